@@ -1,0 +1,80 @@
+# make            the programs, in build/bin
+# make test       unit and end-to-end tests, plain and under ASan and UBSan
+# make lint       layout, static analysis, and the direction of includes
+# make bench      Brine beside Salt
+# make install    honours PREFIX and DESTDIR
+
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+
+# A folder includes only from itself and those before it.
+LAYERS := common crypto transport supervisor store render highstate modules workers cli
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
+            -Wwrite-strings -Wno-missing-field-initializers
+LANGUAGE := -std=c11 -D_GNU_SOURCE -DBRINE_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated
+ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -fstack-protector-strong -fstack-clash-protection -ffunction-sections \
+              -fdata-sections $(CPPFLAGS) $(CFLAGS)
+# --as-needed keeps each library out of the programs that do not call it.
+ALL_LDFLAGS := -Wl,--as-needed,--gc-sections,-z,relro,-z,now $(LDFLAGS)
+LIBRARIES := -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lcrypto -lsqlite3 -lm
+
+SOURCES := $(sort $(shell find $(wildcard $(LAYERS)) -name '*.c'))
+MAINS := $(wildcard cli/brine*.c)
+PROGRAMS := $(MAINS:cli/%.c=$(BUILD)/bin/%)
+ARCHIVE := $(BUILD)/libbrine.a
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
+# Programs that tests and the manual's generator drive; they are not installed.
+TOOL_SOURCES := $(wildcard tests/tools/*.c)
+TOOLS := $(TOOL_SOURCES:tests/tools/%.c=$(BUILD)/tools/%)
+ALL_SOURCES := $(SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT) $(TOOL_SOURCES)
+MODULE_LISTS := $(BUILD)/generated/exec.inc $(BUILD)/generated/runners.inc
+
+objects = $(1:%.c=$(BUILD)/objects/%.o)
+
+.PHONY: all everything unit clean format FORCE
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(PROGRAMS)
+
+everything: $(ARCHIVE) $(PROGRAMS) $(UNITS) $(TOOLS)
+
+$(BUILD)/objects/%.o: %.c | $(MODULE_LISTS)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# Each modules/KIND/NAME.c is a module, so adding the file is all it takes to register one.
+$(MODULE_LISTS): $(BUILD)/generated/%.inc: FORCE
+	@mkdir -p $(@D)
+	@for name in $(sort $(basename $(notdir $(wildcard modules/$*/*.c)))); do echo "MODULE($$name)"; done >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+$(ARCHIVE): $(call objects,$(filter-out $(MAINS),$(SOURCES)))
+	@rm -f $@
+	@$(AR) qcsT $@ $^
+
+$(BUILD)/bin/%: $(BUILD)/objects/cli/%.o $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/tools/%: $(BUILD)/objects/tests/tools/%.o $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(call objects,$(UNIT_SUPPORT)) $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+
+unit: $(UNITS)
+	@set -e; for unit in $^; do echo $$unit; $$unit; done
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(ALL_SOURCES:%.c=$(BUILD)/objects/%.d)
+include mk/check.mk

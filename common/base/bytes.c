@@ -1,0 +1,102 @@
+#include "common/base/bytes.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+struct bytes bytes_slice(struct bytes whole, size_t start, size_t end)
+{
+    if (end > whole.len)
+        end = whole.len;
+    if (start >= end)
+        return (struct bytes){whole.data ? whole.data + end : "", 0};
+    return (struct bytes){whole.data + start, end - start};
+}
+
+struct bytes bytes_from(struct bytes whole, size_t start)
+{
+    return bytes_slice(whole, start, whole.len);
+}
+
+bool bytes_equal(struct bytes left, struct bytes right)
+{
+    return left.len == right.len && (left.len == 0 || memcmp(left.data, right.data, left.len) == 0);
+}
+
+bool bytes_is(struct bytes left, const char *text)
+{
+    return bytes_equal(left, bytes_of(text));
+}
+
+int bytes_compare(struct bytes left, struct bytes right)
+{
+    size_t shared = left.len < right.len ? left.len : right.len;
+    int order = shared ? memcmp(left.data, right.data, shared) : 0;
+
+    return order ? order : (left.len > right.len) - (left.len < right.len);
+}
+
+bool bytes_starts_with(struct bytes whole, struct bytes prefix)
+{
+    return bytes_equal(bytes_slice(whole, 0, prefix.len), prefix);
+}
+
+bool bytes_ends_with(struct bytes whole, struct bytes suffix)
+{
+    return whole.len >= suffix.len && bytes_equal(bytes_from(whole, whole.len - suffix.len), suffix);
+}
+
+bool bytes_has_nul(struct bytes whole)
+{
+    return whole.len && memchr(whole.data, '\0', whole.len);
+}
+
+bool bytes_cut(struct bytes whole, struct bytes separator, struct bytes *before, struct bytes *after)
+{
+    const char *found = whole.len ? memmem(whole.data, whole.len, separator.data, separator.len) : NULL;
+    size_t at = found ? (size_t)(found - whole.data) : whole.len;
+
+    *before = bytes_slice(whole, 0, at);
+    *after = bytes_from(whole, at + separator.len);
+    return found != NULL;
+}
+
+struct bytes bytes_trim_right(struct bytes whole)
+{
+    while (whole.len && isspace((unsigned char)whole.data[whole.len - 1]))
+        whole.len--;
+    return whole;
+}
+
+struct bytes bytes_trim(struct bytes whole)
+{
+    size_t start = 0;
+
+    while (start < whole.len && isspace((unsigned char)whole.data[start]))
+        start++;
+    return bytes_trim_right(bytes_from(whole, start));
+}
+
+uint64_t bytes_big_endian(const char *data, size_t size)
+{
+    uint64_t number = 0;
+
+    for (size_t i = 0; i < size; i++)
+        number = number << 8 | (unsigned char)data[i];
+    return number;
+}
+
+/* The bytes as a polynomial, evaluated at a random point modulo the prime 2^31 - 1. */
+uint64_t bytes_hash(struct bytes whole)
+{
+    static const uint64_t prime = 0x7fffffff;
+    static uint64_t point;
+    uint64_t hash = 1;
+
+    if (!point)
+        point = 256 + arc4random_uniform(prime - 256);
+    for (size_t i = 0; i < whole.len; i++) {
+        hash = hash * point + (unsigned char)whole.data[i];
+        hash = (hash & prime) + (hash >> 31);
+    }
+    return hash * point >> 16;
+}

@@ -1,0 +1,162 @@
+#include "common/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    READ_CHUNK = 16 * 1024,
+};
+
+enum placing {
+    REPLACE,
+    REPLACE_UNSYNCED,
+    CREATE,
+};
+
+char *path_join(struct arena *arena, const char *folder, const char *name)
+{
+    bool has_slash = bytes_ends_with(bytes_of(folder), BYTES("/"));
+
+    return arena_printf(arena, "%s%s%s", folder, has_slash ? "" : "/", name);
+}
+
+char *path_parent(struct arena *arena, const char *path)
+{
+    return arena_copy(arena, bytes_of(dirname(arena_copy(arena, bytes_of(path)))));
+}
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool file_same(const struct stat *before, const struct stat *now)
+{
+    return before->st_dev == now->st_dev && before->st_ino == now->st_ino &&
+           before->st_size == now->st_size && before->st_ctim.tv_sec == now->st_ctim.tv_sec &&
+           before->st_ctim.tv_nsec == now->st_ctim.tv_nsec;
+}
+
+bool read_all(int fd, struct buffer *out)
+{
+    for (;;) {
+        char *room = buffer_reserve(out, READ_CHUNK);
+        ssize_t got = read(fd, room, out->capacity - out->len);
+
+        if (got == 0)
+            return true;
+        if (got > 0)
+            out->len += (size_t)got;
+        else if (errno != EINTR)
+            return false;
+    }
+}
+
+bool write_all(int fd, struct bytes content)
+{
+    while (content.len) {
+        ssize_t put = write(fd, content.data, content.len);
+
+        if (put >= 0)
+            content = bytes_from(content, (size_t)put);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+bool file_read(struct arena *arena, const char *path, struct bytes *content, struct error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd == -1)
+        return error_errno(err, "cannot read %s", path);
+
+    struct buffer all = {0};
+    bool ok = read_all(fd, &all) || error_errno(err, "cannot read %s", path);
+
+    close(fd);
+    *content = buffer_finish(&all, arena);
+    return ok;
+}
+
+bool sync_parent(const char *path, struct error *err)
+{
+    char *copy = xstrdup(path);
+    const char *parent = dirname(copy);
+    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = (fd != -1 && fsync(fd) == 0) || error_errno(err, "cannot sync %s", parent);
+
+    if (fd != -1)
+        close(fd);
+    free(copy);
+    return ok;
+}
+
+/* The name starts with a dot, so that whoever lists the folder passes over it. */
+static char *temporary_beside(const char *path)
+{
+    char *copy = xstrdup(path);
+    char *pattern = xasprintf("%s/.brine.XXXXXX", dirname(copy));
+
+    free(copy);
+    return pattern;
+}
+
+static bool place(const char *path, struct bytes content, mode_t mode, enum placing how, struct error *err)
+{
+    char *temp = temporary_beside(path);
+    bool synced = how != REPLACE_UNSYNCED;
+    bool ok = false;
+    int fd = mkostemp(temp, O_CLOEXEC); /* 0600, so never wider than asked for */
+
+    if (fd == -1) {
+        error_errno(err, "cannot create a file beside %s", path);
+        goto out;
+    }
+    ok = write_all(fd, content) && fchmod(fd, mode) == 0 && (!synced || fsync(fd) == 0) &&
+         (how == CREATE ? link(temp, path) : rename(temp, path)) == 0;
+    if (!ok)
+        error_errno(err, "cannot write %s", path);
+    if (!ok || how == CREATE)
+        unlink(temp);
+    close(fd);
+    ok = ok && (!synced || sync_parent(path, err));
+out:
+    free(temp);
+    return ok;
+}
+
+bool file_replace(const char *path, struct bytes content, mode_t mode, struct error *err)
+{
+    return place(path, content, mode, REPLACE, err);
+}
+
+bool file_replace_unsynced(const char *path, struct bytes content, mode_t mode, struct error *err)
+{
+    return place(path, content, mode, REPLACE_UNSYNCED, err);
+}
+
+bool file_create(const char *path, struct bytes content, mode_t mode, struct error *err)
+{
+    return place(path, content, mode, CREATE, err);
+}
+
+bool folder_make(const char *path, mode_t mode, struct error *err)
+{
+    if (mkdir(path, mode) == 0 || errno == EEXIST)
+        return true;
+    if (errno != ENOENT || !*path)
+        return error_errno(err, "cannot create the folder %s", path);
+
+    char *copy = xstrdup(path);
+    bool ok = folder_make(dirname(copy), 0755, err);
+
+    free(copy);
+    if (ok && mkdir(path, mode) == -1 && errno != EEXIST)
+        return error_errno(err, "cannot create the folder %s", path);
+    return ok;
+}

@@ -1,0 +1,65 @@
+#include "common/base/utf8.h"
+
+/* By a character's length in bytes: the first code point that needs it, and its first byte's marks. */
+static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+static const unsigned char marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
+
+static bool is_continuation(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+size_t utf8_decode(struct bytes text, uint32_t *code_point)
+{
+    if (!text.len || is_continuation(text.data[0]))
+        return 0;
+
+    unsigned char first = (unsigned char)text.data[0];
+    size_t len = 1 + (first >= marks[2]) + (first >= marks[3]) + (first >= marks[4]);
+    uint32_t point = first - marks[len];
+
+    if (len > text.len)
+        return 0;
+    for (size_t i = 1; i < len; i++) {
+        if (!is_continuation(text.data[i]))
+            return 0;
+        point = point << 6 | (text.data[i] & 0x3f);
+    }
+    if (point < smallest[len] || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff))
+        return 0;
+    *code_point = point;
+    return len;
+}
+
+void utf8_encode(struct buffer *out, uint32_t code_point)
+{
+    size_t len = 1 + (code_point >= smallest[2]) + (code_point >= smallest[3]) + (code_point >= smallest[4]);
+
+    buffer_add_char(out, (char)(marks[len] | code_point >> (6 * (len - 1))));
+    while (--len)
+        buffer_add_char(out, (char)(0x80 | (code_point >> (6 * (len - 1)) & 0x3f)));
+}
+
+bool utf8_valid(struct bytes text)
+{
+    size_t at = 0;
+
+    while (at < text.len) {
+        uint32_t point;
+        size_t len = (unsigned char)text.data[at] < 0x80 ? 1 : utf8_decode(bytes_from(text, at), &point);
+
+        if (!len)
+            return false;
+        at += len;
+    }
+    return true;
+}
+
+size_t utf8_length(struct bytes text)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < text.len; i++)
+        count += !is_continuation(text.data[i]);
+    return count;
+}

@@ -1,0 +1,249 @@
+#include "common/config/config.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/config/files.h"
+#include "common/config/identity.h"
+#include "common/config/option.h"
+#include "common/value/print.h"
+
+#define USUAL_DIR "/etc/salt"
+
+enum {
+    SECONDS_PER_HOUR = 3600,
+    /* Salt's clients look in cachedir for the sockets when sock_dir is longer than it by more than this. */
+    SOCK_DIR_SLACK = 10,
+};
+
+const char *role_name(enum role role)
+{
+    return role == ROLE_MASTER ? "master" : "minion";
+}
+
+static struct config *config_new(enum role role)
+{
+    struct arena *arena = arena_new();
+    struct config *config = arena_alloc(arena, sizeof *config);
+
+    config->arena = arena;
+    config->role = role;
+    config->remarks = value_list(arena);
+    return config;
+}
+
+void config_free(struct config *config)
+{
+    if (config)
+        arena_free(config->arena);
+}
+
+static struct value *over_defaults(struct config *config, const struct value *settings)
+{
+    struct value *values = value_map(config->arena);
+
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        if (row->defaults[config->role])
+            map_set(values, row->name, option_default(config->arena, row, config->role));
+    }
+    map_update(values, settings);
+    return values;
+}
+
+static const char *place_of(const struct value *places, const struct value *key)
+{
+    const char *place = value_cstring(map_find(places, key));
+
+    return place ? place : "the command line";
+}
+
+static bool fill_fields(struct config *config, const struct value *places, struct error *err)
+{
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        bool in_role = row->defaults[config->role];
+
+        if (!in_role && row->type != OPTION_LIST && row->type != OPTION_MAP)
+            continue;
+        if (!option_store(config, row, in_role ? map_get(config->values, row->name) : value_null(), err))
+            return error_prefix(err, "%s", place_of(places, value_text(config->arena, row->name)));
+    }
+    config->conf_file = map_cstring(config->values, "conf_file");
+    config->conf_dir = map_cstring(config->values, "config_dir");
+    return true;
+}
+
+static bool review_unknown(struct config *config, const struct config_files *files, struct error *err)
+{
+    for (size_t i = 0; i < files->settings->count; i++) {
+        struct entry entry = files->settings->entries[i];
+        const char *name = value_str(config->arena, entry.key);
+        const char *place = place_of(files->places, entry.key);
+
+        if (option_find(config->role, name))
+            continue;
+        if (option_would_restrict(config->arena, config->role, name, entry.value))
+            return error_set(err,
+                             "%s: %s restricts access, and Brine does not implement it; it will not run "
+                             "without that restriction",
+                             place, name);
+        list_append(files->remarks, value_printf(config->arena, "%s: Brine does not act on the %s option %s",
+                                                 place, role_name(config->role), name));
+    }
+    return true;
+}
+
+static const char *absolute(struct arena *arena, const char *path)
+{
+    char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+    char *whole = here ? path_join(arena, here, path) : arena_copy(arena, bytes_of(path));
+
+    for (size_t len = strlen(whole); len > 1 && whole[len - 1] == '/'; len--)
+        whole[len - 1] = '\0';
+    free(here);
+    return whole;
+}
+
+static const char *under_root(struct arena *arena, const char *root, const char *path)
+{
+    struct bytes rest = bytes_from(bytes_of(path), strlen(root));
+    bool inside = bytes_starts_with(bytes_of(path), bytes_of(root)) && (!rest.len || rest.data[0] == '/');
+
+    return inside || strstr(path, "://") ? path : path_join(arena, root, path + strspn(path, "/"));
+}
+
+static bool settle_paths(struct config *config, struct value *values, struct error *err)
+{
+    struct arena *arena = config->arena;
+    const char *root = absolute(arena, config->root_dir ? config->root_dir : "/");
+
+    if (!config->pki_dir || !config->cachedir || !config->sock_dir || !config->pidfile || !config->log_file)
+        return error_set(err, "%s: pki_dir, cachedir, sock_dir, pidfile and log_file cannot be empty",
+                         config->conf_file);
+    if (strlen(config->sock_dir) > strlen(config->cachedir) + SOCK_DIR_SLACK)
+        map_set_text(values, "sock_dir", path_join(arena, config->cachedir, ".salt-unix"));
+    map_set_text(values, "root_dir", root);
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        const char *path = row->type == OPTION_PATH ? map_cstring(values, row->name) : NULL;
+
+        if (path && *path)
+            map_set_text(values, row->name, under_root(arena, root, path));
+    }
+    return true;
+}
+
+static bool settle_id(struct config *config, struct value *values, struct error *err)
+{
+    const char *id = identity_find(config);
+
+    if (config->role == ROLE_MINION && !identity_valid(bytes_of(id)))
+        return error_set(err,
+                         "%s: the id '%s' cannot be used: it must be a file name that starts with no dot",
+                         config->conf_file, id);
+    map_set(values, "__id_generated", value_bool(!config->id));
+    map_set_text(values, "id", id);
+    return true;
+}
+
+static const char *main_file(struct arena *arena, const struct config_source *source)
+{
+    const char *dir = source->dir ? source->dir : getenv("SALT_CONFIG_DIR");
+    const char *named = getenv(source->role == ROLE_MASTER ? "SALT_MASTER_CONFIG" : "SALT_MINION_CONFIG");
+
+    if (!dir && named && file_exists(named))
+        return absolute(arena, named);
+    return path_join(arena, absolute(arena, dir ? dir : USUAL_DIR), role_name(source->role));
+}
+
+static bool load(struct config *config, const struct config_source *source, struct error *err)
+{
+    struct arena *arena = config->arena;
+    const char *path = main_file(arena, source);
+    struct config_files files;
+
+    if (!config_files_read(arena, config->role, path, &files, err) || !review_unknown(config, &files, err))
+        return false;
+
+    struct value *values = over_defaults(config, files.settings);
+
+    for (size_t i = 0; source->overrides && i < source->overrides->count; i++)
+        map_delete(files.places, source->overrides->entries[i].key);
+    if (source->overrides)
+        map_update(values, value_copy(arena, source->overrides));
+    map_set_text(values, "conf_file", path);
+    map_set_text(values, "config_dir", path_parent(arena, path));
+    map_set_text(values, "__role", role_name(config->role));
+    config->values = values;
+    config->remarks = files.remarks;
+    if (!fill_fields(config, files.places, err) || !settle_paths(config, values, err) ||
+        (source->needs_id && !settle_id(config, values, err)))
+        return false;
+    if (config->role == ROLE_MASTER && !map_get(files.settings, "keep_jobs_seconds"))
+        map_set_int(values, "keep_jobs_seconds", (int64_t)(config->keep_jobs * SECONDS_PER_HOUR));
+    return fill_fields(config, files.places, err);
+}
+
+static struct config *kept_if(bool ok, struct config *config)
+{
+    if (ok)
+        return config;
+    config_free(config);
+    return NULL;
+}
+
+struct config *config_load(const struct config_source *source, struct error *err)
+{
+    struct config *config = config_new(source->role);
+
+    return kept_if(load(config, source, err), config);
+}
+
+static bool keep_start_settings(struct config *config, const struct config *running, struct error *err)
+{
+    struct value *values = value_copy(config->arena, config->values);
+    struct value *remarks = value_copy(config->arena, config->remarks);
+
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        const struct value *old = map_get(running->values, row->name);
+
+        if (!(row->flags & AT_START) || !old || value_equal(old, map_get(values, row->name)))
+            continue;
+        map_set(values, row->name, value_copy(config->arena, old));
+        list_append(remarks, value_printf(config->arena, "the change to %s needs a restart", row->name));
+    }
+    config->values = values;
+    config->remarks = remarks;
+    return fill_fields(config, NULL, err);
+}
+
+struct config *config_reload(const struct config_source *source, const struct config *running,
+                             struct error *err)
+{
+    struct config *config = config_new(source->role);
+
+    return kept_if(load(config, source, err) && keep_start_settings(config, running, err), config);
+}
+
+struct config *config_from_values(enum role role, const struct value *values, struct error *err)
+{
+    struct config *config = config_new(role);
+
+    config->values = over_defaults(config, value_copy(config->arena, values));
+    return kept_if(fill_fields(config, NULL, err), config);
+}
+
+bool config_start_log(const struct config *config, struct error *err)
+{
+    enum log_level console = LEVEL_WARNING;
+
+    if (config->log_level && !log_level_parse(config->log_level, &console, err))
+        return false;
+    log_to_console(console);
+
+    enum log_level file = console;
+
+    if (config->log_level_logfile && !log_level_parse(config->log_level_logfile, &file, err))
+        return false;
+    return log_to_file(config->log_file, file, err);
+}

@@ -1,0 +1,10 @@
+/* A function's arguments, from the words of a command line. */
+#pragma once
+
+#include "common/value/value.h"
+
+/*
+ * Gives each word its type as Salt does. Words of the form name=value end the list as one map, marked
+ * `__kwarg__: True`. `unparsed` is NULL, or a list of the keywords whose values stay text.
+ */
+struct value *arguments_parse(struct arena *arena, const struct value *words, const struct value *unparsed);

@@ -1,0 +1,19 @@
+/* Salt's outputters. */
+#pragma once
+
+#include "common/base/error.h"
+#include "common/value/value.h"
+
+struct output_style {
+    bool color;
+    bool terminal;      /* then no control character in the data is passed on */
+    const char *indent; /* as --out-indent gave it, or NULL */
+    int retcode;        /* of the job whose result this is: a failure has its own colour */
+};
+
+/* The error lists the outputters that there are. */
+bool output_known(const char *outputter, struct error *err);
+
+/* Appends all that Salt's command prints for `data`, the last newline included. */
+bool output_render(struct buffer *out, const char *outputter, const struct value *data,
+                   const struct output_style *style, struct error *err);

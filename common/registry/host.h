@@ -1,0 +1,17 @@
+/* The machine as a function sees it. One lasts for a job, a command, or the compiling of one pillar. */
+#pragma once
+
+#include "common/config/config.h"
+
+struct registry;
+struct uplink;
+
+struct host {
+    struct arena *arena; /* lives as long as the host: for new grains, a new pillar, and caches */
+    const struct config *config;
+    const struct registry *functions; /* the execution functions, which templates and states call too */
+    struct value *grains;
+    struct value *pillar;
+    const struct value *job; /* the publication being served, or NULL */
+    struct uplink *uplink;   /* the way to the master (transport/client/uplink.h), or NULL without one */
+};

@@ -1,0 +1,34 @@
+/* Which minions a job or a top file means. Parse a target once, then match any number of minions. */
+#pragma once
+
+#include "common/base/error.h"
+#include "common/value/value.h"
+
+struct target;
+
+struct target_source {
+    const char *type;               /* Salt's tgt_type: glob, list, pcre, grain, compound and the rest */
+    const struct value *expression; /* text, or a list */
+    const char *delimiter;          /* between the keys of a grain or pillar; NULL for ":" */
+    const struct value *nodegroups; /* or NULL */
+};
+
+struct target_subject {
+    const char *id;
+    const struct value *grains; /* either may be NULL, which matches nothing */
+    const struct value *pillar;
+};
+
+struct target *target_parse(struct arena *arena, const struct target_source *source, struct error *err);
+bool target_matches(const struct target *target, const struct target_subject *subject);
+
+/* Whether matching looks at more than the id. */
+bool target_needs_grains(const struct target *target);
+bool target_needs_pillar(const struct target *target);
+
+/* The ids that the target spells out in lists, whether or not such minions exist. */
+struct value *target_listed_ids(struct arena *arena, const struct target *target);
+
+/* The target as a compound expression with its node groups written out, since minions do not have them. */
+struct value *target_expand_nodegroups(struct arena *arena, const struct target_source *source,
+                                       struct error *err);

@@ -1,0 +1,174 @@
+/* A map keeps its entries in order in an array. Past a few, a hash table of their positions finds them. */
+#include "common/value/value.h"
+
+#include <assert.h>
+
+enum {
+    FIRST_CAPACITY = 4,
+    LARGEST_UNINDEXED = 16,
+    SLOTS_PER_ENTRY = 2,
+};
+
+static size_t slot_count(const struct value *map)
+{
+    return (size_t)map->capacity * SLOTS_PER_ENTRY;
+}
+
+static bool same_key(const struct value *left, const struct value *right)
+{
+    if (left->type == VALUE_TEXT && right->type == VALUE_TEXT)
+        return bytes_equal(left->text, right->text);
+    return value_equal(left, right);
+}
+
+/* A slot holds an entry's position plus one. This finds the key's slot, or the empty one where it belongs. */
+static uint32_t *find_slot(const struct value *map, const struct value *key)
+{
+    size_t mask = slot_count(map) - 1;
+    size_t slot = value_hash(key) & mask;
+
+    while (map->index[slot] && !same_key(map->entries[map->index[slot] - 1].key, key))
+        slot = (slot + 1) & mask;
+    return &map->index[slot];
+}
+
+static struct entry *find_entry(const struct value *map, const struct value *key)
+{
+    if (!value_is(map, VALUE_MAP) || !key)
+        return NULL;
+    if (map->index) {
+        uint32_t slot = *find_slot(map, key);
+
+        return slot ? &map->entries[slot - 1] : NULL;
+    }
+    for (size_t i = 0; i < map->count; i++) {
+        if (same_key(map->entries[i].key, key))
+            return &map->entries[i];
+    }
+    return NULL;
+}
+
+static void fill_index(struct value *map)
+{
+    memset(map->index, 0, slot_count(map) * sizeof *map->index);
+    for (uint32_t i = 0; i < map->count; i++)
+        *find_slot(map, map->entries[i].key) = i + 1;
+}
+
+static void make_room(struct value *map)
+{
+    if (map->count < map->capacity)
+        return;
+    if (map->capacity > UINT32_MAX / 2)
+        out_of_memory();
+    map->capacity = map->capacity ? map->capacity * 2 : FIRST_CAPACITY;
+
+    struct entry *entries = arena_array(map->arena, map->capacity, sizeof *entries);
+
+    if (map->count)
+        memcpy(entries, map->entries, map->count * sizeof *entries);
+    map->entries = entries;
+    if (map->capacity > LARGEST_UNINDEXED) {
+        map->index = arena_array(map->arena, slot_count(map), sizeof *map->index);
+        fill_index(map);
+    }
+}
+
+struct value *map_find(const struct value *map, const struct value *key)
+{
+    struct entry *entry = find_entry(map, key);
+
+    return entry ? entry->value : NULL;
+}
+
+struct value *map_get_bytes(const struct value *map, struct bytes key)
+{
+    return map_find(map, &(struct value){.type = VALUE_TEXT, .text = key});
+}
+
+struct value *map_get(const struct value *map, const char *key)
+{
+    return map_get_bytes(map, bytes_of(key));
+}
+
+const char *map_cstring(const struct value *map, const char *key)
+{
+    return value_cstring(map_get(map, key));
+}
+
+void map_put(struct value *map, const struct value *key, const struct value *value)
+{
+    assert(map->type == VALUE_MAP && key && value);
+
+    struct entry *entry = find_entry(map, key);
+
+    if (!entry) {
+        make_room(map);
+        entry = &map->entries[map->count++];
+        entry->key = (struct value *)key;
+        if (map->index)
+            *find_slot(map, key) = map->count;
+    }
+    entry->value = (struct value *)value;
+}
+
+void map_set(struct value *map, const char *key, const struct value *value)
+{
+    map_put(map, value_text(map->arena, key), value);
+}
+
+void map_set_text(struct value *map, const char *key, const char *text)
+{
+    map_set(map, key, value_text(map->arena, text));
+}
+
+void map_set_int(struct value *map, const char *key, int64_t integer)
+{
+    map_set(map, key, value_int(map->arena, integer));
+}
+
+void map_update(struct value *map, const struct value *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        map_put(map, more->entries[i].key, more->entries[i].value);
+}
+
+struct value *map_delete(struct value *map, const struct value *key)
+{
+    struct entry *entry = find_entry(map, key);
+    if (!entry)
+        return NULL;
+
+    struct value *removed = entry->value;
+
+    map->count--;
+    memmove(entry, entry + 1, (size_t)(map->entries + map->count - entry) * sizeof *entry);
+    if (map->index)
+        fill_index(map);
+    return removed;
+}
+
+struct value *map_remove(struct value *map, const char *key)
+{
+    return map_delete(map, &(struct value){.type = VALUE_TEXT, .text = bytes_of(key)});
+}
+
+struct value *map_keys(struct arena *arena, const struct value *map)
+{
+    struct value *keys = value_list(arena);
+
+    for (size_t i = 0; i < map->count; i++)
+        list_append(keys, map->entries[i].key);
+    return keys;
+}
+
+struct value *map_sorted(struct arena *arena, const struct value *map)
+{
+    struct value *keys = map_keys(arena, map);
+    struct value *sorted = value_map(arena);
+
+    list_sort(keys);
+    for (size_t i = 0; i < keys->count; i++)
+        map_put(sorted, keys->items[i], map_find(map, keys->items[i]));
+    return sorted;
+}

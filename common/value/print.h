@@ -1,0 +1,15 @@
+/* Values as Python prints them. */
+#pragma once
+
+#include "common/value/value.h"
+
+/* repr(): 'text', b'\xff', [1, None], {'a': 0.1}. A container within itself shows as [...] or {...}. */
+void print_repr(struct buffer *out, const struct value *value);
+/* str(): text as it is, and anything else as repr(). */
+void print_str(struct buffer *out, const struct value *value);
+/* The shortest digits that read back as the same number: 0.1, 1.0, 1e+22, inf, nan. */
+void print_float(struct buffer *out, double real);
+
+/* The same, as C strings from `arena`, for messages. */
+const char *value_repr(struct arena *arena, const struct value *value);
+const char *value_str(struct arena *arena, const struct value *value);

@@ -1,0 +1,212 @@
+#include "common/value/value.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/base/utf8.h"
+
+static struct value *make(struct arena *arena, enum value_type type)
+{
+    struct value *value = arena_alloc(arena, sizeof *value);
+
+    value->type = type;
+    return value;
+}
+
+struct value *value_null(void)
+{
+    static struct value none = {.type = VALUE_NULL};
+
+    return &none;
+}
+
+struct value *value_bool(bool boolean)
+{
+    static struct value both[] = {{.type = VALUE_BOOL, .boolean = false},
+                                  {.type = VALUE_BOOL, .boolean = true}};
+
+    return &both[boolean];
+}
+
+struct value *value_int(struct arena *arena, int64_t integer)
+{
+    struct value *value = make(arena, VALUE_INT);
+
+    value->integer = integer;
+    return value;
+}
+
+struct value *value_float(struct arena *arena, double real)
+{
+    struct value *value = make(arena, VALUE_FLOAT);
+
+    value->real = real;
+    return value;
+}
+
+static struct value *make_string(struct arena *arena, enum value_type type, struct bytes content)
+{
+    struct value *value = make(arena, type);
+
+    value->text = (struct bytes){arena_copy(arena, content), content.len};
+    return value;
+}
+
+struct value *value_from_digits(struct arena *arena, struct bytes digits)
+{
+    const char *text = arena_copy(arena, digits);
+
+    errno = 0;
+    int64_t integer = strtoll(text, NULL, 10);
+    if (errno != ERANGE)
+        return value_int(arena, integer);
+
+    struct value *big = make(arena, VALUE_BIG_INT);
+
+    big->text = bytes_of(arena_printf(arena, "%s%s", *text == '-' ? "-" : "", text + strspn(text, "-0")));
+    return big;
+}
+
+struct value *value_string(struct arena *arena, struct bytes content)
+{
+    return make_string(arena, utf8_valid(content) ? VALUE_TEXT : VALUE_BYTES, content);
+}
+
+struct value *value_text(struct arena *arena, const char *text)
+{
+    return value_string(arena, bytes_of(text));
+}
+
+struct value *value_printf(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    struct bytes text = bytes_of(arena_vprintf(arena, format, arguments));
+    va_end(arguments);
+
+    struct value *value = make(arena, utf8_valid(text) ? VALUE_TEXT : VALUE_BYTES);
+
+    value->text = text;
+    return value;
+}
+
+struct value *value_from_buffer(struct arena *arena, struct buffer *buffer)
+{
+    struct value *value = value_string(arena, buffer_bytes(buffer));
+
+    buffer_free(buffer);
+    return value;
+}
+
+struct value *value_bytes(struct arena *arena, struct bytes content)
+{
+    return make_string(arena, VALUE_BYTES, content);
+}
+
+static struct value *make_container(struct arena *arena, enum value_type type)
+{
+    struct value *value = make(arena, type);
+
+    value->arena = arena;
+    return value;
+}
+
+struct value *value_list(struct arena *arena)
+{
+    return make_container(arena, VALUE_LIST);
+}
+
+struct value *value_map(struct arena *arena)
+{
+    return make_container(arena, VALUE_MAP);
+}
+
+bool value_is_text(const struct value *value, const char *text)
+{
+    return value_is(value, VALUE_TEXT) && bytes_is(value->text, text);
+}
+
+bool value_truthy(const struct value *value)
+{
+    if (value_is_string(value))
+        return value->text.len != 0;
+    if (value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP))
+        return value->count != 0;
+    return !value_is_none(value) && value_number(value, 1) != 0;
+}
+
+struct bytes value_content(const struct value *value)
+{
+    return value_is_string(value) ? value->text : BYTES("");
+}
+
+const char *value_cstring(const struct value *value)
+{
+    return value_is_string(value) && !bytes_has_nul(value->text) ? value->text.data : NULL;
+}
+
+double value_number(const struct value *value, double fallback)
+{
+    switch (value ? value->type : VALUE_NULL) {
+    case VALUE_BOOL:
+        return value->boolean;
+    case VALUE_INT:
+        return (double)value->integer;
+    case VALUE_BIG_INT:
+        return strtod(value->text.data, NULL);
+    case VALUE_FLOAT:
+        return value->real;
+    default:
+        return fallback;
+    }
+}
+
+const char *value_type_name(const struct value *value)
+{
+    static const char *const names[] = {
+        [VALUE_NULL] = "NoneType", [VALUE_BOOL] = "bool",   [VALUE_INT] = "int",
+        [VALUE_BIG_INT] = "int",   [VALUE_FLOAT] = "float", [VALUE_TEXT] = "str",
+        [VALUE_BYTES] = "bytes",   [VALUE_LIST] = "list",   [VALUE_MAP] = "dict",
+    };
+
+    if (!value)
+        return names[VALUE_NULL];
+    return value->tuple ? "tuple" : names[value->type];
+}
+
+static struct value *copy_at(struct arena *arena, const struct value *value, int depth)
+{
+    if (value_is_none(value) || depth > VALUE_MAX_DEPTH)
+        return value_null();
+
+    struct value *copy;
+
+    switch (value->type) {
+    case VALUE_LIST:
+        copy = value_list(arena);
+        copy->tuple = value->tuple;
+        for (size_t i = 0; i < value->count; i++)
+            list_append(copy, copy_at(arena, value->items[i], depth + 1));
+        return copy;
+    case VALUE_MAP:
+        copy = value_map(arena);
+        for (size_t i = 0; i < value->count; i++)
+            map_put(copy, copy_at(arena, value->entries[i].key, depth + 1),
+                    copy_at(arena, value->entries[i].value, depth + 1));
+        return copy;
+    case VALUE_BIG_INT:
+    case VALUE_TEXT:
+    case VALUE_BYTES:
+        return make_string(arena, value->type, value->text);
+    default:
+        copy = make(arena, value->type);
+        *copy = *value;
+        return copy;
+    }
+}
+
+struct value *value_copy(struct arena *arena, const struct value *value)
+{
+    return copy_at(arena, value, 0);
+}

@@ -1,0 +1,15 @@
+/* Telling this machine's running minion that what it holds in memory is out of date. */
+#pragma once
+
+#include "common/config/config.h"
+
+enum refresh_scope {
+    REFRESH_GRAINS = 1 << 0,
+    REFRESH_PILLAR = 1 << 1,
+};
+
+/*
+ * Jobs that start after this returns see the new grains; with `wait`, the new pillar too.
+ * With no minion running there is nothing to refresh, which is a success.
+ */
+bool minion_refresh(const struct config *config, unsigned scope, bool wait, struct error *err);
