@@ -59,7 +59,7 @@ static bool equal_at(const struct value *left, const struct value *right, int de
         return false;
     if (is_number(left) && is_number(right))
         return exactly(left) == exactly(right) && compare_numbers(left, right) == 0;
-    if (left->type != right->type || left->tuple != right->tuple)
+    if (left->type != right->type || left->tuple != right->tuple || left->type == VALUE_OBJECT)
         return false;
     if (value_is_string(left))
         return bytes_equal(left->text, right->text);

@@ -168,6 +168,7 @@ const char *value_type_name(const struct value *value)
         [VALUE_NULL] = "NoneType", [VALUE_BOOL] = "bool",   [VALUE_INT] = "int",
         [VALUE_BIG_INT] = "int",   [VALUE_FLOAT] = "float", [VALUE_TEXT] = "str",
         [VALUE_BYTES] = "bytes",   [VALUE_LIST] = "list",   [VALUE_MAP] = "dict",
+        [VALUE_OBJECT] = "object",
     };
 
     if (!value)
@@ -199,6 +200,8 @@ static struct value *copy_at(struct arena *arena, const struct value *value, int
     case VALUE_TEXT:
     case VALUE_BYTES:
         return make_string(arena, value->type, value->text);
+    case VALUE_OBJECT: /* it ends with its render */
+        return value->arena == arena ? (struct value *)value : value_null();
     default:
         copy = make(arena, value->type);
         *copy = *value;

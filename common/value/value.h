@@ -24,7 +24,10 @@ enum value_type {
     VALUE_BYTES,
     VALUE_LIST,
     VALUE_MAP,
+    VALUE_OBJECT, /* a template's own, such as a macro, among a function's arguments: treat it as None */
 };
+
+struct object_type;
 
 struct entry {
     struct value *key;
@@ -33,7 +36,8 @@ struct entry {
 
 struct value {
     enum value_type type;
-    bool tuple; /* a list that prints in round brackets and may be a key */
+    bool tuple;     /* a list that prints in round brackets and may be a key */
+    uint8_t flavor; /* what a template alone tells apart (render/jinja/object.h); a copy has none */
     union {
         bool boolean;
         int64_t integer;
@@ -44,6 +48,7 @@ struct value {
             union {
                 struct value **items;
                 struct entry *entries; /* in the order of insertion */
+                const struct object_type *object_type;
             };
             uint32_t *index; /* a large map's hash table */
             uint32_t count;
