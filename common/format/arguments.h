@@ -8,3 +8,6 @@
  * `__kwarg__: True`. `unparsed` is NULL, or a list of the keywords whose values stay text.
  */
 struct value *arguments_parse(struct arena *arena, const struct value *words, const struct value *unparsed);
+
+/* One word's value: what it means in YAML where that is surely what was meant, and otherwise the text. */
+struct value *arguments_value(struct arena *arena, struct bytes word);

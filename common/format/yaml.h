@@ -13,3 +13,7 @@ struct value *yaml_load_with_lines(struct arena *arena, struct bytes text, const
 
 /* What an unquoted scalar means: None, a boolean, a number, or else text. */
 struct value *yaml_plain_scalar(struct arena *arena, struct bytes text);
+
+/* As yaml_load, for callers that show the place themselves: `err` gets the cause alone. */
+struct value *yaml_load_located(struct arena *arena, struct bytes text, size_t *error_line,
+                                struct error *err);

@@ -3,6 +3,11 @@
 
 #include "common/value/value.h"
 
+enum {
+    /* A few lists that share their items can spell terabytes. Writers stop once their buffer is past this. */
+    PRINT_MAX_BYTES = 512 << 20,
+};
+
 /* repr(): 'text', b'\xff', [1, None], {'a': 0.1}. A container within itself shows as [...] or {...}. */
 void print_repr(struct buffer *out, const struct value *value);
 /* str(): text as it is, and anything else as repr(). */
