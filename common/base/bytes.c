@@ -50,6 +50,24 @@ bool bytes_has_nul(struct bytes whole)
     return whole.len && memchr(whole.data, '\0', whole.len);
 }
 
+bool bytes_has_any(struct bytes whole, const char *characters)
+{
+    for (; whole.len && *characters; characters++) {
+        if (memchr(whole.data, *characters, whole.len))
+            return true;
+    }
+    return false;
+}
+
+size_t bytes_line_at(struct bytes whole, size_t offset)
+{
+    size_t line = 1;
+
+    for (size_t i = 0; i < offset && i < whole.len; i++)
+        line += whole.data[i] == '\n';
+    return line;
+}
+
 bool bytes_cut(struct bytes whole, struct bytes separator, struct bytes *before, struct bytes *after)
 {
     const char *found = whole.len ? memmem(whole.data, whole.len, separator.data, separator.len) : NULL;
@@ -74,6 +92,13 @@ struct bytes bytes_trim(struct bytes whole)
     while (start < whole.len && isspace((unsigned char)whole.data[start]))
         start++;
     return bytes_trim_right(bytes_from(whole, start));
+}
+
+struct bytes bytes_without_bom(struct bytes whole)
+{
+    struct bytes mark = BYTES("\xef\xbb\xbf");
+
+    return bytes_from(whole, bytes_starts_with(whole, mark) ? mark.len : 0);
 }
 
 uint64_t bytes_big_endian(const char *data, size_t size)

@@ -30,6 +30,9 @@ int bytes_compare(struct bytes left, struct bytes right);
 bool bytes_starts_with(struct bytes whole, struct bytes prefix);
 bool bytes_ends_with(struct bytes whole, struct bytes suffix);
 bool bytes_has_nul(struct bytes whole);
+bool bytes_has_any(struct bytes whole, const char *characters);
+/* The number of the line that `offset` is in, from 1. */
+size_t bytes_line_at(struct bytes whole, size_t offset);
 
 /* Splits at the first `separator`. Without one, returns false with all of `whole` in `before`. */
 bool bytes_cut(struct bytes whole, struct bytes separator, struct bytes *before, struct bytes *after);
@@ -37,6 +40,8 @@ bool bytes_cut(struct bytes whole, struct bytes separator, struct bytes *before,
 /* Without ASCII white space at the right, or at both ends. */
 struct bytes bytes_trim_right(struct bytes whole);
 struct bytes bytes_trim(struct bytes whole);
+/* Without the byte order mark that some editors put first. */
+struct bytes bytes_without_bom(struct bytes whole);
 
 /* Reads `size` bytes, at most eight, as a big-endian number. */
 uint64_t bytes_big_endian(const char *data, size_t size);

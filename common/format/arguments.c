@@ -8,22 +8,13 @@ enum {
     JID_DIGITS = 20,
 };
 
-static bool has_any(struct bytes word, const char *characters)
-{
-    for (; *characters; characters++) {
-        if (memchr(word.data, *characters, word.len))
-            return true;
-    }
-    return false;
-}
-
 static bool is_grouped_digits(struct bytes word)
 {
     for (size_t i = 0; i < word.len; i++) {
         if (word.data[i] != '_' && !isdigit((unsigned char)word.data[i]))
             return false;
     }
-    return has_any(word, "_");
+    return bytes_has_any(word, "_");
 }
 
 /* YAML would read these, but lose something that the user typed. */
@@ -32,12 +23,12 @@ static bool stays_text(struct bytes word)
     struct bytes trimmed = bytes_trim(word);
 
     return !trimmed.len || bytes_is(trimmed, "---") || bytes_is(trimmed, "...") || bytes_is(word, "|") ||
-           bytes_is(word, "!") || is_grouped_digits(trimmed) || has_any(word, "\t\r\n");
+           bytes_is(word, "!") || is_grouped_digits(trimmed) || bytes_has_any(word, "\t\r\n");
 }
 
 static bool is_meant(const struct value *parsed, struct bytes word)
 {
-    if (has_any(word, "#"))
+    if (bytes_has_any(word, "#"))
         return parsed->type != VALUE_TEXT && parsed->type != VALUE_NULL;
     if (parsed->type == VALUE_MAP || parsed->type == VALUE_LIST)
         return word.data[0] == (parsed->type == VALUE_MAP ? '{' : '[');
@@ -74,7 +65,7 @@ static bool split_keyword(struct bytes word, struct bytes *name, struct bytes *t
         return false;
     if (bytes_ends_with(*text, BYTES("\n")))
         text->len--;
-    return is_keyword_name(*name) && !has_any(*text, "\n");
+    return is_keyword_name(*name) && !bytes_has_any(*text, "\n");
 }
 
 /* A job id is too large for msgpack's integers, and is wanted as text anyway. */

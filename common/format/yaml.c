@@ -43,15 +43,6 @@ PRINTF_LIKE(3, 4) static struct value *fail(struct loader *loader, size_t line, 
     return NULL;
 }
 
-static size_t line_at(struct bytes text, size_t offset)
-{
-    size_t line = 1;
-
-    for (size_t i = 0; i < offset && i < text.len; i++)
-        line += text.data[i] == '\n';
-    return line;
-}
-
 static void report_syntax_error(struct loader *loader)
 {
     const yaml_parser_t *parser = &loader->parser;
@@ -60,7 +51,7 @@ static void report_syntax_error(struct loader *loader)
     if (parser->error == YAML_MEMORY_ERROR)
         out_of_memory();
     if (parser->error == YAML_READER_ERROR)
-        fail(loader, line_at(loader->text, parser->problem_offset), "%s", parser->problem);
+        fail(loader, bytes_line_at(loader->text, parser->problem_offset), "%s", parser->problem);
     else if (!parser->context)
         fail(loader, line, "%s", parser->problem);
     else if (parser->context_mark.line + 1 == line)

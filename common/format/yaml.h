@@ -17,3 +17,26 @@ struct value *yaml_plain_scalar(struct arena *arena, struct bytes text);
 /* As yaml_load, for callers that show the place themselves: `err` gets the cause alone. */
 struct value *yaml_load_located(struct arena *arena, struct bytes text, size_t *error_line,
                                 struct error *err);
+
+/* PyYAML's default_flow_style. */
+enum yaml_layout {
+    YAML_LAYOUT_MIXED, /* None: only containers of scalars are written in brackets */
+    YAML_LAYOUT_BLOCK, /* False */
+    YAML_LAYOUT_FLOW,  /* True */
+};
+
+/* `{0}` is salt.utils.yaml.safe_dump: sorted keys, UTF-8 as it is, an indent of 2, lines folded at 80. */
+struct yaml_style {
+    enum yaml_layout layout;
+    bool keep_order;
+    bool ascii;
+    int indent;          /* from 2 to 9 */
+    int width;           /* negative for no folding */
+    char default_style;  /* one of '"|> to write every scalar so */
+    bool explicit_start; /* --- */
+    bool explicit_end;   /* ... */
+};
+
+/* One document, with its last newline. Shared parts are written out. Fails for a container within itself. */
+bool yaml_write(struct buffer *out, const struct value *value, const struct yaml_style *style,
+                struct error *err);

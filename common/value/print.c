@@ -29,6 +29,16 @@ static const uint32_t unprintable[][2] = {
     {0x1d173, 0x1d17a}, {0xe0000, 0xe00ff}, {0xe01f0, 0x10ffff},
 };
 
+bool print_within_limits(const struct buffer *out, size_t depth, struct error *err)
+{
+    if (depth >= VALUE_MAX_DEPTH)
+        return error_set(err, "the data holds itself, or is nested more than %d levels deep",
+                         VALUE_MAX_DEPTH);
+    if (out->len > PRINT_MAX_BYTES)
+        return error_set(err, "the text would be longer than %d MiB", PRINT_MAX_BYTES >> 20);
+    return true;
+}
+
 static bool is_printable(uint32_t point)
 {
     for (size_t i = 0; i < COUNT_OF(unprintable) && unprintable[i][0] <= point; i++) {

@@ -1,12 +1,17 @@
 /* Values as Python prints them. */
 #pragma once
 
+#include "common/base/error.h"
 #include "common/value/value.h"
 
 enum {
     /* A few lists that share their items can spell terabytes. Writers stop once their buffer is past this. */
     PRINT_MAX_BYTES = 512 << 20,
+    PRINT_MAX_INDENT = 1000,
 };
+
+/* For a writer about to enter a container that lies within `depth` others. */
+bool print_within_limits(const struct buffer *out, size_t depth, struct error *err);
 
 /* repr(): 'text', b'\xff', [1, None], {'a': 0.1}. A container within itself shows as [...] or {...}. */
 void print_repr(struct buffer *out, const struct value *value);
