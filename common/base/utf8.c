@@ -1,5 +1,9 @@
 #include "common/base/utf8.h"
 
+#include <ctype.h>
+#include <locale.h>
+#include <wctype.h>
+
 /* By a character's length in bytes: the first code point that needs it, and its first byte's marks. */
 static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
 static const unsigned char marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
@@ -62,4 +66,55 @@ size_t utf8_length(struct bytes text)
     for (size_t i = 0; i < text.len; i++)
         count += !is_continuation(text.data[i]);
     return count;
+}
+
+static bool ends_line(uint32_t point)
+{
+    return (point >= '\n' && point <= '\r') || (point >= 0x1c && point <= 0x1e) || point == 0x85 ||
+           point == 0x2028 || point == 0x2029;
+}
+
+bool utf8_take_line(struct bytes *rest, struct bytes *line)
+{
+    struct bytes text = *rest;
+    size_t ending = 0;
+    size_t at = 0;
+
+    for (; at < text.len; at++) {
+        uint32_t point = (unsigned char)text.data[at];
+        size_t len = point < 0x80 ? 1 : utf8_decode(bytes_from(text, at), &point);
+
+        if (len && ends_line(point)) {
+            ending = bytes_starts_with(bytes_from(text, at), BYTES("\r\n")) ? 2 : len;
+            break;
+        }
+    }
+    *line = bytes_slice(text, 0, at);
+    *rest = bytes_from(text, at + ending);
+    return text.len != 0;
+}
+
+static uint32_t lower_case(uint32_t point)
+{
+    static locale_t unicode; /* loaded only if text needs it */
+
+    if (point < 0x80)
+        return (uint32_t)tolower((int)point);
+    if (!unicode)
+        unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    return unicode ? towlower_l(point, unicode) : point;
+}
+
+void utf8_lower(struct buffer *out, struct bytes text)
+{
+    while (text.len) {
+        uint32_t point;
+        size_t len = utf8_decode(text, &point);
+
+        if (len)
+            utf8_encode(out, lower_case(point));
+        else
+            buffer_add_char(out, text.data[0]);
+        text = bytes_from(text, len ? len : 1);
+    }
 }

@@ -9,3 +9,9 @@ void utf8_encode(struct buffer *out, uint32_t code_point);
 bool utf8_valid(struct bytes text);
 /* In characters, of valid text. */
 size_t utf8_length(struct bytes text);
+
+/* Takes the first line from `rest`, without its ending, as Python's str.splitlines. False once none is left.
+ */
+bool utf8_take_line(struct bytes *rest, struct bytes *line);
+/* Appends `text` in lower case. Bytes that are not UTF-8 are kept. */
+void utf8_lower(struct buffer *out, struct bytes text);

@@ -4,6 +4,8 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "common/base/log.h"
+
 enum {
     MAX_BACKTRACKING_KIB = 256 * 1024,
 };
@@ -167,6 +169,16 @@ enum regex_result regex_find(struct regex *regex, struct bytes subject, enum reg
 
     regex->subject = bytes_from(subject, 0);
     return match_from(regex, 0, options[anchor], err);
+}
+
+bool regex_test(struct regex *regex, struct bytes subject, enum regex_anchor anchor)
+{
+    struct error err;
+    enum regex_result result = regex_find(regex, subject, anchor, &err);
+
+    if (result == REGEX_FAILED)
+        log_error("%s", err.text);
+    return result == REGEX_FOUND;
 }
 
 enum regex_result regex_find_next(struct regex *regex, struct error *err)

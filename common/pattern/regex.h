@@ -33,6 +33,8 @@ struct regex *regex_compile(struct arena *arena, struct bytes pattern, unsigned 
 /* `subject` must stay as it is while the match is looked at. */
 enum regex_result regex_find(struct regex *regex, struct bytes subject, enum regex_anchor anchor,
                              struct error *err);
+/* For callers with nobody to report to: a failure is logged, and counts as a miss. */
+bool regex_test(struct regex *regex, struct bytes subject, enum regex_anchor anchor);
 /* After a match, the next one in the same subject, as re.finditer goes on. */
 enum regex_result regex_find_next(struct regex *regex, struct error *err);
 

@@ -8,7 +8,7 @@ struct target;
 
 struct target_source {
     const char *type;               /* Salt's tgt_type: glob, list, pcre, grain, compound and the rest */
-    const struct value *expression; /* text, or a list */
+    const struct value *expression; /* text, or a list; ids in text are separated by commas */
     const char *delimiter;          /* between the keys of a grain or pillar; NULL for ":" */
     const struct value *nodegroups; /* or NULL */
 };
@@ -26,9 +26,12 @@ bool target_matches(const struct target *target, const struct target_subject *su
 bool target_needs_grains(const struct target *target);
 bool target_needs_pillar(const struct target *target);
 
-/* The ids that the target spells out in lists, whether or not such minions exist. */
+/* The ids that the target spells out in lists that it does not negate, whether or not such minions exist. */
 struct value *target_listed_ids(struct arena *arena, const struct target *target);
 
-/* The target as a compound expression with its node groups written out, since minions do not have them. */
+/*
+ * A compound or nodegroup target as a compound expression with its node groups written out, since minions do
+ * not have them. The expression of any other type comes back as it is.
+ */
 struct value *target_expand_nodegroups(struct arena *arena, const struct target_source *source,
                                        struct error *err);

@@ -1,0 +1,66 @@
+#include "common/output/canvas.h"
+
+#include "common/base/utf8.h"
+#include "common/format/yaml.h"
+#include "common/value/print.h"
+
+static bool is_control(uint32_t point)
+{
+    return (point < ' ' && point != '\n' && point != '\t') || (point >= 0x7f && point < 0xa0);
+}
+
+void canvas_text(struct canvas *canvas, struct bytes text)
+{
+    if (!canvas->style->terminal) {
+        buffer_add(canvas->out, text);
+        return;
+    }
+    while (text.len) {
+        uint32_t point;
+        size_t len = utf8_decode(text, &point);
+
+        buffer_add(canvas->out, len && !is_control(point) ? bytes_slice(text, 0, len) : BYTES("?"));
+        text = bytes_from(text, len ? len : 1);
+    }
+}
+
+static void set_color(struct canvas *canvas, const char *color)
+{
+    if (canvas->style->color)
+        buffer_printf(canvas->out, "\x1b[%sm", color);
+}
+
+void canvas_line(struct canvas *canvas, size_t indent, const char *color, struct bytes text,
+                 const char *suffix)
+{
+    struct bytes part;
+
+    buffer_repeat(canvas->out, ' ', indent);
+    set_color(canvas, color);
+    while (bytes_cut(text, BYTES("\x1b"), &part, &text)) {
+        canvas_text(canvas, part);
+        buffer_add_char(canvas->out, '?');
+    }
+    canvas_text(canvas, part);
+    set_color(canvas, "0;0");
+    buffer_add_text(canvas->out, suffix);
+    buffer_add_char(canvas->out, '\n');
+}
+
+struct bytes canvas_str(struct canvas *canvas, const struct value *value)
+{
+    return value_is(value, VALUE_TEXT) ? value->text : bytes_of(value_repr(canvas->scratch, value));
+}
+
+bool canvas_indent(struct canvas *canvas, int fallback, int *indent)
+{
+    const char *given = canvas->style->indent;
+    const struct value *number =
+        given ? yaml_plain_scalar(canvas->scratch, bytes_of(given)) : value_int(canvas->scratch, fallback);
+
+    if (number->type != VALUE_INT || number->integer > PRINT_MAX_INDENT)
+        return error_set(canvas->err, "the indent must be a whole number up to %d, not '%s'",
+                         PRINT_MAX_INDENT, given);
+    *indent = number->integer < 0 ? -1 : (int)number->integer;
+    return true;
+}

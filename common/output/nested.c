@@ -1,0 +1,82 @@
+/* The default outputter: one scalar a line, indented by its depth. */
+#include "common/base/utf8.h"
+#include "common/output/canvas.h"
+#include "common/value/print.h"
+
+struct place {
+    size_t indent;
+    size_t depth;
+    bool bullet;
+};
+
+static bool draw(struct canvas *canvas, const struct value *value, struct place place);
+
+static const char *unless_failed(const struct canvas *canvas, const char *color)
+{
+    return canvas->style->retcode ? COLOR_RED : color;
+}
+
+static void draw_lines(struct canvas *canvas, struct bytes text, const char *color, struct place place)
+{
+    struct buffer shown = {0};
+    struct bytes line;
+
+    for (const char *prefix = "- "; utf8_take_line(&text, &line); prefix = "  ") {
+        shown.len = 0;
+        buffer_add_text(&shown, place.bullet ? prefix : "");
+        buffer_add(&shown, line);
+        canvas_line(canvas, place.indent, color, buffer_bytes(&shown), "");
+    }
+    buffer_free(&shown);
+}
+
+static bool draw_list(struct canvas *canvas, const struct value *list, struct place place)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const struct value *item = list->items[i];
+        struct place inner = {place.indent, place.depth + 1, .bullet = true};
+
+        if (item->type == VALUE_LIST || item->type == VALUE_MAP) {
+            canvas_line(canvas, place.indent, unless_failed(canvas, COLOR_GREEN), BYTES("|_"), "");
+            inner.indent += 2;
+        }
+        if (!draw(canvas, item, inner))
+            return false;
+    }
+    return true;
+}
+
+static bool draw_map(struct canvas *canvas, const struct value *map, struct place place)
+{
+    const char *color = unless_failed(canvas, COLOR_CYAN);
+
+    if (place.indent)
+        canvas_line(canvas, place.indent, color, BYTES("----------"), "");
+    map = map_sorted(canvas->scratch, map);
+    for (size_t i = 0; i < map->count; i++) {
+        canvas_line(canvas, place.indent, color, canvas_str(canvas, map->entries[i].key), ":");
+        if (!draw(canvas, map->entries[i].value, (struct place){place.indent + 4, place.depth + 1}))
+            return false;
+    }
+    return true;
+}
+
+static bool draw(struct canvas *canvas, const struct value *value, struct place place)
+{
+    if (value->type == VALUE_LIST || value->type == VALUE_MAP) {
+        if (!print_within_limits(canvas->out, place.depth, canvas->err))
+            return false;
+        return value->type == VALUE_LIST ? draw_list(canvas, value, place) : draw_map(canvas, value, place);
+    }
+    if (!value_is_string(value))
+        draw_lines(canvas, canvas_str(canvas, value), COLOR_LIGHT_YELLOW, place);
+    else
+        draw_lines(canvas, utf8_valid(value->text) ? value->text : canvas_str(canvas, value), COLOR_GREEN,
+                   place);
+    return true;
+}
+
+bool draw_nested(struct canvas *canvas, const struct value *data)
+{
+    return draw(canvas, data, (struct place){0});
+}

@@ -1,0 +1,18 @@
+/* Matching grains or pillar against an expression such as "site:rack:a*". */
+#pragma once
+
+#include "common/base/error.h"
+#include "common/value/value.h"
+
+/* How the value's part of the expression is taken. Case never counts there. */
+enum data_syntax {
+    DATA_GLOB,
+    DATA_REGEX,
+    DATA_EXACT,
+};
+
+struct data_pattern;
+
+struct data_pattern *data_pattern_parse(struct arena *arena, struct bytes expression, struct bytes delimiter,
+                                        enum data_syntax syntax, struct error *err);
+bool data_pattern_matches(const struct data_pattern *pattern, const struct value *data);
