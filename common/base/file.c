@@ -79,7 +79,11 @@ bool file_read(struct arena *arena, const char *path, struct bytes *content, str
     bool ok = read_all(fd, &all) || error_errno(err, "cannot read %s", path);
 
     close(fd);
-    *content = buffer_finish(&all, arena);
+    /* The arena adopts the buffer: no copy of a large file, or of a key, is left behind. */
+    buffer_add_char(&all, '\0');
+    all.data = xreallocarray(all.data, all.len, 1);
+    arena_defer(arena, free, all.data);
+    *content = (struct bytes){all.data, all.len - 1};
     return ok;
 }
 

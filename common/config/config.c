@@ -40,6 +40,20 @@ void config_free(struct config *config)
         arena_free(config->arena);
 }
 
+static void free_arena(void *arena)
+{
+    arena_free(arena);
+}
+
+void config_adopt(struct config *config, struct config *newer)
+{
+    struct arena *own = config->arena;
+
+    arena_defer(own, free_arena, newer->arena);
+    *config = *newer;
+    config->arena = own;
+}
+
 static struct value *over_defaults(struct config *config, const struct value *settings)
 {
     struct value *values = value_map(config->arena);

@@ -63,6 +63,8 @@ struct config *config_reload(const struct config_source *source, const struct co
 /* From another config's `values`, or from a few settings in a test. No file is read and no path is changed.
  */
 struct config *config_from_values(enum role role, const struct value *values, struct error *err);
+/* Gives `config` the settings of `newer`, which it then owns. Pointers to the old settings stay valid. */
+void config_adopt(struct config *config, struct config *newer);
 void config_free(struct config *config);
 
 /* Sets the log's levels and file. */

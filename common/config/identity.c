@@ -10,8 +10,6 @@
 #include "common/base/file.h"
 #include "common/base/utf8.h"
 
-#define BYTE_ORDER_MARK BYTES("\xef\xbb\xbf")
-
 static const char *id_file(const struct config *config)
 {
     return path_join(config->arena, config->root_dir ? config->root_dir : "/", "etc/salt/minion_id");
@@ -25,9 +23,7 @@ static const char *read_id_file(const struct config *config)
 
     if (!file_read(config->arena, id_file(config), &rest, &unreadable))
         return NULL;
-    if (bytes_starts_with(rest, BYTE_ORDER_MARK))
-        rest = bytes_from(rest, BYTE_ORDER_MARK.len);
-    bytes_cut(rest, BYTES("\n"), &line, &rest);
+    bytes_cut(bytes_without_bom(rest), BYTES("\n"), &line, &rest);
     line = bytes_trim(line);
     return line.len && !bytes_is(line, "localhost") ? arena_copy(config->arena, line) : NULL;
 }

@@ -1,0 +1,30 @@
+/* Making sockets. All are non-blocking and close on exec; -1 is failure. */
+#pragma once
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "common/config/config.h"
+
+enum {
+    ADDRESS_TEXT_SIZE = INET6_ADDRSTRLEN,
+};
+
+/* Only the owner can connect. A socket left by a dead process is replaced; one in use is an error. */
+int socket_listen_unix(const char *path, struct error *err);
+int socket_connect_unix(const char *path, struct error *err);
+/* Whether the other end runs as this user or as root. */
+bool socket_peer_is_trusted(int fd);
+
+/* Claims the port. Connections are refused until socket_listen. */
+int socket_bind_tcp(const char *host, int port, struct error *err);
+bool socket_listen(int fd, struct error *err);
+
+/* Starts to connect to a numeric address; the outcome shows on the first read or write. `from` may be NULL.
+ */
+int socket_connect_tcp(const char *address, int port, const char *from, int from_port, struct error *err);
+
+/* No delay, the tcp_keepalive options, and an end to a connection whose data goes unacknowledged. */
+void socket_tune(int fd, const struct config *config);
+/* The other end's address. An IPv4 peer of an IPv6 socket is written as IPv4. */
+void socket_peer_address(int fd, char address[ADDRESS_TEXT_SIZE]);

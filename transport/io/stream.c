@@ -1,0 +1,268 @@
+#include "transport/io/stream.h"
+
+#include <bsd/sys/queue.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    READ_SIZE = 64 * 1024,
+    CHUNKS_PER_WRITE = 64,
+    /* A chunk is freed only once all of it is written, so a longer one is not added to. */
+    FULL_CHUNK = 64 * 1024,
+};
+
+struct chunk {
+    TAILQ_ENTRY(chunk) link;
+    struct blob *blob;
+    bool shared;
+};
+
+struct stream {
+    struct ev_loop *loop;
+    ev_io reader;
+    ev_io writer;
+    const struct stream_events *events;
+    void *owner;
+
+    struct buffer input; /* the start of a message; empty and unallocated between messages */
+    TAILQ_HEAD(chunks, chunk) queue;
+    size_t before_last; /* bytes in all chunks but the last, which may still grow */
+    size_t written;     /* of the first chunk */
+
+    uint64_t signs_of_life;
+    const char *failure;
+    bool delivering;
+    bool freed; /* while delivering: the memory goes when the owner returns */
+};
+
+struct blob *blob_new(void)
+{
+    struct blob *blob = xcalloc(1, sizeof *blob);
+
+    blob->holders = 1;
+    return blob;
+}
+
+void blob_release(struct blob *blob)
+{
+    if (!blob || --blob->holders)
+        return;
+    buffer_free(&blob->content);
+    free(blob);
+}
+
+static void drop_first_chunk(struct stream *stream)
+{
+    struct chunk *chunk = TAILQ_FIRST(&stream->queue);
+
+    if (TAILQ_NEXT(chunk, link))
+        stream->before_last -= chunk->blob->content.len;
+    TAILQ_REMOVE(&stream->queue, chunk, link);
+    blob_release(chunk->blob);
+    free(chunk);
+}
+
+static void stop_watching(struct stream *stream)
+{
+    ev_io_stop(stream->loop, &stream->reader);
+    ev_io_stop(stream->loop, &stream->writer);
+}
+
+static void release(struct stream *stream)
+{
+    while (!TAILQ_EMPTY(&stream->queue))
+        drop_first_chunk(stream);
+    buffer_free(&stream->input);
+    free(stream);
+}
+
+void stream_free(struct stream *stream)
+{
+    if (!stream)
+        return;
+    stop_watching(stream);
+    close(stream->reader.fd);
+    stream->freed = true;
+    if (!stream->delivering)
+        release(stream);
+}
+
+static void report_closed(struct stream *stream, const char *why)
+{
+    stop_watching(stream);
+    stream->failure = why;
+    stream->events->closed(stream->owner, why);
+}
+
+void stream_abort(struct stream *stream, const char *why)
+{
+    if (stream->failure)
+        return;
+    stop_watching(stream);
+    stream->failure = why;
+    ev_feed_event(stream->loop, &stream->writer, EV_CUSTOM);
+}
+
+/* Returns how much the owner has used. */
+static size_t deliver(struct stream *stream, struct bytes input)
+{
+    size_t used = 0;
+    size_t more = 1;
+
+    stream->delivering = true;
+    while (more && used < input.len && !stream->freed && !stream->failure) {
+        more = stream->events->data(stream->owner, bytes_from(input, used));
+        used += more;
+    }
+    stream->delivering = false;
+    return used;
+}
+
+static void on_readable(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED)
+{
+    static char common_room[READ_SIZE]; /* so that an idle connection holds no buffer */
+    struct stream *stream = watcher->data;
+    struct buffer *held = &stream->input;
+    bool continues = held->len != 0;
+    char *room = continues ? buffer_reserve(held, READ_SIZE) : common_room;
+    ssize_t got = read(watcher->fd, room, continues ? held->capacity - held->len : READ_SIZE);
+
+    if (got <= 0) {
+        if (got == 0 || (errno != EAGAIN && errno != EINTR))
+            report_closed(stream, got == 0 ? "the other end closed the connection" : strerror(errno));
+        return;
+    }
+    stream->signs_of_life++;
+    held->len += continues ? (size_t)got : 0;
+
+    struct bytes input = continues ? buffer_bytes(held) : (struct bytes){room, (size_t)got};
+    size_t used = deliver(stream, input);
+
+    if (stream->freed)
+        release(stream);
+    else if (used == input.len)
+        buffer_free(held);
+    else if (continues)
+        buffer_drop_front(held, used);
+    else
+        buffer_add(held, bytes_from(input, used));
+}
+
+static bool write_some(struct stream *stream)
+{
+    struct iovec parts[CHUNKS_PER_WRITE];
+    struct msghdr message = {.msg_iov = parts};
+    size_t skip = stream->written;
+
+    for (struct chunk *chunk = TAILQ_FIRST(&stream->queue); chunk && message.msg_iovlen < CHUNKS_PER_WRITE;
+         chunk = TAILQ_NEXT(chunk, link)) {
+        struct bytes rest = bytes_from(buffer_bytes(&chunk->blob->content), skip);
+
+        parts[message.msg_iovlen++] = (struct iovec){(void *)rest.data, rest.len};
+        skip = 0;
+    }
+
+    ssize_t put = sendmsg(stream->writer.fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (put == -1)
+        return false;
+
+    stream->written += (size_t)put;
+    while (!TAILQ_EMPTY(&stream->queue) &&
+           stream->written >= TAILQ_FIRST(&stream->queue)->blob->content.len) {
+        stream->written -= TAILQ_FIRST(&stream->queue)->blob->content.len;
+        drop_first_chunk(stream);
+    }
+    return true;
+}
+
+/* False, with errno, if the connection is broken. */
+static bool write_queue(struct stream *stream)
+{
+    while (!TAILQ_EMPTY(&stream->queue)) {
+        if (!write_some(stream))
+            return errno == EAGAIN || errno == EINTR;
+    }
+    return true;
+}
+
+static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct stream *stream = watcher->data;
+
+    if (stream->failure) {
+        report_closed(stream, stream->failure);
+        return;
+    }
+    stream->signs_of_life += (events & EV_WRITE) != 0;
+    if (!write_queue(stream))
+        report_closed(stream, strerror(errno));
+    else if (TAILQ_EMPTY(&stream->queue))
+        ev_io_stop(loop, watcher);
+    else
+        ev_io_start(loop, watcher);
+}
+
+struct stream *stream_new(struct ev_loop *loop, int fd, const struct stream_events *events, void *owner)
+{
+    struct stream *stream = xcalloc(1, sizeof *stream);
+
+    stream->loop = loop;
+    stream->events = events;
+    stream->owner = owner;
+    TAILQ_INIT(&stream->queue);
+    ev_io_init(&stream->reader, on_readable, fd, EV_READ);
+    ev_io_init(&stream->writer, on_writable, fd, EV_WRITE);
+    ev_set_priority(&stream->writer, EV_MINPRI); /* after every reader, so that one write serves them all */
+    stream->reader.data = stream;
+    stream->writer.data = stream;
+    ev_io_start(loop, &stream->reader);
+    return stream;
+}
+
+static void enqueue(struct stream *stream, struct blob *blob, bool shared)
+{
+    struct chunk *last = TAILQ_LAST(&stream->queue, chunks);
+    struct chunk *chunk = xmalloc(sizeof *chunk);
+
+    *chunk = (struct chunk){.blob = blob, .shared = shared};
+    stream->before_last += last ? last->blob->content.len : 0;
+    TAILQ_INSERT_TAIL(&stream->queue, chunk, link);
+    if (!last && !stream->failure)
+        ev_feed_event(stream->loop, &stream->writer, EV_CUSTOM);
+}
+
+struct buffer *stream_output(struct stream *stream)
+{
+    struct chunk *last = TAILQ_LAST(&stream->queue, chunks);
+
+    if (!last || last->shared || last->blob->content.len >= FULL_CHUNK)
+        enqueue(stream, blob_new(), false);
+    return &TAILQ_LAST(&stream->queue, chunks)->blob->content;
+}
+
+void stream_share(struct stream *stream, struct blob *blob)
+{
+    blob->holders++;
+    enqueue(stream, blob, true);
+}
+
+void stream_flush(struct stream *stream)
+{
+    if (!stream->failure)
+        write_queue(stream);
+}
+
+size_t stream_queued(const struct stream *stream)
+{
+    const struct chunk *last = TAILQ_LAST(&stream->queue, chunks);
+
+    return last ? stream->before_last + last->blob->content.len - stream->written : 0;
+}
+
+uint64_t stream_signs_of_life(const struct stream *stream)
+{
+    return stream->signs_of_life;
+}

@@ -1,0 +1,45 @@
+/*
+ * A buffered connection on a libev loop. Writes are queued and go out together before the loop next sleeps.
+ * The owner is called only from the loop, never from inside a write, and may free the stream in any callback.
+ */
+#pragma once
+
+#include <ev.h>
+
+#include "common/base/buffer.h"
+
+struct stream;
+
+struct stream_events {
+    /* Returns how many bytes it has used. It is called again while it uses some; the rest wait for more. */
+    size_t (*data)(void *owner, struct bytes input);
+    /* The last call. The owner still frees the stream. */
+    void (*closed)(void *owner, const char *why);
+};
+
+/* Bytes that wait in many queues at once. */
+struct blob {
+    size_t holders;
+    struct buffer content;
+};
+
+NEVER_NULL struct blob *blob_new(void);
+void blob_release(struct blob *blob);
+
+/* Takes the descriptor. */
+NEVER_NULL struct stream *stream_new(struct ev_loop *loop, int fd, const struct stream_events *events,
+                                     void *owner);
+void stream_free(struct stream *stream);
+
+/* The end of the queue, to append to. Valid until the next call on this stream. */
+NEVER_NULL struct buffer *stream_output(struct stream *stream);
+void stream_share(struct stream *stream, struct blob *blob);
+/* Writes what it can now, for a process that is about to end. */
+void stream_flush(struct stream *stream);
+size_t stream_queued(const struct stream *stream);
+
+/* Stops reading and writing, and has the loop report it as closed. `why` must outlive the stream. */
+void stream_abort(struct stream *stream, const char *why);
+
+/* Rises whenever the peer sends something, or takes data that had to wait for it. */
+uint64_t stream_signs_of_life(const struct stream *stream);

@@ -1,0 +1,99 @@
+#include "transport/ipc/ask.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "transport/io/socket.h"
+#include "transport/ipc/frame.h"
+
+enum {
+    READ_SIZE = 16 * 1024,
+};
+
+/* After a call that failed: waits if that is all it needs. Otherwise false, with errno. */
+static bool wait_to_retry(int fd, short wanted, double deadline)
+{
+    if (errno != EAGAIN && errno != EINTR)
+        return false;
+
+    double left = deadline - clock_steady();
+
+    if (left > 0 && poll(&(struct pollfd){fd, wanted}, 1, (int)fmin(ceil(left * 1000), INT_MAX)) != 0)
+        return true;
+    errno = ETIMEDOUT;
+    return false;
+}
+
+int ipc_send_frames(const char *path, struct bytes frames, double timeout, struct error *err)
+{
+    double deadline = clock_steady() + timeout;
+    int fd = socket_connect_unix(path, err);
+
+    while (fd != -1 && frames.len) {
+        ssize_t put = send(fd, frames.data, frames.len, MSG_NOSIGNAL);
+
+        if (put >= 0) {
+            frames = bytes_from(frames, (size_t)put);
+        } else if (!wait_to_retry(fd, POLLOUT, deadline)) {
+            error_errno(err, "cannot send to %s", path);
+            close(fd);
+            return -1;
+        }
+    }
+    return fd;
+}
+
+static bool receive_frame(int fd, struct buffer *input, double deadline, struct bytes *content)
+{
+    enum scan_result scanned;
+
+    while ((scanned = frame_read(buffer_bytes(input), content)) == SCAN_PARTIAL) {
+        char *room = buffer_reserve(input, READ_SIZE);
+        ssize_t got = read(fd, room, input->capacity - input->len);
+
+        if (got == 0)
+            errno = ECONNRESET;
+        if (got > 0)
+            input->len += (size_t)got;
+        else if (!wait_to_retry(fd, POLLIN, deadline))
+            return false;
+    }
+    errno = EMSGSIZE;
+    return scanned == SCAN_WHOLE;
+}
+
+struct value *ipc_ask(struct arena *arena, const struct config *config, enum endpoint endpoint,
+                      const char *op, const struct value *body, double timeout, struct error *err)
+{
+    const char *path = endpoint_path(arena, config, endpoint);
+    double deadline = clock_steady() + timeout;
+    struct buffer frames = {0};
+    struct bytes content;
+    struct value *reply = NULL;
+
+    frame_write_call(&frames, op, body, 1);
+
+    int fd = ipc_send_frames(path, buffer_bytes(&frames), timeout, err);
+
+    frames.len = 0;
+    if (fd != -1) {
+        if (receive_frame(fd, &frames, deadline, &content))
+            reply = msgpack_unpack(arena, content, err);
+        else
+            error_errno(err, "no answer from %s", path);
+        close(fd);
+    }
+    buffer_free(&frames);
+    if (reply && !map_get(reply, "result"))
+        error_set(err, "%.*s", BYTES_ARGS(value_content(map_get(reply, "error"))));
+    return map_get(reply, "result");
+}
+
+bool ipc_nobody_listens(const struct error *err)
+{
+    return err->code == ENOENT || err->code == ECONNREFUSED;
+}

@@ -1,0 +1,42 @@
+/* The event bus, from outside it. Its sockets keep Salt's framing, so Salt's own clients can use them. */
+#pragma once
+
+#include <ev.h>
+
+#include "common/config/config.h"
+#include "common/format/msgpack.h"
+
+#define EVENT_TRIMMED "VALUE_TRIMMED"
+
+/* For a worker. It reconnects by itself; events that are in flight when the bus dies are lost. */
+struct event_sender;
+
+NEVER_NULL struct event_sender *event_sender_new(struct ev_loop *loop, const struct config *config);
+void event_sender_free(struct event_sender *sender);
+/* `data` is a map. The event gets a _stamp, and is trimmed to max_event_size. */
+void event_send(struct event_sender *sender, const char *tag, const struct value *data);
+
+/* The same, for code that may block. */
+bool event_fire(const struct config *config, const char *tag, const struct value *data, struct error *err);
+
+/*
+ * Finds the next frame on either socket, with or without a length before it. For a whole one, `frame` is the
+ * packed {head, body} and `used` is how much of `input` it took.
+ */
+enum scan_result event_frame_read(struct msgpack_scan *scan, struct bytes input, struct bytes *frame,
+                                  size_t *used);
+
+struct event_listener;
+
+struct event_listener_events {
+    /* `data` is still packed, since most events are not wanted. */
+    void (*event)(void *owner, struct bytes tag, struct bytes data);
+    /* The last call. */
+    void (*closed)(void *owner, const char *why);
+};
+
+/* It gets every event that is fired after this returns. */
+struct event_listener *event_listener_new(struct ev_loop *loop, const struct config *config,
+                                          const struct event_listener_events *events, void *owner,
+                                          struct error *err);
+void event_listener_free(struct event_listener *listener);

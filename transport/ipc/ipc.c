@@ -1,0 +1,289 @@
+#include "transport/ipc/ipc.h"
+
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "transport/io/socket.h"
+#include "transport/io/stream.h"
+#include "transport/io/timer.h"
+#include "transport/ipc/frame.h"
+
+enum {
+    /* A peer that leaves this much unread is cut off, and its calls fail. */
+    QUEUE_LIMIT = 256 << 20,
+};
+
+struct open_call {
+    TAILQ_ENTRY(open_call) link;
+    int64_t number;
+    ipc_done *done;
+    void *context;
+};
+
+TAILQ_HEAD(open_calls, open_call);
+
+struct ipc {
+    struct ev_loop *loop;
+    struct stream *stream; /* NULL while there is no connection */
+    char *path;            /* to dial, or NULL */
+    char *dial_failure;
+    struct timer failure_report;
+
+    const struct ipc_service *service;
+    void *owner;
+    void (*gone)(void *context);
+    void *gone_context;
+
+    int64_t last_call;
+    struct open_calls calls;
+    LIST_HEAD(, ipc_request) requests;
+};
+
+static void finish_call(struct open_calls *calls, struct open_call *call, const struct value *result,
+                        const char *failure)
+{
+    struct open_call finished = *call;
+
+    TAILQ_REMOVE(calls, call, link);
+    free(call);
+    finished.done(finished.context, result, failure);
+}
+
+static void disconnect(struct ipc *ipc, const char *why)
+{
+    struct open_calls failed = TAILQ_HEAD_INITIALIZER(failed);
+    struct ipc_request *request;
+
+    stream_free(ipc->stream);
+    ipc->stream = NULL;
+    LIST_FOREACH(request, &ipc->requests, link)
+        request->from = NULL;
+    LIST_INIT(&ipc->requests);
+    TAILQ_CONCAT(&failed, &ipc->calls, link); /* a callback may call again, on a new connection */
+    while (!TAILQ_EMPTY(&failed))
+        finish_call(&failed, TAILQ_FIRST(&failed), NULL, why);
+}
+
+static void on_closed(void *owner, const char *why)
+{
+    struct ipc *ipc = owner;
+
+    disconnect(ipc, why);
+    if (ipc->service && ipc->service->closed)
+        ipc->service->closed(ipc->owner, ipc);
+    if (ipc->gone)
+        ipc->gone(ipc->gone_context);
+}
+
+static void on_dial_failed(void *owner)
+{
+    struct ipc *ipc = owner;
+    char *why = ipc->dial_failure;
+
+    ipc->dial_failure = NULL;
+    log_debug("%s", why);
+    on_closed(ipc, why);
+    free(why);
+}
+
+static int64_t call_number(const struct value *frame)
+{
+    const struct value *call = map_get(frame, "call");
+
+    return value_is(call, VALUE_INT) ? call->integer : 0;
+}
+
+static void take_reply(struct ipc *ipc, const struct value *frame)
+{
+    const struct value *result = map_get(frame, "result");
+    const char *failure = map_cstring(frame, "error");
+    int64_t number = call_number(frame);
+    struct open_call *call;
+
+    TAILQ_FOREACH(call, &ipc->calls, link) {
+        if (call->number == number) {
+            finish_call(&ipc->calls, call, result, result || failure ? failure : "the reply is empty");
+            return;
+        }
+    }
+}
+
+static void take_request(struct ipc *ipc, struct arena *arena, const struct value *frame)
+{
+    struct ipc_request *request = arena_alloc(arena, sizeof *request);
+
+    request->arena = arena;
+    request->op = map_cstring(frame, "op");
+    request->body = map_get(frame, "body");
+    request->from = ipc;
+    request->call = call_number(frame);
+    LIST_INSERT_HEAD(&ipc->requests, request, link);
+    for (const struct ipc_op *op = ipc->service ? ipc->service->ops : NULL; op && op->name; op++) {
+        if (strcmp(op->name, request->op) == 0) {
+            op->serve(ipc->owner, request);
+            return;
+        }
+    }
+    ipc_refuse(request, "there is no operation '%s'", request->op);
+}
+
+static size_t on_data(void *owner, struct bytes input)
+{
+    struct ipc *ipc = owner;
+    struct bytes content = {0};
+    enum scan_result scanned = frame_read(input, &content);
+
+    if (scanned == SCAN_PARTIAL)
+        return 0;
+
+    struct arena *arena = arena_new();
+    struct error err;
+    struct value *frame = scanned == SCAN_WHOLE ? msgpack_unpack(arena, content, &err) : NULL;
+
+    if (map_cstring(frame, "op")) {
+        take_request(ipc, arena, frame);
+        return FRAME_HEADER + content.len;
+    }
+    if (value_is(frame, VALUE_MAP))
+        take_reply(ipc, frame);
+    else
+        stream_abort(ipc->stream, "a frame is malformed, too deeply nested or too large");
+    arena_free(arena);
+    return FRAME_HEADER + content.len;
+}
+
+static const struct stream_events stream_events = {on_data, on_closed};
+
+static struct ipc *make(struct ev_loop *loop, const struct ipc_service *service, void *owner)
+{
+    struct ipc *ipc = xcalloc(1, sizeof *ipc);
+
+    ipc->loop = loop;
+    ipc->service = service;
+    ipc->owner = owner;
+    TAILQ_INIT(&ipc->calls);
+    LIST_INIT(&ipc->requests);
+    timer_init(&ipc->failure_report, loop, on_dial_failed, ipc);
+    return ipc;
+}
+
+struct ipc *ipc_new(struct ev_loop *loop, int fd, const struct ipc_service *service, void *owner)
+{
+    struct ipc *ipc = make(loop, service, owner);
+
+    ipc->stream = stream_new(loop, fd, &stream_events, ipc);
+    return ipc;
+}
+
+struct ipc *ipc_dial(struct ev_loop *loop, const struct config *config, enum endpoint endpoint,
+                     const struct ipc_service *service, void *owner)
+{
+    struct ipc *ipc = make(loop, service, owner);
+    struct arena *arena = arena_new();
+
+    ipc->path = xstrdup(endpoint_path(arena, config, endpoint));
+    arena_free(arena);
+    return ipc;
+}
+
+void ipc_when_gone(struct ipc *ipc, void (*gone)(void *context), void *context)
+{
+    ipc->gone = gone;
+    ipc->gone_context = context;
+}
+
+void ipc_free(struct ipc *ipc)
+{
+    if (!ipc)
+        return;
+    free(ipc->path);
+    ipc->path = NULL;
+    while (ipc->stream || !TAILQ_EMPTY(&ipc->calls))
+        disconnect(ipc, "the process is stopping");
+    timer_stop(&ipc->failure_report);
+    free(ipc->dial_failure);
+    free(ipc);
+}
+
+/* Without a connection, the loop soon fails the open calls. */
+static bool ensure_connected(struct ipc *ipc)
+{
+    if (ipc->stream && stream_queued(ipc->stream) > QUEUE_LIMIT)
+        stream_abort(ipc->stream, "the other process does not read what it is sent");
+    if (ipc->stream || ipc->dial_failure)
+        return ipc->stream != NULL;
+
+    struct error err;
+    int fd = ipc->path ? socket_connect_unix(ipc->path, &err) : -1;
+
+    if (fd != -1) {
+        ipc->stream = stream_new(ipc->loop, fd, &stream_events, ipc);
+        return true;
+    }
+    ipc->dial_failure = xstrdup(ipc->path ? err.text : "the other process has gone");
+    timer_after(&ipc->failure_report, 0);
+    return false;
+}
+
+void ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_done *done, void *context)
+{
+    struct open_call *call = xmalloc(sizeof *call);
+
+    *call = (struct open_call){.number = ++ipc->last_call, .done = done, .context = context};
+    TAILQ_INSERT_TAIL(&ipc->calls, call, link);
+    if (ensure_connected(ipc))
+        frame_write_call(stream_output(ipc->stream), op, body, call->number);
+}
+
+void ipc_tell(struct ipc *ipc, const char *op, const struct value *body)
+{
+    if (ensure_connected(ipc))
+        frame_write_call(stream_output(ipc->stream), op, body, 0);
+}
+
+void ipc_flush(struct ipc *ipc)
+{
+    if (ipc->stream)
+        stream_flush(ipc->stream);
+}
+
+static void end_request(struct ipc_request *request, const char *outcome, const struct value *value)
+{
+    if (request->from && request->call && ensure_connected(request->from)) {
+        struct buffer *out = stream_output(request->from->stream);
+        size_t begun = frame_begin(out);
+
+        msgpack_write_map_header(out, 2);
+        msgpack_write_text(out, "call");
+        msgpack_write(out, value_int(request->arena, request->call));
+        msgpack_write_text(out, outcome);
+        msgpack_write(out, value);
+        frame_end(out, begun);
+    }
+    if (request->from)
+        LIST_REMOVE(request, link);
+    arena_free(request->arena);
+}
+
+void ipc_reply(struct ipc_request *request, const struct value *result)
+{
+    end_request(request, "result", result);
+}
+
+void ipc_refuse(struct ipc_request *request, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *why = arena_vprintf(request->arena, format, arguments);
+    va_end(arguments);
+    end_request(request, "error", value_text(request->arena, why));
+}
+
+void ipc_relay(void *request, const struct value *result, const char *failure)
+{
+    if (result)
+        ipc_reply(request, result);
+    else
+        ipc_refuse(request, "%s", failure);
+}

@@ -1,0 +1,66 @@
+/*
+ * Calls between Brine's processes. A frame is a 4-byte big-endian length and a msgpack map: {op, body, call?}
+ * one way, {call, result} or {call, error} back. Either end of a connection may call the other.
+ */
+#pragma once
+
+#include <bsd/sys/queue.h>
+#include <ev.h>
+
+#include "common/config/config.h"
+#include "transport/ipc/endpoint.h"
+
+struct ipc;
+
+/* End each one exactly once, now or later, with ipc_reply or ipc_refuse. That frees it and its arena. */
+struct ipc_request {
+    struct arena *arena;
+    const char *op;
+    const struct value *body;
+    struct ipc *from; /* NULL once the caller has gone */
+
+    int64_t call;
+    LIST_ENTRY(ipc_request) link;
+};
+
+struct ipc_op {
+    const char *name;
+    void (*serve)(void *owner, struct ipc_request *request);
+};
+
+struct ipc_service {
+    const struct ipc_op *ops;                        /* ends with {0}; or NULL */
+    void (*closed)(void *owner, struct ipc *closed); /* after its open calls have failed; or NULL */
+};
+
+/* Called once, from the loop. `result` is NULL on failure, and lasts only for this call. */
+typedef void ipc_done(void *context, const struct value *result, const char *failure);
+
+/* Takes a connected socket. `service` may be NULL. */
+NEVER_NULL struct ipc *ipc_new(struct ev_loop *loop, int fd, const struct ipc_service *service, void *owner);
+/* Connects when there is something to send, and again after the other worker has been replaced. */
+NEVER_NULL struct ipc *ipc_dial(struct ev_loop *loop, const struct config *config, enum endpoint endpoint,
+                                const struct ipc_service *service, void *owner);
+/* For whoever must free the connection: called last when it closes. */
+void ipc_when_gone(struct ipc *ipc, void (*gone)(void *context), void *context);
+/* Its open calls fail at once. Takes NULL. */
+void ipc_free(struct ipc *ipc);
+
+/* A call in flight when the connection breaks fails, and may or may not have had its effect. */
+void ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_done *done, void *context);
+/* A call whose outcome is not wanted. */
+void ipc_tell(struct ipc *ipc, const char *op, const struct value *body);
+void ipc_flush(struct ipc *ipc);
+
+/* `result` may be NULL, for None. */
+void ipc_reply(struct ipc_request *request, const struct value *result);
+void ipc_refuse(struct ipc_request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+/* An ipc_done that passes the outcome on to the request that is its context. */
+void ipc_relay(void *request, const struct value *result, const char *failure);
+
+struct ipc_server;
+
+/* Serves the daemon's own user and root, and no one else. */
+NEVER_NULL struct ipc_server *ipc_server_new(struct ev_loop *loop, int fd, const struct ipc_service *service,
+                                             void *owner);
+void ipc_server_free(struct ipc_server *server);
