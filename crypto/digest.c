@@ -123,36 +123,6 @@ char *digest_sha256_hex(struct arena *arena, struct bytes content)
     return to_hex(arena, (struct bytes){(const char *)hash, sizeof hash});
 }
 
-char *base64_encode(struct arena *arena, struct bytes raw)
-{
-    unsigned char *text = arena_alloc(arena, (raw.len + 2) / 3 * 4 + 1);
-
-    crypto_must(raw.len < INT_MAX / 2, "encode that much as base64");
-    EVP_EncodeBlock(text, (const unsigned char *)raw.data, (int)raw.len);
-    return (char *)text;
-}
-
-bool base64_decode(struct arena *arena, struct bytes text, struct bytes *raw)
-{
-    if (text.len > INT_MAX)
-        return false;
-
-    EVP_ENCODE_CTX *context = EVP_ENCODE_CTX_new();
-    unsigned char *out = arena_alloc(arena, text.len / 4 * 3 + 4);
-    int most = 0;
-    int last = 0;
-
-    crypto_must(context != NULL, "decode base64");
-    EVP_DecodeInit(context);
-
-    bool ok = EVP_DecodeUpdate(context, out, &most, (const unsigned char *)text.data, (int)text.len) >= 0 &&
-              EVP_DecodeFinal(context, out + most, &last) == 1;
-
-    EVP_ENCODE_CTX_free(context);
-    *raw = (struct bytes){(const char *)out, ok ? (size_t)most + (size_t)last : 0};
-    return ok;
-}
-
 bool secrets_equal(struct bytes left, struct bytes right)
 {
     return left.len == right.len && CRYPTO_memcmp(left.data, right.data, left.len) == 0;

@@ -1,4 +1,4 @@
-/* Hashes, HMAC and base64. An algorithm has Python's name: md5, sha1, sha224, sha256, sha384, sha512. */
+/* Hashes and HMAC. An algorithm has Python's name: md5, sha1, sha224, sha256, sha384, sha512. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -24,11 +24,6 @@ enum {
 
 void digest_sha256(struct bytes content, unsigned char hash[SHA256_SIZE]);
 char *digest_sha256_hex(struct arena *arena, struct bytes content);
-
-/* On one line. */
-char *base64_encode(struct arena *arena, struct bytes raw);
-/* White space is passed over. */
-bool base64_decode(struct arena *arena, struct bytes text, struct bytes *raw);
 
 /* Takes the same time wherever they differ. */
 bool secrets_equal(struct bytes left, struct bytes right);

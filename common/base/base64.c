@@ -4,22 +4,28 @@
 
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-void base64_encode(struct buffer *out, struct bytes raw)
+char *base64_encode(struct arena *arena, struct bytes raw)
 {
+    char *text = arena_alloc(arena, (raw.len + 2) / 3 * 4 + 1);
+    char *end = text;
+
     for (size_t at = 0; at < raw.len; at += 3) {
         size_t len = bytes_slice(raw, at, at + 3).len;
         uint64_t group = bytes_big_endian(raw.data + at, len) << 8 * (3 - len);
 
         for (size_t i = 0; i < 4; i++)
-            buffer_add_char(out, i <= len ? alphabet[group >> 6 * (3 - i) & 0x3f] : '=');
+            *end++ = i <= len ? alphabet[group >> 6 * (3 - i) & 0x3f] : '=';
     }
+    return text;
 }
 
-bool base64_decode(struct buffer *out, struct bytes text)
+bool base64_decode(struct arena *arena, struct bytes text, struct bytes *raw)
 {
+    char *decoded = arena_alloc(arena, text.len * 3 / 4 + 1);
     uint32_t pending = 0;
     unsigned bits = 0;
 
+    *raw = (struct bytes){decoded, 0};
     for (size_t i = 0; i < text.len; i++) {
         const char *found = memchr(alphabet, text.data[i], sizeof alphabet - 1);
 
@@ -33,7 +39,7 @@ bool base64_decode(struct buffer *out, struct bytes text)
         }
         if (bits >= 8) {
             bits -= 8;
-            buffer_add_char(out, (char)(pending >> bits));
+            decoded[raw->len++] = (char)(pending >> bits);
         }
     }
     return bits != 6; /* one character alone is less than a byte */

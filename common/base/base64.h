@@ -1,9 +1,9 @@
 /* Base64 with the standard alphabet. */
 #pragma once
 
-#include "common/base/buffer.h"
+#include "common/base/arena.h"
 
 /* One padded line. */
-void base64_encode(struct buffer *out, struct bytes raw);
+char *base64_encode(struct arena *arena, struct bytes raw);
 /* White space is skipped and padding may be missing. False for any other stray character. */
-bool base64_decode(struct buffer *out, struct bytes text);
+bool base64_decode(struct arena *arena, struct bytes text, struct bytes *raw);

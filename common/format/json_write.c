@@ -54,7 +54,7 @@ static void write_string(struct writer *writer, struct bytes text)
 
 static void write_scalar(struct writer *writer, const struct value *value)
 {
-    if (value_is_none(value))
+    if (value_is_none(value) || value->type == VALUE_OBJECT)
         buffer_add_text(writer->out, "null");
     else if (value->type == VALUE_BOOL)
         buffer_add_text(writer->out, value->boolean ? "true" : "false");

@@ -90,11 +90,9 @@ static struct value *refuse_tag(struct loader *loader, const yaml_char_t *tag)
 
 static struct value *as_binary(struct arena *arena, struct bytes text)
 {
-    struct buffer raw = {0};
-    struct value *value = base64_decode(&raw, text) ? value_bytes(arena, buffer_bytes(&raw)) : NULL;
+    struct bytes raw;
 
-    buffer_free(&raw);
-    return value;
+    return base64_decode(arena, text, &raw) ? value_bytes(arena, raw) : NULL;
 }
 
 static struct value *as_float(struct arena *arena, const struct value *plain)

@@ -92,8 +92,9 @@ static struct bytes spell(struct writer *writer, const struct value *value)
         break;
     case VALUE_BYTES:
         for (size_t at = 0; at < value->text.len; at += BYTES_PER_BASE64_LINE) {
-            base64_encode(&writer->spelling, bytes_slice(value->text, at, at + BYTES_PER_BASE64_LINE));
-            buffer_add_char(&writer->spelling, '\n');
+            struct bytes line = bytes_slice(value->text, at, at + BYTES_PER_BASE64_LINE);
+
+            buffer_printf(&writer->spelling, "%s\n", base64_encode(writer->scratch, line));
         }
         break;
     default:
@@ -177,7 +178,7 @@ static bool write_map(struct writer *writer, const struct value *map, size_t dep
 static bool write_value(struct writer *writer, const struct value *value, size_t depth)
 {
     if (value->type != VALUE_LIST && value->type != VALUE_MAP)
-        return write_scalar(writer, value);
+        return write_scalar(writer, value->type == VALUE_OBJECT ? value_null() : value);
     if (!print_within_limits(writer->out, depth, writer->err))
         return false;
     return value->type == VALUE_LIST ? write_list(writer, value, depth) : write_map(writer, value, depth);

@@ -174,6 +174,7 @@ static void print_value(struct buffer *out, const struct value *value, const str
 {
     switch (value ? value->type : VALUE_NULL) {
     case VALUE_NULL:
+    case VALUE_OBJECT:
         buffer_add_text(out, "None");
         break;
     case VALUE_BOOL:
