@@ -1,8 +1,7 @@
 /* Requests to a master, for code that may block: a job, a command. */
 #pragma once
 
-#include "common/base/error.h"
-#include "common/value/value.h"
+#include "common/config/config.h"
 
 struct uplink {
     struct value *(*request)(struct uplink *self, struct arena *arena, const struct value *load,
@@ -25,3 +24,18 @@ static inline void uplink_free(struct uplink *uplink)
     if (uplink)
         uplink->free(uplink);
 }
+
+/*
+ * Through the running minion's link, to the master of that name, or with NULL to any that is connected.
+ * A load's `tmo` or `timeout`, in seconds, is added to the time that its request may take.
+ */
+NEVER_NULL struct uplink *uplink_through_minion(const struct config *config, const char *master);
+
+/* Whether a running minion has a master to offer. */
+bool uplink_minion_is_connected(const struct config *config);
+
+/* Signs in by itself, to the first of the configured masters that accepts it. */
+struct uplink *uplink_direct(const struct config *config, const struct value *autosign_grains,
+                             struct error *err);
+
+double uplink_timeout(const struct config *config, const struct value *load);

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <bsd/string.h>
 #include <errno.h>
+#include <ifaddrs.h>
 #include <limits.h>
 #include <math.h>
 #include <netdb.h>
@@ -153,24 +154,45 @@ bool socket_listen(int fd, struct error *err)
     return listen(fd, BACKLOG) == 0 || error_errno(err, "cannot listen");
 }
 
-static bool bind_source(int fd, int family, const char *from, int from_port, struct error *err)
+static bool interface_address(const char *interface, int family, char address[NI_MAXHOST], struct error *err)
 {
-    if (!from && !from_port)
-        return true;
-    if (!from)
-        from = family == AF_INET6 ? "::" : "0.0.0.0";
+    struct ifaddrs *all = NULL;
+    bool found = false;
 
-    struct addrinfo *source = look_up(from, from_port, AI_NUMERICHOST, err);
-    if (!source)
+    if (getifaddrs(&all) == -1)
+        return error_errno(err, "cannot list the network interfaces");
+    for (const struct ifaddrs *each = all; each && !found; each = each->ifa_next)
+        found = each->ifa_addr && each->ifa_addr->sa_family == family &&
+                strcmp(each->ifa_name, interface) == 0 &&
+                getnameinfo(each->ifa_addr, sizeof(struct sockaddr_in6), address, NI_MAXHOST, NULL, 0,
+                            NI_NUMERICHOST) == 0;
+    freeifaddrs(all);
+    return found || error_set(err, "the source interface %s has no address to connect from", interface);
+}
+
+static bool bind_source(int fd, int family, const struct socket_source *source, struct error *err)
+{
+    char from[NI_MAXHOST];
+
+    if (!source->address && !source->interface && !source->port)
+        return true;
+    strlcpy(from, family == AF_INET6 ? "::" : "0.0.0.0", sizeof from);
+    if (source->address)
+        strlcpy(from, source->address, sizeof from);
+    else if (source->interface && !interface_address(source->interface, family, from, err))
         return false;
 
-    bool ok = bind_to(fd, source) || error_errno(err, "cannot connect from %s, port %d", from, from_port);
+    struct addrinfo *local = look_up(from, source->port, AI_NUMERICHOST, err);
+    if (!local)
+        return false;
 
-    freeaddrinfo(source);
+    bool ok = bind_to(fd, local) || error_errno(err, "cannot connect from %s, port %d", from, source->port);
+
+    freeaddrinfo(local);
     return ok;
 }
 
-int socket_connect_tcp(const char *address, int port, const char *from, int from_port, struct error *err)
+int socket_connect_tcp(const char *address, int port, const struct socket_source *source, struct error *err)
 {
     struct addrinfo *peer = look_up(address, port, AI_NUMERICHOST, err);
     if (!peer)
@@ -178,7 +200,7 @@ int socket_connect_tcp(const char *address, int port, const char *from, int from
 
     int fd = new_socket(peer->ai_family);
     bool ok = (fd != -1 || error_errno(err, "cannot make a socket")) &&
-              bind_source(fd, peer->ai_family, from, from_port, err);
+              bind_source(fd, peer->ai_family, source, err);
 
     if (ok && connect(fd, peer->ai_addr, peer->ai_addrlen) == -1 && errno != EINPROGRESS)
         ok = error_errno(err, "cannot connect to %s, port %d", address, port);

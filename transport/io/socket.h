@@ -20,9 +20,15 @@ bool socket_peer_is_trusted(int fd);
 int socket_bind_tcp(const char *host, int port, struct error *err);
 bool socket_listen(int fd, struct error *err);
 
-/* Starts to connect to a numeric address; the outcome shows on the first read or write. `from` may be NULL.
- */
-int socket_connect_tcp(const char *address, int port, const char *from, int from_port, struct error *err);
+/* Where a connection comes from. Each part may be left out. */
+struct socket_source {
+    const char *address;
+    const char *interface; /* whose address to use, if none is given */
+    int port;
+};
+
+/* Starts to connect to a numeric address; the outcome shows on the first read or write. */
+int socket_connect_tcp(const char *address, int port, const struct socket_source *source, struct error *err);
 
 /* No delay, the tcp_keepalive options, and an end to a connection whose data goes unacknowledged. */
 void socket_tune(int fd, const struct config *config);

@@ -262,6 +262,14 @@ size_t stream_queued(const struct stream *stream)
     return last ? stream->before_last + last->blob->content.len - stream->written : 0;
 }
 
+bool stream_is_connected(const struct stream *stream)
+{
+    struct sockaddr_storage peer;
+    socklen_t len = sizeof peer;
+
+    return getpeername(stream->reader.fd, (struct sockaddr *)&peer, &len) == 0;
+}
+
 uint64_t stream_signs_of_life(const struct stream *stream)
 {
     return stream->signs_of_life;

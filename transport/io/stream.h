@@ -41,5 +41,8 @@ size_t stream_queued(const struct stream *stream);
 /* Stops reading and writing, and has the loop report it as closed. `why` must outlive the stream. */
 void stream_abort(struct stream *stream, const char *why);
 
+/* False while a connection that this end began is still being made. */
+bool stream_is_connected(const struct stream *stream);
+
 /* Rises whenever the peer sends something, or takes data that had to wait for it. */
 uint64_t stream_signs_of_life(const struct stream *stream);

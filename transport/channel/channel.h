@@ -1,0 +1,37 @@
+/* A minion's signed-in line to one master. When and how often to try signing in is its owner's choice. */
+#pragma once
+
+#include <ev.h>
+
+#include "transport/channel/address.h"
+#include "transport/channel/sealed.h"
+
+struct channel;
+
+/* The end of every sign-in, whether the owner began it or a request that found its session expired. */
+typedef void channel_signed_in(void *owner, enum signin_status status, const char *why_not);
+/* Called once. `result` is NULL on failure, and lasts only for this call. */
+typedef void channel_done(void *context, const struct value *result, const char *failure);
+
+NEVER_NULL struct channel *channel_new(struct ev_loop *loop, const struct config *config,
+                                       const struct minion_key *key, const struct master_address *master,
+                                       channel_signed_in *signed_in, void *owner);
+/* Its requests fail. Not from inside one of its callbacks. */
+void channel_free(struct channel *channel);
+
+/* Looks the master up afresh, and tries each of its addresses. Does nothing while a sign-in is under way. */
+void channel_sign_in(struct channel *channel);
+/* The same, but at the address in use and on the connection that is open: for a key that has changed. */
+void channel_renew(struct channel *channel);
+/* Requests wait from now until the next sign-in. */
+void channel_sign_out(struct channel *channel);
+
+/* `load` must last until `done` is called. The request waits, within `timeout`, for a sign-in. */
+void channel_request(struct channel *channel, const struct value *load, double timeout, channel_done *done,
+                     void *context);
+/* Fails the requests that are waiting for a sign-in. */
+void channel_fail_waiting(struct channel *channel, const char *why);
+
+/* These hold once it has signed in. */
+const struct sealer *channel_sealer(const struct channel *channel);
+const char *channel_address(const struct channel *channel);

@@ -1,0 +1,27 @@
+/* A minion's connection to a master's publish port. */
+#pragma once
+
+#include "transport/channel/channel.h"
+
+struct subscription;
+
+struct subscription_events {
+    /* Jobs can now arrive. */
+    void (*confirmed)(void *owner);
+    /* Checked, decrypted and not a replay, but perhaps meant for other minions. */
+    void (*job)(void *owner, const struct value *job);
+    /* The connection has gone; subscription_open may be called again. */
+    void (*closed)(void *owner, const char *why);
+};
+
+/* It outlasts its connections, so that it can ask a Brine master for the jobs that it missed between them. */
+NEVER_NULL struct subscription *subscription_new(struct ev_loop *loop, struct channel *channel,
+                                                 const struct subscription_events *events, void *owner);
+void subscription_free(struct subscription *subscription);
+
+/* The channel must be signed in. */
+bool subscription_open(struct subscription *subscription, struct error *err);
+/* With `for_good`, a Brine master is told not to wait for this minion. */
+void subscription_close(struct subscription *subscription, bool for_good);
+/* After each sign-in while it is open: opens what was sealed with a key that it did not have. */
+void subscription_resume(struct subscription *subscription);

@@ -1,0 +1,69 @@
+/* The uplink through a running minion. */
+#include "transport/client/uplink.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "transport/ipc/ask.h"
+
+enum {
+    /* The link reports a time-out itself; this is for a link that hangs. */
+    SLACK_SECONDS = 5,
+};
+
+struct minion_uplink {
+    struct uplink uplink;
+    const struct config *config;
+    char *master;
+};
+
+double uplink_timeout(const struct config *config, const struct value *load)
+{
+    double asked = value_number(map_get(load, "tmo"), value_number(map_get(load, "timeout"), 0));
+
+    return config->request_channel_timeout + fmax(asked, 0);
+}
+
+static struct value *request(struct uplink *self, struct arena *arena, const struct value *load,
+                             struct error *err)
+{
+    struct minion_uplink *through = (struct minion_uplink *)self;
+    struct value *body = value_map(arena);
+
+    map_set(body, "load", load);
+    if (through->master)
+        map_set_text(body, "master", through->master);
+    return ipc_ask(arena, through->config, ENDPOINT_LINK, "request", body,
+                   uplink_timeout(through->config, load) + SLACK_SECONDS, err);
+}
+
+static void release(struct uplink *self)
+{
+    struct minion_uplink *through = (struct minion_uplink *)self;
+
+    free(through->master);
+    free(through);
+}
+
+struct uplink *uplink_through_minion(const struct config *config, const char *master)
+{
+    struct minion_uplink *through = xmalloc(sizeof *through);
+
+    *through = (struct minion_uplink){{request, release}, config, master ? xstrdup(master) : NULL};
+    return &through->uplink;
+}
+
+bool uplink_minion_is_connected(const struct config *config)
+{
+    struct arena *arena = arena_new();
+    struct value *body = value_map(arena);
+    struct error err;
+
+    map_set_text(body, "id", config->id);
+    map_set(body, "masters", config->master);
+
+    bool connected = value_truthy(ipc_ask(arena, config, ENDPOINT_LINK, "serves", body, SLACK_SECONDS, &err));
+
+    arena_free(arena);
+    return connected;
+}
