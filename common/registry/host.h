@@ -14,4 +14,5 @@ struct host {
     struct value *pillar;
     const struct value *job; /* the publication being served, or NULL */
     struct uplink *uplink;   /* the way to the master (transport/client/uplink.h), or NULL without one */
+    int call_depth;          /* functions under way, each called by the one before */
 };

@@ -3,6 +3,7 @@
 
 #include "common/registry/host.h"
 
+struct function;
 struct module;
 
 struct registry {
@@ -23,8 +24,22 @@ struct outcome {
     int retcode;
     bool success;
     const char *outputter; /* the one that suits the result, or NULL */
+    const char *cause;     /* unless it returned: the message without a job's "ERROR: " or the like */
 };
 
 /* `arguments` is a list in which, as on the wire, a map with `__kwarg__: True` holds keywords. */
 struct outcome registry_run(const struct registry *registry, struct host *host, struct arena *arena,
                             const char *name, const struct value *arguments);
+
+/* For templates and other functions. `args` and `kwargs` may be NULL. The caller may change the result. */
+struct value *registry_call(const struct registry *registry, struct host *host, struct arena *arena,
+                            const char *name, const struct value *args, const struct value *kwargs,
+                            struct error *err);
+
+/* The function that "module.function" means, through an alias too, or NULL. */
+const struct function *registry_find(const struct registry *registry, const char *name);
+bool registry_has_module(const struct registry *registry, const char *name);
+/* Every "module.function", sorted. */
+struct value *registry_names(const struct registry *registry, struct arena *arena);
+/* The real name that a mistyped one resembles, or NULL. */
+const char *registry_nearest(const struct registry *registry, struct arena *arena, const char *name);

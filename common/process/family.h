@@ -1,0 +1,12 @@
+/* Other processes, as /proc shows them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/base/arena.h"
+
+/* Text that no other process shares, though it reuse the pid or follow a reboot. NULL once it has ended. */
+const char *family_birthmark(struct arena *arena, pid_t pid);
+
+/* Signals the process, its descendants, and the groups that any of them lead. False if it is not there. */
+bool family_signal(pid_t pid, int number);

@@ -1,0 +1,9 @@
+/* Giving up root. */
+#pragma once
+
+#include "common/base/error.h"
+
+/* Takes the user's groups, gid and uid, for good. Someone other than root can only become who they are. */
+bool user_become(const char *name, struct error *err);
+/* The same, with `group` in place of the user's own gid unless it is NULL. */
+bool user_become_in_group(const char *name, const char *group, struct error *err);

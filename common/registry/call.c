@@ -1,0 +1,59 @@
+#include "common/registry/call.h"
+
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "common/registry/module.h"
+#include "common/registry/registry.h"
+
+struct value *call_value(const struct call *call, const char *name)
+{
+    const struct param *params = call->function->params;
+
+    for (size_t i = 0; params[i].name; i++) {
+        if (strcmp(params[i].name, name) == 0)
+            return call->bound[i];
+    }
+    log_critical("%s reads the parameter %s, which it does not declare", call->name, name);
+    abort();
+}
+
+struct value *call_given(const struct call *call, const char *name)
+{
+    struct value *value = call_value(call, name);
+
+    return value_is_none(value) ? NULL : value;
+}
+
+const char *call_cstring(const struct call *call, const char *name)
+{
+    return value_cstring(call_value(call, name));
+}
+
+struct bytes call_bytes(const struct call *call, const char *name)
+{
+    return value_content(call_value(call, name));
+}
+
+bool call_bool(const struct call *call, const char *name)
+{
+    return value_truthy(call_value(call, name));
+}
+
+int64_t call_int(const struct call *call, const char *name)
+{
+    const struct value *value = call_value(call, name);
+
+    return value->type == VALUE_INT ? value->integer : 0;
+}
+
+double call_number(const struct call *call, const char *name)
+{
+    return value_number(call_value(call, name), 0);
+}
+
+struct value *call_other(struct call *call, const char *name, const struct value *args,
+                         const struct value *kwargs)
+{
+    return registry_call(call->host->functions, call->host, call->arena, name, args, kwargs, call->err);
+}

@@ -1,0 +1,36 @@
+/* One call of a function, as the function sees it. */
+#pragma once
+
+#include "common/registry/host.h"
+
+struct call {
+    struct arena *arena; /* for the result */
+    struct host *host;
+    const char *name; /* module.function */
+    const struct function *function;
+    struct value **bound; /* a value for each parameter */
+    bool direct;          /* from a job or a command line, rather than a template or another function */
+    int retcode;          /* a function sets it to return a result and still fail the job */
+    bool misused;         /* the failure lies in the arguments */
+    struct error *err;
+};
+
+/* Each takes the name of one of the function's parameters. Any other name is a bug, and aborts. */
+NEVER_NULL struct value *call_value(const struct call *call, const char *name);
+/* NULL for None. */
+struct value *call_given(const struct call *call, const char *name);
+const char *call_cstring(const struct call *call, const char *name);
+/* Empty, false or 0 for None. */
+struct bytes call_bytes(const struct call *call, const char *name);
+bool call_bool(const struct call *call, const char *name);
+int64_t call_int(const struct call *call, const char *name);
+double call_number(const struct call *call, const char *name);
+
+/* Each is NULL, for `return call_fail(...)`. Where call->err is already filled, just return NULL. */
+#define call_fail(call, ...) (error_format((call)->err, __VA_ARGS__), (struct value *)NULL)
+/* For arguments that make no sense, which Salt words differently. */
+#define call_refuse(call, ...) ((call)->misused = true, call_fail(call, __VA_ARGS__))
+
+/* Calls an execution function on the same host. `args` and `kwargs` may be NULL. */
+struct value *call_other(struct call *call, const char *name, const struct value *args,
+                         const struct value *kwargs);

@@ -1,0 +1,191 @@
+#include "common/registry/registry.h"
+
+#include "common/base/nearest.h"
+#include "common/format/arguments.h"
+#include "common/registry/bind.h"
+#include "common/registry/describe.h"
+
+enum {
+    DEEPEST_CALL = 32,
+};
+
+static const struct module *find_module(const struct registry *registry, struct bytes name)
+{
+    for (const struct module *const *module = registry->modules; *module; module++) {
+        if (bytes_is(name, (*module)->name))
+            return *module;
+    }
+    return NULL;
+}
+
+static const struct function *find_row(const struct module *module, struct bytes name)
+{
+    for (const struct function *function = module->functions; function->name; function++) {
+        if (bytes_is(name, function->name))
+            return function;
+    }
+    return NULL;
+}
+
+const struct function *registry_find(const struct registry *registry, const char *name)
+{
+    struct bytes module_name;
+    struct bytes function_name;
+
+    if (!bytes_cut(bytes_of(name), BYTES("."), &module_name, &function_name))
+        return NULL;
+
+    const struct module *module = find_module(registry, module_name);
+    const struct function *row = module ? find_row(module, function_name) : NULL;
+
+    return row && row->alias_of ? find_row(module, bytes_of(row->alias_of)) : row;
+}
+
+bool registry_has_module(const struct registry *registry, const char *name)
+{
+    return find_module(registry, bytes_of(name)) != NULL;
+}
+
+struct value *registry_names(const struct registry *registry, struct arena *arena)
+{
+    struct value *names = value_list(arena);
+
+    for (const struct module *const *module = registry->modules; *module; module++) {
+        for (const struct function *function = (*module)->functions; function->name; function++)
+            list_append(names, value_printf(arena, "%s.%s", (*module)->name, function->name));
+    }
+    list_sort(names);
+    return names;
+}
+
+const char *registry_nearest(const struct registry *registry, struct arena *arena, const char *name)
+{
+    const struct value *names = registry_names(registry, arena);
+    struct nearest nearest = {name};
+
+    for (size_t i = 0; i < names->count; i++)
+        nearest_offer(&nearest, names->items[i]->text.data);
+    return nearest.best;
+}
+
+static const char *not_available(const struct registry *registry, struct arena *arena, const char *name)
+{
+    const char *nearest = registry_nearest(registry, arena, name);
+
+    if (nearest)
+        return arena_printf(arena, "'%s' is not available. Did you mean '%s'?", name, nearest);
+    return arena_printf(arena, "'%s' is not available.", name);
+}
+
+static struct value *run_bound(struct call *call)
+{
+    if (call->host->call_depth == DEEPEST_CALL)
+        return call_fail(call, "functions call each other more than %d deep", DEEPEST_CALL);
+    call->host->call_depth++;
+
+    struct value *result = call->function->run(call);
+
+    call->host->call_depth--;
+    return result;
+}
+
+struct value *registry_call(const struct registry *registry, struct host *host, struct arena *arena,
+                            const char *name, const struct value *args, const struct value *kwargs,
+                            struct error *err)
+{
+    struct call call = {arena, host, name, registry_find(registry, name), .err = err};
+
+    if (!call.function)
+        return call_fail(&call, "%s", not_available(registry, arena, name));
+
+    struct value *result = bind_arguments(&call, args, kwargs) == BIND_DONE ? run_bound(&call) : NULL;
+
+    if (!result)
+        error_format_prefix(err, "%s", name);
+    return result;
+}
+
+static bool holds_keywords(const struct value *argument)
+{
+    return value_truthy(map_get(argument, "__kwarg__"));
+}
+
+/* Clients other than the command line send keywords as text: name=value. */
+static const struct value *with_keyword_parsed(struct arena *arena, const struct value *argument)
+{
+    if (argument->type != VALUE_TEXT || !memchr(argument->text.data, '=', argument->text.len))
+        return argument;
+
+    struct value *words = value_list(arena);
+
+    list_append(words, argument);
+
+    const struct value *parsed = arguments_parse(arena, words, NULL)->items[0];
+
+    return holds_keywords(parsed) ? parsed : argument;
+}
+
+static enum bind_result bind_published(struct call *call, const struct value *arguments)
+{
+    struct value *args = value_list(call->arena);
+    struct value *kwargs = value_map(call->arena);
+
+    for (size_t i = 0; value_is(arguments, VALUE_LIST) && i < arguments->count; i++) {
+        const struct value *argument = with_keyword_parsed(call->arena, arguments->items[i]);
+
+        if (holds_keywords(argument))
+            map_update(kwargs, value_copy(call->arena, argument));
+        else
+            list_append(args, value_copy(call->arena, argument));
+    }
+    map_remove(kwargs, "__kwarg__");
+    return bind_arguments(call, args, kwargs);
+}
+
+static struct outcome failure(enum outcome_kind kind, struct value *message, const char *cause)
+{
+    return (struct outcome){kind, message, .retcode = 1, .outputter = "nested", .cause = cause};
+}
+
+static struct outcome failure_of(const struct call *call, enum bind_result binding)
+{
+    struct arena *arena = call->arena;
+    const char *cause = arena_copy(arena, bytes_of(call->err->text));
+
+    if (binding == BIND_MISMATCH)
+        return failure(OUTCOME_BAD_ARGUMENTS,
+                       value_printf(arena, "Passed invalid arguments to %s: %s\n%s", call->name, cause,
+                                    describe_function(arena, call->name, call->function)),
+                       cause);
+    if (binding == BIND_UNKNOWN_KEYWORD || call->misused)
+        return failure(OUTCOME_BAD_ARGUMENTS,
+                       value_printf(arena, "ERROR executing '%s': %s", call->name, cause), cause);
+    return failure(OUTCOME_FAILED, value_printf(arena, "ERROR: %s", cause), cause);
+}
+
+static bool denies(const struct value *result, const char *key)
+{
+    return map_get(result, key) && !value_truthy(map_get(result, key));
+}
+
+struct outcome registry_run(const struct registry *registry, struct host *host, struct arena *arena,
+                            const char *name, const struct value *arguments)
+{
+    struct error err;
+    struct call call = {arena, host, name, registry_find(registry, name), .direct = true, .err = &err};
+
+    if (!call.function) {
+        const char *cause = not_available(registry, arena, name);
+
+        return failure(OUTCOME_UNKNOWN_FUNCTION, value_text(arena, cause), cause);
+    }
+
+    enum bind_result binding = bind_published(&call, arguments);
+    struct value *result = binding == BIND_DONE ? run_bound(&call) : NULL;
+
+    if (!result)
+        return failure_of(&call, binding);
+    if (!call.retcode && (denies(result, "result") || denies(result, "success")))
+        call.retcode = 1;
+    return (struct outcome){OUTCOME_RETURNED, result, call.retcode, !call.retcode, call.function->outputter};
+}
