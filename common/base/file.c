@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 
 enum {
     READ_CHUNK = 16 * 1024,
+    MOST_OPEN_FOLDERS = 16,
 };
 
 enum placing {
@@ -163,4 +165,16 @@ bool folder_make(const char *path, mode_t mode, struct error *err)
     if (ok && mkdir(path, mode) == -1 && errno != EEXIST)
         return error_errno(err, "cannot create the folder %s", path);
     return ok;
+}
+
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int kind,
+                        UNUSED struct FTW *place)
+{
+    return remove(path);
+}
+
+bool folder_remove(const char *path, struct error *err)
+{
+    return nftw(path, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
+           error_errno(err, "cannot remove %s", path);
 }

@@ -34,3 +34,5 @@ bool sync_parent(const char *path, struct error *err);
 
 /* Makes the folder with `mode`, and its missing parents with 0755. One that exists is left as it is. */
 bool folder_make(const char *path, mode_t mode, struct error *err);
+/* With all that is in it; links are not followed. One that is missing is no failure. */
+bool folder_remove(const char *path, struct error *err);

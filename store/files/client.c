@@ -1,0 +1,253 @@
+#include "store/files/client.h"
+
+#include <errno.h>
+
+#include "common/base/draft.h"
+#include "common/base/file.h"
+#include "common/format/gzip.h"
+#include "common/format/msgpack.h"
+#include "crypto/digest.h"
+#include "store/files/answer.h"
+#include "store/files/cache.h"
+#include "store/files/git/repository.h"
+#include "store/files/hash.h"
+#include "transport/client/uplink.h"
+
+enum {
+    /* Positions in Python's os.stat. */
+    STATUS_MODE = 0,
+    STATUS_SIZE = 6,
+    /* A file that changes on its way is fetched again. */
+    ATTEMPTS = 3,
+};
+
+struct transfer {
+    struct host *host;
+    struct salt_url url;
+    const char *dest;
+    int64_t gzip;
+    bool cached; /* `dest` is in the cache, where a copy is checked before each use and so needs no fsync */
+    struct error *err;
+};
+
+static bool is_local(const struct host *host)
+{
+    const char *setting = host->config->file_client;
+
+    return !host->uplink || (setting && strcmp(setting, "local") == 0);
+}
+
+/* No master fetches git remotes for a masterless minion, so it does that itself, once for each host. */
+static struct fileserver *local_server(struct host *host, struct error *err)
+{
+    if (host->files)
+        return host->files;
+    host->files = fileserver_new(host->arena, host->config, NULL, err);
+    if (host->files && host->config->role == ROLE_MINION)
+        git_fetch_each(fileserver_remotes(host->files));
+    return host->files;
+}
+
+static struct value *ask(struct host *host, struct arena *arena, const struct value *load, struct error *err)
+{
+    if (is_local(host))
+        return local_server(host, err) ? answer_file_request(host->files, arena, load, err) : NULL;
+
+    struct value *reply = uplink_request(host->uplink, arena, load, err);
+
+    if (!reply)
+        err->code = 0; /* a missing socket must not pass for a missing file */
+    return reply;
+}
+
+static struct value *new_load(struct arena *arena, const char *command, const char *saltenv)
+{
+    struct value *load = value_map(arena);
+
+    map_set_text(load, "cmd", command);
+    map_set_text(load, "saltenv", saltenv);
+    return load;
+}
+
+static struct value *load_about(struct arena *arena, const char *command, struct salt_url url)
+{
+    struct value *load = new_load(arena, command, url.saltenv);
+
+    map_set_text(load, "path", salt_url_escape(arena, url.name));
+    return load;
+}
+
+static bool failed_at_master(struct salt_url url, struct error *err)
+{
+    return error_set(err, "the master could not serve salt://%s; its log says why", url.name);
+}
+
+static int64_t status_field(const struct value *status, size_t position)
+{
+    bool known = value_is(status, VALUE_LIST) && position < status->count &&
+                 status->items[position]->type == VALUE_INT;
+
+    return known ? status->items[position]->integer : -1;
+}
+
+bool file_client_describe(struct host *host, struct arena *arena, struct salt_url url,
+                          struct file_facts *facts, struct error *err)
+{
+    const struct value *reply = ask(host, arena, load_about(arena, "_file_hash_and_stat", url), err);
+
+    if (!reply)
+        return false;
+    if (reply->type != VALUE_LIST || reply->count != 2)
+        return failed_at_master(url, err);
+    *facts = (struct file_facts){
+        map_cstring(reply->items[0], "hash_type"), map_cstring(reply->items[0], "hsum"),
+        status_field(reply->items[1], STATUS_MODE), status_field(reply->items[1], STATUS_SIZE)};
+    errno = ENOENT;
+    return (facts->hash_type && facts->hash) ||
+           error_errno(err, "salt://%s in the environment '%s'", url.name, url.saltenv);
+}
+
+static bool fetch_chunk(const struct transfer *transfer, struct arena *arena, int64_t offset,
+                        struct bytes *chunk)
+{
+    struct value *load = load_about(arena, "_serve_file", transfer->url);
+
+    map_set_int(load, "loc", offset);
+    if (transfer->gzip)
+        map_set_int(load, "gzip", transfer->gzip);
+
+    const struct value *reply = ask(transfer->host, arena, load, transfer->err);
+
+    if (!reply)
+        return false;
+    if (!value_is_string(map_get(reply, "data")))
+        return failed_at_master(transfer->url, transfer->err);
+    *chunk = value_content(map_get(reply, "data"));
+    return !chunk->len || !value_truthy(map_get(reply, "gzip")) ||
+           gzip_expand(arena, *chunk, MSGPACK_MAX_STRING, chunk, transfer->err);
+}
+
+static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct draft *draft,
+                         struct digest *digest)
+{
+    struct arena *scratch = arena_new();
+    bool ok = true;
+
+    for (int64_t offset = 0; ok && (size < 0 || offset < size); arena_reset(scratch)) {
+        struct bytes chunk;
+
+        ok = fetch_chunk(transfer, scratch, offset, &chunk);
+        if (!ok || !chunk.len)
+            break;
+        digest_add(digest, chunk);
+        ok = draft_add(draft, chunk, transfer->err);
+        offset += (int64_t)chunk.len;
+    }
+    arena_free(scratch);
+    return ok;
+}
+
+/* If what arrived is not what the master described, err->code is EAGAIN. */
+static bool attempt(const struct transfer *transfer, struct arena *arena)
+{
+    struct error *err = transfer->err;
+    struct file_facts facts;
+
+    if (!file_client_describe(transfer->host, arena, transfer->url, &facts, err))
+        return false;
+    if (hash_matches_file(arena, transfer->dest, facts.hash_type, facts.hash))
+        return true;
+    if (transfer->cached && !cache_make_room(transfer->host->config, arena, transfer->dest, err))
+        return false;
+
+    struct digest *digest = digest_new(arena, facts.hash_type, err);
+    struct draft *draft = digest ? draft_start(arena, transfer->dest, !transfer->cached, err) : NULL;
+
+    if (!draft || !fetch_chunks(transfer, facts.size, draft, digest))
+        return false;
+    if (strcmp(digest_finish_hex(digest), facts.hash) == 0)
+        return draft_commit(draft, err);
+    error_format(err, "salt://%s does not have the hash that the master gave for it", transfer->url.name);
+    err->code = EAGAIN;
+    return false;
+}
+
+static bool run_transfer(const struct transfer *transfer)
+{
+    for (int attempts = 1;; attempts++) {
+        struct arena *arena = arena_new();
+        bool ok = attempt(transfer, arena);
+
+        arena_free(arena);
+        if (ok || transfer->err->code != EAGAIN || attempts == ATTEMPTS)
+            return ok;
+    }
+}
+
+bool file_client_copy(struct host *host, struct salt_url url, const char *dest, int64_t gzip,
+                      struct error *err)
+{
+    return run_transfer(&(struct transfer){host, url, dest, is_local(host) ? 0 : gzip, .err = err});
+}
+
+const char *file_client_cache_path(const struct host *host, struct arena *arena, struct salt_url url,
+                                   struct error *err)
+{
+    return cache_path(host->config, arena, CACHE_SALT_FILES, url.saltenv, url.name, err);
+}
+
+const char *file_client_cache(struct host *host, struct arena *arena, struct salt_url url, struct error *err)
+{
+    const char *path = file_client_cache_path(host, arena, url, err);
+
+    return path && run_transfer(&(struct transfer){host, url, path, .cached = true, .err = err}) ? path
+                                                                                                 : NULL;
+}
+
+static bool read_local(struct fileserver *server, struct arena *arena, struct salt_url url,
+                       struct bytes *content, struct error *err)
+{
+    struct arena *scratch = arena_new(); /* so that the file is closed at once */
+    struct served_file file;
+    bool ok = fileserver_open(server, scratch, url.saltenv, url.name, &file, err) &&
+              root_read(arena, &file, content, err);
+
+    arena_free(scratch);
+    return ok;
+}
+
+bool file_client_read(struct host *host, struct arena *arena, struct salt_url url, struct bytes *content,
+                      struct error *err)
+{
+    if (is_local(host))
+        return local_server(host, err) && read_local(host->files, arena, url, content, err);
+
+    const char *path = file_client_cache(host, arena, url, err);
+
+    return path && file_read(arena, path, content, err);
+}
+
+static struct value *ask_for(enum value_type type, struct host *host, struct arena *arena,
+                             const struct value *load, struct error *err)
+{
+    struct value *reply = ask(host, arena, load, err);
+
+    if (!reply || reply->type == type)
+        return reply;
+    error_format(err, "the master could not answer %s; its log says why", map_cstring(load, "cmd"));
+    return NULL;
+}
+
+struct value *file_client_list(struct host *host, struct arena *arena, struct salt_url url, enum listing kind,
+                               struct error *err)
+{
+    struct value *load = new_load(arena, answer_listing_commands[kind], url.saltenv);
+
+    map_set_text(load, "prefix", url.name);
+    return ask_for(kind == LISTING_LINKS ? VALUE_MAP : VALUE_LIST, host, arena, load, err);
+}
+
+struct value *file_client_environments(struct host *host, struct arena *arena, struct error *err)
+{
+    return ask_for(VALUE_LIST, host, arena, new_load(arena, "_file_envs", "base"), err);
+}

@@ -1,0 +1,18 @@
+/* Running the `git` program on a remote's local repository. */
+#pragma once
+
+#include "store/files/git/remote.h"
+
+enum {
+    GIT_TIMEOUT_SECONDS = 600,
+};
+
+/* Within the remote's folder. */
+#define GIT_REPOSITORY "repository"
+
+/*
+ * `arguments` start with "git" and end with NULL. The remote is known to git as `origin`. `index` is the path
+ * of an index file, or NULL. `output` may be NULL.
+ */
+bool git_command(const struct git_remote *remote, struct arena *arena, const char *const *arguments,
+                 const char *index, struct bytes *output, struct error *err);

@@ -1,0 +1,11 @@
+/* The gitfs backend: branches and tags as environments. Each function takes a chain of remotes. */
+#pragma once
+
+#include "store/files/git/remote.h"
+#include "store/files/root.h"
+
+/* `roots` becomes a chain, with a root for each remote that has the environment. */
+bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *saltenv, struct root **roots,
+                 struct error *err);
+/* Sorted. */
+struct value *gitfs_environments(struct git_remote *remotes, struct arena *arena);

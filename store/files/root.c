@@ -1,0 +1,233 @@
+#include "store/files/root.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+
+struct walk {
+    const struct root *root;
+    struct arena *arena;
+    enum listing kind;
+    struct bytes prefix;
+    struct value *found; /* by name */
+};
+
+/* The folders being walked, the innermost first, so that a link back to one is not followed for ever. */
+struct visit {
+    struct stat status;
+    const struct visit *outer;
+    int depth;
+};
+
+static const char *joined(struct arena *arena, const char *folder, const char *name)
+{
+    return folder && *folder ? path_join(arena, folder, name) : name;
+}
+
+/* NULL for a name that is not under the mountpoint. */
+static const char *unmounted(const struct root *root, const char *name)
+{
+    size_t len = root->mountpoint ? strlen(root->mountpoint) : 0;
+
+    if (!len)
+        return name;
+    return strncmp(name, root->mountpoint, len) == 0 && name[len] == '/' ? name + len + 1 : NULL;
+}
+
+static bool missing(const char *name, struct error *err)
+{
+    errno = ENOENT;
+    return error_errno(err, "%s", name);
+}
+
+static void close_file(void *fd)
+{
+    close(*(int *)fd);
+}
+
+static bool open_in(const struct root *root, struct arena *arena, const char *name, struct served_file *file,
+                    struct error *err)
+{
+    const char *within = unmounted(root, name);
+
+    if (!within || ignore_hides(root->ignore, root->folder, within))
+        return missing(name, err);
+    within = joined(arena, root->inside, within);
+
+    const char *path = path_join(arena, root->folder, within);
+    int *fd = arena_alloc(arena, sizeof *fd);
+
+    *fd = beneath_open(root->folder, within, O_RDONLY | O_NONBLOCK, root->links); /* a FIFO must not block */
+    if (*fd == -1) {
+        bool absent = errno == ENOENT || errno == ENOTDIR || errno == EXDEV || errno == ELOOP ||
+                      errno == ENAMETOOLONG || errno == ENXIO;
+
+        return absent ? missing(name, err) : error_errno(err, "cannot read %s", path);
+    }
+    arena_defer(arena, close_file, fd);
+    *file = (struct served_file){.fd = *fd, .name = name, .path = path};
+    return (fstat(*fd, &file->status) == 0 && S_ISREG(file->status.st_mode)) || missing(name, err);
+}
+
+bool root_open(const struct root *roots, struct arena *arena, const char *name, struct served_file *file,
+               struct error *err)
+{
+    const char *clean = beneath_name(arena, bytes_of(name));
+
+    for (const struct root *root = roots; root && clean; root = root->next) {
+        if (open_in(root, arena, clean, file, err))
+            return true;
+        if (err->code != ENOENT)
+            return false;
+    }
+    return missing(name, err);
+}
+
+bool root_read(struct arena *arena, const struct served_file *file, struct bytes *content, struct error *err)
+{
+    struct buffer all = {0};
+    bool ok = read_all(file->fd, &all) || error_errno(err, "cannot read %s", file->path);
+
+    *content = buffer_finish(&all, arena);
+    return ok;
+}
+
+static void note(struct walk *walk, enum listing kind, const char *name, const struct value *detail)
+{
+    if (kind == walk->kind && bytes_starts_with(bytes_of(name), walk->prefix) && !map_get(walk->found, name))
+        map_set(walk->found, name, detail);
+}
+
+static bool leads_outside(struct walk *walk, const char *name)
+{
+    char folder[PATH_MAX];
+    char target[PATH_MAX];
+
+    return realpath(walk->root->folder, folder) &&
+           realpath(path_join(walk->arena, walk->root->folder, name), target) &&
+           strcmp(target, folder) != 0 &&
+           !bytes_starts_with(bytes_of(target), bytes_of(path_join(walk->arena, folder, "")));
+}
+
+/* A link that is followed out of the root passes for the file that it leads to. */
+static void note_link(struct walk *walk, int folder, const char *entry, const char *name)
+{
+    char target[PATH_MAX];
+    ssize_t len = walk->kind == LISTING_LINKS ? readlinkat(folder, entry, target, sizeof target) : -1;
+
+    if (len > 0 && (walk->root->links == LINKS_CONFINED || !leads_outside(walk, name)))
+        note(walk, LISTING_LINKS, name, value_string(walk->arena, (struct bytes){target, (size_t)len}));
+}
+
+static size_t walk_folder(struct walk *walk, int fd, const char *name, const struct visit *outer);
+
+/* What a link leads to; a dangling one counts as a file. */
+static int entry_type(int folder, const char *entry, int flags)
+{
+    struct stat status;
+
+    return fstatat(folder, entry, &status, flags) == 0 ? (int)IFTODT(status.st_mode) : DT_REG;
+}
+
+static void walk_entry(struct walk *walk, int folder, const struct dirent *entry, const char *name,
+                       const struct visit *visit)
+{
+    const struct root *root = walk->root;
+    int type =
+        entry->d_type == DT_UNKNOWN ? entry_type(folder, entry->d_name, AT_SYMLINK_NOFOLLOW) : entry->d_type;
+    bool is_link = type == DT_LNK;
+    bool shown = !(is_link && root->unlisted_links) && !ignore_hides(root->ignore, root->folder, name);
+
+    if (is_link)
+        type = entry_type(folder, entry->d_name, 0);
+    if (shown && is_link)
+        note_link(walk, folder, entry->d_name, name);
+    if (shown && (type == DT_REG || type == DT_DIR))
+        note(walk, type == DT_REG ? LISTING_FILES : LISTING_FOLDERS, name, value_null());
+    if (type != DT_DIR || (is_link && root->links == LINKS_CONFINED))
+        return;
+
+    int fd = openat(folder, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_link ? 0 : O_NOFOLLOW));
+
+    if (fd == -1)
+        log_warning("cannot list %s in %s: %s", name, root->folder, strerror(errno));
+    else if (walk_folder(walk, fd, name, visit) == 0 && shown)
+        note(walk, LISTING_EMPTY_FOLDERS, name, value_null());
+}
+
+static bool may_enter(const struct visit *visit)
+{
+    for (const struct visit *outer = visit->outer; outer; outer = outer->outer) {
+        if (outer->status.st_ino == visit->status.st_ino && outer->status.st_dev == visit->status.st_dev)
+            return false;
+    }
+    return visit->depth < VALUE_MAX_DEPTH;
+}
+
+static bool may_match(const struct walk *walk, const char *name)
+{
+    return bytes_starts_with(bytes_of(name), walk->prefix) || bytes_starts_with(walk->prefix, bytes_of(name));
+}
+
+/* Closes `fd`. Returns how many entries the folder has, or SIZE_MAX if it was not entered. */
+static size_t walk_folder(struct walk *walk, int fd, const char *name, const struct visit *outer)
+{
+    struct visit visit = {.outer = outer, .depth = outer ? outer->depth + 1 : 0};
+    DIR *folder = fstat(fd, &visit.status) == 0 && may_enter(&visit) ? fdopendir(fd) : NULL;
+    size_t count = 0;
+
+    if (!folder) {
+        close(fd);
+        return SIZE_MAX;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+
+        const char *inner = joined(walk->arena, name, entry->d_name);
+
+        count++;
+        if (may_match(walk, inner))
+            walk_entry(walk, fd, entry, inner, &visit);
+    }
+    closedir(folder);
+    return count;
+}
+
+static void walk_root(struct walk *walk)
+{
+    const struct root *root = walk->root;
+    const char *mountpoint = root->mountpoint ? root->mountpoint : "";
+    int fd =
+        beneath_open(root->folder, root->inside ? root->inside : "", O_RDONLY | O_DIRECTORY, root->links);
+
+    if (fd == -1)
+        return;
+    for (const char *name = mountpoint; *name && strcmp(name, ".") != 0;
+         name = path_parent(walk->arena, name))
+        note(walk, LISTING_FOLDERS, name, value_null());
+    walk_folder(walk, fd, mountpoint, NULL);
+}
+
+struct value *root_list(const struct root *roots, struct arena *arena, enum listing kind, const char *prefix)
+{
+    struct walk walk = {roots, arena, kind, bytes_of(prefix + strspn(prefix, "/")), value_map(arena)};
+
+    while (bytes_ends_with(walk.prefix, BYTES("/")))
+        walk.prefix.len--;
+    for (; walk.root; walk.root = walk.root->next)
+        walk_root(&walk);
+    if (kind == LISTING_LINKS)
+        return map_sorted(arena, walk.found);
+
+    struct value *names = map_keys(arena, walk.found);
+
+    list_sort(names);
+    return names;
+}

@@ -1,0 +1,43 @@
+/* One folder whose files are served: an entry of file_roots or pillar_roots, or a tree from git. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "store/files/beneath.h"
+#include "store/files/ignore.h"
+
+/* Only `folder` must be set. */
+struct root {
+    const char *folder;
+    const char *inside;     /* the subfolder that is served; links may still lead to the rest */
+    const char *mountpoint; /* put before each name */
+    enum beneath_links links;
+    bool unlisted_links;
+    const struct ignore *ignore;
+    struct root *next;
+};
+
+/* A regular file, open for as long as its arena lives. */
+struct served_file {
+    int fd;
+    struct stat status;
+    const char *name;
+    const char *path;
+    const char *backend;
+};
+
+/* From the first of the chain of `roots` that has it. For a missing file, err->code is ENOENT. */
+bool root_open(const struct root *roots, struct arena *arena, const char *name, struct served_file *file,
+               struct error *err);
+/* All of the file, with a NUL after it. */
+bool root_read(struct arena *arena, const struct served_file *file, struct bytes *content, struct error *err);
+
+enum listing {
+    LISTING_FILES,
+    LISTING_FOLDERS,
+    LISTING_EMPTY_FOLDERS,
+    LISTING_LINKS, /* a map from each name to its link's target */
+};
+
+/* The names that start with `prefix` in the chain of `roots`, sorted. */
+struct value *root_list(const struct root *roots, struct arena *arena, enum listing kind, const char *prefix);

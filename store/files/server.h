@@ -1,0 +1,28 @@
+/* The file server: what salt:// names, from the backends in fileserver_backend. */
+#pragma once
+
+#include "store/files/root.h"
+
+struct fileserver;
+
+/*
+ * It lives as long as `arena`, and `config` must too. `chosen` is a list of backends to use in place of
+ * fileserver_backend, or NULL; names that all start with "-" are taken away from it instead.
+ */
+struct fileserver *fileserver_new(struct arena *arena, const struct config *config,
+                                  const struct value *chosen, struct error *err);
+const struct config *fileserver_config(const struct fileserver *server);
+
+/* For a missing file or environment, err->code is ENOENT. */
+bool fileserver_open(struct fileserver *server, struct arena *arena, const char *saltenv, const char *name,
+                     struct served_file *file, struct error *err);
+struct value *fileserver_list(struct fileserver *server, struct arena *arena, const char *saltenv,
+                              enum listing kind, const char *prefix, struct error *err);
+
+/* Sorted. */
+struct value *fileserver_environments(struct fileserver *server, struct arena *arena);
+/* A map from each backend's name to its environments. */
+struct value *fileserver_environments_by_backend(struct fileserver *server, struct arena *arena);
+
+/* The chain of remotes that the gitfs backend serves, or NULL. */
+struct git_remote *fileserver_remotes(const struct fileserver *server);

@@ -1,0 +1,255 @@
+/* Linking libcurl would add 9 ms to the start of every program, so it is loaded when it is needed. */
+#include "transport/client/http.h"
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+#include <dlfcn.h>
+
+#include "common/base/utf8.h"
+#include "common/base/version.h"
+#include "common/format/msgpack.h"
+#include "common/value/print.h"
+
+enum {
+    MAX_REDIRECTS = 10,
+    RECEIVE_BUFFER = 256 * 1024,
+};
+
+#define CURL_FUNCTIONS(EACH)                                                                                 \
+    EACH(easy_init)                                                                                          \
+    EACH(easy_setopt) EACH(easy_perform) EACH(easy_getinfo) EACH(easy_strerror) EACH(easy_cleanup)           \
+        EACH(slist_append) EACH(slist_free_all)
+
+#define AS_FIELD(name) __typeof__(curl_##name) *(name);
+static struct {
+    CURL_FUNCTIONS(AS_FIELD)
+} curl;
+
+struct exchange {
+    CURL *handle;
+    struct arena *arena;
+    const struct config *config;
+    const struct http_request *request;
+    struct http_response *response;
+    struct curl_slist *headers;
+    struct buffer body;
+    int64_t received;
+    bool is_ftp;
+    bool refused; /* by a callback, which has filled `err` */
+    struct error *err;
+};
+
+static bool load_curl(struct error *err)
+{
+#define AS_ROW(name) {"curl_" #name, (void **)&curl.name},
+    static const struct {
+        const char *name;
+        void **address;
+    } symbols[] = {CURL_FUNCTIONS(AS_ROW)};
+    void *library = dlopen("libcurl.so.4", RTLD_NOW);
+
+    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
+        *symbols[i].address = library ? dlsym(library, symbols[i].name) : NULL;
+        if (!*symbols[i].address)
+            return error_set(err, "URLs need libcurl: %s", dlerror());
+    }
+    return true;
+}
+
+const char *url_without_credentials(struct arena *arena, const char *url)
+{
+    const char *authority = strstr(url, "://");
+
+    if (!authority)
+        return url;
+    authority += strlen("://");
+
+    const char *at = memrchr(authority, '@', strcspn(authority, "/"));
+
+    return at ? arena_printf(arena, "%.*s%s", (int)(authority - url), url, at + 1) : url;
+}
+
+bool http_succeeded(const struct http_response *response)
+{
+    return response->status >= 200 && response->status < 300;
+}
+
+static bool take_piece(struct exchange *exchange, struct bytes piece)
+{
+    const struct http_request *request = exchange->request;
+
+    exchange->received += (int64_t)piece.len;
+    if (exchange->received > exchange->config->http_max_body)
+        return error_set(exchange->err, "the reply is longer than http_max_body");
+    curl.easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &exchange->response->status);
+    if (request->receive && (exchange->is_ftp || http_succeeded(exchange->response)))
+        return request->receive(request->argument, piece, exchange->err);
+    if (exchange->received > MSGPACK_MAX_STRING)
+        return error_set(exchange->err, "the reply is longer than %d MiB", MSGPACK_MAX_STRING >> 20);
+    buffer_add(&exchange->body, piece);
+    return true;
+}
+
+static size_t on_body(const char *data, UNUSED size_t one, size_t len, void *argument)
+{
+    struct exchange *exchange = argument;
+
+    exchange->refused = !take_piece(exchange, (struct bytes){data, len});
+    return exchange->refused ? 0 : len;
+}
+
+static size_t on_header(const char *data, UNUSED size_t one, size_t len, void *argument)
+{
+    struct exchange *exchange = argument;
+    struct bytes line = {data, len};
+    struct buffer lowered = {0};
+    struct bytes name;
+    struct bytes text;
+
+    if (bytes_starts_with(line, BYTES("HTTP/"))) {
+        exchange->response->headers = value_map(exchange->arena); /* those so far were a redirect's */
+    } else if (bytes_cut(line, BYTES(":"), &name, &text)) {
+        utf8_lower(&lowered, name);
+        map_put(exchange->response->headers, value_from_buffer(exchange->arena, &lowered),
+                value_string(exchange->arena, bytes_trim(text)));
+    }
+    return len;
+}
+
+static long milliseconds(double seconds)
+{
+    return (long)(seconds * 1000);
+}
+
+/* FTP has no limit on the whole, only on each silence. libcurl tries a host's other family after 200 ms. */
+static void set_timeouts(const struct exchange *exchange)
+{
+    const struct config *config = exchange->config;
+    long silence = (long)config->fileserver_ftp_timeout + 1;
+
+    if (!exchange->is_ftp) {
+        curl.easy_setopt(exchange->handle, CURLOPT_CONNECTTIMEOUT_MS,
+                         milliseconds(config->http_connect_timeout));
+        curl.easy_setopt(exchange->handle, CURLOPT_TIMEOUT_MS, milliseconds(config->http_request_timeout));
+        return;
+    }
+    curl.easy_setopt(exchange->handle, CURLOPT_CONNECTTIMEOUT_MS,
+                     milliseconds(config->fileserver_ftp_timeout));
+    curl.easy_setopt(exchange->handle, CURLOPT_SERVER_RESPONSE_TIMEOUT, silence);
+    curl.easy_setopt(exchange->handle, CURLOPT_LOW_SPEED_TIME, silence);
+    curl.easy_setopt(exchange->handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+}
+
+static void set_trust(const struct exchange *exchange)
+{
+    const struct config *config = exchange->config;
+
+    if (exchange->request->unverified || !config->verify_ssl) {
+        curl.easy_setopt(exchange->handle, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl.easy_setopt(exchange->handle, CURLOPT_SSL_VERIFYHOST, 0L);
+    } else if (config->ca_bundle) {
+        curl.easy_setopt(exchange->handle, CURLOPT_CAINFO, config->ca_bundle);
+        curl.easy_setopt(exchange->handle, CURLOPT_CAPATH, NULL);
+    }
+}
+
+static void set_proxy(const struct exchange *exchange)
+{
+    const struct config *config = exchange->config;
+    struct buffer direct = {0};
+
+    if (!config->proxy_host || exchange->is_ftp)
+        return;
+    for (size_t i = 0; i < config->no_proxy->count; i++)
+        buffer_printf(&direct, "%s,", value_str(exchange->arena, config->no_proxy->items[i]));
+    curl.easy_setopt(exchange->handle, CURLOPT_NOPROXY, buffer_finish(&direct, exchange->arena).data);
+    curl.easy_setopt(exchange->handle, CURLOPT_PROXY, config->proxy_host);
+    curl.easy_setopt(exchange->handle, CURLOPT_PROXYPORT, (long)config->proxy_port);
+    curl.easy_setopt(exchange->handle, CURLOPT_PROXYUSERNAME, config->proxy_username);
+    curl.easy_setopt(exchange->handle, CURLOPT_PROXYPASSWORD, config->proxy_password);
+}
+
+static bool set_message(struct exchange *exchange)
+{
+    const struct http_request *request = exchange->request;
+
+    if (request->method && bytes_has_any(bytes_of(request->method), "\r\n "))
+        return error_set(exchange->err, "the method must be one word");
+    for (size_t i = 0; request->headers && i < request->headers->count; i++) {
+        const char *name = value_str(exchange->arena, request->headers->entries[i].key);
+        const char *line = arena_printf(exchange->arena, "%s: %s", name,
+                                        value_str(exchange->arena, request->headers->entries[i].value));
+
+        if (strpbrk(line, "\r\n"))
+            return error_set(exchange->err, "the header %s holds a line break", name);
+        exchange->headers = curl.slist_append(exchange->headers, line);
+    }
+    curl.easy_setopt(exchange->handle, CURLOPT_HTTPHEADER, exchange->headers);
+    curl.easy_setopt(exchange->handle, CURLOPT_CUSTOMREQUEST, request->method);
+    curl.easy_setopt(exchange->handle, CURLOPT_NOBODY,
+                     (long)(request->method && strcmp(request->method, "HEAD") == 0));
+    if (request->body.data) {
+        curl.easy_setopt(exchange->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
+        curl.easy_setopt(exchange->handle, CURLOPT_POSTFIELDS, request->body.data);
+    }
+    return true;
+}
+
+static bool set_route(struct exchange *exchange)
+{
+    CURL *handle = exchange->handle;
+
+    curl.easy_setopt(handle, CURLOPT_URL, exchange->request->url);
+    curl.easy_setopt(handle, CURLOPT_USERAGENT, "Salt/" SALT_VERSION " Brine/" BRINE_VERSION);
+    curl.easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
+    curl.easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
+    curl.easy_setopt(handle, CURLOPT_FTP_FILEMETHOD, (long)CURLFTPMETHOD_NOCWD);
+    curl.easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
+    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
+    curl.easy_setopt(handle, CURLOPT_WRITEDATA, exchange);
+    curl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
+    curl.easy_setopt(handle, CURLOPT_HEADERDATA, exchange);
+    return curl.easy_setopt(handle, CURLOPT_PROTOCOLS_STR, exchange->is_ftp ? "ftp" : "http,https") ==
+               CURLE_OK ||
+           error_set(exchange->err, "URLs need libcurl 7.85 or later");
+}
+
+static bool perform(struct exchange *exchange)
+{
+    char *words = arena_alloc(exchange->arena, CURL_ERROR_SIZE);
+
+    if (!set_route(exchange) || !set_message(exchange))
+        return false;
+    set_timeouts(exchange);
+    set_trust(exchange);
+    set_proxy(exchange);
+    curl.easy_setopt(exchange->handle, CURLOPT_ERRORBUFFER, words);
+
+    CURLcode code = curl.easy_perform(exchange->handle);
+
+    curl.easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &exchange->response->status);
+    if (code != CURLE_OK && !exchange->refused)
+        error_format(exchange->err, "%s", *words ? words : curl.easy_strerror(code));
+    return code == CURLE_OK;
+}
+
+bool http_send(struct arena *arena, const struct config *config, const struct http_request *request,
+               struct http_response *response, struct error *err)
+{
+    if (!load_curl(err))
+        return false;
+
+    struct exchange exchange = {curl.easy_init(), arena, config, request, response, .err = err};
+
+    if (!exchange.handle)
+        return error_set(err, "libcurl could not start");
+    exchange.is_ftp = strncasecmp(request->url, "ftp://", strlen("ftp://")) == 0;
+    *response = (struct http_response){.headers = value_map(arena)};
+
+    bool ok = perform(&exchange);
+
+    curl.easy_cleanup(exchange.handle);
+    curl.slist_free_all(exchange.headers);
+    response->body = buffer_finish(&exchange.body, arena);
+    return ok || error_prefix(err, "cannot fetch %s", url_without_credentials(arena, request->url));
+}

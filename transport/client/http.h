@@ -1,0 +1,31 @@
+/* The one client for http, https and ftp. It blocks, and loads libcurl on first use. */
+#pragma once
+
+#include "common/config/config.h"
+
+/* Only `url` must be set. */
+struct http_request {
+    const char *url;             /* may hold a user and a password */
+    const char *method;          /* NULL for GET, or for POST with a body */
+    const struct value *headers; /* a map */
+    struct bytes body;
+    bool unverified; /* takes any certificate */
+    /* Gets the body of a successful reply, piece by piece, in place of http_response. */
+    bool (*receive)(void *argument, struct bytes piece, struct error *err);
+    void *argument;
+};
+
+struct http_response {
+    long status;
+    struct value *headers; /* by their names in lower case */
+    struct bytes body;     /* with a NUL after it */
+};
+
+/* Follows redirects. It fails unless a whole reply came, whatever its status. Errors show no credentials. */
+bool http_send(struct arena *arena, const struct config *config, const struct http_request *request,
+               struct http_response *response, struct error *err);
+/* From 200 to 299, which FTP's successes are too. */
+bool http_succeeded(const struct http_response *response);
+
+/* `url` for messages. */
+const char *url_without_credentials(struct arena *arena, const char *url);
