@@ -1,0 +1,129 @@
+#include "modules/grains/grains.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/format/yaml.h"
+#include "common/pattern/glob.h"
+#include "common/pattern/regex.h"
+#include "common/value/merge.h"
+#include "common/value/print.h"
+#include "modules/grains/detect.h"
+
+static const char *file_path(struct arena *arena, const struct config *config)
+{
+    return path_join(arena, config->conf_dir, "grains");
+}
+
+struct value *grains_read_file(struct arena *arena, const struct config *config, struct error *err)
+{
+    struct bytes text;
+
+    if (!config->conf_dir)
+        return value_map(arena);
+
+    const char *path = file_path(arena, config);
+
+    if (!file_read(arena, path, &text, err))
+        return err->code == ENOENT || err->code == EISDIR ? value_map(arena) : NULL;
+
+    struct value *grains = yaml_load(arena, text, path, err);
+
+    if (!grains || grains->type == VALUE_MAP)
+        return grains;
+    if (grains->type == VALUE_NULL)
+        return value_map(arena);
+    error_format(err, "%s, line 1: expected lines of the form 'grain: value', but the file holds a %s", path,
+                 value_type_name(grains));
+    return NULL;
+}
+
+bool grains_write_file(const struct config *config, const struct value *grains, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *path = file_path(arena, config);
+    char *linked = realpath(path, NULL);
+    struct stat old;
+    mode_t mode = stat(path, &old) == 0 ? old.st_mode & ALLPERMS : 0644;
+    struct buffer text = {0};
+    bool ok = yaml_write(&text, grains, &(struct yaml_style){YAML_LAYOUT_BLOCK}, err) &&
+              file_replace(linked ? linked : path, buffer_bytes(&text), mode, err);
+
+    buffer_free(&text);
+    free(linked);
+    arena_free(arena);
+    return ok;
+}
+
+/* As in Salt, a pattern is tried as a glob and then as a regular expression. */
+static bool is_blacklisted(struct arena *arena, const struct value *patterns, const struct value *key)
+{
+    struct bytes name = bytes_of(value_str(arena, key));
+
+    for (size_t i = 0; i < patterns->count; i++) {
+        struct bytes pattern = bytes_of(value_str(arena, patterns->items[i]));
+        struct error only_a_glob;
+        struct regex *regex = regex_compile(arena, pattern, 0, &only_a_glob);
+
+        if (glob_matches(pattern, name) || (regex && regex_test(regex, name, REGEX_WHOLE)))
+            return true;
+    }
+    return false;
+}
+
+static struct value *without_blacklisted(struct arena *arena, const struct config *config,
+                                         const struct value *grains)
+{
+    struct value *kept = value_map(arena);
+
+    for (size_t i = 0; i < grains->count; i++) {
+        if (!is_blacklisted(arena, config->grains_blacklist, grains->entries[i].key))
+            map_put(kept, grains->entries[i].key, grains->entries[i].value);
+    }
+    return kept;
+}
+
+static struct value *detect_all(struct arena *arena, const struct config *config)
+{
+    struct probe probe = {arena, config, "", value_map(arena)};
+
+    detect_interfaces(&probe);
+
+    struct name_lookup lookup = detect_names_start(&probe);
+
+    detect_routes(&probe);
+    detect_resolver(&probe);
+    detect_minion(&probe);
+    detect_system(&probe);
+    detect_os(&probe);
+    detect_hardware(&probe);
+    detect_virtual(&probe);
+    detect_names_finish(&probe, lookup);
+    return probe.grains;
+}
+
+static void lay_over(const struct config *config, struct value *grains, const struct value *more)
+{
+    if (config->grains_deep_merge)
+        map_merge(grains, more, false);
+    else
+        map_update(grains, more);
+}
+
+struct value *grains_load(struct arena *arena, const struct config *config, struct error *err)
+{
+    struct arena *scratch = arena_new(); /* the files that are read would otherwise stay in memory */
+    const struct value *saved = grains_read_file(scratch, config, err);
+    struct value *grains = NULL;
+
+    if (saved) {
+        grains = detect_all(scratch, config);
+        lay_over(config, grains, saved);
+        grains = value_copy(arena, without_blacklisted(scratch, config, grains));
+        lay_over(config, grains, value_copy(arena, config->grains));
+    }
+    arena_free(scratch);
+    return grains;
+}

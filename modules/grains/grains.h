@@ -1,0 +1,11 @@
+/* A minion's grains. */
+#pragma once
+
+#include "common/config/config.h"
+
+/* What is detected, under the file `grains` in conf_dir, under the option `grains`. */
+struct value *grains_load(struct arena *arena, const struct config *config, struct error *err);
+
+/* The content of that file; an empty map without one. */
+struct value *grains_read_file(struct arena *arena, const struct config *config, struct error *err);
+bool grains_write_file(const struct config *config, const struct value *grains, struct error *err);
