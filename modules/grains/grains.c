@@ -1,7 +1,9 @@
 #include "modules/grains/grains.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -55,6 +57,19 @@ bool grains_write_file(const struct config *config, const struct value *grains, 
     free(linked);
     arena_free(arena);
     return ok;
+}
+
+/* The folder is locked, since the file is replaced. */
+int grains_lock_file(const struct config *config, struct error *err)
+{
+    int fd = open(config->conf_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd != -1 && TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == 0)
+        return fd;
+    error_format_errno(err, "cannot lock %s", config->conf_dir);
+    if (fd != -1)
+        close(fd);
+    return -1;
 }
 
 /* As in Salt, a pattern is tried as a glob and then as a regular expression. */

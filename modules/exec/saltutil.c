@@ -1,0 +1,143 @@
+/* The minion's own jobs, and refreshing what it holds in memory. */
+#include <signal.h>
+
+#include "common/pattern/glob.h"
+#include "common/process/family.h"
+#include "common/registry/module.h"
+#include "common/value/print.h"
+#include "store/running.h"
+#include "transport/client/refresh.h"
+
+static struct value *saltutil_running(struct call *call)
+{
+    return running_list(call->arena, call->host->config, call->err);
+}
+
+static struct value *saltutil_is_running(struct call *call)
+{
+    const struct value *jobs = saltutil_running(call);
+    struct value *matching = value_list(call->arena);
+
+    for (size_t i = 0; jobs && i < jobs->count; i++) {
+        if (glob_matches(call_bytes(call, "fun"), value_content(map_get(jobs->items[i], "fun"))))
+            list_append(matching, jobs->items[i]);
+    }
+    return jobs ? matching : NULL;
+}
+
+static const char *jid_of(struct call *call, const struct value *job)
+{
+    return value_str(call->arena, map_get(job, "jid"));
+}
+
+static struct value *saltutil_find_job(struct call *call)
+{
+    const struct value *jobs = saltutil_running(call);
+
+    for (size_t i = 0; jobs && i < jobs->count; i++) {
+        if (strcmp(jid_of(call, jobs->items[i]), call_cstring(call, "jid")) == 0)
+            return jobs->items[i];
+    }
+    return jobs ? value_map(call->arena) : NULL;
+}
+
+static struct value *signal_one(struct call *call, const struct value *job, int number)
+{
+    pid_t pid = (pid_t)map_get(job, "pid")->integer;
+
+    if (family_signal(pid, number))
+        return value_printf(call->arena, "Signal %d sent to job %s at pid %d", number, jid_of(call, job),
+                            pid);
+    return value_printf(call->arena, "Job %s was not running and job data has been cleaned up",
+                        jid_of(call, job));
+}
+
+static struct value *signal_named(struct call *call, int64_t number)
+{
+    if (number < 0 || number >= NSIG)
+        return call_refuse(call, "there is no signal %lld", (long long)number);
+
+    const struct value *job = saltutil_find_job(call);
+
+    if (!job)
+        return NULL;
+    return job->count ? signal_one(call, job, (int)number) : value_text(call->arena, "");
+}
+
+static struct value *signal_all(struct call *call, int number)
+{
+    struct value *jobs = saltutil_running(call);
+
+    for (size_t i = 0; jobs && i < jobs->count; i++)
+        jobs->items[i] = signal_one(call, jobs->items[i], number);
+    return jobs;
+}
+
+static struct value *saltutil_signal_job(struct call *call)
+{
+    return signal_named(call, call_int(call, "sig"));
+}
+
+static struct value *saltutil_term_job(struct call *call)
+{
+    return signal_named(call, SIGTERM);
+}
+
+static struct value *saltutil_kill_job(struct call *call)
+{
+    return signal_named(call, SIGKILL);
+}
+
+static struct value *saltutil_term_all_jobs(struct call *call)
+{
+    return signal_all(call, SIGTERM);
+}
+
+static struct value *saltutil_kill_all_jobs(struct call *call)
+{
+    return signal_all(call, SIGKILL);
+}
+
+static struct value *refresh(struct call *call, unsigned scope, bool wait)
+{
+    if (call->host->config->role != ROLE_MINION)
+        return call_fail(call, "only a minion can be refreshed");
+    return minion_refresh(call->host->config, scope, wait, call->err) ? value_bool(true) : NULL;
+}
+
+static struct value *saltutil_refresh_grains(struct call *call)
+{
+    return refresh(call, REFRESH_GRAINS | (call_bool(call, "refresh_pillar") ? REFRESH_PILLAR : 0), false);
+}
+
+static struct value *saltutil_refresh_pillar(struct call *call)
+{
+    return refresh(call, REFRESH_PILLAR, call_bool(call, "wait"));
+}
+
+#define JID REQUIRED("jid", PARAM_CSTRING)
+
+static const struct function functions[] = {
+    {"running", saltutil_running, NO_PARAMS, "List the jobs that are running on this minion."},
+    {"is_running", saltutil_is_running, PARAMS(REQUIRED("fun", PARAM_STRING)),
+     "List the running jobs whose function matches a glob."},
+    {"find_job", saltutil_find_job, PARAMS(JID), "Return a job if it is running, and otherwise {}."},
+    {"signal_job", saltutil_signal_job, PARAMS(JID, REQUIRED("sig", PARAM_INT)),
+     "Send a signal to a job and to the commands that it has started."},
+    {"term_job", saltutil_term_job, PARAMS(JID), "Send SIGTERM to a job and its commands."},
+    {"kill_job", saltutil_kill_job, PARAMS(JID), "Send SIGKILL to a job and its commands."},
+    {"term_all_jobs", saltutil_term_all_jobs, NO_PARAMS, "Send SIGTERM to every other job."},
+    {"kill_all_jobs", saltutil_kill_all_jobs, NO_PARAMS, "Send SIGKILL to every other job."},
+    {"refresh_grains", saltutil_refresh_grains,
+     PARAMS(KEYWORDS_ONLY, OPTIONAL("refresh_pillar", PARAM_BOOL, "True"),
+            OPTIONAL("clean_pillar_cache", PARAM_BOOL, "False")),
+     "Have the minion detect its grains again, and fetch its pillar. No pillar is ever cached."},
+    {"refresh_pillar", saltutil_refresh_pillar,
+     PARAMS(OPTIONAL("wait", PARAM_BOOL, "False"), LACKING("timeout", "30"),
+            OPTIONAL("clean_cache", PARAM_BOOL, "True")),
+     "Have the minion fetch its pillar again; with wait, return once it has. No pillar is ever cached."},
+    ALIAS("pillar_refresh", "refresh_pillar"),
+    {0},
+};
+
+const struct module exec_saltutil = {"saltutil", functions};
