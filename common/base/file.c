@@ -36,6 +36,13 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+bool folder_exists(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 bool file_same(const struct stat *before, const struct stat *now)
 {
     return before->st_dev == now->st_dev && before->st_ino == now->st_ino &&

@@ -74,6 +74,15 @@ static bool ends_line(uint32_t point)
            point == 0x2028 || point == 0x2029;
 }
 
+bool utf8_is_space(uint32_t code_point)
+{
+    if (code_point < 0x80)
+        return (code_point >= '\t' && code_point <= '\r') || (code_point >= 0x1c && code_point <= ' ');
+    return ends_line(code_point) || code_point == 0xa0 || code_point == 0x1680 ||
+           (code_point >= 0x2000 && code_point <= 0x200a) || code_point == 0x202f || code_point == 0x205f ||
+           code_point == 0x3000;
+}
+
 bool utf8_take_line(struct bytes *rest, struct bytes *line)
 {
     struct bytes text = *rest;

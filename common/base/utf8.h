@@ -15,3 +15,5 @@ size_t utf8_length(struct bytes text);
 bool utf8_take_line(struct bytes *rest, struct bytes *line);
 /* Appends `text` in lower case. Bytes that are not UTF-8 are kept. */
 void utf8_lower(struct buffer *out, struct bytes text);
+/* As Python's str.isspace. */
+bool utf8_is_space(uint32_t code_point);

@@ -1,6 +1,4 @@
 /* The `pprint` outputter: Python's notation, broken over lines where it passes 80 columns. */
-#include <ctype.h>
-
 #include "common/base/utf8.h"
 #include "common/output/canvas.h"
 #include "common/value/print.h"
@@ -40,12 +38,17 @@ static struct value text_view(struct bytes text)
     return (struct value){.type = VALUE_TEXT, .text = text};
 }
 
+/* Past a word and the space that follows it. */
 static size_t after_word(struct bytes line, size_t at)
 {
-    while (at < line.len && !isspace((unsigned char)line.data[at]))
-        at++;
-    while (at < line.len && isspace((unsigned char)line.data[at]))
-        at++;
+    bool in_space = false;
+    uint32_t point;
+
+    for (size_t len; (len = utf8_decode(bytes_from(line, at), &point)); at += len) {
+        if (in_space && !utf8_is_space(point))
+            break;
+        in_space = utf8_is_space(point);
+    }
     return at;
 }
 

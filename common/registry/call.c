@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/registry/module.h"
 #include "common/registry/registry.h"
+#include "common/value/print.h"
 
 struct value *call_value(const struct call *call, const char *name)
 {
@@ -33,6 +34,22 @@ const char *call_cstring(const struct call *call, const char *name)
 struct bytes call_bytes(const struct call *call, const char *name)
 {
     return value_content(call_value(call, name));
+}
+
+struct value *call_names(const struct call *call, const char *name)
+{
+    struct value *given = call_given(call, name);
+    struct value *names = value_list(call->arena);
+
+    if (value_is(given, VALUE_LIST))
+        return given;
+    for (struct bytes rest = bytes_of(given ? value_str(call->arena, given) : ""); rest.len;) {
+        struct bytes item;
+
+        bytes_cut(rest, BYTES(","), &item, &rest);
+        list_append(names, value_string(call->arena, bytes_trim(item)));
+    }
+    return names;
 }
 
 bool call_bool(const struct call *call, const char *name)

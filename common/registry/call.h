@@ -25,6 +25,8 @@ struct bytes call_bytes(const struct call *call, const char *name);
 bool call_bool(const struct call *call, const char *name);
 int64_t call_int(const struct call *call, const char *name);
 double call_number(const struct call *call, const char *name);
+/* A list, from a list or from text with commas between the items. Empty for None. */
+NEVER_NULL struct value *call_names(const struct call *call, const char *name);
 
 /* Each is NULL, for `return call_fail(...)`. Where call->err is already filled, just return NULL. */
 #define call_fail(call, ...) (error_format((call)->err, __VA_ARGS__), (struct value *)NULL)

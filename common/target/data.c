@@ -50,21 +50,27 @@ static bool path_matches(const struct data_pattern *pattern, size_t part, const 
                          int depth);
 static bool map_matches(const struct data_pattern *pattern, size_t part, const struct value *map, int depth);
 
+static bool any_spelling_matches(const struct data_pattern *pattern, size_t part, const struct value *value)
+{
+    bool several = value->type == VALUE_LIST;
+
+    for (size_t i = 0; i < (several ? value->count : 1); i++) {
+        if (spelling_matches(pattern, part, several ? value->items[i] : value))
+            return true;
+    }
+    return false;
+}
+
 static bool value_matches(const struct data_pattern *pattern, size_t part, const struct value *value,
                           int depth)
 {
     if (value->type == VALUE_MAP)
         return value->count && map_matches(pattern, part, value, depth + 1);
-    if (value->type != VALUE_LIST)
-        return spelling_matches(pattern, part, value);
-    for (size_t i = 0; i < value->count; i++) {
-        const struct value *item = value->items[i];
-
-        if ((item->type == VALUE_MAP && map_matches(pattern, part, item, depth + 1)) ||
-            spelling_matches(pattern, part, item))
+    for (size_t i = 0; value->type == VALUE_LIST && i < value->count; i++) {
+        if (value->items[i]->type == VALUE_MAP && map_matches(pattern, part, value->items[i], depth + 1))
             return true;
     }
-    return false;
+    return any_spelling_matches(pattern, part, value);
 }
 
 /* A map matches by one of its keys, by a path within it, or after `*` by any of its values. */
@@ -81,8 +87,12 @@ static bool map_matches(const struct data_pattern *pattern, size_t part, const s
     if (bytes_is(text, "*") || map_get_bytes(map, text) || path_matches(pattern, part, map, depth))
         return true;
     for (size_t i = 0; i < map->count; i++) {
-        if (spelling_matches(pattern, part, map->entries[i].key) ||
-            (any_key && value_matches(pattern, part, map->entries[i].value, depth)))
+        const struct value *inner = map->entries[i].value;
+
+        if (spelling_matches(pattern, part, map->entries[i].key))
+            return true;
+        if (any_key && (inner->type == VALUE_MAP ? map_matches(pattern, part, inner, depth + 1)
+                                                 : any_spelling_matches(pattern, part, inner)))
             return true;
     }
     return false;

@@ -6,6 +6,20 @@
 #include "common/base/file.h"
 #include "store/files/folders.h"
 
+/* The branch a/b must not share a folder with the branch a. */
+static const char *without_slashes(struct arena *arena, struct bytes saltenv)
+{
+    struct buffer name = {0};
+
+    for (size_t i = 0; i < saltenv.len; i++) {
+        if (saltenv.data[i] == '/' || saltenv.data[i] == '%')
+            buffer_printf(&name, "%%%02X", saltenv.data[i]);
+        else
+            buffer_add_char(&name, saltenv.data[i]);
+    }
+    return buffer_finish(&name, arena).data;
+}
+
 const char *cache_path(const struct config *config, struct arena *arena, const char *area,
                        const char *saltenv, const char *name, struct error *err)
 {
@@ -17,14 +31,9 @@ const char *cache_path(const struct config *config, struct arena *arena, const c
         error_format_errno(err, "'%s' leads out of the cache", clean ? saltenv : name);
         return NULL;
     }
-    return path_join(arena, saltenv ? path_join(arena, folder, saltenv) : folder, clean);
-}
-
-static bool is_folder(const char *path)
-{
-    struct stat status;
-
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (saltenv)
+        folder = path_join(arena, folder, without_slashes(arena, bytes_of(saltenv)));
+    return path_join(arena, folder, clean);
 }
 
 /* What was a file on the master may since have become a folder, or the other way round. */
@@ -32,14 +41,14 @@ bool cache_make_room(const struct config *config, struct arena *arena, const cha
 {
     const char *parent = path_parent(arena, path);
 
-    if (is_folder(path))
+    if (folder_exists(path))
         return folder_remove(path, err);
-    if (is_folder(parent))
+    if (folder_exists(parent))
         return true;
     for (const char *end = path + strlen(config->cachedir); (end = strchr(end + 1, '/'));) {
         const char *folder = arena_copy(arena, (struct bytes){path, (size_t)(end - path)});
 
-        if (!is_folder(folder))
+        if (!folder_exists(folder))
             unlink(folder);
         if (!folder_make(folder, 0700, err))
             return false;

@@ -96,5 +96,5 @@ bool git_command(const struct git_remote *remote, struct arena *arena, const cha
     if (process_output(arena, &spec, output ? output : &unused, err))
         return true;
     err->code = 0; /* a missing git must not pass for a missing file */
-    return error_prefix(err, "%s", remote->shown);
+    return false;
 }

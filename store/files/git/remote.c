@@ -70,6 +70,11 @@ bool git_remote_flag(const struct git_remote *remote, const char *name)
     return value_truthy(map_get(remote->settings, name));
 }
 
+bool git_remote_is_called(const struct git_remote *remote, const char *name)
+{
+    return strcmp(name, git_remote_text(remote, "name")) == 0 || strcmp(name, remote->url) == 0;
+}
+
 /* Salt writes a map as a list of maps with one key each. */
 static struct value *as_map(struct reader *reader, const struct value *setting)
 {

@@ -38,3 +38,5 @@ bool git_remotes_parse(struct arena *arena, const struct config *config, enum gi
 /* A parameter that is text; "" if it is not set. */
 const char *git_remote_text(const struct git_remote *remote, const char *name);
 bool git_remote_flag(const struct git_remote *remote, const char *name);
+/* By its `name` parameter or its URL. */
+bool git_remote_is_called(const struct git_remote *remote, const char *name);

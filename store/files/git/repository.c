@@ -253,20 +253,15 @@ bool git_fetch(struct git_remote *remote, struct error *err)
 
     arena_free(arena);
     close(lock);
-    return ok;
+    return ok || error_prefix(err, "cannot fetch %s", remote->shown);
 }
 
-bool git_fetch_each(struct git_remote *remotes)
+void git_fetch_each(struct git_remote *remotes)
 {
-    bool all = true;
-
     for (struct git_remote *remote = remotes; remote; remote = remote->next) {
         struct error err;
 
-        if (!git_fetch(remote, &err)) {
-            log_error("cannot fetch %s", err.text);
-            all = false;
-        }
+        if (!git_fetch(remote, &err))
+            log_error("%s", err.text);
     }
-    return all;
 }

@@ -8,8 +8,8 @@
 
 /* Two fetches of one remote take turns. */
 bool git_fetch(struct git_remote *remote, struct error *err);
-/* Fetches a chain of remotes, and logs each that fails. Returns whether none did. */
-bool git_fetch_each(struct git_remote *remotes);
+/* Fetches a chain of remotes. One that fails is logged, and is left as it was last fetched. */
+void git_fetch_each(struct git_remote *remotes);
 
 /* Brings remote->refs up to the last fetch. False if there has been none. */
 bool git_load_refs(struct git_remote *remote);

@@ -1,0 +1,38 @@
+#include <errno.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "modules/exec/cp/cp.h"
+
+const char *cp_saltenv(const struct call *call)
+{
+    const char *given = call_cstring(call, "saltenv");
+
+    if (given && *given)
+        return given;
+    return call->host->config->saltenv ? call->host->config->saltenv : "base";
+}
+
+struct value *cp_if_missing(struct call *call, struct value *instead)
+{
+    if (call->err->code != ENOENT)
+        return NULL;
+    log_error("%s: %s", call->name, call->err->text);
+    return instead;
+}
+
+struct value *cp_files_in(struct arena *arena, const char *folder)
+{
+    struct value *paths = root_list(&(struct root){folder}, arena, LISTING_FILES, "");
+
+    for (size_t i = 0; i < paths->count; i++)
+        paths->items[i] = value_text(arena, path_join(arena, folder, paths->items[i]->text.data));
+    return paths;
+}
+
+const char *cp_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}

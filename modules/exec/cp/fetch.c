@@ -1,0 +1,241 @@
+/* Copies at a place of the caller's choosing. */
+#include <errno.h>
+
+#include "common/base/draft.h"
+#include "common/base/file.h"
+#include "modules/exec/cp/cp.h"
+#include "render/renderer.h"
+#include "store/files/cache.h"
+#include "store/files/download.h"
+
+struct route {
+    struct salt_url url;
+    const char *dest;
+};
+
+static struct value *render(struct call *call, const struct render_source *source)
+{
+    return call_fail(call, "cannot render %s", source->name); /*RENDER*/
+}
+
+static const char *rendered_argument(struct call *call, const char *name)
+{
+    struct render_source source = {call->host, call_bytes(call, name), name, .saltenv = cp_saltenv(call)};
+
+    if (!value_truthy(call_given(call, "template")))
+        return source.text.data;
+
+    const struct value *text = render(call, &source);
+
+    if (text && !value_cstring(text))
+        error_format(call->err, "the %s does not render to a name", name);
+    return value_cstring(text);
+}
+
+static bool read_route(struct call *call, struct route *route)
+{
+    const char *path = rendered_argument(call, "path");
+
+    route->dest = path ? rendered_argument(call, "dest") : NULL;
+    if (!route->dest)
+        return false;
+    route->url = salt_url_parse(call->arena, path, cp_saltenv(call));
+    return salt_url_is(path) || error_set(call->err, "the path must start with salt://");
+}
+
+/* A destination that is a folder gets the source's own name. */
+static const char *dest_for(struct arena *arena, const char *dest, const char *source)
+{
+    const char *name = cp_base_name(source);
+
+    if (!folder_exists(dest) && !bytes_ends_with(bytes_of(dest), BYTES("/")))
+        return dest;
+    return path_join(arena, dest, *name ? name : "index.html");
+}
+
+static bool prepare_folder(struct call *call, const char *dest, bool makedirs)
+{
+    const char *folder = path_parent(call->arena, dest);
+
+    if (makedirs)
+        return folder_make(folder, 0777, call->err);
+    errno = ENOENT;
+    return folder_exists(folder) || error_errno(call->err, "without makedirs, the folder %s", folder);
+}
+
+/* The copy's path. An empty destination stands for the cache. */
+static struct value *copy_file(struct call *call, struct route route, bool makedirs, int64_t gzip)
+{
+    if (!*route.dest) {
+        const char *path = file_client_cache(call->host, call->arena, route.url, call->err);
+
+        return path ? value_text(call->arena, path) : NULL;
+    }
+
+    const char *dest = dest_for(call->arena, route.dest, route.url.name);
+    struct file_facts facts;
+
+    /* No folder is made for a file that is not there. */
+    if (!folder_exists(path_parent(call->arena, dest))) {
+        if (!file_client_describe(call->host, call->arena, route.url, &facts, call->err))
+            return NULL;
+        if (!prepare_folder(call, dest, makedirs))
+            return cp_if_missing(call, value_bool(false));
+    }
+    return file_client_copy(call->host, route.url, dest, gzip, call->err) ? value_text(call->arena, dest)
+                                                                          : NULL;
+}
+
+struct value *cp_get_file(struct call *call)
+{
+    struct route route;
+
+    if (!read_route(call, &route))
+        return NULL;
+
+    struct value *path = copy_file(call, route, call_bool(call, "makedirs"), call_int(call, "gzip"));
+
+    return path ? path : cp_if_missing(call, value_text(call->arena, ""));
+}
+
+/* salt://a/b copied to DEST becomes DEST/b. */
+static const char *place_in_tree(struct arena *arena, const struct route *route, const char *name)
+{
+    return path_join(arena, route->dest, name + (cp_base_name(route->url.name) - route->url.name));
+}
+
+static bool copy_files(struct call *call, const struct route *route, struct value *paths)
+{
+    const struct value *names = cp_names_in(call, route->url, LISTING_FILES);
+
+    for (size_t i = 0; names && i < names->count; i++) {
+        struct salt_url url = {names->items[i]->text.data, route->url.saltenv};
+        const char *dest = place_in_tree(call->arena, route, url.name);
+
+        if (!prepare_folder(call, dest, true))
+            return false;
+        if (file_client_copy(call->host, url, dest, call_int(call, "gzip"), call->err))
+            list_append_text(paths, dest);
+        else if (!cp_if_missing(call, paths))
+            return false;
+    }
+    return names != NULL;
+}
+
+static bool copy_empty_folders(struct call *call, const struct route *route, struct value *paths)
+{
+    const struct value *names = cp_names_in(call, route->url, LISTING_EMPTY_FOLDERS);
+
+    for (size_t i = 0; names && i < names->count; i++) {
+        const char *dest = place_in_tree(call->arena, route, names->items[i]->text.data);
+
+        if (!folder_make(dest, 0777, call->err))
+            return false;
+        list_append_text(paths, dest);
+    }
+    return names != NULL;
+}
+
+struct value *cp_get_dir(struct call *call)
+{
+    struct value *paths = value_list(call->arena);
+    struct route route;
+
+    if (!read_route(call, &route))
+        return NULL;
+    if (!*route.dest)
+        return call_refuse(call, "dest must name a folder");
+    route.url.name = beneath_name(call->arena, bytes_of(route.url.name));
+    if (route.url.name && !(copy_files(call, &route, paths) && copy_empty_folders(call, &route, paths)))
+        return NULL;
+    list_sort(paths);
+    return paths;
+}
+
+static struct value *url_content(struct call *call, const struct download *download)
+{
+    struct bytes content;
+
+    if (download_is_url(download->url)) {
+        if (!download_to_memory(call->arena, call->host->config, download, &content, call->err))
+            return NULL;
+        return value_string(call->arena, content);
+    }
+
+    const char *path = cp_cached(call, download->url);
+
+    if (!path)
+        return cp_if_missing(call, value_bool(false));
+    return file_read(call->arena, path, &content, call->err) ? value_string(call->arena, content) : NULL;
+}
+
+static struct value *download_to(struct call *call, const struct download *download, const char *dest)
+{
+    const struct config *config = call->host->config;
+
+    if (!*dest) {
+        dest = download_to_cache(call->arena, config, download, cp_saltenv(call), call->err);
+        return dest ? value_text(call->arena, dest) : NULL;
+    }
+    dest = dest_for(call->arena, dest, download->url);
+    if (!prepare_folder(call, dest, call_bool(call, "makedirs")))
+        return cp_if_missing(call, value_text(call->arena, ""));
+    return download_to_file(config, download, dest, call->err) ? value_text(call->arena, dest) : NULL;
+}
+
+struct value *cp_get_url(struct call *call)
+{
+    struct download download = {call_cstring(call, "path"), call_cstring(call, "source_hash")};
+    const char *dest = value_cstring(call_value(call, "dest"));
+
+    if (!dest)
+        return url_content(call, &download);
+    if (download_is_url(download.url))
+        return download_to(call, &download, dest);
+    if (!salt_url_is(download.url)) {
+        const char *local = cp_local_path(call, download.url);
+
+        return local ? value_text(call->arena, local) : NULL;
+    }
+
+    struct route route = {salt_url_parse(call->arena, download.url, cp_saltenv(call)), dest};
+    struct value *path = copy_file(call, route, call_bool(call, "makedirs"), 0);
+
+    return path ? path : cp_if_missing(call, value_bool(false));
+}
+
+static const char *template_dest(struct call *call, const char *url)
+{
+    const struct config *config = call->host->config;
+    const char *dest = call_cstring(call, "dest");
+
+    if (*dest) {
+        dest = dest_for(call->arena, dest, url);
+        return prepare_folder(call, dest, call_bool(call, "makedirs")) ? dest : NULL;
+    }
+    dest = download_cache_path(call->arena, config, url, cp_saltenv(call), call->err);
+    return dest && cache_make_room(config, call->arena, dest, call->err) ? dest : NULL;
+}
+
+struct value *cp_get_template(struct call *call)
+{
+    const char *url = call_cstring(call, "path");
+    struct salt_url parsed = salt_url_parse(call->arena, url, cp_saltenv(call));
+    struct render_source source = {call->host, .path = cp_cached(call, url), .saltenv = parsed.saltenv,
+                                   .context = call_value(call, "kwargs")};
+
+    if (!source.path || !file_read(call->arena, source.path, &source.text, call->err))
+        return cp_if_missing(call, value_text(call->arena, ""));
+    source.name = salt_url_is(url) ? parsed.name : source.path;
+
+    const struct value *text = render(call, &source);
+
+    if (!text)
+        return NULL;
+
+    const char *dest = template_dest(call, url);
+
+    if (!dest)
+        return cp_if_missing(call, value_text(call->arena, ""));
+    return draft_write(dest, value_content(text), call->err) ? value_text(call->arena, dest) : NULL;
+}

@@ -1,0 +1,238 @@
+/* Files that go to the master, and files that come in a job from brine-cp. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/base64.h"
+#include "common/base/draft.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/format/gzip.h"
+#include "common/format/msgpack.h"
+#include "common/pattern/glob.h"
+#include "common/value/print.h"
+#include "modules/exec/cp/cp.h"
+#include "transport/client/uplink.h"
+
+struct push {
+    struct host *host;
+    const char *path;
+    const char *name; /* on the master */
+    int fd;
+    off_t size;
+    off_t offset;
+    struct error *err;
+};
+
+static struct value *name_parts(struct arena *arena, const char *name)
+{
+    struct value *parts = value_list(arena);
+
+    for (struct bytes rest = bytes_of(name); rest.len;) {
+        struct bytes part;
+
+        bytes_cut(rest, BYTES("/"), &part, &rest);
+        list_append(parts, value_string(arena, part));
+    }
+    return parts;
+}
+
+/* Sets `ended` at the end of the file. An empty file is sent as one empty piece. */
+static bool push_piece(struct push *push, struct arena *arena, bool *ended)
+{
+    size_t room = push->host->config->file_buffer_size;
+    char *data = arena_alloc(arena, room);
+    ssize_t got = read(push->fd, data, room);
+    struct value *load = value_map(arena);
+
+    if (got == -1)
+        return error_errno(push->err, "cannot read %s", push->path);
+    *ended = got == 0;
+    if (*ended && push->offset && push->offset >= push->size)
+        return true;
+    map_set_text(load, "cmd", "_file_recv");
+    map_set(load, "path", name_parts(arena, push->name));
+    map_set_int(load, "size", push->size);
+    map_set_int(load, "loc", push->offset);
+    map_set(load, "data", value_bytes(arena, (struct bytes){data, (size_t)got}));
+    push->offset += got;
+
+    const struct value *reply = uplink_request(push->host->uplink, arena, load, push->err);
+
+    if (!reply || (reply->type == VALUE_BOOL && reply->boolean))
+        return reply != NULL;
+    return error_set(push->err, "the master refused %s: see its file_recv and file_recv_max_size",
+                     push->path);
+}
+
+static bool push_pieces(struct push *push)
+{
+    struct stat status;
+
+    if (fstat(push->fd, &status) == -1 || !S_ISREG(status.st_mode))
+        return error_set(push->err, "%s is not a regular file", push->path);
+    push->size = status.st_size;
+
+    struct arena *scratch = arena_new();
+    bool ok = true;
+
+    for (bool ended = false; ok && !ended; arena_reset(scratch))
+        ok = push_piece(push, scratch, &ended);
+    arena_free(scratch);
+    return ok;
+}
+
+static bool push_file(struct call *call, const char *path, const char *upload_path)
+{
+    const char *name = beneath_name(call->arena, bytes_of(upload_path + strspn(upload_path, "/")));
+
+    if (!call->host->uplink)
+        return error_set(call->err, "there is no master to send %s to", path);
+    if (!name)
+        return error_set(call->err, "the path %s must not hold '..'", upload_path);
+
+    struct push push = {call->host, path, name, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC),
+                        .err = call->err};
+
+    if (push.fd == -1)
+        return error_errno(call->err, "cannot read %s", path);
+
+    bool ok = push_pieces(&push);
+
+    close(push.fd);
+    return ok;
+}
+
+static const char *source_path(struct call *call, bool resolve)
+{
+    const char *path = call_cstring(call, "path");
+
+    if (*path != '/') {
+        error_format(call->err, "the path %s must be absolute", path);
+        return NULL;
+    }
+
+    char *real = resolve ? realpath(path, NULL) : NULL;
+
+    arena_defer(call->arena, free, real);
+    return real ? real : path;
+}
+
+/* Salt's callers expect False, not an error, so the reason goes to the log. */
+static struct value *verdict(struct call *call, bool ok)
+{
+    if (!ok) {
+        log_error("%s: %s", call->name, call->err->text);
+        call->retcode = 1;
+    }
+    return value_bool(ok);
+}
+
+struct value *cp_push(struct call *call)
+{
+    const char *path = source_path(call, !call_bool(call, "keep_symlinks"));
+    const char *upload_path = call_cstring(call, "upload_path");
+    bool ok = path && push_file(call, path, upload_path && *upload_path ? upload_path : path);
+
+    if (ok && call_bool(call, "remove_source") && unlink(path) == -1)
+        ok = error_errno(call->err, "cannot remove %s", path);
+    return verdict(call, ok);
+}
+
+static bool push_tree(struct call *call, const char *folder, const char *upload_path)
+{
+    const struct value *paths = cp_files_in(call->arena, folder);
+    size_t pushed = 0;
+
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i]->text.data;
+
+        if (call_given(call, "glob") && !glob_matches(call_bytes(call, "glob"), bytes_of(cp_base_name(path))))
+            continue;
+        if (!push_file(call, path, path_join(call->arena, upload_path, path + strlen(folder))))
+            return false;
+        pushed++;
+    }
+    return pushed || error_set(call->err, "%s has no file to send", folder);
+}
+
+struct value *cp_push_dir(struct call *call)
+{
+    const char *path = source_path(call, true);
+    const char *upload_path = call_cstring(call, "upload_path");
+
+    if (!path)
+        return verdict(call, false);
+    if (!upload_path || !*upload_path)
+        upload_path = path;
+    return verdict(call, folder_exists(path) ? push_tree(call, path, upload_path)
+                                             : push_file(call, path, upload_path));
+}
+
+static struct value *complaint(struct call *call, const char *text)
+{
+    call->retcode = 1;
+    return value_text(call->arena, text);
+}
+
+struct value *cp_recv(struct call *call)
+{
+    const struct value *files = call_value(call, "files");
+    const char *dest = call_cstring(call, "dest");
+    struct value *results = value_map(call->arena);
+    bool into_folder = folder_exists(dest);
+
+    if (!into_folder &&
+        (!folder_exists(path_parent(call->arena, dest)) || bytes_ends_with(bytes_of(dest), BYTES("/"))))
+        return complaint(call, "Destination unavailable");
+    if (!into_folder && files->count > 1)
+        return complaint(call, "The destination of several files must be a folder");
+    for (size_t i = 0; i < files->count; i++) {
+        const char *name = cp_base_name(value_str(call->arena, files->entries[i].key));
+        const char *path = into_folder ? path_join(call->arena, dest, name) : dest;
+
+        map_set(results, path,
+                verdict(call, draft_write(path, value_content(files->entries[i].value), call->err)));
+    }
+    return results;
+}
+
+static bool read_chunk(struct call *call, struct bytes *chunk)
+{
+    if (!base64_decode(call->arena, call_bytes(call, "chunk"), chunk))
+        return error_set(call->err, "the chunk is not base64");
+    return !call_bool(call, "compressed") || !chunk->len ||
+           gzip_expand(call->arena, *chunk, MSGPACK_MAX_STRING, chunk, call->err);
+}
+
+/* No chunk says that it is the last, so the file is written in place. */
+static bool write_chunk(struct call *call, const char *dest, struct bytes chunk)
+{
+    bool append = call_bool(call, "append");
+    bool sets_mode = !append && call_given(call, "mode");
+    int fd = open(dest, O_WRONLY | O_CLOEXEC | (append ? O_APPEND : O_CREAT | O_TRUNC),
+                  sets_mode ? 0600 : DEFFILEMODE);
+    bool ok = fd != -1 && (!sets_mode || fchmod(fd, call_int(call, "mode") & ALLPERMS) == 0) &&
+              write_all(fd, chunk);
+
+    if (!ok)
+        error_format_errno(call->err, "cannot write %s", dest);
+    if (fd != -1)
+        close(fd);
+    return ok;
+}
+
+struct value *cp_recv_chunked(struct call *call)
+{
+    const char *dest = call_cstring(call, "dest");
+    struct bytes chunk;
+    bool ok;
+
+    if (!call_given(call, "chunk"))
+        ok = folder_make(dest, 0777, call->err) &&
+             (folder_exists(dest) || error_set(call->err, "Path exists and is a file"));
+    else
+        ok = read_chunk(call, &chunk) && folder_make(path_parent(call->arena, dest), 0777, call->err) &&
+             write_chunk(call, dest, chunk);
+    return ok ? value_bool(true) : complaint(call, call->err->text);
+}
