@@ -1,6 +1,8 @@
 /* Equality, order and hashing of values. */
 #include "common/value/value.h"
 
+#include <stdlib.h>
+
 #define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
 
 static bool is_number(const struct value *value)
@@ -11,6 +13,8 @@ static bool is_number(const struct value *value)
 /* A long double holds every int64_t, so neighbours beyond 2^53 stay apart. */
 static long double exactly(const struct value *number)
 {
+    if (number->type == VALUE_BIG_INT)
+        return strtold(number->text.data, NULL);
     return number->type == VALUE_INT ? (long double)number->integer : value_number(number, 0);
 }
 

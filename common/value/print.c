@@ -13,13 +13,6 @@ enum {
     LARGEST_PLAIN_EXPONENT = 15,
 };
 
-/* The containers being printed, the innermost first. */
-struct ancestor {
-    const struct value *container;
-    const struct ancestor *outer;
-    int depth;
-};
-
 /* Unicode's controls, format characters, separators other than the space, and private use. */
 static const uint32_t unprintable[][2] = {
     {0, 0x1f},          {0x7f, 0xa0},       {0xad, 0xad},        {0x600, 0x605},   {0x61c, 0x61c},
@@ -130,16 +123,9 @@ void print_float(struct buffer *out, double real)
         buffer_printf(out, "%c%s%se%+03d", digits[0], digits[1] ? "." : "", digits + 1, exponent);
 }
 
-static bool is_within(const struct ancestor *ancestor, const struct value *container)
-{
-    while (ancestor && ancestor->container != container)
-        ancestor = ancestor->outer;
-    return ancestor != NULL;
-}
+static void print_value(struct buffer *out, const struct value *value, const struct value_trail *outer);
 
-static void print_value(struct buffer *out, const struct value *value, const struct ancestor *outer);
-
-static void print_members(struct buffer *out, const struct ancestor *self)
+static void print_members(struct buffer *out, const struct value_trail *self)
 {
     const struct value *container = self->container;
 
@@ -157,20 +143,21 @@ static void print_members(struct buffer *out, const struct ancestor *self)
         buffer_add_char(out, ',');
 }
 
-static void print_container(struct buffer *out, const struct value *container, const struct ancestor *outer)
+static void print_container(struct buffer *out, const struct value *container,
+                            const struct value_trail *outer)
 {
     const char *brackets = container->type == VALUE_MAP ? "{}" : container->tuple ? "()" : "[]";
-    struct ancestor self = {container, outer, outer ? outer->depth + 1 : 1};
+    struct value_trail self = {container, outer};
 
     buffer_add_char(out, brackets[0]);
-    if (self.depth > VALUE_MAX_DEPTH || is_within(outer, container))
+    if (!value_may_enter(&self))
         buffer_add_text(out, "...");
     else
         print_members(out, &self);
     buffer_add_char(out, brackets[1]);
 }
 
-static void print_value(struct buffer *out, const struct value *value, const struct ancestor *outer)
+static void print_value(struct buffer *out, const struct value *value, const struct value_trail *outer)
 {
     switch (value ? value->type : VALUE_NULL) {
     case VALUE_NULL:

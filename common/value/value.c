@@ -176,9 +176,23 @@ const char *value_type_name(const struct value *value)
     return value->tuple ? "tuple" : names[value->type];
 }
 
-static struct value *copy_at(struct arena *arena, const struct value *value, int depth)
+bool value_may_enter(const struct value_trail *trail)
 {
-    if (value_is_none(value) || depth > VALUE_MAX_DEPTH)
+    int depth = 0;
+
+    for (const struct value_trail *outer = trail->outer; outer; outer = outer->outer) {
+        if (outer->container == trail->container || ++depth == VALUE_MAX_DEPTH)
+            return false;
+    }
+    return true;
+}
+
+static struct value *copy_at(struct arena *arena, const struct value *value, const struct value_trail *outer)
+{
+    struct value_trail trail = {value, outer};
+
+    if (value_is_none(value) ||
+        ((value->type == VALUE_LIST || value->type == VALUE_MAP) && !value_may_enter(&trail)))
         return value_null();
 
     struct value *copy;
@@ -188,13 +202,13 @@ static struct value *copy_at(struct arena *arena, const struct value *value, int
         copy = value_list(arena);
         copy->tuple = value->tuple;
         for (size_t i = 0; i < value->count; i++)
-            list_append(copy, copy_at(arena, value->items[i], depth + 1));
+            list_append(copy, copy_at(arena, value->items[i], &trail));
         return copy;
     case VALUE_MAP:
         copy = value_map(arena);
         for (size_t i = 0; i < value->count; i++)
-            map_put(copy, copy_at(arena, value->entries[i].key, depth + 1),
-                    copy_at(arena, value->entries[i].value, depth + 1));
+            map_put(copy, copy_at(arena, value->entries[i].key, &trail),
+                    copy_at(arena, value->entries[i].value, &trail));
         return copy;
     case VALUE_BIG_INT:
     case VALUE_TEXT:
@@ -211,5 +225,5 @@ static struct value *copy_at(struct arena *arena, const struct value *value, int
 
 struct value *value_copy(struct arena *arena, const struct value *value)
 {
-    return copy_at(arena, value, 0);
+    return copy_at(arena, value, NULL);
 }

@@ -106,7 +106,16 @@ double value_number(const struct value *value, double fallback);
 /* Python's name: "str", "dict", "NoneType". */
 const char *value_type_name(const struct value *value);
 
-/* A deep copy. What lies below VALUE_MAX_DEPTH, as in a list that holds itself, becomes None. */
+/* The containers that a recursive walk is in, the innermost first. */
+struct value_trail {
+    const struct value *container;
+    const struct value_trail *outer;
+};
+
+/* False if the innermost container is within itself, or within VALUE_MAX_DEPTH others. */
+bool value_may_enter(const struct value_trail *trail);
+
+/* A deep copy. A container that may not be entered becomes None. */
 NEVER_NULL struct value *value_copy(struct arena *arena, const struct value *value);
 
 /* As Python's ==, so 1, 1.0 and True are equal, and the order of a map's keys does not count. */
