@@ -17,4 +17,5 @@ struct host {
     struct uplink *uplink;    /* the way to the master (transport/client/uplink.h), or NULL without one */
     int call_depth;           /* functions under way, each called by the one before */
     struct fileserver *files; /* for the file client (store/files/client.h), which makes it when needed */
+    bool compiling_pillar;    /* then `pillar` is only what has been compiled so far */
 };

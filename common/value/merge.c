@@ -32,3 +32,50 @@ void map_merge(struct value *base, const struct value *over, bool merge_lists)
 {
     merge_at(base, over, merge_lists, 0);
 }
+
+bool merging_parse(struct merging *merging, const char *name, bool merge_lists, struct error *err)
+{
+    /* Without yamlex's tags, aggregate reaches no deeper than the first level. */
+    static const struct {
+        const char *name;
+        enum merge_strategy strategy;
+    } strategies[] = {
+        {"smart", MERGE_RECURSE},       {"recurse", MERGE_RECURSE},     {"none", MERGE_RECURSE},
+        {"overwrite", MERGE_OVERWRITE}, {"aggregate", MERGE_OVERWRITE}, {"list", MERGE_LIST},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(strategies); i++) {
+        if (strcmp(name, strategies[i].name) == 0) {
+            *merging = (struct merging){strategies[i].strategy, merge_lists && strcmp(name, "none") != 0};
+            return true;
+        }
+    }
+    return error_set(err, "there is no merge strategy '%s'; there are smart, recurse, overwrite and list",
+                     name);
+}
+
+static void pair_up(struct value *base, const struct value *over)
+{
+    for (size_t i = 0; i < base->count; i++) {
+        const struct value *other = map_find(over, base->entries[i].key);
+        struct value *pair = value_list(base->arena);
+
+        if (!other)
+            continue;
+        list_append(pair, base->entries[i].value);
+        list_append(pair, other);
+        base->entries[i].value = pair;
+    }
+}
+
+void map_merge_by(struct value *base, const struct value *over, struct merging merging)
+{
+    const struct value *copy = value_copy(base->arena, over);
+
+    if (merging.strategy == MERGE_RECURSE)
+        map_merge(base, copy, merging.merge_lists);
+    else if (merging.strategy == MERGE_OVERWRITE)
+        map_update(base, copy);
+    else
+        pair_up(base, copy);
+}

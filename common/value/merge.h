@@ -1,6 +1,7 @@
 /* Laying one map over another. */
 #pragma once
 
+#include "common/base/error.h"
 #include "common/value/value.h"
 
 /*
@@ -8,3 +9,20 @@
  * otherwise it is replaced, like any other value. `base` comes to share parts of `over`.
  */
 void map_merge(struct value *base, const struct value *over, bool merge_lists);
+
+/* Salt's strategies. */
+enum merge_strategy {
+    MERGE_RECURSE,   /* as map_merge */
+    MERGE_OVERWRITE, /* each key of `over` replaces that of `base` whole */
+    MERGE_LIST,      /* a key that both have gets a list of the two values; the rest of `over` is dropped */
+};
+
+struct merging {
+    enum merge_strategy strategy;
+    bool merge_lists;
+};
+
+/* `name` is smart, recurse, none, overwrite, aggregate or list. */
+bool merging_parse(struct merging *merging, const char *name, bool merge_lists, struct error *err);
+/* Merges a copy of `over` into `base`. */
+void map_merge_by(struct value *base, const struct value *over, struct merging merging);

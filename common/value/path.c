@@ -50,3 +50,22 @@ struct value *value_at_path(const struct value *root, struct bytes path, struct 
         root = take_step(root, step);
     return root ? take_step(root, step) : NULL;
 }
+
+struct value *value_under_path(struct arena *arena, struct bytes path, struct bytes delimiter,
+                               const struct value *value)
+{
+    struct value *root = value_map(arena);
+    struct value *map = root;
+    struct bytes step;
+    struct bytes rest;
+
+    for (int depth = 1; depth < VALUE_MAX_DEPTH && bytes_cut(path, delimiter, &step, &rest); depth++) {
+        struct value *inner = value_map(arena);
+
+        map_put(map, value_string(arena, step), inner);
+        map = inner;
+        path = rest;
+    }
+    map_put(map, value_string(arena, path), value);
+    return root;
+}

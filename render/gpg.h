@@ -1,0 +1,11 @@
+/* Values that are encrypted with GnuPG. */
+#pragma once
+
+#include "render/renderer.h"
+
+/* A copy of `data` in which each PGP message, wherever it is in a value, is replaced by its content. */
+struct value *gpg_decrypt(struct arena *arena, const struct config *config, const struct value *data,
+                          struct error *err);
+
+/* The renderer `gpg`. */
+renderer_stage gpg_render;

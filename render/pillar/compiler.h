@@ -1,0 +1,24 @@
+/* One compiling of a pillar, as its sources see it. */
+#pragma once
+
+#include "common/value/merge.h"
+#include "render/pillar/request.h"
+
+struct compiler {
+    struct arena *arena;
+    struct pillar_request request; /* with the master's own saltenv and pillarenv where it names none */
+    struct config config;          /* this machine's, with the minion's id */
+    struct host host;
+    struct merging merging;
+    struct value *errors;
+    size_t files_rendered;
+};
+
+NEVER_NULL struct compiler *compiler_new(struct arena *arena, const struct config *config,
+                                         const struct registry *functions,
+                                         const struct pillar_request *request);
+
+/* For a fault whose description holds nothing from a file. */
+void compiler_report(struct compiler *compiler, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Says that `what` failed. `cause` may show anyone's secrets, so it usually goes to the log alone. */
+void compiler_report_cause(struct compiler *compiler, const char *what, const struct error *cause);

@@ -1,0 +1,16 @@
+/* The sources that ext_pillar names. */
+#pragma once
+
+#include "render/pillar/compiler.h"
+
+/* Merges each into `pillar`, in order. */
+void external_merge(struct compiler *compiler, struct value *pillar);
+
+/* What a source adds to the pillar so far. `settings` is what ext_pillar has under the source's name. */
+typedef struct value *external_source(struct compiler *compiler, const struct value *settings,
+                                      const struct value *pillar, struct error *err);
+
+external_source external_file_tree;
+
+/* The names of the node groups that the minion is in. */
+struct value *external_nodegroups_of(const struct compiler *compiler, const struct value *pillar);

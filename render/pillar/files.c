@@ -1,0 +1,109 @@
+#include "render/pillar/files.h"
+
+#include <errno.h>
+
+#include "common/value/print.h"
+#include "render/pillar/sls.h"
+#include "render/top.h"
+#include "store/files/url.h"
+
+/* Gives the rendered file. */
+static const struct value *add_top_file(const struct tree *tree, const char *saltenv,
+                                        const struct tree_file *file, struct value *top, struct error *err)
+{
+    const struct value *rendered = tree_render(tree, saltenv, file, NULL, NULL, err);
+
+    if (rendered && !top_add(top, rendered, err)) {
+        error_format_prefix(err, "%s", file->name);
+        return NULL;
+    }
+    return rendered;
+}
+
+static void add_included_tops(const struct tree *tree, const struct tree_environment *environment,
+                              const struct value *names, struct value *top)
+{
+    struct arena *arena = tree->compiler->arena;
+    struct tree_file file;
+    struct error err;
+
+    for (size_t i = 0; value_is(names, VALUE_LIST) && i < names->count; i++) {
+        const char *sls = value_str(arena, names->items[i]);
+
+        if (!tree_read_sls(arena, environment, sls, &file, &err) ||
+            !add_top_file(tree, environment->name, &file, top, &err))
+            compiler_report_cause(tree->compiler, arena_printf(arena, "Rendering Top file %s", sls), &err);
+    }
+}
+
+static void add_main_top(const struct tree *tree, const struct tree_environment *environment,
+                         struct value *top)
+{
+    struct compiler *compiler = tree->compiler;
+    const char *setting = compiler->config.state_top ? compiler->config.state_top : "";
+    const char *name = salt_url_parse(compiler->arena, setting, environment->name).name;
+    struct tree_file file;
+    struct error err;
+    bool found = tree_read(compiler->arena, environment, name + strspn(name, "/"), &file, &err);
+    const struct value *rendered = found ? add_top_file(tree, environment->name, &file, top, &err) : NULL;
+
+    if (rendered)
+        add_included_tops(tree, environment, map_get(rendered, "include"), top);
+    else if (found || err.code != ENOENT)
+        compiler_report_cause(compiler, arena_printf(compiler->arena, "Rendering Primary Top file %s", name),
+                              &err);
+}
+
+/* The one environment whose top file is read, or NULL for all. */
+static const char *only_environment(const struct compiler *compiler)
+{
+    if (compiler->request.pillarenv || strcmp(compiler->config.pillar_source_merging_strategy, "none") != 0)
+        return compiler->request.pillarenv;
+    return compiler->request.saltenv ? compiler->request.saltenv : "base";
+}
+
+struct value *files_top(const struct tree *tree)
+{
+    const char *only = only_environment(tree->compiler);
+    struct value *top = value_map(tree->compiler->arena);
+
+    for (const struct tree_environment *each = tree->environments; each; each = each->next) {
+        if (!only || strcmp(only, each->name) == 0)
+            add_main_top(tree, each, top);
+    }
+    return top;
+}
+
+static struct value *in_env_order(const struct compiler *compiler, const struct value *matches)
+{
+    const struct value *order = compiler->config.env_order;
+    struct value *ordered = value_map(compiler->arena);
+
+    for (size_t i = 0; i < order->count; i++) {
+        if (map_find(matches, order->items[i]))
+            map_put(ordered, order->items[i], value_null());
+    }
+    map_update(ordered, matches);
+    return ordered;
+}
+
+void files_merge(const struct tree *tree, const struct value *top, struct value *pillar)
+{
+    struct compiler *compiler = tree->compiler;
+    const char *only = compiler->request.pillarenv;
+    struct target_subject subject = {compiler->request.id, compiler->host.grains, compiler->host.pillar};
+    const struct value *matches =
+        in_env_order(compiler, top_matches(compiler->arena, top, &subject, compiler->config.nodegroups));
+
+    for (size_t i = 0; i < matches->count; i++) {
+        const char *saltenv = matches->entries[i].key->text.data;
+        struct tree_environment *environment = tree_environment(tree, saltenv);
+
+        if (only && strcmp(only, saltenv) != 0)
+            continue;
+        if (environment)
+            sls_merge_all(tree, environment, matches->entries[i].value, pillar);
+        else if (tree->whole && strcmp(saltenv, "base") != 0)
+            compiler_report(compiler, "No matching pillar environment for environment '%s' found", saltenv);
+    }
+}

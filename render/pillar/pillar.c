@@ -1,0 +1,141 @@
+#include "render/pillar/pillar.h"
+
+#include "common/base/version.h"
+#include "common/value/path.h"
+#include "common/value/print.h"
+#include "render/gpg.h"
+#include "render/pillar/external.h"
+#include "render/pillar/files.h"
+#include "render/top.h"
+#include "transport/client/uplink.h"
+
+static void merge_override(const struct compiler *compiler, struct value *pillar)
+{
+    if (compiler->request.override)
+        map_merge_by(pillar, compiler->request.override, compiler->merging);
+}
+
+/* Whichever comes second sees the first in `pillar`, and wins over it. */
+static struct value *from_all_sources(struct compiler *compiler)
+{
+    struct tree tree = tree_of_roots(compiler);
+    const struct value *top = files_top(&tree);
+    struct value *pillar = compiler->host.pillar;
+    struct value *from_files = value_map(compiler->arena);
+
+    if (compiler->config.ext_pillar_first) {
+        merge_override(compiler, pillar);
+        external_merge(compiler, pillar);
+    }
+    merge_override(compiler, from_files);
+    files_merge(&tree, top, from_files);
+    if (compiler->config.ext_pillar_first) {
+        map_merge_by(pillar, from_files, compiler->merging);
+    } else {
+        map_update(pillar, from_files);
+        merge_override(compiler, pillar);
+        external_merge(compiler, pillar);
+    }
+    return pillar;
+}
+
+static bool decrypt_at(const struct compiler *compiler, struct value *pillar, struct bytes path,
+                       const struct value *renderer, struct error *err)
+{
+    const struct config *config = &compiler->config;
+    struct bytes delimiter =
+        bytes_of(config->decrypt_pillar_delimiter ? config->decrypt_pillar_delimiter : ":");
+    const struct value *sealed = value_at_path(pillar, path, delimiter);
+    const struct value *allowed = config->decrypt_pillar_renderers;
+
+    if (!sealed)
+        return true;
+    if (!value_truthy(renderer))
+        renderer = value_text(compiler->arena, config->decrypt_pillar_default);
+    if (!value_is_text(renderer, "gpg") || (allowed->count && !list_contains(allowed, renderer)))
+        return error_set(err, "'%s' is not a valid decryption renderer",
+                         value_str(compiler->arena, renderer));
+
+    const struct value *plain = gpg_decrypt(compiler->arena, config, sealed, err);
+
+    if (plain)
+        map_merge(pillar, value_under_path(compiler->arena, path, delimiter, plain), false);
+    return plain != NULL;
+}
+
+/* decrypt_pillar is a map from keys to renderers, or a list of keys and of such maps. */
+static struct value *keys_to_decrypt(const struct compiler *compiler)
+{
+    const struct value *setting = compiler->config.decrypt_pillar;
+    bool is_list = value_is(setting, VALUE_LIST);
+    struct value *keys = value_map(compiler->arena);
+
+    for (size_t i = 0; i < (is_list ? setting->count : value_truthy(setting)); i++) {
+        const struct value *item = is_list ? setting->items[i] : setting;
+
+        if (item->type == VALUE_MAP)
+            map_update(keys, item);
+        else
+            map_set(keys, value_str(compiler->arena, item), value_null());
+    }
+    return keys;
+}
+
+static void decrypt(struct compiler *compiler, struct value *pillar)
+{
+    const struct value *keys = keys_to_decrypt(compiler);
+    struct error err;
+
+    for (size_t i = 0; i < keys->count; i++) {
+        const char *key = value_str(compiler->arena, keys->entries[i].key);
+
+        if (!decrypt_at(compiler, pillar, bytes_of(key), keys->entries[i].value, &err))
+            compiler_report_cause(compiler, arena_printf(compiler->arena, "Decrypting pillar key '%s'", key),
+                                  &err);
+    }
+}
+
+struct value *pillar_compile(struct arena *arena, const struct config *config,
+                             const struct registry *functions, const struct pillar_request *request)
+{
+    struct compiler *compiler = compiler_new(arena, config, functions, request);
+    struct value *pillar = from_all_sources(compiler);
+
+    if (config->pillar_opts) {
+        struct value *options = value_copy(arena, compiler->config.values);
+
+        map_set_text(options, "saltversion", SALT_VERSION);
+        map_set(pillar, "master", options);
+    }
+    merge_override(compiler, pillar);
+    decrypt(compiler, pillar);
+    if (compiler->errors->count)
+        map_set(pillar, "_errors", compiler->errors);
+    return pillar;
+}
+
+struct value *pillar_top(struct arena *arena, const struct config *config, const struct registry *functions,
+                         const struct pillar_request *request)
+{
+    struct compiler *compiler = compiler_new(arena, config, functions, request);
+    struct tree tree = tree_of_roots(compiler);
+    const struct value *top = files_top(&tree);
+
+    return compiler->errors->count ? compiler->errors : top_ordered(arena, top);
+}
+
+struct value *pillar_fetch(struct arena *arena, const struct host *host, const struct pillar_request *request,
+                           struct error *err)
+{
+    const char *file_client = host->config->file_client;
+
+    if (!host->uplink || (file_client && strcmp(file_client, "local") == 0))
+        return pillar_compile(arena, host->config, host->functions, request);
+
+    struct value *pillar = uplink_request(host->uplink, arena, pillar_request_write(arena, request), err);
+
+    if (!pillar || pillar->type == VALUE_MAP)
+        return pillar;
+    error_format(err, "the master gave no pillar; its log says why");
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* Compiling a minion's pillar. */
+#pragma once
+
+#include "render/pillar/request.h"
+
+/*
+ * From this machine's pillar_roots and ext_pillar; templates may call `functions`. What fails is logged, and
+ * listed under the key _errors.
+ */
+NEVER_NULL struct value *pillar_compile(struct arena *arena, const struct config *config,
+                                        const struct registry *functions,
+                                        const struct pillar_request *request);
+
+/* The merged top files of pillar_roots, or else the list of errors. */
+NEVER_NULL struct value *pillar_top(struct arena *arena, const struct config *config,
+                                    const struct registry *functions, const struct pillar_request *request);
+
+/* From the host's master, or else compiled here. It fails only if the master gives no pillar. */
+struct value *pillar_fetch(struct arena *arena, const struct host *host, const struct pillar_request *request,
+                           struct error *err);

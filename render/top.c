@@ -1,0 +1,167 @@
+#include "render/top.h"
+
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "common/value/print.h"
+
+static struct value *as_text(struct arena *arena, const struct value *scalar)
+{
+    return value_text(arena, value_str(arena, scalar));
+}
+
+static struct value *map_within(struct value *map, const struct value *key)
+{
+    if (!map_find(map, key))
+        map_put(map, key, value_map(map->arena));
+    return map_find(map, key);
+}
+
+static bool add_targets(struct value *targets, const struct value *more, struct error *err)
+{
+    for (size_t i = 0; i < more->count; i++) {
+        struct entry target = more->entries[i];
+        struct value *items = value_list(targets->arena);
+
+        if (target.value->type == VALUE_LIST)
+            list_extend(items, target.value);
+        else if (target.value->type == VALUE_TEXT)
+            list_append(items, target.value);
+        else if (target.value->type != VALUE_NULL)
+            return error_set(err, "the target '%s' must hold a list of SLS names, not a %s",
+                             value_str(targets->arena, target.key), value_type_name(target.value));
+        map_put(targets, as_text(targets->arena, target.key), items);
+    }
+    return true;
+}
+
+bool top_add(struct value *top, const struct value *file, struct error *err)
+{
+    if (file->type != VALUE_MAP)
+        return error_set(err, "expected environments, as in 'base:', but the file holds a %s",
+                         value_type_name(file));
+    for (size_t i = 0; i < file->count; i++) {
+        const struct value *saltenv = as_text(top->arena, file->entries[i].key);
+        const struct value *targets = file->entries[i].value;
+
+        if (value_is_text(saltenv, "include") || !value_truthy(targets))
+            continue;
+        if (targets->type != VALUE_MAP)
+            return error_set(err, "the environment '%s' must hold targets, as in \"'*':\", not a %s",
+                             saltenv->text.data, value_type_name(targets));
+        if (!add_targets(map_within(top, saltenv), targets, err))
+            return false;
+    }
+    return true;
+}
+
+/* The last one counts. */
+static const struct value *setting_in(const struct value *items, const char *name)
+{
+    for (size_t i = items->count; i-- > 0;) {
+        if (map_get(items->items[i], name))
+            return map_get(items->items[i], name);
+    }
+    return NULL;
+}
+
+static bool is_name(const struct value *item)
+{
+    return item->type == VALUE_TEXT || item->type == VALUE_INT;
+}
+
+/* The positions of the targets, as pairs of `order` and position, so that the sort is stable. */
+static struct value *ranks_of(struct arena *arena, const struct value *targets)
+{
+    struct value *ranks = value_list(arena);
+
+    for (size_t i = 0; i < targets->count; i++) {
+        const struct value *order = setting_in(targets->entries[i].value, "order");
+        struct value *rank = value_list(arena);
+
+        list_append(rank, value_int(arena, order ? strtoll(value_str(arena, order), NULL, 10) : 0));
+        list_append(rank, value_int(arena, (int64_t)i));
+        list_append(ranks, rank);
+    }
+    list_sort(ranks);
+    return ranks;
+}
+
+static struct entry ranked(const struct value *targets, const struct value *rank)
+{
+    return targets->entries[rank->items[1]->integer];
+}
+
+static struct value *match_and_names(struct arena *arena, const struct value *items)
+{
+    struct value *kept = value_list(arena);
+
+    for (size_t i = 0; i < items->count; i++) {
+        if (map_get(items->items[i], "match"))
+            list_insert(kept, 0, items->items[i]);
+        else if (is_name(items->items[i]))
+            list_append(kept, items->items[i]);
+    }
+    return kept;
+}
+
+struct value *top_ordered(struct arena *arena, const struct value *top)
+{
+    struct value *ordered = value_map(arena);
+
+    for (size_t i = 0; i < top->count; i++) {
+        const struct value *ranks = ranks_of(arena, top->entries[i].value);
+
+        for (size_t j = 0; j < ranks->count; j++) {
+            struct entry target = ranked(top->entries[i].value, ranks->items[j]);
+
+            map_put(map_within(ordered, top->entries[i].key), target.key,
+                    match_and_names(arena, target.value));
+        }
+    }
+    return ordered;
+}
+
+static bool takes(struct arena *arena, struct entry entry, const struct target_subject *subject,
+                  const struct value *nodegroups)
+{
+    const struct value *matcher = setting_in(entry.value, "match");
+    struct target_source source = {matcher ? value_str(arena, matcher) : "compound", entry.key, NULL,
+                                   nodegroups};
+    struct error err;
+    const struct target *target = target_parse(arena, &source, &err);
+
+    if (!target)
+        log_error("the top file's target '%s' matches nothing: %s", entry.key->text.data, err.text);
+    return target && target_matches(target, subject);
+}
+
+static void add_names(struct value *names, const struct value *items)
+{
+    bool optional = value_truthy(setting_in(items, "ignore_missing"));
+
+    for (size_t i = 0; i < items->count; i++) {
+        const struct value *name = is_name(items->items[i]) ? as_text(names->arena, items->items[i]) : NULL;
+
+        if (name)
+            map_put(names, name, value_bool(optional || value_truthy(map_find(names, name))));
+    }
+}
+
+struct value *top_matches(struct arena *arena, const struct value *top, const struct target_subject *subject,
+                          const struct value *nodegroups)
+{
+    struct value *matches = value_map(arena);
+
+    for (size_t i = 0; i < top->count; i++) {
+        const struct value *ranks = ranks_of(arena, top->entries[i].value);
+
+        for (size_t j = 0; j < ranks->count; j++) {
+            struct entry target = ranked(top->entries[i].value, ranks->items[j]);
+
+            if (takes(arena, target, subject, nodegroups))
+                add_names(map_within(matches, top->entries[i].key), target.value);
+        }
+    }
+    return matches;
+}
