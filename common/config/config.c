@@ -8,6 +8,7 @@
 #include "common/config/files.h"
 #include "common/config/identity.h"
 #include "common/config/option.h"
+#include "common/config/sdb.h"
 #include "common/value/print.h"
 
 #define USUAL_DIR "/etc/salt"
@@ -94,8 +95,14 @@ static bool review_unknown(struct config *config, const struct config_files *fil
         struct entry entry = files->settings->entries[i];
         const char *name = value_str(config->arena, entry.key);
         const char *place = place_of(files->places, entry.key);
+        const struct option_row *row = option_find(config->role, name);
+        struct sdb_address address;
 
-        if (option_find(config->role, name))
+        if (row && sdb_parse(&address, entry.value, files->settings))
+            return error_set(err,
+                             "%s: %s can come from the sdb drivers env and yaml only, and not through gpg",
+                             place, name);
+        if (row || map_get(entry.value, "driver")) /* an sdb profile */
             continue;
         if (option_would_restrict(config->arena, config->role, name, entry.value))
             return error_set(err,
@@ -176,7 +183,8 @@ static bool load(struct config *config, const struct config_source *source, stru
     const char *path = main_file(arena, source);
     struct config_files files;
 
-    if (!config_files_read(arena, config->role, path, &files, err) || !review_unknown(config, &files, err))
+    if (!config_files_read(arena, config->role, path, &files, err) ||
+        !sdb_resolve_settings(arena, files.settings, err) || !review_unknown(config, &files, err))
         return false;
 
     struct value *values = over_defaults(config, files.settings);

@@ -55,7 +55,7 @@ static const struct param *param_named(const struct call *call, const struct val
 
 static struct value **slot_of(const struct call *call, const struct param *param)
 {
-    return &call->bound[param - call->function->params];
+    return &call->bound[param - call->function->params].value;
 }
 
 /* The list or map in which VARARGS or KWARGS gathers. */
@@ -226,7 +226,9 @@ enum bind_result bind_arguments(struct call *call, const struct value *args, con
 
     enum bind_result result = bind_positional(call, args) ? bind_keywords(call, kwargs) : BIND_MISMATCH;
 
-    for (size_t i = 0; result == BIND_DONE && i < count; i++)
+    for (size_t i = 0; result == BIND_DONE && i < count; i++) {
+        call->bound[i].passed = call->bound[i].value != NULL;
         result = settle(call, &params[i]);
+    }
     return result;
 }

@@ -7,16 +7,26 @@
 #include "common/registry/registry.h"
 #include "common/value/print.h"
 
-struct value *call_value(const struct call *call, const char *name)
+static const struct binding *binding_of(const struct call *call, const char *name)
 {
     const struct param *params = call->function->params;
 
     for (size_t i = 0; params[i].name; i++) {
         if (strcmp(params[i].name, name) == 0)
-            return call->bound[i];
+            return &call->bound[i];
     }
     log_critical("%s reads the parameter %s, which it does not declare", call->name, name);
     abort();
+}
+
+struct value *call_value(const struct call *call, const char *name)
+{
+    return binding_of(call, name)->value;
+}
+
+bool call_was_passed(const struct call *call, const char *name)
+{
+    return binding_of(call, name)->passed;
 }
 
 struct value *call_given(const struct call *call, const char *name)

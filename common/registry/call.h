@@ -3,20 +3,26 @@
 
 #include "common/registry/host.h"
 
+struct binding {
+    struct value *value;
+    bool passed; /* by the caller, rather than the default */
+};
+
 struct call {
     struct arena *arena; /* for the result */
     struct host *host;
     const char *name; /* module.function */
     const struct function *function;
-    struct value **bound; /* a value for each parameter */
-    bool direct;          /* from a job or a command line, rather than a template or another function */
-    int retcode;          /* a function sets it to return a result and still fail the job */
-    bool misused;         /* the failure lies in the arguments */
+    struct binding *bound; /* one for each parameter */
+    bool direct;           /* from a job or a command line, rather than a template or another function */
+    int retcode;           /* a function sets it to return a result and still fail the job */
+    bool misused;          /* the failure lies in the arguments */
     struct error *err;
 };
 
 /* Each takes the name of one of the function's parameters. Any other name is a bug, and aborts. */
 NEVER_NULL struct value *call_value(const struct call *call, const char *name);
+bool call_was_passed(const struct call *call, const char *name);
 /* NULL for None. */
 struct value *call_given(const struct call *call, const char *name);
 const char *call_cstring(const struct call *call, const char *name);

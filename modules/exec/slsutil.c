@@ -1,0 +1,158 @@
+/* Helpers for templates. */
+#include "common/base/file.h"
+#include "common/value/merge.h"
+#include "common/value/print.h"
+#include "modules/exec/slsutil/serialize.h"
+#include "store/files/client.h"
+
+static struct value *slsutil_update(struct call *call)
+{
+    struct value *dest = call_value(call, "dest");
+
+    if (call_bool(call, "recursive_update"))
+        map_merge(dest, call_value(call, "upd"), call_bool(call, "merge_lists"));
+    else
+        map_update(dest, call_value(call, "upd"));
+    return dest;
+}
+
+static struct value *merged_in_order(struct call *call, const struct value *first, const struct value *others)
+{
+    struct value *merged = value_copy(call->arena, first);
+    struct merging merging;
+
+    if (!merging_parse(&merging, call_cstring(call, "strategy"), call_bool(call, "merge_lists"), call->err))
+        return NULL;
+    for (size_t i = 0; i < others->count; i++) {
+        if (others->items[i]->type != VALUE_MAP)
+            return call_refuse(call, "cannot merge a %s into a dictionary",
+                               value_type_name(others->items[i]));
+        map_merge_by(merged, others->items[i], merging);
+    }
+    return merged;
+}
+
+static struct value *slsutil_merge(struct call *call)
+{
+    struct value *others = value_list(call->arena);
+
+    list_append(others, call_value(call, "obj_b"));
+    return merged_in_order(call, call_value(call, "obj_a"), others);
+}
+
+static struct value *slsutil_merge_all(struct call *call)
+{
+    return merged_in_order(call, value_map(call->arena), call_value(call, "lst"));
+}
+
+static struct value *slsutil_boolstr(struct call *call)
+{
+    return call_value(call, call_bool(call, "value") ? "true" : "false");
+}
+
+static struct value *is_listed(struct call *call, const char *path, enum listing kind)
+{
+    struct salt_url url = {path, call_cstring(call, "saltenv")};
+    const struct value *names = file_client_list(call->host, call->arena, url, kind, call->err);
+
+    return names ? value_bool(list_contains(names, value_text(call->arena, path))) : NULL;
+}
+
+static struct value *exists(struct call *call, const char *path)
+{
+    struct value *as_file = is_listed(call, path, LISTING_FILES);
+
+    return !as_file || as_file->boolean ? as_file : is_listed(call, path, LISTING_FOLDERS);
+}
+
+static struct value *slsutil_file_exists(struct call *call)
+{
+    return is_listed(call, call_cstring(call, "path"), LISTING_FILES);
+}
+
+static struct value *slsutil_dir_exists(struct call *call)
+{
+    return is_listed(call, call_cstring(call, "path"), LISTING_FOLDERS);
+}
+
+static struct value *slsutil_path_exists(struct call *call)
+{
+    return exists(call, call_cstring(call, "path"));
+}
+
+/* The first of the names that `folder` has, or None. */
+static struct value *first_in(struct call *call, const char *folder)
+{
+    const struct value *names = call_value(call, "filenames");
+
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = value_str(call->arena, names->items[i]);
+        const char *path = *folder ? path_join(call->arena, folder, name) : name;
+        const struct value *found = exists(call, path);
+
+        if (!found || found->boolean)
+            return found ? value_text(call->arena, path) : NULL;
+    }
+    return value_null();
+}
+
+static struct value *slsutil_findup(struct call *call)
+{
+    const char *start = value_truthy(call_value(call, "startpath"))
+                            ? value_str(call->arena, call_value(call, "startpath"))
+                            : "";
+    const char *folder = beneath_name(call->arena, bytes_of(start));
+    const struct value *known = folder && *folder ? exists(call, folder) : value_bool(folder);
+
+    if (!known)
+        return NULL;
+    if (!folder || !known->boolean)
+        return call_refuse(call, "Starting path not found in the state tree: %s", start);
+    for (;;) {
+        struct value *found = first_in(call, folder);
+
+        if (!value_is(found, VALUE_NULL))
+            return found;
+        if (!*folder)
+            return call_fail(call, "File pattern(s) not found in path ancestry");
+        folder = strchr(folder, '/') ? path_parent(call->arena, folder) : "";
+    }
+}
+
+#define MERGE_LISTS OPTIONAL("merge_lists", PARAM_BOOL, "False")
+/* The renderer only tells Salt whether the data came from yamlex. */
+#define STRATEGY                                                                                             \
+    OPTIONAL("strategy", PARAM_CSTRING, "'smart'"), OPTIONAL("renderer", PARAM_CSTRING, "'yaml'"), MERGE_LISTS
+#define SALTENV OPTIONAL("saltenv", PARAM_CSTRING, "'base'")
+#define PATH_PARAMS PARAMS(REQUIRED("path", PARAM_CSTRING), SALTENV)
+
+static const struct function functions[] = {
+    {"update", slsutil_update,
+     PARAMS(REQUIRED("dest", PARAM_MAP), REQUIRED("upd", PARAM_MAP),
+            OPTIONAL("recursive_update", PARAM_BOOL, "True"), MERGE_LISTS),
+     "Merge upd into dest, in place."},
+    {"merge", slsutil_merge, PARAMS(REQUIRED("obj_a", PARAM_MAP), REQUIRED("obj_b", PARAM_MAP), STRATEGY),
+     "Return two dictionaries merged, by the strategy smart, recurse, overwrite or list."},
+    {"merge_all", slsutil_merge_all, PARAMS(REQUIRED("lst", PARAM_LIST), STRATEGY),
+     "Return a list of dictionaries merged, in order."},
+    {"serialize", serialize_write,
+     PARAMS(REQUIRED("serializer", PARAM_CSTRING), REQUIRED("obj", PARAM_ANY), SERIALIZE_OPTIONS),
+     "Return data as yaml, json or msgpack."},
+    {"deserialize", serialize_read,
+     PARAMS(REQUIRED("serializer", PARAM_CSTRING), REQUIRED("stream_or_string", PARAM_STRING)),
+     "Return the data that yaml, json or msgpack spells."},
+    {"boolstr", slsutil_boolstr,
+     PARAMS(REQUIRED("value", PARAM_BOOL), OPTIONAL("true", PARAM_ANY, "'true'"),
+            OPTIONAL("false", PARAM_ANY, "'false'")),
+     "Return one of two words, by whether the value is true."},
+    {"file_exists", slsutil_file_exists, PATH_PARAMS, "Return whether the state tree has that file."},
+    {"dir_exists", slsutil_dir_exists, PATH_PARAMS, "Return whether the state tree has that folder."},
+    {"path_exists", slsutil_path_exists, PATH_PARAMS,
+     "Return whether the state tree has that file or folder."},
+    {"findup", slsutil_findup,
+     PARAMS(REQUIRED("startpath", PARAM_ANY), REQUIRED("filenames", PARAM_LIST), SALTENV),
+     "Return the nearest of these files in the state tree, from startpath upwards."},
+    {0},
+};
+
+const struct module exec_slsutil = {"slsutil", functions};
