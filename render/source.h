@@ -21,3 +21,9 @@ struct render_source {
     const struct value *context;          /* further variables, which win over Salt's; or NULL */
     const struct template_loader *loader; /* NULL for salt://, through the file client */
 };
+
+const char *source_saltenv(const struct render_source *source);
+/* Reads a file that a template of `source` names, through its loader. */
+bool source_load(const struct render_source *source, struct arena *arena, const char *name,
+                 struct bytes *text, struct error *err);
+struct bytes source_without_bom(struct bytes text);

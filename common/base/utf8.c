@@ -1,7 +1,6 @@
 #include "common/base/utf8.h"
 
 #include <ctype.h>
-#include <locale.h>
 #include <wctype.h>
 
 /* By a character's length in bytes: the first code point that needs it, and its first byte's marks. */
@@ -103,15 +102,20 @@ bool utf8_take_line(struct bytes *rest, struct bytes *line)
     return text.len != 0;
 }
 
-static uint32_t lower_case(uint32_t point)
+locale_t utf8_locale(void)
 {
-    static locale_t unicode; /* loaded only if text needs it */
+    static locale_t unicode;
 
-    if (point < 0x80)
-        return (uint32_t)tolower((int)point);
     if (!unicode)
         unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    return unicode ? towlower_l(point, unicode) : point;
+    if (!unicode)
+        unicode = newlocale(LC_CTYPE_MASK, "C", NULL);
+    return unicode;
+}
+
+static uint32_t lower_case(uint32_t point)
+{
+    return point < 0x80 ? (uint32_t)tolower((int)point) : towlower_l(point, utf8_locale());
 }
 
 void utf8_lower(struct buffer *out, struct bytes text)

@@ -1,6 +1,8 @@
 /* UTF-8 as Python takes it: no overlong forms, no surrogates, nothing past U+10FFFF. */
 #pragma once
 
+#include <locale.h>
+
 #include "common/base/buffer.h"
 
 /* The length of the character that `text` starts with, or 0 if it starts with none. */
@@ -17,3 +19,5 @@ bool utf8_take_line(struct bytes *rest, struct bytes *line);
 void utf8_lower(struct buffer *out, struct bytes text);
 /* As Python's str.isspace. */
 bool utf8_is_space(uint32_t code_point);
+/* For towupper_l and its kin. It is loaded on first use, so deal with ASCII without it. */
+locale_t utf8_locale(void);

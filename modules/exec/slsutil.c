@@ -3,6 +3,7 @@
 #include "common/value/merge.h"
 #include "common/value/print.h"
 #include "modules/exec/slsutil/serialize.h"
+#include "render/renderer.h"
 #include "store/files/client.h"
 
 static struct value *slsutil_update(struct call *call)
@@ -119,6 +120,46 @@ static struct value *slsutil_findup(struct call *call)
     }
 }
 
+/* A salt:// file is read into memory; cp.get_url fetches any other. */
+static bool read_template(struct call *call, const char *path, struct render_source *source)
+{
+    if (salt_url_is(path)) {
+        struct salt_url url = salt_url_parse(call->arena, path, source->saltenv);
+
+        source->name = url.name;
+        source->path = file_client_cache_path(call->host, call->arena, url, call->err);
+        return source->path && file_client_read(call->host, call->arena, url, &source->text, call->err);
+    }
+
+    struct value *args = value_list(call->arena);
+
+    list_append_text(args, path);
+
+    const struct value *fetched = *path == '/' ? args->items[0] : call_other(call, "cp.get_url", args, NULL);
+
+    source->name = source->path = value_cstring(fetched);
+    if (!source->path)
+        return fetched && error_set(call->err, "the template cannot be fetched");
+    return file_read(call->arena, source->path, &source->text, call->err);
+}
+
+static struct value *slsutil_renderer(struct call *call)
+{
+    const char *path = call_bytes(call, "path").len ? call_cstring(call, "path") : NULL;
+    struct value *context = call_value(call, "kwargs");
+    struct render_source source = {call->host, call_bytes(call, "string"),    ":string:",
+                                   NULL,       call_cstring(call, "saltenv"), call_cstring(call, "sls"),
+                                   context};
+
+    if (!path == !source.text.len)
+        return call_refuse(call, "Give either path or string.");
+    if (call_given(call, "context"))
+        map_update(context, call_value(call, "context"));
+    if (path && !read_template(call, path, &source))
+        return NULL;
+    return renderer_run(call->arena, &source, call_cstring(call, "default_renderer"), call->err);
+}
+
 #define MERGE_LISTS OPTIONAL("merge_lists", PARAM_BOOL, "False")
 /* The renderer only tells Salt whether the data came from yamlex. */
 #define STRATEGY                                                                                             \
@@ -135,6 +176,11 @@ static const struct function functions[] = {
      "Return two dictionaries merged, by the strategy smart, recurse, overwrite or list."},
     {"merge_all", slsutil_merge_all, PARAMS(REQUIRED("lst", PARAM_LIST), STRATEGY),
      "Return a list of dictionaries merged, in order."},
+    {"renderer", slsutil_renderer,
+     PARAMS(OPTIONAL("path", PARAM_CSTRING, "None"), OPTIONAL("string", PARAM_STRING, "None"),
+            OPTIONAL("default_renderer", PARAM_CSTRING, "'jinja|yaml'"), KEYWORDS_ONLY, SALTENV,
+            OPTIONAL("sls", PARAM_CSTRING, "''"), OPTIONAL("context", PARAM_MAP, "None"), KWARGS("kwargs")),
+     "Return a file or a string, rendered. Further keywords become its variables."},
     {"serialize", serialize_write,
      PARAMS(REQUIRED("serializer", PARAM_CSTRING), REQUIRED("obj", PARAM_ANY), SERIALIZE_OPTIONS),
      "Return data as yaml, json or msgpack."},

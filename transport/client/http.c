@@ -17,8 +17,9 @@ enum {
 
 #define CURL_FUNCTIONS(EACH)                                                                                 \
     EACH(easy_init)                                                                                          \
-    EACH(easy_setopt) EACH(easy_perform) EACH(easy_getinfo) EACH(easy_strerror) EACH(easy_cleanup)           \
-        EACH(slist_append) EACH(slist_free_all)
+    EACH(easy_setopt)                                                                                        \
+    EACH(easy_perform) EACH(easy_getinfo) EACH(easy_strerror) EACH(easy_cleanup) EACH(slist_append)          \
+        EACH(slist_free_all)
 
 #define AS_FIELD(name) __typeof__(curl_##name) *(name);
 static struct {

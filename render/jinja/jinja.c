@@ -1,0 +1,69 @@
+#include "render/jinja/jinja.h"
+
+#include "render/jinja/block.h"
+#include "render/jinja/boundary.h"
+#include "render/jinja/place.h"
+#include "render/jinja/salt.h"
+#include "render/jinja/template.h"
+
+static void set_map(struct value *variables, const char *name, const struct value *map)
+{
+    map_set(variables, name, map ? map : value_map(variables->arena));
+}
+
+static struct value *make_globals(struct render *render)
+{
+    const struct render_source *source = render->source;
+    struct value *globals = value_map(render->arena);
+
+    map_set(globals, "salt", salt_new(render));
+    set_map(globals, "grains", source->host->grains);
+    set_map(globals, "pillar", source->host->pillar);
+    set_map(globals, "opts", source->host->config->values);
+    set_map(globals, "proxy", NULL);
+    map_set_text(globals, "saltenv", source_saltenv(source));
+    map_set_text(globals, "sls", source->sls ? source->sls : "");
+    place_describe(globals, source);
+    if (source->context)
+        map_update(globals, source->context);
+    return globals;
+}
+
+static bool render_text(struct render *render, struct bytes whole)
+{
+    const struct render_source *source = render->source;
+    struct bytes text = whole;
+
+    if (!syntax_from_config(&render->syntax, source->host->config, source->sls && *source->sls,
+                            render->err) ||
+        !syntax_take_header(&render->syntax, render->arena, &text, render->err))
+        return false;
+
+    const struct template *template =
+        template_parse(render, source->name, whole, text, text.len != whole.len);
+
+    if (!template || !block_run_page(render, template, NULL))
+        return false;
+    if (bytes_ends_with(whole, BYTES("\n")))
+        buffer_add_char(&render->out, '\n'); /* Jinja drops the last one, and Salt puts it back */
+    return true;
+}
+
+struct value *jinja_render(struct arena *arena, const struct render_source *source, struct value *input,
+                           struct error *err)
+{
+    struct render render = {arena_new(), source, err};
+    struct value *text = NULL;
+
+    render.globals = make_globals(&render);
+    render.loaded = value_map(render.arena);
+    render.regexes = value_map(render.arena);
+    if (render_text(&render, input->text))
+        text = value_string(arena, buffer_bytes(&render.out));
+    else if (!render.failures)
+        error_format_prefix(err, "%s", source->name);
+    boundary_return_loans(&render);
+    buffer_free(&render.out);
+    arena_free(render.arena);
+    return text;
+}

@@ -1,0 +1,156 @@
+#include "render/renderer.h"
+
+#include "common/base/log.h"
+#include "common/format/json.h"
+#include "common/format/yaml.h"
+#include "render/excerpt.h"
+#include "render/gpg.h"
+#include "render/jinja/jinja.h"
+
+/* Jinja's output has other line numbers than the file, so the error says which it means. */
+static struct value *misread(const struct render_source *source, struct bytes text, size_t line,
+                             struct error *err)
+{
+    excerpt_locate(err, source->name, text, line);
+    if (!bytes_equal(text, source_without_bom(source->text)))
+        excerpt_note(err, "These are the lines as rendered.");
+    return NULL;
+}
+
+static struct value *render_yaml(struct arena *arena, const struct render_source *source, struct value *input,
+                                 struct error *err)
+{
+    size_t line = 1;
+    struct value *data = yaml_load_located(arena, input->text, &line, err);
+
+    if (!data)
+        return misread(source, input->text, line, err);
+    return value_truthy(data) ? data : value_map(arena);
+}
+
+static struct value *render_json(struct arena *arena, const struct render_source *source, struct value *input,
+                                 struct error *err)
+{
+    struct bytes text = input->text;
+    size_t line = 1;
+
+    if (bytes_starts_with(text, BYTES("#!")))
+        text = bytes_from(text, strcspn(text.data, "\n"));
+    if (!bytes_trim(text).len)
+        return value_map(arena);
+
+    struct value *data = json_load_located(arena, text, &line, err);
+
+    return data ? data : misread(source, input->text, line, err);
+}
+
+static const struct renderer {
+    const char *name;
+    renderer_stage *run;
+    bool takes_data; /* as well as text */
+} renderers[] = {
+    {"jinja", jinja_render},
+    {"yaml", render_yaml},
+    {"json", render_json},
+    {"gpg", gpg_render, true},
+};
+
+static const struct renderer *find_renderer(struct bytes name)
+{
+    for (size_t i = 0; i < COUNT_OF(renderers); i++) {
+        if (bytes_is(name, renderers[i].name))
+            return &renderers[i];
+    }
+    return NULL;
+}
+
+static bool is_allowed(const struct config *config, struct bytes name)
+{
+    const struct value wanted = {.type = VALUE_TEXT, .text = name};
+
+    return (!config->renderer_whitelist->count || list_contains(config->renderer_whitelist, &wanted)) &&
+           !list_contains(config->renderer_blacklist, &wanted);
+}
+
+/* What the first line names, unless that is an interpreter's path. */
+static struct bytes choose_pipeline(struct bytes text, const char *fallback)
+{
+    struct bytes pipeline = bytes_of(fallback ? fallback : "");
+
+    if (bytes_starts_with(text, BYTES("#!")) && !bytes_starts_with(text, BYTES("#!/")))
+        bytes_cut(bytes_from(text, strlen("#!")), BYTES("\n"), &pipeline, &text);
+    pipeline = bytes_trim(pipeline);
+    if (bytes_is(pipeline, "yaml_jinja"))
+        return BYTES("jinja|yaml");
+    return bytes_is(pipeline, "json_jinja") ? BYTES("jinja|json") : pipeline;
+}
+
+/* Fills `stages`, which ends with NULL, so that nothing runs unless all of it can. */
+static bool plan(const struct render_source *source, struct bytes pipeline, const struct renderer **stages,
+                 struct error *err)
+{
+    size_t count = 0;
+
+    for (bool more = true; more;) {
+        struct bytes name;
+
+        more = bytes_cut(pipeline, BYTES("|"), &name, &pipeline);
+        name = bytes_trim(name);
+        if (!is_allowed(source->host->config, name)) {
+            log_warning("%s: the renderer '%.*s' is skipped, as renderer_whitelist or renderer_blacklist "
+                        "rules it out",
+                        source->name, BYTES_ARGS(name));
+            continue;
+        }
+        stages[count] = find_renderer(name);
+        if (!stages[count++])
+            return error_set(err, "%s, line 1: the renderer '%.*s' is not available", source->name,
+                             BYTES_ARGS(name));
+    }
+    return count ||
+           error_set(err, "%s: renderer_whitelist or renderer_blacklist rules out all of its renderers",
+                     source->name);
+}
+
+/* Text gets back the BOM and the line ends that its file had. */
+static struct value *as_saved(struct arena *arena, struct bytes saved, struct value *text)
+{
+    struct bytes bom = bytes_slice(saved, 0, saved.len - source_without_bom(saved).len);
+    bool crlf =
+        memmem(saved.data, saved.len, "\r\n", 2) && !memmem(text->text.data, text->text.len, "\r\n", 2);
+    struct buffer restored = {0};
+
+    if (!bom.len && !crlf)
+        return text;
+    buffer_add(&restored, bom);
+    for (size_t i = 0; i < text->text.len; i++) {
+        if (crlf && text->text.data[i] == '\n')
+            buffer_add_char(&restored, '\r');
+        buffer_add_char(&restored, text->text.data[i]);
+    }
+    return value_from_buffer(arena, &restored);
+}
+
+struct value *renderer_run(struct arena *arena, const struct render_source *source, const char *pipeline,
+                           struct error *err)
+{
+    struct bytes text = source_without_bom(source->text);
+    struct bytes names = choose_pipeline(text, pipeline ? pipeline : source->host->config->renderer);
+    const struct renderer **stage = arena_array(arena, names.len + 2, sizeof *stage);
+    struct value *data = value_string(arena, text);
+
+    if (!bytes_trim(text).len)
+        return value_map(arena);
+    if (!plan(source, names, stage, err))
+        return NULL;
+    for (; data && *stage; stage++) {
+        if (!(*stage)->takes_data && !value_is_string(data)) {
+            error_format(err, "%s: the renderer '%s' takes text, but the one before it gives data",
+                         source->name, (*stage)->name);
+            return NULL;
+        }
+        data = (*stage)->run(arena, source, data, err);
+    }
+    return value_is(data, VALUE_TEXT) && stage[-1]->run == jinja_render ? as_saved(arena, source->text, data)
+                                                                        : data;
+}
