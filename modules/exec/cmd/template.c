@@ -1,8 +1,20 @@
 #include "modules/exec/cmd/template.h"
 
-bool template_apply(struct call *call, const char *name, const struct value *context UNUSED,
-                    struct bytes *text UNUSED)
+#include "render/renderer.h"
+
+bool template_apply(struct call *call, const char *name, const struct value *context, struct bytes *text)
 {
-    return !call_bytes(call, "template").len ||
-           error_set(call->err, "%s: Brine does not implement the argument 'template'", name);
+    struct render_source source = {call->host, *text, name, .saltenv = call_cstring(call, "saltenv"),
+                                   .context = context};
+
+    if (!call_bytes(call, "template").len || !bytes_trim(*text).len)
+        return true;
+
+    const struct value *rendered =
+        renderer_run(call->arena, &source, call_cstring(call, "template"), call->err);
+
+    if (!rendered)
+        return false;
+    *text = value_content(rendered);
+    return value_is_string(rendered) || error_set(call->err, "%s renders to data, not to text", name);
 }

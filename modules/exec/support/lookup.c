@@ -1,0 +1,90 @@
+#include "modules/exec/support/lookup.h"
+
+#include "common/format/json.h"
+#include "common/value/print.h"
+#include "render/gpg.h"
+#include "transport/client/http.h"
+
+static const char *const request_settings[] = {"url",         "method",     "data",
+                                               "header_dict", "verify_ssl", "backend"};
+
+bool lookup_address(const struct host *host, const struct value *uri, struct sdb_address *address)
+{
+    return sdb_parse(address, uri, host->config->values) || sdb_parse(address, uri, host->pillar);
+}
+
+/* From NAME=TEXT&NAME=TEXT. */
+static struct value *variables_of(struct arena *arena, struct bytes query)
+{
+    struct value *variables = value_map(arena);
+    struct bytes pair;
+    struct bytes name;
+    struct bytes text;
+
+    while (query.len) {
+        bytes_cut(query, BYTES("&"), &pair, &query);
+        bytes_cut(pair, BYTES("="), &name, &text);
+        map_put(variables, value_string(arena, name), value_string(arena, text));
+    }
+    return variables;
+}
+
+static bool check_request(struct call *call, const struct value *settings, struct bytes name)
+{
+    if (!map_cstring(settings, "url"))
+        return error_set(call->err, "the sdb profile has no url under '%.*s'", BYTES_ARGS(name));
+
+    struct value *others = value_copy(call->arena, settings);
+
+    for (size_t i = 0; i < COUNT_OF(request_settings); i++)
+        map_remove(others, request_settings[i]);
+    return !others->count || error_set(call->err, "Brine's sdb driver rest does not implement the setting %s",
+                                       value_str(call->arena, others->entries[0].key));
+}
+
+/* The key is NAME?VARIABLES: the profile has a request under that name, whose url is a template. */
+static struct value *read_rest(struct call *call, const struct sdb_address *address)
+{
+    struct bytes name;
+    struct bytes query;
+
+    bytes_cut(bytes_of(address->key), BYTES("?"), &name, &query);
+
+    const struct value *settings = map_get_bytes(address->profile, name);
+    const struct value *verify = map_get(settings, "verify_ssl");
+    struct render_source source = {call->host, value_content(map_get(settings, "url")), "the sdb url",
+                                   .context = variables_of(call->arena, query)};
+    const struct value *url =
+        check_request(call, settings, name) ? renderer_run(call->arena, &source, "jinja", call->err) : NULL;
+    struct http_request request = {value_content(url).data, map_cstring(settings, "method"),
+                                   map_get(settings, "header_dict"), value_content(map_get(settings, "data")),
+                                   verify && !value_truthy(verify)};
+    struct http_response response;
+
+    if (!url || !http_send(call->arena, call->host->config, &request, &response, call->err))
+        return NULL;
+
+    const char *shown = url_without_credentials(call->arena, request.url);
+
+    if (!http_succeeded(&response))
+        return call_fail(call, "%s answered with status %ld", shown, response.status);
+    return json_load(call->arena, response.body, shown, call->err);
+}
+
+struct value *lookup_sdb(struct call *call, const struct value *uri)
+{
+    struct sdb_address address;
+
+    if (!lookup_address(call->host, uri, &address))
+        return value_copy(call->arena, uri);
+    if (sdb_is_plain(&address))
+        return sdb_read(call->arena, &address, call->err);
+    if (strcmp(address.driver, "rest") == 0)
+        return read_rest(call, &address);
+    if (strcmp(address.driver, "yaml") != 0)
+        return call_fail(call, "Brine has no sdb driver named %s; it has env, yaml and rest", address.driver);
+
+    const struct value *sealed = sdb_read(call->arena, &address, call->err);
+
+    return sealed ? gpg_decrypt(call->arena, call->host->config, sealed, call->err) : NULL;
+}
