@@ -42,7 +42,8 @@ pid_t child_fork(enum child_tie tie, const int *keep, size_t keep_count, struct 
         _exit(EXIT_FAILURE);
     close_all_but(keep, keep_count);
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (tie != CHILD_IS_WORKER)
+        sigprocmask(SIG_SETMASK, &none, NULL);
     return 0;
 }
 

@@ -6,12 +6,13 @@
 #include "common/base/error.h"
 
 enum child_tie {
+    CHILD_IS_WORKER, /* dies with its parent, and keeps its parent's signals blocked */
     CHILD_DIES_WITH_PARENT,
     CHILD_OUTLIVES_PARENT, /* in a session of its own */
 };
 
 /*
- * As fork(). The child has no signal blocked, and no descriptor but the standard three and those in `keep`.
+ * As fork(). The child has no descriptor but the standard three and those in `keep`.
  * It must not touch the parent's loop, whose epoll set it would share.
  */
 pid_t child_fork(enum child_tie tie, const int *keep, size_t keep_count, struct error *err);

@@ -1,0 +1,245 @@
+#include "supervisor/control.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+
+/* A hung worker must not hang the command that would show it. */
+static const double STATUS_PATIENCE = 0.25;
+static const double RELOAD_PATIENCE = 5;
+
+struct control {
+    struct supervisor *supervisor;
+    struct arena *arena;
+    struct ipc_service service;
+    struct ipc_server *server;
+    struct ipc *answerers[ENDPOINT_COUNT];
+    struct ipc_request **restarts; /* by post */
+};
+
+/* One call to every worker, and the reply that waits for theirs. */
+struct round {
+    struct arena *arena;
+    struct ipc_request *request;
+    struct value *reply;
+    size_t unanswered;
+    struct timer patience;
+};
+
+struct round_call {
+    struct round *round;
+    struct value *row; /* gains the worker's answer as `figures`; or NULL */
+};
+
+static void round_reply(void *owner)
+{
+    struct round *round = owner;
+
+    timer_stop(&round->patience);
+    if (round->request)
+        ipc_reply(round->request, round->reply);
+    round->request = NULL;
+}
+
+static void round_count_down(struct round *round)
+{
+    if (--round->unanswered)
+        return;
+    round_reply(round);
+    arena_free(round->arena);
+}
+
+static void on_round_answer(void *context, const struct value *result, const char *failure UNUSED)
+{
+    struct round_call *call = context;
+
+    if (result && call->row)
+        map_set(call->row, "figures", value_copy(call->round->arena, result));
+    round_count_down(call->round);
+}
+
+/* It ends with one round_count_down from its maker, once the calls are made. */
+static struct round *round_new(struct control *control, struct ipc_request *request, double patience)
+{
+    struct arena *arena = arena_new();
+    struct round *round = arena_alloc(arena, sizeof *round);
+
+    *round = (struct round){arena, request, value_map(arena), 1};
+    timer_init(&round->patience, control->supervisor->context.loop, round_reply, round);
+    timer_after(&round->patience, patience);
+    return round;
+}
+
+static void round_call(struct round *round, struct post *post, const char *op, const struct value *body,
+                       struct value *row)
+{
+    if (!post->ipc)
+        return;
+
+    struct round_call *call = arena_alloc(round->arena, sizeof *call);
+
+    *call = (struct round_call){round, row};
+    round->unanswered++;
+    ipc_call(post->ipc, op, body, on_round_answer, call);
+}
+
+static struct value *describe(struct arena *arena, const struct post *post)
+{
+    struct value *row = value_map(arena);
+
+    map_set_text(row, "name", post->name);
+    map_set(row, "pid", post->pid ? value_int(arena, post->pid) : value_null());
+    map_set_text(row, "state", post_state_name(post));
+    map_set_int(row, "restarts", (int64_t)post->restarts);
+    map_set_int(row, "uptime", post->pid ? (int64_t)(clock_steady() - post->started) : 0);
+    map_set(row, "last_end", post->last_end ? value_text(arena, post->last_end) : value_null());
+    map_set(row, "figures", value_map(arena));
+    return row;
+}
+
+static void serve_status(void *owner, struct ipc_request *request)
+{
+    struct control *control = owner;
+    struct supervisor *supervisor = control->supervisor;
+    struct round *round = round_new(control, request, STATUS_PATIENCE);
+    struct value *workers = value_list(round->arena);
+
+    map_set_text(round->reply, "role", role_name(supervisor->source->role));
+    map_set_int(round->reply, "pid", getpid());
+    map_set_text(round->reply, "version", BRINE_VERSION);
+    map_set_int(round->reply, "uptime", (int64_t)(clock_steady() - supervisor->started));
+    map_set(round->reply, "workers", workers);
+    for (size_t i = 0; i < supervisor->post_count; i++) {
+        list_append(workers, describe(round->arena, &supervisor->posts[i]));
+        round_call(round, &supervisor->posts[i], "report", NULL, workers->items[i]);
+    }
+    round_count_down(round);
+}
+
+void control_reload(struct control *control, struct ipc_request *request)
+{
+    struct supervisor *supervisor = control->supervisor;
+    const struct config *config = supervisor->context.config;
+    struct error err;
+
+    if (!supervisor_reread(supervisor, &err)) {
+        log_error("Not reloading: %s", err.text);
+        if (request)
+            ipc_refuse(request, "%s", err.text);
+        return;
+    }
+
+    struct round *round = round_new(control, request, RELOAD_PATIENCE);
+
+    map_set(round->reply, "remarks", config->remarks);
+    for (size_t i = 0; i < supervisor->post_count; i++)
+        round_call(round, &supervisor->posts[i], "reload", config->values, NULL);
+    round_count_down(round);
+    log_info("Reloaded the configuration");
+}
+
+static void serve_reload(void *owner, struct ipc_request *request)
+{
+    control_reload(owner, request);
+}
+
+static void refuse_unknown_worker(const struct supervisor *supervisor, struct ipc_request *request, const char *name)
+{
+    struct buffer names = {0};
+
+    for (size_t i = 0; i < supervisor->post_count; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", supervisor->posts[i].name);
+    ipc_refuse(request, "there is no worker '%s'; the workers are %s", name,
+               buffer_finish(&names, request->arena).data);
+}
+
+static void serve_restart(void *owner, struct ipc_request *request)
+{
+    struct control *control = owner;
+    struct supervisor *supervisor = control->supervisor;
+    const char *name = value_content(map_get(request->body, "worker")).data;
+    size_t i = 0;
+
+    while (i < supervisor->post_count && strcmp(supervisor->posts[i].name, name) != 0)
+        i++;
+    if (i == supervisor->post_count) {
+        refuse_unknown_worker(supervisor, request, name);
+    } else if (control->restarts[i] || supervisor->phase == PHASE_STOPPING) {
+        ipc_refuse(request, "the worker %s is already being stopped", name);
+    } else {
+        log_info("Restarting the worker %s on request", name);
+        control->restarts[i] = request;
+        post_stop(&supervisor->posts[i]);
+        if (!supervisor->posts[i].pid)
+            post_restart(&supervisor->posts[i], true);
+    }
+}
+
+void control_post_changed(struct control *control, struct post *post)
+{
+    struct ipc_request **waiting = &control->restarts[post - control->supervisor->posts];
+
+    if (*waiting && post->state == POST_RUNNING)
+        ipc_reply(*waiting, describe((*waiting)->arena, post));
+    else if (*waiting)
+        ipc_refuse(*waiting, "the worker %s %s", post->name, post->last_end);
+    *waiting = NULL;
+}
+
+static void serve_question(void *owner, struct ipc_request *request)
+{
+    struct control *control = owner;
+    const struct post_context *context = &control->supervisor->context;
+    const struct daemon_question *question = control->supervisor->daemon->questions;
+
+    while (strcmp(question->name, request->op) != 0)
+        question++;
+
+    struct ipc **answerer = &control->answerers[question->answered_by];
+
+    if (!*answerer)
+        *answerer = ipc_dial(context->loop, context->config, question->answered_by, NULL, NULL);
+    ipc_call(*answerer, request->op, request->body, ipc_relay, request);
+}
+
+static const struct ipc_op *list_ops(struct arena *arena, const struct daemon_question *questions)
+{
+    static const struct ipc_op own[] = {{"status", serve_status}, {"reload", serve_reload}, {"restart", serve_restart}};
+    size_t count = 0;
+
+    while (questions[count].name)
+        count++;
+
+    struct ipc_op *ops = arena_array(arena, COUNT_OF(own) + count + 1, sizeof *ops);
+
+    memcpy(ops, own, sizeof own);
+    for (size_t i = 0; i < count; i++)
+        ops[COUNT_OF(own) + i] = (struct ipc_op){questions[i].name, serve_question};
+    return ops;
+}
+
+struct control *control_new(struct supervisor *supervisor)
+{
+    struct arena *arena = arena_new();
+    struct control *control = arena_alloc(arena, sizeof *control);
+
+    control->supervisor = supervisor;
+    control->arena = arena;
+    control->restarts = arena_array(arena, supervisor->post_count, sizeof *control->restarts);
+    control->service.ops = list_ops(arena, supervisor->daemon->questions);
+    control->server = ipc_server_new(supervisor->context.loop, supervisor->context.sockets[ENDPOINT_CONTROL],
+                                     &control->service, control);
+    return control;
+}
+
+void control_free(struct control *control)
+{
+    for (size_t i = 0; i < control->supervisor->post_count; i++)
+        control_post_changed(control, &control->supervisor->posts[i]);
+    for (size_t i = 0; i < ENDPOINT_COUNT; i++)
+        ipc_free(control->answerers[i]);
+    ipc_server_free(control->server);
+    arena_free(control->arena);
+}

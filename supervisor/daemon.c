@@ -1,0 +1,100 @@
+/* A daemon's start and end, around the supervisor's run. */
+#include "supervisor/daemon.h"
+
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "supervisor/detach.h"
+#include "supervisor/premises.h"
+#include "supervisor/supervisor.h"
+#include "supervisor/systemd.h"
+#include "transport/io/task.h"
+
+/* Generating the largest key can take minutes. */
+static const double PREPARE_PATIENCE = 3600;
+
+struct preparation {
+    const struct daemon *daemon;
+    const struct config *config;
+    struct error *err;
+    bool ok;
+};
+
+static struct value *run_prepare(void *context, struct arena *arena UNUSED, struct error *err)
+{
+    struct preparation *preparation = context;
+
+    return preparation->daemon->prepare(preparation->config, err) ? value_null() : NULL;
+}
+
+static void on_prepared(void *context, const struct value *result, const char *failure)
+{
+    struct preparation *preparation = context;
+
+    preparation->ok = result || error_set(preparation->err, "%s", failure);
+}
+
+static bool prepare(const struct daemon *daemon, const struct config *config, struct error *err)
+{
+    struct preparation preparation = {daemon, config, err};
+    struct ev_loop *loop = loop_new();
+
+    task_start(loop, PREPARE_PATIENCE, run_prepare, on_prepared, &preparation);
+    ev_run(loop, 0);
+    ev_loop_destroy(loop);
+    return preparation.ok;
+}
+
+static unsigned endpoints_of(const struct daemon *daemon)
+{
+    unsigned endpoints = ENDPOINT_BIT(ENDPOINT_CONTROL);
+
+    for (const struct worker_kind *kind = daemon->workers; kind->name; kind++)
+        endpoints |= kind->endpoints;
+    return endpoints;
+}
+
+static bool settle_in(struct premises *premises, const struct daemon *daemon, const struct config *config,
+                      struct error *err)
+{
+    if (!premises_claim(premises, config, endpoints_of(daemon), err) || !config_start_log(config, err))
+        return false;
+    log_info("Starting brine-%s %s", role_name(config->role), BRINE_VERSION);
+    for (size_t i = 0; i < config->remarks->count; i++)
+        log_warning("%s", value_cstring(config->remarks->items[i]));
+    return prepare(daemon, config, err) && premises_open_ports(premises, err);
+}
+
+static int cannot_start(const struct error *err)
+{
+    log_critical("Cannot start: %s", err->text);
+    return EXIT_FAILURE;
+}
+
+int daemon_run(const struct daemon *daemon, const struct config_source *given, bool in_background)
+{
+    struct config_source source = *given;
+    struct premises premises;
+    struct error err;
+    struct config *config = config_load(&source, &err);
+    int status;
+
+    if (!config || (in_background && !detach_begin(&err))) {
+        config_free(config);
+        return cannot_start(&err);
+    }
+    if (source.dir)
+        source.dir = config->conf_dir; /* a relative one would mean another folder by the next reload */
+    log_name("supervisor");
+    systemd_start();
+    signals_block();
+    if (settle_in(&premises, daemon, config, &err)) {
+        detach_streams();
+        status = supervisor_run(daemon, &source, config, premises.sockets);
+    } else {
+        status = cannot_start(&err);
+    }
+    premises_leave(&premises);
+    config_free(config);
+    return status;
+}

@@ -1,0 +1,181 @@
+#include "supervisor/premises.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/config/identity.h"
+#include "common/process/user.h"
+#include "transport/io/socket.h"
+
+static const enum endpoint ports[] = {ENDPOINT_RET_PORT, ENDPOINT_PUBLISH_PORT};
+
+/* Never through a link, which that user could have left. */
+static bool hand_over(const char *path, const struct passwd *user, struct error *err)
+{
+    return !user || geteuid() != 0 || lchown(path, user->pw_uid, user->pw_gid) == 0 ||
+           error_errno(err, "cannot give %s to %s", path, user->pw_name);
+}
+
+static bool make_log(struct arena *arena, const struct config *config, const struct passwd *user,
+                     struct error *err)
+{
+    const char *path = log_file_path(config->log_file);
+    struct stat status;
+
+    if (!path || strstr(path, "://"))
+        return true;
+    if (!folder_make(path_parent(arena, path), 0755, err))
+        return false;
+
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+
+    if (fd != -1)
+        close(fd);
+    return lstat(path, &status) == -1 || !S_ISREG(status.st_mode) || hand_over(path, user, err);
+}
+
+static bool make_folders(struct arena *arena, const struct config *config, struct error *err)
+{
+    const struct passwd *user = config->user ? getpwnam(config->user) : NULL;
+    const char *private_folders[] = {config->pki_dir, config->cachedir, config->sock_dir};
+
+    if (config->user && !user)
+        return error_set(err, "the user %s does not exist", config->user);
+    for (size_t i = 0; i < COUNT_OF(private_folders); i++) {
+        if (!folder_make(private_folders[i], 0700, err) || !hand_over(private_folders[i], user, err))
+            return false;
+    }
+    return make_log(arena, config, user, err) && folder_make(path_parent(arena, config->pidfile), 0755, err);
+}
+
+/* A record lock, since that tells who holds it and no child inherits it. */
+static bool take_lock(struct premises *premises, struct arena *arena, struct error *err)
+{
+    const struct config *config = premises->config;
+    const char *role = role_name(config->role);
+    const char *path = arena_printf(arena, "%s/%s.lock", config->sock_dir, role);
+    struct flock whole = {.l_type = F_WRLCK};
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+
+    if (fd == -1)
+        return error_errno(err, "cannot create %s", path);
+    if (fcntl(fd, F_SETLK, &whole) == 0) {
+        premises->lock = fd;
+        return hand_over(path, config->user ? getpwnam(config->user) : NULL, err);
+    }
+    if ((errno == EAGAIN || errno == EACCES) && fcntl(fd, F_GETLK, &whole) == 0)
+        error_set(err, "a %s is already running with the sock_dir %s, as process %d", role, config->sock_dir,
+                  whole.l_pid);
+    else
+        error_errno(err, "cannot lock %s", path);
+    close(fd);
+    return false;
+}
+
+static bool bind_ports(struct premises *premises, unsigned endpoints, struct error *err)
+{
+    const struct config *config = premises->config;
+    const char *host = config->interface ? config->interface : "0.0.0.0";
+
+    if (value_truthy(config->ipv6) && strcmp(host, "0.0.0.0") == 0)
+        host = "::";
+    for (size_t i = 0; i < COUNT_OF(ports); i++) {
+        if (!(endpoints & ENDPOINT_BIT(ports[i])))
+            continue;
+        premises->sockets[ports[i]] =
+            socket_bind_tcp(host, ports[i] == ENDPOINT_RET_PORT ? config->ret_port : config->publish_port, err);
+        if (premises->sockets[ports[i]] == -1)
+            return false;
+    }
+    return true;
+}
+
+static bool listen_locally(struct premises *premises, struct arena *arena, unsigned endpoints, struct error *err)
+{
+    const struct config *config = premises->config;
+
+    for (int endpoint = 0; endpoint < ENDPOINT_COUNT; endpoint++) {
+        const char *path = endpoints & ENDPOINT_BIT(endpoint) ? endpoint_path(arena, config, endpoint) : NULL;
+
+        if (!path)
+            continue;
+        premises->sockets[endpoint] = socket_listen_unix(path, err);
+        if (premises->sockets[endpoint] == -1 || !hand_over(path, config->user ? getpwnam(config->user) : NULL, err))
+            return false;
+    }
+    return true;
+}
+
+static void raise_descriptor_limit(rlim_t wanted)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == -1 || limit.rlim_cur >= wanted)
+        return;
+    limit.rlim_cur = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static bool write_pidfile(struct premises *premises, struct arena *arena, struct error *err)
+{
+    premises->has_pidfile =
+        file_replace_unsynced(premises->config->pidfile, bytes_of(arena_printf(arena, "%d", getpid())), 0644, err);
+    return premises->has_pidfile;
+}
+
+bool premises_claim(struct premises *premises, const struct config *config, unsigned endpoints, struct error *err)
+{
+    struct arena *arena = arena_new();
+
+    *premises = (struct premises){.config = config, .lock = -1};
+    for (int endpoint = 0; endpoint < ENDPOINT_COUNT; endpoint++)
+        premises->sockets[endpoint] = -1;
+    raise_descriptor_limit(config->max_open_files);
+
+    bool ok = make_folders(arena, config, err) && take_lock(premises, arena, err) &&
+              bind_ports(premises, endpoints, err) && listen_locally(premises, arena, endpoints, err) &&
+              write_pidfile(premises, arena, err) && identity_keep(config, err) &&
+              (!config->user || user_become(config->user, err));
+
+    arena_free(arena);
+    return ok;
+}
+
+bool premises_open_ports(struct premises *premises, struct error *err)
+{
+    const struct config *config = premises->config;
+
+    for (size_t i = 0; i < COUNT_OF(ports); i++) {
+        if (premises->sockets[ports[i]] != -1 && !socket_listen(premises->sockets[ports[i]], err))
+            return error_prefix(err, "port %d",
+                                ports[i] == ENDPOINT_RET_PORT ? config->ret_port : config->publish_port);
+    }
+    return true;
+}
+
+void premises_leave(struct premises *premises)
+{
+    struct arena *arena = arena_new();
+
+    for (int endpoint = 0; endpoint < ENDPOINT_COUNT; endpoint++) {
+        if (premises->sockets[endpoint] == -1)
+            continue;
+
+        const char *path = endpoint_path(arena, premises->config, endpoint);
+
+        if (path)
+            unlink(path);
+        close(premises->sockets[endpoint]);
+    }
+    if (premises->has_pidfile)
+        unlink(premises->config->pidfile);
+    if (premises->lock != -1)
+        close(premises->lock);
+    arena_free(arena);
+}

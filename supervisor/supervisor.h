@@ -1,0 +1,34 @@
+/* The running supervisor: what daemon.c sets up, and what the control socket acts on. */
+#pragma once
+
+#include "supervisor/daemon.h"
+#include "supervisor/post.h"
+#include "supervisor/signals.h"
+
+enum supervisor_phase {
+    PHASE_STARTING,
+    PHASE_RUNNING,
+    PHASE_STOPPING,
+};
+
+struct supervisor {
+    const struct daemon *daemon;
+    const struct config_source *source;
+    struct post_context context;
+    struct post *posts;
+    size_t post_count;
+
+    enum supervisor_phase phase;
+    int exit_status;
+    double started;
+    struct signals signals;
+    struct timer watchdog;
+    struct control *control;
+};
+
+/* Runs until it is told to stop and every worker has gone. Returns the exit status. */
+int supervisor_run(const struct daemon *daemon, const struct config_source *source, struct config *config,
+                   const int *sockets);
+
+/* Reads the files again. If they are bad, nothing changes. The caller passes the result on to the workers. */
+bool supervisor_reread(struct supervisor *supervisor, struct error *err);

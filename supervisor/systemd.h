@@ -1,0 +1,9 @@
+/* Readiness and watchdog messages. One datagram each, which is not worth linking libsystemd for. */
+#pragma once
+
+/* Reads systemd's variables, and takes them out of the environment so that no job speaks for the daemon. */
+void systemd_start(void);
+/* Does nothing unless systemd is listening. */
+void systemd_notify(const char *message);
+/* How often to send WATCHDOG=1, or 0. */
+double systemd_watchdog_interval(void);

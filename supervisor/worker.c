@@ -1,0 +1,162 @@
+#include "supervisor/worker.h"
+
+#include <bsd/unistd.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "common/base/log.h"
+#include "supervisor/signals.h"
+#include "supervisor/skeleton.h"
+#include "transport/io/timer.h"
+#include "transport/ipc/ipc.h"
+
+struct figure {
+    struct figure *next;
+    const char *name;
+    const size_t *value;
+};
+
+struct skeleton {
+    struct worker worker; /* first, so that one pointer serves for both */
+    const struct skeleton_start *start;
+    struct arena *arena;
+    struct ipc *supervisor;
+    struct signals signals;
+    struct figure *figures;
+    struct figure **figures_end;
+    const char *failure;
+
+    void (*reloaded)(void *context);
+    void *reload_context;
+    void (*child_ended)(void *context, pid_t pid, int status);
+    void *child_context;
+};
+
+static struct skeleton *skeleton_of(struct worker *self)
+{
+    return (struct skeleton *)self;
+}
+
+int worker_socket(const struct worker *self, enum endpoint endpoint)
+{
+    return ((const struct skeleton *)self)->start->sockets[endpoint];
+}
+
+void worker_report(struct worker *self, const char *name, const size_t *figure)
+{
+    struct skeleton *skeleton = skeleton_of(self);
+    struct figure *entry = arena_alloc(skeleton->arena, sizeof *entry);
+
+    *entry = (struct figure){NULL, name, figure};
+    *skeleton->figures_end = entry;
+    skeleton->figures_end = &entry->next;
+}
+
+void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void *context)
+{
+    skeleton_of(self)->reloaded = reloaded;
+    skeleton_of(self)->reload_context = context;
+}
+
+void worker_on_child_end(struct worker *self, void (*ended)(void *context, pid_t pid, int status), void *context)
+{
+    skeleton_of(self)->child_ended = ended;
+    skeleton_of(self)->child_context = context;
+}
+
+static void serve_report(void *owner, struct ipc_request *request)
+{
+    struct skeleton *skeleton = owner;
+    struct value *report = value_map(request->arena);
+
+    for (const struct figure *figure = skeleton->figures; figure; figure = figure->next)
+        map_set_int(report, figure->name, (int64_t)*figure->value);
+    ipc_reply(request, report);
+}
+
+static void serve_reload(void *owner, struct ipc_request *request)
+{
+    struct skeleton *skeleton = owner;
+    struct config *config = skeleton->start->config;
+    struct error err;
+    struct config *newer = config_from_values(config->role, request->body, &err);
+
+    if (newer)
+        config_adopt(config, newer);
+    if (!newer || !config_start_log(config, &err))
+        log_error("Cannot reload: %s", err.text);
+    if (newer && skeleton->reloaded)
+        skeleton->reloaded(skeleton->reload_context);
+    ipc_reply(request, NULL);
+}
+
+static void on_supervisor_gone(void *owner, struct ipc *closed UNUSED)
+{
+    struct skeleton *skeleton = owner;
+
+    ev_break(skeleton->worker.loop, EVBREAK_ALL);
+}
+
+/* SIGINT and SIGHUP reach a whole process group; they are the supervisor's to act on. */
+static void on_signal(void *owner, int number)
+{
+    struct skeleton *skeleton = owner;
+    pid_t pid;
+    int status;
+
+    if (number == SIGTERM)
+        ev_break(skeleton->worker.loop, EVBREAK_ALL);
+    while (number == SIGCHLD && skeleton->child_ended && (pid = waitpid(-1, &status, WNOHANG)) > 0)
+        skeleton->child_ended(skeleton->child_context, pid, status);
+}
+
+bool worker_run(struct worker *self, struct error *err)
+{
+    struct skeleton *skeleton = skeleton_of(self);
+
+    if (!skeleton->failure) {
+        ipc_tell(skeleton->supervisor, "ready", NULL);
+        ev_run(self->loop, 0);
+    }
+    return !skeleton->failure || error_set(err, "%s", skeleton->failure);
+}
+
+void worker_fail(struct worker *self, const char *why)
+{
+    skeleton_of(self)->failure = arena_copy(skeleton_of(self)->arena, bytes_of(why));
+    ev_break(self->loop, EVBREAK_ALL);
+}
+
+void worker_stop_daemon(struct worker *self, int exit_status, const char *why)
+{
+    struct skeleton *skeleton = skeleton_of(self);
+    struct value *body = value_map(skeleton->arena);
+
+    map_set_int(body, "status", exit_status);
+    map_set_text(body, "why", why);
+    ipc_tell(skeleton->supervisor, "stop_daemon", body);
+}
+
+void skeleton_main(const struct skeleton_start *start)
+{
+    static const struct ipc_op ops[] = {{"report", serve_report}, {"reload", serve_reload}, {0}};
+    static const struct ipc_service service = {ops, on_supervisor_gone};
+    static struct skeleton skeleton;
+    struct error err;
+
+    setproctitle("%s", start->name);
+    log_name(start->name);
+    skeleton.worker = (struct worker){start->name, start->index, loop_new(), start->config};
+    skeleton.start = start;
+    skeleton.arena = arena_new();
+    skeleton.figures_end = &skeleton.figures;
+    skeleton.supervisor = ipc_new(skeleton.worker.loop, start->to_supervisor, &service, &skeleton);
+
+    bool ok = signals_start(&skeleton.signals, skeleton.worker.loop, on_signal, &skeleton, &err) &&
+              start->kind->main(&skeleton.worker, &err);
+
+    if (!ok)
+        ipc_tell(skeleton.supervisor, "failed", value_text(skeleton.arena, err.text));
+    ipc_flush(skeleton.supervisor);
+    exit(ok ? EXIT_SUCCESS : EXIT_FAILURE);
+}

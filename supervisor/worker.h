@@ -1,0 +1,38 @@
+/* The skeleton under every worker. By the time its main runs, it has a loop and only its own descriptors. */
+#pragma once
+
+#include <ev.h>
+
+#include "transport/ipc/endpoint.h"
+
+struct worker {
+    const char *name;
+    size_t index; /* among the workers of its kind */
+    struct ev_loop *loop;
+    /* A reload changes it in place, so read an option when it is needed. */
+    const struct config *config;
+};
+
+struct worker_kind {
+    const char *name;
+    bool (*main)(struct worker *self, struct error *err);
+    unsigned endpoints; /* the sockets that it serves, as ENDPOINT_BITs */
+    /* For a kind of which there are several, named NAME-1 and up. */
+    size_t (*count)(const struct config *config);
+};
+
+int worker_socket(const struct worker *self, enum endpoint endpoint);
+
+/* Shows a figure in brinectl status. */
+void worker_report(struct worker *self, const char *name, const size_t *figure);
+void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void *context);
+
+/* Tells the supervisor that it is ready, and runs the loop until it is told to stop or fails. */
+bool worker_run(struct worker *self, struct error *err);
+/* Ends worker_run with this error. The supervisor starts another. */
+void worker_fail(struct worker *self, const char *why);
+/* For what no restart would mend. */
+void worker_stop_daemon(struct worker *self, int exit_status, const char *why);
+
+/* Reaps the worker's children as they end, calling `ended` for each. */
+void worker_on_child_end(struct worker *self, void (*ended)(void *context, pid_t pid, int status), void *context);
