@@ -1,15 +1,15 @@
 #include "crypto/keypair.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "crypto/digest.h"
 
-struct rsa_key *keypair_load(const char *folder, const char *name, struct error *err)
+struct rsa_key *keypair_read_private(const char *path, struct error *err)
 {
     struct arena *arena = arena_new();
-    const char *path = arena_printf(arena, "%s/%s.pem", folder, name);
     struct rsa_key *key = NULL;
     struct bytes pem;
 
@@ -20,6 +20,15 @@ struct rsa_key *keypair_load(const char *folder, const char *name, struct error 
         explicit_bzero((char *)pem.data, pem.len);
     }
     arena_free(arena);
+    return key;
+}
+
+struct rsa_key *keypair_load(const char *folder, const char *name, struct error *err)
+{
+    char *path = xasprintf("%s/%s.pem", folder, name);
+    struct rsa_key *key = keypair_read_private(path, err);
+
+    free(path);
     return key;
 }
 

@@ -145,7 +145,8 @@ static void serve_reload(void *owner, struct ipc_request *request)
     control_reload(owner, request);
 }
 
-static void refuse_unknown_worker(const struct supervisor *supervisor, struct ipc_request *request, const char *name)
+static void refuse_unknown_worker(const struct supervisor *supervisor, struct ipc_request *request,
+                                  const char *name)
 {
     struct buffer names = {0};
 
@@ -206,7 +207,8 @@ static void serve_question(void *owner, struct ipc_request *request)
 
 static const struct ipc_op *list_ops(struct arena *arena, const struct daemon_question *questions)
 {
-    static const struct ipc_op own[] = {{"status", serve_status}, {"reload", serve_reload}, {"restart", serve_restart}};
+    static const struct ipc_op own[] = {
+        {"status", serve_status}, {"reload", serve_reload}, {"restart", serve_restart}};
     size_t count = 0;
 
     while (questions[count].name)

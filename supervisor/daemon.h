@@ -12,7 +12,8 @@ struct daemon_question {
 struct daemon {
     const struct worker_kind *workers;       /* ends with {0} */
     const struct daemon_question *questions; /* ends with {0} */
-    /* Once, as the daemon's user, before the ports open. It runs in a child, so it may handle private keys. */
+    /* Once, as the daemon's user, before the ports open. It runs in a child, so it may handle private keys.
+     */
     bool (*prepare)(const struct config *config, struct error *err);
 };
 

@@ -48,7 +48,8 @@ static void serve_failed(void *owner, struct ipc_request *request)
     struct post *post = owner;
 
     post->gave_up = true;
-    note_last_words(post, arena_printf(request->arena, "failed: %.*s", BYTES_ARGS(value_content(request->body))));
+    note_last_words(post,
+                    arena_printf(request->arena, "failed: %.*s", BYTES_ARGS(value_content(request->body))));
     ipc_reply(request, NULL);
 }
 
@@ -97,7 +98,8 @@ static void on_timer(void *owner)
     }
 }
 
-void post_init(struct post *post, const struct post_context *context, const struct worker_kind *kind, size_t index)
+void post_init(struct post *post, const struct post_context *context, const struct worker_kind *kind,
+               size_t index)
 {
     *post = (struct post){.context = context, .kind = kind, .index = index, .state = POST_STOPPED};
     post->name = kind->count ? xasprintf("%s-%zu", kind->name, index + 1) : xstrdup(kind->name);
@@ -194,7 +196,8 @@ void post_restart(struct post *post, bool was_asked_to)
     if (was_asked_to || clock_steady() - post->started > STEADY_RUN)
         post->quick_failures = 0;
 
-    double wait = post->quick_failures ? fmin(ldexp(FIRST_BACKOFF, post->quick_failures - 1), LONGEST_BACKOFF) : 0;
+    double wait =
+        post->quick_failures ? fmin(ldexp(FIRST_BACKOFF, post->quick_failures - 1), LONGEST_BACKOFF) : 0;
 
     if (!was_asked_to) {
         log_error("The worker %s %s; starting another in %g s", post->name, post->last_end, wait);
@@ -219,5 +222,6 @@ void post_stop(struct post *post)
 
 void post_reaped(struct post *post, int wait_status)
 {
-    end(post, post->state == POST_STOPPING && wait_status == 0 ? "was stopped" : child_describe_end(wait_status));
+    end(post,
+        post->state == POST_STOPPING && wait_status == 0 ? "was stopped" : child_describe_end(wait_status));
 }

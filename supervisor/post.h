@@ -48,7 +48,8 @@ struct post {
     struct timer timer; /* for what its state awaits: a probe, SIGKILL, or the next start */
 };
 
-void post_init(struct post *post, const struct post_context *context, const struct worker_kind *kind, size_t index);
+void post_init(struct post *post, const struct post_context *context, const struct worker_kind *kind,
+               size_t index);
 void post_release(struct post *post);
 
 void post_start(struct post *post);

@@ -88,15 +88,16 @@ static bool bind_ports(struct premises *premises, unsigned endpoints, struct err
     for (size_t i = 0; i < COUNT_OF(ports); i++) {
         if (!(endpoints & ENDPOINT_BIT(ports[i])))
             continue;
-        premises->sockets[ports[i]] =
-            socket_bind_tcp(host, ports[i] == ENDPOINT_RET_PORT ? config->ret_port : config->publish_port, err);
+        premises->sockets[ports[i]] = socket_bind_tcp(
+            host, ports[i] == ENDPOINT_RET_PORT ? config->ret_port : config->publish_port, err);
         if (premises->sockets[ports[i]] == -1)
             return false;
     }
     return true;
 }
 
-static bool listen_locally(struct premises *premises, struct arena *arena, unsigned endpoints, struct error *err)
+static bool listen_locally(struct premises *premises, struct arena *arena, unsigned endpoints,
+                           struct error *err)
 {
     const struct config *config = premises->config;
 
@@ -106,7 +107,8 @@ static bool listen_locally(struct premises *premises, struct arena *arena, unsig
         if (!path)
             continue;
         premises->sockets[endpoint] = socket_listen_unix(path, err);
-        if (premises->sockets[endpoint] == -1 || !hand_over(path, config->user ? getpwnam(config->user) : NULL, err))
+        if (premises->sockets[endpoint] == -1 ||
+            !hand_over(path, config->user ? getpwnam(config->user) : NULL, err))
             return false;
     }
     return true;
@@ -124,12 +126,13 @@ static void raise_descriptor_limit(rlim_t wanted)
 
 static bool write_pidfile(struct premises *premises, struct arena *arena, struct error *err)
 {
-    premises->has_pidfile =
-        file_replace_unsynced(premises->config->pidfile, bytes_of(arena_printf(arena, "%d", getpid())), 0644, err);
+    premises->has_pidfile = file_replace_unsynced(premises->config->pidfile,
+                                                  bytes_of(arena_printf(arena, "%d", getpid())), 0644, err);
     return premises->has_pidfile;
 }
 
-bool premises_claim(struct premises *premises, const struct config *config, unsigned endpoints, struct error *err)
+bool premises_claim(struct premises *premises, const struct config *config, unsigned endpoints,
+                    struct error *err)
 {
     struct arena *arena = arena_new();
 

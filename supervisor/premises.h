@@ -10,8 +10,10 @@ struct premises {
     bool has_pidfile;
 };
 
-/* A second daemon fails here, having changed nothing of the first's. The ports are bound, but not yet open. */
-bool premises_claim(struct premises *premises, const struct config *config, unsigned endpoints, struct error *err);
+/* A second daemon fails here, having changed nothing of the first's. The ports are bound, but not yet open.
+ */
+bool premises_claim(struct premises *premises, const struct config *config, unsigned endpoints,
+                    struct error *err);
 bool premises_open_ports(struct premises *premises, struct error *err);
 /* Also after a failed claim. */
 void premises_leave(struct premises *premises);

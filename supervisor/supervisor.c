@@ -20,7 +20,8 @@ static size_t count_in_state(const struct supervisor *supervisor, enum post_stat
 
 static bool all_stopped(const struct supervisor *supervisor)
 {
-    return supervisor->phase == PHASE_STOPPING && count_in_state(supervisor, POST_STOPPED) == supervisor->post_count;
+    return supervisor->phase == PHASE_STOPPING &&
+           count_in_state(supervisor, POST_STOPPED) == supervisor->post_count;
 }
 
 static void stop(void *owner, int exit_status, const char *why)
@@ -43,7 +44,8 @@ static void on_ready(void *owner, struct post *post)
     struct supervisor *supervisor = owner;
 
     control_post_changed(supervisor->control, post);
-    if (supervisor->phase != PHASE_STARTING || count_in_state(supervisor, POST_RUNNING) < supervisor->post_count)
+    if (supervisor->phase != PHASE_STARTING ||
+        count_in_state(supervisor, POST_RUNNING) < supervisor->post_count)
         return;
     supervisor->phase = PHASE_RUNNING;
     log_info("The %s is ready", role_name(supervisor->source->role));

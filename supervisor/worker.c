@@ -2,7 +2,6 @@
 
 #include <bsd/unistd.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 
 #include "common/base/log.h"
 #include "supervisor/signals.h"
@@ -28,7 +27,7 @@ struct skeleton {
 
     void (*reloaded)(void *context);
     void *reload_context;
-    void (*child_ended)(void *context, pid_t pid, int status);
+    void (*child_ended)(void *context);
     void *child_context;
 };
 
@@ -58,7 +57,7 @@ void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void
     skeleton_of(self)->reload_context = context;
 }
 
-void worker_on_child_end(struct worker *self, void (*ended)(void *context, pid_t pid, int status), void *context)
+void worker_on_child_end(struct worker *self, void (*ended)(void *context), void *context)
 {
     skeleton_of(self)->child_ended = ended;
     skeleton_of(self)->child_context = context;
@@ -101,13 +100,11 @@ static void on_supervisor_gone(void *owner, struct ipc *closed UNUSED)
 static void on_signal(void *owner, int number)
 {
     struct skeleton *skeleton = owner;
-    pid_t pid;
-    int status;
 
     if (number == SIGTERM)
         ev_break(skeleton->worker.loop, EVBREAK_ALL);
-    while (number == SIGCHLD && skeleton->child_ended && (pid = waitpid(-1, &status, WNOHANG)) > 0)
-        skeleton->child_ended(skeleton->child_context, pid, status);
+    if (number == SIGCHLD && skeleton->child_ended)
+        skeleton->child_ended(skeleton->child_context);
 }
 
 bool worker_run(struct worker *self, struct error *err)

@@ -34,5 +34,5 @@ void worker_fail(struct worker *self, const char *why);
 /* For what no restart would mend. */
 void worker_stop_daemon(struct worker *self, int exit_status, const char *why);
 
-/* Reaps the worker's children as they end, calling `ended` for each. */
-void worker_on_child_end(struct worker *self, void (*ended)(void *context, pid_t pid, int status), void *context);
+/* Called when some child has ended. Reap by pid, since tasks reap their own. */
+void worker_on_child_end(struct worker *self, void (*ended)(void *context), void *context);

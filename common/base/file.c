@@ -43,6 +43,11 @@ bool folder_exists(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool file_is_missing(const char *path)
+{
+    return !file_exists(path) && errno == ENOENT;
+}
+
 bool file_same(const struct stat *before, const struct stat *now)
 {
     return before->st_dev == now->st_dev && before->st_ino == now->st_ino &&

@@ -12,6 +12,8 @@ char *path_join(struct arena *arena, const char *folder, const char *name);
 char *path_parent(struct arena *arena, const char *path);
 
 bool file_exists(const char *path);
+/* Not the opposite: a file in a folder that cannot be read neither exists nor is missing. */
+bool file_is_missing(const char *path);
 bool folder_exists(const char *path);
 /* Whether two looks at a path saw one file, unchanged. */
 bool file_same(const struct stat *before, const struct stat *now);

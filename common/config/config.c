@@ -201,6 +201,9 @@ static bool load(struct config *config, const struct config_source *source, stru
     if (!fill_fields(config, files.places, err) || !settle_paths(config, values, err) ||
         (source->needs_id && !settle_id(config, values, err)))
         return false;
+    if (config->master_alive_interval > 0 &&
+        (config->heartbeat_interval == 0 || config->heartbeat_interval > config->master_alive_interval))
+        map_set(values, "heartbeat_interval", value_float(arena, config->master_alive_interval));
     if (config->role == ROLE_MASTER && !map_get(files.settings, "keep_jobs_seconds"))
         map_set_int(values, "keep_jobs_seconds", (int64_t)(config->keep_jobs * SECONDS_PER_HOUR));
     return fill_fields(config, files.places, err);

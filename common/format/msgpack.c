@@ -187,6 +187,13 @@ static bool take_value(struct bytes *input, struct bytes *packed)
     return true;
 }
 
+bool msgpack_is_whole(struct bytes packed)
+{
+    struct bytes first;
+
+    return take_value(&packed, &first) && packed.len == 0;
+}
+
 bool msgpack_content(struct bytes packed, struct bytes *content)
 {
     mpack_token_t token;

@@ -24,6 +24,8 @@ void msgpack_write_bin(struct buffer *out, struct bytes content);
 /* `packed` must be exactly one value. */
 struct value *msgpack_unpack(struct arena *arena, struct bytes packed, struct error *err);
 
+/* Whether `packed` is exactly one value. */
+bool msgpack_is_whole(struct bytes packed);
 /* Finds a key in a packed map without unpacking it. `field` is its value, still packed. */
 bool msgpack_field(struct bytes packed_map, const char *key, struct bytes *field);
 /* The content of a packed str or bin, in place. */

@@ -153,6 +153,17 @@ struct value *map_remove(struct value *map, const char *key)
     return map_delete(map, &(struct value){.type = VALUE_TEXT, .text = bytes_of(key)});
 }
 
+struct value *map_pick(struct arena *arena, const struct value *map, const char *const *keys)
+{
+    struct value *picked = value_map(arena);
+
+    for (; *keys; keys++) {
+        if (map_get(map, *keys))
+            map_set(picked, *keys, map_get(map, *keys));
+    }
+    return picked;
+}
+
 struct value *map_keys(struct arena *arena, const struct value *map)
 {
     struct value *keys = value_list(arena);

@@ -151,6 +151,9 @@ void map_update(struct value *map, const struct value *more);
 struct value *map_delete(struct value *map, const struct value *key);
 struct value *map_remove(struct value *map, const char *key);
 
+/* A new map with those of the named entries that `map` has. `keys` ends with NULL. */
+NEVER_NULL struct value *map_pick(struct arena *arena, const struct value *map, const char *const *keys);
+#define MAP_PICK(arena, map, ...) map_pick(arena, map, (const char *const[]){__VA_ARGS__, NULL})
 NEVER_NULL struct value *map_keys(struct arena *arena, const struct value *map);
 /* A new map with the same entries, in the order of their keys. */
 NEVER_NULL struct value *map_sorted(struct arena *arena, const struct value *map);

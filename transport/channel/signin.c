@@ -81,6 +81,7 @@ struct value *signin_message(struct arena *arena, const struct config *config, c
     map_set_text(load, "nonce", nonce);
     map_set_text(load, "enc_algo", config->encryption_algorithm);
     map_set_text(load, "sig_algo", config->signing_algorithm);
+    map_set(load, "brine", value_bool(true));
     if (key->autosign_grains)
         map_set(load, "autosign_grains", key->autosign_grains);
     map_set_text(message, "enc", "clear");

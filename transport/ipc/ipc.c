@@ -241,6 +241,11 @@ void ipc_tell(struct ipc *ipc, const char *op, const struct value *body)
         frame_write_call(stream_output(ipc->stream), op, body, 0);
 }
 
+bool ipc_is_connected(const struct ipc *ipc)
+{
+    return ipc->stream != NULL;
+}
+
 void ipc_flush(struct ipc *ipc)
 {
     if (ipc->stream)

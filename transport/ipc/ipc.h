@@ -50,6 +50,7 @@ void ipc_free(struct ipc *ipc);
 void ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_done *done, void *context);
 /* A call whose outcome is not wanted. */
 void ipc_tell(struct ipc *ipc, const char *op, const struct value *body);
+bool ipc_is_connected(const struct ipc *ipc);
 void ipc_flush(struct ipc *ipc);
 
 /* `result` may be NULL, for None. */

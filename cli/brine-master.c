@@ -1,0 +1,25 @@
+#include "cli/common/daemon_main.h"
+#include "workers/workers.h"
+
+static const struct worker_kind workers[] = {
+    {"events", events_main, ENDPOINT_BIT(ENDPOINT_EVENT_PUB) | ENDPOINT_BIT(ENDPOINT_EVENT_PULL)},
+    {"publisher", publisher_main, ENDPOINT_BIT(ENDPOINT_PUBLISH_PORT) | ENDPOINT_BIT(ENDPOINT_PUBLISHER)},
+    {"router", router_main,
+     ENDPOINT_BIT(ENDPOINT_RET_PORT) | ENDPOINT_BIT(ENDPOINT_ROUTER) | ENDPOINT_BIT(ENDPOINT_HANDLERS)},
+    {"store", store_main, ENDPOINT_BIT(ENDPOINT_STORE)},
+    {"request", request_main, 0, request_handler_count},
+    {"scheduler", master_scheduler_main},
+    {0},
+};
+
+static const struct daemon_question questions[] = {{"minions", ENDPOINT_PUBLISHER}, {0}};
+
+int main(int argc, char **argv)
+{
+    static const struct program program = {
+        "brine-master", "salt-master", "[FLAGS]",
+        "The daemon that publishes jobs to minions and stores their results.", daemon_flags};
+
+    return daemon_main(&program, &(struct daemon){workers, questions, master_prepare}, ROLE_MASTER, argc,
+                       argv);
+}

@@ -1,0 +1,80 @@
+/* Runs one runner function, on the master. */
+#include <stdlib.h>
+
+#include "cli/common/call.h"
+#include "cli/common/report.h"
+#include "common/registry/describe.h"
+#include "modules/modules.h"
+
+static const struct flag own_flags[] = {
+    {"-t --timeout", "SECONDS", "How long a runner that publishes a job waits for the minions.", "timeout"},
+    {"-d --doc --documentation", NULL, "Show the documentation of the function or module named, or of all."},
+    {"--quiet", NULL, "Print no result."},
+    {"--skip-grains", NULL, "Accepted for Salt's sake: brine-run detects no grains."},
+    {"--async"},
+    {"--jid", "JID"},
+    {"-a --auth --eauth --external-auth", "NAME"},
+    {"-T --make-token"},
+    {"--username", "NAME"},
+    {"--password", "TEXT"},
+    {"--enable-profiling"},
+    {"--profiling-path", "DIR"},
+    {0},
+};
+
+static const struct program program = {
+    "brine-run", "salt-run", "[FLAGS] FUNCTION [ARGUMENT...] [NAME=VALUE...]",
+    "Run a runner function on the master.",
+    (const struct flag *const[]){common_flags, own_flags, argument_flags, output_flags, NULL}};
+
+static void show_docs(const struct command *command, const struct report *report)
+{
+    struct arena *arena = command->arena;
+    const struct value *names = registry_names(&runner_registry, arena);
+    const char *wanted = command->words->count ? value_cstring(command->words->items[0]) : NULL;
+    struct value *docs = value_map(arena);
+
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = value_cstring(names->items[i]);
+
+        if (!wanted || strcmp(name, wanted) == 0 ||
+            bytes_starts_with(bytes_of(name), bytes_of(arena_printf(arena, "%s.", wanted))))
+            map_set_text(docs, name, describe_function(arena, name, registry_find(&runner_registry, name)));
+    }
+    if (!docs->count)
+        command_fail(command, "there is no runner function or module '%s'", wanted);
+    report_print_docs(report, docs);
+}
+
+int main(int argc, char **argv)
+{
+    struct command *command = command_parse(&program, argc, argv);
+    struct arena *arena = command->arena;
+
+    map_set_text(command->overrides, "__cli", "salt-run");
+
+    struct host host = {arena, command_load_config(command, ROLE_MASTER, false), &exec_registry,
+                        value_map(arena), value_map(arena)};
+    struct report report = report_open(command);
+
+    if (command_has(command, "doc") || !command->words->count) {
+        show_docs(command, &report);
+        command_exit(command, EXIT_SUCCESS);
+    }
+    call_become_daemon_user(command);
+
+    struct outcome outcome =
+        registry_run(&runner_registry, &host, arena, value_cstring(command->words->items[0]),
+                     call_arguments(command, call_words(command, 1)));
+
+    if (outcome.kind != OUTCOME_RETURNED)
+        command_fail(command, "%s", outcome.cause);
+
+    /* A runner can wrap its result, to name the outputter for it. */
+    const char *named = map_get(outcome.value, "data") ? map_cstring(outcome.value, "outputter") : NULL;
+
+    if (!command_has(command, "quiet"))
+        report_print(&report, named ? named : outcome.outputter,
+                     named ? map_get(outcome.value, "data") : outcome.value, outcome.retcode);
+    command_exit(command, outcome.retcode ? EXIT_FAILURE : EXIT_SUCCESS);
+}

@@ -1,0 +1,147 @@
+#include "cli/publish/order.h"
+
+#include "cli/common/call.h"
+
+const struct flag target_flags[] = {
+    {"-L --list", NULL, "The target is a list of ids, separated by commas or spaces."},
+    {"-E --pcre", NULL, "The target is a regular expression for the id."},
+    {"-G --grain", NULL, "The target is GRAIN:GLOB."},
+    {"-P --grain-pcre", NULL, "The target is GRAIN:REGEX."},
+    {"-I --pillar", NULL, "The target is KEY:GLOB, in the pillar."},
+    {"-J --pillar-pcre", NULL, "The target is KEY:REGEX, in the pillar."},
+    {"-S --ipcidr", NULL, "The target is an address or a subnet."},
+    {"-C --compound", NULL, "The target joins others with and, or and not: 'web* and G@os:Debian'."},
+    {"-N --nodegroup", NULL, "The target is one of the master's nodegroups."},
+    {"--delimiter", "TEXT", "What separates the keys in a grain or pillar target. Default: a colon."},
+    {"-R --range"},
+    {"-H --hosts"},
+    {0},
+};
+
+const struct flag job_flags[] = {
+    {"-t --timeout", "SECONDS", "How long to wait before asking the minions whether the job still runs.",
+     "timeout"},
+    {"-d --doc --documentation", NULL, "Show the documentation of the function or module named, or of all."},
+    {"--args-separator", "TEXT",
+     "With several functions, the word between their arguments. Default: a comma."},
+    {"--metadata", "YAML", "Data to store with the job and its results."},
+    {"--start-event", NULL, "Have each minion fire an event as it starts the job."},
+    {"--return", "NAME", "The returner to which Salt minions also send the result."},
+    {"--return_config", "NAME", "That returner's alternative configuration."},
+    {"--return_kwargs", "YAML", "That returner's settings."},
+    {"--module-executors", "LIST"},
+    {"--executor-opts", "YAML"},
+    {"-a --auth --eauth --external-auth", "NAME"},
+    {"-T --make-token"},
+    {"--username", "NAME"},
+    {"--password", "TEXT"},
+    {0},
+};
+
+/* Each target flag but the delimiter is named after its type. */
+static const char *target_type(const struct command *command)
+{
+    const char *chosen = NULL;
+
+    for (const struct flag *flag = target_flags; !flag->argument; flag++) {
+        const char *name = strstr(flag->names, "--") + 2;
+
+        if (chosen && command_has(command, name))
+            command_misused(command, "--%s and --%s cannot be used together", chosen, name);
+        chosen = command_has(command, name) ? name : chosen;
+    }
+
+    char *type = arena_copy(command->arena, bytes_of(chosen ? chosen : "glob"));
+
+    if (strchr(type, '-'))
+        *strchr(type, '-') = '_';
+    return type;
+}
+
+static struct value *split_names(struct arena *arena, const char *text, const char *separators)
+{
+    struct value *names = value_list(arena);
+
+    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+        size_t len = strcspn(text, separators);
+
+        list_append(names, value_string(arena, (struct bytes){text, len}));
+        text += len;
+    }
+    return names;
+}
+
+/* `a.b,c.d x , y z` calls a.b with x, and c.d with y and z. */
+static struct value *arguments_of_each(const struct command *command, const struct value *words,
+                                       size_t functions)
+{
+    const char *given = command_text(command, "args-separator");
+    const char *separator = given ? given : ",";
+    struct value *groups = value_list(command->arena);
+    struct value *group = value_list(command->arena);
+
+    for (size_t i = 0; i <= words->count; i++) {
+        if (i < words->count && !value_is_text(words->items[i], separator)) {
+            list_append(group, words->items[i]);
+            continue;
+        }
+        list_append(groups, call_arguments(command, group));
+        group = value_list(command->arena);
+    }
+    while (!words->count && groups->count < functions)
+        list_append(groups, value_list(command->arena));
+    if (groups->count != functions)
+        command_misused(command,
+                        "there are %zu functions but %u lists of arguments; put '%s' between the lists",
+                        functions, groups->count, separator);
+    return groups;
+}
+
+static struct value *extras_of(const struct command *command)
+{
+    struct value *extras = value_map(command->arena);
+
+    if (command_has(command, "delimiter"))
+        map_set_text(extras, "delimiter", command_text(command, "delimiter"));
+    if (command_has(command, "metadata"))
+        map_set(extras, "metadata", call_flag_value(command, "metadata"));
+    if (command_has(command, "return_config"))
+        map_set_text(extras, "ret_config", command_text(command, "return_config"));
+    if (command_has(command, "return_kwargs"))
+        map_set(extras, "ret_kwargs", call_flag_value(command, "return_kwargs"));
+    map_set(extras, "start_event", value_bool(command_has(command, "start-event")));
+    return extras;
+}
+
+/* `brine -d`, `brine -d FUNCTION` and `brine -d TARGET FUNCTION` are all calls of sys.doc. */
+static void rewrite_as_doc_call(const struct command *command)
+{
+    if (command->words->count < 2)
+        list_insert(command->words, 0, value_text(command->arena, "*"));
+    list_insert(command->words, 1, value_text(command->arena, "sys.doc"));
+}
+
+struct job_order order_from_command(const struct command *command)
+{
+    struct arena *arena = command->arena;
+    const struct value *words = command->words;
+    struct job_order order = {.tgt_type = target_type(command),
+                              .extras = extras_of(command),
+                              .returner = command_text(command, "return"),
+                              .timeout = command->config->timeout};
+
+    if (command_has(command, "doc"))
+        rewrite_as_doc_call(command);
+    if (words->count < (command_has(command, "preview-target") ? 1U : 2U))
+        command_misused(command, "it needs a target and a function");
+    order.tgt = command_has(command, "list") ? split_names(arena, value_cstring(words->items[0]), ", ")
+                                             : words->items[0];
+    order.fun = words->count > 1 ? words->items[1] : value_text(arena, "");
+    if (strchr(value_cstring(order.fun), ',')) {
+        order.fun = split_names(arena, value_cstring(order.fun), ",");
+        order.arg = arguments_of_each(command, call_words(command, 2), order.fun->count);
+    } else {
+        order.arg = call_arguments(command, call_words(command, 2));
+    }
+    return order;
+}

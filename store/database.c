@@ -1,0 +1,232 @@
+#include "store/database.h"
+
+#include <stdlib.h>
+
+#include <sqlite3.h>
+
+#include "common/base/file.h"
+#include "common/format/msgpack.h"
+
+enum {
+    BUSY_MILLISECONDS = 10000,
+};
+
+/* Step N takes the schema from version N to N + 1. Add steps; never change one that has been released. */
+static const char *const migrations[] = {
+    "CREATE TABLE jobs (jid TEXT PRIMARY KEY, created INTEGER NOT NULL, job BLOB NOT NULL, minions BLOB NOT "
+    "NULL);"
+    "CREATE INDEX jobs_by_age ON jobs (created);"
+    "CREATE TABLE returns (jid TEXT NOT NULL, minion TEXT NOT NULL, result BLOB NOT NULL, UNIQUE (jid, "
+    "minion));"
+    "CREATE TABLE minions (id TEXT PRIMARY KEY, grains BLOB NOT NULL, pillar BLOB NOT NULL);"
+    "CREATE TABLE mine (minion TEXT NOT NULL, name TEXT NOT NULL, entry BLOB NOT NULL, UNIQUE (name, "
+    "minion));",
+};
+
+struct statement {
+    struct statement *next;
+    const char *sql;
+    sqlite3_stmt *prepared;
+};
+
+struct database {
+    struct arena *arena;
+    const char *path;
+    sqlite3 *handle;
+    struct statement *statements;
+};
+
+static bool fail(const struct database *database, struct error *err)
+{
+    return error_set(err, "%s: %s", database->path, sqlite3_errmsg(database->handle));
+}
+
+void database_close(struct database *database)
+{
+    if (!database)
+        return;
+    for (struct statement *statement = database->statements; statement; statement = statement->next)
+        sqlite3_finalize(statement->prepared);
+    sqlite3_close(database->handle);
+    arena_free(database->arena);
+}
+
+static sqlite3_stmt *prepare(struct database *database, const char *sql, struct error *err)
+{
+    struct statement *statement = database->statements;
+    sqlite3_stmt *prepared;
+
+    while (statement && statement->sql != sql)
+        statement = statement->next;
+    if (statement)
+        return statement->prepared;
+    if (sqlite3_prepare_v2(database->handle, sql, -1, &prepared, NULL) != SQLITE_OK) {
+        fail(database, err);
+        return NULL;
+    }
+    statement = arena_alloc(database->arena, sizeof *statement);
+    *statement = (struct statement){database->statements, sql, prepared};
+    database->statements = statement;
+    return prepared;
+}
+
+static int bind(sqlite3_stmt *prepared, int position, const struct column *parameter)
+{
+    struct buffer packed = {0};
+
+    switch (parameter->type) {
+    case COLUMN_TEXT:
+        return sqlite3_bind_text(prepared, position, parameter->text, -1, SQLITE_STATIC);
+    case COLUMN_INT:
+        return sqlite3_bind_int64(prepared, position, parameter->integer);
+    default:
+        msgpack_write(&packed, parameter->packed);
+        return sqlite3_bind_blob64(prepared, position, packed.data, packed.len, free);
+    }
+}
+
+static struct value *read_column(struct arena *arena, sqlite3_stmt *prepared, int column, struct error *err)
+{
+    int type = sqlite3_column_type(prepared, column);
+
+    if (type == SQLITE_NULL)
+        return value_null();
+    if (type == SQLITE_INTEGER)
+        return value_int(arena, sqlite3_column_int64(prepared, column));
+
+    struct bytes content = {sqlite3_column_blob(prepared, column)};
+
+    content.len = (size_t)sqlite3_column_bytes(prepared, column);
+    return type == SQLITE_BLOB ? msgpack_unpack(arena, content, err) : value_string(arena, content);
+}
+
+static bool read_row(struct value *rows, sqlite3_stmt *prepared, struct error *err)
+{
+    struct value *row = value_list(rows->arena);
+
+    for (int column = 0; column < sqlite3_column_count(prepared); column++) {
+        struct value *value = read_column(rows->arena, prepared, column, err);
+
+        if (!value)
+            return false;
+        list_append(row, value);
+    }
+    list_append(rows, row);
+    return true;
+}
+
+static bool execute(struct database *database, const char *sql, const struct column *parameters,
+                    struct value *rows, struct error *err)
+{
+    sqlite3_stmt *prepared = prepare(database, sql, err);
+    if (!prepared)
+        return false;
+
+    bool ok = true;
+    int status = SQLITE_DONE;
+
+    for (int i = 0; ok && parameters && parameters[i].type != COLUMN_END; i++)
+        ok = bind(prepared, i + 1, &parameters[i]) == SQLITE_OK || fail(database, err);
+    while (ok && (status = sqlite3_step(prepared)) == SQLITE_ROW)
+        ok = !rows || read_row(rows, prepared, err) || error_prefix(err, "%s", database->path);
+    ok = ok && (status == SQLITE_DONE || fail(database, err));
+    sqlite3_reset(prepared);
+    sqlite3_clear_bindings(prepared);
+    return ok;
+}
+
+bool database_run(struct database *database, const char *sql, const struct column *parameters,
+                  struct error *err)
+{
+    return execute(database, sql, parameters, NULL, err);
+}
+
+size_t database_changes(const struct database *database)
+{
+    return (size_t)sqlite3_changes(database->handle);
+}
+
+struct value *database_rows(struct database *database, struct arena *arena, const char *sql,
+                            const struct column *parameters, struct error *err)
+{
+    struct value *rows = value_list(arena);
+
+    return execute(database, sql, parameters, rows, err) ? rows : NULL;
+}
+
+struct value *database_map(struct database *database, struct arena *arena, const char *sql,
+                           const struct column *parameters, struct error *err)
+{
+    const struct value *rows = database_rows(database, arena, sql, parameters, err);
+    if (!rows)
+        return NULL;
+
+    struct value *map = value_map(arena);
+
+    for (size_t i = 0; i < rows->count; i++)
+        map_put(map, rows->items[i]->items[0], rows->items[i]->items[1]);
+    return map;
+}
+
+static bool run_script(struct database *database, const char *script, struct error *err)
+{
+    return sqlite3_exec(database->handle, script, NULL, NULL, NULL) == SQLITE_OK || fail(database, err);
+}
+
+/* A reader fails here on an older schema, as it cannot write. */
+static bool migrate(struct database *database, struct error *err)
+{
+    const struct value *rows = database_rows(database, database->arena, "PRAGMA user_version", NULL, err);
+    if (!rows)
+        return false;
+
+    size_t version = (size_t)rows->items[0]->items[0]->integer;
+
+    if (version > COUNT_OF(migrations))
+        return error_set(err,
+                         "%s was written by a later Brine: its schema is version %zu, and this one knows %zu",
+                         database->path, version, COUNT_OF(migrations));
+    for (; version < COUNT_OF(migrations); version++) {
+        const char *step =
+            arena_printf(database->arena, "BEGIN IMMEDIATE; %s PRAGMA user_version = %zu; COMMIT",
+                         migrations[version], version + 1);
+
+        if (!run_script(database, step, err))
+            return false;
+    }
+    return true;
+}
+
+static struct database *open_database(const struct config *config, bool to_write, struct error *err)
+{
+    struct arena *arena = arena_new();
+    struct database *database = arena_alloc(arena, sizeof *database);
+
+    database->arena = arena;
+    database->path = path_join(arena, config->cachedir, "brine.sqlite");
+
+    bool stands_in = !to_write && file_is_missing(database->path);
+    int flags = to_write || stands_in ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    mode_t usual = umask(0077); /* results and pillars are secrets; the log files take the same mode */
+    int status = sqlite3_open_v2(stands_in ? ":memory:" : database->path, &database->handle,
+                                 flags | SQLITE_OPEN_NOMUTEX, NULL);
+
+    umask(usual);
+    sqlite3_busy_timeout(database->handle, BUSY_MILLISECONDS);
+    if ((status == SQLITE_OK || fail(database, err)) &&
+        (!to_write || run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", err)) &&
+        migrate(database, err))
+        return database;
+    database_close(database);
+    return NULL;
+}
+
+struct database *database_open_to_write(const struct config *config, struct error *err)
+{
+    return open_database(config, true, err);
+}
+
+struct database *database_open_to_read(const struct config *config, struct error *err)
+{
+    return open_database(config, false, err);
+}

@@ -1,0 +1,18 @@
+/* Job ids: the time in UTC, as YYYYMMDDhhmmssffffff. */
+#pragma once
+
+#include "common/base/arena.h"
+
+enum {
+    JID_MAKERS = 32,
+};
+
+/* Later than any that this process has made. Processes with different `maker` numbers never make the same. */
+char *jid_new(struct arena *arena, size_t maker);
+
+/* Whether a peer may name a job so. Clients choose their own ids, which become parts of tags and file names.
+ */
+bool jid_valid(struct bytes jid);
+
+/* "2026, Jan 31 23:59:59.000000", or "" for an id that is no time. */
+const char *jid_start_time(struct arena *arena, const char *jid);

@@ -1,0 +1,24 @@
+/* The job cache. */
+#pragma once
+
+#include "store/database.h"
+
+/* A job that is published again under its id, as Salt's batches are, gains the new minions. */
+bool jobs_save(struct database *database, const struct value *job, const struct value *minions,
+               struct error *err);
+/* `load` is a _return's. A minion's first return for a job is the one that counts: `is_first` says if this
+ * is. */
+bool jobs_save_return(struct database *database, const struct value *load, bool *is_first, struct error *err);
+/* Deletes up to `most` jobs made before that Unix time, with their returns. `deleted` counts them. */
+bool jobs_expire(struct database *database, int64_t before, size_t most, size_t *deleted, struct error *err);
+
+/* {jid: job}, oldest first. */
+struct value *jobs_all(struct database *database, struct arena *arena, struct error *err);
+/* The job, with its `minions`; None if there is no such job. */
+struct value *jobs_find(struct database *database, struct arena *arena, const char *jid, struct error *err);
+/* {minion: {return, retcode, success, out?}}, in the order of their arrival. */
+struct value *jobs_returns(struct database *database, struct arena *arena, const char *jid,
+                           struct error *err);
+/* One of those, or None. */
+struct value *jobs_return_of(struct database *database, struct arena *arena, const char *jid,
+                             const char *minion, struct error *err);

@@ -1,0 +1,24 @@
+/* What the master keeps of each minion, its grains and pillar, and the targeting that rests on them. */
+#pragma once
+
+#include "common/target/target.h"
+#include "store/database.h"
+
+/* A `pillar` that is None leaves the stored one as it is. */
+bool minions_save(struct database *database, const char *id, const struct value *grains,
+                  const struct value *pillar, struct error *err);
+/* Forgets all about the minions that are not among `ids`. */
+bool minions_keep_only(struct database *database, const struct value *ids, struct error *err);
+
+/* {id: grains} and {id: pillar}. */
+struct value *minions_grains(struct database *database, struct arena *arena, struct error *err);
+struct value *minions_pillars(struct database *database, struct arena *arena, struct error *err);
+
+enum unknown_data {
+    UNKNOWN_DATA_MATCHES, /* right for a job, which each minion matches for itself anyway */
+    UNKNOWN_DATA_FAILS,
+};
+
+/* The accepted minions that the target means, sorted. The database is opened only if the target needs it. */
+struct value *minions_matching(struct arena *arena, const struct config *config, const struct target *target,
+                               enum unknown_data unknown, struct error *err);

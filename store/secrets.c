@@ -1,0 +1,181 @@
+#include "store/secrets.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "crypto/digest.h"
+
+#define SECRETS_FILE "master_secrets"
+
+static bool write_secrets(const struct config *config, const struct master_secrets *secrets,
+                          struct error *err)
+{
+    struct arena *arena = arena_new();
+    bool ok = file_replace_unsynced(path_join(arena, config->sock_dir, SECRETS_FILE),
+                                    (struct bytes){(const char *)secrets, sizeof *secrets}, 0600, err);
+
+    arena_free(arena);
+    return ok;
+}
+
+bool secrets_read(const struct config *config, struct master_secrets *secrets, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *path = path_join(arena, config->sock_dir, SECRETS_FILE);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = (fd != -1 && read(fd, secrets, sizeof *secrets) == sizeof *secrets) ||
+              error_errno(err, "cannot read %s", path);
+
+    if (fd != -1)
+        close(fd);
+    arena_free(arena);
+    return ok;
+}
+
+static const char *local_key_path(struct arena *arena, const struct config *config)
+{
+    const struct passwd *self = config->user ? NULL : getpwuid(geteuid());
+    const char *user = self ? self->pw_name : config->user;
+
+    return arena_printf(arena, "%s/.%s_key", config->cachedir, user ? user : "root");
+}
+
+/* One that exists is kept, since a long-running client has read it. */
+static bool make_local_key(struct arena *arena, const struct config *config, struct error *err)
+{
+    const char *path = local_key_path(arena, config);
+    struct stat status;
+    struct secret key;
+    struct secret_text text;
+
+    if (stat(path, &status) == 0 && status.st_size > 0 && !(status.st_mode & (S_IRWXG | S_IRWXO)))
+        return true;
+    secret_generate(&key);
+
+    bool ok = file_replace_unsynced(path, secret_to_text(&key, &text), 0600, err);
+
+    WIPE(key);
+    WIPE(text);
+    return ok;
+}
+
+bool secrets_is_local_key(const struct config *config, struct bytes offered)
+{
+    struct arena *arena = arena_new();
+    struct bytes key;
+    struct error err;
+    bool readable = file_read(arena, local_key_path(arena, config), &key, &err);
+    bool matches = readable && key.len && secrets_equal(key, offered);
+
+    if (!readable)
+        log_error("No client can be let in: %s", err.text);
+    arena_free(arena);
+    return matches;
+}
+
+static bool renew(const struct config *config, bool sessions_too, struct error *err)
+{
+    struct master_secrets secrets = {.made_at = clock_unix_micros()};
+
+    secret_generate(&secrets.sessions);
+
+    bool ok = sessions_too || secrets_read(config, &secrets, err);
+
+    secret_generate(&secrets.aes);
+    ok = ok && write_secrets(config, &secrets, err);
+    WIPE(secrets);
+    return ok;
+}
+
+bool secrets_create(const struct config *config, struct error *err)
+{
+    struct arena *arena = arena_new();
+
+    unlink(path_join(arena, config->cachedir, SECRETS_ROTATION_REQUEST));
+
+    bool ok = renew(config, true, err) && make_local_key(arena, config, err);
+
+    arena_free(arena);
+    return ok;
+}
+
+bool secrets_request_rotation(const struct config *config, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *path = path_join(arena, config->cachedir, SECRETS_ROTATION_REQUEST);
+    /* Without a cachedir no master has run. Salt's master wants its own id in the file. */
+    bool ok = !file_exists(config->cachedir) ||
+              file_replace_unsynced(path, bytes_of(config->id ? config->id : ""), 0400, err);
+
+    arena_free(arena);
+    return ok;
+}
+
+/* Closing the result unlocks. Both the scheduler and the handler that publishes may rotate. */
+static int lock_secrets(const struct config *config, struct error *err)
+{
+    int fd = open(config->sock_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd != -1 && flock(fd, LOCK_EX) == 0)
+        return fd;
+    error_errno(err, "cannot lock %s", config->sock_dir);
+    if (fd != -1)
+        close(fd);
+    return -1;
+}
+
+/* The request goes last, so whoever finds none may trust the key that it reads next. */
+static bool grant_request(const struct config *config, const char *request, struct error *err)
+{
+    int lock = lock_secrets(config, err);
+    if (lock == -1)
+        return false;
+
+    bool ok = true;
+
+    if (file_exists(request)) {
+        log_info("Changing the AES key, as a minion's key has been withdrawn");
+        ok = renew(config, false, err) &&
+             (unlink(request) == 0 || error_errno(err, "cannot delete %s", request));
+    }
+    close(lock);
+    return ok;
+}
+
+bool secrets_rotate_if_requested(const struct config *config, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *request = path_join(arena, config->cachedir, SECRETS_ROTATION_REQUEST);
+    bool ok = !file_exists(request) || grant_request(config, request, err);
+
+    arena_free(arena);
+    return ok;
+}
+
+bool secrets_rotate_if_old(const struct config *config, struct error *err)
+{
+    struct master_secrets secrets;
+    bool readable = secrets_read(config, &secrets, err);
+    double age = readable ? (double)(clock_unix_micros() - secrets.made_at) / 1e6 : 0;
+
+    WIPE(secrets);
+    /* A file that has gone, as when a cleaner has emptied sock_dir, is made again. */
+    if (readable && (config->publish_session == 0 || age < config->publish_session))
+        return true;
+
+    int lock = lock_secrets(config, err);
+    if (lock == -1)
+        return false;
+
+    log_info("Changing the AES and session keys");
+
+    bool ok = renew(config, true, err);
+
+    close(lock);
+    return ok;
+}

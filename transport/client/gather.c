@@ -1,0 +1,48 @@
+/* A job's returns as one map, for code that may block. */
+#include "transport/client/job.h"
+#include "transport/io/timer.h"
+
+struct gathering {
+    struct ev_loop *loop;
+    struct value *returns;
+    struct value *retcodes;
+    struct error *err;
+};
+
+static void on_reply(void *owner, const struct job_reply *reply)
+{
+    struct gathering *gathering = owner;
+
+    if (reply->kind != REPLY_RETURNED)
+        return;
+    map_set(gathering->returns, reply->minion, value_copy(gathering->returns->arena, reply->result));
+    if (gathering->retcodes)
+        map_set_int(gathering->retcodes, reply->minion, reply->retcode);
+}
+
+static void on_finished(void *owner, const char *failure)
+{
+    struct gathering *gathering = owner;
+
+    if (failure) {
+        error_set(gathering->err, "%s", failure);
+        gathering->returns = NULL;
+    }
+    ev_break(gathering->loop, EVBREAK_ONE);
+}
+
+struct value *job_run_and_wait(struct arena *arena, const struct config *config,
+                               const struct job_order *order, struct value *retcodes, struct error *err)
+{
+    static const struct job_events events = {on_reply, on_finished};
+    struct gathering gathering = {loop_new(), value_map(arena), retcodes, err};
+    struct job *job = job_publish(gathering.loop, config, order, &events, &gathering, err);
+
+    if (!job)
+        gathering.returns = NULL;
+    else if (job_jid(job))
+        ev_run(gathering.loop, 0);
+    job_free(job);
+    ev_loop_destroy(gathering.loop);
+    return gathering.returns;
+}

@@ -1,0 +1,394 @@
+#include "transport/client/job.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/base/clock.h"
+#include "transport/client/publish.h"
+#include "transport/io/timer.h"
+#include "transport/ipc/event.h"
+
+/* Between questions to a minion that says it is still at work, however short the time-out. */
+static const double SHORTEST_PATIENCE = 1;
+static const double RELISTEN_SECONDS = 0.2;
+
+struct expected {
+    const struct value *id;
+    bool settled;
+    double awaited_until; /* it was not connected, and the master keeps the job for it until then; or 0 */
+    bool still_running;   /* it has said so since it was last asked */
+};
+
+struct job {
+    struct arena *arena;
+    struct ev_loop *loop;
+    const struct config *config;
+    const struct job_events *events;
+    void *owner;
+    struct job_order order; /* without its values, which were the caller's */
+    const struct value *published;
+    const char *jid;
+
+    struct expected *expected;
+    struct value *positions; /* {id: its place in `expected`, or None for one that answered unasked} */
+    size_t count;
+    size_t unsettled;
+
+    struct event_listener *listener;
+    struct timer relisten;
+    struct timer review;
+    double deadline;
+    const char *question_jid; /* of the saltutil.find_job that is out, or NULL */
+    size_t unconfirmed;       /* of those it asked */
+};
+
+static struct expected *find_expected(const struct job *job, struct bytes id)
+{
+    const struct value *position = map_get_bytes(job->positions, id);
+
+    return value_is(position, VALUE_INT) ? &job->expected[position->integer] : NULL;
+}
+
+static void settle(struct job *job, struct expected *expected)
+{
+    expected->settled = true;
+    job->unsettled--;
+    job->unconfirmed -= job->question_jid && !expected->still_running;
+    if (!job->unsettled || (job->question_jid && !job->unconfirmed))
+        timer_after(&job->review, 0);
+}
+
+static int highest_retcode(const struct value *retcode)
+{
+    double highest = value_number(retcode, 0);
+
+    for (size_t i = 0; value_is(retcode, VALUE_MAP) && i < retcode->count; i++) {
+        double each = value_number(retcode->entries[i].value, 0);
+
+        highest = fabs(each) > fabs(highest) ? each : highest;
+    }
+    return fabs(highest) < INT32_MAX ? (int)highest : 1;
+}
+
+/* The master's data on a minion may be stale, so one that was not expected can answer too. */
+static void take_return(struct job *job, const struct value *id, const struct value *load)
+{
+    struct expected *expected = find_expected(job, id->text);
+    const struct value *result = map_get(load, "return");
+
+    if (expected ? expected->settled : map_find(job->positions, id) != NULL)
+        return;
+    if (expected)
+        settle(job, expected);
+    else
+        map_put(job->positions, value_copy(job->arena, id), value_null());
+    job->events->reply(job->owner,
+                       &(struct job_reply){REPLY_RETURNED, id->text.data, result ? result : value_null(),
+                                           highest_retcode(map_get(load, "retcode")),
+                                           map_cstring(load, "out"), load});
+}
+
+static void give_up_on(struct job *job, struct expected *expected, enum reply_kind kind)
+{
+    struct arena *arena = arena_new();
+    const struct value *words = value_text(arena, "Minion did not return. [Not connected]");
+
+    if (kind == REPLY_NO_RESPONSE)
+        words =
+            value_printf(arena,
+                         "Minion did not return. [No response]\nIf it is still at work, its result will be "
+                         "stored when it ends. To see it then, run:\n\nbrine-run jobs.lookup_jid %s",
+                         job->jid);
+    settle(job, expected);
+    job->events->reply(job->owner, &(struct job_reply){kind, expected->id->text.data, words, EXIT_FAILURE});
+    arena_free(arena);
+}
+
+static struct value *unsettled_ids(const struct job *job, struct arena *arena)
+{
+    struct value *ids = value_list(arena);
+
+    for (size_t i = 0; i < job->count; i++) {
+        if (!job->expected[i].settled)
+            list_append(ids, job->expected[i].id);
+    }
+    return ids;
+}
+
+static const struct value *stored_returns(const struct job *job, struct arena *arena, const struct value *ids)
+{
+    struct value *load = value_map(arena);
+    struct error err;
+
+    map_set_text(load, "cmd", "stored_returns");
+    map_set_text(load, "jid", job->jid);
+    map_set(load, "minions", ids);
+    return master_request(arena, job->config, load, &err);
+}
+
+/* Events can be missed, as when the bus restarts; the job cache has every return. */
+static void catch_up(struct job *job)
+{
+    struct arena *arena = arena_new();
+    const struct value *stored;
+
+    while (job->unsettled && value_truthy(stored = stored_returns(job, arena, unsettled_ids(job, arena)))) {
+        for (size_t i = 0; i < stored->count; i++)
+            take_return(job, stored->entries[i].key, stored->entries[i].value);
+        arena_reset(arena);
+    }
+    arena_free(arena);
+}
+
+static void take_return_event(struct job *job, struct arena *arena, const struct value *id,
+                              const struct value *load)
+{
+    if (value_is_text(map_get(load, "return"), EVENT_TRIMMED)) {
+        struct value *ids = value_list(arena);
+
+        list_append(ids, id);
+
+        const struct value *whole = map_find(stored_returns(job, arena, ids), id);
+
+        load = whole ? whole : load;
+    }
+    take_return(job, id, load);
+}
+
+static void take_answer(struct job *job, const struct value *id, const struct value *load)
+{
+    struct expected *expected = find_expected(job, id->text);
+    const struct value *found = map_get(load, "return");
+
+    if (!expected || expected->settled || expected->still_running || !value_is(found, VALUE_MAP) ||
+        !found->count)
+        return;
+    expected->still_running = true;
+    if (--job->unconfirmed == 0)
+        timer_after(&job->review, 0);
+}
+
+static bool is_return_of(struct bytes tag, const char *jid, struct bytes *id)
+{
+    struct bytes start;
+
+    return jid && bytes_starts_with(tag, BYTES("salt/job/")) &&
+           bytes_cut(bytes_from(tag, strlen("salt/job/")), BYTES("/ret/"), &start, id) &&
+           bytes_is(start, jid);
+}
+
+static void on_event(void *owner, struct bytes tag, struct bytes data)
+{
+    struct job *job = owner;
+    struct bytes id;
+    bool is_return = is_return_of(tag, job->jid, &id);
+
+    if (!is_return && !is_return_of(tag, job->question_jid, &id))
+        return;
+
+    struct arena *arena = arena_new();
+    struct error err;
+    const struct value *load = msgpack_unpack(arena, data, &err);
+
+    if (load && is_return)
+        take_return_event(job, arena, value_string(arena, id), load);
+    else if (load)
+        take_answer(job, value_string(arena, id), load);
+    arena_free(arena);
+}
+
+static void on_bus_closed(void *owner, const char *why UNUSED)
+{
+    struct job *job = owner;
+
+    event_listener_free(job->listener);
+    job->listener = NULL;
+    timer_after(&job->relisten, RELISTEN_SECONDS);
+}
+
+static bool listen_to_bus(struct job *job, struct error *err)
+{
+    static const struct event_listener_events events = {on_event, on_bus_closed};
+
+    job->listener = event_listener_new(job->loop, job->config, &events, job, err);
+    return job->listener != NULL;
+}
+
+static void relisten(void *owner)
+{
+    struct job *job = owner;
+    struct error err;
+
+    if (listen_to_bus(job, &err))
+        catch_up(job);
+    else
+        timer_after(&job->relisten, RELISTEN_SECONDS);
+}
+
+/* Returns when the next of them is due. */
+static double review_awaited(struct job *job, double now)
+{
+    struct arena *arena = arena_new();
+    const struct value *connected = NULL;
+    double next = INFINITY;
+    struct error err;
+
+    for (size_t i = 0; i < job->count; i++) {
+        struct expected *expected = &job->expected[i];
+
+        if (!expected->settled && expected->awaited_until > now)
+            next = fmin(next, expected->awaited_until);
+        if (expected->settled || !expected->awaited_until || expected->awaited_until > now)
+            continue;
+        if (!connected)
+            connected = master_connected(arena, job->config, &err);
+        expected->awaited_until = 0;
+        if (connected && !map_find(connected, expected->id))
+            give_up_on(job, expected, REPLY_NOT_CONNECTED);
+    }
+    arena_free(arena);
+    return next;
+}
+
+static bool ask_who_still_runs(struct job *job, struct error *err)
+{
+    struct arena *arena = arena_new();
+    struct value *arg = value_list(arena);
+    struct job_order question = {unsettled_ids(job, arena),
+                                 "list",
+                                 value_text(arena, "saltutil.find_job"),
+                                 arg,
+                                 .user = job->order.user,
+                                 .timeout = job->config->gather_job_timeout};
+
+    list_append_text(arg, job->jid);
+
+    const struct value *published = master_publish(arena, job->config, &question, err);
+
+    for (size_t i = 0; i < job->count; i++)
+        job->expected[i].still_running = false;
+    job->question_jid = arena_copy(job->arena, value_content(map_get(published, "jid")));
+    job->unconfirmed = job->unsettled;
+    arena_free(arena);
+    return published != NULL;
+}
+
+static void drop_the_silent(struct job *job)
+{
+    for (size_t i = 0; i < job->count; i++) {
+        if (!job->expected[i].settled && !job->expected[i].still_running)
+            give_up_on(job, &job->expected[i], REPLY_NO_RESPONSE);
+    }
+    job->question_jid = NULL;
+}
+
+static void review(void *owner)
+{
+    struct job *job = owner;
+    double now = clock_steady();
+    bool round_is_over = now >= job->deadline || (job->question_jid && !job->unconfirmed);
+    struct error err;
+
+    if (round_is_over)
+        catch_up(job);
+
+    double next_awaited = review_awaited(job, now);
+
+    if (round_is_over && (job->question_jid || job->order.gives_up_at_timeout)) {
+        drop_the_silent(job);
+        job->deadline = now + fmax(job->order.timeout, SHORTEST_PATIENCE);
+    } else if (round_is_over && job->unsettled) {
+        if (!ask_who_still_runs(job, &err)) {
+            job->events->finished(job->owner, err.text);
+            return;
+        }
+        job->deadline = now + job->config->gather_job_timeout;
+    }
+    if (job->unsettled) {
+        timer_after(&job->review, fmin(job->deadline, next_awaited) - now);
+        return;
+    }
+    timer_stop(&job->review);
+    job->events->finished(job->owner, NULL);
+}
+
+static void expect_all(struct job *job, const struct value *ids)
+{
+    for (size_t i = 0; i < ids->count; i++) {
+        job->expected[job->count].id = ids->items[i];
+        map_put(job->positions, ids->items[i], value_int(job->arena, (int64_t)job->count++));
+    }
+}
+
+static void begin_gathering(struct job *job)
+{
+    const struct value *minions = job_minions(job);
+    const struct value *missing = map_get(job->published, "missing");
+    const struct value *absent = map_get(job->published, "absent");
+    const struct value *awaited = map_get(job->published, "awaited");
+    double now = clock_steady();
+
+    job->expected = arena_array(job->arena, minions->count + missing->count, sizeof *job->expected);
+    job->positions = value_map(job->arena);
+    expect_all(job, minions);
+    expect_all(job, missing);
+    job->unsettled = job->count;
+    job->deadline = now + job->order.timeout;
+    for (size_t i = 0; i < awaited->count; i++)
+        find_expected(job, awaited->entries[i].key->text)->awaited_until =
+            now + awaited->entries[i].value->real;
+    for (size_t i = 0; i < missing->count + absent->count; i++) {
+        const struct value *id = i < missing->count ? missing->items[i] : absent->items[i - missing->count];
+
+        find_expected(job, id->text)->awaited_until = now;
+    }
+    timer_after(&job->review, 0);
+}
+
+struct job *job_publish(struct ev_loop *loop, const struct config *config, const struct job_order *order,
+                        const struct job_events *events, void *owner, struct error *err)
+{
+    struct arena *arena = arena_new();
+    struct job *job = arena_alloc(arena, sizeof *job);
+    struct error no_bus;
+
+    *job = (struct job){arena, loop, config, events, owner};
+    job->order =
+        (struct job_order){.timeout = order->timeout, .gives_up_at_timeout = order->gives_up_at_timeout};
+    job->order.user = order->user ? arena_copy(arena, bytes_of(order->user)) : NULL;
+    timer_init(&job->review, loop, review, job);
+    timer_init(&job->relisten, loop, relisten, job);
+    /* First, or a quick return would be missed. If the master is down, publishing says so better. */
+    if (events && !listen_to_bus(job, &no_bus))
+        timer_after(&job->relisten, 0);
+    job->published = master_publish(arena, config, order, err);
+    job->jid = map_cstring(job->published, "jid");
+    if (events && job->jid)
+        begin_gathering(job);
+    if (job->published)
+        return job;
+    job_free(job);
+    return NULL;
+}
+
+void job_free(struct job *job)
+{
+    if (!job)
+        return;
+    if (job->loop) {
+        timer_stop(&job->review);
+        timer_stop(&job->relisten);
+    }
+    event_listener_free(job->listener);
+    arena_free(job->arena);
+}
+
+const char *job_jid(const struct job *job)
+{
+    return job->jid;
+}
+
+const struct value *job_minions(const struct job *job)
+{
+    return map_get(job->published, "minions");
+}

@@ -1,0 +1,56 @@
+/* Publishing a job on this machine's master, and gathering its returns. */
+#pragma once
+
+#include <ev.h>
+
+#include "common/config/config.h"
+
+struct job_order {
+    const struct value *tgt;
+    const char *tgt_type;
+    const struct value *fun;    /* a name, or a list of them */
+    const struct value *arg;    /* a list, or one for each function */
+    const struct value *extras; /* metadata, delimiter and the like; or NULL */
+    const char *returner;       /* or NULL */
+    const char *user;           /* NULL for whoever runs this */
+    double timeout;             /* then the minions are asked whether it still runs */
+    bool gives_up_at_timeout;   /* rather than ask */
+};
+
+enum reply_kind {
+    REPLY_RETURNED,
+    REPLY_NOT_CONNECTED, /* it never got the job, and never will */
+    REPLY_NO_RESPONSE,
+};
+
+struct job_reply {
+    enum reply_kind kind;
+    const char *minion;
+    const struct value *result; /* for the other kinds, the words that Salt has for them */
+    int retcode;                /* of several functions, the highest */
+    const char *outputter;      /* or NULL */
+    const struct value *load;   /* all that the minion sent, or NULL */
+};
+
+struct job_events {
+    /* Once for each minion. The reply lasts only for this call. */
+    void (*reply)(void *owner, const struct job_reply *reply);
+    /* The last call; the job may be freed in it. `failure` is NULL unless the master has gone. */
+    void (*finished)(void *owner, const char *failure);
+};
+
+struct job;
+
+/* Blocks until the master has taken it. With NULL `events` nothing is gathered, and no loop is needed. */
+struct job *job_publish(struct ev_loop *loop, const struct config *config, const struct job_order *order,
+                        const struct job_events *events, void *owner, struct error *err);
+void job_free(struct job *job);
+
+/* NULL if no minion matched; then nothing was published, and no event will come. */
+const char *job_jid(const struct job *job);
+const struct value *job_minions(const struct job *job);
+
+/* Publishes and blocks. The result is {minion: return}, of those that returned; `retcodes`, if not NULL,
+ * gains theirs. */
+struct value *job_run_and_wait(struct arena *arena, const struct config *config,
+                               const struct job_order *order, struct value *retcodes, struct error *err);

@@ -1,0 +1,84 @@
+#include "transport/client/publish.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "transport/ipc/ask.h"
+
+static struct value *ask(struct arena *arena, const struct config *config, enum endpoint endpoint,
+                         const char *op, const struct value *body, struct error *err)
+{
+    struct value *result = ipc_ask(arena, config, endpoint, op, body, config->publish_timeout, err);
+
+    if (!result && ipc_nobody_listens(err))
+        error_prefix(err, "the master is not running");
+    else if (!result && err->code == EACCES)
+        error_prefix(err, "only root and the master's own user can command the master");
+    else if (!result && err->code)
+        error_prefix(err, "the master is not responding");
+    return result;
+}
+
+struct value *master_request(struct arena *arena, const struct config *config, const struct value *load,
+                             struct error *err)
+{
+    return ask(arena, config, ENDPOINT_ROUTER, "request", load, err);
+}
+
+static const char *own_user(struct arena *arena)
+{
+    const char *sudoer = getenv("SUDO_USER");
+
+    if (sudoer)
+        return arena_printf(arena, "sudo_%s", sudoer);
+
+    const struct passwd *self = geteuid() ? getpwuid(geteuid()) : NULL;
+
+    return self ? self->pw_name : "root";
+}
+
+static struct value *targeted_load(struct arena *arena, const char *cmd, const struct job_order *order)
+{
+    struct value *load = value_map(arena);
+
+    map_set_text(load, "cmd", cmd);
+    map_set(load, "tgt", order->tgt);
+    map_set_text(load, "tgt_type", order->tgt_type);
+    if (order->extras)
+        map_set(load, "kwargs", order->extras);
+    return load;
+}
+
+struct value *master_resolve_target(struct arena *arena, const struct config *config,
+                                    const struct job_order *order, struct error *err)
+{
+    return master_request(arena, config, targeted_load(arena, "resolve_target", order), err);
+}
+
+struct value *master_publish(struct arena *arena, const struct config *config, const struct job_order *order,
+                             struct error *err)
+{
+    struct value *load = targeted_load(arena, "publish", order);
+
+    map_set(load, "fun", order->fun);
+    map_set(load, "arg", order->arg);
+    map_set_text(load, "ret", order->returner ? order->returner : "");
+    map_set_text(load, "user", order->user ? order->user : own_user(arena));
+    map_set(load, "timeout", value_float(arena, order->timeout));
+    return master_request(arena, config, load, err);
+}
+
+struct value *master_connected(struct arena *arena, const struct config *config, struct error *err)
+{
+    const struct value *rows = ask(arena, config, ENDPOINT_PUBLISHER, "minions", NULL, err);
+    if (!rows)
+        return NULL;
+
+    struct value *by_id = value_map(arena);
+
+    for (size_t i = 0; i < rows->count; i++)
+        map_put(by_id, map_get(rows->items[i], "id"), rows->items[i]);
+    return by_id;
+}

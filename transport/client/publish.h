@@ -1,0 +1,19 @@
+/* Asking this machine's master for things, over its local sockets. These block. */
+#pragma once
+
+#include "transport/client/job.h"
+
+/* Any request that the master takes from a local caller. `load` has its `cmd`. */
+struct value *master_request(struct arena *arena, const struct config *config, const struct value *load,
+                             struct error *err);
+
+/* The result is {jid, minions, missing, absent, awaited}. */
+struct value *master_publish(struct arena *arena, const struct config *config, const struct job_order *order,
+                             struct error *err);
+
+/* The ids that the order's target means, by the master's own data. */
+struct value *master_resolve_target(struct arena *arena, const struct config *config,
+                                    const struct job_order *order, struct error *err);
+
+/* {id: {address, last_heard, …}} of the minions that are connected. */
+struct value *master_connected(struct arena *arena, const struct config *config, struct error *err);

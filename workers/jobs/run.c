@@ -1,0 +1,214 @@
+#include "workers/jobs/run.h"
+
+#include <bsd/unistd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/format/msgpack.h"
+#include "common/value/print.h"
+#include "modules/minion_host.h"
+#include "modules/modules.h"
+#include "store/running.h"
+#include "store/spool.h"
+#include "transport/client/uplink.h"
+#include "transport/ipc/ask.h"
+
+enum {
+    /* A result shares its message with these: the envelope, the token, the job's id. */
+    ENVELOPE_ROOM = 64 * 1024,
+    LINK_SLACK_SECONDS = 5,
+};
+
+static struct outcome refusal(struct arena *arena, const char *why)
+{
+    return (struct outcome){OUTCOME_FAILED, value_printf(arena, "ERROR: %s", why), .retcode = 1};
+}
+
+/* Pillar or grains can put a minion in blackout; whichever does also lists the exceptions. */
+static bool blacks_out(const struct value *data, const struct value *fun)
+{
+    const struct value *allowed = map_get(data, "minion_blackout_whitelist");
+
+    return value_truthy(map_get(data, "minion_blackout")) && !value_is_text(fun, "saltutil.refresh_pillar") &&
+           !(value_is(allowed, VALUE_LIST) && list_contains(allowed, fun));
+}
+
+static struct outcome run_one(struct host *host, const struct value *fun, const struct value *arguments)
+{
+    const struct value *executors = map_get(host->job, "module_executors");
+
+    if (value_truthy(executors) && strcmp(value_repr(host->arena, executors), "['direct_call']") != 0)
+        return refusal(host->arena, "Brine's minion does not implement module_executors");
+    if (blacks_out(host->pillar, fun) || blacks_out(host->grains, fun))
+        return refusal(host->arena, "Minion in blackout mode: it runs only saltutil.refresh_pillar and the "
+                                    "functions in minion_blackout_whitelist, until minion_blackout is False");
+    return registry_run(host->functions, host, host->arena, value_str(host->arena, fun),
+                        value_is(arguments, VALUE_LIST) ? arguments : value_list(host->arena));
+}
+
+static void record_outcome(struct value *load, const struct outcome *outcome)
+{
+    map_set(load, "success", value_bool(outcome->success));
+    map_set(load, "return", outcome->value);
+    map_set_int(load, "retcode", outcome->retcode);
+    if (outcome->outputter)
+        map_set_text(load, "out", outcome->outputter);
+}
+
+/* With several functions, each field of the result is a map by function. */
+static void run_several(struct host *host, struct value *load, const struct value *funs, const struct value *args)
+{
+    static const char *const fields[] = {"return", "retcode", "success"};
+
+    for (size_t field = 0; field < COUNT_OF(fields); field++)
+        map_set(load, fields[field], value_map(host->arena));
+    for (size_t i = 0; i < funs->count; i++) {
+        bool has_args = value_is(args, VALUE_LIST) && i < args->count;
+        struct outcome outcome = run_one(host, funs->items[i], has_args ? args->items[i] : NULL);
+        struct value *one = value_map(host->arena);
+
+        record_outcome(one, &outcome);
+        for (size_t field = 0; field < COUNT_OF(fields); field++)
+            map_set(map_get(load, fields[field]), value_str(host->arena, funs->items[i]), map_get(one, fields[field]));
+    }
+}
+
+static struct value *return_load(struct arena *arena, const struct value *job)
+{
+    struct value *load = MAP_PICK(arena, job, "jid", "fun", "user", "master_id", "metadata", "schedule");
+
+    map_set_text(load, "cmd", "_return");
+    map_set(load, "fun_args", map_get(job, "arg") ? map_get(job, "arg") : value_list(arena));
+    return load;
+}
+
+static void keep_if_too_large(struct arena *arena, const struct config *config, struct value *load)
+{
+    struct buffer packed = {0};
+    struct error err;
+
+    msgpack_write(&packed, load);
+    if (packed.len > MSGPACK_MAX_STRING - ENVELOPE_ROOM) {
+        const char *path = arena_printf(arena, "%s/large_results/%s.p", config->cachedir, map_cstring(load, "jid"));
+        bool kept = folder_make(path_parent(arena, path), 0700, &err) &&
+                    file_replace(path, buffer_bytes(&packed), 0600, &err);
+
+        map_set(load, "return",
+                value_printf(arena, "The result has %zu bytes, more than the 50 MiB that a message may. %s %s", packed.len,
+                             kept ? "It is on the minion, as msgpack, in" : "It is lost:", kept ? path : err.text));
+        map_set(load, "fun_args", value_list(arena));
+        map_remove(load, "out");
+    }
+    buffer_free(&packed);
+}
+
+static bool spool(const struct job_start *start, const struct value *load)
+{
+    struct error err;
+
+    if (spool_add(start->config, &(struct spooled){start->master, load}, &err))
+        return true;
+    log_error("Lost the result of the job %s: %s", map_cstring(load, "jid"), err.text);
+    return false;
+}
+
+static bool send_at_once(struct arena *arena, const struct job_start *start, const struct value *load,
+                         struct error *err)
+{
+    struct value *body = value_map(arena);
+
+    map_set(body, "load", load);
+    map_set(body, "impatient", value_bool(true));
+    if (start->master)
+        map_set_text(body, "master", start->master);
+    return ipc_ask(arena, start->config, ENDPOINT_LINK, "request", body,
+                   start->config->request_channel_timeout + LINK_SLACK_SECONDS, err);
+}
+
+static void deliver(struct arena *arena, const struct job_start *start, struct value *load)
+{
+    struct error err;
+
+    keep_if_too_large(arena, start->config, load);
+    if (send_at_once(arena, start, load, &err))
+        return;
+    log_info("Spooling the result of the job %s: %s", map_cstring(load, "jid"), err.text);
+    if (spool(start, load))
+        ipc_ask(arena, start->config, ENDPOINT_LINK, "spooled", NULL, LINK_SLACK_SECONDS, &err);
+}
+
+static void announce_start(struct arena *arena, const struct job_start *start)
+{
+    struct value *data = MAP_PICK(arena, start->job, "jid", "fun", "tgt", "tgt_type", "user");
+    struct value *load = value_map(arena);
+    struct value *event = value_map(arena);
+    struct value *events = value_list(arena);
+    struct error err;
+
+    map_set_text(data, "id", start->config->id);
+    map_set(event, "tag", value_printf(arena, "salt/job/%s/start/%s", map_cstring(start->job, "jid"), start->config->id));
+    map_set(event, "data", data);
+    list_append(events, event);
+    map_set_text(load, "cmd", "_minion_event");
+    map_set(load, "events", events);
+    if (!send_at_once(arena, start, load, &err))
+        log_warning("Cannot announce the start of the job %s: %s", map_cstring(start->job, "jid"), err.text);
+}
+
+static bool returns_result(const struct job_start *start)
+{
+    return !start->keeps_result && !minion_is_masterless(start->config);
+}
+
+/* The grains and pillar are this process's own copy since the fork, so functions may change them. */
+void job_run(const struct job_start *start)
+{
+    const struct config *config = start->config;
+    const struct value *job = start->job;
+    const struct value *fun = map_get(job, "fun");
+    const char *jid = map_cstring(job, "jid");
+    struct arena *arena = arena_new();
+    struct host host = {arena, config, &exec_registry, (struct value *)start->grains, (struct value *)start->pillar, job};
+    struct value *load = return_load(arena, job);
+    struct error err;
+
+    setproctitle("job %s", jid);
+    log_name("job");
+    log_info("Running %s as the job %s", value_str(arena, fun), jid);
+    if (!minion_is_masterless(config))
+        host.uplink = uplink_through_minion(config, start->master);
+    if (!running_record(config, job, &err))
+        log_error("saltutil.find_job will not find the job %s: %s", jid, err.text);
+    if (value_truthy(map_get(job, "ret")))
+        log_error("The job %s names the returner %s, and Brine has no returners", jid, value_str(arena, map_get(job, "ret")));
+    if (value_truthy(map_get(job, "start_event")))
+        announce_start(arena, start);
+
+    if (value_is(fun, VALUE_LIST)) {
+        run_several(&host, load, fun, map_get(job, "arg"));
+    } else {
+        struct outcome outcome = run_one(&host, fun, map_get(job, "arg"));
+
+        record_outcome(load, &outcome);
+    }
+    if (returns_result(start))
+        deliver(arena, start, load);
+    running_forget(config, jid);
+    _exit(EXIT_SUCCESS);
+}
+
+void job_report_death(const struct job_start *start, const char *how)
+{
+    struct arena *arena = arena_new();
+    struct value *load = return_load(arena, start->job);
+    struct outcome outcome = refusal(arena, arena_printf(arena, "The job's process %s", how));
+
+    log_warning("The process of the job %s %s", map_cstring(start->job, "jid"), how);
+    running_forget(start->config, map_cstring(start->job, "jid"));
+    record_outcome(load, &outcome);
+    if (returns_result(start))
+        spool(start, load);
+    arena_free(arena);
+}

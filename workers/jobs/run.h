@@ -1,0 +1,18 @@
+/* A job, in a process of its own. It depends on no worker, so it outlives a restart of the minion. */
+#pragma once
+
+#include "common/config/config.h"
+
+struct job_start {
+    const struct config *config;
+    const char *master; /* that asked, or NULL */
+    const struct value *job;
+    const struct value *grains;
+    const struct value *pillar;
+    bool keeps_result; /* to itself, as a scheduled job may */
+};
+
+_Noreturn void job_run(const struct job_start *start);
+
+/* For a job whose process ended without a word: spools a result that says so. The link must then be told. */
+void job_report_death(const struct job_start *start, const char *how);

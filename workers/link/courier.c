@@ -1,0 +1,112 @@
+/* Delivers the spool, one result at a time, oldest first. A result leaves it once a master has acknowledged it. */
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "store/spool.h"
+#include "workers/link/link.h"
+
+struct courier {
+    struct link *link;
+    struct timer next_step;
+
+    struct arena *round_arena;
+    const struct value *names; /* NULL between rounds */
+    size_t position;
+    struct arena *entry_arena;
+    bool in_flight;
+    bool woken; /* during this round, which may have missed the reason */
+    bool some_failed;
+
+    size_t waiting;
+};
+
+static void on_delivered(void *context, const struct value *result, const char *failure)
+{
+    struct courier *courier = context;
+    const char *name = value_cstring(courier->names->items[courier->position++]);
+
+    courier->in_flight = false;
+    if (result) {
+        spool_remove(courier->link->config, name);
+        courier->waiting--;
+    } else {
+        log_warning("The result %s stays in the spool: %s", name, failure);
+        courier->some_failed = true;
+    }
+    timer_after(&courier->next_step, 0);
+}
+
+static void offer(struct courier *courier)
+{
+    const struct config *config = courier->link->config;
+    const char *name = value_cstring(courier->names->items[courier->position]);
+    struct spooled entry;
+    struct error err;
+
+    arena_reset(courier->entry_arena);
+
+    bool readable = spool_read(courier->entry_arena, config, name, &entry, &err);
+    struct master *master = readable ? masters_choose(courier->link, entry.master) : NULL;
+
+    if (!readable)
+        log_error("Cannot deliver a result: %s", err.text);
+    if (master) {
+        courier->in_flight = true;
+        channel_request(master->channel, entry.load, config->request_channel_timeout, on_delivered, courier);
+        return;
+    }
+    courier->position++;
+    timer_after(&courier->next_step, 0);
+}
+
+static void begin_round(struct courier *courier)
+{
+    arena_reset(courier->round_arena);
+    courier->names = spool_names(courier->round_arena, courier->link->config);
+    courier->waiting = courier->names->count;
+    courier->position = masters_choose(courier->link, NULL) ? 0 : courier->names->count;
+    courier->woken = false;
+    courier->some_failed = false;
+}
+
+static void step(void *owner)
+{
+    struct courier *courier = owner;
+
+    if (!courier->names)
+        begin_round(courier);
+    if (courier->position < courier->names->count) {
+        offer(courier);
+        return;
+    }
+    courier->names = NULL;
+    arena_reset(courier->entry_arena);
+    if (courier->woken || courier->some_failed)
+        timer_after(&courier->next_step, courier->woken ? 0 : courier->link->config->return_retry_timer);
+}
+
+void courier_wake(struct courier *courier)
+{
+    courier->woken = true;
+    if (!courier->in_flight)
+        timer_after(&courier->next_step, 0);
+}
+
+struct courier *courier_new(struct link *link)
+{
+    struct courier *courier = xmalloc(sizeof *courier);
+
+    *courier = (struct courier){link, .round_arena = arena_new(), .entry_arena = arena_new()};
+    timer_init(&courier->next_step, link->worker->loop, step, courier);
+    worker_report(link->worker, "spooled", &courier->waiting);
+    courier_wake(courier);
+    return courier;
+}
+
+void courier_free(struct courier *courier)
+{
+    timer_stop(&courier->next_step);
+    arena_free(courier->round_arena);
+    arena_free(courier->entry_arena);
+    free(courier);
+}

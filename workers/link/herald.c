@@ -1,0 +1,169 @@
+/*
+ * The start event. Reactors answer it with a highstate, so each master gets it once for each start of the
+ * minion, however often the connection or this worker is replaced. A file remembers who has had it.
+ */
+#include <errno.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/format/msgpack.h"
+#include "workers/link/link.h"
+#include "workers/workers.h"
+
+static const double RETRY_SECONDS = 1;
+
+struct herald {
+    struct link *link;
+    struct arena *arena;
+    struct value *told; /* {master: True once it has had the event, None while it is on its way} */
+    struct timer retry;
+};
+
+struct announcement {
+    struct herald *herald;
+    struct arena *arena;
+    const char *master;
+};
+
+static const char *record_path(struct arena *arena, const struct config *config)
+{
+    return path_join(arena, config->sock_dir, "minion_announced");
+}
+
+bool minion_prepare(const struct config *config, struct error *err)
+{
+    const char *path = record_path(config->arena, config);
+
+    return unlink(path) == 0 || errno == ENOENT || error_errno(err, "cannot delete %s", path);
+}
+
+static void save(const struct herald *herald)
+{
+    struct arena *arena = arena_new();
+    struct error err;
+
+    if (!file_replace_unsynced(record_path(arena, herald->link->config), msgpack_pack(arena, herald->told), 0600, &err))
+        log_error("The start event may be repeated: %s", err.text);
+    arena_free(arena);
+}
+
+static void on_announced(void *context, const struct value *result, const char *failure)
+{
+    struct announcement *announcement = context;
+    struct herald *herald = announcement->herald;
+
+    if (result) {
+        map_set(herald->told, announcement->master, value_bool(true));
+        save(herald);
+    } else {
+        log_debug("The start event has not reached the master %s yet: %s", announcement->master, failure);
+        map_remove(herald->told, announcement->master);
+        timer_after(&herald->retry, RETRY_SECONDS);
+    }
+    arena_free(announcement->arena);
+}
+
+static struct value *start_event(struct arena *arena, const struct config *config, const char *tag,
+                                 const struct value *grains)
+{
+    struct value *load = value_map(arena);
+    time_t now = time(NULL);
+    struct tm parts;
+    char when[64];
+
+    strftime(when, sizeof when, "%a %b %e %H:%M:%S %Y", localtime_r(&now, &parts));
+    map_set_text(load, "cmd", "_minion_event");
+    map_set(load, "pretag", value_null());
+    map_set(load, "data", value_printf(arena, "Minion %s started at %s", config->id, when));
+    map_set_text(load, "tag", tag);
+    if (config->start_event_grains->count)
+        map_set(load, "grains", value_copy(arena, grains));
+    return load;
+}
+
+static void on_legacy_event_sent(void *arena, const struct value *result UNUSED, const char *failure UNUSED)
+{
+    arena_free(arena);
+}
+
+/* The jobs worker has sent its grains and has its pillar, so it can run whatever the event provokes. */
+static void on_jobs_ready(void *context, const struct value *grains, const char *failure)
+{
+    struct announcement *announcement = context;
+    const struct link *link = announcement->herald->link;
+    const struct config *config = link->config;
+    struct master *master = masters_find(link, announcement->master);
+
+    if (!grains || !master || master->state != MASTER_CONNECTED) {
+        on_announced(announcement, NULL, grains ? "the connection has gone" : failure);
+        return;
+    }
+
+    const char *tag = arena_printf(announcement->arena, "salt/minion/%s/start", config->id);
+
+    channel_request(master->channel, start_event(announcement->arena, config, tag, grains),
+                    config->request_channel_timeout, on_announced, announcement);
+    if (config->enable_legacy_startup_events) {
+        struct arena *arena = arena_new();
+
+        channel_request(master->channel, start_event(arena, config, "minion_start", grains),
+                        config->request_channel_timeout, on_legacy_event_sent, arena);
+    }
+}
+
+void herald_announce(struct herald *herald)
+{
+    struct link *link = herald->link;
+
+    for (size_t i = 0; i < link->master_count; i++) {
+        const struct master *master = link->masters[i];
+
+        if (master->state != MASTER_CONNECTED || map_get(herald->told, master->name))
+            continue;
+
+        struct arena *arena = arena_new();
+        struct announcement *announcement = arena_alloc(arena, sizeof *announcement);
+
+        *announcement = (struct announcement){herald, arena, arena_copy(arena, bytes_of(master->name))};
+        map_set(herald->told, master->name, value_null());
+        ipc_call(link->jobs, "greet", value_text(arena, master->name), on_jobs_ready, announcement);
+    }
+}
+
+void herald_forget(struct herald *herald, const char *master)
+{
+    if (map_remove(herald->told, master))
+        save(herald);
+}
+
+static void on_retry(void *owner)
+{
+    herald_announce(owner);
+}
+
+struct herald *herald_new(struct link *link)
+{
+    struct arena *arena = arena_new();
+    struct herald *herald = arena_alloc(arena, sizeof *herald);
+    struct bytes packed;
+    struct error none_yet;
+    const struct value *saved = file_read(arena, record_path(arena, link->config), &packed, &none_yet)
+                                    ? msgpack_unpack(arena, packed, &none_yet)
+                                    : NULL;
+
+    *herald = (struct herald){link, arena, value_map(arena)};
+    for (size_t i = 0; value_is(saved, VALUE_MAP) && i < saved->count; i++) {
+        if (value_truthy(saved->entries[i].value))
+            map_put(herald->told, saved->entries[i].key, saved->entries[i].value);
+    }
+    timer_init(&herald->retry, link->worker->loop, on_retry, herald);
+    return herald;
+}
+
+void herald_free(struct herald *herald)
+{
+    timer_stop(&herald->retry);
+    arena_free(herald->arena);
+}

@@ -1,0 +1,92 @@
+/* The minion's one way to its masters. It alone holds the minion's private key. */
+#include "workers/link/link.h"
+
+#include "modules/grains/grains.h"
+#include "modules/minion_host.h"
+#include "transport/ipc/event.h"
+#include "workers/workers.h"
+
+static void serve_spooled(void *owner, struct ipc_request *request)
+{
+    struct link *link = owner;
+
+    courier_wake(link->courier);
+    ipc_reply(request, NULL);
+}
+
+/* Whether a brine-call with that id and those masters may go through this link. */
+static void serve_serves(void *owner, struct ipc_request *request)
+{
+    struct link *link = owner;
+    bool same = value_is_text(map_get(request->body, "id"), link->config->id) &&
+                value_equal(map_get(request->body, "masters"), link->config->master);
+
+    ipc_reply(request, value_bool(same && masters_choose(link, NULL)));
+}
+
+static void serve_masters(void *owner, struct ipc_request *request)
+{
+    struct link *link = owner;
+    struct value *rows = value_list(request->arena);
+
+    for (size_t i = 0; i < link->master_count; i++)
+        list_append(rows, master_describe(request->arena, link->masters[i]));
+    ipc_reply(request, rows);
+}
+
+static bool load_key(struct link *link, struct error *err)
+{
+    const struct config *config = link->config;
+
+    if (minion_is_masterless(config))
+        return true;
+    if (!link->key)
+        link->key = minion_key_load(config, err);
+    if (!link->key || !config->autosign_grains->count)
+        return link->key != NULL;
+
+    const struct value *grains = grains_load(link->key->arena, config, err);
+
+    link->key->autosign_grains = grains ? minion_pick_grains(link->key->arena, grains, config->autosign_grains) : NULL;
+    return grains != NULL;
+}
+
+static void on_reload(void *context)
+{
+    struct link *link = context;
+    struct error err;
+
+    if (!load_key(link, &err) || !masters_configure(link, &err))
+        worker_fail(link->worker, err.text);
+}
+
+bool link_main(struct worker *self, struct error *err)
+{
+    static const struct ipc_op ops[] = {
+        {"request", relay_request}, {"spooled", serve_spooled}, {"serves", serve_serves}, {"masters", serve_masters}, {0},
+    };
+    static const struct ipc_service service = {ops};
+    struct link link = {self, self->config};
+    struct ipc_server *server = ipc_server_new(self->loop, worker_socket(self, ENDPOINT_LINK), &service, &link);
+
+    TAILQ_INIT(&link.waiting);
+    masters_init(&link);
+    link.jobs = ipc_dial(self->loop, self->config, ENDPOINT_JOBS, NULL, NULL);
+    link.events = event_sender_new(self->loop, self->config);
+    worker_report(self, "publications", &link.jobs_received);
+    link.courier = courier_new(&link);
+    link.herald = herald_new(&link);
+    worker_on_reload(self, on_reload, &link);
+
+    bool ok = load_key(&link, err) && masters_configure(&link, err) && worker_run(self, err);
+
+    masters_release(&link);
+    relay_fail_waiting(&link);
+    ipc_free(link.jobs);
+    herald_free(link.herald);
+    courier_free(link.courier);
+    ipc_server_free(server);
+    event_sender_free(link.events);
+    minion_key_free(link.key);
+    return ok;
+}

@@ -1,0 +1,52 @@
+/* What the link's parts share. */
+#pragma once
+
+#include "supervisor/worker.h"
+#include "transport/ipc/ipc.h"
+#include "workers/link/master.h"
+
+struct link {
+    struct worker *worker;
+    const struct config *config;
+    struct minion_key *key;
+    struct ipc *jobs;
+    struct event_sender *events;
+
+    struct master **masters;
+    size_t master_count;
+    struct arena *settings_arena;
+    const struct value *settings; /* the options that the masters were made with */
+    struct timer failback;
+
+    TAILQ_HEAD(, relayed) waiting; /* requests, until a master is there */
+    struct courier *courier;
+    struct herald *herald;
+    size_t jobs_received;
+};
+
+/* masters.c: which masters to be connected to. */
+void masters_init(struct link *link);
+/* Makes them, or after a reload makes them anew if their options have changed. */
+bool masters_configure(struct link *link, struct error *err);
+void masters_release(struct link *link);
+struct master *masters_find(const struct link *link, const char *name);
+/* One that takes requests: the named one, or any if that is NULL or has been left. Otherwise NULL. */
+struct master *masters_choose(const struct link *link, const char *name);
+
+/* relay.c: other processes' requests. It takes {load, master?, impatient?}. */
+void relay_request(void *owner, struct ipc_request *request);
+void relay_waiting(struct link *link);
+void relay_fail_waiting(struct link *link);
+
+/* courier.c: delivering the spool. */
+NEVER_NULL struct courier *courier_new(struct link *link);
+void courier_free(struct courier *courier);
+void courier_wake(struct courier *courier);
+
+/* herald.c: the start event. */
+NEVER_NULL struct herald *herald_new(struct link *link);
+void herald_free(struct herald *herald);
+/* Sends it to each connected master that has not had it. */
+void herald_announce(struct herald *herald);
+/* That master is to have it again, should the minion come back. */
+void herald_forget(struct herald *herald, const char *master);

@@ -1,0 +1,39 @@
+/* Recent publications, kept until their time-out for minions that were reconnecting. */
+#pragma once
+
+#include <bsd/sys/queue.h>
+
+#include "transport/io/timer.h"
+#include "transport/wire/wire.h"
+
+struct recent {
+    TAILQ_ENTRY(recent) link;
+    struct arena *arena;
+    int64_t serial;
+    struct bytes payload;
+    double expires;
+    struct value *sent; /* ids to whose connection it was written, which does not prove that it arrived */
+    struct value *owed; /* {id: until when}, for those who had no connection */
+    size_t size;
+};
+
+struct backlog {
+    const struct config *config;
+    TAILQ_HEAD(, recent) entries; /* by serial */
+    size_t bytes;
+    size_t dropped; /* before their time, to stay within publish_queue_bytes */
+    struct timer expiry;
+};
+
+void backlog_init(struct backlog *backlog, struct ev_loop *loop, const struct config *config);
+void backlog_release(struct backlog *backlog);
+
+/* Fill `sent` and `owed`, then give it to backlog_keep. */
+NEVER_NULL struct recent *recent_new(int64_t serial, double lifetime);
+void backlog_keep(struct backlog *backlog, struct recent *recent, struct bytes payload);
+
+/*
+ * Sends a minion what it is owed, and what was sent to it after the serial `since`. A minion that has lost
+ * count says 0, and gets nothing a second time.
+ */
+void backlog_replay(struct backlog *backlog, struct wire *wire, const char *id, int64_t since);

@@ -1,0 +1,134 @@
+/* Sending one publication, and judging which of its minions are worth waiting for. */
+#include <math.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "workers/publisher/publisher.h"
+
+/* A minion whose connection broke no longer ago than this is taken to be on its way back. */
+static const double RECONNECTING_SECONDS = 60;
+/* For this long after the publisher starts, so is any minion: its back-off, and a sign-in. */
+static const double STARTING_SECONDS = 15;
+
+struct delivery {
+    struct publisher *publisher;
+    struct wire_broadcast broadcast;
+    struct recent *recent;
+    double now;
+    bool reached_nameless;
+    bool some_are_arriving;
+    struct value *absent;
+    struct value *awaited; /* {id: for how many seconds} */
+};
+
+static void send_to(struct delivery *delivery, struct subscriber *subscriber)
+{
+    struct stream *stream = wire_stream(subscriber->wire);
+
+    if (stream_queued(stream) <= delivery->publisher->worker->config->publish_queue_bytes) {
+        wire_publish(subscriber->wire, &delivery->broadcast);
+        return;
+    }
+    log_warning("Disconnecting the subscriber at %s, which is more than publish_queue_bytes behind",
+                wire_peer_address(subscriber->wire));
+    delivery->publisher->too_slow++;
+    stream_abort(stream, "it does not read its publications");
+}
+
+static void send_to_member(struct delivery *delivery, struct member *member)
+{
+    struct subscriber *subscriber;
+
+    TAILQ_FOREACH(subscriber, &member->connections, link)
+        send_to(delivery, subscriber);
+}
+
+static void send_to_nameless(struct delivery *delivery)
+{
+    struct subscriber *subscriber;
+
+    TAILQ_FOREACH(subscriber, &delivery->publisher->roster.unnamed, link) {
+        bool reachable = !subscriber->is_brine && wire_is_established(subscriber->wire);
+
+        if (reachable)
+            send_to(delivery, subscriber);
+        delivery->reached_nameless |= reachable;
+        delivery->some_are_arriving |= !reachable;
+    }
+}
+
+/* Until when to keep the job for a minion that has no connection under its name; the past if not at all. */
+static double owed_until(const struct delivery *delivery, const struct member *member)
+{
+    double expires = delivery->recent->expires;
+
+    if (member && member->lost_at && delivery->now - member->lost_at < RECONNECTING_SECONDS)
+        return expires;
+    if (member && delivery->some_are_arriving)
+        return expires;
+    return member && member->is_brine ? 0 : fmin(expires, delivery->publisher->started + STARTING_SECONDS);
+}
+
+static void account_for(struct delivery *delivery, const struct value *id, const struct member *member)
+{
+    struct recent *recent = delivery->recent;
+    bool is_brine = member && member->is_brine;
+
+    if (member && !TAILQ_EMPTY(&member->connections)) {
+        if (is_brine)
+            map_set(recent->sent, member->id, value_null());
+        return;
+    }
+    /* It may be one of the nameless and have the job already, so it must not be sent it again. */
+    if (!is_brine && delivery->reached_nameless)
+        return;
+
+    double until = owed_until(delivery, member);
+
+    if (until <= delivery->now) {
+        list_append(delivery->absent, id);
+        return;
+    }
+    map_set(recent->owed, value_cstring(id), value_float(recent->arena, until));
+    map_put(delivery->awaited, id, value_float(delivery->awaited->arena, until - delivery->now));
+}
+
+static void reply(const struct delivery *delivery, struct ipc_request *request)
+{
+    struct value *result = value_map(request->arena);
+
+    map_set(result, "absent", delivery->absent);
+    map_set(result, "awaited", delivery->awaited);
+    ipc_reply(request, result);
+}
+
+void deliver_publication(void *owner, struct ipc_request *request)
+{
+    struct publisher *publisher = owner;
+    struct roster *roster = &publisher->roster;
+    const struct value *body = request->body;
+    const struct value *minions = map_get(body, "minions");
+    bool everyone = value_truthy(map_get(body, "everyone"));
+    struct delivery delivery = {publisher, {value_content(map_get(body, "payload"))}, .now = clock_steady()};
+
+    publisher->publications++;
+    publisher->latest_serial = map_get(body, "serial")->integer;
+    delivery.recent = recent_new(publisher->latest_serial, value_number(map_get(body, "timeout"), 0));
+    delivery.absent = value_list(request->arena);
+    delivery.awaited = value_map(request->arena);
+
+    send_to_nameless(&delivery);
+    for (struct member *each = everyone ? roster_next(roster, NULL) : NULL; each;
+         each = roster_next(roster, each))
+        send_to_member(&delivery, each);
+    for (size_t i = 0; i < minions->count; i++) {
+        struct member *member = roster_find(roster, value_cstring(minions->items[i]));
+
+        if (member && !everyone)
+            send_to_member(&delivery, member);
+        account_for(&delivery, minions->items[i], member);
+    }
+    wire_broadcast_release(&delivery.broadcast);
+    backlog_keep(&publisher->backlog, delivery.recent, delivery.broadcast.payload);
+    reply(&delivery, request);
+}

@@ -1,0 +1,94 @@
+/* The publish port's worker, and what the others ask of it. */
+#include "workers/publisher/publisher.h"
+
+#include "common/base/clock.h"
+#include "workers/workers.h"
+
+/* A handler has had a request from this minion; `brine` comes with a sign-in. */
+static void serve_heard(void *owner, struct ipc_request *request)
+{
+    struct publisher *publisher = owner;
+    const struct value *body = request->body;
+    struct member *member =
+        roster_heard(&publisher->roster, map_cstring(body, "id"), map_cstring(body, "address"));
+
+    if (map_get(body, "brine") && TAILQ_EMPTY(&member->connections))
+        member->is_brine = value_truthy(map_get(body, "brine"));
+    ipc_reply(request, NULL);
+}
+
+static void serve_minions(void *owner, struct ipc_request *request)
+{
+    struct publisher *publisher = owner;
+
+    ipc_reply(request, roster_connected(&publisher->roster, request->arena));
+}
+
+static void drop_all(struct subscribers *subscribers)
+{
+    struct subscriber *subscriber;
+    struct subscriber *next;
+
+    TAILQ_FOREACH_SAFE(subscriber, subscribers, link, next)
+        subscriber_free(subscriber);
+}
+
+static void drop_members_outside(struct roster *roster, const struct value *kept)
+{
+    struct member *next;
+
+    for (struct member *member = roster_next(roster, NULL); member; member = next) {
+        next = roster_next(roster, member);
+        if (map_get(kept, member->id))
+            continue;
+        drop_all(&member->connections);
+        roster_forget(roster, member);
+    }
+}
+
+/* A minion whose key is gone is disconnected, so that it knows, rather than wait for jobs that never come. */
+static void serve_keep_minions(void *owner, struct ipc_request *request)
+{
+    struct publisher *publisher = owner;
+    struct value *kept = value_map(request->arena);
+
+    for (size_t i = 0; i < request->body->count; i++)
+        map_put(kept, request->body->items[i], value_null());
+    drop_members_outside(&publisher->roster, kept);
+    ipc_reply(request, NULL);
+}
+
+bool publisher_main(struct worker *self, struct error *err)
+{
+    static const struct ipc_op ops[] = {
+        {"publish", deliver_publication},
+        {"heard", serve_heard},
+        {"minions", serve_minions},
+        {"keep_minions", serve_keep_minions},
+        {0},
+    };
+    static const struct ipc_service service = {ops};
+    struct publisher publisher = {self, .started = clock_steady(), .latest_serial = 1};
+    struct ipc_server *server =
+        ipc_server_new(self->loop, worker_socket(self, ENDPOINT_PUBLISHER), &service, &publisher);
+
+    roster_init(&publisher.roster);
+    backlog_init(&publisher.backlog, self->loop, self->config);
+    publisher.router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
+    listener_start(&publisher.listener, self->loop, worker_socket(self, ENDPOINT_PUBLISH_PORT),
+                   &subscriber_arrivals, &publisher);
+    worker_report(self, "subscribers", &publisher.roster.subscriber_count);
+    worker_report(self, "publications", &publisher.publications);
+    worker_report(self, "slow_subscribers_dropped", &publisher.too_slow);
+    worker_report(self, "strangers_dropped", &publisher.shed);
+    worker_report(self, "backlog_dropped", &publisher.backlog.dropped);
+
+    bool ok = worker_run(self, err);
+
+    drop_all(&publisher.roster.unnamed);
+    drop_members_outside(&publisher.roster, NULL);
+    backlog_release(&publisher.backlog);
+    ipc_free(publisher.router);
+    ipc_server_free(server);
+    return ok;
+}

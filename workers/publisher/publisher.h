@@ -1,0 +1,29 @@
+/* What the publisher's parts share. */
+#pragma once
+
+#include "supervisor/worker.h"
+#include "transport/io/listener.h"
+#include "transport/ipc/ipc.h"
+#include "workers/publisher/backlog.h"
+#include "workers/publisher/roster.h"
+
+struct publisher {
+    struct worker *worker;
+    struct listener listener;
+    struct ipc *router;
+    struct roster roster;
+    struct backlog backlog;
+    double started;
+    int64_t latest_serial;
+
+    size_t publications;
+    size_t too_slow;
+    size_t shed;
+};
+
+/* subscriber.c */
+extern const struct listener_events subscriber_arrivals;
+void subscriber_free(struct subscriber *subscriber);
+
+/* deliver.c. Takes {payload, serial, minions, everyone, timeout}; replies {absent, awaited}. */
+void deliver_publication(void *owner, struct ipc_request *request);

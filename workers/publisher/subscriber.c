@@ -1,0 +1,138 @@
+/* One connection to the publish port, and how it comes to have a name. */
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "common/format/msgpack.h"
+#include "workers/publisher/publisher.h"
+
+/* A hello that a handler is checking, since this worker holds no key. */
+struct introduction {
+    struct subscriber *subscriber; /* NULL once it has gone */
+    int64_t since;
+};
+
+void subscriber_free(struct subscriber *subscriber)
+{
+    if (subscriber->introduction)
+        subscriber->introduction->subscriber = NULL;
+    roster_leave(&subscriber->publisher->roster, subscriber);
+    wire_free(subscriber->wire);
+    free(subscriber);
+}
+
+static void welcome(struct subscriber *subscriber, const char *id, int64_t since)
+{
+    struct publisher *publisher = subscriber->publisher;
+
+    log_info("The minion %s has subscribed from %s", id, wire_peer_address(subscriber->wire));
+    roster_name(&publisher->roster, subscriber, id);
+    backlog_replay(&publisher->backlog, subscriber->wire, id, since);
+    if (subscriber->is_brine) {
+        struct arena *arena = arena_new();
+        struct value *note = value_map(arena);
+
+        map_set_int(note, "welcome", publisher->latest_serial);
+        wire_send_note(subscriber->wire, note);
+        arena_free(arena);
+    }
+}
+
+/*
+ * After a restart of the master, Salt's minion introduces itself under the old key, and never again. It stays
+ * nameless, and so gets every job; closing the connection could leave it deaf. Brine's tries again.
+ */
+static void on_identified(void *context, const struct value *id, const char *failure)
+{
+    struct introduction introduction = *(struct introduction *)context;
+    struct subscriber *subscriber = introduction.subscriber;
+
+    free(context);
+    if (!subscriber)
+        return;
+    subscriber->introduction = NULL;
+    if (value_cstring(id))
+        welcome(subscriber, value_cstring(id), introduction.since);
+    else if (subscriber->is_brine)
+        stream_abort(wire_stream(subscriber->wire), "it did not prove its id");
+    else
+        log_debug("A subscriber from %s stays nameless: %s", wire_peer_address(subscriber->wire), failure);
+}
+
+static void introduce(struct subscriber *subscriber, struct bytes hello, int64_t since)
+{
+    struct bytes sealed;
+
+    /* A heartbeat has a map for its load. */
+    if (subscriber->member || subscriber->introduction || !msgpack_field(hello, "load", &sealed) ||
+        !msgpack_content(sealed, &sealed))
+        return;
+
+    struct arena *arena = arena_new();
+    struct value *load = value_map(arena);
+
+    map_set_text(load, "cmd", "identify_subscriber");
+    map_set(load, "hello", value_bytes(arena, sealed));
+    subscriber->introduction = xmalloc(sizeof *subscriber->introduction);
+    *subscriber->introduction = (struct introduction){subscriber, since};
+    ipc_call(subscriber->publisher->router, "request", load, on_identified, subscriber->introduction);
+    arena_free(arena);
+}
+
+static void on_message(void *owner, struct bytes route UNUSED, struct bytes body)
+{
+    introduce(owner, body, 0);
+}
+
+static void on_note(void *owner, const struct value *note)
+{
+    struct subscriber *subscriber = owner;
+    const struct value *since = map_get(note, "since");
+
+    subscriber->is_brine = true;
+    subscriber->said_goodbye |= value_truthy(map_get(note, "goodbye"));
+    introduce(subscriber, value_content(map_get(note, "hello")),
+              value_is(since, VALUE_INT) ? since->integer : 0);
+}
+
+static void on_closed(void *owner, const char *why)
+{
+    struct subscriber *subscriber = owner;
+    const char *address = wire_peer_address(subscriber->wire);
+
+    if (subscriber->member)
+        log_info("The minion %s at %s has gone: %s", subscriber->member->id, address,
+                 subscriber->said_goodbye ? "it has stopped" : why);
+    else
+        log_debug("A subscriber from %s has gone: %s", address, why);
+    subscriber_free(subscriber);
+}
+
+static void on_accepted(void *owner, int fd)
+{
+    static const struct wire_events events = {.message = on_message, .note = on_note, .closed = on_closed};
+    struct publisher *publisher = owner;
+    struct worker *worker = publisher->worker;
+    struct subscriber *subscriber = xcalloc(1, sizeof *subscriber);
+
+    subscriber->publisher = publisher;
+    subscriber->wire = wire_accept(worker->loop, fd, WIRE_PUBLISHER, worker->config, &events, subscriber);
+    roster_join(&publisher->roster, subscriber);
+}
+
+/* The oldest that has never said a word. */
+static bool shed_stranger(void *owner)
+{
+    struct publisher *publisher = owner;
+    struct subscriber *subscriber;
+
+    TAILQ_FOREACH(subscriber, &publisher->roster.unnamed, link) {
+        if (stream_signs_of_life(wire_stream(subscriber->wire)) == 0) {
+            publisher->shed++;
+            subscriber_free(subscriber);
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct listener_events subscriber_arrivals = {on_accepted, shed_stranger};

@@ -1,0 +1,16 @@
+/* Finding out who has sent a request. */
+#pragma once
+
+#include "store/secrets.h"
+#include "workers/request/request.h"
+
+/* Opens a message from the network, and fills in the request's load, sender and reply key. */
+bool admit_message(struct request *request, struct bytes packed, struct error *err);
+
+/* Whether `id` is accepted and `token` was made with its key, which is then in `pem`. */
+bool admit_token(struct request *request, const char *id, struct bytes token, struct bytes *pem,
+                 struct error *err);
+
+/* The same for as long as the secrets and the minion's key are. */
+void admit_session_key(struct secret *session, const struct master_secrets *secrets, const char *id,
+                       struct bytes pem);

@@ -1,0 +1,122 @@
+/* A request handler: it takes requests from the router, and holds the master's private key. */
+#include "crypto/keypair.h"
+#include "store/jid.h"
+#include "store/keys.h"
+#include "workers/request/admit.h"
+#include "workers/request/slow.h"
+#include "workers/request/table.h"
+#include "workers/workers.h"
+
+enum {
+    FEWEST_HANDLERS = 2,
+};
+
+struct desk {
+    struct handler handler;
+    struct ipc *dispatcher;
+};
+
+size_t request_handler_count(const struct config *config)
+{
+    if (config->worker_threads < FEWEST_HANDLERS)
+        return FEWEST_HANDLERS;
+    return config->worker_threads < JID_MAKERS ? config->worker_threads : JID_MAKERS;
+}
+
+static bool ensure_pair(const struct config *config, const char *name, struct error *err)
+{
+    struct rsa_key *key = keypair_ensure(config->pki_dir, name, config->keysize, err);
+
+    rsa_free(key);
+    return key != NULL;
+}
+
+bool master_prepare(const struct config *config, struct error *err)
+{
+    bool signs = config->master_sign_pubkey && !config->master_use_pubkey_signature;
+
+    return keys_make_folders(config, err) && ensure_pair(config, "master", err) &&
+           (!signs || ensure_pair(config, config->master_sign_key_name, err)) && secrets_create(config, err);
+}
+
+/* On first use, so that a handler that is never needed stays small. */
+static bool load_master_key(struct handler *handler, struct error *err)
+{
+    if (handler->master_key)
+        return true;
+    handler->master_key = keypair_load(handler->config->pki_dir, "master", err);
+    if (handler->master_key)
+        handler->master_pem = rsa_public_pem(handler->config->arena, handler->master_key);
+    return handler->master_key != NULL;
+}
+
+static void serve(struct desk *desk, struct ipc_request *routed, bool is_local)
+{
+    struct request *request = arena_alloc(routed->arena, sizeof *request);
+    struct error err;
+
+    *request = (struct request){&desk->handler, routed->arena, .routed = routed, .is_local = is_local};
+    request->address = is_local ? "" : map_cstring(routed->body, "address");
+    if (is_local)
+        request->load = (struct value *)routed->body;
+    if (!load_master_key(&desk->handler, &err))
+        request_fail(request, "%s", err.text);
+    else if (!is_local && !admit_message(request, value_content(map_get(routed->body, "message")), &err))
+        request_refuse(request, "%s", err.text);
+    else
+        table_serve(request);
+}
+
+static void serve_remote(void *owner, struct ipc_request *routed)
+{
+    serve(owner, routed, false);
+}
+
+static void serve_local(void *owner, struct ipc_request *routed)
+{
+    serve(owner, routed, true);
+}
+
+static void join_router(struct desk *desk)
+{
+    ipc_tell(desk->dispatcher, "join",
+             &(struct value){VALUE_INT, .integer = (int64_t)desk->handler.worker->index});
+}
+
+/* The supervisor holds the router's socket, so the next router finds this handler waiting. */
+static void on_router_gone(void *owner, struct ipc *closed)
+{
+    struct desk *desk = owner;
+
+    join_router(desk);
+    if (!ipc_is_connected(closed))
+        worker_fail(desk->handler.worker, "the router's socket has gone from sock_dir");
+}
+
+bool request_main(struct worker *self, struct error *err)
+{
+    static const struct ipc_op ops[] = {{"remote", serve_remote}, {"local", serve_local}, {0}};
+    static const struct ipc_service service = {ops, on_router_gone};
+    struct desk desk = {{self, self->config}};
+    struct handler *handler = &desk.handler;
+
+    handler->router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
+    handler->store = ipc_dial(self->loop, self->config, ENDPOINT_STORE, NULL, NULL);
+    handler->publisher = ipc_dial(self->loop, self->config, ENDPOINT_PUBLISHER, NULL, NULL);
+    handler->events = event_sender_new(self->loop, self->config);
+    worker_report(self, "refused", &handler->refused);
+    handler->slow = slow_lane_new(self);
+    desk.dispatcher = ipc_dial(self->loop, self->config, ENDPOINT_HANDLERS, &service, &desk);
+    join_router(&desk);
+
+    bool ok = worker_run(self, err);
+
+    slow_lane_free(handler->slow);
+    ipc_free(handler->store);
+    ipc_free(handler->publisher);
+    ipc_free(handler->router);
+    ipc_free(desk.dispatcher);
+    event_sender_free(handler->events);
+    rsa_free(handler->master_key);
+    return ok;
+}

@@ -1,0 +1,102 @@
+/* A minion's pillar. The request is also how its grains reach the master. */
+#include "workers/request/slow.h"
+#include "workers/request/table.h"
+
+static const double LONGEST_COMPILE = 600;
+
+/* Under a key of its own, with that key and the nonce inside the master's signature. */
+static struct value *wrap(const struct request *request, const struct value *pillar, struct error *err)
+{
+    struct arena *arena = request->arena;
+    struct rsa_key *minion_key = rsa_from_public_pem(request->minion_pem, err);
+    if (!minion_key)
+        return NULL;
+
+    struct value *content = value_map(arena);
+    struct value *signed_part = value_map(arena);
+    struct value *reply = value_map(arena);
+    struct secret key;
+
+    secret_generate(&key);
+    map_set(reply, "key", value_bytes(arena, rsa_wrap(arena, minion_key, request->encryption_hash, &key)));
+    map_set(content, "key", map_get(reply, "key"));
+    map_set(content, "pillar", pillar);
+    map_set(content, "nonce", value_string(arena, request->nonce));
+
+    struct bytes data = msgpack_pack(arena, content);
+
+    map_set(signed_part, "data", value_bytes(arena, data));
+    map_set(signed_part, "sig",
+            value_bytes(arena, rsa_sign(arena, request->handler->master_key, request->signing_hash, data)));
+    map_set(reply, "pillar", value_bytes(arena, envelope_seal(arena, &key, signed_part, BYTES(""))));
+    WIPE(key);
+    rsa_free(minion_key);
+    return reply;
+}
+
+struct delivery {
+    struct request *request;
+    const struct value *reply;
+};
+
+/* The minion hears only now, so that by its start event it can be targeted by its grains. */
+static void on_data_stored(void *context, const struct value *stored, const char *failure UNUSED)
+{
+    const struct delivery *delivery = context;
+    struct request *request = delivery->request;
+    struct value *event = value_map(request->arena);
+
+    map_set_text(event, "Minion data cache refresh", request->id);
+    if (stored && request->handler->config->minion_data_cache_events)
+        event_send(request->handler->events, arena_printf(request->arena, "minion/refresh/%s", request->id),
+                   event);
+    request_answer_as_is(request, delivery->reply);
+}
+
+/* One asked for with other settings than the minion's usual ones must not decide how it is targeted. */
+static bool is_usual_pillar(const struct value *load, const struct value *pillar)
+{
+    return !value_truthy(map_get(load, "pillar_override")) && !value_truthy(map_get(load, "ext")) &&
+           !map_get(pillar, "_errors");
+}
+
+static void on_compiled(struct request *request, const struct value *pillar, const char *failure)
+{
+    struct delivery *delivery = arena_alloc(request->arena, sizeof *delivery);
+    struct value *data = value_map(request->arena);
+    struct error err;
+
+    *delivery = (struct delivery){request, pillar ? wrap(request, pillar, &err) : NULL};
+    if (!delivery->reply) {
+        request_fail(request, "its pillar: %s", pillar ? err.text : failure);
+        return;
+    }
+    if (!request->handler->config->minion_data_cache) {
+        request_answer_as_is(request, delivery->reply);
+        return;
+    }
+    map_set_text(data, "id", request->id);
+    map_set(data, "grains", map_get(request->load, "grains"));
+    map_set(data, "pillar", is_usual_pillar(request->load, pillar) ? pillar : value_null());
+    ipc_call(request->handler->store, "save_minion", data, on_data_stored, delivery);
+}
+
+/* Runs in a child. */
+static struct value *compile(const struct request *request UNUSED, struct arena *arena,
+                             struct error *err UNUSED)
+{
+    return value_map(arena);
+}
+
+static void serve_pillar(struct request *request)
+{
+    map_set_text(map_get(request->load, "grains"), "id", request->id);
+    slow_run(request, LONGEST_COMPILE, compile, on_compiled);
+}
+
+const struct request_kind pillar_requests[] = {
+    {"_pillar", SENDER_MINION, serve_pillar,
+     FIELDS(NEEDS("grains", FIELD_MAP), TAKES("saltenv", FIELD_TEXT), TAKES("pillarenv", FIELD_TEXT),
+            TAKES("pillar_override", FIELD_MAP), TAKES("extra_minion_data", FIELD_MAP))},
+    {0},
+};

@@ -1,0 +1,86 @@
+#include "workers/request/request.h"
+
+#include "common/base/log.h"
+
+void request_answer_as_is(struct request *request, const struct value *reply)
+{
+    struct arena *arena = request->arena;
+    struct value *routed = value_map(arena);
+
+    WIPE(request->reply_key);
+    if (request->is_local) {
+        ipc_reply(request->routed, reply);
+        return;
+    }
+    map_set(routed, "reply", value_bytes(arena, msgpack_pack(arena, reply)));
+    map_set(routed, "from_minion", value_bool(request->id != NULL));
+    ipc_reply(request->routed, routed);
+}
+
+void request_answer(struct request *request, const struct value *result)
+{
+    if (!request->is_sealed) {
+        request_answer_as_is(request, result);
+        return;
+    }
+
+    struct bytes sealed = envelope_seal(request->arena, &request->reply_key, result, request->nonce);
+
+    if (sealed.len > MSGPACK_MAX_STRING)
+        request_fail(request, "the reply is larger than the 50 MiB that a message may be");
+    else
+        request_answer_as_is(request, value_bytes(request->arena, sealed));
+}
+
+const char *request_sender(const struct request *request)
+{
+    if (request->is_local)
+        return "a local command";
+    if (request->id)
+        return arena_printf(request->arena, "the minion %s at %s", request->id, request->address);
+    return request->address;
+}
+
+/* A local caller may know why; a peer learns only `public_reply`. */
+static void end_badly(struct request *request, const char *why, const char *public_reply)
+{
+    if (request->is_local)
+        ipc_refuse(request->routed, "%s", why);
+    else
+        request_answer_as_is(request, value_text(request->arena, public_reply));
+}
+
+void request_fail(struct request *request, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *why = arena_vprintf(request->arena, format, arguments);
+    va_end(arguments);
+    log_error("Cannot serve a request from %s: %s", request_sender(request), why);
+    end_badly(request, why, "the master could not serve the request; its log says why");
+}
+
+void request_refuse(struct request *request, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *why = arena_vprintf(request->arena, format, arguments);
+    va_end(arguments);
+    log_write(request->is_local ? LEVEL_DEBUG : LEVEL_WARNING, "Refused a request from %s: %.500s",
+              request_sender(request), why);
+    request->handler->refused++;
+    end_badly(request, why, "bad load");
+}
+
+void request_note_presence(struct request *request, const char *id, const struct value *is_brine)
+{
+    struct value *heard = value_map(request->arena);
+
+    map_set_text(heard, "id", id);
+    map_set_text(heard, "address", request->address);
+    if (is_brine)
+        map_set(heard, "brine", is_brine);
+    ipc_tell(request->handler->publisher, "heard", heard);
+}

@@ -1,0 +1,61 @@
+/* One request, as the function that serves it sees it. */
+#pragma once
+
+#include "crypto/rsa.h"
+#include "supervisor/worker.h"
+#include "transport/ipc/event.h"
+#include "transport/ipc/ipc.h"
+
+/* What a handler has for all its requests. */
+struct handler {
+    struct worker *worker;
+    const struct config *config;
+    struct rsa_key *master_key;
+    const char *master_pem;
+    struct ipc *router; /* as a local caller, to publish */
+    struct ipc *store;
+    struct ipc *publisher;
+    struct event_sender *events;
+    struct slow_lane *slow;
+    size_t refused;
+};
+
+enum sender {
+    SENDER_ANYONE,
+    SENDER_OPERATOR,   /* holds the local key, or came by the local socket */
+    SENDER_LOCAL,      /* came by the local socket */
+    SENDER_ANY_MINION, /* signed in; under protocol 2 it need not say who it is, and `id` may be NULL */
+    SENDER_MINION,     /* signed in, as `id` */
+};
+
+/* End each one exactly once, now or later, with request_answer or its kin. That frees it and its arena. */
+struct request {
+    struct handler *handler;
+    struct arena *arena;
+    struct value *load; /* it has the fields that its row demands */
+    const char *id;     /* proved by the session and the token, never taken from the load alone */
+    const char *address;
+    struct bytes minion_pem;
+    enum rsa_hash encryption_hash;
+    enum rsa_hash signing_hash;
+
+    struct ipc_request *routed;
+    bool is_local;
+    bool is_sealed;
+    struct secret reply_key;
+    struct bytes nonce;
+};
+
+/* Sealed if the request was. `result` may be NULL, for None. */
+void request_answer(struct request *request, const struct value *result);
+/* For the few replies that are not sealed with the session's key. */
+void request_answer_as_is(struct request *request, const struct value *reply);
+/* The master's own failure. It is logged, and the sender is told to try again, but not why. */
+void request_fail(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The sender's fault. It is logged and counted, and a minion is told to sign in again. */
+void request_refuse(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* "the minion web1 at 192.0.2.1", for the log. */
+const char *request_sender(const struct request *request);
+/* Tells the publisher where this minion is. `is_brine` is NULL unless it is signing in. */
+void request_note_presence(struct request *request, const char *id, const struct value *is_brine);

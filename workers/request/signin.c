@@ -1,0 +1,241 @@
+/* Sign-in, and the other requests that come before a session. */
+#include "common/base/base64.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/config/identity.h"
+#include "crypto/digest.h"
+#include "crypto/keypair.h"
+#include "workers/request/admit.h"
+#include "workers/request/table.h"
+#include "workers/request/verdict.h"
+
+static const struct {
+    const char *act; /* in the salt/auth event */
+    enum log_level level;
+    const char *logged;
+} verdicts[] = {
+    [VERDICT_ACCEPT] = {"accept", LEVEL_INFO, "accepted"},
+    [VERDICT_PEND] = {"pend", LEVEL_INFO, "pending"},
+    [VERDICT_REJECT] = {"reject", LEVEL_INFO, "rejected"},
+    [VERDICT_DENY] = {"denied", LEVEL_ERROR, "denied, since another key holds that id"},
+    [VERDICT_FULL] = {"full", LEVEL_WARNING, "refused, since max_minions are connected"},
+};
+
+static void answer_in_clear(struct request *request, const struct value *load, const struct value *signature)
+{
+    struct value *reply = value_map(request->arena);
+
+    map_set_text(reply, "enc", "clear");
+    map_set(reply, "load", load);
+    if (signature)
+        map_set(reply, "sig", signature);
+    request_answer(request, reply);
+}
+
+static void answer_signed(struct request *request, struct value *answer)
+{
+    struct arena *arena = request->arena;
+
+    map_set(answer, "nonce", map_get(request->load, "nonce"));
+
+    struct bytes packed = msgpack_pack(arena, answer);
+    struct bytes signature = rsa_sign(arena, request->handler->master_key, request->signing_hash, packed);
+
+    answer_in_clear(request, value_bytes(arena, packed), value_bytes(arena, signature));
+}
+
+static struct value *bare_answer(struct arena *arena, const struct value *ret)
+{
+    struct value *answer = value_map(arena);
+
+    map_set(answer, "ret", ret);
+    return answer;
+}
+
+static struct value *signature_of_key(struct request *request, struct error *err)
+{
+    const struct config *config = request->handler->config;
+    struct arena *arena = request->arena;
+    struct bytes saved;
+
+    if (config->master_use_pubkey_signature)
+        return file_read(arena, path_join(arena, config->pki_dir, config->master_pubkey_signature), &saved,
+                         err)
+                   ? value_string(arena, saved)
+                   : NULL;
+
+    struct rsa_key *signer = keypair_load(config->pki_dir, config->master_sign_key_name, err);
+    if (!signer)
+        return NULL;
+
+    struct bytes signature =
+        rsa_sign(arena, signer, request->signing_hash, bytes_of(request->handler->master_pem));
+
+    rsa_free(signer);
+    return value_text(arena, base64_encode(arena, signature));
+}
+
+static void add_wrapped(struct value *answer, const char *name, const struct request *request,
+                        const struct rsa_key *minion_key, const struct secret *secret)
+{
+    struct bytes wrapped = rsa_wrap(request->arena, minion_key, request->encryption_hash, secret);
+
+    map_set(answer, name, value_bytes(request->arena, wrapped));
+}
+
+static void add_keys(struct value *answer, struct request *request, const struct applicant *applicant,
+                     const struct rsa_key *minion_key, const struct master_secrets *secrets)
+{
+    const struct rsa_key *master_key = request->handler->master_key;
+    const struct value *token = map_get(request->load, "token");
+    struct secret secret;
+    struct secret_text text;
+
+    add_wrapped(answer, "aes", request, minion_key, &secrets->aes);
+    admit_session_key(&secret, secrets, applicant->id, applicant->pem);
+    add_wrapped(answer, "session", request, minion_key, &secret);
+    if (token && rsa_unwrap(master_key, request->encryption_hash, value_content(token), &secret))
+        add_wrapped(answer, "token", request, minion_key, &secret);
+
+    const char *aes_hash = digest_sha256_hex(request->arena, secret_to_text(&secrets->aes, &text));
+
+    map_set(answer, "sig",
+            value_bytes(request->arena, rsa_x931_sign(request->arena, master_key, bytes_of(aes_hash))));
+    WIPE(secret);
+    WIPE(text);
+}
+
+static void grant(struct request *request, const struct applicant *applicant,
+                  const struct rsa_key *minion_key)
+{
+    const struct config *config = request->handler->config;
+    struct value *answer = value_map(request->arena);
+    struct master_secrets secrets;
+    struct error err;
+    const struct value *key_signature =
+        config->master_sign_pubkey ? signature_of_key(request, &err) : value_null();
+
+    if (!key_signature || !secrets_read(config, &secrets, &err)) {
+        request_fail(request, "%s", err.text);
+        return;
+    }
+    map_set_text(answer, "enc", "pub");
+    map_set_text(answer, "pub_key", request->handler->master_pem);
+    map_set_int(answer, "publish_port", config->publish_port);
+    map_set(answer, "brine", value_bool(true));
+    if (config->master_sign_pubkey)
+        map_set(answer, "pub_sig", key_signature);
+    add_keys(answer, request, applicant, minion_key, &secrets);
+    WIPE(secrets);
+    request_note_presence(request, applicant->id, value_bool(value_truthy(map_get(request->load, "brine"))));
+    answer_signed(request, answer);
+}
+
+static void announce(struct request *request, const struct applicant *applicant, enum verdict verdict)
+{
+    struct value *event = value_map(request->arena);
+
+    log_write(verdicts[verdict].level, "The sign-in of %s from %s is %s", applicant->id, request->address,
+              verdicts[verdict].logged);
+    map_set(event, "result", value_bool(verdict == VERDICT_ACCEPT || verdict == VERDICT_PEND));
+    map_set_text(event, "act", verdicts[verdict].act);
+    map_set_text(event, "id", applicant->id);
+    map_set(event, "pub", value_string(request->arena, applicant->pem));
+    if (request->handler->config->auth_events)
+        event_send(request->handler->events, "salt/auth", event);
+}
+
+static void consider(struct request *request, bool has_room)
+{
+    struct arena *arena = request->arena;
+    struct applicant applicant = {map_cstring(request->load, "id"),
+                                  pem_normalise(arena, value_content(map_get(request->load, "pub"))),
+                                  map_get(request->load, "autosign_grains")};
+    enum verdict verdict = VERDICT_FULL;
+    struct error err;
+    struct rsa_key *minion_key = rsa_from_public_pem(applicant.pem, &err);
+
+    if (!minion_key) {
+        log_warning("Refused the sign-in of %s from %s, for its key: %s", applicant.id, request->address,
+                    err.text);
+        answer_signed(request, bare_answer(arena, value_bool(false)));
+    } else if (has_room && !verdict_reach(arena, request->handler->config, &applicant, &verdict, &err)) {
+        request_fail(request, "%s", err.text);
+    } else {
+        announce(request, &applicant, verdict);
+        if (verdict == VERDICT_ACCEPT)
+            grant(request, &applicant, minion_key);
+        else
+            answer_signed(request, bare_answer(arena, has_room ? value_bool(verdict == VERDICT_PEND)
+                                                               : value_text(arena, "full")));
+    }
+    rsa_free(minion_key);
+}
+
+static void on_connected_known(void *context, const struct value *connected, const char *failure)
+{
+    struct request *request = context;
+
+    if (!connected) {
+        request_fail(request, "cannot count the minions: %s", failure);
+        return;
+    }
+
+    bool has_room = connected->count < request->handler->config->max_minions;
+
+    for (size_t i = 0; i < connected->count; i++)
+        has_room |= value_equal(map_get(connected->items[i], "id"), map_get(request->load, "id"));
+    consider(request, has_room);
+}
+
+static void serve_auth(struct request *request)
+{
+    struct arena *arena = request->arena;
+    const struct value *load = request->load;
+
+    if (!rsa_hash_parse("OAEP", map_cstring(load, "enc_algo"), &request->encryption_hash)) {
+        answer_in_clear(request, bare_answer(arena, value_text(arena, "bad enc algo")), NULL);
+    } else if (!rsa_hash_parse("PKCS1v15", map_cstring(load, "sig_algo"), &request->signing_hash)) {
+        answer_in_clear(request, bare_answer(arena, value_text(arena, "bad sig algo")), NULL);
+    } else if (!identity_valid(value_content(map_get(load, "id")))) {
+        log_warning("Refused a sign-in from %s: '%.300s' cannot be a minion's id", request->address,
+                    value_content(map_get(load, "id")).data);
+        answer_signed(request, bare_answer(arena, value_bool(false)));
+    } else if (request->handler->config->max_minions) {
+        ipc_call(request->handler->publisher, "minions", NULL, on_connected_known, request);
+    } else {
+        consider(request, true);
+    }
+}
+
+static void serve_ping(struct request *request)
+{
+    request_answer(request, request->load);
+}
+
+static void serve_identify_subscriber(struct request *request)
+{
+    const struct value *proof = NULL;
+    struct master_secrets secrets;
+    struct bytes pem;
+    struct error err;
+
+    if (secrets_read(request->handler->config, &secrets, &err))
+        proof = envelope_open(request->arena, &secrets.aes, map_get(request->load, "hello")->text, BYTES(""),
+                              &err);
+    WIPE(secrets);
+    if (proof &&
+        admit_token(request, map_cstring(proof, "id"), value_content(map_get(proof, "tok")), &pem, &err))
+        request_answer(request, map_get(proof, "id"));
+    else
+        request_refuse(request, "%s", err.text);
+}
+
+const struct request_kind signin_requests[] = {
+    {"_auth", SENDER_ANYONE, serve_auth,
+     FIELDS(NEEDS("id", FIELD_STRING), NEEDS("pub", FIELD_TEXT), NEEDS("nonce", FIELD_TEXT),
+            TAKES("autosign_grains", FIELD_MAP))},
+    {"ping", SENDER_ANYONE, serve_ping, NO_FIELDS},
+    {"identify_subscriber", SENDER_LOCAL, serve_identify_subscriber, FIELDS(NEEDS("hello", FIELD_STRING))},
+    {0},
+};

@@ -1,0 +1,43 @@
+/* Every request that the master serves: its name, who may send it, and the fields that it must have. */
+#pragma once
+
+#include "workers/request/request.h"
+
+enum field_type {
+    FIELD_ANY,
+    FIELD_TEXT, /* without a NUL */
+    FIELD_STRING,
+    FIELD_INT,
+    FIELD_LIST,
+    FIELD_MAP,
+    FIELD_JID,
+};
+
+struct request_field {
+    const char *name;
+    enum field_type type;
+    bool optional; /* then it may also be None */
+};
+
+/* clang-format off */
+#define FIELDS(...) ((const struct request_field[]){__VA_ARGS__, {0}})
+#define NO_FIELDS ((const struct request_field[]){{0}})
+#define NEEDS(name, type) {name, type, false}
+#define TAKES(name, type) {name, type, true}
+/* clang-format on */
+
+struct request_kind {
+    const char *cmd;
+    enum sender sender;
+    void (*serve)(struct request *request);
+    const struct request_field *fields;
+};
+
+/* Each file that serves requests ends in a part of the table, closed by {0}. table.c lists the parts. */
+extern const struct request_kind signin_requests[];
+extern const struct request_kind publish_requests[];
+extern const struct request_kind report_requests[];
+extern const struct request_kind pillar_requests[];
+
+/* The one way to a request's function: it checks the sender and the fields first. */
+void table_serve(struct request *request);

@@ -1,0 +1,83 @@
+#include "workers/request/verdict.h"
+
+#include <errno.h>
+
+#include "store/autosign.h"
+#include "store/keys.h"
+
+/* In the order in which they count, should an id be in several. */
+static const enum key_state holding_states[] = {KEY_REJECTED, KEY_ACCEPTED, KEY_PENDING};
+
+struct holder {
+    bool exists;
+    enum key_state state;
+    struct bytes pem;
+};
+
+static bool find_holder(struct arena *arena, const struct config *config, const char *id,
+                        struct holder *holder, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(holding_states); i++) {
+        holder->state = holding_states[i];
+        holder->exists = keys_read(arena, config, holder->state, id, &holder->pem, err);
+        if (holder->exists || err->code != ENOENT)
+            return holder->exists;
+    }
+    return true;
+}
+
+/* The latest key to be denied is the one that is kept, for the operator to look at. */
+static bool record_denial(struct arena *arena, const struct config *config, const struct applicant *applicant,
+                          struct error *err)
+{
+    struct bytes earlier;
+    bool has_earlier = keys_read(arena, config, KEY_DENIED, applicant->id, &earlier, err);
+
+    if (has_earlier && bytes_equal(earlier, applicant->pem))
+        return true;
+    return (!has_earlier || keys_delete(config, KEY_DENIED, applicant->id, err)) &&
+           keys_add(config, KEY_DENIED, applicant->id, applicant->pem, err);
+}
+
+/* For a key that is new or pending. */
+static enum key_state state_by_policy(const struct config *config, const struct applicant *applicant)
+{
+    if (autosign_rejects(config, applicant->id))
+        return KEY_REJECTED;
+    return config->auto_accept || autosign_accepts(config, applicant->id, applicant->grains) ? KEY_ACCEPTED
+                                                                                             : KEY_PENDING;
+}
+
+static bool decide(struct arena *arena, const struct config *config, const struct applicant *applicant,
+                   enum verdict *verdict, struct error *err)
+{
+    static const enum verdict by_state[] = {
+        [KEY_ACCEPTED] = VERDICT_ACCEPT,
+        [KEY_PENDING] = VERDICT_PEND,
+        [KEY_REJECTED] = VERDICT_REJECT,
+    };
+    struct holder holder;
+
+    if (!find_holder(arena, config, applicant->id, &holder, err))
+        return false;
+    if (holder.exists && holder.state != KEY_REJECTED && !bytes_equal(holder.pem, applicant->pem)) {
+        *verdict = VERDICT_DENY;
+        return record_denial(arena, config, applicant, err);
+    }
+
+    bool settled = holder.exists && holder.state != KEY_PENDING;
+    enum key_state state = settled ? holder.state : state_by_policy(config, applicant);
+
+    *verdict = by_state[state];
+    if (!holder.exists)
+        return keys_add(config, state, applicant->id, applicant->pem, err);
+    return state == holder.state || keys_move(config, applicant->id, holder.state, state, err);
+}
+
+bool verdict_reach(struct arena *arena, const struct config *config, const struct applicant *applicant,
+                   enum verdict *verdict, struct error *err)
+{
+    /* Another handler or a key command may have placed or moved the key meanwhile. */
+    return decide(arena, config, applicant, verdict, err) ||
+           ((err->code == EEXIST || err->code == ENOENT) && decide(arena, config, applicant, verdict, err));
+}

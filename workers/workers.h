@@ -1,0 +1,20 @@
+/* Each worker's main. A daemon's table names them. */
+#pragma once
+
+#include "supervisor/worker.h"
+
+bool events_main(struct worker *self, struct error *err);
+
+bool publisher_main(struct worker *self, struct error *err);
+bool router_main(struct worker *self, struct error *err);
+bool request_main(struct worker *self, struct error *err);
+size_t request_handler_count(const struct config *config);
+bool store_main(struct worker *self, struct error *err);
+bool master_scheduler_main(struct worker *self, struct error *err);
+/* Makes the keys, folders and secrets that the master's workers expect. */
+bool master_prepare(const struct config *config, struct error *err);
+
+bool link_main(struct worker *self, struct error *err);
+bool jobs_main(struct worker *self, struct error *err);
+/* Marks the start event as due to every master. */
+bool minion_prepare(const struct config *config, struct error *err);
