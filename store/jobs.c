@@ -55,11 +55,9 @@ bool jobs_save_return(struct database *database, const struct value *load, bool 
     const char *jid = map_cstring(load, "jid");
     const struct value *job =
         database_rows(database, arena, "SELECT 1 FROM jobs WHERE jid = ?", COLUMNS(AS_TEXT(jid)), err);
-    bool ok =
-        job && (job->count || save_job_of_return(database, arena, load, err)) &&
-        database_run(
-            database, "INSERT OR IGNORE INTO returns VALUES (?, ?, ?)",
-            COLUMNS(AS_TEXT(jid), AS_TEXT(map_cstring(load, "id")), AS_PACKED(result)), err);
+    bool ok = job && (job->count || save_job_of_return(database, arena, load, err)) &&
+              database_run(database, "INSERT OR IGNORE INTO returns VALUES (?, ?, ?)",
+                           COLUMNS(AS_TEXT(jid), AS_TEXT(map_cstring(load, "id")), AS_PACKED(result)), err);
 
     *is_first = ok && database_changes(database);
     arena_free(arena);

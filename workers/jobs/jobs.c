@@ -75,14 +75,15 @@ static bool is_for_us(const struct job *job, const struct value *pillar)
     const struct jobs *jobs = job->jobs;
     const struct value *load = job->start.job;
     const char *type = map_cstring(load, "tgt_type");
-    struct target_source source = {type ? type : "glob", map_get(load, "tgt"), map_cstring(load, "delimiter")};
+    struct target_source source = {type ? type : "glob", map_get(load, "tgt"),
+                                   map_cstring(load, "delimiter")};
     struct error err;
     const struct target *target = target_parse(job->request->arena, &source, &err);
 
     if (!target)
         log_warning("Ignored the job %s, for its target: %s", map_cstring(load, "jid"), err.text);
-    return target &&
-           target_matches(target, &(struct target_subject){jobs->config->id, outlook_grains(jobs->outlook), pillar});
+    return target && target_matches(target, &(struct target_subject){jobs->config->id,
+                                                                     outlook_grains(jobs->outlook), pillar});
 }
 
 static void end_unheard(struct job *job, const char *how)
@@ -116,7 +117,8 @@ static void fork_job(void *context, const struct value *pillar)
 
 static bool has_room(const struct jobs *jobs)
 {
-    return jobs->config->process_count_max <= 0 || jobs->running_count < (size_t)jobs->config->process_count_max;
+    return jobs->config->process_count_max <= 0 ||
+           jobs->running_count < (size_t)jobs->config->process_count_max;
 }
 
 /* saltutil's functions find and end jobs, which is most needed when there is no room for more. */
@@ -130,7 +132,8 @@ static void consider(void *context, const struct value *pillar)
     struct job *job = context;
     struct jobs *jobs = job->jobs;
 
-    if (jobs->stopping || !is_for_us(job, pillar) || !is_first_sight(jobs, map_cstring(job->start.job, "jid"))) {
+    if (jobs->stopping || !is_for_us(job, pillar) ||
+        !is_first_sight(jobs, map_cstring(job->start.job, "jid"))) {
         ipc_reply(job->request, NULL);
     } else if (has_room(jobs) || may_jump_the_queue(job)) {
         fork_job(job, pillar);
@@ -147,7 +150,9 @@ static void serve_published(void *owner, struct ipc_request *request)
     struct job *job = arena_alloc(request->arena, sizeof *job);
     const struct value *load = map_get(request->body, "job");
 
-    *job = (struct job){.jobs = jobs, .request = request, .start = {jobs->config, map_cstring(request->body, "master"), load}};
+    *job = (struct job){.jobs = jobs,
+                        .request = request,
+                        .start = {jobs->config, map_cstring(request->body, "master"), load}};
     job->start.keeps_result = value_truthy(map_get(request->body, "keeps_result"));
     if (jid_valid(value_content(map_get(load, "jid"))) && map_get(load, "fun") && map_get(load, "tgt")) {
         outlook_with_pillar(jobs->outlook, job->start.master, consider, job);
@@ -198,8 +203,8 @@ static void reply_with_start_grains(void *context, const struct value *pillar UN
     struct job *greeting = context;
     struct jobs *jobs = greeting->jobs;
 
-    ipc_reply(greeting->request,
-              minion_pick_grains(greeting->request->arena, outlook_grains(jobs->outlook), jobs->config->start_event_grains));
+    ipc_reply(greeting->request, minion_pick_grains(greeting->request->arena, outlook_grains(jobs->outlook),
+                                                    jobs->config->start_event_grains));
 }
 
 /* The link is about to send this master the start event. */
@@ -208,7 +213,8 @@ static void serve_greet(void *owner, struct ipc_request *request)
     struct job *greeting = arena_alloc(request->arena, sizeof *greeting);
 
     *greeting = (struct job){.jobs = owner, .request = request};
-    outlook_refresh_pillar(greeting->jobs->outlook, value_cstring(request->body), reply_with_start_grains, greeting);
+    outlook_refresh_pillar(greeting->jobs->outlook, value_cstring(request->body), reply_with_start_grains,
+                           greeting);
 }
 
 static void reply_when_refreshed(void *context, const struct value *pillar)
@@ -284,11 +290,15 @@ static void wind_up(struct jobs *jobs)
 bool jobs_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {
-        {"published", serve_published}, {"greet", serve_greet}, {"refresh", serve_refresh}, {0},
+        {"published", serve_published},
+        {"greet", serve_greet},
+        {"refresh", serve_refresh},
+        {0},
     };
     static const struct ipc_service service = {ops};
     struct jobs jobs = {self->config, ipc_dial(self->loop, self->config, ENDPOINT_LINK, NULL, NULL)};
-    struct ipc_server *server = ipc_server_new(self->loop, worker_socket(self, ENDPOINT_JOBS), &service, &jobs);
+    struct ipc_server *server =
+        ipc_server_new(self->loop, worker_socket(self, ENDPOINT_JOBS), &service, &jobs);
 
     TAILQ_INIT(&jobs.running);
     TAILQ_INIT(&jobs.queued);

@@ -113,7 +113,8 @@ static void on_fetched(void *context, const struct value *pillar, const char *fa
 static struct value *compile_locally(void *context, struct arena *arena, struct error *err)
 {
     const struct outlook *outlook = ((const struct view *)context)->outlook;
-    struct host host = {arena, outlook->config, &exec_registry, value_copy(arena, outlook->grains), value_map(arena)};
+    struct host host = {arena, outlook->config, &exec_registry, value_copy(arena, outlook->grains),
+                        value_map(arena)};
 
     return minion_fetch_pillar(&host, arena, err);
 }
@@ -129,7 +130,8 @@ static void fetch(struct view *view)
     view->fetching = true;
     TAILQ_CONCAT(&view->for_this_fetch, &view->for_next_fetch, link);
     if (!view->master || strcmp(config->file_client, "local") == 0) {
-        view->task = task_start(outlook->loop, config->request_channel_timeout, compile_locally, on_fetched, view);
+        view->task =
+            task_start(outlook->loop, config->request_channel_timeout, compile_locally, on_fetched, view);
         return;
     }
 
@@ -151,7 +153,8 @@ static struct view *view_of(struct outlook *outlook, const char *master)
             return view;
     }
     view = xmalloc(sizeof *view);
-    *view = (struct view){.outlook = outlook, .master = master ? xstrdup(master) : NULL, .arena = arena_new()};
+    *view =
+        (struct view){.outlook = outlook, .master = master ? xstrdup(master) : NULL, .arena = arena_new()};
     TAILQ_INIT(&view->for_this_fetch);
     TAILQ_INIT(&view->for_next_fetch);
     TAILQ_INSERT_TAIL(&outlook->views, view, link);
@@ -171,7 +174,8 @@ static void call_with_latest(const struct outlook *outlook, outlook_ready *ready
     const struct view *latest = TAILQ_FIRST(&outlook->views);
     struct arena *scratch = arena_new();
 
-    ready(context, latest && latest->pillar ? latest->pillar : failed_pillar(scratch, "no master has been reached"));
+    ready(context,
+          latest && latest->pillar ? latest->pillar : failed_pillar(scratch, "no master has been reached"));
     arena_free(scratch);
 }
 

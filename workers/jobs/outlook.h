@@ -20,7 +20,8 @@ bool outlook_reload_grains(struct outlook *outlook, struct error *err);
 
 /*
  * Calls `ready` with a master's pillar: at once if there is one, or else when it has been fetched. With NULL
- * for `master`, it is the latest from any master, which is not waited for, or without masters the local pillar.
+ * for `master`, it is the latest from any master, which is not waited for, or without masters the local
+ * pillar.
  */
 void outlook_with_pillar(struct outlook *outlook, const char *master, outlook_ready *ready, void *context);
 /* The same, with one fetched after this call. NULL fetches every master's; `ready` may be NULL. */

@@ -58,7 +58,8 @@ static void record_outcome(struct value *load, const struct outcome *outcome)
 }
 
 /* With several functions, each field of the result is a map by function. */
-static void run_several(struct host *host, struct value *load, const struct value *funs, const struct value *args)
+static void run_several(struct host *host, struct value *load, const struct value *funs,
+                        const struct value *args)
 {
     static const char *const fields[] = {"return", "retcode", "success"};
 
@@ -71,7 +72,8 @@ static void run_several(struct host *host, struct value *load, const struct valu
 
         record_outcome(one, &outcome);
         for (size_t field = 0; field < COUNT_OF(fields); field++)
-            map_set(map_get(load, fields[field]), value_str(host->arena, funs->items[i]), map_get(one, fields[field]));
+            map_set(map_get(load, fields[field]), value_str(host->arena, funs->items[i]),
+                    map_get(one, fields[field]));
     }
 }
 
@@ -91,13 +93,16 @@ static void keep_if_too_large(struct arena *arena, const struct config *config, 
 
     msgpack_write(&packed, load);
     if (packed.len > MSGPACK_MAX_STRING - ENVELOPE_ROOM) {
-        const char *path = arena_printf(arena, "%s/large_results/%s.p", config->cachedir, map_cstring(load, "jid"));
+        const char *path =
+            arena_printf(arena, "%s/large_results/%s.p", config->cachedir, map_cstring(load, "jid"));
         bool kept = folder_make(path_parent(arena, path), 0700, &err) &&
                     file_replace(path, buffer_bytes(&packed), 0600, &err);
 
         map_set(load, "return",
-                value_printf(arena, "The result has %zu bytes, more than the 50 MiB that a message may. %s %s", packed.len,
-                             kept ? "It is on the minion, as msgpack, in" : "It is lost:", kept ? path : err.text));
+                value_printf(
+                    arena, "The result has %zu bytes, more than the 50 MiB that a message may. %s %s",
+                    packed.len,
+                    kept ? "It is on the minion, as msgpack, in" : "It is lost:", kept ? path : err.text));
         map_set(load, "fun_args", value_list(arena));
         map_remove(load, "out");
     }
@@ -148,7 +153,8 @@ static void announce_start(struct arena *arena, const struct job_start *start)
     struct error err;
 
     map_set_text(data, "id", start->config->id);
-    map_set(event, "tag", value_printf(arena, "salt/job/%s/start/%s", map_cstring(start->job, "jid"), start->config->id));
+    map_set(event, "tag",
+            value_printf(arena, "salt/job/%s/start/%s", map_cstring(start->job, "jid"), start->config->id));
     map_set(event, "data", data);
     list_append(events, event);
     map_set_text(load, "cmd", "_minion_event");
@@ -170,7 +176,8 @@ void job_run(const struct job_start *start)
     const struct value *fun = map_get(job, "fun");
     const char *jid = map_cstring(job, "jid");
     struct arena *arena = arena_new();
-    struct host host = {arena, config, &exec_registry, (struct value *)start->grains, (struct value *)start->pillar, job};
+    struct host host = {
+        arena, config, &exec_registry, (struct value *)start->grains, (struct value *)start->pillar, job};
     struct value *load = return_load(arena, job);
     struct error err;
 
@@ -182,7 +189,8 @@ void job_run(const struct job_start *start)
     if (!running_record(config, job, &err))
         log_error("saltutil.find_job will not find the job %s: %s", jid, err.text);
     if (value_truthy(map_get(job, "ret")))
-        log_error("The job %s names the returner %s, and Brine has no returners", jid, value_str(arena, map_get(job, "ret")));
+        log_error("The job %s names the returner %s, and Brine has no returners", jid,
+                  value_str(arena, map_get(job, "ret")));
     if (value_truthy(map_get(job, "start_event")))
         announce_start(arena, start);
 

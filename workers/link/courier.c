@@ -1,4 +1,5 @@
-/* Delivers the spool, one result at a time, oldest first. A result leaves it once a master has acknowledged it. */
+/* Delivers the spool, one result at a time, oldest first. A result leaves it once a master has acknowledged
+ * it. */
 #include <stdlib.h>
 
 #include "common/base/log.h"

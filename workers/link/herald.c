@@ -44,7 +44,8 @@ static void save(const struct herald *herald)
     struct arena *arena = arena_new();
     struct error err;
 
-    if (!file_replace_unsynced(record_path(arena, herald->link->config), msgpack_pack(arena, herald->told), 0600, &err))
+    if (!file_replace_unsynced(record_path(arena, herald->link->config), msgpack_pack(arena, herald->told),
+                               0600, &err))
         log_error("The start event may be repeated: %s", err.text);
     arena_free(arena);
 }

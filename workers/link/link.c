@@ -47,7 +47,8 @@ static bool load_key(struct link *link, struct error *err)
 
     const struct value *grains = grains_load(link->key->arena, config, err);
 
-    link->key->autosign_grains = grains ? minion_pick_grains(link->key->arena, grains, config->autosign_grains) : NULL;
+    link->key->autosign_grains =
+        grains ? minion_pick_grains(link->key->arena, grains, config->autosign_grains) : NULL;
     return grains != NULL;
 }
 
@@ -63,11 +64,16 @@ static void on_reload(void *context)
 bool link_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {
-        {"request", relay_request}, {"spooled", serve_spooled}, {"serves", serve_serves}, {"masters", serve_masters}, {0},
+        {"request", relay_request},
+        {"spooled", serve_spooled},
+        {"serves", serve_serves},
+        {"masters", serve_masters},
+        {0},
     };
     static const struct ipc_service service = {ops};
     struct link link = {self, self->config};
-    struct ipc_server *server = ipc_server_new(self->loop, worker_socket(self, ENDPOINT_LINK), &service, &link);
+    struct ipc_server *server =
+        ipc_server_new(self->loop, worker_socket(self, ENDPOINT_LINK), &service, &link);
 
     TAILQ_INIT(&link.waiting);
     masters_init(&link);

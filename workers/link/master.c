@@ -40,7 +40,8 @@ static void disconnect(struct master *master, const char *why, bool for_good)
 static void log_failure(struct master *master, enum signin_status status, const char *why)
 {
     bool repeated = master->last_failure && strcmp(master->last_failure, why) == 0;
-    enum log_level level = status == SIGNIN_UNTRUSTED || status == SIGNIN_REJECTED ? LEVEL_CRITICAL : LEVEL_WARNING;
+    enum log_level level =
+        status == SIGNIN_UNTRUSTED || status == SIGNIN_REJECTED ? LEVEL_CRITICAL : LEVEL_WARNING;
 
     log_write(repeated ? LEVEL_DEBUG : level, "%s the master %s: %s",
               master->state == MASTER_CONNECTED ? "Lost" : "Cannot sign in to", master->name, why);
@@ -128,7 +129,8 @@ void master_stop(struct master *master)
 }
 
 struct master *master_new(struct ev_loop *loop, const struct config *config, const struct minion_key *key,
-                          const char *name, const struct master_events *events, void *owner, struct error *err)
+                          const char *name, const struct master_events *events, void *owner,
+                          struct error *err)
 {
     static const struct subscription_events of_subscription = {on_confirmed, on_job, on_subscription_closed};
     struct arena *arena = arena_new();
@@ -164,8 +166,9 @@ bool master_takes_requests(const struct master *master)
 struct value *master_describe(struct arena *arena, const struct master *master)
 {
     static const char *const states[] = {
-        [MASTER_IDLE] = "standby",           [MASTER_WAITING] = "waiting",     [MASTER_SIGNING_IN] = "signing in",
-        [MASTER_SUBSCRIBING] = "subscribing", [MASTER_CONNECTED] = "connected", [MASTER_REJECTED] = "rejected",
+        [MASTER_IDLE] = "standby",          [MASTER_WAITING] = "waiting",
+        [MASTER_SIGNING_IN] = "signing in", [MASTER_SUBSCRIBING] = "subscribing",
+        [MASTER_CONNECTED] = "connected",   [MASTER_REJECTED] = "rejected",
     };
     const char *address = channel_address(master->channel);
     struct value *row = value_map(arena);
@@ -174,6 +177,7 @@ struct value *master_describe(struct arena *arena, const struct master *master)
     map_set(row, "address", address ? value_text(arena, address) : value_null());
     map_set_text(row, "state", states[master->state]);
     map_set_int(row, "seconds", (int64_t)(clock_steady() - master->since));
-    map_set(row, "last_failure", master->last_failure ? value_text(arena, master->last_failure) : value_null());
+    map_set(row, "last_failure",
+            master->last_failure ? value_text(arena, master->last_failure) : value_null());
     return row;
 }

@@ -39,7 +39,8 @@ struct master {
 };
 
 struct master *master_new(struct ev_loop *loop, const struct config *config, const struct minion_key *key,
-                          const char *name, const struct master_events *events, void *owner, struct error *err);
+                          const char *name, const struct master_events *events, void *owner,
+                          struct error *err);
 void master_free(struct master *master);
 
 /* These take an idle master: to try it now, or after its back-off. */

@@ -72,7 +72,8 @@ static void on_failback(void *owner)
 static void settle_on(struct link *link, struct master *chosen)
 {
     const struct config *config = link->config;
-    double interval = config->master_failback_interval ? config->master_failback_interval : config->master_alive_interval;
+    double interval =
+        config->master_failback_interval ? config->master_failback_interval : config->master_alive_interval;
 
     for (size_t i = 0; i < link->master_count; i++) {
         struct master *other = link->masters[i];
@@ -134,7 +135,8 @@ static void fail_over(struct link *link, struct master *failed)
 static void on_failed(void *owner, struct master *master, enum signin_status status)
 {
     struct link *link = owner;
-    /* A lost connection gets one more try, and a key that is pending is waited for, as an operator expects. */
+    /* A lost connection gets one more try, and a key that is pending is waited for, as an operator expects.
+     */
     bool stays = (master->was_connected || status == SIGNIN_PENDING) && master->state == MASTER_WAITING &&
                  !count_in_state(link, MASTER_CONNECTED);
 
