@@ -127,9 +127,7 @@ struct value *pillar_top(struct arena *arena, const struct config *config, const
 struct value *pillar_fetch(struct arena *arena, const struct host *host, const struct pillar_request *request,
                            struct error *err)
 {
-    const char *file_client = host->config->file_client;
-
-    if (!host->uplink || (file_client && strcmp(file_client, "local") == 0))
+    if (!host->uplink)
         return pillar_compile(arena, host->config, host->functions, request);
 
     struct value *pillar = uplink_request(host->uplink, arena, pillar_request_write(arena, request), err);

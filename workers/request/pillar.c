@@ -1,4 +1,6 @@
 /* A minion's pillar. The request is also how its grains reach the master. */
+#include "render/pillar/pillar.h"
+#include "modules/modules.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 
@@ -82,10 +84,11 @@ static void on_compiled(struct request *request, const struct value *pillar, con
 }
 
 /* Runs in a child. */
-static struct value *compile(const struct request *request UNUSED, struct arena *arena,
-                             struct error *err UNUSED)
+static struct value *compile(const struct request *request, struct arena *arena, struct error *err UNUSED)
 {
-    return value_map(arena);
+    struct pillar_request wanted = pillar_request_read(request->id, request->load);
+
+    return pillar_compile(arena, request->handler->config, &exec_registry, &wanted);
 }
 
 static void serve_pillar(struct request *request)
@@ -97,6 +100,7 @@ static void serve_pillar(struct request *request)
 const struct request_kind pillar_requests[] = {
     {"_pillar", SENDER_MINION, serve_pillar,
      FIELDS(NEEDS("grains", FIELD_MAP), TAKES("saltenv", FIELD_TEXT), TAKES("pillarenv", FIELD_TEXT),
-            TAKES("pillar_override", FIELD_MAP), TAKES("extra_minion_data", FIELD_MAP))},
+            TAKES("pillar_override", FIELD_MAP), TAKES("extra_minion_data", FIELD_MAP),
+            TAKES("ext", FIELD_MAP))},
     {0},
 };
