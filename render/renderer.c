@@ -154,3 +154,17 @@ struct value *renderer_run(struct arena *arena, const struct render_source *sour
     return value_is(data, VALUE_TEXT) && stage[-1]->run == jinja_render ? as_saved(arena, source->text, data)
                                                                         : data;
 }
+
+struct value *renderer_run_template(struct arena *arena, const struct render_source *source,
+                                    const char *engine, struct error *err)
+{
+    if (strcmp(engine, "jinja") != 0) {
+        error_format(err, "%s: the template engine '%s' is not available", source->name, engine);
+        return NULL;
+    }
+
+    struct value *text =
+        jinja_render(arena, source, value_string(arena, source_without_bom(source->text)), err);
+
+    return text ? as_saved(arena, source->text, text) : NULL;
+}

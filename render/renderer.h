@@ -11,6 +11,10 @@
 struct value *renderer_run(struct arena *arena, const struct render_source *source, const char *pipeline,
                            struct error *err);
 
+/* Text to text, for a file that is installed rather than read: a "#!" line means nothing in it. */
+struct value *renderer_run_template(struct arena *arena, const struct render_source *source,
+                                    const char *engine, struct error *err);
+
 /* One stage, as a row of the table in renderer.c. `input` is text, or the data that the last stage made. */
 typedef struct value *renderer_stage(struct arena *arena, const struct render_source *source,
                                      struct value *input, struct error *err);

@@ -2,21 +2,25 @@
 
 #include "cli/common/call.h"
 
-const struct flag target_flags[] = {
-    {"-L --list", NULL, "The target is a list of ids, separated by commas or spaces."},
-    {"-E --pcre", NULL, "The target is a regular expression for the id."},
-    {"-G --grain", NULL, "The target is GRAIN:GLOB."},
-    {"-P --grain-pcre", NULL, "The target is GRAIN:REGEX."},
-    {"-I --pillar", NULL, "The target is KEY:GLOB, in the pillar."},
-    {"-J --pillar-pcre", NULL, "The target is KEY:REGEX, in the pillar."},
-    {"-S --ipcidr", NULL, "The target is an address or a subnet."},
-    {"-C --compound", NULL, "The target joins others with and, or and not: 'web* and G@os:Debian'."},
-    {"-N --nodegroup", NULL, "The target is one of the master's nodegroups."},
-    {"--delimiter", "TEXT", "What separates the keys in a grain or pillar target. Default: a colon."},
-    {"-R --range"},
-    {"-H --hosts"},
-    {0},
-};
+/* clang-format off */
+#define TARGET_FLAGS(compound) \
+    {"-L --list", NULL, "The target is a list of ids, separated by commas or spaces."}, \
+    {"-E --pcre", NULL, "The target is a regular expression for the id."}, \
+    {"-G --grain", NULL, "The target is GRAIN:GLOB."}, \
+    {"-P --grain-pcre", NULL, "The target is GRAIN:REGEX."}, \
+    {"-I --pillar", NULL, "The target is KEY:GLOB, in the pillar."}, \
+    {"-J --pillar-pcre", NULL, "The target is KEY:REGEX, in the pillar."}, \
+    {"-S --ipcidr", NULL, "The target is an address or a subnet."}, \
+    {compound, NULL, "The target joins others with and, or and not: 'web* and G@os:Debian'."}, \
+    {"-N --nodegroup", NULL, "The target is one of the master's nodegroups."}, \
+    {"--delimiter", "TEXT", "What separates the keys in a grain or pillar target. Default: a colon."}, \
+    {"-R --range"}, \
+    {"-H --hosts"}, \
+    {0}
+/* clang-format on */
+
+const struct flag target_flags[] = {TARGET_FLAGS("-C --compound")};
+const struct flag copy_target_flags[] = {TARGET_FLAGS("--compound")};
 
 const struct flag job_flags[] = {
     {"-t --timeout", "SECONDS", "How long to wait before asking the minions whether the job still runs.",
@@ -121,21 +125,32 @@ static void rewrite_as_doc_call(const struct command *command)
     list_insert(command->words, 1, value_text(command->arena, "sys.doc"));
 }
 
+struct job_order order_for_target(const struct command *command)
+{
+    const struct value *target = command->words->items[0];
+
+    return (struct job_order){
+        .tgt =
+            command_has(command, "list") ? split_names(command->arena, value_cstring(target), ", ") : target,
+        .tgt_type = target_type(command),
+        .extras = extras_of(command),
+        .returner = command_text(command, "return"),
+        .timeout = command->config->timeout,
+    };
+}
+
 struct job_order order_from_command(const struct command *command)
 {
     struct arena *arena = command->arena;
     const struct value *words = command->words;
-    struct job_order order = {.tgt_type = target_type(command),
-                              .extras = extras_of(command),
-                              .returner = command_text(command, "return"),
-                              .timeout = command->config->timeout};
 
     if (command_has(command, "doc"))
         rewrite_as_doc_call(command);
     if (words->count < (command_has(command, "preview-target") ? 1U : 2U))
         command_misused(command, "it needs a target and a function");
-    order.tgt = command_has(command, "list") ? split_names(arena, value_cstring(words->items[0]), ", ")
-                                             : words->items[0];
+
+    struct job_order order = order_for_target(command);
+
     order.fun = words->count > 1 ? words->items[1] : value_text(arena, "");
     if (strchr(value_cstring(order.fun), ',')) {
         order.fun = split_names(arena, value_cstring(order.fun), ",");

@@ -1,8 +1,11 @@
 /* A request handler: it takes requests from the router, and holds the master's private key. */
 #include "crypto/keypair.h"
+#include "store/files/git/pillar.h"
+#include "store/files/server.h"
 #include "store/jid.h"
 #include "store/keys.h"
 #include "workers/request/admit.h"
+#include "workers/request/files.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 #include "workers/workers.h"
@@ -31,11 +34,22 @@ static bool ensure_pair(const struct config *config, const char *name, struct er
     return key != NULL;
 }
 
+static bool check_file_options(const struct config *config, struct error *err)
+{
+    struct arena *arena = arena_new();
+    struct git_remote *remotes;
+    bool ok = fileserver_new(arena, config, NULL, err) && git_pillar_remotes(arena, config, &remotes, err);
+
+    arena_free(arena);
+    return ok;
+}
+
 bool master_prepare(const struct config *config, struct error *err)
 {
     bool signs = config->master_sign_pubkey && !config->master_use_pubkey_signature;
 
-    return keys_make_folders(config, err) && ensure_pair(config, "master", err) &&
+    return check_file_options(config, err) && keys_make_folders(config, err) &&
+           ensure_pair(config, "master", err) &&
            (!signs || ensure_pair(config, config->master_sign_key_name, err)) && secrets_create(config, err);
 }
 
@@ -93,6 +107,13 @@ static void on_router_gone(void *owner, struct ipc *closed)
         worker_fail(desk->handler.worker, "the router's socket has gone from sock_dir");
 }
 
+static void on_reload(void *context)
+{
+    struct handler *handler = context;
+
+    files_reloaded(handler->files);
+}
+
 bool request_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {{"remote", serve_remote}, {"local", serve_local}, {0}};
@@ -106,12 +127,15 @@ bool request_main(struct worker *self, struct error *err)
     handler->events = event_sender_new(self->loop, self->config);
     worker_report(self, "refused", &handler->refused);
     handler->slow = slow_lane_new(self);
+    handler->files = files_new(self->config);
+    worker_on_reload(self, on_reload, handler);
     desk.dispatcher = ipc_dial(self->loop, self->config, ENDPOINT_HANDLERS, &service, &desk);
     join_router(&desk);
 
     bool ok = worker_run(self, err);
 
     slow_lane_free(handler->slow);
+    files_free(handler->files);
     ipc_free(handler->store);
     ipc_free(handler->publisher);
     ipc_free(handler->router);

@@ -17,6 +17,7 @@ struct handler {
     struct ipc *publisher;
     struct event_sender *events;
     struct slow_lane *slow;
+    struct files *files;
     size_t refused;
 };
 

@@ -38,6 +38,7 @@ extern const struct request_kind signin_requests[];
 extern const struct request_kind publish_requests[];
 extern const struct request_kind report_requests[];
 extern const struct request_kind pillar_requests[];
+extern const struct request_kind file_requests[];
 
 /* The one way to a request's function: it checks the sender and the fields first. */
 void table_serve(struct request *request);

@@ -15,7 +15,7 @@ struct route {
 
 static struct value *render(struct call *call, const struct render_source *source)
 {
-    return call_fail(call, "cannot render %s", source->name); /*RENDER*/
+    return renderer_run_template(call->arena, source, call_cstring(call, "template"), call->err);
 }
 
 static const char *rendered_argument(struct call *call, const char *name)
