@@ -92,13 +92,22 @@ static bool parse_spec(struct bytes rest, bool for_number, struct spec *spec)
     return !rest.len;
 }
 
+static bool spec_suits(const struct spec *spec, const struct value *value)
+{
+    if (value->type == VALUE_TEXT)
+        return !spec->sign && !spec->alternate && !spec->grouping && spec->align != '=';
+    if (spec->grouping == ',' && spec->type && strchr("bcnoxX", spec->type))
+        return false;
+    return value->type == VALUE_FLOAT || (number_is(value) && !(spec->has_precision && strchr("bcdnoxX", spec->type)));
+}
+
 static bool write_value(struct render *render, struct buffer *out, struct value *value, struct bytes written)
 {
     struct spec spec = {0};
 
     if (!written.len)
         return show(render, out, value, SHOW_STR);
-    if ((!number_is(value) && value->type != VALUE_TEXT) || !parse_spec(written, number_is(value), &spec))
+    if (!parse_spec(written, number_is(value), &spec) || !spec_suits(&spec, value))
         return error_set(render->err, "the format '%.*s' does not suit a %s", BYTES_ARGS(written),
                          object_type_name(value));
     return number_is(value) ? spec_write_number(render, out, &spec, value)

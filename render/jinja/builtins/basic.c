@@ -160,7 +160,7 @@ static struct value *filter_filesizeformat(const struct use *use)
 /* How many bytes a unit such as "k", "mb" or "gib" stands for; 0 if it is none. */
 static double unit_size(struct bytes unit, bool metric)
 {
-    const char *letter = unit.len ? memchr(size_letters, unit.data[0], strlen(size_letters)) : NULL;
+    const char *letter = unit.len && unit.data[0] ? strchr(size_letters, unit.data[0]) : NULL;
     struct bytes ending = bytes_from(unit, 1);
 
     if (!letter ||

@@ -1,0 +1,207 @@
+"""Templates give what Jinja2 gives under Salt, and the renderers around it behave."""
+
+import copy
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import jinja_samples
+import msgpack
+import pytest
+import salt.exceptions
+import salt.utils.templates
+
+DRIVER = Path(os.environ.get("BRINE_BIN", "build/bin")).parent / "tools/render"
+REFUSED = "refused"
+CONTEXT = {
+    "n": 7, "s": "<s>", "l": [2, 1], "d": {"b": 1, "a": 2},
+    "people": [{"name": "ops", "uid": 30, "team": "x", "admin": True}, {"name": "Dev", "uid": 4, "team": "Y"},
+               {"name": "ci", "uid": 100, "team": "X", "admin": False}],
+}
+FILES = {
+    "macros": "{% import 'base' as base %}{% set version, _hidden = 1, 2 %}"
+              "{% macro show() %}{{ late | d('unset') }}{% endmacro %}text\n",
+    "item": "<{{ item | d }}{{ loop is defined }}>\n",
+    "includes_nothing": "{% include 'nope' %}",
+    "base": "[{% block a %}A{% endblock %}|{% block b %}B{% endblock %}]",
+    "middle": "{% extends 'base' %}{% block b %}M{% endblock %}",
+    "data": "k: {{ n }}\n",
+}
+
+
+def run(cases):
+    done = subprocess.run([DRIVER], input=msgpack.packb(cases), stdout=subprocess.PIPE, check=True, timeout=120)
+    return msgpack.unpackb(done.stdout, strict_map_key=False)
+
+
+def render(text, pipeline="jinja", **case):
+    (answer,) = run([{"text": text, "pipeline": pipeline, **case}])
+    assert "error" not in answer, answer["error"]
+    return answer["result"]
+
+
+def error_of(text, pipeline="jinja", **case):
+    (answer,) = run([{"text": text, "pipeline": pipeline, **case}])
+    return answer["error"]
+
+
+def with_salt(text, folder, options):
+    context = {**copy.deepcopy(CONTEXT), "opts": options, "saltenv": None}
+    try:
+        return salt.utils.templates.render_jinja_tmpl(text, context, str(folder / "case"))
+    except (salt.exceptions.SaltRenderError, TypeError):  # Salt fails to word some errors
+        return REFUSED
+
+
+def differences(texts, folder, options):
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    case = {"pipeline": "jinja", "context": CONTEXT, "files": FILES, "options": options}
+    answers = run([{"text": text, **case} for text in texts])
+    pairs = [(text, with_salt(text, folder, options), answer) for text, answer in zip(texts, answers)]
+    assert sum(theirs != REFUSED for _, theirs, _ in pairs) > len(texts) / 2
+    return [f"{text}\n  Salt:  {theirs!r}\n  Brine: {ours.get('result', ours.get('error'))!r}"
+            for text, theirs, ours in pairs if ours.get("result", REFUSED) != theirs]
+
+
+def test_fixed_templates(tmp_path):
+    lines = (Path(__file__).parent / "jinja/templates.txt").read_text().splitlines()
+    found = differences([line.replace("⏎", "\n") for line in lines if not line.startswith("# ")], tmp_path, {})
+    assert not found, "\n".join(found)
+
+
+@pytest.mark.parametrize("make", [jinja_samples.expression, jinja_samples.statements])
+def test_generated_templates(tmp_path, make):
+    rng = random.Random(int(os.environ.get("SEED", "1")))
+    found = differences([make(rng) for _ in range(int(os.environ.get("SAMPLES", "500")))], tmp_path, {})
+    assert not found, "\n".join(sorted(found, key=len)[:20])
+
+
+def test_allow_undefined(tmp_path):
+    texts = ["[{{ nope }}{{ d.nope ~ 1 }}]", "{% for x in nope %}{% else %}{{ not nope }}{% endfor %}", "{{ nope.x }}"]
+    assert not differences(texts, tmp_path, {"allow_undefined": True})
+
+
+def test_an_error_shows_its_place_and_the_way_there():
+    files = {"lib.jinja": "one\n{% macro m() %}\n{{ d.nope.x }}\n{% endmacro %}\n", "part": "{% import 'lib.jinja' as lib %}\n{{ lib.m() }}"}
+    assert error_of("#jinja2: {}\n\n{% include 'part' %}", name="a.sls", files=files, context=CONTEXT).splitlines() == [
+        "lib.jinja, line 3: 'dict object' has no attribute 'nope'",
+        "     1 | one",
+        "     2 | {% macro m() %}",
+        ">    3 | {{ d.nope.x }}",
+        "     4 | {% endmacro %}",
+        "called from part, line 2",
+        "included from a.sls, line 3",
+    ]
+
+
+@pytest.mark.parametrize(("text", "start", "shown"), [
+    ("a: 1\nb: {{ 'x: y' }}\n", "case, line 2: ", ">    2 | b: x: y"),
+    ("#!json\n{\n,}", "case, line 3: ", ">    3 | ,}"),
+    ("\n{% import_yaml 'bad.yaml' as x %}", "bad.yaml, line 2: ", "loaded from case, line 2"),
+    ("\n{% include 'bad.jinja' %}", "bad.jinja, line 1: ", "loaded from case, line 2"),
+    ("\n{{ 'a: b: c' | load_yaml }}", "case, line 2: the input of load_yaml, line 1: ", ">    1 | a: b: c"),
+    ("\n{{ [1,\n", "case, line 2: ", "never closed"),
+    (b"a\n\xff", "case, line 2: ", "not UTF-8"),
+    ("#!py\n", "case, line 1: ", "'py' is not available"),
+    ("#!yaml|jinja\na: 1", "case: ", "takes text"),
+    ("{{ 'a' | urlize }}", "case, line 1: urlize: ", "does not implement"),
+])
+def test_errors(text, start, shown):
+    error = error_of(text, "jinja|yaml", files={"bad.yaml": "a: 1\na: 2", "bad.jinja": "{{ + }}"})
+    assert error.startswith(start)
+    assert shown in error
+
+
+DOUBLING = "{% set ns = namespace(v=START) %}{% for _ in range(99) %}{% set ns.v = STEP %}{% endfor %}"
+
+
+@pytest.mark.parametrize(("text", "limit"), [
+    ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "nests too deeply"),
+    ("{% include 'self' %}", "nests too deeply"),
+    ("{% extends 'child' %}", "nests too deeply"),
+    ("{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}", "nests too deeply"),
+    ("{{ " + "1 + " * 10000 + "1 }}", "nests too deeply"),
+    ("{% set a, b = [], [] %}{% do a.append(a), b.append(b) %}{{ a == b }}", "nests too deeply"),
+    ("{{ " + "(" * 10000 + ")" * 10000 + " }}", "nested more than"),
+    ("{% if 1 %}" * 10000, "nested more than"),
+    ("{% set a = [] %}{% do a.append(a) %}{{ a | json }}", "holds itself"),
+    ("{% set t = '{{ salt.slsutil.renderer(string=t, t=t) }}' %}{{ salt.slsutil.renderer(string=t, t=t) }}", "32"),
+    ("{{ 'x' * 10 ** 12 }}", "MB"),
+    ("{{ [0] * 10 ** 12 }}", "MB"),
+    ("{{ '%999999999999d' % 1 }}", "MB"),
+    ("{{ 'x'.ljust(10 ** 12) }}", "MB"),
+    ("{{ 9 ** (9 ** 9) }}", "bits"),
+    (DOUBLING.replace("START", "'x'").replace("STEP", "ns.v ~ ns.v"), "MB"),
+    (DOUBLING.replace("START", "1").replace("STEP", "[ns.v, ns.v]") + "{{ ns.v | yaml }}", "MB"),
+    ("{% set r = range(9999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}", "steps"),
+], ids=lambda given: given[:40])
+def test_a_runaway_template_is_an_error(text, limit):
+    assert limit in error_of(text, files={"self": "{% include 'self' %}", "child": "{% extends 'child' %}"})
+
+
+def test_what_grows_in_a_loop_stays_within_the_memory_limit():
+    """Copied at each turn, each of the three would take gigabytes."""
+    text = """{% set ns = namespace(after='', before='', list=[]) %}
+        {%- for n in range(50000) %}
+          {%- set ns.after = ns.after ~ (',' if ns.after else '') ~ n %}
+          {%- set ns.before = n ~ ',' ~ ns.before %}
+          {%- set ns.list = ns.list + [n] %}
+        {%- endfor %}{{ ns.after == ns.list | join(',') }} {{ ns.before == ns.list | reverse | join(',') ~ ',' }}"""
+    assert render(text) == "True True"
+
+
+def test_a_function_gets_a_text_that_was_added_to_as_it_was():
+    text = "{% set a = '/' ~ 'x' * 600 %}{% set b = a ~ '/y' %}{{ salt['file.basename'](a) | length }}"
+    assert render(text) == "600"
+
+
+def test_changes_to_pillar_last_for_the_render_alone():
+    pillar = {"app": {"hosts": ["a"]}, "n": 1}
+    text = """{% do pillar.app.hosts.append('b') %}{% do pillar.pop('n') %}
+        {%- do salt['defaults.merge'](pillar.app, {'port': 1}) %}{{ pillar }} {{ salt['match.pillar']('app:hosts:b') }}"""
+    assert run([{"text": text, "pipeline": "jinja", "pillar": pillar}]) == [
+        {"result": "{'app': {'hosts': ['a', 'b'], 'port': 1}} True", "pillar": pillar}]
+
+
+def test_functions():
+    text = """{{ salt['grains.filter_by']({'Debian': {'a': 1}, 'Suse': {'a': grains.nope}}) }} {{ 'test.ping' in salt }}
+        {{- salt.get('no.such', 0) }} {{ salt.test.echo('e') }} {{ salt['grains.get']('os_family', nope) }}
+        {{- ifelse('G@os_family:Suse', 1, true, 2, 3) }} {{ 'root' | get_uid }} {{ ('sh' | which).endswith('/sh') }}"""
+    assert render(text, grains={"os_family": "Debian"}, options={"id": "m"}) == "{'a': 1} True0 e Debian2 0 True"
+    assert "'nope' is undefined" in error_of("{{ salt['file.dirname'](nope) }}")
+
+
+def test_where_a_file_is():
+    where = "{{ tpldir }} {{ tplfile }} {{ tpldot }} {{ slspath }}"
+    files = {"x/y/where": where, "a/b/near": "near", "a/far": "far", "x/y/only": "only"}
+    text = (where + "|{% include './near' %}|{% include '../far' %}|{% import 'x/y/where' as w %}{{ w }}"
+            "|{% include './only' %}|{% include './near' %}")
+    assert render(text, name="a/b/init.sls", sls="a.b", files=files).split("|") == [
+        "a/b a/b/init.sls a.b a/b", "near", "far", "x/y x/y/where x.y a/b", "only", "near"]
+    assert "outside the roots" in error_of("{% include 'a/../../x' %}")
+
+
+@pytest.mark.parametrize(("text", "options", "data"), [
+    ("a: {{ 1 }}", {}, {"a": 1}),
+    ("a: '{{ 1 }}'", {"renderer": "yaml"}, {"a": "{{ 1 }}"}),
+    ('{"a": {{ 1 }} }', {"renderer": "json_jinja"}, {"a": 1}),
+    ('#! jinja | json\r\n{"a": {{ 1 }} }', {}, {"a": 1}),
+    ("#!/bin/sh\na: {{ 1 }}", {}, {"a": 1}),
+    ("a: '{{ 1 }}'", {"renderer_blacklist": ["jinja"]}, {"a": "{{ 1 }}"}),
+    ("#!jinja|yaml\na: '{{ 1 }}'", {"renderer_whitelist": ["yaml"]}, {"a": "{{ 1 }}"}),
+    (" \n", {}, {}),
+    ("{# nothing #}", {}, {}),
+    ("\ufeff#!jinja\r\n{% if 1 -%}\r\na{% endif %}\r\n", {}, "\ufeff#!jinja\r\na\r\n"),
+    ("\ufeff{% include 'saved' %}\r\nb: 2", {}, {"a": "x\n", "b": 2}),
+    ("a: [[ 1 ]]", {"jinja_env": {"variable_start_string": "[[", "variable_end_string": "]]"}}, {"a": 1}),
+    ("a: [[ 1 ]]", {"jinja_sls_env": {"variable_start_string": "[[", "variable_end_string": "]]"}}, {"a": [[1]]}),
+    ("#!jinja\n {% if 1 %}\na{% endif %}", {"jinja_trim_blocks": True, "jinja_lstrip_blocks": True}, "#!jinja\na"),
+])
+def test_pipelines(text, options, data):
+    assert render(text, None, options=options, files={"saved": "\ufeffa: |\r\n  x\r\n"}) == data
+
+
+def test_a_file_with_no_allowed_renderer_is_an_error():
+    assert "rules out all" in error_of("a: 1", "yaml", options={"renderer_blacklist": ["yaml"]})
