@@ -98,7 +98,8 @@ static bool spec_suits(const struct spec *spec, const struct value *value)
         return !spec->sign && !spec->alternate && !spec->grouping && spec->align != '=';
     if (spec->grouping == ',' && spec->type && strchr("bcnoxX", spec->type))
         return false;
-    return value->type == VALUE_FLOAT || (number_is(value) && !(spec->has_precision && strchr("bcdnoxX", spec->type)));
+    return value->type == VALUE_FLOAT ||
+           (number_is(value) && !(spec->has_precision && strchr("bcdnoxX", spec->type)));
 }
 
 static bool write_value(struct render *render, struct buffer *out, struct value *value, struct bytes written)

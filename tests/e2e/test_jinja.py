@@ -54,38 +54,46 @@ def with_salt(text, folder, options):
         return REFUSED
 
 
-def differences(texts, folder, options):
+def compare(texts, folder, options):
+    """Return the results, which Salt and Brine must agree on. Salt's YAML anchors are a known difference."""
     for name, text in FILES.items():
         (folder / name).write_text(text)
     case = {"pipeline": "jinja", "context": CONTEXT, "files": FILES, "options": options}
     answers = run([{"text": text, **case} for text in texts])
-    pairs = [(text, with_salt(text, folder, options), answer) for text, answer in zip(texts, answers)]
-    assert sum(theirs != REFUSED for _, theirs, _ in pairs) > len(texts) / 2
-    return [f"{text}\n  Salt:  {theirs!r}\n  Brine: {ours.get('result', ours.get('error'))!r}"
-            for text, theirs, ours in pairs if ours.get("result", REFUSED) != theirs]
+    results = [with_salt(text, folder, options) for text in texts]
+    found = [f"{text}\n  Salt:  {theirs!r}\n  Brine: {ours.get('result', ours.get('error'))!r}"
+             for text, theirs, ours in zip(texts, results, answers, strict=True)
+             if ours.get("result", REFUSED) != theirs and "id001" not in theirs.lower()]
+    assert not found, "\n".join(sorted(found, key=len)[:20])
+    return results
 
 
+@pytest.mark.filterwarnings("ignore:invalid escape sequence")
 def test_fixed_templates(tmp_path):
     lines = (Path(__file__).parent / "jinja/templates.txt").read_text().splitlines()
-    found = differences([line.replace("⏎", "\n") for line in lines if not line.startswith("# ")], tmp_path, {})
-    assert not found, "\n".join(found)
+    lines = [line.replace("⏎", "\n") for line in lines if not line.startswith("# ")]
+    results = compare([line.removeprefix("! ") for line in lines], tmp_path, {})
+    for line, result in zip(lines, results, strict=True):
+        assert (result == REFUSED) == line.startswith("! "), line
 
 
 @pytest.mark.parametrize("make", [jinja_samples.expression, jinja_samples.statements])
 def test_generated_templates(tmp_path, make):
     rng = random.Random(int(os.environ.get("SEED", "1")))
-    found = differences([make(rng) for _ in range(int(os.environ.get("SAMPLES", "500")))], tmp_path, {})
-    assert not found, "\n".join(sorted(found, key=len)[:20])
+    results = compare([make(rng) for _ in range(int(os.environ.get("SAMPLES", "500")))], tmp_path, {})
+    assert results.count(REFUSED) < len(results) / 2
 
 
 def test_allow_undefined(tmp_path):
     texts = ["[{{ nope }}{{ d.nope ~ 1 }}]", "{% for x in nope %}{% else %}{{ not nope }}{% endfor %}", "{{ nope.x }}"]
-    assert not differences(texts, tmp_path, {"allow_undefined": True})
+    assert compare(texts, tmp_path, {"allow_undefined": True}) == ["[1]", "True", REFUSED]
 
 
 def test_an_error_shows_its_place_and_the_way_there():
-    files = {"lib.jinja": "one\n{% macro m() %}\n{{ d.nope.x }}\n{% endmacro %}\n", "part": "{% import 'lib.jinja' as lib %}\n{{ lib.m() }}"}
-    assert error_of("#jinja2: {}\n\n{% include 'part' %}", name="a.sls", files=files, context=CONTEXT).splitlines() == [
+    files = {"lib.jinja": "one\n{% macro m() %}\n{{ d.nope.x }}\n{% endmacro %}\n",
+             "part": "{% import 'lib.jinja' as lib %}\n{{ lib.m() }}"}
+    error = error_of("#jinja2: {}\n\n{% include 'part' %}", name="a.sls", files=files, context=CONTEXT)
+    assert error.splitlines() == [
         "lib.jinja, line 3: 'dict object' has no attribute 'nope'",
         "     1 | one",
         "     2 | {% macro m() %}",
@@ -160,9 +168,9 @@ def test_a_function_gets_a_text_that_was_added_to_as_it_was():
 def test_changes_to_pillar_last_for_the_render_alone():
     pillar = {"app": {"hosts": ["a"]}, "n": 1}
     text = """{% do pillar.app.hosts.append('b') %}{% do pillar.pop('n') %}
-        {%- do salt['defaults.merge'](pillar.app, {'port': 1}) %}{{ pillar }} {{ salt['match.pillar']('app:hosts:b') }}"""
+        {%- do salt['defaults.merge'](pillar.app, {'port': 1}) %}{{ pillar }} {{ salt['pillar.get']('app:hosts:1') }}"""
     assert run([{"text": text, "pipeline": "jinja", "pillar": pillar}]) == [
-        {"result": "{'app': {'hosts': ['a', 'b'], 'port': 1}} True", "pillar": pillar}]
+        {"result": "{'app': {'hosts': ['a', 'b'], 'port': 1}} b", "pillar": pillar}]
 
 
 def test_functions():

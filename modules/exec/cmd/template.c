@@ -7,14 +7,14 @@ bool template_apply(struct call *call, const char *name, const struct value *con
     struct render_source source = {call->host, *text, name, .saltenv = call_cstring(call, "saltenv"),
                                    .context = context};
 
-    if (!call_bytes(call, "template").len || !bytes_trim(*text).len)
+    if (!call_bytes(call, "template").len)
         return true;
 
     const struct value *rendered =
-        renderer_run(call->arena, &source, call_cstring(call, "template"), call->err);
+        renderer_run_template(call->arena, &source, call_cstring(call, "template"), call->err);
 
     if (!rendered)
         return false;
     *text = value_content(rendered);
-    return value_is_string(rendered) || error_set(call->err, "%s renders to data, not to text", name);
+    return true;
 }
