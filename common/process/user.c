@@ -20,7 +20,7 @@ bool user_become_in_group(const char *name, const char *group, struct error *err
 
     gid_t gid = other ? other->gr_gid : own_gid;
 
-    if (getuid() == uid && geteuid() == uid && (group ? getegid() == gid : uid != 0))
+    if (getuid() == uid && geteuid() == uid && (!group || getegid() == gid))
         return true;
     if (initgroups(name, own_gid) == -1)
         return error_errno(err, "cannot take the groups of user '%s'", name);

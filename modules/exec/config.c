@@ -7,6 +7,7 @@
 
 /* The strongest first. */
 enum place {
+    IN_HOST, /* Salt's options hold the grains and the pillar, under those names */
     IN_OPTIONS,
     IN_GRAINS,
     IN_PILLAR,
@@ -23,8 +24,12 @@ static struct places places_of(const struct call *call, bool omit_grains)
 {
     const struct host *host = call->host;
     const struct value *master = map_get(host->pillar, "master");
+    struct value *own = value_map(call->arena);
 
+    map_set(own, "grains", host->grains);
+    map_set(own, "pillar", host->pillar);
     return (struct places){{
+        call_bool(call, "omit_opts") ? NULL : own,
         call_bool(call, "omit_opts") ? NULL : host->config->values,
         omit_grains ? NULL : host->grains,
         call_bool(call, "omit_pillar") ? NULL : host->pillar,

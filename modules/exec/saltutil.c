@@ -98,7 +98,7 @@ static struct value *saltutil_kill_all_jobs(struct call *call)
     return signal_all(call, SIGKILL);
 }
 
-static struct value *refresh(struct call *call, unsigned scope, bool wait)
+static struct value *refresh(struct call *call, unsigned scope, double wait)
 {
     if (call->host->config->role != ROLE_MINION)
         return call_fail(call, "only a minion can be refreshed");
@@ -107,12 +107,12 @@ static struct value *refresh(struct call *call, unsigned scope, bool wait)
 
 static struct value *saltutil_refresh_grains(struct call *call)
 {
-    return refresh(call, REFRESH_GRAINS | (call_bool(call, "refresh_pillar") ? REFRESH_PILLAR : 0), false);
+    return refresh(call, REFRESH_GRAINS | (call_bool(call, "refresh_pillar") ? REFRESH_PILLAR : 0), 0);
 }
 
 static struct value *saltutil_refresh_pillar(struct call *call)
 {
-    return refresh(call, REFRESH_PILLAR, call_bool(call, "wait"));
+    return refresh(call, REFRESH_PILLAR, call_bool(call, "wait") ? call_number(call, "timeout") : 0);
 }
 
 #define JID REQUIRED("jid", PARAM_CSTRING)
@@ -133,7 +133,7 @@ static const struct function functions[] = {
             OPTIONAL("clean_pillar_cache", PARAM_BOOL, "False")),
      "Have the minion detect its grains again, and fetch its pillar. No pillar is ever cached."},
     {"refresh_pillar", saltutil_refresh_pillar,
-     PARAMS(OPTIONAL("wait", PARAM_BOOL, "False"), LACKING("timeout", "30"),
+     PARAMS(OPTIONAL("wait", PARAM_BOOL, "False"), OPTIONAL("timeout", PARAM_NUMBER, "30"),
             OPTIONAL("clean_cache", PARAM_BOOL, "True")),
      "Have the minion fetch its pillar again; with wait, return once it has. No pillar is ever cached."},
     ALIAS("pillar_refresh", "refresh_pillar"),

@@ -9,7 +9,8 @@ enum refresh_scope {
 };
 
 /*
- * Jobs that start after this returns see the new grains; with `wait`, the new pillar too.
+ * Jobs that start after this returns see the new grains; with `wait` seconds to wait for it, the new
+ * pillar too.
  * With no minion running there is nothing to refresh, which is a success.
  */
-bool minion_refresh(const struct config *config, unsigned scope, bool wait, struct error *err);
+bool minion_refresh(const struct config *config, unsigned scope, double wait, struct error *err);
