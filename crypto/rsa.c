@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include <openssl/core_names.h>
 #include <openssl/decoder.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -251,17 +252,56 @@ bool rsa_verify(const struct rsa_key *key, enum rsa_hash hash, struct bytes cont
     return ok;
 }
 
+/* OpenSSL 3.0.22 refuses RSA_X931_PADDING without a digest, so the padding is made here: 6B BB … BB BA, data,
+ * CC. */
+static struct bytes x931_block(const struct rsa_key *key, struct bytes content,
+                               unsigned char out[MOST_BITS / 8])
+{
+    size_t len = (size_t)EVP_PKEY_get_size(key->pkey);
+
+    memset(out, 0xbb, len);
+    out[0] = 0x6b;
+    out[len - content.len - 2] = 0xba;
+    memcpy(out + len - content.len - 1, content.data, content.len);
+    out[len - 1] = 0xcc;
+    return (struct bytes){(const char *)out, len};
+}
+
+/* The modulus less `number`. X9.31 sends whichever of the two is smaller. */
+static struct bytes complement(const struct rsa_key *key, struct bytes number,
+                               unsigned char out[MOST_BITS / 8])
+{
+    BIGNUM *given = BN_bin2bn((const unsigned char *)number.data, (int)number.len, NULL);
+    BIGNUM *modulus = NULL;
+    int len = EVP_PKEY_get_size(key->pkey);
+
+    crypto_must(given && EVP_PKEY_get_bn_param(key->pkey, OSSL_PKEY_PARAM_RSA_N, &modulus) &&
+                    BN_sub(modulus, modulus, given) && BN_bn2binpad(modulus, out, len) == len,
+                "subtract");
+    BN_free(given);
+    BN_free(modulus);
+    return (struct bytes){(const char *)out, (size_t)len};
+}
+
 struct bytes rsa_x931_sign(struct arena *arena, const struct rsa_key *key, struct bytes content)
 {
-    unsigned char out[MOST_BITS / 8];
+    unsigned char one[MOST_BITS / 8];
+    unsigned char other[MOST_BITS / 8];
+    struct bytes signature = apply(begin(key, EVP_PKEY_sign_init, RSA_NO_PADDING), EVP_PKEY_sign,
+                                   x931_block(key, content, other), one);
+    struct bytes alternative = complement(key, signature, other);
 
-    return keep(arena, apply(begin(key, EVP_PKEY_sign_init, RSA_X931_PADDING), EVP_PKEY_sign, content, out));
+    return keep(arena, bytes_compare(signature, alternative) < 0 ? signature : alternative);
 }
 
 bool rsa_x931_verify(const struct rsa_key *key, struct bytes content, struct bytes signature)
 {
-    unsigned char out[MOST_BITS / 8];
-    EVP_PKEY_CTX *context = begin(key, EVP_PKEY_verify_recover_init, RSA_X931_PADDING);
+    unsigned char block[MOST_BITS / 8];
+    unsigned char one[MOST_BITS / 8];
+    unsigned char other[MOST_BITS / 8];
+    struct bytes expected = x931_block(key, content, block);
+    struct bytes recovered = apply(begin(key, EVP_PKEY_verify_recover_init, RSA_NO_PADDING),
+                                   EVP_PKEY_verify_recover, signature, one);
 
-    return content.len && secrets_equal(content, apply(context, EVP_PKEY_verify_recover, signature, out));
+    return secrets_equal(expected, recovered) || secrets_equal(expected, complement(key, recovered, other));
 }
