@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from lab import SALT_HOME, Lab, Software
+
+
+@pytest.fixture
+def lab():
+    made = Lab()
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="module")
+def module_lab():
+    made = Lab()
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="session")
+def salt_release():
+    """A function from a release of Salt to its Software. Outside CI, one that is not installed skips the test."""
+    def find(release="3008.6"):
+        software = Software("salt", SALT_HOME / release / "bin")
+        if not software.program().exists():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Salt {release} is not installed: make salt")
+        return software
+    return find
