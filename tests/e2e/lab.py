@@ -288,7 +288,7 @@ class Lab:
     def minion(self, minion_id, of=None, software=BRINE, **options):
         """A minion of the master `of`; without one, a masterless minion."""
         usual = {"id": minion_id, "acceptance_wait_time": 0.1 if software is BRINE else 1,
-                 "recon_default": 100, "recon_max": 500}
+                 "recon_default": 100, "recon_max": 500, "enable_fqdns_grains": False}
         if of:
             usual |= {"master": of.options["interface"], "master_port": of.options["ret_port"],
                       "transport": of.options.get("transport", "zeromq")}
