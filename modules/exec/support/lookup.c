@@ -42,6 +42,23 @@ static bool check_request(struct call *call, const struct value *settings, struc
                                        value_str(call->arena, others->entries[0].key));
 }
 
+static struct value *fetch_json(struct call *call, const char *url, const struct value *settings)
+{
+    const struct value *verify = map_get(settings, "verify_ssl");
+    const char *shown = url_without_credentials(call->arena, url);
+    struct http_request request = {url, map_cstring(settings, "method"), map_get(settings, "header_dict"),
+                                   .unverified = verify && !value_truthy(verify)};
+    struct http_response response;
+
+    if (map_get(settings, "data"))
+        request.body = bytes_of(value_str(call->arena, map_get(settings, "data")));
+    if (!http_send(call->arena, call->host->config, &request, &response, call->err))
+        return NULL;
+    if (!http_succeeded(&response))
+        return call_fail(call, "%s answered with status %ld", shown, response.status);
+    return json_load(call->arena, response.body, shown, call->err);
+}
+
 /* The key is NAME?VARIABLES: the profile has a request under that name, whose url is a template. */
 static struct value *read_rest(struct call *call, const struct sdb_address *address)
 {
@@ -51,24 +68,15 @@ static struct value *read_rest(struct call *call, const struct sdb_address *addr
     bytes_cut(bytes_of(address->key), BYTES("?"), &name, &query);
 
     const struct value *settings = map_get_bytes(address->profile, name);
-    const struct value *verify = map_get(settings, "verify_ssl");
-    struct render_source source = {call->host, value_content(map_get(settings, "url")), "the sdb url",
-                                   .context = variables_of(call->arena, query)};
-    const struct value *url =
-        check_request(call, settings, name) ? renderer_run(call->arena, &source, "jinja", call->err) : NULL;
-    struct http_request request = {value_content(url).data, map_cstring(settings, "method"),
-                                   map_get(settings, "header_dict"), value_content(map_get(settings, "data")),
-                                   verify && !value_truthy(verify)};
-    struct http_response response;
 
-    if (!url || !http_send(call->arena, call->host->config, &request, &response, call->err))
+    if (!check_request(call, settings, name))
         return NULL;
 
-    const char *shown = url_without_credentials(call->arena, request.url);
+    struct render_source source = {call->host, map_get(settings, "url")->text, "the sdb url",
+                                   .context = variables_of(call->arena, query)};
+    const struct value *url = renderer_run(call->arena, &source, "jinja", call->err);
 
-    if (!http_succeeded(&response))
-        return call_fail(call, "%s answered with status %ld", shown, response.status);
-    return json_load(call->arena, response.body, shown, call->err);
+    return url ? fetch_json(call, value_content(url).data, settings) : NULL;
 }
 
 struct value *lookup_sdb(struct call *call, const struct value *uri)
