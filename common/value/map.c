@@ -183,3 +183,16 @@ struct value *map_sorted(struct arena *arena, const struct value *map)
         map_put(sorted, keys->items[i], map_find(map, keys->items[i]));
     return sorted;
 }
+
+const struct value *map_other_key(const struct value *map, const char *const *names)
+{
+    for (size_t i = 0; i < map->count; i++) {
+        const char *const *name = names;
+
+        while (*name && !value_is_text(map->entries[i].key, *name))
+            name++;
+        if (!*name)
+            return map->entries[i].key;
+    }
+    return NULL;
+}

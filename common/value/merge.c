@@ -1,14 +1,18 @@
 #include "common/value/merge.h"
 
-static void add_missing(struct value *list, const struct value *more)
+void list_add_missing(struct value *list, const struct value *more)
 {
-    struct value before = *list; /* repeats within `more` are kept */
+    struct arena *scratch = arena_new();
+    struct value *present = value_map(scratch);
     size_t count = more->count;
 
+    for (size_t i = 0; i < list->count; i++)
+        map_put(present, list->items[i], value_null());
     for (size_t i = 0; i < count; i++) {
-        if (!list_contains(&before, more->items[i]))
+        if (!map_find(present, more->items[i]))
             list_append(list, more->items[i]);
     }
+    arena_free(scratch);
 }
 
 static void merge_at(struct value *base, const struct value *over, bool merge_lists, int depth)
@@ -22,7 +26,7 @@ static void merge_at(struct value *base, const struct value *over, bool merge_li
         if (value_is(old, VALUE_MAP) && value_is(entry.value, VALUE_MAP) && depth < VALUE_MAX_DEPTH)
             merge_at(old, entry.value, merge_lists, depth + 1);
         else if (merge_lists && value_is(old, VALUE_LIST) && value_is(entry.value, VALUE_LIST))
-            add_missing(old, entry.value);
+            list_add_missing(old, entry.value);
         else
             map_put(base, entry.key, entry.value);
     }

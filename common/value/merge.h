@@ -10,6 +10,9 @@
  */
 void map_merge(struct value *base, const struct value *over, bool merge_lists);
 
+/* Appends the items of `more` that `list` lacked. Repeats within `more` are kept. */
+void list_add_missing(struct value *list, const struct value *more);
+
 /* Salt's strategies. */
 enum merge_strategy {
     MERGE_RECURSE,   /* as map_merge */

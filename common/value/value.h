@@ -154,6 +154,8 @@ struct value *map_remove(struct value *map, const char *key);
 /* A new map with those of the named entries that `map` has. `keys` ends with NULL. */
 NEVER_NULL struct value *map_pick(struct arena *arena, const struct value *map, const char *const *keys);
 #define MAP_PICK(arena, map, ...) map_pick(arena, map, (const char *const[]){__VA_ARGS__, NULL})
+/* The first key that is not among `names`, which ends with NULL; or NULL. */
+const struct value *map_other_key(const struct value *map, const char *const *names);
 NEVER_NULL struct value *map_keys(struct arena *arena, const struct value *map);
 /* A new map with the same entries, in the order of their keys. */
 NEVER_NULL struct value *map_sorted(struct arena *arena, const struct value *map);

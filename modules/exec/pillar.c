@@ -91,10 +91,8 @@ static const struct value *over_default(struct call *call, const struct value *f
 
     if (found->type == VALUE_MAP)
         map_merge_by(merged, found, (struct merging){MERGE_RECURSE, merge_lists});
-    for (size_t i = 0; found->type == VALUE_LIST && i < found->count; i++) {
-        if (!list_contains(fallback, found->items[i]))
-            list_append(merged, found->items[i]);
-    }
+    else
+        list_add_missing(merged, found);
     return merged;
 }
 

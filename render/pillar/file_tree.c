@@ -9,8 +9,8 @@
 #include "render/pillar/tree.h"
 #include "render/renderer.h"
 
-static const char *const known_settings[] = {"root_dir", "follow_dir_links", "keep_newline",
-                                             "template", "render_default",   "debug"};
+static const char *const known_settings[] = {
+    "root_dir", "follow_dir_links", "keep_newline", "template", "render_default", "debug", NULL};
 
 struct reading {
     struct compiler *compiler;
@@ -107,12 +107,9 @@ static bool check_settings(struct arena *arena, const struct value *settings, st
     if (!map_cstring(settings, "root_dir"))
         return error_set(err, "it needs the setting root_dir");
 
-    struct value *others = value_copy(arena, settings);
+    const struct value *other = map_other_key(settings, known_settings);
 
-    for (size_t i = 0; i < COUNT_OF(known_settings); i++)
-        map_remove(others, known_settings[i]);
-    return !others->count || error_set(err, "Brine does not implement the setting %s",
-                                       value_str(arena, others->entries[0].key));
+    return !other || error_set(err, "Brine does not implement the setting %s", value_str(arena, other));
 }
 
 struct value *external_file_tree(struct compiler *compiler, const struct value *settings,

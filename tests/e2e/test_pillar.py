@@ -50,7 +50,8 @@ def errors_of(minion):
                  {"kind": "db", "seen": "db"}, id="external first"),
     pytest.param({"a.sls": "v: {{ salt['pillar.items']() }}", "b.sls": ""},
                  {"ext_pillar": [{"cmd_yaml": "echo 'id: %s'"}, {"cmd_yaml": "false"}, {"nodegroups": None}],
-                  "nodegroups": {"in": "o*", "out": "t*"}}, {"v": {}, "id": "one", "nodegroups": ["in"]}, id="external"),
+                  "nodegroups": {"in": "o*", "out": "t*"}},
+                 {"v": {}, "id": "one", "nodegroups": ["in"]}, id="external"),
 ])
 def test_what_a_tree_gives(lab, files, options, expected):
     assert pillar_of(plant(lab.minion("one", **options), {"top.sls": TOP} | files)) == expected

@@ -5,8 +5,8 @@
 #include "render/gpg.h"
 #include "transport/client/http.h"
 
-static const char *const request_settings[] = {"url",         "method",     "data",
-                                               "header_dict", "verify_ssl", "backend"};
+static const char *const request_settings[] = {"url",        "method",  "data", "header_dict",
+                                               "verify_ssl", "backend", NULL};
 
 bool lookup_address(const struct host *host, const struct value *uri, struct sdb_address *address)
 {
@@ -34,12 +34,10 @@ static bool check_request(struct call *call, const struct value *settings, struc
     if (!map_cstring(settings, "url"))
         return error_set(call->err, "the sdb profile has no url under '%.*s'", BYTES_ARGS(name));
 
-    struct value *others = value_copy(call->arena, settings);
+    const struct value *other = map_other_key(settings, request_settings);
 
-    for (size_t i = 0; i < COUNT_OF(request_settings); i++)
-        map_remove(others, request_settings[i]);
-    return !others->count || error_set(call->err, "Brine's sdb driver rest does not implement the setting %s",
-                                       value_str(call->arena, others->entries[0].key));
+    return !other || error_set(call->err, "Brine's sdb driver rest does not implement the setting %s",
+                               value_str(call->arena, other));
 }
 
 static struct value *fetch_json(struct call *call, const char *url, const struct value *settings)
