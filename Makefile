@@ -13,7 +13,7 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 LAYERS := common crypto transport supervisor store render highstate modules workers cli
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
-            -Wwrite-strings -Wno-missing-field-initializers
+            -Wwrite-strings -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=c11 -D_GNU_SOURCE -DBRINE_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated
 ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -fstack-protector-strong -fstack-clash-protection -ffunction-sections \
               -fdata-sections $(CPPFLAGS) $(CFLAGS)
@@ -78,3 +78,4 @@ clean:
 
 -include $(ALL_SOURCES:%.c=$(BUILD)/objects/%.d)
 include mk/check.mk
+include mk/install.mk

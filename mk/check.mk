@@ -1,15 +1,65 @@
-# Tests and static checks.
+# Tests, static checks and the benchmark.
+
+PYTHON ?= /usr/bin/python3
+SALT_HOME ?= $(or $(BRINE_SALT_HOME),$(BUILD)/salt)
+SALT_RELEASES := 3008.6 3007.17 3006.30
+# Most of an end-to-end test's time is spent waiting, so more run at once than there are processors.
+PYTEST := BRINE_SALT_HOME=$(abspath $(SALT_HOME)) $(PYTHON) -B -m pytest --quiet -ra --numprocesses=4 --dist=loadgroup
 
 ALL_C := $(ALL_SOURCES) $(shell find $(wildcard $(LAYERS)) tests -name '*.h')
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+LINTERS := $(BUILD)/linters/bin
 
-.PHONY: sanitized unit-sanitized tidy
+.PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench
+
+test:
+	$(MAKE) unit
+	$(MAKE) unit-sanitized
+	$(MAKE) e2e
+	$(MAKE) e2e-sanitized
 
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' everything
 
 unit-sanitized: sanitized
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' unit
+
+e2e: everything
+	BRINE_BUILD=$(BUILD) $(PYTEST)
+
+# Salt's older releases are slow to start, and reach no code of Brine's that its latest does not.
+e2e-sanitized: sanitized
+	BRINE_BUILD=$(BUILD)/sanitized $(PYTEST) -m 'not once'
+
+salt: $(SALT_RELEASES:%=$(SALT_HOME)/%/bin/salt)
+
+$(SALT_HOME)/%/bin/salt:
+	scripts/install-salt $(SALT_HOME)/$* $*
+
+bench: all $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin/salt
+	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/bench.py \
+	    $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin
+
+lint: lint-layout lint-python lint-manual tidy
+
+lint-layout:
+	clang-format --dry-run --Werror $(ALL_C)
+	$(PYTHON) scripts/check_includes.py $(LAYERS)
+
+lint-python: $(LINTERS)/mypy
+	$(LINTERS)/ruff check --no-cache .
+	$(LINTERS)/mypy --cache-dir=$(BUILD)/mypy scripts
+
+$(LINTERS)/mypy:
+	$(PYTHON) -m venv $(BUILD)/linters
+	$(LINTERS)/pip install --quiet --disable-pip-version-check 'ruff>=0.6,<1' 'mypy>=1.11,<2'
+
+lint-manual: $(PROGRAMS) $(TOOLS)
+	$(PYTHON) scripts/manual.py $(BUILD) --check
+	mandoc -T lint -W warning man/*
+
+manual: $(PROGRAMS) $(TOOLS)
+	$(PYTHON) scripts/manual.py $(BUILD)
 
 format:
 	clang-format -i $(ALL_C)

@@ -1,0 +1,16 @@
+# make install. The samples go under share/, so that a Salt machine's own /etc/salt is never touched.
+
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+DOCDIR ?= $(PREFIX)/share/doc/brine
+
+.PHONY: install
+
+install: all
+	install -D -m 755 -t $(DESTDIR)$(BINDIR) $(PROGRAMS)
+	for page in man/*; do install -D -m 644 -t $(DESTDIR)$(MANDIR)/man$${page##*.} $$page || exit; done
+	install -D -m 644 -t $(DESTDIR)$(DOCDIR) README.md LICENSE docs/*.md
+	install -D -m 644 -t $(DESTDIR)$(DOCDIR)/examples etc/salt/*
+	install -D -m 644 -t $(DESTDIR)$(UNITDIR) etc/systemd/*.service
+	sed -i 's|/usr/local/bin/|$(BINDIR)/|' $(addprefix $(DESTDIR)$(UNITDIR)/,$(notdir $(wildcard etc/systemd/*.service)))
