@@ -7,7 +7,6 @@ import random
 import re
 import struct
 import subprocess
-from pathlib import Path
 
 import msgpack
 import pytest
@@ -20,8 +19,9 @@ import salt.output.txt
 import salt.utils.args
 import salt.utils.data
 import salt.utils.yaml
+from lab import BUILD
 
-DRIVER = Path(os.environ.get("BRINE_BIN", "build/bin")).parent / "tools/formats"
+DRIVER = BUILD / "tools/formats"
 REFUSED = "refused"
 WORDS = [
     "", " ", "a", "word", "two words", "yes", "No", "null", "~", "0644", "089", "1.10", "1e3", "1:30", "0x1F", "- a",

@@ -12,6 +12,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "store/files/git/command.h"
+#include "store/files/root.h"
 
 enum {
     /* How long a tree is kept after its branch has moved on, for those who are still reading it. */
@@ -218,6 +219,20 @@ static bool remove_old_trees(const struct git_remote *remote, struct arena *aren
     return ok;
 }
 
+/* A git that was killed leaves its locks behind. Under the folder's own lock, any that exists is stale. */
+static bool remove_stale_locks(const struct git_remote *remote, struct arena *arena)
+{
+    const char *repository = part(remote, arena, GIT_REPOSITORY);
+    const struct value *files = root_list(&(struct root){repository}, arena, LISTING_FILES, "");
+    bool any = false;
+
+    for (size_t i = 0; i < files->count; i++) {
+        if (bytes_ends_with(files->items[i]->text, BYTES(".lock")))
+            any |= unlink(path_join(arena, repository, files->items[i]->text.data)) == 0;
+    }
+    return any;
+}
+
 static bool fetch_locked(struct git_remote *remote, struct arena *arena, struct error *err)
 {
     struct bytes listed;
@@ -248,9 +263,11 @@ bool git_fetch(struct git_remote *remote, struct error *err)
         return error_errno(err, "cannot open %s", remote->folder);
 
     struct arena *arena = arena_new();
-    bool ok = flock(lock, LOCK_EX) == 0 ? fetch_locked(remote, arena, err)
-                                        : error_errno(err, "cannot lock %s", remote->folder);
+    bool locked = flock(lock, LOCK_EX) == 0 || error_errno(err, "cannot lock %s", remote->folder);
+    bool ok = locked && fetch_locked(remote, arena, err);
 
+    if (locked && !ok && remove_stale_locks(remote, arena))
+        ok = fetch_locked(remote, arena, err);
     arena_free(arena);
     close(lock);
     return ok || error_prefix(err, "cannot fetch %s", remote->shown);
