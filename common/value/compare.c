@@ -109,8 +109,20 @@ static uint64_t hash_scalar(const struct value *value)
     return bytes_hash((struct bytes){(const char *)&number, sizeof number});
 }
 
+/* A sum, since the order of the keys does not count. */
+static uint64_t hash_map(const struct value *map)
+{
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < map->count; i++)
+        hash += hash_scalar(map->entries[i].key) * 31 ^ hash_scalar(map->entries[i].value);
+    return hash;
+}
+
 uint64_t value_hash(const struct value *value)
 {
+    if (value->type == VALUE_MAP)
+        return hash_map(value);
     if (value->type != VALUE_LIST)
         return hash_scalar(value);
 
