@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "supervisor/heap.h"
 #include "supervisor/signals.h"
 #include "supervisor/skeleton.h"
 #include "transport/io/timer.h"
@@ -112,8 +113,12 @@ bool worker_run(struct worker *self, struct error *err)
     struct skeleton *skeleton = skeleton_of(self);
 
     if (!skeleton->failure) {
+        struct heap_keeper heap;
+
         ipc_tell(skeleton->supervisor, "ready", NULL);
+        heap_keeper_start(&heap, self->loop);
         ev_run(self->loop, 0);
+        heap_keeper_stop(&heap);
     }
     return !skeleton->failure || error_set(err, "%s", skeleton->failure);
 }
