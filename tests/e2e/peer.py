@@ -1,0 +1,124 @@
+"""A minion's side of the tcp transport, step by step, for tests that must send what no real minion would."""
+
+import base64
+import functools
+import hashlib
+import hmac
+import os
+import socket
+import time
+
+import msgpack
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from lab import PATIENCE
+
+OAEP = padding.OAEP(padding.MGF1(hashes.SHA1()), hashes.SHA1(), None)
+
+
+class Refused(Exception):
+    """The reply was not sealed with the right key."""
+
+
+@functools.cache
+def private_key(number):
+    return rsa.generate_private_key(65537, 2048)
+
+
+def public_pem(key):
+    return key.public_key().public_bytes(serialization.Encoding.PEM,
+                                         serialization.PublicFormat.SubjectPublicKeyInfo).decode()
+
+
+def x931(key, content):
+    numbers = key.private_numbers()
+    modulus = numbers.public_numbers.n
+    block = (b"\xba" + content + b"\xcc").rjust(255, b"\xbb")
+    signed = pow(int.from_bytes(b"\x6b" + block, "big"), numbers.d, modulus)
+    return min(signed, modulus - signed).to_bytes(256, "big")
+
+
+def seal(key, value, nonce=""):
+    raw, iv = base64.b64decode(key), os.urandom(16)
+    plain = f"pickle::{nonce}".encode() + msgpack.packb(value)
+    fill = -len(plain) % 16 or 16
+    encrypted = iv + Cipher(algorithms.AES(raw[:24]), modes.CBC(iv)).encryptor().update(plain + bytes([fill] * fill))
+    return encrypted + hmac.digest(raw[24:], encrypted, hashlib.sha256)
+
+
+def unseal(key, sealed, nonce=""):
+    raw = base64.b64decode(key)
+    if not isinstance(sealed, bytes) or hmac.digest(raw[24:], sealed[:-32], hashlib.sha256) != sealed[-32:]:
+        raise Refused(sealed)
+    plain = Cipher(algorithms.AES(raw[:24]), modes.CBC(sealed[:16])).decryptor().update(sealed[16:-32])
+    start = f"pickle::{nonce}".encode()
+    assert plain.startswith(start)
+    return msgpack.unpackb(plain[len(start):-plain[-1]], strict_map_key=False)
+
+
+class Connection:
+    def __init__(self, sock):
+        self.socket, self.unpacker = sock, msgpack.Unpacker(strict_map_key=False)
+        sock.settimeout(PATIENCE)
+
+    @classmethod
+    def to(cls, master, port):
+        return cls(socket.create_connection((master.options["interface"], master.options[port])))
+
+    def send(self, body, head=None):
+        self.socket.sendall(msgpack.packb({"head": head or {}, "body": body}))
+
+    def receive(self):
+        while (frame := next(self.unpacker, None)) is None:
+            if not (chunk := self.socket.recv(1 << 16)):
+                raise ConnectionResetError
+            self.unpacker.feed(chunk)
+        return frame
+
+
+class Peer:
+    def __init__(self, master, minion_id, key=0):
+        self.master, self.id, self.key = master, minion_id, private_key(key)
+        self.token = x931(self.key, b"salt")
+        self.requests, self.publications = Connection.to(master, "ret_port"), None
+        self.aes = self.session = None
+
+    def exchange(self, message):
+        self.requests.send(message, {"mid": "1"})
+        return self.requests.receive()["body"]
+
+    def clear(self, version=3, **load):
+        return self.exchange({"enc": "clear", "version": version, "load": load})
+
+    def sign_in(self, **fields):
+        """True once it is accepted; otherwise "pending", "full" or False."""
+        reply = self.clear(cmd="_auth", id=self.id, pub=public_pem(self.key), nonce="0" * 32, **fields)
+        answer = msgpack.unpackb(reply["load"])
+        if "ret" in answer:
+            return "pending" if answer["ret"] is True else answer["ret"]
+        self.aes, self.session = (self.key.decrypt(answer[name], OAEP) for name in ("aes", "session"))
+        return True
+
+    def request(self, cmd, **fields):
+        nonce = os.urandom(16).hex()
+        load = {"cmd": cmd, "id": self.id, "nonce": nonce, "ts": int(time.time()), "tok": self.token, **fields}
+        reply = self.exchange({"enc": "aes", "version": 3, "id": self.id, "load": seal(self.session, load)})
+        return unseal(self.session, reply, nonce)
+
+    def subscribe(self, sealed_with=None):
+        self.publications = Connection.to(self.master, "publish_port")
+        hello = seal(sealed_with or self.aes, {"id": self.id, "tok": self.token})
+        self.publications.send({"enc": "aes", "version": 3, "load": hello})
+
+    def next_job(self):
+        while (outer := msgpack.unpackb(self.publications.receive()["body"]))["enc"] != "aes":
+            pass
+        return unseal(self.aes, outer["load"])
+
+    def give_back(self, jid, result, **fields):
+        return self.request("_return", **{"jid": jid, "fun": "test.echo", "return": result, "retcode": 0, **fields})
+
+    def close(self):
+        for connection in filter(None, (self.requests, self.publications)):
+            connection.socket.close()

@@ -1,0 +1,145 @@
+#include "tests/unit/sample.h"
+
+#include <errno.h>
+
+#include "crypto/keypair.h"
+
+static struct rsa_key *private_key;
+
+static void an_envelope_gives_back_what_was_sealed(void **state)
+{
+    struct secret key;
+    struct error err;
+
+    secret_generate(&key);
+    for (int turn = 0; turn < 200; turn++) {
+        const struct value *content = sample_value(*state, 3);
+        struct bytes nonce = turn % 2 ? bytes_of(nonce_new(*state)) : BYTES("");
+
+        assert_true(value_equal(envelope_open(*state, &key, envelope_seal(*state, &key, content, nonce), nonce, &err), content));
+    }
+}
+
+static void a_damaged_or_misdirected_envelope_stays_shut(void **state)
+{
+    struct secret key;
+    struct secret other;
+    struct error err;
+
+    secret_generate(&key);
+    secret_generate(&other);
+
+    struct bytes nonce = bytes_of(nonce_new(*state));
+    struct bytes sealed = envelope_seal(*state, &key, value_text(*state, "content"), nonce);
+
+    for (size_t at = 0; at < sealed.len; at++) {
+        char *changed = arena_copy(*state, sealed);
+
+        changed[at] ^= 1;
+        assert_null(envelope_open(*state, &key, (struct bytes){changed, sealed.len}, nonce, &err));
+        assert_null(envelope_open(*state, &key, bytes_slice(sealed, 0, at), nonce, &err));
+    }
+    assert_null(envelope_open(*state, &other, sealed, nonce, &err));
+    assert_int_equal(err.code, EBADMSG);
+    assert_null(envelope_open(*state, &key, sealed, bytes_of(nonce_new(*state)), &err));
+    sample_assert_contains(err.text, "another request");
+}
+
+static void a_derived_key_depends_on_its_parent_and_label_alone(void **state UNUSED)
+{
+    struct secret parents[2];
+    struct secret derived[4];
+    struct secret_text text;
+
+    secret_generate(&parents[0]);
+    secret_generate(&parents[1]);
+    secret_derive(&derived[0], &parents[0], BYTES("web1"));
+    secret_derive(&derived[1], &parents[0], BYTES("web1"));
+    secret_derive(&derived[2], &parents[0], BYTES("web2"));
+    secret_derive(&derived[3], &parents[1], BYTES("web1"));
+    assert_memory_equal(&derived[0], &derived[1], SECRET_SIZE);
+    assert_memory_not_equal(&derived[0], &derived[2], SECRET_SIZE);
+    assert_memory_not_equal(&derived[0], &derived[3], SECRET_SIZE);
+
+    assert_true(secret_from_text(&derived[2], secret_to_text(&derived[0], &text)));
+    assert_memory_equal(&derived[0], &derived[2], SECRET_SIZE);
+    assert_false(secret_from_text(&derived[2], BYTES("too short")));
+}
+
+static struct rsa_key *public_half(struct arena *arena)
+{
+    struct error err;
+
+    return rsa_from_public_pem(bytes_of(rsa_public_pem(arena, private_key)), &err);
+}
+
+static void signatures_fit_their_content_and_hash(void **state)
+{
+    struct rsa_key *public_key = public_half(*state);
+    struct bytes signature = rsa_sign(*state, private_key, RSA_SHA224, BYTES("content"));
+
+    assert_true(rsa_verify(public_key, RSA_SHA224, BYTES("content"), signature));
+    assert_false(rsa_verify(public_key, RSA_SHA1, BYTES("content"), signature));
+    assert_false(rsa_verify(public_key, RSA_SHA224, BYTES("contend"), signature));
+    assert_false(rsa_verify(public_key, RSA_SHA224, BYTES("content"), BYTES("")));
+
+    /* About half of these are sent as their complement. */
+    for (int turn = 0; turn < 16; turn++) {
+        struct bytes content = bytes_of(arena_printf(*state, "%d", turn));
+
+        signature = rsa_x931_sign(*state, private_key, content);
+        assert_true((unsigned char)signature.data[0] < 0x80);
+        assert_true(rsa_x931_verify(public_key, content, signature));
+        assert_false(rsa_x931_verify(public_key, BYTES("other"), signature));
+    }
+    assert_false(rsa_x931_verify(public_key, BYTES("salt"), BYTES("")));
+    rsa_free(public_key);
+}
+
+static void a_wrapped_key_needs_the_same_hash(void **state)
+{
+    struct rsa_key *public_key = public_half(*state);
+    struct secret sent;
+    struct secret received;
+
+    secret_generate(&sent);
+
+    struct bytes wrapped = rsa_wrap(*state, public_key, RSA_SHA224, &sent);
+
+    assert_false(rsa_unwrap(private_key, RSA_SHA1, wrapped, &received));
+    assert_true(rsa_unwrap(private_key, RSA_SHA224, wrapped, &received));
+    assert_memory_equal(&sent, &received, SECRET_SIZE);
+    rsa_free(public_key);
+}
+
+static void a_fingerprint_ignores_how_the_file_was_saved(void **state)
+{
+    const struct bytes saved[] = {BYTES("-----BEGIN-----\nabc\n-----END-----"),
+                                  BYTES("\xef\xbb\xbf-----BEGIN-----\r\nabc\r\n-----END-----\r\n\r\n")};
+    struct error err;
+
+    for (size_t i = 0; i < COUNT_OF(saved); i++)
+        assert_string_equal(pem_fingerprint(*state, saved[i], "md5", &err), "0b:ee:89:b0:7a:24:8e:27:c8:3f:c3:d5:95:12:13:c1");
+    assert_null(rsa_from_public_pem(saved[0], &err));
+    sample_assert_contains(err.text, "not an RSA public key");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SAMPLE_TEST(an_envelope_gives_back_what_was_sealed),
+        SAMPLE_TEST(a_damaged_or_misdirected_envelope_stays_shut),
+        SAMPLE_TEST(a_derived_key_depends_on_its_parent_and_label_alone),
+        SAMPLE_TEST(signatures_fit_their_content_and_hash),
+        SAMPLE_TEST(a_wrapped_key_needs_the_same_hash),
+        SAMPLE_TEST(a_fingerprint_ignores_how_the_file_was_saved),
+    };
+    struct error err;
+
+    private_key = rsa_generate(2048, &err);
+
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+
+    rsa_free(private_key);
+    return failed;
+}
