@@ -17,6 +17,15 @@ static struct value *misread(const struct render_source *source, struct bytes te
     return NULL;
 }
 
+/* The loader has limited the depth. */
+static void mark_ordered(struct value *data)
+{
+    if (data->type == VALUE_MAP)
+        data->ordered = true;
+    for (size_t i = 0; (data->type == VALUE_MAP || data->type == VALUE_LIST) && i < data->count; i++)
+        mark_ordered(data->type == VALUE_MAP ? data->entries[i].value : data->items[i]);
+}
+
 static struct value *render_yaml(struct arena *arena, const struct render_source *source, struct value *input,
                                  struct error *err)
 {
@@ -25,6 +34,7 @@ static struct value *render_yaml(struct arena *arena, const struct render_source
 
     if (!data)
         return misread(source, input->text, line, err);
+    mark_ordered(data);
     return value_truthy(data) ? data : value_map(arena);
 }
 

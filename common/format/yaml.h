@@ -29,6 +29,7 @@ enum yaml_layout {
 struct yaml_style {
     enum yaml_layout layout;
     bool keep_order;
+    bool keep_marked_order; /* in the maps that are `ordered` */
     bool ascii;
     int indent;          /* from 2 to 9 */
     int width;           /* negative for no folding */

@@ -167,7 +167,7 @@ static bool write_map(struct writer *writer, const struct value *map, size_t dep
     yaml_event_t event;
     bool ok = emit(writer, &event, yaml_mapping_start_event_initialize(&event, NULL, NULL, true, style));
 
-    if (!writer->style->keep_order)
+    if (!writer->style->keep_order && !(writer->style->keep_marked_order && map->ordered))
         map = map_sorted(writer->scratch, map);
     for (size_t i = 0; ok && i < map->count; i++)
         ok = write_value(writer, map->entries[i].key, depth + 1) &&

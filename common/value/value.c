@@ -206,6 +206,7 @@ static struct value *copy_at(struct arena *arena, const struct value *value, con
         return copy;
     case VALUE_MAP:
         copy = value_map(arena);
+        copy->ordered = value->ordered;
         for (size_t i = 0; i < value->count; i++)
             map_put(copy, copy_at(arena, value->entries[i].key, &trail),
                     copy_at(arena, value->entries[i].value, &trail));

@@ -37,6 +37,7 @@ struct entry {
 struct value {
     enum value_type type;
     bool tuple;     /* a list that prints in round brackets and may be a key */
+    bool ordered;   /* a map that is an OrderedDict in Salt, whose keys the filter `yaml` does not sort */
     uint8_t flavor; /* what a template alone tells apart (render/jinja/object.h); a copy has none */
     union {
         bool boolean;

@@ -18,7 +18,8 @@ static void renew(struct render *render, struct value *container)
 {
     struct value old = *container;
 
-    *container = (struct value){.type = old.type, .tuple = old.tuple, .arena = render->arena};
+    *container =
+        (struct value){.type = old.type, .tuple = old.tuple, .ordered = old.ordered, .arena = render->arena};
     if (old.type == VALUE_MAP)
         map_update(container, &old);
     else

@@ -35,7 +35,16 @@ struct value *execute_captured(struct render *render, struct scope *scope, const
 {
     struct capture capture = capture_start(render);
 
-    return capture_finish(render, capture, execute(render, scope, first) != FLOW_FAILED);
+    render->jump = execute(render, scope, first);
+    return capture_finish(render, capture, render->jump != FLOW_FAILED);
+}
+
+static enum flow take_jump(struct render *render)
+{
+    enum flow jump = render->jump;
+
+    render->jump = FLOW_ON;
+    return jump;
 }
 
 static enum flow execute_data(struct render *render, UNUSED struct scope *scope, const struct node *node)
@@ -52,6 +61,8 @@ static enum flow execute_print(struct render *render, struct scope *scope, const
 
     struct value *value = evaluate(render, scope, node->operand);
 
+    if (value && render->jump != FLOW_ON)
+        return take_jump(render);
     if (value && render->autoescape && node->kind == NODE_PRINT) {
         value = show_as_text(render, value);
         value = value ? text_escape(render, value) : NULL;
@@ -68,6 +79,8 @@ static enum flow execute_set(struct render *render, struct scope *scope, const s
 {
     struct value *value = evaluate(render, scope, node->set.value);
 
+    if (value && render->jump != FLOW_ON)
+        return take_jump(render);
     return flow_of(value && scope_assign(render, scope, node->set.target, value, node->set.exported));
 }
 

@@ -3,14 +3,6 @@
 
 #include "render/jinja/scope.h"
 
-/* How a run of statements ended. */
-enum flow {
-    FLOW_FAILED,
-    FLOW_ON,
-    FLOW_BREAK,
-    FLOW_CONTINUE,
-};
-
 static inline enum flow flow_of(bool ok)
 {
     return ok ? FLOW_ON : FLOW_FAILED;

@@ -11,6 +11,14 @@ enum {
     RENDER_MAX_DEPTH = 3000,     /* of expressions and statements within each other, across calls */
 };
 
+/* How a run of statements ended. */
+enum flow {
+    FLOW_ON,
+    FLOW_BREAK,
+    FLOW_CONTINUE,
+    FLOW_FAILED,
+};
+
 struct render {
     struct arena *arena;
     const struct render_source *source;
@@ -24,7 +32,8 @@ struct render {
     struct loan *loans;    /* see boundary.h */
     bool has_open_text;    /* some text lacks the NUL after it; see join.h */
     bool autoescape;
-    bool muted; /* after `extends`, a file's own text goes nowhere */
+    bool muted;     /* after `extends`, a file's own text goes nowhere */
+    enum flow jump; /* a break or continue that left a set or filter block, on its way to the loop */
     size_t steps;
     unsigned failures; /* the places that `err` names so far */
 };

@@ -173,6 +173,11 @@ def test_changes_to_pillar_last_for_the_render_alone():
         {"result": "{'app': {'hosts': ['a', 'b'], 'port': 1}} b", "pillar": pillar}]
 
 
+def test_the_yaml_filter_keeps_the_order_of_what_the_yaml_renderer_read():
+    text = "{% set t = '{z: [{z: 1, a: 2}], a: 3}' %}{{ [salt.slsutil.renderer(string=t), t | load_yaml] | yaml }}"
+    assert render(text) == "[{z: [{z: 1, a: 2}], a: 3}, {a: 3, z: [{a: 2, z: 1}]}]"
+
+
 def test_functions():
     text = """{{ salt['grains.filter_by']({'Debian': {'a': 1}, 'Suse': {'a': grains.nope}}) }} {{ 'test.ping' in salt }}
         {{- salt.get('no.such', 0) }} {{ salt.test.echo('e') }} {{ salt['grains.get']('os_family', nope) }}

@@ -43,6 +43,14 @@ static struct value *filter_traverse(const struct use *use)
     return found ? found : use_value(use, "default");
 }
 
+static struct value *new_dict(const struct use *use)
+{
+    struct value *map = value_map(use->arena);
+
+    map->ordered = use_flag(use, "ordered_dict");
+    return map;
+}
+
 /* Makes dicts along all but the last step of `keys`. */
 static struct value *innermost_dict(const struct use *use, struct value **last_key)
 {
@@ -58,7 +66,7 @@ static struct value *innermost_dict(const struct use *use, struct value **last_k
         if (!more)
             return map;
         if (!value_is(map_find(map, *last_key), VALUE_MAP))
-            map_put(map, *last_key, value_map(use->arena));
+            map_put(map, *last_key, new_dict(use));
         map = map_find(map, *last_key);
     }
 }
@@ -93,7 +101,7 @@ static struct value *filter_change_key(const struct use *use)
         return use->subject;
     }
     if (value_is_none(map_find(map, key)))
-        map_put(map, key, use->variant == KEY_UPDATE ? value_map(use->arena) : value_list(use->arena));
+        map_put(map, key, use->variant == KEY_UPDATE ? new_dict(use) : value_list(use->arena));
     return add_to(use, map_find(map, key), use_value(use, "value")) ? use->subject : NULL;
 }
 
@@ -210,7 +218,6 @@ static struct value *filter_encode(const struct use *use)
     {                                                                                                        \
         "delimiter", TAKES_TEXT, OR_TEXT(":")                                                                \
     }
-/* Every dict keeps its order, so ordered_dict changes nothing. */
 #define KEY_CHANGE WITH({"keys", TAKES_TEXT}, {"value", TAKES_ANY}, DELIMITER, FLAG("ordered_dict"))
 
 const struct builtin data_filters[] = {

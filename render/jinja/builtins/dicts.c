@@ -126,13 +126,17 @@ static struct value *method_copy(const struct use *use)
 {
     struct value *copy = value_map(use->arena);
 
+    copy->ordered = use->subject->ordered;
     map_update(copy, use->subject);
     return copy;
 }
 
 static struct value *method_clear(const struct use *use)
 {
-    *changing(use) = *value_map(use->arena);
+    struct value *empty = value_map(use->arena);
+
+    empty->ordered = use->subject->ordered;
+    *changing(use) = *empty;
     return value_null();
 }
 

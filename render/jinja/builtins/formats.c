@@ -37,7 +37,8 @@ static struct value *as_yaml(const struct use *use, const struct value *data)
     const struct value *flow = use_value(use, "flow_style");
     struct yaml_style style = {value_is_none(flow)  ? YAML_LAYOUT_MIXED
                                : value_truthy(flow) ? YAML_LAYOUT_FLOW
-                                                    : YAML_LAYOUT_BLOCK};
+                                                    : YAML_LAYOUT_BLOCK,
+                               .keep_marked_order = true};
     struct buffer out = {0};
 
     return finish_markup(use, &out, BYTES("\n..."), yaml_write(&out, data, &style, use->render->err));

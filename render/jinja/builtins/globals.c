@@ -44,6 +44,7 @@ static struct value *global_dict(const struct use *use)
 {
     struct value *map = value_map(use->arena);
 
+    map->ordered = use->variant;
     return dicts_update_from(use, map) ? map : NULL;
 }
 
@@ -127,7 +128,7 @@ const struct builtin global_functions[] = {
     {"range", global_range, TAKES_ANY,
      WITH({"start", TAKES_INT}, {"stop", TAKES_INT, OR_NONE}, {"step", TAKES_INT, OR_INT(1)})},
     {"dict", global_dict, TAKES_ANY, WITH(REST, KEYWORDS)},
-    {"odict", global_dict, TAKES_ANY, WITH(REST, KEYWORDS)},
+    {"odict", global_dict, TAKES_ANY, WITH(REST, KEYWORDS), true},
     {"namespace", global_namespace, TAKES_ANY, WITH(REST, KEYWORDS)},
     {"raise", global_raise, TAKES_ANY, WITH({"msg", TAKES_SHOWN})},
     {"cycler", global_cycler, TAKES_ANY, WITH(REST)},
