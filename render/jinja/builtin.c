@@ -15,7 +15,7 @@ static const struct builtin *const *const groups[] = {
     [BUILTIN_FILTER] =
         TABLES(basic_filters, text_filters, format_filters, list_filters, selecting_filters, sort_filters,
                regex_filters, data_filters, set_filters, layout_filters, hash_filters, network_filters,
-               web_filters, combining_filters, time_filters, host_filters),
+               web_filters, combining_filters, time_filters, link_filters, xml_filters, host_filters),
     [BUILTIN_TEST] = TABLES(kind_tests, regex_tests),
     [BUILTIN_GLOBAL] = TABLES(global_functions, host_functions),
 };
@@ -97,7 +97,8 @@ static struct value *convert(const struct use *use, const char *name, enum takes
     switch (takes) {
     case TAKES_DATA:
     case TAKES_CSTRING:
-        return boundary_pass_data(use->render, value) ? value : NULL;
+        value = generator_is(value) ? iterator_list(use->render, value) : value;
+        return value && boundary_pass_data(use->render, value) ? value : NULL;
     case TAKES_SHOWN:
         return show_as_text(use->render, value);
     case TAKES_FLAG:
@@ -208,9 +209,17 @@ static struct value *call_builtin(struct render *render, struct value *self, con
     return builtin_run(render, callable->builtin, callable->subject, inputs);
 }
 
+/* dict.fromkeys is the one attribute that a function has. */
+static struct value *callable_attribute(struct render *render, struct value *self, struct value *name)
+{
+    if (strcmp(((struct callable *)self)->builtin->name, "dict") == 0 && value_is_text(name, "fromkeys"))
+        return builtin_method(render, value_map(render->arena), name->text);
+    return undefined_member(render, self, name);
+}
+
 static struct value *as_callable(struct render *render, const struct builtin *builtin, struct value *subject)
 {
-    static const struct object_type type = {"builtin_function_or_method", .call = call_builtin};
+    static const struct object_type type = {"builtin_function_or_method", callable_attribute, call_builtin};
 
     if (!builtin)
         return NULL;

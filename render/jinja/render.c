@@ -14,7 +14,7 @@ bool render_has_room(struct render *render, size_t count, size_t size)
     size_t used = arena_size(render->arena) + render->out.len;
 
     if (used > RENDER_MAX_BYTES || (size && count > (RENDER_MAX_BYTES - used) / size))
-        return error_set(render->err, "the template needs more than %d MB", RENDER_MAX_BYTES >> 20);
+        return error_set(render->err, "the template needs more than %d MiB", RENDER_MAX_BYTES >> 20);
     return true;
 }
 

@@ -121,5 +121,5 @@ bool syntax_take_header(struct syntax *syntax, struct arena *arena, struct bytes
     buffer_add(&without, bytes_slice(*text, 0, text->len - from_header.len));
     buffer_add(&without, rest);
     *text = buffer_finish(&without, arena);
-    return apply(syntax, given, "#jinja2:", err);
+    return apply(syntax, given, "the #jinja2 header", err);
 }

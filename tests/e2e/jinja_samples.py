@@ -85,3 +85,28 @@ def expression(rng):
 def statements(rng):
     header = rng.choice(["", '#jinja2: {"trim_blocks": true, "lstrip_blocks": true}\n'])
     return header + "{% set x = 0 %}" + part(rng, "B", 2) + "."
+
+
+ODD_VALUES = [
+    "nope", "(1 if 0)", "none", "true", "0", "-1", "3", "2 ** 63 - 1", "-(2 ** 63)", "2 ** 70", "1e308 * 9", "-0.5", "''",
+    "'a'", "'é,0.%s{}'", "'\\x00:'", "'::1/126'", "'/w==' | base64_decode", "[]", "[[], none, nope]", "l", "d", "people",
+    "(1, 2)", "range(3)", "l | select", "d.items()", "range", "namespace()", "'<' | e",
+]
+METHODS = """split rsplit splitlines partition strip join startswith removesuffix find rindex count format format_map
+    replace title center zfill expandtabs encode decode hex append extend insert pop remove sort reverse index get update
+    setdefault popitem fromkeys bit_length""".split()
+
+
+def misuse(rng, filters):
+    """A filter, a method or an operator, with arguments of any kind."""
+    subject, *arguments = (f"({value})" for value in rng.choices(ODD_VALUES, k=4))
+    listed = ", ".join(arguments[:rng.randrange(4)])
+    operator = rng.choice(["+", "-", "*", "/", "//", "%", "**", "~", "<", "==", "in"])
+    used = rng.choices([f" | {rng.choice(filters)}({listed})", f".{rng.choice(METHODS)}({listed})",
+                        f" {operator} {arguments[0]}", f"[{':'.join(arguments)}]"], weights=[10, 6, 2, 1])[0]
+    return "{% set v = " + subject + used + " %}{{ v | list if v is iterable else v }}"
+
+
+def damaged(rng, text):
+    start = rng.randrange(len(text))
+    return text[:start] + rng.choice(["", *"{}%#()[]'\\|.,-\n"]) + text[start + rng.choice([0, 1, 1, 9, 999]):]

@@ -3,6 +3,7 @@
 import copy
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,10 @@ import salt.exceptions
 import salt.utils.templates
 
 DRIVER = Path(os.environ.get("BRINE_BIN", "build/bin")).parent / "tools/render"
+SEED = int(os.environ.get("SEED", "1"))
+SAMPLES = int(os.environ.get("SAMPLES", "500"))
+FIXED = [line.replace("⏎", "\n") for line in (Path(__file__).parent / "jinja/templates.txt").read_text().splitlines()
+         if not line.startswith("# ")]
 REFUSED = "refused"
 CONTEXT = {
     "n": 7, "s": "<s>", "l": [2, 1], "d": {"b": 1, "a": 2},
@@ -70,18 +75,36 @@ def compare(texts, folder, options):
 
 @pytest.mark.filterwarnings("ignore:invalid escape sequence")
 def test_fixed_templates(tmp_path):
-    lines = (Path(__file__).parent / "jinja/templates.txt").read_text().splitlines()
-    lines = [line.replace("⏎", "\n") for line in lines if not line.startswith("# ")]
-    results = compare([line.removeprefix("! ") for line in lines], tmp_path, {})
-    for line, result in zip(lines, results, strict=True):
+    results = compare([line.removeprefix("! ") for line in FIXED], tmp_path, {})
+    for line, result in zip(FIXED, results, strict=True):
         assert (result == REFUSED) == line.startswith("! "), line
 
 
 @pytest.mark.parametrize("make", [jinja_samples.expression, jinja_samples.statements])
 def test_generated_templates(tmp_path, make):
-    rng = random.Random(int(os.environ.get("SEED", "1")))
-    results = compare([make(rng) for _ in range(int(os.environ.get("SAMPLES", "500")))], tmp_path, {})
+    rng = random.Random(SEED)
+    results = compare([make(rng) for _ in range(SAMPLES)], tmp_path, {})
     assert results.count(REFUSED) < len(results) / 2
+
+
+def documented_filters():
+    """Less those that call the machine's functions."""
+    page = (Path(__file__).parents[2] / "docs/templates.md").read_text()
+    return re.findall(r"`(\w+)`", page.partition("## Filters")[2].partition("| The machine")[0])
+
+
+def test_the_documented_filters_exist():
+    assert render("{{ names | reject('filter') | list }}", context={"names": documented_filters()}) == "[]"
+
+
+def test_a_wrong_template_gives_text_or_an_error_with_a_line():
+    rng, filters = random.Random(SEED), documented_filters()
+    texts = [jinja_samples.misuse(rng, filters) for _ in range(SAMPLES * 10)]
+    texts += [jinja_samples.damaged(rng, rng.choice(FIXED)) for _ in range(SAMPLES * 4)]
+    answers = run([{"text": text, "pipeline": "jinja", "context": CONTEXT, "files": FILES} for text in texts])
+    errors = [answer["error"] for answer in answers if "error" in answer]
+    assert len(texts) / 4 < len(errors) < len(texts)
+    assert [error for error in errors if not re.match(r"\w+, line \d+: .", error)] == []
 
 
 def test_allow_undefined(tmp_path):
@@ -114,7 +137,7 @@ def test_an_error_shows_its_place_and_the_way_there():
     (b"a\n\xff", "case, line 2: ", "not UTF-8"),
     ("#!py\n", "case, line 1: ", "'py' is not available"),
     ("#!yaml|jinja\na: 1", "case: ", "takes text"),
-    ("{{ 'a' | urlize }}", "case, line 1: urlize: ", "does not implement"),
+    ("{{ 'a' | json_query }}", "case, line 1: json_query: ", "does not implement"),
 ])
 def test_errors(text, start, shown):
     error = error_of(text, "jinja|yaml", files={"bad.yaml": "a: 1\na: 2", "bad.jinja": "{{ + }}"})
@@ -136,13 +159,13 @@ DOUBLING = "{% set ns = namespace(v=START) %}{% for _ in range(99) %}{% set ns.v
     ("{% if 1 %}" * 10000, "nested more than"),
     ("{% set a = [] %}{% do a.append(a) %}{{ a | json }}", "holds itself"),
     ("{% set t = '{{ salt.slsutil.renderer(string=t, t=t) }}' %}{{ salt.slsutil.renderer(string=t, t=t) }}", "32"),
-    ("{{ 'x' * 10 ** 12 }}", "MB"),
-    ("{{ [0] * 10 ** 12 }}", "MB"),
-    ("{{ '%999999999999d' % 1 }}", "MB"),
-    ("{{ 'x'.ljust(10 ** 12) }}", "MB"),
+    ("{{ 'x' * 10 ** 12 }}", "MiB"),
+    ("{{ [0] * 10 ** 12 }}", "MiB"),
+    ("{{ '%999999999999d' % 1 }}", "MiB"),
+    ("{{ 'x'.ljust(10 ** 12) }}", "MiB"),
     ("{{ 9 ** (9 ** 9) }}", "bits"),
-    (DOUBLING.replace("START", "'x'").replace("STEP", "ns.v ~ ns.v"), "MB"),
-    (DOUBLING.replace("START", "1").replace("STEP", "[ns.v, ns.v]") + "{{ ns.v | yaml }}", "MB"),
+    (DOUBLING.replace("START", "'x'").replace("STEP", "ns.v ~ ns.v"), "MiB"),
+    (DOUBLING.replace("START", "1").replace("STEP", "[ns.v, ns.v]") + "{{ ns.v | yaml }}", "MiB"),
     ("{% set r = range(9999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}", "steps"),
 ], ids=lambda given: given[:40])
 def test_a_runaway_template_is_an_error(text, limit):
@@ -176,6 +199,10 @@ def test_changes_to_pillar_last_for_the_render_alone():
 def test_the_yaml_filter_keeps_the_order_of_what_the_yaml_renderer_read():
     text = "{% set t = '{z: [{z: 1, a: 2}], a: 3}' %}{{ [salt.slsutil.renderer(string=t), t | load_yaml] | yaml }}"
     assert render(text) == "[{z: [{z: 1, a: 2}], a: 3}, {a: 3, z: [{a: 2, z: 1}]}]"
+
+
+def test_a_generator_is_written_as_a_list():
+    assert render("{{ [0, 1] | select | yaml }}") == "[1]"
 
 
 def test_functions():

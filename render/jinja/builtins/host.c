@@ -58,8 +58,6 @@ const struct builtin host_filters[] = {
     {"json_query", lacking, ANYTHING},
     {"list_files", lacking, ANYTHING},
     {"mysql_to_dict", lacking, ANYTHING},
-    {"urlize", lacking, ANYTHING},
-    {"xml", lacking, ANYTHING},
     {0},
 };
 

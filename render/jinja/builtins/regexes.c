@@ -8,22 +8,28 @@ struct compiled {
     struct regex *regex;
 };
 
-/* A render compiles each pattern once. */
-static struct regex *compile(const struct use *use)
+struct regex *regexes_compile(struct render *render, struct bytes pattern, unsigned flags)
 {
     static const struct object_type type = {"Pattern"};
-    unsigned flags = (use_flag(use, "ignorecase") ? REGEX_IGNORECASE : 0) |
-                     (use_flag(use, "multiline") ? REGEX_MULTILINE : 0);
-    const struct value *key = object_pair(use->render, use_value(use, "rgx"), value_int(use->arena, flags));
-    struct compiled *compiled = (struct compiled *)map_find(use->render->regexes, key);
+    const struct value *key =
+        object_pair(render, value_string(render->arena, pattern), value_int(render->arena, flags));
+    struct compiled *compiled = (struct compiled *)map_find(render->regexes, key);
 
     if (!compiled) {
-        compiled = object_new(use->render, &type, sizeof *compiled);
-        map_put(use->render->regexes, key, &compiled->value);
+        compiled = object_new(render, &type, sizeof *compiled);
+        map_put(render->regexes, key, &compiled->value);
     }
     if (!compiled->regex)
-        compiled->regex = regex_compile(use->arena, use_text(use, "rgx"), flags, use->render->err);
+        compiled->regex = regex_compile(render->arena, pattern, flags, render->err);
     return compiled->regex;
+}
+
+static struct regex *compile(const struct use *use)
+{
+    unsigned flags = (use_flag(use, "ignorecase") ? REGEX_IGNORECASE : 0) |
+                     (use_flag(use, "multiline") ? REGEX_MULTILINE : 0);
+
+    return regexes_compile(use->render, use_text(use, "rgx"), flags);
 }
 
 /* The groups, or the whole match if there are none; None for no match. */

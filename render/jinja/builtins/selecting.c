@@ -72,6 +72,8 @@ static struct value *with_builtin(const struct use *use, struct selection *selec
     struct value *args = use_value(use, "args");
     const struct value *name = take_first(args);
 
+    if (name && name->type != VALUE_TEXT)
+        return use_fail(use, "a name must be text, not %s", object_type_name(name));
     selection->inputs = (struct inputs){*args, use_value(use, "kwargs")};
     selection->builtin = builtin_find(group, value_content(name));
     if (name && !selection->builtin)

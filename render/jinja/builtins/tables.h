@@ -12,6 +12,7 @@ extern const struct builtin global_functions[];                                 
 extern const struct builtin hash_filters[];                                     /* hashes.c */
 extern const struct builtin host_filters[], host_functions[];                   /* host.c */
 extern const struct builtin layout_filters[];                                   /* layout.c */
+extern const struct builtin link_filters[];                                     /* links.c */
 extern const struct builtin list_filters[], list_methods[], sequence_methods[]; /* lists.c */
 extern const struct builtin network_filters[];                                  /* network.c */
 extern const struct builtin regex_filters[], regex_tests[];                     /* regexes.c */
@@ -23,6 +24,7 @@ extern const struct builtin kind_tests[];                                       
 extern const struct builtin text_filters[], text_methods[];                     /* texts.c */
 extern const struct builtin time_filters[];                                     /* time.c */
 extern const struct builtin web_filters[];                                      /* web.c */
+extern const struct builtin xml_filters[];                                      /* xml.c */
 
 /* What rows in more than one file share. */
 
@@ -46,3 +48,5 @@ bool dicts_update_from(const struct use *use, struct value *map);
 NEVER_NULL struct value *lists_reversed(struct arena *arena, const struct value *list);
 /* str() of each item, with `separator` between them. */
 struct value *lists_join(struct render *render, const struct value *items, struct bytes separator);
+/* A render compiles each pattern once. */
+struct regex *regexes_compile(struct render *render, struct bytes pattern, unsigned flags);
