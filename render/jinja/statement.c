@@ -1,11 +1,10 @@
 #include "render/jinja/statement.h"
 
 #include "render/jinja/expression.h"
+#include "render/jinja/file_tags.h"
+#include "render/jinja/macro_tags.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-/* `opening` is the tag's first word, which has been passed. The tag's last "%}" is left to the caller. */
-typedef struct node *tag_parser(struct parser *parser, const struct token *opening);
 
 static bool parse_statements(struct parser *parser, const char *const *ends, const struct node **body);
 
@@ -34,9 +33,8 @@ static bool ended_with(const struct parser *parser, const char *word)
     return token_is_word(parser->token - 1, word);
 }
 
-/* As parse_body, for what runs apart from any loop around it. */
-static bool parse_detached(struct parser *parser, const struct token *opening, const char *end,
-                           const struct node **body)
+bool statement_parse_detached(struct parser *parser, const struct token *opening, const char *end,
+                              const struct node **body)
 {
     bool in_loop = parser->in_loop;
 
@@ -48,7 +46,7 @@ static bool parse_detached(struct parser *parser, const struct token *opening, c
     return ok;
 }
 
-static struct node *wrap(struct parser *parser, enum node_kind kind, const struct node *operand)
+struct node *statement_wrap(struct parser *parser, enum node_kind kind, const struct node *operand)
 {
     if (!operand)
         return NULL;
@@ -60,7 +58,7 @@ static struct node *wrap(struct parser *parser, enum node_kind kind, const struc
     return node;
 }
 
-static struct node *assignment(struct parser *parser, const struct node *target, const struct node *value)
+struct node *statement_assignment(struct parser *parser, const struct node *target, const struct node *value)
 {
     if (!target || !value)
         return NULL;
@@ -74,7 +72,7 @@ static struct node *assignment(struct parser *parser, const struct node *target,
     return node;
 }
 
-static struct node *parse_variable(struct parser *parser)
+struct node *statement_parse_variable(struct parser *parser)
 {
     struct node *node = parser_node(parser, NODE_NAME);
 
@@ -94,11 +92,11 @@ static struct node *parse_target(struct parser *parser)
         parser->depth--;
         return node && parser_expect(parser, TOKEN_CLOSE_PAREN) ? node : NULL;
     }
-    node = parse_variable(parser);
+    node = statement_parse_variable(parser);
     if (!node || !parser_skip(parser, TOKEN_DOT))
         return node;
 
-    struct node *attribute = parse_variable(parser);
+    struct node *attribute = statement_parse_variable(parser);
 
     if (attribute) {
         attribute->kind = NODE_ATTRIBUTE;
@@ -114,21 +112,21 @@ static struct node *parse_set(struct parser *parser, const struct token *opening
     if (!target)
         return NULL;
     if (parser_skip(parser, TOKEN_ASSIGN))
-        return assignment(parser, target, expression_parse_tuple(parser, expression_parse));
+        return statement_assignment(parser, target, expression_parse_tuple(parser, expression_parse));
 
     struct node *capture = parser_node(parser, NODE_CAPTURE);
     struct node *value =
         parser_skip(parser, TOKEN_PIPE) ? expression_parse_filters(parser, capture) : capture;
 
     return value && parse_body(parser, opening, WORDS("endset"), &capture->first)
-               ? assignment(parser, target, value)
+               ? statement_assignment(parser, target, value)
                : NULL;
 }
 
 static struct node *parse_filter(struct parser *parser, const struct token *opening)
 {
     struct node *capture = parser_node(parser, NODE_CAPTURE);
-    struct node *node = wrap(parser, NODE_WRITE, expression_parse_filters(parser, capture));
+    struct node *node = statement_wrap(parser, NODE_WRITE, expression_parse_filters(parser, capture));
 
     return node && parse_body(parser, opening, WORDS("endfilter"), &capture->first) ? node : NULL;
 }
@@ -141,8 +139,8 @@ static struct node *parse_load(struct parser *parser, const struct token *openin
     struct node *target =
         parser_expect_word(parser, "as") ? expression_parse_tuple(parser, parse_target) : NULL;
 
-    return target && parse_detached(parser, opening, "endload", &capture->first)
-               ? assignment(parser, target, value)
+    return target && statement_parse_detached(parser, opening, "endload", &capture->first)
+               ? statement_assignment(parser, target, value)
                : NULL;
 }
 
@@ -221,12 +219,12 @@ static struct node *parse_jump(struct parser *parser, const struct token *openin
 
 static struct node *parse_do(struct parser *parser, UNUSED const struct token *opening)
 {
-    return wrap(parser, NODE_DO, expression_parse_tuple(parser, expression_parse));
+    return statement_wrap(parser, NODE_DO, expression_parse_tuple(parser, expression_parse));
 }
 
 static struct node *parse_print(struct parser *parser, UNUSED const struct token *opening)
 {
-    return wrap(parser, NODE_PRINT, expression_parse(parser));
+    return statement_wrap(parser, NODE_PRINT, expression_parse(parser));
 }
 
 static struct node *parse_with(struct parser *parser, const struct token *opening)
@@ -241,7 +239,7 @@ static struct node *parse_with(struct parser *parser, const struct token *openin
         struct node *target = expression_parse_tuple(parser, parse_target);
 
         if (!target || !parser_expect(parser, TOKEN_ASSIGN) ||
-            !chain_add(&assignments, assignment(parser, target, expression_parse(parser))))
+            !chain_add(&assignments, statement_assignment(parser, target, expression_parse(parser))))
             return NULL;
     }
     node->choice.test = assignments.first;
@@ -267,183 +265,6 @@ static struct node *parse_profile(struct parser *parser, const struct token *ope
                                                                                                      : NULL;
 }
 
-static bool parse_parameters(struct parser *parser, struct node *macro)
-{
-    struct chain parameters = {0};
-
-    if (!parser_expect(parser, TOKEN_OPEN_PAREN))
-        return false;
-    while (!parser_at(parser, TOKEN_CLOSE_PAREN)) {
-        if (!chain_add(&parameters, parse_variable(parser)))
-            return false;
-        if (parser_skip(parser, TOKEN_ASSIGN)) {
-            parameters.last->named.operand = expression_parse(parser);
-            if (!parameters.last->named.operand)
-                return false;
-        }
-        if (!parser_skip(parser, TOKEN_COMMA))
-            break;
-    }
-    macro->macro.parameters = parameters.first;
-    return parser_expect(parser, TOKEN_CLOSE_PAREN);
-}
-
-static bool parse_macro_body(struct parser *parser, const struct token *opening, const char *end,
-                             struct node *macro)
-{
-    unsigned mentions = parser->mentions;
-
-    parser->mentions = 0;
-
-    bool ok = parse_detached(parser, opening, end, &macro->macro.body);
-
-    macro->macro.mentions = parser->mentions;
-    parser->mentions |= mentions;
-    return ok;
-}
-
-static struct node *parse_macro(struct parser *parser, const struct token *opening)
-{
-    struct node *macro = parser_node(parser, NODE_MACRO);
-    struct node *target = parse_variable(parser);
-
-    if (!target || !parse_parameters(parser, macro) || !parse_macro_body(parser, opening, "endmacro", macro))
-        return NULL;
-    macro->macro.name = target->named.name;
-    return assignment(parser, target, macro);
-}
-
-/* The body becomes a macro, which the call gets as its keyword `caller`. */
-static struct node *parse_call(struct parser *parser, const struct token *opening)
-{
-    struct node *macro = parser_node(parser, NODE_MACRO);
-    struct node *keyword = parser_node(parser, NODE_KEYWORD);
-
-    if (parser_at(parser, TOKEN_OPEN_PAREN) && !parse_parameters(parser, macro))
-        return NULL;
-
-    struct node *call = expression_parse(parser);
-
-    if (!call)
-        return NULL;
-    if (call->kind != NODE_CALL)
-        return parser_fail(parser, "'call' needs a macro and its arguments in brackets");
-    macro->macro.name = value_text(parser->arena, "caller");
-    keyword->named.name = macro->macro.name;
-    keyword->named.operand = macro;
-    keyword->next = call->call.arguments;
-    call->call.arguments = keyword;
-    return parse_macro_body(parser, opening, "endcall", macro) ? wrap(parser, NODE_WRITE, call) : NULL;
-}
-
-static struct node *parse_file_name(struct parser *parser, enum node_kind kind)
-{
-    struct node *node = parser_node(parser, kind);
-
-    node->import.with_context = kind == NODE_INCLUDE;
-    node->import.name = expression_parse(parser);
-    return node->import.name ? node : NULL;
-}
-
-static bool parse_context(struct parser *parser, struct node *node)
-{
-    bool with = parser_skip_words(parser, "with", "context");
-
-    if (!with && !parser_skip_words(parser, "without", "context"))
-        return false;
-    node->import.with_context = with;
-    return true;
-}
-
-static struct node *parse_extends(struct parser *parser, UNUSED const struct token *opening)
-{
-    return parse_file_name(parser, NODE_EXTENDS);
-}
-
-static struct node *parse_include(struct parser *parser, UNUSED const struct token *opening)
-{
-    struct node *node = parse_file_name(parser, NODE_INCLUDE);
-
-    if (node) {
-        node->import.ignore_missing = parser_skip_words(parser, "ignore", "missing");
-        parse_context(parser, node);
-    }
-    return node;
-}
-
-/* Also import_yaml and its kin, which pass the module through load_yaml and its kin. */
-static struct node *parse_import(struct parser *parser, const struct token *opening)
-{
-    struct bytes format = bytes_from(opening->text, strlen("import"));
-    struct node *value = parse_file_name(parser, NODE_MODULE);
-    struct node *target = value && parser_expect_word(parser, "as") ? parse_variable(parser) : NULL;
-
-    if (!target)
-        return NULL;
-    parse_context(parser, value);
-    if (format.len)
-        value = expression_filter(parser, value, arena_printf(parser->arena, "load%.*s", BYTES_ARGS(format)));
-
-    struct node *node = assignment(parser, target, value);
-
-    node->set.exported = format.len != 0;
-    return node;
-}
-
-static struct node *parse_wanted(struct parser *parser)
-{
-    struct node *keyword = parser_node(parser, NODE_KEYWORD);
-    struct node *name = parse_variable(parser);
-
-    if (!name)
-        return NULL;
-    if (name->named.name->text.data[0] == '_')
-        return parser_fail(parser, "a name that starts with an underscore cannot be imported");
-    keyword->named.name = name->named.name;
-    keyword->named.operand = parser_skip_word(parser, "as") ? parse_variable(parser) : name;
-    return keyword->named.operand ? keyword : NULL;
-}
-
-static struct node *parse_from(struct parser *parser, UNUSED const struct token *opening)
-{
-    struct node *node = parse_file_name(parser, NODE_FROM);
-    struct chain wanted = {0};
-
-    if (!node || !parser_expect_word(parser, "import"))
-        return NULL;
-    while (!parse_context(parser, node)) {
-        if (!chain_add(&wanted, parse_wanted(parser)))
-            return NULL;
-        if (parse_context(parser, node) || !parser_skip(parser, TOKEN_COMMA))
-            break;
-    }
-    node->import.wanted = wanted.first;
-    return node;
-}
-
-static struct node *parse_block(struct parser *parser, const struct token *opening)
-{
-    struct node *node = parser_node(parser, NODE_BLOCK);
-
-    node->block.name = parser_expect_name(parser);
-    if (!node->block.name)
-        return NULL;
-    for (const struct node *other = parser->template->blocks; other; other = other->block.next) {
-        if (value_equal(other->block.name, node->block.name))
-            return parser_fail(parser, "block '%s' is defined twice", node->block.name->text.data);
-    }
-    node->block.next = parser->template->blocks;
-    parser->template->blocks = node;
-    node->block.scoped = parser_skip_word(parser, "scoped");
-    node->block.required = parser_skip_word(parser, "required");
-    if (!parse_detached(parser, opening, "endblock", &node->block.body))
-        return NULL;
-    parser_skip_word(parser, node->block.name->text.data);
-    if (node->block.scoped)
-        parser->mentions |= MENTIONS_LOOP; /* a block that replaces this one may */
-    return node;
-}
-
 static const struct {
     const char *word;
     tag_parser *parse;
@@ -452,23 +273,23 @@ static const struct {
     {"set", parse_set},
     {"for", parse_for},
     {"do", parse_do},
-    {"from", parse_from},
-    {"macro", parse_macro},
-    {"import", parse_import},
-    {"import_yaml", parse_import},
-    {"import_json", parse_import},
-    {"import_text", parse_import},
-    {"include", parse_include},
+    {"from", file_tags_from},
+    {"macro", macro_tags_macro},
+    {"import", file_tags_import},
+    {"import_yaml", file_tags_import},
+    {"import_json", file_tags_import},
+    {"import_text", file_tags_import},
+    {"include", file_tags_include},
     {"load_yaml", parse_load},
     {"load_json", parse_load},
     {"load_text", parse_load},
     {"break", parse_jump},
     {"continue", parse_jump},
     {"filter", parse_filter},
-    {"call", parse_call},
+    {"call", macro_tags_call},
     {"with", parse_with},
-    {"extends", parse_extends},
-    {"block", parse_block},
+    {"extends", file_tags_extends},
+    {"block", file_tags_block},
     {"print", parse_print},
     {"autoescape", parse_autoescape},
     {"profile", parse_profile},
@@ -516,7 +337,7 @@ static struct node *parse_statement(struct parser *parser, const char *const *en
     if (parser->token++->kind == TOKEN_TAG_START)
         return parse_tag(parser, ends);
 
-    struct node *node = wrap(parser, NODE_PRINT, expression_parse_tuple(parser, expression_parse));
+    struct node *node = statement_wrap(parser, NODE_PRINT, expression_parse_tuple(parser, expression_parse));
 
     return node && parser_expect(parser, TOKEN_PRINT_END) ? node : NULL;
 }

@@ -3,7 +3,7 @@
 import re
 
 HOLE = re.compile(r"\[([-TNLDAISPWB])\]")
-WORDS = ["", "a", "B", "ab c", " x ", "é€", "a,b,,c", "10", "1.5", "it's", 'q"', "one\ntwo", "x-ray well-to-do words"]
+WORDS = ["", "a", "B", "ab c", " x ", "é€", "a,b,,c", "10", "1.5", "it's", 'q"', "one\ntwo", "x-ray well-to-do"]
 NUMBERS = ["0", "1", "2", "3", "7", "12", "255", "1234567", "0.5", "2.5", "1e3", "0.001", "true", "2 ** 64"]
 
 # For each type, ways to make it. A capital letter in brackets stands for an expression: Text, Number, List, Dict,
@@ -88,13 +88,16 @@ def statements(rng):
 
 
 ODD_VALUES = [
-    "nope", "(1 if 0)", "none", "true", "0", "-1", "3", "2 ** 63 - 1", "-(2 ** 63)", "2 ** 70", "1e308 * 9", "-0.5", "''",
-    "'a'", "'é,0.%s{}'", "'\\x00:'", "'::1/126'", "'/w==' | base64_decode", "[]", "[[], none, nope]", "l", "d", "people",
-    "(1, 2)", "range(3)", "l | select", "d.items()", "range", "namespace()", "'<' | e",
+    "nope", "(1 if 0)", "none", "true", "0", "-1", "3", "2 ** 63 - 1", "-(2 ** 63)", "2 ** 70", "1e308 * 9", "-0.5",
+    "''", "'a'", "'é,0.%s{}'", "'\\x00:'", "'::1/126'", "'/w==' | base64_decode", "[]", "[[], none, nope]", "l", "d",
+    "people", "(1, 2)", "range(3)", "l | select", "d.items()", "range", "namespace()", "'<' | e",
 ]
-METHODS = """split rsplit splitlines partition strip join startswith removesuffix find rindex count format format_map
-    replace title center zfill expandtabs encode decode hex append extend insert pop remove sort reverse index get update
-    setdefault popitem fromkeys bit_length""".split()
+METHODS = [
+    "split", "rsplit", "splitlines", "partition", "strip", "join", "startswith", "removesuffix", "find", "rindex",
+    "count", "format", "format_map", "replace", "title", "center", "zfill", "expandtabs", "encode", "decode", "hex",
+    "append", "extend", "insert", "pop", "remove", "sort", "reverse", "index", "get", "update", "setdefault",
+    "popitem", "fromkeys", "bit_length",
+]
 
 
 def misuse(rng, filters):
