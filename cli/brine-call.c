@@ -100,9 +100,8 @@ static struct uplink *reach_master(const struct command *command, const struct v
     if (uplink_minion_is_connected(config))
         return uplink_through_minion(config, NULL);
 
-    const struct value *offered = config->autosign_grains->count
-                                      ? minion_pick_grains(command->arena, grains, config->autosign_grains)
-                                      : NULL;
+    const struct value *offered =
+        config->autosign_grains->count ? map_subset(command->arena, grains, config->autosign_grains) : NULL;
     struct uplink *uplink = uplink_direct(config, offered, &err);
 
     if (!uplink)

@@ -22,14 +22,3 @@ struct value *minion_fetch_pillar(struct host *host, struct arena *arena, struct
 
     return pillar_fetch(arena, host, &request, err);
 }
-
-struct value *minion_pick_grains(struct arena *arena, const struct value *grains, const struct value *names)
-{
-    struct value *picked = value_map(arena);
-
-    for (size_t i = 0; i < names->count; i++) {
-        if (map_find(grains, names->items[i]))
-            map_put(picked, names->items[i], map_find(grains, names->items[i]));
-    }
-    return picked;
-}

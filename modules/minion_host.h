@@ -12,6 +12,3 @@ struct value *minion_pillar_request(struct arena *arena, const struct config *co
 
 /* From the host's master, or without one from this machine's own roots. It blocks. */
 struct value *minion_fetch_pillar(struct host *host, struct arena *arena, struct error *err);
-
-/* The grains that an option such as autosign_grains names. */
-struct value *minion_pick_grains(struct arena *arena, const struct value *grains, const struct value *names);

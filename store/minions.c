@@ -32,14 +32,26 @@ bool minions_keep_only(struct database *database, const struct value *ids, struc
     return ok;
 }
 
-struct value *minions_grains(struct database *database, struct arena *arena, struct error *err)
+/* Unpacking is most of the cost, so what is not wanted is left out. */
+static bool read_subject(struct database *database, struct arena *arena, bool grains, bool pillar,
+                         struct target_subject *subject, struct error *err)
 {
-    return database_map(database, arena, "SELECT id, grains FROM minions ORDER BY id", NULL, err);
+    const struct value *rows = database_rows(
+        database, arena, "SELECT iif(?, grains, NULL), iif(?, pillar, NULL) FROM minions WHERE id = ?",
+        COLUMNS(AS_INT(grains), AS_INT(pillar), AS_TEXT(subject->id)), err);
+
+    if (rows && rows->count) {
+        subject->grains = rows->items[0]->items[0];
+        subject->pillar = rows->items[0]->items[1];
+    }
+    return rows != NULL;
 }
 
-struct value *minions_pillars(struct database *database, struct arena *arena, struct error *err)
+bool minions_subject(struct database *database, struct arena *arena, const char *id,
+                     struct target_subject *subject, struct error *err)
 {
-    return database_map(database, arena, "SELECT id, pillar FROM minions ORDER BY id", NULL, err);
+    *subject = (struct target_subject){id};
+    return read_subject(database, arena, true, true, subject, err);
 }
 
 struct matching {
@@ -53,24 +65,17 @@ struct matching {
 static bool consider(struct matching *matching, const struct value *id, struct error *err)
 {
     struct target_subject subject = {value_cstring(id)};
-    const struct value *rows = NULL;
+    const struct target *target = matching->target;
 
     arena_reset(matching->scratch);
-    if (matching->database) {
-        rows = database_rows(matching->database, matching->scratch,
-                             "SELECT iif(?, grains, NULL), iif(?, pillar, NULL) FROM minions WHERE id = ?",
-                             COLUMNS(AS_INT(target_needs_grains(matching->target)),
-                                     AS_INT(target_needs_pillar(matching->target)), AS_TEXT(subject.id)),
-                             err);
-        if (!rows)
-            return false;
-    }
-    if (rows && rows->count) {
-        subject.grains = rows->items[0]->items[0];
-        subject.pillar = rows->items[0]->items[1];
-    }
-    if (rows && !rows->count ? matching->unknown == UNKNOWN_DATA_MATCHES
-                             : target_matches(matching->target, &subject))
+    if (matching->database &&
+        !read_subject(matching->database, matching->scratch, target_needs_grains(target),
+                      target_needs_pillar(target), &subject, err))
+        return false;
+
+    bool unknown = matching->database && !subject.grains;
+
+    if (unknown ? matching->unknown == UNKNOWN_DATA_MATCHES : target_matches(target, &subject))
         list_append(matching->matched, id);
     return true;
 }

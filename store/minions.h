@@ -10,9 +10,9 @@ bool minions_save(struct database *database, const char *id, const struct value 
 /* Forgets all about the minions that are not among `ids`. */
 bool minions_keep_only(struct database *database, const struct value *ids, struct error *err);
 
-/* {id: grains} and {id: pillar}. */
-struct value *minions_grains(struct database *database, struct arena *arena, struct error *err);
-struct value *minions_pillars(struct database *database, struct arena *arena, struct error *err);
+/* What targets see of one minion. Its grains and pillar are NULL if none are stored. */
+bool minions_subject(struct database *database, struct arena *arena, const char *id,
+                     struct target_subject *subject, struct error *err);
 
 enum unknown_data {
     UNKNOWN_DATA_MATCHES, /* right for a job, which each minion matches for itself anyway */

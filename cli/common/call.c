@@ -15,17 +15,13 @@ const struct flag argument_flags[] = {
     {0},
 };
 
-static struct value *split(struct arena *arena, struct bytes text, struct bytes separator)
+static void add_lines(struct value *words, struct bytes text)
 {
-    struct value *parts = value_list(arena);
-
-    for (struct bytes part; text.len;) {
-        bytes_cut(text, separator, &part, &text);
-        if (bytes_ends_with(part, BYTES("\r")))
-            part.len--;
-        list_append(parts, value_string(arena, part));
+    for (struct bytes line; text.len;) {
+        bytes_cut(text, BYTES("\n"), &line, &text);
+        line.len -= bytes_ends_with(line, BYTES("\r"));
+        list_append(words, value_string(words->arena, line));
     }
-    return parts;
 }
 
 struct value *call_words(const struct command *command, size_t first)
@@ -37,7 +33,7 @@ struct value *call_words(const struct command *command, size_t first)
         list_append(words, command->words->items[i]);
     if (command_has(command, "args-stdin") && !read_all(STDIN_FILENO, &input))
         command_fail(command, "cannot read standard input: %s", strerror(errno));
-    list_extend(words, split(command->arena, buffer_bytes(&input), BYTES("\n")));
+    add_lines(words, buffer_bytes(&input));
     buffer_free(&input);
     return words;
 }
@@ -47,7 +43,7 @@ struct value *call_arguments(const struct command *command, const struct value *
     const char *unparsed = command_text(command, "no-parse");
 
     return arguments_parse(command->arena, words,
-                           unparsed ? split(command->arena, bytes_of(unparsed), BYTES(",")) : NULL);
+                           unparsed ? list_split(command->arena, bytes_of(unparsed), BYTES(",")) : NULL);
 }
 
 struct value *call_flag_value(const struct command *command, const char *name)

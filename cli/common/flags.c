@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 #include "cli/common/help.h"
 #include "cli/common/saltfile.h"
+#include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/value/print.h"
 
@@ -233,18 +235,30 @@ struct config_source command_source(const struct command *command, enum role rol
     return (struct config_source){role, command_text(command, "config-dir"), command->overrides, needs_id};
 }
 
-/* The log file is the daemon's, so a command writes there only when asked to. */
+/* Unless asked to, a command makes no log for a daemon of another user, which could then not write to it. */
+static void start_log(const struct command *command)
+{
+    const struct config *config = command->config;
+    const char *path = log_file_path(config->log_file);
+    bool asked = command_has(command, "log-file") || command_has(command, "log-file-level");
+    bool for_another = config->user && strcmp(config->user, "root") != 0 && geteuid() == 0;
+    struct error err;
+
+    config_start_console_log(config);
+    if ((asked || !for_another || !path || file_exists(path)) && !config_start_log(config, &err) && asked)
+        command_fail(command, "%s", err.text);
+}
+
 struct config *command_load_config(struct command *command, enum role role, bool needs_id)
 {
     struct config_source source = command_source(command, role, needs_id);
     struct error err;
 
-    if (!command_has(command, "log-file") && !command_has(command, "log-file-level"))
-        map_set_text(command->overrides, "log_level_logfile", "quiet");
     config_free(command->config);
     command->config = config_load(&source, &err);
-    if (!command->config || !config_start_log(command->config, &err))
+    if (!command->config)
         command_fail(command, "%s", err.text);
+    start_log(command);
     for (size_t i = 0; i < command->config->remarks->count; i++)
         log_info("%s", value_cstring(command->config->remarks->items[i]));
     return command->config;

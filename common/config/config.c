@@ -258,17 +258,24 @@ struct config *config_from_values(enum role role, const struct value *values, st
     return kept_if(fill_fields(config, NULL, err), config);
 }
 
+/* The names were checked when the configuration was read. */
+static enum log_level level_named(const char *name, enum log_level fallback)
+{
+    enum log_level level;
+    struct error err;
+
+    return name && log_level_parse(name, &level, &err) ? level : fallback;
+}
+
+void config_start_console_log(const struct config *config)
+{
+    log_to_console(level_named(config->log_level, LEVEL_WARNING));
+}
+
 bool config_start_log(const struct config *config, struct error *err)
 {
-    enum log_level console = LEVEL_WARNING;
+    enum log_level console = level_named(config->log_level, LEVEL_WARNING);
 
-    if (config->log_level && !log_level_parse(config->log_level, &console, err))
-        return false;
     log_to_console(console);
-
-    enum log_level file = console;
-
-    if (config->log_level_logfile && !log_level_parse(config->log_level_logfile, &file, err))
-        return false;
-    return log_to_file(config->log_file, file, err);
+    return log_to_file(config->log_file, level_named(config->log_level_logfile, console), err);
 }

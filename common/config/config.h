@@ -67,5 +67,6 @@ struct config *config_from_values(enum role role, const struct value *values, st
 void config_adopt(struct config *config, struct config *newer);
 void config_free(struct config *config);
 
+void config_start_console_log(const struct config *config);
 /* Sets the log's levels and file. */
 bool config_start_log(const struct config *config, struct error *err);

@@ -58,6 +58,17 @@ void list_append_text(struct value *list, const char *text)
     list_append(list, value_text(list->arena, text));
 }
 
+struct value *list_split(struct arena *arena, struct bytes text, struct bytes separator)
+{
+    struct value *parts = value_list(arena);
+
+    for (struct bytes part; text.len;) {
+        bytes_cut(text, separator, &part, &text);
+        list_append(parts, value_string(arena, part));
+    }
+    return parts;
+}
+
 bool list_contains(const struct value *list, const struct value *item)
 {
     for (size_t i = 0; i < list->count; i++) {

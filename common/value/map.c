@@ -164,6 +164,17 @@ struct value *map_pick(struct arena *arena, const struct value *map, const char 
     return picked;
 }
 
+struct value *map_subset(struct arena *arena, const struct value *map, const struct value *keys)
+{
+    struct value *subset = value_map(arena);
+
+    for (size_t i = 0; i < keys->count; i++) {
+        if (map_find(map, keys->items[i]))
+            map_put(subset, keys->items[i], map_find(map, keys->items[i]));
+    }
+    return subset;
+}
+
 struct value *map_keys(struct arena *arena, const struct value *map)
 {
     struct value *keys = value_list(arena);
@@ -176,12 +187,9 @@ struct value *map_keys(struct arena *arena, const struct value *map)
 struct value *map_sorted(struct arena *arena, const struct value *map)
 {
     struct value *keys = map_keys(arena, map);
-    struct value *sorted = value_map(arena);
 
     list_sort(keys);
-    for (size_t i = 0; i < keys->count; i++)
-        map_put(sorted, keys->items[i], map_find(map, keys->items[i]));
-    return sorted;
+    return map_subset(arena, map, keys);
 }
 
 const struct value *map_other_key(const struct value *map, const char *const *names)

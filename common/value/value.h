@@ -131,6 +131,8 @@ void list_insert(struct value *list, size_t position, const struct value *item);
 void list_remove(struct value *list, size_t position);
 void list_extend(struct value *list, const struct value *more);
 void list_append_text(struct value *list, const char *text);
+/* The parts of `text` between separators, as strings. Nothing after the last separator is no part. */
+NEVER_NULL struct value *list_split(struct arena *arena, struct bytes text, struct bytes separator);
 bool list_contains(const struct value *list, const struct value *item);
 /* By value_compare. */
 void list_sort(struct value *list);
@@ -157,6 +159,8 @@ NEVER_NULL struct value *map_pick(struct arena *arena, const struct value *map, 
 #define MAP_PICK(arena, map, ...) map_pick(arena, map, (const char *const[]){__VA_ARGS__, NULL})
 /* The first key that is not among `names`, which ends with NULL; or NULL. */
 const struct value *map_other_key(const struct value *map, const char *const *names);
+/* The same, for a list of keys. */
+NEVER_NULL struct value *map_subset(struct arena *arena, const struct value *map, const struct value *keys);
 NEVER_NULL struct value *map_keys(struct arena *arena, const struct value *map);
 /* A new map with the same entries, in the order of their keys. */
 NEVER_NULL struct value *map_sorted(struct arena *arena, const struct value *map);

@@ -8,12 +8,13 @@
 static struct value *known_grains(struct call *call, const char *id)
 {
     struct database *database = database_open_to_read(call->host->config, call->err);
-    const struct value *all = database ? minions_grains(database, call->arena, call->err) : NULL;
+    struct target_subject known;
+    bool ok = database && minions_subject(database, call->arena, id, &known, call->err);
 
     database_close(database);
-    if (!all)
+    if (!ok)
         return NULL;
-    return value_is(map_get(all, id), VALUE_MAP) ? map_get(all, id) : value_map(call->arena);
+    return known.grains ? value_copy(call->arena, known.grains) : value_map(call->arena);
 }
 
 static struct value *pillar_show_pillar(struct call *call)

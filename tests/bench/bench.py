@@ -9,7 +9,9 @@ import time
 from lab import BRINE, Bus, Lab, Software, accepts_connections, put, until
 
 SETTINGS = {"worker_threads": 5}  # the default, which the tests' lab lowers
-PILLAR = "{% for n in range(200) %}\nuser{{ n }}: {uid: {{ 1000 + n }}, home: /home/{{ grains.id }}/{{ n }}}\n{% endfor %}\n"
+PILLAR = """{% for n in range(200) %}
+user{{ n }}: {uid: {{ 1000 + n }}, home: "/home/{{ grains.id }}/{{ n }}"}
+{% endfor %}"""
 TEMPLATE = "{% for n in range(5000) %}{{ ('host%04d' % n) | upper }} {{ loop.index * 3 }}\n{% endfor %}"
 FILE_MEGABYTES = 64
 
@@ -89,7 +91,11 @@ def measure_all(software):
 
         put(master.root / "pillar/top.sls", "base: {'*': [users]}")
         put(master.root / "pillar/users.sls", PILLAR)
-        yield "pillar of 200 users", "ms", 1000 * command_time(minion, "call", ["pillar.ls"], lambda got: len(got) == 200)
+        yield (
+            "pillar of 200 users",
+            "ms",
+            1000 * command_time(minion, "call", ["pillar.ls"], lambda got: len(got) == 200),
+        )
     finally:
         lab.close()
 

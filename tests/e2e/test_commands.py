@@ -241,4 +241,7 @@ def test_a_file_that_is_no_key_is_not_accepted(lab):
     put(master.root / "pki/minions_pre/bad", "nonsense")
     put(master.root / "pki/minions_pre/good", public_pem(private_key(0)).replace("\n", "\r\n"))
     assert master.run("key", "-y", "-A").returncode == 1
-    assert json.loads(master.run("key", "--out=json").stdout).items() >= {"minions": ["good"], "minions_pre": ["bad"]}.items()
+    assert (
+        json.loads(master.run("key", "--out=json").stdout).items()
+        >= {"minions": ["good"], "minions_pre": ["bad"]}.items()
+    )

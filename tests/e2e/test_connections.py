@@ -28,8 +28,13 @@ def haproxy(lab, master, idle_ms):
     lines = ["global", "log stdout format raw local0", "defaults", "mode tcp", "log global", 'log-format "%f %ts"',
              "timeout connect 5s"]
     for port in PORTS:
-        lines += [f"listen {port}", f"bind {PROXY}:{master.options[port]}", f"server m 127.0.0.1:{master.options[port]}",
-                  f"timeout client {idle_ms[port]}", f"timeout server {idle_ms[port]}"]
+        lines += [
+            f"listen {port}",
+            f"bind {PROXY}:{master.options[port]}",
+            f"server m 127.0.0.1:{master.options[port]}",
+            f"timeout client {idle_ms[port]}",
+            f"timeout server {idle_ms[port]}",
+        ]
     log = lab.root / "haproxy.log"
     command = [shutil.which("haproxy", path=f"{os.environ['PATH']}:/usr/sbin"), "-db", "-f",
                put(lab.root / "haproxy.cfg", "\n".join(lines) + "\n")]
@@ -77,7 +82,9 @@ class Network:
         subprocess.run(["ip", "link", "add", "wire", "netns", self.names[0], "type", "veth", "peer", "wire", "netns",
                         self.names[1]], check=True)
         for side in (0, 1):
-            subprocess.run([*self.prefix(side), "ip", "address", "add", f"192.0.2.{side + 1}/24", "dev", "wire"], check=True)
+            subprocess.run(
+                [*self.prefix(side), "ip", "address", "add", f"192.0.2.{side + 1}/24", "dev", "wire"], check=True
+            )
             subprocess.run([*self.prefix(side), "ip", "link", "set", "wire", "up"], check=True)
 
     def filter(self, rules):
@@ -119,7 +126,9 @@ def test_a_partition_is_noticed_at_both_ends_and_loses_nothing(network, lab, tra
         sent_into_it = master.launch("-t", 600, "web", "cmd.run", f"echo first >> {runs}")
         until(lambda: connected(master) == [] and state_of(minion) != ["connected"], "both ends to notice")
         held_for_it = master.launch("-t", 600, "web", "cmd.run", f"echo second >> {runs}")
-        assert master.publish("-t", 0.1, "web", "cmd.run", f"echo given up >> {runs}")["web"].endswith("[Not connected]")
+        assert master.publish("-t", 0.1, "web", "cmd.run", f"echo given up >> {runs}")["web"].endswith(
+            "[Not connected]"
+        )
 
         network.heal()
         for jid in (begun_before, sent_into_it, held_for_it):

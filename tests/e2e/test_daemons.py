@@ -10,7 +10,9 @@ import psutil
 import pytest
 from lab import BUILD, PROJECT, is_alive, put, until
 
-WORKERS = [("master", name) for name in ("publisher", "router", "request-1", "request-2", "store", "events", "scheduler")]
+WORKERS = [
+    ("master", name) for name in ("publisher", "router", "request-1", "request-2", "store", "events", "scheduler")
+]
 WORKERS += [("minion", name) for name in ("link", "jobs", "events")]
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 
@@ -212,5 +214,7 @@ def test_the_installed_programs_and_units(lab):
         assert list(prefix.glob(f"share/man/man[18]/{program.name}.[18]"))
         assert subprocess.check_output([prefix / "bin" / program.name, "--version"]).startswith(program.name.encode())
     units = sorted(prefix.glob("lib/systemd/system/*.service"))
-    done = subprocess.run(["systemd-analyze", "verify", "--man=no", *units], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["systemd-analyze", "verify", "--man=no", *units], capture_output=True, text=True, check=False
+    )
     assert len(units) == 2 and done.returncode == 0 and "brine" not in done.stderr

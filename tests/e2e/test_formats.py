@@ -97,8 +97,20 @@ def test_writing_yaml(rng):
                                          width=width, allow_unicode=not ascii)
 
     values = [*(data(rng) for _ in range(1500)), {"b": b"\xff" * 70}, [float("-inf")]]
-    agree("yaml_write", [{"data": value, "layout": rng.randrange(3), "indent": rng.choice([2, 4]),
-                          "width": rng.choice([80, 30, -1]), "ascii": rng.random() < 0.2} for value in values], reference)
+    agree(
+        "yaml_write",
+        [
+            {
+                "data": value,
+                "layout": rng.randrange(3),
+                "indent": rng.choice([2, 4]),
+                "width": rng.choice([80, 30, -1]),
+                "ascii": rng.random() < 0.2,
+            }
+            for value in values
+        ],
+        reference,
+    )
 
 
 def test_json(rng):
@@ -117,7 +129,12 @@ def test_arguments(rng):
     agree("arguments", cases, lambda data: repr(salt.utils.args.parse_input(data)))
 
 
-TREE = {"a": {"b": [1, {"c": "Deep"}, ["x"]], 5: "five", True: "yes", "u": "http://h"}, "c": ["x", "Yü"], "e": {}, "n": 8}
+TREE = {
+    "a": {"b": [1, {"c": "Deep"}, ["x"]], 5: "five", True: "yes", "u": "http://h"},
+    "c": ["x", "Yü"],
+    "e": {},
+    "n": 8,
+}
 
 
 def test_paths(rng):

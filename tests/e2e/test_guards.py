@@ -161,8 +161,14 @@ def test_options_that_restrict(lab, join):
 
 
 def test_standing_orders_for_new_keys(lab, join):
-    master = lab.master(auto_accept=False, autosign_file="/sign", autoreject_file="/reject", autosign_grains_dir="/grains")
-    for name, text in {"sign": "\ufeff# hosts\r\nci-*\r\nnode\\d+", "reject": "ci-old\n", "grains/token": "s3cret\n"}.items():
+    master = lab.master(
+        auto_accept=False, autosign_file="/sign", autoreject_file="/reject", autosign_grains_dir="/grains"
+    )
+    for name, text in {
+        "sign": "\ufeff# hosts\r\nci-*\r\nnode\\d+",
+        "reject": "ci-old\n",
+        "grains/token": "s3cret\n",
+    }.items():
         put(master.root / name, text).chmod(0o600)
     put(master.root / "pki/minions_autosign/once", "")
     master.start()
@@ -249,7 +255,10 @@ def test_a_minion_believes_only_what_its_master_has_signed_and_only_once(lab):
     put(minion.root / "pki/minion.pem", private_key(0).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
     minion.start()
-    kept = [mock.answer_sign_in(private_key(0), signer=private_key(1)), mock.answer_sign_in(private_key(0), nonce="old")]
+    kept = [
+        mock.answer_sign_in(private_key(0), signer=private_key(1)),
+        mock.answer_sign_in(private_key(0), nonce="old"),
+    ]
     assert "the signature of its answer is wrong" in minion.logged()
     assert not (minion.root / "pki/minion_master.pub").exists()
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/base/log.h"
 #include "common/format/msgpack.h"
 #include "transport/channel/requester.h"
 #include "transport/io/task.h"
@@ -129,6 +130,21 @@ void channel_request(struct channel *channel, const struct value *load, double t
     timer_init(&request->deadline, channel->loop, on_request_deadline, request);
     timer_after(&request->deadline, timeout);
     send_if_signed_in(request);
+}
+
+static void on_told(void *arena, const struct value *result, const char *failure)
+{
+    if (!result)
+        log_warning("A message to a master is lost: %s", failure);
+    arena_free(arena);
+}
+
+void channel_tell(struct channel *channel, const struct value *load)
+{
+    struct arena *arena = arena_new();
+
+    channel_request(channel, value_copy(arena, load), channel->sealer.config->request_channel_timeout,
+                    on_told, arena);
 }
 
 void channel_fail_waiting(struct channel *channel, const char *why)

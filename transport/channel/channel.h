@@ -29,6 +29,8 @@ void channel_sign_out(struct channel *channel);
 /* `load` must last until `done` is called. The request waits, within `timeout`, for a sign-in. */
 void channel_request(struct channel *channel, const struct value *load, double timeout, channel_done *done,
                      void *context);
+/* A request whose result is not wanted. It copies `load`, and logs a failure. */
+void channel_tell(struct channel *channel, const struct value *load);
 /* Fails the requests that are waiting for a sign-in. */
 void channel_fail_waiting(struct channel *channel, const char *why);
 

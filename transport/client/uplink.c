@@ -1,7 +1,6 @@
 /* The uplink through a running minion. */
 #include "transport/client/uplink.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "transport/ipc/ask.h"
@@ -19,9 +18,10 @@ struct minion_uplink {
 
 double uplink_timeout(const struct config *config, const struct value *load)
 {
-    double asked = value_number(map_get(load, "tmo"), value_number(map_get(load, "timeout"), 0));
-
-    return config->request_channel_timeout + fmax(asked, 0);
+    /* A runner's caller says how long it will wait. */
+    if (value_is_text(map_get(load, "cmd"), "minion_runner"))
+        return value_number(map_get(load, "tmo"), config->request_channel_timeout);
+    return config->request_channel_timeout;
 }
 
 static struct value *request(struct uplink *self, struct arena *arena, const struct value *load,

@@ -25,10 +25,7 @@ static inline void uplink_free(struct uplink *uplink)
         uplink->free(uplink);
 }
 
-/*
- * Through the running minion's link, to the master of that name, or with NULL to any that is connected.
- * A load's `tmo` or `timeout`, in seconds, is added to the time that its request may take.
- */
+/* Through the running minion's link, to the master of that name, or with NULL to any that is connected. */
 NEVER_NULL struct uplink *uplink_through_minion(const struct config *config, const char *master);
 
 /* Whether a running minion has a master to offer. */
@@ -38,4 +35,5 @@ bool uplink_minion_is_connected(const struct config *config);
 struct uplink *uplink_direct(const struct config *config, const struct value *autosign_grains,
                              struct error *err);
 
+/* How long that request may take. */
 double uplink_timeout(const struct config *config, const struct value *load);

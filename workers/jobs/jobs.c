@@ -203,8 +203,8 @@ static void reply_with_start_grains(void *context, const struct value *pillar UN
     struct job *greeting = context;
     struct jobs *jobs = greeting->jobs;
 
-    ipc_reply(greeting->request, minion_pick_grains(greeting->request->arena, outlook_grains(jobs->outlook),
-                                                    jobs->config->start_event_grains));
+    ipc_reply(greeting->request, map_subset(greeting->request->arena, outlook_grains(jobs->outlook),
+                                            jobs->config->start_event_grains));
 }
 
 /* The link is about to send this master the start event. */

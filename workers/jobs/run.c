@@ -126,6 +126,7 @@ static bool send_at_once(struct arena *arena, const struct job_start *start, con
 
     map_set(body, "load", load);
     map_set(body, "impatient", value_bool(true));
+    map_set(body, "own_master_only", value_bool(true));
     if (start->master)
         map_set_text(body, "master", start->master);
     return ipc_ask(arena, start->config, ENDPOINT_LINK, "request", body,

@@ -84,11 +84,6 @@ static struct value *start_event(struct arena *arena, const struct config *confi
     return load;
 }
 
-static void on_legacy_event_sent(void *arena, const struct value *result UNUSED, const char *failure UNUSED)
-{
-    arena_free(arena);
-}
-
 /* The jobs worker has sent its grains and has its pillar, so it can run whatever the event provokes. */
 static void on_jobs_ready(void *context, const struct value *grains, const char *failure)
 {
@@ -106,12 +101,8 @@ static void on_jobs_ready(void *context, const struct value *grains, const char 
 
     channel_request(master->channel, start_event(announcement->arena, config, tag, grains),
                     config->request_channel_timeout, on_announced, announcement);
-    if (config->enable_legacy_startup_events) {
-        struct arena *arena = arena_new();
-
-        channel_request(master->channel, start_event(arena, config, "minion_start", grains),
-                        config->request_channel_timeout, on_legacy_event_sent, arena);
-    }
+    if (config->enable_legacy_startup_events)
+        channel_tell(master->channel, start_event(announcement->arena, config, "minion_start", grains));
 }
 
 void herald_announce(struct herald *herald)

@@ -48,7 +48,7 @@ static bool load_key(struct link *link, struct error *err)
     const struct value *grains = grains_load(link->key->arena, config, err);
 
     link->key->autosign_grains =
-        grains ? minion_pick_grains(link->key->arena, grains, config->autosign_grains) : NULL;
+        grains ? map_subset(link->key->arena, grains, config->autosign_grains) : NULL;
     return grains != NULL;
 }
 

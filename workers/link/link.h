@@ -33,7 +33,7 @@ struct master *masters_find(const struct link *link, const char *name);
 /* One that takes requests: the named one, or any if that is NULL or has been left. Otherwise NULL. */
 struct master *masters_choose(const struct link *link, const char *name);
 
-/* relay.c: other processes' requests. It takes {load, master?, impatient?}. */
+/* relay.c: other processes' requests. It takes {load, master?, impatient?, own_master_only?}. */
 void relay_request(void *owner, struct ipc_request *request);
 void relay_waiting(struct link *link);
 void relay_fail_waiting(struct link *link);

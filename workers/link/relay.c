@@ -9,11 +9,34 @@ struct relayed {
     struct timer patience;
 };
 
+/* Events and the mine go to every master, except the events of a job, which concern only its own. */
+static bool concerns_every_master(const struct value *body)
+{
+    static const char *const shared[] = {"_minion_event", "_mine", "_mine_delete", "_mine_flush"};
+    const struct value *cmd = map_get(map_get(body, "load"), "cmd");
+
+    for (size_t i = 0; i < COUNT_OF(shared); i++) {
+        if (value_is_text(cmd, shared[i]))
+            return !value_truthy(map_get(body, "own_master_only"));
+    }
+    return false;
+}
+
+static void send_copies(const struct link *link, const struct master *first, const struct value *load)
+{
+    for (size_t i = 0; i < link->master_count; i++) {
+        if (link->masters[i] != first && master_takes_requests(link->masters[i]))
+            channel_tell(link->masters[i]->channel, load);
+    }
+}
+
 static bool try_to_send(struct link *link, struct ipc_request *request)
 {
     struct master *master = masters_choose(link, map_cstring(request->body, "master"));
     const struct value *load = map_get(request->body, "load");
 
+    if (master && concerns_every_master(request->body))
+        send_copies(link, master, load);
     if (master)
         channel_request(master->channel, load, uplink_timeout(link->config, load), ipc_relay, request);
     return master != NULL;

@@ -11,7 +11,8 @@
 
 /* What a client may add to a job, in its `kwargs`. */
 static const char *const passed_on[] = {
-    "delimiter", "metadata", "ret_config", "ret_kwargs", "module_executors", "executor_opts", "start_event",
+    "delimiter",        "metadata",      "ret_config",  "ret_kwargs",
+    "module_executors", "executor_opts", "start_event", "id",
 };
 
 struct publication {

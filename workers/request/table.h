@@ -39,6 +39,7 @@ extern const struct request_kind publish_requests[];
 extern const struct request_kind report_requests[];
 extern const struct request_kind pillar_requests[];
 extern const struct request_kind file_requests[];
+extern const struct request_kind peer_requests[];
 
 /* The one way to a request's function: it checks the sender and the fields first. */
 void table_serve(struct request *request);

@@ -3,6 +3,7 @@
 
 #include "common/base/log.h"
 #include "store/jobs.h"
+#include "store/mine.h"
 #include "store/minions.h"
 #include "transport/ipc/ipc.h"
 #include "workers/workers.h"
@@ -63,6 +64,12 @@ static const struct value *keep_minions(struct database *database, struct ipc_re
     return minions_keep_only(database, request->body, err) ? value_null() : NULL;
 }
 
+static const struct value *change_mine(struct database *database, struct ipc_request *request,
+                                       struct error *err)
+{
+    return mine_change(database, request->body, err) ? value_null() : NULL;
+}
+
 /* The reply says whether more may be left. */
 static const struct value *expire_jobs(struct database *database, struct ipc_request *request,
                                        struct error *err)
@@ -73,7 +80,7 @@ static const struct value *expire_jobs(struct database *database, struct ipc_req
     return ok ? value_bool(deleted == EXPIRED_AT_ONCE) : NULL;
 }
 
-#define CHANGES(X) X(save_job) X(save_return) X(save_minion) X(keep_minions) X(expire_jobs)
+#define CHANGES(X) X(save_job) X(save_return) X(save_minion) X(keep_minions) X(change_mine) X(expire_jobs)
 
 static apply_change *find_change(const char *op)
 {

@@ -1,0 +1,218 @@
+/* The mine, from a minion. A masterless one has only its own entries, which it works out when they are asked
+ * for. */
+#include "store/mine.h"
+
+#include "common/base/log.h"
+#include "common/registry/registry.h"
+#include "common/target/target.h"
+#include "common/value/print.h"
+#include "modules/exec/support/master.h"
+
+struct recipe {
+    const char *function;
+    struct value *args;
+    struct value *kwargs;
+    struct value *guard; /* allow_tgt and allow_tgt_type */
+};
+
+/* A map is keywords; a list is arguments, with keywords in the maps among them. */
+static struct recipe read_recipe(struct arena *arena, const char *name, const struct value *definition)
+{
+    struct recipe recipe = {name, value_list(arena), value_map(arena)};
+
+    if (value_is(definition, VALUE_MAP))
+        map_update(recipe.kwargs, definition);
+    for (size_t i = 0; value_is(definition, VALUE_LIST) && i < definition->count; i++) {
+        if (value_is(definition->items[i], VALUE_MAP))
+            map_update(recipe.kwargs, definition->items[i]);
+        else
+            list_append(recipe.args, definition->items[i]);
+    }
+    if (value_truthy(map_get(recipe.kwargs, "mine_function")))
+        recipe.function = value_str(arena, map_get(recipe.kwargs, "mine_function"));
+    recipe.guard = MAP_PICK(arena, recipe.kwargs, "allow_tgt", "allow_tgt_type");
+    map_remove(recipe.kwargs, "mine_function");
+    map_remove(recipe.kwargs, "allow_tgt");
+    map_remove(recipe.kwargs, "allow_tgt_type");
+    return recipe;
+}
+
+static struct value *make_entry(struct call *call, const struct recipe *recipe)
+{
+    struct value *result = call_other(call, recipe->function, recipe->args, recipe->kwargs);
+
+    if (!result || !value_truthy(map_get(recipe->guard, "allow_tgt")))
+        return result;
+    map_set(recipe->guard, MINE_GUARDED_DATA, result);
+    map_set_int(recipe->guard, MINE_GUARD, 1);
+    return recipe->guard;
+}
+
+/* A list of names is those functions without arguments. */
+static void add_definitions(struct value *all, const struct value *more)
+{
+    if (value_is(more, VALUE_MAP))
+        map_update(all, more);
+    for (size_t i = 0; value_is(more, VALUE_LIST) && i < more->count; i++)
+        map_put(all, more->items[i], value_null());
+}
+
+static struct value *configured(const struct call *call)
+{
+    struct value *all = value_map(call->arena);
+
+    add_definitions(all, map_get(call->host->pillar, "mine_functions"));
+    add_definitions(all, call->host->config->mine_functions);
+    return value_copy(call->arena, all);
+}
+
+static struct value *store(struct call *call, const struct value *data, bool clear)
+{
+    struct value *load = value_map(call->arena);
+
+    map_set(load, "data", data);
+    map_set(load, "clear", value_bool(clear));
+    return master_ask(call, "_mine", load);
+}
+
+/* One function that fails costs only its own entry. */
+static struct value *work_out(struct call *call, const struct value *definitions)
+{
+    struct value *data = value_map(call->arena);
+
+    for (size_t i = 0; i < definitions->count; i++) {
+        const char *name = value_str(call->arena, definitions->entries[i].key);
+        struct recipe recipe = read_recipe(call->arena, name, definitions->entries[i].value);
+        const struct value *entry = make_entry(call, &recipe);
+
+        if (entry)
+            map_set(data, name, entry);
+        else
+            log_error("The mine's entry %s is left out: %s", name, call->err->text);
+    }
+    return data;
+}
+
+static struct value *mine_update(struct call *call)
+{
+    struct value *definitions = value_map(call->arena);
+
+    add_definitions(definitions, call_given(call, "mine_functions"));
+    if (!definitions->count)
+        definitions = configured(call);
+    if (!definitions->count)
+        return value_null();
+    return call->host->uplink ? store(call, work_out(call, definitions), call_bool(call, "clear"))
+                              : value_bool(true);
+}
+
+static struct value *mine_send(struct call *call)
+{
+    struct recipe recipe = read_recipe(call->arena, call_cstring(call, "name"), call_value(call, "kwargs"));
+    struct value *data = value_map(call->arena);
+
+    recipe.args = call_value(call, "args");
+
+    const struct value *entry = make_entry(call, &recipe);
+    if (!entry)
+        return NULL;
+
+    map_set(data, call_cstring(call, "name"), entry);
+    return store(call, data, false);
+}
+
+static struct value *own_entry(struct call *call, const struct value *name)
+{
+    const struct value *definition = map_find(configured(call), name);
+    struct value *found = value_map(call->arena);
+
+    if (!definition || call_bool(call, "exclude_minion"))
+        return found;
+
+    struct recipe recipe = read_recipe(call->arena, value_str(call->arena, name), definition);
+    const struct value *result = call_other(call, recipe.function, recipe.args, recipe.kwargs);
+
+    if (result)
+        map_set(found, call->host->config->id, result);
+    return result ? found : NULL;
+}
+
+static struct value *get_locally(struct call *call)
+{
+    const struct host *host = call->host;
+    const struct value *given = call_value(call, "fun");
+    const struct value *names =
+        value_is(given, VALUE_LIST) ? given : list_split(call->arena, value_content(given), BYTES(","));
+    struct target_source source = {call_cstring(call, "tgt_type"), call_value(call, "tgt")};
+    const struct target *target = target_parse(call->arena, &source, call->err);
+    struct value *by_name = value_map(call->arena);
+
+    if (!target ||
+        !target_matches(target, &(struct target_subject){host->config->id, host->grains, host->pillar}))
+        return target ? by_name : NULL;
+    for (size_t i = 0; i < names->count; i++) {
+        struct value *found = own_entry(call, names->items[i]);
+
+        if (!found || (names != given && names->count == 1))
+            return found;
+        if (found->count)
+            map_put(by_name, names->items[i], found);
+    }
+    return by_name;
+}
+
+static struct value *mine_get(struct call *call)
+{
+    if (!call->host->uplink)
+        return get_locally(call);
+
+    struct value *found = master_ask(call, "_mine_get", MASTER_FIELDS(call, "tgt", "fun", "tgt_type"));
+
+    if (call_bool(call, "exclude_minion"))
+        map_remove(found, call->host->config->id);
+    return found;
+}
+
+static struct value *mine_delete(struct call *call)
+{
+    return master_ask(call, "_mine_delete", MASTER_FIELDS(call, "fun"));
+}
+
+static struct value *mine_flush(struct call *call)
+{
+    return master_ask(call, "_mine_flush", value_map(call->arena));
+}
+
+static struct value *mine_valid(struct call *call)
+{
+    const struct value *definitions = configured(call);
+    struct value *valid = value_map(call->arena);
+
+    for (size_t i = 0; i < definitions->count; i++) {
+        struct entry entry = definitions->entries[i];
+
+        if (registry_find(call->host->functions,
+                          read_recipe(call->arena, value_str(call->arena, entry.key), entry.value).function))
+            map_put(valid, entry.key, entry.value);
+    }
+    return definitions->count ? valid : value_null();
+}
+
+static const struct function functions[] = {
+    {"delete", mine_delete, PARAMS(REQUIRED("fun", PARAM_CSTRING)), "Delete one of this minion's entries."},
+    {"flush", mine_flush, NO_PARAMS, "Delete all of this minion's entries."},
+    {"get", mine_get,
+     PARAMS(REQUIRED("tgt", PARAM_ANY), REQUIRED("fun", PARAM_ANY),
+            OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'"), OPTIONAL("exclude_minion", PARAM_BOOL, "False")),
+     "Return the targeted minions' entries of that name, or of those names."},
+    {"send", mine_send, PARAMS(REQUIRED("name", PARAM_CSTRING), VARARGS("args"), KWARGS("kwargs")),
+     "Run one function, or the one in mine_function, and store its result under name. allow_tgt limits who "
+     "reads it."},
+    {"update", mine_update,
+     PARAMS(OPTIONAL("clear", PARAM_BOOL, "False"), OPTIONAL("mine_functions", PARAM_ANY, "None")),
+     "Run the mine_functions of the configuration and the pillar, and store their results."},
+    {"valid", mine_valid, NO_PARAMS, "List the mine_functions that exist on this minion."},
+    {0},
+};
+
+const struct module exec_mine = {"mine", functions};

@@ -1,0 +1,20 @@
+#include "modules/exec/support/master.h"
+
+#include "transport/client/uplink.h"
+
+struct value *master_fields(const struct call *call, const char *const *names)
+{
+    struct value *fields = value_map(call->arena);
+
+    for (; *names; names++)
+        map_set(fields, *names, call_value(call, *names));
+    return fields;
+}
+
+struct value *master_ask(struct call *call, const char *cmd, struct value *load)
+{
+    if (!call->host->uplink)
+        return call_fail(call, "%s needs a master, and here there is none", call->name);
+    map_set_text(load, "cmd", cmd);
+    return uplink_request(call->host->uplink, call->arena, load, call->err);
+}

@@ -1,0 +1,22 @@
+/* The mine: results that minions leave with the master, for other minions to read. */
+#pragma once
+
+#include "store/database.h"
+
+/* An entry that only some may read is a map with these, `allow_tgt`, and perhaps `allow_tgt_type`. */
+#define MINE_GUARD "__saltmine_acl__"
+#define MINE_GUARDED_DATA "__data__"
+
+/* Takes {id, clear?, delete?, data?}, and does those three in that order. */
+bool mine_change(struct database *database, const struct value *change, struct error *err);
+
+struct mine_query {
+    const char *reader; /* the minion that asks, or NULL for the operator */
+    const struct value *tgt;
+    const char *tgt_type;
+    const struct value *names; /* a list, or text with commas */
+};
+
+/* {minion: data}, or for several names {name: {minion: data}}. */
+struct value *mine_read(struct arena *arena, const struct config *config, const struct mine_query *query,
+                        struct error *err);

@@ -1,0 +1,218 @@
+/* What one minion may ask about others: the mine, and jobs and runners under peer and peer_run. */
+#include <math.h>
+
+#include "common/base/log.h"
+#include "common/format/arguments.h"
+#include "modules/modules.h"
+#include "store/jobs.h"
+#include "store/mine.h"
+#include "store/minions.h"
+#include "store/permit.h"
+#include "workers/request/slow.h"
+#include "workers/request/table.h"
+
+/* A runner goes on after its caller has given up, since it may be halfway through a change. */
+static const double LONGEST_RUNNER = 3600;
+
+/* Salt's minions take an empty map for "no". */
+static void answer_nothing(struct request *request, const char *why)
+{
+    log_warning("Denied %s to %s: %.500s", map_cstring(request->load, "cmd"), request_sender(request), why);
+    request->handler->refused++;
+    request_answer(request, value_map(request->arena));
+}
+
+static void on_mine_changed(void *context, const struct value *stored, const char *failure)
+{
+    if (stored)
+        request_answer(context, value_bool(true));
+    else
+        request_fail(context, "its mine was not stored: %s", failure);
+}
+
+static void change_mine(struct request *request, struct value *change)
+{
+    const struct config *config = request->handler->config;
+
+    map_set_text(change, "id", request->id);
+    if (config->minion_data_cache || config->enforce_mine_cache)
+        ipc_call(request->handler->store, "change_mine", change, on_mine_changed, request);
+    else
+        request_answer(request, value_bool(true));
+}
+
+static void serve_mine(struct request *request)
+{
+    change_mine(request, MAP_PICK(request->arena, request->load, "data", "clear"));
+}
+
+static void serve_mine_delete(struct request *request)
+{
+    struct value *change = value_map(request->arena);
+
+    map_set(change, "delete", map_get(request->load, "fun"));
+    change_mine(request, change);
+}
+
+static void serve_mine_flush(struct request *request)
+{
+    struct value *change = value_map(request->arena);
+
+    map_set(change, "clear", value_bool(true));
+    change_mine(request, change);
+}
+
+static const char *target_type_of(const struct value *load)
+{
+    return map_cstring(load, "tgt_type") ? map_cstring(load, "tgt_type") : "glob";
+}
+
+static void serve_mine_get(struct request *request)
+{
+    const struct value *load = request->load;
+    struct mine_query query = {request->id, map_get(load, "tgt"), target_type_of(load), map_get(load, "fun")};
+    struct error err;
+    const struct value *found = mine_read(request->arena, request->handler->config, &query, &err);
+
+    if (found)
+        request_answer(request, found);
+    else
+        answer_nothing(request, err.text);
+}
+
+/* As on a command line, text may spell a number or a keyword. */
+static struct value *parsed_arguments(struct arena *arena, const struct value *load)
+{
+    const struct value *given = map_get(load, "arg");
+    const struct value *unparsed = map_get(load, "no_parse");
+
+    return value_is_none(given) ? value_list(arena)
+                                : arguments_parse(arena, given, value_is_none(unparsed) ? NULL : unparsed);
+}
+
+static const struct value *permitted_minions(const struct request *request, struct error *err)
+{
+    const struct config *config = request->handler->config;
+    struct arena *arena = request->arena;
+    const char *function = map_cstring(request->load, "fun");
+    const struct value *rules = permit_rules_of(arena, config->peer, request->id);
+    struct target_source source = {permit_target_type(target_type_of(request->load), err),
+                                   map_get(request->load, "tgt"), NULL, config->nodegroups};
+    const struct target *target = source.type ? target_parse(arena, &source, err) : NULL;
+    const struct value *minions =
+        target ? minions_matching(arena, config, target, UNKNOWN_DATA_FAILS, err) : NULL;
+
+    /* Through publish.*, a minion could borrow the rights of the one that it calls. */
+    if (!minions || (!bytes_starts_with(bytes_of(function), BYTES("publish.")) &&
+                     permit_call(config, rules, function, minions)))
+        return minions;
+    error_set(err, "the option peer does not allow it %s on those minions", function);
+    return NULL;
+}
+
+static void on_published(void *context, const struct value *published, const char *failure)
+{
+    struct request *request = context;
+
+    if (published)
+        request_answer(request, MAP_PICK(request->arena, published, "jid", "minions"));
+    else
+        request_fail(request, "%s", failure);
+}
+
+/* The job goes to the very minions that were permitted, not to whoever would match its target by then. */
+static void serve_minion_pub(struct request *request)
+{
+    struct arena *arena = request->arena;
+    struct error err;
+    const struct value *minions = permitted_minions(request, &err);
+
+    if (!minions) {
+        answer_nothing(request, err.text);
+        return;
+    }
+
+    struct value *order = MAP_PICK(arena, request->load, "fun", "ret");
+    struct value *extras = value_map(arena);
+
+    map_set_text(extras, "id", request->id);
+    map_set_text(order, "cmd", "publish");
+    map_set(order, "tgt", minions);
+    map_set_text(order, "tgt_type", "list");
+    map_set(order, "arg", parsed_arguments(arena, request->load));
+    map_set(order, "user", value_printf(arena, "peer_%s", request->id));
+    map_set(order, "timeout",
+            value_float(arena, fmin(value_number(map_get(request->load, "tmo"), 0), LONGEST_RUNNER)));
+    map_set(order, "kwargs", extras);
+    ipc_call(request->handler->router, "request", order, on_published, request);
+}
+
+static struct value *as_peer_results(struct arena *arena, const struct value *returns)
+{
+    struct value *results = value_map(arena);
+
+    for (size_t i = 0; i < returns->count; i++) {
+        struct value *result = MAP_PICK(arena, returns->entries[i].value, "out", "retcode", "success");
+
+        map_set(result, "ret", map_get(returns->entries[i].value, "return"));
+        map_put(results, returns->entries[i].key, result);
+    }
+    return results;
+}
+
+static void serve_pub_ret(struct request *request)
+{
+    const char *jid = map_cstring(request->load, "jid");
+    struct error err;
+    struct database *database = database_open_to_read(request->handler->config, &err);
+    const struct value *job = database ? jobs_find(database, request->arena, jid, &err) : NULL;
+    const struct value *returns = job ? jobs_returns(database, request->arena, jid, &err) : NULL;
+
+    database_close(database);
+    if (!returns)
+        request_fail(request, "%s", err.text);
+    else if (!value_is_text(map_get(job, "id"), request->id))
+        answer_nothing(request, "it did not publish that job");
+    else
+        request_answer(request, as_peer_results(request->arena, returns));
+}
+
+static struct value *run_runner(const struct request *request, struct arena *arena, struct error *err UNUSED)
+{
+    struct host host = {arena, request->handler->config, &exec_registry, value_map(arena), value_map(arena)};
+
+    return registry_run(&runner_registry, &host, arena, map_cstring(request->load, "fun"),
+                        parsed_arguments(arena, request->load))
+        .value;
+}
+
+static void on_runner_done(struct request *request, const struct value *result, const char *failure)
+{
+    request_answer(request,
+                   result ? result : value_printf(request->arena, "ERROR: The runner failed: %s", failure));
+}
+
+static void serve_minion_runner(struct request *request)
+{
+    const struct value *rules =
+        permit_rules_of(request->arena, request->handler->config->peer_run, request->id);
+
+    if (permit_names(rules, map_cstring(request->load, "fun")))
+        slow_run(request, LONGEST_RUNNER, run_runner, on_runner_done);
+    else
+        answer_nothing(request, "the option peer_run does not allow it that runner");
+}
+
+#define TARGET NEEDS("tgt", FIELD_ANY), TAKES("tgt_type", FIELD_TEXT)
+#define CALL NEEDS("fun", FIELD_TEXT), TAKES("arg", FIELD_LIST), TAKES("no_parse", FIELD_LIST)
+
+const struct request_kind peer_requests[] = {
+    {"_mine", SENDER_MINION, serve_mine, FIELDS(NEEDS("data", FIELD_MAP))},
+    {"_mine_delete", SENDER_MINION, serve_mine_delete, FIELDS(NEEDS("fun", FIELD_TEXT))},
+    {"_mine_flush", SENDER_MINION, serve_mine_flush, NO_FIELDS},
+    {"_mine_get", SENDER_MINION, serve_mine_get, FIELDS(TARGET, NEEDS("fun", FIELD_ANY))},
+    {"minion_pub", SENDER_MINION, serve_minion_pub, FIELDS(TARGET, CALL)},
+    {"pub_ret", SENDER_MINION, serve_pub_ret, FIELDS(NEEDS("jid", FIELD_JID))},
+    {"minion_runner", SENDER_MINION, serve_minion_runner, FIELDS(CALL)},
+    {0},
+};
