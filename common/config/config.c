@@ -131,10 +131,12 @@ static const char *under_root(struct arena *arena, const char *root, const char 
     struct bytes rest = bytes_from(bytes_of(path), strlen(root));
     bool inside = bytes_starts_with(bytes_of(path), bytes_of(root)) && (!rest.len || rest.data[0] == '/');
 
-    return inside || strstr(path, "://") ? path : path_join(arena, root, path + strspn(path, "/"));
+    return inside ? path : path_join(arena, root, path + strspn(path, "/"));
 }
 
-static bool settle_paths(struct config *config, struct value *values, struct error *err)
+/* A path that a flag gives is taken as it is, not under root_dir. */
+static bool settle_paths(struct config *config, struct value *values, const struct value *overrides,
+                         struct error *err)
 {
     struct arena *arena = config->arena;
     const char *root = absolute(arena, config->root_dir ? config->root_dir : "/");
@@ -148,8 +150,10 @@ static bool settle_paths(struct config *config, struct value *values, struct err
     for (const struct option_row *row = option_rows; row->name; row++) {
         const char *path = row->type == OPTION_PATH ? map_cstring(values, row->name) : NULL;
 
-        if (path && *path)
-            map_set_text(values, row->name, under_root(arena, root, path));
+        if (path && *path && !strstr(path, "://"))
+            map_set_text(values, row->name,
+                         map_get(overrides, row->name) ? absolute(arena, path)
+                                                       : under_root(arena, root, path));
     }
     return true;
 }
@@ -198,7 +202,7 @@ static bool load(struct config *config, const struct config_source *source, stru
     map_set_text(values, "__role", role_name(config->role));
     config->values = values;
     config->remarks = files.remarks;
-    if (!fill_fields(config, files.places, err) || !settle_paths(config, values, err) ||
+    if (!fill_fields(config, files.places, err) || !settle_paths(config, values, source->overrides, err) ||
         (source->needs_id && !settle_id(config, values, err)))
         return false;
     if (config->master_alive_interval > 0 &&

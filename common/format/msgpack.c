@@ -81,7 +81,11 @@ void msgpack_write_bin(struct buffer *out, struct bytes content)
 
 static void write_at(struct buffer *out, const struct value *value, int depth)
 {
-    switch (value && depth <= VALUE_MAX_DEPTH ? value->type : VALUE_NULL) {
+    /* What the reader would refuse for its depth is written as nil, so that all that is written can be read.
+     */
+    bool too_deep = depth >= VALUE_MAX_DEPTH && (value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP));
+
+    switch (value && !too_deep ? value->type : VALUE_NULL) {
     case VALUE_BOOL:
         write_token(out, mpack_pack_boolean(value->boolean));
         break;

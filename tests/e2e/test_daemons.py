@@ -104,8 +104,8 @@ def test_a_master_on_a_taken_port_names_it(lab):
 
 def test_in_the_background_the_command_returns_when_it_is_ready_or_has_failed(lab):
     master = lab.master()
-    assert master.run("master", "-d", "--disable-keepalive").returncode == 0
-    supervisor = psutil.Process(int((master.root / "pid").read_text()))
+    assert master.run("master", "-d", "--disable-keepalive", f"--pid-file={lab.root}/pid").returncode == 0
+    supervisor = psutil.Process(int((lab.root / "pid").read_text()))
     try:
         assert {worker["state"] for worker in master.workers().values()} == {"running"}
         assert master.run("master", "-d").returncode == 1

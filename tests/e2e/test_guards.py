@@ -202,6 +202,7 @@ def test_bad_messages_each_get_a_reply(master, join):
         assert peer.exchange(message) == "bad load"
     peer.requests.socket.sendall(b"\x82\xa4head\x80\xa4body" + b"\x91" * 100000 + b"\xc0")
     assert peer.requests.receive()["body"] == "bad load"
+    assert peer.clear(cmd="ping", pad="x" * 1000)["pad"] and peer.clear(cmd="ping", pad="x" * 2**20) == "bad load"
     assert peer.request("no_such_request") == {}
 
 

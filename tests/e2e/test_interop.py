@@ -37,6 +37,14 @@ def test_a_salt_minion_serves_a_brine_master(lab, salt_release, release, transpo
     assert master.json("", "--preview-target", "-G", "site:Zürich") == ["web"]
     assert [(row["id"], row["proved"]) for row in master.control("minions")] == [("web", transport == "tcp")]
 
+    put(master.root / "pillar/top.sls", "base: {web: [motd]}")
+    put(master.root / "pillar/motd.sls", "motd: hello from {{ grains.site }}")
+    put(master.root / "files/top.sls", "base: {'*': [motd]}")
+    put(master.root / "files/motd.sls", f"{lab.root}/motd: {{file.managed: [source: 'salt://motd', template: jinja]}}")
+    put(master.root / "files/motd", "{{ pillar.motd }}")
+    assert [state["result"] for state in master.ask(minion, "state.apply").values()] == [True]
+    assert (lab.root / "motd").read_text() == "hello from Zürich"
+
     put(master.root / "pki/minions/other", (minion.root / "pki/minion.pub").read_text())
     master.run("key", "-y", "-d", "other")
     assert master.ask(minion, "test.echo", "after a new AES key") == "after a new AES key"

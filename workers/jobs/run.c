@@ -86,13 +86,26 @@ static struct value *return_load(struct arena *arena, const struct value *job)
     return load;
 }
 
+static bool fits_in_a_message(struct bytes packed)
+{
+    if (packed.len <= MSGPACK_MAX_ITEMS || packed.len > MSGPACK_MAX_STRING - ENVELOPE_ROOM)
+        return packed.len <= MSGPACK_MAX_ITEMS;
+
+    struct arena *scratch = arena_new();
+    struct error too_many_items;
+    bool readable = msgpack_unpack(scratch, packed, &too_many_items);
+
+    arena_free(scratch);
+    return readable;
+}
+
 static void keep_if_too_large(struct arena *arena, const struct config *config, struct value *load)
 {
     struct buffer packed = {0};
     struct error err;
 
     msgpack_write(&packed, load);
-    if (packed.len > MSGPACK_MAX_STRING - ENVELOPE_ROOM) {
+    if (!fits_in_a_message(buffer_bytes(&packed))) {
         const char *path =
             arena_printf(arena, "%s/large_results/%s.p", config->cachedir, map_cstring(load, "jid"));
         bool kept = folder_make(path_parent(arena, path), 0700, &err) &&
@@ -100,8 +113,9 @@ static void keep_if_too_large(struct arena *arena, const struct config *config, 
 
         map_set(load, "return",
                 value_printf(
-                    arena, "The result has %zu bytes, more than the 50 MiB that a message may. %s %s",
-                    packed.len,
+                    arena,
+                    "The result is too large to send: a message holds 50 MiB, and a million items in a list. "
+                    "%s %s",
                     kept ? "It is on the minion, as msgpack, in" : "It is lost:", kept ? path : err.text));
         map_set(load, "fun_args", value_list(arena));
         map_remove(load, "out");

@@ -11,6 +11,8 @@
 enum {
     /* Older versions have no nonces or signatures. */
     OLDEST_VERSION = 2,
+    /* Unpacked, a message can take forty times its size. */
+    LARGEST_FROM_STRANGER = 1 << 20,
     REMEMBERED_TOKENS = 1 << 15,
 };
 
@@ -136,8 +138,25 @@ static bool open_sealed(struct request *request, const struct value *message, do
     return true;
 }
 
+/* What is large must be one sealed string, or come with the local key. */
+static bool is_safe_to_unpack(const struct request *request, struct bytes packed)
+{
+    struct bytes load;
+    struct bytes key;
+
+    if (packed.len <= LARGEST_FROM_STRANGER)
+        return true;
+    if (!msgpack_field(packed, "load", &load) || packed.len - load.len > LARGEST_FROM_STRANGER)
+        return false;
+    return msgpack_content(load, &load) || (msgpack_field(load, "key", &key) && msgpack_content(key, &key) &&
+                                            secrets_is_local_key(request->handler->config, key));
+}
+
 bool admit_message(struct request *request, struct bytes packed, struct error *err)
 {
+    if (!is_safe_to_unpack(request, packed))
+        return error_set(err, "it is over 1 MiB, and neither sealed nor from a holder of the local key");
+
     const struct value *message = msgpack_unpack(request->arena, packed, err);
     if (!message)
         return false;
