@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/common/call.h"
+#include "cli/publish/batch.h"
 #include "cli/publish/order.h"
 #include "cli/publish/tally.h"
 #include "transport/client/publish.h"
@@ -21,13 +22,7 @@ static const struct flag own_flags[] = {
     {"--show-jid", NULL, "Print the job's id first.", "show_jid"},
     {"--summary", NULL, "End with a count of the minions that did and did not return.", "cli_summary"},
     {"--hide-timeout", NULL, "Do not name the minions that did not return. The exit status still tells."},
-    {"-b --batch --batch-size", "SIZE"},
-    {"--batch-wait", "SECONDS"},
-    {"--batch-safe-limit", "COUNT"},
-    {"--batch-safe-size", "SIZE"},
-    {"--subset", "COUNT"},
-    {"--failhard"},
-    {"-p --progress"},
+    {"-p --progress", NULL, "Count the returns on standard error, and end with the summary.", "cli_summary"},
     {"--output-diff"},
     {"--config-dump"},
     {0},
@@ -36,8 +31,8 @@ static const struct flag own_flags[] = {
 static const struct program program = {
     "brine", "salt", "[FLAGS] TARGET FUNCTION [ARGUMENT...] [NAME=VALUE...]",
     "Run a function on the minions that the target names, and print their results.",
-    (const struct flag *const[]){common_flags, target_flags, job_flags, own_flags, argument_flags,
-                                 output_flags, NULL}};
+    (const struct flag *const[]){common_flags, target_flags, job_flags, own_flags, batch_flags,
+                                 argument_flags, output_flags, NULL}};
 
 struct run {
     struct ev_loop *loop;
@@ -70,30 +65,22 @@ static void on_interrupt(struct ev_loop *loop, ev_signal *watcher, int events UN
     ev_break(loop, EVBREAK_ALL);
 }
 
-static void show_jid(const struct command *command, const char *jid)
+static int no_minions(const struct tally *tally)
 {
-    if (command_has(command, "verbose")) {
-        int width = printf("Executing job with jid %s", jid);
-
-        printf("\n%.*s\n\n", width,
-               "--------------------------------------------------------------------------------");
-    } else if (command->config->show_jid) {
-        printf("jid: %s\n", jid);
-    }
-    fflush(stdout);
+    /* On standard error, so that a script that reads JSON gets only JSON. */
+    fputs("No minions matched the target, so no job was published.\n", stderr);
+    if (tally->report.outputter)
+        report_print(&tally->report, NULL, value_map(tally->command->arena), 0);
+    return EXIT_NO_MINIONS;
 }
 
 static int wait_for_replies(struct run *run)
 {
     const char *jid = job_jid(run->job);
-    ev_signal interrupt;
 
-    ev_signal_init(&interrupt, on_interrupt, SIGINT);
-    interrupt.data = run;
-    ev_signal_start(run->loop, &interrupt);
-    show_jid(run->tally.command, jid);
+    run->tally.expected = job_minions(run->job)->count;
+    tally_announce(&run->tally, jid);
     ev_run(run->loop, 0);
-    ev_signal_stop(run->loop, &interrupt);
 
     bool all_succeeded = tally_finish(&run->tally);
 
@@ -103,11 +90,23 @@ static int wait_for_replies(struct run *run)
                 "\nNo longer waiting: %s.\nThe job goes on. To see its results, run:\n\nbrine-run "
                 "jobs.lookup_jid %s\n",
                 run->failure ? run->failure : "interrupted", jid);
-        return run->interrupted ? EXIT_INTERRUPTED : EXIT_FAILURE;
+        return EXIT_FAILURE;
     }
     if (!all_succeeded)
         fputs("ERROR: Minions returned with non-zero exit code\n", stderr);
     return all_succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* As in Salt, a batch exits with the highest of its minions' codes. */
+static int run_as_batch(struct run *run, const struct job_order *order, const char *size)
+{
+    if (command_has(run->tally.command, "async"))
+        command_misused(run->tally.command, "Brine does not implement --async for a batch");
+    if (!batch_run(run->loop, &run->tally, order, size))
+        return no_minions(&run->tally);
+    if (tally_finish(&run->tally))
+        return EXIT_SUCCESS;
+    return run->tally.highest_retcode % 256 ? run->tally.highest_retcode : EXIT_FAILURE;
 }
 
 static int preview(const struct tally *tally, const struct job_order *order)
@@ -132,17 +131,33 @@ static int publish(struct run *run, const struct job_order *order)
     run->job = job_publish(run->loop, command->config, order, waits ? &events : NULL, run, &err);
     if (!run->job)
         command_fail(command, "%s", err.text);
-    if (!job_jid(run->job)) {
-        /* On standard error, so that a script that reads JSON gets only JSON. */
-        fputs("No minions matched the target, so no job was published.\n", stderr);
-        if (run->tally.report.outputter)
-            report_print(&run->tally.report, NULL, value_map(command->arena), 0);
-        return EXIT_NO_MINIONS;
-    }
+    if (!job_jid(run->job))
+        return no_minions(&run->tally);
     if (waits)
         return wait_for_replies(run);
     printf("Executed command with job ID: %s\n", job_jid(run->job));
     return EXIT_SUCCESS;
+}
+
+static int carry_out(struct run *run, struct job_order *order)
+{
+    const struct command *command = run->tally.command;
+
+    if (command_has(command, "preview-target"))
+        return preview(&run->tally, order);
+    batch_choose_subset(command, order);
+
+    const char *batch_size = batch_size_wanted(command, order);
+    ev_signal interrupt;
+
+    ev_signal_init(&interrupt, on_interrupt, SIGINT);
+    interrupt.data = run;
+    ev_signal_start(run->loop, &interrupt);
+
+    int status = batch_size ? run_as_batch(run, order, batch_size) : publish(run, order);
+
+    ev_signal_stop(run->loop, &interrupt);
+    return run->interrupted ? EXIT_INTERRUPTED : status;
 }
 
 int main(int argc, char **argv)
@@ -153,7 +168,7 @@ int main(int argc, char **argv)
 
     struct job_order order = order_from_command(command);
     struct run run = {loop_new(), tally_start(command, &order)};
-    int status = command_has(command, "preview-target") ? preview(&run.tally, &order) : publish(&run, &order);
+    int status = carry_out(&run, &order);
 
     job_free(run.job);
     ev_loop_destroy(run.loop);

@@ -13,12 +13,28 @@ static const struct value *united(struct arena *arena, const struct value *old, 
     return map_keys(arena, set);
 }
 
+/* With its `minions`; an empty map if there is none. */
+static struct value *find_job(struct database *database, struct arena *arena, const char *jid,
+                              struct error *err)
+{
+    const struct value *rows = database_rows(database, arena, "SELECT job, minions FROM jobs WHERE jid = ?",
+                                             COLUMNS(AS_TEXT(jid)), err);
+
+    if (!rows || !rows->count)
+        return rows ? value_map(arena) : NULL;
+
+    struct value *job = rows->items[0]->items[0];
+
+    map_set(job, "minions", rows->items[0]->items[1]);
+    return job;
+}
+
 bool jobs_save(struct database *database, const struct value *job, const struct value *minions,
                struct error *err)
 {
     struct arena *arena = arena_new();
     const char *jid = map_cstring(job, "jid");
-    const struct value *known = jobs_find(database, arena, jid, err);
+    const struct value *known = find_job(database, arena, jid, err);
 
     if (value_is(map_get(known, "minions"), VALUE_LIST))
         minions = united(arena, map_get(known, "minions"), minions);
@@ -81,24 +97,21 @@ struct value *jobs_all(struct database *database, struct arena *arena, struct er
     return database_map(database, arena, "SELECT jid, job FROM jobs ORDER BY jid", NULL, err);
 }
 
-struct value *jobs_find(struct database *database, struct arena *arena, const char *jid, struct error *err)
+struct value *jobs_read_whole(struct arena *arena, const struct config *config, const char *jid,
+                              struct error *err)
 {
-    const struct value *rows = database_rows(database, arena, "SELECT job, minions FROM jobs WHERE jid = ?",
-                                             COLUMNS(AS_TEXT(jid)), err);
+    struct database *database = database_open_to_read(config, err);
+    struct value *job = database ? find_job(database, arena, jid, err) : NULL;
+    const struct value *returns =
+        job ? database_map(database, arena, "SELECT minion, result FROM returns WHERE jid = ? ORDER BY rowid",
+                           COLUMNS(AS_TEXT(jid)), err)
+            : NULL;
 
-    if (!rows || !rows->count)
-        return rows ? value_null() : NULL;
-
-    struct value *job = rows->items[0]->items[0];
-
-    map_set(job, "minions", rows->items[0]->items[1]);
+    database_close(database);
+    if (!returns)
+        return NULL;
+    map_set(job, "returns", returns);
     return job;
-}
-
-struct value *jobs_returns(struct database *database, struct arena *arena, const char *jid, struct error *err)
-{
-    return database_map(database, arena, "SELECT minion, result FROM returns WHERE jid = ? ORDER BY rowid",
-                        COLUMNS(AS_TEXT(jid)), err);
 }
 
 struct value *jobs_return_of(struct database *database, struct arena *arena, const char *jid,

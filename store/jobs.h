@@ -14,11 +14,12 @@ bool jobs_expire(struct database *database, int64_t before, size_t most, size_t 
 
 /* {jid: job}, oldest first. */
 struct value *jobs_all(struct database *database, struct arena *arena, struct error *err);
-/* The job, with its `minions`; None if there is no such job. */
-struct value *jobs_find(struct database *database, struct arena *arena, const char *jid, struct error *err);
-/* {minion: {return, retcode, success, out?}}, in the order of their arrival. */
-struct value *jobs_returns(struct database *database, struct arena *arena, const char *jid,
-                           struct error *err);
-/* One of those, or None. */
+/*
+ * The job, with its `minions` and its `returns`: {minion: {return, retcode, success, out?}}, in the order of
+ * their arrival. For a job that is not stored, there is only an empty `returns`.
+ */
+struct value *jobs_read_whole(struct arena *arena, const struct config *config, const char *jid,
+                              struct error *err);
+/* One of those returns, or None. */
 struct value *jobs_return_of(struct database *database, struct arena *arena, const char *jid,
                              const char *minion, struct error *err);

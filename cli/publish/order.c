@@ -1,6 +1,10 @@
 #include "cli/publish/order.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "cli/common/call.h"
+#include "transport/client/publish.h"
 
 /* clang-format off */
 #define TARGET_FLAGS(compound) \
@@ -26,6 +30,8 @@ const struct flag job_flags[] = {
     {"-t --timeout", "SECONDS", "How long to wait before asking the minions whether the job still runs.",
      "timeout"},
     {"-d --doc --documentation", NULL, "Show the documentation of the function or module named, or of all."},
+    {"--retry", "JID",
+     "Run that job again, on just the minions that failed or did not return. It takes no target."},
     {"--args-separator", "TEXT",
      "With several functions, the word between their arguments. Default: a comma."},
     {"--metadata", "YAML", "Data to store with the job and its results."},
@@ -139,11 +145,46 @@ struct job_order order_for_target(const struct command *command)
     };
 }
 
+static struct job_order order_for_retry(const struct command *command)
+{
+    struct job_order order = {.returner = command_text(command, "return"),
+                              .timeout = command->config->timeout};
+    struct value *load = value_map(command->arena);
+    struct error err;
+
+    if (command->words->count)
+        command_misused(command, "--retry takes the target, function and arguments from the job");
+    map_set_text(load, "cmd", "unfinished_job");
+    map_set_text(load, "jid", command_text(command, "retry"));
+
+    const struct value *job = master_request(command->arena, command->config, load, &err);
+
+    if (!job)
+        command_fail(command, "%s", err.text);
+    if (!map_get(job, "minions")->count) {
+        fputs("Every minion succeeded, so there is nothing to retry.\n", stderr);
+        command_exit(command, EXIT_SUCCESS);
+    }
+
+    struct value *extras = MAP_PICK(command->arena, job, "metadata", "ret_config", "ret_kwargs");
+
+    map_update(extras, extras_of(command));
+    order.extras = extras;
+    order.returner = order.returner ? order.returner : map_cstring(job, "ret");
+    order.tgt = map_get(job, "minions");
+    order.tgt_type = "list";
+    order.fun = map_get(job, "fun");
+    order.arg = map_get(job, "arg");
+    return order;
+}
+
 struct job_order order_from_command(const struct command *command)
 {
     struct arena *arena = command->arena;
     const struct value *words = command->words;
 
+    if (command_has(command, "retry"))
+        return order_for_retry(command);
     if (command_has(command, "doc"))
         rewrite_as_doc_call(command);
     if (words->count < (command_has(command, "preview-target") ? 1U : 2U))

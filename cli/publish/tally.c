@@ -16,6 +16,21 @@ struct tally tally_start(const struct command *command, const struct job_order *
     return tally;
 }
 
+void tally_announce(const struct tally *tally, const char *jid)
+{
+    if (command_has(tally->command, "verbose")) {
+        int width = printf("Executing job with jid %s", jid);
+
+        putchar('\n');
+        while (width-- > 0)
+            putchar('-');
+        printf("\n\n");
+    } else if (tally->command->config->show_jid) {
+        printf("jid: %s\n", jid);
+    }
+    fflush(stdout);
+}
+
 static void count(struct tally *tally, const struct job_reply *reply)
 {
     tally->returned += reply->kind == REPLY_RETURNED;
@@ -35,6 +50,8 @@ void tally_add(struct tally *tally, const struct job_reply *reply)
     struct arena *arena = command->arena;
 
     count(tally, reply);
+    if (command_has(command, "progress") && reply->kind == REPLY_RETURNED)
+        fprintf(stderr, "%zu of %zu returned\n", tally->returned, tally->expected);
     if (reply->kind != REPLY_RETURNED &&
         (command_has(command, "hide-timeout") || !command->config->show_timeout))
         return;

@@ -57,7 +57,7 @@ static void fill_index(struct value *map)
 
 static void make_room(struct value *map)
 {
-    if (map->count < map->capacity)
+    if (map->entries && map->count < map->capacity)
         return;
     if (map->capacity > UINT32_MAX / 2)
         out_of_memory();
@@ -65,7 +65,7 @@ static void make_room(struct value *map)
 
     struct entry *entries = arena_array(map->arena, map->capacity, sizeof *entries);
 
-    if (map->count)
+    if (map->entries)
         memcpy(entries, map->entries, map->count * sizeof *entries);
     map->entries = entries;
     if (map->capacity > LARGEST_UNINDEXED) {

@@ -9,20 +9,6 @@
 #include "store/jid.h"
 #include "transport/client/job.h"
 
-static void close_database(void *database)
-{
-    database_close(database);
-}
-
-static struct database *open_cache(struct call *call)
-{
-    struct database *database = database_open_to_read(call->host->config, call->err);
-
-    if (database)
-        arena_defer(call->arena, close_database, database);
-    return database;
-}
-
 static void set_or(struct value *to, const char *name, const struct value *value,
                    const struct value *fallback)
 {
@@ -48,17 +34,15 @@ static struct value *describe(struct arena *arena, const char *jid, const struct
 
 static struct value *describe_with_results(struct call *call, const char *jid)
 {
-    struct database *database = open_cache(call);
-    const struct value *job = database ? jobs_find(database, call->arena, jid, call->err) : NULL;
-    const struct value *results = job ? jobs_returns(database, call->arena, jid, call->err) : NULL;
-    if (!results)
+    const struct value *job = jobs_read_whole(call->arena, call->host->config, jid, call->err);
+    if (!job)
         return NULL;
 
     struct value *shown = describe(call->arena, jid, job);
 
-    if (value_is_none(job))
+    if (!map_get(job, "minions"))
         map_set_text(shown, "Error", "The job cache has no job with this id");
-    map_set(shown, "Result", results);
+    map_set(shown, "Result", map_get(job, "returns"));
     return shown;
 }
 
@@ -138,7 +122,7 @@ static struct value *jobs_exit_success(struct call *call)
 
         map_put(succeeded, results->entries[i].key,
                 value_bool(value_truthy(map_get(result, "return")) &&
-                           value_number(map_get(result, "retcode"), 0) == 0));
+                           job_highest_retcode(map_get(result, "retcode")) == 0));
     }
     return succeeded;
 }
@@ -193,8 +177,10 @@ static bool search_finds(struct arena *arena, const struct search *search, const
 
 static struct value *search_jobs(struct call *call, const struct search *search)
 {
-    struct database *database = open_cache(call);
+    struct database *database = database_open_to_read(call->host->config, call->err);
     const struct value *all = database ? jobs_all(database, call->arena, call->err) : NULL;
+
+    database_close(database);
     if (!all)
         return NULL;
 

@@ -1,6 +1,7 @@
 """brine, brine-call, brine-key and brine-run, against a small fleet."""
 
 import hashlib
+import itertools
 import json
 import os
 import signal
@@ -147,6 +148,40 @@ def test_a_minion_that_has_stopped_is_reported_at_once_and_never_runs_the_job(ma
     assert master.ask(gone, "test.ping") is True and not (lab.root / "ran").exists()
     gone.stop()
     assert master.run("key", "-y", "-d", "gone").returncode == 0
+
+
+def most_at_once(master, lab, *flags, then="true"):
+    """Runs a job that notes its start and end. Returns the command, how many ran, and how many overlapped."""
+    log = put(lab.root / "marks", "")
+    done = master.run("", *flags, "*", "cmd.run", f"echo 1 >> {log}; sync {log}; echo -1 >> {log}; {then}")
+    marks = [int(mark) for mark in log.read_text().split()]
+    return done, len(marks) // 2, max(itertools.accumulate(marks))
+
+
+@pytest.mark.parametrize("flags", [["-b", 1], ["-b", "50%", "--batch-wait=0.05"],
+                                   ["--batch-safe-limit=2", "--batch-safe-size=1"]], ids=str)
+def test_a_batch_runs_everywhere_one_at_a_time(master, lab, flags):
+    done, ran, overlap = most_at_once(master, lab, *flags)
+    assert (done.returncode, ran, overlap) == (0, 2, 1)
+    assert done.stdout.count("Executing run on") == 2
+
+
+def test_failhard_and_subset(master, lab):
+    done, ran, _ = most_at_once(master, lab, "-b", 1, "--failhard", then="exit 3")
+    assert (done.returncode, ran) == (3, 1)
+    assert most_at_once(master, lab, "--subset", 1)[1] == 1
+    assert master.json("", "-b", 1, "--static", "*", "test.ping") == {"db1": True, "web1": True}
+
+
+def test_retry_runs_again_only_where_the_job_failed(fleet, lab):
+    master = fleet[0]
+    put(lab.root / "web1", "fine")
+    first = master.run("", "--show-jid", "*", "cmd.run", f"cat {lab.root}/{{{{ grains.id }}}}", "template=jinja")
+    assert first.returncode == 1
+    put(lab.root / "db1", "mended")
+    again = master.run("", "--show-jid", f"--retry={first.stdout.split()[1]}")
+    assert (again.returncode, again.stdout.split()[2:]) == (0, ["db1:", "mended"])
+    assert "nothing to retry" in master.run("", f"--retry={again.stdout.split()[1]}").stderr
 
 
 def test_the_job_cache(master):

@@ -58,7 +58,7 @@ static void settle(struct job *job, struct expected *expected)
         timer_after(&job->review, 0);
 }
 
-static int highest_retcode(const struct value *retcode)
+int job_highest_retcode(const struct value *retcode)
 {
     double highest = value_number(retcode, 0);
 
@@ -84,7 +84,7 @@ static void take_return(struct job *job, const struct value *id, const struct va
         map_put(job->positions, value_copy(job->arena, id), value_null());
     job->events->reply(job->owner,
                        &(struct job_reply){REPLY_RETURNED, id->text.data, result ? result : value_null(),
-                                           highest_retcode(map_get(load, "retcode")),
+                                           job_highest_retcode(map_get(load, "retcode")),
                                            map_cstring(load, "out"), load});
 }
 

@@ -50,6 +50,9 @@ void job_free(struct job *job);
 const char *job_jid(const struct job *job);
 const struct value *job_minions(const struct job *job);
 
+/* Of a return's `retcode`, which for several functions is a map. */
+int job_highest_retcode(const struct value *retcode);
+
 /* Publishes and blocks. The result is {minion: return}, of those that returned; `retcodes`, if not NULL,
  * gains theirs. */
 struct value *job_run_and_wait(struct arena *arena, const struct config *config,

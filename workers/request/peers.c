@@ -164,17 +164,14 @@ static void serve_pub_ret(struct request *request)
 {
     const char *jid = map_cstring(request->load, "jid");
     struct error err;
-    struct database *database = database_open_to_read(request->handler->config, &err);
-    const struct value *job = database ? jobs_find(database, request->arena, jid, &err) : NULL;
-    const struct value *returns = job ? jobs_returns(database, request->arena, jid, &err) : NULL;
+    const struct value *job = jobs_read_whole(request->arena, request->handler->config, jid, &err);
 
-    database_close(database);
-    if (!returns)
+    if (!job)
         request_fail(request, "%s", err.text);
     else if (!value_is_text(map_get(job, "id"), request->id))
         answer_nothing(request, "it did not publish that job");
     else
-        request_answer(request, as_peer_results(request->arena, returns));
+        request_answer(request, as_peer_results(request->arena, map_get(job, "returns")));
 }
 
 static struct value *run_runner(const struct request *request, struct arena *arena, struct error *err UNUSED)

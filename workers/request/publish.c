@@ -3,7 +3,6 @@
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "store/jid.h"
-#include "store/jobs.h"
 #include "store/minions.h"
 #include "store/salt_jobs.h"
 #include "store/secrets.h"
@@ -233,31 +232,6 @@ static void serve_resolve_target(struct request *request)
         request_refuse(request, "%s", err.text);
 }
 
-/* For a command that has missed events, or has been sent a trimmed one. It gets as many as fit in a reply. */
-static void serve_stored_returns(struct request *request)
-{
-    const struct value *minions = map_get(request->load, "minions");
-    struct value *found = value_map(request->arena);
-    struct error err;
-    struct database *database = database_open_to_read(request->handler->config, &err);
-    bool ok = database != NULL;
-
-    for (size_t i = 0; ok && i < minions->count && arena_size(request->arena) < MSGPACK_MAX_STRING; i++) {
-        const struct value *result =
-            jobs_return_of(database, request->arena, map_cstring(request->load, "jid"),
-                           value_content(minions->items[i]).data, &err);
-
-        ok = result != NULL;
-        if (!value_is_none(result))
-            map_put(found, minions->items[i], result);
-    }
-    database_close(database);
-    if (ok)
-        request_answer(request, found);
-    else
-        request_fail(request, "%s", err.text);
-}
-
 const struct request_kind publish_requests[] = {
     {"publish", SENDER_OPERATOR, serve_publish,
      FIELDS(NEEDS("fun", FIELD_ANY), NEEDS("tgt", FIELD_ANY), TAKES("tgt_type", FIELD_TEXT),
@@ -265,7 +239,5 @@ const struct request_kind publish_requests[] = {
             TAKES("kwargs", FIELD_MAP))},
     {"resolve_target", SENDER_LOCAL, serve_resolve_target,
      FIELDS(NEEDS("tgt", FIELD_ANY), NEEDS("tgt_type", FIELD_TEXT))},
-    {"stored_returns", SENDER_LOCAL, serve_stored_returns,
-     FIELDS(NEEDS("jid", FIELD_JID), NEEDS("minions", FIELD_LIST))},
     {0},
 };

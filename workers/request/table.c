@@ -5,7 +5,8 @@
 #include "store/secrets.h"
 
 static const struct request_kind *const parts[] = {
-    signin_requests, publish_requests, report_requests, pillar_requests, file_requests, peer_requests,
+    signin_requests, publish_requests, history_requests, report_requests,
+    pillar_requests, file_requests,    peer_requests,
 };
 
 static const struct request_kind *find_kind(const struct value *cmd)

@@ -1,0 +1,68 @@
+/* What commands read in the job cache. They come through the master so that they need not load SQLite. */
+#include "store/jobs.h"
+#include "transport/client/job.h"
+#include "workers/request/table.h"
+
+/* For a command that has missed events, or has been sent a trimmed one. It gets as many as fit in a reply. */
+static void serve_stored_returns(struct request *request)
+{
+    const struct value *minions = map_get(request->load, "minions");
+    struct value *found = value_map(request->arena);
+    struct error err;
+    struct database *database = database_open_to_read(request->handler->config, &err);
+    bool ok = database != NULL;
+
+    for (size_t i = 0; ok && i < minions->count && arena_size(request->arena) < MSGPACK_MAX_STRING; i++) {
+        const struct value *result =
+            jobs_return_of(database, request->arena, map_cstring(request->load, "jid"),
+                           value_content(minions->items[i]).data, &err);
+
+        ok = result != NULL;
+        if (!value_is_none(result))
+            map_put(found, minions->items[i], result);
+    }
+    database_close(database);
+    if (ok)
+        request_answer(request, found);
+    else
+        request_fail(request, "%s", err.text);
+}
+
+static struct value *those_not_succeeded(struct arena *arena, const struct value *minions,
+                                         const struct value *returns)
+{
+    struct value *left = value_list(arena);
+
+    for (size_t i = 0; i < minions->count; i++) {
+        const struct value *result = map_find(returns, minions->items[i]);
+
+        if (!result || job_highest_retcode(map_get(result, "retcode")) != 0)
+            list_append(left, minions->items[i]);
+    }
+    return left;
+}
+
+/* The job, with only those minions that failed or have not returned. */
+static void serve_unfinished_job(struct request *request)
+{
+    const char *jid = map_cstring(request->load, "jid");
+    struct error err;
+    struct value *job = jobs_read_whole(request->arena, request->handler->config, jid, &err);
+
+    if (!job) {
+        request_fail(request, "%s", err.text);
+    } else if (!map_get(job, "fun")) {
+        request_refuse(request, "the job cache has no job %s", jid);
+    } else {
+        map_set(job, "minions",
+                those_not_succeeded(request->arena, map_get(job, "minions"), map_remove(job, "returns")));
+        request_answer(request, job);
+    }
+}
+
+const struct request_kind history_requests[] = {
+    {"stored_returns", SENDER_LOCAL, serve_stored_returns,
+     FIELDS(NEEDS("jid", FIELD_JID), NEEDS("minions", FIELD_LIST))},
+    {"unfinished_job", SENDER_LOCAL, serve_unfinished_job, FIELDS(NEEDS("jid", FIELD_JID))},
+    {0},
+};
