@@ -104,6 +104,7 @@ void map_put(struct value *map, const struct value *key, const struct value *val
 
     if (!entry) {
         make_room(map);
+        assert(map->entries);
         entry = &map->entries[map->count++];
         entry->key = (struct value *)key;
         if (map->index)

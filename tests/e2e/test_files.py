@@ -294,6 +294,7 @@ def test_downloads(lab, host, tmp_path):
     digest = hashlib.sha1(BLOB).hexdigest()
     assert solo.call("cp.get_url", f"http://{host}/blob", tmp_path, f"source_hash=sha1={digest}") == f"{tmp_path}/blob"
     assert harvest(tmp_path) == {"blob": BLOB}
+    assert solo.call("cp.get_url", f"http://ann:hush@{host}", tmp_path) == f"{tmp_path}/index.html"
     assert solo.call("cp.get_url", f"http://ann:$(hush)'@{host}/private", "None") == "page"
 
     def tagged(*args):

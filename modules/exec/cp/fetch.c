@@ -177,7 +177,10 @@ static struct value *download_to(struct call *call, const struct download *downl
         dest = download_to_cache(call->arena, config, download, cp_saltenv(call), call->err);
         return dest ? value_text(call->arena, dest) : NULL;
     }
-    dest = dest_for(call->arena, dest, download->url);
+
+    const char *path = strchr(strstr(download->url, "://") + strlen("://"), '/');
+
+    dest = dest_for(call->arena, dest, path ? path : "");
     if (!prepare_folder(call, dest, call_bool(call, "makedirs")))
         return cp_if_missing(call, value_text(call->arena, ""));
     return download_to_file(config, download, dest, call->err) ? value_text(call->arena, dest) : NULL;
