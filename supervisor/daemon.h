@@ -18,4 +18,4 @@ struct daemon {
 };
 
 /* Returns the exit status. */
-int daemon_run(const struct daemon *daemon, const struct config_source *source, bool in_background);
+int daemon_run(const struct daemon *daemon, const struct config_source *given, bool in_background);

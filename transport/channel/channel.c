@@ -303,12 +303,15 @@ struct channel *channel_new(struct ev_loop *loop, const struct config *config, c
 
 void channel_free(struct channel *channel)
 {
+    struct request *request;
+    struct request *next;
+
     if (!channel)
         return;
     channel_sign_out(channel);
     attempt_clear(&channel->attempt);
-    while (!TAILQ_EMPTY(&channel->requests))
-        finish(TAILQ_FIRST(&channel->requests), NULL, "the link to the master was closed");
+    TAILQ_FOREACH_SAFE(request, &channel->requests, link, next)
+        finish(request, NULL, "the link to the master was closed");
     requester_free(channel->requester);
     credentials_clear(&channel->sealer.credentials);
     free(channel->address);

@@ -53,6 +53,8 @@ static void disconnect(struct ipc *ipc, const char *why)
 {
     struct open_calls failed = TAILQ_HEAD_INITIALIZER(failed);
     struct ipc_request *request;
+    struct open_call *call;
+    struct open_call *next;
 
     stream_free(ipc->stream);
     ipc->stream = NULL;
@@ -60,8 +62,8 @@ static void disconnect(struct ipc *ipc, const char *why)
         request->from = NULL;
     LIST_INIT(&ipc->requests);
     TAILQ_CONCAT(&failed, &ipc->calls, link); /* a callback may call again, on a new connection */
-    while (!TAILQ_EMPTY(&failed))
-        finish_call(&failed, TAILQ_FIRST(&failed), NULL, why);
+    TAILQ_FOREACH_SAFE(call, &failed, link, next)
+        finish_call(&failed, call, NULL, why);
 }
 
 static void on_closed(void *owner, const char *why)
