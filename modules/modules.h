@@ -7,3 +7,5 @@
 extern const struct registry exec_registry;
 /* What brine-run runs, from modules/runners/. */
 extern const struct registry runner_registry;
+/* What SLS files name, from modules/states/. Each returns what highstate/result.h describes. */
+extern const struct registry state_registry;

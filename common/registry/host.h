@@ -13,9 +13,10 @@ struct host {
     const struct registry *functions; /* the execution functions, which templates and states call too */
     struct value *grains;
     struct value *pillar;
-    const struct value *job;  /* the publication being served, or NULL */
-    struct uplink *uplink;    /* the way to the master (transport/client/uplink.h), or NULL without one */
-    int call_depth;           /* functions under way, each called by the one before */
-    struct fileserver *files; /* for the file client (store/files/client.h), which makes it when needed */
-    bool compiling_pillar;    /* then `pillar` is only what has been compiled so far */
+    const struct value *job;   /* the publication being served, or NULL */
+    struct uplink *uplink;     /* the way to the master (transport/client/uplink.h), or NULL without one */
+    int call_depth;            /* functions under way, each called by the one before */
+    struct fileserver *files;  /* for the file client (store/files/client.h), which makes it when needed */
+    bool compiling_pillar;     /* then `pillar` is only what has been compiled so far */
+    const struct value *state; /* during a state run, the low data of the state at hand; otherwise NULL */
 };

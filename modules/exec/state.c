@@ -1,6 +1,181 @@
+/* Applying states, and showing what would be applied. */
+#include "common/base/file.h"
+#include "highstate/sls.h"
+#include "highstate/tops.h"
+#include "modules/exec/state/drive.h"
 #include "modules/exec/support/watch.h"
 
+static const char *saltenv_of(const struct session *session)
+{
+    return session->host.config->saltenv ? session->host.config->saltenv : "base";
+}
+
+static struct value *from_top(UNUSED struct call *call, struct session *session)
+{
+    const struct value *matches = tops_matches(session);
+
+    if (!matches->count && !session_failed(session))
+        session_error(session, "No Top file or master_tops data matches found.");
+    return sls_render_matches(session, matches);
+}
+
+static struct value *from_mods(struct call *call, struct session *session)
+{
+    const struct value *mods = call_names(call, "mods");
+    struct value *names = value_map(call->arena);
+    struct value *matches = value_map(call->arena);
+
+    for (size_t i = 0; i < mods->count; i++)
+        map_put(names, mods->items[i], value_bool(false));
+    map_set(matches, saltenv_of(session), names);
+    return sls_render_matches(session, matches);
+}
+
+static struct value *from_data(struct call *call, struct session *session)
+{
+    return sls_take_data(session, call_value(call, "data"), saltenv_of(session));
+}
+
+static struct value *from_arguments(struct call *call, struct session *session)
+{
+    struct value *arguments = value_list(call->arena);
+    struct value *body = value_map(call->arena);
+    struct value *data = value_map(call->arena);
+
+    list_append(arguments, call_value(call, "kwargs"));
+    map_put(body, call_value(call, "fun"), arguments);
+    map_put(data, call_value(call, "name"), body);
+    return sls_take_data(session, data, saltenv_of(session));
+}
+
+static struct value *from_text(struct call *call, struct session *session)
+{
+    return sls_render_source(session, &(struct render_source){&session->host, call_bytes(call, "tem"),
+                                                              "<template>", .saltenv = saltenv_of(session)});
+}
+
+static struct value *from_file(struct call *call, struct session *session)
+{
+    struct render_source source = {&session->host, .name = call_cstring(call, "tem"),
+                                   .saltenv = saltenv_of(session)};
+
+    if (!bytes_ends_with(bytes_of(source.name), BYTES(".sls")))
+        source.name = arena_printf(call->arena, "%s.sls", source.name);
+    return file_read(call->arena, source.name, &source.text, call->err) ? sls_render_source(session, &source)
+                                                                        : NULL;
+}
+
+static struct value *top_names(struct call *call, struct session *session)
+{
+    struct value *matches = tops_matches(session);
+
+    for (size_t i = 0; i < matches->count; i++)
+        matches->entries[i].value = map_keys(call->arena, matches->entries[i].value);
+    return matches;
+}
+
+static struct value *state_highstate(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_top});
+}
+
+static struct value *state_sls(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods});
+}
+
+static struct value *state_apply(struct call *call)
+{
+    return call_bool(call, "mods") ? state_sls(call) : state_highstate(call);
+}
+
+static struct value *state_top(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_top, .top_file = call_cstring(call, "topfn")});
+}
+
+static struct value *state_sls_id(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods, .only_id = call_cstring(call, "id_")});
+}
+
+static struct value *state_single(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_arguments});
+}
+
+static struct value *state_high(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_data});
+}
+
+static struct value *state_template(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_file});
+}
+
+static struct value *state_template_str(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_text});
+}
+
+static struct value *state_show_top(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_SHOW_DATA, top_names});
+}
+
+static struct value *state_show_highstate(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_top});
+}
+
+static struct value *state_show_lowstate(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_SHOW_LOW, from_top});
+}
+
+static struct value *state_show_sls(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_mods});
+}
+
+static struct value *state_show_low_sls(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_SHOW_LOW, from_mods});
+}
+
+#define COMMON DRIVE_PARAMS, STRAY_KEYWORDS
+#define MODS REQUIRED("mods", PARAM_ANY)
+
+static const struct param top_params[] = {COMMON, {0}};
+static const struct param sls_params[] = {MODS, COMMON, {0}};
+
 static const struct function functions[] = {
+    {"apply", state_apply, PARAMS(OPTIONAL("mods", PARAM_ANY, "None"), COMMON),
+     "Apply these SLS files, or without any, all that the top file gives this minion.", "highstate"},
+    {"highstate", state_highstate, top_params, "Apply all that the top file gives this minion.", "highstate"},
+    {"top", state_top, PARAMS(REQUIRED("topfn", PARAM_CSTRING), COMMON),
+     "Apply all that another top file gives this minion.", "highstate"},
+    {"sls", state_sls, sls_params, "Apply these SLS files.", "highstate"},
+    {"sls_id", state_sls_id, PARAMS(REQUIRED("id_", PARAM_CSTRING), MODS, COMMON),
+     "Apply one ID of these SLS files, and the states that it needs.", "highstate"},
+    {"single", state_single,
+     PARAMS(REQUIRED("fun", PARAM_CSTRING), REQUIRED("name", PARAM_STRING), DRIVE_PARAMS, KWARGS("kwargs")),
+     "Apply one state function. Further keywords are its arguments.", "highstate"},
+    {"high", state_high, PARAMS(REQUIRED("data", PARAM_MAP), COMMON), "Apply states that are given as data.",
+     "highstate"},
+    {"template", state_template, PARAMS(REQUIRED("tem", PARAM_CSTRING), COMMON),
+     "Apply an SLS file that is on the minion.", "highstate"},
+    {"template_str", state_template_str, PARAMS(REQUIRED("tem", PARAM_STRING), COMMON),
+     "Apply the text of an SLS file.", "highstate"},
+    {"show_top", state_show_top, top_params, "Return the SLS files that the top file gives this minion."},
+    {"show_highstate", state_show_highstate, top_params,
+     "Return the states of a highstate, as they are declared."},
+    {"show_lowstate", state_show_lowstate, top_params,
+     "List the states of a highstate, in the order of a run."},
+    {"show_sls", state_show_sls, sls_params, "Return the states of these SLS files, as they are declared."},
+    {"show_low_sls", state_show_low_sls, sls_params,
+     "List the states of these SLS files, in the order of a run."},
     WATCH_FUNCTION("'minion'"),
     {0},
 };

@@ -9,10 +9,14 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
+#include "modules/minion_host.h"
+#include "store/jid.h"
 #include "workers/link/link.h"
 #include "workers/workers.h"
 
 static const double RETRY_SECONDS = 1;
+/* Recorded beside the masters, none of which can have this name. */
+static const char STATES_APPLIED[] = "startup states";
 
 struct herald {
     struct link *link;
@@ -50,6 +54,47 @@ static void save(const struct herald *herald)
     arena_free(arena);
 }
 
+/* Any word but sls and top means a highstate, as in Salt. */
+static struct value *startup_job(struct arena *arena, const struct config *config)
+{
+    struct value *job = value_map(arena);
+    struct value *arguments = value_list(arena);
+
+    map_set_text(job, "fun", "state.highstate");
+    if (strcmp(config->startup_states, "sls") == 0) {
+        map_set_text(job, "fun", "state.sls");
+        list_append(arguments, config->sls_list);
+    } else if (strcmp(config->startup_states, "top") == 0) {
+        map_set_text(job, "fun", "state.top");
+        list_append_text(arguments, config->top_file ? config->top_file : "");
+    }
+    map_set(job, "arg", arguments);
+    map_set_text(job, "jid", jid_new(arena, 0));
+    map_set_text(job, "tgt", config->id);
+    map_set_text(job, "tgt_type", "list");
+    return job;
+}
+
+/* Once for each start of the minion. The result goes to `master`, which is NULL without one. */
+static void apply_startup_states(struct herald *herald, const char *master)
+{
+    const struct link *link = herald->link;
+
+    if (!link->config->startup_states || map_get(herald->told, STATES_APPLIED))
+        return;
+
+    struct arena *arena = arena_new();
+    struct value *body = value_map(arena);
+
+    map_set(herald->told, STATES_APPLIED, value_bool(true));
+    save(herald);
+    if (master)
+        map_set_text(body, "master", master);
+    map_set(body, "job", startup_job(arena, link->config));
+    ipc_tell(link->jobs, "published", body);
+    arena_free(arena);
+}
+
 static void on_announced(void *context, const struct value *result, const char *failure)
 {
     struct announcement *announcement = context;
@@ -58,6 +103,7 @@ static void on_announced(void *context, const struct value *result, const char *
     if (result) {
         map_set(herald->told, announcement->master, value_bool(true));
         save(herald);
+        apply_startup_states(herald, announcement->master);
     } else {
         log_debug("The start event has not reached the master %s yet: %s", announcement->master, failure);
         map_remove(herald->told, announcement->master);
@@ -151,6 +197,8 @@ struct herald *herald_new(struct link *link)
             map_put(herald->told, saved->entries[i].key, saved->entries[i].value);
     }
     timer_init(&herald->retry, link->worker->loop, on_retry, herald);
+    if (minion_is_masterless(link->config))
+        apply_startup_states(herald, NULL);
     return herald;
 }
 

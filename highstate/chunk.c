@@ -1,0 +1,152 @@
+#include "highstate/chunk.h"
+
+#include "common/value/print.h"
+#include "highstate/high.h"
+#include "highstate/requisite.h"
+
+bool chunk_is_keyword(struct bytes key)
+{
+    static const char *const keywords[] = {
+        "aggregate",
+        "check_cmd",
+        "cmd_opts_exclude",
+        "creates",
+        "failhard",
+        "fire_event",
+        "fun",
+        "no_log",
+        "onlyif",
+        "order",
+        "parallel",
+        "reload_grains",
+        "reload_modules",
+        "reload_pillar",
+        "retry",
+        "runas",
+        "saltenv",
+        "sfun",
+        "state",
+        "umask",
+        "unless",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(keywords); i++) {
+        if (bytes_is(key, keywords[i]))
+            return true;
+    }
+    return bytes_starts_with(key, BYTES("__")) || requisite_is_keyword(key);
+}
+
+struct chunk *chunk_new(struct arena *arena, struct value *low)
+{
+    struct chunk *chunk = arena_alloc(arena, sizeof *chunk);
+
+    chunk->low = low;
+    chunk->module = value_str(arena, map_get(low, "state"));
+    chunk->function = value_str(arena, map_get(low, "fun"));
+    chunk->id = value_str(arena, map_get(low, "__id__"));
+    chunk->name = value_str(arena, map_get(low, "name"));
+    chunk->sls = value_str(arena, map_get(low, "__sls__"));
+    return chunk;
+}
+
+const char *chunk_tag(struct arena *arena, const struct chunk *chunk)
+{
+    return arena_printf(arena, "%s_|-%s_|-%s_|-%s", chunk->module, chunk->id, chunk->name, chunk->function);
+}
+
+static bool take_arguments(struct value *low, const struct value *arguments, struct error *err)
+{
+    const struct value *function = NULL;
+
+    for (size_t i = 0; i < arguments->count; i++) {
+        const struct value *item = arguments->items[i];
+
+        if (item->type == VALUE_TEXT && function)
+            return error_set(err, "has too many functions, '%s' and '%s'. Is a colon missing?",
+                             function->text.data, item->text.data);
+        if (item->type == VALUE_TEXT)
+            function = item;
+        else if (item->type == VALUE_MAP)
+            map_update(low, item);
+    }
+    if (!function)
+        return error_set(err, "has no function declared");
+    map_set(low, "fun", function);
+    return true;
+}
+
+/* `item` is a name, or {name: arguments of its own}. */
+static struct value *low_for_name(const struct value *shared, const struct value *item, size_t position)
+{
+    struct value *low = value_copy(shared->arena, shared);
+    const struct value *order = map_get(low, "order");
+    bool has_arguments = item->type == VALUE_MAP && item->count;
+    const struct value *arguments = has_arguments ? item->entries[0].value : NULL;
+
+    map_set(low, "name", has_arguments ? item->entries[0].key : item);
+    if (value_is(order, VALUE_INT))
+        map_set(low, "order",
+                value_float(low->arena, (double)order->integer + (double)position / CHUNK_NAMES_PER_ORDER));
+    else
+        map_set_int(low, "__position__", (int64_t)position);
+    for (size_t i = 0; value_is(arguments, VALUE_LIST) && i < arguments->count; i++) {
+        if (arguments->items[i]->type == VALUE_MAP)
+            map_update(low, arguments->items[i]);
+    }
+    return low;
+}
+
+static bool add_lows(struct value *lows, struct entry state, struct entry module, struct error *err)
+{
+    struct arena *arena = lows->arena;
+    struct value *low = MAP_PICK(arena, state.value, "__sls__", "__env__", "__sls_included_from__");
+    struct value *seen = value_map(arena);
+
+    if (!take_arguments(low, module.value, err))
+        return false;
+    map_set(low, "state", module.key);
+    map_set(low, "__id__", state.key);
+    if (!value_is_string(map_get(low, "name")))
+        map_set(low, "name", state.key);
+
+    const struct value *names = map_remove(low, "names");
+
+    if (names && names->type != VALUE_LIST)
+        return error_set(err, "has 'names' that are not formed as a list");
+    if (!value_truthy(names))
+        list_append(lows, low);
+    for (size_t i = 0; names && i < names->count; i++) {
+        const char *spelling = value_repr(arena, names->items[i]);
+
+        if (!map_get(seen, spelling))
+            list_append(lows, low_for_name(low, names->items[i], seen->count + 1));
+        map_set(seen, spelling, value_bool(true));
+    }
+    return true;
+}
+
+struct chunks chunks_from_high(struct session *session, const struct value *high)
+{
+    struct arena *arena = session->arena;
+    struct value *lows = value_list(arena);
+    struct error err;
+
+    for (size_t i = 0; i < high->count; i++) {
+        struct entry state = high->entries[i];
+
+        for (size_t j = 0; j < state.value->count; j++) {
+            struct entry module = state.value->entries[j];
+
+            if (high_is_declared(module.key) && !add_lows(lows, state, module, &err))
+                session_error(session, "State '%s' in SLS '%s' %s", state.key->text.data,
+                              value_str(arena, map_get(state.value, "__sls__")), err.text);
+        }
+    }
+
+    struct chunks chunks = {arena_array(arena, lows->count, sizeof(struct chunk *)), lows->count};
+
+    for (size_t i = 0; i < lows->count; i++)
+        chunks.items[i] = chunk_new(arena, lows->items[i]);
+    return chunks;
+}

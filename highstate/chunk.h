@@ -1,0 +1,41 @@
+/* Chunks: one call of a state function each, made from high data. */
+#pragma once
+
+#include "highstate/session.h"
+
+enum {
+    /* The states of one `names` take up less than one step of `order`. */
+    CHUNK_NAMES_PER_ORDER = 10000,
+};
+
+struct need;
+
+struct chunk {
+    struct value
+        *low; /* Salt's low data: the arguments, with state, fun, name, __id__, __sls__ and __env__ */
+    const char *module;
+    const char *function;
+    const char *id;
+    const char *name;
+    const char *sls;
+    struct need *needs; /* requisite.h */
+
+    size_t place;                   /* a number of its own, below the count of chunks */
+    const struct value *result;     /* once it has run */
+    const struct value *prediction; /* of a dry run, once a prereq has asked for one */
+};
+
+struct chunks {
+    struct chunk **items;
+    size_t count;
+};
+
+/* In the order of `high`, which has been settled. */
+struct chunks chunks_from_high(struct session *session, const struct value *high);
+
+/* `low` has all of the keys named above. */
+NEVER_NULL struct chunk *chunk_new(struct arena *arena, struct value *low);
+/* Its key among the results: module_|-id_|-name_|-function. */
+const char *chunk_tag(struct arena *arena, const struct chunk *chunk);
+/* Whether the compiler or the run reads this key of low data, rather than the state function. */
+bool chunk_is_keyword(struct bytes key);

@@ -1,0 +1,162 @@
+#include "highstate/condition.h"
+
+#include "common/base/file.h"
+#include "common/value/path.h"
+#include "highstate/result.h"
+
+enum answer {
+    ANSWER_NO,
+    ANSWER_YES,
+    ANSWER_ERROR,
+};
+
+struct check {
+    struct session *session;
+    const struct value *options; /* for commands */
+    struct error err;
+};
+
+typedef enum answer question(struct check *check, const struct value *item);
+
+static const struct value *as_list(struct arena *arena, const struct value *given)
+{
+    struct value *list = value_list(arena);
+
+    if (value_is(given, VALUE_LIST))
+        return given;
+    if (given)
+        list_append(list, given);
+    return list;
+}
+
+static struct value *command_options(struct session *session, const struct value *low)
+{
+    struct value *options = MAP_PICK(session->arena, session->host.grains, "shell");
+    struct value *own = MAP_PICK(session->arena, low, "cwd", "runas", "env", "prepend_path", "umask",
+                                 "timeout", "success_retcodes", "shell");
+    const struct value *excluded = as_list(session->arena, map_get(low, "cmd_opts_exclude"));
+
+    for (size_t i = 0; i < excluded->count; i++)
+        map_delete(own, excluded->items[i]);
+    map_update(options, own);
+    map_set(options, "python_shell", value_bool(true));
+    map_set(options, "ignore_retcode", value_bool(true));
+    return options;
+}
+
+/* {fun, args?, get_return?, and the function's keywords} */
+static enum answer ask_function(struct check *check, const struct value *item)
+{
+    struct session *session = check->session;
+    struct value *keywords = value_copy(session->arena, item);
+    const char *name = value_cstring(map_remove(keywords, "fun"));
+    const struct value *args = as_list(session->arena, map_remove(keywords, "args"));
+    const struct value *path = map_remove(keywords, "get_return");
+
+    if (!name) {
+        error_format(&check->err, "it names no `fun`");
+        return ANSWER_ERROR;
+    }
+
+    const struct value *answer = registry_call(session->host.functions, &session->host, session->arena, name,
+                                               args, keywords, &check->err);
+
+    if (!answer)
+        return ANSWER_ERROR;
+    if (value_truthy(path))
+        answer = value_at_path(answer, value_content(path), BYTES(":"));
+    return value_truthy(answer) ? ANSWER_YES : ANSWER_NO;
+}
+
+static enum answer succeeds(struct check *check, const struct value *item)
+{
+    struct session *session = check->session;
+
+    if (item->type == VALUE_MAP)
+        return ask_function(check, item);
+    if (!value_is_string(item))
+        return value_truthy(item) ? ANSWER_YES : ANSWER_NO;
+
+    const struct value *status =
+        registry_call(session->host.functions, &session->host, session->arena, "cmd.retcode",
+                      as_list(session->arena, item), check->options, &check->err);
+
+    if (!status)
+        return ANSWER_ERROR;
+    return value_truthy(status) ? ANSWER_NO : ANSWER_YES;
+}
+
+static enum answer exists(UNUSED struct check *check, const struct value *item)
+{
+    return value_cstring(item) && file_exists(value_cstring(item)) ? ANSWER_YES : ANSWER_NO;
+}
+
+static enum answer ask_all(struct check *check, question *ask, const struct value *given)
+{
+    const struct value *items = as_list(check->session->arena, given);
+    enum answer answer = ANSWER_YES;
+
+    for (size_t i = 0; answer == ANSWER_YES && i < items->count; i++)
+        answer = ask(check, items->items[i]);
+    return answer;
+}
+
+static bool is_set(const struct value *condition)
+{
+    return !value_is_none(condition) && (condition->type != VALUE_LIST || condition->count);
+}
+
+struct value *condition_holds_back(struct session *session, const struct value *low)
+{
+    static const struct {
+        const char *keyword;
+        question *ask;
+        enum answer stops;
+        const char *comment;
+    } conditions[] = {
+        {"onlyif", succeeds, ANSWER_NO, "onlyif condition is false"},
+        {"unless", succeeds, ANSWER_YES, "unless condition is true"},
+        {"creates", exists, ANSWER_YES, "All files in creates exist"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(conditions); i++) {
+        const struct value *given = map_get(low, conditions[i].keyword);
+
+        if (!is_set(given))
+            continue;
+
+        struct check check = {session, command_options(session, low)};
+        enum answer answer = ask_all(&check, conditions[i].ask, given);
+        /* As when its user or folder is made by an earlier state, which a dry run has left undone. */
+        enum result_kind unknown = session->host.config->test ? RESULT_PENDING : RESULT_FAILED;
+
+        if (answer == ANSWER_ERROR)
+            return result_new(session->arena, unknown, "Cannot check %s: %s", conditions[i].keyword,
+                              check.err.text);
+        if (answer != conditions[i].stops)
+            continue;
+
+        struct value *result = conditions[i].ask == exists && value_is_string(given)
+                                   ? result_new(session->arena, RESULT_GOOD, "%s exists", given->text.data)
+                                   : result_new(session->arena, RESULT_GOOD, "%s", conditions[i].comment);
+
+        map_set(result, "skip_watch", value_bool(true));
+        return result;
+    }
+    return NULL;
+}
+
+void condition_check_result(struct session *session, const struct value *low, struct value *result)
+{
+    if (!is_set(map_get(low, "check_cmd")) || session->host.config->test)
+        return;
+
+    struct check check = {session, command_options(session, NULL)};
+    enum answer answer = ask_all(&check, succeeds, map_get(low, "check_cmd"));
+
+    result_set_kind(result, answer == ANSWER_YES ? RESULT_GOOD : RESULT_FAILED);
+    map_set(result, "comment",
+            answer == ANSWER_ERROR ? value_printf(session->arena, "Cannot run check_cmd: %s", check.err.text)
+                                   : value_printf(session->arena, "check_cmd determined the state %s",
+                                                  answer == ANSWER_YES ? "succeeded" : "failed"));
+}

@@ -1,0 +1,37 @@
+/* What states need of each other. */
+#pragma once
+
+#include "highstate/chunk.h"
+
+enum need_kind {
+    NEED_USE,
+    NEED_REQUIRE,
+    NEED_REQUIRE_ANY,
+    NEED_WATCH,
+    NEED_WATCH_ANY,
+    NEED_ONCHANGES,
+    NEED_ONCHANGES_ANY,
+    NEED_ONFAIL,
+    NEED_ONFAIL_ANY,
+    NEED_ONFAIL_ALL,
+    NEED_PREREQ,
+    NEED_LISTEN,
+    /* No one writes these two; a prereq implies them. */
+    NEED_PREREQUIRED, /* of the state that names this one in its prereq */
+    NEED_PRECEDENT,   /* of what the dry run needs: it comes first, and its result does not count */
+    NEED_KINDS,
+};
+
+struct need {
+    enum need_kind kind;
+    struct chunk *chunk;
+    struct need *next;
+};
+
+/* With the _in forms. */
+bool requisite_is_keyword(struct bytes key);
+/* Whether the needed state runs first. */
+bool need_comes_first(const struct need *need);
+
+/* Carries out `use`, and fills each chunk's needs. */
+void requisites_resolve(struct session *session, struct chunks chunks);

@@ -1,0 +1,33 @@
+#include "highstate/result.h"
+
+struct value *result_new(struct arena *arena, enum result_kind kind, const char *format, ...)
+{
+    struct value *result = value_map(arena);
+    va_list arguments;
+
+    map_set(result, "changes", value_map(arena));
+    result_set_kind(result, kind);
+    va_start(arguments, format);
+    map_set_text(result, "comment", arena_vprintf(arena, format, arguments));
+    va_end(arguments);
+    return result;
+}
+
+void result_set_kind(struct value *result, enum result_kind kind)
+{
+    map_set(result, "result", kind == RESULT_PENDING ? value_null() : value_bool(kind == RESULT_GOOD));
+}
+
+enum result_kind result_kind(const struct value *result)
+{
+    const struct value *verdict = map_get(result, "result");
+
+    if (value_is_none(verdict))
+        return RESULT_PENDING;
+    return value_truthy(verdict) ? RESULT_GOOD : RESULT_FAILED;
+}
+
+bool result_has_changes(const struct value *result)
+{
+    return value_truthy(map_get(result, "changes"));
+}

@@ -1,0 +1,34 @@
+/* What compiling and running one tree share. */
+#pragma once
+
+#include "common/registry/registry.h"
+
+struct session {
+    struct arena *arena;
+    struct host host;                    /* the caller's, with this run's options and pillar */
+    const struct registry *states;       /* the state functions */
+    const struct value *pillar_override; /* a map, or NULL */
+    struct value *errors;                /* sentences; with any, nothing runs */
+    struct value *rendered;              /* {saltenv: {sls: True}} */
+    struct value *available;             /* {saltenv: its SLS names}, as far as they were asked for */
+};
+
+/* The options are the minion's, under those that its master shares, under `options`. */
+struct session *session_new(struct arena *arena, const struct host *host, const struct registry *states,
+                            const struct value *options, struct error *err);
+
+void session_error(struct session *session, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static inline bool session_failed(const struct session *session)
+{
+    return session->errors->count > 0;
+}
+
+/* A copy of `config` in which those of `options` that a minion has are set. */
+const struct config *session_configure(struct arena *arena, const struct config *config,
+                                       const struct value *options, struct error *err);
+/* The answer to `load` as the request `cmd`; an empty map if files do not come from a master. */
+struct value *session_ask_master(struct session *session, const char *cmd, struct value *load,
+                                 struct error *err);
+/* Replaces the session's pillar with one compiled now. */
+bool session_fetch_pillar(struct session *session, struct error *err);

@@ -1,0 +1,262 @@
+#include "highstate/sls.h"
+
+#include <errno.h>
+
+#include "common/value/print.h"
+#include "highstate/catalog.h"
+#include "highstate/high.h"
+#include "render/renderer.h"
+
+enum {
+    FIRST_ORDER = 10000,
+    DEEPEST_INCLUDE = 100,
+};
+
+struct gathering {
+    struct session *session;
+    struct value *high;
+    int64_t next_order;
+};
+
+struct sls_file {
+    struct render_source source;
+    const struct sls_file *includer;
+    size_t depth;
+};
+
+static void gather(struct gathering *gathering, struct sls_file file, bool optional);
+
+static const char *label(const struct sls_file *file)
+{
+    return file->source.sls ? file->source.sls : file->source.name;
+}
+
+static void gather_matching(struct gathering *gathering, const char *saltenv, const char *pattern,
+                            const struct sls_file *includer, bool optional)
+{
+    const struct value *names = catalog_expand(gathering->session, saltenv, pattern);
+
+    for (size_t i = 0; i < names->count; i++) {
+        struct render_source source = {&gathering->session->host, .saltenv = saltenv,
+                                       .sls = names->items[i]->text.data};
+
+        gather(gathering, (struct sls_file){source, includer, includer ? includer->depth + 1 : 0}, optional);
+    }
+}
+
+/* One leading dot is the includer's folder, and each further one its parent. NULL above the root. */
+static const char *absolute_name(struct arena *arena, const struct sls_file *includer, const char *name)
+{
+    size_t dots = strspn(name, ".");
+    bool is_folder = bytes_ends_with(bytes_of(includer->source.name), BYTES("/init.sls"));
+    struct bytes package = bytes_of(includer->source.sls ? includer->source.sls : "");
+
+    if (!dots)
+        return name;
+    for (size_t level = is_folder; level < dots; level++) {
+        const char *last = memrchr(package.data, '.', package.len);
+
+        if (!package.len)
+            return NULL;
+        package.len = last ? (size_t)(last - package.data) : 0;
+    }
+    return arena_printf(arena, "%.*s%s%s", BYTES_ARGS(package), package.len && name[dots] ? "." : "",
+                        name + dots);
+}
+
+/* `item` is a name, or {saltenv: name}. */
+static void include(struct gathering *gathering, const struct sls_file *file, const struct value *item)
+{
+    struct arena *arena = gathering->session->arena;
+    bool elsewhere = item->type == VALUE_MAP && item->count == 1;
+    const char *saltenv = elsewhere ? value_str(arena, item->entries[0].key) : file->source.saltenv;
+    const char *written = value_str(arena, elsewhere ? item->entries[0].value : item);
+    const char *name = absolute_name(arena, file, written);
+
+    if (name)
+        gather_matching(gathering, saltenv, name, file, false);
+    else
+        session_error(gathering->session,
+                      "Attempted relative include of '%s' within SLS '%s:%s' goes beyond top level package",
+                      written, saltenv, label(file));
+}
+
+static struct value *declare(struct gathering *gathering, const struct sls_file *file, struct entry written)
+{
+    struct value *body = high_declaration(gathering->session, written, label(file));
+
+    if (body && !map_get(body, "__sls__"))
+        map_set_text(body, "__sls__", label(file));
+    if (body && !map_get(body, "__env__"))
+        map_set_text(body, "__env__", file->source.saltenv);
+    return body;
+}
+
+static void number_states(struct gathering *gathering, struct value *body)
+{
+    struct arena *arena = gathering->session->arena;
+    const struct value *key = value_text(arena, "order");
+
+    for (size_t i = 0; i < body->count; i++) {
+        if (!high_is_declared(body->entries[i].key) || high_argument(body->entries[i].value, key))
+            continue;
+
+        struct value *order = value_map(arena);
+
+        map_put(order, key, value_int(arena, gathering->next_order++));
+        list_append(body->entries[i].value, order);
+    }
+}
+
+static void add_state(struct gathering *gathering, const struct sls_file *file, struct entry written)
+{
+    struct session *session = gathering->session;
+    struct value *body = declare(gathering, file, written);
+    const struct value *earlier = map_find(gathering->high, written.key);
+    struct value *includers = value_list(session->arena);
+
+    if (!body)
+        return;
+    if (earlier) {
+        session_error(session,
+                      "Detected conflicting IDs, SLS IDs need to be globally unique.\n"
+                      "    The conflicting ID is '%s' and is found in SLS '%s:%s' and SLS '%s:%s'",
+                      written.key->text.data, value_str(session->arena, map_get(earlier, "__env__")),
+                      value_str(session->arena, map_get(earlier, "__sls__")), file->source.saltenv,
+                      label(file));
+        return;
+    }
+    for (const struct sls_file *outer = file->includer; outer; outer = outer->includer)
+        list_append_text(includers, label(outer));
+    if (includers->count)
+        map_set(body, "__sls_included_from__", includers);
+    if (session->host.config->state_auto_order)
+        number_states(gathering, body);
+    map_put(gathering->high, written.key, body);
+}
+
+static void add_extensions(struct gathering *gathering, const struct sls_file *file,
+                           const struct value *written)
+{
+    if (written->type != VALUE_MAP) {
+        session_error(gathering->session, "Extension value in SLS '%s' is not a dictionary", label(file));
+        return;
+    }
+    for (size_t i = 0; i < written->count; i++) {
+        const struct value *body = declare(gathering, file, written->entries[i]);
+        struct value *extension = value_map(gathering->session->arena);
+
+        if (!body)
+            continue;
+        map_put(extension, written->entries[i].key, body);
+        list_append(high_pending(gathering->high, "__extend__"), extension);
+    }
+}
+
+/* What a file includes comes before its own states, wherever the `include` is written. */
+static void add_data(struct gathering *gathering, const struct sls_file *file, const struct value *data)
+{
+    const struct value *includes = map_get(data, "include");
+
+    if (data->type != VALUE_MAP) {
+        session_error(gathering->session, "SLS '%s' does not render to a dictionary", label(file));
+        return;
+    }
+    if (includes && includes->type != VALUE_LIST)
+        session_error(gathering->session, "Include Declaration in SLS '%s' is not formed as a list",
+                      label(file));
+    for (size_t i = 0; value_is(includes, VALUE_LIST) && i < includes->count; i++)
+        include(gathering, file, includes->items[i]);
+    for (size_t i = 0; i < data->count; i++) {
+        struct entry entry = data->entries[i];
+
+        if (value_is_text(entry.key, "extend"))
+            add_extensions(gathering, file, entry.value);
+        else if (value_is_text(entry.key, "exclude") || value_is_text(entry.key, "__exclude__"))
+            high_exclude(gathering->session, gathering->high, entry.value);
+        else if (!value_is_text(entry.key, "include") && high_is_declared(entry.key))
+            add_state(gathering, file, entry);
+    }
+}
+
+static void render(struct gathering *gathering, const struct sls_file *file)
+{
+    struct error err;
+    const struct value *data = renderer_run(gathering->session->arena, &file->source, NULL, &err);
+
+    if (data)
+        add_data(gathering, file, data);
+    else
+        session_error(gathering->session, "Rendering SLS '%s:%s' failed: %s", file->source.saltenv,
+                      label(file), err.text);
+}
+
+static bool is_first_sight(struct session *session, const struct render_source *source)
+{
+    if (!map_get(session->rendered, source->saltenv))
+        map_set(session->rendered, source->saltenv, value_map(session->arena));
+
+    struct value *seen = map_get(session->rendered, source->saltenv);
+    bool first = !map_get(seen, source->sls);
+
+    map_set(seen, source->sls, value_bool(true));
+    return first;
+}
+
+static void gather(struct gathering *gathering, struct sls_file file, bool optional)
+{
+    struct session *session = gathering->session;
+    const char *saltenv = file.source.saltenv;
+    const char *sls = file.source.sls;
+    struct error err;
+
+    if (!is_first_sight(session, &file.source))
+        return;
+    if (file.depth > DEEPEST_INCLUDE)
+        session_error(session, "SLS '%s:%s' is included more than %d deep", saltenv, sls, DEEPEST_INCLUDE);
+    else if (catalog_read(session, &file.source, &err))
+        render(gathering, &file);
+    else if (err.code != ENOENT)
+        session_error(session, "Cannot read SLS '%s:%s': %s", saltenv, sls, err.text);
+    else if (file.includer)
+        session_error(session, "Specified SLS %s in saltenv %s is not available; SLS '%s' includes it", sls,
+                      saltenv, label(file.includer));
+    else if (!optional)
+        session_error(session, "No matching sls found for '%s' in env '%s'", sls, saltenv);
+}
+
+static struct gathering start(struct session *session)
+{
+    return (struct gathering){session, value_map(session->arena), FIRST_ORDER};
+}
+
+struct value *sls_render_matches(struct session *session, const struct value *matches)
+{
+    struct gathering gathering = start(session);
+
+    for (size_t i = 0; i < matches->count; i++) {
+        const char *saltenv = value_str(session->arena, matches->entries[i].key);
+        const struct value *names = matches->entries[i].value;
+
+        for (size_t j = 0; j < names->count; j++)
+            gather_matching(&gathering, saltenv, value_str(session->arena, names->entries[j].key), NULL,
+                            value_truthy(names->entries[j].value));
+    }
+    return gathering.high;
+}
+
+struct value *sls_render_source(struct session *session, const struct render_source *source)
+{
+    struct gathering gathering = start(session);
+
+    render(&gathering, &(struct sls_file){*source});
+    return gathering.high;
+}
+
+struct value *sls_take_data(struct session *session, const struct value *data, const char *saltenv)
+{
+    struct gathering gathering = start(session);
+
+    add_data(&gathering, &(struct sls_file){{.name = "<data>", .saltenv = saltenv}}, data);
+    return gathering.high;
+}

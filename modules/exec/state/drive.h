@@ -1,0 +1,43 @@
+/* What the functions of the module state share: the options, the pillar, the lock, and the exit code. */
+#pragma once
+
+#include "common/registry/module.h"
+#include "highstate/session.h"
+
+/* clang-format off */
+/* A function that calls `drive` has all of these. */
+#define DRIVE_PARAMS                                    \
+    OPTIONAL("test", PARAM_ANY, "None"),                \
+    KEYWORDS_ONLY,                                      \
+    OPTIONAL("saltenv", PARAM_CSTRING, "None"),         \
+    OPTIONAL("pillarenv", PARAM_CSTRING, "None"),       \
+    SECRET("pillar", PARAM_MAP, "None"),                \
+    OPTIONAL("pillar_enc", PARAM_CSTRING, "None"),      \
+    OPTIONAL("exclude", PARAM_ANY, "None"),             \
+    OPTIONAL("queue", PARAM_ANY, "None"),               \
+    OPTIONAL("concurrent", PARAM_BOOL, "False"),        \
+    OPTIONAL("failhard", PARAM_ANY, "None"),            \
+    OPTIONAL("state_events", PARAM_ANY, "None"),        \
+    LACKING("localconfig", "None"),                     \
+    LACKING("mock", "False"),                           \
+    LACKING("sync_mods", "None")
+/* clang-format on */
+
+/* How far to go. */
+enum drive_goal {
+    DRIVE_SHOW_DATA, /* just what `gather` returns */
+    DRIVE_SHOW_HIGH,
+    DRIVE_SHOW_LOW,
+    DRIVE_RUN,
+};
+
+struct drive_plan {
+    enum drive_goal goal;
+    /* High data, with errors in the session; or NULL, with call->err. */
+    struct value *(*gather)(struct call *call, struct session *session);
+    const char *only_id;  /* or NULL for all states */
+    const char *top_file; /* or NULL for the option state_top */
+};
+
+/* What the plan asks for, or else a list of errors. Sets the call's retcode. */
+struct value *drive(struct call *call, struct drive_plan plan);
