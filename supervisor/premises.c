@@ -2,18 +2,30 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pwd.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/config/identity.h"
 #include "common/process/user.h"
 #include "transport/io/socket.h"
 
+enum {
+    PORT_PATIENCE = 5,
+    PORT_RETRY_MILLISECONDS = 5,
+};
+
 static const enum endpoint ports[] = {ENDPOINT_RET_PORT, ENDPOINT_PUBLISH_PORT};
+
+static int port_number(const struct config *config, enum endpoint port)
+{
+    return port == ENDPOINT_RET_PORT ? config->ret_port : config->publish_port;
+}
 
 /* Never through a link, which that user could have left. */
 static bool hand_over(const char *path, const struct passwd *user, struct error *err)
@@ -78,18 +90,31 @@ static bool take_lock(struct premises *premises, struct arena *arena, struct err
     return false;
 }
 
-static bool bind_ports(struct premises *premises, unsigned endpoints, struct error *err)
+/* The workers of a daemon that was killed take a moment to close thousands of connections, and its ports
+ * last. */
+static int bind_port(const char *host, int port, bool after_a_crash, struct error *err)
+{
+    double deadline = clock_steady() + (after_a_crash ? PORT_PATIENCE : 0);
+    int fd;
+
+    while ((fd = socket_bind_tcp(host, port, err)) == -1 && err->code == EADDRINUSE &&
+           clock_steady() < deadline)
+        poll(NULL, 0, PORT_RETRY_MILLISECONDS);
+    return fd;
+}
+
+static bool bind_ports(struct premises *premises, struct arena *arena, unsigned endpoints, struct error *err)
 {
     const struct config *config = premises->config;
     const char *host = config->interface ? config->interface : "0.0.0.0";
+    bool after_a_crash = file_exists(endpoint_path(arena, config, ENDPOINT_CONTROL));
 
     if (value_truthy(config->ipv6) && strcmp(host, "0.0.0.0") == 0)
         host = "::";
     for (size_t i = 0; i < COUNT_OF(ports); i++) {
         if (!(endpoints & ENDPOINT_BIT(ports[i])))
             continue;
-        premises->sockets[ports[i]] = socket_bind_tcp(
-            host, ports[i] == ENDPOINT_RET_PORT ? config->ret_port : config->publish_port, err);
+        premises->sockets[ports[i]] = bind_port(host, port_number(config, ports[i]), after_a_crash, err);
         if (premises->sockets[ports[i]] == -1)
             return false;
     }
@@ -142,9 +167,9 @@ bool premises_claim(struct premises *premises, const struct config *config, unsi
     raise_descriptor_limit(config->max_open_files);
 
     bool ok = make_folders(arena, config, err) && take_lock(premises, arena, err) &&
-              bind_ports(premises, endpoints, err) && listen_locally(premises, arena, endpoints, err) &&
-              write_pidfile(premises, arena, err) && identity_keep(config, err) &&
-              (!config->user || user_become(config->user, err));
+              bind_ports(premises, arena, endpoints, err) &&
+              listen_locally(premises, arena, endpoints, err) && write_pidfile(premises, arena, err) &&
+              identity_keep(config, err) && (!config->user || user_become(config->user, err));
 
     arena_free(arena);
     return ok;
@@ -156,8 +181,7 @@ bool premises_open_ports(struct premises *premises, struct error *err)
 
     for (size_t i = 0; i < COUNT_OF(ports); i++) {
         if (premises->sockets[ports[i]] != -1 && !socket_listen(premises->sockets[ports[i]], err))
-            return error_prefix(err, "port %d",
-                                ports[i] == ENDPOINT_RET_PORT ? config->ret_port : config->publish_port);
+            return error_prefix(err, "port %d", port_number(config, ports[i]));
     }
     return true;
 }

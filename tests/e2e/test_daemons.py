@@ -102,6 +102,17 @@ def test_a_master_on_a_taken_port_names_it(lab):
     assert done.returncode == 1 and f"port {first.options['publish_port']}" in done.stderr
 
 
+def test_after_a_crash_a_master_waits_for_its_port(lab):
+    master = lab.master().start()
+    family = master.family()
+    master.kill()
+    until(lambda: not any(map(is_alive, family)), "the workers to end")
+    with socket.create_server(("127.0.0.1", master.options["ret_port"])):
+        master.spawn()
+        until(lambda: any(file.path.endswith("master.lock") for file in master.family()[0].open_files()), "the lock")
+    master.connect(lab.minion("web", master))
+
+
 def test_in_the_background_the_command_returns_when_it_is_ready_or_has_failed(lab):
     master = lab.master()
     assert master.run("master", "-d", "--disable-keepalive", f"--pid-file={lab.root}/pid").returncode == 0
