@@ -44,7 +44,6 @@ static const struct flag own_flags[] = {
     {"-r --resources"},
     {"--tgt", "TARGET"},
     {"--tgt-type", "TYPE"},
-    {"--output-diff"},
     {"--enable-profiling"},
     {"--profiling-path", "DIR"},
     {0},

@@ -23,7 +23,6 @@ static const struct flag own_flags[] = {
     {"--summary", NULL, "End with a count of the minions that did and did not return.", "cli_summary"},
     {"--hide-timeout", NULL, "Do not name the minions that did not return. The exit status still tells."},
     {"-p --progress", NULL, "Count the returns on standard error, and end with the summary.", "cli_summary"},
-    {"--output-diff"},
     {"--config-dump"},
     {0},
 };

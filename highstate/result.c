@@ -31,3 +31,18 @@ bool result_has_changes(const struct value *result)
 {
     return value_truthy(map_get(result, "changes"));
 }
+
+struct value *result_changes(const struct value *result)
+{
+    return map_get(result, "changes");
+}
+
+void result_record_change(struct value *result, const char *key, const struct value *old,
+                          const struct value *new)
+{
+    struct value *change = value_map(result->arena);
+
+    map_set(change, "old", old ? old : value_null());
+    map_set(change, "new", new ? new : value_null());
+    map_set(result_changes(result), key, change);
+}

@@ -1,7 +1,10 @@
-/* What a state function returns: {result, comment, changes}. The run adds the rest. */
+/*
+ * What a state function returns: {result, comment, changes}. The run adds the rest. A function may also fail
+ * as any other does, with NULL; the error is then its comment.
+ */
 #pragma once
 
-#include "common/value/value.h"
+#include "common/registry/call.h"
 
 enum result_kind {
     RESULT_FAILED,
@@ -16,3 +19,15 @@ void result_set_kind(struct value *result, enum result_kind kind);
 
 enum result_kind result_kind(const struct value *result);
 bool result_has_changes(const struct value *result);
+
+/* The map of its changes, to add to. */
+struct value *result_changes(const struct value *result);
+/* Sets changes[key] to {old, new}. NULL stands for None. */
+void result_record_change(struct value *result, const char *key, const struct value *old,
+                          const struct value *new);
+
+/* Whether the state is only to predict, as under test=True. */
+static inline bool call_is_dry(const struct call *call)
+{
+    return call->host->config->test;
+}

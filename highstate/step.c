@@ -48,7 +48,8 @@ static struct value *call_function(struct session *session, const struct chunk *
 
     struct value *result = registry_call(session->states, &session->host, arena, name, NULL, keywords, &err);
 
-    return result ? result : result_new(arena, RESULT_FAILED, "%s", err.text);
+    /* The error starts with the function's name, which a report shows anyway. */
+    return result ? result : result_new(arena, RESULT_FAILED, "%s", err.text + strlen(name) + strlen(": "));
 }
 
 static bool can_react(const struct session *session, const struct chunk *chunk)

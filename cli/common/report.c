@@ -7,17 +7,34 @@
 #include "common/value/print.h"
 
 const struct flag output_flags[] = {
-    {"--out --output", "NAME", "The outputter: nested, json, yaml, txt, raw, pprint, table, key or quiet.",
-     "output"},
+    {"--out --output", "NAME",
+     "The outputter: nested, json, yaml, txt, raw, pprint, table, key, highstate or quiet.", "output"},
     {"--out-indent --output-indent", "N", "How far to indent. For json, a negative number gives one line."},
     {"--out-file --output-file", "FILE", "Write the results to this file."},
     {"--out-file-append --output-file-append", NULL, "Add to that file, rather than replace it."},
     {"--no-color --no-colour", NULL, "Use no colour, even on a terminal."},
     {"--force-color --force-colour", NULL, "Use colour, even off a terminal."},
-    {"--state-output --state_output", "MODE"},
-    {"--state-verbose --state_verbose", "BOOL"},
+    {"--state-output --state_output", "MODE",
+     "How much to show of each state: full, terse, mixed, changes or filter.", "state_output"},
+    {"--state-verbose --state_verbose", "BOOL", "With False, leave out the states that had nothing to do.",
+     "state_verbose"},
+    {"--output-diff", NULL, "The same as --state-verbose=False.", "state_output_diff"},
     {0},
 };
+
+static struct state_style state_style_of(const struct config *config)
+{
+    return (struct state_style){
+        .mode = config->state_output,
+        .terse = config->state_output_terse,
+        .excluded = config->state_output_exclude,
+        .hides_clean = !config->state_verbose || config->state_output_diff,
+        .untimed = !config->state_output_profile,
+        .tabular = config->state_tabular,
+        .percentages = config->state_output_pct,
+        .compress_ids = config->state_compress_ids,
+    };
+}
 
 struct report report_open(const struct command *command)
 {
@@ -31,6 +48,7 @@ struct report report_open(const struct command *command)
         report.stream = fopen(path, command_has(command, "out-file-append") ? "ae" : "we");
     if (!report.stream)
         command_fail(command, "cannot write %s: %s", path, strerror(errno));
+    report.style.states = state_style_of(command->config);
     report.style.indent = command_text(command, "out-indent");
     report.style.terminal = isatty(fileno(report.stream));
     report.style.color =

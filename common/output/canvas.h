@@ -38,6 +38,8 @@ bool canvas_indent(struct canvas *canvas, int fallback, int *indent);
 
 /* The outputters that have a file of their own. Data of a shape that one cannot show is shown nested. */
 bool draw_nested(struct canvas *canvas, const struct value *data);
+bool draw_nested_at(struct canvas *canvas, const struct value *data, size_t indent);
+bool draw_highstate(struct canvas *canvas, const struct value *data);
 bool draw_keys(struct canvas *canvas, const struct value *data);
 bool draw_pprint(struct canvas *canvas, const struct value *data);
 bool draw_table(struct canvas *canvas, const struct value *data);

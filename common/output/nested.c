@@ -76,7 +76,12 @@ static bool draw(struct canvas *canvas, const struct value *value, struct place 
     return true;
 }
 
+bool draw_nested_at(struct canvas *canvas, const struct value *data, size_t indent)
+{
+    return draw(canvas, data, (struct place){indent});
+}
+
 bool draw_nested(struct canvas *canvas, const struct value *data)
 {
-    return draw(canvas, data, (struct place){0});
+    return draw_nested_at(canvas, data, 0);
 }

@@ -85,11 +85,17 @@ static const struct outputter {
     const char *name;
     bool (*draw)(struct canvas *canvas, const struct value *data);
 } outputters[] = {
-    {"json", draw_json},     {"key", draw_keys},
-    {"nested", draw_nested}, {"newline_values_only", draw_values},
-    {"pprint", draw_pprint}, {"quiet", draw_nothing},
-    {"raw", draw_raw},       {"table", draw_table},
-    {"text", draw_txt},      {"txt", draw_txt},
+    {"highstate", draw_highstate},
+    {"json", draw_json},
+    {"key", draw_keys},
+    {"nested", draw_nested},
+    {"newline_values_only", draw_values},
+    {"pprint", draw_pprint},
+    {"quiet", draw_nothing},
+    {"raw", draw_raw},
+    {"table", draw_table},
+    {"text", draw_txt},
+    {"txt", draw_txt},
     {"yaml", draw_yaml},
 };
 

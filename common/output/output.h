@@ -4,11 +4,24 @@
 #include "common/base/error.h"
 #include "common/value/value.h"
 
+/* For the report of a state run. All zero gives Salt's defaults. */
+struct state_style {
+    const char *mode;             /* full, terse, mixed, changes or filter, perhaps with _id */
+    const struct value *terse;    /* with filter, the results that get one line */
+    const struct value *excluded; /* and those that get none */
+    bool hides_clean;
+    bool untimed;
+    bool tabular;
+    bool percentages;
+    bool compress_ids;
+};
+
 struct output_style {
     bool color;
     bool terminal;      /* then no control character in the data is passed on */
     const char *indent; /* as --out-indent gave it, or NULL */
     int retcode;        /* of the job whose result this is: a failure has its own colour */
+    struct state_style states;
 };
 
 /* The error lists the outputters that there are. */

@@ -19,4 +19,5 @@ struct host {
     struct fileserver *files;  /* for the file client (store/files/client.h), which makes it when needed */
     bool compiling_pillar;     /* then `pillar` is only what has been compiled so far */
     const struct value *state; /* during a state run, the low data of the state at hand; otherwise NULL */
+    struct value *memo;        /* during a state run, a map for what its functions remember; otherwise NULL */
 };
