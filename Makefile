@@ -32,7 +32,7 @@ UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
 TOOL_SOURCES := $(wildcard tests/tools/*.c)
 TOOLS := $(TOOL_SOURCES:tests/tools/%.c=$(BUILD)/tools/%)
 ALL_SOURCES := $(SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT) $(TOOL_SOURCES)
-MODULE_LISTS := $(BUILD)/generated/exec.inc $(BUILD)/generated/runners.inc $(BUILD)/generated/states.inc
+MODULE_LISTS := $(patsubst %,$(BUILD)/generated/%.inc,exec runners states wheel returners)
 
 objects = $(1:%.c=$(BUILD)/objects/%.o)
 

@@ -9,3 +9,5 @@ extern const struct registry exec_registry;
 extern const struct registry runner_registry;
 /* What SLS files name, from modules/states/. Each returns what highstate/result.h describes. */
 extern const struct registry state_registry;
+/* What changes the master itself, from modules/wheel/. */
+extern const struct registry wheel_registry;

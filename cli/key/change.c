@@ -3,17 +3,6 @@
 
 #include "cli/common/call.h"
 #include "cli/key/key.h"
-#include "common/base/log.h"
-#include "crypto/rsa.h"
-#include "store/secrets.h"
-#include "transport/ipc/event.h"
-
-struct change {
-    const char *verb; /* also the `act` of the salt/key event */
-    const char *done;
-    unsigned from;
-    enum key_state to; /* KEY_STATE_COUNT to delete */
-};
 
 static void say(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -41,68 +30,28 @@ static bool operator_agrees(const struct command *command, bool by_default)
     return bytes_trim(bytes_of(answer)).len ? tolower((unsigned char)*answer) == 'y' : by_default;
 }
 
-static bool is_usable(const struct command *command, enum key_state state, const char *id, struct error *err)
+static void apply(const struct command *command, const struct key_change *change,
+                  const struct value *selected)
 {
-    struct bytes pem;
-    struct rsa_key *key = keys_read(command->arena, command->config, state, id, &pem, err)
-                              ? rsa_from_public_pem(pem, err)
-                              : NULL;
-
-    rsa_free(key);
-    return key || error_prefix(err, "the key of %s cannot be accepted", id);
-}
-
-static bool apply(const struct command *command, const struct change *change, enum key_state from,
-                  const char *id)
-{
-    const struct config *config = command->config;
-    struct value *event = value_map(command->arena);
+    struct value *changed = value_list(command->arena);
     struct error err;
-    bool ok = change->to == KEY_STATE_COUNT
-                  ? keys_delete(config, from, id, &err)
-                  : (change->to != KEY_ACCEPTED || is_usable(command, from, id, &err)) &&
-                        keys_move(config, id, from, change->to, &err);
+    bool ok = keyring_change(command->config, change, selected, changed, &err);
 
-    if (!ok) {
-        log_error("%s", err.text);
-        return false;
-    }
-    say(command, "Key for minion %s %s.\n", id, change->done);
-    map_set(event, "result", value_bool(true));
-    map_set_text(event, "act", change->verb);
-    map_set_text(event, "id", id);
-    if (!event_fire(config, "salt/key", event, &err))
-        log_debug("No salt/key event: %s", err.text);
-    return true;
+    for (size_t i = 0; i < changed->count; i++)
+        say(command, "Key for minion %s %s.\n", value_cstring(changed->items[i]), change->done);
+    if (!ok)
+        command_fail(command, "%s", err.text);
 }
 
-static bool apply_to_all(const struct command *command, const struct change *change,
-                         const struct value *selected)
-{
-    struct error err;
-    bool ok = true;
-
-    for (int state = 0; state < KEY_STATE_COUNT; state++) {
-        const struct value *ids = map_get(selected, keys_folder_name(state));
-
-        for (size_t i = 0; ids && i < ids->count; i++)
-            ok &= apply(command, change, state, value_cstring(ids->items[i]));
-    }
-    /* Only a minion that was accepted can hold the AES key. */
-    if (map_get(selected, keys_folder_name(KEY_ACCEPTED)) && command->config->rotate_aes_key &&
-        !secrets_request_rotation(command->config, &err))
-        command_fail(command, "the AES key will not be changed: %s", err.text);
-    return ok;
-}
-
-static void carry_out(const struct report *report, const struct change *change, const char *patterns)
+static void carry_out(const struct report *report, const struct key_change *change, unsigned from,
+                      const char *patterns)
 {
     const struct command *command = report->command;
-    const struct value *selected = key_select(command, change->from, patterns);
+    const struct value *selected = key_select(command, from, patterns);
 
     if (!selected->count) {
         say(command, "The key glob '%s' does not match any %skeys.\n", patterns,
-            change->from == KEY_BIT(KEY_PENDING) ? "unaccepted " : "");
+            from == KEY_BIT(KEY_PENDING) ? "unaccepted " : "");
         return;
     }
     say(command, "The following keys are going to be %s:\n", change->done);
@@ -110,8 +59,8 @@ static void carry_out(const struct report *report, const struct change *change, 
     if (!command_has(command, "quiet"))
         report_print(report, "key", selected, 0);
     call_become_daemon_user(command);
-    if (operator_agrees(command, change->to != KEY_STATE_COUNT) && !apply_to_all(command, change, selected))
-        command_fail(command, "not every key was %s", change->done);
+    if (operator_agrees(command, change->to != KEY_STATE_COUNT))
+        apply(command, change, selected);
 }
 
 static unsigned if_included(const struct command *command, const char *flag, enum key_state state)
@@ -127,7 +76,7 @@ void key_accept(const struct report *report, const char *patterns)
     unsigned from = KEY_BIT(KEY_PENDING) | if_included(report->command, "include-rejected", KEY_REJECTED) |
                     if_included(report->command, "include-denied", KEY_DENIED);
 
-    carry_out(report, &(struct change){"accept", "accepted", from, KEY_ACCEPTED}, patterns);
+    carry_out(report, &key_acceptance, from, patterns);
 }
 
 void key_reject(const struct report *report, const char *patterns)
@@ -135,10 +84,10 @@ void key_reject(const struct report *report, const char *patterns)
     unsigned from = KEY_BIT(KEY_PENDING) | if_included(report->command, "include-accepted", KEY_ACCEPTED) |
                     if_included(report->command, "include-denied", KEY_DENIED);
 
-    carry_out(report, &(struct change){"reject", "rejected", from, KEY_REJECTED}, patterns);
+    carry_out(report, &key_rejection, from, patterns);
 }
 
 void key_delete(const struct report *report, const char *patterns)
 {
-    carry_out(report, &(struct change){"delete", "deleted", ALL_KEY_STATES, KEY_STATE_COUNT}, patterns);
+    carry_out(report, &key_deletion, ALL_KEY_STATES, patterns);
 }

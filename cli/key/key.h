@@ -2,14 +2,10 @@
 #pragma once
 
 #include "cli/common/report.h"
-#include "store/keys.h"
+#include "store/keyring.h"
 
-#define KEY_BIT(state) (1U << (state))
-#define ALL_KEY_STATES (KEY_BIT(KEY_STATE_COUNT) - 1)
-
-/* {folder: [ids]} of those states. `patterns` are globs, separated by commas; with them, empty folders are
- * left out. */
-struct value *key_select(const struct command *command, unsigned states, const char *patterns);
+/* As keyring_select. `patterns` are globs, separated by commas, or NULL. */
+NEVER_NULL struct value *key_select(const struct command *command, unsigned states, const char *patterns);
 
 /* show.c. The argument is a state's name, or patterns. */
 void key_list(const struct report *report, const char *which);

@@ -103,3 +103,16 @@ struct value *arguments_parse(struct arena *arena, const struct value *words, co
         list_append(arguments, keywords);
     return arguments;
 }
+
+struct value *arguments_join(struct arena *arena, const struct value *args, const struct value *kwargs)
+{
+    struct value *arguments = value_list(arena);
+    struct value *keywords = value_map(arena);
+
+    list_extend(arguments, args);
+    map_update(keywords, kwargs);
+    map_set(keywords, "__kwarg__", value_bool(true));
+    if (kwargs->count)
+        list_append(arguments, keywords);
+    return arguments;
+}

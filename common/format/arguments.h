@@ -11,3 +11,6 @@ struct value *arguments_parse(struct arena *arena, const struct value *words, co
 
 /* One word's value: what it means in YAML where that is surely what was meant, and otherwise the text. */
 struct value *arguments_value(struct arena *arena, struct bytes word);
+
+/* A list and a map of keywords as one list, as a job carries them. Nothing is parsed. */
+struct value *arguments_join(struct arena *arena, const struct value *args, const struct value *kwargs);

@@ -5,6 +5,7 @@
 #include "common/process/family.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
+#include "modules/exec/saltutil/master.h"
 #include "store/running.h"
 #include "transport/client/refresh.h"
 
@@ -116,6 +117,7 @@ static struct value *saltutil_refresh_pillar(struct call *call)
 }
 
 #define JID REQUIRED("jid", PARAM_CSTRING)
+#define NAME REQUIRED("name", PARAM_CSTRING)
 
 static const struct function functions[] = {
     {"running", saltutil_running, NO_PARAMS, "List the jobs that are running on this minion."},
@@ -137,6 +139,19 @@ static const struct function functions[] = {
             OPTIONAL("clean_cache", PARAM_BOOL, "True")),
      "Have the minion fetch its pillar again; with wait, return once it has. No pillar is ever cached."},
     ALIAS("pillar_refresh", "refresh_pillar"),
+    {"runner", saltutil_runner,
+     PARAMS(NAME, OPTIONAL("arg", PARAM_LIST, "[]"), OPTIONAL("kwarg", PARAM_MAP, "{}"),
+            OPTIONAL("full_return", PARAM_BOOL, "False"), OPTIONAL("saltenv", PARAM_CSTRING, "'base'"),
+            OPTIONAL("jid", PARAM_CSTRING, "None"), KWARGS("kwargs")),
+     "Call a runner. This machine must be the master."},
+    {"wheel", saltutil_wheel, PARAMS(NAME, VARARGS("args"), KWARGS("kwargs")),
+     "Call a wheel function. This machine must be the master."},
+    {"cmd", saltutil_cmd,
+     PARAMS(REQUIRED("tgt", PARAM_ANY), REQUIRED("fun", PARAM_CSTRING), OPTIONAL("arg", PARAM_LIST, "[]"),
+            OPTIONAL("timeout", PARAM_NUMBER, "None"), OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'"),
+            OPTIONAL("ret", PARAM_CSTRING, "''"), OPTIONAL("kwarg", PARAM_MAP, "{}"),
+            LACKING("ssh", "False")),
+     "Publish a job and return {minion: {ret, retcode}}. This machine must be the master."},
     {0},
 };
 

@@ -1,0 +1,85 @@
+/* Execution functions, from the master: here, or on minions. */
+#include "common/config/identity.h"
+#include "common/format/arguments.h"
+#include "common/registry/module.h"
+#include "common/registry/registry.h"
+#include "modules/grains/grains.h"
+#include "render/pillar/pillar.h"
+#include "transport/client/job.h"
+
+static void free_config(void *config)
+{
+    config_free(config);
+}
+
+/* Grains are a minion's, so they are detected with a minion's defaults. */
+static struct value *own_grains(struct call *call, const char *id)
+{
+    struct value *settings = MAP_PICK(call->arena, call->host->config->values, "grains");
+
+    map_set_text(settings, "id", id);
+    map_set(settings, "enable_fqdns_grains", value_bool(false));
+
+    struct config *config = config_from_values(ROLE_MINION, settings, call->err);
+
+    if (!config)
+        return NULL;
+    config->conf_file = call->host->config->conf_file;
+    config->conf_dir = call->host->config->conf_dir;
+    arena_defer(call->arena, free_config, config);
+    return grains_load(call->arena, config, call->err);
+}
+
+static struct value *salt_cmd(struct call *call)
+{
+    struct arena *arena = call->arena;
+    const struct config *config = call->host->config;
+    const char *id = identity_find(config);
+    struct host host = {arena,
+                        config,
+                        call->host->functions,
+                        own_grains(call, id),
+                        value_map(arena),
+                        .call_depth = call->host->call_depth};
+
+    if (!host.grains)
+        return NULL;
+    if (call_bool(call, "with_pillar"))
+        host.pillar =
+            pillar_compile(arena, config, host.functions, &(struct pillar_request){id, host.grains});
+
+    struct outcome outcome =
+        registry_run(host.functions, &host, arena, call_cstring(call, "fun"),
+                     arguments_join(arena, call_value(call, "args"), call_value(call, "kwargs")));
+
+    call->retcode = outcome.retcode;
+    return outcome.kind == OUTCOME_RETURNED ? outcome.value : call_fail(call, "%s", outcome.cause);
+}
+
+static struct value *salt_execute(struct call *call)
+{
+    const struct config *config = call->host->config;
+    struct job_order order = {call_value(call, "tgt"),
+                              call_cstring(call, "tgt_type"),
+                              call_value(call, "fun"),
+                              arguments_join(call->arena, call_value(call, "arg"), call_value(call, "kwarg")),
+                              .returner = call_cstring(call, "ret"),
+                              .timeout = value_number(call_given(call, "timeout"), config->timeout)};
+
+    return job_run_and_wait(call->arena, config, &order, NULL, call->err);
+}
+
+static const struct function functions[] = {
+    {"cmd", salt_cmd,
+     PARAMS(REQUIRED("fun", PARAM_CSTRING), VARARGS("args"), OPTIONAL("with_pillar", PARAM_BOOL, "False"),
+            KWARGS("kwargs")),
+     "Call an execution function on the master itself."},
+    {"execute", salt_execute,
+     PARAMS(REQUIRED("tgt", PARAM_ANY), REQUIRED("fun", PARAM_CSTRING), OPTIONAL("arg", PARAM_LIST, "[]"),
+            OPTIONAL("timeout", PARAM_NUMBER, "None"), OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'"),
+            OPTIONAL("ret", PARAM_CSTRING, "''"), LACKING("jid", "''"), OPTIONAL("kwarg", PARAM_MAP, "{}")),
+     "Publish a job, and return {minion: result}."},
+    {0},
+};
+
+const struct module runner_salt = {"salt", functions};
