@@ -18,8 +18,8 @@ enum {
 #define CURL_FUNCTIONS(EACH)                                                                                 \
     EACH(easy_init)                                                                                          \
     EACH(easy_setopt)                                                                                        \
-    EACH(easy_perform) EACH(easy_getinfo) EACH(easy_strerror) EACH(easy_cleanup) EACH(slist_append)          \
-        EACH(slist_free_all)
+    EACH(easy_perform)                                                                                       \
+    EACH(easy_getinfo) EACH(easy_strerror) EACH(easy_cleanup) EACH(slist_append) EACH(slist_free_all)
 
 #define AS_FIELD(name) __typeof__(curl_##name) *(name);
 static struct {
@@ -109,6 +109,8 @@ static size_t on_header(const char *data, UNUSED size_t one, size_t len, void *a
 
     if (bytes_starts_with(line, BYTES("HTTP/"))) {
         exchange->response->headers = value_map(exchange->arena); /* those so far were a redirect's */
+        bytes_cut(line, BYTES(" "), &name, &text);
+        exchange->response->reason = arena_copy(exchange->arena, bytes_trim(bytes_from(text, strlen("200"))));
     } else if (bytes_cut(line, BYTES(":"), &name, &text)) {
         utf8_lower(&lowered, name);
         map_put(exchange->response->headers, value_from_buffer(exchange->arena, &lowered),
@@ -131,7 +133,9 @@ static void set_timeouts(const struct exchange *exchange)
     if (!exchange->is_ftp) {
         curl.easy_setopt(exchange->handle, CURLOPT_CONNECTTIMEOUT_MS,
                          milliseconds(config->http_connect_timeout));
-        curl.easy_setopt(exchange->handle, CURLOPT_TIMEOUT_MS, milliseconds(config->http_request_timeout));
+        curl.easy_setopt(exchange->handle, CURLOPT_TIMEOUT_MS,
+                         milliseconds(exchange->request->timeout > 0 ? exchange->request->timeout
+                                                                     : config->http_request_timeout));
         return;
     }
     curl.easy_setopt(exchange->handle, CURLOPT_CONNECTTIMEOUT_MS,
@@ -144,12 +148,18 @@ static void set_timeouts(const struct exchange *exchange)
 static void set_trust(const struct exchange *exchange)
 {
     const struct config *config = exchange->config;
+    const struct http_request *request = exchange->request;
+    const char *ca_bundle = request->ca_bundle ? request->ca_bundle : config->ca_bundle;
 
-    if (exchange->request->unverified || !config->verify_ssl) {
+    curl.easy_setopt(exchange->handle, CURLOPT_USERNAME, request->user);
+    curl.easy_setopt(exchange->handle, CURLOPT_PASSWORD, request->password);
+    curl.easy_setopt(exchange->handle, CURLOPT_SSLCERT, request->certificate);
+    curl.easy_setopt(exchange->handle, CURLOPT_SSLKEY, request->private_key);
+    if (request->unverified || !config->verify_ssl) {
         curl.easy_setopt(exchange->handle, CURLOPT_SSL_VERIFYPEER, 0L);
         curl.easy_setopt(exchange->handle, CURLOPT_SSL_VERIFYHOST, 0L);
-    } else if (config->ca_bundle) {
-        curl.easy_setopt(exchange->handle, CURLOPT_CAINFO, config->ca_bundle);
+    } else if (ca_bundle) {
+        curl.easy_setopt(exchange->handle, CURLOPT_CAINFO, ca_bundle);
         curl.easy_setopt(exchange->handle, CURLOPT_CAPATH, NULL);
     }
 }
@@ -245,7 +255,7 @@ bool http_send(struct arena *arena, const struct config *config, const struct ht
     if (!exchange.handle)
         return error_set(err, "libcurl could not start");
     exchange.is_ftp = strncasecmp(request->url, "ftp://", strlen("ftp://")) == 0;
-    *response = (struct http_response){.headers = value_map(arena)};
+    *response = (struct http_response){.headers = value_map(arena), .reason = ""};
 
     bool ok = perform(&exchange);
 

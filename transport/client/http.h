@@ -13,12 +13,19 @@ struct http_request {
     /* Gets the body of a successful reply, piece by piece, in place of http_response. */
     bool (*receive)(void *argument, struct bytes piece, struct error *err);
     void *argument;
+    const char *user; /* for basic authentication */
+    const char *password;
+    const char *ca_bundle;   /* in place of the option */
+    const char *certificate; /* the client's, as a PEM file, which holds the key too unless that is named */
+    const char *private_key;
+    double timeout; /* in place of http_request_timeout */
 };
 
 struct http_response {
     long status;
     struct value *headers; /* by their names in lower case */
     struct bytes body;     /* with a NUL after it */
+    const char *reason;    /* the words after the status */
 };
 
 /* Follows redirects. It fails unless a whole reply came, whatever its status. Errors show no credentials. */

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "common/base/log.h"
+#include "common/process/environment.h"
 #include "common/target/target.h"
 #include "common/value/print.h"
 #include "modules/minion_host.h"
@@ -245,6 +246,17 @@ static void serve_refresh(void *owner, struct ipc_request *request)
         ipc_reply(request, NULL);
 }
 
+/* Later jobs inherit this worker's environment. */
+static void serve_setenv(UNUSED void *owner, struct ipc_request *request)
+{
+    struct error err;
+
+    if (environment_change(request->body, &err))
+        ipc_reply(request, NULL);
+    else
+        ipc_refuse(request, "%s", err.text);
+}
+
 static void on_pillar_changed(void *owner, const struct value *pillar UNUSED)
 {
     struct jobs *jobs = owner;
@@ -293,6 +305,7 @@ bool jobs_main(struct worker *self, struct error *err)
         {"published", serve_published},
         {"greet", serve_greet},
         {"refresh", serve_refresh},
+        {"setenv", serve_setenv},
         {0},
     };
     static const struct ipc_service service = {ops};

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "common/format/url.h"
 #include "render/jinja/iterator.h"
 #include "render/jinja/number.h"
 #include "render/jinja/show.h"
@@ -34,22 +35,13 @@ static struct value *filter_safe(const struct use *use)
     return flavored_copy(use, FLAVOR_MARKUP);
 }
 
-/* In a query, a slash is quoted too, and a space is a plus. */
 static struct value *url_quoted(struct render *render, struct value *value, bool in_query)
 {
     struct buffer out = {0};
 
     value = value_is_string(value) ? value : show_as_text(render, value);
-    for (size_t i = 0; value && i < value->text.len; i++) {
-        unsigned char byte = (unsigned char)value->text.data[i];
-
-        if (isalnum(byte) || (byte && strchr(in_query ? "_.-~" : "_.-~/", byte)))
-            buffer_add_char(&out, (char)byte);
-        else if (byte == ' ' && in_query)
-            buffer_add_char(&out, '+');
-        else
-            buffer_printf(&out, "%%%02X", byte);
-    }
+    if (value)
+        url_quote(&out, value->text, in_query);
     return value ? value_from_buffer(render->arena, &out) : NULL;
 }
 

@@ -1,0 +1,43 @@
+#include "common/format/url.h"
+
+#include <ctype.h>
+
+#include "common/value/print.h"
+
+void url_quote(struct buffer *out, struct bytes text, bool for_query)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char byte = (unsigned char)text.data[i];
+
+        if (isalnum(byte) || (byte && strchr(for_query ? "_.-~" : "_.-~/", byte)))
+            buffer_add_char(out, (char)byte);
+        else if (byte == ' ' && for_query)
+            buffer_add_char(out, '+');
+        else
+            buffer_printf(out, "%%%02X", byte);
+    }
+}
+
+static void add_field(struct buffer *out, struct arena *arena, const struct value *name,
+                      const struct value *value)
+{
+    buffer_add_text(out, out->len ? "&" : "");
+    url_quote(out, bytes_of(value_str(arena, name)), true);
+    buffer_add_char(out, '=');
+    url_quote(out, value_is_string(value) ? value->text : bytes_of(value_str(arena, value)), true);
+}
+
+struct bytes url_query(struct arena *arena, const struct value *fields)
+{
+    struct buffer out = {0};
+
+    for (size_t i = 0; i < fields->count; i++) {
+        struct entry field = fields->entries[i];
+
+        if (field.value->type != VALUE_LIST)
+            add_field(&out, arena, field.key, field.value);
+        for (size_t each = 0; field.value->type == VALUE_LIST && each < field.value->count; each++)
+            add_field(&out, arena, field.key, field.value->items[each]);
+    }
+    return buffer_finish(&out, arena);
+}
