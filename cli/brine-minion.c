@@ -5,10 +5,16 @@ static const struct worker_kind workers[] = {
     {"link", link_main, ENDPOINT_BIT(ENDPOINT_LINK)},
     {"jobs", jobs_main, ENDPOINT_BIT(ENDPOINT_JOBS)},
     {"events", events_main, ENDPOINT_BIT(ENDPOINT_EVENT_PUB) | ENDPOINT_BIT(ENDPOINT_EVENT_PULL)},
+    {"scheduler", minion_scheduler_main, ENDPOINT_BIT(ENDPOINT_SCHEDULER)},
     {0},
 };
 
 static const struct daemon_question questions[] = {{"masters", ENDPOINT_LINK}, {0}};
+
+static bool prepare(const struct config *config, struct error *err)
+{
+    return minion_prepare(config, err) && minion_scheduler_prepare(config, err);
+}
 
 int main(int argc, char **argv)
 {
@@ -16,6 +22,5 @@ int main(int argc, char **argv)
                                            "The daemon that runs a master's jobs on this machine.",
                                            daemon_flags};
 
-    return daemon_main(&program, &(struct daemon){workers, questions, minion_prepare}, ROLE_MINION, argc,
-                       argv);
+    return daemon_main(&program, &(struct daemon){workers, questions, prepare}, ROLE_MINION, argc, argv);
 }

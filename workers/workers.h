@@ -16,5 +16,8 @@ bool master_prepare(const struct config *config, struct error *err);
 
 bool link_main(struct worker *self, struct error *err);
 bool jobs_main(struct worker *self, struct error *err);
+bool minion_scheduler_main(struct worker *self, struct error *err);
+/* Forgets the changes to the schedule and beacons that the last minion did not save. */
+bool minion_scheduler_prepare(const struct config *config, struct error *err);
 /* Marks the start event as due to every master. */
 bool minion_prepare(const struct config *config, struct error *err);

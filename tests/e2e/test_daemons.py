@@ -13,7 +13,7 @@ from lab import BUILD, PROJECT, is_alive, put, until
 WORKERS = [
     ("master", name) for name in ("publisher", "router", "request-1", "request-2", "store", "events", "scheduler")
 ]
-WORKERS += [("minion", name) for name in ("link", "jobs", "events")]
+WORKERS += [("minion", name) for name in ("link", "jobs", "events", "scheduler")]
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 
 

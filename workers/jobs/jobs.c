@@ -31,8 +31,10 @@ struct seen_jid {
 struct jobs {
     const struct config *config;
     struct ipc *link;
+    struct ipc *scheduler;
     struct event_sender *events;
     struct outlook *outlook;
+    bool greeted; /* by some master */
     bool stopping;
 
     TAILQ_HEAD(, job) running;
@@ -128,13 +130,18 @@ static bool may_jump_the_queue(const struct job *job)
     return bytes_starts_with(value_content(map_get(job->start.job, "fun")), BYTES("saltutil."));
 }
 
+/* Scheduled jobs come once, and would only crowd the masters' out of the memory of ids. */
+static bool is_repeat(const struct job *job)
+{
+    return !job->start.result_jid && !is_first_sight(job->jobs, map_cstring(job->start.job, "jid"));
+}
+
 static void consider(void *context, const struct value *pillar)
 {
     struct job *job = context;
     struct jobs *jobs = job->jobs;
 
-    if (jobs->stopping || !is_for_us(job, pillar) ||
-        !is_first_sight(jobs, map_cstring(job->start.job, "jid"))) {
+    if (jobs->stopping || !is_for_us(job, pillar) || is_repeat(job)) {
         ipc_reply(job->request, NULL);
     } else if (has_room(jobs) || may_jump_the_queue(job)) {
         fork_job(job, pillar);
@@ -144,7 +151,7 @@ static void consider(void *context, const struct value *pillar)
     }
 }
 
-/* Takes {job, master?, keeps_result?}. The reply comes when the job has ended. */
+/* Takes {job, master?, keeps_result?, result_jid?}. The reply comes when the job has ended. */
 static void serve_published(void *owner, struct ipc_request *request)
 {
     struct jobs *jobs = owner;
@@ -155,6 +162,7 @@ static void serve_published(void *owner, struct ipc_request *request)
                         .request = request,
                         .start = {jobs->config, map_cstring(request->body, "master"), load}};
     job->start.keeps_result = value_truthy(map_get(request->body, "keeps_result"));
+    job->start.result_jid = map_cstring(request->body, "result_jid");
     if (jid_valid(value_content(map_get(load, "jid"))) && map_get(load, "fun") && map_get(load, "tgt")) {
         outlook_with_pillar(jobs->outlook, job->start.master, consider, job);
         return;
@@ -199,11 +207,42 @@ static void on_child_ended(void *context)
     }
 }
 
-static void reply_with_start_grains(void *context, const struct value *pillar UNUSED)
+/* The first of these also tells the scheduler that a master has been reached. */
+static void tell_scheduler(void *context, const struct value *pillar)
+{
+    struct jobs *jobs = context;
+    const char *master = outlook_latest_master(jobs->outlook);
+
+    if (jobs->stopping)
+        return;
+
+    struct arena *arena = arena_new();
+    struct value *body = value_map(arena);
+
+    map_set(body, "pillar", MAP_PICK(arena, pillar, "schedule", "beacons", "mine_functions", "_errors"));
+    if (master)
+        map_set_text(body, "master", master);
+    ipc_tell(jobs->scheduler, "pillar", body);
+    arena_free(arena);
+}
+
+/* The scheduler has just started. */
+static void serve_remind(void *owner, struct ipc_request *request)
+{
+    struct jobs *jobs = owner;
+
+    if (jobs->greeted || outlook_latest_master(jobs->outlook) || minion_is_masterless(jobs->config))
+        outlook_with_pillar(jobs->outlook, NULL, tell_scheduler, jobs);
+    ipc_reply(request, NULL);
+}
+
+static void reply_with_start_grains(void *context, const struct value *pillar)
 {
     struct job *greeting = context;
     struct jobs *jobs = greeting->jobs;
 
+    jobs->greeted = true;
+    tell_scheduler(jobs, pillar);
     ipc_reply(greeting->request, map_subset(greeting->request->arena, outlook_grains(jobs->outlook),
                                             jobs->config->start_event_grains));
 }
@@ -257,12 +296,13 @@ static void serve_setenv(UNUSED void *owner, struct ipc_request *request)
         ipc_refuse(request, "%s", err.text);
 }
 
-static void on_pillar_changed(void *owner, const struct value *pillar UNUSED)
+static void on_pillar_changed(void *owner, const struct value *pillar)
 {
     struct jobs *jobs = owner;
     struct arena *arena = arena_new();
     struct value *data = value_map(arena);
 
+    tell_scheduler(jobs, pillar);
     map_set(data, "complete", value_bool(true));
     event_send(jobs->events, "/salt/minion/minion_pillar_refresh_complete", data);
     arena_free(arena);
@@ -296,6 +336,7 @@ static void wind_up(struct jobs *jobs)
     ipc_flush(jobs->link);
     ipc_free(jobs->link);
     outlook_free(jobs->outlook);
+    ipc_free(jobs->scheduler);
     event_sender_free(jobs->events);
 }
 
@@ -306,6 +347,7 @@ bool jobs_main(struct worker *self, struct error *err)
         {"greet", serve_greet},
         {"refresh", serve_refresh},
         {"setenv", serve_setenv},
+        {"remind", serve_remind},
         {0},
     };
     static const struct ipc_service service = {ops};
@@ -316,6 +358,7 @@ bool jobs_main(struct worker *self, struct error *err)
     TAILQ_INIT(&jobs.running);
     TAILQ_INIT(&jobs.queued);
     TAILQ_INIT(&jobs.seen);
+    jobs.scheduler = ipc_dial(self->loop, self->config, ENDPOINT_SCHEDULER, NULL, NULL);
     jobs.events = event_sender_new(self->loop, self->config);
     jobs.outlook = outlook_new(self->loop, self->config, jobs.link, on_pillar_changed, &jobs, err);
     worker_report(self, "started", &jobs.started);

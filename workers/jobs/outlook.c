@@ -48,6 +48,13 @@ const struct value *outlook_grains(const struct outlook *outlook)
     return outlook->grains;
 }
 
+const char *outlook_latest_master(const struct outlook *outlook)
+{
+    const struct view *latest = TAILQ_FIRST(&outlook->views);
+
+    return latest && latest->pillar ? latest->master : NULL;
+}
+
 bool outlook_reload_grains(struct outlook *outlook, struct error *err)
 {
     struct arena *scratch = arena_new();

@@ -123,6 +123,12 @@ static void keep_if_too_large(struct arena *arena, const struct config *config, 
     buffer_free(&packed);
 }
 
+static void address(const struct job_start *start, struct value *load)
+{
+    if (start->result_jid)
+        map_set_text(load, "jid", start->result_jid);
+}
+
 static bool spool(const struct job_start *start, const struct value *load)
 {
     struct error err;
@@ -152,6 +158,7 @@ static void deliver(struct arena *arena, const struct job_start *start, struct v
     struct error err;
 
     keep_if_too_large(arena, start->config, load);
+    address(start, load);
     if (send_at_once(arena, start, load, &err))
         return;
     log_info("Spooling the result of the job %s: %s", map_cstring(load, "jid"), err.text);
@@ -231,6 +238,7 @@ void job_report_death(const struct job_start *start, const char *how)
     log_warning("The process of the job %s %s", map_cstring(start->job, "jid"), how);
     running_forget(start->config, map_cstring(start->job, "jid"));
     record_outcome(load, &outcome);
+    address(start, load);
     if (returns_result(start))
         spool(start, load);
     arena_free(arena);

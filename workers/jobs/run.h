@@ -9,7 +9,8 @@ struct job_start {
     const struct value *job;
     const struct value *grains;
     const struct value *pillar;
-    bool keeps_result; /* to itself, as a scheduled job may */
+    bool keeps_result;      /* to itself, as a scheduled job may */
+    const char *result_jid; /* for a scheduled job: "req", which has the master choose an id, or "nocache" */
 };
 
 _Noreturn void job_run(const struct job_start *start);

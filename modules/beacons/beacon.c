@@ -1,0 +1,144 @@
+#include "modules/beacons/beacon.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/base/file.h"
+#include "common/value/print.h"
+
+extern const struct beacon_kind beacon_diskusage, beacon_inotify, beacon_load, beacon_log, beacon_memusage,
+    beacon_network_info, beacon_ps, beacon_service, beacon_status;
+
+const struct beacon_kind *const beacon_kinds[] = {
+    &beacon_diskusage,    &beacon_inotify, &beacon_load,    &beacon_log,    &beacon_memusage,
+    &beacon_network_info, &beacon_ps,      &beacon_service, &beacon_status, NULL,
+};
+
+static const struct beacon_kind *find_kind(const char *name)
+{
+    const struct beacon_kind *const *kind = beacon_kinds;
+
+    while (*kind && strcmp((*kind)->name, name) != 0)
+        kind++;
+    return *kind;
+}
+
+/* NULL unless it is a list of maps. */
+static struct value *flatten(struct arena *arena, const struct value *entry)
+{
+    struct value *settings = value_map(arena);
+
+    if (!value_is(entry, VALUE_LIST))
+        return NULL;
+    for (size_t i = 0; i < entry->count; i++) {
+        if (entry->items[i]->type != VALUE_MAP)
+            return NULL;
+        map_update(settings, entry->items[i]);
+    }
+    return settings;
+}
+
+static bool check_keys(struct arena *arena, const struct value *settings, const char *const *keys,
+                       struct error *err)
+{
+    const struct value *stray = keys ? map_other_key(settings, keys) : NULL;
+
+    return !stray || error_set(err, "it has no setting %s", value_repr(arena, stray));
+}
+
+bool beacon_setup_parse(struct arena *arena, const char *name, const struct value *entry,
+                        struct beacon_setup *setup, struct error *err)
+{
+    struct value *settings = flatten(arena, entry);
+
+    if (!settings)
+        return error_set(err, "its configuration must be a list of maps");
+
+    const struct value *module = map_remove(settings, "beacon_module");
+    const char *kind_name = module ? value_str(arena, module) : name;
+    const struct value *interval = map_remove(settings, "interval");
+    const struct value *enabled = map_remove(settings, "enabled");
+
+    *setup = (struct beacon_setup){find_kind(kind_name), settings,
+                                   value_truthy(interval) ? beacon_number(interval) : 0,
+                                   !enabled || value_truthy(enabled)};
+    setup->runs_once = value_truthy(map_remove(settings, "run_once"));
+    setup->yields_to_states = value_truthy(map_remove(settings, "disable_during_state_run"));
+    if (!setup->kind)
+        return error_set(err, "Brine has no beacon %s", kind_name);
+    if (!isfinite(setup->interval) || setup->interval < 0)
+        return error_set(err, "interval must be a number of seconds, not %s", value_repr(arena, interval));
+    return check_keys(arena, settings, setup->kind->keys, err) && setup->kind->check(arena, settings, err);
+}
+
+struct value *beacon_event(struct look *look, const char *tag)
+{
+    struct value *event = value_map(look->arena);
+    struct value *data = value_map(look->arena);
+
+    map_set_text(event, "tag", tag);
+    map_set(event, "data", data);
+    list_append(look->events, event);
+    return data;
+}
+
+double beacon_number(const struct value *value)
+{
+    const char *text = value_cstring(value);
+    char *rest;
+
+    if (!text)
+        return value_number(value, NAN);
+
+    double number = strtod(text, &rest);
+
+    return rest != text && (!*rest || strcmp(rest, "%") == 0) ? number : NAN;
+}
+
+double beacon_percent(double part, double whole)
+{
+    return whole > 0 ? round(1000 * part / whole) / 10 : 0;
+}
+
+bool beacon_unless_off(const struct value *settings, const char *key)
+{
+    return !map_get(settings, key) || value_truthy(map_get(settings, key));
+}
+
+bool beacon_check_table(struct arena *arena, const struct value *settings, const char *key,
+                        const char *const *inner_keys, struct error *err)
+{
+    const struct value *table = map_get(settings, key);
+
+    if (!value_is(table, VALUE_MAP))
+        return error_set(err, "it needs %s, as a map", key);
+    for (size_t i = 0; i < table->count; i++) {
+        const struct entry *row = &table->entries[i];
+
+        if (row->value->type != VALUE_MAP)
+            return error_set(err, "%s: %s must have a map of settings", key, value_str(arena, row->key));
+        if (!check_keys(arena, row->value, inner_keys, err))
+            return error_prefix(err, "%s: %s", key, value_str(arena, row->key));
+    }
+    return true;
+}
+
+struct value *beacon_read_table(struct look *look, const char *path)
+{
+    struct value *table = value_map(look->arena);
+    struct bytes content;
+
+    if (!file_read(look->arena, path, &content, look->err))
+        return NULL;
+    for (char *rest = arena_copy(look->arena, content); rest;) {
+        char *position = NULL;
+        const char *first = strtok_r(strsep(&rest, "\n"), " :", &position);
+        struct value *words = value_list(look->arena);
+
+        for (const char *word; first && (word = strtok_r(NULL, " :", &position));)
+            list_append_text(words, word);
+        if (words->count)
+            map_set(table, first, words);
+    }
+    return table;
+}

@@ -1,0 +1,58 @@
+/* Writing a beacon: a check of its settings, and a look at the machine that reports events. */
+#pragma once
+
+#include "common/base/error.h"
+#include "common/value/value.h"
+
+struct look {
+    struct arena *arena;
+    const struct value *settings; /* a map, without the keys that every beacon takes */
+    struct value *memory;         /* a map, as the last look left it */
+    struct value *events;
+    void *state;  /* from `open` */
+    bool settled; /* a look sets it when only its descriptor can bring news */
+    struct error *err;
+};
+
+struct beacon_kind {
+    const char *name;
+    const char *const *keys; /* ends with NULL; or NULL if the keys are the operator's */
+    bool (*check)(struct arena *arena, const struct value *settings, struct error *err);
+    bool (*look)(struct look *look);
+    bool may_block; /* so each look is made in a child process */
+    /* Optional: state that lasts as long as `arena`, and a descriptor that is readable when there is news. */
+    void *(*open)(struct arena *arena, const struct value *settings, int *fd, struct error *err);
+};
+
+#define BEACON_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Ends with NULL. */
+extern const struct beacon_kind *const beacon_kinds[];
+
+/* One entry of `beacons`, checked. */
+struct beacon_setup {
+    const struct beacon_kind *kind;
+    const struct value *settings;
+    double interval; /* 0 if none is given */
+    bool enabled;
+    bool runs_once;
+    bool yields_to_states;
+};
+
+bool beacon_setup_parse(struct arena *arena, const char *name, const struct value *entry,
+                        struct beacon_setup *setup, struct error *err);
+
+/* Reports an event, and returns its data to be filled in. `tag` follows salt/beacon/ID/NAME/. */
+NEVER_NULL struct value *beacon_event(struct look *look, const char *tag);
+
+/* A number, also from text, with or without a percent sign; or NAN. */
+double beacon_number(const struct value *value);
+/* To one decimal. */
+double beacon_percent(double part, double whole);
+/* A setting that is true unless it is given as false. */
+bool beacon_unless_off(const struct value *settings, const char *key);
+/* That `key` is a map of maps, which have no keys but `inner_keys`. */
+bool beacon_check_table(struct arena *arena, const struct value *settings, const char *key,
+                        const char *const *inner_keys, struct error *err);
+/* A file of /proc as a map from each line's first word to a list of the rest. Colons count as spaces. */
+struct value *beacon_read_table(struct look *look, const char *path);

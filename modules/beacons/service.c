@@ -1,0 +1,84 @@
+/* Reports whether services run, as systemd sees it: at every look, or with onchangeonly when that changes. */
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/process/process.h"
+#include "common/value/print.h"
+#include "modules/beacons/beacon.h"
+
+static bool check(struct arena *arena, const struct value *settings, struct error *err)
+{
+    return beacon_check_table(arena, settings, "services",
+                              BEACON_KEYS("onchangeonly", "emitatstartup", "delay", "uncleanshutdown",
+                                          "oncleanshutdown", "is_running_state"),
+                              err);
+}
+
+/* Without a word for the state, systemctl has failed, which must not pass for a stopped service. */
+static bool ask_systemd(struct look *look, const char *name, bool *running)
+{
+    const struct process_spec spec = {(const char *const[]){"systemctl", "is-active", "--", name, NULL}};
+    struct process_result result;
+
+    if (!process_run(look->arena, &spec, &result, look->err))
+        return false;
+    *running = result.status == 0;
+    return *running || result.out.len ||
+           error_set(look->err, "systemctl cannot tell whether %s runs: %.*s", name,
+                     BYTES_ARGS(bytes_trim(result.err)));
+}
+
+/* Remembers {running, since}, where `since` marks a change that waits out its delay. */
+static bool change_is_due(struct look *look, const struct entry *service, bool running)
+{
+    struct value *last = map_find(look->memory, service->key);
+
+    if (!last || value_truthy(map_get(last, "running")) != running) {
+        bool counts = last || beacon_unless_off(service->value, "emitatstartup");
+
+        last = value_map(look->arena);
+        map_set(last, "running", value_bool(running));
+        if (counts)
+            map_set(last, "since", value_float(look->arena, clock_steady()));
+        map_put(look->memory, service->key, last);
+    }
+
+    double waited = clock_steady() - value_number(map_get(last, "since"), 0);
+
+    return !(waited < beacon_number(map_get(service->value, "delay"))) && map_remove(last, "since");
+}
+
+static void report(struct look *look, const char *name, const struct value *settings, bool running)
+{
+    const char *leftover = map_cstring(settings, "uncleanshutdown");
+    struct value *data = beacon_event(look, name);
+    struct value *state = value_map(look->arena);
+
+    map_set(state, "running", value_bool(running));
+    if (leftover && !running)
+        map_set(state, "uncleanshutdown", value_bool(file_exists(leftover)));
+    map_set(data, name, state);
+    map_set_text(data, "service_name", name);
+}
+
+static bool look_at_services(struct look *look)
+{
+    const struct value *services = map_get(look->settings, "services");
+
+    for (size_t i = 0; i < services->count; i++) {
+        const struct entry *service = &services->entries[i];
+        const struct value *only_when = map_get(service->value, "is_running_state");
+        const char *name = value_str(look->arena, service->key);
+        bool running;
+
+        if (!ask_systemd(look, name, &running))
+            return false;
+        if (value_truthy(map_get(service->value, "onchangeonly")) && !change_is_due(look, service, running))
+            continue;
+        if (!value_is(only_when, VALUE_BOOL) || only_when->boolean == running)
+            report(look, name, service->value, running);
+    }
+    return true;
+}
+
+const struct beacon_kind beacon_service = {"service", BEACON_KEYS("services"), check, look_at_services,
+                                           .may_block = true};

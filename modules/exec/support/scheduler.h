@@ -1,0 +1,19 @@
+/* What schedule.* and beacons.* share: asking the minion's scheduler. The module's name says which is meant.
+ */
+#pragma once
+
+#include "common/registry/module.h"
+
+/* `name` may be NULL. */
+struct value *scheduler_ask(struct call *call, const char *op, const char *name);
+/* {all, pillar, own, saved}: the entries by where they come from. */
+struct value *scheduler_describe(struct call *call);
+/* None deletes. It reads the call's `test` and `persist`; with `test`, the entry is only checked. */
+bool scheduler_put(struct call *call, const char *name, const struct value *entry);
+/* The entry, which the caller may change. It fails for one that is missing or that the pillar gives. */
+struct value *scheduler_own_entry(struct call *call, const char *name);
+
+/* {result, comment}. */
+struct value *scheduler_verdict(struct call *call, bool result, const char *format, ...) PRINTF_LIKE(3, 4);
+/* {key: entries} as YAML. */
+struct value *scheduler_yaml(struct call *call, const char *key, const struct value *entries);

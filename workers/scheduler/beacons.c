@@ -1,0 +1,250 @@
+#include "workers/scheduler/beacons.h"
+
+#include <bsd/sys/queue.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "common/value/print.h"
+#include "modules/beacons/beacon.h"
+#include "store/running.h"
+#include "transport/io/task.h"
+#include "transport/io/timer.h"
+#include "workers/scheduler/outbox.h"
+
+static const double SHORTEST_INTERVAL = 1;
+static const double LONGEST_LOOK = 60;
+
+struct beacon {
+    LIST_ENTRY(beacon) link;
+    struct arena *arena;
+    struct beacons *beacons;
+    const char *name;
+    const struct value *entry;
+    struct beacon_setup setup;
+
+    void *state;
+    struct arena *memory_arena;
+    const struct value *memory;
+    struct timer round;
+    ev_io news;
+    struct task *task;
+    bool failing;
+};
+
+LIST_HEAD(beacon_list, beacon);
+
+struct beacons {
+    struct worker *worker;
+    struct outbox *outbox;
+    struct beacon_list list;
+};
+
+static bool a_state_runs(struct arena *arena, const struct config *config)
+{
+    struct error err;
+    const struct value *jobs = running_list(arena, config, &err);
+
+    if (!jobs)
+        log_error("Beacons cannot tell whether a state runs: %s", err.text);
+    for (size_t i = 0; jobs && i < jobs->count; i++) {
+        if (bytes_starts_with(value_content(map_get(jobs->items[i], "fun")), BYTES("state.")))
+            return true;
+    }
+    return false;
+}
+
+static void address_events(const struct beacon *beacon, struct value *events)
+{
+    const char *id = beacon->beacons->worker->config->id;
+
+    for (size_t i = 0; i < events->count; i++) {
+        struct value *event = events->items[i];
+
+        map_set(
+            event, "tag",
+            value_printf(events->arena, "salt/beacon/%s/%s/%s", id, beacon->name, map_cstring(event, "tag")));
+        map_set_text(map_get(event, "data"), "id", id);
+    }
+}
+
+/* Gives {events, memory, settled}. During a state run it still looks, so that those changes are passed over.
+ */
+static struct value *look(void *context, struct arena *arena, struct error *err)
+{
+    const struct beacon *beacon = context;
+    const struct beacon_setup *setup = &beacon->setup;
+    struct look look = {arena,         setup->settings, value_copy(arena, beacon->memory), value_list(arena),
+                        beacon->state, .err = err};
+    struct value *findings = value_map(arena);
+
+    if (!setup->kind->look(&look))
+        return NULL;
+    if (look.events->count && setup->yields_to_states && a_state_runs(arena, beacon->beacons->worker->config))
+        look.events = value_list(arena);
+    address_events(beacon, look.events);
+    map_set(findings, "events", look.events);
+    map_set(findings, "memory", look.memory);
+    map_set(findings, "settled", value_bool(look.settled));
+    return findings;
+}
+
+static void stop(struct beacon *beacon)
+{
+    timer_stop(&beacon->round);
+    ev_io_stop(beacon->round.loop, &beacon->news);
+    task_cancel(beacon->task);
+    beacon->task = NULL;
+}
+
+static void on_looked(void *context, const struct value *findings, const char *failure)
+{
+    struct beacon *beacon = context;
+
+    beacon->task = NULL;
+    if (!findings && !beacon->failing)
+        log_error("The beacon %s fails: %s", beacon->name, failure);
+    beacon->failing = !findings;
+    if (!findings)
+        return;
+    arena_reset(beacon->memory_arena);
+    beacon->memory = value_copy(beacon->memory_arena, map_get(findings, "memory"));
+    outbox_add(beacon->beacons->outbox, map_get(findings, "events"));
+    if (value_truthy(map_get(findings, "settled")) && ev_is_active(&beacon->news))
+        timer_stop(&beacon->round);
+    if (beacon->setup.runs_once)
+        stop(beacon);
+}
+
+static void on_due(void *owner)
+{
+    struct beacon *beacon = owner;
+
+    timer_after(&beacon->round, fmax(beacon->setup.interval, SHORTEST_INTERVAL));
+    if (beacon->setup.kind->may_block) {
+        if (!beacon->task)
+            beacon->task = task_start(beacon->round.loop, LONGEST_LOOK, look, on_looked, beacon);
+        return;
+    }
+
+    struct arena *arena = arena_new();
+    struct error err;
+
+    on_looked(beacon, look(beacon, arena, &err), err.text);
+    arena_free(arena);
+}
+
+static void on_news(struct ev_loop *loop UNUSED, ev_io *news, int events UNUSED)
+{
+    on_due(news->data);
+}
+
+/* With an interval, news waits for it, unless its time decides whether it counts. */
+static bool start(struct beacon *beacon, struct error *err)
+{
+    const struct beacon_setup *setup = &beacon->setup;
+    int fd = -1;
+
+    if (setup->kind->open) {
+        beacon->state = setup->kind->open(beacon->arena, setup->settings, &fd, err);
+        if (!beacon->state)
+            return false;
+    }
+    ev_io_init(&beacon->news, on_news, fd, EV_READ);
+    beacon->news.data = beacon;
+    if (fd != -1 && (setup->interval == 0 || setup->yields_to_states))
+        ev_io_start(beacon->round.loop, &beacon->news);
+    on_due(beacon);
+    return true;
+}
+
+static struct beacon *beacon_new(struct beacons *beacons, const char *name, const struct value *entry)
+{
+    struct arena *arena = arena_new();
+    struct beacon *beacon = arena_alloc(arena, sizeof *beacon);
+    struct error err;
+
+    *beacon = (struct beacon){.arena = arena,
+                              .beacons = beacons,
+                              .name = arena_copy(arena, bytes_of(name)),
+                              .entry = value_copy(arena, entry),
+                              .memory_arena = arena_new(),
+                              .memory = value_map(arena)};
+    timer_init(&beacon->round, beacons->worker->loop, on_due, beacon);
+    if (!beacon_setup_parse(arena, name, beacon->entry, &beacon->setup, &err) ||
+        (beacon->setup.enabled && !start(beacon, &err)))
+        log_error("The beacon %s is left out: %s", name, err.text);
+    return beacon;
+}
+
+static void free_list(struct beacon_list *list)
+{
+    struct beacon *beacon;
+    struct beacon *next;
+
+    LIST_FOREACH_SAFE(beacon, list, link, next) {
+        stop(beacon);
+        arena_free(beacon->memory_arena);
+        arena_free(beacon->arena);
+    }
+}
+
+static struct beacon *take_unchanged(struct beacon_list *former, const char *name, const struct value *entry)
+{
+    struct beacon *beacon;
+
+    LIST_FOREACH(beacon, former, link) {
+        if (strcmp(beacon->name, name) == 0 && value_equal(beacon->entry, entry)) {
+            LIST_REMOVE(beacon, link);
+            break;
+        }
+    }
+    return beacon;
+}
+
+void beacons_set(struct beacons *beacons, const struct value *entries)
+{
+    struct arena *scratch = arena_new();
+    struct beacon_list former = LIST_HEAD_INITIALIZER(former);
+    bool enabled = beacon_unless_off(entries, "enabled");
+
+    LIST_SWAP(&former, &beacons->list, beacon, link);
+    for (size_t i = 0; enabled && i < entries->count; i++) {
+        const char *name = value_str(scratch, entries->entries[i].key);
+
+        if (strcmp(name, "enabled") == 0)
+            continue;
+
+        struct beacon *beacon = take_unchanged(&former, name, entries->entries[i].value);
+
+        if (!beacon)
+            beacon = beacon_new(beacons, name, entries->entries[i].value);
+        LIST_INSERT_HEAD(&beacons->list, beacon, link);
+    }
+    free_list(&former);
+    arena_free(scratch);
+}
+
+bool beacons_check(struct arena *arena, const char *name, const struct value *entry, struct error *err)
+{
+    struct beacon_setup setup;
+
+    if (strcmp(name, "enabled") == 0)
+        return value_is(entry, VALUE_BOOL) || error_set(err, "enabled is a setting of all the beacons");
+    return beacon_setup_parse(arena, name, entry, &setup, err);
+}
+
+struct beacons *beacons_new(struct worker *worker)
+{
+    struct beacons *beacons = xmalloc(sizeof *beacons);
+
+    *beacons = (struct beacons){worker, outbox_new(worker)};
+    return beacons;
+}
+
+void beacons_free(struct beacons *beacons)
+{
+    free_list(&beacons->list);
+    outbox_free(beacons->outbox);
+    free(beacons);
+}

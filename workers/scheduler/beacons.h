@@ -1,0 +1,14 @@
+/* Has each configured beacon look when it is due, and sends on what it reports. */
+#pragma once
+
+#include "supervisor/worker.h"
+
+struct beacons;
+
+NEVER_NULL struct beacons *beacons_new(struct worker *worker);
+void beacons_free(struct beacons *beacons);
+
+/* Takes Salt's `beacons`. One that is unchanged keeps what it knows; a faulty one is logged and left out. */
+void beacons_set(struct beacons *beacons, const struct value *entries);
+/* Whether beacons_set would take this entry. */
+bool beacons_check(struct arena *arena, const char *name, const struct value *entry, struct error *err);

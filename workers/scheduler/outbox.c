@@ -1,0 +1,116 @@
+#include "workers/scheduler/outbox.h"
+
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "modules/minion_host.h"
+#include "transport/io/timer.h"
+#include "transport/ipc/event.h"
+#include "transport/ipc/ipc.h"
+
+enum {
+    BATCH_BYTES = 4 << 20,
+    RETRY_SECONDS = 1,
+};
+
+struct outbox {
+    const struct config *config;
+    struct ipc *link;
+    struct event_sender *own_bus;
+    struct value *sending; /* each of these two lists has an arena to itself, or is NULL */
+    struct value *waiting;
+    struct timer retry;
+    bool overflowing;
+    size_t dropped;
+};
+
+static void on_sent(void *context, const struct value *result, const char *failure);
+
+static void send_batch(void *owner)
+{
+    struct outbox *outbox = owner;
+    struct arena *arena = arena_new();
+    struct value *body = value_map(arena);
+    struct value *load = value_map(arena);
+
+    map_set_text(load, "cmd", "_minion_event");
+    map_set(load, "pretag", value_null());
+    map_set(load, "events", outbox->sending);
+    map_set(body, "load", load);
+    ipc_call(outbox->link, "request", body, on_sent, outbox);
+    arena_free(arena);
+}
+
+static void send_waiting(struct outbox *outbox)
+{
+    if (outbox->sending || !outbox->waiting)
+        return;
+    outbox->sending = outbox->waiting;
+    outbox->waiting = NULL;
+    outbox->overflowing = false;
+    send_batch(outbox);
+}
+
+static void on_sent(void *context, const struct value *result, const char *failure)
+{
+    struct outbox *outbox = context;
+
+    if (!result) {
+        log_debug("The beacons' events have not reached a master yet: %s", failure);
+        timer_after(&outbox->retry, RETRY_SECONDS);
+        return;
+    }
+    arena_free(outbox->sending->arena);
+    outbox->sending = NULL;
+    send_waiting(outbox);
+}
+
+static void enqueue(struct outbox *outbox, const struct value *event)
+{
+    if (!outbox->waiting)
+        outbox->waiting = value_list(arena_new());
+    if (arena_size(outbox->waiting->arena) < BATCH_BYTES) {
+        list_append(outbox->waiting, value_copy(outbox->waiting->arena, event));
+        return;
+    }
+    if (!outbox->overflowing)
+        log_warning("Dropping the beacons' events: %d MiB of them already wait for a master",
+                    BATCH_BYTES >> 20);
+    outbox->overflowing = true;
+    outbox->dropped++;
+}
+
+void outbox_add(struct outbox *outbox, const struct value *events)
+{
+    for (size_t i = 0; i < events->count; i++) {
+        const struct value *event = events->items[i];
+
+        if (minion_is_masterless(outbox->config))
+            event_send(outbox->own_bus, map_cstring(event, "tag"), map_get(event, "data"));
+        else
+            enqueue(outbox, event);
+    }
+    send_waiting(outbox);
+}
+
+struct outbox *outbox_new(struct worker *worker)
+{
+    struct outbox *outbox = xmalloc(sizeof *outbox);
+
+    *outbox =
+        (struct outbox){worker->config, ipc_dial(worker->loop, worker->config, ENDPOINT_LINK, NULL, NULL),
+                        event_sender_new(worker->loop, worker->config)};
+    timer_init(&outbox->retry, worker->loop, send_batch, outbox);
+    worker_report(worker, "dropped", &outbox->dropped);
+    return outbox;
+}
+
+void outbox_free(struct outbox *outbox)
+{
+    ipc_free(outbox->link);
+    event_sender_free(outbox->own_bus);
+    timer_stop(&outbox->retry);
+    arena_free(outbox->sending ? outbox->sending->arena : NULL);
+    arena_free(outbox->waiting ? outbox->waiting->arena : NULL);
+    free(outbox);
+}
