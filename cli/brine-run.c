@@ -27,10 +27,10 @@ static const struct program program = {
     "Run a runner function on the master.",
     (const struct flag *const[]){common_flags, own_flags, argument_flags, output_flags, NULL}};
 
-static void show_docs(const struct command *command, const struct report *report)
+static void show_docs(const struct command *command, const struct report *report, struct host *host)
 {
     struct arena *arena = command->arena;
-    const struct value *names = registry_names(&runner_registry, arena);
+    const struct value *names = registry_names(&runner_registry, host, arena);
     const char *wanted = command->words->count ? value_cstring(command->words->items[0]) : NULL;
     struct value *docs = value_map(arena);
 
@@ -39,7 +39,8 @@ static void show_docs(const struct command *command, const struct report *report
 
         if (!wanted || strcmp(name, wanted) == 0 ||
             bytes_starts_with(bytes_of(name), bytes_of(arena_printf(arena, "%s.", wanted))))
-            map_set_text(docs, name, describe_function(arena, name, registry_find(&runner_registry, name)));
+            map_set_text(docs, name,
+                         describe_function(arena, name, registry_find(&runner_registry, host, name)));
     }
     if (!docs->count)
         command_fail(command, "there is no runner function or module '%s'", wanted);
@@ -58,7 +59,7 @@ int main(int argc, char **argv)
     struct report report = report_open(command);
 
     if (command_has(command, "doc") || !command->words->count) {
-        show_docs(command, &report);
+        show_docs(command, &report, &host);
         command_exit(command, EXIT_SUCCESS);
     }
     call_become_daemon_user(command);

@@ -50,7 +50,7 @@ static void check_chunk(struct session *session, struct value *uses, const struc
     struct arena *arena = session->arena;
     const char *name = arena_printf(arena, "%s.%s", chunk->module, chunk->function);
 
-    if (!registry_find(session->states, name) &&
+    if (!registry_find(session->states, &session->host, name) &&
         (is_listed(arena, chunk->module) || is_listed(arena, name) || is_custom(session, chunk)))
         note(uses, name, chunk);
     for (size_t i = 0; i < COUNT_OF(LACKING_KEYWORDS); i++) {

@@ -30,7 +30,7 @@ static struct value *call_function(struct session *session, const struct chunk *
 {
     struct arena *arena = session->arena;
     const char *name = arena_printf(arena, "%s.%s", chunk->module, function_name);
-    const struct function *function = registry_find(session->states, name);
+    const struct function *function = registry_find(session->states, &session->host, name);
     struct value *keywords = value_map(arena);
     struct error err;
 
@@ -52,10 +52,10 @@ static struct value *call_function(struct session *session, const struct chunk *
     return result ? result : result_new(arena, RESULT_FAILED, "%s", err.text + strlen(name) + strlen(": "));
 }
 
-static bool can_react(const struct session *session, const struct chunk *chunk)
+static bool can_react(struct session *session, const struct chunk *chunk)
 {
-    return registry_find(session->states, arena_printf(session->arena, "%s.mod_watch", chunk->module)) !=
-           NULL;
+    return registry_find(session->states, &session->host,
+                         arena_printf(session->arena, "%s.mod_watch", chunk->module)) != NULL;
 }
 
 static struct value *attempt(struct session *session, const struct chunk *chunk, struct value *low,

@@ -4,6 +4,7 @@
 #include "common/format/arguments.h"
 #include "common/registry/bind.h"
 #include "common/registry/describe.h"
+#include "common/value/merge.h"
 
 enum {
     DEEPEST_CALL = 32,
@@ -18,16 +19,23 @@ static const struct module *find_module(const struct registry *registry, struct 
     return NULL;
 }
 
-static const struct function *find_row(const struct module *module, struct bytes name)
+static const struct function *find_row(const struct function *functions, struct bytes name)
 {
-    for (const struct function *function = module->functions; function->name; function++) {
+    for (const struct function *function = functions; function && function->name; function++) {
         if (bytes_is(name, function->name))
             return function;
     }
     return NULL;
 }
 
-const struct function *registry_find(const struct registry *registry, const char *name)
+static struct custom_module find_custom(const struct registry *registry, struct host *host,
+                                        struct bytes module, enum built_in built_in)
+{
+    return registry->custom ? registry->custom->find(host, registry->kind, module, built_in)
+                            : (struct custom_module){0};
+}
+
+const struct function *registry_find(const struct registry *registry, struct host *host, const char *name)
 {
     struct bytes module_name;
     struct bytes function_name;
@@ -36,45 +44,64 @@ const struct function *registry_find(const struct registry *registry, const char
         return NULL;
 
     const struct module *module = find_module(registry, module_name);
-    const struct function *row = module ? find_row(module, function_name) : NULL;
+    const struct function *row = module ? find_row(module->functions, function_name) : NULL;
+    /* A module's hooks, such as mod_watch, are its own even where it has none. */
+    bool is_settled = row || bytes_starts_with(function_name, BYTES("mod_"));
+    enum built_in built_in = !module ? BUILT_IN_NOTHING : is_settled ? BUILT_IN_FUNCTION : BUILT_IN_MODULE;
+    const struct function *custom =
+        find_row(find_custom(registry, host, module_name, built_in).functions, function_name);
 
-    return row && row->alias_of ? find_row(module, bytes_of(row->alias_of)) : row;
+    if (custom)
+        return custom;
+    return row && row->alias_of ? find_row(module->functions, bytes_of(row->alias_of)) : row;
 }
 
-bool registry_has_module(const struct registry *registry, const char *name)
+bool registry_has_module(const struct registry *registry, struct host *host, const char *name)
 {
-    return find_module(registry, bytes_of(name)) != NULL;
+    return find_module(registry, bytes_of(name)) ||
+           find_custom(registry, host, bytes_of(name), BUILT_IN_NOTHING).functions;
 }
 
-struct value *registry_names(const struct registry *registry, struct arena *arena)
+struct value *registry_names(const struct registry *registry, struct host *host, struct arena *arena)
 {
     struct value *names = value_list(arena);
+    struct value *custom = value_list(arena);
 
     for (const struct module *const *module = registry->modules; *module; module++) {
         for (const struct function *function = (*module)->functions; function->name; function++)
             list_append(names, value_printf(arena, "%s.%s", (*module)->name, function->name));
     }
+    if (registry->custom)
+        registry->custom->list(host, registry->kind, custom);
+    list_add_missing(names, custom);
     list_sort(names);
     return names;
 }
 
-const char *registry_nearest(const struct registry *registry, struct arena *arena, const char *name)
+const char *registry_absence(const struct registry *registry, struct host *host, struct arena *arena,
+                             const char *name)
 {
-    const struct value *names = registry_names(registry, arena);
+    struct bytes module = {name, strcspn(name, ".")};
+    const char *cause = find_custom(registry, host, module, BUILT_IN_MODULE).absence;
+
+    if (cause)
+        return arena_printf(arena, "'%s' is not available: %s", name, cause);
+
+    const struct value *names = registry_names(registry, host, arena);
     struct nearest nearest = {name};
 
     for (size_t i = 0; i < names->count; i++)
         nearest_offer(&nearest, names->items[i]->text.data);
-    return nearest.best;
+    if (nearest.best)
+        return arena_printf(arena, "'%s' is not available. Did you mean '%s'?", name, nearest.best);
+    return arena_printf(arena, "'%s' is not available.", name);
 }
 
-static const char *not_available(const struct registry *registry, struct arena *arena, const char *name)
+struct registry registry_custom(const struct host *host, enum custom_kind kind)
 {
-    const char *nearest = registry_nearest(registry, arena, name);
+    static const struct module *const none[] = {NULL};
 
-    if (nearest)
-        return arena_printf(arena, "'%s' is not available. Did you mean '%s'?", name, nearest);
-    return arena_printf(arena, "'%s' is not available.", name);
+    return (struct registry){none, host->functions->custom, kind};
 }
 
 static struct value *run_bound(struct call *call)
@@ -93,10 +120,10 @@ struct value *registry_call(const struct registry *registry, struct host *host, 
                             const char *name, const struct value *args, const struct value *kwargs,
                             struct error *err)
 {
-    struct call call = {arena, host, name, registry_find(registry, name), .err = err};
+    struct call call = {arena, host, name, registry_find(registry, host, name), .err = err};
 
     if (!call.function)
-        return call_fail(&call, "%s", not_available(registry, arena, name));
+        return call_fail(&call, "%s", registry_absence(registry, host, arena, name));
 
     struct value *result = bind_arguments(&call, args, kwargs) == BIND_DONE ? run_bound(&call) : NULL;
 
@@ -172,10 +199,10 @@ struct outcome registry_run(const struct registry *registry, struct host *host, 
                             const char *name, const struct value *arguments)
 {
     struct error err;
-    struct call call = {arena, host, name, registry_find(registry, name), .direct = true, .err = &err};
+    struct call call = {arena, host, name, registry_find(registry, host, name), .direct = true, .err = &err};
 
     if (!call.function) {
-        const char *cause = not_available(registry, arena, name);
+        const char *cause = registry_absence(registry, host, arena, name);
 
         return failure(OUTCOME_UNKNOWN_FUNCTION, value_text(arena, cause), cause);
     }

@@ -1,13 +1,15 @@
 /* Calling functions by name. */
 #pragma once
 
-#include "common/registry/host.h"
+#include "common/registry/custom.h"
 
 struct function;
 struct module;
 
 struct registry {
     const struct module *const *modules; /* ends with NULL */
+    const struct custom_source *custom;  /* whose functions come before those; or NULL */
+    enum custom_kind kind;
 };
 
 enum outcome_kind {
@@ -37,9 +39,19 @@ struct value *registry_call(const struct registry *registry, struct host *host, 
                             struct error *err);
 
 /* The function that "module.function" means, through an alias too, or NULL. */
-const struct function *registry_find(const struct registry *registry, const char *name);
-bool registry_has_module(const struct registry *registry, const char *name);
+const struct function *registry_find(const struct registry *registry, struct host *host, const char *name);
+bool registry_has_module(const struct registry *registry, struct host *host, const char *name);
 /* Every "module.function", sorted. */
-struct value *registry_names(const struct registry *registry, struct arena *arena);
-/* The real name that a mistyped one resembles, or NULL. */
-const char *registry_nearest(const struct registry *registry, struct arena *arena, const char *name);
+struct value *registry_names(const struct registry *registry, struct host *host, struct arena *arena);
+/* Why there is no such function, or the real name that a mistyped one resembles. */
+const char *registry_absence(const struct registry *registry, struct host *host, struct arena *arena,
+                             const char *name);
+
+/* The same registry without its custom modules. */
+static inline struct registry registry_built_in(const struct registry *registry)
+{
+    return (struct registry){registry->modules};
+}
+
+/* For a kind whose built-in members are not functions: only its custom modules. */
+struct registry registry_custom(const struct host *host, enum custom_kind kind);

@@ -191,7 +191,7 @@ static struct value *mine_valid(struct call *call)
     for (size_t i = 0; i < definitions->count; i++) {
         struct entry entry = definitions->entries[i];
 
-        if (registry_find(call->host->functions,
+        if (registry_find(call->host->functions, call->host,
                           read_recipe(call->arena, value_str(call->arena, entry.key), entry.value).function))
             map_put(valid, entry.key, entry.value);
     }

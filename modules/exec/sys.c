@@ -21,7 +21,7 @@ static bool is_meant(struct arena *arena, const struct value *patterns, struct b
 
 static struct value *names_meant(struct call *call, const char *param)
 {
-    const struct value *all = registry_names(call->host->functions, call->arena);
+    const struct value *all = registry_names(call->host->functions, call->host, call->arena);
     struct value *names = value_list(call->arena);
 
     for (size_t i = 0; i < all->count; i++) {
@@ -58,8 +58,9 @@ static struct value *sys_doc(struct call *call)
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->items[i]->text.data;
 
-        map_set_text(docs, name,
-                     describe_function(call->arena, name, registry_find(call->host->functions, name)));
+        map_set_text(
+            docs, name,
+            describe_function(call->arena, name, registry_find(call->host->functions, call->host, name)));
     }
     return docs;
 }
@@ -95,7 +96,8 @@ static struct value *sys_argspec(struct call *call)
 
     for (size_t i = 0; i < names->count; i++)
         map_put(specs, names->items[i],
-                argspec_of(call->arena, registry_find(call->host->functions, names->items[i]->text.data)));
+                argspec_of(call->arena,
+                           registry_find(call->host->functions, call->host, names->items[i]->text.data)));
     return specs;
 }
 

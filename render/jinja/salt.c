@@ -75,7 +75,7 @@ static struct value *find_function(struct render *render, const char *name)
 {
     static const struct object_type type = {"function", .call = function_call};
 
-    if (registry_find(functions_of(render), name))
+    if (registry_find(functions_of(render), render->source->host, name))
         return named(render, &type, name);
     return undefined_because(render, arena_printf(render->arena, "the function '%s' is not available", name));
 }
@@ -91,14 +91,15 @@ static struct value *salt_attribute(struct render *render, UNUSED struct value *
     static const struct object_type type = {"module", module_attribute};
     const char *wanted = arena_copy(render->arena, name->text);
 
-    if (!strchr(wanted, '.') && registry_has_module(functions_of(render), wanted))
+    if (!strchr(wanted, '.') && registry_has_module(functions_of(render), render->source->host, wanted))
         return named(render, &type, wanted);
     return find_function(render, wanted);
 }
 
 bool salt_has_function(struct render *render, const struct value *name)
 {
-    return registry_find(functions_of(render), arena_copy(render->arena, value_content(name))) != NULL;
+    return registry_find(functions_of(render), render->source->host,
+                         arena_copy(render->arena, value_content(name))) != NULL;
 }
 
 static struct value *salt_get(const struct use *use)
@@ -110,7 +111,7 @@ static struct value *salt_get(const struct use *use)
 
 static struct value *salt_keys(const struct use *use)
 {
-    return registry_names(functions_of(use->render), use->arena);
+    return registry_names(functions_of(use->render), use->render->source->host, use->arena);
 }
 
 static const struct builtin salt_methods[] = {

@@ -76,7 +76,7 @@ static struct value *run_on_master(struct call *call, const struct registry *reg
 
 struct value *saltutil_runner(struct call *call)
 {
-    const struct function *runner = registry_find(&runner_registry, call_cstring(call, "name"));
+    const struct function *runner = registry_find(&runner_registry, call->host, call_cstring(call, "name"));
     struct value *keywords = call_value(call, "kwarg");
 
     map_update(keywords, call_value(call, "kwargs"));
