@@ -2,6 +2,7 @@ import os
 
 import pytest
 from lab import SALT_HOME, Lab, Software
+from machine import Machine
 
 
 @pytest.fixture
@@ -16,6 +17,12 @@ def module_lab():
     made = Lab()
     yield made
     made.close()
+
+
+@pytest.fixture
+def machine(lab):
+    with Machine(lab) as made:
+        yield made
 
 
 @pytest.fixture(scope="session")

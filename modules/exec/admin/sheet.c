@@ -1,0 +1,127 @@
+#include "modules/exec/admin/sheet.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/base/draft.h"
+#include "common/base/file.h"
+
+static bool all_lines_end_in_crlf(struct bytes content)
+{
+    bool any = false;
+
+    for (size_t i = 0; i < content.len; i++) {
+        if (content.data[i] == '\n' && (i == 0 || content.data[i - 1] != '\r'))
+            return false;
+        any |= content.data[i] == '\n';
+    }
+    return any;
+}
+
+struct sheet *sheet_parse(struct arena *arena, const char *path, struct bytes content)
+{
+    struct sheet *sheet = arena_alloc(arena, sizeof *sheet);
+    struct bytes text = bytes_without_bom(content);
+
+    *sheet = (struct sheet){arena, path, .has_bom = text.len < content.len,
+                            .has_crlf = all_lines_end_in_crlf(text)};
+    sheet->lines = list_split(arena, text, sheet->has_crlf ? BYTES("\r\n") : BYTES("\n"));
+    sheet->as_loaded = value_copy(arena, sheet->lines);
+    return sheet;
+}
+
+struct sheet *sheet_load(struct arena *arena, const char *path, struct error *err)
+{
+    struct bytes content;
+
+    if (file_read(arena, path, &content, err))
+        return sheet_parse(arena, path, content);
+    return err->code == ENOENT ? sheet_parse(arena, path, BYTES("")) : NULL;
+}
+
+const char *sheet_line(const struct sheet *sheet, size_t number)
+{
+    return str_trimmed(sheet->arena, bytes_of(word_at(sheet->lines, number)));
+}
+
+const char *sheet_code(const struct sheet *sheet, size_t number)
+{
+    const char *line = word_at(sheet->lines, number);
+
+    return str_trimmed(sheet->arena, (struct bytes){line, strcspn(line, "#")});
+}
+
+void sheet_set(struct sheet *sheet, size_t number, const char *line)
+{
+    sheet->lines->items[number] = value_text(sheet->arena, line);
+}
+
+void sheet_insert(struct sheet *sheet, size_t number, const char *line)
+{
+    list_insert(sheet->lines, number, value_text(sheet->arena, line));
+}
+
+void sheet_append(struct sheet *sheet, const char *line)
+{
+    list_append_text(sheet->lines, line);
+}
+
+void sheet_remove(struct sheet *sheet, size_t first, size_t end)
+{
+    while (end > first)
+        list_remove(sheet->lines, --end);
+}
+
+bool sheet_changed(const struct sheet *sheet)
+{
+    return !value_equal(sheet->lines, sheet->as_loaded);
+}
+
+bool sheet_render(const struct sheet *sheet, struct bytes *content, struct error *err)
+{
+    struct buffer out = {0};
+
+    if (sheet->has_bom)
+        buffer_add_text(&out, "\xef\xbb\xbf");
+    for (size_t i = 0; i < sheet->lines->count; i++) {
+        struct bytes line = value_content(sheet->lines->items[i]);
+
+        if (memchr(line.data, '\n', line.len)) {
+            buffer_free(&out);
+            return error_set(err, "a value for line %zu of %s holds a line break", i + 1, sheet->path);
+        }
+        buffer_add(&out, line);
+        buffer_add_text(&out, sheet->has_crlf ? "\r\n" : "\n");
+    }
+    *content = buffer_finish(&out, sheet->arena);
+    return true;
+}
+
+/* For a file that is a mount point, as /etc/hosts is in a container. */
+static bool overwrite(const char *path, struct bytes content, struct error *err)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+    if (fd == -1)
+        return error_errno(err, "cannot write %s", path);
+
+    bool ok = (write_all(fd, content) && ftruncate(fd, (off_t)content.len) == 0 && fsync(fd) == 0) ||
+              error_errno(err, "cannot write %s", path);
+
+    close(fd);
+    return ok;
+}
+
+bool sheet_save(const struct sheet *sheet, struct error *err)
+{
+    struct bytes content;
+
+    if (!sheet_changed(sheet))
+        return true;
+    if (!sheet_render(sheet, &content, err) ||
+        !folder_make(path_parent(sheet->arena, sheet->path), 0755, err))
+        return false;
+    return draft_write(sheet->path, content, err) ||
+           (err->code == EBUSY && overwrite(sheet->path, content, err));
+}

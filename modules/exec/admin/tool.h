@@ -1,0 +1,47 @@
+/* Running the system's own programs, in the C locale, so that what they print can be read. */
+#pragma once
+
+#include "common/process/process.h"
+#include "common/registry/module.h"
+#include "modules/exec/admin/words.h"
+
+/* Only `words` must be set. */
+struct tool {
+    const struct value *words;
+    const struct value *env; /* a map, laid over this process's variables */
+    const char *user;
+    const char *cwd; /* NULL for the home of `user`, or for / */
+    const char *input;
+    double timeout;
+    bool outlives_minion; /* under systemd it gets a scope, since it may restart the minion's unit */
+};
+
+/* It fails only if the program could not run. */
+bool tool_run(struct call *call, const struct tool *tool, struct process_result *result);
+/* What it printed. NULL, with its complaint in call->err, unless its status is 0. */
+const char *tool_output(struct call *call, const struct tool *tool);
+/* The same, as a list of the lines that are not empty. */
+struct value *tool_lines(struct call *call, const struct tool *tool);
+
+#define TOOL_OUTPUT(call, ...) tool_output(call, &(struct tool){WORDS((call)->arena, __VA_ARGS__)})
+#define TOOL_LINES(call, ...) tool_lines(call, &(struct tool){WORDS((call)->arena, __VA_ARGS__)})
+
+bool tool_exists(const struct call *call, const char *name);
+/* Refuses what a program would take for an option, or a file for more than one word. */
+bool tool_check_name(struct call *call, const char *name);
+bool tool_check_names(struct call *call, const struct value *names);
+
+bool systemd_is_running(void);
+/* As config.get finds it, or else `fallback`. */
+const char *setting_text(struct call *call, const char *name, const char *fallback);
+
+/* A function's result: True, or else the failure that call->err holds. */
+static inline struct value *true_or_failure(bool ok)
+{
+    return ok ? value_bool(true) : NULL;
+}
+
+static inline struct value *text_or_failure(const struct call *call, const char *text)
+{
+    return text ? value_text(call->arena, text) : NULL;
+}

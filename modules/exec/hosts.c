@@ -1,0 +1,216 @@
+#include "modules/exec/hosts.h"
+
+#include <arpa/inet.h>
+
+struct host_line {
+    const char *address; /* empty for a line without one */
+    struct value *names;
+    const char *comment; /* NULL for none */
+};
+
+struct sheet *hosts_load(struct call *call)
+{
+    return sheet_load(call->arena, setting_text(call, "hosts.file", "/etc/hosts"), call->err);
+}
+
+static struct host_line read_line(const struct sheet *hosts, size_t number)
+{
+    const char *code = sheet_code(hosts, number);
+    const char *mark = strchr(sheet_line(hosts, number), '#');
+
+    return (struct host_line){str_before(hosts->arena, code, " \t"),
+                              words_split(hosts->arena, words_skip(code, 1)),
+                              mark && mark[1] ? words_skip(mark + 1, 0) : NULL};
+}
+
+/* `number` may be the count, for a new line. A line without names is removed. */
+static void write_line(struct sheet *hosts, size_t number, struct host_line line)
+{
+    if (number < hosts->lines->count)
+        sheet_remove(hosts, number, number + 1);
+    if (line.names->count)
+        sheet_insert(hosts, number,
+                     arena_printf(hosts->arena, "%s\t\t%s%s%s", line.address, words_join(line.names, " "),
+                                  line.comment ? "\t\t# " : "", line.comment ? line.comment : ""));
+}
+
+static size_t find_address(const struct sheet *hosts, const char *address, size_t from)
+{
+    while (from < hosts->lines->count && (!*address || !str_is(read_line(hosts, from).address, address)))
+        from++;
+    return from;
+}
+
+struct value *hosts_table(const struct sheet *hosts)
+{
+    struct value *table = value_map(hosts->arena);
+    size_t comments = 0;
+
+    for (size_t i = 0; i < hosts->lines->count; i++) {
+        struct host_line line = read_line(hosts, i);
+
+        if (*sheet_line(hosts, i) == '#')
+            map_set(table, arena_printf(hosts->arena, "comment-%zu", comments++),
+                    WORDS(hosts->arena, sheet_line(hosts, i)));
+        if (!*line.address)
+            continue;
+        list_extend(list_within(map_within(table, line.address), "aliases"), line.names);
+        if (line.comment)
+            map_set_text(map_get(table, line.address), "comment", line.comment);
+    }
+    return table;
+}
+
+struct value *hosts_names(const struct sheet *hosts, const char *address)
+{
+    return words_from(hosts->arena, map_get(map_get(hosts_table(hosts), address), "aliases"));
+}
+
+static bool check_address(struct call *call, const char *address)
+{
+    const char *without_zone = str_before(call->arena, address, "%");
+    struct in6_addr parsed;
+
+    return inet_pton(AF_INET, address, &parsed) == 1 || inet_pton(AF_INET6, without_zone, &parsed) == 1 ||
+           error_set(call->err, "'%s' is not an IP address", address);
+}
+
+bool hosts_add(struct call *call, struct sheet *hosts, const char *address, const char *name)
+{
+    size_t number = find_address(hosts, address, 0);
+    struct host_line line = read_line(hosts, number);
+    const struct value *missing = words_without(words_split(call->arena, name), hosts_names(hosts, address));
+
+    if (!missing->count)
+        return true;
+    line.address = address;
+    list_extend(line.names, missing);
+    write_line(hosts, number, line);
+    return check_address(call, address);
+}
+
+void hosts_remove(struct sheet *hosts, const char *address, const char *name)
+{
+    for (size_t i = hosts->lines->count; i-- > 0;) {
+        struct host_line line = read_line(hosts, i);
+
+        if (str_is(line.address, address) && words_have(line.names, name)) {
+            line.names = words_without(line.names, WORDS(hosts->arena, name));
+            write_line(hosts, i, line);
+        }
+    }
+}
+
+bool hosts_replace(struct call *call, struct sheet *hosts, const char *address, const struct value *names,
+                   const char *comment)
+{
+    size_t first = find_address(hosts, address, 0);
+
+    for (size_t i; (i = find_address(hosts, address, first + 1)) < hosts->lines->count;)
+        sheet_remove(hosts, i, i + 1);
+    write_line(hosts, first, (struct host_line){address, words_from(call->arena, names), comment});
+    return check_address(call, address);
+}
+
+void hosts_annotate(struct sheet *hosts, const char *address, const char *comment)
+{
+    size_t first = find_address(hosts, address, 0);
+
+    for (size_t i = hosts->lines->count; i-- > first;) {
+        struct host_line line = read_line(hosts, i);
+
+        if (str_is(line.address, address) && (line.comment || i == first) && !str_is(line.comment, comment))
+            write_line(hosts, i, (struct host_line){address, line.names, comment});
+    }
+}
+
+static struct value *hosts_list_hosts(struct call *call)
+{
+    const struct sheet *hosts = hosts_load(call);
+
+    return hosts ? hosts_table(hosts) : NULL;
+}
+
+static struct value *hosts_get_ip(struct call *call)
+{
+    const struct sheet *hosts = hosts_load(call);
+
+    for (size_t i = 0; hosts && i < hosts->lines->count; i++) {
+        if (words_have(read_line(hosts, i).names, call_cstring(call, "host")))
+            return value_text(call->arena, read_line(hosts, i).address);
+    }
+    return hosts ? value_text(call->arena, "") : NULL;
+}
+
+static struct value *hosts_get_alias(struct call *call)
+{
+    const struct sheet *hosts = hosts_load(call);
+
+    return hosts ? hosts_names(hosts, call_cstring(call, "ip")) : NULL;
+}
+
+static struct value *hosts_has_pair(struct call *call)
+{
+    const struct value *names = hosts_get_alias(call);
+
+    return names ? value_bool(!words_without(call_value(call, "alias"), names)->count) : NULL;
+}
+
+static struct value *hosts_set_host(struct call *call)
+{
+    struct sheet *hosts = hosts_load(call);
+    const struct value *names = words_split(call->arena, call_cstring(call, "alias"));
+
+    return true_or_failure(
+        hosts && hosts_replace(call, hosts, call_cstring(call, "ip"), names, call_cstring(call, "comment")) &&
+        sheet_save(hosts, call->err));
+}
+
+static struct value *hosts_add_host(struct call *call)
+{
+    struct sheet *hosts = hosts_load(call);
+
+    return true_or_failure(hosts &&
+                           hosts_add(call, hosts, call_cstring(call, "ip"), call_cstring(call, "alias")) &&
+                           sheet_save(hosts, call->err));
+}
+
+static struct value *hosts_rm_host(struct call *call)
+{
+    struct sheet *hosts = hosts_load(call);
+
+    if (hosts)
+        hosts_remove(hosts, call_cstring(call, "ip"), call_cstring(call, "alias"));
+    return true_or_failure(hosts && sheet_save(hosts, call->err));
+}
+
+static struct value *hosts_set_comment(struct call *call)
+{
+    struct sheet *hosts = hosts_load(call);
+
+    if (!hosts)
+        return NULL;
+    hosts_annotate(hosts, call_cstring(call, "ip"), call_cstring(call, "comment"));
+    return sheet_save(hosts, call->err) ? value_bool(hosts_names(hosts, call_cstring(call, "ip"))->count)
+                                        : NULL;
+}
+
+#define IP REQUIRED("ip", PARAM_CSTRING)
+#define HOST_ALIAS REQUIRED("alias", PARAM_CSTRING)
+
+static const struct function functions[] = {
+    {"list_hosts", hosts_list_hosts, NO_PARAMS, "Return the hosts file, by address."},
+    {"get_ip", hosts_get_ip, PARAMS(REQUIRED("host", PARAM_CSTRING)), "Return a name's first address."},
+    {"get_alias", hosts_get_alias, PARAMS(IP), "List an address's names."},
+    {"has_pair", hosts_has_pair, PARAMS(IP, REQUIRED("alias", PARAM_LIST)),
+     "Return whether an address has these names."},
+    {"set_host", hosts_set_host, PARAMS(IP, HOST_ALIAS, OPTIONAL("comment", PARAM_CSTRING, "None")),
+     "Give an address these names and no others."},
+    {"add_host", hosts_add_host, PARAMS(IP, HOST_ALIAS), "Add a name to an address."},
+    {"rm_host", hosts_rm_host, PARAMS(IP, HOST_ALIAS), "Take a name from an address."},
+    {"set_comment", hosts_set_comment, PARAMS(IP, REQUIRED("comment", PARAM_CSTRING)),
+     "Set the comment at the end of an address's line."},
+    {0},
+};
+
+const struct module exec_hosts = {"hosts", functions};

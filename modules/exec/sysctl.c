@@ -1,0 +1,199 @@
+#include "modules/exec/sysctl.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "modules/exec/admin/sheet.h"
+
+#define PARAMETERS "/proc/sys/"
+
+/* A dot within one step of a name, as in the interface eth0.1, is written as a slash. */
+static char *with_dots_and_slashes_swapped(struct arena *arena, const char *text)
+{
+    char *swapped = arena_copy(arena, bytes_of(text));
+
+    for (char *at = strpbrk(swapped, "./"); at; at = strpbrk(at + 1, "./"))
+        *at = *at == '.' ? '/' : '.';
+    return swapped;
+}
+
+static const char *path_of(struct call *call, const char *name)
+{
+    bool is_path = name[strcspn(name, "./")] == '/';
+    const char *path = arena_printf(call->arena, PARAMETERS "%s",
+                                    is_path ? name : with_dots_and_slashes_swapped(call->arena, name));
+
+    if (!strstr(path, "..") && file_exists(path))
+        return path;
+    error_format(call->err, "sysctl %s does not exist", name);
+    return NULL;
+}
+
+static const char *read_parameter(struct call *call, const char *path)
+{
+    struct bytes content;
+
+    if (!path || !file_read(call->arena, path, &content, call->err))
+        return NULL;
+    return arena_copy(call->arena, bytes_trim_right(content));
+}
+
+static bool write_parameter(struct call *call, const char *name, const char *setting)
+{
+    const char *path = path_of(call, name);
+
+    if (!path)
+        return false;
+
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    bool ok = (fd != -1 && write_all(fd, bytes_of(arena_printf(call->arena, "%s\n", setting)))) ||
+              error_errno(call->err, "cannot set %s", name);
+
+    if (fd != -1)
+        close(fd);
+    return ok;
+}
+
+static const char *default_config(void)
+{
+    return systemd_is_running() ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
+}
+
+/* The name that a line sets, or NULL. */
+static const char *parse_line(const struct sheet *sheet, size_t number, const char **setting)
+{
+    const char *line = sheet_line(sheet, number);
+    struct bytes name;
+    struct bytes rest;
+
+    if (*line == '#' || *line == ';' || !bytes_cut(bytes_of(line), BYTES("="), &name, &rest))
+        return NULL;
+    *setting = str_trimmed(sheet->arena, rest);
+    return str_trimmed(sheet->arena, name);
+}
+
+static bool same_words(struct arena *arena, const char *text, const char *other)
+{
+    return text && value_equal(words_split(arena, text), words_split(arena, other));
+}
+
+static void record(struct sheet *sheet, const char *name, const char *wanted)
+{
+    const char *line = arena_printf(sheet->arena, "%s = %s", name, wanted);
+    const char *setting = NULL;
+    bool found = false;
+
+    for (size_t i = 0; i < sheet->lines->count; i++) {
+        if (!str_is(parse_line(sheet, i, &setting), name))
+            continue;
+        found = true;
+        if (!same_words(sheet->arena, setting, wanted))
+            sheet_set(sheet, i, line);
+    }
+    if (!sheet->lines->count)
+        WORDS_ADD(sheet->lines, "#", "# Kernel sysctl configuration", "#");
+    if (!found)
+        sheet_append(sheet, line);
+}
+
+bool sysctl_settle(struct call *call, bool apply, struct sysctl_gap *gap)
+{
+    const char *name = call_cstring(call, "name");
+    const char *wanted = str_trimmed(call->arena, call_bytes(call, "value"));
+    const char *config = call_cstring(call, "config");
+    struct sheet *sheet = sheet_load(call->arena, config ? config : default_config(), call->err);
+
+    if (!sheet)
+        return false;
+    record(sheet, name, wanted);
+    gap->in_file = sheet_changed(sheet);
+    gap->in_kernel = !same_words(call->arena, read_parameter(call, path_of(call, name)), wanted);
+    /* The kernel comes first, so that a value which it refuses is not left for the next boot. */
+    return !apply ||
+           ((!gap->in_kernel || write_parameter(call, name, wanted)) && sheet_save(sheet, call->err));
+}
+
+static struct value *sysctl_get(struct call *call)
+{
+    return text_or_failure(call, read_parameter(call, path_of(call, call_cstring(call, "name"))));
+}
+
+static struct value *sysctl_assign(struct call *call)
+{
+    struct value *assigned = value_map(call->arena);
+
+    map_set(assigned, call_cstring(call, "name"), call_value(call, "value"));
+    return write_parameter(call, call_cstring(call, "name"), call_cstring(call, "value")) ? assigned : NULL;
+}
+
+static struct value *sysctl_persist(struct call *call)
+{
+    struct sysctl_gap gap;
+
+    if (!sysctl_settle(call, true, &gap))
+        return NULL;
+    return value_text(call->arena, gap.in_file || gap.in_kernel ? "Updated" : "Already set");
+}
+
+static struct value *running_parameters(struct call *call)
+{
+    char top[] = PARAMETERS;
+    struct value *found = value_map(call->arena);
+    FTS *walk = fts_open((char *const[]){top, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+
+    if (!walk)
+        return call_fail(call, "cannot read " PARAMETERS);
+    for (const FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk)) {
+        /* Reading stat_refresh is an order to the kernel. */
+        bool has_value = entry->fts_info == FTS_F && !str_is(entry->fts_name, "stat_refresh");
+        const char *setting = has_value ? read_parameter(call, entry->fts_path) : NULL;
+
+        if (setting)
+            map_set_text(found, with_dots_and_slashes_swapped(call->arena, entry->fts_path + strlen(top)),
+                         setting);
+    }
+    fts_close(walk);
+    return map_sorted(call->arena, found);
+}
+
+static struct value *sysctl_show(struct call *call)
+{
+    if (!call_bool(call, "config_file"))
+        return running_parameters(call);
+
+    struct sheet *sheet =
+        sheet_load(call->arena, str_of(call->arena, call_value(call, "config_file")), call->err);
+    struct value *found = value_map(call->arena);
+
+    for (size_t i = 0; sheet && i < sheet->lines->count; i++) {
+        const char *setting;
+        const char *name = parse_line(sheet, i, &setting);
+
+        if (name)
+            map_set_text(found, name, setting);
+    }
+    return sheet ? found : NULL;
+}
+
+static struct value *sysctl_default_config(struct call *call)
+{
+    return value_text(call->arena, default_config());
+}
+
+#define NAME REQUIRED("name", PARAM_CSTRING)
+#define VALUE REQUIRED("value", PARAM_CSTRING)
+
+static const struct function functions[] = {
+    {"get", sysctl_get, PARAMS(NAME), "Return one of the kernel's parameters."},
+    {"show", sysctl_show, PARAMS(OPTIONAL("config_file", PARAM_ANY, "False")),
+     "Return all of the kernel's parameters, or those that a file sets."},
+    {"assign", sysctl_assign, PARAMS(NAME, VALUE), "Set a parameter until the next boot."},
+    {"persist", sysctl_persist, PARAMS(NAME, VALUE, OPTIONAL("config", PARAM_CSTRING, "None")),
+     "Set a parameter now, and in a file for later boots."},
+    {"default_config", sysctl_default_config, NO_PARAMS, "Return the file that persist writes."},
+    {0},
+};
+
+const struct module exec_sysctl = {"sysctl", functions};

@@ -1,0 +1,170 @@
+#include "modules/exec/timezone.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <strings.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/base/draft.h"
+#include "common/base/file.h"
+#include "modules/exec/admin/sheet.h"
+
+#define ZONES "/usr/share/zoneinfo/"
+#define LOCALTIME "/etc/localtime"
+#define DEBIAN_ZONE "/etc/timezone"
+#define ADJTIME "/etc/adjtime"
+
+enum {
+    ADJTIME_CLOCK_LINE = 2,
+};
+
+/* NULL if /etc/localtime is a copy, and nothing names its original. */
+static const char *current_zone(struct call *call)
+{
+    char target[PATH_MAX] = "";
+    const char *folder = readlink(LOCALTIME, target, sizeof target - 1) > 0 ? strstr(target, ZONES) : NULL;
+    struct bytes named;
+
+    if (folder)
+        return arena_copy(call->arena, bytes_of(folder + strlen(ZONES)));
+    if (file_is_missing(LOCALTIME))
+        return "UTC";
+    return file_read(call->arena, DEBIAN_ZONE, &named, call->err) ? str_trimmed(call->arena, named) : NULL;
+}
+
+static const char *path_of(struct call *call, const char *zone)
+{
+    return arena_printf(call->arena, ZONES "%s", zone);
+}
+
+static bool check_zone(struct call *call, const char *zone)
+{
+    struct bytes rules;
+
+    return (!strstr(zone, "..") && file_read(call->arena, path_of(call, zone), &rules, call->err) &&
+            bytes_starts_with(rules, BYTES("TZif"))) ||
+           error_set(call->err, "Zone does not exist: %s", path_of(call, zone));
+}
+
+bool timezone_is(struct call *call, const char *zone)
+{
+    const char *current = current_zone(call);
+    struct bytes in_force;
+    struct bytes wanted;
+
+    if (current)
+        return str_is(current, zone);
+    return file_read(call->arena, LOCALTIME, &in_force, call->err) &&
+           file_read(call->arena, path_of(call, zone), &wanted, call->err) && bytes_equal(in_force, wanted);
+}
+
+bool timezone_set(struct call *call, const char *zone)
+{
+    const char *draft = arena_printf(call->arena, "/etc/.localtime.%d", (int)getpid());
+
+    if (!check_zone(call, zone))
+        return false;
+    if (symlink(path_of(call, zone), draft) == -1 || rename(draft, LOCALTIME) == -1) {
+        error_format_errno(call->err, "cannot replace " LOCALTIME);
+        unlink(draft);
+        return false;
+    }
+    return !file_exists(DEBIAN_ZONE) ||
+           draft_write(DEBIAN_ZONE, bytes_of(arena_printf(call->arena, "%s\n", zone)), call->err);
+}
+
+bool timezone_clock_is_utc(struct call *call)
+{
+    const struct sheet *sheet = sheet_load(call->arena, ADJTIME, call->err);
+
+    return !sheet || !str_is(sheet_line(sheet, ADJTIME_CLOCK_LINE), "LOCAL");
+}
+
+bool timezone_set_clock(struct call *call, bool utc)
+{
+    if (systemd_is_running())
+        return TOOL_OUTPUT(call, "timedatectl", "set-local-rtc", utc ? "false" : "true");
+
+    struct sheet *sheet = sheet_load(call->arena, ADJTIME, call->err);
+
+    if (!sheet)
+        return false;
+    if (sheet->lines->count <= ADJTIME_CLOCK_LINE)
+        sheet->lines = WORDS(call->arena, "0.0 0 0.0", "0", "");
+    sheet_set(sheet, ADJTIME_CLOCK_LINE, utc ? "UTC" : "LOCAL");
+    return sheet_save(sheet, call->err);
+}
+
+static struct value *timezone_get_zone(struct call *call)
+{
+    const char *zone = current_zone(call);
+
+    return zone ? value_text(call->arena, zone) : call_fail(call, "Unable to get timezone");
+}
+
+static struct tm local_time(void)
+{
+    time_t now = time(NULL);
+    struct tm local = {0};
+
+    tzset();
+    localtime_r(&now, &local);
+    return local;
+}
+
+static struct value *timezone_get_zonecode(struct call *call)
+{
+    return value_text(call->arena, local_time().tm_zone);
+}
+
+static struct value *timezone_get_offset(struct call *call)
+{
+    struct tm local = local_time();
+    char offset[sizeof "+0000"] = "";
+
+    strftime(offset, sizeof offset, "%z", &local);
+    return value_text(call->arena, offset);
+}
+
+static struct value *timezone_set_zone(struct call *call)
+{
+    return true_or_failure(timezone_set(call, call_cstring(call, "timezone")));
+}
+
+static struct value *timezone_zone_compare(struct call *call)
+{
+    return value_bool(timezone_is(call, call_cstring(call, "timezone")));
+}
+
+static struct value *timezone_get_hwclock(struct call *call)
+{
+    return value_text(call->arena, timezone_clock_is_utc(call) ? "UTC" : "localtime");
+}
+
+static struct value *timezone_set_hwclock(struct call *call)
+{
+    const char *clock = call_cstring(call, "clock");
+    bool utc = strcasecmp(clock, "utc") == 0;
+
+    if (!utc && strcasecmp(clock, "localtime") != 0)
+        return call_refuse(call, "'clock' must be UTC or localtime");
+    return true_or_failure(timezone_set_clock(call, utc));
+}
+
+static const struct param zone_params[] = {REQUIRED("timezone", PARAM_CSTRING), {0}};
+
+static const struct function functions[] = {
+    {"get_zone", timezone_get_zone, NO_PARAMS, "Return the time zone, such as Europe/Oslo."},
+    {"get_zonecode", timezone_get_zonecode, NO_PARAMS, "Return the zone's short name, such as CET."},
+    {"get_offset", timezone_get_offset, NO_PARAMS, "Return the offset from UTC, such as +0100."},
+    {"set_zone", timezone_set_zone, zone_params, "Set the time zone."},
+    {"zone_compare", timezone_zone_compare, zone_params, "Return whether this is the time zone."},
+    {"get_hwclock", timezone_get_hwclock, NO_PARAMS,
+     "Return what the hardware clock keeps: UTC or localtime."},
+    {"set_hwclock", timezone_set_hwclock, PARAMS(REQUIRED("clock", PARAM_CSTRING)),
+     "Have the hardware clock keep UTC or localtime."},
+    {0},
+};
+
+const struct module exec_timezone = {"timezone", functions};

@@ -1,0 +1,10 @@
+/* The machine's time zone, and whether its hardware clock keeps UTC. */
+#pragma once
+
+#include "modules/exec/admin/tool.h"
+
+bool timezone_is(struct call *call, const char *zone);
+bool timezone_set(struct call *call, const char *zone);
+
+bool timezone_clock_is_utc(struct call *call);
+bool timezone_set_clock(struct call *call, bool utc);

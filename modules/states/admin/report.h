@@ -1,0 +1,47 @@
+/* The results of the states that administer the machine, in few words. */
+#pragma once
+
+#include "highstate/result.h"
+#include "modules/exec/admin/tool.h"
+
+#define STATE_NAME REQUIRED("name", PARAM_CSTRING)
+
+#define state_good(call, ...) result_new((call)->arena, RESULT_GOOD, __VA_ARGS__)
+#define state_pending(call, ...) result_new((call)->arena, RESULT_PENDING, __VA_ARGS__)
+#define state_failed(call, ...) result_new((call)->arena, RESULT_FAILED, __VA_ARGS__)
+/* With what call->err holds. */
+#define state_error(call) state_failed(call, "%s", (call)->err->text)
+
+static inline bool state_is_dry(const struct call *call)
+{
+    return call->host->config->test;
+}
+
+/* Each returns `result`. */
+static inline struct value *state_changes(struct value *result, const struct value *changes)
+{
+    map_set(result, "changes", changes);
+    return result;
+}
+
+static inline struct value *state_change(struct value *result, const char *key, const struct value *change)
+{
+    map_set(map_get(result, "changes"), key, change);
+    return result;
+}
+
+static inline struct value *state_change_text(struct value *result, const char *key, const char *change)
+{
+    return state_change(result, key, value_text(result->arena, change));
+}
+
+/* A comment a line. It is pending if a dry run has changes. */
+static inline struct value *state_report(const struct call *call, const struct value *comments,
+                                         const struct value *changes)
+{
+    enum result_kind kind = changes->count && state_is_dry(call) ? RESULT_PENDING : RESULT_GOOD;
+
+    return state_changes(result_new(call->arena, kind, "%s", words_join(comments, "\n")), changes);
+}
+
+#define COMMENT_ADD(comments, ...) list_append(comments, value_printf((comments)->arena, __VA_ARGS__))

@@ -1,0 +1,40 @@
+/* Mail aliases. */
+#include "modules/states/admin/report.h"
+
+static struct value *alias_present(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    const char *target = words_join(call_value(call, "target"), ", ");
+    const struct value *arguments = WORDS(call->arena, name, target);
+
+    if (value_truthy(call_other(call, "aliases.has_target", arguments, NULL)))
+        return state_good(call, "Alias %s already present", name);
+    if (state_is_dry(call))
+        return state_change_text(state_pending(call, "Alias %s -> %s is set to be added", name, target),
+                                 "alias", name);
+    if (!call_other(call, "aliases.set_target", arguments, NULL))
+        return state_failed(call, "Failed to set alias %s -> %s: %s", name, target, call->err->text);
+    return state_change_text(state_good(call, "Set email alias %s -> %s", name, target), "alias", name);
+}
+
+static struct value *alias_absent(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+
+    if (value_is_text(call_other(call, "aliases.get_target", WORDS(call->arena, name), NULL), ""))
+        return state_good(call, "Alias %s already absent", name);
+    if (state_is_dry(call))
+        return state_change_text(state_pending(call, "Alias %s is set to be removed", name), "alias", name);
+    if (!call_other(call, "aliases.rm_alias", WORDS(call->arena, name), NULL))
+        return state_failed(call, "Failed to remove alias %s: %s", name, call->err->text);
+    return state_change_text(state_good(call, "Removed alias %s", name), "alias", name);
+}
+
+static const struct function functions[] = {
+    {"present", alias_present, PARAMS(STATE_NAME, REQUIRED("target", PARAM_LIST)),
+     "Send the mail for a name to these targets."},
+    {"absent", alias_absent, PARAMS(STATE_NAME), "Remove a mail alias."},
+    {0},
+};
+
+const struct module state_alias = {"alias", functions};

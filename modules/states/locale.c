@@ -1,0 +1,39 @@
+/* The machine's locales. */
+#include "modules/states/admin/report.h"
+
+static struct value *locale_system(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    const struct value *current = call_other(call, "locale.get_locale", NULL, NULL);
+
+    if (value_is_text(current, name))
+        return state_good(call, "System locale %s already set", name);
+    if (current && state_is_dry(call))
+        return state_change_text(state_pending(call, "System locale %s needs to be set", name), "locale",
+                                 name);
+    if (!current || !call_other(call, "locale.set_locale", WORDS(call->arena, name), NULL))
+        return state_failed(call, "Failed to set system locale: %s", call->err->text);
+    return state_change_text(state_good(call, "Set system locale %s", name), "locale", name);
+}
+
+static struct value *locale_present(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+
+    if (value_truthy(call_other(call, "locale.avail", WORDS(call->arena, name), NULL)))
+        return state_good(call, "Locale %s is already present", name);
+    if (state_is_dry(call))
+        return state_change_text(state_pending(call, "Locale %s needs to be generated", name), "locale",
+                                 name);
+    if (!call_other(call, "locale.gen_locale", WORDS(call->arena, name), NULL))
+        return state_failed(call, "Failed to generate locale %s: %s", name, call->err->text);
+    return state_change_text(state_good(call, "Generated locale %s", name), "locale", name);
+}
+
+static const struct function functions[] = {
+    {"system", locale_system, PARAMS(STATE_NAME), "Set the machine's default locale."},
+    {"present", locale_present, PARAMS(STATE_NAME), "Generate a locale unless the machine has it."},
+    {0},
+};
+
+const struct module state_locale = {"locale", functions};

@@ -1,0 +1,36 @@
+/* The kernel's parameters. */
+#include "modules/exec/sysctl.h"
+
+#include "modules/states/admin/report.h"
+
+static struct value *sysctl_present(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    const char *wanted = call_cstring(call, "value");
+    struct sysctl_gap gap;
+    struct value *result;
+
+    if (!sysctl_settle(call, !state_is_dry(call), &gap))
+        return state_failed(call, "Failed to set %s to %s: %s", name, wanted, call->err->text);
+    if (!gap.in_file && !gap.in_kernel)
+        return state_good(call, "Sysctl value %s = %s is already set", name, wanted);
+    if (!state_is_dry(call))
+        result = state_good(call, "Updated sysctl value %s = %s", name, wanted);
+    else if (gap.in_kernel)
+        result = state_pending(call, "Sysctl option %s set to be changed to %s", name, wanted);
+    else
+        result = state_pending(call,
+                               "Sysctl value is currently set on the running system but not in a config "
+                               "file. Sysctl option %s set to be changed to %s in config file.",
+                               name, wanted);
+    return state_change(result, name, map_get(call->host->state, "value"));
+}
+
+static const struct function functions[] = {
+    {"present", sysctl_present,
+     PARAMS(STATE_NAME, REQUIRED("value", PARAM_CSTRING), OPTIONAL("config", PARAM_CSTRING, "None")),
+     "Give a kernel parameter a value, now and for later boots."},
+    {0},
+};
+
+const struct module state_sysctl = {"sysctl", functions};

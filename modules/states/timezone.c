@@ -1,0 +1,41 @@
+/* The machine's time zone. */
+#include "modules/exec/timezone.h"
+
+#include "modules/states/admin/report.h"
+
+static struct value *timezone_system(struct call *call)
+{
+    const char *zone = call_cstring(call, "name");
+    bool utc = call_bool(call, "utc");
+    bool dry = state_is_dry(call);
+    struct value *comments = value_list(call->arena);
+    struct value *changes = value_map(call->arena);
+
+    if (!timezone_is(call, zone)) {
+        if (!dry && !timezone_set(call, zone))
+            return state_error(call);
+        COMMENT_ADD(comments, dry ? "Timezone %s needs to be set" : "Set timezone %s", zone);
+        map_set_text(changes, "timezone", zone);
+    }
+    if (utc && !timezone_clock_is_utc(call)) {
+        if (!dry && !timezone_set_clock(call, true))
+            return state_changes(state_failed(call, "Failed to set UTC to True: %s", call->err->text),
+                                 changes);
+        list_append_text(comments, dry ? "UTC needs to be set to True" : "Set UTC to True");
+        map_set(changes, "utc", value_bool(true));
+    }
+    if (!changes->count) {
+        COMMENT_ADD(comments, "Timezone %s already set", zone);
+        if (utc)
+            COMMENT_ADD(comments, "UTC already set to %s", zone);
+    }
+    return state_report(call, WORDS(call->arena, words_join(comments, ", ")), changes);
+}
+
+static const struct function functions[] = {
+    {"system", timezone_system, PARAMS(STATE_NAME, OPTIONAL("utc", PARAM_BOOL, "True")),
+     "Set the time zone, and with utc have the hardware clock keep UTC."},
+    {0},
+};
+
+const struct module state_timezone = {"timezone", functions};

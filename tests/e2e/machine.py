@@ -1,0 +1,98 @@
+"""A scratch copy of this machine, in namespaces, for states that change packages, users and /etc."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from lab import PATIENCE, put
+
+SETUP = """
+set -e
+mount -t tmpfs scratch "$1"
+for folder in etc usr var home root; do
+    mkdir "$1/$folder" "$1/$folder.work"
+    mount -t overlay scratch -o "lowerdir=/$folder,upperdir=$1/$folder,workdir=$1/$folder.work" "/$folder"
+done
+mount -t tmpfs scratch /run
+mount -t tmpfs scratch /srv
+ip link set lo up
+echo ready
+exec cat
+"""
+
+
+def outcome(result):
+    return {True: "changed" if result["changes"] else "same", False: "failed", None: "pending"}[result["result"]]
+
+
+class Machine:
+    """Its minion sees the usual files, but what it writes outside /tmp ends with the test."""
+
+    def __init__(self, lab, name="machine", **options):
+        if os.geteuid() != 0:
+            pytest.skip("a scratch machine needs root")
+        self.minion = lab.minion(name, **options)
+        layers = self.minion.root / "layers"
+        layers.mkdir()
+        lab.root.chmod(0o755)
+        self.holder = subprocess.Popen(["unshare", "--mount", "--net", "--uts", "sh", "-c", SETUP, "sh", layers],
+                                       stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        assert self.holder.stdout.readline() == "ready\n"
+        self.minion.prefix = ["nsenter", f"--target={self.holder.pid}", "--mount", "--net", "--uts"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.holder.communicate(timeout=PATIENCE)
+
+    def path(self, inside):
+        return Path(f"/proc/{self.holder.pid}/root{inside}")
+
+    def read(self, inside):
+        return self.path(inside).read_bytes().decode("latin-1")
+
+    def write(self, inside, text, mode=0o644):
+        put(self.path(inside), text.encode("latin-1")).chmod(mode)
+
+    def fake(self, program, script):
+        """Puts a shell script in the place of a program."""
+        path = self.sh(f"command -v {program} || echo /usr/bin/{program}").strip()
+        self.path(path).unlink(missing_ok=True)
+        self.write(path, "#!/bin/sh\n" + script, 0o755)
+
+    def sh(self, script):
+        done = subprocess.run([*self.minion.prefix, "sh", "-ec", script], capture_output=True, text=True,
+                              timeout=PATIENCE, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def call(self, *args):
+        return self.minion.call(*args)
+
+    def run(self, states, *flags):
+        """The results of [(function, name, arguments)], in order."""
+        tree = {f"s{number}": {function: [{key: value} for key, value in {"name": name, **arguments}.items()]}
+                for number, (function, name, arguments) in enumerate(states)}
+        put(self.minion.root / "files/case.sls", "#!json\n" + json.dumps(tree))
+        results = self.call("state.apply", "case", *flags)
+        assert isinstance(results, dict), results
+        return sorted(results.values(), key=lambda result: int(result["__id__"][1:]))
+
+    def once(self, function, name, /, **arguments):
+        return self.run([(function, name, arguments)])[0]
+
+    def settle(self, function, name, /, **arguments):
+        """A state that a dry run foresees, that then makes its change, and that has nothing to do after that."""
+        state = (function, name, arguments)
+        [dry] = self.run([state], "test=True")
+        real, again = self.run([state, state])
+        assert [outcome(dry), outcome(real), outcome(again)] == ["pending", "changed", "same"], (dry, real, again)
+        return real
+
+    def refusal(self, function, name, /, **arguments):
+        result = self.once(function, name, **arguments)
+        assert (outcome(result), result["changes"]) == ("failed", {}), result
+        return result["comment"]
