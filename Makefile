@@ -19,7 +19,7 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -fstack-protector-strong -fstack-clash-pro
               -fdata-sections $(CPPFLAGS) $(CFLAGS)
 # --as-needed keeps each library out of the programs that do not call it.
 ALL_LDFLAGS := -Wl,--as-needed,--gc-sections,-z,relro,-z,now $(LDFLAGS)
-LIBRARIES := -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lcrypto -lsqlite3 -lm
+LIBRARIES := -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lcrypto -lm
 
 SOURCES := $(sort $(shell find $(wildcard $(LAYERS)) -name '*.c'))
 MAINS := $(wildcard cli/brine*.c)

@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 
 #include "common/base/file.h"
+#include "common/base/library.h"
 #include "common/format/msgpack.h"
 
 enum {
@@ -21,7 +22,36 @@ static const char *const migrations[] = {
     "CREATE TABLE minions (id TEXT PRIMARY KEY, grains BLOB NOT NULL, pillar BLOB NOT NULL);"
     "CREATE TABLE mine (minion TEXT NOT NULL, name TEXT NOT NULL, entry BLOB NOT NULL, UNIQUE (name, "
     "minion));",
+
+    "ALTER TABLE minions ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX minions_by_revision ON minions (revision);"
+    "CREATE TABLE minions_clock (revision INTEGER NOT NULL, removals INTEGER NOT NULL);"
+    "INSERT INTO minions_clock VALUES (0, 0);",
 };
+
+/* A minion can call runners, but seldom does, and linking SQLite would cost every one of its processes. */
+/* clang-format off */
+#define SQLITE_FUNCTIONS(EACH) \
+    EACH(bind_blob64) EACH(bind_int64) EACH(bind_text) EACH(busy_timeout) EACH(changes) \
+    EACH(clear_bindings) EACH(close) EACH(column_blob) EACH(column_bytes) EACH(column_count) \
+    EACH(column_int64) EACH(column_type) EACH(create_function) EACH(errmsg) EACH(exec) \
+    EACH(finalize) EACH(open_v2) EACH(prepare_v2) EACH(reset) EACH(result_blob64) \
+    EACH(step) EACH(value_blob) EACH(value_bytes) EACH(value_text)
+/* clang-format on */
+
+#define AS_FIELD(name) __typeof__(sqlite3_##name) *(name);
+static struct {
+    SQLITE_FUNCTIONS(AS_FIELD)
+} sqlite;
+
+static bool load_sqlite(struct error *err)
+{
+#define AS_ROW(name) {"sqlite3_" #name, (void **)&sqlite.name},
+    static const struct library_symbol symbols[] = {SQLITE_FUNCTIONS(AS_ROW)};
+
+    return library_load("libsqlite3.so.0", symbols, COUNT_OF(symbols), err) ||
+           error_prefix(err, "the master's database needs SQLite");
+}
 
 struct statement {
     struct statement *next;
@@ -38,7 +68,7 @@ struct database {
 
 static bool fail(const struct database *database, struct error *err)
 {
-    return error_set(err, "%s: %s", database->path, sqlite3_errmsg(database->handle));
+    return error_set(err, "%s: %s", database->path, sqlite.errmsg(database->handle));
 }
 
 void database_close(struct database *database)
@@ -46,8 +76,8 @@ void database_close(struct database *database)
     if (!database)
         return;
     for (struct statement *statement = database->statements; statement; statement = statement->next)
-        sqlite3_finalize(statement->prepared);
-    sqlite3_close(database->handle);
+        sqlite.finalize(statement->prepared);
+    sqlite.close(database->handle);
     arena_free(database->arena);
 }
 
@@ -60,7 +90,7 @@ static sqlite3_stmt *prepare(struct database *database, const char *sql, struct 
         statement = statement->next;
     if (statement)
         return statement->prepared;
-    if (sqlite3_prepare_v2(database->handle, sql, -1, &prepared, NULL) != SQLITE_OK) {
+    if (sqlite.prepare_v2(database->handle, sql, -1, &prepared, NULL) != SQLITE_OK) {
         fail(database, err);
         return NULL;
     }
@@ -76,27 +106,27 @@ static int bind(sqlite3_stmt *prepared, int position, const struct column *param
 
     switch (parameter->type) {
     case COLUMN_TEXT:
-        return sqlite3_bind_text(prepared, position, parameter->text, -1, SQLITE_STATIC);
+        return sqlite.bind_text(prepared, position, parameter->text, -1, SQLITE_STATIC);
     case COLUMN_INT:
-        return sqlite3_bind_int64(prepared, position, parameter->integer);
+        return sqlite.bind_int64(prepared, position, parameter->integer);
     default:
         msgpack_write(&packed, parameter->packed);
-        return sqlite3_bind_blob64(prepared, position, packed.data, packed.len, free);
+        return sqlite.bind_blob64(prepared, position, packed.data, packed.len, free);
     }
 }
 
 static struct value *read_column(struct arena *arena, sqlite3_stmt *prepared, int column, struct error *err)
 {
-    int type = sqlite3_column_type(prepared, column);
+    int type = sqlite.column_type(prepared, column);
 
     if (type == SQLITE_NULL)
         return value_null();
     if (type == SQLITE_INTEGER)
-        return value_int(arena, sqlite3_column_int64(prepared, column));
+        return value_int(arena, sqlite.column_int64(prepared, column));
 
-    struct bytes content = {sqlite3_column_blob(prepared, column)};
+    struct bytes content = {sqlite.column_blob(prepared, column)};
 
-    content.len = (size_t)sqlite3_column_bytes(prepared, column);
+    content.len = (size_t)sqlite.column_bytes(prepared, column);
     return type == SQLITE_BLOB ? msgpack_unpack(arena, content, err) : value_string(arena, content);
 }
 
@@ -104,7 +134,7 @@ static bool read_row(struct value *rows, sqlite3_stmt *prepared, struct error *e
 {
     struct value *row = value_list(rows->arena);
 
-    for (int column = 0; column < sqlite3_column_count(prepared); column++) {
+    for (int column = 0; column < sqlite.column_count(prepared); column++) {
         struct value *value = read_column(rows->arena, prepared, column, err);
 
         if (!value)
@@ -127,11 +157,11 @@ static bool execute(struct database *database, const char *sql, const struct col
 
     for (int i = 0; ok && parameters && parameters[i].type != COLUMN_END; i++)
         ok = bind(prepared, i + 1, &parameters[i]) == SQLITE_OK || fail(database, err);
-    while (ok && (status = sqlite3_step(prepared)) == SQLITE_ROW)
+    while (ok && (status = sqlite.step(prepared)) == SQLITE_ROW)
         ok = !rows || read_row(rows, prepared, err) || error_prefix(err, "%s", database->path);
     ok = ok && (status == SQLITE_DONE || fail(database, err));
-    sqlite3_reset(prepared);
-    sqlite3_clear_bindings(prepared);
+    sqlite.reset(prepared);
+    sqlite.clear_bindings(prepared);
     return ok;
 }
 
@@ -143,7 +173,7 @@ bool database_run(struct database *database, const char *sql, const struct colum
 
 size_t database_changes(const struct database *database)
 {
-    return (size_t)sqlite3_changes(database->handle);
+    return (size_t)sqlite.changes(database->handle);
 }
 
 struct value *database_rows(struct database *database, struct arena *arena, const char *sql,
@@ -170,7 +200,7 @@ struct value *database_map(struct database *database, struct arena *arena, const
 
 static bool run_script(struct database *database, const char *script, struct error *err)
 {
-    return sqlite3_exec(database->handle, script, NULL, NULL, NULL) == SQLITE_OK || fail(database, err);
+    return sqlite.exec(database->handle, script, NULL, NULL, NULL) == SQLITE_OK || fail(database, err);
 }
 
 /* A reader fails here on an older schema, as it cannot write. */
@@ -197,8 +227,26 @@ static bool migrate(struct database *database, struct error *err)
     return true;
 }
 
+/* msgpack_field(MAP, KEY) in SQL: a packed list of the key's value alone, or NULL. */
+static void select_field(sqlite3_context *context, UNUSED int count, sqlite3_value **arguments)
+{
+    struct bytes map = {sqlite.value_blob(arguments[0])};
+    struct buffer list = {0};
+    struct bytes field;
+
+    map.len = (size_t)sqlite.value_bytes(arguments[0]);
+    if (!msgpack_field(map, (const char *)sqlite.value_text(arguments[1]), &field))
+        return;
+    buffer_add(&list, BYTES("\x91"));
+    buffer_add(&list, field);
+    sqlite.result_blob64(context, list.data, list.len, free);
+}
+
 static struct database *open_database(const struct config *config, bool to_write, struct error *err)
 {
+    if (!load_sqlite(err))
+        return NULL;
+
     struct arena *arena = arena_new();
     struct database *database = arena_alloc(arena, sizeof *database);
 
@@ -208,11 +256,14 @@ static struct database *open_database(const struct config *config, bool to_write
     bool stands_in = !to_write && file_is_missing(database->path);
     int flags = to_write || stands_in ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
     mode_t usual = umask(0077); /* results and pillars are secrets; the log files take the same mode */
-    int status = sqlite3_open_v2(stands_in ? ":memory:" : database->path, &database->handle,
-                                 flags | SQLITE_OPEN_NOMUTEX, NULL);
+    int status = sqlite.open_v2(stands_in ? ":memory:" : database->path, &database->handle,
+                                flags | SQLITE_OPEN_NOMUTEX, NULL);
 
     umask(usual);
-    sqlite3_busy_timeout(database->handle, BUSY_MILLISECONDS);
+    sqlite.busy_timeout(database->handle, BUSY_MILLISECONDS);
+    if (status == SQLITE_OK)
+        status = sqlite.create_function(database->handle, "msgpack_field", 2, SQLITE_UTF8, NULL, select_field,
+                                        NULL, NULL);
     if ((status == SQLITE_OK || fail(database, err)) &&
         (!to_write || run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", err)) &&
         migrate(database, err))

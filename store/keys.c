@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -63,6 +64,35 @@ struct value *keys_list(struct arena *arena, const struct config *config, enum k
     }
     closedir(folder);
     return ids;
+}
+
+const struct value *keys_accepted(const struct config *config, struct error *err)
+{
+    /* A folder's time is coarse, so a list made soon after one change may have missed the next. */
+    static const time_t settling_seconds = 2;
+    static struct {
+        struct arena *arena;
+        struct value *ids;
+        struct stat folder;
+        bool settled;
+    } last;
+    struct arena *arena = arena_new();
+    struct stat folder = {0};
+    time_t now = time(NULL);
+    bool exists = stat(folder_of(arena, config, KEY_ACCEPTED), &folder) == 0;
+
+    if (exists && last.settled && file_same(&last.folder, &folder)) {
+        arena_free(arena);
+        return last.ids;
+    }
+    arena_free(last.arena);
+    last.arena = arena;
+    last.folder = folder;
+    last.ids = keys_list(arena, config, KEY_ACCEPTED, err);
+    last.settled = exists && last.ids && now > folder.st_ctime + settling_seconds;
+    if (last.ids)
+        list_sort(last.ids);
+    return last.ids;
 }
 
 bool keys_read(struct arena *arena, const struct config *config, enum key_state state, const char *id,

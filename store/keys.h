@@ -19,6 +19,9 @@ bool keys_make_folders(const struct config *config, struct error *err);
 struct value *keys_list(struct arena *arena, const struct config *config, enum key_state state,
                         struct error *err);
 
+/* The accepted ids, sorted, until the next call. The folder is read again only if it may have changed. */
+const struct value *keys_accepted(const struct config *config, struct error *err);
+
 /* Normalised. With no such key, or an id that no key can have, err->code is ENOENT. */
 bool keys_read(struct arena *arena, const struct config *config, enum key_state state, const char *id,
                struct bytes *pem, struct error *err);

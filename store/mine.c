@@ -117,3 +117,9 @@ struct value *mine_read(struct arena *arena, const struct config *config, const 
     database_close(reading.database);
     return found;
 }
+
+struct value *mine_of(struct database *database, struct arena *arena, const char *id, struct error *err)
+{
+    return database_map(database, arena, "SELECT name, entry FROM mine WHERE minion = ?",
+                        COLUMNS(AS_TEXT(id)), err);
+}

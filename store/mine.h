@@ -20,3 +20,5 @@ struct mine_query {
 /* {minion: data}, or for several names {name: {minion: data}}. */
 struct value *mine_read(struct arena *arena, const struct config *config, const struct mine_query *query,
                         struct error *err);
+/* {name: data} of one minion, for the operator. */
+struct value *mine_of(struct database *database, struct arena *arena, const char *id, struct error *err);

@@ -1,15 +1,52 @@
 #include "store/minions.h"
 
 #include "store/keys.h"
+#include "store/mine.h"
+#include "store/minions_index.h"
 
+#define NEXT_REVISION "(SELECT revision + 1 FROM minions_clock)"
+
+/* After a statement that gives the rows that it changes the next revision. */
+static bool advance_clock(struct database *database, struct error *err)
+{
+    return !database_changes(database) ||
+           database_run(database, "UPDATE minions_clock SET revision = revision + 1", NULL, err);
+}
+
+/* Data that is as it was is not written, which spares the commit its fsync. */
 bool minions_save(struct database *database, const char *id, const struct value *grains,
                   const struct value *pillar, struct error *err)
 {
     return database_run(
-        database,
-        "INSERT INTO minions VALUES (?1, ?2, ?3) "
-        "ON CONFLICT DO UPDATE SET grains = ?2, pillar = iif(?4, pillar, ?3)",
-        COLUMNS(AS_TEXT(id), AS_PACKED(grains), AS_PACKED(pillar), AS_INT(value_is_none(pillar))), err);
+               database,
+               "INSERT INTO minions VALUES (?1, ?2, ?3, " NEXT_REVISION ") "
+               "ON CONFLICT DO UPDATE SET grains = ?2, pillar = iif(?4, pillar, ?3), revision = "
+               "excluded.revision "
+               "WHERE grains != ?2 OR (NOT ?4 AND pillar != ?3)",
+               COLUMNS(AS_TEXT(id), AS_PACKED(grains), AS_PACKED(pillar), AS_INT(value_is_none(pillar))),
+               err) &&
+           advance_clock(database, err);
+}
+
+bool minions_clear(struct database *database, const struct value *order, struct error *err)
+{
+    const struct value *ids = map_get(order, "ids");
+    struct value *change = MAP_PICK(order->arena, order, "clear", "delete");
+    bool ok = true;
+
+    for (size_t i = 0; ok && value_is(ids, VALUE_LIST) && i < ids->count; i++) {
+        map_set(change, "id", ids->items[i]);
+        ok =
+            database_run(database,
+                         "UPDATE minions SET grains = iif(?, x'c0', grains), pillar = iif(?, x'c0', pillar), "
+                         "revision = " NEXT_REVISION " WHERE id = ?",
+                         COLUMNS(AS_INT(value_truthy(map_get(order, "grains"))),
+                                 AS_INT(value_truthy(map_get(order, "pillar"))),
+                                 AS_TEXT(value_cstring(ids->items[i]))),
+                         err) &&
+            advance_clock(database, err) && mine_change(database, change, err);
+    }
+    return ok;
 }
 
 bool minions_keep_only(struct database *database, const struct value *ids, struct error *err)
@@ -26,6 +63,7 @@ bool minions_keep_only(struct database *database, const struct value *ids, struc
 
         ok = value_truthy(stored->entries[i].value) ||
              (database_run(database, "DELETE FROM minions WHERE id = ?", id, err) &&
+              database_run(database, "UPDATE minions_clock SET removals = removals + 1", NULL, err) &&
               database_run(database, "DELETE FROM mine WHERE minion = ?", id, err));
     }
     arena_free(arena);
@@ -41,8 +79,10 @@ static bool read_subject(struct database *database, struct arena *arena, bool gr
         COLUMNS(AS_INT(grains), AS_INT(pillar), AS_TEXT(subject->id)), err);
 
     if (rows && rows->count) {
-        subject->grains = rows->items[0]->items[0];
-        subject->pillar = rows->items[0]->items[1];
+        struct value *const *row = rows->items[0]->items;
+
+        subject->grains = value_is_none(row[0]) ? NULL : row[0];
+        subject->pillar = value_is_none(row[1]) ? NULL : row[1];
     }
     return rows != NULL;
 }
@@ -58,43 +98,55 @@ struct matching {
     const struct target *target;
     enum unknown_data unknown;
     struct database *database; /* NULL if the id is enough */
+    bool indexed;
     struct arena *scratch;
     struct value *matched;
 };
 
 static bool consider(struct matching *matching, const struct value *id, struct error *err)
 {
-    struct target_subject subject = {value_cstring(id)};
+    struct target_subject subject = {id->text.data};
+    bool grains = target_needs_grains(matching->target);
+    bool pillar = target_needs_pillar(matching->target);
+
+    if (matching->indexed) {
+        minions_index_find(&subject);
+    } else if (matching->database) {
+        arena_reset(matching->scratch);
+        if (!read_subject(matching->database, matching->scratch, grains, pillar, &subject, err))
+            return false;
+    }
+
+    bool unknown = (grains && value_is_none(subject.grains)) || (pillar && value_is_none(subject.pillar));
+
+    if (unknown ? matching->unknown == UNKNOWN_DATA_MATCHES : target_matches(matching->target, &subject))
+        list_append(matching->matched, value_copy(matching->matched->arena, id));
+    return true;
+}
+
+static bool open_data(struct matching *matching, const struct config *config, struct error *err)
+{
     const struct target *target = matching->target;
 
-    arena_reset(matching->scratch);
-    if (matching->database &&
-        !read_subject(matching->database, matching->scratch, target_needs_grains(target),
-                      target_needs_pillar(target), &subject, err))
-        return false;
-
-    bool unknown = matching->database && !subject.grains;
-
-    if (unknown ? matching->unknown == UNKNOWN_DATA_MATCHES : target_matches(target, &subject))
-        list_append(matching->matched, id);
-    return true;
+    if (!target_needs_grains(target) && !target_needs_pillar(target))
+        return true;
+    matching->database = database_open_to_read(config, err);
+    matching->indexed = target_top_keys(target, TARGET_GRAINS) && target_top_keys(target, TARGET_PILLAR);
+    return matching->database && database_run(matching->database, "BEGIN", NULL, err) &&
+           (!matching->indexed || minions_index_update(matching->database, target, err));
 }
 
 struct value *minions_matching(struct arena *arena, const struct config *config, const struct target *target,
                                enum unknown_data unknown, struct error *err)
 {
-    const struct value *accepted = keys_list(arena, config, KEY_ACCEPTED, err);
-    struct matching matching = {target, unknown, NULL, arena_new(), value_list(arena)};
-    bool ok = accepted != NULL;
+    const struct value *accepted = keys_accepted(config, err);
+    struct matching matching = {target, unknown, .scratch = arena_new(), .matched = value_list(arena)};
+    bool ok = accepted && open_data(&matching, config, err);
 
-    if (ok && (target_needs_grains(target) || target_needs_pillar(target))) {
-        matching.database = database_open_to_read(config, err);
-        ok = matching.database && database_run(matching.database, "BEGIN", NULL, err);
-    }
     for (size_t i = 0; ok && i < accepted->count; i++)
         ok = consider(&matching, accepted->items[i], err);
     database_close(matching.database);
     arena_free(matching.scratch);
-    list_sort(matching.matched);
+    minions_index_trim();
     return ok ? matching.matched : NULL;
 }

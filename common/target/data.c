@@ -2,6 +2,7 @@
 #include "common/target/data.h"
 
 #include "common/base/utf8.h"
+#include "common/format/arguments.h"
 #include "common/pattern/glob.h"
 #include "common/pattern/regex.h"
 #include "common/value/path.h"
@@ -115,6 +116,16 @@ static bool path_matches(const struct data_pattern *pattern, size_t part, const 
 bool data_pattern_matches(const struct data_pattern *pattern, const struct value *data)
 {
     return data && path_matches(pattern, 0, data, 0);
+}
+
+const char *data_pattern_top_key(struct arena *arena, const struct data_pattern *pattern)
+{
+    struct bytes whole = pattern->tails[0].text;
+    struct bytes key = bytes_slice(whole, 0, whole.len - pattern->tails[1].text.len - pattern->delimiter.len);
+    bool is_plain =
+        !pattern->tails[0].any_key && key.len && bytes_equal(value_content(arguments_value(arena, key)), key);
+
+    return is_plain ? arena_copy(arena, key) : NULL;
 }
 
 static void add_tail(struct arena *arena, struct data_pattern *pattern, struct bytes text, bool any_key)

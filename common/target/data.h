@@ -16,3 +16,5 @@ struct data_pattern;
 struct data_pattern *data_pattern_parse(struct arena *arena, struct bytes expression, struct bytes delimiter,
                                         enum data_syntax syntax, struct error *err);
 bool data_pattern_matches(const struct data_pattern *pattern, const struct value *data);
+/* The only top-level key that matching looks at. NULL for `*`, and for a key that need not be text. */
+const char *data_pattern_top_key(struct arena *arena, const struct data_pattern *pattern);

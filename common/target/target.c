@@ -37,8 +37,7 @@ struct node {
 
 struct target {
     struct node *root;
-    bool needs_grains;
-    bool needs_pillar;
+    struct value *top_keys[TARGET_DATA_COUNT];
     struct value *listed; /* as a map's keys */
 };
 
@@ -95,6 +94,20 @@ static struct value *read_ids(struct arena *arena, const struct value *expressio
     return ids;
 }
 
+static const char *addresses_grain(const struct network *network)
+{
+    return network->family == AF_INET ? "ipv4" : "ipv6";
+}
+
+/* NULL for any key. */
+static void note_top_key(struct target *target, enum target_data data, const char *key)
+{
+    if (key && target->top_keys[data])
+        list_append_text(target->top_keys[data], key);
+    else
+        target->top_keys[data] = NULL;
+}
+
 static bool parse_pattern(struct parser *parser, struct node *node, const struct matcher *matcher,
                           struct bytes text, struct bytes delimiter)
 {
@@ -108,10 +121,16 @@ static bool parse_pattern(struct parser *parser, struct node *node, const struct
         node->regex = regex_compile(parser->arena, text, 0, parser->err);
         return node->regex != NULL;
     case NODE_NETWORK:
-        return network_parse(&node->network, text, parser->err);
+        if (!network_parse(&node->network, text, parser->err))
+            return false;
+        note_top_key(parser->target, TARGET_GRAINS, addresses_grain(&node->network));
+        return true;
     default:
         node->data = data_pattern_parse(parser->arena, text, delimiter, exact ? DATA_EXACT : matcher->syntax,
                                         parser->err);
+        if (node->data)
+            note_top_key(parser->target, node->kind == NODE_GRAINS ? TARGET_GRAINS : TARGET_PILLAR,
+                         data_pattern_top_key(parser->arena, node->data));
         return node->data != NULL;
     }
 }
@@ -121,8 +140,6 @@ static struct node *parse_matcher(struct parser *parser, const struct matcher *m
 {
     struct node *node = node_new(parser, matcher->kind);
 
-    parser->target->needs_grains |= node->kind == NODE_GRAINS || node->kind == NODE_NETWORK;
-    parser->target->needs_pillar |= node->kind == NODE_PILLAR;
     if (node->kind == NODE_LIST) {
         node->ids = read_ids(parser->arena, expression);
         if (!parser->negated)
@@ -269,13 +286,15 @@ struct target *target_parse(struct arena *arena, const struct target_source *sou
     struct parser parser = {.arena = arena, .target = target, .err = err};
 
     target->listed = value_map(arena);
+    target->top_keys[TARGET_GRAINS] = value_list(arena);
+    target->top_keys[TARGET_PILLAR] = value_list(arena);
     target->root = parse_root(&parser, source);
     return target->root ? target : NULL;
 }
 
 static bool in_network(const struct network *network, const struct value *grains)
 {
-    const struct value *addresses = map_get(grains, network->family == AF_INET ? "ipv4" : "ipv6");
+    const struct value *addresses = map_get(grains, addresses_grain(network));
 
     for (size_t i = 0; value_is(addresses, VALUE_LIST) && i < addresses->count; i++) {
         if (network_contains(network, value_content(addresses->items[i])))
@@ -317,12 +336,17 @@ bool target_matches(const struct target *target, const struct target_subject *su
 
 bool target_needs_grains(const struct target *target)
 {
-    return target->needs_grains;
+    return !target->top_keys[TARGET_GRAINS] || target->top_keys[TARGET_GRAINS]->count;
 }
 
 bool target_needs_pillar(const struct target *target)
 {
-    return target->needs_pillar;
+    return !target->top_keys[TARGET_PILLAR] || target->top_keys[TARGET_PILLAR]->count;
+}
+
+const struct value *target_top_keys(const struct target *target, enum target_data data)
+{
+    return target->top_keys[data];
 }
 
 struct value *target_listed_ids(struct arena *arena, const struct target *target)

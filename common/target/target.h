@@ -26,6 +26,15 @@ bool target_matches(const struct target *target, const struct target_subject *su
 bool target_needs_grains(const struct target *target);
 bool target_needs_pillar(const struct target *target);
 
+enum target_data {
+    TARGET_GRAINS,
+    TARGET_PILLAR,
+    TARGET_DATA_COUNT,
+};
+
+/* The list of the top-level keys that matching looks at, or NULL if it may look at any. */
+const struct value *target_top_keys(const struct target *target, enum target_data data);
+
 /* The ids that the target spells out in lists that it does not negate, whether or not such minions exist. */
 struct value *target_listed_ids(struct arena *arena, const struct target *target);
 

@@ -1,6 +1,9 @@
 /* Which minions are there: by who is connected, or by who answers. */
+#include <stdlib.h>
+
+#include "common/base/version.h"
 #include "common/registry/module.h"
-#include "store/keys.h"
+#include "store/keyring.h"
 #include "transport/client/publish.h"
 
 static struct value *sorted_ids(struct arena *arena, const struct value *ids, const struct value *of,
@@ -79,7 +82,47 @@ static struct value *manage_up(struct call *call)
 
 static struct value *manage_down(struct call *call)
 {
-    return map_get(manage_status(call), "down");
+    struct value *down = map_get(manage_status(call), "down");
+
+    if (down && call_bool(call, "removekeys") && !keyring_withdraw(call->host->config, down, call->err))
+        return NULL;
+    return down;
+}
+
+static const char *standing_of(const char *version)
+{
+    char *rest;
+    long major = strtol(version, &rest, 10);
+    long ahead = major != SALT_MAJOR ? major - SALT_MAJOR
+                                     : (*rest == '.' ? strtol(rest + 1, NULL, 10) : 0) - SALT_MINOR;
+
+    if (ahead == 0)
+        return "Up to date";
+    return ahead < 0 ? "Minion requires update" : "Minion newer than master";
+}
+
+static struct value *manage_versions(struct call *call)
+{
+    const struct config *config = call->host->config;
+    struct arena *arena = call->arena;
+    struct job_order order = {value_text(arena, "*"), "glob", value_text(arena, "test.version"),
+                              value_list(arena), .timeout = config->timeout};
+    const struct value *ids = master_resolve_target(arena, config, &order, call->err);
+    struct value *retcodes = value_map(arena);
+    const struct value *answers = ids ? job_run_and_wait(arena, config, &order, retcodes, call->err) : NULL;
+    struct value *groups = value_map(arena);
+
+    for (size_t i = 0; answers && i < ids->count; i++) {
+        const struct value *version = map_find(answers, ids->items[i]);
+        bool answered = value_cstring(version) && !value_truthy(map_find(retcodes, ids->items[i]));
+        const char *standing = answered ? standing_of(value_cstring(version)) : "Minion offline";
+
+        if (!map_get(groups, standing))
+            map_set(groups, standing, value_map(arena));
+        map_put(map_get(groups, standing), ids->items[i], answered ? version : value_bool(false));
+    }
+    map_set_text(groups, "Master", SALT_VERSION);
+    return answers ? groups : NULL;
 }
 
 #define AMONG OPTIONAL("subset", PARAM_LIST, "None"), OPTIONAL("show_ip", PARAM_BOOL, "False")
@@ -89,16 +132,24 @@ static struct value *manage_down(struct call *call)
 
 static const struct function functions[] = {
     ALIAS("alived", "present"),
-    {"down", manage_down, PARAMS(LACKING("removekeys", "False"), PINGING),
-     "List the minions that do not answer a ping."},
+    ALIAS("allowed", "present"),
+    {"down", manage_down, PARAMS(OPTIONAL("removekeys", PARAM_BOOL, "False"), PINGING),
+     "List the minions that do not answer a ping; with removekeys, also delete their keys."},
     ALIAS("joined", "present"),
+    ALIAS("list_not_state", "not_present"),
+    ALIAS("list_state", "present"),
     ALIAS("not_alived", "not_present"),
+    ALIAS("not_allowed", "not_present"),
     ALIAS("not_joined", "not_present"),
     {"not_present", manage_not_present, PARAMS(AMONG), "List the accepted minions that are not connected."},
+    ALIAS("not_reaped", "not_present"),
     {"present", manage_present, PARAMS(AMONG), "List the connected minions, without sending them a job."},
-    {"status", manage_status, PARAMS(LACKING("output", "True"), PINGING),
+    ALIAS("reaped", "present"),
+    {"status", manage_status, PARAMS(OPTIONAL("output", PARAM_BOOL, "True"), PINGING),
      "Ping the minions, and list them as up or down."},
     {"up", manage_up, PARAMS(PINGING), "List the minions that answer a ping."},
+    {"versions", manage_versions, NO_PARAMS,
+     "Group the minions by how their release of Salt compares with the master's."},
     {0},
 };
 

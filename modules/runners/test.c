@@ -18,8 +18,15 @@ static struct value *test_sleep(struct call *call)
     return call_other(call, "test.sleep", args, NULL);
 }
 
+static struct value *test_get_opts(struct call *call)
+{
+    return value_copy(call->arena, call->host->config->values);
+}
+
 static const struct function functions[] = {
     {"arg", test_arg, PARAMS(VARARGS("args"), KWARGS("kwargs")), "Return the arguments."},
+    {"get_opts", test_get_opts, NO_PARAMS, "Return the master's configuration."},
+    ALIAS("raw_arg", "arg"),
     {"sleep", test_sleep, PARAMS(OPTIONAL("s_time", PARAM_NUMBER, "10")),
      "Sleep for that many seconds, and return True."},
     {0},

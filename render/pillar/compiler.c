@@ -74,3 +74,21 @@ void compiler_report_cause(struct compiler *compiler, const char *what, const st
     list_append(compiler->errors,
                 value_printf(compiler->arena, "%s failed. Please see master log for details.", what));
 }
+
+void compiler_note_origin(struct compiler *compiler, const struct origin *origin, const struct value *data)
+{
+    if (!compiler->origins || !data->count)
+        return;
+
+    struct value *note = value_map(compiler->arena);
+
+    map_set_text(note, origin->saltenv ? "sls" : "ext_pillar", origin->name);
+    if (origin->saltenv) {
+        map_set_text(note, "saltenv", origin->saltenv);
+        map_set_text(note, "file", origin->path);
+        map_set(note, "text", value_string(compiler->arena, origin->text));
+    }
+    map_set_text(note, "mount", origin->mount ? origin->mount : "");
+    map_set(note, "data", value_copy(compiler->arena, data));
+    list_append(compiler->origins, note);
+}

@@ -12,6 +12,7 @@ struct compiler {
     struct merging merging;
     struct value *errors;
     size_t files_rendered;
+    struct value *origins; /* for pillar_origins; otherwise NULL */
 };
 
 NEVER_NULL struct compiler *compiler_new(struct arena *arena, const struct config *config,
@@ -22,3 +23,14 @@ NEVER_NULL struct compiler *compiler_new(struct arena *arena, const struct confi
 void compiler_report(struct compiler *compiler, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Says that `what` failed. `cause` may show anyone's secrets, so it usually goes to the log alone. */
 void compiler_report_cause(struct compiler *compiler, const char *what, const struct error *cause);
+
+struct origin {
+    const char *name;    /* of an SLS file or an ext_pillar */
+    const char *saltenv; /* NULL for an ext_pillar, as are the next two */
+    const char *path;
+    struct bytes text;
+    const char *mount; /* the key under which an include puts it, with a colon after it; or NULL */
+};
+
+/* Notes that `data` is about to be merged, if anyone wants to know. */
+void compiler_note_origin(struct compiler *compiler, const struct origin *origin, const struct value *data);

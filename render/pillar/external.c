@@ -194,6 +194,8 @@ static void merge_source(struct compiler *compiler, struct entry source, struct 
     const struct value *data = read ? read(compiler, source.value, pillar, &err) : NULL;
     struct merging merging = read == from_gpg ? (struct merging){MERGE_OVERWRITE} : compiler->merging;
 
+    if (value_is(data, VALUE_MAP))
+        compiler_note_origin(compiler, &(struct origin){name}, data);
     if (!read)
         compiler_report(compiler, "Brine has no ext_pillar named %s", name);
     else if (!data)

@@ -95,13 +95,12 @@ static void decrypt(struct compiler *compiler, struct value *pillar)
     }
 }
 
-struct value *pillar_compile(struct arena *arena, const struct config *config,
-                             const struct registry *functions, const struct pillar_request *request)
+static struct value *compile(struct compiler *compiler)
 {
-    struct compiler *compiler = compiler_new(arena, config, functions, request);
+    struct arena *arena = compiler->arena;
     struct value *pillar = from_all_sources(compiler);
 
-    if (config->pillar_opts) {
+    if (compiler->config.pillar_opts) {
         struct value *options = value_copy(arena, compiler->config.values);
 
         map_set_text(options, "saltversion", SALT_VERSION);
@@ -112,6 +111,22 @@ struct value *pillar_compile(struct arena *arena, const struct config *config,
     if (compiler->errors->count)
         map_set(pillar, "_errors", compiler->errors);
     return pillar;
+}
+
+struct value *pillar_compile(struct arena *arena, const struct config *config,
+                             const struct registry *functions, const struct pillar_request *request)
+{
+    return compile(compiler_new(arena, config, functions, request));
+}
+
+struct value *pillar_origins(struct arena *arena, const struct config *config,
+                             const struct registry *functions, const struct pillar_request *request,
+                             struct value *origins)
+{
+    struct compiler *compiler = compiler_new(arena, config, functions, request);
+
+    compiler->origins = origins;
+    return compile(compiler);
 }
 
 struct value *pillar_top(struct arena *arena, const struct config *config, const struct registry *functions,

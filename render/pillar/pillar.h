@@ -11,6 +11,14 @@ NEVER_NULL struct value *pillar_compile(struct arena *arena, const struct config
                                         const struct registry *functions,
                                         const struct pillar_request *request);
 
+/*
+ * The same, and the list `origins` gains what was merged, in order: {sls, saltenv, file, text, mount, data}
+ * for a file, and {ext_pillar, mount, data} for the rest.
+ */
+NEVER_NULL struct value *pillar_origins(struct arena *arena, const struct config *config,
+                                        const struct registry *functions,
+                                        const struct pillar_request *request, struct value *origins);
+
 /* The merged top files of pillar_roots, or else the list of errors. */
 NEVER_NULL struct value *pillar_top(struct arena *arena, const struct config *config,
                                     const struct registry *functions, const struct pillar_request *request);

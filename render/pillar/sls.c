@@ -24,7 +24,9 @@ struct visit {
     const struct value *defaults; /* variables for its template, or NULL */
     const struct visit *includer;
     int depth;
+    const char *mount; /* as in struct origin */
     bool is_init;
+    struct tree_file file;
 };
 
 static struct value *load(struct walk *walk, struct visit visit);
@@ -81,10 +83,15 @@ static const struct value *included_data(struct walk *walk, const struct visit *
                                          const struct value *settings)
 {
     const struct value *earlier = map_get(walk->rendered, sls);
+    struct arena *arena = walk->compiler->arena;
+    const struct value *key = map_get(settings, "key");
+    const char *mount = includer->mount;
 
     if (earlier && (!value_truthy(settings) || is_under_way(includer, sls)))
         return earlier;
-    return load(walk, (struct visit){sls, includer->defaults, includer, includer->depth + 1});
+    if (value_truthy(key))
+        mount = arena_printf(arena, "%s%s:", mount ? mount : "", value_str(arena, key));
+    return load(walk, (struct visit){sls, includer->defaults, includer, includer->depth + 1, mount});
 }
 
 /* `entry` is a name, or a map from a name to its `key` and `defaults`. */
@@ -138,6 +145,7 @@ static struct value *render(struct walk *walk, struct visit *visit)
     struct value *data =
         found ? tree_render(walk->tree, saltenv, &file, visit->sls, visit->defaults, &err) : NULL;
 
+    visit->file = file;
     visit->is_init = bytes_ends_with(bytes_of(file.name), BYTES("/init.sls"));
     if (!found && err.code == ENOENT) {
         if (!value_truthy(map_get(walk->optional, visit->sls)))
@@ -171,9 +179,19 @@ static struct value *load(struct walk *walk, struct visit visit)
 
     struct value *own = render(walk, &visit);
     const struct value *includes = map_remove(own, "include");
+    struct origin origin = {visit.sls, walk->environment->name, visit.file.path, visit.file.text,
+                            visit.mount};
+    bool includes_win = walk->compiler->config.pillar_includes_override_sls;
 
     map_set(walk->rendered, visit.sls, own);
-    return includes ? with_includes(walk, &visit, own, includes) : own;
+    if (includes_win)
+        compiler_note_origin(walk->compiler, &origin, own);
+
+    struct value *whole = includes ? with_includes(walk, &visit, own, includes) : own;
+
+    if (!includes_win)
+        compiler_note_origin(walk->compiler, &origin, own);
+    return whole;
 }
 
 void sls_merge_all(const struct tree *tree, struct tree_environment *environment, const struct value *names,

@@ -3,8 +3,8 @@
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
-#include <dlfcn.h>
 
+#include "common/base/library.h"
 #include "common/base/utf8.h"
 #include "common/base/version.h"
 #include "common/format/msgpack.h"
@@ -43,18 +43,10 @@ struct exchange {
 static bool load_curl(struct error *err)
 {
 #define AS_ROW(name) {"curl_" #name, (void **)&curl.name},
-    static const struct {
-        const char *name;
-        void **address;
-    } symbols[] = {CURL_FUNCTIONS(AS_ROW)};
-    void *library = dlopen("libcurl.so.4", RTLD_NOW);
+    static const struct library_symbol symbols[] = {CURL_FUNCTIONS(AS_ROW)};
 
-    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
-        *symbols[i].address = library ? dlsym(library, symbols[i].name) : NULL;
-        if (!*symbols[i].address)
-            return error_set(err, "URLs need libcurl: %s", dlerror());
-    }
-    return true;
+    return library_load("libcurl.so.4", symbols, COUNT_OF(symbols), err) ||
+           error_prefix(err, "URLs need libcurl");
 }
 
 const char *url_without_credentials(struct arena *arena, const char *url)

@@ -64,6 +64,12 @@ static const struct value *keep_minions(struct database *database, struct ipc_re
     return minions_keep_only(database, request->body, err) ? value_null() : NULL;
 }
 
+static const struct value *clear_minions(struct database *database, struct ipc_request *request,
+                                         struct error *err)
+{
+    return minions_clear(database, request->body, err) ? value_null() : NULL;
+}
+
 static const struct value *change_mine(struct database *database, struct ipc_request *request,
                                        struct error *err)
 {
@@ -80,7 +86,8 @@ static const struct value *expire_jobs(struct database *database, struct ipc_req
     return ok ? value_bool(deleted == EXPIRED_AT_ONCE) : NULL;
 }
 
-#define CHANGES(X) X(save_job) X(save_return) X(save_minion) X(keep_minions) X(change_mine) X(expire_jobs)
+#define CHANGES(X)                                                                                           \
+    X(save_job) X(save_return) X(save_minion) X(keep_minions) X(clear_minions) X(change_mine) X(expire_jobs)
 
 static apply_change *find_change(const char *op)
 {
