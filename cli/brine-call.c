@@ -10,6 +10,7 @@
 #include "modules/grains/grains.h"
 #include "modules/minion_host.h"
 #include "modules/modules.h"
+#include "modules/returning.h"
 #include "store/jid.h"
 #include "store/running.h"
 #include "transport/client/uplink.h"
@@ -37,7 +38,7 @@ static const struct flag own_flags[] = {
     {"--no-return-event", NULL, "Do not send the result to the master."},
     {"-m --module-dirs", "DIR"},
     {"--states-dir", "DIR"},
-    {"--return", "NAME"},
+    {"--return", "NAMES", "The returners to which the result is also sent."},
     {"--module-executors", "LIST"},
     {"--executor-opts", "YAML"},
     {"--proxyid", "ID"},
@@ -117,6 +118,7 @@ static struct value *describe_job(const struct command *command, const struct va
     map_set(job, "fun", command->words->items[0]);
     map_set(job, "arg", words);
     map_set_text(job, "tgt", "salt-call");
+    map_set(job, "ret", command_has(command, "return") ? map_get(command->given, "return") : value_null());
     if (metadata)
         map_set(job, "metadata", metadata);
     return job;
@@ -177,6 +179,7 @@ static int run_function(const struct command *command, const struct report *repo
         return EXIT_UNKNOWN_FUNCTION;
     if (host->uplink && !command_has(command, "no-return-event"))
         tell_master(host, &outcome);
+    returning_send_result(host, describe_return(host, &outcome));
     /* Only the low byte of a status survives, and a failure must not become 0. */
     return command_has(command, "retcode-passthrough") && outcome.retcode % 256 ? outcome.retcode
                                                                                 : outcome.retcode != 0;

@@ -8,6 +8,7 @@ static const struct worker_kind workers[] = {
      ENDPOINT_BIT(ENDPOINT_RET_PORT) | ENDPOINT_BIT(ENDPOINT_ROUTER) | ENDPOINT_BIT(ENDPOINT_HANDLERS)},
     {"store", store_main, ENDPOINT_BIT(ENDPOINT_STORE)},
     {"request", request_main, 0, request_handler_count},
+    {"event_return", event_return_main, 0, event_return_count},
     {"scheduler", master_scheduler_main},
     {0},
 };

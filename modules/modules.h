@@ -11,3 +11,5 @@ extern const struct registry runner_registry;
 extern const struct registry state_registry;
 /* What changes the master itself, from modules/wheel/. */
 extern const struct registry wheel_registry;
+/* Where results and events are also sent, from modules/returners/. See modules/returning.h. */
+extern const struct registry returner_registry;

@@ -10,6 +10,8 @@ bool router_main(struct worker *self, struct error *err);
 bool request_main(struct worker *self, struct error *err);
 size_t request_handler_count(const struct config *config);
 bool store_main(struct worker *self, struct error *err);
+bool event_return_main(struct worker *self, struct error *err);
+size_t event_return_count(const struct config *config);
 bool master_scheduler_main(struct worker *self, struct error *err);
 /* Makes the keys, folders and secrets that the master's workers expect. */
 bool master_prepare(const struct config *config, struct error *err);

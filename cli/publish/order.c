@@ -36,7 +36,7 @@ const struct flag job_flags[] = {
      "With several functions, the word between their arguments. Default: a comma."},
     {"--metadata", "YAML", "Data to store with the job and its results."},
     {"--start-event", NULL, "Have each minion fire an event as it starts the job."},
-    {"--return", "NAME", "The returner to which Salt minions also send the result."},
+    {"--return", "NAMES", "The returners to which each minion also sends its result."},
     {"--return_config", "NAME", "That returner's alternative configuration."},
     {"--return_kwargs", "YAML", "That returner's settings."},
     {"--module-executors", "LIST"},

@@ -89,6 +89,12 @@ static bool fill_fields(struct config *config, const struct value *places, struc
     return true;
 }
 
+/* Read from `values`, as no field can have such a name: `return`, or a section like syslog.level. */
+static bool is_for_returners(const char *name)
+{
+    return strcmp(name, "return") == 0 || strstr(name, "syslog") || strstr(name, "rawfile_json");
+}
+
 static bool review_unknown(struct config *config, const struct config_files *files, struct error *err)
 {
     for (size_t i = 0; i < files->settings->count; i++) {
@@ -102,7 +108,7 @@ static bool review_unknown(struct config *config, const struct config_files *fil
             return error_set(err,
                              "%s: %s can come from the sdb drivers env and yaml only, and not through gpg",
                              place, name);
-        if (row || map_get(entry.value, "driver")) /* an sdb profile */
+        if (row || is_for_returners(name) || map_get(entry.value, "driver")) /* an sdb profile */
             continue;
         if (option_would_restrict(config->arena, config->role, name, entry.value))
             return error_set(err,

@@ -4,6 +4,7 @@
 #include "common/format/arguments.h"
 #include "common/registry/bind.h"
 #include "common/registry/describe.h"
+#include "common/registry/limits.h"
 #include "common/value/merge.h"
 
 enum {
@@ -35,12 +36,17 @@ static struct custom_module find_custom(const struct registry *registry, struct 
                             : (struct custom_module){0};
 }
 
+static bool is_execution(const struct registry *registry, const struct host *host)
+{
+    return host->config && host->functions && registry->modules == host->functions->modules;
+}
+
 const struct function *registry_find(const struct registry *registry, struct host *host, const char *name)
 {
     struct bytes module_name;
     struct bytes function_name;
 
-    if (!bytes_cut(bytes_of(name), BYTES("."), &module_name, &function_name))
+    if (!bytes_cut(bytes_of(name), BYTES("."), &module_name, &function_name) || (is_execution(registry, host) && limits_disable(host, name)))
         return NULL;
 
     const struct module *module = find_module(registry, module_name);
@@ -81,6 +87,11 @@ struct value *registry_names(const struct registry *registry, struct host *host,
 const char *registry_absence(const struct registry *registry, struct host *host, struct arena *arena,
                              const char *name)
 {
+    struct error limit;
+
+    if (is_execution(registry, host) && !limits_admit(host, name, &limit))
+        return arena_copy(arena, bytes_of(limit.text));
+
     struct bytes module = {name, strcspn(name, ".")};
     const char *cause = find_custom(registry, host, module, BUILT_IN_MODULE).absence;
 
@@ -201,7 +212,7 @@ struct outcome registry_run(const struct registry *registry, struct host *host, 
     struct error err;
     struct call call = {arena, host, name, registry_find(registry, host, name), .direct = true, .err = &err};
 
-    if (!call.function) {
+    if (!call.function || (is_execution(registry, host) && !limits_admit(host, name, &err))) {
         const char *cause = registry_absence(registry, host, arena, name);
 
         return failure(OUTCOME_UNKNOWN_FUNCTION, value_text(arena, cause), cause);

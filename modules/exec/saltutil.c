@@ -6,6 +6,7 @@
 #include "common/registry/module.h"
 #include "common/value/print.h"
 #include "modules/exec/saltutil/master.h"
+#include "modules/exec/saltutil/upkeep.h"
 #include "store/running.h"
 #include "transport/client/refresh.h"
 
@@ -139,6 +140,9 @@ static const struct function functions[] = {
             OPTIONAL("clean_cache", PARAM_BOOL, "True")),
      "Have the minion fetch its pillar again; with wait, return once it has. No pillar is ever cached."},
     ALIAS("pillar_refresh", "refresh_pillar"),
+    {"clear_cache", saltutil_clear_cache, NO_PARAMS, "Delete the files that the minion has fetched."},
+    {"regen_keys", saltutil_regen_keys, NO_PARAMS, "Make the minion a new pair of keys and forget the master's, for its next start."},
+    {"revoke_auth", saltutil_revoke_auth, PARAMS(LACKING("preserve_minion_cache", "False")), "Have the master delete this minion's key."},
     {"runner", saltutil_runner,
      PARAMS(NAME, OPTIONAL("arg", PARAM_LIST, "[]"), OPTIONAL("kwarg", PARAM_MAP, "{}"),
             OPTIONAL("full_return", PARAM_BOOL, "False"), OPTIONAL("saltenv", PARAM_CSTRING, "'base'"),

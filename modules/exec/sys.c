@@ -2,8 +2,9 @@
 #include "common/pattern/glob.h"
 #include "common/registry/bind.h"
 #include "common/registry/describe.h"
-#include "common/registry/registry.h"
+#include "common/registry/limits.h"
 #include "common/value/print.h"
+#include "modules/modules.h"
 
 /* A pattern is a glob, a function's name, or a module's. */
 static bool is_meant(struct arena *arena, const struct value *patterns, struct bytes name)
@@ -19,13 +20,36 @@ static bool is_meant(struct arena *arena, const struct value *patterns, struct b
     return !patterns->count;
 }
 
+/* A function's name says which kind it is about: sys.state_doc, sys.list_runners. */
+static const struct registry *registry_meant(const struct call *call)
+{
+    static const struct {
+        const char *word;
+        const struct registry *registry;
+    } kinds[] = {{"state", &state_registry}, {"runner", &runner_registry}, {"returner", &returner_registry}};
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (strstr(call->function->name, kinds[i].word))
+            return kinds[i].registry;
+    }
+    return call->host->functions;
+}
+
+static const struct function *function_named(struct call *call, const struct value *name)
+{
+    return registry_find(registry_meant(call), call->host, name->text.data);
+}
+
 static struct value *names_meant(struct call *call, const char *param)
 {
-    const struct value *all = registry_names(call->host->functions, call->host, call->arena);
+    const struct registry *registry = registry_meant(call);
+    const struct value *all = registry_names(registry, call->host, call->arena);
     struct value *names = value_list(call->arena);
+    struct error limit;
 
     for (size_t i = 0; i < all->count; i++) {
-        if (is_meant(call->arena, call_value(call, param), all->items[i]->text))
+        if (is_meant(call->arena, call_value(call, param), all->items[i]->text) &&
+            (registry != call->host->functions || limits_admit(call->host, all->items[i]->text.data, &limit)))
             list_append(names, all->items[i]);
     }
     return names;
@@ -60,7 +84,7 @@ static struct value *sys_doc(struct call *call)
 
         map_set_text(
             docs, name,
-            describe_function(call->arena, name, registry_find(call->host->functions, call->host, name)));
+            describe_function(call->arena, name, function_named(call, names->items[i])));
     }
     return docs;
 }
@@ -97,18 +121,26 @@ static struct value *sys_argspec(struct call *call)
     for (size_t i = 0; i < names->count; i++)
         map_put(specs, names->items[i],
                 argspec_of(call->arena,
-                           registry_find(call->host->functions, call->host, names->items[i]->text.data)));
+                           function_named(call, names->items[i])));
     return specs;
 }
 
+/* clang-format off */
+#define CHOSEN ", chosen by name, by module or by glob."
+#define ABOUT(prefix, list_modules, things)                                                                  \
+    {prefix "doc", sys_doc, PARAMS(VARARGS("args")), "Return the documentation of " things CHOSEN},          \
+    {"list_" prefix "functions", sys_list_functions, PARAMS(VARARGS("args"), STRAY_KEYWORDS),                \
+     "List " things CHOSEN},                                                                                 \
+    {list_modules, sys_list_modules, PARAMS(VARARGS("args")), "List the modules of " things CHOSEN},         \
+    {prefix "argspec", sys_argspec, PARAMS(OPTIONAL("module", PARAM_LIST, "[]")),                            \
+     "Return the parameters and defaults of " things CHOSEN}
+/* clang-format on */
+
 static const struct function functions[] = {
-    {"doc", sys_doc, PARAMS(VARARGS("args")),
-     "Return the documentation of functions, chosen by name, by module or by glob."},
-    {"list_functions", sys_list_functions, PARAMS(VARARGS("args"), STRAY_KEYWORDS),
-     "List functions, chosen by module or by glob."},
-    {"list_modules", sys_list_modules, PARAMS(VARARGS("args")), "List modules, chosen by glob."},
-    {"argspec", sys_argspec, PARAMS(OPTIONAL("module", PARAM_LIST, "[]")),
-     "Return the parameters and defaults of functions, chosen by name, by module or by glob."},
+    ABOUT("", "list_modules", "execution functions"),
+    ABOUT("state_", "list_state_modules", "state functions"),
+    ABOUT("runner_", "list_runners", "runner functions"),
+    ABOUT("returner_", "list_returners", "returner functions"),
     {0},
 };
 

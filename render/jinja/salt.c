@@ -1,5 +1,6 @@
 #include "render/jinja/salt.h"
 
+#include "common/registry/limits.h"
 #include "common/registry/registry.h"
 #include "render/jinja/boundary.h"
 #include "render/jinja/builtin.h"

@@ -10,6 +10,7 @@
 #include "common/value/print.h"
 #include "modules/minion_host.h"
 #include "modules/modules.h"
+#include "modules/returning.h"
 #include "store/running.h"
 #include "store/spool.h"
 #include "transport/client/uplink.h"
@@ -153,10 +154,12 @@ static bool send_at_once(struct arena *arena, const struct job_start *start, con
                    start->config->request_channel_timeout + LINK_SLACK_SECONDS, err);
 }
 
-static void deliver(struct arena *arena, const struct job_start *start, struct value *load)
+static void deliver(struct arena *arena, const struct job_start *start, const struct value *whole)
 {
+    struct value *load = value_map(arena);
     struct error err;
 
+    map_update(load, whole);
     keep_if_too_large(arena, start->config, load);
     address(start, load);
     if (send_at_once(arena, start, load, &err))
@@ -210,9 +213,6 @@ void job_run(const struct job_start *start)
         host.uplink = uplink_through_minion(config, start->master);
     if (!running_record(config, job, &err))
         log_error("saltutil.find_job will not find the job %s: %s", jid, err.text);
-    if (value_truthy(map_get(job, "ret")))
-        log_error("The job %s names the returner %s, and Brine has no returners", jid,
-                  value_str(arena, map_get(job, "ret")));
     if (value_truthy(map_get(job, "start_event")))
         announce_start(arena, start);
 
@@ -225,6 +225,7 @@ void job_run(const struct job_start *start)
     }
     if (returns_result(start))
         deliver(arena, start, load);
+    returning_send_result(&host, load);
     running_forget(config, jid);
     _exit(EXIT_SUCCESS);
 }

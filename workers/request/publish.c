@@ -134,6 +134,17 @@ static void set_or(struct value *job, const struct value *load, const char *key,
     map_set(job, key, value_is_none(map_get(load, key)) ? fallback : map_get(load, key));
 }
 
+/* Salt's own client has named ext_job_cache already. */
+static const struct value *returners_of(const struct request *request)
+{
+    const char *cache = request->is_local ? request->handler->config->ext_job_cache : NULL;
+    const char *named = map_cstring(request->load, "ret");
+
+    if (cache && named && *named)
+        return value_printf(request->arena, "%s,%s", named, cache);
+    return value_text(request->arena, cache ? cache : named ? named : "");
+}
+
 static struct value *make_job(struct request *request)
 {
     struct arena *arena = request->arena;
@@ -145,7 +156,7 @@ static struct value *make_job(struct request *request)
     set_or(job, load, "arg", value_list(arena));
     map_set(job, "tgt", map_get(load, "tgt"));
     set_or(job, load, "tgt_type", value_text(arena, "glob"));
-    set_or(job, load, "ret", value_text(arena, ""));
+    map_set(job, "ret", returners_of(request));
     set_or(job, load, "user", value_text(arena, "root"));
     if (value_truthy(map_get(load, "jid")))
         map_set(job, "jid", map_get(load, "jid"));

@@ -1,7 +1,9 @@
-/* What minions report: results and events. */
+/* What minions report: results, events, and that they are leaving. */
 #include "common/base/log.h"
 #include "common/pattern/glob.h"
 #include "store/jid.h"
+#include "store/keyring.h"
+#include "workers/request/slow.h"
 #include "workers/request/table.h"
 
 /* The master's own tags. A minion that could fire them could pass for the master, or for another minion. */
@@ -169,9 +171,35 @@ static void serve_register_resources(struct request *request)
     request_answer(request, value_map(request->arena));
 }
 
+static struct value *withdraw_key(const struct request *request, struct arena *arena, struct error *err)
+{
+    struct value *ids = value_list(arena);
+
+    list_append_text(ids, request->id);
+    return keyring_withdraw(request->handler->config, ids, err) ? value_null() : NULL;
+}
+
+static void on_key_withdrawn(struct request *request, const struct value *result, const char *failure)
+{
+    if (!result)
+        log_warning("%s could not revoke its key: %s", request_sender(request), failure);
+    request_answer(request, value_bool(result != NULL));
+}
+
+static void serve_revoke_auth(struct request *request)
+{
+    const struct config *config = request->handler->config;
+
+    if (config->allow_minion_key_revoke)
+        slow_run(request, config->publish_timeout, withdraw_key, on_key_withdrawn);
+    else
+        on_key_withdrawn(request, NULL, "allow_minion_key_revoke is False");
+}
+
 const struct request_kind report_requests[] = {
     {"_return", SENDER_MINION, serve_return, FIELDS(NEEDS("jid", FIELD_JID), NEEDS("return", FIELD_ANY))},
     {"_minion_event", SENDER_MINION, serve_minion_event, FIELDS(TAKES("events", FIELD_LIST))},
     {"_register_resources", SENDER_MINION, serve_register_resources, NO_FIELDS},
+    {"revoke_auth", SENDER_MINION, serve_revoke_auth, NO_FIELDS},
     {0},
 };

@@ -1,0 +1,9 @@
+/* The options disable_modules and whitelist_modules. Each function takes a "module.function". */
+#pragma once
+
+#include "common/registry/host.h"
+
+/* Whether the execution function is gone for everyone, other functions included. */
+bool limits_disable(const struct host *host, const char *name);
+/* Whether a job, a command or a state tree may name it. Functions may still call each other. */
+bool limits_admit(const struct host *host, const char *name, struct error *err);

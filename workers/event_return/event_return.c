@@ -1,0 +1,209 @@
+/* Hands the master's events to returners. Those may block, so a child takes each batch, one at a time. */
+#include "common/base/log.h"
+#include "common/pattern/glob.h"
+#include "modules/modules.h"
+#include "modules/returning.h"
+#include "store/jobs.h"
+#include "transport/io/task.h"
+#include "transport/io/timer.h"
+#include "transport/ipc/event.h"
+#include "workers/workers.h"
+
+static const double LONGEST_BATCH = 600;
+
+struct forwarder {
+    struct worker *worker;
+    struct arena *arena;  /* of the queue */
+    struct value *queue;  /* of [tag, packed data] */
+    struct task *batch;   /* under way, or NULL */
+    struct timer patience; /* with a queue that is not yet full */
+    bool overdue;
+    size_t taken;
+    size_t dropped;
+    size_t failed_batches;
+};
+
+static bool any_matches(const struct value *globs, struct bytes tag)
+{
+    for (size_t i = 0; i < globs->count; i++) {
+        if (glob_matches(value_content(globs->items[i]), tag))
+            return true;
+    }
+    return false;
+}
+
+static bool is_wanted(const struct config *config, struct bytes tag)
+{
+    return value_truthy(config->event_return) && !any_matches(config->event_return_blacklist, tag) &&
+           (!config->event_return_whitelist->count || any_matches(config->event_return_whitelist, tag));
+}
+
+static bool is_new_job(const struct config *config, struct bytes tag)
+{
+    return config->ext_job_cache && glob_matches(BYTES("salt/job/*/new"), tag);
+}
+
+/* The bus trims a large result, but the job cache has the whole. */
+static void restore_result(struct host *host, struct value *data)
+{
+    const char *jid = map_cstring(data, "jid");
+    const char *id = map_cstring(data, "id");
+    struct error err;
+
+    if (!jid || !id || !value_is_text(map_get(data, "return"), EVENT_TRIMMED))
+        return;
+
+    struct database *database = database_open_to_read(host->config, &err);
+    const struct value *stored = database ? jobs_return_of(database, host->arena, jid, id, &err) : NULL;
+
+    database_close(database);
+    if (map_get(stored, "return"))
+        map_set(data, "return", map_get(stored, "return"));
+    else
+        map_set_text(data, "return", "The result is larger than max_event_size, and is not in the job cache.");
+}
+
+static bool save_load(struct host *host, const struct value *job, struct error *err)
+{
+    const char *name = host->config->ext_job_cache;
+    struct value *args = value_list(host->arena);
+
+    if (!map_get(job, "jid") || !registry_find(&returner_registry, host, arena_printf(host->arena, "%s.save_load", name)))
+        return true;
+    list_append(args, map_get(job, "jid"));
+    list_append(args, job);
+    return returning_call(host, name, "save_load", args, MAP_PICK(host->arena, job, "minions"), err);
+}
+
+static struct value *send_batch(void *context, struct arena *arena, struct error *err)
+{
+    const struct forwarder *forwarder = context;
+    const struct config *config = forwarder->worker->config;
+    struct host host = {arena, config, &exec_registry, value_map(arena), value_map(arena)};
+    struct value *events = value_list(arena);
+    struct value *args = value_list(arena);
+    bool ok = true;
+
+    for (size_t i = 0; i < forwarder->queue->count; i++) {
+        struct value *const *queued = forwarder->queue->items[i]->items;
+        struct error unreadable;
+        struct value *data = msgpack_unpack(arena, queued[1]->text, &unreadable);
+        struct value *event = value_map(arena);
+
+        if (is_new_job(config, queued[0]->text))
+            ok &= save_load(&host, data, err);
+        if (!data || !is_wanted(config, queued[0]->text))
+            continue;
+        if (glob_matches(BYTES("salt/job/*/ret/*"), queued[0]->text))
+            restore_result(&host, data);
+        map_set(event, "data", data);
+        map_set(event, "tag", queued[0]);
+        list_append(events, event);
+    }
+    list_append(args, events);
+    for (size_t i = 0; events->count && i < config->event_return->count; i++)
+        ok &= returning_call(&host, value_content(config->event_return->items[i]).data, "event_return", args, NULL, err);
+    return ok ? value_null() : NULL;
+}
+
+static void send_if_due(struct forwarder *forwarder);
+
+static void on_batch_sent(void *context, const struct value *result, const char *failure)
+{
+    struct forwarder *forwarder = context;
+
+    forwarder->batch = NULL;
+    if (!result) {
+        log_error("A returner did not take a batch of events: %s", failure);
+        forwarder->failed_batches++;
+    }
+    send_if_due(forwarder);
+}
+
+static void send_if_due(struct forwarder *forwarder)
+{
+    const struct config *config = forwarder->worker->config;
+    bool is_full = forwarder->queue->count >= config->event_return_queue || arena_size(forwarder->arena) > config->event_queue_bytes / 2;
+
+    if (forwarder->batch || !forwarder->queue->count || !(is_full || forwarder->overdue))
+        return;
+    forwarder->batch = task_start(forwarder->worker->loop, LONGEST_BATCH, send_batch, on_batch_sent, forwarder);
+    forwarder->overdue = false;
+    timer_stop(&forwarder->patience);
+    arena_reset(forwarder->arena);
+    forwarder->queue = value_list(forwarder->arena);
+}
+
+static void on_overdue(void *owner)
+{
+    struct forwarder *forwarder = owner;
+
+    forwarder->overdue = true;
+    send_if_due(forwarder);
+}
+
+static void on_event(void *owner, struct bytes tag, struct bytes data)
+{
+    struct forwarder *forwarder = owner;
+    const struct config *config = forwarder->worker->config;
+
+    if (!is_wanted(config, tag) && !is_new_job(config, tag))
+        return;
+    if (arena_size(forwarder->arena) > config->event_queue_bytes) {
+        if (!forwarder->dropped++)
+            log_error("The returners are event_queue_bytes behind, so events are dropped; brinectl counts them");
+        return;
+    }
+
+    struct value *queued = value_list(forwarder->arena);
+
+    list_append(queued, value_string(forwarder->arena, tag));
+    list_append(queued, value_bytes(forwarder->arena, data));
+    if (!forwarder->queue->count && config->event_return_queue_max_seconds > 0)
+        timer_after(&forwarder->patience, config->event_return_queue_max_seconds);
+    list_append(forwarder->queue, queued);
+    forwarder->taken++;
+    send_if_due(forwarder);
+}
+
+static void on_bus_closed(void *owner, const char *why)
+{
+    const struct forwarder *forwarder = owner;
+
+    worker_fail(forwarder->worker, why);
+}
+
+/* What is queued goes out before the worker ends. The supervisor bounds how long that may take. */
+static void drain(struct forwarder *forwarder)
+{
+    on_overdue(forwarder);
+    while (forwarder->batch)
+        ev_run(forwarder->worker->loop, EVRUN_ONCE);
+    timer_stop(&forwarder->patience);
+}
+
+size_t event_return_count(const struct config *config)
+{
+    return config->event_return->count || config->ext_job_cache;
+}
+
+bool event_return_main(struct worker *self, struct error *err)
+{
+    static const struct event_listener_events events = {on_event, on_bus_closed};
+    struct forwarder forwarder = {self, arena_new()};
+    struct event_listener *listener = event_listener_new(self->loop, self->config, &events, &forwarder, err);
+
+    forwarder.queue = value_list(forwarder.arena);
+    timer_init(&forwarder.patience, self->loop, on_overdue, &forwarder);
+    worker_report(self, "taken", &forwarder.taken);
+    worker_report(self, "dropped", &forwarder.dropped);
+    worker_report(self, "failed_batches", &forwarder.failed_batches);
+
+    bool ok = listener && worker_run(self, err);
+
+    if (listener)
+        event_listener_free(listener);
+    drain(&forwarder);
+    arena_free(forwarder.arena);
+    return ok;
+}
