@@ -27,7 +27,6 @@ static const struct flag own_flags[] = {
     {"-n --no-compression", NULL, "With --chunked, do not compress the pieces."},
     {"-t --timeout", "SECONDS", "How long to wait before asking the minions whether a job still runs.",
      "timeout"},
-    {"--hard-crash"},
     {0},
 };
 

@@ -38,7 +38,6 @@ static const struct flag other_flags[] = {
     {"--signature-path", "DIR", "Where to write the signature. Default: pki_dir."},
     {"--auto-create", NULL, "Generate the signing key if it is missing."},
     {"--preserve-minions", "BOOL"},
-    {"--hard-crash"},
     {"--auth --eauth --external-auth", "NAME"},
     {"-T --make-token"},
     {"--username", "NAME"},

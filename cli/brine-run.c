@@ -1,18 +1,23 @@
 /* Runs one runner function, on the master. */
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/common/call.h"
 #include "cli/common/report.h"
 #include "common/registry/describe.h"
 #include "modules/modules.h"
+#include "modules/runner_job.h"
+#include "store/jid.h"
+#include "transport/client/publish.h"
 
 static const struct flag own_flags[] = {
     {"-t --timeout", "SECONDS", "How long a runner that publishes a job waits for the minions.", "timeout"},
     {"-d --doc --documentation", NULL, "Show the documentation of the function or module named, or of all."},
     {"--quiet", NULL, "Print no result."},
     {"--skip-grains", NULL, "Accepted for Salt's sake: brine-run detects no grains."},
-    {"--async"},
-    {"--jid", "JID"},
+    {"--async", NULL, "Print the job's id, and go on in the background. The job cache gets the result."},
+    {"--jid", "JID", "The id of the job. The job cache gets the result."},
     {"-a --auth --eauth --external-auth", "NAME"},
     {"-T --make-token"},
     {"--username", "NAME"},
@@ -47,6 +52,31 @@ static void show_docs(const struct command *command, const struct report *report
     report_print_docs(report, docs);
 }
 
+static struct runner_job job_of(const struct command *command)
+{
+    const char *jid = command_text(command, "jid");
+
+    if (jid && !jid_valid(bytes_of(jid)))
+        command_misused(command, "'%s' is not a valid JID", jid);
+    return (struct runner_job){jid ? jid : jid_new(command->arena, 0),
+                               value_cstring(command->words->items[0]),
+                               call_arguments(command, call_words(command, 1)), operator_name(command->arena),
+                               .stored = jid || command_has(command, "async")};
+}
+
+/* Only while the master runs, since nothing else would keep the result. */
+static void go_into_background(const struct command *command, const char *jid)
+{
+    struct error err;
+
+    if (!master_connected(command->arena, command->config, &err))
+        command_fail(command, "%s", err.text);
+    printf("Executed runner with job ID: %s\n", jid);
+    fflush(stdout);
+    if (daemon(1, 0) == -1)
+        command_fail(command, "cannot go into the background: %s", strerror(errno));
+}
+
 int main(int argc, char **argv)
 {
     struct command *command = command_parse(&program, argc, argv);
@@ -62,11 +92,14 @@ int main(int argc, char **argv)
         show_docs(command, &report, &host);
         command_exit(command, EXIT_SUCCESS);
     }
-    call_become_daemon_user(command);
 
-    struct outcome outcome =
-        registry_run(&runner_registry, &host, arena, value_cstring(command->words->items[0]),
-                     call_arguments(command, call_words(command, 1)));
+    struct runner_job job = job_of(command);
+
+    call_become_daemon_user(command);
+    if (command_has(command, "async"))
+        go_into_background(command, job.jid);
+
+    struct outcome outcome = runner_job_run(&host, &job);
 
     if (outcome.kind != OUTCOME_RETURNED)
         command_fail(command, "%s", outcome.cause);

@@ -23,7 +23,7 @@ static const struct flag own_flags[] = {
     {"--summary", NULL, "End with a count of the minions that did and did not return.", "cli_summary"},
     {"--hide-timeout", NULL, "Do not name the minions that did not return. The exit status still tells."},
     {"-p --progress", NULL, "Count the returns on standard error, and end with the summary.", "cli_summary"},
-    {"--config-dump"},
+    {"--config-dump", NULL, "Print the master's configuration, and run nothing."},
     {0},
 };
 
@@ -164,6 +164,12 @@ int main(int argc, char **argv)
     struct command *command = command_parse(&program, argc, argv);
 
     command_load_config(command, ROLE_MASTER, false);
+    if (command_has(command, "config-dump")) {
+        struct report report = report_open(command);
+
+        report_print(&report, "yaml", command->config->values, 0);
+        command_exit(command, EXIT_SUCCESS);
+    }
 
     struct job_order order = order_from_command(command);
     struct run run = {loop_new(), tally_start(command, &order)};

@@ -1,6 +1,7 @@
 #include "highstate/condition.h"
 
 #include "common/base/file.h"
+#include "common/registry/limits.h"
 #include "common/value/path.h"
 #include "highstate/result.h"
 
@@ -58,8 +59,8 @@ static enum answer ask_function(struct check *check, const struct value *item)
         return ANSWER_ERROR;
     }
 
-    const struct value *answer = registry_call(session->host.functions, &session->host, session->arena, name,
-                                               args, keywords, &check->err);
+    const struct value *answer =
+        limits_call(&session->host, session->arena, name, args, keywords, &check->err);
 
     if (!answer)
         return ANSWER_ERROR;

@@ -1,6 +1,7 @@
 #include "highstate/slot.h"
 
 #include "common/format/arguments.h"
+#include "common/registry/limits.h"
 #include "common/value/path.h"
 #include "common/value/print.h"
 
@@ -79,8 +80,8 @@ static struct value *evaluate(struct session *session, struct bytes slot, struct
         return NULL;
     }
 
-    struct value *value = registry_call(session->host.functions, &session->host, arena,
-                                        arena_copy(arena, bytes_trim(name)), args, kwargs, err);
+    struct value *value =
+        limits_call(&session->host, arena, arena_copy(arena, bytes_trim(name)), args, kwargs, err);
     bool appends = bytes_cut(rest, BYTES("~"), &path, &suffix);
 
     path = bytes_trim(path);

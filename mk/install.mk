@@ -4,11 +4,18 @@ BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 DOCDIR ?= $(PREFIX)/share/doc/brine
+BASH_COMPLETION_DIR ?= $(PREFIX)/share/bash-completion/completions
+ZSH_COMPLETION_DIR ?= $(PREFIX)/share/zsh/site-functions
 
 .PHONY: install
 
 install: all
 	install -D -m 755 -t $(DESTDIR)$(BINDIR) $(PROGRAMS)
+	install -d $(DESTDIR)$(BASH_COMPLETION_DIR) $(DESTDIR)$(ZSH_COMPLETION_DIR)
+	set -e; for name in $(notdir $(PROGRAMS)); do \
+	    $(BUILD)/bin/$$name --shell-completion bash >$(DESTDIR)$(BASH_COMPLETION_DIR)/$$name; \
+	    $(BUILD)/bin/$$name --shell-completion zsh >$(DESTDIR)$(ZSH_COMPLETION_DIR)/_$$name; \
+	done
 	for page in man/*; do install -D -m 644 -t $(DESTDIR)$(MANDIR)/man$${page##*.} $$page || exit; done
 	install -D -m 644 -t $(DESTDIR)$(DOCDIR) README.md LICENSE docs/*.md
 	install -D -m 644 -t $(DESTDIR)$(DOCDIR)/examples etc/salt/*

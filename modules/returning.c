@@ -5,17 +5,21 @@
 #include "modules/exec/support/setting.h"
 #include "modules/modules.h"
 
-bool returning_call(struct host *host, const char *name, const char *function, const struct value *args, const struct value *kwargs, struct error *err)
+bool returning_call(struct host *host, const char *name, const char *function, const struct value *args,
+                    const struct value *kwargs, struct error *err)
 {
     if (list_contains(host->config->disable_returners, value_text(host->arena, name)))
         return error_set(err, "it is in disable_returners");
-    return registry_call(&returner_registry, host, host->arena, arena_printf(host->arena, "%s.%s", name, function), value_copy(host->arena, args), kwargs, err);
+    return registry_call(&returner_registry, host, host->arena,
+                         arena_printf(host->arena, "%s.%s", name, function), value_copy(host->arena, args),
+                         kwargs, err);
 }
 
 /* `given` is a list, or text with commas. */
 static void add_names(struct value *names, const struct value *given)
 {
-    const struct value *list = value_is(given, VALUE_LIST) ? given : list_split(names->arena, value_content(given), BYTES(","));
+    const struct value *list =
+        value_is(given, VALUE_LIST) ? given : list_split(names->arena, value_content(given), BYTES(","));
 
     for (size_t i = 0; i < list->count; i++) {
         struct bytes name = bytes_trim(value_content(list->items[i]));
@@ -43,7 +47,8 @@ void returning_send_result(struct host *host, const struct value *load)
         const char *name = names->entries[i].key->text.data;
 
         if (!returning_call(host, name, "returner", args, NULL, &err))
-            log_error("The returner %s did not take the result of the job %s: %s", name, map_cstring(load, "jid"), err.text);
+            log_error("The returner %s did not take the result of the job %s: %s", name,
+                      map_cstring(load, "jid"), err.text);
     }
 }
 

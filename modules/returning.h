@@ -10,7 +10,8 @@
 void returning_send_result(struct host *host, const struct value *load);
 
 /* Calls NAME.FUNCTION with a copy of `args`. `kwargs` may be NULL. */
-bool returning_call(struct host *host, const char *name, const char *function, const struct value *args, const struct value *kwargs, struct error *err);
+bool returning_call(struct host *host, const char *name, const char *function, const struct value *args,
+                    const struct value *kwargs, struct error *err);
 
 /*
  * For a returner: its setting from the result's ret_kwargs, or else from the option, grain or pillar key

@@ -11,7 +11,6 @@
 const struct flag argument_flags[] = {
     {"--args-stdin", NULL, "Read further arguments from standard input, one a line."},
     {"--no-parse", "NAMES", "Keep these keyword arguments, separated by commas, as text."},
-    {"--hard-crash"},
     {0},
 };
 

@@ -7,10 +7,12 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "cli/common/completion.h"
 #include "cli/common/help.h"
 #include "cli/common/saltfile.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/base/nearest.h"
 #include "common/value/print.h"
 
 enum {
@@ -31,6 +33,8 @@ const struct flag common_flags[] = {
      "What to log to standard error: debug, info, warning, error, critical or quiet.", "log_level"},
     {"--log-file", "FILE", "The file to log to.", "log_file"},
     {"--log-file-level", "LEVEL", "What to log to that file.", "log_level_logfile"},
+    {"--hard-crash", NULL, "Accepted for Salt's sake: Brine has no Python traceback to show."},
+    {"--shell-completion", "SHELL", "Print the completion script for bash or zsh."},
     {0},
 };
 
@@ -133,6 +137,19 @@ static void take(struct command *command, const struct flag *flag, const struct 
         map_set(command->overrides, flag->option, setting);
 }
 
+static _Noreturn void refuse_unknown(const struct command *command, const struct spellings *spellings,
+                                     const char *word)
+{
+    const char *name = word + strspn(word, "-");
+    struct nearest nearest = {arena_copy(command->arena, (struct bytes){name, strcspn(name, "=")})};
+
+    for (size_t i = 0; i < spellings->count; i++)
+        nearest_offer(&nearest, spellings->long_names[i].name);
+    if (nearest.best && strcmp(nearest.best, nearest.wanted) != 0)
+        command_misused(command, "no such option: --%s. Did you mean --%s?", nearest.wanted, nearest.best);
+    command_misused(command, "no such option, or not in this form: %s", word);
+}
+
 static void read_flags(struct command *command, const struct spellings *spellings, int argc, char **argv)
 {
     int code;
@@ -143,7 +160,7 @@ static void read_flags(struct command *command, const struct spellings *spelling
         if (code == '?' && optopt > 0 && optopt < FIRST_LONG)
             command_misused(command, "no such option: -%c", optopt);
         if (code == '?')
-            command_misused(command, "no such option, or not in this form: %s", argv[optind - 1]);
+            refuse_unknown(command, spellings, argv[optind - 1]);
 
         const struct flag *flag =
             code >= FIRST_LONG ? spellings->by_long_name[code - FIRST_LONG] : spellings->by_letter[code];
@@ -213,10 +230,11 @@ struct command *command_parse(const struct program *program, int argc, char **ar
         help_print(program);
     else if (command_has(command, "version") || command_has(command, "versions-report"))
         help_print_version(program, command_has(command, "versions-report"));
-    else {
+    else if (!command_has(command, "shell-completion")) {
         read_saltfile(command, spellings);
         return command;
-    }
+    } else if (!completion_print(arena, program, command_text(command, "shell-completion")))
+        command_misused(command, "--shell-completion takes bash or zsh");
     command_exit(command, EXIT_SUCCESS);
 }
 

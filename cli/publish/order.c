@@ -39,8 +39,8 @@ const struct flag job_flags[] = {
     {"--return", "NAMES", "The returners to which each minion also sends its result."},
     {"--return_config", "NAME", "That returner's alternative configuration."},
     {"--return_kwargs", "YAML", "That returner's settings."},
-    {"--module-executors", "LIST"},
-    {"--executor-opts", "YAML"},
+    {"--module-executors", "YAML", "The executors with which Salt minions run the function."},
+    {"--executor-opts", "YAML", "Those executors' settings."},
     {"-a --auth --eauth --external-auth", "NAME"},
     {"-T --make-token"},
     {"--username", "NAME"},
@@ -109,16 +109,27 @@ static struct value *arguments_of_each(const struct command *command, const stru
 
 static struct value *extras_of(const struct command *command)
 {
+    static const struct {
+        const char *flag;
+        const char *field;
+        bool is_yaml;
+    } passed_on[] = {
+        {"delimiter", "delimiter"},
+        {"metadata", "metadata", true},
+        {"return_config", "ret_config"},
+        {"return_kwargs", "ret_kwargs", true},
+        {"module-executors", "module_executors", true},
+        {"executor-opts", "executor_opts", true},
+    };
     struct value *extras = value_map(command->arena);
 
-    if (command_has(command, "delimiter"))
-        map_set_text(extras, "delimiter", command_text(command, "delimiter"));
-    if (command_has(command, "metadata"))
-        map_set(extras, "metadata", call_flag_value(command, "metadata"));
-    if (command_has(command, "return_config"))
-        map_set_text(extras, "ret_config", command_text(command, "return_config"));
-    if (command_has(command, "return_kwargs"))
-        map_set(extras, "ret_kwargs", call_flag_value(command, "return_kwargs"));
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
+        const char *flag = passed_on[i].flag;
+
+        if (command_has(command, flag))
+            map_set(extras, passed_on[i].field,
+                    passed_on[i].is_yaml ? call_flag_value(command, flag) : map_get(command->given, flag));
+    }
     map_set(extras, "start_event", value_bool(command_has(command, "start-event")));
     return extras;
 }

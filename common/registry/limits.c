@@ -1,14 +1,28 @@
 #include "common/registry/limits.h"
 
+#include "common/registry/registry.h"
+
 /* Salt goes by the name of a module's file, which is not always the name that it is called by. */
 static const struct {
     const char *file;
     const char *module;
 } files[] = {
-    {"aptpkg", "pkg"},     {"apkpkg", "pkg"},         {"cmdmod", "cmd"},         {"groupadd", "group"},
-    {"linux_shadow", "shadow"}, {"linux_sysctl", "sysctl"}, {"linux_service", "service"}, {"localemod", "locale"},
-    {"logmod", "log"},     {"mod_random", "random"},  {"pacmanpkg", "pkg"},      {"sysmod", "sys"},
-    {"systemd_service", "service"}, {"useradd", "user"}, {"yumpkg", "pkg"},      {"zypperpkg", "pkg"},
+    {"aptpkg", "pkg"},
+    {"apkpkg", "pkg"},
+    {"cmdmod", "cmd"},
+    {"groupadd", "group"},
+    {"linux_shadow", "shadow"},
+    {"linux_sysctl", "sysctl"},
+    {"linux_service", "service"},
+    {"localemod", "locale"},
+    {"logmod", "log"},
+    {"mod_random", "random"},
+    {"pacmanpkg", "pkg"},
+    {"sysmod", "sys"},
+    {"systemd_service", "service"},
+    {"useradd", "user"},
+    {"yumpkg", "pkg"},
+    {"zypperpkg", "pkg"},
 };
 
 static bool lists(const struct value *names, const char *function)
@@ -40,4 +54,12 @@ bool limits_admit(const struct host *host, const char *name, struct error *err)
     if (allowed->count && !lists(allowed, name))
         return error_set(err, "'%s' is not available: its module is not in whitelist_modules", name);
     return true;
+}
+
+struct value *limits_call(struct host *host, struct arena *arena, const char *name, const struct value *args,
+                          const struct value *kwargs, struct error *err)
+{
+    return limits_admit(host, name, err)
+               ? registry_call(host->functions, host, arena, name, args, kwargs, err)
+               : NULL;
 }

@@ -7,3 +7,6 @@
 bool limits_disable(const struct host *host, const char *name);
 /* Whether a job, a command or a state tree may name it. Functions may still call each other. */
 bool limits_admit(const struct host *host, const char *name, struct error *err);
+/* registry_call of an execution function that a state tree names, if it is admitted. */
+struct value *limits_call(struct host *host, struct arena *arena, const char *name, const struct value *args,
+                          const struct value *kwargs, struct error *err);

@@ -46,7 +46,8 @@ const struct function *registry_find(const struct registry *registry, struct hos
     struct bytes module_name;
     struct bytes function_name;
 
-    if (!bytes_cut(bytes_of(name), BYTES("."), &module_name, &function_name) || (is_execution(registry, host) && limits_disable(host, name)))
+    if (!bytes_cut(bytes_of(name), BYTES("."), &module_name, &function_name) ||
+        (is_execution(registry, host) && limits_disable(host, name)))
         return NULL;
 
     const struct module *module = find_module(registry, module_name);

@@ -82,9 +82,7 @@ static struct value *sys_doc(struct call *call)
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->items[i]->text.data;
 
-        map_set_text(
-            docs, name,
-            describe_function(call->arena, name, function_named(call, names->items[i])));
+        map_set_text(docs, name, describe_function(call->arena, name, function_named(call, names->items[i])));
     }
     return docs;
 }
@@ -119,9 +117,7 @@ static struct value *sys_argspec(struct call *call)
     struct value *specs = value_map(call->arena);
 
     for (size_t i = 0; i < names->count; i++)
-        map_put(specs, names->items[i],
-                argspec_of(call->arena,
-                           function_named(call, names->items[i])));
+        map_put(specs, names->items[i], argspec_of(call->arena, function_named(call, names->items[i])));
     return specs;
 }
 

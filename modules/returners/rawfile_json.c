@@ -1,4 +1,5 @@
 /* A file with one JSON document on each line. */
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -36,7 +37,8 @@ static bool append(const char *path, struct bytes lines, struct error *err)
     return ok;
 }
 
-static struct value *write_lines(struct call *call, const struct value *result, struct value *const *items, size_t count)
+static struct value *write_lines(struct call *call, const struct value *result, struct value *const *items,
+                                 size_t count)
 {
     const char *path = value_cstring(returning_setting(call, result, "filename"));
     struct buffer lines = {0};
@@ -66,8 +68,10 @@ static struct value *rawfile_event_return(struct call *call)
 }
 
 static const struct function functions[] = {
-    {"event_return", rawfile_event_return, PARAMS(REQUIRED("events", PARAM_LIST)), "Append events to rawfile_json.filename, as JSON, one a line."},
-    {"returner", rawfile_returner, PARAMS(REQUIRED("ret", PARAM_MAP)), "Append a result to rawfile_json.filename, as one line of JSON."},
+    {"event_return", rawfile_event_return, PARAMS(REQUIRED("events", PARAM_LIST)),
+     "Append events to rawfile_json.filename, as JSON, one a line."},
+    {"returner", rawfile_returner, PARAMS(REQUIRED("ret", PARAM_MAP)),
+     "Append a result to rawfile_json.filename, as one line of JSON."},
     {0},
 };
 

@@ -12,16 +12,22 @@ enum {
     LONGEST_MESSAGE = 7900,
 };
 
-#define NAMED(constant) {#constant, constant}
+#define NAMED(constant)                                                                                      \
+    {                                                                                                        \
+#constant, constant                                                                                  \
+    }
 
 static const struct {
     const char *name;
     int number;
 } constants[] = {
-    NAMED(LOG_EMERG), NAMED(LOG_ALERT), NAMED(LOG_CRIT), NAMED(LOG_ERR), NAMED(LOG_WARNING), NAMED(LOG_NOTICE), NAMED(LOG_INFO), NAMED(LOG_DEBUG),
-    NAMED(LOG_KERN), NAMED(LOG_USER), NAMED(LOG_MAIL), NAMED(LOG_DAEMON), NAMED(LOG_AUTH), NAMED(LOG_SYSLOG), NAMED(LOG_LPR), NAMED(LOG_NEWS), NAMED(LOG_UUCP), NAMED(LOG_CRON), NAMED(LOG_AUTHPRIV), NAMED(LOG_FTP),
-    NAMED(LOG_LOCAL0), NAMED(LOG_LOCAL1), NAMED(LOG_LOCAL2), NAMED(LOG_LOCAL3), NAMED(LOG_LOCAL4), NAMED(LOG_LOCAL5), NAMED(LOG_LOCAL6), NAMED(LOG_LOCAL7),
-    NAMED(LOG_PID), NAMED(LOG_CONS), NAMED(LOG_ODELAY), NAMED(LOG_NDELAY), NAMED(LOG_NOWAIT), NAMED(LOG_PERROR),
+    NAMED(LOG_EMERG),  NAMED(LOG_ALERT),  NAMED(LOG_CRIT),   NAMED(LOG_ERR),      NAMED(LOG_WARNING),
+    NAMED(LOG_NOTICE), NAMED(LOG_INFO),   NAMED(LOG_DEBUG),  NAMED(LOG_KERN),     NAMED(LOG_USER),
+    NAMED(LOG_MAIL),   NAMED(LOG_DAEMON), NAMED(LOG_AUTH),   NAMED(LOG_SYSLOG),   NAMED(LOG_LPR),
+    NAMED(LOG_NEWS),   NAMED(LOG_UUCP),   NAMED(LOG_CRON),   NAMED(LOG_AUTHPRIV), NAMED(LOG_FTP),
+    NAMED(LOG_LOCAL0), NAMED(LOG_LOCAL1), NAMED(LOG_LOCAL2), NAMED(LOG_LOCAL3),   NAMED(LOG_LOCAL4),
+    NAMED(LOG_LOCAL5), NAMED(LOG_LOCAL6), NAMED(LOG_LOCAL7), NAMED(LOG_PID),      NAMED(LOG_CONS),
+    NAMED(LOG_ODELAY), NAMED(LOG_NDELAY), NAMED(LOG_NOWAIT), NAMED(LOG_PERROR),
 };
 
 /* The bits of one name or of a list of them; -1 if one is unknown. */
@@ -61,10 +67,12 @@ static const char *message_for(struct call *call, const struct value *record, co
     if (!json || strlen(json) <= LONGEST_MESSAGE)
         return json;
 
-    const char *path = arena_printf(arena, "%s/large_results/%.32s.json", call->host->config->cachedir, digest_sha256_hex(arena, bytes_of(json)));
+    const char *path = arena_printf(arena, "%s/large_results/%.32s.json", call->host->config->cachedir,
+                                    digest_sha256_hex(arena, bytes_of(json)));
     struct value *summary = MAP_PICK(arena, record, "tag", "id", "jid", "fun", "retcode", "success");
 
-    if (!folder_make(path_parent(arena, path), 0700, call->err) || !file_replace(path, bytes_of(json), 0600, call->err))
+    if (!folder_make(path_parent(arena, path), 0700, call->err) ||
+        !file_replace(path, bytes_of(json), 0600, call->err))
         return NULL;
     map_set(summary, field, value_printf(arena, "Too large for syslog. The whole is in %s", path));
     return as_json(call, summary);
@@ -72,15 +80,18 @@ static const char *message_for(struct call *call, const struct value *record, co
 
 static bool send_record(struct call *call, const struct value *result, const struct value *record)
 {
-    int priority = bits_of(call, returning_setting(call, result, "level"), LOG_INFO) | bits_of(call, returning_setting(call, result, "facility"), LOG_USER);
+    int priority = bits_of(call, returning_setting(call, result, "level"), LOG_INFO) |
+                   bits_of(call, returning_setting(call, result, "facility"), LOG_USER);
     int options = bits_of(call, returning_setting(call, result, "options"), 0);
     const char *tag = value_cstring(returning_setting(call, result, "tag"));
-    const char *message = priority != -1 && options != -1 ? message_for(call, record, result ? "return" : "data") : NULL;
+    const char *message =
+        priority != -1 && options != -1 ? message_for(call, record, result ? "return" : "data") : NULL;
 
     if (!message)
         return false;
     /* Salt's name, which operators' filters go by. */
-    openlog(tag ? tag : arena_printf(call->arena, "salt-%s", role_name(call->host->config->role)), options, LOG_USER);
+    openlog(tag ? tag : arena_printf(call->arena, "salt-%s", role_name(call->host->config->role)), options,
+            LOG_USER);
     syslog(priority, "%s", message);
     closelog();
     return true;
@@ -103,7 +114,8 @@ static struct value *syslog_event_return(struct call *call)
 
 static const struct function functions[] = {
     {"event_return", syslog_event_return, PARAMS(REQUIRED("events", PARAM_LIST)), "Log each event as JSON."},
-    {"returner", syslog_returner, PARAMS(REQUIRED("ret", PARAM_MAP)), "Log a result as JSON, by syslog.level, syslog.facility, syslog.tag and syslog.options."},
+    {"returner", syslog_returner, PARAMS(REQUIRED("ret", PARAM_MAP)),
+     "Log a result as JSON, by syslog.level, syslog.facility, syslog.tag and syslog.options."},
     {0},
 };
 

@@ -63,8 +63,7 @@ struct value *salt_call(struct render *render, const char *name, const struct va
     }
     if (!boundary_pass_loans(render))
         return NULL;
-    return registry_call(functions_of(render), render->source->host, render->arena, name, args, kwargs,
-                         render->err);
+    return limits_call(render->source->host, render->arena, name, args, kwargs, render->err);
 }
 
 static struct value *function_call(struct render *render, struct value *self, const struct inputs *inputs)

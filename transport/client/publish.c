@@ -27,7 +27,7 @@ struct value *master_request(struct arena *arena, const struct config *config, c
     return ask(arena, config, ENDPOINT_ROUTER, "request", load, err);
 }
 
-static const char *own_user(struct arena *arena)
+const char *operator_name(struct arena *arena)
 {
     const char *sudoer = getenv("SUDO_USER");
 
@@ -65,7 +65,7 @@ struct value *master_publish(struct arena *arena, const struct config *config, c
     map_set(load, "fun", order->fun);
     map_set(load, "arg", order->arg);
     map_set_text(load, "ret", order->returner ? order->returner : "");
-    map_set_text(load, "user", order->user ? order->user : own_user(arena));
+    map_set_text(load, "user", order->user ? order->user : operator_name(arena));
     map_set(load, "timeout", value_float(arena, order->timeout));
     return master_request(arena, config, load, err);
 }

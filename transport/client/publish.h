@@ -17,3 +17,6 @@ struct value *master_resolve_target(struct arena *arena, const struct config *co
 
 /* {id: {address, last_heard, …}} of the minions that are connected. */
 struct value *master_connected(struct arena *arena, const struct config *config, struct error *err);
+
+/* Who runs this, as a job's `user` names them. */
+const char *operator_name(struct arena *arena);

@@ -13,9 +13,9 @@ static const double LONGEST_BATCH = 600;
 
 struct forwarder {
     struct worker *worker;
-    struct arena *arena;  /* of the queue */
-    struct value *queue;  /* of [tag, packed data] */
-    struct task *batch;   /* under way, or NULL */
+    struct arena *arena;   /* of the queue */
+    struct value *queue;   /* of [tag, packed data] */
+    struct task *batch;    /* under way, or NULL */
     struct timer patience; /* with a queue that is not yet full */
     bool overdue;
     size_t taken;
@@ -60,7 +60,8 @@ static void restore_result(struct host *host, struct value *data)
     if (map_get(stored, "return"))
         map_set(data, "return", map_get(stored, "return"));
     else
-        map_set_text(data, "return", "The result is larger than max_event_size, and is not in the job cache.");
+        map_set_text(data, "return",
+                     "The result is larger than max_event_size, and is not in the job cache.");
 }
 
 static bool save_load(struct host *host, const struct value *job, struct error *err)
@@ -68,7 +69,8 @@ static bool save_load(struct host *host, const struct value *job, struct error *
     const char *name = host->config->ext_job_cache;
     struct value *args = value_list(host->arena);
 
-    if (!map_get(job, "jid") || !registry_find(&returner_registry, host, arena_printf(host->arena, "%s.save_load", name)))
+    if (!map_get(job, "jid") ||
+        !registry_find(&returner_registry, host, arena_printf(host->arena, "%s.save_load", name)))
         return true;
     list_append(args, map_get(job, "jid"));
     list_append(args, job);
@@ -102,7 +104,8 @@ static struct value *send_batch(void *context, struct arena *arena, struct error
     }
     list_append(args, events);
     for (size_t i = 0; events->count && i < config->event_return->count; i++)
-        ok &= returning_call(&host, value_content(config->event_return->items[i]).data, "event_return", args, NULL, err);
+        ok &= returning_call(&host, value_content(config->event_return->items[i]).data, "event_return", args,
+                             NULL, err);
     return ok ? value_null() : NULL;
 }
 
@@ -123,11 +126,13 @@ static void on_batch_sent(void *context, const struct value *result, const char 
 static void send_if_due(struct forwarder *forwarder)
 {
     const struct config *config = forwarder->worker->config;
-    bool is_full = forwarder->queue->count >= config->event_return_queue || arena_size(forwarder->arena) > config->event_queue_bytes / 2;
+    bool is_full = forwarder->queue->count >= config->event_return_queue ||
+                   arena_size(forwarder->arena) > config->event_queue_bytes / 2;
 
     if (forwarder->batch || !forwarder->queue->count || !(is_full || forwarder->overdue))
         return;
-    forwarder->batch = task_start(forwarder->worker->loop, LONGEST_BATCH, send_batch, on_batch_sent, forwarder);
+    forwarder->batch =
+        task_start(forwarder->worker->loop, LONGEST_BATCH, send_batch, on_batch_sent, forwarder);
     forwarder->overdue = false;
     timer_stop(&forwarder->patience);
     arena_reset(forwarder->arena);
@@ -151,7 +156,8 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
         return;
     if (arena_size(forwarder->arena) > config->event_queue_bytes) {
         if (!forwarder->dropped++)
-            log_error("The returners are event_queue_bytes behind, so events are dropped; brinectl counts them");
+            log_error(
+                "The returners are event_queue_bytes behind, so events are dropped; brinectl counts them");
         return;
     }
 

@@ -343,12 +343,8 @@ static void wind_up(struct jobs *jobs)
 bool jobs_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {
-        {"published", serve_published},
-        {"greet", serve_greet},
-        {"refresh", serve_refresh},
-        {"setenv", serve_setenv},
-        {"remind", serve_remind},
-        {0},
+        {"published", serve_published}, {"greet", serve_greet},   {"refresh", serve_refresh},
+        {"setenv", serve_setenv},       {"remind", serve_remind}, {0},
     };
     static const struct ipc_service service = {ops};
     struct jobs jobs = {self->config, ipc_dial(self->loop, self->config, ENDPOINT_LINK, NULL, NULL)};

@@ -32,12 +32,16 @@ struct value *saltutil_regen_keys(struct call *call)
         if (unlink(path) == -1 && errno != ENOENT)
             return call_fail(call, "cannot delete %s: %s", path, strerror(errno));
     }
-    return folder_make(config->pki_dir, 0700, call->err) && keypair_generate(config->pki_dir, "minion", config->keysize, call->err) ? value_null() : NULL;
+    return folder_make(config->pki_dir, 0700, call->err) &&
+                   keypair_generate(config->pki_dir, "minion", config->keysize, call->err)
+               ? value_null()
+               : NULL;
 }
 
 struct value *saltutil_revoke_auth(struct call *call)
 {
-    const struct value *revoked = master_ask(call, "revoke_auth", MASTER_FIELDS(call, "preserve_minion_cache"));
+    const struct value *revoked =
+        master_ask(call, "revoke_auth", MASTER_FIELDS(call, "preserve_minion_cache"));
 
     if (value_is(revoked, VALUE_BOOL) && !revoked->boolean)
         return call_fail(call, "the master did not revoke the key; its log says why");

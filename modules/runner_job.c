@@ -1,0 +1,49 @@
+#include "modules/runner_job.h"
+
+#include "common/base/log.h"
+#include "common/config/identity.h"
+#include "modules/modules.h"
+#include "transport/ipc/ask.h"
+#include "transport/ipc/event.h"
+
+static void announce(const struct host *host, const char *jid, const char *stage, const struct value *data)
+{
+    struct error err;
+
+    if (!event_fire(host->config, arena_printf(host->arena, "salt/run/%s/%s", jid, stage), data, &err))
+        log_debug("No salt/run event: %s", err.text);
+}
+
+static void store(const struct host *host, const struct value *report)
+{
+    struct value *load = value_map(host->arena);
+    struct error err;
+
+    map_update(load, report);
+    map_set_text(load, "id", identity_find(host->config));
+    if (!ipc_ask(host->arena, host->config, ENDPOINT_STORE, "save_return", load,
+                 host->config->publish_timeout, &err))
+        log_error("The result of the job %s is not stored: %s", map_cstring(report, "jid"), err.text);
+}
+
+struct outcome runner_job_run(struct host *host, const struct runner_job *job)
+{
+    struct value *report = value_map(host->arena);
+
+    map_set(report, "fun", value_printf(host->arena, "runner.%s", job->fun));
+    map_set_text(report, "jid", job->jid);
+    map_set_text(report, "user", job->user);
+    map_set(report, "fun_args", job->arguments);
+    announce(host, job->jid, "new", report);
+    host->job = MAP_PICK(host->arena, report, "jid", "fun", "user");
+
+    struct outcome outcome = registry_run(&runner_registry, host, host->arena, job->fun, job->arguments);
+
+    map_set(report, "return", outcome.value);
+    map_set(report, "success", value_bool(outcome.success));
+    map_set_int(report, "retcode", outcome.retcode);
+    if (job->stored)
+        store(host, report);
+    announce(host, job->jid, "ret", report);
+    return outcome;
+}
