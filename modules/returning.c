@@ -37,11 +37,13 @@ void returning_send_result(struct host *host, const struct value *load)
     struct error err;
 
     add_names(names, map_get(host->job, "ret"));
-    add_names(names, map_get(host->config->values, "return"));
+    add_names(names, map_get(host->job, "schedule") ? host->config->schedule_returner
+                                                    : map_get(host->config->values, "return"));
     map_update(result, load);
     map_remove(result, "cmd");
     map_update(result, MAP_PICK(host->arena, host->job, "ret_config", "ret_kwargs"));
-    map_set_text(result, "id", host->config->id);
+    if (!map_get(result, "id"))
+        map_set_text(result, "id", host->config->id);
     list_append(args, result);
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->entries[i].key->text.data;

@@ -4,8 +4,8 @@
 #include "common/registry/module.h"
 
 /*
- * Gives a job's result to NAME.returner, for each name in the host's job's `ret` and in the option `return`.
- * A failure is logged, and changes nothing about the job.
+ * Gives a job's result to NAME.returner, for each name in the host's job's `ret` and in the option `return`,
+ * or `schedule_returner` for a scheduled job. A failure is logged, and changes nothing about the job.
  */
 void returning_send_result(struct host *host, const struct value *load);
 

@@ -39,7 +39,7 @@ def kill_worker(minion, name):
 def test_configured_jobs_run_when_they_should_and_report(lab, master):
     often = {"seconds": 1, "run_on_start": False}
     quiet = {"disabled": {"seconds": 1, "enabled": False}, "expired": {**often, "until": "2001-01-01"},
-             "later": {"hours": 1, "run_on_start": False}, "faulty": {"seconds": 1, "returner": "mysql"}}
+             "later": {"hours": 1, "run_on_start": False}, "faulty": {"seconds": 1, "dry_run": True}}
     schedule = {name: note(lab.root / name, **when) for name, when in quiet.items()}
     schedule["slow"] = {**note(lab.root, seconds=1), "args": [f"echo ran >> {lab.root}/slow; sleep 4"]}
     schedule["report"] = {"function": "test.arg", "args": [1], "kwargs": {"two": 2}, "metadata": {"a": "b"}, **often}
@@ -51,7 +51,7 @@ def test_configured_jobs_run_when_they_should_and_report(lab, master):
         assert {data["schedule"] for data in bus.so_far("salt/job/*/ret/clock")} == {"report"}
     assert (event["return"]["args"], event["return"]["kwargs"]["two"], event["metadata"]) == ([1], 2, {"a": "b"})
     assert {name: runs(lab.root / name) for name in [*quiet, "slow"]} == dict.fromkeys(quiet, 0) | {"slow": 1}
-    assert "faulty is left out: Brine's schedule does not implement returner" in minion.logged()
+    assert "faulty is left out: Brine's schedule does not implement dry_run" in minion.logged()
     assert master.runner("jobs.lookup_jid", event["jid"])["clock"] == event["return"]
     assert minion.call("mine.get", "clock", "test.ping") == {"clock": True}
 
@@ -125,3 +125,15 @@ def test_the_master_runs_runners_and_takes_up_a_reload(lab):
     with Bus(master) as bus:
         master.control("reload")
         assert bus.wait("demo/bell", 2)["n"] == 1
+
+
+@pytest.mark.parametrize("role", ["master", "minion"])
+def test_results_go_to_returners(lab, role):
+    own, shared = lab.root / "own.json", lab.root / "shared.json"
+    job = {"function": "test.arg", "args": [7], "hours": 1}
+    options = {"schedule_returner": "rawfile_json", "rawfile_json.filename": str(shared), "schedule": {
+        "own": {**job, "returner": ["rawfile_json"], "return_kwargs": {"filename": str(own)}}, "shared": job}}
+    (lab.master(**options) if role == "master" else lab.minion("alone", **options)).start()
+    for path in (own, shared):
+        (line,) = until(lambda path=path: path.exists() and path.read_text().splitlines(), path.name)
+        assert (json.loads(line)["schedule"], json.loads(line)["return"]["args"]) == (path.stem, [7])

@@ -1,7 +1,10 @@
 /* The master's timed work. */
 #include "common/base/log.h"
+#include "common/config/identity.h"
 #include "modules/modules.h"
+#include "modules/returning.h"
 #include "store/files/git/updater.h"
+#include "store/jid.h"
 #include "transport/ipc/event.h"
 #include "workers/scheduler/schedule.h"
 #include "workers/scheduler/upkeep.h"
@@ -20,7 +23,7 @@ static struct value *run_runner(void *context, struct arena *arena, struct error
 {
     const struct schedule_run *run = context;
     const struct config *config = ((const struct scheduler *)run->owner)->worker->config;
-    struct host host = {arena, config, &exec_registry, value_map(arena), value_map(arena)};
+    struct host host = {arena, config, &exec_registry, value_map(arena), value_map(arena), run->job};
     struct outcome outcome =
         registry_run(&runner_registry, &host, arena, map_cstring(run->job, "fun"), map_get(run->job, "arg"));
     struct value *result = MAP_PICK(arena, run->job, "fun", "schedule", "metadata");
@@ -31,6 +34,9 @@ static struct value *run_runner(void *context, struct arena *arena, struct error
     map_set(result, "return", outcome.value);
     map_set(result, "success", value_bool(outcome.success));
     map_set_int(result, "retcode", outcome.retcode);
+    map_set_text(result, "jid", jid_new(arena, JID_MAKERS - 1));
+    map_set_text(result, "id", identity_find(config));
+    returning_send_result(&host, result);
     return !run->returns_job || event_fire(config, "__schedule_return", result, err) ? value_null() : NULL;
 }
 

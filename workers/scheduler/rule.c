@@ -13,9 +13,8 @@ static const struct unit {
 } units[] = {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", CALENDAR_DAY}};
 
 /* Salt acts on these. */
-static const char *const lacking[] = {"returner",     "return_config",       "return_kwargs",
-                                      "run_explicit", "skip_explicit",       "skip_function",
-                                      "dry_run",      "run_after_skip_range"};
+static const char *const lacking[] = {"run_explicit", "skip_explicit", "skip_function", "dry_run",
+                                      "run_after_skip_range"};
 
 struct parsing {
     struct arena *arena;
@@ -73,6 +72,32 @@ static bool read_arguments(const struct parsing *parsing)
     return true;
 }
 
+static bool read_returners(const struct parsing *parsing)
+{
+    static const struct {
+        const char *key;
+        const char *field;
+        enum value_type type, other_type;
+        const char *expected;
+    } settings[] = {
+        {"returner", "ret", VALUE_TEXT, VALUE_LIST, "a name or a list of names"},
+        {"return_config", "ret_config", VALUE_TEXT, VALUE_TEXT, "a name"},
+        {"return_kwargs", "ret_kwargs", VALUE_MAP, VALUE_MAP, "a map"},
+    };
+
+    parsing->rule->returners = value_map(parsing->arena);
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const struct value *value = given(parsing->entry, settings[i].key);
+
+        if (!value)
+            continue;
+        if (value->type != settings[i].type && value->type != settings[i].other_type)
+            return error_set(parsing->err, "%s must be %s", settings[i].key, settings[i].expected);
+        map_set(parsing->rule->returners, settings[i].field, value);
+    }
+    return true;
+}
+
 static bool read_work(const struct parsing *parsing)
 {
     const struct value *entry = parsing->entry;
@@ -94,7 +119,7 @@ static bool read_work(const struct parsing *parsing)
     rule->returns_job = !return_job || value_truthy(return_job);
     rule->skips_job_cache = value_is_text(return_job, "nocache");
     rule->max_running = jid_include && !value_truthy(jid_include) ? INFINITY : 1;
-    return read_arguments(parsing) &&
+    return read_arguments(parsing) && read_returners(parsing) &&
            (isinf(rule->max_running) ||
             read_number(parsing, given(entry, "maxrunning"), "maxrunning", &rule->max_running));
 }

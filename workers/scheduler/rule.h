@@ -14,6 +14,7 @@ struct rule {
     const char *function;
     const struct value *arguments; /* as on the wire, with the keywords in a last map */
     const struct value *metadata;  /* or NULL */
+    struct value *returners;       /* {ret?, ret_config?, ret_kwargs?}, as a job names them */
     bool returns_job;
     bool skips_job_cache;
     bool runs_on_start;

@@ -85,6 +85,7 @@ static bool launch(const struct job *job)
     map_set_text(run->job, "schedule", job->name);
     map_set_text(run->job, "fun", rule->function);
     map_set(run->job, "arg", value_copy(arena, rule->arguments));
+    map_update(run->job, value_copy(arena, rule->returners));
     if (rule->metadata)
         map_set(run->job, "metadata", value_copy(arena, rule->metadata));
     LIST_INSERT_HEAD(&schedule->runs, run, link);

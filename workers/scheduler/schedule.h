@@ -13,7 +13,7 @@ struct schedule_run {
     struct arena *arena;
     void *owner;
     const char *name;
-    struct value *job; /* {fun, arg, schedule, metadata?} */
+    struct value *job; /* {fun, arg, schedule, metadata?}, and the rule's returners */
     bool returns_job;
     bool skips_job_cache;
     struct task *task; /* if the launcher sets it, it is cancelled when the schedule is freed */
