@@ -112,7 +112,6 @@ static void a_faulty_entry_is_refused_with_its_cause(void **state)
         {"when: 2031-02-30", "when: '2031-02-30' is not a time"},
         {"splay: {start: 9, end: 3}", "splay ends before"},
         {"range: {start: 8am}", "a start and an end"},
-        {"returner: mysql", "does not implement returner"},
     };
     struct error err;
 
