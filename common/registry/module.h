@@ -62,6 +62,7 @@ struct function {
     const char *help;
     const char *outputter; /* the one that suits the result, or NULL */
     const char *alias_of;
+    const void *data; /* for a `run` that serves many rows */
 };
 
 struct module {

@@ -28,26 +28,31 @@ static bool wait_to_retry(int fd, short wanted, double deadline)
     return false;
 }
 
-int ipc_send_frames(const char *path, struct bytes frames, double timeout, struct error *err)
+bool ipc_write_frames(int fd, struct bytes frames, double deadline)
 {
-    double deadline = clock_steady() + timeout;
-    int fd = socket_connect_unix(path, err);
-
-    while (fd != -1 && frames.len) {
+    while (frames.len) {
         ssize_t put = send(fd, frames.data, frames.len, MSG_NOSIGNAL);
 
-        if (put >= 0) {
+        if (put >= 0)
             frames = bytes_from(frames, (size_t)put);
-        } else if (!wait_to_retry(fd, POLLOUT, deadline)) {
-            error_errno(err, "cannot send to %s", path);
-            close(fd);
-            return -1;
-        }
+        else if (!wait_to_retry(fd, POLLOUT, deadline))
+            return false;
     }
-    return fd;
+    return true;
 }
 
-static bool receive_frame(int fd, struct buffer *input, double deadline, struct bytes *content)
+int ipc_send_frames(const char *path, struct bytes frames, double timeout, struct error *err)
+{
+    int fd = socket_connect_unix(path, err);
+
+    if (fd == -1 || ipc_write_frames(fd, frames, clock_steady() + timeout))
+        return fd;
+    error_errno(err, "cannot send to %s", path);
+    close(fd);
+    return -1;
+}
+
+bool ipc_read_frame(int fd, struct buffer *input, double deadline, struct bytes *content)
 {
     enum scan_result scanned;
 
@@ -81,7 +86,7 @@ struct value *ipc_ask(struct arena *arena, const struct config *config, enum end
 
     frames.len = 0;
     if (fd != -1) {
-        if (receive_frame(fd, &frames, deadline, &content))
+        if (ipc_read_frame(fd, &frames, deadline, &content))
             reply = msgpack_unpack(arena, content, err);
         else
             error_errno(err, "no answer from %s", path);

@@ -3,6 +3,11 @@
 
 #include "transport/ipc/endpoint.h"
 
+/* Each waits until `deadline` on the steady clock, and sets errno on failure. */
+bool ipc_write_frames(int fd, struct bytes frames, double deadline);
+/* `content` lies in `input`, from which the caller then drops the frame. */
+bool ipc_read_frame(int fd, struct buffer *input, double deadline, struct bytes *content);
+
 /* Sends `frames` to a Unix socket, within `timeout` seconds. Returns the socket, still open, or -1. */
 int ipc_send_frames(const char *path, struct bytes frames, double timeout, struct error *err);
 

@@ -10,6 +10,6 @@ typedef void slow_done(struct request *request, const struct value *result, cons
 
 NEVER_NULL struct slow_lane *slow_lane_new(struct worker *worker);
 /* Its requests fail. */
-void slow_lane_free(struct slow_lane *lane);
+void slow_lane_free(struct slow_lane *slow);
 
 void slow_run(struct request *request, double timeout, slow_work *work, slow_done *done);

@@ -10,7 +10,7 @@
 #include "store/running.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
-#include "workers/scheduler/outbox.h"
+#include "workers/common/outbox.h"
 
 static const double SHORTEST_INTERVAL = 1;
 static const double LONGEST_LOOK = 60;

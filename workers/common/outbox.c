@@ -1,4 +1,4 @@
-#include "workers/scheduler/outbox.h"
+#include "workers/common/outbox.h"
 
 #include <stdlib.h>
 
@@ -56,7 +56,7 @@ static void on_sent(void *context, const struct value *result, const char *failu
     struct outbox *outbox = context;
 
     if (!result) {
-        log_debug("The beacons' events have not reached a master yet: %s", failure);
+        log_debug("Events have not reached a master yet: %s", failure);
         timer_after(&outbox->retry, RETRY_SECONDS);
         return;
     }
@@ -74,7 +74,7 @@ static void enqueue(struct outbox *outbox, const struct value *event)
         return;
     }
     if (!outbox->overflowing)
-        log_warning("Dropping the beacons' events: %d MiB of them already wait for a master",
+        log_warning("Dropping events: %d MiB of them already wait for a master",
                     BATCH_BYTES >> 20);
     outbox->overflowing = true;
     outbox->dropped++;

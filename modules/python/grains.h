@@ -1,0 +1,7 @@
+/* Custom grains. */
+#pragma once
+
+#include "common/config/config.h"
+
+/* A list with each function's map. One that fails is logged and left out. `detected` is what they may see. */
+NEVER_NULL struct value *python_grains(struct arena *arena, const struct config *config, struct value *detected);

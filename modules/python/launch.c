@@ -1,0 +1,105 @@
+#include "modules/python/launch.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/process/process.h"
+#include "modules/python/folders.h"
+#include "transport/io/child.h"
+
+enum {
+    CHANNEL_FD = 3,
+};
+
+/* Beside the folder of the programs, so that a build and an installation each use their own. */
+static const char *host_folder(struct arena *arena, struct error *err)
+{
+    char program[PATH_MAX] = "";
+
+    if (readlink("/proc/self/exe", program, sizeof program - 1) == -1) {
+        error_format_errno(err, "cannot tell where Brine is installed");
+        return NULL;
+    }
+
+    const char *folder = path_join(arena, path_parent(arena, path_parent(arena, program)), "lib/brine/python");
+
+    if (folder_exists(folder))
+        return folder;
+    error_format(err, "Brine's Python files are not in %s", folder);
+    return NULL;
+}
+
+static _Noreturn void be_python(const char *python, const char *folder, int channel)
+{
+    setpgid(0, 0);
+    if (dup2(channel, CHANNEL_FD) != -1 && fcntl(CHANNEL_FD, F_SETFD, 0) != -1)
+        execl(python, python, "-B", folder, (char *)NULL);
+    perror(python);
+    _exit(EXIT_FAILURE);
+}
+
+static int start(const char *python, const char *folder, pid_t *pid, struct error *err)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == -1) {
+        error_format_errno(err, "cannot start Python");
+        return -1;
+    }
+    *pid = child_fork(CHILD_DIES_WITH_PARENT, &ends[1], 1, err);
+    if (*pid == 0)
+        be_python(python, folder, ends[1]);
+    close(ends[1]);
+    if (*pid != -1)
+        return ends[0];
+    close(ends[0]);
+    return -1;
+}
+
+int python_launch(const struct config *config, pid_t *pid, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *name = config->python_executable ? config->python_executable : "";
+    const char *python = process_which(arena, name, getenv("PATH"));
+    const char *folder = python ? host_folder(arena, err) : NULL;
+    int fd = folder ? start(python, folder, pid, err) : -1;
+
+    if (!python)
+        error_format(err, "it needs Python, and there is no program '%s' (python_executable)", name);
+    arena_free(arena);
+    return fd;
+}
+
+const char *python_kill(pid_t pid)
+{
+    int status = 0;
+
+    kill(-pid, SIGKILL);
+    kill(pid, SIGKILL);
+    waitpid(pid, &status, 0);
+    return child_describe_end(status);
+}
+
+struct value *python_configuration(struct arena *arena, const struct config *config)
+{
+    struct value *body = value_map(arena);
+    struct value *folders = value_map(arena);
+
+    for (enum custom_kind kind = 0; kind < CUSTOM_KIND_COUNT; kind++)
+        map_set(folders, kind_rows[kind].name, folders_of_kind(arena, config, kind));
+    map_set(body, "values", config->values);
+    map_set(body, "new_folders", folders);
+    map_set_text(body, "log_level",
+                 log_wanted(LEVEL_DEBUG)  ? "debug"
+                 : log_wanted(LEVEL_INFO) ? "info"
+                                          : "warning");
+    return body;
+}

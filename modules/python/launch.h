@@ -1,0 +1,14 @@
+/* Starting the Python that runs custom modules and engines. Its code is in python/. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/config/config.h"
+
+/* Returns a socket to it, or -1. It leads a process group, and dies with this process. */
+int python_launch(const struct config *config, pid_t *pid, struct error *err);
+/* Kills it, with all that it started, and returns how it ended. */
+const char *python_kill(pid_t pid);
+
+/* The body of `configure`, which is the first thing that it must be told. */
+NEVER_NULL struct value *python_configuration(struct arena *arena, const struct config *config);

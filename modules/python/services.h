@@ -1,0 +1,19 @@
+/* What Python may ask of Brine. */
+#pragma once
+
+#include "common/registry/host.h"
+
+typedef struct value *python_service(struct host *host, struct arena *arena, const struct value *body,
+                                     struct error *err);
+
+struct service_row {
+    const char *name;
+    python_service *serve;
+    bool may_block;
+};
+
+/* Ends with a row that has no name. */
+extern const struct service_row python_services[];
+
+/* NULL for an unknown name. */
+const struct service_row *python_service_named(const char *name);

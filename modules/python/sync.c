@@ -1,0 +1,226 @@
+#include "modules/python/sync.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/value/print.h"
+#include "modules/grains/grains.h"
+#include "modules/python/catalog.h"
+#include "modules/python/folders.h"
+#include "store/files/client.h"
+
+/* Salt's other kinds. Scripts look for them in the result of sync_all. */
+static const char *const UNUSED_KINDS[] = {"clouds", "executors", "log_handlers", "matchers", "output",
+                                           "proxymodules", "resources", "sdb", "serializers", "thorium", "tops"};
+
+struct sync {
+    struct host *host;
+    struct arena *arena;
+    const struct sync_order *order;
+    struct value *offered; /* {"_modules/name.py": saltenv} */
+    struct error *err;
+};
+
+/* One kind's part of it. */
+struct delivery {
+    const char *kind;
+    const char *folder;
+    struct value *wanted;  /* the paths that the folder is to hold, as a map's keys */
+    struct value *fetched; /* names */
+    bool changed;
+};
+
+static bool is_code(struct bytes name)
+{
+    return bytes_ends_with(name, BYTES(".py")) || bytes_ends_with(name, BYTES(".so"));
+}
+
+static bool list_offer(struct sync *sync, const struct value *saltenv)
+{
+    const char *kind = sync->order->kind;
+    struct salt_url url = {kind ? arena_printf(sync->arena, "_%s/", kind) : "_", value_str(sync->arena, saltenv)};
+    const struct value *names = file_client_list(sync->host, sync->arena, url, LISTING_FILES, sync->err);
+
+    for (size_t i = 0; names && i < names->count; i++) {
+        if (is_code(value_content(names->items[i])))
+            map_put(sync->offered, names->items[i], saltenv);
+    }
+    return names || sync->err->code == ENOENT;
+}
+
+/* NULL if nothing is said of that kind. */
+static const struct value *names_for(struct arena *arena, const struct value *given, const struct value *option,
+                                     const char *kind)
+{
+    const struct value *names = given ? given : option;
+
+    if (value_is(names, VALUE_MAP))
+        names = map_get(names, kind);
+    if (value_is_string(names))
+        return list_split(arena, names->text, BYTES(","));
+    return value_is(names, VALUE_LIST) ? names : NULL;
+}
+
+static bool is_let_in(const struct sync *sync, const char *kind, const char *module)
+{
+    const struct config *config = sync->host->config;
+    const struct value *name = value_text(sync->arena, module);
+    const struct value *only = names_for(sync->arena, sync->order->whitelist, config->extmod_whitelist, kind);
+    const struct value *never = names_for(sync->arena, sync->order->blacklist, config->extmod_blacklist, kind);
+
+    return (!only || list_contains(only, name)) && !(never && list_contains(never, name));
+}
+
+/* "tools/net.py" is tools.net. */
+static const char *module_name(struct arena *arena, const char *relative)
+{
+    char *name = arena_copy(arena, (struct bytes){relative, strlen(relative) - strlen(".py")});
+
+    for (char *slash; (slash = strchr(name, '/'));)
+        *slash = '.';
+    return name;
+}
+
+static bool fetch(const struct sync *sync, struct delivery *delivery, struct salt_url url)
+{
+    const char *relative = strchr(url.name, '/') + 1;
+    const char *module = module_name(sync->arena, relative);
+    const char *path = path_join(sync->arena, delivery->folder, relative);
+    struct stat before;
+    struct stat after;
+
+    if (!is_let_in(sync, delivery->kind, module))
+        return true;
+
+    bool existed = stat(path, &before) == 0;
+
+    /* The first of these refuses a name that would lead out of the folder. */
+    if (!file_client_cache_path(sync->host, sync->arena, url, sync->err) ||
+        !folder_make(path_parent(sync->arena, path), 0700, sync->err) ||
+        !file_client_copy(sync->host, url, path, 0, sync->err))
+        return false;
+    map_set(delivery->wanted, path, value_null());
+    if (!existed || stat(path, &after) == -1 || !file_same(&before, &after)) {
+        list_append(delivery->fetched, value_printf(sync->arena, "%s.%s", delivery->kind, module));
+        delivery->changed = true;
+    }
+    return true;
+}
+
+static bool delete_unwanted(const struct sync *sync, struct delivery *delivery)
+{
+    FTS *walk = fts_open((char *const[]){(char *)delivery->folder, NULL},
+                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    bool ok = walk || error_errno(sync->err, "cannot list %s", delivery->folder);
+
+    for (const FTSENT *entry; ok && (entry = fts_read(walk));) {
+        if (entry->fts_info != FTS_F || !is_code(bytes_of(entry->fts_name)) ||
+            map_get(delivery->wanted, entry->fts_path))
+            continue;
+        ok = unlink(entry->fts_path) == 0 || errno == ENOENT ||
+             error_errno(sync->err, "cannot delete %s", entry->fts_path);
+        delivery->changed = true;
+    }
+    if (walk)
+        fts_close(walk);
+    return ok;
+}
+
+static bool is_of_kind(struct arena *arena, const struct value *name, const char *kind)
+{
+    return bytes_starts_with(name->text, bytes_of(arena_printf(arena, "_%s/", kind)));
+}
+
+static bool deliver(const struct sync *sync, struct delivery *delivery)
+{
+    for (size_t i = 0; i < sync->offered->count; i++) {
+        struct entry offer = sync->offered->entries[i];
+        struct salt_url url = {offer.key->text.data, value_str(sync->arena, offer.value)};
+
+        if (is_of_kind(sync->arena, offer.key, delivery->kind) && !fetch(sync, delivery, url))
+            return false;
+    }
+    return !sync->host->config->clean_dynamic_modules || delete_unwanted(sync, delivery);
+}
+
+static bool reload_grains(const struct sync *sync)
+{
+    struct host *host = sync->host;
+
+    if (host->config->role != ROLE_MINION || host->compiling_pillar)
+        return true;
+
+    struct value *grains = grains_load(host->arena, host->config, sync->err);
+
+    if (grains)
+        host->grains = grains;
+    return grains != NULL;
+}
+
+static struct value *sync_kind(const struct sync *sync, enum custom_kind kind)
+{
+    struct arena *arena = sync->arena;
+    const char *name = kind_rows[kind].name;
+    struct delivery delivery = {name, path_join(arena, sync->host->config->extension_modules, name),
+                                value_map(arena), value_list(arena)};
+    bool ok = deliver(sync, &delivery);
+
+    if (delivery.changed)
+        catalog_forget();
+    if (ok && delivery.changed && kind == CUSTOM_GRAINS)
+        ok = reload_grains(sync);
+    return ok ? delivery.fetched : NULL;
+}
+
+static void note_unused_kinds(const struct sync *sync, struct value *result)
+{
+    for (size_t kind = 0; kind < COUNT_OF(UNUSED_KINDS); kind++) {
+        map_set(result, UNUSED_KINDS[kind], value_list(sync->arena));
+        for (size_t i = 0; i < sync->offered->count; i++) {
+            const struct value *name = sync->offered->entries[i].key;
+
+            if (is_of_kind(sync->arena, name, UNUSED_KINDS[kind]))
+                log_warning("salt://%s is left out: Brine loads no custom %s", name->text.data, UNUSED_KINDS[kind]);
+        }
+    }
+}
+
+/* A minion has no runners, and compiles its own pillar only without a master. */
+static bool is_wanted(const struct sync *sync, enum custom_kind kind)
+{
+    const struct config *config = sync->host->config;
+
+    if (sync->order->kind)
+        return strcmp(sync->order->kind, kind_rows[kind].name) == 0;
+    if (config->role == ROLE_MASTER)
+        return kind != CUSTOM_BEACONS;
+    return kind != CUSTOM_RUNNERS && (kind != CUSTOM_PILLAR || strcmp(config->file_client, "local") == 0);
+}
+
+struct value *sync_modules(struct host *host, struct arena *arena, const struct sync_order *order,
+                           struct error *err)
+{
+    struct sync sync = {host, arena, order, value_map(arena), err};
+    struct value *result = value_map(arena);
+    bool ok = host->config->extension_modules || error_set(err, "extension_modules names no folder");
+
+    for (size_t i = 0; ok && i < order->saltenvs->count; i++)
+        ok = list_offer(&sync, order->saltenvs->items[i]);
+    /* From the last, so that the grains come after the utils that they may import. */
+    for (size_t kind = CUSTOM_KIND_COUNT; ok && kind-- > 0;) {
+        if (!is_wanted(&sync, kind))
+            continue;
+
+        const struct value *fetched = sync_kind(&sync, kind);
+
+        ok = fetched != NULL;
+        if (ok)
+            map_set(result, kind_rows[kind].name, fetched);
+    }
+    if (ok && !order->kind)
+        note_unused_kinds(&sync, result);
+    return ok ? map_sorted(arena, result) : NULL;
+}

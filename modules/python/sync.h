@@ -1,0 +1,16 @@
+/* Fetching custom modules from the file roots' _modules and its kin, into extension_modules. */
+#pragma once
+
+#include "common/registry/custom.h"
+
+struct sync_order {
+    const struct value *saltenvs; /* a list. Where two have a file, the later wins */
+    const char *kind;             /* as kind_rows names it, or NULL for all */
+    /* Each is a map by kind, or a list or text of names for every kind; or NULL for the option. */
+    const struct value *whitelist;
+    const struct value *blacklist;
+};
+
+/* Returns {kind: ["kind.name", …]} of what was fetched. If custom grains change, the host's follow. */
+struct value *sync_modules(struct host *host, struct arena *arena, const struct sync_order *order,
+                           struct error *err);

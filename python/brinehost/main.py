@@ -1,0 +1,52 @@
+"""What Brine may ask of this process."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+import threading
+from typing import Any
+
+from brinehost import calls, world
+from brinehost.channel import brine
+from brinehost.shelf import failure_text
+
+log = logging.getLogger(__name__)
+
+
+def run_engine(module: str, settings: dict[str, Any]) -> str:
+    """Returns how it ended."""
+    start = (world.find_module("engines", module, world.BUILT_IN_NOTHING) or {}).get("start")
+    if not start:
+        cause = world.why_absent("engines", module) or f"no file gives {module}.start"
+        return f"it cannot run: {cause.splitlines()[-1]}"
+    try:
+        start(**settings)
+    except (Exception, SystemExit) as error:
+        log.error("The engine %s failed: %s", module, failure_text(error))
+        return f"it raised {type(error).__name__}: {error}"
+    return "it returned"
+
+
+def start_engine(module: str, settings: dict[str, Any]) -> None:
+    """The engine keeps the main thread, where alone it can handle signals. Another takes Brine's news."""
+    threading.Thread(target=brine.serve, daemon=True).start()
+    brine.ask("ended", how=run_engine(module, settings))
+    sys.stdout.flush()
+    os._exit(1)
+
+
+def main() -> None:
+    brine.operations = {
+        "configure": world.configure,
+        "grains": lambda values: world.replace(world.grains, values),
+        "pillar": lambda values: world.replace(world.pillar, values),
+        "low": lambda values: world.replace(world.low, values),
+        "forget": world.forget,
+        "names": lambda kind: world.own_shelf(kind).names(),
+        "describe": calls.describe,
+        "call": calls.call,
+        "start_engine": start_engine,
+    }
+    brine.serve()

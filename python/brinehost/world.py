@@ -1,0 +1,155 @@
+"""What a module finds around it: __salt__, __opts__ and the rest."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from brinehost import installed, logs
+from brinehost.channel import Refusal, brine
+from brinehost.shelf import Function, Shelf
+
+# As `enum built_in` in common/registry/custom.h.
+BUILT_IN_NOTHING, BUILT_IN_MODULE, BUILT_IN_FUNCTION = range(3)
+HOME = Path(__file__).parent
+
+opts: dict[str, Any] = {}
+grains: dict[str, Any] = {}
+pillar: dict[str, Any] = {}
+low: dict[str, Any] = {}
+context: dict[str, Any] = {}
+folders: dict[str, list[str]] = {}
+
+
+def replace(old: dict[str, Any], new: Mapping[str, Any]) -> None:
+    """In place, since modules hold it, and never empty on the way, since threads read it."""
+    old.update(new)
+    for key in old.keys() - new.keys():
+        del old[key]
+
+
+@functools.lru_cache(maxsize=None)
+def real_salt() -> Path | None:
+    """Settles, once, which `salt` package the modules import."""
+    found = installed.salt_folder() if opts["use_installed_salt"] else None
+    if not found:
+        sys.path.insert(0, str(HOME.parent / "shim"))
+    return found
+
+
+def configure(values: dict[str, Any], new_folders: dict[str, list[str]], log_level: str) -> None:
+    replace(opts, {**values, "grains": grains, "pillar": pillar})
+    if real_salt():
+        replace(opts, {**installed.default_options(values["__role"]), **opts})
+    logs.start()
+    logs.set_level(log_level)
+    if new_folders != folders:
+        replace(folders, new_folders)
+        sys.path += [folder for folder in folders["utils"] if folder not in sys.path]
+        forget()
+
+
+def forget() -> None:
+    """Files have changed."""
+    own_shelf.cache_clear()
+    installed_shelf.cache_clear()
+    importlib.invalidate_caches()
+    for name, module in list(sys.modules.items()):
+        if (getattr(module, "__dict__", {}).get("__file__") or "").startswith(tuple(folders["utils"])):
+            del sys.modules[name]
+
+
+def dunders(kind: str) -> dict[str, Any]:
+    is_master = opts["__role"] == "master"
+    return {
+        "__salt__": Table("runners" if kind == "runners" else "modules"),
+        "__runners__": Table("runners") if is_master else {},
+        "__states__": Table("states"),
+        "__utils__": Table("utils"),
+        "__opts__": opts,
+        "__grains__": grains,
+        "__pillar__": pillar,
+        "__context__": context,
+        "__low__": low,
+        "__proxy__": {},
+    }
+
+
+@functools.lru_cache(maxsize=None)
+def own_shelf(kind: str) -> Shelf:
+    return Shelf(kind, [*folders.get(kind, ()), str(HOME / kind)], functools.partial(dunders, kind))
+
+
+@functools.lru_cache(maxsize=None)
+def installed_shelf(kind: str) -> Shelf:
+    """What stands in for the modules that Brine lacks. __utils__ also has those of Brine's `salt` package."""
+    salt = real_salt()
+    roots = installed.extension_folders() if opts["use_installed_salt"] else []
+    if salt or kind == "utils":
+        roots.append(salt or HOME.parent / "shim/salt")
+    return Shelf(kind, [str(root / kind) for root in roots], functools.partial(dunders, kind))
+
+
+def find_module(kind: str, name: str, built_in: int) -> dict[str, Function] | None:
+    """As in Salt, only a file that is named like a built-in module overrides it."""
+    own = own_shelf(kind).find(name, lambda path: built_in != BUILT_IN_FUNCTION)
+    if own or built_in == BUILT_IN_FUNCTION:
+        return own
+    claim = f'__virtualname__ = "{name}"'.encode()
+    return installed_shelf(kind).find(name, lambda path: claim in path.read_bytes())
+
+
+def why_absent(kind: str, name: str) -> str | None:
+    return own_shelf(kind).absences.get(name) or installed_shelf(kind).absences.get(name)
+
+
+def call_built_in(kind: str, function: str, /, *args: object, **kwargs: object) -> Any:
+    try:
+        result = brine.ask("call", kind=kind, name=function, args=args, kwargs=kwargs)
+    except Refusal as refusal:
+        raise importlib.import_module("salt.exceptions").CommandExecutionError(str(refusal)) from None
+    if kind == "states":
+        result.setdefault("name", kwargs.get("name", args[0] if args else None))
+    return result
+
+
+@functools.lru_cache(maxsize=None)
+def how_built_in(kind: str, name: str) -> int:
+    return int(brine.ask("built_in", kind=kind, name=name))
+
+
+class Table(Mapping[str, Function]):
+    """Functions by name, as table["mod.fn"] or table.mod.fn."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+
+    def __getitem__(self, name: str) -> Function:
+        module, _, function = name.partition(".")
+        built_in = how_built_in(self._kind, name)
+        custom = (find_module(self._kind, module, built_in) or {}).get(function)
+        if custom:
+            return custom
+        if built_in != BUILT_IN_FUNCTION:
+            raise KeyError(name)
+        return functools.partial(call_built_in, self._kind, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted({*brine.ask("names", kind=self._kind), *own_shelf(self._kind).names()}))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getattr__(self, module: str) -> SimpleNamespace:
+        names = [] if module.startswith("_") else [name for name in self if name.startswith(f"{module}.")]
+        if not names:
+            raise AttributeError(module)
+        return SimpleNamespace(**{name.partition(".")[2]: self[name] for name in names})

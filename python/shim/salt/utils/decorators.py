@@ -1,0 +1,3 @@
+import functools
+
+memoize = functools.cache

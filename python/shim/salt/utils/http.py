@@ -1,0 +1,9 @@
+from __future__ import annotations
+
+from typing import Any
+
+from brinehost.world import call_built_in
+
+
+def query(url: str, method: str = "GET", opts: object = None, **kwargs: object) -> Any:
+    return call_built_in("modules", "http.query", url, method=method, **kwargs)

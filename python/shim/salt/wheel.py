@@ -1,0 +1,8 @@
+from salt.runner import RunnerClient
+
+
+class WheelClient(RunnerClient):
+    kind = "wheel"
+
+
+Wheel = WheelClient
