@@ -17,8 +17,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 LANGUAGE := -std=c11 -D_GNU_SOURCE -DBRINE_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated
 ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -fstack-protector-strong -fstack-clash-protection -ffunction-sections \
               -fdata-sections $(CPPFLAGS) $(CFLAGS)
-# --as-needed keeps each library out of the programs that do not call it.
-ALL_LDFLAGS := -Wl,--as-needed,--gc-sections,-z,relro,-z,now $(LDFLAGS)
+# --as-needed keeps each library out of the programs that do not call it. Engines in C call brine_*.
+ALL_LDFLAGS := -Wl,--as-needed,--gc-sections,-z,relro,-z,now '-Wl,--export-dynamic-symbol=brine_*' $(LDFLAGS)
 LIBRARIES := -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lcrypto -lm
 
 SOURCES := $(sort $(shell find $(wildcard $(LAYERS)) -name '*.c'))
@@ -32,6 +32,8 @@ UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
 TOOL_SOURCES := $(wildcard tests/tools/*.c)
 TOOLS := $(TOOL_SOURCES:tests/tools/%.c=$(BUILD)/tools/%)
 ALL_SOURCES := $(SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT) $(TOOL_SOURCES)
+# The programs look for these beside their own folder.
+PYTHON_FILES := $(addprefix $(BUILD)/lib/brine/,$(shell find python -name '*.py'))
 MODULE_LISTS := $(patsubst %,$(BUILD)/generated/%.inc,exec runners states wheel returners)
 
 objects = $(1:%.c=$(BUILD)/objects/%.o)
@@ -40,9 +42,9 @@ objects = $(1:%.c=$(BUILD)/objects/%.o)
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(PROGRAMS)
+all: $(PROGRAMS) $(PYTHON_FILES)
 
-everything: $(ARCHIVE) $(PROGRAMS) $(UNITS) $(TOOLS)
+everything: $(ARCHIVE) all $(UNITS) $(TOOLS)
 
 $(BUILD)/objects/%.o: %.c | $(MODULE_LISTS)
 	@mkdir -p $(@D)
@@ -61,6 +63,9 @@ $(ARCHIVE): $(call objects,$(filter-out $(MAINS),$(SOURCES)))
 $(BUILD)/bin/%: $(BUILD)/objects/cli/%.o $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/lib/brine/%.py: %.py
+	@install -D -m 644 $< $@
 
 $(BUILD)/tools/%: $(BUILD)/objects/tests/tools/%.o $(ARCHIVE)
 	@mkdir -p $(@D)

@@ -36,8 +36,8 @@ static const struct flag own_flags[] = {
     {"--metadata", NULL, "Print the job's id and exit code with its result."},
     {"--set-metadata", "YAML", "Data to send to the master with the result."},
     {"--no-return-event", NULL, "Do not send the result to the master."},
-    {"-m --module-dirs", "DIR"},
-    {"--states-dir", "DIR"},
+    {"-m --module-dirs", "DIR", "The folders of custom modules, with commas between them."},
+    {"--states-dir", "DIR", "The folder of custom state modules."},
     {"--return", "NAMES", "The returners to which the result is also sent."},
     {"--module-executors", "LIST"},
     {"--executor-opts", "YAML"},
@@ -71,6 +71,14 @@ static void override_root(struct command *command, const char *flag, const char 
     free(here);
 }
 
+static void override_folders(struct command *command, const char *flag, const char *option)
+{
+    const char *given = command_text(command, flag);
+
+    if (given)
+        map_set(command->overrides, option, list_split(command->arena, bytes_of(given), BYTES(",")));
+}
+
 static const struct config *configure(struct command *command)
 {
     struct error err;
@@ -82,6 +90,8 @@ static const struct config *configure(struct command *command)
     map_set_text(command->overrides, "__cli", "salt-call");
     override_root(command, "file-root", "file_roots");
     override_root(command, "pillar-root", "pillar_roots");
+    override_folders(command, "module-dirs", "module_dirs");
+    override_folders(command, "states-dir", "states_dirs");
     command_load_config(command, ROLE_MINION, true);
     if (!identity_keep(command->config, &err))
         log_info("The id is not kept for next time: %s", err.text);

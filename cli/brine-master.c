@@ -10,6 +10,7 @@ static const struct worker_kind workers[] = {
     {"request", request_main, 0, request_handler_count},
     {"event_return", event_return_main, 0, event_return_count},
     {"scheduler", master_scheduler_main},
+    {"engine", engine_main, .members = engine_roster},
     {0},
 };
 

@@ -6,6 +6,7 @@ static const struct worker_kind workers[] = {
     {"jobs", jobs_main, ENDPOINT_BIT(ENDPOINT_JOBS)},
     {"events", events_main, ENDPOINT_BIT(ENDPOINT_EVENT_PUB) | ENDPOINT_BIT(ENDPOINT_EVENT_PULL)},
     {"scheduler", minion_scheduler_main, ENDPOINT_BIT(ENDPOINT_SCHEDULER)},
+    {"engine", engine_main, .members = engine_roster},
     {0},
 };
 

@@ -1,7 +1,6 @@
 #include "highstate/lacking.h"
 
 #include "common/value/print.h"
-#include "store/files/client.h"
 
 /* The state modules of Salt 3006 to 3008 that Brine lacks, and single functions of those that it has. */
 static const char LACKING_NAMES[] =
@@ -27,17 +26,6 @@ static bool is_listed(struct arena *arena, const char *name)
     return strstr(LACKING_NAMES, arena_printf(arena, " %s ", name)) != NULL;
 }
 
-/* A module in Python that the tree brings along. */
-static bool is_custom(struct session *session, const struct chunk *chunk)
-{
-    struct salt_url url = {arena_printf(session->arena, "_states/%s.py", chunk->module),
-                           value_str(session->arena, map_get(chunk->low, "__env__"))};
-    struct file_facts facts;
-    struct error missing;
-
-    return file_client_describe(&session->host, session->arena, url, &facts, &missing);
-}
-
 static void note(struct value *uses, const char *what, const struct chunk *chunk)
 {
     if (!map_get(uses, what))
@@ -51,7 +39,7 @@ static void check_chunk(struct session *session, struct value *uses, const struc
     const char *name = arena_printf(arena, "%s.%s", chunk->module, chunk->function);
 
     if (!registry_find(session->states, &session->host, name) &&
-        (is_listed(arena, chunk->module) || is_listed(arena, name) || is_custom(session, chunk)))
+        (is_listed(arena, chunk->module) || is_listed(arena, name)))
         note(uses, name, chunk);
     for (size_t i = 0; i < COUNT_OF(LACKING_KEYWORDS); i++) {
         if (value_truthy(map_get(chunk->low, LACKING_KEYWORDS[i])))

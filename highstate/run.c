@@ -222,6 +222,8 @@ static bool run_chunk(struct run *run, struct chunk *chunk)
     map_set(run->results, chunk_tag(arena, chunk), result);
     chunk->result = result;
     fire_event(run, chunk);
+    if (value_truthy(map_get(chunk->low, "reload_modules")) && session->states->custom)
+        session->states->custom->forget();
     if (value_truthy(map_get(chunk->low, "reload_pillar")) && !session_fetch_pillar(session, &err))
         log_error("The state %s could not reload the pillar: %s", chunk->id, err.text);
     return result_kind(result) != RESULT_FAILED || session->host.config->test ||

@@ -6,7 +6,9 @@ SALT_RELEASES := 3008.6 3007.17 3006.30
 # Most of an end-to-end test's time is spent waiting, so more run at once than there are processors.
 PYTEST := BRINE_SALT_HOME=$(abspath $(SALT_HOME)) $(PYTHON) -B -m pytest --quiet -ra --numprocesses=4 --dist=loadgroup
 
-ALL_C := $(ALL_SOURCES) $(shell find $(wildcard $(LAYERS)) tests -name '*.h')
+# The tests build these themselves, from the installed header.
+ENGINE_SOURCES := $(wildcard examples/engines/*.c tests/e2e/engines/*.c)
+ALL_C := $(ALL_SOURCES) $(ENGINE_SOURCES) $(shell find $(wildcard $(LAYERS)) include tests -name '*.h')
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LINTERS := $(BUILD)/linters/bin
 
@@ -48,7 +50,7 @@ lint-layout:
 
 lint-python: $(LINTERS)/mypy
 	$(LINTERS)/ruff check --no-cache .
-	$(LINTERS)/mypy --cache-dir=$(BUILD)/mypy scripts
+	$(LINTERS)/mypy --cache-dir=$(BUILD)/mypy scripts python/brinehost examples
 
 $(LINTERS)/mypy:
 	$(PYTHON) -m venv $(BUILD)/linters
@@ -65,6 +67,7 @@ format:
 	clang-format -i $(ALL_C)
 
 tidy: $(ALL_SOURCES:%.c=$(BUILD)/tidy/%.ok)
+	clang-tidy --quiet $(ENGINE_SOURCES) -- -std=c11 -Iinclude -fno-caret-diagnostics
 
 # The object stands for the headers that the file includes.
 $(BUILD)/tidy/%.ok: $(BUILD)/objects/%.o .clang-tidy

@@ -1,4 +1,5 @@
 #include "modules/modules.h"
+#include "modules/python/catalog.h"
 
 #define MODULE(name) extern const struct module returner_##name;
 #include "returners.inc"
@@ -10,4 +11,4 @@ static const struct module *const modules[] = {
     NULL,
 };
 
-const struct registry returner_registry = {modules};
+const struct registry returner_registry = {modules, &python_modules, CUSTOM_RETURNERS};

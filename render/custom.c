@@ -32,7 +32,8 @@ struct value *custom_renderer_run(struct arena *arena, const struct render_sourc
     map_remove(kwargs, "sls");
     map_set_text(kwargs, "tmplpath", source->path ? source->path : source->name);
 
-    struct value *output = registry_call(&registry, source->host, arena, function_of(arena, name), args, kwargs, err);
+    struct value *output =
+        registry_call(&registry, source->host, arena, function_of(arena, name), args, kwargs, err);
 
     if (!output)
         error_format_prefix(err, "%s", source->name);

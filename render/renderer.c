@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/format/json.h"
 #include "common/format/yaml.h"
+#include "render/custom.h"
 #include "render/excerpt.h"
 #include "render/gpg.h"
 #include "render/jinja/jinja.h"
@@ -65,13 +66,21 @@ static const struct renderer {
     {"gpg", gpg_render, true},
 };
 
-static const struct renderer *find_renderer(struct bytes name)
+/* A custom one has no `run`. */
+static const struct renderer *find_renderer(struct arena *arena, const struct render_source *source,
+                                            struct bytes name)
 {
     for (size_t i = 0; i < COUNT_OF(renderers); i++) {
         if (bytes_is(name, renderers[i].name))
             return &renderers[i];
     }
-    return NULL;
+    if (!custom_renderer_exists(source, arena, name))
+        return NULL;
+
+    struct renderer *custom = arena_alloc(arena, sizeof *custom);
+
+    *custom = (struct renderer){arena_copy(arena, name), NULL, true};
+    return custom;
 }
 
 static bool is_allowed(const struct config *config, struct bytes name)
@@ -96,8 +105,8 @@ static struct bytes choose_pipeline(struct bytes text, const char *fallback)
 }
 
 /* Fills `stages`, which ends with NULL, so that nothing runs unless all of it can. */
-static bool plan(const struct render_source *source, struct bytes pipeline, const struct renderer **stages,
-                 struct error *err)
+static bool plan(struct arena *arena, const struct render_source *source, struct bytes pipeline,
+                 const struct renderer **stages, struct error *err)
 {
     size_t count = 0;
 
@@ -112,7 +121,7 @@ static bool plan(const struct render_source *source, struct bytes pipeline, cons
                         source->name, BYTES_ARGS(name));
             continue;
         }
-        stages[count] = find_renderer(name);
+        stages[count] = find_renderer(arena, source, name);
         if (!stages[count++])
             return error_set(err, "%s, line 1: the renderer '%.*s' is not available", source->name,
                              BYTES_ARGS(name));
@@ -151,7 +160,7 @@ struct value *renderer_run(struct arena *arena, const struct render_source *sour
 
     if (!bytes_trim(text).len)
         return value_map(arena);
-    if (!plan(source, names, stage, err))
+    if (!plan(arena, source, names, stage, err))
         return NULL;
     for (; data && *stage; stage++) {
         if (!(*stage)->takes_data && !value_is_string(data)) {
@@ -159,15 +168,35 @@ struct value *renderer_run(struct arena *arena, const struct render_source *sour
                          source->name, (*stage)->name);
             return NULL;
         }
-        data = (*stage)->run(arena, source, data, err);
+        data = (*stage)->run ? (*stage)->run(arena, source, data, err)
+                             : custom_renderer_run(arena, source, bytes_of((*stage)->name), data, err);
     }
     return value_is(data, VALUE_TEXT) && stage[-1]->run == jinja_render ? as_saved(arena, source->text, data)
                                                                         : data;
 }
 
+static struct value *run_python_template(struct arena *arena, const struct render_source *source,
+                                         struct error *err)
+{
+    if (!is_allowed(source->host->config, BYTES("py"))) {
+        error_format(err, "%s: renderer_whitelist or renderer_blacklist rules out py", source->name);
+        return NULL;
+    }
+
+    struct value *text = custom_renderer_run(arena, source, BYTES("py"),
+                                             value_string(arena, source_without_bom(source->text)), err);
+
+    if (!text || value_is_string(text))
+        return text;
+    error_format(err, "%s: a template's run() must return text", source->name);
+    return NULL;
+}
+
 struct value *renderer_run_template(struct arena *arena, const struct render_source *source,
                                     const char *engine, struct error *err)
 {
+    if (strcmp(engine, "py") == 0)
+        return run_python_template(arena, source, err);
     if (strcmp(engine, "jinja") != 0) {
         error_format(err, "%s: the template engine '%s' is not available", source->name, engine);
         return NULL;

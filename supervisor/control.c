@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "supervisor/staff.h"
 
 /* A hung worker must not hang the command that would show it. */
 static const double STATUS_PATIENCE = 0.25;
@@ -16,7 +17,6 @@ struct control {
     struct ipc_service service;
     struct ipc_server *server;
     struct ipc *answerers[ENDPOINT_COUNT];
-    struct ipc_request **restarts; /* by post */
 };
 
 /* One call to every worker, and the reply that waits for theirs. */
@@ -105,15 +105,18 @@ static void serve_status(void *owner, struct ipc_request *request)
     struct supervisor *supervisor = control->supervisor;
     struct round *round = round_new(control, request, STATUS_PATIENCE);
     struct value *workers = value_list(round->arena);
+    struct post *post;
 
     map_set_text(round->reply, "role", role_name(supervisor->source->role));
     map_set_int(round->reply, "pid", getpid());
     map_set_text(round->reply, "version", BRINE_VERSION);
     map_set_int(round->reply, "uptime", (int64_t)(clock_steady() - supervisor->started));
     map_set(round->reply, "workers", workers);
-    for (size_t i = 0; i < supervisor->post_count; i++) {
-        list_append(workers, describe(round->arena, &supervisor->posts[i]));
-        round_call(round, &supervisor->posts[i], "report", NULL, workers->items[i]);
+    TAILQ_FOREACH(post, &supervisor->posts, link) {
+        struct value *row = describe(round->arena, post);
+
+        list_append(workers, row);
+        round_call(round, post, "report", NULL, row);
     }
     round_count_down(round);
 }
@@ -132,10 +135,11 @@ void control_reload(struct control *control, struct ipc_request *request)
     }
 
     struct round *round = round_new(control, request, RELOAD_PATIENCE);
+    struct post *post;
 
     map_set(round->reply, "remarks", config->remarks);
-    for (size_t i = 0; i < supervisor->post_count; i++)
-        round_call(round, &supervisor->posts[i], "reload", config->values, NULL);
+    TAILQ_FOREACH(post, &supervisor->posts, link)
+        round_call(round, post, "reload", config->values, NULL);
     round_count_down(round);
     log_info("Reloaded the configuration");
 }
@@ -149,9 +153,10 @@ static void refuse_unknown_worker(const struct supervisor *supervisor, struct ip
                                   const char *name)
 {
     struct buffer names = {0};
+    const struct post *post;
 
-    for (size_t i = 0; i < supervisor->post_count; i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", supervisor->posts[i].name);
+    TAILQ_FOREACH(post, &supervisor->posts, link)
+        buffer_printf(&names, "%s%s", names.len ? ", " : "", post->name);
     ipc_refuse(request, "there is no worker '%s'; the workers are %s", name,
                buffer_finish(&names, request->arena).data);
 }
@@ -161,32 +166,26 @@ static void serve_restart(void *owner, struct ipc_request *request)
     struct control *control = owner;
     struct supervisor *supervisor = control->supervisor;
     const char *name = value_content(map_get(request->body, "worker")).data;
-    size_t i = 0;
+    struct post *post = staff_find(&supervisor->posts, name);
 
-    while (i < supervisor->post_count && strcmp(supervisor->posts[i].name, name) != 0)
-        i++;
-    if (i == supervisor->post_count) {
+    if (!post) {
         refuse_unknown_worker(supervisor, request, name);
-    } else if (control->restarts[i] || supervisor->phase == PHASE_STOPPING) {
+    } else if (post->restart || post->dismissed || supervisor->phase == PHASE_STOPPING) {
         ipc_refuse(request, "the worker %s is already being stopped", name);
     } else {
         log_info("Restarting the worker %s on request", name);
-        control->restarts[i] = request;
-        post_stop(&supervisor->posts[i]);
-        if (!supervisor->posts[i].pid)
-            post_restart(&supervisor->posts[i], true);
+        post->restart = request;
+        post_replace(post);
     }
 }
 
-void control_post_changed(struct control *control, struct post *post)
+void control_post_changed(struct post *post)
 {
-    struct ipc_request **waiting = &control->restarts[post - control->supervisor->posts];
-
-    if (*waiting && post->state == POST_RUNNING)
-        ipc_reply(*waiting, describe((*waiting)->arena, post));
-    else if (*waiting)
-        ipc_refuse(*waiting, "the worker %s %s", post->name, post->last_end);
-    *waiting = NULL;
+    if (post->restart && post->state == POST_RUNNING)
+        ipc_reply(post->restart, describe(post->restart->arena, post));
+    else if (post->restart)
+        ipc_refuse(post->restart, "the worker %s %s", post->name, post->last_end);
+    post->restart = NULL;
 }
 
 static void serve_question(void *owner, struct ipc_request *request)
@@ -229,7 +228,6 @@ struct control *control_new(struct supervisor *supervisor)
 
     control->supervisor = supervisor;
     control->arena = arena;
-    control->restarts = arena_array(arena, supervisor->post_count, sizeof *control->restarts);
     control->service.ops = list_ops(arena, supervisor->daemon->questions);
     control->server = ipc_server_new(supervisor->context.loop, supervisor->context.sockets[ENDPOINT_CONTROL],
                                      &control->service, control);
@@ -238,8 +236,6 @@ struct control *control_new(struct supervisor *supervisor)
 
 void control_free(struct control *control)
 {
-    for (size_t i = 0; i < control->supervisor->post_count; i++)
-        control_post_changed(control, &control->supervisor->posts[i]);
     for (size_t i = 0; i < ENDPOINT_COUNT; i++)
         ipc_free(control->answerers[i]);
     ipc_server_free(control->server);

@@ -9,4 +9,4 @@ void control_free(struct control *control);
 /* `request` is NULL when a signal asked for it. */
 void control_reload(struct control *control, struct ipc_request *request);
 /* The post has a running process again, or its process has failed: whoever asked for its restart is told. */
-void control_post_changed(struct control *control, struct post *post);
+void control_post_changed(struct post *post);

@@ -98,21 +98,35 @@ static void on_timer(void *owner)
     }
 }
 
-void post_init(struct post *post, const struct post_context *context, const struct worker_kind *kind,
-               size_t index)
+struct post *post_new(const struct post_context *context, const struct worker_kind *kind, const char *name,
+                      size_t index)
 {
-    *post = (struct post){.context = context, .kind = kind, .index = index, .state = POST_STOPPED};
-    post->name = kind->count ? xasprintf("%s-%zu", kind->name, index + 1) : xstrdup(kind->name);
+    struct post *post = xmalloc(sizeof *post);
+
+    *post = (struct post){
+        .context = context, .kind = kind, .index = index, .name = xstrdup(name), .state = POST_STOPPED};
     timer_init(&post->timer, context->loop, on_timer, post);
+    return post;
 }
 
-void post_release(struct post *post)
+void post_free(struct post *post)
 {
+    if (post->restart)
+        ipc_refuse(post->restart, "the worker %s was stopped for good", post->name);
     timer_stop(&post->timer);
     ipc_free(post->ipc);
+    arena_free(post->charter_arena);
     free(post->name);
     free(post->last_end);
     free(post->last_words);
+    free(post);
+}
+
+void post_set_charter(struct post *post, const struct value *charter)
+{
+    arena_free(post->charter_arena);
+    post->charter_arena = arena_new();
+    post->charter = value_copy(post->charter_arena, charter);
 }
 
 static pid_t fork_worker(struct post *post, int to_supervisor, struct error *err)
@@ -129,8 +143,8 @@ static pid_t fork_worker(struct post *post, int to_supervisor, struct error *err
     pid_t pid = child_fork(CHILD_IS_WORKER, keep, kept, err);
 
     if (pid == 0)
-        skeleton_main(&(struct skeleton_start){post->kind, post->name, post->index, context->config,
-                                               context->sockets, to_supervisor});
+        skeleton_main(&(struct skeleton_start){post->kind, post->name, post->index, post->charter,
+                                               context->config, context->sockets, to_supervisor});
     return pid;
 }
 
@@ -218,6 +232,13 @@ void post_stop(struct post *post)
     kill(post->pid, SIGTERM);
     kill(post->pid, SIGCONT);
     timer_after(&post->timer, STOP_PATIENCE);
+}
+
+void post_replace(struct post *post)
+{
+    post_stop(post);
+    if (!post->pid)
+        post_restart(post, true);
 }
 
 void post_reaped(struct post *post, int wait_status)

@@ -29,10 +29,15 @@ struct post_context {
 };
 
 struct post {
+    TAILQ_ENTRY(post) link;
     const struct post_context *context;
     const struct worker_kind *kind;
     size_t index;
     char *name;
+    struct arena *charter_arena;
+    const struct value *charter; /* NULL unless its kind has members */
+    bool dismissed;              /* the post goes when its process has */
+    struct ipc_request *restart; /* that waits for its next process, or NULL */
 
     enum post_state state;
     pid_t pid; /* 0 while there is no process */
@@ -48,15 +53,21 @@ struct post {
     struct timer timer; /* for what its state awaits: a probe, SIGKILL, or the next start */
 };
 
-void post_init(struct post *post, const struct post_context *context, const struct worker_kind *kind,
-               size_t index);
-void post_release(struct post *post);
+TAILQ_HEAD(posts, post);
+
+NEVER_NULL struct post *post_new(const struct post_context *context, const struct worker_kind *kind,
+                                 const char *name, size_t index);
+void post_free(struct post *post);
+/* For its next process. It is copied. */
+void post_set_charter(struct post *post, const struct value *charter);
 
 void post_start(struct post *post);
 /* At once after a request or a long run; otherwise after a wait that doubles with each quick failure. */
 void post_restart(struct post *post, bool was_asked_to);
 /* Asks its process to end, and kills one that does not. Without a process, it cancels the back-off. */
 void post_stop(struct post *post);
+/* Has a new process take the place of the present one, or of the back-off. */
+void post_replace(struct post *post);
 void post_reaped(struct post *post, int wait_status);
 
 const char *post_state_name(const struct post *post);

@@ -7,6 +7,7 @@ struct skeleton_start {
     const struct worker_kind *kind;
     const char *name;
     size_t index;
+    const struct value *charter;
     struct config *config;
     const int *sockets; /* by endpoint */
     int to_supervisor;

@@ -7,26 +7,35 @@
 #include "common/base/log.h"
 #include "supervisor/control.h"
 #include "supervisor/detach.h"
+#include "supervisor/staff.h"
 #include "supervisor/systemd.h"
-
-static size_t count_in_state(const struct supervisor *supervisor, enum post_state state)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < supervisor->post_count; i++)
-        count += supervisor->posts[i].state == state;
-    return count;
-}
 
 static bool all_stopped(const struct supervisor *supervisor)
 {
-    return supervisor->phase == PHASE_STOPPING &&
-           count_in_state(supervisor, POST_STOPPED) == supervisor->post_count;
+    const struct post *post;
+
+    TAILQ_FOREACH(post, &supervisor->posts, link) {
+        if (post->state != POST_STOPPED)
+            return false;
+    }
+    return supervisor->phase == PHASE_STOPPING;
+}
+
+static bool all_needed_run(const struct supervisor *supervisor)
+{
+    const struct post *post;
+
+    TAILQ_FOREACH(post, &supervisor->posts, link) {
+        if (post->state != POST_RUNNING && !post->kind->members)
+            return false;
+    }
+    return true;
 }
 
 static void stop(void *owner, int exit_status, const char *why)
 {
     struct supervisor *supervisor = owner;
+    struct post *post;
 
     if (supervisor->phase == PHASE_STOPPING)
         return;
@@ -35,17 +44,16 @@ static void stop(void *owner, int exit_status, const char *why)
     systemd_notify("STOPPING=1");
     supervisor->phase = PHASE_STOPPING;
     supervisor->exit_status = exit_status;
-    for (size_t i = 0; i < supervisor->post_count; i++)
-        post_stop(&supervisor->posts[i]);
+    TAILQ_FOREACH(post, &supervisor->posts, link)
+        post_stop(post);
 }
 
 static void on_ready(void *owner, struct post *post)
 {
     struct supervisor *supervisor = owner;
 
-    control_post_changed(supervisor->control, post);
-    if (supervisor->phase != PHASE_STARTING ||
-        count_in_state(supervisor, POST_RUNNING) < supervisor->post_count)
+    control_post_changed(post);
+    if (supervisor->phase != PHASE_STARTING || !all_needed_run(supervisor))
         return;
     supervisor->phase = PHASE_RUNNING;
     log_info("The %s is ready", role_name(supervisor->source->role));
@@ -58,10 +66,14 @@ static void on_ended(void *owner, struct post *post, bool was_asked_to)
     struct supervisor *supervisor = owner;
     struct error why;
 
+    if (post->dismissed) {
+        staff_remove(&supervisor->posts, post);
+        return;
+    }
     if (!was_asked_to)
-        control_post_changed(supervisor->control, post);
+        control_post_changed(post);
     /* What a worker cannot do from the start, such as read a key, the operator must hear of at once. */
-    if (supervisor->phase == PHASE_STARTING && post->gave_up) {
+    if (supervisor->phase == PHASE_STARTING && post->gave_up && !post->kind->members) {
         error_set(&why, "the worker %s %s", post->name, post->last_end);
         stop(supervisor, EXIT_FAILURE, why.text);
     }
@@ -71,13 +83,15 @@ static void on_ended(void *owner, struct post *post, bool was_asked_to)
 
 static void reap(struct supervisor *supervisor)
 {
+    struct post *post;
+    struct post *next;
     pid_t pid;
     int status;
 
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        for (size_t i = 0; i < supervisor->post_count; i++) {
-            if (supervisor->posts[i].pid == pid)
-                post_reaped(&supervisor->posts[i], status);
+        TAILQ_FOREACH_SAFE(post, &supervisor->posts, link, next) {
+            if (post->pid == pid)
+                post_reaped(post, status);
         }
     }
 }
@@ -104,7 +118,7 @@ bool supervisor_reread(struct supervisor *supervisor, struct error *err)
     struct config *config = supervisor->context.config;
     struct config *newer = config_reload(supervisor->source, config, err);
 
-    if (!newer || !config_start_log(newer, err)) {
+    if (!newer || !staff_check(supervisor->daemon->workers, newer, err) || !config_start_log(newer, err)) {
         struct error unchanged;
 
         config_start_log(config, &unchanged);
@@ -116,21 +130,21 @@ bool supervisor_reread(struct supervisor *supervisor, struct error *err)
             log_warning("%s", value_cstring(newer->remarks->items[i]));
     }
     config_adopt(config, newer);
-    return true;
+    return supervisor->phase == PHASE_STOPPING ||
+           staff_match_members(&supervisor->posts, &supervisor->context, supervisor->daemon->workers, err);
 }
 
-static void make_posts(struct supervisor *supervisor)
+static bool start(struct supervisor *supervisor, struct error *err)
 {
-    const struct config *config = supervisor->context.config;
-    size_t next = 0;
+    const struct worker_kind *kinds = supervisor->daemon->workers;
+    struct post *post;
 
-    for (const struct worker_kind *kind = supervisor->daemon->workers; kind->name; kind++)
-        supervisor->post_count += kind->count ? kind->count(config) : 1;
-    supervisor->posts = xcalloc(supervisor->post_count, sizeof *supervisor->posts);
-    for (const struct worker_kind *kind = supervisor->daemon->workers; kind->name; kind++) {
-        for (size_t index = 0; index < (kind->count ? kind->count(config) : 1); index++)
-            post_init(&supervisor->posts[next++], &supervisor->context, kind, index);
-    }
+    if (!staff_check(kinds, supervisor->context.config, err))
+        return false;
+    staff_add_needed(&supervisor->posts, &supervisor->context, kinds);
+    TAILQ_FOREACH(post, &supervisor->posts, link)
+        post_start(post);
+    return staff_match_members(&supervisor->posts, &supervisor->context, kinds, err);
 }
 
 int supervisor_run(const struct daemon *daemon, const struct config_source *source, struct config *config,
@@ -141,22 +155,19 @@ int supervisor_run(const struct daemon *daemon, const struct config_source *sour
     struct error err;
 
     supervisor.context = (struct post_context){loop, config, sockets, &supervisor, on_ready, on_ended, stop};
-    make_posts(&supervisor);
+    TAILQ_INIT(&supervisor.posts);
     supervisor.control = control_new(&supervisor);
     timer_init(&supervisor.watchdog, loop, on_watchdog, &supervisor);
     timer_every(&supervisor.watchdog, systemd_watchdog_interval());
-    if (!signals_start(&supervisor.signals, loop, on_signal, &supervisor, &err))
+    if (!signals_start(&supervisor.signals, loop, on_signal, &supervisor, &err) || !start(&supervisor, &err))
         stop(&supervisor, EXIT_FAILURE, err.text);
-    for (size_t i = 0; i < supervisor.post_count && supervisor.phase == PHASE_STARTING; i++)
-        post_start(&supervisor.posts[i]);
 
     while (!all_stopped(&supervisor))
         ev_run(loop, EVRUN_ONCE);
 
+    while (!TAILQ_EMPTY(&supervisor.posts))
+        staff_remove(&supervisor.posts, TAILQ_FIRST(&supervisor.posts));
     control_free(supervisor.control);
-    for (size_t i = 0; i < supervisor.post_count; i++)
-        post_release(&supervisor.posts[i]);
-    free(supervisor.posts);
     ev_loop_destroy(loop);
     return supervisor.exit_status;
 }

@@ -15,8 +15,7 @@ struct supervisor {
     const struct daemon *daemon;
     const struct config_source *source;
     struct post_context context;
-    struct post *posts;
-    size_t post_count;
+    struct posts posts;
 
     enum supervisor_phase phase;
     int exit_status;
@@ -30,5 +29,8 @@ struct supervisor {
 int supervisor_run(const struct daemon *daemon, const struct config_source *source, struct config *config,
                    const int *sockets);
 
-/* Reads the files again. If they are bad, nothing changes. The caller passes the result on to the workers. */
+/*
+ * Reads the files again, and starts and stops members to match. If the files are bad, nothing changes.
+ * The caller passes the result on to the workers.
+ */
 bool supervisor_reread(struct supervisor *supervisor, struct error *err);

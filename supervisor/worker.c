@@ -148,7 +148,7 @@ void skeleton_main(const struct skeleton_start *start)
 
     setproctitle("%s", start->name);
     log_name(start->name);
-    skeleton.worker = (struct worker){start->name, start->index, loop_new(), start->config};
+    skeleton.worker = (struct worker){start->name, start->index, start->charter, loop_new(), start->config};
     skeleton.start = start;
     skeleton.arena = arena_new();
     skeleton.figures_end = &skeleton.figures;

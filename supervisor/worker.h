@@ -7,7 +7,8 @@
 
 struct worker {
     const char *name;
-    size_t index; /* among the workers of its kind */
+    size_t index;                /* among the workers of its kind */
+    const struct value *charter; /* a member's entry in its kind's `members`; otherwise NULL */
     struct ev_loop *loop;
     /* A reload changes it in place, so read an option when it is needed. */
     const struct config *config;
@@ -19,6 +20,11 @@ struct worker_kind {
     unsigned endpoints; /* the sockets that it serves, as ENDPOINT_BITs */
     /* For a kind of which there are several, named NAME-1 and up. */
     size_t (*count)(const struct config *config);
+    /*
+     * For a kind whose members the operator lists: a map from each one's name to all that it is started with.
+     * They are named NAME:MEMBER, a reload adds and removes them, and the daemon runs on without them.
+     */
+    struct value *(*members)(struct arena *arena, const struct config *config, struct error *err);
 };
 
 int worker_socket(const struct worker *self, enum endpoint endpoint);

@@ -5,6 +5,10 @@
 
 bool events_main(struct worker *self, struct error *err);
 
+bool engine_main(struct worker *self, struct error *err);
+/* The option `engines`, as {name: {module, settings}}. */
+struct value *engine_roster(struct arena *arena, const struct config *config, struct error *err);
+
 bool publisher_main(struct worker *self, struct error *err);
 bool router_main(struct worker *self, struct error *err);
 bool request_main(struct worker *self, struct error *err);

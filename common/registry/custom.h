@@ -34,4 +34,6 @@ struct custom_source {
                                  enum built_in built_in);
     /* Appends every "module.function". */
     void (*list)(struct host *host, enum custom_kind kind, struct value *names);
+    /* What the modules look for when they load may have changed. */
+    void (*forget)(void);
 };

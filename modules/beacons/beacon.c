@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/value/print.h"
+#include "modules/python/folders.h"
 
 extern const struct beacon_kind beacon_diskusage, beacon_inotify, beacon_load, beacon_log, beacon_memusage,
     beacon_network_info, beacon_ps, beacon_service, beacon_status;
@@ -46,8 +47,19 @@ static bool check_keys(struct arena *arena, const struct value *settings, const 
     return !stray || error_set(err, "it has no setting %s", value_repr(arena, stray));
 }
 
-bool beacon_setup_parse(struct arena *arena, const char *name, const struct value *entry,
-                        struct beacon_setup *setup, struct error *err)
+/* A Python file may go by another name than its own, which only Python can tell. */
+static bool choose_kind(struct arena *arena, const struct config *config, struct beacon_setup *setup,
+                        struct error *err)
+{
+    const struct value *files = folders_files(arena, config, CUSTOM_BEACONS, ".py");
+
+    setup->kind = map_get(files, setup->module) ? NULL : find_kind(setup->module);
+    return setup->kind || files->count || config->use_installed_salt ||
+           error_set(err, "Brine has no beacon %s", setup->module);
+}
+
+bool beacon_setup_parse(struct arena *arena, const struct config *config, const char *name,
+                        const struct value *entry, struct beacon_setup *setup, struct error *err)
 {
     struct value *settings = flatten(arena, entry);
 
@@ -55,20 +67,20 @@ bool beacon_setup_parse(struct arena *arena, const char *name, const struct valu
         return error_set(err, "its configuration must be a list of maps");
 
     const struct value *module = map_remove(settings, "beacon_module");
-    const char *kind_name = module ? value_str(arena, module) : name;
     const struct value *interval = map_remove(settings, "interval");
     const struct value *enabled = map_remove(settings, "enabled");
 
-    *setup = (struct beacon_setup){find_kind(kind_name), settings,
-                                   value_truthy(interval) ? beacon_number(interval) : 0,
+    *setup = (struct beacon_setup){NULL, settings, value_truthy(interval) ? beacon_number(interval) : 0,
                                    !enabled || value_truthy(enabled)};
     setup->runs_once = value_truthy(map_remove(settings, "run_once"));
     setup->yields_to_states = value_truthy(map_remove(settings, "disable_during_state_run"));
-    if (!setup->kind)
-        return error_set(err, "Brine has no beacon %s", kind_name);
+    setup->module = module ? value_str(arena, module) : name;
+    if (!choose_kind(arena, config, setup, err))
+        return false;
     if (!isfinite(setup->interval) || setup->interval < 0)
         return error_set(err, "interval must be a number of seconds, not %s", value_repr(arena, interval));
-    return check_keys(arena, settings, setup->kind->keys, err) && setup->kind->check(arena, settings, err);
+    return !setup->kind ||
+           (check_keys(arena, settings, setup->kind->keys, err) && setup->kind->check(arena, settings, err));
 }
 
 struct value *beacon_event(struct look *look, const char *tag)

@@ -1,8 +1,7 @@
 /* Writing a beacon: a check of its settings, and a look at the machine that reports events. */
 #pragma once
 
-#include "common/base/error.h"
-#include "common/value/value.h"
+#include "common/config/config.h"
 
 struct look {
     struct arena *arena;
@@ -31,16 +30,17 @@ extern const struct beacon_kind *const beacon_kinds[];
 
 /* One entry of `beacons`, checked. */
 struct beacon_setup {
-    const struct beacon_kind *kind;
+    const struct beacon_kind *kind; /* NULL for one in Python */
     const struct value *settings;
     double interval; /* 0 if none is given */
     bool enabled;
     bool runs_once;
     bool yields_to_states;
+    const char *module;
 };
 
-bool beacon_setup_parse(struct arena *arena, const char *name, const struct value *entry,
-                        struct beacon_setup *setup, struct error *err);
+bool beacon_setup_parse(struct arena *arena, const struct config *config, const char *name,
+                        const struct value *entry, struct beacon_setup *setup, struct error *err);
 
 /* Reports an event, and returns its data to be filled in. `tag` follows salt/beacon/ID/NAME/. */
 NEVER_NULL struct value *beacon_event(struct look *look, const char *tag);

@@ -1,7 +1,9 @@
 /* The minion's beacons, which its scheduler worker runs. */
+#include "common/value/merge.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
 #include "modules/exec/support/scheduler.h"
+#include "modules/python/folders.h"
 
 static struct value *listing(struct call *call, struct value *entries)
 {
@@ -28,6 +30,9 @@ static struct value *beacons_list_available(struct call *call)
 
     for (const struct beacon_kind *const *kind = beacon_kinds; *kind; kind++)
         list_append_text(names, (*kind)->name);
+    list_add_missing(
+        names, map_keys(call->arena, folders_files(call->arena, call->host->config, CUSTOM_BEACONS, ".py")));
+    list_sort(names);
     return listing(call, names);
 }
 

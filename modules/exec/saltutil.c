@@ -6,6 +6,7 @@
 #include "common/registry/module.h"
 #include "common/value/print.h"
 #include "modules/exec/saltutil/master.h"
+#include "modules/exec/saltutil/sync.h"
 #include "modules/exec/saltutil/upkeep.h"
 #include "store/running.h"
 #include "transport/client/refresh.h"
@@ -117,6 +118,12 @@ static struct value *saltutil_refresh_pillar(struct call *call)
     return refresh(call, REFRESH_PILLAR, call_bool(call, "wait") ? call_number(call, "timeout") : 0);
 }
 
+static const struct param sync_params[] = {OPTIONAL("saltenv", PARAM_ANY, "None"),
+                                           OPTIONAL("refresh", PARAM_BOOL, "True"),
+                                           SYNC_LISTS,
+                                           OPTIONAL("clean_pillar_cache", PARAM_BOOL, "False"),
+                                           {0}};
+
 #define JID REQUIRED("jid", PARAM_CSTRING)
 #define NAME REQUIRED("name", PARAM_CSTRING)
 
@@ -140,6 +147,10 @@ static const struct function functions[] = {
             OPTIONAL("clean_cache", PARAM_BOOL, "True")),
      "Have the minion fetch its pillar again; with wait, return once it has. No pillar is ever cached."},
     ALIAS("pillar_refresh", "refresh_pillar"),
+    SYNC_ROWS(saltutil_sync, sync_params),
+    SYNC_ROW("beacons", saltutil_sync, sync_params),
+    {"refresh_modules", saltutil_refresh_modules, PARAMS(STRAY_KEYWORDS),
+     "Load the custom modules afresh, as each new job does."},
     {"clear_cache", saltutil_clear_cache, NO_PARAMS, "Delete the files that the minion has fetched."},
     {"regen_keys", saltutil_regen_keys, NO_PARAMS,
      "Make the minion a new pair of keys and forget the master's, for its next start."},

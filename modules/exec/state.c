@@ -4,16 +4,33 @@
 #include "highstate/tops.h"
 #include "modules/exec/state/drive.h"
 #include "modules/exec/support/watch.h"
+#include "modules/python/sync.h"
+#include "transport/client/refresh.h"
 
 static const char *saltenv_of(const struct session *session)
 {
     return session->host.config->saltenv ? session->host.config->saltenv : "base";
 }
 
-static struct value *from_top(UNUSED struct call *call, struct session *session)
+/* A pillar may depend on custom grains, and the minion's memory holds both. */
+static bool fetch_custom_modules(struct session *session, const struct value *matches, struct error *err)
+{
+    struct sync_order order = {map_keys(session->arena, matches)};
+    const struct value *fetched = sync_modules(&session->host, session->arena, &order, err);
+
+    if (!fetched || !value_truthy(map_get(fetched, "grains")))
+        return fetched != NULL;
+    return session_fetch_pillar(session, err) &&
+           minion_refresh(session->host.config, REFRESH_GRAINS | REFRESH_PILLAR, 0, err);
+}
+
+static struct value *from_top(struct call *call, struct session *session)
 {
     const struct value *matches = tops_matches(session);
 
+    if (matches->count && session->host.config->autoload_dynamic_modules &&
+        !fetch_custom_modules(session, matches, call->err))
+        return NULL;
     if (!matches->count && !session_failed(session))
         session_error(session, "No Top file or master_tops data matches found.");
     return sls_render_matches(session, matches);

@@ -4,6 +4,7 @@
 #include "common/registry/describe.h"
 #include "common/registry/limits.h"
 #include "common/value/print.h"
+#include "modules/exec/saltutil/sync.h"
 #include "modules/modules.h"
 
 /* A pattern is a glob, a function's name, or a module's. */
@@ -137,6 +138,8 @@ static const struct function functions[] = {
     ABOUT("state_", "list_state_modules", "state functions"),
     ABOUT("runner_", "list_runners", "runner functions"),
     ABOUT("returner_", "list_returners", "returner functions"),
+    {"reload_modules", saltutil_refresh_modules, NO_PARAMS,
+     "Load the custom modules afresh, as each new job does."},
     {0},
 };
 

@@ -13,6 +13,7 @@
 #include "common/value/merge.h"
 #include "common/value/print.h"
 #include "modules/grains/detect.h"
+#include "modules/python/grains.h"
 
 static const char *file_path(struct arena *arena, const struct config *config)
 {
@@ -135,10 +136,39 @@ struct value *grains_load(struct arena *arena, const struct config *config, stru
 
     if (saved) {
         grains = detect_all(scratch, config);
+
+        const struct value *custom = python_grains(scratch, config, grains);
+
+        for (size_t i = 0; i < custom->count; i++)
+            lay_over(config, grains, custom->items[i]);
         lay_over(config, grains, saved);
         grains = value_copy(arena, without_blacklisted(scratch, config, grains));
         lay_over(config, grains, value_copy(arena, config->grains));
     }
     arena_free(scratch);
+    return grains;
+}
+
+/* Grains are a minion's, so they are detected with a minion's defaults. */
+struct value *grains_of_master(struct arena *arena, const struct config *config, const char *id,
+                               struct error *err)
+{
+    struct value *settings =
+        MAP_PICK(arena, config->values, "grains", "grains_dirs", "module_dirs", "utils_dirs",
+                 "extension_modules", "python_executable", "use_installed_salt");
+
+    map_set_text(settings, "id", id);
+    map_set(settings, "enable_fqdns_grains", value_bool(false));
+
+    struct config *as_minion = config_from_values(ROLE_MINION, settings, err);
+
+    if (!as_minion)
+        return NULL;
+    as_minion->conf_file = config->conf_file;
+    as_minion->conf_dir = config->conf_dir;
+
+    struct value *grains = grains_load(arena, as_minion, err);
+
+    config_free(as_minion);
     return grains;
 }

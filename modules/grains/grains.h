@@ -3,8 +3,12 @@
 
 #include "common/config/config.h"
 
-/* What is detected, under the file `grains` in conf_dir, under the option `grains`. */
+/* What is detected, under the custom grains, under the file `grains` in conf_dir, under the option `grains`.
+ */
 struct value *grains_load(struct arena *arena, const struct config *config, struct error *err);
+/* The same for a master's machine, with that `id`. */
+struct value *grains_of_master(struct arena *arena, const struct config *config, const char *id,
+                               struct error *err);
 
 /* The content of that file; an empty map without one. */
 struct value *grains_read_file(struct arena *arena, const struct config *config, struct error *err);

@@ -69,7 +69,8 @@ static bool may_be_custom(const struct config *config, enum custom_kind kind, st
     const struct value *files = files_of(config, kind);
 
     if (built_in != BUILT_IN_FUNCTION)
-        return files->count || config->use_installed_salt || (kind == CUSTOM_RENDERERS && bytes_is(module, "py"));
+        return files->count || config->use_installed_salt ||
+               (kind == CUSTOM_RENDERERS && bytes_is(module, "py"));
     for (size_t i = 0; i < files->count; i++) {
         struct bytes file = files->entries[i].key->text;
 
@@ -138,4 +139,4 @@ static void list(struct host *host, enum custom_kind kind, struct value *names)
         log_error("Cannot load the custom %s: %s", kind_rows[kind].name, err.text);
 }
 
-const struct custom_source python_modules = {find, list};
+const struct custom_source python_modules = {find, list, catalog_forget};

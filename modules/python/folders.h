@@ -6,7 +6,7 @@
 struct kind_row {
     const char *name;   /* of its folder in extension_modules, and after an underscore in the file roots */
     const char *option; /* that lists further folders */
-    double patience; /* the seconds that loading or calling one may take, or 0 for no limit */
+    double patience;    /* the seconds that loading or calling one may take, or 0 for no limit */
 };
 
 extern const struct kind_row kind_rows[CUSTOM_KIND_COUNT];
@@ -15,5 +15,5 @@ extern const struct kind_row kind_rows[CUSTOM_KIND_COUNT];
 NEVER_NULL struct value *folders_of_kind(struct arena *arena, const struct config *config,
                                          enum custom_kind kind);
 /* {name: path} of the files in them that end in `suffix`. For ".py", packages count too. */
-NEVER_NULL struct value *folders_files(struct arena *arena, const struct config *config, enum custom_kind kind,
-                                       const char *suffix);
+NEVER_NULL struct value *folders_files(struct arena *arena, const struct config *config,
+                                       enum custom_kind kind, const char *suffix);

@@ -35,8 +35,9 @@ struct value *python_grains(struct arena *arena, const struct config *config, st
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->items[i]->text.data;
         struct error err;
-        const struct value *grains = registry_call(&registry, &host, arena, name, NULL,
-                                                   keywords_for(registry_find(&registry, &host, name), &host), &err);
+        const struct value *grains =
+            registry_call(&registry, &host, arena, name, NULL,
+                          keywords_for(registry_find(&registry, &host, name), &host), &err);
 
         if (!grains)
             log_error("Left out the custom grains of %s", err.text);

@@ -26,7 +26,8 @@ struct interpreter {
     struct buffer input;
     struct buffer output;
     struct buffer told[NEWS_COUNT];
-    /* By call number. With threads in Python, an outer call's reply can come while an inner one is awaited. */
+    /* By call number. With threads in Python, an outer call's reply can come while an inner one is awaited.
+     */
     struct value *early_replies;
 };
 
@@ -100,22 +101,14 @@ static void tell_if_changed(enum news news, const char *op, const struct value *
     python.told[news] = frame;
 }
 
-static struct value *as_values(struct arena *arena, const struct value *values)
-{
-    struct value *body = value_map(arena);
-
-    map_set(body, "values", values ? values : value_map(arena));
-    return body;
-}
-
 static void tell_news(const struct host *host)
 {
     struct arena *arena = arena_new();
 
     tell_if_changed(NEWS_CONFIGURATION, "configure", python_configuration(arena, host->config));
-    tell_if_changed(NEWS_GRAINS, "grains", as_values(arena, host->grains));
-    tell_if_changed(NEWS_PILLAR, "pillar", as_values(arena, host->pillar));
-    tell_if_changed(NEWS_LOW, "low", as_values(arena, host->state));
+    tell_if_changed(NEWS_GRAINS, "grains", python_values(arena, host->grains));
+    tell_if_changed(NEWS_PILLAR, "pillar", python_values(arena, host->pillar));
+    tell_if_changed(NEWS_LOW, "low", python_values(arena, host->state));
     arena_free(arena);
 }
 
@@ -200,7 +193,8 @@ struct value *python_ask(struct host *host, struct arena *arena, const char *op,
     if (!python_runs() && !start(host->config, err))
         return NULL;
 
-    struct question question = {host, arena, python.pid, ++python.calls, timeout ? clock_steady() + timeout : INFINITY, err};
+    struct question question = {
+        host, arena, python.pid, ++python.calls, timeout ? clock_steady() + timeout : INFINITY, err};
 
     tell_news(host);
     frame_write_call(&python.output, op, body, question.number);

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +19,7 @@
 
 enum {
     CHANNEL_FD = 3,
+    FAREWELL_MILLISECONDS = 1000,
 };
 
 /* Beside the folder of the programs, so that a build and an installation each use their own. */
@@ -29,7 +32,8 @@ static const char *host_folder(struct arena *arena, struct error *err)
         return NULL;
     }
 
-    const char *folder = path_join(arena, path_parent(arena, path_parent(arena, program)), "lib/brine/python");
+    const char *folder =
+        path_join(arena, path_parent(arena, path_parent(arena, program)), "lib/brine/python");
 
     if (folder_exists(folder))
         return folder;
@@ -86,6 +90,26 @@ const char *python_kill(pid_t pid)
     kill(pid, SIGKILL);
     waitpid(pid, &status, 0);
     return child_describe_end(status);
+}
+
+void python_terminate(pid_t pid)
+{
+    struct pollfd end = {pidfd_open(pid, 0), POLLIN};
+
+    if (end.fd != -1) {
+        kill(pid, SIGTERM);
+        poll(&end, 1, FAREWELL_MILLISECONDS);
+        close(end.fd);
+    }
+    python_kill(pid);
+}
+
+struct value *python_values(struct arena *arena, const struct value *values)
+{
+    struct value *body = value_map(arena);
+
+    map_set(body, "values", values ? values : value_map(arena));
+    return body;
 }
 
 struct value *python_configuration(struct arena *arena, const struct config *config)

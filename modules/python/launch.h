@@ -9,6 +9,10 @@
 int python_launch(const struct config *config, pid_t *pid, struct error *err);
 /* Kills it, with all that it started, and returns how it ended. */
 const char *python_kill(pid_t pid);
+/* The same, after SIGTERM and up to a second for it to end by itself. */
+void python_terminate(pid_t pid);
 
+/* The body of `grains`, `pillar` or `low`. `values` may be NULL. */
+NEVER_NULL struct value *python_values(struct arena *arena, const struct value *values);
 /* The body of `configure`, which is the first thing that it must be told. */
 NEVER_NULL struct value *python_configuration(struct arena *arena, const struct config *config);

@@ -44,7 +44,8 @@ static struct value *serve_built_in(struct host *host UNUSED, struct arena *aren
 
     const char *module = arena_copy(arena, (struct bytes){name, strcspn(name, ".")});
 
-    return value_int(arena, registry_has_module(&registry, NULL, module) ? BUILT_IN_MODULE : BUILT_IN_NOTHING);
+    return value_int(arena,
+                     registry_has_module(&registry, NULL, module) ? BUILT_IN_MODULE : BUILT_IN_NOTHING);
 }
 
 static struct value *serve_names(struct host *host UNUSED, struct arena *arena, const struct value *body,
@@ -75,12 +76,13 @@ static struct value *serve_publish(struct host *host, struct arena *arena, const
         return NULL;
     }
 
-    struct job_order order = {map_get(body, "tgt"),
-                              text_in(body, "tgt_type"),
-                              map_get(body, "fun"),
-                              arguments_join(arena, args, value_is(kwargs, VALUE_MAP) ? kwargs : value_map(arena)),
-                              .returner = text_in(body, "ret"),
-                              .timeout = host->config->timeout};
+    struct job_order order = {
+        map_get(body, "tgt"),
+        text_in(body, "tgt_type"),
+        map_get(body, "fun"),
+        arguments_join(arena, args, value_is(kwargs, VALUE_MAP) ? kwargs : value_map(arena)),
+        .returner = text_in(body, "ret"),
+        .timeout = host->config->timeout};
     const struct value *answer = master_publish(arena, host->config, &order, err);
 
     if (!answer)
@@ -112,14 +114,10 @@ static struct value *serve_log(struct host *host UNUSED, struct arena *arena UNU
 }
 
 const struct service_row python_services[] = {
-    {"built_in", serve_built_in},
-    {"names", serve_names},
-    {"call", serve_call, true},
-    {"publish", serve_publish, true},
-    {"fire", serve_fire},
-    {"bus_path", serve_bus_path},
-    {"log", serve_log},
-    {0},
+    {"built_in", serve_built_in}, {"names", serve_names},
+    {"call", serve_call, true},   {"publish", serve_publish, true},
+    {"fire", serve_fire},         {"bus_path", serve_bus_path},
+    {"log", serve_log},           {0},
 };
 
 const struct service_row *python_service_named(const char *name)

@@ -13,8 +13,9 @@
 #include "store/files/client.h"
 
 /* Salt's other kinds. Scripts look for them in the result of sync_all. */
-static const char *const UNUSED_KINDS[] = {"clouds", "executors", "log_handlers", "matchers", "output",
-                                           "proxymodules", "resources", "sdb", "serializers", "thorium", "tops"};
+static const char *const UNUSED_KINDS[] = {"clouds",      "executors",    "log_handlers", "matchers",
+                                           "output",      "proxymodules", "resources",    "sdb",
+                                           "serializers", "thorium",      "tops"};
 
 struct sync {
     struct host *host;
@@ -41,7 +42,8 @@ static bool is_code(struct bytes name)
 static bool list_offer(struct sync *sync, const struct value *saltenv)
 {
     const char *kind = sync->order->kind;
-    struct salt_url url = {kind ? arena_printf(sync->arena, "_%s/", kind) : "_", value_str(sync->arena, saltenv)};
+    struct salt_url url = {kind ? arena_printf(sync->arena, "_%s/", kind) : "_",
+                           value_str(sync->arena, saltenv)};
     const struct value *names = file_client_list(sync->host, sync->arena, url, LISTING_FILES, sync->err);
 
     for (size_t i = 0; names && i < names->count; i++) {
@@ -52,8 +54,8 @@ static bool list_offer(struct sync *sync, const struct value *saltenv)
 }
 
 /* NULL if nothing is said of that kind. */
-static const struct value *names_for(struct arena *arena, const struct value *given, const struct value *option,
-                                     const char *kind)
+static const struct value *names_for(struct arena *arena, const struct value *given,
+                                     const struct value *option, const char *kind)
 {
     const struct value *names = given ? given : option;
 
@@ -69,7 +71,8 @@ static bool is_let_in(const struct sync *sync, const char *kind, const char *mod
     const struct config *config = sync->host->config;
     const struct value *name = value_text(sync->arena, module);
     const struct value *only = names_for(sync->arena, sync->order->whitelist, config->extmod_whitelist, kind);
-    const struct value *never = names_for(sync->arena, sync->order->blacklist, config->extmod_blacklist, kind);
+    const struct value *never =
+        names_for(sync->arena, sync->order->blacklist, config->extmod_blacklist, kind);
 
     return (!only || list_contains(only, name)) && !(never && list_contains(never, name));
 }
@@ -183,7 +186,8 @@ static void note_unused_kinds(const struct sync *sync, struct value *result)
             const struct value *name = sync->offered->entries[i].key;
 
             if (is_of_kind(sync->arena, name, UNUSED_KINDS[kind]))
-                log_warning("salt://%s is left out: Brine loads no custom %s", name->text.data, UNUSED_KINDS[kind]);
+                log_warning("salt://%s is left out: Brine loads no custom %s", name->text.data,
+                            UNUSED_KINDS[kind]);
         }
     }
 }

@@ -7,29 +7,6 @@
 #include "render/pillar/pillar.h"
 #include "transport/client/job.h"
 
-static void free_config(void *config)
-{
-    config_free(config);
-}
-
-/* Grains are a minion's, so they are detected with a minion's defaults. */
-static struct value *own_grains(struct call *call, const char *id)
-{
-    struct value *settings = MAP_PICK(call->arena, call->host->config->values, "grains");
-
-    map_set_text(settings, "id", id);
-    map_set(settings, "enable_fqdns_grains", value_bool(false));
-
-    struct config *config = config_from_values(ROLE_MINION, settings, call->err);
-
-    if (!config)
-        return NULL;
-    config->conf_file = call->host->config->conf_file;
-    config->conf_dir = call->host->config->conf_dir;
-    arena_defer(call->arena, free_config, config);
-    return grains_load(call->arena, config, call->err);
-}
-
 static struct value *salt_cmd(struct call *call)
 {
     struct arena *arena = call->arena;
@@ -38,7 +15,7 @@ static struct value *salt_cmd(struct call *call)
     struct host host = {arena,
                         config,
                         call->host->functions,
-                        own_grains(call, id),
+                        grains_of_master(arena, config, id, call->err),
                         value_map(arena),
                         .call_depth = call->host->call_depth};
 

@@ -88,7 +88,7 @@ class Channel:
 
     def _answer(self, message: dict[str, Any]) -> None:
         try:
-            result = self.operations[message["op"]](**message["body"])
+            result = self.operations[message["op"]](**message.get("body") or {})
             if "call" in message:
                 self._send({"call": message["call"], "result": result})
         except Exception as error:

@@ -8,7 +8,7 @@ import sys
 import threading
 from typing import Any
 
-from brinehost import calls, world
+from brinehost import beacons, calls, world
 from brinehost.channel import brine
 from brinehost.shelf import failure_text
 
@@ -48,5 +48,7 @@ def main() -> None:
         "describe": calls.describe,
         "call": calls.call,
         "start_engine": start_engine,
+        "probe": lambda: None,
+        "look": beacons.look,
     }
     brine.serve()

@@ -186,17 +186,45 @@ static external_source *find_source(const char *name)
     return NULL;
 }
 
+static const char *custom_function(struct compiler *compiler, const char *name)
+{
+    struct registry registry = registry_custom(&compiler->host, CUSTOM_PILLAR);
+    const char *function = arena_printf(compiler->arena, "%s.ext_pillar", name);
+
+    return registry_find(&registry, &compiler->host, function) ? function : NULL;
+}
+
+/* The settings are its keywords, its further arguments, or its one further argument. */
+static struct value *from_custom(struct compiler *compiler, const char *function,
+                                 const struct value *settings, const struct value *pillar, struct error *err)
+{
+    struct registry registry = registry_custom(&compiler->host, CUSTOM_PILLAR);
+    struct value *args = value_list(compiler->arena);
+
+    list_append_text(args, compiler->request.id);
+    list_append(args, pillar);
+    if (settings->type == VALUE_LIST)
+        list_extend(args, settings);
+    else if (settings->type != VALUE_MAP)
+        list_append(args, settings);
+    return registry_call(&registry, &compiler->host, compiler->arena, function, args,
+                         settings->type == VALUE_MAP ? settings : NULL, err);
+}
+
 static void merge_source(struct compiler *compiler, struct entry source, struct value *pillar)
 {
     const char *name = value_str(compiler->arena, source.key);
     external_source *read = find_source(name);
+    const char *custom = read ? NULL : custom_function(compiler, name);
     struct error err;
-    const struct value *data = read ? read(compiler, source.value, pillar, &err) : NULL;
+    const struct value *data = read     ? read(compiler, source.value, pillar, &err)
+                               : custom ? from_custom(compiler, custom, source.value, pillar, &err)
+                                        : NULL;
     struct merging merging = read == from_gpg ? (struct merging){MERGE_OVERWRITE} : compiler->merging;
 
     if (value_is(data, VALUE_MAP))
         compiler_note_origin(compiler, &(struct origin){name}, data);
-    if (!read)
+    if (!read && !custom)
         compiler_report(compiler, "Brine has no ext_pillar named %s", name);
     else if (!data)
         compiler_report_cause(compiler, arena_printf(compiler->arena, "Loading ext_pillar %s", name), &err);

@@ -16,7 +16,8 @@ static void an_envelope_gives_back_what_was_sealed(void **state)
         const struct value *content = sample_value(*state, 3);
         struct bytes nonce = turn % 2 ? bytes_of(nonce_new(*state)) : BYTES("");
 
-        assert_true(value_equal(envelope_open(*state, &key, envelope_seal(*state, &key, content, nonce), nonce, &err), content));
+        assert_true(value_equal(
+            envelope_open(*state, &key, envelope_seal(*state, &key, content, nonce), nonce, &err), content));
     }
 }
 
@@ -119,7 +120,8 @@ static void a_fingerprint_ignores_how_the_file_was_saved(void **state)
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(saved); i++)
-        assert_string_equal(pem_fingerprint(*state, saved[i], "md5", &err), "0b:ee:89:b0:7a:24:8e:27:c8:3f:c3:d5:95:12:13:c1");
+        assert_string_equal(pem_fingerprint(*state, saved[i], "md5", &err),
+                            "0b:ee:89:b0:7a:24:8e:27:c8:3f:c3:d5:95:12:13:c1");
     assert_null(rsa_from_public_pem(saved[0], &err));
     sample_assert_contains(err.text, "not an RSA public key");
 }

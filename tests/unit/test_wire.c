@@ -1,4 +1,5 @@
-/* Connections, over socket pairs: bytes cut anywhere must give the same messages, and damaged ones no harm. */
+/* Connections, over socket pairs: bytes cut anywhere must give the same messages, and damaged ones no harm.
+ */
 #include "tests/unit/sample.h"
 
 #include <unistd.h>
@@ -73,7 +74,8 @@ static struct bytes conversation(struct arena *arena, bool zeromq, struct value 
             zmtp_write_command(&out, "PING", BYTES("\0\0")); /* libzmq may put one between two parts */
             zmtp_write_frame(&out, 0, body);
         } else {
-            buffer_add(&out, BYTES("\x82\xa4head\x80\xa4" "body"));
+            buffer_add(&out, BYTES("\x82\xa4head\x80\xa4"
+                                   "body"));
             buffer_add(&out, body);
         }
     }
@@ -110,8 +112,16 @@ static void a_masters_address_in_each_form(void **state)
         const char *host; /* NULL if it is refused */
         int port;
     } cases[] = {
-        {"salt", "salt", 4506}, {"salt:14506", "salt", 14506}, {"::1", "::1", 4506}, {"[::1]", "::1", 4506},
-        {"[fe80::1]:5", "fe80::1", 5}, {"salt:"}, {"salt:port"}, {"salt:65536"}, {":5"}, {"[::1]5"},
+        {"salt", "salt", 4506},
+        {"salt:14506", "salt", 14506},
+        {"::1", "::1", 4506},
+        {"[::1]", "::1", 4506},
+        {"[fe80::1]:5", "fe80::1", 5},
+        {"salt:"},
+        {"salt:port"},
+        {"salt:65536"},
+        {":5"},
+        {"[::1]5"},
     };
     struct error err;
     struct config *config = config_from_values(ROLE_MINION, value_map(*state), &err);

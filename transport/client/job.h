@@ -5,6 +5,11 @@
 
 #include "common/config/config.h"
 
+/* The keys of an order's `extras` that reach the minions. */
+#define JOB_EXTRAS                                                                                           \
+    "delimiter", "metadata", "ret_config", "ret_kwargs", "module_executors", "executor_opts", "start_event", \
+        "id"
+
 struct job_order {
     const struct value *tgt;
     const char *tgt_type;

@@ -50,7 +50,8 @@ void lane_add(struct lane *lane, double timeout, task_work *work, task_done *don
 {
     struct lane_turn *turn = xmalloc(sizeof *turn);
 
-    *turn = (struct lane_turn){.lane = lane, .timeout = timeout, .work = work, .done = done, .context = context};
+    *turn =
+        (struct lane_turn){.lane = lane, .timeout = timeout, .work = work, .done = done, .context = context};
     TAILQ_INSERT_TAIL(&lane->waiting, turn, link);
     lane->waiting_count++;
     start_waiting(lane);

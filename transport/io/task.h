@@ -8,6 +8,9 @@
 
 struct task;
 
+/* A time-out that never comes. */
+#define TASK_UNLIMITED 1e9
+
 /* Runs in the child, on a copy of the parent's memory. */
 typedef struct value *task_work(void *context, struct arena *arena, struct error *err);
 /* Runs in the parent, from the loop. `result` is NULL on failure, and lasts only for this call. */

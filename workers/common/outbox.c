@@ -74,8 +74,7 @@ static void enqueue(struct outbox *outbox, const struct value *event)
         return;
     }
     if (!outbox->overflowing)
-        log_warning("Dropping events: %d MiB of them already wait for a master",
-                    BATCH_BYTES >> 20);
+        log_warning("Dropping events: %d MiB of them already wait for a master", BATCH_BYTES >> 20);
     outbox->overflowing = true;
     outbox->dropped++;
 }

@@ -1,14 +1,14 @@
-/* Engines and beacons that keep a copy of the minion's grains and pillar, and wait to hear of a change. */
+/* Workers that keep a copy of the minion's grains and pillar, and wait to hear of a change. */
 #pragma once
 
-#include "transport/ipc/ipc.h"
+#include "workers/jobs/outlook.h"
 
 struct followers;
 
-NEVER_NULL struct followers *followers_new(void);
+NEVER_NULL struct followers *followers_new(const struct outlook *outlook);
 void followers_free(struct followers *followers);
 
-/* Either may be NULL, for one that has not changed. */
-void followers_update(struct followers *followers, const struct value *grains, const struct value *pillar);
-/* Takes {seen?}, and replies {version, grains, pillar?} once the version is another than that. */
+/* The grains or the pillar may have changed. */
+void followers_tell(struct followers *followers);
+/* Takes {seen}, and replies {version, grains, pillar?} once the version is another than that. None is 0. */
 void followers_serve(struct followers *followers, struct ipc_request *request);

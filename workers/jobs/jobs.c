@@ -10,6 +10,7 @@
 #include "store/jid.h"
 #include "transport/io/child.h"
 #include "transport/ipc/event.h"
+#include "workers/jobs/followers.h"
 #include "workers/jobs/outlook.h"
 #include "workers/jobs/run.h"
 #include "workers/workers.h"
@@ -34,6 +35,7 @@ struct jobs {
     struct ipc *scheduler;
     struct event_sender *events;
     struct outlook *outlook;
+    struct followers *followers;
     bool greeted; /* by some master */
     bool stopping;
 
@@ -268,6 +270,21 @@ static void reply_when_refreshed(void *context, const struct value *pillar)
         ipc_reply(request, NULL);
 }
 
+static bool reload_grains(struct jobs *jobs, struct error *err)
+{
+    if (!outlook_reload_grains(jobs->outlook, err))
+        return false;
+    followers_tell(jobs->followers);
+    return true;
+}
+
+static void serve_follow(void *owner, struct ipc_request *request)
+{
+    struct jobs *jobs = owner;
+
+    followers_serve(jobs->followers, request);
+}
+
 static void serve_refresh(void *owner, struct ipc_request *request)
 {
     struct jobs *jobs = owner;
@@ -275,7 +292,7 @@ static void serve_refresh(void *owner, struct ipc_request *request)
     bool waits = pillar && value_truthy(map_get(request->body, "wait"));
     struct error err;
 
-    if (value_truthy(map_get(request->body, "grains")) && !outlook_reload_grains(jobs->outlook, &err)) {
+    if (value_truthy(map_get(request->body, "grains")) && !reload_grains(jobs, &err)) {
         ipc_refuse(request, "%s", err.text);
         return;
     }
@@ -302,6 +319,7 @@ static void on_pillar_changed(void *owner, const struct value *pillar)
     struct arena *arena = arena_new();
     struct value *data = value_map(arena);
 
+    followers_tell(jobs->followers);
     tell_scheduler(jobs, pillar);
     map_set(data, "complete", value_bool(true));
     event_send(jobs->events, "/salt/minion/minion_pillar_refresh_complete", data);
@@ -313,7 +331,7 @@ static void on_reload(void *context)
     struct jobs *jobs = context;
     struct error err;
 
-    if (!outlook_reload_grains(jobs->outlook, &err))
+    if (!reload_grains(jobs, &err))
         log_error("Keeping the old grains: %s", err.text);
     outlook_refresh_pillar(jobs->outlook, NULL, NULL, NULL);
     on_child_ended(jobs); /* process_count_max may have risen */
@@ -336,6 +354,7 @@ static void wind_up(struct jobs *jobs)
     ipc_flush(jobs->link);
     ipc_free(jobs->link);
     outlook_free(jobs->outlook);
+    followers_free(jobs->followers);
     ipc_free(jobs->scheduler);
     event_sender_free(jobs->events);
 }
@@ -343,8 +362,13 @@ static void wind_up(struct jobs *jobs)
 bool jobs_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {
-        {"published", serve_published}, {"greet", serve_greet},   {"refresh", serve_refresh},
-        {"setenv", serve_setenv},       {"remind", serve_remind}, {0},
+        {"published", serve_published},
+        {"greet", serve_greet},
+        {"refresh", serve_refresh},
+        {"setenv", serve_setenv},
+        {"remind", serve_remind},
+        {"follow", serve_follow},
+        {0},
     };
     static const struct ipc_service service = {ops};
     struct jobs jobs = {self->config, ipc_dial(self->loop, self->config, ENDPOINT_LINK, NULL, NULL)};
@@ -357,6 +381,7 @@ bool jobs_main(struct worker *self, struct error *err)
     jobs.scheduler = ipc_dial(self->loop, self->config, ENDPOINT_SCHEDULER, NULL, NULL);
     jobs.events = event_sender_new(self->loop, self->config);
     jobs.outlook = outlook_new(self->loop, self->config, jobs.link, on_pillar_changed, &jobs, err);
+    jobs.followers = followers_new(jobs.outlook);
     worker_report(self, "started", &jobs.started);
     worker_report(self, "running", &jobs.running_count);
     worker_report(self, "queued", &jobs.queued_count);

@@ -48,6 +48,13 @@ const struct value *outlook_grains(const struct outlook *outlook)
     return outlook->grains;
 }
 
+const struct value *outlook_latest_pillar(const struct outlook *outlook)
+{
+    const struct view *latest = TAILQ_FIRST(&outlook->views);
+
+    return latest ? latest->pillar : NULL;
+}
+
 const char *outlook_latest_master(const struct outlook *outlook)
 {
     const struct view *latest = TAILQ_FIRST(&outlook->views);

@@ -15,6 +15,8 @@ struct outlook *outlook_new(struct ev_loop *loop, const struct config *config, s
 void outlook_free(struct outlook *outlook);
 
 const struct value *outlook_grains(const struct outlook *outlook);
+/* The one that was fetched last, or NULL. */
+const struct value *outlook_latest_pillar(const struct outlook *outlook);
 /* The master whose pillar was fetched last, or NULL. */
 const char *outlook_latest_master(const struct outlook *outlook);
 /* On failure the old ones stay. */

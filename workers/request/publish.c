@@ -6,13 +6,11 @@
 #include "store/minions.h"
 #include "store/salt_jobs.h"
 #include "store/secrets.h"
+#include "transport/client/job.h"
 #include "workers/request/table.h"
 
 /* What a client may add to a job, in its `kwargs`. */
-static const char *const passed_on[] = {
-    "delimiter",        "metadata",      "ret_config",  "ret_kwargs",
-    "module_executors", "executor_opts", "start_event", "id",
-};
+static const char *const passed_on[] = {JOB_EXTRAS};
 
 struct publication {
     struct request *request;

@@ -3,14 +3,17 @@
 #include <bsd/sys/queue.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
+#include "modules/python/folders.h"
 #include "store/running.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
 #include "workers/common/outbox.h"
+#include "workers/scheduler/custom_beacon.h"
 
 static const double SHORTEST_INTERVAL = 1;
 static const double LONGEST_LOOK = 60;
@@ -22,7 +25,9 @@ struct beacon {
     const char *name;
     const struct value *entry;
     struct beacon_setup setup;
+    const struct value *code; /* code_of, when it started */
 
+    struct custom_beacon *custom;
     void *state;
     struct arena *memory_arena;
     const struct value *memory;
@@ -64,26 +69,38 @@ static void address_events(const struct beacon *beacon, struct value *events)
         map_set(
             event, "tag",
             value_printf(events->arena, "salt/beacon/%s/%s/%s", id, beacon->name, map_cstring(event, "tag")));
-        map_set_text(map_get(event, "data"), "id", id);
+        if (!map_get(map_get(event, "data"), "id"))
+            map_set_text(map_get(event, "data"), "id", id);
     }
 }
 
-/* Gives {events, memory, settled}. During a state run it still looks, so that those changes are passed over.
- */
+/* Gives {events}. During a state run a beacon still looks, so that those changes are passed over. */
+static struct value *findings_of(const struct beacon *beacon, struct value *events)
+{
+    struct arena *arena = events->arena;
+    struct value *findings = value_map(arena);
+
+    if (events->count && beacon->setup.yields_to_states &&
+        a_state_runs(arena, beacon->beacons->worker->config))
+        events = value_list(arena);
+    address_events(beacon, events);
+    map_set(findings, "events", events);
+    return findings;
+}
+
+/* Gives {events, memory, settled}. */
 static struct value *look(void *context, struct arena *arena, struct error *err)
 {
     const struct beacon *beacon = context;
     const struct beacon_setup *setup = &beacon->setup;
     struct look look = {arena,         setup->settings, value_copy(arena, beacon->memory), value_list(arena),
                         beacon->state, .err = err};
-    struct value *findings = value_map(arena);
 
     if (!setup->kind->look(&look))
         return NULL;
-    if (look.events->count && setup->yields_to_states && a_state_runs(arena, beacon->beacons->worker->config))
-        look.events = value_list(arena);
-    address_events(beacon, look.events);
-    map_set(findings, "events", look.events);
+
+    struct value *findings = findings_of(beacon, look.events);
+
     map_set(findings, "memory", look.memory);
     map_set(findings, "settled", value_bool(look.settled));
     return findings;
@@ -107,8 +124,10 @@ static void on_looked(void *context, const struct value *findings, const char *f
     beacon->failing = !findings;
     if (!findings)
         return;
-    arena_reset(beacon->memory_arena);
-    beacon->memory = value_copy(beacon->memory_arena, map_get(findings, "memory"));
+    if (map_get(findings, "memory")) {
+        arena_reset(beacon->memory_arena);
+        beacon->memory = value_copy(beacon->memory_arena, map_get(findings, "memory"));
+    }
     outbox_add(beacon->beacons->outbox, map_get(findings, "events"));
     if (value_truthy(map_get(findings, "settled")) && ev_is_active(&beacon->news))
         timer_stop(&beacon->round);
@@ -116,11 +135,23 @@ static void on_looked(void *context, const struct value *findings, const char *f
         stop(beacon);
 }
 
+static void on_python_looked(void *context, const struct value *events, const char *failure)
+{
+    struct arena *arena = arena_new();
+
+    on_looked(context, events ? findings_of(context, value_copy(arena, events)) : NULL, failure);
+    arena_free(arena);
+}
+
 static void on_due(void *owner)
 {
     struct beacon *beacon = owner;
 
     timer_after(&beacon->round, fmax(beacon->setup.interval, SHORTEST_INTERVAL));
+    if (beacon->custom) {
+        custom_beacon_look(beacon->custom, LONGEST_LOOK);
+        return;
+    }
     if (beacon->setup.kind->may_block) {
         if (!beacon->task)
             beacon->task = task_start(beacon->round.loop, LONGEST_LOOK, look, on_looked, beacon);
@@ -139,13 +170,25 @@ static void on_news(struct ev_loop *loop UNUSED, ev_io *news, int events UNUSED)
     on_due(news->data);
 }
 
+static void start_in_python(struct beacon *beacon)
+{
+    struct value *question = value_map(beacon->arena);
+
+    map_set_text(question, "module", beacon->setup.module);
+    map_set_text(question, "name", beacon->name);
+    map_set(question, "entry", beacon->entry);
+    beacon->custom = custom_beacon_new(beacon->beacons->worker, question, on_python_looked, beacon);
+}
+
 /* With an interval, news waits for it, unless its time decides whether it counts. */
 static bool start(struct beacon *beacon, struct error *err)
 {
     const struct beacon_setup *setup = &beacon->setup;
     int fd = -1;
 
-    if (setup->kind->open) {
+    if (!setup->kind) {
+        start_in_python(beacon);
+    } else if (setup->kind->open) {
         beacon->state = setup->kind->open(beacon->arena, setup->settings, &fd, err);
         if (!beacon->state)
             return false;
@@ -156,6 +199,22 @@ static bool start(struct beacon *beacon, struct error *err)
         ev_io_start(beacon->round.loop, &beacon->news);
     on_due(beacon);
     return true;
+}
+
+/* It changes when a Python file that could be this beacon's comes, goes or is edited. */
+static struct value *code_of(const struct beacon *beacon, struct arena *arena)
+{
+    struct value *files = folders_files(arena, beacon->beacons->worker->config, CUSTOM_BEACONS, ".py");
+    struct stat file;
+
+    if (beacon->setup.module && (beacon->setup.kind || map_get(files, beacon->setup.module)))
+        files = MAP_PICK(arena, files, beacon->setup.module);
+    for (size_t i = 0; i < files->count; i++) {
+        if (stat(files->entries[i].value->text.data, &file) == 0)
+            files->entries[i].value =
+                value_printf(arena, "%ld.%ld", file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+    }
+    return files;
 }
 
 static struct beacon *beacon_new(struct beacons *beacons, const char *name, const struct value *entry)
@@ -171,9 +230,11 @@ static struct beacon *beacon_new(struct beacons *beacons, const char *name, cons
                               .memory_arena = arena_new(),
                               .memory = value_map(arena)};
     timer_init(&beacon->round, beacons->worker->loop, on_due, beacon);
-    if (!beacon_setup_parse(arena, name, beacon->entry, &beacon->setup, &err) ||
+    if (!beacon_setup_parse(arena, beacons->worker->config, beacon->name, beacon->entry, &beacon->setup,
+                            &err) ||
         (beacon->setup.enabled && !start(beacon, &err)))
         log_error("The beacon %s is left out: %s", name, err.text);
+    beacon->code = code_of(beacon, arena);
     return beacon;
 }
 
@@ -184,17 +245,20 @@ static void free_list(struct beacon_list *list)
 
     LIST_FOREACH_SAFE(beacon, list, link, next) {
         stop(beacon);
+        custom_beacon_free(beacon->custom);
         arena_free(beacon->memory_arena);
         arena_free(beacon->arena);
     }
 }
 
-static struct beacon *take_unchanged(struct beacon_list *former, const char *name, const struct value *entry)
+static struct beacon *take_unchanged(struct arena *scratch, struct beacon_list *former, const char *name,
+                                     const struct value *entry)
 {
     struct beacon *beacon;
 
     LIST_FOREACH(beacon, former, link) {
-        if (strcmp(beacon->name, name) == 0 && value_equal(beacon->entry, entry)) {
+        if (strcmp(beacon->name, name) == 0 && value_equal(beacon->entry, entry) &&
+            value_equal(beacon->code, code_of(beacon, scratch))) {
             LIST_REMOVE(beacon, link);
             break;
         }
@@ -215,7 +279,7 @@ void beacons_set(struct beacons *beacons, const struct value *entries)
         if (strcmp(name, "enabled") == 0)
             continue;
 
-        struct beacon *beacon = take_unchanged(&former, name, entries->entries[i].value);
+        struct beacon *beacon = take_unchanged(scratch, &former, name, entries->entries[i].value);
 
         if (!beacon)
             beacon = beacon_new(beacons, name, entries->entries[i].value);
@@ -225,13 +289,14 @@ void beacons_set(struct beacons *beacons, const struct value *entries)
     arena_free(scratch);
 }
 
-bool beacons_check(struct arena *arena, const char *name, const struct value *entry, struct error *err)
+bool beacons_check(struct arena *arena, const struct config *config, const char *name,
+                   const struct value *entry, struct error *err)
 {
     struct beacon_setup setup;
 
     if (strcmp(name, "enabled") == 0)
         return value_is(entry, VALUE_BOOL) || error_set(err, "enabled is a setting of all the beacons");
-    return beacon_setup_parse(arena, name, entry, &setup, err);
+    return beacon_setup_parse(arena, config, name, entry, &setup, err);
 }
 
 struct beacons *beacons_new(struct worker *worker)

@@ -11,4 +11,5 @@ void beacons_free(struct beacons *beacons);
 /* Takes Salt's `beacons`. One that is unchanged keeps what it knows; a faulty one is logged and left out. */
 void beacons_set(struct beacons *beacons, const struct value *entries);
 /* Whether beacons_set would take this entry. */
-bool beacons_check(struct arena *arena, const char *name, const struct value *entry, struct error *err);
+bool beacons_check(struct arena *arena, const struct config *config, const char *name,
+                   const struct value *entry, struct error *err);

@@ -23,10 +23,9 @@ enum topic {
 static const struct {
     const char *key;
     const char *file_name;
-    bool (*check)(struct arena *arena, const char *name, const struct value *entry, struct error *err);
 } topics[TOPIC_COUNT] = {
-    {"schedule", "_schedule.conf", schedule_check},
-    {"beacons", "beacons.conf", beacons_check},
+    {"schedule", "_schedule.conf"},
+    {"beacons", "beacons.conf"},
 };
 
 struct scheduler {
@@ -185,7 +184,9 @@ static bool put(struct scheduler *scheduler, const struct ipc_request *request, 
 
     if (!*name || bytes_starts_with(bytes_of(name), BYTES("__")))
         return error_set(err, "a name may not be empty, or start with two underscores");
-    if (!value_is_none(entry) && !topics[topic].check(request->arena, name, entry, err))
+    if (!value_is_none(entry) &&
+        !(topic == TOPIC_BEACONS ? beacons_check(request->arena, scheduler->config, name, entry, err)
+                                 : schedule_check(request->arena, name, entry, err)))
         return false;
     return value_truthy(map_get(request->body, "test")) ||
            book_put(scheduler->books[topic], name, entry ? entry : value_null(),

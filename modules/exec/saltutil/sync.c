@@ -1,6 +1,7 @@
 #include "modules/exec/saltutil/sync.h"
 
 #include "common/value/print.h"
+#include "modules/python/catalog.h"
 #include "modules/python/sync.h"
 #include "transport/client/refresh.h"
 
@@ -34,9 +35,10 @@ struct value *saltutil_sync(struct call *call)
     const struct config *config = call->host->config;
     struct value *fetched =
         sync_from(call, call_given(call, "saltenv") ? call_names(call, "saltenv") : own_environments(call));
-    /* Each job loads its modules afresh. Only the grains and the pillar are kept in the minion's memory. */
-    bool refreshes = config->role == ROLE_MINION && call_bool(call, "refresh") &&
-                     (!kind || strcmp(kind, "grains") == 0 || strcmp(kind, "pillar") == 0);
+    /* Each job loads its modules afresh. Only grains, pillar and beacons are kept in the minion's memory. */
+    bool refreshes =
+        config->role == ROLE_MINION && call_bool(call, "refresh") &&
+        (!kind || strcmp(kind, "grains") == 0 || strcmp(kind, "pillar") == 0 || strcmp(kind, "beacons") == 0);
 
     if (fetched && refreshes && !minion_refresh(config, REFRESH_GRAINS | REFRESH_PILLAR, 0, call->err))
         return NULL;
@@ -46,4 +48,10 @@ struct value *saltutil_sync(struct call *call)
 struct value *saltutil_sync_on_master(struct call *call)
 {
     return sync_from(call, call_names(call, "saltenv"));
+}
+
+struct value *saltutil_refresh_modules(struct call *call UNUSED)
+{
+    catalog_forget();
+    return value_bool(true);
 }

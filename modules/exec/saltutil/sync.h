@@ -6,6 +6,7 @@
 /* The row's `data` names the kind of module; without one, all are fetched. */
 struct value *saltutil_sync(struct call *call);
 struct value *saltutil_sync_on_master(struct call *call);
+struct value *saltutil_refresh_modules(struct call *call);
 
 /* clang-format off */
 #define SYNC_ROW(kind, run, params) \

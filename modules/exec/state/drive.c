@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "common/value/print.h"
 #include "highstate/high.h"
 #include "highstate/lacking.h"
 #include "highstate/lock.h"
@@ -139,9 +140,27 @@ static struct value *compile(struct call *call, struct session *session, struct 
     return plan->goal == DRIVE_SHOW_LOW ? low_data(call->arena, chunks) : run(call, session, chunks);
 }
 
+/* `sync_mods` is True, or names kinds of module. */
+static bool sync_as_asked(struct call *call)
+{
+    const struct value *asked = call_value(call, "sync_mods");
+    const struct value *kinds = asked->type == VALUE_BOOL ? list_split(call->arena, BYTES("all"), BYTES(","))
+                                                          : call_names(call, "sync_mods");
+    struct value *keywords = value_map(call->arena);
+
+    map_set(keywords, "saltenv", call_value(call, "saltenv"));
+    for (size_t i = 0; value_truthy(asked) && i < kinds->count; i++) {
+        if (!call_other(
+                call, arena_printf(call->arena, "saltutil.sync_%s", value_str(call->arena, kinds->items[i])),
+                NULL, keywords))
+            return false;
+    }
+    return true;
+}
+
 static struct value *carry_out(struct call *call, const struct drive_plan *plan)
 {
-    struct session *session = open_session(call, plan);
+    struct session *session = sync_as_asked(call) ? open_session(call, plan) : NULL;
 
     if (!session)
         return NULL;

@@ -20,7 +20,7 @@
     OPTIONAL("state_events", PARAM_ANY, "None"),        \
     LACKING("localconfig", "None"),                     \
     LACKING("mock", "False"),                           \
-    LACKING("sync_mods", "None")
+    OPTIONAL("sync_mods", PARAM_ANY, "None")
 /* clang-format on */
 
 /* How far to go. */
