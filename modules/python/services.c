@@ -33,27 +33,27 @@ static struct registry built_in_of(const struct value *body)
     return (struct registry){none};
 }
 
-static struct value *serve_built_in(struct host *host UNUSED, struct arena *arena, const struct value *body,
+static struct value *serve_built_in(struct host *host, struct arena *arena, const struct value *body,
                                     struct error *err UNUSED)
 {
     struct registry registry = built_in_of(body);
     const char *name = text_in(body, "name");
 
-    if (registry_find(&registry, NULL, name))
+    if (registry_find(&registry, host, name))
         return value_int(arena, BUILT_IN_FUNCTION);
 
     const char *module = arena_copy(arena, (struct bytes){name, strcspn(name, ".")});
 
     return value_int(arena,
-                     registry_has_module(&registry, NULL, module) ? BUILT_IN_MODULE : BUILT_IN_NOTHING);
+                     registry_has_module(&registry, host, module) ? BUILT_IN_MODULE : BUILT_IN_NOTHING);
 }
 
-static struct value *serve_names(struct host *host UNUSED, struct arena *arena, const struct value *body,
+static struct value *serve_names(struct host *host, struct arena *arena, const struct value *body,
                                  struct error *err UNUSED)
 {
     struct registry registry = built_in_of(body);
 
-    return registry_names(&registry, NULL, arena);
+    return registry_names(&registry, host, arena);
 }
 
 static struct value *serve_call(struct host *host, struct arena *arena, const struct value *body,

@@ -21,7 +21,7 @@ import psutil
 PROJECT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BRINE_BUILD", PROJECT / "build")).resolve()
 SALT_HOME = Path(os.environ.get("BRINE_SALT_HOME", PROJECT / "build/salt"))
-PATIENCE = 90
+PATIENCE = int(os.environ.get("BRINE_PATIENCE", 90))
 
 
 class Software:

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "modules/modules.h"
 #include "modules/python/launch.h"
 #include "modules/python/services.h"
 #include "transport/io/lane.h"
@@ -91,7 +92,7 @@ static void serve(void *owner, struct ipc_request *request)
         return;
     }
 
-    struct host host = {request->arena, resident->config};
+    struct host host = {request->arena, resident->config, &exec_registry};
     struct error err;
 
     ipc_relay(request, service->serve(&host, request->arena, request->body, &err), err.text);
