@@ -147,7 +147,8 @@ void event_send(struct event_sender *sender, const char *tag, const struct value
             connect_to_bus(sender->loop, sender->config, ENDPOINT_EVENT_PULL, &events, sender, &err);
     if (!sender->stream)
         log_error("Lost the event %s: %s", tag, err.text);
-    else if (stream_queued(sender->stream) > sender->config->event_queue_bytes)
+    else if (stream_queued(sender->stream) >
+             sender->config->event_queue_bytes + sender->config->max_event_size)
         log_error("Lost the event %s: the bus is more than event_queue_bytes behind", tag);
     else
         write_event(stream_output(sender->stream), sender->config, tag, data);

@@ -46,7 +46,8 @@ static void broadcast(struct bus *bus, struct blob *frames)
     /* Whoever connected before these events were fired must get them. */
     listener_accept_now(&bus->pub);
     LIST_FOREACH_SAFE(listener, &bus->listeners, link, next) {
-        if (stream_queued(listener->stream) <= bus->worker->config->event_queue_bytes) {
+        if (stream_queued(listener->stream) <=
+            bus->worker->config->event_queue_bytes + bus->worker->config->max_event_size) {
             stream_share(listener->stream, frames);
             continue;
         }
