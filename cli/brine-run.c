@@ -58,10 +58,10 @@ static struct runner_job job_of(const struct command *command)
 
     if (jid && !jid_valid(bytes_of(jid)))
         command_misused(command, "'%s' is not a valid JID", jid);
-    return (struct runner_job){jid ? jid : jid_new(command->arena, 0),
-                               value_cstring(command->words->items[0]),
-                               call_arguments(command, call_words(command, 1)), operator_name(command->arena),
-                               .stored = jid || command_has(command, "async")};
+    return (struct runner_job){
+        jid ? jid : jid_new(command->arena, 0), value_cstring(command->words->items[0]),
+        call_arguments(command, call_words(command, 1)), operator_name(command->arena),
+        .stored = jid || command_has(command, "async") || command->config->runner_returns};
 }
 
 /* Only while the master runs, since nothing else would keep the result. */

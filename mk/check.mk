@@ -50,11 +50,11 @@ lint-layout:
 
 lint-python: $(LINTERS)/mypy
 	$(LINTERS)/ruff check --no-cache .
-	$(LINTERS)/mypy --cache-dir=$(BUILD)/mypy scripts python/brinehost examples
+	$(LINTERS)/mypy --cache-dir=$(BUILD)/mypy scripts python examples
 
 $(LINTERS)/mypy:
 	$(PYTHON) -m venv $(BUILD)/linters
-	$(LINTERS)/pip install --quiet --disable-pip-version-check 'ruff>=0.6,<1' 'mypy>=1.11,<2'
+	$(LINTERS)/pip install --quiet --disable-pip-version-check 'ruff>=0.10,<1' 'mypy>=1.11,<2'
 
 lint-manual: $(PROGRAMS) $(TOOLS)
 	$(PYTHON) scripts/manual.py $(BUILD) --check

@@ -6,12 +6,15 @@
 #include "transport/ipc/ask.h"
 #include "transport/ipc/event.h"
 
-static void announce(const struct host *host, const char *jid, const char *stage, const struct value *data)
+/* False if no master is running. */
+static bool announce(const struct host *host, const char *jid, const char *stage, const struct value *data)
 {
     struct error err;
 
-    if (!event_fire(host->config, arena_printf(host->arena, "salt/run/%s/%s", jid, stage), data, &err))
-        log_debug("No salt/run event: %s", err.text);
+    if (event_fire(host->config, arena_printf(host->arena, "salt/run/%s/%s", jid, stage), data, &err))
+        return true;
+    log_debug("No salt/run event: %s", err.text);
+    return false;
 }
 
 static void store(const struct host *host, const struct value *report)
@@ -34,7 +37,9 @@ struct outcome runner_job_run(struct host *host, const struct runner_job *job)
     map_set_text(report, "jid", job->jid);
     map_set_text(report, "user", job->user);
     map_set(report, "fun_args", job->arguments);
-    announce(host, job->jid, "new", report);
+
+    bool master_runs = announce(host, job->jid, "new", report);
+
     host->job = MAP_PICK(host->arena, report, "jid", "fun", "user");
 
     struct outcome outcome = registry_run(&runner_registry, host, host->arena, job->fun, job->arguments);
@@ -42,7 +47,7 @@ struct outcome runner_job_run(struct host *host, const struct runner_job *job)
     map_set(report, "return", outcome.value);
     map_set(report, "success", value_bool(outcome.success));
     map_set_int(report, "retcode", outcome.retcode);
-    if (job->stored)
+    if (job->stored && master_runs)
         store(host, report);
     announce(host, job->jid, "ret", report);
     return outcome;

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/base/file.h"
 #include "common/value/print.h"
 #include "modules/python/folders.h"
 
@@ -107,11 +106,6 @@ double beacon_number(const struct value *value)
     return rest != text && (!*rest || strcmp(rest, "%") == 0) ? number : NAN;
 }
 
-double beacon_percent(double part, double whole)
-{
-    return whole > 0 ? round(1000 * part / whole) / 10 : 0;
-}
-
 bool beacon_unless_off(const struct value *settings, const char *key)
 {
     return !map_get(settings, key) || value_truthy(map_get(settings, key));
@@ -133,24 +127,4 @@ bool beacon_check_table(struct arena *arena, const struct value *settings, const
             return error_prefix(err, "%s: %s", key, value_str(arena, row->key));
     }
     return true;
-}
-
-struct value *beacon_read_table(struct look *look, const char *path)
-{
-    struct value *table = value_map(look->arena);
-    struct bytes content;
-
-    if (!file_read(look->arena, path, &content, look->err))
-        return NULL;
-    for (char *rest = arena_copy(look->arena, content); rest;) {
-        char *position = NULL;
-        const char *first = strtok_r(strsep(&rest, "\n"), " :", &position);
-        struct value *words = value_list(look->arena);
-
-        for (const char *word; first && (word = strtok_r(NULL, " :", &position));)
-            list_append_text(words, word);
-        if (words->count)
-            map_set(table, first, words);
-    }
-    return table;
 }

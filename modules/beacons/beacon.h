@@ -47,12 +47,8 @@ NEVER_NULL struct value *beacon_event(struct look *look, const char *tag);
 
 /* A number, also from text, with or without a percent sign; or NAN. */
 double beacon_number(const struct value *value);
-/* To one decimal. */
-double beacon_percent(double part, double whole);
 /* A setting that is true unless it is given as false. */
 bool beacon_unless_off(const struct value *settings, const char *key);
 /* That `key` is a map of maps, which have no keys but `inner_keys`. */
 bool beacon_check_table(struct arena *arena, const struct value *settings, const char *key,
                         const char *const *inner_keys, struct error *err);
-/* A file of /proc as a map from each line's first word to a list of the rest. Colons count as spaces. */
-struct value *beacon_read_table(struct look *look, const char *path);

@@ -1,12 +1,11 @@
 /* Fires while a file system is fuller than its threshold. Each key is a regular expression for mount points.
  */
 #include <math.h>
-#include <mntent.h>
-#include <sys/statvfs.h>
 
 #include "common/pattern/regex.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
+#include "modules/machine/mounts.h"
 
 static bool check(struct arena *arena, const struct value *settings, struct error *err)
 {
@@ -21,22 +20,6 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
     return true;
 }
 
-static struct value *mount_points(struct look *look)
-{
-    struct value *points = value_map(look->arena);
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-
-    if (!mounts) {
-        error_format_errno(look->err, "cannot read /proc/self/mounts");
-        return NULL;
-    }
-    for (const struct mntent *mount; (mount = getmntent(mounts));)
-        map_set(points, mount->mnt_dir, value_null());
-    endmntent(mounts);
-    return map_keys(look->arena, points);
-}
-
-/* As df counts, without the blocks that are reserved for root. */
 static void measure(struct look *look, const struct value *point, double threshold)
 {
     struct statvfs usage;
@@ -44,8 +27,7 @@ static void measure(struct look *look, const struct value *point, double thresho
     if (statvfs(value_cstring(point), &usage) == -1)
         return;
 
-    double used = (double)(usage.f_blocks - usage.f_bfree);
-    double percent = beacon_percent(used, used + (double)usage.f_bavail);
+    double percent = mounts_percent_used(&usage);
 
     if (percent < threshold)
         return;
@@ -58,7 +40,7 @@ static void measure(struct look *look, const struct value *point, double thresho
 
 static bool look_at_disks(struct look *look)
 {
-    const struct value *points = mount_points(look);
+    const struct value *points = mounts_by_point(look->arena, look->err);
 
     for (size_t i = 0; points && i < look->settings->count; i++) {
         const struct entry *setting = &look->settings->entries[i];
@@ -66,8 +48,8 @@ static bool look_at_disks(struct look *look)
             regex_compile(look->arena, bytes_of(value_str(look->arena, setting->key)), 0, look->err);
 
         for (size_t at = 0; pattern && at < points->count; at++) {
-            if (regex_test(pattern, points->items[at]->text, REGEX_WHOLE))
-                measure(look, points->items[at], beacon_number(setting->value));
+            if (regex_test(pattern, points->entries[at].key->text, REGEX_WHOLE))
+                measure(look, points->entries[at].key, beacon_number(setting->value));
         }
     }
     return points;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "modules/beacons/beacon.h"
+#include "modules/machine/figures.h"
 
 static bool check(struct arena *arena UNUSED, const struct value *settings, struct error *err)
 {
@@ -11,7 +12,7 @@ static bool check(struct arena *arena UNUSED, const struct value *settings, stru
 
 static bool look_at_memory(struct look *look)
 {
-    const struct value *table = beacon_read_table(look, "/proc/meminfo");
+    const struct value *table = figures_table(look->arena, "/proc/meminfo", look->err);
     const struct value *total = map_get(table, "MemTotal");
     const struct value *available = map_get(table, "MemAvailable");
 
@@ -19,7 +20,7 @@ static bool look_at_memory(struct look *look)
         return table && error_set(look->err, "/proc/meminfo lacks MemTotal or MemAvailable");
 
     double whole = beacon_number(total->items[0]);
-    double percent = beacon_percent(whole - beacon_number(available->items[0]), whole);
+    double percent = figures_percent(whole - beacon_number(available->items[0]), whole);
 
     if (percent >= beacon_number(map_get(look->settings, "percent")))
         map_set(beacon_event(look, ""), "memusage", value_float(look->arena, percent));

@@ -1,19 +1,12 @@
 /* Fires while one of an interface's counters equals, or with `type: greater` exceeds, a given number. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
+#include "modules/machine/figures.h"
 
-enum {
-    COLUMNS = 16,
-};
-
-static const struct counter {
-    const char *name;
-    size_t column; /* in /proc/net/dev */
-} counters[] = {{"bytes_sent", 8}, {"bytes_recv", 0}, {"packets_sent", 9}, {"packets_recv", 1},
-                {"errin", 2},      {"errout", 10},    {"dropin", 3},       {"dropout", 11}};
+static const char *const counters[] = {"bytes_sent", "bytes_recv", "packets_sent", "packets_recv",
+                                       "errin",      "errout",     "dropin",       "dropout"};
 
 static bool check(struct arena *arena, const struct value *settings, struct error *err)
 {
@@ -21,32 +14,29 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
     const struct value *interfaces = map_get(settings, "interfaces");
 
     for (size_t i = 0; i < COUNT_OF(counters); i++)
-        keys[i + 1] = counters[i].name;
+        keys[i + 1] = counters[i];
     if (!beacon_check_table(arena, settings, "interfaces", keys, err))
         return false;
     for (size_t i = 0; i < interfaces->count; i++) {
         for (size_t at = 0; at < COUNT_OF(counters); at++) {
-            const struct value *limit = map_get(interfaces->entries[i].value, counters[at].name);
+            const struct value *limit = map_get(interfaces->entries[i].value, counters[at]);
 
             if (limit && isnan(beacon_number(limit)))
-                return error_set(err, "%s must be a number, not %s", counters[at].name,
-                                 value_repr(arena, limit));
+                return error_set(err, "%s must be a number, not %s", counters[at], value_repr(arena, limit));
         }
     }
     return true;
 }
 
-static void compare(struct look *look, const struct entry *interface, const struct value *row)
+static void compare(struct look *look, const struct entry *interface, const struct value *counts)
 {
     bool greater = value_is_text(map_get(interface->value, "type"), "greater");
-    struct value *counts = value_map(look->arena);
     bool fires = false;
 
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        int64_t count = strtoll(value_cstring(row->items[counters[i].column]), NULL, 10);
-        double limit = beacon_number(map_get(interface->value, counters[i].name));
+        int64_t count = map_get(counts, counters[i])->integer;
+        double limit = beacon_number(map_get(interface->value, counters[i]));
 
-        map_set_int(counts, counters[i].name, count);
         fires |= greater ? (double)count > limit : (double)count == limit;
     }
     if (!fires)
@@ -61,12 +51,12 @@ static void compare(struct look *look, const struct entry *interface, const stru
 static bool look_at_interfaces(struct look *look)
 {
     const struct value *interfaces = map_get(look->settings, "interfaces");
-    const struct value *table = beacon_read_table(look, "/proc/net/dev");
+    const struct value *table = figures_traffic(look->arena, look->err);
 
     for (size_t i = 0; i < interfaces->count; i++) {
         const struct value *row = map_find(table, interfaces->entries[i].key);
 
-        if (row && row->count >= COLUMNS)
+        if (row)
             compare(look, &interfaces->entries[i], row);
     }
     return table;

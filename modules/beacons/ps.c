@@ -1,13 +1,7 @@
 /* Fires while a named program is running, or while it is stopped. */
-#include <glob.h>
-
-#include "common/base/file.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
-
-enum {
-    LONGEST_COMM = 15,
-};
+#include "modules/machine/processes.h"
 
 static bool check(struct arena *arena, const struct value *settings, struct error *err)
 {
@@ -24,35 +18,16 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
     return true;
 }
 
-/* The kernel cuts a name short, and the command line may have the rest. Empty if the process has gone. */
-static struct bytes process_name(struct arena *arena, const char *folder)
-{
-    struct bytes name;
-    struct bytes command;
-    struct error gone;
-
-    if (!file_read(arena, path_join(arena, folder, "comm"), &name, &gone))
-        return BYTES("");
-    name = bytes_trim_right(name);
-    if (name.len < LONGEST_COMM || !file_read(arena, path_join(arena, folder, "cmdline"), &command, &gone))
-        return name;
-    command = bytes_of(basename(command.data));
-    return bytes_starts_with(command, name) ? command : name;
-}
-
 static bool look_at_processes(struct look *look)
 {
     const struct value *processes = map_get(look->settings, "processes");
     struct value *names = value_map(look->arena);
-    glob_t folders = {0};
-    bool listed = glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &folders) == 0;
+    struct running_processes all;
 
-    for (size_t i = 0; i < folders.gl_pathc; i++)
-        map_put(names, value_string(look->arena, process_name(look->arena, folders.gl_pathv[i])),
-                value_null());
-    globfree(&folders);
-    if (!listed)
-        return error_set(look->err, "cannot list the processes in /proc");
+    if (!processes_read(look->arena, &all, look->err))
+        return false;
+    for (size_t i = 0; i < all.count; i++)
+        map_set(names, all.items[i].name, value_null());
     for (size_t i = 0; i < processes->count; i++) {
         const char *name = value_str(look->arena, processes->entries[i].key);
         bool runs = map_get(names, name);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "common/target/network.h"
 #include "modules/grains/detect.h"
 
 #define RESOLVED_CONF "/run/systemd/resolve/resolv.conf"
@@ -13,11 +14,6 @@
 enum {
     ROUTE_COLUMNS = 10, /* both of the kernel's tables have at least these */
 };
-
-static const char *address_text(struct arena *arena, int family, const void *address)
-{
-    return inet_ntop(family, address, arena_alloc(arena, INET6_ADDRSTRLEN), INET6_ADDRSTRLEN);
-}
 
 static struct value *new_map(const struct probe *probe, const char *grain)
 {
@@ -66,7 +62,7 @@ static void detect_family(const struct probe *probe, const struct ifaddrs *first
             continue;
 
         struct bytes raw = raw_address(each->ifa_addr);
-        const struct value *text = value_text(arena, address_text(arena, family, raw.data));
+        const struct value *text = value_text(arena, network_text(arena, family, raw.data));
 
         list_append(own, text);
         list_append(of_both, text);
@@ -120,7 +116,7 @@ static struct value *gateway_text(struct arena *arena, int family, struct bytes 
 
     for (size_t i = 0; i < sizeof ip6; i++)
         ip6[i] = (unsigned char)strtoul(arena_copy(arena, bytes_slice(hex, 2 * i, 2 * i + 2)), NULL, 16);
-    return value_text(arena, address_text(arena, family, family == AF_INET ? (void *)&ip4 : ip6));
+    return value_text(arena, network_text(arena, family, family == AF_INET ? (void *)&ip4 : ip6));
 }
 
 /* The gateway's address; True for a default route without one; False without a default route. */

@@ -229,6 +229,22 @@ static struct value *jobs_list_jobs(struct call *call)
     return found ? with_outputter(call->arena, call_given(call, "outputter"), found) : NULL;
 }
 
+static struct value *jobs_list_jobs_filter(struct call *call)
+{
+    const struct value *found = search_jobs(call, &(struct search){0});
+    struct value *latest = value_list(call->arena);
+
+    for (size_t i = found ? found->count : 0; i-- > 0 && latest->count < call_int(call, "count");) {
+        struct value *job = found->entries[i].value;
+
+        map_set(job, "JID", found->entries[i].key);
+        if (!call_bool(call, "filter_find_job") ||
+            !value_is_text(map_get(job, "Function"), "saltutil.find_job"))
+            list_insert(latest, 0, job);
+    }
+    return found ? with_outputter(call->arena, call_given(call, "outputter"), latest) : NULL;
+}
+
 static struct value *jobs_last_run(struct call *call)
 {
     struct search search = {call_given(call, "metadata"), call_given(call, "function"),
@@ -304,6 +320,10 @@ static const struct function functions[] = {
             OPTIONAL("search_target", PARAM_ANY, "None"), OPTIONAL("start_time", PARAM_CSTRING, "None"),
             OPTIONAL("end_time", PARAM_CSTRING, "None"), PROGRESS),
      "List the stored jobs, or those that match."},
+    {"list_jobs_filter", jobs_list_jobs_filter,
+     PARAMS(REQUIRED("count", PARAM_INT), OPTIONAL("filter_find_job", PARAM_BOOL, "True"), OTHER_CACHE,
+            OPTIONAL("outputter", PARAM_CSTRING, "None"), PROGRESS),
+     "List the latest jobs."},
     {"lookup_jid", jobs_lookup_jid,
      PARAMS(JID, OTHER_CACHE, OPTIONAL("returned", PARAM_BOOL, "True"),
             OPTIONAL("missing", PARAM_BOOL, "False"), PROGRESS),

@@ -33,7 +33,7 @@ def replace(old: dict[str, Any], new: Mapping[str, Any]) -> None:
         del old[key]
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def real_salt() -> Path | None:
     """Settles, once, which `salt` package the modules import."""
     found = installed.salt_folder() if opts["use_installed_salt"] else None
@@ -80,12 +80,12 @@ def dunders(kind: str) -> dict[str, Any]:
     }
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def own_shelf(kind: str) -> Shelf:
     return Shelf(kind, [*folders.get(kind, ()), str(HOME / kind)], functools.partial(dunders, kind))
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def installed_shelf(kind: str) -> Shelf:
     """What stands in for the modules that Brine lacks. __utils__ also has those of Brine's `salt` package."""
     salt = real_salt()
@@ -118,7 +118,7 @@ def call_built_in(kind: str, function: str, /, *args: object, **kwargs: object) 
     return result
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def how_built_in(kind: str, name: str) -> int:
     return int(brine.ask("built_in", kind=kind, name=name))
 

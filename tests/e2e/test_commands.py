@@ -203,7 +203,7 @@ def test_results_outlive_sigkill_and_then_expire(lab):
     assert master.kill().runner("jobs.lookup_jid", jid) == {"web": "kept"}
     assert master.start().runner("jobs.lookup_jid", jid) == {"web": "kept"}
     master.configure(keep_jobs_seconds=1, loop_interval=0.1).control("reload")
-    until(lambda: not master.runner("jobs.list_jobs"), "the job to expire")
+    until(lambda: not master.runner("jobs.list_jobs", "search_function=test.*"), "the job to expire")
 
 
 @pytest.mark.parametrize("minion_runs", [True, False])

@@ -91,7 +91,8 @@ def test_explain_names_the_lines(lab):
         put(master.root / f"pillar/{name}.sls", text)
     account = master.runner("pillar.explain", "web1", "db:port")
     assert account["value"] == 4
-    assert [(each.get("sls") or each["ext_pillar"], each.get("lines"), each["value"]) for each in account["sources"]] == [
+    sources = account["sources"]
+    assert [(each.get("sls") or each["ext_pillar"], each.get("lines"), each["value"]) for each in sources] == [
         ("inner", [2], 1), ("main", [9], 2), ("late", [2], 3), ("cmd_yaml", None, 4)]
     assert account["sources"][0]["file"] == f"{master.root}/pillar/inner.sls"
     assert "nothing sets 'db:user'" in master.run("run", "pillar.explain", "web1", "db:user").stderr

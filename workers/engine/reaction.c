@@ -54,7 +54,7 @@ static bool succeeded(struct outcome outcome, struct error *err)
 static bool call_runner(struct host *host, const struct value *reaction, struct error *err)
 {
     struct runner_job job = {jid_new(host->arena, 0), map_cstring(reaction, "fun"),
-                             map_get(reaction, "arguments"), REACTION_USER, .stored = true};
+                             map_get(reaction, "arguments"), REACTION_USER, host->config->runner_returns};
 
     return succeeded(runner_job_run(host, &job), err);
 }

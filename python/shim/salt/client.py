@@ -7,6 +7,7 @@ from typing import Any
 
 from brinehost import world
 from brinehost.channel import Refusal, brine
+
 from salt.exceptions import SaltClientError
 
 

@@ -20,14 +20,7 @@ struct interface {
     bool has_prefix;
 };
 
-#define LINK_LOCAL "169.254.0.0/16 fe80::/10"
-#define LOOPBACK "127.0.0.0/8 ::1"
 #define SITE_LOCAL "fec0::/10"
-#define PRIVATE                                                                                              \
-    LINK_LOCAL                                                                                               \
-    " " LOOPBACK " 0.0.0.0/8 10.0.0.0/8 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24 192.168.0.0/16"              \
-    " 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 :: ::ffff:0:0/96 64:ff9b:1::/48 100::/64"     \
-    " 2001::/23 2001:db8::/32 2002::/16 fc00::/7"
 
 /* What the argument `options` can ask for. */
 static const struct {
@@ -35,15 +28,15 @@ static const struct {
     const char *networks;
     bool outside;
 } scopes[] = {
-    {"global", PRIVATE, true},
-    {"public", PRIVATE, true},
-    {"private", PRIVATE},
-    {"link-local", LINK_LOCAL},
-    {"link_local", LINK_LOCAL},
-    {"linklocal", LINK_LOCAL},
-    {"ll", LINK_LOCAL},
-    {"loopback", LOOPBACK},
-    {"lo", LOOPBACK},
+    {"global", NETWORKS_PRIVATE, true},
+    {"public", NETWORKS_PRIVATE, true},
+    {"private", NETWORKS_PRIVATE},
+    {"link-local", NETWORKS_LINK_LOCAL},
+    {"link_local", NETWORKS_LINK_LOCAL},
+    {"linklocal", NETWORKS_LINK_LOCAL},
+    {"ll", NETWORKS_LINK_LOCAL},
+    {"loopback", NETWORKS_LOOPBACK},
+    {"lo", NETWORKS_LOOPBACK},
     {"site-local", SITE_LOCAL},
     {"site_local", SITE_LOCAL},
     {"sl", SITE_LOCAL},
@@ -54,50 +47,21 @@ static const struct {
 
 typedef struct value *describer(const struct use *use, struct interface *interface);
 
-static bool parse(struct arena *arena, const struct value *text, struct interface *interface)
+static bool parse(const struct value *text, struct interface *interface)
 {
-    struct bytes address;
-    struct bytes suffix;
-    struct network masked;
     struct error unread;
 
-    *interface =
-        (struct interface){.has_prefix = bytes_cut(value_content(text), BYTES("/"), &address, &suffix)};
-    if (!network_parse(&interface->network, address, &unread))
+    *interface = (struct interface){.has_prefix = bytes_has_any(value_content(text), "/")};
+    if (!network_parse_interface(&interface->network, value_content(text), &unread))
         return false;
-    interface->size = interface->network.family == AF_INET ? sizeof(struct in_addr) : sizeof(struct in6_addr);
-    if (interface->has_prefix) {
-        const char *zero = interface->network.family == AF_INET ? "0.0.0.0" : "::";
-
-        if (!network_parse(&masked, bytes_of(arena_printf(arena, "%s/%.*s", zero, BYTES_ARGS(suffix))),
-                           &unread))
-            return false;
-        memcpy(interface->network.mask, masked.mask, sizeof masked.mask);
-    }
-    for (size_t i = 0; i < interface->size; i++)
-        interface->prefix += __builtin_popcount(interface->network.mask[i]);
+    interface->size = network_size(&interface->network);
+    interface->prefix = network_prefix(&interface->network);
     return true;
 }
 
 static struct value *address_of(struct arena *arena, const struct interface *interface)
 {
-    char text[INET6_ADDRSTRLEN];
-
-    return value_text(arena,
-                      inet_ntop(interface->network.family, interface->network.address, text, sizeof text));
-}
-
-static bool lies_in(struct bytes address, struct bytes networks)
-{
-    struct network network;
-    struct error unread;
-
-    for (struct bytes one; networks.len;) {
-        bytes_cut(networks, BYTES(" "), &one, &networks);
-        if (network_parse(&network, one, &unread) && network_contains(&network, address))
-            return true;
-    }
-    return false;
+    return value_text(arena, network_text(arena, interface->network.family, interface->network.address));
 }
 
 static bool meets_options(struct bytes address, struct bytes options)
@@ -106,7 +70,7 @@ static bool meets_options(struct bytes address, struct bytes options)
         bytes_cut(options, BYTES(","), &option, &options);
         for (size_t i = 0; i < COUNT_OF(scopes); i++) {
             if (bytes_is(bytes_trim(option), scopes[i].name) &&
-                lies_in(address, bytes_of(scopes[i].networks)) == scopes[i].outside)
+                network_list_contains(scopes[i].networks, address) == scopes[i].outside)
                 return false;
         }
     }
@@ -116,8 +80,7 @@ static bool meets_options(struct bytes address, struct bytes options)
 /* `family` may be AF_UNSPEC. */
 static bool accepts(const struct use *use, const struct value *text, int family, struct interface *interface)
 {
-    return parse(use->arena, text, interface) &&
-           (family == AF_UNSPEC || family == interface->network.family) &&
+    return parse(text, interface) && (family == AF_UNSPEC || family == interface->network.family) &&
            meets_options(address_of(use->arena, interface)->text, use_text(use, "options"));
 }
 
@@ -241,7 +204,7 @@ static struct value *wrapped(struct arena *arena, struct value *text)
 {
     struct interface interface;
 
-    if (!parse(arena, text, &interface) || interface.network.family != AF_INET6)
+    if (!parse(text, &interface) || interface.network.family != AF_INET6)
         return text;
     return value_printf(arena, "[%s]", address_of(arena, &interface)->text.data);
 }

@@ -1,0 +1,63 @@
+#include <limits.h>
+#include <netdb.h>
+#include <unistd.h>
+
+#include "common/base/draft.h"
+#include "modules/exec/hosts.h"
+#include "modules/exec/network/network.h"
+
+struct value *network_get_hostname(struct call *call)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+
+    gethostname(name, sizeof name - 1);
+    return value_text(call->arena, name);
+}
+
+struct value *network_get_fqdn(struct call *call)
+{
+    struct value *name = network_get_hostname(call);
+    struct addrinfo *found;
+
+    if (getaddrinfo(name->text.data, NULL, &(struct addrinfo){.ai_flags = AI_CANONNAME}, &found) != 0)
+        return name;
+    name = value_text(call->arena, found->ai_canonname);
+    freeaddrinfo(found);
+    return name;
+}
+
+/* Only the lines that have the name are written anew, and they keep their comments. */
+static bool rename_in_hosts(struct call *call, const char *old, const char *new)
+{
+    struct sheet *hosts = hosts_load(call);
+
+    for (size_t i = 0; hosts && !str_is(old, "localhost") && i < hosts->lines->count; i++) {
+        struct value *words = words_split(call->arena, sheet_code(hosts, i));
+
+        if (!words_have(words, old))
+            continue;
+        for (size_t at = 1; at < words->count; at++) {
+            if (str_is(word_at(words, at), old))
+                words->items[at] = value_text(call->arena, new);
+        }
+        sheet_set(hosts, i, words_join(WORDS_ADD(words, strchr(sheet_line(hosts, i), '#')), "\t"));
+    }
+    return hosts && sheet_save(hosts, call->err);
+}
+
+struct value *network_mod_hostname(struct call *call)
+{
+    const char *name = call_cstring(call, "hostname");
+    const char *old = network_get_hostname(call)->text.data;
+
+    if (!*name || strchr("-.", *name) ||
+        name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._")])
+        return call_refuse(call, "'%s' is not a host name", name);
+    if (sethostname(name, strlen(name)) == -1) {
+        error_format_errno(call->err, "cannot set the host name");
+        return NULL;
+    }
+    return true_or_failure(
+        draft_write("/etc/hostname", bytes_of(arena_printf(call->arena, "%s\n", name)), call->err) &&
+        rename_in_hosts(call, old, name));
+}

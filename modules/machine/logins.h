@@ -1,0 +1,7 @@
+/* Who is logged in. */
+#pragma once
+
+#include "common/value/value.h"
+
+/* A list of {name, terminal, host, started, pid}. */
+NEVER_NULL struct value *logins_list(struct arena *arena);
