@@ -76,7 +76,9 @@ void report_print(const struct report *report, const char *suggested, const stru
 {
     struct error unknown;
 
-    if (report->outputter)
+    /* As in Salt, "highstate" leaves the choice to the function, so that `output: highstate` suits them all.
+     */
+    if (report->outputter && strcmp(report->outputter, "highstate") != 0)
         render(report, report->outputter, data, retcode);
     else
         render(report, suggested && output_known(suggested, &unknown) ? suggested : "nested", data, retcode);
