@@ -20,4 +20,5 @@ struct host {
     bool compiling_pillar;     /* then `pillar` is only what has been compiled so far */
     const struct value *state; /* during a state run, the low data of the state at hand; otherwise NULL */
     struct value *memo;        /* during a state run, a map for what its functions remember; otherwise NULL */
+    struct value *findings;    /* likewise, but emptied whenever a state may have changed the machine */
 };

@@ -9,7 +9,7 @@ static struct value *alias_present(struct call *call)
 
     if (value_truthy(call_other(call, "aliases.has_target", arguments, NULL)))
         return state_good(call, "Alias %s already present", name);
-    if (state_is_dry(call))
+    if (call_is_dry(call))
         return state_change_text(state_pending(call, "Alias %s -> %s is set to be added", name, target),
                                  "alias", name);
     if (!call_other(call, "aliases.set_target", arguments, NULL))
@@ -23,7 +23,7 @@ static struct value *alias_absent(struct call *call)
 
     if (value_is_text(call_other(call, "aliases.get_target", WORDS(call->arena, name), NULL), ""))
         return state_good(call, "Alias %s already absent", name);
-    if (state_is_dry(call))
+    if (call_is_dry(call))
         return state_change_text(state_pending(call, "Alias %s is set to be removed", name), "alias", name);
     if (!call_other(call, "aliases.rm_alias", WORDS(call->arena, name), NULL))
         return state_failed(call, "Failed to remove alias %s: %s", name, call->err->text);

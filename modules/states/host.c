@@ -18,8 +18,8 @@ static struct edit edit_start(struct call *call)
 
 static struct value *edit_finish(const struct edit *edit)
 {
-    if (!state_is_dry(edit->call) && !sheet_save(edit->hosts, edit->call->err))
-        return state_error(edit->call);
+    if (!call_is_dry(edit->call) && !sheet_save(edit->hosts, edit->call->err))
+        return NULL;
     return state_report(edit->call, edit->comments, edit->changes);
 }
 
@@ -31,7 +31,7 @@ static void note(struct edit *edit, const char *kind, const char *address, const
 static bool add_name(struct edit *edit, const char *address)
 {
     const char *comment = call_cstring(edit->call, "comment");
-    bool dry = state_is_dry(edit->call);
+    bool dry = call_is_dry(edit->call);
 
     if (!words_without(words_split(edit->call->arena, edit->name), hosts_names(edit->hosts, address))
              ->count) {
@@ -73,7 +73,7 @@ static struct value *settle_other_addresses(struct edit *edit, const struct valu
         }
         hosts_remove(edit->hosts, address, edit->name);
         COMMENT_ADD(edit->comments,
-                    state_is_dry(edit->call) ? "Host %s (%s) would be removed" : "Removed host %s (%s)",
+                    call_is_dry(edit->call) ? "Host %s (%s) would be removed" : "Removed host %s (%s)",
                     edit->name, address);
         note(edit, "removed", address, edit->name);
     }
@@ -86,7 +86,7 @@ static struct value *host_present(struct call *call)
     struct edit edit = edit_start(call);
 
     if (!edit.hosts)
-        return state_error(call);
+        return NULL;
     for (size_t i = 0; i < addresses->count; i++) {
         if (!add_name(&edit, word_at(addresses, i)))
             return state_failed(call, "Invalid IP Address for %s (%s)", edit.name, word_at(addresses, i));
@@ -106,7 +106,7 @@ static struct value *host_absent(struct call *call)
     struct edit edit = edit_start(call);
 
     if (!edit.hosts)
-        return state_error(call);
+        return NULL;
     for (size_t i = 0; i < addresses->count; i++) {
         const char *address = word_at(addresses, i);
 
@@ -116,7 +116,7 @@ static struct value *host_absent(struct call *call)
         }
         hosts_remove(edit.hosts, address, edit.name);
         COMMENT_ADD(edit.comments,
-                    state_is_dry(call) ? "Host %s (%s) needs to be removed" : "Removed host %s (%s)",
+                    call_is_dry(call) ? "Host %s (%s) needs to be removed" : "Removed host %s (%s)",
                     edit.name, address);
         map_set_text(edit.changes, "host", edit.name);
     }
@@ -129,7 +129,7 @@ static struct value *host_only(struct call *call)
     struct edit edit = edit_start(call);
 
     if (!edit.hosts)
-        return state_error(call);
+        return NULL;
 
     const char *old = words_join(hosts_names(edit.hosts, edit.name), " ");
     const char *new = words_join(names, " ");
@@ -137,9 +137,9 @@ static struct value *host_only(struct call *call)
     if (str_is(old, new))
         return state_good(call, "IP address %s already set to \"%s\"", edit.name, new);
     if (!hosts_replace(call, edit.hosts, edit.name, names, NULL))
-        return state_error(call);
+        return NULL;
     COMMENT_ADD(edit.comments, "%s %s from \"%s\" to \"%s\"",
-                state_is_dry(call) ? "Would change" : "successfully changed", edit.name, old, new);
+                call_is_dry(call) ? "Would change" : "successfully changed", edit.name, old, new);
     map_set(edit.changes, edit.name, old_and_new_text(call->arena, old, new));
     return edit_finish(&edit);
 }

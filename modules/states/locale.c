@@ -8,7 +8,7 @@ static struct value *locale_system(struct call *call)
 
     if (value_is_text(current, name))
         return state_good(call, "System locale %s already set", name);
-    if (current && state_is_dry(call))
+    if (current && call_is_dry(call))
         return state_change_text(state_pending(call, "System locale %s needs to be set", name), "locale",
                                  name);
     if (!current || !call_other(call, "locale.set_locale", WORDS(call->arena, name), NULL))
@@ -22,7 +22,7 @@ static struct value *locale_present(struct call *call)
 
     if (value_truthy(call_other(call, "locale.avail", WORDS(call->arena, name), NULL)))
         return state_good(call, "Locale %s is already present", name);
-    if (state_is_dry(call))
+    if (call_is_dry(call))
         return state_change_text(state_pending(call, "Locale %s needs to be generated", name), "locale",
                                  name);
     if (!call_other(call, "locale.gen_locale", WORDS(call->arena, name), NULL))

@@ -7,13 +7,13 @@ static struct value *timezone_system(struct call *call)
 {
     const char *zone = call_cstring(call, "name");
     bool utc = call_bool(call, "utc");
-    bool dry = state_is_dry(call);
+    bool dry = call_is_dry(call);
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
 
     if (!timezone_is(call, zone)) {
         if (!dry && !timezone_set(call, zone))
-            return state_error(call);
+            return NULL;
         COMMENT_ADD(comments, dry ? "Timezone %s needs to be set" : "Set timezone %s", zone);
         map_set_text(changes, "timezone", zone);
     }

@@ -26,21 +26,21 @@ const char *cp_local_path(struct call *call, const char *url)
     return NULL;
 }
 
-static const char *cache_download(struct call *call, const struct download *download)
+const char *cp_cache_in(struct call *call, const struct download *download, const char *saltenv)
 {
     const char *url = download->url;
 
     if (salt_url_is(url))
-        return file_client_cache(call->host, call->arena, salt_url_parse(call->arena, url, cp_saltenv(call)),
+        return file_client_cache(call->host, call->arena, salt_url_parse(call->arena, url, saltenv),
                                  call->err);
     if (download_is_url(url))
-        return download_to_cache(call->arena, call->host->config, download, cp_saltenv(call), call->err);
+        return download_to_cache(call->arena, call->host->config, download, saltenv, call->err);
     return cp_local_path(call, url);
 }
 
 const char *cp_cached(struct call *call, const char *url)
 {
-    return cache_download(call, &(struct download){url});
+    return cp_cache_in(call, &(struct download){url}, cp_saltenv(call));
 }
 
 static struct value *path_or_false(struct call *call, const char *path)
@@ -53,7 +53,7 @@ struct value *cp_cache_file(struct call *call)
     struct download download = {call_cstring(call, "path"), call_cstring(call, "source_hash"),
                                 !call_bool(call, "verify_ssl"), call_bool(call, "use_etag")};
 
-    return path_or_false(call, cache_download(call, &download));
+    return path_or_false(call, cp_cache_in(call, &download, cp_saltenv(call)));
 }
 
 struct value *cp_get_file_str(struct call *call)

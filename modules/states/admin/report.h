@@ -9,13 +9,6 @@
 #define state_good(call, ...) result_new((call)->arena, RESULT_GOOD, __VA_ARGS__)
 #define state_pending(call, ...) result_new((call)->arena, RESULT_PENDING, __VA_ARGS__)
 #define state_failed(call, ...) result_new((call)->arena, RESULT_FAILED, __VA_ARGS__)
-/* With what call->err holds. */
-#define state_error(call) state_failed(call, "%s", (call)->err->text)
-
-static inline bool state_is_dry(const struct call *call)
-{
-    return call->host->config->test;
-}
 
 /* Each returns `result`. */
 static inline struct value *state_changes(struct value *result, const struct value *changes)
@@ -26,7 +19,7 @@ static inline struct value *state_changes(struct value *result, const struct val
 
 static inline struct value *state_change(struct value *result, const char *key, const struct value *change)
 {
-    map_set(map_get(result, "changes"), key, change);
+    map_set(result_changes(result), key, change);
     return result;
 }
 
@@ -39,7 +32,7 @@ static inline struct value *state_change_text(struct value *result, const char *
 static inline struct value *state_report(const struct call *call, const struct value *comments,
                                          const struct value *changes)
 {
-    enum result_kind kind = changes->count && state_is_dry(call) ? RESULT_PENDING : RESULT_GOOD;
+    enum result_kind kind = changes->count && call_is_dry(call) ? RESULT_PENDING : RESULT_GOOD;
 
     return state_changes(result_new(call->arena, kind, "%s", words_join(comments, "\n")), changes);
 }

@@ -1,0 +1,12 @@
+/* Files that a function is given by URL. */
+#pragma once
+
+#include "common/registry/call.h"
+#include "store/files/download.h"
+
+/* That of the state at hand, or else the configured one. */
+const char *source_saltenv(const struct call *call);
+/* A path on this machine, for an absolute path or a salt, file, http, https or ftp URL. */
+const char *source_fetch(struct call *call, const struct download *download);
+/* The content has a NUL after it. */
+bool source_read(struct call *call, const char *url, struct bytes *content);

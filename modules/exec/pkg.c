@@ -1,0 +1,309 @@
+/* Packages, through apt or dnf. */
+#include "modules/exec/pkg/repo.h"
+#include "modules/exec/pkg/wish.h"
+
+/* For one name its answer, and otherwise the map of all. */
+static struct value *by_name(struct value *answers)
+{
+    if (answers->count > 1)
+        return answers;
+    return answers->count ? answers->entries[0].value : value_text(answers->arena, "");
+}
+
+static struct value *pkg_list_pkgs(struct call *call)
+{
+    const struct stock *stock = stock_open(call);
+
+    if (!stock)
+        return NULL;
+
+    struct value *packages =
+        value_copy(call->arena, call_bool(call, "removed") ? stock->removed : stock->installed);
+
+    for (size_t i = 0; !call_bool(call, "versions_as_list") && i < packages->count; i++)
+        packages->entries[i].value = value_text(call->arena, words_join(packages->entries[i].value, ","));
+    return map_sorted(call->arena, packages);
+}
+
+static struct value *pkg_version(struct call *call)
+{
+    const struct value *names = call_value(call, "names");
+    const struct stock *stock = stock_open(call);
+    struct value *versions = value_map(call->arena);
+    bool has_globs = false;
+
+    if (!stock)
+        return NULL;
+    for (size_t i = 0; i < names->count; i++) {
+        struct wish wish = {word_at(names, i)};
+        bool is_glob = strchr(wish.name, '*');
+        const struct value *matches =
+            is_glob ? wishes_removable(stock, &(struct wishes){&wish, 1}, false) : WORDS(call->arena, wish.name);
+
+        has_globs |= is_glob;
+        for (size_t j = 0; j < matches->count; j++)
+            map_set_text(versions, word_at(matches, j), stock_version(stock, word_at(matches, j)));
+    }
+    return has_globs ? versions : by_name(versions);
+}
+
+static struct value *pkg_version_cmp(struct call *call)
+{
+    const struct package_manager *manager = manager_find(call);
+    const char *left = call_cstring(call, "pkg1");
+    const char *right = call_cstring(call, "pkg2");
+
+    if (!manager)
+        return NULL;
+
+    int order = call_bool(call, "ignore_epoch")
+                    ? manager->order(call->arena, version_without_epoch(left), version_without_epoch(right))
+                    : manager->order(call->arena, left, right);
+
+    return value_int(call->arena, (order > 0) - (order < 0));
+}
+
+static struct stock *open_refreshed(struct call *call)
+{
+    struct stock *stock = stock_open(call);
+
+    return stock && stock_refresh_if_due(stock) ? stock : NULL;
+}
+
+static struct value *pkg_latest_version(struct call *call)
+{
+    const struct value *names = call_value(call, "names");
+    const struct stock *stock = open_refreshed(call);
+    const struct value *offers = stock ? stock_offers(stock, names) : NULL;
+    struct value *versions = value_map(call->arena);
+
+    for (size_t i = 0; offers && i < names->count; i++) {
+        const char *name = word_at(names, i);
+        const char *candidate = map_cstring(map_get(offers, name), "candidate");
+
+        map_set_text(versions, name,
+                     candidate && call_bool(call, "show_installed") ? candidate : stock_newer(stock, offers, name));
+    }
+    return offers ? by_name(versions) : NULL;
+}
+
+static struct value *pkg_upgrade_available(struct call *call)
+{
+    const struct value *newer = pkg_latest_version(call);
+
+    return newer ? value_bool(value_truthy(newer)) : NULL;
+}
+
+static struct value *pkg_list_repo_pkgs(struct call *call)
+{
+    const struct stock *stock = stock_open(call);
+    const struct value *names = call_bool(call, "names") ? call_value(call, "names") : WORDS(call->arena, "*");
+    const struct value *offers = stock ? stock_offers(stock, names) : NULL;
+    struct value *found = value_map(call->arena);
+
+    for (size_t i = 0; offers && i < offers->count; i++) {
+        const struct value *versions = map_get(offers->entries[i].value, "versions");
+
+        for (size_t j = versions ? versions->count : 0; j-- > 0;)
+            list_append(list_within(found, key_at(offers, i)), versions->items[j]);
+    }
+    return offers ? found : NULL;
+}
+
+static struct value *pkg_list_upgrades(struct call *call)
+{
+    const struct stock *stock = open_refreshed(call);
+
+    return stock ? stock->manager->upgrades(call, call_bool(call, "dist_upgrade")) : NULL;
+}
+
+static struct value *pkg_refresh_db(struct call *call)
+{
+    const struct package_manager *manager = manager_find(call);
+
+    return manager ? stock_refresh(call, manager) : NULL;
+}
+
+static struct value *problem(struct call *call, const char *doing)
+{
+    error_format_prefix(call->err, "Problem encountered %s package(s)", doing);
+    return NULL;
+}
+
+static struct value *pkg_install(struct call *call)
+{
+    struct stock *stock = stock_open(call);
+    struct wishes *wishes = stock ? wishes_read(stock, call_value(call, "sources")) : NULL;
+
+    if (!wishes || !wishes_resolve_latest(stock, wishes))
+        return NULL;
+    return wishes_install(stock, wishes, call_bool(call, "reinstall")) ? stock_changes(stock)
+                                                                       : problem(call, "installing");
+}
+
+static struct value *uninstall(struct call *call, bool purge)
+{
+    struct stock *stock = stock_open(call);
+    const struct wishes *wishes = stock ? wishes_read(stock, NULL) : NULL;
+
+    if (!wishes)
+        return NULL;
+    return wishes_remove(stock, wishes, purge) ? stock_removal_changes(stock, purge) : problem(call, "removing");
+}
+
+static struct value *pkg_remove(struct call *call)
+{
+    return uninstall(call, false);
+}
+
+static struct value *pkg_purge(struct call *call)
+{
+    return uninstall(call, true);
+}
+
+static struct value *pkg_upgrade(struct call *call)
+{
+    const struct value *names = call_names(call, "pkgs");
+    struct stock *stock = tool_check_names(call, names) ? open_refreshed(call) : NULL;
+
+    if (!stock)
+        return NULL;
+    return stock_recount(stock, stock->manager->upgrade(call, names, call_bool(call, "dist_upgrade")))
+               ? stock_changes(stock)
+               : problem(call, "upgrading");
+}
+
+static struct value *pkg_autoremove(struct call *call)
+{
+    struct stock *stock = stock_open(call);
+
+    return stock && stock_recount(stock, stock->manager->autoremove(call, call_bool(call, "purge")))
+               ? stock_changes(stock)
+               : NULL;
+}
+
+static struct value *settle_holds(struct call *call, bool held)
+{
+    const struct stock *stock = stock_open(call);
+    const struct wishes *wishes = stock ? wishes_read(stock, NULL) : NULL;
+    struct value *results = value_map(call->arena);
+
+    for (size_t i = 0; wishes && i < wishes->count; i++) {
+        const struct value *result = stock_settle_hold(stock, wishes->items[i].name, held);
+
+        if (!result)
+            return NULL;
+        map_set(results, wishes->items[i].name, result);
+    }
+    return wishes ? results : NULL;
+}
+
+static struct value *pkg_hold(struct call *call)
+{
+    return settle_holds(call, true);
+}
+
+static struct value *pkg_unhold(struct call *call)
+{
+    return settle_holds(call, false);
+}
+
+static struct value *pkg_list_holds(struct call *call)
+{
+    const struct package_manager *manager = manager_find(call);
+
+    return manager ? manager->holds(call) : NULL;
+}
+
+static struct value *pkg_normalize_name(struct call *call)
+{
+    const struct package_manager *manager = manager_find(call);
+
+    return manager ? value_text(call->arena, manager_normalize(manager, call, call_cstring(call, "name"))) : NULL;
+}
+
+static struct value *pkg_owner(struct call *call)
+{
+    const struct value *paths = call_value(call, "paths");
+    const struct package_manager *manager = manager_find(call);
+    struct value *owners = value_map(call->arena);
+
+    for (size_t i = 0; manager && i < paths->count; i++)
+        map_set_text(owners, word_at(paths, i), manager->owner(call, word_at(paths, i)));
+    return manager ? by_name(owners) : NULL;
+}
+
+static struct value *pkg_file_list(struct call *call)
+{
+    const struct value *names = call_value(call, "packages");
+    const struct package_manager *manager = tool_check_names(call, names) ? manager_find(call) : NULL;
+    const struct value *files = manager ? manager->files(call, names) : NULL;
+    struct value *result = value_map(call->arena);
+
+    if (!files)
+        return NULL;
+    list_within(result, "errors");
+    map_set(result, "files", files);
+    return result;
+}
+
+#define NAME OPTIONAL("name", PARAM_CSTRING, "None")
+#define PKGS OPTIONAL("pkgs", PARAM_LIST, "None")
+#define REFRESH(fallback) OPTIONAL("refresh", PARAM_ANY, fallback)
+#define DIST_UPGRADE(fallback) OPTIONAL("dist_upgrade", PARAM_BOOL, fallback)
+
+static const struct param named[] = {NAME, PKGS, PKG_WISH_OPTIONS, STRAY_KEYWORDS, {0}};
+static const struct param asking_latest[] = {
+    VARARGS("names"), REFRESH("True"), OPTIONAL("show_installed", PARAM_BOOL, "False"),
+    PKG_REPO_OPTIONS, STRAY_KEYWORDS,  {0}};
+
+static const struct function functions[] = {
+    {"list_pkgs", pkg_list_pkgs,
+     PARAMS(OPTIONAL("versions_as_list", PARAM_BOOL, "False"), OPTIONAL("removed", PARAM_BOOL, "False"),
+            LACKING("purge_desired", "False"), LACKING("attr", "None"), STRAY_KEYWORDS),
+     "Return each installed package's version."},
+    {"version", pkg_version, PARAMS(VARARGS("names"), STRAY_KEYWORDS),
+     "Return a package's installed version, or ''; for several names or a glob, a dictionary of them."},
+    {"version_cmp", pkg_version_cmp,
+     PARAMS(REQUIRED("pkg1", PARAM_CSTRING), REQUIRED("pkg2", PARAM_CSTRING),
+            OPTIONAL("ignore_epoch", PARAM_BOOL, "False"), STRAY_KEYWORDS),
+     "Return -1, 0 or 1, as the first version is older than the second, the same, or newer."},
+    {"latest_version", pkg_latest_version, asking_latest,
+     "Return the version that installing a package would bring, or '' if nothing is newer."},
+    ALIAS("available_version", "latest_version"),
+    {"upgrade_available", pkg_upgrade_available, asking_latest, "Return whether a newer version is on offer."},
+    {"list_repo_pkgs", pkg_list_repo_pkgs, PARAMS(VARARGS("names"), PKG_REPO_OPTIONS, LACKING("byrepo", "False")),
+     "Return the versions on offer of each package, the newest first."},
+    {"list_upgrades", pkg_list_upgrades,
+     PARAMS(REFRESH("True"), DIST_UPGRADE("True"), PKG_REPO_OPTIONS, STRAY_KEYWORDS),
+     "Return the version that an upgrade would bring of each package."},
+    {"refresh_db", pkg_refresh_db, PARAMS(KEYWORDS_ONLY, PKG_REPO_OPTIONS, LACKING("failhard", "False"), STRAY_KEYWORDS),
+     "Fetch the repositories' lists of packages."},
+    {"install", pkg_install,
+     PARAMS(NAME, REFRESH("False"), KEYWORDS_ONLY, PKGS, OPTIONAL("sources", PARAM_LIST, "None"),
+            OPTIONAL("reinstall", PARAM_BOOL, "False"), PKG_WISH_OPTIONS, PKG_INSTALL_OPTIONS, STRAY_KEYWORDS),
+     "Install packages, and return the old and new versions of those that changed."},
+    {"remove", pkg_remove, named, "Remove packages."},
+    {"purge", pkg_purge, named, "Remove packages with their configuration."},
+    {"upgrade", pkg_upgrade,
+     PARAMS(REFRESH("True"), DIST_UPGRADE("False"), OPTIONAL("pkgs", PARAM_ANY, "None"), PKG_INSTALL_OPTIONS,
+            LACKING("download_only", "False"), LACKING("allow_downgrades", "False"), STRAY_KEYWORDS),
+     "Upgrade all packages, or those in pkgs."},
+    {"autoremove", pkg_autoremove, PARAMS(LACKING("list_only", "False"), OPTIONAL("purge", PARAM_BOOL, "False")),
+     "Remove the packages that nothing needs any more."},
+    {"hold", pkg_hold, named, "Keep packages at their versions."},
+    {"unhold", pkg_unhold, named, "Let packages be upgraded again."},
+    {"list_holds", pkg_list_holds, NO_PARAMS, "List the names of the held packages."},
+    {"normalize_name", pkg_normalize_name, PARAMS(REQUIRED("name", PARAM_CSTRING)),
+     "Return a package's name without the machine's own architecture."},
+    {"owner", pkg_owner, PARAMS(VARARGS("paths")), "Return the package that a file belongs to, or ''."},
+    {"file_list", pkg_file_list, PARAMS(VARARGS("packages")), "List the files of packages."},
+    {"list_repos", repo_list, PARAMS(STRAY_KEYWORDS), "Return the configured repositories."},
+    {"get_repo", repo_get, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS),
+     "Return one repository's settings, or {}."},
+    {"mod_repo", repo_modify, PARAMS(REQUIRED("repo", PARAM_CSTRING), REPO_OPTIONS), "Add or change a repository."},
+    {"del_repo", repo_delete, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS), "Remove a repository."},
+    {0},
+};
+
+const struct module exec_pkg = {"pkg", functions};

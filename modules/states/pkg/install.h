@@ -1,0 +1,10 @@
+/* The states that install packages. */
+#pragma once
+
+#include "modules/exec/pkg/wish.h"
+
+struct value *pkg_installed(struct call *call);
+struct value *pkg_latest(struct call *call);
+
+/* A failed result with the manager's complaint. `doing` is a word such as "installing". */
+struct value *pkg_problem(const struct call *call, const char *doing, const struct value *changes);
