@@ -254,8 +254,12 @@ static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk
 struct value *run_chunks(struct session *session, struct chunks chunks)
 {
     struct run run = {session, value_map(session->arena), chunks.count};
+    struct value *plan = value_list(session->arena);
     bool goes_on = true;
 
+    for (size_t i = 0; i < chunks.count; i++)
+        list_append(plan, chunks.items[i]->low);
+    session->host.plan = plan;
     for (size_t i = 0; goes_on && i < chunks.count; i++)
         goes_on = run_chunk(&run, chunks.items[i]);
     for (size_t i = 0; goes_on && i < chunks.count; i++) {

@@ -52,6 +52,7 @@ struct session *session_new(struct arena *arena, const struct host *host, const 
         (struct session){arena, *host, states, NULL, value_list(arena), value_map(arena), value_map(arena)};
     session->host.arena = arena;
     session->host.memo = value_map(arena);
+    session->host.findings = value_map(arena);
     session->host.state = value_map(arena);
 
     const struct value *masters = session_ask_master(session, "_master_opts", value_map(arena), err);

@@ -25,6 +25,13 @@ static bool declares(const struct function *function, struct bytes name)
     return false;
 }
 
+/* Commands and modules can change the machine without saying so. */
+static bool may_have_changed(const struct chunk *chunk, const struct value *result)
+{
+    return !result || result_kind(result) == RESULT_FAILED || result_has_changes(result) ||
+           strcmp(chunk->module, "cmd") == 0 || strcmp(chunk->module, "module") == 0;
+}
+
 static struct value *call_function(struct session *session, const struct chunk *chunk,
                                    const char *function_name, const struct value *low)
 {
@@ -48,6 +55,8 @@ static struct value *call_function(struct session *session, const struct chunk *
 
     struct value *result = registry_call(session->states, &session->host, arena, name, NULL, keywords, &err);
 
+    if (!session->host.config->test && may_have_changed(chunk, result))
+        session->host.findings = value_map(arena);
     /* The error starts with the function's name, which a report shows anyway. */
     return result ? result : result_new(arena, RESULT_FAILED, "%s", err.text + strlen(name) + strlen(": "));
 }

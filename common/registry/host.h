@@ -21,4 +21,5 @@ struct host {
     const struct value *state; /* during a state run, the low data of the state at hand; otherwise NULL */
     struct value *memo;        /* during a state run, a map for what its functions remember; otherwise NULL */
     struct value *findings;    /* likewise, but emptied whenever a state may have changed the machine */
+    const struct value *plan;  /* likewise, the low data of all its states, to ask about many at once */
 };

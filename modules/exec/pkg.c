@@ -247,6 +247,49 @@ static struct value *pkg_file_list(struct call *call)
     return result;
 }
 
+static struct value *pkg_list_repos(struct call *call)
+{
+    const struct repo_kind *kind = repo_kind_find(call);
+
+    return kind ? kind->list(call) : NULL;
+}
+
+static struct value *pkg_get_repo(struct call *call)
+{
+    const struct repo_kind *kind = repo_kind_find(call);
+
+    return kind ? kind->get(call, call_cstring(call, "repo")) : NULL;
+}
+
+static struct value *pkg_mod_repo(struct call *call)
+{
+    const char *repo = call_cstring(call, "repo");
+    const struct repo_kind *kind = repo_kind_find(call);
+    const struct value *changes = kind ? kind->settle(call, repo, true) : NULL;
+    const struct value *settings =
+        changes && (!changes->count || repo_refresh(call, kind)) ? kind->get(call, repo) : NULL;
+    struct value *result = value_map(call->arena);
+
+    if (!settings)
+        return NULL;
+    map_set(result, repo, settings);
+    return result;
+}
+
+static struct value *pkg_del_repo(struct call *call)
+{
+    const char *repo = call_cstring(call, "repo");
+    const struct repo_kind *kind = repo_kind_find(call);
+    const struct value *files = kind ? kind->remove(call, repo, true) : NULL;
+
+    if (!files)
+        return NULL;
+    if (!files->count)
+        return call_fail(call, "Repo %s does not exist", repo);
+    stock_make_refresh_due(call);
+    return value_printf(call->arena, "Repo '%s' has been removed from %s.", repo, words_join(files, ", "));
+}
+
 #define NAME OPTIONAL("name", PARAM_CSTRING, "None")
 #define PKGS OPTIONAL("pkgs", PARAM_LIST, "None")
 #define REFRESH(fallback) OPTIONAL("refresh", PARAM_ANY, fallback)
@@ -298,11 +341,11 @@ static const struct function functions[] = {
      "Return a package's name without the machine's own architecture."},
     {"owner", pkg_owner, PARAMS(VARARGS("paths")), "Return the package that a file belongs to, or ''."},
     {"file_list", pkg_file_list, PARAMS(VARARGS("packages")), "List the files of packages."},
-    {"list_repos", repo_list, PARAMS(STRAY_KEYWORDS), "Return the configured repositories."},
-    {"get_repo", repo_get, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS),
+    {"list_repos", pkg_list_repos, PARAMS(STRAY_KEYWORDS), "Return the configured repositories."},
+    {"get_repo", pkg_get_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS),
      "Return one repository's settings, or {}."},
-    {"mod_repo", repo_modify, PARAMS(REQUIRED("repo", PARAM_CSTRING), REPO_OPTIONS), "Add or change a repository."},
-    {"del_repo", repo_delete, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS), "Remove a repository."},
+    {"mod_repo", pkg_mod_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), REPO_OPTIONS), "Add or change a repository."},
+    {"del_repo", pkg_del_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS), "Remove a repository."},
     {0},
 };
 

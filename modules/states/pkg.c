@@ -152,12 +152,11 @@ static struct value *pkg_unheld(struct call *call)
 
 #define PKGS OPTIONAL("pkgs", PARAM_LIST, "None")
 #define WISHES STATE_NAME, PKGS, PKG_WISH_OPTIONS
-#define SWITCH(name) OPTIONAL(name, PARAM_BOOL, "False")
 
 static const struct function functions[] = {
     {"installed", pkg_installed,
      PARAMS(WISHES, OPTIONAL("sources", PARAM_LIST, "None"), OPTIONAL("refresh", PARAM_ANY, "None"),
-            OPTIONAL("hold", PARAM_ANY, "None"), SWITCH("allow_updates"), SWITCH("reinstall"), PKG_INSTALL_OPTIONS,
+            OPTIONAL("hold", PARAM_ANY, "None"), SWITCH_OFF("allow_updates"), SWITCH_OFF("reinstall"), PKG_INSTALL_OPTIONS,
             LACKING("pkg_verify", "False"), LACKING("verify_ssl", "True"), STRAY_KEYWORDS),
      "Install packages from the repositories or from files, at versions such as 1.2*, >=1.2 or latest."},
     {"latest", pkg_latest,
@@ -167,12 +166,12 @@ static const struct function functions[] = {
     {"removed", pkg_removed, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages."},
     {"purged", pkg_purged, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages with their configuration."},
     {"uptodate", pkg_uptodate,
-     PARAMS(STATE_NAME, PKGS, OPTIONAL("refresh", PARAM_ANY, "False"), SWITCH("dist_upgrade"), PKG_INSTALL_OPTIONS,
+     PARAMS(STATE_NAME, PKGS, OPTIONAL("refresh", PARAM_ANY, "False"), SWITCH_OFF("dist_upgrade"), PKG_INSTALL_OPTIONS,
             STRAY_KEYWORDS),
      "Upgrade all packages, or those in pkgs."},
-    {"held", pkg_held, PARAMS(WISHES, SWITCH("replace"), STRAY_KEYWORDS),
+    {"held", pkg_held, PARAMS(WISHES, SWITCH_OFF("replace"), STRAY_KEYWORDS),
      "Keep packages at their versions, and with replace no others."},
-    {"unheld", pkg_unheld, PARAMS(WISHES, SWITCH("all"), STRAY_KEYWORDS), "Let packages be upgraded again."},
+    {"unheld", pkg_unheld, PARAMS(WISHES, SWITCH_OFF("all"), STRAY_KEYWORDS), "Let packages be upgraded again."},
     {0},
 };
 

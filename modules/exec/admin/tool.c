@@ -1,11 +1,32 @@
 #include "modules/exec/admin/tool.h"
 
+#include <math.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+
+const char *argument_text(const struct call *call, const char *name)
+{
+    const char *text = str_of(call->arena, call_value(call, name));
+
+    return text && *text ? text : NULL;
+}
+
+struct value *argument_words(const struct call *call, const char *name)
+{
+    return words_from(call->arena, call_names(call, name));
+}
+
+void pause_for(double seconds)
+{
+    double bounded = fmin(fmax(seconds, 0), INT32_MAX);
+
+    nanosleep(&(struct timespec){(time_t)bounded, (long)((bounded - floor(bounded)) * 1e9)}, NULL);
+}
 
 bool systemd_is_running(void)
 {

@@ -5,6 +5,14 @@
 #include "common/registry/module.h"
 #include "modules/exec/admin/words.h"
 
+/* The commonest parameters. */
+#define NEEDS_TEXT(name) REQUIRED(name, PARAM_CSTRING)
+#define MAYBE_TEXT(name) OPTIONAL(name, PARAM_CSTRING, "None")
+#define MAYBE_INT(name) OPTIONAL(name, PARAM_INT, "None")
+#define MAYBE_ANY(name) OPTIONAL(name, PARAM_ANY, "None")
+#define SWITCH_OFF(name) OPTIONAL(name, PARAM_BOOL, "False")
+#define SWITCH_ON(name) OPTIONAL(name, PARAM_BOOL, "True")
+
 /* Only `words` must be set. */
 struct tool {
     const struct value *words;
@@ -30,6 +38,12 @@ bool tool_exists(const struct call *call, const char *name);
 /* Refuses what a program would take for an option, or a file for more than one word. */
 bool tool_check_name(struct call *call, const char *name);
 bool tool_check_names(struct call *call, const struct value *names);
+
+/* An argument as text, or NULL if it is None or empty. */
+const char *argument_text(const struct call *call, const char *name);
+/* A list of texts, from a list or from text with commas. */
+NEVER_NULL struct value *argument_words(const struct call *call, const char *name);
+void pause_for(double seconds);
 
 bool systemd_is_running(void);
 /* As config.get finds it, or else `fallback`. */

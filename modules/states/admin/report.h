@@ -28,6 +28,16 @@ static inline struct value *state_change_text(struct value *result, const char *
     return state_change(result, key, value_text(result->arena, change));
 }
 
+/* For a state that has changed something, or in a dry run would. */
+#define state_changed(call, ...)                                                                             \
+    result_new((call)->arena, call_is_dry(call) ? RESULT_PENDING : RESULT_GOOD, __VA_ARGS__)
+
+/* The words for a dry run, or those for a real one. */
+static inline const char *state_tense(const struct call *call, const char *would, const char *did)
+{
+    return call_is_dry(call) ? would : did;
+}
+
 /* A comment a line. It is pending if a dry run has changes. */
 static inline struct value *state_report(const struct call *call, const struct value *comments,
                                          const struct value *changes)

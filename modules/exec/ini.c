@@ -1,0 +1,126 @@
+/* Files of sections and options. */
+#include "modules/exec/ini.h"
+
+#include <strings.h>
+
+struct ini *ini_open(struct call *call, const char *path)
+{
+    const char *encoding = call_cstring(call, "encoding");
+    struct ini *ini = arena_alloc(call->arena, sizeof *ini);
+
+    *ini = (struct ini){sheet_load(call->arena, path, call->err), call_cstring(call, "separator")};
+    if (!ini->sheet)
+        return NULL;
+    if (!*ini->separator)
+        error_format(call->err, "the separator is empty");
+    else if (encoding && strncasecmp(str_translated(call->arena, encoding, '_', '-'), "utf-8", 5) != 0 &&
+             strcasecmp(encoding, "utf8") != 0 && strcasecmp(encoding, "ascii") != 0)
+        error_format(call->err, "Brine does not implement the encoding '%s' for ini files", encoding);
+    else if (ini->sheet->lines->count && !value_cstring(ini->sheet->lines->items[0]))
+        error_format(call->err, "%s holds NUL bytes, as text in UTF-16 does", path);
+    else
+        return ini;
+    return NULL;
+}
+
+static struct ini *open_named(struct call *call)
+{
+    return ini_open(call, call_cstring(call, "file_name"));
+}
+
+static struct value *ini_get_ini(struct call *call)
+{
+    const struct ini *ini = open_named(call);
+
+    return ini ? ini_read(ini) : NULL;
+}
+
+static struct value *section_in(const struct call *call, const struct ini *ini)
+{
+    const char *name = argument_text(call, "section");
+    struct value *section = name ? map_get(ini_read(ini), name) : ini_read(ini);
+
+    return value_is(section, VALUE_MAP) ? section : value_map(call->arena);
+}
+
+static struct value *option_in(const struct call *call, const struct ini *ini)
+{
+    struct value *setting = map_get(section_in(call, ini), call_cstring(call, "option"));
+
+    return setting ? setting : value_null();
+}
+
+static struct value *ini_get_section(struct call *call)
+{
+    const struct ini *ini = open_named(call);
+
+    return ini ? section_in(call, ini) : NULL;
+}
+
+static struct value *ini_get_option(struct call *call)
+{
+    const struct ini *ini = open_named(call);
+
+    return ini ? option_in(call, ini) : NULL;
+}
+
+static struct value *ini_set_option(struct call *call)
+{
+    struct ini *ini = open_named(call);
+
+    if (!ini)
+        return NULL;
+    ini->no_spaces = call_bool(call, "no_spaces");
+
+    struct value *changes = ini_update(ini, call_value(call, "sections"));
+
+    return sheet_save(ini->sheet, call->err) ? changes : NULL;
+}
+
+static struct value *ini_remove_option(struct call *call)
+{
+    struct ini *ini = open_named(call);
+
+    if (!ini)
+        return NULL;
+
+    struct value *old = option_in(call, ini);
+
+    ini_remove(ini, argument_text(call, "section"), call_cstring(call, "option"));
+    return sheet_save(ini->sheet, call->err) ? old : NULL;
+}
+
+static struct value *ini_remove_named_section(struct call *call)
+{
+    const char *section = call_cstring(call, "section");
+    struct ini *ini = open_named(call);
+
+    if (!ini)
+        return NULL;
+
+    struct value *old = map_get(ini_read(ini), section);
+
+    ini_remove_section(ini, section);
+    if (!sheet_save(ini->sheet, call->err))
+        return NULL;
+    return old ? old : value_null();
+}
+
+#define FILE_NAME NEEDS_TEXT("file_name")
+
+static const struct param of_section[] = {FILE_NAME, NEEDS_TEXT("section"), INI_OPTIONS, {0}};
+static const struct param of_option[] = {FILE_NAME, REQUIRED("section", PARAM_ANY), NEEDS_TEXT("option"), INI_OPTIONS, {0}};
+
+static const struct function functions[] = {
+    {"get_ini", ini_get_ini, PARAMS(FILE_NAME, INI_OPTIONS), "Return all sections and options of a file."},
+    {"get_section", ini_get_section, of_section, "Return the options of a section."},
+    {"get_option", ini_get_option, of_option, "Return an option's value, or None."},
+    {"set_option", ini_set_option,
+     PARAMS(FILE_NAME, SECRET("sections", PARAM_MAP, "{}"), INI_OPTIONS, SWITCH_OFF("no_spaces")),
+     "Set options, given as {section: {option: value}}, and return what changed."},
+    {"remove_option", ini_remove_option, of_option, "Remove an option, and return its value."},
+    {"remove_section", ini_remove_named_section, of_section, "Remove a section, and return its options."},
+    {0},
+};
+
+const struct module exec_ini = {"ini", functions};

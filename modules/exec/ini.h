@@ -1,0 +1,10 @@
+/* What the ini functions and states share. */
+#pragma once
+
+#include "modules/exec/admin/ini.h"
+#include "modules/exec/admin/tool.h"
+
+#define INI_OPTIONS OPTIONAL("separator", PARAM_CSTRING, "'='"), MAYBE_TEXT("encoding")
+
+/* For a function that has INI_OPTIONS. */
+struct ini *ini_open(struct call *call, const char *path);

@@ -1,0 +1,156 @@
+/* Files of sections and options. */
+#include "modules/exec/ini.h"
+
+#include "modules/states/admin/report.h"
+
+static struct value *finish(struct call *call, const struct ini *ini, const struct value *changes)
+{
+    if (!changes->count)
+        return state_good(call, "No anomaly detected");
+    if (!call_is_dry(call) && !sheet_save(ini->sheet, call->err))
+        return NULL;
+    return state_changes(state_changed(call, "Changes %s effect", state_tense(call, "would take", "take")), changes);
+}
+
+static struct value *text_keys(const struct value *map)
+{
+    return words_from(map->arena, map_keys(map->arena, map));
+}
+
+static void remove_unwanted_options(struct ini *ini, const char *section, const struct value *present,
+                                    const struct value *wanted, struct value *changes)
+{
+    const struct value *unwanted = words_without(text_keys(present), text_keys(wanted));
+
+    for (size_t i = 0; i < unwanted->count; i++) {
+        const char *option = word_at(unwanted, i);
+
+        ini_remove(ini, section, option);
+        map_set(map_within(changes, section), option, ini_change(changes->arena, map_get(present, option), NULL));
+    }
+}
+
+static void remove_unwanted(struct ini *ini, const struct value *wanted, struct value *changes)
+{
+    const struct value *present = ini_read(ini);
+    struct value *by_text = value_map(changes->arena);
+
+    for (size_t i = 0; i < wanted->count; i++)
+        map_set(by_text, key_at(wanted, i), wanted->entries[i].value);
+    for (size_t i = 0; i < present->count; i++) {
+        const char *name = key_at(present, i);
+        const struct value *old = present->entries[i].value;
+        const struct value *new = map_get(by_text, name);
+
+        if (old->type == VALUE_MAP && value_is(new, VALUE_MAP))
+            remove_unwanted_options(ini, name, old, new, changes);
+        if (new)
+            continue;
+        if (old->type == VALUE_MAP)
+            ini_remove_section(ini, name);
+        else
+            ini_remove(ini, NULL, name);
+        map_set(changes, name, ini_change(changes->arena, old, NULL));
+    }
+}
+
+static struct value *ini_options_present(struct call *call)
+{
+    const struct value *wanted = call_value(call, "sections");
+    struct ini *ini = ini_open(call, call_cstring(call, "name"));
+
+    if (!ini)
+        return NULL;
+    ini->no_spaces = call_bool(call, "no_spaces");
+
+    struct value *changes = ini_update(ini, wanted);
+
+    if (call_bool(call, "strict") && wanted->count)
+        remove_unwanted(ini, wanted, changes);
+    return finish(call, ini, changes);
+}
+
+static struct value *ini_options_absent(struct call *call)
+{
+    const struct value *unwanted = call_value(call, "sections");
+    struct ini *ini = ini_open(call, call_cstring(call, "name"));
+    struct value *changes = value_map(call->arena);
+
+    if (!ini)
+        return NULL;
+
+    const struct value *present = ini_read(ini);
+
+    for (size_t i = 0; i < unwanted->count; i++) {
+        const char *name = key_at(unwanted, i);
+        const struct value *old = map_get(present, name);
+        const struct value *named = unwanted->entries[i].value;
+        const struct value *options = named->type == VALUE_MAP ? text_keys(named) : words_from(call->arena, named);
+
+        if (value_is_string(old)) {
+            ini_remove(ini, NULL, name);
+            map_set(changes, name, old);
+        }
+        for (size_t j = 0; j < options->count; j++) {
+            const char *option = word_at(options, j);
+
+            ini_remove(ini, name, option);
+            if (map_get(old, option))
+                map_set(map_within(changes, name), option, map_get(old, option));
+        }
+    }
+    return finish(call, ini, changes);
+}
+
+static struct value *named_sections(const struct call *call)
+{
+    const struct value *given = call_value(call, "sections");
+
+    return given->type == VALUE_MAP ? text_keys(given) : words_from(call->arena, given);
+}
+
+static struct value *ini_sections_present(struct call *call)
+{
+    const struct value *names = named_sections(call);
+    struct ini *ini = ini_open(call, call_cstring(call, "name"));
+    struct value *wanted = value_map(call->arena);
+
+    for (size_t i = 0; i < names->count; i++)
+        map_within(wanted, word_at(names, i));
+    return ini ? finish(call, ini, ini_update(ini, wanted)) : NULL;
+}
+
+static struct value *ini_sections_absent(struct call *call)
+{
+    const struct value *names = named_sections(call);
+    struct ini *ini = ini_open(call, call_cstring(call, "name"));
+    struct value *changes = value_map(call->arena);
+
+    if (!ini)
+        return NULL;
+    for (size_t i = 0; i < names->count; i++) {
+        const struct value *old = map_get(ini_read(ini), word_at(names, i));
+
+        ini_remove_section(ini, word_at(names, i));
+        if (value_is(old, VALUE_MAP))
+            map_set(changes, word_at(names, i), old);
+    }
+    return finish(call, ini, changes);
+}
+
+#define SECTIONS SECRET("sections", PARAM_MAP, "{}")
+
+static const struct function functions[] = {
+    {"options_present", ini_options_present,
+     PARAMS(STATE_NAME, SECTIONS, SWITCH_OFF("strict"), SWITCH_OFF("no_spaces"), INI_OPTIONS),
+     "Set options, given as {section: {option: value}}. With strict, all others are removed."},
+    {"options_absent", ini_options_absent, PARAMS(STATE_NAME, SECTIONS, INI_OPTIONS),
+     "Remove options, given as {section: [option]}."},
+    {"sections_present", ini_sections_present, PARAMS(STATE_NAME, MAYBE_ANY("sections"), INI_OPTIONS),
+     "Add the sections that are missing."},
+    {"sections_absent", ini_sections_absent, PARAMS(STATE_NAME, MAYBE_ANY("sections"), INI_OPTIONS),
+     "Remove sections with their options."},
+    {0},
+};
+
+const struct module state_ini = {"ini", functions};

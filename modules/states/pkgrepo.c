@@ -1,0 +1,76 @@
+/* The repositories that packages come from. */
+#include "modules/exec/pkg/apt_key.h"
+#include "modules/states/admin/report.h"
+
+static const char *repo_named(const struct call *call, const struct repo_kind *kind)
+{
+    const char *hosted = argument_text(call, kind->hosted);
+    const char *prefix = arena_printf(call->arena, "%s:", kind->hosted);
+
+    if (!hosted)
+        return call_cstring(call, "name");
+    return str_starts(hosted, prefix) ? hosted : arena_printf(call->arena, "%s%s", prefix, hosted);
+}
+
+static struct value *pkgrepo_managed(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    const struct repo_kind *kind = repo_kind_find(call);
+
+    if (!kind)
+        return NULL;
+    if (call_given(call, "enabled") && call_given(call, "disabled"))
+        return state_failed(call, "Only one of enabled/disabled is allowed");
+
+    const struct value *changes = kind->settle(call, repo_named(call, kind), !call_is_dry(call));
+
+    if (changes && !changes->count)
+        return state_good(call, "Package repo '%s' already configured", name);
+    if (changes && call_is_dry(call))
+        return state_changes(state_pending(call, "Package repo '%s' would be configured.", name), changes);
+    if (changes && repo_refresh(call, kind))
+        return state_changes(state_good(call, "Configured package repo '%s'", name), changes);
+    return state_changes(state_failed(call, "Failed to configure repo '%s': %s", name, call->err->text),
+                         changes ? changes : value_map(call->arena));
+}
+
+static struct value *pkgrepo_absent(struct call *call)
+{
+    const struct repo_kind *kind = repo_kind_find(call);
+    const char *repo = kind ? repo_named(call, kind) : NULL;
+    const struct value *files = kind ? kind->remove(call, repo, !call_is_dry(call)) : NULL;
+    const char *key = kind == &apt_repos ? argument_text(call, "keyid") : NULL;
+
+    if (!files)
+        return NULL;
+    if (!files->count)
+        return state_good(call, "Package repo %s is absent", repo);
+
+    struct value *result;
+
+    stock_make_refresh_due(call);
+    if (call_is_dry(call))
+        result = state_pending(call, "Package repo '%s' will be removed.", repo);
+    else if (!key)
+        result = state_good(call, "Removed repo %s", repo);
+    else if (apt_key_remove(call, key))
+        result = state_good(call, "Removed repo %s, and keyid %s", repo, key);
+    else
+        result = state_failed(call, "Removed repo %s, but failed to remove key: %s", repo, call->err->text);
+    if (key && result_kind(result) != RESULT_FAILED)
+        state_change_text(result, "keyid", key);
+    return state_change_text(result, "repo", repo);
+}
+
+#define REPO STATE_NAME, MAYBE_TEXT("ppa"), MAYBE_TEXT("copr")
+
+static const struct function functions[] = {
+    {"managed", pkgrepo_managed, PARAMS(REPO, REPO_OPTIONS),
+     "Configure a repository: for apt by its line in sources.list, for dnf by its id and settings."},
+    {"absent", pkgrepo_absent,
+     PARAMS(REPO, MAYBE_TEXT("keyid"), LACKING("keyid_ppa", "False"), LACKING("ppa_auth", "None"), STRAY_KEYWORDS),
+     "Remove a repository."},
+    {0},
+};
+
+const struct module state_pkgrepo = {"pkgrepo", functions};
