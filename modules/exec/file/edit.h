@@ -1,0 +1,42 @@
+/* Changing part of a text file. Whatever its encoding and line ends, the rest stays as it is, byte for byte. */
+#pragma once
+
+#include "common/pattern/regex.h"
+#include "common/registry/module.h"
+
+struct edit;
+
+/* Appends the new text to `out`, or fails with the call's error filled. */
+typedef bool editor(struct edit *edit, struct buffer *out);
+
+/* Only the first three must be set. */
+struct edit {
+    struct call *call;
+    const char *path;
+    editor *change;
+    const struct value *input; /* for the editor */
+    const char *backup;        /* the suffix of a copy of the old file */
+    const char *encoding;
+    bool creates; /* a missing file is taken as empty */
+    bool dry;
+
+    /* For the editor. */
+    struct bytes text; /* valid UTF-8, with a NUL after it */
+    const char *newline;
+    size_t count; /* of what it found or did, if it cares to say */
+};
+
+/* Fills `text` and `newline`, and changes nothing. */
+bool edit_read(struct edit *edit);
+/* The diff, which is empty if there was nothing to change. */
+struct value *edit_apply(struct edit *edit);
+
+/* The argument `backup` as a suffix, or NULL. */
+const char *edit_backup_suffix(const struct call *call);
+/* Ends the last line of `out`, if it has one that is not ended. */
+void edit_end_line(const struct edit *edit, struct buffer *out);
+/* Each line of `text`, ended as the file's are. Returns how many. */
+size_t edit_add_lines(const struct edit *edit, struct buffer *out, struct bytes text);
+struct bytes edit_without_newline(struct bytes line);
+/* With the argument `flags`: a number, a name such as MULTILINE, or a list of those. */
+struct regex *edit_compile(struct call *call, struct bytes pattern, unsigned more_flags);

@@ -1,0 +1,188 @@
+#include "modules/exec/file/install.h"
+
+#include <bsd/stdlib.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "common/base/draft.h"
+#include "common/base/file.h"
+#include "common/base/utf8.h"
+#include "common/format/diff.h"
+#include "crypto/digest.h"
+#include "store/files/hash.h"
+
+enum {
+    COPY_BYTES = 256 << 10,
+    LARGEST_DIFFED = 16 << 20,
+    /* No encoding takes more than this for one byte of another, nor for its byte order mark. */
+    WIDEST_CHARACTER = 4,
+};
+
+static bool add_file(struct arena *arena, struct draft *draft, const char *path, struct error *err)
+{
+    char *block = arena_alloc(arena, COPY_BYTES);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    ssize_t len = -1;
+    bool ok = true;
+
+    while (ok && fd != -1 && (len = read(fd, block, COPY_BYTES)) > 0)
+        ok = draft_add(draft, (struct bytes){block, (size_t)len}, err);
+    if (len == -1)
+        ok = error_errno(err, "cannot read %s", path);
+    if (fd != -1)
+        close(fd);
+    return ok;
+}
+
+bool install_file(const char *path, struct content content, const struct perms *perms, struct error *err)
+{
+    struct arena *scratch = arena_new();
+    struct draft *draft = draft_start_at(scratch, path, true, err);
+
+    if (draft)
+        draft_demand(draft, perms->uid, perms->gid, perms->mode);
+
+    bool ok = draft && (content.path ? add_file(scratch, draft, content.path, err) : draft_add(draft, content.bytes, err)) &&
+              draft_commit(draft, err);
+
+    arena_free(scratch);
+    return ok;
+}
+
+bool install_copy(const char *from, const char *to, struct error *err)
+{
+    struct perms perms = PERMS_ANY;
+    struct stat status;
+
+    if (stat(from, &status) == -1)
+        return error_errno(err, "cannot read %s", from);
+    perms.mode = (int)(status.st_mode & ALLPERMS);
+    if (geteuid() == 0) {
+        perms.uid = status.st_uid;
+        perms.gid = status.st_gid;
+    }
+    return install_file(to, (struct content){.path = from}, &perms, err);
+}
+
+bool install_link(const char *path, const char *target, bool is_hard, struct error *err)
+{
+    struct arena *scratch = arena_new();
+    const char *beside = arena_printf(scratch, "%s/.brine.%08x", path_parent(scratch, path), arc4random());
+    bool made = (is_hard ? link(target, beside) : symlink(target, beside)) == 0;
+    bool ok = (made && rename(beside, path) == 0) || error_errno(err, "cannot link %s to %s", path, target);
+
+    /* Renaming leaves both names if they are one file already. */
+    if (made)
+        unlink(beside);
+    arena_free(scratch);
+    return ok;
+}
+
+bool content_is_in(struct arena *arena, struct content content, const char *path)
+{
+    struct error ignored;
+    const char *hash = content.path ? hash_of_file(arena, content.path, "sha256", &ignored)
+                                    : digest_sha256_hex(arena, content.bytes);
+
+    return hash && hash_matches_file(arena, path, "sha256", hash);
+}
+
+bool content_is_binary(struct bytes content)
+{
+    return bytes_has_nul(content);
+}
+
+static bool is_large(struct content content)
+{
+    struct stat status;
+
+    return content.path ? stat(content.path, &status) == 0 && status.st_size > LARGEST_DIFFED
+                        : content.bytes.len > LARGEST_DIFFED;
+}
+
+/* Bytes that are not UTF-8 are shown as Latin-1. */
+static struct value *as_text(struct arena *arena, struct bytes raw)
+{
+    struct buffer text = {0};
+
+    while (raw.len) {
+        uint32_t point;
+        size_t len = utf8_decode(raw, &point);
+
+        utf8_encode(&text, len ? point : (unsigned char)raw.data[0]);
+        raw = bytes_from(raw, len ? len : 1);
+    }
+    return value_from_buffer(arena, &text);
+}
+
+static struct value *describe_change(struct arena *arena, struct content old, struct content new, bool names_files)
+{
+    static const char *const kinds[2][2] = {
+        {NULL, "Replace text file with binary file"},
+        {"Replace binary file with text file", "Replace binary file"},
+    };
+    const char *kind = kinds[content_is_binary(old.bytes)][content_is_binary(new.bytes)];
+    struct buffer diff = {0};
+
+    if (kind && !bytes_equal(old.bytes, new.bytes))
+        return value_text(arena, kind);
+    diff_unified(&diff, old.bytes, new.bytes, names_files ? old.path : "", names_files ? new.path : "");
+
+    struct value *text = as_text(arena, buffer_bytes(&diff));
+
+    buffer_free(&diff);
+    return text;
+}
+
+struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,
+                           struct error *err)
+{
+    if (is_large(old) || is_large(new))
+        return value_text(arena, "Replace large file");
+
+    struct arena *scratch = arena_new();
+    bool ok = (!old.path || file_read(scratch, old.path, &old.bytes, err)) &&
+              (!new.path || file_read(scratch, new.path, &new.bytes, err));
+    struct value *diff = ok ? describe_change(arena, old, new, names_files) : NULL;
+
+    arena_free(scratch);
+    return diff;
+}
+
+static const char *iconv_name(const char *encoding)
+{
+    static const char *const names[][2] = {
+        {"latin-1", "latin1"},     {"latin_1", "latin1"},     {"utf_8", "utf-8"},        {"utf_16", "utf-16"},
+        {"utf-16-le", "utf-16le"}, {"utf_16_le", "utf-16le"}, {"utf-16-be", "utf-16be"}, {"utf_16_be", "utf-16be"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(encoding, names[i][0]) == 0)
+            return names[i][1];
+    }
+    return encoding;
+}
+
+bool content_recode(struct arena *arena, struct bytes *text, const char *from, const char *to, struct error *err)
+{
+    iconv_t converter = iconv_open(iconv_name(to), iconv_name(from));
+
+    if ((intptr_t)converter == -1)
+        return error_set(err, "cannot convert from %s to %s: the encoding is unknown", from, to);
+
+    size_t room = (text->len + 1) * WIDEST_CHARACTER;
+    char *start = arena_alloc(arena, room + 1);
+    char *out = start;
+    char *in = (char *)text->data;
+    size_t left = text->len;
+    bool ok = iconv(converter, &in, &left, &out, &room) != (size_t)-1 ||
+              error_set(err, "line %zu cannot be converted from %s to %s", bytes_line_at(*text, text->len - left), from, to);
+
+    iconv_close(converter);
+    *text = (struct bytes){start, (size_t)(out - start)};
+    return ok;
+}

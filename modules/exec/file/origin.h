@@ -1,0 +1,36 @@
+/* Where a file's content comes from: `source`, checked against `source_hash`. */
+#pragma once
+
+#include "common/registry/call.h"
+
+/* Only `source` and `saltenv` must be set. */
+struct origin_request {
+    const struct value *source; /* a URL or a path; or a list of those and of {URL: its hash}, of which the first that exists counts */
+    const char *saltenv;
+    const char *hash;      /* a hash, or the URL of a list of hashes */
+    const char *hash_name; /* the line to take from that list */
+    const char *target;    /* the file that it is for, whose name may be in that list too */
+    bool skips_verifying;
+    bool unverified_tls;
+    bool uses_etag;
+};
+
+struct origin {
+    struct origin_request request;
+    const char *url;
+    const char *hash_type; /* both are NULL if the hash is not known in advance */
+    const char *hash;
+    int mode; /* or -1 */
+};
+
+/* Fetches no more than a list of hashes. */
+bool origin_find(struct call *call, const struct origin_request *request, struct origin *origin);
+/* A path on this machine with the right content. */
+const char *origin_fetch(struct call *call, const struct origin *origin);
+/* Its content, as a template of `engine` unless that is NULL. */
+struct value *origin_render(struct call *call, const struct origin *origin, const char *engine, const struct value *variables);
+/* The cache's copy, or NULL. */
+const char *origin_cached(struct call *call, const char *url, const char *saltenv);
+
+/* Fills the origin's hash from its request's. */
+bool origin_read_hash(struct call *call, struct origin *origin);

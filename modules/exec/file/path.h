@@ -1,0 +1,26 @@
+/* Paths, as Python's os.path takes them. */
+#pragma once
+
+#include "common/base/file.h"
+#include "common/registry/call.h"
+
+/* Expands ~ and ~USER. */
+NEVER_NULL const char *path_with_home(struct arena *arena, const char *path);
+/* An argument that is a path, with its home expanded. */
+NEVER_NULL const char *path_argument(const struct call *call, const char *name);
+/* The same, but NULL and an error unless it is absolute. */
+const char *path_absolute_argument(struct call *call, const char *name);
+
+/* What follows the last slash. */
+NEVER_NULL const char *path_last_part(const char *path);
+/* Without ".", "..", doubled slashes and a last slash. The disk is not looked at. */
+NEVER_NULL const char *path_normalized(struct arena *arena, const char *path);
+/* With links followed, even to a file that is not there. */
+NEVER_NULL const char *path_resolved(struct arena *arena, const char *path);
+/* NULL unless it is a symbolic link. */
+const char *path_link_target(struct arena *arena, const char *path);
+/* Whether `path` is `folder` or lies in it. Both are normalized. */
+bool path_is_within(const char *path, const char *folder);
+
+/* S_IFREG and the like, or 0 if nothing is there. */
+mode_t path_type(const char *path, bool follows);

@@ -1,0 +1,150 @@
+#include "modules/exec/file/perms.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/value/print.h"
+
+static uint32_t numeric_id(const struct value *given)
+{
+    return value_is(given, VALUE_INT) && given->integer >= 0 && given->integer < UINT32_MAX ? (uint32_t)given->integer
+                                                                                            : UINT32_MAX;
+}
+
+uid_t perms_uid(const struct value *user)
+{
+    const struct passwd *found = value_cstring(user) ? getpwnam(value_cstring(user)) : NULL;
+
+    return found ? found->pw_uid : numeric_id(user);
+}
+
+gid_t perms_gid(const struct value *group)
+{
+    const struct group *found = value_cstring(group) ? getgrnam(value_cstring(group)) : NULL;
+
+    return found ? found->gr_gid : numeric_id(group);
+}
+
+struct value *perms_user_name(struct arena *arena, uid_t uid)
+{
+    const struct passwd *found = getpwuid(uid);
+
+    return found ? value_text(arena, found->pw_name) : value_int(arena, uid);
+}
+
+struct value *perms_group_name(struct arena *arena, gid_t gid)
+{
+    const struct group *found = getgrgid(gid);
+
+    return found ? value_text(arena, found->gr_name) : value_int(arena, gid);
+}
+
+static const struct value *if_named(const struct value *given)
+{
+    return value_truthy(given) || value_is(given, VALUE_INT) ? given : NULL;
+}
+
+bool perms_set_owner(struct perms *perms, const struct value *user, const struct value *group, struct error *err)
+{
+    *perms = (struct perms){if_named(user), if_named(group), perms_uid(if_named(user)), perms_gid(if_named(group)), perms->mode};
+
+    bool lacks_user = perms->user && perms->uid == (uid_t)-1;
+
+    if (!lacks_user && !(perms->group && perms->gid == (gid_t)-1))
+        return true;
+
+    struct buffer name = {0};
+
+    print_str(&name, lacks_user ? user : group);
+    error_format(err, "%s %.*s is not available", lacks_user ? "User" : "Group", BYTES_ARGS(name));
+    buffer_free(&name);
+    return false;
+}
+
+bool perms_read_mode(struct arena *arena, const struct value *given, int *mode, struct error *err)
+{
+    *mode = -1;
+    if (value_is_none(given) || value_is_text(given, ""))
+        return true;
+
+    const char *text = value_str(arena, given);
+    const char *digits = text + strspn(text, "'\"");
+    char *end;
+
+    if (bytes_starts_with(bytes_of(digits), BYTES("0o")))
+        digits += strlen("0o");
+
+    long number = strtol(digits, &end, 8);
+
+    if (end == digits || end[strspn(end, "'\"")] || number < 0 || number > ALLPERMS)
+        return error_set(err, "The mode %s is not an octal number up to 7777", text);
+    *mode = (int)number;
+    return true;
+}
+
+struct value *perms_mode_text(struct arena *arena, mode_t mode)
+{
+    return value_printf(arena, "%04o", mode & ALLPERMS);
+}
+
+int perms_folder_mode(int file_mode)
+{
+    if (file_mode == -1)
+        return -1;
+    return (file_mode & ACCESSPERMS) | (file_mode & S_IRWXU ? S_IXUSR : 0) | (file_mode & S_IRWXG ? S_IXGRP : 0) |
+           (file_mode & S_IRWXO ? S_IXOTH : 0);
+}
+
+static bool mode_differs(const struct perms *perms, const struct stat *status)
+{
+    return perms->mode != -1 && !S_ISLNK(status->st_mode) && (mode_t)perms->mode != (status->st_mode & ALLPERMS);
+}
+
+struct value *perms_differences(struct arena *arena, const struct perms *perms, const struct stat *status)
+{
+    struct value *differences = value_map(arena);
+
+    if (perms->user && perms->uid != status->st_uid)
+        map_set(differences, "user", perms->user);
+    if (perms->group && perms->gid != status->st_gid)
+        map_set(differences, "group", perms->group);
+    if (mode_differs(perms, status))
+        map_set(differences, "mode", perms_mode_text(arena, (mode_t)perms->mode));
+    return differences;
+}
+
+bool perms_enforce(const char *path, const struct perms *perms, const struct stat *status, bool follows,
+                   struct error *err)
+{
+    int flags = follows ? 0 : AT_SYMLINK_NOFOLLOW;
+    bool changes_owner = (perms->uid != (uid_t)-1 && perms->uid != status->st_uid) ||
+                         (perms->gid != (gid_t)-1 && perms->gid != status->st_gid);
+    /* A change of owner clears these two bits. */
+    bool loses_bits = changes_owner && status->st_mode & (S_ISUID | S_ISGID);
+    mode_t mode = perms->mode == -1 ? status->st_mode & ALLPERMS : (mode_t)perms->mode;
+
+    if (changes_owner && fchownat(AT_FDCWD, path, perms->uid, perms->gid, flags) == -1)
+        return error_errno(err, "Failed to change the owner of %s", path);
+    if ((loses_bits || mode_differs(perms, status)) && fchmodat(AT_FDCWD, path, mode, flags) == -1)
+        return error_errno(err, "Failed to change the mode of %s to %04o", path, mode);
+    return true;
+}
+
+bool perms_make_folders(struct arena *arena, const char *path, const struct perms *perms, struct error *err)
+{
+    struct stat status;
+
+    if (folder_exists(path))
+        return true;
+    if (file_is_missing(path) && strcmp(path, ".") != 0 && !perms_make_folders(arena, path_parent(arena, path), perms, err))
+        return false;
+    if (mkdir(path, perms->mode == -1 ? ACCESSPERMS : (mode_t)perms->mode & S_IRWXU) == -1)
+        return (errno == EEXIST && folder_exists(path)) || error_errno(err, "Failed to create directory %s", path);
+    return (lstat(path, &status) == 0 || error_errno(err, "cannot look at %s", path)) &&
+           perms_enforce(path, perms, &status, false, err);
+}

@@ -1,0 +1,41 @@
+/* A file's owner, group and mode, as someone wants them. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "common/base/error.h"
+#include "common/value/value.h"
+
+struct perms {
+    const struct value *user; /* as it was written; NULL for any */
+    const struct value *group;
+    uid_t uid; /* -1 for any, and for one that does not exist */
+    gid_t gid;
+    int mode; /* -1 for any */
+};
+
+#define PERMS_ANY ((struct perms){.uid = (uid_t)-1, .gid = (gid_t)-1, .mode = -1})
+
+/* Each is a name or a number; -1 if there is no such name. */
+uid_t perms_uid(const struct value *user);
+gid_t perms_gid(const struct value *group);
+/* The name, or else the number. */
+NEVER_NULL struct value *perms_user_name(struct arena *arena, uid_t uid);
+NEVER_NULL struct value *perms_group_name(struct arena *arena, gid_t gid);
+
+/* Either may be NULL or None. Both are set, even if it fails because one does not exist. */
+bool perms_set_owner(struct perms *perms, const struct value *user, const struct value *group, struct error *err);
+/* From 644, '0644' or '0o644'. NULL and None give -1. */
+bool perms_read_mode(struct arena *arena, const struct value *given, int *mode, struct error *err);
+/* As '0644'. */
+NEVER_NULL struct value *perms_mode_text(struct arena *arena, mode_t mode);
+/* The mode for the folders that lead to a file: whoever has any right to it may enter them. */
+int perms_folder_mode(int file_mode);
+
+/* A map of what differs: user, group and mode. A symbolic link has no mode. */
+NEVER_NULL struct value *perms_differences(struct arena *arena, const struct perms *perms, const struct stat *status);
+/* Changes what differs from `status`. Unless it `follows`, a link's target is never touched. */
+bool perms_enforce(const char *path, const struct perms *perms, const struct stat *status, bool follows,
+                   struct error *err);
+/* Makes a folder and its missing parents, each with these. Those that exist are left as they are. */
+bool perms_make_folders(struct arena *arena, const char *path, const struct perms *perms, struct error *err);

@@ -1,0 +1,118 @@
+#include "modules/exec/file/tree.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "modules/exec/file/install.h"
+#include "modules/exec/file/path.h"
+
+static int by_name(const FTSENT **left, const FTSENT **right)
+{
+    return strcmp((*left)->fts_name, (*right)->fts_name);
+}
+
+static bool visit(const struct tree_walk *walk, FTS *tree, FTSENT *entry, struct error *err)
+{
+    const char *below = entry->fts_level ? entry->fts_path + strlen(walk->root) : "";
+    struct tree_node node = {entry->fts_path,    below + strspn(below, "/"), entry->fts_name,
+                             entry->fts_accpath, entry->fts_statp,           entry->fts_level};
+
+    errno = entry->fts_errno;
+    if (entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR || entry->fts_info == FTS_DNR)
+        return (errno == ENOENT && entry->fts_level) || error_errno(err, "cannot read %s", entry->fts_path);
+    if (entry->fts_info != FTS_DP && walk->before && !walk->before(walk->argument, &node, err))
+        return false;
+    if (node.prune)
+        fts_set(tree, entry, FTS_SKIP);
+    return entry->fts_info == FTS_D || !walk->after || walk->after(walk->argument, &node, err);
+}
+
+bool tree_walk(const struct tree_walk *walk, struct error *err)
+{
+    char *const roots[] = {(char *)walk->root, NULL};
+    FTS *tree = fts_open(roots, FTS_COMFOLLOW | (walk->follows ? FTS_LOGICAL : FTS_PHYSICAL), by_name);
+    bool ok = tree || error_errno(err, "cannot read %s", walk->root);
+
+    while (ok) {
+        errno = 0;
+
+        FTSENT *entry = fts_read(tree);
+
+        if (!entry) {
+            ok = !errno || error_errno(err, "cannot read %s", walk->root);
+            break;
+        }
+        ok = visit(walk, tree, entry, err);
+    }
+    if (tree)
+        fts_close(tree);
+    return ok;
+}
+
+struct copying {
+    struct arena *arena;
+    const char *to;
+    const struct perms *owner;
+};
+
+static bool copy_node(void *argument, struct tree_node *node, struct error *err)
+{
+    const struct copying *copying = argument;
+    const char *to = node->depth ? path_join(copying->arena, copying->to, node->relative) : copying->to;
+    struct perms perms = copying->owner ? *copying->owner : PERMS_ANY;
+    struct stat status;
+
+    perms.mode = (int)(node->status->st_mode & ALLPERMS);
+    if (!copying->owner && geteuid() == 0) {
+        perms.uid = node->status->st_uid;
+        perms.gid = node->status->st_gid;
+    }
+    if (S_ISDIR(node->status->st_mode))
+        return perms_make_folders(copying->arena, to, &perms, err);
+    if (S_ISREG(node->status->st_mode))
+        return install_file(to, (struct content){.path = node->handle}, &perms, err);
+
+    const char *target = path_link_target(copying->arena, node->handle);
+
+    if (!target)
+        return error_set(err, "cannot copy %s, which is a device, a pipe or a socket", node->path);
+    return install_link(to, target, false, err) && (lstat(to, &status) == -1 || perms_enforce(to, &perms, &status, false, err));
+}
+
+bool tree_copy(const char *from, const char *to, const struct perms *owner, struct error *err)
+{
+    struct copying copying = {arena_new(), to, owner};
+    bool ok = !path_is_within(path_normalized(copying.arena, to), path_normalized(copying.arena, from)) ||
+              error_set(err, "cannot copy %s into itself", from);
+
+    ok = ok && tree_walk(&(struct tree_walk){from, copy_node, .argument = &copying}, err);
+    arena_free(copying.arena);
+    return ok;
+}
+
+bool tree_move(const char *from, const char *to, struct error *err)
+{
+    if (rename(from, to) == 0)
+        return true;
+    if (errno != EXDEV)
+        return error_errno(err, "cannot move %s to %s", from, to);
+
+    struct arena *scratch = arena_new();
+    const char *target = path_link_target(scratch, from);
+    bool copied = target ? install_link(to, target, false, err) : tree_copy(from, to, NULL, err);
+
+    arena_free(scratch);
+    return copied && tree_remove(from, err);
+}
+
+bool tree_remove(const char *path, struct error *err)
+{
+    struct stat root;
+    struct stat status;
+
+    if (lstat(path, &status) == 0 && stat("/", &root) == 0 && file_same(&root, &status))
+        return error_set(err, "Refusing to make \"/\" absent");
+    return folder_remove(path, err);
+}
