@@ -4,6 +4,7 @@
 
 #include "cli/common/call.h"
 #include "cli/common/report.h"
+#include "cli/common/steps.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/config/identity.h"
@@ -227,6 +228,7 @@ int main(int argc, char **argv)
         report_print_under(&report, NULL, "local", host.grains, 0);
         command_exit(command, EXIT_SUCCESS);
     }
+    host.show_step = steps_are_wanted() ? steps_show : NULL;
     host.uplink = reach_master(command, host.grains);
     host.pillar = minion_fetch_pillar(&host, arena, &err);
     if (!host.pillar)

@@ -5,6 +5,7 @@
 
 #include "cli/common/call.h"
 #include "cli/common/report.h"
+#include "cli/common/steps.h"
 #include "common/registry/describe.h"
 #include "modules/modules.h"
 #include "modules/runner_job.h"
@@ -98,6 +99,8 @@ int main(int argc, char **argv)
     call_become_daemon_user(command);
     if (command_has(command, "async"))
         go_into_background(command, job.jid);
+    else if (steps_are_wanted())
+        host.show_step = steps_show;
 
     struct outcome outcome = runner_job_run(&host, &job);
 

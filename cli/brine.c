@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/common/call.h"
+#include "cli/common/steps.h"
 #include "cli/publish/batch.h"
 #include "cli/publish/order.h"
 #include "cli/publish/tally.h"
@@ -80,6 +81,7 @@ static int wait_for_replies(struct run *run)
     run->tally.expected = job_minions(run->job)->count;
     tally_announce(&run->tally, jid);
     ev_run(run->loop, 0);
+    steps_make_room();
 
     bool all_succeeded = tally_finish(&run->tally);
 
@@ -122,7 +124,7 @@ static int preview(const struct tally *tally, const struct job_order *order)
 
 static int publish(struct run *run, const struct job_order *order)
 {
-    static const struct job_events events = {on_reply, on_finished};
+    static const struct job_events events = {on_reply, on_finished, steps_show};
     const struct command *command = run->tally.command;
     bool waits = !command_has(command, "async");
     struct error err;
@@ -159,6 +161,19 @@ static int carry_out(struct run *run, struct job_order *order)
     return run->interrupted ? EXIT_INTERRUPTED : status;
 }
 
+static void ask_for_steps(const struct command *command, struct job_order *order)
+{
+    if (!bytes_starts_with(value_content(order->fun), BYTES("state.")) || command_has(command, "async") ||
+        !steps_are_wanted())
+        return;
+
+    struct value *extras =
+        order->extras ? value_copy(command->arena, order->extras) : value_map(command->arena);
+
+    map_set(extras, JOB_WANTS_STEPS, value_bool(true));
+    order->extras = extras;
+}
+
 int main(int argc, char **argv)
 {
     struct command *command = command_parse(&program, argc, argv);
@@ -172,6 +187,9 @@ int main(int argc, char **argv)
     }
 
     struct job_order order = order_from_command(command);
+
+    ask_for_steps(command, &order);
+
     struct run run = {loop_new(), tally_start(command, &order)};
     int status = carry_out(&run, &order);
 

@@ -23,6 +23,7 @@ bool chunk_is_keyword(struct bytes key)
         "reload_pillar",
         "retry",
         "runas",
+        "runas_password",
         "saltenv",
         "sfun",
         "state",
@@ -52,7 +53,12 @@ struct chunk *chunk_new(struct arena *arena, struct value *low)
 
 const char *chunk_tag(struct arena *arena, const struct chunk *chunk)
 {
-    return arena_printf(arena, "%s_|-%s_|-%s_|-%s", chunk->module, chunk->id, chunk->name, chunk->function);
+    /* Under no_log the name, which may be a command with a password in it, stays out of the key too. */
+    bool hides_name = value_truthy(map_get(chunk->low, "no_log")) && strcmp(chunk->name, chunk->id) != 0;
+
+    return arena_printf(arena, "%s_|-%s_|-%s_|-%s", chunk->module, chunk->id,
+                        hides_name ? arena_printf(arena, "hidden name %zu", chunk->place) : chunk->name,
+                        chunk->function);
 }
 
 static bool take_arguments(struct value *low, const struct value *arguments, struct error *err)

@@ -9,6 +9,7 @@ enum {
 };
 
 struct need;
+struct parallel;
 
 struct chunk {
     struct value
@@ -21,6 +22,8 @@ struct chunk {
     struct need *needs; /* requisite.h */
 
     size_t place;                   /* a number of its own, below the count of chunks */
+    struct value *stamp;            /* once it has started: {__run_num__, start_time} */
+    struct parallel *parallel;      /* while it runs in a process of its own */
     const struct value *result;     /* once it has run */
     const struct value *prediction; /* of a dry run, once a prereq has asked for one */
 };

@@ -9,6 +9,15 @@
 #include "store/jid.h"
 #include "store/running.h"
 
+const char *lock_describe_holder(struct arena *arena, const struct value *job)
+{
+    const char *jid = value_content(map_get(job, "jid")).data;
+
+    return arena_printf(arena, "The function \"%s\" is running as PID %.0f and was started at %s with jid %s",
+                        value_str(arena, map_get(job, "fun")), value_number(map_get(job, "pid"), 0),
+                        jid_start_time(arena, jid), jid);
+}
+
 static void name_holder(struct arena *arena, const struct config *config, int fd, struct error *err)
 {
     struct flock lock = {.l_type = F_WRLCK};
@@ -18,11 +27,9 @@ static void name_holder(struct arena *arena, const struct config *config, int fd
     error_format(err, "Another state run is under way as PID %d", pid);
     for (size_t i = 0; jobs && i < jobs->count; i++) {
         const struct value *job = jobs->items[i];
-        const char *jid = map_cstring(job, "jid");
 
-        if (jid && map_get(job, "fun") && value_number(map_get(job, "pid"), -1) == pid)
-            error_format(err, "The function \"%s\" is running as PID %d and was started at %s with jid %s",
-                         value_str(arena, map_get(job, "fun")), pid, jid_start_time(arena, jid), jid);
+        if (map_get(job, "fun") && value_number(map_get(job, "pid"), -1) == pid)
+            error_format(err, "%s", lock_describe_holder(arena, job));
     }
     err->code = EAGAIN;
 }

@@ -8,3 +8,5 @@
  * error names the run that has it, and err->code is EAGAIN.
  */
 int lock_take(struct arena *arena, const struct config *config, bool waits, struct error *err);
+/* A sentence on one of running_list's jobs. */
+const char *lock_describe_holder(struct arena *arena, const struct value *job);

@@ -1,5 +1,9 @@
 #include "highstate/result.h"
 
+#include <math.h>
+
+#define MASK "**********"
+
 struct value *result_new(struct arena *arena, enum result_kind kind, const char *format, ...)
 {
     struct value *result = value_map(arena);
@@ -16,6 +20,22 @@ struct value *result_new(struct arena *arena, enum result_kind kind, const char 
 void result_set_kind(struct value *result, enum result_kind kind)
 {
     map_set(result, "result", kind == RESULT_PENDING ? value_null() : value_bool(kind == RESULT_GOOD));
+}
+
+void result_set_duration(struct value *result, double seconds)
+{
+    map_set(result, "duration", value_float(result->arena, round(seconds * 1e6) / 1000));
+}
+
+void result_mask(struct value *result)
+{
+    struct value *changes = value_copy(result->arena, result_changes(result));
+
+    for (size_t i = 0; changes->type == VALUE_MAP && i < changes->count; i++)
+        changes->entries[i].value = value_text(result->arena, MASK);
+    map_set(result, "changes", changes);
+    map_set_text(result, "comment", MASK);
+    map_set_text(result, "name", MASK);
 }
 
 enum result_kind result_kind(const struct value *result)

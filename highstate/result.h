@@ -17,6 +17,10 @@ NEVER_NULL struct value *result_new(struct arena *arena, enum result_kind kind, 
     PRINTF_LIKE(3, 4);
 void result_set_kind(struct value *result, enum result_kind kind);
 
+void result_set_duration(struct value *result, double seconds);
+/* For `no_log`: hides its name, its comment, and every value in its changes. */
+void result_mask(struct value *result);
+
 enum result_kind result_kind(const struct value *result);
 bool result_has_changes(const struct value *result);
 

@@ -1,11 +1,12 @@
 #include "highstate/run.h"
 
-#include <math.h>
 #include <time.h>
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/value/print.h"
+#include "highstate/parallel.h"
+#include "highstate/progress.h"
 #include "highstate/requisite.h"
 #include "highstate/result.h"
 #include "highstate/step.h"
@@ -21,6 +22,7 @@ struct run {
     size_t total;
     int64_t next_number;
     size_t prereq_depth;
+    bool has_failed_hard;
 };
 
 /* How the states ended that one chunk needs in one way. */
@@ -37,7 +39,8 @@ struct standing {
     struct value *changed;  /* the watched states that changed */
 };
 
-static struct value *decide(struct run *run, const struct chunk *chunk);
+static struct value *decide(struct run *run, struct chunk *chunk);
+static const struct value *result_of(struct run *run, struct chunk *chunk);
 
 /* What `chunk` would do if it ran now. */
 static const struct value *predict(struct run *run, struct chunk *chunk)
@@ -135,14 +138,29 @@ static struct value *blocked_result(struct arena *arena, const struct value *fai
                       buffer_finish(&names, arena).data);
 }
 
-static struct value *decide(struct run *run, const struct chunk *chunk)
+/* NULL if it goes on in parallel. */
+static struct value *launch(struct run *run, struct chunk *chunk, const struct value *changed)
+{
+    struct session *session = run->session;
+    struct error err;
+
+    if (session->host.config->test || !value_truthy(map_get(chunk->low, "parallel")))
+        return step_run(session, chunk, changed);
+    chunk->parallel = parallel_start(session, chunk, changed, &err);
+    return chunk->parallel ? NULL : result_new(session->arena, RESULT_FAILED, "%s", err.text);
+}
+
+static struct value *decide(struct run *run, struct chunk *chunk)
 {
     struct arena *arena = run->session->arena;
     struct standing standing = {.failures = value_map(arena), .changed = value_list(arena)};
 
     for (const struct need *need = chunk->needs; need; need = need->next) {
+        if (need->kind == NEED_LISTEN || need->kind == NEED_USE)
+            continue;
+
         const struct value *result =
-            need->kind == NEED_PREREQ ? predict(run, need->chunk) : need->chunk->result;
+            need->kind == NEED_PREREQ ? predict(run, need->chunk) : result_of(run, need->chunk);
 
         /* A prediction comes before the state that asks for it has run. */
         if (result)
@@ -153,7 +171,7 @@ static struct value *decide(struct run *run, const struct chunk *chunk)
     const char *reason = reason_to_skip(standing.of);
 
     if (!blocked && !reason)
-        return step_run(run->session, chunk, standing.changed);
+        return launch(run, chunk, standing.changed);
 
     struct value *result =
         blocked ? blocked_result(arena, standing.failures) : result_new(arena, RESULT_GOOD, "%s", reason);
@@ -173,61 +191,76 @@ static struct value *time_of_day(struct arena *arena)
                         (int)(micros % MICROS_PER_SECOND));
 }
 
-static void fire_event(const struct run *run, const struct chunk *chunk)
+/* A package may bring what a custom module looks for. */
+static void reload(struct session *session, const struct chunk *chunk)
 {
-    struct host *host = &run->session->host;
-    struct arena *arena = run->session->arena;
-    const struct value *wish = map_get(chunk->low, "fire_event");
-    const char *jid = map_cstring(host->job, "jid");
+    const struct value *low = chunk->low;
     struct error err;
 
-    if (!host->uplink || !(value_truthy(wish) || (host->config->state_events && jid)))
-        return;
+    if (session->states->custom && (value_truthy(map_get(low, "reload_modules")) ||
+                                    (strcmp(chunk->module, "pkg") == 0 && result_has_changes(chunk->result))))
+        session->states->custom->forget();
+    if (value_truthy(map_get(low, "reload_grains"))) {
+        struct value *grains = session->load_grains(session->arena, session->host.config, &err);
 
-    struct value *data = value_map(arena);
-    struct value *args = value_list(arena);
-
-    map_set(data, "ret", chunk->result);
-    list_append(args, data);
-    if (value_truthy(wish)) {
-        list_append(args, value_printf(arena, "salt/state_result/%s/%s", host->config->id,
-                                       value_is_string(wish) ? wish->text.data : chunk->name));
-    } else {
-        map_set_int(data, "len", (int64_t)run->total);
-        list_append(args, value_printf(arena, "salt/job/%s/prog/%s/%s", jid, host->config->id,
-                                       value_str(arena, map_get(chunk->result, "__run_num__"))));
+        if (grains)
+            session->host.grains = grains;
+        else
+            log_error("The state %s could not reload the grains: %s", chunk->id, err.text);
     }
-    if (!registry_call(host->functions, host, arena, "event.fire_master", args, NULL, &err))
-        log_warning("The state %s fired no event: %s", chunk->id, err.text);
+    if (value_truthy(map_get(low, "reload_pillar")) && !session_fetch_pillar(session, &err))
+        log_error("The state %s could not reload the pillar: %s", chunk->id, err.text);
 }
 
-/* False if the run is to end here. */
-static bool run_chunk(struct run *run, struct chunk *chunk)
+static void conclude(struct run *run, struct chunk *chunk, struct value *result)
 {
     struct session *session = run->session;
-    struct arena *arena = session->arena;
-    const struct value *start_time = time_of_day(arena);
-    double start = clock_steady();
-    struct value *result = decide(run, chunk);
+    const struct config *config = session->host.config;
     const struct value *failhard = map_get(chunk->low, "failhard");
-    struct error err;
 
     if (!map_get(result, "name"))
         map_set(result, "name", map_get(chunk->low, "name"));
-    map_update(result, MAP_PICK(arena, chunk->low, "__sls__", "__id__"));
-    map_set_int(result, "__run_num__", run->next_number++);
-    map_set(result, "start_time", start_time);
-    map_set(result, "duration",
-            value_float(arena, round((clock_steady() - start) * MICROS_PER_SECOND) / 1000));
-    map_set(run->results, chunk_tag(arena, chunk), result);
+    if (value_truthy(map_get(chunk->low, "no_log")))
+        result_mask(result);
+    map_update(result, MAP_PICK(session->arena, chunk->low, "__sls__", "__id__"));
+    map_update(result, chunk->stamp);
+    map_set(run->results, chunk_tag(session->arena, chunk), result);
     chunk->result = result;
-    fire_event(run, chunk);
-    if (value_truthy(map_get(chunk->low, "reload_modules")) && session->states->custom)
-        session->states->custom->forget();
-    if (value_truthy(map_get(chunk->low, "reload_pillar")) && !session_fetch_pillar(session, &err))
-        log_error("The state %s could not reload the pillar: %s", chunk->id, err.text);
-    return result_kind(result) != RESULT_FAILED || session->host.config->test ||
-           !(failhard ? value_truthy(failhard) : session->host.config->failhard);
+    progress_tell(session, chunk, map_get(chunk->stamp, "__run_num__")->integer, run->total);
+    progress_fire_event(session, chunk, run->total);
+    reload(session, chunk);
+    if (result_kind(result) == RESULT_FAILED && !config->test &&
+        (failhard ? value_truthy(failhard) : config->failhard))
+        run->has_failed_hard = true;
+}
+
+/* NULL if it has not started. */
+static const struct value *result_of(struct run *run, struct chunk *chunk)
+{
+    const struct parallel *parallel = chunk->parallel;
+
+    chunk->parallel = NULL;
+    if (parallel)
+        conclude(run, chunk, parallel_finish(run->session, parallel));
+    return chunk->result;
+}
+
+static void run_chunk(struct run *run, struct chunk *chunk)
+{
+    struct arena *arena = run->session->arena;
+    double start = clock_steady();
+
+    progress_tell(run->session, chunk, run->next_number, run->total);
+    chunk->stamp = value_map(arena);
+    map_set_int(chunk->stamp, "__run_num__", run->next_number++);
+    map_set(chunk->stamp, "start_time", time_of_day(arena));
+
+    struct value *result = decide(run, chunk);
+
+    if (!result)
+        return;
+    result_set_duration(result, clock_steady() - start);
+    conclude(run, chunk, result);
 }
 
 /* The chunk that reacts for `chunk` at the end of the run, or NULL if nothing that it listens to changed. */
@@ -248,6 +281,7 @@ static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk
     map_set_text(low, "fun", "mod_watch");
     map_set(low, "__id__", value_printf(arena, "listener_%s", chunk->id));
     map_set(low, "__changed__", changed);
+    map_remove(low, "parallel");
     return chunk_new(arena, low);
 }
 
@@ -255,17 +289,19 @@ struct value *run_chunks(struct session *session, struct chunks chunks)
 {
     struct run run = {session, value_map(session->arena), chunks.count};
     struct value *plan = value_list(session->arena);
-    bool goes_on = true;
 
     for (size_t i = 0; i < chunks.count; i++)
         list_append(plan, chunks.items[i]->low);
     session->host.plan = plan;
-    for (size_t i = 0; goes_on && i < chunks.count; i++)
-        goes_on = run_chunk(&run, chunks.items[i]);
-    for (size_t i = 0; goes_on && i < chunks.count; i++) {
+    for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++)
+        run_chunk(&run, chunks.items[i]);
+    for (size_t i = 0; i < chunks.count; i++)
+        result_of(&run, chunks.items[i]);
+    for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++) {
         struct chunk *listener = listener_for(session->arena, chunks.items[i]);
 
-        goes_on = !listener || run_chunk(&run, listener);
+        if (listener)
+            run_chunk(&run, listener);
     }
     return run.results;
 }

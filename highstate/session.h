@@ -11,6 +11,7 @@ struct session {
     struct value *errors;                /* sentences; with any, nothing runs */
     struct value *rendered;              /* {saltenv: {sls: True}} */
     struct value *available;             /* {saltenv: its SLS names}, as far as they were asked for */
+    struct value *(*load_grains)(struct arena *arena, const struct config *config, struct error *err);
 };
 
 /* The options are the minion's, under those that its master shares, under `options`. */

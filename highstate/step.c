@@ -2,6 +2,7 @@
 
 #include <bsd/stdlib.h>
 #include <math.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "common/registry/module.h"
@@ -41,6 +42,11 @@ static struct value *call_function(struct session *session, const struct chunk *
     struct value *keywords = value_map(arena);
     struct error err;
 
+    if (session->host.config->whitelist_state_modules->count &&
+        !list_contains(session->host.config->whitelist_state_modules, value_text(arena, chunk->module)))
+        return result_new(arena, RESULT_FAILED,
+                          "State '%s' is not available: whitelist_state_modules does not list %s", name,
+                          chunk->module);
     if (!function)
         return result_new(arena, RESULT_FAILED,
                           "State '%s' was not found in SLS '%s'\nReason: '%s' is not available.\n", name,
@@ -133,8 +139,14 @@ struct value *step_run(struct session *session, const struct chunk *chunk, const
     if (!low)
         return result_new(session->arena, RESULT_FAILED, "Cannot fill a slot: %s", err.text);
 
+    const struct value *mask = map_get(low, "umask");
+    mode_t former_mask = value_is_none(mask)
+                             ? 0
+                             : umask((mode_t)strtol(value_str(session->arena, mask), NULL, 8) & ACCESSPERMS);
     struct value *result = attempt_until(session, chunk, low, changed);
 
+    if (!value_is_none(mask))
+        umask(former_mask);
     map_set(result, "name", map_get(low, "name"));
     return result;
 }

@@ -104,6 +104,21 @@ static struct bytes choose_pipeline(struct bytes text, const char *fallback)
     return bytes_is(pipeline, "json_jinja") ? BYTES("jinja|json") : pipeline;
 }
 
+struct value *renderer_names(struct arena *arena, const struct render_source *source)
+{
+    struct value *names = list_split(
+        arena, choose_pipeline(source_without_bom(source->text), source->host->config->renderer), BYTES("|"));
+
+    for (size_t i = 0; i < names->count; i++)
+        names->items[i] = value_string(arena, bytes_trim(names->items[i]->text));
+    return names;
+}
+
+bool renderer_exists(struct arena *arena, const struct render_source *source, const char *name)
+{
+    return find_renderer(arena, source, bytes_of(name)) != NULL;
+}
+
 /* Fills `stages`, which ends with NULL, so that nothing runs unless all of it can. */
 static bool plan(struct arena *arena, const struct render_source *source, struct bytes pipeline,
                  const struct renderer **stages, struct error *err)
@@ -131,12 +146,12 @@ static bool plan(struct arena *arena, const struct render_source *source, struct
                      source->name);
 }
 
-/* Text gets back the BOM and the line ends that its file had. */
-static struct value *as_saved(struct arena *arena, struct bytes saved, struct value *text)
+/* Text gets back the BOM that its file had, and with `line_ends` those too. */
+static struct value *as_saved(struct arena *arena, struct bytes saved, bool line_ends, struct value *text)
 {
     struct bytes bom = bytes_slice(saved, 0, saved.len - source_without_bom(saved).len);
-    bool crlf =
-        memmem(saved.data, saved.len, "\r\n", 2) && !memmem(text->text.data, text->text.len, "\r\n", 2);
+    bool crlf = line_ends && memmem(saved.data, saved.len, "\r\n", 2) &&
+                !memmem(text->text.data, text->text.len, "\r\n", 2);
     struct buffer restored = {0};
 
     if (!bom.len && !crlf)
@@ -171,8 +186,9 @@ struct value *renderer_run(struct arena *arena, const struct render_source *sour
         data = (*stage)->run ? (*stage)->run(arena, source, data, err)
                              : custom_renderer_run(arena, source, bytes_of((*stage)->name), data, err);
     }
-    return value_is(data, VALUE_TEXT) && stage[-1]->run == jinja_render ? as_saved(arena, source->text, data)
-                                                                        : data;
+    return value_is(data, VALUE_TEXT) && stage[-1]->run == jinja_render
+               ? as_saved(arena, source->text, true, data)
+               : data;
 }
 
 static struct value *run_python_template(struct arena *arena, const struct render_source *source,
@@ -205,5 +221,5 @@ struct value *renderer_run_template(struct arena *arena, const struct render_sou
     struct value *text =
         jinja_render(arena, source, value_string(arena, source_without_bom(source->text)), err);
 
-    return text ? as_saved(arena, source->text, text) : NULL;
+    return text ? as_saved(arena, source->text, false, text) : NULL;
 }

@@ -15,6 +15,10 @@ struct value *renderer_run(struct arena *arena, const struct render_source *sour
 struct value *renderer_run_template(struct arena *arena, const struct render_source *source,
                                     const char *engine, struct error *err);
 
+/* The renderers that a file would go through. */
+NEVER_NULL struct value *renderer_names(struct arena *arena, const struct render_source *source);
+bool renderer_exists(struct arena *arena, const struct render_source *source, const char *name);
+
 /* One stage, as a row of the table in renderer.c. `input` is text, or the data that the last stage made. */
 typedef struct value *renderer_stage(struct arena *arena, const struct render_source *source,
                                      struct value *input, struct error *err);

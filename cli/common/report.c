@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/common/steps.h"
 #include "common/value/print.h"
 
 const struct flag output_flags[] = {
@@ -63,6 +64,7 @@ static void render(const struct report *report, const char *outputter, const str
     struct buffer text = {0};
     struct error err;
 
+    steps_make_room();
     style.retcode = retcode;
     if (!output_render(&text, outputter, data, &style, &err))
         command_fail(report->command, "%s", err.text);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "cli/common/steps.h"
 #include "common/value/print.h"
 #include "transport/client/publish.h"
 #include "transport/io/timer.h"
@@ -159,7 +160,7 @@ static void on_finished(void *owner, const char *failure)
 
 static void start_slice(struct batch *batch)
 {
-    static const struct job_events events = {on_reply, on_finished};
+    static const struct job_events events = {on_reply, on_finished, steps_show};
     const struct command *command = batch->tally->command;
     struct slice *slice = arena_alloc(command->arena, sizeof *slice);
     struct value *minions = value_list(command->arena);

@@ -63,7 +63,8 @@ static void index_lines(struct arena *arena, struct differ *differ)
     for (size_t i = 0; i < differ->old->count; i++) {
         const struct value *places = map_find(index, differ->old->items[i]);
 
-        differ->places[i] = places && (count < MANY_LINES || places->count <= count / 100 + 1) ? places : NULL;
+        differ->places[i] =
+            places && (count < MANY_LINES || places->count <= count / 100 + 1) ? places : NULL;
     }
 }
 
@@ -101,9 +102,11 @@ static struct span longest_match(struct differ *differ, struct span within)
     differ->round++;
     for (size_t old = within.old; old < within.old_end && differ->steps < MOST_STEPS; old++)
         extend_streaks(differ, within, old, &best);
-    for (; best.old > within.old && best.new > within.new && same_line(differ, best.old - 1, best.new - 1); best.old--)
-        best.new--;
-    for (; best.old_end < within.old_end && best.new_end < within.new_end && same_line(differ, best.old_end, best.new_end);
+    for (; best.old > within.old && best.new > within.new &&same_line(differ, best.old - 1, best.new - 1);
+         best.old--)
+        best.new --;
+    for (; best.old_end < within.old_end && best.new_end < within.new_end &&
+           same_line(differ, best.old_end, best.new_end);
          best.old_end++)
         best.new_end++;
     return best;
@@ -148,7 +151,8 @@ static bool reaches_end(const struct differ *differ, struct span span, size_t fu
 static struct span next_hunk(const struct differ *differ, struct span last, size_t shared)
 {
     size_t lead = MIN(shared, CONTEXT);
-    struct span hunk = {last.old_end + shared - lead, last.old_end, last.new_end + shared - lead, last.new_end};
+    struct span hunk = {last.old_end + shared - lead, last.old_end, last.new_end + shared - lead,
+                        last.new_end};
 
     do {
         hunk.old_end += shared;
@@ -188,15 +192,16 @@ static void write_hunk(struct buffer *out, const struct differ *differ, struct s
         if (hunk.old < hunk.old_end && !differ->old_kept[hunk.old]) {
             write_line(out, '-', differ->old->items[hunk.old++]);
         } else if (hunk.new < hunk.new_end && !differ->new_kept[hunk.new]) {
-            write_line(out, '+', differ->new->items[hunk.new++]);
+            write_line(out, '+', differ->new->items[hunk.new ++]);
         } else {
             write_line(out, ' ', differ->old->items[hunk.old++]);
-            hunk.new++;
+            hunk.new ++;
         }
     }
 }
 
-void diff_unified(struct buffer *out, struct bytes old, struct bytes new, const char *old_name, const char *new_name)
+void diff_unified(struct buffer *out, struct bytes old, struct bytes new, const char *old_name,
+                  const char *new_name)
 {
     if (bytes_equal(old, new))
         return;

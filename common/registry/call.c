@@ -84,3 +84,12 @@ struct value *call_other(struct call *call, const char *name, const struct value
 {
     return registry_call(call->host->functions, call->host, call->arena, name, args, kwargs, call->err);
 }
+
+struct value *call_pick(const struct call *call, const char *const *names)
+{
+    struct value *fields = value_map(call->arena);
+
+    for (; *names; names++)
+        map_set(fields, *names, call_value(call, *names));
+    return fields;
+}

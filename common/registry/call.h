@@ -34,6 +34,10 @@ double call_number(const struct call *call, const char *name);
 /* A list, from a list or from text with commas between the items. Empty for None. */
 NEVER_NULL struct value *call_names(const struct call *call, const char *name);
 
+/* A map of the call's arguments of those names, which end with NULL. */
+NEVER_NULL struct value *call_pick(const struct call *call, const char *const *names);
+#define CALL_PICK(call, ...) call_pick(call, (const char *const[]){__VA_ARGS__, NULL})
+
 /* Each is NULL, for `return call_fail(...)`. Where call->err is already filled, just return NULL. */
 #define call_fail(call, ...) (error_format((call)->err, __VA_ARGS__), (struct value *)NULL)
 /* For arguments that make no sense, which Salt words differently. */

@@ -13,7 +13,7 @@ static struct value *fire_locally(struct call *call, const struct value *data)
 
 static struct value *fire_on_masters(struct call *call, const struct value *data)
 {
-    struct value *load = MASTER_FIELDS(call, "tag");
+    struct value *load = CALL_PICK(call, "tag");
 
     map_set(load, "data", data);
     return master_ask(call, "_minion_event", load) ? value_bool(true) : NULL;

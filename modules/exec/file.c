@@ -1,10 +1,9 @@
 /* Paths and files on the minion. */
-#include <pwd.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-
-#include "common/registry/module.h"
-#include "common/value/print.h"
+#include "modules/exec/admin/tool.h"
+#include "modules/exec/file/backup.h"
+#include "modules/exec/file/editors.h"
+#include "modules/exec/file/functions.h"
+#include "modules/exec/file/path.h"
 
 static size_t after_last_slash(struct bytes path)
 {
@@ -48,48 +47,150 @@ static struct value *file_join(struct call *call)
     return value_from_buffer(call->arena, &path);
 }
 
-/* Expands ~ and ~USER. */
-static const char *with_home(struct arena *arena, const char *path)
+static struct value *file_normpath(struct call *call)
 {
-    if (*path != '~')
-        return path;
-
-    struct bytes name = {path + 1, strcspn(path + 1, "/")};
-    const struct passwd *user = name.len ? getpwnam(arena_copy(arena, name)) : NULL;
-    const char *home = user ? user->pw_dir : NULL;
-
-    if (!name.len)
-        home = getenv("HOME");
-    return home ? arena_printf(arena, "%s%s", home, name.data + name.len) : path;
+    return value_text(call->arena, path_normalized(call->arena, call_cstring(call, "path")));
 }
 
-static struct value *has_type(struct call *call, mode_t type)
-{
-    struct stat status;
+#define PATH NEEDS_TEXT("path")
+#define FOLLOWS OPTIONAL("follow_symlinks", PARAM_BOOL, "True")
+#define OWNER REQUIRED("user", PARAM_ANY), REQUIRED("group", PARAM_ANY)
+#define NEW_FOLDER                                                                                           \
+    OPTIONAL("user", PARAM_ANY, "None"), OPTIONAL("group", PARAM_ANY, "None"),                               \
+        OPTIONAL("mode", PARAM_ANY, "None")
+#define OF_TYPE(type)                                                                                        \
+    .data = &(const mode_t)                                                                                  \
+    {                                                                                                        \
+        type                                                                                                 \
+    }
+#define BACKUP_ID REQUIRED("backup_id", PARAM_INT)
 
-    return value_bool(stat(with_home(call->arena, call_cstring(call, "path")), &status) == 0 &&
-                      (status.st_mode & S_IFMT) == type);
-}
-
-static struct value *file_file_exists(struct call *call)
-{
-    return has_type(call, S_IFREG);
-}
-
-static struct value *file_directory_exists(struct call *call)
-{
-    return has_type(call, S_IFDIR);
-}
-
-static const struct param path_params[] = {REQUIRED("path", PARAM_CSTRING), {0}};
+static const struct param path_params[] = {PATH, {0}};
+static const struct param name_params[] = {NEEDS_TEXT("name"), {0}};
+static const struct param stat_params[] = {PATH, FOLLOWS, {0}};
+static const struct param lines_params[] = {PATH, VARARGS("lines"), OPTIONAL("args", PARAM_LIST, "[]"), {0}};
+static const struct param find_params[] = {PATH,
+                                           KEYWORDS_ONLY,
+                                           OPTIONAL("name", PARAM_STRING, "'*'"),
+                                           OPTIONAL("regex", PARAM_STRING, "''"),
+                                           OPTIONAL("iregex", PARAM_STRING, "None"),
+                                           OPTIONAL("type", PARAM_CSTRING, "None"),
+                                           OPTIONAL("owner", PARAM_ANY, "None"),
+                                           OPTIONAL("group", PARAM_ANY, "None"),
+                                           OPTIONAL("mindepth", PARAM_INT, "0"),
+                                           OPTIONAL("maxdepth", PARAM_INT, "None"),
+                                           OPTIONAL("print", PARAM_CSTRING, "'path'"),
+                                           LACKING("iname", "None"),
+                                           LACKING("size", "None"),
+                                           LACKING("mtime", "None"),
+                                           LACKING("grep", "None"),
+                                           LACKING("delete", "None"),
+                                           LACKING("exec", "None"),
+                                           {0}};
 
 static const struct function functions[] = {
     {"basename", file_basename, path_params, "Return what follows a path's last slash."},
     {"dirname", file_dirname, path_params, "Return what comes before a path's last slash."},
     {"join", file_join, PARAMS(VARARGS("args")),
      "Join the parts of a path. An absolute part starts it afresh."},
-    {"file_exists", file_file_exists, path_params, "Return whether a path leads to a regular file."},
-    {"directory_exists", file_directory_exists, path_params, "Return whether a path leads to a folder."},
+    {"normpath", file_normpath, path_params, "Return a path without ., .. and doubled slashes."},
+
+    {"access", facts_access, PARAMS(PATH, NEEDS_TEXT("mode")),
+     "Say whether a path exists (f), or can be read (r), written (w) or run (x)."},
+    {"check_hash", facts_check_hash, PARAMS(PATH, NEEDS_TEXT("file_hash")), "Say whether a file has a hash."},
+    {"directory_exists", facts_has_type, path_params, "Say whether a path leads to a folder.",
+     OF_TYPE(S_IFDIR)},
+    {"diskusage", facts_diskusage, path_params, "Count the bytes of the files in a folder."},
+    {"file_exists", facts_has_type, path_params, "Say whether a path leads to a regular file.",
+     OF_TYPE(S_IFREG)},
+    {"find", find_files, find_params, "List the paths under a folder that meet all the tests."},
+    {"get_gid", facts_one_stat, stat_params, "Return the number of a file's group."},
+    {"get_group", facts_one_stat, stat_params, "Return a file's group."},
+    {"get_hash", facts_hash,
+     PARAMS(PATH, OPTIONAL("form", PARAM_CSTRING, "'sha256'"), OPTIONAL("chunk_size", PARAM_INT, "65536")),
+     "Return a file's hash."},
+    {"get_mode", facts_one_stat, stat_params, "Return a file's mode."},
+    ALIAS("get_sum", "get_hash"),
+    {"get_uid", facts_one_stat, stat_params, "Return the number of a file's owner."},
+    {"get_user", facts_one_stat, stat_params, "Return a file's owner."},
+    {"gid_to_group", facts_convert_id, PARAMS(REQUIRED("gid", PARAM_ANY)), "Return a group's name."},
+    {"group_to_gid", facts_convert_id, PARAMS(REQUIRED("group", PARAM_ANY)), "Return a group's number."},
+    {"is_blkdev", facts_has_type, name_params, "Say whether a path leads to a block device.",
+     OF_TYPE(S_IFBLK)},
+    {"is_chrdev", facts_has_type, name_params, "Say whether a path leads to a character device.",
+     OF_TYPE(S_IFCHR)},
+    {"is_fifo", facts_has_type, name_params, "Say whether a path leads to a pipe.", OF_TYPE(S_IFIFO)},
+    {"is_hardlink", facts_is_hardlink, path_params, "Say whether a file has another name too."},
+    {"is_link", facts_is_link, path_params, "Say whether a path is a symbolic link."},
+    {"path_exists_glob", facts_glob_exists, path_params, "Say whether any path matches a glob."},
+    {"readdir", facts_readdir, path_params, "List the names in a folder."},
+    {"readlink", facts_readlink, PARAMS(PATH, SWITCH_OFF("canonicalize")),
+     "Return where a symbolic link points."},
+    {"stats", facts_stats, PARAMS(PATH, OPTIONAL("hash_type", PARAM_CSTRING, "None"), FOLLOWS),
+     "Describe a file."},
+    {"uid_to_user", facts_convert_id, PARAMS(REQUIRED("uid", PARAM_ANY)), "Return a user's name."},
+    {"user_to_uid", facts_convert_id, PARAMS(REQUIRED("user", PARAM_ANY)), "Return a user's number."},
+
+    {"chgrp", action_chgrp, PARAMS(PATH, REQUIRED("group", PARAM_ANY)), "Change a file's group."},
+    {"chown", action_chown, PARAMS(PATH, OWNER), "Change a file's owner and group."},
+    {"copy", action_copy,
+     PARAMS(NEEDS_TEXT("src"), NEEDS_TEXT("dst"), SWITCH_OFF("recurse"), SWITCH_OFF("remove_existing")),
+     "Copy a file or a folder."},
+    {"lchown", action_chown, PARAMS(PATH, OWNER), "As chown, but of a link itself."},
+    {"link", action_link, PARAMS(NEEDS_TEXT("src"), PATH), "Make a hard link."},
+    {"makedirs", action_makedirs, PARAMS(PATH, NEW_FOLDER), "Make the folders that lead to a path."},
+    {"mkdir", action_mkdir, PARAMS(NEEDS_TEXT("dir_path"), NEW_FOLDER),
+     "Make a folder, and those that lead to it."},
+    {"move", action_move,
+     PARAMS(NEEDS_TEXT("src"), NEEDS_TEXT("dst"), LACKING("disallow_copy_and_unlink", "False")),
+     "Move a file or a folder, perhaps into a folder."},
+    {"remove", action_remove, PARAMS(PATH, SWITCH_OFF("force")),
+     "Remove a file, or a folder with all that is in it."},
+    {"rename", action_move, PARAMS(NEEDS_TEXT("src"), NEEDS_TEXT("dst")),
+     "Give a file or a folder another path."},
+    {"rmdir", action_rmdir,
+     PARAMS(PATH, LACKING("recurse", "False"), LACKING("verbose", "False"), LACKING("older_than", "None")),
+     "Remove an empty folder."},
+    {"set_mode", action_set_mode, PARAMS(PATH, NEEDS_TEXT("mode")), "Change a file's mode."},
+    {"symlink", action_symlink, PARAMS(NEEDS_TEXT("src"), PATH, SWITCH_OFF("force"), SWITCH_OFF("atomic")),
+     "Make a symbolic link to src."},
+    {"touch", action_touch,
+     PARAMS(NEEDS_TEXT("name"), OPTIONAL("atime", PARAM_INT, "None"), OPTIONAL("mtime", PARAM_INT, "None")),
+     "Create a file, or set its times."},
+    {"truncate", action_truncate, PARAMS(PATH, REQUIRED("length", PARAM_INT)), "Cut a file to a length."},
+
+    {"append", text_append, lines_params, "Add lines to the end of a file."},
+    {"blockreplace", text_blockreplace, PARAMS(PATH, BLOCK_PARAMS("False"), SWITCH_OFF("dry_run")),
+     "Replace what stands between two markers."},
+    {"comment", text_comment, PARAMS(PATH, COMMENT_PARAMS, EDIT_BACKUP), "Comment out the lines that match."},
+    {"contains", text_contains, PARAMS(PATH, REQUIRED("text", PARAM_STRING)),
+     "Say whether a file holds some text."},
+    {"contains_regex", text_contains, PARAMS(PATH, REQUIRED("regex", PARAM_STRING), LACKING("lchar", "''")),
+     "Say whether a line of a file matches."},
+    {"get_diff", text_get_diff,
+     PARAMS(NEEDS_TEXT("file1"), NEEDS_TEXT("file2"), OPTIONAL("saltenv", PARAM_CSTRING, "'base'"),
+            OPTIONAL("show_filenames", PARAM_BOOL, "True")),
+     "Return the difference between two files or URLs."},
+    {"grep", text_grep, PARAMS(PATH, NEEDS_TEXT("pattern"), VARARGS("opts")), "Run grep on a file."},
+    {"line", text_line, PARAMS(PATH, LINE_EDIT_PARAMS), "Ensure, replace, delete or insert one line."},
+    {"prepend", text_prepend, lines_params, "Add lines to the start of a file."},
+    {"read", text_read, PARAMS(PATH, SWITCH_OFF("binary")), "Return a file's content."},
+    {"replace", text_replace,
+     PARAMS(PATH, REPLACE_PARAMS, SWITCH_OFF("dry_run"), LACKING("search_only", "False"),
+            OPTIONAL("preserve_inode", PARAM_BOOL, "True")),
+     "Replace what a regular expression matches."},
+    {"search", text_search,
+     PARAMS(PATH, REQUIRED("pattern", PARAM_STRING), EDIT_FLAGS, SWITCH_OFF("ignore_if_missing"),
+            SWITCH_OFF("multiline")),
+     "Say whether a regular expression matches in a file."},
+    {"uncomment", text_uncomment, PARAMS(PATH, COMMENT_PARAMS, EDIT_BACKUP),
+     "Take the comment marks from the lines that match."},
+    {"write", text_write, lines_params, "Make these the lines of a file."},
+
+    {"delete_backup", backup_delete, PARAMS(PATH, BACKUP_ID), "Delete one of a file's backups."},
+    {"list_backups", backup_list, PARAMS(PATH, OPTIONAL("limit", PARAM_INT, "None")),
+     "List a file's backups, the latest first."},
+    {"restore_backup", backup_restore, PARAMS(PATH, BACKUP_ID), "Put one of a file's backups in its place."},
     {0},
 };
 

@@ -109,7 +109,8 @@ static struct value *ini_remove_named_section(struct call *call)
 #define FILE_NAME NEEDS_TEXT("file_name")
 
 static const struct param of_section[] = {FILE_NAME, NEEDS_TEXT("section"), INI_OPTIONS, {0}};
-static const struct param of_option[] = {FILE_NAME, REQUIRED("section", PARAM_ANY), NEEDS_TEXT("option"), INI_OPTIONS, {0}};
+static const struct param of_option[] = {
+    FILE_NAME, REQUIRED("section", PARAM_ANY), NEEDS_TEXT("option"), INI_OPTIONS, {0}};
 
 static const struct function functions[] = {
     {"get_ini", ini_get_ini, PARAMS(FILE_NAME, INI_OPTIONS), "Return all sections and options of a file."},

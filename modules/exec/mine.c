@@ -166,7 +166,7 @@ static struct value *mine_get(struct call *call)
     if (!call->host->uplink)
         return get_locally(call);
 
-    struct value *found = master_ask(call, "_mine_get", MASTER_FIELDS(call, "tgt", "fun", "tgt_type"));
+    struct value *found = master_ask(call, "_mine_get", CALL_PICK(call, "tgt", "fun", "tgt_type"));
 
     if (call_bool(call, "exclude_minion"))
         map_remove(found, call->host->config->id);
@@ -175,7 +175,7 @@ static struct value *mine_get(struct call *call)
 
 static struct value *mine_delete(struct call *call)
 {
-    return master_ask(call, "_mine_delete", MASTER_FIELDS(call, "fun"));
+    return master_ask(call, "_mine_delete", CALL_PICK(call, "fun"));
 }
 
 static struct value *mine_flush(struct call *call)

@@ -37,8 +37,8 @@ static struct value *pkg_version(struct call *call)
     for (size_t i = 0; i < names->count; i++) {
         struct wish wish = {word_at(names, i)};
         bool is_glob = strchr(wish.name, '*');
-        const struct value *matches =
-            is_glob ? wishes_removable(stock, &(struct wishes){&wish, 1}, false) : WORDS(call->arena, wish.name);
+        const struct value *matches = is_glob ? wishes_removable(stock, &(struct wishes){&wish, 1}, false)
+                                              : WORDS(call->arena, wish.name);
 
         has_globs |= is_glob;
         for (size_t j = 0; j < matches->count; j++)
@@ -82,7 +82,8 @@ static struct value *pkg_latest_version(struct call *call)
         const char *candidate = map_cstring(map_get(offers, name), "candidate");
 
         map_set_text(versions, name,
-                     candidate && call_bool(call, "show_installed") ? candidate : stock_newer(stock, offers, name));
+                     candidate && call_bool(call, "show_installed") ? candidate
+                                                                    : stock_newer(stock, offers, name));
     }
     return offers ? by_name(versions) : NULL;
 }
@@ -97,7 +98,8 @@ static struct value *pkg_upgrade_available(struct call *call)
 static struct value *pkg_list_repo_pkgs(struct call *call)
 {
     const struct stock *stock = stock_open(call);
-    const struct value *names = call_bool(call, "names") ? call_value(call, "names") : WORDS(call->arena, "*");
+    const struct value *names =
+        call_bool(call, "names") ? call_value(call, "names") : WORDS(call->arena, "*");
     const struct value *offers = stock ? stock_offers(stock, names) : NULL;
     struct value *found = value_map(call->arena);
 
@@ -148,7 +150,8 @@ static struct value *uninstall(struct call *call, bool purge)
 
     if (!wishes)
         return NULL;
-    return wishes_remove(stock, wishes, purge) ? stock_removal_changes(stock, purge) : problem(call, "removing");
+    return wishes_remove(stock, wishes, purge) ? stock_removal_changes(stock, purge)
+                                               : problem(call, "removing");
 }
 
 static struct value *pkg_remove(struct call *call)
@@ -219,7 +222,8 @@ static struct value *pkg_normalize_name(struct call *call)
 {
     const struct package_manager *manager = manager_find(call);
 
-    return manager ? value_text(call->arena, manager_normalize(manager, call, call_cstring(call, "name"))) : NULL;
+    return manager ? value_text(call->arena, manager_normalize(manager, call, call_cstring(call, "name")))
+                   : NULL;
 }
 
 static struct value *pkg_owner(struct call *call)
@@ -314,17 +318,21 @@ static const struct function functions[] = {
     {"latest_version", pkg_latest_version, asking_latest,
      "Return the version that installing a package would bring, or '' if nothing is newer."},
     ALIAS("available_version", "latest_version"),
-    {"upgrade_available", pkg_upgrade_available, asking_latest, "Return whether a newer version is on offer."},
-    {"list_repo_pkgs", pkg_list_repo_pkgs, PARAMS(VARARGS("names"), PKG_REPO_OPTIONS, LACKING("byrepo", "False")),
+    {"upgrade_available", pkg_upgrade_available, asking_latest,
+     "Return whether a newer version is on offer."},
+    {"list_repo_pkgs", pkg_list_repo_pkgs,
+     PARAMS(VARARGS("names"), PKG_REPO_OPTIONS, LACKING("byrepo", "False")),
      "Return the versions on offer of each package, the newest first."},
     {"list_upgrades", pkg_list_upgrades,
      PARAMS(REFRESH("True"), DIST_UPGRADE("True"), PKG_REPO_OPTIONS, STRAY_KEYWORDS),
      "Return the version that an upgrade would bring of each package."},
-    {"refresh_db", pkg_refresh_db, PARAMS(KEYWORDS_ONLY, PKG_REPO_OPTIONS, LACKING("failhard", "False"), STRAY_KEYWORDS),
+    {"refresh_db", pkg_refresh_db,
+     PARAMS(KEYWORDS_ONLY, PKG_REPO_OPTIONS, LACKING("failhard", "False"), STRAY_KEYWORDS),
      "Fetch the repositories' lists of packages."},
     {"install", pkg_install,
      PARAMS(NAME, REFRESH("False"), KEYWORDS_ONLY, PKGS, OPTIONAL("sources", PARAM_LIST, "None"),
-            OPTIONAL("reinstall", PARAM_BOOL, "False"), PKG_WISH_OPTIONS, PKG_INSTALL_OPTIONS, STRAY_KEYWORDS),
+            OPTIONAL("reinstall", PARAM_BOOL, "False"), PKG_WISH_OPTIONS, PKG_INSTALL_OPTIONS,
+            STRAY_KEYWORDS),
      "Install packages, and return the old and new versions of those that changed."},
     {"remove", pkg_remove, named, "Remove packages."},
     {"purge", pkg_purge, named, "Remove packages with their configuration."},
@@ -332,7 +340,8 @@ static const struct function functions[] = {
      PARAMS(REFRESH("True"), DIST_UPGRADE("False"), OPTIONAL("pkgs", PARAM_ANY, "None"), PKG_INSTALL_OPTIONS,
             LACKING("download_only", "False"), LACKING("allow_downgrades", "False"), STRAY_KEYWORDS),
      "Upgrade all packages, or those in pkgs."},
-    {"autoremove", pkg_autoremove, PARAMS(LACKING("list_only", "False"), OPTIONAL("purge", PARAM_BOOL, "False")),
+    {"autoremove", pkg_autoremove,
+     PARAMS(LACKING("list_only", "False"), OPTIONAL("purge", PARAM_BOOL, "False")),
      "Remove the packages that nothing needs any more."},
     {"hold", pkg_hold, named, "Keep packages at their versions."},
     {"unhold", pkg_unhold, named, "Let packages be upgraded again."},
@@ -344,8 +353,10 @@ static const struct function functions[] = {
     {"list_repos", pkg_list_repos, PARAMS(STRAY_KEYWORDS), "Return the configured repositories."},
     {"get_repo", pkg_get_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS),
      "Return one repository's settings, or {}."},
-    {"mod_repo", pkg_mod_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), REPO_OPTIONS), "Add or change a repository."},
-    {"del_repo", pkg_del_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS), "Remove a repository."},
+    {"mod_repo", pkg_mod_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), REPO_OPTIONS),
+     "Add or change a repository."},
+    {"del_repo", pkg_del_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS),
+     "Remove a repository."},
     {0},
 };
 

@@ -60,7 +60,7 @@ static struct value *await_results(struct call *call, const struct value *publis
 
 static struct value *publish_full_data(struct call *call)
 {
-    struct value *load = request_of(call, MASTER_FIELDS(call, "tgt", "tgt_type"));
+    struct value *load = request_of(call, CALL_PICK(call, "tgt", "tgt_type"));
 
     map_set(load, "ret", call_value(call, "returner"));
 

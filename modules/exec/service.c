@@ -12,13 +12,16 @@ static struct value *service_control(struct call *call)
 
 static const char *short_name(struct arena *arena, const char *unit)
 {
-    return str_ends(unit, ".service") ? arena_copy(arena, (struct bytes){unit, strlen(unit) - strlen(".service")}) : unit;
+    return str_ends(unit, ".service")
+               ? arena_copy(arena, (struct bytes){unit, strlen(unit) - strlen(".service")})
+               : unit;
 }
 
 /* `filter` may be NULL. */
 static struct value *listed(struct call *call, const char *verb, const char *filter)
 {
-    const struct value *words = WORDS(call->arena, "systemctl", "--full", "--plain", "--no-legend", filter, verb);
+    const struct value *words =
+        WORDS(call->arena, "systemctl", "--full", "--plain", "--no-legend", filter, verb);
     struct value *names = value_list(call->arena);
     struct process_result result;
 
@@ -112,17 +115,20 @@ static struct value *service_masked(struct call *call)
 
 static struct value *service_mask(struct call *call)
 {
-    return true_or_failure(unit_set_masked(call, call_cstring(call, "name"), call_bool(call, "runtime"), true));
+    return true_or_failure(
+        unit_set_masked(call, call_cstring(call, "name"), call_bool(call, "runtime"), true));
 }
 
 static struct value *service_unmask(struct call *call)
 {
-    return true_or_failure(unit_set_masked(call, call_cstring(call, "name"), call_bool(call, "runtime"), false));
+    return true_or_failure(
+        unit_set_masked(call, call_cstring(call, "name"), call_bool(call, "runtime"), false));
 }
 
 static struct value *service_show(struct call *call)
 {
-    const char *shown = TOOL_OUTPUT(call, "systemctl", "show", "--", unit_full_name(call->arena, call_cstring(call, "name")));
+    const char *shown =
+        TOOL_OUTPUT(call, "systemctl", "show", "--", unit_full_name(call->arena, call_cstring(call, "name")));
     const struct value *lists = WORDS(call->arena, "Before", "After", "Wants");
 
     if (!shown)

@@ -1,10 +1,13 @@
 /* Applying states, and showing what would be applied. */
 #include "common/base/file.h"
+#include "highstate/lock.h"
 #include "highstate/sls.h"
 #include "highstate/tops.h"
+#include "modules/exec/state/check.h"
 #include "modules/exec/state/drive.h"
 #include "modules/exec/support/watch.h"
 #include "modules/python/sync.h"
+#include "store/running.h"
 #include "transport/client/refresh.h"
 
 static const char *saltenv_of(const struct session *session)
@@ -161,6 +164,44 @@ static struct value *state_show_low_sls(struct call *call)
     return drive(call, (struct drive_plan){DRIVE_SHOW_LOW, from_mods});
 }
 
+static struct value *state_show_states(struct call *call)
+{
+    struct value *lows = state_show_lowstate(call);
+    struct value *names = value_map(call->arena);
+
+    if (!lows || call->retcode)
+        return lows;
+    for (size_t i = 0; i < lows->count; i++)
+        map_put(names, map_get(lows->items[i], "__sls__"), value_null());
+    return map_keys(call->arena, names);
+}
+
+static struct value *state_sls_exists(struct call *call)
+{
+    const struct value *high = state_show_sls(call);
+
+    call->retcode = 0;
+    return high ? value_bool(high->type == VALUE_MAP) : NULL;
+}
+
+static struct value *state_test(struct call *call)
+{
+    return drive(
+        call, (struct drive_plan){DRIVE_RUN, call_bool(call, "mods") ? from_mods : from_top, .is_dry = true});
+}
+
+static struct value *state_running(struct call *call)
+{
+    const struct value *jobs = running_list(call->arena, call->host->config, call->err);
+    struct value *lines = value_list(call->arena);
+
+    for (size_t i = 0; jobs && i < jobs->count; i++) {
+        if (bytes_starts_with(value_content(map_get(jobs->items[i], "fun")), BYTES("state.")))
+            list_append_text(lines, lock_describe_holder(call->arena, jobs->items[i]));
+    }
+    return jobs ? lines : NULL;
+}
+
 #define COMMON DRIVE_PARAMS, STRAY_KEYWORDS
 #define MODS REQUIRED("mods", PARAM_ANY)
 
@@ -193,6 +234,14 @@ static const struct function functions[] = {
     {"show_sls", state_show_sls, sls_params, "Return the states of these SLS files, as they are declared."},
     {"show_low_sls", state_show_low_sls, sls_params,
      "List the states of these SLS files, in the order of a run."},
+    {"show_states", state_show_states, top_params, "List the SLS files of a highstate."},
+    {"sls_exists", state_sls_exists, sls_params, "Say whether these SLS files exist and compile."},
+    {"test", state_test, PARAMS(OPTIONAL("mods", PARAM_ANY, "None"), COMMON), "As apply with test=True.",
+     "highstate"},
+    {"running", state_running, NO_PARAMS, "List the state runs that are under way."},
+    {"check", state_check, PARAMS(OPTIONAL("saltenv", PARAM_ANY, "None")),
+     "List what the state tree uses that Brine lacks, and the arguments that nothing reads. It runs "
+     "nothing."},
     WATCH_FUNCTION("'minion'"),
     {0},
 };

@@ -1,64 +1,25 @@
 /* The machine's users. */
-#include <grp.h>
 #include <pwd.h>
 
-#include "common/registry/module.h"
+#include "modules/exec/accounts/accounts.h"
+#include "modules/exec/file/perms.h"
 
-static const char *const gecos_fields[] = {"fullname", "roomnumber", "workphone", "homephone"};
-
-static struct value *groups_of(struct arena *arena, const char *name, gid_t own)
+static struct value *user_info(struct call *call)
 {
-    struct value *names = value_map(arena);
-    int count = 0;
-
-    getgrouplist(name, own, &own, &count);
-
-    int room = count;
-    gid_t *gids = arena_array(arena, (size_t)room, sizeof *gids);
-
-    getgrouplist(name, own, gids, &count);
-    for (int i = 0; i < count && i < room; i++) {
-        const struct group *group = getgrgid(gids[i]);
-
-        if (group)
-            map_set(names, group->gr_name, value_null());
-    }
-    return map_keys(arena, map_sorted(arena, names));
+    return account_of_user(call->arena, call_cstring(call, "name"));
 }
 
 static struct value *user_list_groups(struct call *call)
 {
-    const char *name = call_cstring(call, "name");
-    const struct passwd *user = getpwnam(name);
-
-    return user ? groups_of(call->arena, name, user->pw_gid) : value_list(call->arena);
+    return list_within(user_info(call), "groups");
 }
 
-static struct value *user_info(struct call *call)
+static struct value *user_primary_group(struct call *call)
 {
-    const struct passwd *user = getpwnam(call_cstring(call, "name"));
-    struct value *info = value_map(call->arena);
-    struct bytes field;
+    const struct value *gid = map_get(user_info(call), "gid");
 
-    if (!user)
-        return info;
-
-    struct bytes gecos = bytes_of(user->pw_gecos);
-
-    map_set_int(info, "gid", user->pw_gid);
-    map_set(info, "groups", value_null());
-    map_set_text(info, "home", user->pw_dir);
-    map_set_text(info, "name", user->pw_name);
-    map_set_text(info, "passwd", user->pw_passwd);
-    map_set_text(info, "shell", user->pw_shell);
-    map_set_int(info, "uid", user->pw_uid);
-    for (size_t i = 0; i < COUNT_OF(gecos_fields); i++) {
-        bytes_cut(gecos, BYTES(","), &field, &gecos);
-        map_set(info, gecos_fields[i], value_string(call->arena, field));
-    }
-    map_set(info, "other", value_string(call->arena, gecos));
-    map_set(info, "groups", user_list_groups(call)); /* last, since it overwrites `user` */
-    return info;
+    return gid ? perms_group_name(call->arena, (gid_t)gid->integer)
+               : call_fail(call, "there is no user %s", call_cstring(call, "name"));
 }
 
 static struct value *user_list_users(struct call *call)
@@ -73,11 +34,90 @@ static struct value *user_list_users(struct call *call)
     return names;
 }
 
+static struct value *user_getent(struct call *call)
+{
+    struct value *users = user_list_users(call);
+
+    for (size_t i = 0; i < users->count; i++)
+        users->items[i] = account_of_user(call->arena, word_at(users, i));
+    return users;
+}
+
+static struct value *user_add(struct call *call)
+{
+    return true_or_failure(account_add_user(call, words_from(call->arena, call_names(call, "groups"))));
+}
+
+static struct value *modify(struct call *call, struct value *words)
+{
+    return true_or_failure(account_change(call, words, call_cstring(call, "name")));
+}
+
+static struct value *user_delete(struct call *call)
+{
+    return modify(call, WORDS(call->arena, "userdel", call_bool(call, "remove") ? "--remove" : NULL,
+                              call_bool(call, "force") ? "--force" : NULL));
+}
+
+/* The row's `data` is usermod's flag for the second parameter. */
+static struct value *user_change(struct call *call)
+{
+    return modify(call, WORDS(call->arena, "usermod", call->function->data,
+                              call_cstring(call, call->function->params[1].name)));
+}
+
+static struct value *user_chhome(struct call *call)
+{
+    return modify(call, WORDS(call->arena, "usermod", "--home", call_cstring(call, "home"),
+                              call_bool(call, "persist") ? "--move-home" : NULL));
+}
+
+static struct value *user_chgroups(struct call *call)
+{
+    return modify(call, WORDS(call->arena, "usermod", "--groups",
+                              words_join(words_from(call->arena, call_names(call, "groups")), ","),
+                              call_bool(call, "append") ? "--append" : NULL));
+}
+
+static struct value *user_change_gecos(struct call *call)
+{
+    const char *field = call->function->params[1].name;
+    struct value *wanted = value_map(call->arena);
+
+    map_set(wanted, field, call_value(call, field));
+
+    const char *gecos = account_gecos(call, user_info(call), wanted);
+
+    return gecos ? modify(call, WORDS(call->arena, "usermod", "--comment", gecos)) : NULL;
+}
+
+#define NAME REQUIRED("name", PARAM_CSTRING)
+#define ROOT LACKING("root", "None")
+#define SETS(field) PARAMS(NAME, REQUIRED(field, PARAM_CSTRING), ROOT)
+
 static const struct function functions[] = {
-    {"info", user_info, PARAMS(REQUIRED("name", PARAM_CSTRING), LACKING("root", "None")),
+    {"add", user_add, PARAMS(NEW_USER_PARAMS, ROOT), "Add a user."},
+    {"chfullname", user_change_gecos, SETS("fullname"), "Change a user's full name."},
+    {"chgid", user_change, SETS("gid"), "Change a user's own group.", .data = "--gid"},
+    {"chgroups", user_chgroups, PARAMS(NAME, REQUIRED("groups", PARAM_ANY), SWITCH_OFF("append"), ROOT),
+     "Set a user's other groups, or add to them."},
+    {"chhome", user_chhome, PARAMS(NAME, REQUIRED("home", PARAM_CSTRING), SWITCH_OFF("persist"), ROOT),
+     "Change a user's home; with persist, move what is in it."},
+    {"chhomephone", user_change_gecos, SETS("homephone"), "Change a user's home phone."},
+    {"chother", user_change_gecos, SETS("other"), "Change the last part of a user's comment."},
+    {"chroomnumber", user_change_gecos, SETS("roomnumber"), "Change a user's room."},
+    {"chshell", user_change, SETS("shell"), "Change a user's shell.", .data = "--shell"},
+    {"chuid", user_change, SETS("uid"), "Change a user's number.", .data = "--uid"},
+    {"chworkphone", user_change_gecos, SETS("workphone"), "Change a user's work phone."},
+    {"delete", user_delete, PARAMS(NAME, SWITCH_OFF("remove"), SWITCH_OFF("force"), ROOT),
+     "Delete a user; with remove, the home too."},
+    {"getent", user_getent, PARAMS(SWITCH_OFF("refresh"), ROOT), "Describe every user."},
+    {"info", user_info, PARAMS(NAME, ROOT),
      "Return a user's ids, groups, home, shell and full name, or {} if there is no such user."},
-    {"list_groups", user_list_groups, PARAMS(REQUIRED("name", PARAM_CSTRING)), "List a user's groups."},
-    {"list_users", user_list_users, PARAMS(LACKING("root", "None")), "List the users."},
+    {"list_groups", user_list_groups, PARAMS(NAME), "List a user's groups."},
+    {"list_users", user_list_users, PARAMS(ROOT), "List the users."},
+    {"primary_group", user_primary_group, PARAMS(NAME), "Return a user's own group."},
+    {"rename", user_change, SETS("new_name"), "Rename a user.", .data = "--login"},
     {0},
 };
 

@@ -9,7 +9,8 @@ static struct value *finish(struct call *call, const struct ini *ini, const stru
         return state_good(call, "No anomaly detected");
     if (!call_is_dry(call) && !sheet_save(ini->sheet, call->err))
         return NULL;
-    return state_changes(state_changed(call, "Changes %s effect", state_tense(call, "would take", "take")), changes);
+    return state_changes(state_changed(call, "Changes %s effect", state_tense(call, "would take", "take")),
+                         changes);
 }
 
 static struct value *text_keys(const struct value *map)
@@ -26,7 +27,8 @@ static void remove_unwanted_options(struct ini *ini, const char *section, const 
         const char *option = word_at(unwanted, i);
 
         ini_remove(ini, section, option);
-        map_set(map_within(changes, section), option, ini_change(changes->arena, map_get(present, option), NULL));
+        map_set(map_within(changes, section), option,
+                ini_change(changes->arena, map_get(present, option), NULL));
     }
 }
 
@@ -85,7 +87,8 @@ static struct value *ini_options_absent(struct call *call)
         const char *name = key_at(unwanted, i);
         const struct value *old = map_get(present, name);
         const struct value *named = unwanted->entries[i].value;
-        const struct value *options = named->type == VALUE_MAP ? text_keys(named) : words_from(call->arena, named);
+        const struct value *options =
+            named->type == VALUE_MAP ? text_keys(named) : words_from(call->arena, named);
 
         if (value_is_string(old)) {
             ini_remove(ini, NULL, name);

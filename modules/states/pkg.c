@@ -52,8 +52,9 @@ static struct value *uninstall(struct call *call, bool purge)
         result = state_failed(call, "The following packages failed to %s: %s.", purge ? "purge" : "remove",
                               words_join(left, ", "));
     else if (absent->count && !strchr(words_join(absent, ""), '*'))
-        result = state_good(call, "The following packages were not installed: %s The following packages were %s: %s.",
-                            words_join(absent, ", "), verb, words_join(targets, ", "));
+        result = state_good(
+            call, "The following packages were not installed: %s The following packages were %s: %s.",
+            words_join(absent, ", "), verb, words_join(targets, ", "));
     else
         result = state_good(call, "All targeted packages were %s.", verb);
     return state_changes(result, stock_removal_changes(stock, purge));
@@ -86,7 +87,8 @@ static struct value *pkg_uptodate(struct call *call)
     for (size_t i = 0; i < upgrades->count; i++) {
         const char *name = key_at(upgrades, i);
 
-        map_set(expected, name, old_and_new_text(call->arena, stock_version(stock, name), map_cstring(upgrades, name)));
+        map_set(expected, name,
+                old_and_new_text(call->arena, stock_version(stock, name), map_cstring(upgrades, name)));
     }
     if (!expected->count)
         return state_good(call, "System is already up-to-date");
@@ -118,7 +120,8 @@ static struct value *settle_holds(const struct stock *stock, const struct value 
             map_set(changes, word_at(names, i), hold);
         }
     }
-    return changes->count ? state_report(stock->call, comments, changes) : state_good(stock->call, "No changes made");
+    return changes->count ? state_report(stock->call, comments, changes)
+                          : state_good(stock->call, "No changes made");
 }
 
 /* With the argument that `for_all` names, every other hold is released. */
@@ -156,8 +159,9 @@ static struct value *pkg_unheld(struct call *call)
 static const struct function functions[] = {
     {"installed", pkg_installed,
      PARAMS(WISHES, OPTIONAL("sources", PARAM_LIST, "None"), OPTIONAL("refresh", PARAM_ANY, "None"),
-            OPTIONAL("hold", PARAM_ANY, "None"), SWITCH_OFF("allow_updates"), SWITCH_OFF("reinstall"), PKG_INSTALL_OPTIONS,
-            LACKING("pkg_verify", "False"), LACKING("verify_ssl", "True"), STRAY_KEYWORDS),
+            OPTIONAL("hold", PARAM_ANY, "None"), SWITCH_OFF("allow_updates"), SWITCH_OFF("reinstall"),
+            PKG_INSTALL_OPTIONS, LACKING("pkg_verify", "False"), LACKING("verify_ssl", "True"),
+            STRAY_KEYWORDS),
      "Install packages from the repositories or from files, at versions such as 1.2*, >=1.2 or latest."},
     {"latest", pkg_latest,
      PARAMS(WISHES, OPTIONAL("refresh", PARAM_ANY, "None"), PKG_INSTALL_OPTIONS, LACKING("sources", "None"),
@@ -166,12 +170,13 @@ static const struct function functions[] = {
     {"removed", pkg_removed, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages."},
     {"purged", pkg_purged, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages with their configuration."},
     {"uptodate", pkg_uptodate,
-     PARAMS(STATE_NAME, PKGS, OPTIONAL("refresh", PARAM_ANY, "False"), SWITCH_OFF("dist_upgrade"), PKG_INSTALL_OPTIONS,
-            STRAY_KEYWORDS),
+     PARAMS(STATE_NAME, PKGS, OPTIONAL("refresh", PARAM_ANY, "False"), SWITCH_OFF("dist_upgrade"),
+            PKG_INSTALL_OPTIONS, STRAY_KEYWORDS),
      "Upgrade all packages, or those in pkgs."},
     {"held", pkg_held, PARAMS(WISHES, SWITCH_OFF("replace"), STRAY_KEYWORDS),
      "Keep packages at their versions, and with replace no others."},
-    {"unheld", pkg_unheld, PARAMS(WISHES, SWITCH_OFF("all"), STRAY_KEYWORDS), "Let packages be upgraded again."},
+    {"unheld", pkg_unheld, PARAMS(WISHES, SWITCH_OFF("all"), STRAY_KEYWORDS),
+     "Let packages be upgraded again."},
     {0},
 };
 

@@ -68,7 +68,8 @@ static const struct function functions[] = {
     {"managed", pkgrepo_managed, PARAMS(REPO, REPO_OPTIONS),
      "Configure a repository: for apt by its line in sources.list, for dnf by its id and settings."},
     {"absent", pkgrepo_absent,
-     PARAMS(REPO, MAYBE_TEXT("keyid"), LACKING("keyid_ppa", "False"), LACKING("ppa_auth", "None"), STRAY_KEYWORDS),
+     PARAMS(REPO, MAYBE_TEXT("keyid"), LACKING("keyid_ppa", "False"), LACKING("ppa_auth", "None"),
+            STRAY_KEYWORDS),
      "Remove a repository."},
     {0},
 };

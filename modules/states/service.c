@@ -11,9 +11,11 @@ static struct value *missing(struct call *call, const char *participle, bool is_
     const char *name = call_cstring(call, "name");
 
     if (is_needed && call_is_dry(call))
-        return state_pending(call, "Service %s not present; if created in this state run, it would have been %s", name,
-                             participle);
-    return result_new(call->arena, is_needed ? RESULT_FAILED : RESULT_GOOD, "The named service %s is not available", name);
+        return state_pending(call,
+                             "Service %s not present; if created in this state run, it would have been %s",
+                             name, participle);
+    return result_new(call->arena, is_needed ? RESULT_FAILED : RESULT_GOOD,
+                      "The named service %s is not available", name);
 }
 
 static bool is_set_for_boot(const struct unit *unit, bool enabled)
@@ -22,8 +24,8 @@ static bool is_set_for_boot(const struct unit *unit, bool enabled)
 }
 
 /* `condition` ends the comment. `result` is how things stand so far. */
-static struct value *settle_boot(struct call *call, const struct unit *unit, bool enabled, const char *condition,
-                                 struct value *result)
+static struct value *settle_boot(struct call *call, const struct unit *unit, bool enabled,
+                                 const char *condition, struct value *result)
 {
     const char *name = call_cstring(call, "name");
     const char *verb = enabled ? "enable" : "disable";
@@ -49,8 +51,9 @@ static struct value *switch_over(struct call *call, struct unit *unit, bool acti
     const char *name = call_cstring(call, "name");
 
     if (call_is_dry(call))
-        return state_change(state_pending(call, "Service %s is set to %s", name, active ? "start" : "be killed"), name,
-                            value_bool(active));
+        return state_change(
+            state_pending(call, "Service %s is set to %s", name, active ? "start" : "be killed"), name,
+            value_bool(active));
     if (!unit_control(call, active ? "start" : "stop", name))
         return NULL;
     pause_for(call_number(call, "init_delay"));
@@ -70,7 +73,8 @@ static struct value *settle_offline(struct call *call, const struct unit *unit, 
     struct value *result = state_good(call, OFFLINE);
 
     if (active && file_exists(arena_printf(call->arena, "/etc/init.d/%s", name)))
-        return state_failed(call, "systemd is not running, and Brine does not run /etc/init.d/%s itself", name);
+        return state_failed(call, "systemd is not running, and Brine does not run /etc/init.d/%s itself",
+                            name);
     if (!enable || !unit->exists || is_set_for_boot(unit, spells_true(enable)))
         return result;
     return settle_boot(call, unit, spells_true(enable), "offline", result);
@@ -83,7 +87,9 @@ static struct value *settle(struct call *call, bool active)
     struct unit unit;
 
     if (call_was_passed(call, "enabled"))
-        return state_failed(call, "Service %s uses non-existent option \"enabled\".  Perhaps \"enable\" option was intended?", name);
+        return state_failed(
+            call, "Service %s uses non-existent option \"enabled\".  Perhaps \"enable\" option was intended?",
+            name);
     if (!unit_look(call, name, &unit))
         return NULL;
     if (!systemd_is_running())
@@ -91,7 +97,8 @@ static struct value *settle(struct call *call, bool active)
     if (!unit.exists && !unit.active)
         return missing(call, "started", active);
     if (unit.active == active) {
-        struct value *result = state_good(call, "The service %s is already %s", name, active ? "running" : "dead");
+        struct value *result =
+            state_good(call, "The service %s is already %s", name, active ? "running" : "dead");
 
         return !enable || is_set_for_boot(&unit, spells_true(enable))
                    ? result
@@ -140,15 +147,17 @@ static struct value *mask_state(struct call *call, bool masked)
 {
     const char *name = call_cstring(call, "name");
     bool runtime = call_bool(call, "runtime");
-    const char *state = arena_printf(call->arena, "%s%smasked", runtime ? "runtime " : "", masked ? "" : "un");
+    const char *state =
+        arena_printf(call->arena, "%s%smasked", runtime ? "runtime " : "", masked ? "" : "un");
 
     if (unit_is_masked(call->arena, name, runtime) == masked)
         return state_good(call, "Service %s %s already %s", name, masked ? "is" : "was", state);
     if (!call_is_dry(call) && !unit_set_masked(call, name, runtime, masked))
         return NULL;
-    return state_change(state_changed(call, "Service %s %s %s", name, state_tense(call, "would be", "was"), state),
-                        runtime ? "runtime masked" : "masked",
-                        old_and_new(call->arena, value_bool(!masked), value_bool(masked)));
+    return state_change(
+        state_changed(call, "Service %s %s %s", name, state_tense(call, "would be", "was"), state),
+        runtime ? "runtime masked" : "masked",
+        old_and_new(call->arena, value_bool(!masked), value_bool(masked)));
 }
 
 static struct value *service_masked(struct call *call)
@@ -201,15 +210,16 @@ static struct value *service_mod_watch(struct call *call)
             return NULL;
         pause_for(call_number(call, "init_delay"));
     }
-    return state_change(state_changed(call, "Service %s%s", state_tense(call, "is set to be ", ""), reaction.participle),
-                        name, value_bool(true));
+    return state_change(
+        state_changed(call, "Service %s%s", state_tense(call, "is set to be ", ""), reaction.participle),
+        name, value_bool(true));
 }
 
 /* With systemd, Salt too has no use for sig and full_restart. */
 #define SERVICE                                                                                              \
     STATE_NAME, MAYBE_ANY("enable"), MAYBE_ANY("enabled"), OPTIONAL("init_delay", PARAM_NUMBER, "0"),        \
-        SWITCH_OFF("reload"), SWITCH_OFF("force"), MAYBE_ANY("sig"), SWITCH_OFF("full_restart"), UNIT_OPTIONS, \
-        LACKING("beacon", "False")
+        SWITCH_OFF("reload"), SWITCH_OFF("force"), MAYBE_ANY("sig"), SWITCH_OFF("full_restart"),             \
+        UNIT_OPTIONS, LACKING("beacon", "False")
 
 static const struct param managing[] = {SERVICE, STRAY_KEYWORDS, {0}};
 static const struct param masking[] = {STATE_NAME, SWITCH_OFF("runtime"), {0}};
@@ -222,7 +232,8 @@ static const struct function functions[] = {
     {"disabled", service_disabled, managing, "Keep a service from starting at boot."},
     {"masked", service_masked, masking, "Keep a service from being started at all."},
     {"unmasked", service_unmasked, masking, "Let a service be started again."},
-    {"mod_watch", service_mod_watch, PARAMS(SERVICE, OPTIONAL("sfun", PARAM_CSTRING, "'running'"), KWARGS("kwargs")),
+    {"mod_watch", service_mod_watch,
+     PARAMS(SERVICE, OPTIONAL("sfun", PARAM_CSTRING, "'running'"), KWARGS("kwargs")),
      "React to a change in a watched state."},
     {0},
 };

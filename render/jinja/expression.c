@@ -263,6 +263,13 @@ static struct node *parse_builtin(struct parser *parser, struct node *subject, e
 
         node->call.missing = arena_printf(parser->arena, "no %s named '%.*s'", noun, BYTES_ARGS(name));
         parser->missing = parser->missing ? parser->missing : node;
+        if (parser->all_missing) {
+            struct value *use = value_map(parser->arena);
+
+            map_set_int(use, "line", node->line);
+            map_set(use, "what", value_printf(parser->arena, "the %s %.*s", noun, BYTES_ARGS(name)));
+            list_append(parser->all_missing, use);
+        }
     }
     return parse_arguments(parser, node);
 }

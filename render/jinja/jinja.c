@@ -29,7 +29,7 @@ static struct value *make_globals(struct render *render)
     return globals;
 }
 
-static bool render_text(struct render *render, struct bytes whole)
+static const struct template *parse(struct render *render, struct bytes whole)
 {
     const struct render_source *source = render->source;
     struct bytes text = whole;
@@ -37,10 +37,13 @@ static bool render_text(struct render *render, struct bytes whole)
     if (!syntax_from_config(&render->syntax, source->host->config, source->sls && *source->sls,
                             render->err) ||
         !syntax_take_header(&render->syntax, render->arena, &text, render->err))
-        return false;
+        return NULL;
+    return template_parse(render, source->name, whole, text, text.len != whole.len);
+}
 
-    const struct template *template =
-        template_parse(render, source->name, whole, text, text.len != whole.len);
+static bool render_text(struct render *render, struct bytes whole)
+{
+    const struct template *template = parse(render, whole);
 
     if (!template || !block_run_page(render, template, NULL))
         return false;
@@ -66,4 +69,12 @@ struct value *jinja_render(struct arena *arena, const struct render_source *sour
     buffer_free(&render.out);
     arena_free(render.arena);
     return text;
+}
+
+/* A filter that is missing outside any `if` fails the parsing, but only at its end. */
+struct value *jinja_missing(struct arena *arena, const struct render_source *source, struct error *err)
+{
+    struct render render = {arena, source, err, .missing = value_list(arena)};
+
+    return parse(&render, source_without_bom(source->text)) || render.missing->count ? render.missing : NULL;
 }

@@ -18,6 +18,7 @@ struct parser {
     unsigned mentions;
     bool in_loop;
     const struct node *missing; /* the first unknown filter or test that no condition guards */
+    struct value *all_missing;  /* as jinja_missing lists them; or NULL */
 };
 
 /* Nodes linked by `next`, as they are parsed. Start it as `= {0}`. */

@@ -29,6 +29,7 @@ struct render {
     struct value *place;   /* tpldir and its kin, for the file loaded last; NULL before the first */
     struct value *loaded;  /* the files that were parsed, by name */
     struct value *regexes; /* the patterns that were compiled */
+    struct value *missing; /* for jinja_missing; otherwise NULL */
     struct loan *loans;    /* see boundary.h */
     bool has_open_text;    /* some text lacks the NUL after it; see join.h */
     bool autoescape;

@@ -34,10 +34,14 @@ static bool check_encoding(struct lexer *lexer)
 }
 
 /* After a failure, lexer->line is the line at fault. */
-static bool parse_tokens(struct lexer *lexer, struct template *template)
+static bool parse_tokens(struct lexer *lexer, struct template *template, struct value *all_missing)
 {
-    struct parser parser = {lexer->arena, lexer->syntax, lexer->err, template,
-                            (struct token *)lexer->tokens.data};
+    struct parser parser = {lexer->arena,
+                            lexer->syntax,
+                            lexer->err,
+                            template,
+                            (struct token *)lexer->tokens.data,
+                            .all_missing = all_missing};
 
     if (!statement_parse_template(&parser)) {
         lexer->line = parser.token->line;
@@ -60,7 +64,7 @@ const struct template *template_parse(struct render *render, const char *name, s
     if (!render->syntax.keep_trailing_newline && bytes_ends_with(lexer.text, BYTES("\n")))
         lexer.text.len--;
 
-    bool ok = check_encoding(&lexer) && lexer_run(&lexer) && parse_tokens(&lexer, template);
+    bool ok = check_encoding(&lexer) && lexer_run(&lexer) && parse_tokens(&lexer, template, render->missing);
 
     buffer_free(&lexer.tokens);
     if (ok)

@@ -224,6 +224,7 @@ class Bus:
     def __init__(self, master):
         self.folder = master.options["sock_dir"]
         self.socket, self.unpacker, self.events = self.connect("pub"), msgpack.Unpacker(raw=True), []
+        self.has_lengths, self.expects_length, self.received = None, False, 0
 
     def connect(self, end):
         sock = socket.socket(socket.AF_UNIX)
@@ -242,10 +243,19 @@ class Bus:
             chunk = self.socket.recv(1 << 20)
             assert chunk, "the bus has closed the connection"
             self.unpacker.feed(chunk)
-        for frame in self.unpacker:
-            if isinstance(frame, dict):  # Salt 3006 puts lengths between them, which read as small numbers
-                tag, _, data = frame[b"body"].partition(b"\n\n")
-                self.events.append((tag.decode(), msgpack.unpackb(data, strict_map_key=False)))
+            if self.has_lengths is None:  # Salt 3006 puts one before each frame
+                self.has_lengths = self.expects_length = chunk[0] == 0
+            self.received += len(chunk)
+        while frame := self.next_frame():
+            tag, _, data = frame[b"body"].partition(b"\n\n")
+            self.events.append((tag.decode(), msgpack.unpackb(data, strict_map_key=False)))
+
+    def next_frame(self):
+        if self.expects_length and self.received - self.unpacker.tell() >= 4:
+            self.expects_length = not self.unpacker.read_bytes(4)
+        frame = None if self.expects_length else next(self.unpacker, None)
+        self.expects_length = self.expects_length or (self.has_lengths and frame is not None)
+        return frame
 
     def matching(self, glob):
         return [data for tag, data in self.events if fnmatch.fnmatchcase(tag, glob)]

@@ -10,17 +10,11 @@ import subprocess
 
 import msgpack
 import pytest
-import salt.output.key
-import salt.output.nested
-import salt.output.pprint_out
-import salt.output.raw
-import salt.output.table_out
-import salt.output.txt
-import salt.utils.args
-import salt.utils.data
-import salt.utils.yaml
 from lab import BUILD
+from reference import import_salt
 
+salt = import_salt("output.key", "output.nested", "output.pprint_out", "output.raw", "output.table_out", "output.txt",
+                   "utils.args", "utils.data", "utils.yaml")
 DRIVER = BUILD / "tools/formats"
 REFUSED = "refused"
 WORDS = [

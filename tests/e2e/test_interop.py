@@ -9,7 +9,8 @@ from lab import BRINE, Bus, put, until
 pytestmark = pytest.mark.salt
 # Salt's own waits, shortened.
 SALT_MINION = {"random_reauth_delay": 1, "enable_fqdns_grains": False, "mine_enabled": False, "auth_timeout": 30}
-SALT_MASTER = {"loop_interval": 1, "fileserver_backend": ["roots"]}
+# Without signing_algorithm, which has no default there, a Salt master fails on every signed result.
+SALT_MASTER = {"loop_interval": 1, "fileserver_backend": ["roots"], "signing_algorithm": "PKCS1v15-SHA1"}
 PAIRINGS = [("3008.6", "zeromq"), ("3008.6", "tcp")]
 PAIRINGS += [pytest.param(release, transport, marks=pytest.mark.once)
              for release in ("3007.17", "3006.30") for transport in ("zeromq", "tcp")]

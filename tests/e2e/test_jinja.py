@@ -10,10 +10,11 @@ from pathlib import Path
 import jinja_samples
 import msgpack
 import pytest
-import salt.exceptions
-import salt.utils.templates
+from lab import BUILD
+from reference import import_salt
 
-DRIVER = Path(os.environ.get("BRINE_BIN", "build/bin")).parent / "tools/render"
+salt = import_salt("exceptions", "utils.templates")
+DRIVER = BUILD / "tools/render"
 SEED = int(os.environ.get("SEED", "1"))
 SAMPLES = int(os.environ.get("SAMPLES", "500"))
 FIXED = [line.replace("⏎", "\n") for line in (Path(__file__).parent / "jinja/templates.txt").read_text().splitlines()

@@ -177,20 +177,28 @@ static bool is_return_of(struct bytes tag, const char *jid, struct bytes *id)
            bytes_is(start, jid);
 }
 
+static bool is_step(const struct job *job, struct bytes tag)
+{
+    return job->events->step && job->jid && bytes_starts_with(tag, BYTES(JOB_STEP_TAG)) &&
+           bytes_is(bytes_from(tag, strlen(JOB_STEP_TAG)), job->jid);
+}
+
 static void on_event(void *owner, struct bytes tag, struct bytes data)
 {
     struct job *job = owner;
-    struct bytes id;
+    struct bytes id = {0};
     bool is_return = is_return_of(tag, job->jid, &id);
 
-    if (!is_return && !is_return_of(tag, job->question_jid, &id))
+    if (!is_return && !is_step(job, tag) && !is_return_of(tag, job->question_jid, &id))
         return;
 
     struct arena *arena = arena_new();
     struct error err;
     const struct value *load = msgpack_unpack(arena, data, &err);
 
-    if (load && is_return)
+    if (load && is_step(job, tag))
+        job->events->step(map_cstring(load, "id"), map_get(load, "data"));
+    else if (load && is_return)
         take_return_event(job, arena, value_string(arena, id), load);
     else if (load)
         take_answer(job, value_string(arena, id), load);

@@ -5,10 +5,14 @@
 
 #include "common/config/config.h"
 
+/* With this extra, a Brine minion tells of each state of a run, in an event whose tag ends with the jid. */
+#define JOB_WANTS_STEPS "brine_steps"
+#define JOB_STEP_TAG "brine/step/"
+
 /* The keys of an order's `extras` that reach the minions. */
 #define JOB_EXTRAS                                                                                           \
     "delimiter", "metadata", "ret_config", "ret_kwargs", "module_executors", "executor_opts", "start_event", \
-        "id"
+        "id", JOB_WANTS_STEPS
 
 struct job_order {
     const struct value *tgt;
@@ -42,6 +46,8 @@ struct job_events {
     void (*reply)(void *owner, const struct job_reply *reply);
     /* The last call; the job may be freed in it. `failure` is NULL unless the master has gone. */
     void (*finished)(void *owner, const char *failure);
+    /* For JOB_WANTS_STEPS; or NULL. */
+    void (*step)(const char *minion, const struct value *step);
 };
 
 struct job;

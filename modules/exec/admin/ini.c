@@ -85,7 +85,6 @@ struct value *ini_read(const struct ini *ini)
     return all;
 }
 
-
 static void insert_option(struct ini *ini, size_t number, const char *start, const char *setting)
 {
     struct arena *arena = ini->sheet->arena;

@@ -21,4 +21,5 @@ void ini_remove_section(struct ini *ini, const char *section);
 
 /* Sets all of a map such as ini_read gives. Returns {before, after} in the place of each that differed. */
 NEVER_NULL struct value *ini_update(struct ini *ini, const struct value *wanted);
-NEVER_NULL struct value *ini_change(struct arena *arena, const struct value *before, const struct value *after);
+NEVER_NULL struct value *ini_change(struct arena *arena, const struct value *before,
+                                    const struct value *after);

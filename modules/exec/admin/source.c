@@ -3,7 +3,7 @@
 #include "common/base/file.h"
 #include "modules/exec/cp/cp.h"
 
-const char *source_saltenv(const struct call *call)
+const char *call_saltenv(const struct call *call)
 {
     const char *saltenv = map_cstring(call->host->state, "saltenv");
 
@@ -16,7 +16,7 @@ const char *source_saltenv(const struct call *call)
 
 const char *source_fetch(struct call *call, const struct download *download)
 {
-    return cp_cache_in(call, download, source_saltenv(call));
+    return cp_cache_in(call, download, call_saltenv(call));
 }
 
 bool source_read(struct call *call, const char *url, struct bytes *content)

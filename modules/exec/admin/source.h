@@ -5,7 +5,7 @@
 #include "store/files/download.h"
 
 /* That of the state at hand, or else the configured one. */
-const char *source_saltenv(const struct call *call);
+const char *call_saltenv(const struct call *call);
 /* A path on this machine, for an absolute path or a salt, file, http, https or ftp URL. */
 const char *source_fetch(struct call *call, const struct download *download);
 /* The content has a NUL after it. */

@@ -78,14 +78,15 @@ static const char *const *command_line(struct call *call, const struct tool *too
 
 bool tool_run(struct call *call, const struct tool *tool, struct process_result *result)
 {
+    const char *runas = tool->user ? tool->user : map_cstring(call->host->state, "runas");
     struct process_spec spec = {command_line(call, tool), .cwd = tool->cwd ? tool->cwd : "/",
                                 .input = bytes_of(tool->input ? tool->input : ""), .timeout = tool->timeout,
-                                .user = tool->user};
+                                .user = runas};
     struct value *variables = value_map(call->arena);
-    const struct passwd *user = tool->user ? getpwnam(tool->user) : NULL;
+    const struct passwd *user = runas ? getpwnam(runas) : NULL;
 
-    if (tool->user && !user)
-        return error_set(call->err, "User '%s' is not available", tool->user);
+    if (runas && !user)
+        return error_set(call->err, "User '%s' is not available", runas);
     if (user) {
         map_set_text(variables, "HOME", user->pw_dir);
         map_set_text(variables, "USER", user->pw_name);

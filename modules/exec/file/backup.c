@@ -19,7 +19,8 @@ enum {
 
 static const char *stem_of(const struct call *call, const char *path)
 {
-    return arena_printf(call->arena, "%s/file_backup%s", call->host->config->cachedir, path_normalized(call->arena, path));
+    return arena_printf(call->arena, "%s/file_backup%s", call->host->config->cachedir,
+                        path_normalized(call->arena, path));
 }
 
 bool backup_keep(struct call *call, const char *path)
@@ -34,7 +35,9 @@ bool backup_keep(struct call *call, const char *path)
     private.mode = S_IRWXU;
     strftime(stamp, sizeof stamp, STAMP_FORMAT, localtime_r(&seconds, &parts));
     return perms_make_folders(call->arena, path_parent(call->arena, stem), &private, call->err) &&
-           install_copy(path, arena_printf(call->arena, "%s%s%06d_%d", stem, stamp, (int)(micros % MICROS_PER_SECOND), parts.tm_year + FIRST_YEAR),
+           install_copy(path,
+                        arena_printf(call->arena, "%s%s%06d_%d", stem, stamp,
+                                     (int)(micros % MICROS_PER_SECOND), parts.tm_year + FIRST_YEAR),
                         call->err);
 }
 
@@ -95,7 +98,8 @@ static const char *chosen_copy(struct call *call)
     const char *location = map_cstring(map_find(copies, call_value(call, "backup_id")), "Location");
 
     if (copies && !location)
-        error_format(call->err, "backup_id '%lld' does not exist for %s", (long long)call_int(call, "backup_id"), call_cstring(call, "path"));
+        error_format(call->err, "backup_id '%lld' does not exist for %s",
+                     (long long)call_int(call, "backup_id"), call_cstring(call, "path"));
     return location;
 }
 
@@ -113,7 +117,8 @@ struct value *backup_restore(struct call *call)
     const char *path = path_argument(call, "path");
     const char *copy = chosen_copy(call);
 
-    if (!copy || (file_exists(path) && !backup_keep(call, path)) || !install_copy(copy, path_resolved(call->arena, path), call->err))
+    if (!copy || (file_exists(path) && !backup_keep(call, path)) ||
+        !install_copy(copy, path_resolved(call->arena, path), call->err))
         return NULL;
     return success(call->arena, arena_printf(call->arena, "Successfully restored %s to %s", copy, path));
 }

@@ -12,7 +12,8 @@ static void add_content(const struct edit *edit, struct bytes end_line, struct b
 {
     struct bytes content = edit->input->text;
     bool is_ended = bytes_ends_with(content, BYTES("\n"));
-    bool appends = call_given(edit->call, "append_newline") ? call_bool(edit->call, "append_newline") : !is_ended;
+    bool appends =
+        call_given(edit->call, "append_newline") ? call_bool(edit->call, "append_newline") : !is_ended;
 
     edit_add_lines(edit, out, content);
     if (appends && is_ended)
@@ -43,7 +44,8 @@ static bool replace_blocks(struct edit *edit, const struct value *lines, struct 
             break;
         }
     }
-    return !inside || error_set(edit->call->err, "Unterminated marked block. End of file reached before marker_end.");
+    return !inside ||
+           error_set(edit->call->err, "Unterminated marked block. End of file reached before marker_end.");
 }
 
 /* The number of lines that come before a new block. */
@@ -73,8 +75,10 @@ static bool change_block(struct edit *edit, struct buffer *out)
     size_t place;
 
     if (call_bool(call, "append_if_not_found") + call_bool(call, "prepend_if_not_found") +
-            call_bool(call, "insert_before_match") + call_bool(call, "insert_after_match") > 1)
-        return error_set(call->err, "Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and insert_after_match is permitted");
+            call_bool(call, "insert_before_match") + call_bool(call, "insert_after_match") >
+        1)
+        return error_set(call->err, "Only one of append_if_not_found, prepend_if_not_found, "
+                                    "insert_before_match, and insert_after_match is permitted");
     if (!call_bool(call, "marker_start") || !call_bool(call, "marker_end"))
         return error_set(call->err, "marker_start and marker_end must not be empty");
     if (!replace_blocks(edit, lines, out))

@@ -94,7 +94,8 @@ static bool save(const struct edit *edit, struct bytes content)
 
     if (edit->encoding && !content_recode(call->arena, &content, "utf-8", edit->encoding, call->err))
         return error_prefix(call->err, "%s", edit->path);
-    if (exists && edit->backup && !install_copy(path, arena_printf(call->arena, "%s%s", path, edit->backup), call->err))
+    if (exists && edit->backup &&
+        !install_copy(path, arena_printf(call->arena, "%s%s", path, edit->backup), call->err))
         return false;
 
     struct arena *scratch = arena_new();
@@ -173,8 +174,9 @@ static bool add_flag(struct call *call, const struct value *given, unsigned *fla
         const char *letter;
         unsigned flag;
     } known[] = {
-        {"IGNORECASE", "I", REGEX_IGNORECASE}, {"MULTILINE", "M", REGEX_MULTILINE}, {"DOTALL", "S", REGEX_DOTALL},
-        {"VERBOSE", "X", REGEX_VERBOSE},       {"ASCII", "A", REGEX_ASCII},         {"UNICODE", "U", 0},
+        {"IGNORECASE", "I", REGEX_IGNORECASE}, {"MULTILINE", "M", REGEX_MULTILINE},
+        {"DOTALL", "S", REGEX_DOTALL},         {"VERBOSE", "X", REGEX_VERBOSE},
+        {"ASCII", "A", REGEX_ASCII},           {"UNICODE", "U", 0},
     };
     const char *name = value_str(call->arena, given);
 

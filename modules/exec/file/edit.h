@@ -1,4 +1,5 @@
-/* Changing part of a text file. Whatever its encoding and line ends, the rest stays as it is, byte for byte. */
+/* Changing part of a text file. Whatever its encoding and line ends, the rest stays as it is, byte for byte.
+ */
 #pragma once
 
 #include "common/pattern/regex.h"

@@ -46,8 +46,10 @@ bool install_file(const char *path, struct content content, const struct perms *
     if (draft)
         draft_demand(draft, perms->uid, perms->gid, perms->mode);
 
-    bool ok = draft && (content.path ? add_file(scratch, draft, content.path, err) : draft_add(draft, content.bytes, err)) &&
-              draft_commit(draft, err);
+    bool ok =
+        draft &&
+        (content.path ? add_file(scratch, draft, content.path, err) : draft_add(draft, content.bytes, err)) &&
+        draft_commit(draft, err);
 
     arena_free(scratch);
     return ok;
@@ -80,6 +82,22 @@ bool install_link(const char *path, const char *target, bool is_hard, struct err
         unlink(beside);
     arena_free(scratch);
     return ok;
+}
+
+static struct timespec time_or_now(const struct value *seconds)
+{
+    return seconds ? (struct timespec){.tv_sec = seconds->integer} : (struct timespec){.tv_nsec = UTIME_NOW};
+}
+
+bool install_times(const char *path, const struct value *access, const struct value *change,
+                   struct error *err)
+{
+    struct timespec times[] = {time_or_now(access), time_or_now(change)};
+    int fd = file_is_missing(path) ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE) : -1;
+
+    if (fd != -1)
+        close(fd);
+    return utimensat(AT_FDCWD, path, times, 0) == 0 || error_errno(err, "cannot touch %s", path);
 }
 
 bool content_is_in(struct arena *arena, struct content content, const char *path)
@@ -119,7 +137,8 @@ static struct value *as_text(struct arena *arena, struct bytes raw)
     return value_from_buffer(arena, &text);
 }
 
-static struct value *describe_change(struct arena *arena, struct content old, struct content new, bool names_files)
+static struct value *describe_change(struct arena *arena, struct content old, struct content new,
+                                     bool names_files)
 {
     static const char *const kinds[2][2] = {
         {NULL, "Replace text file with binary file"},
@@ -156,8 +175,9 @@ struct value *content_diff(struct arena *arena, struct content old, struct conte
 static const char *iconv_name(const char *encoding)
 {
     static const char *const names[][2] = {
-        {"latin-1", "latin1"},     {"latin_1", "latin1"},     {"utf_8", "utf-8"},        {"utf_16", "utf-16"},
-        {"utf-16-le", "utf-16le"}, {"utf_16_le", "utf-16le"}, {"utf-16-be", "utf-16be"}, {"utf_16_be", "utf-16be"},
+        {"latin-1", "latin1"},     {"latin_1", "latin1"},     {"utf_8", "utf-8"},
+        {"utf_16", "utf-16"},      {"utf-16-le", "utf-16le"}, {"utf_16_le", "utf-16le"},
+        {"utf-16-be", "utf-16be"}, {"utf_16_be", "utf-16be"},
     };
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -167,7 +187,8 @@ static const char *iconv_name(const char *encoding)
     return encoding;
 }
 
-bool content_recode(struct arena *arena, struct bytes *text, const char *from, const char *to, struct error *err)
+bool content_recode(struct arena *arena, struct bytes *text, const char *from, const char *to,
+                    struct error *err)
 {
     iconv_t converter = iconv_open(iconv_name(to), iconv_name(from));
 
@@ -180,7 +201,8 @@ bool content_recode(struct arena *arena, struct bytes *text, const char *from, c
     char *in = (char *)text->data;
     size_t left = text->len;
     bool ok = iconv(converter, &in, &left, &out, &room) != (size_t)-1 ||
-              error_set(err, "line %zu cannot be converted from %s to %s", bytes_line_at(*text, text->len - left), from, to);
+              error_set(err, "line %zu cannot be converted from %s to %s",
+                        bytes_line_at(*text, text->len - left), from, to);
 
     iconv_close(converter);
     *text = (struct bytes){start, (size_t)(out - start)};

@@ -18,10 +18,15 @@ bool install_copy(const char *from, const char *to, struct error *err);
 /* Takes the place of a link or a file. */
 bool install_link(const char *path, const char *target, bool is_hard, struct error *err);
 
+/* Creates a missing file. Each time is a number of seconds, or NULL for now. */
+bool install_times(const char *path, const struct value *access, const struct value *change,
+                   struct error *err);
+
 bool content_is_in(struct arena *arena, struct content content, const char *path);
 bool content_is_binary(struct bytes content);
 /* A unified diff as valid text, or a few words for what is binary or very large. */
 struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,
                            struct error *err);
 /* Between UTF-8 and the encoding that Python knows by that name. */
-bool content_recode(struct arena *arena, struct bytes *text, const char *from, const char *to, struct error *err);
+bool content_recode(struct arena *arena, struct bytes *text, const char *from, const char *to,
+                    struct error *err);

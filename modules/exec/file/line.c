@@ -28,7 +28,8 @@ static bool find(const struct sheet *sheet, struct bytes pattern, bool must_comp
         struct bytes line = sheet->lines->items[i]->text;
 
         if (memmem(line.data, line.len, pattern.data, pattern.len) ||
-            (regex && (regex_test(regex, line, REGEX_ANYWHERE) || regex_test(regex, edit_without_newline(line), REGEX_ANYWHERE))))
+            (regex && (regex_test(regex, line, REGEX_ANYWHERE) ||
+                       regex_test(regex, edit_without_newline(line), REGEX_ANYWHERE))))
             *anchor = (struct anchor){anchor->count + 1, i};
     }
     return regex || !must_compile;
@@ -47,7 +48,8 @@ static bool find_bound(const struct sheet *sheet, const char *param, struct anch
     struct call *call = sheet->edit->call;
 
     return find(sheet, call_bytes(call, param), true, anchor) &&
-           (anchor->count <= 1 || error_set(call->err, "Found more than expected occurrences in \"%s\" expression", param));
+           (anchor->count <= 1 ||
+            error_set(call->err, "Found more than expected occurrences in \"%s\" expression", param));
 }
 
 /* The content, indented like the line at `model` if there is one. */
@@ -73,7 +75,8 @@ static bool stands_at(const struct sheet *sheet, size_t position)
 
     for (size_t i = 0; i < wanted->count; i++) {
         if (position >= sheet->lines->count || i >= sheet->lines->count - position ||
-            !bytes_equal(bytes_trim(sheet->lines->items[position + i]->text), bytes_trim(wanted->items[i]->text)))
+            !bytes_equal(bytes_trim(sheet->lines->items[position + i]->text),
+                         bytes_trim(wanted->items[i]->text)))
             return false;
     }
     return true;
@@ -81,7 +84,8 @@ static bool stands_at(const struct sheet *sheet, size_t position)
 
 static bool stands_before(const struct sheet *sheet, size_t position)
 {
-    return stands_at(sheet, position - diff_lines(sheet->lines->arena, new_line(sheet, SIZE_MAX)->text)->count);
+    return stands_at(sheet,
+                     position - diff_lines(sheet->lines->arena, new_line(sheet, SIZE_MAX)->text)->count);
 }
 
 static bool insert_after(struct sheet *sheet, size_t position)
@@ -145,12 +149,14 @@ static bool insert_line(struct sheet *sheet)
     if (location)
         return error_set(call->err, "location must be start or end");
     if (!call_given(call, "before") && !call_given(call, "after"))
-        return error_set(call->err, "On insert either \"location\" or \"before/after\" conditions are required.");
+        return error_set(call->err,
+                         "On insert either \"location\" or \"before/after\" conditions are required.");
     if (!find_bound(sheet, "before", &before) || !find_bound(sheet, "after", &after))
         return false;
     if (before.count)
         return insert_before(sheet, before.first, before.first);
-    return after.count ? insert_after(sheet, after.first) : error_set(call->err, "Neither before or after was found in file");
+    return after.count ? insert_after(sheet, after.first)
+                       : error_set(call->err, "Neither before or after was found in file");
 }
 
 static bool ensure_between(struct sheet *sheet, size_t after, size_t before)
@@ -162,7 +168,8 @@ static bool ensure_between(struct sheet *sheet, size_t after, size_t before)
     if (before == after + 2)
         list_remove(sheet->lines, after + 1);
     else if (before != after + 1)
-        return error_set(sheet->edit->call->err, "Found more than one line between boundaries \"before\" and \"after\".");
+        return error_set(sheet->edit->call->err,
+                         "Found more than one line between boundaries \"before\" and \"after\".");
     return insert_after(sheet, after);
 }
 
@@ -178,7 +185,8 @@ static bool ensure_line(struct sheet *sheet)
     if (before.count)
         return insert_before(sheet, before.first, before.first - 1);
     return after.count ? insert_after(sheet, after.first)
-                       : error_set(sheet->edit->call->err, "Wrong conditions? Unable to ensure line without knowing where to put it before and/or after.");
+                       : error_set(sheet->edit->call->err, "Wrong conditions? Unable to ensure line without "
+                                                           "knowing where to put it before and/or after.");
 }
 
 static bool change_line(struct edit *edit, struct buffer *out)
@@ -186,7 +194,8 @@ static bool change_line(struct edit *edit, struct buffer *out)
     static const struct {
         const char *name;
         bool (*change)(struct sheet *sheet);
-    } modes[] = {{"delete", delete_line}, {"replace", replace_line}, {"insert", insert_line}, {"ensure", ensure_line}};
+    } modes[] = {
+        {"delete", delete_line}, {"replace", replace_line}, {"insert", insert_line}, {"ensure", ensure_line}};
     struct call *call = edit->call;
     const char *mode = call_cstring(call, "mode");
     struct sheet sheet = {edit, diff_lines(call->arena, edit->text), call_bytes(call, "content")};
@@ -216,8 +225,10 @@ struct edit line_edit(struct call *call, const char *path)
     char stamp[sizeof ".2026-01-31-23-59-59"];
     time_t now = time(NULL);
     struct tm parts;
-    bool backs_up = call_bool(call, "backup") && strftime(stamp, sizeof stamp, ".%Y-%m-%d-%H-%M-%S", localtime_r(&now, &parts));
+    bool backs_up = call_bool(call, "backup") &&
+                    strftime(stamp, sizeof stamp, ".%Y-%m-%d-%H-%M-%S", localtime_r(&now, &parts));
 
-    return (struct edit){call, path, change_line, .backup = backs_up ? arena_copy(call->arena, bytes_of(stamp)) : NULL,
+    return (struct edit){call, path, change_line,
+                         .backup = backs_up ? arena_copy(call->arena, bytes_of(stamp)) : NULL,
                          .dry = call->host->config->test};
 }

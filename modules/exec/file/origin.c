@@ -63,7 +63,8 @@ static struct bytes hash_for(struct bytes list, const char *name)
 static bool hash_from_list(struct call *call, const struct origin *origin, struct bytes *hash)
 {
     const struct origin_request *request = &origin->request;
-    struct origin list_origin = {{.saltenv = request->saltenv, .unverified_tls = request->unverified_tls}, request->hash};
+    struct origin list_origin = {{.saltenv = request->saltenv, .unverified_tls = request->unverified_tls},
+                                 request->hash};
     const char *path = origin_fetch(call, &list_origin);
     const char *names[] = {
         request->hash_name ? request->hash_name : "",
@@ -74,7 +75,8 @@ static bool hash_from_list(struct call *call, const struct origin *origin, struc
     struct bytes list;
 
     if (!path || !file_read(call->arena, path, &list, call->err))
-        return error_prefix(call->err, "Source hash file %s not found", url_without_credentials(call->arena, request->hash));
+        return error_prefix(call->err, "Source hash file %s not found",
+                            url_without_credentials(call->arena, request->hash));
     *hash = (struct bytes){0};
     for (size_t i = 0; i < COUNT_OF(names) && !hash->len; i++)
         *hash = hash_for(list, names[i]);
@@ -96,8 +98,11 @@ bool origin_read_hash(struct call *call, struct origin *origin)
     }
     hash = bytes_trim(hash);
     origin->hash_type = algorithm_of(hash.len);
-    if (!origin->hash_type || hash_in(hash).len != hash.len || (type.len && !bytes_is(bytes_trim(type), origin->hash_type)))
-        return error_set(call->err, "Source hash %s format is invalid. It must be a hash, TYPE=HASH, or the place of a file that lists hashes",
+    if (!origin->hash_type || hash_in(hash).len != hash.len ||
+        (type.len && !bytes_is(bytes_trim(type), origin->hash_type)))
+        return error_set(call->err,
+                         "Source hash %s format is invalid. It must be a hash, TYPE=HASH, or the place of a "
+                         "file that lists hashes",
                          url_without_credentials(call->arena, given));
     utf8_lower(&lower, hash);
     origin->hash = buffer_finish(&lower, call->arena).data;
@@ -148,7 +153,9 @@ static bool describe(struct call *call, struct origin *origin)
     if (request->hash && *request->hash && !request->skips_verifying)
         return origin_read_hash(call, origin);
     return !is_remote || request->skips_verifying || request->uses_etag ||
-           error_set(call->err, "Unable to verify upstream hash of source file %s, please set source_hash or set skip_verify to True",
+           error_set(call->err,
+                     "Unable to verify upstream hash of source file %s, please set source_hash or set "
+                     "skip_verify to True",
                      url_without_credentials(call->arena, origin->url));
 }
 
@@ -157,10 +164,12 @@ static bool is_on_the_web(struct call *call, const struct origin *origin)
     struct http_request request = {origin->url, "HEAD", .unverified = origin->request.unverified_tls};
     struct http_response response;
 
-    return http_send(call->arena, call->host->config, &request, &response, call->err) && http_succeeded(&response);
+    return http_send(call->arena, call->host->config, &request, &response, call->err) &&
+           http_succeeded(&response);
 }
 
-static struct origin candidate(struct arena *arena, const struct origin_request *request, const struct value *item)
+static struct origin candidate(struct arena *arena, const struct origin_request *request,
+                               const struct value *item)
 {
     bool has_hash = item->type == VALUE_MAP && item->count == 1;
     struct origin origin = {*request, value_str(arena, has_hash ? item->entries[0].key : item), .mode = -1};
@@ -195,14 +204,14 @@ const char *origin_cached(struct call *call, const char *url, const char *salten
     const char *path = NULL;
 
     if (salt_url_is(url))
-        path = file_client_cache_path(call->host, call->arena, salt_url_parse(call->arena, url, saltenv), call->err);
+        path = file_client_cache_path(call->host, call->arena, salt_url_parse(call->arena, url, saltenv),
+                                      call->err);
     else if (download_is_url(url))
         path = download_cache_path(call->arena, call->host->config, url, saltenv, call->err);
     return path && file_exists(path) ? path : NULL;
 }
 
-/* The cache's copy, if it will do without another word with the server. */
-static const char *good_copy(struct call *call, const struct origin *origin)
+const char *origin_good_copy(struct call *call, const struct origin *origin)
 {
     const struct origin_request *request = &origin->request;
     const char *path = origin_cached(call, origin->url, request->saltenv);
@@ -215,32 +224,37 @@ static const char *good_copy(struct call *call, const struct origin *origin)
 const char *origin_fetch(struct call *call, const struct origin *origin)
 {
     const struct origin_request *request = &origin->request;
-    const char *path = good_copy(call, origin);
+    const char *path = origin_good_copy(call, origin);
 
     if (path)
         return path;
     if (salt_url_is(origin->url))
-        return file_client_cache(call->host, call->arena, salt_url_parse(call->arena, origin->url, request->saltenv), call->err);
+        return file_client_cache(call->host, call->arena,
+                                 salt_url_parse(call->arena, origin->url, request->saltenv), call->err);
     if (download_is_url(origin->url))
-        return download_to_cache(call->arena, call->host->config,
-                                 &(struct download){origin->url, origin->hash, request->unverified_tls, request->uses_etag},
-                                 request->saltenv, call->err);
+        return download_to_cache(
+            call->arena, call->host->config,
+            &(struct download){origin->url, origin->hash, request->unverified_tls, request->uses_etag},
+            request->saltenv, call->err);
     path = cp_local_path(call, origin->url);
     if (!path || !origin->hash || hash_matches_file(call->arena, path, origin->hash_type, origin->hash))
         return path;
-    error_format(call->err, "Specified %s checksum for %s (%s) does not match actual checksum", origin->hash_type, path, origin->hash);
+    error_format(call->err, "Specified %s checksum for %s (%s) does not match actual checksum",
+                 origin->hash_type, path, origin->hash);
     return NULL;
 }
 
-struct value *origin_render(struct call *call, const struct origin *origin, const char *engine, const struct value *variables)
+struct value *origin_render(struct call *call, const struct origin *origin, const char *engine,
+                            const struct value *variables)
 {
-    struct render_source source = {call->host, .path = origin_fetch(call, origin), .saltenv = origin->request.saltenv,
-                                   .context = variables};
+    struct render_source source = {call->host, .path = origin_fetch(call, origin),
+                                   .saltenv = origin->request.saltenv, .context = variables};
 
     if (!source.path || !file_read(call->arena, source.path, &source.text, call->err))
         return NULL;
     source.name = source.path;
     if (salt_url_is(origin->url))
         source.name = salt_url_parse(call->arena, origin->url, source.saltenv).name;
-    return engine ? renderer_run_template(call->arena, &source, engine, call->err) : value_string(call->arena, source.text);
+    return engine ? renderer_run_template(call->arena, &source, engine, call->err)
+                  : value_string(call->arena, source.text);
 }

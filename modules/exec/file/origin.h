@@ -5,7 +5,8 @@
 
 /* Only `source` and `saltenv` must be set. */
 struct origin_request {
-    const struct value *source; /* a URL or a path; or a list of those and of {URL: its hash}, of which the first that exists counts */
+    const struct value *source; /* a URL or a path; or a list of those and of {URL: its hash}, of which the
+                                   first that exists counts */
     const char *saltenv;
     const char *hash;      /* a hash, or the URL of a list of hashes */
     const char *hash_name; /* the line to take from that list */
@@ -28,7 +29,10 @@ bool origin_find(struct call *call, const struct origin_request *request, struct
 /* A path on this machine with the right content. */
 const char *origin_fetch(struct call *call, const struct origin *origin);
 /* Its content, as a template of `engine` unless that is NULL. */
-struct value *origin_render(struct call *call, const struct origin *origin, const char *engine, const struct value *variables);
+struct value *origin_render(struct call *call, const struct origin *origin, const char *engine,
+                            const struct value *variables);
+/* The cache's copy, if it will do without another word with the server; or NULL. */
+const char *origin_good_copy(struct call *call, const struct origin *origin);
 /* The cache's copy, or NULL. */
 const char *origin_cached(struct call *call, const char *url, const char *saltenv);
 

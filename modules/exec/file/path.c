@@ -67,6 +67,15 @@ const char *path_normalized(struct arena *arena, const char *path)
     return buffer_finish(&out, arena).data;
 }
 
+const char *path_without_last_slash(struct arena *arena, const char *path)
+{
+    size_t len = strlen(path);
+
+    while (len > 1 && path[len - 1] == '/')
+        len--;
+    return arena_copy(arena, (struct bytes){path, len});
+}
+
 const char *path_link_target(struct arena *arena, const char *path)
 {
     char target[PATH_MAX];

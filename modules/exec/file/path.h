@@ -15,6 +15,7 @@ const char *path_absolute_argument(struct call *call, const char *name);
 NEVER_NULL const char *path_last_part(const char *path);
 /* Without ".", "..", doubled slashes and a last slash. The disk is not looked at. */
 NEVER_NULL const char *path_normalized(struct arena *arena, const char *path);
+NEVER_NULL const char *path_without_last_slash(struct arena *arena, const char *path);
 /* With links followed, even to a file that is not there. */
 NEVER_NULL const char *path_resolved(struct arena *arena, const char *path);
 /* NULL unless it is a symbolic link. */

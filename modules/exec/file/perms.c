@@ -12,8 +12,9 @@
 
 static uint32_t numeric_id(const struct value *given)
 {
-    return value_is(given, VALUE_INT) && given->integer >= 0 && given->integer < UINT32_MAX ? (uint32_t)given->integer
-                                                                                            : UINT32_MAX;
+    return value_is(given, VALUE_INT) && given->integer >= 0 && given->integer < UINT32_MAX
+               ? (uint32_t)given->integer
+               : UINT32_MAX;
 }
 
 uid_t perms_uid(const struct value *user)
@@ -49,9 +50,11 @@ static const struct value *if_named(const struct value *given)
     return value_truthy(given) || value_is(given, VALUE_INT) ? given : NULL;
 }
 
-bool perms_set_owner(struct perms *perms, const struct value *user, const struct value *group, struct error *err)
+bool perms_set_owner(struct perms *perms, const struct value *user, const struct value *group,
+                     struct error *err)
 {
-    *perms = (struct perms){if_named(user), if_named(group), perms_uid(if_named(user)), perms_gid(if_named(group)), perms->mode};
+    *perms = (struct perms){if_named(user), if_named(group), perms_uid(if_named(user)),
+                            perms_gid(if_named(group)), perms->mode};
 
     bool lacks_user = perms->user && perms->uid == (uid_t)-1;
 
@@ -96,13 +99,14 @@ int perms_folder_mode(int file_mode)
 {
     if (file_mode == -1)
         return -1;
-    return (file_mode & ACCESSPERMS) | (file_mode & S_IRWXU ? S_IXUSR : 0) | (file_mode & S_IRWXG ? S_IXGRP : 0) |
-           (file_mode & S_IRWXO ? S_IXOTH : 0);
+    return (file_mode & ACCESSPERMS) | (file_mode & S_IRWXU ? S_IXUSR : 0) |
+           (file_mode & S_IRWXG ? S_IXGRP : 0) | (file_mode & S_IRWXO ? S_IXOTH : 0);
 }
 
 static bool mode_differs(const struct perms *perms, const struct stat *status)
 {
-    return perms->mode != -1 && !S_ISLNK(status->st_mode) && (mode_t)perms->mode != (status->st_mode & ALLPERMS);
+    return perms->mode != -1 && !S_ISLNK(status->st_mode) &&
+           (mode_t)perms->mode != (status->st_mode & ALLPERMS);
 }
 
 struct value *perms_differences(struct arena *arena, const struct perms *perms, const struct stat *status)
@@ -141,10 +145,12 @@ bool perms_make_folders(struct arena *arena, const char *path, const struct perm
 
     if (folder_exists(path))
         return true;
-    if (file_is_missing(path) && strcmp(path, ".") != 0 && !perms_make_folders(arena, path_parent(arena, path), perms, err))
+    if (file_is_missing(path) && strcmp(path, ".") != 0 &&
+        !perms_make_folders(arena, path_parent(arena, path), perms, err))
         return false;
     if (mkdir(path, perms->mode == -1 ? ACCESSPERMS : (mode_t)perms->mode & S_IRWXU) == -1)
-        return (errno == EEXIST && folder_exists(path)) || error_errno(err, "Failed to create directory %s", path);
+        return (errno == EEXIST && folder_exists(path)) ||
+               error_errno(err, "Failed to create directory %s", path);
     return (lstat(path, &status) == 0 || error_errno(err, "cannot look at %s", path)) &&
            perms_enforce(path, perms, &status, false, err);
 }

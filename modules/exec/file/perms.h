@@ -24,7 +24,8 @@ NEVER_NULL struct value *perms_user_name(struct arena *arena, uid_t uid);
 NEVER_NULL struct value *perms_group_name(struct arena *arena, gid_t gid);
 
 /* Either may be NULL or None. Both are set, even if it fails because one does not exist. */
-bool perms_set_owner(struct perms *perms, const struct value *user, const struct value *group, struct error *err);
+bool perms_set_owner(struct perms *perms, const struct value *user, const struct value *group,
+                     struct error *err);
 /* From 644, '0644' or '0o644'. NULL and None give -1. */
 bool perms_read_mode(struct arena *arena, const struct value *given, int *mode, struct error *err);
 /* As '0644'. */
@@ -33,7 +34,8 @@ NEVER_NULL struct value *perms_mode_text(struct arena *arena, mode_t mode);
 int perms_folder_mode(int file_mode);
 
 /* A map of what differs: user, group and mode. A symbolic link has no mode. */
-NEVER_NULL struct value *perms_differences(struct arena *arena, const struct perms *perms, const struct stat *status);
+NEVER_NULL struct value *perms_differences(struct arena *arena, const struct perms *perms,
+                                           const struct stat *status);
 /* Changes what differs from `status`. Unless it `follows`, a link's target is never touched. */
 bool perms_enforce(const char *path, const struct perms *perms, const struct stat *status, bool follows,
                    struct error *err);

@@ -46,7 +46,8 @@ static bool replace(struct edit *edit, struct buffer *out)
     struct call *call = edit->call;
     const struct value *given = call_value(call, "repl");
     struct bytes repl = value_is_string(given) ? given->text : bytes_of(value_str(call->arena, given));
-    struct bytes missing = call_given(call, "not_found_content") ? call_bytes(call, "not_found_content") : repl;
+    struct bytes missing =
+        call_given(call, "not_found_content") ? call_bytes(call, "not_found_content") : repl;
     int additions = call_bool(call, "append_if_not_found") + call_bool(call, "prepend_if_not_found");
     struct regex *regex = edit_compile(call, call_bytes(call, "pattern"), 0);
     enum regex_result found = regex ? regex_find(regex, edit->text, REGEX_ANYWHERE, call->err) : REGEX_FAILED;
@@ -62,7 +63,8 @@ static bool replace(struct edit *edit, struct buffer *out)
     if (call_bool(call, "backslash_literal"))
         repl = with_backslashes_doubled(call->arena, repl);
 
-    const struct value *text = regex_replace(call->arena, regex, edit->text, repl, (size_t)call_int(call, "count"), call->err);
+    const struct value *text =
+        regex_replace(call->arena, regex, edit->text, repl, (size_t)call_int(call, "count"), call->err);
 
     buffer_add(out, value_content(text));
     return text != NULL;
@@ -70,5 +72,6 @@ static bool replace(struct edit *edit, struct buffer *out)
 
 struct edit replace_edit(struct call *call, const char *path)
 {
-    return (struct edit){call, path, replace, .backup = edit_backup_suffix(call), .encoding = call_cstring(call, "encoding")};
+    return (struct edit){call, path, replace, .backup = edit_backup_suffix(call),
+                         .encoding = call_cstring(call, "encoding")};
 }

@@ -78,7 +78,8 @@ static bool copy_node(void *argument, struct tree_node *node, struct error *err)
 
     if (!target)
         return error_set(err, "cannot copy %s, which is a device, a pipe or a socket", node->path);
-    return install_link(to, target, false, err) && (lstat(to, &status) == -1 || perms_enforce(to, &perms, &status, false, err));
+    return install_link(to, target, false, err) &&
+           (lstat(to, &status) == -1 || perms_enforce(to, &perms, &status, false, err));
 }
 
 bool tree_copy(const char *from, const char *to, const struct perms *owner, struct error *err)

@@ -53,9 +53,9 @@ enum stock_column {
 
 static struct value *apt_take_stock(struct call *call)
 {
-    const struct value *lines =
-        TOOL_LINES(call, "dpkg-query", "--show",
-                   "--showformat=${db:Status-Want} ${db:Status-Status} ${Package} ${Architecture} ${Version}\n");
+    const struct value *lines = TOOL_LINES(
+        call, "dpkg-query", "--show",
+        "--showformat=${db:Status-Want} ${db:Status-Status} ${Package} ${Architecture} ${Version}\n");
     struct value *stock = value_map(call->arena);
     struct value *installed = map_within(stock, "installed");
     struct value *removed = map_within(stock, "removed");
@@ -82,7 +82,8 @@ static struct value *apt_holds(struct call *call)
         const char *line = word_at(lines, i);
 
         if (str_ends(line, "\thold"))
-            list_append_text(names, manager_normalize(&apt_manager, call, str_before(call->arena, line, "\t")));
+            list_append_text(names,
+                             manager_normalize(&apt_manager, call, str_before(call->arena, line, "\t")));
     }
     return lines ? names : NULL;
 }
@@ -147,7 +148,8 @@ static struct value *apt_refresh(struct call *call)
         const char *line = word_at(lines, i);
         const char *rest = words_skip(line, 1);
         const char *size = str_ends(rest, "B]") ? strrchr(rest, '[') : NULL;
-        const char *what = str_trimmed(call->arena, (struct bytes){rest, size ? (size_t)(size - rest) : strlen(rest)});
+        const char *what =
+            str_trimmed(call->arena, (struct bytes){rest, size ? (size_t)(size - rest) : strlen(rest)});
 
         if (str_starts(line, "Hit"))
             map_set(fetched, what, value_null());
@@ -204,8 +206,8 @@ static bool apt_remove(struct call *call, const struct value *targets, bool purg
 
 static bool apt_autoremove(struct call *call, bool purge)
 {
-    return run_patiently(call, WORDS_ADD(command(call, "apt-get"), "-y", purge ? "--purge" : NULL, "autoremove"),
-                         NULL);
+    return run_patiently(
+        call, WORDS_ADD(command(call, "apt-get"), "-y", purge ? "--purge" : NULL, "autoremove"), NULL);
 }
 
 static bool apt_upgrade(struct call *call, const struct value *names, bool whole_distribution)
@@ -239,7 +241,8 @@ static const char *apt_owner(struct call *call, const char *path)
 
 static struct value *apt_files(struct call *call, const struct value *names)
 {
-    return tool_lines(call, &(struct tool){with_operands(WORDS(call->arena, "dpkg-query"), "--listfiles", names)});
+    return tool_lines(call,
+                      &(struct tool){with_operands(WORDS(call->arena, "dpkg-query"), "--listfiles", names)});
 }
 
 const struct package_manager apt_manager = {

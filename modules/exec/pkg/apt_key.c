@@ -57,7 +57,8 @@ static struct bytes without_armour(struct arena *arena, struct bytes text)
 
         if (str_is(line, ARMOUR)) {
             block = value_list(arena);
-        } else if (block && (*line == '=' || *line == '-') && strlen(line) > 2) { /* the checksum, or the end */
+        } else if (block && (*line == '=' || *line == '-') &&
+                   strlen(line) > 2) { /* the checksum, or the end */
             if (base64_decode(arena, bytes_of(words_join(block, "")), &decoded))
                 buffer_add(&packets, decoded);
             block = NULL;
@@ -72,8 +73,9 @@ static bool receive(struct call *call, struct bytes *key)
 {
     char *home = arena_printf(call->arena, "%s/gpg.XXXXXX", call->host->config->cachedir);
     const struct value *ids = argument_words(call, "keyid");
-    struct value *asking = WORDS(call->arena, "gpg", "--batch", "--keyserver", call_cstring(call, "keyserver"),
-                                 "--keyserver-options", "honor-http-proxy", "--recv-keys", "--");
+    struct value *asking =
+        WORDS(call->arena, "gpg", "--batch", "--keyserver", call_cstring(call, "keyserver"),
+              "--keyserver-options", "honor-http-proxy", "--recv-keys", "--");
     struct value *env = value_map(call->arena);
     struct call tidying = *call;
 
@@ -82,9 +84,10 @@ static bool receive(struct call *call, struct bytes *key)
     map_set_text(env, "GNUPGHOME", home);
     list_extend(asking, ids);
 
-    const char *text = tool_output(call, &(struct tool){asking, env})
-                           ? tool_output(call, &(struct tool){WORDS(call->arena, "gpg", "--armor", "--export"), env})
-                           : NULL;
+    const char *text =
+        tool_output(call, &(struct tool){asking, env})
+            ? tool_output(call, &(struct tool){WORDS(call->arena, "gpg", "--armor", "--export"), env})
+            : NULL;
 
     tidying.err = &(struct error){0};
     tool_output(&tidying, &(struct tool){WORDS(call->arena, "gpgconf", "--kill", "all"), env});
@@ -129,7 +132,8 @@ bool apt_key_install(struct call *call, const struct apt_source *source)
     struct bytes key;
 
     /* With aptkey, Salt leaves the entry's own keyring to other states. */
-    if (!keys_given(call) || (keyring_of(source) && call_bool(call, "aptkey") && !apt_key_is_missing(call, source)))
+    if (!keys_given(call) ||
+        (keyring_of(source) && call_bool(call, "aptkey") && !apt_key_is_missing(call, source)))
         return true;
     if (!obtain(call, &key))
         return false;
@@ -151,6 +155,7 @@ bool apt_key_remove(struct call *call, const char *id)
         return false;
     if (unlink(trusted_path(call->arena, id)) == 0)
         return true;
-    return tool_exists(call, "apt-key") ? TOOL_OUTPUT(call, "apt-key", "del", id) != NULL
-                                        : error_set(call->err, "there is no %s", trusted_path(call->arena, id));
+    return tool_exists(call, "apt-key")
+               ? TOOL_OUTPUT(call, "apt-key", "del", id) != NULL
+               : error_set(call->err, "there is no %s", trusted_path(call->arena, id));
 }

@@ -1,4 +1,5 @@
-/* The keys that apt checks repositories with. They are kept as files, since apt-key is gone from new releases. */
+/* The keys that apt checks repositories with. They are kept as files, since apt-key is gone from new
+ * releases. */
 #pragma once
 
 #include "modules/exec/pkg/apt_source.h"

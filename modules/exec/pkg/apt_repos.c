@@ -57,7 +57,8 @@ static bool read_wanted(struct call *call, const char *repo, struct apt_source *
         *wanted = (struct apt_source){.uri = arena_printf(call->arena, ".net/%s/ubuntu", repo + strlen(PPA))};
         return tool_check_name(call, repo);
     }
-    return (!strchr(str_trimmed(call->arena, bytes_of(repo)), '\n') && apt_source_parse(call->arena, repo, wanted)) ||
+    return (!strchr(str_trimmed(call->arena, bytes_of(repo)), '\n') &&
+            apt_source_parse(call->arena, repo, wanted)) ||
            error_set(call->err, "repo '%s' is not a well formatted definition", repo);
 }
 
@@ -66,7 +67,8 @@ static bool means(const struct apt_source *wanted, const struct apt_source *sour
     if (!wanted->type)
         return strstr(source->uri, "launchpad") && strstr(source->uri, wanted->uri);
     return apt_source_same_place(wanted, source) &&
-           (!wanted->comps->count || words_without(wanted->comps, source->comps)->count < wanted->comps->count);
+           (!wanted->comps->count ||
+            words_without(wanted->comps, source->comps)->count < wanted->comps->count);
 }
 
 /* One that is enabled goes before one that is not. `found->sheet` is NULL if there is none. */
@@ -151,7 +153,8 @@ static bool open_destination(struct call *call, struct apt_source *wanted, struc
 }
 
 /* Whether clean_file has other entries to remove. */
-static bool is_crowded(const struct call *call, const struct apt_source *wanted, const struct apt_source *found)
+static bool is_crowded(const struct call *call, const struct apt_source *wanted,
+                       const struct apt_source *found)
 {
     return call_bool(call, "clean_file") && str_is(wanted->sheet->path, call_cstring(call, "file")) &&
            apt_sources_in(wanted->sheet).count > (found->sheet != NULL);
@@ -162,7 +165,8 @@ static struct value *settle_entry(struct call *call, const char *repo, struct ap
     struct apt_source found;
 
     take_arguments(call, wanted);
-    if (!apt_key_check_arguments(call) || !find(call, wanted, &found) || !open_destination(call, wanted, &found))
+    if (!apt_key_check_arguments(call) || !find(call, wanted, &found) ||
+        !open_destination(call, wanted, &found))
         return NULL;
     if (found.sheet)
         keep_spelling(wanted, &found);
@@ -187,7 +191,8 @@ static struct value *settle_entry(struct call *call, const char *repo, struct ap
     return apt_key_install(call, wanted) && sheet_save(sheet, call->err) ? changes : NULL;
 }
 
-static struct value *settle_ppa(struct call *call, const char *repo, const struct apt_source *wanted, bool apply)
+static struct value *settle_ppa(struct call *call, const char *repo, const struct apt_source *wanted,
+                                bool apply)
 {
     struct value *none = value_map(call->arena);
     struct apt_source found;
@@ -222,7 +227,8 @@ static bool remove_one(struct sheet *sheet, const struct apt_source *unwanted)
 
         if (!means(unwanted, &rest))
             continue;
-        rest.comps = unwanted->type && unwanted->comps->count ? words_without(rest.comps, unwanted->comps) : NULL;
+        rest.comps =
+            unwanted->type && unwanted->comps->count ? words_without(rest.comps, unwanted->comps) : NULL;
         apt_source_replace(&sources.items[i], value_truthy(rest.comps) ? &rest : NULL);
         return true;
     }

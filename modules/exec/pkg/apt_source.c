@@ -7,16 +7,11 @@ static const struct {
     const char *option;
     const char *field;
 } FIELDS[] = {
-    {"arch", "Architectures"},
-    {"signed-by", "Signed-By"},
-    {"trusted", "Trusted"},
-    {"lang", "Languages"},
-    {"target", "Targets"},
-    {"pdiffs", "PDiffs"},
-    {"by-hash", "By-Hash"},
-    {"allow-insecure", "Allow-Insecure"},
-    {"allow-weak", "Allow-Weak"},
-    {"check-valid-until", "Check-Valid-Until"},
+    {"arch", "Architectures"},    {"signed-by", "Signed-By"},
+    {"trusted", "Trusted"},       {"lang", "Languages"},
+    {"target", "Targets"},        {"pdiffs", "PDiffs"},
+    {"by-hash", "By-Hash"},       {"allow-insecure", "Allow-Insecure"},
+    {"allow-weak", "Allow-Weak"}, {"check-valid-until", "Check-Valid-Until"},
     {"check-date", "Check-Date"},
 };
 
@@ -107,7 +102,8 @@ static struct value *field_words(const struct value *lines, const char *name)
     size_t end = find_field(lines, name, &first);
 
     for (size_t i = first; i < end; i++)
-        list_extend(words, words_split(lines->arena, word_at(lines, i) + (i == first ? strlen(name) + 1 : 0)));
+        list_extend(words,
+                    words_split(lines->arena, word_at(lines, i) + (i == first ? strlen(name) + 1 : 0)));
     return words;
 }
 
@@ -140,9 +136,13 @@ static void read_stanza(struct buffer *found, struct sheet *sheet, size_t first,
     const struct value *types = field_words(lines, "Types");
     const struct value *uris = field_words(lines, "URIs");
     const struct value *suites = field_words(lines, "Suites");
-    struct apt_source source = {.comps = field_words(lines, "Components"), .options = value_map(sheet->arena),
-                                .comment = "", .disabled = words_have(field_words(lines, "Enabled"), "no"),
-                                .sheet = sheet, .first = first, .end = end};
+    struct apt_source source = {.comps = field_words(lines, "Components"),
+                                .options = value_map(sheet->arena),
+                                .comment = "",
+                                .disabled = words_have(field_words(lines, "Enabled"), "no"),
+                                .sheet = sheet,
+                                .first = first,
+                                .end = end};
 
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
         const struct value *words = field_words(lines, FIELDS[i].field);

@@ -48,9 +48,10 @@ static struct value *read_versions(struct call *call, const struct value *words)
         /* Signing keys are listed too, without an architecture. */
         if (row->count != 3 || str_is(architecture, "src") || str_is(architecture, "(none)"))
             continue;
-        manager_add_version(&dnf_manager,
-                            list_within(found, manager_qualify(&dnf_manager, call, word_at(row, 0), architecture)),
-                            str_starts(version, "0:") ? version_without_epoch(version) : version);
+        manager_add_version(
+            &dnf_manager,
+            list_within(found, manager_qualify(&dnf_manager, call, word_at(row, 0), architecture)),
+            str_starts(version, "0:") ? version_without_epoch(version) : version);
     }
     return lines ? found : NULL;
 }
@@ -126,7 +127,8 @@ static struct value *dnf_upgrades(struct call *call, UNUSED bool whole_distribut
 
 static struct value *dnf_refresh(struct call *call)
 {
-    return true_or_failure(tool_output(call, &(struct tool){WORDS_ADD(repo_command(call), "--refresh", "makecache")}));
+    return true_or_failure(
+        tool_output(call, &(struct tool){WORDS_ADD(repo_command(call), "--refresh", "makecache")}));
 }
 
 static const char *dnf_pin(struct call *call, const char *name, const char *version)
@@ -142,10 +144,11 @@ static const char *dnf_pin(struct call *call, const char *name, const char *vers
 
 static bool change(struct call *call, const char *verb, const struct value *operands)
 {
-    struct value *words = WORDS_ADD(repo_command(call), call_bool(call, "skip_verify") ? "--nogpgcheck" : NULL,
-                                    call_bool(call, "nobest") ? "--setopt=best=False" : NULL, verb,
-                                    call_bool(call, "allowerasing") ? "--allowerasing" : NULL,
-                                    call_bool(call, "downloadonly") ? "--downloadonly" : NULL);
+    struct value *words =
+        WORDS_ADD(repo_command(call), call_bool(call, "skip_verify") ? "--nogpgcheck" : NULL,
+                  call_bool(call, "nobest") ? "--setopt=best=False" : NULL, verb,
+                  call_bool(call, "allowerasing") ? "--allowerasing" : NULL,
+                  call_bool(call, "downloadonly") ? "--downloadonly" : NULL);
 
     return transact(call, words, operands, call_value(call, "env"));
 }

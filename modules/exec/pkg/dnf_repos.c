@@ -11,7 +11,8 @@ static const char *const LINKS[] = {"baseurl", "mirrorlist", "metalink"};
 
 static bool open_file(struct call *call, const char *path, struct ini *ini)
 {
-    *ini = (struct ini){sheet_load(call->arena, path, call->err), "=", .no_spaces = true, .indent_continues = true};
+    *ini = (struct ini){sheet_load(call->arena, path, call->err), "=", .no_spaces = true,
+                        .indent_continues = true};
     return ini->sheet;
 }
 
@@ -50,7 +51,8 @@ static const char *section_of(struct arena *arena, const char *repo)
     const char *project = str_translated(arena, repo + strlen(COPR), '/', ':');
     bool of_group = *project == '@';
 
-    return arena_printf(arena, COPR "copr.fedorainfracloud.org:%s%s", of_group ? "group_" : "", project + of_group);
+    return arena_printf(arena, COPR "copr.fedorainfracloud.org:%s%s", of_group ? "group_" : "",
+                        project + of_group);
 }
 
 static struct value *dnf_get(struct call *call, const char *repo)
@@ -121,7 +123,8 @@ static struct value *settle_section(struct call *call, const char *section, stru
     const struct value *wanted = wanted_settings(call, section, old);
     struct ini ini;
 
-    if (!wanted || !open_file(call, path ? path : arena_printf(call->arena, FOLDER "/%s.repo", section), &ini))
+    if (!wanted ||
+        !open_file(call, path ? path : arena_printf(call->arena, FOLDER "/%s.repo", section), &ini))
         return NULL;
     for (size_t i = 0; i < wanted->count; i++) {
         const char *option = key_at(wanted, i);

@@ -13,7 +13,8 @@ const struct package_manager *manager_find(struct call *call)
     return NULL;
 }
 
-static bool is_native(const struct package_manager *manager, const struct call *call, const char *architecture)
+static bool is_native(const struct package_manager *manager, const struct call *call,
+                      const char *architecture)
 {
     return str_is(architecture, manager->any_architecture) ||
            str_is(architecture, map_cstring(call->host->grains, "osarch"));
@@ -27,7 +28,8 @@ const char *manager_qualify(const struct package_manager *manager, const struct 
     return arena_printf(call->arena, "%s%c%s", name, manager->architecture_mark, architecture);
 }
 
-const char *manager_normalize(const struct package_manager *manager, const struct call *call, const char *name)
+const char *manager_normalize(const struct package_manager *manager, const struct call *call,
+                              const char *name)
 {
     const char *mark = strrchr(name, manager->architecture_mark);
 

@@ -17,7 +17,8 @@
 /* clang-format on */
 
 struct repo_kind {
-    const char *hosted; /* "ppa" or "copr": a name such as ppa:OWNER/PROJECT means a repository hosted there */
+    const char
+        *hosted; /* "ppa" or "copr": a name such as ppa:OWNER/PROJECT means a repository hosted there */
     bool refreshes_at_once;
 
     struct value *(*list)(struct call *call);

@@ -142,11 +142,13 @@ struct value *stock_settle_hold(const struct stock *stock, const char *name, boo
     else if (call_is_dry(stock->call))
         result = result_new(arena, RESULT_PENDING, "Package %s is set %sto be held.", name, negation);
     else if (stock_set_held(stock, name, held))
-        result = result_new(arena, RESULT_GOOD, "Package %s is %s being held.", name, held ? "now" : "no longer");
+        result =
+            result_new(arena, RESULT_GOOD, "Package %s is %s being held.", name, held ? "now" : "no longer");
     else
         return NULL;
     if (words_have(holds, name) != held)
-        map_set(result, "changes", old_and_new_text(arena, held ? "install" : "hold", held ? "hold" : "install"));
+        map_set(result, "changes",
+                old_and_new_text(arena, held ? "install" : "hold", held ? "hold" : "install"));
     map_set_text(result, "name", name);
     return result;
 }

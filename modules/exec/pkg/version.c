@@ -27,9 +27,9 @@ static struct version_parts split(struct arena *arena, const char *version)
     const char *rest = version_without_epoch(version);
     const char *dash = strrchr(rest, '-');
 
-    return (struct version_parts){rest == version ? "" : version,
-                                  dash ? arena_copy(arena, (struct bytes){rest, (size_t)(dash - rest)}) : rest,
-                                  dash ? dash + 1 : ""};
+    return (struct version_parts){
+        rest == version ? "" : version,
+        dash ? arena_copy(arena, (struct bytes){rest, (size_t)(dash - rest)}) : rest, dash ? dash + 1 : ""};
 }
 
 /* Takes the leading digits, of which there may be none or very many, from each. */
@@ -153,7 +153,8 @@ static bool meets_one(struct arena *arena, const char *version, const char *cond
     const char *wanted = words_skip(condition + strlen(sign), 0);
     bool ranged = strpbrk(sign, "<>") != NULL;
 
-    if (rules->epochs == EPOCH_NEVER || (rules->epochs == EPOCH_IF_WRITTEN && !ranged && !strchr(wanted, ':'))) {
+    if (rules->epochs == EPOCH_NEVER ||
+        (rules->epochs == EPOCH_IF_WRITTEN && !ranged && !strchr(wanted, ':'))) {
         version = version_without_epoch(version);
         wanted = version_without_epoch(wanted);
     }

@@ -5,7 +5,8 @@
 #include "common/pattern/glob.h"
 #include "modules/exec/admin/source.h"
 
-static bool add_wish(const struct stock *stock, struct wishes *wishes, const char *name, const char *conditions)
+static bool add_wish(const struct stock *stock, struct wishes *wishes, const char *name,
+                     const char *conditions)
 {
     const char *equals = strchr(name, '=');
 
@@ -44,15 +45,16 @@ static bool fetch_file(const struct stock *stock, struct wish *wish, const char 
     return wish->version || error_prefix(stock->call->err, "Unable to cache the package %s", wish->name);
 }
 
-static bool add_listed(const struct stock *stock, struct wishes *wishes, const struct value *item, bool is_source)
+static bool add_listed(const struct stock *stock, struct wishes *wishes, const struct value *item,
+                       bool is_source)
 {
     struct arena *arena = stock->call->arena;
     bool is_pair = value_is(item, VALUE_MAP) && item->count == 1;
     const char *detail = is_pair ? str_of(arena, item->entries[0].value) : NULL;
 
     if (is_source ? !detail : !is_pair && !value_is_string(item))
-        return error_set(stock->call->err, "Invalidly formatted '%s' parameter: %s", is_source ? "sources" : "pkgs",
-                         value_repr(arena, item));
+        return error_set(stock->call->err, "Invalidly formatted '%s' parameter: %s",
+                         is_source ? "sources" : "pkgs", value_repr(arena, item));
     return add_wish(stock, wishes, is_pair ? key_at(item, 0) : item->text.data, detail) &&
            (!is_source || fetch_file(stock, &wishes->items[wishes->count - 1], detail));
 }
@@ -80,8 +82,8 @@ struct wishes *wishes_read(const struct stock *stock, const struct value *source
     bool from_files = value_truthy(sources);
     const struct value *listed = from_files ? sources : call_given(call, "pkgs");
     const struct value *items = listed ? one_pair_each(call->arena, listed) : NULL;
-    struct wishes *wishes =
-        wishes_none_of(call->arena, &(struct wishes){.count = items ? items->count : 1, {stock->manager->order}});
+    struct wishes *wishes = wishes_none_of(
+        call->arena, &(struct wishes){.count = items ? items->count : 1, {stock->manager->order}});
     bool ok = !from_files || !call_bool(call, "pkgs") ||
               error_set(call->err, "Only one of \"pkgs\" and \"sources\" is permitted.");
 
@@ -128,8 +130,8 @@ struct wishes *wishes_select(const struct stock *stock, const struct wishes *wis
 
     for (size_t i = 0; i < wishes->count; i++) {
         const struct wish *wish = &wishes->items[i];
-        bool is_met = newest_meeting(stock->call->arena, map_get(stock->installed, wish->name), wish->conditions,
-                                     &wishes->rules);
+        bool is_met = newest_meeting(stock->call->arena, map_get(stock->installed, wish->name),
+                                     wish->conditions, &wishes->rules);
 
         if (is_met == met)
             selected->items[selected->count++] = *wish;
@@ -146,7 +148,8 @@ bool wishes_resolve_latest(const struct stock *stock, struct wishes *wishes)
             list_append_text(names, wishes->items[i].name);
     }
 
-    const struct value *offers = !names->count || stock_refresh_if_due(stock) ? stock_offers(stock, names) : NULL;
+    const struct value *offers =
+        !names->count || stock_refresh_if_due(stock) ? stock_offers(stock, names) : NULL;
 
     for (size_t i = 0; offers && i < wishes->count; i++) {
         struct wish *wish = &wishes->items[i];
@@ -254,9 +257,10 @@ static void add_matches(struct value *found, const struct value *packages, const
 
     for (size_t i = 0; i < names->count; i++) {
         const char *name = word_at(names, i);
-        const char *version = glob_matches(bytes_of(wish->name), bytes_of(name))
-                                  ? newest_meeting(found->arena, map_get(packages, name), wish->conditions, rules)
-                                  : NULL;
+        const char *version =
+            glob_matches(bytes_of(wish->name), bytes_of(name))
+                ? newest_meeting(found->arena, map_get(packages, name), wish->conditions, rules)
+                : NULL;
 
         if (version)
             map_set(found, name, wish->conditions ? value_text(found->arena, version) : value_null());

@@ -13,8 +13,7 @@ static void free_config(void *config)
     config_free(config);
 }
 
-/* On a minion, the master's configuration is looked for beside its own. */
-static const struct config *master_config(struct call *call)
+const struct config *saltutil_master_config(struct call *call)
 {
     const struct config *own = call->host->config;
 
@@ -48,7 +47,7 @@ static struct value *run_on_master(struct call *call, const struct registry *reg
     struct arena *arena = call->arena;
     const char *name = call_cstring(call, "name");
     struct host host = {arena,
-                        master_config(call),
+                        saltutil_master_config(call),
                         call->host->functions,
                         value_map(arena),
                         value_map(arena),
@@ -99,7 +98,7 @@ struct value *saltutil_wheel(struct call *call)
 
 struct value *saltutil_cmd(struct call *call)
 {
-    const struct config *config = master_config(call);
+    const struct config *config = saltutil_master_config(call);
 
     if (!config)
         return NULL;

@@ -40,8 +40,7 @@ struct value *saltutil_regen_keys(struct call *call)
 
 struct value *saltutil_revoke_auth(struct call *call)
 {
-    const struct value *revoked =
-        master_ask(call, "revoke_auth", MASTER_FIELDS(call, "preserve_minion_cache"));
+    const struct value *revoked = master_ask(call, "revoke_auth", CALL_PICK(call, "preserve_minion_cache"));
 
     if (value_is(revoked, VALUE_BOOL) && !revoked->boolean)
         return call_fail(call, "the master did not revoke the key; its log says why");

@@ -151,7 +151,8 @@ bool unit_look(struct call *call, const char *name, struct unit *unit)
 
 bool unit_is_masked(struct arena *arena, const char *name, bool runtime)
 {
-    const char *path = arena_printf(arena, "/%s/systemd/system/%s", runtime ? "run" : "etc", unit_full_name(arena, name));
+    const char *path =
+        arena_printf(arena, "/%s/systemd/system/%s", runtime ? "run" : "etc", unit_full_name(arena, name));
     char target[sizeof "/dev/null" + 1] = "";
 
     return readlink(path, target, sizeof target - 1) > 0 && str_is(target, "/dev/null");
@@ -159,7 +160,8 @@ bool unit_is_masked(struct arena *arena, const char *name, bool runtime)
 
 static bool change(struct call *call, const char *flag, const char *verb, const char *name)
 {
-    const struct value *words = WORDS(call->arena, "systemctl", flag, verb, "--", unit_full_name(call->arena, name));
+    const struct value *words =
+        WORDS(call->arena, "systemctl", flag, verb, "--", unit_full_name(call->arena, name));
 
     finding_drop(call, UNITS);
     return tool_check_name(call, name) && tool_output(call, &(struct tool){words});

@@ -5,12 +5,12 @@
 
 #include "common/value/print.h"
 #include "highstate/high.h"
-#include "highstate/lacking.h"
 #include "highstate/lock.h"
 #include "highstate/order.h"
 #include "highstate/requisite.h"
 #include "highstate/result.h"
 #include "highstate/run.h"
+#include "modules/grains/grains.h"
 #include "modules/modules.h"
 #include "render/gpg.h"
 
@@ -31,7 +31,7 @@ static struct value *options_of(struct call *call, const struct drive_plan *plan
             map_set(options, switches[i], value_bool(call_bool(call, switches[i])));
     }
     /* A run within a dry run is one too. */
-    if (call->host->state && call->host->config->test)
+    if (plan->is_dry || (call->host->state && call->host->config->test))
         map_set(options, "test", value_bool(true));
     if (call_given(call, "saltenv"))
         map_set(options, "saltenv", call_value(call, "saltenv"));
@@ -66,6 +66,7 @@ static struct session *open_session(struct call *call, const struct drive_plan *
 
     if (!session || !take_override(call, session))
         return NULL;
+    session->load_grains = grains_load;
 
     bool is_fresh = value_is_text(map_get(call->host->job, "tgt"), "salt-call") &&
                     !session->pillar_override && !map_get(options, "pillarenv");
@@ -102,10 +103,6 @@ static struct value *low_data(struct arena *arena, struct chunks chunks)
 
 static struct value *run(struct call *call, struct session *session, struct chunks chunks)
 {
-    lacking_check(session, chunks);
-    if (session_failed(session))
-        return errors_of(call, session);
-
     struct value *results = run_chunks(session, chunks);
 
     for (size_t i = 0; i < results->count; i++) {

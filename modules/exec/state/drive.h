@@ -37,6 +37,7 @@ struct drive_plan {
     struct value *(*gather)(struct call *call, struct session *session);
     const char *only_id;  /* or NULL for all states */
     const char *top_file; /* or NULL for the option state_top */
+    bool is_dry;
 };
 
 /* What the plan asks for, or else a list of errors. Sets the call's retcode. */

@@ -2,15 +2,6 @@
 
 #include "transport/client/uplink.h"
 
-struct value *master_fields(const struct call *call, const char *const *names)
-{
-    struct value *fields = value_map(call->arena);
-
-    for (; *names; names++)
-        map_set(fields, *names, call_value(call, *names));
-    return fields;
-}
-
 struct value *master_ask(struct call *call, const char *cmd, struct value *load)
 {
     if (!call->host->uplink)

@@ -25,8 +25,8 @@ static const char *summary(struct arena *arena, const struct wishes *wishes)
         const struct wish *wish = &wishes->items[i];
         const char *conditions = wish->conditions && !wish->file ? wish->conditions : "";
 
-        list_append(words,
-                    value_printf(arena, "%s%s%s", wish->name, strchr("<>=!", *conditions) ? "" : "=", conditions));
+        list_append(words, value_printf(arena, "%s%s%s", wish->name, strchr("<>=!", *conditions) ? "" : "=",
+                                        conditions));
     }
     return words_join(words, ", ");
 }
@@ -47,7 +47,8 @@ static struct value *predicted_changes(const struct stock *stock, struct wishes 
         const struct wish *wish = &targets->items[i];
 
         map_set(changes, wish->name,
-                old_and_new_text(arena, stock_version(stock, wish->name), wish->version ? wish->version : "installed"));
+                old_and_new_text(arena, stock_version(stock, wish->name),
+                                 wish->version ? wish->version : "installed"));
     }
     return changes;
 }
@@ -101,7 +102,8 @@ static struct value *install(struct stock *stock, struct wishes *wishes, bool ag
 
         COMMENT_ADD(comments, "Package %s was reinstalled.", name);
         if (!map_get(changes, name))
-            map_set(changes, name, old_and_new_text(arena, stock_version(stock, name), stock_version(stock, name)));
+            map_set(changes, name,
+                    old_and_new_text(arena, stock_version(stock, name), stock_version(stock, name)));
     }
     if (!again)
         tell_of_present(comments, present);
@@ -119,13 +121,15 @@ static void add_hold(struct value *result, const char *name, const struct value 
     struct value *change = map_get(result_changes(result), name);
 
     map_set(result, "comment",
-            value_printf(arena, "%s%s\n%s", comment, str_ends(comment, ".") ? "" : ".", map_cstring(hold, "comment")));
+            value_printf(arena, "%s%s\n%s", comment, str_ends(comment, ".") ? "" : ".",
+                         map_cstring(hold, "comment")));
     if (!result_has_changes(hold))
         return;
     result_set_kind(result, result_kind(hold));
     if (change)
         map_set(change, "new",
-                value_printf(arena, "%s\n%s", map_cstring(change, "new"), map_cstring(result_changes(hold), "new")));
+                value_printf(arena, "%s\n%s", map_cstring(change, "new"),
+                             map_cstring(result_changes(hold), "new")));
     else
         state_change(result, name, result_changes(hold));
 }
@@ -138,10 +142,10 @@ static struct value *with_holds(const struct stock *stock, const struct wishes *
         const struct value *hold = stock_settle_hold(stock, wishes->items[i].name, value_truthy(held));
 
         if (!hold)
-            return state_changes(state_failed(stock->call,
-                                              "An error was encountered while holding/unholding package(s): %s",
-                                              stock->call->err->text),
-                                 result_changes(result));
+            return state_changes(
+                state_failed(stock->call, "An error was encountered while holding/unholding package(s): %s",
+                             stock->call->err->text),
+                result_changes(result));
         add_hold(result, wishes->items[i].name, hold);
     }
     return result;
@@ -173,7 +177,8 @@ struct value *pkg_installed(struct call *call)
                           state_good(call, "All specified packages are already installed%s",
                                      versioned ? " and are at the desired version" : ""));
     return with_holds(stock, wishes,
-                      call_is_dry(call) ? predict_install(stock, wishes, again) : install(stock, wishes, again));
+                      call_is_dry(call) ? predict_install(stock, wishes, again)
+                                        : install(stock, wishes, again));
 }
 
 static struct value *all_current(const struct call *call, const struct value *names)
@@ -198,8 +203,8 @@ static struct value *upgrade(struct stock *stock, struct wishes *behind, const s
     const struct value *done = words_distinct(wishes_names(call->arena, wishes_select(stock, behind, true)));
 
     if (left->count)
-        COMMENT_ADD(comments, "The following packages %s: %s", dry ? "would be installed/upgraded" : "failed to update",
-                    words_join(left, ", "));
+        COMMENT_ADD(comments, "The following packages %s: %s",
+                    dry ? "would be installed/upgraded" : "failed to update", words_join(left, ", "));
     if (done->count)
         COMMENT_ADD(comments, "The following packages were successfully installed/upgraded: %s",
                     words_join(done, ", "));
@@ -233,7 +238,8 @@ struct value *pkg_latest(struct call *call)
                             call->err->text);
 
     struct wishes *behind = wishes_select(stock, wishes, false);
-    const struct value *current = words_distinct(wishes_names(call->arena, wishes_select(stock, wishes, true)));
+    const struct value *current =
+        words_distinct(wishes_names(call->arena, wishes_select(stock, wishes, true)));
 
     for (size_t i = 0; !call_is_dry(call) && i < behind->count; i++) {
         if (!behind->items[i].conditions)

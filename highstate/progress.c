@@ -1,0 +1,76 @@
+#include "highstate/progress.h"
+
+#include "common/base/log.h"
+#include "common/value/print.h"
+#include "highstate/result.h"
+#include "transport/client/job.h"
+
+static void send_to_master(struct session *session, const struct chunk *chunk, const struct value *data,
+                           const char *tag)
+{
+    struct host *host = &session->host;
+    struct value *args = value_list(session->arena);
+    struct error err;
+
+    list_append(args, data);
+    list_append_text(args, tag);
+    if (!registry_call(host->functions, host, session->arena, "event.fire_master", args, NULL, &err))
+        log_warning("The state %s fired no event: %s", chunk->id, err.text);
+}
+
+static const char *outcome_of(const struct value *result)
+{
+    if (result_kind(result) != RESULT_GOOD)
+        return result_kind(result) == RESULT_FAILED ? "failed" : "pending";
+    return result_has_changes(result) ? "changed" : "ok";
+}
+
+void progress_tell(struct session *session, const struct chunk *chunk, int64_t number, size_t total)
+{
+    const struct host *host = &session->host;
+    bool is_watched_from_master = host->uplink && value_truthy(map_get(host->job, JOB_WANTS_STEPS));
+
+    if (!host->show_step && !is_watched_from_master)
+        return;
+
+    struct value *step = value_map(session->arena);
+
+    map_set_text(step, "id", chunk->id);
+    map_set(step, "fun", value_printf(session->arena, "%s.%s", chunk->module, chunk->function));
+    map_set_int(step, "number", number + 1);
+    map_set_int(step, "total", (int64_t)total);
+    if (chunk->result) {
+        map_set_text(step, "outcome", outcome_of(chunk->result));
+        map_set(step, "duration", map_get(chunk->result, "duration"));
+    }
+    if (host->show_step)
+        host->show_step(NULL, step);
+    else
+        send_to_master(session, chunk, step,
+                       arena_printf(session->arena, JOB_STEP_TAG "%s", map_cstring(host->job, "jid")));
+}
+
+void progress_fire_event(struct session *session, const struct chunk *chunk, size_t total)
+{
+    const struct host *host = &session->host;
+    struct arena *arena = session->arena;
+    const struct value *wish = map_get(chunk->low, "fire_event");
+    const char *jid = map_cstring(host->job, "jid");
+
+    if (!host->uplink || !(value_truthy(wish) || (host->config->state_events && jid)))
+        return;
+
+    struct value *data = value_map(arena);
+
+    map_set(data, "ret", chunk->result);
+    if (value_truthy(wish)) {
+        send_to_master(session, chunk, data,
+                       arena_printf(arena, "salt/state_result/%s/%s", host->config->id,
+                                    value_is_string(wish) ? wish->text.data : chunk->name));
+        return;
+    }
+    map_set_int(data, "len", (int64_t)total);
+    send_to_master(session, chunk, data,
+                   arena_printf(arena, "salt/job/%s/prog/%s/%s", jid, host->config->id,
+                                value_str(arena, map_get(chunk->result, "__run_num__"))));
+}

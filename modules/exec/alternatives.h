@@ -1,0 +1,20 @@
+/* The alternatives system of Debian or Red Hat, for the functions and the states. */
+#pragma once
+
+#include "modules/exec/admin/tool.h"
+
+struct alternative {
+    const char *current; /* or NULL */
+    bool is_automatic;
+    struct value *priorities; /* {path: its priority} */
+};
+
+/* A name that is unknown has no paths. */
+bool alternative_read(struct call *call, const char *name, struct alternative *alternative);
+/* Runs --VERB with the call's arguments: install, remove, set or auto. */
+const char *alternative_change(struct call *call, const char *verb);
+
+#define ALTERNATIVE_PATH REQUIRED("name", PARAM_CSTRING), REQUIRED("path", PARAM_CSTRING)
+#define ALTERNATIVE_INSTALL                                                                                  \
+    REQUIRED("name", PARAM_CSTRING), REQUIRED("link", PARAM_CSTRING), REQUIRED("path", PARAM_CSTRING),       \
+        REQUIRED("priority", PARAM_CSTRING)

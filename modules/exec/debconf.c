@@ -1,0 +1,58 @@
+#include "modules/exec/debconf.h"
+
+#include "modules/exec/admin/source.h"
+
+/* debconf-communicate is part of debconf itself, which debconf-get-selections is not. */
+const char *debconf_answer(struct call *call, const char *question)
+{
+    const char *reply =
+        tool_output(call, &(struct tool){WORDS(call->arena, "debconf-communicate"),
+                                         .input = arena_printf(call->arena, "GET %s\n",
+                                                               str_before(call->arena, question, " \n"))});
+
+    return reply && *reply == '0' ? str_trimmed(call->arena, bytes_of(reply + 1)) : NULL;
+}
+
+bool debconf_set_selections(struct call *call, const char *lines)
+{
+    return tool_output(call, &(struct tool){WORDS(call->arena, "debconf-set-selections"), .input = lines}) !=
+           NULL;
+}
+
+const char *debconf_selection(struct call *call, const char *package, const char *question, const char *type,
+                              const char *answer)
+{
+    if (!tool_check_names(call, WORDS(call->arena, package, question, type)))
+        return NULL;
+    if (!strchr(answer, '\n'))
+        return arena_printf(call->arena, "%s %s %s %s\n", package, question, type, answer);
+    error_format(call->err, "the answer to %s must be one line", question);
+    return NULL;
+}
+
+static struct value *debconf_set(struct call *call)
+{
+    const char *line = debconf_selection(call, call_cstring(call, "package"), call_cstring(call, "question"),
+                                         call_cstring(call, "type"), call_cstring(call, "value"));
+
+    return true_or_failure(line && debconf_set_selections(call, line));
+}
+
+static struct value *debconf_set_file(struct call *call)
+{
+    struct bytes lines;
+
+    return true_or_failure(source_read(call, call_cstring(call, "path"), &lines) &&
+                           debconf_set_selections(call, lines.data));
+}
+
+static const struct function functions[] = {
+    {"set", debconf_set,
+     PARAMS(NEEDS_TEXT("package"), NEEDS_TEXT("question"), NEEDS_TEXT("type"),
+            SECRET("value", PARAM_CSTRING, NULL)),
+     "Answer one question."},
+    {"set_file", debconf_set_file, PARAMS(NEEDS_TEXT("path")), "Take answers from a file."},
+    {0},
+};
+
+const struct module exec_debconf = {"debconf", functions};

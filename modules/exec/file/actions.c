@@ -1,0 +1,156 @@
+/* Making, moving and removing files, and changing their owners and modes. */
+#include <unistd.h>
+
+#include "modules/exec/admin/tool.h"
+#include "modules/exec/file/functions.h"
+#include "modules/exec/file/install.h"
+#include "modules/exec/file/path.h"
+#include "modules/exec/file/tree.h"
+
+struct value *action_touch(struct call *call)
+{
+    return true_or_failure(install_times(path_argument(call, "name"), call_given(call, "atime"),
+                                         call_given(call, "mtime"), call->err));
+}
+
+static bool make_folders(struct call *call, const char *path)
+{
+    struct perms perms = PERMS_ANY;
+
+    return perms_read_mode(call->arena, call_value(call, "mode"), &perms.mode, call->err) &&
+           perms_set_owner(&perms, call_given(call, "user"), call_given(call, "group"), call->err) &&
+           perms_make_folders(call->arena, path_normalized(call->arena, path), &perms, call->err);
+}
+
+struct value *action_mkdir(struct call *call)
+{
+    return true_or_failure(make_folders(call, path_argument(call, "dir_path")));
+}
+
+struct value *action_makedirs(struct call *call)
+{
+    const char *path = path_argument(call, "path");
+
+    return make_folders(call, str_ends(path, "/") ? path : path_parent(call->arena, path)) ? value_null()
+                                                                                           : NULL;
+}
+
+struct value *action_remove(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "path");
+
+    if (!path)
+        return NULL;
+    path = path_without_last_slash(call->arena, path);
+    return path_type(path, false) ? true_or_failure(tree_remove(path, call->err)) : value_bool(false);
+}
+
+struct value *action_rmdir(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "path");
+
+    return true_or_failure(path && (rmdir(path) == 0 || error_errno(call->err, "cannot remove %s", path)));
+}
+
+struct value *action_copy(struct call *call)
+{
+    const char *from = path_absolute_argument(call, "src");
+    const char *to = path_argument(call, "dst");
+
+    if (!from)
+        return NULL;
+    if (!folder_exists(from))
+        return true_or_failure(install_copy(from, path_resolved(call->arena, to), call->err));
+    if (!call_bool(call, "recurse"))
+        return call_refuse(call, "Cannot copy directory %s without recurse=True", from);
+    if (path_is_within(path_normalized(call->arena, from), path_normalized(call->arena, to)) &&
+        call_bool(call, "remove_existing"))
+        return call_refuse(call, "Replacing %s would remove the source %s", to, from);
+    return true_or_failure((!call_bool(call, "remove_existing") || tree_remove(to, call->err)) &&
+                           tree_copy(from, to, NULL, call->err));
+}
+
+struct value *action_move(struct call *call)
+{
+    const char *from = path_absolute_argument(call, "src");
+    const char *to = from ? path_absolute_argument(call, "dst") : NULL;
+    bool is_move = str_is(call->function->name, "move");
+    struct value *report = value_map(call->arena);
+
+    if (!to ||
+        !tree_move(from, is_move && folder_exists(to) ? path_join(call->arena, to, path_last_part(from)) : to,
+                   call->err))
+        return NULL;
+    map_set(report, "result", value_bool(true));
+    map_set(report, "comment", value_printf(call->arena, "'%s' moved to '%s'", from, to));
+    return is_move ? report : value_bool(true);
+}
+
+struct value *action_symlink(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "path");
+    const char *target = call_cstring(call, "src");
+
+    if (!path || str_is(path_link_target(call->arena, path), target))
+        return true_or_failure(path);
+    if (path_type(path, false) && !call_bool(call, "force") && !call_bool(call, "atomic"))
+        return call_fail(call, "Found existing file or link: %s", path);
+    return true_or_failure(install_link(path, target, false, call->err));
+}
+
+struct value *action_link(struct call *call)
+{
+    const char *path = path_argument(call, "path");
+
+    return true_or_failure(link(path_argument(call, "src"), path) == 0 ||
+                           error_errno(call->err, "Could not create '%s'", path));
+}
+
+static bool enforce(struct call *call, const struct perms *perms)
+{
+    const char *path = path_argument(call, "path");
+    bool follows = !str_is(call->function->name, "lchown");
+    struct stat status;
+
+    if ((follows ? stat(path, &status) : lstat(path, &status)) == -1)
+        return error_errno(call->err, "cannot look at %s", path);
+    return perms_enforce(path, perms, &status, follows, call->err);
+}
+
+static struct value *change_owner(struct call *call, const struct value *user)
+{
+    struct perms perms = PERMS_ANY;
+
+    return perms_set_owner(&perms, user, call_value(call, "group"), call->err) && enforce(call, &perms)
+               ? value_null()
+               : NULL;
+}
+
+struct value *action_chown(struct call *call)
+{
+    return change_owner(call, call_value(call, "user"));
+}
+
+struct value *action_chgrp(struct call *call)
+{
+    return change_owner(call, NULL);
+}
+
+struct value *action_set_mode(struct call *call)
+{
+    struct perms perms = PERMS_ANY;
+
+    if (!perms_read_mode(call->arena, call_value(call, "mode"), &perms.mode, call->err) ||
+        !enforce(call, &perms))
+        return NULL;
+    return perms_mode_text(call->arena, (mode_t)perms.mode);
+}
+
+struct value *action_truncate(struct call *call)
+{
+    const char *path = path_argument(call, "path");
+
+    return truncate(path, call_int(call, "length")) == 0 || error_errno(call->err, "cannot truncate %s", path)
+               ? value_null()
+               : NULL;
+}

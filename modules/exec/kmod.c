@@ -1,0 +1,138 @@
+#include "modules/exec/kmod.h"
+
+#include <sys/utsname.h>
+
+#include "modules/exec/admin/sheet.h"
+
+/* Salt's file, so that what it listed is still found. */
+#define BOOT_LIST "/etc/modules-load.d/salt_managed.conf"
+
+static const char *canonical(struct arena *arena, const char *name)
+{
+    return str_translated(arena, name, '-', '_');
+}
+
+/* The first word of each line; or of a list of files, each module's name. */
+static struct value *names_in(struct call *call, const char *path)
+{
+    const struct sheet *list = sheet_load(call->arena, path, call->err);
+    struct value *names = value_list(call->arena);
+
+    for (size_t i = 0; list && i < list->lines->count; i++) {
+        if (*sheet_code(list, i))
+            list_append_text(
+                names,
+                canonical(call->arena,
+                          str_before(call->arena,
+                                     basename(str_before(call->arena, sheet_code(list, i), " :")), ".")));
+    }
+    return list ? words_distinct(names) : NULL;
+}
+
+static struct value *names_of_kernel(struct call *call, const char *file)
+{
+    struct utsname system;
+
+    uname(&system);
+    return names_in(call, arena_printf(call->arena, "/lib/modules/%s/%s", system.release, file));
+}
+
+bool kmod_is_loaded(struct call *call, const char *name)
+{
+    const struct value *loaded = names_in(call, "/proc/modules");
+    const struct value *built_in = names_of_kernel(call, "modules.builtin");
+
+    name = canonical(call->arena, name);
+    return (loaded && words_have(loaded, name)) || (built_in && words_have(built_in, name));
+}
+
+bool kmod_set_loaded(struct call *call, const char *name, bool loaded)
+{
+    return tool_check_name(call, name) && TOOL_OUTPUT(call, "modprobe", loaded ? NULL : "--remove", name);
+}
+
+bool kmod_set_persistent(struct call *call, const char *name, bool persistent, bool comments, bool dry,
+                         bool *changed)
+{
+    struct sheet *list = sheet_load(call->arena, BOOT_LIST, call->err);
+    bool is_listed = false;
+
+    if (!list || !tool_check_name(call, name))
+        return false;
+    for (size_t i = list->lines->count; i-- > 0;) {
+        if (!str_is(canonical(call->arena, sheet_code(list, i)), canonical(call->arena, name)))
+            continue;
+        is_listed = true;
+        if (!persistent && comments)
+            sheet_set(list, i, arena_printf(call->arena, "#%s", sheet_line(list, i)));
+        else if (!persistent)
+            sheet_remove(list, i, i + 1);
+    }
+    if (persistent && !is_listed)
+        sheet_append(list, name);
+    *changed = sheet_changed(list);
+    return dry || sheet_save(list, call->err);
+}
+
+static struct value *kmod_mod_list(struct call *call)
+{
+    return names_in(call, call_bool(call, "only_persist") ? BOOT_LIST : "/proc/modules");
+}
+
+static struct value *kmod_available(struct call *call)
+{
+    struct value *names = names_of_kernel(call, "modules.dep");
+    const struct value *built_in = names ? names_of_kernel(call, "modules.builtin") : NULL;
+
+    if (!built_in)
+        return NULL;
+    list_extend(names, built_in);
+    return words_distinct(names);
+}
+
+static struct value *kmod_check_available(struct call *call)
+{
+    const struct value *names = kmod_available(call);
+
+    return names ? value_bool(words_have(names, canonical(call->arena, call_cstring(call, "mod")))) : NULL;
+}
+
+static struct value *kmod_loaded(struct call *call)
+{
+    return value_bool(kmod_is_loaded(call, call_cstring(call, "mod")));
+}
+
+/* Lists the modules that came or went. */
+static struct value *kmod_switch(struct call *call)
+{
+    const char *name = call_cstring(call, "mod");
+    bool loads = str_is(call->function->name, "load");
+    const struct value *before = names_in(call, "/proc/modules");
+    bool changed;
+
+    if (!before || !kmod_set_loaded(call, name, loads) ||
+        (call_bool(call, "persist") &&
+         !kmod_set_persistent(call, name, loads, call_bool(call, "comment"), false, &changed)))
+        return NULL;
+
+    const struct value *after = names_in(call, "/proc/modules");
+
+    return after ? words_without(loads ? after : before, loads ? before : after) : NULL;
+}
+
+#define MOD REQUIRED("mod", PARAM_CSTRING)
+
+static const struct param switch_params[] = {MOD, SWITCH_OFF("persist"), SWITCH_ON("comment"), {0}};
+
+static const struct function functions[] = {
+    {"available", kmod_available, NO_PARAMS, "List the modules that this kernel has."},
+    {"check_available", kmod_check_available, PARAMS(MOD), "Say whether this kernel has a module."},
+    {"is_loaded", kmod_loaded, PARAMS(MOD), "Say whether a module is loaded, or built in."},
+    {"load", kmod_switch, switch_params, "Load a module; with persist, at each boot too."},
+    {"mod_list", kmod_mod_list, PARAMS(SWITCH_OFF("only_persist")),
+     "List the modules that are loaded, or those that are at boot."},
+    {"remove", kmod_switch, switch_params, "Unload a module; with persist, at each boot too."},
+    {0},
+};
+
+const struct module exec_kmod = {"kmod", functions};

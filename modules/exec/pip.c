@@ -1,0 +1,186 @@
+#include "modules/exec/pip.h"
+
+#include <ctype.h>
+
+#include "common/base/file.h"
+#include "common/format/json.h"
+#include "modules/exec/admin/source.h"
+
+/* `bin_env` is a virtual environment, a pip, or a Python. */
+static struct value *command_of(const struct call *call)
+{
+    const char *place =
+        argument_text(call, "bin_env") ? argument_text(call, "bin_env") : argument_text(call, "pip_bin");
+
+    if (place && !folder_exists(place) && !str_starts(basename(place), "python"))
+        return WORDS(call->arena, place);
+    if (place && folder_exists(place))
+        place = path_join(call->arena, place, "bin/python");
+    return WORDS(call->arena, place ? place : call->host->config->python_executable, "-m", "pip");
+}
+
+static const char *run_pip(struct call *call, const struct value *words)
+{
+    struct value *command = WORDS_ADD(command_of(call), "--disable-pip-version-check", "--no-input");
+
+    list_extend(command, words);
+    return tool_output(call, &(struct tool){command, call_given(call, "env_vars"), call_cstring(call, "user"),
+                                            call_cstring(call, "cwd")});
+}
+
+const char *pip_canonical(struct arena *arena, const char *requirement)
+{
+    const char *egg = strstr(requirement, "#egg=");
+    char *name = arena_copy(
+        arena, bytes_of(str_before(arena, egg ? egg + strlen("#egg=") : requirement, " <>=!~[;@&")));
+
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)(strchr("._", *letter) ? '-' : tolower((unsigned char)*letter));
+    return name;
+}
+
+static struct value *listed(struct call *call)
+{
+    const char *output = run_pip(call, WORDS(call->arena, "list", "--format=json"));
+    const struct value *rows =
+        output ? json_load(call->arena, bytes_of(output), "pip's list", call->err) : NULL;
+    struct value *versions = value_map(call->arena);
+
+    for (size_t i = 0; value_is(rows, VALUE_LIST) && i < rows->count; i++)
+        map_set_text(versions, value_content(map_get(rows->items[i], "name")).data,
+                     value_content(map_get(rows->items[i], "version")).data);
+    return rows ? versions : NULL;
+}
+
+static const char *finding_key(const struct call *call)
+{
+    return arena_printf(call->arena, "pip %s %s", words_join(command_of(call), " "),
+                        call_bytes(call, "user").data);
+}
+
+struct value *pip_installed(struct call *call)
+{
+    struct value *findings = call->host->findings;
+    struct value *versions = map_get(findings, finding_key(call));
+
+    if (versions)
+        return versions;
+    versions = listed(call);
+    if (!versions)
+        return NULL;
+
+    struct value *canonical = value_map(findings ? findings->arena : call->arena);
+
+    for (size_t i = 0; i < versions->count; i++)
+        map_set(canonical, pip_canonical(call->arena, key_at(versions, i)),
+                value_copy(canonical->arena, versions->entries[i].value));
+    if (findings)
+        map_set(findings, finding_key(call), canonical);
+    return canonical;
+}
+
+static const char *change(struct call *call, struct value *words, const struct value *packages)
+{
+    const struct value *files = words_from(call->arena, call_names(call, "requirements"));
+
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path = strstr(word_at(files, i), "://")
+                               ? source_fetch(call, &(struct download){word_at(files, i)})
+                               : word_at(files, i);
+
+        if (!path)
+            return NULL;
+        WORDS_ADD(words, "--requirement", path);
+    }
+    list_extend(WORDS_ADD(words, "--"), packages);
+    if (call->host->findings)
+        map_remove(call->host->findings, finding_key(call));
+    return run_pip(call, words);
+}
+
+static void add_settings(const struct call *call, struct value *words, const char *name, const char *flag)
+{
+    const struct value *given = words_from(call->arena, call_names(call, name));
+
+    for (size_t i = 0; i < given->count; i++)
+        WORDS_ADD(words, flag, word_at(given, i));
+}
+
+const char *pip_install(struct call *call, const struct value *packages, bool only_tries)
+{
+    struct value *words = WORDS(call->arena, "install", only_tries ? "--dry-run" : NULL);
+    const struct value *extras = call_value(call, "extra_args");
+
+#define ADD_SWITCH(name, flag) WORDS_ADD(words, call_bool(call, #name) ? (flag) : NULL);
+#define ADD_SETTINGS(name, flag) add_settings(call, words, #name, flag);
+    PIP_SWITCHES(ADD_SWITCH)
+    PIP_SETTINGS(ADD_SETTINGS)
+    for (size_t i = 0; i < extras->count; i++) {
+        const struct value *extra = extras->items[i];
+
+        if (extra->type != VALUE_MAP)
+            list_append_text(words, value_str(call->arena, extra));
+        for (size_t at = 0; extra->type == VALUE_MAP && at < extra->count; at++)
+            WORDS_ADD(words, key_at(extra, at), value_str(call->arena, extra->entries[at].value));
+    }
+    return change(call, words, packages);
+}
+
+const char *pip_uninstall(struct call *call, const struct value *packages)
+{
+    return change(call, WORDS(call->arena, "uninstall", "--yes"), packages);
+}
+
+static struct value *pip_change(struct call *call)
+{
+    const struct value *packages = words_from(call->arena, call_names(call, "pkgs"));
+    const char *output = str_is(call->function->name, "install") ? pip_install(call, packages, false)
+                                                                 : pip_uninstall(call, packages);
+    struct value *result = value_map(call->arena);
+
+    if (!output)
+        return NULL;
+    map_set_int(result, "retcode", 0);
+    map_set_text(result, "stdout", output);
+    return result;
+}
+
+static struct value *pip_list(struct call *call)
+{
+    const struct value *all = listed(call);
+    struct value *kept = value_map(call->arena);
+
+    for (size_t i = 0; all && i < all->count; i++) {
+        if (str_starts(pip_canonical(call->arena, key_at(all, i)),
+                       pip_canonical(call->arena, call_cstring(call, "prefix"))))
+            map_put(kept, all->entries[i].key, all->entries[i].value);
+    }
+    return all ? kept : NULL;
+}
+
+static struct value *pip_freeze(struct call *call)
+{
+    const char *output = run_pip(call, WORDS(call->arena, "freeze", "--all"));
+
+    return output ? words_split_at(call->arena, output, "\n") : NULL;
+}
+
+static struct value *pip_version(struct call *call)
+{
+    const char *output = run_pip(call, WORDS(call->arena, "--version"));
+
+    return output ? value_text(call->arena, word_at(words_split(call->arena, output), 1)) : NULL;
+}
+
+static const struct function functions[] = {
+    {"freeze", pip_freeze, PARAMS(PIP_WHERE), "List the installed packages as requirements."},
+    {"install", pip_change, PARAMS(PIP_INSTALL_PARAMS), "Install packages."},
+    {"list", pip_list, PARAMS(OPTIONAL("prefix", PARAM_CSTRING, "''"), PIP_WHERE),
+     "Return the installed packages' versions."},
+    {"uninstall", pip_change, PARAMS(MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE),
+     "Remove packages."},
+    {"version", pip_version, PARAMS(PIP_WHERE), "Return pip's version."},
+    {0},
+};
+
+const struct module exec_pip = {"pip", functions};

@@ -1,0 +1,38 @@
+/* Python's packages, through pip, for the functions and the states. */
+#pragma once
+
+#include "modules/exec/admin/tool.h"
+
+#define PIP_WHERE                                                                                            \
+    MAYBE_TEXT("bin_env"), MAYBE_TEXT("pip_bin"), MAYBE_TEXT("user"), MAYBE_TEXT("cwd"),                     \
+        SECRET("env_vars", PARAM_MAP, "None")
+
+/* A parameter of pip.install, and the flag that it stands for. */
+#define PIP_SWITCHES(EACH)                                                                                   \
+    EACH(upgrade, "--upgrade")                                                                               \
+    EACH(force_reinstall, "--force-reinstall") EACH(ignore_installed, "--ignore-installed")                  \
+        EACH(no_index, "--no-index") EACH(no_deps, "--no-deps") EACH(pre_releases, "--pre")                  \
+            EACH(no_cache_dir, "--no-cache-dir")
+#define PIP_SETTINGS(EACH)                                                                                   \
+    EACH(index_url, "--index-url")                                                                           \
+    EACH(extra_index_url, "--extra-index-url") EACH(find_links, "--find-links")                              \
+        EACH(trusted_host, "--trusted-host") EACH(proxy, "--proxy") EACH(cert, "--cert")                     \
+            EACH(timeout, "--timeout") EACH(log, "--log") EACH(target, "--target") EACH(source, "--src")     \
+                EACH(cache_dir, "--cache-dir") EACH(exists_action, "--exists-action")                        \
+                    EACH(no_binary, "--no-binary") EACH(editable, "--editable")
+
+#define PIP_AS_SWITCH(name, flag) SWITCH_OFF(#name),
+#define PIP_AS_SETTING(name, flag) MAYBE_ANY(#name),
+#define PIP_INSTALL_PARAMS                                                                                   \
+    MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE,                                                 \
+        PIP_SWITCHES(PIP_AS_SWITCH) PIP_SETTINGS(PIP_AS_SETTING) OPTIONAL("extra_args", PARAM_LIST, "[]"),   \
+        LACKING("install_options", "None"), LACKING("global_options", "None"),                               \
+        LACKING("use_wheel", "False"), LACKING("no_use_wheel", "False"), LACKING("download", "None")
+
+/* {name: version}, by the names that pip_canonical gives. A state run asks once. */
+struct value *pip_installed(struct call *call);
+/* The package that a requirement names, in lower case and with dashes. */
+NEVER_NULL const char *pip_canonical(struct arena *arena, const char *requirement);
+/* Each returns what pip printed, and reads the argument `requirements` too. */
+const char *pip_install(struct call *call, const struct value *packages, bool only_tries);
+const char *pip_uninstall(struct call *call, const struct value *packages);

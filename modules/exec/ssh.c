@@ -1,0 +1,64 @@
+/* Users' authorized keys. */
+#include "modules/exec/admin/ssh_file.h"
+
+static struct sheet *load(struct call *call)
+{
+    return ssh_file_load(call, call_cstring(call, "user"), call_cstring(call, "config"));
+}
+
+static struct value *ssh_auth_keys(struct call *call)
+{
+    const struct sheet *file = load(call);
+    struct value *keys = value_map(call->arena);
+    struct ssh_key key;
+
+    for (size_t i = 0; file && i < file->lines->count; i++) {
+        const char *fingerprint =
+            ssh_key_parse(call->arena, sheet_line(file, i), &key)
+                ? ssh_key_fingerprint(call, &key, call_cstring(call, "fingerprint_hash_type"))
+                : NULL;
+
+        if (!fingerprint)
+            continue;
+        map_set_text(map_within(keys, key.key), "enc", key.type);
+        map_set_text(map_within(keys, key.key), "comment", key.comment);
+        map_set(map_within(keys, key.key), "options", words_split_at(call->arena, key.options, ","));
+        map_set_text(map_within(keys, key.key), "fingerprint", fingerprint);
+    }
+    return file ? keys : NULL;
+}
+
+static struct value *saved(struct call *call, const struct sheet *file, const char *words)
+{
+    return ssh_file_save(call, call_cstring(call, "user"), file) ? value_text(call->arena, words) : NULL;
+}
+
+static struct value *ssh_set_auth_key(struct call *call)
+{
+    struct ssh_key key;
+    struct sheet *file = ssh_key_from_call(call, call_cstring(call, "key"), &key) ? load(call) : NULL;
+
+    return file ? saved(call, file, ssh_file_set_key(file, &key)) : NULL;
+}
+
+static struct value *ssh_rm_auth_key(struct call *call)
+{
+    struct sheet *file = load(call);
+
+    return file ? saved(call, file,
+                        ssh_file_remove_key(file, call_cstring(call, "key")) ? "Key removed"
+                                                                             : "Key not present")
+                : NULL;
+}
+
+#define USER REQUIRED("user", PARAM_CSTRING)
+#define KEY REQUIRED("key", PARAM_CSTRING)
+
+static const struct function functions[] = {
+    {"auth_keys", ssh_auth_keys, PARAMS(USER, SSH_KEYS_FILE), "Describe a user's authorized keys."},
+    {"rm_auth_key", ssh_rm_auth_key, PARAMS(USER, KEY, SSH_KEYS_FILE), "Withdraw a key."},
+    {"set_auth_key", ssh_set_auth_key, PARAMS(USER, KEY, SSH_KEY_PARAMS, SSH_KEYS_FILE), "Authorize a key."},
+    {0},
+};
+
+const struct module exec_ssh = {"ssh", functions};

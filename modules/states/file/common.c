@@ -1,0 +1,126 @@
+#include "modules/states/file/common.h"
+
+#include "common/registry/bind.h"
+#include "common/value/merge.h"
+
+/* Salt takes `owner` for `user`, with a warning. */
+bool arguments_perms(struct call *call, const char *mode_name, struct perms *perms)
+{
+    const struct value *user = call_given(call, "user");
+
+    *perms = PERMS_ANY;
+    if (mode_name && !value_is_text(call_value(call, mode_name), "keep") &&
+        !perms_read_mode(call->arena, call_value(call, mode_name), &perms->mode, call->err))
+        return false;
+    return perms_set_owner(perms, user ? user : map_get(call->host->state, "owner"),
+                           call_given(call, "group"), call->err) ||
+           call_is_dry(call);
+}
+
+struct value *accumulators_of(const struct call *call, const char *path)
+{
+    return call->host->memo ? map_within(map_within(call->host->memo, "file.accumulated"), path)
+                            : value_map(call->arena);
+}
+
+struct value *arguments_variables(struct call *call, const char *path, const char *source)
+{
+    static const char *const maps[] = {"defaults", "context"};
+    struct value *variables = value_map(call->arena);
+    struct value *given = value_map(call->arena);
+
+    for (size_t i = 0; call->function->params[i].name; i++) {
+        const struct param *param = &call->function->params[i];
+
+        if (param->kind == PARAM_KWARGS)
+            map_update(variables, call->bound[i].value);
+        else if (str_is(param->name, "user") || str_is(param->name, "group") || str_is(param->name, "mode"))
+            map_set(variables, param->name, call->bound[i].value);
+    }
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        const struct value *map = call_value(call, maps[i]);
+
+        if (value_truthy(map) && map->type != VALUE_MAP)
+            return call_fail(call, "%s must be formed as a dict", i ? "Context" : "Defaults");
+        if (value_truthy(map))
+            map_merge(given, value_copy(call->arena, map), false);
+    }
+    map_update(variables, MAP_PICK(call->arena, call->host->state, "__id__", "__sls__", "__env__"));
+    map_set_text(variables, "name", path);
+    map_set(variables, "source", source ? value_text(call->arena, source) : value_null());
+    map_update(variables, given);
+    if (accumulators_of(call, path)->count)
+        map_set(variables, "accumulator", accumulators_of(call, path));
+    return variables;
+}
+
+struct value *arguments_render(struct call *call, const struct value *source, const char *hash,
+                               const char *path)
+{
+    const char *engine =
+        call_bool(call, "template") ? str_of(call->arena, call_value(call, "template")) : NULL;
+    struct origin_request request = {source, call_saltenv(call), hash, .target = path};
+    struct origin origin;
+    const struct value *variables =
+        origin_find(call, &request, &origin) ? arguments_variables(call, path, origin.url) : NULL;
+
+    return variables ? origin_render(call, &origin, engine, variables) : NULL;
+}
+
+struct value *arguments_sources(struct call *call, const char *path)
+{
+    bool is_one = call_bool(call, "source");
+    const struct value *sources = call_value(call, "sources");
+    const struct value *hashes = call_value(call, "source_hashes");
+    struct value *texts = value_list(call->arena);
+
+    if (is_one && sources->count)
+        return call_fail(call, "source and sources are mutually exclusive");
+    for (size_t i = 0; i < (is_one ? 1 : sources->count); i++) {
+        const struct value *text =
+            arguments_render(call, is_one ? call_value(call, "source") : sources->items[i],
+                             is_one ? call_cstring(call, "source_hash") : word_at(hashes, i), path);
+
+        if (!text)
+            return NULL;
+        list_append(texts, text);
+    }
+    return texts;
+}
+
+/* In a dry run, an earlier state may be the one to make it. */
+bool arguments_parent(struct call *call, const char *path, const struct perms *perms)
+{
+    const char *parent = path_parent(call->arena, path);
+
+    if (call_is_dry(call) || folder_exists(parent))
+        return true;
+    if (!call_bool(call, "makedirs"))
+        return error_set(call->err, "Parent directory not present: %s", parent);
+    return perms_make_folders(call->arena, parent, perms, call->err);
+}
+
+const struct value *shown_diff(const struct call *call, const struct value *diff)
+{
+    const struct value *shows = map_get(call->host->state, "show_changes");
+
+    return shows && !value_truthy(shows) ? value_text(call->arena, "<show_changes=False>") : diff;
+}
+
+struct value *edit_as_state(struct edit *edit, const char *did, const char *would, const char *same)
+{
+    struct call *call = edit->call;
+
+    edit->dry = call_is_dry(call);
+    if (edit->dry && !edit->creates && file_is_missing(edit->path))
+        return state_pending(call, "%s is not there, but an earlier state may make it", edit->path);
+
+    const struct value *diff = edit_apply(edit);
+
+    if (!diff)
+        return NULL;
+    if (!diff->text.len)
+        return state_good(call, "%s", same);
+    return state_change(state_changed(call, "%s", state_tense(call, would, did)), "diff",
+                        shown_diff(call, diff));
+}

@@ -1,0 +1,37 @@
+/* The arguments that several file states share. */
+#pragma once
+
+#include "modules/exec/admin/source.h"
+#include "modules/exec/file/edit.h"
+#include "modules/exec/file/origin.h"
+#include "modules/exec/file/perms.h"
+#include "modules/states/file/file.h"
+
+#define SOURCE_CHECK_PARAMS                                                                                  \
+    MAYBE_TEXT("source_hash"), MAYBE_TEXT("source_hash_name"), SWITCH_OFF("skip_verify")
+#define DOWNLOAD_PARAMS                                                                                      \
+    SOURCE_CHECK_PARAMS, SWITCH_ON("verify_ssl"), SWITCH_OFF("use_etag"), LACKING("signature", "None"),      \
+        LACKING("source_hash_sig", "None"), LACKING("signed_by_any", "None"),                                \
+        LACKING("signed_by_all", "None")
+
+/* `user`, `group`, and the mode under that name, unless it is NULL. A dry run takes an owner who does not
+ * exist yet. */
+bool arguments_perms(struct call *call, const char *mode_name, struct perms *perms);
+/* `defaults` under `context`, over the state's other arguments and the accumulators of `path`. */
+struct value *arguments_variables(struct call *call, const char *path, const char *source);
+/* One source, rendered with `template` if that is given. `hash` may be NULL. */
+struct value *arguments_render(struct call *call, const struct value *source, const char *hash,
+                               const char *path);
+/* `source` or `sources`, each rendered with `template`: a list of texts. */
+struct value *arguments_sources(struct call *call, const char *path);
+/* Makes the folder that `path` is to be in if `makedirs` says so, and fails if it is then missing. */
+bool arguments_parent(struct call *call, const char *path, const struct perms *perms);
+
+/* {name: [text]} of what file.accumulated has gathered for a file. */
+NEVER_NULL struct value *accumulators_of(const struct call *call, const char *path);
+
+/* Applies the edit, or in a dry run tries it. The comments are for a change, for a dry run, and for neither.
+ */
+struct value *edit_as_state(struct edit *edit, const char *did, const char *would, const char *same);
+/* The diff, unless `show_changes` is false. */
+NEVER_NULL const struct value *shown_diff(const struct call *call, const struct value *diff);

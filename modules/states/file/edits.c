@@ -1,0 +1,135 @@
+/* The states around the editors of modules/exec/file/. */
+#include "modules/exec/file/editors.h"
+#include "modules/states/file/settle.h"
+
+#define NO_CHANGES "No changes needed to be made"
+
+struct value *file_replace_state(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "name");
+
+    if (!path)
+        return NULL;
+    if (call_bool(call, "ignore_if_missing") && file_is_missing(path))
+        return state_good(call, NO_CHANGES);
+
+    struct edit edit = replace_edit(call, path);
+
+    return edit_as_state(&edit, "Changes were made", "Changes would have been made", NO_CHANGES);
+}
+
+struct value *file_line(struct call *call)
+{
+    struct wanted_file empty = {path_absolute_argument(call, "name"), .folder_mode = -1};
+
+    if (!empty.path || !arguments_perms(call, "file_mode", &empty.perms))
+        return NULL;
+    if (call_bool(call, "quiet") && !call_bool(call, "create") && file_is_missing(empty.path))
+        return state_good(call, NO_CHANGES);
+    if (call_bool(call, "create") && !settle_file(call, &empty))
+        return NULL;
+
+    struct edit edit = line_edit(call, empty.path);
+
+    edit.creates = call_bool(call, "create");
+    return edit_as_state(&edit, "Changes were made", "Changes would be made", NO_CHANGES);
+}
+
+static struct value *change_comments(struct call *call, bool comments)
+{
+    const char *path = path_absolute_argument(call, "name");
+
+    if (!path)
+        return NULL;
+
+    struct edit edit = comment_edit(call, path, comments);
+    struct value *result =
+        edit_as_state(&edit, comments ? "Commented lines successfully" : "Uncommented lines successfully",
+                      arena_printf(call->arena, "File %s is set to be updated", path),
+                      comments ? "Pattern already commented" : "Pattern already uncommented");
+
+    if (!result || result_kind(result) != RESULT_GOOD || result_has_changes(result) || edit.count)
+        return result;
+    if (comments && call_bool(call, "ignore_missing"))
+        return state_good(call, "Pattern not present and ignore_missing set");
+    return call_fail(call, "%s: Pattern not found", call_bytes(call, "regex").data);
+}
+
+struct value *file_comment(struct call *call)
+{
+    return change_comments(call, true);
+}
+
+struct value *file_uncomment(struct call *call)
+{
+    return change_comments(call, false);
+}
+
+/* {accumulator: [the ids and names of the states that it is for]}. */
+static struct value *dependents_of(const struct call *call, const char *path)
+{
+    return call->host->memo ? map_within(map_within(call->host->memo, "file.dependents"), path)
+                            : value_map(call->arena);
+}
+
+static void add_dependents(struct value *dependents, const struct value *requisites)
+{
+    for (size_t i = 0; value_is(requisites, VALUE_LIST) && i < requisites->count; i++) {
+        const struct value *item = requisites->items[i];
+
+        list_append(dependents, value_is(item, VALUE_MAP) && item->count ? item->entries[0].value : item);
+    }
+}
+
+struct value *file_accumulated(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    const char *path = path_argument(call, "filename");
+    const struct value *texts = call_value(call, "text");
+    struct value *held = list_within(accumulators_of(call, path), name);
+    struct value *dependents = list_within(dependents_of(call, path), name);
+
+    add_dependents(dependents, map_get(call->host->state, "require_in"));
+    add_dependents(dependents, map_get(call->host->state, "watch_in"));
+    for (size_t i = 0; i < texts->count; i++) {
+        if (!list_contains(held, texts->items[i]))
+            list_append(held, value_copy(held->arena, texts->items[i]));
+    }
+    return state_good(call, "Accumulator %s for file %s was charged by text", name, path);
+}
+
+/* Those that name this state; or if none does, all of the file's. */
+static struct value *accumulated_lines(const struct call *call, const char *path)
+{
+    const struct value *all = accumulators_of(call, path);
+    const struct value *id = map_get(call->host->state, "__id__");
+    struct value *own = value_list(call->arena);
+    struct value *any = value_list(call->arena);
+
+    for (size_t i = 0; i < all->count; i++) {
+        list_extend(any, all->entries[i].value);
+        if (id && list_contains(list_within(dependents_of(call, path), key_at(all, i)), id))
+            list_extend(own, all->entries[i].value);
+    }
+    return words_from(call->arena, own->count ? own : any);
+}
+
+struct value *file_blockreplace(struct call *call)
+{
+    struct arena *arena = call->arena;
+    const char *path = path_absolute_argument(call, "name");
+    const struct value *sourced = path ? arguments_sources(call, path) : NULL;
+
+    if (!sourced)
+        return NULL;
+
+    struct value *parts =
+        WORDS(arena, call_bytes(call, "content").len ? call_bytes(call, "content").data : NULL);
+
+    list_extend(parts, accumulated_lines(call, path));
+
+    struct edit edit =
+        block_edit(call, path, value_printf(arena, "%s%s", words_join(parts, "\n"), words_join(sourced, "")));
+
+    return edit_as_state(&edit, "Changes were made", "Changes would be made", NO_CHANGES);
+}

@@ -1,0 +1,19 @@
+/* The functions of the state module file, by the file that holds them. */
+#pragma once
+
+#include "modules/exec/file/path.h"
+#include "modules/states/admin/report.h"
+
+typedef struct value *file_state(struct call *call);
+
+/* managed.c */
+file_state file_managed, file_serialize, file_decode, file_cached, file_not_cached;
+/* directory.c, recurse.c and tidied.c */
+file_state file_directory, file_recurse, file_tidied, file_pruned;
+/* links.c */
+file_state file_symlink, file_hardlink;
+/* paths.c */
+file_state file_absent, file_exists_state, file_missing, file_touch, file_copy, file_rename, file_mknod;
+/* edits.c, additions.c, keyvalue.c and patch.c */
+file_state file_replace_state, file_line, file_comment, file_uncomment, file_blockreplace, file_accumulated;
+file_state file_append, file_prepend, file_keyvalue, file_patch;

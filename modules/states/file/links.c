@@ -1,0 +1,128 @@
+#include <pwd.h>
+
+#include "modules/exec/file/install.h"
+#include "modules/exec/file/tree.h"
+#include "modules/states/file/common.h"
+
+static const char *kind_of(const char *path)
+{
+    mode_t type = path_type(path, false);
+
+    return type == S_IFREG ? "File" : type == S_IFDIR ? "Directory" : "File system entry";
+}
+
+static bool back_up(struct call *call, const char *path, const char *backup)
+{
+    if (*backup != '/' && strchr(backup, '/'))
+        return error_set(call->err, "Backupname must be an absolute path or a file name: %s", backup);
+    if (*backup != '/')
+        backup = path_join(call->arena, path_parent(call->arena, path), backup);
+    if (path_type(backup, false) && !call_bool(call, "force"))
+        return error_set(call->err, "Symlink & backup dest exists and Force not set. %s - backup: %s", path,
+                         backup);
+    return call_is_dry(call) || (tree_remove(backup, call->err) && tree_move(path, backup, call->err));
+}
+
+/* A file needs no removing, since the link takes its place in one step. */
+static bool clear_the_way(struct call *call, const char *path)
+{
+    mode_t type = path_type(path, false);
+
+    if (!type || type == S_IFLNK)
+        return true;
+    if (call_given(call, "backupname"))
+        return back_up(call, path, call_cstring(call, "backupname"));
+    if (!call_bool(call, "force") && !(call_bool(call, "atomic") && type != S_IFDIR))
+        return error_set(call->err, "%s exists where the symlink %s should be", kind_of(path), path);
+    return call_is_dry(call) || type != S_IFDIR || tree_remove(path, call->err);
+}
+
+static const char *owner_text(struct arena *arena, const struct perms *perms, const struct stat *status)
+{
+    return arena_printf(
+        arena, "%s:%s", value_str(arena, perms->user ? perms->user : perms_user_name(arena, status->st_uid)),
+        value_str(arena, perms->group ? perms->group : perms_group_name(arena, status->st_gid)));
+}
+
+static struct value *settle_owner(struct call *call, const char *path, const struct perms *perms,
+                                  const struct stat *status)
+{
+    const char *owner = owner_text(call->arena, perms, status);
+
+    if (!perms_differences(call->arena, perms, status)->count)
+        return state_good(call, "Symlink %s is present and owned by %s", path, owner);
+    if (!call_is_dry(call) && !perms_enforce(path, perms, status, false, call->err))
+        return NULL;
+    return state_change_text(state_changed(call, "%s ownership of symlink %s to %s",
+                                           state_tense(call, "Would set", "Set"), path, owner),
+                             "ownership", owner);
+}
+
+/* Without a group, a link gets its user's. */
+static void complete_owner(struct arena *arena, struct perms *perms)
+{
+    const struct passwd *user = perms->user && !perms->group ? getpwuid(perms->uid) : NULL;
+
+    if (user) {
+        perms->gid = user->pw_gid;
+        perms->group = perms_group_name(arena, perms->gid);
+    }
+}
+
+struct value *file_symlink(struct call *call)
+{
+    struct arena *arena = call->arena;
+    const char *path = path_absolute_argument(call, "name");
+    const char *target = call_cstring(call, "target");
+    struct perms perms;
+    struct stat status;
+
+    if (!path || !arguments_perms(call, "mode", &perms))
+        return NULL;
+    path = path_normalized(arena, path);
+    complete_owner(arena, &perms);
+
+    const char *now = lstat(path, &status) == 0 ? path_link_target(arena, path) : NULL;
+
+    if (now && str_is(path_normalized(arena, now), path_normalized(arena, target)))
+        return settle_owner(call, path, &perms, &status);
+    if (!arguments_parent(call, path, &perms) || !clear_the_way(call, path))
+        return NULL;
+    if (now && call_bool(call, "inherit_user_and_group")) {
+        perms.uid = perms.user ? perms.uid : status.st_uid;
+        perms.gid = perms.group ? perms.gid : status.st_gid;
+    }
+    if (call_is_dry(call))
+        return state_change_text(state_pending(call, "Symlink %s to %s is set for creation", path, target),
+                                 "new", path);
+    if (!install_link(path, target, false, call->err) ||
+        (lstat(path, &status) == 0 && !perms_enforce(path, &perms, &status, false, call->err)))
+        return NULL;
+    return state_change_text(state_good(call, "Created new symlink %s -> %s", path, target), "new", path);
+}
+
+struct value *file_hardlink(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "name");
+    const char *target = path ? path_absolute_argument(call, "target") : NULL;
+    struct perms perms;
+    struct stat wanted;
+    struct stat now;
+
+    if (!target || !arguments_perms(call, "dir_mode", &perms))
+        return NULL;
+    if (stat(target, &wanted) == -1)
+        return call_is_dry(call)
+                   ? state_pending(call, "%s is not there, but an earlier state may make it", target)
+                   : call_fail(call, "Specified target %s does not exist", target);
+    if (lstat(path, &now) == 0 && now.st_dev == wanted.st_dev && now.st_ino == wanted.st_ino)
+        return state_good(call, "Target of hard link %s is already pointing to %s", path, target);
+    if (path_type(path, false) && (S_ISDIR(now.st_mode) || (now.st_nlink == 1 && !call_bool(call, "force"))))
+        return call_fail(call, "%s exists where the hard link %s should be", kind_of(path), path);
+    if (!arguments_parent(call, path, &perms) ||
+        (!call_is_dry(call) && !install_link(path, target, true, call->err)))
+        return NULL;
+    return state_change_text(state_changed(call, "%s new hard link %s -> %s",
+                                           state_tense(call, "Would create", "Created"), path, target),
+                             "new", path);
+}

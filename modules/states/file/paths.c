@@ -1,0 +1,201 @@
+/* The states that make, move or remove a path without reading it. */
+#include <sys/sysmacros.h>
+
+#include "modules/exec/file/install.h"
+#include "modules/exec/file/tree.h"
+#include "modules/states/file/common.h"
+
+struct value *file_absent(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "name");
+
+    if (!path)
+        return NULL;
+    if (str_is(path_normalized(call->arena, path), "/"))
+        return call_fail(call, "Refusing to make \"/\" absent");
+    /* With a last slash, a link would stand for the folder that it points to. */
+    const char *itself = path_without_last_slash(call->arena, path);
+    mode_t type = path_type(itself, false);
+
+    if (!type)
+        return state_good(call, "File %s is not present", path);
+    if (call_is_dry(call))
+        return state_change_text(
+            state_pending(call, "%s %s is set for removal", type == S_IFDIR ? "Directory" : "File", path),
+            "removed", path);
+    if (!tree_remove(itself, call->err))
+        return NULL;
+    return state_change_text(state_good(call, "Removed %s %s", type == S_IFDIR ? "directory" : "file", path),
+                             "removed", path);
+}
+
+struct value *file_exists_state(struct call *call)
+{
+    const char *path = path_argument(call, "name");
+
+    return path_type(path, true) ? state_good(call, "Path %s exists", path)
+                                 : state_failed(call, "Specified path %s does not exist", path);
+}
+
+struct value *file_missing(struct call *call)
+{
+    const char *path = path_argument(call, "name");
+
+    return path_type(path, true) ? state_failed(call, "Specified path %s exists", path)
+                                 : state_good(call, "Path %s is missing", path);
+}
+
+static bool has_the_times(const struct call *call, const struct stat *status)
+{
+    bool sets_access = call_given(call, "atime");
+    bool sets_change = call_given(call, "mtime");
+
+    return (sets_access || sets_change) && (!sets_access || status->st_atime == call_int(call, "atime")) &&
+           (!sets_change || status->st_mtime == call_int(call, "mtime"));
+}
+
+struct value *file_touch(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "name");
+    struct stat status;
+
+    if (!path || !arguments_parent(call, path, &PERMS_ANY))
+        return NULL;
+
+    bool exists = stat(path, &status) == 0;
+
+    if (exists && has_the_times(call, &status))
+        return state_good(call, "Times on %s are correct", path);
+    if (!call_is_dry(call) &&
+        !install_times(path, call_given(call, "atime"), call_given(call, "mtime"), call->err))
+        return NULL;
+    if (exists)
+        return state_change_text(state_changed(call, "%s times on %s %s",
+                                               state_tense(call, "Would update", "Updated"),
+                                               S_ISDIR(status.st_mode) ? "directory" : "file", path),
+                                 "touched", path);
+    return state_change_text(
+        state_changed(call, "%s empty file %s", state_tense(call, "Would create", "Created"), path), "new",
+        path);
+}
+
+static bool perms_of_copy(struct call *call, const struct stat *source, struct perms *perms)
+{
+    if (call_bool(call, "preserve"))
+        *perms = (struct perms){.uid = source->st_uid, .gid = source->st_gid, .mode = -1};
+    else if (!arguments_perms(call, "mode", perms))
+        return false;
+    if (perms->mode == -1)
+        perms->mode = (int)(source->st_mode & ALLPERMS);
+    return true;
+}
+
+static bool copy(struct call *call, const char *source, const char *path, const struct perms *perms)
+{
+    struct perms of_folders = *perms;
+    struct stat status;
+
+    if (!perms_read_mode(call->arena, call_value(call, "dir_mode"), &of_folders.mode, call->err))
+        return false;
+    if (of_folders.mode == -1)
+        of_folders.mode = perms_folder_mode(perms->mode);
+    if (path_is_within(path_normalized(call->arena, source), path_normalized(call->arena, path)))
+        return error_set(call->err, "Replacing %s would remove the source %s", path, source);
+    if (!arguments_parent(call, path, &of_folders) ||
+        ((folder_exists(source) || path_type(path, false) == S_IFDIR) && !tree_remove(path, call->err)))
+        return false;
+    if (!folder_exists(source))
+        return install_file(path, (struct content){.path = source}, perms, call->err);
+    return tree_copy(source, path, call_bool(call, "preserve") ? NULL : perms, call->err) &&
+           (stat(path, &status) == -1 || perms_enforce(path, perms, &status, false, call->err));
+}
+
+struct value *file_copy(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "name");
+    const char *source = path_argument(call, "source");
+    struct perms perms;
+    struct stat status;
+
+    if (!path)
+        return NULL;
+    if (stat(source, &status) == -1)
+        return result_new(call->arena, call_is_dry(call) ? RESULT_PENDING : RESULT_FAILED,
+                          "Source file \"%s\" is not present", source);
+    if (!perms_of_copy(call, &status, &perms))
+        return NULL;
+    if (folder_exists(path) && call_bool(call, "subdir"))
+        path = path_join(call->arena, path, path_last_part(source));
+    if (path_type(path, false) && !call_bool(call, "force"))
+        return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
+    if (call_is_dry(call))
+        return state_change_text(
+            state_pending(call, "File \"%s\" is set to be copied to \"%s\"", source, path), path, source);
+    return copy(call, source, path, &perms)
+               ? state_change_text(state_good(call, "Copied \"%s\" to \"%s\"", source, path), path, source)
+               : NULL;
+}
+
+struct value *file_rename(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "name");
+    const char *source = path_argument(call, "source");
+
+    if (!path)
+        return NULL;
+    if (!path_type(source, false))
+        return state_good(call, "Source file \"%s\" has already been moved out of place", source);
+    if (path_type(path, false) && !call_bool(call, "force"))
+        return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
+    if (path_is_within(path_normalized(call->arena, source), path_normalized(call->arena, path)))
+        return call_fail(call, "Replacing %s would remove the source %s", path, source);
+    if (call_is_dry(call))
+        return state_change_text(
+            state_pending(call, "File \"%s\" is set to be moved to \"%s\"", source, path), path, source);
+
+    bool needs_room = path_type(path, false) == S_IFDIR || path_type(source, false) == S_IFDIR;
+
+    if (!arguments_parent(call, path, &PERMS_ANY) || (needs_room && !tree_remove(path, call->err)) ||
+        !tree_move(source, path, call->err))
+        return NULL;
+    return state_change_text(state_good(call, "Moved \"%s\" to \"%s\"", source, path), path, source);
+}
+
+struct value *file_mknod(struct call *call)
+{
+    const char *path = path_absolute_argument(call, "name");
+    const char *letter = call_cstring(call, "ntype");
+    mode_t type = str_is(letter, "p")   ? S_IFIFO
+                  : str_is(letter, "c") ? S_IFCHR
+                  : str_is(letter, "b") ? S_IFBLK
+                                        : 0;
+    dev_t device =
+        type == S_IFIFO ? 0 : makedev((unsigned)call_int(call, "major"), (unsigned)call_int(call, "minor"));
+    struct perms perms;
+    struct stat status = {0};
+
+    if (!path || !arguments_perms(call, "mode", &perms))
+        return NULL;
+    if (!type)
+        return call_fail(call, "ntype must be p, c or b, not %s", letter);
+
+    bool exists = lstat(path, &status) == 0;
+
+    if (exists && ((status.st_mode & S_IFMT) != type || status.st_rdev != device))
+        return call_fail(call, "%s exists, and is not that special file. Refusing to continue.", path);
+    if (!exists && !call_is_dry(call) && (mknod(path, type, device) == -1 || lstat(path, &status) == -1)) {
+        error_format_errno(call->err, "cannot create %s", path);
+        return NULL;
+    }
+
+    struct value *changes = perms_differences(call->arena, &perms, &status);
+
+    if (!call_is_dry(call) && !perms_enforce(path, &perms, &status, false, call->err))
+        return NULL;
+    if (!exists)
+        map_set_text(changes, "new", path);
+    return state_report(call,
+                        WORDS(call->arena, changes->count ? "The special file differed"
+                                                          : "The special file is in the correct state"),
+                        changes);
+}

@@ -1,0 +1,179 @@
+#include "modules/states/file/settle.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/format/shell.h"
+#include "modules/exec/file/backup.h"
+#include "modules/exec/file/install.h"
+#include "store/files/hash.h"
+
+static bool content_of(struct call *call, const struct wanted_file *wanted, struct content *content)
+{
+    *content = (struct content){wanted->text ? wanted->text->text : BYTES("")};
+    if (wanted->text || !wanted->origin)
+        return true;
+    content->path = origin_fetch(call, wanted->origin);
+    return content->path != NULL;
+}
+
+/* With a hash that is known in advance, nothing is fetched to find out. */
+static bool is_known_right(struct call *call, const struct wanted_file *wanted, const char *path)
+{
+    const struct origin *origin = wanted->origin;
+
+    if (wanted->keeps_content || (!wanted->text && !origin))
+        return true;
+    return !wanted->text && origin->hash &&
+           hash_matches_file(call->arena, path, origin->hash_type, origin->hash);
+}
+
+static bool run_check(struct call *call, const char *command, const char *trial)
+{
+    struct buffer line = {0};
+    struct value *options = value_map(call->arena);
+
+    buffer_printf(&line, "%s ", command);
+    shell_quote(&line, bytes_of(trial));
+    map_set(options, "python_shell", value_bool(true));
+    map_set(options, "redirect_stderr", value_bool(true));
+
+    const struct value *ran =
+        call_other(call, "cmd.run_all", WORDS(call->arena, buffer_finish(&line, call->arena).data), options);
+
+    if (ran && value_truthy(map_get(ran, "retcode")))
+        return error_set(call->err, "check_cmd execution failed\n%s",
+                         value_content(map_get(ran, "stdout")).data);
+    return ran != NULL;
+}
+
+static bool passes_check(struct call *call, const struct wanted_file *wanted, struct content content)
+{
+    const char *suffix = wanted->tmp_ext ? wanted->tmp_ext : "";
+    char *trial =
+        arena_printf(call->arena, "%s/brine.XXXXXX%s", wanted->tmp_dir ? wanted->tmp_dir : P_tmpdir, suffix);
+    int fd = mkostemps(trial, (int)strlen(suffix), O_CLOEXEC);
+
+    if (fd == -1)
+        return error_errno(call->err, "cannot create %s for check_cmd", trial);
+    close(fd);
+
+    bool passes =
+        install_file(trial, content, &wanted->perms, call->err) && run_check(call, wanted->check_cmd, trial);
+
+    unlink(trial);
+    return passes;
+}
+
+static bool make_way(struct call *call, const struct wanted_file *wanted, const char *path)
+{
+    const char *parent = path_parent(call->arena, path);
+    struct perms perms = wanted->perms;
+
+    perms.mode = wanted->folder_mode != -1 ? wanted->folder_mode : perms_folder_mode(perms.mode);
+    if (wanted->makes_folders)
+        return perms_make_folders(call->arena, parent, &perms, call->err);
+    return folder_exists(parent) || error_set(call->err, "Parent directory not present");
+}
+
+static bool write_out(struct call *call, const struct wanted_file *wanted, const char *path,
+                      struct content content)
+{
+    if (wanted->check_cmd && !passes_check(call, wanted, content))
+        return false;
+    if (wanted->backs_up && file_exists(path) && !backup_keep(call, path))
+        return false;
+    return make_way(call, wanted, path) && install_file(path, content, &wanted->perms, call->err);
+}
+
+static struct value *create(struct call *call, const struct wanted_file *wanted, const char *path)
+{
+    struct arena *arena = call->arena;
+    struct value *changes = value_map(arena);
+    struct stat as_made = {.st_uid = geteuid(), .st_gid = getegid(), .st_mode = S_IFREG};
+    struct content content = {BYTES("")};
+    /* A dry run needs the hash of a download, but not the download. */
+    bool needs_content = !call_is_dry(call) || wanted->diffs_new_file;
+
+    if (needs_content && !content_of(call, wanted, &content))
+        return NULL;
+
+    const struct value *diff =
+        wanted->diffs_new_file ? content_diff(arena, (struct content){BYTES("")}, content, false, call->err)
+                               : value_text(arena, "New file");
+
+    if (!diff || (!call_is_dry(call) && !write_out(call, wanted, path, content)))
+        return NULL;
+    if (call_is_dry(call))
+        map_set_text(changes, "newfile", wanted->path);
+    if (!wanted->text && !wanted->origin && !call_is_dry(call))
+        map_set(changes, "new", value_printf(arena, "file %s created", wanted->path));
+    else if (needs_content)
+        map_set(changes, "diff", wanted->diffs_new_file ? shown_diff(call, diff) : diff);
+    if (!call_is_dry(call))
+        map_update(changes, perms_differences(arena, &wanted->perms, &as_made));
+    return changes;
+}
+
+static struct value *update(struct call *call, const struct wanted_file *wanted, const char *path,
+                            const struct stat *status)
+{
+    struct value *changes = perms_differences(call->arena, &wanted->perms, status);
+    bool is_link = S_ISLNK(status->st_mode);
+    bool is_right = !is_link && is_known_right(call, wanted, path);
+    struct content content;
+
+    if (!is_right && !content_of(call, wanted, &content))
+        return NULL;
+    if (is_right || (!is_link && content_is_in(call->arena, content, path)))
+        return call_is_dry(call) || perms_enforce(path, &wanted->perms, status, false, call->err) ? changes
+                                                                                                  : NULL;
+
+    const struct value *diff =
+        is_link ? value_text(call->arena, "Replace symbolic link with regular file")
+                : content_diff(call->arena, (struct content){.path = path}, content, false, call->err);
+
+    if (!diff || (!call_is_dry(call) && !write_out(call, wanted, path, content)))
+        return NULL;
+    map_set(changes, "diff", shown_diff(call, diff));
+    return changes;
+}
+
+struct value *settle_file(struct call *call, const struct wanted_file *wanted)
+{
+    const char *path = wanted->replaces_link ? wanted->path : path_resolved(call->arena, wanted->path);
+    struct stat status;
+
+    if (lstat(path, &status) == -1)
+        return create(call, wanted, path);
+    if (S_ISDIR(status.st_mode))
+        return call_fail(call, "Specified target %s is a directory", wanted->path);
+    if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode) && (wanted->text || wanted->origin) &&
+        !wanted->keeps_content)
+        return call_fail(call, "Specified target %s is not a regular file", wanted->path);
+    return update(call, wanted, path, &status);
+}
+
+struct value *settle_file_as_state(struct call *call, const struct wanted_file *wanted)
+{
+    const struct value *changes = settle_file(call, wanted);
+    const char *path = wanted->path;
+
+    if (!changes)
+        return NULL;
+    if (changes->count && call_is_dry(call))
+        return state_changes(state_pending(call,
+                                           "The file %s is set to be changed\nNote: No changes made, actual "
+                                           "changes may\nbe different due to other states.",
+                                           path),
+                             changes);
+    if (changes->count)
+        return state_changes(map_get(changes, "new") ? state_good(call, "Empty file")
+                                                     : state_good(call, "File %s updated", path),
+                             changes);
+    if (wanted->keeps_content || (!wanted->text && !wanted->origin))
+        return state_good(call, "File %s exists with proper permissions. No changes made.", path);
+    return state_good(call, "%s %s is in the correct state", state_tense(call, "The file", "File"), path);
+}

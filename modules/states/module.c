@@ -1,0 +1,173 @@
+/* Execution functions as states. */
+#include "common/base/log.h"
+#include "common/registry/bind.h"
+#include "common/registry/limits.h"
+#include "common/registry/registry.h"
+#include "modules/states/admin/report.h"
+
+/* False, or a map that holds a false `result` or a `retcode`, at any depth. */
+static bool tells_of_failure(const struct value *returned, size_t depth)
+{
+    if (returned->type != VALUE_MAP)
+        return !depth && returned->type == VALUE_BOOL && !returned->boolean;
+
+    const struct value *verdict = map_get(returned, "result");
+
+    if ((value_is(verdict, VALUE_BOOL) && !verdict->boolean) || value_truthy(map_get(returned, "retcode")))
+        return true;
+    for (size_t i = 0; i < returned->count && depth < VALUE_MAX_DEPTH; i++) {
+        if (tells_of_failure(returned->entries[i].value, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+/* The compiler takes these names for itself, so a function's are written m_name and so on. */
+static struct value *take_argument(struct value *given, const char *name)
+{
+    struct value *value = map_remove(given, arena_printf(given->arena, "m_%s", name));
+
+    return value ? value : map_remove(given, name);
+}
+
+/* The older form: the function is the state's name, and its arguments stand beside that. */
+static bool sort_arguments(struct call *call, const struct function *function, struct value *args,
+                           struct value *kwargs)
+{
+    struct value *given = call_value(call, "kwargs");
+    bool by_position = value_truthy(map_get(given, "args"));
+
+    for (const struct param *param = function->params; param->name; param++) {
+        /* Salt's names for these two are nearly always args and kwargs. */
+        const char *name = param->kind == PARAM_VARARGS ? "args"
+                           : param_is_named(param)      ? param->name
+                                                        : "kwargs";
+        const struct value *value = take_argument(given, name);
+
+        if (value && param->kind == PARAM_VARARGS && value->type == VALUE_LIST)
+            list_extend(args, value);
+        else if (value && param_is_named(param) && by_position && !param->fallback)
+            list_append(args, value);
+        else if (value && param_is_named(param))
+            map_set(kwargs, name, value);
+        else if (value_is(value, VALUE_MAP))
+            map_update(kwargs, value);
+        else if (value)
+            return error_set(call->err, "'%s' has the wrong type", name);
+    }
+    if (given->count)
+        log_warning("module.run does not pass these on to %s: %s", call_cstring(call, "name"),
+                    words_join(map_keys(call->arena, given), ", "));
+    return true;
+}
+
+static struct value *run_named(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    const struct function *function = registry_find(call->host->functions, call->host, name);
+    struct value *args = value_list(call->arena);
+    struct value *kwargs = value_map(call->arena);
+
+    if (!function)
+        return state_failed(call, "Module function %s is not available", name);
+    if (call_is_dry(call))
+        return state_pending(call, "Module function %s is set to execute", name);
+
+    const struct value *returned = sort_arguments(call, function, args, kwargs)
+                                       ? limits_call(call->host, call->arena, name, args, kwargs, call->err)
+                                       : NULL;
+
+    if (!returned)
+        return NULL;
+    return state_change(result_new(call->arena, tells_of_failure(returned, 0) ? RESULT_FAILED : RESULT_GOOD,
+                                   "Module function %s executed", name),
+                        "ret", returned);
+}
+
+/* Of a list, the maps are keywords and the rest are positional. */
+static struct value *call_listed(struct call *call, const char *name, const struct value *given)
+{
+    struct value *args = value_list(call->arena);
+    struct value *kwargs = given->type == VALUE_MAP ? value_copy(call->arena, given) : value_map(call->arena);
+
+    for (size_t i = 0; given->type == VALUE_LIST && i < given->count; i++) {
+        if (given->items[i]->type == VALUE_MAP)
+            map_update(kwargs, given->items[i]);
+        else
+            list_append(args, given->items[i]);
+    }
+    return limits_call(call->host, call->arena, name, args, kwargs, call->err);
+}
+
+/* Returns whether it succeeded. A name may end in ":ANYTHING", so that one function can be listed twice. */
+static bool run_one(struct call *call, const char *key, struct value *comments, struct value *changes)
+{
+    const char *name = str_before(call->arena, key, ":");
+
+    if (!registry_find(call->host->functions, call->host, name)) {
+        COMMENT_ADD(comments, "Unavailable function: %s.", name);
+        return false;
+    }
+    if (call_is_dry(call)) {
+        COMMENT_ADD(comments, "Function %s to be executed.", name);
+        return true;
+    }
+
+    const struct value *returned = call_listed(call, name, map_get(call_value(call, "kwargs"), key));
+
+    if (!returned) {
+        COMMENT_ADD(comments, "'%s' failed: %s", key, call->err->text);
+        return false;
+    }
+
+    const struct value *said = returned->type == VALUE_MAP ? map_get(returned, "comment") : returned;
+    bool failed = tells_of_failure(returned, 0);
+
+    COMMENT_ADD(comments, failed ? "'%s' failed: %s" : "%s: %s", key,
+                said     ? value_str(call->arena, said)
+                : failed ? "(error message N/A)"
+                         : "Success");
+    if (!failed)
+        map_set(changes, key, returned);
+    return !failed;
+}
+
+static struct value *run(struct call *call)
+{
+    const struct value *given = call_value(call, "kwargs");
+    struct value *comments = value_list(call->arena);
+    struct value *changes = value_map(call->arena);
+    bool succeeded = true;
+
+    for (size_t i = 0; i < given->count; i++) {
+        if (!strchr(key_at(given, i), '.'))
+            return run_named(call);
+    }
+    if (!given->count)
+        return run_named(call);
+    for (size_t i = 0; i < given->count; i++)
+        succeeded &= run_one(call, key_at(given, i), comments, changes);
+    return state_changes(result_new(call->arena,
+                                    !succeeded          ? RESULT_FAILED
+                                    : call_is_dry(call) ? RESULT_PENDING
+                                                        : RESULT_GOOD,
+                                    "%s", words_join(comments, ", ")),
+                         changes);
+}
+
+static struct value *do_nothing(struct call *call)
+{
+    return state_good(call, "%s", "");
+}
+
+static const struct param params[] = {STATE_NAME, LACKING("returner", "None"), KWARGS("kwargs"), {0}};
+
+static const struct function functions[] = {
+    {"run", run, params, "Call the execution functions that are listed, or the one that is the name."},
+    {"wait", do_nothing, params, "As run, but only when something that it watches has changed."},
+    ALIAS("watch", "wait"),
+    {"mod_watch", run, params, "React to a change in a watched state."},
+    {0},
+};
+
+const struct module state_module = {"module", functions};

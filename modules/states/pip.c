@@ -1,0 +1,94 @@
+/* Python's packages. */
+#include "modules/exec/pip.h"
+
+#include "modules/states/admin/report.h"
+
+static struct value *packages_of(const struct call *call)
+{
+    if (call_bool(call, "pkgs"))
+        return words_from(call->arena, call_value(call, "pkgs"));
+    return WORDS(call->arena, call_bool(call, "requirements") || call_bool(call, "editable")
+                                  ? NULL
+                                  : call_cstring(call, "name"));
+}
+
+/* Only a bare name or one exact version is judged here. What else a requirement means is for pip to say. */
+static bool is_surely_met(struct arena *arena, const struct value *installed, const char *requirement)
+{
+    const char *version = map_cstring(installed, pip_canonical(arena, requirement));
+    const char *rest = words_join(words_split(arena, requirement + strcspn(requirement, "<>=!~[;@/")), "");
+
+    return version && (!*rest || (str_starts(rest, "==") && str_is(rest + strlen("=="), version)));
+}
+
+static bool is_settled(const struct call *call, const struct value *installed, const struct value *packages)
+{
+    for (size_t i = 0; i < packages->count; i++) {
+        if (!is_surely_met(call->arena, installed, word_at(packages, i)))
+            return false;
+    }
+    return !call_bool(call, "requirements") && !call_bool(call, "editable") && !call_bool(call, "upgrade") &&
+           !call_bool(call, "force_reinstall") && !call_bool(call, "target");
+}
+
+static struct value *predict(struct call *call, const struct value *packages)
+{
+    const char *output = pip_install(call, packages, true);
+    const char *plan = output ? strstr(output, "Would install ") : NULL;
+
+    if (output && !plan)
+        return state_good(call, "All specified packages are already installed");
+    return state_pending(
+        call, "%s", plan ? str_trimmed(call->arena, bytes_of(plan)) : "The packages are set to be installed");
+}
+
+static struct value *pip_installed_state(struct call *call)
+{
+    const struct value *packages = packages_of(call);
+    const struct value *before = pip_installed(call);
+    struct value *changes = value_map(call->arena);
+
+    if (before && is_settled(call, before, packages))
+        return state_good(call, "All specified packages are already installed");
+    if (call_is_dry(call))
+        return predict(call, packages);
+
+    const struct value *after = before && pip_install(call, packages, false) ? pip_installed(call) : NULL;
+
+    for (size_t i = 0; after && i < after->count; i++) {
+        if (!str_is(map_cstring(before, key_at(after, i)), map_cstring(after, key_at(after, i))))
+            map_set_text(
+                changes,
+                arena_printf(call->arena, "%s==%s", key_at(after, i), map_cstring(after, key_at(after, i))),
+                "Installed");
+    }
+    return after ? state_changes(state_good(call, changes->count
+                                                      ? "All packages were successfully installed"
+                                                      : "All specified packages are already installed"),
+                                 changes)
+                 : NULL;
+}
+
+static struct value *pip_removed(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    const struct value *installed = pip_installed(call);
+
+    if (!installed || !map_get(installed, pip_canonical(call->arena, name)))
+        return installed ? state_good(call, "Package is not installed.") : NULL;
+    if (!call_is_dry(call) && !pip_uninstall(call, WORDS(call->arena, name)))
+        return NULL;
+    return state_change_text(
+        state_changed(call, "Package %s %s removed", name, state_tense(call, "is set to be", "was")), name,
+        "Removed");
+}
+
+static const struct function functions[] = {
+    {"installed", pip_installed_state, PARAMS(STATE_NAME, PIP_INSTALL_PARAMS, STRAY_KEYWORDS),
+     "Have packages installed."},
+    {"removed", pip_removed, PARAMS(STATE_NAME, LACKING("requirements", "None"), PIP_WHERE),
+     "Have a package removed."},
+    {0},
+};
+
+const struct module state_pip = {"pip", functions};

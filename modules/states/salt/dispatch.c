@@ -1,0 +1,134 @@
+#include "modules/states/salt/dispatch.h"
+
+#include <bsd/stdlib.h>
+#include <math.h>
+
+#include "common/format/arguments.h"
+#include "modules/exec/admin/words.h"
+#include "modules/exec/saltutil/master.h"
+#include "transport/client/publish.h"
+#include "transport/io/timer.h"
+
+struct dispatch {
+    struct call *call;
+    const struct config *config;
+    struct ev_loop *loop;
+    struct job_order order;
+    struct value *waiting; /* the minions that have not been started, the next one last */
+    size_t room;           /* how many more may run at once */
+    size_t open_jobs;
+    struct value *replies;
+    bool has_failed; /* then call->err says why */
+};
+
+static void free_job(void *job)
+{
+    job_free(job);
+}
+
+static void start_more(struct dispatch *dispatch);
+
+static void on_reply(void *owner, const struct job_reply *reply)
+{
+    struct dispatch *dispatch = owner;
+    struct call *call = dispatch->call;
+    struct value *entry = map_within(dispatch->replies, reply->minion);
+
+    map_set(entry, "ret", value_copy(call->arena, reply->result));
+    map_set_int(entry, "retcode", reply->retcode);
+    if (map_get(reply->load, "jid"))
+        map_set(entry, "jid", value_copy(call->arena, map_get(reply->load, "jid")));
+    if (reply->kind != REPLY_RETURNED)
+        map_set(entry, "failed", value_bool(true));
+    if (reply->retcode && (call_bool(call, "failhard") || dispatch->config->failhard) &&
+        !words_have(words_from(call->arena, call_names(call, "fail_minions")), reply->minion))
+        dispatch->waiting->count = 0;
+    dispatch->room++;
+    start_more(dispatch);
+}
+
+static void on_finished(void *owner, const char *failure)
+{
+    struct dispatch *dispatch = owner;
+
+    if (failure)
+        dispatch->has_failed = !error_set(dispatch->call->err, "%s", failure);
+    if (--dispatch->open_jobs == 0 || failure)
+        ev_break(dispatch->loop, EVBREAK_ALL);
+}
+
+static void publish(struct dispatch *dispatch, struct arena *jobs)
+{
+    static const struct job_events events = {on_reply, on_finished};
+    struct job *job = job_publish(dispatch->loop, dispatch->config, &dispatch->order, &events, dispatch,
+                                  dispatch->call->err);
+
+    arena_defer(jobs, free_job, job);
+    dispatch->has_failed |= !job;
+    dispatch->open_jobs += job && job_jid(job);
+}
+
+static void start_more(struct dispatch *dispatch)
+{
+    struct value *next = value_list(dispatch->call->arena);
+
+    for (; dispatch->room && dispatch->waiting->count && !dispatch->has_failed; dispatch->room--)
+        list_append(next, dispatch->waiting->items[--dispatch->waiting->count]);
+    dispatch->order.tgt = next;
+    dispatch->order.tgt_type = "list";
+    if (next->count)
+        publish(dispatch, dispatch->waiting->arena);
+}
+
+static bool choose_minions(struct dispatch *dispatch)
+{
+    struct call *call = dispatch->call;
+    struct value *all = master_resolve_target(call->arena, dispatch->config, &dispatch->order, call->err);
+    const char *size = call_cstring(call, "batch");
+    char *rest = NULL;
+    double number = size ? strtod(size, &rest) : INT32_MAX;
+
+    if (!all)
+        return false;
+    if (!(number > 0 && number <= INT32_MAX) || (rest && *rest && !str_is(rest, "%")))
+        return error_set(call->err, "batch must be a number of minions or a percentage, not %s", size);
+    while (call_given(call, "subset") && all->count && all->count > call_int(call, "subset"))
+        list_remove(all, arc4random_uniform(all->count));
+    dispatch->room = (size_t)ceil(str_is(rest, "%") ? number * all->count / 100 : number);
+    for (size_t i = all->count; i-- > 0;)
+        list_append(dispatch->waiting, all->items[i]);
+    return true;
+}
+
+struct value *dispatch_job(struct call *call, const char *function, const struct value *args,
+                           const struct value *kwargs)
+{
+    struct dispatch dispatch = {call, saltutil_master_config(call), .replies = value_map(call->arena)};
+
+    if (!dispatch.config)
+        return NULL;
+
+    struct arena *jobs = arena_new();
+
+    dispatch.loop = loop_new();
+    dispatch.waiting = value_list(jobs);
+    dispatch.order = (struct job_order){call_value(call, "tgt"),
+                                        call_cstring(call, "tgt_type"),
+                                        value_text(call->arena, function),
+                                        arguments_join(call->arena, args, kwargs),
+                                        CALL_PICK(call, "ret_config", "ret_kwargs"),
+                                        call_cstring(call, "ret"),
+                                        map_cstring(call->host->job, "user"),
+                                        value_number(call_given(call, "timeout"), dispatch.config->timeout)};
+    if (!call_given(call, "batch") && !call_given(call, "subset"))
+        publish(&dispatch, jobs);
+    else if (choose_minions(&dispatch))
+        start_more(&dispatch);
+    else
+        dispatch.has_failed = true;
+    if (dispatch.open_jobs)
+        ev_run(dispatch.loop, 0);
+    arena_free(jobs);
+    ev_loop_destroy(dispatch.loop);
+    return dispatch.has_failed ? NULL : map_sorted(call->arena, dispatch.replies);
+}

@@ -1,0 +1,93 @@
+#include "modules/states/salt/waiting.h"
+
+#include "common/base/clock.h"
+#include "common/pattern/glob.h"
+#include "modules/exec/saltutil/master.h"
+#include "modules/states/admin/report.h"
+#include "transport/io/timer.h"
+#include "transport/ipc/event.h"
+
+struct waiting {
+    struct call *call;
+    struct ev_loop *loop;
+    struct value *awaited;
+    struct value *seen;
+    const char *failure;
+};
+
+static void on_event(void *owner, struct bytes tag, struct bytes packed)
+{
+    struct waiting *waiting = owner;
+    const struct call *call = waiting->call;
+
+    if (!glob_matches(call_bytes(call, "name"), tag))
+        return;
+
+    struct arena *arena = arena_new();
+    struct error unread;
+    const struct value *data = msgpack_unpack(arena, packed, &unread);
+    const struct value *id = map_get(data, call_cstring(call, "event_id"));
+
+    if (value_is_none(id))
+        id = map_get(map_get(data, "data"), call_cstring(call, "event_id"));
+    for (size_t i = waiting->awaited->count; id && i-- > 0;) {
+        const struct value *one = waiting->awaited->items[i];
+
+        if (id->type == VALUE_LIST ? list_contains(id, one) : value_equal(id, one)) {
+            list_append(waiting->seen, one);
+            list_remove(waiting->awaited, i);
+        }
+    }
+    arena_free(arena);
+    if (!waiting->awaited->count)
+        ev_break(waiting->loop, EVBREAK_ALL);
+}
+
+static void on_closed(void *owner, const char *why UNUSED)
+{
+    struct waiting *waiting = owner;
+
+    waiting->failure = "The event bus has gone, and events may have been missed.";
+    ev_break(waiting->loop, EVBREAK_ALL);
+}
+
+static void on_timeout(void *owner)
+{
+    struct waiting *waiting = owner;
+
+    waiting->failure = "Timeout value reached.";
+    ev_break(waiting->loop, EVBREAK_ALL);
+}
+
+struct value *salt_wait_for_event(struct call *call)
+{
+    static const struct event_listener_events events = {on_event, on_closed};
+
+    if (call_is_dry(call))
+        return state_pending(call, "Orchestration would wait for event '%s'", call_cstring(call, "name"));
+
+    const struct config *config =
+        str_is(call_cstring(call, "node"), "master") ? saltutil_master_config(call) : call->host->config;
+    struct waiting waiting = {call, loop_new(), value_copy(call->arena, call_value(call, "id_list")),
+                              value_list(call->arena)};
+    struct event_listener *listener =
+        config ? event_listener_new(waiting.loop, config, &events, &waiting, call->err) : NULL;
+    double start = clock_steady();
+    struct timer deadline;
+
+    timer_init(&deadline, waiting.loop, on_timeout, &waiting);
+    timer_after(&deadline, call_number(call, "timeout"));
+    if (listener && waiting.awaited->count)
+        ev_run(waiting.loop, 0);
+    timer_stop(&deadline);
+    event_listener_free(listener);
+    ev_loop_destroy(waiting.loop);
+    if (!listener)
+        return NULL;
+
+    struct value *result = waiting.awaited->count
+                               ? state_failed(call, "%s", waiting.failure)
+                               : state_good(call, "All events seen in %g seconds.", clock_steady() - start);
+
+    return waiting.seen->count ? state_change(result, "minions_seen", waiting.seen) : result;
+}

@@ -1,0 +1,73 @@
+/* Jobs in the minion's schedule. */
+#include "modules/states/admin/scheduled.h"
+
+/* Those that schedule.list shows whether or not they were given. */
+static bool is_implied(const char *key)
+{
+    return str_is(key, "name") || str_is(key, "enabled") || str_is(key, "saved") ||
+           str_is(key, "maxrunning") || str_is(key, "jid_include");
+}
+
+static bool is_as_wanted(const struct value *now, const struct value *wanted)
+{
+    size_t given = 0;
+
+    for (size_t i = 0; i < wanted->count; i++) {
+        const char *key = key_at(wanted, i);
+        const char *stored = str_starts(key, "job_") ? key + strlen("job_") : key;
+
+        if (!map_get(now, stored) || !value_equal(map_get(now, stored), wanted->entries[i].value))
+            return false;
+        given += !is_implied(stored);
+    }
+    for (size_t i = 0; i < now->count; i++)
+        given -= !is_implied(key_at(now, i));
+    return given == 0;
+}
+
+static struct value *schedule_present(struct call *call)
+{
+    const struct value *entries = scheduled_entries(call, "schedule");
+    const struct value *now = map_get(entries, call_cstring(call, "name"));
+    struct value *wanted = call_value(call, "kwargs");
+
+    if (!entries)
+        return NULL;
+    if (now && is_as_wanted(now, wanted))
+        return state_good(call, "Job %s in correct state", call_cstring(call, "name"));
+    map_set(wanted, "persist", call_value(call, "persist"));
+    return scheduled_change(call, now ? "schedule.modify" : "schedule.add", wanted,
+                            now ? "modified" : "added");
+}
+
+/* The row's `data` is the execution function. */
+static struct value *schedule_switch(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    const char *wanted = call->function->name;
+    const struct value *entries = scheduled_entries(call, "schedule");
+    const struct value *now = map_get(entries, name);
+    const char *state = !now                                                                ? "absent"
+                        : map_get(now, "enabled") && !value_truthy(map_get(now, "enabled")) ? "disabled"
+                                                                                            : "enabled";
+
+    if (!entries)
+        return NULL;
+    if (!now || str_is(state, wanted))
+        return state_good(call, "Job %s is %s", name, state);
+    return scheduled_change(call, call->function->data, CALL_PICK(call, "persist"),
+                            str_is(wanted, "absent") ? "removed" : wanted);
+}
+
+static const struct param switch_params[] = {STATE_NAME, SWITCH_ON("persist"), STRAY_KEYWORDS, {0}};
+
+static const struct function functions[] = {
+    {"present", schedule_present, PARAMS(STATE_NAME, SWITCH_ON("persist"), KWARGS("kwargs")),
+     "Have a job. Its settings are those of schedule.add."},
+    {"absent", schedule_switch, switch_params, "Remove a job.", .data = "schedule.delete"},
+    {"enabled", schedule_switch, switch_params, "Let a job run.", .data = "schedule.enable_job"},
+    {"disabled", schedule_switch, switch_params, "Keep a job from running.", .data = "schedule.disable_job"},
+    {0},
+};
+
+const struct module state_schedule = {"schedule", functions};

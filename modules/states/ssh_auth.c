@@ -1,0 +1,107 @@
+/* Keys in a user's authorized_keys. */
+#include <pwd.h>
+
+#include "modules/exec/admin/source.h"
+#include "modules/exec/admin/ssh_file.h"
+#include "modules/states/admin/report.h"
+
+/* The lines of `source`, or of `ssh_keys`, or else the name. */
+static struct value *texts_of(struct call *call, const struct value *listed)
+{
+    struct value *lines = value_list(call->arena);
+    struct bytes text;
+
+    if (!call_bool(call, "source"))
+        return listed ? words_from(call->arena, listed) : WORDS(call->arena, call_cstring(call, "name"));
+    if (!source_read(call, call_cstring(call, "source"), &text))
+        return NULL;
+
+    const struct sheet *source = sheet_parse(call->arena, "source", text);
+
+    for (size_t i = 0; i < source->lines->count; i++) {
+        if (*sheet_line(source, i) && *sheet_line(source, i) != '#')
+            list_append_text(lines, sheet_line(source, i));
+    }
+    return lines->count ? lines : call_fail(call, "%s holds no key", call_cstring(call, "source"));
+}
+
+static void remove_others(struct sheet *file, const struct value *kept, struct value *changes)
+{
+    struct ssh_key key;
+
+    for (size_t i = file->lines->count; i-- > 0;) {
+        if (ssh_key_parse(file->arena, sheet_line(file, i), &key) && !words_have(kept, key.key)) {
+            map_set_text(changes, key.key, "Removed");
+            sheet_remove(file, i, i + 1);
+        }
+    }
+}
+
+/* With `only`, no other key stays. */
+static struct value *settle(struct call *call, bool present, const struct value *only)
+{
+    const char *user = call_cstring(call, "user");
+    struct value *changes = value_map(call->arena);
+    struct value *keys = value_list(call->arena);
+
+    if (!getpwnam(user) && (call_is_dry(call) || !present))
+        return result_new(call->arena, present ? RESULT_PENDING : RESULT_GOOD, "User %s does not exist",
+                          user);
+
+    const struct value *texts = texts_of(call, only);
+    struct sheet *file = texts ? ssh_file_load(call, user, call_cstring(call, "config")) : NULL;
+
+    for (size_t i = 0; file && i < texts->count; i++) {
+        struct ssh_key key;
+
+        if (!ssh_key_from_call(call, word_at(texts, i), &key))
+            return NULL;
+
+        const char *done = present                              ? ssh_file_set_key(file, &key)
+                           : ssh_file_remove_key(file, key.key) ? "remove"
+                                                                : "no change";
+
+        if (!str_is(done, "no change"))
+            map_set_text(changes, key.key, str_is(done, "new") ? "New" : present ? "Updated" : "Removed");
+        list_append_text(keys, key.key);
+    }
+    if (file && only)
+        remove_others(file, keys, changes);
+    if (!file || (!call_is_dry(call) && !ssh_file_save(call, user, file)))
+        return NULL;
+    if (!changes->count)
+        return state_good(call, "The authorized host key %s is already %s for user %s",
+                          words_join(keys, ", "), present ? "present" : "absent", user);
+    return state_changes(state_changed(call, "The authorized keys of user %s %s updated", user,
+                                       state_tense(call, "are set to be", "were")),
+                         changes);
+}
+
+static struct value *ssh_auth_present(struct call *call)
+{
+    return settle(call, true, NULL);
+}
+
+static struct value *ssh_auth_absent(struct call *call)
+{
+    return settle(call, false, NULL);
+}
+
+static struct value *ssh_auth_manage(struct call *call)
+{
+    return settle(call, true, call_value(call, "ssh_keys"));
+}
+
+#define KEY_OF_USER                                                                                          \
+    STATE_NAME, REQUIRED("user", PARAM_CSTRING), SSH_KEY_PARAMS, MAYBE_TEXT("source"), SSH_KEYS_FILE
+
+static const struct function functions[] = {
+    {"present", ssh_auth_present, PARAMS(KEY_OF_USER, STRAY_KEYWORDS),
+     "Authorize a key, or those of a file."},
+    {"absent", ssh_auth_absent, PARAMS(KEY_OF_USER), "Withdraw a key, or those of a file."},
+    {"manage", ssh_auth_manage, PARAMS(KEY_OF_USER, REQUIRED("ssh_keys", PARAM_LIST), STRAY_KEYWORDS),
+     "Authorize these keys, and withdraw all others."},
+    {0},
+};
+
+const struct module state_ssh_auth = {"ssh_auth", functions};

@@ -1,0 +1,206 @@
+/* Hosts' keys in a known_hosts file. */
+#include <bsd/stdlib.h>
+#include <pwd.h>
+
+#include "common/base/base64.h"
+#include "crypto/digest.h"
+#include "modules/exec/admin/ssh_file.h"
+#include "modules/states/admin/report.h"
+
+enum {
+    SSH_PORT = 22,
+    SALT_BYTES = 20,
+};
+
+static const char *host_of(const struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    int64_t port = call_int(call, "port");
+
+    return port && port != SSH_PORT ? arena_printf(call->arena, "[%s]:%lld", name, (long long)port) : name;
+}
+
+/* As HashKnownHosts writes it. */
+static const char *hashed(struct call *call, const char *host, struct bytes salt)
+{
+    struct bytes mac;
+
+    if (!digest_hmac(call->arena, "sha1", salt, bytes_of(host), &mac, call->err))
+        return NULL;
+    return arena_printf(call->arena, "|1|%s|%s", base64_encode(call->arena, salt),
+                        base64_encode(call->arena, mac));
+}
+
+static bool is_for(struct call *call, const struct ssh_key *key, const char *host)
+{
+    struct bytes salt;
+
+    if (!str_starts(key->options, "|1|"))
+        return words_have(words_split_at(call->arena, key->options, ","), host);
+    return base64_decode(call->arena, bytes_of(word_at(words_split_at(call->arena, key->options, "|"), 1)),
+                         &salt) &&
+           str_is(hashed(call, host, salt), key->options);
+}
+
+static struct sheet *load(struct call *call)
+{
+    const char *user = call_cstring(call, "user");
+    const char *path = call_given(call, "config") ? call_cstring(call, "config")
+                       : user                     ? ".ssh/known_hosts"
+                                                  : "/etc/ssh/ssh_known_hosts";
+
+    if (user || *path == '/')
+        return ssh_file_load(call, user, path);
+    error_format(call->err, "Without a user, config must be an absolute path");
+    return NULL;
+}
+
+static bool is_of_wanted_type(const struct call *call, const struct ssh_key *key)
+{
+    return !call_given(call, "enc") || strstr(key->type, call_cstring(call, "enc"));
+}
+
+/* The fingerprint may be in pairs of hex digits, or as ssh shows it. */
+static bool is_acceptable(struct call *call, const struct ssh_key *key)
+{
+    const char *wanted = call_cstring(call, "fingerprint");
+    unsigned char hash[SHA256_SIZE];
+    struct bytes raw;
+
+    if (!is_of_wanted_type(call, key) ||
+        (call_given(call, "key") && !str_is(key->key, call_cstring(call, "key"))))
+        return false;
+    if (!wanted ||
+        str_is(wanted, ssh_key_fingerprint(call, key, call_cstring(call, "fingerprint_hash_type"))))
+        return true;
+    if (!base64_decode(call->arena, bytes_of(key->key), &raw))
+        return false;
+    digest_sha256(raw, hash);
+    return str_is(
+        wanted + (str_starts(wanted, "SHA256:") ? strlen("SHA256:") : 0),
+        str_before(call->arena, base64_encode(call->arena, (struct bytes){(char *)hash, sizeof hash}), "="));
+}
+
+/* Lines of known_hosts: the key that is given, or those that the host offers. */
+static struct value *candidates(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    struct value *words = WORDS(call->arena, "ssh-keyscan", "-T", call_cstring(call, "timeout"));
+
+    if (call_given(call, "key") && !call_given(call, "enc"))
+        return call_fail(call, "Required argument \"enc\" if using \"key\" argument");
+    if (call_given(call, "key"))
+        return WORDS(call->arena, arena_printf(call->arena, "host %s %s", call_cstring(call, "enc"),
+                                               call_cstring(call, "key")));
+    words_add_option(words, "-p", str_of(call->arena, call_given(call, "port")));
+    return tool_check_name(call, name) ? tool_lines(call, &(struct tool){WORDS_ADD(words, name)}) : NULL;
+}
+
+/* A line that other hosts share stays for them. */
+static struct value *remove_host(struct call *call, struct sheet *file, bool of_any_type)
+{
+    struct value *removed = value_list(call->arena);
+    struct ssh_key key;
+
+    for (size_t i = file->lines->count; i-- > 0;) {
+        if (!ssh_key_parse(call->arena, sheet_line(file, i), &key) || !is_for(call, &key, host_of(call)) ||
+            !(of_any_type || is_of_wanted_type(call, &key)))
+            continue;
+        list_append_text(removed, sheet_line(file, i));
+        key.options = *key.options == '|'
+                          ? ""
+                          : words_join(words_without(words_split_at(call->arena, key.options, ","),
+                                                     WORDS(call->arena, host_of(call))),
+                                       ",");
+        if (*key.options)
+            sheet_set(file, i, ssh_key_line(call->arena, &key));
+        else
+            sheet_remove(file, i, i + 1);
+    }
+    return removed;
+}
+
+static struct value *add_host(struct call *call, struct sheet *file, const struct value *lines)
+{
+    struct value *added = value_list(call->arena);
+    struct ssh_key key;
+    char salt[SALT_BYTES];
+
+    for (size_t i = 0; i < lines->count; i++) {
+        if (!ssh_key_parse(call->arena, word_at(lines, i), &key) || !is_acceptable(call, &key))
+            continue;
+        arc4random_buf(salt, sizeof salt);
+        key.options = call_bool(call, "hash_known_hosts")
+                          ? hashed(call, host_of(call), (struct bytes){salt, sizeof salt})
+                          : host_of(call);
+        if (!key.options)
+            return NULL;
+        list_append_text(added, ssh_key_line(call->arena, &key));
+        sheet_append(file, ssh_key_line(call->arena, &key));
+    }
+    return added->count
+               ? added
+               : call_fail(call, "%s offers no key of that type and fingerprint", call_cstring(call, "name"));
+}
+
+static bool user_is_missing(const struct call *call)
+{
+    return call_given(call, "user") && !getpwnam(call_cstring(call, "user"));
+}
+
+static struct value *known_hosts_present(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    struct sheet *file = load(call);
+    struct ssh_key key;
+
+    if (!file)
+        return call_is_dry(call) && user_is_missing(call) ? state_pending(call, "%s", call->err->text) : NULL;
+    for (size_t i = 0; i < file->lines->count; i++) {
+        if (ssh_key_parse(call->arena, sheet_line(file, i), &key) && is_for(call, &key, host_of(call)) &&
+            is_acceptable(call, &key))
+            return state_good(call, "%s already exists in %s", name, file->path);
+    }
+    if (call_is_dry(call))
+        return state_pending(call, "Key for %s is set to be added to %s", name, file->path);
+
+    const struct value *lines = candidates(call);
+    const struct value *old = remove_host(call, file, false);
+    const struct value *new = lines ? add_host(call, file, lines) : NULL;
+
+    if (!new || !ssh_file_save(call, call_cstring(call, "user"), file))
+        return NULL;
+    return state_changes(state_good(call, "%s's key saved to %s", name, file->path),
+                         old_and_new(call->arena, old->count ? old : NULL, new));
+}
+
+static struct value *known_hosts_absent(struct call *call)
+{
+    if (user_is_missing(call))
+        return state_good(call, "Host is already absent");
+
+    struct sheet *file = load(call);
+    const struct value *old = file ? remove_host(call, file, true) : NULL;
+
+    if (!old || (!call_is_dry(call) && !ssh_file_save(call, call_cstring(call, "user"), file)))
+        return NULL;
+    if (!old->count)
+        return state_good(call, "Host is already absent");
+    return state_changes(state_changed(call, "Key for %s %s removed from %s", call_cstring(call, "name"),
+                                       state_tense(call, "is set to be", "was"), file->path),
+                         old_and_new(call->arena, old, NULL));
+}
+
+#define HOST_IN_FILE STATE_NAME, MAYBE_TEXT("user"), MAYBE_TEXT("config"), OPTIONAL("port", PARAM_INT, "None")
+
+static const struct function functions[] = {
+    {"present", known_hosts_present,
+     PARAMS(HOST_IN_FILE, MAYBE_TEXT("fingerprint"), MAYBE_TEXT("key"), MAYBE_TEXT("enc"),
+            SWITCH_ON("hash_known_hosts"), OPTIONAL("timeout", PARAM_CSTRING, "'5'"),
+            MAYBE_TEXT("fingerprint_hash_type")),
+     "Know a host, by the key that is given or that it offers."},
+    {"absent", known_hosts_absent, PARAMS(HOST_IN_FILE), "Forget a host."},
+    {0},
+};
+
+const struct module state_ssh_known_hosts = {"ssh_known_hosts", functions};

@@ -1,0 +1,276 @@
+/* Users. */
+#include <grp.h>
+
+#include "common/base/file.h"
+#include "modules/exec/accounts/accounts.h"
+#include "modules/exec/file/perms.h"
+#include "modules/exec/support/password.h"
+#include "modules/states/admin/report.h"
+
+#define REDACTED "XXX-REDACTED-XXX"
+
+static const struct {
+    const char *argument;
+    const char *field;
+    const char *flag;
+} ages[] = {{"date", "lstchg", "--lastday"},      {"mindays", "min", "--mindays"},
+            {"maxdays", "max", "--maxdays"},      {"warndays", "warn", "--warndays"},
+            {"inactdays", "inact", "--inactive"}, {"expire", "expire", "--expiredate"}};
+
+/* `groups`, and those of `optional_groups` that exist. In a dry run, an earlier state may be the one to make
+ * a group. */
+static struct value *wanted_groups(struct call *call)
+{
+    struct value *groups = words_from(call->arena, call_names(call, "groups"));
+    const struct value *optional = words_from(call->arena, call_names(call, "optional_groups"));
+
+    for (size_t i = 0; !call_is_dry(call) && i < groups->count; i++) {
+        if (!getgrnam(word_at(groups, i)))
+            return call_fail(call, "The following group(s) are not present: %s", word_at(groups, i));
+    }
+    for (size_t i = 0; i < optional->count; i++) {
+        if (getgrnam(word_at(optional, i)))
+            list_append(groups, optional->items[i]);
+    }
+    return words_distinct(groups);
+}
+
+static void note_if_other(struct value *gaps, const struct value *now, const char *field,
+                          const struct value *wanted)
+{
+    if (wanted && !str_is(str_of(gaps->arena, map_get(now, field)), str_of(gaps->arena, wanted)))
+        map_set(gaps, field, wanted);
+}
+
+/* A user's own group, and the group of their name, count neither way. */
+static void compare_groups(const struct call *call, const struct value *user, const struct value *groups,
+                           struct value *gaps)
+{
+    struct arena *arena = call->arena;
+    const struct value *own =
+        WORDS(arena, value_str(arena, perms_group_name(arena, (gid_t)map_get(user, "gid")->integer)));
+    const struct value *now = words_without(map_get(user, "groups"), own);
+    struct value *wanted = words_without(groups, own);
+    bool removes = call_bool(call, "remove_groups") &&
+                   (call_given(call, "groups") || call_bool(call, "optional_groups"));
+
+    if (!removes)
+        list_extend(wanted, now);
+    else if (words_have(now, map_cstring(user, "name")))
+        list_append(wanted, map_get(user, "name"));
+    if (!words_same_set(now, wanted))
+        map_set(gaps, "groups", words_distinct(wanted));
+}
+
+static bool compare_account(struct call *call, const struct value *user, const struct value *groups,
+                            struct value *gaps)
+{
+    static const char *const texts[] = {GECOS_FIELDS};
+    const struct value *gid = call_given(call, "gid");
+    const char *home = call_bool(call, "home") ? call_cstring(call, "home") : map_cstring(user, "home");
+
+    note_if_other(gaps, user, "uid", call_given(call, "uid"));
+    if (gid && perms_gid(gid) != map_get(user, "gid")->integer)
+        map_set(gaps, "gid", gid);
+    note_if_other(gaps, user, "home", call_bool(call, "home") ? call_value(call, "home") : NULL);
+    note_if_other(gaps, user, "shell", call_bool(call, "shell") ? call_value(call, "shell") : NULL);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        note_if_other(gaps, user, texts[i], call_given(call, texts[i]));
+    compare_groups(call, user, groups, gaps);
+    if (call_bool(call, "createhome") && file_is_missing(home))
+        map_set_text(gaps, "homeDoesNotExist", home);
+    for (size_t i = 0; i < 2; i++) {
+        const char *id = i ? "gid" : "uid";
+
+        if (map_get(gaps, id) && !call_bool(call, arena_printf(call->arena, "allow_%s_change", id)))
+            return error_set(call->err,
+                             "Changing %s (%s -> %s) not permitted, set allow_%s_change to True to force "
+                             "this change. Note that this will not change file ownership.",
+                             id, value_str(call->arena, map_get(user, id)),
+                             value_str(call->arena, map_get(gaps, id)), id);
+    }
+    return true;
+}
+
+static bool password_differs(const struct call *call, const char *hash)
+{
+    const char *wanted = call_cstring(call, "password");
+    const char *unlocked = call_given(call, "password_lock") ? hash + strspn(hash, "!") : hash;
+
+    if (call_bool(call, "empty_password"))
+        return *hash;
+    if (!wanted || !*wanted || (hash[strspn(hash, "!")] && !call_bool(call, "enforce_password")))
+        return false;
+    return call_bool(call, "hash_password") ? !password_matches(call->arena, wanted, unlocked)
+                                            : !str_is(wanted, unlocked);
+}
+
+static struct value *shadow_gaps(const struct call *call)
+{
+    const struct value *shadow = account_of_shadow(call->arena, call_cstring(call, "name"));
+    const char *hash = value_content(map_get(shadow, "passwd")).data;
+    struct value *gaps = value_map(call->arena);
+    bool differs = password_differs(call, hash);
+
+    if (differs)
+        map_set_text(gaps, "passwd", REDACTED);
+    if (call_given(call, "password_lock") && call_bool(call, "password_lock") != (*hash == '!' && !differs))
+        map_set(gaps, "password_lock", value_bool(call_bool(call, "password_lock")));
+    for (size_t i = 0; i < COUNT_OF(ages); i++)
+        note_if_other(gaps, shadow, ages[i].field, call_given(call, ages[i].argument));
+    return gaps;
+}
+
+static bool set_password(struct call *call, const char *name)
+{
+    const char *hash = call_bool(call, "empty_password") ? "" : call_cstring(call, "password");
+
+    if (*hash && call_bool(call, "hash_password"))
+        hash = password_hash(call->arena, hash, "sha512", NULL, call->err);
+    return hash && account_set_hash(call, name, hash);
+}
+
+/* Adds what it has done to `changes`. The ages come last, since a new password resets one of them. */
+static bool settle_shadow(struct call *call, struct value *changes)
+{
+    const char *name = call_cstring(call, "name");
+    const struct value *gaps = shadow_gaps(call);
+    struct value *chage = WORDS(call->arena, "chage");
+
+    if (map_get(gaps, "passwd") && !set_password(call, name))
+        return false;
+    if (map_get(gaps, "password_lock") &&
+        !account_change(
+            call, WORDS(call->arena, "usermod", call_bool(call, "password_lock") ? "--lock" : "--unlock"),
+            name))
+        return false;
+    for (size_t i = 0; gaps->count && i < COUNT_OF(ages); i++)
+        words_add_option(chage, ages[i].flag, str_of(call->arena, call_given(call, ages[i].argument)));
+    map_update(changes, gaps);
+    return chage->count == 1 || account_change(call, chage, name);
+}
+
+static bool make_home(struct call *call, const char *home)
+{
+    const struct value *user = account_of_user(call->arena, call_cstring(call, "name"));
+    struct perms owner = {
+        .uid = (uid_t)map_get(user, "uid")->integer, .gid = (gid_t)map_get(user, "gid")->integer, .mode = -1};
+
+    return folder_exists(home) ||
+           (perms_make_folders(call->arena, path_parent(call->arena, home), &PERMS_ANY, call->err) &&
+            perms_make_folders(call->arena, home, &owner, call->err));
+}
+
+static bool modify(struct call *call, const struct value *user, const struct value *gaps)
+{
+    static const char *const flags[][2] = {
+        {"uid", "--uid"}, {"gid", "--gid"}, {"home", "--home"}, {"shell", "--shell"}};
+    struct arena *arena = call->arena;
+    struct value *words = WORDS(arena, "usermod");
+    const char *gecos = account_gecos(call, user, gaps);
+
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        words_add_option(words, flags[i][1], str_of(arena, map_get(gaps, flags[i][0])));
+    WORDS_ADD(words, map_get(gaps, "home") && call_bool(call, "persist_home") ? "--move-home" : NULL,
+              map_get(gaps, "uid") && !call_bool(call, "unique") ? "--non-unique" : NULL);
+    words_add_option(words, "--groups",
+                     map_get(gaps, "groups") ? words_join(map_get(gaps, "groups"), ",") : NULL);
+    words_add_option(words, "--comment", MAP_PICK(arena, gaps, GECOS_FIELDS)->count ? gecos : NULL);
+    return gecos && (words->count == 1 || account_change(call, words, call_cstring(call, "name"))) &&
+           (!map_get(gaps, "homeDoesNotExist") || make_home(call, map_cstring(gaps, "homeDoesNotExist")));
+}
+
+static struct value *add(struct call *call, const struct value *groups)
+{
+    const char *name = call_cstring(call, "name");
+
+    if (call_is_dry(call))
+        return state_change_text(state_pending(call, "User %s set to be added", name), name, "new");
+    if (!account_add_user(call, groups))
+        return NULL;
+
+    struct value *changes = account_of_user(call->arena, name);
+
+    if (!settle_shadow(call, changes))
+        return state_changes(state_failed(call, "User %s created, but: %s", name, call->err->text), changes);
+    return state_changes(state_good(call, "New user %s created", name), changes);
+}
+
+static struct value *user_present(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    const struct value *user = account_of_user(call->arena, name);
+    const struct value *groups = wanted_groups(call);
+    struct value *changes = value_map(call->arena);
+
+    if (!groups || !user->count)
+        return groups ? add(call, groups) : NULL;
+    if (!compare_account(call, user, groups, changes))
+        return NULL;
+    if (call_is_dry(call))
+        map_update(changes, shadow_gaps(call));
+    else if (!modify(call, user, changes))
+        return NULL;
+    else if (!settle_shadow(call, changes))
+        return state_changes(state_failed(call, "%s", call->err->text), changes);
+    if (!changes->count)
+        return state_good(call, "User %s is present and up to date", name);
+    return state_changes(call_is_dry(call)
+                             ? state_pending(call, "The following user attributes are set to be changed: %s",
+                                             words_join(map_keys(call->arena, changes), ", "))
+                             : state_good(call, "Updated user %s", name),
+                         changes);
+}
+
+static struct value *user_absent(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    bool had_group = getgrnam(name);
+
+    if (!account_of_user(call->arena, name)->count)
+        return state_good(call, "User %s is not present", name);
+    if (call_is_dry(call))
+        return state_change_text(state_pending(call, "User %s set for removal", name), name, "removed");
+    if (!account_change(call,
+                        WORDS(call->arena, "userdel", call_bool(call, "purge") ? "--remove" : NULL,
+                              call_bool(call, "force") ? "--force" : NULL),
+                        name))
+        return NULL;
+
+    struct value *result = state_change_text(state_good(call, "Removed user %s", name), name, "removed");
+
+    return had_group && !getgrnam(name)
+               ? state_change_text(result, arena_printf(call->arena, "%s group", name), "removed")
+               : result;
+}
+
+static const struct param present_params[] = {
+    NEW_USER_PARAMS,
+    MAYBE_ANY("optional_groups"),
+    SWITCH_ON("remove_groups"),
+    SWITCH_OFF("persist_home"),
+    SECRET("password", PARAM_CSTRING, "None"),
+    SWITCH_OFF("hash_password"),
+    SWITCH_ON("enforce_password"),
+    SWITCH_OFF("empty_password"),
+    MAYBE_ANY("password_lock"),
+    MAYBE_INT("date"),
+    MAYBE_INT("mindays"),
+    MAYBE_INT("maxdays"),
+    MAYBE_INT("inactdays"),
+    MAYBE_INT("warndays"),
+    MAYBE_INT("expire"),
+    SWITCH_OFF("allow_uid_change"),
+    SWITCH_OFF("allow_gid_change"),
+    MAYBE_ANY("loginclass"), /* on Linux, Salt has no use for it either */
+    {0}};
+
+static const struct function functions[] = {
+    {"present", user_present, present_params, "Have a user, with these groups, home, shell and password."},
+    {"absent", user_absent,
+     PARAMS(STATE_NAME, SWITCH_OFF("purge"), SWITCH_OFF("force"), LACKING("local", "False")),
+     "Remove a user; with purge, the home too."},
+    {0},
+};
+
+const struct module state_user = {"user", functions};

@@ -1,0 +1,89 @@
+/* Python's virtual environments, with their packages. */
+#include "common/base/file.h"
+#include "common/registry/registry.h"
+#include "modules/modules.h"
+#include "modules/states/admin/report.h"
+
+/* pip.installed's result. Its arguments are this state's, some of them with pip_ before them. */
+static struct value *settle_packages(struct call *call)
+{
+    static const char *const prefixed[] = {"pkgs",         "upgrade",  "exists_action", "ignore_installed",
+                                           "no_cache_dir", "cache_dir"};
+    struct value *keywords =
+        CALL_PICK(call, "name", "requirements", "user", "cwd", "index_url", "extra_index_url", "pre_releases",
+                  "no_deps", "proxy", "env_vars", "no_binary");
+
+    for (size_t i = 0; i < COUNT_OF(prefixed); i++)
+        map_set(keywords, prefixed[i], call_value(call, arena_printf(call->arena, "pip_%s", prefixed[i])));
+    map_set(keywords, "bin_env", call_value(call, "name"));
+    return registry_call(&state_registry, call->host, call->arena, "pip.installed", NULL, keywords,
+                         call->err);
+}
+
+static struct value *virtualenv_managed(struct call *call)
+{
+    const char *path = call_cstring(call, "name");
+    bool creates = !file_exists(path_join(call->arena, path, "bin/python")) || call_bool(call, "clear");
+    struct value *result =
+        creates
+            ? state_changed(call, "%s",
+                            state_tense(call, "Virtualenv is set to be created", "Created new virtualenv"))
+            : state_good(call, "virtualenv exists");
+
+    if (creates)
+        state_change_text(result, "new", path);
+    if (creates && call_is_dry(call))
+        return result;
+    if (creates &&
+        !call_other(call, "virtualenv.create", WORDS(call->arena, path),
+                    CALL_PICK(call, "venv_bin", "system_site_packages", "clear", "python", "prompt", "user")))
+        return NULL;
+    if (!call_bool(call, "requirements") && !call_bool(call, "pip_pkgs"))
+        return result;
+
+    const struct value *packages = settle_packages(call);
+
+    if (!packages)
+        return state_changes(state_failed(call, "%s", call->err->text), result_changes(result));
+    result_set_kind(result, result_kind(packages));
+    return result_has_changes(packages)
+               ? state_change(result, "packages",
+                              old_and_new(call->arena, NULL, map_keys(call->arena, result_changes(packages))))
+               : result;
+}
+
+static const struct param params[] = {STATE_NAME,
+                                      MAYBE_TEXT("venv_bin"),
+                                      SWITCH_OFF("system_site_packages"),
+                                      SWITCH_OFF("clear"),
+                                      MAYBE_TEXT("python"),
+                                      MAYBE_TEXT("prompt"),
+                                      MAYBE_TEXT("user"),
+                                      MAYBE_TEXT("cwd"),
+                                      MAYBE_ANY("requirements"),
+                                      MAYBE_ANY("index_url"),
+                                      MAYBE_ANY("extra_index_url"),
+                                      SWITCH_OFF("pre_releases"),
+                                      SWITCH_OFF("no_deps"),
+                                      MAYBE_ANY("proxy"),
+                                      SECRET("env_vars", PARAM_MAP, "None"),
+                                      MAYBE_ANY("no_binary"),
+                                      MAYBE_ANY("pip_pkgs"),
+                                      SWITCH_OFF("pip_upgrade"),
+                                      MAYBE_ANY("pip_exists_action"),
+                                      SWITCH_OFF("pip_ignore_installed"),
+                                      SWITCH_OFF("pip_no_cache_dir"),
+                                      MAYBE_ANY("pip_cache_dir"),
+                                      LACKING("pip_download", "None"),
+                                      LACKING("extra_search_dir", "None"),
+                                      LACKING("use_wheel", "False"),
+                                      STRAY_KEYWORDS,
+                                      {0}};
+
+static const struct function functions[] = {
+    {"managed", virtualenv_managed, params, "Have a virtual environment, with these packages."},
+    ALIAS("manage", "managed"),
+    {0},
+};
+
+const struct module state_virtualenv = {"virtualenv", functions};
