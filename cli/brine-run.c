@@ -108,10 +108,12 @@ int main(int argc, char **argv)
         command_fail(command, "%s", outcome.cause);
 
     /* A runner can wrap its result, to name the outputter for it. */
-    const char *named = map_get(outcome.value, "data") ? map_cstring(outcome.value, "outputter") : NULL;
+    const struct value *data = map_get(outcome.value, "data");
+    const char *named = data ? map_cstring(outcome.value, "outputter") : NULL;
+    bool only_wrapped = named && outcome.value->count == 2;
 
     if (!command_has(command, "quiet"))
-        report_print(&report, named ? named : outcome.outputter,
-                     named ? map_get(outcome.value, "data") : outcome.value, outcome.retcode);
+        report_print(&report, named ? named : outcome.outputter, only_wrapped ? data : outcome.value,
+                     outcome.retcode);
     command_exit(command, outcome.retcode ? EXIT_FAILURE : EXIT_SUCCESS);
 }

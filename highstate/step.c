@@ -67,10 +67,18 @@ static struct value *call_function(struct session *session, const struct chunk *
     return result ? result : result_new(arena, RESULT_FAILED, "%s", err.text + strlen(name) + strlen(": "));
 }
 
-static bool can_react(struct session *session, const struct chunk *chunk)
+static const struct function *find(struct session *session, const struct chunk *chunk, const char *name)
 {
     return registry_find(session->states, &session->host,
-                         arena_printf(session->arena, "%s.mod_watch", chunk->module)) != NULL;
+                         arena_printf(session->arena, "%s.%s", chunk->module, name));
+}
+
+/* file.managed runs the command itself, on the new content before it is in place. */
+static bool runs_its_own_check(struct session *session, const struct chunk *chunk)
+{
+    const struct function *function = find(session, chunk, chunk->function);
+
+    return function && declares(function, BYTES("check_cmd"));
 }
 
 static struct value *attempt(struct session *session, const struct chunk *chunk, struct value *low,
@@ -82,12 +90,13 @@ static struct value *attempt(struct session *session, const struct chunk *chunk,
         return result;
     result = call_function(session, chunk, chunk->function, low);
     if (value_truthy(changed) && !result_has_changes(result) && result_kind(result) != RESULT_FAILED &&
-        can_react(session, chunk)) {
+        find(session, chunk, "mod_watch")) {
         map_set_text(low, "sfun", chunk->function);
         map_set(low, "__changed__", changed);
         result = call_function(session, chunk, "mod_watch", low);
     }
-    condition_check_result(session, low, result);
+    if (!runs_its_own_check(session, chunk))
+        condition_check_result(session, low, result);
     return result;
 }
 

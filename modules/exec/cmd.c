@@ -144,7 +144,7 @@ static struct value *cmd_shells(struct call *call)
     COMMAND_OPTIONS, TEMPLATE("None"), STRAY_KEYWORDS
 #define SCRIPT_PARAMS(template_fallback)                                                        \
     REQUIRED("source", PARAM_CSTRING), SECRET("args", PARAM_ANY, "None"), CWD, STDIN,           \
-    COMMAND_IDENTITY, PYTHON_SHELL("None"), COMMAND_OPTIONS, TEMPLATE(template_fallback), KWARGS("context")
+    COMMAND_IDENTITY, PYTHON_SHELL("None"), COMMAND_OPTIONS, TEMPLATE(template_fallback), OPTIONAL("context", PARAM_MAP, "None"), KWARGS("variables")
 /* clang-format on */
 
 static const struct param line_params[] = {LINE_PARAMS("None"), {0}};

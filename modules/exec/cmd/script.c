@@ -114,6 +114,15 @@ static const struct value *arguments_of(struct call *call)
                        call->err);
 }
 
+static const struct value *variables_of(struct call *call)
+{
+    struct value *variables = value_copy(call->arena, call_value(call, "variables"));
+
+    if (call_given(call, "context"))
+        map_update(variables, call_value(call, "context"));
+    return variables;
+}
+
 struct value *script_run_source(struct call *call)
 {
     const struct value *arguments = arguments_of(call);
@@ -125,7 +134,7 @@ struct value *script_run_source(struct call *call)
     if (!value_truthy(cached) || !value_cstring(cached))
         return not_fetched(call);
     if (!file_read(call->arena, value_cstring(cached), &code, call->err) ||
-        !template_apply(call, call_cstring(call, "source"), call_value(call, "context"), &code))
+        !template_apply(call, call_cstring(call, "source"), variables_of(call), &code))
         return NULL;
 
     const char *extension = extension_of(call->arena, call_cstring(call, "source"));
