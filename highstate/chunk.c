@@ -86,16 +86,11 @@ static bool take_arguments(struct value *low, const struct value *arguments, str
 static struct value *low_for_name(const struct value *shared, const struct value *item, size_t position)
 {
     struct value *low = value_copy(shared->arena, shared);
-    const struct value *order = map_get(low, "order");
     bool has_arguments = item->type == VALUE_MAP && item->count;
     const struct value *arguments = has_arguments ? item->entries[0].value : NULL;
 
     map_set(low, "name", has_arguments ? item->entries[0].key : item);
-    if (value_is(order, VALUE_INT))
-        map_set(low, "order",
-                value_float(low->arena, (double)order->integer + (double)position / CHUNK_NAMES_PER_ORDER));
-    else
-        map_set_int(low, "__position__", (int64_t)position);
+    map_set_int(low, "__position__", (int64_t)position);
     for (size_t i = 0; value_is(arguments, VALUE_LIST) && i < arguments->count; i++) {
         if (arguments->items[i]->type == VALUE_MAP)
             map_update(low, arguments->items[i]);

@@ -9,13 +9,47 @@
 static const double UNNUMBERED_GAP = 100;
 static const double LAST_GAP = 1000000;
 
+/*
+ * A state is hurried by those that need it. Which of them count has to be as in Salt, or trees that rely on
+ * their order by accident would run differently: the requisites are taken in the order of this table, and
+ * one with less pull than an earlier one on the same state is passed over.
+ */
+static const struct {
+    enum need_kind kind;
+    int pull;
+} PULLS[] = {
+    {NEED_REQUIRE, 3},   {NEED_REQUIRE_ANY, 4},   {NEED_WATCH, 7},      {NEED_WATCH_ANY, 8},
+    {NEED_PREREQ, 3},    {NEED_ONFAIL, 0},        {NEED_ONFAIL_ANY, 1}, {NEED_ONFAIL_ALL, 2},
+    {NEED_ONCHANGES, 5}, {NEED_ONCHANGES_ANY, 6},
+};
+
+struct edge {
+    struct node *node;
+    struct edge *next;
+};
+
+/* A state, or the dry run of one that a prereq names. */
 struct node {
     struct chunk *chunk;
+    const char *label;   /* breaks ties */
+    double stated_order; /* what it hurries others to */
     double order;
-    double urgency; /* the least order among itself and the states that need it */
+    double urgency;
+    int strongest_pull;
+    struct node *dry_run;
+    bool is_dry_run;
+    struct edge *needed;
+    struct edge *waiters;
     size_t waits_for;
-    struct value *waiters; /* their places */
+    size_t rank;
     bool done;
+};
+
+/* The first nodes are those of the chunks, at their places. */
+struct graph {
+    struct arena *arena;
+    struct node *nodes;
+    size_t count;
 };
 
 /* Where states without a number go: after all that have one. */
@@ -24,153 +58,199 @@ static double unnumbered_order(struct chunks chunks)
     double order = 1;
 
     for (size_t i = 0; i < chunks.count; i++) {
-        double own = floor(value_number(map_get(chunks.items[i]->low, "order"), 0));
+        const struct value *own = map_get(chunks.items[i]->low, "order");
 
-        if (own >= order)
-            order = own + UNNUMBERED_GAP;
+        if (value_is(own, VALUE_INT) && (double)own->integer >= order)
+            order = (double)own->integer + UNNUMBERED_GAP;
     }
     return order;
 }
 
-static double settle_order(struct value *low, double unnumbered)
+static double stated_order(const struct value *written, double unnumbered)
 {
-    const struct value *written = map_get(low, "order");
     double order = value_number(written, unnumbered);
 
     if (value_is_text(written, "first"))
-        order = 0;
-    else if (value_is_text(written, "last"))
-        order = unnumbered + LAST_GAP;
-    else if (!isfinite(order))
-        order = unnumbered;
-    order += value_number(map_remove(low, "__position__"), 0) / CHUNK_NAMES_PER_ORDER;
+        return 0;
+    if (value_is_text(written, "last"))
+        return unnumbered + LAST_GAP;
+    return isfinite(order) ? order : unnumbered;
+}
+
+static struct node node_of(struct arena *arena, struct chunk *chunk, double unnumbered)
+{
+    double stated = stated_order(map_get(chunk->low, "order"), unnumbered);
+    double order = stated + value_number(map_remove(chunk->low, "__position__"), 0) / CHUNK_NAMES_PER_ORDER;
+
     if (order < 0)
         order += unnumbered + LAST_GAP;
 
     bool whole = order == floor(order) && fabs(order) < (double)INT64_MAX;
 
-    map_set(low, "order", whole ? value_int(low->arena, (int64_t)order) : value_float(low->arena, order));
-    return order;
+    map_set(chunk->low, "order", whole ? value_int(arena, (int64_t)order) : value_float(arena, order));
+    return (struct node){chunk, arena_printf(arena, "%s%s%s", chunk->module, chunk->name, chunk->function),
+                         stated, order, order};
+}
+
+static void push_edge(struct arena *arena, struct edge **edges, struct node *node)
+{
+    struct edge *edge = arena_alloc(arena, sizeof *edge);
+
+    *edge = (struct edge){node, *edges};
+    *edges = edge;
+}
+
+static void put_before(struct graph *graph, struct node *first, struct node *second, int pull)
+{
+    push_edge(graph->arena, &first->waiters, second);
+    push_edge(graph->arena, &second->needed, first);
+    second->waits_for++;
+    if (pull >= first->strongest_pull) {
+        first->strongest_pull = pull;
+        first->urgency = fmin(first->urgency, second->stated_order);
+    }
+}
+
+static void add_dry_runs(struct graph *graph, const struct chunk *chunk)
+{
+    for (const struct need *need = chunk->needs; need; need = need->next) {
+        struct node *named = &graph->nodes[need->chunk->place];
+
+        if (need->kind != NEED_PREREQ || named->dry_run)
+            continue;
+        graph->nodes[graph->count] = *named;
+        named->dry_run = &graph->nodes[graph->count++];
+        named->dry_run->is_dry_run = true;
+    }
+}
+
+static void add_need(struct graph *graph, struct node *needy, const struct need *need, int pull)
+{
+    struct node *needed = &graph->nodes[need->chunk->place];
+
+    if (need->kind == NEED_PREREQ) {
+        put_before(graph, needy, needed, pull);
+        needed = needed->dry_run;
+    }
+    put_before(graph, needed, needy, pull);
+    if (needy->dry_run)
+        put_before(graph, needed, needy->dry_run, pull);
+}
+
+static struct graph graph_of(struct arena *arena, struct chunks chunks)
+{
+    struct graph graph = {arena, arena_array(arena, 2 * chunks.count, sizeof(struct node)), chunks.count};
+    double unnumbered = unnumbered_order(chunks);
+
+    for (size_t i = 0; i < chunks.count; i++) {
+        graph.nodes[i] = node_of(arena, chunks.items[i], unnumbered);
+        chunks.items[i]->place = i;
+    }
+    for (size_t i = 0; i < chunks.count; i++)
+        add_dry_runs(&graph, chunks.items[i]);
+    for (size_t i = 0; i < chunks.count; i++) {
+        for (size_t j = 0; j < COUNT_OF(PULLS); j++) {
+            for (const struct need *need = chunks.items[i]->needs; need; need = need->next) {
+                if (need->kind == PULLS[j].kind)
+                    add_need(&graph, &graph.nodes[i], need, PULLS[j].pull);
+            }
+        }
+    }
+    return graph;
 }
 
 static int compare_nodes(const void *first, const void *second)
 {
-    const struct node *left = first;
-    const struct node *right = second;
+    const struct node *left = *(struct node *const *)first;
+    const struct node *right = *(struct node *const *)second;
 
     if (left->urgency != right->urgency)
         return left->urgency < right->urgency ? -1 : 1;
     if (left->order != right->order)
         return left->order < right->order ? -1 : 1;
 
-    int difference = strcmp(left->chunk->module, right->chunk->module);
+    int difference = strcmp(left->label, right->label);
 
-    if (!difference)
-        difference = strcmp(left->chunk->name, right->chunk->name);
-    if (!difference)
-        difference = strcmp(left->chunk->function, right->chunk->function);
     return difference ? difference : strcmp(left->chunk->id, right->chunk->id);
 }
 
-static struct node *sorted_nodes(struct arena *arena, struct chunks chunks)
+static struct node **ranked_nodes(const struct graph *graph)
 {
-    struct node *nodes = arena_array(arena, chunks.count, sizeof *nodes);
-    double unnumbered = unnumbered_order(chunks);
+    struct node **ranked = arena_array(graph->arena, graph->count, sizeof *ranked);
 
-    for (size_t i = 0; i < chunks.count; i++) {
-        double order = settle_order(chunks.items[i]->low, unnumbered);
-
-        nodes[i] = (struct node){chunks.items[i], order, order, .waiters = value_list(arena)};
-        chunks.items[i]->place = i;
-    }
-    for (size_t i = 0; i < chunks.count; i++) {
-        for (const struct need *need = chunks.items[i]->needs; need; need = need->next) {
-            struct node *needed = &nodes[need->chunk->place];
-
-            if (need_comes_first(need))
-                needed->urgency = fmin(needed->urgency, nodes[i].order);
-        }
-    }
-    qsort(nodes, chunks.count, sizeof *nodes, compare_nodes);
-    for (size_t i = 0; i < chunks.count; i++)
-        nodes[i].chunk->place = i;
-    return nodes;
+    for (size_t i = 0; i < graph->count; i++)
+        ranked[i] = &graph->nodes[i];
+    qsort(ranked, graph->count, sizeof *ranked, compare_nodes);
+    for (size_t i = 0; i < graph->count; i++)
+        ranked[i]->rank = i;
+    return ranked;
 }
 
-static void count_waits(struct arena *arena, struct node *nodes, size_t place)
+/* Returns the first rank at which a node may now be ready. */
+static size_t release(struct node *node)
 {
-    for (const struct need *need = nodes[place].chunk->needs; need; need = need->next) {
-        if (need_comes_first(need)) {
-            nodes[place].waits_for++;
-            list_append(nodes[need->chunk->place].waiters, value_int(arena, (int64_t)place));
-        }
-    }
-}
+    size_t next = node->rank + 1;
 
-/* Returns the first place at which a node may now be ready. */
-static size_t release(struct node *nodes, size_t place)
-{
-    const struct value *waiters = nodes[place].waiters;
-    size_t next = place + 1;
-
-    nodes[place].done = true;
-    for (size_t i = 0; i < waiters->count; i++) {
-        size_t waiter = (size_t)waiters->items[i]->integer;
-
-        if (--nodes[waiter].waits_for == 0 && waiter < next)
-            next = waiter;
+    node->done = true;
+    for (const struct edge *edge = node->waiters; edge; edge = edge->next) {
+        if (--edge->node->waits_for == 0 && edge->node->rank < next)
+            next = edge->node->rank;
     }
     return next;
 }
 
-static const struct node *blocker_of(const struct node *nodes, const struct node *node)
+static const struct node *blocker_of(const struct node *node)
 {
-    for (const struct need *need = node->chunk->needs; need; need = need->next) {
-        if (need_comes_first(need) && !nodes[need->chunk->place].done)
-            return &nodes[need->chunk->place];
+    for (const struct edge *edge = node->needed; edge; edge = edge->next) {
+        if (!edge->node->done)
+            return edge->node;
     }
     return node;
 }
 
-/* Every node that is left waits for another, so a walk of as many steps as there are nodes ends in a cycle.
- */
-static void report_cycle(struct session *session, const struct node *nodes, size_t count)
+/* Each node that is left waits for another, so as many steps as there are nodes end in a cycle. */
+static void report_cycle(struct session *session, const struct graph *graph)
 {
-    const struct node *start = nodes;
+    const struct node *start = graph->nodes;
     struct buffer text = {0};
 
     while (start->done)
         start++;
-    for (size_t i = 0; i < count; i++)
-        start = blocker_of(nodes, start);
+    for (size_t i = 0; i < graph->count; i++)
+        start = blocker_of(start);
 
     const struct node *node = start;
 
     do {
         buffer_printf(&text, "'%s' in SLS '%s' needs ", node->chunk->id, node->chunk->sls);
-        node = blocker_of(nodes, node);
+        node = blocker_of(node);
     } while (node != start);
     session_error(session, "Recursive requisites were found: %.*s'%s'", BYTES_ARGS(text), start->chunk->id);
     buffer_free(&text);
 }
 
-void order_chunks(struct session *session, struct chunks chunks)
+struct value *order_chunks(struct session *session, struct chunks chunks)
 {
-    struct node *nodes = sorted_nodes(session->arena, chunks);
+    struct graph graph = graph_of(session->arena, chunks);
+    struct node **ranked = ranked_nodes(&graph);
+    struct value *lows = value_list(session->arena);
     size_t ordered = 0;
 
-    for (size_t i = 0; i < chunks.count; i++)
-        count_waits(session->arena, nodes, i);
-    for (size_t place = 0; place < chunks.count;) {
-        if (nodes[place].done || nodes[place].waits_for) {
-            place++;
-        } else {
-            chunks.items[ordered++] = nodes[place].chunk;
-            place = release(nodes, place);
+    for (size_t rank = 0; rank < graph.count;) {
+        struct node *node = ranked[rank];
+
+        if (node->done || node->waits_for) {
+            rank++;
+            continue;
         }
+        if (!node->is_dry_run)
+            chunks.items[ordered++] = node->chunk;
+        list_append(lows, node->chunk->low);
+        rank = release(node);
     }
-    if (ordered < chunks.count)
-        report_cycle(session, nodes, chunks.count);
+    if (lows->count < graph.count)
+        report_cycle(session, &graph);
+    return lows;
 }
 
 struct chunks order_select(struct session *session, struct chunks chunks, const char *id)

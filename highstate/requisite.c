@@ -56,6 +56,16 @@ static void index_under(struct value *index, const char *key, size_t position)
     list_append(map_get(index, key), value_int(index->arena, (int64_t)position));
 }
 
+static void index_sls(struct resolver *resolver, const char *sls, size_t position)
+{
+    struct bytes name = bytes_of(sls);
+
+    index_under(resolver->by_sls, sls, position);
+    if (bytes_ends_with(name, BYTES(".")))
+        index_under(resolver->by_sls, arena_copy(resolver->session->arena, (struct bytes){sls, name.len - 1}),
+                    position);
+}
+
 static void index_chunk(struct resolver *resolver, size_t position)
 {
     const struct chunk *chunk = resolver->chunks.items[position];
@@ -64,9 +74,9 @@ static void index_chunk(struct resolver *resolver, size_t position)
     index_under(resolver->by_name, chunk->id, position);
     if (strcmp(chunk->id, chunk->name) != 0)
         index_under(resolver->by_name, chunk->name, position);
-    index_under(resolver->by_sls, chunk->sls, position);
+    index_sls(resolver, chunk->sls, position);
     for (size_t i = 0; value_is(includers, VALUE_LIST) && i < includers->count; i++)
-        index_under(resolver->by_sls, value_str(resolver->session->arena, includers->items[i]), position);
+        index_sls(resolver, value_str(resolver->session->arena, includers->items[i]), position);
 }
 
 /* A name such as "[ -f x ]" is itself before it is a glob. A glob never means the state that has it. */
@@ -168,8 +178,11 @@ static void relate_forwards(struct arena *arena, struct chunk *writer, enum need
         inherit_arguments(writer, named);
     else
         push_need(arena, writer, kind, named);
-    if (kind == NEED_PREREQ)
+    if (kind == NEED_PREREQ) {
         push_need(arena, named, NEED_PREREQUIRED, writer);
+        map_set(writer->low, "__prerequiring__", value_bool(true));
+        map_set(named->low, "__prereq__", value_bool(true));
+    }
 }
 
 static void relate_backwards(struct arena *arena, struct chunk *writer, enum need_kind kind,
@@ -190,7 +203,35 @@ static void add_precedents(struct arena *arena, struct chunk *chunk)
     }
 }
 
-void requisites_resolve(struct session *session, struct chunks chunks)
+/* For a module that cannot react, to watch is to require. */
+static void demote_watch(struct session *session, struct chunk *chunk, enum need_kind watch,
+                         enum need_kind require)
+{
+    struct arena *arena = session->arena;
+    bool watches = value_is(map_get(chunk->low, KEYWORDS[watch]), VALUE_LIST);
+
+    for (const struct need *need = chunk->needs; need; need = need->next)
+        watches |= need->kind == watch;
+    if (!watches ||
+        registry_find(session->states, &session->host, arena_printf(arena, "%s.mod_watch", chunk->module)))
+        return;
+    for (struct need *need = chunk->needs; need; need = need->next) {
+        if (need->kind == watch)
+            need->kind = require;
+    }
+
+    const struct value *required = map_get(chunk->low, KEYWORDS[require]);
+    const struct value *watched = map_remove(chunk->low, KEYWORDS[watch]);
+
+    if (value_is(watched, VALUE_LIST)) {
+        struct value *both = value_is(required, VALUE_LIST) ? value_copy(arena, required) : value_list(arena);
+
+        list_extend(both, watched);
+        map_set(chunk->low, KEYWORDS[require], both);
+    }
+}
+
+void requisites_resolve(struct session *session, struct chunks chunks, bool only_own)
 {
     struct resolver resolver = {session, chunks, value_map(session->arena), value_map(session->arena)};
 
@@ -200,10 +241,15 @@ void requisites_resolve(struct session *session, struct chunks chunks)
         const char *inverse = arena_printf(session->arena, "%s_in", KEYWORDS[kind]);
 
         for (size_t i = 0; i < chunks.count; i++) {
-            follow(&resolver, chunks.items[i], kind, KEYWORDS[kind], relate_forwards);
-            follow(&resolver, chunks.items[i], kind, inverse, relate_backwards);
+            if (!only_own || (kind != NEED_USE && kind != NEED_LISTEN))
+                follow(&resolver, chunks.items[i], kind, KEYWORDS[kind], relate_forwards);
+            if (!only_own)
+                follow(&resolver, chunks.items[i], kind, inverse, relate_backwards);
         }
     }
-    for (size_t i = 0; i < chunks.count; i++)
+    for (size_t i = 0; i < chunks.count; i++) {
+        demote_watch(session, chunks.items[i], NEED_WATCH, NEED_REQUIRE);
+        demote_watch(session, chunks.items[i], NEED_WATCH_ANY, NEED_REQUIRE_ANY);
         add_precedents(session->arena, chunks.items[i]);
+    }
 }

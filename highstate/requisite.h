@@ -33,5 +33,5 @@ bool requisite_is_keyword(struct bytes key);
 /* Whether the needed state runs first. */
 bool need_comes_first(const struct need *need);
 
-/* Carries out `use`, and fills each chunk's needs. */
-void requisites_resolve(struct session *session, struct chunks chunks);
+/* Carries out `use`, and fills each chunk's needs. `only_own` leaves out use, listen and the _in forms. */
+void requisites_resolve(struct session *session, struct chunks chunks, bool only_own);

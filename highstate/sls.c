@@ -22,12 +22,15 @@ struct sls_file {
     struct render_source source;
     const struct sls_file *includer;
     size_t depth;
+    const char *alias; /* or NULL */
 };
 
 static void gather(struct gathering *gathering, struct sls_file file, bool optional);
 
 static const char *label(const struct sls_file *file)
 {
+    if (file->alias)
+        return file->alias;
     return file->source.sls ? file->source.sls : file->source.name;
 }
 
@@ -73,7 +76,15 @@ static void include(struct gathering *gathering, const struct sls_file *file, co
     const char *written = value_str(arena, elsewhere ? item->entries[0].value : item);
     const char *name = absolute_name(arena, file, written);
 
-    if (name)
+    /* An include of dots alone names a folder, which Salt then calls by its name and a dot. */
+    if (name && *name && !written[strspn(written, ".")])
+        gather(gathering,
+               (struct sls_file){{&gathering->session->host, .saltenv = saltenv, .sls = name},
+                                 file,
+                                 file->depth + 1,
+                                 arena_printf(arena, "%s.", name)},
+               false);
+    else if (name)
         gather_matching(gathering, saltenv, name, file, false);
     else
         session_error(gathering->session,
@@ -108,7 +119,8 @@ static void number_states(struct gathering *gathering, struct value *body)
     }
 }
 
-static void add_state(struct gathering *gathering, const struct sls_file *file, struct entry written)
+static void add_state(struct gathering *gathering, const struct sls_file *file, struct entry written,
+                      struct value *added)
 {
     struct session *session = gathering->session;
     struct value *body = declare(gathering, file, written);
@@ -130,9 +142,8 @@ static void add_state(struct gathering *gathering, const struct sls_file *file, 
         list_append_text(includers, label(outer));
     if (includers->count)
         map_set(body, "__sls_included_from__", includers);
-    if (session->host.config->state_auto_order)
-        number_states(gathering, body);
     map_put(gathering->high, written.key, body);
+    list_append(added, body);
 }
 
 static void add_extensions(struct gathering *gathering, const struct sls_file *file,
@@ -153,10 +164,11 @@ static void add_extensions(struct gathering *gathering, const struct sls_file *f
     }
 }
 
-/* What a file includes comes before its own states, wherever the `include` is written. */
+/* What a file includes is numbered before its own states, wherever the `include` is written. */
 static void add_data(struct gathering *gathering, const struct sls_file *file, const struct value *data)
 {
     const struct value *includes = map_get(data, "include");
+    struct value *added = value_list(gathering->session->arena);
 
     if (data->type != VALUE_MAP) {
         session_error(gathering->session, "SLS '%s' does not render to a dictionary", label(file));
@@ -165,8 +177,6 @@ static void add_data(struct gathering *gathering, const struct sls_file *file, c
     if (includes && includes->type != VALUE_LIST)
         session_error(gathering->session, "Include Declaration in SLS '%s' is not formed as a list",
                       label(file));
-    for (size_t i = 0; value_is(includes, VALUE_LIST) && i < includes->count; i++)
-        include(gathering, file, includes->items[i]);
     for (size_t i = 0; i < data->count; i++) {
         struct entry entry = data->entries[i];
 
@@ -175,8 +185,12 @@ static void add_data(struct gathering *gathering, const struct sls_file *file, c
         else if (value_is_text(entry.key, "exclude") || value_is_text(entry.key, "__exclude__"))
             high_exclude(gathering->session, gathering->high, entry.value);
         else if (!value_is_text(entry.key, "include") && high_is_declared(entry.key))
-            add_state(gathering, file, entry);
+            add_state(gathering, file, entry, added);
     }
+    for (size_t i = 0; value_is(includes, VALUE_LIST) && i < includes->count; i++)
+        include(gathering, file, includes->items[i]);
+    for (size_t i = 0; gathering->session->host.config->state_auto_order && i < added->count; i++)
+        number_states(gathering, added->items[i]);
 }
 
 static void render(struct gathering *gathering, const struct sls_file *file)

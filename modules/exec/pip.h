@@ -12,16 +12,17 @@
     EACH(upgrade, "--upgrade")                                                                               \
     EACH(force_reinstall, "--force-reinstall")                                                               \
     EACH(ignore_installed, "--ignore-installed")                                                             \
-    EACH(no_index, "--no-index") EACH(no_deps, "--no-deps") EACH(pre_releases, "--pre")                      \
-        EACH(no_cache_dir, "--no-cache-dir")
+    EACH(no_index, "--no-index")                                                                             \
+    EACH(no_deps, "--no-deps") EACH(pre_releases, "--pre") EACH(no_cache_dir, "--no-cache-dir")
 #define PIP_SETTINGS(EACH)                                                                                   \
     EACH(index_url, "--index-url")                                                                           \
     EACH(extra_index_url, "--extra-index-url")                                                               \
     EACH(find_links, "--find-links")                                                                         \
-    EACH(trusted_host, "--trusted-host") EACH(proxy, "--proxy") EACH(cert, "--cert")                         \
-        EACH(timeout, "--timeout") EACH(log, "--log") EACH(target, "--target") EACH(source, "--src")         \
-            EACH(cache_dir, "--cache-dir") EACH(exists_action, "--exists-action")                            \
-                EACH(no_binary, "--no-binary") EACH(editable, "--editable")
+    EACH(trusted_host, "--trusted-host")                                                                     \
+    EACH(proxy, "--proxy")                                                                                   \
+    EACH(cert, "--cert") EACH(timeout, "--timeout") EACH(log, "--log") EACH(target, "--target")              \
+        EACH(source, "--src") EACH(cache_dir, "--cache-dir") EACH(exists_action, "--exists-action")          \
+            EACH(no_binary, "--no-binary") EACH(editable, "--editable")
 
 #define PIP_AS_SWITCH(name, flag) SWITCH_OFF(#name),
 #define PIP_AS_SETTING(name, flag) MAYBE_ANY(#name),

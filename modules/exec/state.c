@@ -161,7 +161,7 @@ static struct value *state_show_sls(struct call *call)
 
 static struct value *state_show_low_sls(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_LOW, from_mods});
+    return drive(call, (struct drive_plan){DRIVE_SHOW_WRITTEN, from_mods});
 }
 
 static struct value *state_show_states(struct call *call)

@@ -153,6 +153,12 @@ static struct value *pkg_unheld(struct call *call)
     return hold_state(call, false, "all");
 }
 
+/* The state has just run and found nothing to do, which a change elsewhere does not alter. */
+static struct value *pkg_mod_watch(struct call *call)
+{
+    return state_good(call, "The packages are already in the desired state");
+}
+
 #define PKGS OPTIONAL("pkgs", PARAM_LIST, "None")
 #define WISHES STATE_NAME, PKGS, PKG_WISH_OPTIONS
 
@@ -177,6 +183,8 @@ static const struct function functions[] = {
      "Keep packages at their versions, and with replace no others."},
     {"unheld", pkg_unheld, PARAMS(WISHES, SWITCH_OFF("all"), STRAY_KEYWORDS),
      "Let packages be upgraded again."},
+    {"mod_watch", pkg_mod_watch, PARAMS(STATE_NAME, KWARGS("kwargs")),
+     "React to a change in a watched state."},
     {0},
 };
 

@@ -92,15 +92,6 @@ static struct value *pillar_errors(struct call *call, const struct value *errors
     return report;
 }
 
-static struct value *low_data(struct arena *arena, struct chunks chunks)
-{
-    struct value *lows = value_list(arena);
-
-    for (size_t i = 0; i < chunks.count; i++)
-        list_append(lows, chunks.items[i]->low);
-    return lows;
-}
-
 static struct value *run(struct call *call, struct session *session, struct chunks chunks)
 {
     struct value *results = run_chunks(session, chunks);
@@ -117,6 +108,10 @@ static struct value *compile(struct call *call, struct session *session, struct 
 {
     if (call_given(call, "exclude"))
         high_exclude(session, high, call_names(call, "exclude"));
+    if (plan->goal == DRIVE_SHOW_WRITTEN) {
+        map_remove(high, "__extend__");
+        map_remove(high, "__exclude__");
+    }
     high = high_settle(session, high);
 
     struct chunks chunks = chunks_from_high(session, high);
@@ -125,8 +120,10 @@ static struct value *compile(struct call *call, struct session *session, struct 
         return errors_of(call, session);
     if (plan->goal == DRIVE_SHOW_HIGH)
         return high;
-    requisites_resolve(session, chunks);
-    order_chunks(session, chunks);
+    requisites_resolve(session, chunks, plan->goal == DRIVE_SHOW_WRITTEN);
+
+    struct value *lows = order_chunks(session, chunks);
+
     if (plan->only_id && !session_failed(session)) {
         chunks = order_select(session, chunks, plan->only_id);
         if (!chunks.count)
@@ -134,7 +131,7 @@ static struct value *compile(struct call *call, struct session *session, struct 
     }
     if (session_failed(session))
         return errors_of(call, session);
-    return plan->goal == DRIVE_SHOW_LOW ? low_data(call->arena, chunks) : run(call, session, chunks);
+    return plan->goal == DRIVE_RUN ? run(call, session, chunks) : lows;
 }
 
 /* `sync_mods` is True, or names kinds of module. */

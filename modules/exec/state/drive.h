@@ -27,6 +27,7 @@
 enum drive_goal {
     DRIVE_SHOW_DATA, /* just what `gather` returns */
     DRIVE_SHOW_HIGH,
+    DRIVE_SHOW_WRITTEN, /* low data before states act on each other, as Salt's show_low_sls has it */
     DRIVE_SHOW_LOW,
     DRIVE_RUN,
 };
