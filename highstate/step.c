@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "common/base/log.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
 #include "highstate/condition.h"
@@ -152,8 +153,12 @@ struct value *step_run(struct session *session, const struct chunk *chunk, const
     mode_t former_mask = value_is_none(mask)
                              ? 0
                              : umask((mode_t)strtol(value_str(session->arena, mask), NULL, 8) & ACCESSPERMS);
+    bool hides = value_truthy(map_get(low, "no_log"));
+    bool was_muted = hides && log_mute(true);
     struct value *result = attempt_until(session, chunk, low, changed);
 
+    if (hides)
+        log_mute(was_muted);
     if (!value_is_none(mask))
         umask(former_mask);
     map_set(result, "name", map_get(low, "name"));

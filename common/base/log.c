@@ -32,6 +32,7 @@ static const struct {
 
 static enum log_level console_level = LEVEL_WARNING;
 static enum log_level file_level = LEVEL_QUIET;
+static bool is_muted;
 static char file_path[PATH_MAX]; /* empty for syslog */
 static int syslog_facility = LOG_USER;
 static char process_name[64];
@@ -117,9 +118,17 @@ void log_name(const char *name)
     strlcpy(process_name, name, sizeof process_name);
 }
 
+bool log_mute(bool muted)
+{
+    bool former = is_muted;
+
+    is_muted = muted;
+    return former;
+}
+
 bool log_wanted(enum log_level level)
 {
-    return level >= console_level || level >= file_level;
+    return !is_muted && (level >= console_level || level >= file_level);
 }
 
 static void add_escaped(struct buffer *out, struct bytes text)

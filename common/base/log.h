@@ -27,6 +27,9 @@ const char *log_file_path(const char *target);
 /* Names this process in the lines that follow. */
 void log_name(const char *name);
 
+/* While work with secrets goes on, nothing is written. Returns the former setting. */
+bool log_mute(bool muted);
+
 bool log_wanted(enum log_level level);
 /* Control characters are escaped and further lines indented, so a peer's text cannot forge an entry. */
 void log_write(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -20,9 +20,10 @@
     EACH(find_links, "--find-links")                                                                         \
     EACH(trusted_host, "--trusted-host")                                                                     \
     EACH(proxy, "--proxy")                                                                                   \
-    EACH(cert, "--cert") EACH(timeout, "--timeout") EACH(log, "--log") EACH(target, "--target")              \
-        EACH(source, "--src") EACH(cache_dir, "--cache-dir") EACH(exists_action, "--exists-action")          \
-            EACH(no_binary, "--no-binary") EACH(editable, "--editable")
+    EACH(cert, "--cert")                                                                                     \
+    EACH(timeout, "--timeout") EACH(log, "--log") EACH(target, "--target") EACH(source, "--src")             \
+        EACH(cache_dir, "--cache-dir") EACH(exists_action, "--exists-action") EACH(no_binary, "--no-binary") \
+            EACH(editable, "--editable")
 
 #define PIP_AS_SWITCH(name, flag) SWITCH_OFF(#name),
 #define PIP_AS_SETTING(name, flag) MAYBE_ANY(#name),

@@ -261,3 +261,8 @@ struct value *builtin_global(struct render *render, struct bytes name)
 {
     return as_callable(render, builtin_find(BUILTIN_GLOBAL, name), value_null());
 }
+
+struct value *builtin_lacking(const struct use *use)
+{
+    return use_fail(use, "Brine does not implement this part of Jinja or Salt");
+}

@@ -91,3 +91,6 @@ struct value *builtin_global(struct render *render, struct bytes name);
 
 struct value *builtin_run(struct render *render, const struct builtin *builtin, struct value *subject,
                           const struct inputs *inputs);
+
+/* For a row that Brine lacks. It fails only when it is reached, so the rest of its file still renders. */
+struct value *builtin_lacking(const struct use *use);

@@ -253,23 +253,22 @@ static struct node *parse_builtin(struct parser *parser, struct node *subject, e
 {
     struct node *node = parser_node(parser, NODE_FILTER);
     struct bytes name = parser->token->text;
+    const char *noun = group == BUILTIN_TEST ? "test" : "filter";
 
     if (!parser_expect_name(parser))
         return NULL;
     node->call.subject = subject;
     node->call.builtin = builtin_find(group, name);
     if (!node->call.builtin) {
-        const char *noun = group == BUILTIN_TEST ? "test" : "filter";
-
         node->call.missing = arena_printf(parser->arena, "no %s named '%.*s'", noun, BYTES_ARGS(name));
         parser->missing = parser->missing ? parser->missing : node;
-        if (parser->all_missing) {
-            struct value *use = value_map(parser->arena);
+    }
+    if (parser->all_missing && (!node->call.builtin || node->call.builtin->run == builtin_lacking)) {
+        struct value *use = value_map(parser->arena);
 
-            map_set_int(use, "line", node->line);
-            map_set(use, "what", value_printf(parser->arena, "the %s %.*s", noun, BYTES_ARGS(name)));
-            list_append(parser->all_missing, use);
-        }
+        map_set_int(use, "line", node->line);
+        map_set(use, "what", value_printf(parser->arena, "the %s %.*s", noun, BYTES_ARGS(name)));
+        list_append(parser->all_missing, use);
     }
     return parse_arguments(parser, node);
 }

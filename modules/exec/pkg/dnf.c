@@ -58,10 +58,10 @@ static struct value *read_versions(struct call *call, const struct value *words)
 
 static struct value *dnf_take_stock(struct call *call)
 {
+    const char *format = "%{NAME} %{ARCH} " RPM_VERSION "\n";
     struct value *stock = value_map(call->arena);
-    const struct value *installed =
-        read_versions(call, WORDS(call->arena, "rpm", "-qa", "--nodigest", "--nosignature", "--queryformat",
-                                  "%{NAME} %{ARCH} " RPM_VERSION "\n"));
+    const struct value *installed = read_versions(
+        call, WORDS(call->arena, "rpm", "-qa", "--nodigest", "--nosignature", "--queryformat", format));
 
     if (!installed)
         return NULL;

@@ -129,7 +129,7 @@ static void inspect_ids(const struct block *block, const struct value *ids)
         if (str_is(key_at(ids, i), "extend"))
             inspect_ids(block, body);
         else if (value_cstring(body))
-            inspect_state(block, value_cstring(body), NULL);
+            inspect_state(block, value_cstring(body), body);
         for (size_t at = 0; body->type == VALUE_MAP && !str_is(key_at(ids, i), "extend") && at < body->count;
              at++) {
             if (body->entries[at].value->type == VALUE_LIST || body->entries[at].value->type == VALUE_NULL)

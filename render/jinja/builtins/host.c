@@ -38,31 +38,19 @@ static struct value *filter_get_uid(const struct use *use)
     return map_get(info, "uid") ? map_get(info, "uid") : value_null();
 }
 
-/* These fail only when they are reached, so the rest of a file that has one still renders. */
-static struct value *lacking(const struct use *use)
-{
-    return use_fail(use, "Brine does not implement this part of Jinja or Salt");
-}
-
 #define ANYTHING TAKES_ANY, WITH(REST, KEYWORDS)
 
 const struct builtin host_filters[] = {
-    {"which", forward, ANYTHING, FORWARD_WHICH},
-    {"file_hashsum", forward, ANYTHING, FORWARD_HASH},
-    {"http_query", forward, ANYTHING, FORWARD_QUERY},
-    {"get_uid", filter_get_uid, TAKES_TEXT},
-    {"dns_check", lacking, ANYTHING},
-    {"is_bin_file", lacking, ANYTHING},
-    {"is_empty", lacking, ANYTHING},
-    {"is_text_file", lacking, ANYTHING},
-    {"json_query", lacking, ANYTHING},
-    {"list_files", lacking, ANYTHING},
-    {"mysql_to_dict", lacking, ANYTHING},
-    {0},
+    {"which", forward, ANYTHING, FORWARD_WHICH},      {"file_hashsum", forward, ANYTHING, FORWARD_HASH},
+    {"http_query", forward, ANYTHING, FORWARD_QUERY}, {"get_uid", filter_get_uid, TAKES_TEXT},
+    {"dns_check", builtin_lacking, ANYTHING},         {"is_bin_file", builtin_lacking, ANYTHING},
+    {"is_empty", builtin_lacking, ANYTHING},          {"is_text_file", builtin_lacking, ANYTHING},
+    {"json_query", builtin_lacking, ANYTHING},        {"list_files", builtin_lacking, ANYTHING},
+    {"mysql_to_dict", builtin_lacking, ANYTHING},     {0},
 };
 
 const struct builtin host_functions[] = {
     {"ifelse", forward, ANYTHING, FORWARD_IFELSE},
-    {"lipsum", lacking, ANYTHING},
+    {"lipsum", builtin_lacking, ANYTHING},
     {0},
 };

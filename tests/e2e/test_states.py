@@ -1,0 +1,244 @@
+"""Compiling and running a tree: order, requisites, conditions, locks, progress, checks and orchestration."""
+
+import json
+import os
+import pty
+import random
+import subprocess
+
+import pytest
+from lab import PATIENCE, Bus, put, until
+from machine import outcome
+
+CHANGES, FAILS, PASSES = "test.succeed_with_changes", "test.fail_without_changes", "test.succeed_without_changes"
+
+
+def plant(daemon, **files):
+    for name, text in files.items():
+        put(daemon.root / "files" / f"{name.replace('__', '/')}.sls", text)
+    return daemon
+
+
+def story(results):
+    assert isinstance(results, dict), results
+    ordered = sorted(results.values(), key=lambda result: result["__run_num__"])
+    return " ".join(f"{result['__id__']}:{outcome(result)}" for result in ordered)
+
+
+@pytest.mark.parametrize("tree, expected", [
+    (f"a: {{{PASSES}: [require: [b]]}}\nb: {FAILS}", "b:failed a:failed"),
+    (f"a: {{{PASSES}: [require_any: [b, c]]}}\nb: {FAILS}\nc: {PASSES}", "b:failed c:same a:same"),
+    (f"a: {{{CHANGES}: [onchanges: [b]]}}\nb: {PASSES}", "b:same a:same"),
+    (f"a: {CHANGES}\nb: {{{FAILS}: [onfail_in: [a]]}}", "b:failed a:changed"),
+    (f"a: {{{CHANGES}: [onfail_all: [b, c]]}}\nb: {FAILS}\nc: {PASSES}", "b:failed c:same a:same"),
+    (f"a: {{{PASSES}: [watch: [test: 'b*']]}}\nbb: {CHANGES}", "bb:changed a:changed"),
+    (f"b: {CHANGES}\na: {{{CHANGES}: [prereq: [b]]}}", "a:changed b:changed"),
+    (f"b: {PASSES}\na: {{{CHANGES}: [prereq: [b]]}}", "a:same b:same"),
+    (f"a: {{{PASSES}: [listen: [b]]}}\nb: {CHANGES}\nc: {PASSES}", "a:same b:changed c:same listener_a:changed"),
+    (f"a: {{{PASSES}: [order: last]}}\nb: {PASSES}\nc: {{{PASSES}: [order: 1]}}", "c:same b:same a:same"),
+    (f"a: {{{FAILS}: [failhard: true]}}\nb: {PASSES}", "a:failed"),
+    (f"a: {{{FAILS}: [onlyif: 'false']}}\nb: {{{FAILS}: [unless: [{{fun: test.true}}]]}}", "a:same b:same"),
+    (f"a: {{{FAILS}: [creates: /]}}\nb: {{{PASSES}: [check_cmd: ['false']]}}", "a:same b:failed"),
+    (f"a: {{{PASSES}: [unless: 'true']}}\nb: {{{FAILS}: [use: [a]]}}", "a:same b:same"),
+    (f"a: {PASSES}\nb: {FAILS}\nexclude: [id: b]\nextend: {{a: {{test: [succeed_with_changes]}}}}", "a:changed"),
+])
+def test_requisites_and_conditions(lab, tree, expected):
+    assert story(plant(lab.minion("solo"), case=tree).call("state.apply", "case")) == expected
+
+
+@pytest.mark.parametrize("tree, words", [
+    (f"a: {{{PASSES}: [require: [b]]}}\nb: {{{PASSES}: [watch: [a]]}}", "'b' in SLS 'case' needs 'a' in SLS 'case'"),
+    (f"a: {{{PASSES}: [require: [pkg: gone]]}}", "[require: (pkg: gone)] in state [a] in SLS [case]"),
+    ("include: [gone]", "Specified SLS gone in saltenv base is not available"),
+])
+def test_a_faulty_tree_is_named_and_nothing_runs(lab, tree, words):
+    minion = plant(lab.minion("solo"), case=f"first: {{cmd.run: [name: touch {lab.root}/ran]}}\n{tree}")
+    done = minion.run("call", "--out=json", "state.apply", "case")
+    assert (done.returncode, words in done.stdout, (lab.root / "ran").exists()) == (1, True, False), done.stdout
+
+
+def generated_state(dice, earlier):
+    function = dice.choice([PASSES, "cmd.run", "file.exists", "pkg.installed"])
+    arguments = [{dice.choice(["require", "watch", "onchanges", "onfail", "require_any", "watch_in", "require_in"]):
+                  [dice.choice(earlier)]} for _ in range(dice.randrange(3) if earlier else 0)]
+    arguments = list({next(iter(argument)): argument for argument in arguments}.values())
+    if dice.random() < 0.3:
+        arguments.append({"order": dice.choice([1, 5, 20000, -1, "last", "first"])})
+    if dice.random() < 0.2:
+        arguments.append({"names": [f"name{dice.randrange(10**6)}" for _ in range(2)]})
+    return {function: arguments}
+
+
+@pytest.mark.once
+def test_generated_trees_have_salts_low_state(lab, salt_release):
+    dice, files = random.Random(9), {}
+    for tree in range(25):
+        states, ids = {}, [f"t{tree}s{number}" for number in range(10)]
+        for number, state in enumerate(ids):
+            states[state] = generated_state(dice, ids[:number])
+        dice.shuffle(ids)
+        files[f"t{tree}__init"] = {state: states[state] for state in ids[:3]}
+        files[f"t{tree}__a"] = {"include": [".b", "."]} | {state: states[state] for state in ids[3:7]}
+        files[f"t{tree}__b"] = {state: states[state] for state in ids[7:]}
+    files["early"] = {"stop": {PASSES: [{"prereq": ["deploy"]}]}, "deploy": {PASSES: [{"require": ["fetch"]}]},
+                      "fetch": {PASSES: []}}
+    files = {name: "#!json\n" + json.dumps(states) for name, states in files.items()}
+    names = ",".join(["early", *(f"t{tree}.a" for tree in range(25))])
+    ours = plant(lab.minion("brine"), **files).call("state.show_low_sls", names)
+    assert len(ours) > 250
+    assert ours == plant(lab.minion("salt", software=salt_release()), **files).call("state.show_low_sls", names)
+
+
+def test_top_file_and_slots(lab):
+    minion = plant(lab.minion("web1"), top="base: {'web*': [web], 'db*': [db]}", db=f"db: {FAILS}",
+                   web="web: {cmd.run: [name: '__slot__:salt:test.echo(echo) ~ \" hello\"']}")
+    [result] = minion.call("state.apply").values()
+    assert result["changes"]["stdout"] == "hello"
+
+
+def test_retry_ends_at_the_first_success(lab):
+    minion = plant(lab.minion("solo"), case=f"""
+a: {{cmd.run: [name: 'echo >>{lab.root}/tries; test $(wc -l <{lab.root}/tries) = 3',
+               retry: {{attempts: 5, interval: 0}}]}}""")
+    assert story(minion.call("state.apply", "case")) == "a:changed"
+    assert (lab.root / "tries").read_text() == "\n" * 3
+
+
+def test_parallel_states_meet(lab):
+    os.mkfifo(lab.root / "pipe")
+    minion = plant(lab.minion("solo"), case=f"""
+reader: {{cmd.run: [name: cat {lab.root}/pipe, parallel: true]}}
+writer: {{cmd.run: [name: echo met >{lab.root}/pipe, parallel: true]}}
+after: {{{CHANGES}: [onchanges: [reader]]}}""")
+    results = minion.call("state.apply", "case")
+    assert story(results) == "reader:changed writer:changed after:changed"
+    assert [result["changes"].get("stdout") for result in results.values()].count("met") == 1
+
+
+def test_a_second_run_is_refused_or_queued(lab):
+    os.mkfifo(lab.root / "pipe")
+    minion = plant(lab.minion("solo"), quick=f"quick: {{file.exists: [name: {lab.root}/done]}}", slow=f"""
+slow: {{cmd.run: [name: 'touch {lab.root}/began; cat {lab.root}/pipe; touch {lab.root}/done']}}""")
+    with subprocess.Popen(minion.argv("call", "state.apply", "slow"), stdout=subprocess.DEVNULL):
+        until((lab.root / "began").exists, "the first run")
+        refusal = minion.call("state.apply", "quick")
+        with subprocess.Popen(minion.argv("call", "--out=json", "state.apply", "quick", "queue=True"),
+                              stdout=subprocess.PIPE) as queued:
+            (lab.root / "pipe").write_text("go")
+            assert story(json.load(queued.stdout)["local"]) == "quick:same"
+    assert "is running as PID" in refusal[0]
+
+
+def test_secrets_stay_out_of_results_and_logs(lab):
+    minion = plant(lab.minion("solo", log_level_logfile="debug"), case=f"""
+command: {{cmd.run: [name: 'echo hunter2; false', no_log: true]}}
+file: {{file.managed: [name: {put(lab.root / 'secret', 'old')}, contents: hunter2, show_changes: false]}}""")
+    done = minion.run("call", "-l", "debug", "--out=json", "state.apply", "case")
+    assert story(json.loads(done.stdout)["local"]) == "command:failed file:changed"
+    assert "hunter2" not in done.stdout + done.stderr + (minion.root / "log").read_text()
+
+
+def test_an_argument_that_brine_lacks_fails_its_state_alone(lab):
+    minion = plant(lab.minion("solo"), case=f"a: {{cmd.run: [name: 'true', root: /srv]}}\nb: {PASSES}")
+    results = minion.call("state.apply", "case")
+    assert story(results) == "a:failed b:same"
+    assert "root" in next(iter(results.values()))["comment"]
+
+
+def test_scripts_and_modules(lab):
+    minion = plant(lab.minion("solo"), case="""
+script: {cmd.script: [source: salt://run.sh, template: jinja, context: {cwd: here}, args: "'one two'"]}
+stateful: {cmd.run: [name: 'echo changed=no comment=fine', stateful: true]}
+idle: {cmd.wait: [name: 'false']}
+module: {module.run: [test.echo: [hello]]}""")
+    put(minion.root / "files/run.sh", '#!/bin/sh\necho {{ cwd }} "$1"\n')
+    results = minion.call("state.apply", "case")
+    script, stateful, _, module = results.values()
+    assert story(results) == "script:changed stateful:same idle:same module:changed"
+    assert (script["changes"]["stdout"], stateful["comment"]) == ("here one two", "fine")
+    assert module["changes"] == {"test.echo": "hello"}
+
+
+def test_check_lists_what_a_tree_lacks(lab):
+    minion = plant(lab.minion("solo"), other="#!mako\n", case=f"""
+{{% if false %}}
+container:
+  docker_container.running: []
+{{% endif %}}
+command:
+  cmd.run:
+    - name: touch {lab.root}/ran {{{{ salt['mysql.query']() | json_query('a') }}}}
+    - root: /srv
+package:
+  pkg.installed:
+    - colour: red
+""")
+    done = minion.run("call", "--out=json", "state.check")
+    report = json.loads(done.stdout)["local"]
+    assert sorted(report["lacking"]) == [
+        "case.sls:4: the state function docker_container.running", "case.sls:8: the filter json_query",
+        "case.sls:8: the function mysql.query", "case.sls:9: the argument root of cmd.run",
+        "other.sls:1: the renderer mako"]
+    assert report["unread"] == ["case.sls:12: the argument colour of pkg.installed"]
+    assert (done.returncode, (lab.root / "ran").exists()) == (1, False)
+
+
+def shown_on_a_terminal(argv, marker, then):
+    """All that a command writes to its terminal. `then` is called once `marker` has shown."""
+    ours, theirs = pty.openpty()
+    shown = b""
+    with subprocess.Popen(argv, stdout=theirs, stderr=theirs), open(ours, "rb", buffering=0) as terminal:
+        os.close(theirs)
+        while marker not in shown:
+            shown += terminal.read(4096)
+        then()
+        while b"Total run time" not in shown:
+            shown += terminal.read(4096)
+    return shown.decode()
+
+
+@pytest.mark.parametrize("command", ["brine", "brine-call"])
+def test_a_terminal_shows_each_state_as_it_runs(lab, command):
+    os.mkfifo(lab.root / "pipe")
+    master = plant(lab.master(), case=f"quick: {PASSES}\nslow: {{cmd.run: [name: cat {lab.root}/pipe]}}").start()
+    minion = master.connect(lab.minion("web1", of=master))
+    argv = master.argv("", "-t", PATIENCE, "web1") if command == "brine" else minion.argv("call")
+    shown = shown_on_a_terminal([*argv, "state.apply", "case"], b"[2/2] running cmd.run slow",
+                                lambda: (lab.root / "pipe").write_text("go"))
+    assert shown.index("[1/2] ok") < shown.index("[2/2] changed cmd.run slow") < shown.index("Summary for")
+    assert "[1/1]" not in master.run("", "web1", "state.sls_id", "quick", "case").stderr
+
+
+def test_states_fire_events_and_keep_the_schedule_and_beacons(lab):
+    master = plant(lab.master(), case="""
+deploy/done: {event.send: [data: {version: 2}]}
+nightly: {schedule.present: [function: test.ping, hours: 24]}
+load: {beacon.present: [averages: {1m: [0, 900]}]}""").start()
+    minion = master.connect(lab.minion("web1", of=master, state_events=True))
+    with Bus(master) as bus:
+        assert story(master.ask(minion, "state.apply", "case")) == "deploy/done:changed nightly:changed load:changed"
+        assert bus.wait("deploy/done")["data"]["version"] == 2
+        assert bus.wait("salt/job/*/prog/web1/2")["data"]["ret"]["__id__"] == "load"
+    assert story(master.ask(minion, "state.apply", "case")) == "deploy/done:changed nightly:same load:same"
+    assert story(master.ask(minion, "state.single", "schedule.absent", "nightly")) == "nightly:changed"
+
+
+def test_orchestration(lab):
+    log = lab.root / "steps"
+    master = plant(lab.master(), note=f"note: {{cmd.run: [name: 'echo {{{{ grains.id ~ pillar.n }}}} >>{log}']}}",
+                   check="check: test.{{ 'fail' if grains.id == 'db' else 'succeed' }}_without_changes", deploy="""
+front: {salt.state: [tgt: web, sls: note, pillar: {n: {{ pillar.n }} }, require: [back]]}
+back: {salt.state: [tgt: db, sls: note, pillar: {n: 1}]}
+tolerated: {salt.state: [tgt: '*', sls: check, allow_fail: 1, batch: 1]}
+strict: {salt.state: [tgt: '*', sls: check]}
+never: {salt.function: [name: test.ping, tgt: '*', require: [strict]]}
+undo: {salt.function: [name: test.ping, tgt: db, onfail: [strict]]}
+runner: {salt.runner: [name: test.arg, word: hello]}
+wheel: {salt.wheel: [name: key.list_all]}
+late: {salt.wait_for_event: [name: 'never/*', id_list: [db], timeout: 0]}""").start()
+    master.connect(lab.minion("db", of=master), lab.minion("web", of=master))
+    done = master.run("run", "--out=json", "state.orchestrate", "deploy", "pillar={n: 2}")
+    [results] = json.loads(done.stdout)["data"].values()
+    assert story(results) == ("back:changed front:changed tolerated:changed strict:failed never:failed undo:changed "
+                              "runner:changed wheel:changed late:failed")
+    assert (done.returncode, log.read_text()) == (1, "db1\nweb2\n")
