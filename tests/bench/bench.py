@@ -14,6 +14,13 @@ user{{ n }}: {uid: {{ 1000 + n }}, home: "/home/{{ grains.id }}/{{ n }}"}
 {% endfor %}"""
 TEMPLATE = "{% for n in range(5000) %}{{ ('host%04d' % n) | upper }} {{ loop.index * 3 }}\n{% endfor %}"
 FILE_MEGABYTES = 64
+TREE = """{% for n in range(100) %}
+{{ opts.cachedir }}/app{{ n }}: file.directory
+{{ opts.cachedir }}/app{{ n }}/app.conf:
+  file.managed: [source: salt://app.conf, template: jinja, context: {port: {{ 8000 + n }} }, mode: '0640']
+reload{{ n }}:
+  cmd.run: [name: 'true', onchanges: [file: {{ opts.cachedir }}/app{{ n }}/app.conf]]
+{% endfor %}"""
 
 
 def timed(daemon, suffix, *args):
@@ -61,6 +68,10 @@ def megabytes(daemon):
     return sum(process.memory_full_info().pss for process in daemon.family()) / 1e6
 
 
+def is_settled(results):
+    return len(results) == 300 and all(state["result"] and not state["changes"] for state in results.values())
+
+
 def measure_all(software):
     lab = Lab()
     master = lab.master(software=software, **SETTINGS)
@@ -75,7 +86,12 @@ def measure_all(software):
 
         put(master.root / "files/hosts.jinja", TEMPLATE)
         put(master.root / "files/large", bytes(FILE_MEGABYTES << 20))
+        put(master.root / "files/apps.sls", TREE)
+        put(master.root / "files/app.conf", "# {{ grains.id }}\nport = {{ port }}\n")
         master.run("run", "fileserver.clear_file_list_cache")
+        apply = ["-t", 120, "*", "state.apply", "apps"]
+        timed(master, "", *apply)
+        yield "apply 300 states, none changing", "ms", 1000 * command_time(master, "", apply, is_settled)
         yield "render 5,000 lines", "ms", 1000 * command_time(
             minion, "call", ["slsutil.renderer", "salt://hosts.jinja", "default_renderer=jinja"],
             lambda got: got.count("\n") == 5000)
