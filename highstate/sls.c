@@ -187,7 +187,7 @@ static void add_data(struct gathering *gathering, const struct sls_file *file, c
         else if (!value_is_text(entry.key, "include") && high_is_declared(entry.key))
             add_state(gathering, file, entry, added);
     }
-    for (size_t i = 0; value_is(includes, VALUE_LIST) && i < includes->count; i++)
+    for (size_t i = 0; includes && includes->type == VALUE_LIST && i < includes->count; i++)
         include(gathering, file, includes->items[i]);
     for (size_t i = 0; gathering->session->host.config->state_auto_order && i < added->count; i++)
         number_states(gathering, added->items[i]);

@@ -8,22 +8,31 @@
         SECRET("env_vars", PARAM_MAP, "None")
 
 /* A parameter of pip.install, and the flag that it stands for. */
-#define PIP_SWITCHES(EACH)                                                                                   \
-    EACH(upgrade, "--upgrade")                                                                               \
-    EACH(force_reinstall, "--force-reinstall")                                                               \
-    EACH(ignore_installed, "--ignore-installed")                                                             \
-    EACH(no_index, "--no-index")                                                                             \
-    EACH(no_deps, "--no-deps") EACH(pre_releases, "--pre") EACH(no_cache_dir, "--no-cache-dir")
-#define PIP_SETTINGS(EACH)                                                                                   \
-    EACH(index_url, "--index-url")                                                                           \
-    EACH(extra_index_url, "--extra-index-url")                                                               \
-    EACH(find_links, "--find-links")                                                                         \
-    EACH(trusted_host, "--trusted-host")                                                                     \
-    EACH(proxy, "--proxy")                                                                                   \
-    EACH(cert, "--cert")                                                                                     \
-    EACH(timeout, "--timeout") EACH(log, "--log") EACH(target, "--target") EACH(source, "--src")             \
-        EACH(cache_dir, "--cache-dir") EACH(exists_action, "--exists-action") EACH(no_binary, "--no-binary") \
-            EACH(editable, "--editable")
+/* clang-format off */
+#define PIP_SWITCHES(EACH) \
+    EACH(upgrade, "--upgrade") \
+    EACH(force_reinstall, "--force-reinstall") \
+    EACH(ignore_installed, "--ignore-installed") \
+    EACH(no_index, "--no-index") \
+    EACH(no_deps, "--no-deps") \
+    EACH(pre_releases, "--pre") \
+    EACH(no_cache_dir, "--no-cache-dir")
+#define PIP_SETTINGS(EACH) \
+    EACH(index_url, "--index-url") \
+    EACH(extra_index_url, "--extra-index-url") \
+    EACH(find_links, "--find-links") \
+    EACH(trusted_host, "--trusted-host") \
+    EACH(proxy, "--proxy") \
+    EACH(cert, "--cert") \
+    EACH(timeout, "--timeout") \
+    EACH(log, "--log") \
+    EACH(target, "--target") \
+    EACH(source, "--src") \
+    EACH(cache_dir, "--cache-dir") \
+    EACH(exists_action, "--exists-action") \
+    EACH(no_binary, "--no-binary") \
+    EACH(editable, "--editable")
+/* clang-format on */
 
 #define PIP_AS_SWITCH(name, flag) SWITCH_OFF(#name),
 #define PIP_AS_SETTING(name, flag) MAYBE_ANY(#name),

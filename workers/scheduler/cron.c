@@ -66,7 +66,9 @@ static bool parse_range(char *rest, const struct field *field, uint64_t *allowed
 
     long step = take(&rest, '/') ? take_number(&rest, field) : 1;
 
-    if (*rest || first < field->least || last > field->most || first > last || step < 1 || step > INT16_MAX)
+    if (*rest || first < 0 || step < 1 || step > INT16_MAX)
+        return false;
+    if (first < field->least || last > field->most || first > last)
         return false;
     for (long number = first; number <= last; number += step)
         *allowed |= UINT64_C(1) << number;
