@@ -53,8 +53,8 @@ $(BUILD)/objects/%.o: %.c | $(MODULE_LISTS)
 # Each modules/KIND/NAME.c is a module, so adding the file is all it takes to register one.
 $(MODULE_LISTS): $(BUILD)/generated/%.inc: FORCE
 	@mkdir -p $(@D)
-	@for name in $(sort $(basename $(notdir $(wildcard modules/$*/*.c)))); do echo "MODULE($$name)"; done >$@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+	@list=$$(printf 'MODULE(%s)\n' $(sort $(basename $(notdir $(wildcard modules/$*/*.c))))); \
+	    echo "$$list" | cmp -s - $@ || echo "$$list" >$@
 
 $(ARCHIVE): $(call objects,$(filter-out $(MAINS),$(SOURCES)))
 	@rm -f $@
