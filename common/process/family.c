@@ -71,19 +71,9 @@ static struct value *children_by_parent(struct arena *arena)
     return families;
 }
 
-/* Each process gets the signal once: with its group, if one of the family leads that. */
-static bool signal_member(struct arena *arena, const struct value *family, pid_t pid, int number)
+/* The process, then its descendants. */
+static struct value *list_family(struct arena *arena, pid_t pid)
 {
-    pid_t group = getpgid(pid);
-
-    if (group == getpgrp() || !list_contains(family, value_int(arena, group)))
-        return kill(pid, number) == 0;
-    return group != pid || killpg(group, number) == 0;
-}
-
-bool family_signal(pid_t pid, int number)
-{
-    struct arena *arena = arena_new();
     struct value *families = children_by_parent(arena);
     struct value *family = value_list(arena);
 
@@ -94,11 +84,38 @@ bool family_signal(pid_t pid, int number)
         if (children)
             list_extend(family, children);
     }
+    return family;
+}
 
-    bool found = pid > 1 && signal_member(arena, family, pid, number);
+/* What to give kill() so that each gets the signal once: its group, if one of the family leads that. */
+static struct value *list_targets(struct arena *arena, const struct value *family)
+{
+    struct value *targets = value_list(arena);
 
-    for (size_t i = 1; found && i < family->count; i++)
-        signal_member(arena, family, (pid_t)family->items[i]->integer, number);
+    for (size_t i = 0; i < family->count; i++) {
+        pid_t member = (pid_t)family->items[i]->integer;
+        pid_t group = getpgid(member);
+        bool is_theirs = group != getpgrp() && list_contains(family, value_int(arena, group));
+        struct value *target = value_int(arena, is_theirs ? -group : member);
+
+        if (!list_contains(targets, target))
+            list_append(targets, target);
+    }
+    return targets;
+}
+
+bool family_signal(pid_t pid, int number)
+{
+    if (pid <= 1)
+        return false;
+
+    /* All are listed before any is signalled: a group outlives its leader, who may die with its parent. */
+    struct arena *arena = arena_new();
+    const struct value *targets = list_targets(arena, list_family(arena, pid));
+    bool found = kill((pid_t)targets->items[0]->integer, number) == 0;
+
+    for (size_t i = 1; found && i < targets->count; i++)
+        kill((pid_t)targets->items[i]->integer, number);
     arena_free(arena);
     return found;
 }
