@@ -71,7 +71,14 @@ def unused_port():
 
 def is_alive(process):
     with contextlib.suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # A zombie's other threads may still hold its sockets.
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
+    return False
+
+
+def is_in_group(process, group):
+    with contextlib.suppress(ProcessLookupError):
+        return os.getpgid(process.pid) == group
     return False
 
 
@@ -129,7 +136,9 @@ class Daemon:
         if self.process:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
+            group = [process for process in psutil.process_iter() if is_in_group(process, self.process.pid)]
             self.process.wait()
+            until(lambda: not any(map(is_alive, group)), "the daemon's processes to end")
         self.process = None
         return self
 
@@ -318,6 +327,7 @@ class Lab:
                     with contextlib.suppress(psutil.NoSuchProcess):
                         process.kill()
             daemon.kill()
+            print(f"The end of {daemon.root.name}'s log:\n{daemon.logged()[-3000:]}")  # shown if the test failed
         reports = [daemon.logged() for daemon in self.daemons
                    if "Sanitizer" in daemon.logged() or "runtime error:" in daemon.logged()]
         shutil.rmtree(self.root, ignore_errors=True)

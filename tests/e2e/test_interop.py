@@ -83,8 +83,7 @@ def test_salts_own_clients_drive_a_brine_master(lab, salt_release, release):
 def test_both_ends_swapped_in_place_and_back_with_their_keys(lab, salt_release):
     salt = salt_release()
     master = lab.master(software=salt, **SALT_MASTER).start()
-    minion = lab.minion("web", master, salt, **SALT_MINION).start()
-    until(lambda: (minion.root / "pki/minion_master.pub").exists(), "the first sign-in")
+    minion = master.connect(lab.minion("web", master, salt, **SALT_MINION))
     master.configure(auto_accept=False)
     for daemon, software in ((minion, BRINE), (master, BRINE), (minion, salt), (master, salt)):
         daemon.kill().software = software

@@ -8,11 +8,12 @@
 #include <math.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#include "common/process/family.h"
 
 enum {
     BACKLOG = 65535, /* the kernel cuts it to somaxconn */
@@ -83,11 +84,12 @@ static bool check_unused(const char *path, struct error *err)
         return true;
 
     pid_t maker = peer_credentials(fd).pid;
+    struct arena *arena = arena_new();
+    bool has_ended = !family_birthmark(arena, maker);
 
+    arena_free(arena);
     close(fd);
-    if (maker <= 0 || (kill(maker, 0) == -1 && errno == ESRCH))
-        return true;
-    return error_set(err, "%s is already in use by process %d", path, maker);
+    return has_ended || error_set(err, "%s is already in use by process %d", path, maker);
 }
 
 int socket_listen_unix(const char *path, struct error *err)
