@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from lab import BRINE, Bus, put, until
+from lab import BRINE, Bus, put
 
 pytestmark = pytest.mark.salt
 # Salt's own waits, shortened.
