@@ -263,7 +263,7 @@ static struct node *parse_builtin(struct parser *parser, struct node *subject, e
         node->call.missing = arena_printf(parser->arena, "no %s named '%.*s'", noun, BYTES_ARGS(name));
         parser->missing = parser->missing ? parser->missing : node;
     }
-    if (parser->all_missing && (!node->call.builtin || node->call.builtin->run == builtin_lacking)) {
+    if (parser->all_missing && !node->call.builtin) {
         struct value *use = value_map(parser->arena);
 
         map_set_int(use, "line", node->line);

@@ -211,6 +211,13 @@ struct value *number_parse_float(struct arena *arena, struct bytes text)
     return len && end == plain + len && !strpbrk(plain, "xX(") ? value_float(arena, real) : NULL;
 }
 
+struct value *number_parse(struct arena *arena, struct bytes text)
+{
+    struct value *whole = number_parse_int(arena, text, 10);
+
+    return whole ? whole : number_parse_float(arena, text);
+}
+
 struct value *number_truncate(struct arena *arena, const struct value *number)
 {
     if (number->type == VALUE_BIG_INT)

@@ -21,6 +21,8 @@ int number_digit(char character);
 /* int(text, base) and float(text); NULL where Python refuses. */
 struct value *number_parse_int(struct arena *arena, struct bytes text, int64_t base);
 struct value *number_parse_float(struct arena *arena, struct bytes text);
+/* The first of those two that takes the text, or NULL. */
+struct value *number_parse(struct arena *arena, struct bytes text);
 /* int(number); NULL for an infinity or NaN. */
 struct value *number_truncate(struct arena *arena, const struct value *number);
 /* The digits of a whole number, without its sign. */

@@ -113,3 +113,27 @@ def misuse(rng, filters):
 def damaged(rng, text):
     start = rng.randrange(len(text))
     return text[:start] + rng.choice(["", *"{}%#()[]'\\|.,-\n"]) + text[start + rng.choice([0, 1, 1, 9, 999]):]
+
+
+QUERY_LEAVES = ["people", "people", "people[0]", "l", "d", "n", "s", "name", "uid", "team", "admin", "@", "*", '"d"',
+                "'x'", "'1.5'", "`1`", "`-2.5`", "`0`", "`true`", "`[]`", "`[[1, 2], [3], 4]`", "`ops`", "[]", "[1:]"]
+# Each % stands for a query.
+QUERY_RULES = [
+    "%.name", "%.uid", "%.b", "%.*", "%[0]", "%[-1]", "%[1:]", "%[::-1]", "%[*]", "%[]", "%[?%]", "%[?uid > `4`]",
+    "%.[%, %]", "%.{a: %, \"b c\": %}", "[%, %]", "{k: %}", "% | %", "% || %", "% && %", "!%", "(%)", "% == %",
+    "% != %", "% < %", "% >= %", "people[*].[%]", "people[?%].name", "abs(%)", "avg(%)", "ceil(%)", "floor(%)",
+    "contains(%, %)", "starts_with(%, '<')", "ends_with(%, 's')", "join('-', %)", "keys(%)", "values(%)", "length(%)",
+    "map(&%, people)", "max(%)", "min(%)", "max_by(people, &%)", "min_by(people, &%)", "sort_by(people, &%)", "sort(%)",
+    "merge(%, d)", "not_null(%, %)", "reverse(%)", "sum(%)", "to_array(%)", "to_number(%)", "to_string(%)", "type(%)",
+]
+
+
+def query_text(rng, depth):
+    if depth == 0 or rng.random() < 0.2:
+        return rng.choice(QUERY_LEAVES)
+    return re.sub("%", lambda _: query_text(rng, depth - 1), rng.choice(QUERY_RULES))
+
+
+def query(rng):
+    data = "{'people': people, 'l': l, 'd': d, 'n': n, 's': s}"
+    return f"{{{{ {data} | json_query({query_text(rng, rng.randint(1, 4))!r}) }}}}"

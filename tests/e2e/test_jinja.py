@@ -4,13 +4,14 @@ import copy
 import os
 import random
 import re
+import socket
 import subprocess
 from pathlib import Path
 
 import jinja_samples
 import msgpack
 import pytest
-from lab import BUILD
+from lab import BUILD, put
 from reference import import_salt
 
 salt = import_salt("exceptions", "utils.templates")
@@ -74,7 +75,7 @@ def compare(texts, folder, options):
     return results
 
 
-@pytest.mark.filterwarnings("ignore:invalid escape sequence")
+@pytest.mark.filterwarnings("ignore:invalid escape sequence", "ignore:deprecated string literal")
 def test_fixed_templates(tmp_path):
     results = compare([line.removeprefix("! ") for line in FIXED], tmp_path, {})
     for line, result in zip(FIXED, results, strict=True):
@@ -88,8 +89,38 @@ def test_generated_templates(tmp_path, make):
     assert results.count(REFUSED) < len(results) / 2
 
 
+@pytest.mark.filterwarnings("ignore:deprecated string literal")
+def test_generated_queries(tmp_path):
+    rng = random.Random(SEED)
+    results = compare([jinja_samples.query(rng) for _ in range(SAMPLES * 4)], tmp_path, {})
+    assert sum(result not in (REFUSED, "None", "[]") for result in results) > len(results) / 4
+
+
+def test_the_filters_for_files(tmp_path):
+    samples = {"empty": b"", "nul": b"a\0", "cut": "€".encode() * 999, "latin": b"\xe9a" * 9, "few": b"caf\xe9 noir",
+               "late": b"a" * 600 + b"\0", "codes": b"\1\2a", "sub/deep": b"a\n"}
+    for name, content in samples.items():
+        put(tmp_path / "tree" / name, content)
+    (tmp_path / "tree/broken").symlink_to("nowhere")
+    (tmp_path / "tree/outside").symlink_to(put(tmp_path / "other/file", "").parent)
+    uses = ["is_bin_file", "is_text_file", "is_text_file(blocksize=700)", "is_empty", "list_files | sort"]
+    texts = [f"{{{{ '{tmp_path}/tree/{name}' | {use} }}}}" for name in [*samples, "gone", "sub", ""] for use in uses]
+    assert REFUSED not in compare(texts, tmp_path, {})
+    (tmp_path / "other/circle").symlink_to(".")
+    assert render("{{ path | list_files | length }}", context={"path": f"{tmp_path}/other"}) == "3"
+
+
+def test_dns_check(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        uses = [f"'localhost' | dns_check({port})", f"'127.0.0.1' | dns_check({port}, ipv6=true)",
+                f"'::1' | dns_check({port})", f"'::1' | dns_check({port}, ipv6=false)"]
+        assert compare([f"{{{{ {use} }}}}" for use in uses[:3]], tmp_path, {}) == ["127.0.0.1", "127.0.0.1", "[::1]"]
+    assert "cannot look up ::1" in error_of(f"{{{{ {uses[3]} }}}}")
+
+
 def documented_filters():
-    """Less those that call the machine's functions."""
+    """Less those that look at the machine."""
     page = (Path(__file__).parents[2] / "docs/templates.md").read_text()
     return re.findall(r"`(\w+)`", page.partition("## Filters")[2].partition("| The machine")[0])
 
@@ -138,7 +169,10 @@ def test_an_error_shows_its_place_and_the_way_there():
     (b"a\n\xff", "case, line 2: ", "not UTF-8"),
     ("#!py\n", "case, line 1: ", "'py' is not available"),
     ("#!yaml|jinja\na: 1", "case: ", "takes text"),
-    ("{{ 'a' | json_query }}", "case, line 1: json_query: ", "does not implement"),
+    ("{{ lipsum() }}", "case, line 1: lipsum: ", "does not implement"),
+    ("{{ {} | json_query('a.[b c]') }}", "case, line 1: json_query: ", "expected ']' before 'c]'"),
+    ("{{ {} | json_query('sum(@)') }}", "case, line 1: json_query: ", "sum() takes an array of numbers"),
+    ("{{ ['|a|', '|1|2|'] | mysql_to_dict('a') }}", "case, line 1: mysql_to_dict: line 2: ", "2 cells"),
 ])
 def test_errors(text, start, shown):
     error = error_of(text, "jinja|yaml", files={"bad.yaml": "a: 1\na: 2", "bad.jinja": "{{ + }}"})
@@ -165,6 +199,10 @@ DOUBLING = "{% set ns = namespace(v=START) %}{% for _ in range(99) %}{% set ns.v
     ("{{ '%999999999999d' % 1 }}", "MiB"),
     ("{{ 'x'.ljust(10 ** 12) }}", "MiB"),
     ("{{ 9 ** (9 ** 9) }}", "bits"),
+    ("{{ 1 | json_query('(' * 10000) }}", "nests too deeply"),
+    ("{{ 1 | json_query('@' + '.a' * 10000) }}", "nests too deeply"),
+    ("{{ [1] | json_query('[@, @][] |' * 99 + '@') }}", "MiB"),
+    ("{{ 1 | json_query('[@, @] |' * 99 + 'to_string(@)') }}", "MiB"),
     (DOUBLING.replace("START", "'x'").replace("STEP", "ns.v ~ ns.v"), "MiB"),
     (DOUBLING.replace("START", "1").replace("STEP", "[ns.v, ns.v]") + "{{ ns.v | yaml }}", "MiB"),
     ("{% set r = range(9999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}", "steps"),

@@ -167,7 +167,7 @@ container:
 {{% endif %}}
 command:
   cmd.run:
-    - name: touch {lab.root}/ran {{{{ salt['mysql.query']() | json_query('a') }}}}
+    - name: touch {lab.root}/ran {{{{ salt['mysql.query']() | b64encode('a') }}}}
     - root: /srv
 package:
   pkg.installed:
@@ -176,7 +176,7 @@ package:
     done = minion.run("call", "--out=json", "state.check")
     report = json.loads(done.stdout)["local"]
     assert sorted(report["lacking"]) == [
-        "case.sls:4: the state function docker_container.running", "case.sls:8: the filter json_query",
+        "case.sls:4: the state function docker_container.running", "case.sls:8: the filter b64encode",
         "case.sls:8: the function mysql.query", "case.sls:9: the argument root of cmd.run",
         "other.sls:1: the renderer mako"]
     assert report["unread"] == ["case.sls:12: the argument colour of pkg.installed"]

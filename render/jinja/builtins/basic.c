@@ -75,9 +75,8 @@ static struct value *filter_to_num(const struct use *use)
         return whole ? whole : use_fail(use, "its input must be text or a finite number");
     }
 
-    struct value *number = number_parse_int(use->arena, subject->text, 10);
+    struct value *number = number_parse(use->arena, subject->text);
 
-    number = number ? number : number_parse_float(use->arena, subject->text);
     return number ? number : subject;
 }
 

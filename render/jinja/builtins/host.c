@@ -41,12 +41,11 @@ static struct value *filter_get_uid(const struct use *use)
 #define ANYTHING TAKES_ANY, WITH(REST, KEYWORDS)
 
 const struct builtin host_filters[] = {
-    {"which", forward, ANYTHING, FORWARD_WHICH},      {"file_hashsum", forward, ANYTHING, FORWARD_HASH},
-    {"http_query", forward, ANYTHING, FORWARD_QUERY}, {"get_uid", filter_get_uid, TAKES_TEXT},
-    {"dns_check", builtin_lacking, ANYTHING},         {"is_bin_file", builtin_lacking, ANYTHING},
-    {"is_empty", builtin_lacking, ANYTHING},          {"is_text_file", builtin_lacking, ANYTHING},
-    {"json_query", builtin_lacking, ANYTHING},        {"list_files", builtin_lacking, ANYTHING},
-    {"mysql_to_dict", builtin_lacking, ANYTHING},     {0},
+    {"which", forward, ANYTHING, FORWARD_WHICH},
+    {"file_hashsum", forward, ANYTHING, FORWARD_HASH},
+    {"http_query", forward, ANYTHING, FORWARD_QUERY},
+    {"get_uid", filter_get_uid, TAKES_TEXT},
+    {0},
 };
 
 const struct builtin host_functions[] = {

@@ -7,6 +7,8 @@ extern const struct builtin basic_filters[], number_methods[];                  
 extern const struct builtin combining_filters[];                                /* combining.c */
 extern const struct builtin data_filters[];                                     /* data.c */
 extern const struct builtin dict_methods[];                                     /* dicts.c */
+extern const struct builtin dns_filters[];                                      /* dns.c */
+extern const struct builtin file_filters[];                                     /* files.c */
 extern const struct builtin format_filters[];                                   /* formats.c */
 extern const struct builtin global_functions[];                                 /* globals.c */
 extern const struct builtin hash_filters[];                                     /* hashes.c */
@@ -15,6 +17,7 @@ extern const struct builtin layout_filters[];                                   
 extern const struct builtin link_filters[];                                     /* links.c */
 extern const struct builtin list_filters[], list_methods[], sequence_methods[]; /* lists.c */
 extern const struct builtin network_filters[];                                  /* network.c */
+extern const struct builtin query_filters[];                                    /* queries.c */
 extern const struct builtin regex_filters[], regex_tests[];                     /* regexes.c */
 extern const struct builtin selecting_filters[];                                /* selecting.c */
 extern const struct builtin set_filters[];                                      /* sets.c */

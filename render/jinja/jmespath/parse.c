@@ -1,0 +1,399 @@
+#include "render/jinja/jmespath/query.h"
+
+#include <ctype.h>
+
+#include "common/format/json.h"
+
+/*
+ * How tightly each sign binds. The order is that of Python's jmespath, which Salt uses, and decides how far a
+ * projection reaches: in `a.*.b.c` and `a[?x].b[?y]` the last step applies to the whole list.
+ */
+enum grip {
+    GRIP_NONE,
+    GRIP_PIPE,
+    GRIP_OR,
+    GRIP_AND,
+    GRIP_COMPARE,
+    GRIP_FLATTEN,
+    GRIP_STAR,
+    GRIP_FILTER,
+    GRIP_DOT,
+    GRIP_NOT,
+    GRIP_INDEX,
+};
+
+struct reader {
+    struct render *render;
+    struct bytes text;
+    size_t at;
+};
+
+struct sign {
+    const char *text;
+    enum grip grip;
+    struct query *(*read)(struct reader *reader, const struct sign *sign, const struct query *left);
+    enum query_kind kind;
+    enum operation operation;
+};
+
+static struct query *read_query(struct reader *reader, enum grip outer);
+static struct query *read_after_dot(struct reader *reader, enum grip outer);
+
+static struct query *make(const struct reader *reader, struct query query)
+{
+    return memcpy(arena_alloc(reader->render->arena, sizeof query), &query, sizeof query);
+}
+
+static struct bytes rest(struct reader *reader)
+{
+    while (reader->at < reader->text.len && isspace((unsigned char)reader->text.data[reader->at]))
+        reader->at++;
+    return bytes_from(reader->text, reader->at);
+}
+
+static bool sees(struct reader *reader, const char *sign)
+{
+    return bytes_starts_with(rest(reader), bytes_of(sign));
+}
+
+static bool takes(struct reader *reader, const char *sign)
+{
+    bool found = sees(reader, sign);
+
+    reader->at += found ? strlen(sign) : 0;
+    return found;
+}
+
+static bool missing(struct reader *reader, const char *what)
+{
+    struct bytes left = rest(reader);
+
+    if (!left.len)
+        return error_set(reader->render->err, "expected %s at the end of the query", what);
+    return error_set(reader->render->err, "expected %s before '%.*s'", what, BYTES_ARGS(left));
+}
+
+static bool expect(struct reader *reader, const char *sign)
+{
+    return takes(reader, sign) || missing(reader, arena_printf(reader->render->arena, "'%s'", sign));
+}
+
+/* NULL if there is none, which is no failure. */
+static struct value *take_number(struct reader *reader)
+{
+    struct bytes left = rest(reader);
+    size_t sign = sees(reader, "-");
+    size_t end = sign;
+
+    while (end < left.len && isdigit((unsigned char)left.data[end]))
+        end++;
+    if (end == sign)
+        return NULL;
+    reader->at += end;
+    return value_from_digits(reader->render->arena, bytes_slice(left, 0, end));
+}
+
+/* What follows an opening `quote`, up to the closing one. Other escapes are left for JSON. */
+static struct value *read_quoted(struct reader *reader, char quote)
+{
+    struct bytes left = bytes_from(reader->text, reader->at);
+    struct buffer content = {0};
+    size_t end = 0;
+
+    for (; end < left.len && left.data[end] != quote; end++) {
+        if (left.data[end] == '\\' && end + 1 < left.len) {
+            end++;
+            if (left.data[end] != quote || quote == '"')
+                buffer_add_char(&content, '\\');
+        }
+        buffer_add_char(&content, left.data[end]);
+    }
+
+    struct value *text = value_from_buffer(reader->render->arena, &content);
+
+    reader->at += end;
+    return expect(reader, (const char[]){quote, '\0'}) ? text : NULL;
+}
+
+static struct value *unescape(struct reader *reader, const struct value *text)
+{
+    struct arena *arena = reader->render->arena;
+    const char *json = arena_printf(arena, "\"%.*s\"", BYTES_ARGS(text->text));
+
+    return json_load(arena, bytes_of(json), json, reader->render->err);
+}
+
+/* JSON or, in an older form that is still common, a string without its quotes. */
+static struct value *read_backticked(struct reader *reader)
+{
+    rest(reader);
+
+    const struct value *text = read_quoted(reader, '`');
+    struct error not_json;
+    struct value *data = text ? json_load(reader->render->arena, text->text, "", &not_json) : NULL;
+
+    return text && !data ? unescape(reader, text) : data;
+}
+
+static struct value *read_name(struct reader *reader)
+{
+    if (takes(reader, "\"")) {
+        const struct value *text = read_quoted(reader, '"');
+
+        return text ? unescape(reader, text) : NULL;
+    }
+
+    struct bytes left = rest(reader);
+    size_t end = 0;
+
+    while (end < left.len && (isalnum((unsigned char)left.data[end]) || left.data[end] == '_'))
+        end++;
+    if (!end || isdigit((unsigned char)left.data[0])) {
+        missing(reader, "a name");
+        return NULL;
+    }
+    reader->at += end;
+    return value_string(reader->render->arena, bytes_slice(left, 0, end));
+}
+
+/* One or more queries with commas between, each after a key if `whole` is an object. */
+static struct query *read_parts(struct reader *reader, struct query whole, const char *closer)
+{
+    const struct query **slot = &whole.first;
+
+    do {
+        if (whole.kind == QUERY_OBJECT) {
+            const struct value *key = read_name(reader);
+
+            if (!key || !expect(reader, ":"))
+                return NULL;
+            list_append(whole.value, key);
+        }
+
+        struct query *part = read_query(reader, GRIP_NONE);
+
+        if (!part)
+            return NULL;
+        *slot = part;
+        slot = &part->next;
+    } while (takes(reader, ","));
+    return expect(reader, closer) ? make(reader, whole) : NULL;
+}
+
+static struct query *read_object(struct reader *reader)
+{
+    return read_parts(reader, (struct query){QUERY_OBJECT, .value = value_list(reader->render->arena)}, "}");
+}
+
+static struct query *read_field_or_call(struct reader *reader)
+{
+    bool is_quoted = sees(reader, "\"");
+    struct value *name = read_name(reader);
+
+    if (!name)
+        return NULL;
+    if (is_quoted || !takes(reader, "("))
+        return make(reader, (struct query){QUERY_FIELD, .value = name});
+
+    struct query call = {QUERY_CALL, .value = name};
+
+    return takes(reader, ")") ? make(reader, call) : read_parts(reader, call, ")");
+}
+
+/* Reads the steps that apply to each item of `input`. */
+static struct query *read_projection(struct reader *reader, const struct query *input,
+                                     const struct query *condition, enum grip grip)
+{
+    struct query each = {QUERY_EACH, .input = input, .first = condition};
+
+    if (takes(reader, "."))
+        each.second = read_after_dot(reader, grip);
+    else if (sees(reader, "[") && !sees(reader, "[]"))
+        each.second = read_query(reader, grip);
+    else
+        each.second = make(reader, (struct query){QUERY_CURRENT});
+    return each.second ? make(reader, each) : NULL;
+}
+
+static struct query *read_values(struct reader *reader, const struct query *left, enum grip grip)
+{
+    return read_projection(reader, make(reader, (struct query){QUERY_VALUES, .input = left}), NULL, grip);
+}
+
+static struct query *read_after_dot(struct reader *reader, enum grip outer)
+{
+    if (takes(reader, "{"))
+        return read_object(reader);
+    if (takes(reader, "["))
+        return read_parts(reader, (struct query){QUERY_LIST}, "]");
+
+    struct bytes left = rest(reader);
+
+    if (left.len && (isalpha((unsigned char)left.data[0]) || bytes_has_any(bytes_slice(left, 0, 1), "_\"*")))
+        return read_query(reader, outer);
+    missing(reader, "a name");
+    return NULL;
+}
+
+static struct query *read_dot(struct reader *reader, const struct sign *sign, const struct query *left)
+{
+    if (takes(reader, "*"))
+        return read_values(reader, left, sign->grip);
+
+    const struct query *right = read_after_dot(reader, sign->grip);
+
+    return right ? make(reader, (struct query){QUERY_THEN, .input = left, .second = right}) : NULL;
+}
+
+static struct query *read_binary(struct reader *reader, const struct sign *sign, const struct query *left)
+{
+    struct query binary = {sign->kind, sign->operation, .second = read_query(reader, sign->grip)};
+
+    if (sign->kind == QUERY_THEN)
+        binary.input = left;
+    else
+        binary.first = left;
+    return binary.second ? make(reader, binary) : NULL;
+}
+
+static struct query *read_flatten(struct reader *reader, const struct sign *sign, const struct query *left)
+{
+    const struct query *flat = make(reader, (struct query){QUERY_FLATTEN, .input = left});
+
+    return read_projection(reader, flat, NULL, sign->grip);
+}
+
+static struct query *read_filter(struct reader *reader, const struct sign *sign, const struct query *left)
+{
+    const struct query *condition = read_query(reader, GRIP_NONE);
+
+    return condition && expect(reader, "]") ? read_projection(reader, left, condition, sign->grip) : NULL;
+}
+
+static struct query *read_slice(struct reader *reader, const struct query *left, const struct value *start)
+{
+    const struct value *stop = take_number(reader);
+    const struct value *step = takes(reader, ":") ? take_number(reader) : NULL;
+    struct value *bounds = value_list(reader->render->arena);
+    struct query *slice = make(reader, (struct query){QUERY_SLICE, .input = left, .value = bounds});
+
+    list_append(bounds, start ? start : value_null());
+    list_append(bounds, stop ? stop : value_null());
+    list_append(bounds, step ? step : value_null());
+    if (!expect(reader, "]"))
+        return NULL;
+    /* Under Salt, a slice straight after an index starts no projection. */
+    if (left && (left->kind == QUERY_INDEX || left->kind == QUERY_SLICE))
+        return slice;
+    return read_projection(reader, slice, NULL, GRIP_STAR);
+}
+
+static struct query *read_bracket(struct reader *reader, const struct sign *sign UNUSED,
+                                  const struct query *left)
+{
+    size_t inside = reader->at;
+
+    if (takes(reader, "*") && takes(reader, "]"))
+        return read_projection(reader, left, NULL, GRIP_STAR);
+    reader->at = inside;
+
+    struct value *number = take_number(reader);
+
+    if (takes(reader, ":"))
+        return read_slice(reader, left, number);
+    if (!number && !left)
+        return read_parts(reader, (struct query){QUERY_LIST}, "]");
+    if (number ? expect(reader, "]") : missing(reader, "an index, a slice or '*'"))
+        return make(reader, (struct query){QUERY_INDEX, .input = left, .value = number});
+    return NULL;
+}
+
+/* Of two that start alike, the longer comes first. */
+static const struct sign signs[] = {
+    {".", GRIP_DOT, read_dot},
+    {"[]", GRIP_FLATTEN, read_flatten},
+    {"[?", GRIP_FILTER, read_filter},
+    {"[", GRIP_INDEX, read_bracket},
+    {"||", GRIP_OR, read_binary, QUERY_OR},
+    {"|", GRIP_PIPE, read_binary, QUERY_THEN},
+    {"&&", GRIP_AND, read_binary, QUERY_AND},
+    {"==", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_EQUAL},
+    {"!=", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_NOT_EQUAL},
+    {"<=", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_LESS_OR_EQUAL},
+    {"<", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_LESS},
+    {">=", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_GREATER_OR_EQUAL},
+    {">", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_GREATER},
+    {0},
+};
+
+/* The next sign, if it binds tighter than `outer`. */
+static const struct sign *take_sign(struct reader *reader, enum grip outer)
+{
+    const struct sign *sign = signs;
+
+    while (sign->text && !sees(reader, sign->text))
+        sign++;
+    return sign->grip > outer && takes(reader, sign->text) ? sign : NULL;
+}
+
+static struct query *make_literal(const struct reader *reader, struct value *value)
+{
+    return value ? make(reader, (struct query){QUERY_LITERAL, .value = value}) : NULL;
+}
+
+static struct query *read_unary(struct reader *reader, enum query_kind kind, enum grip grip)
+{
+    const struct query *operand = read_query(reader, grip);
+
+    return operand ? make(reader, (struct query){kind, .first = operand}) : NULL;
+}
+
+static struct query *read_operand(struct reader *reader)
+{
+    const struct sign *bracket = sees(reader, "[") ? take_sign(reader, GRIP_NONE) : NULL;
+
+    if (bracket)
+        return bracket->read(reader, bracket, NULL);
+    if (takes(reader, "@"))
+        return make(reader, (struct query){QUERY_CURRENT});
+    if (takes(reader, "*"))
+        return read_values(reader, NULL, GRIP_STAR);
+    if (takes(reader, "{"))
+        return read_object(reader);
+    if (takes(reader, "'"))
+        return make_literal(reader, read_quoted(reader, '\''));
+    if (takes(reader, "`"))
+        return make_literal(reader, read_backticked(reader));
+    if (takes(reader, "!"))
+        return read_unary(reader, QUERY_NOT, GRIP_NOT);
+    if (takes(reader, "&"))
+        return read_unary(reader, QUERY_REFERENCE, GRIP_NONE);
+    if (!takes(reader, "("))
+        return read_field_or_call(reader);
+
+    struct query *inner = read_query(reader, GRIP_NONE);
+
+    return inner && expect(reader, ")") ? inner : NULL;
+}
+
+static struct query *read_query(struct reader *reader, enum grip outer)
+{
+    if (!render_enter(reader->render))
+        return NULL;
+
+    struct query *query = read_operand(reader);
+    const struct sign *sign;
+
+    while (query && (sign = take_sign(reader, outer)))
+        query = render_step(reader->render) ? sign->read(reader, sign, query) : NULL;
+    render_leave();
+    return query;
+}
+
+struct query *query_parse(struct render *render, struct bytes text)
+{
+    struct reader reader = {render, text};
+    struct query *query = read_query(&reader, GRIP_NONE);
+
+    return query && (!rest(&reader).len || missing(&reader, "an operator")) ? query : NULL;
+}
