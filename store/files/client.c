@@ -12,6 +12,7 @@
 #include "store/files/git/repository.h"
 #include "store/files/hash.h"
 #include "transport/client/uplink.h"
+#include "transport/ipc/ask.h"
 
 enum {
     /* Positions in Python's os.stat. */
@@ -28,6 +29,13 @@ struct transfer {
     int64_t gzip;
     bool cached; /* `dest` is in the cache, where a copy is checked before each use and so needs no fsync */
     struct error *err;
+};
+
+/* A request for a chunk, which may go out before its turn. */
+struct order {
+    struct arena *arena;
+    struct ipc_question *sent; /* or NULL */
+    int64_t offset;
 };
 
 static bool is_local(const struct host *host)
@@ -107,16 +115,35 @@ bool file_client_describe(struct host *host, struct arena *arena, struct salt_ur
            error_errno(err, "salt://%s in the environment '%s'", url.name, url.saltenv);
 }
 
-static bool fetch_chunk(const struct transfer *transfer, struct arena *arena, int64_t offset,
-                        struct bytes *chunk)
+static struct value *chunk_load(const struct transfer *transfer, struct arena *arena, int64_t offset)
 {
     struct value *load = load_about(arena, "_serve_file", transfer->url);
 
     map_set_int(load, "loc", offset);
     if (transfer->gzip)
         map_set_int(load, "gzip", transfer->gzip);
+    return load;
+}
 
-    const struct value *reply = ask(transfer->host, arena, load, transfer->err);
+/* If that cannot be done, the chunk is asked for in its turn. */
+static void order_early(const struct transfer *transfer, struct order *order, int64_t offset)
+{
+    struct uplink *uplink = transfer->host->uplink;
+
+    order->offset = offset;
+    if (!is_local(transfer->host) && uplink->begin)
+        order->sent =
+            uplink->begin(uplink, order->arena, chunk_load(transfer, order->arena, offset), transfer->err);
+}
+
+static bool fetch_chunk(const struct transfer *transfer, const struct order *order, int64_t offset,
+                        struct bytes *chunk)
+{
+    struct arena *arena = order->arena;
+    const struct value *reply =
+        order->sent && order->offset == offset
+            ? ipc_ask_finish(order->sent, transfer->err)
+            : ask(transfer->host, arena, chunk_load(transfer, arena, offset), transfer->err);
 
     if (!reply)
         return false;
@@ -127,23 +154,34 @@ static bool fetch_chunk(const struct transfer *transfer, struct arena *arena, in
            gzip_expand(arena, *chunk, MSGPACK_MAX_STRING, chunk, transfer->err);
 }
 
+/* The master prepares one chunk while the minion opens another. The size of the last one predicts the next.
+ */
 static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct draft *draft,
                          struct digest *digest)
 {
-    struct arena *scratch = arena_new();
+    struct order due = {arena_new()};
+    struct order early = {arena_new()};
+    int64_t stride = 0;
     bool ok = true;
 
-    for (int64_t offset = 0; ok && (size < 0 || offset < size); arena_reset(scratch)) {
+    for (int64_t offset = 0; ok && (size < 0 || offset < size); offset += stride) {
+        struct arena *spent = due.arena;
         struct bytes chunk;
 
-        ok = fetch_chunk(transfer, scratch, offset, &chunk);
+        if (stride && offset + stride < size)
+            order_early(transfer, &early, offset + stride);
+        ok = fetch_chunk(transfer, &due, offset, &chunk);
         if (!ok || !chunk.len)
             break;
         digest_add(digest, chunk);
         ok = draft_add(draft, chunk, transfer->err);
-        offset += (int64_t)chunk.len;
+        stride = (int64_t)chunk.len;
+        arena_reset(spent);
+        due = early;
+        early = (struct order){spent};
     }
-    arena_free(scratch);
+    arena_free(due.arena);
+    arena_free(early.arena);
     return ok;
 }
 

@@ -24,8 +24,8 @@ double uplink_timeout(const struct config *config, const struct value *load)
     return config->request_channel_timeout;
 }
 
-static struct value *request(struct uplink *self, struct arena *arena, const struct value *load,
-                             struct error *err)
+static struct ipc_question *begin(struct uplink *self, struct arena *arena, const struct value *load,
+                                  struct error *err)
 {
     struct minion_uplink *through = (struct minion_uplink *)self;
     struct value *body = value_map(arena);
@@ -33,8 +33,16 @@ static struct value *request(struct uplink *self, struct arena *arena, const str
     map_set(body, "load", load);
     if (through->master)
         map_set_text(body, "master", through->master);
-    return ipc_ask(arena, through->config, ENDPOINT_LINK, "request", body,
-                   uplink_timeout(through->config, load) + SLACK_SECONDS, err);
+    return ipc_ask_begin(arena, through->config, ENDPOINT_LINK, "request", body,
+                         uplink_timeout(through->config, load) + SLACK_SECONDS, err);
+}
+
+static struct value *request(struct uplink *self, struct arena *arena, const struct value *load,
+                             struct error *err)
+{
+    struct ipc_question *question = begin(self, arena, load, err);
+
+    return question ? ipc_ask_finish(question, err) : NULL;
 }
 
 static void release(struct uplink *self)
@@ -49,7 +57,7 @@ struct uplink *uplink_through_minion(const struct config *config, const char *ma
 {
     struct minion_uplink *through = xmalloc(sizeof *through);
 
-    *through = (struct minion_uplink){{request, release}, config, master ? xstrdup(master) : NULL};
+    *through = (struct minion_uplink){{request, release, begin}, config, master ? xstrdup(master) : NULL};
     return &through->uplink;
 }
 

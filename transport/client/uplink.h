@@ -7,6 +7,9 @@ struct uplink {
     struct value *(*request)(struct uplink *self, struct arena *arena, const struct value *load,
                              struct error *err);
     void (*free)(struct uplink *self);
+    /* Sends a request, and leaves its answer to ipc_ask_finish. NULL if the uplink takes one at a time. */
+    struct ipc_question *(*begin)(struct uplink *self, struct arena *arena, const struct value *load,
+                                  struct error *err);
 };
 
 /*

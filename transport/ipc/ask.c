@@ -71,31 +71,60 @@ bool ipc_read_frame(int fd, struct buffer *input, double deadline, struct bytes 
     return scanned == SCAN_WHOLE;
 }
 
-struct value *ipc_ask(struct arena *arena, const struct config *config, enum endpoint endpoint,
-                      const char *op, const struct value *body, double timeout, struct error *err)
+struct ipc_question {
+    struct arena *arena;
+    const char *path;
+    double timeout;
+    int fd; /* -1 once it is answered */
+};
+
+static void hang_up(void *context)
 {
-    const char *path = endpoint_path(arena, config, endpoint);
-    double deadline = clock_steady() + timeout;
+    struct ipc_question *question = context;
+
+    if (question->fd != -1)
+        close(question->fd);
+    question->fd = -1;
+}
+
+struct ipc_question *ipc_ask_begin(struct arena *arena, const struct config *config, enum endpoint endpoint,
+                                   const char *op, const struct value *body, double timeout,
+                                   struct error *err)
+{
+    struct ipc_question *question = arena_alloc(arena, sizeof *question);
+    struct buffer frames = {0};
+
+    *question = (struct ipc_question){arena, endpoint_path(arena, config, endpoint), timeout};
+    frame_write_call(&frames, op, body, 1);
+    question->fd = ipc_send_frames(question->path, buffer_bytes(&frames), timeout, err);
+    buffer_free(&frames);
+    arena_defer(arena, hang_up, question);
+    return question->fd == -1 ? NULL : question;
+}
+
+struct value *ipc_ask_finish(struct ipc_question *question, struct error *err)
+{
     struct buffer frames = {0};
     struct bytes content;
     struct value *reply = NULL;
 
-    frame_write_call(&frames, op, body, 1);
-
-    int fd = ipc_send_frames(path, buffer_bytes(&frames), timeout, err);
-
-    frames.len = 0;
-    if (fd != -1) {
-        if (ipc_read_frame(fd, &frames, deadline, &content))
-            reply = msgpack_unpack(arena, content, err);
-        else
-            error_errno(err, "no answer from %s", path);
-        close(fd);
-    }
+    if (ipc_read_frame(question->fd, &frames, clock_steady() + question->timeout, &content))
+        reply = msgpack_unpack(question->arena, content, err);
+    else
+        error_errno(err, "no answer from %s", question->path);
+    hang_up(question);
     buffer_free(&frames);
     if (reply && !map_get(reply, "result"))
         error_set(err, "%.*s", BYTES_ARGS(value_content(map_get(reply, "error"))));
     return map_get(reply, "result");
+}
+
+struct value *ipc_ask(struct arena *arena, const struct config *config, enum endpoint endpoint,
+                      const char *op, const struct value *body, double timeout, struct error *err)
+{
+    struct ipc_question *question = ipc_ask_begin(arena, config, endpoint, op, body, timeout, err);
+
+    return question ? ipc_ask_finish(question, err) : NULL;
 }
 
 bool ipc_nobody_listens(const struct error *err)

@@ -15,4 +15,10 @@ int ipc_send_frames(const char *path, struct bytes frames, double timeout, struc
 struct value *ipc_ask(struct arena *arena, const struct config *config, enum endpoint endpoint,
                       const char *op, const struct value *body, double timeout, struct error *err);
 
+/* The same in two steps, with other work between them. Freeing the arena gives the question up. */
+struct ipc_question *ipc_ask_begin(struct arena *arena, const struct config *config, enum endpoint endpoint,
+                                   const char *op, const struct value *body, double timeout,
+                                   struct error *err);
+struct value *ipc_ask_finish(struct ipc_question *question, struct error *err);
+
 bool ipc_nobody_listens(const struct error *err);
