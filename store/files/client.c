@@ -20,6 +20,7 @@ enum {
     STATUS_SIZE = 6,
     /* A file that changes on its way is fetched again. */
     ATTEMPTS = 3,
+    CHUNKS_AT_ONCE = 3,
 };
 
 struct transfer {
@@ -130,10 +131,11 @@ static void order_early(const struct transfer *transfer, struct order *order, in
 {
     struct uplink *uplink = transfer->host->uplink;
 
+    if (order->sent || is_local(transfer->host) || !uplink->begin)
+        return;
     order->offset = offset;
-    if (!is_local(transfer->host) && uplink->begin)
-        order->sent =
-            uplink->begin(uplink, order->arena, chunk_load(transfer, order->arena, offset), transfer->err);
+    order->sent =
+        uplink->begin(uplink, order->arena, chunk_load(transfer, order->arena, offset), transfer->err);
 }
 
 static bool fetch_chunk(const struct transfer *transfer, const struct order *order, int64_t offset,
@@ -154,34 +156,35 @@ static bool fetch_chunk(const struct transfer *transfer, const struct order *ord
            gzip_expand(arena, *chunk, MSGPACK_MAX_STRING, chunk, transfer->err);
 }
 
-/* The master prepares one chunk while the minion opens another. The size of the last one predicts the next.
- */
+/* The master prepares chunks while the minion opens others. The size of the last one predicts the next. */
 static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct draft *draft,
                          struct digest *digest)
 {
-    struct order due = {arena_new()};
-    struct order early = {arena_new()};
+    struct order orders[CHUNKS_AT_ONCE] = {0};
+    int64_t offset = 0;
     int64_t stride = 0;
     bool ok = true;
 
-    for (int64_t offset = 0; ok && (size < 0 || offset < size); offset += stride) {
-        struct arena *spent = due.arena;
+    for (int i = 0; i < CHUNKS_AT_ONCE; i++)
+        orders[i].arena = arena_new();
+    for (size_t turn = 0; ok && (size < 0 || offset < size); turn++) {
+        struct order *due = &orders[turn % CHUNKS_AT_ONCE];
         struct bytes chunk;
 
-        if (stride && offset + stride < size)
-            order_early(transfer, &early, offset + stride);
-        ok = fetch_chunk(transfer, &due, offset, &chunk);
+        for (int ahead = 0; stride && ahead < CHUNKS_AT_ONCE && offset + ahead * stride < size; ahead++)
+            order_early(transfer, &orders[(turn + ahead) % CHUNKS_AT_ONCE], offset + ahead * stride);
+        ok = fetch_chunk(transfer, due, offset, &chunk);
         if (!ok || !chunk.len)
             break;
         digest_add(digest, chunk);
         ok = draft_add(draft, chunk, transfer->err);
         stride = (int64_t)chunk.len;
-        arena_reset(spent);
-        due = early;
-        early = (struct order){spent};
+        offset += stride;
+        arena_reset(due->arena);
+        due->sent = NULL;
     }
-    arena_free(due.arena);
-    arena_free(early.arena);
+    for (int i = 0; i < CHUNKS_AT_ONCE; i++)
+        arena_free(orders[i].arena);
     return ok;
 }
 

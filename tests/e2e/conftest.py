@@ -9,6 +9,8 @@ from machine import Machine
 def lab():
     made = Lab()
     yield made
+    for daemon in made.daemons:  # pytest shows this if the test failed
+        print(f"The end of {daemon.root.name}'s log:\n{daemon.logged()[-3000:]}")
     made.close()
 
 

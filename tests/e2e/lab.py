@@ -327,7 +327,6 @@ class Lab:
                     with contextlib.suppress(psutil.NoSuchProcess):
                         process.kill()
             daemon.kill()
-            print(f"The end of {daemon.root.name}'s log:\n{daemon.logged()[-3000:]}")  # shown if the test failed
         reports = [daemon.logged() for daemon in self.daemons
                    if "Sanitizer" in daemon.logged() or "runtime error:" in daemon.logged()]
         shutil.rmtree(self.root, ignore_errors=True)

@@ -11,8 +11,9 @@ import ssl
 import subprocess
 import threading
 
+import psutil
 import pytest
-from lab import BRINE, put, until
+from lab import BRINE, Bus, put, until
 
 BLOB = random.Random(4).randbytes(2**21 + 5)
 TREE = {"motd": "hello\n", "blob": BLOB, "none": "", "app/init.sls": "", "app/etc/a b": "é\r\n",
@@ -84,6 +85,23 @@ def test_the_cache(call):
     assert cached == call("cp.is_cached", "salt://app/init.sls") == call("cp.cache_dest", "salt://app/init.sls")
     assert cached in call("cp.list_minion")
     assert call("cp.cache_files", "salt://app/init.sls, salt://absent") == [cached, False]
+
+
+def test_pieces_that_change_their_size_on_the_way(lab):
+    master = furnish(lab.master(file_buffer_size=7)).start()
+    minion = master.connect(lab.minion("web1", master))
+    copy = put(lab.root / "copies/blob", "old")
+    with Bus(master) as bus:
+        jid = master.launch(minion.id, "cp.get_file", "salt://blob", copy)
+        draft = until(lambda: next(copy.parent.glob(".brine.*"), None), "the transfer to start")
+        for size in (11, 3, 65536):
+            goal = draft.stat().st_size + 1000
+            until(lambda goal=goal: draft.stat().st_size > goal, "more pieces")
+            master.configure(file_buffer_size=size).control("reload")
+        assert bus.wait(f"salt/job/{jid}/ret/web1")["return"] == str(copy)
+    assert copy.read_bytes() == BLOB
+    link = psutil.Process(minion.workers()["link"]["pid"])
+    until(lambda: len(link.connections("tcp")) == 2, "the spare connections to close")
 
 
 def test_a_reload_takes_up_new_roots(lab):

@@ -8,6 +8,7 @@
 
 enum {
     MOST_CONNECTIONS = 32,
+    SPARE_SECONDS = 5,
 };
 
 struct exchange {
@@ -20,6 +21,8 @@ struct exchange {
 };
 
 struct connection {
+    LIST_ENTRY(connection) link;
+    bool is_idle;
     struct requester *requester;
     struct wire *wire;
     struct exchange *exchange;
@@ -35,24 +38,54 @@ struct requester {
     uint64_t aim; /* rises with each new address */
     bool is_brine;
 
-    struct connection *idle; /* one is kept */
+    LIST_HEAD(, connection) idle; /* the last used first */
+    struct timer trim;            /* leaves one of them, so that a quiet minion costs its master little */
     size_t connections;
     TAILQ_HEAD(, exchange) waiting;
     struct timer dispatch;
 };
 
+static void leave_idle(struct connection *connection)
+{
+    if (connection->is_idle)
+        LIST_REMOVE(connection, link);
+    connection->is_idle = false;
+}
+
 static void connection_free(struct connection *connection)
 {
-    if (!connection)
-        return;
-
-    struct requester *requester = connection->requester;
-
-    if (requester->idle == connection)
-        requester->idle = NULL;
-    requester->connections--;
+    leave_idle(connection);
+    connection->requester->connections--;
     wire_free(connection->wire);
     free(connection);
+}
+
+static void close_from(struct connection *idle)
+{
+    while (idle) {
+        struct connection *next = LIST_NEXT(idle, link);
+
+        connection_free(idle);
+        idle = next;
+    }
+}
+
+static void trim(void *owner)
+{
+    const struct requester *requester = owner;
+
+    if (!LIST_EMPTY(&requester->idle))
+        close_from(LIST_NEXT(LIST_FIRST(&requester->idle), link));
+}
+
+static void become_idle(struct connection *connection)
+{
+    struct requester *requester = connection->requester;
+
+    if (!LIST_EMPTY(&requester->idle) && !timer_is_set(&requester->trim))
+        timer_after(&requester->trim, SPARE_SECONDS);
+    LIST_INSERT_HEAD(&requester->idle, connection, link);
+    connection->is_idle = true;
 }
 
 static void dispatch_soon(struct requester *requester)
@@ -79,8 +112,8 @@ static void on_message(void *owner, struct bytes route, struct bytes body)
     if (!exchange || !wire_route_is(connection->wire, route, connection->number))
         return;
     connection->exchange = NULL;
-    if (!requester->idle && connection->aim == requester->aim)
-        requester->idle = connection;
+    if (connection->aim == requester->aim)
+        become_idle(connection);
     else
         connection_free(connection); /* the stream keeps `body` until this returns */
     finish(exchange, body, NULL);
@@ -118,7 +151,7 @@ static void send_on(struct connection *connection, struct exchange *exchange)
 {
     struct buffer route = {0};
 
-    connection->requester->idle = NULL;
+    leave_idle(connection);
     connection->exchange = exchange;
     exchange->connection = connection;
     wire_write_route(connection->wire, &route, ++connection->number);
@@ -131,10 +164,12 @@ static void dispatch(void *owner)
     struct requester *requester = owner;
     size_t most = requester->config->source_ret_port ? 1 : MOST_CONNECTIONS;
 
-    while (!TAILQ_EMPTY(&requester->waiting) && (requester->idle || requester->connections < most)) {
+    while (!TAILQ_EMPTY(&requester->waiting) &&
+           (!LIST_EMPTY(&requester->idle) || requester->connections < most)) {
         struct exchange *exchange = TAILQ_FIRST(&requester->waiting);
         struct error err;
-        struct connection *connection = requester->idle ? requester->idle : connection_new(requester, &err);
+        struct connection *connection =
+            LIST_EMPTY(&requester->idle) ? connection_new(requester, &err) : LIST_FIRST(&requester->idle);
 
         TAILQ_REMOVE(&requester->waiting, exchange, link);
         if (!connection) {
@@ -153,12 +188,14 @@ struct requester *requester_new(struct ev_loop *loop, const struct config *confi
     requester->config = config;
     TAILQ_INIT(&requester->waiting);
     timer_init(&requester->dispatch, loop, dispatch, requester);
+    timer_init(&requester->trim, loop, trim, requester);
     return requester;
 }
 
 void requester_free(struct requester *requester)
 {
-    connection_free(requester->idle);
+    close_from(LIST_FIRST(&requester->idle));
+    timer_stop(&requester->trim);
     timer_stop(&requester->dispatch);
     free(requester->address);
     free(requester);
@@ -166,7 +203,7 @@ void requester_free(struct requester *requester)
 
 void requester_aim(struct requester *requester, const char *address, int port)
 {
-    connection_free(requester->idle);
+    close_from(LIST_FIRST(&requester->idle));
     free(requester->address);
     requester->address = xstrdup(address);
     requester->port = port;
@@ -177,8 +214,9 @@ void requester_aim(struct requester *requester, const char *address, int port)
 void requester_expect_brine(struct requester *requester, bool is_brine)
 {
     requester->is_brine = is_brine;
-    if (is_brine && requester->idle)
-        wire_expect_brine(requester->idle->wire);
+    for (struct connection *idle = LIST_FIRST(&requester->idle); is_brine && idle;
+         idle = LIST_NEXT(idle, link))
+        wire_expect_brine(idle->wire);
 }
 
 struct exchange *exchange_start(struct requester *requester, struct bytes message, exchange_done *done,
@@ -188,8 +226,8 @@ struct exchange *exchange_start(struct requester *requester, struct bytes messag
 
     *exchange =
         (struct exchange){.requester = requester, .message = message, .done = done, .context = context};
-    if (requester->idle && TAILQ_EMPTY(&requester->waiting)) {
-        send_on(requester->idle, exchange);
+    if (!LIST_EMPTY(&requester->idle) && TAILQ_EMPTY(&requester->waiting)) {
+        send_on(LIST_FIRST(&requester->idle), exchange);
     } else {
         TAILQ_INSERT_TAIL(&requester->waiting, exchange, link);
         dispatch_soon(requester);
