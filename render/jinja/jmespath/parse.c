@@ -329,11 +329,11 @@ static const struct sign signs[] = {
 /* The next sign, if it binds tighter than `outer`. */
 static const struct sign *take_sign(struct reader *reader, enum grip outer)
 {
-    const struct sign *sign = signs;
-
-    while (sign->text && !sees(reader, sign->text))
-        sign++;
-    return sign->grip > outer && takes(reader, sign->text) ? sign : NULL;
+    for (const struct sign *sign = signs; sign->text; sign++) {
+        if (sees(reader, sign->text))
+            return sign->grip > outer && takes(reader, sign->text) ? sign : NULL;
+    }
+    return NULL;
 }
 
 static struct query *make_literal(const struct reader *reader, struct value *value)
