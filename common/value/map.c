@@ -185,6 +185,15 @@ struct value *map_keys(struct arena *arena, const struct value *map)
     return keys;
 }
 
+struct value *map_values(struct arena *arena, const struct value *map)
+{
+    struct value *values = value_list(arena);
+
+    for (size_t i = 0; i < map->count; i++)
+        list_append(values, map->entries[i].value);
+    return values;
+}
+
 struct value *map_sorted(struct arena *arena, const struct value *map)
 {
     struct value *keys = map_keys(arena, map);

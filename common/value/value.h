@@ -162,5 +162,6 @@ const struct value *map_other_key(const struct value *map, const char *const *na
 /* The same, for a list of keys. */
 NEVER_NULL struct value *map_subset(struct arena *arena, const struct value *map, const struct value *keys);
 NEVER_NULL struct value *map_keys(struct arena *arena, const struct value *map);
+NEVER_NULL struct value *map_values(struct arena *arena, const struct value *map);
 /* A new map with the same entries, in the order of their keys. */
 NEVER_NULL struct value *map_sorted(struct arena *arena, const struct value *map);

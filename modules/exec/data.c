@@ -85,11 +85,7 @@ static struct value *data_keys(struct call *call, struct value *store)
 
 static struct value *data_values(struct call *call, struct value *store)
 {
-    struct value *values = value_list(call->arena);
-
-    for (size_t i = 0; i < store->count; i++)
-        list_append(values, store->entries[i].value);
-    return values;
+    return map_values(call->arena, store);
 }
 
 static struct value *data_has_key(struct call *call, struct value *store)

@@ -247,3 +247,22 @@ void socket_peer_address(int fd, char address[ADDRESS_TEXT_SIZE])
     else
         inet_ntop(AF_INET6, &peer.v6.sin6_addr, address, ADDRESS_TEXT_SIZE);
 }
+
+bool socket_answers(const struct addrinfo *address, double timeout)
+{
+    struct timeval patience = {(time_t)timeout, (suseconds_t)((timeout - (double)(time_t)timeout) * 1e6)};
+    int fd = socket(address->ai_family, address->ai_socktype | SOCK_CLOEXEC, 0);
+    char byte = '\n';
+
+    if (fd == -1)
+        return false;
+
+    bool reached =
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+        connect(fd, address->ai_addr, address->ai_addrlen) == 0 &&
+        (address->ai_socktype == SOCK_STREAM || (send(fd, &byte, 1, 0) == 1 && recv(fd, &byte, 1, 0) != -1));
+
+    close(fd);
+    return reached;
+}

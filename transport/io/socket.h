@@ -1,6 +1,7 @@
 /* Making sockets. All are non-blocking and close on exec; -1 is failure. */
 #pragma once
 
+#include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
@@ -34,3 +35,6 @@ int socket_connect_tcp(const char *address, int port, const struct socket_source
 void socket_tune(int fd, const struct config *config);
 /* The other end's address. An IPv4 peer of an IPv6 socket is written as IPv4. */
 void socket_peer_address(int fd, char address[ADDRESS_TEXT_SIZE]);
+
+/* Blocks for up to `timeout` seconds a step. Over UDP, only an answer shows that something is there. */
+bool socket_answers(const struct addrinfo *address, double timeout);

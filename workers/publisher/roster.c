@@ -138,11 +138,5 @@ struct value *roster_connected(struct roster *roster, struct arena *arena)
         if (!TAILQ_EMPTY(&members[i]->connections) || (vacant && vacant->integer-- > 0))
             map_set(rows, members[i]->id, describe(arena, members[i]));
     }
-
-    const struct value *by_id = map_sorted(arena, rows);
-    struct value *list = value_list(arena);
-
-    for (size_t i = 0; i < by_id->count; i++)
-        list_append(list, by_id->entries[i].value);
-    return list;
+    return map_values(arena, map_sorted(arena, rows));
 }

@@ -9,6 +9,7 @@
 #include "modules/exec/network/network.h"
 #include "modules/machine/figures.h"
 #include "modules/machine/processes.h"
+#include "transport/io/socket.h"
 
 /* The words of a line of /proc/net/tcp and its kin. */
 enum {
@@ -134,26 +135,6 @@ struct value *network_active_tcp(struct call *call)
     return rows ? active : NULL;
 }
 
-/* Over UDP, only an answer shows that something is there. */
-static bool answers(const struct addrinfo *address, double timeout)
-{
-    struct timeval patience = {(time_t)timeout, (suseconds_t)((timeout - (double)(time_t)timeout) * 1e6)};
-    int fd = socket(address->ai_family, address->ai_socktype | SOCK_CLOEXEC, 0);
-    char byte = '\n';
-
-    if (fd == -1)
-        return false;
-
-    bool reached =
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
-        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
-        connect(fd, address->ai_addr, address->ai_addrlen) == 0 &&
-        (address->ai_socktype == SOCK_STREAM || (send(fd, &byte, 1, 0) == 1 && recv(fd, &byte, 1, 0) != -1));
-
-    close(fd);
-    return reached;
-}
-
 static struct value *verdict(struct call *call, bool result, const char *words, const char *whom)
 {
     struct value *report = value_map(call->arena);
@@ -185,7 +166,7 @@ struct value *network_connect(struct call *call)
         return verdict(call, false, "Unable to resolve host", host);
     for (const struct addrinfo *each = found; each && !reached; each = each->ai_next) {
         getnameinfo(each->ai_addr, each->ai_addrlen, address, sizeof address, NULL, 0, NI_NUMERICHOST);
-        reached = answers(each, timeout);
+        reached = socket_answers(each, timeout);
     }
     freeaddrinfo(found);
     return verdict(call, reached, reached ? "Successfully connected to" : "Unable to connect to",

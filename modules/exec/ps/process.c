@@ -122,11 +122,7 @@ static struct value *memory_of(struct arena *arena, const struct running_process
 /* psutil's tuples arrive as lists. */
 static struct value *values_of(const struct value *map)
 {
-    struct value *values = value_list(map->arena);
-
-    for (size_t i = 0; i < map->count; i++)
-        list_append(values, map->entries[i].value);
-    return values;
+    return map_values(map->arena, map);
 }
 
 static struct value *read_times(struct arena *arena UNUSED, const struct running_process *process,

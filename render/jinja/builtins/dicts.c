@@ -77,11 +77,7 @@ static struct value *method_keys(const struct use *use)
 
 static struct value *method_values(const struct use *use)
 {
-    struct value *values = value_list(use->arena);
-
-    for (size_t i = 0; i < use->subject->count; i++)
-        list_append(values, use->subject->entries[i].value);
-    return object_flavored(values, FLAVOR_VALUES);
+    return object_flavored(map_values(use->arena, use->subject), FLAVOR_VALUES);
 }
 
 bool dicts_update(struct render *render, struct value *map, struct value *more)

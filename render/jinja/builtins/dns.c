@@ -2,35 +2,19 @@
 #include "render/jinja/builtins/tables.h"
 
 #include <netdb.h>
-#include <sys/time.h>
-#include <unistd.h>
+
+#include "transport/io/socket.h"
 
 enum {
     CONNECT_SECONDS = 2,
 };
-
-static bool accepts(const struct addrinfo *address)
-{
-    const struct timeval patience = {CONNECT_SECONDS};
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-
-    if (fd == -1)
-        return false;
-
-    /* On Linux, the limit on sending holds for connect() too. */
-    bool connected = setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
-                     connect(fd, address->ai_addr, address->ai_addrlen) == 0;
-
-    close(fd);
-    return connected;
-}
 
 /* The first that accepts a connection, or else the first. */
 static const struct addrinfo *choose(const struct addrinfo *addresses)
 {
     for (const struct addrinfo *address = addresses; addresses->ai_next && address;
          address = address->ai_next) {
-        if (accepts(address))
+        if (socket_answers(address, CONNECT_SECONDS))
             return address;
     }
     return addresses;

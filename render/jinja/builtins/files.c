@@ -4,9 +4,9 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/base/file.h"
 #include "common/base/utf8.h"
 
 /* The bytes that Salt judges a file by. */

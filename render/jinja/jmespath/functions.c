@@ -145,7 +145,7 @@ static struct value *keys(const struct invocation *call)
 
 static struct value *values(const struct invocation *call)
 {
-    return query_run(call->render, &(struct query){QUERY_VALUES}, call->subject);
+    return map_values(call->render->arena, call->subject);
 }
 
 static struct value *merge(const struct invocation *call)

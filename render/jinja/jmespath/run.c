@@ -34,15 +34,6 @@ static struct value *flatten(struct render *render, const struct value *list)
     return flat;
 }
 
-static struct value *values(struct render *render, const struct value *map)
-{
-    struct value *list = value_list(render->arena);
-
-    for (size_t i = 0; i < map->count; i++)
-        list_append(list, map->entries[i].value);
-    return list;
-}
-
 static struct value *project(struct render *render, const struct query *each, const struct value *list)
 {
     struct value *results = value_list(render->arena);
@@ -135,7 +126,7 @@ static struct value *apply(struct render *render, const struct query *query, str
     case QUERY_FLATTEN:
         return is_list ? flatten(render, current) : value_null();
     case QUERY_VALUES:
-        return current->type == VALUE_MAP ? values(render, current) : value_null();
+        return current->type == VALUE_MAP ? map_values(render->arena, current) : value_null();
     case QUERY_THEN:
         return query_run(render, query->second, current);
     case QUERY_EACH:
