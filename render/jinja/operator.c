@@ -120,6 +120,12 @@ struct value *operator_sign(struct render *render, enum operation operation, str
     return operand->type == VALUE_BOOL ? number_truncate(render->arena, operand) : operand;
 }
 
+struct value *operator_abs(struct render *render, struct value *operand)
+{
+    return operator_sign(render, signbit(value_number(operand, 0)) ? OPERATOR_SUBTRACT : OPERATOR_ADD,
+                         operand);
+}
+
 static bool equal(struct render *render, struct value *left, struct value *right, bool *holds);
 
 static bool members_equal(struct render *render, struct value *left, struct value *right, bool *holds)

@@ -27,6 +27,7 @@ struct value *operator_apply(struct render *render, enum operation operation, st
                              struct value *right);
 /* A plus or a minus before `operand`. */
 struct value *operator_sign(struct render *render, enum operation operation, struct value *operand);
+struct value *operator_abs(struct render *render, struct value *operand);
 bool operator_compare(struct render *render, enum operation operation, struct value *left,
                       struct value *right, bool *holds);
 /* The position of the first item that equals `wanted`, or else the list's length. */

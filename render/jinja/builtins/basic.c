@@ -100,8 +100,7 @@ static struct value *filter_is_hex(const struct use *use)
 
 static struct value *filter_abs(const struct use *use)
 {
-    return operator_sign(
-        use->render, signbit(value_number(use->subject, 0)) ? OPERATOR_SUBTRACT : OPERATOR_ADD, use->subject);
+    return operator_abs(use->render, use->subject);
 }
 
 /* To the nearest, and a tie to the even digit. printf rounds the exact binary value, as Python does. */

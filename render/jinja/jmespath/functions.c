@@ -61,10 +61,7 @@ static unsigned shape_of(const struct value *value)
 
 static struct value *absolute(const struct invocation *call)
 {
-    struct arena *arena = call->render->arena;
-    bool is_negative = value_compare(call->subject, value_int(arena, 0)) < 0;
-
-    return is_negative ? number_negate(arena, call->subject) : call->subject;
+    return operator_abs(call->render, call->subject);
 }
 
 /* The variant is the direction. */
