@@ -74,8 +74,8 @@ bool ipc_read_frame(int fd, struct buffer *input, double deadline, struct bytes 
 struct ipc_question {
     struct arena *arena;
     const char *path;
-    double timeout;
-    int fd; /* -1 once it is answered */
+    double time_left; /* what sending left of the time-out */
+    int fd;           /* -1 once it is answered */
 };
 
 static void hang_up(void *context)
@@ -91,12 +91,14 @@ struct ipc_question *ipc_ask_begin(struct arena *arena, const struct config *con
                                    const char *op, const struct value *body, double timeout,
                                    struct error *err)
 {
+    double deadline = clock_steady() + timeout;
     struct ipc_question *question = arena_alloc(arena, sizeof *question);
     struct buffer frames = {0};
 
-    *question = (struct ipc_question){arena, endpoint_path(arena, config, endpoint), timeout};
+    *question = (struct ipc_question){arena, endpoint_path(arena, config, endpoint)};
     frame_write_call(&frames, op, body, 1);
     question->fd = ipc_send_frames(question->path, buffer_bytes(&frames), timeout, err);
+    question->time_left = deadline - clock_steady();
     buffer_free(&frames);
     arena_defer(arena, hang_up, question);
     return question->fd == -1 ? NULL : question;
@@ -108,7 +110,7 @@ struct value *ipc_ask_finish(struct ipc_question *question, struct error *err)
     struct bytes content;
     struct value *reply = NULL;
 
-    if (ipc_read_frame(question->fd, &frames, clock_steady() + question->timeout, &content))
+    if (ipc_read_frame(question->fd, &frames, clock_steady() + question->time_left, &content))
         reply = msgpack_unpack(question->arena, content, err);
     else
         error_errno(err, "no answer from %s", question->path);
