@@ -99,6 +99,8 @@ def test_generated_queries(tmp_path):
 def test_the_filters_for_files(tmp_path):
     samples = {"empty": b"", "nul": b"a\0", "cut": "€".encode() * 999, "latin": b"\xe9a" * 9, "few": b"caf\xe9 noir",
                "late": b"a" * 600 + b"\0", "codes": b"\1\2a", "sub/deep": b"a\n"}
+    ends = [b"\xff\xfe", b"\x80", b"\xc3", b"\xe0", b"\xed", b"\xe0\x80", b"\xed\xa0", b"\xf0\x9f\x98", b"\xe9a"]
+    samples |= {end.hex(): end for end in ends}
     for name, content in samples.items():
         put(tmp_path / "tree" / name, content)
     (tmp_path / "tree/broken").symlink_to("nowhere")

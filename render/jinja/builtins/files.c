@@ -17,6 +17,22 @@ enum {
     MOST_ODD_PERCENT = 30,
 };
 
+static bool is_completed_by(struct bytes start, char filler)
+{
+    char whole[LONGEST_CHARACTER];
+    uint32_t character;
+
+    memset(whole, filler, sizeof whole);
+    memcpy(whole, start.data, start.len);
+    return utf8_decode((struct bytes){whole, sizeof whole}, &character) > 0;
+}
+
+/* Every first byte of a character allows the lowest or the highest continuation byte after it. */
+static bool is_cut_character(struct bytes rest)
+{
+    return rest.len < LONGEST_CHARACTER && (is_completed_by(rest, '\x80') || is_completed_by(rest, '\xbf'));
+}
+
 /* The sample may end within a character. */
 static bool is_utf8(struct bytes sample)
 {
@@ -25,7 +41,7 @@ static bool is_utf8(struct bytes sample)
 
     while (sample.len && (width = utf8_decode(sample, &character)))
         sample = bytes_from(sample, width);
-    return sample.len < LONGEST_CHARACTER;
+    return !sample.len || is_cut_character(sample);
 }
 
 static bool is_binary(struct bytes sample)
