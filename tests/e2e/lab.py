@@ -3,6 +3,7 @@
 import contextlib
 import fnmatch
 import getpass
+import itertools
 import json
 import os
 import random
@@ -22,6 +23,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BRINE_BUILD", PROJECT / "build")).resolve()
 SALT_HOME = Path(os.environ.get("BRINE_SALT_HOME", PROJECT / "build/salt"))
 PATIENCE = int(os.environ.get("BRINE_PATIENCE", 90))
+FIRST_PORT, PORTS_PER_SHARE = 12000, 2500
 
 
 class Software:
@@ -60,13 +62,28 @@ def accepts_connections(host, port):
     return False
 
 
-def unused_port():
-    """From below the range that the kernel hands out, and from a share of it that no parallel test uses."""
+def own_ports():
+    """From below the range that the kernel hands out, and from a share of it that no parallel test uses.
+
+    They come in turn, because a port that was handed out looks free until its daemon starts.
+    """
     share = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 8
-    while True:
-        port = 12000 + 2500 * share + random.SystemRandom().randrange(2500)
-        with contextlib.suppress(OSError), socket.create_server(("", port)):
-            return port
+    start = random.SystemRandom().randrange(PORTS_PER_SHARE)  # so that two runs at once seldom meet
+    for turn in itertools.count(start):
+        yield FIRST_PORT + PORTS_PER_SHARE * share + turn % PORTS_PER_SHARE
+
+
+def is_free(port):
+    with contextlib.suppress(OSError), socket.create_server(("", port)):
+        return True
+    return False
+
+
+FREE_PORTS = filter(is_free, own_ports())
+
+
+def unused_port():
+    return next(FREE_PORTS)
 
 
 def is_alive(process):
