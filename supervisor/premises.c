@@ -109,6 +109,8 @@ static bool bind_ports(struct premises *premises, struct arena *arena, unsigned 
     const char *host = config->interface ? config->interface : "0.0.0.0";
     bool after_a_crash = file_exists(endpoint_path(arena, config, ENDPOINT_CONTROL));
 
+    if (endpoints & ENDPOINT_BIT(ENDPOINT_RET_PORT) && config->ret_port == config->publish_port)
+        return error_set(err, "ret_port and publish_port are both %d, and must differ", config->ret_port);
     if (value_truthy(config->ipv6) && strcmp(host, "0.0.0.0") == 0)
         host = "::";
     for (size_t i = 0; i < COUNT_OF(ports); i++) {

@@ -102,6 +102,13 @@ def test_a_master_on_a_taken_port_names_it(lab):
     assert done.returncode == 1 and f"port {first.options['publish_port']}" in done.stderr
 
 
+def test_a_master_with_one_port_for_both_uses_says_so(lab):
+    master = lab.master()
+    port = master.options["ret_port"]
+    done = master.configure(publish_port=port).run("master")
+    assert done.returncode == 1 and f"ret_port and publish_port are both {port}" in done.stderr
+
+
 def test_after_a_crash_a_master_waits_for_its_port(lab):
     master = lab.master().start()
     family = master.family()
