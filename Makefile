@@ -21,12 +21,17 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -fstack-protector-strong -fstack-clash-pro
 ALL_LDFLAGS := -Wl,--as-needed,--gc-sections,-z,relro,-z,now '-Wl,--export-dynamic-symbol=brine_*' $(LDFLAGS)
 LIBRARIES := -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lcrypto -lm
 
-SOURCES := $(sort $(shell find $(wildcard $(LAYERS)) -name '*.c'))
+# Without libraft, a master refuses cluster_id. `make RAFT=` builds it so on purpose.
+RAFT ?= $(shell pkg-config --libs 'raft >= 0.22.1' 'raft < 0.23' 2>/dev/null)
+LIBRARIES += $(RAFT)
+LEFT_OUT := $(if $(RAFT),workers/no_cluster.c,workers/cluster/% tests/unit/test_raft%)
+
+SOURCES := $(filter-out $(LEFT_OUT),$(sort $(shell find $(wildcard $(LAYERS)) -name '*.c')))
 MAINS := $(wildcard cli/brine*.c)
 PROGRAMS := $(MAINS:cli/%.c=$(BUILD)/bin/%)
 ARCHIVE := $(BUILD)/libbrine.a
-UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
-UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNIT_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
 # Programs that tests and the manual's generator drive; they are not installed.
 TOOL_SOURCES := $(wildcard tests/tools/*.c)

@@ -1,0 +1,67 @@
+/* All that a member must remember for Raft, in memory and in one file. docs/cluster.md gives the format. */
+#pragma once
+
+#include <raft.h>
+
+#include "common/base/buffer.h"
+#include "common/base/error.h"
+
+/* The file, behind functions so that the simulation can lose and damage what is written. */
+struct disk {
+    bool (*write)(void *owner, size_t offset, struct bytes content, struct error *err);
+    bool (*sync)(void *owner, struct error *err);
+    /* Atomic and durable. */
+    bool (*replace)(void *owner, struct bytes content, struct error *err);
+    void *owner;
+};
+
+struct snapshot {
+    raft_index index; /* 0 if there is none */
+    raft_term term;
+    raft_index configuration_index;
+    struct bytes configuration; /* as libraft encodes it */
+    struct bytes ledger;
+};
+
+struct journal {
+    struct disk disk;
+    raft_id id;
+    raft_term term;
+    raft_id vote;
+    raft_index applied; /* may be behind after a power cut */
+    struct snapshot snapshot;
+
+    raft_index first; /* of `entries`, which in memory alone may begin before the snapshot ends */
+    struct raft_entry *entries;
+    size_t count;
+    size_t capacity;
+
+    struct buffer unwritten;
+    size_t length; /* of the file, as far as it is synced */
+};
+
+/* An empty one, in place of whatever the disk holds. */
+struct journal *journal_create(const struct disk *disk, raft_id id, struct error *err);
+/*
+ * A last write that was torn is dropped. If what had been synced is damaged or missing, err->code is EBADMSG:
+ * the member has forgotten promises, and must not take part under its id again.
+ */
+struct journal *journal_open(const struct disk *disk, struct bytes content, struct error *err);
+void journal_free(struct journal *journal);
+
+raft_index journal_last(const struct journal *journal);
+/* NULL or 0 if it is not held. */
+const struct raft_entry *journal_entry(const struct journal *journal, raft_index index);
+raft_term journal_term_at(const struct journal *journal, raft_index index);
+
+/* These two are durable after journal_sync. An entry replaces the one at its index, and all that follow. */
+void journal_set_vote(struct journal *journal, raft_term term, raft_id vote);
+void journal_put(struct journal *journal, raft_index index, const struct raft_entry *entry);
+bool journal_sync(struct journal *journal, struct error *err);
+
+bool journal_set_applied(struct journal *journal, raft_index applied, struct error *err);
+/* For a snapshot of this log. The last `trailing` entries that it covers stay in memory. */
+bool journal_compact(struct journal *journal, const struct snapshot *snapshot, size_t trailing,
+                     struct error *err);
+/* For the leader's snapshot, which replaces the whole log. */
+bool journal_restore(struct journal *journal, const struct snapshot *snapshot, struct error *err);
