@@ -7,14 +7,14 @@
 #include "common/base/log.h"
 #include "crypto/digest.h"
 
-struct rsa_key *keypair_read_private(const char *path, struct error *err)
+struct rsa_key *keypair_read_private(const char *path, const char *passphrase, struct error *err)
 {
     struct arena *arena = arena_new();
     struct rsa_key *key = NULL;
     struct bytes pem;
 
     if (file_read(arena, path, &pem, err)) {
-        key = rsa_from_private_pem(pem, err);
+        key = rsa_from_private_pem(pem, passphrase, err);
         if (!key)
             error_prefix(err, "cannot use %s", path);
         explicit_bzero((char *)pem.data, pem.len);
@@ -26,7 +26,7 @@ struct rsa_key *keypair_read_private(const char *path, struct error *err)
 struct rsa_key *keypair_load(const char *folder, const char *name, struct error *err)
 {
     char *path = xasprintf("%s/%s.pem", folder, name);
-    struct rsa_key *key = keypair_read_private(path, err);
+    struct rsa_key *key = keypair_read_private(path, NULL, err);
 
     free(path);
     return key;
@@ -54,7 +54,7 @@ bool keypair_generate(const char *folder, const char *name, size_t bits, struct 
     struct arena *arena = arena_new();
     struct buffer pem = {0};
 
-    rsa_private_pem(&pem, key);
+    rsa_private_pem(&pem, key, NULL);
 
     bool ok = file_create(arena_printf(arena, "%s/%s.pem", folder, name), buffer_bytes(&pem), 0400, err) &&
               write_public(folder, name, key, true, err);

@@ -3,7 +3,8 @@
 
 #include "crypto/rsa.h"
 
-struct rsa_key *keypair_read_private(const char *path, struct error *err);
+/* `passphrase` may be NULL. */
+struct rsa_key *keypair_read_private(const char *path, const char *passphrase, struct error *err);
 /* Reads FOLDER/NAME.pem. */
 struct rsa_key *keypair_load(const char *folder, const char *name, struct error *err);
 /* Writes NAME.pem and NAME.pub. With a NAME.pem already there, it fails with EEXIST. */

@@ -78,7 +78,7 @@ struct rsa_key *rsa_generate(size_t bits, struct error *err)
     return adopt(EVP_RSA_gen(bits), "possible to generate a key", err);
 }
 
-static EVP_PKEY *decode(struct bytes pem, int selection)
+static EVP_PKEY *decode(struct bytes pem, int selection, const char *passphrase)
 {
     EVP_PKEY *pkey = NULL;
     OSSL_DECODER_CTX *decoder =
@@ -86,6 +86,8 @@ static EVP_PKEY *decode(struct bytes pem, int selection)
     const unsigned char *data = (const unsigned char *)pem.data;
 
     crypto_must(decoder != NULL, "read keys");
+    if (passphrase)
+        OSSL_DECODER_CTX_set_passphrase(decoder, (const unsigned char *)passphrase, strlen(passphrase));
     OSSL_DECODER_from_data(decoder, &data, &pem.len);
     OSSL_DECODER_CTX_free(decoder);
     return pkey;
@@ -124,14 +126,17 @@ struct rsa_key *rsa_from_public_pem(struct bytes pem, struct error *err)
     if (pem.len <= LONGEST_PEM)
         pkey = decode_usual_public(pem);
     if (pem.len <= LONGEST_PEM && !pkey)
-        pkey = decode(pem, EVP_PKEY_PUBLIC_KEY);
+        pkey = decode(pem, EVP_PKEY_PUBLIC_KEY, NULL);
     return adopt(pkey, "an RSA public key in PEM form", err);
 }
 
-struct rsa_key *rsa_from_private_pem(struct bytes pem, struct error *err)
+struct rsa_key *rsa_from_private_pem(struct bytes pem, const char *passphrase, struct error *err)
 {
     crypto_start();
-    return adopt(decode(pem, EVP_PKEY_KEYPAIR), "an RSA private key in PEM form, without a passphrase", err);
+    return adopt(decode(pem, EVP_PKEY_KEYPAIR, passphrase),
+                 passphrase ? "an RSA private key in PEM form, with that passphrase"
+                            : "an RSA private key in PEM form, without a passphrase",
+                 err);
 }
 
 static struct bytes written_to(BIO *memory)
@@ -154,11 +159,13 @@ char *rsa_public_pem(struct arena *arena, const struct rsa_key *key)
     return pem;
 }
 
-void rsa_private_pem(struct buffer *out, const struct rsa_key *key)
+void rsa_private_pem(struct buffer *out, const struct rsa_key *key, const char *passphrase)
 {
     BIO *memory = BIO_new(BIO_s_secmem());
+    const EVP_CIPHER *cipher = passphrase ? EVP_aes_256_cbc() : NULL;
 
-    crypto_must(memory && PEM_write_bio_PrivateKey_traditional(memory, key->pkey, NULL, NULL, 0, NULL, NULL),
+    crypto_must(memory && PEM_write_bio_PrivateKey_traditional(memory, key->pkey, cipher, NULL, 0, NULL,
+                                                               (char *)passphrase),
                 "write a private key");
     buffer_add(out, written_to(memory));
     BIO_free(memory);

@@ -17,13 +17,14 @@ bool rsa_hash_parse(const char *scheme, const char *name, enum rsa_hash *hash);
 
 struct rsa_key *rsa_generate(size_t bits, struct error *err);
 struct rsa_key *rsa_from_public_pem(struct bytes pem, struct error *err);
-struct rsa_key *rsa_from_private_pem(struct bytes pem, struct error *err);
+/* A `passphrase` may be NULL, here and below. */
+struct rsa_key *rsa_from_private_pem(struct bytes pem, const char *passphrase, struct error *err);
 void rsa_free(struct rsa_key *key);
 
 /* Without the last newline, as it is sent and compared. */
 char *rsa_public_pem(struct arena *arena, const struct rsa_key *key);
 /* Appends PKCS#1. Wipe the buffer afterwards. */
-void rsa_private_pem(struct buffer *out, const struct rsa_key *key);
+void rsa_private_pem(struct buffer *out, const struct rsa_key *key, const char *passphrase);
 
 /* OAEP. It carries only symmetric keys, so that is what these take and give. */
 struct bytes rsa_wrap(struct arena *arena, const struct rsa_key *key, enum rsa_hash hash,

@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/config/cluster.h"
 #include "common/config/identity.h"
 #include "common/pattern/glob.h"
 #include "common/pattern/regex.h"
@@ -81,7 +82,7 @@ static bool grains_match(struct arena *arena, const struct config *config, const
 
 static bool take_ticket(struct arena *arena, const struct config *config, const char *id)
 {
-    const char *path = arena_printf(arena, "%s/minions_autosign/%s", config->pki_dir, id);
+    const char *path = arena_printf(arena, "%s/minions_autosign/%s", config_keys_dir(config), id);
     struct stat status;
 
     if (stat(path, &status) == -1 || unlink(path) == -1)

@@ -1,11 +1,13 @@
 #include "store/database.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include <sqlite3.h>
 
 #include "common/base/file.h"
 #include "common/base/library.h"
+#include "common/config/cluster.h"
 #include "common/format/msgpack.h"
 
 enum {
@@ -27,6 +29,9 @@ static const char *const migrations[] = {
     "CREATE INDEX minions_by_revision ON minions (revision);"
     "CREATE TABLE minions_clock (revision INTEGER NOT NULL, removals INTEGER NOT NULL);"
     "INSERT INTO minions_clock VALUES (0, 0);",
+
+    "CREATE TABLE stamps (minion TEXT NOT NULL, part TEXT NOT NULL, at INTEGER NOT NULL, UNIQUE (minion, "
+    "part));",
 };
 
 /* A minion can call runners, but seldom does, and linking SQLite would cost every one of its processes. */
@@ -242,7 +247,16 @@ static void select_field(sqlite3_context *context, UNUSED int count, sqlite3_val
     sqlite.result_blob64(context, list.data, list.len, free);
 }
 
-static struct database *open_database(const struct config *config, bool to_write, struct error *err)
+/* Members may share a cachedir, but WAL does not work across hosts. */
+static const char *path_of(struct arena *arena, const struct config *config, bool as_member)
+{
+    if (!as_member)
+        return path_join(arena, config->cachedir, "brine.sqlite");
+    return arena_printf(arena, "%s/brine-%s.sqlite", config->cachedir, config_member_name(arena, config->id));
+}
+
+static struct database *open_database(const struct config *config, bool as_member, bool to_write,
+                                      struct error *err)
 {
     if (!load_sqlite(err))
         return NULL;
@@ -251,7 +265,7 @@ static struct database *open_database(const struct config *config, bool to_write
     struct database *database = arena_alloc(arena, sizeof *database);
 
     database->arena = arena;
-    database->path = path_join(arena, config->cachedir, "brine.sqlite");
+    database->path = path_of(arena, config, as_member);
 
     bool stands_in = !to_write && file_is_missing(database->path);
     int flags = to_write || stands_in ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
@@ -272,12 +286,34 @@ static struct database *open_database(const struct config *config, bool to_write
     return NULL;
 }
 
+/* A master that becomes a member keeps what it has stored. The log goes into the file first. */
+static bool take_over_lone_database(const struct config *config, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *lone = path_of(arena, config, false);
+    const char *own = path_of(arena, config, true);
+    bool ok = true;
+
+    if (file_is_missing(own) && file_exists(lone)) {
+        struct database *database = open_database(config, false, true, err);
+
+        ok = database && run_script(database, "PRAGMA journal_mode = DELETE", err);
+        database_close(database);
+        ok = ok && (rename(lone, own) == 0 || error_errno(err, "cannot move %s to %s", lone, own));
+    }
+    arena_free(arena);
+    return ok;
+}
+
 struct database *database_open_to_write(const struct config *config, struct error *err)
 {
-    return open_database(config, true, err);
+    bool as_member = config->cluster_id != NULL;
+
+    return !as_member || take_over_lone_database(config, err) ? open_database(config, as_member, true, err)
+                                                              : NULL;
 }
 
 struct database *database_open_to_read(const struct config *config, struct error *err)
 {
-    return open_database(config, false, err);
+    return open_database(config, config->cluster_id != NULL, false, err);
 }

@@ -13,13 +13,26 @@ enum {
     LONGEST_JID = 128,
 };
 
-char *jid_new(struct arena *arena, size_t maker)
+/* One whose microseconds leave that remainder. */
+static char *next_jid(struct arena *arena, int64_t remainder, int64_t modulus)
 {
     static int64_t last;
-    int64_t micros = clock_unix_micros() / JID_MAKERS * JID_MAKERS + (int64_t)(maker % JID_MAKERS);
+    int64_t now = clock_unix_micros();
+    int64_t micros = (now > last ? now : last) / modulus * modulus + remainder;
 
-    last = micros > last ? micros : last + JID_MAKERS;
+    last = micros > last ? micros : micros + modulus;
     return clock_format_utc(arena, SECONDS_FORMAT, last);
+}
+
+char *jid_new(struct arena *arena, size_t maker)
+{
+    return next_jid(arena, (int64_t)(maker % JID_MAKERS), JID_MAKERS);
+}
+
+char *jid_new_at(struct arena *arena, size_t maker, size_t slot)
+{
+    return next_jid(arena, (int64_t)(slot % JID_SLOTS * JID_MAKERS + maker % JID_MAKERS),
+                    (int64_t)JID_SLOTS * JID_MAKERS);
 }
 
 bool jid_valid(struct bytes jid)

@@ -5,10 +5,13 @@
 
 enum {
     JID_MAKERS = 32,
+    JID_SLOTS = 32,
 };
 
 /* Later than any that this process has made. Processes with different `maker` numbers never make the same. */
 char *jid_new(struct arena *arena, size_t maker);
+/* The same, and never one that a member of the cluster with another slot makes. */
+char *jid_new_at(struct arena *arena, size_t maker, size_t slot);
 
 /* Whether a peer may name a job so. Clients choose their own ids, which become parts of tags and file names.
  */

@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "common/format/msgpack.h"
+
 static const struct value *united(struct arena *arena, const struct value *old, const struct value *more)
 {
     struct value *set = value_map(arena);
@@ -32,6 +34,14 @@ static struct value *find_job(struct database *database, struct arena *arena, co
 bool jobs_save(struct database *database, const struct value *job, const struct value *minions,
                struct error *err)
 {
+    return jobs_save_as_of(database, job, minions, time(NULL), err);
+}
+
+/* Only a job that was published has a `ret`. It replaces one that was made up from a return that came first.
+ */
+bool jobs_save_as_of(struct database *database, const struct value *job, const struct value *minions,
+                     int64_t created, struct error *err)
+{
     struct arena *arena = arena_new();
     const char *jid = map_cstring(job, "jid");
     const struct value *known = find_job(database, arena, jid, err);
@@ -43,8 +53,10 @@ bool jobs_save(struct database *database, const struct value *job, const struct 
         known &&
         database_run(database,
                      "INSERT INTO jobs VALUES (?, ?, ?, ?) "
-                     "ON CONFLICT DO UPDATE SET minions = excluded.minions",
-                     COLUMNS(AS_TEXT(jid), AS_INT(time(NULL)), AS_PACKED(job), AS_PACKED(minions)), err);
+                     "ON CONFLICT DO UPDATE SET minions = excluded.minions, job = iif(?5, excluded.job, job)",
+                     COLUMNS(AS_TEXT(jid), AS_INT(created), AS_PACKED(job), AS_PACKED(minions),
+                             AS_INT(map_get(job, "ret") && !map_get(known, "ret"))),
+                     err);
 
     arena_free(arena);
     return ok;
@@ -92,9 +104,14 @@ bool jobs_expire(struct database *database, int64_t before, size_t most, size_t 
     return ok;
 }
 
-struct value *jobs_all(struct database *database, struct arena *arena, struct error *err)
+struct value *jobs_read_all(struct arena *arena, const struct config *config, struct error *err)
 {
-    return database_map(database, arena, "SELECT jid, job FROM jobs ORDER BY jid", NULL, err);
+    struct database *database = database_open_to_read(config, err);
+    struct value *all =
+        database ? database_map(database, arena, "SELECT jid, job FROM jobs ORDER BY jid", NULL, err) : NULL;
+
+    database_close(database);
+    return all;
 }
 
 struct value *jobs_read_whole(struct arena *arena, const struct config *config, const char *jid,
@@ -114,14 +131,23 @@ struct value *jobs_read_whole(struct arena *arena, const struct config *config, 
     return job;
 }
 
-struct value *jobs_return_of(struct database *database, struct arena *arena, const char *jid,
-                             const char *minion, struct error *err)
+struct value *jobs_read_returns(struct arena *arena, const struct config *config, const char *jid,
+                                const struct value *minions, struct error *err)
 {
-    const struct value *rows =
-        database_rows(database, arena, "SELECT result FROM returns WHERE jid = ? AND minion = ?",
-                      COLUMNS(AS_TEXT(jid), AS_TEXT(minion)), err);
+    struct database *database = database_open_to_read(config, err);
+    struct value *found = value_map(arena);
+    size_t limit = arena_size(arena) + MSGPACK_MAX_STRING;
+    bool ok = database != NULL;
 
-    if (!rows)
-        return NULL;
-    return rows->count ? rows->items[0]->items[0] : value_null();
+    for (size_t i = 0; ok && i < minions->count && arena_size(arena) < limit; i++) {
+        const struct value *row =
+            database_map(database, arena, "SELECT minion, result FROM returns WHERE jid = ? AND minion = ?",
+                         COLUMNS(AS_TEXT(jid), AS_TEXT(value_content(minions->items[i]).data)), err);
+
+        ok = row != NULL;
+        if (ok)
+            map_update(found, row);
+    }
+    database_close(database);
+    return ok ? found : NULL;
 }

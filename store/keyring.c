@@ -3,8 +3,10 @@
 #include "common/base/base64.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/config/cluster.h"
 #include "common/pattern/glob.h"
 #include "crypto/keypair.h"
+#include "store/cluster/ask.h"
 #include "store/secrets.h"
 #include "transport/ipc/event.h"
 
@@ -63,14 +65,26 @@ struct value *keyring_select(struct arena *arena, const struct config *config, u
     return selection;
 }
 
-static struct value *show_folder(struct arena *arena, const char *folder, const struct value *names,
-                                 const char *hash_type, struct error *err)
+/* `folder` is a state's, or "local". */
+static const char *key_path(struct arena *arena, const struct config *config, const char *folder,
+                            const char *name)
+{
+    if (strcmp(folder, "local") != 0)
+        return arena_printf(arena, "%s/%s/%s", config_keys_dir(config), folder, name);
+
+    bool is_shared = bytes_starts_with(bytes_of(name), BYTES("cluster."));
+
+    return path_join(arena, is_shared ? config_keys_dir(config) : config->pki_dir, name);
+}
+
+static struct value *show_folder(struct arena *arena, const struct config *config, const char *folder,
+                                 const struct value *names, const char *hash_type, struct error *err)
 {
     struct value *shown = value_map(arena);
     struct bytes pem;
 
     for (size_t i = 0; i < names->count; i++) {
-        if (!pem_read(arena, path_join(arena, folder, value_cstring(names->items[i])), &pem, err))
+        if (!pem_read(arena, key_path(arena, config, folder, value_cstring(names->items[i])), &pem, err))
             return NULL;
 
         const char *text =
@@ -90,9 +104,8 @@ struct value *keyring_show(struct arena *arena, const struct config *config, con
 
     for (size_t i = 0; i < selection->count; i++) {
         const char *name = value_cstring(selection->entries[i].key);
-        const char *folder =
-            strcmp(name, "local") == 0 ? config->pki_dir : path_join(arena, config->pki_dir, name);
-        const struct value *keys = show_folder(arena, folder, selection->entries[i].value, hash_type, err);
+        const struct value *keys =
+            show_folder(arena, config, name, selection->entries[i].value, hash_type, err);
 
         if (!keys)
             return NULL;
@@ -104,7 +117,7 @@ struct value *keyring_show(struct arena *arena, const struct config *config, con
 struct value *keyring_fingerprints(struct arena *arena, const struct config *config,
                                    const struct value *patterns, const char *hash_type, struct error *err)
 {
-    static const char *const own_files[] = {"master.pem", "master.pub"};
+    static const char *const own_files[] = {"cluster.pem", "cluster.pub", "master.pem", "master.pub"};
     const struct value *minions = keyring_select(arena, config, ALL_KEY_STATES, patterns, err);
     struct value *own = value_list(arena);
     struct value *selection = value_map(arena);
@@ -113,7 +126,7 @@ struct value *keyring_fingerprints(struct arena *arena, const struct config *con
         return NULL;
     for (size_t i = 0; i < COUNT_OF(own_files); i++) {
         if (any_matches(patterns, bytes_of(own_files[i])) &&
-            file_exists(path_join(arena, config->pki_dir, own_files[i])))
+            file_exists(key_path(arena, config, "local", own_files[i])))
             list_append_text(own, own_files[i]);
     }
     if (own->count)
@@ -162,11 +175,84 @@ static bool change_one(const struct config *config, const struct key_change *cha
     return ok;
 }
 
+/* The keys of the selection that can take the change. The rest are logged. */
+static struct value *fit_for(struct arena *arena, const struct config *config,
+                             const struct key_change *change, const struct value *selection, size_t *selected)
+{
+    struct value *fit = value_map(arena);
+    struct error err;
+
+    for (int state = 0; state < KEY_STATE_COUNT; state++) {
+        const struct value *ids = map_get(selection, keys_folder_name(state));
+        struct value *usable = value_list(arena);
+
+        for (size_t i = 0; ids && i < ids->count; i++, ++*selected) {
+            if (change->to != KEY_ACCEPTED ||
+                is_usable(arena, config, state, value_cstring(ids->items[i]), &err))
+                list_append(usable, ids->items[i]);
+            else
+                log_error("%s", err.text);
+        }
+        map_set(fit, keys_folder_name(state), usable);
+    }
+    return fit;
+}
+
+/* One commit, with the new AES key in it. */
+static bool change_everywhere(const struct config *config, const struct key_change *change,
+                              const struct value *selection, struct value *changed, struct error *err)
+{
+    struct arena *arena = arena_new();
+    struct value *order = value_map(arena);
+    size_t selected = 0;
+
+    map_set(order, "keys", fit_for(arena, config, change, selection, &selected));
+    if (change->to != KEY_STATE_COUNT)
+        map_set_text(order, "to", keys_folder_name(change->to));
+
+    const struct value *ids =
+        selected ? cluster_ask(arena, config, "change_keys", order, err) : value_list(arena);
+
+    for (size_t i = 0; ids && i < ids->count; i++) {
+        announce(arena, config, change->verb, value_cstring(ids->items[i]));
+        if (changed)
+            list_append(changed, value_copy(changed->arena, ids->items[i]));
+    }
+
+    bool ok = ids && (ids->count == selected ||
+                      error_set(err, "not every key was %s: some are unusable, or were changed meanwhile",
+                                change->done));
+
+    arena_free(arena);
+    return ok;
+}
+
+bool keyring_add(const struct config *config, const char *id, struct bytes pem, struct error *err)
+{
+    if (!config->cluster_id)
+        return keys_add(config, KEY_ACCEPTED, id, pem, err);
+
+    struct arena *arena = arena_new();
+    struct value *offer = value_map(arena);
+
+    map_set_text(offer, "id", id);
+    map_set(offer, "pem", value_string(arena, pem_normalise(arena, pem)));
+    map_set_text(offer, "to", keys_folder_name(KEY_ACCEPTED));
+
+    const struct value *placed = cluster_ask(arena, config, "offer_key", offer, err);
+    bool ok = placed && (value_truthy(placed) || error_set(err, "another key holds the id %s", id));
+
+    arena_free(arena);
+    return ok;
+}
+
 bool keyring_change(const struct config *config, const struct key_change *change,
                     const struct value *selection, struct value *changed, struct error *err)
 {
     bool ok = true;
 
+    if (config->cluster_id)
+        return change_everywhere(config, change, selection, changed, err);
     for (int state = 0; state < KEY_STATE_COUNT; state++) {
         const struct value *ids = map_get(selection, keys_folder_name(state));
 
@@ -196,7 +282,7 @@ static struct rsa_key *load_signer(const struct config *config, const struct key
                                    struct error *err)
 {
     if (signing->private_path)
-        return keypair_read_private(signing->private_path, err);
+        return keypair_read_private(signing->private_path, NULL, err);
     if (signing->creates_signer)
         return keypair_ensure(config->pki_dir, config->master_sign_key_name, signing->bits, err);
     return keypair_load(config->pki_dir, config->master_sign_key_name, err);
@@ -206,7 +292,9 @@ bool keyring_sign_master(struct arena *arena, const struct config *config, const
                          struct error *err)
 {
     const char *public_path =
-        signing->public_path ? signing->public_path : path_join(arena, config->pki_dir, "master.pub");
+        signing->public_path
+            ? signing->public_path
+            : key_path(arena, config, "local", config->cluster_id ? "cluster.pub" : "master.pub");
     const char *folder = signing->folder ? signing->folder : config->pki_dir;
     struct bytes pem;
     struct rsa_key *signer =

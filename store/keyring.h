@@ -38,6 +38,8 @@ extern const struct key_change key_deletion;
  */
 bool keyring_change(const struct config *config, const struct key_change *change,
                     const struct value *selection, struct value *changed, struct error *err);
+/* Accepts a key for an id that has none. */
+bool keyring_add(const struct config *config, const char *id, struct bytes pem, struct error *err);
 /* Deletes the accepted keys of those ids. */
 bool keyring_withdraw(const struct config *config, const struct value *ids, struct error *err);
 

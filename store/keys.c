@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "common/config/cluster.h"
 #include "common/config/identity.h"
 #include "crypto/keypair.h"
 
@@ -22,9 +23,18 @@ const char *keys_folder_name(enum key_state state)
     return names[state];
 }
 
+enum key_state keys_state_of_folder(const char *name)
+{
+    enum key_state state = 0;
+
+    while (state < KEY_STATE_COUNT && (!name || strcmp(name, keys_folder_name(state)) != 0))
+        state++;
+    return state;
+}
+
 static const char *folder_of(struct arena *arena, const struct config *config, enum key_state state)
 {
-    return path_join(arena, config->pki_dir, keys_folder_name(state));
+    return path_join(arena, config_keys_dir(config), keys_folder_name(state));
 }
 
 /* The one place where an id becomes a path. */
@@ -136,6 +146,27 @@ bool keys_delete(const struct config *config, enum key_state state, const char *
     bool ok =
         path && (unlink(path) == 0 || error_errno(err, "cannot delete %s", path)) && sync_parent(path, err);
 
+    arena_free(arena);
+    return ok;
+}
+
+bool keys_mirror(const struct config *config, enum key_state state, const char *id, struct bytes pem,
+                 bool *changed, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *path = path_of(arena, config, state, id, err);
+    struct bytes held;
+    bool ok = path != NULL;
+
+    *changed = false;
+    if (ok && !pem.len) {
+        *changed = unlink(path) == 0;
+        ok = *changed || errno == ENOENT || error_errno(err, "cannot delete %s", path);
+    } else if (ok && (!pem_read(arena, path, &held, err) || !bytes_equal(held, pem))) {
+        *changed = true;
+        ok = folder_make(folder_of(arena, config, state), 0755, err) &&
+             file_replace_unsynced(path, pem, 0644, err);
+    }
     arena_free(arena);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* The minions' public keys: a file for each id, in a folder of pki_dir for each state. */
+/* The minions' public keys: a file for each id, in a folder for each state. */
 #pragma once
 
 #include "common/config/config.h"
@@ -13,6 +13,8 @@ enum key_state {
 
 /* "minions", "minions_pre" and so on. */
 const char *keys_folder_name(enum key_state state);
+/* KEY_STATE_COUNT for any other name, or NULL. */
+enum key_state keys_state_of_folder(const char *name);
 bool keys_make_folders(const struct config *config, struct error *err);
 
 /* The ids in a state, in no order. */
@@ -32,3 +34,7 @@ bool keys_add(const struct config *config, enum key_state state, const char *id,
 bool keys_move(const struct config *config, const char *id, enum key_state from, enum key_state to,
                struct error *err);
 bool keys_delete(const struct config *config, enum key_state state, const char *id, struct error *err);
+
+/* Makes the file hold `pem`, or with an empty one deletes it. Not synced: a cluster's log is the original. */
+bool keys_mirror(const struct config *config, enum key_state state, const char *id, struct bytes pem,
+                 bool *changed, struct error *err);

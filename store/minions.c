@@ -14,18 +14,29 @@ static bool advance_clock(struct database *database, struct error *err)
 }
 
 /* Data that is as it was is not written, which spares the commit its fsync. */
+static bool save(struct database *database, const char *id, const struct value *grains,
+                 const struct value *pillar, bool keeps_pillar, struct error *err)
+{
+    return database_run(database,
+                        "INSERT INTO minions VALUES (?1, ?2, ?3, " NEXT_REVISION ") "
+                        "ON CONFLICT DO UPDATE SET grains = ?2, pillar = iif(?4, pillar, ?3), revision = "
+                        "excluded.revision "
+                        "WHERE grains != ?2 OR (NOT ?4 AND pillar != ?3)",
+                        COLUMNS(AS_TEXT(id), AS_PACKED(grains), AS_PACKED(pillar), AS_INT(keeps_pillar)),
+                        err) &&
+           advance_clock(database, err);
+}
+
 bool minions_save(struct database *database, const char *id, const struct value *grains,
                   const struct value *pillar, struct error *err)
 {
-    return database_run(
-               database,
-               "INSERT INTO minions VALUES (?1, ?2, ?3, " NEXT_REVISION ") "
-               "ON CONFLICT DO UPDATE SET grains = ?2, pillar = iif(?4, pillar, ?3), revision = "
-               "excluded.revision "
-               "WHERE grains != ?2 OR (NOT ?4 AND pillar != ?3)",
-               COLUMNS(AS_TEXT(id), AS_PACKED(grains), AS_PACKED(pillar), AS_INT(value_is_none(pillar))),
-               err) &&
-           advance_clock(database, err);
+    return save(database, id, grains, pillar, value_is_none(pillar), err);
+}
+
+bool minions_replace(struct database *database, const char *id, const struct value *grains,
+                     const struct value *pillar, struct error *err)
+{
+    return save(database, id, grains, pillar, false, err);
 }
 
 bool minions_clear(struct database *database, const struct value *order, struct error *err)
@@ -53,7 +64,9 @@ bool minions_keep_only(struct database *database, const struct value *ids, struc
 {
     struct arena *arena = arena_new();
     struct value *stored = database_map(
-        database, arena, "SELECT id, 0 FROM minions UNION SELECT minion, 0 FROM mine", NULL, err);
+        database, arena,
+        "SELECT id, 0 FROM minions UNION SELECT minion, 0 FROM mine UNION SELECT minion, 0 FROM stamps", NULL,
+        err);
     bool ok = stored != NULL;
 
     for (size_t i = 0; ok && i < ids->count; i++)
@@ -64,6 +77,7 @@ bool minions_keep_only(struct database *database, const struct value *ids, struc
         ok = value_truthy(stored->entries[i].value) ||
              (database_run(database, "DELETE FROM minions WHERE id = ?", id, err) &&
               database_run(database, "UPDATE minions_clock SET removals = removals + 1", NULL, err) &&
+              database_run(database, "DELETE FROM stamps WHERE minion = ?", id, err) &&
               database_run(database, "DELETE FROM mine WHERE minion = ?", id, err));
     }
     arena_free(arena);

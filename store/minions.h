@@ -7,6 +7,9 @@
 /* A `pillar` that is None leaves the stored one as it is. */
 bool minions_save(struct database *database, const char *id, const struct value *grains,
                   const struct value *pillar, struct error *err);
+/* The same, but None is stored too. */
+bool minions_replace(struct database *database, const char *id, const struct value *grains,
+                     const struct value *pillar, struct error *err);
 /* Takes {ids, grains?, pillar?}, and for their mine the `clear` or `delete` of mine_change. */
 bool minions_clear(struct database *database, const struct value *order, struct error *err);
 /* Forgets all about the minions that are not among `ids`. */

@@ -1,11 +1,14 @@
 #include "store/salt_jobs.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fts.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/format/msgpack.h"
 #include "crypto/digest.h"
+#include "store/jid.h"
 
 enum {
     JOB_LEVEL = 2, /* jobs/ab/cdef… */
@@ -43,6 +46,99 @@ bool salt_jobs_write(const struct config *config, const struct value *job, const
     }
     arena_free(arena);
     return ok;
+}
+
+/* The names of the folders in one, sorted. */
+static struct value *subfolders(struct arena *arena, const char *path)
+{
+    struct value *names = value_list(arena);
+    DIR *folder = opendir(path);
+
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (entry->d_name[0] != '.' && folder_exists(path_join(arena, path, entry->d_name)))
+            list_append_text(names, entry->d_name);
+    }
+    if (folder)
+        closedir(folder);
+    list_sort(names);
+    return names;
+}
+
+struct value *salt_jobs_folders(struct arena *arena, const struct config *config)
+{
+    const char *root = path_join(arena, config->cachedir, "jobs");
+    const struct value *groups = subfolders(arena, root);
+    struct value *folders = value_list(arena);
+
+    for (size_t i = 0; i < groups->count; i++) {
+        const char *group = path_join(arena, root, groups->items[i]->text.data);
+        const struct value *jobs = subfolders(arena, group);
+
+        for (size_t each = 0; each < jobs->count; each++)
+            list_append_text(folders, path_join(arena, group, jobs->items[each]->text.data));
+    }
+    return folders;
+}
+
+/* None for a file that is missing. */
+static struct value *read_packed(struct arena *arena, const char *folder, const char *name, struct error *err)
+{
+    const char *path = path_join(arena, folder, name);
+    struct bytes packed;
+
+    if (!file_read(arena, path, &packed, err))
+        return err->code == ENOENT ? value_null() : NULL;
+
+    struct value *value = msgpack_unpack(arena, packed, err);
+
+    return value || error_prefix(err, "%s", path) ? value : NULL;
+}
+
+static struct value *read_returns(struct arena *arena, const char *folder, struct error *err)
+{
+    const struct value *minions = subfolders(arena, folder);
+    struct value *returns = value_map(arena);
+
+    for (size_t i = 0; i < minions->count; i++) {
+        const char *own = path_join(arena, folder, minions->items[i]->text.data);
+        const struct value *stored = read_packed(arena, own, "return.p", err);
+        const struct value *out = stored ? read_packed(arena, own, "out.p", err) : NULL;
+
+        if (!out)
+            return NULL;
+
+        struct value *result = MAP_PICK(arena, stored, "return", "retcode", "success");
+
+        if (!map_get(result, "return"))
+            map_set(result, "return", stored); /* as old releases wrote it */
+        if (!value_is_none(out))
+            map_set(result, "out", out);
+        if (!value_is_none(stored))
+            map_put(returns, minions->items[i], result);
+    }
+    return returns;
+}
+
+struct value *salt_jobs_read(struct arena *arena, const char *folder, struct error *err)
+{
+    struct value *job = read_packed(arena, folder, ".load.p", err);
+    const struct value *minions = job ? read_packed(arena, folder, ".minions.p", err) : NULL;
+    const struct value *returns = minions ? read_returns(arena, folder, err) : NULL;
+    struct value *whole = value_map(arena);
+    struct stat status;
+
+    if (!returns)
+        return NULL;
+    if (!jid_valid(value_content(map_get(job, "jid"))) || stat(folder, &status) == -1) {
+        error_format(err, "%s has no .load.p with a job's id", folder);
+        return NULL;
+    }
+    map_remove(job, "key"); /* the local key of the client that published it */
+    map_set(whole, "job", job);
+    map_set(whole, "minions", value_is(minions, VALUE_LIST) ? minions : map_keys(arena, returns));
+    map_set_int(whole, "created", status.st_mtime);
+    map_set(whole, "returns", returns);
+    return whole;
 }
 
 void salt_jobs_expire(const struct config *config, int64_t before)

@@ -1,5 +1,6 @@
 #include "store/secrets.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/file.h>
@@ -12,15 +13,25 @@
 
 #define SECRETS_FILE "master_secrets"
 
-static bool write_secrets(const struct config *config, const struct master_secrets *secrets,
-                          struct error *err)
+bool secrets_install(const struct config *config, const struct master_secrets *secrets, struct error *err)
 {
     struct arena *arena = arena_new();
-    bool ok = file_replace_unsynced(path_join(arena, config->sock_dir, SECRETS_FILE),
-                                    (struct bytes){(const char *)secrets, sizeof *secrets}, 0600, err);
+    const char *path = path_join(arena, config->sock_dir, SECRETS_FILE);
+    bool ok = secrets ? file_replace_unsynced(path, (struct bytes){(const char *)secrets, sizeof *secrets},
+                                              0600, err)
+                      : unlink(path) == 0 || errno == ENOENT || error_errno(err, "cannot delete %s", path);
 
     arena_free(arena);
     return ok;
+}
+
+bool secrets_exist(const struct config *config)
+{
+    struct arena *arena = arena_new();
+    bool exist = file_exists(path_join(arena, config->sock_dir, SECRETS_FILE));
+
+    arena_free(arena);
+    return exist;
 }
 
 bool secrets_read(const struct config *config, struct master_secrets *secrets, struct error *err)
@@ -87,7 +98,7 @@ static bool renew(const struct config *config, bool sessions_too, struct error *
     bool ok = sessions_too || secrets_read(config, &secrets, err);
 
     secret_generate(&secrets.aes);
-    ok = ok && write_secrets(config, &secrets, err);
+    ok = ok && secrets_install(config, &secrets, err);
     WIPE(secrets);
     return ok;
 }
@@ -98,7 +109,8 @@ bool secrets_create(const struct config *config, struct error *err)
 
     unlink(path_join(arena, config->cachedir, SECRETS_ROTATION_REQUEST));
 
-    bool ok = renew(config, true, err) && make_local_key(arena, config, err);
+    bool ok = (config->cluster_id ? secrets_install(config, NULL, err) : renew(config, true, err)) &&
+              make_local_key(arena, config, err);
 
     arena_free(arena);
     return ok;
@@ -151,7 +163,7 @@ bool secrets_rotate_if_requested(const struct config *config, struct error *err)
 {
     struct arena *arena = arena_new();
     const char *request = path_join(arena, config->cachedir, SECRETS_ROTATION_REQUEST);
-    bool ok = !file_exists(request) || grant_request(config, request, err);
+    bool ok = config->cluster_id || !file_exists(request) || grant_request(config, request, err);
 
     arena_free(arena);
     return ok;
@@ -159,6 +171,9 @@ bool secrets_rotate_if_requested(const struct config *config, struct error *err)
 
 bool secrets_rotate_if_old(const struct config *config, struct error *err)
 {
+    if (config->cluster_id)
+        return true;
+
     struct master_secrets secrets;
     bool readable = secrets_read(config, &secrets, err);
     double age = readable ? (double)(clock_unix_micros() - secrets.made_at) / 1e6 : 0;

@@ -45,19 +45,20 @@ static bool prepare(const struct daemon *daemon, const struct config *config, st
     return preparation.ok;
 }
 
-static unsigned endpoints_of(const struct daemon *daemon)
+static unsigned endpoints_of(const struct daemon *daemon, const struct config *config)
 {
     unsigned endpoints = ENDPOINT_BIT(ENDPOINT_CONTROL);
 
     for (const struct worker_kind *kind = daemon->workers; kind->name; kind++)
-        endpoints |= kind->endpoints;
+        endpoints |= worker_is_wanted(kind, config) ? kind->endpoints : 0;
     return endpoints;
 }
 
 static bool settle_in(struct premises *premises, const struct daemon *daemon, const struct config *config,
                       struct error *err)
 {
-    if (!premises_claim(premises, config, endpoints_of(daemon), err) || !config_start_log(config, err))
+    if (!premises_claim(premises, config, endpoints_of(daemon, config), err) ||
+        !config_start_log(config, err))
         return false;
     log_info("Starting brine-%s %s", role_name(config->role), BRINE_VERSION);
     for (size_t i = 0; i < config->remarks->count; i++)

@@ -11,7 +11,9 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/config/cluster.h"
 #include "common/config/identity.h"
+#include "common/config/option.h"
 #include "common/process/user.h"
 #include "transport/io/socket.h"
 
@@ -20,11 +22,18 @@ enum {
     PORT_RETRY_MILLISECONDS = 5,
 };
 
-static const enum endpoint ports[] = {ENDPOINT_RET_PORT, ENDPOINT_PUBLISH_PORT};
+static const struct port {
+    enum endpoint endpoint;
+    const char *option;
+} ports[] = {
+    {ENDPOINT_RET_PORT, "ret_port"},
+    {ENDPOINT_PUBLISH_PORT, "publish_port"},
+    {ENDPOINT_POOL_PORT, "cluster_pool_port"},
+};
 
-static int port_number(const struct config *config, enum endpoint port)
+static int port_number(const struct config *config, const struct port *port)
 {
-    return port == ENDPOINT_RET_PORT ? config->ret_port : config->publish_port;
+    return *(const int *)((const char *)config + option_find(ROLE_MASTER, port->option)->offset);
 }
 
 /* Never through a link, which that user could have left. */
@@ -55,7 +64,8 @@ static bool make_log(struct arena *arena, const struct config *config, const str
 static bool make_folders(struct arena *arena, const struct config *config, struct error *err)
 {
     const struct passwd *user = config->user ? getpwnam(config->user) : NULL;
-    const char *private_folders[] = {config->pki_dir, config->cachedir, config->sock_dir};
+    const char *private_folders[] = {config->pki_dir, config_keys_dir(config), config->cachedir,
+                                     config->sock_dir};
 
     if (config->user && !user)
         return error_set(err, "the user %s does not exist", config->user);
@@ -109,15 +119,18 @@ static bool bind_ports(struct premises *premises, struct arena *arena, unsigned 
     const char *host = config->interface ? config->interface : "0.0.0.0";
     bool after_a_crash = file_exists(endpoint_path(arena, config, ENDPOINT_CONTROL));
 
-    if (endpoints & ENDPOINT_BIT(ENDPOINT_RET_PORT) && config->ret_port == config->publish_port)
-        return error_set(err, "ret_port and publish_port are both %d, and must differ", config->ret_port);
     if (value_truthy(config->ipv6) && strcmp(host, "0.0.0.0") == 0)
         host = "::";
-    for (size_t i = 0; i < COUNT_OF(ports); i++) {
-        if (!(endpoints & ENDPOINT_BIT(ports[i])))
+    for (const struct port *port = ports; port < ports + COUNT_OF(ports); port++) {
+        if (!(endpoints & ENDPOINT_BIT(port->endpoint)))
             continue;
-        premises->sockets[ports[i]] = bind_port(host, port_number(config, ports[i]), after_a_crash, err);
-        if (premises->sockets[ports[i]] == -1)
+        for (const struct port *earlier = ports; earlier < port; earlier++) {
+            if (port_number(config, earlier) == port_number(config, port))
+                return error_set(err, "%s and %s are both %d, and must differ", earlier->option, port->option,
+                                 port_number(config, port));
+        }
+        premises->sockets[port->endpoint] = bind_port(host, port_number(config, port), after_a_crash, err);
+        if (premises->sockets[port->endpoint] == -1)
             return false;
     }
     return true;
@@ -182,8 +195,10 @@ bool premises_open_ports(struct premises *premises, struct error *err)
     const struct config *config = premises->config;
 
     for (size_t i = 0; i < COUNT_OF(ports); i++) {
-        if (premises->sockets[ports[i]] != -1 && !socket_listen(premises->sockets[ports[i]], err))
-            return error_prefix(err, "port %d", port_number(config, ports[i]));
+        int fd = premises->sockets[ports[i].endpoint];
+
+        if (fd != -1 && !socket_listen(fd, err))
+            return error_prefix(err, "port %d", port_number(config, &ports[i]));
     }
     return true;
 }

@@ -36,7 +36,7 @@ void staff_add_needed(struct posts *posts, const struct post_context *context,
     for (const struct worker_kind *kind = kinds; kind->name; kind++) {
         for (size_t index = 0; kind->count && index < kind->count(context->config); index++)
             add(posts, context, kind, arena_printf(arena, "%s-%zu", kind->name, index + 1), index);
-        if (!kind->count && !kind->members)
+        if (!kind->count && !kind->members && worker_is_wanted(kind, context->config))
             add(posts, context, kind, kind->name, 0);
     }
     arena_free(arena);

@@ -25,7 +25,14 @@ struct worker_kind {
      * They are named NAME:MEMBER, a reload adds and removes them, and the daemon runs on without them.
      */
     struct value *(*members)(struct arena *arena, const struct config *config, struct error *err);
+    /* For a kind that only some configurations have, with its sockets. */
+    bool (*is_wanted)(const struct config *config);
 };
+
+static inline bool worker_is_wanted(const struct worker_kind *kind, const struct config *config)
+{
+    return !kind->is_wanted || kind->is_wanted(config);
+}
 
 int worker_socket(const struct worker *self, enum endpoint endpoint);
 

@@ -20,6 +20,10 @@ bool master_scheduler_main(struct worker *self, struct error *err);
 /* Makes the keys, folders and secrets that the master's workers expect. */
 bool master_prepare(const struct config *config, struct error *err);
 
+bool cluster_main(struct worker *self, struct error *err);
+/* After master_prepare: checks the options, and says in cachedir/health that the member has started. */
+bool cluster_prepare(const struct config *config, struct error *err);
+
 bool link_main(struct worker *self, struct error *err);
 bool jobs_main(struct worker *self, struct error *err);
 bool minion_scheduler_main(struct worker *self, struct error *err);

@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/config/cluster.h"
 #include "common/config/files.h"
 #include "common/config/identity.h"
 #include "common/config/option.h"
@@ -209,7 +210,8 @@ static bool load(struct config *config, const struct config_source *source, stru
     config->values = values;
     config->remarks = files.remarks;
     if (!fill_fields(config, files.places, err) || !settle_paths(config, values, source->overrides, err) ||
-        (source->needs_id && !settle_id(config, values, err)))
+        ((source->needs_id || config->cluster_id) && !settle_id(config, values, err)) ||
+        (config->role == ROLE_MASTER && !config_settle_cluster(config, &files, values, err)))
         return false;
     if (config->master_alive_interval > 0 &&
         (config->heartbeat_interval == 0 || config->heartbeat_interval > config->master_alive_interval))

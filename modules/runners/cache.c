@@ -87,8 +87,8 @@ static struct value *clear(struct call *call, const char *fields, const struct v
     map_set(order, "ids", ids);
     for (size_t i = 0; i < names->count; i++)
         map_put(order, names->items[i], setting);
-    if (!ipc_ask(call->arena, call->host->config, ENDPOINT_STORE, "clear_minions", order, STORE_SECONDS,
-                 call->err))
+    if (!ipc_ask(call->arena, call->host->config, endpoint_for_all(call->host->config, ENDPOINT_STORE),
+                 "clear_minions", order, STORE_SECONDS, call->err))
         return NULL;
     return value_bool(true);
 }

@@ -1,11 +1,10 @@
 /* The job cache. */
-#include "store/jobs.h"
-
 #include <time.h>
 
 #include "common/pattern/glob.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
+#include "store/cluster/lookup.h"
 #include "store/jid.h"
 #include "transport/client/job.h"
 
@@ -34,7 +33,7 @@ static struct value *describe(struct arena *arena, const char *jid, const struct
 
 static struct value *describe_with_results(struct call *call, const char *jid)
 {
-    const struct value *job = jobs_read_whole(call->arena, call->host->config, jid, call->err);
+    const struct value *job = lookup_job(call->arena, call->host->config, jid, call->err);
     if (!job)
         return NULL;
 
@@ -177,10 +176,7 @@ static bool search_finds(struct arena *arena, const struct search *search, const
 
 static struct value *search_jobs(struct call *call, const struct search *search)
 {
-    struct database *database = database_open_to_read(call->host->config, call->err);
-    const struct value *all = database ? jobs_all(database, call->arena, call->err) : NULL;
-
-    database_close(database);
+    const struct value *all = lookup_all_jobs(call->arena, call->host->config, call->err);
     if (!all)
         return NULL;
 

@@ -167,7 +167,7 @@ static struct value *key_gen(struct call *call)
 
     if (!key)
         return NULL;
-    rsa_private_pem(&pem, key);
+    rsa_private_pem(&pem, key, NULL);
     map_set(pair, "priv", value_from_buffer(call->arena, &pem));
     map_set(pair, "pub", value_printf(call->arena, "%s\n", rsa_public_pem(call->arena, key)));
     rsa_free(key);
@@ -191,7 +191,7 @@ static struct value *key_gen_accept(struct call *call)
 
     struct value *pair = old ? key_gen(call) : NULL;
     bool ok = pair && keyring_change(config, &key_deletion, old, NULL, call->err) &&
-              keys_add(config, KEY_ACCEPTED, id, map_get(pair, "pub")->text, call->err);
+              keyring_add(config, id, map_get(pair, "pub")->text, call->err);
 
     return ok ? pair : NULL;
 }

@@ -11,8 +11,8 @@ bool address_is_numeric(const char *host)
     return inet_pton(AF_INET, host, &parsed) == 1 || inet_pton(AF_INET6, host, &parsed) == 1;
 }
 
-bool address_parse(struct arena *arena, const struct config *config, const char *text,
-                   struct master_address *address, struct error *err)
+static bool parse(struct arena *arena, const char *text, int usual_port, struct master_address *address,
+                  struct error *err)
 {
     struct bytes host = bytes_of(text);
     struct bytes port = BYTES("");
@@ -26,11 +26,22 @@ bool address_parse(struct arena *arena, const struct config *config, const char 
         has_port = bytes_cut(host, BYTES(":"), &host, &port);
     }
     address->host = arena_copy(arena, host);
-    address->port =
-        has_port ? (int)strtonum(arena_copy(arena, port), 1, UINT16_MAX, &problem) : config->master_port;
+    address->port = has_port ? (int)strtonum(arena_copy(arena, port), 1, UINT16_MAX, &problem) : usual_port;
     if (host.len && !problem)
         return true;
     return error_set(err, "the master '%s' is not of the form HOST, HOST:PORT or [IPV6]:PORT", text);
+}
+
+bool address_parse(struct arena *arena, const struct config *config, const char *text,
+                   struct master_address *address, struct error *err)
+{
+    return parse(arena, text, config->master_port, address, err);
+}
+
+bool address_parse_peer(struct arena *arena, const struct config *config, const char *text,
+                        struct master_address *address, struct error *err)
+{
+    return parse(arena, text, config->cluster_pool_port, address, err) || error_prefix(err, "cluster_peers");
 }
 
 static void add_family(struct value *addresses, const struct addrinfo *found, int family)

@@ -11,6 +11,9 @@ struct master_address {
 /* HOST, HOST:PORT, an IPv6 address, or [IPV6]:PORT. Without a port, it is master_port. */
 bool address_parse(struct arena *arena, const struct config *config, const char *text,
                    struct master_address *address, struct error *err);
+/* The same, for one of cluster_peers, whose usual port is cluster_pool_port. */
+bool address_parse_peer(struct arena *arena, const struct config *config, const char *text,
+                        struct master_address *address, struct error *err);
 
 bool address_is_numeric(const char *host);
 

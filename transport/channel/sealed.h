@@ -3,6 +3,9 @@
 
 #include "transport/channel/signin.h"
 
+/* A cluster's jobs have this in place of a serial, since their members' clocks need not agree. */
+#define JOB_PUBLISHED_AT "published_at"
+
 struct sealer {
     const struct config *config;
     const struct minion_key *key;

@@ -80,7 +80,10 @@ static bool is_fresh(struct subscription *subscription, const struct value *job)
 {
     const struct secret *aes = &channel_sealer(subscription->channel)->credentials.aes;
     const struct value *serial = map_get(job, "serial");
+    const struct value *published_at = map_get(job, JOB_PUBLISHED_AT);
 
+    if (value_is(published_at, VALUE_INT) && published_at->integer > subscription->caught_up_to)
+        subscription->caught_up_to = published_at->integer;
     if (!value_is(serial, VALUE_INT))
         return true; /* a cluster sends none */
     if (memcmp(aes, &subscription->serial_key, sizeof *aes) == 0 &&
@@ -104,6 +107,7 @@ static bool deliver(struct subscription *subscription, struct bytes payload, boo
         log_error("Ignored a publication from %s: %s", channel_address(subscription->channel), err.text);
     if (value_is(job, VALUE_MAP) && is_fresh(subscription, job)) {
         map_remove(job, "serial");
+        map_remove(job, JOB_PUBLISHED_AT);
         subscription->events->job(subscription->owner, job);
     }
     arena_free(arena);

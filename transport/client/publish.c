@@ -72,7 +72,8 @@ struct value *master_publish(struct arena *arena, const struct config *config, c
 
 struct value *master_connected(struct arena *arena, const struct config *config, struct error *err)
 {
-    const struct value *rows = ask(arena, config, ENDPOINT_PUBLISHER, "minions", NULL, err);
+    const struct value *rows =
+        ask(arena, config, endpoint_for_all(config, ENDPOINT_PUBLISHER), "minions", NULL, err);
     if (!rows)
         return NULL;
 

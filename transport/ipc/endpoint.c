@@ -6,10 +6,10 @@
 
 /* Salt's clients take publish_pull.ipc and workers.ipc as the sign that a master runs. */
 static const char *const names[ENDPOINT_COUNT] = {
-    [ENDPOINT_PUBLISHER] = "publish_pull.ipc",     [ENDPOINT_ROUTER] = "master_router.ipc",
-    [ENDPOINT_HANDLERS] = "workers.ipc",           [ENDPOINT_STORE] = "master_store.ipc",
-    [ENDPOINT_LINK] = "minion_link.ipc",           [ENDPOINT_JOBS] = "minion_jobs.ipc",
-    [ENDPOINT_SCHEDULER] = "minion_scheduler.ipc",
+    [ENDPOINT_PUBLISHER] = "publish_pull.ipc", [ENDPOINT_ROUTER] = "master_router.ipc",
+    [ENDPOINT_HANDLERS] = "workers.ipc",       [ENDPOINT_STORE] = "master_store.ipc",
+    [ENDPOINT_LINK] = "minion_link.ipc",       [ENDPOINT_JOBS] = "minion_jobs.ipc",
+    [ENDPOINT_CLUSTER] = "master_cluster.ipc", [ENDPOINT_SCHEDULER] = "minion_scheduler.ipc",
 };
 
 static const char *event_name(struct arena *arena, const struct config *config, const char *end)

@@ -14,6 +14,8 @@ enum endpoint {
     ENDPOINT_ROUTER,   /* for commands and the other workers */
     ENDPOINT_HANDLERS, /* the router's too, for the request handlers */
     ENDPOINT_STORE,
+    ENDPOINT_POOL_PORT,
+    ENDPOINT_CLUSTER,
 
     ENDPOINT_LINK,
     ENDPOINT_JOBS,
@@ -24,5 +26,11 @@ enum endpoint {
 
 #define ENDPOINT_BIT(endpoint) (1U << (endpoint))
 
-/* The path of a Unix socket in sock_dir, or NULL for one of the two ports. */
+/* The path of a Unix socket in sock_dir, or NULL for a port. */
 const char *endpoint_path(struct arena *arena, const struct config *config, enum endpoint endpoint);
+
+/* In a cluster, what is for the publisher or the store of every member goes by way of the cluster worker. */
+static inline enum endpoint endpoint_for_all(const struct config *config, enum endpoint own)
+{
+    return config->cluster_id ? ENDPOINT_CLUSTER : own;
+}

@@ -66,29 +66,14 @@ static void trim(struct value *data, size_t excess)
     }
 }
 
-static void write_event(struct buffer *out, const struct config *config, const char *tag,
-                        const struct value *data)
+static void write_frame(struct buffer *out, const char *tag, struct bytes data)
 {
-    struct arena *arena = arena_new();
-    struct value *stamped = value_map(arena);
     struct buffer event = {0};
-
-    map_update(stamped, data);
-    map_set_text(stamped, "_stamp", clock_stamp(arena));
-    buffer_add_text(&event, tag);
-    buffer_add(&event, TAG_END);
-
-    size_t data_at = event.len;
-
-    msgpack_write(&event, stamped);
-    if (event.len - data_at > config->max_event_size) {
-        trim(stamped, event.len - data_at - config->max_event_size);
-        event.len = data_at;
-        msgpack_write(&event, stamped);
-    }
-
     size_t begun = frame_begin(out);
 
+    buffer_add_text(&event, tag);
+    buffer_add(&event, TAG_END);
+    buffer_add(&event, data);
     msgpack_write_map_header(out, 2);
     msgpack_write_text(out, "head");
     msgpack_write_map_header(out, 0);
@@ -96,6 +81,26 @@ static void write_event(struct buffer *out, const struct config *config, const c
     msgpack_write_bin(out, buffer_bytes(&event));
     frame_end(out, begun);
     buffer_free(&event);
+}
+
+static void write_event(struct buffer *out, const struct config *config, const char *tag,
+                        const struct value *data)
+{
+    struct arena *arena = arena_new();
+    struct value *stamped = value_map(arena);
+    struct buffer packed = {0};
+
+    map_update(stamped, data);
+    map_remove(stamped, EVENT_ORIGIN); /* so that no minion can pass for a member */
+    map_set_text(stamped, "_stamp", clock_stamp(arena));
+    msgpack_write(&packed, stamped);
+    if (packed.len > config->max_event_size) {
+        trim(stamped, packed.len - config->max_event_size);
+        packed.len = 0;
+        msgpack_write(&packed, stamped);
+    }
+    write_frame(out, tag, buffer_bytes(&packed));
+    buffer_free(&packed);
     arena_free(arena);
 }
 
@@ -137,7 +142,8 @@ void event_sender_free(struct event_sender *sender)
     free(sender);
 }
 
-void event_send(struct event_sender *sender, const char *tag, const struct value *data)
+/* NULL, once it is logged, if the event is lost. */
+static struct buffer *room_for(struct event_sender *sender, const char *tag)
 {
     static const struct stream_events events = {discard, on_sender_closed};
     struct error err;
@@ -151,7 +157,27 @@ void event_send(struct event_sender *sender, const char *tag, const struct value
              sender->config->event_queue_bytes + sender->config->max_event_size)
         log_error("Lost the event %s: the bus is more than event_queue_bytes behind", tag);
     else
-        write_event(stream_output(sender->stream), sender->config, tag, data);
+        return stream_output(sender->stream);
+    return NULL;
+}
+
+void event_send(struct event_sender *sender, const char *tag, const struct value *data)
+{
+    struct buffer *out = room_for(sender, tag);
+
+    if (out)
+        write_event(out, sender->config, tag, data);
+}
+
+void event_relay(struct event_sender *sender, const char *tag, const struct value *data)
+{
+    struct buffer *out = room_for(sender, tag);
+    struct buffer packed = {0};
+
+    msgpack_write(&packed, data);
+    if (out)
+        write_frame(out, tag, buffer_bytes(&packed));
+    buffer_free(&packed);
 }
 
 bool event_fire(const struct config *config, const char *tag, const struct value *data, struct error *err)

@@ -7,6 +7,8 @@
 #include "common/format/msgpack.h"
 
 #define EVENT_TRIMMED "VALUE_TRIMMED"
+/* In the data of an event that was fired on another member of the cluster: that member's name. */
+#define EVENT_ORIGIN "__peer_id"
 
 /* For a worker. It reconnects by itself; events that are in flight when the bus dies are lost. */
 struct event_sender;
@@ -15,8 +17,10 @@ NEVER_NULL struct event_sender *event_sender_new(struct ev_loop *loop, const str
 void event_sender_free(struct event_sender *sender);
 /* `data` is a map. The event gets a _stamp, and is trimmed to max_event_size. */
 void event_send(struct event_sender *sender, const char *tag, const struct value *data);
+/* For one from another member's bus, which has its _stamp and its size already. */
+void event_relay(struct event_sender *sender, const char *tag, const struct value *data);
 
-/* The same, for code that may block. */
+/* As event_send, for code that may block. */
 bool event_fire(const struct config *config, const char *tag, const struct value *data, struct error *err);
 
 /*

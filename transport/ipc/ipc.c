@@ -29,7 +29,7 @@ struct ipc {
     char *dial_failure;
     struct timer failure_report;
 
-    const struct ipc_service *service;
+    struct ipc_terms terms;
     void *owner;
     void (*gone)(void *context);
     void *gone_context;
@@ -71,8 +71,8 @@ static void on_closed(void *owner, const char *why)
     struct ipc *ipc = owner;
 
     disconnect(ipc, why);
-    if (ipc->service && ipc->service->closed)
-        ipc->service->closed(ipc->owner, ipc);
+    if (ipc->terms.service && ipc->terms.service->closed)
+        ipc->terms.service->closed(ipc->owner, ipc);
     if (ipc->gone)
         ipc->gone(ipc->gone_context);
 }
@@ -120,7 +120,8 @@ static void take_request(struct ipc *ipc, struct arena *arena, const struct valu
     request->from = ipc;
     request->call = call_number(frame);
     LIST_INSERT_HEAD(&ipc->requests, request, link);
-    for (const struct ipc_op *op = ipc->service ? ipc->service->ops : NULL; op && op->name; op++) {
+    for (const struct ipc_op *op = ipc->terms.service ? ipc->terms.service->ops : NULL; op && op->name;
+         op++) {
         if (strcmp(op->name, request->op) == 0) {
             op->serve(ipc->owner, request);
             return;
@@ -129,18 +130,40 @@ static void take_request(struct ipc *ipc, struct arena *arena, const struct valu
     ipc_refuse(request, "there is no operation '%s'", request->op);
 }
 
+static struct value *unpack_frame(struct ipc *ipc, struct arena *arena, struct bytes content)
+{
+    struct buffer plain = {0};
+    struct error err;
+
+    if (!ipc->terms.open)
+        return msgpack_unpack(arena, content, &err);
+
+    bool opened = ipc->terms.open(ipc->owner, content, &plain);
+    struct value *frame = opened ? msgpack_unpack(arena, buffer_bytes(&plain), &err) : NULL;
+
+    if (!opened)
+        stream_abort(ipc->stream, "a frame was changed, repeated or sealed with another key");
+    buffer_free(&plain);
+    return frame;
+}
+
+static bool is_too_large(const struct ipc *ipc, struct bytes input)
+{
+    return ipc->terms.largest_frame && input.len >= FRAME_HEADER &&
+           bytes_big_endian(input.data, FRAME_HEADER) > ipc->terms.largest_frame;
+}
+
 static size_t on_data(void *owner, struct bytes input)
 {
     struct ipc *ipc = owner;
     struct bytes content = {0};
-    enum scan_result scanned = frame_read(input, &content);
+    enum scan_result scanned = is_too_large(ipc, input) ? SCAN_INVALID : frame_read(input, &content);
 
     if (scanned == SCAN_PARTIAL)
         return 0;
 
     struct arena *arena = arena_new();
-    struct error err;
-    struct value *frame = scanned == SCAN_WHOLE ? msgpack_unpack(arena, content, &err) : NULL;
+    struct value *frame = scanned == SCAN_WHOLE ? unpack_frame(ipc, arena, content) : NULL;
 
     if (map_cstring(frame, "op")) {
         take_request(ipc, arena, frame);
@@ -161,7 +184,7 @@ static struct ipc *make(struct ev_loop *loop, const struct ipc_service *service,
     struct ipc *ipc = xcalloc(1, sizeof *ipc);
 
     ipc->loop = loop;
-    ipc->service = service;
+    ipc->terms.service = service;
     ipc->owner = owner;
     TAILQ_INIT(&ipc->calls);
     LIST_INIT(&ipc->requests);
@@ -227,20 +250,47 @@ static bool ensure_connected(struct ipc *ipc)
     return false;
 }
 
+static void end_frame(struct ipc *ipc, struct buffer *out, size_t begun)
+{
+    if (ipc->terms.seal)
+        ipc->terms.seal(ipc->owner, out, begun);
+    frame_end(out, begun);
+}
+
+static void send_call(struct ipc *ipc, const char *op, const struct value *body, int64_t number)
+{
+    if (!ensure_connected(ipc))
+        return;
+
+    struct buffer *out = stream_output(ipc->stream);
+    size_t begun = out->len + FRAME_HEADER;
+
+    frame_write_call(out, op, body, number);
+    end_frame(ipc, out, begun);
+}
+
 void ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_done *done, void *context)
 {
     struct open_call *call = xmalloc(sizeof *call);
 
     *call = (struct open_call){.number = ++ipc->last_call, .done = done, .context = context};
     TAILQ_INSERT_TAIL(&ipc->calls, call, link);
-    if (ensure_connected(ipc))
-        frame_write_call(stream_output(ipc->stream), op, body, call->number);
+    send_call(ipc, op, body, call->number);
 }
 
 void ipc_tell(struct ipc *ipc, const char *op, const struct value *body)
 {
-    if (ensure_connected(ipc))
-        frame_write_call(stream_output(ipc->stream), op, body, 0);
+    send_call(ipc, op, body, 0);
+}
+
+void ipc_set_terms(struct ipc *ipc, const struct ipc_terms *terms)
+{
+    ipc->terms = *terms;
+}
+
+struct stream *ipc_stream(const struct ipc *ipc)
+{
+    return ipc->stream;
 }
 
 bool ipc_is_connected(const struct ipc *ipc)
@@ -265,7 +315,7 @@ static void end_request(struct ipc_request *request, const char *outcome, const 
         msgpack_write(out, value_int(request->arena, request->call));
         msgpack_write_text(out, outcome);
         msgpack_write(out, value);
-        frame_end(out, begun);
+        end_frame(request->from, out, begun);
     }
     if (request->from)
         LIST_REMOVE(request, link);

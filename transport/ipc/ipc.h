@@ -7,10 +7,12 @@
 #include <bsd/sys/queue.h>
 #include <ev.h>
 
+#include "common/base/buffer.h"
 #include "common/config/config.h"
 #include "transport/ipc/endpoint.h"
 
 struct ipc;
+struct stream;
 
 /* End each one exactly once, now or later, with ipc_reply or ipc_refuse. That frees it and its arena. */
 struct ipc_request {
@@ -52,6 +54,20 @@ void ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_don
 void ipc_tell(struct ipc *ipc, const char *op, const struct value *body);
 bool ipc_is_connected(const struct ipc *ipc);
 void ipc_flush(struct ipc *ipc);
+
+/* For a connection from the network, whose other end must first prove who it is. */
+struct ipc_terms {
+    const struct ipc_service *service;
+    size_t largest_frame; /* 0 for the usual limit */
+    /* Unless NULL, these encrypt what `out` holds from `start` on, and decrypt a frame's content. */
+    void (*seal)(void *owner, struct buffer *out, size_t start);
+    bool (*open)(void *owner, struct bytes sealed, struct buffer *plain);
+};
+
+/* They hold from the next frame on, each way. */
+void ipc_set_terms(struct ipc *ipc, const struct ipc_terms *terms);
+/* NULL while there is no connection. */
+struct stream *ipc_stream(const struct ipc *ipc);
 
 /* `result` may be NULL, for None. */
 void ipc_reply(struct ipc_request *request, const struct value *result);

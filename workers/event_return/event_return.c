@@ -3,7 +3,7 @@
 #include "common/pattern/glob.h"
 #include "modules/modules.h"
 #include "modules/returning.h"
-#include "store/jobs.h"
+#include "store/cluster/lookup.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
@@ -53,10 +53,12 @@ static void restore_result(struct host *host, struct value *data)
     if (!jid || !id || !value_is_text(map_get(data, "return"), EVENT_TRIMMED))
         return;
 
-    struct database *database = database_open_to_read(host->config, &err);
-    const struct value *stored = database ? jobs_return_of(database, host->arena, jid, id, &err) : NULL;
+    struct value *ids = value_list(host->arena);
 
-    database_close(database);
+    list_append_text(ids, id);
+
+    const struct value *stored = map_get(lookup_returns(host->arena, host->config, jid, ids, &err), id);
+
     if (map_get(stored, "return"))
         map_set(data, "return", map_get(stored, "return"));
     else
@@ -151,8 +153,10 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
 {
     struct forwarder *forwarder = owner;
     const struct config *config = forwarder->worker->config;
+    struct bytes origin;
 
-    if (!is_wanted(config, tag) && !is_new_job(config, tag))
+    /* Another member's event is that member's to return. */
+    if ((!is_wanted(config, tag) && !is_new_job(config, tag)) || msgpack_field(data, EVENT_ORIGIN, &origin))
         return;
     if (arena_size(forwarder->arena) > config->event_queue_bytes) {
         if (!forwarder->dropped++)

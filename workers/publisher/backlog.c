@@ -93,3 +93,18 @@ void backlog_replay(struct backlog *backlog, struct wire *wire, const char *id, 
         wire_broadcast_release(&broadcast);
     }
 }
+
+void backlog_settle(struct backlog *backlog, int64_t serial, const struct value *ids)
+{
+    struct recent *recent;
+
+    TAILQ_FOREACH_REVERSE(recent, &backlog->entries, recents, link)
+    {
+        if (recent->serial == serial)
+            break;
+    }
+    for (size_t i = 0; recent && i < ids->count; i++) {
+        if (map_find(recent->owed, ids->items[i]))
+            map_put(recent->owed, ids->items[i], value_null());
+    }
+}

@@ -19,7 +19,7 @@ struct recent {
 
 struct backlog {
     const struct config *config;
-    TAILQ_HEAD(, recent) entries; /* by serial */
+    TAILQ_HEAD(recents, recent) entries; /* the oldest first */
     size_t bytes;
     size_t dropped; /* before their time, to stay within publish_queue_bytes */
     struct timer expiry;
@@ -37,3 +37,5 @@ void backlog_keep(struct backlog *backlog, struct recent *recent, struct bytes p
  * count says 0, and gets nothing a second time.
  */
 void backlog_replay(struct backlog *backlog, struct wire *wire, const char *id, int64_t since);
+/* Those minions are no longer owed the publication with that serial. */
+void backlog_settle(struct backlog *backlog, int64_t serial, const struct value *ids);

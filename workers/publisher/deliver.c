@@ -17,6 +17,7 @@ struct delivery {
     double now;
     bool reached_nameless;
     bool some_are_arriving;
+    bool expects_strangers; /* another member of the cluster has gone, and its minions may come here */
     struct value *absent;
     struct value *awaited; /* {id: for how many seconds} */
 };
@@ -64,7 +65,7 @@ static double owed_until(const struct delivery *delivery, const struct member *m
 
     if (member && member->lost_at && delivery->now - member->lost_at < RECONNECTING_SECONDS)
         return expires;
-    if (member && delivery->some_are_arriving)
+    if (delivery->expects_strangers || (member && delivery->some_are_arriving))
         return expires;
     return member && member->is_brine ? 0 : fmin(expires, delivery->publisher->started + STARTING_SECONDS);
 }
@@ -74,6 +75,9 @@ static void account_for(struct delivery *delivery, const struct value *id, const
     struct recent *recent = delivery->recent;
     bool is_brine = member && member->is_brine;
 
+    /* What another member sent it may not have arrived, and it may come here to say so. */
+    if (delivery->publisher->worker->config->cluster_id)
+        map_set(recent->sent, value_cstring(id), value_null());
     if (member && !TAILQ_EMPTY(&member->connections)) {
         if (is_brine)
             map_set(recent->sent, member->id, value_null());
@@ -108,12 +112,14 @@ void deliver_publication(void *owner, struct ipc_request *request)
     struct roster *roster = &publisher->roster;
     const struct value *body = request->body;
     const struct value *minions = map_get(body, "minions");
+    int64_t serial = map_get(body, "serial")->integer;
     bool everyone = value_truthy(map_get(body, "everyone"));
     struct delivery delivery = {publisher, {value_content(map_get(body, "payload"))}, .now = clock_steady()};
 
     publisher->publications++;
-    publisher->latest_serial = map_get(body, "serial")->integer;
-    delivery.recent = recent_new(publisher->latest_serial, value_number(map_get(body, "timeout"), 0));
+    publisher->latest_serial = serial > publisher->latest_serial ? serial : publisher->latest_serial;
+    delivery.expects_strangers = value_truthy(map_get(body, "expects_strangers"));
+    delivery.recent = recent_new(serial, value_number(map_get(body, "timeout"), 0));
     delivery.absent = value_list(request->arena);
     delivery.awaited = value_map(request->arena);
 

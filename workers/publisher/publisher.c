@@ -58,17 +58,25 @@ static void serve_keep_minions(void *owner, struct ipc_request *request)
     ipc_reply(request, NULL);
 }
 
+/* Takes {serial, minions}: those have had the job from another member of the cluster. */
+static void serve_delivered(void *owner, struct ipc_request *request)
+{
+    struct publisher *publisher = owner;
+
+    backlog_settle(&publisher->backlog, map_get(request->body, "serial")->integer,
+                   map_get(request->body, "minions"));
+    ipc_reply(request, NULL);
+}
+
 bool publisher_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {
-        {"publish", deliver_publication},
-        {"heard", serve_heard},
-        {"minions", serve_minions},
-        {"keep_minions", serve_keep_minions},
-        {0},
+        {"publish", deliver_publication}, {"delivered", serve_delivered},       {"heard", serve_heard},
+        {"minions", serve_minions},       {"keep_minions", serve_keep_minions}, {0},
     };
     static const struct ipc_service service = {ops};
-    struct publisher publisher = {self, .started = clock_steady(), .latest_serial = 1};
+    struct publisher publisher = {self, .started = clock_steady(),
+                                  .latest_serial = self->config->cluster_id ? clock_unix_micros() : 1};
     struct ipc_server *server =
         ipc_server_new(self->loop, worker_socket(self, ENDPOINT_PUBLISHER), &service, &publisher);
 

@@ -25,5 +25,6 @@ struct publisher {
 extern const struct listener_events subscriber_arrivals;
 void subscriber_free(struct subscriber *subscriber);
 
-/* deliver.c. Takes {payload, serial, minions, everyone, timeout}; replies {absent, awaited}. */
+/* deliver.c. Takes {payload, serial, minions, everyone, timeout, expects_strangers?}; replies {absent,
+ * awaited}. */
 void deliver_publication(void *owner, struct ipc_request *request);

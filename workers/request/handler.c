@@ -1,4 +1,6 @@
 /* A request handler: it takes requests from the router, and holds the master's private key. */
+#include "common/base/file.h"
+#include "common/config/cluster.h"
 #include "crypto/keypair.h"
 #include "store/files/git/pillar.h"
 #include "store/files/server.h"
@@ -56,11 +58,21 @@ bool master_prepare(const struct config *config, struct error *err)
 /* On first use, so that a handler that is never needed stays small. */
 static bool load_master_key(struct handler *handler, struct error *err)
 {
+    const struct config *config = handler->config;
+
+    if (config->cluster_id && !secrets_exist(config))
+        return error_set(err,
+                         "this master is not ready: it is no member of the cluster %s, or is catching up",
+                         config->cluster_id);
     if (handler->master_key)
         return true;
-    handler->master_key = keypair_load(handler->config->pki_dir, "master", err);
+    if (config->cluster_id)
+        handler->master_key = keypair_read_private(
+            path_join(config->arena, config_keys_dir(config), "cluster.pem"), config->cluster_key_pass, err);
+    else
+        handler->master_key = keypair_load(config->pki_dir, "master", err);
     if (handler->master_key)
-        handler->master_pem = rsa_public_pem(handler->config->arena, handler->master_key);
+        handler->master_pem = rsa_public_pem(config->arena, handler->master_key);
     return handler->master_key != NULL;
 }
 
@@ -122,8 +134,10 @@ bool request_main(struct worker *self, struct error *err)
     struct handler *handler = &desk.handler;
 
     handler->router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
-    handler->store = ipc_dial(self->loop, self->config, ENDPOINT_STORE, NULL, NULL);
+    handler->store =
+        ipc_dial(self->loop, self->config, endpoint_for_all(self->config, ENDPOINT_STORE), NULL, NULL);
     handler->publisher = ipc_dial(self->loop, self->config, ENDPOINT_PUBLISHER, NULL, NULL);
+    handler->cluster = self->config->cluster_id ? handler->store : NULL;
     handler->events = event_sender_new(self->loop, self->config);
     worker_report(self, "refused", &handler->refused);
     handler->slow = slow_lane_new(self);

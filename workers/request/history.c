@@ -1,28 +1,17 @@
 /* What commands read in the job cache. They come through the master so that they need not load SQLite. */
-#include "store/jobs.h"
+#include "store/cluster/lookup.h"
 #include "transport/client/job.h"
 #include "workers/request/table.h"
 
 /* For a command that has missed events, or has been sent a trimmed one. It gets as many as fit in a reply. */
 static void serve_stored_returns(struct request *request)
 {
-    const struct value *minions = map_get(request->load, "minions");
-    struct value *found = value_map(request->arena);
     struct error err;
-    struct database *database = database_open_to_read(request->handler->config, &err);
-    bool ok = database != NULL;
+    const struct value *found =
+        lookup_returns(request->arena, request->handler->config, map_cstring(request->load, "jid"),
+                       map_get(request->load, "minions"), &err);
 
-    for (size_t i = 0; ok && i < minions->count && arena_size(request->arena) < MSGPACK_MAX_STRING; i++) {
-        const struct value *result =
-            jobs_return_of(database, request->arena, map_cstring(request->load, "jid"),
-                           value_content(minions->items[i]).data, &err);
-
-        ok = result != NULL;
-        if (!value_is_none(result))
-            map_put(found, minions->items[i], result);
-    }
-    database_close(database);
-    if (ok)
+    if (found)
         request_answer(request, found);
     else
         request_fail(request, "%s", err.text);
@@ -47,7 +36,7 @@ static void serve_unfinished_job(struct request *request)
 {
     const char *jid = map_cstring(request->load, "jid");
     struct error err;
-    struct value *job = jobs_read_whole(request->arena, request->handler->config, jid, &err);
+    struct value *job = lookup_job(request->arena, request->handler->config, jid, &err);
 
     if (!job) {
         request_fail(request, "%s", err.text);

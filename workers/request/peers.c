@@ -4,7 +4,7 @@
 #include "common/base/log.h"
 #include "common/format/arguments.h"
 #include "modules/modules.h"
-#include "store/jobs.h"
+#include "store/cluster/lookup.h"
 #include "store/mine.h"
 #include "store/minions.h"
 #include "store/permit.h"
@@ -164,7 +164,7 @@ static void serve_pub_ret(struct request *request)
 {
     const char *jid = map_cstring(request->load, "jid");
     struct error err;
-    const struct value *job = jobs_read_whole(request->arena, request->handler->config, jid, &err);
+    const struct value *job = lookup_job(request->arena, request->handler->config, jid, &err);
 
     if (!job)
         request_fail(request, "%s", err.text);

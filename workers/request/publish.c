@@ -2,10 +2,10 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/value/print.h"
-#include "store/jid.h"
 #include "store/minions.h"
 #include "store/salt_jobs.h"
 #include "store/secrets.h"
+#include "transport/channel/sealed.h"
 #include "transport/client/job.h"
 #include "workers/request/table.h"
 
@@ -47,11 +47,12 @@ static void on_delivered(void *context, const struct value *delivery, const char
                      map_cstring(publication->job, "jid"), failure);
 }
 
-/* The steady clock, so that it also rises from one handler process to the next. */
-static int64_t next_serial(void)
+/* The steady clock, so that it also rises from one handler process to the next. A cluster has only the date.
+ */
+static int64_t next_serial(const struct config *config)
 {
     static int64_t last;
-    int64_t now = (int64_t)(clock_steady() * 1e6);
+    int64_t now = config->cluster_id ? clock_unix_micros() : (int64_t)(clock_steady() * 1e6);
 
     last = now > last ? now : last + 1;
     return last;
@@ -70,7 +71,7 @@ static struct value *seal(struct request *request, const struct value *job, int6
     if (!secrets_rotate_if_requested(config, err) || !secrets_read(config, &secrets, err))
         return NULL;
     map_update(numbered, job);
-    map_set_int(numbered, "serial", serial);
+    map_set_int(numbered, config->cluster_id ? JOB_PUBLISHED_AT : "serial", serial);
 
     struct bytes sealed = envelope_seal(arena, &secrets.aes, numbered, BYTES(""));
 
@@ -108,7 +109,7 @@ static void on_stored(void *context, const struct value *stored, const char *fai
     struct publication *publication = context;
     struct request *request = publication->request;
     struct value *order = value_map(request->arena);
-    int64_t serial = next_serial();
+    int64_t serial = next_serial(request->handler->config);
     struct error err;
     const struct value *payload = stored ? seal(request, publication->job, serial, &err) : NULL;
 
@@ -124,7 +125,8 @@ static void on_stored(void *context, const struct value *stored, const char *fai
     map_set(order, "timeout",
             value_float(request->arena,
                         value_number(map_get(request->load, "timeout"), request->handler->config->timeout)));
-    ipc_call(request->handler->publisher, "publish", order, on_delivered, publication);
+    ipc_call(request->handler->cluster ? request->handler->cluster : request->handler->publisher, "publish",
+             order, on_delivered, publication);
 }
 
 static void set_or(struct value *job, const struct value *load, const char *key, const struct value *fallback)
@@ -159,7 +161,7 @@ static struct value *make_job(struct request *request)
     if (value_truthy(map_get(load, "jid")))
         map_set(job, "jid", map_get(load, "jid"));
     else
-        map_set_text(job, "jid", jid_new(arena, request->handler->worker->index));
+        map_set_text(job, "jid", request_new_jid(request));
     if (request->handler->config->master_id)
         map_set_text(job, "master_id", request->handler->config->master_id);
     for (size_t i = 0; i < COUNT_OF(passed_on); i++) {

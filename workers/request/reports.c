@@ -1,7 +1,6 @@
 /* What minions report: results, events, and that they are leaving. */
 #include "common/base/log.h"
 #include "common/pattern/glob.h"
-#include "store/jid.h"
 #include "store/keyring.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
@@ -74,7 +73,7 @@ static void serve_return(struct request *request)
     }
     map_remove(load, "ts");
     if (value_is_text(map_get(load, "jid"), "req")) {
-        map_set_text(load, "jid", jid_new(request->arena, handler->worker->index));
+        map_set_text(load, "jid", request_new_jid(request));
         map_set(load, "arg",
                 map_get(load, "fun_args") ? map_get(load, "fun_args") : value_list(request->arena));
         map_set_text(load, "tgt_type", "glob");

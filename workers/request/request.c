@@ -1,6 +1,8 @@
 #include "workers/request/request.h"
 
 #include "common/base/log.h"
+#include "store/jid.h"
+#include "store/secrets.h"
 
 void request_answer_as_is(struct request *request, const struct value *reply)
 {
@@ -30,6 +32,21 @@ void request_answer(struct request *request, const struct value *result)
         request_fail(request, "the reply is larger than the 50 MiB that a message may be");
     else
         request_answer_as_is(request, value_bytes(request->arena, sealed));
+}
+
+const char *request_new_jid(const struct request *request)
+{
+    const struct handler *handler = request->handler;
+    struct master_secrets secrets;
+    struct error err;
+
+    if (!handler->config->cluster_id || !secrets_read(handler->config, &secrets, &err))
+        return jid_new(request->arena, handler->worker->index);
+
+    size_t slot = (size_t)secrets.slot;
+
+    WIPE(secrets);
+    return jid_new_at(request->arena, handler->worker->index, slot);
 }
 
 const char *request_sender(const struct request *request)
@@ -83,4 +100,7 @@ void request_note_presence(struct request *request, const char *id, const struct
     if (is_brine)
         map_set(heard, "brine", is_brine);
     ipc_tell(request->handler->publisher, "heard", heard);
+    /* A balancer may send its subscription to another member. */
+    if (is_brine && request->handler->cluster)
+        ipc_tell(request->handler->cluster, "signed_in", heard);
 }

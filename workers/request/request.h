@@ -15,6 +15,7 @@ struct handler {
     struct ipc *router; /* as a local caller, to publish */
     struct ipc *store;
     struct ipc *publisher;
+    struct ipc *cluster; /* NULL outside one. It is `store` too, and speaks for the stores of all members */
     struct event_sender *events;
     struct slow_lane *slow;
     struct files *files;
@@ -55,6 +56,9 @@ void request_answer_as_is(struct request *request, const struct value *reply);
 void request_fail(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The sender's fault. It is logged and counted, and a minion is told to sign in again. */
 void request_refuse(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* An id for a job that this handler makes. */
+const char *request_new_jid(const struct request *request);
 
 /* "the minion web1 at 192.0.2.1", for the log. */
 const char *request_sender(const struct request *request);

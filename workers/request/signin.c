@@ -9,6 +9,10 @@
 #include "workers/request/table.h"
 #include "workers/request/verdict.h"
 
+enum {
+    MOST_OFFERS = 3,
+};
+
 static const struct {
     const char *act; /* in the salt/auth event */
     enum log_level level;
@@ -145,31 +149,100 @@ static void announce(struct request *request, const struct applicant *applicant,
         event_send(request->handler->events, "salt/auth", event);
 }
 
+/* A sign-in whose key is readable. */
+struct hearing {
+    struct request *request;
+    struct applicant applicant;
+    struct rsa_key *minion_key;
+    struct ruling ruling;
+    int offers;
+};
+
+static void conclude(const struct hearing *hearing, enum verdict verdict)
+{
+    struct request *request = hearing->request;
+    struct arena *arena = request->arena;
+
+    announce(request, &hearing->applicant, verdict);
+    if (verdict == VERDICT_ACCEPT)
+        grant(request, &hearing->applicant, hearing->minion_key);
+    else if (verdict == VERDICT_FULL)
+        answer_signed(request, bare_answer(arena, value_text(arena, "full")));
+    else
+        answer_signed(request, bare_answer(arena, value_bool(verdict == VERDICT_PEND)));
+}
+
+static void offer_to_cluster(struct hearing *hearing);
+
+/* False means that the folders were behind the cluster, and have caught up. */
+static void on_offer_committed(void *context, const struct value *placed, const char *failure)
+{
+    struct hearing *hearing = context;
+
+    if (value_truthy(placed))
+        conclude(hearing, hearing->ruling.verdict);
+    else if (placed && hearing->offers < MOST_OFFERS)
+        offer_to_cluster(hearing);
+    else
+        request_fail(hearing->request, "the key of %s must wait: %s", hearing->applicant.id,
+                     placed ? "it keeps changing" : failure);
+}
+
+static void offer_to_cluster(struct hearing *hearing)
+{
+    struct request *request = hearing->request;
+    const struct ruling *ruling = &hearing->ruling;
+    struct value *offer = value_map(request->arena);
+    struct error err;
+
+    if (!verdict_weigh(request->arena, request->handler->config, &hearing->applicant, &hearing->ruling,
+                       &err)) {
+        request_fail(request, "%s", err.text);
+        return;
+    }
+    if (ruling->from == KEY_REJECTED) {
+        conclude(hearing, ruling->verdict);
+        return;
+    }
+    map_set_text(offer, "id", hearing->applicant.id);
+    map_set(offer, "pem", value_string(request->arena, hearing->applicant.pem));
+    if (ruling->from != KEY_STATE_COUNT)
+        map_set_text(offer, "from", keys_folder_name(ruling->from));
+    map_set_text(offer, "to", keys_folder_name(ruling->to));
+    hearing->offers++;
+    ipc_call(request->handler->cluster, "offer_key", offer, on_offer_committed, hearing);
+}
+
+static void free_key(void *key)
+{
+    rsa_free(key);
+}
+
 static void consider(struct request *request, bool has_room)
 {
     struct arena *arena = request->arena;
+    struct hearing *hearing = arena_alloc(arena, sizeof *hearing);
     struct applicant applicant = {map_cstring(request->load, "id"),
                                   pem_normalise(arena, value_content(map_get(request->load, "pub"))),
                                   map_get(request->load, "autosign_grains")};
-    enum verdict verdict = VERDICT_FULL;
+    enum verdict verdict;
     struct error err;
-    struct rsa_key *minion_key = rsa_from_public_pem(applicant.pem, &err);
 
-    if (!minion_key) {
+    *hearing = (struct hearing){request, applicant, rsa_from_public_pem(applicant.pem, &err)};
+    arena_defer(arena, free_key, hearing->minion_key);
+    if (!hearing->minion_key) {
         log_warning("Refused the sign-in of %s from %s, for its key: %s", applicant.id, request->address,
                     err.text);
         answer_signed(request, bare_answer(arena, value_bool(false)));
-    } else if (has_room && !verdict_reach(arena, request->handler->config, &applicant, &verdict, &err)) {
-        request_fail(request, "%s", err.text);
+    } else if (!has_room) {
+        conclude(hearing, VERDICT_FULL);
+    } else if (request->handler->cluster) {
+        offer_to_cluster(hearing);
+    } else if (verdict_reach(arena, request->handler->config, &applicant, &verdict, &err)) {
+        conclude(hearing, verdict);
     } else {
-        announce(request, &applicant, verdict);
-        if (verdict == VERDICT_ACCEPT)
-            grant(request, &applicant, minion_key);
-        else
-            answer_signed(request, bare_answer(arena, has_room ? value_bool(verdict == VERDICT_PEND)
-                                                               : value_text(arena, "full")));
+        request_fail(request, "%s", err.text);
     }
-    rsa_free(minion_key);
 }
 
 static void on_connected_known(void *context, const struct value *connected, const char *failure)

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "store/autosign.h"
-#include "store/keys.h"
 
 /* In the order in which they count, should an id be in several. */
 static const enum key_state holding_states[] = {KEY_REJECTED, KEY_ACCEPTED, KEY_PENDING};
@@ -48,8 +47,8 @@ static enum key_state state_by_policy(const struct config *config, const struct 
                                                                                              : KEY_PENDING;
 }
 
-static bool decide(struct arena *arena, const struct config *config, const struct applicant *applicant,
-                   enum verdict *verdict, struct error *err)
+bool verdict_weigh(struct arena *arena, const struct config *config, const struct applicant *applicant,
+                   struct ruling *ruling, struct error *err)
 {
     static const enum verdict by_state[] = {
         [KEY_ACCEPTED] = VERDICT_ACCEPT,
@@ -61,17 +60,30 @@ static bool decide(struct arena *arena, const struct config *config, const struc
     if (!find_holder(arena, config, applicant->id, &holder, err))
         return false;
     if (holder.exists && holder.state != KEY_REJECTED && !bytes_equal(holder.pem, applicant->pem)) {
-        *verdict = VERDICT_DENY;
-        return record_denial(arena, config, applicant, err);
+        *ruling = (struct ruling){VERDICT_DENY, KEY_STATE_COUNT, KEY_DENIED};
+        return true;
     }
 
     bool settled = holder.exists && holder.state != KEY_PENDING;
     enum key_state state = settled ? holder.state : state_by_policy(config, applicant);
 
-    *verdict = by_state[state];
-    if (!holder.exists)
-        return keys_add(config, state, applicant->id, applicant->pem, err);
-    return state == holder.state || keys_move(config, applicant->id, holder.state, state, err);
+    *ruling = (struct ruling){by_state[state], holder.exists ? holder.state : KEY_STATE_COUNT, state};
+    return true;
+}
+
+static bool decide(struct arena *arena, const struct config *config, const struct applicant *applicant,
+                   enum verdict *verdict, struct error *err)
+{
+    struct ruling ruling;
+
+    if (!verdict_weigh(arena, config, applicant, &ruling, err))
+        return false;
+    *verdict = ruling.verdict;
+    if (ruling.to == KEY_DENIED)
+        return record_denial(arena, config, applicant, err);
+    if (ruling.from == KEY_STATE_COUNT)
+        return keys_add(config, ruling.to, applicant->id, applicant->pem, err);
+    return ruling.from == ruling.to || keys_move(config, applicant->id, ruling.from, ruling.to, err);
 }
 
 bool verdict_reach(struct arena *arena, const struct config *config, const struct applicant *applicant,

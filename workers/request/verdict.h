@@ -1,7 +1,7 @@
-/* Deciding what becomes of a key that a minion offers, and recording that in pki_dir. */
+/* Deciding what becomes of a key that a minion offers, and recording that. */
 #pragma once
 
-#include "common/config/config.h"
+#include "store/keys.h"
 
 enum verdict {
     VERDICT_ACCEPT,
@@ -17,5 +17,16 @@ struct applicant {
     const struct value *grains; /* that it offers for autosign_grains_dir, or NULL */
 };
 
+/* A verdict, and the move of the applicant's key that it takes. KEY_STATE_COUNT is no folder. */
+struct ruling {
+    enum verdict verdict;
+    enum key_state from;
+    enum key_state to;
+};
+
+/* Changes no key. */
+bool verdict_weigh(struct arena *arena, const struct config *config, const struct applicant *applicant,
+                   struct ruling *ruling, struct error *err);
+/* Weighs and records, for a master that is in no cluster. */
 bool verdict_reach(struct arena *arena, const struct config *config, const struct applicant *applicant,
                    enum verdict *verdict, struct error *err);

@@ -7,13 +7,12 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
-#include "store/keys.h"
 #include "store/salt_jobs.h"
 #include "store/secrets.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
-#include "transport/ipc/ipc.h"
+#include "workers/common/accepted.h"
 
 static const double LONGEST_SWEEP = 3600;
 
@@ -77,21 +76,11 @@ static void on_swept(void *context, const struct value *result, const char *fail
 static void tend_keys(struct upkeep *upkeep)
 {
     const struct config *config = upkeep->config;
-    struct arena *arena = arena_new();
     struct error err;
 
     if (!secrets_rotate_if_old(config, &err) || !secrets_rotate_if_requested(config, &err))
         log_error("Cannot change the AES key: %s", err.text);
-
-    const struct value *accepted = keys_list(arena, config, KEY_ACCEPTED, &err);
-
-    if (accepted)
-        ipc_tell(upkeep->publisher, "keep_minions", accepted);
-    else
-        log_error("Cannot list the accepted keys: %s", err.text);
-    if (accepted && !config->preserve_minion_cache)
-        ipc_tell(upkeep->store, "keep_minions", accepted);
-    arena_free(arena);
+    accepted_keep_only(config, upkeep->publisher, upkeep->store);
 }
 
 static struct value *keys_only_in(struct arena *arena, const struct value *these,

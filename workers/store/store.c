@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "store/cluster/minion_data.h"
+#include "store/cluster/parcel.h"
 #include "store/jobs.h"
 #include "store/mine.h"
 #include "store/minions.h"
@@ -53,7 +55,8 @@ static const struct value *save_minion(struct database *database, struct ipc_req
 {
     const struct value *body = request->body;
     bool ok = minions_save(database, map_cstring(body, "id"), map_get(body, "grains"),
-                           map_get(body, "pillar"), err);
+                           map_get(body, "pillar"), err) &&
+              minion_data_stamp(database, body, PART_FACTS, err);
 
     return ok ? value_null() : NULL;
 }
@@ -67,13 +70,41 @@ static const struct value *keep_minions(struct database *database, struct ipc_re
 static const struct value *clear_minions(struct database *database, struct ipc_request *request,
                                          struct error *err)
 {
-    return minions_clear(database, request->body, err) ? value_null() : NULL;
+    const struct value *body = request->body;
+    bool ok = minions_clear(database, body, err) && minion_data_stamp(database, body, PART_FACTS, err) &&
+              minion_data_stamp(database, body, PART_MINE, err);
+
+    return ok ? value_null() : NULL;
 }
 
 static const struct value *change_mine(struct database *database, struct ipc_request *request,
                                        struct error *err)
 {
-    return mine_change(database, request->body, err) ? value_null() : NULL;
+    bool ok = mine_change(database, request->body, err) &&
+              minion_data_stamp(database, request->body, PART_MINE, err);
+
+    return ok ? value_null() : NULL;
+}
+
+static const struct value *import_minions(struct database *database, struct ipc_request *request,
+                                          struct error *err)
+{
+    return minion_data_import(database, request->body, err) ? value_null() : NULL;
+}
+
+static const struct value *import_jobs(struct database *database, struct ipc_request *request,
+                                       struct error *err)
+{
+    return parcel_import(database, request->body, err) ? value_null() : NULL;
+}
+
+static const struct value *drop_jobs(struct database *database, struct ipc_request *request,
+                                     struct error *err)
+{
+    size_t dropped;
+
+    return parcel_drop(database, request->body, &dropped, err) ? value_int(request->arena, (int64_t)dropped)
+                                                               : NULL;
 }
 
 /* The reply says whether more may be left. */
@@ -86,8 +117,11 @@ static const struct value *expire_jobs(struct database *database, struct ipc_req
     return ok ? value_bool(deleted == EXPIRED_AT_ONCE) : NULL;
 }
 
-#define CHANGES(X)                                                                                           \
-    X(save_job) X(save_return) X(save_minion) X(keep_minions) X(clear_minions) X(change_mine) X(expire_jobs)
+/* clang-format off */
+#define CHANGES(X) \
+    X(save_job) X(save_return) X(expire_jobs) X(import_jobs) X(drop_jobs) \
+    X(save_minion) X(keep_minions) X(clear_minions) X(change_mine) X(import_minions)
+/* clang-format on */
 
 static apply_change *find_change(const char *op)
 {

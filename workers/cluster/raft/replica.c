@@ -9,7 +9,6 @@
 enum {
     MOST_IN_FLIGHT = 512,
     SNAPSHOT_TIMEOUT = 5000,
-    USUAL_SNAPSHOT_AFTER = 8192,
 };
 
 raft_id replica_founder_id(const char *name)

@@ -14,6 +14,10 @@ enum {
     HEARTBEAT_INTERVAL = 50,
 };
 
+enum {
+    USUAL_SNAPSHOT_AFTER = 8192,
+};
+
 struct replica_host {
     /* False if there is no link to that member. */
     bool (*send)(void *owner, const char *name, const struct value *message);

@@ -116,12 +116,26 @@ static bool store(struct replica *replica, struct raft_update *update)
     return !replica->failed && survives(replica, journal_sync(journal, &replica->failure));
 }
 
+/*
+ * A voter is not told of its demotion until that is committed. It could no longer stand for election, yet
+ * would refuse its vote to the shorter logs of those who still need it.
+ */
+static raft_index last_to_send(const struct replica *replica, const char *name, raft_index last)
+{
+    raft_index change = replica->raft.configuration_uncommitted_index;
+    const struct raft_server *before = server_named(&replica->members, name);
+    const struct raft_server *after = server_named(&replica->raft.configuration, name);
+    bool demotes = change && before && before->role == RAFT_VOTER && after && after->role != RAFT_VOTER;
+
+    return demotes && change <= last ? change - 1 : last;
+}
+
 /* A change of members begins a message, since libraft takes it to be at the index of the first entry. */
 void step_send_entries(struct replica *replica, const struct raft_message *append)
 {
     struct raft_message portion = *append;
     raft_index index = append->append_entries.prev_log_index;
-    raft_index last = index + append->append_entries.n_entries;
+    raft_index last = last_to_send(replica, append->server_address, index + append->append_entries.n_entries);
     struct arena *arena = arena_new();
     struct message message;
 

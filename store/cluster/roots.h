@@ -1,0 +1,26 @@
+/* file_roots and pillar_roots as one member sends them to another. */
+#pragma once
+
+#include "common/config/config.h"
+
+/* A file arrives under such a name, beside its place. */
+#define ROOTS_PART_PREFIX ".brine-part-"
+
+/* The options, which are also the channels' names. Ends with NULL. */
+extern const char *const roots_channels[];
+
+/* Whether a file or folder of that name is neither sent nor pruned. */
+bool roots_leaves_out(const char *name);
+
+/* {environment: [folders]} of one channel. A folder with __env__ in its path stands for each that there is.
+ */
+struct value *roots_environments(struct arena *arena, const struct config *config, const char *channel,
+                                 struct error *err);
+/* The folders of one environment, or NULL if there is no such one here. */
+struct value *roots_folders(struct arena *arena, const struct config *config, const char *channel,
+                            const char *environment, struct error *err);
+/* The paths of the regular files in a folder, relative to it. A folder that is missing has none. */
+struct value *roots_files(struct arena *arena, const char *folder, struct error *err);
+
+/* A file's permission bits and hash, in one text. For anything but a regular file, err->code is ENOENT. */
+const char *roots_describe(struct arena *arena, int fd, struct error *err);

@@ -1,0 +1,14 @@
+/* The other end of roots_send.h. No symbolic link within a root is followed. */
+#pragma once
+
+#include "common/config/config.h"
+
+/* Takes {trees}, and gives the [tree, path] of each file whose content or mode differs here. */
+struct value *roots_serve_compare(struct arena *arena, const struct config *config, const struct value *body,
+                                  struct error *err);
+/* Takes {pieces, transfer, prune}, and gives the {files, bytes} that are now in place, durably. */
+struct value *roots_serve_install(struct arena *arena, const struct config *config, const struct value *body,
+                                  struct error *err);
+/* Takes {trees}, and deletes from those what they do not list. */
+struct value *roots_serve_prune(struct arena *arena, const struct config *config, const struct value *body,
+                                struct error *err);

@@ -1,0 +1,76 @@
+#include "workers/cluster/change.h"
+
+#include "common/base/clock.h"
+#include "workers/cluster/induction.h"
+#include "workers/cluster/mirror.h"
+#include "workers/cluster/state.h"
+#include "workers/cluster/view.h"
+
+/* From the request on. Whoever asks waits a little longer. */
+static const double LONGEST_WAIT = 13;
+
+struct waiter {
+    struct change change;
+    LIST_ENTRY(waiter) link;
+    const struct change_kind *kind;
+    double deadline;
+};
+
+static void on_committed(void *context, const struct error *failure)
+{
+    struct waiter *waiter = context;
+
+    if (failure) {
+        ipc_refuse(waiter->change.request, "%s", failure->text);
+        return;
+    }
+    induction_note_caught_up(waiter->change.cluster);
+    LIST_INSERT_HEAD(&waiter->change.cluster->waiters, waiter, link);
+}
+
+void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind)
+{
+    const struct seat *seat = view_own_seat(cluster);
+    struct waiter *waiter = arena_alloc(request->arena, sizeof *waiter);
+
+    *waiter = (struct waiter){
+        {cluster, request, request->body}, .kind = kind, .deadline = clock_steady() + LONGEST_WAIT};
+    if (cluster->progress.is_expelled || (seat && seat->stage == STAGE_LEAVING))
+        ipc_refuse(request, NO_QUORUM ": this master has been removed from its cluster");
+    else if (!state_is_formed(cluster))
+        ipc_refuse(request, NO_QUORUM ": this master has not yet founded or joined its cluster");
+    else
+        propose(cluster->replica, kind->patience ? kind->patience : USUAL_PATIENCE, kind->plan, on_committed,
+                waiter);
+}
+
+static void give_up(struct waiter *waiter)
+{
+    LIST_REMOVE(waiter, link);
+    ipc_refuse(waiter->change.request, "the change is committed, but has not yet been carried out in full");
+}
+
+void changes_conclude(struct cluster *cluster)
+{
+    struct waiter *waiter;
+    struct waiter *next;
+
+    LIST_FOREACH_SAFE(waiter, &cluster->waiters, link, next) {
+        if (mirror_is_current(cluster->mirror) &&
+            (!waiter->kind->is_complete || waiter->kind->is_complete(&waiter->change))) {
+            LIST_REMOVE(waiter, link);
+            ipc_reply(waiter->change.request, waiter->change.result);
+        } else if (clock_steady() > waiter->deadline) {
+            give_up(waiter);
+        }
+    }
+}
+
+void changes_abandon(struct cluster *cluster)
+{
+    struct waiter *waiter;
+    struct waiter *next;
+
+    LIST_FOREACH_SAFE(waiter, &cluster->waiters, link, next)
+        give_up(waiter);
+}

@@ -1,0 +1,24 @@
+/* A request that changes the ledger: it is answered once the change is committed and shows on this member. */
+#pragma once
+
+#include "workers/cluster/cluster.h"
+
+struct change {
+    struct cluster *cluster;
+    struct ipc_request *request;
+    const struct value *body;
+    const struct value *result; /* the plan may set it, from the request's arena */
+};
+
+struct change_kind {
+    /* A proposal_plan whose context is the change. */
+    proposal_plan *plan;
+    /* What must hold too before the answer, beside the folders being current; or NULL. */
+    bool (*is_complete)(const struct change *change);
+    raft_time patience; /* 0 for the usual */
+};
+
+void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind);
+/* Answers those that are complete, or overdue. */
+void changes_conclude(struct cluster *cluster);
+void changes_abandon(struct cluster *cluster);

@@ -1,0 +1,291 @@
+/* The cluster worker. Its parts only take note in their callbacks, and all act in turn before the loop
+ * sleeps. */
+#include "workers/cluster/cluster.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "store/secrets.h"
+#include "workers/cluster/change.h"
+#include "workers/cluster/feed.h"
+#include "workers/cluster/health.h"
+#include "workers/cluster/identity.h"
+#include "workers/cluster/induction.h"
+#include "workers/cluster/membership.h"
+#include "workers/cluster/mirror.h"
+#include "workers/cluster/peers.h"
+#include "workers/cluster/shared_secrets.h"
+#include "workers/cluster/state.h"
+#include "workers/cluster/storing.h"
+#include "workers/cluster/view.h"
+#include "workers/cluster/watch.h"
+#include "workers/workers.h"
+
+static const double LONGEST_SLEEP = 0.1;
+/* Time in which this process was held up counts for no more than this, as it says nothing about the leader.
+ */
+static const double LONGEST_STALL = 0.05;
+static const double CHORE_SECONDS = 1;
+
+enum {
+    CHORES_PER_HEARTBEAT = 5,
+    ERRANDS_AT_ONCE = 4,
+};
+
+struct driver {
+    struct cluster cluster;
+    ev_check after_sleep;
+    ev_prepare before_sleep;
+    struct timer alarm;
+    struct timer chores;
+    struct timer health_check;
+    double counted_to; /* the steady time that the replica's clock has accounted for */
+    double sleep;
+    size_t chores_done;
+    raft_id leader;
+    raft_term term;
+};
+
+static void advance_clock(struct driver *driver, double most)
+{
+    double elapsed = clock_steady() - driver->counted_to;
+    double milliseconds = floor(fmin(elapsed, most) * 1000);
+
+    driver->counted_to += elapsed > most ? elapsed : milliseconds / 1000;
+    if (driver->cluster.replica)
+        driver->cluster.replica->now += (raft_time)milliseconds;
+}
+
+static void on_after_sleep(struct ev_loop *loop UNUSED, ev_check *watcher, int events UNUSED)
+{
+    struct driver *driver = watcher->data;
+
+    advance_clock(driver, driver->sleep + LONGEST_STALL);
+}
+
+static void note_leader(struct driver *driver)
+{
+    struct cluster *cluster = &driver->cluster;
+    const struct raft_server *leader = replica_leader(cluster->replica);
+    raft_term term = raft_current_term(&cluster->replica->raft);
+
+    if (!leader)
+        return;
+    cluster->led_at = clock_steady();
+    if (leader->id != driver->leader || term != driver->term) {
+        log_info("%s leads the cluster, in term %llu", leader->address, term);
+        cluster->elections++;
+    }
+    driver->leader = leader->id;
+    driver->term = term;
+}
+
+/* Returns for how many seconds it needs nothing. */
+static double run_replica(struct driver *driver)
+{
+    const struct config *config = driver->cluster.config;
+    struct replica *replica = driver->cluster.replica;
+
+    if (!replica)
+        return LONGEST_SLEEP;
+    advance_clock(driver, LONGEST_STALL);
+    replica->snapshot_after =
+        config->cluster_max_log_size ? config->cluster_max_log_size : USUAL_SNAPSHOT_AFTER;
+
+    raft_index announced = replica->announced;
+    raft_time next = replica_run(replica);
+
+    if (replica->failed)
+        state_give_up(&driver->cluster);
+    note_leader(driver);
+    return announced != replica->announced || next < replica->now ? 0 : (double)(next - replica->now) / 1000;
+}
+
+static void on_before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events UNUSED)
+{
+    struct driver *driver = watcher->data;
+    struct cluster *cluster = &driver->cluster;
+
+    links_tend(cluster);
+    run_replica(driver);
+    if (cluster->replica && cluster->replica->failed)
+        return;
+    mirror_work(cluster->mirror);
+    induction_advance(cluster);
+    membership_tend(cluster);
+    changes_conclude(cluster);
+    peers_tend(cluster);
+    feed_tend(cluster->feed);
+    storing_tend(cluster);
+    driver->sleep = fmin(run_replica(driver), mirror_has_work(cluster->mirror) ? 0 : LONGEST_SLEEP);
+    ev_now_update(loop);
+    timer_after(&driver->alarm, driver->sleep);
+}
+
+static void on_alarm(void *owner UNUSED)
+{
+}
+
+static bool plan_rotation(void *context UNUSED, struct transaction *transaction, struct error *err UNUSED)
+{
+    shared_secrets_rotate(transaction, false);
+    return true;
+}
+
+static void on_rotated(void *context UNUSED, const struct error *failure)
+{
+    if (failure)
+        log_error("Cannot change the AES key: %s", failure->text);
+}
+
+static void grant_requested_rotation(struct cluster *cluster)
+{
+    struct arena *arena = arena_new();
+
+    if (unlink(path_join(arena, cluster->config->cachedir, SECRETS_ROTATION_REQUEST)) == 0) {
+        log_warning("Changing the AES key, as Salt's salt-key asks. A key that it has deleted or rejected is "
+                    "still accepted by the cluster: use brine-key");
+        propose(cluster->replica, USUAL_PATIENCE, plan_rotation, on_rotated, NULL);
+    }
+    arena_free(arena);
+}
+
+static void do_chores(void *owner)
+{
+    struct driver *driver = owner;
+    struct cluster *cluster = &driver->cluster;
+    bool is_heartbeat = ++driver->chores_done % CHORES_PER_HEARTBEAT == 0;
+
+    watch_tend(cluster->watch);
+    if (is_heartbeat)
+        health_touch_alive(cluster->config);
+    if (!cluster->progress.is_ready)
+        return;
+    grant_requested_rotation(cluster);
+    /* A cleaner may have taken these, or another member that shares cachedir. */
+    if (is_heartbeat) {
+        shared_secrets_install(cluster);
+        health_set_ready(cluster->config, true);
+    }
+}
+
+static void on_health_check_due(void *owner)
+{
+    struct driver *driver = owner;
+
+    driver->cluster.checks_health = true;
+    timer_after(&driver->health_check, driver->cluster.config->cluster_voter_health_check_interval);
+}
+
+static void start_parts(struct cluster *cluster)
+{
+    struct worker *worker = cluster->worker;
+
+    TAILQ_INIT(&cluster->links);
+    TAILQ_INIT(&cluster->peers);
+    LIST_INIT(&cluster->waiters);
+    cluster->store = ipc_dial(cluster->loop, cluster->config, ENDPOINT_STORE, NULL, NULL);
+    cluster->publisher = ipc_dial(cluster->loop, cluster->config, ENDPOINT_PUBLISHER, NULL, NULL);
+    lane_init(&cluster->short_errands, cluster->loop, ERRANDS_AT_ONCE);
+    lane_init(&cluster->long_errands, cluster->loop, ERRANDS_AT_ONCE);
+    cluster->mirror = mirror_new(cluster);
+    cluster->feed = feed_new(cluster);
+    cluster->watch = watch_new(cluster);
+    cluster->progress.is_expelled = state_has(cluster->config, STATE_REMOVED);
+    view_follow_ledger(cluster);
+    peers_start(cluster);
+    listener_start(&cluster->listener, cluster->loop, worker_socket(worker, ENDPOINT_POOL_PORT),
+                   &link_arrivals, cluster);
+    worker_report(worker, "elections", &cluster->elections);
+    worker_report(worker, "masters_refused", &cluster->refused);
+    health_touch_alive(cluster->config);
+}
+
+/* Each fails what it has under way, and the callbacks may still use those that follow. */
+static void stop_parts(struct cluster *cluster)
+{
+    struct ipc *store = cluster->store;
+
+    cluster->progress.is_expelled = true;
+    listener_stop(&cluster->listener);
+    peers_stop(cluster);
+    links_free(cluster);
+    lane_close(&cluster->short_errands, "the master is stopping");
+    lane_close(&cluster->long_errands, "the master is stopping");
+    state_close(cluster);
+    changes_abandon(cluster);
+    ipc_free(cluster->publisher);
+    cluster->store = NULL;
+    ipc_free(store);
+    watch_free(cluster->watch);
+    feed_free(cluster->feed);
+    mirror_free(cluster->mirror);
+    arena_free(cluster->view_arena);
+}
+
+static bool drive(struct driver *driver, struct error *err)
+{
+    struct cluster *cluster = &driver->cluster;
+    struct ev_loop *loop = cluster->loop;
+
+    ev_check_init(&driver->after_sleep, on_after_sleep);
+    ev_set_priority(&driver->after_sleep, EV_MAXPRI);
+    ev_prepare_init(&driver->before_sleep, on_before_sleep);
+    driver->after_sleep.data = driver;
+    driver->before_sleep.data = driver;
+    ev_check_start(loop, &driver->after_sleep);
+    ev_prepare_start(loop, &driver->before_sleep);
+    timer_init(&driver->alarm, loop, on_alarm, NULL);
+    timer_init(&driver->chores, loop, do_chores, driver);
+    timer_init(&driver->health_check, loop, on_health_check_due, driver);
+    timer_every(&driver->chores, CHORE_SECONDS);
+    on_health_check_due(driver);
+    driver->counted_to = clock_steady();
+
+    bool ok = worker_run(cluster->worker, err);
+
+    ev_check_stop(loop, &driver->after_sleep);
+    ev_prepare_stop(loop, &driver->before_sleep);
+    timer_stop(&driver->alarm);
+    timer_stop(&driver->chores);
+    timer_stop(&driver->health_check);
+    return ok;
+}
+
+bool cluster_main(struct worker *self, struct error *err)
+{
+    struct driver driver = {{self, self->config, self->loop, arena_new(), clock_steady(), .journal_fd = -1}};
+    struct cluster *cluster = &driver.cluster;
+    bool ok = identity_load(&cluster->identity, cluster->arena, self->config, err);
+
+    if (ok) {
+        struct ipc_server *server =
+            ipc_server_new(self->loop, worker_socket(self, ENDPOINT_CLUSTER), &local_service, cluster);
+
+        start_parts(cluster);
+        ok = (cluster->progress.is_expelled || state_resume(cluster, err)) && drive(&driver, err);
+        stop_parts(cluster);
+        ipc_server_free(server);
+    }
+    health_set_ready(self->config, false);
+    identity_release(&cluster->identity);
+    arena_free(cluster->arena);
+    return ok;
+}
+
+/* On a shared disk, its key in peers/ is what admits a new master. One that was removed must not put it back.
+ */
+bool cluster_prepare(const struct config *config, struct error *err)
+{
+    struct arena *arena = arena_new();
+    struct identity identity;
+    bool ok = identity_load(&identity, arena, config, err) && health_start(config, err) &&
+              (state_has(config, STATE_JOURNAL) || peer_key_write(config, identity.name, identity.pub, err));
+
+    identity_release(&identity);
+    arena_free(arena);
+    return ok;
+}

@@ -1,0 +1,98 @@
+/* What the cluster worker's parts share. */
+#pragma once
+
+#include "crypto/rsa.h"
+#include "store/cluster/ring.h"
+#include "supervisor/worker.h"
+#include "transport/io/lane.h"
+#include "transport/io/listener.h"
+#include "transport/io/timer.h"
+#include "transport/ipc/ipc.h"
+#include "workers/cluster/raft/proposal.h"
+#include "workers/cluster/raft/seats.h"
+
+/* The ledger's tables, beside those of seats.h and one for each folder of minions' keys. */
+#define CLUSTER_TABLE "cluster" /* with the rows key, aes and sessions */
+#define RINGS_TABLE "rings"
+#define ROUTES_TABLE "routes"
+
+enum {
+    /* In milliseconds: how long a change waits for a majority. */
+    USUAL_PATIENCE = 10000,
+    REMEMBERED_COMPLAINTS = 16,
+    REMEMBERED_TOKENS = 256,
+};
+
+/* This master's key, and the cluster's. */
+struct identity {
+    const char *name;
+    struct rsa_key *key;
+    const char *pub;
+    const struct value *founders; /* itself and its cluster_peers, sorted */
+    struct rsa_key *cluster_key;  /* NULL until it has one */
+    struct bytes cluster_pub;     /* the file, byte for byte */
+    const char *birth; /* tells the cluster from one that was founded again; NULL until committed */
+};
+
+/* How far this member is on the way to serving. */
+struct progress {
+    bool is_busy; /* with a step that ends later */
+    double retry_at;
+    bool has_applied; /* for a seat, to a member that it trusts */
+    bool is_caught_up;
+    bool has_imported;
+    bool has_roots;
+    bool is_ready;
+    bool is_expelled; /* the others have said that it was removed */
+};
+
+struct cluster {
+    struct worker *worker;
+    const struct config *config;
+    struct ev_loop *loop;
+    struct arena *arena;
+    double started;
+    struct identity identity;
+    struct progress progress;
+
+    int journal_fd;
+    struct replica *replica; /* NULL until it has founded, or asked to join */
+    double led_at;           /* when it last knew of a leader */
+
+    /* Derived from the ledger, whenever that changes. */
+    struct arena *view_arena;
+    struct seats seats;
+    const struct value *view;
+    const struct ring *job_ring;
+    uint64_t view_version;
+
+    struct listener listener;
+    TAILQ_HEAD(, link) links;
+    TAILQ_HEAD(, peer) peers;
+    uint64_t tokens[REMEMBERED_TOKENS];
+    size_t token_count;
+    struct complaint {
+        uint64_t hash;
+        double at;
+    } complaints[REMEMBERED_COMPLAINTS];
+
+    struct ipc *store;
+    struct ipc *publisher;
+    struct lane short_errands;
+    struct lane long_errands;
+    struct mirror *mirror;
+    struct feed *feed;
+    struct watch *watch;
+    LIST_HEAD(, waiter) waiters;
+
+    bool is_tidying; /* as the leader, it has a proposal of its own under way */
+    bool checks_health;
+    size_t jobs_left_to_owners;
+    size_t elections;
+    size_t refused;
+};
+
+/* These take the cluster as their owner. */
+extern const struct ipc_service local_service;
+/* These take the link. */
+extern const struct ipc_service peer_service;

@@ -1,0 +1,221 @@
+#include "workers/cluster/feed.h"
+
+#include <stdlib.h>
+
+#include "common/base/clock.h"
+#include "transport/ipc/event.h"
+#include "workers/cluster/complaint.h"
+#include "workers/cluster/peers.h"
+
+/* A member that is out of reach for longer misses events, which would be stale by then. */
+static const double LONGEST_KEPT = 30;
+static const double RECONNECT_SECONDS = 0.05;
+
+enum {
+    FULL_BATCH = 256 * 1024,
+};
+
+struct noted_event {
+    TAILQ_ENTRY(noted_event) link;
+    uint64_t number;
+    double noted_at;
+    size_t tag_len;
+    size_t len;
+    char content[]; /* the tag, then the packed data */
+};
+
+struct feed {
+    struct cluster *cluster;
+    struct event_listener *listener;
+    double listen_at;
+    struct event_sender *sender;
+    int64_t epoch; /* tells this process's numbers from the last one's */
+    uint64_t latest;
+    TAILQ_HEAD(, noted_event) events;
+    size_t bytes;
+    size_t dropped;
+};
+
+static void on_event(void *owner, struct bytes tag, struct bytes data)
+{
+    struct feed *feed = owner;
+    struct cluster *cluster = feed->cluster;
+    struct bytes origin;
+
+    if (msgpack_field(data, EVENT_ORIGIN, &origin))
+        return;
+
+    struct noted_event *event = xmalloc(sizeof *event + tag.len + data.len);
+
+    *event = (struct noted_event){.number = ++feed->latest, clock_steady(), tag.len, tag.len + data.len};
+    memcpy(event->content, tag.data, tag.len);
+    memcpy(event->content + tag.len, data.data, data.len);
+    TAILQ_INSERT_TAIL(&feed->events, event, link);
+    feed->bytes += event->len;
+    for (size_t i = 0; i < cluster->seats.count; i++) {
+        struct peer *peer = peers_get(cluster, cluster->seats.all[i].name);
+
+        if (!peer->next_event && peers_is_fellow(cluster, &cluster->seats.all[i]))
+            peer->next_event = event;
+    }
+}
+
+static void on_bus_closed(void *owner, const char *why)
+{
+    struct feed *feed = owner;
+
+    complain(feed->cluster, "The other members may miss some events, as this one's bus has gone: %s", why);
+    event_listener_free(feed->listener);
+    feed->listener = NULL;
+}
+
+static void listen_to_bus(struct feed *feed)
+{
+    static const struct event_listener_events events = {on_event, on_bus_closed};
+    struct error err;
+
+    if (feed->listener || clock_steady() < feed->listen_at)
+        return;
+    feed->listen_at = clock_steady() + RECONNECT_SECONDS;
+    feed->listener = event_listener_new(feed->cluster->loop, feed->cluster->config, &events, feed, &err);
+    if (!feed->listener)
+        complain(feed->cluster, "Cannot pass events on to the other members: %s", err.text);
+}
+
+struct feed *feed_new(struct cluster *cluster)
+{
+    struct feed *feed = xmalloc(sizeof *feed);
+
+    *feed = (struct feed){cluster, .epoch = clock_unix_micros()};
+    feed->sender = event_sender_new(cluster->loop, cluster->config);
+    TAILQ_INIT(&feed->events);
+    worker_report(cluster->worker, "events_dropped", &feed->dropped);
+    listen_to_bus(feed);
+    return feed;
+}
+
+void feed_free(struct feed *feed)
+{
+    struct noted_event *event;
+    struct noted_event *next;
+
+    TAILQ_FOREACH_SAFE(event, &feed->events, link, next)
+        free(event);
+    event_listener_free(feed->listener);
+    event_sender_free(feed->sender);
+    free(feed);
+}
+
+static void on_confirmed(void *context, const struct value *confirmed, const char *failure UNUSED)
+{
+    struct peer *peer = context;
+
+    while (confirmed && peer->next_event && peer->next_event->number <= peer->events_in_flight_to)
+        peer->next_event = TAILQ_NEXT(peer->next_event, link);
+    peer->events_in_flight_to = 0;
+}
+
+static void send_batch(const struct feed *feed, struct peer *peer, struct ipc *ipc)
+{
+    struct arena *arena = arena_new();
+    struct value *batch = value_map(arena);
+    struct value *events = value_list(arena);
+
+    for (const struct noted_event *event = peer->next_event; event && arena_size(arena) < FULL_BATCH;
+         event = TAILQ_NEXT(event, link)) {
+        struct bytes content = {event->content, event->len};
+
+        list_append(events, value_bytes(arena, bytes_slice(content, 0, event->tag_len)));
+        list_append(events, value_bytes(arena, bytes_from(content, event->tag_len)));
+        peer->events_in_flight_to = event->number;
+    }
+    map_set_int(batch, "epoch", feed->epoch);
+    map_set_int(batch, "first", (int64_t)peer->next_event->number);
+    map_set(batch, "events", events);
+    ipc_call(ipc, "events", batch, on_confirmed, peer);
+    arena_free(arena);
+}
+
+/* Whether it can go: no member waits for it, or those that do have been moved on. */
+static bool release(struct feed *feed, const struct noted_event *oldest)
+{
+    struct cluster *cluster = feed->cluster;
+    bool must_go =
+        feed->bytes > cluster->config->event_queue_bytes || clock_steady() > oldest->noted_at + LONGEST_KEPT;
+    struct peer *peer;
+
+    TAILQ_FOREACH(peer, &cluster->peers, link) {
+        if (peer->next_event != oldest)
+            continue;
+        if (!must_go)
+            return false;
+        peer->next_event = TAILQ_NEXT(oldest, link);
+        feed->dropped++;
+        complain(cluster, "The member %s misses events, as it is out of reach or event_queue_bytes behind",
+                 peer->name);
+    }
+    return true;
+}
+
+void feed_tend(struct feed *feed)
+{
+    struct cluster *cluster = feed->cluster;
+    struct noted_event *event;
+    struct noted_event *next;
+    struct peer *peer;
+
+    listen_to_bus(feed);
+    TAILQ_FOREACH(peer, &cluster->peers, link) {
+        if (peer->next_event && !peers_is_fellow(cluster, seats_find(cluster->seats, peer->name)))
+            peer->next_event = NULL;
+
+        struct ipc *ipc = peer->next_event && !peer->events_in_flight_to
+                              ? links_ipc(cluster, peer->name, TRACK_DATA)
+                              : NULL;
+
+        if (ipc)
+            send_batch(feed, peer, ipc);
+    }
+    TAILQ_FOREACH_SAFE(event, &feed->events, link, next) {
+        if (!release(feed, event))
+            break;
+        TAILQ_REMOVE(&feed->events, event, link);
+        feed->bytes -= event->len;
+        free(event);
+    }
+}
+
+static void relay(const struct link *link, struct arena *arena, const struct value *tag,
+                  const struct value *packed)
+{
+    struct error err;
+    struct value *data = msgpack_unpack(arena, value_content(packed), &err);
+
+    if (!value_is(data, VALUE_MAP) || !value_cstring(tag)) {
+        complain(link->cluster, "Dropped an event from the member %s, whose data is no map", link->card.name);
+        return;
+    }
+    map_set_text(data, EVENT_ORIGIN, link->card.name);
+    event_relay(link->cluster->feed->sender, value_cstring(tag), data);
+}
+
+/* A batch comes again if its confirmation was lost. */
+void feed_serve_events(void *owner, struct ipc_request *request)
+{
+    const struct link *link = owner;
+    struct peer *peer = peers_get(link->cluster, link->card.name);
+    const struct value *events = map_get(request->body, "events");
+    int64_t epoch = (int64_t)value_number(map_get(request->body, "epoch"), 0);
+    uint64_t number = (uint64_t)value_number(map_get(request->body, "first"), 0);
+
+    if (epoch != peer->events_epoch)
+        peer->events_taken = 0;
+    peer->events_epoch = epoch;
+    for (size_t i = 0; value_is(events, VALUE_LIST) && i + 1 < events->count; i += 2, number++) {
+        if (number <= peer->events_taken)
+            continue;
+        peer->events_taken = number;
+        relay(link, request->arena, events->items[i], events->items[i + 1]);
+    }
+    ipc_reply(request, NULL);
+}

@@ -1,0 +1,12 @@
+/* This member's events, on their way to the other members' buses. Each is kept until all have confirmed it.
+ */
+#pragma once
+
+#include "workers/cluster/cluster.h"
+
+NEVER_NULL struct feed *feed_new(struct cluster *cluster);
+void feed_free(struct feed *feed);
+/* Sends what has come since the last turn of the loop. */
+void feed_tend(struct feed *feed);
+/* For a peer: takes {epoch, first, events}. */
+void feed_serve_events(void *owner, struct ipc_request *request);

@@ -1,0 +1,106 @@
+#include "workers/cluster/gather.h"
+
+#include "workers/cluster/peers.h"
+
+struct gather {
+    struct cluster *cluster;
+    struct arena *arena;
+    gather_done *done; /* NULL once it has been called */
+    void *context;
+    struct value *answers;
+    size_t awaited;
+    struct timer deadline;
+};
+
+struct slot {
+    struct gather *gather;
+    const char *name;
+};
+
+static void end(void *owner)
+{
+    struct gather *gather = owner;
+    gather_done *done = gather->done;
+
+    timer_stop(&gather->deadline);
+    gather->done = NULL;
+    if (done)
+        done(gather->context, gather->answers);
+    if (!gather->awaited)
+        arena_free(gather->arena);
+}
+
+struct gather *gather_new(struct cluster *cluster, gather_done *done, void *context)
+{
+    struct arena *arena = arena_new();
+    struct gather *gather = arena_alloc(arena, sizeof *gather);
+
+    *gather = (struct gather){cluster, arena, done, context, value_map(arena)};
+    timer_init(&gather->deadline, cluster->loop, end, gather);
+    return gather;
+}
+
+static void note(struct gather *gather, const char *name, const char *outcome, const struct value *value)
+{
+    struct value *answer = value_map(gather->arena);
+
+    map_set(answer, outcome, value);
+    map_set(gather->answers, name, answer);
+}
+
+static void on_answer(void *context, const struct value *result, const char *failure)
+{
+    const struct slot *slot = context;
+    struct gather *gather = slot->gather;
+
+    if (result)
+        note(gather, slot->name, "result", value_copy(gather->arena, result));
+    else
+        note(gather, slot->name, "error", value_text(gather->arena, failure));
+    if (!--gather->awaited)
+        end(gather);
+}
+
+void gather_call(struct gather *gather, const char *name, struct ipc *ipc, const char *op,
+                 const struct value *body)
+{
+    struct slot *slot = arena_alloc(gather->arena, sizeof *slot);
+
+    *slot = (struct slot){gather, arena_copy(gather->arena, bytes_of(name))};
+    note(gather, name, "error",
+         value_text(gather->arena, ipc ? "it did not answer in time" : "it cannot be reached"));
+    gather->awaited += ipc != NULL;
+    if (ipc)
+        ipc_call(ipc, op, body, on_answer, slot);
+}
+
+void gather_call_fellows(struct gather *gather, const char *op, const struct value *body)
+{
+    const struct cluster *cluster = gather->cluster;
+
+    for (size_t i = 0; i < cluster->seats.count; i++) {
+        const struct seat *seat = &cluster->seats.all[i];
+
+        if (peers_is_fellow(cluster, seat))
+            gather_call(gather, seat->name, links_ipc(cluster, seat->name, TRACK_DATA), op, body);
+    }
+}
+
+void gather_wait(struct gather *gather, double timeout)
+{
+    if (gather->awaited)
+        timer_after(&gather->deadline, timeout);
+    else
+        end(gather);
+}
+
+void tell_fellows(const struct cluster *cluster, const char *op, const struct value *body)
+{
+    for (size_t i = 0; i < cluster->seats.count; i++) {
+        const struct seat *seat = &cluster->seats.all[i];
+        struct ipc *ipc = peers_is_fellow(cluster, seat) ? links_ipc(cluster, seat->name, TRACK_DATA) : NULL;
+
+        if (ipc)
+            ipc_tell(ipc, op, body);
+    }
+}

@@ -1,0 +1,20 @@
+/* Several calls at once, and their outcomes together. */
+#pragma once
+
+#include "workers/cluster/cluster.h"
+
+struct gather;
+
+/* `answers` is {name: {result} or {error}}, in the order of the calls. It lasts only for this call. */
+typedef void gather_done(void *context, const struct value *answers);
+
+NEVER_NULL struct gather *gather_new(struct cluster *cluster, gather_done *done, void *context);
+/* With no `ipc`, the outcome is that the member cannot be reached. */
+void gather_call(struct gather *gather, const char *name, struct ipc *ipc, const char *op,
+                 const struct value *body);
+void gather_call_fellows(struct gather *gather, const char *op, const struct value *body);
+/* `done` is called once, perhaps before this returns. The gather frees itself. */
+void gather_wait(struct gather *gather, double timeout);
+
+/* To each fellow member that can be reached, with no answer. */
+void tell_fellows(const struct cluster *cluster, const char *op, const struct value *body);

@@ -1,0 +1,303 @@
+#include "workers/cluster/induction.h"
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "store/secrets.h"
+#include "workers/cluster/complaint.h"
+#include "workers/cluster/founding.h"
+#include "workers/cluster/health.h"
+#include "workers/cluster/identity.h"
+#include "workers/cluster/minion_keys.h"
+#include "workers/cluster/mirror.h"
+#include "workers/cluster/peers.h"
+#include "workers/cluster/shared_secrets.h"
+#include "workers/cluster/state.h"
+#include "workers/cluster/view.h"
+#include "workers/cluster/watch.h"
+
+static const double RETRY_SECONDS = 1;
+static const double KEY_SECONDS = 600;
+
+void induction_note_caught_up(struct cluster *cluster)
+{
+    cluster->progress.is_caught_up = true;
+    mirror_start(cluster->mirror);
+}
+
+static void end_step(struct cluster *cluster, const char *failure)
+{
+    cluster->progress.is_busy = false;
+    cluster->progress.retry_at = failure ? clock_steady() + RETRY_SECONDS : 0;
+    if (failure && !cluster->progress.is_expelled)
+        complain(cluster, "This member %s: %s",
+                 cluster->progress.is_ready ? "serves from its own copy" : "is not ready", failure);
+}
+
+static void on_step_done(void *context, const struct error *failure)
+{
+    struct cluster *cluster = context;
+
+    end_step(cluster, failure ? failure->text : NULL);
+    if (failure)
+        cluster->progress.retry_at = 0; /* it has waited long enough */
+    else
+        induction_note_caught_up(cluster);
+    cluster->progress.has_imported &= !failure;
+}
+
+static void take_step(struct cluster *cluster, proposal_plan *plan)
+{
+    cluster->progress.is_busy = true;
+    propose(cluster->replica, USUAL_PATIENCE, plan, on_step_done, cluster);
+}
+
+static bool plan_own_seat(void *context, struct transaction *transaction, struct error *err)
+{
+    const struct cluster *cluster = context;
+    struct seat own = {cluster->identity.name, cluster->replica->raft.id, cluster->identity.pub,
+                       cluster->config->cluster_pool_port};
+
+    return seats_admit(cluster->replica, transaction, &own, err);
+}
+
+struct key_proposal {
+    struct cluster *cluster;
+    struct arena *arena;
+    struct value *row;
+};
+
+static bool plan_key(void *context, struct transaction *transaction, struct error *err UNUSED)
+{
+    const struct key_proposal *proposal = context;
+
+    if (transaction_get(transaction, CLUSTER_TABLE, "key"))
+        return true;
+    transaction_set(transaction, CLUSTER_TABLE, "key", proposal->row);
+    shared_secrets_rotate(transaction, true);
+    return true;
+}
+
+static void on_key_proposed(void *context, const struct error *failure)
+{
+    struct key_proposal *proposal = context;
+
+    on_step_done(proposal->cluster, failure);
+    arena_free(proposal->arena);
+}
+
+static struct value *find_pair(void *context, struct arena *arena, struct error *err)
+{
+    return identity_cluster_pair(arena, ((struct cluster *)context)->config, err);
+}
+
+static void on_pair_found(void *context, const struct value *pair, const char *failure)
+{
+    struct cluster *cluster = context;
+
+    if (!pair) {
+        end_step(cluster, failure);
+        return;
+    }
+
+    struct arena *arena = arena_new();
+    struct key_proposal *proposal = arena_alloc(arena, sizeof *proposal);
+
+    *proposal = (struct key_proposal){cluster, arena, value_copy(arena, pair)};
+    map_set_text(proposal->row, "birth", nonce_new(arena));
+    map_set(proposal->row, "founders", founding_founders(arena, cluster));
+    propose(cluster->replica, USUAL_PATIENCE, plan_key, on_key_proposed, proposal);
+}
+
+/* A founder that has a key proposes it. The leader makes one only if it sees none that has. */
+static void settle_key(struct cluster *cluster)
+{
+    bool makes_one = cluster->replica->raft.state == RAFT_LEADER;
+    const struct link *link;
+
+    TAILQ_FOREACH(link, &cluster->links, link)
+        makes_one &=
+            !link->is_open || !link->card.cluster_pub.len || !seats_find(cluster->seats, link->card.name);
+    if (!cluster->identity.cluster_key && !makes_one)
+        return;
+    cluster->progress.is_busy = true;
+    lane_add(&cluster->long_errands, KEY_SECONDS, find_pair, on_pair_found, cluster);
+}
+
+static bool plan_import(void *context, struct transaction *transaction, struct error *err UNUSED)
+{
+    struct cluster *cluster = context;
+
+    cluster->progress.has_imported = !minion_keys_import(cluster, transaction);
+    return true;
+}
+
+static void on_roots_sent(void *context, const struct value *sent, const char *failure)
+{
+    struct cluster *cluster = context;
+    struct error err;
+
+    cluster->progress.has_roots = sent != NULL;
+    if (!sent)
+        error_format(&err, "it cannot take the cluster's roots: %s", failure);
+    end_step(cluster, sent ? NULL : err.text);
+}
+
+/* The lowest name that serves and is in reach; or if none serves yet, the lowest in reach. NULL to wait. */
+static const struct seat *source_of_roots(const struct cluster *cluster, const struct seat *own)
+{
+    const struct seat *lowest = NULL;
+    bool some_serve = false;
+
+    for (const struct seat *seat = cluster->seats.all; seat < cluster->seats.all + cluster->seats.count;
+         seat++) {
+        bool is_present =
+            seat == own || (seat->stage != STAGE_LEAVING && links_find(cluster, seat->name, TRACK_RAFT));
+
+        if (seat->stage == STAGE_SERVING && is_present)
+            return seat;
+        some_serve |= seat->stage == STAGE_SERVING;
+        lowest = !lowest && is_present ? seat : lowest;
+    }
+    return !some_serve && lowest == own ? own : NULL;
+}
+
+static void fetch_roots(struct cluster *cluster, const struct seat *own)
+{
+    const struct seat *source =
+        cluster->config->cluster_isolated_filesystem ? source_of_roots(cluster, own) : own;
+    struct ipc *ipc = source && source != own ? links_ipc(cluster, source->name, TRACK_DATA) : NULL;
+
+    cluster->progress.has_roots = source == own;
+    if (ipc) {
+        cluster->progress.is_busy = true;
+        ipc_call(ipc, "send_roots", NULL, on_roots_sent, cluster);
+    }
+}
+
+static bool plan_serving(void *context, struct transaction *transaction, struct error *err UNUSED)
+{
+    const struct cluster *cluster = context;
+    struct seat *own =
+        seats_find(seats_read(transaction->arena, cluster->replica, transaction), cluster->identity.name);
+
+    if (own && own->id == cluster->replica->raft.id && own->stage == STAGE_JOINING) {
+        own->stage = STAGE_SERVING;
+        seats_write(transaction, own);
+    }
+    return true;
+}
+
+static void finish_joining(struct cluster *cluster, const struct seat *own)
+{
+    struct progress *progress = &cluster->progress;
+
+    if (!progress->has_imported && own->id == replica_founder_id(own->name)) {
+        take_step(cluster, plan_import);
+        return;
+    }
+    if (!progress->has_roots)
+        fetch_roots(cluster, own);
+    if (progress->has_roots)
+        take_step(cluster, plan_serving);
+}
+
+static void take_next_step(struct cluster *cluster, const struct seat *own)
+{
+    if (!state_is_formed(cluster))
+        founding_advance(cluster);
+    else if (!cluster->progress.is_caught_up)
+        take_step(cluster, NULL);
+    else if (!own)
+        complain(cluster, "This master's log gives no seat to %s: if its id has changed, delete pki_dir/raft",
+                 cluster->identity.name);
+    else if (own->pub && strcmp(own->pub, cluster->identity.pub) != 0)
+        complain(cluster, "This master's key does not match the one that the cluster has for %s", own->name);
+    else if (!own->pub || own->port != cluster->config->cluster_pool_port)
+        take_step(cluster, plan_own_seat);
+    else if (!cluster->identity.birth)
+        settle_key(cluster);
+    else if (own->stage == STAGE_JOINING)
+        finish_joining(cluster, own);
+}
+
+static void set_ready(struct cluster *cluster, bool is_ready)
+{
+    struct error err;
+
+    cluster->progress.is_ready = is_ready;
+    if (is_ready)
+        shared_secrets_install(cluster);
+    else if (!secrets_install(cluster->config, NULL, &err))
+        worker_fail(cluster->worker, err.text);
+    watch_tend(cluster->watch);
+    health_set_ready(cluster->config, is_ready);
+}
+
+static bool has_links_for_data(const struct cluster *cluster)
+{
+    for (size_t i = 0; i < cluster->seats.count; i++) {
+        const struct seat *seat = &cluster->seats.all[i];
+
+        if (peers_is_fellow(cluster, seat) && links_find(cluster, seat->name, TRACK_RAFT) &&
+            !links_find(cluster, seat->name, TRACK_DATA))
+            return false;
+    }
+    return true;
+}
+
+static void serve_if_able(struct cluster *cluster, const struct seat *own)
+{
+    const struct config *config = cluster->config;
+    bool has_waited = clock_steady() > cluster->started + config->cluster_join_timeout;
+
+    if (cluster->progress.is_ready || !own || own->stage != STAGE_SERVING || !cluster->identity.birth)
+        return;
+    if (has_waited && config->cluster_isolated_filesystem)
+        mirror_start(cluster->mirror);
+    if (mirror_has_work(cluster->mirror) ||
+        !(has_waited || (cluster->progress.is_caught_up && has_links_for_data(cluster))))
+        return;
+    if (cluster->progress.is_caught_up)
+        log_info("This master is ready, as the member %s of the cluster %s", own->name, config->cluster_id);
+    else
+        log_warning("No leader within cluster_join_timeout, so this member serves from its own copy");
+    set_ready(cluster, true);
+}
+
+static void stop_serving(struct cluster *cluster)
+{
+    if (cluster->progress.is_ready)
+        set_ready(cluster, false);
+    complain(cluster,
+             "This master has been removed from the cluster %s, and serves no minion. To have it join "
+             "again, stop it and delete %s/raft",
+             cluster->config->cluster_id, cluster->config->pki_dir);
+}
+
+void induction_expel(struct cluster *cluster)
+{
+    struct error err;
+
+    cluster->progress.is_expelled = true;
+    set_ready(cluster, false);
+    links_close(cluster, NULL, "this master has left the cluster");
+    if (!file_replace(state_path(cluster->arena, cluster->config, STATE_REMOVED), BYTES(""), 0600, &err))
+        log_error("%s", err.text);
+}
+
+void induction_advance(struct cluster *cluster)
+{
+    const struct seat *own = view_own_seat(cluster);
+    const struct progress *progress = &cluster->progress;
+
+    if (progress->is_expelled || (own && own->stage == STAGE_LEAVING) ||
+        (cluster->replica && seats_id_was_removed(cluster->replica, cluster->replica->raft.id))) {
+        stop_serving(cluster);
+        return;
+    }
+    if (!progress->is_busy &&
+        (clock_steady() >= progress->retry_at || (state_is_formed(cluster) && !progress->is_caught_up)))
+        take_next_step(cluster, own);
+    serve_if_able(cluster, view_own_seat(cluster));
+}

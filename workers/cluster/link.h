@@ -1,0 +1,42 @@
+/* A connection to another master: its handshake, and the check that it is still alive. */
+#pragma once
+
+#include "transport/io/socket.h"
+#include "workers/cluster/card.h"
+
+struct link {
+    TAILQ_ENTRY(link) link;
+    struct cluster *cluster;
+    struct arena *arena;
+    struct ipc *ipc;
+    struct tunnel *tunnel;
+    char address[ADDRESS_TEXT_SIZE];
+    enum track track;
+    struct peer *dialled; /* NULL if the other end did */
+
+    struct bytes own_card;
+    struct card card;
+    struct bytes transcript;
+    bool is_open;
+    bool is_explained; /* why it ends has been logged, or needs no logging */
+
+    uint64_t signs_of_life;
+    double heard_at;
+    double pinged_at;
+};
+
+extern const struct listener_events link_arrivals;
+/* `fd` is connecting to `address`. */
+void link_dial(struct cluster *cluster, struct peer *peer, enum track track, int fd, const char *address);
+/* It is freed later, from the loop. */
+void link_close(struct link *link, const char *why);
+
+/* The oldest that is open, so that messages keep their order; or NULL. */
+struct link *links_find(const struct cluster *cluster, const char *name, enum track track);
+/* Its connection, or NULL. */
+struct ipc *links_ipc(const struct cluster *cluster, const char *name, enum track track);
+/* With NULL, all. */
+void links_close(struct cluster *cluster, const char *name, const char *why);
+/* Sends pings, and closes those that have fallen silent. */
+void links_tend(struct cluster *cluster);
+void links_free(struct cluster *cluster);

@@ -1,0 +1,170 @@
+#include "workers/cluster/membership.h"
+
+#include <time.h>
+
+#include "common/base/log.h"
+#include "workers/cluster/change.h"
+#include "workers/cluster/peers.h"
+#include "workers/cluster/shared_secrets.h"
+
+struct steward membership_steward(struct cluster *cluster)
+{
+    const struct config *config = cluster->config;
+
+    return (struct steward){
+        .replica = cluster->replica,
+        .most_voters = config->cluster_max_voters,
+        .fewest_voters = config->cluster_min_voters,
+        .replaces_voters = config->cluster_auto_replace_voters && cluster->checks_health,
+        .voter_timeout = config->cluster_voter_timeout,
+        .demote_cooldown = config->cluster_demote_cooldown,
+        .unix_time = (double)time(NULL),
+        .silence = peers_silence,
+        .owner = cluster,
+    };
+}
+
+static bool plan_admission(void *context, struct transaction *transaction, struct error *err)
+{
+    const struct change *change = context;
+    const struct value *body = change->body;
+    struct seat applicant = {map_cstring(body, "name"), (raft_id)map_get(body, "id")->integer,
+                             map_cstring(body, "pub"), (int)map_get(body, "port")->integer};
+
+    return seats_admit(change->cluster->replica, transaction, &applicant, err);
+}
+
+void membership_serve_admit(void *owner, struct ipc_request *request)
+{
+    static const struct change_kind kind = {plan_admission};
+    const struct link *link = owner;
+    struct value *application = value_map(request->arena);
+
+    if (!value_is(request->body, VALUE_INT) || request->body->integer <= 0 ||
+        !link->cluster->progress.is_ready) {
+        ipc_refuse(request, "%s is not ready to admit it", link->cluster->identity.name);
+        return;
+    }
+    log_info("Admitting the master %s to the cluster", link->card.name);
+    map_set(application, "id", request->body);
+    map_set_text(application, "name", link->card.name);
+    map_set_text(application, "pub", link->card.pub);
+    map_set_int(application, "port", link->card.port);
+    request->body = application;
+    change_propose(link->cluster, request, &kind);
+}
+
+static const char *name_in(const struct change *change)
+{
+    return value_content(map_get(change->body, "name")).data;
+}
+
+static bool plan_removal(void *context, struct transaction *transaction, struct error *err)
+{
+    const struct change *change = context;
+    struct steward steward = membership_steward(change->cluster);
+    struct seats seats = seats_read(transaction->arena, change->cluster->replica, transaction);
+    struct seat *seat = seats_find(seats, name_in(change));
+    size_t staying = 0;
+
+    if (!seat)
+        return error_set(err, "%s is not a member of the cluster", name_in(change));
+    for (size_t i = 0; i < seats.count; i++)
+        staying += &seats.all[i] != seat && seats.all[i].stage != STAGE_LEAVING;
+    if (!staying)
+        return error_set(err, "%s is the last member, and cannot be removed", seat->name);
+    if (!steward_can_spare(&steward, seats, seat))
+        return error_set(err, "without %s there would be " NO_QUORUM ": remove the silent members first",
+                         seat->name);
+    seat->stage = STAGE_LEAVING;
+    seats_write(transaction, seat);
+    return true;
+}
+
+/* A member that removes itself is not told of the end. */
+static bool has_left(const struct change *change)
+{
+    const struct seat *seat = seats_find(change->cluster->seats, name_in(change));
+
+    return !seat || seat->stage != STAGE_LEAVING || strcmp(seat->name, change->cluster->identity.name) == 0;
+}
+
+void membership_serve_remove(void *owner, struct ipc_request *request)
+{
+    static const struct change_kind kind = {plan_removal, has_left};
+
+    change_propose(owner, request, &kind);
+}
+
+static const struct seat *first_departed(const struct cluster *cluster, struct seats seats)
+{
+    for (size_t i = 0; i < seats.count; i++) {
+        if (seats.all[i].stage == STAGE_LEAVING &&
+            !server_named(&cluster->replica->members, seats.all[i].name))
+            return &seats.all[i];
+    }
+    return NULL;
+}
+
+/* The new keys come only now that the log no longer goes to the member that left. */
+static bool plan_tidying(void *context, struct transaction *transaction, struct error *err UNUSED)
+{
+    const struct cluster *cluster = context;
+    const struct seat *departed =
+        first_departed(cluster, seats_read(transaction->arena, cluster->replica, transaction));
+
+    if (departed)
+        seats_vacate(transaction, departed);
+    transaction_get(transaction, CLUSTER_TABLE, "sessions");
+    if (departed || shared_secrets_are_old(cluster))
+        shared_secrets_rotate(transaction, true);
+    return true;
+}
+
+static void on_tidied(void *context, const struct error *failure UNUSED)
+{
+    ((struct cluster *)context)->is_tidying = false;
+}
+
+/* The context is a peer, which outlives any proposal. */
+static bool plan_demotion_record(void *context, struct transaction *transaction, struct error *err UNUSED)
+{
+    const struct peer *peer = context;
+
+    transaction_set(transaction, DEMOTED_TABLE, peer->name, value_int(transaction->arena, time(NULL)));
+    return true;
+}
+
+static void on_demotion_recorded(void *context, const struct error *failure)
+{
+    const struct peer *peer = context;
+
+    if (failure)
+        log_warning("%s may be promoted again before cluster_demote_cooldown: %s", peer->name, failure->text);
+}
+
+void membership_tend(struct cluster *cluster)
+{
+    struct replica *replica = cluster->replica;
+
+    /* Until the key is committed, the founders are known only as the first members. */
+    if (!replica || !replica_may_reconfigure(replica) || !cluster->identity.birth)
+        return;
+
+    struct steward steward = membership_steward(cluster);
+    const struct seat *demoted = steward_act(&steward, cluster->seats);
+
+    if (demoted) {
+        log_warning("Making %s a learner, as it has been silent for cluster_voter_timeout", demoted->name);
+        propose(replica, USUAL_PATIENCE, plan_demotion_record, on_demotion_recorded,
+                peers_get(cluster, demoted->name));
+    }
+    if (!replica_may_reconfigure(replica))
+        return;
+    if (!cluster->is_tidying && (first_departed(cluster, cluster->seats) ||
+                                 (cluster->checks_health && shared_secrets_are_old(cluster)))) {
+        cluster->is_tidying = true;
+        propose(replica, USUAL_PATIENCE, plan_tidying, on_tidied, cluster);
+    }
+    cluster->checks_health = false;
+}

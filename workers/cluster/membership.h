@@ -1,0 +1,14 @@
+/* Letting masters in and out, and the leader's other duties. */
+#pragma once
+
+#include "workers/cluster/cluster.h"
+#include "workers/cluster/raft/steward.h"
+
+struct steward membership_steward(struct cluster *cluster);
+/* Does nothing unless this member leads. */
+void membership_tend(struct cluster *cluster);
+
+/* For a peer: takes the id under which it will join. */
+void membership_serve_admit(void *owner, struct ipc_request *request);
+/* For an operator: takes {name}. */
+void membership_serve_remove(void *owner, struct ipc_request *request);

@@ -1,0 +1,50 @@
+/* The other masters that this one knows of, and keeping a link to each. */
+#pragma once
+
+#include "workers/cluster/link.h"
+
+struct attempts {
+    bool is_under_way;
+    unsigned failures; /* in a row */
+    double next_at;
+};
+
+/* One is never freed while the worker runs: only the operator and trusted masters add names. */
+struct peer {
+    TAILQ_ENTRY(peer) link;
+    struct cluster *cluster;
+    const char *name;
+    int listed_port;        /* from cluster_peers; 0 if it is not there */
+    const char *answers_as; /* the name of the master that was last reached there */
+    bool is_self;
+    struct attempts attempts[TRACK_COUNT];
+    struct task *lookup;
+    unsigned lookups;
+    double heard_at;
+
+    bool has_news; /* jobs and minions' data may have passed this member by */
+    bool is_being_asked;
+    double ask_again_at;
+
+    const struct noted_event *next_event; /* the first that it has not confirmed; NULL for none */
+    uint64_t events_in_flight_to;         /* 0 if none are */
+    int64_t events_epoch;                 /* of those that it sends */
+    uint64_t events_taken;
+};
+
+void peers_start(struct cluster *cluster);
+void peers_stop(struct cluster *cluster);
+/* Adds it if it is new. */
+NEVER_NULL struct peer *peers_get(struct cluster *cluster, const char *name);
+/* Whether it has a seat, and is neither this member nor leaving. */
+bool peers_is_fellow(const struct cluster *cluster, const struct seat *seat);
+/* For how many seconds it has not been heard. The owner is the cluster. */
+double peers_silence(void *owner, const char *name);
+/* Whether each of cluster_peers has answered, or failed to. */
+bool peers_all_tried(const struct cluster *cluster);
+/* Dials those that need it. */
+void peers_tend(struct cluster *cluster);
+
+/* For link.c. */
+void peers_note_opened(const struct link *link);
+void peers_note_closed(const struct link *link);

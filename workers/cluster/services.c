@@ -1,0 +1,72 @@
+/* Every request that the cluster worker serves, by who may send it. */
+#include "workers/cluster/errands.h"
+#include "workers/cluster/feed.h"
+#include "workers/cluster/founding.h"
+#include "workers/cluster/link.h"
+#include "workers/cluster/membership.h"
+#include "workers/cluster/minion_keys.h"
+#include "workers/cluster/publishing.h"
+#include "workers/cluster/rings.h"
+#include "workers/cluster/storing.h"
+#include "workers/cluster/view.h"
+
+/* This master's own workers and commands. */
+static const struct ipc_op local_ops[] = {
+    {"view", view_serve},
+    {"ask_peers", errands_serve_ask_peers},
+    {"offer_key", minion_keys_serve_offer},
+    {"change_keys", minion_keys_serve_change},
+    {"remove_peer", membership_serve_remove},
+    {"ring_create", rings_serve_create},
+    {"ring_destroy", rings_serve_destroy},
+    {"ring_set", rings_serve_set},
+    {"route", rings_serve_route},
+    {"publish", publishing_serve_publish},
+    {"minions", publishing_serve_minions},
+    {"signed_in", publishing_serve_signed_in},
+    {"save_job", storing_serve_job},
+    {"save_return", storing_serve_job},
+    {"save_minion", storing_serve_minion_data},
+    {"change_mine", storing_serve_minion_data},
+    {"clear_minions", storing_serve_minion_data},
+    {0},
+};
+
+const struct ipc_service local_service = {local_ops};
+
+static void serve_ping(void *owner UNUSED, struct ipc_request *request)
+{
+    ipc_reply(request, NULL);
+}
+
+static void serve_raft(void *owner, struct ipc_request *request)
+{
+    const struct link *link = owner;
+
+    if (link->cluster->replica)
+        replica_receive(link->cluster->replica, link->card.name, request->body);
+    ipc_reply(request, NULL);
+}
+
+#define AS_OP(op, ...) {op, errands_serve},
+
+/* A master whose handshake has succeeded. */
+static const struct ipc_op peer_ops[] = {
+    {"raft", serve_raft},
+    {"ping", serve_ping},
+    {"events", feed_serve_events},
+    {"standing", founding_serve_standing},
+    {"admit", membership_serve_admit},
+    {"publish", publishing_serve_peer},
+    {"delivered", publishing_serve_peer},
+    {"heard", publishing_serve_peer},
+    {"minions", publishing_serve_peer},
+    {"save_job", storing_serve_peer},
+    {"save_return", storing_serve_peer},
+    {"save_minion", storing_serve_peer},
+    {"change_mine", storing_serve_peer},
+    {"clear_minions", storing_serve_peer},
+    ERRANDS(AS_OP){0},
+};
+
+const struct ipc_service peer_service = {peer_ops};

@@ -1,0 +1,15 @@
+/* What the worker derives from the ledger, and shows of it. */
+#pragma once
+
+#include "workers/cluster/cluster.h"
+
+/* For the replica, whenever the ledger has changed. The owner is the cluster. */
+void view_follow_ledger(void *owner);
+/* This member's own, under its present id; or NULL. */
+const struct seat *view_own_seat(const struct cluster *cluster);
+
+/*
+ * Replies with {node_id, members, voters, learners, membership_version, rings, registry_version, routes,
+ * routing_version, leader_id, term, unhealthy_voters, recently_demoted, is_ready, jobs_left_to_owners}.
+ */
+void view_serve(void *owner, struct ipc_request *request);
