@@ -1,7 +1,7 @@
 # make            the programs, in build/bin
 # make test       unit and end-to-end tests, plain and under ASan and UBSan
 # make lint       layout, static analysis, and the direction of includes
-# make bench      Brine beside Salt
+# make bench      Brine beside Salt; bench-cluster for five masters
 # make install    honours PREFIX and DESTDIR
 
 VERSION := 0.1.0

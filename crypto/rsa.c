@@ -78,6 +78,17 @@ struct rsa_key *rsa_generate(size_t bits, struct error *err)
     return adopt(EVP_RSA_gen(bits), "possible to generate a key", err);
 }
 
+/* OpenSSL looks an encrypted PEM's cipher up in a table that crypto_start leaves empty. */
+static void offer_passphrase(OSSL_DECODER_CTX *decoder, const char *passphrase)
+{
+    const EVP_CIPHER *ciphers[] = {EVP_aes_128_cbc(), EVP_aes_192_cbc(), EVP_aes_256_cbc(),
+                                   EVP_des_ede3_cbc()};
+
+    for (size_t i = 0; i < COUNT_OF(ciphers); i++)
+        EVP_add_cipher(ciphers[i]);
+    OSSL_DECODER_CTX_set_passphrase(decoder, (const unsigned char *)passphrase, strlen(passphrase));
+}
+
 static EVP_PKEY *decode(struct bytes pem, int selection, const char *passphrase)
 {
     EVP_PKEY *pkey = NULL;
@@ -87,7 +98,7 @@ static EVP_PKEY *decode(struct bytes pem, int selection, const char *passphrase)
 
     crypto_must(decoder != NULL, "read keys");
     if (passphrase)
-        OSSL_DECODER_CTX_set_passphrase(decoder, (const unsigned char *)passphrase, strlen(passphrase));
+        offer_passphrase(decoder, passphrase);
     OSSL_DECODER_from_data(decoder, &data, &pem.len);
     OSSL_DECODER_CTX_free(decoder);
     return pkey;

@@ -12,7 +12,7 @@ ALL_C := $(ALL_SOURCES) $(ENGINE_SOURCES) $(shell find $(wildcard $(LAYERS)) inc
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LINTERS := $(BUILD)/linters/bin
 
-.PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench
+.PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench bench-cluster
 
 test:
 	$(MAKE) unit
@@ -40,6 +40,10 @@ $(SALT_HOME)/%/bin/salt:
 
 bench: all $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin/salt
 	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/bench.py \
+	    $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin
+
+bench-cluster: all $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin/salt
+	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/cluster.py \
 	    $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin
 
 lint: lint-layout lint-python lint-manual tidy

@@ -1,8 +1,11 @@
+import contextlib
 import os
+import subprocess
 
 import pytest
 from lab import SALT_HOME, Lab, Software
 from machine import Machine
+from network import Network
 
 
 @pytest.fixture
@@ -24,6 +27,18 @@ def module_lab():
 @pytest.fixture
 def machine(lab):
     with Machine(lab) as made:
+        yield made
+
+
+@pytest.fixture
+def network():
+    made = Network()
+    with contextlib.ExitStack() as stack:
+        for name in made.names:
+            if os.geteuid() != 0 or subprocess.run(["ip", "netns", "add", name], check=False).returncode != 0:
+                pytest.skip("network namespaces need root")
+            stack.callback(subprocess.run, ["ip", "netns", "delete", name], check=True)
+        made.build()
         yield made
 
 

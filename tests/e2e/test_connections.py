@@ -69,47 +69,6 @@ def test_idle_connections_outlast_haproxys_time_out(lab, salt_release, transport
         assert minion.software is not BRINE or "Lost the master" not in minion.logged()
 
 
-class Network:
-    """Two network namespaces, joined by a link that can drop every packet without telling either end."""
-
-    def __init__(self):
-        self.names = [f"brine{os.getpid()}{side}" for side in "ab"]
-
-    def prefix(self, side):
-        return ["ip", "netns", "exec", self.names[side]]
-
-    def build(self):
-        subprocess.run(["ip", "link", "add", "wire", "netns", self.names[0], "type", "veth", "peer", "wire", "netns",
-                        self.names[1]], check=True)
-        for side in (0, 1):
-            subprocess.run(
-                [*self.prefix(side), "ip", "address", "add", f"192.0.2.{side + 1}/24", "dev", "wire"], check=True
-            )
-            subprocess.run([*self.prefix(side), "ip", "link", "set", "wire", "up"], check=True)
-
-    def filter(self, rules):
-        for side in (0, 1):
-            subprocess.run([*self.prefix(side), "nft", "-f", "-"], input=rules, text=True, check=True)
-
-    def cut(self):
-        self.filter("table inet cut { chain input { type filter hook input priority 0; policy drop; }; }\n")
-
-    def heal(self):
-        self.filter("delete table inet cut\n")
-
-
-@pytest.fixture
-def network():
-    made = Network()
-    with contextlib.ExitStack() as stack:
-        for name in made.names:
-            if os.geteuid() != 0 or subprocess.run(["ip", "netns", "add", name], check=False).returncode != 0:
-                pytest.skip("network namespaces need root")
-            stack.callback(subprocess.run, ["ip", "netns", "delete", name], check=True)
-        made.build()
-        yield made
-
-
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_a_partition_is_noticed_at_both_ends_and_loses_nothing(network, lab, transport):
     master = lab.master(interface="192.0.2.1", heartbeat_interval=0.5)

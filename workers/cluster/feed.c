@@ -28,6 +28,7 @@ struct feed {
     struct cluster *cluster;
     struct event_listener *listener;
     double listen_at;
+    bool has_gap;
     struct event_sender *sender;
     int64_t epoch; /* tells this process's numbers from the last one's */
     uint64_t latest;
@@ -42,6 +43,9 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     struct cluster *cluster = feed->cluster;
     struct bytes origin;
 
+    if (feed->has_gap)
+        complain(cluster, "The other members may have missed events, as this one lost its bus for a moment");
+    feed->has_gap = false;
     if (msgpack_field(data, EVENT_ORIGIN, &origin))
         return;
 
@@ -60,11 +64,10 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     }
 }
 
-static void on_bus_closed(void *owner, const char *why)
+static void on_bus_closed(void *owner, const char *why UNUSED)
 {
     struct feed *feed = owner;
 
-    complain(feed->cluster, "The other members may miss some events, as this one's bus has gone: %s", why);
     event_listener_free(feed->listener);
     feed->listener = NULL;
 }
@@ -76,10 +79,10 @@ static void listen_to_bus(struct feed *feed)
 
     if (feed->listener || clock_steady() < feed->listen_at)
         return;
-    feed->listen_at = clock_steady() + RECONNECT_SECONDS;
     feed->listener = event_listener_new(feed->cluster->loop, feed->cluster->config, &events, feed, &err);
-    if (!feed->listener)
-        complain(feed->cluster, "Cannot pass events on to the other members: %s", err.text);
+    /* The socket outlasts the bus, so only an event shows that this was not the master stopping. */
+    feed->has_gap = feed->listen_at != 0;
+    feed->listen_at = clock_steady() + RECONNECT_SECONDS;
 }
 
 struct feed *feed_new(struct cluster *cluster)

@@ -25,10 +25,10 @@ void induction_note_caught_up(struct cluster *cluster)
     mirror_start(cluster->mirror);
 }
 
-static void end_step(struct cluster *cluster, const char *failure)
+static void end_step(struct cluster *cluster, const char *failure, double pause)
 {
     cluster->progress.is_busy = false;
-    cluster->progress.retry_at = failure ? clock_steady() + RETRY_SECONDS : 0;
+    cluster->progress.retry_at = failure ? clock_steady() + pause : 0;
     if (failure && !cluster->progress.is_expelled)
         complain(cluster, "This member %s: %s",
                  cluster->progress.is_ready ? "serves from its own copy" : "is not ready", failure);
@@ -38,12 +38,10 @@ static void on_step_done(void *context, const struct error *failure)
 {
     struct cluster *cluster = context;
 
-    end_step(cluster, failure ? failure->text : NULL);
-    if (failure)
-        cluster->progress.retry_at = 0; /* it has waited long enough */
-    else
+    /* One that found no majority has waited already. */
+    end_step(cluster, failure ? failure->text : NULL, failure && failure->code ? 0 : RETRY_SECONDS);
+    if (!failure)
         induction_note_caught_up(cluster);
-    cluster->progress.has_imported &= !failure;
 }
 
 static void take_step(struct cluster *cluster, proposal_plan *plan)
@@ -96,7 +94,7 @@ static void on_pair_found(void *context, const struct value *pair, const char *f
     struct cluster *cluster = context;
 
     if (!pair) {
-        end_step(cluster, failure);
+        end_step(cluster, failure, RETRY_SECONDS);
         return;
     }
 
@@ -140,7 +138,7 @@ static void on_roots_sent(void *context, const struct value *sent, const char *f
     cluster->progress.has_roots = sent != NULL;
     if (!sent)
         error_format(&err, "it cannot take the cluster's roots: %s", failure);
-    end_step(cluster, sent ? NULL : err.text);
+    end_step(cluster, sent ? NULL : err.text, RETRY_SECONDS);
 }
 
 /* The lowest name that serves and is in reach; or if none serves yet, the lowest in reach. NULL to wait. */
@@ -296,8 +294,7 @@ void induction_advance(struct cluster *cluster)
         stop_serving(cluster);
         return;
     }
-    if (!progress->is_busy &&
-        (clock_steady() >= progress->retry_at || (state_is_formed(cluster) && !progress->is_caught_up)))
+    if (!progress->is_busy && clock_steady() >= progress->retry_at)
         take_next_step(cluster, own);
     serve_if_able(cluster, view_own_seat(cluster));
 }

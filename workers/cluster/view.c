@@ -121,6 +121,7 @@ void view_follow_ledger(void *owner)
         cluster->view_version = version_of_sources(cluster->replica);
         rebuild(cluster, &cluster->replica->ledger);
     }
+    cluster->progress.retry_at = 0;
     if (!cluster->identity.birth)
         adopt_cluster_key(cluster);
     mirror_note_changes(cluster->mirror);
