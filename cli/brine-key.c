@@ -1,4 +1,4 @@
-/* Manages the minions' keys. It works on pki_dir, and needs no running master. */
+/* Manages the minions' keys. Outside a cluster it works on pki_dir, and needs no running master. */
 #include <stdlib.h>
 
 #include "cli/key/key.h"

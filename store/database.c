@@ -1,5 +1,6 @@
 #include "store/database.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -299,7 +300,8 @@ static bool take_over_lone_database(const struct config *config, struct error *e
 
         ok = database && run_script(database, "PRAGMA journal_mode = DELETE", err);
         database_close(database);
-        ok = ok && (rename(lone, own) == 0 || error_errno(err, "cannot move %s to %s", lone, own));
+        ok = ok && (rename(lone, own) == 0 || errno == ENOENT ||
+                    error_errno(err, "cannot move %s to %s", lone, own));
     }
     arena_free(arena);
     return ok;

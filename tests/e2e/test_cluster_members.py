@@ -6,8 +6,8 @@ import shutil
 import socket
 
 import pytest
-from lab import PATIENCE, put, until
-from members import SECRET, Cluster, fails, is_ready, keys_of, name_of, private_pem, shared_dir, sign_in, succeeds
+from lab import PATIENCE, put, until, unused_port
+from members import SECRET, Cluster, fails, is_ready, keys_of, name_of, private_pem, shared_dir, sign_in, succeeds, visiting
 from peer import private_key, public_pem
 
 
@@ -63,7 +63,7 @@ def test_a_joiner_needs_one_address_and_has_everything_when_it_is_ready(lab):
     granted = [sign_in(cluster[1], f"web{n}") for n in range(8)]
     put(cluster[1].root / "pillar/top.sls", "base: {}")
     fingerprint = hashlib.sha256((shared_dir(cluster[2]) / "cluster.pub").read_bytes()).hexdigest()
-    joiner = cluster.add(3, [2], cluster_pub_fingerprint=fingerprint, cluster_pool_port=cluster[1].options["ret_port"] + 700)
+    joiner = cluster.add(3, [2], cluster_pub_fingerprint=fingerprint, cluster_pool_port=unused_port())
     joiner.configure(cluster_peers=[f"{name_of(cluster[2])}:{cluster[2].options['cluster_pool_port']}"])
     cluster.start(3)
     assert (len(keys_of(joiner)), (joiner.root / "pillar/top.sls").exists()) == (8, True)
@@ -136,7 +136,12 @@ def test_the_leader_can_be_removed_and_rejoins_only_without_its_state(lab):
     number = cluster.number_of(leader)
     others = [n for n in cluster.members if n != number]
     before = sign_in(leader, "web")
-    assert cluster[others[0]].runner("cluster.remove_peer", name_of(leader)) == {"status": "ok"}
+    with visiting(leader, "web") as peer:
+        peer.sign_in()
+        peer.subscribe()
+        assert cluster[others[0]].runner("cluster.remove_peer", name_of(leader)) == {"status": "ok"}
+        with pytest.raises(ConnectionResetError):
+            peer.next_job()
     after = sign_in(cluster[others[0]], "web")
     assert not set(before) & set(after)
     until(lambda: not is_ready(leader), "it to stop serving")

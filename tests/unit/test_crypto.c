@@ -2,7 +2,10 @@
 
 #include <errno.h>
 
+#include <openssl/pem.h>
+
 #include "crypto/keypair.h"
+#include "crypto/tunnel.h"
 
 static struct rsa_key *private_key;
 
@@ -126,6 +129,99 @@ static void a_fingerprint_ignores_how_the_file_was_saved(void **state)
     sample_assert_contains(err.text, "not an RSA public key");
 }
 
+static void a_new_key_has_its_size_and_passes_openssl_s_own_check(void **state UNUSED)
+{
+    static const int sizes[] = {2048, 2049, 3072};
+    struct error err;
+
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct rsa_key *key = rsa_generate((size_t)sizes[i], &err);
+        struct buffer pem = {0};
+
+        rsa_private_pem(&pem, key, NULL);
+
+        BIO *input = BIO_new_mem_buf(pem.data, (int)pem.len);
+        EVP_PKEY *parsed = PEM_read_bio_PrivateKey(input, NULL, NULL, NULL);
+        EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_pkey(NULL, parsed, NULL);
+
+        assert_int_equal(EVP_PKEY_get_bits(parsed), sizes[i]);
+        assert_int_equal(EVP_PKEY_check(context), 1);
+        EVP_PKEY_CTX_free(context);
+        EVP_PKEY_free(parsed);
+        BIO_free(input);
+        buffer_free(&pem);
+        rsa_free(key);
+    }
+}
+
+static struct bytes sealed_by(struct arena *arena, struct tunnel *tunnel, const char *text)
+{
+    struct buffer out = {0};
+
+    buffer_add_text(&out, text);
+    tunnel_seal(tunnel, &out, 0);
+    return buffer_finish(&out, arena);
+}
+
+/* Whether the second of two messages gets through, after `meddle` has chosen what arrives in its place. */
+static bool gets_through(struct arena *arena, struct bytes transcript,
+                         struct bytes (*meddle)(struct arena *, const struct bytes *sent))
+{
+    struct tunnel *near = tunnel_new();
+    struct tunnel *far = tunnel_new();
+    struct buffer plain = {0};
+
+    assert_true(tunnel_agree(near, tunnel_token(far), BYTES("said"), true));
+    assert_true(tunnel_agree(far, tunnel_token(near), transcript, false));
+
+    struct bytes sent[3] = {sealed_by(arena, near, "first")};
+
+    sent[1] = sealed_by(arena, near, "second");
+    sealed_by(arena, far, "first");
+    sent[2] = sealed_by(arena, far, "second");
+
+    bool opened = tunnel_open(far, sent[0], &plain) && tunnel_open(far, meddle(arena, sent), &plain);
+
+    assert_true(!opened || bytes_is(buffer_bytes(&plain), "firstsecond"));
+    buffer_free(&plain);
+    tunnel_free(near);
+    tunnel_free(far);
+    return opened;
+}
+
+static struct bytes untouched(struct arena *arena UNUSED, const struct bytes *sent)
+{
+    return sent[1];
+}
+
+static struct bytes repeated(struct arena *arena UNUSED, const struct bytes *sent)
+{
+    return sent[0];
+}
+
+static struct bytes reflected(struct arena *arena UNUSED, const struct bytes *sent)
+{
+    return sent[2];
+}
+
+static struct bytes changed(struct arena *arena, const struct bytes *sent)
+{
+    char *copy = arena_copy(arena, sent[1]);
+
+    copy[sample_number() % sent[1].len] ^= 1;
+    return (struct bytes){copy, sent[1].len};
+}
+
+static void a_tunnel_carries_only_what_the_other_end_sent_next(void **state)
+{
+    assert_true(gets_through(*state, BYTES("said"), untouched));
+    assert_false(gets_through(*state, BYTES("heard"), untouched));
+    assert_false(gets_through(*state, BYTES("said"), repeated));
+    assert_false(gets_through(*state, BYTES("said"), reflected));
+    for (int turn = 0; turn < 50; turn++)
+        assert_false(gets_through(*state, BYTES("said"), changed));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -135,6 +231,8 @@ int main(void)
         SAMPLE_TEST(signatures_fit_their_content_and_hash),
         SAMPLE_TEST(a_wrapped_key_needs_the_same_hash),
         SAMPLE_TEST(a_fingerprint_ignores_how_the_file_was_saved),
+        SAMPLE_TEST(a_new_key_has_its_size_and_passes_openssl_s_own_check),
+        SAMPLE_TEST(a_tunnel_carries_only_what_the_other_end_sent_next),
     };
     struct error err;
 

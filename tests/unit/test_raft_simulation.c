@@ -26,6 +26,7 @@ enum {
     STORM = 6000,
     LONGEST_CALM = 60000,
     PATIENCE = 1500,
+    FULL_MESSAGE = 1000,
 };
 
 struct node {
@@ -75,6 +76,7 @@ struct world {
     size_t snapshot_after;
     struct steward policy;
     TAILQ_HEAD(, packet) packets;
+    raft_time latency;
     unsigned loss; /* in a hundred */
 
     struct change changes[MOST_CHANGES];
@@ -143,7 +145,7 @@ static bool send_packet(void *owner, const char *name, const struct value *messa
 
     for (int i = 0; i < copies; i++) {
         struct packet *packet = xmalloc(sizeof *packet);
-        raft_time delay = roll(world, roll(world, 100) < world->loss ? 900 : TICK);
+        raft_time delay = roll(world, 100) < world->loss ? roll(world, 900) : world->latency;
 
         *packet = (struct packet){.from = node, .to = node_named(world, name), .arrives = world->now + delay};
         msgpack_write(&packet->packed, message);
@@ -180,6 +182,7 @@ static void boot(struct node *node, struct journal *journal)
     node->replica = replica_new(node->name, journal, &(struct replica_host){send_packet, check_ledger, node},
                                 roll(world, UINT64_MAX), world->now);
     node->replica->snapshot_after = world->snapshot_after;
+    node->replica->full_message = FULL_MESSAGE;
     node->due = world->now;
     for (size_t i = 0; i < MOST_NODES; i++)
         node->heard[i] = world->now;
@@ -503,6 +506,7 @@ static void found(struct world *world)
     struct error err;
 
     world->count = founder_count + roll(world, 2);
+    world->latency = roll(world, 3) * TICK;
     world->snapshot_after = 1 + roll(world, 100);
     world->policy = (struct steward){NULL, roll(world, 2) * 3, 3, roll(world, 2), 0.5, .silence = silence};
     TAILQ_INIT(&world->packets);

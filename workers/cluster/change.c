@@ -4,7 +4,6 @@
 #include "workers/cluster/induction.h"
 #include "workers/cluster/mirror.h"
 #include "workers/cluster/state.h"
-#include "workers/cluster/view.h"
 
 /* From the request on. Whoever asks waits a little longer. */
 static const double LONGEST_WAIT = 13;
@@ -30,12 +29,11 @@ static void on_committed(void *context, const struct error *failure)
 
 void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind)
 {
-    const struct seat *seat = view_own_seat(cluster);
     struct waiter *waiter = arena_alloc(request->arena, sizeof *waiter);
 
     *waiter = (struct waiter){
         {cluster, request, request->body}, .kind = kind, .deadline = clock_steady() + LONGEST_WAIT};
-    if (cluster->progress.is_expelled || (seat && seat->stage == STAGE_LEAVING))
+    if (cluster->progress.has_left)
         ipc_refuse(request, NO_QUORUM ": this master has been removed from its cluster");
     else if (!state_is_formed(cluster))
         ipc_refuse(request, NO_QUORUM ": this master has not yet founded or joined its cluster");

@@ -43,6 +43,7 @@ struct progress {
     bool has_imported;
     bool has_roots;
     bool is_ready;
+    bool has_left;
     bool is_expelled; /* the others have said that it was removed */
 };
 

@@ -219,17 +219,12 @@ static void take_next_step(struct cluster *cluster, const struct seat *own)
         finish_joining(cluster, own);
 }
 
-static void set_ready(struct cluster *cluster, bool is_ready)
+static void start_serving(struct cluster *cluster)
 {
-    struct error err;
-
-    cluster->progress.is_ready = is_ready;
-    if (is_ready)
-        shared_secrets_install(cluster);
-    else if (!secrets_install(cluster->config, NULL, &err))
-        worker_fail(cluster->worker, err.text);
+    cluster->progress.is_ready = true;
+    shared_secrets_install(cluster);
     watch_tend(cluster->watch);
-    health_set_ready(cluster->config, is_ready);
+    health_set_ready(cluster->config, true);
 }
 
 static bool has_links_for_data(const struct cluster *cluster)
@@ -260,17 +255,24 @@ static void serve_if_able(struct cluster *cluster, const struct seat *own)
         log_info("This master is ready, as the member %s of the cluster %s", own->name, config->cluster_id);
     else
         log_warning("No leader within cluster_join_timeout, so this member serves from its own copy");
-    set_ready(cluster, true);
+    start_serving(cluster);
 }
 
 static void stop_serving(struct cluster *cluster)
 {
-    if (cluster->progress.is_ready)
-        set_ready(cluster, false);
-    complain(cluster,
-             "This master has been removed from the cluster %s, and serves no minion. To have it join "
-             "again, stop it and delete %s/raft",
-             cluster->config->cluster_id, cluster->config->pki_dir);
+    struct error err;
+
+    if (cluster->progress.has_left)
+        return;
+    cluster->progress.has_left = true;
+    cluster->progress.is_ready = false;
+    if (!secrets_install(cluster->config, NULL, &err))
+        worker_fail(cluster->worker, err.text);
+    ipc_tell(cluster->publisher, "dismiss_all", NULL);
+    health_set_ready(cluster->config, false);
+    log_warning("This master has been removed from the cluster %s, and serves no minion. To have it join "
+                "again, stop it and delete %s/raft",
+                cluster->config->cluster_id, cluster->config->pki_dir);
 }
 
 void induction_expel(struct cluster *cluster)
@@ -278,7 +280,7 @@ void induction_expel(struct cluster *cluster)
     struct error err;
 
     cluster->progress.is_expelled = true;
-    set_ready(cluster, false);
+    stop_serving(cluster);
     links_close(cluster, NULL, "this master has left the cluster");
     if (!file_replace(state_path(cluster->arena, cluster->config, STATE_REMOVED), BYTES(""), 0600, &err))
         log_error("%s", err.text);

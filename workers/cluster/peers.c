@@ -97,6 +97,8 @@ void peers_note_opened(const struct link *link)
     link->cluster->progress.retry_at = 0;
     if (link->track == TRACK_DATA)
         watch_note_return(link->cluster->watch);
+    else if (link->cluster->replica)
+        proposals_note_link(link->cluster->replica);
 }
 
 void peers_note_closed(const struct link *link)

@@ -58,6 +58,16 @@ static void serve_keep_minions(void *owner, struct ipc_request *request)
     ipc_reply(request, NULL);
 }
 
+/* For a master that has left its cluster. */
+static void serve_dismiss_all(void *owner, struct ipc_request *request)
+{
+    struct publisher *publisher = owner;
+
+    drop_all(&publisher->roster.unnamed);
+    drop_members_outside(&publisher->roster, NULL);
+    ipc_reply(request, NULL);
+}
+
 /* Takes {serial, minions}: those have had the job from another member of the cluster. */
 static void serve_delivered(void *owner, struct ipc_request *request)
 {
@@ -71,8 +81,13 @@ static void serve_delivered(void *owner, struct ipc_request *request)
 bool publisher_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {
-        {"publish", deliver_publication}, {"delivered", serve_delivered},       {"heard", serve_heard},
-        {"minions", serve_minions},       {"keep_minions", serve_keep_minions}, {0},
+        {"publish", deliver_publication},
+        {"delivered", serve_delivered},
+        {"dismiss_all", serve_dismiss_all},
+        {"heard", serve_heard},
+        {"minions", serve_minions},
+        {"keep_minions", serve_keep_minions},
+        {0},
     };
     static const struct ipc_service service = {ops};
     struct publisher publisher = {self, .started = clock_steady(),

@@ -1,8 +1,10 @@
 /* One connection to the publish port, and how it comes to have a name. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
+#include "store/secrets.h"
 #include "workers/publisher/publisher.h"
 
 /* A hello that a handler is checking, since this worker holds no key. */
@@ -112,6 +114,13 @@ static void on_accepted(void *owner, int fd)
     static const struct wire_events events = {.message = on_message, .note = on_note, .closed = on_closed};
     struct publisher *publisher = owner;
     struct worker *worker = publisher->worker;
+
+    /* It would get no jobs here. A balancer sends its next try elsewhere. */
+    if (worker->config->cluster_id && !secrets_exist(worker->config)) {
+        close(fd);
+        return;
+    }
+
     struct subscriber *subscriber = xcalloc(1, sizeof *subscriber);
 
     subscriber->publisher = publisher;

@@ -11,6 +11,7 @@ enum message_kind {
     MESSAGE_PRESENT,        /* the same two */
     MESSAGE_PROPOSAL,       /* the index up to which the sender has seen none of them; parts: the entries */
     MESSAGE_FORGOTTEN,      /* the leader's term, and an index that the receiver had acknowledged in it */
+    MESSAGE_SNAPSHOT_PART,  /* the leader's term, the snapshot's index, an offset; parts: those bytes */
 };
 
 enum {

@@ -139,6 +139,11 @@ static void call_roll(struct replica *replica)
     }
 }
 
+void proposals_note_link(struct replica *replica)
+{
+    replica->roll_called_at = 0;
+}
+
 static bool has_majority(struct replica *replica, const struct raft_server *leader, uint64_t roll)
 {
     const struct raft_configuration *servers = &replica->raft.configuration;

@@ -22,6 +22,8 @@ typedef void proposal_done(void *context, const struct error *failure);
 /* With no `plan` it changes nothing, and ends when this member has all that was committed before. */
 void propose(struct replica *replica, raft_time patience, proposal_plan *plan, proposal_done *done,
              void *context);
+/* A link has opened, so a roll call that went unanswered is worth repeating at once. */
+void proposals_note_link(struct replica *replica);
 
 /* For the other files in this folder. */
 void proposals_send(struct replica *replica);

@@ -52,6 +52,7 @@ struct replica *replica_new(const char *name, struct journal *journal, const str
     replica->journal = journal;
     replica->now = now;
     replica->snapshot_after = USUAL_SNAPSHOT_AFTER;
+    replica->full_message = USUAL_FULL_MESSAGE;
     replica->proposer = seed;
     ledger_init(&replica->ledger);
     LIST_INIT(&replica->contacts);
@@ -88,6 +89,7 @@ void replica_free(struct replica *replica)
     raft_configuration_close(&replica->members);
     ledger_release(&replica->ledger);
     journal_free(replica->journal);
+    buffer_free(&replica->arriving.ledger);
     free(replica);
 }
 
@@ -266,16 +268,38 @@ static void receive_entries(struct replica *replica, struct raft_message *raft, 
     free(append->entries);
 }
 
+static bool is_arriving(const struct replica *replica, raft_term term, raft_index index, uint64_t len)
+{
+    return replica->arriving.term == term && replica->arriving.index == index &&
+           replica->arriving.ledger.len == len;
+}
+
+/* If one is lost, the leader sends them all again. */
+static void receive_snapshot_part(struct replica *replica, const struct message *message)
+{
+    const uint64_t *numbers = message->numbers;
+
+    if (numbers[2] == 0) {
+        buffer_free(&replica->arriving.ledger);
+        replica->arriving.term = numbers[0];
+        replica->arriving.index = numbers[1];
+    }
+    if (message->parts->count && is_arriving(replica, numbers[0], numbers[1], numbers[2]))
+        buffer_add(&replica->arriving.ledger, value_content(message->parts->items[0]));
+}
+
 static void receive_snapshot(struct replica *replica, struct raft_message *raft, const struct value *parts)
 {
     struct raft_install_snapshot *install = &raft->install_snapshot;
+    struct bytes ledger = buffer_bytes(&replica->arriving.ledger);
 
-    if (parts->count != 2 || !step_decode(value_content(parts->items[0]), &install->conf))
+    if (parts->count != 2 ||
+        !is_arriving(replica, install->term, install->last_index,
+                     (uint64_t)value_number(parts->items[1], 0)) ||
+        !step_decode(value_content(parts->items[0]), &install->conf))
         return;
-
-    struct bytes ledger = value_content(parts->items[1]);
-
     install->data = (struct raft_buffer){step_copy_for_raft(ledger), ledger.len};
+    buffer_free(&replica->arriving.ledger);
     deliver(replica, raft);
 }
 
@@ -354,6 +378,8 @@ void replica_receive(struct replica *replica, const char *sender, const struct v
         return;
     if (message.kind == MESSAGE_FORGOTTEN)
         receive_reminder(replica, &message);
+    else if (message.kind == MESSAGE_SNAPSHOT_PART)
+        receive_snapshot_part(replica, &message);
     else if (message.kind >= MESSAGE_ROLL_CALL)
         proposals_receive(replica, sender, &message);
     else

@@ -16,6 +16,7 @@ enum {
 
 enum {
     USUAL_SNAPSHOT_AFTER = 8192,
+    USUAL_FULL_MESSAGE = 1 << 20,
 };
 
 struct replica_host {
@@ -40,12 +41,19 @@ struct replica {
     struct journal *journal;
     raft_time now;         /* the owner advances it */
     size_t snapshot_after; /* this many entries; the owner may change it */
+    size_t full_message;   /* entries and snapshots go in messages of about this many bytes */
 
     struct ledger ledger;
     raft_index applied;
     raft_index announced;
     struct raft_configuration members; /* as of `applied` */
     raft_index members_index;
+
+    struct {
+        raft_term term;
+        raft_index index;
+        struct buffer ledger;
+    } arriving; /* the parts of a snapshot so far */
 
     raft_time leader_heard_at;
     LIST_HEAD(, contact) contacts;

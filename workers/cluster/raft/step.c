@@ -5,8 +5,6 @@
 #include "workers/cluster/raft/proposal.h"
 
 enum {
-    /* Entries go in messages of about this many bytes. */
-    FULL_MESSAGE = 1 << 20,
     /* A follower that is behind by fewer entries than this is spared a snapshot. */
     MOST_TRAILING = 1024,
 };
@@ -142,7 +140,7 @@ void step_send_entries(struct replica *replica, const struct raft_message *appen
     do {
         struct value *parts = value_list(arena);
 
-        while (index < last && arena_size(arena) < FULL_MESSAGE) {
+        while (index < last && arena_size(arena) < replica->full_message) {
             const struct raft_entry *entry = journal_entry(replica->journal, index + 1);
 
             if (entry->type == RAFT_CHANGE && parts->count)
@@ -161,21 +159,41 @@ void step_send_entries(struct replica *replica, const struct raft_message *appen
     arena_free(arena);
 }
 
-static void send_other(struct replica *replica, const struct raft_message *raft)
+/* The ledger goes ahead in parts. libraft's own message then has the members, and the ledger's length. */
+static void send_snapshot(struct replica *replica, const struct raft_message *raft)
 {
     const struct snapshot *snapshot = &replica->journal->snapshot;
     struct arena *arena = arena_new();
-    struct value *parts = value_list(arena);
     struct message message;
 
-    message_from_raft(&message, raft);
-    if (raft->type == RAFT_INSTALL_SNAPSHOT) {
-        list_append(parts, value_bytes(arena, snapshot->configuration));
-        list_append(parts, value_bytes(arena, snapshot->ledger));
+    for (size_t offset = 0; offset == 0 || offset < snapshot->ledger.len; offset += replica->full_message) {
+        struct value *parts = value_list(arena);
+
+        list_append(
+            parts, value_bytes(arena, bytes_slice(snapshot->ledger, offset, offset + replica->full_message)));
+        message = (struct message){MESSAGE_SNAPSHOT_PART, .to = raft->server_id,
+                                   .numbers = {raft->install_snapshot.term, snapshot->index, offset},
+                                   .parts = parts};
+        replica_send(replica, raft->server_address, &message);
+        arena_reset(arena);
     }
+
+    struct value *parts = value_list(arena);
+
+    list_append(parts, value_bytes(arena, snapshot->configuration));
+    list_append(parts, value_int(arena, (int64_t)snapshot->ledger.len));
+    message_from_raft(&message, raft);
     message.parts = parts;
     replica_send(replica, raft->server_address, &message);
     arena_free(arena);
+}
+
+static void send_other(struct replica *replica, const struct raft_message *raft)
+{
+    struct message message;
+
+    message_from_raft(&message, raft);
+    replica_send(replica, raft->server_address, &message);
 }
 
 static void correct(const struct journal *journal, struct raft_message *message)
@@ -196,6 +214,8 @@ static void send_all(struct replica *replica, const struct raft_update *update)
         correct(replica->journal, message);
         if (message->type == RAFT_APPEND_ENTRIES)
             step_send_entries(replica, message);
+        else if (message->type == RAFT_INSTALL_SNAPSHOT)
+            send_snapshot(replica, message);
         else
             send_other(replica, message);
     }

@@ -1,0 +1,115 @@
+#include "tests/unit/sample.h"
+
+#include <errno.h>
+
+#include <zlib.h>
+
+#include "common/base/base64.h"
+#include "tests/unit/flaky_disk.h"
+#include "workers/cluster/raft/journal.h"
+#include "workers/cluster/raft/ledger.h"
+
+/* Format 1: the id 7, a vote for 9 in term 3, a snapshot at index 2 with one row, and the entry 3. */
+static const char first_format[] =
+    "QnJpbmVMb2cAAAAAAAAAAQAAAAAAAAFQAAAAAAAAAAJnIAwfAAAAAAAAAAEAAAAAAAAABwAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+    "ABFOUeoAAAAAAAAAAgAAAAAAAAADAAAAAAAAAAkAAAAAAAAAAAAAAAAAAAAA0FIu2QAAAAAAAAAEAAAAAAAAAAIAAAAAAAAAAgAA"
+    "AAAAAAAAAAAAAAAAABaUp21pbmlvbnOjd2VixAalZmlyc3QCSstYHQAAAAAAAAAFAAAAAAAAAAEAAAAAAAAAAAAAAAAAAAAAAAAA"
+    "AAAAAAdtZW1iZXJzuc973wAAAAAAAAADAAAAAAAAAAMAAAAAAAAAAwAAAAAAAAABAAAAAAAAADOCpXJlYWRzkZOnbWluaW9uc6N3"
+    "ZWICpndyaXRlc5GTp21pbmlvbnOiZGLEB6ZzZWNvbmQ5i3f5";
+
+static struct disk disk_of(struct flaky_disk *file)
+{
+    return (struct disk){flaky_disk_write, flaky_disk_sync, flaky_disk_replace, file};
+}
+
+static struct bytes golden(struct arena *arena)
+{
+    struct bytes content;
+
+    assert_true(base64_decode(arena, bytes_of(first_format), &content));
+    return content;
+}
+
+/* The last index, or 0 with `err`. */
+static raft_index last_after_opening(struct bytes content, struct error *err)
+{
+    struct flaky_disk file = {0};
+    struct disk disk = disk_of(&file);
+    struct journal *journal = journal_open(&disk, content, err);
+    raft_index last = journal ? journal_last(journal) : 0;
+
+    journal_free(journal);
+    flaky_disk_release(&file);
+    return last;
+}
+
+static void the_first_format_opens_whole(void **state)
+{
+    struct flaky_disk file = {0};
+    struct disk disk = disk_of(&file);
+    struct ledger ledger;
+    struct error err;
+    struct journal *journal = journal_open(&disk, golden(*state), &err);
+    const struct raft_entry *entry = journal_entry(journal, 3);
+
+    assert_true(journal->id == 7 && journal->term == 3 && journal->vote == 9 && journal->applied == 2);
+    assert_true(journal->snapshot.index == 2 && bytes_is(journal->snapshot.configuration, "members"));
+    ledger_init(&ledger);
+    assert_true(ledger_load(&ledger, journal->snapshot.ledger, &err));
+    assert_true(ledger_apply(&ledger, (struct bytes){entry->buf.base, entry->buf.len}, 3));
+    sample_assert_repr(ledger_table(*state, &ledger, "minions"), "{'db': 'second', 'web': 'first'}");
+    ledger_release(&ledger);
+    journal_free(journal);
+    flaky_disk_release(&file);
+}
+
+static void any_change_to_what_was_synced_is_damage(void **state)
+{
+    struct bytes whole = golden(*state);
+    struct error err;
+
+    for (size_t at = 0; at < whole.len; at++) {
+        char *copy = arena_copy(*state, whole);
+
+        copy[at] ^= 4;
+        assert_int_equal(last_after_opening((struct bytes){copy, whole.len}, &err), 0);
+        assert_int_equal(err.code, EBADMSG);
+        assert_int_equal(last_after_opening(bytes_slice(whole, 0, at), &err), 0);
+        assert_int_equal(err.code, EBADMSG);
+    }
+}
+
+static void a_torn_last_write_is_dropped(void **state)
+{
+    struct buffer torn = {0};
+    struct error err;
+
+    buffer_add(&torn, golden(*state));
+    buffer_repeat(&torn, 1, 70);
+    assert_int_equal(last_after_opening(buffer_finish(&torn, *state), &err), 3);
+}
+
+static void a_later_format_is_refused_and_not_taken_for_damage(void **state)
+{
+    struct buffer later = {0};
+    struct error err;
+
+    buffer_add(&later, bytes_slice(golden(*state), 0, 32));
+    later.data[15] = 2;
+    buffer_add_big_endian(&later, crc32_z(0, (unsigned char *)later.data, later.len), 4);
+    assert_int_equal(last_after_opening(buffer_finish(&later, *state), &err), 0);
+    assert_int_not_equal(err.code, EBADMSG);
+    sample_assert_contains(err.text, "later Brine");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SAMPLE_TEST(the_first_format_opens_whole),
+        SAMPLE_TEST(any_change_to_what_was_synced_is_damage),
+        SAMPLE_TEST(a_torn_last_write_is_dropped),
+        SAMPLE_TEST(a_later_format_is_refused_and_not_taken_for_damage),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
