@@ -1,6 +1,7 @@
 /* Manages the minions' keys. Outside a cluster it works on pki_dir, and needs no running master. */
 #include <stdlib.h>
 
+#include "cli/common/login.h"
 #include "cli/key/key.h"
 
 static const struct flag action_flags[] = {
@@ -38,10 +39,6 @@ static const struct flag other_flags[] = {
     {"--signature-path", "DIR", "Where to write the signature. Default: pki_dir."},
     {"--auto-create", NULL, "Generate the signing key if it is missing."},
     {"--preserve-minions", "BOOL"},
-    {"--auth --eauth --external-auth", "NAME"},
-    {"-T --make-token"},
-    {"--username", "NAME"},
-    {"--password", "TEXT"},
     {0},
 };
 
@@ -60,7 +57,7 @@ static const struct action {
 static const struct program program = {
     "brine-key", "salt-key", "[FLAGS]",
     "List, accept, reject and delete the minions' keys, and generate keys.",
-    (const struct flag *const[]){action_flags, other_flags, common_flags, output_flags, NULL}};
+    (const struct flag *const[]){action_flags, other_flags, login_flags, common_flags, output_flags, NULL}};
 
 int main(int argc, char **argv)
 {
@@ -79,6 +76,10 @@ int main(int argc, char **argv)
     }
     chosen = chosen ? chosen : actions;
     command_load_config(command, ROLE_MASTER, chosen->run == key_delete || chosen->run == key_reject);
+
+    if (command_has(command, "auth") && (chosen->run == key_generate || chosen->run == key_sign_master))
+        command_misused(command, "--%s works on this machine's own files, and takes no --auth", chosen->name);
+    login_if_wanted(command, TOKEN_USED_WITH_AUTH);
 
     struct report report = report_open(command);
     const char *argument = command_text(command, chosen->name);

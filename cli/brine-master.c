@@ -20,6 +20,7 @@ static const struct worker_kind workers[] = {
     {"cluster", cluster_main, ENDPOINT_BIT(ENDPOINT_POOL_PORT) | ENDPOINT_BIT(ENDPOINT_CLUSTER),
      .is_wanted = is_member},
     {"request", request_main, 0, request_handler_count},
+    {"gate", gate_main, ENDPOINT_BIT(ENDPOINT_GATE)},
     {"event_return", event_return_main, 0, event_return_count},
     {"scheduler", master_scheduler_main},
     {"engine", engine_main, .members = engine_roster},

@@ -4,13 +4,16 @@
 #include <unistd.h>
 
 #include "cli/common/call.h"
+#include "cli/common/login.h"
 #include "cli/common/report.h"
 #include "cli/common/steps.h"
 #include "common/registry/describe.h"
 #include "modules/modules.h"
 #include "modules/runner_job.h"
 #include "store/jid.h"
+#include "transport/client/gate.h"
 #include "transport/client/publish.h"
+#include "transport/io/task.h"
 
 static const struct flag own_flags[] = {
     {"-t --timeout", "SECONDS", "How long a runner that publishes a job waits for the minions.", "timeout"},
@@ -19,10 +22,6 @@ static const struct flag own_flags[] = {
     {"--skip-grains", NULL, "Accepted for Salt's sake: brine-run detects no grains."},
     {"--async", NULL, "Print the job's id, and go on in the background. The job cache gets the result."},
     {"--jid", "JID", "The id of the job. The job cache gets the result."},
-    {"-a --auth --eauth --external-auth", "NAME"},
-    {"-T --make-token"},
-    {"--username", "NAME"},
-    {"--password", "TEXT"},
     {"--enable-profiling"},
     {"--profiling-path", "DIR"},
     {0},
@@ -31,7 +30,7 @@ static const struct flag own_flags[] = {
 static const struct program program = {
     "brine-run", "salt-run", "[FLAGS] FUNCTION [ARGUMENT...] [NAME=VALUE...]",
     "Run a runner function on the master.",
-    (const struct flag *const[]){common_flags, own_flags, argument_flags, output_flags, NULL}};
+    (const struct flag *const[]){common_flags, own_flags, login_flags, argument_flags, output_flags, NULL}};
 
 static void show_docs(const struct command *command, const struct report *report, struct host *host)
 {
@@ -78,6 +77,39 @@ static void go_into_background(const struct command *command, const char *jid)
         command_fail(command, "cannot go into the background: %s", strerror(errno));
 }
 
+static struct outcome run_here(const struct command *command, struct host *host, const struct runner_job *job)
+{
+    call_become_daemon_user(command);
+    if (command_has(command, "async"))
+        go_into_background(command, job->jid);
+    else if (steps_are_wanted())
+        host->show_step = steps_show;
+    return runner_job_run(host, job);
+}
+
+static struct outcome run_at_gate(const struct command *command, const struct runner_job *job)
+{
+    struct master_call call = {"runner", value_text(command->arena, job->fun), job->arguments,
+                               !command_has(command, "async")};
+    struct error err;
+
+    if (command_has(command, "jid") || command_has(command, "timeout"))
+        command_misused(command, "only the master's operator can give --jid and --timeout");
+
+    const struct value *answer = gate_call(command->arena, command->config, &call, TASK_UNLIMITED, &err);
+    const struct value *data = map_get(answer, "data");
+
+    if (!answer || map_get(answer, "failure"))
+        command_fail(command, "%s", answer ? map_cstring(answer, "failure") : err.text);
+    if (!call.waits) {
+        printf("Executed runner with job ID: %s\n", map_cstring(answer, "jid"));
+        command_exit(command, EXIT_SUCCESS);
+    }
+    return (struct outcome){OUTCOME_RETURNED, map_get(data, "return"),
+                            (int)value_number(map_get(data, "retcode"), 0),
+                            .outputter = map_cstring(answer, "outputter")};
+}
+
 int main(int argc, char **argv)
 {
     struct command *command = command_parse(&program, argc, argv);
@@ -95,14 +127,8 @@ int main(int argc, char **argv)
     }
 
     struct runner_job job = job_of(command);
-
-    call_become_daemon_user(command);
-    if (command_has(command, "async"))
-        go_into_background(command, job.jid);
-    else if (steps_are_wanted())
-        host.show_step = steps_show;
-
-    struct outcome outcome = runner_job_run(&host, &job);
+    struct outcome outcome = login_if_wanted(command, TOKEN_USED_WITH_AUTH) ? run_at_gate(command, &job)
+                                                                            : run_here(command, &host, &job);
 
     if (outcome.kind != OUTCOME_RETURNED)
         command_fail(command, "%s", outcome.cause);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/common/call.h"
+#include "cli/common/login.h"
 #include "cli/common/steps.h"
 #include "cli/publish/batch.h"
 #include "cli/publish/order.h"
@@ -31,7 +32,7 @@ static const struct flag own_flags[] = {
 static const struct program program = {
     "brine", "salt", "[FLAGS] TARGET FUNCTION [ARGUMENT...] [NAME=VALUE...]",
     "Run a function on the minions that the target names, and print their results.",
-    (const struct flag *const[]){common_flags, target_flags, job_flags, own_flags, batch_flags,
+    (const struct flag *const[]){common_flags, target_flags, job_flags, own_flags, batch_flags, login_flags,
                                  argument_flags, output_flags, NULL}};
 
 struct run {
@@ -103,7 +104,7 @@ static int run_as_batch(struct run *run, const struct job_order *order, const ch
 {
     if (command_has(run->tally.command, "async"))
         command_misused(run->tally.command, "Brine does not implement --async for a batch");
-    if (!batch_run(run->loop, &run->tally, order, size))
+    if (!batch_show(run->loop, &run->tally, order, size))
         return no_minions(&run->tally);
     if (tally_finish(&run->tally))
         return EXIT_SUCCESS;
@@ -185,6 +186,8 @@ int main(int argc, char **argv)
         report_print(&report, "yaml", command->config->values, 0);
         command_exit(command, EXIT_SUCCESS);
     }
+
+    login_if_wanted(command, TOKEN_ALWAYS_USED);
 
     struct job_order order = order_from_command(command);
 

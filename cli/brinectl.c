@@ -5,6 +5,7 @@
 #include "cli/common/report.h"
 #include "common/base/file.h"
 #include "common/base/utf8.h"
+#include "common/config/companion.h"
 #include "common/value/print.h"
 #include "transport/ipc/ask.h"
 
@@ -12,13 +13,15 @@ static const double PATIENCE = 30;
 
 static const struct flag own_flags[] = {
     {"--master", NULL,
-     "Speak to the master. Without this or --minion: the master if it runs, or else the minion."},
+     "Speak to the master. Without any of these four: the master if it runs, or else the minion."},
     {"--minion", NULL, "Speak to the minion."},
+    {"--api", NULL, "Speak to brine-api."},
+    {"--syndic", NULL, "Speak to the syndic."},
     {0},
 };
 
 static const struct program program = {
-    "brinectl", NULL, "[FLAGS] status | restart WORKER | reload | minions | masters",
+    "brinectl", NULL, "[FLAGS] status | health | metrics | restart WORKER | reload | minions | masters",
     "Look into a running daemon, restart one of its workers, or have it read its configuration again.",
     (const struct flag *const[]){common_flags, own_flags, output_flags, NULL}};
 
@@ -115,15 +118,36 @@ static void show_list(struct buffer *out, struct arena *arena, const struct valu
         buffer_add_text(out, "None.\n");
 }
 
+static void show_text(struct buffer *out, struct arena *arena UNUSED, const struct value *text)
+{
+    buffer_printf(out, "%.*s\n", BYTES_ARGS(bytes_trim_right(value_content(text))));
+}
+
+/* Each is named by its flag. */
+static const struct addressee {
+    const char *name;
+    enum role role;
+    enum companion companion;
+} addressees[] = {
+    {"master", ROLE_MASTER},
+    {"minion", ROLE_MINION},
+    {"api", ROLE_MASTER, COMPANION_API},
+    {"syndic", ROLE_MINION, COMPANION_SYNDIC},
+};
+
 static const struct action {
     const char *name;
     const char *argument;
-    const char *only_role;
     void (*show)(struct buffer *out, struct arena *arena, const struct value *result);
+    const char *only_for[2]; /* the daemons that answer it, the usual one first; none for all */
 } actions[] = {
-    {"status", NULL, NULL, show_status},    {"restart", "worker", NULL, show_restart},
-    {"reload", NULL, NULL, show_reload},    {"minions", NULL, "master", show_list},
-    {"masters", NULL, "minion", show_list},
+    {"status", NULL, show_status},
+    {"health", NULL, show_text},
+    {"metrics", NULL, show_text},
+    {"restart", "worker", show_restart},
+    {"reload", NULL, show_reload},
+    {"minions", NULL, show_list, {"master", "master"}},
+    {"masters", NULL, show_list, {"minion", "syndic"}},
 };
 
 static const struct action *choose_action(const struct command *command)
@@ -143,23 +167,32 @@ static const struct action *choose_action(const struct command *command)
     command_misused(command, "there is no command '%s'", value_cstring(words->items[0]));
 }
 
+static void load_config_of(struct command *command, const char *name)
+{
+    const struct addressee *addressee = addressees;
+
+    while (strcmp(addressee->name, name) != 0)
+        addressee++;
+    command->companion = addressee->companion;
+    command_load_config(command, addressee->role, false);
+}
+
 static void choose_daemon(struct command *command, const struct action *action)
 {
-    bool master = command_has(command, "master");
-    bool minion = command_has(command, "minion");
+    const char *const *only_for = action->only_for;
+    const char *name = NULL;
 
-    if (master && minion)
-        command_misused(command, "give --master or --minion, not both");
-    if (action->only_role && (master || minion) && !command_has(command, action->only_role))
-        command_misused(command, "only a %s answers '%s'", action->only_role, action->name);
-    if (action->only_role) {
-        master = strcmp(action->only_role, "master") == 0;
-        minion = !master;
+    for (size_t i = 0; i < COUNT_OF(addressees); i++) {
+        if (name && command_has(command, addressees[i].name))
+            command_misused(command, "give --%s or --%s, not both", name, addressees[i].name);
+        name = command_has(command, addressees[i].name) ? addressees[i].name : name;
     }
-    if (!minion)
-        command_load_config(command, ROLE_MASTER, false);
-    if (minion || (!master && !file_exists(endpoint_path(command->arena, command->config, ENDPOINT_CONTROL))))
-        command_load_config(command, ROLE_MINION, false);
+    if (name && only_for[0] && strcmp(name, only_for[0]) != 0 && strcmp(name, only_for[1]) != 0)
+        command_misused(command, "only a %s answers '%s'", only_for[0], action->name);
+    name = name ? name : only_for[0];
+    load_config_of(command, name ? name : "master");
+    if (!name && !file_exists(endpoint_path(command->arena, command->config, ENDPOINT_CONTROL)))
+        load_config_of(command, "minion");
 }
 
 int main(int argc, char **argv)
@@ -179,7 +212,7 @@ int main(int argc, char **argv)
     struct buffer text = {0};
 
     if (!result && ipc_nobody_listens(&err))
-        command_fail(command, "no %s is running: %s", role_name(command->config->role), err.text);
+        command_fail(command, "no %s is running: %s", daemon_name(command->config), err.text);
     if (!result)
         command_fail(command, "%s", err.text);
     if (!command_has(command, "out")) {

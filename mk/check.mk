@@ -10,6 +10,7 @@ PYTEST := BRINE_SALT_HOME=$(abspath $(SALT_HOME)) $(PYTHON) -B -m pytest --quiet
 ENGINE_SOURCES := $(wildcard examples/engines/*.c tests/e2e/engines/*.c)
 ALL_C := $(ALL_SOURCES) $(ENGINE_SOURCES) $(shell find $(wildcard $(LAYERS)) include tests -name '*.h')
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SSHD := build/sshd/usr/sbin/sshd
 LINTERS := $(BUILD)/linters/bin
 
 .PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench bench-cluster
@@ -26,17 +27,22 @@ sanitized:
 unit-sanitized: sanitized
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' unit
 
-e2e: everything
+e2e: everything $(SSHD)
 	BRINE_BUILD=$(BUILD) $(PYTEST)
 
 # Salt's older releases are slow to start, and reach no code of Brine's that its latest does not.
-e2e-sanitized: sanitized
+e2e-sanitized: sanitized $(SSHD)
 	BRINE_BUILD=$(BUILD)/sanitized $(PYTEST) -m 'not once'
 
 salt: $(SALT_RELEASES:%=$(SALT_HOME)/%/bin/salt)
 
 $(SALT_HOME)/%/bin/salt:
 	scripts/install-salt $(SALT_HOME)/$* $*
+
+# Only unpacked, since installing it would open this machine to logins. Without it, one test is skipped.
+$(SSHD):
+	mkdir -p build/sshd
+	-cd build/sshd && apt-get -qq -o APT::Sandbox::User=root download openssh-server && dpkg --extract *.deb .
 
 bench: all $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin/salt
 	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/bench.py \

@@ -33,6 +33,9 @@ static const char *const migrations[] = {
 
     "CREATE TABLE stamps (minion TEXT NOT NULL, part TEXT NOT NULL, at INTEGER NOT NULL, UNIQUE (minion, "
     "part));",
+    "CREATE TABLE resources (id TEXT PRIMARY KEY, minion TEXT NOT NULL, type TEXT NOT NULL, grains BLOB NOT "
+    "NULL);"
+    "CREATE INDEX resources_by_minion ON resources (minion);",
 };
 
 /* A minion can call runners, but seldom does, and linking SQLite would cost every one of its processes. */

@@ -1,8 +1,8 @@
 #include "store/mine.h"
 
 #include "common/value/print.h"
+#include "store/access/rules.h"
 #include "store/minions.h"
-#include "store/permit.h"
 
 bool mine_change(struct database *database, const struct value *change, struct error *err)
 {
@@ -55,7 +55,7 @@ static bool may_ask_for(const struct reading *reading, const char *name)
 {
     if (!reading->reader || value_is_none(reading->config->mine_get))
         return true;
-    return permit_names(permit_rules_of(reading->arena, reading->config->mine_get, reading->reader), name);
+    return rules_name(rules_of_minion(reading->arena, reading->config->mine_get, reading->reader), name);
 }
 
 static struct value *read_one_name(const struct reading *reading, const char *name,
@@ -101,7 +101,7 @@ static struct value *read_names(const struct reading *reading, const struct valu
 struct value *mine_read(struct arena *arena, const struct config *config, const struct mine_query *query,
                         struct error *err)
 {
-    const char *type = query->reader ? permit_target_type(query->tgt_type, err) : query->tgt_type;
+    const char *type = query->reader ? rules_target_type(query->tgt_type, err) : query->tgt_type;
     const struct target *target =
         type ? target_parse(arena, &(struct target_source){type, query->tgt, NULL, config->nodegroups}, err)
              : NULL;

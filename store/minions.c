@@ -65,8 +65,9 @@ bool minions_keep_only(struct database *database, const struct value *ids, struc
     struct arena *arena = arena_new();
     struct value *stored = database_map(
         database, arena,
-        "SELECT id, 0 FROM minions UNION SELECT minion, 0 FROM mine UNION SELECT minion, 0 FROM stamps", NULL,
-        err);
+        "SELECT id, 0 FROM minions UNION SELECT minion, 0 FROM mine UNION SELECT minion, 0 FROM stamps "
+        "UNION SELECT minion, 0 FROM resources",
+        NULL, err);
     bool ok = stored != NULL;
 
     for (size_t i = 0; ok && i < ids->count; i++)
@@ -77,6 +78,7 @@ bool minions_keep_only(struct database *database, const struct value *ids, struc
         ok = value_truthy(stored->entries[i].value) ||
              (database_run(database, "DELETE FROM minions WHERE id = ?", id, err) &&
               database_run(database, "UPDATE minions_clock SET removals = removals + 1", NULL, err) &&
+              database_run(database, "DELETE FROM resources WHERE minion = ?", id, err) &&
               database_run(database, "DELETE FROM stamps WHERE minion = ?", id, err) &&
               database_run(database, "DELETE FROM mine WHERE minion = ?", id, err));
     }

@@ -10,6 +10,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "crypto/digest.h"
+#include "store/jid.h"
 
 #define SECRETS_FILE "master_secrets"
 
@@ -75,12 +76,18 @@ static bool make_local_key(struct arena *arena, const struct config *config, str
     return ok;
 }
 
+bool secrets_read_local_key(struct arena *arena, const struct config *config, struct bytes *key,
+                            struct error *err)
+{
+    return file_read(arena, local_key_path(arena, config), key, err);
+}
+
 bool secrets_is_local_key(const struct config *config, struct bytes offered)
 {
     struct arena *arena = arena_new();
     struct bytes key;
     struct error err;
-    bool readable = file_read(arena, local_key_path(arena, config), &key, &err);
+    bool readable = secrets_read_local_key(arena, config, &key, &err);
     bool matches = readable && key.len && secrets_equal(key, offered);
 
     if (!readable)
@@ -193,4 +200,18 @@ bool secrets_rotate_if_old(const struct config *config, struct error *err)
 
     close(lock);
     return ok;
+}
+
+const char *secrets_new_jid(struct arena *arena, const struct config *config, size_t maker)
+{
+    struct master_secrets secrets;
+    struct error err;
+
+    if (!config->cluster_id || !secrets_read(config, &secrets, &err))
+        return jid_new(arena, maker);
+
+    size_t slot = (size_t)secrets.slot;
+
+    WIPE(secrets);
+    return jid_new_at(arena, maker, slot);
 }

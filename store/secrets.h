@@ -24,6 +24,8 @@ bool secrets_read(const struct config *config, struct master_secrets *secrets, s
 bool secrets_exist(const struct config *config);
 /* For the cluster worker. NULL withdraws them. */
 bool secrets_install(const struct config *config, const struct master_secrets *secrets, struct error *err);
+bool secrets_read_local_key(struct arena *arena, const struct config *config, struct bytes *key,
+                            struct error *err);
 bool secrets_is_local_key(const struct config *config, struct bytes offered);
 
 bool secrets_request_rotation(const struct config *config, struct error *err);
@@ -32,3 +34,6 @@ bool secrets_request_rotation(const struct config *config, struct error *err);
 bool secrets_rotate_if_requested(const struct config *config, struct error *err);
 /* Replaces both keys if they are older than publish_session. */
 bool secrets_rotate_if_old(const struct config *config, struct error *err);
+
+/* As jid_new, and in a cluster with this member's slot. */
+const char *secrets_new_jid(struct arena *arena, const struct config *config, size_t maker);

@@ -5,10 +5,12 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/config/companion.h"
 #include "supervisor/staff.h"
 
 /* A hung worker must not hang the command that would show it. */
 static const double STATUS_PATIENCE = 0.25;
+static const double HEALTH_PATIENCE = 2;
 static const double RELOAD_PATIENCE = 5;
 
 struct control {
@@ -26,11 +28,12 @@ struct round {
     struct value *reply;
     size_t unanswered;
     struct timer patience;
+    void (*conclude)(struct ipc_request *request, struct value *reply);
 };
 
 struct round_call {
     struct round *round;
-    struct value *row; /* gains the worker's answer as `figures`; or NULL */
+    struct value *row; /* gains the worker's answer as `report`; or NULL */
 };
 
 static void round_reply(void *owner)
@@ -39,7 +42,7 @@ static void round_reply(void *owner)
 
     timer_stop(&round->patience);
     if (round->request)
-        ipc_reply(round->request, round->reply);
+        round->conclude(round->request, round->reply);
     round->request = NULL;
 }
 
@@ -56,17 +59,18 @@ static void on_round_answer(void *context, const struct value *result, const cha
     struct round_call *call = context;
 
     if (result && call->row)
-        map_set(call->row, "figures", value_copy(call->round->arena, result));
+        map_set(call->row, "report", value_copy(call->round->arena, result));
     round_count_down(call->round);
 }
 
 /* It ends with one round_count_down from its maker, once the calls are made. */
-static struct round *round_new(struct control *control, struct ipc_request *request, double patience)
+static struct round *round_new(struct control *control, struct ipc_request *request, double patience,
+                               void (*conclude)(struct ipc_request *request, struct value *reply))
 {
     struct arena *arena = arena_new();
     struct round *round = arena_alloc(arena, sizeof *round);
 
-    *round = (struct round){arena, request, value_map(arena), 1};
+    *round = (struct round){arena, request, value_map(arena), 1, .conclude = conclude};
     timer_init(&round->patience, control->supervisor->context.loop, round_reply, round);
     timer_after(&round->patience, patience);
     return round;
@@ -99,15 +103,13 @@ static struct value *describe(struct arena *arena, const struct post *post)
     return row;
 }
 
-static void serve_status(void *owner, struct ipc_request *request)
+static void survey(struct control *control, struct round *round)
 {
-    struct control *control = owner;
     struct supervisor *supervisor = control->supervisor;
-    struct round *round = round_new(control, request, STATUS_PATIENCE);
     struct value *workers = value_list(round->arena);
     struct post *post;
 
-    map_set_text(round->reply, "role", role_name(supervisor->source->role));
+    map_set_text(round->reply, "role", daemon_name(supervisor->context.config));
     map_set_int(round->reply, "pid", getpid());
     map_set_text(round->reply, "version", BRINE_VERSION);
     map_set_int(round->reply, "uptime", (int64_t)(clock_steady() - supervisor->started));
@@ -115,10 +117,78 @@ static void serve_status(void *owner, struct ipc_request *request)
     TAILQ_FOREACH(post, &supervisor->posts, link) {
         struct value *row = describe(round->arena, post);
 
+        map_set_text(row, "kind", post->kind->name);
+        map_set(row, "is_needed", value_bool(!post->kind->members));
         list_append(workers, row);
         round_call(round, post, "report", NULL, row);
     }
     round_count_down(round);
+}
+
+static void reply_as_is(struct ipc_request *request, struct value *reply)
+{
+    ipc_reply(request, reply);
+}
+
+static void reply_with_status(struct ipc_request *request, struct value *status)
+{
+    const struct value *workers = map_get(status, "workers");
+
+    for (size_t i = 0; i < workers->count; i++) {
+        struct value *row = workers->items[i];
+
+        map_set(row, "figures", metrics_as_figures(status->arena, map_remove(row, "report")));
+        map_remove(row, "kind");
+        map_remove(row, "is_needed");
+    }
+    ipc_reply(request, status);
+}
+
+static void reply_with_metrics(struct ipc_request *request, struct value *status)
+{
+    ipc_reply(request, metrics_as_text(request->arena, status));
+}
+
+/* NULL if the worker can serve. */
+static const char *ailment_of(const struct value *row)
+{
+    const struct value *report = map_get(row, "report");
+
+    if (!value_is_text(map_get(row, "state"), "running"))
+        return "is not running";
+    if (!report)
+        return "does not answer";
+    return value_number(map_get(map_get(report, "ready"), "value"), 1) == 0 ? "is not ready" : NULL;
+}
+
+static void reply_with_health(struct ipc_request *request, struct value *status)
+{
+    const struct value *workers = map_get(status, "workers");
+
+    for (size_t i = 0; i < workers->count; i++) {
+        const struct value *row = workers->items[i];
+
+        if (value_truthy(map_get(row, "is_needed")) && ailment_of(row)) {
+            ipc_refuse(request, "the worker %s %s", map_cstring(row, "name"), ailment_of(row));
+            return;
+        }
+    }
+    ipc_reply(request, value_text(request->arena, "healthy"));
+}
+
+static void serve_status(void *owner, struct ipc_request *request)
+{
+    survey(owner, round_new(owner, request, STATUS_PATIENCE, reply_with_status));
+}
+
+static void serve_metrics(void *owner, struct ipc_request *request)
+{
+    survey(owner, round_new(owner, request, HEALTH_PATIENCE, reply_with_metrics));
+}
+
+static void serve_health(void *owner, struct ipc_request *request)
+{
+    survey(owner, round_new(owner, request, HEALTH_PATIENCE, reply_with_health));
 }
 
 void control_reload(struct control *control, struct ipc_request *request)
@@ -134,7 +204,7 @@ void control_reload(struct control *control, struct ipc_request *request)
         return;
     }
 
-    struct round *round = round_new(control, request, RELOAD_PATIENCE);
+    struct round *round = round_new(control, request, RELOAD_PATIENCE, reply_as_is);
     struct post *post;
 
     map_set(round->reply, "remarks", config->remarks);
@@ -206,8 +276,11 @@ static void serve_question(void *owner, struct ipc_request *request)
 
 static const struct ipc_op *list_ops(struct arena *arena, const struct daemon_question *questions)
 {
-    static const struct ipc_op own[] = {
-        {"status", serve_status}, {"reload", serve_reload}, {"restart", serve_restart}};
+    static const struct ipc_op own[] = {{"status", serve_status},
+                                        {"metrics", serve_metrics},
+                                        {"health", serve_health},
+                                        {"reload", serve_reload},
+                                        {"restart", serve_restart}};
     size_t count = 0;
 
     while (questions[count].name)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "common/config/companion.h"
 #include "supervisor/detach.h"
 #include "supervisor/premises.h"
 #include "supervisor/supervisor.h"
@@ -60,7 +61,7 @@ static bool settle_in(struct premises *premises, const struct daemon *daemon, co
     if (!premises_claim(premises, config, endpoints_of(daemon, config), err) ||
         !config_start_log(config, err))
         return false;
-    log_info("Starting brine-%s %s", role_name(config->role), BRINE_VERSION);
+    log_info("Starting brine-%s %s", daemon_name(config), BRINE_VERSION);
     for (size_t i = 0; i < config->remarks->count; i++)
         log_warning("%s", value_cstring(config->remarks->items[i]));
     return prepare(daemon, config, err) && premises_open_ports(premises, err);
@@ -80,7 +81,8 @@ int daemon_run(const struct daemon *daemon, const struct config_source *given, b
     struct config *config = config_load(&source, &err);
     int status;
 
-    if (!config || (in_background && !detach_begin(&err))) {
+    if (!config || (daemon->check && !daemon->check(config, &err)) ||
+        (in_background && !detach_begin(&err))) {
         config_free(config);
         return cannot_start(&err);
     }

@@ -15,6 +15,9 @@ struct daemon {
     /* Once, as the daemon's user, before the ports open. It runs in a child, so it may handle private keys.
      */
     bool (*prepare)(const struct config *config, struct error *err);
+    enum companion companion;
+    /* Of the options, before anything is claimed; or NULL. */
+    bool (*check)(const struct config *config, struct error *err);
 };
 
 /* Returns the exit status. */

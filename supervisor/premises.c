@@ -12,9 +12,11 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/config/cluster.h"
+#include "common/config/companion.h"
 #include "common/config/identity.h"
-#include "common/config/option.h"
+#include "common/format/yaml.h"
 #include "common/process/user.h"
+#include "common/value/path.h"
 #include "transport/io/socket.h"
 
 enum {
@@ -24,16 +26,32 @@ enum {
 
 static const struct port {
     enum endpoint endpoint;
-    const char *option;
+    const char *option; /* these two are paths into the options */
+    const char *host_option;
 } ports[] = {
-    {ENDPOINT_RET_PORT, "ret_port"},
-    {ENDPOINT_PUBLISH_PORT, "publish_port"},
-    {ENDPOINT_POOL_PORT, "cluster_pool_port"},
+    {ENDPOINT_RET_PORT, "ret_port", "interface"},
+    {ENDPOINT_PUBLISH_PORT, "publish_port", "interface"},
+    {ENDPOINT_POOL_PORT, "cluster_pool_port", "interface"},
+    {ENDPOINT_API_PORT, "rest_cherrypy:port", "rest_cherrypy:host"},
 };
 
+/* It has been checked, but may be quoted. */
 static int port_number(const struct config *config, const struct port *port)
 {
-    return *(const int *)((const char *)config + option_find(ROLE_MASTER, port->option)->offset);
+    const struct value *number = value_at_path(config->values, bytes_of(port->option), BYTES(":"));
+
+    return (int)value_number(
+        value_is(number, VALUE_TEXT) ? yaml_plain_scalar(config->arena, number->text) : number, 0);
+}
+
+static const char *host_of(const struct config *config, const struct port *port)
+{
+    const char *host =
+        value_content(value_at_path(config->values, bytes_of(port->host_option), BYTES(":"))).data;
+
+    if (*host && strcmp(host, "0.0.0.0") != 0)
+        return host;
+    return value_truthy(config->ipv6) ? "::" : "0.0.0.0";
 }
 
 /* Never through a link, which that user could have left. */
@@ -80,7 +98,7 @@ static bool make_folders(struct arena *arena, const struct config *config, struc
 static bool take_lock(struct premises *premises, struct arena *arena, struct error *err)
 {
     const struct config *config = premises->config;
-    const char *role = role_name(config->role);
+    const char *role = daemon_name(config);
     const char *path = arena_printf(arena, "%s/%s.lock", config->sock_dir, role);
     struct flock whole = {.l_type = F_WRLCK};
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
@@ -116,20 +134,19 @@ static int bind_port(const char *host, int port, bool after_a_crash, struct erro
 static bool bind_ports(struct premises *premises, struct arena *arena, unsigned endpoints, struct error *err)
 {
     const struct config *config = premises->config;
-    const char *host = config->interface ? config->interface : "0.0.0.0";
     bool after_a_crash = file_exists(endpoint_path(arena, config, ENDPOINT_CONTROL));
 
-    if (value_truthy(config->ipv6) && strcmp(host, "0.0.0.0") == 0)
-        host = "::";
     for (const struct port *port = ports; port < ports + COUNT_OF(ports); port++) {
         if (!(endpoints & ENDPOINT_BIT(port->endpoint)))
             continue;
         for (const struct port *earlier = ports; earlier < port; earlier++) {
-            if (port_number(config, earlier) == port_number(config, port))
+            if ((endpoints & ENDPOINT_BIT(earlier->endpoint)) &&
+                port_number(config, earlier) == port_number(config, port))
                 return error_set(err, "%s and %s are both %d, and must differ", earlier->option, port->option,
                                  port_number(config, port));
         }
-        premises->sockets[port->endpoint] = bind_port(host, port_number(config, port), after_a_crash, err);
+        premises->sockets[port->endpoint] =
+            bind_port(host_of(config, port), port_number(config, port), after_a_crash, err);
         if (premises->sockets[port->endpoint] == -1)
             return false;
     }

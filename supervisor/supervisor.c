@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/config/companion.h"
 #include "supervisor/control.h"
 #include "supervisor/detach.h"
 #include "supervisor/staff.h"
@@ -56,7 +57,7 @@ static void on_ready(void *owner, struct post *post)
     if (supervisor->phase != PHASE_STARTING || !all_needed_run(supervisor))
         return;
     supervisor->phase = PHASE_RUNNING;
-    log_info("The %s is ready", role_name(supervisor->source->role));
+    log_info("The %s is ready", daemon_name(supervisor->context.config));
     systemd_notify("READY=1");
     detach_finish(NULL);
 }

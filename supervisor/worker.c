@@ -13,7 +13,8 @@
 struct figure {
     struct figure *next;
     const char *name;
-    const size_t *value;
+    enum metric_kind kind;
+    const void *value; /* a size_t, or a histogram */
 };
 
 struct skeleton {
@@ -30,6 +31,8 @@ struct skeleton {
     void *reload_context;
     void (*child_ended)(void *context);
     void *child_context;
+    void (*update_figures)(void *context);
+    void *figures_context;
 };
 
 static struct skeleton *skeleton_of(struct worker *self)
@@ -42,14 +45,35 @@ int worker_socket(const struct worker *self, enum endpoint endpoint)
     return ((const struct skeleton *)self)->start->sockets[endpoint];
 }
 
-void worker_report(struct worker *self, const char *name, const size_t *figure)
+static void add_figure(struct worker *self, const char *name, enum metric_kind kind, const void *figure)
 {
     struct skeleton *skeleton = skeleton_of(self);
     struct figure *entry = arena_alloc(skeleton->arena, sizeof *entry);
 
-    *entry = (struct figure){NULL, name, figure};
+    *entry = (struct figure){NULL, name, kind, figure};
     *skeleton->figures_end = entry;
     skeleton->figures_end = &entry->next;
+}
+
+void worker_report(struct worker *self, const char *name, const size_t *figure)
+{
+    add_figure(self, name, METRIC_GAUGE, figure);
+}
+
+void worker_report_total(struct worker *self, const char *name, const size_t *figure)
+{
+    add_figure(self, name, METRIC_COUNTER, figure);
+}
+
+void worker_report_durations(struct worker *self, const char *name, const struct histogram *durations)
+{
+    add_figure(self, name, METRIC_HISTOGRAM, durations);
+}
+
+void worker_before_report(struct worker *self, void (*update)(void *context), void *context)
+{
+    skeleton_of(self)->update_figures = update;
+    skeleton_of(self)->figures_context = context;
 }
 
 void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void *context)
@@ -64,13 +88,16 @@ void worker_on_child_end(struct worker *self, void (*ended)(void *context), void
     skeleton_of(self)->child_context = context;
 }
 
+/* Replies with {name: {kind, value}}. */
 static void serve_report(void *owner, struct ipc_request *request)
 {
     struct skeleton *skeleton = owner;
     struct value *report = value_map(request->arena);
 
+    if (skeleton->update_figures)
+        skeleton->update_figures(skeleton->figures_context);
     for (const struct figure *figure = skeleton->figures; figure; figure = figure->next)
-        map_set_int(report, figure->name, (int64_t)*figure->value);
+        map_set(report, figure->name, metric_describe(request->arena, figure->kind, figure->value));
     ipc_reply(request, report);
 }
 

@@ -3,6 +3,7 @@
 
 #include <ev.h>
 
+#include "supervisor/metrics.h"
 #include "transport/ipc/endpoint.h"
 
 struct worker {
@@ -36,8 +37,14 @@ static inline bool worker_is_wanted(const struct worker_kind *kind, const struct
 
 int worker_socket(const struct worker *self, enum endpoint endpoint);
 
-/* Shows a figure in brinectl status. */
+/* Shows a figure in brinectl status and metrics: one that goes up and down, or one that only rises. */
 void worker_report(struct worker *self, const char *name, const size_t *figure);
+void worker_report_total(struct worker *self, const char *name, const size_t *figure);
+/* For metrics alone. */
+void worker_report_durations(struct worker *self, const char *name, const struct histogram *durations);
+/* For figures that are worked out only when they are asked for. While one named `ready` is 0, health fails.
+ */
+void worker_before_report(struct worker *self, void (*update)(void *context), void *context);
 void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void *context);
 
 /* Tells the supervisor that it is ready, and runs the loop until it is told to stop or fails. */

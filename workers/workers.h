@@ -13,6 +13,7 @@ bool publisher_main(struct worker *self, struct error *err);
 bool router_main(struct worker *self, struct error *err);
 bool request_main(struct worker *self, struct error *err);
 size_t request_handler_count(const struct config *config);
+bool gate_main(struct worker *self, struct error *err);
 bool store_main(struct worker *self, struct error *err);
 bool event_return_main(struct worker *self, struct error *err);
 size_t event_return_count(const struct config *config);
@@ -29,5 +30,12 @@ bool jobs_main(struct worker *self, struct error *err);
 bool minion_scheduler_main(struct worker *self, struct error *err);
 /* Forgets the changes to the schedule and beacons that the last minion did not save. */
 bool minion_scheduler_prepare(const struct config *config, struct error *err);
-/* Marks the start event as due to every master. */
+/* Checks the option ssl, and marks the start event as due to every master. */
 bool minion_prepare(const struct config *config, struct error *err);
+
+bool syndic_main(struct worker *self, struct error *err);
+
+bool api_main(struct worker *self, struct error *err);
+/* The option rest_cherrypy: the first fails if it is unsound, and the second logs what is ignored. */
+bool api_check(const struct config *config, struct error *err);
+bool api_prepare(const struct config *config, struct error *err);

@@ -22,6 +22,7 @@ int daemon_main(const struct program *program, const struct daemon *daemon, enum
     struct command *command = command_parse(program, argc, argv);
 
     map_set_text(command->overrides, "__cli", program->salt_name);
+    command->companion = daemon->companion;
 
     struct config_source source = command_source(command, role, role == ROLE_MINION);
 

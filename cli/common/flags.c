@@ -250,7 +250,8 @@ const char *command_text(const struct command *command, const char *name)
 
 struct config_source command_source(const struct command *command, enum role role, bool needs_id)
 {
-    return (struct config_source){role, command_text(command, "config-dir"), command->overrides, needs_id};
+    return (struct config_source){role, command_text(command, "config-dir"), command->overrides, needs_id,
+                                  command->companion};
 }
 
 /* Unless asked to, a command makes no log for a daemon of another user, which could then not write to it. */

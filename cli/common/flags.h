@@ -24,10 +24,11 @@ extern const struct flag common_flags[];
 struct command {
     const struct program *program;
     struct arena *arena;
-    struct value *given;     /* {name: its argument, or True} */
-    struct value *overrides; /* {option: setting} */
-    struct value *words;     /* what is left after the flags */
-    struct config *config;   /* once it is loaded */
+    struct value *given;      /* {name: its argument, or True} */
+    struct value *overrides;  /* {option: setting} */
+    struct value *words;      /* what is left after the flags */
+    struct config *config;    /* once it is loaded */
+    enum companion companion; /* whose configuration to load, if not the role's own */
 };
 
 /* Deals with --help, --version and mistakes itself, and then does not return. */

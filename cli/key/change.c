@@ -3,6 +3,8 @@
 
 #include "cli/common/call.h"
 #include "cli/key/key.h"
+#include "common/value/merge.h"
+#include "transport/client/gate.h"
 
 static void say(const struct command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -30,13 +32,30 @@ static bool operator_agrees(const struct command *command, bool by_default)
     return bytes_trim(bytes_of(answer)).len ? tolower((unsigned char)*answer) == 'y' : by_default;
 }
 
+static void change_by_wheel(const struct command *command, const struct key_change *change,
+                            const struct value *selected, struct value *changed)
+{
+    struct value *keywords = value_map(command->arena);
+
+    if (change != &key_deletion) {
+        map_set(keywords, change == &key_acceptance ? "include_rejected" : "include_accepted",
+                value_bool(true));
+        map_set(keywords, "include_denied", value_bool(true));
+    }
+    key_ask_wheel(command, change->verb, selected, keywords);
+    for (size_t i = 0; i < selected->count; i++)
+        list_add_missing(changed, selected->entries[i].value);
+}
+
 static void apply(const struct command *command, const struct key_change *change,
                   const struct value *selected)
 {
     struct value *changed = value_list(command->arena);
     struct error err;
-    bool ok = keyring_change(command->config, change, selected, changed, &err);
+    bool ok = gate_is_entered() || keyring_change(command->config, change, selected, changed, &err);
 
+    if (gate_is_entered())
+        change_by_wheel(command, change, selected, changed);
     for (size_t i = 0; i < changed->count; i++)
         say(command, "Key for minion %s %s.\n", value_cstring(changed->items[i]), change->done);
     if (!ok)

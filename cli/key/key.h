@@ -20,3 +20,9 @@ void key_delete(const struct report *report, const char *patterns);
 /* generate.c */
 void key_generate(const struct report *report, const char *name);
 void key_sign_master(const struct report *report, const char *unused);
+
+/* wheel.c: for a caller who has entered the gate. Calls key.NAME, with `match` unless that is NULL. */
+NEVER_NULL struct value *key_ask_wheel(const struct command *command, const char *name,
+                                       const struct value *match, struct value *keywords);
+NEVER_NULL struct value *key_select_by_wheel(const struct command *command, unsigned states,
+                                             const struct value *globs);

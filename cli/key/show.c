@@ -1,5 +1,6 @@
 /* Finding and showing keys. */
 #include "cli/key/key.h"
+#include "transport/client/gate.h"
 
 static struct value *globs_of(const struct command *command, const char *patterns)
 {
@@ -15,6 +16,9 @@ static struct value *or_fail(const struct command *command, struct value *keys, 
 
 struct value *key_select(const struct command *command, unsigned states, const char *patterns)
 {
+    if (gate_is_entered())
+        return key_select_by_wheel(command, states, globs_of(command, patterns));
+
     struct error err;
     struct value *keys =
         keyring_select(command->arena, command->config, states, globs_of(command, patterns), &err);
@@ -36,8 +40,10 @@ void key_print(const struct report *report, const char *patterns)
 {
     const struct command *command = report->command;
     struct error err;
-    struct value *keys = keyring_show(command->arena, command->config,
-                                      key_select(command, ALL_KEY_STATES, patterns), NULL, &err);
+    struct value *keys = gate_is_entered()
+                             ? key_ask_wheel(command, "print", globs_of(command, patterns), NULL)
+                             : keyring_show(command->arena, command->config,
+                                            key_select(command, ALL_KEY_STATES, patterns), NULL, &err);
 
     report_print(report, "key", or_fail(command, keys, &err), 0);
 }
@@ -46,8 +52,10 @@ void key_finger(const struct report *report, const char *patterns)
 {
     const struct command *command = report->command;
     struct error err;
-    struct value *keys = keyring_fingerprints(command->arena, command->config, globs_of(command, patterns),
-                                              command->config->hash_type, &err);
+    struct value *keys =
+        gate_is_entered() ? key_ask_wheel(command, "finger", globs_of(command, patterns), NULL)
+                          : keyring_fingerprints(command->arena, command->config, globs_of(command, patterns),
+                                                 command->config->hash_type, &err);
 
     report_print(report, "key", or_fail(command, keys, &err), 0);
 }

@@ -12,4 +12,4 @@ const char *batch_size_wanted(const struct command *command, const struct job_or
 void batch_choose_subset(const struct command *command, struct job_order *order);
 
 /* Returns false if no minion matched. Ctrl-C starts no further minion, and ends it at once. */
-bool batch_run(struct ev_loop *loop, struct tally *tally, const struct job_order *order, const char *size);
+bool batch_show(struct ev_loop *loop, struct tally *tally, const struct job_order *order, const char *size);

@@ -41,10 +41,6 @@ const struct flag job_flags[] = {
     {"--return_kwargs", "YAML", "That returner's settings."},
     {"--module-executors", "YAML", "The executors with which Salt minions run the function."},
     {"--executor-opts", "YAML", "Those executors' settings."},
-    {"-a --auth --eauth --external-auth", "NAME"},
-    {"-T --make-token"},
-    {"--username", "NAME"},
-    {"--password", "TEXT"},
     {0},
 };
 

@@ -6,6 +6,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/config/cluster.h"
+#include "common/config/companion.h"
 #include "common/config/files.h"
 #include "common/config/identity.h"
 #include "common/config/option.h"
@@ -85,15 +86,17 @@ static bool fill_fields(struct config *config, const struct value *places, struc
         if (!option_store(config, row, in_role ? map_get(config->values, row->name) : value_null(), err))
             return error_prefix(err, "%s", place_of(places, value_text(config->arena, row->name)));
     }
+    config->companion = companion_of(config->values);
     config->conf_file = map_cstring(config->values, "conf_file");
     config->conf_dir = map_cstring(config->values, "config_dir");
     return true;
 }
 
 /* Read from `values`, as no field can have such a name: `return`, or a section like syslog.level. */
-static bool is_for_returners(const char *name)
+static bool is_read_from_values(const char *name)
 {
-    return strcmp(name, "return") == 0 || strstr(name, "syslog") || strstr(name, "rawfile_json");
+    return strcmp(name, "return") == 0 || strcmp(name, PAM_SERVICE_OPTION) == 0 || strstr(name, "syslog") ||
+           strstr(name, "rawfile_json");
 }
 
 static bool review_unknown(struct config *config, const struct config_files *files, struct error *err)
@@ -109,7 +112,7 @@ static bool review_unknown(struct config *config, const struct config_files *fil
             return error_set(err,
                              "%s: %s can come from the sdb drivers env and yaml only, and not through gpg",
                              place, name);
-        if (row || is_for_returners(name) || map_get(entry.value, "driver")) /* an sdb profile */
+        if (row || is_read_from_values(name) || map_get(entry.value, "driver")) /* an sdb profile */
             continue;
         if (option_would_restrict(config->arena, config->role, name, entry.value))
             return error_set(err,
@@ -199,17 +202,21 @@ static bool load(struct config *config, const struct config_source *source, stru
         return false;
 
     struct value *values = over_defaults(config, files.settings);
+    const struct value *overrides =
+        source->companion ? companion_overrides(arena, source, &files, err) : source->overrides;
 
-    for (size_t i = 0; source->overrides && i < source->overrides->count; i++)
-        map_delete(files.places, source->overrides->entries[i].key);
-    if (source->overrides)
-        map_update(values, value_copy(arena, source->overrides));
+    if (source->companion && !overrides)
+        return false;
+    for (size_t i = 0; overrides && i < overrides->count; i++)
+        map_delete(files.places, overrides->entries[i].key);
+    if (overrides)
+        map_update(values, value_copy(arena, overrides));
     map_set_text(values, "conf_file", path);
     map_set_text(values, "config_dir", path_parent(arena, path));
     map_set_text(values, "__role", role_name(config->role));
     config->values = values;
     config->remarks = files.remarks;
-    if (!fill_fields(config, files.places, err) || !settle_paths(config, values, source->overrides, err) ||
+    if (!fill_fields(config, files.places, err) || !settle_paths(config, values, overrides, err) ||
         ((source->needs_id || config->cluster_id) && !settle_id(config, values, err)) ||
         (config->role == ROLE_MASTER && !config_settle_cluster(config, &files, values, err)))
         return false;

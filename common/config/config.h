@@ -9,6 +9,13 @@ enum role {
     ROLE_MINION,
 };
 
+/* A daemon that runs beside a master, and reads its files. */
+enum companion {
+    COMPANION_NONE,
+    COMPANION_API,    /* has the master's options */
+    COMPANION_SYNDIC, /* has the minion's, under some that come from the master's */
+};
+
 /* Each type of option, as the field that holds it. */
 #define OPTION_FIELD_BOOL bool
 #define OPTION_FIELD_INT int64_t
@@ -31,6 +38,7 @@ enum {
 /* An option that this role lacks is zero, NULL, or an empty list or map. */
 struct config {
     enum role role;
+    enum companion companion;
     struct arena *arena;
     const char *conf_dir;
     const char *conf_file;
@@ -51,6 +59,7 @@ struct config_source {
     const char *dir;               /* NULL for $SALT_CONFIG_DIR, or else /etc/salt */
     const struct value *overrides; /* options that flags set, or NULL */
     bool needs_id;                 /* without it, `id` stays unset rather than cost a DNS look-up */
+    enum companion companion;
 };
 
 const char *role_name(enum role role);

@@ -116,3 +116,28 @@ struct value *arguments_join(struct arena *arena, const struct value *args, cons
         list_append(arguments, keywords);
     return arguments;
 }
+
+static bool holds_keywords(const struct value *argument)
+{
+    return value_truthy(map_get(argument, "__kwarg__"));
+}
+
+struct arguments arguments_split(struct arena *arena, const struct value *joined)
+{
+    struct arguments split = {value_list(arena), value_map(arena)};
+
+    for (size_t i = 0; value_is(joined, VALUE_LIST) && i < joined->count; i++) {
+        const struct value *argument = joined->items[i];
+        struct bytes name;
+        struct bytes text;
+
+        if (holds_keywords(argument))
+            map_update(split.kwargs, value_copy(arena, argument));
+        else if (argument->type == VALUE_TEXT && split_keyword(argument->text, &name, &text))
+            map_put(split.kwargs, value_string(arena, name), arguments_value(arena, text));
+        else
+            list_append(split.args, value_copy(arena, argument));
+    }
+    map_remove(split.kwargs, "__kwarg__");
+    return split;
+}

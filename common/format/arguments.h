@@ -14,3 +14,11 @@ struct value *arguments_value(struct arena *arena, struct bytes word);
 
 /* A list and a map of keywords as one list, as a job carries them. Nothing is parsed. */
 struct value *arguments_join(struct arena *arena, const struct value *args, const struct value *kwargs);
+
+struct arguments {
+    struct value *args;
+    struct value *kwargs;
+};
+
+/* The reverse, as a copy. Text of the form name=value is a keyword, as some clients send one so. */
+struct arguments arguments_split(struct arena *arena, const struct value *joined);

@@ -1,6 +1,7 @@
 #include "common/format/url.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "common/value/print.h"
 
@@ -40,4 +41,48 @@ struct bytes url_query(struct arena *arena, const struct value *fields)
             add_field(&out, arena, field.key, field.value->items[each]);
     }
     return buffer_finish(&out, arena);
+}
+
+static struct value *unquoted(struct arena *arena, struct bytes text)
+{
+    struct buffer out = {0};
+
+    for (size_t i = 0; i < text.len; i++) {
+        const char *at = text.data + i;
+
+        if (*at == '%' && i + 2 < text.len && isxdigit((unsigned char)at[1]) &&
+            isxdigit((unsigned char)at[2])) {
+            buffer_add_char(&out, (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16));
+            i += 2;
+        } else {
+            buffer_add_char(&out, *at == '+' ? ' ' : *at);
+        }
+    }
+    return value_from_buffer(arena, &out);
+}
+
+struct value *url_read_form(struct arena *arena, struct bytes form)
+{
+    struct value *fields = value_map(arena);
+
+    while (form.len) {
+        struct bytes field;
+        struct bytes name;
+        struct bytes text;
+
+        bytes_cut(form, BYTES("&"), &field, &form);
+        if (!bytes_cut(field, BYTES("="), &name, &text) || !text.len)
+            continue;
+
+        const struct value *key = unquoted(arena, name);
+
+        if (!map_find(fields, key))
+            map_put(fields, key, value_list(arena));
+        list_append(map_find(fields, key), unquoted(arena, text));
+    }
+    for (size_t i = 0; i < fields->count; i++) {
+        if (fields->entries[i].value->count == 1)
+            fields->entries[i].value = fields->entries[i].value->items[0];
+    }
+    return fields;
 }

@@ -22,6 +22,8 @@ struct host {
     struct value *memo;        /* during a state run, a map for what its functions remember; otherwise NULL */
     struct value *findings;    /* likewise, but emptied whenever a state may have changed the machine */
     const struct value *plan;  /* likewise, the low data of all its states, to ask about many at once */
+    const struct value
+        *resource; /* {type, id} of the one that the function is for, whose grains these are; or NULL */
     /* Shows a state's start or end on this process's terminal (highstate/progress.h); or NULL. */
     void (*show_step)(const char *minion, const struct value *step);
 };

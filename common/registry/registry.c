@@ -144,41 +144,11 @@ struct value *registry_call(const struct registry *registry, struct host *host, 
     return result;
 }
 
-static bool holds_keywords(const struct value *argument)
-{
-    return value_truthy(map_get(argument, "__kwarg__"));
-}
-
-/* Clients other than the command line send keywords as text: name=value. */
-static const struct value *with_keyword_parsed(struct arena *arena, const struct value *argument)
-{
-    if (argument->type != VALUE_TEXT || !memchr(argument->text.data, '=', argument->text.len))
-        return argument;
-
-    struct value *words = value_list(arena);
-
-    list_append(words, argument);
-
-    const struct value *parsed = arguments_parse(arena, words, NULL)->items[0];
-
-    return holds_keywords(parsed) ? parsed : argument;
-}
-
 static enum bind_result bind_published(struct call *call, const struct value *arguments)
 {
-    struct value *args = value_list(call->arena);
-    struct value *kwargs = value_map(call->arena);
+    struct arguments given = arguments_split(call->arena, arguments);
 
-    for (size_t i = 0; value_is(arguments, VALUE_LIST) && i < arguments->count; i++) {
-        const struct value *argument = with_keyword_parsed(call->arena, arguments->items[i]);
-
-        if (holds_keywords(argument))
-            map_update(kwargs, value_copy(call->arena, argument));
-        else
-            list_append(args, value_copy(call->arena, argument));
-    }
-    map_remove(kwargs, "__kwarg__");
-    return bind_arguments(call, args, kwargs);
+    return bind_arguments(call, given.args, given.kwargs);
 }
 
 static struct outcome failure(enum outcome_kind kind, struct value *message, const char *cause)

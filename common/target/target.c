@@ -20,6 +20,8 @@ enum node_kind {
     NODE_NETWORK,
     NODE_GRAINS,
     NODE_PILLAR,
+    NODE_RESOURCE,
+    NODE_MANAGER,
 };
 
 struct node {
@@ -27,7 +29,7 @@ struct node {
     struct node *next; /* among its parent's operands */
     union {
         struct node *operands;
-        struct bytes glob;
+        struct bytes text;
         struct value *ids; /* as a map's keys */
         struct regex *regex;
         struct network network;
@@ -56,6 +58,8 @@ static const struct matcher {
     {"pillar", 'I', NODE_PILLAR, DATA_GLOB},
     {"pillar_pcre", 'J', NODE_PILLAR, DATA_REGEX},
     {"pillar_exact", 0, NODE_PILLAR, DATA_EXACT},
+    {"resource", 'T', NODE_RESOURCE},
+    {"managing_minion", 'M', NODE_MANAGER},
 };
 
 struct parser {
@@ -115,7 +119,9 @@ static bool parse_pattern(struct parser *parser, struct node *node, const struct
 
     switch (node->kind) {
     case NODE_GLOB:
-        node->glob = text;
+    case NODE_RESOURCE:
+    case NODE_MANAGER:
+        node->text = text;
         return true;
     case NODE_REGEX:
         node->regex = regex_compile(parser->arena, text, 0, parser->err);
@@ -169,7 +175,7 @@ static struct node *parse_word(struct parser *parser, const struct value *word)
             return parse_matcher(parser, matcher, value_string(parser->arena, bytes_from(text, sign + 1)),
                                  sign == 2 ? bytes_slice(text, 1, 2) : BYTES(":"));
     }
-    if (text.len > 2 && strchr("RTM", text.data[0]) && text.data[1] == '@') {
+    if (text.len > 2 && bytes_starts_with(text, BYTES("R@"))) {
         error_format(parser->err, "the matcher %.2s is not supported", text.data);
         return NULL;
     }
@@ -303,6 +309,17 @@ static bool in_network(const struct network *network, const struct value *grains
     return network_contains(network, value_content(addresses));
 }
 
+/* TYPE, or TYPE:ID. */
+static bool is_resource(struct bytes wanted, const struct target_subject *subject)
+{
+    struct bytes type;
+    struct bytes id;
+    bool has_id = bytes_cut(wanted, BYTES(":"), &type, &id) && id.len;
+
+    return subject->resource_type && bytes_is(type, subject->resource_type) &&
+           (!has_id || bytes_is(id, subject->id));
+}
+
 static bool node_matches(const struct node *node, const struct target_subject *subject)
 {
     switch (node->kind) {
@@ -316,13 +333,17 @@ static bool node_matches(const struct node *node, const struct target_subject *s
     case NODE_NOT:
         return !node_matches(node->operands, subject);
     case NODE_GLOB:
-        return glob_matches(node->glob, bytes_of(subject->id));
+        return glob_matches(node->text, bytes_of(subject->id));
     case NODE_LIST:
         return map_get(node->ids, subject->id) != NULL;
     case NODE_REGEX:
         return regex_test(node->regex, bytes_of(subject->id), REGEX_AT_START);
     case NODE_NETWORK:
         return in_network(&node->network, subject->grains);
+    case NODE_RESOURCE:
+        return is_resource(node->text, subject);
+    case NODE_MANAGER:
+        return bytes_is(node->text, subject->manager ? subject->manager : subject->id);
     default:
         return data_pattern_matches(node->data,
                                     node->kind == NODE_GRAINS ? subject->grains : subject->pillar);

@@ -17,6 +17,8 @@ struct target_subject {
     const char *id;
     const struct value *grains; /* either may be NULL, which matches nothing */
     const struct value *pillar;
+    const char *resource_type; /* these two are NULL for a minion */
+    const char *manager;
 };
 
 struct target *target_parse(struct arena *arena, const struct target_source *source, struct error *err);

@@ -15,6 +15,7 @@ enum news {
     NEWS_GRAINS,
     NEWS_PILLAR,
     NEWS_LOW,
+    NEWS_RESOURCE,
     NEWS_COUNT,
 };
 
@@ -109,6 +110,7 @@ static void tell_news(const struct host *host)
     tell_if_changed(NEWS_GRAINS, "grains", python_values(arena, host->grains));
     tell_if_changed(NEWS_PILLAR, "pillar", python_values(arena, host->pillar));
     tell_if_changed(NEWS_LOW, "low", python_values(arena, host->state));
+    tell_if_changed(NEWS_RESOURCE, "resource", python_values(arena, host->resource));
     arena_free(arena);
 }
 

@@ -13,9 +13,8 @@
 #include "store/files/client.h"
 
 /* Salt's other kinds. Scripts look for them in the result of sync_all. */
-static const char *const UNUSED_KINDS[] = {"clouds",      "executors",    "log_handlers", "matchers",
-                                           "output",      "proxymodules", "resources",    "sdb",
-                                           "serializers", "thorium",      "tops"};
+static const char *const UNUSED_KINDS[] = {"clouds",       "executors", "log_handlers", "matchers", "output",
+                                           "proxymodules", "sdb",       "serializers",  "thorium",  "tops"};
 
 struct sync {
     struct host *host;

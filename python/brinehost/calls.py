@@ -57,6 +57,8 @@ def call(kind: str, name: str, args: list[Any], kwargs: dict[str, Any]) -> dict[
     function = (world.find_module(kind, module, world.BUILT_IN_NOTHING) or {})[function_name]
     if kind == "states":
         vars(sys.modules[function.__module__])["__env__"] = world.low.get("__env__", "base")
+    if kind == "resources" and function_name == "discover" and "/" not in module:
+        args = [world.opts]
     if kind == "renderers" and isinstance(args[0], str):
         args[0] = io.StringIO(args[0])
     try:

@@ -43,6 +43,7 @@ def main() -> None:
         "grains": lambda values: world.replace(world.grains, values),
         "pillar": lambda values: world.replace(world.pillar, values),
         "low": lambda values: world.replace(world.low, values),
+        "resource": lambda values: world.replace(world.resource, values),
         "forget": world.forget,
         "names": lambda kind: world.own_shelf(kind).names(),
         "describe": calls.describe,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -22,6 +22,7 @@ opts: dict[str, Any] = {}
 grains: dict[str, Any] = {}
 pillar: dict[str, Any] = {}
 low: dict[str, Any] = {}
+resource: dict[str, Any] = {}
 context: dict[str, Any] = {}
 folders: dict[str, list[str]] = {}
 
@@ -58,6 +59,7 @@ def forget() -> None:
     """Files have changed."""
     own_shelf.cache_clear()
     installed_shelf.cache_clear()
+    resource_type.cache_clear()
     importlib.invalidate_caches()
     for name, module in list(sys.modules.items()):
         if (getattr(module, "__dict__", {}).get("__file__") or "").startswith(tuple(folders["utils"])):
@@ -77,6 +79,9 @@ def dunders(kind: str) -> dict[str, Any]:
         "__context__": context,
         "__low__": low,
         "__proxy__": {},
+        "__minion__": Table("modules"),
+        "__resource__": resource,
+        "__resource_funcs__": Loaded(lambda: own_shelf("resources")),
     }
 
 
@@ -95,8 +100,40 @@ def installed_shelf(kind: str) -> Shelf:
     return Shelf(kind, [str(root / kind) for root in roots], functools.partial(dunders, kind))
 
 
+class Loaded(Mapping[str, Function]):
+    """The functions of one shelf alone."""
+
+    def __init__(self, shelf: Callable[[], Shelf]) -> None:
+        self._shelf = shelf
+
+    def __getitem__(self, name: str) -> Function:
+        module, _, function = name.partition(".")
+        return (self._shelf().find(module, lambda path: True) or {})[function]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._shelf().names())
+
+    def __len__(self) -> int:
+        return len(self._shelf().names())
+
+
+@functools.cache
+def resource_type(name: str) -> Shelf:
+    """Starts a type of resource, and returns the execution modules in its folder."""
+    def around() -> dict[str, Any]:
+        return {**dunders("resources"), "__salt__": Loaded(lambda: resource_type(name))}
+
+    if init := (own_shelf("resources").find(name, lambda path: True) or {}).get("init"):
+        init(opts)
+    return Shelf(f"resources.{name}", [f"{folder}/{name}/modules" for folder in folders["resources"]], around)
+
+
 def find_module(kind: str, name: str, built_in: int) -> dict[str, Function] | None:
     """As in Salt, only a file that is named like a built-in module overrides it."""
+    if kind == "resources":  # TYPE for the type's own file, and TYPE/MODULE for one of its modules
+        type_name, _, module = name.partition("/")
+        modules = resource_type(type_name)
+        return (modules if module else own_shelf(kind)).find(module or type_name, lambda path: True)
     own = own_shelf(kind).find(name, lambda path: built_in != BUILT_IN_FUNCTION)
     if own or built_in == BUILT_IN_FUNCTION:
         return own

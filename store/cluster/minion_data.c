@@ -3,6 +3,7 @@
 #include "store/cluster/ask.h"
 #include "store/mine.h"
 #include "store/minions.h"
+#include "store/resources.h"
 
 enum {
     RECORDS_AT_ONCE = 50,
@@ -17,7 +18,8 @@ enum {
 /* What was stored before the master became a member has no stamp, and counts as the earliest. */
 #define ALL_STAMPS                                                                                           \
     "SELECT minion, part, at FROM stamps UNION ALL SELECT id, '" PART_FACTS "', 0 FROM minions "             \
-    "UNION ALL SELECT minion, '" PART_MINE "', 0 FROM mine"
+    "UNION ALL SELECT minion, '" PART_MINE "', 0 FROM mine "                                                 \
+    "UNION ALL SELECT minion, '" PART_RESOURCES "', 0 FROM resources"
 
 static bool stamp_one(struct database *database, const char *id, const char *part, int64_t stamp,
                       struct error *err)
@@ -72,6 +74,9 @@ static bool import_record(struct database *database, struct value *record, struc
     map_set(record, "clear", value_bool(true));
     if (strcmp(part, PART_MINE) == 0)
         return mine_change(database, record, err) && minion_data_stamp(database, record, PART_MINE, err);
+    if (strcmp(part, PART_RESOURCES) == 0)
+        return resources_replace(database, record, NULL, err) &&
+               minion_data_stamp(database, record, part, err);
     return minions_replace(database, id, map_get(record, "grains"), map_get(record, "pillar"), err) &&
            minion_data_stamp(database, record, PART_FACTS, err);
 }
@@ -121,6 +126,13 @@ static struct value *read_record(struct database *database, struct arena *arena,
         if (entries)
             map_set(record, "data", entries);
         return entries ? record : NULL;
+    }
+    if (value_is_text(row->items[AT_PART], PART_RESOURCES)) {
+        const struct value *resources = resources_of(database, arena, id, err);
+
+        if (resources)
+            map_set(record, "resources", resources);
+        return resources ? record : NULL;
     }
     if (!minions_subject(database, arena, id, &subject, err))
         return NULL;

@@ -9,11 +9,13 @@
 /* Stored. */
 #define PART_FACTS "facts" /* grains and pillar */
 #define PART_MINE "mine"
+#define PART_RESOURCES "resources"
 
 /* For a change to the minion `id`, or to `ids`. Outside a cluster it has no `stamp`, and nothing is kept. */
 bool minion_data_stamp(struct database *database, const struct value *change, const char *part,
                        struct error *err);
-/* Takes a list of {id, part, stamp, and grains and pillar or data}, and keeps those that are later. */
+/* Takes a list of {id, part, stamp, and grains and pillar, data or resources}, and keeps those that are
+ * later. */
 bool minion_data_import(struct database *database, const struct value *records, struct error *err);
 
 bool minion_data_catch_up(const struct config *config, const char *peer, struct error *err);

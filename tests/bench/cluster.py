@@ -148,7 +148,8 @@ def main(salt_folder=None):
     print("| Measure | Salt | Brine, median | Brine, worst of 21 |\n|---|--:|--:|--:|")
     for name, times in figures.items():
         salt = measure_salt(Software("salt", salt_folder), MEASURES[name]) if salt_folder else ""
-        print(f"| {name} | {salt} | {1000 * statistics.median(times):.0f} ms | {1000 * max(times):.0f} ms |", flush=True)
+        median, worst = 1000 * statistics.median(times), 1000 * max(times)
+        print(f"| {name} | {salt} | {median:.0f} ms | {worst:.0f} ms |", flush=True)
     print(f"\n{elections} elections in {LOAD_SECONDS} s of full load: {counts}")
 
 

@@ -244,6 +244,16 @@ class Minion(Daemon):
         return self.json("call", *args)["local"]
 
 
+class Companion(Daemon):
+    """A daemon that runs beside a master, and reads its files: "api" or "syndic"."""
+
+    def __init__(self, lab, master, role, software=BRINE):
+        self.role, self.software, self.process, self.prefix = role, software, None, []
+        self.root, self.conf, self.options = master.root / role, master.conf, master.options
+        self.root.mkdir()
+        lab.daemons.append(self)
+
+
 class Bus:
     """The events on a master's bus from now on."""
 

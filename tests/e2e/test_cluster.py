@@ -141,7 +141,8 @@ def test_sync_sends_what_differs_with_its_mode(cluster):
     assert sync(cluster[1], "roots=file") == [(True, 2, 2 << 20)] * 2
     assert sync(cluster[1]) == [(True, 1, 2)] * 2
     for name, (content, mode) in files.items():
-        assert ((cluster[3].root / name).read_bytes(), (cluster[3].root / name).stat().st_mode & 0o777) == (content, mode)
+        path = cluster[3].root / name
+        assert (path.read_bytes(), path.stat().st_mode & 0o777) == (content, mode)
     assert sorted(os.listdir(cluster[3].root / "files")) == ["a", "large"]
     assert os.listdir(cluster[3].root / "files/a") == ["b"]
     (cluster[1].root / "pillar/p").chmod(0o640)

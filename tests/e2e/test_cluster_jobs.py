@@ -131,7 +131,8 @@ def test_a_database_of_schema_2_opens_whole(lab):
     (master.root / "cache").mkdir()
     with contextlib.closing(sqlite3.connect(master.root / "cache/brine.sqlite")) as database, database:
         database.executescript("""
-            CREATE TABLE jobs (jid TEXT PRIMARY KEY, created INTEGER NOT NULL, job BLOB NOT NULL, minions BLOB NOT NULL);
+            CREATE TABLE jobs (jid TEXT PRIMARY KEY, created INTEGER NOT NULL, job BLOB NOT NULL,
+                               minions BLOB NOT NULL);
             CREATE TABLE returns (jid TEXT NOT NULL, minion TEXT NOT NULL, result BLOB NOT NULL, UNIQUE (jid, minion));
             CREATE TABLE minions (id TEXT PRIMARY KEY, grains BLOB NOT NULL, pillar BLOB NOT NULL,
                                   revision INTEGER NOT NULL DEFAULT 0);

@@ -7,7 +7,19 @@ import socket
 
 import pytest
 from lab import PATIENCE, put, until, unused_port
-from members import SECRET, Cluster, fails, is_ready, keys_of, name_of, private_pem, shared_dir, sign_in, succeeds, visiting
+from members import (
+    SECRET,
+    Cluster,
+    fails,
+    is_ready,
+    keys_of,
+    name_of,
+    private_pem,
+    shared_dir,
+    sign_in,
+    succeeds,
+    visiting,
+)
 from peer import private_key, public_pem
 
 

@@ -163,8 +163,8 @@ def test_an_ignored_option_is_named_once_and_a_restricting_one_stops_the_daemon(
     master = lab.master(pub_hwm=5).start()
     master.control("reload")
     assert (master.root / "log").read_text().count("pub_hwm") == 1
-    done = lab.master("strict", ssl={"certfile": "x"}).run("master")
-    assert done.returncode == 1 and "ssl restricts access" in done.stderr
+    done = lab.master("strict", fips_mode=True).run("master")
+    assert done.returncode == 1 and "fips_mode restricts access" in done.stderr
 
 
 def test_the_log_follows_its_rotation(lab):

@@ -9,6 +9,7 @@
 #include "transport/channel/requester.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
+#include "transport/wire/wire.h"
 
 enum {
     /* A kept connection may have died unseen, and then the session may have expired too. */
@@ -226,7 +227,8 @@ static void try_next_address(struct channel *channel, const char *last_failure)
     }
     free(channel->address);
     channel->address = xstrdup(value_cstring(attempt->addresses->items[attempt->next_address++]));
-    requester_aim(channel->requester, channel->address, channel->port);
+    requester_aim(channel->requester,
+                  &(struct wire_destination){channel->host, channel->address, channel->port});
     send_signin(channel);
 }
 
@@ -327,4 +329,9 @@ const struct sealer *channel_sealer(const struct channel *channel)
 const char *channel_address(const struct channel *channel)
 {
     return channel->address;
+}
+
+const char *channel_host(const struct channel *channel)
+{
+    return channel->host;
 }

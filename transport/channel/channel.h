@@ -37,3 +37,4 @@ void channel_fail_waiting(struct channel *channel, const char *why);
 /* These hold once it has signed in. */
 const struct sealer *channel_sealer(const struct channel *channel);
 const char *channel_address(const struct channel *channel);
+const char *channel_host(const struct channel *channel);

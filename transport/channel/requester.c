@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "transport/io/timer.h"
+#include "transport/wire/framing.h"
 #include "transport/wire/wire.h"
 
 enum {
@@ -33,6 +34,7 @@ struct connection {
 struct requester {
     struct ev_loop *loop;
     const struct config *config;
+    char *name;
     char *address;
     int port;
     uint64_t aim; /* rises with each new address */
@@ -136,8 +138,9 @@ static struct connection *connection_new(struct requester *requester, struct err
 
     *connection = (struct connection){.requester = requester, .aim = requester->aim};
     requester->connections++;
-    connection->wire = wire_dial(requester->loop, requester->address, requester->port, WIRE_REQUESTER,
-                                 requester->config, &events, connection, err);
+    connection->wire = wire_dial(
+        requester->loop, &(struct wire_destination){requester->name, requester->address, requester->port},
+        WIRE_REQUESTER, requester->config, &events, connection, err);
     if (!connection->wire) {
         connection_free(connection);
         return NULL;
@@ -197,16 +200,19 @@ void requester_free(struct requester *requester)
     close_from(LIST_FIRST(&requester->idle));
     timer_stop(&requester->trim);
     timer_stop(&requester->dispatch);
+    free(requester->name);
     free(requester->address);
     free(requester);
 }
 
-void requester_aim(struct requester *requester, const char *address, int port)
+void requester_aim(struct requester *requester, const struct wire_destination *to)
 {
     close_from(LIST_FIRST(&requester->idle));
+    free(requester->name);
     free(requester->address);
-    requester->address = xstrdup(address);
-    requester->port = port;
+    requester->name = xstrdup(to->name);
+    requester->address = xstrdup(to->address);
+    requester->port = to->port;
     requester->is_brine = false;
     requester->aim++;
 }

@@ -10,6 +10,7 @@
 
 struct requester;
 struct exchange;
+struct wire_destination;
 
 /* Called once, from the loop, with the packed reply or else a failure. The exchange is gone by then. */
 typedef void exchange_done(void *context, struct bytes reply, const char *failure);
@@ -19,7 +20,7 @@ NEVER_NULL struct requester *requester_new(struct ev_loop *loop, const struct co
 void requester_free(struct requester *requester);
 
 /* For the exchanges to come. Idle connections are closed, since they may be dead. */
-void requester_aim(struct requester *requester, const char *address, int port);
+void requester_aim(struct requester *requester, const struct wire_destination *to);
 void requester_expect_brine(struct requester *requester, bool is_brine);
 
 /* `message` must last until the exchange ends. */

@@ -230,8 +230,10 @@ static enum signin_status judge(struct answer *answer, const struct minion_key *
                                 struct credentials *granted)
 {
     const struct value *verdict = map_get(answer->fields, "ret");
+    bool is_syndic = answer->config->companion == COMPANION_SYNDIC;
 
-    answer->known_path = path_join(answer->arena, answer->config->pki_dir, "minion_master.pub");
+    answer->known_path = path_join(answer->arena, answer->config->pki_dir,
+                                   is_syndic ? "syndic_master.pub" : "minion_master.pub");
     if (!pem_read(answer->arena, answer->known_path, &answer->known_pem, answer->err) &&
         answer->err->code != ENOENT)
         return SIGNIN_UNTRUSTED;

@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
 #include "transport/io/timer.h"
+#include "transport/wire/framing.h"
 #include "transport/wire/wire.h"
 
 enum {
@@ -210,7 +211,9 @@ bool subscription_open(struct subscription *subscription, struct error *err)
     int port =
         config->publish_port != USUAL_PUBLISH_PORT ? config->publish_port : sealer->credentials.publish_port;
 
-    subscription->wire = wire_dial(subscription->loop, channel_address(subscription->channel), port,
+    subscription->wire = wire_dial(subscription->loop,
+                                   &(struct wire_destination){channel_host(subscription->channel),
+                                                              channel_address(subscription->channel), port},
                                    WIRE_SUBSCRIBER, config, &events, subscription, err);
     if (!subscription->wire)
         return false;

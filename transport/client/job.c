@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
+#include "transport/client/gate.h"
 #include "transport/client/publish.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
@@ -32,6 +34,7 @@ struct job {
     struct expected *expected;
     struct value *positions; /* {id: its place in `expected`, or None for one that answered unasked} */
     size_t count;
+    size_t capacity;
     size_t unsettled;
 
     struct event_listener *listener;
@@ -40,6 +43,8 @@ struct job {
     double deadline;
     const char *question_jid; /* of the saltutil.find_job that is out, or NULL */
     size_t unconfirmed;       /* of those it asked */
+    struct value *syndics;    /* the ids of those that may yet name minions, or NULL without order_masters */
+    double syndics_due;       /* 0 once they are no longer waited for */
 };
 
 static struct expected *find_expected(const struct job *job, struct bytes id)
@@ -47,6 +52,26 @@ static struct expected *find_expected(const struct job *job, struct bytes id)
     const struct value *position = map_get_bytes(job->positions, id);
 
     return value_is(position, VALUE_INT) ? &job->expected[position->integer] : NULL;
+}
+
+/* One that has answered already is not waited for. */
+static void expect_all(struct job *job, const struct value *ids)
+{
+    if (job->count + ids->count > job->capacity) {
+        job->capacity = 2 * job->count + ids->count;
+        job->expected = xreallocarray(job->expected, job->capacity, sizeof *job->expected);
+    }
+    for (size_t i = 0; i < ids->count; i++) {
+        if (!value_cstring(ids->items[i]) || map_find(job->positions, ids->items[i]))
+            continue;
+
+        const struct value *id = value_copy(job->arena, ids->items[i]);
+
+        /* It was not asked, if a question is out. */
+        job->expected[job->count] = (struct expected){id, .still_running = true};
+        map_put(job->positions, id, value_int(job->arena, (int64_t)job->count++));
+        job->unsettled++;
+    }
 }
 
 static void settle(struct job *job, struct expected *expected)
@@ -183,13 +208,36 @@ static bool is_step(const struct job *job, struct bytes tag)
            bytes_is(bytes_from(tag, strlen(JOB_STEP_TAG)), job->jid);
 }
 
+/* syndic/ID/salt/job/JID/new, with a further syndic/ID for each level between. */
+static bool is_syndics_list(const struct job *job, struct bytes tag, struct bytes *syndic)
+{
+    struct bytes rest;
+    struct bytes jid;
+
+    return job->syndics && bytes_starts_with(tag, BYTES("syndic/")) &&
+           bytes_cut(bytes_from(tag, strlen("syndic/")), BYTES("/salt/job/"), syndic, &rest) &&
+           bytes_cut(rest, BYTES("/"), &jid, &rest) && bytes_is(jid, job->jid) && bytes_is(rest, "new");
+}
+
+static void take_syndics_list(struct job *job, const struct value *syndic, const struct value *load)
+{
+    if (value_is(map_get(load, "minions"), VALUE_LIST))
+        expect_all(job, map_get(load, "minions"));
+    if (value_truthy(map_get(load, JOB_LIST_IS_WHOLE)) && map_delete(job->syndics, syndic) &&
+        !job->syndics->count) {
+        job->syndics_due = 0;
+        timer_after(&job->review, 0);
+    }
+}
+
 static void on_event(void *owner, struct bytes tag, struct bytes data)
 {
     struct job *job = owner;
     struct bytes id = {0};
     bool is_return = is_return_of(tag, job->jid, &id);
+    bool is_list = is_syndics_list(job, tag, &id);
 
-    if (!is_return && !is_step(job, tag) && !is_return_of(tag, job->question_jid, &id))
+    if (!is_return && !is_list && !is_step(job, tag) && !is_return_of(tag, job->question_jid, &id))
         return;
 
     struct arena *arena = arena_new();
@@ -198,6 +246,8 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
 
     if (load && is_step(job, tag))
         job->events->step(map_cstring(load, "id"), map_get(load, "data"));
+    else if (load && is_list)
+        take_syndics_list(job, value_string(arena, id), load);
     else if (load && is_return)
         take_return_event(job, arena, value_string(arena, id), load);
     else if (load)
@@ -218,7 +268,8 @@ static bool listen_to_bus(struct job *job, struct error *err)
 {
     static const struct event_listener_events events = {on_event, on_bus_closed};
 
-    job->listener = event_listener_new(job->loop, job->config, &events, job, err);
+    job->listener =
+        (gate_is_entered() ? gate_follow : event_listener_new)(job->loop, job->config, &events, job, err);
     return job->listener != NULL;
 }
 
@@ -316,15 +367,29 @@ static void review(void *owner)
         timer_after(&job->review, fmin(job->deadline, next_awaited) - now);
         return;
     }
+    if (now < job->syndics_due) {
+        timer_after(&job->review, job->syndics_due - now);
+        return;
+    }
     timer_stop(&job->review);
     job->events->finished(job->owner, NULL);
 }
 
-static void expect_all(struct job *job, const struct value *ids)
+/* While none is known, or not all may be, the whole of syndic_wait is waited out. */
+static void await_syndics(struct job *job, double now)
 {
-    for (size_t i = 0; i < ids->count; i++) {
-        job->expected[job->count].id = ids->items[i];
-        map_put(job->positions, ids->items[i], value_int(job->arena, (int64_t)job->count++));
+    const struct value *syndics = map_get(job->published, "syndics");
+
+    if (!syndics)
+        return;
+    job->syndics = value_map(job->arena);
+    job->syndics_due = now + job->config->syndic_wait;
+    for (size_t i = 0; !job->config->cluster_id && i < syndics->count; i++)
+        map_put(job->syndics, syndics->entries[i].key, value_null());
+    for (size_t i = 0; i < syndics->count; i++) {
+        if (!value_truthy(syndics->entries[i].value))
+            log_warning("The syndic %s is not connected, so its minions do not get this job",
+                        value_cstring(syndics->entries[i].key));
     }
 }
 
@@ -336,11 +401,10 @@ static void begin_gathering(struct job *job)
     const struct value *awaited = map_get(job->published, "awaited");
     double now = clock_steady();
 
-    job->expected = arena_array(job->arena, minions->count + missing->count, sizeof *job->expected);
     job->positions = value_map(job->arena);
     expect_all(job, minions);
     expect_all(job, missing);
-    job->unsettled = job->count;
+    await_syndics(job, now);
     job->deadline = now + job->order.timeout;
     for (size_t i = 0; i < awaited->count; i++)
         find_expected(job, awaited->entries[i].key->text)->awaited_until =
@@ -388,6 +452,7 @@ void job_free(struct job *job)
         timer_stop(&job->relisten);
     }
     event_listener_free(job->listener);
+    free(job->expected);
     arena_free(job->arena);
 }
 

@@ -9,6 +9,9 @@
 #define JOB_WANTS_STEPS "brine_steps"
 #define JOB_STEP_TAG "brine/step/"
 
+/* In a syndic's salt/job/JID/new: no other syndic lies below it, so its list of minions is whole. */
+#define JOB_LIST_IS_WHOLE "brine_whole"
+
 /* The keys of an order's `extras` that reach the minions. */
 #define JOB_EXTRAS                                                                                           \
     "delimiter", "metadata", "ret_config", "ret_kwargs", "module_executors", "executor_opts", "start_event", \
@@ -24,6 +27,7 @@ struct job_order {
     const char *user;           /* NULL for whoever runs this */
     double timeout;             /* then the minions are asked whether it still runs */
     bool gives_up_at_timeout;   /* rather than ask */
+    const char *jid;            /* NULL for a new one */
 };
 
 enum reply_kind {

@@ -5,11 +5,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "transport/client/gate.h"
 #include "transport/ipc/ask.h"
 
 static struct value *ask(struct arena *arena, const struct config *config, enum endpoint endpoint,
                          const char *op, const struct value *body, struct error *err)
 {
+    if (gate_is_entered())
+        return gate_ask(arena, config, op, body, config->publish_timeout, err);
+
     struct value *result = ipc_ask(arena, config, endpoint, op, body, config->publish_timeout, err);
 
     if (!result && ipc_nobody_listens(err))
@@ -27,10 +31,19 @@ struct value *master_request(struct arena *arena, const struct config *config, c
     return ask(arena, config, ENDPOINT_ROUTER, "request", load, err);
 }
 
+static const char *acting_for;
+
+void operator_act_for(const char *name)
+{
+    acting_for = name;
+}
+
 const char *operator_name(struct arena *arena)
 {
     const char *sudoer = getenv("SUDO_USER");
 
+    if (acting_for)
+        return acting_for;
     if (sudoer)
         return arena_printf(arena, "sudo_%s", sudoer);
 
@@ -48,6 +61,11 @@ static struct value *targeted_load(struct arena *arena, const char *cmd, const s
     map_set_text(load, "tgt_type", order->tgt_type);
     if (order->extras)
         map_set(load, "kwargs", order->extras);
+    if (order->fun) {
+        map_set(load, "fun", order->fun);
+        map_set(load, "arg", order->arg);
+    }
+    map_set_text(load, "user", order->user ? order->user : operator_name(arena));
     return load;
 }
 
@@ -62,10 +80,9 @@ struct value *master_publish(struct arena *arena, const struct config *config, c
 {
     struct value *load = targeted_load(arena, "publish", order);
 
-    map_set(load, "fun", order->fun);
-    map_set(load, "arg", order->arg);
+    if (order->jid)
+        map_set_text(load, "jid", order->jid);
     map_set_text(load, "ret", order->returner ? order->returner : "");
-    map_set_text(load, "user", order->user ? order->user : operator_name(arena));
     map_set(load, "timeout", value_float(arena, order->timeout));
     return master_request(arena, config, load, err);
 }

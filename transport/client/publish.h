@@ -7,7 +7,7 @@
 struct value *master_request(struct arena *arena, const struct config *config, const struct value *load,
                              struct error *err);
 
-/* The result is {jid, minions, missing, absent, awaited}. */
+/* The result is {jid, minions, missing, absent, awaited}, and under order_masters `syndics`. */
 struct value *master_publish(struct arena *arena, const struct config *config, const struct job_order *order,
                              struct error *err);
 
@@ -20,3 +20,5 @@ struct value *master_connected(struct arena *arena, const struct config *config,
 
 /* Who runs this, as a job's `user` names them. */
 const char *operator_name(struct arena *arena);
+/* For a process that runs someone's runner: its jobs bear their name. */
+void operator_act_for(const char *name);

@@ -69,9 +69,14 @@ static struct ucred peer_credentials(int fd)
     return peer;
 }
 
+uid_t socket_peer_user(int fd)
+{
+    return peer_credentials(fd).uid;
+}
+
 bool socket_peer_is_trusted(int fd)
 {
-    uid_t uid = peer_credentials(fd).uid;
+    uid_t uid = socket_peer_user(fd);
 
     return uid == 0 || uid == geteuid();
 }

@@ -14,6 +14,7 @@ enum {
 /* Only the owner can connect. A socket left by a dead process is replaced; one in use is an error. */
 int socket_listen_unix(const char *path, struct error *err);
 int socket_connect_unix(const char *path, struct error *err);
+uid_t socket_peer_user(int fd);
 /* Whether the other end runs as this user or as root. */
 bool socket_peer_is_trusted(int fd);
 

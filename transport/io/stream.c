@@ -33,6 +33,8 @@ struct stream {
     size_t written;     /* of the first chunk */
 
     uint64_t signs_of_life;
+    const struct stream_cipher *cipher; /* NULL for a plain connection */
+    struct tls *tls;
     const char *failure;
     bool delivering;
     bool freed; /* while delivering: the memory goes when the owner returns */
@@ -75,6 +77,8 @@ static void release(struct stream *stream)
 {
     while (!TAILQ_EMPTY(&stream->queue))
         drop_first_chunk(stream);
+    if (stream->cipher)
+        stream->cipher->release(stream->tls);
     buffer_free(&stream->input);
     free(stream);
 }
@@ -121,12 +125,48 @@ static size_t deliver(struct stream *stream, struct bytes input)
     return used;
 }
 
+static bool write_queue(struct stream *stream);
+
+static void report_tls_failure(struct stream *stream)
+{
+    char *why = xstrdup(stream->cipher->failure(stream->tls)); /* the owner frees the stream meanwhile */
+
+    write_queue(stream); /* the alert that tells the peer */
+    stop_watching(stream);
+    stream->failure = "TLS has ended";
+    stream->events->closed(stream->owner, why);
+    free(why);
+}
+
+static void take_sealed(struct stream *stream, struct bytes sealed)
+{
+    struct buffer *held = &stream->input;
+    bool ok = stream->cipher->receive(stream->tls, sealed, held);
+    size_t used = deliver(stream, buffer_bytes(held));
+
+    if (stream->freed) {
+        release(stream);
+        return;
+    }
+    if (used == held->len)
+        buffer_free(held);
+    else
+        buffer_drop_front(held, used);
+    if (stream->failure)
+        return;
+    if (ok)
+        ev_feed_event(stream->loop, &stream->writer,
+                      EV_CUSTOM); /* the handshake may have more to say, or be over */
+    else
+        report_tls_failure(stream);
+}
+
 static void on_readable(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED)
 {
     static char common_room[READ_SIZE]; /* so that an idle connection holds no buffer */
     struct stream *stream = watcher->data;
     struct buffer *held = &stream->input;
-    bool continues = held->len != 0;
+    bool continues = held->len != 0 && !stream->cipher;
     char *room = continues ? buffer_reserve(held, READ_SIZE) : common_room;
     ssize_t got = read(watcher->fd, room, continues ? held->capacity - held->len : READ_SIZE);
 
@@ -136,6 +176,10 @@ static void on_readable(struct ev_loop *loop UNUSED, ev_io *watcher, int events 
         return;
     }
     stream->signs_of_life++;
+    if (stream->cipher) {
+        take_sealed(stream, (struct bytes){room, (size_t)got});
+        return;
+    }
     held->len += continues ? (size_t)got : 0;
 
     struct bytes input = continues ? buffer_bytes(held) : (struct bytes){room, (size_t)got};
@@ -149,6 +193,16 @@ static void on_readable(struct ev_loop *loop UNUSED, ev_io *watcher, int events 
         buffer_drop_front(held, used);
     else
         buffer_add(held, bytes_from(input, used));
+}
+
+static void count_as_written(struct stream *stream, size_t count)
+{
+    stream->written += count;
+    while (!TAILQ_EMPTY(&stream->queue) &&
+           stream->written >= TAILQ_FIRST(&stream->queue)->blob->content.len) {
+        stream->written -= TAILQ_FIRST(&stream->queue)->blob->content.len;
+        drop_first_chunk(stream);
+    }
 }
 
 static bool write_some(struct stream *stream)
@@ -169,20 +223,43 @@ static bool write_some(struct stream *stream)
     if (put == -1)
         return false;
 
-    stream->written += (size_t)put;
-    while (!TAILQ_EMPTY(&stream->queue) &&
-           stream->written >= TAILQ_FIRST(&stream->queue)->blob->content.len) {
-        stream->written -= TAILQ_FIRST(&stream->queue)->blob->content.len;
-        drop_first_chunk(stream);
-    }
+    count_as_written(stream, (size_t)put);
     return true;
+}
+
+static bool write_some_sealed(struct stream *stream)
+{
+    struct buffer *output = stream->cipher->output(stream->tls);
+
+    if (!output->len) {
+        struct bytes first = buffer_bytes(&TAILQ_FIRST(&stream->queue)->blob->content);
+        struct bytes part = bytes_slice(first, stream->written, stream->written + FULL_CHUNK);
+
+        stream->cipher->send(stream->tls, part);
+        count_as_written(stream, part.len);
+        return true;
+    }
+
+    ssize_t put = send(stream->writer.fd, output->data, output->len, MSG_NOSIGNAL | MSG_DONTWAIT);
+
+    if (put != -1)
+        buffer_drop_front(output, (size_t)put);
+    return put != -1;
+}
+
+static bool can_write(const struct stream *stream)
+{
+    if (!stream->cipher)
+        return !TAILQ_EMPTY(&stream->queue);
+    return stream->cipher->output(stream->tls)->len ||
+           (!TAILQ_EMPTY(&stream->queue) && stream->cipher->is_established(stream->tls));
 }
 
 /* False, with errno, if the connection is broken. */
 static bool write_queue(struct stream *stream)
 {
-    while (!TAILQ_EMPTY(&stream->queue)) {
-        if (!write_some(stream))
+    while (can_write(stream)) {
+        if (!(stream->cipher ? write_some_sealed(stream) : write_some(stream)))
             return errno == EAGAIN || errno == EINTR;
     }
     return true;
@@ -199,7 +276,7 @@ static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
     stream->signs_of_life += (events & EV_WRITE) != 0;
     if (!write_queue(stream))
         report_closed(stream, strerror(errno));
-    else if (TAILQ_EMPTY(&stream->queue))
+    else if (!can_write(stream))
         ev_io_stop(loop, watcher);
     else
         ev_io_start(loop, watcher);
@@ -220,6 +297,13 @@ struct stream *stream_new(struct ev_loop *loop, int fd, const struct stream_even
     stream->writer.data = stream;
     ev_io_start(loop, &stream->reader);
     return stream;
+}
+
+void stream_encrypt(struct stream *stream, const struct stream_cipher *cipher, struct tls *tls)
+{
+    stream->cipher = cipher;
+    stream->tls = tls;
+    ev_feed_event(stream->loop, &stream->writer, EV_CUSTOM);
 }
 
 static void enqueue(struct stream *stream, struct blob *blob, bool shared)

@@ -31,6 +31,21 @@ NEVER_NULL struct stream *stream_new(struct ev_loop *loop, int fd, const struct 
                                      void *owner);
 void stream_free(struct stream *stream);
 
+/* TLS, as crypto/tls.h has it. A table of its functions keeps OpenSSL out of the programs that need none. */
+struct tls;
+
+struct stream_cipher {
+    bool (*receive)(struct tls *tls, struct bytes sealed, struct buffer *plain);
+    const char *(*failure)(const struct tls *tls);
+    bool (*is_established)(const struct tls *tls);
+    void (*send)(struct tls *tls, struct bytes plain);
+    struct buffer *(*output)(struct tls *tls);
+    void (*release)(struct tls *tls);
+};
+
+/* For a new stream, which then owns `tls`. */
+void stream_encrypt(struct stream *stream, const struct stream_cipher *cipher, struct tls *tls);
+
 /* The end of the queue, to append to. Valid until the next call on this stream. */
 NEVER_NULL struct buffer *stream_output(struct stream *stream);
 void stream_share(struct stream *stream, struct blob *blob);

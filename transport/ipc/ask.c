@@ -104,7 +104,7 @@ struct ipc_question *ipc_ask_begin(struct arena *arena, const struct config *con
     return question->fd == -1 ? NULL : question;
 }
 
-struct value *ipc_ask_finish(struct ipc_question *question, struct error *err)
+struct value *ipc_ask_hold(struct ipc_question *question, struct error *err)
 {
     struct buffer frames = {0};
     struct bytes content;
@@ -114,11 +114,18 @@ struct value *ipc_ask_finish(struct ipc_question *question, struct error *err)
         reply = msgpack_unpack(question->arena, content, err);
     else
         error_errno(err, "no answer from %s", question->path);
-    hang_up(question);
     buffer_free(&frames);
     if (reply && !map_get(reply, "result"))
         error_set(err, "%.*s", BYTES_ARGS(value_content(map_get(reply, "error"))));
     return map_get(reply, "result");
+}
+
+struct value *ipc_ask_finish(struct ipc_question *question, struct error *err)
+{
+    struct value *result = ipc_ask_hold(question, err);
+
+    hang_up(question);
+    return result;
 }
 
 struct value *ipc_ask(struct arena *arena, const struct config *config, enum endpoint endpoint,

@@ -20,5 +20,7 @@ struct ipc_question *ipc_ask_begin(struct arena *arena, const struct config *con
                                    const char *op, const struct value *body, double timeout,
                                    struct error *err);
 struct value *ipc_ask_finish(struct ipc_question *question, struct error *err);
+/* As ipc_ask_finish, but the connection stays open until the arena is freed. */
+struct value *ipc_ask_hold(struct ipc_question *question, struct error *err);
 
 bool ipc_nobody_listens(const struct error *err);

@@ -3,6 +3,7 @@
 #include <sha2.h>
 
 #include "common/base/file.h"
+#include "common/config/companion.h"
 
 /* Salt's clients take publish_pull.ipc and workers.ipc as the sign that a master runs. */
 static const char *const names[ENDPOINT_COUNT] = {
@@ -10,6 +11,7 @@ static const char *const names[ENDPOINT_COUNT] = {
     [ENDPOINT_HANDLERS] = "workers.ipc",       [ENDPOINT_STORE] = "master_store.ipc",
     [ENDPOINT_LINK] = "minion_link.ipc",       [ENDPOINT_JOBS] = "minion_jobs.ipc",
     [ENDPOINT_CLUSTER] = "master_cluster.ipc", [ENDPOINT_SCHEDULER] = "minion_scheduler.ipc",
+    [ENDPOINT_GATE] = "master_gate.ipc",
 };
 
 static const char *event_name(struct arena *arena, const struct config *config, const char *end)
@@ -28,7 +30,7 @@ const char *endpoint_path(struct arena *arena, const struct config *config, enum
     const char *name = names[endpoint];
 
     if (endpoint == ENDPOINT_CONTROL)
-        name = arena_printf(arena, "%s_control.ipc", role_name(config->role));
+        name = arena_printf(arena, "%s_control.ipc", daemon_name(config));
     else if (endpoint == ENDPOINT_EVENT_PUB || endpoint == ENDPOINT_EVENT_PULL)
         name = event_name(arena, config, endpoint == ENDPOINT_EVENT_PUB ? "pub" : "pull");
     return name ? path_join(arena, config->sock_dir, name) : NULL;

@@ -17,6 +17,8 @@ enum endpoint {
     ENDPOINT_POOL_PORT,
     ENDPOINT_CLUSTER,
 
+    ENDPOINT_GATE, /* the one that other users may reach */
+    ENDPOINT_API_PORT,
     ENDPOINT_LINK,
     ENDPOINT_JOBS,
     ENDPOINT_SCHEDULER,

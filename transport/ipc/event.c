@@ -104,14 +104,13 @@ static void write_event(struct buffer *out, const struct config *config, const c
     arena_free(arena);
 }
 
-static struct stream *connect_to_bus(struct ev_loop *loop, const struct config *config, enum endpoint end,
-                                     const struct stream_events *events, void *owner, struct error *err)
+static int connect_to_bus(const struct config *config, enum endpoint end, struct error *err)
 {
     struct arena *arena = arena_new();
     int fd = socket_connect_unix(endpoint_path(arena, config, end), err);
 
     arena_free(arena);
-    return fd == -1 ? NULL : stream_new(loop, fd, events, owner);
+    return fd;
 }
 
 static size_t discard(void *owner UNUSED, struct bytes input)
@@ -147,10 +146,10 @@ static struct buffer *room_for(struct event_sender *sender, const char *tag)
 {
     static const struct stream_events events = {discard, on_sender_closed};
     struct error err;
+    int fd = sender->stream ? -1 : connect_to_bus(sender->config, ENDPOINT_EVENT_PULL, &err);
 
-    if (!sender->stream)
-        sender->stream =
-            connect_to_bus(sender->loop, sender->config, ENDPOINT_EVENT_PULL, &events, sender, &err);
+    if (fd != -1)
+        sender->stream = stream_new(sender->loop, fd, &events, sender);
     if (!sender->stream)
         log_error("Lost the event %s: %s", tag, err.text);
     else if (stream_queued(sender->stream) >
@@ -241,20 +240,35 @@ static void on_listener_closed(void *owner, const char *why)
     listener->events->closed(listener->owner, why);
 }
 
-struct event_listener *event_listener_new(struct ev_loop *loop, const struct config *config,
-                                          const struct event_listener_events *events, void *owner,
-                                          struct error *err)
+struct event_listener *event_listener_on(struct ev_loop *loop, int fd,
+                                         const struct event_listener_events *events, void *owner)
 {
     static const struct stream_events stream_events = {on_listener_data, on_listener_closed};
     struct event_listener *listener = xcalloc(1, sizeof *listener);
 
     listener->events = events;
     listener->owner = owner;
-    listener->stream = connect_to_bus(loop, config, ENDPOINT_EVENT_PUB, &stream_events, listener, err);
-    if (listener->stream)
-        return listener;
-    free(listener);
-    return NULL;
+    listener->stream = stream_new(loop, fd, &stream_events, listener);
+    return listener;
+}
+
+struct event_listener *event_listener_new(struct ev_loop *loop, const struct config *config,
+                                          const struct event_listener_events *events, void *owner,
+                                          struct error *err)
+{
+    int fd = connect_to_bus(config, ENDPOINT_EVENT_PUB, err);
+
+    return fd == -1 ? NULL : event_listener_on(loop, fd, events, owner);
+}
+
+struct value *event_join(struct arena *arena, struct bytes tag, struct bytes data)
+{
+    struct buffer event = {0};
+
+    buffer_add(&event, tag);
+    buffer_add(&event, TAG_END);
+    buffer_add(&event, data);
+    return value_from_buffer(arena, &event);
 }
 
 void event_listener_free(struct event_listener *listener)

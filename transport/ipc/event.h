@@ -43,4 +43,8 @@ struct event_listener_events {
 struct event_listener *event_listener_new(struct ev_loop *loop, const struct config *config,
                                           const struct event_listener_events *events, void *owner,
                                           struct error *err);
+/* Takes a socket on which each frame's `body` is an event, as event_join makes it. */
+NEVER_NULL struct event_listener *event_listener_on(struct ev_loop *loop, int fd,
+                                                    const struct event_listener_events *events, void *owner);
+NEVER_NULL struct value *event_join(struct arena *arena, struct bytes tag, struct bytes data);
 void event_listener_free(struct event_listener *listener);

@@ -4,11 +4,14 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
+#include "crypto/tls.h"
 #include "transport/wire/framing.h"
 #include "transport/wire/zmtp.h"
 
 enum {
     MAP_OF_TWO = 0x82,
+    TLS_FIRST_BYTE = 0x16,
     /* A subscriber has nothing to say but who it is. */
     LONGEST_FROM_SUBSCRIBER = 64 * 1024,
     /* With the beat that saw the last sign of life, that makes three intervals. */
@@ -83,7 +86,9 @@ static size_t on_data(void *owner, struct bytes input)
         choose_framing(wire, first == MAP_OF_TWO ? &framing_tcp : &framing_zeromq);
     if (wire->framing)
         return wire->framing->read(wire, input);
-    stream_abort(wire->stream, "it speaks neither the zeromq transport nor the tcp one");
+    stream_abort(wire->stream, first == TLS_FIRST_BYTE
+                                   ? "it speaks TLS, and the option ssl is not set"
+                                   : "it speaks neither the zeromq transport nor the tcp one");
     return 0;
 }
 
@@ -93,6 +98,8 @@ static void on_closed(void *owner, const char *why)
 
     timer_stop(&wire->heartbeat);
     timer_stop(&wire->connecting);
+    if (wire->role == WIRE_ROUTER && bytes_starts_with(bytes_of(why), BYTES(TLS_FAILED)))
+        log_warning("Refused a connection from %s: %s", wire->address, why);
     wire->events->closed(wire->owner, why);
 }
 
@@ -135,16 +142,31 @@ static struct wire *make(struct ev_loop *loop, int fd, enum wire_role role, cons
     return wire;
 }
 
+static bool encrypt_with(struct wire *wire, struct tls *tls)
+{
+    static const struct stream_cipher cipher = {tls_receive, tls_failure, tls_is_established,
+                                                tls_send,    tls_output,  tls_free};
+
+    if (tls)
+        stream_encrypt(wire->stream, &cipher, tls);
+    return tls != NULL;
+}
+
 struct wire *wire_accept(struct ev_loop *loop, int fd, enum wire_role role, const struct config *config,
                          const struct wire_events *events, void *owner)
 {
     struct wire *wire = make(loop, fd, role, config, events, owner);
+    struct error err;
 
     socket_peer_address(fd, wire->address);
+    if (tls_is_wanted(config) && !encrypt_with(wire, tls_accept(config, &err))) {
+        log_error("Cannot serve %s: %s", wire->address, err.text);
+        stream_abort(wire->stream, "TLS cannot be set up");
+    }
     return wire;
 }
 
-struct wire *wire_dial(struct ev_loop *loop, const char *address, int port, enum wire_role role,
+struct wire *wire_dial(struct ev_loop *loop, const struct wire_destination *to, enum wire_role role,
                        const struct config *config, const struct wire_events *events, void *owner,
                        struct error *err)
 {
@@ -152,13 +174,17 @@ struct wire *wire_dial(struct ev_loop *loop, const char *address, int port, enum
 
     source.port = (int)(role == WIRE_SUBSCRIBER ? config->source_publish_port : config->source_ret_port);
 
-    int fd = socket_connect_tcp(address, port, &source, err);
+    int fd = socket_connect_tcp(to->address, to->port, &source, err);
     if (fd == -1)
         return NULL;
 
     struct wire *wire = make(loop, fd, role, config, events, owner);
 
-    strlcpy(wire->address, address, sizeof wire->address);
+    if (tls_is_wanted(config) && !encrypt_with(wire, tls_connect(config, to->name, to->address, err))) {
+        wire_free(wire);
+        return NULL;
+    }
+    strlcpy(wire->address, to->address, sizeof wire->address);
     timer_after(&wire->connecting, config->auth_timeout);
     choose_framing(wire, configured_for_tcp(config) ? &framing_tcp : &framing_zeromq);
     return wire;

@@ -33,8 +33,14 @@ struct wire_events {
 NEVER_NULL struct wire *wire_accept(struct ev_loop *loop, int fd, enum wire_role role,
                                     const struct config *config, const struct wire_events *events,
                                     void *owner);
-/* For a minion: `address` is numeric. What is sent before the handshake ends waits for it. */
-struct wire *wire_dial(struct ev_loop *loop, const char *address, int port, enum wire_role role,
+struct wire_destination {
+    const char *name;    /* as the configuration has it, for TLS */
+    const char *address; /* numeric */
+    int port;
+};
+
+/* For a minion. What is sent before the handshake ends waits for it. */
+struct wire *wire_dial(struct ev_loop *loop, const struct wire_destination *to, enum wire_role role,
                        const struct config *config, const struct wire_events *events, void *owner,
                        struct error *err);
 void wire_free(struct wire *wire);

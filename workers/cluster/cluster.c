@@ -199,8 +199,7 @@ static void start_parts(struct cluster *cluster)
     peers_start(cluster);
     listener_start(&cluster->listener, cluster->loop, worker_socket(worker, ENDPOINT_POOL_PORT),
                    &link_arrivals, cluster);
-    worker_report(worker, "elections", &cluster->elections);
-    worker_report(worker, "masters_refused", &cluster->refused);
+    view_report_figures(cluster);
     health_touch_alive(cluster->config);
 }
 

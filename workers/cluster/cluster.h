@@ -47,6 +47,17 @@ struct progress {
     bool is_expelled; /* the others have said that it was removed */
 };
 
+/* For brinectl. Those that say whether something holds are 0 or 1. */
+struct raft_figures {
+    size_t ready;
+    size_t has_leader;
+    size_t is_leader;
+    size_t term;
+    size_t applied;
+    size_t voters;
+    size_t learners;
+};
+
 struct cluster {
     struct worker *worker;
     const struct config *config;
@@ -89,6 +100,7 @@ struct cluster {
     bool is_tidying; /* as the leader, it has a proposal of its own under way */
     bool checks_health;
     size_t jobs_left_to_owners;
+    struct raft_figures figures;
     size_t elections;
     size_t refused;
 };

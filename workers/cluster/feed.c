@@ -92,7 +92,7 @@ struct feed *feed_new(struct cluster *cluster)
     *feed = (struct feed){cluster, .epoch = clock_unix_micros()};
     feed->sender = event_sender_new(cluster->loop, cluster->config);
     TAILQ_INIT(&feed->events);
-    worker_report(cluster->worker, "events_dropped", &feed->dropped);
+    worker_report_total(cluster->worker, "events_dropped", &feed->dropped);
     listen_to_bus(feed);
     return feed;
 }

@@ -202,7 +202,7 @@ static void finish_joining(struct cluster *cluster, const struct seat *own)
 
 static void take_next_step(struct cluster *cluster, const struct seat *own)
 {
-    if (!state_is_formed(cluster))
+    if (!cluster->replica || !state_is_formed(cluster))
         founding_advance(cluster);
     else if (!cluster->progress.is_caught_up)
         take_step(cluster, NULL);

@@ -8,6 +8,7 @@
 #include "workers/cluster/publishing.h"
 #include "workers/cluster/rings.h"
 #include "workers/cluster/storing.h"
+#include "workers/cluster/tokens.h"
 #include "workers/cluster/view.h"
 
 /* This master's own workers and commands. */
@@ -16,6 +17,8 @@ static const struct ipc_op local_ops[] = {
     {"ask_peers", errands_serve_ask_peers},
     {"offer_key", minion_keys_serve_offer},
     {"change_keys", minion_keys_serve_change},
+    {"find_token", tokens_serve_find},
+    {"change_token", tokens_serve_change},
     {"remove_peer", membership_serve_remove},
     {"ring_create", rings_serve_create},
     {"ring_destroy", rings_serve_destroy},
@@ -29,6 +32,7 @@ static const struct ipc_op local_ops[] = {
     {"save_minion", storing_serve_minion_data},
     {"change_mine", storing_serve_minion_data},
     {"clear_minions", storing_serve_minion_data},
+    {"save_resources", storing_serve_minion_data},
     {0},
 };
 
@@ -66,6 +70,7 @@ static const struct ipc_op peer_ops[] = {
     {"save_minion", storing_serve_peer},
     {"change_mine", storing_serve_peer},
     {"clear_minions", storing_serve_peer},
+    {"save_resources", storing_serve_peer},
     ERRANDS(AS_OP){0},
 };
 

@@ -158,3 +158,36 @@ void view_serve(void *owner, struct ipc_request *request)
     map_set_int(view, "jobs_left_to_owners", (int64_t)cluster->jobs_left_to_owners);
     ipc_reply(request, view);
 }
+
+static void update_figures(void *context)
+{
+    struct cluster *cluster = context;
+    const struct replica *replica = cluster->replica;
+    const struct raft_server *leader = replica ? replica_leader(cluster->replica) : NULL;
+
+    cluster->figures = (struct raft_figures){
+        .ready = cluster->progress.is_ready,
+        .has_leader = leader != NULL,
+        .is_leader = leader && leader->id == replica->raft.id,
+        .term = replica ? raft_current_term(&replica->raft) : 0,
+        .applied = replica ? replica->applied : 0,
+        .voters = map_get(cluster->view, "voters")->count,
+        .learners = map_get(cluster->view, "learners")->count,
+    };
+}
+
+void view_report_figures(struct cluster *cluster)
+{
+    struct worker *worker = cluster->worker;
+
+    worker_before_report(worker, update_figures, cluster);
+    worker_report(worker, "ready", &cluster->figures.ready);
+    worker_report(worker, "raft_has_leader", &cluster->figures.has_leader);
+    worker_report(worker, "raft_is_leader", &cluster->figures.is_leader);
+    worker_report(worker, "raft_term", &cluster->figures.term);
+    worker_report(worker, "raft_applied", &cluster->figures.applied);
+    worker_report(worker, "raft_voters", &cluster->figures.voters);
+    worker_report(worker, "raft_learners", &cluster->figures.learners);
+    worker_report_total(worker, "elections", &cluster->elections);
+    worker_report_total(worker, "masters_refused", &cluster->refused);
+}

@@ -13,3 +13,5 @@ const struct seat *view_own_seat(const struct cluster *cluster);
  * routing_version, leader_id, term, unhealthy_voters, recently_demoted, is_ready, jobs_left_to_owners}.
  */
 void view_serve(void *owner, struct ipc_request *request);
+/* Has brinectl show the state of Raft. */
+void view_report_figures(struct cluster *cluster);

@@ -34,7 +34,10 @@ static void send_batch(void *owner)
     struct value *load = value_map(arena);
 
     map_set_text(load, "cmd", "_minion_event");
-    map_set(load, "pretag", value_null());
+    map_set(load, "pretag",
+            outbox->config->companion == COMPANION_SYNDIC
+                ? value_printf(arena, "syndic/%s", outbox->config->id)
+                : value_null());
     map_set(load, "events", outbox->sending);
     map_set(body, "load", load);
     ipc_call(outbox->link, "request", body, on_sent, outbox);
@@ -100,7 +103,7 @@ struct outbox *outbox_new(struct worker *worker)
         (struct outbox){worker->config, ipc_dial(worker->loop, worker->config, ENDPOINT_LINK, NULL, NULL),
                         event_sender_new(worker->loop, worker->config)};
     timer_init(&outbox->retry, worker->loop, send_batch, outbox);
-    worker_report(worker, "dropped", &outbox->dropped);
+    worker_report_total(worker, "dropped", &outbox->dropped);
     return outbox;
 }
 

@@ -295,7 +295,7 @@ static void *start(struct engine *engine, struct error *err)
     reactor->engine = engine;
     if (!read_rules(reactor, err))
         return NULL;
-    worker_report(engine->worker, "dropped", &reactor->dropped);
+    worker_report_total(engine->worker, "dropped", &reactor->dropped);
     engine_listen(engine, on_event, reactor);
     return reactor;
 }

@@ -205,9 +205,9 @@ bool event_return_main(struct worker *self, struct error *err)
 
     forwarder.queue = value_list(forwarder.arena);
     timer_init(&forwarder.patience, self->loop, on_overdue, &forwarder);
-    worker_report(self, "taken", &forwarder.taken);
-    worker_report(self, "dropped", &forwarder.dropped);
-    worker_report(self, "failed_batches", &forwarder.failed_batches);
+    worker_report_total(self, "taken", &forwarder.taken);
+    worker_report_total(self, "dropped", &forwarder.dropped);
+    worker_report_total(self, "failed_batches", &forwarder.failed_batches);
 
     bool ok = listener && worker_run(self, err);
 

@@ -138,9 +138,9 @@ bool events_main(struct worker *self, struct error *err)
 
     listener_start(&bus.pull, self->loop, worker_socket(self, ENDPOINT_EVENT_PULL), &senders, &bus);
     listener_start(&bus.pub, self->loop, worker_socket(self, ENDPOINT_EVENT_PUB), &listeners, &bus);
-    worker_report(self, "events", &bus.events);
+    worker_report_total(self, "events", &bus.events);
     worker_report(self, "listeners", &bus.listener_count);
-    worker_report(self, "slow_listeners_dropped", &bus.cut_off);
+    worker_report_total(self, "slow_listeners_dropped", &bus.cut_off);
 
     bool ok = worker_run(self, err);
 

@@ -10,6 +10,7 @@
 #include "store/jid.h"
 #include "transport/io/child.h"
 #include "transport/ipc/event.h"
+#include "workers/jobs/estate.h"
 #include "workers/jobs/followers.h"
 #include "workers/jobs/outlook.h"
 #include "workers/jobs/run.h"
@@ -36,6 +37,7 @@ struct jobs {
     struct event_sender *events;
     struct outlook *outlook;
     struct followers *followers;
+    struct estate *estate;
     bool greeted; /* by some master */
     bool stopping;
 
@@ -75,7 +77,8 @@ static bool is_first_sight(struct jobs *jobs, const char *jid)
     return true;
 }
 
-static bool is_for_us(const struct job *job, const struct value *pillar)
+/* Notes whether it is for the minion itself, and for which of its resources. */
+static bool is_for_us(struct job *job, const struct value *pillar)
 {
     const struct jobs *jobs = job->jobs;
     const struct value *load = job->start.job;
@@ -85,10 +88,15 @@ static bool is_for_us(const struct job *job, const struct value *pillar)
     struct error err;
     const struct target *target = target_parse(job->request->arena, &source, &err);
 
-    if (!target)
+    if (!target) {
         log_warning("Ignored the job %s, for its target: %s", map_cstring(load, "jid"), err.text);
-    return target && target_matches(target, &(struct target_subject){jobs->config->id,
-                                                                     outlook_grains(jobs->outlook), pillar});
+        return false;
+    }
+    job->start.skips_minion = !target_matches(
+        target, &(struct target_subject){jobs->config->id, outlook_grains(jobs->outlook), pillar});
+    job->start.resources =
+        job->start.result_jid ? NULL : estate_matching(jobs->estate, job->request->arena, target);
+    return !job->start.skips_minion || value_truthy(job->start.resources);
 }
 
 static void end_unheard(struct job *job, const char *how)
@@ -321,6 +329,7 @@ static void on_pillar_changed(void *owner, const struct value *pillar)
 
     followers_tell(jobs->followers);
     tell_scheduler(jobs, pillar);
+    estate_survey(jobs->estate, outlook_grains(jobs->outlook), pillar);
     map_set(data, "complete", value_bool(true));
     event_send(jobs->events, "/salt/minion/minion_pillar_refresh_complete", data);
     arena_free(arena);
@@ -354,6 +363,7 @@ static void wind_up(struct jobs *jobs)
     ipc_flush(jobs->link);
     ipc_free(jobs->link);
     outlook_free(jobs->outlook);
+    estate_free(jobs->estate);
     followers_free(jobs->followers);
     ipc_free(jobs->scheduler);
     event_sender_free(jobs->events);
@@ -380,9 +390,10 @@ bool jobs_main(struct worker *self, struct error *err)
     TAILQ_INIT(&jobs.seen);
     jobs.scheduler = ipc_dial(self->loop, self->config, ENDPOINT_SCHEDULER, NULL, NULL);
     jobs.events = event_sender_new(self->loop, self->config);
+    jobs.estate = estate_new(self, jobs.link);
     jobs.outlook = outlook_new(self->loop, self->config, jobs.link, on_pillar_changed, &jobs, err);
     jobs.followers = followers_new(jobs.outlook);
-    worker_report(self, "started", &jobs.started);
+    worker_report_total(self, "started", &jobs.started);
     worker_report(self, "running", &jobs.running_count);
     worker_report(self, "queued", &jobs.queued_count);
     worker_on_reload(self, on_reload, &jobs);

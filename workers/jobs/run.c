@@ -2,6 +2,7 @@
 
 #include <bsd/unistd.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -10,16 +11,22 @@
 #include "common/value/print.h"
 #include "modules/minion_host.h"
 #include "modules/modules.h"
+#include "modules/resources/resource.h"
 #include "modules/returning.h"
+#include "store/resources.h"
 #include "store/running.h"
 #include "store/spool.h"
 #include "transport/client/uplink.h"
+#include "transport/io/child.h"
+#include "transport/io/lane.h"
+#include "transport/io/timer.h"
 #include "transport/ipc/ask.h"
 
 enum {
     /* A result shares its message with these: the envelope, the token, the job's id. */
     ENVELOPE_ROOM = 64 * 1024,
     LINK_SLACK_SECONDS = 5,
+    RESOURCES_AT_ONCE = 32,
 };
 
 static struct outcome refusal(struct arena *arena, const char *why)
@@ -45,8 +52,10 @@ static struct outcome run_one(struct host *host, const struct value *fun, const 
     if (blacks_out(host->pillar, fun) || blacks_out(host->grains, fun))
         return refusal(host->arena, "Minion in blackout mode: it runs only saltutil.refresh_pillar and the "
                                     "functions in minion_blackout_whitelist, until minion_blackout is False");
-    return registry_run(host->functions, host, host->arena, value_str(host->arena, fun),
-                        value_is(arguments, VALUE_LIST) ? arguments : value_list(host->arena));
+    arguments = value_is(arguments, VALUE_LIST) ? arguments : value_list(host->arena);
+    if (host->resource)
+        return resource_run(host, value_str(host->arena, fun), arguments);
+    return registry_run(host->functions, host, host->arena, value_str(host->arena, fun), arguments);
 }
 
 static void record_outcome(struct value *load, const struct outcome *outcome)
@@ -193,6 +202,120 @@ static bool returns_result(const struct job_start *start)
     return !start->keeps_result && !minion_is_masterless(start->config);
 }
 
+/* Runs the job's functions on the host, and sends the result. */
+static void serve(const struct job_start *start, struct host *host)
+{
+    const struct value *job = start->job;
+    const struct value *fun = map_get(job, "fun");
+    struct value *load = return_load(host->arena, job);
+
+    if (!minion_is_masterless(start->config))
+        host->uplink = uplink_through_minion(start->config, start->master);
+    if (host->resource)
+        map_set(load, "resource_id", map_get(host->resource, "id"));
+    if (value_is(fun, VALUE_LIST)) {
+        run_several(host, load, fun, map_get(job, "arg"));
+    } else {
+        struct outcome outcome = run_one(host, fun, map_get(job, "arg"));
+
+        record_outcome(load, &outcome);
+    }
+    if (returns_result(start))
+        deliver(host->arena, start, load);
+    returning_send_result(host, load);
+}
+
+/* A result that says only why there is none, from the minion or from the resource `id`. */
+static struct value *failure_load(struct arena *arena, const struct job_start *start, const struct value *id,
+                                  const char *why)
+{
+    struct value *load = return_load(arena, start->job);
+    struct outcome outcome = refusal(arena, why);
+
+    record_outcome(load, &outcome);
+    address(start, load);
+    if (id)
+        map_set(load, "resource_id", id);
+    return load;
+}
+
+struct errand {
+    const struct job_start *start;
+    struct entry resource;
+};
+
+static struct value *serve_resource(void *context, struct arena *arena, struct error *err UNUSED)
+{
+    const struct errand *errand = context;
+    const struct job_start *start = errand->start;
+    struct value *name = MAP_PICK(arena, errand->resource.value, "type");
+    struct host host = {arena,
+                        start->config,
+                        &exec_registry,
+                        map_get(errand->resource.value, "grains"),
+                        (struct value *)start->pillar,
+                        start->job,
+                        .resource = name};
+
+    map_set(name, "id", errand->resource.key);
+    serve(start, &host);
+    return value_null();
+}
+
+static void on_resource_served(void *context, const struct value *result, const char *failure)
+{
+    const struct errand *errand = context;
+    struct arena *arena = arena_new();
+
+    if (!result)
+        deliver(arena, errand->start, failure_load(arena, errand->start, errand->resource.key, failure));
+    arena_free(arena);
+}
+
+static void serve_resources(struct arena *arena, const struct job_start *start)
+{
+    struct ev_loop *loop = loop_new();
+    struct lane lane;
+
+    lane_init(&lane, loop, RESOURCES_AT_ONCE);
+    for (size_t i = 0; i < start->resources->count; i++) {
+        struct errand *errand = arena_alloc(arena, sizeof *errand);
+
+        *errand = (struct errand){start, start->resources->entries[i]};
+        lane_add(&lane, TASK_UNLIMITED, serve_resource, on_resource_served, errand);
+    }
+    ev_run(loop, 0);
+}
+
+static bool resources_answer(const struct job_start *start)
+{
+    return value_truthy(start->resources) && !resources_leave_to_manager(map_get(start->job, "fun"));
+}
+
+/* Beside the minion's own work. Returns the process to wait for, or -1. */
+static pid_t start_resources(struct arena *arena, const struct job_start *start)
+{
+    struct error err;
+    pid_t pid = resources_answer(start) ? child_fork(CHILD_DIES_WITH_PARENT, NULL, 0, &err) : -1;
+
+    if (pid > 0 || !resources_answer(start))
+        return pid;
+    serve_resources(arena, start);
+    if (pid == 0)
+        _exit(EXIT_SUCCESS);
+    return -1;
+}
+
+static void leave_out_resources(struct arena *arena, const struct job_start *start)
+{
+    const char *why = arena_printf(arena, "Brine applies no states to resources, so %.500s had none",
+                                   value_str(arena, map_keys(arena, start->resources)));
+
+    log_warning("%s", why);
+    if (start->skips_minion)
+        deliver(arena, start, failure_load(arena, start, NULL, why));
+}
+
 /* The grains and pillar are this process's own copy since the fork, so functions may change them. */
 void job_run(const struct job_start *start)
 {
@@ -203,44 +326,40 @@ void job_run(const struct job_start *start)
     struct arena *arena = arena_new();
     struct host host = {
         arena, config, &exec_registry, (struct value *)start->grains, (struct value *)start->pillar, job};
-    struct value *load = return_load(arena, job);
     struct error err;
 
     setproctitle("job %s", jid);
     log_name("job");
     log_info("Running %s as the job %s", value_str(arena, fun), jid);
-    if (!minion_is_masterless(config))
-        host.uplink = uplink_through_minion(config, start->master);
     if (!running_record(config, job, &err))
         log_error("saltutil.find_job will not find the job %s: %s", jid, err.text);
-    if (value_truthy(map_get(job, "start_event")))
+    if (value_truthy(map_get(job, "start_event")) && !start->skips_minion)
         announce_start(arena, start);
 
-    if (value_is(fun, VALUE_LIST)) {
-        run_several(&host, load, fun, map_get(job, "arg"));
-    } else {
-        struct outcome outcome = run_one(&host, fun, map_get(job, "arg"));
+    if (value_truthy(start->resources) && !resources_answer(start))
+        leave_out_resources(arena, start);
 
-        record_outcome(load, &outcome);
-    }
-    if (returns_result(start))
-        deliver(arena, start, load);
-    returning_send_result(&host, load);
+    pid_t others = start_resources(arena, start);
+
+    if (!start->skips_minion)
+        serve(start, &host);
+    if (others != -1)
+        waitpid(others, NULL, 0);
     running_forget(config, jid);
     _exit(EXIT_SUCCESS);
 }
 
+/* Of those that had answered, the master keeps the first result. */
 void job_report_death(const struct job_start *start, const char *how)
 {
     struct arena *arena = arena_new();
-    struct value *load = return_load(arena, start->job);
-    struct outcome outcome = refusal(arena, arena_printf(arena, "The job's process %s", how));
+    const char *why = arena_printf(arena, "The job's process %s", how);
 
     log_warning("The process of the job %s %s", map_cstring(start->job, "jid"), how);
     running_forget(start->config, map_cstring(start->job, "jid"));
-    record_outcome(load, &outcome);
-    address(start, load);
-    if (returns_result(start))
-        spool(start, load);
+    if (returns_result(start) && !(start->skips_minion && resources_answer(start)))
+        spool(start, failure_load(arena, start, NULL, why));
+    for (size_t i = 0; resources_answer(start) && i < start->resources->count; i++)
+        spool(start, failure_load(arena, start, start->resources->entries[i].key, why));
     arena_free(arena);
 }

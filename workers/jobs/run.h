@@ -11,6 +11,8 @@ struct job_start {
     const struct value *pillar;
     bool keeps_result;      /* to itself, as a scheduled job may */
     const char *result_jid; /* for a scheduled job: "req", which has the master choose an id, or "nocache" */
+    const struct value *resources; /* {id: {type, grains}} of those that it is for; or NULL */
+    bool skips_minion;             /* it is for those alone */
 };
 
 _Noreturn void job_run(const struct job_start *start);

@@ -8,7 +8,9 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/config/companion.h"
 #include "common/format/msgpack.h"
+#include "crypto/tls.h"
 #include "modules/minion_host.h"
 #include "store/jid.h"
 #include "workers/link/link.h"
@@ -40,7 +42,8 @@ bool minion_prepare(const struct config *config, struct error *err)
 {
     const char *path = record_path(config->arena, config);
 
-    return unlink(path) == 0 || errno == ENOENT || error_errno(err, "cannot delete %s", path);
+    return tls_check(config, err) &&
+           (unlink(path) == 0 || errno == ENOENT || error_errno(err, "cannot delete %s", path));
 }
 
 static void save(const struct herald *herald)
@@ -123,7 +126,9 @@ static struct value *start_event(struct arena *arena, const struct config *confi
     strftime(when, sizeof when, "%a %b %e %H:%M:%S %Y", localtime_r(&now, &parts));
     map_set_text(load, "cmd", "_minion_event");
     map_set(load, "pretag", value_null());
-    map_set(load, "data", value_printf(arena, "Minion %s started at %s", config->id, when));
+    map_set(load, "data",
+            value_printf(arena, "%s %s started at %s", config->companion ? "Syndic" : "Minion", config->id,
+                         when));
     map_set_text(load, "tag", tag);
     if (config->start_event_grains->count)
         map_set(load, "grains", value_copy(arena, grains));
@@ -143,12 +148,14 @@ static void on_jobs_ready(void *context, const struct value *grains, const char 
         return;
     }
 
-    const char *tag = arena_printf(announcement->arena, "salt/minion/%s/start", config->id);
+    const char *tag = arena_printf(announcement->arena, "salt/%s/%s/start", daemon_name(config), config->id);
 
     channel_request(master->channel, start_event(announcement->arena, config, tag, grains),
                     config->request_channel_timeout, on_announced, announcement);
     if (config->enable_legacy_startup_events)
-        channel_tell(master->channel, start_event(announcement->arena, config, "minion_start", grains));
+        channel_tell(master->channel,
+                     start_event(announcement->arena, config,
+                                 config->companion ? "syndic_start" : "minion_start", grains));
 }
 
 void herald_announce(struct herald *herald)

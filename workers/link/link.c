@@ -79,7 +79,7 @@ bool link_main(struct worker *self, struct error *err)
     masters_init(&link);
     link.jobs = ipc_dial(self->loop, self->config, ENDPOINT_JOBS, NULL, NULL);
     link.events = event_sender_new(self->loop, self->config);
-    worker_report(self, "publications", &link.jobs_received);
+    worker_report_total(self, "publications", &link.jobs_received);
     link.courier = courier_new(&link);
     link.herald = herald_new(&link);
     worker_on_reload(self, on_reload, &link);

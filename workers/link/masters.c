@@ -13,6 +13,7 @@ static const double USUAL_FAILBACK_INTERVAL = 60;
 static const char *const deciding_options[] = {
     "master",        "master_port",   "master_type",    "publish_port",          "transport",
     "master_finger", "random_master", "source_address", "source_interface_name", "verify_master_pubkey_sign",
+    "ssl",
 };
 
 static bool fails_over(const struct link *link)

@@ -9,10 +9,12 @@ struct relayed {
     struct timer patience;
 };
 
-/* Events and the mine go to every master, except the events of a job, which concern only its own. */
+/* Events, the mine and resources go to every master, except the events of a job, which concern only its own.
+ */
 static bool concerns_every_master(const struct value *body)
 {
-    static const char *const shared[] = {"_minion_event", "_mine", "_mine_delete", "_mine_flush"};
+    static const char *const shared[] = {"_minion_event", "_mine", "_mine_delete", "_mine_flush",
+                                         "_register_resources"};
     const struct value *cmd = map_get(map_get(body, "load"), "cmd");
 
     for (size_t i = 0; i < COUNT_OF(shared); i++) {

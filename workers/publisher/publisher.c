@@ -78,6 +78,13 @@ static void serve_delivered(void *owner, struct ipc_request *request)
     ipc_reply(request, NULL);
 }
 
+static void count_connected(void *context)
+{
+    struct publisher *publisher = context;
+
+    publisher->connected = roster_count_connected(&publisher->roster);
+}
+
 bool publisher_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {
@@ -100,11 +107,14 @@ bool publisher_main(struct worker *self, struct error *err)
     publisher.router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
     listener_start(&publisher.listener, self->loop, worker_socket(self, ENDPOINT_PUBLISH_PORT),
                    &subscriber_arrivals, &publisher);
+    worker_before_report(self, count_connected, &publisher);
+    worker_report(self, "connected_minions", &publisher.connected);
+    worker_report(self, "backlog_bytes", &publisher.backlog.bytes);
     worker_report(self, "subscribers", &publisher.roster.subscriber_count);
-    worker_report(self, "publications", &publisher.publications);
-    worker_report(self, "slow_subscribers_dropped", &publisher.too_slow);
-    worker_report(self, "strangers_dropped", &publisher.shed);
-    worker_report(self, "backlog_dropped", &publisher.backlog.dropped);
+    worker_report_total(self, "publications", &publisher.publications);
+    worker_report_total(self, "slow_subscribers_dropped", &publisher.too_slow);
+    worker_report_total(self, "strangers_dropped", &publisher.shed);
+    worker_report_total(self, "backlog_dropped", &publisher.backlog.dropped);
 
     bool ok = worker_run(self, err);
 

@@ -16,6 +16,7 @@ struct publisher {
     double started;
     int64_t latest_serial;
 
+    size_t connected;
     size_t publications;
     size_t too_slow;
     size_t shed;

@@ -110,6 +110,14 @@ static struct value *count_unnamed(struct roster *roster, struct arena *arena)
     return counts;
 }
 
+/* Whether it is connected: under its name, or as one of the nameless at its address. */
+static bool take_place(const struct member *member, const struct value *vacancies)
+{
+    struct value *vacant = member->is_brine ? NULL : map_get(vacancies, member->address);
+
+    return !TAILQ_EMPTY(&member->connections) || (vacant && vacant->integer-- > 0);
+}
+
 static int latest_first(const void *left, const void *right)
 {
     const struct member *first = *(struct member *const *)left;
@@ -133,10 +141,20 @@ struct value *roster_connected(struct roster *roster, struct arena *arena)
         members[i] = roster_next(roster, i ? members[i - 1] : NULL);
     qsort(members, count, sizeof *members, latest_first);
     for (size_t i = 0; i < count; i++) {
-        struct value *vacant = members[i]->is_brine ? NULL : map_get(vacancies, members[i]->address);
-
-        if (!TAILQ_EMPTY(&members[i]->connections) || (vacant && vacant->integer-- > 0))
+        if (take_place(members[i], vacancies))
             map_set(rows, members[i]->id, describe(arena, members[i]));
     }
     return map_values(arena, map_sorted(arena, rows));
+}
+
+size_t roster_count_connected(struct roster *roster)
+{
+    struct arena *arena = arena_new();
+    const struct value *vacancies = count_unnamed(roster, arena);
+    size_t count = 0;
+
+    for (struct member *member = roster_next(roster, NULL); member; member = roster_next(roster, member))
+        count += take_place(member, vacancies);
+    arena_free(arena);
+    return count;
 }

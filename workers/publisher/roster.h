@@ -55,3 +55,4 @@ void roster_leave(struct roster *roster, struct subscriber *subscriber);
  * from its address; such a row has `proved: false`.
  */
 struct value *roster_connected(struct roster *roster, struct arena *arena);
+size_t roster_count_connected(struct roster *roster);

@@ -2,6 +2,7 @@
 #include "common/base/file.h"
 #include "common/config/cluster.h"
 #include "crypto/keypair.h"
+#include "crypto/tls.h"
 #include "store/files/git/pillar.h"
 #include "store/files/server.h"
 #include "store/jid.h"
@@ -50,7 +51,7 @@ bool master_prepare(const struct config *config, struct error *err)
 {
     bool signs = config->master_sign_pubkey && !config->master_use_pubkey_signature;
 
-    return check_file_options(config, err) && keys_make_folders(config, err) &&
+    return tls_check(config, err) && check_file_options(config, err) && keys_make_folders(config, err) &&
            ensure_pair(config, "master", err) &&
            (!signs || ensure_pair(config, config->master_sign_key_name, err)) && secrets_create(config, err);
 }
@@ -137,9 +138,10 @@ bool request_main(struct worker *self, struct error *err)
     handler->store =
         ipc_dial(self->loop, self->config, endpoint_for_all(self->config, ENDPOINT_STORE), NULL, NULL);
     handler->publisher = ipc_dial(self->loop, self->config, ENDPOINT_PUBLISHER, NULL, NULL);
+    handler->gate = ipc_dial(self->loop, self->config, ENDPOINT_GATE, NULL, NULL);
     handler->cluster = self->config->cluster_id ? handler->store : NULL;
     handler->events = event_sender_new(self->loop, self->config);
-    worker_report(self, "refused", &handler->refused);
+    worker_report_total(self, "refused", &handler->refused);
     handler->slow = slow_lane_new(self);
     handler->files = files_new(self->config);
     worker_on_reload(self, on_reload, handler);
@@ -150,6 +152,7 @@ bool request_main(struct worker *self, struct error *err)
 
     slow_lane_free(handler->slow);
     files_free(handler->files);
+    ipc_free(handler->gate);
     ipc_free(handler->store);
     ipc_free(handler->publisher);
     ipc_free(handler->router);

@@ -1,11 +1,26 @@
 /* What commands read in the job cache. They come through the master so that they need not load SQLite. */
 #include "store/cluster/lookup.h"
+#include "transport/client/gate.h"
 #include "transport/client/job.h"
+#include "workers/request/callers.h"
 #include "workers/request/table.h"
+
+static bool is_callers_own(struct request *request)
+{
+    bool is_stored;
+
+    if (caller_owns_job(request, map_cstring(request->load, "jid"), &is_stored))
+        return true;
+    request_deny(request, NOT_AUTHORIZED ": that job is another user's, or is not stored");
+    return false;
+}
 
 /* For a command that has missed events, or has been sent a trimmed one. It gets as many as fit in a reply. */
 static void serve_stored_returns(struct request *request)
 {
+    if (!is_callers_own(request))
+        return;
+
     struct error err;
     const struct value *found =
         lookup_returns(request->arena, request->handler->config, map_cstring(request->load, "jid"),
@@ -34,6 +49,9 @@ static struct value *those_not_succeeded(struct arena *arena, const struct value
 /* The job, with only those minions that failed or have not returned. */
 static void serve_unfinished_job(struct request *request)
 {
+    if (!is_callers_own(request))
+        return;
+
     const char *jid = map_cstring(request->load, "jid");
     struct error err;
     struct value *job = lookup_job(request->arena, request->handler->config, jid, &err);
@@ -50,8 +68,8 @@ static void serve_unfinished_job(struct request *request)
 }
 
 const struct request_kind history_requests[] = {
-    {"stored_returns", SENDER_LOCAL, serve_stored_returns,
+    {"stored_returns", SENDER_CALLER, serve_stored_returns,
      FIELDS(NEEDS("jid", FIELD_JID), NEEDS("minions", FIELD_LIST))},
-    {"unfinished_job", SENDER_LOCAL, serve_unfinished_job, FIELDS(NEEDS("jid", FIELD_JID))},
+    {"unfinished_job", SENDER_CALLER, serve_unfinished_job, FIELDS(NEEDS("jid", FIELD_JID))},
     {0},
 };

@@ -4,10 +4,10 @@
 #include "common/base/log.h"
 #include "common/format/arguments.h"
 #include "modules/modules.h"
+#include "store/access/rules.h"
 #include "store/cluster/lookup.h"
 #include "store/mine.h"
 #include "store/minions.h"
-#include "store/permit.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 
@@ -95,16 +95,18 @@ static const struct value *permitted_minions(const struct request *request, stru
     const struct config *config = request->handler->config;
     struct arena *arena = request->arena;
     const char *function = map_cstring(request->load, "fun");
-    const struct value *rules = permit_rules_of(arena, config->peer, request->id);
-    struct target_source source = {permit_target_type(target_type_of(request->load), err),
+    struct caller caller = {request->id, rules_of_minion(arena, config->peer, request->id)};
+    struct target_source source = {rules_target_type(target_type_of(request->load), err),
                                    map_get(request->load, "tgt"), NULL, config->nodegroups};
     const struct target *target = source.type ? target_parse(arena, &source, err) : NULL;
     const struct value *minions =
         target ? minions_matching(arena, config, target, UNKNOWN_DATA_FAILS, err) : NULL;
+    struct deed deed = {DEED_JOB, map_get(request->load, "fun"), parsed_arguments(arena, request->load),
+                        minions};
 
     /* Through publish.*, a minion could borrow the rights of the one that it calls. */
     if (!minions || (!bytes_starts_with(bytes_of(function), BYTES("publish.")) &&
-                     permit_call(config, rules, function, minions)))
+                     access_decide(config, &caller, &deed, err)))
         return minions;
     error_set(err, "the option peer does not allow it %s on those minions", function);
     return NULL;
@@ -191,10 +193,14 @@ static void on_runner_done(struct request *request, const struct value *result, 
 
 static void serve_minion_runner(struct request *request)
 {
-    const struct value *rules =
-        permit_rules_of(request->arena, request->handler->config->peer_run, request->id);
+    const struct config *config = request->handler->config;
+    struct value *rule = value_map(request->arena);
+    struct deed deed = {DEED_RUNNER, map_get(request->load, "fun"),
+                        parsed_arguments(request->arena, request->load)};
+    struct error err;
 
-    if (permit_names(rules, map_cstring(request->load, "fun")))
+    map_set(rule, "@runner", rules_of_minion(request->arena, config->peer_run, request->id));
+    if (access_decide(config, &(struct caller){request->id, rule}, &deed, &err))
         slow_run(request, LONGEST_RUNNER, run_runner, on_runner_done);
     else
         answer_nothing(request, "the option peer_run does not allow it that runner");

@@ -1,23 +1,24 @@
 /* Publishing a job: resolve its target, store it, seal and sign it, and hand it to the publisher. */
+#include <math.h>
+
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/format/arguments.h"
 #include "common/value/print.h"
-#include "store/minions.h"
 #include "store/salt_jobs.h"
 #include "store/secrets.h"
 #include "transport/channel/sealed.h"
 #include "transport/client/job.h"
+#include "workers/request/audience.h"
 #include "workers/request/table.h"
 
 /* What a client may add to a job, in its `kwargs`. */
-static const char *const passed_on[] = {JOB_EXTRAS};
+static const char *const passed_on[] = {JOB_EXTRAS, "master_id"};
 
 struct publication {
     struct request *request;
     struct value *job;
-    struct value *minions;
-    struct value *missing; /* listed by name, but not accepted */
-    bool everyone;         /* the master's data may be stale, so each minion must match for itself */
+    struct audience audience;
 };
 
 static void answer(const struct publication *publication, const struct value *delivery)
@@ -27,10 +28,10 @@ static void answer(const struct publication *publication, const struct value *de
     struct value *load = value_map(arena);
 
     map_set(load, "jid", delivery ? map_get(publication->job, "jid") : value_null());
-    map_set(load, "minions", publication->minions);
-    map_set(load, "missing", publication->missing);
+    map_set(load, "minions", publication->audience.expected);
+    map_set(load, "missing", publication->audience.missing);
     if (delivery && publication->request->is_local)
-        map_update(load, delivery);
+        audience_report(&publication->audience, delivery, load);
     map_set_text(reply, "enc", "clear");
     map_set(reply, "load", load);
     request_answer(publication->request, publication->request->is_local ? load : reply);
@@ -90,14 +91,38 @@ static struct value *seal(struct request *request, const struct value *job, int6
     return value_bytes(arena, msgpack_pack(arena, outer));
 }
 
+static double timeout_of(const struct request *request)
+{
+    const struct value *given = map_get(request->load, map_get(request->load, "timeout") ? "timeout" : "to");
+
+    return fmax(value_number(given, request->handler->config->timeout), 0);
+}
+
+static const struct value *as_sent(const struct publication *publication)
+{
+    const struct request *request = publication->request;
+    struct value *job = value_map(request->arena);
+
+    map_update(job, publication->job);
+    if (publication->audience.only) {
+        map_set(job, "tgt", publication->audience.only);
+        map_set_text(job, "tgt_type", "list");
+    }
+    if (request->handler->config->order_masters) {
+        map_set(job, "auth_list", request->caller.rules ? request->caller.rules : value_list(request->arena));
+        map_set_int(job, "to", (int64_t)fmin(timeout_of(request), INT32_MAX));
+    }
+    return job;
+}
+
 static void announce(const struct publication *publication)
 {
     struct arena *arena = publication->request->arena;
     const struct value *job = publication->job;
     struct value *event = MAP_PICK(arena, job, "jid", "tgt_type", "tgt", "user", "fun", "arg");
 
-    map_set(event, "minions", publication->minions);
-    map_set(event, "missing", publication->missing);
+    map_set(event, "minions", publication->audience.expected);
+    map_set(event, "missing", publication->audience.missing);
     event_send(publication->request->handler->events,
                arena_printf(arena, "salt/job/%s/new", map_cstring(job, "jid")), event);
     log_info("The user %s published %s as the job %s", map_cstring(job, "user"),
@@ -111,7 +136,7 @@ static void on_stored(void *context, const struct value *stored, const char *fai
     struct value *order = value_map(request->arena);
     int64_t serial = next_serial(request->handler->config);
     struct error err;
-    const struct value *payload = stored ? seal(request, publication->job, serial, &err) : NULL;
+    const struct value *payload = stored ? seal(request, as_sent(publication), serial, &err) : NULL;
 
     if (!payload) {
         request_fail(request, "the job was not published: %s", stored ? err.text : failure);
@@ -120,11 +145,9 @@ static void on_stored(void *context, const struct value *stored, const char *fai
     announce(publication);
     map_set(order, "payload", payload);
     map_set_int(order, "serial", serial);
-    map_set(order, "minions", publication->minions);
-    map_set(order, "everyone", value_bool(publication->everyone));
-    map_set(order, "timeout",
-            value_float(request->arena,
-                        value_number(map_get(request->load, "timeout"), request->handler->config->timeout)));
+    map_set(order, "minions", publication->audience.recipients);
+    map_set(order, "everyone", value_bool(publication->audience.everyone));
+    map_set(order, "timeout", value_float(request->arena, timeout_of(request)));
     ipc_call(request->handler->cluster ? request->handler->cluster : request->handler->publisher, "publish",
              order, on_delivered, publication);
 }
@@ -145,6 +168,27 @@ static const struct value *returners_of(const struct request *request)
     return value_text(request->arena, cache ? cache : named ? named : "");
 }
 
+static struct value *in_one_form(struct arena *arena, const struct value *arguments)
+{
+    struct arguments split = arguments_split(arena, arguments);
+
+    return arguments_join(arena, split.args, split.kwargs);
+}
+
+/* No minion, Salt's included, may read the arguments otherwise than the caller's rules did. */
+static void confine(struct value *job)
+{
+    struct value *arguments = map_get(job, "arg");
+
+    map_remove(job, "id");
+    if (map_get(job, "fun")->type != VALUE_LIST) {
+        map_set(job, "arg", in_one_form(job->arena, arguments));
+        return;
+    }
+    for (size_t i = 0; i < arguments->count; i++)
+        arguments->items[i] = in_one_form(job->arena, arguments->items[i]);
+}
+
 static struct value *make_job(struct request *request)
 {
     struct arena *arena = request->arena;
@@ -157,7 +201,7 @@ static struct value *make_job(struct request *request)
     map_set(job, "tgt", map_get(load, "tgt"));
     set_or(job, load, "tgt_type", value_text(arena, "glob"));
     map_set(job, "ret", returners_of(request));
-    set_or(job, load, "user", value_text(arena, "root"));
+    map_set_text(job, "user", request->caller.name);
     if (value_truthy(map_get(load, "jid")))
         map_set(job, "jid", map_get(load, "jid"));
     else
@@ -168,87 +212,53 @@ static struct value *make_job(struct request *request)
         if (value_truthy(map_get(extras, passed_on[i])))
             map_set(job, passed_on[i], map_get(extras, passed_on[i]));
     }
+    if (request->caller.rules)
+        confine(job);
     return job;
-}
-
-static struct value *not_among(struct arena *arena, const struct value *wanted, const struct value *found)
-{
-    struct value *seen = value_map(arena);
-    struct value *rest = value_list(arena);
-
-    for (size_t i = 0; wanted->count && i < found->count; i++)
-        map_put(seen, found->items[i], value_null());
-    for (size_t i = 0; i < wanted->count; i++) {
-        if (!map_find(seen, wanted->items[i]))
-            list_append(rest, wanted->items[i]);
-    }
-    return rest;
-}
-
-static bool resolve_target(struct publication *publication, struct error *err)
-{
-    const struct config *config = publication->request->handler->config;
-    struct arena *arena = publication->request->arena;
-    struct value *job = publication->job;
-    struct target_source source = {map_cstring(job, "tgt_type"), map_get(job, "tgt"),
-                                   map_cstring(job, "delimiter"), config->nodegroups};
-    const struct target *target = target_parse(arena, &source, err);
-    const struct value *spelled_out = target ? target_expand_nodegroups(arena, &source, err) : NULL;
-
-    publication->minions =
-        spelled_out ? minions_matching(arena, config, target, UNKNOWN_DATA_MATCHES, err) : NULL;
-    if (!publication->minions)
-        return false;
-    map_set(job, "tgt", spelled_out);
-    if (strcmp(source.type, "nodegroup") == 0)
-        map_set_text(job, "tgt_type", "compound");
-    publication->everyone = target_needs_grains(target) || target_needs_pillar(target);
-    publication->missing = value_list(arena);
-    if (strcmp(source.type, "list") == 0)
-        publication->missing = not_among(arena, target_listed_ids(arena, target), publication->minions);
-    return true;
 }
 
 static void serve_publish(struct request *request)
 {
     const struct config *config = request->handler->config;
     struct publication *publication = arena_alloc(request->arena, sizeof *publication);
+    struct audience *audience = &publication->audience;
     struct value *record = value_map(request->arena);
     struct error err;
 
     *publication = (struct publication){request, make_job(request)};
-    if (!resolve_target(publication, &err)) {
-        request_refuse(request, "%s", err.text);
-    } else if (!publication->minions->count) {
+    if (!audience_find(audience, request, publication->job))
+        return;
+    if (!audience->expected->count && !config->order_masters) {
         answer(publication, NULL);
-    } else if (!request->is_local && !salt_jobs_write(config, publication->job, publication->minions, &err)) {
+    } else if (!request->is_local && !salt_jobs_write(config, publication->job, audience->expected, &err)) {
         request_fail(request, "the job was not published: %s", err.text);
     } else if (config->job_cache) {
         map_set(record, "job", publication->job);
-        map_set(record, "minions", publication->minions);
+        map_set(record, "minions", audience->expected);
         ipc_call(request->handler->store, "save_job", record, on_stored, publication);
     } else {
         on_stored(publication, value_null(), NULL);
     }
 }
 
+/* Whoever may not run the function learns nothing of the target. Without one, it is asked of test.ping. */
 static void serve_resolve_target(struct request *request)
 {
-    struct publication publication = {request, make_job(request)};
-    struct error err;
+    struct value *job = make_job(request);
+    struct audience audience = {0};
 
-    if (resolve_target(&publication, &err))
-        request_answer(request, publication.minions);
-    else
-        request_refuse(request, "%s", err.text);
+    if (!value_truthy(map_get(job, "fun")))
+        map_set_text(job, "fun", "test.ping");
+    if (audience_find(&audience, request, job))
+        request_answer(request, audience.expected);
 }
 
+#define JOB_FIELDS                                                                                           \
+    NEEDS("tgt", FIELD_ANY), TAKES("tgt_type", FIELD_TEXT), TAKES("arg", FIELD_LIST),                        \
+        TAKES("jid", FIELD_JID), TAKES("user", FIELD_TEXT), TAKES("kwargs", FIELD_MAP)
+
 const struct request_kind publish_requests[] = {
-    {"publish", SENDER_OPERATOR, serve_publish,
-     FIELDS(NEEDS("fun", FIELD_ANY), NEEDS("tgt", FIELD_ANY), TAKES("tgt_type", FIELD_TEXT),
-            TAKES("arg", FIELD_LIST), TAKES("jid", FIELD_JID), TAKES("user", FIELD_TEXT),
-            TAKES("kwargs", FIELD_MAP))},
-    {"resolve_target", SENDER_LOCAL, serve_resolve_target,
-     FIELDS(NEEDS("tgt", FIELD_ANY), NEEDS("tgt_type", FIELD_TEXT))},
+    {"publish", SENDER_CALLER, serve_publish, FIELDS(NEEDS("fun", FIELD_ANY), JOB_FIELDS)},
+    {"resolve_target", SENDER_CALLER, serve_resolve_target, FIELDS(JOB_FIELDS)},
     {0},
 };

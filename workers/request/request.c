@@ -1,8 +1,8 @@
 #include "workers/request/request.h"
 
 #include "common/base/log.h"
-#include "store/jid.h"
 #include "store/secrets.h"
+#include "transport/client/gate.h"
 
 void request_answer_as_is(struct request *request, const struct value *reply)
 {
@@ -36,17 +36,7 @@ void request_answer(struct request *request, const struct value *result)
 
 const char *request_new_jid(const struct request *request)
 {
-    const struct handler *handler = request->handler;
-    struct master_secrets secrets;
-    struct error err;
-
-    if (!handler->config->cluster_id || !secrets_read(handler->config, &secrets, &err))
-        return jid_new(request->arena, handler->worker->index);
-
-    size_t slot = (size_t)secrets.slot;
-
-    WIPE(secrets);
-    return jid_new_at(request->arena, handler->worker->index, slot);
+    return secrets_new_jid(request->arena, request->handler->config, request->handler->worker->index);
 }
 
 const char *request_sender(const struct request *request)
@@ -103,4 +93,22 @@ void request_note_presence(struct request *request, const char *id, const struct
     /* A balancer may send its subscription to another member. */
     if (is_brine && request->handler->cluster)
         ipc_tell(request->handler->cluster, "signed_in", heard);
+}
+
+/* Salt's clients turn this form into an exception of that name. */
+void request_deny(struct request *request, const char *why)
+{
+    struct value *reply = value_map(request->arena);
+    struct value *error = value_map(request->arena);
+    bool is_known = bytes_starts_with(bytes_of(why), BYTES(NOT_AUTHORIZED));
+
+    log_warning("Refused a request from %s: %s", request_sender(request), why);
+    request->handler->refused++;
+    map_set_text(error, "name", is_known ? "AuthorizationError" : "AuthenticationError");
+    map_set_text(error, "message", why);
+    map_set(reply, "error", error);
+    if (request->is_local)
+        ipc_refuse(request->routed, "%s", why);
+    else
+        request_answer(request, reply);
 }

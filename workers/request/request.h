@@ -2,6 +2,7 @@
 #pragma once
 
 #include "crypto/rsa.h"
+#include "store/access/decide.h"
 #include "supervisor/worker.h"
 #include "transport/ipc/event.h"
 #include "transport/ipc/ipc.h"
@@ -15,6 +16,7 @@ struct handler {
     struct ipc *router; /* as a local caller, to publish */
     struct ipc *store;
     struct ipc *publisher;
+    struct ipc *gate;
     struct ipc *cluster; /* NULL outside one. It is `store` too, and speaks for the stores of all members */
     struct event_sender *events;
     struct slow_lane *slow;
@@ -24,7 +26,7 @@ struct handler {
 
 enum sender {
     SENDER_ANYONE,
-    SENDER_OPERATOR,   /* holds the local key, or came by the local socket */
+    SENDER_CALLER,     /* the operator, or a user with credentials: `caller` says who, and their rules */
     SENDER_LOCAL,      /* came by the local socket */
     SENDER_ANY_MINION, /* signed in; under protocol 2 it need not say who it is, and `id` may be NULL */
     SENDER_MINION,     /* signed in, as `id` */
@@ -36,6 +38,7 @@ struct request {
     struct arena *arena;
     struct value *load; /* it has the fields that its row demands */
     const char *id;     /* proved by the session and the token, never taken from the load alone */
+    struct caller caller;
     const char *address;
     struct bytes minion_pem;
     enum rsa_hash encryption_hash;
@@ -56,6 +59,9 @@ void request_answer_as_is(struct request *request, const struct value *reply);
 void request_fail(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The sender's fault. It is logged and counted, and a minion is told to sign in again. */
 void request_refuse(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* A caller is not known, or may not. `why` starts as transport/client/gate.h has it. */
+void request_deny(struct request *request, const char *why);
 
 /* An id for a job that this handler makes. */
 const char *request_new_jid(const struct request *request);

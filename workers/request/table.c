@@ -2,11 +2,11 @@
 
 #include "common/base/log.h"
 #include "store/jid.h"
-#include "store/secrets.h"
+#include "workers/request/callers.h"
 
 static const struct request_kind *const parts[] = {
-    signin_requests, publish_requests, history_requests, report_requests,
-    pillar_requests, file_requests,    peer_requests,
+    signin_requests, publish_requests, history_requests, report_requests, pillar_requests,   file_requests,
+    peer_requests,   caller_requests,  syndic_requests,  event_requests,  resource_requests,
 };
 
 static const struct request_kind *find_kind(const struct value *cmd)
@@ -25,12 +25,10 @@ static bool may_send(const struct request *request, enum sender sender)
     switch (sender) {
     case SENDER_ANYONE:
         return !request->is_sealed && !request->is_local;
-    case SENDER_OPERATOR:
-        return request->is_local ||
-               (!request->is_sealed &&
-                secrets_is_local_key(request->handler->config, value_content(map_get(request->load, "key"))));
+    case SENDER_CALLER:
+        return !request->is_sealed;
     case SENDER_LOCAL:
-        return request->is_local;
+        return request->is_local && !map_get(request->load, "caller");
     case SENDER_ANY_MINION:
         return request->is_sealed;
     case SENDER_MINION:
@@ -72,20 +70,6 @@ static const char *find_bad_field(const struct value *load, const struct request
     return NULL;
 }
 
-/* In the form that Salt's clients turn into an exception. */
-static void deny_client(struct request *request, const char *message)
-{
-    struct value *reply = value_map(request->arena);
-    struct value *error = value_map(request->arena);
-
-    log_warning("Refused a request from %s: %s", request_sender(request), message);
-    request->handler->refused++;
-    map_set_text(error, "name", "AuthenticationError");
-    map_set_text(error, "message", message);
-    map_set(reply, "error", error);
-    request_answer(request, reply);
-}
-
 static void serve_unknown(struct request *request, const char *cmd)
 {
     const char *message =
@@ -97,7 +81,7 @@ static void serve_unknown(struct request *request, const char *cmd)
         log_warning("%s, which %s sent", message, request_sender(request));
         request_answer(request, value_map(request->arena));
     } else {
-        deny_client(request, message);
+        request_deny(request, message);
     }
 }
 
@@ -113,12 +97,12 @@ void table_serve(struct request *request)
 
     const char *bad_field = find_bad_field(request->load, kind->fields);
 
-    if (may_send(request, kind->sender) && !bad_field)
-        kind->serve(request);
-    else if (may_send(request, kind->sender))
-        request_refuse(request, "%s has no proper '%s'", kind->cmd, bad_field);
-    else if (kind->sender == SENDER_OPERATOR && !request->is_sealed)
-        deny_client(request, "Authentication error occurred: the local key is missing or wrong");
-    else
+    if (!may_send(request, kind->sender))
         request_refuse(request, "it may not send %s", kind->cmd);
+    else if (bad_field)
+        request_refuse(request, "%s has no proper '%s'", kind->cmd, bad_field);
+    else if (kind->sender == SENDER_CALLER)
+        callers_identify(request, kind->serve);
+    else
+        kind->serve(request);
 }

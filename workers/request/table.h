@@ -38,9 +38,13 @@ extern const struct request_kind signin_requests[];
 extern const struct request_kind publish_requests[];
 extern const struct request_kind history_requests[];
 extern const struct request_kind report_requests[];
+extern const struct request_kind event_requests[];
 extern const struct request_kind pillar_requests[];
 extern const struct request_kind file_requests[];
 extern const struct request_kind peer_requests[];
+extern const struct request_kind caller_requests[];
+extern const struct request_kind syndic_requests[];
+extern const struct request_kind resource_requests[];
 
 /* The one way to a request's function: it checks the sender and the fields first. */
 void table_serve(struct request *request);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/base/clock.h"
 #include "store/jid.h"
 
 enum {
@@ -27,6 +28,7 @@ struct dispatcher {
     size_t bytes; /* of errands waiting or with a handler */
     size_t served;
     size_t refused;
+    struct histogram durations[LANE_COUNT];
 };
 
 static struct seat *least_busy(struct dispatcher *dispatcher)
@@ -98,6 +100,7 @@ static void on_answer(void *context, const struct value *result, const char *fai
 
     seat->errands--;
     seat->dispatcher->served++;
+    histogram_add(&seat->dispatcher->durations[errand->lane], clock_steady() - errand->submitted);
     finish(seat->dispatcher, errand, result, failure);
     /* A failure may be the handler's death, and its seat is not cleared yet. */
     if (result)
@@ -113,6 +116,7 @@ void dispatcher_submit(struct dispatcher *dispatcher, struct errand *errand)
     }
     dispatcher->bytes += errand->size;
     dispatcher->waiting++;
+    errand->submitted = clock_steady();
     TAILQ_INSERT_TAIL(&dispatcher->queues[errand->lane], errand, link);
     drain(dispatcher);
 }
@@ -151,9 +155,13 @@ struct dispatcher *dispatcher_new(struct worker *worker)
         TAILQ_INIT(&dispatcher->queues[lane]);
     dispatcher->server =
         ipc_server_new(worker->loop, worker_socket(worker, ENDPOINT_HANDLERS), &service, dispatcher);
-    worker_report(worker, "requests", &dispatcher->served);
+    worker_report_total(worker, "requests", &dispatcher->served);
     worker_report(worker, "waiting", &dispatcher->waiting);
-    worker_report(worker, "refused_as_busy", &dispatcher->refused);
+    worker_report(worker, "queued_bytes", &dispatcher->bytes);
+    worker_report_durations(worker, "sign_in", &dispatcher->durations[LANE_SIGN_IN]);
+    worker_report_durations(worker, "publish", &dispatcher->durations[LANE_PUBLISH]);
+    worker_report_durations(worker, "request", &dispatcher->durations[LANE_GENERAL]);
+    worker_report_total(worker, "refused_as_busy", &dispatcher->refused);
     return dispatcher;
 }
 

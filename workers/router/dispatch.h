@@ -23,6 +23,7 @@ struct errand {
     void *context;
 
     struct seat *seat;
+    double submitted;
 };
 
 struct dispatcher;

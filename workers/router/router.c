@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
 #include "transport/io/listener.h"
+#include "transport/wire/framing.h"
 #include "transport/wire/wire.h"
 #include "workers/router/dispatch.h"
 #include "workers/workers.h"
@@ -198,7 +199,7 @@ bool router_main(struct worker *self, struct error *err)
     TAILQ_INIT(&router.minions);
     worker_report(self, "connections", &router.connections);
     router.dispatcher = dispatcher_new(self);
-    worker_report(self, "strangers_dropped", &router.shed);
+    worker_report_total(self, "strangers_dropped", &router.shed);
     listener_start(&router.listener, self->loop, worker_socket(self, ENDPOINT_RET_PORT), &events, &router);
 
     struct ipc_server *local =

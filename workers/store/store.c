@@ -7,6 +7,7 @@
 #include "store/jobs.h"
 #include "store/mine.h"
 #include "store/minions.h"
+#include "store/resources.h"
 #include "transport/ipc/ipc.h"
 #include "workers/workers.h"
 
@@ -86,6 +87,17 @@ static const struct value *change_mine(struct database *database, struct ipc_req
     return ok ? value_null() : NULL;
 }
 
+/* The reply lists the ids that are another minion's. */
+static const struct value *save_resources(struct database *database, struct ipc_request *request,
+                                          struct error *err)
+{
+    struct value *refused = value_list(request->arena);
+    bool ok = resources_replace(database, request->body, refused, err) &&
+              minion_data_stamp(database, request->body, PART_RESOURCES, err);
+
+    return ok ? refused : NULL;
+}
+
 static const struct value *import_minions(struct database *database, struct ipc_request *request,
                                           struct error *err)
 {
@@ -120,7 +132,7 @@ static const struct value *expire_jobs(struct database *database, struct ipc_req
 /* clang-format off */
 #define CHANGES(X) \
     X(save_job) X(save_return) X(expire_jobs) X(import_jobs) X(drop_jobs) \
-    X(save_minion) X(keep_minions) X(clear_minions) X(change_mine) X(import_minions)
+    X(save_minion) X(keep_minions) X(clear_minions) X(change_mine) X(save_resources) X(import_minions)
 /* clang-format on */
 
 static apply_change *find_change(const char *op)
@@ -202,9 +214,9 @@ bool store_main(struct worker *self, struct error *err)
     TAILQ_INIT(&store.batch);
     ev_prepare_init(&store.before_sleep, on_before_sleep);
     store.before_sleep.data = &store;
-    worker_report(self, "commits", &store.commits);
-    worker_report(self, "stored", &store.changes);
-    worker_report(self, "failed", &store.failures);
+    worker_report_total(self, "commits", &store.commits);
+    worker_report_total(self, "stored", &store.changes);
+    worker_report_total(self, "failed", &store.failures);
 
     struct ipc_server *server =
         ipc_server_new(self->loop, worker_socket(self, ENDPOINT_STORE), &service, &store);

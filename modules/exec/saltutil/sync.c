@@ -35,10 +35,11 @@ struct value *saltutil_sync(struct call *call)
     const struct config *config = call->host->config;
     struct value *fetched =
         sync_from(call, call_given(call, "saltenv") ? call_names(call, "saltenv") : own_environments(call));
-    /* Each job loads its modules afresh. Only grains, pillar and beacons are kept in the minion's memory. */
-    bool refreshes =
-        config->role == ROLE_MINION && call_bool(call, "refresh") &&
-        (!kind || strcmp(kind, "grains") == 0 || strcmp(kind, "pillar") == 0 || strcmp(kind, "beacons") == 0);
+    /* Each job loads its modules afresh. Only grains, pillar, beacons and resources are kept in the minion's
+     * memory. */
+    bool refreshes = config->role == ROLE_MINION && call_bool(call, "refresh") &&
+                     (!kind || strcmp(kind, "grains") == 0 || strcmp(kind, "pillar") == 0 ||
+                      strcmp(kind, "beacons") == 0 || strcmp(kind, "resources") == 0);
 
     if (fetched && refreshes && !minion_refresh(config, REFRESH_GRAINS | REFRESH_PILLAR, 0, call->err))
         return NULL;

@@ -79,7 +79,7 @@ NEVER_NULL struct replica *replica_new(const char *name, struct journal *journal
 /* Its proposals fail. Takes NULL. */
 void replica_free(struct replica *replica);
 
-void replica_receive(struct replica *replica, const char *sender, const struct value *message);
+void replica_receive(struct replica *replica, const char *sender, const struct value *value);
 /* Does all that is due, and returns when to call it next. Call it also after anything else that is here. */
 raft_time replica_run(struct replica *replica);
 

@@ -1,0 +1,24 @@
+/*
+ * Tokens, kept only as their hashes. Each is in one of 4,096 drawers, which drops its expired ones whenever
+ * it changes: so nothing needs sweeping, and a cluster's ledger does not grow with every login.
+ */
+#pragma once
+
+#include "common/config/config.h"
+
+const char *token_new(struct arena *arena);
+const char *token_hash(struct arena *arena, struct bytes token);
+const char *token_drawer_name(struct arena *arena, const char *hash);
+
+/* A login is {name, eauth, groups, start, expire}. `drawer` may be NULL. None if it is absent or has expired.
+ */
+const struct value *token_drawer_find(const struct value *drawer, const char *hash);
+/* A new drawer, after the change {hash, login}. Without a login, the token is taken out. */
+NEVER_NULL struct value *token_drawer_change(struct arena *arena, const struct value *drawer,
+                                             const struct value *change);
+
+/* The same two, on a lone master's files in cachedir/tokens. Only the gate changes them. */
+const struct value *token_files_find(struct arena *arena, const struct config *config, const char *hash,
+                                     struct error *err);
+bool token_files_change(struct arena *arena, const struct config *config, const struct value *change,
+                        struct error *err);

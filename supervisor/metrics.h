@@ -1,0 +1,30 @@
+/* The workers' figures, as they send them and in Prometheus's text format. */
+#pragma once
+
+#include "common/value/value.h"
+
+enum metric_kind {
+    METRIC_GAUGE,
+    METRIC_COUNTER,
+    METRIC_HISTOGRAM,
+};
+
+enum {
+    HISTOGRAM_BUCKETS = 12,
+};
+
+/* Start it as `= {0}`. */
+struct histogram {
+    size_t counts[HISTOGRAM_BUCKETS];
+    double sum;
+};
+
+void histogram_add(struct histogram *histogram, double seconds);
+
+/* `figure` is a size_t, or a histogram. */
+NEVER_NULL struct value *metric_describe(struct arena *arena, enum metric_kind kind, const void *figure);
+/* From a worker's report of those, {name: number} without the histograms. */
+NEVER_NULL struct value *metrics_as_figures(struct arena *arena, const struct value *report);
+
+/* From a status in which each worker has its `kind` and its `report`. */
+NEVER_NULL struct value *metrics_as_text(struct arena *arena, const struct value *status);

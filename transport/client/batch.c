@@ -1,0 +1,221 @@
+#include "transport/client/batch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include <bsd/sys/queue.h>
+
+#include "transport/client/publish.h"
+#include "transport/io/timer.h"
+
+/* The minions that were started together, as one job. */
+struct slice {
+    LIST_ENTRY(slice) link;
+    struct batch *batch;
+    struct job *job;
+};
+
+/* A place that a minion has left, and that the plan's wait keeps empty for a while. */
+struct rest {
+    LIST_ENTRY(rest) link;
+    struct batch *batch;
+    struct timer timer;
+};
+
+struct batch {
+    struct arena *arena;
+    struct ev_loop *loop;
+    const struct config *config;
+    const struct batch_plan *plan;
+    const struct batch_events *events;
+    void *owner;
+    struct error *err;
+    struct job_events of_jobs;
+    const struct value *minions;
+    size_t next;
+    size_t free_places;
+    bool halted;
+    bool failed;
+    struct timer fill;
+    LIST_HEAD(, slice) slices;
+    LIST_HEAD(, rest) rests;
+};
+
+bool batch_size_is_valid(const char *size)
+{
+    char *end;
+    double number = strtod(size, &end);
+
+    return end != size && number >= 0 && number < INT32_MAX && (!*end || strcmp(end, "%") == 0);
+}
+
+/* {minion: True} of those that match the target themselves, and are up. */
+static const struct value *ping(struct arena *arena, const struct config *config,
+                                const struct job_order *order, struct error *err)
+{
+    struct job_order question = {order->tgt,
+                                 order->tgt_type,
+                                 value_text(arena, "test.ping"),
+                                 value_list(arena),
+                                 MAP_PICK(arena, order->extras, "delimiter"),
+                                 .timeout = order->timeout,
+                                 .gives_up_at_timeout = true};
+    const struct value *answers = job_run_and_wait(arena, config, &question, NULL, err);
+
+    return answers ? map_sorted(arena, answers) : NULL;
+}
+
+bool batch_narrow(struct arena *arena, const struct config *config, struct job_order *order, size_t count,
+                  struct error *err)
+{
+    const struct value *up = ping(arena, config, order, err);
+    struct value *minions = up ? map_keys(arena, up) : NULL;
+
+    if (!minions)
+        return false;
+    while (minions->count > count)
+        list_remove(minions, arc4random_uniform(minions->count));
+    order->tgt = minions;
+    order->tgt_type = "list";
+    return true;
+}
+
+static void fail(struct batch *batch, const char *why)
+{
+    error_format(batch->err, "%s", arena_copy(batch->arena, bytes_of(why)));
+    batch->failed = true;
+    ev_break(batch->loop, EVBREAK_ALL);
+}
+
+static void on_rested(void *owner)
+{
+    struct rest *rest = owner;
+
+    LIST_REMOVE(rest, link);
+    rest->batch->free_places++;
+    timer_after(&rest->batch->fill, 0);
+}
+
+static void on_reply(void *owner, const struct job_reply *reply)
+{
+    struct batch *batch = ((struct slice *)owner)->batch;
+    struct rest *rest = arena_alloc(batch->arena, sizeof *rest);
+
+    batch->events->reply(batch->owner, reply);
+    batch->halted |= reply->retcode && batch->plan->failhard;
+    rest->batch = batch;
+    LIST_INSERT_HEAD(&batch->rests, rest, link);
+    timer_init(&rest->timer, batch->loop, on_rested, rest);
+    timer_after(&rest->timer, batch->plan->wait);
+}
+
+static void on_finished(void *owner, const char *failure)
+{
+    struct slice *slice = owner;
+
+    if (failure) {
+        fail(slice->batch, failure);
+        return;
+    }
+    LIST_REMOVE(slice, link);
+    job_free(slice->job);
+    timer_after(&slice->batch->fill, 0);
+}
+
+static void start_slice(struct batch *batch)
+{
+    struct slice *slice = arena_alloc(batch->arena, sizeof *slice);
+    struct value *minions = value_list(batch->arena);
+    struct job_order order = *batch->plan->order;
+    struct error err;
+
+    for (; batch->free_places && batch->next < batch->minions->count; batch->free_places--)
+        list_append(minions, batch->minions->items[batch->next++]);
+    order.tgt = minions;
+    order.tgt_type = "list";
+    slice->batch = batch;
+    slice->job = job_publish(batch->loop, batch->config, &order, &batch->of_jobs, slice, &err);
+    if (!slice->job || !job_jid(slice->job)) {
+        fail(batch, slice->job ? "its minions' keys have gone" : err.text);
+        job_free(slice->job);
+        batch->next -= minions->count;
+        return;
+    }
+    if (batch->events->started)
+        batch->events->started(batch->owner, minions, job_jid(slice->job));
+    LIST_INSERT_HEAD(&batch->slices, slice, link);
+}
+
+static void fill(void *owner)
+{
+    struct batch *batch = owner;
+    bool more = !batch->halted && batch->next < batch->minions->count;
+
+    if (more && batch->free_places)
+        start_slice(batch);
+    else if (!more && LIST_EMPTY(&batch->slices))
+        ev_break(batch->loop, EVBREAK_ALL);
+}
+
+static void report_those_down(const struct batch *batch, const struct value *targeted, const struct value *up)
+{
+    struct value *words = value_text(batch->arena, "Minion did not return. [Not connected]");
+
+    for (size_t i = 0; i < targeted->count; i++) {
+        if (!map_find(up, targeted->items[i]))
+            batch->events->reply(batch->owner,
+                                 &(struct job_reply){REPLY_NOT_CONNECTED, value_cstring(targeted->items[i]),
+                                                     words, EXIT_FAILURE});
+    }
+}
+
+static void wind_up(struct batch *batch)
+{
+    struct value *jids = value_list(batch->arena);
+    struct slice *slice;
+    struct rest *rest;
+
+    timer_stop(&batch->fill);
+    LIST_FOREACH(rest, &batch->rests, link)
+        timer_stop(&rest->timer);
+    LIST_FOREACH(slice, &batch->slices, link) {
+        list_append_text(jids, job_jid(slice->job));
+        job_free(slice->job);
+    }
+    if (batch->events->stopped)
+        batch->events->stopped(batch->owner, jids, batch->minions->count - batch->next);
+}
+
+static bool run(struct batch *batch)
+{
+    const struct batch_plan *plan = batch->plan;
+    const struct value *targeted =
+        master_resolve_target(batch->arena, batch->config, plan->order, batch->err);
+    const struct value *up = targeted ? ping(batch->arena, batch->config, plan->order, batch->err) : NULL;
+    double size = strtod(plan->size, NULL);
+
+    if (!up)
+        return false;
+    /* Those behind a syndic are known only by their answers. */
+    if (batch->events->targeted)
+        batch->events->targeted(batch->owner, targeted->count > up->count ? targeted->count : up->count);
+    report_those_down(batch, targeted, up);
+    batch->minions = map_keys(batch->arena, up);
+    batch->free_places = (size_t)fmax(strchr(plan->size, '%') ? size * up->count / 100 : size, 1);
+    timer_init(&batch->fill, batch->loop, fill, batch);
+    timer_after(&batch->fill, 0);
+    ev_run(batch->loop, 0);
+    wind_up(batch);
+    return !batch->failed;
+}
+
+bool batch_run(struct ev_loop *loop, const struct config *config, const struct batch_plan *plan,
+               const struct batch_events *events, void *owner, struct error *err)
+{
+    struct batch batch = {arena_new(), loop,  config, plan,
+                          events,      owner, err,    {on_reply, on_finished, events->step}};
+    bool ok = run(&batch);
+
+    arena_free(batch.arena);
+    return ok;
+}

@@ -1,0 +1,46 @@
+/* Commanding the master as someone other than its operator. Such a caller reaches it only by way of its gate.
+ */
+#pragma once
+
+#include "transport/ipc/event.h"
+
+/* How an error starts when the caller is not known, and when they are but may not. */
+#define NOT_AUTHENTICATED "Authentication failed"
+#define NOT_AUTHORIZED "Authorization failed"
+
+/* Credentials are {token}, {eauth, username, password}, or empty for the user that this process runs as. */
+#define CREDENTIAL_KEYS "token", "eauth", "username", "password"
+
+/* One question, with its own credentials. workers/gate/gate.c lists them. `body` may be NULL. */
+struct value *gate_ask_with(struct arena *arena, const struct config *config, const char *op,
+                            const struct value *credentials, const struct value *body, struct error *err);
+
+/* From now on, all that this process asks of the master it asks as that caller. */
+bool gate_enter(const struct config *config, const struct value *credentials, struct error *err);
+void gate_leave(void);
+bool gate_is_entered(void);
+
+/* These are for a process that has entered. */
+const struct value *gate_caller_name(void);
+struct value *gate_ask(struct arena *arena, const struct config *config, const char *op,
+                       const struct value *body, double timeout, struct error *err);
+/* It hears only of the jobs that this process publishes. */
+struct event_listener *gate_follow(struct ev_loop *loop, const struct config *config,
+                                   const struct event_listener_events *events, void *owner,
+                                   struct error *err);
+
+struct master_call {
+    const char *kind; /* runner or wheel */
+    const struct value *fun;
+    const struct value *arguments; /* as a job carries them */
+    bool waits;
+};
+
+/* The result is {tag, jid} and, if it waits, `data`, the job's last event, with `outputter` or `failure`. */
+struct value *gate_call(struct arena *arena, const struct config *config, const struct master_call *call,
+                        double timeout, struct error *err);
+/* The body of that question. */
+NEVER_NULL struct value *master_call_describe(struct arena *arena, const struct master_call *call);
+/* The arguments of a call in the form of Salt's clients: `arg`, `kwarg`, and any key that means nothing else.
+ */
+NEVER_NULL struct value *master_call_arguments(struct arena *arena, const struct value *low);

@@ -1,0 +1,254 @@
+/* Salt's clients: what a chunk of "lowstate" can ask for. Each asks the gate, as the chunk's caller. */
+#include <math.h>
+
+#include "common/base/log.h"
+#include "common/format/arguments.h"
+#include "common/format/yaml.h"
+#include "common/value/print.h"
+#include "transport/client/batch.h"
+#include "transport/client/gate.h"
+#include "workers/api/api.h"
+
+enum {
+    USUAL_SUBSET = 3,
+};
+
+struct work {
+    struct arena *arena;
+    const struct config *config;
+    const struct client *client;
+    const struct value *chunk;
+    struct value *results; /* of all chunks */
+    struct value *returns; /* of the job at hand */
+    struct ev_loop *loop;
+    struct error *err;
+    bool failed;
+};
+
+struct client {
+    const char *name;
+    bool (*run)(struct work *work);
+    const char *kind; /* for a call on the master */
+    bool waits;
+};
+
+/* A form gives numbers and booleans as text. */
+static const struct value *setting(const struct work *work, const char *key)
+{
+    const struct value *given = map_get(work->chunk, key);
+
+    return value_is(given, VALUE_TEXT) ? yaml_plain_scalar(work->arena, given->text) : given;
+}
+
+static const struct value *arguments_in(const struct work *work)
+{
+    const struct value *given = map_get(work->chunk, "arg");
+    const struct value *keywords = map_get(work->chunk, "kwarg");
+    struct value *args = value_list(work->arena);
+
+    if (value_is(given, VALUE_LIST))
+        list_extend(args, given);
+    else if (!value_is_none(given))
+        list_append(args, given);
+    return arguments_join(work->arena, args,
+                          value_is(keywords, VALUE_MAP) ? keywords : value_map(work->arena));
+}
+
+static bool read_order(const struct work *work, struct job_order *order)
+{
+    static const char *const known[] = {CREDENTIAL_KEYS, JOB_EXTRAS,    "client", "tgt",        "tgt_type",
+                                        "fun",           "arg",         "kwarg",  "ret",        "jid",
+                                        "timeout",       "full_return", "batch",  "batch_wait", "failhard",
+                                        "subset",        NULL};
+    const struct value *chunk = work->chunk;
+    const struct value *unknown = map_other_key(chunk, known);
+    const char *type = map_cstring(chunk, "tgt_type");
+
+    if (unknown)
+        log_warning("Brine does not act on '%.100s' in a request for the client %s",
+                    value_str(work->arena, unknown), work->client->name);
+    if (value_is_none(map_get(chunk, "tgt")) || value_is_none(map_get(chunk, "fun")))
+        return error_set(work->err, "the client %s needs tgt and fun", work->client->name);
+    if (value_truthy(map_get(chunk, "kwarg")) && map_get(chunk, "kwarg")->type != VALUE_MAP)
+        return error_set(work->err, "kwarg must be a map");
+    *order = (struct job_order){map_get(chunk, "tgt"),
+                                type ? type : "glob",
+                                map_get(chunk, "fun"),
+                                arguments_in(work),
+                                MAP_PICK(work->arena, chunk, JOB_EXTRAS),
+                                map_cstring(chunk, "ret"),
+                                .timeout = value_number(setting(work, "timeout"), work->config->timeout),
+                                .jid = map_cstring(chunk, "jid")};
+    return true;
+}
+
+/* As in Salt, a minion that does not return is False. */
+static const struct value *result_of(const struct work *work, const struct job_reply *reply)
+{
+    if (reply->kind != REPLY_RETURNED)
+        return value_bool(false);
+    if (!value_truthy(setting(work, "full_return")))
+        return value_copy(work->arena, reply->result);
+
+    struct value *whole = value_copy(work->arena, MAP_PICK(work->arena, reply->load, "jid", "out"));
+
+    map_set(whole, "ret", value_copy(work->arena, reply->result));
+    map_set_int(whole, "retcode", reply->retcode);
+    return whole;
+}
+
+static void on_reply(void *owner, const struct job_reply *reply)
+{
+    struct work *work = owner;
+
+    map_set(work->returns, reply->minion, result_of(work, reply));
+}
+
+static void on_finished(void *owner, const char *failure)
+{
+    struct work *work = owner;
+
+    work->failed = failure && !error_set(work->err, "%s", failure);
+    ev_break(work->loop, EVBREAK_ONE);
+}
+
+static bool publish(struct work *work, const struct job_order *order)
+{
+    static const struct job_events events = {on_reply, on_finished};
+    bool waits = work->client->waits;
+    struct job *job = job_publish(work->loop, work->config, order, waits ? &events : NULL, work, work->err);
+
+    work->returns = value_map(work->arena);
+    work->failed = !job;
+    if (job && job_jid(job) && waits) {
+        ev_run(work->loop, 0);
+    } else if (job && job_jid(job)) {
+        map_set_text(work->returns, "jid", job_jid(job));
+        map_set(work->returns, "minions", value_copy(work->arena, job_minions(job)));
+    }
+    job_free(job);
+    list_append(work->results, work->returns);
+    return !work->failed;
+}
+
+static bool run_job(struct work *work)
+{
+    struct job_order order;
+
+    return read_order(work, &order) && publish(work, &order);
+}
+
+static bool run_subset(struct work *work)
+{
+    double count = fmin(fmax(value_number(setting(work, "subset"), USUAL_SUBSET), 0), INT32_MAX);
+    struct job_order order;
+
+    return read_order(work, &order) &&
+           batch_narrow(work->arena, work->config, &order, (size_t)count, work->err) && publish(work, &order);
+}
+
+/* Each minion's result is one of the request's. */
+static void on_batch_reply(void *owner, const struct job_reply *reply)
+{
+    struct work *work = owner;
+
+    work->returns = value_map(work->arena);
+    on_reply(work, reply);
+    list_append(work->results, work->returns);
+}
+
+static bool run_batch(struct work *work)
+{
+    static const struct batch_events events = {on_batch_reply};
+    const struct value *size = map_get(work->chunk, "batch");
+    struct job_order order;
+    struct batch_plan plan = {&order, value_is_none(size) ? "10%" : value_str(work->arena, size),
+                              value_number(setting(work, "batch_wait"), 0),
+                              value_truthy(setting(work, "failhard"))};
+
+    if (!batch_size_is_valid(plan.size))
+        return error_set(work->err, "batch must be a number or a share such as 10%%, not '%.100s'",
+                         plan.size);
+    return read_order(work, &order) && batch_run(work->loop, work->config, &plan, &events, work, work->err);
+}
+
+static bool run_call(struct work *work)
+{
+    const struct client *client = work->client;
+    const struct value *fun = map_get(work->chunk, "fun");
+    struct master_call call = {client->kind, fun ? fun : value_null(),
+                               master_call_arguments(work->arena, work->chunk), client->waits};
+    double timeout = value_number(setting(work, "timeout"), work->config->rest_timeout);
+    const struct value *answer = gate_call(work->arena, work->config, &call, timeout, work->err);
+    bool is_bare = strcmp(client->name, "runner") == 0 && !value_truthy(setting(work, "full_return"));
+
+    if (answer && !client->waits)
+        list_append(work->results, answer);
+    else if (answer)
+        list_append(work->results, is_bare ? map_get(map_get(answer, "data"), "return")
+                                           : MAP_PICK(work->arena, answer, "tag", "data"));
+    return answer != NULL;
+}
+
+static const struct client clients[] = {
+    {"local", run_job, NULL, true},       {"local_async", run_job},
+    {"local_batch", run_batch},           {"local_subset", run_subset, NULL, true},
+    {"runner", run_call, "runner", true}, {"runner_async", run_call, "runner"},
+    {"wheel", run_call, "wheel", true},   {"wheel_async", run_call, "wheel"},
+};
+
+struct value *clients_names(struct arena *arena)
+{
+    struct value *names = value_list(arena);
+
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        list_append_text(names, clients[i].name);
+    return names;
+}
+
+static const struct client *find_client(const struct config *config, const struct value *name,
+                                        struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(clients); i++) {
+        if (!value_is_text(name, clients[i].name))
+            continue;
+        if (list_contains(config->netapi_enable_clients, name))
+            return &clients[i];
+        error_format(err, "the client %s is not in netapi_enable_clients", clients[i].name);
+        return NULL;
+    }
+    error_format(err, "there is no client '%.100s'", value_content(name).data);
+    return NULL;
+}
+
+static bool enter(struct query *query, const struct value *chunk)
+{
+    bool has_session = query->route->need == NEEDS_TOKEN;
+    const struct value *credentials =
+        has_session ? session_credentials(query) : MAP_PICK(query->arena, chunk, CREDENTIAL_KEYS);
+    struct error err;
+
+    if (gate_enter(query->api->config, credentials, &err))
+        return session_admits(query, gate_caller_name());
+    query_fail(query, &err);
+    return false;
+}
+
+struct value *clients_run(struct query *query, const struct value *chunks)
+{
+    struct error err;
+    struct work work = {query->arena, query->api->config, .results = value_list(query->arena),
+                        .loop = loop_new(), .err = &err};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < chunks->count; i++) {
+        work.chunk = chunks->items[i];
+        work.client = find_client(work.config, map_get(work.chunk, "client"), &err);
+        if (work.client && !enter(query, work.chunk))
+            return NULL;
+        ok = work.client && work.client->run(&work);
+    }
+    if (!ok)
+        query_fail(query, &err);
+    return ok ? work.results : NULL;
+}

@@ -1,0 +1,68 @@
+/* An HTTP server on a worker's loop. It loads libmicrohttpd, and with it GnuTLS, only when one is made. */
+#pragma once
+
+#include "common/base/error.h"
+#include "common/value/value.h"
+#include "transport/io/timer.h"
+
+enum {
+    HTTPD_HEADER_ROOM = 32 * 1024,
+    HTTPD_IDLE_SECONDS = 30,
+    HTTPD_MOST_CONNECTIONS = 1000,
+};
+
+enum http_status {
+    HTTP_OK = 200,
+    HTTP_ACCEPTED = 202,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_METHOD_NOT_ALLOWED = 405,
+    HTTP_CONFLICT = 409,
+    HTTP_TOO_LARGE = 413,
+    HTTP_UNSUPPORTED_TYPE = 415,
+    HTTP_SERVER_ERROR = 500,
+    HTTP_UNAVAILABLE = 503,
+    HTTP_TIMED_OUT = 504,
+};
+
+struct httpd;
+
+/* End each one exactly once, now or later, with httpd_respond or httpd_stream. */
+struct httpd_request {
+    struct arena *arena;
+    const char *method;
+    const char *path; /* decoded, without the query */
+    bool has_query;
+    struct value *headers; /* each name as in X-Auth-Token, however it was written */
+    const char *address;
+    struct bytes body;
+};
+
+struct httpd_settings {
+    const char *certificate; /* these are paths, and NULL without TLS */
+    const char *private_key;
+    const char *chain;
+    size_t largest_body;
+    const char *limit_name; /* for the answer to a larger one */
+    void (*serve)(void *owner, struct httpd_request *request);
+};
+
+/* Takes a listening socket. */
+struct httpd *httpd_new(struct ev_loop *loop, int fd, const struct httpd_settings *settings, void *owner,
+                        struct error *err);
+/* Every request must have been ended, and every stream too. */
+void httpd_free(struct httpd *httpd);
+
+/* `headers` may be NULL. */
+void httpd_respond(struct httpd_request *request, unsigned status, const struct value *headers,
+                   struct bytes body);
+
+/* Answers 200, with a body that follows. `gone` is called if the client leaves before httpd_stream_end. */
+void httpd_stream(struct httpd_request *request, const struct value *headers, void (*gone)(void *context),
+                  void *context);
+void httpd_stream_add(struct httpd_request *request, struct bytes more);
+size_t httpd_stream_queued(const struct httpd_request *request);
+/* What is queued is dropped. */
+void httpd_stream_end(struct httpd_request *request);

@@ -1,0 +1,110 @@
+/* Making, finding and dropping tokens: in files, or in a cluster's ledger. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/value/print.h"
+#include "store/access/tokens.h"
+#include "workers/gate/gate.h"
+
+struct making {
+    struct petition *petition;
+    struct value *reply;
+};
+
+static struct value *about(const struct petition *petition, struct bytes token)
+{
+    struct value *body = value_map(petition->request->arena);
+
+    map_set_text(body, "hash", token_hash(body->arena, token));
+    return body;
+}
+
+static struct bytes offered_token(const struct petition *petition)
+{
+    return value_content(map_get(petition->credentials, "token"));
+}
+
+void tokens_find(struct petition *petition, ipc_done *done)
+{
+    const struct gate *gate = petition->gate;
+    const struct value *body = about(petition, offered_token(petition));
+    struct error err;
+
+    if (gate->cluster)
+        ipc_call(gate->cluster, "find_token", body, done, petition);
+    else
+        done(petition, token_files_find(body->arena, gate->config, map_cstring(body, "hash"), &err),
+             err.text);
+}
+
+static void change(const struct gate *gate, const struct value *body, ipc_done *done, void *context)
+{
+    struct error err;
+
+    if (gate->cluster)
+        ipc_call(gate->cluster, "change_token", body, done, context);
+    else
+        done(context, token_files_change(body->arena, gate->config, body, &err) ? value_null() : NULL,
+             err.text);
+}
+
+static double lifetime(const struct petition *petition)
+{
+    const struct config *config = petition->gate->config;
+    const struct value *allowed = config->token_expire_user_override;
+    const struct value *users = map_find(allowed, map_get(petition->identity, "eauth"));
+    const struct value *asked = map_get(petition->request->body, "token_expire");
+    double wanted = asked ? strtod(value_str(petition->request->arena, asked), NULL) : 0;
+    bool may_choose =
+        (value_is(allowed, VALUE_BOOL) && allowed->boolean) ||
+        (value_is(users, VALUE_LIST) && list_contains(users, map_get(petition->identity, "name")));
+
+    return may_choose && wanted > 0 && isfinite(wanted) ? wanted : config->token_expire;
+}
+
+/* As Salt's clients expect a token, with the rules that it has at present. */
+static struct value *describe(const struct petition *petition, const struct value *login, struct bytes token)
+{
+    struct arena *arena = petition->request->arena;
+    struct value *described = value_copy(arena, login);
+
+    map_set(described, "token", value_string(arena, token));
+    map_set(described, "perms", petition->caller.rules);
+    return described;
+}
+
+static void on_made(void *context, const struct value *stored, const char *failure)
+{
+    const struct making *making = context;
+
+    ipc_relay(making->petition->request, stored ? making->reply : NULL, failure);
+}
+
+void tokens_serve_make(struct petition *petition)
+{
+    struct arena *arena = petition->request->arena;
+    struct making *making = arena_alloc(arena, sizeof *making);
+    struct bytes token = bytes_of(token_new(arena));
+    struct value *body = about(petition, token);
+    struct value *login = value_copy(arena, petition->identity);
+    double now = (double)clock_unix_micros() / 1e6;
+
+    map_set(login, "start", value_float(arena, now));
+    map_set(login, "expire", value_float(arena, now + lifetime(petition)));
+    map_set(body, "login", login);
+    *making = (struct making){petition, describe(petition, login, token)};
+    log_info("The user %s has logged in", petition->caller.name);
+    change(petition->gate, body, on_made, making);
+}
+
+void tokens_serve_describe(struct petition *petition)
+{
+    ipc_reply(petition->request, describe(petition, petition->identity, offered_token(petition)));
+}
+
+void tokens_serve_drop(struct petition *petition)
+{
+    change(petition->gate, about(petition, offered_token(petition)), ipc_relay, petition->request);
+}

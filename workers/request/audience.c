@@ -1,0 +1,202 @@
+#include "workers/request/audience.h"
+
+#include "common/value/merge.h"
+#include "store/jid.h"
+#include "store/minions.h"
+#include "store/resources.h"
+#include "store/syndics.h"
+#include "transport/client/gate.h"
+#include "workers/request/callers.h"
+
+static struct value *set_of(struct arena *arena, const struct value *ids)
+{
+    struct value *set = value_map(arena);
+
+    for (size_t i = 0; ids && i < ids->count; i++)
+        map_put(set, ids->items[i], value_null());
+    return set;
+}
+
+static struct value *not_among(struct arena *arena, const struct value *wanted, const struct value *found)
+{
+    const struct value *seen = set_of(arena, wanted->count ? found : NULL);
+    struct value *rest = value_list(arena);
+
+    for (size_t i = 0; i < wanted->count; i++) {
+        if (!map_find(seen, wanted->items[i]))
+            list_append(rest, wanted->items[i]);
+    }
+    return rest;
+}
+
+/* A syndic never sends grains, so a key that has some is a minion's too. */
+static bool leave_out_syndics(struct audience *audience, const struct request *request, struct error *err)
+{
+    struct arena *arena = request->arena;
+    struct database *database = database_open_to_read(request->handler->config, err);
+    struct value *silent = value_list(arena);
+    bool ok = database != NULL;
+
+    audience->syndics = syndics_list(arena, request->handler->config);
+    for (size_t i = 0; ok && i < audience->syndics->count; i++) {
+        struct target_subject subject;
+
+        ok = minions_subject(database, arena, value_cstring(audience->syndics->items[i]), &subject, err);
+        if (ok && !subject.grains)
+            list_append(silent, audience->syndics->items[i]);
+    }
+    database_close(database);
+    audience->expected = not_among(arena, audience->expected, silent);
+    list_add_missing(audience->recipients, audience->syndics);
+    return ok;
+}
+
+/* Returns all that the job may act on. */
+static const struct value *add_resources(struct audience *audience, struct arena *arena,
+                                         const struct value *fun)
+{
+    const struct value *resources = audience->resources;
+    struct value *touched = value_list(arena);
+    struct value *managers = value_map(arena);
+
+    if (!resources->count)
+        return audience->expected;
+    list_extend(touched, audience->expected);
+    list_extend(touched, map_keys(arena, resources));
+    for (size_t i = 0; i < resources->count; i++)
+        map_put(managers, map_get(resources->entries[i].value, "minion"), value_null());
+    list_extend(audience->recipients, not_among(arena, map_keys(arena, managers), audience->recipients));
+    if (resources_leave_to_manager(fun))
+        list_extend(audience->expected, not_among(arena, map_keys(arena, managers), audience->expected));
+    else
+        list_extend(audience->expected, map_keys(arena, resources));
+    return touched;
+}
+
+/* Returns all that the job may act on. */
+static const struct value *resolve(struct audience *audience, const struct request *request,
+                                   struct value *job, struct error *err)
+{
+    const struct config *config = request->handler->config;
+    struct arena *arena = request->arena;
+    struct target_source source = {map_cstring(job, "tgt_type"), map_get(job, "tgt"),
+                                   map_cstring(job, "delimiter"), config->nodegroups};
+    const struct target *target = target_parse(arena, &source, err);
+    const struct value *spelled_out = target ? target_expand_nodegroups(arena, &source, err) : NULL;
+
+    audience->expected =
+        spelled_out ? minions_matching(arena, config, target, UNKNOWN_DATA_MATCHES, err) : NULL;
+    audience->resources = audience->expected ? resources_matching(arena, config, target, err) : NULL;
+    if (!audience->resources)
+        return NULL;
+    map_set(job, "tgt", spelled_out);
+    if (strcmp(source.type, "nodegroup") == 0)
+        map_set_text(job, "tgt_type", "compound");
+    audience->everyone = target_needs_grains(target) || target_needs_pillar(target);
+    audience->recipients = value_list(arena);
+    list_extend(audience->recipients, audience->expected);
+    if (config->order_masters && !leave_out_syndics(audience, request, err))
+        return NULL;
+
+    const struct value *touched = add_resources(audience, arena, map_get(job, "fun"));
+    bool knows_all = strcmp(source.type, "list") == 0 && !config->order_masters;
+
+    audience->missing =
+        knows_all ? not_among(arena, target_listed_ids(arena, target), touched) : value_list(arena);
+    return touched;
+}
+
+/* A command asks that while it waits for a job of its own. */
+static bool asks_after_own_job(const struct request *request, const struct value *job)
+{
+    const struct value *arguments = map_get(job, "arg");
+    bool is_stored;
+
+    return value_is_text(map_get(job, "fun"), "saltutil.find_job") && arguments->count == 1 &&
+           jid_valid(value_content(arguments->items[0])) &&
+           (caller_owns_job(request, value_cstring(arguments->items[0]), &is_stored) ||
+            !request->handler->config->job_cache);
+}
+
+/* Each can have a minion write any file, or run code other than the function's. */
+static bool has_powerful_extras(const struct value *job)
+{
+    return map_get(job, "ret_kwargs") || map_get(job, "module_executors") || map_get(job, "executor_opts");
+}
+
+static enum leave decide(const struct request *request, const struct value *job, const struct value *touched,
+                         struct error *err)
+{
+    const struct config *config = request->handler->config;
+    const struct caller *caller = &request->caller;
+    struct deed deed = {DEED_JOB, map_get(job, "fun"), map_get(job, "arg"), touched, config->order_masters};
+    struct deed shell = {DEED_JOB, value_text(request->arena, "cmd.run"), NULL, touched,
+                         config->order_masters};
+    bool is_stored;
+
+    if (!caller->rules)
+        return access_decide(config, caller, &deed, err);
+    if (value_truthy(map_get(request->load, "jid")) &&
+        !caller_owns_job(request, map_cstring(job, "jid"), &is_stored) && is_stored) {
+        error_format(err, NOT_AUTHORIZED ": that job id is another user's");
+        return LEAVE_REFUSED;
+    }
+    if (asks_after_own_job(request, job) && !has_powerful_extras(job))
+        return LEAVE_ANYWHERE;
+
+    enum leave leave = access_decide(config, caller, &deed, err);
+    enum leave further =
+        leave && has_powerful_extras(job) ? access_decide(config, caller, &shell, err) : leave;
+
+    return further < leave ? further : leave;
+}
+
+bool audience_find(struct audience *audience, struct request *request, struct value *job)
+{
+    struct error err;
+    const struct value *touched = resolve(audience, request, job, &err);
+
+    if (!touched) {
+        request_refuse(request, "%s", err.text);
+        return false;
+    }
+
+    enum leave leave = decide(request, job, touched, &err);
+
+    /* The target must reach the syndics as it is, and a minion here might match it by newer grains. */
+    if (leave == LEAVE_ON_THOSE_MINIONS && audience->syndics && audience->everyone) {
+        error_format(&err, NOT_AUTHORIZED
+                     ": under order_masters, a rule for some minions allows only targets by id");
+        leave = LEAVE_REFUSED;
+    }
+    if (leave == LEAVE_REFUSED) {
+        request_deny(request, err.text);
+        return false;
+    }
+    audience->only = leave == LEAVE_ON_THOSE_MINIONS && !audience->syndics ? touched : NULL;
+    audience->everyone = audience->syndics || (audience->everyone && !audience->only);
+    return true;
+}
+
+void audience_report(const struct audience *audience, const struct value *delivery, struct value *reply)
+{
+    struct arena *arena = reply->arena;
+    const struct value *gone = set_of(arena, map_get(delivery, "absent"));
+    struct value *absent = value_list(arena);
+    struct value *syndics = value_map(arena);
+
+    for (size_t i = 0; gone->count && i < audience->expected->count; i++) {
+        const struct value *id = audience->expected->items[i];
+        const struct value *manager = map_get(map_find(audience->resources, id), "minion");
+
+        if (map_find(gone, manager ? manager : id))
+            list_append(absent, id);
+    }
+    map_set(reply, "absent", absent);
+    map_set(reply, "awaited", map_subset(arena, map_get(delivery, "awaited"), audience->expected));
+    for (size_t i = 0; audience->syndics && i < audience->syndics->count; i++)
+        map_put(syndics, audience->syndics->items[i],
+                value_bool(!map_find(gone, audience->syndics->items[i])));
+    if (audience->syndics)
+        map_set(reply, "syndics", syndics);
+}

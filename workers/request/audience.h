@@ -1,0 +1,23 @@
+/* Whom a job is for, and whether its caller may send it to them. */
+#pragma once
+
+#include "workers/request/request.h"
+
+struct audience {
+    struct value *expected; /* the minions and resources that are to answer */
+    struct value *missing;  /* listed by name, but not accepted */
+    struct value
+        *recipients; /* the minions to send it to: also those that manage its resources, and syndics */
+    const struct value *resources; /* as resources_matching gives them */
+    const struct value *syndics;   /* a list, or NULL without order_masters */
+    bool everyone;                 /* the master's data may be stale, so each minion must match for itself */
+    const struct value
+        *only; /* if the caller's rules name minions: the ids to publish in place of the target */
+};
+
+/* Spells out the job's node groups too. On failure the request has been ended. */
+bool audience_find(struct audience *audience, struct request *request, struct value *job);
+
+/* Adds to `reply` what the publisher's {absent, awaited} of the recipients means for those who are expected.
+ */
+void audience_report(const struct audience *audience, const struct value *delivery, struct value *reply);

@@ -1,0 +1,150 @@
+/* Identifying callers, and the requests of Salt's clients that the gate answers. */
+#include "workers/request/callers.h"
+
+#include "store/access/rules.h"
+#include "store/cluster/lookup.h"
+#include "store/secrets.h"
+#include "transport/client/gate.h"
+#include "workers/request/table.h"
+
+struct identification {
+    struct request *request;
+    void (*serve)(struct request *request);
+};
+
+/* Salt's client puts a job's credentials among its kwargs, and a runner's beside its name. */
+static struct value *credentials_in(const struct request *request)
+{
+    const struct value *load = request->load;
+    bool is_job = value_is_text(map_get(load, "cmd"), "publish");
+
+    return MAP_PICK(request->arena, is_job ? map_get(load, "kwargs") : load, CREDENTIAL_KEYS);
+}
+
+static void ask_gate(struct request *request, const char *op, struct value *body, ipc_done *done,
+                     void *context)
+{
+    map_set(body, "credentials", credentials_in(request));
+    ipc_call(request->handler->gate, op, body, done, context);
+}
+
+static void on_identified(void *context, const struct value *caller, const char *failure)
+{
+    const struct identification *identification = context;
+    struct request *request = identification->request;
+
+    if (caller) {
+        request->caller = caller_read(value_copy(request->arena, caller));
+        identification->serve(request);
+    } else {
+        request_deny(request, failure);
+    }
+}
+
+/* A syndic passes down who ran the job on the master above, and their rules there. */
+static struct caller operator_of(const struct request *request)
+{
+    const struct value *extras = map_get(request->load, "kwargs");
+    const struct value *rules = map_get(extras, "auth_list");
+    const char *name = map_cstring(rules && map_cstring(extras, "user") ? extras : request->load, "user");
+
+    if (value_truthy(rules))
+        return (struct caller){name ? name : "root", rules};
+    return caller_as_operator(request->arena, request->handler->config, name ? name : "root");
+}
+
+void callers_identify(struct request *request, void (*serve)(struct request *request))
+{
+    const struct value *credentials = credentials_in(request);
+    const struct value *vouched = request->is_local ? map_get(request->load, "caller") : NULL;
+
+    if (!request->is_local && (map_get(credentials, "token") || map_get(credentials, "eauth"))) {
+        struct identification *identification = arena_alloc(request->arena, sizeof *identification);
+
+        *identification = (struct identification){request, serve};
+        ask_gate(request, "identify", value_map(request->arena), on_identified, identification);
+    } else if (request->is_local ||
+               secrets_is_local_key(request->handler->config, value_content(map_get(request->load, "key")))) {
+        request->caller = vouched ? caller_read(vouched) : operator_of(request);
+        serve(request);
+    } else {
+        request_deny(request, NOT_AUTHENTICATED ": the local key is missing or wrong");
+    }
+}
+
+bool caller_owns_job(const struct request *request, const char *jid, bool *is_stored)
+{
+    struct error err;
+
+    *is_stored = true;
+    if (!request->caller.rules)
+        return true;
+
+    const struct value *job = lookup_job(request->arena, request->handler->config, jid, &err);
+
+    *is_stored = !job || map_get(job, "fun");
+    return value_is_text(map_get(job, "user"), request->caller.name);
+}
+
+static void on_called(void *context, const struct value *answer, const char *failure)
+{
+    struct request *request = context;
+
+    if (answer)
+        request_answer(request, MAP_PICK(request->arena, answer, "tag", "jid", "data"));
+    else
+        request_deny(request, failure);
+}
+
+static void call_at_gate(struct request *request, const struct master_call *call)
+{
+    struct value *body = master_call_describe(request->arena, call);
+    struct value *credentials = value_map(request->arena);
+
+    map_set(credentials, "caller", caller_describe(request->arena, &request->caller));
+    map_set(body, "credentials", credentials);
+    ipc_call(request->handler->gate, "call", body, on_called, request);
+}
+
+/* The client then waits for the job's last event. */
+static void serve_runner(struct request *request)
+{
+    const struct value *low = map_get(request->load, "kwarg");
+    const struct value *arguments =
+        master_call_arguments(request->arena, value_is_none(low) ? value_map(request->arena) : low);
+
+    call_at_gate(request, &(struct master_call){"runner", map_get(request->load, "fun"), arguments});
+}
+
+static void serve_wheel(struct request *request)
+{
+    call_at_gate(request, &(struct master_call){"wheel", map_get(request->load, "fun"),
+                                                master_call_arguments(request->arena, request->load), true});
+}
+
+/* Salt's clients take an empty map for "no". */
+static void on_token(void *context, const struct value *login, const char *failure UNUSED)
+{
+    struct request *request = context;
+
+    request_answer(request, login ? login : value_map(request->arena));
+}
+
+static void serve_mk_token(struct request *request)
+{
+    ask_gate(request, "make_token", MAP_PICK(request->arena, request->load, "token_expire"), on_token,
+             request);
+}
+
+static void serve_get_token(struct request *request)
+{
+    ask_gate(request, "describe_token", value_map(request->arena), on_token, request);
+}
+
+const struct request_kind caller_requests[] = {
+    {"runner", SENDER_CALLER, serve_runner, FIELDS(NEEDS("fun", FIELD_TEXT), TAKES("kwarg", FIELD_MAP))},
+    {"wheel", SENDER_CALLER, serve_wheel, FIELDS(NEEDS("fun", FIELD_TEXT))},
+    {"mk_token", SENDER_ANYONE, serve_mk_token, NO_FIELDS},
+    {"get_token", SENDER_ANYONE, serve_get_token, NO_FIELDS},
+    {0},
+};

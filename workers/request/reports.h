@@ -1,0 +1,11 @@
+/* Taking a result, from a minion or from a syndic. */
+#pragma once
+
+#include "workers/request/request.h"
+
+/* Takes the signature out of the load. Returns why the request must be dropped, or NULL. */
+const char *reports_check_signature(struct request *request);
+/* Ends the request, so that the sender does not try again. */
+void reports_drop_return(struct request *request, const char *objection);
+/* Stores and announces `load`, whose id has been checked. `done` may be called at once. */
+void reports_file_return(struct request *request, const struct value *load, ipc_done *done, void *context);

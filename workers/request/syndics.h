@@ -1,0 +1,11 @@
+/* What a master under order_masters takes from a syndic. */
+#pragma once
+
+#include "workers/request/request.h"
+
+/* The sender has shown itself to be one. */
+void syndic_note(const struct request *request);
+/* It may for any id but that of another of this master's own minions or resources. */
+bool syndic_speaks_for(const struct request *request, const char *id);
+/* If the event announces a job below, the job cache learns whom it is for there. */
+void syndic_note_job(const struct request *request, const char *tag, const struct value *data);

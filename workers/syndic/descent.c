@@ -1,0 +1,202 @@
+/* Jobs on their way down, one at a time so that they stay in order. */
+#include "workers/syndic/syndic.h"
+#include <bsd/sys/queue.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "common/format/msgpack.h"
+#include "common/value/print.h"
+#include "store/secrets.h"
+#include "transport/channel/address.h"
+#include "transport/channel/requester.h"
+#include "transport/channel/signin.h"
+#include "transport/client/job.h"
+#include "transport/io/timer.h"
+#include "transport/wire/wire.h"
+
+struct waiting_job {
+    TAILQ_ENTRY(waiting_job) link;
+    struct arena *arena;
+    const struct value *job;
+    size_t size;
+};
+
+struct descent {
+    struct syndic *syndic;
+    struct config *as_client; /* a minion's, for the transport of the master below */
+    struct requester *requester;
+    TAILQ_HEAD(, waiting_job) jobs; /* the first is under way */
+    size_t bytes;
+    struct exchange *exchange;
+    struct timer deadline;
+    size_t failed;
+};
+
+/* The master above, and the command there, learn whom to wait for: after a failure, no one. */
+static void tell_above(const struct descent *descent, struct arena *arena, const struct value *job,
+                       const struct value *minions)
+{
+    const struct syndic *syndic = descent->syndic;
+    struct value *data = MAP_PICK(arena, job, "jid", "fun", "arg", "tgt", "tgt_type", "user");
+    struct value *event = value_map(arena);
+    struct value *events = value_list(arena);
+
+    map_set(data, "minions", value_is(minions, VALUE_LIST) ? minions : value_list(arena));
+    map_set(data, JOB_LIST_IS_WHOLE, value_bool(!syndic->lower->order_masters));
+    map_set(event, "tag", value_printf(arena, "salt/job/%s/new", map_cstring(job, "jid")));
+    map_set(event, "data", data);
+    list_append(events, event);
+    outbox_add(syndic->outbox, events);
+}
+
+static void drop_first(struct descent *descent)
+{
+    struct waiting_job *first = TAILQ_FIRST(&descent->jobs);
+
+    TAILQ_REMOVE(&descent->jobs, first, link);
+    descent->bytes -= first->size;
+    arena_free(first->arena);
+}
+
+static void log_loss(struct descent *descent, const struct value *job, const char *why)
+{
+    log_error("The master below did not take the job %s: %s", map_cstring(job, "jid"), why);
+    descent->failed++;
+}
+
+static void send_first(struct descent *descent);
+
+static void on_reply(void *context, struct bytes packed, const char *failure)
+{
+    struct descent *descent = context;
+    const struct waiting_job *first = TAILQ_FIRST(&descent->jobs);
+    struct error err;
+    const struct value *reply = failure ? NULL : msgpack_unpack(first->arena, packed, &err);
+    const struct value *minions = map_get(map_get(reply, "load"), "minions");
+
+    descent->exchange = NULL;
+    timer_stop(&descent->deadline);
+    if (!minions)
+        log_loss(descent, first->job, reply ? value_str(first->arena, reply) : failure ? failure : err.text);
+    tell_above(descent, first->arena, first->job, minions);
+    drop_first(descent);
+    send_first(descent);
+}
+
+static void on_deadline(void *owner)
+{
+    struct descent *descent = owner;
+
+    exchange_cancel(descent->exchange);
+    on_reply(descent, BYTES(""), "it did not answer within publish_timeout");
+}
+
+/* The caller's name and rules go with it, and the master below holds the job to those. */
+static struct value *publish_load(struct arena *arena, const struct config *lower, const struct value *job)
+{
+    struct value *load = MAP_PICK(arena, job, "tgt", "fun", "jid");
+    struct value *extras = MAP_PICK(arena, job, JOB_EXTRAS, "master_id", "user", "auth_list");
+    const char *type = map_cstring(job, "tgt_type");
+    struct bytes key = BYTES("");
+    struct error err;
+
+    if (!secrets_read_local_key(arena, lower, &key, &err))
+        log_error("%s", err.text);
+    if (!map_get(extras, "auth_list"))
+        map_set(extras, "auth_list", value_list(arena));
+    map_set_text(load, "cmd", "publish");
+    map_set(load, "key", value_string(arena, key));
+    map_set_text(load, "user", lower->user ? lower->user : "root");
+    map_set_text(load, "tgt_type", type ? type : "glob");
+    map_set(load, "arg", map_get(job, "arg") ? map_get(job, "arg") : value_list(arena));
+    map_set(load, "ret", value_string(arena, value_content(map_get(job, "ret"))));
+    map_set(load, "to", value_float(arena, fmax(value_number(map_get(job, "to"), lower->timeout) - 1, 1)));
+    map_set(load, "kwargs", extras);
+    return load;
+}
+
+static void send_first(struct descent *descent)
+{
+    const struct waiting_job *first = TAILQ_FIRST(&descent->jobs);
+    const struct config *lower = descent->syndic->lower;
+
+    if (!first || descent->exchange)
+        return;
+
+    struct value *message = value_map(first->arena);
+
+    map_set_text(message, "enc", "clear");
+    map_set_int(message, "version", PROTOCOL_VERSION);
+    map_set(message, "load", publish_load(first->arena, lower, first->job));
+    descent->exchange =
+        exchange_start(descent->requester, msgpack_pack(first->arena, message), on_reply, descent);
+    timer_after(&descent->deadline, lower->publish_timeout);
+}
+
+void descent_add(struct descent *descent, const struct value *job)
+{
+    if (descent->bytes > descent->syndic->lower->request_queue_bytes) {
+        log_loss(descent, job, "its request_queue_bytes of jobs are waiting already");
+        return;
+    }
+
+    struct arena *arena = arena_new();
+    struct waiting_job *waiting = arena_alloc(arena, sizeof *waiting);
+
+    *waiting = (struct waiting_job){.arena = arena, .job = value_copy(arena, job)};
+    waiting->size = arena_size(arena);
+    descent->bytes += waiting->size;
+    TAILQ_INSERT_TAIL(&descent->jobs, waiting, link);
+    send_first(descent);
+}
+
+static bool aim(struct descent *descent, struct error *err)
+{
+    const struct config *lower = descent->syndic->lower;
+    const char *host = lower->interface;
+
+    if (!host || strcmp(host, "0.0.0.0") == 0)
+        host = "127.0.0.1";
+    else if (strcmp(host, "::") == 0)
+        host = "::1";
+
+    const struct value *addresses = address_resolve(lower->arena, descent->as_client, host, err);
+
+    if (addresses)
+        requester_aim(descent->requester,
+                      &(struct wire_destination){host, value_cstring(addresses->items[0]), lower->ret_port});
+    return addresses != NULL;
+}
+
+struct descent *descent_new(struct syndic *syndic, struct error *err)
+{
+    const struct config *lower = syndic->lower;
+    struct config *as_client = config_from_values(
+        ROLE_MINION, MAP_PICK(lower->arena, lower->values, "transport", "ssl", "conf_file"), err);
+
+    if (!as_client)
+        return NULL;
+
+    struct descent *descent = xmalloc(sizeof *descent);
+
+    *descent = (struct descent){syndic, as_client, requester_new(syndic->worker->loop, as_client)};
+    TAILQ_INIT(&descent->jobs);
+    timer_init(&descent->deadline, syndic->worker->loop, on_deadline, descent);
+    worker_report_total(syndic->worker, "jobs_failed", &descent->failed);
+    if (aim(descent, err))
+        return descent;
+    descent_free(descent);
+    return NULL;
+}
+
+void descent_free(struct descent *descent)
+{
+    exchange_cancel(descent->exchange);
+    timer_stop(&descent->deadline);
+    while (!TAILQ_EMPTY(&descent->jobs))
+        drop_first(descent);
+    requester_free(descent->requester);
+    config_free(descent->as_client);
+    free(descent);
+}

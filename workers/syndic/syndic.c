@@ -1,0 +1,99 @@
+/* A syndic's worker. It takes the place of a minion's `jobs`, so the link serves both alike. */
+#include "workers/syndic/syndic.h"
+
+#include <stdlib.h>
+
+#include "common/base/log.h"
+#include "common/config/companion.h"
+#include "store/jid.h"
+#include "transport/ipc/ipc.h"
+#include "workers/workers.h"
+
+const char *syndic_origin_of(const struct syndic *syndic, const char *jid)
+{
+    size_t known = syndic->jobs < REMEMBERED_JOBS ? syndic->jobs : REMEMBERED_JOBS;
+
+    for (size_t back = 1; back <= known; back++) {
+        const struct job_origin *origin = &syndic->origins[(syndic->jobs - back) % REMEMBERED_JOBS];
+
+        if (strcmp(origin->jid, jid) == 0)
+            return origin->master;
+    }
+    return NULL;
+}
+
+static void forget(struct job_origin *origin)
+{
+    free(origin->jid);
+    free(origin->master);
+}
+
+static void remember(struct syndic *syndic, const char *jid, const char *master)
+{
+    struct job_origin *origin = &syndic->origins[syndic->jobs++ % REMEMBERED_JOBS];
+
+    forget(origin);
+    *origin = (struct job_origin){xstrdup(jid), xstrdup(master)};
+}
+
+/* Masters that are each other's syndics know their own jobs by master_id. */
+static void serve_published(void *owner, struct ipc_request *request)
+{
+    struct syndic *syndic = owner;
+    const struct value *job = map_get(request->body, "job");
+    const char *own_id = syndic->lower->master_id;
+
+    if (!jid_valid(value_content(map_get(job, "jid"))) || !map_get(job, "fun") || !map_get(job, "tgt")) {
+        log_warning("Ignored a job that lacks a function, a target or a proper id");
+    } else if (!own_id || !value_is_text(map_get(job, "master_id"), own_id)) {
+        remember(syndic, map_cstring(job, "jid"), map_cstring(request->body, "master"));
+        ascent_listen(syndic->ascent);
+        descent_add(syndic->descent, job);
+    }
+    ipc_reply(request, NULL);
+}
+
+/* The link is about to send the start event, and a syndic has no grains for it. */
+static void serve_greet(void *owner UNUSED, struct ipc_request *request)
+{
+    ipc_reply(request, value_map(request->arena));
+}
+
+static bool run(struct syndic *syndic, struct error *err)
+{
+    static const struct ipc_op ops[] = {{"published", serve_published}, {"greet", serve_greet}, {0}};
+    static const struct ipc_service service = {ops};
+    struct worker *self = syndic->worker;
+    struct ipc_server *server =
+        ipc_server_new(self->loop, worker_socket(self, ENDPOINT_JOBS), &service, syndic);
+
+    worker_report_total(self, "jobs", &syndic->jobs);
+    syndic->outbox = outbox_new(self);
+    syndic->ascent = ascent_new(syndic);
+
+    bool ok = worker_run(self, err);
+
+    ipc_server_free(server);
+    descent_free(syndic->descent);
+    ascent_free(syndic->ascent);
+    outbox_free(syndic->outbox);
+    return ok;
+}
+
+bool syndic_main(struct worker *self, struct error *err)
+{
+    struct syndic *syndic = xcalloc(1, sizeof *syndic);
+
+    syndic->worker = self;
+    syndic->config = self->config;
+    syndic->lower = config_from_values(ROLE_MASTER, syndic_lower_values(self->config), err);
+    syndic->descent = syndic->lower ? descent_new(syndic, err) : NULL;
+
+    bool ok = syndic->descent && run(syndic, err);
+
+    for (size_t i = 0; i < REMEMBERED_JOBS; i++)
+        forget(&syndic->origins[i]);
+    config_free(syndic->lower);
+    free(syndic);
+    return ok;
+}
