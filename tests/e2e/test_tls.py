@@ -13,7 +13,9 @@ def authority(lab):
 
 
 def secure_master(lab, authority, software=BRINE, host="127.0.0.1"):
-    return lab.master(software=software, transport="tcp", ssl=authority.issue("master", host)).start()
+    # Salt 3008.6's worker pools cannot talk to each other once ssl is set.
+    own = {} if software is BRINE else {"worker_pools_enabled": False}
+    return lab.master(software=software, transport="tcp", ssl=authority.issue("master", host), **own).start()
 
 
 def test_jobs_and_large_files_go_through(lab, authority):
