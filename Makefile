@@ -1,7 +1,8 @@
 # make            the programs, in build/bin
 # make test       unit and end-to-end tests, plain and under ASan and UBSan
 # make lint       layout, static analysis, and the direction of includes
-# make bench      Brine beside Salt; bench-cluster for five masters
+# make bench      Brine beside Salt: bench-commands and bench-fleet. bench-cluster is for five masters
+# make fuzz       libFuzzer on each parser, for FUZZ_SECONDS
 # make install    honours PREFIX and DESTDIR
 
 VERSION := 0.1.0
@@ -15,16 +16,21 @@ LAYERS := common crypto transport supervisor store render highstate modules work
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
             -Wwrite-strings -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 LANGUAGE := -std=c11 -D_GNU_SOURCE -DBRINE_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated
-ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) -fstack-protector-strong -fstack-clash-protection -ffunction-sections \
-              -fdata-sections $(CPPFLAGS) $(CFLAGS)
+# Control-flow protection has another flag on each architecture.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+FLOW_x86_64 := -fcf-protection
+FLOW_aarch64 := -mbranch-protection=standard
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(FLOW_$(MACHINE))
+ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
 # --as-needed keeps each library out of the programs that do not call it. Engines in C call brine_*.
-ALL_LDFLAGS := -Wl,--as-needed,--gc-sections,-z,relro,-z,now '-Wl,--export-dynamic-symbol=brine_*' $(LDFLAGS)
-LIBRARIES := -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lcrypto -lm
+ALL_LDFLAGS := -pie -Wl,--as-needed,--gc-sections,-z,relro,-z,now,-z,noexecstack \
+               '-Wl,--export-dynamic-symbol=brine_*' $(LDFLAGS)
+LIBRARIES := -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lcrypto -lseccomp -lm
 
 # Without libraft, a master refuses cluster_id. `make RAFT=` builds it so on purpose.
 RAFT ?= $(shell pkg-config --libs 'raft >= 0.22.1' 'raft < 0.23' 2>/dev/null)
 LIBRARIES += $(RAFT)
-LEFT_OUT := $(if $(RAFT),workers/no_cluster.c,workers/cluster/% tests/unit/test_raft%)
+LEFT_OUT := $(if $(RAFT),workers/no_cluster.c,workers/cluster/% tests/unit/test_raft% tests/fuzz/cluster.c)
 
 SOURCES := $(filter-out $(LEFT_OUT),$(sort $(shell find $(wildcard $(LAYERS)) -name '*.c')))
 MAINS := $(wildcard cli/brine*.c)
@@ -36,7 +42,8 @@ UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
 # Programs that tests and the manual's generator drive; they are not installed.
 TOOL_SOURCES := $(wildcard tests/tools/*.c)
 TOOLS := $(TOOL_SOURCES:tests/tools/%.c=$(BUILD)/tools/%)
-ALL_SOURCES := $(SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT) $(TOOL_SOURCES)
+FUZZ_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard tests/fuzz/*.c))
+ALL_SOURCES := $(SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT) $(TOOL_SOURCES) $(FUZZ_SOURCES)
 # The programs look for these beside their own folder.
 PYTHON_FILES := $(addprefix $(BUILD)/lib/brine/,$(shell find python -name '*.py'))
 MODULE_LISTS := $(patsubst %,$(BUILD)/generated/%.inc,exec runners states wheel returners)
@@ -78,7 +85,9 @@ $(BUILD)/tools/%: $(BUILD)/objects/tests/tools/%.o $(ARCHIVE)
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(call objects,$(UNIT_SUPPORT)) $(ARCHIVE)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBRARIES) -lcmocka
+	$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(LIBRARIES) -lcmocka
+
+$(BUILD)/tests/test_fuzz: $(call objects,$(filter-out %/entry.c,$(FUZZ_SOURCES)))
 
 unit: $(UNITS)
 	@set -e; for unit in $^; do echo $$unit; $$unit; done
@@ -88,4 +97,5 @@ clean:
 
 -include $(ALL_SOURCES:%.c=$(BUILD)/objects/%.d)
 include mk/check.mk
+include mk/fuzz.mk
 include mk/install.mk

@@ -97,6 +97,11 @@ void secret_derive(struct secret *secret, const struct secret *parent, struct by
     buffer_free(&input);
 }
 
+bool secret_is(const struct secret *secret, const struct secret *other)
+{
+    return CRYPTO_memcmp(secret->raw, other->raw, SECRET_SIZE) == 0;
+}
+
 bool secret_from_text(struct secret *secret, struct bytes text)
 {
     unsigned char raw[SECRET_TEXT_SIZE / 4 * 3];

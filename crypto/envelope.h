@@ -23,6 +23,7 @@ struct secret_text {
 void secret_generate(struct secret *secret);
 /* A key that only a holder of `parent` can compute, different for each `label`. */
 void secret_derive(struct secret *secret, const struct secret *parent, struct bytes label);
+bool secret_is(const struct secret *secret, const struct secret *other);
 bool secret_from_text(struct secret *secret, struct bytes text);
 /* The result points into `text`. */
 struct bytes secret_to_text(const struct secret *secret, struct secret_text *text);

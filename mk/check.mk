@@ -3,6 +3,7 @@
 PYTHON ?= /usr/bin/python3
 SALT_HOME ?= $(or $(BRINE_SALT_HOME),$(BUILD)/salt)
 SALT_RELEASES := 3008.6 3007.17 3006.30
+REFERENCE := $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin
 # Most of an end-to-end test's time is spent waiting, so more run at once than there are processors.
 PYTEST := BRINE_SALT_HOME=$(abspath $(SALT_HOME)) $(PYTHON) -B -m pytest --quiet -ra --numprocesses=4 --dist=loadgroup
 
@@ -13,7 +14,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-o
 SSHD := build/sshd/usr/sbin/sshd
 LINTERS := $(BUILD)/linters/bin
 
-.PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench bench-cluster
+.PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench
 
 test:
 	$(MAKE) unit
@@ -44,13 +45,12 @@ $(SSHD):
 	mkdir -p build/sshd
 	-cd build/sshd && apt-get -qq -o APT::Sandbox::User=root download openssh-server && dpkg --extract *.deb .
 
-bench: all $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin/salt
-	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/bench.py \
-	    $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin
+bench:
+	$(MAKE) bench-commands
+	$(MAKE) bench-fleet
 
-bench-cluster: all $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin/salt
-	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/cluster.py \
-	    $(SALT_HOME)/$(firstword $(SALT_RELEASES))/bin
+bench-%: all $(TOOLS) $(REFERENCE)/salt
+	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/$*.py $(REFERENCE)
 
 lint: lint-layout lint-python lint-manual tidy
 

@@ -4,18 +4,36 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "crypto/digest.h"
+#include "store/former_keys.h"
 #include "store/jid.h"
 
 #define SECRETS_FILE "master_secrets"
 
+static bool retire_aes_key(const struct config *config, const struct secret *successor, struct error *err)
+{
+    struct master_secrets old;
+    struct error absent;
+    bool changes = secrets_read(config, &old, &absent) && !secret_is(&old.aes, successor);
+    bool ok = !changes || former_keys_add(config, &old.aes, err);
+
+    WIPE(old);
+    return ok;
+}
+
 bool secrets_install(const struct config *config, const struct master_secrets *secrets, struct error *err)
 {
+    if (!secrets)
+        former_keys_forget(config);
+    else if (!retire_aes_key(config, &secrets->aes, err))
+        return false;
+
     struct arena *arena = arena_new();
     const char *path = path_join(arena, config->sock_dir, SECRETS_FILE);
     bool ok = secrets ? file_replace_unsynced(path, (struct bytes){(const char *)secrets, sizeof *secrets},
@@ -116,7 +134,7 @@ bool secrets_create(const struct config *config, struct error *err)
 
     unlink(path_join(arena, config->cachedir, SECRETS_ROTATION_REQUEST));
 
-    bool ok = (config->cluster_id ? secrets_install(config, NULL, err) : renew(config, true, err)) &&
+    bool ok = secrets_install(config, NULL, err) && (config->cluster_id || renew(config, true, err)) &&
               make_local_key(arena, config, err);
 
     arena_free(arena);

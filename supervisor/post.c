@@ -62,6 +62,17 @@ static void serve_stop_daemon(void *owner, struct ipc_request *request)
     ipc_reply(request, NULL);
 }
 
+static void serve_log(void *owner, struct ipc_request *request)
+{
+    struct post *post = owner;
+    double level = value_number(map_get(request->body, "level"), -1);
+
+    if (level >= LEVEL_ALL && level < LEVEL_QUIET)
+        log_file_for(post->name, post->pid, (enum log_level)level,
+                     value_content(map_get(request->body, "text")));
+    ipc_reply(request, NULL);
+}
+
 static void on_probe_answered(void *context, const struct value *result, const char *failure UNUSED)
 {
     struct post *post = context;
@@ -154,6 +165,7 @@ static bool launch(struct post *post, struct error *err)
         {"ready", serve_ready},
         {"failed", serve_failed},
         {"stop_daemon", serve_stop_daemon},
+        {"log", serve_log},
         {0},
     };
     static const struct ipc_service service = {ops};

@@ -88,6 +88,23 @@ void worker_on_child_end(struct worker *self, void (*ended)(void *context), void
     skeleton_of(self)->child_context = context;
 }
 
+static void send_to_log(void *owner, enum log_level level, const char *text)
+{
+    struct skeleton *skeleton = owner;
+    struct arena *arena = arena_new();
+    struct value *entry = value_map(arena);
+
+    map_set_int(entry, "level", level);
+    map_set_text(entry, "text", text);
+    ipc_tell(skeleton->supervisor, "log", entry);
+    arena_free(arena);
+}
+
+void worker_log_through_supervisor(struct worker *self)
+{
+    log_divert(send_to_log, skeleton_of(self));
+}
+
 /* Replies with {name: {kind, value}}. */
 static void serve_report(void *owner, struct ipc_request *request)
 {

@@ -47,6 +47,9 @@ void worker_report_durations(struct worker *self, const char *name, const struct
 void worker_before_report(struct worker *self, void (*update)(void *context), void *context);
 void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void *context);
 
+/* For a worker that can open no file. */
+void worker_log_through_supervisor(struct worker *self);
+
 /* Tells the supervisor that it is ready, and runs the loop until it is told to stop or fails. */
 bool worker_run(struct worker *self, struct error *err);
 /* Ends worker_run with this error. The supervisor starts another. */

@@ -36,6 +36,8 @@ static bool is_muted;
 static char file_path[PATH_MAX]; /* empty for syslog */
 static int syslog_facility = LOG_USER;
 static char process_name[64];
+static void (*diverted)(void *owner, enum log_level level, const char *text);
+static void *diverted_owner;
 
 bool log_level_parse(const char *name, enum log_level *level, struct error *err)
 {
@@ -105,7 +107,7 @@ static bool choose_file(const char *path, struct error *err)
 bool log_to_file(const char *target, enum log_level level, struct error *err)
 {
     const char *path = log_file_path(target);
-    bool ok = level == LEVEL_QUIET ||
+    bool ok = level == LEVEL_QUIET || diverted ||
               (path ? choose_file(path, err) : choose_facility(target + strlen(SYSLOG_TARGET), err));
 
     if (ok)
@@ -116,6 +118,12 @@ bool log_to_file(const char *target, enum log_level level, struct error *err)
 void log_name(const char *name)
 {
     strlcpy(process_name, name, sizeof process_name);
+}
+
+void log_divert(void (*sink)(void *owner, enum log_level level, const char *text), void *owner)
+{
+    diverted = sink;
+    diverted_owner = owner;
 }
 
 bool log_mute(bool muted)
@@ -152,13 +160,15 @@ static void write_console(enum log_level level, struct bytes message)
 {
     struct buffer line = {0};
 
-    buffer_printf(&line, "[%-8s] %.*s\n", levels[level].name, BYTES_ARGS(message));
+    buffer_printf(&line, "[%-8s] ", levels[level].name);
+    add_escaped(&line, message);
+    buffer_add_char(&line, '\n');
     write_all(STDERR_FILENO, buffer_bytes(&line));
     buffer_free(&line);
 }
 
 /* Opened for each line: logrotate then needs no signal, and no child inherits a descriptor. */
-static void write_file(enum log_level level, struct bytes message)
+static void write_file(const char *name, pid_t pid, enum log_level level, struct bytes message)
 {
     int fd = open_file(file_path);
     if (fd == -1)
@@ -171,9 +181,8 @@ static void write_file(enum log_level level, struct bytes message)
 
     clock_gettime(CLOCK_REALTIME, &now);
     strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S", localtime_r(&now.tv_sec, &parts));
-    buffer_printf(&line, "%s,%03ld [%-12s][%-8s][%d] %.*s\n", date, now.tv_nsec / 1000000,
-                  *process_name ? process_name : program_invocation_short_name, levels[level].name, getpid(),
-                  BYTES_ARGS(message));
+    buffer_printf(&line, "%s,%03ld [%-12s][%-8s][%d] %.*s\n", date, now.tv_nsec / 1000000, name,
+                  levels[level].name, pid, BYTES_ARGS(message));
     write_all(fd, buffer_bytes(&line));
     close(fd);
     buffer_free(&line);
@@ -186,13 +195,24 @@ static void write_syslog(enum log_level level, struct bytes message)
     closelog();
 }
 
+void log_file_for(const char *name, pid_t pid, enum log_level level, struct bytes text)
+{
+    struct buffer message = {0};
+
+    add_escaped(&message, text);
+    if (*file_path)
+        write_file(name, pid, level, buffer_bytes(&message));
+    else
+        write_syslog(level, buffer_bytes(&message));
+    buffer_free(&message);
+}
+
 void log_write(enum log_level level, const char *format, ...)
 {
     if (!log_wanted(level))
         return;
 
     int saved_errno = errno;
-    struct buffer message = {0};
     va_list arguments;
     char *text;
 
@@ -200,12 +220,13 @@ void log_write(enum log_level level, const char *format, ...)
     if (vasprintf(&text, format, arguments) == -1)
         out_of_memory();
     va_end(arguments);
-    add_escaped(&message, bytes_of(text));
     if (level >= console_level)
-        write_console(level, buffer_bytes(&message));
-    if (level >= file_level)
-        (*file_path ? write_file : write_syslog)(level, buffer_bytes(&message));
-    buffer_free(&message);
+        write_console(level, bytes_of(text));
+    if (level >= file_level && diverted)
+        diverted(diverted_owner, level, text);
+    else if (level >= file_level)
+        log_file_for(*process_name ? process_name : program_invocation_short_name, getpid(), level,
+                     bytes_of(text));
     free(text);
     errno = saved_errno;
 }

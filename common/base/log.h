@@ -1,6 +1,9 @@
 /* The log: standard error and a file or syslog, each with a level of its own. */
 #pragma once
 
+#include <sys/types.h>
+
+#include "common/base/bytes.h"
 #include "common/base/error.h"
 
 enum log_level {
@@ -26,6 +29,10 @@ bool log_to_file(const char *target, enum log_level level, struct error *err);
 const char *log_file_path(const char *target);
 /* Names this process in the lines that follow. */
 void log_name(const char *name);
+
+/* From now on, what is meant for the file or syslog goes to `sink`, for another process's log_file_for. */
+void log_divert(void (*sink)(void *owner, enum log_level level, const char *text), void *owner);
+void log_file_for(const char *name, pid_t pid, enum log_level level, struct bytes text);
 
 /* While work with secrets goes on, nothing is written. Returns the former setting. */
 bool log_mute(bool muted);

@@ -9,6 +9,7 @@
 #include "common/config/companion.h"
 #include "common/config/files.h"
 #include "common/config/identity.h"
+#include "common/config/limits.h"
 #include "common/config/option.h"
 #include "common/config/sdb.h"
 #include "common/value/print.h"
@@ -55,6 +56,7 @@ void config_adopt(struct config *config, struct config *newer)
     arena_defer(own, free_arena, newer->arena);
     *config = *newer;
     config->arena = own;
+    config_apply_limits(config);
 }
 
 static struct value *over_defaults(struct config *config, const struct value *settings)
@@ -225,7 +227,7 @@ static bool load(struct config *config, const struct config_source *source, stru
         map_set(values, "heartbeat_interval", value_float(arena, config->master_alive_interval));
     if (config->role == ROLE_MASTER && !map_get(files.settings, "keep_jobs_seconds"))
         map_set_int(values, "keep_jobs_seconds", (int64_t)(config->keep_jobs * SECONDS_PER_HOUR));
-    return fill_fields(config, files.places, err);
+    return fill_fields(config, files.places, err) && config_check_limits(config, err);
 }
 
 static struct config *kept_if(bool ok, struct config *config)
@@ -239,8 +241,11 @@ static struct config *kept_if(bool ok, struct config *config)
 struct config *config_load(const struct config_source *source, struct error *err)
 {
     struct config *config = config_new(source->role);
+    bool ok = load(config, source, err);
 
-    return kept_if(load(config, source, err), config);
+    if (ok)
+        config_apply_limits(config);
+    return kept_if(ok, config);
 }
 
 static bool keep_start_settings(struct config *config, const struct config *running, struct error *err)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "common/base/bounds.h"
 #include "common/base/log.h"
 #include "common/format/yaml.h"
 #include "common/value/print.h"

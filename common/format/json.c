@@ -1,5 +1,6 @@
 /* Reading JSON: yajl's callbacks build the values. */
 #include "common/format/json.h"
+#include "common/base/bounds.h"
 
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
@@ -62,7 +63,7 @@ static int on_key(void *context, const unsigned char *data, size_t len)
 
 static int open_container(struct builder *builder, struct value *container)
 {
-    if (builder->depth == VALUE_MAX_DEPTH)
+    if ((size_t)builder->depth == limits_in_force.nesting)
         return false;
     add(builder, container);
     builder->open[builder->depth++] = container;
@@ -106,7 +107,8 @@ static const yajl_callbacks callbacks = {
 static void describe_failure(yajl_handle parser, yajl_status status, struct error *err)
 {
     if (status == yajl_status_client_canceled) {
-        error_format(err, "the data is nested more than %d levels deep", VALUE_MAX_DEPTH);
+        error_format(err, "the data is nested more than %zu levels deep (max_nesting)",
+                     limits_in_force.nesting);
         return;
     }
 

@@ -1,4 +1,5 @@
 #include "common/format/msgpack.h"
+#include "common/base/bounds.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -242,8 +243,8 @@ static struct value *refuse(struct reader *reader, const char *cause)
 
 static struct value *read_container(struct reader *reader, const mpack_token_t *token, int depth)
 {
-    if (depth >= VALUE_MAX_DEPTH)
-        return refuse(reader, "nested more than 256 levels deep");
+    if ((size_t)depth >= limits_in_force.nesting)
+        return refuse(reader, "nested more deeply than max_nesting allows");
     if (token->length > MSGPACK_MAX_ITEMS)
         return refuse(reader, "a list or map of more than a million items");
 
@@ -276,8 +277,8 @@ static struct value *read_ext(struct reader *reader, int type, struct bytes cont
                             BYTES_ARGS(bytes_from(content, 6)));
     if (type != EXT_CONSTANT)
         return value_string(reader->arena, content);
-    if (depth >= VALUE_MAX_DEPTH)
-        return refuse(reader, "nested more than 256 levels deep");
+    if ((size_t)depth >= limits_in_force.nesting)
+        return refuse(reader, "nested more deeply than max_nesting allows");
 
     struct value *pair = read_at(&(struct reader){reader->arena, content, reader->err}, depth + 1);
 

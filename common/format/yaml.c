@@ -5,11 +5,8 @@
 #include <yaml.h>
 
 #include "common/base/base64.h"
+#include "common/base/bounds.h"
 #include "common/value/print.h"
-
-enum {
-    MAX_ALIAS_BYTES = 64 << 20,
-};
 
 #define STANDARD_TAG "tag:yaml.org,2002:"
 
@@ -146,9 +143,11 @@ static bool reach_depth(struct loader *loader, int depth)
 {
     if (depth > loader->deepest)
         loader->deepest = depth;
-    if (depth > VALUE_MAX_DEPTH)
-        fail(loader, event_line(loader), "the data is nested more than %d levels deep", VALUE_MAX_DEPTH);
-    return depth <= VALUE_MAX_DEPTH;
+    if ((size_t)depth <= limits_in_force.nesting)
+        return true;
+    fail(loader, event_line(loader), "the data is nested more than %zu levels deep (max_nesting)",
+         limits_in_force.nesting);
+    return false;
 }
 
 /* An alias is a copy, so that merging into one place does not change the other. */
@@ -166,8 +165,9 @@ static struct value *read_alias(struct loader *loader, int depth)
     struct value *copy = value_copy(loader->arena, original);
 
     loader->alias_bytes += arena_size(loader->arena) - before;
-    if (loader->alias_bytes > MAX_ALIAS_BYTES)
-        return fail(loader, event_line(loader), "aliases expand to more than %d MiB", MAX_ALIAS_BYTES >> 20);
+    if (loader->alias_bytes > limits_in_force.yaml_alias_bytes)
+        return fail(loader, event_line(loader), "aliases expand to more than %g MiB (max_yaml_alias_bytes)",
+                    (double)limits_in_force.yaml_alias_bytes / (1 << 20));
     return copy;
 }
 

@@ -7,11 +7,12 @@
  */
 #pragma once
 
+#include "common/base/bounds.h"
 #include "common/base/buffer.h"
 
 enum {
     /* Every parser refuses deeper data, and every recursive walk stops here. */
-    VALUE_MAX_DEPTH = 256,
+    VALUE_MAX_DEPTH = USUAL_NESTING,
 };
 
 enum value_type {

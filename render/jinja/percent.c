@@ -1,5 +1,6 @@
 #include "render/jinja/percent.h"
 
+#include "common/base/bounds.h"
 #include "render/jinja/number.h"
 #include "render/jinja/show.h"
 #include "render/jinja/spec.h"
@@ -50,8 +51,8 @@ static bool take_count(struct filling *filling, size_t *count, bool *negative)
 
     const struct value *value = take_value(filling);
 
-    if (!value_is(value, VALUE_INT) || value->integer < -RENDER_MAX_BYTES ||
-        value->integer > RENDER_MAX_BYTES)
+    if (!value_is(value, VALUE_INT) || value->integer < -USUAL_TEMPLATE_BYTES ||
+        value->integer > USUAL_TEMPLATE_BYTES)
         return error_set(filling->render->err, "* in a format needs a width");
     *negative |= value->integer < 0;
     *count = (size_t)(value->integer < 0 ? -value->integer : value->integer);

@@ -1,5 +1,6 @@
 #include "render/jinja/render.h"
 
+#include "common/base/bounds.h"
 #include "render/excerpt.h"
 #include "render/jinja/tree.h"
 
@@ -13,23 +14,27 @@ bool render_has_room(struct render *render, size_t count, size_t size)
 {
     size_t used = arena_size(render->arena) + render->out.len;
 
-    if (used > RENDER_MAX_BYTES || (size && count > (RENDER_MAX_BYTES - used) / size))
-        return error_set(render->err, "the template needs more than %d MiB", RENDER_MAX_BYTES >> 20);
+    if (used > limits_in_force.template_bytes ||
+        (size && count > (limits_in_force.template_bytes - used) / size))
+        return error_set(render->err, "the template needs more than %g MiB (max_template_bytes)",
+                         (double)limits_in_force.template_bytes / (1 << 20));
     return true;
 }
 
 bool render_step(struct render *render)
 {
-    if (++render->steps > RENDER_MAX_STEPS)
-        return error_set(render->err, "the template takes more than %d steps; is a loop endless?",
-                         RENDER_MAX_STEPS);
+    if (++render->steps > limits_in_force.template_steps)
+        return error_set(render->err,
+                         "the template takes more than %zu steps (max_template_steps); is a loop endless?",
+                         limits_in_force.template_steps);
     return render_has_room(render, 0, 0);
 }
 
 bool render_enter(struct render *render)
 {
-    if (depth == RENDER_MAX_DEPTH)
-        return error_set(render->err, "the template nests too deeply; is a recursion endless?");
+    if (depth >= limits_in_force.template_depth)
+        return error_set(render->err,
+                         "the template nests too deeply (max_template_depth); is a recursion endless?");
     depth++;
     return true;
 }

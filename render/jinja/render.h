@@ -5,12 +5,6 @@
 
 struct node;
 
-enum {
-    RENDER_MAX_BYTES = 512 << 20,
-    RENDER_MAX_STEPS = 30000000, /* turns of loops, calls, and containers visited */
-    RENDER_MAX_DEPTH = 3000,     /* of expressions and statements within each other, across calls */
-};
-
 /* How a run of statements ended. */
 enum flow {
     FLOW_ON,

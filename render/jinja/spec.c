@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "common/base/bounds.h"
 #include "common/base/utf8.h"
 #include "common/value/print.h"
 #include "render/jinja/number.h"
@@ -27,7 +28,7 @@ size_t spec_take_count(struct bytes *rest)
     size_t count = 0;
 
     for (char digit; (digit = spec_take(rest, "0123456789"));)
-        count = count < RENDER_MAX_BYTES ? count * 10 + (size_t)(digit - '0') : count;
+        count = count < USUAL_TEMPLATE_BYTES ? count * 10 + (size_t)(digit - '0') : count;
     return count;
 }
 

@@ -204,6 +204,8 @@ static bool attempt(const struct transfer *transfer, struct arena *arena)
     struct digest *digest = digest_new(arena, facts.hash_type, err);
     struct draft *draft = digest ? draft_start(arena, transfer->dest, !transfer->cached, err) : NULL;
 
+    if (draft && transfer->cached)
+        draft_demand(draft, (uid_t)-1, (gid_t)-1, S_IRUSR | S_IWUSR);
     if (!draft || !fetch_chunks(transfer, facts.size, draft, digest))
         return false;
     if (strcmp(digest_finish_hex(digest), facts.hash) == 0)

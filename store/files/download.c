@@ -122,6 +122,8 @@ static bool fetch(struct transfer *transfer, const char *dest, const char *etag_
         file_read(arena, etag_path, &etag, transfer->err))
         map_set(headers, "If-None-Match", value_string(arena, etag));
     transfer->draft = draft_start(arena, dest, true, transfer->err);
+    if (transfer->draft && etag_path)
+        draft_demand(transfer->draft, (uid_t)-1, (gid_t)-1, S_IRUSR | S_IWUSR);
     if (!transfer->draft || !send_request(transfer, headers))
         return false;
     if (headers->count && transfer->response.status == HTTP_NOT_MODIFIED)

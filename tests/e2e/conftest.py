@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import os
 import subprocess
 
@@ -6,6 +7,9 @@ import pytest
 from lab import SALT_HOME, Lab, Software
 from machine import Machine
 from network import Network
+from peer import Peer
+
+NUMBERS = itertools.count()
 
 
 @pytest.fixture
@@ -22,6 +26,17 @@ def module_lab():
     made = Lab()
     yield made
     made.close()
+
+
+@pytest.fixture
+def join():
+    """A function that gives a signed-in Peer with a fresh id."""
+    with contextlib.ExitStack() as peers:
+        def make(master, key=0, name=None, outcome=True, **fields):
+            peer = peers.enter_context(contextlib.closing(Peer(master, name or f"peer{next(NUMBERS)}", key)))
+            assert peer.sign_in(**fields) == outcome
+            return peer
+        yield make
 
 
 @pytest.fixture

@@ -31,6 +31,11 @@ def public_pem(key):
                                          serialization.PublicFormat.SubjectPublicKeyInfo).decode()
 
 
+def private_pem(key):
+    return key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL,
+                             serialization.NoEncryption())
+
+
 def x931(key, content):
     numbers = key.private_numbers()
     modulus = numbers.public_numbers.n
@@ -100,11 +105,16 @@ class Peer:
         self.aes, self.session = (self.key.decrypt(answer[name], OAEP) for name in ("aes", "session"))
         return True
 
-    def request(self, cmd, **fields):
+    def send_request(self, cmd, **fields):
+        """Returns the nonce that the reply will hold."""
         nonce = os.urandom(16).hex()
         load = {"cmd": cmd, "id": self.id, "nonce": nonce, "ts": int(time.time()), "tok": self.token, **fields}
-        reply = self.exchange({"enc": "aes", "version": 3, "id": self.id, "load": seal(self.session, load)})
-        return unseal(self.session, reply, nonce)
+        self.requests.send({"enc": "aes", "version": 3, "id": self.id, "load": seal(self.session, load)}, {"mid": "1"})
+        return nonce
+
+    def request(self, cmd, **fields):
+        nonce = self.send_request(cmd, **fields)
+        return unseal(self.session, self.requests.receive()["body"], nonce)
 
     def subscribe(self, sealed_with=None):
         self.publications = Connection.to(self.master, "publish_port")

@@ -18,7 +18,8 @@ RULES = {
     "webops": [{"web*": ["test.*", "grains.get"]}],
     "by_grain": [{"G@role:web": "test.ping"}],
     "careful": [{"*": [{"test.arg": {"args": ["safe$"], "kwargs": {"mode": "dry$"}}}]}],
-    "clerk": ["@jobs", {"@runner": [{"test.arg": {"args": ["safe$"]X              {"@key": ["list_all", "glob_match", "accept"]}],
+    "clerk": ["@jobs", {"@runner": [{"test.arg": {"args": ["safe$"]}}]},
+              {"@key": ["list_all", "glob_match", "accept"]}],
     "barred": EVERYTHING,
     "nobody_in_particular": [],
 }

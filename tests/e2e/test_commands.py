@@ -55,7 +55,7 @@ def test_what_is_printed(master, flags, printed):
     (["-C", "web* and", "test.ping"], 1, "compound target"),
     (["web1"], 64, "a target and a function"),
     (["-t", "soon", "web1", "test.ping"], 1, "timeout must be a number"),
-    (["--make-token", "web1", "test.ping"], 64, "does not implement Salt's --make-token"),
+    (["--make-token", "web1", "test.ping"], 64, "need --auth"),
 ], ids=str)
 def test_exit_status(master, args, status, said):
     done = master.run("", *args)

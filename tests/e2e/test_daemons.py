@@ -235,4 +235,4 @@ def test_the_installed_programs_and_units(lab):
     done = subprocess.run(
         ["systemd-analyze", "verify", "--man=no", *units], capture_output=True, text=True, check=False
     )
-    assert len(units) == 2 and done.returncode == 0 and "brine" not in done.stderr
+    assert len(units) == 4 and done.returncode == 0 and "brine" not in done.stderr

@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import itertools
 import os
 import socket
 import struct
@@ -16,23 +15,11 @@ from lab import PATIENCE, Bus, put, until
 from peer import OAEP, Connection, Peer, Refused, private_key, public_pem, seal, unseal, x931
 
 pytestmark = pytest.mark.xdist_group("guards")
-NUMBERS = itertools.count()
 
 
 @pytest.fixture(scope="module")
 def master(module_lab):
     return module_lab.master().start()
-
-
-@pytest.fixture
-def join():
-    """A function that gives a signed-in Peer with a fresh id."""
-    with contextlib.ExitStack() as peers:
-        def make(master, key=0, name=None, outcome=True, **fields):
-            peer = peers.enter_context(contextlib.closing(Peer(master, name or f"peer{next(NUMBERS)}", key)))
-            assert peer.sign_in(**fields) == outcome
-            return peer
-        yield make
 
 
 def subscribed(master, peer):
@@ -92,7 +79,7 @@ def test_publishing_needs_the_local_key(master, join):
         assert peer.clear(cmd="publish", **job, **wrong)["error"]["name"] == "AuthenticationError"
     with pytest.raises(Refused):
         peer.request("publish", **job, key=key)
-    assert peer.clear(cmd="stored_returns", jid="1", minions=[], key=key) == "bad load"
+    assert peer.clear(cmd="stored_returns", jid="1", minions=[], key="")["error"]["name"] == "AuthenticationError"
     assert peer.clear(cmd="_return", jid="5", id=peer.id, **{"return": 1}) == "bad load"
     assert peer.clear(cmd="publish", **job | {"arg": ["honest"]}, key=key)["load"]["minions"] == [peer.id]
     assert peer.next_job()["arg"] == ["honest"]

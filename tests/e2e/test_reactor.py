@@ -52,6 +52,7 @@ def test_the_older_arguments(bus):
 
 def test_order_within_a_file(bus):
     bus.fire(("demo/ordered", {}))
+    bus.wait("salt/job/*/new", count=2)
     bus.wait("salt/job/*/ret/one", count=2)
     assert [job["arg"] for job in bus.matching("salt/job/*/new")] == [["early"], ["late"]]
 

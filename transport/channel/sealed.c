@@ -124,6 +124,13 @@ struct value *sealed_open_publication(struct arena *arena, const struct sealer *
         return value_null();
     if (!check_signature(sealer, outer, err))
         return NULL;
-    return envelope_open(arena, &sealer->credentials.aes, value_content(map_get(outer, "load")), BYTES(""),
-                         err);
+
+    const struct credentials *credentials = &sealer->credentials;
+    struct bytes sealed = value_content(map_get(outer, "load"));
+    struct value *job = envelope_open(arena, &credentials->aes, sealed, BYTES(""), err);
+
+    /* A minion that has been deleted knows the former keys too, so those count only with a signature. */
+    for (size_t i = 0; !job && map_get(outer, "sig") && i < credentials->former_count; i++)
+        job = envelope_open(arena, &credentials->former[i], sealed, BYTES(""), err);
+    return job;
 }

@@ -1,5 +1,6 @@
 #include "transport/channel/signin.h"
 
+#include <bsd/stdlib.h>
 #include <errno.h>
 #include <strings.h>
 
@@ -49,6 +50,7 @@ void minion_key_free(struct minion_key *key)
 void credentials_clear(struct credentials *credentials)
 {
     rsa_free(credentials->master_key);
+    freezero(credentials->former, credentials->former_count * sizeof *credentials->former);
     WIPE(*credentials);
 }
 
@@ -107,7 +109,7 @@ static enum signin_status read_refusal(const struct answer *answer, const struct
     bool pinned = answer->known_pem.len || answer->config->master_finger;
 
     if (value_is_text(verdict, "full")) {
-        error_set(answer->err, "it has reached its max_minions");
+        error_set(answer->err, "it has reached its max_minions or max_pending_keys");
         return SIGNIN_PENDING;
     }
     if (value_truthy(verdict)) {
@@ -171,6 +173,21 @@ static bool check_master_key(const struct answer *answer, struct bytes pem)
                      answer->known_path);
 }
 
+static void take_former_keys(const struct answer *answer, struct credentials *granted)
+{
+    struct error absent;
+    struct bytes keys =
+        value_content(envelope_open(answer->arena, &granted->session,
+                                    value_content(map_get(answer->fields, "former")), BYTES(""), &absent));
+
+    granted->former_count = keys.len / sizeof *granted->former;
+    if (!granted->former_count)
+        return;
+    granted->former = xcalloc(granted->former_count, sizeof *granted->former);
+    memcpy(granted->former, keys.data, granted->former_count * sizeof *granted->former);
+    explicit_bzero((char *)keys.data, keys.len);
+}
+
 static bool unwrap_keys(const struct answer *answer, const struct minion_key *key,
                         struct credentials *granted)
 {
@@ -183,6 +200,7 @@ static bool unwrap_keys(const struct answer *answer, const struct minion_key *ke
     if (!rsa_unwrap(key->private_key, hash, value_content(map_get(fields, "aes")), &granted->aes) ||
         !rsa_unwrap(key->private_key, hash, value_content(map_get(fields, "session")), &granted->session))
         return error_set(answer->err, "the keys that it sent cannot be decrypted");
+    take_former_keys(answer, granted);
 
     const char *aes_hash = digest_sha256_hex(answer->arena, secret_to_text(&granted->aes, &text));
 

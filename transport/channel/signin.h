@@ -28,6 +28,8 @@ void minion_key_free(struct minion_key *key);
 struct credentials {
     struct secret aes;     /* for publications */
     struct secret session; /* for this minion's requests */
+    struct secret *former; /* those that `aes` has lately replaced, from a Brine master */
+    size_t former_count;
     struct rsa_key *master_key;
     int publish_port;
     bool master_is_brine;

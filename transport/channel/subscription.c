@@ -31,7 +31,7 @@ struct subscription {
     struct value *held;
     size_t covered;
 
-    struct secret serial_key; /* serials rise for as long as the key stays the same */
+    struct secret serial_key; /* the AES key as of last_serial */
     int64_t last_serial;
     int64_t caught_up_to; /* with a Brine master: it has had all its jobs up to this serial; 0 if unknown */
 };
@@ -77,9 +77,19 @@ static void on_note(void *owner, const struct value *note)
     confirm(subscription);
 }
 
+/* Serials go on rising when a master changes its key, but not when it starts again. */
+static bool is_same_run(const struct credentials *credentials, const struct secret *known)
+{
+    bool same = secret_is(known, &credentials->aes);
+
+    for (size_t i = 0; i < credentials->former_count; i++)
+        same |= secret_is(known, &credentials->former[i]);
+    return same;
+}
+
 static bool is_fresh(struct subscription *subscription, const struct value *job)
 {
-    const struct secret *aes = &channel_sealer(subscription->channel)->credentials.aes;
+    const struct credentials *credentials = &channel_sealer(subscription->channel)->credentials;
     const struct value *serial = map_get(job, "serial");
     const struct value *published_at = map_get(job, JOB_PUBLISHED_AT);
 
@@ -87,10 +97,9 @@ static bool is_fresh(struct subscription *subscription, const struct value *job)
         subscription->caught_up_to = published_at->integer;
     if (!value_is(serial, VALUE_INT))
         return true; /* a cluster sends none */
-    if (memcmp(aes, &subscription->serial_key, sizeof *aes) == 0 &&
-        serial->integer <= subscription->last_serial)
+    if (is_same_run(credentials, &subscription->serial_key) && serial->integer <= subscription->last_serial)
         return false;
-    subscription->serial_key = *aes;
+    subscription->serial_key = credentials->aes;
     subscription->last_serial = serial->integer;
     subscription->caught_up_to = serial->integer;
     return true;

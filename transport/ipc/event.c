@@ -199,7 +199,7 @@ bool event_fire(const struct config *config, const char *tag, const struct value
 enum scan_result event_frame_read(struct msgpack_scan *scan, struct bytes input, struct bytes *frame,
                                   size_t *used)
 {
-    if ((unsigned char)input.data[0] != MAP_OF_TWO) {
+    if (!input.len || (unsigned char)input.data[0] != MAP_OF_TWO) {
         enum scan_result scanned = frame_read(input, frame);
 
         *used = scanned == SCAN_WHOLE ? FRAME_HEADER + frame->len : 0;

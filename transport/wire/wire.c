@@ -47,7 +47,7 @@ struct buffer *wire_output(struct wire *wire)
 
 size_t wire_message_limit(const struct wire *wire)
 {
-    return wire->role == WIRE_PUBLISHER ? LONGEST_FROM_SUBSCRIBER : MSGPACK_MAX_MESSAGE;
+    return wire->role == WIRE_PUBLISHER ? LONGEST_FROM_SUBSCRIBER : wire->config->max_message_size;
 }
 
 void wire_handshake_done(struct wire *wire)
@@ -76,6 +76,16 @@ void wire_take_probe_answer(struct wire *wire)
         wire->events->probe_answered(wire->owner);
 }
 
+static size_t read_message(struct wire *wire, struct bytes input)
+{
+    size_t used = wire->framing->read(wire, input);
+
+    /* If nothing was used, the owner has not been called, so the wire is still there. */
+    if (!used && wire->events->waiting)
+        wire->events->waiting(wire->owner, input.len);
+    return used;
+}
+
 static size_t on_data(void *owner, struct bytes input)
 {
     struct wire *wire = owner;
@@ -85,7 +95,7 @@ static size_t on_data(void *owner, struct bytes input)
     if (!wire->framing && (first == ZMTP_FIRST_BYTE || first == MAP_OF_TWO))
         choose_framing(wire, first == MAP_OF_TWO ? &framing_tcp : &framing_zeromq);
     if (wire->framing)
-        return wire->framing->read(wire, input);
+        return read_message(wire, input);
     stream_abort(wire->stream, first == TLS_FIRST_BYTE
                                    ? "it speaks TLS, and the option ssl is not set"
                                    : "it speaks neither the zeromq transport nor the tcp one");

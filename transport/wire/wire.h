@@ -27,6 +27,8 @@ struct wire_events {
     void (*probe_answered)(void *owner);
     /* The last call. The owner still frees the wire. */
     void (*closed)(void *owner, const char *why);
+    /* It holds this many bytes of a message that is not whole yet. */
+    void (*waiting)(void *owner, size_t bytes);
 };
 
 /* For a master: the peer's first byte tells the transport. */

@@ -6,6 +6,7 @@
 #include "transport/io/listener.h"
 #include "transport/io/stream.h"
 #include "transport/ipc/event.h"
+#include "workers/common/confine.h"
 #include "workers/workers.h"
 
 struct client {
@@ -142,7 +143,7 @@ bool events_main(struct worker *self, struct error *err)
     worker_report(self, "listeners", &bus.listener_count);
     worker_report_total(self, "slow_listeners_dropped", &bus.cut_off);
 
-    bool ok = worker_run(self, err);
+    bool ok = worker_run_confined(self, ALLOW_NO_MORE, err);
 
     free_clients(&bus.senders);
     free_clients(&bus.listeners);

@@ -2,6 +2,7 @@
 #include "workers/publisher/publisher.h"
 
 #include "common/base/clock.h"
+#include "workers/common/confine.h"
 #include "workers/workers.h"
 
 /* A handler has had a request from this minion; `brine` comes with a sign-in. */
@@ -116,7 +117,7 @@ bool publisher_main(struct worker *self, struct error *err)
     worker_report_total(self, "strangers_dropped", &publisher.shed);
     worker_report_total(self, "backlog_dropped", &publisher.backlog.dropped);
 
-    bool ok = worker_run(self, err);
+    bool ok = worker_run_confined(self, ALLOW_LOCAL_SOCKETS | ALLOW_TLS, err);
 
     drop_all(&publisher.roster.unnamed);
     drop_members_outside(&publisher.roster, NULL);

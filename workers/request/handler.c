@@ -159,5 +159,7 @@ bool request_main(struct worker *self, struct error *err)
     ipc_free(desk.dispatcher);
     event_sender_free(handler->events);
     rsa_free(handler->master_key);
+    buffer_free(&handler->signed_aes_hash);
+    buffer_free(&handler->aes_signature);
     return ok;
 }

@@ -13,6 +13,8 @@ struct handler {
     const struct config *config;
     struct rsa_key *master_key;
     const char *master_pem;
+    struct buffer signed_aes_hash;
+    struct buffer aes_signature;
     struct ipc *router; /* as a local caller, to publish */
     struct ipc *store;
     struct ipc *publisher;

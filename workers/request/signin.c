@@ -5,6 +5,7 @@
 #include "common/config/identity.h"
 #include "crypto/digest.h"
 #include "crypto/keypair.h"
+#include "store/former_keys.h"
 #include "workers/request/admit.h"
 #include "workers/request/table.h"
 #include "workers/request/verdict.h"
@@ -23,6 +24,7 @@ static const struct {
     [VERDICT_REJECT] = {"reject", LEVEL_INFO, "rejected"},
     [VERDICT_DENY] = {"denied", LEVEL_ERROR, "denied, since another key holds that id"},
     [VERDICT_FULL] = {"full", LEVEL_WARNING, "refused, since max_minions are connected"},
+    [VERDICT_CROWDED] = {"full", LEVEL_WARNING, "refused, since max_pending_keys keys are waiting already"},
 };
 
 static void answer_in_clear(struct request *request, const struct value *load, const struct value *signature)
@@ -87,26 +89,41 @@ static void add_wrapped(struct value *answer, const char *name, const struct req
     map_set(answer, name, value_bytes(request->arena, wrapped));
 }
 
+/* It is the same for every minion until the key changes, and half of what a sign-in would cost. */
+static struct bytes signature_of_aes(struct request *request, const struct secret *aes)
+{
+    struct handler *handler = request->handler;
+    struct secret_text text;
+    struct bytes hash = bytes_of(digest_sha256_hex(request->arena, secret_to_text(aes, &text)));
+
+    WIPE(text);
+    if (!secrets_equal(hash, buffer_bytes(&handler->signed_aes_hash))) {
+        handler->signed_aes_hash.len = 0;
+        handler->aes_signature.len = 0;
+        buffer_add(&handler->signed_aes_hash, hash);
+        buffer_add(&handler->aes_signature, rsa_x931_sign(request->arena, handler->master_key, hash));
+    }
+    return buffer_bytes(&handler->aes_signature);
+}
+
 static void add_keys(struct value *answer, struct request *request, const struct applicant *applicant,
                      const struct rsa_key *minion_key, const struct master_secrets *secrets)
 {
     const struct rsa_key *master_key = request->handler->master_key;
     const struct value *token = map_get(request->load, "token");
     struct secret secret;
-    struct secret_text text;
 
     add_wrapped(answer, "aes", request, minion_key, &secrets->aes);
     admit_session_key(&secret, secrets, applicant->id, applicant->pem);
     add_wrapped(answer, "session", request, minion_key, &secret);
+    if (value_truthy(map_get(request->load, "brine")))
+        map_set(
+            answer, "former",
+            value_bytes(request->arena, former_keys_seal(request->arena, request->handler->config, &secret)));
     if (token && rsa_unwrap(master_key, request->encryption_hash, value_content(token), &secret))
         add_wrapped(answer, "token", request, minion_key, &secret);
-
-    const char *aes_hash = digest_sha256_hex(request->arena, secret_to_text(&secrets->aes, &text));
-
-    map_set(answer, "sig",
-            value_bytes(request->arena, rsa_x931_sign(request->arena, master_key, bytes_of(aes_hash))));
+    map_set(answer, "sig", value_bytes(request->arena, signature_of_aes(request, &secrets->aes)));
     WIPE(secret);
-    WIPE(text);
 }
 
 static void grant(struct request *request, const struct applicant *applicant,
@@ -166,7 +183,7 @@ static void conclude(const struct hearing *hearing, enum verdict verdict)
     announce(request, &hearing->applicant, verdict);
     if (verdict == VERDICT_ACCEPT)
         grant(request, &hearing->applicant, hearing->minion_key);
-    else if (verdict == VERDICT_FULL)
+    else if (verdict == VERDICT_FULL || verdict == VERDICT_CROWDED)
         answer_signed(request, bare_answer(arena, value_text(arena, "full")));
     else
         answer_signed(request, bare_answer(arena, value_bool(verdict == VERDICT_PEND)));
@@ -200,7 +217,7 @@ static void offer_to_cluster(struct hearing *hearing)
         request_fail(request, "%s", err.text);
         return;
     }
-    if (ruling->from == KEY_REJECTED) {
+    if (ruling->from == KEY_REJECTED || ruling->verdict == VERDICT_CROWDED) {
         conclude(hearing, ruling->verdict);
         return;
     }

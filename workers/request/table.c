@@ -4,15 +4,15 @@
 #include "store/jid.h"
 #include "workers/request/callers.h"
 
-static const struct request_kind *const parts[] = {
+const struct request_kind *const request_parts[] = {
     signin_requests, publish_requests, history_requests, report_requests, pillar_requests,   file_requests,
-    peer_requests,   caller_requests,  syndic_requests,  event_requests,  resource_requests,
+    peer_requests,   caller_requests,  syndic_requests,  event_requests,  resource_requests, NULL,
 };
 
 static const struct request_kind *find_kind(const struct value *cmd)
 {
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        for (const struct request_kind *kind = parts[i]; kind->cmd; kind++) {
+    for (size_t i = 0; request_parts[i]; i++) {
+        for (const struct request_kind *kind = request_parts[i]; kind->cmd; kind++) {
             if (value_is_text(cmd, kind->cmd))
                 return kind;
         }

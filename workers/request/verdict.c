@@ -2,7 +2,9 @@
 
 #include <errno.h>
 
+#include "common/base/clock.h"
 #include "store/autosign.h"
+#include "store/jid.h"
 
 /* In the order in which they count, should an id be in several. */
 static const enum key_state holding_states[] = {KEY_REJECTED, KEY_ACCEPTED, KEY_PENDING};
@@ -47,6 +49,32 @@ static enum key_state state_by_policy(const struct config *config, const struct 
                                                                                              : KEY_PENDING;
 }
 
+/*
+ * Counting a large folder for each new key would be quadratic. So a count stands until this handler has used
+ * its share of the room that was left, or for a second if there was none.
+ */
+static bool has_room(struct arena *arena, const struct config *config, enum key_state state)
+{
+    static struct {
+        size_t share;
+        double full_until;
+    } folders[KEY_STATE_COUNT];
+    struct error err;
+
+    if (!folders[state].share && clock_steady() >= folders[state].full_until) {
+        const struct value *ids = keys_list(arena, config, state, &err);
+        size_t held = ids ? ids->count : 0;
+        size_t room = held < config->max_pending_keys ? config->max_pending_keys - held : 0;
+
+        folders[state].share = (room + JID_MAKERS - 1) / JID_MAKERS;
+        folders[state].full_until = room ? 0 : clock_steady() + 1;
+    }
+    if (!folders[state].share)
+        return false;
+    folders[state].share--;
+    return true;
+}
+
 bool verdict_weigh(struct arena *arena, const struct config *config, const struct applicant *applicant,
                    struct ruling *ruling, struct error *err)
 {
@@ -67,7 +95,10 @@ bool verdict_weigh(struct arena *arena, const struct config *config, const struc
     bool settled = holder.exists && holder.state != KEY_PENDING;
     enum key_state state = settled ? holder.state : state_by_policy(config, applicant);
 
-    *ruling = (struct ruling){by_state[state], holder.exists ? holder.state : KEY_STATE_COUNT, state};
+    if (!holder.exists && state != KEY_ACCEPTED && !has_room(arena, config, state))
+        *ruling = (struct ruling){VERDICT_CROWDED, KEY_STATE_COUNT, KEY_STATE_COUNT};
+    else
+        *ruling = (struct ruling){by_state[state], holder.exists ? holder.state : KEY_STATE_COUNT, state};
     return true;
 }
 
@@ -79,11 +110,13 @@ static bool decide(struct arena *arena, const struct config *config, const struc
     if (!verdict_weigh(arena, config, applicant, &ruling, err))
         return false;
     *verdict = ruling.verdict;
+    if (ruling.from == ruling.to)
+        return true;
     if (ruling.to == KEY_DENIED)
         return record_denial(arena, config, applicant, err);
     if (ruling.from == KEY_STATE_COUNT)
         return keys_add(config, ruling.to, applicant->id, applicant->pem, err);
-    return ruling.from == ruling.to || keys_move(config, applicant->id, ruling.from, ruling.to, err);
+    return keys_move(config, applicant->id, ruling.from, ruling.to, err);
 }
 
 bool verdict_reach(struct arena *arena, const struct config *config, const struct applicant *applicant,

@@ -9,6 +9,7 @@ enum verdict {
     VERDICT_REJECT,
     VERDICT_DENY, /* another key holds the id */
     VERDICT_FULL,
+    VERDICT_CROWDED, /* a new key, in a folder that has max_pending_keys */
 };
 
 struct applicant {

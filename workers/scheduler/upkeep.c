@@ -23,6 +23,7 @@ struct upkeep {
     struct ipc *publisher;
     struct event_sender *events;
     struct timer round;
+    struct timer quiet;
     ev_io cachedir_changes;
 
     bool expiring;
@@ -73,8 +74,9 @@ static void on_swept(void *context, const struct value *result, const char *fail
         log_error("Cannot delete the old jobs in %s/jobs: %s", upkeep->config->cachedir, failure);
 }
 
-static void tend_keys(struct upkeep *upkeep)
+static void tend_keys(void *owner)
 {
+    struct upkeep *upkeep = owner;
     const struct config *config = upkeep->config;
     struct error err;
 
@@ -138,6 +140,9 @@ static void on_round(void *owner)
 
 static void on_cachedir_changed(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED)
 {
+    /* Deleting many keys makes one change. A job that is published meanwhile makes its own. */
+    static const double QUIET_SECONDS = 0.5;
+    struct upkeep *upkeep = watcher->data;
     _Alignas(struct inotify_event) char changes[4096];
     ssize_t len = read(watcher->fd, changes, sizeof changes);
     bool rotation_requested = false;
@@ -149,7 +154,7 @@ static void on_cachedir_changed(struct ev_loop *loop UNUSED, ev_io *watcher, int
         at += (ssize_t)(sizeof *change + change->len);
     }
     if (rotation_requested)
-        tend_keys(watcher->data);
+        timer_after(&upkeep->quiet, QUIET_SECONDS);
 }
 
 void upkeep_reloaded(struct upkeep *upkeep)
@@ -180,6 +185,7 @@ struct upkeep *upkeep_new(struct worker *worker)
     upkeep->publisher = ipc_dial(worker->loop, worker->config, ENDPOINT_PUBLISHER, NULL, NULL);
     upkeep->events = event_sender_new(worker->loop, worker->config);
     timer_init(&upkeep->round, worker->loop, on_round, upkeep);
+    timer_init(&upkeep->quiet, worker->loop, tend_keys, upkeep);
     upkeep_reloaded(upkeep);
     watch_cachedir(upkeep);
     return upkeep;
@@ -191,6 +197,7 @@ void upkeep_free(struct upkeep *upkeep)
     if (upkeep->cachedir_changes.fd != -1)
         close(upkeep->cachedir_changes.fd);
     timer_stop(&upkeep->round);
+    timer_stop(&upkeep->quiet);
     task_cancel(upkeep->sweep);
     ipc_free(upkeep->store);
     ipc_free(upkeep->publisher);

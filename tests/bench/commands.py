@@ -1,4 +1,4 @@
-"""Times Brine beside Salt in one run, each with its default settings. usage: bench.py SALT_BIN_FOLDER"""
+"""Times Brine beside Salt in one run, each with its default settings. usage: commands.py SALT_BIN_FOLDER"""
 
 import json
 import statistics
@@ -116,12 +116,13 @@ def measure_all(software):
         lab.close()
 
 
-def main(salt_folder):
-    salts = list(measure_all(Software("salt", salt_folder)))
+def print_comparison(salts, brines):
+    """Each yields (name, unit, figure). All of Salt's work is done before Brine's begins."""
+    salts = list(salts)
     print("| Measure | Salt | Brine | Times better |\n|---|--:|--:|--:|")
-    for (name, unit, salt), (_, _, brine) in zip(salts, measure_all(BRINE), strict=True):
+    for (name, unit, salt), (_, _, brine) in zip(salts, brines, strict=True):
         print(f"| {name} | {salt:,.0f} {unit} | {brine:,.1f} {unit} | {salt / brine:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    print_comparison(measure_all(Software("salt", sys.argv[1])), measure_all(BRINE))
