@@ -271,7 +271,7 @@ enum signin_status signin_check(const struct config *config, const struct minion
     if (status == SIGNIN_ACCEPTED) {
         credentials_clear(credentials);
         *credentials = granted;
-        granted.master_key = NULL;
+        WIPE(granted);
     }
     credentials_clear(&granted);
     arena_free(answer.arena);
