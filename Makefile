@@ -3,7 +3,8 @@
 # make lint       layout, static analysis, and the direction of includes
 # make bench      Brine beside Salt: bench-commands and bench-fleet. bench-cluster is for five masters
 # make fuzz       libFuzzer on each parser, for FUZZ_SECONDS
-# make install    honours PREFIX and DESTDIR
+# make install    honours PREFIX and DESTDIR, as does uninstall
+# make dist, deb  a source archive, and Debian's packages from it
 
 VERSION := 0.1.0
 BUILD ?= build

@@ -35,5 +35,6 @@ int main(int argc, char **argv)
         "brine-master", "salt-master", "[FLAGS]",
         "The daemon that publishes jobs to minions and stores their results.", daemon_flags};
 
-    return daemon_main(&program, &(struct daemon){workers, questions, prepare}, ROLE_MASTER, argc, argv);
+    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .vet = master_vet},
+                       ROLE_MASTER, argc, argv);
 }

@@ -1,4 +1,5 @@
 #include "cli/common/daemon_main.h"
+#include "crypto/tls.h"
 #include "workers/workers.h"
 
 static const struct worker_kind workers[] = {
@@ -23,5 +24,6 @@ int main(int argc, char **argv)
                                            "The daemon that runs a master's jobs on this machine.",
                                            daemon_flags};
 
-    return daemon_main(&program, &(struct daemon){workers, questions, prepare}, ROLE_MINION, argc, argv);
+    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .vet = tls_check}, ROLE_MINION,
+                       argc, argv);
 }

@@ -106,7 +106,7 @@ static struct outcome run_at_gate(const struct command *command, const struct ru
         command_exit(command, EXIT_SUCCESS);
     }
     return (struct outcome){OUTCOME_RETURNED, map_get(data, "return"),
-                            (int)value_number(map_get(data, "retcode"), 0),
+                            (int)value_whole(map_get(data, "retcode"), 0),
                             .outputter = map_cstring(answer, "outputter")};
 }
 

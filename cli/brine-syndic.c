@@ -1,4 +1,5 @@
 #include "cli/common/daemon_main.h"
+#include "crypto/tls.h"
 #include "workers/workers.h"
 
 /* To the masters above it is a minion, whose jobs are run by the master beside it. */
@@ -18,6 +19,7 @@ int main(int argc, char **argv)
         "The daemon that passes jobs from a master above to the one beside it, and their results back.",
         daemon_flags};
 
-    return daemon_main(&program, &(struct daemon){workers, questions, minion_prepare, COMPANION_SYNDIC},
-                       ROLE_MINION, argc, argv);
+    return daemon_main(
+        &program, &(struct daemon){workers, questions, minion_prepare, COMPANION_SYNDIC, .vet = tls_check},
+        ROLE_MINION, argc, argv);
 }

@@ -1,8 +1,9 @@
-"""Writes the parts of the manual pages that come from tables in the code: flags and options.
+"""Writes the parts of the manual pages that come from the code: flags, options, functions and the engine header.
 
 usage: manual.py BUILD_FOLDER [--check]
 """
 
+import itertools
 import json
 import re
 import subprocess
@@ -41,7 +42,28 @@ def option_entry(option: dict[str, str]) -> str:
     return f".TP\n\\fB{option['name']}\\fR{default}\n{paragraph(option['help'] + choices + restart)}"
 
 
+def function_entry(signature: str, text: str, *lacking: str) -> str:
+    name, bracket, parameters = signature.partition("(")
+    missing = f" Not implemented: {', '.join(lacking)}." if lacking else ""
+    return f".TP\n\\fB{name}\\fR{bracket}{escaped(parameters)}\n{paragraph(text + missing)}"
+
+
+def functions(build: Path) -> str:
+    rows = [line.split("\t") for line in output_of(build / "tools/list_functions").splitlines()]
+    return "".join(f".SH {kind.upper()}\n" + "".join(function_entry(*row[1:]) for row in sorted(group))
+                   for kind, group in itertools.groupby(rows, key=lambda row: row[0]))
+
+
+def engine_header() -> str:
+    declarations = Path("include/brine/engine.h").read_text().split("#endif\n\n", 1)[1].split("\n#ifdef")[0]
+    return ".nf\n" + "".join(f"\\&{escaped(line)}\n" for line in declarations.splitlines()) + ".fi\n"
+
+
 def generated_part(build: Path, page: Path) -> str:
+    if page.stem == "brine-functions":
+        return functions(build)
+    if page.stem == "brine-engine":
+        return engine_header()
     if role := re.fullmatch(r"brine-(\w+)\.conf", page.stem):
         return "".join(map(option_entry, json.loads(output_of(build / "tools/list_options", role[1]))))
     return "".join(flag_entry(*found) for found in FLAG.findall(output_of(build / "bin" / page.stem, "--help")))

@@ -52,7 +52,7 @@ static void take_row(struct part *part, const struct value *key, struct value *c
 static bool update_key(struct database *database, struct part *part, const struct value *wanted,
                        int64_t revision, struct error *err)
 {
-    int64_t since = (int64_t)value_number(map_find(part->revisions, wanted), -1);
+    int64_t since = value_whole(map_find(part->revisions, wanted), -1);
 
     if (since == revision)
         return true;

@@ -1,12 +1,14 @@
 /* A daemon's start and end, around the supervisor's run. */
 #include "supervisor/daemon.h"
 
+#include <pwd.h>
 #include <stdlib.h>
 
 #include "common/base/log.h"
 #include "common/config/companion.h"
 #include "supervisor/detach.h"
 #include "supervisor/premises.h"
+#include "supervisor/staff.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/systemd.h"
 #include "transport/io/task.h"
@@ -67,6 +69,14 @@ static bool settle_in(struct premises *premises, const struct daemon *daemon, co
     return prepare(daemon, config, err) && premises_open_ports(premises, err);
 }
 
+bool daemon_vet(const struct daemon *daemon, const struct config *config, struct error *err)
+{
+    if (config->user && !getpwnam(config->user))
+        return error_set(err, "%s: the user %s does not exist", config->conf_file, config->user);
+    return (!daemon->check || daemon->check(config, err)) && (!daemon->vet || daemon->vet(config, err)) &&
+           staff_check(daemon->workers, config, err);
+}
+
 static int cannot_start(const struct error *err)
 {
     log_critical("Cannot start: %s", err->text);
@@ -75,6 +85,8 @@ static int cannot_start(const struct error *err)
 
 int daemon_run(const struct daemon *daemon, const struct config_source *given, bool in_background)
 {
+    systemd_notice_journal();
+
     struct config_source source = *given;
     struct premises premises;
     struct error err;

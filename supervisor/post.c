@@ -57,7 +57,7 @@ static void serve_stop_daemon(void *owner, struct ipc_request *request)
 {
     struct post *post = owner;
 
-    post->context->stop_daemon(post->context->owner, (int)value_number(map_get(request->body, "status"), 1),
+    post->context->stop_daemon(post->context->owner, (int)value_whole(map_get(request->body, "status"), 1),
                                value_content(map_get(request->body, "why")).data);
     ipc_reply(request, NULL);
 }

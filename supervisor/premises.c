@@ -40,7 +40,7 @@ static int port_number(const struct config *config, const struct port *port)
 {
     const struct value *number = value_at_path(config->values, bytes_of(port->option), BYTES(":"));
 
-    return (int)value_number(
+    return (int)value_whole(
         value_is(number, VALUE_TEXT) ? yaml_plain_scalar(config->arena, number->text) : number, 0);
 }
 

@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -13,6 +16,20 @@
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static socklen_t address_len;
 static double watchdog_seconds;
+
+/* The variable is inherited by processes whose output goes elsewhere, so it names the stream. */
+void systemd_notice_journal(void)
+{
+    const char *journal = getenv("JOURNAL_STREAM");
+    struct stat status;
+    char own[48];
+
+    if (!journal || fstat(STDERR_FILENO, &status) == -1)
+        return;
+    snprintf(own, sizeof own, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    if (strcmp(own, journal) == 0)
+        log_for_journal();
+}
 
 void systemd_start(void)
 {

@@ -7,3 +7,5 @@ void systemd_start(void);
 void systemd_notify(const char *message);
 /* How often to send WATCHDOG=1, or 0. */
 double systemd_watchdog_interval(void);
+/* If standard error is the journal, has the log written for it. */
+void systemd_notice_journal(void);

@@ -20,6 +20,8 @@ size_t event_return_count(const struct config *config);
 bool master_scheduler_main(struct worker *self, struct error *err);
 /* Makes the keys, folders and secrets that the master's workers expect. */
 bool master_prepare(const struct config *config, struct error *err);
+/* Its checks alone. */
+bool master_vet(const struct config *config, struct error *err);
 
 bool cluster_main(struct worker *self, struct error *err);
 /* After master_prepare: checks the options, and says in cachedir/health that the member has started. */

@@ -1,10 +1,17 @@
 #include "cli/common/daemon_main.h"
 
 #include <bsd/unistd.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/config/advice.h"
 
 static const struct flag own_flags[] = {
     {"-d --daemon", NULL,
      "Go into the background. The command returns once the daemon is ready, or has failed."},
+    {"--check-config", NULL,
+     "Read the configuration, name its errors and the options that are unknown or ignored, and exit: with 1 "
+     "if there is an error."},
     {"-u --user", "USER", "The user to become, once the sockets are open.", "user"},
     {"--pid-file", "FILE", "Where to write the supervisor's process id.", "pidfile"},
     {"--disable-keepalive", NULL,
@@ -13,6 +20,25 @@ static const struct flag own_flags[] = {
 };
 
 const struct flag *const daemon_flags[] = {common_flags, own_flags, NULL};
+
+static _Noreturn void check_config(struct command *command, const struct daemon *daemon, enum role role)
+{
+    /* Without the id, since finding one would write the file minion_id. */
+    struct config_source source = command_source(command, role, false);
+    struct error err;
+
+    command->config = config_load(&source, &err);
+
+    const struct config *config = command->config;
+    const struct value *advice = config ? config_advice(command->arena, config) : value_list(command->arena);
+
+    for (size_t i = 0; i < advice->count; i++)
+        puts(value_cstring(advice->items[i]));
+    if (!config || !daemon_vet(daemon, config, &err))
+        command_fail(command, "%s", err.text);
+    printf("%s has no errors.\n", config->conf_file);
+    command_exit(command, EXIT_SUCCESS);
+}
 
 int daemon_main(const struct program *program, const struct daemon *daemon, enum role role, int argc,
                 char **argv)
@@ -28,5 +54,7 @@ int daemon_main(const struct program *program, const struct daemon *daemon, enum
 
     if (command->words->count)
         command_misused(command, "unexpected argument: %s", value_cstring(command->words->items[0]));
+    if (command_has(command, "check-config"))
+        check_config(command, daemon, role);
     return daemon_run(daemon, &source, command_has(command, "daemon"));
 }

@@ -33,6 +33,7 @@ static const struct {
 static enum log_level console_level = LEVEL_WARNING;
 static enum log_level file_level = LEVEL_QUIET;
 static bool is_muted;
+static bool console_is_journal;
 static char file_path[PATH_MAX]; /* empty for syslog */
 static int syslog_facility = LOG_USER;
 static char process_name[64];
@@ -63,6 +64,11 @@ bool log_level_parse(const char *name, enum log_level *level, struct error *err)
 void log_to_console(enum log_level level)
 {
     console_level = level;
+}
+
+void log_for_journal(void)
+{
+    console_is_journal = true;
 }
 
 const char *log_file_path(const char *target)
@@ -139,7 +145,7 @@ bool log_wanted(enum log_level level)
     return !is_muted && (level >= console_level || level >= file_level);
 }
 
-static void add_escaped(struct buffer *out, struct bytes text)
+static void add_escaped(struct buffer *out, struct bytes text, const char *line_start)
 {
     while (text.len) {
         uint32_t point = 0;
@@ -149,7 +155,7 @@ static void add_escaped(struct buffer *out, struct bytes text)
         if (printable)
             buffer_add(out, bytes_slice(text, 0, len));
         else if (point == '\n')
-            buffer_add_text(out, "\n    ");
+            buffer_printf(out, "\n%s    ", line_start);
         else
             buffer_printf(out, "\\x%02x", (unsigned char)text.data[0]);
         text = bytes_from(text, printable ? len : 1);
@@ -159,9 +165,15 @@ static void add_escaped(struct buffer *out, struct bytes text)
 static void write_console(enum log_level level, struct bytes message)
 {
     struct buffer line = {0};
+    char priority[16] = "";
 
-    buffer_printf(&line, "[%-8s] ", levels[level].name);
-    add_escaped(&line, message);
+    if (console_is_journal) {
+        snprintf(priority, sizeof priority, "<%d>", levels[level].priority);
+        buffer_printf(&line, "%s%s%s", priority, process_name, *process_name ? ": " : "");
+    } else {
+        buffer_printf(&line, "[%-8s] ", levels[level].name);
+    }
+    add_escaped(&line, message, priority);
     buffer_add_char(&line, '\n');
     write_all(STDERR_FILENO, buffer_bytes(&line));
     buffer_free(&line);
@@ -199,7 +211,7 @@ void log_file_for(const char *name, pid_t pid, enum log_level level, struct byte
 {
     struct buffer message = {0};
 
-    add_escaped(&message, text);
+    add_escaped(&message, text, "");
     if (*file_path)
         write_file(name, pid, level, buffer_bytes(&message));
     else

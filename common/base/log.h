@@ -23,6 +23,8 @@ bool log_level_parse(const char *name, enum log_level *level, struct error *err)
 
 /* Until told otherwise, warnings and worse go to standard error, and nothing to a file. */
 void log_to_console(enum log_level level);
+/* Standard error is systemd's journal, which takes each line's level as a number. */
+void log_for_journal(void);
 /* `target` is a path or a file:// URL; file:///dev/log[/FACILITY] is syslog. */
 bool log_to_file(const char *target, enum log_level level, struct error *err);
 /* The path that a target names, or NULL for syslog. */

@@ -35,6 +35,7 @@ static struct config *config_new(enum role role)
     config->arena = arena;
     config->role = role;
     config->remarks = value_list(arena);
+    config->unused = value_map(arena);
     return config;
 }
 
@@ -103,6 +104,9 @@ static bool is_read_from_values(const char *name)
 
 static bool review_unknown(struct config *config, const struct config_files *files, struct error *err)
 {
+    struct value *unused = value_map(config->arena);
+
+    config->unused = unused;
     for (size_t i = 0; i < files->settings->count; i++) {
         struct entry entry = files->settings->entries[i];
         const char *name = value_str(config->arena, entry.key);
@@ -121,6 +125,7 @@ static bool review_unknown(struct config *config, const struct config_files *fil
                              "%s: %s restricts access, and Brine does not implement it; it will not run "
                              "without that restriction",
                              place, name);
+        map_set_text(unused, name, place);
         list_append(files->remarks, value_printf(config->arena, "%s: Brine does not act on the %s option %s",
                                                  place, role_name(config->role), name));
     }

@@ -46,6 +46,8 @@ struct config {
     const struct value *values;
     /* Sentences on what was read past, such as options that Brine does not act on. */
     const struct value *remarks;
+    /* For each of those options, {name: its place}. */
+    const struct value *unused;
 
 #define OPTION(name, type, ...) OPTION_FIELD_##type name;
 #define CHOICE(name, ...) const char *name;

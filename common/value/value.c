@@ -1,6 +1,7 @@
 #include "common/value/value.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/base/utf8.h"
@@ -160,6 +161,19 @@ double value_number(const struct value *value, double fallback)
     default:
         return fallback;
     }
+}
+
+int64_t value_whole(const struct value *value, int64_t fallback)
+{
+    double number = value_number(value, NAN);
+
+    if (value_is(value, VALUE_INT))
+        return value->integer;
+    if (isnan(number))
+        return fallback;
+    if (fabs(number) < (double)INT64_MAX)
+        return (int64_t)number;
+    return number > 0 ? INT64_MAX : INT64_MIN;
 }
 
 const char *value_type_name(const struct value *value)

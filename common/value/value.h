@@ -105,6 +105,8 @@ struct bytes value_content(const struct value *value);
 const char *value_cstring(const struct value *value);
 /* Of an int, a float or a bool; otherwise `fallback`. */
 double value_number(const struct value *value, double fallback);
+/* The same, cut to a whole number; one out of range becomes the nearest, where a cast would be undefined. */
+int64_t value_whole(const struct value *value, int64_t fallback);
 /* Python's name: "str", "dict", "NoneType". */
 const char *value_type_name(const struct value *value);
 

@@ -44,7 +44,7 @@ static bool look_at_load(struct look *look)
     for (size_t i = 0; i < SPANS; i++) {
         int side = side_of(map_get(map_get(look->settings, "averages"), spans[i]), loads[i]);
 
-        fires |= side && (!on_change || side != (int)value_number(map_get(look->memory, spans[i]), 0));
+        fires |= side && (!on_change || side != (int)value_whole(map_get(look->memory, spans[i]), 0));
         map_set_int(look->memory, spans[i], side);
     }
     if (!fires || silent)

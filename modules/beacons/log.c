@@ -67,7 +67,7 @@ static void match_lines(struct look *look, struct bytes rest)
 static off_t place_to_resume(const struct value *memory, const struct stat *file)
 {
     const struct value *inode = map_get(memory, "inode");
-    off_t offset = (off_t)value_number(map_get(memory, "offset"), (double)file->st_size);
+    off_t offset = (off_t)value_whole(map_get(memory, "offset"), file->st_size);
 
     return offset > file->st_size || (inode && inode->integer != (int64_t)file->st_ino) ? 0 : offset;
 }

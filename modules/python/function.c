@@ -54,7 +54,7 @@ static struct value *run(struct call *call)
     if (!end)
         return NULL;
     call->misused = value_truthy(map_get(end, "misused"));
-    call->retcode = (int)value_number(map_get(end, "retcode"), 0);
+    call->retcode = (int)value_whole(map_get(end, "retcode"), 0);
     if (map_get(end, "failure"))
         return call_fail(call, "%s", value_content(map_get(end, "failure")).data);
     return map_get(end, "value");

@@ -11,7 +11,7 @@ struct value *collect_serve_inventory(struct arena *arena, const struct config *
                                       const struct value *body, struct error *err)
 {
     return parcel_inventory(arena, config, value_content(map_get(body, "after")).data,
-                            (int64_t)value_number(map_get(body, "since"), 0), err);
+                            value_whole(map_get(body, "since"), 0), err);
 }
 
 static struct value *ask_for_page(struct arena *arena, const struct config *config, const char *peer,

@@ -104,8 +104,7 @@ static bool import_job(struct database *database, const struct value *whole, str
     if (!jid || !value_is(minions, VALUE_LIST) || !value_is(returns, VALUE_MAP))
         return true;
 
-    bool ok =
-        jobs_save_as_of(database, job, minions, (int64_t)value_number(map_get(whole, "created"), 0), err);
+    bool ok = jobs_save_as_of(database, job, minions, value_whole(map_get(whole, "created"), 0), err);
 
     for (size_t i = 0; ok && i < returns->count; i++)
         ok = database_run(database, "INSERT OR IGNORE INTO returns VALUES (?, ?, ?)",

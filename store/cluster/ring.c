@@ -36,7 +36,7 @@ struct ring *ring_new(struct arena *arena, const struct value *description)
 {
     const struct value *nodes = map_get(description, "nodes");
     struct ring *ring = arena_alloc(arena, sizeof *ring);
-    size_t replicas = (size_t)value_number(map_get(description, "replicas"), 1);
+    size_t replicas = (size_t)value_whole(map_get(description, "replicas"), 1);
 
     ring->replicas = replicas < nodes->count ? replicas : nodes->count;
     ring->points = arena_array(arena, (size_t)nodes->count * RING_VNODES + 1, sizeof *ring->points);

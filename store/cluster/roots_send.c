@@ -132,7 +132,7 @@ static bool add_piece(const struct sending *sending, struct recipient *recipient
 {
     const struct value *wish = recipient->wanted->items[recipient->next];
     size_t position =
-        value_is(wish, VALUE_LIST) && wish->count == 2 ? (size_t)value_number(wish->items[0], 0) : SIZE_MAX;
+        value_is(wish, VALUE_LIST) && wish->count == 2 ? (size_t)value_whole(wish->items[0], 0) : SIZE_MAX;
     const struct value *source = position < sending->sources->count
                                      ? map_find(sending->sources->items[position], wish->items[1])
                                      : NULL;
@@ -229,8 +229,8 @@ static bool send_round(struct sending *sending)
         const struct value *installed = answer_of(sending, recipient);
 
         sent |= installed != NULL;
-        recipient->files += (int64_t)value_number(map_get(installed, "files"), 0);
-        recipient->bytes += (int64_t)value_number(map_get(installed, "bytes"), 0);
+        recipient->files += value_whole(map_get(installed, "files"), 0);
+        recipient->bytes += value_whole(map_get(installed, "bytes"), 0);
     }
     arena_free(arena);
     return sent;

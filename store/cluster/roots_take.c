@@ -288,7 +288,7 @@ static bool take_piece(struct installation *installation, const char *root, cons
     const char *label = arena_printf(arena, "%s/%s", installation->transfer, place.name);
     const char *part =
         arena_printf(arena, ROOTS_PART_PREFIX "%.16s", digest_sha256_hex(arena, bytes_of(label)));
-    off_t offset = (off_t)value_number(map_get(piece, "offset"), 0);
+    off_t offset = (off_t)value_whole(map_get(piece, "offset"), 0);
     int fd =
         openat(place.folder, part, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (offset ? 0 : O_CREAT | O_TRUNC), 0600);
     bool ok = (fd != -1 && lseek(fd, offset, SEEK_SET) != -1 &&

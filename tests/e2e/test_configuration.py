@@ -73,3 +73,29 @@ def test_the_id_is_generated_once_and_then_kept(lab):
     put(minion.root / "etc/salt/minion_id", "\ufeffkept\r\n")
     assert minion.call("grains.get", "id") == "kept"
     assert minion.configure(id=42, append_domain="example.org").call("grains.get", "id") == "42.example.org"
+
+
+@pytest.mark.parametrize("role", ["master", "minion"])
+def test_check_config_tells_the_kinds_of_unused_option_apart_and_changes_nothing(lab, role):
+    daemon = lab.master() if role == "master" else lab.minion("one", id="")
+    other = "master_port" if role == "master" else "auto_accept"
+    put(daemon.conf / f"{role}.d/more.conf", f"log_levle: info\npub_hwm: 5\n{other}: 1\nour_own_setting: 1\n")
+    before = sorted(daemon.root.rglob("*"))
+    done = daemon.run(role, "--check-config")
+    lines = done.stdout.splitlines()
+    assert done.returncode == 0 and sorted(daemon.root.rglob("*")) == before
+    assert lines[0].endswith("more.conf, line 1: there is no option log_levle; did you mean log_level?")
+    assert "ignores Salt's option pub_hwm" in lines[1] and f"ignores {other} here" in lines[2]
+    assert "no option our_own_setting; only" in lines[3] and lines[4].endswith("has no errors.")
+
+
+@pytest.mark.parametrize(("options", "cause"), [
+    ({"ret_port": "many"}, "ret_port must be a port"),
+    ({"fips_mode": True}, "fips_mode restricts access"),
+    ({"user": "nobody-at-all"}, "does not exist"),
+    ({"ssl": {"certfile": "/nonexistent"}, "transport": "tcp"}, "/nonexistent"),
+    ({"engines": [5]}, "engines"),
+])
+def test_check_config_fails_for_what_would_stop_the_daemon(lab, options, cause):
+    done = lab.master(**options).run("master", "--check-config")
+    assert done.returncode == 1 and cause in done.stderr

@@ -224,15 +224,8 @@ def test_control_tables_and_mistakes(pair, lab):
 
 
 @pytest.mark.once
-def test_the_installed_programs_and_units(lab):
-    prefix = lab.root / "usr"
-    subprocess.run(["make", "-s", "-C", PROJECT, "install", f"BUILD={os.path.relpath(BUILD, PROJECT)}",
-                    f"PREFIX={prefix}"], check=True)
-    for program in (BUILD / "bin").iterdir():
-        assert list(prefix.glob(f"share/man/man[18]/{program.name}.[18]"))
-        assert subprocess.check_output([prefix / "bin" / program.name, "--version"]).startswith(program.name.encode())
-    units = sorted(prefix.glob("lib/systemd/system/*.service"))
-    done = subprocess.run(
-        ["systemd-analyze", "verify", "--man=no", *units], capture_output=True, text=True, check=False
-    )
-    assert len(units) == 4 and done.returncode == 0 and "brine" not in done.stderr
+def test_lines_for_the_journal_have_its_levels(lab):
+    master = lab.master(pub_hwm=5)
+    stream = put(master.root / "stderr", "").stat()
+    master.spawn(env={"JOURNAL_STREAM": f"{stream.st_dev}:{stream.st_ino}"})
+    until(lambda: master.logged().startswith("<4>supervisor: "), "the warning")

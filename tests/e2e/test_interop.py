@@ -80,16 +80,39 @@ def test_salts_own_clients_drive_a_brine_master(lab, salt_release, release):
 
 
 @pytest.mark.once
-def test_both_ends_swapped_in_place_and_back_with_their_keys(lab, salt_release):
+def test_the_way_over_from_salt_and_back(lab, salt_release):
+    """The steps of docs/migrating.md, with keys, caches and configuration left in place."""
     salt = salt_release()
-    master = lab.master(software=salt, **SALT_MASTER).start()
-    minion = master.connect(lab.minion("web", master, salt, **SALT_MINION))
+    master = lab.master(software=salt, pub_hwm=500, **SALT_MASTER)
+    put(master.root / "pillar/top.sls", "base: {'*': [site]}")
+    put(master.root / "pillar/site.sls", "motto: salted")
+    put(master.root / "files/top.sls", "base: {'*': [motd]}")
+    put(master.root / "files/motd.sls", "{{ opts.cachedir }}/motd: {file.managed: [contents_pillar: motto]}")
+    web, stays = (lab.minion(name, master, salt, **SALT_MINION) for name in ("web", "stays"))
+    master.start().connect(web, stays)
+    assert master.run("", "-t", 120, "*", "state.apply").returncode == 0
+    old_jid = max(jid for jid, job in master.runner("jobs.list_jobs").items() if job["Function"] == "state.apply")
     master.configure(auto_accept=False)
-    for daemon, software in ((minion, BRINE), (master, BRINE), (minion, salt), (master, salt)):
+
+    def swap(daemon, software):
         daemon.kill().software = software
         daemon.start()
-        master.await_answer(minion)
-    assert (master.keys("minions"), master.keys("minions_denied")) == (["web"], [])
+        master.await_answer(web)
+        [state] = master.ask(web, "state.apply").values()
+        assert state["result"] and not state["changes"]
+
+    assert web.run("minion", "--check-config", software=BRINE).returncode == 0
+    assert web.run("call", "state.check", software=BRINE).returncode == 0
+    swap(web, BRINE)
+    assert "pub_hwm" in master.run("master", "--check-config", software=BRINE).stdout
+    swap(master, BRINE)
+    master.await_answer(stays)
+    master.runner("cluster.migrate_jobs_to_cache")
+    assert set(master.runner("jobs.lookup_jid", old_jid)) == {"web", "stays"}
+    stays.kill()
+    swap(web, salt)
+    swap(master, salt)
+    assert (master.keys("minions"), master.keys("minions_denied")) == (["stays", "web"], [])
 
 
 @pytest.mark.once

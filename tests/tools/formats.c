@@ -32,7 +32,7 @@ static struct bytes text_of(const struct trial *trial, const char *name)
 
 static int number_of(const struct trial *trial, const char *name)
 {
-    return (int)value_number(map_get(trial->fields, name), 0);
+    return (int)value_whole(map_get(trial->fields, name), 0);
 }
 
 /* As text, so that types, order and integers of any size are all compared. */

@@ -391,7 +391,7 @@ static void tick(struct world *world)
 static bool plan_change(void *context, struct transaction *transaction, struct error *err UNUSED)
 {
     const struct change *change = context;
-    int64_t count = (int64_t)value_number(transaction_get(transaction, "counts", "keys"), 0);
+    int64_t count = value_whole(transaction_get(transaction, "counts", "keys"), 0);
 
     transaction_set(transaction, "keys", change->key, value_bool(true));
     transaction_set(transaction, "counts", "keys", value_int(transaction->arena, count + 1));

@@ -208,8 +208,8 @@ void feed_serve_events(void *owner, struct ipc_request *request)
     const struct link *link = owner;
     struct peer *peer = peers_get(link->cluster, link->card.name);
     const struct value *events = map_get(request->body, "events");
-    int64_t epoch = (int64_t)value_number(map_get(request->body, "epoch"), 0);
-    uint64_t number = (uint64_t)value_number(map_get(request->body, "first"), 0);
+    int64_t epoch = value_whole(map_get(request->body, "epoch"), 0);
+    uint64_t number = (uint64_t)value_whole(map_get(request->body, "first"), 0);
 
     if (epoch != peer->events_epoch)
         peer->events_taken = 0;

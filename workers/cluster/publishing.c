@@ -46,7 +46,7 @@ struct tally {
 
 static void count_miss(struct tally *tally, const struct value *id)
 {
-    int64_t before = (int64_t)value_number(map_find(tally->misses, id), 0);
+    int64_t before = value_whole(map_find(tally->misses, id), 0);
 
     map_put(tally->misses, id, value_int(tally->misses->arena, before + 1));
 }

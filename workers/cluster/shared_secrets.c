@@ -32,7 +32,7 @@ static int64_t read_secret(const struct cluster *cluster, const char *name, stru
     struct arena *arena = arena_new();
     const struct value *row = ledger_get(arena, &cluster->replica->ledger, CLUSTER_TABLE, name);
     struct bytes text = value_content(map_get(row, "key"));
-    int64_t made_at = secret_from_text(secret, text) ? (int64_t)value_number(map_get(row, "made_at"), 0) : 0;
+    int64_t made_at = secret_from_text(secret, text) ? value_whole(map_get(row, "made_at"), 0) : 0;
 
     if (text.len)
         explicit_bzero((char *)text.data, text.len);

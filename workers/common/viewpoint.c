@@ -72,7 +72,7 @@ static void on_news(void *context, const struct value *news, const char *failure
 {
     struct viewpoint *viewpoint = context;
 
-    viewpoint->seen = (int64_t)value_number(map_get(news, "version"), 0);
+    viewpoint->seen = value_whole(map_get(news, "version"), 0);
     if (news) {
         adopt(viewpoint, map_get(news, "grains"), map_get(news, "pillar"));
         follow(viewpoint);

@@ -73,7 +73,7 @@ static void drop_departed(struct followers *followers)
 void followers_serve(struct followers *followers, struct ipc_request *request)
 {
     drop_departed(followers);
-    if ((int64_t)value_number(map_get(request->body, "seen"), 0) != followers->version) {
+    if (value_whole(map_get(request->body, "seen"), 0) != followers->version) {
         reply(followers, request);
         return;
     }

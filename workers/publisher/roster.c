@@ -105,7 +105,7 @@ static struct value *count_unnamed(struct roster *roster, struct arena *arena)
         const char *address = wire_peer_address(subscriber->wire);
 
         if (!subscriber->is_brine && wire_is_established(subscriber->wire))
-            map_set_int(counts, address, (int64_t)value_number(map_get(counts, address), 0) + 1);
+            map_set_int(counts, address, value_whole(map_get(counts, address), 0) + 1);
     }
     return counts;
 }

@@ -124,7 +124,7 @@ void dispatcher_submit(struct dispatcher *dispatcher, struct errand *errand)
 static void serve_join(void *owner, struct ipc_request *request)
 {
     struct dispatcher *dispatcher = owner;
-    size_t index = (size_t)value_number(request->body, 0) % COUNT_OF(dispatcher->seats);
+    size_t index = (size_t)value_whole(request->body, 0) % COUNT_OF(dispatcher->seats);
 
     dispatcher->seats[index].handler = request->from;
     ipc_reply(request, NULL);

@@ -124,7 +124,7 @@ static const struct value *expire_jobs(struct database *database, struct ipc_req
                                        struct error *err)
 {
     size_t deleted;
-    bool ok = jobs_expire(database, (int64_t)value_number(request->body, 0), EXPIRED_AT_ONCE, &deleted, err);
+    bool ok = jobs_expire(database, value_whole(request->body, 0), EXPIRED_AT_ONCE, &deleted, err);
 
     return ok ? value_bool(deleted == EXPIRED_AT_ONCE) : NULL;
 }

@@ -175,7 +175,7 @@ bool ledger_load(struct ledger *ledger, struct bytes saved, struct error *err)
 
         ok = is_write(row) && row->count > AT_SAVED_VERSION;
         if (ok)
-            perform(ledger, row, (uint64_t)value_number(row->items[AT_SAVED_VERSION], 0));
+            perform(ledger, row, (uint64_t)value_whole(row->items[AT_SAVED_VERSION], 0));
         saved = bytes_from(saved, scan.offset);
         arena_reset(arena);
     }

@@ -295,7 +295,7 @@ static void receive_snapshot(struct replica *replica, struct raft_message *raft,
 
     if (parts->count != 2 ||
         !is_arriving(replica, install->term, install->last_index,
-                     (uint64_t)value_number(parts->items[1], 0)) ||
+                     (uint64_t)value_whole(parts->items[1], 0)) ||
         !step_decode(value_content(parts->items[0]), &install->conf))
         return;
     install->data = (struct raft_buffer){step_copy_for_raft(ledger), ledger.len};

@@ -1,0 +1,8 @@
+/* What --check-config says of a configuration that can be used. */
+#pragma once
+
+#include "common/config/config.h"
+
+/* A list of sentences: the remarks, with each unused option told apart as Salt's, another role's, or unknown.
+ */
+NEVER_NULL struct value *config_advice(struct arena *arena, const struct config *config);
