@@ -30,7 +30,7 @@ COPIES := $(foreach file,$(PYTHON_FILES),$(file):$(file:$(BUILD)/lib/brine/%=$(P
 INSTALLED := $(NAMES:%=$(BINDIR)/%) $(NAMES:%=$(BASH_COMPLETION_DIR)/%) $(NAMES:%=$(ZSH_COMPLETION_DIR)/_%) \
              $(foreach copy,$(COPIES),$(lastword $(subst :, ,$(copy))))
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb test-deb
 
 install: all
 	install -D -m 755 -t $(DESTDIR)$(BINDIR) $(PROGRAMS)
@@ -60,3 +60,6 @@ deb: dist
 	tar --extract --file=$(BUILD)/$(DIST).tar.gz --directory=$(BUILD)/deb
 	cd $(BUILD)/deb/$(DIST) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --no-sign
 	lintian --fail-on error,warning $(BUILD)/deb/*.changes
+
+test-deb: deb
+	tests/packages/run $(BUILD)/deb

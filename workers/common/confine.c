@@ -132,6 +132,9 @@ bool worker_run_confined(struct worker *self, unsigned allowances, struct error 
         allowances &= ~(unsigned)ALLOW_TLS;
         worker_on_reload(self, on_reload, self);
     }
+    /* This loads libssl, while that is still possible. */
+    if (allowances & ALLOW_TLS && !tls_check(self->config, err))
+        return false;
     worker_log_through_supervisor(self);
     return load_filter(allowances, err) && worker_run(self, err);
 }
