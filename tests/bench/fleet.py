@@ -96,7 +96,8 @@ def compare(software):
         master = lab.master(software=software, **SETTINGS).start()
         yield "an event", "µs", 1e6 * processor_time(master, lambda: relay_events(master, EVENTS)) / EVENTS
         with Swarm(lab, master, COMPARED_FLEET).accept() as swarm:
-            yield "a sign-in", "µs", 1e6 * processor_time(master, lambda: swarm.start().wait(patience=LONG)) / swarm.count
+            joining = processor_time(master, lambda: swarm.start().wait(patience=LONG))
+            yield "a sign-in", "µs", 1e6 * joining / swarm.count
             ping_all(master, swarm)
             yield "a return", "µs", 1e6 * processor_time(master, lambda: ping_all(master, swarm)) / swarm.count
         yield f"a grain among {KNOWN_MINIONS:,} minions", "ms", 1000 * time_target(lab, master)
@@ -150,7 +151,7 @@ def soak():
 
 def main(salt_folder):
     print_comparison(compare(Software("salt", salt_folder)), compare(BRINE))
-    print("\n| Minions | All sign in | All answer a ping | The master's memory for each | All are back after a restart |")
+    print("\n| Minions | All sign in | All answer a ping | Memory for each | All are back after a restart |")
     print("|--:|--:|--:|--:|--:|")
     for count in FLEETS:
         grow(count)

@@ -8,7 +8,7 @@ import subprocess
 
 import psutil
 import pytest
-from lab import BUILD, PROJECT, is_alive, put, until
+from lab import BUILD, is_alive, put, until
 
 WORKERS = [
     ("master", name) for name in ("publisher", "router", "request-1", "request-2", "store", "events", "scheduler")

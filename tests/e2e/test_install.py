@@ -27,7 +27,8 @@ def test_the_programs_and_units_are_installed_and_removed(prefix):
         assert list(prefix.glob(f"share/man/man[18]/{program.name}.[18]"))
         assert subprocess.check_output([prefix / "bin" / program.name, "--version"]).startswith(program.name.encode())
     units = sorted(prefix.glob("lib/systemd/system/*.service"))
-    done = subprocess.run(["systemd-analyze", "verify", "--man=no", *units], capture_output=True, text=True, check=False)
+    done = subprocess.run(["systemd-analyze", "verify", "--man=no", *units], capture_output=True, text=True,
+                          check=False)
     assert len(units) == 4 and done.returncode == 0 and "brine" not in done.stderr
     others = put(prefix / "bin/other", "")
     make("uninstall", prefix)
@@ -37,7 +38,8 @@ def test_the_programs_and_units_are_installed_and_removed(prefix):
 def test_it_runs_a_job_a_state_and_both_kinds_of_engine(lab, prefix):
     installed, examples = Software("brine", prefix / "bin"), prefix / "share/doc/brine/examples/engines"
     flags = subprocess.check_output(["pkg-config", "--cflags", prefix / "share/pkgconfig/brine-engine.pc"], text=True)
-    subprocess.run(["cc", "-shared", "-fPIC", *flags.split(), "-o", examples / "tally.so", examples / "tally.c"], check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", *flags.split(), "-o", examples / "tally.so", examples / "tally.c"],
+                   check=True)
     master = lab.master(software=installed, engines_dirs=[str(examples)],
                         engines=[{"tally": {"match": "salt/auth"}}, "greeter"]).start()
     minion = master.connect(lab.minion("one", master, installed))
@@ -53,8 +55,9 @@ def test_a_job_that_replaces_and_restarts_its_own_minion_returns(lab, prefix):
     minion = master.connect(lab.minion("one", master, Software("brine", prefix / "bin")))
     program, restarted = minion.software.program("minion"), lab.root / "restarted"
     with Bus(master) as bus:
-        jid = master.launch("one", "cmd.run", f"install {BRINE.program('minion')} {program}; kill {minion.process.pid}; "
-                                              f"until [ -e {restarted} ]; do sleep 0.05; done; echo upgraded")
+        jid = master.launch("one", "cmd.run",
+                            f"install {BRINE.program('minion')} {program}; kill {minion.process.pid}; "
+                            f"until [ -e {restarted} ]; do sleep 0.05; done; echo upgraded")
         minion.process.wait()
         master.connect(minion)
         put(restarted, "")
@@ -75,5 +78,5 @@ def test_the_example_in_the_page_on_sockets(lab):
     master = lab.master().start()
     until(lambda: master.run("ctl", "--master", "health").returncode == 0, "the master's workers")
     example = re.search(r"\.nf\n(.*)\.fi", (PROJECT / "man/brine-ipc.7").read_text(), re.DOTALL)[1]
-    printed = subprocess.check_output([sys.executable, "-c", example.replace("/var/run/salt/master", master.options["sock_dir"])])
-    assert b"'result': 'healthy'" in printed
+    example = example.replace("/var/run/salt/master", master.options["sock_dir"])
+    assert b"'result': 'healthy'" in subprocess.check_output([sys.executable, "-c", example])

@@ -202,7 +202,8 @@ def test_a_broken_pillar_changes_nothing_and_fails(lab):
     master = lab.master().start()
     put(master.root / "pillar/top.sls", "base: {'*': [users]}")
     put(master.root / "pillar/users.sls", "users: [ann]")
-    put(master.root / "files/users.sls", f"{lab.root}/users: {{file.managed: [contents: \"{{{{ pillar.get('users') }}}}\"]}}")
+    put(master.root / "files/users.sls",
+        f"{lab.root}/users: {{file.managed: [contents: \"{{{{ pillar.get('users') }}}}\"]}}")
     minion = master.connect(lab.minion("one", master))
     assert master.run("", "one", "state.apply", "users").returncode == 0
     put(master.root / "pillar/users.sls", "users: [ann")
