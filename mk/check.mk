@@ -48,6 +48,7 @@ $(SSHD):
 bench:
 	$(MAKE) bench-commands
 	$(MAKE) bench-fleet
+	$(MAKE) bench-scaling
 
 bench-%: all $(TOOLS) $(REFERENCE)/salt
 	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/$*.py $(REFERENCE)
