@@ -1,7 +1,7 @@
 # make            the programs, in build/bin
 # make test       unit and end-to-end tests, plain and under ASan and UBSan
 # make lint       layout, static analysis, and the direction of includes
-# make bench      Brine beside Salt: bench-commands, -fleet and -scaling. bench-cluster has five masters
+# make bench      Brine beside Salt: each of tests/bench is bench-NAME
 # make fuzz       libFuzzer on each parser, for FUZZ_SECONDS
 # make install    honours PREFIX and DESTDIR, as does uninstall
 # make dist, deb  a source archive, and Debian's packages from it

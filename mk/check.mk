@@ -49,6 +49,7 @@ bench:
 	$(MAKE) bench-commands
 	$(MAKE) bench-fleet
 	$(MAKE) bench-scaling
+	$(MAKE) bench-floors
 
 bench-%: all $(TOOLS) $(REFERENCE)/salt
 	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/$*.py $(REFERENCE)

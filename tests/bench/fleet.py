@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import resource
 import sys
 import time
 
@@ -13,7 +14,8 @@ from peer import Peer
 from swarm import Swarm
 
 COMPARED_FLEET, KNOWN_MINIONS, EVENTS = 1000, 10_000, 50_000
-FLEETS = [100, 1000, 10_000]
+# The last is as many as this machine's descriptors allow, or else its ports.
+FLEETS = [100, 1000, 10_000, min(resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 100, 25_000)]
 SOAK_EVENTS, SOAK_JOBS = 1_000_000, 100_000
 LONG = 600
 

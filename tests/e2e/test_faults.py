@@ -86,7 +86,7 @@ def pids_of(daemon, pattern):
     return [worker["pid"] for name, worker in daemon.workers().items() if re.match(pattern, name)]
 
 
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=lambda blow: blow.name)
+@pytest.mark.parametrize("blow", [signal.SIGKILL, pytest.param(signal.SIGSTOP, marks=pytest.mark.once)], ids=str)
 def test_every_worker_in_turn(lab, blow):
     master = lab.master(worker_hang_timeout=2).start()
     minion = master.connect(lab.minion("one", master, worker_hang_timeout=2))
