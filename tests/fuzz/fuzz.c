@@ -54,16 +54,17 @@ size_t fuzz_take_choice(struct bytes *input, size_t choices)
 struct config *fuzz_config(void)
 {
     static struct config *config;
-    static struct arena *arena;
     struct error err;
 
     if (!config) {
-        arena = arena_new();
+        struct arena *arena = arena_new();
+
         config = config_from_values(
             ROLE_MINION,
             fuzz_yaml(arena, "{id: web1, pki_dir: /nonexistent, sign_pub_messages: false, cluster_id: sea}"),
             &err);
         fuzz_require(config != NULL, err.text);
+        arena_free(arena);
     }
     return config;
 }
