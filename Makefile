@@ -51,11 +51,13 @@ MODULE_LISTS := $(patsubst %,$(BUILD)/generated/%.inc,exec runners states wheel 
 
 objects = $(1:%.c=$(BUILD)/objects/%.o)
 
-.PHONY: all everything unit clean format FORCE
+.PHONY: all module-lists everything unit clean format FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(PROGRAMS) $(PYTHON_FILES)
+
+module-lists: $(MODULE_LISTS)
 
 everything: $(ARCHIVE) all $(UNITS) $(TOOLS)
 

@@ -17,8 +17,7 @@ LINTERS := $(BUILD)/linters/bin
 .PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench
 
 test:
-	$(MAKE) unit
-	$(MAKE) unit-sanitized
+	$(MAKE) --jobs=2 --output-sync=recurse unit unit-sanitized
 	$(MAKE) e2e
 	$(MAKE) e2e-sanitized
 
@@ -81,8 +80,10 @@ format:
 tidy: $(ALL_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 	clang-tidy --quiet $(ENGINE_SOURCES) -- -std=c11 -Iinclude -fno-caret-diagnostics
 
-# The object stands for the headers that the file includes.
-$(BUILD)/tidy/%.ok: $(BUILD)/objects/%.o .clang-tidy
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(MODULE_LISTS)
 	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@clang-tidy --quiet $*.c -- $(LANGUAGE) -fno-caret-diagnostics
 	@touch $@
+
+-include $(ALL_SOURCES:%.c=$(BUILD)/tidy/%.d)

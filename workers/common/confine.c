@@ -51,6 +51,8 @@ static const char *const always[] = {
     "time",
     "getrandom",
     "getpid",
+    "geteuid",
+    "geteuid32",
     "gettid",
     "sysinfo",
     "rt_sigreturn",
