@@ -26,7 +26,7 @@ static void try_target(struct arena *arena, const struct fuzz_target *target)
     target->seed(seeds);
     for (size_t i = 0; i < seeds->count; i++)
         accepted += run_once(target, seeds->items[i]->text, false);
-    for (size_t i = 0; i < RUNS; i++)
+    for (size_t i = 0; seeds->count && i < RUNS; i++)
         refused += !run_once(target, seeds->items[i % seeds->count]->text, true);
 
     /* Seeds that stop at the parser's door would make the long run worthless. Some templates are meant to

@@ -50,11 +50,11 @@ void syndic_note_job(const struct request *request, const char *tag, const struc
     ipc_tell(request->handler->store, "save_job", record);
 }
 
-static void on_filed(void *context, const struct value *is_first, const char *failure)
+static void on_filed(void *context, const struct value *is_first UNUSED, const char *failure)
 {
     struct shipment *shipment = context;
 
-    if (!is_first)
+    if (failure)
         shipment->failure = arena_copy(shipment->request->arena, bytes_of(failure));
     if (--shipment->unfiled)
         return;
