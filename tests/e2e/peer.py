@@ -36,6 +36,7 @@ def private_pem(key):
                              serialization.NoEncryption())
 
 
+@functools.cache
 def x931(key, content):
     numbers = key.private_numbers()
     modulus = numbers.public_numbers.n
