@@ -31,7 +31,7 @@ def processor_seconds(daemon):
 
 def settle(daemon):
     before = -1
-    while (now := processor_seconds(daemon)) - before > 0.04:
+    while (now := processor_seconds(daemon)) - before > 0.2:  # the heartbeats of a large fleet never stop
         before = now
         time.sleep(1.2)  # a worker gives its spare memory back after a second
 
