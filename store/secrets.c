@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/file.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"

@@ -8,7 +8,6 @@
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
 #include "transport/ipc/frame.h"
-#include "transport/wire/framing.h"
 #include "transport/wire/wire.h"
 #include "transport/wire/zmtp.h"
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "transport/io/timer.h"
-#include "transport/wire/framing.h"
 #include "transport/wire/wire.h"
 
 enum {

@@ -6,7 +6,6 @@
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
 #include "transport/io/timer.h"
-#include "transport/wire/framing.h"
 #include "transport/wire/wire.h"
 
 enum {

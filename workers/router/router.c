@@ -5,7 +5,6 @@
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
 #include "transport/io/listener.h"
-#include "transport/wire/framing.h"
 #include "transport/wire/wire.h"
 #include "workers/common/confine.h"
 #include "workers/router/dispatch.h"
