@@ -2,14 +2,20 @@
 
 #include <limits.h>
 
+#include <openssl/core_names.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
 #include "crypto/start.h"
 
+enum {
+    GMAC_IV_SIZE = 12,
+};
+
 struct digest {
     struct arena *arena;
     EVP_MD_CTX *context;
+    EVP_MAC_CTX *keyed; /* in its place */
 };
 
 /* Fetching is slow, so each is fetched once. */
@@ -53,17 +59,54 @@ struct digest *digest_new(struct arena *arena, const char *algorithm, struct err
     return digest;
 }
 
+static void free_keyed(void *context)
+{
+    EVP_MAC_CTX_free(context);
+}
+
+struct digest *digest_new_keyed(struct arena *arena, struct bytes key, struct error *err)
+{
+    char cipher[] = "AES-256-GCM";
+    char iv[GMAC_IV_SIZE] = {0};
+    OSSL_PARAM settings[] = {OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_CIPHER, cipher, 0),
+                             OSSL_PARAM_octet_string(OSSL_MAC_PARAM_IV, iv, sizeof iv), OSSL_PARAM_END};
+
+    if (key.len != DIGEST_KEY_SIZE) {
+        error_set(err, "the key of a hash must have %d bytes", DIGEST_KEY_SIZE);
+        return NULL;
+    }
+    crypto_start();
+
+    struct digest *digest = arena_alloc(arena, sizeof *digest);
+    EVP_MAC *gmac = EVP_MAC_fetch(NULL, "GMAC", NULL);
+
+    *digest = (struct digest){arena, .keyed = gmac ? EVP_MAC_CTX_new(gmac) : NULL};
+    arena_defer(arena, free_keyed, digest->keyed);
+    crypto_must(digest->keyed &&
+                    EVP_MAC_init(digest->keyed, (const unsigned char *)key.data, key.len, settings),
+                "provide GMAC");
+    EVP_MAC_free(gmac);
+    return digest;
+}
+
 void digest_add(struct digest *digest, struct bytes more)
 {
-    crypto_must(EVP_DigestUpdate(digest->context, more.data, more.len), "hash");
+    const unsigned char *data = (const unsigned char *)more.data;
+
+    crypto_must(digest->keyed ? EVP_MAC_update(digest->keyed, data, more.len)
+                              : EVP_DigestUpdate(digest->context, data, more.len),
+                "hash");
 }
 
 struct bytes digest_finish(struct digest *digest)
 {
     unsigned char *hash = arena_alloc(digest->arena, EVP_MAX_MD_SIZE);
-    unsigned len = 0;
+    size_t len = digest->keyed ? EVP_MAC_CTX_get_mac_size(digest->keyed)
+                               : (size_t)EVP_MD_CTX_get_size(digest->context);
 
-    crypto_must(EVP_DigestFinal_ex(digest->context, hash, &len), "finish a hash");
+    crypto_must(digest->keyed ? EVP_MAC_final(digest->keyed, hash, &len, len)
+                              : EVP_DigestFinal_ex(digest->context, hash, NULL),
+                "finish a hash");
     return (struct bytes){(const char *)hash, len};
 }
 

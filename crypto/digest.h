@@ -8,6 +8,9 @@ struct digest;
 
 /* It is freed with the arena. */
 struct digest *digest_new(struct arena *arena, const char *algorithm, struct error *err);
+/* GMAC, for comparing two copies of some bytes at many times a hash's speed. The key is random, secret, and
+ * for that one comparison. */
+struct digest *digest_new_keyed(struct arena *arena, struct bytes key, struct error *err);
 void digest_add(struct digest *digest, struct bytes more);
 /* The hash, raw or as lower-case hex. Call one of them, once. */
 struct bytes digest_finish(struct digest *digest);
@@ -20,6 +23,7 @@ bool digest_hmac(struct arena *arena, const char *algorithm, struct bytes key, s
 
 enum {
     SHA256_SIZE = 32,
+    DIGEST_KEY_SIZE = 32,
 };
 
 void digest_sha256(struct bytes content, unsigned char hash[SHA256_SIZE]);

@@ -10,9 +10,13 @@ PYTEST := BRINE_SALT_HOME=$(abspath $(SALT_HOME)) $(PYTHON) -B -m pytest --quiet
 # The tests build these themselves, from the installed header.
 ENGINE_SOURCES := $(wildcard examples/engines/*.c tests/e2e/engines/*.c)
 ALL_C := $(ALL_SOURCES) $(ENGINE_SOURCES) $(shell find $(wildcard $(LAYERS)) include tests -name '*.h')
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SSHD := build/sshd/usr/sbin/sshd
 LINTERS := $(BUILD)/linters/bin
+# How far clang-tidy's analyser follows each function. Its own default, 225000, takes several times as long.
+ANALYSER_STEPS ?= 20000
+TIDIED := $(BUILD)/tidy-$(ANALYSER_STEPS)
+TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_STEPS)
 
 .PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench
 
@@ -77,13 +81,13 @@ manual: $(PROGRAMS) $(TOOLS)
 format:
 	clang-format -i $(ALL_C)
 
-tidy: $(ALL_SOURCES:%.c=$(BUILD)/tidy/%.ok)
-	clang-tidy --quiet $(ENGINE_SOURCES) -- -std=c11 -Iinclude -fno-caret-diagnostics
+tidy: $(ALL_SOURCES:%.c=$(TIDIED)/%.ok)
+	clang-tidy --quiet $(ENGINE_SOURCES) -- -std=c11 -Iinclude $(TIDY_FLAGS)
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(MODULE_LISTS)
+$(TIDIED)/%.ok: %.c .clang-tidy | $(MODULE_LISTS)
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $*.c -- $(LANGUAGE) -fno-caret-diagnostics
+	@clang-tidy --quiet $*.c -- $(LANGUAGE) $(TIDY_FLAGS)
 	@touch $@
 
--include $(ALL_SOURCES:%.c=$(BUILD)/tidy/%.d)
+-include $(ALL_SOURCES:%.c=$(TIDIED)/%.d)

@@ -8,6 +8,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "supervisor/deadman.h"
 #include "supervisor/skeleton.h"
 #include "transport/io/child.h"
 
@@ -77,19 +78,17 @@ static void on_probe_answered(void *context, const struct value *result, const c
 {
     struct post *post = context;
 
-    if (result)
-        post->probe_is_out = false;
+    if (result && post->state != POST_STOPPING)
+        timer_stop(&post->timer);
 }
 
-/* A probe has half the time-out to be answered in, and may go out as late as half of it after the hang. */
-static void probe(struct post *post)
+/* The deadman has used one half of the time-out, and the probe gets the other. */
+static void on_deadman(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED)
 {
-    if (post->probe_is_out) {
-        note_last_words(post, "hung, and was killed");
-        kill(post->pid, SIGKILL);
+    struct post *post = watcher->data;
+
+    if (!deadman_has_gone_off(watcher->fd) || post->state == POST_STOPPING || timer_is_set(&post->timer))
         return;
-    }
-    post->probe_is_out = true;
     ipc_call(post->ipc, "report", NULL, on_probe_answered, post);
     timer_after(&post->timer, post->context->config->worker_hang_timeout / 2);
 }
@@ -101,12 +100,33 @@ static void on_timer(void *owner)
     if (post->state == POST_WAITING) {
         post->restarts++;
         post_start(post);
-    } else if (post->state == POST_STOPPING) {
-        note_last_words(post, "did not stop when asked, and was killed");
-        kill(post->pid, SIGKILL);
-    } else {
-        probe(post);
+        return;
     }
+    note_last_words(post, post->state == POST_STOPPING ? "did not stop when asked, and was killed"
+                                                       : "hung, and was killed");
+    kill(post->pid, SIGKILL);
+}
+
+static bool watch_deadman(struct post *post, struct error *err)
+{
+    int deadman = deadman_new(err);
+
+    if (deadman == -1)
+        return false;
+    ev_io_init(&post->deadman, on_deadman, deadman, EV_READ);
+    post->deadman.data = post;
+    ev_io_start(post->context->loop, &post->deadman);
+    deadman_start(deadman, post->context->config);
+    return true;
+}
+
+static void drop_deadman(struct post *post)
+{
+    if (!ev_is_active(&post->deadman))
+        return;
+    deadman_stop(post->deadman.fd);
+    ev_io_stop(post->context->loop, &post->deadman);
+    close(post->deadman.fd);
 }
 
 struct post *post_new(const struct post_context *context, const struct worker_kind *kind, const char *name,
@@ -125,6 +145,7 @@ void post_free(struct post *post)
     if (post->restart)
         ipc_refuse(post->restart, "the worker %s was stopped for good", post->name);
     timer_stop(&post->timer);
+    drop_deadman(post);
     ipc_free(post->ipc);
     arena_free(post->charter_arena);
     free(post->name);
@@ -143,8 +164,8 @@ void post_set_charter(struct post *post, const struct value *charter)
 static pid_t fork_worker(struct post *post, int to_supervisor, struct error *err)
 {
     const struct post_context *context = post->context;
-    int keep[ENDPOINT_COUNT + 1] = {to_supervisor};
-    size_t kept = 1;
+    int keep[ENDPOINT_COUNT + 2] = {to_supervisor, post->deadman.fd};
+    size_t kept = 2;
 
     for (int endpoint = 0; endpoint < ENDPOINT_COUNT; endpoint++) {
         if (post->kind->endpoints & ENDPOINT_BIT(endpoint))
@@ -155,7 +176,8 @@ static pid_t fork_worker(struct post *post, int to_supervisor, struct error *err
 
     if (pid == 0)
         skeleton_main(&(struct skeleton_start){post->kind, post->name, post->index, post->charter,
-                                               context->config, context->sockets, to_supervisor});
+                                               context->config, context->sockets, to_supervisor,
+                                               post->deadman.fd});
     return pid;
 }
 
@@ -194,6 +216,7 @@ static void end(struct post *post, const char *cause)
     post->last_end = xstrdup(post->last_words ? post->last_words : cause);
     note_last_words(post, NULL);
     timer_stop(&post->timer);
+    drop_deadman(post);
     ipc_free(post->ipc);
     post->ipc = NULL;
     post->pid = 0;
@@ -207,12 +230,10 @@ void post_start(struct post *post)
 
     post->state = POST_STARTING;
     post->started = clock_steady();
-    post->probe_is_out = false;
     post->gave_up = false;
-    if (launch(post, &err)) {
-        timer_after(&post->timer, post->context->config->worker_hang_timeout / 2);
+    timer_stop(&post->timer);
+    if (watch_deadman(post, &err) && launch(post, &err))
         return;
-    }
     error_prefix(&err, "failed");
     end(post, err.text);
 }
@@ -251,6 +272,11 @@ void post_replace(struct post *post)
     post_stop(post);
     if (!post->pid)
         post_restart(post, true);
+}
+
+void post_suspended(struct post *post)
+{
+    deadman_start(post->deadman.fd, post->context->config);
 }
 
 void post_reaped(struct post *post, int wait_status)

@@ -49,8 +49,8 @@ struct post {
 
     char *last_words; /* why the present process is about to end */
     int quick_failures;
-    bool probe_is_out;
-    struct timer timer; /* for what its state awaits: a probe, SIGKILL, or the next start */
+    ev_io deadman;      /* active while there is a process */
+    struct timer timer; /* for what its state awaits: a probe's answer, SIGKILL, or the next start */
 };
 
 TAILQ_HEAD(posts, post);
@@ -68,6 +68,8 @@ void post_restart(struct post *post, bool was_asked_to);
 void post_stop(struct post *post);
 /* Has a new process take the place of the present one, or of the back-off. */
 void post_replace(struct post *post);
+/* A signal has stopped its process, which counts as a hang if it lasts. */
+void post_suspended(struct post *post);
 void post_reaped(struct post *post, int wait_status);
 
 const char *post_state_name(const struct post *post);

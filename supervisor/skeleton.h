@@ -11,6 +11,7 @@ struct skeleton_start {
     struct config *config;
     const int *sockets; /* by endpoint */
     int to_supervisor;
+    int deadman;
 };
 
 _Noreturn void skeleton_main(const struct skeleton_start *start);

@@ -89,9 +89,13 @@ static void reap(struct supervisor *supervisor)
     pid_t pid;
     int status;
 
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
         TAILQ_FOREACH_SAFE(post, &supervisor->posts, link, next) {
-            if (post->pid == pid)
+            if (post->pid != pid)
+                continue;
+            if (WIFSTOPPED(status))
+                post_suspended(post);
+            else
                 post_reaped(post, status);
         }
     }
@@ -151,7 +155,7 @@ static bool start(struct supervisor *supervisor, struct error *err)
 int supervisor_run(const struct daemon *daemon, const struct config_source *source, struct config *config,
                    const int *sockets)
 {
-    struct ev_loop *loop = loop_new();
+    struct ev_loop *loop = loop_new_for_daemon();
     struct supervisor supervisor = {.daemon = daemon, .source = source, .started = clock_steady()};
     struct error err;
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
-#include "supervisor/heap.h"
 #include "supervisor/signals.h"
 #include "supervisor/skeleton.h"
+#include "supervisor/spell.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
 
@@ -157,12 +157,12 @@ bool worker_run(struct worker *self, struct error *err)
     struct skeleton *skeleton = skeleton_of(self);
 
     if (!skeleton->failure) {
-        struct heap_keeper heap;
+        struct spell spell;
 
         ipc_tell(skeleton->supervisor, "ready", NULL);
-        heap_keeper_start(&heap, self->loop);
+        spells_start(&spell, self->loop, self->config, skeleton->start->deadman);
         ev_run(self->loop, 0);
-        heap_keeper_stop(&heap);
+        spells_stop(&spell);
     }
     return !skeleton->failure || error_set(err, "%s", skeleton->failure);
 }
@@ -192,7 +192,8 @@ void skeleton_main(const struct skeleton_start *start)
 
     setproctitle("%s", start->name);
     log_name(start->name);
-    skeleton.worker = (struct worker){start->name, start->index, start->charter, loop_new(), start->config};
+    skeleton.worker =
+        (struct worker){start->name, start->index, start->charter, loop_new_for_daemon(), start->config};
     skeleton.start = start;
     skeleton.arena = arena_new();
     skeleton.figures_end = &skeleton.figures;

@@ -76,6 +76,12 @@ void arena_defer(struct arena *arena, void (*cleanup)(void *), void *argument)
     arena->cleanups = entry;
 }
 
+void arena_adopt(struct arena *arena, void *memory, size_t size)
+{
+    arena->size += size;
+    arena_defer(arena, free, memory);
+}
+
 static char *add_block(struct arena *arena, size_t size)
 {
     if (size > SIZE_MAX / 2)

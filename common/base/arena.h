@@ -17,6 +17,9 @@ size_t arena_size(const struct arena *arena);
 /* Calls `cleanup` when the arena is reset or freed, the latest first. */
 void arena_defer(struct arena *arena, void (*cleanup)(void *), void *argument);
 
+/* Takes over `size` bytes from malloc. */
+void arena_adopt(struct arena *arena, void *memory, size_t size);
+
 /* Zeroed, and aligned for any struct. */
 NEVER_NULL void *arena_alloc(struct arena *arena, size_t size);
 NEVER_NULL void *arena_array(struct arena *arena, size_t count, size_t size);

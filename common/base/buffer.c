@@ -5,6 +5,7 @@
 
 enum {
     SMALLEST_CAPACITY = 256,
+    LARGEST_COPIED = 64 * 1024,
 };
 
 void buffer_free(struct buffer *buffer)
@@ -13,8 +14,22 @@ void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
+static struct bytes hand_over(struct buffer *buffer, struct arena *arena)
+{
+    size_t len = buffer->len;
+    char *data = xreallocarray(buffer->data, len + 1, 1);
+
+    data[len] = '\0';
+    arena_adopt(arena, data, len + 1);
+    *buffer = (struct buffer){0};
+    return (struct bytes){data, len};
+}
+
 struct bytes buffer_finish(struct buffer *buffer, struct arena *arena)
 {
+    if (buffer->len > LARGEST_COPIED)
+        return hand_over(buffer, arena);
+
     struct bytes kept = {arena_copy(arena, buffer_bytes(buffer)), buffer->len};
 
     buffer_free(buffer);

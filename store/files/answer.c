@@ -14,6 +14,7 @@ struct question {
     struct arena *arena;
     const struct value *load;
     struct error *err;
+    bool is_impatient;
 };
 
 const char *const answer_listing_commands[] = {
@@ -87,20 +88,57 @@ static struct value *answer_chunk(const struct question *question, const struct 
     return reply;
 }
 
+/* A Brine minion says what size its own copy has. With another size, it needs no hash to know that it
+ * differs. */
+static bool minions_copy_differs(const struct question *question, const struct served_file *file)
+{
+    const struct value *held = map_get(question->load, "held_size");
+
+    return value_is(held, VALUE_INT) && held->integer != file->status.st_size;
+}
+
+static bool may_take_long(const struct question *question, const struct served_file *file)
+{
+    errno = EWOULDBLOCK;
+    return !question->is_impatient || error_errno(question->err, "cannot hash %s at once", file->path);
+}
+
 static struct value *answer_hash(const struct question *question, const struct served_file *file)
 {
     if (!file->name)
         return value_text(question->arena, "");
 
     const char *algorithm = fileserver_config(question->server)->hash_type;
-    const char *hex = hash_of_open_file(question->arena, file->fd, algorithm, question->err);
+    bool takes_long = hash_takes_long(&file->status, algorithm);
     struct value *reply = value_map(question->arena);
+
+    map_set_text(reply, "hash_type", algorithm);
+    if (takes_long && minions_copy_differs(question, file))
+        return reply;
+    if (takes_long && !may_take_long(question, file))
+        return NULL;
+
+    const char *hex = hash_of_open_file(question->arena, file->fd, algorithm, question->err);
 
     if (!hex)
         return NULL;
-    map_set_text(reply, "hash_type", algorithm);
     map_set_text(reply, "hsum", hex);
     return reply;
+}
+
+static struct value *answer_keyed_hash(const struct question *question, const struct served_file *file)
+{
+    struct bytes key = value_content(map_get(question->load, "hash_key"));
+
+    if (!file->name)
+        return value_text(question->arena, "");
+    if (!may_take_long(question, file))
+        return NULL;
+
+    const char *hex =
+        hash_afresh(file->fd, digest_new_keyed(question->arena, key, question->err), question->err);
+
+    return hex ? value_text(question->arena, hex) : NULL;
 }
 
 /* In the order of Python's os.stat. */
@@ -148,13 +186,14 @@ static const struct {
     {"_serve_file", answer_chunk},
     {"_file_hash", answer_hash},
     {"_file_hash_and_stat", answer_hash_and_status},
+    {"_file_keyed_hash", answer_keyed_hash},
     {"_file_find", answer_place},
 };
 
 struct value *answer_file_request(struct fileserver *server, struct arena *arena, const struct value *load,
-                                  struct error *err)
+                                  enum patience patience, struct error *err)
 {
-    const struct question question = {server, arena, load, err};
+    const struct question question = {server, arena, load, err, patience == ANSWER_AT_ONCE};
     const struct value *command = map_get(load, "cmd");
     const char *prefix = map_cstring(load, "prefix");
     struct served_file file;

@@ -7,6 +7,11 @@
 /* The requests for each listing, by their names on the wire. */
 extern const char *const answer_listing_commands[LISTING_LINKS + 1];
 
-/* `load` has `cmd`: _serve_file, _file_hash, _file_hash_and_stat, _file_find, _file_envs, or a listing. */
+enum patience {
+    ANSWER_AT_LENGTH,
+    ANSWER_AT_ONCE, /* or fail with EWOULDBLOCK, rather than hash a large file */
+};
+
+/* `load` has `cmd`: a request about one file, _file_envs, or a listing. */
 struct value *answer_file_request(struct fileserver *server, struct arena *arena, const struct value *load,
-                                  struct error *err);
+                                  enum patience patience, struct error *err);

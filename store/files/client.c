@@ -1,6 +1,7 @@
 #include "store/files/client.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "common/base/draft.h"
 #include "common/base/file.h"
@@ -60,7 +61,8 @@ static struct fileserver *local_server(struct host *host, struct error *err)
 static struct value *ask(struct host *host, struct arena *arena, const struct value *load, struct error *err)
 {
     if (is_local(host))
-        return local_server(host, err) ? answer_file_request(host->files, arena, load, err) : NULL;
+        return local_server(host, err) ? answer_file_request(host->files, arena, load, ANSWER_AT_LENGTH, err)
+                                       : NULL;
 
     struct value *reply = uplink_request(host->uplink, arena, load, err);
 
@@ -99,10 +101,15 @@ static int64_t status_field(const struct value *status, size_t position)
     return known ? status->items[position]->integer : -1;
 }
 
-bool file_client_describe(struct host *host, struct arena *arena, struct salt_url url,
-                          struct file_facts *facts, struct error *err)
+static bool ask_for_facts(struct host *host, struct arena *arena, struct salt_url url,
+                          const struct value *held_size, struct file_facts *facts, struct error *err)
 {
-    const struct value *reply = ask(host, arena, load_about(arena, "_file_hash_and_stat", url), err);
+    struct value *load = load_about(arena, "_file_hash_and_stat", url);
+
+    if (held_size)
+        map_set(load, "held_size", held_size);
+
+    const struct value *reply = ask(host, arena, load, err);
 
     if (!reply)
         return false;
@@ -112,8 +119,19 @@ bool file_client_describe(struct host *host, struct arena *arena, struct salt_ur
         map_cstring(reply->items[0], "hash_type"), map_cstring(reply->items[0], "hsum"),
         status_field(reply->items[1], STATUS_MODE), status_field(reply->items[1], STATUS_SIZE)};
     errno = ENOENT;
-    return (facts->hash_type && facts->hash) ||
+    return (facts->hash_type && (facts->hash || held_size)) ||
            error_errno(err, "salt://%s in the environment '%s'", url.name, url.saltenv);
+}
+
+bool file_client_describe(struct host *host, struct arena *arena, struct salt_url url,
+                          struct file_facts *facts, struct error *err)
+{
+    return ask_for_facts(host, arena, url, NULL, facts, err);
+}
+
+static bool can_ask_ahead(const struct host *host)
+{
+    return !is_local(host) && host->uplink->begin;
 }
 
 static struct value *chunk_load(const struct transfer *transfer, struct arena *arena, int64_t offset)
@@ -131,7 +149,7 @@ static void order_early(const struct transfer *transfer, struct order *order, in
 {
     struct uplink *uplink = transfer->host->uplink;
 
-    if (order->sent || is_local(transfer->host) || !uplink->begin)
+    if (order->sent || !can_ask_ahead(transfer->host))
         return;
     order->offset = offset;
     order->sent =
@@ -188,38 +206,90 @@ static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct d
     return ok;
 }
 
-/* If what arrived is not what the master described, err->code is EAGAIN. */
-static bool attempt(const struct transfer *transfer, struct arena *arena)
+static bool check_hash(const struct transfer *transfer, struct digest *digest, const char *wanted)
 {
+    if (wanted && strcmp(digest_finish_hex(digest), wanted) == 0)
+        return true;
+    error_format(transfer->err, "salt://%s does not have the hash that the master gave for it",
+                 transfer->url.name);
+    transfer->err->code = EAGAIN;
+    return false;
+}
+
+static bool fetch_by_hash(const struct transfer *transfer, struct arena *arena,
+                          const struct file_facts *facts, struct draft *draft)
+{
+    struct digest *digest = digest_new(arena, facts->hash_type, transfer->err);
+
+    return digest && fetch_chunks(transfer, facts->size, draft, digest) &&
+           check_hash(transfer, digest, facts->hash);
+}
+
+/* The master reads the whole file for that hash while the chunks travel. */
+static bool fetch_by_keyed_hash(const struct transfer *transfer, struct arena *arena,
+                                const struct file_facts *facts, struct draft *draft)
+{
+    struct uplink *uplink = transfer->host->uplink;
+    struct value *load = load_about(arena, "_file_keyed_hash", transfer->url);
+    struct error *err = transfer->err;
+    char key[DIGEST_KEY_SIZE];
+
+    arc4random_buf(key, sizeof key);
+    map_set(load, "hash_key", value_bytes(arena, (struct bytes){key, sizeof key}));
+
+    struct digest *digest = digest_new_keyed(arena, (struct bytes){key, sizeof key}, err);
+    struct ipc_question *hashing = uplink->begin(uplink, arena, load, err);
+
+    if (!hashing) {
+        err->code = 0; /* a missing socket must not pass for a missing file */
+        return false;
+    }
+
+    const struct value *hash =
+        fetch_chunks(transfer, facts->size, draft, digest) ? ipc_ask_finish(hashing, err) : NULL;
+
+    return hash && check_hash(transfer, digest, value_cstring(hash));
+}
+
+static const struct value *size_of_dest(const struct transfer *transfer, struct arena *arena)
+{
+    struct stat status;
+
+    return value_int(arena, stat(transfer->dest, &status) == 0 ? status.st_size : -1);
+}
+
+/*
+ * Told the size of `dest`, a Brine master leaves out a hash that would take long and cannot match. A second
+ * attempt does not tell, since in a cluster one member may be too old for the keyed hash. If what arrived is
+ * not what the master described, err->code is EAGAIN.
+ */
+static bool attempt(const struct transfer *transfer, struct arena *arena, bool is_first)
+{
+    const struct value *held_size =
+        is_first && can_ask_ahead(transfer->host) ? size_of_dest(transfer, arena) : NULL;
     struct error *err = transfer->err;
     struct file_facts facts;
 
-    if (!file_client_describe(transfer->host, arena, transfer->url, &facts, err))
+    if (!ask_for_facts(transfer->host, arena, transfer->url, held_size, &facts, err))
         return false;
-    if (hash_matches_file(arena, transfer->dest, facts.hash_type, facts.hash))
+    if (facts.hash && hash_matches_file(arena, transfer->dest, facts.hash_type, facts.hash))
         return true;
     if (transfer->cached && !cache_make_room(transfer->host->config, arena, transfer->dest, err))
         return false;
 
-    struct digest *digest = digest_new(arena, facts.hash_type, err);
-    struct draft *draft = digest ? draft_start(arena, transfer->dest, !transfer->cached, err) : NULL;
+    struct draft *draft = draft_start(arena, transfer->dest, !transfer->cached, err);
 
     if (draft && transfer->cached)
         draft_demand(draft, (uid_t)-1, (gid_t)-1, S_IRUSR | S_IWUSR);
-    if (!draft || !fetch_chunks(transfer, facts.size, draft, digest))
-        return false;
-    if (strcmp(digest_finish_hex(digest), facts.hash) == 0)
-        return draft_commit(draft, err);
-    error_format(err, "salt://%s does not have the hash that the master gave for it", transfer->url.name);
-    err->code = EAGAIN;
-    return false;
+    return draft && (facts.hash ? fetch_by_hash : fetch_by_keyed_hash)(transfer, arena, &facts, draft) &&
+           draft_commit(draft, err);
 }
 
 static bool run_transfer(const struct transfer *transfer)
 {
     for (int attempts = 1;; attempts++) {
         struct arena *arena = arena_new();
-        bool ok = attempt(transfer, arena);
+        bool ok = attempt(transfer, arena, attempts == 1);
 
         arena_free(arena);
         if (ok || transfer->err->code != EAGAIN || attempts == ATTEMPTS)

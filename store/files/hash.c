@@ -11,6 +11,7 @@
 
 enum {
     READ_BYTES = 64 * 1024,
+    MOST_QUICK_BYTES = 2 << 20,
     REMEMBERED_FILES = 509,
     /* A file changed so lately could change again without its time stamp moving. */
     SETTLING_SECONDS = 2,
@@ -22,10 +23,42 @@ static struct remembered {
     char algorithm[sizeof "sha512"];
     char hex[2 * 64 + 1];
 } remembered[REMEMBERED_FILES];
+static const struct remembered *latest;
 
-static const char *compute(struct arena *arena, int fd, const char *algorithm, struct error *err)
+static struct remembered *slot_of(const struct stat *status)
 {
-    struct digest *digest = digest_new(arena, algorithm, err);
+    return &remembered[status->st_ino % REMEMBERED_FILES];
+}
+
+static const char *recall(const struct stat *status, const char *algorithm)
+{
+    const struct remembered *slot = slot_of(status);
+
+    return file_same(&slot->status, status) && strcmp(slot->algorithm, algorithm) == 0 ? slot->hex : NULL;
+}
+
+bool hash_takes_long(const struct stat *status, const char *algorithm)
+{
+    return status->st_size > MOST_QUICK_BYTES && !recall(status, algorithm);
+}
+
+struct bytes hash_latest_memory(void)
+{
+    return (struct bytes){(const char *)latest, latest ? sizeof *latest : 0};
+}
+
+void hash_take_memory(struct bytes memory)
+{
+    struct remembered taken;
+
+    if (memory.len != sizeof taken)
+        return;
+    memcpy(&taken, memory.data, sizeof taken);
+    *slot_of(&taken.status) = taken;
+}
+
+const char *hash_afresh(int fd, struct digest *digest, struct error *err)
+{
     char block[READ_BYTES];
 
     for (off_t offset = 0; digest;) {
@@ -49,19 +82,19 @@ const char *hash_of_open_file(struct arena *arena, int fd, const char *algorithm
 
     if (fstat(fd, &status) == -1 || status.st_size <= READ_BYTES ||
         status.st_ctime + SETTLING_SECONDS > time(NULL))
-        return compute(arena, fd, algorithm, err);
+        return hash_afresh(fd, digest_new(arena, algorithm, err), err);
 
-    struct remembered *slot = &remembered[status.st_ino % REMEMBERED_FILES];
+    if (recall(&status, algorithm))
+        return arena_copy(arena, bytes_of(recall(&status, algorithm)));
 
-    if (file_same(&slot->status, &status) && strcmp(slot->algorithm, algorithm) == 0)
-        return arena_copy(arena, bytes_of(slot->hex));
-
-    const char *hex = compute(arena, fd, algorithm, err);
+    const char *hex = hash_afresh(fd, digest_new(arena, algorithm, err), err);
+    struct remembered *slot = slot_of(&status);
 
     if (hex) {
         slot->status = status;
         snprintf(slot->algorithm, sizeof slot->algorithm, "%s", algorithm);
         snprintf(slot->hex, sizeof slot->hex, "%s", hex);
+        latest = slot;
     }
     return hex;
 }

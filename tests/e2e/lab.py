@@ -327,7 +327,7 @@ class Lab:
 
     def master(self, name="master", software=BRINE, **options):
         usual = {"interface": "127.0.0.1", "publish_port": unused_port(), "ret_port": unused_port(),
-                 "auto_accept": True, "worker_threads": 3}
+                 "auto_accept": True, "worker_threads": 3 if software is BRINE else 1}  # each of Salt's takes seconds
         self.daemons.append(Master(self.root / name, software, usual | options))
         return self.daemons[-1]
 

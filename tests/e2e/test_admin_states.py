@@ -149,6 +149,7 @@ def test_alternatives_and_debconf(machine):
     assert machine.sh("echo get scratch/agree | debconf-communicate") == "0 true\n"
 
 
+@pytest.mark.once
 def test_virtualenv_and_pip(machine):
     with zipfile.ZipFile(machine.path("/srv/scratch-1.0-py3-none-any.whl"), "w") as wheel:
         wheel.writestr("scratch.py", "print('installed')")

@@ -5,6 +5,7 @@ import pwd
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -41,11 +42,32 @@ def test_each_killed_worker_is_replaced_and_jobs_go_on(pair):
         assert pair["master"].ask(pair["minion"], "test.echo", name) == name
 
 
-def test_a_hung_worker_is_killed_and_status_answers_meanwhile(lab):
-    master = lab.master(worker_hang_timeout=4).start()
+def sleeps_for_good(pid):
+    """Whether it waits in epoll, whose fourth argument is the time-out, for more than an hour."""
+    call = Path(f"/proc/{pid}/syscall").read_text().split()
+    return len(call) > 4 and 3_600_000 < int(call[4], 16) < 2**31
+
+
+@pytest.mark.parametrize("when", ["as it starts", "in its sleep"])
+def test_a_stopped_worker_is_killed_and_status_answers_meanwhile(lab, when):
+    master = lab.master(worker_hang_timeout=3).start()
     old = until(lambda: master.workers()["store"]["state"] == "running" and master.workers()["store"], "the store")
+    if when == "in its sleep":
+        until(lambda: sleeps_for_good(old["pid"]), "the store to sleep")
     os.kill(old["pid"], signal.SIGSTOP)
     assert successor(master, old)["last_end"] == "hung, and was killed"
+
+
+def test_an_idle_minion_wakes_only_for_its_heartbeat(lab):
+    master = lab.master().start()
+    minion = master.connect(lab.minion("web", master, heartbeat_interval=0.5, worker_hang_timeout=3))
+    link = psutil.Process(minion.workers()["link"]["pid"])
+    others = [process for process in minion.family() if process != link]
+    until(lambda: all(sleeps_for_good(process.pid) for process in others), "the minion to fall idle")
+    before = [process.num_ctx_switches() for process in others]
+    goal = link.num_ctx_switches().voluntary + 20
+    until(lambda: link.num_ctx_switches().voluntary > goal, "some heartbeats")
+    assert [process.num_ctx_switches() for process in others] == before
 
 
 def test_a_worker_that_cannot_run_is_tried_ever_more_slowly(pair):

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import hashlib
 import http.server
+import os
 import random
 import socket
 import ssl
@@ -13,7 +14,9 @@ import threading
 
 import psutil
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from lab import BRINE, Bus, put, until
+from peer import Refused
 
 BLOB = random.Random(4).randbytes(2**21 + 5)
 TREE = {"motd": "hello\n", "blob": BLOB, "none": "", "app/init.sls": "", "app/etc/a b": "é\r\n",
@@ -102,6 +105,48 @@ def test_pieces_that_change_their_size_on_the_way(lab):
     assert copy.read_bytes() == BLOB
     link = psutil.Process(minion.workers()["link"]["pid"])
     until(lambda: len(link.connections("tcp")) == 2, "the spare connections to close")
+
+
+def test_a_large_file_that_changes_on_the_way_is_fetched_again(lab):
+    master = lab.master(file_buffer_size=7).start()
+    minion = master.connect(lab.minion("web1", master))
+    source, copy = put(master.root / "files/large", BLOB * 2), put(lab.root / "copies/large", "old")
+    with Bus(master) as bus:
+        jid = master.launch(minion.id, "cp.get_file", "salt://large", copy)
+        until(lambda: any(draft.stat().st_size for draft in copy.parent.glob(".brine.*")), "the first pieces")
+        with source.open("r+b") as file:
+            file.write(BLOB[::-1] * 2)
+        master.configure(file_buffer_size=65536).control("reload")
+        assert bus.wait(f"salt/job/{jid}/ret/web1")["return"] == str(copy)
+    assert copy.read_bytes() == BLOB[::-1] * 2
+
+
+def test_a_large_copy_is_replaced_unless_it_is_right(master, minion, tmp_path):
+    copy = put(tmp_path / "blob", BLOB[:-1] + b"?")
+    inodes = []
+    for _ in range(2):
+        assert master.ask(minion, "cp.get_file", "salt://blob", copy) == str(copy)
+        assert copy.read_bytes() == BLOB
+        inodes.append(copy.stat().st_ino)
+    assert inodes[0] == inodes[1]
+
+
+def test_jobs_go_on_while_a_huge_file_is_hashed(lab, join):
+    master = lab.master(worker_threads=2).start()
+    minion = master.connect(lab.minion("web1", master))
+    os.truncate(put(master.root / "files/huge", ""), 1 << 40)
+    join(master).send_request("_file_hash", path="huge", saltenv="base")
+    until(lambda: master.workers()["request-2"]["figures"]["slow_running"] == 1, "the hashing to begin")
+    assert master.ask(minion, "test.ping") is True
+
+
+def test_the_keyed_hash_is_gmac(lab, join):
+    peer, key = join(furnish(lab.master()).start()), bytes(range(32))
+    tag = AESGCM(key).encrypt(bytes(12), b"", BLOB)
+    assert peer.request("_file_keyed_hash", path="blob", hash_key=key) == tag.hex()
+    assert peer.request("_file_keyed_hash", path="absent", hash_key=key) == ""
+    with pytest.raises(Refused, match="could not serve"):
+        peer.request("_file_keyed_hash", path="blob", hash_key=b"short")
 
 
 def test_a_reload_takes_up_new_roots(lab):

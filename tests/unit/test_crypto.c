@@ -4,27 +4,40 @@
 
 #include <openssl/pem.h>
 
+#include "crypto/bulk.h"
 #include "crypto/keypair.h"
 #include "crypto/tunnel.h"
 
 static struct rsa_key *private_key;
 
-static void an_envelope_gives_back_what_was_sealed(void **state)
+static const struct envelope_kind {
+    struct bytes (*seal)(struct arena *, const struct secret *, const struct value *, struct bytes);
+    struct value *(*open)(struct arena *, const struct secret *, struct bytes, struct bytes, struct error *);
+} salts = {envelope_seal, envelope_open}, bulk = {bulk_seal, bulk_open};
+
+static void assert_gives_back(struct arena *arena, const struct envelope_kind *kind)
 {
     struct secret key;
     struct error err;
 
     secret_generate(&key);
     for (int turn = 0; turn < 200; turn++) {
-        const struct value *content = sample_value(*state, 3);
-        struct bytes nonce = turn % 2 ? bytes_of(nonce_new(*state)) : BYTES("");
+        const struct value *content = sample_value(arena, 3);
+        struct bytes nonce = turn % 2 ? bytes_of(nonce_new(arena)) : BYTES("");
+        struct bytes sealed = kind->seal(arena, &key, content, nonce);
 
-        assert_true(value_equal(
-            envelope_open(*state, &key, envelope_seal(*state, &key, content, nonce), nonce, &err), content));
+        assert_true(value_equal(kind->open(arena, &key, sealed, nonce, &err), content));
+        assert_false(bytes_equal(kind->seal(arena, &key, content, nonce), sealed));
     }
 }
 
-static void a_damaged_or_misdirected_envelope_stays_shut(void **state)
+static void an_envelope_gives_back_what_was_sealed(void **state)
+{
+    assert_gives_back(*state, &salts);
+    assert_gives_back(*state, &bulk);
+}
+
+static void assert_stays_shut(struct arena *arena, const struct envelope_kind *kind)
 {
     struct secret key;
     struct secret other;
@@ -33,20 +46,26 @@ static void a_damaged_or_misdirected_envelope_stays_shut(void **state)
     secret_generate(&key);
     secret_generate(&other);
 
-    struct bytes nonce = bytes_of(nonce_new(*state));
-    struct bytes sealed = envelope_seal(*state, &key, value_text(*state, "content"), nonce);
+    struct bytes nonce = bytes_of(nonce_new(arena));
+    struct bytes sealed = kind->seal(arena, &key, value_text(arena, "content"), nonce);
 
     for (size_t at = 0; at < sealed.len; at++) {
-        char *changed = arena_copy(*state, sealed);
+        char *changed = arena_copy(arena, sealed);
 
         changed[at] ^= 1;
-        assert_null(envelope_open(*state, &key, (struct bytes){changed, sealed.len}, nonce, &err));
-        assert_null(envelope_open(*state, &key, bytes_slice(sealed, 0, at), nonce, &err));
+        assert_null(kind->open(arena, &key, (struct bytes){changed, sealed.len}, nonce, &err));
+        assert_null(kind->open(arena, &key, bytes_slice(sealed, 0, at), nonce, &err));
     }
-    assert_null(envelope_open(*state, &other, sealed, nonce, &err));
+    assert_null(kind->open(arena, &other, sealed, nonce, &err));
     assert_int_equal(err.code, EBADMSG);
-    assert_null(envelope_open(*state, &key, sealed, bytes_of(nonce_new(*state)), &err));
+    assert_null(kind->open(arena, &key, sealed, bytes_of(nonce_new(arena)), &err));
     sample_assert_contains(err.text, "another request");
+}
+
+static void a_damaged_or_misdirected_envelope_stays_shut(void **state)
+{
+    assert_stays_shut(*state, &salts);
+    assert_stays_shut(*state, &bulk);
 }
 
 static void a_derived_key_depends_on_its_parent_and_label_alone(void **state UNUSED)

@@ -54,7 +54,7 @@ static struct value *relay(struct uplink *uplink, struct arena *arena, const str
             return NULL;
         }
     }
-    return answer_file_request(site->server, arena, load, err);
+    return answer_file_request(site->server, arena, load, ANSWER_AT_LENGTH, err);
 }
 
 static void configure(struct site *site, const char *more)

@@ -5,6 +5,7 @@
 
 #include "common/format/msgpack.h"
 #include "common/value/print.h"
+#include "crypto/bulk.h"
 
 static struct value *outer_message(struct arena *arena, struct bytes sealed)
 {
@@ -38,6 +39,8 @@ struct bytes sealed_request(struct arena *arena, const struct sealer *sealer, co
     map_set_text(message, "id", config->id);
     map_set_text(message, "enc_algo", config->encryption_algorithm);
     map_set_text(message, "sig_algo", config->signing_algorithm);
+    if (sealer->credentials.master_is_brine && value_is_text(map_get(load, "cmd"), "_serve_file"))
+        map_set(message, "bulk", value_bool(true));
     return msgpack_pack(arena, message);
 }
 
@@ -75,9 +78,11 @@ struct value *sealed_open_reply(struct arena *arena, const struct sealer *sealer
         return NULL;
     if (value_is_text(map_get(load, "cmd"), "_pillar") && map_get(reply, "key"))
         return open_pillar(arena, sealer, reply, nonce, err);
-    if (reply->type == VALUE_BYTES) {
-        struct value *result =
-            envelope_open(arena, &sealer->credentials.session, reply->text, bytes_of(nonce), err);
+    const struct value *bulk = map_get(reply, "bulk");
+
+    if (bulk || reply->type == VALUE_BYTES) {
+        struct value *result = (bulk ? bulk_open : envelope_open)(
+            arena, &sealer->credentials.session, value_content(bulk ? bulk : reply), bytes_of(nonce), err);
 
         if (!result && err->code == EBADMSG)
             err->code = EKEYEXPIRED;

@@ -60,3 +60,20 @@ struct ev_loop *loop_new(void)
     }
     return loop;
 }
+
+static void never_due(struct ev_loop *loop UNUSED, ev_periodic *watcher UNUSED, int events UNUSED)
+{
+}
+
+/* libev wakes each minute to see if the clock has been set, until a periodic watcher makes it ask the kernel.
+ */
+struct ev_loop *loop_new_for_daemon(void)
+{
+    struct ev_loop *loop = loop_new();
+    ev_periodic passing;
+
+    ev_periodic_init(&passing, never_due, 0, 0, NULL);
+    ev_periodic_start(loop, &passing);
+    ev_periodic_stop(loop, &passing);
+    return loop;
+}

@@ -21,3 +21,5 @@ bool timer_is_set(const struct timer *timer);
 
 /* Never the default loop, which would reap every child. */
 struct ev_loop *loop_new(void);
+/* One that does not wake of itself. */
+struct ev_loop *loop_new_for_daemon(void);

@@ -47,6 +47,8 @@ static const char *const always[] = {
     "faccessat",
     "clock_gettime",
     "clock_gettime64",
+    "timerfd_settime",
+    "timerfd_settime64",
     "gettimeofday",
     "time",
     "getrandom",

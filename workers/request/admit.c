@@ -95,6 +95,7 @@ static bool open_version_3(struct request *request, const struct value *message,
     if (ttl > 0 && (double)time(NULL) - value_number(map_get(request->load, "ts"), 0) > ttl)
         return error_set(err, "it is older than request_server_ttl");
     request->id = id;
+    request->wants_bulk = value_truthy(map_get(message, "bulk"));
     return true;
 }
 

@@ -1,12 +1,19 @@
 /* The file server's requests, and the settings that minions run states with. */
 #include "workers/request/files.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "common/base/log.h"
 #include "store/files/answer.h"
+#include "store/files/hash.h"
 #include "store/files/upload.h"
+#include "workers/request/slow.h"
 #include "workers/request/table.h"
+
+enum {
+    LONGEST_HASH_SECONDS = 600,
+};
 
 struct files {
     const struct config *config;
@@ -45,15 +52,44 @@ static struct fileserver *server_for(const struct request *request, struct error
     return files->server;
 }
 
+static struct value *answer(const struct request *request, enum patience patience, struct error *err)
+{
+    struct fileserver *server = server_for(request, err);
+
+    return server ? answer_file_request(server, request->arena, request->load, patience, err) : NULL;
+}
+
+static struct value *answer_in_child(const struct request *request, struct arena *arena, struct error *err)
+{
+    const struct value *reply = answer(request, ANSWER_AT_LENGTH, err);
+    struct value *result = value_map(arena);
+
+    if (!reply)
+        return NULL;
+    map_set(result, "reply", reply);
+    map_set(result, "memory", value_bytes(arena, hash_latest_memory()));
+    return result;
+}
+
+static void on_answered(struct request *request, const struct value *result, const char *failure)
+{
+    if (!result) {
+        request_fail(request, "%s", failure);
+        return;
+    }
+    hash_take_memory(value_content(map_get(result, "memory")));
+    request_answer(request, map_get(result, "reply"));
+}
+
 static void serve_files(struct request *request)
 {
     struct error err;
-    struct fileserver *server = server_for(request, &err);
-    const struct value *reply =
-        server ? answer_file_request(server, request->arena, request->load, &err) : NULL;
+    const struct value *reply = answer(request, ANSWER_AT_ONCE, &err);
 
     if (reply)
         request_answer(request, reply);
+    else if (err.code == EWOULDBLOCK)
+        slow_run(request, LONGEST_HASH_SECONDS, answer_in_child, on_answered);
     else
         request_fail(request, "%s", err.text);
 }
@@ -112,6 +148,7 @@ const struct request_kind file_requests[] = {
      FIELDS(ONE_FILE, NEEDS("loc", FIELD_INT), TAKES("gzip", FIELD_INT))},
     {"_file_hash", SENDER_ANY_MINION, serve_files, FIELDS(ONE_FILE)},
     {"_file_hash_and_stat", SENDER_ANY_MINION, serve_files, FIELDS(ONE_FILE)},
+    {"_file_keyed_hash", SENDER_ANY_MINION, serve_files, FIELDS(ONE_FILE, NEEDS("hash_key", FIELD_STRING))},
     {"_file_find", SENDER_ANY_MINION, serve_files, FIELDS(ONE_FILE)},
     {"_file_list", SENDER_ANY_MINION, serve_files, LISTING},
     {"_dir_list", SENDER_ANY_MINION, serve_files, LISTING},

@@ -1,6 +1,7 @@
 #include "workers/request/request.h"
 
 #include "common/base/log.h"
+#include "crypto/bulk.h"
 #include "store/secrets.h"
 #include "transport/client/gate.h"
 
@@ -14,7 +15,7 @@ void request_answer_as_is(struct request *request, const struct value *reply)
         ipc_reply(request->routed, reply);
         return;
     }
-    map_set(routed, "reply", value_bytes(arena, msgpack_pack(arena, reply)));
+    map_set(routed, "reply", &(struct value){VALUE_BYTES, .text = msgpack_pack(arena, reply)});
     map_set(routed, "from_minion", value_bool(request->id != NULL));
     ipc_reply(request->routed, routed);
 }
@@ -26,12 +27,20 @@ void request_answer(struct request *request, const struct value *result)
         return;
     }
 
-    struct bytes sealed = envelope_seal(request->arena, &request->reply_key, result, request->nonce);
+    struct bytes sealed = (request->wants_bulk ? bulk_seal : envelope_seal)(
+        request->arena, &request->reply_key, result, request->nonce);
+    const struct value *reply = &(struct value){VALUE_BYTES, .text = sealed};
 
+    if (request->wants_bulk) {
+        struct value *marked = value_map(request->arena);
+
+        map_set(marked, "bulk", reply);
+        reply = marked;
+    }
     if (sealed.len > MSGPACK_MAX_STRING)
         request_fail(request, "the reply is larger than the 50 MiB that a message may be");
     else
-        request_answer_as_is(request, value_bytes(request->arena, sealed));
+        request_answer_as_is(request, reply);
 }
 
 const char *request_new_jid(const struct request *request)

@@ -49,6 +49,7 @@ struct request {
     struct ipc_request *routed;
     bool is_local;
     bool is_sealed;
+    bool wants_bulk; /* the reply in the envelope of crypto/bulk.h */
     struct secret reply_key;
     struct bytes nonce;
 };
