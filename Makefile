@@ -23,10 +23,13 @@ FLOW_x86_64 := -fcf-protection
 FLOW_aarch64 := -mbranch-protection=standard
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(FLOW_$(MACHINE))
 ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
+# The tables' relocations are a fifth of a program unless they are packed, which needs glibc 2.36.
+PACKED := $(shell grep -qs GLIBC_ABI_DT_RELR $$($(CC) -print-file-name=libc.so.6) && echo -Wl,-z,pack-relative-relocs)
 # --as-needed keeps each library out of the programs that do not call it. Engines in C call brine_*.
 ALL_LDFLAGS := -pie -Wl,--as-needed,--gc-sections,-z,relro,-z,now,-z,noexecstack \
-               '-Wl,--export-dynamic-symbol=brine_*' $(LDFLAGS)
-LIBRARIES := -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lcrypto -lseccomp -lm
+               '-Wl,--export-dynamic-symbol=brine_*' $(PACKED) $(LDFLAGS)
+# libcrypto looks up thousands of its own symbols at each start, in each library that comes before it.
+LIBRARIES := -lcrypto -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lseccomp -lm
 
 # Without libraft, a master refuses cluster_id. `make RAFT=` builds it so on purpose.
 RAFT ?= $(shell pkg-config --libs 'raft >= 0.22.1' 'raft < 0.23' 2>/dev/null)

@@ -28,16 +28,23 @@ static bool retire_aes_key(const struct config *config, const struct secret *suc
 
 bool secrets_install(const struct config *config, const struct master_secrets *secrets, struct error *err)
 {
-    if (!secrets)
-        former_keys_forget(config);
-    else if (!retire_aes_key(config, &secrets->aes, err))
-        return false;
+    struct arena *arena = arena_new();
+    struct bytes raw = {(const char *)secrets, sizeof *secrets};
+    bool ok = retire_aes_key(config, &secrets->aes, err) &&
+              file_replace_unsynced(path_join(arena, config->sock_dir, SECRETS_FILE), raw, 0600, err);
 
+    arena_free(arena);
+    return ok;
+}
+
+bool secrets_withdraw(const struct config *config, struct error *err)
+{
     struct arena *arena = arena_new();
     const char *path = path_join(arena, config->sock_dir, SECRETS_FILE);
-    bool ok = secrets ? file_replace_unsynced(path, (struct bytes){(const char *)secrets, sizeof *secrets},
-                                              0600, err)
-                      : unlink(path) == 0 || errno == ENOENT || error_errno(err, "cannot delete %s", path);
+
+    former_keys_forget(config);
+
+    bool ok = unlink(path) == 0 || errno == ENOENT || error_errno(err, "cannot delete %s", path);
 
     arena_free(arena);
     return ok;
@@ -133,7 +140,7 @@ bool secrets_create(const struct config *config, struct error *err)
 
     unlink(path_join(arena, config->cachedir, SECRETS_ROTATION_REQUEST));
 
-    bool ok = secrets_install(config, NULL, err) && (config->cluster_id || renew(config, true, err)) &&
+    bool ok = secrets_withdraw(config, err) && (config->cluster_id || renew(config, true, err)) &&
               make_local_key(arena, config, err);
 
     arena_free(arena);

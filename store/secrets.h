@@ -22,8 +22,9 @@ struct master_secrets {
 bool secrets_create(const struct config *config, struct error *err);
 bool secrets_read(const struct config *config, struct master_secrets *secrets, struct error *err);
 bool secrets_exist(const struct config *config);
-/* For the cluster worker. NULL withdraws them. */
+/* For the cluster worker. */
 bool secrets_install(const struct config *config, const struct master_secrets *secrets, struct error *err);
+bool secrets_withdraw(const struct config *config, struct error *err);
 bool secrets_read_local_key(struct arena *arena, const struct config *config, struct bytes *key,
                             struct error *err);
 bool secrets_is_local_key(const struct config *config, struct bytes offered);

@@ -3,41 +3,12 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-struct bytes bytes_slice(struct bytes whole, size_t start, size_t end)
-{
-    if (end > whole.len)
-        end = whole.len;
-    if (start >= end)
-        return (struct bytes){whole.data ? whole.data + end : "", 0};
-    return (struct bytes){whole.data + start, end - start};
-}
-
-struct bytes bytes_from(struct bytes whole, size_t start)
-{
-    return bytes_slice(whole, start, whole.len);
-}
-
-bool bytes_equal(struct bytes left, struct bytes right)
-{
-    return left.len == right.len && (left.len == 0 || memcmp(left.data, right.data, left.len) == 0);
-}
-
-bool bytes_is(struct bytes left, const char *text)
-{
-    return bytes_equal(left, bytes_of(text));
-}
-
 int bytes_compare(struct bytes left, struct bytes right)
 {
     size_t shared = left.len < right.len ? left.len : right.len;
     int order = shared ? memcmp(left.data, right.data, shared) : 0;
 
     return order ? order : (left.len > right.len) - (left.len < right.len);
-}
-
-bool bytes_starts_with(struct bytes whole, struct bytes prefix)
-{
-    return bytes_equal(bytes_slice(whole, 0, prefix.len), prefix);
 }
 
 bool bytes_ends_with(struct bytes whole, struct bytes suffix)

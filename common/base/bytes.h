@@ -21,13 +21,36 @@ static inline struct bytes bytes_of(const char *text)
 }
 
 /* From `start` up to `end`, both cut to the length. */
-struct bytes bytes_slice(struct bytes whole, size_t start, size_t end);
-struct bytes bytes_from(struct bytes whole, size_t start);
+static inline struct bytes bytes_slice(struct bytes whole, size_t start, size_t end)
+{
+    if (end > whole.len)
+        end = whole.len;
+    if (start >= end)
+        return (struct bytes){whole.data ? whole.data + end : "", 0};
+    return (struct bytes){whole.data + start, end - start};
+}
 
-bool bytes_equal(struct bytes left, struct bytes right);
-bool bytes_is(struct bytes left, const char *text);
+static inline struct bytes bytes_from(struct bytes whole, size_t start)
+{
+    return bytes_slice(whole, start, whole.len);
+}
+
+static inline bool bytes_equal(struct bytes left, struct bytes right)
+{
+    return left.len == right.len && (left.len == 0 || memcmp(left.data, right.data, left.len) == 0);
+}
+
+static inline bool bytes_is(struct bytes left, const char *text)
+{
+    return bytes_equal(left, bytes_of(text));
+}
+
+static inline bool bytes_starts_with(struct bytes whole, struct bytes prefix)
+{
+    return bytes_equal(bytes_slice(whole, 0, prefix.len), prefix);
+}
+
 int bytes_compare(struct bytes left, struct bytes right);
-bool bytes_starts_with(struct bytes whole, struct bytes prefix);
 bool bytes_ends_with(struct bytes whole, struct bytes suffix);
 bool bytes_has_nul(struct bytes whole);
 bool bytes_has_any(struct bytes whole, const char *characters);

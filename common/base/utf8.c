@@ -43,9 +43,24 @@ void utf8_encode(struct buffer *out, uint32_t code_point)
         buffer_add_char(out, (char)(0x80 | (code_point >> (6 * (len - 1)) & 0x3f)));
 }
 
+/* In whole words. */
+static size_t leading_ascii(struct bytes text)
+{
+    const uint64_t high_bits = 0x8080808080808080;
+    uint64_t word;
+    size_t at = 0;
+
+    for (; text.len - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        if (word & high_bits)
+            break;
+    }
+    return at;
+}
+
 bool utf8_valid(struct bytes text)
 {
-    size_t at = 0;
+    size_t at = leading_ascii(text);
 
     while (at < text.len) {
         uint32_t point;

@@ -12,17 +12,9 @@ enum {
 
 #define DECIMAL "0123456789"
 
-/* `words` are separated by, and end with, a space. */
-static bool is_one_of(struct bytes text, const char *words)
+static bool is_spelled(struct bytes text, const char *lower, const char *mixed, const char *upper)
 {
-    struct bytes rest = bytes_of(words);
-    struct bytes word;
-
-    while (bytes_cut(rest, BYTES(" "), &word, &rest)) {
-        if (bytes_equal(word, text))
-            return true;
-    }
-    return false;
+    return bytes_is(text, lower) || bytes_is(text, mixed) || bytes_is(text, upper);
 }
 
 static bool made_of(const char *text, const char *characters)
@@ -139,9 +131,9 @@ static struct value *as_number(struct arena *arena, struct bytes scalar)
     char *text = arena_copy(arena, bytes_from(scalar, sign != '\0'));
     double unit = sign == '-' ? -1 : 1;
 
-    if (is_one_of(bytes_of(text), ".inf .Inf .INF "))
+    if (is_spelled(bytes_of(text), ".inf", ".Inf", ".INF"))
         return value_float(arena, unit * INFINITY);
-    if (is_one_of(scalar, ".nan .NaN .NAN "))
+    if (is_spelled(scalar, ".nan", ".NaN", ".NAN"))
         return value_float(arena, NAN);
     if (is_float(sign, text))
         return value_float(arena, unit * read_float(text));
@@ -152,11 +144,13 @@ static struct value *as_constant(struct bytes text)
 {
     if (text.len > strlen("false") || !strchr("~nNyYtTfFoO", text.data[0]))
         return NULL;
-    if (is_one_of(text, "true True TRUE yes Yes YES on On ON "))
+    if (is_spelled(text, "true", "True", "TRUE") || is_spelled(text, "yes", "Yes", "YES") ||
+        is_spelled(text, "on", "On", "ON"))
         return value_bool(true);
-    if (is_one_of(text, "false False FALSE no No NO off Off OFF "))
+    if (is_spelled(text, "false", "False", "FALSE") || is_spelled(text, "no", "No", "NO") ||
+        is_spelled(text, "off", "Off", "OFF"))
         return value_bool(false);
-    return is_one_of(text, "~ null Null NULL ") ? value_null() : NULL;
+    return bytes_is(text, "~") || is_spelled(text, "null", "Null", "NULL") ? value_null() : NULL;
 }
 
 struct value *yaml_plain_scalar(struct arena *arena, struct bytes text)

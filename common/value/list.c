@@ -34,7 +34,9 @@ void list_insert(struct value *list, size_t position, const struct value *item)
 
 void list_append(struct value *list, const struct value *item)
 {
-    list_insert(list, list->count, item);
+    assert(list->type == VALUE_LIST && item);
+    make_room(list);
+    list->items[list->count++] = (struct value *)item;
 }
 
 void list_remove(struct value *list, size_t position)

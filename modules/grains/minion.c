@@ -1,11 +1,11 @@
 /* The minion itself: its id, its versions, and the process that it runs as. */
 #include <grp.h>
 #include <pwd.h>
+#include <sha2.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "common/base/version.h"
-#include "crypto/digest.h"
 #include "modules/grains/detect.h"
 
 /* The Python whose behaviour templates follow. Trees read it to choose between python- and python3- names. */
@@ -36,17 +36,24 @@ static void detect_versions(const struct probe *probe)
     map_set(probe->grains, "pythonversion", python);
 }
 
+/* The last 31 bits of the id's SHA-256. By libmd, since starting OpenSSL takes longer than all other grains.
+ */
+static int64_t server_id(const char *id)
+{
+    char hex[SHA256_DIGEST_STRING_LENGTH];
+
+    SHA256Data((const uint8_t *)id, strlen(id), hex);
+    return strtoll(hex + strlen(hex) - 2 * sizeof(int32_t), NULL, 16) & INT32_MAX;
+}
+
 static void detect_id(const struct probe *probe)
 {
     const char *id = probe->config->id ? probe->config->id : "";
     const struct value *master = map_get(probe->config->values, "master");
-    unsigned char hash[SHA256_SIZE];
 
-    digest_sha256(bytes_of(id), hash);
     probe_set(probe, "id", id);
     probe_set(probe, "append_domain", probe->config->append_domain);
-    map_set_int(probe->grains, "server_id",
-                (int64_t)bytes_big_endian((const char *)hash + SHA256_SIZE - 4, 4) & INT32_MAX);
+    map_set_int(probe->grains, "server_id", server_id(id));
     map_set(probe->grains, "master", master ? master : value_text(probe->arena, ""));
 }
 

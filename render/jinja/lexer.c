@@ -94,8 +94,12 @@ static size_t after_space(const struct lexer *lexer, size_t position)
 
 static void move_to(struct lexer *lexer, size_t position)
 {
-    for (; lexer->position < position; lexer->position++)
-        lexer->line += lexer->text.data[lexer->position] == '\n';
+    struct bytes passed = bytes_slice(lexer->text, lexer->position, position);
+    const char *end = passed.data + passed.len;
+
+    for (const char *at = passed.data; (at = memchr(at, '\n', (size_t)(end - at))); at++)
+        lexer->line++;
+    lexer->position += passed.len;
 }
 
 static void add_token(struct lexer *lexer, enum token_kind kind, size_t end, struct value *value)
@@ -141,19 +145,27 @@ static struct opening opening_at(const struct lexer *lexer, size_t position)
     return found;
 }
 
-static bool may_open(const struct syntax *syntax, char first)
+/* Passes over bytes that no delimiter starts with. */
+static size_t next_candidate(const struct lexer *lexer, size_t position)
 {
-    return first == syntax->block_start_string.data[0] || first == syntax->variable_start_string.data[0] ||
-           first == syntax->comment_start_string.data[0] || syntax->line_statement_prefix.len ||
-           syntax->line_comment_prefix.len;
+    const struct syntax *syntax = lexer->syntax;
+    const char firsts[] = {syntax->block_start_string.data[0], syntax->variable_start_string.data[0],
+                           syntax->comment_start_string.data[0]};
+
+    if (syntax->line_statement_prefix.len || syntax->line_comment_prefix.len)
+        return position;
+    for (struct bytes text = lexer->text; position < text.len; position++) {
+        if (text.data[position] == firsts[0] || text.data[position] == firsts[1] ||
+            text.data[position] == firsts[2])
+            break;
+    }
+    return position;
 }
 
 static struct opening next_opening(const struct lexer *lexer)
 {
-    for (size_t position = lexer->position; position < lexer->text.len; position++) {
-        if (!may_open(lexer->syntax, lexer->text.data[position]))
-            continue;
-
+    for (size_t position = next_candidate(lexer, lexer->position); position < lexer->text.len;
+         position = next_candidate(lexer, position + 1)) {
         struct opening opening = opening_at(lexer, position);
 
         if (opening.markup != MARKUP_NONE)

@@ -266,7 +266,7 @@ static void stop_serving(struct cluster *cluster)
         return;
     cluster->progress.has_left = true;
     cluster->progress.is_ready = false;
-    if (!secrets_install(cluster->config, NULL, &err))
+    if (!secrets_withdraw(cluster->config, &err))
         worker_fail(cluster->worker, err.text);
     ipc_tell(cluster->publisher, "dismiss_all", NULL);
     health_set_ready(cluster->config, false);

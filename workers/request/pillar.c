@@ -38,8 +38,17 @@ static struct value *wrap(const struct request *request, const struct value *pil
 
 struct delivery {
     struct request *request;
-    const struct value *reply;
+    const struct value *reply; /* or NULL, for the reason in `err` */
+    struct error err;
 };
+
+static void deliver(const struct delivery *delivery)
+{
+    if (delivery->reply)
+        request_answer_as_is(delivery->request, delivery->reply);
+    else
+        request_fail(delivery->request, "its pillar: %s", delivery->err.text);
+}
 
 /* The minion hears only now, so that by its start event it can be targeted by its grains. */
 static void on_data_stored(void *context, const struct value *stored, const char *failure UNUSED)
@@ -52,7 +61,7 @@ static void on_data_stored(void *context, const struct value *stored, const char
     if (stored && request->handler->config->minion_data_cache_events)
         event_send(request->handler->events, arena_printf(request->arena, "minion/refresh/%s", request->id),
                    event);
-    request_answer_as_is(request, delivery->reply);
+    deliver(delivery);
 }
 
 /* One asked for with other settings than the minion's usual ones must not decide how it is targeted. */
@@ -62,25 +71,34 @@ static bool is_usual_pillar(const struct value *load, const struct value *pillar
            !map_get(pillar, "_errors");
 }
 
-static void on_compiled(struct request *request, const struct value *pillar, const char *failure)
+static void start_storing(struct delivery *delivery, const struct value *pillar)
 {
-    struct delivery *delivery = arena_alloc(request->arena, sizeof *delivery);
+    struct request *request = delivery->request;
     struct value *data = value_map(request->arena);
-    struct error err;
 
-    *delivery = (struct delivery){request, pillar ? wrap(request, pillar, &err) : NULL};
-    if (!delivery->reply) {
-        request_fail(request, "its pillar: %s", pillar ? err.text : failure);
-        return;
-    }
-    if (!request->handler->config->minion_data_cache) {
-        request_answer_as_is(request, delivery->reply);
-        return;
-    }
     map_set_text(data, "id", request->id);
     map_set(data, "grains", map_get(request->load, "grains"));
     map_set(data, "pillar", is_usual_pillar(request->load, pillar) ? pillar : value_null());
     ipc_call(request->handler->store, "save_minion", data, on_data_stored, delivery);
+    ipc_flush(request->handler->store);
+}
+
+/* The store commits while this handler signs. */
+static void on_compiled(struct request *request, const struct value *pillar, const char *failure)
+{
+    struct delivery *delivery = arena_alloc(request->arena, sizeof *delivery);
+    bool is_cached = request->handler->config->minion_data_cache;
+
+    if (!pillar) {
+        request_fail(request, "its pillar: %s", failure);
+        return;
+    }
+    delivery->request = request;
+    if (is_cached)
+        start_storing(delivery, pillar);
+    delivery->reply = wrap(request, pillar, &delivery->err);
+    if (!is_cached)
+        deliver(delivery);
 }
 
 /* Runs in a child. */
