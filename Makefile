@@ -34,14 +34,14 @@ LIBRARIES := -lcrypto -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lsecc
 # Without libraft, a master refuses cluster_id. `make RAFT=` builds it so on purpose.
 RAFT ?= $(shell pkg-config --libs 'raft >= 0.22.1' 'raft < 0.23' 2>/dev/null)
 LIBRARIES += $(RAFT)
-LEFT_OUT := $(if $(RAFT),workers/no_cluster.c,workers/cluster/% tests/unit/test_raft% tests/fuzz/cluster.c)
+LEFT_OUT := $(if $(RAFT),workers/no_cluster.c,workers/cluster/% tests/unit/test_raft% tests/unit/raft% tests/fuzz/cluster.c)
 
 SOURCES := $(filter-out $(LEFT_OUT),$(sort $(shell find $(wildcard $(LAYERS)) -name '*.c')))
 MAINS := $(wildcard cli/brine*.c)
 PROGRAMS := $(MAINS:cli/%.c=$(BUILD)/bin/%)
 ARCHIVE := $(BUILD)/libbrine.a
 UNIT_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard tests/unit/test_*.c))
-UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+UNIT_SUPPORT := $(filter-out tests/unit/test_% $(LEFT_OUT),$(wildcard tests/unit/*.c))
 UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/tests/%)
 # Programs that tests and the manual's generator drive; they are not installed.
 TOOL_SOURCES := $(wildcard tests/tools/*.c)
@@ -88,6 +88,8 @@ $(BUILD)/lib/brine/%.py: %.py
 $(BUILD)/tools/%: $(BUILD)/objects/tests/tools/%.o $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/tools/swarm: ALL_LDFLAGS += -Wl,--wrap=rsa_verify
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(call objects,$(UNIT_SUPPORT)) $(ARCHIVE)
 	@mkdir -p $(@D)

@@ -19,56 +19,65 @@ enum {
     MAC_SIZE = SHA256_SIZE,
 };
 
+/* This context and the cipher's are kept, since making one costs more than a small message's work. */
+static EVP_MAC_CTX *mac_context(void)
+{
+    static EVP_MAC_CTX *context;
+    char hash[] = "SHA256";
+    OSSL_PARAM settings[] = {OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, hash, 0), OSSL_PARAM_END};
+
+    if (context)
+        return context;
+    crypto_start();
+
+    EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
+
+    context = hmac ? EVP_MAC_CTX_new(hmac) : NULL;
+    crypto_must(context && EVP_MAC_CTX_set_params(context, settings), "provide HMAC-SHA256");
+    EVP_MAC_free(hmac);
+    return context;
+}
+
+static EVP_CIPHER_CTX *cipher_context(void)
+{
+    static EVP_CIPHER_CTX *context;
+
+    if (context)
+        return context;
+    crypto_start();
+    context = EVP_CIPHER_CTX_new();
+    crypto_must(context && EVP_EncryptInit_ex2(context, EVP_aes_192_cbc(), NULL, NULL, NULL),
+                "provide AES-192-CBC");
+    return context;
+}
+
 static void compute_mac(const unsigned char *key, size_t key_len, struct bytes content,
                         unsigned char mac[MAC_SIZE])
 {
-    static EVP_MAC_CTX *prototype; /* copying it is quicker than naming the hash each time */
+    EVP_MAC_CTX *context = mac_context();
     size_t len = 0;
 
-    if (!prototype) {
-        char hash[] = "SHA256";
-        OSSL_PARAM settings[] = {OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, hash, 0), OSSL_PARAM_END};
-
-        crypto_start();
-
-        EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
-
-        prototype = hmac ? EVP_MAC_CTX_new(hmac) : NULL;
-        crypto_must(prototype && EVP_MAC_CTX_set_params(prototype, settings), "provide HMAC-SHA256");
-        EVP_MAC_free(hmac);
-    }
-
-    EVP_MAC_CTX *context = EVP_MAC_CTX_dup(prototype);
-
-    crypto_must(context && EVP_MAC_init(context, key, key_len, NULL) &&
+    crypto_must(EVP_MAC_init(context, key, key_len, NULL) &&
                     EVP_MAC_update(context, (const unsigned char *)content.data, content.len) &&
                     EVP_MAC_final(context, mac, &len, MAC_SIZE),
                 "compute an HMAC");
-    EVP_MAC_CTX_free(context);
 }
 
 /* `out` needs room for a block more than `input`. Returns false for bad padding. */
 static bool run_cipher(const struct secret *key, const unsigned char *iv, bool encrypt, struct bytes input,
                        unsigned char *out, size_t *out_len)
 {
-    static EVP_CIPHER *cipher;
+    EVP_CIPHER_CTX *context = cipher_context();
     int most = 0;
     int last = 0;
 
-    crypto_start();
-    if (!cipher)
-        cipher = EVP_CIPHER_fetch(NULL, "AES-192-CBC", NULL);
-
-    EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
-
-    crypto_must(cipher && context && input.len < INT_MAX - BLOCK_SIZE &&
-                    EVP_CipherInit_ex2(context, cipher, key->raw, iv, encrypt, NULL) &&
+    crypto_must(input.len < INT_MAX - BLOCK_SIZE &&
+                    EVP_CipherInit_ex2(context, NULL, key->raw, iv, encrypt, NULL) &&
                     EVP_CipherUpdate(context, out, &most, (const unsigned char *)input.data, (int)input.len),
                 "run AES");
 
     bool ok = EVP_CipherFinal_ex(context, out + most, &last);
 
-    EVP_CIPHER_CTX_free(context);
     *out_len = (size_t)most + (size_t)last;
     return ok;
 }

@@ -7,6 +7,7 @@
 enum {
     FIRST_BLOCK = 2048,
     LARGEST_BLOCK = 64 * 1024,
+    SHORT_TEXT = 256, /* is formatted only once */
     ALIGNMENT = alignof(uint64_t),
 };
 
@@ -141,17 +142,22 @@ char *arena_copy(struct arena *arena, struct bytes content)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
+    char short_text[SHORT_TEXT];
     va_list again;
 
     va_copy(again, arguments);
 
-    int len = vsnprintf(NULL, 0, format, arguments);
+    int len = vsnprintf(short_text, sizeof short_text, format, arguments);
+
     if (len < 0)
         out_of_memory();
 
     char *text = take(arena, (size_t)len + 1);
 
-    vsnprintf(text, (size_t)len + 1, format, again);
+    if (len < SHORT_TEXT)
+        memcpy(text, short_text, (size_t)len + 1);
+    else
+        vsnprintf(text, (size_t)len + 1, format, again);
     va_end(again);
     return text;
 }

@@ -36,16 +36,20 @@ struct bytes buffer_finish(struct buffer *buffer, struct arena *arena)
     return kept;
 }
 
-char *buffer_reserve(struct buffer *buffer, size_t size)
+static void grow(struct buffer *buffer, size_t size)
 {
+    size_t doubled = buffer->capacity ? buffer->capacity * 2 : SMALLEST_CAPACITY;
+
     if (size > SIZE_MAX / 4)
         out_of_memory();
-    if (!buffer->data || size > buffer->capacity - buffer->len) {
-        size_t doubled = buffer->capacity ? buffer->capacity * 2 : SMALLEST_CAPACITY;
+    buffer->capacity = buffer->len + size > doubled ? buffer->len + size : doubled;
+    buffer->data = xreallocarray(buffer->data, buffer->capacity, 1);
+}
 
-        buffer->capacity = buffer->len + size > doubled ? buffer->len + size : doubled;
-        buffer->data = xreallocarray(buffer->data, buffer->capacity, 1);
-    }
+char *buffer_reserve(struct buffer *buffer, size_t size)
+{
+    if (!buffer->data || size > buffer->capacity - buffer->len)
+        grow(buffer, size);
     return buffer->data + buffer->len;
 }
 

@@ -22,8 +22,10 @@ enum placing {
 char *path_join(struct arena *arena, const char *folder, const char *name)
 {
     bool has_slash = bytes_ends_with(bytes_of(folder), BYTES("/"));
+    char *path = arena_alloc(arena, strlen(folder) + strlen("/") + strlen(name) + 1);
 
-    return arena_printf(arena, "%s%s%s", folder, has_slash ? "" : "/", name);
+    stpcpy(stpcpy(stpcpy(path, folder), has_slash ? "" : "/"), name);
+    return path;
 }
 
 char *path_parent(struct arena *arena, const char *path)
@@ -58,7 +60,7 @@ bool file_same(const struct stat *before, const struct stat *now)
 bool read_all(int fd, struct buffer *out)
 {
     for (;;) {
-        char *room = buffer_reserve(out, READ_CHUNK);
+        char *room = buffer_reserve(out, out->len < out->capacity ? 1 : READ_CHUNK);
         ssize_t got = read(fd, room, out->capacity - out->len);
 
         if (got == 0)

@@ -44,18 +44,27 @@ static const char *explain(struct arena *arena, enum role role, const char *name
     return arena_printf(arena, "Brine has no option %s; only modules and templates can read it", name);
 }
 
+struct value *config_unused_remark(struct arena *arena, enum role role, const char *name, const char *place)
+{
+    return value_printf(arena, "%s: Brine does not act on the %s option %s", place, role_name(role), name);
+}
+
 struct value *config_advice(struct arena *arena, const struct config *config)
 {
     struct value *advice = value_list(arena);
+    struct value *explained = value_map(arena); /* {remark: the fuller sentence} */
 
-    /* The remarks on unused options come last. */
-    for (size_t i = 0; i + config->unused->count < config->remarks->count; i++)
-        list_append(advice, config->remarks->items[i]);
     for (size_t i = 0; i < config->unused->count; i++) {
-        struct entry entry = config->unused->entries[i];
+        const char *name = value_content(config->unused->entries[i].key).data;
+        const char *place = value_cstring(config->unused->entries[i].value);
 
-        list_append(advice, value_printf(arena, "%s: %s", value_cstring(entry.value),
-                                         explain(arena, config->role, value_content(entry.key).data)));
+        map_put(explained, config_unused_remark(arena, config->role, name, place),
+                value_printf(arena, "%s: %s", place, explain(arena, config->role, name)));
+    }
+    for (size_t i = 0; i < config->remarks->count; i++) {
+        const struct value *fuller = map_find(explained, config->remarks->items[i]);
+
+        list_append(advice, fuller ? fuller : config->remarks->items[i]);
     }
     return advice;
 }

@@ -6,3 +6,6 @@
 /* A list of sentences: the remarks, with each unused option told apart as Salt's, another role's, or unknown.
  */
 NEVER_NULL struct value *config_advice(struct arena *arena, const struct config *config);
+
+/* What `remarks` says of an entry in `unused`. */
+struct value *config_unused_remark(struct arena *arena, enum role role, const char *name, const char *place);

@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/config/advice.h"
 #include "common/config/cluster.h"
 #include "common/config/companion.h"
 #include "common/config/files.h"
@@ -126,8 +127,7 @@ static bool review_unknown(struct config *config, const struct config_files *fil
                              "without that restriction",
                              place, name);
         map_set_text(unused, name, place);
-        list_append(files->remarks, value_printf(config->arena, "%s: Brine does not act on the %s option %s",
-                                                 place, role_name(config->role), name));
+        list_append(files->remarks, config_unused_remark(config->arena, config->role, name, place));
     }
     return true;
 }

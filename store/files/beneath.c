@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -40,7 +41,32 @@ const char *beneath_name(struct arena *arena, struct bytes text)
     return buffer_finish(&name, arena).data;
 }
 
-static int open_at(int folder, const char *name, int flags, enum beneath_links links)
+static int open_confined(const char *folder, const char *name, struct open_how *how)
+{
+    int base = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (base == -1)
+        return -1;
+
+    int fd = (int)syscall(SYS_openat2, base, *name ? name : ".", how, sizeof *how);
+    int reason = errno;
+
+    close(base);
+    errno = reason;
+    return fd;
+}
+
+static int open_trusting(const char *folder, const char *name, const struct open_how *how)
+{
+    char path[PATH_MAX];
+
+    if (*folder && (size_t)snprintf(path, sizeof path, "%s/%s", folder, name) < sizeof path)
+        return open(path, (int)how->flags, (mode_t)how->mode);
+    errno = *folder ? ENAMETOOLONG : ENOENT;
+    return -1;
+}
+
+int beneath_open(const char *folder, const char *name, int flags, enum beneath_links links)
 {
     struct open_how how = {
         .flags = (unsigned)flags | O_CLOEXEC | O_NOCTTY,
@@ -48,26 +74,9 @@ static int open_at(int folder, const char *name, int flags, enum beneath_links l
         .resolve = RESOLVE_BENEATH,
     };
 
-    if (links == LINKS_TRUSTED)
-        return openat(folder, name, (int)how.flags, (mode_t)how.mode);
-    return (int)syscall(SYS_openat2, folder, name, &how, sizeof how);
-}
-
-int beneath_open(const char *folder, const char *name, int flags, enum beneath_links links)
-{
     if (!stays_beneath(bytes_of(name))) {
         errno = EXDEV;
         return -1;
     }
-
-    int base = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (base == -1)
-        return -1;
-
-    int fd = open_at(base, *name ? name : ".", flags, links);
-    int reason = errno;
-
-    close(base);
-    errno = reason;
-    return fd;
+    return links == LINKS_TRUSTED ? open_trusting(folder, name, &how) : open_confined(folder, name, &how);
 }

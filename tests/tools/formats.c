@@ -2,13 +2,8 @@
  * Lets tests compare the formats, outputters, patterns and targets with Python's and Salt's. Standard input
  * is a msgpack list of cases, each a map with `do`; standard output gets a list of {result} or {error}.
  */
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "common/base/file.h"
 #include "common/format/arguments.h"
 #include "common/format/json.h"
-#include "common/format/msgpack.h"
 #include "common/format/yaml.h"
 #include "common/output/output.h"
 #include "common/pattern/glob.h"
@@ -16,6 +11,7 @@
 #include "common/target/target.h"
 #include "common/value/path.h"
 #include "common/value/print.h"
+#include "tests/tools/cases.h"
 
 struct trial {
     struct arena *arena;
@@ -157,19 +153,5 @@ static struct value *run_case(struct arena *arena, const struct value *fields)
 
 int main(void)
 {
-    struct arena *arena = arena_new();
-    struct value *answers = value_list(arena);
-    struct buffer input = {0};
-    struct error err;
-    const struct value *cases =
-        read_all(STDIN_FILENO, &input) ? msgpack_unpack(arena, buffer_bytes(&input), &err) : NULL;
-
-    for (size_t i = 0; value_is(cases, VALUE_LIST) && i < cases->count; i++)
-        list_append(answers, run_case(arena, cases->items[i]));
-
-    bool ok = cases && write_all(STDOUT_FILENO, msgpack_pack(arena, answers));
-
-    buffer_free(&input);
-    arena_free(arena);
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return answer_cases(run_case);
 }

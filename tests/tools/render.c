@@ -4,13 +4,10 @@
  * list of {result} or {error}, each with `pillar` as the render left it.
  */
 #include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-#include "common/base/file.h"
-#include "common/format/msgpack.h"
 #include "modules/modules.h"
 #include "render/renderer.h"
+#include "tests/tools/cases.h"
 
 static bool load(void *files, UNUSED struct arena *arena, UNUSED const char *saltenv, const char *name,
                  struct bytes *text, struct error *err)
@@ -53,19 +50,5 @@ static struct value *run_case(struct arena *arena, const struct value *fields)
 
 int main(void)
 {
-    struct arena *arena = arena_new();
-    struct value *answers = value_list(arena);
-    struct buffer input = {0};
-    struct error err;
-    const struct value *cases =
-        read_all(STDIN_FILENO, &input) ? msgpack_unpack(arena, buffer_bytes(&input), &err) : NULL;
-
-    for (size_t i = 0; value_is(cases, VALUE_LIST) && i < cases->count; i++)
-        list_append(answers, run_case(arena, cases->items[i]));
-
-    bool ok = cases && write_all(STDOUT_FILENO, msgpack_pack(arena, answers));
-
-    buffer_free(&input);
-    arena_free(arena);
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return answer_cases(run_case);
 }

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "common/target/target.h"
+#include "crypto/rsa.h"
 #include "transport/channel/channel.h"
 #include "transport/channel/subscription.h"
 #include "transport/io/timer.h"
@@ -36,6 +37,33 @@ struct answer {
     struct value *load;
     struct timer retry;
 };
+
+/*
+ * The linker puts this in place of rsa_verify. Each minion gets the same signed job from the same master, and
+ * checking it for each would cost more than the master's whole work.
+ */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+__typeof__(rsa_verify) __real_rsa_verify;
+__typeof__(rsa_verify) __wrap_rsa_verify;
+
+bool __wrap_rsa_verify(const struct rsa_key *key, enum rsa_hash hash, struct bytes content,
+                       struct bytes signature)
+{
+    static struct buffer last_content;
+    static struct buffer last_signature;
+
+    if (signature.len && bytes_equal(signature, buffer_bytes(&last_signature)) &&
+        bytes_equal(content, buffer_bytes(&last_content)))
+        return true;
+    if (!__real_rsa_verify(key, hash, content, signature))
+        return false;
+    last_content.len = 0;
+    last_signature.len = 0;
+    buffer_add(&last_content, content);
+    buffer_add(&last_signature, signature);
+    return true;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static double some_pause(const struct minion *minion)
 {

@@ -18,6 +18,7 @@ struct wire {
     bool ready; /* the handshake is over */
     bool knows_commands;
     bool peer_is_brine;
+    bool was_refused;
     struct buffer early;      /* output that waits for the handshake */
     struct buffer route;      /* zeromq: the frames so far of a message that has more */
     struct msgpack_scan scan; /* tcp */

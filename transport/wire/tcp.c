@@ -73,8 +73,7 @@ static size_t read_some(struct wire *wire, struct bytes input)
         msgpack_field(frame, "body", &body))
         take_frame(wire, head, body);
     else
-        stream_abort(wire->stream,
-                     "a frame is malformed or past max_message_size; do both ends use one transport?");
+        wire_refuse(wire, "a frame is malformed or past max_message_size; do both ends use one transport?");
     return frame.len;
 }
 

@@ -275,6 +275,17 @@ void wire_expect_brine(struct wire *wire)
     wire->peer_is_brine = true;
 }
 
+void wire_refuse(struct wire *wire, const char *why)
+{
+    wire->was_refused = true;
+    stream_abort(wire->stream, why);
+}
+
+bool wire_was_refused(const struct wire *wire)
+{
+    return wire->was_refused;
+}
+
 struct stream *wire_stream(const struct wire *wire)
 {
     return wire->stream;

@@ -69,6 +69,10 @@ bool wire_subscribe(struct wire *wire, struct bytes hello);
 void wire_send_note(struct wire *wire, const struct value *note);
 void wire_expect_brine(struct wire *wire);
 
+/* Ends the connection as stream_abort does, for input that the operator should hear of. */
+void wire_refuse(struct wire *wire, const char *why);
+bool wire_was_refused(const struct wire *wire);
+
 struct stream *wire_stream(const struct wire *wire);
 const char *wire_peer_address(const struct wire *wire);
 /* By clock_steady. */

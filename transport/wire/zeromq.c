@@ -85,7 +85,7 @@ static size_t read_some(struct wire *wire, struct bytes input)
     enum scan_result scanned = zmtp_read_frame(input, wire_message_limit(wire), &frame);
 
     if (scanned == SCAN_INVALID)
-        stream_abort(wire->stream, "a frame is malformed or past max_message_size");
+        wire_refuse(wire, "a frame is malformed or past max_message_size");
     if (scanned != SCAN_WHOLE)
         return 0;
 

@@ -202,7 +202,7 @@ static void on_waiting(void *owner, size_t bytes)
     hold_unfinished(peer, bytes);
     if (router->stranger_bytes > router->worker->config->max_unproved_bytes) {
         hold_unfinished(peer, 0);
-        stream_abort(wire_stream(peer->wire), "unfinished messages fill max_unproved_bytes");
+        wire_refuse(peer->wire, "unfinished messages fill max_unproved_bytes");
     }
 }
 
@@ -210,7 +210,7 @@ static void on_closed(void *owner, const char *why)
 {
     struct peer *peer = owner;
 
-    if (strstr(why, " max_"))
+    if (wire_was_refused(peer->wire))
         warn(peer, why);
     else
         log_debug("A request connection from %s ended: %s", wire_peer_address(peer->wire), why);

@@ -1,0 +1,339 @@
+#include "tests/unit/raft_world.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/format/msgpack.h"
+#include "workers/cluster/raft/proposal.h"
+
+enum {
+    TICK = 10,
+    FULL_MESSAGE = 1000,
+};
+
+static void describe(const struct node *node)
+{
+    const struct raft *raft = &node->replica->raft;
+
+    print_message("%s is %s in term %llu, has applied %llu of %llu, and lists", node->name,
+                  raft_state_name(raft->state), raft->current_term, node->replica->applied,
+                  journal_last(node->replica->journal));
+    for (const struct raft_server *server = raft->configuration.servers;
+         server < raft->configuration.servers + raft->configuration.n; server++) {
+        const struct replica *named = node->world->nodes[server->address[0] - 'a'].replica;
+
+        print_message(" %s%s %s", named && named->raft.id == server->id ? "" : "the former ", server->address,
+                      raft_role_name(server->role));
+    }
+    print_message("\n");
+}
+
+void world_check(const struct world *world, bool holds, const char *claim)
+{
+    for (size_t i = 0; !holds && i < world->count; i++) {
+        if (world->nodes[i].replica)
+            describe(&world->nodes[i]);
+    }
+    if (!holds)
+        fail_msg("seed %ju, at %llu ms: %s", (uintmax_t)world->seed, world->now, claim);
+}
+
+uint64_t world_roll(struct world *world, uint64_t bound)
+{
+    return dice_roll(&world->dice, bound);
+}
+
+static struct node *node_named(struct world *world, const char *name)
+{
+    return &world->nodes[name[0] - 'a'];
+}
+
+struct node *world_any_node(struct world *world)
+{
+    return &world->nodes[world_roll(world, world->count)];
+}
+
+static bool can_reach(const struct node *from, const struct node *to)
+{
+    return from->replica && to->replica && from->side == to->side;
+}
+
+static bool send_packet(void *owner, const char *name, const struct value *message)
+{
+    struct node *node = owner;
+    struct world *world = node->world;
+    int copies = world_roll(world, 100) < world->loss ? (int)world_roll(world, 2) * 2 : 1;
+
+    for (int i = 0; i < copies; i++) {
+        struct packet *packet = xmalloc(sizeof *packet);
+        raft_time delay = world_roll(world, 100) < world->loss ? world_roll(world, 900) : world->latency;
+
+        *packet = (struct packet){.from = node, .to = node_named(world, name), .arrives = world->now + delay};
+        msgpack_write(&packet->packed, message);
+        TAILQ_INSERT_TAIL(&world->packets, packet, link);
+    }
+    return true;
+}
+
+static void check_ledger(void *owner)
+{
+    struct node *node = owner;
+    const struct row *row;
+    uint64_t hash = 1;
+
+    CHECK(node->world, node->replica->applied < MOST_INDEXES);
+    TAILQ_FOREACH(row, &node->replica->ledger.history, by_version)
+        hash = hash * 31 + row->version * 7 + row->packed.len + (unsigned char)row->key[0];
+
+    uint64_t *first = &node->world->ledger_at[node->replica->applied];
+
+    CHECK(node->world, !*first || *first == hash);
+    *first = hash;
+}
+
+static struct disk disk_of(struct node *node)
+{
+    return (struct disk){flaky_disk_write, flaky_disk_sync, flaky_disk_replace, &node->disk};
+}
+
+static void boot(struct node *node, struct journal *journal)
+{
+    struct world *world = node->world;
+
+    node->replica = replica_new(node->name, journal, &(struct replica_host){send_packet, check_ledger, node},
+                                world_roll(world, UINT64_MAX), world->now);
+    node->replica->snapshot_after = world->snapshot_after;
+    node->replica->full_message = FULL_MESSAGE;
+    node->due = world->now;
+    for (size_t i = 0; i < MOST_NODES; i++)
+        node->heard[i] = world->now;
+}
+
+static void boot_as_joiner(struct node *node)
+{
+    struct disk disk = disk_of(node);
+    struct error err;
+
+    boot(node, journal_create(&disk, 1 + world_roll(node->world, INT64_MAX), &err));
+}
+
+void node_crash(struct node *node, bool power_too)
+{
+    if (node->replica)
+        node->world->tally->snapshots += node->replica->journal->snapshot.index != 0;
+    replica_free(node->replica);
+    node->replica = NULL;
+    node->disk.fails_in = 0;
+    if (power_too)
+        flaky_disk_cut_power(&node->disk);
+}
+
+void node_restart(struct node *node)
+{
+    struct disk disk = disk_of(node);
+    struct error err;
+
+    if (node->replica || node->has_left)
+        return;
+
+    struct journal *journal = journal_open(&disk, buffer_bytes(&node->disk.cached), &err);
+
+    CHECK(node->world, journal || (err.code == EBADMSG && node == node->world->damaged));
+    if (journal)
+        boot(node, journal);
+    else
+        boot_as_joiner(node);
+}
+
+static double silence(void *owner, const char *name)
+{
+    struct node *node = owner;
+
+    return (double)(node->world->now - node->heard[name[0] - 'a']) / 1000;
+}
+
+/* A node's request for a seat, which another node proposes. */
+struct application {
+    struct node *applicant;
+    struct replica *sponsor;
+    raft_id id;
+};
+
+static bool plan_admission(void *context, struct transaction *transaction, struct error *err)
+{
+    const struct application *application = context;
+    const char *name = application->applicant->name;
+
+    return seats_admit(application->sponsor, transaction, &(struct seat){name, application->id, name}, err);
+}
+
+static void on_admitted(void *context, const struct error *failure UNUSED)
+{
+    struct application *application = context;
+
+    application->applicant->is_asking = false;
+    free(application);
+}
+
+static bool plan_stage(struct node *node, struct node *proposer, struct transaction *transaction,
+                       enum stage stage)
+{
+    struct seat *seat =
+        seats_find(seats_read(transaction->arena, proposer->replica, transaction), node->name);
+
+    if (seat && seat->is_listed && seat->stage < stage) {
+        seat->stage = stage;
+        seats_write(transaction, seat);
+    }
+    return true;
+}
+
+static bool plan_serving(void *context, struct transaction *transaction, struct error *err UNUSED)
+{
+    return plan_stage(context, context, transaction, STAGE_SERVING);
+}
+
+static bool plan_leaving(void *context, struct transaction *transaction, struct error *err UNUSED)
+{
+    return plan_stage(context, context, transaction, STAGE_LEAVING);
+}
+
+static void on_staged(void *context, const struct error *failure UNUSED)
+{
+    ((struct node *)context)->is_asking = false;
+}
+
+static void seek_seat(struct node *node, const struct seat *seat)
+{
+    struct node *sponsor = world_any_node(node->world);
+    bool is_seated =
+        seat && seat->id == node->replica->raft.id && (seat->pub || seat->stage == STAGE_LEAVING);
+
+    if (is_seated && seat->stage != STAGE_LEAVING &&
+        (seat->stage == STAGE_JOINING || node == node->world->leaver)) {
+        node->is_asking = true;
+        propose(node->replica, PATIENCE, seat->stage == STAGE_JOINING ? plan_serving : plan_leaving,
+                on_staged, node);
+    } else if (!is_seated && can_reach(node, sponsor)) {
+        struct application *application = xmalloc(sizeof *application);
+
+        *application = (struct application){node, sponsor->replica, node->replica->raft.id};
+        node->is_asking = true;
+        propose(sponsor->replica, PATIENCE, plan_admission, on_admitted, application);
+    }
+}
+
+/* What the worker does around its replica. */
+static void tend_membership(struct node *node)
+{
+    struct world *world = node->world;
+    struct arena *arena = arena_new();
+    struct seats seats = seats_read(arena, node->replica, NULL);
+    struct steward steward = world->policy;
+    const struct seat *own = seats_find(seats, node->name);
+    const struct seat *leaver = world->leaver ? seats_find(seats, world->leaver->name) : NULL;
+
+    steward.replica = node->replica;
+    steward.owner = node;
+    steward_act(&steward, seats);
+    if (!node->is_asking)
+        seek_seat(node, own);
+    if (node == world->damaged && own && own->id == node->replica->raft.id && own->stage == STAGE_SERVING)
+        world->damaged = NULL;
+    if (leaver && leaver->stage == STAGE_LEAVING && !leaver->is_listed && !world->leaver->has_left) {
+        world->leaver->has_left = true;
+        world->tally->removed++;
+    }
+    arena_free(arena);
+}
+
+static void run(struct node *node)
+{
+    struct world *world = node->world;
+    struct replica *replica = node->replica;
+    raft_term term = raft_current_term(&replica->raft);
+
+    node->due = replica_run(replica);
+    if (replica->failed) {
+        CHECK(world, strcmp(replica->failure.text, "the power has gone") == 0);
+        node_crash(node, true);
+    } else if (replica->raft.state == RAFT_LEADER) {
+        CHECK(world, term < MOST_INDEXES);
+        CHECK(world, !world->leader_in[term] || world->leader_in[term] == replica->raft.id);
+        world->leader_in[term] = replica->raft.id;
+    }
+}
+
+void world_deliver_due(struct world *world)
+{
+    struct arena *arena = arena_new();
+    struct packet *packet;
+    struct packet *next;
+    struct error err;
+
+    TAILQ_FOREACH_SAFE(packet, &world->packets, link, next) {
+        if (packet->arrives > world->now)
+            continue;
+        TAILQ_REMOVE(&world->packets, packet, link);
+        if (packet->to->replica && packet->from->side == packet->to->side) {
+            replica_receive(packet->to->replica, packet->from->name,
+                            msgpack_unpack(arena, buffer_bytes(&packet->packed), &err));
+            packet->to->due = world->now;
+        }
+        buffer_free(&packet->packed);
+        free(packet);
+    }
+    arena_free(arena);
+}
+
+void world_tick(struct world *world)
+{
+    world->now += TICK;
+    for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
+        if (node->has_left)
+            node_crash(node, false);
+        if (node->replica)
+            node->replica->now = world->now;
+        for (size_t i = 0; i < world->count; i++)
+            node->heard[i] = can_reach(node, &world->nodes[i]) ? world->now : node->heard[i];
+    }
+    world_deliver_due(world);
+    for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
+        bool tends = node->replica && !node->replica->failed && world_roll(world, 10) == 0;
+
+        if (tends)
+            tend_membership(node);
+        if (node->replica && (tends || node->due <= world->now))
+            run(node);
+    }
+}
+
+void world_found(struct world *world)
+{
+    struct arena *arena = arena_new();
+    struct value *founders = value_list(arena);
+    size_t founder_count = world_roll(world, 2) ? 3 : 5;
+    struct error err;
+
+    world->count = founder_count + world_roll(world, 2);
+    world->latency = world_roll(world, 3) * TICK;
+    world->snapshot_after = 1 + world_roll(world, 100);
+    world->policy =
+        (struct steward){NULL, world_roll(world, 2) * 3, 3, world_roll(world, 2), 0.5, .silence = silence};
+    TAILQ_INIT(&world->packets);
+    for (size_t i = 0; i < world->count; i++) {
+        world->nodes[i] = (struct node){world, {(char)('a' + i)}, {.dice = &world->dice}};
+        if (i < founder_count)
+            list_append_text(founders, world->nodes[i].name);
+    }
+    for (struct node *node = world->nodes; node < world->nodes + founder_count; node++) {
+        struct disk disk = disk_of(node);
+        struct journal *journal = journal_create(&disk, replica_founder_id(node->name), &err);
+
+        assert_true(replica_found(journal, founders, &err));
+        boot(node, journal);
+    }
+    if (founder_count < world->count)
+        boot_as_joiner(&world->nodes[founder_count]);
+    arena_free(arena);
+}

@@ -1,0 +1,88 @@
+/* A whole cluster, on a simulated clock, network and disks. It checks at each step that the members agree. */
+#pragma once
+
+#include "tests/unit/flaky_disk.h"
+#include "tests/unit/sample.h"
+#include "workers/cluster/raft/steward.h"
+
+enum {
+    MOST_NODES = 6,
+    MOST_CHANGES = 512,
+    MOST_INDEXES = 8192,
+    PATIENCE = 1500,
+};
+
+struct node {
+    struct world *world;
+    char name[8];
+    struct flaky_disk disk;
+    struct replica *replica; /* NULL while it is down */
+    raft_time due;
+    raft_time heard[MOST_NODES];
+    int side;       /* of a partition */
+    bool is_asking; /* for a seat, or to serve */
+    bool has_left;
+};
+
+struct packet {
+    TAILQ_ENTRY(packet) link;
+    struct node *from;
+    struct node *to;
+    raft_time arrives;
+    struct buffer packed;
+};
+
+struct change {
+    struct world *world;
+    char key[16];
+    enum {
+        FATE_UNKNOWN,
+        FATE_ACKNOWLEDGED,
+        FATE_REFUSED,
+    } fate;
+};
+
+struct tally {
+    size_t acknowledged;
+    size_t refused;
+    size_t damaged;
+    size_t removed;
+    size_t snapshots;
+};
+
+struct world {
+    uint64_t seed;
+    uint64_t dice;
+    raft_time now;
+    struct node nodes[MOST_NODES];
+    size_t count;
+    size_t snapshot_after;
+    struct steward policy;
+    TAILQ_HEAD(, packet) packets;
+    raft_time latency;
+    unsigned loss; /* in a hundred */
+
+    struct change changes[MOST_CHANGES];
+    size_t change_count;
+    uint64_t ledger_at[MOST_INDEXES]; /* a hash, from the first node to get there */
+    raft_id leader_in[MOST_INDEXES];
+    struct node *damaged; /* until it is seated anew: only a minority may forget */
+    struct node *leaver;
+    struct tally *tally;
+};
+
+/* Fails the test with the seed, and the state of each node. */
+void world_check(const struct world *world, bool holds, const char *claim);
+#define CHECK(world, condition) world_check(world, condition, #condition)
+
+/* Below `bound`. */
+uint64_t world_roll(struct world *world, uint64_t bound);
+struct node *world_any_node(struct world *world);
+
+void world_found(struct world *world);
+void world_tick(struct world *world);
+void world_deliver_due(struct world *world);
+
+void node_crash(struct node *node, bool power_too);
+/* Unless it runs, or has left. */
+void node_restart(struct node *node);
