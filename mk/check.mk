@@ -50,6 +50,7 @@ $(SSHD):
 
 bench:
 	$(MAKE) bench-commands
+	$(MAKE) bench-master
 	$(MAKE) bench-fleet
 	$(MAKE) bench-scaling
 	$(MAKE) bench-floors

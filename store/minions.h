@@ -20,7 +20,8 @@ bool minions_subject(struct database *database, struct arena *arena, const char 
                      struct target_subject *subject, struct error *err);
 
 enum unknown_data {
-    UNKNOWN_DATA_MATCHES, /* right for a job, which each minion matches for itself anyway */
+    UNKNOWN_DATA_MATCHES,
+    UNKNOWN_DATA_IS_EMPTY, /* so `not G@a:b` matches */
     UNKNOWN_DATA_FAILS,
 };
 

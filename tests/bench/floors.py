@@ -7,7 +7,9 @@ import subprocess
 import tempfile
 import time
 
-from commands import median_of
+from measuring import median_of
+
+CIPHERS = {"AES-192-CBC, encrypting": "aes-192-cbc", "AES-256-GCM": "aes-256-gcm", "SHA-256": "sha256"}
 
 
 def seconds_of(work, count):
@@ -48,7 +50,7 @@ def main():
     print(f"| a synced write | {1e3 * synced_write():.2f} ms |")
     print(f"| a message over loopback, sent and read | {1e6 * loopback_message():.0f} µs |")
     print(f"| RSA-2048, private and public | {1e3 / signs:.2f} ms, {1e6 / verifies:.0f} µs |")
-    for name, cipher in (("AES-192-CBC, encrypting", "aes-192-cbc"), ("SHA-256", "sha256")):
+    for name, cipher in CIPHERS.items():
         print(f"| {name} | {openssl_speed('-bytes', '16384', '-evp', cipher)[0] / 1e6:.0f} MB/s |")
 
 

@@ -5,6 +5,7 @@ import http.server
 import threading
 import zipfile
 
+import pytest
 from lab import put
 from machine import outcome
 

@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 
+import msgpack
 import psutil
 import pytest
 from lab import Bus, is_alive, put, until
@@ -36,6 +37,41 @@ def master(fleet):
 def test_a_job_reaches_its_target_alone(master, target, reached):
     assert master.publish(*target, "grains.get", "id") == {name: name for name in reached.split()}
     assert master.json("", "--preview-target", *target) == reached.split()
+
+
+@pytest.mark.parametrize("is_cached, target, reached", [
+    (True, "G@role:web", "web"), (True, "I@a:b", ""), (True, "not G@role:web", "ghost"),
+    (True, "gh* or G@role:db", "ghost"), (False, "G@role:db", "ghost web"),
+])
+def test_a_minion_that_has_sent_no_data_has_none(lab, is_cached, target, reached):
+    master = lab.master(minion_data_cache=is_cached).start()
+    master.connect(lab.minion("web", master, grains={"role": "web"}))
+    put(master.root / "pki/minions/ghost", public_pem(private_key(0)))
+    assert master.json("", "--preview-target", "-C", target) == reached.split()
+
+
+def test_what_salt_cached_is_taken_over_once(lab):
+    master = lab.master()
+    cached = {
+        "grains/new.p": {"role": "web"}, "pillar/new.p": {"data": {"tier": "gold"}, "_expires": 1},
+        "mine/new.p": {"ip": "192.0.2.1"}, "grains/stranger.p": {"role": "web"},
+        "minions/old/data.p": {"grains": {"role": "web"}, "pillar": {"tier": "tin"}},
+        "minions/old/mine.p": {"ip": "192.0.2.2"},
+    }
+    for name, content in cached.items():
+        put(master.root / "cache" / name, msgpack.packb(content))
+    put(master.root / "cache/grains/torn.p", b"\x81")
+    for name in ("new", "old", "torn"):
+        put(master.root / "pki/minions" / name, public_pem(private_key(0)))
+    master.start()
+    until(lambda: master.workers()["store"]["state"] == "running", "the store")
+    assert master.json("", "--preview-target", "-G", "role:web") == ["new", "old"]
+    assert master.json("", "--preview-target", "-I", "tier:gold") == ["new"]
+    assert master.runner("mine.get", "I@tier:*", "ip", "compound") == {"new": "192.0.2.1", "old": "192.0.2.2"}
+    assert "grains/torn.p" in master.logged()
+    master.runner("cache.clear_grains", "tgt=old")
+    master.stop()
+    assert master.start().json("", "--preview-target", "-G", "role:web") == ["new"]
 
 
 @pytest.mark.parametrize("flags, printed", [

@@ -109,6 +109,7 @@ def test_the_way_over_from_salt_and_back(lab, salt_release):
     assert "pub_hwm" in master.run("master", "--check-config", software=BRINE).stdout
     swap(master, BRINE)
     master.await_answer(stays)
+    assert master.json("", "--preview-target", "-C", "G@id:stays and I@motto:salted") == ["stays"]
     master.runner("cluster.migrate_jobs_to_cache")
     assert set(master.runner("jobs.lookup_jid", old_jid)) == {"web", "stays"}
     stays.kill()

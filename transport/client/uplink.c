@@ -14,6 +14,7 @@ struct minion_uplink {
     struct uplink uplink;
     const struct config *config;
     char *master;
+    struct ipc_line line;
 };
 
 double uplink_timeout(const struct config *config, const struct value *load)
@@ -24,31 +25,41 @@ double uplink_timeout(const struct config *config, const struct value *load)
     return config->request_channel_timeout;
 }
 
-static struct ipc_question *begin(struct uplink *self, struct arena *arena, const struct value *load,
-                                  struct error *err)
+static struct value *body_of(const struct minion_uplink *through, struct arena *arena,
+                             const struct value *load)
 {
-    struct minion_uplink *through = (struct minion_uplink *)self;
     struct value *body = value_map(arena);
 
     map_set(body, "load", load);
     if (through->master)
         map_set_text(body, "master", through->master);
-    return ipc_ask_begin(arena, through->config, ENDPOINT_LINK, "request", body,
+    return body;
+}
+
+static struct ipc_question *begin(struct uplink *self, struct arena *arena, const struct value *load,
+                                  struct error *err)
+{
+    struct minion_uplink *through = (struct minion_uplink *)self;
+
+    return ipc_ask_begin(arena, through->config, ENDPOINT_LINK, "request", body_of(through, arena, load),
                          uplink_timeout(through->config, load) + SLACK_SECONDS, err);
 }
 
 static struct value *request(struct uplink *self, struct arena *arena, const struct value *load,
                              struct error *err)
 {
-    struct ipc_question *question = begin(self, arena, load, err);
+    struct minion_uplink *through = (struct minion_uplink *)self;
 
-    return question ? ipc_ask_finish(question, err) : NULL;
+    return ipc_ask_on(&through->line, arena, through->config, ENDPOINT_LINK, "request",
+                      body_of(through, arena, load), uplink_timeout(through->config, load) + SLACK_SECONDS,
+                      err);
 }
 
 static void release(struct uplink *self)
 {
     struct minion_uplink *through = (struct minion_uplink *)self;
 
+    ipc_line_close(&through->line);
     free(through->master);
     free(through);
 }

@@ -136,6 +136,43 @@ struct value *ipc_ask(struct arena *arena, const struct config *config, enum end
     return question ? ipc_ask_finish(question, err) : NULL;
 }
 
+void ipc_line_close(struct ipc_line *line)
+{
+    if (line->owner == getpid())
+        close(line->fd);
+    line->owner = 0;
+}
+
+/* If the other process has gone meanwhile, the write fails, and so nothing is asked twice. */
+static bool send_on(struct ipc_line *line, const char *path, struct bytes frames, double deadline,
+                    struct error *err)
+{
+    if (line->owner == getpid() && ipc_write_frames(line->fd, frames, deadline))
+        return true;
+    ipc_line_close(line);
+    line->fd = ipc_send_frames(path, frames, deadline - clock_steady(), err);
+    line->owner = line->fd == -1 ? 0 : getpid();
+    return line->fd != -1;
+}
+
+struct value *ipc_ask_on(struct ipc_line *line, struct arena *arena, const struct config *config,
+                         enum endpoint endpoint, const char *op, const struct value *body, double timeout,
+                         struct error *err)
+{
+    const char *path = endpoint_path(arena, config, endpoint);
+    double deadline = clock_steady() + timeout;
+    struct buffer frames = {0};
+    struct value *result = NULL;
+
+    frame_write_call(&frames, op, body, 1);
+    if (send_on(line, path, buffer_bytes(&frames), deadline, err))
+        result = ipc_ask_hold(&(struct ipc_question){arena, path, deadline - clock_steady(), line->fd}, err);
+    buffer_free(&frames);
+    if (!result)
+        ipc_line_close(line); /* a late answer must not be taken for the next */
+    return result;
+}
+
 bool ipc_nobody_listens(const struct error *err)
 {
     return err->code == ENOENT || err->code == ECONNREFUSED;

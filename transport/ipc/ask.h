@@ -1,6 +1,8 @@
 /* One IPC call, for code that may block: a command, a job. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "transport/ipc/endpoint.h"
 
 /* Each waits until `deadline` on the steady clock, and sets errno on failure. */
@@ -22,5 +24,18 @@ struct ipc_question *ipc_ask_begin(struct arena *arena, const struct config *con
 struct value *ipc_ask_finish(struct ipc_question *question, struct error *err);
 /* As ipc_ask_finish, but the connection stays open until the arena is freed. */
 struct value *ipc_ask_hold(struct ipc_question *question, struct error *err);
+
+/* A connection that is kept from one question to the next, which spares the other process two turns. Start as
+ * {0}. */
+struct ipc_line {
+    pid_t owner; /* 0 while there is no connection. A child makes its own */
+    int fd;
+};
+
+/* As ipc_ask. A line is for one endpoint. */
+struct value *ipc_ask_on(struct ipc_line *line, struct arena *arena, const struct config *config,
+                         enum endpoint endpoint, const char *op, const struct value *body, double timeout,
+                         struct error *err);
+void ipc_line_close(struct ipc_line *line);
 
 bool ipc_nobody_listens(const struct error *err);

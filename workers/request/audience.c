@@ -83,9 +83,9 @@ static const struct value *resolve(struct audience *audience, const struct reque
                                    map_cstring(job, "delimiter"), config->nodegroups};
     const struct target *target = target_parse(arena, &source, err);
     const struct value *spelled_out = target ? target_expand_nodegroups(arena, &source, err) : NULL;
+    enum unknown_data unknown = config->minion_data_cache ? UNKNOWN_DATA_IS_EMPTY : UNKNOWN_DATA_MATCHES;
 
-    audience->expected =
-        spelled_out ? minions_matching(arena, config, target, UNKNOWN_DATA_MATCHES, err) : NULL;
+    audience->expected = spelled_out ? minions_matching(arena, config, target, unknown, err) : NULL;
     audience->resources = audience->expected ? resources_matching(arena, config, target, err) : NULL;
     if (!audience->resources)
         return NULL;

@@ -8,6 +8,7 @@
 #include "store/mine.h"
 #include "store/minions.h"
 #include "store/resources.h"
+#include "store/salt_cache.h"
 #include "transport/ipc/ipc.h"
 #include "workers/workers.h"
 
@@ -209,8 +210,10 @@ bool store_main(struct worker *self, struct error *err)
     static const struct ipc_service service = {ops};
     struct store store = {self->loop, database_open_to_write(self->config, err)};
 
-    if (!store.database)
+    if (!store.database || !salt_cache_adopt(store.database, self->config, err)) {
+        database_close(store.database);
         return false;
+    }
     TAILQ_INIT(&store.batch);
     ev_prepare_init(&store.before_sleep, on_before_sleep);
     store.before_sleep.data = &store;
