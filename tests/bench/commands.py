@@ -8,20 +8,32 @@ from lab import Lab, accepts_connections, put, until
 from measuring import LONG, SETTINGS, compare, median_of, megabytes, settle, timed
 
 FILE_MEGABYTES = 200
-TREE = """{% for n in range(100) %}
-{{ opts.cachedir }}/app{{ n }}: file.directory
-{{ opts.cachedir }}/app{{ n }}/app.conf:
-  file.managed: [source: salt://app.conf, template: jinja, context: {port: {{ 8000 + n }} }, mode: '0640']
-reload{{ n }}:
-  cmd.run: [name: 'true', onchanges: [file: {{ opts.cachedir }}/app{{ n }}/app.conf]]
-{% endfor %}"""
+SERVICES, STATES_EACH = 30, 10
+SERVICE = {
+    "init.sls": """{% set home = opts.cachedir ~ '/NAME' %}
+{{ home }}: file.directory
+{{ home }}/main.conf:
+  file.managed: [source: salt://NAME/main.conf, template: jinja, mode: '0640', require: [file: {{ home }}]]
+{{ home }}/start: {file.managed: [source: salt://NAME/start, mode: '0755']}
+{{ home }}/motto: {file.managed: [contents: {{ salt['pillar.get']('NAME:motto', 'none') }}]}
+{{ home }}/limits.yaml: {file.serialize: [dataset: {files: 1024, cores: {{ grains.num_cpus }}}]}
+{{ home }}/latest: {file.symlink: [target: {{ home }}/start]}
+{{ home }}/retired: file.absent
+NAME-settings: {cmd.run: [name: 'echo debug=on > {{ home }}/settings', creates: {{ home }}/settings]}
+{{ home }}/settings: {file.replace: [pattern: debug=on, repl: debug=off]}
+NAME-restart: {cmd.run: [name: 'true', onchanges: [file: {{ home }}/main.conf]]}""",
+    "main.conf": "# NAME, on {{ grains.id }}\n{% for n in range(4) %}worker{{ n }} = on\n{% endfor %}",
+    "start": "exec NAME\n",
+}
 FORMULAS, POOLS = 60, 8
 FORMULA = {
     "settings.yaml": "owner: daemon\npools:\n" + "".join(
         f"  pool{n}:\n    size: {n + 1}\n    lazy: false\n    socket: /run/NAME/{n}\n    allow: [ann, bob]\n"
         for n in range(POOLS)),
+    "kernels.yaml": "".join(f"{kernel}:\n  home: /{kernel}/NAME\n" for kernel in ("AIX", "Linux", "OpenBSD")),
     "map.jinja": """{% import_yaml 'NAME/settings.yaml' as usual %}
-{% set here = salt['grains.filter_by']({'Linux': {'home': '/var/lib/NAME'}}, grain='kernel') %}
+{% import_yaml 'NAME/kernels.yaml' as kernels %}
+{% set here = salt['grains.filter_by'](kernels, grain='kernel') %}
 {% set NAME = salt['slsutil.merge_all']([usual, here, salt['pillar.get']('NAME', {})]) %}
 {% macro line(key, value) %}{{ key | upper }}={{ value | join(' ') if value is list else value }}{% endmacro %}""",
     "init.sls": """{% from 'NAME/map.jinja' import NAME, line with context %}
@@ -59,14 +71,23 @@ def start(master, minion):
     return time.perf_counter() - began
 
 
+def plant(daemon, files, stem, count):
+    """Returns the names of the copies."""
+    names = [f"{stem}{number}" for number in range(count)]
+    for name in names:
+        for file, text in files.items():
+            put(daemon.root / "files" / name / file, text.replace("NAME", name))
+    return names
+
+
 def apply(master):
     def is_settled(results):
-        return len(results) == 300 and all(state["result"] and not state["changes"] for state in results.values())
+        return len(results) == SERVICES * STATES_EACH and all(
+            state["result"] and not state["changes"] for state in results.values())
 
-    put(master.root / "files/apps.sls", TREE)
-    put(master.root / "files/app.conf", "# {{ grains.id }}\nport = {{ port }}\n")
+    put(master.root / "files/top.sls", f"base: {{'*': {plant(master, SERVICE, 'service', SERVICES)}}}")
     master.run("run", "fileserver.clear_file_list_cache")
-    args = ["-t", LONG, "*", "state.apply", "apps"]
+    args = ["-t", LONG, "*", "state.apply"]
     timed(master, "", *args)
     return milliseconds_of(master, "", args, is_settled)
 
@@ -93,7 +114,7 @@ def with_a_master(software):
         yield "idle master", "MB", megabytes(master)
         yield "idle minion", "MB", megabytes(minion)
         yield "call through the master", "ms", milliseconds_of(minion, "call", ["test.echo", "hi"], "hi".__eq__)
-        yield "apply 300 states, none changing", "ms", apply(master)
+        yield f"apply {SERVICES * STATES_EACH} states, none changing", "ms", apply(master)
         yield f"download {FILE_MEGABYTES} MB", "ms", 1000 * median_of(lambda: download(master, lab.root / "copy"))
 
 
@@ -110,9 +131,7 @@ def render(minion, count):
 def alone(software):
     with contextlib.closing(Lab()) as lab:
         minion = lab.minion("one", software=software)
-        for number in range(FORMULAS):
-            for name, text in FORMULA.items():
-                put(minion.root / f"files/formula{number}/{name}", text.replace("NAME", f"formula{number}"))
+        plant(minion, FORMULA, "formula", FORMULAS)
         yield f"render {FORMULAS} formulas", "ms", render(minion, FORMULAS) - render(minion, 0)
 
 
