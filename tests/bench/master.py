@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import serialization
 from lab import BRINE, Lab, put, until
 from load import ping_all, relay_events
 from measuring import LONG, SETTINGS, compare, median_of, print_table, processor_time, timed
-from peer import OAEP, Peer, unseal
+from peer import OAEP, Peer, unpack, unseal
 from swarm import Swarm
 
 FLEET, KNOWN_MINIONS, EVENTS, PILLAR_FILES = 1000, 10_000, 50_000, 50
@@ -78,7 +78,7 @@ def time_pillar(peer):
     peer.send_request("_pillar", grains={"id": peer.id, "site": "Oslo"}, saltenv=None, ver="2")
     reply = peer.requests.receive()["body"]
     took = time.perf_counter() - began
-    pillar = msgpack.unpackb(unseal(peer.key.decrypt(reply["key"], OAEP), reply["pillar"])["data"])["pillar"]
+    pillar = unpack(unseal(peer.key.decrypt(reply["key"], OAEP), reply["pillar"])["data"])["pillar"]
     assert all(pillar[f"team_{n}"]["home"] == f"/srv/oslo/{n}" for n in range(PILLAR_FILES))
     return took
 

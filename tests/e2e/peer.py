@@ -21,6 +21,15 @@ class Refused(Exception):
     """The reply was not sealed with the right key."""
 
 
+def unpack(packed):
+    """Salt packs some bytes as text, which as_bytes undoes."""
+    return msgpack.unpackb(as_bytes(packed), strict_map_key=False, unicode_errors="surrogateescape")
+
+
+def as_bytes(string):
+    return string.encode(errors="surrogateescape") if isinstance(string, str) else string
+
+
 @functools.cache
 def private_key(number):
     return rsa.generate_private_key(65537, 2048)
@@ -60,7 +69,7 @@ def unseal(key, sealed, nonce=""):
     plain = Cipher(algorithms.AES(raw[:24]), modes.CBC(sealed[:16])).decryptor().update(sealed[16:-32])
     start = f"pickle::{nonce}".encode()
     assert plain.startswith(start)
-    return msgpack.unpackb(plain[len(start):-plain[-1]], strict_map_key=False)
+    return unpack(plain[len(start):-plain[-1]])
 
 
 class Connection:
@@ -100,10 +109,10 @@ class Peer:
     def sign_in(self, **fields):
         """True once it is accepted; otherwise "pending", "full" or False."""
         reply = self.clear(cmd="_auth", id=self.id, pub=public_pem(self.key), nonce="0" * 32, **fields)
-        answer = msgpack.unpackb(reply["load"])
+        answer = unpack(reply["load"])
         if "ret" in answer:
             return "pending" if answer["ret"] is True else answer["ret"]
-        self.aes, self.session = (self.key.decrypt(answer[name], OAEP) for name in ("aes", "session"))
+        self.aes, self.session = (self.key.decrypt(as_bytes(answer[name]), OAEP) for name in ("aes", "session"))
         return True
 
     def send_request(self, cmd, **fields):
