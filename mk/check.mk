@@ -20,9 +20,10 @@ TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=
 
 .PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench
 
+# Salt is slow, so each test that runs it does so beside one build or the other.
 test:
 	$(MAKE) --jobs=2 --output-sync=recurse unit unit-sanitized
-	$(MAKE) e2e
+	$(MAKE) e2e CHOSEN="-m 'once or not salt'"
 	$(MAKE) e2e-sanitized
 
 sanitized:
@@ -32,7 +33,7 @@ unit-sanitized: sanitized
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' unit
 
 e2e: everything $(SSHD)
-	BRINE_BUILD=$(BUILD) $(PYTEST)
+	BRINE_BUILD=$(BUILD) $(PYTEST) $(CHOSEN)
 
 # Salt's older releases are slow to start, and reach no code of Brine's that its latest does not.
 e2e-sanitized: sanitized $(SSHD)
@@ -40,8 +41,11 @@ e2e-sanitized: sanitized $(SSHD)
 
 salt: $(SALT_RELEASES:%=$(SALT_HOME)/%/bin/salt)
 
-$(SALT_HOME)/%/bin/salt:
-	scripts/install-salt $(SALT_HOME)/$* $*
+$(REFERENCE)/salt:
+	scripts/install-salt $(REFERENCE:/bin=) $(firstword $(SALT_RELEASES))
+
+$(SALT_HOME)/%/bin/salt: | $(REFERENCE)/salt
+	scripts/install-salt $(SALT_HOME)/$* $* $(abspath $(REFERENCE:/bin=))
 
 # Only unpacked, since installing it would open this machine to logins. Without it, one test is skipped.
 $(SSHD):

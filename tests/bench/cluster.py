@@ -8,9 +8,9 @@ import sys
 import threading
 import time
 
+from keys import private_key, private_pem, public_pem
 from lab import BRINE, Bus, Lab, Software, put
-from members import Cluster, is_ready, name_of, private_pem, shared_dir, succeeds
-from peer import private_key, public_pem
+from members import Cluster, is_ready, name_of, shared_dir, succeeds
 
 FIVE = [1, 2, 3, 4, 5]
 LOAD_SECONDS = 60

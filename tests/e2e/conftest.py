@@ -66,3 +66,12 @@ def salt_release():
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Salt {release} is not installed: make salt")
         return software
     return find
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that run Salt are by far the longest. They go first, so that none is left to run alone at the end."""
+    for item in items:
+        if "salt_release" in item.fixturenames:
+            item.add_marker(pytest.mark.salt)
+    items.sort(key=lambda item: "salt_release" not in item.fixturenames)

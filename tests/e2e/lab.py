@@ -18,6 +18,7 @@ from pathlib import Path
 
 import msgpack
 import psutil
+from keys import private_key, private_pem, public_pem
 
 PROJECT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BRINE_BUILD", PROJECT / "build")).resolve()
@@ -124,6 +125,13 @@ class Daemon:
         put(self.conf / self.role, json.dumps(self.options, indent=1))
         return self
 
+    def give_keys(self, name):
+        folder = self.root / self.options["pki_dir"]
+        if not folder.exists():
+            put(folder / f"{self.role}.pem", private_pem(private_key(name))).chmod(0o600)
+            put(folder / f"{self.role}.pub", public_pem(private_key(name)))
+            folder.chmod(0o700)
+
     def argv(self, suffix, *args, software=None):
         return [*self.prefix, (software or self.software).program(suffix), "-c", self.conf, *map(str, args)]
 
@@ -197,7 +205,9 @@ class Master(Daemon):
 
     def publish(self, *args, software=None):
         """`brine ARGS`, as {minion: result}."""
-        done = self.run("", "--out=json", "--out-indent=-1", "-t", PATIENCE, *args, software=software)
+        # Salt's command can miss a result's event, and then finds the result only after its time-out.
+        timeout = PATIENCE if self.software is BRINE else 20
+        done = self.run("", "--out=json", "--out-indent=-1", "-t", timeout, *args, software=software)
         assert done.stdout, done.stderr
         return {minion: result for line in done.stdout.splitlines() for minion, result in json.loads(line).items()}
 
@@ -325,13 +335,18 @@ class Lab:
         self.root = Path(tempfile.mkdtemp(prefix="brine"))
         self.daemons = []
 
-    def master(self, name="master", software=BRINE, **options):
+    def add(self, daemon, makes_keys):
+        self.daemons.append(daemon)
+        if not makes_keys:
+            daemon.give_keys(f"daemon {len(self.daemons)}")
+        return daemon
+
+    def master(self, name="master", software=BRINE, makes_keys=False, **options):
         usual = {"interface": "127.0.0.1", "publish_port": unused_port(), "ret_port": unused_port(),
                  "auto_accept": True, "worker_threads": 3 if software is BRINE else 1}  # each of Salt's takes seconds
-        self.daemons.append(Master(self.root / name, software, usual | options))
-        return self.daemons[-1]
+        return self.add(Master(self.root / name, software, usual | options), makes_keys)
 
-    def minion(self, minion_id, of=None, software=BRINE, **options):
+    def minion(self, minion_id, of=None, software=BRINE, makes_keys=False, **options):
         """A minion of the master `of`; without one, a masterless minion."""
         usual = {"id": minion_id, "acceptance_wait_time": 0.1 if software is BRINE else 1,
                  "recon_default": 100, "recon_max": 500, "enable_fqdns_grains": False}
@@ -340,8 +355,7 @@ class Lab:
                       "transport": of.options.get("transport", "zeromq")}
         else:
             usual["file_client"] = "local"
-        self.daemons.append(Minion(self.root / minion_id, software, usual | options))
-        return self.daemons[-1]
+        return self.add(Minion(self.root / minion_id, software, usual | options), makes_keys)
 
     def close(self):
         """Brine's daemons are stopped politely, so that the leak checker has its say."""

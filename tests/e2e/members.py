@@ -3,16 +3,10 @@
 import contextlib
 import os
 
-from cryptography.hazmat.primitives import serialization
-from lab import BRINE, put, until, unused_port
-from peer import Peer, private_key, public_pem
+from lab import BRINE, until, unused_port
+from peer import Peer
 
 SECRET = "a secret that only these members know"
-
-
-def private_pem(key):
-    return key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL,
-                             serialization.NoEncryption())
 
 
 def name_of(member):
@@ -82,15 +76,12 @@ class Cluster:
     def names(self, *numbers):
         return sorted(f"{self.network}.{number}" for number in numbers)
 
-    def add(self, number, peers, folder=None, makes_keys=False, **options):
+    def add(self, number, peers, folder=None, **options):
         folder, (name,) = folder or f"member{number}", self.names(number)
         usual = {"id": name, "interface": name, "cluster_peers": self.names(*peers),
                  "cluster_pki_dir": str(self.lab.root / folder / "cluster")}
-        member = self.members[number] = self.lab.master(folder, self.software, **usual | self.options | options)
-        if not makes_keys:
-            put(member.root / "pki/master.pem", private_pem(private_key(folder)))
-            put(member.root / "pki/master.pub", public_pem(private_key(folder)))
-        return member
+        self.members[number] = self.lab.master(folder, self.software, **usual | self.options | options)
+        return self.members[number]
 
     def spawn(self, *numbers):
         chosen = [self[number] for number in numbers or self.members]

@@ -9,9 +9,10 @@ import socket
 import time
 
 import msgpack
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import padding
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from keys import private_key, public_pem
 from lab import PATIENCE
 
 OAEP = padding.OAEP(padding.MGF1(hashes.SHA1()), hashes.SHA1(), None)
@@ -28,21 +29,6 @@ def unpack(packed):
 
 def as_bytes(string):
     return string.encode(errors="surrogateescape") if isinstance(string, str) else string
-
-
-@functools.cache
-def private_key(number):
-    return rsa.generate_private_key(65537, 2048)
-
-
-def public_pem(key):
-    return key.public_key().public_bytes(serialization.Encoding.PEM,
-                                         serialization.PublicFormat.SubjectPublicKeyInfo).decode()
-
-
-def private_pem(key):
-    return key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL,
-                             serialization.NoEncryption())
 
 
 @functools.cache

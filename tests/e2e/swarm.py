@@ -3,8 +3,8 @@
 import select
 import subprocess
 
+from keys import private_key, private_pem, public_pem
 from lab import BUILD, PATIENCE, put
-from peer import private_key, private_pem, public_pem
 
 PER_PROCESS = 5000
 

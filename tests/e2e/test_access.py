@@ -83,6 +83,8 @@ def test_a_job_under_a_narrow_rule_names_its_minions_and_is_not_matched_again(la
     master = lab.master(external_auth=file_auth(lab.root, RULES), transport="tcp").start()
     peer = Peer(master, "web")
     assert peer.sign_in() is True
+    peer.send_request("_pillar", grains={"role": "web"})
+    peer.requests.receive()
     peer.subscribe()
     until(lambda: master.control("minions"), "the subscription")
     master.launch(*login_flags("webops"), "-G", "role:web", "test.ping")

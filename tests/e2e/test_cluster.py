@@ -5,9 +5,9 @@ import json
 import os
 
 import pytest
+from keys import private_key, public_pem
 from lab import Bus, put, until
 from members import Cluster, fails, keys_of, name_of, shared_dir, sign_in, succeeds, visiting
-from peer import private_key, public_pem
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

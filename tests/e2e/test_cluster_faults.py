@@ -7,9 +7,9 @@ import signal
 import threading
 
 import pytest
+from keys import private_key, public_pem
 from lab import Bus, put, until
 from members import Cluster, fails, is_ready, keys_of, name_of, shared_dir, sign_in
-from peer import private_key, public_pem
 
 
 class Stream:

@@ -6,6 +6,7 @@ import shutil
 import socket
 
 import pytest
+from keys import private_key, public_pem
 from lab import PATIENCE, put, until, unused_port
 from members import (
     SECRET,
@@ -20,7 +21,6 @@ from members import (
     succeeds,
     visiting,
 )
-from peer import private_key, public_pem
 
 
 def peers_of(member):

@@ -10,8 +10,8 @@ import subprocess
 import msgpack
 import psutil
 import pytest
+from keys import private_key, public_pem
 from lab import Bus, is_alive, put, until
-from peer import private_key, public_pem
 
 pytestmark = pytest.mark.xdist_group("commands")
 

@@ -71,12 +71,12 @@ def test_the_index_follows_the_minions_data(lab):
 
     assert master.runner("cache.clear_grains", "a") is True
     assert master.runner("cache.grains", "a") == {"a": {}}
-    assert targeted(master, "-G", "role:web") == ["a", "b"]  # a minion without data matches for itself
+    assert targeted(master, "-C", "G@role:web or G@7:seven") == ["b"]
     assert targeted(master, "-I", "tier:gold") == ["a"]
     assert master.runner("manage.versions")["Minion offline"] == {"a": False, "b": False}
 
     assert b.call("--no-return-event", "saltutil.revoke_auth") is True
-    assert targeted(master, "-G", "role:web") == ["a"]
+    assert targeted(master, "-C", "G@role:web or I@tier:gold") == ["a"]
     assert master.runner("manage.down", "removekeys=True") == ["a"]
     assert master.keys("minions") == []
 

@@ -11,8 +11,9 @@ import msgpack
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding
+from keys import private_key, public_pem
 from lab import PATIENCE, Bus, put, until
-from peer import OAEP, Connection, Refused, private_key, public_pem, seal, unseal, x931
+from peer import OAEP, Connection, Refused, seal, unseal, x931
 
 pytestmark = pytest.mark.xdist_group("guards")
 

@@ -5,8 +5,9 @@ import socket
 
 import msgpack
 import pytest
+from keys import public_pem
 from lab import put, until
-from peer import Connection, Peer, Refused, public_pem
+from peer import Connection, Peer, Refused
 
 
 def is_closed(connection):

@@ -10,8 +10,9 @@ from pathlib import Path
 import msgpack
 import pytest
 from cryptography.hazmat.primitives import serialization
+from keys import public_pem
 from lab import BRINE, BUILD, PROJECT, Bus, put, until
-from peer import Refused, public_pem, seal
+from peer import Refused, seal
 
 pytestmark = pytest.mark.xdist_group("trust")
 CONFINED = ["events", "publisher", "router"]
