@@ -15,6 +15,8 @@ enum {
     BUSY_MILLISECONDS = 10000,
 };
 
+#define EMPTY_STAND_IN ":memory:"
+
 /* Step N takes the schema from version N to N + 1. Add steps; never change one that has been released. */
 static const char *const migrations[] = {
     "CREATE TABLE jobs (jid TEXT PRIMARY KEY, created INTEGER NOT NULL, job BLOB NOT NULL, minions BLOB NOT "
@@ -72,6 +74,7 @@ struct database {
     struct arena *arena;
     const char *path;
     sqlite3 *handle;
+    size_t version; /* of the schema, when it was opened */
     struct statement *statements;
 };
 
@@ -212,28 +215,32 @@ static bool run_script(struct database *database, const char *script, struct err
     return sqlite.exec(database->handle, script, NULL, NULL, NULL) == SQLITE_OK || fail(database, err);
 }
 
-/* A reader fails here on an older schema, as it cannot write. */
-static bool migrate(struct database *database, struct error *err)
+static bool read_version(struct database *database, struct error *err)
 {
     const struct value *rows = database_rows(database, database->arena, "PRAGMA user_version", NULL, err);
     if (!rows)
         return false;
 
-    size_t version = (size_t)rows->items[0]->items[0]->integer;
+    database->version = (size_t)rows->items[0]->items[0]->integer;
+    return database->version <= COUNT_OF(migrations) ||
+           error_set(err,
+                     "%s was written by a later Brine: its schema is version %zu, and this one knows %zu",
+                     database->path, database->version, COUNT_OF(migrations));
+}
 
-    if (version > COUNT_OF(migrations))
-        return error_set(err,
-                         "%s was written by a later Brine: its schema is version %zu, and this one knows %zu",
-                         database->path, version, COUNT_OF(migrations));
-    for (; version < COUNT_OF(migrations); version++) {
-        const char *step =
-            arena_printf(database->arena, "BEGIN IMMEDIATE; %s PRAGMA user_version = %zu; COMMIT",
-                         migrations[version], version + 1);
+/* In one transaction, so that no reader sees a schema that is half made. */
+static bool migrate(struct database *database, struct error *err)
+{
+    if (database->version == COUNT_OF(migrations))
+        return true;
 
-        if (!run_script(database, step, err))
-            return false;
-    }
-    return true;
+    const char *commit =
+        arena_printf(database->arena, "PRAGMA user_version = %zu; COMMIT", COUNT_OF(migrations));
+    bool ok = run_script(database, "BEGIN IMMEDIATE", err);
+
+    for (size_t step = database->version; ok && step < COUNT_OF(migrations); step++)
+        ok = run_script(database, migrations[step], err);
+    return ok && run_script(database, commit, err);
 }
 
 /* msgpack_field(MAP, KEY) in SQL: a packed list of the key's value alone, or NULL. */
@@ -259,8 +266,7 @@ static const char *path_of(struct arena *arena, const struct config *config, boo
     return arena_printf(arena, "%s/brine-%s.sqlite", config->cachedir, config_member_name(arena, config->id));
 }
 
-static struct database *open_database(const struct config *config, bool as_member, bool to_write,
-                                      struct error *err)
+static struct database *open_database(const char *path, int flags, struct error *err)
 {
     if (!load_sqlite(err))
         return NULL;
@@ -269,24 +275,49 @@ static struct database *open_database(const struct config *config, bool as_membe
     struct database *database = arena_alloc(arena, sizeof *database);
 
     database->arena = arena;
-    database->path = path_of(arena, config, as_member);
+    database->path = arena_copy(arena, bytes_of(path));
 
-    bool stands_in = !to_write && file_is_missing(database->path);
-    int flags = to_write || stands_in ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
     mode_t usual = umask(0077); /* results and pillars are secrets; the log files take the same mode */
-    int status = sqlite.open_v2(stands_in ? ":memory:" : database->path, &database->handle,
-                                flags | SQLITE_OPEN_NOMUTEX, NULL);
+    int status = sqlite.open_v2(path, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
 
     umask(usual);
     sqlite.busy_timeout(database->handle, BUSY_MILLISECONDS);
     if (status == SQLITE_OK)
         status = sqlite.create_function(database->handle, "msgpack_field", 2, SQLITE_UTF8, NULL, select_field,
                                         NULL, NULL);
-    if ((status == SQLITE_OK || fail(database, err)) &&
-        (!to_write || run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", err)) &&
+    if ((status == SQLITE_OK || fail(database, err)) && read_version(database, err))
+        return database;
+    database_close(database);
+    return NULL;
+}
+
+static struct database *open_writable(const char *path, struct error *err)
+{
+    struct database *database = open_database(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
+
+    if (database && run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", err) &&
         migrate(database, err))
         return database;
     database_close(database);
+    return NULL;
+}
+
+static struct database *open_readable(const char *path, struct error *err)
+{
+    if (file_is_missing(path))
+        return open_writable(EMPTY_STAND_IN, err);
+
+    struct database *database = open_database(path, SQLITE_OPEN_READONLY, err);
+    if (!database || database->version == COUNT_OF(migrations))
+        return database;
+
+    bool is_being_made = database->version == 0;
+
+    database_close(database);
+    if (is_being_made)
+        return open_writable(EMPTY_STAND_IN, err);
+    error_set(err, "%s was written by an earlier Brine: the master brings it up to date when it starts",
+              path);
     return NULL;
 }
 
@@ -299,7 +330,7 @@ static bool take_over_lone_database(const struct config *config, struct error *e
     bool ok = true;
 
     if (file_is_missing(own) && file_exists(lone)) {
-        struct database *database = open_database(config, false, true, err);
+        struct database *database = open_writable(lone, err);
 
         ok = database && run_script(database, "PRAGMA journal_mode = DELETE", err);
         database_close(database);
@@ -314,11 +345,21 @@ struct database *database_open_to_write(const struct config *config, struct erro
 {
     bool as_member = config->cluster_id != NULL;
 
-    return !as_member || take_over_lone_database(config, err) ? open_database(config, as_member, true, err)
-                                                              : NULL;
+    if (as_member && !take_over_lone_database(config, err))
+        return NULL;
+
+    struct arena *arena = arena_new();
+    struct database *database = open_writable(path_of(arena, config, as_member), err);
+
+    arena_free(arena);
+    return database;
 }
 
 struct database *database_open_to_read(const struct config *config, struct error *err)
 {
-    return open_database(config, config->cluster_id != NULL, false, err);
+    struct arena *arena = arena_new();
+    struct database *database = open_readable(path_of(arena, config, config->cluster_id != NULL), err);
+
+    arena_free(arena);
+    return database;
 }

@@ -143,5 +143,13 @@ def test_a_database_of_schema_2_opens_whole(lab):
         database.execute("INSERT INTO jobs VALUES ('old', strftime('%s'), ?, ?)",
                          (msgpack.packb({"jid": "old", "fun": "test.ping"}), msgpack.packb(["web"])))
         database.execute("INSERT INTO returns VALUES ('old', 'web', ?)", (msgpack.packb({"return": True}),))
+    assert "an earlier Brine" in master.run("run", "jobs.list_jobs").stderr
     give_back(master.start(), ["new"])
     assert master.runner("jobs.lookup_jid", "old") == {"web": True}
+
+
+def test_a_database_that_is_still_being_made_reads_as_empty(lab):
+    master = lab.master()
+    with contextlib.closing(sqlite3.connect(put(master.root / "cache/brine.sqlite", ""))) as database:
+        database.executescript("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; CREATE TABLE jobs (jid)")
+        assert master.runner("jobs.list_jobs") == {}

@@ -6,7 +6,7 @@ import shutil
 import socket
 
 import pytest
-from keys import private_key, public_pem
+from keys import private_key, private_pem, public_pem
 from lab import PATIENCE, put, until, unused_port
 from members import (
     SECRET,
@@ -15,7 +15,6 @@ from members import (
     is_ready,
     keys_of,
     name_of,
-    private_pem,
     shared_dir,
     sign_in,
     succeeds,

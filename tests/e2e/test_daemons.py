@@ -216,8 +216,8 @@ def test_systemd_hears_of_readiness_life_and_the_end(lab, role):
 def test_both_daemons_become_their_user_and_others_are_kept_out(lab):
     lab.root.chmod(0o755)
     nobody = pwd.getpwnam("nobody")
-    master = lab.master(user="nobody").start()
-    minion = master.connect(lab.minion("web", master, user="nobody"))
+    master = lab.master(user="nobody", makes_keys=True).start()
+    minion = master.connect(lab.minion("web", master, user="nobody", makes_keys=True))
     for process in master.family() + minion.family():
         assert set(process.uids()) == {nobody.pw_uid} and set(process.gids()) == {nobody.pw_gid}
     assert master.ask(minion, "cmd.run", "id -un", "cwd=/", "shell=/bin/sh") == "nobody"

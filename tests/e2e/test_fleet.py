@@ -22,7 +22,7 @@ def wheel(master, *call):
 
 
 def test_the_wheel_changes_keys(lab, fleet):
-    master = lab.master()
+    master = lab.master(makes_keys=True)
     shutil.copytree(fleet[0].root / "pki", master.root / "pki")
     for name in ("a", "b", "42"):
         shutil.copy(master.root / "pki/master.pub", master.root / "pki/minions_pre" / name)

@@ -25,7 +25,7 @@ def check_jobs(master, minion):
 
 @pytest.mark.parametrize("release, transport", PAIRINGS)
 def test_a_salt_minion_serves_a_brine_master(lab, salt_release, release, transport):
-    master = lab.master(auto_accept=False).start()
+    master = lab.master(auto_accept=False, makes_keys=True).start()
     minion = lab.minion("web", master, salt_release(release), transport=transport, sign_pub_messages=True,
                         grains={"site": "Zürich"}, **SALT_MINION)
     with Bus(master) as bus:
@@ -58,7 +58,7 @@ def test_a_salt_minion_serves_a_brine_master(lab, salt_release, release, transpo
 @pytest.mark.parametrize("release, transport", PAIRINGS)
 def test_a_brine_minion_serves_a_salt_master(lab, salt_release, release, transport):
     master = lab.master(software=salt_release(release), transport=transport, **SALT_MASTER).start()
-    minion = master.connect(lab.minion("web", master, sign_pub_messages=True, minion_sign_messages=True))
+    minion = master.connect(lab.minion("web", master, makes_keys=True, sign_pub_messages=True, minion_sign_messages=True))
     master.await_answer(minion)
     check_jobs(master, minion)
     assert minion.call("test.echo", "through the link") == "through the link"

@@ -165,8 +165,8 @@ def test_the_programs_are_hardened(program):
 
 
 def test_under_umask_0_no_secret_is_open_to_others(lab):
-    master = lab.master()
-    minion = lab.minion("one", master, minion_pillar_cache=True, cache_jobs=True)
+    master = lab.master(makes_keys=True)
+    minion = lab.minion("one", master, makes_keys=True, minion_pillar_cache=True, cache_jobs=True)
     for daemon in (master, minion):
         daemon.prefix = ["sh", "-c", 'umask 0; exec "$@"', "sh"]
     put(master.root / "pillar/top.sls", "base: {'*': [secret]}")
