@@ -58,8 +58,8 @@ def test_a_salt_minion_serves_a_brine_master(lab, salt_release, release, transpo
 @pytest.mark.parametrize("release, transport", PAIRINGS)
 def test_a_brine_minion_serves_a_salt_master(lab, salt_release, release, transport):
     master = lab.master(software=salt_release(release), transport=transport, **SALT_MASTER).start()
-    minion = master.connect(lab.minion("web", master, makes_keys=True, sign_pub_messages=True, minion_sign_messages=True))
-    master.await_answer(minion)
+    minion = lab.minion("web", master, makes_keys=True, sign_pub_messages=True, minion_sign_messages=True)
+    master.await_answer(master.connect(minion))
     check_jobs(master, minion)
     assert minion.call("test.echo", "through the link") == "through the link"
     assert "Failed to verify" not in master.logged()
