@@ -105,7 +105,7 @@ int daemon_run(const struct daemon *daemon, const struct config_source *given, b
     signals_block();
     if (settle_in(&premises, daemon, config, &err)) {
         detach_streams();
-        status = supervisor_run(daemon, &source, config, premises.sockets);
+        status = supervisor_run(daemon, &source, config, &premises);
     } else {
         status = cannot_start(&err);
     }

@@ -6,6 +6,7 @@
 #include <pwd.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
@@ -218,6 +219,16 @@ bool premises_open_ports(struct premises *premises, struct error *err)
             return error_prefix(err, "port %d", port_number(config, &ports[i]));
     }
     return true;
+}
+
+void premises_close_ports(const struct premises *premises)
+{
+    for (size_t i = 0; i < COUNT_OF(ports); i++) {
+        int fd = premises->sockets[ports[i].endpoint];
+
+        if (fd != -1)
+            shutdown(fd, SHUT_RD);
+    }
 }
 
 void premises_leave(struct premises *premises)

@@ -15,5 +15,7 @@ struct premises {
 bool premises_claim(struct premises *premises, const struct config *config, unsigned endpoints,
                     struct error *err);
 bool premises_open_ports(struct premises *premises, struct error *err);
+/* Refuses new connections, though workers still hold the sockets. */
+void premises_close_ports(const struct premises *premises);
 /* Also after a failed claim. */
 void premises_leave(struct premises *premises);

@@ -45,6 +45,8 @@ static void stop(void *owner, int exit_status, const char *why)
     systemd_notify("STOPPING=1");
     supervisor->phase = PHASE_STOPPING;
     supervisor->exit_status = exit_status;
+    /* Salt's tcp minion reconnects at once, and hangs for good if the sign-in that follows is cut off. */
+    premises_close_ports(supervisor->premises);
     TAILQ_FOREACH(post, &supervisor->posts, link)
         post_stop(post);
 }
@@ -153,13 +155,15 @@ static bool start(struct supervisor *supervisor, struct error *err)
 }
 
 int supervisor_run(const struct daemon *daemon, const struct config_source *source, struct config *config,
-                   const int *sockets)
+                   const struct premises *premises)
 {
     struct ev_loop *loop = loop_new_for_daemon();
-    struct supervisor supervisor = {.daemon = daemon, .source = source, .started = clock_steady()};
+    struct supervisor supervisor = {
+        .daemon = daemon, .source = source, .premises = premises, .started = clock_steady()};
     struct error err;
 
-    supervisor.context = (struct post_context){loop, config, sockets, &supervisor, on_ready, on_ended, stop};
+    supervisor.context =
+        (struct post_context){loop, config, premises->sockets, &supervisor, on_ready, on_ended, stop};
     TAILQ_INIT(&supervisor.posts);
     supervisor.control = control_new(&supervisor);
     timer_init(&supervisor.watchdog, loop, on_watchdog, &supervisor);

@@ -3,6 +3,7 @@
 
 #include "supervisor/daemon.h"
 #include "supervisor/post.h"
+#include "supervisor/premises.h"
 #include "supervisor/signals.h"
 
 enum supervisor_phase {
@@ -14,6 +15,7 @@ enum supervisor_phase {
 struct supervisor {
     const struct daemon *daemon;
     const struct config_source *source;
+    const struct premises *premises;
     struct post_context context;
     struct posts posts;
 
@@ -27,7 +29,7 @@ struct supervisor {
 
 /* Runs until it is told to stop and every worker has gone. Returns the exit status. */
 int supervisor_run(const struct daemon *daemon, const struct config_source *source, struct config *config,
-                   const int *sockets);
+                   const struct premises *premises);
 
 /*
  * Reads the files again, and starts and stops members to match. If the files are bad, nothing changes.

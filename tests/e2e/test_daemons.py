@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from lab import BUILD, is_alive, put, until
+from lab import BUILD, accepts_connections, is_alive, put, until
 
 WORKERS = [
     ("master", name) for name in ("publisher", "router", "request-1", "request-2", "store", "events", "scheduler")
@@ -116,6 +116,16 @@ def test_a_second_daemon_names_the_first(pair, role):
     assert f"already running with the sock_dir {daemon.root}/run, as process {daemon.process.pid}" in done.stderr
     assert (daemon.root / "pid").read_text() == str(daemon.process.pid)
     assert pair["master"].ask(pair["minion"], "test.ping") is True
+
+
+def test_a_stopping_master_refuses_the_minions_that_it_drops(lab, join):
+    master = lab.master(transport="tcp")
+    for _ in range(5):
+        peer = join(master.start())
+        master.process.terminate()
+        assert peer.requests.socket.recv(1) == b""
+        assert not any(accepts_connections("127.0.0.1", master.options[port]) for port in ("ret_port", "publish_port"))
+        assert master.stop() == 0
 
 
 def test_a_master_on_a_taken_port_names_it(lab):

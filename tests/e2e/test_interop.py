@@ -49,10 +49,8 @@ def test_a_salt_minion_serves_a_brine_master(lab, salt_release, release, transpo
     put(master.root / "pki/minions/other", (minion.root / "pki/minion.pub").read_text())
     master.run("key", "-y", "-d", "other")
     assert master.ask(minion, "test.echo", "after a new AES key") == "after a new AES key"
-    # On a busy machine, Salt 3007's tcp minion may come back without a request channel, and never open one.
-    if (release, transport) != ("3007.17", "tcp"):
-        master.stop()
-        master.start().await_answer(minion)
+    master.stop()
+    master.start().await_answer(minion)
 
 
 @pytest.mark.parametrize("release, transport", PAIRINGS)

@@ -35,6 +35,8 @@ void listener_accept_now(struct listener *listener)
 
         if (fd != -1)
             listener->events->accepted(listener->owner, fd);
+        else if (code == EINVAL) /* the supervisor has closed the port */
+            listener_stop(listener);
         else if ((code != EMFILE && code != ENFILE && code != ENOMEM && code != ENOBUFS) ||
                  !someone_waits(listener))
             return;
