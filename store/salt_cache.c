@@ -19,7 +19,7 @@ static const struct value *read_entry(struct arena *arena, const char *path)
 
     if (!entry && (is_read || err.code != ENOENT))
         log_warning("Passed over Salt's cached %s: %s", path, err.text);
-    if (map_get(entry, "_expires") && entry->count == 2)
+    if (entry && entry->count == 2 && map_get(entry, "_expires"))
         entry = map_get(entry, "data");
     return value_is(entry, VALUE_MAP) ? entry : NULL;
 }

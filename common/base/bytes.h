@@ -23,10 +23,12 @@ static inline struct bytes bytes_of(const char *text)
 /* From `start` up to `end`, both cut to the length. */
 static inline struct bytes bytes_slice(struct bytes whole, size_t start, size_t end)
 {
+    if (whole.len == 0 && !whole.data) /* C allows no arithmetic on NULL */
+        return (struct bytes){"", 0};
     if (end > whole.len)
         end = whole.len;
-    if (start >= end)
-        return (struct bytes){whole.data ? whole.data + end : "", 0};
+    if (start > end)
+        start = end;
     return (struct bytes){whole.data + start, end - start};
 }
 

@@ -208,8 +208,10 @@ static void note_read(struct transaction *transaction, const char *table, const 
 
 struct value *transaction_get(struct transaction *transaction, const char *table, const char *key)
 {
+    struct value *found = ledger_get(transaction->arena, transaction->ledger, table, key);
+
     note_read(transaction, table, key);
-    return ledger_get(transaction->arena, transaction->ledger, table, key);
+    return found;
 }
 
 struct value *transaction_table(struct transaction *transaction, const char *table)
