@@ -3,6 +3,8 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     FIRST_BLOCK = 2048,
@@ -95,6 +97,24 @@ static char *add_block(struct arena *arena, size_t size)
     return (char *)block->data;
 }
 
+/* One call costs less than a fault for each page. Where Linux lacks it, before 5.14, the faults remain. */
+static void touch_pages(char *memory, size_t size)
+{
+    size_t past_boundary = (uintptr_t)memory % (size_t)getpagesize();
+
+    madvise(memory - past_boundary, past_boundary + size, MADV_POPULATE_WRITE);
+}
+
+static void add_shared_block(struct arena *arena)
+{
+    arena->unused_len = arena->next_block ? arena->next_block : FIRST_BLOCK;
+    arena->unused = add_block(arena, arena->unused_len);
+    if (arena->unused_len < LARGEST_BLOCK)
+        arena->next_block = arena->unused_len * 2;
+    else
+        touch_pages(arena->unused, arena->unused_len);
+}
+
 static char *take(struct arena *arena, size_t size)
 {
     arena->size += size;
@@ -102,12 +122,8 @@ static char *take(struct arena *arena, size_t size)
         return add_block(arena, size);
 
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (!arena->unused || size > arena->unused_len) {
-        arena->unused_len = arena->next_block ? arena->next_block : FIRST_BLOCK;
-        arena->unused = add_block(arena, arena->unused_len);
-        if (arena->unused_len < LARGEST_BLOCK)
-            arena->next_block = arena->unused_len * 2;
-    }
+    if (!arena->unused || size > arena->unused_len)
+        add_shared_block(arena);
 
     char *memory = arena->unused;
 
