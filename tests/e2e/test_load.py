@@ -1,10 +1,12 @@
 """A fleet of simulated minions. The benchmark does the same with ten thousand, and times it."""
 
 import contextlib
+import os
 import signal
 
 import pytest
 from lab import Bus, put, until
+from peer import Peer
 from swarm import Swarm
 
 FLEET = 300
@@ -37,6 +39,27 @@ def test_deleting_many_keys_makes_few_rotations_and_loses_no_job(lab):
         for jid in jids:
             bus.wait(f"salt/job/{jid}/ret/*", count=swarm.count)
     assert 1 <= master.logged().count("Changing the AES key") <= 20
+
+
+def test_jobs_that_wait_for_the_store_go_out_in_order_under_the_newest_key(lab):
+    master = lab.master(transport="tcp").start()
+    key = (master.root / f"cache/.{master.options['user']}_key").read_text()
+    store = master.workers()["store"]["pid"]
+    with contextlib.closing(Peer(master, "web")) as web, contextlib.closing(Peer(master, "operator")) as operator:
+        assert web.sign_in() is True
+        web.subscribe()
+        until(lambda: master.control("minions"), "the subscription")
+        old_key = web.aes
+        os.kill(store, signal.SIGSTOP)
+        for number, target in enumerate(["web", "web", "nobody"]):
+            job = {"cmd": "publish", "key": key, "tgt": target, "fun": "test.echo", "arg": [number]}
+            operator.requests.send({"enc": "clear", "version": 3, "load": job}, {"mid": str(number)})
+        assert operator.requests.receive()["body"]["load"]["minions"] == []  # so the other two are sealed by now
+        put(master.root / "cache/.dfn", "")
+        until(lambda: web.sign_in() is True and web.aes != old_key, "a new key")
+        os.kill(store, signal.SIGCONT)
+        first, second = web.next_job(), web.next_job()
+    assert (first["arg"], second["arg"]) == ([0], [1]) and first["serial"] < second["serial"]
 
 
 def test_a_job_is_run_although_its_key_was_replaced_before_the_minion_could_ask_for_it(lab):

@@ -49,7 +49,7 @@ void stream_encrypt(struct stream *stream, const struct stream_cipher *cipher, s
 /* The end of the queue, to append to. Valid until the next call on this stream. */
 NEVER_NULL struct buffer *stream_output(struct stream *stream);
 void stream_share(struct stream *stream, struct blob *blob);
-/* Writes what it can now, for a process that is about to end. */
+/* Writes what it can now, for a process that is about to end or to be busy. */
 void stream_flush(struct stream *stream);
 size_t stream_queued(const struct stream *stream);
 

@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/format/arguments.h"
 #include "common/value/print.h"
+#include "crypto/digest.h"
 #include "store/salt_jobs.h"
 #include "store/secrets.h"
 #include "transport/channel/sealed.h"
@@ -19,6 +20,9 @@ struct publication {
     struct request *request;
     struct value *job;
     struct audience audience;
+    int64_t serial;
+    const struct value *payload;
+    unsigned char key_hash[SHA256_SIZE]; /* of the key that the payload is sealed with */
 };
 
 static void answer(const struct publication *publication, const struct value *delivery)
@@ -59,38 +63,6 @@ static int64_t next_serial(const struct config *config)
     return last;
 }
 
-static struct value *seal(struct request *request, const struct value *job, int64_t serial, struct error *err)
-{
-    const struct config *config = request->handler->config;
-    struct arena *arena = request->arena;
-    struct value *numbered = value_map(arena);
-    struct value *outer = value_map(arena);
-    struct master_secrets secrets;
-    enum rsa_hash hash;
-
-    /* Here too, so that no job goes out under a key that a minion deleted a moment ago still holds. */
-    if (!secrets_rotate_if_requested(config, err) || !secrets_read(config, &secrets, err))
-        return NULL;
-    map_update(numbered, job);
-    map_set_int(numbered, config->cluster_id ? JOB_PUBLISHED_AT : "serial", serial);
-
-    struct bytes sealed = envelope_seal(arena, &secrets.aes, numbered, BYTES(""));
-
-    WIPE(secrets);
-    if (sealed.len > MSGPACK_MAX_STRING) {
-        error_set(err, "the job is larger than the 50 MiB that a publication may be");
-        return NULL;
-    }
-    map_set_text(outer, "enc", "aes");
-    map_set(outer, "load", value_bytes(arena, sealed));
-    if (config->sign_pub_messages && rsa_hash_parse("PKCS1v15", config->publish_signing_algorithm, &hash)) {
-        map_set(outer, "sig",
-                value_bytes(arena, rsa_sign(arena, request->handler->master_key, hash, sealed)));
-        map_set_text(outer, "sig_algo", config->publish_signing_algorithm);
-    }
-    return value_bytes(arena, msgpack_pack(arena, outer));
-}
-
 static double timeout_of(const struct request *request)
 {
     const struct value *given = map_get(request->load, map_get(request->load, "timeout") ? "timeout" : "to");
@@ -98,7 +70,7 @@ static double timeout_of(const struct request *request)
     return fmax(value_number(given, request->handler->config->timeout), 0);
 }
 
-static const struct value *as_sent(const struct publication *publication)
+static struct value *as_sent(const struct publication *publication)
 {
     const struct request *request = publication->request;
     struct value *job = value_map(request->arena);
@@ -113,6 +85,53 @@ static const struct value *as_sent(const struct publication *publication)
         map_set_int(job, "to", (int64_t)fmin(timeout_of(request), INT32_MAX));
     }
     return job;
+}
+
+static struct value *seal(const struct publication *publication, const struct secret *key, struct error *err)
+{
+    const struct request *request = publication->request;
+    const struct config *config = request->handler->config;
+    struct arena *arena = request->arena;
+    struct value *job = as_sent(publication);
+    struct value *outer = value_map(arena);
+    enum rsa_hash hash;
+
+    map_set_int(job, config->cluster_id ? JOB_PUBLISHED_AT : "serial", publication->serial);
+
+    struct bytes sealed = envelope_seal(arena, key, job, BYTES(""));
+
+    if (sealed.len > MSGPACK_MAX_STRING) {
+        error_set(err, "the job is larger than the 50 MiB that a publication may be");
+        return NULL;
+    }
+    map_set_text(outer, "enc", "aes");
+    map_set(outer, "load", value_bytes(arena, sealed));
+    if (config->sign_pub_messages && rsa_hash_parse("PKCS1v15", config->publish_signing_algorithm, &hash)) {
+        map_set(outer, "sig",
+                value_bytes(arena, rsa_sign(arena, request->handler->master_key, hash, sealed)));
+        map_set_text(outer, "sig_algo", config->publish_signing_algorithm);
+    }
+    return value_bytes(arena, msgpack_pack(arena, outer));
+}
+
+/* Seals the job, unless it has been sealed with what is still the key. */
+static bool prepare_payload(struct publication *publication, struct error *err)
+{
+    const struct config *config = publication->request->handler->config;
+    unsigned char key_hash[SHA256_SIZE];
+    struct master_secrets secrets;
+
+    if (!publication->serial)
+        publication->serial = next_serial(config);
+    /* Here too, so that no job goes out under a key that a minion deleted a moment ago still holds. */
+    if (!secrets_rotate_if_requested(config, err) || !secrets_read(config, &secrets, err))
+        return false;
+    digest_sha256((struct bytes){(const char *)secrets.aes.raw, SECRET_SIZE}, key_hash);
+    if (!publication->payload || memcmp(key_hash, publication->key_hash, SHA256_SIZE) != 0)
+        publication->payload = seal(publication, &secrets.aes, err);
+    memcpy(publication->key_hash, key_hash, SHA256_SIZE);
+    WIPE(secrets);
+    return publication->payload != NULL;
 }
 
 static void announce(const struct publication *publication)
@@ -134,22 +153,39 @@ static void on_stored(void *context, const struct value *stored, const char *fai
     struct publication *publication = context;
     struct request *request = publication->request;
     struct value *order = value_map(request->arena);
-    int64_t serial = next_serial(request->handler->config);
     struct error err;
-    const struct value *payload = stored ? seal(request, as_sent(publication), serial, &err) : NULL;
 
-    if (!payload) {
+    if (!stored || !prepare_payload(publication, &err)) {
         request_fail(request, "the job was not published: %s", stored ? err.text : failure);
         return;
     }
     announce(publication);
-    map_set(order, "payload", payload);
-    map_set_int(order, "serial", serial);
+    map_set(order, "payload", publication->payload);
+    map_set_int(order, "serial", publication->serial);
     map_set(order, "minions", publication->audience.recipients);
     map_set(order, "everyone", value_bool(publication->audience.everyone));
     map_set(order, "timeout", value_float(request->arena, timeout_of(request)));
     ipc_call(request->handler->cluster ? request->handler->cluster : request->handler->publisher, "publish",
              order, on_delivered, publication);
+}
+
+/*
+ * The store commits while this handler signs. It answers in order, so the serials still go out in order. A
+ * cluster might not.
+ */
+static void store_and_publish(struct publication *publication)
+{
+    const struct request *request = publication->request;
+    struct value *record = value_map(request->arena);
+    struct error met_again_once_stored;
+
+    map_set(record, "job", publication->job);
+    map_set(record, "minions", publication->audience.expected);
+    ipc_call(request->handler->store, "save_job", record, on_stored, publication);
+    if (request->handler->config->cluster_id)
+        return;
+    ipc_flush(request->handler->store);
+    prepare_payload(publication, &met_again_once_stored);
 }
 
 static void set_or(struct value *job, const struct value *load, const char *key, const struct value *fallback)
@@ -222,7 +258,6 @@ static void serve_publish(struct request *request)
     const struct config *config = request->handler->config;
     struct publication *publication = arena_alloc(request->arena, sizeof *publication);
     struct audience *audience = &publication->audience;
-    struct value *record = value_map(request->arena);
     struct error err;
 
     *publication = (struct publication){request, make_job(request)};
@@ -233,9 +268,7 @@ static void serve_publish(struct request *request)
     } else if (!request->is_local && !salt_jobs_write(config, publication->job, audience->expected, &err)) {
         request_fail(request, "the job was not published: %s", err.text);
     } else if (config->job_cache) {
-        map_set(record, "job", publication->job);
-        map_set(record, "minions", audience->expected);
-        ipc_call(request->handler->store, "save_job", record, on_stored, publication);
+        store_and_publish(publication);
     } else {
         on_stored(publication, value_null(), NULL);
     }
