@@ -11,6 +11,7 @@ from lab import BRINE, Software
 
 SETTINGS = {"worker_threads": 5}  # the default, which the tests' lab lowers
 LONG = 900
+ROUNDS = 3  # a shared machine changes speed from one minute to the next
 
 
 def timed(daemon, suffix, *args):
@@ -73,11 +74,18 @@ def print_table(headings, rows):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
+def compared(name, unit, pairs):
+    salt, brine = map(statistics.median, zip(*pairs, strict=True))
+    ratios = [salts / brines for salts, brines in pairs]
+    return (name, f"{rounded(salt)} {unit}", f"{rounded(brine)} {unit}", rounded(salt / brine),
+            f"{rounded(min(ratios))} to {rounded(max(ratios))}")
+
+
 def compare(*measures):
     """Each measure takes a Software, and yields (name, unit, figure). Salt's folder is the program's argument."""
     def rows():
         for measure in measures:
-            salts = list(measure(Software("salt", sys.argv[1])))
-            for (name, unit, salt), (_, _, brine) in zip(salts, measure(BRINE), strict=True):
-                yield name, f"{rounded(salt)} {unit}", f"{rounded(brine)} {unit}", rounded(salt / brine)
-    print_table(["Measure", "Salt", "Brine", "Times better"], rows())
+            rounds = [(list(measure(Software("salt", sys.argv[1]))), list(measure(BRINE))) for _ in range(ROUNDS)]
+            for place, (name, unit, _) in enumerate(rounds[0][0]):
+                yield compared(name, unit, [(salts[place][2], brines[place][2]) for salts, brines in rounds])
+    print_table(["Measure", "Salt", "Brine", "Times better", "In single rounds"], rows())
