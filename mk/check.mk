@@ -57,6 +57,7 @@ bench:
 	$(MAKE) bench-master
 	$(MAKE) bench-fleet
 	$(MAKE) bench-scaling
+	$(MAKE) bench-profiles
 	$(MAKE) bench-floors
 
 bench-%: all $(TOOLS) $(REFERENCE)/salt

@@ -1,18 +1,15 @@
 """What one piece of work costs a master, Brine's beside Salt's. usage: master.py SALT_BIN_FOLDER"""
 
 import base64
-import collections
 import contextlib
 import os
-import signal
-import subprocess
 import time
 
 import msgpack
 from cryptography.hazmat.primitives import serialization
-from lab import BRINE, Lab, put, until
+from lab import BRINE, Lab, put
 from load import ping_all, relay_events
-from measuring import LONG, SETTINGS, compare, median_of, print_table, processor_time, timed
+from measuring import LONG, SETTINGS, compare, median_of, processor_time, timed
 from peer import OAEP, Peer, unpack, unseal
 from swarm import Swarm
 
@@ -99,22 +96,5 @@ def for_single_requests(software):
             yield f"a pillar of {PILLAR_FILES} files", "ms", 1000 * median_of(lambda: time_pillar(peer))
 
 
-def profile_sign_in():
-    """The libraries in which perf finds the master most often."""
-    with contextlib.closing(Lab()) as lab:
-        master, samples = lab.master(**SETTINGS).start(), lab.root / "samples"
-        ids = Swarm(lab, master, FLEET).accept().ids
-        pids = ",".join(str(process.pid) for process in master.family())
-        with subprocess.Popen(["perf", "record", "--quiet", "-e", "cpu-clock", "-o", samples, "-p", pids]) as perf:
-            until(samples.exists, "perf to start")
-            sign_in_as_salt_does(master, ids)
-            perf.send_signal(signal.SIGINT)
-        lines = subprocess.check_output(["perf", "script", "-i", samples, "-F", "ip,dso"], text=True).splitlines()
-    places = collections.Counter(os.path.basename(line.split()[-1].strip("()")) for line in lines)
-    for name, count in places.most_common(4):
-        yield name, f"{count / len(lines):.0%}"
-
-
 if __name__ == "__main__":
     compare(for_a_swarm, for_single_requests)
-    print_table(["A sign-in by Salt's minion is spent in", "Share"], profile_sign_in())
