@@ -43,10 +43,19 @@ def test_a_salt_minion_is_served_and_pins_the_cluster_s_key(cluster, salt_releas
         succeeds(cluster[1], "key", "-y", "-d", minion.id)
 
 
-def test_a_minion_that_no_member_has_is_reported_at_once(cluster):
+def test_a_minion_that_no_member_has_is_not_waited_for_until_the_time_out(cluster):
     with visiting(cluster[1], "webaway") as peer:
         assert peer.sign_in(brine=True) is True
     assert "Not connected" in cluster[2].run("", "-t", 600, "webaway", "test.ping").stdout
+
+
+def test_a_job_is_kept_for_a_minion_that_signs_in_at_one_member_and_subscribes_at_another(cluster):
+    with visiting(cluster[1], "webslow") as peer:
+        assert peer.sign_in(brine=True) is True
+        jid = cluster[1].launch("webslow", "test.ping")
+        peer.master = cluster[2]
+        peer.subscribe()
+        assert peer.next_job()["jid"] == jid
 
 
 def test_presence_grains_and_mine_are_the_cluster_s(cluster):

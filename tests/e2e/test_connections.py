@@ -98,6 +98,14 @@ def test_a_partition_is_noticed_at_both_ends_and_loses_nothing(network, lab, tra
         assert len(bus.so_far("salt/minion/web/start")) == len(bus.matching(f"salt/job/{begun_before}/ret/web")) == 1
 
 
+def test_a_job_is_kept_for_a_minion_that_has_signed_in_and_not_yet_subscribed(lab, join):
+    master = lab.master(transport="tcp").start()
+    peer = join(master, brine=True)
+    jid = master.launch(peer.id, "test.ping")
+    peer.subscribe()
+    assert peer.next_job()["jid"] == jid
+
+
 @pytest.mark.parametrize("minion_restarts", [False, True])
 def test_a_result_waits_in_the_spool_for_its_master(lab, minion_restarts):
     master = lab.master().start()

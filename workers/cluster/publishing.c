@@ -151,7 +151,7 @@ void publishing_serve_minions(void *owner, struct ipc_request *request)
     ask_every_publisher(owner, request, on_minions_known);
 }
 
-void publishing_serve_signed_in(void *owner, struct ipc_request *request)
+void publishing_serve_heard(void *owner, struct ipc_request *request)
 {
     tell_fellows(owner, "heard", request->body);
     ipc_reply(request, NULL);

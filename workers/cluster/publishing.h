@@ -6,6 +6,6 @@
 void publishing_serve_publish(void *owner, struct ipc_request *request);
 void publishing_serve_minions(void *owner, struct ipc_request *request);
 /* Tells the other members' publishers that a minion has been `heard`. */
-void publishing_serve_signed_in(void *owner, struct ipc_request *request);
+void publishing_serve_heard(void *owner, struct ipc_request *request);
 /* For a peer: passes the request on to this member's publisher. */
 void publishing_serve_peer(void *owner, struct ipc_request *request);

@@ -26,7 +26,7 @@ static const struct ipc_op local_ops[] = {
     {"route", rings_serve_route},
     {"publish", publishing_serve_publish},
     {"minions", publishing_serve_minions},
-    {"signed_in", publishing_serve_signed_in},
+    {"heard", publishing_serve_heard},
     {"save_job", storing_serve_job},
     {"save_return", storing_serve_job},
     {"save_minion", storing_serve_minion_data},

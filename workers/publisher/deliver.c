@@ -9,6 +9,8 @@
 static const double RECONNECTING_SECONDS = 60;
 /* For this long after the publisher starts, so is any minion: its back-off, and a sign-in. */
 static const double STARTING_SECONDS = 15;
+/* And one that has signed in, for this long. It may be only brine-call, which never subscribes. */
+static const double SUBSCRIBING_SECONDS = 5;
 
 struct delivery {
     struct publisher *publisher;
@@ -67,7 +69,9 @@ static double owed_until(const struct delivery *delivery, const struct member *m
         return expires;
     if (delivery->expects_strangers || (member && delivery->some_are_arriving))
         return expires;
-    return member && member->is_brine ? 0 : fmin(expires, delivery->publisher->started + STARTING_SECONDS);
+    if (member && member->is_brine)
+        return member->signed_in_at ? fmin(expires, member->signed_in_at + SUBSCRIBING_SECONDS) : 0;
+    return fmin(expires, delivery->publisher->started + STARTING_SECONDS);
 }
 
 static void account_for(struct delivery *delivery, const struct value *id, const struct member *member)

@@ -5,7 +5,7 @@
 #include "workers/common/confine.h"
 #include "workers/workers.h"
 
-/* A handler has had a request from this minion; `brine` comes with a sign-in. */
+/* A handler has heard from this minion: with `brine` as it signs in, with `subscribed` at another member. */
 static void serve_heard(void *owner, struct ipc_request *request)
 {
     struct publisher *publisher = owner;
@@ -13,8 +13,12 @@ static void serve_heard(void *owner, struct ipc_request *request)
     struct member *member =
         roster_heard(&publisher->roster, map_cstring(body, "id"), map_cstring(body, "address"));
 
-    if (map_get(body, "brine") && TAILQ_EMPTY(&member->connections))
+    if (map_get(body, "brine") && TAILQ_EMPTY(&member->connections)) {
         member->is_brine = value_truthy(map_get(body, "brine"));
+        member->signed_in_at = clock_steady();
+    }
+    if (map_get(body, "subscribed"))
+        member->signed_in_at = 0;
     ipc_reply(request, NULL);
 }
 

@@ -68,6 +68,7 @@ void roster_name(struct roster *roster, struct subscriber *subscriber, const cha
     TAILQ_REMOVE(&roster->unnamed, subscriber, link);
     subscriber->member = roster_heard(roster, id, wire_peer_address(subscriber->wire));
     subscriber->member->is_brine = subscriber->is_brine;
+    subscriber->member->signed_in_at = 0;
     TAILQ_INSERT_HEAD(&subscriber->member->connections, subscriber, link);
 }
 

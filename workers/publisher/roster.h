@@ -25,7 +25,8 @@ struct member {
     struct subscribers connections;
     char address[ADDRESS_TEXT_SIZE]; /* of its last request or connection */
     double last_heard;
-    double lost_at; /* when its last connection broke; 0 if it never had one, or left on purpose */
+    double lost_at;      /* when its last connection broke; 0 if it never had one, or left on purpose */
+    double signed_in_at; /* 0 once it has subscribed */
     bool is_brine;
 };
 

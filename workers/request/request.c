@@ -101,7 +101,18 @@ void request_note_presence(struct request *request, const char *id, const struct
     ipc_tell(request->handler->publisher, "heard", heard);
     /* A balancer may send its subscription to another member. */
     if (is_brine && request->handler->cluster)
-        ipc_tell(request->handler->cluster, "signed_in", heard);
+        ipc_tell(request->handler->cluster, "heard", heard);
+}
+
+void request_note_subscription(struct request *request, const char *id)
+{
+    struct value *heard = value_map(request->arena);
+
+    map_set_text(heard, "id", id);
+    map_set_text(heard, "address", "");
+    map_set(heard, "subscribed", value_bool(true));
+    if (request->handler->cluster)
+        ipc_tell(request->handler->cluster, "heard", heard);
 }
 
 /* Salt's clients turn this form into an exception of that name. */

@@ -314,11 +314,13 @@ static void serve_identify_subscriber(struct request *request)
         proof = envelope_open(request->arena, &secrets.aes, map_get(request->load, "hello")->text, BYTES(""),
                               &err);
     WIPE(secrets);
-    if (proof &&
-        admit_token(request, map_cstring(proof, "id"), value_content(map_get(proof, "tok")), &pem, &err))
-        request_answer(request, map_get(proof, "id"));
-    else
+    if (!proof ||
+        !admit_token(request, map_cstring(proof, "id"), value_content(map_get(proof, "tok")), &pem, &err)) {
         request_refuse(request, "%s", err.text);
+        return;
+    }
+    request_note_subscription(request, map_cstring(proof, "id"));
+    request_answer(request, map_get(proof, "id"));
 }
 
 const struct request_kind signin_requests[] = {
