@@ -28,12 +28,11 @@ def relay_events(master, count):
 
 
 def publish_many(master, count, at_once=50):
-    key = (master.root / f"cache/.{master.options['user']}_key").read_text()
-    job = {"cmd": "publish", "key": key, "tgt": "sim-*", "fun": "test.ping"}
+    job = {"cmd": "publish", "key": master.local_key(), "tgt": "sim-*", "fun": "test.ping"}
     with contextlib.closing(Peer(master, "operator")) as client, Bus(master) as bus:
         for _ in range(count // at_once):
             for number in range(at_once):
-                client.requests.send({"enc": "clear", "version": 3, "load": job}, {"mid": str(number)})
+                client.send_clear(number, **job)
             assert all(client.requests.receive()["body"]["load"]["jid"] for _ in range(at_once))
             bus.wait("salt/job/*/ret/*", count=at_once)
             bus.events.clear()

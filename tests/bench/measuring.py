@@ -74,6 +74,13 @@ def print_table(headings, rows):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
+def one_round(measure):
+    """{(name, unit): (Salt's figure, Brine's)}"""
+    salts = list(measure(Software("salt", sys.argv[1])))
+    return {(name, unit): (salt, brine)
+            for (name, unit, salt), (_, _, brine) in zip(salts, measure(BRINE), strict=True)}
+
+
 def compared(name, unit, pairs):
     salt, brine = map(statistics.median, zip(*pairs, strict=True))
     ratios = [salts / brines for salts, brines in pairs]
@@ -85,7 +92,7 @@ def compare(*measures):
     """Each measure takes a Software, and yields (name, unit, figure). Salt's folder is the program's argument."""
     def rows():
         for measure in measures:
-            rounds = [(list(measure(Software("salt", sys.argv[1]))), list(measure(BRINE))) for _ in range(ROUNDS)]
-            for place, (name, unit, _) in enumerate(rounds[0][0]):
-                yield compared(name, unit, [(salts[place][2], brines[place][2]) for salts, brines in rounds])
+            rounds = [one_round(measure) for _ in range(ROUNDS)]
+            for row in rounds[0]:
+                yield compared(*row, [figures[row] for figures in rounds])
     print_table(["Measure", "Salt", "Brine", "Times better", "In single rounds"], rows())

@@ -203,6 +203,9 @@ class Master(Daemon):
         assert self.process.poll() is None, f"the master has exited: {self.logged()}"
         return accepts_connections(self.options["interface"], self.options[port])
 
+    def local_key(self):
+        return (self.root / f"cache/.{self.options['user']}_key").read_text()
+
     def publish(self, *args, software=None):
         """`brine ARGS`, as {minion: result}."""
         # Salt's command can miss a result's event, and then finds the result only after its time-out.

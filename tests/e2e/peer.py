@@ -89,8 +89,12 @@ class Peer:
         self.requests.send(message, {"mid": "1"})
         return self.requests.receive()["body"]
 
-    def clear(self, version=3, **load):
-        return self.exchange({"enc": "clear", "version": version, "load": load})
+    def send_clear(self, mid, /, version=3, **load):
+        self.requests.send({"enc": "clear", "version": version, "load": load}, {"mid": str(mid)})
+
+    def clear(self, **load):
+        self.send_clear(1, **load)
+        return self.requests.receive()["body"]
 
     def sign_in(self, **fields):
         """True once it is accepted; otherwise "pending", "full" or False."""

@@ -74,7 +74,7 @@ def test_a_minion_fires_only_its_own_tags_under_its_own_id(master, join):
 
 def test_publishing_needs_the_local_key(master, join):
     peer = subscribed(master, join(master))
-    key = (master.root / f"cache/.{master.options['user']}_key").read_text()
+    key = master.local_key()
     job = {"tgt": peer.id, "fun": "test.echo", "arg": ["forged"]}
     for wrong in ({}, {"key": ""}, {"key": True}, {"key": key[:38]}):
         assert peer.clear(cmd="publish", **job, **wrong)["error"]["name"] == "AuthenticationError"

@@ -43,7 +43,6 @@ def test_deleting_many_keys_makes_few_rotations_and_loses_no_job(lab):
 
 def test_jobs_that_wait_for_the_store_go_out_in_order_under_the_newest_key(lab):
     master = lab.master(transport="tcp").start()
-    key = (master.root / f"cache/.{master.options['user']}_key").read_text()
     store = master.workers()["store"]["pid"]
     with contextlib.closing(Peer(master, "web")) as web, contextlib.closing(Peer(master, "operator")) as operator:
         assert web.sign_in() is True
@@ -52,8 +51,8 @@ def test_jobs_that_wait_for_the_store_go_out_in_order_under_the_newest_key(lab):
         old_key = web.aes
         os.kill(store, signal.SIGSTOP)
         for number, target in enumerate(["web", "web", "nobody"]):
-            job = {"cmd": "publish", "key": key, "tgt": target, "fun": "test.echo", "arg": [number]}
-            operator.requests.send({"enc": "clear", "version": 3, "load": job}, {"mid": str(number)})
+            operator.send_clear(number, cmd="publish", key=master.local_key(), tgt=target, fun="test.echo",
+                                arg=[number])
         assert operator.requests.receive()["body"]["load"]["minions"] == []  # so the other two are sealed by now
         put(master.root / "cache/.dfn", "")
         until(lambda: web.sign_in() is True and web.aes != old_key, "a new key")

@@ -46,7 +46,7 @@ def refusals(master):
 
 def test_each_request_is_refused_to_every_sender_that_its_row_does_not_name(master, table, join):
     peer = join(master)
-    key = (master.root / f"cache/.{master.options['user']}_key").read_text()
+    key = master.local_key()
     for cmd, sender, fields in table:
         load, before, expected = sample(fields) | {"id": peer.id}, refusals(master), 0
         if sender in ("minion", "local"):
