@@ -18,13 +18,16 @@ ANALYSER_STEPS ?= 20000
 TIDIED := $(BUILD)/tidy-$(ANALYSER_STEPS)
 TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_STEPS)
 
-.PHONY: test sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench
+.PHONY: test test-full sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench
 
 # Salt is slow, so each test that runs it does so beside one build or the other.
 test:
 	$(MAKE) --jobs=2 --output-sync=recurse unit unit-sanitized
-	$(MAKE) e2e CHOSEN="-m 'once or not salt'"
+	$(MAKE) e2e CHOSEN="-m '(once or not salt) and not full'"
 	$(MAKE) e2e-sanitized
+
+test-full: test
+	$(MAKE) e2e CHOSEN="-m full"
 
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' everything
@@ -37,7 +40,7 @@ e2e: everything $(SSHD)
 
 # Salt's older releases are slow to start, and reach no code of Brine's that its latest does not.
 e2e-sanitized: sanitized $(SSHD)
-	BRINE_BUILD=$(BUILD)/sanitized $(PYTEST) -m 'not once'
+	BRINE_BUILD=$(BUILD)/sanitized $(PYTEST) -m 'not once and not full'
 
 salt: $(SALT_RELEASES:%=$(SALT_HOME)/%/bin/salt)
 
