@@ -6,8 +6,9 @@
 #define VARIABLES MAYBE_ANY("context"), MAYBE_ANY("defaults")
 #define WHOLE_FILE                                                                                           \
     OWNER, MAYBE_ANY("mode"), SWITCH_OFF("makedirs"), SWITCH_ON("create"), MAYBE_ANY("backup"),              \
-        SWITCH_ON("show_changes"), MAYBE_TEXT("encoding"), LACKING("encoding_errors", "'strict'"),           \
-        MAYBE_TEXT("check_cmd"), MAYBE_TEXT("tmp_dir"), MAYBE_TEXT("tmp_ext")
+        SWITCH_ON("show_changes"), MAYBE_TEXT("encoding"),                                                   \
+        OPTIONAL("encoding_errors", PARAM_CSTRING, "'strict'"), MAYBE_TEXT("check_cmd"),                     \
+        MAYBE_TEXT("tmp_dir"), MAYBE_TEXT("tmp_ext")
 #define SOURCES                                                                                              \
     MAYBE_ANY("source"), MAYBE_TEXT("source_hash"), OPTIONAL("template", PARAM_ANY, "'jinja'"),              \
         OPTIONAL("sources", PARAM_LIST, "[]"), OPTIONAL("source_hashes", PARAM_LIST, "[]"), VARIABLES

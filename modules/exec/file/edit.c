@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "common/base/draft.h"
+#include "common/base/encoding.h"
 #include "common/base/utf8.h"
 #include "common/value/print.h"
 #include "modules/exec/file/install.h"
@@ -64,7 +65,7 @@ static bool load(struct edit *edit, struct bytes *saved)
         return error_set(call->err, "%s: file not found", edit->path);
     if (type && !file_read(call->arena, edit->path, saved, call->err))
         return false;
-    if (edit->encoding && !content_recode(call->arena, saved, edit->encoding, "utf-8", call->err))
+    if (edit->encoding && !encoding_decode(call->arena, saved, edit->encoding, NULL, call->err))
         return error_prefix(call->err, "%s", edit->path);
     if (content_is_binary(*saved))
         return error_set(call->err, "Cannot perform string replacements on a binary file: %s", edit->path);
@@ -92,7 +93,7 @@ static bool save(const struct edit *edit, struct bytes content)
     struct stat old;
     bool exists = stat(path, &old) == 0;
 
-    if (edit->encoding && !content_recode(call->arena, &content, "utf-8", edit->encoding, call->err))
+    if (edit->encoding && !encoding_encode(call->arena, &content, edit->encoding, NULL, call->err))
         return error_prefix(call->err, "%s", edit->path);
     if (exists && edit->backup &&
         !install_copy(path, arena_printf(call->arena, "%s%s", path, edit->backup), call->err))

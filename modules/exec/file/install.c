@@ -3,9 +3,7 @@
 #include <bsd/stdlib.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "common/base/draft.h"
@@ -18,8 +16,6 @@
 enum {
     COPY_BYTES = 256 << 10,
     LARGEST_DIFFED = 16 << 20,
-    /* No encoding takes more than this for one byte of another, nor for its byte order mark. */
-    WIDEST_CHARACTER = 4,
 };
 
 static bool add_file(struct arena *arena, struct draft *draft, const char *path, struct error *err)
@@ -170,41 +166,4 @@ struct value *content_diff(struct arena *arena, struct content old, struct conte
 
     arena_free(scratch);
     return diff;
-}
-
-static const char *iconv_name(const char *encoding)
-{
-    static const char *const names[][2] = {
-        {"latin-1", "latin1"},     {"latin_1", "latin1"},     {"utf_8", "utf-8"},
-        {"utf_16", "utf-16"},      {"utf-16-le", "utf-16le"}, {"utf_16_le", "utf-16le"},
-        {"utf-16-be", "utf-16be"}, {"utf_16_be", "utf-16be"},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcasecmp(encoding, names[i][0]) == 0)
-            return names[i][1];
-    }
-    return encoding;
-}
-
-bool content_recode(struct arena *arena, struct bytes *text, const char *from, const char *to,
-                    struct error *err)
-{
-    iconv_t converter = iconv_open(iconv_name(to), iconv_name(from));
-
-    if ((intptr_t)converter == -1)
-        return error_set(err, "cannot convert from %s to %s: the encoding is unknown", from, to);
-
-    size_t room = (text->len + 1) * WIDEST_CHARACTER;
-    char *start = arena_alloc(arena, room + 1);
-    char *out = start;
-    char *in = (char *)text->data;
-    size_t left = text->len;
-    bool ok = iconv(converter, &in, &left, &out, &room) != (size_t)-1 ||
-              error_set(err, "line %zu cannot be converted from %s to %s",
-                        bytes_line_at(*text, text->len - left), from, to);
-
-    iconv_close(converter);
-    *text = (struct bytes){start, (size_t)(out - start)};
-    return ok;
 }

@@ -27,6 +27,3 @@ bool content_is_binary(struct bytes content);
 /* A unified diff as valid text, or a few words for what is binary or very large. */
 struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,
                            struct error *err);
-/* Between UTF-8 and the encoding that Python knows by that name. */
-bool content_recode(struct arena *arena, struct bytes *text, const char *from, const char *to,
-                    struct error *err);

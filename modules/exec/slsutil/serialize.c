@@ -1,5 +1,6 @@
 #include "modules/exec/slsutil/serialize.h"
 
+#include <strings.h>
 #include <sys/param.h>
 
 #include "common/format/json.h"
@@ -79,15 +80,27 @@ static const struct serializer {
     {"msgpack", write_msgpack, load_msgpack},
 };
 
-static const struct serializer *find_serializer(struct call *call)
+static const struct serializer *serializer_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(serializers); i++) {
-        if (value_is_text(call_value(call, "serializer"), serializers[i].name))
+        if (strcasecmp(name, serializers[i].name) == 0)
             return &serializers[i];
     }
-    error_format(call->err, "Serializer '%s' not found; there are yaml, json and msgpack",
-                 call_cstring(call, "serializer"));
     return NULL;
+}
+
+bool serializer_exists(const char *name)
+{
+    return serializer_named(name) != NULL;
+}
+
+static const struct serializer *find_serializer(struct call *call)
+{
+    const char *name = call_cstring(call, "serializer");
+
+    if (!serializer_exists(name))
+        error_format(call->err, "Serializer '%s' not found; there are yaml, json and msgpack", name);
+    return serializer_named(name);
 }
 
 struct value *serialize_write(struct call *call)

@@ -21,3 +21,5 @@
 
 struct value *serialize_write(struct call *call);
 struct value *serialize_read(struct call *call);
+/* Case does not count. */
+bool serializer_exists(const char *name);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "common/base/base64.h"
+#include "common/base/encoding.h"
 #include "common/base/utf8.h"
 #include "common/value/merge.h"
 #include "common/value/path.h"
@@ -125,7 +126,7 @@ static bool encode(struct call *call, struct wanted_file *wanted)
 
     if (!encoding || !value_is(wanted->text, VALUE_TEXT))
         return true;
-    if (!content_recode(call->arena, &text, "utf-8", encoding, call->err))
+    if (!encoding_encode(call->arena, &text, encoding, call_cstring(call, "encoding_errors"), call->err))
         return false;
     wanted->text = value_bytes(call->arena, text);
     return true;
