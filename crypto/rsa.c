@@ -322,5 +322,7 @@ bool rsa_x931_verify(const struct rsa_key *key, struct bytes content, struct byt
     struct bytes recovered = apply(begin(key, EVP_PKEY_verify_recover_init, RSA_NO_PADDING),
                                    EVP_PKEY_verify_recover, signature, one);
 
+    if (!recovered.len)
+        return false;
     return secrets_equal(expected, recovered) || secrets_equal(expected, complement(key, recovered, other));
 }

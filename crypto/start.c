@@ -14,10 +14,8 @@ void crypto_start(void)
     if (started)
         return;
     started = true;
-    /* The tables that are left out cost a millisecond, and only the deprecated calls read them. */
-    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ADD_ALL_CIPHERS |
-                            OPENSSL_INIT_NO_ADD_ALL_DIGESTS | OPENSSL_INIT_NO_ATEXIT,
-                        NULL);
+    /* Nothing is left out: libcurl and engines share this OpenSSL, and the first start settles it for all. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 }
 
 void crypto_must(int result, const char *what)

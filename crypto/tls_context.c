@@ -174,12 +174,6 @@ static SSL_CTX *make(const struct config *config, struct error *err)
     if (!library_load("libssl.so.3", symbols, COUNT_OF(symbols), err))
         return NULL;
     crypto_start();
-    /* OpenSSL judges a certificate's hash by a table that crypto_start leaves empty. */
-    EVP_add_digest(EVP_sha224());
-    EVP_add_digest(EVP_sha256());
-    EVP_add_digest(EVP_sha384());
-    EVP_add_digest(EVP_sha512());
-    EVP_add_digest(EVP_sha1());
 
     SSL_CTX *context = libssl.SSL_CTX_new(libssl.TLS_method());
 
