@@ -43,7 +43,7 @@ struct bytes url_query(struct arena *arena, const struct value *fields)
     return buffer_finish(&out, arena);
 }
 
-static struct value *unquoted(struct arena *arena, struct bytes text)
+static struct value *unquoted(struct arena *arena, struct bytes text, char plus)
 {
     struct buffer out = {0};
 
@@ -55,10 +55,15 @@ static struct value *unquoted(struct arena *arena, struct bytes text)
             buffer_add_char(&out, (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16));
             i += 2;
         } else {
-            buffer_add_char(&out, *at == '+' ? ' ' : *at);
+            buffer_add_char(&out, *at == '+' ? plus : *at);
         }
     }
     return value_from_buffer(arena, &out);
+}
+
+struct bytes url_unquote(struct arena *arena, struct bytes text)
+{
+    return unquoted(arena, text, '+')->text;
 }
 
 struct value *url_read_form(struct arena *arena, struct bytes form)
@@ -74,11 +79,11 @@ struct value *url_read_form(struct arena *arena, struct bytes form)
         if (!bytes_cut(field, BYTES("="), &name, &text) || !text.len)
             continue;
 
-        const struct value *key = unquoted(arena, name);
+        const struct value *key = unquoted(arena, name, ' ');
 
         if (!map_find(fields, key))
             map_put(fields, key, value_list(arena));
-        list_append(map_find(fields, key), unquoted(arena, text));
+        list_append(map_find(fields, key), unquoted(arena, text, ' '));
     }
     for (size_t i = 0; i < fields->count; i++) {
         if (fields->entries[i].value->count == 1)

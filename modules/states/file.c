@@ -146,7 +146,7 @@ static const struct param keyvalue_params[] = {STATE_NAME,
                                                {0}};
 static const struct param patch_params[] = {STATE_NAME,
                                             REQUIRED("source", PARAM_ANY),
-                                            SOURCE_CHECK_PARAMS,
+                                            DOWNLOAD_PARAMS,
                                             MAYBE_TEXT("template"),
                                             VARIABLES,
                                             OPTIONAL("options", PARAM_ANY, "''"),

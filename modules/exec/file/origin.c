@@ -1,110 +1,134 @@
 #include "modules/exec/file/origin.h"
 
-#include <ctype.h>
 #include <errno.h>
+#include <unistd.h>
 
 #include "common/base/utf8.h"
-#include "common/value/print.h"
+#include "common/format/url.h"
+#include "modules/exec/admin/source.h"
 #include "modules/exec/cp/cp.h"
+#include "modules/exec/file/checksums.h"
 #include "modules/exec/file/path.h"
 #include "render/renderer.h"
 #include "store/files/download.h"
 #include "store/files/hash.h"
 #include "transport/client/http.h"
 
-#define HEX_DIGITS "0123456789abcdefABCDEF"
-
-static const char *algorithm_of(size_t hex_digits)
+static const struct value *if_set(const struct call *call, const char *name)
 {
-    static const char *const names[] = {"md5", "sha1", "sha224", "sha256", "sha384", "sha512"};
-    static const size_t lengths[] = {32, 40, 56, 64, 96, 128};
-
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (hex_digits == lengths[i])
-            return names[i];
-    }
-    return NULL;
+    return value_truthy(call_value(call, name)) ? call_value(call, name) : NULL;
 }
 
-/* The first word of `line` that could be a hash, or nothing. */
-static struct bytes hash_in(struct bytes line)
+struct origin_request origin_arguments(const struct call *call, const char *source, const char *target)
 {
-    for (size_t start = 0, end = 0; start < line.len; start = ++end) {
-        while (end < line.len && isalnum((unsigned char)line.data[end]))
-            end++;
-        if (algorithm_of(end - start) && strspn(line.data + start, HEX_DIGITS) == end - start)
-            return bytes_slice(line, start, end);
-    }
-    return (struct bytes){0};
+    return (struct origin_request){
+        .source = call_value(call, source),
+        .saltenv = call_saltenv(call),
+        .hash = argument_text(call, "source_hash"),
+        .hash_name = argument_text(call, "source_hash_name"),
+        .target = target,
+        .skips_verifying = call_bool(call, "skip_verify"),
+        .unverified_tls = call_given(call, "verify_ssl") && !call_bool(call, "verify_ssl"),
+        .uses_etag = call_bool(call, "use_etag"),
+        .signature = if_set(call, "signature"),
+        .hash_signature = if_set(call, "source_hash_sig"),
+        .signers = {if_set(call, "signed_by_any"), if_set(call, "signed_by_all"),
+                    argument_text(call, "keyring"), argument_text(call, "gnupghome"),
+                    argument_text(call, "sig_backend")},
+    };
 }
 
-/* As in "HASH  name", "HASH *dir/name", "name HASH" and "SHA256 (name) = HASH". */
-static bool line_names(struct bytes line, const char *name)
+/* A list of hashes or a signature, which is always fetched afresh. */
+static const char *fetch_companion(struct call *call, const struct origin_request *request, const char *url)
 {
-    size_t len = strlen(name);
-
-    for (size_t at = 0; len && at + len <= line.len; at++) {
-        if (memcmp(line.data + at, name, len) == 0 && (!at || strchr(" \t/\\*(", line.data[at - 1])) &&
-            (at + len == line.len || strchr(" \t)", line.data[at + len])))
-            return true;
-    }
-    return false;
+    return cp_cache_in(call, &(struct download){url, .unverified = request->unverified_tls},
+                       request->saltenv);
 }
 
-static struct bytes hash_for(struct bytes list, const char *name)
+/* A local file is never removed. */
+static void forget(struct call *call, const struct origin_request *request, const char *url)
 {
-    for (struct bytes line; utf8_take_line(&list, &line);) {
-        if ((!name || line_names(line, name)) && hash_in(line).len)
-            return hash_in(line);
-    }
-    return (struct bytes){0};
+    const char *path = origin_cached(call, url, request->saltenv);
+
+    if (path)
+        unlink(path);
 }
 
-static bool hash_from_list(struct call *call, const struct origin *origin, struct bytes *hash)
+/* `path` holds what came from `url`. What fails the check leaves the cache, so that nothing else takes it. */
+static bool check_signature(struct call *call, const struct origin_request *request, const char *url,
+                            const char *path, const struct value *signature, struct bytes *signed_text)
+{
+    bool is_inline = signature->type == VALUE_BOOL;
+    const struct value *urls = is_inline ? value_list(call->arena) : words_from(call->arena, signature);
+    struct value *paths = value_list(call->arena);
+
+    for (size_t i = 0; i < urls->count; i++) {
+        const char *copy = fetch_companion(call, request, word_at(urls, i));
+
+        if (!copy && signature_uses_gpg(&request->signers))
+            return error_set(call->err, "Detached signature file %s not found: %s",
+                             url_without_credentials(call->arena, word_at(urls, i)), call->err->text);
+        /* Another backend may take the signature itself. */
+        list_append_text(paths, copy ? copy : word_at(urls, i));
+    }
+
+    const struct value *detached = is_inline ? NULL : signature->type == VALUE_LIST ? paths : paths->items[0];
+
+    if (signature_verify(call, &request->signers, path, detached, signed_text))
+        return true;
+    forget(call, request, url);
+    for (size_t i = 0; i < urls->count; i++)
+        forget(call, request, word_at(urls, i));
+    return error_set(call->err, "%s: its signature could not be verified: %s",
+                     url_without_credentials(call->arena, url), call->err->text);
+}
+
+static bool hash_from_list(struct call *call, const struct origin *origin, const char **hash)
 {
     const struct origin_request *request = &origin->request;
-    struct origin list_origin = {{.saltenv = request->saltenv, .unverified_tls = request->unverified_tls},
-                                 request->hash};
-    const char *path = origin_fetch(call, &list_origin);
-    const char *names[] = {
-        request->hash_name ? request->hash_name : "",
-        path_last_part(request->target ? request->target : ""),
-        path_last_part(arena_copy(call->arena, (struct bytes){origin->url, strcspn(origin->url, "?#")})),
-        NULL,
-    };
+    const char *path = fetch_companion(call, request, request->hash);
+    const char *name = path_last_part(str_before(call->arena, origin->url, "?#"));
     struct bytes list;
 
     if (!path || !file_read(call->arena, path, &list, call->err))
         return error_prefix(call->err, "Source hash file %s not found",
                             url_without_credentials(call->arena, request->hash));
-    *hash = (struct bytes){0};
-    for (size_t i = 0; i < COUNT_OF(names) && !hash->len; i++)
-        *hash = hash_for(list, names[i]);
+    if (request->hash_signature &&
+        !check_signature(call, request, request->hash, path, request->hash_signature, &list))
+        return false;
+    *hash = checksums_find(call->arena, list,
+                           WORDS(call->arena, request->hash_name,
+                                 request->target ? path_last_part(request->target) : NULL, name,
+                                 url_unquote(call->arena, bytes_of(name)).data));
     return true;
+}
+
+static bool names_list(const char *hash)
+{
+    return hash && (*hash == '/' || strstr(hash, "://"));
 }
 
 bool origin_read_hash(struct call *call, struct origin *origin)
 {
     const char *given = origin->request.hash;
-    struct bytes type = {0};
-    struct bytes hash = bytes_of(given);
+    const char *hash = str_trimmed(call->arena, bytes_of(given));
+    const char *type = NULL;
     struct buffer lower = {0};
 
-    if (*given == '/' || strstr(given, "://")) {
+    if (names_list(given)) {
         if (!hash_from_list(call, origin, &hash))
             return false;
     } else if (strchr(given, '=')) {
-        bytes_cut(hash, BYTES("="), &type, &hash);
+        type = str_trimmed(call->arena, (struct bytes){given, strcspn(given, "=")});
+        hash = str_trimmed(call->arena, bytes_of(strchr(given, '=') + 1));
     }
-    hash = bytes_trim(hash);
-    origin->hash_type = algorithm_of(hash.len);
-    if (!origin->hash_type || hash_in(hash).len != hash.len ||
-        (type.len && !bytes_is(bytes_trim(type), origin->hash_type)))
+    origin->hash_type = hash ? checksum_algorithm(hash) : NULL;
+    if (!hash || !origin->hash_type || (type && !str_is(type, origin->hash_type)))
         return error_set(call->err,
                          "Source hash %s format is invalid. It must be a hash, TYPE=HASH, or the place of a "
                          "file that lists hashes",
                          url_without_credentials(call->arena, given));
-    utf8_lower(&lower, hash);
+    utf8_lower(&lower, bytes_of(hash));
     origin->hash = buffer_finish(&lower, call->arena).data;
     return true;
 }
@@ -140,18 +164,33 @@ static bool describe_local(struct call *call, struct origin *origin)
     return S_ISREG(status.st_mode) || error_set(call->err, "Local file source %s is not a file", path);
 }
 
+/* A check that was asked for is never passed over. */
+static bool can_check_signatures(struct call *call, const struct origin_request *request)
+{
+    if (!request->signature && !request->hash_signature)
+        return true;
+    if (request->hash_signature && (!names_list(request->hash) || request->skips_verifying))
+        return error_set(call->err,
+                         "source_hash_sig needs a source_hash that names a file, and no skip_verify");
+    return signature_backend_exists(call, &request->signers);
+}
+
 /* For one that does not exist, err->code is ENOENT. */
 static bool describe(struct call *call, struct origin *origin)
 {
     const struct origin_request *request = &origin->request;
     bool is_remote = download_is_url(origin->url);
+    bool is_served = salt_url_is(origin->url);
 
-    if (salt_url_is(origin->url))
-        return describe_served(call, origin);
-    if (!is_remote && !describe_local(call, origin))
+    if (!can_check_signatures(call, request))
         return false;
+    if (!is_remote && !(is_served ? describe_served(call, origin) : describe_local(call, origin)))
+        return false;
+    if (is_served && !request->hash_signature && !request->doubts_master)
+        return true;
     if (request->hash && *request->hash && !request->skips_verifying)
-        return origin_read_hash(call, origin);
+        return origin_read_hash(call, origin) ||
+               (request->target && error_prefix(call->err, "Unable to manage file"));
     return !is_remote || request->skips_verifying || request->uses_etag ||
            error_set(call->err,
                      "Unable to verify upstream hash of source file %s, please set source_hash or set "
@@ -211,37 +250,54 @@ const char *origin_cached(struct call *call, const char *url, const char *salten
     return path && file_exists(path) ? path : NULL;
 }
 
-const char *origin_good_copy(struct call *call, const struct origin *origin)
+static const char *usable_copy(struct call *call, const struct origin *origin)
 {
     const struct origin_request *request = &origin->request;
     const char *path = origin_cached(call, origin->url, request->saltenv);
 
     if (path && origin->hash)
         return hash_matches_file(call->arena, path, origin->hash_type, origin->hash) ? path : NULL;
-    return request->skips_verifying && !request->uses_etag ? path : NULL;
+    return request->skips_verifying && !request->uses_etag && !request->refetches ? path : NULL;
+}
+
+static const char *if_signed(struct call *call, const struct origin *origin, const char *path)
+{
+    const struct origin_request *request = &origin->request;
+
+    return path && (!request->signature ||
+                    check_signature(call, request, origin->url, path, request->signature, NULL))
+               ? path
+               : NULL;
+}
+
+const char *origin_good_copy(struct call *call, const struct origin *origin)
+{
+    return if_signed(call, origin, usable_copy(call, origin));
+}
+
+static const char *fresh_copy(struct call *call, const struct origin *origin)
+{
+    const struct origin_request *request = &origin->request;
+    const char *path = cp_cache_in(
+        call, &(struct download){origin->url, origin->hash, request->unverified_tls, request->uses_etag},
+        request->saltenv);
+    /* A download is checked as it arrives, and so is a salt:// file against the master's hash. */
+    bool is_checked = download_is_url(origin->url) || !request->hash ||
+                      (salt_url_is(origin->url) && !request->hash_signature && !request->doubts_master);
+
+    if (!path || !origin->hash || is_checked ||
+        hash_matches_file(call->arena, path, origin->hash_type, origin->hash))
+        return path;
+    error_format(call->err, "Specified %s checksum for %s (%s) does not match actual checksum",
+                 origin->hash_type, origin->url, origin->hash);
+    return NULL;
 }
 
 const char *origin_fetch(struct call *call, const struct origin *origin)
 {
-    const struct origin_request *request = &origin->request;
     const char *path = origin_good_copy(call, origin);
 
-    if (path)
-        return path;
-    if (salt_url_is(origin->url))
-        return file_client_cache(call->host, call->arena,
-                                 salt_url_parse(call->arena, origin->url, request->saltenv), call->err);
-    if (download_is_url(origin->url))
-        return download_to_cache(
-            call->arena, call->host->config,
-            &(struct download){origin->url, origin->hash, request->unverified_tls, request->uses_etag},
-            request->saltenv, call->err);
-    path = cp_local_path(call, origin->url);
-    if (!path || !origin->hash || hash_matches_file(call->arena, path, origin->hash_type, origin->hash))
-        return path;
-    error_format(call->err, "Specified %s checksum for %s (%s) does not match actual checksum",
-                 origin->hash_type, path, origin->hash);
-    return NULL;
+    return path ? path : if_signed(call, origin, fresh_copy(call, origin));
 }
 
 struct value *origin_render(struct call *call, const struct origin *origin, const char *engine,

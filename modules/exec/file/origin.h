@@ -1,7 +1,15 @@
-/* Where a file's content comes from: `source`, checked against `source_hash`. */
+/* Where a file's content comes from: `source`, checked against `source_hash` and its signatures. */
 #pragma once
 
-#include "common/registry/call.h"
+#include "modules/exec/admin/tool.h"
+#include "modules/exec/file/signature.h"
+
+/* The parameters that origin_arguments reads. */
+#define DOWNLOAD_PARAMS                                                                                      \
+    MAYBE_TEXT("source_hash"), MAYBE_TEXT("source_hash_name"), SWITCH_OFF("skip_verify"),                    \
+        SWITCH_ON("verify_ssl"), SWITCH_OFF("use_etag"), MAYBE_ANY("signature"),                             \
+        MAYBE_ANY("source_hash_sig"), MAYBE_ANY("signed_by_any"), MAYBE_ANY("signed_by_all"),                \
+        MAYBE_TEXT("keyring"), MAYBE_TEXT("gnupghome"), OPTIONAL("sig_backend", PARAM_CSTRING, "'gpg'")
 
 /* Only `source` and `saltenv` must be set. */
 struct origin_request {
@@ -14,6 +22,12 @@ struct origin_request {
     bool skips_verifying;
     bool unverified_tls;
     bool uses_etag;
+    bool doubts_master; /* `hash` holds for a salt:// source too */
+    bool refetches;     /* under `skips_verifying`, a copy in the cache will not do */
+    /* Each is True for a signature within the file, or the URL of a detached one, or a list of those. */
+    const struct value *signature;
+    const struct value *hash_signature;
+    struct signers signers;
 };
 
 struct origin {
@@ -24,9 +38,12 @@ struct origin {
     int mode; /* or -1 */
 };
 
+/* From a function that has DOWNLOAD_PARAMS, and its source under the name `source`. */
+struct origin_request origin_arguments(const struct call *call, const char *source, const char *target);
+
 /* Fetches no more than a list of hashes. */
 bool origin_find(struct call *call, const struct origin_request *request, struct origin *origin);
-/* A path on this machine with the right content. */
+/* A path on this machine with the right content and signature. */
 const char *origin_fetch(struct call *call, const struct origin *origin);
 /* Its content, as a template of `engine` unless that is NULL. */
 struct value *origin_render(struct call *call, const struct origin *origin, const char *engine,

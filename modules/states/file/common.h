@@ -7,13 +7,6 @@
 #include "modules/exec/file/perms.h"
 #include "modules/states/file/file.h"
 
-#define SOURCE_CHECK_PARAMS                                                                                  \
-    MAYBE_TEXT("source_hash"), MAYBE_TEXT("source_hash_name"), SWITCH_OFF("skip_verify")
-#define DOWNLOAD_PARAMS                                                                                      \
-    SOURCE_CHECK_PARAMS, SWITCH_ON("verify_ssl"), SWITCH_OFF("use_etag"), LACKING("signature", "None"),      \
-        LACKING("source_hash_sig", "None"), LACKING("signed_by_any", "None"),                                \
-        LACKING("signed_by_all", "None")
-
 /* `user`, `group`, and the mode under that name, unless it is NULL. A dry run takes an owner who does not
  * exist yet. */
 bool arguments_perms(struct call *call, const char *mode_name, struct perms *perms);

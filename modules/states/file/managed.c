@@ -9,6 +9,8 @@
 #include "modules/exec/file/install.h"
 #include "modules/states/file/settle.h"
 #include "render/renderer.h"
+#include "store/files/hash.h"
+#include "store/files/url.h"
 
 static const struct value *looked_up(struct call *call, const struct value *data, const char *kind,
                                      const struct value *keys, struct bytes delimiter)
@@ -86,21 +88,9 @@ static struct value *inline_text(struct call *call, const char *path)
                : NULL;
 }
 
-static struct origin_request request_of(const struct call *call, const char *source_name, const char *path)
-{
-    return (struct origin_request){call_value(call, source_name),
-                                   call_saltenv(call),
-                                   call_cstring(call, "source_hash"),
-                                   call_cstring(call, "source_hash_name"),
-                                   path,
-                                   call_bool(call, "skip_verify"),
-                                   !call_bool(call, "verify_ssl"),
-                                   call_bool(call, "use_etag")};
-}
-
 static bool take_source(struct call *call, struct wanted_file *wanted)
 {
-    struct origin_request request = request_of(call, "source", wanted->path);
+    struct origin_request request = origin_arguments(call, "source", wanted->path);
     struct origin *origin = arena_alloc(call->arena, sizeof *origin);
 
     if (!origin_find(call, &request, origin))
@@ -316,9 +306,10 @@ struct value *file_decode(struct call *call)
 
 struct value *file_cached(struct call *call)
 {
-    struct origin_request request = request_of(call, "name", NULL);
+    struct origin_request request = origin_arguments(call, "name", NULL);
     struct origin origin;
 
+    request.doubts_master = request.refetches = true;
     if (!origin_find(call, &request, &origin))
         return NULL;
 
@@ -326,12 +317,23 @@ struct value *file_cached(struct call *call)
 
     if (path)
         return state_good(call, "File is already cached to %s", path);
-    if (call_is_dry(call))
+    if (call_is_dry(call) && (download_is_url(origin.url) || salt_url_is(origin.url)))
         return state_pending(call, "File will be cached");
+
+    const char *type = origin.hash_type ? origin.hash_type : call->host->config->hash_type;
+    const char *before = origin_cached(call, origin.url, request.saltenv);
+    const char *old = before ? hash_of_file(call->arena, before, type, call->err) : NULL;
+
     path = origin_fetch(call, &origin);
     if (!path || !origin_cached(call, origin.url, request.saltenv))
         return path ? state_good(call, "File %s is present on the minion", path) : NULL;
-    return state_change_text(state_good(call, "File is cached to %s", path), "cached", path);
+
+    const char *new = origin.hash ? origin.hash : hash_of_file(call->arena, path, type, call->err);
+    struct value *result = state_good(call, "File is cached to %s", path);
+
+    if (!new)
+        return NULL;
+    return str_is(old, new) ? result : state_change(result, "hash", old_and_new_text(call->arena, old, new));
 }
 
 struct value *file_not_cached(struct call *call)

@@ -26,9 +26,7 @@ static bool run_patch(const struct patching *job, const char *direction, bool on
 
 static struct value *patch_text(struct call *call, const char *path)
 {
-    struct origin_request request = {
-        call_value(call, "source"), call_saltenv(call), call_cstring(call, "source_hash"),
-        call_cstring(call, "source_hash_name"), .skips_verifying = call_bool(call, "skip_verify")};
+    struct origin_request request = origin_arguments(call, "source", NULL);
     struct origin origin;
     const struct value *variables =
         origin_find(call, &request, &origin) ? arguments_variables(call, path, origin.url) : NULL;
