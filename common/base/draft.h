@@ -9,19 +9,24 @@
 struct draft;
 
 /*
- * The new file gets the owner and mode of the one it replaces, and a symbolic link is followed. A draft that
- * is not committed by the time its arena is freed is deleted. A `durable` one survives a crash once
+ * The file keeps its owner, mode, extended attributes and other hard links, and a symbolic link is followed.
+ * What cannot be replaced is written to: a mount point, a file of the kernel's, a device or a pipe. A draft
+ * that is not committed by the time its arena is freed is deleted. A `durable` one survives a crash once
  * committed.
  */
 struct draft *draft_start(struct arena *arena, const char *path, bool durable, struct error *err);
-/* The same, but a symbolic link is itself replaced. */
+/* Replaces this one name: a symbolic link itself, and not a file's other hard links. No device or pipe. */
 struct draft *draft_start_at(struct arena *arena, const char *path, bool durable, struct error *err);
 /* Each that is not -1 is what the file has from its first moment, or else the commit fails. */
 void draft_demand(struct draft *draft, uid_t uid, gid_t gid, int mode);
-/* Has the commit write over the old file, which keeps its other hard links. */
+/* The file gets the times and extended attributes of `original`, rather than keep its own. */
+void draft_copy_metadata(struct draft *draft, const char *original);
+/* Has the commit write over the old file, so that whoever has it open or mounted sees the change. */
 void draft_keep_inode(struct draft *draft);
 bool draft_add(struct draft *draft, struct bytes more, struct error *err);
 bool draft_commit(struct draft *draft, struct error *err);
 
-/* The three in one. */
+/* All in one, for an edit: it keeps the inode. */
 bool draft_write(const char *path, struct bytes content, struct error *err);
+/* Adds to a file's end, beside other writers; or on failure adds nothing. A missing file is made. */
+bool draft_append(const char *path, struct bytes more, struct error *err);

@@ -224,3 +224,14 @@ bool encoding_encode(struct arena *arena, struct bytes *text, const char *encodi
 {
     return convert(arena, &(struct conversion){encoding}, text, errors, err);
 }
+
+const char *encoding_for_editing(struct arena *arena, const char *encoding, struct bytes raw)
+{
+    const char *name = spelled(arena, encoding, "");
+    bool is_big_endian =
+        bytes_starts_with(raw, BYTES("\xfe\xff")) || bytes_starts_with(raw, BYTES("\0\0\xfe\xff"));
+
+    if (raw.len && (strcmp(name, "UTF16") == 0 || strcmp(name, "UTF32") == 0))
+        return arena_printf(arena, "%s-%s", encoding, is_big_endian ? "be" : "le");
+    return raw.len && strcmp(name, "UTF8SIG") == 0 ? "utf-8" : encoding;
+}

@@ -13,3 +13,9 @@ bool encoding_decode(struct arena *arena, struct bytes *text, const char *encodi
                      struct error *err);
 bool encoding_encode(struct arena *arena, struct bytes *text, const char *encoding, const char *errors,
                      struct error *err);
+
+/*
+ * For editing `raw`: the encoding to use in place of utf-16, utf-32 or utf-8-sig, under which its byte order
+ * stays, and its mark is read and written as the character U+FEFF. Any other is returned as it is.
+ */
+const char *encoding_for_editing(struct arena *arena, const char *encoding, struct bytes raw);

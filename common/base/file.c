@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 enum {
     READ_CHUNK = 16 * 1024,
     MOST_OPEN_FOLDERS = 16,
+    MOST_LINKS = 40,
 };
 
 enum placing {
@@ -31,6 +33,26 @@ char *path_join(struct arena *arena, const char *folder, const char *name)
 char *path_parent(struct arena *arena, const char *path)
 {
     return arena_copy(arena, bytes_of(dirname(arena_copy(arena, bytes_of(path)))));
+}
+
+const char *path_link_target(struct arena *arena, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t len = readlink(path, target, sizeof target);
+
+    return len == -1 ? NULL : arena_copy(arena, (struct bytes){target, (size_t)len});
+}
+
+const char *path_resolved(struct arena *arena, const char *path)
+{
+    for (int links = 0; links < MOST_LINKS; links++) {
+        const char *target = path_link_target(arena, path);
+
+        if (!target)
+            break;
+        path = *target == '/' ? target : path_join(arena, path_parent(arena, path), target);
+    }
+    return path;
 }
 
 bool file_exists(const char *path)

@@ -10,6 +10,10 @@
 /* `name` inside `folder`. Only for names that Brine or the operator chose, or that were checked. */
 char *path_join(struct arena *arena, const char *folder, const char *name);
 char *path_parent(struct arena *arena, const char *path);
+/* With links followed, even to a file that is not there. */
+NEVER_NULL const char *path_resolved(struct arena *arena, const char *path);
+/* NULL unless it is a symbolic link. */
+const char *path_link_target(struct arena *arena, const char *path);
 
 bool file_exists(const char *path);
 /* Not the opposite: a file in a folder that cannot be read neither exists nor is missing. */

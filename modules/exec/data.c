@@ -6,6 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/format/msgpack.h"
+#include "common/format/yaml.h"
 #include "common/registry/module.h"
 
 /* Each returns the call's result, and may change `store`. */
@@ -39,7 +40,7 @@ static struct value *apply_locked(struct call *call, const char *path)
     struct value *result = operation->apply(call, store);
     struct bytes after = msgpack_pack(call->arena, store);
 
-    if (bytes_equal(before, after) && !operation->starts_afresh)
+    if (!result || (bytes_equal(before, after) && !operation->starts_afresh))
         return result;
     return file_replace(path, after, 0600, call->err) ? result : NULL;
 }
@@ -69,7 +70,13 @@ static struct value *data_clear(struct call *call UNUSED, struct value *store UN
 
 static struct value *data_dump(struct call *call, struct value *store)
 {
-    map_update(store, call_value(call, "new_data"));
+    const struct value *data = call_value(call, "new_data");
+
+    if (value_is_string(data))
+        data = yaml_load(call->arena, data->text, "new_data", call->err);
+    if (!value_is(data, VALUE_MAP))
+        return call_refuse(call, "new_data must be a dictionary, or text that spells one");
+    map_update(store, data);
     return value_bool(true);
 }
 
@@ -147,7 +154,7 @@ static const struct function functions[] = {
     {"cas", data_run, PARAMS(KEY, VALUE, REQUIRED("old_value", PARAM_ANY)),
      "Set a key only if it has old_value.", DOES(data_cas)},
     {"clear", data_run, NO_PARAMS, "Empty the store.", DOES(data_clear, true)},
-    {"dump", data_run, PARAMS(REQUIRED("new_data", PARAM_MAP)), "Replace the whole store.",
+    {"dump", data_run, PARAMS(REQUIRED("new_data", PARAM_ANY)), "Replace the whole store.",
      DOES(data_dump, true)},
     {"get", data_run, PARAMS(KEY, DEFAULT), "Return the value of a key, or of each of a list.",
      DOES(data_get)},

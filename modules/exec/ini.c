@@ -1,26 +1,40 @@
 /* Files of sections and options. */
 #include "modules/exec/ini.h"
 
-#include <strings.h>
+#include "common/base/encoding.h"
+#include "common/base/file.h"
+
+static struct sheet *load(struct call *call, const char *path)
+{
+    const char *encoding = call_cstring(call, "encoding");
+    struct bytes content = BYTES("");
+
+    if (!file_is_missing(path) && !file_read(call->arena, path, &content, call->err))
+        return NULL;
+    encoding = encoding ? encoding_for_editing(call->arena, encoding, content) : NULL;
+    if (encoding && !encoding_decode(call->arena, &content, encoding, NULL, call->err)) {
+        error_format_prefix(call->err, "%s", path);
+        return NULL;
+    }
+    if (bytes_has_nul(content)) {
+        error_format(call->err, "%s holds NUL bytes, as text in UTF-16 does: name its encoding", path);
+        return NULL;
+    }
+
+    struct sheet *sheet = sheet_parse(call->arena, path, content);
+
+    sheet->encoding = encoding;
+    return sheet;
+}
 
 struct ini *ini_open(struct call *call, const char *path)
 {
-    const char *encoding = call_cstring(call, "encoding");
     struct ini *ini = arena_alloc(call->arena, sizeof *ini);
 
-    *ini = (struct ini){sheet_load(call->arena, path, call->err), call_cstring(call, "separator")};
-    if (!ini->sheet)
-        return NULL;
-    if (!*ini->separator)
+    *ini = (struct ini){load(call, path), call_cstring(call, "separator")};
+    if (ini->sheet && !*ini->separator)
         error_format(call->err, "the separator is empty");
-    else if (encoding && strncasecmp(str_translated(call->arena, encoding, '_', '-'), "utf-8", 5) != 0 &&
-             strcasecmp(encoding, "utf8") != 0 && strcasecmp(encoding, "ascii") != 0)
-        error_format(call->err, "Brine does not implement the encoding '%s' for ini files", encoding);
-    else if (ini->sheet->lines->count && !value_cstring(ini->sheet->lines->items[0]))
-        error_format(call->err, "%s holds NUL bytes, as text in UTF-16 does", path);
-    else
-        return ini;
-    return NULL;
+    return ini->sheet && *ini->separator ? ini : NULL;
 }
 
 static struct ini *open_named(struct call *call)

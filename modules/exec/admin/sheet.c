@@ -1,10 +1,9 @@
 #include "modules/exec/admin/sheet.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "common/base/draft.h"
+#include "common/base/encoding.h"
 #include "common/base/file.h"
 
 static bool all_lines_end_in_crlf(struct bytes content)
@@ -25,7 +24,8 @@ struct sheet *sheet_parse(struct arena *arena, const char *path, struct bytes co
     struct bytes text = bytes_without_bom(content);
 
     *sheet = (struct sheet){arena, path, .has_bom = text.len < content.len,
-                            .has_crlf = all_lines_end_in_crlf(text)};
+                            .has_crlf = all_lines_end_in_crlf(text),
+                            .lacks_last_newline = text.len && !bytes_ends_with(text, BYTES("\n"))};
     sheet->lines = list_split(arena, text, sheet->has_crlf ? BYTES("\r\n") : BYTES("\n"));
     sheet->as_loaded = value_copy(arena, sheet->lines);
     return sheet;
@@ -98,21 +98,6 @@ bool sheet_render(const struct sheet *sheet, struct bytes *content, struct error
     return true;
 }
 
-/* For a file that is a mount point, as /etc/hosts is in a container. */
-static bool overwrite(const char *path, struct bytes content, struct error *err)
-{
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-    if (fd == -1)
-        return error_errno(err, "cannot write %s", path);
-
-    bool ok = (write_all(fd, content) && ftruncate(fd, (off_t)content.len) == 0 && fsync(fd) == 0) ||
-              error_errno(err, "cannot write %s", path);
-
-    close(fd);
-    return ok;
-}
-
 bool sheet_save(const struct sheet *sheet, struct error *err)
 {
     struct bytes content;
@@ -122,6 +107,11 @@ bool sheet_save(const struct sheet *sheet, struct error *err)
     if (!sheet_render(sheet, &content, err) ||
         !folder_make(path_parent(sheet->arena, sheet->path), 0755, err))
         return false;
-    return draft_write(sheet->path, content, err) ||
-           (err->code == EBUSY && overwrite(sheet->path, content, err));
+    if (sheet->lacks_last_newline && sheet->lines->count &&
+        str_is(word_at(sheet->lines, sheet->lines->count - 1),
+               word_at(sheet->as_loaded, sheet->as_loaded->count - 1)))
+        content.len -= strlen(sheet->has_crlf ? "\r\n" : "\n");
+    if (sheet->encoding && !encoding_encode(sheet->arena, &content, sheet->encoding, NULL, err))
+        return error_prefix(err, "%s", sheet->path);
+    return draft_write(sheet->path, content, err);
 }

@@ -11,6 +11,8 @@ struct sheet {
     const struct value *as_loaded;
     bool has_bom;
     bool has_crlf;
+    bool lacks_last_newline;
+    const char *encoding; /* in which it is saved, or NULL */
 };
 
 /* A missing file has no lines. */

@@ -5,6 +5,7 @@
 #include "modules/exec/file/functions.h"
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/path.h"
+#include "modules/exec/file/prune.h"
 #include "modules/exec/file/tree.h"
 
 struct value *action_touch(struct call *call)
@@ -47,23 +48,33 @@ struct value *action_remove(struct call *call)
 
 struct value *action_rmdir(struct call *call)
 {
-    const char *path = path_absolute_argument(call, "path");
+    struct pruning pruning = {path_absolute_argument(call, "path"), call_bool(call, "recurse"),
+                              call_number(call, "older_than")};
 
-    return true_or_failure(path && (rmdir(path) == 0 || error_errno(call->err, "cannot remove %s", path)));
+    if (pruning.root && !folder_exists(pruning.root))
+        return call_refuse(call, "A valid directory was not specified: %s", pruning.root);
+
+    struct value *report = pruning.root ? prune_directories(call->arena, &pruning, call->err) : NULL;
+
+    return call_bool(call, "verbose") ? report : map_get(report, "result");
 }
 
 struct value *action_copy(struct call *call)
 {
     const char *from = path_absolute_argument(call, "src");
     const char *to = path_argument(call, "dst");
+    struct stat status;
 
-    if (!from)
+    if (!from || (stat(from, &status) == -1 && !error_errno(call->err, "cannot read %s", from)))
         return NULL;
-    if (!folder_exists(from))
-        return true_or_failure(install_copy(from, path_resolved(call->arena, to), call->err));
+
+    struct perms perms = perms_of(&status);
+
+    if (!S_ISDIR(status.st_mode))
+        return true_or_failure(install_over(to, (struct content){.path = from}, &perms, call->err));
     if (!call_bool(call, "recurse"))
         return call_refuse(call, "Cannot copy directory %s without recurse=True", from);
-    if (path_is_within(path_normalized(call->arena, from), path_normalized(call->arena, to)) &&
+    if (path_is_within(path_canonical(call->arena, from), path_canonical(call->arena, to)) &&
         call_bool(call, "remove_existing"))
         return call_refuse(call, "Replacing %s would remove the source %s", to, from);
     return true_or_failure((!call_bool(call, "remove_existing") || tree_remove(to, call->err)) &&
@@ -74,16 +85,22 @@ struct value *action_move(struct call *call)
 {
     const char *from = path_absolute_argument(call, "src");
     const char *to = from ? path_absolute_argument(call, "dst") : NULL;
-    bool is_move = str_is(call->function->name, "move");
+    bool is_move = str_is(call->function->name, "move") && !call_bool(call, "disallow_copy_and_unlink");
     struct value *report = value_map(call->arena);
 
-    if (!to ||
-        !tree_move(from, is_move && folder_exists(to) ? path_join(call->arena, to, path_last_part(from)) : to,
-                   call->err))
+    if (!to || !is_move)
+        return true_or_failure(to && tree_rename(from, to, call->err));
+
+    const char *inside =
+        path_join(call->arena, to, path_last_part(path_without_last_slash(call->arena, from)));
+
+    if (folder_exists(to) && path_type(inside, false))
+        return call_fail(call, "Unable to move '%s' to '%s': %s already exists", from, to, inside);
+    if (!tree_move(from, folder_exists(to) ? inside : to, call->err))
         return NULL;
     map_set(report, "result", value_bool(true));
     map_set(report, "comment", value_printf(call->arena, "'%s' moved to '%s'", from, to));
-    return is_move ? report : value_bool(true);
+    return report;
 }
 
 struct value *action_symlink(struct call *call)

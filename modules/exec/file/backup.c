@@ -38,7 +38,7 @@ bool backup_keep(struct call *call, const char *path)
            install_copy(path,
                         arena_printf(call->arena, "%s%s%06d_%d", stem, stamp,
                                      (int)(micros % MICROS_PER_SECOND), parts.tm_year + FIRST_YEAR),
-                        call->err);
+                        &PERMS_ANY, call->err);
 }
 
 struct listing_of_copies {
@@ -118,7 +118,7 @@ struct value *backup_restore(struct call *call)
     const char *copy = chosen_copy(call);
 
     if (!copy || (file_exists(path) && !backup_keep(call, path)) ||
-        !install_copy(copy, path_resolved(call->arena, path), call->err))
+        !install_copy(copy, path_resolved(call->arena, path), &PERMS_ANY, call->err))
         return NULL;
     return success(call->arena, arena_printf(call->arena, "Successfully restored %s to %s", copy, path));
 }

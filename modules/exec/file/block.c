@@ -102,5 +102,5 @@ static bool change_block(struct edit *edit, struct buffer *out)
 
 struct edit block_edit(struct call *call, const char *path, const struct value *content)
 {
-    return (struct edit){call, path, change_block, content, edit_backup_suffix(call)};
+    return (struct edit){call, path, change_block, content, edit_backup_suffix(call), .trusts_bom = true};
 }

@@ -7,12 +7,15 @@
 #include "common/base/encoding.h"
 #include "common/base/utf8.h"
 #include "common/value/print.h"
+#include "modules/exec/file/backup.h"
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/path.h"
 
 enum {
     /* While a file is edited, a byte that is not UTF-8 stands as this private character plus its value. */
     STRAY_BYTE = 0x10fe00,
+    /* A NUL after these, such as a crash leaves in a log, does not make a file binary. */
+    TEXT_BYTES = 512,
 };
 
 static bool stands_for_byte(uint32_t point)
@@ -27,7 +30,7 @@ static struct bytes with_strays_hidden(struct arena *arena, struct bytes raw)
     while (raw.len) {
         uint32_t point;
         size_t len = utf8_decode(raw, &point);
-        bool is_stray = !len || stands_for_byte(point);
+        bool is_stray = !len || !point || stands_for_byte(point);
 
         utf8_encode(&text, is_stray ? STRAY_BYTE + (uint32_t)(unsigned char)raw.data[0] : point);
         raw = bytes_from(raw, is_stray ? 1 : len);
@@ -52,6 +55,21 @@ static struct bytes with_strays_restored(struct arena *arena, struct bytes text)
     return buffer_finish(&raw, arena);
 }
 
+static const char *encoding_by_bom(struct bytes raw)
+{
+    if (bytes_starts_with(raw, BYTES("\xff\xfe\0\0")) || bytes_starts_with(raw, BYTES("\0\0\xfe\xff")))
+        return "utf-32";
+    return bytes_starts_with(raw, BYTES("\xff\xfe")) || bytes_starts_with(raw, BYTES("\xfe\xff")) ? "utf-16"
+                                                                                                  : NULL;
+}
+
+const char *edit_newline_of(struct bytes text)
+{
+    const char *first_end = memchr(text.data, '\n', text.len);
+
+    return first_end && first_end > text.data && first_end[-1] == '\r' ? "\r\n" : "\n";
+}
+
 /* `saved` is all of the file, in UTF-8 if it has another encoding by name. */
 static bool load(struct edit *edit, struct bytes *saved)
 {
@@ -65,16 +83,18 @@ static bool load(struct edit *edit, struct bytes *saved)
         return error_set(call->err, "%s: file not found", edit->path);
     if (type && !file_read(call->arena, edit->path, saved, call->err))
         return false;
+    if (!edit->encoding && edit->trusts_bom)
+        edit->encoding = encoding_by_bom(*saved);
+    if (edit->encoding)
+        edit->encoding = encoding_for_editing(call->arena, edit->encoding, *saved);
     if (edit->encoding && !encoding_decode(call->arena, saved, edit->encoding, NULL, call->err))
         return error_prefix(call->err, "%s", edit->path);
-    if (content_is_binary(*saved))
+    if (bytes_has_nul(bytes_slice(*saved, 0, TEXT_BYTES)))
         return error_set(call->err, "Cannot perform string replacements on a binary file: %s", edit->path);
-
-    const char *first_end = memchr(saved->data, '\n', saved->len);
-
-    edit->newline = first_end && first_end > saved->data && first_end[-1] == '\r' ? "\r\n" : "\n";
+    edit->newline = edit_newline_of(*saved);
     edit->text = bytes_without_bom(*saved);
-    if (!utf8_valid(edit->text))
+    edit->hides_bytes = !utf8_valid(edit->text) || bytes_has_nul(edit->text);
+    if (edit->hides_bytes)
         edit->text = with_strays_hidden(call->arena, edit->text);
     return true;
 }
@@ -86,29 +106,32 @@ bool edit_read(struct edit *edit)
     return load(edit, &saved);
 }
 
-static bool save(const struct edit *edit, struct bytes content)
+/* Where no file can be made beside it, as on a read-only root, the copy goes to the minion's other backups.
+ */
+static bool back_up(const struct edit *edit)
 {
     struct call *call = edit->call;
     const char *path = path_resolved(call->arena, edit->path);
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
 
-    if (edit->encoding && !encoding_encode(call->arena, &content, edit->encoding, NULL, call->err))
+    if (!edit->backup || !file_exists(path) ||
+        install_copy(path, arena_printf(call->arena, "%s%s", path, edit->backup), &PERMS_ANY, call->err))
+        return true;
+    return (call->err->code == EROFS || call->err->code == EACCES || call->err->code == ENOENT) &&
+           backup_keep(call, path_canonical(call->arena, path));
+}
+
+static bool save(const struct edit *edit, struct bytes old, struct bytes new)
+{
+    struct call *call = edit->call;
+    struct stat status;
+    /* The kernel's files have no true size, and must be written whole. */
+    bool only_grows = !edit->encoding && old.len && bytes_starts_with(new, old) &&
+                      stat(edit->path, &status) == 0 && status.st_blocks && (size_t)status.st_size >= old.len;
+
+    if (edit->encoding && !encoding_encode(call->arena, &new, edit->encoding, NULL, call->err))
         return error_prefix(call->err, "%s", edit->path);
-    if (exists && edit->backup &&
-        !install_copy(path, arena_printf(call->arena, "%s%s", path, edit->backup), call->err))
-        return false;
-
-    struct arena *scratch = arena_new();
-    struct draft *draft = draft_start_at(scratch, path, true, call->err);
-
-    if (draft && exists && old.st_nlink > 1)
-        draft_keep_inode(draft);
-
-    bool ok = draft && draft_add(draft, content, call->err) && draft_commit(draft, call->err);
-
-    arena_free(scratch);
-    return ok;
+    return back_up(edit) && (only_grows ? draft_append(edit->path, bytes_from(new, old.len), call->err)
+                                        : draft_write(edit->path, new, call->err));
 }
 
 struct value *edit_apply(struct edit *edit)
@@ -128,9 +151,9 @@ struct value *edit_apply(struct edit *edit)
     if (bytes_equal(new, edit->text))
         return value_text(arena, "");
     buffer_add(&out, bytes_slice(old, 0, old.len - bytes_without_bom(old).len));
-    buffer_add(&out, utf8_valid(old) ? new : with_strays_restored(arena, new));
+    buffer_add(&out, edit->hides_bytes ? with_strays_restored(arena, new) : new);
     new = buffer_finish(&out, arena);
-    if (!edit->dry && !save(edit, new))
+    if (!edit->dry && !save(edit, old, new))
         return NULL;
     return content_diff(arena, (struct content){old}, (struct content){new}, false, edit->call->err);
 }

@@ -18,13 +18,16 @@ struct edit {
     const struct value *input; /* for the editor */
     const char *backup;        /* the suffix of a copy of the old file */
     const char *encoding;
-    bool creates; /* a missing file is taken as empty */
+    bool trusts_bom; /* a file that starts as UTF-16 or UTF-32 does needs no `encoding` */
+    bool creates;    /* a missing file is taken as empty */
     bool dry;
 
     /* For the editor. */
     struct bytes text; /* valid UTF-8, with a NUL after it */
     const char *newline;
     size_t count; /* of what it found or did, if it cares to say */
+
+    bool hides_bytes; /* `text` has stand-ins for NUL and for what is not UTF-8 */
 };
 
 /* Fills `text` and `newline`, and changes nothing. */
@@ -32,6 +35,8 @@ bool edit_read(struct edit *edit);
 /* The diff, which is empty if there was nothing to change. */
 struct value *edit_apply(struct edit *edit);
 
+/* The ending of the first line. */
+const char *edit_newline_of(struct bytes text);
 /* The argument `backup` as a suffix, or NULL. */
 const char *edit_backup_suffix(const struct call *call);
 /* Ends the last line of `out`, if it has one that is not ended. */

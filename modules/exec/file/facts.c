@@ -83,7 +83,7 @@ static struct value *describe(struct call *call)
     map_set_int(stats, "size", status.st_size);
     map_set(stats, "mode", perms_mode_text(arena, status.st_mode));
     map_set_text(stats, "type", type_name(status.st_mode));
-    map_set_text(stats, "target", path_normalized(arena, path_resolved(arena, path)));
+    map_set_text(stats, "target", path_canonical(arena, path));
     return stats;
 }
 
@@ -125,14 +125,15 @@ struct value *facts_check_hash(struct call *call)
 
 struct value *facts_readlink(struct call *call)
 {
-    const char *path = path_argument(call, "path");
+    const char *path = path_with_variables(call->arena, path_argument(call, "path"));
     const char *target = path_link_target(call->arena, path);
 
+    if (*path != '/')
+        return call_refuse(call, "Path to link must be absolute: %s", path);
     if (!target)
-        return call_refuse(call, "%s is not a symbolic link", path);
-    return value_text(call->arena, call_bool(call, "canonicalize")
-                                       ? path_normalized(call->arena, path_resolved(call->arena, path))
-                                       : target);
+        return call_refuse(call, "A valid link was not specified: %s", path);
+    return value_text(call->arena,
+                      call_bool(call, "canonicalize") ? path_canonical(call->arena, path) : target);
 }
 
 static bool add_name(void *names, struct tree_node *node, struct error *err UNUSED)

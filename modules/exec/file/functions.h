@@ -13,7 +13,8 @@ file_function facts_has_type, facts_is_link, facts_is_hardlink, facts_access, fa
 file_function action_touch, action_mkdir, action_makedirs, action_remove, action_rmdir, action_copy,
     action_move, action_symlink, action_link, action_chown, action_chgrp, action_set_mode, action_truncate;
 /* texts.c */
-file_function text_read, text_write, text_append, text_prepend, text_search, text_contains, text_replace,
-    text_line, text_blockreplace, text_comment, text_uncomment, text_get_diff, text_grep;
+file_function text_read, text_write, text_append, text_prepend, text_search, text_contains,
+    text_contains_regex, text_replace, text_line, text_blockreplace, text_comment, text_uncomment,
+    text_get_diff, text_grep;
 /* find.c */
 file_function find_files;

@@ -1,6 +1,7 @@
 #include "modules/exec/file/install.h"
 
 #include <bsd/stdlib.h>
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -16,6 +17,9 @@
 enum {
     COPY_BYTES = 256 << 10,
     LARGEST_DIFFED = 16 << 20,
+    /* Salt's measure of a binary file. */
+    SAMPLED_BYTES = 2048,
+    UNPRINTABLE_PERCENT = 30,
 };
 
 static bool add_file(struct arena *arena, struct draft *draft, const char *path, struct error *err)
@@ -34,11 +38,10 @@ static bool add_file(struct arena *arena, struct draft *draft, const char *path,
     return ok;
 }
 
-bool install_file(const char *path, struct content content, const struct perms *perms, struct error *err)
+/* Frees `scratch`. `draft` may be NULL, after a failure. */
+static bool install(struct arena *scratch, struct draft *draft, struct content content,
+                    const struct perms *perms, struct error *err)
 {
-    struct arena *scratch = arena_new();
-    struct draft *draft = draft_start_at(scratch, path, true, err);
-
     if (draft)
         draft_demand(draft, perms->uid, perms->gid, perms->mode);
 
@@ -51,19 +54,31 @@ bool install_file(const char *path, struct content content, const struct perms *
     return ok;
 }
 
-bool install_copy(const char *from, const char *to, struct error *err)
+bool install_file(const char *path, struct content content, const struct perms *perms, struct error *err)
 {
-    struct perms perms = PERMS_ANY;
-    struct stat status;
+    struct arena *scratch = arena_new();
 
-    if (stat(from, &status) == -1)
-        return error_errno(err, "cannot read %s", from);
-    perms.mode = (int)(status.st_mode & ALLPERMS);
-    if (geteuid() == 0) {
-        perms.uid = status.st_uid;
-        perms.gid = status.st_gid;
-    }
-    return install_file(to, (struct content){.path = from}, &perms, err);
+    return install(scratch, draft_start_at(scratch, path, true, err), content, perms, err);
+}
+
+bool install_over(const char *path, struct content content, const struct perms *perms, struct error *err)
+{
+    struct arena *scratch = arena_new();
+    struct draft *draft = draft_start(scratch, path, true, err);
+
+    if (draft)
+        draft_keep_inode(draft);
+    return install(scratch, draft, content, perms, err);
+}
+
+bool install_copy(const char *from, const char *to, const struct perms *perms, struct error *err)
+{
+    struct arena *scratch = arena_new();
+    struct draft *draft = draft_start_at(scratch, to, true, err);
+
+    if (draft)
+        draft_copy_metadata(draft, path_resolved(scratch, from));
+    return install(scratch, draft, (struct content){.path = from}, perms, err);
 }
 
 bool install_link(const char *path, const char *target, bool is_hard, struct error *err)
@@ -107,7 +122,16 @@ bool content_is_in(struct arena *arena, struct content content, const char *path
 
 bool content_is_binary(struct bytes content)
 {
-    return bytes_has_nul(content);
+    struct bytes start = bytes_slice(content, 0, SAMPLED_BYTES);
+    size_t unprintable = 0;
+
+    if (bytes_has_nul(content))
+        return true;
+    if (utf8_valid(content))
+        return false;
+    for (size_t i = 0; i < start.len; i++)
+        unprintable += !isprint((unsigned char)start.data[i]) && !isspace((unsigned char)start.data[i]);
+    return unprintable * 100 > start.len * UNPRINTABLE_PERCENT;
 }
 
 static bool is_large(struct content content)

@@ -13,8 +13,10 @@ struct content {
  * open stays as it was. A symbolic link at `path` is replaced.
  */
 bool install_file(const char *path, struct content content, const struct perms *perms, struct error *err);
-/* With the owner and mode of `from`. */
-bool install_copy(const char *from, const char *to, struct error *err);
+/* The same, but written over the old file, so that its hard links and whoever has it open see the change. */
+bool install_over(const char *path, struct content content, const struct perms *perms, struct error *err);
+/* With the mode, times and extended attributes of `from`; and its owner, unless `perms` has another. */
+bool install_copy(const char *from, const char *to, const struct perms *perms, struct error *err);
 /* Takes the place of a link or a file. */
 bool install_link(const char *path, const char *target, bool is_hard, struct error *err);
 
@@ -23,6 +25,7 @@ bool install_times(const char *path, const struct value *access, const struct va
                    struct error *err);
 
 bool content_is_in(struct arena *arena, struct content content, const char *path);
+/* It has a NUL; or it is no UTF-8, and much of its start is not printable. */
 bool content_is_binary(struct bytes content);
 /* A unified diff as valid text, or a few words for what is binary or very large. */
 struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,

@@ -130,7 +130,7 @@ static bool replace_line(struct sheet *sheet)
     struct value *line = new_line(sheet, match.first);
     struct value **old = &sheet->lines->items[match.first];
 
-    if (!bytes_equal(edit_without_newline(line->text), (*old)->text))
+    if (!bytes_equal(edit_without_newline(line->text), edit_without_newline((*old)->text)))
         *old = line;
     return true;
 }
@@ -217,6 +217,9 @@ static bool change_line(struct edit *edit, struct buffer *out)
         edit_end_line(edit, out);
         buffer_add(out, sheet.lines->items[i]->text);
     }
+    /* A file that had no last newline gets none. */
+    if (edit->text.len && !bytes_ends_with(edit->text, BYTES("\n")) && modes[chosen].change != delete_line)
+        out->len = edit_without_newline(buffer_bytes(out)).len;
     return true;
 }
 

@@ -1,13 +1,10 @@
 #include "modules/exec/file/path.h"
 
-#include <limits.h>
+#include <ctype.h>
+#include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-enum {
-    MOST_LINKS = 40,
-};
 
 const char *path_with_home(struct arena *arena, const char *path)
 {
@@ -21,6 +18,26 @@ const char *path_with_home(struct arena *arena, const char *path)
     if (!name.len && getenv("HOME"))
         home = getenv("HOME");
     return home ? arena_printf(arena, "%s%s", home, name.data + name.len) : path;
+}
+
+const char *path_with_variables(struct arena *arena, const char *path)
+{
+    struct buffer out = {0};
+
+    while (*path) {
+        bool has_braces = path[0] == '$' && path[1] == '{' && strchr(path, '}');
+        struct bytes name = {path + 1 + has_braces, has_braces ? strcspn(path + 2, "}") : 0};
+
+        while (*path == '$' && !has_braces &&
+               (isalnum((unsigned char)name.data[name.len]) || name.data[name.len] == '_'))
+            name.len++;
+
+        const char *setting = name.len ? getenv(arena_copy(arena, name)) : NULL;
+
+        buffer_add(&out, setting ? bytes_of(setting) : (struct bytes){path, 1});
+        path = setting ? name.data + name.len + has_braces : path + 1;
+    }
+    return buffer_finish(&out, arena).data;
 }
 
 const char *path_argument(const struct call *call, const char *name)
@@ -76,24 +93,17 @@ const char *path_without_last_slash(struct arena *arena, const char *path)
     return arena_copy(arena, (struct bytes){path, len});
 }
 
-const char *path_link_target(struct arena *arena, const char *path)
+const char *path_canonical(struct arena *arena, const char *path)
 {
-    char target[PATH_MAX];
-    ssize_t len = readlink(path, target, sizeof target);
+    path = path_resolved(arena, path);
 
-    return len == -1 ? NULL : arena_copy(arena, (struct bytes){target, (size_t)len});
-}
+    char *real = realpath(path, NULL);
+    const char *parent = path_parent(arena, path);
 
-const char *path_resolved(struct arena *arena, const char *path)
-{
-    for (int links = 0; links < MOST_LINKS; links++) {
-        const char *target = path_link_target(arena, path);
-
-        if (!target)
-            break;
-        path = *target == '/' ? target : path_join(arena, path_parent(arena, path), target);
-    }
-    return path;
+    arena_defer(arena, free, real);
+    if (real || strcmp(parent, path) == 0 || errno != ENOENT)
+        return real ? real : path;
+    return path_normalized(arena, path_join(arena, path_canonical(arena, parent), path_last_part(path)));
 }
 
 bool path_is_within(const char *path, const char *folder)

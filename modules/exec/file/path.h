@@ -6,6 +6,8 @@
 
 /* Expands ~ and ~USER. */
 NEVER_NULL const char *path_with_home(struct arena *arena, const char *path);
+/* Expands $NAME and ${NAME}, where the environment has them. */
+NEVER_NULL const char *path_with_variables(struct arena *arena, const char *path);
 /* An argument that is a path, with its home expanded. */
 NEVER_NULL const char *path_argument(const struct call *call, const char *name);
 /* The same, but NULL and an error unless it is absolute. */
@@ -16,10 +18,8 @@ NEVER_NULL const char *path_last_part(const char *path);
 /* Without ".", "..", doubled slashes and a last slash. The disk is not looked at. */
 NEVER_NULL const char *path_normalized(struct arena *arena, const char *path);
 NEVER_NULL const char *path_without_last_slash(struct arena *arena, const char *path);
-/* With links followed, even to a file that is not there. */
-NEVER_NULL const char *path_resolved(struct arena *arena, const char *path);
-/* NULL unless it is a symbolic link. */
-const char *path_link_target(struct arena *arena, const char *path);
+/* As os.path.realpath: with every link followed, as far as the path exists. */
+NEVER_NULL const char *path_canonical(struct arena *arena, const char *path);
 /* Whether `path` is `folder` or lies in it. Both are normalized. */
 bool path_is_within(const char *path, const char *folder);
 

@@ -69,6 +69,30 @@ bool perms_set_owner(struct perms *perms, const struct value *user, const struct
     return false;
 }
 
+void perms_complete_owner(struct arena *arena, struct perms *perms)
+{
+    if (!perms->user) {
+        perms->uid = geteuid();
+        perms->user = perms_user_name(arena, perms->uid);
+    }
+
+    const struct passwd *user = perms->group ? NULL : getpwuid(perms->uid);
+
+    if (user) {
+        perms->gid = user->pw_gid;
+        perms->group = perms_group_name(arena, perms->gid);
+    }
+}
+
+struct perms perms_of(const struct stat *status)
+{
+    struct perms perms =
+        geteuid() == 0 ? (struct perms){.uid = status->st_uid, .gid = status->st_gid} : PERMS_ANY;
+
+    perms.mode = (int)(status->st_mode & ALLPERMS);
+    return perms;
+}
+
 bool perms_read_mode(struct arena *arena, const struct value *given, int *mode, struct error *err)
 {
     *mode = -1;

@@ -26,6 +26,10 @@ NEVER_NULL struct value *perms_group_name(struct arena *arena, gid_t gid);
 /* Either may be NULL or None. Both are set, even if it fails because one does not exist. */
 bool perms_set_owner(struct perms *perms, const struct value *user, const struct value *group,
                      struct error *err);
+/* Without a user, this process's; without a group, the user's own. */
+void perms_complete_owner(struct arena *arena, struct perms *perms);
+/* The mode of a file, and its owner if this process may give files away. */
+struct perms perms_of(const struct stat *status);
 /* From 644, '0644' or '0o644'. NULL and None give -1. */
 bool perms_read_mode(struct arena *arena, const struct value *given, int *mode, struct error *err);
 /* As '0644'. */

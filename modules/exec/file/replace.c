@@ -28,6 +28,33 @@ static bool has_whole_lines(const struct edit *edit, struct bytes lines)
     return found;
 }
 
+static bool names_carriage_return(struct bytes text)
+{
+    return strchr(text.data, '\r') || strstr(text.data, "\\r") || strcasestr(text.data, "\\x0d") ||
+           strstr(text.data, "\\015");
+}
+
+static bool has_only_crlf(struct bytes text)
+{
+    for (const char *end = text.data; (end = strchr(end, '\n')); end++) {
+        if (end == text.data || end[-1] != '\r')
+            return false;
+    }
+    return strchr(text.data, '\n') != NULL;
+}
+
+/* A pattern's `.*` takes the CR of a line's end too. It is put back, unless the pattern asks for it. */
+static void add_replaced(const struct edit *edit, struct bytes text, struct buffer *out)
+{
+    bool restores = has_only_crlf(edit->text) && !names_carriage_return(call_bytes(edit->call, "pattern"));
+
+    for (struct bytes line; restores && memchr(text.data, '\n', text.len);) {
+        bytes_cut(text, BYTES("\n"), &line, &text);
+        edit_add_lines(edit, out, line);
+    }
+    buffer_add(out, text);
+}
+
 static void add_missing(const struct edit *edit, struct bytes content, struct buffer *out)
 {
     bool prepends = call_bool(edit->call, "prepend_if_not_found");
@@ -35,7 +62,7 @@ static void add_missing(const struct edit *edit, struct bytes content, struct bu
     if (!prepends)
         buffer_add(out, edit->text);
     edit_end_line(edit, out);
-    buffer_add(out, content);
+    add_replaced(edit, content, out);
     buffer_add_text(out, edit->newline);
     if (prepends)
         buffer_add(out, edit->text);
@@ -66,7 +93,7 @@ static bool replace(struct edit *edit, struct buffer *out)
     const struct value *text =
         regex_replace(call->arena, regex, edit->text, repl, (size_t)call_int(call, "count"), call->err);
 
-    buffer_add(out, value_content(text));
+    add_replaced(edit, value_content(text), out);
     return text != NULL;
 }
 

@@ -1,4 +1,11 @@
 /* Reading, searching and editing text files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/base/draft.h"
+#include "common/format/diff.h"
 #include "common/format/shell.h"
 #include "modules/exec/admin/tool.h"
 #include "modules/exec/file/editors.h"
@@ -6,6 +13,10 @@
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/origin.h"
 #include "modules/exec/file/path.h"
+
+enum {
+    TAIL_BYTES = 4096,
+};
 
 struct value *text_read(struct call *call)
 {
@@ -16,81 +27,128 @@ struct value *text_read(struct call *call)
     return call_bool(call, "binary") ? value_bytes(call->arena, content) : value_string(call->arena, content);
 }
 
-static bool write_lines(struct edit *edit, struct buffer *out)
+static const struct value *given_lines(const struct call *call)
 {
-    for (size_t i = 0; i < edit->input->count; i++)
-        buffer_printf(out, "%s%s", word_at(edit->input, i), edit->newline);
-    return true;
+    return words_from(call->arena, call_value(call, call_value(call, "args")->count ? "args" : "lines"));
 }
 
-static bool append_lines(struct edit *edit, struct buffer *out)
+static struct bytes lines_ended(const struct call *call, const char *newline)
 {
-    buffer_add(out, edit->text);
-    edit_end_line(edit, out);
-    return write_lines(edit, out);
+    const struct value *lines = given_lines(call);
+    struct buffer out = {0};
+
+    for (size_t i = 0; i < lines->count; i++) {
+        buffer_add(&out, value_content(lines->items[i]));
+        buffer_add_text(&out, newline);
+    }
+    return buffer_finish(&out, call->arena);
 }
 
-static bool prepend_lines(struct edit *edit, struct buffer *out)
+static struct value *report_lines(const struct call *call, const char *verb, const char *path)
 {
-    write_lines(edit, out);
-    buffer_add(out, edit->text);
-    return true;
-}
-
-static struct value *put_lines(struct call *call, editor *change, const char *verb)
-{
-    const struct value *lines = call_value(call, call_value(call, "args")->count ? "args" : "lines");
-    struct edit edit = {call, path_argument(call, "path"), change, words_from(call->arena, lines),
-                        .creates = true};
-
-    return edit_apply(&edit)
-               ? value_printf(call->arena, "%s %u lines to \"%s\"", verb, lines->count, edit.path)
-               : NULL;
+    return value_printf(call->arena, "%s %u lines to \"%s\"", verb, given_lines(call)->count, path);
 }
 
 struct value *text_write(struct call *call)
 {
-    return put_lines(call, write_lines, "Wrote");
+    const char *path = path_argument(call, "path");
+
+    return draft_write(path, lines_ended(call, "\n"), call->err) ? report_lines(call, "Wrote", path) : NULL;
+}
+
+/* No more than its end, since a log may be large. Empty for all but an ordinary file. */
+static struct bytes tail_of(struct arena *arena, const char *path)
+{
+    char *tail = arena_alloc(arena, TAIL_BYTES);
+    struct stat status;
+    int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size
+                 ? open(path, O_RDONLY | O_CLOEXEC)
+                 : -1;
+    ssize_t len = fd == -1 ? 0 : pread(fd, tail, TAIL_BYTES, MAX(0, status.st_size - TAIL_BYTES));
+
+    if (fd != -1)
+        close(fd);
+    return (struct bytes){tail, (size_t)MAX(0, len)};
 }
 
 struct value *text_append(struct call *call)
 {
-    return put_lines(call, append_lines, "Wrote");
+    const char *path = path_argument(call, "path");
+    struct bytes tail = tail_of(call->arena, path);
+    const char *newline = edit_newline_of(tail);
+    struct buffer more = {0};
+
+    if (tail.len && !bytes_ends_with(tail, BYTES("\n")))
+        buffer_add_text(&more, newline);
+    buffer_add(&more, lines_ended(call, newline));
+    return draft_append(path, buffer_finish(&more, call->arena), call->err)
+               ? report_lines(call, "Wrote", path)
+               : NULL;
+}
+
+static bool prepend_lines(struct edit *edit, struct buffer *out)
+{
+    buffer_add(out, lines_ended(edit->call, edit->newline));
+    buffer_add(out, edit->text);
+    return true;
 }
 
 struct value *text_prepend(struct call *call)
 {
-    return put_lines(call, prepend_lines, "Prepended");
+    struct edit edit = {call, path_argument(call, "path"), prepend_lines, .creates = true};
+
+    return edit_apply(&edit) ? report_lines(call, "Prepended", edit.path) : NULL;
+}
+
+static struct value *search(struct edit edit, unsigned more_flags)
+{
+    struct call *call = edit.call;
+    struct regex *regex = edit_compile(call, call_bytes(call, "pattern"), more_flags);
+
+    if (regex && call_bool(call, "ignore_if_missing") && file_is_missing(edit.path))
+        return value_bool(false);
+
+    enum regex_result found =
+        regex && edit_read(&edit) ? regex_find(regex, edit.text, REGEX_ANYWHERE, call->err) : REGEX_FAILED;
+
+    return found == REGEX_FAILED ? NULL : value_bool(found == REGEX_FOUND);
 }
 
 struct value *text_search(struct call *call)
 {
-    struct edit edit = {call, path_argument(call, "path"), .creates = call_bool(call, "ignore_if_missing")};
-    struct regex *regex =
-        edit_compile(call, call_bytes(call, "pattern"), call_bool(call, "multiline") ? REGEX_MULTILINE : 0);
-    enum regex_result found =
-        regex && edit_read(&edit) ? regex_find(regex, edit.text, REGEX_ANYWHERE, call->err) : REGEX_FAILED;
-
-    return found == REGEX_FAILED ? NULL : value_bool(found == REGEX_FOUND && file_exists(edit.path));
+    return search((struct edit){call, path_argument(call, "path")},
+                  call_bool(call, "multiline") ? REGEX_MULTILINE : 0);
 }
 
-/* The second parameter is `text`, or `regex`. */
 struct value *text_contains(struct call *call)
 {
-    const char *parameter = call->function->params[1].name;
-    struct bytes wanted = call_bytes(call, parameter);
-    struct edit edit = {call, path_argument(call, "path")};
+    struct bytes wanted = bytes_trim(call_bytes(call, "text"));
+    struct bytes content;
 
-    if (file_is_missing(edit.path))
-        return value_bool(false);
-    if (!edit_read(&edit))
+    if (!file_read(call->arena, path_argument(call, "path"), &content, call->err))
+        return call->err->code == ENOENT ? value_bool(false) : NULL;
+    return value_bool(memmem(content.data, content.len, wanted.data, wanted.len));
+}
+
+struct value *text_contains_regex(struct call *call)
+{
+    struct edit edit = {call, path_argument(call, "path"), .creates = true};
+    struct regex *regex = regex_compile(call->arena, call_bytes(call, "regex"), 0, call->err);
+
+    if (!regex || !edit_read(&edit))
         return NULL;
-    if (str_is(parameter, "text"))
-        return value_bool(strstr(edit.text.data, str_trimmed(call->arena, wanted)));
 
-    struct regex *regex = regex_compile(call->arena, wanted, REGEX_MULTILINE, call->err);
+    const struct value *lines = diff_lines(call->arena, edit.text);
 
-    return regex ? value_bool(regex_test(regex, edit.text, REGEX_ANYWHERE)) : NULL;
+    for (size_t i = 0; i < lines->count; i++) {
+        struct bytes line = lines->items[i]->text;
+
+        line = bytes_from(line, strspn(line.data, call_cstring(call, "lchar")));
+        if (regex_test(regex, line, REGEX_ANYWHERE) ||
+            regex_test(regex, edit_without_newline(line), REGEX_ANYWHERE))
+            return value_bool(true);
+    }
+    return value_bool(false);
 }
 
 /* The diff, or without show_changes whether there is one. */
@@ -109,7 +167,11 @@ struct value *text_replace(struct call *call)
 
     if (call_bool(call, "ignore_if_missing") && file_is_missing(path))
         return value_bool(false);
-    return apply(replace_edit(call, path), call_bool(call, "dry_run"));
+    if (!call_bool(call, "search_only"))
+        return apply(replace_edit(call, path), call_bool(call, "dry_run"));
+    if (call_bool(call, "append_if_not_found") || call_bool(call, "prepend_if_not_found"))
+        return call_refuse(call, "search_only cannot be used with append/prepend_if_not_found");
+    return search(replace_edit(call, path), 0);
 }
 
 struct value *text_line(struct call *call)

@@ -1,10 +1,12 @@
 #include "modules/exec/file/tree.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/base/xattr.h"
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/path.h"
 
@@ -55,24 +57,25 @@ struct copying {
     struct arena *arena;
     const char *to;
     const struct perms *owner;
+    struct value *made; /* {directory whose copy is new: None} */
 };
 
 static bool copy_node(void *argument, struct tree_node *node, struct error *err)
 {
     const struct copying *copying = argument;
     const char *to = node->depth ? path_join(copying->arena, copying->to, node->relative) : copying->to;
-    struct perms perms = copying->owner ? *copying->owner : PERMS_ANY;
+    struct perms perms = copying->owner ? *copying->owner : perms_of(node->status);
     struct stat status;
 
     perms.mode = (int)(node->status->st_mode & ALLPERMS);
-    if (!copying->owner && geteuid() == 0) {
-        perms.uid = node->status->st_uid;
-        perms.gid = node->status->st_gid;
-    }
-    if (S_ISDIR(node->status->st_mode))
+    if (S_ISDIR(node->status->st_mode)) {
+        if (!folder_exists(to))
+            map_set(copying->made, node->path, value_null());
+        perms.mode |= S_IRWXU;
         return perms_make_folders(copying->arena, to, &perms, err);
+    }
     if (S_ISREG(node->status->st_mode))
-        return install_file(to, (struct content){.path = node->handle}, &perms, err);
+        return install_copy(node->handle, to, &perms, err);
 
     const char *target = path_link_target(copying->arena, node->handle);
 
@@ -82,23 +85,49 @@ static bool copy_node(void *argument, struct tree_node *node, struct error *err)
            (lstat(to, &status) == -1 || perms_enforce(to, &perms, &status, false, err));
 }
 
+/* After what it holds, whose arrival would change its time, and which would inherit its default ACL. */
+static bool finish_directory(void *argument, struct tree_node *node, struct error *err)
+{
+    const struct copying *copying = argument;
+    const char *to = path_join(copying->arena, copying->to, node->relative);
+
+    if (!S_ISDIR(node->status->st_mode) || !map_get(copying->made, node->path))
+        return true;
+
+    int fd = open(to, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = (fd != -1 && xattr_copy(copying->arena, node->handle, fd) &&
+               fchmod(fd, node->status->st_mode & ALLPERMS) == 0 &&
+               futimens(fd, (struct timespec[]){node->status->st_atim, node->status->st_mtim}) == 0) ||
+              error_errno(err, "cannot copy the attributes of %s", node->path);
+
+    if (fd != -1)
+        close(fd);
+    return ok;
+}
+
 bool tree_copy(const char *from, const char *to, const struct perms *owner, struct error *err)
 {
-    struct copying copying = {arena_new(), to, owner};
-    bool ok = !path_is_within(path_normalized(copying.arena, to), path_normalized(copying.arena, from)) ||
+    struct arena *scratch = arena_new();
+    struct copying copying = {scratch, to, owner, value_map(scratch)};
+    bool ok = !path_is_within(path_canonical(scratch, to), path_canonical(scratch, from)) ||
               error_set(err, "cannot copy %s into itself", from);
 
-    ok = ok && tree_walk(&(struct tree_walk){from, copy_node, .argument = &copying}, err);
-    arena_free(copying.arena);
+    ok = ok && tree_walk(&(struct tree_walk){from, copy_node, finish_directory, &copying}, err);
+    arena_free(scratch);
     return ok;
+}
+
+bool tree_rename(const char *from, const char *to, struct error *err)
+{
+    return rename(from, to) == 0 || error_errno(err, "cannot move %s to %s", from, to);
 }
 
 bool tree_move(const char *from, const char *to, struct error *err)
 {
-    if (rename(from, to) == 0)
+    if (tree_rename(from, to, err))
         return true;
-    if (errno != EXDEV)
-        return error_errno(err, "cannot move %s to %s", from, to);
+    if (err->code != EXDEV)
+        return false;
 
     struct arena *scratch = arena_new();
     const char *target = path_link_target(scratch, from);

@@ -27,9 +27,10 @@ struct tree_walk {
 
 bool tree_walk(const struct tree_walk *walk, struct error *err);
 
-/* Copies a folder into `to`, with its modes and links. The copies get the owner in `owner`, or else the
- * original's. */
+/* Copies a folder into `to`, with its links, modes, times and extended attributes. The copies get the owner
+ * in `owner`, or else the original's. */
 bool tree_copy(const char *from, const char *to, const struct perms *owner, struct error *err);
+bool tree_rename(const char *from, const char *to, struct error *err);
 /* Renames, or between file systems copies and then removes. */
 bool tree_move(const char *from, const char *to, struct error *err);
 /* Of anything, but never of the root of the file system. */

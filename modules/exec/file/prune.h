@@ -1,0 +1,15 @@
+/* Removing empty directories. */
+#pragma once
+
+#include "common/base/error.h"
+#include "common/value/value.h"
+
+struct pruning {
+    const char *root;
+    bool recurses;
+    double days; /* one that was changed since then stays */
+    bool dry;
+};
+
+/* {deleted: [path], errors: [[path, cause]], result}. NULL if the tree cannot be read. */
+struct value *prune_directories(struct arena *arena, const struct pruning *pruning, struct error *err);
