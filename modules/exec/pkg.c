@@ -1,4 +1,6 @@
 /* Packages, through apt or dnf. */
+#include "common/base/file.h"
+#include "modules/exec/pkg/info.h"
 #include "modules/exec/pkg/repo.h"
 #include "modules/exec/pkg/wish.h"
 
@@ -16,9 +18,12 @@ static struct value *pkg_list_pkgs(struct call *call)
 
     if (!stock)
         return NULL;
+    if (call_bool(call, "attr") && stock->manager == &dnf_manager) /* Salt's apt has no use for it */
+        return pkg_list_attributes(stock);
 
-    struct value *packages =
-        value_copy(call->arena, call_bool(call, "removed") ? stock->removed : stock->installed);
+    struct value *packages = value_copy(call->arena, call_bool(call, "removed")         ? stock->removed
+                                                     : call_bool(call, "purge_desired") ? stock->to_purge
+                                                                                        : stock->installed);
 
     for (size_t i = 0; !call_bool(call, "versions_as_list") && i < packages->count; i++)
         packages->entries[i].value = value_text(call->arena, words_join(packages->entries[i].value, ","));
@@ -74,12 +79,12 @@ static struct value *pkg_latest_version(struct call *call)
 {
     const struct value *names = call_value(call, "names");
     const struct stock *stock = open_refreshed(call);
-    const struct value *offers = stock ? stock_offers(stock, names) : NULL;
+    const struct value *offers = stock ? stock_candidates(stock, names) : NULL;
     struct value *versions = value_map(call->arena);
 
     for (size_t i = 0; offers && i < names->count; i++) {
         const char *name = word_at(names, i);
-        const char *candidate = map_cstring(map_get(offers, name), "candidate");
+        const char *candidate = map_cstring(offers, name);
 
         map_set_text(versions, name,
                      candidate && call_bool(call, "show_installed") ? candidate
@@ -95,21 +100,28 @@ static struct value *pkg_upgrade_available(struct call *call)
     return newer ? value_bool(value_truthy(newer)) : NULL;
 }
 
+/* Turns each list of versions in a map, or in a map of maps, round. */
+static struct value *newest_first(struct value *offers)
+{
+    struct value *turned = value_list(offers->arena);
+
+    for (size_t i = offers->count; i-- > 0;) {
+        if (offers->type == VALUE_MAP)
+            offers->entries[i].value = newest_first(offers->entries[i].value);
+        else
+            list_append(turned, offers->items[i]);
+    }
+    return offers->type == VALUE_MAP ? offers : turned;
+}
+
 static struct value *pkg_list_repo_pkgs(struct call *call)
 {
     const struct stock *stock = stock_open(call);
     const struct value *names =
         call_bool(call, "names") ? call_value(call, "names") : WORDS(call->arena, "*");
-    const struct value *offers = stock ? stock_offers(stock, names) : NULL;
-    struct value *found = value_map(call->arena);
+    struct value *offers = stock ? stock_versions(stock, names, call_bool(call, "byrepo")) : NULL;
 
-    for (size_t i = 0; offers && i < offers->count; i++) {
-        const struct value *versions = map_get(offers->entries[i].value, "versions");
-
-        for (size_t j = versions ? versions->count : 0; j-- > 0;)
-            list_append(list_within(found, key_at(offers, i)), versions->items[j]);
-    }
-    return offers ? found : NULL;
+    return offers ? newest_first(offers) : NULL;
 }
 
 static struct value *pkg_list_upgrades(struct call *call)
@@ -166,7 +178,7 @@ static struct value *pkg_purge(struct call *call)
 
 static struct value *pkg_upgrade(struct call *call)
 {
-    const struct value *names = call_names(call, "pkgs");
+    const struct value *names = argument_words(call, call_bool(call, "pkgs") ? "pkgs" : "name");
     struct stock *stock = tool_check_names(call, names) ? open_refreshed(call) : NULL;
 
     if (!stock)
@@ -180,6 +192,11 @@ static struct value *pkg_autoremove(struct call *call)
 {
     struct stock *stock = stock_open(call);
 
+    if (stock && call_bool(call, "list_only")) {
+        const struct value *names = stock->manager->unneeded(call);
+
+        return names ? words_distinct(names) : NULL;
+    }
     return stock && stock_recount(stock, stock->manager->autoremove(call, call_bool(call, "purge")))
                ? stock_changes(stock)
                : NULL;
@@ -214,8 +231,11 @@ static struct value *pkg_unhold(struct call *call)
 static struct value *pkg_list_holds(struct call *call)
 {
     const struct package_manager *manager = manager_find(call);
+    const struct value *holds = manager ? manager->holds(call) : NULL;
 
-    return manager ? manager->holds(call) : NULL;
+    if (!holds)
+        return NULL;
+    return call_bool(call, "full") ? map_values(call->arena, holds) : map_keys(call->arena, holds);
 }
 
 static struct value *pkg_normalize_name(struct call *call)
@@ -235,6 +255,17 @@ static struct value *pkg_owner(struct call *call)
     for (size_t i = 0; manager && i < paths->count; i++)
         map_set_text(owners, word_at(paths, i), manager->owner(call, word_at(paths, i)));
     return manager ? by_name(owners) : NULL;
+}
+
+static struct value *pkg_which(struct call *call)
+{
+    const char *path = call_cstring(call, "path");
+    const struct package_manager *manager = manager_find(call);
+
+    if (!manager)
+        return NULL;
+    return *path == '/' && file_exists(path) ? value_text(call->arena, manager->owner(call, path))
+                                             : value_bool(false);
 }
 
 static struct value *pkg_file_list(struct call *call)
@@ -307,7 +338,7 @@ static const struct param asking_latest[] = {
 static const struct function functions[] = {
     {"list_pkgs", pkg_list_pkgs,
      PARAMS(OPTIONAL("versions_as_list", PARAM_BOOL, "False"), OPTIONAL("removed", PARAM_BOOL, "False"),
-            LACKING("purge_desired", "False"), LACKING("attr", "None"), STRAY_KEYWORDS),
+            SWITCH_OFF("purge_desired"), MAYBE_ANY("attr"), STRAY_KEYWORDS),
      "Return each installed package's version."},
     {"version", pkg_version, PARAMS(VARARGS("names"), STRAY_KEYWORDS),
      "Return a package's installed version, or ''; for several names or a glob, a dictionary of them."},
@@ -320,42 +351,50 @@ static const struct function functions[] = {
     ALIAS("available_version", "latest_version"),
     {"upgrade_available", pkg_upgrade_available, asking_latest,
      "Return whether a newer version is on offer."},
-    {"list_repo_pkgs", pkg_list_repo_pkgs,
-     PARAMS(VARARGS("names"), PKG_REPO_OPTIONS, LACKING("byrepo", "False")),
+    {"list_repo_pkgs", pkg_list_repo_pkgs, PARAMS(VARARGS("names"), PKG_REPO_OPTIONS, SWITCH_OFF("byrepo")),
      "Return the versions on offer of each package, the newest first."},
     {"list_upgrades", pkg_list_upgrades,
-     PARAMS(REFRESH("True"), DIST_UPGRADE("True"), PKG_REPO_OPTIONS, STRAY_KEYWORDS),
+     PARAMS(REFRESH("True"), DIST_UPGRADE("True"), PKG_REPO_OPTIONS, PKG_UPGRADE_FILTERS, STRAY_KEYWORDS),
      "Return the version that an upgrade would bring of each package."},
     {"refresh_db", pkg_refresh_db,
-     PARAMS(KEYWORDS_ONLY, PKG_REPO_OPTIONS, LACKING("failhard", "False"), STRAY_KEYWORDS),
+     PARAMS(KEYWORDS_ONLY, PKG_REPO_OPTIONS, MAYBE_ANY("failhard"), STRAY_KEYWORDS),
      "Fetch the repositories' lists of packages."},
     {"install", pkg_install,
-     PARAMS(NAME, REFRESH("False"), KEYWORDS_ONLY, PKGS, OPTIONAL("sources", PARAM_LIST, "None"),
+     PARAMS(NAME, REFRESH("False"), KEYWORDS_ONLY, PKGS, PKG_SOURCE_OPTIONS,
             OPTIONAL("reinstall", PARAM_BOOL, "False"), PKG_WISH_OPTIONS, PKG_INSTALL_OPTIONS,
             STRAY_KEYWORDS),
      "Install packages, and return the old and new versions of those that changed."},
     {"remove", pkg_remove, named, "Remove packages."},
     {"purge", pkg_purge, named, "Remove packages with their configuration."},
     {"upgrade", pkg_upgrade,
-     PARAMS(REFRESH("True"), DIST_UPGRADE("False"), OPTIONAL("pkgs", PARAM_ANY, "None"), PKG_INSTALL_OPTIONS,
-            LACKING("download_only", "False"), LACKING("allow_downgrades", "False"), STRAY_KEYWORDS),
+     PARAMS(REFRESH("True"), DIST_UPGRADE("False"), OPTIONAL("pkgs", PARAM_ANY, "None"), NAME,
+            PKG_UPGRADE_OPTIONS, STRAY_KEYWORDS),
      "Upgrade all packages, or those in pkgs."},
-    {"autoremove", pkg_autoremove,
-     PARAMS(LACKING("list_only", "False"), OPTIONAL("purge", PARAM_BOOL, "False")),
+    {"autoremove", pkg_autoremove, PARAMS(SWITCH_OFF("list_only"), OPTIONAL("purge", PARAM_BOOL, "False")),
      "Remove the packages that nothing needs any more."},
     {"hold", pkg_hold, named, "Keep packages at their versions."},
     {"unhold", pkg_unhold, named, "Let packages be upgraded again."},
-    {"list_holds", pkg_list_holds, NO_PARAMS, "List the names of the held packages."},
+    {"list_holds", pkg_list_holds, PARAMS(KEYWORDS_ONLY, SWITCH_ON("full")),
+     "List the holds, or without full the held packages' names."},
     {"normalize_name", pkg_normalize_name, PARAMS(REQUIRED("name", PARAM_CSTRING)),
      "Return a package's name without the machine's own architecture."},
     {"owner", pkg_owner, PARAMS(VARARGS("paths")), "Return the package that a file belongs to, or ''."},
+    {"which", pkg_which, PARAMS(NEEDS_TEXT("path")),
+     "Return the package that a file belongs to, or False if there is no such file."},
+    {"info_installed", pkg_info_installed,
+     PARAMS(VARARGS("names"), SWITCH_ON("failhard"), MAYBE_ANY("attr"), SWITCH_OFF("all_versions")),
+     "Describe these installed packages, or all."},
+    {"verify", pkg_verify,
+     PARAMS(VARARGS("names"), MAYBE_ANY("ignore_types"), MAYBE_ANY("verify_options"), STRAY_KEYWORDS),
+     "Return the files of these packages, or of all, that are not as they were installed."},
     {"file_list", pkg_file_list, PARAMS(VARARGS("packages")), "List the files of packages."},
-    {"list_repos", pkg_list_repos, PARAMS(STRAY_KEYWORDS), "Return the configured repositories."},
-    {"get_repo", pkg_get_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS),
+    {"list_repos", pkg_list_repos, PARAMS(MAYBE_ANY("basedir"), STRAY_KEYWORDS),
+     "Return the configured repositories."},
+    {"get_repo", pkg_get_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), MAYBE_ANY("basedir"), STRAY_KEYWORDS),
      "Return one repository's settings, or {}."},
-    {"mod_repo", pkg_mod_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), REPO_OPTIONS),
+    {"mod_repo", pkg_mod_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), REPO_OPTIONS("None")),
      "Add or change a repository."},
-    {"del_repo", pkg_del_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), STRAY_KEYWORDS),
+    {"del_repo", pkg_del_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), MAYBE_ANY("basedir"), STRAY_KEYWORDS),
      "Remove a repository."},
     {0},
 };

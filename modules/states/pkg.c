@@ -99,7 +99,15 @@ static struct value *pkg_uptodate(struct call *call)
 
     if (!stock_recount(stock, stock->manager->upgrade(call, names, whole_distribution)))
         return pkg_problem(call, "upgrading", stock_changes(stock));
-    return state_changes(state_good(call, "Upgrade ran successfully"), stock_changes(stock));
+
+    const struct value *changes = stock_changes(stock);
+    const struct value *missed = words_without(names, map_keys(call->arena, changes));
+
+    if (missed->count && !call_bool(call, "downloadonly") && !call_bool(call, "download_only"))
+        return state_changes(
+            state_failed(call, "The following package(s) failed to update: %s", words_join(missed, ", ")),
+            changes);
+    return state_changes(state_good(call, "Upgrade ran successfully"), changes);
 }
 
 static struct value *settle_holds(const struct stock *stock, const struct value *to_hold,
@@ -137,9 +145,12 @@ static struct value *hold_state(struct call *call, bool held, const char *for_al
     const struct value *none = value_list(call->arena);
     const struct value *named = wishes_names(call->arena, wishes);
     const struct value *to_hold = held ? named : none;
+    struct value *kept = value_list(call->arena);
 
+    for (size_t i = 0; i < to_hold->count; i++)
+        list_append_text(kept, stock_hold_name(stock, word_at(to_hold, i)));
     if (call_bool(call, for_all))
-        return settle_holds(stock, to_hold, words_without(holds, to_hold));
+        return settle_holds(stock, to_hold, words_without(holds, kept));
     return settle_holds(stock, to_hold, held ? none : named);
 }
 
@@ -164,10 +175,9 @@ static struct value *pkg_mod_watch(struct call *call)
 
 static const struct function functions[] = {
     {"installed", pkg_installed,
-     PARAMS(WISHES, OPTIONAL("sources", PARAM_LIST, "None"), OPTIONAL("refresh", PARAM_ANY, "None"),
+     PARAMS(WISHES, PKG_SOURCE_OPTIONS, OPTIONAL("refresh", PARAM_ANY, "None"),
             OPTIONAL("hold", PARAM_ANY, "None"), SWITCH_OFF("allow_updates"), SWITCH_OFF("reinstall"),
-            PKG_INSTALL_OPTIONS, LACKING("pkg_verify", "False"), LACKING("verify_ssl", "True"),
-            STRAY_KEYWORDS),
+            PKG_INSTALL_OPTIONS, OPTIONAL("pkg_verify", PARAM_ANY, "False"), STRAY_KEYWORDS),
      "Install packages from the repositories or from files, at versions such as 1.2*, >=1.2 or latest."},
     {"latest", pkg_latest,
      PARAMS(WISHES, OPTIONAL("refresh", PARAM_ANY, "None"), PKG_INSTALL_OPTIONS, LACKING("sources", "None"),
@@ -177,7 +187,7 @@ static const struct function functions[] = {
     {"purged", pkg_purged, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages with their configuration."},
     {"uptodate", pkg_uptodate,
      PARAMS(STATE_NAME, PKGS, OPTIONAL("refresh", PARAM_ANY, "False"), SWITCH_OFF("dist_upgrade"),
-            PKG_INSTALL_OPTIONS, STRAY_KEYWORDS),
+            PKG_UPGRADE_OPTIONS, STRAY_KEYWORDS),
      "Upgrade all packages, or those in pkgs."},
     {"held", pkg_held, PARAMS(WISHES, SWITCH_OFF("replace"), STRAY_KEYWORDS),
      "Keep packages at their versions, and with replace no others."},

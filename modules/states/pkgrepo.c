@@ -19,7 +19,7 @@ static struct value *pkgrepo_managed(struct call *call)
 
     if (!kind)
         return NULL;
-    if (call_given(call, "enabled") && call_given(call, "disabled"))
+    if (call_given(call, "enabled") && call_was_passed(call, "disabled") && call_given(call, "disabled"))
         return state_failed(call, "Only one of enabled/disabled is allowed");
 
     const struct value *changes = kind->settle(call, repo_named(call, kind), !call_is_dry(call));
@@ -65,11 +65,11 @@ static struct value *pkgrepo_absent(struct call *call)
 #define REPO STATE_NAME, MAYBE_TEXT("ppa"), MAYBE_TEXT("copr")
 
 static const struct function functions[] = {
-    {"managed", pkgrepo_managed, PARAMS(REPO, REPO_OPTIONS),
+    {"managed", pkgrepo_managed, PARAMS(REPO, REPO_OPTIONS("False")),
      "Configure a repository: for apt by its line in sources.list, for dnf by its id and settings."},
     {"absent", pkgrepo_absent,
-     PARAMS(REPO, MAYBE_TEXT("keyid"), LACKING("keyid_ppa", "False"), LACKING("ppa_auth", "None"),
-            STRAY_KEYWORDS),
+     PARAMS(REPO, MAYBE_TEXT("keyid"), MAYBE_ANY("basedir"), LACKING("keyid_ppa", "False"),
+            LACKING("ppa_auth", "None"), STRAY_KEYWORDS),
      "Remove a repository."},
     {0},
 };

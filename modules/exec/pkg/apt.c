@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "modules/exec/admin/sheet.h"
 #include "modules/exec/pkg/manager.h"
 
 enum {
@@ -11,17 +12,10 @@ enum {
 };
 
 /* Waits while another program, often unattended-upgrades, holds one of apt's locks. */
-static const char *run_patiently(struct call *call, const struct value *words, const struct value *more_env)
+static const char *run_patiently(struct call *call, const struct value *words, const struct value *env)
 {
-    struct value *env = value_map(call->arena);
     struct tool tool = {words, env, .outlives_minion = true};
 
-    map_set_text(env, "DEBIAN_FRONTEND", "noninteractive");
-    map_set_text(env, "APT_LISTBUGS_FRONTEND", "none");
-    map_set_text(env, "APT_LISTCHANGES_FRONTEND", "none");
-    map_set_text(env, "UCF_FORCE_CONFFOLD", "1");
-    if (more_env)
-        map_update(env, more_env);
     for (int tries = 1;; tries++) {
         const char *output = tool_output(call, &tool);
 
@@ -59,6 +53,7 @@ static struct value *apt_take_stock(struct call *call)
     struct value *stock = value_map(call->arena);
     struct value *installed = map_within(stock, "installed");
     struct value *removed = map_within(stock, "removed");
+    struct value *to_purge = map_within(stock, "to_purge");
 
     for (size_t i = 0; lines && i < lines->count; i++) {
         const struct value *row = words_split(call->arena, word_at(lines, i));
@@ -69,6 +64,8 @@ static struct value *apt_take_stock(struct call *call)
 
         if (!str_is(status, "not-installed"))
             list_append_text(list_within(works ? installed : removed, name), word_at(row, COLUMN_VERSION));
+        if (works && str_is(word_at(row, COLUMN_WISH), "purge"))
+            list_append_text(list_within(to_purge, name), word_at(row, COLUMN_VERSION));
     }
     return lines ? stock : NULL;
 }
@@ -76,48 +73,59 @@ static struct value *apt_take_stock(struct call *call)
 static struct value *apt_holds(struct call *call)
 {
     const struct value *lines = TOOL_LINES(call, "dpkg", "--get-selections");
-    struct value *names = value_list(call->arena);
+    struct value *names = value_map(call->arena);
 
     for (size_t i = 0; lines && i < lines->count; i++) {
         const char *line = word_at(lines, i);
+        const char *name = manager_normalize(&apt_manager, call, str_before(call->arena, line, "\t"));
 
         if (str_ends(line, "\thold"))
-            list_append_text(names,
-                             manager_normalize(&apt_manager, call, str_before(call->arena, line, "\t")));
+            map_set_text(names, name, name);
     }
     return lines ? names : NULL;
 }
 
-static struct value *apt_offers(struct call *call, const struct value *names)
+/* `part` is "candidate" or "versions". */
+static struct value *read_policy(struct call *call, const struct value *names, const char *part)
 {
     struct value *words = command(call, "apt-cache");
 
-    words_add_option(words, "-t", call_cstring(call, "fromrepo"));
+    words_add_option(words, "-t", manager_chosen_repo(call));
 
     const struct value *lines = tool_lines(call, &(struct tool){with_operands(words, "policy", names)});
-    struct value *offers = value_map(call->arena);
-    struct value *offer = value_map(call->arena);
+    struct value *policy = value_map(call->arena);
+    const char *name = "";
 
     for (size_t i = 0; lines && i < lines->count; i++) {
         const char *line = word_at(lines, i);
         size_t indent = strspn(line, " *");
 
         if (indent == 0 && str_ends(line, ":"))
-            offer = map_within(offers, arena_copy(call->arena, (struct bytes){line, strlen(line) - 1}));
+            name = arena_copy(call->arena, (struct bytes){line, strlen(line) - 1});
         else if (str_starts(line, "  Candidate: ") && !str_ends(line, "(none)"))
-            map_set_text(offer, "candidate", words_skip(line, 1));
+            map_set_text(map_within(policy, "candidate"), name, words_skip(line, 1));
         else if (indent == strlen(" *** "))
-            manager_add_version(&apt_manager, list_within(offer, "versions"),
+            manager_add_version(&apt_manager, list_within(map_within(policy, "versions"), name),
                                 str_before(call->arena, line + indent, " "));
     }
-    return lines ? offers : NULL;
+    return lines ? map_within(policy, part) : NULL;
+}
+
+static struct value *apt_candidates(struct call *call, const struct value *names)
+{
+    return read_policy(call, names, "candidate");
+}
+
+static struct value *apt_versions(struct call *call, const struct value *names, UNUSED bool by_repo)
+{
+    return read_policy(call, names, "versions");
 }
 
 static struct value *apt_upgrades(struct call *call, bool whole_distribution)
 {
     struct value *words = command(call, "apt-get");
 
-    words_add_option(words, "-t", call_cstring(call, "fromrepo"));
+    words_add_option(words, "-t", manager_chosen_repo(call));
     WORDS_ADD(words, "--just-print", whole_distribution ? "dist-upgrade" : "upgrade");
 
     const struct value *lines = tool_lines(call, &(struct tool){words});
@@ -135,6 +143,7 @@ static struct value *apt_upgrades(struct call *call, bool whole_distribution)
 static struct value *apt_refresh(struct call *call)
 {
     struct value *fetched = value_map(call->arena);
+    struct value *failed = value_list(call->arena);
     struct stat lists;
 
     if (stat("/var/lib/apt/lists", &lists) == 0 && call_number(call, "cache_valid_time") > 0 &&
@@ -155,7 +164,10 @@ static struct value *apt_refresh(struct call *call)
             map_set(fetched, what, value_null());
         else if (str_starts(line, "Get") || str_starts(line, "Ign") || str_starts(line, "Err"))
             map_set(fetched, what, value_bool(*line == 'G'));
+        WORDS_ADD(failed, str_starts(line, "Err") ? what : NULL);
     }
+    if (failed->count && spells_true(argument_if_declared(call, "failhard")))
+        return call_fail(call, "Error getting repos: %s", words_join(failed, ", "));
     return output ? fetched : NULL;
 }
 
@@ -175,11 +187,12 @@ static struct value *installing_command(const struct call *call)
         WORDS_ADD(words, "-o", "DPkg::Options::=--force-confold", "-o", "DPkg::Options::=--force-confdef");
     if (recommends)
         WORDS_ADD(words, value_truthy(recommends) ? "--install-recommends" : "--no-install-recommends");
-    words_add_option(words, "-t", call_cstring(call, "fromrepo"));
+    words_add_option(words, "-t", manager_chosen_repo(call));
     return WORDS_ADD(words, call_bool(call, "skip_verify") ? "--allow-unauthenticated" : NULL,
                      call_bool(call, "force_yes") ? "--force-yes" : NULL,
                      call_bool(call, "only_upgrade") ? "--only-upgrade" : NULL,
-                     call_bool(call, "downloadonly") ? "--download-only" : NULL);
+                     call_bool(call, "downloadonly") || call_bool(call, "download_only") ? "--download-only"
+                                                                                         : NULL);
 }
 
 static bool apt_install(struct call *call, const struct value *targets, bool again)
@@ -194,6 +207,9 @@ static bool apt_install(struct call *call, const struct value *targets, bool aga
         if (strpbrk(target, "=/") && !words_have(words, "--allow-downgrades"))
             WORDS_ADD(words, "--allow-downgrades");
     }
+    if (call_bool(call, "debconf") &&
+        !call_other(call, "debconf.set_file", WORDS(call->arena, call_cstring(call, "debconf")), NULL))
+        return false;
     return run_patiently(call, with_operands(words, "install", targets), call_value(call, "env"));
 }
 
@@ -204,6 +220,18 @@ static bool apt_remove(struct call *call, const struct value *targets, bool purg
     return run_patiently(call, with_operands(words, purge ? "purge" : "remove", targets), NULL);
 }
 
+static struct value *apt_unneeded(struct call *call)
+{
+    const struct value *lines = TOOL_LINES(call, "apt-get", "-q", "--just-print", "autoremove");
+    struct value *names = value_list(call->arena);
+
+    for (size_t i = 0; lines && i < lines->count; i++) {
+        if (str_starts(word_at(lines, i), "Remv "))
+            list_append_text(names, str_before(call->arena, words_skip(word_at(lines, i), 1), " "));
+    }
+    return lines ? names : NULL;
+}
+
 static bool apt_autoremove(struct call *call, bool purge)
 {
     return run_patiently(
@@ -212,7 +240,8 @@ static bool apt_autoremove(struct call *call, bool purge)
 
 static bool apt_upgrade(struct call *call, const struct value *names, bool whole_distribution)
 {
-    struct value *words = installing_command(call);
+    struct value *words = WORDS_ADD(installing_command(call),
+                                    call_bool(call, "allow_downgrades") ? "--allow-downgrades" : NULL);
 
     if (names->count)
         with_operands(WORDS_ADD(words, "--only-upgrade"), "install", names);
@@ -245,6 +274,49 @@ static struct value *apt_files(struct call *call, const struct value *names)
                       &(struct tool){with_operands(WORDS(call->arena, "dpkg-query"), "--listfiles", names)});
 }
 
+static const char *licenses_of(struct arena *arena, const char *name)
+{
+    const struct sheet *copyright =
+        sheet_load(arena, arena_printf(arena, "/usr/share/doc/%s/copyright", name), &(struct error){0});
+    struct value *licenses = value_list(arena);
+
+    for (size_t i = 0; copyright && i < copyright->lines->count; i++) {
+        if (str_starts(word_at(copyright->lines, i), "License:"))
+            list_append_text(licenses, words_skip(sheet_line(copyright, i) + strlen("License:"), 0));
+    }
+    return words_join(words_distinct(licenses), ", ");
+}
+
+static struct value *apt_describe(struct call *call, const struct value *names)
+{
+    static const struct package_field fields[] = {
+        {"name", "${Package}"},
+        {"revision", "${binary:Revision}"},
+        {"architecture", "${Architecture}"},
+        {"packager", "${Maintainer}"},
+        {"source", "${source:Package}"},
+        {"version", "${Version}"},
+        {"group", "${Section}"},
+        {"vendor", "${Origin}"},
+        {"url", "${Homepage}"},
+        {"install_date", "${db-fsys:Last-Modified}"},
+        {"description", "${Description}"},
+        {0},
+    };
+    struct value *words =
+        WORDS(call->arena, "dpkg-query", "--showformat", manager_fields_format(call->arena, fields));
+    const char *printed = tool_output(call, &(struct tool){with_operands(words, "--show", names)});
+    struct value *packages = printed ? manager_fields_read(call->arena, fields, bytes_of(printed)) : NULL;
+
+    for (size_t i = 0; packages && i < packages->count; i++) {
+        const char *licenses = licenses_of(call->arena, map_cstring(packages->items[i], "name"));
+
+        if (*licenses)
+            map_set_text(packages->items[i], "license", licenses);
+    }
+    return packages;
+}
+
 const struct package_manager apt_manager = {
     .order = version_order_dpkg,
     .architecture_mark = ':',
@@ -253,12 +325,14 @@ const struct package_manager apt_manager = {
     .lifts_holds = true,
     .take_stock = apt_take_stock,
     .holds = apt_holds,
-    .offers = apt_offers,
+    .candidates = apt_candidates,
+    .versions = apt_versions,
     .upgrades = apt_upgrades,
     .refresh = apt_refresh,
     .pin = apt_pin,
     .install = apt_install,
     .remove = apt_remove,
+    .unneeded = apt_unneeded,
     .autoremove = apt_autoremove,
     .upgrade = apt_upgrade,
     .set_held = apt_set_held,
@@ -266,4 +340,6 @@ const struct package_manager apt_manager = {
     .file_version = apt_file_version,
     .owner = apt_owner,
     .files = apt_files,
+    .describe = apt_describe,
+    .verify_command = "dpkg --verify",
 };

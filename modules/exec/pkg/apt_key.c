@@ -8,7 +8,6 @@
 #include "modules/exec/admin/source.h"
 
 #define TRUSTED "/etc/apt/trusted.gpg.d"
-#define ARMOUR "-----BEGIN PGP PUBLIC KEY BLOCK-----"
 
 enum {
     PACKET_MARK = 0x80, /* the first byte of every OpenPGP packet has it */
@@ -55,7 +54,7 @@ static struct bytes without_armour(struct arena *arena, struct bytes text)
     for (size_t i = 0; i < lines->count; i++) {
         const char *line = str_trimmed(arena, value_content(lines->items[i]));
 
-        if (str_is(line, ARMOUR)) {
+        if (str_is(line, APT_INLINE_KEY)) {
             block = value_list(arena);
         } else if (block && (*line == '=' || *line == '-') &&
                    strlen(line) > 2) { /* the checksum, or the end */
@@ -104,13 +103,12 @@ static bool obtain(struct call *call, struct bytes *key)
     return key->len || receive(call, key);
 }
 
-/* apt passes over files whose names hold other characters. */
 static const char *trusted_path(struct arena *arena, const char *name)
 {
     char *plain = arena_copy(arena, bytes_of(name));
 
     for (char *at = plain; *at; at++) {
-        if (!strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-", *at))
+        if (!strchr(APT_NAME_CHARACTERS, *at))
             *at = '_';
     }
     return arena_printf(arena, TRUSTED "/%s.gpg", plain);
@@ -118,8 +116,8 @@ static const char *trusted_path(struct arena *arena, const char *name)
 
 static const char *destination(const struct call *call, const struct apt_source *source)
 {
-    const char *after_password = strrchr(source->uri, '@');
-    const char *address = after_password ? after_password : strchr(source->uri, ':');
+    const char *after_password = strrchr(word_at(source->uris, 0), '@');
+    const char *address = after_password ? after_password : strchr(word_at(source->uris, 0), ':');
 
     if (keyring_of(source))
         return keyring_of(source);

@@ -7,118 +7,219 @@ static const struct {
     const char *option;
     const char *field;
 } FIELDS[] = {
-    {"arch", "Architectures"},    {"signed-by", "Signed-By"},
-    {"trusted", "Trusted"},       {"lang", "Languages"},
-    {"target", "Targets"},        {"pdiffs", "PDiffs"},
-    {"by-hash", "By-Hash"},       {"allow-insecure", "Allow-Insecure"},
-    {"allow-weak", "Allow-Weak"}, {"check-valid-until", "Check-Valid-Until"},
+    {"arch", "Architectures"},
+    {"arch+", "Architectures-Add"},
+    {"arch-", "Architectures-Remove"},
+    {"signed-by", "Signed-By"},
+    {"trusted", "Trusted"},
+    {"lang", "Languages"},
+    {"lang+", "Languages-Add"},
+    {"lang-", "Languages-Remove"},
+    {"target", "Targets"},
+    {"target+", "Targets-Add"},
+    {"target-", "Targets-Remove"},
+    {"pdiffs", "PDiffs"},
+    {"by-hash", "By-Hash"},
+    {"allow-insecure", "Allow-Insecure"},
+    {"allow-weak", "Allow-Weak"},
+    {"allow-downgrade-to-insecure", "Allow-Downgrade-To-Insecure"},
+    {"check-valid-until", "Check-Valid-Until"},
+    {"valid-until-min", "Valid-Until-Min"},
+    {"valid-until-max", "Valid-Until-Max"},
     {"check-date", "Check-Date"},
+    {"date-max-future", "Date-Max-Future"},
+    {"inrelease-path", "InRelease-Path"},
+    {"snapshot", "Snapshot"},
 };
+
+/* White space parts the words, except within brackets or quotes, as in cdrom:[Debian 12]/. */
+static struct value *split_line(struct arena *arena, const char *text)
+{
+    struct value *words = value_list(arena);
+
+    for (text = words_skip(text, 0); *text; text = words_skip(text, 0)) {
+        const char *start = text;
+
+        for (; *text && !isspace((unsigned char)*text); text++) {
+            const char *close = strchr("[\"", *text) ? strchr(text + 1, *text == '[' ? ']' : '"') : NULL;
+
+            text = close ? close : text;
+        }
+        list_append(words, value_string(arena, (struct bytes){start, (size_t)(text - start)}));
+    }
+    return words;
+}
 
 bool apt_source_parse(struct arena *arena, const char *line, struct apt_source *source)
 {
     const char *start = line + strspn(line, "# \t");
     const char *remark = strchr(start, '#');
     const char *code = str_before(arena, start, "#");
+    const char *type = str_before(arena, code, " \t");
     const char *rest = words_skip(code, 1);
+    struct value *options = value_map(arena);
 
-    *source = (struct apt_source){str_before(arena, code, " \t"), .options = value_map(arena),
-                                  .comment = remark ? str_trimmed(arena, bytes_of(remark + 1)) : "",
-                                  .disabled = *words_skip(line, 0) == '#'};
     if (*rest == '[' && strchr(rest, ']')) {
-        const struct value *options = words_split(arena, str_before(arena, rest + 1, "]"));
+        const struct value *pairs = words_split(arena, str_before(arena, rest + 1, "]"));
 
-        for (size_t i = 0; i < options->count; i++) {
+        for (size_t i = 0; i < pairs->count; i++) {
             struct bytes name;
             struct bytes setting = BYTES("");
 
-            bytes_cut(value_content(options->items[i]), BYTES("="), &name, &setting);
-            map_put(source->options, value_string(arena, name), value_string(arena, setting));
+            bytes_cut(value_content(pairs->items[i]), BYTES("="), &name, &setting);
+            map_put(options, value_string(arena, name), value_string(arena, setting));
         }
-        rest = words_skip(strchr(rest, ']') + 1, 0);
+        rest = strchr(rest, ']') + 1;
     }
-    source->uri = str_before(arena, rest, " \t");
-    source->dist = str_before(arena, words_skip(rest, 1), " \t\r\n");
-    source->comps = words_split(arena, words_skip(rest, 2));
-    return (str_is(source->type, "deb") || str_is(source->type, "deb-src")) && strchr(source->uri, ':') &&
-           *source->dist;
+
+    struct value *words = split_line(arena, rest);
+
+    if ((!str_is(type, "deb") && !str_is(type, "deb-src")) || words->count < 2 ||
+        !strchr(word_at(words, 0), ':'))
+        return false;
+    *source = (struct apt_source){WORDS(arena, type),
+                                  WORDS(arena, word_at(words, 0)),
+                                  WORDS(arena, word_at(words, 1)),
+                                  words,
+                                  options,
+                                  remark ? str_trimmed(arena, bytes_of(remark + 1)) : "",
+                                  *words_skip(line, 0) == '#'};
+    list_remove(words, 0);
+    list_remove(words, 0);
+    return true;
 }
 
 const char *apt_source_line(const struct apt_source *source)
 {
     struct arena *arena = source->comps->arena;
-    struct value *words = WORDS(arena, source->disabled ? "#" : NULL, source->type);
+    struct value *words = WORDS(arena, source->disabled ? "#" : NULL, word_at(source->types, 0));
     struct value *options = value_list(arena);
 
-    for (size_t i = 0; i < source->options->count; i++)
-        list_append(options, value_printf(arena, "%s=%s", key_at(source->options, i),
-                                          value_str(arena, source->options->entries[i].value)));
+    for (size_t i = 0; i < source->options->count; i++) {
+        const char *setting = value_str(arena, source->options->entries[i].value);
+
+        if (!strstr(setting, APT_INLINE_KEY))
+            list_append(options, value_printf(arena, "%s=%s", key_at(source->options, i), setting));
+    }
     if (options->count)
         list_append(words, value_printf(arena, "[%s]", words_join(options, " ")));
-    list_extend(WORDS_ADD(words, source->uri, source->dist), source->comps);
+    list_extend(WORDS_ADD(words, word_at(source->uris, 0), word_at(source->suites, 0)), source->comps);
     words_add_option(words, "#", *source->comment ? source->comment : NULL);
     return words_join(words, " ");
 }
 
-static struct bytes without_last_slash(const char *uri)
+struct value *apt_source_option(const struct apt_source *source, const char *name)
 {
-    return (struct bytes){uri, strlen(uri) - str_ends(uri, "/")};
+    const char *setting = map_cstring(source->options, name);
+
+    return words_split_at(source->options->arena, setting ? setting : "", ",");
 }
 
-bool apt_source_same_place(const struct apt_source *source, const struct apt_source *other)
+bool apt_same_place(const char *left, const char *right)
 {
-    return str_is(source->type, other->type) && str_is(source->dist, other->dist) &&
-           bytes_equal(without_last_slash(source->uri), without_last_slash(other->uri));
+    return bytes_equal((struct bytes){left, strlen(left) - str_ends(left, "/")},
+                       (struct bytes){right, strlen(right) - str_ends(right, "/")});
 }
 
-static bool has_stanzas(const struct sheet *sheet)
+static struct value *in_both(const struct value *words, const struct value *others)
+{
+    struct value *both = value_list(words->arena);
+
+    for (size_t i = 0; i < words->count; i++) {
+        size_t other = 0;
+
+        while (other < others->count && !apt_same_place(word_at(words, i), word_at(others, other)))
+            other++;
+        if (other < others->count)
+            list_append(both, words->items[i]);
+    }
+    return both;
+}
+
+bool apt_source_overlap(const struct apt_source *source, const struct apt_source *other,
+                        struct apt_source *shared)
+{
+    *shared = *source;
+    shared->types = in_both(source->types, other->types);
+    shared->uris = in_both(source->uris, other->uris);
+    shared->suites = in_both(source->suites, other->suites);
+    return shared->types->count && shared->uris->count && shared->suites->count;
+}
+
+bool apt_has_stanzas(const struct sheet *sheet)
 {
     return str_ends(sheet->path, ".sources");
 }
 
-/* The lines of a field are from `*first` up to what is returned. A missing one has none, at the end. */
+static bool is_comment(const char *line)
+{
+    return *line == '#';
+}
+
+/*
+ * The lines of a field are from `*first` up to what is returned, and may have comments among them. Of two
+ * such fields apt takes the last. A missing one has no lines, and is at the end.
+ */
 static size_t find_field(const struct value *lines, const char *name, size_t *first)
 {
     size_t length = strlen(name);
 
-    for (*first = 0; *first < lines->count; ++*first) {
-        const char *line = word_at(lines, *first);
+    *first = lines->count;
+    for (size_t i = 0; i < lines->count; i++) {
+        const char *line = word_at(lines, i);
 
-        if (strncasecmp(line, name, length) == 0 && line[length] == ':')
-            break;
+        if (strncasecmp(line, name, length) == 0 && *words_skip(line + length, 0) == ':')
+            *first = i;
     }
 
     size_t end = *first + (*first < lines->count);
 
-    while (isblank((unsigned char)*word_at(lines, end)))
-        end++;
+    for (size_t i = end; isblank((unsigned char)*word_at(lines, i)) || is_comment(word_at(lines, i)); i++)
+        end = is_comment(word_at(lines, i)) ? end : i + 1;
     return end;
+}
+
+/* With a line break between its lines. */
+static const char *field_text(const struct value *lines, const char *name)
+{
+    struct value *parts = value_list(lines->arena);
+    size_t first;
+    size_t end = find_field(lines, name, &first);
+
+    for (size_t i = first; i < end; i++) {
+        const char *line = word_at(lines, i);
+        const char *part = str_trimmed(lines->arena, bytes_of(i == first ? strchr(line, ':') + 1 : line));
+
+        WORDS_ADD(parts, *part && !is_comment(line) ? part : NULL);
+    }
+    return words_join(parts, "\n");
 }
 
 static struct value *field_words(const struct value *lines, const char *name)
 {
-    struct value *words = value_list(lines->arena);
-    size_t first;
-    size_t end = find_field(lines, name, &first);
-
-    for (size_t i = first; i < end; i++)
-        list_extend(words,
-                    words_split(lines->arena, word_at(lines, i) + (i == first ? strlen(name) + 1 : 0)));
-    return words;
+    return words_split(lines->arena, field_text(lines, name));
 }
 
-/* No words remove it. */
-static void set_field(struct value *lines, const char *name, const struct value *words)
+/* Empty text removes it. The comments among its lines stay. */
+static void set_field(struct value *lines, const char *name, const char *text)
 {
+    struct arena *arena = lines->arena;
+    bool is_key = strstr(text, APT_INLINE_KEY);
+    const struct value *parts = is_key ? list_split(arena, bytes_of(text), BYTES("\n")) : value_list(arena);
     size_t first;
     size_t end = find_field(lines, name, &first);
 
-    if (value_equal(field_words(lines, name), words))
+    if (value_equal(field_words(lines, name), words_split(arena, text)))
         return;
-    while (end > first)
-        list_remove(lines, --end);
-    if (words->count)
-        list_insert(lines, first, value_printf(lines->arena, "%s: %s", name, words_join(words, " ")));
+    while (end-- > first) {
+        if (!is_comment(word_at(lines, end)))
+            list_remove(lines, end);
+    }
+    if (*text)
+        list_insert(lines, first,
+                    is_key ? value_printf(arena, "%s:", name) : value_printf(arena, "%s: %s", name, text));
+    for (size_t i = 0; i < parts->count; i++)
+        list_insert(lines, ++first, value_printf(arena, " %s", word_at(parts, i)));
 }
 
 static struct value *stanza_lines(const struct sheet *sheet, size_t first, size_t end)
@@ -130,102 +231,129 @@ static struct value *stanza_lines(const struct sheet *sheet, size_t first, size_
     return lines;
 }
 
-static void read_stanza(struct buffer *found, struct sheet *sheet, size_t first, size_t end)
+static const char *option_in(const struct value *lines, const char *field)
 {
-    const struct value *lines = stanza_lines(sheet, first, end);
-    const struct value *types = field_words(lines, "Types");
-    const struct value *uris = field_words(lines, "URIs");
-    const struct value *suites = field_words(lines, "Suites");
-    struct apt_source source = {.comps = field_words(lines, "Components"),
-                                .options = value_map(sheet->arena),
-                                .comment = "",
-                                .disabled = words_have(field_words(lines, "Enabled"), "no"),
-                                .sheet = sheet,
-                                .first = first,
-                                .end = end};
+    const char *text = field_text(lines, field);
+
+    return strstr(text, APT_INLINE_KEY) ? text
+                                        : words_join(words_split_at(lines->arena, text, ", \t\n"), ",");
+}
+
+static bool is_disabled(const struct value *lines)
+{
+    static const char *const words[] = {"no", "false", "without", "off", "disable", "0"};
+
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(field_text(lines, "Enabled"), words[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool read_stanza(const struct value *lines, struct apt_source *source)
+{
+    struct value *options = value_map(lines->arena);
 
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
-        const struct value *words = field_words(lines, FIELDS[i].field);
+        if (*option_in(lines, FIELDS[i].field))
+            map_set_text(options, FIELDS[i].option, option_in(lines, FIELDS[i].field));
+    }
+    *source = (struct apt_source){field_words(lines, "Types"),
+                                  field_words(lines, "URIs"),
+                                  field_words(lines, "Suites"),
+                                  field_words(lines, "Components"),
+                                  options,
+                                  "",
+                                  is_disabled(lines)};
+    return source->types->count && source->uris->count && source->suites->count;
+}
 
-        if (words->count)
-            map_set_text(source.options, FIELDS[i].option, words_join(words, ","));
-    }
-    for (size_t i = 0; i < (size_t)types->count * uris->count * suites->count; i++) {
-        source.type = word_at(types, i / suites->count / uris->count);
-        source.uri = word_at(uris, i / suites->count % uris->count);
-        source.dist = word_at(suites, i % suites->count);
-        buffer_add(found, (struct bytes){(const char *)&source, sizeof source});
-    }
+/* To apt, a line of blanks does not end a stanza. */
+static bool ends_stanza(const struct sheet *sheet, size_t number)
+{
+    const char *line = word_at(sheet->lines, number);
+
+    return !line[strspn(line, "\r")];
 }
 
 struct apt_sources apt_sources_in(struct sheet *sheet)
 {
-    struct buffer found = {0};
-    struct apt_source source;
+    struct apt_sources sources = {arena_array(sheet->arena, sheet->lines->count, sizeof *sources.items)};
 
     for (size_t first = 0, end = 0; first < sheet->lines->count; first = end) {
+        struct apt_source *source = &sources.items[sources.count];
+
         end = first + 1;
-        if (has_stanzas(sheet) && *sheet_line(sheet, first)) {
-            while (*sheet_line(sheet, end))
-                end++;
-            read_stanza(&found, sheet, first, end);
-        } else if (apt_source_parse(sheet->arena, sheet_line(sheet, first), &source)) {
-            source.sheet = sheet;
-            source.first = first;
-            source.end = end;
-            buffer_add(&found, (struct bytes){(const char *)&source, sizeof source});
+        if (apt_has_stanzas(sheet) && (ends_stanza(sheet, first) || is_comment(word_at(sheet->lines, first))))
+            continue;
+        while (apt_has_stanzas(sheet) && !ends_stanza(sheet, end))
+            end++;
+        if (apt_has_stanzas(sheet) ? read_stanza(stanza_lines(sheet, first, end), source)
+                                   : apt_source_parse(sheet->arena, sheet_line(sheet, first), source)) {
+            source->sheet = sheet;
+            source->first = first;
+            source->end = end;
+            sources.count++;
         }
     }
-
-    struct apt_sources sources = {arena_alloc(sheet->arena, found.len), found.len / sizeof source};
-
-    memcpy(sources.items, buffer_bytes(&found).data, found.len);
-    buffer_free(&found);
     return sources;
 }
 
 /* `lines` is the stanza to start from, whose other fields and comments are kept. */
 static struct value *written(const struct sheet *sheet, struct value *lines, const struct apt_source *source)
 {
-    struct arena *arena = sheet->arena;
-
-    if (!has_stanzas(sheet))
-        return WORDS(arena, apt_source_line(source));
-    set_field(lines, "Types", WORDS(arena, source->type));
-    set_field(lines, "URIs", WORDS(arena, source->uri));
-    set_field(lines, "Suites", WORDS(arena, source->dist));
-    set_field(lines, "Components", source->comps);
-    set_field(lines, "Enabled", WORDS(arena, source->disabled ? "no" : NULL));
+    if (!apt_has_stanzas(sheet))
+        return WORDS(sheet->arena, apt_source_line(source));
+    set_field(lines, "Types", words_join(source->types, " "));
+    set_field(lines, "URIs", words_join(source->uris, " "));
+    set_field(lines, "Suites", words_join(source->suites, " "));
+    set_field(lines, "Components", words_join(source->comps, " "));
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
-        const char *setting = map_cstring(source->options, FIELDS[i].option);
+        const char *setting = value_content(map_get(source->options, FIELDS[i].option)).data;
 
-        set_field(lines, FIELDS[i].field, words_split_at(arena, setting ? setting : "", ","));
+        if (!str_is(option_in(lines, FIELDS[i].field), setting))
+            set_field(lines, FIELDS[i].field, str_translated(sheet->arena, setting, ',', ' '));
     }
+    if (is_disabled(lines) != source->disabled)
+        set_field(lines, "Enabled", source->disabled ? "no" : "");
     return lines;
 }
 
 void apt_source_append(struct sheet *sheet, const struct apt_source *source)
 {
-    if (has_stanzas(sheet) && sheet->lines->count)
+    if (apt_has_stanzas(sheet) && sheet->lines->count && !ends_stanza(sheet, sheet->lines->count - 1))
         sheet_append(sheet, "");
+    if (apt_has_stanzas(sheet) && *source->comment)
+        sheet_append(sheet, arena_printf(sheet->arena, "# %s", source->comment));
     list_extend(sheet->lines, written(sheet, value_list(sheet->arena), source));
 }
 
-void apt_source_replace(const struct apt_source *old, const struct apt_source *new)
+void apt_source_replace(const struct apt_source *old, const struct apt_source *part,
+                        const struct apt_source *new)
 {
     struct sheet *sheet = old->sheet;
-    struct apt_sources all = apt_sources_in(sheet);
     struct value *lines = value_list(sheet->arena);
+    struct apt_source other_suites = *old;
+    struct apt_source other_uris = *old;
+    struct apt_source other_types = *old;
+    const struct apt_source *pieces[] = {&other_suites, &other_uris, &other_types, new};
 
-    for (size_t i = 0; i < all.count; i++) {
-        const struct apt_source *source = apt_source_same_place(&all.items[i], old) ? new : &all.items[i];
-
-        if (all.items[i].first != old->first || !source)
+    other_suites.suites = words_without(old->suites, part->suites);
+    other_uris.suites = other_types.suites = part->suites;
+    other_uris.uris = words_without(old->uris, part->uris);
+    other_types.uris = part->uris;
+    other_types.types = words_without(old->types, part->types);
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        if (!pieces[i] || !pieces[i]->types->count || !pieces[i]->uris->count || !pieces[i]->suites->count)
             continue;
         WORDS_ADD(lines, lines->count ? "" : NULL);
-        list_extend(lines, written(sheet, stanza_lines(sheet, old->first, old->end), source));
+        list_extend(lines, written(sheet, stanza_lines(sheet, old->first, old->end), pieces[i]));
     }
-    sheet_remove(sheet, old->first, old->end);
+
+    /* A stanza that goes takes the empty line after it along. */
+    bool takes_gap = !lines->count && apt_has_stanzas(sheet) && old->end < sheet->lines->count;
+
+    sheet_remove(sheet, old->first, old->end + takes_gap);
     for (size_t i = 0; i < lines->count; i++)
         list_insert(sheet->lines, old->first + i, lines->items[i]);
 }

@@ -3,16 +3,21 @@
 
 #include "modules/exec/admin/sheet.h"
 
+#define APT_INLINE_KEY "-----BEGIN PGP PUBLIC KEY BLOCK-----"
+/* apt passes over files whose names hold other characters. */
+#define APT_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+/* A line or a stanza. It stands for each of its types at each URI and suite; a line has one of each. */
 struct apt_source {
-    const char *type;
-    const char *uri;
-    const char *dist;
-    struct value *comps;
-    struct value *options; /* as the one-line format has them: {arch: "amd64,i386"} */
+    const struct value *types;
+    const struct value *uris;
+    const struct value *suites;
+    const struct value *comps;
+    const struct value *options; /* as the one-line format has them: {arch: "amd64,i386"} */
     const char *comment;
     bool disabled;
 
-    /* Where it stands. A stanza may stand for several entries. */
+    /* Where it stands. */
     struct sheet *sheet;
     size_t first;
     size_t end;
@@ -20,17 +25,25 @@ struct apt_source {
 
 /* False unless `line` is an entry, or one that is commented out. */
 bool apt_source_parse(struct arena *arena, const char *line, struct apt_source *source);
+/* Of its first type, URI and suite. */
 NEVER_NULL const char *apt_source_line(const struct apt_source *source);
-/* Whether they have the same type, address and suite. */
-bool apt_source_same_place(const struct apt_source *source, const struct apt_source *other);
+/* The items of an option, which may be missing. */
+NEVER_NULL struct value *apt_source_option(const struct apt_source *source, const char *name);
+/* Whether two URIs or suites are one to apt, for which a last slash does not count. */
+bool apt_same_place(const char *left, const char *right);
+/* `source` with only the types, URIs and suites that `other` has too. False if nothing is left. */
+bool apt_source_overlap(const struct apt_source *source, const struct apt_source *other,
+                        struct apt_source *shared);
 
 struct apt_sources {
     struct apt_source *items;
     size_t count;
 };
 
-/* They are out of date once the sheet changes. */
+bool apt_has_stanzas(const struct sheet *sheet);
+/* Once one of them is replaced, those after it are out of date. */
 struct apt_sources apt_sources_in(struct sheet *sheet);
 void apt_source_append(struct sheet *sheet, const struct apt_source *source);
-/* `new` may be NULL. The other entries of the same stanza stay as they are. */
-void apt_source_replace(const struct apt_source *old, const struct apt_source *new);
+/* Puts `new`, or with NULL nothing, in the place of `part` of `old`. What else a stanza stands for stays. */
+void apt_source_replace(const struct apt_source *old, const struct apt_source *part,
+                        const struct apt_source *new);

@@ -1,10 +1,12 @@
-/* The sections of /etc/yum.repos.d. */
+/* The sections of the files in /etc/yum.repos.d and its like. */
+#include <strings.h>
 #include <unistd.h>
 
+#include "common/base/file.h"
 #include "modules/exec/admin/ini.h"
 #include "modules/exec/pkg/repo.h"
 
-#define FOLDER "/etc/yum.repos.d"
+#define DEFAULT_DIRS "/etc/yum.repos.d /etc/yum/repos.d /etc/distro.repos.d"
 #define COPR "copr:"
 
 static const char *const LINKS[] = {"baseurl", "mirrorlist", "metalink"};
@@ -16,12 +18,44 @@ static bool open_file(struct call *call, const char *path, struct ini *ini)
     return ini->sheet;
 }
 
+/* `basedir`, or else those that dnf reads. */
+static struct value *repo_dirs(struct call *call)
+{
+    struct ini ini;
+
+    if (call_bool(call, "basedir"))
+        return argument_words(call, "basedir");
+    if (!open_file(call, "/etc/dnf/dnf.conf", &ini))
+        return NULL;
+
+    const char *dirs = map_cstring(map_get(ini_read(&ini), "main"), "reposdir");
+
+    return words_split_at(call->arena, dirs && *dirs ? dirs : DEFAULT_DIRS, ", \t\n");
+}
+
+static const char *new_file(struct call *call, const char *section)
+{
+    const struct value *dirs = repo_dirs(call);
+    size_t first = 0;
+
+    if (!dirs)
+        return NULL;
+    while (first < dirs->count && !folder_exists(word_at(dirs, first)))
+        first++;
+    return arena_printf(call->arena, "%s/%s.repo", word_at(dirs, first < dirs->count ? first : 0), section);
+}
+
 static struct value *dnf_list(struct call *call)
 {
-    const struct value *paths = words_glob(call->arena, FOLDER "/*.repo");
+    const struct value *dirs = repo_dirs(call);
+    struct value *paths = value_list(call->arena);
     struct value *repos = value_map(call->arena);
     struct ini ini;
 
+    if (!dirs)
+        return NULL;
+    for (size_t i = 0; i < dirs->count; i++)
+        list_extend(paths, words_glob(call->arena, path_join(call->arena, word_at(dirs, i), "*.repo")));
     for (size_t i = 0; i < paths->count; i++) {
         if (!open_file(call, word_at(paths, i), &ini))
             return NULL;
@@ -29,7 +63,8 @@ static struct value *dnf_list(struct call *call)
         const struct value *sections = ini_read(&ini);
 
         for (size_t j = 0; j < sections->count; j++) {
-            if (sections->entries[j].value->type != VALUE_MAP)
+            /* Of two with one id, dnf takes the first. */
+            if (sections->entries[j].value->type != VALUE_MAP || map_find(repos, sections->entries[j].key))
                 continue;
             map_set(sections->entries[j].value, "file", paths->items[i]);
             map_put(repos, sections->entries[j].key, sections->entries[j].value);
@@ -62,6 +97,12 @@ static struct value *dnf_get(struct call *call, const char *repo)
     return repos ? map_within(repos, section_of(call->arena, repo)) : NULL;
 }
 
+static bool is_on(const char *setting)
+{
+    return str_is(setting, "1") || strcasecmp(setting, "yes") == 0 || strcasecmp(setting, "on") == 0 ||
+           strcasecmp(setting, "true") == 0;
+}
+
 /* A switch that is right keeps its spelling. NULL removes the option. */
 static const char *spelling(struct arena *arena, const struct value *wanted, const char *present)
 {
@@ -70,7 +111,7 @@ static const char *spelling(struct arena *arena, const struct value *wanted, con
 
         return *text ? str_trimmed(arena, bytes_of(text)) : NULL;
     }
-    if (present && words_have(WORDS(arena, "1", "yes", "on", "true", "True"), present) == wanted->boolean)
+    if (present && is_on(present) == wanted->boolean)
         return present;
     return wanted->boolean ? "1" : "0";
 }
@@ -78,7 +119,8 @@ static const char *spelling(struct arena *arena, const struct value *wanted, con
 static struct value *wanted_settings(struct call *call, const char *repo, const struct value *old)
 {
     struct value *wanted = value_map(call->arena);
-    bool enabled = repo_is_to_be_enabled(call);
+    bool enabled =
+        repo_is_to_be_enabled(call, !map_get(old, "enabled") || is_on(map_cstring(old, "enabled")));
     size_t links = 0;
 
     if (call_given(call, "humanname") || !map_get(old, "name"))
@@ -123,8 +165,9 @@ static struct value *settle_section(struct call *call, const char *section, stru
     const struct value *wanted = wanted_settings(call, section, old);
     struct ini ini;
 
-    if (!wanted ||
-        !open_file(call, path ? path : arena_printf(call->arena, FOLDER "/%s.repo", section), &ini))
+    if (wanted && !path)
+        path = new_file(call, section);
+    if (!wanted || !path || !open_file(call, path, &ini))
         return NULL;
     for (size_t i = 0; i < wanted->count; i++) {
         const char *option = key_at(wanted, i);

@@ -9,11 +9,13 @@ const struct repo_kind *repo_kind_find(struct call *call)
     return manager == &apt_manager ? &apt_repos : &dnf_repos;
 }
 
-bool repo_is_to_be_enabled(const struct call *call)
+bool repo_is_to_be_enabled(const struct call *call, bool now)
 {
     const struct value *enabled = call_given(call, "enabled");
 
-    return enabled ? spells_true(enabled) : !spells_true(call_value(call, "disabled"));
+    if (enabled)
+        return spells_true(enabled);
+    return call_given(call, "disabled") ? !spells_true(call_value(call, "disabled")) : now;
 }
 
 struct value *repo_changes(const char *repo, const struct value *old, const struct value *new)

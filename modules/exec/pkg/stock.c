@@ -25,6 +25,7 @@ static bool count(struct stock *stock, struct call *call)
     if (found) {
         stock->installed = map_get(found, "installed");
         stock->removed = map_get(found, "removed");
+        stock->to_purge = map_get(found, "to_purge");
     }
     return found;
 }
@@ -98,9 +99,9 @@ const char *stock_version(const struct stock *stock, const char *name)
     return version_in(stock->call->arena, stock->installed, name);
 }
 
-const char *stock_newer(const struct stock *stock, const struct value *offers, const char *name)
+const char *stock_newer(const struct stock *stock, const struct value *candidates, const char *name)
 {
-    const char *candidate = map_cstring(map_get(offers, name), "candidate");
+    const char *candidate = map_cstring(candidates, name);
     const struct value *have = map_get(stock->installed, name);
 
     if (!candidate)
@@ -110,22 +111,47 @@ const char *stock_newer(const struct stock *stock, const struct value *offers, c
                : candidate;
 }
 
-struct value *stock_offers(const struct stock *stock, const struct value *names)
+struct value *stock_candidates(const struct stock *stock, const struct value *names)
 {
     if (!tool_check_names(stock->call, names))
         return NULL;
-    return names->count ? stock->manager->offers(stock->call, names) : value_map(stock->call->arena);
+    return names->count ? stock->manager->candidates(stock->call, names) : value_map(stock->call->arena);
+}
+
+struct value *stock_versions(const struct stock *stock, const struct value *names, bool by_repo)
+{
+    if (!tool_check_names(stock->call, names))
+        return NULL;
+    return names->count ? stock->manager->versions(stock->call, names, by_repo)
+                        : value_map(stock->call->arena);
 }
 
 const struct value *stock_holds(const struct stock *stock)
 {
-    return ask_once(stock->call, HOLDS, stock->manager->holds);
+    const struct value *holds = ask_once(stock->call, HOLDS, stock->manager->holds);
+
+    return holds ? map_keys(stock->call->arena, holds) : NULL;
+}
+
+const char *stock_hold_name(const struct stock *stock, const char *name)
+{
+    return stock->manager->bare_name_is_any ? manager_bare_name(stock->manager, stock->call->arena, name)
+                                            : name;
 }
 
 bool stock_set_held(const struct stock *stock, const char *name, bool held)
 {
     finding_drop(stock->call, HOLDS);
-    return tool_check_name(stock->call, name) && stock->manager->set_held(stock->call, name, held);
+    name = stock_hold_name(stock, name);
+    if (!tool_check_name(stock->call, name) || !stock->manager->set_held(stock->call, name, held))
+        return false;
+
+    /* Of a name that it does not know, dnf says so and succeeds. */
+    const struct value *holds = stock_holds(stock);
+
+    return holds &&
+           (words_have(holds, name) == held ||
+            error_set(stock->call->err, "Package %s could not be %s", name, held ? "held" : "released"));
 }
 
 struct value *stock_settle_hold(const struct stock *stock, const char *name, bool held)
@@ -137,7 +163,10 @@ struct value *stock_settle_hold(const struct stock *stock, const char *name, boo
 
     if (!holds)
         return NULL;
-    if (words_have(holds, name) == held)
+
+    bool was_held = words_have(holds, stock_hold_name(stock, name));
+
+    if (was_held == held)
         result = result_new(arena, RESULT_GOOD, "Package %s is already set %sto be held.", name, negation);
     else if (call_is_dry(stock->call))
         result = result_new(arena, RESULT_PENDING, "Package %s is set %sto be held.", name, negation);
@@ -146,7 +175,7 @@ struct value *stock_settle_hold(const struct stock *stock, const char *name, boo
             result_new(arena, RESULT_GOOD, "Package %s is %s being held.", name, held ? "now" : "no longer");
     else
         return NULL;
-    if (words_have(holds, name) != held)
+    if (was_held != held)
         map_set(result, "changes",
                 old_and_new_text(arena, held ? "install" : "hold", held ? "hold" : "install"));
     map_set_text(result, "name", name);

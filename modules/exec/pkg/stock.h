@@ -8,6 +8,7 @@ struct stock {
     const struct package_manager *manager;
     const struct value *installed; /* {name: [version]}, the oldest first */
     const struct value *removed;
+    const struct value *to_purge;         /* installed, and marked for purging */
     const struct value *installed_before; /* as they were when it was opened */
     const struct value *removed_before;
 };
@@ -22,11 +23,16 @@ NEVER_NULL struct value *stock_removal_changes(const struct stock *stock, bool p
 /* The installed versions with commas between them; empty if there is none. */
 NEVER_NULL const char *stock_version(const struct stock *stock, const char *name);
 /* What an upgrade would install; empty if nothing newer is offered. */
-NEVER_NULL const char *stock_newer(const struct stock *stock, const struct value *offers, const char *name);
-/* As the manager's, but it takes no names too. */
-struct value *stock_offers(const struct stock *stock, const struct value *names);
+NEVER_NULL const char *stock_newer(const struct stock *stock, const struct value *candidates,
+                                   const char *name);
+/* As the manager's, but they take no names too. */
+struct value *stock_candidates(const struct stock *stock, const struct value *names);
+struct value *stock_versions(const struct stock *stock, const struct value *names, bool by_repo);
 
+/* A list of names. */
 const struct value *stock_holds(const struct stock *stock);
+/* The name by which a hold on that package goes. */
+NEVER_NULL const char *stock_hold_name(const struct stock *stock, const char *name);
 bool stock_set_held(const struct stock *stock, const char *name, bool held);
 /* Holds or releases it, unless the run is dry. Returns what pkg.hold says of one package. */
 struct value *stock_settle_hold(const struct stock *stock, const char *name, bool held);

@@ -37,7 +37,8 @@ static const char *with_suffix(const struct stock *stock, const char *name, cons
 
 static bool fetch_file(const struct stock *stock, struct wish *wish, const char *url)
 {
-    const char *path = source_fetch(stock->call, &(struct download){url});
+    const char *path = source_fetch(
+        stock->call, &(struct download){url, .unverified = !call_bool(stock->call, "verify_ssl")});
 
     wish->file = path ? with_suffix(stock, wish->name, path) : NULL;
     wish->version = wish->file ? stock->manager->file_version(stock->call, wish->file) : NULL;
@@ -130,8 +131,9 @@ struct wishes *wishes_select(const struct stock *stock, const struct wishes *wis
 
     for (size_t i = 0; i < wishes->count; i++) {
         const struct wish *wish = &wishes->items[i];
-        bool is_met = newest_meeting(stock->call->arena, map_get(stock->installed, wish->name),
-                                     wish->conditions, &wishes->rules);
+        const char *name = manager_normalize(stock->manager, stock->call, wish->name);
+        bool is_met = newest_meeting(stock->call->arena, map_get(stock->installed, name), wish->conditions,
+                                     &wishes->rules);
 
         if (is_met == met)
             selected->items[selected->count++] = *wish;
@@ -149,45 +151,58 @@ bool wishes_resolve_latest(const struct stock *stock, struct wishes *wishes)
     }
 
     const struct value *offers =
-        !names->count || stock_refresh_if_due(stock) ? stock_offers(stock, names) : NULL;
+        !names->count || stock_refresh_if_due(stock) ? stock_candidates(stock, names) : NULL;
 
     for (size_t i = 0; offers && i < wishes->count; i++) {
         struct wish *wish = &wishes->items[i];
         const char *newer = stock_newer(stock, offers, wish->name);
 
         if (str_is(wish->conditions, "latest"))
-            wish->conditions = *newer ? newer : NULL;
+            wish->conditions = wish->version = *newer ? newer : NULL;
     }
     return offers;
 }
 
-static void choose_version(struct arena *arena, struct wish *wish, const struct value *offer,
-                           const struct version_rules *rules)
+/* Those without a version yet; with `conditional`, only if they have conditions. */
+static struct value *undecided(struct arena *arena, const struct wishes *wishes, bool conditional)
 {
-    /* Later versions will do once they are installed, but the one that is asked for comes first. */
-    struct version_rules exact = {rules->order, rules->epochs};
-    const struct value *candidate = words_from(arena, map_get(offer, "candidate"));
+    struct value *names = value_list(arena);
 
-    /* The candidate honours pins, so it goes before a newer version. */
-    wish->version = newest_meeting(arena, candidate, wish->conditions, &exact);
-    if (!wish->version && wish->conditions)
-        wish->version = newest_meeting(arena, map_get(offer, "versions"), wish->conditions, &exact);
-    if (!wish->version)
-        wish->version = newest_meeting(arena, candidate, wish->conditions, rules);
+    for (size_t i = 0; i < wishes->count; i++) {
+        if (!wishes->items[i].version && (!conditional || wishes->items[i].conditions))
+            list_append_text(names, wishes->items[i].name);
+    }
+    return names;
 }
 
+static bool choose_among(const struct stock *stock, struct wishes *wishes, const struct value *offers,
+                         bool allow_updates)
+{
+    struct arena *arena = stock->call->arena;
+    struct version_rules rules = {wishes->rules.order, wishes->rules.epochs, allow_updates};
+
+    for (struct wish *wish = wishes->items; offers && wish < wishes->items + wishes->count; wish++) {
+        const struct value *offer =
+            map_get(offers, manager_normalize(stock->manager, stock->call, wish->name));
+
+        if (!wish->version)
+            wish->version = newest_meeting(arena, words_from(arena, offer), wish->conditions, &rules);
+    }
+    return offers;
+}
+
+/*
+ * The candidate honours pins and priorities, so it goes before a newer version. Later versions will do once
+ * they are installed, but the one that is asked for comes first.
+ */
 bool wishes_choose_versions(const struct stock *stock, struct wishes *wishes)
 {
     struct arena *arena = stock->call->arena;
+    const struct value *candidates = stock_candidates(stock, undecided(arena, wishes, false));
 
-    if (wishes->count && wishes->items[0].file)
-        return true;
-
-    const struct value *offers = stock_offers(stock, wishes_names(arena, wishes));
-
-    for (size_t i = 0; offers && i < wishes->count; i++)
-        choose_version(arena, &wishes->items[i], map_get(offers, wishes->items[i].name), &wishes->rules);
-    return offers;
+    return choose_among(stock, wishes, candidates, false) &&
+           choose_among(stock, wishes, stock_versions(stock, undecided(arena, wishes, true), false), false) &&
+           choose_among(stock, wishes, candidates, wishes->rules.allow_updates);
 }
 
 bool wishes_have_conditions(const struct wishes *wishes)
@@ -199,6 +214,28 @@ bool wishes_have_conditions(const struct wishes *wishes)
     return false;
 }
 
+/* dnf would let lib.i686 pass for lib. */
+static const char *exact_name(const struct stock *stock, const struct wishes *wishes, const char *name)
+{
+    struct arena *arena = stock->call->arena;
+    const char *own = map_cstring(stock->call->host->grains, "osarch");
+
+    if (!stock->manager->bare_name_is_any || !own)
+        return name;
+
+    struct value *others = wishes_names(arena, wishes);
+
+    list_extend(others, map_keys(arena, stock->installed));
+    for (size_t i = 0; i < others->count; i++) {
+        const char *other = word_at(others, i);
+
+        if (str_starts(other, name) && !str_is(other, name) &&
+            str_is(manager_bare_name(stock->manager, arena, other), name))
+            return arena_printf(arena, "%s%c%s", name, stock->manager->architecture_mark, own);
+    }
+    return name;
+}
+
 static bool install_targets(const struct stock *stock, struct wishes *wishes, bool again)
 {
     struct call *call = stock->call;
@@ -208,11 +245,12 @@ static bool install_targets(const struct stock *stock, struct wishes *wishes, bo
         return false;
     for (size_t i = 0; i < wishes->count; i++) {
         const struct wish *wish = &wishes->items[i];
+        const char *name = exact_name(stock, wishes, wish->name);
 
         if (wish->file || !wish->conditions)
-            list_append_text(targets, wish->file ? wish->file : wish->name);
+            list_append_text(targets, wish->file ? wish->file : name);
         else if (wish->version)
-            list_append_text(targets, stock->manager->pin(call, wish->name, wish->version));
+            list_append_text(targets, stock->manager->pin(call, name, wish->version));
         else
             return error_set(call->err, "No version of %s matching '%s' could be found", wish->name,
                              wish->conditions);
@@ -230,21 +268,47 @@ static bool set_each_held(const struct stock *stock, const struct value *names, 
     return ok;
 }
 
+/* The holds on these packages. */
+static const struct value *holds_on(const struct stock *stock, const struct wishes *wishes)
+{
+    const struct value *holds = stock_holds(stock);
+    struct value *names = value_list(stock->call->arena);
+
+    for (size_t i = 0; holds && i < wishes->count; i++) {
+        const char *name = stock_hold_name(stock, wishes->items[i].name);
+
+        WORDS_ADD(names, words_have(holds, name) ? name : NULL);
+    }
+    return holds ? words_distinct(names) : NULL;
+}
+
+/* All that dnf says of a held package is that it finds no match. */
+static void explain_holds(const struct stock *stock, const struct wishes *wishes)
+{
+    struct error cause = *stock->call->err;
+    const struct value *held = holds_on(stock, wishes);
+
+    *stock->call->err = cause;
+    if (value_truthy(held))
+        error_format_prefix(stock->call->err,
+                            "these packages are being held, and update_holds is not set: %s",
+                            words_join(held, ", "));
+}
+
 bool wishes_install(struct stock *stock, struct wishes *wishes, bool again)
 {
-    struct arena *arena = stock->call->arena;
     bool lifts = stock->manager->lifts_holds || call_bool(stock->call, "update_holds");
-    const struct value *holds = lifts ? stock_holds(stock) : value_list(arena);
+    const struct value *lifted = lifts ? holds_on(stock, wishes) : value_list(stock->call->arena);
 
-    if (!holds || !stock_refresh_if_due(stock))
+    if (!lifted || !stock_refresh_if_due(stock))
         return false;
 
-    const struct value *names = wishes_names(arena, wishes);
-    const struct value *lifted = words_without(names, words_without(names, holds));
     bool ok = set_each_held(stock, lifted, false) &&
               install_targets(stock, again ? wishes_select(stock, wishes, false) : wishes, false) &&
               (!again || install_targets(stock, wishes_select(stock, wishes, true), true));
 
+    if (!ok && !lifts)
+        explain_holds(stock, wishes);
     return stock_recount(stock, set_each_held(stock, lifted, true) && ok);
 }
 

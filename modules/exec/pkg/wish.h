@@ -9,6 +9,10 @@
     OPTIONAL("version", PARAM_CSTRING, "None"),             \
     OPTIONAL("normalize", PARAM_BOOL, "True"),              \
     OPTIONAL("ignore_epoch", PARAM_ANY, "None")
+/* One that takes package files has these too. */
+#define PKG_SOURCE_OPTIONS                                  \
+    OPTIONAL("sources", PARAM_LIST, "None"),                \
+    OPTIONAL("verify_ssl", PARAM_BOOL, "True")
 /* clang-format on */
 
 struct wish {

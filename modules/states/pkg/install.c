@@ -1,5 +1,6 @@
 #include "modules/states/pkg/install.h"
 
+#include "modules/exec/pkg/info.h"
 #include "modules/states/admin/report.h"
 
 /* Beyond these, Salt's comments count packages rather than name them. */
@@ -156,6 +157,47 @@ static bool asks_for_versions(const struct wishes *wishes)
     return wishes_have_conditions(wishes) && !wishes->items[0].file;
 }
 
+/* Those that are missing, and by `pkg_verify` those whose files are not as they were installed. */
+static struct wishes *missing_or_altered(const struct stock *stock, const struct wishes *wishes)
+{
+    struct arena *arena = stock->call->arena;
+    const struct value *given = call_value(stock->call, "pkg_verify");
+    const struct wishes *present = wishes_select(stock, wishes, true);
+    struct wishes *chosen = wishes_select(stock, wishes, false);
+    struct value *options = value_map(arena);
+
+    for (size_t i = 0; given->type == VALUE_LIST && i < given->count; i++) {
+        if (given->items[i]->type == VALUE_MAP)
+            map_update(options, given->items[i]);
+    }
+    for (size_t i = 0; value_truthy(given) && i < present->count; i++) {
+        const struct value *altered = pkg_altered_files(stock, WORDS(arena, present->items[i].name), options);
+
+        if (!altered)
+            return NULL;
+        if (!altered->count)
+            continue;
+        chosen->items[chosen->count] = present->items[i];
+        /* It is the installed version that is put right. */
+        if (!present->items[i].conditions && !strchr(stock_version(stock, present->items[i].name), ','))
+            chosen->items[chosen->count].conditions = stock_version(stock, present->items[i].name);
+        chosen->count++;
+    }
+    return chosen;
+}
+
+/* A reinstallation leaves a changed configuration file as it is. */
+static struct value *verified(const struct stock *stock, const struct wishes *wishes, struct value *result)
+{
+    const struct wishes *left = result_kind(result) == RESULT_GOOD ? missing_or_altered(stock, wishes) : NULL;
+
+    if (!left || !left->count)
+        return result;
+    return state_changes(state_failed(stock->call, "Reinstalling did not put right the files of: %s",
+                                      words_join(wishes_names(result->arena, left), ", ")),
+                         result_changes(result));
+}
+
 struct value *pkg_installed(struct call *call)
 {
     struct stock *stock = stock_open(call);
@@ -172,13 +214,22 @@ struct value *pkg_installed(struct call *call)
     wishes->rules.allow_updates = call_bool(call, "allow_updates") && versioned;
     if (!wishes_resolve_latest(stock, wishes))
         return NULL;
-    if (!again && !wishes_select(stock, wishes, false)->count)
+
+    struct wishes *due = again ? wishes : missing_or_altered(stock, wishes);
+
+    if (!due)
+        return NULL;
+    if (!due->count)
         return with_holds(stock, wishes,
                           state_good(call, "All specified packages are already installed%s",
                                      versioned ? " and are at the desired version" : ""));
+    if (due->count > wishes_select(stock, wishes, false)->count)
+        return with_holds(stock, wishes,
+                          call_is_dry(call) ? predict_install(stock, due, true)
+                                            : verified(stock, due, install(stock, due, true)));
     return with_holds(stock, wishes,
-                      call_is_dry(call) ? predict_install(stock, wishes, again)
-                                        : install(stock, wishes, again));
+                      call_is_dry(call) ? predict_install(stock, wishes, false)
+                                        : install(stock, wishes, false));
 }
 
 static struct value *all_current(const struct call *call, const struct value *names)
