@@ -66,11 +66,16 @@ static void serve_stop_daemon(void *owner, struct ipc_request *request)
 static void serve_log(void *owner, struct ipc_request *request)
 {
     struct post *post = owner;
-    double level = value_number(map_get(request->body, "level"), -1);
+    const struct value *body = request->body;
+    double level = value_number(map_get(body, "level"), -1);
+    struct log_site site = {value_content(map_get(body, "file")).data,
+                            (int)value_whole(map_get(body, "line"), 0),
+                            value_content(map_get(body, "function")).data};
 
-    if (level >= LEVEL_ALL && level < LEVEL_QUIET)
-        log_file_for(post->name, post->pid, (enum log_level)level,
-                     value_content(map_get(request->body, "text")));
+    /* A confined worker is not trusted to start no line of its own. */
+    if (level >= LEVEL_ALL && level < LEVEL_QUIET && !strchr(site.file, '\n') && !strchr(site.function, '\n'))
+        log_file_for((struct log_record){site, (enum log_level)level, post->name, post->pid, "", "",
+                                         value_content(map_get(body, "text"))});
     ipc_reply(request, NULL);
 }
 

@@ -88,14 +88,17 @@ void worker_on_child_end(struct worker *self, void (*ended)(void *context), void
     skeleton_of(self)->child_context = context;
 }
 
-static void send_to_log(void *owner, enum log_level level, const char *text)
+static void send_to_log(void *owner, const struct log_record *record)
 {
     struct skeleton *skeleton = owner;
     struct arena *arena = arena_new();
     struct value *entry = value_map(arena);
 
-    map_set_int(entry, "level", level);
-    map_set_text(entry, "text", text);
+    map_set_int(entry, "level", record->level);
+    map_set(entry, "text", value_string(arena, record->message));
+    map_set_text(entry, "file", record->site.file);
+    map_set_int(entry, "line", record->site.line);
+    map_set_text(entry, "function", record->site.function);
     ipc_tell(skeleton->supervisor, "log", entry);
     arena_free(arena);
 }

@@ -2,12 +2,10 @@
 
 #include <bsd/string.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <time.h>
 #include <unistd.h>
 
 #define SYSLOG_NAMES
@@ -19,17 +17,6 @@
 #define FILE_SCHEME "file://"
 #define SYSLOG_TARGET FILE_SCHEME "/dev/log"
 
-static const struct {
-    const char *name;
-    int priority;
-} levels[] = {
-    [LEVEL_ALL] = {"ALL", LOG_DEBUG},     [LEVEL_TRACE] = {"TRACE", LOG_DEBUG},
-    [LEVEL_DEBUG] = {"DEBUG", LOG_DEBUG}, [LEVEL_PROFILE] = {"PROFILE", LOG_DEBUG},
-    [LEVEL_INFO] = {"INFO", LOG_INFO},    [LEVEL_WARNING] = {"WARNING", LOG_WARNING},
-    [LEVEL_ERROR] = {"ERROR", LOG_ERR},   [LEVEL_CRITICAL] = {"CRITICAL", LOG_CRIT},
-    [LEVEL_QUIET] = {"QUIET", LOG_EMERG},
-};
-
 static enum log_level console_level = LEVEL_WARNING;
 static enum log_level file_level = LEVEL_QUIET;
 static bool is_muted;
@@ -37,29 +24,12 @@ static bool console_is_journal;
 static char file_path[PATH_MAX]; /* empty for syslog */
 static int syslog_facility = LOG_USER;
 static char process_name[64];
-static void (*diverted)(void *owner, enum log_level level, const char *text);
+static char about_jid[64];
+static char about_minion[NAME_MAX + 1];
+static struct log_style style = {{LOG_CONSOLE_FORMAT, ""}, {LOG_FILE_FORMAT, ""}, "", ""};
+static struct arena *style_arena;
+static void (*diverted)(void *owner, const struct log_record *record);
 static void *diverted_owner;
-
-bool log_level_parse(const char *name, enum log_level *level, struct error *err)
-{
-    const char *usual = name;
-
-    if (strcasecmp(name, "garbage") == 0)
-        usual = "all";
-    else if (strcasecmp(name, "warn") == 0)
-        usual = "warning";
-    for (size_t i = 0; i < COUNT_OF(levels); i++) {
-        if (strcasecmp(usual, levels[i].name) == 0) {
-            *level = (enum log_level)i;
-            return true;
-        }
-    }
-    return error_set(
-        err,
-        "'%s' is not a log level: use all, garbage, trace, debug, profile, info, warning, error, "
-        "critical or quiet",
-        name);
-}
 
 void log_to_console(enum log_level level)
 {
@@ -92,20 +62,12 @@ static bool choose_facility(const char *suffix, struct error *err)
     return error_set(err, "'%s' is not a syslog facility", name + 1);
 }
 
-static int open_file(const char *path)
-{
-    return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0640);
-}
-
 static bool choose_file(const char *path, struct error *err)
 {
     if (strstr(path, "://"))
         return error_set(err, "cannot log to %s: only a file or " SYSLOG_TARGET " is supported", path);
-
-    int fd = open_file(path);
-    if (fd == -1)
-        return error_errno(err, "cannot write the log %s", path);
-    close(fd);
+    if (!log_file_check(path, err))
+        return false;
     strlcpy(file_path, path, sizeof file_path);
     return true;
 }
@@ -121,12 +83,45 @@ bool log_to_file(const char *target, enum log_level level, struct error *err)
     return ok;
 }
 
+static const char *kept(const char *text, const char *fallback)
+{
+    return text ? arena_copy(style_arena, bytes_of(text)) : fallback;
+}
+
+void log_set_style(const struct log_style *wanted)
+{
+    if (!style_arena)
+        style_arena = arena_new();
+    arena_reset(style_arena);
+
+    struct logger_level *levels = arena_array(style_arena, wanted->level_count, sizeof *levels);
+
+    for (size_t i = 0; i < wanted->level_count; i++)
+        levels[i] = (struct logger_level){kept(wanted->levels[i].logger, ""), wanted->levels[i].level};
+    style = (struct log_style){
+        {kept(wanted->console.format, LOG_CONSOLE_FORMAT), kept(wanted->console.date_format, ""),
+         wanted->console.colored},
+        {kept(wanted->file.format, LOG_FILE_FORMAT), kept(wanted->file.date_format, "")},
+        kept(wanted->jid_format, ""),
+        kept(wanted->minion_id_format, ""),
+        wanted->rotation,
+        levels,
+        wanted->level_count,
+    };
+}
+
+void log_about(const char *jid, const char *minion_id)
+{
+    strlcpy(about_jid, jid ? jid : "", sizeof about_jid);
+    strlcpy(about_minion, minion_id ? minion_id : "", sizeof about_minion);
+}
+
 void log_name(const char *name)
 {
     strlcpy(process_name, name, sizeof process_name);
 }
 
-void log_divert(void (*sink)(void *owner, enum log_level level, const char *text), void *owner)
+void log_divert(void (*sink)(void *owner, const struct log_record *record), void *owner)
 {
     diverted = sink;
     diverted_owner = owner;
@@ -162,66 +157,100 @@ static void add_escaped(struct buffer *out, struct bytes text, const char *line_
     }
 }
 
-static void write_console(enum log_level level, struct bytes message)
+/* The jid or the minion's id, as its own format has it, with a NUL after it. */
+static void add_subject(struct buffer *out, const struct log_record *record, const char *subject,
+                        const char *format)
 {
+    struct buffer plain = {0};
+
+    if (*subject)
+        log_record_write(record, (struct log_layout){format, ""}, &plain);
+    add_escaped(out, buffer_bytes(&plain), "");
+    buffer_add_char(out, '\0');
+    buffer_free(&plain);
+}
+
+static void add_line(struct buffer *line, struct log_record record, struct log_layout layout,
+                     const char *line_start)
+{
+    struct buffer message = {0};
+    struct buffer jid = {0};
+    struct buffer minion_id = {0};
+
+    add_escaped(&message, record.message, line_start);
+    add_subject(&jid, &record, record.jid, style.jid_format);
+    add_subject(&minion_id, &record, record.minion_id, style.minion_id_format);
+    record.message = buffer_bytes(&message);
+    record.jid = jid.data;
+    record.minion_id = minion_id.data;
+    buffer_add_text(line, line_start);
+    log_record_write(&record, layout, line);
+    buffer_add_char(line, '\n');
+    buffer_free(&message);
+    buffer_free(&jid);
+    buffer_free(&minion_id);
+}
+
+/* The journal and syslog add the time and the level themselves, so the usual formats would repeat them. */
+static void write_console(const struct log_record *record)
+{
+    struct log_layout layout = style.console;
     struct buffer line = {0};
     char priority[16] = "";
 
-    if (console_is_journal) {
-        snprintf(priority, sizeof priority, "<%d>", levels[level].priority);
-        buffer_printf(&line, "%s%s%s", priority, process_name, *process_name ? ": " : "");
-    } else {
-        buffer_printf(&line, "[%-8s] ", levels[level].name);
-    }
-    add_escaped(&line, message, priority);
-    buffer_add_char(&line, '\n');
+    if (console_is_journal)
+        snprintf(priority, sizeof priority, "<%d>", log_levels[record->level].priority);
+    if (console_is_journal && strcmp(layout.format, LOG_CONSOLE_FORMAT) == 0)
+        layout.format = *process_name ? "%(processName)s: %(message)s" : "%(message)s";
+    add_line(&line, *record, layout, priority);
     write_all(STDERR_FILENO, buffer_bytes(&line));
     buffer_free(&line);
 }
 
-/* Opened for each line: logrotate then needs no signal, and no child inherits a descriptor. */
-static void write_file(const char *name, pid_t pid, enum log_level level, struct bytes message)
+void log_file_for(struct log_record record)
 {
-    int fd = open_file(file_path);
-    if (fd == -1)
-        return;
-
+    struct log_layout layout = style.file;
     struct buffer line = {0};
-    struct timespec now;
-    struct tm parts;
-    char date[32];
 
-    clock_gettime(CLOCK_REALTIME, &now);
-    strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S", localtime_r(&now.tv_sec, &parts));
-    buffer_printf(&line, "%s,%03ld [%-12s][%-8s][%d] %.*s\n", date, now.tv_nsec / 1000000, name,
-                  levels[level].name, pid, BYTES_ARGS(message));
-    write_all(fd, buffer_bytes(&line));
-    close(fd);
+    if (!*file_path && strcmp(layout.format, LOG_FILE_FORMAT) == 0)
+        layout.format = "%(message)s";
+    add_line(&line, record, layout, "");
+    if (*file_path) {
+        log_file_append(file_path, style.rotation, buffer_bytes(&line));
+    } else {
+        openlog(NULL, LOG_PID, syslog_facility);
+        syslog(log_levels[record.level].priority, "%.*s", (int)line.len - 1, line.data);
+        closelog();
+    }
     buffer_free(&line);
 }
 
-static void write_syslog(enum log_level level, struct bytes message)
+/* The longest name that covers the logger decides. */
+static enum log_level least_level_of(const struct log_site *site)
 {
-    openlog(NULL, LOG_PID, syslog_facility);
-    syslog(levels[level].priority, "%.*s", BYTES_ARGS(message));
-    closelog();
+    enum log_level least = LEVEL_ALL;
+    struct buffer logger = {0};
+    size_t longest = 0;
+
+    log_site_logger(site, &logger);
+    buffer_add_char(&logger, '.');
+    for (size_t i = 0; i < style.level_count; i++) {
+        struct bytes name = bytes_of(style.levels[i].logger);
+        bool covers = name.len < logger.len && bytes_starts_with(buffer_bytes(&logger), name) &&
+                      (!name.len || logger.data[name.len] == '.');
+
+        if (covers && name.len >= longest) {
+            longest = name.len;
+            least = style.levels[i].level;
+        }
+    }
+    buffer_free(&logger);
+    return least;
 }
 
-void log_file_for(const char *name, pid_t pid, enum log_level level, struct bytes text)
+void log_write_from(const struct log_site *site, enum log_level level, const char *format, ...)
 {
-    struct buffer message = {0};
-
-    add_escaped(&message, text, "");
-    if (*file_path)
-        write_file(name, pid, level, buffer_bytes(&message));
-    else
-        write_syslog(level, buffer_bytes(&message));
-    buffer_free(&message);
-}
-
-void log_write(enum log_level level, const char *format, ...)
-{
-    if (!log_wanted(level))
+    if (!log_wanted(level) || (style.level_count && level < least_level_of(site)))
         return;
 
     int saved_errno = errno;
@@ -232,13 +261,18 @@ void log_write(enum log_level level, const char *format, ...)
     if (vasprintf(&text, format, arguments) == -1)
         out_of_memory();
     va_end(arguments);
+
+    struct log_record record = {
+        *site,         level,     *process_name ? process_name : program_invocation_short_name,
+        getpid(),      about_jid, about_minion,
+        bytes_of(text)};
+
     if (level >= console_level)
-        write_console(level, bytes_of(text));
+        write_console(&record);
     if (level >= file_level && diverted)
-        diverted(diverted_owner, level, text);
+        diverted(diverted_owner, &record);
     else if (level >= file_level)
-        log_file_for(*process_name ? process_name : program_invocation_short_name, getpid(), level,
-                     bytes_of(text));
+        log_file_for(record);
     free(text);
     errno = saved_errno;
 }

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "common/base/log.h"
 #include "common/config/advice.h"
 #include "common/config/cluster.h"
 #include "common/config/companion.h"
@@ -175,8 +174,30 @@ static bool settle_paths(struct config *config, struct value *values, const stru
     return true;
 }
 
+static void append_id_to_paths(const struct config *config, struct value *values, const char *id)
+{
+    static const char *const directories[] = {"pki_dir", "cachedir", "extension_modules"};
+    struct arena *arena = config->arena;
+    const char *pidfile = map_cstring(values, "pidfile");
+
+    for (size_t i = 0; i < COUNT_OF(directories); i++) {
+        const char *path = map_cstring(values, directories[i]);
+
+        if (path && list_contains(config->append_minionid_config_dirs, value_text(arena, directories[i])))
+            map_set_text(values, directories[i], path_join(arena, path, id));
+    }
+    if (list_contains(config->append_minionid_config_dirs, value_text(arena, "pidfile")))
+        map_set(values, "pidfile",
+                value_printf(arena, "%s/salt/%s/%s", path_parent(arena, pidfile), id, basename(pidfile)));
+}
+
 static bool settle_id(struct config *config, struct value *values, struct error *err)
 {
+    if (value_truthy(map_get(values, "id_function")) && !identity_is_known(config))
+        return error_set(
+            err, "%s: Brine does not implement id_function; set id, or write it to the file minion_id",
+            config->conf_file);
+
     const char *id = identity_find(config);
 
     if (config->role == ROLE_MINION && !identity_valid(bytes_of(id)))
@@ -185,6 +206,7 @@ static bool settle_id(struct config *config, struct value *values, struct error 
                          config->conf_file, id);
     map_set(values, "__id_generated", value_bool(!config->id));
     map_set_text(values, "id", id);
+    append_id_to_paths(config, values, id);
     return true;
 }
 
@@ -221,10 +243,13 @@ static bool load(struct config *config, const struct config_source *source, stru
     map_set_text(values, "conf_file", path);
     map_set_text(values, "config_dir", path_parent(arena, path));
     map_set_text(values, "__role", role_name(config->role));
+    if (value_truthy(map_get(values, "environment")) && value_is_none(map_get(values, "saltenv")))
+        map_set(values, "saltenv", map_get(values, "environment"));
     config->values = values;
     config->remarks = files.remarks;
     if (!fill_fields(config, files.places, err) || !settle_paths(config, values, overrides, err) ||
-        ((source->needs_id || config->cluster_id) && !settle_id(config, values, err)) ||
+        ((source->needs_id || config->cluster_id || config->append_minionid_config_dirs->count) &&
+         !settle_id(config, values, err)) ||
         (config->role == ROLE_MASTER && !config_settle_cluster(config, &files, values, err)))
         return false;
     if (config->master_alive_interval > 0 &&
@@ -285,26 +310,4 @@ struct config *config_from_values(enum role role, const struct value *values, st
 
     config->values = over_defaults(config, value_copy(config->arena, values));
     return kept_if(fill_fields(config, NULL, err), config);
-}
-
-/* The names were checked when the configuration was read. */
-static enum log_level level_named(const char *name, enum log_level fallback)
-{
-    enum log_level level;
-    struct error err;
-
-    return name && log_level_parse(name, &level, &err) ? level : fallback;
-}
-
-void config_start_console_log(const struct config *config)
-{
-    log_to_console(level_named(config->log_level, LEVEL_WARNING));
-}
-
-bool config_start_log(const struct config *config, struct error *err)
-{
-    enum log_level console = level_named(config->log_level, LEVEL_WARNING);
-
-    log_to_console(console);
-    return log_to_file(config->log_file, level_named(config->log_level_logfile, console), err);
 }

@@ -33,6 +33,8 @@ enum companion {
 enum {
     AT_START = 1 << 0, /* a reload keeps the old setting, and says so */
     POSITIVE = 1 << 1,
+    LOG_FORMAT = 1 << 2, /* text that log_format_check takes */
+    LOG_LEVELS = 1 << 3, /* a map whose values name log levels */
 };
 
 /* An option that this role lacks is zero, NULL, or an empty list or map. */

@@ -75,6 +75,11 @@ static const char *with_domain(const struct config *config, const char *id)
     return arena_printf(config->arena, "%s.%s", id, config->append_domain);
 }
 
+bool identity_is_known(const struct config *config)
+{
+    return config->id || (config->minion_id_caching && read_id_file(config));
+}
+
 const char *identity_find(const struct config *config)
 {
     bool is_master = config->role == ROLE_MASTER;

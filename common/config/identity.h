@@ -5,6 +5,8 @@
 
 /* `id` if it is set, else the one in the file minion_id, else one made from the host name. */
 const char *identity_find(const struct config *config);
+/* Whether that is one of the first two. */
+bool identity_is_known(const struct config *config);
 
 /* Keeps a generated id in minion_id, so that a new host name does not make a new minion. */
 bool identity_keep(const struct config *config, struct error *err);

@@ -51,7 +51,9 @@ static struct value *read_default(struct arena *arena, const char *yaml)
         return value_list(arena);
     if (strcmp(yaml, "{}") == 0)
         return value_map(arena);
-    if (!*yaml || !strchr("[{'", *yaml))
+    if (*yaml == '\'') /* none has a quote within */
+        return value_string(arena, bytes_slice(bytes_of(yaml), 1, strlen(yaml) - 1));
+    if (!*yaml || !strchr("[{", *yaml))
         return yaml_plain_scalar(arena, bytes_of(yaml));
 
     struct value *value = yaml_load(arena, bytes_of(yaml), "a default", &err);
@@ -185,10 +187,24 @@ static bool store(struct arena *arena, void *field, const struct option_row *row
     }
 }
 
+static bool check_logging(struct arena *arena, const struct option_row *row, const struct value *setting,
+                          struct error *err)
+{
+    enum log_level level;
+
+    if (row->flags & LOG_FORMAT)
+        return log_format_check(value_content(setting).data, err);
+    for (size_t i = 0; row->flags & LOG_LEVELS && value_is(setting, VALUE_MAP) && i < setting->count; i++) {
+        if (!log_level_parse(value_str(arena, setting->entries[i].value), &level, err))
+            return false;
+    }
+    return true;
+}
+
 bool option_store(struct config *config, const struct option_row *row, const struct value *setting,
                   struct error *err)
 {
     if (store(config->arena, (char *)config + row->offset, row, setting, err))
-        return true;
+        return check_logging(config->arena, row, setting, err) || error_prefix(err, "%s", row->name);
     return error_set(err, "%s must be %s, not %s", row->name, err->text, value_repr(config->arena, setting));
 }

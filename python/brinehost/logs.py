@@ -18,7 +18,8 @@ class Forwarder(logging.Handler):
         level = next(name for name, least in BRINE_LEVELS.items() if record.levelno >= least)
         try:
             if brine.is_ours():
-                brine.tell("log", level=level, text=self.format(record))
+                brine.tell("log", level=level, text=self.format(record), logger=record.name,
+                           file=record.pathname, line=record.lineno, function=record.funcName)
             else:
                 print(self.format(record), file=sys.stderr)
         except Exception:

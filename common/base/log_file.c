@@ -1,0 +1,96 @@
+#include "common/base/log_file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+
+/* For each line: logrotate then needs no signal, and no child inherits a descriptor. */
+static int open_file(const char *path)
+{
+    return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0640);
+}
+
+bool log_file_check(const char *path, struct error *err)
+{
+    int fd = open_file(path);
+
+    if (fd == -1)
+        return error_errno(err, "cannot write the log %s", path);
+    close(fd);
+    return true;
+}
+
+static char *backup_path(const char *path, size_t number)
+{
+    return number ? xasprintf("%s.%zu", path, number) : xstrdup(path);
+}
+
+/* PATH becomes PATH.1, and so on up to the first number that is free, or else the last. */
+static bool shift_backups(const char *path, size_t backup_count)
+{
+    size_t last = 0;
+    bool ok = true;
+
+    for (bool taken = true; taken && last < backup_count;) {
+        char *backup = backup_path(path, ++last);
+
+        taken = file_exists(backup);
+        free(backup);
+    }
+    for (size_t number = last; ok && number > 0; number--) {
+        char *from = backup_path(path, number - 1);
+        char *to = backup_path(path, number);
+
+        ok = rename(from, to) == 0;
+        free(from);
+        free(to);
+    }
+    return ok;
+}
+
+/* The new file is the old one's owner's, who may be a daemon's user while this is root's command. */
+static void start_anew(const char *path, const struct stat *old)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+
+    if (fd != -1 && fchown(fd, old->st_uid, old->st_gid) == 0)
+        fchmod(fd, old->st_mode & ACCESSPERMS);
+    if (fd != -1)
+        close(fd);
+}
+
+/* Whether `fd` is no longer the file to write to. Its lock lasts until it is closed. */
+static bool rotate_if_full(int fd, const char *path, struct log_rotation rotation, size_t more)
+{
+    struct stat opened;
+    struct stat named;
+
+    if (flock(fd, LOCK_EX) == -1 || fstat(fd, &opened) == -1 || !S_ISREG(opened.st_mode))
+        return false;
+    if (stat(path, &named) == -1 || named.st_ino != opened.st_ino)
+        return true; /* another process has rotated it */
+    if (!opened.st_size || (size_t)opened.st_size + more <= rotation.max_bytes ||
+        !shift_backups(path, rotation.backup_count))
+        return false;
+    start_anew(path, &opened);
+    return true;
+}
+
+void log_file_append(const char *path, struct log_rotation rotation, struct bytes line)
+{
+    int fd = open_file(path);
+
+    while (fd != -1 && rotation.max_bytes && rotation.backup_count &&
+           rotate_if_full(fd, path, rotation, line.len)) {
+        close(fd);
+        fd = open_file(path);
+    }
+    if (fd == -1)
+        return;
+    write_all(fd, line);
+    close(fd);
+}
