@@ -13,11 +13,14 @@ bool chunk_is_keyword(struct bytes key)
         "creates",
         "failhard",
         "fire_event",
+        "force_reload_modules",
         "fun",
         "no_log",
+        "onfail_stop",
         "onlyif",
         "order",
         "parallel",
+        "provider",
         "reload_grains",
         "reload_modules",
         "reload_pillar",
@@ -43,6 +46,7 @@ struct chunk *chunk_new(struct arena *arena, struct value *low)
     struct chunk *chunk = arena_alloc(arena, sizeof *chunk);
 
     chunk->low = low;
+    chunk->broken_listens = value_list(arena);
     chunk->module = value_str(arena, map_get(low, "state"));
     chunk->function = value_str(arena, map_get(low, "fun"));
     chunk->id = value_str(arena, map_get(low, "__id__"));

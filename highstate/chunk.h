@@ -23,9 +23,12 @@ struct chunk {
 
     size_t place;                   /* a number of its own, below the count of chunks */
     struct value *stamp;            /* once it has started: {__run_num__, start_time} */
+    size_t step;                    /* and how many started before it */
     struct parallel *parallel;      /* while it runs in a process of its own */
     const struct value *result;     /* once it has run */
     const struct value *prediction; /* of a dry run, once a prereq has asked for one */
+    bool has_failed;                /* or was kept from running by a failure, whatever its result says */
+    struct value *broken_listens;   /* a list of {module, name, is_inverse}, which no state answers to */
 };
 
 struct chunks {

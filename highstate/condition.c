@@ -1,13 +1,17 @@
 #include "highstate/condition.h"
 
 #include "common/base/file.h"
+#include "common/base/log.h"
 #include "common/registry/limits.h"
+#include "common/target/target.h"
 #include "common/value/path.h"
 #include "highstate/result.h"
+#include "highstate/slot.h"
 
 enum answer {
     ANSWER_NO,
     ANSWER_YES,
+    ANSWER_NO_COMMAND, /* it could not start, as when its cwd or its user is missing */
     ANSWER_ERROR,
 };
 
@@ -64,6 +68,8 @@ static enum answer ask_function(struct check *check, const struct value *item)
 
     if (!answer)
         return ANSWER_ERROR;
+    if (session->host.retcode)
+        return ANSWER_NO;
     if (value_truthy(path))
         answer = value_at_path(answer, value_content(path), BYTES(":"));
     return value_truthy(answer) ? ANSWER_YES : ANSWER_NO;
@@ -83,7 +89,7 @@ static enum answer succeeds(struct check *check, const struct value *item)
                       as_list(session->arena, item), check->options, &check->err);
 
     if (!status)
-        return ANSWER_ERROR;
+        return ANSWER_NO_COMMAND;
     return value_truthy(status) ? ANSWER_NO : ANSWER_YES;
 }
 
@@ -97,14 +103,25 @@ static enum answer ask_all(struct check *check, question *ask, const struct valu
     const struct value *items = as_list(check->session->arena, given);
     enum answer answer = ANSWER_YES;
 
-    for (size_t i = 0; answer == ANSWER_YES && i < items->count; i++)
-        answer = ask(check, items->items[i]);
+    check->options = slots_fill(check->session, check->options, &check->err);
+    for (size_t i = 0; answer == ANSWER_YES && i < items->count; i++) {
+        const struct value *item =
+            check->options ? slots_fill(check->session, items->items[i], &check->err) : NULL;
+
+        answer = item ? ask(check, item) : ANSWER_ERROR;
+    }
     return answer;
 }
 
+/* An empty list or map, or a list of nothing else, asks nothing. */
 static bool is_set(const struct value *condition)
 {
-    return !value_is_none(condition) && (condition->type != VALUE_LIST || condition->count);
+    for (size_t i = 0; value_is(condition, VALUE_LIST) && i < condition->count; i++) {
+        if (is_set(condition->items[i]))
+            return true;
+    }
+    return !value_is_none(condition) && condition->type != VALUE_LIST &&
+           (condition->type != VALUE_MAP || condition->count);
 }
 
 struct value *condition_holds_back(struct session *session, const struct value *low)
@@ -131,7 +148,11 @@ struct value *condition_holds_back(struct session *session, const struct value *
         /* As when its user or folder is made by an earlier state, which a dry run has left undone. */
         enum result_kind unknown = session->host.config->test ? RESULT_PENDING : RESULT_FAILED;
 
-        if (answer == ANSWER_ERROR)
+        if (answer == ANSWER_NO_COMMAND && conditions[i].stops == ANSWER_NO) {
+            log_info("An onlyif command cannot run, and so is false: %s", check.err.text);
+            answer = ANSWER_NO;
+        }
+        if (answer >= ANSWER_NO_COMMAND)
             return result_new(session->arena, unknown, "Cannot check %s: %s", conditions[i].keyword,
                               check.err.text);
         if (answer != conditions[i].stops)
@@ -147,6 +168,51 @@ struct value *condition_holds_back(struct session *session, const struct value *
     return NULL;
 }
 
+static enum answer matches_minion(struct check *check, const struct value *item)
+{
+    const struct host *host = &check->session->host;
+    const struct target *target =
+        target_parse(check->session->arena,
+                     &(struct target_source){"compound", item, NULL, host->config->nodegroups}, &check->err);
+
+    if (!target)
+        return ANSWER_ERROR;
+    return target_matches(target, &(struct target_subject){host->config->id, host->grains, host->pillar})
+               ? ANSWER_YES
+               : ANSWER_NO;
+}
+
+struct value *condition_global_holds_back(struct session *session, const char *module, const char *function)
+{
+    const struct value *conditions = session->host.config->global_state_conditions;
+
+    if (!conditions->count)
+        return NULL;
+
+    const char *keys[] = {"*", module, arena_printf(session->arena, "%s.%s", module, function)};
+    struct value *targets = value_list(session->arena);
+    struct check check = {session};
+    enum answer answer = ANSWER_NO;
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!value_is_none(map_get(conditions, keys[i])))
+            list_extend(targets, as_list(session->arena, map_get(conditions, keys[i])));
+    }
+    for (size_t i = 0; answer == ANSWER_NO && i < targets->count; i++)
+        answer = matches_minion(&check, targets->items[i]);
+    if (answer == ANSWER_ERROR)
+        return result_new(session->arena, RESULT_FAILED, "Cannot check global_state_conditions: %s",
+                          check.err.text);
+    if (answer == ANSWER_YES || !targets->count)
+        return NULL;
+
+    struct value *result = result_new(session->arena, RESULT_PENDING,
+                                      "Failed to meet global state conditions. State not called.");
+
+    map_set(result, "__state_ran__", value_bool(false));
+    return result;
+}
+
 void condition_check_result(struct session *session, const struct value *low, struct value *result)
 {
     if (!is_set(map_get(low, "check_cmd")) || session->host.config->test)
@@ -157,7 +223,8 @@ void condition_check_result(struct session *session, const struct value *low, st
 
     result_set_kind(result, answer == ANSWER_YES ? RESULT_GOOD : RESULT_FAILED);
     map_set(result, "comment",
-            answer == ANSWER_ERROR ? value_printf(session->arena, "Cannot run check_cmd: %s", check.err.text)
-                                   : value_printf(session->arena, "check_cmd determined the state %s",
-                                                  answer == ANSWER_YES ? "succeeded" : "failed"));
+            answer >= ANSWER_NO_COMMAND
+                ? value_printf(session->arena, "Cannot run check_cmd: %s", check.err.text)
+                : value_printf(session->arena, "check_cmd determined the state %s",
+                               answer == ANSWER_YES ? "succeeded" : "failed"));
 }

@@ -180,16 +180,16 @@ static void extend(struct session *session, struct value *high, struct entry ext
     }
 }
 
-static bool is_excluded(const struct value *exclusions, struct entry state)
+static bool is_excluded(const struct value *exclusions, const struct value *own_id, const struct value *body)
 {
-    const struct value *sls = map_get(state.value, "__sls__");
+    const struct value *sls = map_get(body, "__sls__");
 
     for (size_t i = 0; i < exclusions->count; i++) {
         const struct value *item = exclusions->items[i];
         const struct value *pattern = item->type == VALUE_TEXT ? item : map_get(item, "sls");
         const struct value *id = map_get(item, "id");
 
-        if ((id && value_equal(id, state.key)) ||
+        if ((id && own_id && value_equal(id, own_id)) ||
             (pattern && sls && glob_matches(value_content(pattern), value_content(sls))))
             return true;
     }
@@ -201,12 +201,21 @@ struct value *high_settle(struct session *session, struct value *high)
     const struct value *extensions = high_pending(high, "__extend__");
     const struct value *exclusions = high_pending(high, "__exclude__");
     struct value *settled = value_map(session->arena);
+    struct value *excluded = value_map(session->arena);
 
-    for (size_t i = 0; i < extensions->count; i++)
-        extend(session, high, extensions->items[i]->entries[0]);
-    for (size_t i = 0; i < high->count; i++) {
-        if (high_is_declared(high->entries[i].key) && !is_excluded(exclusions, high->entries[i]))
-            map_put(settled, high->entries[i].key, high->entries[i].value);
+    for (size_t i = 0; i < extensions->count; i++) {
+        struct entry extension = extensions->items[i]->entries[0];
+
+        if (!is_excluded(exclusions, NULL, extension.value))
+            extend(session, high, extension);
     }
+    for (size_t i = 0; i < high->count; i++) {
+        struct entry state = high->entries[i];
+
+        if (high_is_declared(state.key))
+            map_put(is_excluded(exclusions, state.key, state.value) ? excluded : settled, state.key,
+                    state.value);
+    }
+    session->excluded = excluded;
     return settled;
 }

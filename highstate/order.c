@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/value/print.h"
 #include "highstate/requisite.h"
 
 /* Salt's numbers, which show in low data. */
@@ -25,6 +26,7 @@ static const struct {
 
 struct edge {
     struct node *node;
+    enum need_kind kind;
     struct edge *next;
 };
 
@@ -43,6 +45,7 @@ struct node {
     size_t waits_for;
     size_t rank;
     bool done;
+    struct edge reached_from; /* while a cycle is looked for */
 };
 
 /* The first nodes are those of the chunks, at their places. */
@@ -92,18 +95,19 @@ static struct node node_of(struct arena *arena, struct chunk *chunk, double unnu
                          stated, order, order};
 }
 
-static void push_edge(struct arena *arena, struct edge **edges, struct node *node)
+static void push_edge(struct arena *arena, struct edge **edges, struct node *node, enum need_kind kind)
 {
     struct edge *edge = arena_alloc(arena, sizeof *edge);
 
-    *edge = (struct edge){node, *edges};
+    *edge = (struct edge){node, kind, *edges};
     *edges = edge;
 }
 
-static void put_before(struct graph *graph, struct node *first, struct node *second, int pull)
+static void put_before(struct graph *graph, struct node *first, struct node *second, enum need_kind kind,
+                       int pull)
 {
-    push_edge(graph->arena, &first->waiters, second);
-    push_edge(graph->arena, &second->needed, first);
+    push_edge(graph->arena, &first->waiters, second, kind);
+    push_edge(graph->arena, &second->needed, first, kind);
     second->waits_for++;
     if (pull >= first->strongest_pull) {
         first->strongest_pull = pull;
@@ -129,12 +133,12 @@ static void add_need(struct graph *graph, struct node *needy, const struct need 
     struct node *needed = &graph->nodes[need->chunk->place];
 
     if (need->kind == NEED_PREREQ) {
-        put_before(graph, needy, needed, pull);
+        put_before(graph, needy, needed, NEED_PREREQUIRED, pull);
         needed = needed->dry_run;
     }
-    put_before(graph, needed, needy, pull);
+    put_before(graph, needed, needy, need->kind, pull);
     if (needy->dry_run)
-        put_before(graph, needed, needy->dry_run, pull);
+        put_before(graph, needed, needy->dry_run, need->kind, pull);
 }
 
 static struct graph graph_of(struct arena *arena, struct chunks chunks)
@@ -199,7 +203,7 @@ static size_t release(struct node *node)
     return next;
 }
 
-static const struct node *blocker_of(const struct node *node)
+static struct node *blocker_of(struct node *node)
 {
     for (const struct edge *edge = node->needed; edge; edge = edge->next) {
         if (!edge->node->done)
@@ -209,23 +213,67 @@ static const struct node *blocker_of(const struct node *node)
 }
 
 /* Each node that is left waits for another, so as many steps as there are nodes end in a cycle. */
-static void report_cycle(struct session *session, const struct graph *graph)
+static struct node *first_in_a_cycle(const struct graph *graph)
 {
-    const struct node *start = graph->nodes;
-    struct buffer text = {0};
+    struct node *start = graph->nodes;
 
     while (start->done)
         start++;
     for (size_t i = 0; i < graph->count; i++)
         start = blocker_of(start);
 
-    const struct node *node = start;
+    struct node *first = start;
 
+    for (struct node *node = blocker_of(start); node != start; node = blocker_of(node))
+        first = node < first ? node : first;
+    return first;
+}
+
+/* Breadth first, through what each needs, so that `reached_from` leads round the shortest cycle. */
+static void trace_cycle(const struct graph *graph, struct node *start)
+{
+    struct node **queue = arena_array(graph->arena, graph->count + 1, sizeof *queue);
+    size_t count = 0;
+
+    queue[count++] = start;
+    for (size_t i = 0; !start->reached_from.node; i++) {
+        for (const struct edge *edge = queue[i]->needed; edge; edge = edge->next) {
+            if (edge->node->reached_from.node)
+                continue;
+            edge->node->reached_from = (struct edge){queue[i], edge->kind};
+            queue[count++] = edge->node;
+        }
+    }
+}
+
+static const char *describe(struct arena *arena, const struct chunk *chunk)
+{
+    struct value *fields = value_map(arena);
+
+    map_set_text(fields, "SLS", chunk->sls);
+    map_set_text(fields, "ID", chunk->id);
+    if (strcmp(chunk->id, chunk->name) != 0 && !value_truthy(map_get(chunk->low, "no_log")))
+        map_set_text(fields, "NAME", chunk->name);
+    return value_repr(arena, fields);
+}
+
+/* Each step is (a state, its requisite, the state that this names), as tools know it from Salt. */
+static void report_cycle(struct session *session, const struct graph *graph)
+{
+    struct node *start = first_in_a_cycle(graph);
+    const struct node *node = start;
+    struct buffer text = {0};
+
+    trace_cycle(graph, start);
     do {
-        buffer_printf(&text, "'%s' in SLS '%s' needs ", node->chunk->id, node->chunk->sls);
-        node = blocker_of(node);
+        struct edge needy = node->reached_from;
+
+        buffer_printf(&text, "%s(%s, '%s', %s)", text.len ? ", " : "",
+                      describe(graph->arena, needy.node->chunk), need_keyword(needy.kind),
+                      describe(graph->arena, node->chunk));
+        node = needy.node;
     } while (node != start);
-    session_error(session, "Recursive requisites were found: %.*s'%s'", BYTES_ARGS(text), start->chunk->id);
+    session_error(session, "Recursive requisites were found: %.*s", BYTES_ARGS(text));
     buffer_free(&text);
 }
 

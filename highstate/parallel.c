@@ -1,8 +1,11 @@
 #include "highstate/parallel.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +19,7 @@
 
 struct parallel {
     pid_t pid;
+    int pidfd;
     int fd; /* a file in memory, so that a large result holds the child up no more than a small one */
 };
 
@@ -40,6 +44,7 @@ static _Noreturn void be_child(struct session *session, const struct chunk *chun
                                : result_new(session->arena, RESULT_FAILED, "%s", err.text);
 
     result_set_duration(result, clock_steady() - start);
+    map_set(result, "__parallel__", value_bool(true));
     _exit(write_all(fd, msgpack_pack(session->arena, result)) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -56,10 +61,32 @@ struct parallel *parallel_start(struct session *session, const struct chunk *chu
     parallel->pid = child_fork(CHILD_DIES_WITH_PARENT, &parallel->fd, 1, err);
     if (parallel->pid == 0)
         be_child(session, chunk, changed, parallel->fd);
-    if (parallel->pid != -1)
+    parallel->pidfd = parallel->pid == -1 ? -1 : pidfd_open(parallel->pid, 0);
+    if (parallel->pidfd != -1)
         return parallel;
+    if (parallel->pid != -1) {
+        error_format_errno(err, "cannot watch a parallel state");
+        kill(parallel->pid, SIGKILL);
+        waitpid(parallel->pid, NULL, 0);
+    }
     close(parallel->fd);
     return NULL;
+}
+
+size_t parallel_first_ended(struct chunks running, bool waits)
+{
+    struct pollfd *ends = xcalloc(running.count, sizeof *ends);
+    size_t first = 0;
+
+    for (size_t i = 0; i < running.count; i++)
+        ends[i] = (struct pollfd){running.items[i]->parallel->pidfd, POLLIN};
+
+    bool polled = TEMP_FAILURE_RETRY(poll(ends, running.count, waits ? -1 : 0)) != -1;
+
+    while (polled && first < running.count && !ends[first].revents)
+        first++;
+    free(ends);
+    return first;
 }
 
 struct value *parallel_finish(struct session *session, const struct parallel *parallel)
@@ -75,6 +102,7 @@ struct value *parallel_finish(struct session *session, const struct parallel *pa
 
     buffer_free(&packed);
     close(parallel->fd);
+    close(parallel->pidfd);
     session->host.findings = value_map(session->arena);
     if (result)
         return result;

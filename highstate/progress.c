@@ -25,11 +25,49 @@ static const char *outcome_of(const struct value *result)
     return result_has_changes(result) ? "changed" : "ok";
 }
 
-void progress_tell(struct session *session, const struct chunk *chunk, int64_t number, size_t total)
+/* A name, and a comment with it, may be a command that has a password in it. */
+static bool is_private(const struct chunk *chunk)
+{
+    return value_truthy(map_get(chunk->low, "no_log")) ||
+           value_is_text(map_get(chunk->low, "output_loglevel"), "quiet");
+}
+
+/* Changes stay out of the log, since a diff or a command's output may hold secrets. */
+static void log_step(struct arena *arena, const struct chunk *chunk)
+{
+    const struct value *result = chunk->result;
+    bool failed = result && result_kind(result) == RESULT_FAILED;
+
+    if (!failed && !log_wanted(LEVEL_INFO))
+        return;
+
+    const char *name = is_private(chunk) ? chunk->id : chunk->name;
+    const char *comment = result && !is_private(chunk) ? value_str(arena, map_get(result, "comment")) : "";
+    const struct value *status = map_get(result_changes(result), "retcode");
+    const char *origin =
+        arena_printf(arena, "%s.%s, ID %s in SLS %s", chunk->module, chunk->function, chunk->id, chunk->sls);
+
+    if (!result) {
+        log_info("Running state [%s] (%s)", name, origin);
+        return;
+    }
+    if (failed)
+        log_error("Failed state [%s] (%s)%s%.*s%s", name, origin, *comment ? ": " : "",
+                  BYTES_ARGS(bytes_trim(bytes_of(comment))),
+                  value_is(status, VALUE_INT)
+                      ? arena_printf(arena, "; its exit status was %s", value_str(arena, status))
+                      : "");
+    log_info("Completed state [%s]: %s (duration_in_ms=%s)%s%s", name, outcome_of(result),
+             value_str(arena, map_get(result, "duration")), *comment && !failed ? ": " : "",
+             failed ? "" : comment);
+}
+
+void progress_tell(struct session *session, const struct chunk *chunk, size_t total)
 {
     const struct host *host = &session->host;
     bool is_watched_from_master = host->uplink && value_truthy(map_get(host->job, JOB_WANTS_STEPS));
 
+    log_step(session->arena, chunk);
     if (!host->show_step && !is_watched_from_master)
         return;
 
@@ -37,7 +75,7 @@ void progress_tell(struct session *session, const struct chunk *chunk, int64_t n
 
     map_set_text(step, "id", chunk->id);
     map_set(step, "fun", value_printf(session->arena, "%s.%s", chunk->module, chunk->function));
-    map_set_int(step, "number", number + 1);
+    map_set_int(step, "number", (int64_t)chunk->step + 1);
     map_set_int(step, "total", (int64_t)total);
     if (chunk->result) {
         map_set_text(step, "outcome", outcome_of(chunk->result));

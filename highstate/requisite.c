@@ -1,5 +1,6 @@
 #include "highstate/requisite.h"
 
+#include "common/base/log.h"
 #include "common/pattern/glob.h"
 #include "common/value/print.h"
 
@@ -20,7 +21,8 @@ static const char *const KEYWORDS[] = {
 
 struct resolver {
     struct session *session;
-    struct chunks chunks;
+    struct chunks chunks; /* those that run, and then those that are excluded */
+    size_t running_count;
     struct value *by_name; /* {an ID or a name: the positions of its chunks} */
     struct value *by_sls;  /* the same, for a file and all that it includes */
 };
@@ -31,7 +33,13 @@ struct reference {
     struct bytes pattern;
 };
 
-typedef void relation(struct arena *arena, struct chunk *writer, enum need_kind kind, struct chunk *named);
+/* One requisite, as a state has written it. */
+struct statement {
+    struct chunk *writer;
+    enum need_kind kind;
+    const char *keyword;
+    bool is_inverse; /* an _in form */
+};
 
 bool requisite_is_keyword(struct bytes key)
 {
@@ -42,6 +50,11 @@ bool requisite_is_keyword(struct bytes key)
             return true;
     }
     return false;
+}
+
+const char *need_keyword(enum need_kind kind)
+{
+    return KEYWORDS[kind < COUNT_OF(KEYWORDS) ? kind : NEED_REQUIRE];
 }
 
 bool need_comes_first(const struct need *need)
@@ -106,18 +119,30 @@ static struct value *look_up(const struct resolver *resolver, const struct chunk
     return found;
 }
 
-/* A glob, or a file that was rendered and holds no states. */
-static bool may_be_empty(const struct session *session, struct reference reference)
+/* The name that an SLS file's states bear, or NULL if it was not rendered. */
+static const struct value *rendered_as(const struct session *session, struct bytes sls)
 {
-    for (size_t i = 0; strcmp(reference.module, "sls") == 0 && i < session->rendered->count; i++) {
-        if (map_get_bytes(session->rendered->entries[i].value, reference.pattern))
-            return true;
+    for (size_t i = 0; i < session->rendered->count; i++) {
+        if (map_get_bytes(session->rendered->entries[i].value, sls))
+            return map_get_bytes(session->rendered->entries[i].value, sls);
     }
-    return glob_has_wildcards(reference.pattern);
+    return NULL;
 }
 
-static struct reference reference_in(struct arena *arena, const struct value *item)
+static bool is_sls(struct reference reference)
 {
+    return strcmp(reference.module, "sls") == 0;
+}
+
+static bool is_own_sls(const struct chunk *chunk, struct bytes pattern)
+{
+    return glob_matches(pattern, bytes_of(chunk->sls)) || bytes_is(pattern, chunk->sls);
+}
+
+static struct reference reference_in(const struct session *session, const struct value *item)
+{
+    struct arena *arena = session->arena;
+
     if (item->type != VALUE_MAP || item->count != 1)
         return (struct reference){"id", bytes_of(value_str(arena, item))};
 
@@ -125,30 +150,13 @@ static struct reference reference_in(struct arena *arena, const struct value *it
     struct bytes function;
 
     bytes_cut(bytes_of(value_str(arena, item->entries[0].key)), BYTES("."), &module, &function);
-    return (struct reference){arena_copy(arena, module), bytes_of(value_str(arena, item->entries[0].value))};
-}
 
-static void follow(struct resolver *resolver, struct chunk *writer, enum need_kind kind, const char *keyword,
-                   relation *relate)
-{
-    struct session *session = resolver->session;
-    const struct value *items = map_get(writer->low, keyword);
+    struct reference reference = {arena_copy(arena, module),
+                                  bytes_of(value_str(arena, item->entries[0].value))};
 
-    if (items && items->type != VALUE_LIST)
-        session_error(session, "The %s statement in state '%s' in SLS '%s' needs to be formed as a list",
-                      keyword, writer->id, writer->sls);
-    for (size_t i = 0; value_is(items, VALUE_LIST) && i < items->count; i++) {
-        struct reference reference = reference_in(session->arena, items->items[i]);
-        const struct value *found = look_up(resolver, writer, reference);
-
-        if (!found->count && !may_be_empty(session, reference))
-            session_error(
-                session,
-                "Referenced state does not exist for requisite [%s: (%s: %s)] in state [%s] in SLS [%s]",
-                keyword, reference.module, reference.pattern.data, writer->id, writer->sls);
-        for (size_t j = 0; j < found->count; j++)
-            relate(session->arena, writer, kind, resolver->chunks.items[found->items[j]->integer]);
-    }
+    if (is_sls(reference) && rendered_as(session, reference.pattern))
+        reference.pattern = rendered_as(session, reference.pattern)->text;
+    return reference;
 }
 
 static void inherit_arguments(struct chunk *heir, const struct chunk *model)
@@ -171,24 +179,129 @@ static void push_need(struct arena *arena, struct chunk *needy, enum need_kind k
     needy->needs = need;
 }
 
-static void relate_forwards(struct arena *arena, struct chunk *writer, enum need_kind kind,
-                            struct chunk *named)
+static void relate(struct arena *arena, struct chunk *needy, enum need_kind kind, struct chunk *needed)
 {
     if (kind == NEED_USE)
-        inherit_arguments(writer, named);
+        inherit_arguments(needy, needed);
     else
-        push_need(arena, writer, kind, named);
+        push_need(arena, needy, kind, needed);
     if (kind == NEED_PREREQ) {
-        push_need(arena, named, NEED_PREREQUIRED, writer);
-        map_set(writer->low, "__prerequiring__", value_bool(true));
-        map_set(named->low, "__prereq__", value_bool(true));
+        push_need(arena, needed, NEED_PREREQUIRED, needy);
+        map_set(needy->low, "__prerequiring__", value_bool(true));
+        map_set(needed->low, "__prereq__", value_bool(true));
     }
 }
 
-static void relate_backwards(struct arena *arena, struct chunk *writer, enum need_kind kind,
-                             struct chunk *named)
+static bool is_disabled(const struct session *session, const char *keyword)
 {
-    relate_forwards(arena, named, kind, writer); /* NOLINT(readability-suspicious-call-argument) */
+    const struct value *disabled = session->host.config->disabled_requisites;
+
+    return disabled->count && list_contains(disabled, value_text(session->arena, keyword));
+}
+
+/* Which of these stop a run, and which are passed over, is as in Salt, since working trees have the latter.
+ */
+static void report_absence(struct session *session, const struct statement *statement,
+                           struct reference reference)
+{
+    const struct chunk *writer = statement->writer;
+    bool is_bare = strcmp(reference.module, "id") == 0;
+
+    if (glob_has_wildcards(reference.pattern) || is_disabled(session, KEYWORDS[statement->kind]) ||
+        (is_sls(reference) && rendered_as(session, reference.pattern)))
+        return;
+    if (statement->kind == NEED_LISTEN && !is_bare) {
+        struct value *broken = value_map(session->arena);
+
+        map_set_text(broken, "module", reference.module);
+        map_set(broken, "name", value_string(session->arena, reference.pattern));
+        map_set(broken, "is_inverse", value_bool(statement->is_inverse));
+        list_append(writer->broken_listens, broken);
+    } else if (statement->kind == NEED_USE || ((statement->is_inverse || statement->kind == NEED_LISTEN) &&
+                                               (is_bare || is_sls(reference)))) {
+        log_warning("The %s of the state %s in SLS %s names %s, which is not in this run", statement->keyword,
+                    writer->id, writer->sls, reference.pattern.data);
+    } else {
+        session_error(
+            session, "Referenced state does not exist for requisite [%s: (%s: %s)] in state [%s] in SLS [%s]",
+            statement->keyword, reference.module, reference.pattern.data, writer->id, writer->sls);
+    }
+}
+
+static void follow_item(struct resolver *resolver, const struct statement *statement,
+                        const struct value *item)
+{
+    struct session *session = resolver->session;
+    struct reference reference = reference_in(session, item);
+    const struct value *found = look_up(resolver, statement->writer, reference);
+    bool exists = false;
+
+    for (size_t i = 0; i < found->count; i++) {
+        size_t position = (size_t)found->items[i]->integer;
+        struct chunk *named = resolver->chunks.items[position];
+        bool is_excluded = position >= resolver->running_count;
+
+        /* An _in form reaches the states of the file itself, and not those that it includes. */
+        if (statement->is_inverse && is_sls(reference) && !is_own_sls(named, reference.pattern))
+            continue;
+        exists |= !is_excluded || statement->is_inverse || statement->kind == NEED_USE;
+        if (statement->is_inverse && !is_excluded)
+            relate(session->arena, named, statement->kind, statement->writer);
+        else if (!statement->is_inverse && (!is_excluded || statement->kind == NEED_USE))
+            relate(session->arena, statement->writer, statement->kind, named);
+    }
+    if (!exists)
+        report_absence(session, statement, reference);
+}
+
+/* A list; or, for `use` and the _in forms, also {module: name}, a lone name, or nothing. NULL for the rest.
+ */
+static const struct value *items_of(struct arena *arena, const struct statement *statement,
+                                    const struct value *written)
+{
+    if (written->type == VALUE_LIST)
+        return written;
+    if (!statement->is_inverse && statement->kind != NEED_USE)
+        return NULL;
+
+    struct value *items = value_list(arena);
+
+    for (size_t i = 0; written->type == VALUE_MAP && i < written->count; i++) {
+        list_append(items, value_map(arena));
+        map_put(items->items[i], written->entries[i].key, written->entries[i].value);
+    }
+    if (value_is_string(written))
+        list_append(items, written);
+    return items;
+}
+
+static void follow(struct resolver *resolver, struct statement statement)
+{
+    struct session *session = resolver->session;
+    const struct value *written = map_get(statement.writer->low, statement.keyword);
+    const struct value *items = written ? items_of(session->arena, &statement, written) : NULL;
+
+    if (written && !items)
+        session_error(session, "The %s statement in state '%s' in SLS '%s' needs to be formed as a list",
+                      statement.keyword, statement.writer->id, statement.writer->sls);
+    for (size_t i = 0; items && i < items->count; i++) {
+        const struct value *item = items->items[i];
+
+        /* What a template leaves of an item when it has no name to put there. */
+        if (!value_is_none(item->type == VALUE_MAP && item->count == 1 ? item->entries[0].value : item))
+            follow_item(resolver, &statement, item);
+    }
+}
+
+/* After demote_watch, since a watch that only requires goes with `require`. */
+static void drop_disabled(const struct session *session, struct chunk *chunk)
+{
+    for (struct need **need = &chunk->needs; *need;) {
+        if (is_disabled(session, KEYWORDS[(*need)->kind == NEED_PREREQUIRED ? NEED_PREREQ : (*need)->kind]))
+            *need = (*need)->next;
+        else
+            need = &(*need)->next;
+    }
 }
 
 static void add_precedents(struct arena *arena, struct chunk *chunk)
@@ -231,25 +344,41 @@ static void demote_watch(struct session *session, struct chunk *chunk, enum need
     }
 }
 
+static struct chunks with_excluded(struct session *session, struct chunks chunks)
+{
+    struct chunks excluded = chunks_from_high(session, session->excluded);
+    struct chunks all = {arena_array(session->arena, chunks.count + excluded.count, sizeof *all.items)};
+
+    for (size_t i = 0; i < chunks.count + excluded.count; i++)
+        all.items[all.count++] = i < chunks.count ? chunks.items[i] : excluded.items[i - chunks.count];
+    return all;
+}
+
 void requisites_resolve(struct session *session, struct chunks chunks, bool only_own)
 {
-    struct resolver resolver = {session, chunks, value_map(session->arena), value_map(session->arena)};
+    struct resolver resolver = {session, with_excluded(session, chunks), chunks.count,
+                                value_map(session->arena), value_map(session->arena)};
 
-    for (size_t i = 0; i < chunks.count; i++)
+    for (size_t i = 0; i < resolver.chunks.count; i++)
         index_chunk(&resolver, i);
     for (enum need_kind kind = 0; kind < COUNT_OF(KEYWORDS); kind++) {
         const char *inverse = arena_printf(session->arena, "%s_in", KEYWORDS[kind]);
+        bool follows_own = kind == NEED_USE ? !only_own && !is_disabled(session, KEYWORDS[kind])
+                                            : !only_own || kind != NEED_LISTEN;
+        bool follows_inverse = !only_own && !is_disabled(session, inverse);
 
         for (size_t i = 0; i < chunks.count; i++) {
-            if (!only_own || (kind != NEED_USE && kind != NEED_LISTEN))
-                follow(&resolver, chunks.items[i], kind, KEYWORDS[kind], relate_forwards);
-            if (!only_own)
-                follow(&resolver, chunks.items[i], kind, inverse, relate_backwards);
+            if (follows_own)
+                follow(&resolver, (struct statement){chunks.items[i], kind, KEYWORDS[kind]});
+            if (follows_inverse)
+                follow(&resolver, (struct statement){chunks.items[i], kind, inverse, true});
         }
     }
     for (size_t i = 0; i < chunks.count; i++) {
         demote_watch(session, chunks.items[i], NEED_WATCH, NEED_REQUIRE);
         demote_watch(session, chunks.items[i], NEED_WATCH_ANY, NEED_REQUIRE_ANY);
-        add_precedents(session->arena, chunks.items[i]);
+        drop_disabled(session, chunks.items[i]);
     }
+    for (size_t i = 0; i < chunks.count; i++)
+        add_precedents(session->arena, chunks.items[i]);
 }

@@ -30,6 +30,8 @@ struct need {
 
 /* With the _in forms. */
 bool requisite_is_keyword(struct bytes key);
+/* "require" for the kinds that no one writes. */
+const char *need_keyword(enum need_kind kind);
 /* Whether the needed state runs first. */
 bool need_comes_first(const struct need *need);
 

@@ -8,11 +8,11 @@
 #include "highstate/parallel.h"
 #include "highstate/progress.h"
 #include "highstate/requisite.h"
+#include "highstate/requisite_check.h"
 #include "highstate/result.h"
 #include "highstate/step.h"
 
 enum {
-    DEEPEST_PREREQ = 100,
     MICROS_PER_SECOND = 1000000,
 };
 
@@ -20,165 +20,13 @@ struct run {
     struct session *session;
     struct value *results;
     size_t total;
+    size_t started;
     int64_t next_number;
-    size_t prereq_depth;
     bool has_failed_hard;
+    /* Of the states with `parallel`. The latter wait for one of the former, or for state_max_parallel. */
+    struct chunks running;
+    struct chunks waiting;
 };
-
-/* How the states ended that one chunk needs in one way. */
-struct tally {
-    size_t count;
-    size_t failed;
-    size_t good;
-    size_t changed;
-};
-
-struct standing {
-    struct tally of[NEED_KINDS];
-    struct value *failures; /* {"sls.id": True} */
-    struct value *changed;  /* the watched states that changed */
-};
-
-static struct value *decide(struct run *run, struct chunk *chunk);
-static const struct value *result_of(struct run *run, struct chunk *chunk);
-
-/* What `chunk` would do if it ran now. */
-static const struct value *predict(struct run *run, struct chunk *chunk)
-{
-    struct session *session = run->session;
-    const struct config *config = session->host.config;
-    struct value *options = value_map(session->arena);
-    struct error err;
-
-    if (chunk->prediction)
-        return chunk->prediction;
-    if (run->prereq_depth == DEEPEST_PREREQ)
-        return result_new(session->arena, RESULT_FAILED, "prereq is nested more than %d deep",
-                          DEEPEST_PREREQ);
-    map_set(options, "test", value_bool(true));
-
-    const struct config *dry = session_configure(session->arena, config, options, &err);
-
-    if (!dry)
-        return result_new(session->arena, RESULT_FAILED, "%s", err.text);
-    session->host.config = dry;
-    run->prereq_depth++;
-    chunk->prediction = decide(run, chunk);
-    run->prereq_depth--;
-    session->host.config = config;
-    return chunk->prediction;
-}
-
-static bool failure_spreads(enum need_kind kind)
-{
-    return kind == NEED_REQUIRE || kind == NEED_WATCH || kind == NEED_PREREQ || kind == NEED_PREREQUIRED;
-}
-
-static bool one_is_enough(enum need_kind kind)
-{
-    return kind == NEED_REQUIRE_ANY || kind == NEED_WATCH_ANY;
-}
-
-static void count_need(struct standing *standing, const struct need *need, const struct value *result)
-{
-    struct arena *arena = standing->changed->arena;
-    struct tally *tally = &standing->of[need->kind];
-    enum result_kind kind = result_kind(result);
-    bool changed = need->kind == NEED_PREREQ ? kind == RESULT_PENDING
-                                             : kind != RESULT_FAILED && result_has_changes(result);
-
-    tally->count++;
-    tally->failed += kind == RESULT_FAILED;
-    tally->good += kind == RESULT_GOOD;
-    tally->changed += changed;
-    if (kind == RESULT_FAILED && (failure_spreads(need->kind) || one_is_enough(need->kind)))
-        map_put(standing->failures, value_printf(arena, "%s.%s", need->chunk->sls, need->chunk->id),
-                value_bool(true));
-    if (changed && (need->kind == NEED_WATCH || need->kind == NEED_WATCH_ANY))
-        list_insert(standing->changed, 0,
-                    value_printf(arena, "%s: %s", need->chunk->module, need->chunk->id));
-}
-
-static bool is_blocked(const struct standing *standing)
-{
-    for (enum need_kind kind = 0; kind < NEED_KINDS; kind++) {
-        const struct tally *tally = &standing->of[kind];
-
-        if (tally->failed &&
-            (failure_spreads(kind) || (one_is_enough(kind) && tally->failed == tally->count)))
-            return true;
-    }
-    return false;
-}
-
-static bool all_good(const struct tally *tally)
-{
-    return tally->count && tally->good == tally->count;
-}
-
-static const char *reason_to_skip(const struct tally *of)
-{
-    if (of[NEED_PREREQ].count && !of[NEED_PREREQ].changed)
-        return "No changes detected";
-    if (all_good(&of[NEED_ONFAIL]) || all_good(&of[NEED_ONFAIL_ANY]) || of[NEED_ONFAIL_ALL].good)
-        return "State was not run because onfail req did not change";
-    if ((of[NEED_ONCHANGES].count || of[NEED_ONCHANGES_ANY].count) && !of[NEED_ONCHANGES].changed &&
-        !of[NEED_ONCHANGES_ANY].changed)
-        return "State was not run because none of the onchanges reqs changed";
-    return NULL;
-}
-
-static struct value *blocked_result(struct arena *arena, const struct value *failures)
-{
-    struct buffer names = {0};
-
-    for (size_t i = failures->count; i-- > 0;)
-        buffer_printf(&names, "%s%s", failures->entries[i].key->text.data, i ? ", " : "");
-    return result_new(arena, RESULT_FAILED, "One or more requisite failed: %s",
-                      buffer_finish(&names, arena).data);
-}
-
-/* NULL if it goes on in parallel. */
-static struct value *launch(struct run *run, struct chunk *chunk, const struct value *changed)
-{
-    struct session *session = run->session;
-    struct error err;
-
-    if (session->host.config->test || !value_truthy(map_get(chunk->low, "parallel")))
-        return step_run(session, chunk, changed);
-    chunk->parallel = parallel_start(session, chunk, changed, &err);
-    return chunk->parallel ? NULL : result_new(session->arena, RESULT_FAILED, "%s", err.text);
-}
-
-static struct value *decide(struct run *run, struct chunk *chunk)
-{
-    struct arena *arena = run->session->arena;
-    struct standing standing = {.failures = value_map(arena), .changed = value_list(arena)};
-
-    for (const struct need *need = chunk->needs; need; need = need->next) {
-        if (need->kind == NEED_LISTEN || need->kind == NEED_USE)
-            continue;
-
-        const struct value *result =
-            need->kind == NEED_PREREQ ? predict(run, need->chunk) : result_of(run, need->chunk);
-
-        /* A prediction comes before the state that asks for it has run. */
-        if (result)
-            count_need(&standing, need, result);
-    }
-
-    bool blocked = is_blocked(&standing);
-    const char *reason = reason_to_skip(standing.of);
-
-    if (!blocked && !reason)
-        return launch(run, chunk, standing.changed);
-
-    struct value *result =
-        blocked ? blocked_result(arena, standing.failures) : result_new(arena, RESULT_GOOD, "%s", reason);
-
-    map_set(result, "__state_ran__", value_bool(false));
-    return result;
-}
 
 static struct value *time_of_day(struct arena *arena)
 {
@@ -196,9 +44,11 @@ static void reload(struct session *session, const struct chunk *chunk)
 {
     const struct value *low = chunk->low;
     struct error err;
+    bool installs = strcmp(chunk->module, "pkg") == 0 || strcmp(chunk->module, "pip") == 0;
 
-    if (session->states->custom && (value_truthy(map_get(low, "reload_modules")) ||
-                                    (strcmp(chunk->module, "pkg") == 0 && result_has_changes(chunk->result))))
+    if (session->states->custom &&
+        (value_truthy(map_get(low, "reload_modules")) || value_truthy(map_get(low, "force_reload_modules")) ||
+         (installs && result_has_changes(chunk->result))))
         session->states->custom->forget();
     if (value_truthy(map_get(low, "reload_grains"))) {
         struct value *grains = session->load_grains(session->arena, session->host.config, &err);
@@ -212,11 +62,33 @@ static void reload(struct session *session, const struct chunk *chunk)
         log_error("The state %s could not reload the pillar: %s", chunk->id, err.text);
 }
 
+/* A custom state may list the results of states that it ran itself, each with its `low`. */
+static void add_sub_states(struct run *run, const struct chunk *chunk, const struct value *listed)
+{
+    struct arena *arena = run->session->arena;
+
+    for (size_t i = 0; value_is(listed, VALUE_LIST) && i < listed->count; i++) {
+        struct value *low =
+            MAP_PICK(arena, map_get(listed->items[i], "low"), "state", "__id__", "name", "fun");
+        struct value *result = result_new(arena, RESULT_FAILED, "%s", "");
+
+        map_update(result,
+                   MAP_PICK(arena, chunk->result, "name", "__sls__", "__id__", "start_time", "duration"));
+        map_update(result, MAP_PICK(arena, listed->items[i], "result", "comment", "changes", "start_time",
+                                    "duration"));
+        map_set_int(result, "__run_num__", run->next_number++);
+        if (value_truthy(map_get(chunk->low, "no_log")))
+            result_mask(result);
+        map_set(run->results, chunk_tag(arena, chunk_new(arena, low)), result);
+    }
+}
+
 static void conclude(struct run *run, struct chunk *chunk, struct value *result)
 {
     struct session *session = run->session;
     const struct config *config = session->host.config;
     const struct value *failhard = map_get(chunk->low, "failhard");
+    const struct value *sub_states = map_remove(result, "sub_state_run");
 
     if (!map_get(result, "name"))
         map_set(result, "name", map_get(chunk->low, "name"));
@@ -224,9 +96,13 @@ static void conclude(struct run *run, struct chunk *chunk, struct value *result)
         result_mask(result);
     map_update(result, MAP_PICK(session->arena, chunk->low, "__sls__", "__id__"));
     map_update(result, chunk->stamp);
+    if (map_remove(result, STEP_REACTED) && !chunk->parallel) /* Salt counts mod_watch as a step of its own */
+        map_set_int(result, "__run_num__", run->next_number++);
     map_set(run->results, chunk_tag(session->arena, chunk), result);
     chunk->result = result;
-    progress_tell(session, chunk, map_get(chunk->stamp, "__run_num__")->integer, run->total);
+    chunk->has_failed |= result_kind(result) == RESULT_FAILED;
+    add_sub_states(run, chunk, sub_states);
+    progress_tell(session, chunk, run->total);
     progress_fire_event(session, chunk, run->total);
     reload(session, chunk);
     if (result_kind(result) == RESULT_FAILED && !config->test &&
@@ -234,33 +110,99 @@ static void conclude(struct run *run, struct chunk *chunk, struct value *result)
         run->has_failed_hard = true;
 }
 
-/* NULL if it has not started. */
-static const struct value *result_of(struct run *run, struct chunk *chunk)
+static bool is_parallel(const struct run *run, const struct chunk *chunk)
 {
-    const struct parallel *parallel = chunk->parallel;
-
-    chunk->parallel = NULL;
-    if (parallel)
-        conclude(run, chunk, parallel_finish(run->session, parallel));
-    return chunk->result;
+    return !run->session->host.config->test && value_truthy(map_get(chunk->low, "parallel"));
 }
 
 static void run_chunk(struct run *run, struct chunk *chunk)
 {
-    struct arena *arena = run->session->arena;
+    struct session *session = run->session;
+    struct value *changed = value_list(session->arena);
     double start = clock_steady();
+    struct error err;
 
-    progress_tell(run->session, chunk, run->next_number, run->total);
-    chunk->stamp = value_map(arena);
+    chunk->step = run->started++;
+    chunk->stamp = value_map(session->arena);
     map_set_int(chunk->stamp, "__run_num__", run->next_number++);
-    map_set(chunk->stamp, "start_time", time_of_day(arena));
+    map_set(chunk->stamp, "start_time", time_of_day(session->arena));
+    progress_tell(session, chunk, run->total);
 
-    struct value *result = decide(run, chunk);
+    struct value *result = requisites_hold_back(session, chunk, changed);
 
+    if (!result && is_parallel(run, chunk)) {
+        chunk->parallel = parallel_start(session, chunk, changed, &err);
+        if (chunk->parallel) {
+            run->running.items[run->running.count++] = chunk;
+            return;
+        }
+        result = result_new(session->arena, RESULT_FAILED, "%s", err.text);
+    }
     if (!result)
-        return;
+        result = step_run(session, chunk, changed);
     result_set_duration(result, clock_steady() - start);
     conclude(run, chunk, result);
+}
+
+static struct chunk *take(struct chunks *chunks, size_t position)
+{
+    struct chunk *chunk = chunks->items[position];
+
+    memmove(&chunks->items[position], &chunks->items[position + 1],
+            (--chunks->count - position) * sizeof *chunks->items);
+    return chunk;
+}
+
+static bool has_prereq(const struct chunk *chunk)
+{
+    return map_get(chunk->low, "__prerequiring__") != NULL;
+}
+
+static bool may_start(const struct run *run, const struct chunk *chunk)
+{
+    size_t most = run->session->host.config->state_max_parallel;
+
+    for (const struct need *need = chunk->needs; need; need = need->next) {
+        if (need_comes_first(need) && !need->chunk->result)
+            return false;
+    }
+    return !is_parallel(run, chunk) || !most || run->running.count < most;
+}
+
+/* Takes the result of one parallel state, and starts those that waited for it. False if none has ended. */
+static bool collect(struct run *run, bool waits)
+{
+    size_t ended = run->running.count ? parallel_first_ended(run->running, waits) : 0;
+
+    if (ended == run->running.count)
+        return false;
+
+    struct chunk *chunk = take(&run->running, ended);
+
+    conclude(run, chunk, parallel_finish(run->session, chunk->parallel));
+    for (size_t i = 0; !run->has_failed_hard && i < run->waiting.count;) {
+        if (may_start(run, run->waiting.items[i]))
+            run_chunk(run, take(&run->waiting, i));
+        else
+            i++;
+    }
+    return true;
+}
+
+/* A parallel state that cannot start yet holds up no other. A prediction is made with nothing else under way.
+ */
+static void take_turn(struct run *run, struct chunk *chunk)
+{
+    bool is_patient = !is_parallel(run, chunk);
+
+    while (collect(run, has_prereq(chunk) || (is_patient && !may_start(run, chunk))))
+        continue;
+    if (run->has_failed_hard)
+        return;
+    if (run->running.count && !may_start(run, chunk))
+        run->waiting.items[run->waiting.count++] = chunk;
+    else
+        run_chunk(run, chunk);
 }
 
 /* The chunk that reacts for `chunk` at the end of the run, or NULL if nothing that it listens to changed. */
@@ -269,7 +211,8 @@ static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk
     struct value *changed = value_list(arena);
 
     for (const struct need *need = chunk->needs; need; need = need->next) {
-        if (need->kind == NEED_LISTEN && result_has_changes(need->chunk->result))
+        if (need->kind == NEED_LISTEN && result_has_changes(need->chunk->result) &&
+            !value_truthy(map_get(need->chunk->result, "skip_req")))
             list_append(changed, value_printf(arena, "%s: %s", need->chunk->module, need->chunk->id));
     }
     if (!changed->count)
@@ -285,23 +228,73 @@ static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk
     return chunk_new(arena, low);
 }
 
+/* A `listen_in` that names no state matters only once there is a change to tell it of. */
+static void report_broken_listens(struct run *run, const struct chunk *chunk)
+{
+    struct arena *arena = run->session->arena;
+
+    for (size_t i = 0; i < chunk->broken_listens->count; i++) {
+        const struct value *broken = chunk->broken_listens->items[i];
+        const char *module = map_cstring(broken, "module");
+        const char *name = value_str(arena, map_get(broken, "name"));
+
+        if (value_truthy(map_get(broken, "is_inverse")) && !result_has_changes(chunk->result))
+            continue;
+
+        struct value *result =
+            result_new(arena, RESULT_FAILED, "Referenced state %s: %s does not exist", module, name);
+
+        log_error("The state %s in SLS %s: %s", chunk->id, chunk->sls, map_cstring(result, "comment"));
+        map_set(result, "name", value_printf(arena, "listen_%s:%s", module, name));
+        map_set_int(result, "__run_num__", run->next_number++);
+        map_set(run->results,
+                arena_printf(arena, "Listen_Error_|-listen_%s_|-listen_%s_|-Listen_Error", name, module),
+                result);
+    }
+}
+
 struct value *run_chunks(struct session *session, struct chunks chunks)
 {
-    struct run run = {session, value_map(session->arena), chunks.count};
+    struct run run = {session, value_map(session->arena), chunks.count,
+                      .running = {arena_array(session->arena, chunks.count, sizeof *chunks.items)},
+                      .waiting = {arena_array(session->arena, chunks.count, sizeof *chunks.items)}};
     struct value *plan = value_list(session->arena);
 
     for (size_t i = 0; i < chunks.count; i++)
         list_append(plan, chunks.items[i]->low);
     session->host.plan = plan;
     for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++)
-        run_chunk(&run, chunks.items[i]);
-    for (size_t i = 0; i < chunks.count; i++)
-        result_of(&run, chunks.items[i]);
+        take_turn(&run, chunks.items[i]);
+    while (collect(&run, true))
+        continue;
     for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++) {
         struct chunk *listener = listener_for(session->arena, chunks.items[i]);
 
         if (listener)
             run_chunk(&run, listener);
+        report_broken_listens(&run, chunks.items[i]);
     }
     return run.results;
+}
+
+bool run_has_failed(struct arena *arena, struct chunks chunks, const struct value *results)
+{
+    struct value *handled = value_map(arena);
+
+    for (size_t i = 0; i < chunks.count; i++) {
+        const struct chunk *handler = chunks.items[i];
+        const struct value *stops = map_get(handler->low, "onfail_stop");
+
+        for (const struct need *need = handler->needs; stops && !value_truthy(stops) && need;
+             need = need->next) {
+            if (need->kind == NEED_ONFAIL && handler->result)
+                map_set(handled, chunk_tag(arena, need->chunk), value_bool(true));
+        }
+    }
+    for (size_t i = 0; i < results->count; i++) {
+        if (result_kind(results->entries[i].value) == RESULT_FAILED &&
+            !map_find(handled, results->entries[i].key))
+            return true;
+    }
+    return false;
 }

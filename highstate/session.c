@@ -27,10 +27,15 @@ const struct config *session_configure(struct arena *arena, const struct config 
     return copy;
 }
 
+bool session_has_master(const struct session *session)
+{
+    return session->host.uplink && strcmp(session->host.config->file_client, "local") != 0;
+}
+
 struct value *session_ask_master(struct session *session, const char *cmd, struct value *load,
                                  struct error *err)
 {
-    if (!session->host.uplink || strcmp(session->host.config->file_client, "local") == 0)
+    if (!session_has_master(session))
         return value_map(session->arena);
     map_set_text(load, "cmd", cmd);
 
@@ -59,6 +64,9 @@ struct session *session_new(struct arena *arena, const struct host *host, const 
 
     if (!masters)
         return NULL;
+    session->master_options = masters;
+    session->excluded = value_map(arena);
+    session->initialised = value_map(arena);
 
     struct value *settings =
         MAP_PICK(arena, masters, "default_top", "env_order", "jinja_env", "jinja_lstrip_blocks",

@@ -9,9 +9,13 @@ struct session {
     const struct registry *states;       /* the state functions */
     const struct value *pillar_override; /* a map, or NULL */
     struct value *errors;                /* sentences; with any, nothing runs */
-    struct value *rendered;              /* {saltenv: {sls: True}} */
+    struct value *rendered;              /* {saltenv: {sls: the name that its file was first read under}} */
     struct value *available;             /* {saltenv: its SLS names}, as far as they were asked for */
     struct value *(*load_grains)(struct arena *arena, const struct config *config, struct error *err);
+    const struct value *master_options; /* empty if files do not come from a master */
+    const struct value *excluded;       /* the high data that high_settle has left out */
+    struct value *initialised;          /* the state modules whose mod_init is done, as a map's keys */
+    bool mocks;                         /* no state function is called */
 };
 
 /* The options are the minion's, under those that its master shares, under `options`. */
@@ -28,6 +32,7 @@ static inline bool session_failed(const struct session *session)
 /* A copy of `config` in which those of `options` that a minion has are set. */
 const struct config *session_configure(struct arena *arena, const struct config *config,
                                        const struct value *options, struct error *err);
+bool session_has_master(const struct session *session);
 /* The answer to `load` as the request `cmd`; an empty map if files do not come from a master. */
 struct value *session_ask_master(struct session *session, const char *cmd, struct value *load,
                                  struct error *err);

@@ -112,13 +112,23 @@ static bool fill(struct session *session, struct value **value, struct error *er
     return true;
 }
 
-struct value *slots_fill(struct session *session, const struct value *low, struct error *err)
+struct value *slots_fill(struct session *session, const struct value *value, struct error *err)
+{
+    struct value *copy = value_copy(session->arena, value);
+
+    return fill(session, &copy, err) ? copy : NULL;
+}
+
+struct value *slots_fill_low(struct session *session, const struct value *low, struct error *err)
 {
     struct value *copy = value_copy(session->arena, low);
-    const struct value *id = map_remove(copy, "__id__");
 
-    if (!fill(session, &copy, err))
-        return NULL;
-    map_set(copy, "__id__", id);
+    for (size_t i = 0; i < copy->count; i++) {
+        struct entry *entry = &copy->entries[i];
+
+        if (!value_is_text(entry->key, "__id__") && !value_is_text(entry->key, "onlyif") &&
+            !value_is_text(entry->key, "unless") && !fill(session, &entry->value, err))
+            return NULL;
+    }
     return copy;
 }

@@ -3,5 +3,7 @@
 
 #include "highstate/session.h"
 
-/* A copy of `low` with each slot filled: an argument, or an item of one that is a list or a map. */
-struct value *slots_fill(struct session *session, const struct value *low, struct error *err);
+/* A copy of `value` with each slot in it filled, at any depth. */
+struct value *slots_fill(struct session *session, const struct value *value, struct error *err);
+/* The same for low data, but for its ID and its conditions, which are left as they are. */
+struct value *slots_fill_low(struct session *session, const struct value *low, struct error *err);

@@ -16,6 +16,7 @@ struct gathering {
     struct session *session;
     struct value *high;
     int64_t next_order;
+    struct value *files; /* {"saltenv:path": the name that it was read under} */
 };
 
 struct sls_file {
@@ -23,9 +24,11 @@ struct sls_file {
     const struct sls_file *includer;
     size_t depth;
     const char *alias; /* or NULL */
+    bool is_data;      /* that came from no file */
+    bool stands_alone; /* it may not include or exclude */
 };
 
-static void gather(struct gathering *gathering, struct sls_file file, bool optional);
+static void gather(struct gathering *gathering, struct sls_file file);
 
 static const char *label(const struct sls_file *file)
 {
@@ -35,7 +38,7 @@ static const char *label(const struct sls_file *file)
 }
 
 static void gather_matching(struct gathering *gathering, const char *saltenv, const char *pattern,
-                            const struct sls_file *includer, bool optional)
+                            const struct sls_file *includer)
 {
     const struct value *names = catalog_expand(gathering->session, saltenv, pattern);
 
@@ -43,7 +46,7 @@ static void gather_matching(struct gathering *gathering, const char *saltenv, co
         struct render_source source = {&gathering->session->host, .saltenv = saltenv,
                                        .sls = names->items[i]->text.data};
 
-        gather(gathering, (struct sls_file){source, includer, includer ? includer->depth + 1 : 0}, optional);
+        gather(gathering, (struct sls_file){source, includer, includer ? includer->depth + 1 : 0});
     }
 }
 
@@ -51,18 +54,20 @@ static void gather_matching(struct gathering *gathering, const char *saltenv, co
 static const char *absolute_name(struct arena *arena, const struct sls_file *includer, const char *name)
 {
     size_t dots = strspn(name, ".");
-    bool is_folder = bytes_ends_with(bytes_of(includer->source.name), BYTES("/init.sls"));
-    struct bytes package = bytes_of(includer->source.sls ? includer->source.sls : "");
+    char *path = arena_copy(arena, bytes_of(includer->source.sls ? includer->source.name : ""));
+    struct bytes package = bytes_of(path);
 
     if (!dots)
         return name;
-    for (size_t level = is_folder; level < dots; level++) {
-        const char *last = memrchr(package.data, '.', package.len);
+    for (size_t level = 0; level < dots; level++) {
+        const char *last = memrchr(package.data, '/', package.len);
 
         if (!package.len)
             return NULL;
         package.len = last ? (size_t)(last - package.data) : 0;
     }
+    for (char *slash; (slash = strchr(path, '/'));)
+        *slash = '.';
     return arena_printf(arena, "%.*s%s%s", BYTES_ARGS(package), package.len && name[dots] ? "." : "",
                         name + dots);
 }
@@ -78,14 +83,12 @@ static void include(struct gathering *gathering, const struct sls_file *file, co
 
     /* An include of dots alone names a folder, which Salt then calls by its name and a dot. */
     if (name && *name && !written[strspn(written, ".")])
-        gather(gathering,
-               (struct sls_file){{&gathering->session->host, .saltenv = saltenv, .sls = name},
-                                 file,
-                                 file->depth + 1,
-                                 arena_printf(arena, "%s.", name)},
-               false);
+        gather(gathering, (struct sls_file){{&gathering->session->host, .saltenv = saltenv, .sls = name},
+                                            file,
+                                            file->depth + 1,
+                                            arena_printf(arena, "%s.", name)});
     else if (name)
-        gather_matching(gathering, saltenv, name, file, false);
+        gather_matching(gathering, saltenv, name, file);
     else
         session_error(gathering->session,
                       "Attempted relative include of '%s' within SLS '%s:%s' goes beyond top level package",
@@ -97,7 +100,7 @@ static struct value *declare(struct gathering *gathering, const struct sls_file 
     struct value *body = high_declaration(gathering->session, written, label(file));
 
     if (body && !map_get(body, "__sls__"))
-        map_set_text(body, "__sls__", label(file));
+        map_set(body, "__sls__", file->is_data ? value_null() : value_text(body->arena, label(file)));
     if (body && !map_get(body, "__env__"))
         map_set_text(body, "__env__", file->source.saltenv);
     return body;
@@ -174,6 +177,12 @@ static void add_data(struct gathering *gathering, const struct sls_file *file, c
         session_error(gathering->session, "SLS '%s' does not render to a dictionary", label(file));
         return;
     }
+    if (file->stands_alone && (includes || map_get(data, "exclude"))) {
+        session_error(gathering->session,
+                      "The '%s' declaration found on '%s' is invalid when rendering single templates",
+                      includes ? "include" : "exclude", label(file));
+        return;
+    }
     if (includes && includes->type != VALUE_LIST)
         session_error(gathering->session, "Include Declaration in SLS '%s' is not formed as a list",
                       label(file));
@@ -205,43 +214,53 @@ static void render(struct gathering *gathering, const struct sls_file *file)
                       label(file), err.text);
 }
 
-static bool is_first_sight(struct session *session, const struct render_source *source)
+static struct value *rendered_in(struct session *session, const char *saltenv)
 {
-    if (!map_get(session->rendered, source->saltenv))
-        map_set(session->rendered, source->saltenv, value_map(session->arena));
-
-    struct value *seen = map_get(session->rendered, source->saltenv);
-    bool first = !map_get(seen, source->sls);
-
-    map_set(seen, source->sls, value_bool(true));
-    return first;
+    if (!map_get(session->rendered, saltenv))
+        map_set(session->rendered, saltenv, value_map(session->arena));
+    return map_get(session->rendered, saltenv);
 }
 
-static void gather(struct gathering *gathering, struct sls_file file, bool optional)
+/* One file has several names: web, web.init and web/init. */
+static void render_once(struct gathering *gathering, const struct sls_file *file)
+{
+    struct session *session = gathering->session;
+    const char *key = arena_printf(session->arena, "%s:%s", file->source.saltenv, file->source.name);
+    bool is_first = !map_get(gathering->files, key);
+
+    if (is_first)
+        map_set_text(gathering->files, key, label(file));
+    map_set(rendered_in(session, file->source.saltenv), file->source.sls, map_get(gathering->files, key));
+    if (is_first)
+        render(gathering, file);
+}
+
+static void gather(struct gathering *gathering, struct sls_file file)
 {
     struct session *session = gathering->session;
     const char *saltenv = file.source.saltenv;
     const char *sls = file.source.sls;
     struct error err;
 
-    if (!is_first_sight(session, &file.source))
+    if (map_get(rendered_in(session, saltenv), sls))
         return;
+    map_set_text(rendered_in(session, saltenv), sls, sls);
     if (file.depth > DEEPEST_INCLUDE)
         session_error(session, "SLS '%s:%s' is included more than %d deep", saltenv, sls, DEEPEST_INCLUDE);
     else if (catalog_read(session, &file.source, &err))
-        render(gathering, &file);
+        render_once(gathering, &file);
     else if (err.code != ENOENT)
         session_error(session, "Cannot read SLS '%s:%s': %s", saltenv, sls, err.text);
     else if (file.includer)
         session_error(session, "Specified SLS %s in saltenv %s is not available; SLS '%s' includes it", sls,
                       saltenv, label(file.includer));
-    else if (!optional)
+    else
         session_error(session, "No matching sls found for '%s' in env '%s'", sls, saltenv);
 }
 
 static struct gathering start(struct session *session)
 {
-    return (struct gathering){session, value_map(session->arena), FIRST_ORDER};
+    return (struct gathering){session, value_map(session->arena), FIRST_ORDER, value_map(session->arena)};
 }
 
 struct value *sls_render_matches(struct session *session, const struct value *matches)
@@ -253,17 +272,17 @@ struct value *sls_render_matches(struct session *session, const struct value *ma
         const struct value *names = matches->entries[i].value;
 
         for (size_t j = 0; j < names->count; j++)
-            gather_matching(&gathering, saltenv, value_str(session->arena, names->entries[j].key), NULL,
-                            value_truthy(names->entries[j].value));
+            gather_matching(&gathering, saltenv, value_str(session->arena, names->items[j]), NULL);
     }
     return gathering.high;
 }
 
-struct value *sls_render_source(struct session *session, const struct render_source *source)
+struct value *sls_render_source(struct session *session, const struct render_source *source,
+                                bool stands_alone)
 {
     struct gathering gathering = start(session);
 
-    render(&gathering, &(struct sls_file){*source});
+    render(&gathering, &(struct sls_file){*source, .stands_alone = stands_alone});
     return gathering.high;
 }
 
@@ -271,6 +290,6 @@ struct value *sls_take_data(struct session *session, const struct value *data, c
 {
     struct gathering gathering = start(session);
 
-    add_data(&gathering, &(struct sls_file){{.name = "<data>", .saltenv = saltenv}}, data);
+    add_data(&gathering, &(struct sls_file){{.name = "<data>", .saltenv = saltenv}, .is_data = true}, data);
     return gathering.high;
 }

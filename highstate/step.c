@@ -7,8 +7,10 @@
 
 #include "common/base/log.h"
 #include "common/registry/module.h"
+#include "common/registry/provider.h"
 #include "common/value/print.h"
 #include "highstate/condition.h"
+#include "highstate/disabled.h"
 #include "highstate/result.h"
 #include "highstate/slot.h"
 
@@ -34,8 +36,79 @@ static bool may_have_changed(const struct chunk *chunk, const struct value *resu
            strcmp(chunk->module, "cmd") == 0 || strcmp(chunk->module, "module") == 0;
 }
 
+/* The environment that the state's salt:// sources come from. `env` is the older name for `saltenv`. */
+static void choose_saltenv(const struct session *session, const struct function *function, struct value *low)
+{
+    const struct value *own = map_get(low, "saltenv");
+
+    if (value_is_none(own) && value_is_string(map_get(low, "env")) && !declares(function, BYTES("env")))
+        own = map_get(low, "env");
+    if (session->host.config->lock_saltenv)
+        map_remove(low, "saltenv");
+    else if (!value_is_none(own))
+        map_set_text(low, "__env__", value_str(session->arena, own));
+}
+
+static const struct function *find(struct session *session, const struct chunk *chunk, const char *name)
+{
+    return registry_find(session->states, &session->host,
+                         arena_printf(session->arena, "%s.%s", chunk->module, name));
+}
+
+/* Before a module's first state, and before each further one until it returns True. */
+static bool initialise(struct session *session, const struct chunk *chunk, const struct value *low,
+                       struct error *err)
+{
+    if (map_get(session->initialised, chunk->module))
+        return true;
+
+    struct value *args = value_list(session->arena);
+
+    list_append(args, low);
+
+    const struct value *done =
+        find(session, chunk, "mod_init")
+            ? registry_call(session->states, &session->host, session->arena,
+                            arena_printf(session->arena, "%s.mod_init", chunk->module), args, NULL, err)
+            : value_bool(true);
+
+    if (value_truthy(done))
+        map_set(session->initialised, chunk->module, done);
+    return done != NULL;
+}
+
+/* Why this minion does not run that function of the chunk's module, or NULL. */
+static struct value *refusal(struct session *session, const struct chunk *chunk, const char *function_name)
+{
+    struct arena *arena = session->arena;
+    struct host *host = &session->host;
+    const char *name = arena_printf(arena, "%s.%s", chunk->module, function_name);
+    const char *disabled = disabled_by(host, name);
+    const char *provider = provider_other(host, bytes_of(chunk->module));
+    const struct function *function = registry_find(session->states, host, name);
+    struct registry built_in = registry_built_in(session->states);
+
+    if (disabled)
+        return result_new(
+            arena, RESULT_FAILED,
+            "The state function \"%s\" is currently disabled; state.enable '%s' lets it run again", name,
+            disabled);
+    if (host->config->whitelist_state_modules->count &&
+        !list_contains(host->config->whitelist_state_modules, value_text(arena, chunk->module)))
+        return result_new(arena, RESULT_FAILED,
+                          "State '%s' is not available: whitelist_state_modules does not list %s", name,
+                          chunk->module);
+    if (!function)
+        return result_new(arena, RESULT_FAILED, "State '%s' was not found in SLS '%s'\nReason: %s\n", name,
+                          chunk->sls, registry_absence(session->states, host, arena, name));
+    if (provider && function == registry_find(&built_in, host, name))
+        return result_new(arena, RESULT_FAILED, "Brine's %s cannot work through the provider %s", name,
+                          provider);
+    return NULL;
+}
+
 static struct value *call_function(struct session *session, const struct chunk *chunk,
-                                   const char *function_name, const struct value *low)
+                                   const char *function_name, struct value *low)
 {
     struct arena *arena = session->arena;
     const char *name = arena_printf(arena, "%s.%s", chunk->module, function_name);
@@ -43,15 +116,11 @@ static struct value *call_function(struct session *session, const struct chunk *
     struct value *keywords = value_map(arena);
     struct error err;
 
-    if (session->host.config->whitelist_state_modules->count &&
-        !list_contains(session->host.config->whitelist_state_modules, value_text(arena, chunk->module)))
-        return result_new(arena, RESULT_FAILED,
-                          "State '%s' is not available: whitelist_state_modules does not list %s", name,
-                          chunk->module);
     if (!function)
-        return result_new(arena, RESULT_FAILED,
-                          "State '%s' was not found in SLS '%s'\nReason: '%s' is not available.\n", name,
-                          chunk->sls, name);
+        return refusal(session, chunk, function_name);
+    if (session->mocks)
+        return result_new(arena, RESULT_GOOD, "Not called, mocked");
+    choose_saltenv(session, function, low);
     for (size_t i = 0; i < low->count; i++) {
         struct bytes key = value_content(low->entries[i].key);
 
@@ -59,6 +128,8 @@ static struct value *call_function(struct session *session, const struct chunk *
             map_put(keywords, low->entries[i].key, low->entries[i].value);
     }
     session->host.state = low;
+    if (!initialise(session, chunk, low, &err))
+        return result_new(arena, RESULT_FAILED, "%s", err.text);
 
     struct value *result = registry_call(session->states, &session->host, arena, name, NULL, keywords, &err);
 
@@ -66,12 +137,6 @@ static struct value *call_function(struct session *session, const struct chunk *
         session->host.findings = value_map(arena);
     /* The error starts with the function's name, which a report shows anyway. */
     return result ? result : result_new(arena, RESULT_FAILED, "%s", err.text + strlen(name) + strlen(": "));
-}
-
-static const struct function *find(struct session *session, const struct chunk *chunk, const char *name)
-{
-    return registry_find(session->states, &session->host,
-                         arena_printf(session->arena, "%s.%s", chunk->module, name));
 }
 
 /* file.managed runs the command itself, on the new content before it is in place. */
@@ -82,22 +147,54 @@ static bool runs_its_own_check(struct session *session, const struct chunk *chun
     return function && declares(function, BYTES("check_cmd"));
 }
 
-static struct value *attempt(struct session *session, const struct chunk *chunk, struct value *low,
-                             const struct value *changed)
+/* A listener's function is mod_watch, but what holds back the state that it stands for holds it back too. */
+static const char *written_function(const struct chunk *chunk)
 {
-    struct value *result = condition_holds_back(session, low);
+    const char *function = map_cstring(chunk->low, "sfun");
 
+    return function ? function : chunk->function;
+}
+
+static struct value *react(struct session *session, const struct chunk *chunk, struct value *low,
+                           const struct value *changed)
+{
+    struct value *result = refusal(session, chunk, "mod_watch");
+
+    if (!result)
+        result = condition_global_holds_back(session, chunk->module, "mod_watch");
     if (result)
         return result;
+    map_set_text(low, "sfun", chunk->function);
+    map_set(low, "__changed__", changed);
+    result = call_function(session, chunk, "mod_watch", low);
+    map_set(result, STEP_REACTED, value_bool(true));
+    return result;
+}
+
+static struct value *attempt(struct session *session, const struct chunk *chunk, const struct value *changed)
+{
+    struct error err;
+
+    session->host.state = chunk->low;
+
+    struct value *result = condition_holds_back(session, chunk->low);
+
+    if (!result)
+        result = condition_global_holds_back(session, chunk->module, written_function(chunk));
+    if (result)
+        return result;
+
+    struct value *low = slots_fill_low(session, chunk->low, &err);
+
+    if (!low)
+        return result_new(session->arena, RESULT_FAILED, "Cannot fill a slot: %s", err.text);
     result = call_function(session, chunk, chunk->function, low);
     if (value_truthy(changed) && !result_has_changes(result) && result_kind(result) != RESULT_FAILED &&
-        find(session, chunk, "mod_watch")) {
-        map_set_text(low, "sfun", chunk->function);
-        map_set(low, "__changed__", changed);
-        result = call_function(session, chunk, "mod_watch", low);
-    }
-    if (!runs_its_own_check(session, chunk))
+        !value_truthy(map_get(result, "skip_watch")) && find(session, chunk, "mod_watch"))
+        result = react(session, chunk, low, changed);
+    if (!session->mocks && !runs_its_own_check(session, chunk))
         condition_check_result(session, low, result);
+    map_set(result, "name", map_get(low, "name"));
     return result;
 }
 
@@ -115,15 +212,15 @@ static void pause_between_attempts(const struct value *retry)
     nanosleep(&left, NULL);
 }
 
-static struct value *attempt_until(struct session *session, const struct chunk *chunk, struct value *low,
+static struct value *attempt_until(struct session *session, const struct chunk *chunk,
                                    const struct value *changed)
 {
-    const struct value *retry = map_get(low, "retry");
+    const struct value *retry = map_get(chunk->low, "retry");
     const struct value *until = map_get(retry, "until");
     bool retries = (value_truthy(retry) || value_is(retry, VALUE_MAP)) && !session->host.config->test;
     double attempts = retries ? value_number(map_get(retry, "attempts"), DEFAULT_ATTEMPTS) : 1;
     enum result_kind wanted = !until || value_truthy(until) ? RESULT_GOOD : RESULT_FAILED;
-    struct value *result = attempt(session, chunk, low, changed);
+    struct value *result = attempt(session, chunk, changed);
     struct buffer history = {0};
 
     for (int64_t made = 1; (double)made < attempts && result_kind(result) != wanted; made++) {
@@ -131,8 +228,9 @@ static struct value *attempt_until(struct session *session, const struct chunk *
                       "Attempt %lld: Returned a result of \"%s\", with the following comment: \"%s\"\n",
                       (long long)made, value_str(session->arena, map_get(result, "result")),
                       value_str(session->arena, map_get(result, "comment")));
+        log_info("The state %s is tried again, as its retry says", chunk->id);
         pause_between_attempts(retry);
-        result = attempt(session, chunk, low, changed);
+        result = attempt(session, chunk, changed);
     }
     if (history.len) {
         print_str(&history, map_get(result, "comment"));
@@ -141,26 +239,42 @@ static struct value *attempt_until(struct session *session, const struct chunk *
     return result;
 }
 
+static struct value *run_under_umask(struct session *session, const struct chunk *chunk,
+                                     const struct value *changed)
+{
+    const struct value *given = map_get(chunk->low, "umask");
+
+    if (value_is_none(given))
+        return attempt_until(session, chunk, changed);
+
+    const char *digits = value_str(session->arena, given);
+    char *end;
+    unsigned long mask = strtoul(digits, &end, 8);
+
+    if (!*digits || *end || mask > ALLPERMS)
+        return result_new(session->arena, RESULT_FAILED, "Invalid umask: %s", digits);
+
+    mode_t former = umask((mode_t)mask & ACCESSPERMS);
+    struct value *result = attempt_until(session, chunk, changed);
+
+    umask(former);
+    return result;
+}
+
 struct value *step_run(struct session *session, const struct chunk *chunk, const struct value *changed)
 {
-    struct error err;
-    struct value *low = slots_fill(session, chunk->low, &err);
-
-    if (!low)
-        return result_new(session->arena, RESULT_FAILED, "Cannot fill a slot: %s", err.text);
-
-    const struct value *mask = map_get(low, "umask");
-    mode_t former_mask = value_is_none(mask)
-                             ? 0
-                             : umask((mode_t)strtol(value_str(session->arena, mask), NULL, 8) & ACCESSPERMS);
-    bool hides = value_truthy(map_get(low, "no_log"));
+    const struct value *outside = session->host.state;
+    bool hides = value_truthy(map_get(chunk->low, "no_log"));
     bool was_muted = hides && log_mute(true);
-    struct value *result = attempt_until(session, chunk, low, changed);
 
+    session->host.state = chunk->low;
+
+    struct value *result = refusal(session, chunk, written_function(chunk));
+
+    if (!result)
+        result = run_under_umask(session, chunk, changed);
     if (hides)
         log_mute(was_muted);
-    if (!value_is_none(mask))
-        umask(former_mask);
-    map_set(result, "name", map_get(low, "name"));
+    session->host.state = outside;
     return result;
 }

@@ -4,6 +4,9 @@
 
 #include "highstate/chunk.h"
 
+/* In a result that mod_watch gave. The run takes it out again. */
+#define STEP_REACTED "__reacted__"
+
 /*
  * `changed` lists the watched states that have changed, as "module: id". If there are any and the state
  * itself changes nothing, its module's mod_watch runs too.

@@ -1,144 +1,120 @@
 #include "highstate/tops.h"
 
-#include <errno.h>
-
-#include "common/value/merge.h"
+#include "common/base/log.h"
 #include "common/value/print.h"
-#include "highstate/catalog.h"
-#include "render/renderer.h"
+#include "highstate/top_files.h"
+#include "render/master_tops.h"
 #include "render/top.h"
-#include "store/files/client.h"
 
-static const struct value *render_into(struct session *session, struct value *top,
-                                       const struct render_source *source)
+static struct value *names_in(struct value *matches, const struct value *saltenv)
 {
-    struct error err;
-    const struct value *file = renderer_run(session->arena, source, NULL, &err);
-
-    if (file && top_add(top, file, &err))
-        return file;
-    session_error(session, "Unable to render the top file '%s:%s': %s", source->saltenv, source->name,
-                  err.text);
-    return NULL;
+    if (!map_find(matches, saltenv))
+        map_put(matches, saltenv, value_list(matches->arena));
+    return map_find(matches, saltenv);
 }
 
-static void queue_includes(struct session *session, const char *saltenv, const struct value *file,
-                           struct value *queue)
+static void add_name(struct value *matches, const struct value *saltenv, const struct value *name)
 {
-    const struct value *patterns = map_get(file, "include");
+    struct value *names = names_in(matches, saltenv);
+    const struct value *text = value_text(matches->arena, value_str(matches->arena, name));
 
-    for (size_t i = 0; value_is(patterns, VALUE_LIST) && i < patterns->count; i++)
-        list_add_missing(queue,
-                         catalog_expand(session, saltenv, value_str(session->arena, patterns->items[i])));
+    if (!list_contains(names, text))
+        list_append(names, text);
 }
 
-/* With all that it includes. NULL if the environment has none. */
-static struct value *read_top(struct session *session, const char *saltenv)
-{
-    struct arena *arena = session->arena;
-    const char *name = session->host.config->state_top;
-    struct salt_url url = salt_url_parse(arena, name ? name + strspn(name, "/") : "", saltenv);
-    struct render_source source = {&session->host, .name = url.name, .saltenv = saltenv};
-    struct value *top = value_map(arena);
-    struct value *queue = value_list(arena);
-    struct error err;
+static void add_targets(struct session *session, struct value *matches, const struct value *saltenv,
+                        const struct value *targets);
 
-    if (!file_client_read(&session->host, arena, url, &source.text, &err)) {
-        if (err.code != ENOENT)
-            session_error(session, "Cannot read the top file of '%s': %s", saltenv, err.text);
-        return NULL;
-    }
-    queue_includes(session, saltenv, render_into(session, top, &source), queue);
-    for (size_t i = 0; i < queue->count; i++) {
-        source.sls = queue->items[i]->text.data;
-        if (catalog_read(session, &source, &err))
-            queue_includes(session, saltenv, render_into(session, top, &source), queue);
-        else if (err.code != ENOENT)
-            session_error(session, "Cannot read the top file '%s:%s': %s", saltenv, source.sls, err.text);
-    }
-    return top;
+/* Beside the names, a target's list may hold {saltenv: name}, and {subfilter: further targets}. */
+static void add_setting(struct session *session, struct value *matches, const struct value *saltenv,
+                        struct entry setting)
+{
+    if (value_is_text(setting.key, "match"))
+        return;
+    if (value_is_text(setting.key, "subfilter") && setting.value->type == VALUE_MAP)
+        add_targets(session, matches, saltenv, setting.value);
+    else if (list_contains(top_files_environments(session), setting.key))
+        add_name(matches, setting.key, setting.value);
+    else
+        log_warning("The top file's '- %s: %s' is passed over: there is no such environment",
+                    value_str(session->arena, setting.key), value_str(session->arena, setting.value));
 }
 
-static struct value *environments(struct session *session)
+static void add_targets(struct session *session, struct value *matches, const struct value *saltenv,
+                        const struct value *targets)
 {
-    struct value *names = value_list(session->arena);
-    struct error err;
-    const struct value *served = file_client_environments(&session->host, session->arena, &err);
+    const struct host *host = &session->host;
+    struct target_subject subject = {host->config->id, host->grains, host->pillar};
 
-    if (!served) {
-        session_error(session, "Cannot list the environments: %s", err.text);
-        return names;
-    }
-    list_extend(names, session->host.config->env_order);
-    if (!names->count)
-        list_append_text(names, "base");
-    list_add_missing(names, served);
-    return names;
-}
+    for (size_t i = 0; i < targets->count; i++) {
+        struct entry target = targets->entries[i];
 
-static void take_section(struct value *merged, const struct value *top, const struct value *saltenv)
-{
-    if (map_find(top, saltenv) && !map_find(merged, saltenv))
-        map_put(merged, saltenv, map_find(top, saltenv));
-}
-
-static struct value *merged_top(struct session *session)
-{
-    const struct config *config = session->host.config;
-    const char *only = config->saltenv ? config->saltenv : config->state_top_saltenv;
-    bool base_rules = strcmp(config->top_file_merging_strategy, "merge") == 0;
-    struct value *merged = only || base_rules ? read_top(session, only ? only : "base") : NULL;
-    const struct value *names = only ? value_list(session->arena) : environments(session);
-
-    if (!merged)
-        merged = value_map(session->arena);
-    for (size_t i = 0; i < names->count; i++) {
-        if (base_rules && (value_is_text(names->items[i], "base") || map_find(merged, names->items[i])))
+        if (target.value->type != VALUE_LIST) {
+            target.value = value_list(session->arena);
+            list_append(target.value, targets->entries[i].value);
+        }
+        if (!top_target_matches(session->arena, target, &subject, host->config->nodegroups))
             continue;
+        names_in(matches, saltenv);
+        for (size_t j = 0; j < target.value->count; j++) {
+            const struct value *item = target.value->items[j];
 
-        const struct value *top = read_top(session, value_str(session->arena, names->items[i]));
-
-        if (!top && strcmp(config->top_file_merging_strategy, "same") == 0 && config->default_top)
-            top = read_top(session, config->default_top);
-        if (top && strcmp(config->top_file_merging_strategy, "merge_all") == 0)
-            map_merge(merged, top, false);
-        else
-            take_section(merged, top, names->items[i]);
+            for (size_t k = 0; item->type == VALUE_MAP && k < item->count; k++)
+                add_setting(session, matches, saltenv, item->entries[k]);
+            if (item->type == VALUE_TEXT || item->type == VALUE_INT)
+                add_name(matches, saltenv, item);
+        }
     }
-    return merged;
 }
 
-/* What the master's option master_tops assigns to this minion. */
-static void add_masters(struct session *session, struct value *matches)
+static const struct value *master_tops(struct session *session, struct error *err)
 {
+    struct host *host = &session->host;
+    const struct value *has_any = map_get(session->master_options, TOPS_MASTER_HAS_ANY);
+    struct value *opts = value_map(session->arena);
     struct value *load = value_map(session->arena);
-    struct error err;
 
-    map_set(load, "opts",
-            MAP_PICK(session->arena, session->host.config->values, "id", "saltenv", "pillarenv"));
-    map_set(load, "grains", session->host.grains);
+    if (session_has_master(session) ? has_any && !value_truthy(has_any) : !host->config->master_tops->count)
+        return opts;
+    map_update(opts, host->config->values);
+    map_set(opts, "grains", host->grains);
+    map_set(opts, "pillar", host->pillar);
+    map_set(load, "opts", opts);
+    return session_has_master(session) ? session_ask_master(session, "_master_tops", load, err)
+                                       : master_tops_gather(session->arena, host, opts, err);
+}
 
-    const struct value *tops = session_ask_master(session, "_master_tops", load, &err);
+static void add_all(struct value *matches, const struct value *more)
+{
+    for (size_t i = 0; more && i < more->count; i++) {
+        struct entry section = more->entries[i];
 
-    if (!tops)
-        session_error(session, "Cannot get the master_tops data: %s", err.text);
-    for (size_t i = 0; tops && i < tops->count; i++) {
-        struct entry section = tops->entries[i];
-
-        if (!map_find(matches, section.key))
-            map_put(matches, section.key, value_map(session->arena));
+        names_in(matches, section.key);
         for (size_t j = 0; section.value->type == VALUE_LIST && j < section.value->count; j++)
-            map_put(map_find(matches, section.key), section.value->items[j], value_bool(false));
+            add_name(matches, section.key, section.value->items[j]);
     }
 }
 
 struct value *tops_matches(struct session *session)
 {
-    const struct host *host = &session->host;
-    struct target_subject subject = {host->config->id, host->grains, host->pillar};
-    struct value *matches =
-        top_matches(session->arena, merged_top(session), &subject, host->config->nodegroups);
+    const struct config *config = session->host.config;
+    const struct value *top = top_files_merged(session);
+    struct value *own = value_map(session->arena);
+    struct value *matches = value_map(session->arena);
+    struct error err;
 
-    add_masters(session, matches);
-    return host->config->saltenv ? MAP_PICK(session->arena, matches, host->config->saltenv) : matches;
+    for (size_t i = 0; i < top->count; i++) {
+        if (!config->saltenv || value_is_text(top->entries[i].key, config->saltenv))
+            add_targets(session, own, top->entries[i].key, top->entries[i].value);
+    }
+
+    const struct value *further = master_tops(session, &err);
+
+    if (!further)
+        session_error(session, "Cannot get the master_tops data: %s", err.text);
+    for (size_t i = 0; i < own->count; i++) /* the top file's environments come first either way */
+        names_in(matches, own->entries[i].key);
+    add_all(matches, config->master_tops_first ? further : own);
+    add_all(matches, config->master_tops_first ? own : further);
+    return matches;
 }

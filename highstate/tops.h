@@ -1,7 +1,10 @@
-/* The top files of all environments, merged as top_file_merging_strategy says. */
+/* The SLS files that the top files and master_tops give this minion. */
 #pragma once
 
 #include "highstate/session.h"
 
-/* {saltenv: {the name or glob of an SLS: whether it may be missing}}, for this minion. */
+/* In a Brine master's answer to _master_opts. With False, the request _master_tops is spared. */
+#define TOPS_MASTER_HAS_ANY "has_master_tops"
+
+/* {saltenv: [the name or glob of an SLS]}. */
 NEVER_NULL struct value *tops_matches(struct session *session);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "common/value/merge.h"
 #include "common/value/print.h"
 
 static struct value *as_text(struct arena *arena, const struct value *scalar)
@@ -15,6 +16,21 @@ static struct value *map_within(struct value *map, const struct value *key)
     if (!map_find(map, key))
         map_put(map, key, value_map(map->arena));
     return map_find(map, key);
+}
+
+struct value *top_environments_in_order(struct arena *arena, const struct config *config,
+                                        const struct value *served)
+{
+    struct value *names = value_list(arena);
+
+    for (size_t i = 0; i < config->file_roots->count; i++) {
+        const struct value *name = as_text(arena, config->file_roots->entries[i].key);
+
+        if (list_contains(served, name))
+            list_append(names, name);
+    }
+    list_add_missing(names, served);
+    return names;
 }
 
 static bool add_targets(struct value *targets, const struct value *more, struct error *err)
@@ -122,8 +138,8 @@ struct value *top_ordered(struct arena *arena, const struct value *top)
     return ordered;
 }
 
-static bool takes(struct arena *arena, struct entry entry, const struct target_subject *subject,
-                  const struct value *nodegroups)
+bool top_target_matches(struct arena *arena, struct entry entry, const struct target_subject *subject,
+                        const struct value *nodegroups)
 {
     const struct value *matcher = setting_in(entry.value, "match");
     struct target_source source = {matcher ? value_str(arena, matcher) : "compound", entry.key, NULL,
@@ -159,7 +175,7 @@ struct value *top_matches(struct arena *arena, const struct value *top, const st
         for (size_t j = 0; j < ranks->count; j++) {
             struct entry target = ranked(top->entries[i].value, ranks->items[j]);
 
-            if (takes(arena, target, subject, nodegroups))
+            if (top_target_matches(arena, target, subject, nodegroups))
                 add_names(map_within(matches, top->entries[i].key), target.value);
         }
     }

@@ -4,7 +4,12 @@
  */
 #pragma once
 
+#include "common/config/config.h"
 #include "common/target/target.h"
+
+/* The environments that are `served`: those of file_roots in its order, and then the rest. */
+struct value *top_environments_in_order(struct arena *arena, const struct config *config,
+                                        const struct value *served);
 
 /* Adds a rendered top file, all but its `include`. A target that `top` already has is replaced. */
 bool top_add(struct value *top, const struct value *file, struct error *err);
@@ -12,9 +17,14 @@ bool top_add(struct value *top, const struct value *file, struct error *err);
 /* Each environment's targets by their `order`, with only `match` and the names in their lists. */
 struct value *top_ordered(struct arena *arena, const struct value *top);
 
+/* Whether the minion matches a target with its list. One that cannot be parsed is logged, and matches
+ * nothing. */
+bool top_target_matches(struct arena *arena, struct entry target, const struct target_subject *subject,
+                        const struct value *nodegroups);
+
 /*
  * For each environment in which a target matches, a map from the names of its files, in order, to whether
- * that file may be missing. A target that cannot be parsed is logged, and matches nothing.
+ * that file may be missing. This is how a pillar reads its top, with `order` and `ignore_missing`.
  */
 struct value *top_matches(struct arena *arena, const struct value *top, const struct target_subject *subject,
                           const struct value *nodegroups);

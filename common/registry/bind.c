@@ -1,6 +1,7 @@
 #include "common/registry/bind.h"
 
 #include <math.h>
+#include <strings.h>
 
 #include "common/base/log.h"
 #include "common/base/nearest.h"
@@ -14,7 +15,8 @@ static const char *const type_names[] = {
 
 bool param_is_named(const struct param *param)
 {
-    return param->kind == PARAM_PLAIN || param->kind == PARAM_SECRET || param->kind == PARAM_LACKING;
+    return param->kind == PARAM_PLAIN || param->kind == PARAM_SECRET || param->kind == PARAM_ANY_CASE ||
+           param->kind == PARAM_LACKING;
 }
 
 struct value *param_default(struct arena *arena, const struct param *param)
@@ -50,7 +52,10 @@ static const struct param *param_named(const struct call *call, const struct val
         if (param_is_named(param) && value_is_text(name, param->name))
             return param;
     }
-    return NULL;
+
+    const struct param *loose = param_of_kind(call, PARAM_ANY_CASE);
+
+    return loose && strcasecmp(value_content(name).data, loose->name) == 0 ? loose : NULL;
 }
 
 static struct value **slot_of(const struct call *call, const struct param *param)

@@ -79,6 +79,15 @@ double call_number(const struct call *call, const char *name)
     return value_number(call_value(call, name), 0);
 }
 
+const char *call_runas(const struct call *call)
+{
+    const struct value *user = call_given(call, "runas");
+
+    if (!value_truthy(user))
+        user = map_get(call->host->state, "runas");
+    return value_truthy(user) ? value_str(call->arena, user) : NULL;
+}
+
 struct value *call_other(struct call *call, const char *name, const struct value *args,
                          const struct value *kwargs)
 {

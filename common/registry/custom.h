@@ -14,6 +14,7 @@ enum custom_kind {
     CUSTOM_RETURNERS,
     CUSTOM_RUNNERS,
     CUSTOM_STATES,
+    CUSTOM_TOPS,
     CUSTOM_UTILS,
     CUSTOM_KIND_COUNT,
 };

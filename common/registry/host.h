@@ -26,4 +26,5 @@ struct host {
         *resource; /* {type, id} of the one that the function is for, whose grains these are; or NULL */
     /* Shows a state's start or end on this process's terminal (highstate/progress.h); or NULL. */
     void (*show_step)(const char *minion, const struct value *step);
+    int retcode; /* of the function that registry_call ran last */
 };

@@ -3,8 +3,6 @@
 
 #include "common/registry/host.h"
 
-/* Whether the execution function is gone for everyone, other functions included. */
-bool limits_disable(const struct host *host, const char *name);
 /* Whether a job, a command or a state tree may name it. Functions may still call each other. */
 bool limits_admit(const struct host *host, const char *name, struct error *err);
 /* registry_call of an execution function that a state tree names, if it is admitted. */

@@ -18,6 +18,7 @@ enum param_type {
 enum param_kind {
     PARAM_PLAIN,
     PARAM_SECRET,
+    PARAM_ANY_CASE,
     PARAM_LACKING,
     PARAM_VARARGS,
     PARAM_KWARGS,
@@ -40,6 +41,8 @@ struct param {
 #define OPTIONAL(name, type, fallback) {name, PARAM_PLAIN, type, fallback}
 /* No error repeats its value. A NULL fallback makes it required. */
 #define SECRET(name, type, fallback) {name, PARAM_SECRET, type, fallback}
+/* A keyword that also takes its other spellings, but for those that are parameters of their own. */
+#define ANY_CASE(name, type, fallback) {name, PARAM_ANY_CASE, type, fallback}
 /* Salt acts on it and Brine does not: any value but Salt's default is refused. */
 #define LACKING(name, fallback) {name, PARAM_LACKING, PARAM_ANY, fallback}
 /* The further positional arguments, as a list. Parameters after it are given by keyword only. */

@@ -5,6 +5,8 @@
 #include "common/registry/bind.h"
 #include "common/registry/describe.h"
 #include "common/registry/limits.h"
+#include "common/registry/module_files.h"
+#include "common/registry/provider.h"
 #include "common/value/merge.h"
 
 enum {
@@ -41,15 +43,24 @@ static bool is_execution(const struct registry *registry, const struct host *hos
     return host->config && host->functions && registry->modules == host->functions->modules;
 }
 
-const struct function *registry_find(const struct registry *registry, struct host *host, const char *name)
+/* The option that takes a module away, or NULL. */
+static const char *disabling_option(const struct registry *registry, const struct host *host,
+                                    struct bytes module)
 {
-    struct bytes module_name;
-    struct bytes function_name;
+    const struct config *config = host->config;
 
-    if (!bytes_cut(bytes_of(name), BYTES("."), &module_name, &function_name) ||
-        (is_execution(registry, host) && limits_disable(host, name)))
-        return NULL;
+    if (config && registry->kind == CUSTOM_STATES && module_is_listed(config->disable_states, module))
+        return "disable_states";
+    if (config && registry->kind == CUSTOM_RUNNERS && module_is_listed(config->disable_runners, module))
+        return "disable_runners";
+    return is_execution(registry, host) && module_is_listed(config->disable_modules, module)
+               ? "disable_modules"
+               : NULL;
+}
 
+static const struct function *find_in_module(const struct registry *registry, struct host *host,
+                                             struct bytes module_name, struct bytes function_name)
+{
     const struct module *module = find_module(registry, module_name);
     const struct function *row = module ? find_row(module->functions, function_name) : NULL;
     /* A module's hooks, such as mod_watch, are its own even where it has none. */
@@ -63,10 +74,38 @@ const struct function *registry_find(const struct registry *registry, struct hos
     return row && row->alias_of ? find_row(module->functions, bytes_of(row->alias_of)) : row;
 }
 
+static bool has_module(const struct registry *registry, struct host *host, struct bytes name)
+{
+    return find_module(registry, name) || find_custom(registry, host, name, BUILT_IN_NOTHING).functions;
+}
+
+static const char *provider_in(const struct registry *registry, const struct host *host, struct bytes module)
+{
+    return is_execution(registry, host) ? provider_other(host, module) : NULL;
+}
+
+const struct function *registry_find(const struct registry *registry, struct host *host, const char *name)
+{
+    struct bytes module;
+    struct bytes function;
+
+    if (!bytes_cut(bytes_of(name), BYTES("."), &module, &function) ||
+        disabling_option(registry, host, module))
+        return NULL;
+
+    const char *provider = provider_in(registry, host, module);
+    const struct function *provided =
+        provider ? find_in_module(registry, host, bytes_of(provider), function) : NULL;
+
+    /* The usual module must not act in the place of a provider that is missing. */
+    if (provided || (provider && registry->custom && !has_module(registry, host, bytes_of(provider))))
+        return provided;
+    return find_in_module(registry, host, module, function);
+}
+
 bool registry_has_module(const struct registry *registry, struct host *host, const char *name)
 {
-    return find_module(registry, bytes_of(name)) ||
-           find_custom(registry, host, bytes_of(name), BUILT_IN_NOTHING).functions;
+    return has_module(registry, host, bytes_of(name));
 }
 
 struct value *registry_names(const struct registry *registry, struct host *host, struct arena *arena)
@@ -94,8 +133,14 @@ const char *registry_absence(const struct registry *registry, struct host *host,
         return arena_copy(arena, bytes_of(limit.text));
 
     struct bytes module = {name, strcspn(name, ".")};
+    const char *option = disabling_option(registry, host, module);
+    const char *provider = provider_in(registry, host, module);
     const char *cause = find_custom(registry, host, module, BUILT_IN_MODULE).absence;
 
+    if (option)
+        return arena_printf(arena, "'%s' is not available: its module is in %s", name, option);
+    if (provider && !registry_has_module(registry, host, provider))
+        return arena_printf(arena, "'%s' is not available: Brine lacks its provider, %s", name, provider);
     if (cause)
         return arena_printf(arena, "'%s' is not available: %s", name, cause);
 
@@ -139,6 +184,7 @@ struct value *registry_call(const struct registry *registry, struct host *host, 
 
     struct value *result = bind_arguments(&call, args, kwargs) == BIND_DONE ? run_bound(&call) : NULL;
 
+    host->retcode = call.retcode;
     if (!result)
         error_format_prefix(err, "%s", name);
     return result;

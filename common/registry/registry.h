@@ -50,7 +50,7 @@ const char *registry_absence(const struct registry *registry, struct host *host,
 /* The same registry without its custom modules. */
 static inline struct registry registry_built_in(const struct registry *registry)
 {
-    return (struct registry){registry->modules};
+    return (struct registry){registry->modules, NULL, registry->kind};
 }
 
 /* For a kind whose built-in members are not functions: only its custom modules. */

@@ -1,9 +1,14 @@
 /* Applying states, and showing what would be applied. */
 #include "common/base/file.h"
+#include "common/base/log.h"
+#include "highstate/catalog.h"
 #include "highstate/lock.h"
+#include "highstate/result.h"
 #include "highstate/sls.h"
 #include "highstate/tops.h"
+#include "modules/exec/admin/words.h"
 #include "modules/exec/state/check.h"
+#include "modules/exec/state/disable.h"
 #include "modules/exec/state/drive.h"
 #include "modules/exec/support/watch.h"
 #include "modules/python/sync.h"
@@ -27,28 +32,71 @@ static bool fetch_custom_modules(struct session *session, const struct value *ma
            minion_refresh(session->host.config, REFRESH_GRAINS | REFRESH_PILLAR, 0, err);
 }
 
-static struct value *from_top(struct call *call, struct session *session)
+static struct value *within_whitelist(struct call *call, struct value *matches)
 {
-    const struct value *matches = tops_matches(session);
+    const struct value *allowed = words_from(call->arena, call_names(call, "whitelist"));
 
+    for (size_t i = 0; call_bool(call, "whitelist") && i < matches->count; i++) {
+        const struct value *names = matches->entries[i].value;
+
+        matches->entries[i].value = words_without(names, words_without(names, allowed));
+    }
+    return matches;
+}
+
+static struct value *high_of_matches(struct call *call, struct session *session, struct value *matches)
+{
     if (matches->count && session->host.config->autoload_dynamic_modules &&
         !fetch_custom_modules(session, matches, call->err))
         return NULL;
-    if (!matches->count && !session_failed(session))
-        session_error(session, "No Top file or master_tops data matches found.");
-    return sls_render_matches(session, matches);
+    return sls_render_matches(session, within_whitelist(call, matches));
+}
+
+static struct value *from_top(struct call *call, struct session *session)
+{
+    return high_of_matches(call, session, tops_matches(session));
+}
+
+/* A highstate that finds nothing to do has the result of one failed state. */
+static struct value *from_top_to_run(struct call *call, struct session *session)
+{
+    struct value *matches = tops_matches(session);
+    struct value *high = high_of_matches(call, session, matches);
+
+    if (!high || high->count || session_failed(session))
+        return high;
+
+    const char *why =
+        matches->count ? "No states found for this minion" : "No Top file or master_tops data matches found.";
+    struct value *result = result_new(call->arena, RESULT_FAILED, "%s", why);
+
+    log_error("%s applies nothing: %s", call->name, why);
+    map_set_text(result, "name", "No States");
+    map_set_int(result, "__run_num__", 0);
+    map_set(high, "no_|-states_|-states_|-None", result);
+    call->retcode = RETCODE_STATE_FAILED;
+    return high;
 }
 
 static struct value *from_mods(struct call *call, struct session *session)
 {
-    const struct value *mods = call_names(call, "mods");
-    struct value *names = value_map(call->arena);
     struct value *matches = value_map(call->arena);
 
-    for (size_t i = 0; i < mods->count; i++)
-        map_put(names, mods->items[i], value_bool(false));
-    map_set(matches, saltenv_of(session), names);
+    map_set(matches, saltenv_of(session), call_names(call, "mods"));
     return sls_render_matches(session, matches);
+}
+
+static struct value *from_mods_to_run(struct call *call, struct session *session)
+{
+    const struct value *mods = words_from(call->arena, call_names(call, "mods"));
+    struct value *names = value_list(call->arena);
+
+    for (size_t i = 0; i < mods->count; i++)
+        list_extend(names, catalog_expand(session, saltenv_of(session), word_at(mods, i)));
+
+    struct value *refusal = disable_refuse_sls(call, names);
+
+    return refusal ? refusal : from_mods(call, session);
 }
 
 static struct value *from_data(struct call *call, struct session *session)
@@ -70,8 +118,10 @@ static struct value *from_arguments(struct call *call, struct session *session)
 
 static struct value *from_text(struct call *call, struct session *session)
 {
-    return sls_render_source(session, &(struct render_source){&session->host, call_bytes(call, "tem"),
-                                                              "<template>", .saltenv = saltenv_of(session)});
+    return sls_render_source(session,
+                             &(struct render_source){&session->host, call_bytes(call, "tem"),
+                                                     "<template-str>", .saltenv = saltenv_of(session)},
+                             true);
 }
 
 static struct value *from_file(struct call *call, struct session *session)
@@ -81,27 +131,33 @@ static struct value *from_file(struct call *call, struct session *session)
 
     if (!bytes_ends_with(bytes_of(source.name), BYTES(".sls")))
         source.name = arena_printf(call->arena, "%s.sls", source.name);
-    return file_read(call->arena, source.name, &source.text, call->err) ? sls_render_source(session, &source)
-                                                                        : NULL;
+    return file_read(call->arena, source.name, &source.text, call->err)
+               ? sls_render_source(session, &source, false)
+               : NULL;
 }
 
-static struct value *top_names(struct call *call, struct session *session)
+static struct value *top_names(UNUSED struct call *call, struct session *session)
 {
-    struct value *matches = tops_matches(session);
+    return tops_matches(session);
+}
 
-    for (size_t i = 0; i < matches->count; i++)
-        matches->entries[i].value = map_keys(call->arena, matches->entries[i].value);
-    return matches;
+static struct value *run_top(struct call *call, struct drive_plan plan)
+{
+    struct value *refusal = disable_refuse_highstate(call);
+
+    plan.goal = DRIVE_RUN;
+    plan.gather = from_top_to_run;
+    return refusal ? refusal : drive(call, plan);
 }
 
 static struct value *state_highstate(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_top});
+    return run_top(call, (struct drive_plan){0});
 }
 
 static struct value *state_sls(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods});
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run});
 }
 
 static struct value *state_apply(struct call *call)
@@ -111,17 +167,18 @@ static struct value *state_apply(struct call *call)
 
 static struct value *state_top(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_top, .top_file = call_cstring(call, "topfn")});
+    return run_top(call, (struct drive_plan){.top_file = call_cstring(call, "topfn")});
 }
 
 static struct value *state_sls_id(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods, .only_id = call_cstring(call, "id_")});
+    return drive(call,
+                 (struct drive_plan){DRIVE_RUN, from_mods_to_run, .only_id = call_cstring(call, "id_")});
 }
 
 static struct value *state_single(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_arguments});
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_arguments, .is_single = true});
 }
 
 static struct value *state_high(struct call *call)
@@ -186,8 +243,9 @@ static struct value *state_sls_exists(struct call *call)
 
 static struct value *state_test(struct call *call)
 {
-    return drive(
-        call, (struct drive_plan){DRIVE_RUN, call_bool(call, "mods") ? from_mods : from_top, .is_dry = true});
+    return call_bool(call, "mods")
+               ? drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run, .is_dry = true})
+               : run_top(call, (struct drive_plan){.is_dry = true});
 }
 
 static struct value *state_running(struct call *call)
@@ -202,7 +260,7 @@ static struct value *state_running(struct call *call)
     return jobs ? lines : NULL;
 }
 
-#define COMMON DRIVE_PARAMS, STRAY_KEYWORDS
+#define COMMON DRIVE_PARAMS, DRIVE_TREE_PARAMS, STRAY_KEYWORDS
 #define MODS REQUIRED("mods", PARAM_ANY)
 
 static const struct param top_params[] = {COMMON, {0}};
@@ -238,6 +296,10 @@ static const struct function functions[] = {
     {"sls_exists", state_sls_exists, sls_params, "Say whether these SLS files exist and compile."},
     {"test", state_test, PARAMS(OPTIONAL("mods", PARAM_ANY, "None"), COMMON), "As apply with test=True.",
      "highstate"},
+    {"disable", state_disable, PARAMS(REQUIRED("states", PARAM_ANY)),
+     "Keep the highstate, these SLS files, or the state functions that these globs match from running."},
+    {"enable", state_enable, PARAMS(REQUIRED("states", PARAM_ANY)), "Undo disable for these names."},
+    {"list_disabled", state_list_disabled, NO_PARAMS, "List what is disabled."},
     {"running", state_running, NO_PARAMS, "List the state runs that are under way."},
     {"check", state_check, PARAMS(OPTIONAL("saltenv", PARAM_ANY, "None")),
      "List what the state tree uses that Brine lacks, and the arguments that nothing reads. It runs "

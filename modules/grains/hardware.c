@@ -141,7 +141,7 @@ static struct value *describe_gpu(const struct probe *probe, const char *device)
 static void detect_gpus(const struct probe *probe)
 {
     struct value *gpus = value_list(probe->arena);
-    bool wanted = probe->config->enable_gpu_grains;
+    bool wanted = probe->config->enable_gpu_grains && probe->config->enable_lspci;
     const struct value *devices = wanted ? probe_glob(probe, "/sys/bus/pci/devices/*") : NULL;
 
     for (size_t i = 0; devices && i < devices->count; i++) {

@@ -98,8 +98,9 @@ static struct custom_module describe(struct host *host, const struct answer *que
         log_error("Cannot look for a custom module %s: %s", question->module, err.text);
         return (struct custom_module){.absence = arena_copy(arena, bytes_of(err.text))};
     }
-    return (struct custom_module){functions ? function_rows(arena, question->kind, functions) : NULL,
-                                  map_cstring(description, "absence")};
+    return (struct custom_module){
+        functions ? function_rows(arena, question->kind, question->module, functions) : NULL,
+        map_cstring(description, "absence")};
 }
 
 static struct custom_module find(struct host *host, enum custom_kind kind, struct bytes module,

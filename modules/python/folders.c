@@ -6,12 +6,18 @@
 #include "common/value/print.h"
 
 const struct kind_row kind_rows[CUSTOM_KIND_COUNT] = {
-    [CUSTOM_BEACONS] = {"beacons", "beacons_dirs"},       [CUSTOM_ENGINES] = {"engines", "engines_dirs"},
+    [CUSTOM_BEACONS] = {"beacons", "beacons_dirs"},
+    [CUSTOM_ENGINES] = {"engines", "engines_dirs"},
     [CUSTOM_GRAINS] = {"grains", "grains_dirs", 10}, /* a worker waits for them */
-    [CUSTOM_MODULES] = {"modules", "module_dirs"},        [CUSTOM_PILLAR] = {"pillar", "pillar_dirs"},
-    [CUSTOM_RENDERERS] = {"renderers", "render_dirs"},    [CUSTOM_RETURNERS] = {"returners", "returner_dirs"},
-    [CUSTOM_RUNNERS] = {"runners", "runner_dirs"},        [CUSTOM_STATES] = {"states", "states_dirs"},
-    [CUSTOM_RESOURCES] = {"resources", "resources_dirs"}, [CUSTOM_UTILS] = {"utils", "utils_dirs"},
+    [CUSTOM_MODULES] = {"modules", "module_dirs"},
+    [CUSTOM_PILLAR] = {"pillar", "pillar_dirs"},
+    [CUSTOM_RENDERERS] = {"renderers", "render_dirs"},
+    [CUSTOM_RETURNERS] = {"returners", "returner_dirs"},
+    [CUSTOM_RUNNERS] = {"runners", "runner_dirs"},
+    [CUSTOM_STATES] = {"states", "states_dirs"},
+    [CUSTOM_RESOURCES] = {"resources", "resources_dirs"},
+    [CUSTOM_TOPS] = {"tops", "top_dirs"},
+    [CUSTOM_UTILS] = {"utils", "utils_dirs"},
 };
 
 struct value *folders_of_kind(struct arena *arena, const struct config *config, enum custom_kind kind)

@@ -5,6 +5,12 @@
 #include "modules/python/folders.h"
 #include "modules/python/interpreter.h"
 
+/* A row's `data`. The module is not always the one in the call's name: it may be that one's provider. */
+struct origin {
+    const struct kind_row *kind;
+    const char *module;
+};
+
 /* Salt tells a function that takes any keyword about the job that called it. */
 static void add_publication(const struct call *call, struct value *kwargs)
 {
@@ -40,11 +46,12 @@ static void unbind(const struct call *call, struct value *args, struct value *kw
 
 static struct value *run(struct call *call)
 {
-    const struct kind_row *kind = call->function->data;
+    const struct origin *origin = call->function->data;
+    const struct kind_row *kind = origin->kind;
     struct value *body = value_map(call->arena);
 
     map_set_text(body, "kind", kind->name);
-    map_set_text(body, "name", call->name);
+    map_set(body, "name", value_printf(call->arena, "%s.%s", origin->module, call->function->name));
     map_set(body, "args", value_list(call->arena));
     map_set(body, "kwargs", value_map(call->arena));
     unbind(call, map_get(body, "args"), map_get(body, "kwargs"));
@@ -86,11 +93,13 @@ static const struct param *params_of(struct arena *arena, const struct value *de
     return params;
 }
 
-const struct function *function_rows(struct arena *arena, enum custom_kind kind,
+const struct function *function_rows(struct arena *arena, enum custom_kind kind, const char *module,
                                      const struct value *described)
 {
     struct function *rows = arena_array(arena, described->count + 1, sizeof *rows);
+    struct origin *origin = arena_alloc(arena, sizeof *origin);
 
+    *origin = (struct origin){&kind_rows[kind], module};
     for (size_t i = 0; i < described->count; i++) {
         const struct value *function = described->entries[i].value;
 
@@ -99,7 +108,7 @@ const struct function *function_rows(struct arena *arena, enum custom_kind kind,
                                     params_of(arena, map_get(function, "params")),
                                     value_content(map_get(function, "help")).data,
                                     map_cstring(function, "outputter"),
-                                    .data = &kind_rows[kind]};
+                                    .data = origin};
     }
     return rows;
 }

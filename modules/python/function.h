@@ -5,4 +5,4 @@
 
 /* From Python's description, {name: {params, help, outputter}}, which must live as long as the rows. */
 NEVER_NULL const struct function *function_rows(struct arena *arena, enum custom_kind kind,
-                                                const struct value *described);
+                                                const char *module, const struct value *described);

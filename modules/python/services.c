@@ -60,9 +60,15 @@ static struct value *serve_call(struct host *host, struct arena *arena, const st
                                 struct error *err)
 {
     struct registry registry = built_in_of(body);
+    const struct value *value = registry_call(&registry, host, arena, text_in(body, "name"),
+                                              map_get(body, "args"), map_get(body, "kwargs"), err);
+    struct value *end = value_map(arena);
 
-    return registry_call(&registry, host, arena, text_in(body, "name"), map_get(body, "args"),
-                         map_get(body, "kwargs"), err);
+    if (!value)
+        return NULL;
+    map_set(end, "value", value);
+    map_set_int(end, "retcode", host->retcode);
+    return end;
 }
 
 static struct value *serve_publish(struct host *host, struct arena *arena, const struct value *body,
@@ -109,7 +115,11 @@ static struct value *serve_log(struct host *host UNUSED, struct arena *arena UNU
 
     if (!log_level_parse(text_in(body, "level"), &level, err))
         return NULL;
-    log_write(level, "%s", text_in(body, "text"));
+
+    struct log_site site = {text_in(body, "file"), (int)value_whole(map_get(body, "line"), 0),
+                            text_in(body, "function"), text_in(body, "logger")};
+
+    log_write_from(&site, level, "%s", text_in(body, "text"));
     return value_null();
 }
 

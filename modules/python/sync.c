@@ -14,7 +14,7 @@
 
 /* Salt's other kinds. Scripts look for them in the result of sync_all. */
 static const char *const UNUSED_KINDS[] = {"clouds",       "executors", "log_handlers", "matchers", "output",
-                                           "proxymodules", "sdb",       "serializers",  "thorium",  "tops"};
+                                           "proxymodules", "sdb",       "serializers",  "thorium"};
 
 struct sync {
     struct host *host;

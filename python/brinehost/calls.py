@@ -57,6 +57,9 @@ def call(kind: str, name: str, args: list[Any], kwargs: dict[str, Any]) -> dict[
     function = (world.find_module(kind, module, world.BUILT_IN_NOTHING) or {})[function_name]
     if kind == "states":
         vars(sys.modules[function.__module__])["__env__"] = world.low.get("__env__", "base")
+        world.context["runas"] = world.low.get("runas")
+        if function_name == "mod_watch" and inspect.getfullargspec(function).varkw and len(args) < 2:
+            kwargs.setdefault("sfun", world.low.get("sfun"))
     if kind == "resources" and function_name == "discover" and "/" not in module:
         args = [world.opts]
     if kind == "renderers" and isinstance(args[0], str):

@@ -67,6 +67,7 @@ class Shelf:
         self.dunders = dunders
         self.unread = files_in(folders)
         self.modules: dict[str, dict[str, Function]] = {}
+        self.files: dict[str, dict[str, Function]] = {}
         self.absences: dict[str, str] = {}
         self._loading = threading.RLock()
 
@@ -79,6 +80,13 @@ class Shelf:
                 if file_name in self.unread and (name in file_name or may_hold(self.unread[file_name])):
                     self._load(file_name)
             return self.modules.get(name)
+
+    def file(self, file_name: str) -> dict[str, Function] | None:
+        """Whatever its __virtual__ says."""
+        with self._loading:
+            if file_name in self.unread:
+                self._load(file_name)
+            return self.files.get(file_name)
 
     def names(self) -> list[str]:
         with self._loading:
@@ -95,8 +103,9 @@ class Shelf:
             log.error("Cannot load %s: %s", path, failure_text(error))
             self.absences[file_name] = f"{path} could not be loaded: {failure_text(error)}"
             return
+        self.files[file_name] = public_functions(module)
         for name in names:
-            self.modules[name] = {**public_functions(module), **self.modules.get(name, {})}
+            self.modules[name] = {**self.files[file_name], **self.modules.get(name, {})}
         if reason:
             self.absences.update(dict.fromkeys([file_name, getattr(module, "__virtualname__", file_name)], reason))
 

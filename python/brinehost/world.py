@@ -87,7 +87,11 @@ def dunders(kind: str) -> dict[str, Any]:
 
 @functools.cache
 def own_shelf(kind: str) -> Shelf:
-    return Shelf(kind, [*folders.get(kind, ()), str(HOME / kind)], functools.partial(dunders, kind))
+    shelf = Shelf(kind, [*folders.get(kind, ()), str(HOME / kind)], functools.partial(dunders, kind))
+    disabled = opts.get(f"disable_{kind}") or []
+    for name in [disabled] if isinstance(disabled, str) else disabled:
+        shelf.unread.pop(name, None)
+    return shelf
 
 
 @functools.cache
@@ -128,12 +132,21 @@ def resource_type(name: str) -> Shelf:
     return Shelf(f"resources.{name}", [f"{folder}/{name}/modules" for folder in folders["resources"]], around)
 
 
+def providers() -> dict[str, Any]:
+    """As common/registry/provider.c finds them."""
+    own = low.get("provider") or []
+    listed = [{low["state"]: own}] if isinstance(own, str) else [item for item in own if isinstance(item, dict)]
+    return {module: name for named in [opts.get("providers") or {}, *listed] for module, name in named.items()}
+
+
 def find_module(kind: str, name: str, built_in: int) -> dict[str, Function] | None:
     """As in Salt, only a file that is named like a built-in module overrides it."""
     if kind == "resources":  # TYPE for the type's own file, and TYPE/MODULE for one of its modules
         type_name, _, module = name.partition("/")
         modules = resource_type(type_name)
         return (modules if module else own_shelf(kind)).find(module or type_name, lambda path: True)
+    if kind == "modules" and name in providers().values() and (provider := own_shelf(kind).file(name)):
+        return provider
     own = own_shelf(kind).find(name, lambda path: built_in != BUILT_IN_FUNCTION)
     if own or built_in == BUILT_IN_FUNCTION:
         return own
@@ -147,9 +160,12 @@ def why_absent(kind: str, name: str) -> str | None:
 
 def call_built_in(kind: str, function: str, /, *args: object, **kwargs: object) -> Any:
     try:
-        result = brine.ask("call", kind=kind, name=function, args=args, kwargs=kwargs)
+        end = brine.ask("call", kind=kind, name=function, args=args, kwargs=kwargs)
     except Refusal as refusal:
         raise importlib.import_module("salt.exceptions").CommandExecutionError(str(refusal)) from None
+    result = end["value"]
+    if end["retcode"] or function.startswith("cmd."):
+        context["retcode"] = end["retcode"]
     if kind == "states":
         result.setdefault("name", kwargs.get("name", args[0] if args else None))
     return result
@@ -168,6 +184,9 @@ class Table(Mapping[str, Function]):
 
     def __getitem__(self, name: str) -> Function:
         module, _, function = name.partition(".")
+        provider = providers().get(module) if self._kind == "modules" else None
+        if isinstance(provider, str) and (provided := (own_shelf(self._kind).file(provider) or {}).get(function)):
+            return provided
         built_in = how_built_in(self._kind, name)
         custom = (find_module(self._kind, module, built_in) or {}).get(function)
         if custom:

@@ -242,7 +242,8 @@ static void merge_entry(struct compiler *compiler, const struct value *entry, st
         return;
     }
     for (size_t i = 0; i < entry->count; i++) {
-        if (!list_contains(compiler->config.exclude_ext_pillar, entry->entries[i].key))
+        if (!list_contains(compiler->config.exclude_ext_pillar, entry->entries[i].key) &&
+            !list_contains(compiler->config.disable_pillars, entry->entries[i].key))
             merge_source(compiler, entry->entries[i], pillar);
     }
 }

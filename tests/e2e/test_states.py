@@ -47,7 +47,8 @@ def test_requisites_and_conditions(lab, tree, expected):
 
 
 @pytest.mark.parametrize("tree, words", [
-    (f"a: {{{PASSES}: [require: [b]]}}\nb: {{{PASSES}: [watch: [a]]}}", "'b' in SLS 'case' needs 'a' in SLS 'case'"),
+    (f"a: {{{PASSES}: [require: [b]]}}\nb: {{{PASSES}: [watch: [a]]}}",
+     "({'SLS': 'case', 'ID': 'b'}, 'watch', {'SLS': 'case', 'ID': 'a'})"),
     (f"a: {{{PASSES}: [require: [pkg: gone]]}}", "[require: (pkg: gone)] in state [a] in SLS [case]"),
     ("include: [gone]", "Specified SLS gone in saltenv base is not available"),
 ])

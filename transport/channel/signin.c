@@ -165,7 +165,7 @@ static bool check_master_key(const struct answer *answer, struct bytes pem)
         return false;
     if (config->verify_master_pubkey_sign || config->always_verify_signature)
         return (known && !config->always_verify_signature) || check_key_signature(answer);
-    if (known || !answer->known_pem.len)
+    if (known || !answer->known_pem.len || config->open_mode)
         return true;
     return error_set(answer->err,
                      "its key is not the one in %s; if the master's key was changed on purpose, "

@@ -87,8 +87,10 @@ int job_highest_retcode(const struct value *retcode)
 {
     double highest = value_number(retcode, 0);
 
-    for (size_t i = 0; value_is(retcode, VALUE_MAP) && i < retcode->count; i++) {
-        double each = value_number(retcode->entries[i].value, 0);
+    for (size_t i = 0; (value_is(retcode, VALUE_MAP) || value_is(retcode, VALUE_LIST)) && i < retcode->count;
+         i++) {
+        double each =
+            value_number(retcode->type == VALUE_MAP ? retcode->entries[i].value : retcode->items[i], 0);
 
         highest = fabs(each) > fabs(highest) ? each : highest;
     }

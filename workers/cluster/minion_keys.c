@@ -63,7 +63,8 @@ static bool plan_offer(void *context, struct transaction *transaction, struct er
 {
     struct change *change = context;
     struct offer offer = offer_in(change->body);
-    bool stands = offer.to == KEY_DENIED || is_current(change, transaction, &offer);
+    bool stands = offer.to == KEY_DENIED || change->cluster->config->open_mode ||
+                  is_current(change, transaction, &offer);
 
     change->result = value_bool(stands);
     if (!stands) {

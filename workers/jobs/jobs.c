@@ -9,6 +9,7 @@
 #include "modules/minion_host.h"
 #include "store/jid.h"
 #include "transport/io/child.h"
+#include "transport/io/timer.h"
 #include "transport/ipc/event.h"
 #include "workers/jobs/estate.h"
 #include "workers/jobs/followers.h"
@@ -17,6 +18,10 @@
 #include "workers/workers.h"
 
 /* A job from its arrival to the end of its process. It lives in its request's arena. */
+enum {
+    SECONDS_PER_MINUTE = 60,
+};
+
 struct job {
     TAILQ_ENTRY(job) link;
     struct jobs *jobs;
@@ -38,7 +43,8 @@ struct jobs {
     struct outlook *outlook;
     struct followers *followers;
     struct estate *estate;
-    bool greeted; /* by some master */
+    struct timer grains_timer; /* for grains_refresh_every */
+    bool greeted;              /* by some master */
     bool stopping;
 
     TAILQ_HEAD(, job) running;
@@ -335,6 +341,25 @@ static void on_pillar_changed(void *owner, const struct value *pillar)
     arena_free(arena);
 }
 
+static void on_grains_due(void *owner)
+{
+    struct jobs *jobs = owner;
+    struct arena *arena = arena_new();
+    const struct value *former = value_copy(arena, outlook_grains(jobs->outlook));
+    struct error err;
+
+    if (!reload_grains(jobs, &err))
+        log_error("Keeping the old grains: %s", err.text);
+    else if (!value_equal(former, outlook_grains(jobs->outlook)))
+        outlook_refresh_pillar(jobs->outlook, NULL, NULL, NULL);
+    arena_free(arena);
+}
+
+static void set_grains_timer(struct jobs *jobs)
+{
+    timer_every(&jobs->grains_timer, jobs->config->grains_refresh_every * SECONDS_PER_MINUTE);
+}
+
 static void on_reload(void *context)
 {
     struct jobs *jobs = context;
@@ -343,6 +368,7 @@ static void on_reload(void *context)
     if (!reload_grains(jobs, &err))
         log_error("Keeping the old grains: %s", err.text);
     outlook_refresh_pillar(jobs->outlook, NULL, NULL, NULL);
+    set_grains_timer(jobs);
     on_child_ended(jobs); /* process_count_max may have risen */
 }
 
@@ -350,6 +376,7 @@ static void on_reload(void *context)
 static void wind_up(struct jobs *jobs)
 {
     jobs->stopping = true;
+    timer_stop(&jobs->grains_timer);
     while (!TAILQ_EMPTY(&jobs->queued)) {
         struct job *job = take_queued(jobs);
 
@@ -393,6 +420,8 @@ bool jobs_main(struct worker *self, struct error *err)
     jobs.estate = estate_new(self, jobs.link);
     jobs.outlook = outlook_new(self->loop, self->config, jobs.link, on_pillar_changed, &jobs, err);
     jobs.followers = followers_new(jobs.outlook);
+    timer_init(&jobs.grains_timer, self->loop, on_grains_due, &jobs);
+    set_grains_timer(&jobs);
     worker_report_total(self, "started", &jobs.started);
     worker_report(self, "running", &jobs.running_count);
     worker_report(self, "queued", &jobs.queued_count);

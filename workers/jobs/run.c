@@ -9,6 +9,7 @@
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
 #include "common/value/print.h"
+#include "modules/grains/grains.h"
 #include "modules/minion_host.h"
 #include "modules/modules.h"
 #include "modules/resources/resource.h"
@@ -67,23 +68,28 @@ static void record_outcome(struct value *load, const struct outcome *outcome)
         map_set_text(load, "out", outcome->outputter);
 }
 
-/* With several functions, each field of the result is a map by function. */
+/* With several functions, each field of the result is a map by function, or with multifunc_ordered a list. */
 static void run_several(struct host *host, struct value *load, const struct value *funs,
                         const struct value *args)
 {
     static const char *const fields[] = {"return", "retcode", "success"};
+    bool ordered = host->config->multifunc_ordered;
 
     for (size_t field = 0; field < COUNT_OF(fields); field++)
-        map_set(load, fields[field], value_map(host->arena));
+        map_set(load, fields[field], ordered ? value_list(host->arena) : value_map(host->arena));
     for (size_t i = 0; i < funs->count; i++) {
         bool has_args = value_is(args, VALUE_LIST) && i < args->count;
         struct outcome outcome = run_one(host, funs->items[i], has_args ? args->items[i] : NULL);
         struct value *one = value_map(host->arena);
 
         record_outcome(one, &outcome);
-        for (size_t field = 0; field < COUNT_OF(fields); field++)
-            map_set(map_get(load, fields[field]), value_str(host->arena, funs->items[i]),
-                    map_get(one, fields[field]));
+        for (size_t field = 0; field < COUNT_OF(fields); field++) {
+            if (ordered)
+                list_append(map_get(load, fields[field]), map_get(one, fields[field]));
+            else
+                map_set(map_get(load, fields[field]), value_str(host->arena, funs->items[i]),
+                        map_get(one, fields[field]));
+        }
     }
 }
 
@@ -316,6 +322,17 @@ static void leave_out_resources(struct arena *arena, const struct job_start *sta
         deliver(arena, start, failure_load(arena, start, NULL, why));
 }
 
+static void refresh_grains(struct host *host)
+{
+    struct error err;
+    struct value *grains = grains_load(host->arena, host->config, &err);
+
+    if (grains)
+        host->grains = grains;
+    else
+        log_error("The job has the old grains: %s", err.text);
+}
+
 /* The grains and pillar are this process's own copy since the fork, so functions may change them. */
 void job_run(const struct job_start *start)
 {
@@ -330,7 +347,10 @@ void job_run(const struct job_start *start)
 
     setproctitle("job %s", jid);
     log_name("job");
+    log_about(jid, NULL);
     log_info("Running %s as the job %s", value_str(arena, fun), jid);
+    if (config->grains_refresh_pre_exec)
+        refresh_grains(&host);
     if (!running_record(config, job, &err))
         log_error("saltutil.find_job will not find the job %s: %s", jid, err.text);
     if (value_truthy(map_get(job, "start_event")) && !start->skips_minion)

@@ -1,4 +1,4 @@
-/* The file server's requests, and the settings that minions run states with. */
+/* The file server's requests. */
 #include "workers/request/files.h"
 
 #include <errno.h>
@@ -41,7 +41,7 @@ void files_free(struct files *files)
     free(files);
 }
 
-static struct fileserver *server_for(const struct request *request, struct error *err)
+struct fileserver *files_server(const struct request *request, struct error *err)
 {
     struct files *files = request->handler->files;
 
@@ -54,7 +54,7 @@ static struct fileserver *server_for(const struct request *request, struct error
 
 static struct value *answer(const struct request *request, enum patience patience, struct error *err)
 {
-    struct fileserver *server = server_for(request, err);
+    struct fileserver *server = files_server(request, err);
 
     return server ? answer_file_request(server, request->arena, request->load, patience, err) : NULL;
 }
@@ -104,42 +104,6 @@ static void serve_upload(struct request *request)
     request_answer(request, value_bool(stored));
 }
 
-/* A minion learns the environments' names, but not their folders. */
-static void serve_state_options(struct request *request)
-{
-    static const char *const shared[] = {
-        "default_top",       "env_order",           "failhard",
-        "jinja_env",         "jinja_lstrip_blocks", "jinja_sls_env",
-        "jinja_trim_blocks", "nodegroups",          "renderer",
-        "state_aggregate",   "state_auto_order",    "state_events",
-        "state_top",         "state_top_saltenv",   "top_file_merging_strategy",
-    };
-    struct error err;
-    struct fileserver *server = server_for(request, &err);
-
-    if (!server) {
-        request_fail(request, "%s", err.text);
-        return;
-    }
-
-    const struct value *environments = fileserver_environments(server, request->arena);
-    struct value *options = value_map(request->arena);
-    struct value *roots = value_map(request->arena);
-
-    for (size_t i = 0; i < environments->count; i++)
-        map_put(roots, environments->items[i], value_list(request->arena));
-    map_set(options, "file_roots", roots);
-    for (size_t i = 0; i < COUNT_OF(shared); i++)
-        map_set(options, shared[i], map_get(request->handler->config->values, shared[i]));
-    request_answer(request, options);
-}
-
-/* Each highstate asks what master_tops adds to the top file, and Brine has no such option. */
-static void serve_tops(struct request *request)
-{
-    request_answer(request, value_map(request->arena));
-}
-
 #define ONE_FILE NEEDS("path", FIELD_STRING), TAKES("saltenv", FIELD_ANY)
 #define LISTING FIELDS(TAKES("saltenv", FIELD_ANY), TAKES("prefix", FIELD_STRING))
 
@@ -158,7 +122,5 @@ const struct request_kind file_requests[] = {
     {"_file_recv", SENDER_MINION, serve_upload,
      FIELDS(NEEDS("path", FIELD_LIST), NEEDS("loc", FIELD_INT), NEEDS("data", FIELD_STRING),
             TAKES("size", FIELD_INT))},
-    {"_master_opts", SENDER_ANY_MINION, serve_state_options, NO_FIELDS},
-    {"_master_tops", SENDER_ANY_MINION, serve_tops, NO_FIELDS},
     {0},
 };

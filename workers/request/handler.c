@@ -1,5 +1,6 @@
 /* A request handler: it takes requests from the router, and holds the master's private key. */
 #include "common/base/file.h"
+#include "common/base/log.h"
 #include "common/config/cluster.h"
 #include "crypto/keypair.h"
 #include "crypto/tls.h"
@@ -96,6 +97,7 @@ static void serve(struct desk *desk, struct ipc_request *routed, bool is_local)
         request_refuse(request, "%s", err.text);
     else
         table_serve(request);
+    log_about(NULL, NULL);
 }
 
 static void serve_remote(void *owner, struct ipc_request *routed)

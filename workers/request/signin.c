@@ -217,7 +217,7 @@ static void offer_to_cluster(struct hearing *hearing)
         request_fail(request, "%s", err.text);
         return;
     }
-    if (ruling->from == KEY_REJECTED || ruling->verdict == VERDICT_CROWDED) {
+    if ((ruling->from == KEY_REJECTED && ruling->to == KEY_REJECTED) || ruling->verdict == VERDICT_CROWDED) {
         conclude(hearing, ruling->verdict);
         return;
     }

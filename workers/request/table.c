@@ -5,8 +5,19 @@
 #include "workers/request/callers.h"
 
 const struct request_kind *const request_parts[] = {
-    signin_requests, publish_requests, history_requests, report_requests, pillar_requests,   file_requests,
-    peer_requests,   caller_requests,  syndic_requests,  event_requests,  resource_requests, NULL,
+    signin_requests,
+    publish_requests,
+    history_requests,
+    report_requests,
+    pillar_requests,
+    file_requests,
+    state_requests,
+    peer_requests,
+    caller_requests,
+    syndic_requests,
+    event_requests,
+    resource_requests,
+    NULL,
 };
 
 static const struct request_kind *find_kind(const struct value *cmd)
@@ -97,6 +108,7 @@ void table_serve(struct request *request)
 
     const char *bad_field = find_bad_field(request->load, kind->fields);
 
+    log_about(map_cstring(request->load, "jid"), request->id);
     if (!may_send(request, kind->sender))
         request_refuse(request, "it may not send %s", kind->cmd);
     else if (bad_field)

@@ -41,6 +41,7 @@ extern const struct request_kind report_requests[];
 extern const struct request_kind event_requests[];
 extern const struct request_kind pillar_requests[];
 extern const struct request_kind file_requests[];
+extern const struct request_kind state_requests[];
 extern const struct request_kind peer_requests[];
 extern const struct request_kind caller_requests[];
 extern const struct request_kind syndic_requests[];

@@ -87,6 +87,11 @@ bool verdict_weigh(struct arena *arena, const struct config *config, const struc
 
     if (!find_holder(arena, config, applicant->id, &holder, err))
         return false;
+    if (config->open_mode) {
+        *ruling = (struct ruling){VERDICT_ACCEPT, holder.exists ? holder.state : KEY_STATE_COUNT,
+                                  KEY_ACCEPTED, holder.exists && !bytes_equal(holder.pem, applicant->pem)};
+        return true;
+    }
     if (holder.exists && holder.state != KEY_REJECTED && !bytes_equal(holder.pem, applicant->pem)) {
         *ruling = (struct ruling){VERDICT_DENY, KEY_STATE_COUNT, KEY_DENIED};
         return true;
@@ -110,6 +115,9 @@ static bool decide(struct arena *arena, const struct config *config, const struc
     if (!verdict_weigh(arena, config, applicant, &ruling, err))
         return false;
     *verdict = ruling.verdict;
+    if (ruling.replaces)
+        return keys_delete(config, ruling.from, applicant->id, err) &&
+               keys_add(config, ruling.to, applicant->id, applicant->pem, err);
     if (ruling.from == ruling.to)
         return true;
     if (ruling.to == KEY_DENIED)

@@ -23,6 +23,7 @@ struct ruling {
     enum verdict verdict;
     enum key_state from;
     enum key_state to;
+    bool replaces; /* under open_mode: the id's key is another than the applicant's */
 };
 
 /* Changes no key. */

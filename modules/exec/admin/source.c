@@ -5,10 +5,8 @@
 
 const char *call_saltenv(const struct call *call)
 {
-    const char *saltenv = map_cstring(call->host->state, "saltenv");
+    const char *saltenv = map_cstring(call->host->state, "__env__");
 
-    if (!saltenv)
-        saltenv = map_cstring(call->host->state, "__env__");
     if (!saltenv)
         saltenv = call->host->config->saltenv;
     return saltenv ? saltenv : "base";

@@ -111,7 +111,7 @@ static bool is_folder(const char *path)
 /* Also sets `home`, of the user that the command runs as. */
 static bool set_user(struct call *call, struct process_spec *spec, const char **home)
 {
-    const char *runas = call_bytes(call, "runas").len ? call_cstring(call, "runas") : NULL;
+    const char *runas = call_runas(call);
     const struct passwd *user = runas ? getpwnam(runas) : NULL;
 
     spec->group = call_bytes(call, "group").len ? call_cstring(call, "group") : NULL;

@@ -14,7 +14,7 @@
 
 static bool hand_over(struct call *call, int fd)
 {
-    const char *runas = call_cstring(call, "runas");
+    const char *runas = call_runas(call);
     const struct passwd *user = runas ? getpwnam(runas) : NULL;
 
     return fchmod(fd, S_IRUSR | S_IXUSR) == 0 && (!user || fchown(fd, user->pw_uid, (gid_t)-1) == 0);

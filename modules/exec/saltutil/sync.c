@@ -1,15 +1,29 @@
 #include "modules/exec/saltutil/sync.h"
 
+#include "common/registry/registry.h"
 #include "common/value/print.h"
 #include "modules/python/catalog.h"
 #include "modules/python/sync.h"
 #include "transport/client/refresh.h"
+
+/* A module that master_tops names may be among those that are yet to be fetched. */
+static const struct value *top_without_master_tops(const struct call *call)
+{
+    struct config config = *call->host->config;
+    struct host host = *call->host;
+
+    config.master_tops = value_map(call->arena);
+    host.config = &config;
+    return registry_call(host.functions, &host, call->arena, "state.show_top", NULL, NULL, call->err);
+}
 
 /* Those in which the top file gives this minion states, or else base. */
 static const struct value *own_environments(struct call *call)
 {
     const struct value *top = call_other(call, "state.show_top", NULL, NULL);
 
+    if (value_is(top, VALUE_LIST) && call->host->config->master_tops->count)
+        top = top_without_master_tops(call);
     if (value_is(top, VALUE_LIST))
         return call_fail(call, "Unable to render top file(s): %s", value_str(call->arena, top));
     if (!top || top->count)

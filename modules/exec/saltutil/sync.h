@@ -20,6 +20,7 @@ struct value *saltutil_refresh_modules(struct call *call);
     SYNC_ROW("renderers", run, params),                                                         \
     SYNC_ROW("returners", run, params),                                                         \
     SYNC_ROW("states", run, params),                                                            \
+    SYNC_ROW("tops", run, params),                                                              \
     SYNC_ROW("utils", run, params)
 #define SYNC_LISTS OPTIONAL("extmod_whitelist", PARAM_ANY, "None"), OPTIONAL("extmod_blacklist", PARAM_ANY, "None")
 /* clang-format on */

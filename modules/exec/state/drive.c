@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "common/base/log.h"
 #include "common/value/print.h"
 #include "highstate/high.h"
 #include "highstate/lock.h"
@@ -10,35 +11,57 @@
 #include "highstate/requisite.h"
 #include "highstate/result.h"
 #include "highstate/run.h"
+#include "modules/exec/admin/words.h"
 #include "modules/grains/grains.h"
 #include "modules/modules.h"
 #include "render/gpg.h"
 
-/* Salt's exit codes. */
-enum {
-    RETCODE_NOT_COMPILED = 1,
-    RETCODE_STATE_FAILED = 2,
-    RETCODE_BAD_PILLAR = 5,
-};
+static const struct value *tree_argument(const struct call *call, const struct drive_plan *plan,
+                                         const char *name)
+{
+    return plan->is_single ? NULL : call_given(call, name);
+}
+
+static bool says_test(const struct value *place)
+{
+    return value_is(map_get(place, "test"), VALUE_BOOL) && map_get(place, "test")->boolean;
+}
+
+/* Grains and pillar can freeze a minion as the option does. Only test=False overrules them. */
+static bool is_test(const struct call *call, const struct drive_plan *plan, const struct value *pillar)
+{
+    const struct host *host = call->host;
+    const struct value *given = call_given(call, "test");
+
+    /* A run within a dry run is one too. */
+    if (plan->is_dry || (host->state && host->config->test))
+        return true;
+    if (given)
+        return given->type != VALUE_BOOL || given->boolean;
+    return host->config->test || spells_true(call_value(call, "Test")) || says_test(host->grains) ||
+           says_test(pillar) || says_test(map_get(pillar, "master"));
+}
 
 static struct value *options_of(struct call *call, const struct drive_plan *plan)
 {
-    static const char *const switches[] = {"test", "failhard", "state_events"};
+    static const char *const switches[] = {"failhard", "state_events"};
+    const struct config *config = call->host->config;
+    const char *saltenv = call_cstring(call, "saltenv");
     struct value *options = value_map(call->arena);
 
+    if (saltenv && config->lock_saltenv && !str_is(saltenv, config->saltenv))
+        return call_fail(call, "lock_saltenv is enabled, so saltenv cannot be changed to %s", saltenv);
     for (size_t i = 0; i < COUNT_OF(switches); i++) {
         if (call_given(call, switches[i]))
             map_set(options, switches[i], value_bool(call_bool(call, switches[i])));
     }
-    /* A run within a dry run is one too. */
-    if (plan->is_dry || (call->host->state && call->host->config->test))
-        map_set(options, "test", value_bool(true));
-    if (call_given(call, "saltenv"))
-        map_set(options, "saltenv", call_value(call, "saltenv"));
+    map_set(options, "test", value_bool(is_test(call, plan, call->host->pillar)));
+    if (saltenv)
+        map_set_text(options, "saltenv", saltenv);
     if (call_given(call, "pillarenv"))
         map_set(options, "pillarenv", call_value(call, "pillarenv"));
-    else if (call_given(call, "saltenv") && call->host->config->pillarenv_from_saltenv)
-        map_set(options, "pillarenv", call_value(call, "saltenv"));
+    else if (saltenv && config->pillarenv_from_saltenv)
+        map_set_text(options, "pillarenv", saltenv);
     if (plan->top_file)
         map_set_text(options, "state_top", plan->top_file);
     return options;
@@ -61,52 +84,77 @@ static bool take_override(struct call *call, struct session *session)
 /* A daemon's pillar may be old, whereas brine-call has only just fetched its own. */
 static struct session *open_session(struct call *call, const struct drive_plan *plan)
 {
-    const struct value *options = options_of(call, plan);
-    struct session *session = session_new(call->arena, call->host, &state_registry, options, call->err);
+    struct value *options = options_of(call, plan);
+    struct session *session =
+        options ? session_new(call->arena, call->host, &state_registry, options, call->err) : NULL;
 
     if (!session || !take_override(call, session))
         return NULL;
     session->load_grains = grains_load;
+    session->mocks = call_bool(call, "mock");
 
     bool is_fresh = value_is_text(map_get(call->host->job, "tgt"), "salt-call") &&
                     !session->pillar_override && !map_get(options, "pillarenv");
 
-    return is_fresh || call->host->compiling_pillar || session_fetch_pillar(session, call->err) ? session
-                                                                                                : NULL;
+    if (is_fresh || call->host->compiling_pillar)
+        return session;
+    if (!session_fetch_pillar(session, call->err))
+        return NULL;
+    /* A freeze that is in the pillar already, but not yet in the daemon's memory. */
+    if (!map_get(session->pillar_override, "test") && is_test(call, plan, session->host.pillar)) {
+        map_set(options, "test", value_bool(true));
+        session->host.config = session_configure(call->arena, session->host.config, options, call->err);
+    }
+    return session->host.config ? session : NULL;
 }
 
-static struct value *errors_of(struct call *call, const struct session *session)
+static struct value *not_run(struct call *call, const struct drive_plan *plan, struct value *errors,
+                             int retcode)
 {
-    call->retcode = RETCODE_NOT_COMPILED;
-    return session->errors;
+    for (size_t i = 0; plan->goal == DRIVE_RUN && i < errors->count; i++)
+        log_error("%s applies nothing: %s", call->name, value_str(call->arena, errors->items[i]));
+    call->retcode = retcode;
+    return errors;
 }
 
-static struct value *pillar_errors(struct call *call, const struct value *errors)
+static struct value *errors_of(struct call *call, const struct drive_plan *plan,
+                               const struct session *session)
+{
+    return not_run(call, plan, session->errors, RETCODE_NOT_COMPILED);
+}
+
+static struct value *pillar_errors(struct call *call, const struct drive_plan *plan,
+                                   const struct value *errors)
 {
     struct value *report = value_list(call->arena);
 
     list_append_text(report, "Pillar failed to render with the following messages:");
     if (errors->type == VALUE_LIST)
         list_extend(report, value_copy(call->arena, errors));
-    call->retcode = RETCODE_BAD_PILLAR;
-    return report;
+    return not_run(call, plan, report, RETCODE_BAD_PILLAR);
 }
 
-static struct value *run(struct call *call, struct session *session, struct chunks chunks)
+static struct value *run(struct call *call, const struct drive_plan *plan, struct session *session,
+                         struct chunks chunks)
 {
     struct value *results = run_chunks(session, chunks);
+    struct value *notable = value_map(call->arena);
 
+    call->retcode = run_has_failed(call->arena, chunks, results) ? RETCODE_STATE_FAILED : 0;
+    if (plan->is_single || (!call_bool(call, "terse") && !str_is(session->host.config->state_data, "terse")))
+        return results;
     for (size_t i = 0; i < results->count; i++) {
-        if (result_kind(results->entries[i].value) == RESULT_FAILED)
-            call->retcode = RETCODE_STATE_FAILED;
+        if (result_kind(results->entries[i].value) != RESULT_GOOD ||
+            result_has_changes(results->entries[i].value))
+            map_put(notable, results->entries[i].key, results->entries[i].value);
     }
-    return results;
+    return notable;
 }
 
 static struct value *compile(struct call *call, struct session *session, struct value *high,
                              const struct drive_plan *plan)
 {
-    if (call_given(call, "exclude"))
+    if (tree_argument(call, plan, "exclude"))
         high_exclude(session, high, call_names(call, "exclude"));
     if (plan->goal == DRIVE_SHOW_WRITTEN) {
         map_remove(high, "__extend__");
@@ -117,7 +165,7 @@ static struct value *compile(struct call *call, struct session *session, struct 
     struct chunks chunks = chunks_from_high(session, high);
 
     if (session_failed(session))
-        return errors_of(call, session);
+        return errors_of(call, plan, session);
     if (plan->goal == DRIVE_SHOW_HIGH)
         return high;
     requisites_resolve(session, chunks, plan->goal == DRIVE_SHOW_WRITTEN);
@@ -130,8 +178,8 @@ static struct value *compile(struct call *call, struct session *session, struct 
             session_error(session, "No matches for ID '%s' found", plan->only_id);
     }
     if (session_failed(session))
-        return errors_of(call, session);
-    return plan->goal == DRIVE_RUN ? run(call, session, chunks) : lows;
+        return errors_of(call, plan, session);
+    return plan->goal == DRIVE_RUN ? run(call, plan, session, chunks) : lows;
 }
 
 /* `sync_mods` is True, or names kinds of module. */
@@ -154,18 +202,20 @@ static bool sync_as_asked(struct call *call)
 
 static struct value *carry_out(struct call *call, const struct drive_plan *plan)
 {
-    struct session *session = sync_as_asked(call) ? open_session(call, plan) : NULL;
+    struct session *session = plan->is_single || sync_as_asked(call) ? open_session(call, plan) : NULL;
 
     if (!session)
         return NULL;
-    if (value_truthy(map_get(session->host.pillar, "_errors")))
-        return pillar_errors(call, map_get(session->host.pillar, "_errors"));
+    if (value_truthy(map_get(session->host.pillar, "_errors")) &&
+        !value_truthy(tree_argument(call, plan, "force")))
+        return pillar_errors(call, plan, map_get(session->host.pillar, "_errors"));
 
     struct value *data = plan->gather(call, session);
 
     if (data && session_failed(session))
-        return errors_of(call, session);
-    return !data || plan->goal == DRIVE_SHOW_DATA ? data : compile(call, session, data, plan);
+        return errors_of(call, plan, session);
+    return !data || call->retcode || plan->goal == DRIVE_SHOW_DATA ? data
+                                                                   : compile(call, session, data, plan);
 }
 
 struct value *drive(struct call *call, struct drive_plan plan)

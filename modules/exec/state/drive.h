@@ -9,19 +9,34 @@
 #define DRIVE_PARAMS                                    \
     OPTIONAL("test", PARAM_ANY, "None"),                \
     KEYWORDS_ONLY,                                      \
+    ANY_CASE("Test", PARAM_ANY, "None"),                \
     OPTIONAL("saltenv", PARAM_CSTRING, "None"),         \
     OPTIONAL("pillarenv", PARAM_CSTRING, "None"),       \
     SECRET("pillar", PARAM_MAP, "None"),                \
     OPTIONAL("pillar_enc", PARAM_CSTRING, "None"),      \
-    OPTIONAL("exclude", PARAM_ANY, "None"),             \
     OPTIONAL("queue", PARAM_ANY, "None"),               \
     OPTIONAL("concurrent", PARAM_BOOL, "False"),        \
     OPTIONAL("failhard", PARAM_ANY, "None"),            \
     OPTIONAL("state_events", PARAM_ANY, "None"),        \
     LACKING("localconfig", "None"),                     \
-    LACKING("mock", "False"),                           \
-    OPTIONAL("sync_mods", PARAM_ANY, "None")
+    OPTIONAL("mock", PARAM_BOOL, "False")
+/* And these, but for state.single, which leaves such names to its state function. */
+#define DRIVE_TREE_PARAMS                               \
+    OPTIONAL("exclude", PARAM_ANY, "None"),             \
+    OPTIONAL("whitelist", PARAM_ANY, "None"),           \
+    OPTIONAL("force", PARAM_BOOL, "False"),             \
+    OPTIONAL("terse", PARAM_BOOL, "False"),             \
+    OPTIONAL("sync_mods", PARAM_ANY, "None"),           \
+    LACKING("cache", "False"),                          \
+    LACKING("cache_name", "'highstate'")
 /* clang-format on */
+
+/* Salt's exit codes. */
+enum {
+    RETCODE_NOT_COMPILED = 1,
+    RETCODE_STATE_FAILED = 2,
+    RETCODE_BAD_PILLAR = 5,
+};
 
 /* How far to go. */
 enum drive_goal {
@@ -34,11 +49,13 @@ enum drive_goal {
 
 struct drive_plan {
     enum drive_goal goal;
-    /* High data, with errors in the session; or NULL, with call->err. */
+    /* High data, with errors in the session; or NULL, with call->err. A result that it settles on itself has
+     * a retcode. */
     struct value *(*gather)(struct call *call, struct session *session);
     const char *only_id;  /* or NULL for all states */
     const char *top_file; /* or NULL for the option state_top */
     bool is_dry;
+    bool is_single; /* without DRIVE_TREE_PARAMS */
 };
 
 /* What the plan asks for, or else a list of errors. Sets the call's retcode. */
