@@ -5,8 +5,11 @@
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
+#include "common/format/spelling.h"
+
 struct builder {
     struct arena *arena;
+    struct value *spellings;
     struct value *root;
     struct value *key; /* of the value that comes next in a map */
     struct value *open[VALUE_MAX_DEPTH];
@@ -41,9 +44,14 @@ static int on_number(void *context, const char *data, size_t len)
     struct builder *builder = context;
     const char *text = arena_copy(builder->arena, (struct bytes){data, len});
 
-    if (strpbrk(text, ".eE"))
-        return add(builder, value_float(builder->arena, strtod(text, NULL)));
-    return add(builder, value_from_digits(builder->arena, bytes_of(text)));
+    if (!strpbrk(text, ".eE"))
+        return add(builder, value_from_digits(builder->arena, bytes_of(text)));
+
+    struct value *real = value_float(builder->arena, strtod(text, NULL));
+
+    return add(builder, builder->spellings
+                            ? spelling_attach(builder->spellings, real, (struct spelling){bytes_of(text)})
+                            : real);
 }
 
 static int on_string(void *context, const unsigned char *data, size_t len)
@@ -118,9 +126,10 @@ static void describe_failure(yajl_handle parser, yajl_status status, struct erro
     yajl_free_error(parser, words);
 }
 
-struct value *json_load_located(struct arena *arena, struct bytes text, size_t *error_line, struct error *err)
+static struct value *load(struct arena *arena, struct bytes text, struct value *spellings, size_t *error_line,
+                          struct error *err)
 {
-    struct builder builder = {.arena = arena};
+    struct builder builder = {arena, spellings};
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
 
     text = bytes_without_bom(text);
@@ -138,12 +147,23 @@ struct value *json_load_located(struct arena *arena, struct bytes text, size_t *
     return status == yajl_status_ok ? builder.root : NULL;
 }
 
-struct value *json_load(struct arena *arena, struct bytes text, const char *name, struct error *err)
+struct value *json_load_located(struct arena *arena, struct bytes text, size_t *error_line, struct error *err)
+{
+    return load(arena, text, NULL, error_line, err);
+}
+
+struct value *json_load_spelled(struct arena *arena, struct bytes text, const char *name,
+                                struct value *spellings, struct error *err)
 {
     size_t line = 0;
-    struct value *value = json_load_located(arena, text, &line, err);
+    struct value *value = load(arena, text, spellings, &line, err);
 
     if (!value)
         error_format_prefix(err, "%s, line %zu", name, line);
     return value;
+}
+
+struct value *json_load(struct arena *arena, struct bytes text, const char *name, struct error *err)
+{
+    return json_load_spelled(arena, text, name, NULL, err);
 }

@@ -6,7 +6,10 @@
 
 /* Order is kept, and of two equal keys the last wins. An error reads "NAME, line N: cause". */
 struct value *json_load(struct arena *arena, struct bytes text, const char *name, struct error *err);
-/* The same, for callers that show the place themselves: `err` gets the cause alone. */
+/* The same. Unless it is NULL, `spellings` (common/format/spelling.h) gains those of the floats. */
+struct value *json_load_spelled(struct arena *arena, struct bytes text, const char *name,
+                                struct value *spellings, struct error *err);
+/* As json_load, for callers that show the place themselves: `err` gets the cause alone. */
 struct value *json_load_located(struct arena *arena, struct bytes text, size_t *error_line,
                                 struct error *err);
 
@@ -16,8 +19,10 @@ struct json_style {
     size_t indent;
     bool sort_keys;
     bool ensure_ascii;
-    const char *item_separator; /* NULL for ", ", or "," if multiline */
-    const char *key_separator;  /* NULL for ": " */
+    const char *item_separator;    /* NULL for ", ", or "," if multiline */
+    const char *key_separator;     /* NULL for ": " */
+    const char *indent_text;       /* in place of the spaces, or NULL */
+    const struct value *spellings; /* or NULL */
 };
 
 /* Adds no last newline. Bytes are written as their repr(). Fails for a container within itself. */

@@ -4,6 +4,7 @@
 
 #include "common/base/utf8.h"
 #include "common/format/json.h"
+#include "common/format/spelling.h"
 #include "common/value/print.h"
 
 struct writer {
@@ -54,7 +55,12 @@ static void write_string(struct writer *writer, struct bytes text)
 
 static void write_scalar(struct writer *writer, const struct value *value)
 {
-    if (value_is_none(value) || value->type == VALUE_OBJECT)
+    const struct spelling *spelling =
+        writer->style.spellings ? spelling_of(writer->style.spellings, value) : NULL;
+
+    if (spelling)
+        buffer_add(writer->out, spelling->text);
+    else if (value_is_none(value) || value->type == VALUE_OBJECT)
         buffer_add_text(writer->out, "null");
     else if (value->type == VALUE_BOOL)
         buffer_add_text(writer->out, value->boolean ? "true" : "false");
@@ -84,6 +90,8 @@ static void start_line(struct writer *writer, size_t depth)
         return;
     buffer_add_char(writer->out, '\n');
     buffer_repeat(writer->out, ' ', depth * writer->style.indent);
+    for (size_t i = 0; writer->style.indent_text && i < depth; i++)
+        buffer_add_text(writer->out, writer->style.indent_text);
 }
 
 static bool write_value(struct writer *writer, const struct value *value, size_t depth)

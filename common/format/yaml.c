@@ -6,6 +6,7 @@
 
 #include "common/base/base64.h"
 #include "common/base/bounds.h"
+#include "common/format/spelling.h"
 #include "common/value/print.h"
 
 #define STANDARD_TAG "tag:yaml.org,2002:"
@@ -20,6 +21,8 @@ struct loader {
     int deepest;             /* the deepest level reached within the node being read */
     size_t alias_bytes;      /* taken by copies so far */
     struct value *key_lines; /* for the top map, or NULL */
+    bool reads_octal;
+    struct value *spellings; /* or NULL */
     size_t error_line;
     struct error *err;
 };
@@ -131,6 +134,12 @@ static struct value *read_scalar(struct loader *loader)
 {
     const yaml_event_t *event = &loader->event;
 
+    /* With a sign, it is octal to Salt too. */
+    if (loader->reads_octal && event->data.scalar.plain_implicit &&
+        bytes_starts_with(scalar_text(event), BYTES("0")) &&
+        yaml_plain_scalar(loader->arena, scalar_text(event))->type != VALUE_TEXT)
+        return yaml_plain_scalar(
+            loader->arena, bytes_of(arena_printf(loader->arena, "+%.*s", BYTES_ARGS(scalar_text(event)))));
     if (event->data.scalar.plain_implicit)
         return yaml_plain_scalar(loader->arena, scalar_text(event));
 
@@ -154,7 +163,7 @@ static bool reach_depth(struct loader *loader, int depth)
 static struct value *read_alias(struct loader *loader, int depth)
 {
     const char *name = (const char *)loader->event.data.alias.anchor;
-    const struct value *original = map_get(loader->anchors, name);
+    struct value *original = map_get(loader->anchors, name);
 
     if (!original)
         return fail(loader, event_line(loader), "found undefined alias '%s'", name);
@@ -168,7 +177,7 @@ static struct value *read_alias(struct loader *loader, int depth)
     if (loader->alias_bytes > limits_in_force.yaml_alias_bytes)
         return fail(loader, event_line(loader), "aliases expand to more than %g MiB (max_yaml_alias_bytes)",
                     (double)limits_in_force.yaml_alias_bytes / (1 << 20));
-    return copy;
+    return loader->spellings ? original : copy;
 }
 
 static struct value *read_node(struct loader *loader, int depth);
@@ -305,13 +314,36 @@ static const char *anchor_of(const yaml_event_t *event)
     }
 }
 
+static struct value *read_spelled(struct loader *loader, int depth)
+{
+    const yaml_event_t *event = &loader->event;
+    struct spelling spelling = {0};
+
+    if (!loader->spellings || event->type == YAML_ALIAS_EVENT)
+        return read_content(loader, depth);
+    if (anchor_of(event))
+        spelling.anchor = arena_copy(loader->arena, bytes_of(anchor_of(event)));
+    if (event->type == YAML_SCALAR_EVENT) {
+        spelling.text = (struct bytes){arena_copy(loader->arena, scalar_text(event)), scalar_text(event).len};
+        spelling.style = (int)event->data.scalar.style;
+        if (event->data.scalar.tag)
+            spelling.tag = arena_copy(loader->arena, bytes_of((const char *)event->data.scalar.tag));
+    } else if (event->type == YAML_MAPPING_START_EVENT && tag_is(event->data.mapping_start.tag, "set")) {
+        return fail(loader, event_line(loader), "a set cannot be written back as it is");
+    }
+
+    const struct value *value = read_content(loader, depth);
+
+    return value ? spelling_attach(loader->spellings, value, spelling) : NULL;
+}
+
 /* Starts at the node's first event, and stops at its last. `depth` counts the containers around it. */
 static struct value *read_node(struct loader *loader, int depth)
 {
     const char *anchor = anchor_of(&loader->event);
 
     if (!anchor)
-        return read_content(loader, depth);
+        return read_spelled(loader, depth);
     if (map_get(loader->anchors, anchor))
         return fail(loader, event_line(loader), "found duplicate anchor '%s'", anchor);
 
@@ -320,7 +352,7 @@ static struct value *read_node(struct loader *loader, int depth)
 
     loader->deepest = depth;
 
-    struct value *value = read_content(loader, depth);
+    struct value *value = read_spelled(loader, depth);
 
     if (!value)
         return NULL;
@@ -380,15 +412,26 @@ struct value *yaml_load_located(struct arena *arena, struct bytes text, size_t *
     return document;
 }
 
+static struct value *load_named(struct loader *loader, const char *name)
+{
+    struct value *document = load(loader);
+
+    if (!document)
+        error_format_prefix(loader->err, "%s, line %zu", name, loader->error_line);
+    return document;
+}
+
 struct value *yaml_load_with_lines(struct arena *arena, struct bytes text, const char *name,
                                    struct value *lines, struct error *err)
 {
-    struct loader loader = {.arena = arena, .text = text, .key_lines = lines, .err = err};
-    struct value *document = load(&loader);
+    return load_named(&(struct loader){arena, text, .key_lines = lines, .err = err}, name);
+}
 
-    if (!document)
-        error_format_prefix(err, "%s, line %zu", name, loader.error_line);
-    return document;
+struct value *yaml_load_foreign(struct arena *arena, struct bytes text, const char *name,
+                                struct value *spellings, struct error *err)
+{
+    return load_named(&(struct loader){arena, text, .reads_octal = true, .spellings = spellings, .err = err},
+                      name);
 }
 
 struct value *yaml_load(struct arena *arena, struct bytes text, const char *name, struct error *err)

@@ -11,6 +11,13 @@ struct value *yaml_load(struct arena *arena, struct bytes text, const char *name
 struct value *yaml_load_with_lines(struct arena *arena, struct bytes text, const char *name,
                                    struct value *lines, struct error *err);
 
+/*
+ * As yaml_load, for another program's file, in which 0660 is octal. Unless it is NULL, `spellings`
+ * (common/format/spelling.h) gains those of all values, and an alias is its anchor's value itself.
+ */
+struct value *yaml_load_foreign(struct arena *arena, struct bytes text, const char *name,
+                                struct value *spellings, struct error *err);
+
 /* What an unquoted scalar means: None, a boolean, a number, or else text. */
 struct value *yaml_plain_scalar(struct arena *arena, struct bytes text);
 
@@ -31,11 +38,12 @@ struct yaml_style {
     bool keep_order;
     bool keep_marked_order; /* in the maps that are `ordered` */
     bool ascii;
-    int indent;          /* from 2 to 9 */
-    int width;           /* negative for no folding */
-    char default_style;  /* one of '"|> to write every scalar so */
-    bool explicit_start; /* --- */
-    bool explicit_end;   /* ... */
+    int indent;                    /* from 2 to 9 */
+    int width;                     /* negative for no folding */
+    char default_style;            /* one of '"|> to write every scalar so */
+    bool explicit_start;           /* --- */
+    bool explicit_end;             /* ... */
+    const struct value *spellings; /* or NULL */
 };
 
 /* One document, with its last newline. Shared parts are written out. Fails for a container within itself. */

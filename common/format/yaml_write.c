@@ -3,6 +3,7 @@
 #include <yaml.h>
 
 #include "common/base/base64.h"
+#include "common/format/spelling.h"
 #include "common/format/yaml.h"
 #include "common/pattern/regex.h"
 #include "common/value/print.h"
@@ -132,6 +133,27 @@ static bool write_scalar(struct writer *writer, const struct value *value)
                                              is_text, scalar_style(writer, value)));
 }
 
+/* Where libyaml must quote what was plain, a value that is no text gets its tag. */
+static bool write_as_spelled(struct writer *writer, const struct value *value,
+                             const struct spelling *spelling)
+{
+    bool was_plain = spelling->style == YAML_PLAIN_SCALAR_STYLE;
+    bool is_date = was_plain && value->type == VALUE_TEXT && is_timestamp(writer, value->text);
+    const char *tag = spelling->tag ? spelling->tag : is_date ? YAML_TIMESTAMP_TAG : tags[value->type];
+    struct bytes text =
+        value->type == VALUE_NULL && !spelling->text.len && writer->style->layout != YAML_LAYOUT_BLOCK
+            ? BYTES("null")
+            : spelling->text;
+    yaml_event_t event;
+
+    return emit(writer, &event,
+                yaml_scalar_event_initialize(&event, (const yaml_char_t *)spelling->anchor,
+                                             (const yaml_char_t *)tag, (const yaml_char_t *)text.data,
+                                             (int)text.len, was_plain && !spelling->tag,
+                                             value->type == VALUE_TEXT && !is_date && !spelling->tag,
+                                             (yaml_scalar_style_t)spelling->style));
+}
+
 static bool in_brackets(const struct writer *writer, const struct value *container)
 {
     if (writer->style->layout != YAML_LAYOUT_MIXED)
@@ -148,24 +170,25 @@ static bool in_brackets(const struct writer *writer, const struct value *contain
 
 static bool write_value(struct writer *writer, const struct value *value, size_t depth);
 
-static bool write_list(struct writer *writer, const struct value *list, size_t depth)
+static bool write_list(struct writer *writer, const struct value *list, const yaml_char_t *anchor,
+                       size_t depth)
 {
     yaml_sequence_style_t style =
         in_brackets(writer, list) ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE;
     yaml_event_t event;
-    bool ok = emit(writer, &event, yaml_sequence_start_event_initialize(&event, NULL, NULL, true, style));
+    bool ok = emit(writer, &event, yaml_sequence_start_event_initialize(&event, anchor, NULL, true, style));
 
     for (size_t i = 0; ok && i < list->count; i++)
         ok = write_value(writer, list->items[i], depth + 1);
     return ok && emit(writer, &event, yaml_sequence_end_event_initialize(&event));
 }
 
-static bool write_map(struct writer *writer, const struct value *map, size_t depth)
+static bool write_map(struct writer *writer, const struct value *map, const yaml_char_t *anchor, size_t depth)
 {
     yaml_mapping_style_t style =
         in_brackets(writer, map) ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE;
     yaml_event_t event;
-    bool ok = emit(writer, &event, yaml_mapping_start_event_initialize(&event, NULL, NULL, true, style));
+    bool ok = emit(writer, &event, yaml_mapping_start_event_initialize(&event, anchor, NULL, true, style));
 
     if (!writer->style->keep_order && !(writer->style->keep_marked_order && map->ordered))
         map = map_sorted(writer->scratch, map);
@@ -177,11 +200,22 @@ static bool write_map(struct writer *writer, const struct value *map, size_t dep
 
 static bool write_value(struct writer *writer, const struct value *value, size_t depth)
 {
+    struct spelling *spelling =
+        writer->style->spellings ? spelling_of(writer->style->spellings, value) : NULL;
+    const yaml_char_t *anchor = spelling ? (const yaml_char_t *)spelling->anchor : NULL;
+    yaml_event_t event;
+
+    if (anchor && spelling->is_written)
+        return emit(writer, &event, yaml_alias_event_initialize(&event, anchor));
+    if (spelling)
+        spelling->is_written = true;
     if (value->type != VALUE_LIST && value->type != VALUE_MAP)
-        return write_scalar(writer, value->type == VALUE_OBJECT ? value_null() : value);
+        return spelling ? write_as_spelled(writer, value, spelling)
+                        : write_scalar(writer, value->type == VALUE_OBJECT ? value_null() : value);
     if (!print_within_limits(writer->out, depth, writer->err))
         return false;
-    return value->type == VALUE_LIST ? write_list(writer, value, depth) : write_map(writer, value, depth);
+    return value->type == VALUE_LIST ? write_list(writer, value, anchor, depth)
+                                     : write_map(writer, value, anchor, depth);
 }
 
 static bool write_stream(struct writer *writer, const struct value *value)

@@ -160,6 +160,21 @@ static struct value *slsutil_renderer(struct call *call)
     return renderer_run(call->arena, &source, call_cstring(call, "default_renderer"), call->err);
 }
 
+static struct value *slsutil_serialize(struct call *call)
+{
+    struct serializing job = {call->arena, call_value(call, "options"), .err = call->err};
+
+    return serializer_write(call_cstring(call, "serializer"), &job, call_value(call, "obj"));
+}
+
+static struct value *slsutil_deserialize(struct call *call)
+{
+    struct serializing job = {call->arena, call_value(call, "options"), .err = call->err};
+
+    return serializer_read(call_cstring(call, "serializer"), &job, call_bytes(call, "stream_or_string"),
+                           "the text");
+}
+
 #define MERGE_LISTS OPTIONAL("merge_lists", PARAM_BOOL, "False")
 /* The renderer only tells Salt whether the data came from yamlex. */
 #define STRATEGY                                                                                             \
@@ -181,12 +196,13 @@ static const struct function functions[] = {
             OPTIONAL("default_renderer", PARAM_CSTRING, "'jinja|yaml'"), KEYWORDS_ONLY, SALTENV,
             OPTIONAL("sls", PARAM_CSTRING, "''"), OPTIONAL("context", PARAM_MAP, "None"), KWARGS("kwargs")),
      "Return a file or a string, rendered. Further keywords become its variables."},
-    {"serialize", serialize_write,
-     PARAMS(REQUIRED("serializer", PARAM_CSTRING), REQUIRED("obj", PARAM_ANY), SERIALIZE_OPTIONS),
-     "Return data as yaml, json or msgpack."},
-    {"deserialize", serialize_read,
-     PARAMS(REQUIRED("serializer", PARAM_CSTRING), REQUIRED("stream_or_string", PARAM_STRING)),
-     "Return the data that yaml, json or msgpack spells."},
+    {"serialize", slsutil_serialize,
+     PARAMS(REQUIRED("serializer", PARAM_CSTRING), REQUIRED("obj", PARAM_ANY), KWARGS("options")),
+     "Return data as yaml, json, msgpack or configparser."},
+    {"deserialize", slsutil_deserialize,
+     PARAMS(REQUIRED("serializer", PARAM_CSTRING), REQUIRED("stream_or_string", PARAM_STRING),
+            KWARGS("options")),
+     "Return the data that yaml, json, msgpack or configparser spells."},
     {"boolstr", slsutil_boolstr,
      PARAMS(REQUIRED("value", PARAM_BOOL), OPTIONAL("true", PARAM_ANY, "'true'"),
             OPTIONAL("false", PARAM_ANY, "'false'")),

@@ -1,14 +1,8 @@
 /* Files, folders and links. */
 #include "modules/exec/file/editors.h"
-#include "modules/states/file/common.h"
+#include "modules/states/file/wanted.h"
 
-#define OWNER MAYBE_ANY("user"), MAYBE_ANY("group")
 #define VARIABLES MAYBE_ANY("context"), MAYBE_ANY("defaults")
-#define WHOLE_FILE                                                                                           \
-    OWNER, MAYBE_ANY("mode"), SWITCH_OFF("makedirs"), SWITCH_ON("create"), MAYBE_ANY("backup"),              \
-        SWITCH_ON("show_changes"), MAYBE_TEXT("encoding"),                                                   \
-        OPTIONAL("encoding_errors", PARAM_CSTRING, "'strict'"), MAYBE_TEXT("check_cmd"),                     \
-        MAYBE_TEXT("tmp_dir"), MAYBE_TEXT("tmp_ext")
 #define SOURCES                                                                                              \
     MAYBE_ANY("source"), MAYBE_TEXT("source_hash"), OPTIONAL("template", PARAM_ANY, "'jinja'"),              \
         OPTIONAL("sources", PARAM_LIST, "[]"), OPTIONAL("source_hashes", PARAM_LIST, "[]"), VARIABLES
@@ -18,25 +12,18 @@
 static const struct param managed_params[] = {STATE_NAME,
                                               MAYBE_ANY("source"),
                                               DOWNLOAD_PARAMS,
-                                              SWITCH_ON("keep_source"),
                                               WHOLE_FILE,
+                                              COPIED_FILE,
                                               MAYBE_ANY("dir_mode"),
                                               MAYBE_ANY("template"),
                                               VARIABLES,
-                                              SWITCH_ON("replace"),
-                                              SWITCH_ON("follow_symlinks"),
-                                              SWITCH_OFF("new_file_diff"),
                                               SECRET("contents", PARAM_ANY, "None"),
                                               MAYBE_ANY("contents_pillar"),
                                               MAYBE_ANY("contents_grains"),
                                               SWITCH_ON("contents_newline"),
                                               OPTIONAL("contents_delimiter", PARAM_STRING, "':'"),
                                               SWITCH_ON("allow_empty"),
-                                              LACKING("attrs", "None"),
-                                              LACKING("selinux", "None"),
-                                              LACKING("ignore_ordering", "False"),
-                                              LACKING("ignore_whitespace", "False"),
-                                              LACKING("ignore_comment_characters", "None"),
+                                              MAYBE_TEXT("attrs"),
                                               KWARGS("variables"),
                                               {0}};
 static const struct param serialize_params[] = {STATE_NAME,
@@ -47,7 +34,7 @@ static const struct param serialize_params[] = {STATE_NAME,
                                                 OPTIONAL("serializer", PARAM_CSTRING, "'yaml'"),
                                                 MAYBE_TEXT("formatter"),
                                                 OPTIONAL("serializer_opts", PARAM_LIST, "[]"),
-                                                LACKING("deserializer_opts", "None"),
+                                                OPTIONAL("deserializer_opts", PARAM_LIST, "[]"),
                                                 STRAY_KEYWORDS,
                                                 {0}};
 static const struct param directory_params[] = {STATE_NAME,
@@ -77,7 +64,6 @@ static const struct param recurse_params[] = {STATE_NAME,
                                               MAYBE_ANY("template"),
                                               VARIABLES,
                                               SWITCH_OFF("clean"),
-                                              SWITCH_ON("replace"),
                                               SWITCH_OFF("include_empty"),
                                               MAYBE_ANY("backup"),
                                               MAYBE_ANY("include_pat"),
@@ -87,7 +73,9 @@ static const struct param recurse_params[] = {STATE_NAME,
                                               SWITCH_OFF("force_symlinks"),
                                               SWITCH_OFF("merge"),
                                               SWITCH_ON("show_changes"),
-                                              LACKING("keep_source", "True"),
+                                              SWITCH_ON("create"),
+                                              COPIED_FILE,
+                                              ENCODING,
                                               KWARGS("variables"),
                                               {0}};
 static const struct param tidied_params[] = {STATE_NAME,
@@ -114,7 +102,7 @@ static const struct param symlink_params[] = {STATE_NAME,
                                               SWITCH_OFF("atomic"),
                                               SWITCH_OFF("inherit_user_and_group"),
                                               SWITCH_ON("follow_symlinks"),
-                                              LACKING("disallow_copy_and_unlink", "False"),
+                                              SWITCH_OFF("disallow_copy_and_unlink"),
                                               STRAY_KEYWORDS,
                                               {0}};
 static const struct param copy_params[] = {STATE_NAME,
@@ -142,7 +130,7 @@ static const struct param keyvalue_params[] = {STATE_NAME,
                                                SWITCH_OFF("value_ignore_case"),
                                                SWITCH_OFF("create_if_missing"),
                                                SWITCH_OFF("prune"),
-                                               LACKING("search_only", "False"),
+                                               SWITCH_OFF("search_only"),
                                                {0}};
 static const struct param patch_params[] = {STATE_NAME,
                                             REQUIRED("source", PARAM_ANY),
@@ -197,7 +185,7 @@ static const struct function functions[] = {
     {"pruned", file_pruned,
      PARAMS(STATE_NAME, SWITCH_OFF("recurse"), SWITCH_OFF("ignore_errors"),
             OPTIONAL("older_than", PARAM_NUMBER, "None")),
-     "Remove a folder if it is empty."},
+     "Remove a folder if it is empty, or with recurse all that are empty in it."},
     {"recurse", file_recurse, recurse_params,
      "Copy a folder of the file server. Further arguments are the templates' variables."},
     {"rename", file_rename,
@@ -206,7 +194,11 @@ static const struct function functions[] = {
      "Move a file or folder to this name."},
     {"replace", file_replace_state, PARAMS(STATE_NAME, REPLACE_PARAMS),
      "Replace what a regular expression matches."},
-    {"serialize", file_serialize, serialize_params, "Write data to a file, as YAML or JSON."},
+    {"retention_schedule", file_retention_schedule,
+     PARAMS(STATE_NAME, REQUIRED("retain", PARAM_MAP), MAYBE_TEXT("strptime_format"), MAYBE_TEXT("timezone")),
+     "Remove the backups in a directory that a schedule does not keep."},
+    {"serialize", file_serialize, serialize_params,
+     "Write data to a file, as yaml, json, msgpack or configparser."},
     {"symlink", file_symlink, symlink_params, "Have a symbolic link."},
     {"tidied", file_tidied, tidied_params,
      "Remove the files in a folder that match, and are old or large enough."},

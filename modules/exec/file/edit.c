@@ -23,7 +23,7 @@ static bool stands_for_byte(uint32_t point)
     return point >= STRAY_BYTE && point <= STRAY_BYTE + UINT8_MAX;
 }
 
-static struct bytes with_strays_hidden(struct arena *arena, struct bytes raw)
+struct bytes edit_as_text(struct arena *arena, struct bytes raw)
 {
     struct buffer text = {0};
 
@@ -95,7 +95,7 @@ static bool load(struct edit *edit, struct bytes *saved)
     edit->text = bytes_without_bom(*saved);
     edit->hides_bytes = !utf8_valid(edit->text) || bytes_has_nul(edit->text);
     if (edit->hides_bytes)
-        edit->text = with_strays_hidden(call->arena, edit->text);
+        edit->text = edit_as_text(call->arena, edit->text);
     return true;
 }
 

@@ -35,6 +35,8 @@ bool edit_read(struct edit *edit);
 /* The diff, which is empty if there was nothing to change. */
 struct value *edit_apply(struct edit *edit);
 
+/* Valid UTF-8, with private characters for NUL and for stray bytes. */
+struct bytes edit_as_text(struct arena *arena, struct bytes raw);
 /* The ending of the first line. */
 const char *edit_newline_of(struct bytes text);
 /* The argument `backup` as a suffix, or NULL. */

@@ -95,6 +95,14 @@ bool install_link(const char *path, const char *target, bool is_hard, struct err
     return ok;
 }
 
+bool install_symlink(const char *path, const char *target, const struct perms *perms, struct error *err)
+{
+    struct stat status;
+
+    return install_link(path, target, false, err) &&
+           (lstat(path, &status) == -1 || perms_enforce(path, perms, &status, false, err));
+}
+
 static struct timespec time_or_now(const struct value *seconds)
 {
     return seconds ? (struct timespec){.tv_sec = seconds->integer} : (struct timespec){.tv_nsec = UTIME_NOW};
@@ -134,7 +142,7 @@ bool content_is_binary(struct bytes content)
     return unprintable * 100 > start.len * UNPRINTABLE_PERCENT;
 }
 
-static bool is_large(struct content content)
+bool content_is_large(struct content content)
 {
     struct stat status;
 
@@ -180,7 +188,7 @@ static struct value *describe_change(struct arena *arena, struct content old, st
 struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,
                            struct error *err)
 {
-    if (is_large(old) || is_large(new))
+    if (content_is_large(old) || content_is_large(new))
         return value_text(arena, "Replace large file");
 
     struct arena *scratch = arena_new();

@@ -19,6 +19,8 @@ bool install_over(const char *path, struct content content, const struct perms *
 bool install_copy(const char *from, const char *to, const struct perms *perms, struct error *err);
 /* Takes the place of a link or a file. */
 bool install_link(const char *path, const char *target, bool is_hard, struct error *err);
+/* The same for a symbolic one, which gets the owner in `perms`. */
+bool install_symlink(const char *path, const char *target, const struct perms *perms, struct error *err);
 
 /* Creates a missing file. Each time is a number of seconds, or NULL for now. */
 bool install_times(const char *path, const struct value *access, const struct value *change,
@@ -27,6 +29,8 @@ bool install_times(const char *path, const struct value *access, const struct va
 bool content_is_in(struct arena *arena, struct content content, const char *path);
 /* It has a NUL; or it is no UTF-8, and much of its start is not printable. */
 bool content_is_binary(struct bytes content);
+/* Too large to compare line by line. */
+bool content_is_large(struct content content);
 /* A unified diff as valid text, or a few words for what is binary or very large. */
 struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,
                            struct error *err);

@@ -8,6 +8,7 @@
 #include "modules/exec/admin/source.h"
 #include "modules/exec/cp/cp.h"
 #include "modules/exec/file/checksums.h"
+#include "modules/exec/file/install.h"
 #include "modules/exec/file/path.h"
 #include "render/renderer.h"
 #include "store/files/download.h"
@@ -308,6 +309,8 @@ struct value *origin_render(struct call *call, const struct origin *origin, cons
 
     if (!source.path || !file_read(call->arena, source.path, &source.text, call->err))
         return NULL;
+    if (content_is_binary(source.text))
+        return value_bytes(call->arena, source.text);
     source.name = source.path;
     if (salt_url_is(origin->url))
         source.name = salt_url_parse(call->arena, origin->url, source.saltenv).name;

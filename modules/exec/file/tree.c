@@ -65,7 +65,6 @@ static bool copy_node(void *argument, struct tree_node *node, struct error *err)
     const struct copying *copying = argument;
     const char *to = node->depth ? path_join(copying->arena, copying->to, node->relative) : copying->to;
     struct perms perms = copying->owner ? *copying->owner : perms_of(node->status);
-    struct stat status;
 
     perms.mode = (int)(node->status->st_mode & ALLPERMS);
     if (S_ISDIR(node->status->st_mode)) {
@@ -81,8 +80,7 @@ static bool copy_node(void *argument, struct tree_node *node, struct error *err)
 
     if (!target)
         return error_set(err, "cannot copy %s, which is a device, a pipe or a socket", node->path);
-    return install_link(to, target, false, err) &&
-           (lstat(to, &status) == -1 || perms_enforce(to, &perms, &status, false, err));
+    return install_symlink(to, target, &perms, err);
 }
 
 /* After what it holds, whose arrival would change its time, and which would inherit its default ACL. */

@@ -1,25 +1,20 @@
-/* Data to text and back, with the argument `serializer`: yaml, json or msgpack. */
+/* Data to text and back, as Salt's serializers of the same names do it. */
 #pragma once
 
 #include "common/registry/module.h"
 
-/* clang-format off */
-/* The keywords of Python's yaml.dump and json.dumps. */
-#define SERIALIZE_OPTIONS                                   \
-    KEYWORDS_ONLY,                                          \
-    OPTIONAL("indent", PARAM_INT, "None"),                  \
-    OPTIONAL("sort_keys", PARAM_BOOL, "None"),              \
-    OPTIONAL("default_flow_style", PARAM_BOOL, "None"),     \
-    OPTIONAL("default_style", PARAM_CSTRING, "None"),       \
-    OPTIONAL("allow_unicode", PARAM_BOOL, "False"),         \
-    OPTIONAL("width", PARAM_INT, "None"),                   \
-    OPTIONAL("explicit_start", PARAM_BOOL, "False"),        \
-    OPTIONAL("explicit_end", PARAM_BOOL, "False"),          \
-    OPTIONAL("ensure_ascii", PARAM_BOOL, "False"),          \
-    OPTIONAL("separators", PARAM_LIST, "None")
-/* clang-format on */
+struct serializing {
+    struct arena *arena;
+    const struct value *options; /* a map of the keywords that Python's own reader or writer takes */
+    /* NULL; or a map (common/format/spelling.h), if what is read is to be changed and written back. */
+    struct value *spellings;
+    struct error *err;
+};
 
-struct value *serialize_write(struct call *call);
-struct value *serialize_read(struct call *call);
 /* Case does not count. */
 bool serializer_exists(const char *name);
+/* Without a last newline, unless the format itself has one. */
+struct value *serializer_write(const char *name, const struct serializing *job, const struct value *data);
+/* `source` names the text in errors. */
+struct value *serializer_read(const char *name, const struct serializing *job, struct bytes text,
+                              const char *source);

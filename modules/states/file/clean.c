@@ -59,7 +59,7 @@ static bool judge(void *argument, struct tree_node *node, struct error *err)
                                         call_given(cleaning->call, "exclude_pat"), &included, err))
         return false;
     if (!included)
-        spare(cleaning->spared, node->path, true);
+        spare(cleaning->spared, node->path, false);
     node->prune = node->depth && value_truthy(map_get(cleaning->spared, node->path));
     return true;
 }

@@ -1,7 +1,7 @@
 #include "modules/states/file/common.h"
 
 #include "common/registry/bind.h"
-#include "common/value/merge.h"
+#include "common/value/path.h"
 
 /* Salt takes `owner` for `user`, with a warning. */
 bool arguments_perms(struct call *call, const char *mode_name, struct perms *perms)
@@ -15,6 +15,24 @@ bool arguments_perms(struct call *call, const char *mode_name, struct perms *per
     return perms_set_owner(perms, user ? user : map_get(call->host->state, "owner"),
                            call_given(call, "group"), call->err) ||
            call_is_dry(call);
+}
+
+const struct value *arguments_look_up(struct call *call, const struct value *data, const char *kind,
+                                      const struct value *keys, struct bytes delimiter)
+{
+    const struct value *paths = words_from(call->arena, keys);
+    struct value *found = value_list(call->arena);
+
+    for (size_t i = 0; i < paths->count; i++) {
+        const struct value *one = value_at_path(data, paths->items[i]->text, delimiter);
+
+        if (!one)
+            return call_fail(call, "%s %s does not exist", kind, word_at(paths, i));
+        if (keys->type != VALUE_LIST)
+            return one;
+        list_append(found, one);
+    }
+    return found;
 }
 
 struct value *accumulators_of(const struct call *call, const char *path)
@@ -43,7 +61,7 @@ struct value *arguments_variables(struct call *call, const char *path, const cha
         if (value_truthy(map) && map->type != VALUE_MAP)
             return call_fail(call, "%s must be formed as a dict", i ? "Context" : "Defaults");
         if (value_truthy(map))
-            map_merge(given, value_copy(call->arena, map), false);
+            map_update(given, map);
     }
     map_update(variables, MAP_PICK(call->arena, call->host->state, "__id__", "__sls__", "__env__"));
     map_set_text(variables, "name", path);

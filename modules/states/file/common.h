@@ -10,7 +10,11 @@
 /* `user`, `group`, and the mode under that name, unless it is NULL. A dry run takes an owner who does not
  * exist yet. */
 bool arguments_perms(struct call *call, const char *mode_name, struct perms *perms);
-/* `defaults` under `context`, over the state's other arguments and the accumulators of `path`. */
+/* What a key leads to in `data`, or a list for a list of keys. `kind` is Pillar or Grain, for the error. */
+const struct value *arguments_look_up(struct call *call, const struct value *data, const char *kind,
+                                      const struct value *keys, struct bytes delimiter);
+/* `defaults` under `context`, whose keys replace its own whole; over the state's other arguments and the
+ * accumulators of `path`. */
 struct value *arguments_variables(struct call *call, const char *path, const char *source);
 /* One source, rendered with `template` if that is given. `hash` may be NULL. */
 struct value *arguments_render(struct call *call, const struct value *source, const char *hash,

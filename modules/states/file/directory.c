@@ -24,10 +24,10 @@ static bool read_recurse(struct enforcement *job)
     job->recurse = recurse;
     if (words_without(recurse, known)->count)
         return error_set(call->err, "Types for \"recurse\" limited to %s", words_join(known, ", "));
-    if ((words_have(recurse, "user") && !job->of_root.user) ||
-        (words_have(recurse, "group") && !job->of_root.group))
-        return error_set(call->err, "The user or group is not specified, but configured as a target for "
-                                    "recursive ownership management");
+    if (words_have(recurse, "ignore_files") && words_have(recurse, "ignore_dirs"))
+        return error_set(
+            call->err,
+            "Must not specify \"recurse\" options \"ignore_files\" and \"ignore_dirs\" at the same time.");
     *perms = PERMS_ANY;
     /* Whether they exist has been looked at already. */
     perms_set_owner(perms, words_have(recurse, "user") ? job->of_root.user : NULL,
@@ -40,27 +40,55 @@ static bool read_recurse(struct enforcement *job)
            perms_read_mode(call->arena, call_value(call, "file_mode"), &job->of_files.mode, call->err);
 }
 
+/* With follow_symlinks a link stands for its target, but the walk never goes on through one below the root.
+ */
 static bool enforce(void *argument, struct tree_node *node, struct error *err)
 {
     const struct enforcement *job = argument;
     const struct call *call = job->call;
-    bool is_folder = S_ISDIR(node->status->st_mode);
+    struct stat own = *node->status;
+    struct stat target;
+
+    if (!node->depth && lstat(node->handle, &own) == -1)
+        return error_errno(err, "cannot look at %s", node->path);
+
+    bool leads_on = S_ISLNK(own.st_mode) && stat(node->handle, &target) == 0;
+    bool follows = leads_on && call_bool(call, "follow_symlinks");
+    bool is_folder = S_ISDIR(leads_on ? target.st_mode : own.st_mode);
+    const struct stat *status = follows ? &target : &own;
     const struct perms *perms = !node->depth ? &job->of_root : is_folder ? &job->of_folders : &job->of_files;
     bool is_ignored = node->depth ? words_have(job->recurse, is_folder ? "ignore_dirs" : "ignore_files")
                                   : call_bool(call, "children_only");
 
     node->prune =
-        !job->recurse->count || (call_given(call, "max_depth") && node->depth > call_int(call, "max_depth"));
+        !job->recurse->count || (call_given(call, "max_depth") && node->depth >= call_int(call, "max_depth"));
     if (is_ignored)
         return true;
 
-    const struct value *differences = perms_differences(call->arena, perms, node->status);
+    const struct value *differences = perms_differences(call->arena, perms, status);
 
     if (!differences->count)
         return true;
+    if (!call_is_dry(call) && !perms_enforce(node->handle, perms, status, follows, err))
+        return false;
     map_set(job->changes, node->path, differences);
-    return call_is_dry(call) || perms_enforce(node->handle, perms, node->status,
-                                              !node->depth || call_bool(call, "follow_symlinks"), err);
+    return true;
+}
+
+/* A line for each change. */
+static struct value *prediction(const struct enforcement *job)
+{
+    struct call *call = job->call;
+    struct value *lines = WORDS(call->arena, "The following files will be changed:\n");
+
+    for (size_t i = 0; i < job->changes->count; i++) {
+        const struct value *of_path = job->changes->entries[i].value;
+
+        for (size_t j = 0; of_path->type == VALUE_MAP && j < of_path->count; j++)
+            COMMENT_ADD(lines, "%s: %s - %s\n", key_at(job->changes, i), key_at(of_path, j),
+                        value_str(call->arena, of_path->entries[j].value));
+    }
+    return state_changes(state_pending(call, "%s", words_join(lines, "")), job->changes);
 }
 
 static bool is_in_the_way(const struct call *call, const char *path)
@@ -78,6 +106,9 @@ static bool clear_the_way(struct call *call, const char *path, struct value *cha
 
     if (backup && path_type(backup, false) && !call_bool(call, "force"))
         return error_set(call->err, "File exists where the backup target %s should go", backup);
+    if (backup && dry && path_type(backup, false))
+        map_set(changes, "forced",
+                value_printf(call->arena, "Existing file at backup path %s would be removed", backup));
     if (backup) {
         map_set(changes, "backup",
                 value_printf(call->arena, "%s %s renamed to %s", path, state_tense(call, "would be", "was"),
@@ -102,11 +133,11 @@ static struct value *create(struct enforcement *job, const char *path)
     if (!call_is_dry(call) && !perms_make_folders(call->arena, path, &job->of_root, call->err))
         return NULL;
     map_set_text(map_within(job->changes, path), "directory", "new");
-    return state_changes(
-        call_is_dry(call)
-            ? state_pending(call, "The following files will be changed:\n%s: directory - new\n", path)
-            : state_good(call, "%s", ""),
-        job->changes);
+    if (call_is_dry(call) && map_get(job->changes, "backup"))
+        return state_changes(
+            state_pending(call, "%s would be backed up and replaced with a new directory", path),
+            job->changes);
+    return call_is_dry(call) ? prediction(job) : state_changes(state_good(call, "%s", ""), job->changes);
 }
 
 static struct value *update(struct enforcement *job, const char *path)
@@ -115,10 +146,11 @@ static struct value *update(struct enforcement *job, const char *path)
     const struct value *removed =
         call_bool(call, "clean") ? clean_folder(call, path) : value_list(call->arena);
 
-    if (!removed || !tree_walk(&(struct tree_walk){path, enforce, .argument = job,
-                                                   .follows = call_bool(call, "follow_symlinks")},
-                               call->err))
+    if (!removed)
         return NULL;
+
+    bool ok = tree_walk(&(struct tree_walk){path, enforce, .argument = job}, call->err);
+
     if (job->changes->count && words_have(job->recurse, "silent")) {
         job->changes = value_map(call->arena);
         map_set_text(job->changes, "recursion", "Changes silenced");
@@ -126,13 +158,22 @@ static struct value *update(struct enforcement *job, const char *path)
     /* Salt also names the folder's own changes at the top. */
     if (!call_is_dry(call) && map_get(job->changes, path))
         map_update(job->changes, map_get(job->changes, path));
-    if (removed->count)
+    for (size_t i = 0; i < removed->count; i++) {
+        map_put(job->changes, removed->items[i], value_map(call->arena));
+        map_set_text(map_find(job->changes, removed->items[i]), "removed", "Removed due to clean");
+    }
+    if (removed->count && !call_is_dry(call))
         map_set(job->changes, "removed", removed);
+    if (!ok)
+        return state_changes(state_failed(call, "%s", call->err->text), job->changes);
     if (!job->changes->count)
         return state_good(call, "The directory %s is in the correct state", path);
-    return state_changes(
-        state_changed(call, "Directory %s %s", path, state_tense(call, "would be updated", "updated")),
-        job->changes);
+    if (call_is_dry(call))
+        return prediction(job);
+    return state_changes(removed->count ? state_good(call, "Files cleaned from directory %s", path)
+                                        : state_good(call, "Directory %s%s updated", path,
+                                                     call_bool(call, "children_only") ? "/*" : ""),
+                         job->changes);
 }
 
 struct value *file_directory(struct call *call)

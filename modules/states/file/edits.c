@@ -20,19 +20,26 @@ struct value *file_replace_state(struct call *call)
 
 struct value *file_line(struct call *call)
 {
-    struct wanted_file empty = {path_absolute_argument(call, "name"), .folder_mode = -1};
+    struct wanted_file as_it_is = {path_absolute_argument(call, "name"), .folder_mode = -1};
+    struct settlement done = {value_map(call->arena)};
 
-    if (!empty.path || !arguments_perms(call, "file_mode", &empty.perms))
+    if (!as_it_is.path || !arguments_perms(call, "file_mode", &as_it_is.perms))
         return NULL;
-    if (call_bool(call, "quiet") && !call_bool(call, "create") && file_is_missing(empty.path))
+    if (call_bool(call, "quiet") && !call_bool(call, "create") && file_is_missing(as_it_is.path))
         return state_good(call, NO_CHANGES);
-    if (call_bool(call, "create") && !settle_file(call, &empty))
+    if ((call_bool(call, "create") || file_exists(as_it_is.path)) && !settle_file(call, &as_it_is, &done))
         return NULL;
 
-    struct edit edit = line_edit(call, empty.path);
+    struct edit edit = line_edit(call, as_it_is.path);
 
     edit.creates = call_bool(call, "create");
-    return edit_as_state(&edit, "Changes were made", "Changes would be made", NO_CHANGES);
+
+    struct value *result = edit_as_state(&edit, "Changes were made", "Changes would be made", NO_CHANGES);
+
+    if (!result || result_has_changes(result) || !done.changes->count)
+        return result;
+    return state_changes(state_changed(call, "Changes %s made", state_tense(call, "would be", "were")),
+                         done.changes);
 }
 
 static struct value *change_comments(struct call *call, bool comments)
@@ -51,7 +58,7 @@ static struct value *change_comments(struct call *call, bool comments)
     if (!result || result_kind(result) != RESULT_GOOD || result_has_changes(result) || edit.count)
         return result;
     if (comments && call_bool(call, "ignore_missing"))
-        return state_good(call, "Pattern not present and ignore_missing set");
+        return state_good(call, "Pattern not found and ignore_missing set to True");
     return call_fail(call, "%s: Pattern not found", call_bytes(call, "regex").data);
 }
 

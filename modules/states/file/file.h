@@ -6,10 +6,10 @@
 
 typedef struct value *file_state(struct call *call);
 
-/* managed.c */
+/* managed.c and serialize.c */
 file_state file_managed, file_serialize, file_decode, file_cached, file_not_cached;
-/* directory.c, recurse.c and tidied.c */
-file_state file_directory, file_recurse, file_tidied, file_pruned;
+/* directory.c, recurse.c, tidied.c and retention.c */
+file_state file_directory, file_recurse, file_tidied, file_pruned, file_retention_schedule;
 /* links.c */
 file_state file_symlink, file_hardlink;
 /* paths.c */

@@ -4,11 +4,25 @@
 #include "common/format/diff.h"
 #include "modules/states/file/common.h"
 
-struct setting {
-    const char *key;
+/* In the order in which lines are taken for a key. */
+enum line_kind {
+    LINE_PLAIN,
+    LINE_INDENTED, /* perhaps a block's own setting, as under sshd's Match */
+    LINE_COMMENTED,
+};
+
+struct line {
+    enum line_kind kind;
+    struct bytes lead; /* up to the value, without a comment's marks */
+    const char *key;   /* NULL if it sets none */
     const char *value;
-    int64_t lines_left; /* negative for no limit */
-    bool is_present;
+    struct bytes text; /* all of it; empty once it is removed */
+    bool is_named;     /* its key is among the state's */
+};
+
+struct lines {
+    struct line *all;
+    size_t count;
 };
 
 static bool is_same(const struct call *call, const char *option, const char *left, const char *right)
@@ -16,72 +30,93 @@ static bool is_same(const struct call *call, const char *option, const char *lef
     return (call_bool(call, option) ? strcasecmp(left, right) : strcmp(left, right)) == 0;
 }
 
-/* The value that the line gives the key, or NULL. A separator that is white space stands for any. */
-static const char *value_in(const struct call *call, const char *line, const char *key)
+/* A separator that is white space stands for any. */
+static struct line parse(const struct call *call, struct bytes text)
 {
+    size_t marks = strspn(text.data, call_given(call, "uncomment") ? call_cstring(call, "uncomment") : "");
+    bool is_comment = bytes_trim(bytes_slice(text, 0, marks)).len;
+    struct bytes code = edit_without_newline(bytes_from(text, is_comment ? marks : 0));
+    size_t indent = strspn(code.data, " \t");
     struct bytes separator = bytes_trim(call_bytes(call, "separator"));
-    struct bytes name = {line, strcspn(line, " \t")};
-    struct bytes rest = bytes_of(line + name.len);
+    struct bytes key = {code.data + indent, strcspn(code.data + indent, " \t\r\n")};
+    struct bytes rest = bytes_from(code, indent + key.len);
+    struct line line = {is_comment ? LINE_COMMENTED : indent ? LINE_INDENTED : LINE_PLAIN, .text = text};
 
-    if (separator.len && !bytes_cut(bytes_of(line), separator, &name, &rest))
-        return NULL;
-    return is_same(call, "key_ignore_case", str_trimmed(call->arena, name), key)
-               ? str_trimmed(call->arena, rest)
-               : NULL;
+    /* Unless `uncomment` has a space, "# Port numbers are..." is prose. */
+    if ((is_comment && indent) || (separator.len && !bytes_cut(code, separator, &key, &rest)))
+        return line;
+    line.key = str_trimmed(call->arena, key);
+    line.value = str_trimmed(call->arena, rest);
+    line.lead = bytes_slice(code, 0, code.len - rest.len + strspn(rest.data, " \t"));
+    if (!separator.len && !rest.len)
+        line.lead =
+            bytes_of(arena_printf(call->arena, "%.*s%s", BYTES_ARGS(code), call_cstring(call, "separator")));
+    return line;
 }
 
-static struct value *line_for(const struct edit *edit, const struct setting *setting, struct bytes indent)
+static void set_value(const struct call *call, struct line *line, const char *value)
 {
-    return value_printf(edit->call->arena, "%.*s%s%s%s%s", BYTES_ARGS(indent), setting->key,
-                        call_bytes(edit->call, "separator").data, setting->value, edit->newline);
+    struct bytes ending = bytes_from(line->text, edit_without_newline(line->text).len);
+
+    if (line->kind == LINE_COMMENTED ||
+        !is_same(call, "value_ignore_case", line->value, str_trimmed(call->arena, bytes_of(value))))
+        line->text = bytes_of(
+            arena_printf(call->arena, "%.*s%s%.*s", BYTES_ARGS(line->lead), value, BYTES_ARGS(ending)));
 }
 
-static void set_in(const struct edit *edit, struct value *lines, struct setting *setting, bool in_comments)
+/* The first `count` lines get the value, and further plain ones go. Returns whether a line is lacking. */
+static bool set_key(const struct call *call, struct lines lines, const char *key, const char *value)
 {
-    const struct call *call = edit->call;
-    const char *marks = call_given(call, "uncomment") ? call_cstring(call, "uncomment") : "";
+    int64_t left = call_int(call, "count");
+    bool is_present = false;
 
-    for (size_t i = 0; i < lines->count; i++) {
-        const char *line = word_at(lines, i);
-        struct bytes indent = {line, strspn(line, " \t")};
-        const char *code = line + indent.len;
-        const char *bare = str_trimmed(call->arena, bytes_of(code + strspn(code, marks)));
-        const char *value =
-            (strspn(code, marks) > 0) == in_comments ? value_in(call, bare, setting->key) : NULL;
-
-        if (value && !setting->lines_left && !in_comments && call_bool(call, "prune"))
-            lines->items[i] = value_text(call->arena, "");
-        if (!value || !setting->lines_left || (in_comments && setting->is_present))
-            continue;
-        if (in_comments || !is_same(call, "value_ignore_case", value, setting->value))
-            lines->items[i] = line_for(edit, setting, indent);
-        setting->is_present = true;
-        setting->lines_left--;
+    for (enum line_kind kind = LINE_PLAIN; kind <= LINE_COMMENTED; kind++) {
+        for (struct line *line = lines.all; line < lines.all + lines.count; line++) {
+            if (line->kind != kind || !line->key || !is_same(call, "key_ignore_case", line->key, key))
+                continue;
+            line->is_named = true;
+            if (!left && kind == LINE_PLAIN)
+                line->text = BYTES("");
+            if (!left || (is_present && kind != LINE_PLAIN && (left < 0 || kind == LINE_COMMENTED)))
+                continue;
+            set_value(call, line, value);
+            is_present = true;
+            left--;
+        }
     }
+    return !is_present && left;
 }
 
-/* A line that is in force counts before one that is commented out. */
 static bool change(struct edit *edit, struct buffer *out)
 {
     struct call *call = edit->call;
-    struct value *lines = diff_lines(call->arena, edit->text);
+    const struct value *texts = diff_lines(call->arena, edit->text);
+    struct lines lines = {arena_array(call->arena, texts->count, sizeof *lines.all), texts->count};
     struct value *missing = value_list(call->arena);
-    bool prepends = call_bool(call, "prepend_if_not_found");
+    bool appends = call_bool(call, "append_if_not_found") || file_is_missing(edit->path);
+    bool prepends = !appends && call_bool(call, "prepend_if_not_found");
 
+    for (size_t i = 0; i < lines.count; i++)
+        lines.all[i] = parse(call, texts->items[i]->text);
     for (size_t i = 0; i < edit->input->count; i++) {
-        struct setting setting = {key_at(edit->input, i),
-                                  value_str(call->arena, edit->input->entries[i].value),
-                                  call_int(call, "count")};
+        const char *key = key_at(edit->input, i);
+        const char *value = value_str(call->arena, edit->input->entries[i].value);
 
-        set_in(edit, lines, &setting, false);
-        set_in(edit, lines, &setting, true);
-        if (!setting.is_present && (prepends || call_bool(call, "append_if_not_found")))
-            list_append(missing, line_for(edit, &setting, BYTES("")));
+        if (set_key(call, lines, key, value))
+            list_insert(missing, prepends ? 0 : missing->count,
+                        value_printf(call->arena, "%s%s%s%s", key, call_cstring(call, "separator"), value,
+                                     edit->newline));
     }
-    buffer_add_text(out, words_join(prepends ? missing : lines, ""));
-    if (missing->count)
+    if (prepends)
+        buffer_add_text(out, words_join(missing, ""));
+    for (size_t i = 0; i < lines.count; i++) {
+        if (lines.all[i].is_named || !call_bool(call, "prune"))
+            buffer_add(out, lines.all[i].text);
+    }
+    if (appends && missing->count) {
         edit_end_line(edit, out);
-    buffer_add_text(out, words_join(prepends ? lines : missing, ""));
+        buffer_add_text(out, words_join(missing, ""));
+    }
     return true;
 }
 
@@ -89,8 +124,12 @@ struct value *file_keyvalue(struct call *call)
 {
     struct value *settings =
         call_given(call, "key_values") ? call_value(call, "key_values") : value_map(call->arena);
-    struct edit edit = {call, path_absolute_argument(call, "name"), change, settings,
-                        .creates = call_bool(call, "create_if_missing")};
+    struct edit edit = {call,
+                        path_absolute_argument(call, "name"),
+                        change,
+                        settings,
+                        .creates = call_bool(call, "create_if_missing"),
+                        .dry = true};
 
     if (!edit.path)
         return NULL;
@@ -100,5 +139,13 @@ struct value *file_keyvalue(struct call *call)
         return call_fail(call, "file.keyvalue needs key and value, or else key_values");
     if (call_bool(call, "ignore_if_missing") && !edit.creates && file_is_missing(edit.path))
         return state_good(call, "%s is missing, and ignore_if_missing is set", edit.path);
-    return edit_as_state(&edit, "Changes were made", "Changes would be made", "No changes needed to be made");
+    if (!call_bool(call, "search_only"))
+        return edit_as_state(&edit, "Changes were made", "Changes would be made",
+                             "No changes needed to be made");
+
+    const struct value *diff = edit_apply(&edit);
+
+    return diff ? state_good(call, "%s %s these settings; search_only leaves it as it is", edit.path,
+                             diff->text.len ? "lacks" : "has")
+                : NULL;
 }

@@ -1,5 +1,3 @@
-#include <pwd.h>
-
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/tree.h"
 #include "modules/states/file/common.h"
@@ -20,7 +18,9 @@ static bool back_up(struct call *call, const char *path, const char *backup)
     if (path_type(backup, false) && !call_bool(call, "force"))
         return error_set(call->err, "Symlink & backup dest exists and Force not set. %s - backup: %s", path,
                          backup);
-    return call_is_dry(call) || (tree_remove(backup, call->err) && tree_move(path, backup, call->err));
+    return call_is_dry(call) ||
+           (tree_remove(backup, call->err) &&
+            (call_bool(call, "disallow_copy_and_unlink") ? tree_rename : tree_move)(path, backup, call->err));
 }
 
 /* A file needs no removing, since the link takes its place in one step. */
@@ -58,17 +58,6 @@ static struct value *settle_owner(struct call *call, const char *path, const str
                              "ownership", owner);
 }
 
-/* Without a group, a link gets its user's. */
-static void complete_owner(struct arena *arena, struct perms *perms)
-{
-    const struct passwd *user = perms->user && !perms->group ? getpwuid(perms->uid) : NULL;
-
-    if (user) {
-        perms->gid = user->pw_gid;
-        perms->group = perms_group_name(arena, perms->gid);
-    }
-}
-
 struct value *file_symlink(struct call *call)
 {
     struct arena *arena = call->arena;
@@ -80,23 +69,24 @@ struct value *file_symlink(struct call *call)
     if (!path || !arguments_perms(call, "mode", &perms))
         return NULL;
     path = path_normalized(arena, path);
-    complete_owner(arena, &perms);
 
     const char *now = lstat(path, &status) == 0 ? path_link_target(arena, path) : NULL;
 
+    if (now && call_bool(call, "inherit_user_and_group"))
+        perms_set_owner(&perms, perms.user ? perms.user : perms_user_name(arena, status.st_uid),
+                        perms.group ? perms.group : perms_group_name(arena, status.st_gid), call->err);
+    perms_complete_owner(arena, &perms);
     if (now && str_is(path_normalized(arena, now), path_normalized(arena, target)))
         return settle_owner(call, path, &perms, &status);
     if (!arguments_parent(call, path, &perms) || !clear_the_way(call, path))
         return NULL;
-    if (now && call_bool(call, "inherit_user_and_group")) {
-        perms.uid = perms.user ? perms.uid : status.st_uid;
-        perms.gid = perms.group ? perms.gid : status.st_gid;
-    }
     if (call_is_dry(call))
-        return state_change_text(state_pending(call, "Symlink %s to %s is set for creation", path, target),
-                                 "new", path);
-    if (!install_link(path, target, false, call->err) ||
-        (lstat(path, &status) == 0 && !perms_enforce(path, &perms, &status, false, call->err)))
+        return state_change_text(state_pending(call,
+                                               now ? "Link %s target is set to be changed to %s"
+                                                   : "Symlink %s to %s is set for creation",
+                                               path, target),
+                                 now ? "change" : "new", path);
+    if (!install_symlink(path, target, &perms, call->err))
         return NULL;
     return state_change_text(state_good(call, "Created new symlink %s -> %s", path, target), "new", path);
 }
@@ -115,12 +105,15 @@ struct value *file_hardlink(struct call *call)
         return call_is_dry(call)
                    ? state_pending(call, "%s is not there, but an earlier state may make it", target)
                    : call_fail(call, "Specified target %s does not exist", target);
+    if (S_ISDIR(wanted.st_mode))
+        return call_fail(call, "Unable to hard link from directory %s", target);
+    perms_complete_owner(call->arena, &perms);
     if (lstat(path, &now) == 0 && now.st_dev == wanted.st_dev && now.st_ino == wanted.st_ino)
         return state_good(call, "Target of hard link %s is already pointing to %s", path, target);
     if (path_type(path, false) && (S_ISDIR(now.st_mode) || (now.st_nlink == 1 && !call_bool(call, "force"))))
         return call_fail(call, "%s exists where the hard link %s should be", kind_of(path), path);
     if (!arguments_parent(call, path, &perms) ||
-        (!call_is_dry(call) && !install_link(path, target, true, call->err)))
+        (!call_is_dry(call) && !install_link(path, path_resolved(call->arena, target), true, call->err)))
         return NULL;
     return state_change_text(state_changed(call, "%s new hard link %s -> %s",
                                            state_tense(call, "Would create", "Created"), path, target),

@@ -1,5 +1,9 @@
 /* Applying a patch, with the program patch. */
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "common/format/shell.h"
+#include "modules/exec/file/install.h"
 #include "modules/states/file/common.h"
 
 struct patching {
@@ -9,18 +13,43 @@ struct patching {
     const struct value *options;
 };
 
-static bool run_patch(const struct patching *job, const char *direction, bool only_tries,
+enum attempt {
+    TRY_REVERSE,
+    TRY,
+    SAVE_REJECTS,
+    APPLY,
+};
+
+/* Those with which the state could not tell what has been applied. */
+static bool check_options(const struct patching *job)
+{
+    static const char *const refused[] = {"-N", "--forward", "-r", "--reject-file", "-o", "--output"};
+    struct value *found = value_list(job->call->arena);
+
+    for (size_t i = 0; i < job->options->count; i++) {
+        for (size_t j = 0; j < COUNT_OF(refused); j++) {
+            if (str_starts(word_at(job->options, i), refused[j]))
+                list_append(found, job->options->items[i]);
+        }
+    }
+    return !found->count || error_set(job->call->err, "The following CLI options are not allowed: %s",
+                                      words_join(found, ", "));
+}
+
+/* `output` takes the patched text in the place of the files themselves, unless it is NULL. */
+static bool run_patch(const struct patching *job, enum attempt attempt, const char *output,
                       struct process_result *result)
 {
     struct call *call = job->call;
-    bool is_folder = folder_exists(job->path);
-    const char *rejects = call_given(call, "reject_file") ? call_cstring(call, "reject_file") : "-";
-    struct value *words = WORDS(call->arena, "patch", "--force", "--no-backup-if-mismatch", direction, "-r",
-                                rejects, only_tries ? "--dry-run" : NULL);
+    struct value *words = WORDS(call->arena, "patch", "--force", "--no-backup-if-mismatch",
+                                attempt == TRY_REVERSE ? "--reverse" : "--forward", "-r",
+                                attempt == SAVE_REJECTS ? call_cstring(call, "reject_file") : "-",
+                                attempt <= TRY ? "--dry-run" : NULL);
 
+    words_add_option(words, "-o", output);
     words_add_option(words, "-p", call_cstring(call, "strip"));
     list_extend(words, job->options);
-    WORDS_ADD(words, is_folder ? "-d" : NULL, job->path);
+    WORDS_ADD(words, folder_exists(job->path) ? "-d" : NULL, job->path);
     return tool_run(call, &(struct tool){words, .input = job->text}, result);
 }
 
@@ -34,33 +63,84 @@ static struct value *patch_text(struct call *call, const char *path)
     return variables ? origin_render(call, &origin, call_cstring(call, "template"), variables) : NULL;
 }
 
+/* patch would rename a new file over the old one, so one file is patched aside and then written as an edit.
+ */
+static bool run_aside(const struct patching *job, enum attempt attempt, struct process_result *result)
+{
+    struct call *call = job->call;
+    char *directory = arena_printf(call->arena, "%s/brine.XXXXXX", P_tmpdir);
+
+    if (!mkdtemp(directory))
+        return error_errno(call->err, "cannot create a directory in %s", P_tmpdir);
+
+    const char *output = path_join(call->arena, directory, "patched");
+    struct error ignored;
+    bool ok = run_patch(job, attempt, output, result) &&
+              (attempt != APPLY || result->status != 0 ||
+               install_over(job->path, (struct content){.path = output}, &PERMS_ANY, call->err));
+
+    folder_remove(directory, &ignored);
+    return ok;
+}
+
+/* Whether it changes one file's text and no more: -o would join several parts, and drop a mode or a backup.
+ */
+static bool is_plain_edit(const struct patching *job)
+{
+    const char *first = str_starts(job->text, "+++ ") ? job->text : strstr(job->text, "\n+++ ");
+
+    return !folder_exists(job->path) && !job->options->count && !(first && strstr(first + 1, "\n+++ ")) &&
+           !strstr(job->text, "\n+++ /dev/null") && !strstr(job->text, "\nnew mode ");
+}
+
+static struct value *apply(const struct patching *job)
+{
+    struct call *call = job->call;
+    struct process_result result;
+
+    if (!run_patch(job, TRY_REVERSE, NULL, &result))
+        return NULL;
+    if (result.status == 0)
+        return state_good(call, "Patch was already applied");
+    if (!run_patch(job, TRY, NULL, &result))
+        return NULL;
+    if (result.status != 0) {
+        if (call_given(call, "reject_file") && !call_is_dry(call) && !run_aside(job, SAVE_REJECTS, &result))
+            return NULL;
+        return call_fail(call, "Patch would not apply cleanly, no changes made:\n%s%s", result.out.data,
+                         result.err.data);
+    }
+    if (!call_is_dry(call) &&
+        !(is_plain_edit(job) ? run_aside(job, APPLY, &result) : run_patch(job, APPLY, NULL, &result)))
+        return NULL;
+
+    struct value *report =
+        result.status != 0
+            ? state_failed(call, "Failed to apply patch")
+            : state_changed(call, "%s",
+                            state_tense(call, "The patch would be applied", "Patch successfully applied"));
+
+    state_change(report, "retcode", value_int(call->arena, result.status));
+    state_change(report, "stderr", value_string(call->arena, bytes_trim_right(result.err)));
+    return state_change(report, "stdout", value_string(call->arena, bytes_trim_right(result.out)));
+}
+
 struct value *file_patch(struct call *call)
 {
     struct patching job = {call, path_absolute_argument(call, "name")};
     const struct value *given = call_value(call, "options");
     const struct value *text = job.path ? patch_text(call, job.path) : NULL;
-    struct process_result result;
 
     job.options = given->type == VALUE_LIST ? words_from(call->arena, given)
                                             : shell_split(call->arena, value_content(given), call->err);
-    if (!text || !job.options)
+    if (!text || !job.options || !check_options(&job))
         return NULL;
     if (file_is_missing(job.path))
         return result_new(call->arena, call_is_dry(call) ? RESULT_PENDING : RESULT_FAILED,
                           "%s does not exist", job.path);
+    if (call_given(call, "reject_file") && !path_absolute_argument(call, "reject_file"))
+        return NULL;
+    job.path = path_resolved(call->arena, job.path);
     job.text = text->text.data;
-    if (!run_patch(&job, "--reverse", true, &result))
-        return NULL;
-    if (result.status == 0)
-        return state_good(call, "Patch was already applied");
-    if (!run_patch(&job, "--forward", true, &result) ||
-        (result.status == 0 && !call_is_dry(call) && !run_patch(&job, "--forward", false, &result)))
-        return NULL;
-    if (result.status != 0)
-        return call_fail(call, "Patch would not apply cleanly, no changes made:\n%s%s", result.out.data,
-                         result.err.data);
-    return state_change_text(
-        state_changed(call, "%s",
-                      state_tense(call, "The patch would be applied", "Patch successfully applied")),
-        "stdout", result.out.data);
+    return apply(&job);
 }

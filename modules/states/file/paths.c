@@ -79,11 +79,31 @@ struct value *file_touch(struct call *call)
         path);
 }
 
+/* With the links that lead to it followed, but not its own. */
+static const char *place_of(struct arena *arena, const char *path)
+{
+    path = path_normalized(arena, path);
+    return path_join(arena, path_canonical(arena, path_parent(arena, path)), path_last_part(path));
+}
+
+/* What is in the way is removed first, so neither may hold the other. */
+static bool are_apart(struct call *call, const char *source_place, const char *path)
+{
+    const char *place = place_of(call->arena, path);
+
+    if (path_is_within(source_place, place))
+        return error_set(call->err, "Replacing %s would remove the source %s", path, source_place);
+    return !path_is_within(place, source_place) ||
+           error_set(call->err, "%s is within its source %s", path, source_place);
+}
+
 static bool perms_of_copy(struct call *call, const struct stat *source, struct perms *perms)
 {
     if (call_bool(call, "preserve"))
         *perms = (struct perms){.uid = source->st_uid, .gid = source->st_gid, .mode = -1};
-    else if (!arguments_perms(call, "mode", perms))
+    else if (arguments_perms(call, "mode", perms))
+        perms_complete_owner(call->arena, perms);
+    else
         return false;
     if (perms->mode == -1)
         perms->mode = (int)(source->st_mode & ALLPERMS);
@@ -99,8 +119,6 @@ static bool copy(struct call *call, const char *source, const char *path, const 
         return false;
     if (of_folders.mode == -1)
         of_folders.mode = perms_folder_mode(perms->mode);
-    if (path_is_within(path_normalized(call->arena, source), path_normalized(call->arena, path)))
-        return error_set(call->err, "Replacing %s would remove the source %s", path, source);
     if (!arguments_parent(call, path, &of_folders) ||
         ((folder_exists(source) || path_type(path, false) == S_IFDIR) && !tree_remove(path, call->err)))
         return false;
@@ -128,6 +146,9 @@ struct value *file_copy(struct call *call)
         path = path_join(call->arena, path, path_last_part(source));
     if (path_type(path, false) && !call_bool(call, "force"))
         return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
+    if (!are_apart(call, path_canonical(call->arena, source), path) ||
+        !are_apart(call, place_of(call->arena, source), path))
+        return NULL;
     if (call_is_dry(call))
         return state_change_text(
             state_pending(call, "File \"%s\" is set to be copied to \"%s\"", source, path), path, source);
@@ -138,17 +159,17 @@ struct value *file_copy(struct call *call)
 
 struct value *file_rename(struct call *call)
 {
-    const char *path = path_absolute_argument(call, "name");
-    const char *source = path_argument(call, "source");
+    const char *path = path_with_variables(call->arena, path_argument(call, "name"));
+    const char *source = path_with_variables(call->arena, path_argument(call, "source"));
 
-    if (!path)
-        return NULL;
+    if (*path != '/')
+        return call_fail(call, "Specified file %s is not an absolute path", path);
     if (!path_type(source, false))
         return state_good(call, "Source file \"%s\" has already been moved out of place", source);
     if (path_type(path, false) && !call_bool(call, "force"))
         return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
-    if (path_is_within(path_normalized(call->arena, source), path_normalized(call->arena, path)))
-        return call_fail(call, "Replacing %s would remove the source %s", path, source);
+    if (!are_apart(call, place_of(call->arena, source), path))
+        return NULL;
     if (call_is_dry(call))
         return state_change_text(
             state_pending(call, "File \"%s\" is set to be moved to \"%s\"", source, path), path, source);

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/format/diff.h"
 #include "common/format/shell.h"
+#include "modules/exec/file/attributes.h"
 #include "modules/exec/file/backup.h"
 #include "modules/exec/file/install.h"
 #include "store/files/hash.h"
@@ -19,13 +21,16 @@ static bool content_of(struct call *call, const struct wanted_file *wanted, stru
     return content->path != NULL;
 }
 
+static bool gives_content(const struct wanted_file *wanted)
+{
+    return (wanted->text || wanted->origin) && !wanted->keeps_content;
+}
+
 /* With a hash that is known in advance, nothing is fetched to find out. */
 static bool is_known_right(struct call *call, const struct wanted_file *wanted, const char *path)
 {
     const struct origin *origin = wanted->origin;
 
-    if (wanted->keeps_content || (!wanted->text && !origin))
-        return true;
     return !wanted->text && origin->hash &&
            hash_matches_file(call->arena, path, origin->hash_type, origin->hash);
 }
@@ -85,7 +90,69 @@ static bool write_out(struct call *call, const struct wanted_file *wanted, const
         return false;
     if (wanted->backs_up && file_exists(path) && !backup_keep(call, path))
         return false;
-    return make_way(call, wanted, path) && install_file(path, content, &wanted->perms, call->err);
+    if (!make_way(call, wanted, path))
+        return false;
+
+    int locks = wanted->flags ? attributes_unlock(path) : 0;
+    bool ok = (wanted->keeps_inode ? install_over : install_file)(path, content, &wanted->perms, call->err);
+
+    attributes_relock(path, locks);
+    return ok;
+}
+
+static bool set_perms(struct call *call, const struct wanted_file *wanted, const char *path,
+                      const struct stat *status)
+{
+    int locks = wanted->flags ? attributes_unlock(path) : 0;
+    bool ok = perms_enforce(path, &wanted->perms, status, false, call->err);
+
+    attributes_relock(path, locks);
+    return ok;
+}
+
+static const struct value *shown_content_diff(struct call *call, const struct value *diff)
+{
+    return spells_true(value_text(call->arena, setting_text(call, "obfuscate_templates", "False")))
+               ? value_text(call->arena, "<Obfuscated Template>")
+               : shown_diff(call, diff);
+}
+
+/* Sorted, and without what the state ignores. NULL for what cannot be read as text. */
+static const struct value *significant_lines(struct arena *arena, const struct wanted_file *wanted,
+                                             struct content content)
+{
+    struct value *kept = value_list(arena);
+    struct error ignored;
+
+    if (content_is_large(content) ||
+        (content.path && !file_read(arena, content.path, &content.bytes, &ignored)) ||
+        content_is_binary(content.bytes))
+        return NULL;
+
+    const struct value *lines = diff_lines(arena, content.bytes);
+
+    for (size_t i = 0; i < lines->count; i++) {
+        struct bytes line = lines->items[i]->text;
+        struct bytes comment;
+
+        for (size_t j = 0; wanted->comment_marks && j < wanted->comment_marks->count; j++)
+            bytes_cut(line, bytes_of(word_at(wanted->comment_marks, j)), &line, &comment);
+        if (wanted->ignores_whitespace)
+            line = bytes_trim(line);
+        if (line.len)
+            list_append(kept, value_bytes(arena, edit_without_newline(line)));
+    }
+    list_sort(kept);
+    return kept;
+}
+
+static bool differs_cosmetically(struct arena *arena, const struct wanted_file *wanted, const char *path,
+                                 struct content content)
+{
+    const struct value *old = significant_lines(arena, wanted, (struct content){.path = path});
+    const struct value *new = old ? significant_lines(arena, wanted, content) : NULL;
+
+    return new &&value_equal(old, new);
 }
 
 static struct value *create(struct call *call, const struct wanted_file *wanted, const char *path)
@@ -106,30 +173,33 @@ static struct value *create(struct call *call, const struct wanted_file *wanted,
 
     if (!diff || (!call_is_dry(call) && !write_out(call, wanted, path, content)))
         return NULL;
-    if (call_is_dry(call))
+    if (!call_is_dry(call))
+        attributes_label_new_file(call, path);
+    else if (!wanted->diffs_new_file || !diff->text.len)
         map_set_text(changes, "newfile", wanted->path);
     if (!wanted->text && !wanted->origin && !call_is_dry(call))
         map_set(changes, "new", value_printf(arena, "file %s created", wanted->path));
     else if (needs_content)
-        map_set(changes, "diff", wanted->diffs_new_file ? shown_diff(call, diff) : diff);
+        map_set(changes, "diff", wanted->diffs_new_file ? shown_content_diff(call, diff) : diff);
     if (!call_is_dry(call))
         map_update(changes, perms_differences(arena, &wanted->perms, &as_made));
     return changes;
 }
 
 static struct value *update(struct call *call, const struct wanted_file *wanted, const char *path,
-                            const struct stat *status)
+                            const struct stat *status, bool *is_cosmetic)
 {
     struct value *changes = perms_differences(call->arena, &wanted->perms, status);
     bool is_link = S_ISLNK(status->st_mode);
-    bool is_right = !is_link && is_known_right(call, wanted, path);
+    bool is_right = !gives_content(wanted) || (!is_link && is_known_right(call, wanted, path));
     struct content content;
 
     if (!is_right && !content_of(call, wanted, &content))
         return NULL;
     if (is_right || (!is_link && content_is_in(call->arena, content, path)))
-        return call_is_dry(call) || perms_enforce(path, &wanted->perms, status, false, call->err) ? changes
-                                                                                                  : NULL;
+        return call_is_dry(call) || !changes->count || set_perms(call, wanted, path, status) ? changes : NULL;
+    *is_cosmetic =
+        wanted->ignores_order && !is_link && differs_cosmetically(call->arena, wanted, path, content);
 
     const struct value *diff =
         is_link ? value_text(call->arena, "Replace symbolic link with regular file")
@@ -137,32 +207,59 @@ static struct value *update(struct call *call, const struct wanted_file *wanted,
 
     if (!diff || (!call_is_dry(call) && !write_out(call, wanted, path, content)))
         return NULL;
-    map_set(changes, "diff", shown_diff(call, diff));
+    map_set(changes, "diff", shown_content_diff(call, diff));
     return changes;
 }
 
-struct value *settle_file(struct call *call, const struct wanted_file *wanted)
+static bool set_attributes(struct call *call, const struct wanted_file *wanted, const char *path,
+                           struct value *changes)
+{
+    if ((!wanted->context && !wanted->flags) || path_type(path, false) != S_IFREG)
+        return true;
+    return (!wanted->context ||
+            attributes_set_context(call, path, wanted->context, call_is_dry(call), changes)) &&
+           (!wanted->flags ||
+            attributes_set_flags(path, wanted->flags, call_is_dry(call), changes, call->err));
+}
+
+static bool settle(struct call *call, const struct wanted_file *wanted, struct settlement *done)
 {
     const char *path = wanted->replaces_link ? wanted->path : path_resolved(call->arena, wanted->path);
     struct stat status;
 
     if (lstat(path, &status) == -1)
-        return create(call, wanted, path);
-    if (S_ISDIR(status.st_mode))
-        return call_fail(call, "Specified target %s is a directory", wanted->path);
-    if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode) && (wanted->text || wanted->origin) &&
-        !wanted->keeps_content)
-        return call_fail(call, "Specified target %s is not a regular file", wanted->path);
-    return update(call, wanted, path, &status);
+        done->changes = create(call, wanted, path);
+    else if (S_ISDIR(status.st_mode))
+        return error_set(call->err, "Specified target %s is a directory", wanted->path);
+    else if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode) && gives_content(wanted))
+        return error_set(call->err, "Specified target %s is not a regular file", wanted->path);
+    else
+        done->changes = update(call, wanted, path, &status, &done->is_cosmetic);
+    return done->changes && set_attributes(call, wanted, path, done->changes);
 }
 
-struct value *settle_file_as_state(struct call *call, const struct wanted_file *wanted)
+bool settle_file(struct call *call, const struct wanted_file *wanted, struct settlement *done)
 {
-    const struct value *changes = settle_file(call, wanted);
+    *done = (struct settlement){0};
+
+    bool ok = settle(call, wanted, done);
+    const char *cached = wanted->origin && wanted->drops_source
+                             ? origin_cached(call, wanted->origin->url, wanted->origin->request.saltenv)
+                             : NULL;
+
+    if (cached)
+        unlink(cached);
+    if (!done->changes)
+        done->changes = value_map(call->arena);
+    done->is_cosmetic = done->is_cosmetic && done->changes->count == 1;
+    return ok;
+}
+
+static struct value *report(const struct call *call, const struct wanted_file *wanted,
+                            const struct value *changes)
+{
     const char *path = wanted->path;
 
-    if (!changes)
-        return NULL;
     if (changes->count && call_is_dry(call))
         return state_changes(state_pending(call,
                                            "The file %s is set to be changed\nNote: No changes made, actual "
@@ -173,7 +270,22 @@ struct value *settle_file_as_state(struct call *call, const struct wanted_file *
         return state_changes(map_get(changes, "new") ? state_good(call, "Empty file")
                                                      : state_good(call, "File %s updated", path),
                              changes);
-    if (wanted->keeps_content || (!wanted->text && !wanted->origin))
+    if (!gives_content(wanted))
         return state_good(call, "File %s exists with proper permissions. No changes made.", path);
     return state_good(call, "%s %s is in the correct state", state_tense(call, "The file", "File"), path);
+}
+
+struct value *settle_file_as_state(struct call *call, const struct wanted_file *wanted)
+{
+    struct settlement done;
+
+    if (!settle_file(call, wanted, &done))
+        return done.changes->count ? state_changes(state_failed(call, "%s", call->err->text), done.changes)
+                                   : NULL;
+
+    struct value *result = report(call, wanted, done.changes);
+
+    if (done.is_cosmetic)
+        map_set(result, "skip_req", value_bool(true));
+    return result;
 }

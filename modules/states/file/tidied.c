@@ -1,12 +1,11 @@
 /* Removing old or large files, and empty folders. */
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <time.h>
 
 #include "common/pattern/regex.h"
+#include "modules/exec/file/prune.h"
 #include "modules/exec/file/tree.h"
 #include "modules/states/file/file.h"
 
@@ -22,6 +21,7 @@ struct tidying {
     double bytes; /* likewise */
     bool needs_both;
     struct value *doomed;
+    struct value *occupied; /* {folder that holds something young or excluded: None} */
 };
 
 /* Any of the patterns, or nothing if there are none. */
@@ -46,9 +46,10 @@ static bool read_size(struct call *call, double *bytes)
 
     const char *power = *unit ? strchr(units, *unit | ('a' - 'A')) : NULL;
 
-    if (unit == text || (*unit && !power))
+    if (unit == text || (*unit && !power && strcasecmp(unit, "b") != 0))
         return error_set(call->err, "size must be a number of bytes, or like 10M, not %s", text);
-    *bytes *= power ? pow(1024, (double)(power - units + 1)) : 1;
+    /* 10M and 10MiB are binary, and 10MB is decimal. */
+    *bytes *= power ? pow(strcasecmp(unit + 1, "b") == 0 ? 1000 : 1024, (double)(power - units + 1)) : 1;
     return true;
 }
 
@@ -73,34 +74,35 @@ static bool is_due(const struct tidying *job, const struct stat *status)
     return (is_old || job->days <= 0) && is_large;
 }
 
+/* A folder goes with what it holds, unless some of that is young or excluded. A link is judged as a link. */
 static bool judge(void *argument, struct tree_node *node, struct error *err UNUSED)
 {
     const struct tidying *job = argument;
     const struct call *call = job->call;
     struct bytes name = bytes_of(call_bool(call, "full_path_match") ? node->path : node->name);
-    mode_t type = node->status->st_mode;
+    struct stat status;
 
-    if (!node->depth || (S_ISDIR(type) && !call_bool(call, "rmdirs")) ||
-        (S_ISLNK(type) && !call_bool(call, "rmlinks")))
+    if (!call_bool(call, "followlinks") || lstat(node->handle, &status) == -1 || !S_ISLNK(status.st_mode))
+        status = *node->status;
+    if (!node->depth)
         return true;
-    if (regex_test(job->matches, name, REGEX_AT_START) && !regex_test(job->excluded, name, REGEX_AT_START) &&
-        is_due(job, node->status))
+    if ((S_ISDIR(status.st_mode) && (!call_bool(call, "rmdirs") || map_get(job->occupied, node->path))) ||
+        (S_ISLNK(status.st_mode) && !call_bool(call, "rmlinks")) ||
+        regex_test(job->excluded, name, REGEX_AT_START) || !is_due(job, &status))
+        map_set(job->occupied, path_parent(call->arena, node->path), value_null());
+    else if (regex_test(job->matches, name, REGEX_AT_START))
         list_append_text(job->doomed, node->path);
     return true;
 }
 
-/* A folder goes only once it is empty, so nothing young goes with an old folder. */
 static struct value *remove_listed(struct call *call, const struct value *doomed)
 {
     struct value *removed = value_list(call->arena);
 
     for (size_t i = 0; i < doomed->count; i++) {
-        if (call_is_dry(call) || remove(word_at(doomed, i)) == 0) {
-            list_append(removed, doomed->items[i]);
-        } else if (errno != ENOENT && errno != ENOTEMPTY) {
-            error_format_errno(call->err, "cannot remove %s", word_at(doomed, i));
+        if (!call_is_dry(call) && !tree_remove(word_at(doomed, i), call->err))
             return state_change(state_failed(call, "%s", call->err->text), "removed", removed);
-        }
+        list_append(removed, doomed->items[i]);
     }
     if (!removed->count)
         return state_good(call, "Nothing to remove from directory %s", call_cstring(call, "name"));
@@ -120,7 +122,8 @@ struct value *file_tidied(struct call *call)
         any_of(call, call_value(call, "exclude")),
         call_number(call, "age"),
         .needs_both = strcasecmp(call_cstring(call, "age_size_logical_operator"), "AND") == 0,
-        .doomed = value_list(call->arena)};
+        .doomed = value_list(call->arena),
+        .occupied = value_map(call->arena)};
 
     if (!root || !job.matches || !job.excluded || !read_size(call, &job.bytes))
         return NULL;
@@ -137,40 +140,38 @@ struct value *file_tidied(struct call *call)
     return remove_listed(call, job.doomed);
 }
 
-struct pruning {
-    const struct call *call;
-    struct value *occupied; /* {folder: None} */
-    struct value *doomed;
-};
-
-static bool judge_emptiness(void *argument, struct tree_node *node, struct error *err UNUSED)
-{
-    const struct pruning *job = argument;
-    const struct call *call = job->call;
-    bool is_young = difftime(time(NULL), node->status->st_mtime) < call_number(call, "older_than") * DAY;
-
-    if (S_ISDIR(node->status->st_mode) && !map_get(job->occupied, node->path) && !is_young &&
-        (!node->depth || call_bool(call, "recurse")))
-        list_append_text(job->doomed, node->path);
-    else
-        map_set(job->occupied, path_parent(call->arena, node->path), value_null());
-    return true;
-}
-
 struct value *file_pruned(struct call *call)
 {
-    const char *root = path_absolute_argument(call, "name");
-    struct pruning job = {call, value_map(call->arena), value_list(call->arena)};
+    bool ignores_errors = call_bool(call, "ignore_errors");
+    struct pruning pruning = {path_absolute_argument(call, "name"),
+                              ignores_errors || call_bool(call, "recurse"), call_number(call, "older_than"),
+                              call_is_dry(call)};
 
-    if (!root || !folder_exists(root))
-        return root ? state_good(call, "Directory %s is not present", root) : NULL;
-    root = path_normalized(call->arena, root);
-    if (!tree_walk(&(struct tree_walk){root, NULL, judge_emptiness, &job}, call->err))
+    if (!pruning.root || !folder_exists(pruning.root))
+        return pruning.root ? state_good(call, "Directory %s is not present", pruning.root) : NULL;
+
+    struct value *report = prune_directories(call->arena, &pruning, call->err);
+
+    if (!report)
         return NULL;
 
-    struct value *result = remove_listed(call, job.doomed);
+    struct value *deleted = map_get(report, "deleted");
 
-    if (map_get(job.occupied, root) && !call_bool(call, "ignore_errors") && !call_bool(call, "recurse"))
-        return call_fail(call, "Failed to remove directory %s: it is not empty", root);
-    return result;
+    map_remove(report, "result");
+    if (map_get(report, "errors")->count && !ignores_errors)
+        return state_changes(result_new(call->arena, pruning.dry ? RESULT_PENDING : RESULT_FAILED,
+                                        "%s to remove directory %s",
+                                        state_tense(call, "Would fail", "Failed"), pruning.root),
+                             report);
+    if (!deleted->count)
+        return state_good(call, "Nothing to remove from directory %s", pruning.root);
+    if (!pruning.recurses)
+        return state_change_text(state_changed(call, "%s directory %s",
+                                               state_tense(call, "Would remove", "Removed"), pruning.root),
+                                 "deleted", pruning.root);
+    list_sort(deleted);
+    return state_change(state_changed(call, "%s empty directories under %s",
+                                      state_tense(call, "Would recursively remove", "Recursively removed"),
+                                      pruning.root),
+                        "deleted", deleted);
 }

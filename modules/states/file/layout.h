@@ -1,0 +1,15 @@
+/* What file.recurse is to make of its sources. */
+#pragma once
+
+#include "common/registry/call.h"
+
+/* Each map is by the name below the destination. */
+struct layout {
+    struct value *directories; /* None; a directory comes before those in it */
+    struct value *files;       /* [URL, saltenv] */
+    struct value *links;       /* the target */
+};
+
+/* From the first source that exists; or with `merge` from all, of which the first that has a name decides it.
+ */
+bool layout_read(struct call *call, struct layout *layout);
