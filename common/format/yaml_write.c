@@ -183,6 +183,17 @@ static bool write_list(struct writer *writer, const struct value *list, const ya
     return ok && emit(writer, &event, yaml_sequence_end_event_initialize(&event));
 }
 
+/* PyYAML leaves the order alone where Python cannot sort, as with text beside numbers. */
+static bool has_comparable_keys(const struct value *map)
+{
+    for (size_t i = 0; i < map->count; i++) {
+        if (value_is_none(map->entries[i].key) ||
+            value_is_string(map->entries[i].key) != value_is_string(map->entries[0].key))
+            return false;
+    }
+    return true;
+}
+
 static bool write_map(struct writer *writer, const struct value *map, const yaml_char_t *anchor, size_t depth)
 {
     yaml_mapping_style_t style =
@@ -190,7 +201,8 @@ static bool write_map(struct writer *writer, const struct value *map, const yaml
     yaml_event_t event;
     bool ok = emit(writer, &event, yaml_mapping_start_event_initialize(&event, anchor, NULL, true, style));
 
-    if (!writer->style->keep_order && !(writer->style->keep_marked_order && map->ordered))
+    if (!writer->style->keep_order && !(writer->style->keep_marked_order && map->ordered) &&
+        has_comparable_keys(map))
         map = map_sorted(writer->scratch, map);
     for (size_t i = 0; ok && i < map->count; i++)
         ok = write_value(writer, map->entries[i].key, depth + 1) &&

@@ -81,7 +81,8 @@ static bool replace(struct edit *edit, struct buffer *out)
 
     if (additions > 1)
         return error_set(call->err, "Only one of append and prepend_if_not_found is permitted");
-    if (found == REGEX_MISSED && additions && !(edit->text.len && has_whole_lines(edit, missing)))
+    if (found == REGEX_MISSED && additions && missing.len &&
+        !(edit->text.len && has_whole_lines(edit, missing)))
         add_missing(edit, missing, out);
     else if (found == REGEX_MISSED)
         buffer_add(out, edit->text);

@@ -110,6 +110,8 @@ static struct value *read_msgpack(const struct serializing *job, struct bytes pa
     return msgpack_unpack(job->arena, packed, job->err);
 }
 
+#define YAML_OPTIONS                                                                                         \
+    "default_flow_style default_style sort_keys allow_unicode indent width explicit_start explicit_end"
 #define CONFIGPARSER_OPTIONS                                                                                 \
     "defaults allow_no_value delimiters comment_prefixes inline_comment_prefixes strict default_section "    \
     "interpolation"
@@ -121,9 +123,8 @@ static const struct serializer {
     struct value *(*read)(const struct serializing *job, struct bytes text, const char *source);
     const char *read_options;
 } serializers[] = {
-    {"yaml", write_yaml,
-     "default_flow_style default_style sort_keys allow_unicode indent width explicit_start explicit_end",
-     read_yaml, ""},
+    {"yaml", write_yaml, YAML_OPTIONS, read_yaml, ""},
+    {"yamlex", write_yaml, YAML_OPTIONS, read_yaml, ""},
     {"json", write_json, "indent sort_keys ensure_ascii separators", read_json, "strict"},
     {"msgpack", write_msgpack, "", read_msgpack, ""},
     {"configparser", configparser_write, CONFIGPARSER_OPTIONS, configparser_read, CONFIGPARSER_OPTIONS},

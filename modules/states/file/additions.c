@@ -35,7 +35,7 @@ static void add_missing(struct edit *edit, bool ignores_spaces, struct buffer *o
         struct bytes chunk = edit->input->items[i]->text;
         struct bytes bare = edit_without_newline(chunk);
 
-        if (!chunk.len ||
+        if (!chunk.len || (!bytes_trim(chunk).len && bytes_ends_with(edit->text, BYTES("\n"))) ||
             (ignores_spaces ? has_lines(lines, without_spaces(arena, chunk))
                             : memmem(edit->text.data, edit->text.len, bare.data, bare.len) != NULL))
             continue;

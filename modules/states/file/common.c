@@ -41,6 +41,16 @@ struct value *accumulators_of(const struct call *call, const char *path)
                             : value_map(call->arena);
 }
 
+static const struct value *mode_as_text(struct arena *arena, const struct value *given)
+{
+    struct error reported_elsewhere;
+    int mode;
+
+    return perms_read_mode(arena, given, &mode, &reported_elsewhere) && mode != -1
+               ? perms_mode_text(arena, (mode_t)mode)
+               : value_null();
+}
+
 struct value *arguments_variables(struct call *call, const char *path, const char *source)
 {
     static const char *const maps[] = {"defaults", "context"};
@@ -52,8 +62,10 @@ struct value *arguments_variables(struct call *call, const char *path, const cha
 
         if (param->kind == PARAM_KWARGS)
             map_update(variables, call->bound[i].value);
-        else if (str_is(param->name, "user") || str_is(param->name, "group") || str_is(param->name, "mode"))
+        else if (str_is(param->name, "user") || str_is(param->name, "group") || str_is(param->name, "attrs"))
             map_set(variables, param->name, call->bound[i].value);
+        else if (str_is(param->name, "mode") || str_is(param->name, "file_mode"))
+            map_set(variables, "mode", mode_as_text(call->arena, call->bound[i].value));
     }
     for (size_t i = 0; i < COUNT_OF(maps); i++) {
         const struct value *map = call_value(call, maps[i]);

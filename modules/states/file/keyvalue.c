@@ -30,20 +30,28 @@ static bool is_same(const struct call *call, const char *option, const char *lef
     return (call_bool(call, option) ? strcasecmp(left, right) : strcmp(left, right)) == 0;
 }
 
-/* A separator that is white space stands for any. */
+/* Empty for any white space, which is what a space stands for, and a tab in a line that has none. */
+static struct bytes separator_in(const struct call *call, struct bytes code)
+{
+    struct bytes given = call_bytes(call, "separator");
+
+    return bytes_is(given, "\t") && bytes_has_any(code, "\t") ? given : bytes_trim(given);
+}
+
 static struct line parse(const struct call *call, struct bytes text)
 {
     size_t marks = strspn(text.data, call_given(call, "uncomment") ? call_cstring(call, "uncomment") : "");
     bool is_comment = bytes_trim(bytes_slice(text, 0, marks)).len;
     struct bytes code = edit_without_newline(bytes_from(text, is_comment ? marks : 0));
     size_t indent = strspn(code.data, " \t");
-    struct bytes separator = bytes_trim(call_bytes(call, "separator"));
+    struct bytes separator = separator_in(call, bytes_from(code, indent));
     struct bytes key = {code.data + indent, strcspn(code.data + indent, " \t\r\n")};
     struct bytes rest = bytes_from(code, indent + key.len);
     struct line line = {is_comment ? LINE_COMMENTED : indent ? LINE_INDENTED : LINE_PLAIN, .text = text};
 
     /* Unless `uncomment` has a space, "# Port numbers are..." is prose. */
-    if ((is_comment && indent) || (separator.len && !bytes_cut(code, separator, &key, &rest)))
+    if ((is_comment && indent) ||
+        (separator.len && !bytes_cut(bytes_from(code, indent), separator, &key, &rest)))
         return line;
     line.key = str_trimmed(call->arena, key);
     line.value = str_trimmed(call->arena, rest);

@@ -174,7 +174,10 @@ struct value *file_rename(struct call *call)
         return state_change_text(
             state_pending(call, "File \"%s\" is set to be moved to \"%s\"", source, path), path, source);
 
-    bool needs_room = path_type(path, false) == S_IFDIR || path_type(source, false) == S_IFDIR;
+    struct stat old;
+    /* Renaming one hard link over another would leave both. */
+    bool needs_room = lstat(path, &old) == 0 &&
+                      (S_ISDIR(old.st_mode) || old.st_nlink > 1 || path_type(source, false) == S_IFDIR);
 
     if (!arguments_parent(call, path, &PERMS_ANY) || (needs_room && !tree_remove(path, call->err)) ||
         !tree_move(source, path, call->err))
