@@ -2,7 +2,7 @@
 #include "transport/client/http.h"
 
 #include <ctype.h>
-#include <time.h>
+#include <errno.h>
 
 #include "common/base/clock.h"
 #include "common/base/draft.h"
@@ -10,8 +10,9 @@
 #include "common/format/json.h"
 #include "common/format/url.h"
 #include "common/format/yaml.h"
-#include "common/registry/module.h"
-#include "common/value/print.h"
+#include "crypto/digest.h"
+#include "modules/exec/admin/tool.h"
+#include "render/renderer.h"
 
 static const char *url_of(struct call *call)
 {
@@ -24,39 +25,139 @@ static const char *url_of(struct call *call)
                         url_query(call->arena, params).data);
 }
 
-static bool read_body(struct call *call, struct bytes *body)
+/* data_file or header_file: its text, or what its renderers make of it. */
+static const struct value *read_file_argument(struct call *call, const char *kind)
+{
+    struct arena *arena = call->arena;
+    struct render_source source = {call->host,
+                                   .name = call_cstring(call, arena_printf(arena, "%s_file", kind)),
+                                   .context = call_value(call, "template_dict")};
+
+    if (!file_read(arena, source.name, &source.text, call->err))
+        return NULL;
+    if (!call_bool(call, arena_printf(arena, "%s_render", kind)))
+        return value_string(arena, source.text);
+    return renderer_run(arena, &source, call_cstring(call, arena_printf(arena, "%s_renderer", kind)),
+                        call->err);
+}
+
+static const char *as_form_name(struct call *call, const char *param)
+{
+    struct buffer out = {0};
+
+    for (const char *at = call_cstring(call, param); *at; at++)
+        buffer_printf(&out, strchr("\"\r\n", *at) ? "%%%02X" : "%c", *at);
+    return buffer_finish(&out, call->arena).data;
+}
+
+/* The body becomes the one part of a form. No content holds its own hash, so that will do for a boundary. */
+static bool wrap_in_form(struct call *call, struct value *headers, struct bytes *body)
+{
+    struct bytes content = bytes_from(*body, 0);
+    const char *boundary = digest_sha256_hex(call->arena, content);
+    struct buffer out = {0};
+
+    if (!argument_text(call, "formdata_fieldname"))
+        return error_set(call->err, "formdata_fieldname is required when formdata=True");
+    buffer_printf(&out, "--%s\r\nContent-Disposition: form-data; name=\"%s\"", boundary,
+                  as_form_name(call, "formdata_fieldname"));
+    if (call_given(call, "formdata_filename"))
+        buffer_printf(&out, "; filename=\"%s\"", as_form_name(call, "formdata_filename"));
+    buffer_add_text(&out, "\r\n\r\n");
+    buffer_add(&out, content);
+    buffer_printf(&out, "\r\n--%s--\r\n", boundary);
+    *body = buffer_finish(&out, call->arena);
+    map_set(headers, "Content-Type", value_printf(call->arena, "multipart/form-data; boundary=%s", boundary));
+    return true;
+}
+
+static bool read_body(struct call *call, struct value *headers, struct bytes *body)
 {
     const struct value *data = call_given(call, "data");
 
-    if (call_given(call, "data_file"))
-        return file_read(call->arena, call_cstring(call, "data_file"), body, call->err);
+    if (call_given(call, "data_file")) {
+        data = read_file_argument(call, "data");
+        if (!data)
+            return false;
+    }
     if (value_is(data, VALUE_MAP))
         *body = url_query(call->arena, data);
     else if (data)
         *body = value_is_string(data) ? data->text : bytes_of(value_str(call->arena, data));
-    return true;
+    return !call_bool(call, "formdata") || wrap_in_form(call, headers, body);
 }
 
 static struct value *read_headers(struct call *call)
 {
-    struct value *headers = call_value(call, "header_dict");
-    struct value *lines = call_value(call, "header_list");
+    struct value *headers = value_copy(call->arena, call_value(call, "header_dict"));
+    const struct value *lines = call_value(call, "header_list");
     struct bytes name;
     struct bytes text;
 
     if (call_given(call, "header_file")) {
-        if (!file_read(call->arena, call_cstring(call, "header_file"), &text, call->err))
+        const struct value *read = read_file_argument(call, "header");
+
+        if (!read)
             return NULL;
-        lines = list_split(call->arena, bytes_without_bom(text), BYTES("\n"));
+        if (read->type == VALUE_MAP)
+            map_update(headers, read);
+        else
+            lines = list_split(call->arena, bytes_without_bom(value_content(read)), BYTES("\n"));
     }
     for (size_t i = 0; i < lines->count; i++) {
-        if (bytes_cut(value_content(lines->items[i]), BYTES(":"), &name, &text))
+        /* YAML makes a map of "- Name: text". */
+        if (lines->items[i]->type == VALUE_MAP)
+            map_update(headers, lines->items[i]);
+        else if (bytes_cut(value_content(lines->items[i]), BYTES(":"), &name, &text))
             map_put(headers, value_string(call->arena, bytes_trim(name)),
                     value_string(call->arena, bytes_trim(text)));
     }
     if (call_given(call, "agent"))
         map_set(headers, "User-Agent", call_value(call, "agent"));
     return headers;
+}
+
+/* libcurl would make the jar readable by all, and would write over a file that is in another format. */
+static bool open_cookie_jar(struct call *call, const char **jar)
+{
+    const char *given = call_cstring(call, call_given(call, "cookies") ? "cookie_jar" : "session_cookie_jar");
+    struct bytes content;
+
+    if (!call_given(call, "cookies") && !call_bool(call, "persist_session"))
+        return true;
+    *jar = given ? given : path_join(call->arena, call->host->config->cachedir, "cookies.jar");
+    if (!file_read(call->arena, *jar, &content, call->err))
+        return call->err->code == ENOENT && folder_make(path_parent(call->arena, *jar), 0700, call->err) &&
+               file_replace(*jar, BYTES(""), 0600, call->err);
+    return !content.len || strstr(str_before(call->arena, content.data, "\n"), "HTTP Cookie File") ||
+           error_set(call->err, "%s is not a file of cookies in Netscape's format", *jar);
+}
+
+static void free_config(void *config)
+{
+    config_free(config);
+}
+
+/* The minion's options, under `opts` and `verify_ssl`. */
+static const struct config *config_for(struct call *call)
+{
+    const struct config *own = call->host->config;
+    struct value *changes = value_copy(call->arena, call_value(call, "opts"));
+
+    if (value_truthy(call_value(call, "verify_ssl")) && !own->verify_ssl)
+        map_set(changes, "verify_ssl", value_bool(true));
+    if (!changes->count)
+        return own;
+
+    struct value *values = value_copy(call->arena, own->values);
+
+    map_update(values, changes);
+
+    struct config *config = config_from_values(own->role, values, call->err);
+
+    if (config)
+        arena_defer(call->arena, free_config, config);
+    return config;
 }
 
 static const char *item_at(struct call *call, const char *param, size_t position, const char *fallback)
@@ -68,18 +169,24 @@ static const char *item_at(struct call *call, const char *param, size_t position
 
 static bool describe_request(struct call *call, struct http_request *request)
 {
-    *request =
-        (struct http_request){url_of(call),
-                              call_cstring(call, "method"),
-                              read_headers(call),
-                              .unverified = call_given(call, "verify_ssl") && !call_bool(call, "verify_ssl"),
-                              .user = item_at(call, "auth", 0, call_cstring(call, "username")),
-                              .password = item_at(call, "auth", 1, call_cstring(call, "password")),
-                              .ca_bundle = call_cstring(call, "ca_bundle"),
-                              .certificate = item_at(call, "cert", 0, NULL),
-                              .private_key = item_at(call, "cert", 1, NULL),
-                              .timeout = call_number(call, "timeout")};
-    return request->headers && read_body(call, &request->body);
+    const struct value *verify = call_given(call, "verify_ssl");
+    struct value *headers = read_headers(call);
+
+    *request = (struct http_request){
+        .url = url_of(call),
+        .method = call_cstring(call, "method"),
+        .headers = headers,
+        .unverified = verify && !value_truthy(verify),
+        .user = item_at(call, "auth", 0, call_cstring(call, "username")),
+        .password = item_at(call, "auth", 1, call_cstring(call, "password")),
+        .ca_bundle =
+            value_content(verify).data[0] == '/' ? value_cstring(verify) : call_cstring(call, "ca_bundle"),
+        .certificate = item_at(call, "cert", 0, NULL),
+        .private_key = item_at(call, "cert", 1, NULL),
+        .timeout = call_number(call, "timeout"),
+        .decompresses = true,
+    };
+    return headers && read_body(call, headers, &request->body) && open_cookie_jar(call, &request->cookie_jar);
 }
 
 /* As Content-Type. */
@@ -138,6 +245,15 @@ static bool save_to(struct call *call, const char *param, struct bytes content)
     return !call_given(call, param) || draft_write(call_cstring(call, param), content, call->err);
 }
 
+static bool save_headers(struct call *call, const struct value *headers)
+{
+    struct buffer lines = {0};
+
+    for (size_t i = 0; i < headers->count; i++)
+        buffer_printf(&lines, "%s: %s\n", key_at(headers, i), value_content(headers->entries[i].value).data);
+    return save_to(call, "headers_out", buffer_finish(&lines, call->arena));
+}
+
 static struct value *describe_response(struct call *call, const struct http_response *response)
 {
     struct value *result = value_map(call->arena);
@@ -152,14 +268,19 @@ static struct value *describe_response(struct call *call, const struct http_resp
                 value_printf(call->arena, "HTTP %ld: %s", response->status, response->reason));
         return result;
     }
+
+    const struct value *headers = capitalised_headers(call->arena, response->headers);
+
+    if (call_bool(call, "test"))
+        map_set(result, "test", value_bool(true));
     if (call_bool(call, "headers"))
-        map_set(result, "headers", capitalised_headers(call->arena, response->headers));
+        map_set(result, "headers", headers);
     if (call_bool(call, "text"))
         map_set(result, "text", map_get(result, "body"));
     if (call_bool(call, "decode") &&
         !(add_decoded(call, result, response) && save_to(call, "decode_out", response->body)))
         return NULL;
-    return save_to(call, "text_out", response->body) ? result : NULL;
+    return save_to(call, "text_out", response->body) && save_headers(call, headers) ? result : NULL;
 }
 
 static struct value *http_query(struct call *call)
@@ -171,9 +292,12 @@ static struct value *http_query(struct call *call)
 
     if (call_bool(call, "test") && !call_given(call, "test_url"))
         return result;
-    if (!describe_request(call, &request))
+
+    const struct config *config = config_for(call);
+
+    if (!config || !describe_request(call, &request))
         return NULL;
-    if (http_send(call->arena, call->host->config, &request, &response, &err))
+    if (http_send(call->arena, config, &request, &response, &err))
         return describe_response(call, &response);
     if (call_bool(call, "status"))
         map_set_int(result, "status", 0);
@@ -184,34 +308,33 @@ static struct value *http_query(struct call *call)
 static struct value *http_wait_for_successful_query(struct call *call)
 {
     double deadline = clock_steady() + call_number(call, "wait_for");
-    double interval = call_number(call, "request_interval");
-    struct timespec rest = {(time_t)interval, (long)((interval - (double)(time_t)interval) * 1e9)};
     struct value *result = http_query(call);
 
     while (map_get(result, "error") && clock_steady() < deadline) {
-        nanosleep(&rest, NULL);
+        pause_for(call_number(call, "request_interval"));
         result = http_query(call);
     }
     return result;
 }
 
-#define TEXT(name) OPTIONAL(name, PARAM_CSTRING, "None")
-#define SWITCH(name) OPTIONAL(name, PARAM_BOOL, "False")
-/* Every backend is libcurl, and nothing is logged that hide_fields would hide. */
+/* Every backend is libcurl with one format of cookies, and nothing is logged that hide_fields would hide. */
 #define QUERY                                                                                                \
     KEYWORDS_ONLY, OPTIONAL("method", PARAM_CSTRING, "'GET'"), OPTIONAL("params", PARAM_MAP, "{}"),          \
-        SECRET("data", PARAM_ANY, "None"), TEXT("data_file"), SECRET("header_dict", PARAM_MAP, "{}"),        \
-        SECRET("header_list", PARAM_LIST, "[]"), TEXT("header_file"), TEXT("username"),                      \
-        SECRET("password", PARAM_CSTRING, "None"), SECRET("auth", PARAM_LIST, "[]"), SWITCH("decode"),       \
-        OPTIONAL("decode_type", PARAM_CSTRING, "'auto'"), SWITCH("status"), SWITCH("headers"),               \
-        SWITCH("text"), SWITCH("test"), TEXT("test_url"), TEXT("backend"), TEXT("ca_bundle"),                \
-        OPTIONAL("verify_ssl", PARAM_BOOL, "None"), OPTIONAL("cert", PARAM_LIST, "[]"), TEXT("text_out"),    \
-        TEXT("decode_out"), TEXT("agent"), OPTIONAL("hide_fields", PARAM_LIST, "[]"),                        \
-        OPTIONAL("raise_error", PARAM_BOOL, "True"), OPTIONAL("decode_body", PARAM_BOOL, "True"),            \
-        OPTIONAL("timeout", PARAM_NUMBER, "None"), LACKING("cookies", "None"),                               \
-        LACKING("persist_session", "False"), LACKING("data_render", "False"),                                \
-        LACKING("header_render", "False"), LACKING("headers_out", "None"), LACKING("formdata", "False"),     \
-        LACKING("opts", "None"), STRAY_KEYWORDS
+        SECRET("data", PARAM_ANY, "None"), MAYBE_TEXT("data_file"), SECRET("header_dict", PARAM_MAP, "{}"),  \
+        SECRET("header_list", PARAM_LIST, "[]"), MAYBE_TEXT("header_file"), MAYBE_TEXT("username"),          \
+        SECRET("password", PARAM_CSTRING, "None"), SECRET("auth", PARAM_LIST, "[]"), SWITCH_OFF("decode"),   \
+        OPTIONAL("decode_type", PARAM_CSTRING, "'auto'"), SWITCH_OFF("status"), SWITCH_OFF("headers"),       \
+        SWITCH_OFF("text"), SWITCH_OFF("test"), MAYBE_TEXT("test_url"), MAYBE_TEXT("backend"),               \
+        MAYBE_TEXT("ca_bundle"), MAYBE_ANY("verify_ssl"), OPTIONAL("cert", PARAM_LIST, "[]"),                \
+        MAYBE_TEXT("text_out"), MAYBE_TEXT("headers_out"), MAYBE_TEXT("decode_out"), MAYBE_TEXT("agent"),    \
+        OPTIONAL("hide_fields", PARAM_LIST, "[]"), SWITCH_ON("raise_error"), SWITCH_ON("decode_body"),       \
+        OPTIONAL("timeout", PARAM_NUMBER, "None"), MAYBE_ANY("cookies"), MAYBE_TEXT("cookie_jar"),           \
+        MAYBE_TEXT("cookie_format"), SWITCH_OFF("persist_session"), MAYBE_TEXT("session_cookie_jar"),        \
+        SWITCH_OFF("data_render"), MAYBE_TEXT("data_renderer"), SWITCH_OFF("header_render"),                 \
+        MAYBE_TEXT("header_renderer"), SECRET("template_dict", PARAM_MAP, "{}"), SWITCH_OFF("formdata"),     \
+        MAYBE_TEXT("formdata_fieldname"), MAYBE_TEXT("formdata_filename"), SECRET("opts", PARAM_MAP, "{}"),  \
+        MAYBE_TEXT("node"), MAYBE_ANY("port"), LACKING("stream", "False"), LACKING("handle", "False"),       \
+        STRAY_KEYWORDS
 
 static const struct function functions[] = {
     {"query", http_query, PARAMS(REQUIRED("url", PARAM_CSTRING), QUERY),

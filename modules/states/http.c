@@ -3,34 +3,57 @@
 #include "common/pattern/regex.h"
 #include "modules/states/admin/report.h"
 
-static bool matches(struct call *call, const char *wanted, const char *type, const char *text, bool wholly)
+/* `param` is match or status. A pattern that does not compile is an error. */
+static bool find(struct call *call, const char *param, const char *text, bool *found)
 {
-    struct regex *regex =
-        str_is(type, "pcre") ? regex_compile(call->arena, bytes_of(wanted), 0, call->err) : NULL;
+    bool is_status = str_is(param, "status");
+    const char *type = call_cstring(call, is_status ? "status_type" : "match_type");
+    const struct value *wanted = words_from(call->arena, call_value(call, param));
 
-    if (regex)
-        return regex_test(regex, bytes_of(text), REGEX_ANYWHERE);
-    return wholly ? str_is(wanted, text) : strstr(text, wanted) != NULL;
+    if (!str_is(type, "string") && !str_is(type, "pcre") && !(is_status && str_is(type, "list")))
+        return error_set(call->err, "%s_type cannot be '%s'", param, type);
+    *found = !call_given(call, param);
+    for (size_t i = 0; i < wanted->count; i++) {
+        if (str_is(type, "pcre")) {
+            struct regex *regex = regex_compile(call->arena, bytes_of(word_at(wanted, i)), 0, call->err);
+
+            if (!regex)
+                return false;
+            *found |= regex_test(regex, bytes_of(text), REGEX_ANYWHERE);
+        } else {
+            *found |= is_status ? str_is(word_at(wanted, i), text) : strstr(text, word_at(wanted, i)) != NULL;
+        }
+    }
+    return true;
 }
 
 static struct value *judge(struct call *call, const struct value *answer)
 {
-    const char *match = call_cstring(call, "match");
-    const char *status =
-        map_get(answer, "status") ? value_str(call->arena, map_get(answer, "status")) : "none";
-    const struct value *statuses = words_from(call->arena, call_names(call, "status"));
-    bool has_status = !statuses->count;
+    const char *status = map_get(answer, "status") ? value_str(call->arena, map_get(answer, "status")) : "";
+    struct value *comments = value_list(call->arena);
+    bool has_status;
+    bool has_match;
 
-    for (size_t i = 0; i < statuses->count; i++)
-        has_status |= matches(call, word_at(statuses, i), call_cstring(call, "status_type"), status, true);
-    if (!has_status)
-        return state_failed(call, "Status %s was not found: it is %s. %s", words_join(statuses, ", "), status,
-                            value_content(map_get(answer, "error")).data);
-    if (match && !matches(call, match, call_cstring(call, "match_type"),
-                          value_content(map_get(answer, "text")).data, false))
-        return state_failed(call, "Match text \"%s\" was not found.", match);
-    return match ? state_good(call, "Match text \"%s\" was found.", match)
-                 : state_good(call, "Status %s was found.", status);
+    if (!find(call, "status", status, &has_status) ||
+        !find(call, "match", value_content(map_get(answer, "text")).data, &has_match))
+        return NULL;
+    if (call_given(call, "match"))
+        COMMENT_ADD(comments, "Match %s \"%s\" was %sfound.",
+                    str_is(call_cstring(call, "match_type"), "pcre") ? "pattern" : "text",
+                    call_cstring(call, "match"), has_match ? "" : "not ");
+    if (call_given(call, "status") && has_status)
+        COMMENT_ADD(comments, "Status %s was found.", status);
+    else if (call_given(call, "status"))
+        COMMENT_ADD(comments, "Status %s was not found: it is %s.",
+                    value_str(call->arena, call_value(call, "status")), status);
+    if (!has_status || !has_match)
+        WORDS_ADD(comments, map_cstring(answer, "error"));
+
+    struct value *result = result_new(call->arena, has_status && has_match ? RESULT_GOOD : RESULT_FAILED,
+                                      "%s", words_join(comments, " "));
+
+    map_set(result, "data", answer);
+    return result;
 }
 
 static struct value *query(struct call *call)
@@ -40,25 +63,30 @@ static struct value *query(struct call *call)
 
     if (!call_given(call, "match") && !call_given(call, "status"))
         return call_fail(call, "Either match text (match) or a status code (status) is required.");
-    if (call_is_dry(call))
+    if (call_is_dry(call) && value_is_none(map_get(keywords, "test_url")))
         return state_pending(call, "The request would be made");
     map_set(keywords, "text", value_bool(true));
     map_set(keywords, "status", value_bool(true));
+    if (call_is_dry(call))
+        map_set(keywords, "test", value_bool(true));
     for (;;) {
         const struct value *answer =
             call_other(call, "http.query", WORDS(call->arena, call_cstring(call, "name")), keywords);
         struct value *result = answer ? judge(call, answer) : NULL;
 
-        if (!result || result_kind(result) == RESULT_GOOD || clock_steady() >= deadline)
+        if (result && call_is_dry(call))
+            result_set_kind(result, RESULT_PENDING);
+        if (!result || result_kind(result) != RESULT_FAILED || clock_steady() >= deadline)
             return result;
         pause_for(call_number(call, "request_interval"));
     }
 }
 
 #define QUERY(seconds)                                                                                       \
-    PARAMS(STATE_NAME, MAYBE_TEXT("match"), MAYBE_TEXT("match_type"), MAYBE_ANY("status"),                   \
-           MAYBE_TEXT("status_type"), OPTIONAL("wait_for", PARAM_NUMBER, seconds),                           \
-           OPTIONAL("request_interval", PARAM_NUMBER, "1"), KWARGS("kwargs"))
+    PARAMS(STATE_NAME, MAYBE_TEXT("match"), OPTIONAL("match_type", PARAM_CSTRING, "'string'"),               \
+           MAYBE_ANY("status"), OPTIONAL("status_type", PARAM_CSTRING, "'string'"),                          \
+           OPTIONAL("wait_for", PARAM_NUMBER, seconds), OPTIONAL("request_interval", PARAM_NUMBER, "1"),     \
+           KWARGS("kwargs"))
 
 static const struct function functions[] = {
     {"query", query, QUERY("0"),

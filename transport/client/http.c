@@ -1,65 +1,62 @@
-/* Linking libcurl would add 9 ms to the start of every program, so it is loaded when it is needed. */
+/*
+ * Redirects are followed here. libcurl would repeat a DELETE after "see other", and would give every host the
+ * caller's own headers and certificate.
+ */
 #include "transport/client/http.h"
 
-#define CURL_DISABLE_TYPECHECK
-#include <curl/curl.h>
+#include <strings.h>
 
-#include "common/base/library.h"
-#include "common/base/utf8.h"
-#include "common/base/version.h"
+#include "common/base/clock.h"
+#include "common/format/gzip.h"
 #include "common/format/msgpack.h"
-#include "common/value/print.h"
+#include "common/format/url.h"
+#include "transport/client/http_exchange.h"
 
 enum {
     MAX_REDIRECTS = 10,
-    RECEIVE_BUFFER = 256 * 1024,
+    HTTP_MOVED = 301,
+    HTTP_FOUND = 302,
+    HTTP_SEE_OTHER = 303,
+    HTTP_TEMPORARY_REDIRECT = 307,
+    HTTP_PERMANENT_REDIRECT = 308,
 };
 
-#define CURL_FUNCTIONS(EACH)                                                                                 \
-    EACH(easy_init)                                                                                          \
-    EACH(easy_setopt)                                                                                        \
-    EACH(easy_perform)                                                                                       \
-    EACH(easy_getinfo) EACH(easy_strerror) EACH(easy_cleanup) EACH(slist_append) EACH(slist_free_all)
-
-#define AS_FIELD(name) __typeof__(curl_##name) *(name);
-static struct {
-    CURL_FUNCTIONS(AS_FIELD)
-} curl;
-
-struct exchange {
-    CURL *handle;
-    struct arena *arena;
-    const struct config *config;
-    const struct http_request *request;
-    struct http_response *response;
-    struct curl_slist *headers;
-    struct buffer body;
-    int64_t received;
-    bool is_ftp;
-    bool refused; /* by a callback, which has filled `err` */
-    struct error *err;
-};
-
-static bool load_curl(struct error *err)
+static const char *authority_of(const char *url)
 {
-#define AS_ROW(name) {"curl_" #name, (void **)&curl.name},
-    static const struct library_symbol symbols[] = {CURL_FUNCTIONS(AS_ROW)};
+    const char *mark = strstr(url, "://");
 
-    return library_load("libcurl.so.4", symbols, COUNT_OF(symbols), err) ||
-           error_prefix(err, "URLs need libcurl");
+    return mark ? mark + strlen("://") : url;
+}
+
+/* The last @, since passwords are often written with one. */
+static const char *credentials_end(const char *authority, const char *stops)
+{
+    return memrchr(authority, '@', strcspn(authority, stops));
 }
 
 const char *url_without_credentials(struct arena *arena, const char *url)
 {
-    const char *authority = strstr(url, "://");
-
-    if (!authority)
-        return url;
-    authority += strlen("://");
-
-    const char *at = memrchr(authority, '@', strcspn(authority, "/"));
+    const char *authority = authority_of(url);
+    const char *at = authority == url ? NULL : credentials_end(authority, "/");
 
     return at ? arena_printf(arena, "%.*s%s", (int)(authority - url), url, at + 1) : url;
+}
+
+const char *url_take_credentials(struct arena *arena, const char *url, const char **user,
+                                 const char **password)
+{
+    const char *authority = authority_of(url);
+    const char *at = credentials_end(authority, "/?");
+    struct bytes name;
+    struct bytes secret;
+
+    if (!at)
+        return url;
+    *password = bytes_cut((struct bytes){authority, (size_t)(at - authority)}, BYTES(":"), &name, &secret)
+                    ? url_unquote(arena, secret).data
+                    : NULL;
+    *user = url_unquote(arena, name).data;
+    return arena_printf(arena, "%.*s%s", (int)(authority - url), url, at + 1);
 }
 
 bool http_succeeded(const struct http_response *response)
@@ -67,192 +64,142 @@ bool http_succeeded(const struct http_response *response)
     return response->status >= 200 && response->status < 300;
 }
 
-static bool take_piece(struct exchange *exchange, struct bytes piece)
+static bool is_https(const char *url)
 {
-    const struct http_request *request = exchange->request;
+    return strncasecmp(url, "https://", strlen("https://")) == 0;
+}
 
-    exchange->received += (int64_t)piece.len;
-    if (exchange->received > exchange->config->http_max_body)
-        return error_set(exchange->err, "the reply is longer than http_max_body");
-    curl.easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &exchange->response->status);
-    if (request->receive && (exchange->is_ftp || http_succeeded(exchange->response)))
-        return request->receive(request->argument, piece, exchange->err);
-    if (exchange->received > MSGPACK_MAX_STRING)
-        return error_set(exchange->err, "the reply is longer than %d MiB", MSGPACK_MAX_STRING >> 20);
-    buffer_add(&exchange->body, piece);
+/* HOST:PORT, or HOST alone on the usual port. */
+static const char *host_of(struct arena *arena, const char *url)
+{
+    struct bytes host = {authority_of(url), strcspn(authority_of(url), "/?#")};
+    struct bytes usual = is_https(url) ? BYTES(":443") : BYTES(":80");
+
+    return arena_copy(arena,
+                      bytes_ends_with(host, usual) ? bytes_slice(host, 0, host.len - usual.len) : host);
+}
+
+/* A site that sends its visitors from http to https is still that site. */
+static bool is_same_site(struct arena *arena, const char *first, const char *now)
+{
+    return strcasecmp(host_of(arena, first), host_of(arena, now)) == 0 && (is_https(now) || !is_https(first));
+}
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    while (*prefixes && strncasecmp(name, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+/* Any header may hold a token, so another site gets only those that are known to hold none. */
+static struct value *headers_for_hop(struct arena *arena, const struct value *headers, bool is_own,
+                                     bool has_body)
+{
+    static const char *const harmless[] = {"Accept", "Cache-Control", "Content-", "If-",
+                                           "Range",  "User-Agent",    NULL};
+    static const char *const of_body[] = {"Content-", "Transfer-Encoding", NULL};
+    struct value *kept = value_map(arena);
+
+    for (size_t i = 0; headers && i < headers->count; i++) {
+        const char *name = value_content(headers->entries[i].key).data;
+
+        if ((is_own || starts_with_any(name, harmless)) && (has_body || !starts_with_any(name, of_body)))
+            map_put(kept, headers->entries[i].key, headers->entries[i].value);
+    }
+    return kept;
+}
+
+static bool is_redirect(long status)
+{
+    return status == HTTP_MOVED || status == HTTP_FOUND || status == HTTP_SEE_OTHER ||
+           status == HTTP_TEMPORARY_REDIRECT || status == HTTP_PERMANENT_REDIRECT;
+}
+
+static bool redirect(struct arena *arena, const struct http_request *first, struct http_request *hop,
+                     long status, const char *location, struct error *err)
+{
+    const char *user = NULL;
+    const char *password = NULL;
+    const char *url = url_take_credentials(arena, location, &user, &password);
+    bool is_own = is_same_site(arena, first->url, url);
+
+    if (strncasecmp(url, "http://", strlen("http://")) != 0 && !is_https(url))
+        return error_set(err, "it redirects to %s, which is neither http nor https", url);
+    if (status == HTTP_SEE_OTHER ? strcmp(hop->method, "HEAD") != 0
+                                 : status <= HTTP_FOUND && strcmp(hop->method, "POST") == 0) {
+        hop->method = "GET";
+        hop->body = (struct bytes){0};
+    }
+    if (hop->body.len && is_https(hop->url) && !is_https(url))
+        return error_set(err, "it redirects to %s, where the data would travel unencrypted", url);
+    hop->url = url;
+    hop->headers = headers_for_hop(arena, first->headers, is_own, hop->body.data != NULL);
+    hop->user = user || !is_own ? user : first->user;
+    hop->password = user || !is_own ? password : first->password;
+    hop->certificate = is_own ? first->certificate : NULL;
+    hop->private_key = is_own ? first->private_key : NULL;
     return true;
 }
 
-static size_t on_body(const char *data, UNUSED size_t one, size_t len, void *argument)
+static bool follow(struct arena *arena, const struct config *config, const struct http_request *first,
+                   struct http_response *response, struct error *err)
 {
-    struct exchange *exchange = argument;
+    double deadline = clock_steady() + first->timeout;
+    struct http_request hop = *first;
 
-    exchange->refused = !take_piece(exchange, (struct bytes){data, len});
-    return exchange->refused ? 0 : len;
-}
+    for (int count = 0; count <= MAX_REDIRECTS; count++) {
+        const char *location = NULL;
 
-static size_t on_header(const char *data, UNUSED size_t one, size_t len, void *argument)
-{
-    struct exchange *exchange = argument;
-    struct bytes line = {data, len};
-    struct buffer lowered = {0};
-    struct bytes name;
-    struct bytes text;
-
-    if (bytes_starts_with(line, BYTES("HTTP/"))) {
-        exchange->response->headers = value_map(exchange->arena); /* those so far were a redirect's */
-        bytes_cut(line, BYTES(" "), &name, &text);
-        exchange->response->reason = arena_copy(exchange->arena, bytes_trim(bytes_from(text, strlen("200"))));
-    } else if (bytes_cut(line, BYTES(":"), &name, &text)) {
-        utf8_lower(&lowered, name);
-        map_put(exchange->response->headers, value_from_buffer(exchange->arena, &lowered),
-                value_string(exchange->arena, bytes_trim(text)));
+        if (!http_exchange(arena, config, &hop, response, &location, err))
+            return count && error_prefix(err, "after a redirect to %s", host_of(arena, hop.url));
+        if (!location || !is_redirect(response->status))
+            return true;
+        if (!redirect(arena, first, &hop, response->status, location, err))
+            return false;
+        hop.timeout = deadline - clock_steady();
     }
-    return len;
+    return error_set(err, "more than %d redirects", MAX_REDIRECTS);
 }
 
-static long milliseconds(double seconds)
+/* libcurl refuses a space, which file names often have. */
+static const char *with_spaces_quoted(struct arena *arena, const char *url)
 {
-    return (long)(seconds * 1000);
+    struct bytes rest = bytes_trim(bytes_of(url));
+    struct buffer out = {0};
+
+    for (size_t i = 0; i < rest.len; i++)
+        buffer_add(&out, rest.data[i] == ' ' ? BYTES("%20") : bytes_slice(rest, i, i + 1));
+    return buffer_finish(&out, arena).data;
 }
 
-/* FTP has no limit on the whole, only on each silence. libcurl tries a host's other family after 200 ms. */
-static void set_timeouts(const struct exchange *exchange)
+static bool decompress(struct arena *arena, struct http_response *response, struct error *err)
 {
-    const struct config *config = exchange->config;
-    long silence = (long)config->fileserver_ftp_timeout + 1;
+    const char *coding = map_cstring(response->headers, "content-encoding");
 
-    if (!exchange->is_ftp) {
-        curl.easy_setopt(exchange->handle, CURLOPT_CONNECTTIMEOUT_MS,
-                         milliseconds(config->http_connect_timeout));
-        curl.easy_setopt(exchange->handle, CURLOPT_TIMEOUT_MS,
-                         milliseconds(exchange->request->timeout > 0 ? exchange->request->timeout
-                                                                     : config->http_request_timeout));
-        return;
-    }
-    curl.easy_setopt(exchange->handle, CURLOPT_CONNECTTIMEOUT_MS,
-                     milliseconds(config->fileserver_ftp_timeout));
-    curl.easy_setopt(exchange->handle, CURLOPT_SERVER_RESPONSE_TIMEOUT, silence);
-    curl.easy_setopt(exchange->handle, CURLOPT_LOW_SPEED_TIME, silence);
-    curl.easy_setopt(exchange->handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-}
-
-static void set_trust(const struct exchange *exchange)
-{
-    const struct config *config = exchange->config;
-    const struct http_request *request = exchange->request;
-    const char *ca_bundle = request->ca_bundle ? request->ca_bundle : config->ca_bundle;
-
-    curl.easy_setopt(exchange->handle, CURLOPT_USERNAME, request->user);
-    curl.easy_setopt(exchange->handle, CURLOPT_PASSWORD, request->password);
-    curl.easy_setopt(exchange->handle, CURLOPT_SSLCERT, request->certificate);
-    curl.easy_setopt(exchange->handle, CURLOPT_SSLKEY, request->private_key);
-    if (request->unverified || !config->verify_ssl) {
-        curl.easy_setopt(exchange->handle, CURLOPT_SSL_VERIFYPEER, 0L);
-        curl.easy_setopt(exchange->handle, CURLOPT_SSL_VERIFYHOST, 0L);
-    } else if (ca_bundle) {
-        curl.easy_setopt(exchange->handle, CURLOPT_CAINFO, ca_bundle);
-        curl.easy_setopt(exchange->handle, CURLOPT_CAPATH, NULL);
-    }
-}
-
-static void set_proxy(const struct exchange *exchange)
-{
-    const struct config *config = exchange->config;
-    struct buffer direct = {0};
-
-    if (!config->proxy_host || exchange->is_ftp)
-        return;
-    for (size_t i = 0; i < config->no_proxy->count; i++)
-        buffer_printf(&direct, "%s,", value_str(exchange->arena, config->no_proxy->items[i]));
-    curl.easy_setopt(exchange->handle, CURLOPT_NOPROXY, buffer_finish(&direct, exchange->arena).data);
-    curl.easy_setopt(exchange->handle, CURLOPT_PROXY, config->proxy_host);
-    curl.easy_setopt(exchange->handle, CURLOPT_PROXYPORT, (long)config->proxy_port);
-    curl.easy_setopt(exchange->handle, CURLOPT_PROXYUSERNAME, config->proxy_username);
-    curl.easy_setopt(exchange->handle, CURLOPT_PROXYPASSWORD, config->proxy_password);
-}
-
-static bool set_message(struct exchange *exchange)
-{
-    const struct http_request *request = exchange->request;
-
-    if (request->method && bytes_has_any(bytes_of(request->method), "\r\n "))
-        return error_set(exchange->err, "the method must be one word");
-    for (size_t i = 0; request->headers && i < request->headers->count; i++) {
-        const char *name = value_str(exchange->arena, request->headers->entries[i].key);
-        const char *line = arena_printf(exchange->arena, "%s: %s", name,
-                                        value_str(exchange->arena, request->headers->entries[i].value));
-
-        if (strpbrk(line, "\r\n"))
-            return error_set(exchange->err, "the header %s holds a line break", name);
-        exchange->headers = curl.slist_append(exchange->headers, line);
-    }
-    curl.easy_setopt(exchange->handle, CURLOPT_HTTPHEADER, exchange->headers);
-    curl.easy_setopt(exchange->handle, CURLOPT_CUSTOMREQUEST, request->method);
-    curl.easy_setopt(exchange->handle, CURLOPT_NOBODY,
-                     (long)(request->method && strcmp(request->method, "HEAD") == 0));
-    if (request->body.data) {
-        curl.easy_setopt(exchange->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
-        curl.easy_setopt(exchange->handle, CURLOPT_POSTFIELDS, request->body.data);
-    }
-    return true;
-}
-
-static bool set_route(struct exchange *exchange)
-{
-    CURL *handle = exchange->handle;
-
-    curl.easy_setopt(handle, CURLOPT_URL, exchange->request->url);
-    curl.easy_setopt(handle, CURLOPT_USERAGENT, "Salt/" SALT_VERSION " Brine/" BRINE_VERSION);
-    curl.easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
-    curl.easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
-    curl.easy_setopt(handle, CURLOPT_FTP_FILEMETHOD, (long)CURLFTPMETHOD_NOCWD);
-    curl.easy_setopt(handle, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
-    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
-    curl.easy_setopt(handle, CURLOPT_WRITEDATA, exchange);
-    curl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
-    curl.easy_setopt(handle, CURLOPT_HEADERDATA, exchange);
-    return curl.easy_setopt(handle, CURLOPT_PROTOCOLS_STR, exchange->is_ftp ? "ftp" : "http,https") ==
-               CURLE_OK ||
-           error_set(exchange->err, "URLs need libcurl 7.85 or later");
-}
-
-static bool perform(struct exchange *exchange)
-{
-    char *words = arena_alloc(exchange->arena, CURL_ERROR_SIZE);
-
-    if (!set_route(exchange) || !set_message(exchange))
-        return false;
-    set_timeouts(exchange);
-    set_trust(exchange);
-    set_proxy(exchange);
-    curl.easy_setopt(exchange->handle, CURLOPT_ERRORBUFFER, words);
-
-    CURLcode code = curl.easy_perform(exchange->handle);
-
-    curl.easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &exchange->response->status);
-    if (code != CURLE_OK && !exchange->refused)
-        error_format(exchange->err, "%s", *words ? words : curl.easy_strerror(code));
-    return code == CURLE_OK;
+    if (!coding || !response->body.len ||
+        (strcasecmp(coding, "gzip") != 0 && strcasecmp(coding, "x-gzip") != 0))
+        return true;
+    return gzip_expand(arena, response->body, MSGPACK_MAX_STRING, &response->body, err);
 }
 
 bool http_send(struct arena *arena, const struct config *config, const struct http_request *request,
                struct http_response *response, struct error *err)
 {
-    if (!load_curl(err))
-        return false;
+    struct http_request first = *request;
+    const char *user = NULL;
+    const char *password = NULL;
 
-    struct exchange exchange = {curl.easy_init(), arena, config, request, response, .err = err};
-
-    if (!exchange.handle)
-        return error_set(err, "libcurl could not start");
-    exchange.is_ftp = strncasecmp(request->url, "ftp://", strlen("ftp://")) == 0;
-    *response = (struct http_response){.headers = value_map(arena), .reason = ""};
-
-    bool ok = perform(&exchange);
-
-    curl.easy_cleanup(exchange.handle);
-    curl.slist_free_all(exchange.headers);
-    response->body = buffer_finish(&exchange.body, arena);
-    return ok || error_prefix(err, "cannot fetch %s", url_without_credentials(arena, request->url));
+    first.url = with_spaces_quoted(arena, url_take_credentials(arena, request->url, &user, &password));
+    if (user && !request->user) {
+        first.user = user;
+        first.password = password;
+    }
+    if (!first.method)
+        first.method = request->body.data ? "POST" : "GET";
+    if (first.timeout <= 0)
+        first.timeout = config->http_request_timeout;
+    return (follow(arena, config, &first, response, err) &&
+            (!request->decompresses || decompress(arena, response, err))) ||
+           error_prefix(err, "cannot fetch %s", url_without_credentials(arena, request->url));
 }

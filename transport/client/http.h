@@ -18,7 +18,9 @@ struct http_request {
     const char *ca_bundle;   /* in place of the option */
     const char *certificate; /* the client's, as a PEM file, which holds the key too unless that is named */
     const char *private_key;
-    double timeout; /* in place of http_request_timeout */
+    double timeout;         /* in place of http_request_timeout */
+    const char *cookie_jar; /* a file in Netscape's format, which is read and then brought up to date */
+    bool decompresses; /* a body with Content-Encoding: gzip. A file's hash is that of the bytes as sent */
 };
 
 struct http_response {
@@ -28,7 +30,10 @@ struct http_response {
     const char *reason;    /* the words after the status */
 };
 
-/* Follows redirects. It fails unless a whole reply came, whatever its status. Errors show no credentials. */
+/*
+ * Follows redirects; credentials and headers go to the first site alone. It fails unless a whole reply came,
+ * whatever its status. Errors show no credentials.
+ */
 bool http_send(struct arena *arena, const struct config *config, const struct http_request *request,
                struct http_response *response, struct error *err);
 /* From 200 to 299, which FTP's successes are too. */
@@ -36,3 +41,6 @@ bool http_succeeded(const struct http_response *response);
 
 /* `url` for messages. */
 const char *url_without_credentials(struct arena *arena, const char *url);
+/* The URL without them. If it has none, `user` and `password` stay as they are. */
+const char *url_take_credentials(struct arena *arena, const char *url, const char **user,
+                                 const char **password);

@@ -45,7 +45,7 @@ static struct value *fetch_json(struct call *call, const char *url, const struct
     const struct value *verify = map_get(settings, "verify_ssl");
     const char *shown = url_without_credentials(call->arena, url);
     struct http_request request = {url, map_cstring(settings, "method"), map_get(settings, "header_dict"),
-                                   .unverified = verify && !value_truthy(verify)};
+                                   .unverified = verify && !value_truthy(verify), .decompresses = true};
     struct http_response response;
 
     if (map_get(settings, "data"))
