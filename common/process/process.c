@@ -295,6 +295,15 @@ static bool follow(struct arena *arena, const struct process_spec *spec, int out
     return true;
 }
 
+const char *const *process_argv(struct arena *arena, const struct value *words)
+{
+    const char **argv = arena_array(arena, words->count + 1, sizeof *argv);
+
+    for (size_t i = 0; i < words->count; i++)
+        argv[i] = value_content(words->items[i]).data;
+    return argv;
+}
+
 bool process_run(struct arena *arena, const struct process_spec *spec, struct process_result *result,
                  struct error *err)
 {

@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "common/base/arena.h"
 #include "common/base/error.h"
+#include "common/value/value.h"
 
 enum {
     PROCESS_MAX_OUTPUT = 1 << 30,
@@ -31,6 +31,9 @@ struct process_result {
     struct bytes out; /* each has a NUL after it */
     struct bytes err;
 };
+
+/* A list of texts, as `argv`. */
+NEVER_NULL const char *const *process_argv(struct arena *arena, const struct value *words);
 
 /* Waits for the program. It fails only if that could not run: a bad status or a time-out is a result. */
 bool process_run(struct arena *arena, const struct process_spec *spec, struct process_result *result,

@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 bool user_become_in_group(const char *name, const char *group, struct error *err)
@@ -34,4 +35,37 @@ bool user_become_in_group(const char *name, const char *group, struct error *err
 bool user_become(const char *name, struct error *err)
 {
     return user_become_in_group(name, NULL, err);
+}
+
+bool user_borrow(struct arena *arena, const char *name, struct former_user *former, struct error *err)
+{
+    const struct passwd *user = getpwnam(name);
+    int count = getgroups(0, NULL);
+
+    if (!user)
+        return error_set(err, "there is no user '%s'", name);
+
+    uid_t uid = user->pw_uid;
+    gid_t gid = user->pw_gid;
+
+    *former =
+        (struct former_user){geteuid(), getegid(), arena_array(arena, (size_t)count + 1, sizeof(gid_t)), -1};
+    if (uid == former->uid)
+        return true;
+    if (getgroups(count, former->groups) != count || initgroups(name, gid) == -1)
+        return error_errno(err, "cannot take the groups of user '%s'", name);
+    former->group_count = count;
+    if (setegid(gid) == 0 && seteuid(uid) == 0)
+        return true;
+    error_format_errno(err, "cannot become user '%s'", name);
+    user_give_back(former);
+    return false;
+}
+
+void user_give_back(const struct former_user *former)
+{
+    /* To go on as someone else would be worse than to stop. */
+    if (former->group_count != -1 && (seteuid(former->uid) == -1 || setegid(former->gid) == -1 ||
+                                      setgroups((size_t)former->group_count, former->groups) == -1))
+        abort();
 }

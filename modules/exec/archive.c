@@ -1,64 +1,158 @@
 /* Archives and compressed files. */
-#include "modules/exec/admin/archive.h"
+#include <unistd.h>
 
-#include "common/base/file.h"
 #include "common/format/shell.h"
+#include "common/process/user.h"
 #include "modules/exec/admin/source.h"
+#include "modules/exec/archive/program.h"
+#include "modules/exec/archive/zip_write.h"
+#include "modules/exec/cp/cp.h"
+#include "modules/exec/file/origin.h"
+#include "modules/exec/file/path.h"
+#include "render/renderer.h"
+#include "transport/client/http.h"
+
+/* Lists the archive at the URL `name`. */
+static bool fetch_and_list(struct call *call, const char *format, struct unpacking *job)
+{
+    const char *url = call_cstring(call, "name");
+    struct download download = {url, call_cstring(call, "source_hash"),
+                                .use_etag = call_bool(call, "use_etag")};
+
+    if (!archive_format_of(call->arena, format, url, &job->file.format, call->err))
+        return false;
+    job->file.path = cp_cache_in(call, &download, cp_saltenv(call));
+
+    bool ok = job->file.path && unpack_list(call, job);
+    const char *cached = call_bool(call, "clean") ? origin_cached(call, url, cp_saltenv(call)) : NULL;
+
+    if (cached)
+        unlink(cached);
+    return ok || error_prefix(call->err, "Failed to list contents of %s",
+                              url_without_credentials(call->arena, url));
+}
 
 static struct value *archive_list(struct call *call)
 {
-    struct archive archive;
+    struct unpacking job = {.file.decompressor =
+                                shell_split(call->arena, call_bytes(call, "options"), call->err),
+                            .options.strip = (size_t)call_int(call, "strip_components")};
 
-    if (!archive_describe(call, call_cstring(call, "name"), call_cstring(call, "archive_format"), NULL,
-                          &archive))
+    if (call_int(call, "strip_components") < 0)
+        return call_fail(call, "'strip_components' must be a positive integer");
+    if (!job.file.decompressor || !fetch_and_list(call, call_cstring(call, "archive_format"), &job))
         return NULL;
-    archive.path = source_fetch(call, &(struct download){archive.path, call_cstring(call, "source_hash")});
-    return archive.path ? archive_members(call, &archive) : NULL;
+
+    struct value *summary = unpack_summary(call->arena, &job);
+    struct value *names = map_get(summary, "dirs");
+
+    if (call_bool(call, "verbose"))
+        return summary;
+    list_extend(names, map_get(summary, "files"));
+    list_extend(names, map_get(summary, "links"));
+    list_sort(names);
+    return names;
 }
 
-static struct value *archive_unzip(struct call *call)
+static struct value *archive_is_encrypted(struct call *call)
 {
-    struct archive archive;
-    const char *folder = call_cstring(call, "dest");
+    struct unpacking job = {0};
 
-    if (!archive_describe(call, call_cstring(call, "zip_file"), "zip", call_cstring(call, "options"),
-                          &archive))
-        return NULL;
-    archive.password = call_cstring(call, "password");
-    return folder_make(folder, 0755, call->err) && archive_extract(call, &archive, folder)
-               ? archive_members(call, &archive)
-               : NULL;
+    return fetch_and_list(call, "zip", &job) ? value_bool(job.is_encrypted) : NULL;
 }
 
-/* Each of `sources` may be a glob, from `cwd`. */
+/* An argument's words, each rendered if `template` is given. */
+static struct value *rendered(struct call *call, struct value *words)
+{
+    for (size_t i = 0; argument_text(call, "template") && i < words->count; i++) {
+        struct render_source source = {call->host, words->items[i]->text, "the path"};
+
+        words->items[i] =
+            renderer_run_template(call->arena, &source, call_cstring(call, "template"), call->err);
+        if (!words->items[i])
+            return NULL;
+    }
+    return words;
+}
+
+/* A glob is from `cwd`. One that matches nothing stays, for the program to complain of. */
+static struct value *sources_of(struct call *call)
+{
+    const struct value *sources = rendered(call, argument_words(call, "sources"));
+    const char *cwd = argument_text(call, "cwd");
+    struct value *paths = sources ? value_list(call->arena) : NULL;
+
+    for (size_t i = 0; sources && i < sources->count; i++) {
+        const char *source = word_at(sources, i);
+        const char *prefix = *source == '/' || !cwd ? "" : arena_printf(call->arena, "%s/", cwd);
+        const struct value *found =
+            words_glob(call->arena, arena_printf(call->arena, "%s%s", prefix, source));
+
+        if (!found->count || !strpbrk(source, "*?[") || (*source != '/' && !cwd))
+            found = WORDS(call->arena, arena_printf(call->arena, "%s%s", prefix, source));
+        for (size_t j = 0; j < found->count; j++) {
+            const char *path = word_at(found, j) + strlen(prefix);
+
+            /* Whoever can write there could name a file like an option. */
+            list_append(paths,
+                        value_printf(call->arena, "%s%s", *path == '-' && *source != '-' ? "./" : "", path));
+        }
+    }
+    return paths;
+}
+
+/* The lines that it prints, on either stream. */
+static struct value *run_program(struct call *call, const struct value *words, const struct value *env,
+                                 const char *cwd)
+{
+    struct process_result result;
+
+    if (!words || !tool_run(call,
+                            &(struct tool){words, env ? env : program_environment(call->arena),
+                                           call_cstring(call, "runas"), cwd},
+                            &result))
+        return NULL;
+    if (result.status != 0)
+        return call_fail(call, "%s ended with status %d: %s", word_at(words, 0), result.status,
+                         str_trimmed(call->arena, bytes_trim(result.err).len ? result.err : result.out));
+    return words_split_at(call->arena, arena_printf(call->arena, "%s%s", result.err.data, result.out.data),
+                          "\n");
+}
+
+/* The program, and the argument `options`. */
+static struct value *command_with_options(struct call *call, const char *program)
+{
+    struct value *words = shell_split(call->arena, call_bytes(call, "options"), call->err);
+
+    if (words)
+        list_insert(words, 0, value_text(call->arena, program));
+    return words;
+}
+
 static struct value *run_with_sources(struct call *call, struct value *words)
 {
-    const struct value *sources = words_from(call->arena, call_names(call, "sources"));
-    const char *cwd = call_cstring(call, "cwd");
+    const struct value *sources = rendered(call, words) ? sources_of(call) : NULL;
 
-    for (size_t i = 0; i < sources->count; i++) {
-        const struct value *found =
-            *word_at(sources, i) == '/' ? words_glob(call->arena, word_at(sources, i)) : NULL;
-
-        list_extend(words, value_truthy(found) ? found : WORDS(call->arena, word_at(sources, i)));
-    }
-    return tool_lines(call, &(struct tool){words, .user = call_cstring(call, "runas"), .cwd = cwd});
+    if (!sources)
+        return NULL;
+    list_extend(words, sources);
+    return run_program(call, words, NULL, call_cstring(call, "cwd"));
 }
 
 static struct value *archive_tar(struct call *call)
 {
-    const struct value *options = shell_split(call->arena, call_bytes(call, "options"), call->err);
-    struct value *words = WORDS(call->arena, "tar");
+    struct value *words = command_with_options(call, "tar");
 
-    if (!options)
+    if (!words)
         return NULL;
-    list_extend(words, options);
+    if (words->count == 1)
+        return call_refuse(call, "Tar options can not be empty");
     WORDS_ADD(words, call_cstring(call, "tarfile"));
-    words_add_option(words, "--directory", call_cstring(call, "dest"));
+    words_add_option(words, "--directory", argument_text(call, "dest"));
     return run_with_sources(call, words);
 }
 
-static struct value *archive_zip(struct call *call)
+static struct value *archive_cmd_zip(struct call *call)
 {
     return run_with_sources(call, WORDS(call->arena, "zip", "-r", call_cstring(call, "zip_file")));
 }
@@ -66,33 +160,131 @@ static struct value *archive_zip(struct call *call)
 /* gzip and gunzip. */
 static struct value *archive_run_namesake(struct call *call)
 {
-    return tool_lines(call, &(struct tool){WORDS(call->arena, call->function->name, "--",
-                                                 call_cstring(call, call->function->params[0].name)),
-                                           .user = call_cstring(call, "runas")});
+    struct value *words = command_with_options(call, call->function->name);
+
+    if (!words)
+        return NULL;
+    WORDS_ADD(words, "--", call_cstring(call, call->function->params[0].name));
+    return run_program(call, rendered(call, words), NULL, NULL);
 }
 
-#define WHERE MAYBE_TEXT("cwd"), MAYBE_TEXT("runas"), LACKING("template", "None")
+static struct value *trimmed(struct call *call, struct value *names)
+{
+    return names ? unpack_trim(names, call_value(call, "trim_output"), true, call->err) : NULL;
+}
+
+static struct value *archive_cmd_unzip(struct call *call)
+{
+    struct value *words = command_with_options(call, "unzip");
+    const struct value *excludes = argument_words(call, "excludes");
+
+    if (!words)
+        return NULL;
+    WORDS_ADD(words, call_cstring(call, "zip_file"), "-d", call_cstring(call, "dest"),
+              excludes->count ? "-x" : NULL);
+    list_extend(words, excludes);
+    return trimmed(call,
+                   run_program(call, rendered(call, words),
+                               program_unzip_environment(call->arena, call_cstring(call, "password")), NULL));
+}
+
+/* Does `work` with the rights of `runas`, if that is given. */
+static struct value *as_user(struct call *call, struct value *work(struct call *, const struct value *),
+                             const struct value *paths)
+{
+    struct former_user former;
+
+    if (!paths || !argument_text(call, "runas"))
+        return paths ? work(call, paths) : NULL;
+    if (!user_borrow(call->arena, call_cstring(call, "runas"), &former, call->err))
+        return NULL;
+
+    struct value *result = work(call, paths);
+
+    user_give_back(&former);
+    return result;
+}
+
+/* `paths` are the archive and the destination. */
+static struct value *unzip(struct call *call, const struct value *paths)
+{
+    struct unpacking job = {{word_at(paths, 0), FORMAT_ZIP, argument_text(call, "password")}};
+    struct unpack_owner owner = {(uid_t)-1, (gid_t)-1};
+
+    if (!unpack_options_parse(call->arena, FORMAT_ZIP, call_cstring(call, "options"), &job.options,
+                              call->err))
+        return NULL;
+    if (job.options.for_program)
+        return call_refuse(call, "these options need archive.cmd_unzip");
+    job.options.excluded_names = argument_words(call, "excludes");
+    job.options.ignores_modes = !call_bool(call, "extract_perms");
+    if (unpack_list(call, &job) && unpack_check(call->arena, &job, call->err) &&
+        folder_make(word_at(paths, 1), ACCESSPERMS, call->err) &&
+        unpack_extract(call, &job, word_at(paths, 1), &owner))
+        return unpack_names(call->arena, &job);
+    error_format_prefix(call->err, "%s", job.file.path);
+    return NULL;
+}
+
+static struct value *archive_unzip(struct call *call)
+{
+    struct value *paths = WORDS(call->arena, call_cstring(call, "zip_file"), call_cstring(call, "dest"));
+
+    return trimmed(call, as_user(call, unzip, rendered(call, paths)));
+}
+
+static struct value *zip(struct call *call, const struct value *paths)
+{
+    const char *cwd = argument_text(call, "cwd");
+    struct value *sources = sources_of(call);
+
+    if (cwd && *cwd != '/')
+        return call_refuse(call, "cwd must be absolute");
+    for (size_t i = 0; sources && i < sources->count; i++) {
+        if (*word_at(sources, i) == '/')
+            continue;
+        if (!cwd)
+            return call_refuse(call, "Relative paths require the 'cwd' parameter");
+        sources->items[i] = value_text(call->arena, path_join(call->arena, cwd, word_at(sources, i)));
+    }
+    return sources ? zip_write(call->arena, word_at(paths, 0), sources, cwd ? cwd : "/", call->err) : NULL;
+}
+
+static struct value *archive_zip(struct call *call)
+{
+    return as_user(call, zip, rendered(call, WORDS(call->arena, call_cstring(call, "zip_file"))));
+}
+
+#define AS_WHOM MAYBE_TEXT("template"), MAYBE_TEXT("runas")
+#define FETCHING MAYBE_TEXT("saltenv"), MAYBE_TEXT("source_hash"), SWITCH_OFF("use_etag")
+#define ZIP_PARAMS                                                                                           \
+    NEEDS_TEXT("zip_file"), REQUIRED("sources", PARAM_ANY), MAYBE_TEXT("template"), MAYBE_TEXT("cwd"),       \
+        MAYBE_TEXT("runas")
+#define UNZIP_PARAMS                                                                                         \
+    NEEDS_TEXT("zip_file"), NEEDS_TEXT("dest"), MAYBE_ANY("excludes"), MAYBE_TEXT("options"), AS_WHOM,       \
+        OPTIONAL("trim_output", PARAM_ANY, "False"), SECRET("password", PARAM_CSTRING, "None")
 
 static const struct function functions[] = {
-    {"gunzip", archive_run_namesake, PARAMS(NEEDS_TEXT("gzipfile"), KEYWORDS_ONLY, MAYBE_TEXT("runas")),
+    {"cmd_unzip", archive_cmd_unzip, PARAMS(UNZIP_PARAMS), "Run unzip, and return its output."},
+    {"cmd_zip", archive_cmd_zip, PARAMS(ZIP_PARAMS), "Run zip, and return its output."},
+    {"gunzip", archive_run_namesake, PARAMS(NEEDS_TEXT("gzipfile"), AS_WHOM, MAYBE_TEXT("options")),
      "Decompress a file in place."},
-    {"gzip", archive_run_namesake, PARAMS(NEEDS_TEXT("sourcefile"), KEYWORDS_ONLY, MAYBE_TEXT("runas")),
+    {"gzip", archive_run_namesake, PARAMS(NEEDS_TEXT("sourcefile"), AS_WHOM, MAYBE_TEXT("options")),
      "Compress a file in place."},
+    {"is_encrypted", archive_is_encrypted, PARAMS(NEEDS_TEXT("name"), SWITCH_OFF("clean"), FETCHING),
+     "Return whether a zip file needs a password."},
     {"list", archive_list,
-     PARAMS(NEEDS_TEXT("name"), MAYBE_TEXT("archive_format"), KEYWORDS_ONLY, MAYBE_TEXT("source_hash"),
-            LACKING("verbose", "False")),
-     "List what a tar or zip file holds."},
+     PARAMS(NEEDS_TEXT("name"), MAYBE_TEXT("archive_format"), MAYBE_TEXT("options"),
+            MAYBE_INT("strip_components"), SWITCH_OFF("clean"), SWITCH_OFF("verbose"), FETCHING),
+     "List what a tar, zip or rar file holds. options is a command that decompresses it."},
     {"tar", archive_tar,
-     PARAMS(NEEDS_TEXT("options"), NEEDS_TEXT("tarfile"), MAYBE_ANY("sources"), MAYBE_TEXT("dest"), WHERE),
+     PARAMS(NEEDS_TEXT("options"), NEEDS_TEXT("tarfile"), MAYBE_ANY("sources"), MAYBE_TEXT("dest"),
+            MAYBE_TEXT("cwd"), AS_WHOM),
      "Run tar, with options that end in f."},
-    {"unzip", archive_unzip,
-     PARAMS(NEEDS_TEXT("zip_file"), NEEDS_TEXT("dest"), LACKING("excludes", "None"), MAYBE_TEXT("options"),
-            KEYWORDS_ONLY, SECRET("password", PARAM_CSTRING, "None")),
-     "Extract a zip file."},
-    ALIAS("cmd_unzip", "unzip"),
-    {"zip", archive_zip, PARAMS(NEEDS_TEXT("zip_file"), REQUIRED("sources", PARAM_ANY), KEYWORDS_ONLY, WHERE),
-     "Make a zip file."},
-    ALIAS("cmd_zip", "zip"),
+    {"unzip", archive_unzip, PARAMS(UNZIP_PARAMS, SWITCH_ON("extract_perms")),
+     "Extract a zip file, and return the names."},
+    {"zip", archive_zip, PARAMS(ZIP_PARAMS, SWITCH_OFF("zip64")),
+     "Make a zip file, and return the names. It is ZIP64 whenever it needs to be."},
     {0},
 };
 

@@ -1,139 +1,224 @@
 /* Archives, extracted. */
-#include "modules/exec/admin/archive.h"
-
 #include <errno.h>
 #include <unistd.h>
 
-#include "crypto/digest.h"
+#include "common/format/shell.h"
+#include "modules/exec/archive/destination.h"
+#include "modules/exec/archive/unpack.h"
+#include "modules/exec/file/path.h"
 #include "modules/exec/file/tree.h"
+#include "modules/states/admin/report.h"
+#include "modules/states/archive/record.h"
 #include "modules/states/file/common.h"
-#include "store/files/hash.h"
 #include "transport/client/http.h"
-
-enum {
-    TRIMMED_COUNT = 100,
-};
 
 struct extraction {
     struct call *call;
-    const char *folder;
+    const char *dir;
     struct perms owner;
     struct origin origin;
-    struct archive archive;
-    const struct value *members;
-    struct value *tops; /* {name: whether it is a folder} */
+    struct unpacking archive;
+    struct value *tops; /* {name: True} of what the archive puts in `dir` itself */
+    bool holds_dir;     /* it has the member "./" */
+    bool lacks_some;
+    struct value *wrong; /* the paths that are of another type than in the archive */
     struct value *changes;
 };
 
-static bool read_members(struct extraction *job)
+static bool has_hash(const struct extraction *job)
 {
-    struct call *call = job->call;
-
-    job->archive.path = origin_fetch(call, &job->origin);
-    job->members = job->archive.path ? archive_members(call, &job->archive) : NULL;
-    for (size_t i = 0; job->members && i < job->members->count; i++) {
-        const char *member = word_at(job->members, i);
-        const char *name = path_normalized(call->arena, member);
-        const char *top = str_before(call->arena, name, "/");
-
-        if (*name == '/' || str_is(top, ".."))
-            return error_set(call->err, "The archive holds %s, which lies outside its own folder", member);
-        if (!str_is(top, "."))
-            map_set(job->tops, top, value_bool(!str_is(top, name) || str_ends(member, "/")));
-    }
-    if (job->members && call_bool(call, "enforce_toplevel") &&
-        (job->tops->count > 1 || (job->tops->count && !job->tops->entries[0].value->boolean)))
-        return error_set(call->err, "Archive does not have a single top-level directory. To allow this "
-                                    "archive to be extracted, set 'enforce_toplevel' to False.");
-    return job->members != NULL;
+    return job->origin.request.hash && !job->origin.request.skips_verifying;
 }
 
-/* Sets `lacks_some`. What is of the wrong kind is removed under `force`, and otherwise a failure. */
-static bool compare_members(const struct extraction *job, bool *lacks_some)
+static bool check_arguments(struct call *call, const char *dir)
+{
+    const char *marker = call_cstring(call, "if_missing");
+    const char *owned = call_cstring(call, "enforce_ownership_on");
+
+    if (call_bool(call, "skip_files_list_verify") && call_bool(call, "skip_verify"))
+        return error_set(call->err,
+                         "Only one of \"skip_files_list_verify\" and \"skip_verify\" can be set to True");
+    if (call_bool(call, "clean") && call_bool(call, "clean_parent"))
+        return error_set(call->err, "Only one of 'clean' and 'clean_parent' can be set to True");
+    if (file_exists(dir) && !folder_exists(dir))
+        return error_set(call->err, "%s exists and is not a directory", dir);
+    if (marker && *marker != '/')
+        return error_set(call->err, "Value for 'if_missing' is not an absolute path");
+    if (owned && !path_is_within(path_normalized(call->arena, owned), dir))
+        return error_set(call->err, "Value for 'enforce_ownership_on' must be within %s", dir);
+    return unpack_trim(value_list(call->arena), call_value(call, "trim_output"), false, call->err) != NULL;
+}
+
+static bool read_format(struct extraction *job)
 {
     struct call *call = job->call;
+    struct archive_file *file = &job->archive.file;
+    struct unpack_options *options = &job->archive.options;
 
-    for (size_t i = 0; i < job->members->count; i++) {
-        const char *member = word_at(job->members, i);
-        const char *path = path_normalized(call->arena, path_join(call->arena, job->folder, member));
+    file->password = argument_text(call, "password");
+    file->decompressor = shell_split(call->arena, call_bytes(call, "list_options"), call->err);
+    if (!file->decompressor ||
+        !archive_format_of(call->arena, argument_text(call, "archive_format"), job->origin.url, &file->format,
+                           call->err) ||
+        !unpack_options_parse(call->arena, file->format, call_cstring(call, "options"), options, call->err))
+        return false;
+    if (file->format != FORMAT_ZIP)
+        return (!file->password && !call_given(call, "excludes")) ||
+               error_set(call->err, "'password' and 'excludes' are only for zip files");
+    if (argument_text(call, "options") && call_given(call, "use_cmd_unzip") &&
+        !call_bool(call, "use_cmd_unzip"))
+        return error_set(call->err, "'use_cmd_unzip' cannot be set to False with 'options'");
+    if (call_bool(call, "use_cmd_unzip") && !options->for_program)
+        options->for_program = WORDS(call->arena, options->drops_directories ? "-j" : NULL);
+    options->excluded_names = argument_words(call, "excludes");
+    options->ignores_modes = !call_bool(call, "extract_perms");
+    return !options->for_program || !options->ignores_modes ||
+           error_set(call->err, "unzip cannot honour 'extract_perms: False'");
+}
+
+static bool check_members(const struct extraction *job)
+{
+    struct call *call = job->call;
+    const struct unpacking *archive = &job->archive;
+    /* Salt would write there, and tar would not; neither guess is safe. */
+    bool refuses_absolute =
+        archive->file.format == FORMAT_TAR && !call_given(call, "options") && !str_is(job->dir, "/");
+
+    if (!archive->count && archive->left_out)
+        return error_set(call->err, "the options leave none of the archive's members to extract");
+    for (size_t i = 0; refuses_absolute && i < archive->count; i++) {
+        if (*archive->members[i].name == '/')
+            return error_set(call->err, "The archive holds %s, which lies outside its own directory",
+                             archive->members[i].name);
+    }
+    if (!unpack_check(call->arena, archive, call->err))
+        return false;
+
+    const struct value *summary =
+        call_bool(call, "enforce_toplevel") ? unpack_summary(call->arena, archive) : NULL;
+
+    return !summary ||
+           (map_get(summary, "top_level_dirs")->count <= 1 && !map_get(summary, "top_level_files")->count) ||
+           error_set(call->err, "Archive does not have a single top-level directory. To allow this "
+                                "archive to be extracted, set 'enforce_toplevel' to False.");
+}
+
+/* A link to a directory does for a directory. */
+static void compare_members(struct extraction *job)
+{
+    struct arena *arena = job->call->arena;
+    struct value *seen = value_map(arena);
+
+    /* Of two members with one name, the last counts. */
+    for (size_t i = job->archive.count; i-- > 0;) {
+        const struct member *member = &job->archive.members[i];
+        const char *name = member_path(arena, member->name);
+        const char *path = path_join(arena, job->dir, name);
+        mode_t wanted = member->status.st_mode;
         mode_t type = path_type(path, false);
-        bool is_wrong = type && (str_ends(member, "/") ? !folder_exists(path) : type == S_IFDIR);
 
-        *lacks_some |= !type || is_wrong;
-        if (is_wrong && !call_bool(call, "force"))
-            return error_set(
-                call->err,
-                "%s exists, and is of another kind than in the archive. Set 'force' to True to replace it.",
-                path);
-        if (is_wrong && !call_is_dry(call) && !tree_remove(path, call->err))
-            return false;
+        job->lacks_some |= !type;
+        job->holds_dir |= str_is(name, ".");
+        if (str_is(name, ".") || map_get(seen, name))
+            continue;
+        map_set(seen, name, value_bool(true));
+        map_set(job->tops, str_before(arena, name, "/"), value_bool(true));
+        if (type && (S_ISDIR(wanted)
+                         ? !folder_exists(path)
+                         : type == S_IFDIR || (!member->is_hard_link && S_ISLNK(wanted) != S_ISLNK(type))))
+            list_append_text(job->wrong, path);
     }
-    return true;
+    list_sort(job->wrong);
 }
 
-/* Where the hash of the archive that was last extracted there is kept. */
-static const char *record_path(const struct extraction *job)
+static bool is_link_in_archive(const struct extraction *job, const char *path)
 {
     struct arena *arena = job->call->arena;
 
-    return arena_printf(
-        arena, "%s/archive_hash/%s", job->call->host->config->cachedir,
-        digest_sha256_hex(arena, bytes_of(arena_printf(arena, "%s %s", job->folder, job->origin.url))));
-}
-
-static const char *hash_of_source(const struct extraction *job)
-{
-    return job->origin.hash    ? job->origin.hash
-           : job->archive.path ? hash_of_file(job->call->arena, job->archive.path, "sha256", job->call->err)
-                               : NULL;
-}
-
-static bool is_as_recorded(const struct extraction *job)
-{
-    struct bytes recorded;
-
-    return file_read(job->call->arena, record_path(job), &recorded, job->call->err) &&
-           str_is(recorded.data, hash_of_source(job));
-}
-
-static bool record(const struct extraction *job)
-{
-    struct call *call = job->call;
-    const char *hash = hash_of_source(job);
-
-    return hash && folder_make(path_parent(call->arena, record_path(job)), 0700, call->err) &&
-           file_replace(record_path(job), bytes_of(hash), 0600, call->err);
-}
-
-static bool clean(const struct extraction *job)
-{
-    struct call *call = job->call;
-
-    if (call_bool(call, "clean_parent"))
-        return tree_remove(job->folder, call->err);
-    for (size_t i = 0; call_bool(call, "clean") && i < job->tops->count; i++) {
-        if (!tree_remove(path_join(call->arena, job->folder, key_at(job->tops, i)), call->err))
-            return false;
+    for (const struct member *member = job->archive.members;
+         member < job->archive.members + job->archive.count; member++) {
+        if (S_ISLNK(member->status.st_mode) &&
+            str_is(path, path_join(arena, job->dir, member_path(arena, member->name))))
+            return true;
     }
-    return true;
+    return false;
+}
+
+/* What has to go before the archive is extracted, or NULL. */
+static struct value *plan_removals(const struct extraction *job)
+{
+    struct call *call = job->call;
+    struct arena *arena = call->arena;
+    bool cleans = call_bool(call, "clean") || call_bool(call, "clean_parent");
+    struct value *paths = cleans ? value_list(arena) : job->wrong;
+
+    if (!cleans && paths->count && !call_bool(call, "force"))
+        return call_fail(
+            call,
+            "These paths exist, but are the incorrect type. To replace them, set 'force' to True:\n- %s",
+            words_join(paths, "\n- "));
+    if (call_bool(call, "clean_parent") && path_type(job->dir, false))
+        list_append_text(paths, job->dir);
+    for (size_t i = 0; call_bool(call, "clean") && i < job->tops->count; i++) {
+        const char *path = path_join(arena, job->dir, key_at(job->tops, i));
+
+        WORDS_ADD(paths, path_type(path, false) ? path : NULL);
+    }
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = word_at(paths, i);
+
+        if (path_type(path, false) == S_IFLNK) {
+            if (cleans && folder_exists(path) && !is_link_in_archive(job, path))
+                return call_fail(call, "%s is a link to a directory, which cleaning would replace", path);
+        } else if (path_is_within(path_resolved(arena, job->archive.file.path), path_resolved(arena, path))) {
+            return call_fail(call, "%s would be removed, and the archive itself with it", path);
+        }
+    }
+    return paths;
+}
+
+static struct value *shown_names(const struct extraction *job)
+{
+    struct call *call = job->call;
+    struct value *names = unpack_names(call->arena, &job->archive);
+    bool is_tar = job->archive.file.format == FORMAT_TAR;
+
+    for (size_t i = 0; is_tar && !call_given(call, "options") && i < names->count; i++)
+        names->items[i] = value_text(call->arena, path_without_last_slash(call->arena, word_at(names, i)));
+    return unpack_trim(names, call_value(call, "trim_output"), !is_tar, call->err);
 }
 
 static bool extract(const struct extraction *job)
 {
     struct call *call = job->call;
-    const struct value *trim = call_value(call, "trim_output");
-    double most = trim->type == VALUE_INT ? (double)trim->integer
-                  : value_truthy(trim)    ? TRIMMED_COUNT
-                                          : job->members->count;
-    struct value *shown = list_within(job->changes, "extracted_files");
+    const struct value *removals = plan_removals(job);
+    bool owns_all = !call_given(call, "enforce_ownership_on");
+    struct unpack_owner owner = {owns_all ? job->owner.uid : (uid_t)-1,
+                                 owns_all ? job->owner.gid : (gid_t)-1};
+    struct perms dir_owner = {.user = job->owner.user, .uid = job->owner.uid, .gid = (gid_t)-1, .mode = -1};
 
-    for (size_t i = 0; i < job->members->count && (double)i < most; i++)
-        list_append(shown, job->members->items[i]);
-    if (!folder_exists(job->folder))
-        map_set(job->changes, "directories_created", WORDS(call->arena, job->folder));
-    return call_is_dry(call) ||
-           (clean(job) && perms_make_folders(call->arena, job->folder, &job->owner, call->err) &&
-            archive_extract(call, &job->archive, job->folder) && record(job));
+    if (!removals ||
+        ((removals->count || job->archive.is_encrypted) && !unpack_check_content(&job->archive, call->err)))
+        return false;
+    if (removals->count)
+        map_set(job->changes, "removed", removals);
+    if (!folder_exists(job->dir) || call_bool(call, "clean_parent"))
+        map_set(job->changes, "directories_created",
+                WORDS(call->arena, path_join(call->arena, job->dir, "")));
+    for (size_t i = 0; !call_is_dry(call) && i < removals->count; i++) {
+        if (!tree_remove(word_at(removals, i), call->err))
+            return false;
+    }
+    if (!call_is_dry(call) && !(perms_make_folders(call->arena, job->dir, &dir_owner, call->err) &&
+                                unpack_extract(call, &job->archive, job->dir, &owner))) {
+        if (map_get(job->changes, "directories_created") && rmdir(job->dir) == 0)
+            map_remove(job->changes, "directories_created");
+        return false;
+    }
+    map_set(job->changes, "extracted_files", shown_names(job));
+    if (owner.made_difference)
+        map_set(job->changes, "updated ownership", value_bool(true));
+    return true;
 }
 
 static bool give_to_owner(void *argument, struct tree_node *node, struct error *err)
@@ -146,85 +231,114 @@ static bool give_to_owner(void *argument, struct tree_node *node, struct error *
     return call_is_dry(job->call) || perms_enforce(node->handle, &job->owner, node->status, false, err);
 }
 
+/* A link is never followed, since one from an archive may point anywhere. One that stands for a directory is
+ * left alone. */
+static bool give_path(struct extraction *job, const char *path, bool is_deep)
+{
+    struct call *call = job->call;
+    struct stat status;
+
+    if (lstat(path, &status) == -1)
+        return call_is_dry(call) || error_errno(call->err, "cannot set the owner of %s", path);
+    if (S_ISLNK(status.st_mode) && folder_exists(path) && !is_link_in_archive(job, path))
+        return true;
+    if (!is_deep && directory_is_shared(&status))
+        return true;
+    if (is_deep && S_ISDIR(status.st_mode))
+        return tree_walk(&(struct tree_walk){path, give_to_owner, .argument = job}, call->err);
+    return give_to_owner(job, &(struct tree_node){.handle = path, .status = &status}, call->err);
+}
+
 static bool enforce_owner(struct extraction *job)
 {
     struct call *call = job->call;
     const char *only = call_cstring(call, "enforce_ownership_on");
-    size_t count = !job->owner.user && !job->owner.group ? 0 : only ? 1 : job->tops->count;
 
-    for (size_t i = 0; i < count; i++) {
-        const char *root = only ? only : path_join(call->arena, job->folder, key_at(job->tops, i));
-        mode_t type = path_type(root, false);
-
-        /* A walk would follow it, and a link in an archive may point anywhere. */
-        if (type && type != S_IFLNK &&
-            !tree_walk(&(struct tree_walk){root, give_to_owner, .argument = job}, call->err))
+    if (!job->owner.user && !job->owner.group)
+        return true;
+    if (only)
+        return give_path(job, path_normalized(call->arena, only), true);
+    for (size_t i = 0; i < job->tops->count; i++) {
+        if (!give_path(job, path_join(call->arena, job->dir, key_at(job->tops, i)), true))
             return false;
     }
-    return true;
-}
-
-static bool prepare(struct extraction *job)
-{
-    struct call *call = job->call;
-    struct origin_request request = {call_value(call, "source"),
-                                     call_saltenv(call),
-                                     call_cstring(call, "source_hash"),
-                                     call_cstring(call, "source_hash_name"),
-                                     .skips_verifying = call_bool(call, "skip_verify"),
-                                     .unverified_tls = !call_bool(call, "verify_ssl"),
-                                     .uses_etag = call_bool(call, "use_etag")};
-
-    if (!arguments_perms(call, NULL, &job->owner) || !origin_find(call, &request, &job->origin) ||
-        !archive_describe(call, job->origin.url, call_cstring(call, "archive_format"),
-                          call_cstring(call, "options"), &job->archive))
-        return false;
-    job->archive.path = NULL;
-    job->archive.password = call_cstring(call, "password");
-    return true;
+    return !job->holds_dir || give_path(job, job->dir, false);
 }
 
 static struct value *settle(struct extraction *job)
 {
     struct call *call = job->call;
-    bool is_needed = call_bool(call, "overwrite");
+    const char *shown = url_without_credentials(call->arena, job->origin.url);
 
-    if (!read_members(job) || !compare_members(job, &is_needed))
+    job->archive.file.path = origin_fetch(call, &job->origin);
+    if (!job->archive.file.path)
         return NULL;
-    is_needed |= call_bool(call, "source_hash_update") && !is_as_recorded(job);
-    if ((is_needed && !extract(job)) || !enforce_owner(job))
+    if (!unpack_list(call, &job->archive))
+        return call_fail(call, "Failed to list contents of %s: %s", shown, call->err->text);
+    if (!check_members(job))
         return NULL;
+    compare_members(job);
+
+    bool is_updated = call_bool(call, "source_hash_update") && has_hash(job) &&
+                      record_compare(call, job->dir, &job->origin, job->archive.file.path) == RECORD_OTHER;
+    bool is_needed = job->lacks_some || job->wrong->count || is_updated || call_bool(call, "overwrite");
+    /* Without source_hash_update, other bytes under the same names are not extracted, and must not pass for
+     * it. */
+    bool is_recorded =
+        has_hash(job) && !call_is_dry(call) && (is_needed || call_bool(call, "source_hash_update"));
+
+    if ((is_needed && !extract(job)) || !enforce_owner(job) ||
+        (is_recorded && !record_keep(call, job->dir, &job->origin)))
+        return state_changes(state_failed(call, "%s", call->err->text), job->changes);
     if (!is_needed)
         return state_report(call, WORDS(call->arena, "All files in archive are already present"),
                             job->changes);
-    return state_changes(state_changed(call, "%s %s to %s/",
-                                       url_without_credentials(call->arena, job->origin.url),
-                                       state_tense(call, "would be extracted", "extracted"), job->folder),
+    return state_changes(state_changed(call, "%s %s to %s%s", shown,
+                                       state_tense(call, "would be extracted", "extracted"),
+                                       path_join(call->arena, job->dir, ""),
+                                       job->lacks_some ? ", due to absence of one or more files/dirs"
+                                       : is_updated    ? ", due to source_hash update"
+                                                       : ""),
                          job->changes);
 }
 
 static struct value *archive_extracted(struct call *call)
 {
     struct extraction job = {call, path_absolute_argument(call, "name"), .tops = value_map(call->arena),
-                             .changes = value_map(call->arena)};
+                             .wrong = value_list(call->arena), .changes = value_map(call->arena)};
+    struct origin_request request = origin_arguments(call, "source", NULL);
     const char *marker = call_cstring(call, "if_missing");
 
-    if (!job.folder)
+    if (!job.dir)
         return NULL;
-    job.folder = path_normalized(call->arena, job.folder);
+    job.dir = path_normalized(call->arena, job.dir);
+    if (!check_arguments(call, job.dir))
+        return NULL;
     if (marker && file_exists(marker))
         return state_good(call, "Path %s exists", marker);
-    if (!prepare(&job))
+    request.doubts_master = true;
+    request.refetches = !request.hash;
+    if (!arguments_perms(call, NULL, &job.owner))
+        return NULL;
+    /* An earlier state may be the one that puts the source there. */
+    if (!origin_find(call, &request, &job.origin))
         return call_is_dry(call) && call->err->code == ENOENT ? state_pending(call, "%s", call->err->text)
                                                               : NULL;
-    if (call_bool(call, "skip_files_list_verify") && folder_exists(job.folder) && is_as_recorded(&job))
-        return state_good(call, "The archive's hash is as it was when it was extracted");
+    if (!read_format(&job))
+        return NULL;
+    if (call_bool(call, "skip_files_list_verify") && has_hash(&job) && folder_exists(job.dir) &&
+        record_compare(call, job.dir, &job.origin, NULL) == RECORD_SAME)
+        return state_good(
+            call, "The existing source sum is the same as the expected one. Extraction is not needed");
 
     struct value *result = settle(&job);
-    const char *cached = origin_cached(call, job.origin.url, call_saltenv(call));
+    const char *cached = origin_cached(call, job.origin.url, request.saltenv);
 
-    if (cached && !(call_bool(call, "keep_source") && call_bool(call, "keep")))
+    if (cached && !call_bool(call, call_was_passed(call, "keep_source") ? "keep_source" : "keep"))
         unlink(cached);
+    if (result && call_bool(call, "source_hash_update") && !job.origin.request.hash)
+        list_append_text(list_within(result, "warnings"),
+                         "'source_hash_update' is ignored without 'source_hash'.");
     return result;
 }
 
@@ -237,6 +351,8 @@ static const struct param params[] = {STATE_NAME,
                                       SWITCH_ON("keep"),
                                       SECRET("password", PARAM_CSTRING, "None"),
                                       MAYBE_TEXT("options"),
+                                      MAYBE_TEXT("list_options"),
+                                      MAYBE_ANY("excludes"),
                                       SWITCH_OFF("force"),
                                       SWITCH_OFF("overwrite"),
                                       SWITCH_OFF("clean"),
@@ -248,14 +364,14 @@ static const struct param params[] = {STATE_NAME,
                                       SWITCH_ON("enforce_toplevel"),
                                       MAYBE_TEXT("enforce_ownership_on"),
                                       MAYBE_TEXT("archive_format"),
-                                      MAYBE_ANY("use_cmd_unzip"),
-                                      LACKING("extract_perms", "True"),
-                                      LACKING("list_options", "None"),
+                                      OPTIONAL("use_cmd_unzip", PARAM_BOOL, "None"),
+                                      SWITCH_ON("extract_perms"),
                                       STRAY_KEYWORDS,
                                       {0}};
 
 static const struct function functions[] = {
-    {"extracted", archive_extracted, params, "Extract a tar or zip file, unless all that it holds is there."},
+    {"extracted", archive_extracted, params,
+     "Extract a tar, zip or rar file, unless all that it holds is there."},
     {0},
 };
 

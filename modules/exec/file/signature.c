@@ -89,12 +89,8 @@ static bool run_gpg(struct call *call, const struct signers *signers, const char
     words_add_option(words, "--homedir", signers->gnupghome);
     words_add_option(words, "--keyring", signers->keyring);
     WORDS_ADD(words, signed_text ? "--output=-" : NULL, "--verify", "--", detached, path);
-
-    const char **argv = arena_array(call->arena, words->count + 1, sizeof *argv);
-
-    for (size_t i = 0; i < words->count; i++)
-        argv[i] = word_at(words, i);
-    if (!process_run(call->arena, &(struct process_spec){argv}, &result, call->err))
+    if (!process_run(call->arena, &(struct process_spec){process_argv(call->arena, words)}, &result,
+                     call->err))
         return false;
     read_status(call->arena, result.err.data, verdict);
     if (signed_text)

@@ -1,0 +1,84 @@
+#include "modules/states/archive/record.h"
+
+#include "common/base/file.h"
+#include "crypto/digest.h"
+#include "store/files/hash.h"
+#include "transport/client/http.h"
+
+enum {
+    OWN_RECORDS = 2,
+};
+
+static const char *records_dir(const struct call *call)
+{
+    return path_join(call->arena, call->host->config->cachedir, "archive_hash");
+}
+
+/* A new release may change the state's ID or its source, so there is a record under each. */
+static struct value *own_records(const struct call *call, const char *dir, const struct origin *origin)
+{
+    const char *id = str_of(call->arena, map_get(call->host->state, "__id__"));
+    const char *url = url_without_credentials(call->arena, origin->url);
+    /* state.single has no ID but the name, which other archives may share. */
+    const char *keys[OWN_RECORDS] = {id && map_cstring(call->host->state, "__sls__") ? id : url, url};
+    struct value *paths = value_list(call->arena);
+
+    for (size_t i = 0; i < OWN_RECORDS; i++) {
+        const char *key = arena_printf(call->arena, "%s %s", dir, keys[i]);
+
+        list_append_text(
+            paths, path_join(call->arena, records_dir(call), digest_sha256_hex(call->arena, bytes_of(key))));
+    }
+    return paths;
+}
+
+/* The one that Salt left, on a machine that ran it before. */
+static const char *salt_record(const struct call *call, const char *path)
+{
+    const char *cachedir = call->host->config->cachedir;
+
+    if (str_starts(path, cachedir))
+        return arena_printf(call->arena, "%s/%s.hash", records_dir(call), path + strlen(cachedir));
+    return arena_printf(call->arena, "%s/local%s", records_dir(call), path);
+}
+
+enum record_state record_compare(struct call *call, const char *dir, const struct origin *origin,
+                                 const char *path)
+{
+    const struct value *records =
+        WORDS_ADD(own_records(call, dir, origin), path ? salt_record(call, path) : NULL);
+
+    for (size_t i = 0; i < records->count; i++) {
+        struct bytes content;
+
+        if (!file_read(call->arena, word_at(records, i), &content, call->err))
+            continue;
+
+        const struct value *fields = words_split_at(call->arena, content.data, ":\n");
+        const char *type = word_at(fields, 0);
+        bool is_same = str_is(type, origin->hash_type)
+                           ? str_is(word_at(fields, 1), origin->hash)
+                           : path && hash_matches_file(call->arena, path, type, word_at(fields, 1));
+
+        if (fields->count >= 2)
+            return is_same ? RECORD_SAME : RECORD_OTHER;
+    }
+    return RECORD_MISSING;
+}
+
+bool record_keep(struct call *call, const char *dir, const struct origin *origin)
+{
+    const struct value *records = own_records(call, dir, origin);
+    struct bytes wanted = bytes_of(arena_printf(call->arena, "%s:%s\n", origin->hash_type, origin->hash));
+
+    for (size_t i = 0; i < records->count; i++) {
+        struct bytes content;
+
+        if (file_read(call->arena, word_at(records, i), &content, call->err) && bytes_equal(content, wanted))
+            continue;
+        if (!folder_make(records_dir(call), 0700, call->err) ||
+            !file_replace(word_at(records, i), wanted, 0600, call->err))
+            return false;
+    }
+    return true;
+}
