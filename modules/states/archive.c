@@ -68,7 +68,8 @@ static bool read_format(struct extraction *job)
     if (argument_text(call, "options") && call_given(call, "use_cmd_unzip") &&
         !call_bool(call, "use_cmd_unzip"))
         return error_set(call->err, "'use_cmd_unzip' cannot be set to False with 'options'");
-    if (call_bool(call, "use_cmd_unzip") && !options->for_program)
+    /* A password stays in this process if it can. */
+    if (call_bool(call, "use_cmd_unzip") && !options->for_program && !file->password)
         options->for_program = WORDS(call->arena, options->drops_directories ? "-j" : NULL);
     options->excluded_names = argument_words(call, "excludes");
     options->ignores_modes = !call_bool(call, "extract_perms");
@@ -126,6 +127,17 @@ static void compare_members(struct extraction *job)
         if (type && (S_ISDIR(wanted)
                          ? !folder_exists(path)
                          : type == S_IFDIR || (!member->is_hard_link && S_ISLNK(wanted) != S_ISLNK(type))))
+            list_append_text(job->wrong, path);
+    }
+    /* An archive need not name the directories that its members are in. */
+    for (size_t i = 0; job->lacks_some && i < seen->count; i++) {
+        const char *parent = path_parent(arena, key_at(seen, i));
+        const char *path = path_join(arena, job->dir, parent);
+
+        if (!strchr(key_at(seen, i), '/') || map_get(seen, parent))
+            continue;
+        map_set(seen, parent, value_bool(true));
+        if (path_type(path, false) && !folder_exists(path))
             list_append_text(job->wrong, path);
     }
     list_sort(job->wrong);

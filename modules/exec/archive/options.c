@@ -108,7 +108,7 @@ static bool take_tar_option(struct unpack_options *options, const struct value *
     }
     text = take_argument(words, position, "--exclude", "--exclude");
     if (text) {
-        list_append_text(options->excluded_globs, path_without_last_slash(words->arena, text));
+        list_append_text(options->excluded_globs, text);
         return true;
     }
     if (*word != '-' || word[1] == '-')
