@@ -27,16 +27,28 @@ static void mark_ordered(struct value *data)
         mark_ordered(data->type == VALUE_MAP ? data->entries[i].value : data->items[i]);
 }
 
+static struct value *as_rendered(struct arena *arena, struct value *data)
+{
+    mark_ordered(data);
+    return value_truthy(data) ? data : value_map(arena);
+}
+
 static struct value *render_yaml(struct arena *arena, const struct render_source *source, struct value *input,
                                  struct error *err)
 {
     size_t line = 1;
     struct value *data = yaml_load_located(arena, input->text, &line, err);
 
-    if (!data)
-        return misread(source, input->text, line, err);
-    mark_ordered(data);
-    return value_truthy(data) ? data : value_map(arena);
+    return data ? as_rendered(arena, data) : misread(source, input->text, line, err);
+}
+
+static struct value *render_yamlex(struct arena *arena, const struct render_source *source,
+                                   struct value *input, struct error *err)
+{
+    size_t line = 1;
+    struct value *data = yamlex_load_located(arena, input->text, &line, err);
+
+    return data ? as_rendered(arena, data) : misread(source, input->text, line, err);
 }
 
 static struct value *render_json(struct arena *arena, const struct render_source *source, struct value *input,
@@ -60,10 +72,8 @@ static const struct renderer {
     renderer_stage *run;
     bool takes_data; /* as well as text */
 } renderers[] = {
-    {"jinja", jinja_render},
-    {"yaml", render_yaml},
-    {"json", render_json},
-    {"gpg", gpg_render, true},
+    {"jinja", jinja_render}, {"yaml", render_yaml},     {"yamlex", render_yamlex},
+    {"json", render_json},   {"gpg", gpg_render, true},
 };
 
 /* A custom one has no `run`. */

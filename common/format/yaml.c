@@ -7,6 +7,7 @@
 #include "common/base/base64.h"
 #include "common/base/bounds.h"
 #include "common/format/spelling.h"
+#include "common/value/merge.h"
 #include "common/value/print.h"
 
 #define STANDARD_TAG "tag:yaml.org,2002:"
@@ -23,6 +24,7 @@ struct loader {
     struct value *key_lines; /* for the top map, or NULL */
     bool reads_octal;
     struct value *spellings; /* or NULL */
+    bool is_yamlex;
     size_t error_line;
     struct error *err;
 };
@@ -244,16 +246,54 @@ static struct value *read_key(struct loader *loader, const struct value *map, in
         return NULL;
     if (key->type == VALUE_LIST || key->type == VALUE_MAP)
         return fail(loader, line, "found unacceptable key: a %s cannot be one", value_type_name(key));
-    if (map_find(map, key))
+    if (map_find(map, key) && !loader->is_yamlex)
         return fail(loader, line, "found conflicting ID '%s'", value_str(loader->arena, key));
     if (loader->key_lines && depth == 0)
         map_put(loader->key_lines, key, value_int(loader->key_lines->arena, (int64_t)line));
     return key;
 }
 
+static yaml_char_t **tag_of(yaml_event_t *event)
+{
+    if (event->type == YAML_SCALAR_EVENT)
+        return &event->data.scalar.tag;
+    if (event->type == YAML_SEQUENCE_START_EVENT)
+        return &event->data.sequence_start.tag;
+    return event->type == YAML_MAPPING_START_EVENT ? &event->data.mapping_start.tag : NULL;
+}
+
+/* Takes one of yamlex's tags off the event, which then reads as if it had none. */
+static bool take_tag(struct loader *loader, const char *name)
+{
+    yaml_event_t *event = &loader->event;
+    yaml_char_t **tag = loader->is_yamlex ? tag_of(event) : NULL;
+
+    if (!tag || !*tag || strcmp((const char *)*tag, name) != 0)
+        return false;
+    free(*tag);
+    *tag = NULL;
+    if (event->type == YAML_SCALAR_EVENT)
+        event->data.scalar.plain_implicit = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    return true;
+}
+
+/* A scalar stands for a list of one, and None for an empty one. */
+static struct value *as_aggregate(struct arena *arena, struct value *value)
+{
+    struct value *container =
+        value->type == VALUE_LIST || value->type == VALUE_MAP ? value : value_list(arena);
+
+    if (container != value && !value_is_none(value))
+        list_append(container, value);
+    container->aggregates = true;
+    return container;
+}
+
 static bool read_entry(struct loader *loader, struct value *map, struct value *inherited, int depth)
 {
     size_t line = event_line(loader);
+    bool resets = take_tag(loader, "!reset");
+    bool aggregates = take_tag(loader, "!aggregate");
     bool merge = at_merge_key(&loader->event);
     struct value *key = merge ? value_null() : read_key(loader, map, depth);
     struct value *value = key && advance(loader) ? read_node(loader, depth + 1) : NULL;
@@ -262,7 +302,10 @@ static bool read_entry(struct loader *loader, struct value *map, struct value *i
         return false;
     if (merge)
         return inherit(loader, inherited, value, line);
-    map_put(map, key, value);
+    if (aggregates)
+        value = as_aggregate(loader->arena, value);
+    map_put(map, key,
+            loader->is_yamlex && !resets ? value_aggregate(loader->arena, map_find(map, key), value) : value);
     return true;
 }
 
@@ -290,6 +333,12 @@ static struct value *read_map(struct loader *loader, int depth)
 
 static struct value *read_content(struct loader *loader, int depth)
 {
+    if (take_tag(loader, "!aggregate")) {
+        struct value *value = read_content(loader, depth);
+
+        return value ? as_aggregate(loader->arena, value) : NULL;
+    }
+    take_tag(loader, "!reset");
     if (loader->event.type == YAML_ALIAS_EVENT)
         return read_alias(loader, depth);
     if (loader->event.type == YAML_SCALAR_EVENT)
@@ -406,6 +455,16 @@ static struct value *load(struct loader *loader)
 struct value *yaml_load_located(struct arena *arena, struct bytes text, size_t *error_line, struct error *err)
 {
     struct loader loader = {.arena = arena, .text = text, .err = err};
+    struct value *document = load(&loader);
+
+    *error_line = loader.error_line;
+    return document;
+}
+
+struct value *yamlex_load_located(struct arena *arena, struct bytes text, size_t *error_line,
+                                  struct error *err)
+{
+    struct loader loader = {.arena = arena, .text = text, .is_yamlex = true, .err = err};
     struct value *document = load(&loader);
 
     *error_line = loader.error_line;

@@ -24,6 +24,9 @@ struct value *yaml_plain_scalar(struct arena *arena, struct bytes text);
 /* As yaml_load, for callers that show the place themselves: `err` gets the cause alone. */
 struct value *yaml_load_located(struct arena *arena, struct bytes text, size_t *error_line,
                                 struct error *err);
+/* The same for yamlex, in which a key may come again, and !aggregate and !reset say what then happens. */
+struct value *yamlex_load_located(struct arena *arena, struct bytes text, size_t *error_line,
+                                  struct error *err);
 
 /* PyYAML's default_flow_style. */
 enum yaml_layout {

@@ -37,15 +37,44 @@ void map_merge(struct value *base, const struct value *over, bool merge_lists)
     merge_at(base, over, merge_lists, 0);
 }
 
+static void aggregate_entries(struct value *into, const struct value *base, const struct value *over)
+{
+    for (size_t i = 0; i < over->count; i++)
+        map_put(into, over->entries[i].key,
+                value_aggregate(into->arena, map_find(base, over->entries[i].key), over->entries[i].value));
+}
+
+/* `over` is a copy or was parsed, and so no deeper than VALUE_MAX_DEPTH. */
+struct value *value_aggregate(struct arena *arena, const struct value *base, const struct value *over)
+{
+    bool joins = value_is(base, over->type) && base->aggregates && over->aggregates;
+
+    if (!joins && !(value_is(base, VALUE_MAP) && over->type == VALUE_MAP))
+        return (struct value *)over;
+
+    struct value *both = over->type == VALUE_MAP ? value_map(arena) : value_list(arena);
+
+    both->aggregates = over->aggregates;
+    both->ordered = over->ordered;
+    if (over->type == VALUE_LIST) {
+        list_extend(both, base);
+        list_add_missing(both, over);
+        return both;
+    }
+    if (joins)
+        map_update(both, base);
+    aggregate_entries(both, base, over);
+    return both;
+}
+
 bool merging_parse(struct merging *merging, const char *name, bool merge_lists, struct error *err)
 {
-    /* Without yamlex's tags, aggregate reaches no deeper than the first level. */
     static const struct {
         const char *name;
         enum merge_strategy strategy;
     } strategies[] = {
         {"smart", MERGE_RECURSE},       {"recurse", MERGE_RECURSE},     {"none", MERGE_RECURSE},
-        {"overwrite", MERGE_OVERWRITE}, {"aggregate", MERGE_OVERWRITE}, {"list", MERGE_LIST},
+        {"overwrite", MERGE_OVERWRITE}, {"aggregate", MERGE_AGGREGATE}, {"list", MERGE_LIST},
     };
 
     for (size_t i = 0; i < COUNT_OF(strategies); i++) {
@@ -54,8 +83,9 @@ bool merging_parse(struct merging *merging, const char *name, bool merge_lists, 
             return true;
         }
     }
-    return error_set(err, "there is no merge strategy '%s'; there are smart, recurse, overwrite and list",
-                     name);
+    return error_set(
+        err, "there is no merge strategy '%s'; there are smart, recurse, overwrite, aggregate and list",
+        name);
 }
 
 static void pair_up(struct value *base, const struct value *over)
@@ -80,6 +110,8 @@ void map_merge_by(struct value *base, const struct value *over, struct merging m
         map_merge(base, copy, merging.merge_lists);
     else if (merging.strategy == MERGE_OVERWRITE)
         map_update(base, copy);
+    else if (merging.strategy == MERGE_AGGREGATE)
+        aggregate_entries(base, base, copy);
     else
         pair_up(base, copy);
 }

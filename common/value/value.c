@@ -215,12 +215,14 @@ static struct value *copy_at(struct arena *arena, const struct value *value, con
     case VALUE_LIST:
         copy = value_list(arena);
         copy->tuple = value->tuple;
+        copy->aggregates = value->aggregates;
         for (size_t i = 0; i < value->count; i++)
             list_append(copy, copy_at(arena, value->items[i], &trail));
         return copy;
     case VALUE_MAP:
         copy = value_map(arena);
         copy->ordered = value->ordered;
+        copy->aggregates = value->aggregates;
         for (size_t i = 0; i < value->count; i++)
             map_put(copy, copy_at(arena, value->entries[i].key, &trail),
                     copy_at(arena, value->entries[i].value, &trail));

@@ -37,9 +37,10 @@ struct entry {
 
 struct value {
     enum value_type type;
-    bool tuple;     /* a list that prints in round brackets and may be a key */
-    bool ordered;   /* a map that is an OrderedDict in Salt, whose keys the filter `yaml` does not sort */
-    uint8_t flavor; /* what a template alone tells apart (render/jinja/object.h); a copy has none */
+    bool tuple;      /* a list that prints in round brackets and may be a key */
+    bool ordered;    /* a map that is an OrderedDict in Salt, whose keys the filter `yaml` does not sort */
+    bool aggregates; /* a list or map that yamlex has tagged !aggregate (merge.h) */
+    uint8_t flavor;  /* what a template alone tells apart (render/jinja/object.h); a copy has none */
     union {
         bool boolean;
         int64_t integer;

@@ -45,8 +45,12 @@ struct compiler *compiler_new(struct arena *arena, const struct config *config,
     if (!request->pillarenv)
         compiler->request.pillarenv = config->pillarenv_from_saltenv ? request->saltenv : config->pillarenv;
     adapt_config(compiler);
-    if (!merging_parse(&compiler->merging, config->pillar_source_merging_strategy, config->pillar_merge_lists,
-                       &err))
+
+    const char *strategy = config->pillar_source_merging_strategy;
+
+    if (strcmp(strategy, "smart") == 0 && config->renderer && strstr(config->renderer, "yamlex"))
+        strategy = "aggregate";
+    if (!merging_parse(&compiler->merging, strategy, config->pillar_merge_lists, &err))
         compiler_report(compiler, "%s", err.text);
     return compiler;
 }
