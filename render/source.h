@@ -20,6 +20,8 @@ struct render_source {
     const char *sls;     /* "app"; NULL for a top file or any other template. It selects jinja_sls_env */
     const struct value *context;          /* further variables, which win over Salt's; or NULL */
     const struct template_loader *loader; /* NULL for salt://, through the file client */
+    const char *stack_config; /* for the external pillar stack, its file; the template then has __salt__ and
+                                 __stack__ */
 };
 
 const char *source_saltenv(const struct render_source *source);

@@ -4,6 +4,7 @@
 #include "render/jinja/boundary.h"
 #include "render/jinja/place.h"
 #include "render/jinja/salt.h"
+#include "render/jinja/stack.h"
 #include "render/jinja/template.h"
 
 static void set_map(struct value *variables, const char *name, const struct value *map)
@@ -24,6 +25,8 @@ static struct value *make_globals(struct render *render)
     map_set_text(globals, "saltenv", source_saltenv(source));
     map_set_text(globals, "sls", source->sls ? source->sls : "");
     place_describe(globals, source);
+    if (source->stack_config)
+        stack_add_globals(render, globals);
     if (source->context)
         map_update(globals, source->context);
     return globals;

@@ -174,6 +174,7 @@ static const struct {
     {"git", from_git},
     {"gpg", from_gpg},
     {"nodegroups", from_nodegroups},
+    {"stack", external_stack},
     {"extra_minion_data_in_pillar", from_extra_data},
 };
 

@@ -11,6 +11,7 @@ typedef struct value *external_source(struct compiler *compiler, const struct va
                                       const struct value *pillar, struct error *err);
 
 external_source external_file_tree;
+external_source external_stack;
 
 /* The names of the node groups that the minion is in. */
 struct value *external_nodegroups_of(const struct compiler *compiler, const struct value *pillar);
