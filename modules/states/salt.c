@@ -1,6 +1,7 @@
 /* The steps of an orchestration. */
 #include "modules/states/admin/report.h"
 #include "modules/states/salt/dispatch.h"
+#include "modules/states/salt/runners.h"
 #include "modules/states/salt/waiting.h"
 
 /* How the minions of one step fared. */
@@ -192,8 +193,7 @@ static struct value *run_on_master(struct call *call)
         return NULL;
 
     const struct value *returned = map_get(report, "return");
-    bool succeeded = value_truthy(map_get(report, "success")) && !map_get(returned, "Error") &&
-                     !value_truthy(map_get(returned, "retcode"));
+    bool succeeded = runner_succeeded(report);
     struct value *result = result_new(call->arena, succeeded ? RESULT_GOOD : RESULT_FAILED,
                                       "%s function '%s' %s.", kind, name, succeeded ? "executed" : "failed");
 
@@ -228,6 +228,9 @@ static const struct param function_params[] = {STATE_NAME,
 
 static const struct function functions[] = {
     {"function", salt_function, function_params, "Run an execution function on some minions."},
+    {"parallel_runners", salt_parallel_runners,
+     PARAMS(STATE_NAME, REQUIRED("runners", PARAM_ANY), STRAY_KEYWORDS),
+     "Call several runners at once: {an ID: [name, arg and kwarg]}."},
     {"runner", run_on_master, PARAMS(STATE_NAME, KWARGS("kwargs")), "Call a runner.", .data = "Runner"},
     {"state", salt_state, state_params, "Apply states on some minions."},
     {"wait_for_event", salt_wait_for_event,
