@@ -77,7 +77,27 @@ static struct value *split_names(struct arena *arena, const char *text, const ch
     return names;
 }
 
-/* `a.b,c.d x , y z` calls a.b with x, and c.d with y and z. */
+/* Each separator within a word becomes a word of its own. */
+static struct value *cut_at_separators(struct arena *arena, const struct value *words, struct bytes separator)
+{
+    struct value *parts = value_list(arena);
+
+    for (size_t i = 0; i < words->count; i++) {
+        struct bytes rest = value_content(words->items[i]);
+        struct bytes part;
+
+        for (bool more = true; more;) {
+            more = bytes_cut(rest, separator, &part, &rest);
+            if (part.len || !words->items[i]->text.len)
+                list_append(parts, value_string(arena, part));
+            if (more)
+                list_append(parts, value_string(arena, separator));
+        }
+    }
+    return parts;
+}
+
+/* `a.b,c.d x , y z` calls a.b with x, and c.d with y and z. So does `x,y z`, failing that form. */
 static struct value *arguments_of_each(const struct command *command, const struct value *words,
                                        size_t functions)
 {
@@ -85,7 +105,12 @@ static struct value *arguments_of_each(const struct command *command, const stru
     const char *separator = given ? given : ",";
     struct value *groups = value_list(command->arena);
     struct value *group = value_list(command->arena);
+    size_t separators = 0;
 
+    for (size_t i = 0; i < words->count; i++)
+        separators += value_is_text(words->items[i], separator);
+    if (separators != functions - 1 && *separator)
+        words = cut_at_separators(command->arena, words, bytes_of(separator));
     for (size_t i = 0; i <= words->count; i++) {
         if (i < words->count && !value_is_text(words->items[i], separator)) {
             list_append(group, words->items[i]);

@@ -108,10 +108,24 @@ static struct value *mine_update(struct call *call)
 
 static struct value *mine_send(struct call *call)
 {
-    struct recipe recipe = read_recipe(call->arena, call_cstring(call, "name"), call_value(call, "kwargs"));
+    const char *name = call_cstring(call, "name");
+    const struct value *given = call_value(call, "kwargs");
+    const struct value *definition = map_get(given, "mine_function") ? NULL : map_get(configured(call), name);
+    struct recipe usual = read_recipe(call->arena, name, definition);
+    struct recipe recipe = read_recipe(call->arena, name, given);
     struct value *data = value_map(call->arena);
 
     recipe.args = call_value(call, "args");
+    /* An alias in mine_functions names no function of its own. */
+    if (strcmp(usual.function, name) != 0 && !recipe.args->count) {
+        map_update(usual.kwargs, recipe.kwargs);
+        recipe = (struct recipe){usual.function, usual.args, usual.kwargs, recipe.guard};
+    } else if (strcmp(usual.function, name) != 0) {
+        recipe.function = usual.function;
+    }
+    /* Sending an entry again must not open it to those whom mine_functions keeps from it. */
+    if (!recipe.guard->count)
+        recipe.guard = usual.guard;
 
     const struct value *entry = make_entry(call, &recipe);
     if (!entry)
@@ -206,7 +220,8 @@ static const struct function functions[] = {
             OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'"), OPTIONAL("exclude_minion", PARAM_BOOL, "False")),
      "Return the targeted minions' entries of that name, or of those names."},
     {"send", mine_send, PARAMS(REQUIRED("name", PARAM_CSTRING), VARARGS("args"), KWARGS("kwargs")),
-     "Run one function, or the one in mine_function, and store its result under name. allow_tgt limits who "
+     "Run one function, the one in mine_function, or an alias of mine_functions, and store its result under "
+     "name. allow_tgt limits who "
      "reads it."},
     {"update", mine_update,
      PARAMS(OPTIONAL("clear", PARAM_BOOL, "False"), OPTIONAL("mine_functions", PARAM_ANY, "None")),
