@@ -310,7 +310,8 @@ static struct value *schedule_show_next_fire_time(struct call *call)
 
 #define NAME REQUIRED("name", PARAM_CSTRING)
 #define TEST OPTIONAL("test", PARAM_BOOL, "False")
-#define CHANGING KEYWORDS_ONLY, TEST, OPTIONAL("persist", PARAM_BOOL, "True"), LACKING("offline", "False")
+#define CHANGING                                                                                             \
+    KEYWORDS_ONLY, TEST, OPTIONAL("persist", PARAM_BOOL, "True"), OPTIONAL("offline", PARAM_BOOL, "False")
 #define JOB                                                                                                  \
     OPTIONAL("job_args", PARAM_ANY, "None"), OPTIONAL("job_kwargs", PARAM_ANY, "None"), KWARGS("kwargs")
 
@@ -318,7 +319,7 @@ static const struct function functions[] = {
     {"list", schedule_list,
      PARAMS(OPTIONAL("show_all", PARAM_BOOL, "False"), OPTIONAL("show_disabled", PARAM_BOOL, "True"),
             OPTIONAL("where", PARAM_CSTRING, "None"), OPTIONAL("return_yaml", PARAM_BOOL, "True"),
-            LACKING("offline", "False")),
+            OPTIONAL("offline", PARAM_BOOL, "False")),
      "List the scheduled jobs. `where` is opts or pillar, for only those."},
     {"is_enabled", schedule_is_enabled, PARAMS(OPTIONAL("name", PARAM_CSTRING, "None")),
      "Return whether the schedule is enabled, or one job's settings."},

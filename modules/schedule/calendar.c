@@ -1,4 +1,4 @@
-#include "workers/scheduler/calendar.h"
+#include "modules/schedule/calendar.h"
 
 enum {
     WEEK = 7 * CALENDAR_DAY,

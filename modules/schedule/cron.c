@@ -1,4 +1,4 @@
-#include "workers/scheduler/cron.h"
+#include "modules/schedule/cron.h"
 
 #include <ctype.h>
 #include <stdlib.h>

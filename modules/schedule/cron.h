@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/arena.h"
-#include "workers/scheduler/calendar.h"
+#include "modules/schedule/calendar.h"
 
 enum cron_field {
     CRON_MINUTE,

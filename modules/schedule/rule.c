@@ -1,4 +1,4 @@
-#include "workers/scheduler/rule.h"
+#include "modules/schedule/rule.h"
 
 #include <math.h>
 
@@ -218,6 +218,12 @@ static bool read_bound(const struct parsing *parsing, const char *key, struct mo
 
     *bound = value ? arena_alloc(parsing->arena, sizeof **bound) : NULL;
     return !value || read_moment(parsing, value, key, NULL, *bound);
+}
+
+bool rule_check_name(const char *name, struct error *err)
+{
+    return (*name && !bytes_starts_with(bytes_of(name), BYTES("__"))) ||
+           error_set(err, "a name may not be empty, or start with two underscores");
 }
 
 struct rule *rule_parse(struct arena *arena, const struct value *entry, struct error *err)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/value/value.h"
-#include "workers/scheduler/cron.h"
+#include "modules/schedule/cron.h"
 
 struct span {
     bool given;
@@ -31,6 +31,8 @@ struct rule {
     struct moment *after, *until; /* or NULL */
 };
 
+/* Names that start with two underscores are kept for the minion's own jobs. */
+bool rule_check_name(const char *name, struct error *err);
 /* The rule shares parts of `entry`. */
 struct rule *rule_parse(struct arena *arena, const struct value *entry, struct error *err);
 

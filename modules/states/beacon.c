@@ -24,7 +24,7 @@ static struct value *saved(struct call *call, struct value *result)
 
 static struct value *beacon_present(struct call *call)
 {
-    const struct value *entries = scheduled_entries(call, "beacons");
+    const struct value *entries = scheduled_entries(call, "beacons", value_map(call->arena));
     const struct value *now = map_get(entries, call_cstring(call, "name"));
     const struct value *given = call_value(call, "kwargs");
     struct value *keywords = value_map(call->arena);
@@ -45,7 +45,7 @@ static struct value *beacon_switch(struct call *call)
 {
     const char *name = call_cstring(call, "name");
     const char *wanted = call->function->name;
-    const struct value *entries = scheduled_entries(call, "beacons");
+    const struct value *entries = scheduled_entries(call, "beacons", value_map(call->arena));
     const struct value *now = map_get(entries, name);
     const char *state = !now                                                              ? "absent"
                         : value_truthy(map_get(settings_of(call->arena, now), "enabled")) ? "enabled"

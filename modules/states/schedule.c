@@ -27,7 +27,7 @@ static bool is_as_wanted(const struct value *now, const struct value *wanted)
 
 static struct value *schedule_present(struct call *call)
 {
-    const struct value *entries = scheduled_entries(call, "schedule");
+    const struct value *entries = scheduled_entries(call, "schedule", CALL_PICK(call, "offline"));
     const struct value *now = map_get(entries, call_cstring(call, "name"));
     struct value *wanted = call_value(call, "kwargs");
 
@@ -35,7 +35,7 @@ static struct value *schedule_present(struct call *call)
         return NULL;
     if (now && is_as_wanted(now, wanted))
         return state_good(call, "Job %s in correct state", call_cstring(call, "name"));
-    map_set(wanted, "persist", call_value(call, "persist"));
+    map_update(wanted, CALL_PICK(call, "persist", "offline"));
     return scheduled_change(call, now ? "schedule.modify" : "schedule.add", wanted,
                             now ? "modified" : "added");
 }
@@ -45,7 +45,7 @@ static struct value *schedule_switch(struct call *call)
 {
     const char *name = call_cstring(call, "name");
     const char *wanted = call->function->name;
-    const struct value *entries = scheduled_entries(call, "schedule");
+    const struct value *entries = scheduled_entries(call, "schedule", CALL_PICK(call, "offline"));
     const struct value *now = map_get(entries, name);
     const char *state = !now                                                                ? "absent"
                         : map_get(now, "enabled") && !value_truthy(map_get(now, "enabled")) ? "disabled"
@@ -55,14 +55,16 @@ static struct value *schedule_switch(struct call *call)
         return NULL;
     if (!now || str_is(state, wanted))
         return state_good(call, "Job %s is %s", name, state);
-    return scheduled_change(call, call->function->data, CALL_PICK(call, "persist"),
+    return scheduled_change(call, call->function->data, CALL_PICK(call, "persist", "offline"),
                             str_is(wanted, "absent") ? "removed" : wanted);
 }
 
-static const struct param switch_params[] = {STATE_NAME, SWITCH_ON("persist"), STRAY_KEYWORDS, {0}};
+static const struct param switch_params[] = {
+    STATE_NAME, SWITCH_ON("persist"), SWITCH_OFF("offline"), STRAY_KEYWORDS, {0}};
 
 static const struct function functions[] = {
-    {"present", schedule_present, PARAMS(STATE_NAME, SWITCH_ON("persist"), KWARGS("kwargs")),
+    {"present", schedule_present,
+     PARAMS(STATE_NAME, SWITCH_ON("persist"), SWITCH_OFF("offline"), KWARGS("kwargs")),
      "Have a job. Its settings are those of schedule.add."},
     {"absent", schedule_switch, switch_params, "Remove a job.", .data = "schedule.delete"},
     {"enabled", schedule_switch, switch_params, "Let a job run.", .data = "schedule.enable_job"},

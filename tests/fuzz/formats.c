@@ -5,8 +5,8 @@
 #include "common/format/url.h"
 #include "common/format/yaml.h"
 #include "common/pattern/regex.h"
+#include "modules/schedule/cron.h"
 #include "tests/fuzz/fuzz.h"
-#include "workers/scheduler/cron.h"
 
 static bool write_both_ways(const struct value *value)
 {

@@ -6,8 +6,8 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/config/drop_in.h"
 #include "common/format/msgpack.h"
-#include "common/format/yaml.h"
 
 /* Each is a map by name. In the last two, None marks a deletion. */
 struct layers {
@@ -151,31 +151,13 @@ void book_reloaded(struct book *book)
     note_changes(book);
 }
 
-static const char *drop_in_path(const struct book *book, struct arena *arena)
-{
-    const struct value *patterns = book->config->default_include;
-    const char *pattern = patterns->count ? value_cstring(patterns->items[0]) : NULL;
-    const char *folder = pattern ? path_parent(arena, pattern) : "minion.d";
-
-    return path_join(arena, *folder == '/' ? folder : path_join(arena, book->config->conf_dir, folder),
-                     book->file_name);
-}
-
 /* The configuration's entries go too, since a drop-in replaces the main file's setting whole. */
 static bool write_drop_in(const struct book *book, const struct layers *layers, struct error *err)
 {
     struct arena *arena = arena_new();
-    const char *path = drop_in_path(book, arena);
-    struct value *settings = value_map(arena);
-    struct buffer text = {0};
+    bool ok =
+        drop_in_write(book->config, book->file_name, book->key, lasting_entries(book, arena, layers), err);
 
-    map_set(settings, book->key, lasting_entries(book, arena, layers));
-
-    bool ok = yaml_write(&text, settings, &(struct yaml_style){YAML_LAYOUT_BLOCK}, err) &&
-              folder_make(path_parent(arena, path), 0755, err) &&
-              file_replace(path, buffer_bytes(&text), 0600, err);
-
-    buffer_free(&text);
     arena_free(arena);
     return ok;
 }
@@ -205,5 +187,5 @@ const char *book_save(struct book *book, struct arena *arena, struct error *err)
     struct layers draft = layers_of(book->layers.pillar, book->layers.saved, NULL);
 
     map_update(draft.saved, value_copy(draft.arena, book->layers.unsaved));
-    return commit(book, draft, true, err) ? drop_in_path(book, arena) : NULL;
+    return commit(book, draft, true, err) ? drop_in_path(arena, book->config, book->file_name) : NULL;
 }

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "common/config/drop_in.h"
 #include "modules/minion_host.h"
+#include "modules/schedule/rule.h"
 #include "store/jid.h"
 #include "store/running.h"
 #include "transport/io/timer.h"
@@ -24,7 +26,7 @@ static const struct {
     const char *key;
     const char *file_name;
 } topics[TOPIC_COUNT] = {
-    {"schedule", "_schedule.conf"},
+    {"schedule", SCHEDULE_DROP_IN},
     {"beacons", "beacons.conf"},
 };
 
@@ -182,8 +184,8 @@ static bool put(struct scheduler *scheduler, const struct ipc_request *request, 
     const char *name = name_in(request);
     const struct value *entry = map_get(request->body, "entry");
 
-    if (!*name || bytes_starts_with(bytes_of(name), BYTES("__")))
-        return error_set(err, "a name may not be empty, or start with two underscores");
+    if (!rule_check_name(name, err))
+        return false;
     if (!value_is_none(entry) &&
         !(topic == TOPIC_BEACONS ? beacons_check(request->arena, scheduler->config, name, entry, err)
                                  : schedule_check(request->arena, name, entry, err)))

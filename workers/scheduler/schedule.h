@@ -3,8 +3,8 @@
 
 #include <bsd/sys/queue.h>
 
+#include "modules/schedule/rule.h"
 #include "transport/io/task.h"
-#include "workers/scheduler/rule.h"
 
 struct schedule;
 

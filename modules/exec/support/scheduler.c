@@ -1,6 +1,7 @@
 #include "modules/exec/support/scheduler.h"
 
 #include "common/format/yaml.h"
+#include "modules/schedule/offline.h"
 #include "transport/ipc/ask.h"
 
 static const double PATIENCE = 30;
@@ -18,14 +19,33 @@ static struct value *request_about(struct call *call, const char *name)
     return body;
 }
 
+static bool may_be_offline(const struct call *call)
+{
+    for (const struct param *param = call->function->params; param->name; param++) {
+        if (strcmp(param->name, "offline") == 0)
+            return call_bool(call, "offline");
+    }
+    return false;
+}
+
+/* A minion that does run is asked even so, or its next save would undo the change. */
 static struct value *send_request(struct call *call, const char *op, const struct value *body)
 {
     struct value *result =
         ipc_ask(call->arena, call->host->config, ENDPOINT_SCHEDULER, op, body, PATIENCE, call->err);
 
-    if (!result && ipc_nobody_listens(call->err))
+    if (result || !ipc_nobody_listens(call->err))
+        return result;
+    if (!may_be_offline(call))
         return call_fail(call, "%s needs a running minion", call->name);
-    return result;
+    if (strcmp(op, "describe") == 0)
+        return offline_describe(call->arena, call->host, call->err);
+    if (!value_truthy(map_get(body, "persist")))
+        return call_fail(call, "without a running minion, a change that does not persist would be lost");
+    return offline_put(call->arena, call->host->config, map_cstring(body, "name"), map_get(body, "entry"),
+                       value_truthy(map_get(body, "test")), call->err)
+               ? value_null()
+               : NULL;
 }
 
 struct value *scheduler_ask(struct call *call, const char *op, const char *name)

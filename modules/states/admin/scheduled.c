@@ -1,9 +1,7 @@
 #include "modules/states/admin/scheduled.h"
 
-struct value *scheduled_entries(struct call *call, const char *module)
+struct value *scheduled_entries(struct call *call, const char *module, struct value *keywords)
 {
-    struct value *keywords = value_map(call->arena);
-
     map_set(keywords, "return_yaml", value_bool(false));
     return call_other(call, arena_printf(call->arena, "%s.list", module), NULL, keywords);
 }

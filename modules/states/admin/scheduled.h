@@ -4,7 +4,7 @@
 #include "modules/states/admin/report.h"
 
 /* {name: entry}, from the minion. */
-struct value *scheduled_entries(struct call *call, const char *module);
+struct value *scheduled_entries(struct call *call, const char *module, struct value *keywords);
 /* Calls a function that answers {result, comment}, unless this is a dry run. `change` is for the state's
  * changes. */
 struct value *scheduled_change(struct call *call, const char *function, const struct value *keywords,
