@@ -28,6 +28,7 @@ struct draft {
     struct arena *arena;
     const char *path;
     const char *original; /* or NULL */
+    struct bytes as_read; /* what the target held when its edit began, if that is known */
     char *temporary;      /* NULL once committed, and for a draft that is in memory */
     int fd;
     bool durable;
@@ -257,13 +258,32 @@ static bool meet_demands(const struct draft *draft, struct target *target)
            (draft->mode == -1 || fchmod(target->fd, (mode_t)draft->mode) == 0);
 }
 
+/* A log may have grown while the edit was made and synced. */
+static bool add_growth(struct draft *draft, const struct target *target)
+{
+    struct stat status;
+    struct bytes now;
+    struct error unreadable;
+
+    if (!draft->as_read.len || fstat(target->fd, &status) == -1 ||
+        (size_t)status.st_size <= draft->as_read.len ||
+        !file_read(draft->arena, draft->path, &now, &unreadable) || !bytes_starts_with(now, draft->as_read))
+        return true;
+    draft->size += (off_t)(now.len - draft->as_read.len);
+    return write_all(draft->fd, bytes_from(now, draft->as_read.len));
+}
+
+/* So that a full disk leaves the old content whole. */
+static bool reserve_room(int fd, off_t size)
+{
+    return !size || fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size) == 0 || errno == EOPNOTSUPP;
+}
+
 /* The file is never empty meanwhile, and until it is on the disk the draft beside it is. */
 static bool write_over(struct draft *draft, struct target *target, struct error *err)
 {
-    /* Room is reserved first, so that a full disk leaves the old content whole. */
-    bool ok = (!draft->size || fallocate(target->fd, FALLOC_FL_KEEP_SIZE, 0, draft->size) == 0 ||
-               errno == EOPNOTSUPP) &&
-              (!draft->durable || fsync(draft->fd) == 0) && meet_demands(draft, target);
+    bool ok = (!draft->durable || fsync(draft->fd) == 0) && add_growth(draft, target) &&
+              reserve_room(target->fd, draft->size) && meet_demands(draft, target);
     off_t offset = 0;
 
     while (ok && offset < draft->size)
@@ -303,18 +323,25 @@ bool draft_commit(struct draft *draft, struct error *err)
     return error_errno(err, "cannot write %s", draft->path);
 }
 
-bool draft_write(const char *path, struct bytes content, struct error *err)
+bool draft_edit(const char *path, struct bytes old, struct bytes new, struct error *err)
 {
     struct arena *scratch = arena_new();
     struct draft *draft = draft_start(scratch, path, true, err);
 
-    if (draft)
-        draft_keep_inode(draft);
+    if (draft) {
+        draft->keeps_inode = true;
+        draft->as_read = old;
+    }
 
-    bool ok = draft && draft_add(draft, content, err) && draft_commit(draft, err);
+    bool ok = draft && draft_add(draft, new, err) && draft_commit(draft, err);
 
     arena_free(scratch);
     return ok;
+}
+
+bool draft_write(const char *path, struct bytes content, struct error *err)
+{
+    return draft_edit(path, (struct bytes){0}, content, err);
 }
 
 /* Half a line is taken back, unless another writer has added to it. */

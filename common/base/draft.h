@@ -28,5 +28,7 @@ bool draft_commit(struct draft *draft, struct error *err);
 
 /* All in one, for an edit: it keeps the inode. */
 bool draft_write(const char *path, struct bytes content, struct error *err);
+/* The same. What another writer has added to `old`, the file as it was read, follows the new content. */
+bool draft_edit(const char *path, struct bytes old, struct bytes new, struct error *err);
 /* Adds to a file's end, beside other writers; or on failure adds nothing. A missing file is made. */
 bool draft_append(const char *path, struct bytes more, struct error *err);

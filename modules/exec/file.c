@@ -3,6 +3,7 @@
 #include "modules/exec/file/backup.h"
 #include "modules/exec/file/editors.h"
 #include "modules/exec/file/functions.h"
+#include "modules/exec/file/leniency.h"
 #include "modules/exec/file/path.h"
 
 static size_t after_last_slash(struct bytes path)
@@ -154,7 +155,8 @@ static const struct function functions[] = {
      PARAMS(PATH, SWITCH_OFF("recurse"), SWITCH_OFF("verbose"), OPTIONAL("older_than", PARAM_NUMBER, "None")),
      "Remove an empty folder, or with recurse all that are empty in it."},
     {"set_mode", action_set_mode, PARAMS(PATH, NEEDS_TEXT("mode")), "Change a file's mode."},
-    {"symlink", action_symlink, PARAMS(NEEDS_TEXT("src"), PATH, SWITCH_OFF("force"), SWITCH_OFF("atomic")),
+    {"symlink", action_symlink,
+     PARAMS(NEEDS_TEXT("src"), PATH, SWITCH_OFF("force"), SWITCH_OFF("atomic"), FOLLOWS),
      "Make a symbolic link to src."},
     {"touch", action_touch,
      PARAMS(NEEDS_TEXT("name"), OPTIONAL("atime", PARAM_INT, "None"), OPTIONAL("mtime", PARAM_INT, "None")),
@@ -172,8 +174,9 @@ static const struct function functions[] = {
      "Say whether a line of a file matches."},
     {"get_diff", text_get_diff,
      PARAMS(NEEDS_TEXT("file1"), NEEDS_TEXT("file2"), OPTIONAL("saltenv", PARAM_CSTRING, "'base'"),
-            OPTIONAL("show_filenames", PARAM_BOOL, "True")),
-     "Return the difference between two files or URLs."},
+            SWITCH_ON("show_filenames"), SWITCH_ON("show_changes"), SWITCH_OFF("template"),
+            MAYBE_TEXT("source_hash_file1"), MAYBE_TEXT("source_hash_file2"), LENIENCY_PARAMS),
+     "Return the difference between two files or URLs; with an ignore_* argument, after whether it counts."},
     {"grep", text_grep, PARAMS(PATH, NEEDS_TEXT("pattern"), VARARGS("opts")), "Run grep on a file."},
     {"line", text_line, PARAMS(PATH, LINE_EDIT_PARAMS), "Ensure, replace, delete or insert one line."},
     {"prepend", text_prepend, lines_params, "Add lines to the start of a file."},

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "common/base/draft.h"
 #include "common/base/file.h"
 #include "common/format/yaml.h"
 #include "common/pattern/glob.h"
@@ -47,15 +48,12 @@ bool grains_write_file(const struct config *config, const struct value *grains, 
 {
     struct arena *arena = arena_new();
     const char *path = file_path(arena, config);
-    char *linked = realpath(path, NULL);
-    struct stat old;
-    mode_t mode = stat(path, &old) == 0 ? old.st_mode & ALLPERMS : 0644;
+    struct draft *draft = draft_start(arena, path, true, err);
     struct buffer text = {0};
-    bool ok = yaml_write(&text, grains, &(struct yaml_style){YAML_LAYOUT_BLOCK}, err) &&
-              file_replace(linked ? linked : path, buffer_bytes(&text), mode, err);
+    bool ok = draft && yaml_write(&text, grains, &(struct yaml_style){YAML_LAYOUT_BLOCK}, err) &&
+              draft_add(draft, buffer_bytes(&text), err) && draft_commit(draft, err);
 
     buffer_free(&text);
-    free(linked);
     arena_free(arena);
     return ok;
 }

@@ -238,3 +238,12 @@ def test_find(machine, words, result):
     assert machine.call("file.find", "/srv", *words) == result
     assert machine.call("file.find", "/srv", "delete") == ["/srv/A.LOG", "/srv/d/b; c.log"]
     assert found(machine, "") == ["d"]
+
+
+def test_get_diff_and_search(machine):
+    machine.sh("cd /srv; printf 'a\nb\n' >one; printf 'b\na\n' >two; ln one link")
+    assert machine.call("file.get_diff", "/srv/one", "/srv/two", "ignore_ordering=True", "show_changes=False") == [
+        False, "<show_changes=False>"]
+    assert machine.call("file.replace", "/srv/one", "^b", "c", "search_only=True") is True
+    machine.call("file.replace", "/srv/one", "^b", "c", "preserve_inode=False")
+    assert machine.sh("cat /srv/one /srv/link") == "a\nc\na\nb\n"

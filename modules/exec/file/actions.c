@@ -107,11 +107,13 @@ struct value *action_symlink(struct call *call)
 {
     const char *path = path_absolute_argument(call, "path");
     const char *target = call_cstring(call, "src");
+    const char *now = path ? path_link_target(call->arena, path) : NULL;
 
-    if (!path || str_is(path_link_target(call->arena, path), target))
+    if (!path || (now && str_is(path_normalized(call->arena, now), path_normalized(call->arena, target))))
         return true_or_failure(path);
     if (path_type(path, false) && !call_bool(call, "force") && !call_bool(call, "atomic"))
-        return call_fail(call, "Found existing file or link: %s", path);
+        return call_fail(call, "%s: %s", now ? "Found existing symlink" : "Existing path is not a symlink",
+                         path);
     return true_or_failure(install_link(path, target, false, call->err));
 }
 

@@ -130,8 +130,13 @@ static bool save(const struct edit *edit, struct bytes old, struct bytes new)
 
     if (edit->encoding && !encoding_encode(call->arena, &new, edit->encoding, NULL, call->err))
         return error_prefix(call->err, "%s", edit->path);
-    return back_up(edit) && (only_grows ? draft_append(edit->path, bytes_from(new, old.len), call->err)
-                                        : draft_write(edit->path, new, call->err));
+    if (!back_up(edit))
+        return false;
+    if (edit->replaces_inode)
+        return install_file(path_resolved(call->arena, edit->path), (struct content){new}, &PERMS_ANY,
+                            call->err);
+    return only_grows ? draft_append(edit->path, bytes_from(new, old.len), call->err)
+                      : draft_edit(edit->path, edit->encoding ? (struct bytes){0} : old, new, call->err);
 }
 
 struct value *edit_apply(struct edit *edit)

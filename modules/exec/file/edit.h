@@ -19,7 +19,8 @@ struct edit {
     const char *backup;        /* the suffix of a copy of the old file */
     const char *encoding;
     bool trusts_bom; /* a file that starts as UTF-16 or UTF-32 does needs no `encoding` */
-    bool creates;    /* a missing file is taken as empty */
+    bool replaces_inode;
+    bool creates; /* a missing file is taken as empty */
     bool dry;
 
     /* For the editor. */

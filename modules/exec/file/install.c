@@ -12,6 +12,7 @@
 #include "common/base/utf8.h"
 #include "common/format/diff.h"
 #include "crypto/digest.h"
+#include "modules/exec/admin/tool.h"
 #include "store/files/hash.h"
 
 enum {
@@ -183,6 +184,11 @@ static struct value *describe_change(struct arena *arena, struct content old, st
 
     buffer_free(&diff);
     return text;
+}
+
+bool content_diffs_are_obfuscated(struct call *call)
+{
+    return spells_true(value_text(call->arena, setting_text(call, "obfuscate_templates", "False")));
 }
 
 struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,

@@ -1,6 +1,7 @@
 /* Giving a file new content in one step. */
 #pragma once
 
+#include "common/registry/call.h"
 #include "modules/exec/file/perms.h"
 
 struct content {
@@ -31,6 +32,9 @@ bool content_is_in(struct arena *arena, struct content content, const char *path
 bool content_is_binary(struct bytes content);
 /* Too large to compare line by line. */
 bool content_is_large(struct content content);
+#define OBFUSCATED_DIFF "<Obfuscated Template>"
+/* By the setting obfuscate_templates. */
+bool content_diffs_are_obfuscated(struct call *call);
 /* A unified diff as valid text, or a few words for what is binary or very large. */
 struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,
                            struct error *err);

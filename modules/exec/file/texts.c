@@ -11,6 +11,7 @@
 #include "modules/exec/file/editors.h"
 #include "modules/exec/file/functions.h"
 #include "modules/exec/file/install.h"
+#include "modules/exec/file/leniency.h"
 #include "modules/exec/file/origin.h"
 #include "modules/exec/file/path.h"
 
@@ -167,19 +168,27 @@ struct value *text_replace(struct call *call)
 
     if (call_bool(call, "ignore_if_missing") && file_is_missing(path))
         return value_bool(false);
+
+    struct edit edit = replace_edit(call, path);
+
+    edit.replaces_inode = !call_bool(call, "preserve_inode");
     if (!call_bool(call, "search_only"))
-        return apply(replace_edit(call, path), call_bool(call, "dry_run"));
+        return apply(edit, call_bool(call, "dry_run"));
     if (call_bool(call, "append_if_not_found") || call_bool(call, "prepend_if_not_found"))
         return call_refuse(call, "search_only cannot be used with append/prepend_if_not_found");
-    return search(replace_edit(call, path), 0);
+    return search(edit, 0);
 }
 
 struct value *text_line(struct call *call)
 {
     const char *path = path_argument(call, "path");
 
-    return call_bool(call, "quiet") && file_is_missing(path) ? value_bool(false)
-                                                             : apply(line_edit(call, path), false);
+    if (call_bool(call, "quiet") && file_is_missing(path))
+        return value_bool(false);
+
+    struct value *diff = apply(line_edit(call, path), false);
+
+    return !diff || value_truthy(diff) ? diff : value_bool(false);
 }
 
 struct value *text_blockreplace(struct call *call)
@@ -208,23 +217,35 @@ struct value *text_uncomment(struct call *call)
 
 static const char *fetched(struct call *call, const char *parameter)
 {
+    const char *hash = call_cstring(call, arena_printf(call->arena, "source_hash_%s", parameter));
+    struct origin_request request = {call_value(call, parameter), call_cstring(call, "saltenv"), hash,
+                                     .skips_verifying = !hash};
     struct origin origin;
 
-    return origin_find(call,
-                       &(struct origin_request){call_value(call, parameter), call_cstring(call, "saltenv"),
-                                                .skips_verifying = true},
-                       &origin)
-               ? origin_fetch(call, &origin)
-               : NULL;
+    return origin_find(call, &request, &origin) ? origin_fetch(call, &origin) : NULL;
 }
 
 struct value *text_get_diff(struct call *call)
 {
     struct content old = {.path = fetched(call, "file1")};
     struct content new = {.path = old.path ? fetched(call, "file2") : NULL};
+    struct value *diff =
+        new.path ? content_diff(call->arena, old, new, call_bool(call, "show_filenames"), call->err) : NULL;
+    struct leniency leniency = leniency_arguments(call);
+    bool differs = value_truthy(diff);
 
-    return new.path ? content_diff(call->arena, old, new, call_bool(call, "show_filenames"), call->err)
-                    : NULL;
+    if (differs && call_bool(call, "template") && content_diffs_are_obfuscated(call))
+        diff = value_text(call->arena, OBFUSCATED_DIFF);
+    else if (differs && !call_bool(call, "show_changes"))
+        diff = value_text(call->arena, "<show_changes=False>");
+    if (!diff || !leniency.ignores_order)
+        return diff;
+
+    struct value *pair = value_list(call->arena);
+
+    list_append(pair, value_bool(differs && !leniency_covers(call->arena, &leniency, old, new)));
+    list_append(pair, diff);
+    return pair;
 }
 
 struct value *text_grep(struct call *call)

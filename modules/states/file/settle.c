@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/format/diff.h"
 #include "common/format/shell.h"
 #include "modules/exec/file/attributes.h"
 #include "modules/exec/file/backup.h"
@@ -112,47 +111,8 @@ static bool set_perms(struct call *call, const struct wanted_file *wanted, const
 
 static const struct value *shown_content_diff(struct call *call, const struct value *diff)
 {
-    return spells_true(value_text(call->arena, setting_text(call, "obfuscate_templates", "False")))
-               ? value_text(call->arena, "<Obfuscated Template>")
-               : shown_diff(call, diff);
-}
-
-/* Sorted, and without what the state ignores. NULL for what cannot be read as text. */
-static const struct value *significant_lines(struct arena *arena, const struct wanted_file *wanted,
-                                             struct content content)
-{
-    struct value *kept = value_list(arena);
-    struct error ignored;
-
-    if (content_is_large(content) ||
-        (content.path && !file_read(arena, content.path, &content.bytes, &ignored)) ||
-        content_is_binary(content.bytes))
-        return NULL;
-
-    const struct value *lines = diff_lines(arena, content.bytes);
-
-    for (size_t i = 0; i < lines->count; i++) {
-        struct bytes line = lines->items[i]->text;
-        struct bytes comment;
-
-        for (size_t j = 0; wanted->comment_marks && j < wanted->comment_marks->count; j++)
-            bytes_cut(line, bytes_of(word_at(wanted->comment_marks, j)), &line, &comment);
-        if (wanted->ignores_whitespace)
-            line = bytes_trim(line);
-        if (line.len)
-            list_append(kept, value_bytes(arena, edit_without_newline(line)));
-    }
-    list_sort(kept);
-    return kept;
-}
-
-static bool differs_cosmetically(struct arena *arena, const struct wanted_file *wanted, const char *path,
-                                 struct content content)
-{
-    const struct value *old = significant_lines(arena, wanted, (struct content){.path = path});
-    const struct value *new = old ? significant_lines(arena, wanted, content) : NULL;
-
-    return new &&value_equal(old, new);
+    return content_diffs_are_obfuscated(call) ? value_text(call->arena, OBFUSCATED_DIFF)
+                                              : shown_diff(call, diff);
 }
 
 static struct value *create(struct call *call, const struct wanted_file *wanted, const char *path)
@@ -199,7 +159,7 @@ static struct value *update(struct call *call, const struct wanted_file *wanted,
     if (is_right || (!is_link && content_is_in(call->arena, content, path)))
         return call_is_dry(call) || !changes->count || set_perms(call, wanted, path, status) ? changes : NULL;
     *is_cosmetic =
-        wanted->ignores_order && !is_link && differs_cosmetically(call->arena, wanted, path, content);
+        !is_link && leniency_covers(call->arena, &wanted->leniency, (struct content){.path = path}, content);
 
     const struct value *diff =
         is_link ? value_text(call->arena, "Replace symbolic link with regular file")

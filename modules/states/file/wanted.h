@@ -1,6 +1,7 @@
 /* What a state wants of one file, as its arguments say. */
 #pragma once
 
+#include "modules/exec/file/leniency.h"
 #include "modules/states/file/common.h"
 
 /* With neither `text` nor `origin`, an existing file keeps its content. */
@@ -18,12 +19,8 @@ struct wanted_file {
     bool replaces_link;
     bool backs_up;
     bool diffs_new_file;
-    bool drops_source; /* from the cache, afterwards */
-    /* A change that these cover does not count for watch and onchanges. Each of the last two implies the
-     * first. */
-    bool ignores_order;
-    bool ignores_whitespace;
-    const struct value *comment_marks; /* a list, or NULL */
+    bool drops_source;        /* from the cache, afterwards */
+    struct leniency leniency; /* what it covers does not count for watch and onchanges */
     const char *check_cmd;
     const char *tmp_dir;
     const char *tmp_ext;
@@ -37,8 +34,7 @@ struct wanted_file {
         MAYBE_TEXT("tmp_ext")
 #define COPIED_FILE                                                                                          \
     SWITCH_ON("keep_source"), SWITCH_ON("replace"), SWITCH_ON("follow_symlinks"),                            \
-        SWITCH_OFF("new_file_diff"), OPTIONAL("selinux", PARAM_MAP, "None"), SWITCH_OFF("ignore_ordering"),  \
-        SWITCH_OFF("ignore_whitespace"), OPTIONAL("ignore_comment_characters", PARAM_LIST, "None")
+        SWITCH_OFF("new_file_diff"), OPTIONAL("selinux", PARAM_MAP, "None"), LENIENCY_PARAMS
 
 /* These two need WHOLE_FILE. The first is the state's result if `create` is off and there is no file; or
  * NULL. */

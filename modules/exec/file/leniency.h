@@ -1,0 +1,21 @@
+/* Differences between two texts that are not to count: of order, of white space, and in comments. */
+#pragma once
+
+#include "modules/exec/admin/tool.h"
+#include "modules/exec/file/install.h"
+
+#define LENIENCY_PARAMS                                                                                      \
+    SWITCH_OFF("ignore_ordering"), SWITCH_OFF("ignore_whitespace"),                                          \
+        OPTIONAL("ignore_comment_characters", PARAM_LIST, "None")
+
+/* Each of the last two implies the first. */
+struct leniency {
+    bool ignores_order;
+    bool ignores_whitespace;           /* at the ends of a line */
+    const struct value *comment_marks; /* a list, or NULL */
+};
+
+struct leniency leniency_arguments(const struct call *call);
+/* Whether it ignores anything, and all in which the two differ. */
+bool leniency_covers(struct arena *arena, const struct leniency *leniency, struct content old,
+                     struct content new);
