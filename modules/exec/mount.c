@@ -1,9 +1,64 @@
 /* File systems and swap. */
 #include "modules/exec/admin/fstab.h"
+#include "modules/exec/admin/mounting.h"
 #include "modules/machine/mounts.h"
+
+/* The columns of /proc/self/mountinfo, and of what follows its dash. */
+static const char *const OWN_COLUMNS[] = {"mountid", "parentid", "major", "root", "name", "opts"};
+static const char *const SHARED_COLUMNS[] = {"fstype", "device", "superopts"};
+
+static void set_columns(struct value *mount, const char *const *names, size_t count, struct bytes text)
+{
+    const struct value *words = list_split(mount->arena, text, BYTES(" "));
+
+    for (size_t i = 0; i < count; i++) {
+        const char *word = fstab_unescaped(mount->arena, word_at(words, i));
+
+        map_set(mount, names[i],
+                str_ends(names[i], "opts") ? words_split_at(mount->arena, word, ",")
+                                           : value_text(mount->arena, word));
+    }
+}
+
+static void set_tag(struct call *call, struct value *mount, const char *key, const char *tag)
+{
+    const char *device = map_cstring(mount, "device");
+    const char *text = str_starts(device, "/dev/") ? mount_device_tag(call, device, tag) : NULL;
+
+    map_set(mount, key, text ? value_text(call->arena, text) : value_null());
+}
+
+static struct value *extended(struct call *call)
+{
+    const struct sheet *table = sheet_load(call->arena, "/proc/self/mountinfo", call->err);
+    struct value *mounts = value_map(call->arena);
+
+    for (size_t i = 0; table && i < table->lines->count; i++) {
+        struct value *mount = value_map(call->arena);
+        struct bytes own;
+        struct bytes shared = BYTES("");
+
+        bytes_cut(value_content(table->lines->items[i]), BYTES(" - "), &own, &shared);
+        set_columns(mount, OWN_COLUMNS, COUNT_OF(OWN_COLUMNS), own);
+        set_columns(mount, SHARED_COLUMNS, COUNT_OF(SHARED_COLUMNS), shared);
+
+        const struct value *numbers = words_split_at(call->arena, map_cstring(mount, "major"), ":");
+
+        map_set_text(mount, "major", word_at(numbers, 0));
+        map_set_text(mount, "minor", word_at(numbers, 1));
+        map_set(mount, "alt_device", map_get(mount, "device"));
+        set_tag(call, mount, "device_uuid", "UUID");
+        set_tag(call, mount, "device_label", "LABEL");
+        map_put(mounts, map_remove(mount, "name"), mount);
+    }
+    return table ? mounts : NULL;
+}
 
 static struct value *mount_active(struct call *call)
 {
+    if (call_bool(call, "extended"))
+        return extended(call);
+
     struct value *mounts = mounts_by_point(call->arena, call->err);
 
     for (size_t i = 0; mounts && i < mounts->count; i++) {
@@ -30,10 +85,13 @@ static struct value *mount_fstab(struct call *call)
 
     for (size_t i = 0; fstab && i < fstab->lines->count; i++) {
         const struct value *row = fstab_row(fstab, i);
+        const char *key = word_at(row, FSTAB_POINT);
 
+        while (map_get(rows, key)) /* as for a second swap */
+            key = arena_printf(call->arena, "%s_", key);
         for (size_t column = 0; row->count > FSTAB_PASS && column < COUNT_OF(names); column++) {
             if (column != FSTAB_POINT)
-                map_set(map_within(rows, word_at(row, FSTAB_POINT)), names[column],
+                map_set(map_within(rows, key), names[column],
                         column == FSTAB_OPTIONS ? words_split_at(call->arena, word_at(row, column), ",")
                                                 : row->items[column]);
         }
@@ -56,16 +114,49 @@ static struct value *mount_rm_fstab(struct call *call)
         fstab_remove(call, call_cstring(call, "name"), call_cstring(call, "device"), false));
 }
 
+/* To remount what is not mounted is to mount it. */
 static struct value *mount_mount(struct call *call)
 {
-    return true_or_failure(
-        mount_now(call, call_cstring(call, "name"), str_is(call->function->name, "remount")));
+    bool again = str_is(call->function->name, "remount") && value_truthy(mount_is_mounted(call));
+
+    return true_or_failure(mount_now(call, call_cstring(call, "name"), again));
 }
 
-/* umount, swapon and swapoff. */
-static struct value *mount_run_namesake(struct call *call)
+static struct value *mount_umount(struct call *call)
 {
-    return true_or_failure(TOOL_OUTPUT(call, call->function->name, "--", call_cstring(call, "name")));
+    return true_or_failure(mount_undo(call, call_cstring(call, call_bool(call, "device") ? "device" : "name"),
+                                      call_bool(call, "lazy")));
+}
+
+static struct value *mount_swapon(struct call *call)
+{
+    const char *device = mount_real_device(call, call_cstring(call, "name"));
+    struct value *words = WORDS(call->arena, "swapon");
+    bool is_new = !map_get(mount_swaps(call), device);
+    struct value *result = value_map(call->arena);
+
+    words_add_option(words, "--priority", call_cstring(call, "priority"));
+    if (is_new && !tool_output(call, &(struct tool){WORDS_ADD(words, "--", device)}))
+        return NULL;
+
+    struct value *swaps = mount_swaps(call);
+
+    if (!swaps)
+        return NULL;
+    map_set(result, "stats", map_within(swaps, device));
+    map_set(result, "new", value_bool(is_new));
+    return result;
+}
+
+/* None if it was not in use. */
+static struct value *mount_swapoff(struct call *call)
+{
+    const char *device = mount_real_device(call, call_cstring(call, "name"));
+    const struct value *swaps = mount_swaps(call);
+
+    if (swaps && !map_get(swaps, device))
+        return value_null();
+    return true_or_failure(swaps && TOOL_OUTPUT(call, "swapoff", "--", device));
 }
 
 static const struct param mount_params[] = {NEEDS_TEXT("name"),
@@ -77,7 +168,7 @@ static const struct param mount_params[] = {NEEDS_TEXT("name"),
                                             {0}};
 
 static const struct function functions[] = {
-    {"active", mount_active, PARAMS(LACKING("extended", "False")), "Describe what is mounted."},
+    {"active", mount_active, PARAMS(SWITCH_OFF("extended")), "Describe what is mounted."},
     {"fstab", mount_fstab, PARAMS(FSTAB_FILE), "Describe the rows of fstab."},
     {"is_mounted", mount_is_mounted, PARAMS(NEEDS_TEXT("name")),
      "Say whether something is mounted at a path."},
@@ -87,13 +178,14 @@ static const struct function functions[] = {
      "Remove a row of fstab."},
     {"set_fstab", mount_set_fstab,
      PARAMS(NEEDS_TEXT("name"), NEEDS_TEXT("device"), NEEDS_TEXT("fstype"), MOUNT_OPTIONS, FSTAB_NUMBERS,
-            FSTAB_FILE, SWITCH_OFF("test")),
+            FSTAB_FILE, SWITCH_OFF("test"), FSTAB_MATCH_ON, SWITCH_OFF("not_change")),
      "Add or change a row of fstab."},
-    {"swapoff", mount_run_namesake, PARAMS(NEEDS_TEXT("name")), "Stop swapping to a device or file."},
-    {"swapon", mount_run_namesake, PARAMS(NEEDS_TEXT("name"), LACKING("priority", "None")),
-     "Swap to a device or file."},
+    {"swapoff", mount_swapoff, PARAMS(NEEDS_TEXT("name")), "Stop swapping to a device or file."},
+    {"swapon", mount_swapon, PARAMS(NEEDS_TEXT("name"), MAYBE_TEXT("priority")), "Swap to a device or file."},
     {"swaps", mount_swaps, NO_PARAMS, "Describe the swap that is in use."},
-    {"umount", mount_run_namesake, PARAMS(NEEDS_TEXT("name")), "Unmount a file system."},
+    {"umount", mount_umount,
+     PARAMS(NEEDS_TEXT("name"), MAYBE_TEXT("device"), MAYBE_TEXT("user"), KEYWORDS_ONLY, SWITCH_OFF("lazy")),
+     "Unmount a file system."},
     {0},
 };
 

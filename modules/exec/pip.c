@@ -19,13 +19,42 @@ static struct value *command_of(const struct call *call)
     return WORDS(call->arena, place ? place : call->host->config->python_executable, "-m", "pip");
 }
 
-static const char *run_pip(struct call *call, const struct value *words)
+static const char *run_with(struct call *call, const struct value *words, const struct value *env)
 {
     struct value *command = WORDS_ADD(command_of(call), "--disable-pip-version-check", "--no-input");
 
     list_extend(command, words);
-    return tool_output(call, &(struct tool){command, call_given(call, "env_vars"), call_cstring(call, "user"),
-                                            call_cstring(call, "cwd")});
+    return tool_output(call,
+                       &(struct tool){command, env, call_cstring(call, "user"), call_cstring(call, "cwd")});
+}
+
+/* On a Python that the system manages (PEP 668), pip refuses even to say that there is nothing to do. */
+static const char *run_pip(struct call *call, const struct value *words)
+{
+    const char *output = run_with(call, words, call_given(call, "env_vars"));
+
+    if (output || !strstr(call->err->text, "externally-managed-environment"))
+        return output;
+    if (str_is(word_at(words, 0), "install")) {
+        struct value *trial = words_from(call->arena, words);
+        struct value *env = call_given(call, "env_vars")
+                                ? value_copy(call->arena, call_value(call, "env_vars"))
+                                : value_map(call->arena);
+
+        list_insert(trial, 1, value_text(call->arena, "--dry-run"));
+        map_set_text(env, "PIP_BREAK_SYSTEM_PACKAGES", "1");
+        output = run_with(call, trial, env);
+    }
+    if (output && !strstr(output, PIP_PLAN))
+        return output;
+    error_format(call->err,
+                 "%s is externally managed: its packages are the system's, and pip will not change them. "
+                 "Make a virtual "
+                 "environment with virtualenv.managed and name it in bin_env, or use the system's package "
+                 "with pkg.installed. "
+                 "To overrule pip, set env_vars: {PIP_BREAK_SYSTEM_PACKAGES: '1'}",
+                 word_at(command_of(call), 0));
+    return NULL;
 }
 
 const char *pip_canonical(struct arena *arena, const char *requirement)
@@ -79,6 +108,19 @@ struct value *pip_installed(struct call *call)
     return canonical;
 }
 
+/* Since commas part Salt's packages, it has "a>=1;<2" for "a>=1,<2". Before a marker, a semicolon is pip's.
+ */
+static const char *with_commas(struct arena *arena, const char *requirement)
+{
+    char *copy = arena_copy(arena, bytes_of(requirement));
+
+    for (char *at = copy; (at = strchr(at, ';')); at++) {
+        if (strspn(words_skip(at + 1, 0), "<>=!~"))
+            *at = ',';
+    }
+    return copy;
+}
+
 static const char *change(struct call *call, struct value *words, const struct value *packages)
 {
     const struct value *files = words_from(call->arena, call_names(call, "requirements"));
@@ -92,7 +134,9 @@ static const char *change(struct call *call, struct value *words, const struct v
             return NULL;
         WORDS_ADD(words, "--requirement", path);
     }
-    list_extend(WORDS_ADD(words, "--"), packages);
+    WORDS_ADD(words, "--");
+    for (size_t i = 0; i < packages->count; i++)
+        list_append_text(words, with_commas(call->arena, word_at(packages, i)));
     if (call->host->findings)
         map_remove(call->host->findings, finding_key(call));
     return run_pip(call, words);
@@ -100,7 +144,8 @@ static const char *change(struct call *call, struct value *words, const struct v
 
 static void add_settings(const struct call *call, struct value *words, const char *name, const char *flag)
 {
-    const struct value *given = words_from(call->arena, call_names(call, name));
+    /* Trees write False for none. */
+    const struct value *given = call_bool(call, name) ? argument_words(call, name) : value_list(call->arena);
 
     for (size_t i = 0; i < given->count; i++)
         WORDS_ADD(words, flag, word_at(given, i));
@@ -128,7 +173,12 @@ const char *pip_install(struct call *call, const struct value *packages, bool on
 
 const char *pip_uninstall(struct call *call, const struct value *packages)
 {
-    return change(call, WORDS(call->arena, "uninstall", "--yes"), packages);
+    struct value *words = WORDS(call->arena, "uninstall", "--yes");
+
+    add_settings(call, words, "log", "--log");
+    add_settings(call, words, "proxy", "--proxy");
+    add_settings(call, words, "timeout", "--timeout");
+    return change(call, words, packages);
 }
 
 static struct value *pip_change(struct call *call)
@@ -177,8 +227,8 @@ static const struct function functions[] = {
     {"install", pip_change, PARAMS(PIP_INSTALL_PARAMS), "Install packages."},
     {"list", pip_list, PARAMS(OPTIONAL("prefix", PARAM_CSTRING, "''"), PIP_WHERE),
      "Return the installed packages' versions."},
-    {"uninstall", pip_change, PARAMS(MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE),
-     "Remove packages."},
+    {"uninstall", pip_change,
+     PARAMS(MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE, PIP_REMOVAL_PARAMS), "Remove packages."},
     {"version", pip_version, PARAMS(PIP_WHERE), "Return pip's version."},
     {0},
 };

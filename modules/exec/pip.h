@@ -31,16 +31,23 @@
     EACH(cache_dir, "--cache-dir") \
     EACH(exists_action, "--exists-action") \
     EACH(no_binary, "--no-binary") \
+    EACH(global_options, "--global-option") \
+    EACH(install_options, "--install-option") \
     EACH(editable, "--editable")
 /* clang-format on */
 
 #define PIP_AS_SWITCH(name, flag) SWITCH_OFF(#name),
 #define PIP_AS_SETTING(name, flag) MAYBE_ANY(#name),
+/* Salt passes over use_wheel and no_use_wheel with any pip since 10, which has no --download either. */
 #define PIP_INSTALL_PARAMS                                                                                   \
     MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE,                                                 \
         PIP_SWITCHES(PIP_AS_SWITCH) PIP_SETTINGS(PIP_AS_SETTING) OPTIONAL("extra_args", PARAM_LIST, "[]"),   \
-        LACKING("install_options", "None"), LACKING("global_options", "None"),                               \
-        LACKING("use_wheel", "False"), LACKING("no_use_wheel", "False"), LACKING("download", "None")
+        MAYBE_ANY("use_wheel"), MAYBE_ANY("no_use_wheel"), LACKING("download", "None")
+
+#define PIP_REMOVAL_PARAMS MAYBE_ANY("log"), MAYBE_ANY("proxy"), MAYBE_ANY("timeout")
+
+/* What a trial prints before the packages, if there are any. */
+#define PIP_PLAN "Would install "
 
 /* {name: version}, by the names that pip_canonical gives. A state run asks once. */
 struct value *pip_installed(struct call *call);

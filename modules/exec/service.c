@@ -1,6 +1,6 @@
 /* Services, through systemd. */
 #include "common/pattern/glob.h"
-#include "modules/exec/service/unit.h"
+#include "modules/exec/service/boot.h"
 
 /* The function's name is systemctl's verb. */
 static struct value *service_control(struct call *call)
@@ -21,7 +21,7 @@ static const char *short_name(struct arena *arena, const char *unit)
 static struct value *listed(struct call *call, const char *verb, const char *filter)
 {
     const struct value *words =
-        WORDS(call->arena, "systemctl", "--full", "--plain", "--no-legend", filter, verb);
+        WORDS_ADD(units_command(call), "--full", "--plain", "--no-legend", filter, verb);
     struct value *names = value_list(call->arena);
     struct process_result result;
 
@@ -89,8 +89,11 @@ static struct value *service_available(struct call *call)
 static struct value *service_enabled(struct call *call)
 {
     struct unit unit;
+    struct boot_setting setting;
 
-    return unit_look(call, call_cstring(call, "name"), &unit) ? value_bool(unit.enabled) : NULL;
+    return unit_look(call, call_cstring(call, "name"), &unit) && boot_setting_read(call, &unit, &setting)
+               ? value_bool(setting.enabled)
+               : NULL;
 }
 
 static struct value *negated(const struct value *answer)
@@ -110,7 +113,7 @@ static struct value *service_disabled(struct call *call)
 
 static struct value *service_masked(struct call *call)
 {
-    return value_bool(unit_is_masked(call->arena, call_cstring(call, "name"), call_bool(call, "runtime")));
+    return value_bool(unit_is_masked(call, call_cstring(call, "name"), call_bool(call, "runtime")));
 }
 
 static struct value *service_mask(struct call *call)
@@ -156,7 +159,7 @@ static struct value *service_offline(UNUSED struct call *call)
     return value_bool(!systemd_is_running());
 }
 
-#define ROOT LACKING("root", "None")
+#define ROOT MAYBE_TEXT("root")
 
 static const struct param controlling[] = {NEEDS_TEXT("name"), UNIT_OPTIONS, ROOT, STRAY_KEYWORDS, {0}};
 static const struct param asking[] = {NEEDS_TEXT("name"), ROOT, STRAY_KEYWORDS, {0}};

@@ -4,7 +4,13 @@
 
 static struct value *shadow_info(struct call *call)
 {
-    return account_of_shadow(call->arena, call_cstring(call, "name"));
+    struct value *info = account_of_shadow(call, call_cstring(call, "name"));
+    const struct value *keys =
+        words_split(call->arena, info->count ? "" : "name passwd lstchg min max warn inact expire");
+
+    for (size_t i = 0; i < keys->count; i++)
+        map_set_text(info, word_at(keys, i), "");
+    return info;
 }
 
 static struct value *shadow_default_hash(struct call *call)
@@ -31,13 +37,13 @@ static struct value *shadow_change(struct call *call)
     const struct param *second = &call->function->params[1];
     struct value *words = words_split(call->arena, call->function->data);
 
-    return true_or_failure(account_change(
-        call, WORDS_ADD(words, second->kind == PARAM_PLAIN ? call_cstring(call, second->name) : NULL),
-        call_cstring(call, "name")));
+    return true_or_failure(
+        account_change(call, WORDS_ADD(words, !second->fallback ? call_cstring(call, second->name) : NULL),
+                       call_cstring(call, "name")));
 }
 
 #define NAME REQUIRED("name", PARAM_CSTRING)
-#define ROOT LACKING("root", "None")
+#define ROOT MAYBE_TEXT("root")
 #define SETS(field) PARAMS(NAME, REQUIRED(field, PARAM_CSTRING), ROOT)
 #define PASSWORD SECRET("password", PARAM_CSTRING, NULL)
 
@@ -48,7 +54,8 @@ static const struct function functions[] = {
     {"gen_password", shadow_gen_password,
      PARAMS(PASSWORD, MAYBE_TEXT("crypt_salt"), OPTIONAL("algorithm", PARAM_CSTRING, "'sha512'")),
      "Hash a password."},
-    {"info", shadow_info, PARAMS(NAME, ROOT), "Return a user's hash and its ages."},
+    {"info", shadow_info, PARAMS(NAME, ROOT),
+     "Return a user's hash and its ages, which are empty if there is no such user."},
     {"lock_password", shadow_change, PARAMS(NAME, ROOT), "Lock a user's password.", .data = "usermod --lock"},
     {"set_date", shadow_change, SETS("date"), "Set the day of the last change.", .data = "chage --lastday"},
     {"set_expire", shadow_change, SETS("expire"), "Set the day on which the account ends.",

@@ -1,18 +1,20 @@
 /* Users' authorized keys. */
-#include "modules/exec/admin/ssh_file.h"
+#include <errno.h>
+#include <pwd.h>
+
+#include "modules/exec/admin/ssh_key.h"
 
 static struct sheet *load(struct call *call)
 {
     return ssh_file_load(call, call_cstring(call, "user"), call_cstring(call, "config"));
 }
 
-static struct value *ssh_auth_keys(struct call *call)
+static struct value *keys_in(struct call *call, const struct sheet *file)
 {
-    const struct sheet *file = load(call);
     struct value *keys = value_map(call->arena);
     struct ssh_key key;
 
-    for (size_t i = 0; file && i < file->lines->count; i++) {
+    for (size_t i = 0; i < file->lines->count; i++) {
         const char *fingerprint =
             ssh_key_parse(call->arena, sheet_line(file, i), &key)
                 ? ssh_key_fingerprint(call, &key, call_cstring(call, "fingerprint_hash_type"))
@@ -22,10 +24,34 @@ static struct value *ssh_auth_keys(struct call *call)
             continue;
         map_set_text(map_within(keys, key.key), "enc", key.type);
         map_set_text(map_within(keys, key.key), "comment", key.comment);
-        map_set(map_within(keys, key.key), "options", words_split_at(call->arena, key.options, ","));
+        map_set(map_within(keys, key.key), "options", ssh_key_options(call->arena, &key));
         map_set_text(map_within(keys, key.key), "fingerprint", fingerprint);
     }
-    return file ? keys : NULL;
+    return keys;
+}
+
+/* For a list of users, or for none, which is all: {user: keys}, of those who have the file. */
+static struct value *ssh_auth_keys(struct call *call)
+{
+    const struct value *given =
+        call_bool(call, "user") ? call_value(call, "user") : call_other(call, "user.list_users", NULL, NULL);
+    const struct value *users = words_from(call->arena, given);
+    struct value *found = value_map(call->arena);
+
+    for (size_t i = 0; i < users->count; i++) {
+        const char *user = word_at(users, i);
+
+        if (!getpwnam(user))
+            continue;
+
+        const struct sheet *file = ssh_file_load(call, user, call_cstring(call, "config"));
+
+        if (!file && call->err->code != ENOTDIR) /* a home such as /dev/null */
+            return NULL;
+        if (file && file->lines->count)
+            map_set(found, user, keys_in(call, file));
+    }
+    return given && given->type != VALUE_LIST ? map_within(found, word_at(users, 0)) : given ? found : NULL;
 }
 
 static struct value *saved(struct call *call, const struct sheet *file, const char *words)
@@ -55,7 +81,8 @@ static struct value *ssh_rm_auth_key(struct call *call)
 #define KEY REQUIRED("key", PARAM_CSTRING)
 
 static const struct function functions[] = {
-    {"auth_keys", ssh_auth_keys, PARAMS(USER, SSH_KEYS_FILE), "Describe a user's authorized keys."},
+    {"auth_keys", ssh_auth_keys, PARAMS(MAYBE_ANY("user"), SSH_KEYS_FILE),
+     "Describe a user's authorized keys."},
     {"rm_auth_key", ssh_rm_auth_key, PARAMS(USER, KEY, SSH_KEYS_FILE), "Withdraw a key."},
     {"set_auth_key", ssh_set_auth_key, PARAMS(USER, KEY, SSH_KEY_PARAMS, SSH_KEYS_FILE), "Authorize a key."},
     {0},

@@ -19,23 +19,57 @@ enum {
     ADJTIME_CLOCK_LINE = 2,
 };
 
-/* NULL if /etc/localtime is a copy, and nothing names its original. */
-static const char *current_zone(struct call *call)
-{
-    char target[PATH_MAX] = "";
-    const char *folder = readlink(LOCALTIME, target, sizeof target - 1) > 0 ? strstr(target, ZONES) : NULL;
-    struct bytes named;
-
-    if (folder)
-        return arena_copy(call->arena, bytes_of(folder + strlen(ZONES)));
-    if (file_is_missing(LOCALTIME))
-        return "UTC";
-    return file_read(call->arena, DEBIAN_ZONE, &named, call->err) ? str_trimmed(call->arena, named) : NULL;
-}
-
 static const char *path_of(struct call *call, const char *zone)
 {
     return arena_printf(call->arena, ZONES "%s", zone);
+}
+
+/* NULL unless /etc/localtime is a link to a zone, or is missing. */
+static const char *linked_zone(struct call *call)
+{
+    char target[PATH_MAX] = "";
+    const char *folder = readlink(LOCALTIME, target, sizeof target - 1) > 0 ? strstr(target, ZONES) : NULL;
+
+    if (folder)
+        return arena_copy(call->arena, bytes_of(folder + strlen(ZONES)));
+    return file_is_missing(LOCALTIME) ? "UTC" : NULL;
+}
+
+static bool has_rules_of(struct call *call, const char *zone)
+{
+    struct bytes in_force;
+    struct bytes rules;
+
+    return file_read(call->arena, path_of(call, zone), &rules, call->err) &&
+           file_read(call->arena, LOCALTIME, &in_force, call->err) && bytes_equal(in_force, rules);
+}
+
+/* Of a copy, the name in /etc/timezone is believed only if the rules are that zone's. */
+static const char *current_zone(struct call *call)
+{
+    const char *linked = linked_zone(call);
+    struct bytes named;
+
+    if (linked)
+        return linked;
+    if (file_read(call->arena, DEBIAN_ZONE, &named, call->err) &&
+        has_rules_of(call, str_trimmed(call->arena, named)))
+        return str_trimmed(call->arena, named);
+
+    const struct value *paths = words_glob(call->arena, ZONES "[A-Z]*{,/*,/*/*}");
+    const char *found = NULL;
+
+    /* A link is another name for a zone, and so the second choice. */
+    for (size_t i = 0; i < paths->count; i++) {
+        struct stat status;
+
+        if (!has_rules_of(call, word_at(paths, i) + strlen(ZONES)))
+            continue;
+        found = word_at(paths, i) + strlen(ZONES);
+        if (lstat(word_at(paths, i), &status) == 0 && S_ISREG(status.st_mode))
+            break;
+    }
+    return found;
 }
 
 static bool check_zone(struct call *call, const char *zone)
@@ -49,14 +83,9 @@ static bool check_zone(struct call *call, const char *zone)
 
 bool timezone_is(struct call *call, const char *zone)
 {
-    const char *current = current_zone(call);
-    struct bytes in_force;
-    struct bytes wanted;
+    const char *linked = linked_zone(call);
 
-    if (current)
-        return str_is(current, zone);
-    return file_read(call->arena, LOCALTIME, &in_force, call->err) &&
-           file_read(call->arena, path_of(call, zone), &wanted, call->err) && bytes_equal(in_force, wanted);
+    return linked ? str_is(linked, zone) : has_rules_of(call, zone);
 }
 
 bool timezone_set(struct call *call, const char *zone)

@@ -1,12 +1,10 @@
 /* The machine's users. */
-#include <pwd.h>
-
 #include "modules/exec/accounts/accounts.h"
 #include "modules/exec/file/perms.h"
 
 static struct value *user_info(struct call *call)
 {
-    return account_of_user(call->arena, call_cstring(call, "name"));
+    return account_of_user(call, call_cstring(call, "name"));
 }
 
 static struct value *user_list_groups(struct call *call)
@@ -24,12 +22,8 @@ static struct value *user_primary_group(struct call *call)
 
 static struct value *user_list_users(struct call *call)
 {
-    struct value *names = value_list(call->arena);
+    struct value *names = account_user_names(call);
 
-    setpwent();
-    for (const struct passwd *user = getpwent(); user; user = getpwent())
-        list_append_text(names, user->pw_name);
-    endpwent();
     list_sort(names);
     return names;
 }
@@ -39,7 +33,7 @@ static struct value *user_getent(struct call *call)
     struct value *users = user_list_users(call);
 
     for (size_t i = 0; i < users->count; i++)
-        users->items[i] = account_of_user(call->arena, word_at(users, i));
+        users->items[i] = account_of_user(call, word_at(users, i));
     return users;
 }
 
@@ -55,8 +49,7 @@ static struct value *modify(struct call *call, struct value *words)
 
 static struct value *user_delete(struct call *call)
 {
-    return modify(call, WORDS(call->arena, "userdel", call_bool(call, "remove") ? "--remove" : NULL,
-                              call_bool(call, "force") ? "--force" : NULL));
+    return true_or_failure(account_delete_user(call, call_bool(call, "remove")));
 }
 
 /* The row's `data` is usermod's flag for the second parameter. */
@@ -92,11 +85,11 @@ static struct value *user_change_gecos(struct call *call)
 }
 
 #define NAME REQUIRED("name", PARAM_CSTRING)
-#define ROOT LACKING("root", "None")
+#define ROOT MAYBE_TEXT("root")
 #define SETS(field) PARAMS(NAME, REQUIRED(field, PARAM_CSTRING), ROOT)
 
 static const struct function functions[] = {
-    {"add", user_add, PARAMS(NEW_USER_PARAMS, ROOT), "Add a user."},
+    {"add", user_add, PARAMS(NEW_USER_PARAMS, ROOT, MAYBE_ANY("loginclass")), "Add a user."},
     {"chfullname", user_change_gecos, SETS("fullname"), "Change a user's full name."},
     {"chgid", user_change, SETS("gid"), "Change a user's own group.", .data = "--gid"},
     {"chgroups", user_chgroups, PARAMS(NAME, REQUIRED("groups", PARAM_ANY), SWITCH_OFF("append"), ROOT),
@@ -109,7 +102,8 @@ static const struct function functions[] = {
     {"chshell", user_change, SETS("shell"), "Change a user's shell.", .data = "--shell"},
     {"chuid", user_change, SETS("uid"), "Change a user's number.", .data = "--uid"},
     {"chworkphone", user_change_gecos, SETS("workphone"), "Change a user's work phone."},
-    {"delete", user_delete, PARAMS(NAME, SWITCH_OFF("remove"), SWITCH_OFF("force"), ROOT),
+    {"delete", user_delete,
+     PARAMS(NAME, SWITCH_OFF("remove"), SWITCH_OFF("force"), ROOT, SWITCH_OFF("local")),
      "Delete a user; with remove, the home too."},
     {"getent", user_getent, PARAMS(SWITCH_OFF("refresh"), ROOT), "Describe every user."},
     {"info", user_info, PARAMS(NAME, ROOT),

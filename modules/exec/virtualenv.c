@@ -1,25 +1,67 @@
 /* Python's virtual environments. */
+#include "common/base/file.h"
 #include "modules/exec/admin/tool.h"
 
+static struct value *venv_command(struct call *call, const char *program, const char *python)
+{
+    if (call_bool(call, "extra_search_dir"))
+        return call_fail(call, "extra_search_dir needs the program virtualenv, and not Python's venv");
+    if (program && python)
+        return call_fail(call, "Name the Python in venv_bin or in python, and not in both");
+    if (program)
+        python = program;
+    return WORDS(call->arena, python ? python : call->host->config->python_executable, "-m", "venv",
+                 call_bool(call, "upgrade") ? "--upgrade" : NULL,
+                 call_bool(call, "symlinks") ? "--symlinks" : NULL);
+}
+
+static struct value *virtualenv_command(struct call *call, const char *program, const char *python)
+{
+    const struct value *dirs = argument_words(call, "extra_search_dir");
+    struct value *words = WORDS(call->arena, program ? program : "virtualenv");
+
+    if (call_given(call, "upgrade") || call_given(call, "symlinks"))
+        return call_fail(call, "upgrade and symlinks need Python's venv, and not the program virtualenv");
+    words_add_option(words, "--python", python);
+    for (size_t i = 0; i < dirs->count; i++)
+        WORDS_ADD(words, "--extra-search-dir", word_at(dirs, i));
+    if (call_given(call, "never_download"))
+        WORDS_ADD(words, call_bool(call, "never_download") ? "--never-download" : "--download");
+    return words;
+}
+
 /* Without the program virtualenv, Python's own venv does the same. */
+static struct value *command_of(struct call *call)
+{
+    const char *program =
+        call_bool(call, "venv_bin") ? argument_text(call, "venv_bin") : setting_text(call, "venv_bin", NULL);
+    const char *python = argument_text(call, "python");
+
+    if (program && (str_starts(basename(program), "python") || str_starts(basename(program), "pypy")))
+        return venv_command(call, program, python);
+    if (program ? str_is(program, "venv") || str_ends(program, "pyvenv") : !tool_exists(call, "virtualenv"))
+        return venv_command(call, NULL, python);
+    return virtualenv_command(call, program, python);
+}
+
 static struct value *virtualenv_create(struct call *call)
 {
-    const char *program = argument_text(call, "venv_bin");
-    const char *python = argument_text(call, "python");
-    bool uses_venv =
-        program ? str_is(program, "venv") || str_ends(program, "pyvenv") : !tool_exists(call, "virtualenv");
-    struct value *words =
-        uses_venv ? WORDS(call->arena, python ? python : call->host->config->python_executable, "-m", "venv")
-                  : WORDS(call->arena, program ? program : "virtualenv");
+    const char *path = call_cstring(call, "path");
+    bool is_new = *path == '/' && file_is_missing(path);
+    struct value *words = command_of(call);
     struct value *result = value_map(call->arena);
 
-    words_add_option(words, "--python", uses_venv ? NULL : python);
+    if (!words)
+        return NULL;
     words_add_option(words, "--prompt", argument_text(call, "prompt"));
     WORDS_ADD(words, call_bool(call, "system_site_packages") ? "--system-site-packages" : NULL,
-              call_bool(call, "clear") ? "--clear" : NULL, "--", call_cstring(call, "path"));
+              call_bool(call, "clear") ? "--clear" : NULL, "--", path);
 
     const char *output = tool_output(call, &(struct tool){words, .user = call_cstring(call, "user")});
 
+    /* Without ensurepip, venv leaves a bin/python, by which the half-made thing would pass for whole. */
+    if (!output && is_new)
+        folder_remove(path, &(struct error){0});
     if (!output)
         return NULL;
     map_set_int(result, "retcode", 0);
@@ -27,10 +69,13 @@ static struct value *virtualenv_create(struct call *call)
     return result;
 }
 
+/* Today every environment gets pip, and none gets distribute. */
 static const struct function functions[] = {
     {"create", virtualenv_create,
      PARAMS(NEEDS_TEXT("path"), MAYBE_TEXT("venv_bin"), SWITCH_OFF("system_site_packages"), KEYWORDS_ONLY,
-            SWITCH_OFF("clear"), MAYBE_TEXT("python"), MAYBE_TEXT("prompt"), MAYBE_TEXT("user")),
+            SWITCH_OFF("clear"), MAYBE_TEXT("python"), MAYBE_TEXT("prompt"), MAYBE_TEXT("user"),
+            MAYBE_ANY("extra_search_dir"), MAYBE_ANY("never_download"), MAYBE_ANY("upgrade"),
+            MAYBE_ANY("symlinks"), MAYBE_ANY("distribute"), MAYBE_ANY("pip")),
      "Make a virtual environment."},
     {0},
 };

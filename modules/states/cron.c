@@ -72,6 +72,10 @@ static struct value *cron_file(struct call *call)
 {
     const char *user = call_cstring(call, "user");
     const struct sheet *tab = crontab_load(call);
+
+    if (tab && tab->lines->count && !call_bool(call, "replace"))
+        return state_good(call, "User %s already has a crontab. No changes made", user);
+
     const struct value *text =
         tab ? arguments_render(call, call_value(call, "name"), call_cstring(call, "source_hash"), user)
             : NULL;
@@ -105,7 +109,7 @@ static const struct function functions[] = {
     {"env_absent", cron_env_absent, PARAMS(STATE_NAME, USER), "Remove a variable."},
     {"file", cron_file,
      PARAMS(STATE_NAME, USER, MAYBE_TEXT("source_hash"), MAYBE_ANY("template"), MAYBE_ANY("context"),
-            MAYBE_ANY("defaults"), LACKING("replace", "True"), LACKING("backup", "''"), KWARGS("variables")),
+            MAYBE_ANY("defaults"), SWITCH_ON("replace"), LACKING("backup", "''"), KWARGS("variables")),
      "Make a file the whole of a crontab."},
     {0},
 };

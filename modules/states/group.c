@@ -31,14 +31,13 @@ static bool apply(struct call *call, bool exists, const struct value *changes)
                               call_bool(call, "non_unique") ? "--non-unique" : NULL),
                         name))
         return false;
-    return !members ||
-           account_change(call, WORDS(call->arena, "gpasswd", "--members", words_join(members, ",")), name);
+    return !members || account_set_members(call, name, members);
 }
 
 static struct value *group_present(struct call *call)
 {
     const char *name = call_cstring(call, "name");
-    const struct value *group = account_of_group(call->arena, name);
+    const struct value *group = account_of_group(call, name);
     const struct value *members = other_members(call, group);
     struct value *changes = value_map(call->arena);
 
@@ -58,22 +57,25 @@ static struct value *group_present(struct call *call)
     if (call_is_dry(call))
         return state_changes(
             state_pending(call, "Group %s set to be %s", name, group->count ? "changed" : "added"), changes);
-    if (!apply(call, group->count, changes))
-        return NULL;
-    return group->count ? state_changes(state_good(call, "Updated group %s", name), changes)
-                        : state_changes(state_good(call, "New group %s created", name),
-                                        account_of_group(call->arena, name));
+    if (!apply(call, group->count, changes)) {
+        const struct value *now = account_of_group(call, name);
+
+        return value_equal(now, group) ? NULL : state_changes(state_failed(call, "%s", call->err->text), now);
+    }
+    return group->count
+               ? state_changes(state_good(call, "Updated group %s", name), changes)
+               : state_changes(state_good(call, "New group %s created", name), account_of_group(call, name));
 }
 
 static struct value *group_absent(struct call *call)
 {
     const char *name = call_cstring(call, "name");
 
-    if (!account_of_group(call->arena, name)->count)
+    if (!account_of_group(call, name)->count)
         return state_good(call, "Group not present");
     if (call_is_dry(call))
         return state_pending(call, "Group %s is set for removal", name);
-    return account_change(call, WORDS(call->arena, "groupdel"), name)
+    return account_delete_group(call)
                ? state_change_text(state_good(call, "Removed group %s", name), name, "")
                : NULL;
 }
@@ -82,7 +84,7 @@ static const struct function functions[] = {
     {"present", group_present,
      PARAMS(NEW_GROUP_PARAMS, MAYBE_ANY("addusers"), MAYBE_ANY("delusers"), MAYBE_ANY("members")),
      "Have a group, with this number and these members."},
-    {"absent", group_absent, PARAMS(STATE_NAME, LACKING("local", "False")), "Remove a group."},
+    {"absent", group_absent, PARAMS(STATE_NAME, SWITCH_OFF("local")), "Remove a group."},
     {0},
 };
 

@@ -1,88 +1,96 @@
 /* Mounted file systems and swap, now and in fstab. */
-#include <stdlib.h>
+#include <ctype.h>
 
 #include "modules/exec/admin/fstab.h"
+#include "modules/exec/admin/mounting.h"
 #include "modules/exec/file/path.h"
 #include "modules/machine/mounts.h"
 #include "modules/states/admin/report.h"
+#include "modules/states/mount/compare.h"
 
-/* As the kernel names it: without links, and for UUID=… and its kin the device itself. */
-static const char *real_path(struct arena *arena, const char *name)
+static const char *point_named(const struct call *call, const char *argument)
 {
-    static const char *const tags[][2] = {
-        {"UUID=", "uuid"}, {"LABEL=", "label"}, {"PARTUUID=", "partuuid"}, {"PARTLABEL=", "partlabel"}};
-    const char *path = name;
-
-    for (size_t i = 0; i < COUNT_OF(tags); i++) {
-        if (str_starts(name, tags[i][0]))
-            path = arena_printf(arena, "/dev/disk/by-%s/%s", tags[i][1], name + strlen(tags[i][0]));
-    }
-
-    char *real = *path == '/' ? realpath(path, NULL) : NULL;
-
-    arena_defer(arena, free, real);
-    return real ? real : name;
+    return path_without_last_slash(call->arena, fstab_unescaped(call->arena, call_cstring(call, argument)));
 }
 
-static bool has_option(const struct call *call, const char *option)
-{
-    return words_have(words_split_at(call->arena, mount_options(call), ","), option);
-}
-
-/* Only block devices can be compared: a bind, a loop or a name such as tmpfs shows as something else. */
-static bool is_other_device(const struct call *call, const struct value *mount)
-{
-    const char *wanted = real_path(call->arena, call_cstring(call, "device"));
-    const char *now = real_path(call->arena, map_cstring(mount, "device"));
-
-    return path_type(wanted, true) == S_IFBLK && path_type(now, true) == S_IFBLK && !str_is(wanted, now);
-}
-
-/* Of the options that every file system shows while they are in force. The rest are its own affair. */
-static const char *missing_option(const struct call *call, const struct value *mount)
-{
-    static const char *const shown[] = {"ro",     "rw",      "nosuid",      "nodev",
-                                        "noexec", "noatime", "nodiratime",  "relatime",
-                                        "sync",   "dirsync", "nosymfollow", "lazytime"};
-    const struct value *now = words_split_at(call->arena, map_cstring(mount, "opts"), ",");
-
-    for (size_t i = 0; i < COUNT_OF(shown); i++) {
-        if (has_option(call, shown[i]) && !words_have(now, shown[i]))
-            return shown[i];
-    }
-    return NULL;
-}
-
-static bool settle_now(struct call *call, const char *point, struct value *comments, struct value *changes)
+/* None if nothing is mounted there. */
+static const struct value *mount_at(struct call *call, const char *point)
 {
     const struct value *mounts = mounts_by_point(call->arena, call->err);
-    const struct value *mount = map_get(mounts, real_path(call->arena, point));
-    bool dry = call_is_dry(call);
+    /* Looking for links would hang on a server that has gone. */
+    const struct value *mount =
+        map_get(mounts, point) ? map_get(mounts, point) : map_get(mounts, path_canonical(call->arena, point));
 
-    if (!mounts)
+    return mounts && !mount ? value_null() : mount;
+}
+
+/* NFS and FUSE take no new options on a remount. */
+static bool settle_options(struct call *call, const struct value *row, const struct value *mount,
+                           struct value *changes)
+{
+    const char *point = word_at(row, FSTAB_POINT);
+    const struct value *old = call_bool(call, "persist") ? fstab_find(call, row) : value_list(call->arena);
+    const char *fstype = call_cstring(call, "fstype");
+    bool starts_over = str_starts(fstype, "nfs") || str_starts(fstype, "fuse") || str_is(fstype, "cvfs");
+
+    if (!old)
         return false;
-    if (mount && is_other_device(call, mount)) {
+
+    const struct value *changed = mount_changed_options(call, mount, word_at(old, FSTAB_OPTIONS));
+
+    if (!changed->count)
+        return true;
+    if (!call_is_dry(call) && starts_over && !mount_undo(call, point, false))
+        return false;
+    if (!call_is_dry(call) && !starts_over && !mount_now(call, point, true))
+        return false;
+    map_set(changes, "umount",
+            value_printf(call->arena, "Forced %s because options (%s) changed",
+                         starts_over ? "unmount and mount" : "remount", words_join(changed, ",")));
+    return call_is_dry(call) || !starts_over || mount_now(call, point, false);
+}
+
+static bool settle_now(struct call *call, const struct value *row, struct value *comments,
+                       struct value *changes)
+{
+    const char *point = word_at(row, FSTAB_POINT);
+    const struct value *mount = mount_at(call, point);
+    bool dry = call_is_dry(call);
+    bool is_other = false;
+
+    if (!mount || (value_truthy(mount) && !mount_is_other(call, mount, &is_other)))
+        return false;
+    if (value_truthy(mount) && !is_other) {
+        COMMENT_ADD(comments, "Target was already mounted");
+        return settle_options(call, row, mount, changes);
+    }
+    if (is_other && !dry && !mount_undo(call, point, false))
+        return false;
+    if (is_other)
         map_set(changes, "umount",
                 value_printf(call->arena,
                              "Forced unmount because devices don't match. Wanted: %s, current: %s",
                              call_cstring(call, "device"), map_cstring(mount, "device")));
-        if (!dry && !TOOL_OUTPUT(call, "umount", "--", point))
-            return false;
-        mount = NULL;
-    }
-    if (!mount) {
-        COMMENT_ADD(comments, "%s",
-                    state_tense(call, "Target would be mounted", "Target was successfully mounted"));
-        map_set(changes, "mount", value_bool(true));
-        return dry || mount_now(call, point, false);
-    }
-    COMMENT_ADD(comments, "Target was already mounted");
-    if (!missing_option(call, mount))
+    if (!dry && !mount_now(call, point, false))
+        return false;
+    /* With nofail, mount succeeds where there is no device. */
+    if (!dry && !value_truthy(mount_at(call, point)))
+        return error_set(call->err, "mount succeeded, but nothing is mounted at %s", point);
+    COMMENT_ADD(comments, "%s",
+                state_tense(call, "Target would be mounted", "Target was successfully mounted"));
+    map_set(changes, "mount", value_bool(true));
+    return true;
+}
+
+static bool make_point(struct call *call, const char *point, struct value *comments, struct value *changes)
+{
+    if (!call_bool(call, "mkmnt") || *point != '/' || !file_is_missing(point))
         return true;
-    map_set(changes, "umount",
-            value_printf(call->arena, "Forced remount because options (%s) changed",
-                         missing_option(call, mount)));
-    return dry || mount_now(call, point, true);
+    if (!call_is_dry(call) && !folder_make(point, 0755, call->err))
+        return false;
+    COMMENT_ADD(comments, "%s %s created, not mounted", point, state_tense(call, "would be", "was"));
+    map_set_text(changes, "mkmnt", point);
+    return true;
 }
 
 /* `done` is what fstab_set or fstab_remove returned. */
@@ -103,7 +111,7 @@ static bool note_persisted(const struct call *call, const char *done, struct val
 static struct value *conclude(struct call *call, bool ok, struct value *comments, const struct value *changes)
 {
     if (!ok)
-        return NULL;
+        return state_changes(state_failed(call, "%s", call->err->text), changes);
     if (!comments->count)
         COMMENT_ADD(comments, "Nothing needed to be changed");
     return state_report(call, comments, changes);
@@ -111,13 +119,14 @@ static struct value *conclude(struct call *call, bool ok, struct value *comments
 
 static struct value *mount_mounted(struct call *call)
 {
-    const char *point = path_without_last_slash(call->arena, call_cstring(call, "name"));
+    const char *point = point_named(call, "name");
     const struct value *row =
         WORDS(call->arena, call_cstring(call, "device"), point, call_cstring(call, "fstype"),
               mount_options(call), call_cstring(call, "dump"), call_cstring(call, "pass_num"));
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
-    bool ok = (!call_bool(call, "mount") || settle_now(call, point, comments, changes)) &&
+    bool ok = (call_bool(call, "mount") ? settle_now(call, row, comments, changes)
+                                        : make_point(call, point, comments, changes)) &&
               (!call_bool(call, "persist") ||
                note_persisted(call, fstab_set(call, row, call_is_dry(call)), comments, changes));
 
@@ -126,102 +135,133 @@ static struct value *mount_mounted(struct call *call)
 
 static struct value *mount_unmounted(struct call *call)
 {
-    const char *point = call_cstring(call, "name");
-    const struct value *mounts = mounts_by_point(call->arena, call->err);
-    bool is_mounted = map_get(mounts, real_path(call->arena, point));
-    struct value *comments =
-        WORDS(call->arena, !is_mounted ? "Target was already unmounted"
-                                       : state_tense(call, "Target would be unmounted",
-                                                     "Target was successfully unmounted"));
+    const char *point = point_named(call, "name");
+    const char *device = argument_text(call, "device");
+    const struct value *mount = mount_at(call, point);
+    struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
 
-    if (is_mounted)
+    if (!mount || (value_truthy(mount) && !call_is_dry(call) && !mount_undo(call, point, false)))
+        return NULL;
+    COMMENT_ADD(comments, "Target %s unmounted",
+                value_truthy(mount) ? state_tense(call, "would be", "was successfully") : "was already");
+    if (value_truthy(mount))
         map_set(changes, "umount", value_bool(true));
 
-    bool ok =
-        mounts &&
-        (!is_mounted || call_is_dry(call) ||
-         tool_output(call, &(struct tool){WORDS(call->arena, "umount", "--", point),
-                                          .user = call_cstring(call, "user")})) &&
-        (!call_bool(call, "persist") ||
-         note_persisted(call, fstab_remove(call, point, call_cstring(call, "device"), call_is_dry(call)),
-                        comments, changes));
+    bool ok = !call_bool(call, "persist") ||
+              note_persisted(call, fstab_remove(call, point, device, call_is_dry(call)), comments, changes);
 
     return conclude(call, ok, comments, changes);
 }
 
+/* A row that the swap has already is left as it is, and its options, such as pri and discard, are used. */
 static struct value *mount_swap(struct call *call)
 {
-    const char *name = call_cstring(call, "name");
+    const char *name = fstab_unescaped(call->arena, call_cstring(call, "name"));
+    const struct value *row = WORDS(call->arena, name, "none", "swap", "defaults", "0", "0");
     const struct value *swaps = mount_swaps(call);
-    bool is_active = map_get(swaps, real_path(call->arena, name));
-    struct value *comments = WORDS(
-        call->arena, arena_printf(call->arena, "Swap %s %s", name,
-                                  is_active ? "already active"
-                                            : state_tense(call, "is set to be activated", "activated")));
+    const struct value *old = swaps ? fstab_find(call, row) : NULL;
+    const char *device = mount_real_device(call, name);
+    struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
 
-    if (!is_active)
-        map_set(changes, "swapon", value_bool(true));
+    if (!old)
+        return NULL;
 
-    bool ok = swaps && (is_active || call_is_dry(call) || TOOL_OUTPUT(call, "swapon", "--", name)) &&
-              (!call_bool(call, "persist") ||
-               note_persisted(call,
-                              fstab_set(call, WORDS(call->arena, name, "none", "swap", "defaults", "0", "0"),
-                                        call_is_dry(call)),
-                              comments, changes));
+    bool is_listed = str_is(word_at(old, FSTAB_TYPE), "swap");
+
+    if (map_get(swaps, device)) {
+        COMMENT_ADD(comments, "Swap %s already active", name);
+    } else if (call_is_dry(call)) {
+        COMMENT_ADD(comments, "Swap %s is set to be activated", name);
+        map_set(changes, "swapon", value_bool(true));
+    } else {
+        swaps = TOOL_OUTPUT(call, "swapon", "--options", is_listed ? word_at(old, FSTAB_OPTIONS) : "defaults",
+                            "--", name)
+                    ? mount_swaps(call)
+                    : NULL;
+        if (!map_get(swaps, device))
+            return swaps ? state_failed(call, "Swap %s failed to activate", name) : NULL;
+        COMMENT_ADD(comments, "Swap %s activated", name);
+        map_update(changes, map_get(swaps, device));
+    }
+
+    bool ok = !call_bool(call, "persist") || is_listed ||
+              note_persisted(call, fstab_set(call, row, call_is_dry(call)), comments, changes);
 
     return conclude(call, ok, comments, changes);
+}
+
+/* The state's name, in the form that `mount_by` asks for. */
+static const char *device_named(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    char *form = arena_copy(call->arena, call_bytes(call, "mount_by"));
+
+    for (char *at = form; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    if (!*form || str_starts(name, str_is(form, "DEVICE") ? "/" : arena_printf(call->arena, "%s=", form)))
+        return name;
+
+    const char *device = mount_real_device(call, name);
+    const char *tag = *device == '/' && !str_is(form, "DEVICE") ? mount_device_tag(call, device, form) : NULL;
+
+    if (tag)
+        return arena_printf(call->arena, "%s=%s", form, tag);
+    if (*device == '/' && str_is(form, "DEVICE"))
+        return device;
+    error_format(call->err, "Device %s cannot be converted to %s", name, call_cstring(call, "mount_by"));
+    return NULL;
 }
 
 static struct value *mount_fstab_present(struct call *call)
 {
+    const char *device = device_named(call);
+    const char *point = point_named(call, "fs_file");
     const char *options = words_join(words_from(call->arena, call_value(call, "fs_mntops")), ",");
-    const struct value *row = WORDS(call->arena, call_cstring(call, "name"), call_cstring(call, "fs_file"),
-                                    call_cstring(call, "fs_vfstype"), options, call_cstring(call, "fs_freq"),
-                                    call_cstring(call, "fs_passno"));
+    const struct value *row = WORDS(call->arena, device, point, call_cstring(call, "fs_vfstype"), options,
+                                    call_cstring(call, "fs_freq"), call_cstring(call, "fs_passno"));
+    const char *done = device ? fstab_set(call, row, call_is_dry(call)) : NULL;
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
-    bool mounts = call_bool(call, "mount") && call_bool(call, "fs_mount") && !call_is_dry(call) &&
-                  *word_at(row, FSTAB_POINT) == '/';
-    bool ok = note_persisted(call, fstab_set(call, row, call_is_dry(call)), comments, changes) &&
-              (!changes->count || !mounts ||
-               map_get(mounts_by_point(call->arena, call->err), word_at(row, FSTAB_POINT)) ||
-               TOOL_OUTPUT(call, "mount", "--fstab", call_cstring(call, "config"), "--",
-                           word_at(row, FSTAB_POINT)));
+    bool mounts = call_bool(call, "mount") && !call_is_dry(call) && *point == '/' && str_is(done, "new");
+    bool ok = note_persisted(call, done, comments, changes) &&
+              (!mounts || value_truthy(mount_at(call, point)) ||
+               TOOL_OUTPUT(call, "mount", "--fstab", call_cstring(call, "config"), "--", point));
 
     return conclude(call, ok, comments, changes);
 }
 
 static struct value *mount_fstab_absent(struct call *call)
 {
+    const char *device = device_named(call);
+    const char *done =
+        device ? fstab_remove(call, point_named(call, "fs_file"), device, call_is_dry(call)) : NULL;
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
+    bool ok = note_persisted(call, done, comments, changes);
 
-    return conclude(call,
-                    note_persisted(call,
-                                   fstab_remove(call, call_cstring(call, "fs_file"),
-                                                call_cstring(call, "name"), call_is_dry(call)),
-                                   comments, changes),
-                    comments, changes);
+    if (changes->count)
+        map_set_text(changes, "persist", done);
+    return conclude(call, ok, comments, changes);
 }
 
 static struct value *mount_mod_watch(struct call *call)
 {
-    const char *point = call_cstring(call, "name");
+    const char *point = point_named(call, "name");
 
     if (!value_is_text(map_get(call->host->state, "sfun"), "mounted"))
         return state_good(call, "Watch not supported in %s at this time",
                           map_cstring(call->host->state, "sfun"));
-    if (!call_is_dry(call) && !mount_now(call, point, true))
+    if (!call_is_dry(call) && !mount_now(call, point, value_truthy(mount_at(call, point))))
         return NULL;
     return state_change(
         state_changed(call, "%s %s", point, state_tense(call, "would be remounted", "remounted")), "remount",
         value_bool(true));
 }
 
-/* The last five tell Salt which options to overlook, and Brine overlooks all that are not the kernel's own.
- */
+/* extra_mount_translate_options helps Salt to compare options with the kernel's spelling, which Brine does
+ * not need. */
 static const struct param mounted_params[] = {STATE_NAME,
                                               NEEDS_TEXT("device"),
                                               NEEDS_TEXT("fstype"),
@@ -232,12 +272,14 @@ static const struct param mounted_params[] = {STATE_NAME,
                                               SWITCH_ON("persist"),
                                               SWITCH_ON("mount"),
                                               MAYBE_TEXT("user"),
-                                              LACKING("match_on", "'auto'"),
+                                              FSTAB_MATCH_ON,
+                                              MAYBE_ANY("device_name_regex"),
                                               MAYBE_ANY("hidden_opts"),
                                               MAYBE_ANY("extra_mount_invisible_options"),
                                               MAYBE_ANY("extra_mount_invisible_keys"),
                                               MAYBE_ANY("extra_mount_ignore_fs_keys"),
                                               MAYBE_ANY("extra_mount_translate_options"),
+                                              MAYBE_ANY("bind_mount_copy_active_opts"),
                                               STRAY_KEYWORDS,
                                               {0}};
 
@@ -252,11 +294,10 @@ static const struct function functions[] = {
      PARAMS(STATE_NAME, NEEDS_TEXT("fs_file"), NEEDS_TEXT("fs_vfstype"),
             OPTIONAL("fs_mntops", PARAM_ANY, "'defaults'"), OPTIONAL("fs_freq", PARAM_CSTRING, "'0'"),
             OPTIONAL("fs_passno", PARAM_CSTRING, "'0'"), FSTAB_FILE, SWITCH_ON("mount"),
-            SWITCH_ON("fs_mount"), LACKING("mount_by", "None"), LACKING("match_on", "'auto'"),
-            LACKING("not_change", "False")),
+            SWITCH_ON("fs_mount"), MAYBE_TEXT("mount_by"), FSTAB_MATCH_ON, SWITCH_OFF("not_change")),
      "Have a row in fstab."},
     {"fstab_absent", mount_fstab_absent,
-     PARAMS(STATE_NAME, NEEDS_TEXT("fs_file"), FSTAB_FILE, LACKING("mount_by", "None")),
+     PARAMS(STATE_NAME, NEEDS_TEXT("fs_file"), FSTAB_FILE, MAYBE_TEXT("mount_by")),
      "Remove a row from fstab."},
     {"mod_watch", mount_mod_watch,
      PARAMS(STATE_NAME, MAYBE_TEXT("device"), MAYBE_TEXT("fstype"), SWITCH_OFF("mkmnt"), MOUNT_OPTIONS,

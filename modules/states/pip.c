@@ -34,12 +34,30 @@ static bool is_settled(const struct call *call, const struct value *installed, c
 static struct value *predict(struct call *call, const struct value *packages)
 {
     const char *output = pip_install(call, packages, true);
-    const char *plan = output ? strstr(output, "Would install ") : NULL;
+    const char *plan = output ? strstr(output, PIP_PLAN) : NULL;
 
     if (output && !plan)
         return state_good(call, "All specified packages are already installed");
-    return state_pending(
-        call, "%s", plan ? str_trimmed(call->arena, bytes_of(plan)) : "The packages are set to be installed");
+    /* An earlier state may bring what pip now lacks. */
+    return plan ? state_pending(call, "%s", str_trimmed(call->arena, bytes_of(plan)))
+                : state_pending(call, "The packages are set to be installed. For now, pip fails: %s",
+                                call->err->text);
+}
+
+/* The names in pip's last line, which lists NAME-VERSION. */
+static struct value *reinstalled(struct arena *arena, const char *output)
+{
+    const char *line = strstr(output, "Successfully installed ");
+    struct value *names = words_split(arena, line ? str_before(arena, words_skip(line, 2), "\n") : "");
+
+    for (size_t i = 0; i < names->count; i++) {
+        const char *word = word_at(names, i);
+        const char *dash = strrchr(word, '-');
+        const char *name = dash ? arena_copy(arena, (struct bytes){word, (size_t)(dash - word)}) : word;
+
+        names->items[i] = value_text(arena, pip_canonical(arena, name));
+    }
+    return names;
 }
 
 static struct value *pip_installed_state(struct call *call)
@@ -53,10 +71,15 @@ static struct value *pip_installed_state(struct call *call)
     if (call_is_dry(call))
         return predict(call, packages);
 
-    const struct value *after = before && pip_install(call, packages, false) ? pip_installed(call) : NULL;
+    const char *output = before ? pip_install(call, packages, false) : NULL;
+    const struct value *after = output ? pip_installed(call) : NULL;
+    const struct value *again = output && call_bool(call, "force_reinstall")
+                                    ? reinstalled(call->arena, output)
+                                    : value_list(call->arena);
 
     for (size_t i = 0; after && i < after->count; i++) {
-        if (!str_is(map_cstring(before, key_at(after, i)), map_cstring(after, key_at(after, i))))
+        if (!str_is(map_cstring(before, key_at(after, i)), map_cstring(after, key_at(after, i))) ||
+            words_have(again, key_at(after, i)))
             map_set_text(
                 changes,
                 arena_printf(call->arena, "%s==%s", key_at(after, i), map_cstring(after, key_at(after, i))),
@@ -86,7 +109,7 @@ static struct value *pip_removed(struct call *call)
 static const struct function functions[] = {
     {"installed", pip_installed_state, PARAMS(STATE_NAME, PIP_INSTALL_PARAMS, STRAY_KEYWORDS),
      "Have packages installed."},
-    {"removed", pip_removed, PARAMS(STATE_NAME, LACKING("requirements", "None"), PIP_WHERE),
+    {"removed", pip_removed, PARAMS(STATE_NAME, MAYBE_ANY("requirements"), PIP_WHERE, PIP_REMOVAL_PARAMS),
      "Have a package removed."},
     {0},
 };

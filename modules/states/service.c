@@ -1,6 +1,6 @@
 /* Services, through systemd. */
 #include "common/base/file.h"
-#include "modules/exec/service/unit.h"
+#include "modules/exec/service/boot.h"
 #include "modules/states/admin/report.h"
 
 #define OFFLINE "Running in OFFLINE mode. Nothing to do"
@@ -18,48 +18,72 @@ static struct value *missing(struct call *call, const char *participle, bool is_
                       "The named service %s is not available", name);
 }
 
-static bool is_set_for_boot(const struct unit *unit, bool enabled)
+static bool is_set(const struct boot_setting *setting, bool enabled)
 {
-    return unit->enabled == enabled || unit->is_fixed;
+    return !(enabled ? setting->can_enable : setting->can_disable);
 }
 
-/* `condition` ends the comment. `result` is how things stand so far. */
+/* Gives whether that changed anything. */
+static bool set_for_boot(struct call *call, const struct unit *unit, const struct boot_setting *before,
+                         bool enabled, bool *changed)
+{
+    struct boot_setting after;
+
+    if (!unit_control(call, enabled ? "enable" : "disable", unit->id) ||
+        !boot_setting_read(call, unit, &after))
+        return false;
+    *changed = is_set(&after, enabled);
+    /* Of an indirect unit, it may be unknown what there was to do. */
+    return *changed || (after.enabled && (enabled || str_is(before->state, "indirect"))) ||
+           error_set(call->err, "systemctl still says that it is %s", after.state);
+}
+
+/*
+ * `result` is how things stand so far, and `condition` ends the comment. With `quiet`, a setting that is
+ * right goes unmentioned.
+ */
 static struct value *settle_boot(struct call *call, const struct unit *unit, bool enabled,
-                                 const char *condition, struct value *result)
+                                 const char *condition, bool quiet, struct value *result)
 {
     const char *name = call_cstring(call, "name");
     const char *verb = enabled ? "enable" : "disable";
-    bool was_changed = result_has_changes(result);
+    struct boot_setting setting;
+    bool changed = call_is_dry(call);
     struct value *outcome;
 
-    if (is_set_for_boot(unit, enabled))
-        outcome = state_good(call, "Service %s is already %sd, and is %s", name, verb, condition);
-    else if (call_is_dry(call))
+    if (!boot_setting_read(call, unit, &setting))
+        return state_changes(state_failed(call, "%s", call->err->text), result_changes(result));
+    if (is_set(&setting, enabled))
+        return quiet ? result
+                     : state_changes(
+                           state_good(call, "Service %s is already %sd, and is %s", name, verb, condition),
+                           result_changes(result));
+    if (call_is_dry(call))
         outcome = state_pending(call, "Service %s set to be %sd", name, verb);
-    else if (unit_control(call, verb, name))
+    else if (set_for_boot(call, unit, &setting, enabled, &changed))
         outcome = state_good(call, "Service %s has been %sd, and is %s", name, verb, condition);
     else
-        return state_changes(state_failed(call, "Failed to %s service %s: %s", verb, name, call->err->text),
-                             result_changes(result));
-    if (was_changed)
-        return state_changes(outcome, result_changes(result));
-    return is_set_for_boot(unit, enabled) ? outcome : state_change(outcome, name, value_bool(true));
+        outcome = state_failed(call, "Failed to %s service %s: %s", verb, name, call->err->text);
+    state_changes(outcome, result_changes(result));
+    return changed && !map_get(result_changes(result), name) ? state_change(outcome, name, value_bool(true))
+                                                             : outcome;
 }
 
 static struct value *switch_over(struct call *call, struct unit *unit, bool active)
 {
     const char *name = call_cstring(call, "name");
+    const char *verb = active ? "start" : "stop";
 
     if (call_is_dry(call))
         return state_change(
             state_pending(call, "Service %s is set to %s", name, active ? "start" : "be killed"), name,
             value_bool(active));
-    if (!unit_control(call, active ? "start" : "stop", name))
+    if (!unit_control(call, verb, name))
         return NULL;
     pause_for(call_number(call, "init_delay"));
     if (!unit_look(call, name, unit))
         return NULL;
-    if (unit->active != active && !call_bool(call, "no_block"))
+    if (!(active ? unit->active : unit->stopped) && unit_waits(call, verb, name))
         return state_failed(call, "Service %s failed to %s", name, active ? "start" : "die");
     return state_change(state_good(call, active ? "Started service %s" : "Service %s was killed", name), name,
                         value_bool(active));
@@ -75,9 +99,27 @@ static struct value *settle_offline(struct call *call, const struct unit *unit, 
     if (active && file_exists(arena_printf(call->arena, "/etc/init.d/%s", name)))
         return state_failed(call, "systemd is not running, and Brine does not run /etc/init.d/%s itself",
                             name);
-    if (!enable || !unit->exists || is_set_for_boot(unit, spells_true(enable)))
-        return result;
-    return settle_boot(call, unit, spells_true(enable), "offline", result);
+    return enable && unit->exists ? settle_boot(call, unit, spells_true(enable), "offline", true, result)
+                                  : result;
+}
+
+/* A mask does not stop a unit that runs. */
+static struct value *already_there(struct call *call, bool active)
+{
+    const char *name = call_cstring(call, "name");
+    struct value *result =
+        state_good(call, "The service %s is already %s", name, active ? "running" : "dead");
+
+    for (int runtime = 0; active && runtime < 2; runtime++) {
+        if (!call_bool(call, runtime ? "unmask_runtime" : "unmask") || !unit_is_masked(call, name, runtime))
+            continue;
+        if (!call_is_dry(call) && !unit_set_masked(call, name, runtime, false))
+            return NULL;
+        result_set_kind(result, call_is_dry(call) ? RESULT_PENDING : RESULT_GOOD);
+        result_record_change(result, runtime ? "runtime masked" : "masked", value_bool(true),
+                             value_bool(false));
+    }
+    return result;
 }
 
 static struct value *settle(struct call *call, bool active)
@@ -92,24 +134,22 @@ static struct value *settle(struct call *call, bool active)
             name);
     if (!unit_look(call, name, &unit))
         return NULL;
-    if (!systemd_is_running())
+    if (!units_are_live(call))
         return settle_offline(call, &unit, active);
-    if (!unit.exists && !unit.active)
+    if (!unit.exists && unit.stopped)
         return missing(call, "started", active);
-    if (unit.active == active) {
-        struct value *result =
-            state_good(call, "The service %s is already %s", name, active ? "running" : "dead");
 
-        return !enable || is_set_for_boot(&unit, spells_true(enable))
-                   ? result
-                   : settle_boot(call, &unit, spells_true(enable), "in the desired state", result);
-    }
+    bool is_there = active ? unit.active : unit.stopped;
+    struct value *result = is_there ? already_there(call, active) : switch_over(call, &unit, active);
 
-    struct value *result = switch_over(call, &unit, active);
-
-    if (!enable || !result || result_kind(result) != RESULT_GOOD)
+    if (!enable || !result || result_kind(result) == RESULT_PENDING)
         return result;
-    return settle_boot(call, &unit, spells_true(enable), active ? "running" : "dead", result);
+
+    const char *condition = is_there ? "in the desired state" : active ? "running" : "dead";
+    struct value *outcome = settle_boot(call, &unit, spells_true(enable), condition, is_there, result);
+
+    /* What did not stay up is still set for the next boot. */
+    return result_kind(result) == RESULT_FAILED ? state_changes(result, result_changes(outcome)) : outcome;
 }
 
 static struct value *service_running(struct call *call)
@@ -130,7 +170,7 @@ static struct value *boot_state(struct call *call, bool enabled)
         return NULL;
     if (!unit.exists)
         return missing(call, "enabled", enabled);
-    return settle_boot(call, &unit, enabled, "in the desired state", state_good(call, "%s", ""));
+    return settle_boot(call, &unit, enabled, "in the desired state", false, state_good(call, "%s", ""));
 }
 
 static struct value *service_enabled(struct call *call)
@@ -150,7 +190,7 @@ static struct value *mask_state(struct call *call, bool masked)
     const char *state =
         arena_printf(call->arena, "%s%smasked", runtime ? "runtime " : "", masked ? "" : "un");
 
-    if (unit_is_masked(call->arena, name, runtime) == masked)
+    if (unit_is_masked(call, name, runtime) == masked)
         return state_good(call, "Service %s %s already %s", name, masked ? "is" : "was", state);
     if (!call_is_dry(call) && !unit_set_masked(call, name, runtime, masked))
         return NULL;
@@ -179,9 +219,10 @@ static struct reaction reaction_for(const struct call *call, const struct unit *
 {
     if (!runs)
         return (struct reaction){"stop", "stopped"};
-    if (!unit->active)
+    if (unit->stopped)
         return (struct reaction){"start", "started"};
-    if (!call_bool(call, "reload"))
+    /* One that is still starting may have read the old configuration, and cannot reload yet. */
+    if (!call_bool(call, "reload") || !unit->active)
         return (struct reaction){"restart", "restarted"};
     return call_bool(call, "force") ? (struct reaction){"force-reload", "forcefully reloaded"}
                                     : (struct reaction){"reload", "reloaded"};
@@ -196,11 +237,11 @@ static struct value *service_mod_watch(struct call *call)
 
     if (!runs && !str_is(function, "dead"))
         return state_failed(call, "Unable to trigger watch for service.%s", function);
-    if (!systemd_is_running())
+    if (!units_are_live(call))
         return state_good(call, OFFLINE);
     if (!unit_look(call, name, &unit))
         return NULL;
-    if (!runs && !unit.active)
+    if (!runs && unit.stopped)
         return state_good(call, "Service is already stopped");
 
     struct reaction reaction = reaction_for(call, &unit, runs);
@@ -219,7 +260,7 @@ static struct value *service_mod_watch(struct call *call)
 #define SERVICE                                                                                              \
     STATE_NAME, MAYBE_ANY("enable"), MAYBE_ANY("enabled"), OPTIONAL("init_delay", PARAM_NUMBER, "0"),        \
         SWITCH_OFF("reload"), SWITCH_OFF("force"), MAYBE_ANY("sig"), SWITCH_OFF("full_restart"),             \
-        UNIT_OPTIONS, LACKING("beacon", "False")
+        UNIT_OPTIONS, MAYBE_TEXT("root"), LACKING("beacon", "False")
 
 static const struct param managing[] = {SERVICE, STRAY_KEYWORDS, {0}};
 static const struct param masking[] = {STATE_NAME, SWITCH_OFF("runtime"), {0}};

@@ -2,7 +2,7 @@
 #include <pwd.h>
 
 #include "modules/exec/admin/source.h"
-#include "modules/exec/admin/ssh_file.h"
+#include "modules/exec/admin/ssh_key.h"
 #include "modules/states/admin/report.h"
 
 /* The lines of `source`, or of `ssh_keys`, or else the name. */
@@ -69,12 +69,17 @@ static struct value *settle(struct call *call, bool present, const struct value 
         remove_others(file, keys, changes);
     if (!file || (!call_is_dry(call) && !ssh_file_save(call, user, file)))
         return NULL;
-    if (!changes->count)
-        return state_good(call, "The authorized host key %s is already %s for user %s",
-                          words_join(keys, ", "), present ? "present" : "absent", user);
-    return state_changes(state_changed(call, "The authorized keys of user %s %s updated", user,
-                                       state_tense(call, "are set to be", "were")),
-                         changes);
+
+    const char *fault = present ? ssh_file_fault(call->arena, user, file->path) : NULL;
+    struct value *result = changes->count
+                               ? state_changed(call, "The authorized keys of user %s %s updated", user,
+                                               state_tense(call, "are set to be", "were"))
+                               : state_good(call, "The authorized host key %s is already %s for user %s",
+                                            words_join(keys, ", "), present ? "present" : "absent", user);
+
+    if (fault)
+        COMMENT_ADD(list_within(result, "warnings"), "sshd will pass over these keys: %s", fault);
+    return state_changes(result, changes);
 }
 
 static struct value *ssh_auth_present(struct call *call)

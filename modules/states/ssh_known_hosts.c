@@ -1,10 +1,11 @@
 /* Hosts' keys in a known_hosts file. */
 #include <bsd/stdlib.h>
+#include <ctype.h>
 #include <pwd.h>
 
 #include "common/base/base64.h"
 #include "crypto/digest.h"
-#include "modules/exec/admin/ssh_file.h"
+#include "modules/exec/admin/ssh_key.h"
 #include "modules/states/admin/report.h"
 
 enum {
@@ -12,9 +13,19 @@ enum {
     SALT_BYTES = 20,
 };
 
+static const char *lower_case(struct arena *arena, const char *text)
+{
+    char *copy = arena_copy(arena, bytes_of(text));
+
+    for (char *at = copy; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
+/* As ssh looks it up. */
 static const char *host_of(const struct call *call)
 {
-    const char *name = call_cstring(call, "name");
+    const char *name = lower_case(call->arena, call_cstring(call, "name"));
     int64_t port = call_int(call, "port");
 
     return port && port != SSH_PORT ? arena_printf(call->arena, "[%s]:%lld", name, (long long)port) : name;
@@ -36,7 +47,7 @@ static bool is_for(struct call *call, const struct ssh_key *key, const char *hos
     struct bytes salt;
 
     if (!str_starts(key->options, "|1|"))
-        return words_have(words_split_at(call->arena, key->options, ","), host);
+        return words_have(words_split_at(call->arena, lower_case(call->arena, key->options), ","), host);
     return base64_decode(call->arena, bytes_of(word_at(words_split_at(call->arena, key->options, "|"), 1)),
                          &salt) &&
            str_is(hashed(call, host, salt), key->options);
@@ -57,7 +68,15 @@ static struct sheet *load(struct call *call)
 
 static bool is_of_wanted_type(const struct call *call, const struct ssh_key *key)
 {
-    return !call_given(call, "enc") || strstr(key->type, call_cstring(call, "enc"));
+    const char *wanted = call_cstring(call, "enc");
+
+    if (!wanted)
+        return true;
+    if (call_given(call, "key"))
+        wanted = ssh_key_true_type(call->arena, call_cstring(call, "key"), wanted);
+    /* The short name ecdsa is for every curve. */
+    return str_is(wanted, "ecdsa") ? str_starts(key->type, "ecdsa-")
+                                   : str_is(key->type, ssh_key_full_type(wanted));
 }
 
 /* The fingerprint may be in pairs of hex digits, or as ssh shows it. */
@@ -89,11 +108,28 @@ static struct value *candidates(struct call *call)
 
     if (call_given(call, "key") && !call_given(call, "enc"))
         return call_fail(call, "Required argument \"enc\" if using \"key\" argument");
+    if (!tool_check_name(call, name))
+        return NULL;
     if (call_given(call, "key"))
-        return WORDS(call->arena, arena_printf(call->arena, "host %s %s", call_cstring(call, "enc"),
+        return WORDS(call->arena, arena_printf(call->arena, "host %s %s",
+                                               ssh_key_true_type(call->arena, call_cstring(call, "key"),
+                                                                 call_cstring(call, "enc")),
                                                call_cstring(call, "key")));
     words_add_option(words, "-p", str_of(call->arena, call_given(call, "port")));
-    return tool_check_name(call, name) ? tool_lines(call, &(struct tool){WORDS_ADD(words, name)}) : NULL;
+    return tool_lines(call, &(struct tool){WORDS_ADD(words, name)});
+}
+
+static struct value *described(struct call *call, const struct ssh_key *key)
+{
+    const char *fingerprint = ssh_key_fingerprint(
+        call, key, str_of(call->arena, argument_if_declared(call, "fingerprint_hash_type")));
+    struct value *entry = value_map(call->arena);
+
+    map_set_text(entry, "hostname", key->options);
+    map_set_text(entry, "enc", key->type);
+    map_set_text(entry, "key", key->key);
+    map_set_text(entry, "fingerprint", fingerprint ? fingerprint : "");
+    return entry;
 }
 
 /* A line that other hosts share stays for them. */
@@ -106,12 +142,14 @@ static struct value *remove_host(struct call *call, struct sheet *file, bool of_
         if (!ssh_key_parse(call->arena, sheet_line(file, i), &key) || !is_for(call, &key, host_of(call)) ||
             !(of_any_type || is_of_wanted_type(call, &key)))
             continue;
-        list_append_text(removed, sheet_line(file, i));
-        key.options = *key.options == '|'
-                          ? ""
-                          : words_join(words_without(words_split_at(call->arena, key.options, ","),
-                                                     WORDS(call->arena, host_of(call))),
-                                       ",");
+        list_insert(removed, 0, described(call, &key));
+        key.options =
+            *key.options == '|'
+                ? ""
+                : words_join(
+                      words_without(words_split_at(call->arena, lower_case(call->arena, key.options), ","),
+                                    WORDS(call->arena, host_of(call))),
+                      ",");
         if (*key.options)
             sheet_set(file, i, ssh_key_line(call->arena, &key));
         else
@@ -135,7 +173,7 @@ static struct value *add_host(struct call *call, struct sheet *file, const struc
                           : host_of(call);
         if (!key.options)
             return NULL;
-        list_append_text(added, ssh_key_line(call->arena, &key));
+        list_append(added, described(call, &key));
         sheet_append(file, ssh_key_line(call->arena, &key));
     }
     return added->count

@@ -42,23 +42,43 @@ static void note_if_other(struct value *gaps, const struct value *now, const cha
         map_set(gaps, field, wanted);
 }
 
-/* A user's own group, and the group of their name, count neither way. */
+/* Each by the first name that its number has, as a user's groups are listed. */
+static struct value *first_names(const struct value *groups)
+{
+    struct value *names = value_list(groups->arena);
+
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct group *group = getgrnam(word_at(groups, i));
+
+        list_append(names, group ? perms_group_name(groups->arena, group->gr_gid) : groups->items[i]);
+    }
+    return names;
+}
+
+static bool removes_groups(const struct call *call)
+{
+    return call_bool(call, "remove_groups") &&
+           (call_given(call, "groups") || call_bool(call, "optional_groups"));
+}
+
+/* The group that is to be the user's own, and the group of their name, count neither way. */
 static void compare_groups(const struct call *call, const struct value *user, const struct value *groups,
                            struct value *gaps)
 {
     struct arena *arena = call->arena;
+    gid_t old_gid = (gid_t)map_get(user, "gid")->integer;
+    const struct value *old_own = words_from(arena, perms_group_name(arena, old_gid));
     const struct value *own =
-        WORDS(arena, value_str(arena, perms_group_name(arena, (gid_t)map_get(user, "gid")->integer)));
-    const struct value *now = words_without(map_get(user, "groups"), own);
+        map_get(gaps, "gid") ? words_from(arena, perms_group_name(arena, perms_gid(map_get(gaps, "gid"))))
+                             : old_own;
+    const struct value *now = words_without(words_without(map_get(user, "groups"), old_own), own);
     struct value *wanted = words_without(groups, own);
-    bool removes = call_bool(call, "remove_groups") &&
-                   (call_given(call, "groups") || call_bool(call, "optional_groups"));
 
-    if (!removes)
+    if (!removes_groups(call))
         list_extend(wanted, now);
     else if (words_have(now, map_cstring(user, "name")))
         list_append(wanted, map_get(user, "name"));
-    if (!words_same_set(now, wanted))
+    if (!words_same_set(now, words_without(first_names(wanted), own)))
         map_set(gaps, "groups", words_distinct(wanted));
 }
 
@@ -66,7 +86,8 @@ static bool compare_account(struct call *call, const struct value *user, const s
                             struct value *gaps)
 {
     static const char *const texts[] = {GECOS_FIELDS};
-    const struct value *gid = call_given(call, "gid");
+    bool has_own_group = call_bool(call, "usergroup") && getgrnam(call_cstring(call, "name"));
+    const struct value *gid = call_given(call, has_own_group && !call_given(call, "gid") ? "name" : "gid");
     const char *home = call_bool(call, "home") ? call_cstring(call, "home") : map_cstring(user, "home");
 
     note_if_other(gaps, user, "uid", call_given(call, "uid"));
@@ -107,7 +128,7 @@ static bool password_differs(const struct call *call, const char *hash)
 
 static struct value *shadow_gaps(const struct call *call)
 {
-    const struct value *shadow = account_of_shadow(call->arena, call_cstring(call, "name"));
+    const struct value *shadow = account_of_shadow(call, call_cstring(call, "name"));
     const char *hash = value_content(map_get(shadow, "passwd")).data;
     struct value *gaps = value_map(call->arena);
     bool differs = password_differs(call, hash);
@@ -147,12 +168,21 @@ static bool settle_shadow(struct call *call, struct value *changes)
     for (size_t i = 0; gaps->count && i < COUNT_OF(ages); i++)
         words_add_option(chage, ages[i].flag, str_of(call->arena, call_given(call, ages[i].argument)));
     map_update(changes, gaps);
-    return chage->count == 1 || account_change(call, chage, name);
+    if (chage->count > 1 && !account_change(call, chage, name))
+        return false;
+
+    /* usermod will not unlock an account that has no password, and says so with success. */
+    const struct value *left = gaps->count ? shadow_gaps(call) : gaps;
+
+    for (size_t i = 0; i < left->count; i++)
+        map_remove(changes, key_at(left, i));
+    return !left->count || error_set(call->err, "These values could not be changed: %s",
+                                     words_join(map_keys(call->arena, left), ", "));
 }
 
 static bool make_home(struct call *call, const char *home)
 {
-    const struct value *user = account_of_user(call->arena, call_cstring(call, "name"));
+    const struct value *user = account_of_user(call, call_cstring(call, "name"));
     struct perms owner = {
         .uid = (uid_t)map_get(user, "uid")->integer, .gid = (gid_t)map_get(user, "gid")->integer, .mode = -1};
 
@@ -161,7 +191,8 @@ static bool make_home(struct call *call, const char *home)
             perms_make_folders(call->arena, home, &owner, call->err));
 }
 
-static bool modify(struct call *call, const struct value *user, const struct value *gaps)
+static bool modify(struct call *call, const struct value *user, const struct value *groups,
+                   const struct value *gaps)
 {
     static const char *const flags[][2] = {
         {"uid", "--uid"}, {"gid", "--gid"}, {"home", "--home"}, {"shell", "--shell"}};
@@ -173,8 +204,14 @@ static bool modify(struct call *call, const struct value *user, const struct val
         words_add_option(words, flags[i][1], str_of(arena, map_get(gaps, flags[i][0])));
     WORDS_ADD(words, map_get(gaps, "home") && call_bool(call, "persist_home") ? "--move-home" : NULL,
               map_get(gaps, "uid") && !call_bool(call, "unique") ? "--non-unique" : NULL);
-    words_add_option(words, "--groups",
-                     map_get(gaps, "groups") ? words_join(map_get(gaps, "groups"), ",") : NULL);
+    /* The groups that stay may be a directory service's, which usermod does not know. */
+    if (map_get(gaps, "groups") && !removes_groups(call))
+        WORDS_ADD(
+            words, "--append", "--groups",
+            words_join(words_without(map_get(gaps, "groups"), words_without(map_get(user, "groups"), groups)),
+                       ","));
+    else if (map_get(gaps, "groups"))
+        WORDS_ADD(words, "--groups", words_join(map_get(gaps, "groups"), ","));
     words_add_option(words, "--comment", MAP_PICK(arena, gaps, GECOS_FIELDS)->count ? gecos : NULL);
     return gecos && (words->count == 1 || account_change(call, words, call_cstring(call, "name"))) &&
            (!map_get(gaps, "homeDoesNotExist") || make_home(call, map_cstring(gaps, "homeDoesNotExist")));
@@ -189,7 +226,7 @@ static struct value *add(struct call *call, const struct value *groups)
     if (!account_add_user(call, groups))
         return NULL;
 
-    struct value *changes = account_of_user(call->arena, name);
+    struct value *changes = account_of_user(call, name);
 
     if (!settle_shadow(call, changes))
         return state_changes(state_failed(call, "User %s created, but: %s", name, call->err->text), changes);
@@ -199,7 +236,7 @@ static struct value *add(struct call *call, const struct value *groups)
 static struct value *user_present(struct call *call)
 {
     const char *name = call_cstring(call, "name");
-    const struct value *user = account_of_user(call->arena, name);
+    const struct value *user = account_of_user(call, name);
     const struct value *groups = wanted_groups(call);
     struct value *changes = value_map(call->arena);
 
@@ -209,7 +246,7 @@ static struct value *user_present(struct call *call)
         return NULL;
     if (call_is_dry(call))
         map_update(changes, shadow_gaps(call));
-    else if (!modify(call, user, changes))
+    else if (!modify(call, user, groups, changes))
         return NULL;
     else if (!settle_shadow(call, changes))
         return state_changes(state_failed(call, "%s", call->err->text), changes);
@@ -227,14 +264,11 @@ static struct value *user_absent(struct call *call)
     const char *name = call_cstring(call, "name");
     bool had_group = getgrnam(name);
 
-    if (!account_of_user(call->arena, name)->count)
+    if (!account_of_user(call, name)->count)
         return state_good(call, "User %s is not present", name);
     if (call_is_dry(call))
         return state_change_text(state_pending(call, "User %s set for removal", name), name, "removed");
-    if (!account_change(call,
-                        WORDS(call->arena, "userdel", call_bool(call, "purge") ? "--remove" : NULL,
-                              call_bool(call, "force") ? "--force" : NULL),
-                        name))
+    if (!account_delete_user(call, call_bool(call, "purge")))
         return NULL;
 
     struct value *result = state_change_text(state_good(call, "Removed user %s", name), name, "removed");
@@ -244,31 +278,34 @@ static struct value *user_absent(struct call *call)
                : result;
 }
 
-static const struct param present_params[] = {
-    NEW_USER_PARAMS,
-    MAYBE_ANY("optional_groups"),
-    SWITCH_ON("remove_groups"),
-    SWITCH_OFF("persist_home"),
-    SECRET("password", PARAM_CSTRING, "None"),
-    SWITCH_OFF("hash_password"),
-    SWITCH_ON("enforce_password"),
-    SWITCH_OFF("empty_password"),
-    MAYBE_ANY("password_lock"),
-    MAYBE_INT("date"),
-    MAYBE_INT("mindays"),
-    MAYBE_INT("maxdays"),
-    MAYBE_INT("inactdays"),
-    MAYBE_INT("warndays"),
-    MAYBE_INT("expire"),
-    SWITCH_OFF("allow_uid_change"),
-    SWITCH_OFF("allow_gid_change"),
-    MAYBE_ANY("loginclass"), /* on Linux, Salt has no use for it either */
-    {0}};
+static const struct param present_params[] = {NEW_USER_PARAMS,
+                                              MAYBE_ANY("optional_groups"),
+                                              SWITCH_ON("remove_groups"),
+                                              SWITCH_OFF("persist_home"),
+                                              SECRET("password", PARAM_CSTRING, "None"),
+                                              SWITCH_OFF("hash_password"),
+                                              SWITCH_ON("enforce_password"),
+                                              SWITCH_OFF("empty_password"),
+                                              MAYBE_ANY("password_lock"),
+                                              MAYBE_INT("date"),
+                                              MAYBE_INT("mindays"),
+                                              MAYBE_INT("maxdays"),
+                                              MAYBE_INT("inactdays"),
+                                              MAYBE_INT("warndays"),
+                                              MAYBE_INT("expire"),
+                                              SWITCH_OFF("allow_uid_change"),
+                                              SWITCH_OFF("allow_gid_change"),
+                                              /* On Linux, Salt has no use for these either. */
+                                              MAYBE_ANY("loginclass"),
+                                              MAYBE_ANY("win_homedrive"),
+                                              MAYBE_ANY("win_profile"),
+                                              MAYBE_ANY("win_logonscript"),
+                                              MAYBE_ANY("win_description"),
+                                              {0}};
 
 static const struct function functions[] = {
     {"present", user_present, present_params, "Have a user, with these groups, home, shell and password."},
-    {"absent", user_absent,
-     PARAMS(STATE_NAME, SWITCH_OFF("purge"), SWITCH_OFF("force"), LACKING("local", "False")),
+    {"absent", user_absent, PARAMS(STATE_NAME, SWITCH_OFF("purge"), SWITCH_OFF("force"), SWITCH_OFF("local")),
      "Remove a user; with purge, the home too."},
     {0},
 };

@@ -34,9 +34,9 @@ static struct value *virtualenv_managed(struct call *call)
         state_change_text(result, "new", path);
     if (creates && call_is_dry(call))
         return result;
-    if (creates &&
-        !call_other(call, "virtualenv.create", WORDS(call->arena, path),
-                    CALL_PICK(call, "venv_bin", "system_site_packages", "clear", "python", "prompt", "user")))
+    if (creates && !call_other(call, "virtualenv.create", WORDS(call->arena, path),
+                               CALL_PICK(call, "venv_bin", "system_site_packages", "clear", "python",
+                                         "prompt", "user", "extra_search_dir", "never_download")))
         return NULL;
     if (!call_bool(call, "requirements") && !call_bool(call, "pip_pkgs"))
         return result;
@@ -46,6 +46,8 @@ static struct value *virtualenv_managed(struct call *call)
     if (!packages)
         return state_changes(state_failed(call, "%s", call->err->text), result_changes(result));
     result_set_kind(result, result_kind(packages));
+    if (result_kind(packages) != RESULT_GOOD)
+        map_set(result, "comment", map_get(packages, "comment"));
     return result_has_changes(packages)
                ? state_change(result, "packages",
                               old_and_new(call->arena, NULL, map_keys(call->arena, result_changes(packages))))
@@ -75,8 +77,9 @@ static const struct param params[] = {STATE_NAME,
                                       SWITCH_OFF("pip_no_cache_dir"),
                                       MAYBE_ANY("pip_cache_dir"),
                                       LACKING("pip_download", "None"),
-                                      LACKING("extra_search_dir", "None"),
-                                      LACKING("use_wheel", "False"),
+                                      MAYBE_ANY("extra_search_dir"),
+                                      MAYBE_ANY("never_download"),
+                                      MAYBE_ANY("use_wheel"),
                                       STRAY_KEYWORDS,
                                       {0}};
 

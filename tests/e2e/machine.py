@@ -2,11 +2,14 @@
 
 import json
 import os
+import shutil
+import signal
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
-from lab import PATIENCE, put
+from lab import BUILD, PATIENCE, put, until
 
 SETUP = """
 set -e
@@ -37,10 +40,14 @@ class Machine:
         layers = self.minion.root / "layers"
         layers.mkdir()
         lab.root.chmod(0o755)
+        self.start(layers)
+
+    def start(self, layers):
         self.holder = subprocess.Popen(["unshare", "--mount", "--net", "--uts", "sh", "-c", SETUP, "sh", layers],
                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         assert self.holder.stdout.readline() == "ready\n"
-        self.minion.prefix = ["nsenter", f"--target={self.holder.pid}", "--mount", "--net", "--uts"]
+        self.pid = self.holder.pid
+        self.minion.prefix = ["nsenter", f"--target={self.pid}", "--mount", "--net", "--uts"]
 
     def __enter__(self):
         return self
@@ -49,7 +56,7 @@ class Machine:
         self.holder.communicate(timeout=PATIENCE)
 
     def path(self, inside):
-        return Path(f"/proc/{self.holder.pid}/root{inside}")
+        return Path(f"/proc/{self.pid}/root{inside}")
 
     def read(self, inside):
         return self.path(inside).read_bytes().decode("latin-1")
@@ -96,3 +103,38 @@ class Machine:
         result = self.once(function, name, **arguments)
         assert (outcome(result), result["changes"]) == ("failed", {}), result
         return result["comment"]
+
+
+# systemd makes its control groups beneath the one that it starts in. It boots to a target that starts nothing.
+BOOT = """
+for group in $groups; do mkdir "$group"; echo $$ >"$group/cgroup.procs"; done
+mount -t tmpfs scratch /run; mount -t tmpfs scratch "$1"; cd "$1"; mkdir upper work root; shift
+mount -t overlay scratch -o lowerdir=/,upperdir=upper,workdir=work root
+printf '[Unit]\\nDefaultDependencies=no\\n' >root/etc/systemd/system/scratch.target
+exec systemd-nspawn --quiet --directory=root --machine=scratch --private-network --register=no --keep-unit \\
+    --link-journal=no --console=passive "$@" --boot -- --unit=scratch.target
+"""
+
+
+class BootedMachine(Machine):
+    """The same, with a real systemd as its first process."""
+
+    def start(self, layers):
+        if not shutil.which("systemd-nspawn"):
+            pytest.skip("needs systemd-container")
+        parents = [Path("/sys/fs/cgroup", name) for name in ("", "unified", "systemd")]
+        self.groups = [str(parent / f"brine-test.{os.getpid()}") for parent in parents
+                       if (parent / "cgroup.procs").exists()]
+        self.holder = subprocess.Popen(
+            ["unshare", "--mount", "sh", "-ec", BOOT, "sh", layers, f"--bind={self.minion.root}", f"--bind-ro={BUILD}"],
+            env=os.environ | {"groups": " ".join(self.groups)}, stdin=subprocess.DEVNULL)
+        [first] = until(lambda: [child for child in psutil.Process(self.holder.pid).children()
+                                 if child.name() == "systemd"], "the machine to boot")
+        self.pid = first.pid
+        self.minion.prefix = ["nsenter", f"--target={self.pid}", "--all"]
+        until(lambda: self.sh("systemctl is-active scratch.target || true") == "active\n", "systemd to answer")
+
+    def __exit__(self, *exception):
+        os.kill(self.pid, signal.SIGKILL)
+        self.holder.wait(PATIENCE)
+        subprocess.run(["find", *self.groups, "-depth", "-type", "d", "-delete"], check=True)

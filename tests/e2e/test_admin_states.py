@@ -17,10 +17,11 @@ echo "$*" >>/srv/asked
 verb=$1; while [ $# -gt 0 ] && [ "$1" != -- ]; do shift; done; shift
 for unit; do
     case $verb in
-    show) printf "$gap"; gap='\\n'; echo LoadState=loaded; cat /srv/$unit.active /srv/$unit.enabled 2>/dev/null ;;
+    show) printf "$gap"; gap='\\n'; echo LoadState=loaded; cat /srv/$unit.active || echo ActiveState=inactive ;;
+    is-enabled) cat /srv/$unit.enabled || echo disabled ;;
     start|restart) echo ActiveState=active >/srv/$unit.active ;;
     stop) echo ActiveState=inactive >/srv/$unit.active ;;
-    enable|disable) echo UnitFileState=${verb}d >/srv/$unit.enabled ;;
+    enable|disable) echo ${verb}d >/srv/$unit.enabled ;;
     esac
 done
 exit 0
@@ -65,13 +66,13 @@ def test_services_ask_systemd_once_and_react_to_changes(machine):
         machine.settle("service.running", name, enable=True)
     machine.write("/srv/asked", "")
     results = machine.run([("service.running", name, {"enable": True}) for name in ("one", "two")])
-    assert (list(map(outcome, results)), len(machine.read("/srv/asked").splitlines())) == (["same", "same"], 1)
+    assert (list(map(outcome, results)), len(machine.read("/srv/asked").splitlines())) == (["same", "same"], 2)
     machine.run([("test.succeed_with_changes", "edit", {}), ("service.running", "one", {"watch": ["edit"]}),
                  ("service.running", "two", {"watch": ["edit"], "reload": True})])
-    assert [line for line in machine.read("/srv/asked").splitlines() if not line.startswith("show")] == [
+    assert [line for line in machine.read("/srv/asked").splitlines() if not line.startswith(("show", "is-"))] == [
         "restart -- one.service", "reload -- two.service"]
     machine.settle("service.dead", "one", enable=False)
-    assert machine.sh("cat /srv/one.*") == "ActiveState=inactive\nUnitFileState=disabled\n"
+    assert machine.sh("cat /srv/one.*") == "ActiveState=inactive\ndisabled\n"
 
 
 def test_units_are_enabled_and_masked_without_systemd(machine):
@@ -121,6 +122,7 @@ def test_cron(machine):
     assert [line for line in lines if line[0] != "#"] == ["0 0 * * * by-hand", "MAILTO=root", "5 2 * * * backup --all"]
     machine.settle("cron.absent", "backup --all", identifier="nightly")
     assert "backup" not in machine.read("/srv/crontab")
+    assert outcome(machine.once("cron.file", "/etc/hosts", replace=False)) == "same"
 
 
 def test_mount(machine):
@@ -160,7 +162,22 @@ def test_virtualenv_and_pip(machine):
     machine.settle("virtualenv.managed", "/srv/venv", python="/usr/bin/python3")
     machine.settle("pip.installed", "scratch == 1.0", bin_env="/srv/venv", no_index=True, find_links="/srv")
     assert machine.sh("/srv/venv/bin/python -m scratch") == "installed\n"
+    here = {"bin_env": "/srv/venv", "no_index": True, "find_links": "/srv"}
+    assert machine.once("pip.installed", "scratch>0;<2", force_reinstall=True, **here)["changes"] == {
+        "scratch==1.0": "Installed"}
     machine.settle("pip.removed", "scratch", bin_env="/srv/venv")
+    machine.sh("""cp -a /srv/venv/lib/*/site-packages/pip* /usr/lib/python3/dist-packages; rm -f /etc/pip.conf
+                  touch $(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')/EXTERNALLY-MANAGED""")
+    here |= {"bin_env": "/usr/bin/python3", "env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "0"}}
+    assert "virtualenv.managed" in machine.refusal("pip.installed", "scratch", **here)
+    assert outcome(machine.once("pip.installed", "pip>=1", **here)) == "same"
+    assert outcome(machine.once("pip.installed", "scratch", **here | {"env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "1"}})) == "changed"
+
+
+def test_a_half_made_virtualenv_does_not_pass_for_whole(machine):
+    machine.fake("python3.0", 'mkdir -p /srv/venv/bin; touch /srv/venv/bin/python; echo no ensurepip >&2; exit 1')
+    assert "ensurepip" in machine.refusal("virtualenv.managed", "/srv/venv", venv_bin="python3.0")
+    assert not machine.path("/srv/venv").exists()
 
 
 def test_grains_and_environment(machine):

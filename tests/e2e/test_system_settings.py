@@ -58,3 +58,11 @@ def test_alias(machine):
     assert machine.read("/etc/aliases") == "# mail\nstaff: ann,\n\tbob\nroot: ann, bob # boss\n"
     assert machine.call("aliases.get_target", "staff") == "ann, bob"
     assert machine.read("/run/newaliases") == "ran\nran\n"
+
+
+def test_a_copied_zone_is_known_by_its_rules(machine):
+    machine.sh("rm -f /etc/localtime; cp /usr/share/zoneinfo/Asia/Tokyo /etc/localtime; echo Etc/UTC >/etc/timezone")
+    assert machine.call("timezone.get_zone") == "Asia/Tokyo"
+    assert [machine.call("timezone.zone_compare", zone) for zone in ("Etc/UTC", "Japan")] == [False, True]
+    machine.settle("timezone.system", "Etc/UTC")
+    assert machine.sh("env -u TZ date +%Z") == "UTC\n"

@@ -1,5 +1,6 @@
 #include "modules/exec/service/unit.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -7,6 +8,7 @@
 #include "modules/exec/admin/findings.h"
 
 #define UNITS "service.units"
+#define FILE_STATES "service.file_states"
 
 const char *unit_full_name(struct arena *arena, const char *name)
 {
@@ -41,7 +43,7 @@ struct value *units_parse(struct arena *arena, const char *shown)
 static struct value *show(struct call *call, const struct value *names)
 {
     struct value *words = WORDS(call->arena, "systemctl", "show",
-                                "--property=LoadState,ActiveState,UnitFileState,NeedDaemonReload", "--");
+                                "--property=Id,LoadState,ActiveState,SubState,Job,NeedDaemonReload", "--");
 
     list_extend(words, names);
 
@@ -66,7 +68,8 @@ static struct value *planned_names(const struct call *call, const char *name)
     for (size_t i = 0; plan && i < plan->count; i++) {
         const char *other = map_cstring(plan->items[i], "name");
 
-        if (other && value_is_text(map_get(plan->items[i], "state"), "service"))
+        if (other && value_is_text(map_get(plan->items[i], "state"), "service") &&
+            !strstr(unit_full_name(call->arena, other), "@."))
             list_append_text(names, unit_full_name(call->arena, other));
     }
     return words_distinct(names);
@@ -91,6 +94,7 @@ static const struct value *properties_of(struct call *call, const char *name)
 bool units_reload(struct call *call)
 {
     finding_drop(call, UNITS);
+    finding_drop(call, FILE_STATES);
     return TOOL_OUTPUT(call, "systemctl", "daemon-reload");
 }
 
@@ -101,36 +105,101 @@ static bool has_new_file(struct arena *arena, const char *name, const struct val
             file_exists(arena_printf(arena, "/etc/systemd/system/%s", name)));
 }
 
-/* systemctl reads the files itself here, so it works without systemd, and knows about init scripts. */
-static const char *file_state(struct call *call, const char *name)
+static const char *root_of(const struct call *call)
 {
-    struct process_result result;
+    const char *root = str_of(call->arena, argument_if_declared(call, "root"));
 
-    if (!tool_run(call, &(struct tool){WORDS(call->arena, "systemctl", "is-enabled", "--", name)}, &result))
-        return NULL;
-    return str_trimmed(call->arena, result.out);
+    return root ? root : "";
 }
 
-static bool take_file_state(struct arena *arena, struct unit *unit, const char *state)
+bool units_are_live(const struct call *call)
 {
-    if (!state)
-        return false;
-    unit->is_fixed = words_have(words_split(arena, "static indirect generated transient alias"), state);
-    unit->enabled = unit->is_fixed || str_starts(state, "enabled");
-    return true;
+    return !*root_of(call) && systemd_is_running();
+}
+
+struct value *units_command(const struct call *call)
+{
+    struct value *words = WORDS(call->arena, "systemctl");
+
+    words_add_option(words, "--root", *root_of(call) ? root_of(call) : NULL);
+    return words;
+}
+
+/* A word for each, up to the first that has no file. */
+static struct value *ask_file_states(struct call *call, const struct value *names)
+{
+    struct value *words = WORDS_ADD(units_command(call), "is-enabled", "--");
+    struct process_result result;
+
+    list_extend(words, names);
+    return tool_run(call, &(struct tool){words}, &result) ? words_split(call->arena, result.out.data) : NULL;
+}
+
+/* systemd's own UnitFileState is stale once a link has changed behind its back. systemctl reads the files. */
+const char *unit_file_state(struct call *call, const char *name)
+{
+    const struct value *units = units_are_live(call) ? finding_recall(call, UNITS) : NULL;
+    const char *known = units ? map_cstring(finding_recall(call, FILE_STATES), name) : NULL;
+    struct value *names = WORDS(call->arena, name);
+    struct value *found = value_map(call->arena);
+
+    if (known)
+        return known;
+    for (size_t i = 0; units && i < units->count; i++) {
+        const char *id = map_cstring(units->entries[i].value, "Id");
+
+        if (value_is_text(map_get(units->entries[i].value, "LoadState"), "loaded"))
+            list_append_text(names, id ? id : key_at(units, i));
+    }
+    names = words_distinct(names);
+
+    const struct value *states = ask_file_states(call, names);
+
+    if (states && states->count != names->count && names->count > 1) {
+        names = WORDS(call->arena, name);
+        states = ask_file_states(call, names);
+    }
+    for (size_t i = 0; states && i < names->count; i++)
+        map_set_text(found, word_at(names, i),
+                     str_is(word_at(states, i), "not-found") ? "" : word_at(states, i));
+    if (states && units)
+        finding_keep(call, FILE_STATES, found);
+    return map_cstring(found, name);
+}
+
+/* Empty if there is no such link. */
+static const char *link_target(const struct call *call, const char *dir, const char *name)
+{
+    char target[PATH_MAX] = "";
+    ssize_t length = readlink(arena_printf(call->arena, "%s/%s/systemd/system/%s", root_of(call), dir, name),
+                              target, sizeof target - 1);
+
+    return length > 0 ? arena_copy(call->arena, bytes_of(target)) : "";
+}
+
+static bool look_at_files(struct call *call, struct unit *unit)
+{
+    static const char *const dirs[] = {"etc", "run", "usr/local/lib", "usr/lib", "lib"};
+    const char *state = unit_file_state(call, unit->id);
+
+    unit->exists = state && *state;
+    unit->stopped = true;
+    for (size_t i = 0; str_is(state, "alias") && i < COUNT_OF(dirs); i++) {
+        if (*link_target(call, dirs[i], unit->id)) {
+            unit->id = basename(link_target(call, dirs[i], unit->id));
+            break;
+        }
+    }
+    return state;
 }
 
 bool unit_look(struct call *call, const char *name, struct unit *unit)
 {
     const char *full = unit_full_name(call->arena, name);
 
-    *unit = (struct unit){0};
-    if (!systemd_is_running() || strstr(full, "@.")) {
-        const char *state = file_state(call, full);
-
-        unit->exists = state && *state && !str_is(state, "not-found");
-        return take_file_state(call->arena, unit, state);
-    }
+    *unit = (struct unit){full};
+    if (!units_are_live(call) || strstr(full, "@."))
+        return look_at_files(call, unit);
 
     const struct value *properties = properties_of(call, full);
 
@@ -139,50 +208,71 @@ bool unit_look(struct call *call, const char *name, struct unit *unit)
     if (!properties)
         return false;
 
-    const char *state = map_cstring(properties, "UnitFileState");
-    const char *activity = map_cstring(properties, "ActiveState");
+    const char *activity = value_content(map_get(properties, "ActiveState")).data;
 
+    if (map_cstring(properties, "Id"))
+        unit->id = arena_copy(call->arena, value_content(map_get(properties, "Id")));
     unit->exists = !value_is_text(map_get(properties, "LoadState"), "not-found");
-    unit->active = str_is(activity, "active") || str_is(activity, "reloading");
-    if (str_is(state, "generated"))
-        return take_file_state(call->arena, unit, file_state(call, full));
-    return take_file_state(call->arena, unit, state ? state : "");
+    unit->active = words_have(words_split(call->arena, "active reloading refreshing"), activity);
+    unit->stopped = (str_is(activity, "inactive") || str_is(activity, "failed")) &&
+                    !value_truthy(map_get(properties, "Job"));
+    unit->restarting = str_starts(value_content(map_get(properties, "SubState")).data, "auto-restart");
+    return true;
 }
 
-bool unit_is_masked(struct arena *arena, const char *name, bool runtime)
+bool unit_is_masked(const struct call *call, const char *name, bool runtime)
 {
-    const char *path =
-        arena_printf(arena, "/%s/systemd/system/%s", runtime ? "run" : "etc", unit_full_name(arena, name));
-    char target[sizeof "/dev/null" + 1] = "";
-
-    return readlink(path, target, sizeof target - 1) > 0 && str_is(target, "/dev/null");
+    return str_is(link_target(call, runtime ? "run" : "etc", unit_full_name(call->arena, name)), "/dev/null");
 }
 
 static bool change(struct call *call, const char *flag, const char *verb, const char *name)
 {
     const struct value *words =
-        WORDS(call->arena, "systemctl", flag, verb, "--", unit_full_name(call->arena, name));
+        WORDS_ADD(units_command(call), flag, verb, "--", unit_full_name(call->arena, name));
 
     finding_drop(call, UNITS);
+    finding_drop(call, FILE_STATES);
     return tool_check_name(call, name) && tool_output(call, &(struct tool){words});
 }
 
 bool unit_set_masked(struct call *call, const char *name, bool runtime, bool masked)
 {
-    return unit_is_masked(call->arena, name, runtime) == masked ||
+    return unit_is_masked(call, name, runtime) == masked ||
            change(call, runtime ? "--runtime" : NULL, masked ? "mask" : "unmask", name);
+}
+
+/* A job that waited for its own minion to stop could be what that minion is waiting for. */
+bool unit_waits(const struct call *call, const char *verb, const char *name)
+{
+    const char *full = unit_full_name(call->arena, name);
+
+    if (call_given(call, "no_block"))
+        return !spells_true(call_value(call, "no_block"));
+    return (!str_is(full, "salt-minion.service") && !str_is(full, "brine-minion.service")) ||
+           (!str_is(verb, "stop") && !str_is(verb, "restart") && !str_is(verb, "force-reload"));
+}
+
+/* The links under /run are removed only on their own. */
+static bool disable(struct call *call, const char *id)
+{
+    const char *state = change(call, NULL, "disable", id) ? unit_file_state(call, id) : NULL;
+
+    return state && (!str_is(state, "enabled-runtime") || change(call, "--runtime", "disable", id));
 }
 
 bool unit_control(struct call *call, const char *verb, const char *name)
 {
-    const struct value *no_block = call_given(call, "no_block");
-    bool is_minion = str_starts(name, "salt-minion") || str_starts(name, "brine-minion");
-    bool waits = no_block ? !value_truthy(no_block) : !is_minion;
     struct unit unit;
 
-    if ((call_bool(call, "unmask") && !unit_set_masked(call, name, false, false)) ||
-        (call_bool(call, "unmask_runtime") && !unit_set_masked(call, name, true, false)))
-        return false;
     /* Looking has systemd read a unit's file if that has changed. */
-    return unit_look(call, name, &unit) && change(call, waits ? NULL : "--no-block", verb, name);
+    if (!tool_check_name(call, name) ||
+        (call_bool(call, "unmask") && !unit_set_masked(call, name, false, false)) ||
+        (call_bool(call, "unmask_runtime") && !unit_set_masked(call, name, true, false)) ||
+        !unit_look(call, name, &unit))
+        return false;
+    if (str_is(verb, "disable"))
+        return disable(call, unit.id);
+    /* Before systemd 254, `start` would wait out RestartSec. */
+    return change(call, unit_waits(call, verb, name) ? NULL : "--no-block",
+                  unit.restarting && str_is(verb, "start") ? "restart" : verb, unit.id);
 }

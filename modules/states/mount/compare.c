@@ -1,0 +1,200 @@
+#include "modules/states/mount/compare.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/pattern/regex.h"
+#include "highstate/result.h"
+#include "modules/exec/admin/fstab.h"
+#include "modules/exec/admin/mounting.h"
+#include "modules/exec/file/path.h"
+
+enum {
+    BITS_PER_UNIT = 10,
+};
+
+/* The options that every file system shows while they are in force, and those that take them back. */
+static const char *const FLAGS[][2] = {
+    {"ro", "rw"},
+    {"nosuid", "suid"},
+    {"nodev", "dev"},
+    {"noexec", "exec"},
+    {"noatime", "atime"},
+    {"nodiratime", "diratime"},
+    {"sync", "async"},
+    {"lazytime", "nolazytime"},
+    {"nosymfollow", "symfollow"},
+    {"relatime", "strictatime"},
+    {"dirsync", NULL},
+};
+
+static bool is_remote(const char *fstype)
+{
+    return str_is(fstype, "nfs") || str_is(fstype, "nfs4") || str_is(fstype, "cifs") ||
+           str_is(fstype, "smb3");
+}
+
+/* The file behind a loop device, or else the device. */
+static const char *backing_of(struct call *call, const char *device)
+{
+    struct bytes path;
+
+    return str_starts(device, "/dev/loop") &&
+                   file_read(
+                       call->arena,
+                       arena_printf(call->arena, "/sys/block/%s/loop/backing_file", path_last_part(device)),
+                       &path, call->err)
+               ? str_trimmed(call->arena, path)
+               : device;
+}
+
+static bool is_excused(struct call *call, const char *device, bool *excused)
+{
+    const struct value *patterns = words_from(call->arena, call_value(call, "device_name_regex"));
+
+    for (size_t i = 0; !*excused && i < patterns->count; i++) {
+        struct regex *regex = regex_compile(call->arena, value_content(patterns->items[i]), 0, call->err);
+
+        if (!regex)
+            return false;
+        *excused = regex_test(regex, bytes_of(device), REGEX_AT_START);
+    }
+    return true;
+}
+
+/* A name such as tmpfs is only a label, and one of several disks of btrfs is as good as another. */
+static bool differs(struct call *call, const struct value *mount, const char *wanted)
+{
+    const char *fstype = map_cstring(mount, "fstype");
+    const char *now = mount_real_device(call, map_cstring(mount, "device"));
+    bool is_disk = path_type(now, true) == S_IFBLK;
+    struct stat source;
+    struct stat target;
+
+    if (str_is(fstype, "autofs"))
+        return false;
+    if (mount_is_bind(call->arena, mount_options(call)))
+        return stat(wanted, &source) == -1 || stat(map_cstring(mount, "mountpoint"), &target) == -1 ||
+               source.st_dev != target.st_dev || source.st_ino != target.st_ino;
+    if (is_remote(call_cstring(call, "fstype")))
+        return is_disk ||
+               (is_remote(fstype) &&
+                !str_is(path_normalized(call->arena, str_translated(call->arena, now, '\\', '/')),
+                        path_normalized(call->arena, str_translated(call->arena, wanted, '\\', '/'))));
+    if (str_is(fstype, "btrfs") && mount_is_tag(call_cstring(call, "device")) && is_disk &&
+        !str_is(now, wanted))
+        return !str_is(mount_device_tag(call, now, "UUID"), mount_device_tag(call, wanted, "UUID"));
+    if (is_disk)
+        return (*wanted == '/' || mount_is_tag(wanted) || str_is(call_cstring(call, "fstype"), "tmpfs")) &&
+               !str_is(now, wanted) && !str_is(backing_of(call, now), wanted) &&
+               !str_starts(call_cstring(call, "fstype"), "fuse");
+    return path_type(wanted, true) == S_IFBLK && (is_remote(fstype) || str_is(fstype, "tmpfs"));
+}
+
+bool mount_is_other(struct call *call, const struct value *mount, bool *is_other)
+{
+    const char *device = fstab_unescaped(call->arena, call_cstring(call, "device"));
+    const char *wanted = mount_real_device(call, device);
+    const char *fstype = call_cstring(call, "fstype");
+    bool excused = false;
+
+    *is_other = differs(call, mount, wanted);
+    if (*is_other && !is_excused(call, map_cstring(mount, "device"), &excused))
+        return false;
+    *is_other &= !excused;
+    return !*is_other || call_is_dry(call) || is_remote(fstype) || str_is(fstype, "tmpfs") ||
+           file_exists(wanted) ||
+           error_set(call->err, "%s does not exist, so %s stays mounted", device,
+                     map_cstring(mount, "device"));
+}
+
+/* What follows "KEY=" in the last option that has it, or NULL. */
+static const char *setting_in(const struct value *options, const char *key)
+{
+    const char *setting = NULL;
+
+    for (size_t i = 0; i < options->count; i++) {
+        if (str_starts(word_at(options, i), key) && word_at(options, i)[strlen(key)] == '=')
+            setting = word_at(options, i) + strlen(key) + 1;
+    }
+    return setting;
+}
+
+/* As tmpfs rounds a size. */
+static unsigned long long pages_in(const char *size)
+{
+    static const char units[] = "kmgtpe";
+    unsigned long long page = (unsigned long long)sysconf(_SC_PAGESIZE);
+    char *end;
+    unsigned long long number = strtoull(size, &end, 0);
+    const char *unit = *end ? strchr(units, tolower((unsigned char)*end)) : NULL;
+
+    return ((unit ? number << BITS_PER_UNIT * (unit - units + 1) : number) + page - 1) / page;
+}
+
+static void add_not_in_force(struct value *changed, const struct value *wanted, const struct value *mount)
+{
+    const struct value *now = words_split_at(changed->arena, map_cstring(mount, "opts"), ",");
+    const char *size = setting_in(wanted, "size");
+
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
+        const char *last = NULL;
+
+        for (size_t j = 0; j < wanted->count; j++) {
+            if (str_is(word_at(wanted, j), FLAGS[i][0]) || str_is(word_at(wanted, j), FLAGS[i][1]))
+                last = word_at(wanted, j);
+        }
+        /* noatime overrules relatime. */
+        if (last && str_is(last, FLAGS[i][0]) != words_have(now, FLAGS[i][0]) &&
+            !(str_is(last, "relatime") && words_have(wanted, "noatime")))
+            list_append_text(changed, last);
+    }
+    /* The kernel leaves out the size that is its default, which is half of memory. */
+    if (size && !strchr(size, '%') && str_is(map_cstring(mount, "fstype"), "tmpfs") &&
+        setting_in(now, "size") && pages_in(size) != pages_in(setting_in(now, "size")))
+        list_append(changed, value_printf(changed->arena, "size=%s", size));
+}
+
+/* Those that are for mount, systemd or the boot, and those that the state says to overlook. */
+static bool is_overlooked(const struct call *call, const char *option)
+{
+    struct value *names =
+        words_split(call->arena, "defaults auto noauto nofail nobootwait _netdev comment user users "
+                                 "nouser owner group loop bind rbind bg fg retry");
+    const char *key = str_before(call->arena, option, "=");
+
+    list_extend(names, argument_words(call, "hidden_opts"));
+    list_extend(names, argument_words(call, "extra_mount_invisible_options"));
+    list_extend(names, argument_words(call, "extra_mount_invisible_keys"));
+    list_extend(names, words_from(call->arena, map_get(call_value(call, "extra_mount_ignore_fs_keys"),
+                                                       call_cstring(call, "fstype"))));
+    return str_starts(option, "x-") || str_starts(option, "X-") || words_have(names, key) ||
+           words_have(names, option);
+}
+
+/*
+ * Each file system shows its own options in its own way, if at all. So those are compared with what fstab
+ * had, by which an option that was taken away is noticed too.
+ */
+struct value *mount_changed_options(const struct call *call, const struct value *mount, const char *persisted)
+{
+    const struct value *wanted =
+        words_split_at(call->arena, fstab_unescaped(call->arena, mount_options(call)), ",");
+    const struct value *before = words_split_at(call->arena, persisted, ",");
+    const struct value *now = words_split_at(call->arena, map_cstring(mount, "opts"), ",");
+    struct value *changed = value_list(call->arena);
+
+    if (str_is(map_cstring(mount, "fstype"), "autofs"))
+        return changed;
+    add_not_in_force(changed, wanted, mount);
+    if (before->count) {
+        list_extend(changed, words_without(words_without(wanted, before), now));
+        list_extend(changed, words_without(before, wanted));
+    }
+    for (size_t i = changed->count; i-- > 0;) {
+        if (is_overlooked(call, word_at(changed, i)))
+            list_remove(changed, i);
+    }
+    return words_distinct(changed);
+}

@@ -1,0 +1,95 @@
+"""Mounts in a namespace of their own, and fstab as findmnt reads it."""
+
+import json
+
+import pytest
+from machine import outcome
+
+ROW = {"device": "/dev/one", "fstype": "ext4", "mount": False}
+
+
+def rows(machine):
+    table = json.loads(machine.sh("findmnt --fstab --json --output SOURCE,TARGET,OPTIONS"))
+    return [tuple(row.values()) for row in table["filesystems"]]
+
+
+def options(machine, point):
+    return set(machine.sh(f"findmnt --noheadings --output OPTIONS {point}").strip().split(","))
+
+
+@pytest.mark.parametrize(("before", "arguments", "after"), [
+    ("", {"device": r"//nas/a\040b", "fstype": "cifs"}, [("//nas/a b", "/srv/x", "defaults")]),
+    ("", {"device": "#a\tb\\ c", "opts": "user=a b"}, [("#a\tb c", "/srv/x", "user=a b")]),
+    ("/dev/old /srv/x/ ext4\n", {}, [("/dev/one", "/srv/x", "defaults")]),
+    ("/dev/one /srv/old ext4 ro\n", {}, [("/dev/one", "/srv/x", "defaults")]),
+    ("/dev/one /srv/old btrfs ro\n", {"fstype": "btrfs"}, [("/dev/one", "/srv/old", "ro"), ("/dev/one", "/srv/x", "defaults")]),
+    ("/dev/one /srv/old ext4 ro\n", {"match_on": "name"}, [("/dev/one", "/srv/old", "ro"), ("/dev/one", "/srv/x", "defaults")]),
+    ("a /srv/old tmpfs ro\n", {"device": "a", "fstype": "tmpfs", "match_on": ["device"]}, [("a", "/srv/x", "defaults")]),
+])
+def test_a_row(machine, before, arguments, after):
+    machine.write("/etc/fstab", before)
+    machine.settle("mount.mounted", "/srv/x", **ROW | arguments)
+    assert rows(machine) == after
+
+
+def test_comments_and_rows_that_mount_could_not_read(machine):
+    machine.write("/etc/fstab", "  # /dev/one /srv/x ext4 ro 0 0\n/dev/one /srv/x ext4 ro 0 0 # why\n")
+    machine.settle("mount.mounted", "/srv/x", **ROW)
+    assert machine.read("/etc/fstab") == "  # /dev/one /srv/x ext4 ro 0 0\n/dev/one\t/srv/x\text4\tdefaults\t0\t0\t# why\n"
+    for arguments, word in (({"fstype": ""}, "column 3"), ({"pass_num": "last"}, "column 6"), ({"match_on": "x"}, "match_on")):
+        assert word in machine.refusal("mount.mounted", "/srv/x", **ROW | arguments)
+    kept = machine.once("mount.fstab_present", "/dev/two", fs_file="/srv/x", fs_vfstype="xfs", not_change=True)
+    assert outcome(kept) == "same"
+
+
+def test_a_bind_mount_follows_its_source(machine):
+    machine.sh("mkdir /srv/a /srv/b; mount -t tmpfs -o nosuid b /srv/b; mkdir /srv/b/in; touch /srv/b/in/mark")
+    bind = {"fstype": "none", "opts": "bind", "mkmnt": True}
+    machine.settle("mount.mounted", "/srv/x", device="/srv/a", **bind)
+    machine.settle("mount.mounted", "/srv/x", device="/srv/b/in", **bind)
+    assert "stays mounted" in machine.refusal("mount.mounted", "/srv/x", device="/srv/gone", **bind)
+    machine.settle("mount.mounted", "/srv/x", device="/srv/b/in", **bind | {"opts": "bind,ro"})
+    assert machine.sh("ls /srv/x; grep -c /srv/x /proc/mounts") == "mark\n1\n"
+    assert {"ro", "nosuid"} <= options(machine, "/srv/x") and "rw" in options(machine, "/srv/b")
+    assert machine.call("mount.active", "extended=True")["/srv/x"]["root"] == "/in"
+
+
+def test_options_that_come_and_go(machine):
+    tmpfs = {"device": "scratch", "fstype": "tmpfs", "mkmnt": True}
+    machine.settle("mount.mounted", "/srv/x", opts="noexec,size=1M", **tmpfs)
+    machine.write("/srv/x/kept", "")
+    machine.settle("mount.mounted", "/srv/x", opts="noexec,size=2m", persist=False, **tmpfs)
+    assert {"noexec", "size=2048k"} <= options(machine, "/srv/x")
+    machine.settle("mount.mounted", "/srv/x", opts="size=2m", **tmpfs)
+    assert "noexec" not in options(machine, "/srv/x")
+    assert machine.settle("mount.mounted", "/srv/x", opts="size=2m,nofail,x-a=b", **tmpfs | {"device": "tmpfs"})["changes"] == {
+        "persist": "update"}
+    assert machine.path("/srv/x/kept").exists()
+
+
+def test_disks_by_their_images(machine):
+    if not machine.path("/dev/loop-control").exists():
+        pytest.skip("needs loop devices")
+    machine.sh("cd /srv; for disk in a b; do truncate -s 2M $disk; mkfs.ext4 -q -L $disk $disk; done")
+    disk = {"fstype": "ext4", "opts": "loop", "mkmnt": True}
+    machine.settle("mount.mounted", "/srv/x", device="/srv/a", **disk)
+    assert outcome(machine.once("mount.mounted", "/srv/x", device="/srv/b", device_name_regex=["/dev/loop"], persist=False, **disk)) == "same"
+    machine.settle("mount.mounted", "/srv/x", device="/srv/b", **disk)
+    assert machine.call("mount.active", "extended=True")["/srv/x"]["device_label"] == "b"
+    machine.settle("mount.fstab_present", "/srv/a", fs_file="/srv/y", fs_vfstype="ext4", mount_by="label", mount=False)
+    assert rows(machine)[-1] == ("LABEL=a", "/srv/y", "defaults")
+    machine.settle("mount.unmounted", "/srv/x/", persist=True)
+    missing = machine.refusal("mount.mounted", "/srv/x", device="/dev/gone", fstype="ext4", opts="nofail")
+    assert "nothing is mounted" in missing
+
+
+def test_a_swap_keeps_its_row(machine):
+    """Swap has no namespace, so swapon is a stand-in."""
+    before = "/srv/link swap swap sw,pri=5 0 0\n"
+    machine.write("/etc/fstab", before)
+    machine.sh("touch /srv/a /srv/b; ln -s a /srv/link; head -1 /proc/swaps >/run/swaps; mount --bind /run/swaps /proc/swaps")
+    machine.fake("swapon", 'echo "$2" >>/run/asked; echo "$4 file 1024 0 5" >>/run/swaps')
+    assert "persist" not in machine.settle("mount.swap", "/srv/a")["changes"]
+    machine.settle("mount.swap", "/srv/b")
+    assert machine.read("/etc/fstab") == before + "/srv/b\tnone\tswap\tdefaults\t0\t0\n"
+    assert machine.read("/run/asked") == "sw,pri=5\ndefaults\n"
