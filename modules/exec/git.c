@@ -2,105 +2,263 @@
 #include "modules/exec/git/git.h"
 
 #include "common/format/shell.h"
+#include "modules/exec/cp/cp.h"
+#include "modules/exec/file/path.h"
 
-/* The row's `data` has git's words. `opts`, and then the row's other plain arguments, follow them. */
-static struct value *git_command(struct call *call)
+/* `opts` or `git_opts`, each a list or a line. */
+static bool add_options(struct call *call, struct value *words, const char *param)
 {
-    static const char *const not_passed[] = {"cwd",        "opts",       "user", "identity",
-                                             "https_user", "https_pass", NULL};
-    struct value *words = words_split(call->arena, call->function->data);
-    const struct value *options = shell_split(call->arena, call_bytes(call, "opts"), call->err);
-    struct value *given = value_map(call->arena);
+    const struct value *given = call_value(call, param);
+    const struct value *more = given->type == VALUE_LIST
+                                   ? words_from(call->arena, given)
+                                   : shell_split(call->arena, value_content(given), call->err);
 
-    if (!options)
+    if (more)
+        list_extend(words, more);
+    return more != NULL;
+}
+
+/* `words` with the call's `opts` after them; and its `git_opts` go to `git`. */
+static struct value *with_options(struct git *git, struct value *words)
+{
+    return add_options(git->call, git->command, "git_opts") && add_options(git->call, words, "opts") ? words
+                                                                                                     : NULL;
+}
+
+static struct git git_in_cwd(struct call *call)
+{
+    return git_at(call, call_given(call, "cwd") ? path_argument(call, "cwd") : NULL);
+}
+
+static struct value *run_with_rev(const struct git *git, struct value *words, const char *rev)
+{
+    if (!words || (rev && !tool_check_name(git->call, rev)))
         return NULL;
-    list_extend(words, options);
-    for (const struct param *param = call->function->params; param->name; param++) {
-        if (param->kind == PARAM_PLAIN && call_bool(call, param->name))
-            map_set(given, param->name, call_value(call, param->name));
-    }
-    for (const char *const *name = not_passed; *name; name++)
-        map_remove(given, *name);
-    for (size_t i = 0; i < given->count; i++) {
-        if (!tool_check_name(call, value_str(call->arena, given->entries[i].value)))
-            return NULL;
-        list_append(words, given->entries[i].value);
-    }
-    return text_or_failure(call, git_run(call, call_cstring(call, "cwd"), words, false));
+    return text_or_failure(git->call, git_run(git, WORDS_ADD(words, rev)));
+}
+
+/* To the remote of that name, or else to the current branch's. */
+static bool connect_to_remote(struct git *git, const char *remote)
+{
+    const char *url =
+        argument_text(git->call, "https_user") ? GIT(git, "ls-remote", "--get-url", remote) : "";
+
+    return url && git_connect(git, url, cp_saltenv(git->call));
+}
+
+static struct value *git_checkout(struct call *call)
+{
+    struct git git = git_in_cwd(call);
+
+    return run_with_rev(
+        &git, with_options(&git, WORDS(call->arena, "checkout", call_bool(call, "force") ? "--force" : NULL)),
+        argument_text(call, "rev"));
 }
 
 static struct value *git_clone(struct call *call)
 {
-    struct value *words = shell_split(call->arena, call_bytes(call, "opts"), call->err);
-    const char *name = call_cstring(call, "name");
+    struct git git = git_at(call, NULL);
+    struct value *words = with_options(&git, WORDS(call->arena, "clone"));
+    const char *cwd = path_argument(call, "cwd");
+    const char *name = argument_text(call, "name");
 
-    if (!words)
+    if (!words || !git_connect(&git, call_cstring(call, "url"), cp_saltenv(call)))
         return NULL;
-    list_insert(words, 0, value_text(call->arena, "clone"));
-    return true_or_failure(git_run(
-        call, name ? call_cstring(call, "cwd") : NULL,
-        WORDS_ADD(words, "--", call_cstring(call, "url"), name ? name : call_cstring(call, "cwd")), false));
+    return true_or_failure(git_run(&git, WORDS_ADD(words, "--", git.url,
+                                                   !name          ? cwd
+                                                   : *name == '/' ? name
+                                                                  : path_join(call->arena, cwd, name))));
+}
+
+static struct value *values_of(const struct git *git, bool wants_all)
+{
+    const struct value *found = git_config_find(git, "--get-all", call_cstring(git->call, "key"), NULL);
+
+    if (!found || !found->count)
+        return found ? value_null() : NULL;
+
+    struct value *values = found->entries[0].value;
+
+    return wants_all ? values : values->items[values->count - 1];
 }
 
 static struct value *git_config_get(struct call *call)
 {
-    const char *cwd = call_cstring(call, "cwd");
-    const char *found =
-        GIT(call, cwd, "config", cwd ? "--local" : "--global", "--get", "--", call_cstring(call, "key"));
+    struct git git = call_bool(call, "global") ? git_at(call, NULL) : git_in_cwd(call);
 
-    return found ? value_text(call->arena, found) : value_null();
+    return values_of(&git, call_bool(call, "all"));
 }
 
 static struct value *git_config_set(struct call *call)
 {
-    const char *cwd = call_cstring(call, "cwd");
+    struct git git = call_bool(call, "global") ? git_at(call, NULL) : git_in_cwd(call);
+    const struct value *values = git_config_values(call);
+    const char *key = call_cstring(call, "key");
 
-    return GIT(call, cwd, "config", cwd ? "--local" : "--global", "--", call_cstring(call, "key"),
-               call_cstring(call, "value"))
-               ? WORDS(call->arena, call_cstring(call, "value"))
+    if (!git.dir && !call_bool(call, "global"))
+        return call_refuse(call, "'cwd' argument required unless global=True");
+    if (!values)
+        return NULL;
+
+    bool ok = call_bool(call, "add") && call_given(call, "value")
+                  ? git_config(&git, WORDS(call->arena, "--add", "--", key, word_at(values, 0))) != NULL
+                  : git_config_replace(&git, key, values);
+
+    return ok ? values_of(&git, true) : NULL;
+}
+
+static struct value *git_current_branch(struct call *call)
+{
+    struct git git = git_in_cwd(call);
+
+    return run_with_rev(&git, WORDS(call->arena, "rev-parse", "--abbrev-ref"), "HEAD");
+}
+
+static struct value *git_describe(struct call *call)
+{
+    struct git git = git_in_cwd(call);
+
+    return run_with_rev(&git, WORDS(call->arena, "describe", "--always"), call_cstring(call, "rev"));
+}
+
+/* Each line is " FLAG SUMMARY FROM -> TO", as the manual of git-fetch has it. */
+static struct value *fetched_refs(struct arena *arena, const char *output)
+{
+    static const struct {
+        const char *summary;
+        const char *key;
+    } kinds[] = {
+        {"[new branch]", "new branches"}, {"[new tag]", "new tags"}, {"[tag update]", "updated tags"}};
+    const struct value *lines = words_split_at(arena, output, "\n");
+    struct value *changes = value_map(arena);
+
+    for (size_t i = 0; i < lines->count; i++) {
+        const char *line = word_at(lines, i);
+        const char *summary = strstr(line, " -> ") && *line == ' ' ? line + strlen(" * ") : "";
+        const struct value *fields = words_split(arena, summary);
+        const struct value *range = words_split_at(arena, word_at(fields, 0), ".");
+
+        for (size_t j = 0; j < COUNT_OF(kinds); j++) {
+            if (str_starts(summary, kinds[j].summary))
+                list_append_text(list_within(changes, kinds[j].key), word_at(fields, 2));
+        }
+        if (range->count == 2)
+            map_set(map_within(changes, "updated branches"), word_at(fields, 1),
+                    old_and_new_text(arena, word_at(range, 0), word_at(range, 1)));
+    }
+    return changes;
+}
+
+static struct value *git_fetch(struct call *call)
+{
+    struct git git = git_in_cwd(call);
+    struct value *words =
+        with_options(&git, WORDS(call->arena, "fetch", call_bool(call, "force") ? "--force" : NULL));
+    struct value *names = WORDS(call->arena, argument_text(call, "remote"));
+    struct process_result result;
+
+    list_extend(names, argument_words(call, "refspecs"));
+    if (!words || !tool_check_names(call, names) || !connect_to_remote(&git, argument_text(call, "remote")))
+        return NULL;
+    list_extend(words, names);
+    if (!git_try(&git, words, &result))
+        return NULL;
+    return result.status == 0 ? fetched_refs(call->arena, result.err.data)
+                              : call_fail(call, "git fetch failed: %s", str_trimmed(call->arena, result.err));
+}
+
+/* pull and reset, which may need the remote for the files of git-lfs. */
+static struct value *git_run_namesake(struct call *call)
+{
+    struct git git = git_in_cwd(call);
+
+    return connect_to_remote(&git, NULL)
+               ? run_with_rev(&git, with_options(&git, WORDS(call->arena, call->function->name)), NULL)
                : NULL;
 }
 
 static struct value *git_refs(struct call *call)
 {
-    return git_remote_refs(call, call_cstring(call, "url"));
+    struct git git = git_at(call, NULL);
+
+    if (!git_connect(&git, call_cstring(call, "url"), cp_saltenv(call)))
+        return NULL;
+    return git_remote_refs(&git,
+                           WORDS(call->arena, call_bool(call, "heads") ? "--heads" : NULL,
+                                 call_bool(call, "tags") ? "--tags" : NULL),
+                           argument_text(call, "filter"));
+}
+
+static struct value *git_rev_parse(struct call *call)
+{
+    struct git git = git_in_cwd(call);
+
+    return run_with_rev(&git, with_options(&git, WORDS(call->arena, "rev-parse")),
+                        argument_text(call, "rev"));
+}
+
+static struct value *git_revision(struct call *call)
+{
+    struct git git = git_in_cwd(call);
+
+    return run_with_rev(&git, WORDS(call->arena, "rev-parse", call_bool(call, "short") ? "--short" : NULL),
+                        call_cstring(call, "rev"));
 }
 
 static struct value *git_version(struct call *call)
 {
     const char *line = TOOL_OUTPUT(call, "git", "--version");
+    const char *version = line ? word_at(words_split(call->arena, line), 2) : NULL;
 
-    return line ? value_text(call->arena, word_at(words_split(call->arena, line), 2)) : NULL;
+    if (!version || !call_bool(call, "versioninfo"))
+        return text_or_failure(call, version);
+
+    struct value *parts = words_split_at(call->arena, version, ".");
+
+    for (size_t i = 0; i < parts->count; i++) {
+        if (!word_at(parts, i)[strspn(word_at(parts, i), "0123456789")])
+            parts->items[i] = value_from_digits(call->arena, parts->items[i]->text);
+    }
+    return parts;
 }
 
-#define COMMON MAYBE_TEXT("opts"), GIT_USER, GIT_REMOTE_PARAMS
-#define IN_FOLDER(...) PARAMS(NEEDS_TEXT("cwd"), __VA_ARGS__)
+/* Brine logs no failure of git's for `ignore_retcode` to hide. */
+#define LAST SWITCH_OFF("ignore_retcode"), GIT_ENCODING
+#define LAST_REMOTE SWITCH_OFF("ignore_retcode"), MAYBE_TEXT("saltenv"), GIT_ENCODING
+#define OPTS MAYBE_ANY("opts"), MAYBE_ANY("git_opts"), GIT_USER
+#define IN_DIR(...) PARAMS(NEEDS_TEXT("cwd"), __VA_ARGS__)
 #define REV(fallback) OPTIONAL("rev", PARAM_CSTRING, fallback)
 
 static const struct function functions[] = {
-    {"checkout", git_command, IN_FOLDER(REV("None"), KEYWORDS_ONLY, COMMON), "Run git checkout.",
-     .data = "checkout"},
-    {"clone", git_clone, IN_FOLDER(NEEDS_TEXT("url"), MAYBE_TEXT("name"), COMMON),
+    {"checkout", git_checkout, IN_DIR(REV("None"), SWITCH_OFF("force"), OPTS, LAST), "Run git checkout."},
+    {"clone", git_clone,
+     IN_DIR(NEEDS_TEXT("url"), MAYBE_TEXT("name"), OPTS, GIT_IDENTITY, GIT_HTTPS, LAST_REMOTE),
      "Clone a repository as cwd, or as name within it."},
-    {"config_get", git_config_get, PARAMS(NEEDS_TEXT("key"), MAYBE_TEXT("cwd"), GIT_USER),
+    {"config_get", git_config_get,
+     PARAMS(NEEDS_TEXT("key"), MAYBE_TEXT("cwd"), GIT_USER, LAST, KEYWORDS_ONLY, SWITCH_OFF("global"),
+            SWITCH_OFF("all")),
      "Return a setting of a repository, or of the user."},
     {"config_set", git_config_set,
-     PARAMS(NEEDS_TEXT("key"), NEEDS_TEXT("value"), KEYWORDS_ONLY, MAYBE_TEXT("cwd"), GIT_USER),
+     PARAMS(NEEDS_TEXT("key"), MAYBE_TEXT("value"), MAYBE_ANY("multivar"), MAYBE_TEXT("cwd"), GIT_USER, LAST,
+            KEYWORDS_ONLY, SWITCH_OFF("global"), SWITCH_OFF("add")),
      "Change a setting of a repository, or of the user."},
-    {"current_branch", git_command, IN_FOLDER(KEYWORDS_ONLY, COMMON), "Name the branch that is checked out.",
-     .data = "rev-parse --abbrev-ref HEAD"},
-    {"describe", git_command, IN_FOLDER(REV("'HEAD'"), KEYWORDS_ONLY, COMMON), "Run git describe.",
-     .data = "describe --always"},
-    {"fetch", git_command, IN_FOLDER(MAYBE_TEXT("remote"), KEYWORDS_ONLY, COMMON),
-     "Run git fetch, and return what it prints.", .data = "fetch"},
-    {"pull", git_command, IN_FOLDER(COMMON), "Run git pull.", .data = "pull"},
-    {"remote_refs", git_refs, PARAMS(NEEDS_TEXT("url"), KEYWORDS_ONLY, GIT_USER, GIT_REMOTE_PARAMS),
+    {"current_branch", git_current_branch, IN_DIR(GIT_USER, LAST), "Name the branch that is checked out."},
+    {"describe", git_describe, IN_DIR(REV("'HEAD'"), GIT_USER, LAST), "Run git describe."},
+    {"fetch", git_fetch,
+     IN_DIR(MAYBE_TEXT("remote"), SWITCH_OFF("force"), MAYBE_ANY("refspecs"), OPTS, GIT_IDENTITY, LAST_REMOTE,
+            GIT_HTTPS),
+     "Run git fetch, and return the branches and tags that changed."},
+    {"pull", git_run_namesake, IN_DIR(OPTS, GIT_IDENTITY, LAST_REMOTE, GIT_HTTPS), "Run git pull."},
+    {"remote_refs", git_refs,
+     PARAMS(NEEDS_TEXT("url"), SWITCH_OFF("heads"), SWITCH_OFF("tags"), GIT_USER, GIT_IDENTITY, GIT_HTTPS,
+            LAST, MAYBE_TEXT("saltenv"), KEYWORDS_ONLY, MAYBE_TEXT("filter")),
      "Return a remote's refs, with their commits."},
-    {"reset", git_command, IN_FOLDER(COMMON), "Run git reset.", .data = "reset"},
-    {"rev_parse", git_command, IN_FOLDER(REV("None"), COMMON), "Run git rev-parse.", .data = "rev-parse"},
-    {"revision", git_command, IN_FOLDER(REV("'HEAD'"), LACKING("short", "False"), KEYWORDS_ONLY, COMMON),
-     "Return a revision's commit.", .data = "rev-parse"},
-    {"version", git_version, NO_PARAMS, "Return git's version."},
+    {"reset", git_run_namesake, IN_DIR(OPTS, GIT_IDENTITY, LAST, MAYBE_TEXT("saltenv"), GIT_HTTPS),
+     "Run git reset."},
+    {"rev_parse", git_rev_parse, IN_DIR(REV("None"), OPTS, LAST), "Run git rev-parse."},
+    {"revision", git_revision, IN_DIR(REV("'HEAD'"), SWITCH_OFF("short"), GIT_USER, LAST),
+     "Return a revision's commit."},
+    {"version", git_version, PARAMS(SWITCH_OFF("versioninfo")), "Return git's version."},
     {0},
 };
 

@@ -5,109 +5,163 @@
 #include "modules/states/admin/report.h"
 #include "modules/states/git/checkout.h"
 
+static struct value *git_cloned(struct call *call)
+{
+    const char *wanted = argument_text(call, "branch");
+    struct value *flags = value_list(call->arena);
+    struct checkout job;
+
+    if (!checkout_start(call, "origin", &job) || (wanted && !tool_check_name(call, wanted)))
+        return NULL;
+    words_add_option(flags, "--branch", wanted);
+    if (!checkout_exists(&job, false)) {
+        if (!checkout_is_empty(call->arena, job.target))
+            return call_fail(call, "Target '%s' exists, is non-empty and is not a git repository",
+                             job.target);
+        return checkout_result(&job, checkout_clone(&job, flags, false));
+    }
+
+    const char *branch = wanted ? GIT(&job.git, "symbolic-ref", "--short", "HEAD") : NULL;
+
+    if (!wanted || str_is(wanted, branch))
+        return state_good(call, "Repository already exists at %s", job.target);
+    if (!call_is_dry(call) && !GIT(&job.git, "checkout", wanted, "--"))
+        return NULL;
+    return state_change(
+        state_changed(call, "Branch %s changed to '%s'", state_tense(call, "would be", "was"), wanted),
+        "branch", old_and_new_text(call->arena, branch, wanted));
+}
+
 static struct value *git_present(struct call *call)
 {
     const char *path = path_absolute_argument(call, "name");
-    bool is_bare = call_bool(call, "bare");
     const char *sharing = str_of(call->arena, call_given(call, "shared"));
+    bool is_bare = call_bool(call, "bare");
+    struct value *words = WORDS(call->arena, "init", is_bare ? "--bare" : NULL);
+    struct value *changes = value_map(call->arena);
+    struct git git = git_at(call, NULL);
 
     if (!path)
         return NULL;
     if (file_exists(path_join(call->arena, path, is_bare ? "HEAD" : ".git")))
         return state_good(call, "%s is a repository already", path);
-    if (!call_is_dry(call) &&
-        !GIT(call, NULL, "init", is_bare ? "--bare" : NULL,
-             sharing ? arena_printf(call->arena, "--shared=%s", sharing) : NULL, "--", path))
+    if (!checkout_is_empty(call->arena, path)) {
+        if (!call_bool(call, "force"))
+            return call_fail(call,
+                             "Target '%s' exists, is non-empty, and is not a git repository. Set 'force' to "
+                             "True to remove what it holds",
+                             path);
+        if (!checkout_empty_directory(call, path))
+            return NULL;
+        map_set(changes, "forced init", value_bool(true));
+    }
+    /* git reads a number as octal, and YAML has taken the 0 from 0660. */
+    if (sharing)
+        list_append(words, value_printf(call->arena,
+                                        value_is(call_value(call, "shared"), VALUE_INT) ? "--shared=0%s"
+                                                                                        : "--shared=%s",
+                                        sharing));
+    words_add_option(words, "--template", argument_text(call, "template"));
+    words_add_option(words, "--separate-git-dir", argument_text(call, "separate_git_dir"));
+    if (!call_is_dry(call) && !git_run(&git, WORDS_ADD(words, "--", path)))
         return NULL;
-    return state_change_text(state_changed(call, "%s %srepository in %s",
-                                           state_tense(call, "Would initialize", "Initialized"),
-                                           is_bare ? "bare " : "", path),
-                             "new", path);
+    map_set_text(changes, "new", path);
+    return state_changes(state_changed(call, "%s %srepository in %s",
+                                       state_tense(call, "Would initialize", "Initialized"),
+                                       is_bare ? "bare " : "", path),
+                         changes);
 }
 
-static const char *configure(struct call *call, const char *action, const char *value)
+static bool find_settings(struct call *call, struct git *git)
 {
-    const char *repo = call_cstring(call, "repo");
-
-    return GIT(call, repo, "config", repo ? "--local" : "--global", action, "--", call_cstring(call, "name"),
-               value);
+    *git = git_at(call, call_bool(call, "global") || !call_given(call, "repo") ? NULL
+                                                                               : path_argument(call, "repo"));
+    return git->dir || call_bool(call, "global") ||
+           error_set(call->err, "Non-global config options require the 'repo' argument to be set");
 }
 
-/* `wanted` lists the values that the setting is to have. */
-static struct value *settle_setting(struct call *call, const struct value *wanted)
+/* In a dry run, an earlier state may be the one that makes the repository. */
+static struct value *settings_now(const struct git *git, const char *action, const char *key,
+                                  const char *value_regex)
 {
-    const char *name = call_cstring(call, "name");
-    const char *found = configure(call, "--get-all", NULL);
-    const struct value *now = words_split_at(call->arena, found ? found : "", "\n");
-    bool ok = true;
-
-    if (!call_given(call, "repo") == !call_bool(call, "global"))
-        return call_fail(call, "It needs either repo or global: True");
-    if (value_equal(now, wanted))
-        return state_good(call, "%s is already as it should be", name);
-    if (!call_is_dry(call) && found)
-        ok = configure(call, "--unset-all", NULL);
-    for (size_t i = 0; ok && !call_is_dry(call) && i < wanted->count; i++)
-        ok = configure(call, "--add", word_at(wanted, i));
-    return ok ? state_change(state_changed(call, "%s %s changed", name, state_tense(call, "would be", "was")),
-                             name,
-                             old_and_new(call->arena, found ? now : NULL, wanted->count ? wanted : NULL))
-              : NULL;
+    if (call_is_dry(git->call) && ((git->dir && !file_exists(git->dir)) || !tool_exists(git->call, "git")))
+        return value_map(git->call->arena);
+    return git_config_find(git, action, key, value_regex);
 }
 
 static struct value *git_config_set(struct call *call)
 {
-    if (!call_given(call, "value") == !call_given(call, "multivar"))
-        return call_fail(call, "It needs either value or multivar");
-    return settle_setting(call,
-                          words_from(call->arena, call_given(call, "value") ? call_value(call, "value")
-                                                                            : call_names(call, "multivar")));
+    const char *name = call_cstring(call, "name");
+    const struct value *wanted = git_config_values(call);
+    struct git git;
+    const struct value *found =
+        wanted && find_settings(call, &git) ? settings_now(&git, "--get-all", name, NULL) : NULL;
+    const struct value *now = map_get(found, name);
+
+    if (!found)
+        return NULL;
+    if (now && value_equal(now, wanted))
+        return state_good(call, "'%s' is already as it should be", name);
+    if (!call_is_dry(call) && !git_config_replace(&git, name, wanted))
+        return NULL;
+    return state_change(state_changed(call, "'%s' %s changed", name, state_tense(call, "would be", "was")),
+                        name, old_and_new(call->arena, now, wanted));
 }
 
+/* `name` is a regular expression for whole keys. */
 static struct value *git_config_unset(struct call *call)
 {
-    return settle_setting(call, value_list(call->arena));
+    const char *name = call_cstring(call, "name");
+    const char *value_regex = call_cstring(call, "value_regex");
+    const char *pattern =
+        arena_printf(call->arena, "%s%s%s", *name == '^' ? "" : "^", name, str_ends(name, "$") ? "" : "$");
+    struct git git;
+    const struct value *found =
+        find_settings(call, &git) ? settings_now(&git, "--get-regexp", pattern, value_regex) : NULL;
+
+    if (!found || !found->count)
+        return found ? state_good(call, "No matching keys are set") : NULL;
+    for (size_t i = 0; !call_bool(call, "all") && i < found->count; i++) {
+        if (found->entries[i].value->count > 1)
+            return call_fail(call, "%s has several values that match. Set 'all' to True to remove them",
+                             key_at(found, i));
+    }
+    for (size_t i = 0; !call_is_dry(call) && i < found->count; i++) {
+        if (!git_config(&git, WORDS(call->arena, "--unset-all", "--", key_at(found, i), value_regex)))
+            return NULL;
+    }
+    return state_changes(
+        state_changed(call, "Value(s) %s unset", state_tense(call, "would be", "successfully")), found);
 }
 
-#define SETTING STATE_NAME, MAYBE_TEXT("repo"), SWITCH_OFF("global"), GIT_USER
-
-static const struct param checkout_params[] = {STATE_NAME,
-                                               NEEDS_TEXT("target"),
-                                               OPTIONAL("rev", PARAM_CSTRING, "'HEAD'"),
-                                               MAYBE_TEXT("branch"),
-                                               GIT_USER,
-                                               GIT_REMOTE_PARAMS,
-                                               OPTIONAL("remote", PARAM_CSTRING, "'origin'"),
-                                               SWITCH_ON("update_head"),
-                                               SWITCH_OFF("force_checkout"),
-                                               SWITCH_OFF("force_clone"),
-                                               SWITCH_OFF("force_fetch"),
-                                               OPTIONAL("force_reset", PARAM_ANY, "False"),
-                                               SWITCH_OFF("hard_reset"),
-                                               SWITCH_OFF("submodules"),
-                                               SWITCH_OFF("bare"),
-                                               SWITCH_OFF("mirror"),
-                                               SWITCH_ON("fetch_tags"),
-                                               MAYBE_TEXT("depth"),
-                                               SWITCH_ON("sync_tags"),
-                                               LACKING("fetch_remote", "True"),
-                                               LACKING("refspec_branch", "'*'"),
-                                               LACKING("refspec_tag", "'*'"),
-                                               {0}};
+#define SETTING MAYBE_TEXT("repo"), GIT_USER, GIT_ENCODING, SWITCH_OFF("global")
+#define CHECKOUT STATE_NAME, NEEDS_TEXT("target"), GIT_USER, GIT_IDENTITY, GIT_HTTPS, GIT_ENCODING
+#define FOLLOWING                                                                                            \
+    OPTIONAL("remote", PARAM_CSTRING, "'origin'"), SWITCH_OFF("force_checkout"), SWITCH_OFF("force_clone"),  \
+        SWITCH_OFF("submodules")
 
 static const struct function functions[] = {
-    {"latest", checkout_latest, checkout_params,
+    {"latest", git_latest,
+     PARAMS(CHECKOUT, FOLLOWING, OPTIONAL("rev", PARAM_CSTRING, "'HEAD'"), MAYBE_TEXT("branch"),
+            SWITCH_ON("update_head"), SWITCH_OFF("force_fetch"), OPTIONAL("force_reset", PARAM_ANY, "False"),
+            SWITCH_OFF("bare"), SWITCH_OFF("mirror"), SWITCH_ON("fetch_tags"), SWITCH_ON("sync_tags"),
+            MAYBE_INT("depth"), OPTIONAL("refspec_branch", PARAM_CSTRING, "'*'"),
+            OPTIONAL("refspec_tag", PARAM_CSTRING, "'*'")),
      "Clone a repository, and keep it at a branch, tag or commit."},
-    {"detached", checkout_latest, checkout_params, "As latest, but on no branch."},
-    {"cloned", checkout_cloned, checkout_params, "Clone a repository once, and have a branch checked out."},
+    {"detached", git_detached,
+     PARAMS(CHECKOUT, FOLLOWING, NEEDS_TEXT("rev"), SWITCH_ON("fetch_remote"), SWITCH_OFF("hard_reset")),
+     "As latest, but on no branch."},
+    {"cloned", git_cloned, PARAMS(CHECKOUT, MAYBE_TEXT("branch")),
+     "Clone a repository once, and have a branch checked out."},
     {"present", git_present,
-     PARAMS(STATE_NAME, SWITCH_ON("bare"), MAYBE_ANY("shared"), GIT_USER, LACKING("force", "False"),
-            LACKING("template", "None"), LACKING("separate_git_dir", "None")),
+     PARAMS(STATE_NAME, SWITCH_OFF("force"), SWITCH_ON("bare"), MAYBE_TEXT("template"),
+            MAYBE_TEXT("separate_git_dir"), MAYBE_ANY("shared"), GIT_USER, GIT_ENCODING),
      "Have a repository."},
-    {"config_set", git_config_set, PARAMS(SETTING, MAYBE_TEXT("value"), MAYBE_ANY("multivar")),
+    {"config_set", git_config_set, PARAMS(STATE_NAME, MAYBE_TEXT("value"), MAYBE_ANY("multivar"), SETTING),
      "Give a setting a value, or several."},
-    {"config_unset", git_config_unset, PARAMS(SETTING, SWITCH_OFF("all"), LACKING("value_regex", "None")),
-     "Remove a setting."},
+    {"config_unset", git_config_unset,
+     PARAMS(STATE_NAME, MAYBE_TEXT("value_regex"), SETTING, SWITCH_OFF("all")),
+     "Remove the settings whose names match."},
     {0},
 };
 

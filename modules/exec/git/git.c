@@ -1,64 +1,211 @@
 #include "modules/exec/git/git.h"
 
+#include <pwd.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "common/base/encoding.h"
 #include "common/format/shell.h"
-#include "store/files/url.h"
+#include "modules/exec/file/path.h"
+#include "store/files/client.h"
+#include "store/files/git/credentials.h"
 
-#define CREDENTIAL_HELPER                                                                                    \
-    "!f() { printf 'username=%s\\npassword=%s\\n' \"$BRINE_GIT_USER\" \"$BRINE_GIT_PASSWORD\"; }; f"
+enum {
+    CONFIG_NOT_FOUND = 1,
+};
 
-static bool offer_identities(struct call *call, struct value *env)
+struct git git_at(struct call *call, const char *dir)
 {
-    const struct value *keys = words_from(call->arena, call_names(call, "identity"));
+    struct git git = {call, dir, .command = WORDS(call->arena, "git"), .env = value_map(call->arena)};
+
+    map_set_text(git.env, "GIT_TERMINAL_PROMPT", "0");
+    /* Or a look at the status would rewrite the index, even in a dry run. */
+    map_set_text(git.env, "GIT_OPTIONAL_LOCKS", "0");
+    return git;
+}
+
+static void remove_file(void *path)
+{
+    unlink(path);
+}
+
+/* A copy that only the user can read, for as long as the call. The cache is closed to other users. */
+static const char *fetch_identity(struct call *call, const char *url, const char *saltenv)
+{
+    const struct passwd *user = call_given(call, "user") ? getpwnam(call_cstring(call, "user")) : NULL;
+    uid_t uid = user ? user->pw_uid : (uid_t)-1;
+    char *path = arena_printf(call->arena, "/tmp/brine-identity.XXXXXX");
+    struct bytes key;
+
+    if (!file_client_read(call->host, call->arena, salt_url_parse(call->arena, url, saltenv), &key,
+                          call->err))
+        return NULL;
+
+    int fd = mkstemp(path);
+    bool ok = (fd != -1 && write_all(fd, key) && fchown(fd, uid, (gid_t)-1) == 0) ||
+              error_errno(call->err, "cannot make a copy of the identity %s", url);
+
+    if (fd != -1) {
+        arena_defer(call->arena, remove_file, path);
+        close(fd);
+    }
+    return ok ? path : NULL;
+}
+
+static bool offer_identities(struct git *git, const char *saltenv)
+{
+    struct call *call = git->call;
+    struct value *keys = words_from(call->arena, call_value(call, "identity"));
     struct buffer command = {0};
 
-    buffer_add_text(&command, "ssh -o BatchMode=yes -o IdentitiesOnly=yes");
     for (size_t i = 0; i < keys->count; i++) {
-        if (salt_url_is(word_at(keys, i))) {
-            buffer_free(&command);
-            return error_set(call->err, "identity must be a path on the minion: Brine does not fetch %s",
-                             word_at(keys, i));
-        }
+        const char *key = word_at(keys, i);
+        const char *path =
+            salt_url_is(key) ? fetch_identity(call, key, saltenv) : path_with_home(call->arena, key);
+
+        if (!path)
+            return false;
+        keys->items[i] = value_text(call->arena, path);
+    }
+    if (!keys->count)
+        return true;
+    /* Salt takes any host's key here. One that has changed is refused. */
+    buffer_add_text(&command,
+                    "ssh -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=accept-new");
+    for (size_t i = 0; i < keys->count; i++) {
         buffer_add_text(&command, " -i ");
         shell_quote(&command, keys->items[i]->text);
     }
-    map_set(env, "GIT_SSH_COMMAND", value_from_buffer(call->arena, &command));
+    map_set(git->env, "GIT_SSH_COMMAND", value_from_buffer(call->arena, &command));
     return true;
 }
 
-/* Through the environment, so that the password is in no process list and no .git/config. */
-static void offer_password(const struct call *call, struct value *env, struct value *command)
+bool git_connect(struct git *git, const char *url, const char *saltenv)
 {
-    if (!call_given(call, "https_user"))
-        return;
-    map_set(env, "BRINE_GIT_USER", call_value(call, "https_user"));
-    map_set_text(env, "BRINE_GIT_PASSWORD", call_bytes(call, "https_pass").data);
-    WORDS_ADD(command, "-c", "credential.helper=", "-c", "credential.helper=" CREDENTIAL_HELPER);
+    struct call *call = git->call;
+    const char *user = argument_text(call, "https_user");
+    struct git_credentials credentials;
+
+    if (user && strncasecmp(url, "https://", strlen("https://")) != 0)
+        return error_set(call->err, "Basic Auth only supported for HTTPS");
+    if (!git_credentials_for(call->arena, url, user, call_cstring(call, "https_pass"), &credentials,
+                             call->err))
+        return false;
+    git->url = credentials.url;
+    if (credentials.user) {
+        map_set_text(git->env, GIT_USER_VARIABLE, credentials.user);
+        map_set_text(git->env, GIT_PASSWORD_VARIABLE, credentials.password);
+        WORDS_ADD(git->command, "-c", arena_printf(call->arena, "%s=", credentials.helper_key), "-c",
+                  arena_printf(call->arena, "%s=%s", credentials.helper_key, GIT_CREDENTIAL_HELPER));
+    }
+    return offer_identities(git, saltenv);
 }
 
-const char *git_run(struct call *call, const char *folder, const struct value *words, bool is_local)
+bool git_try(const struct git *git, const struct value *words, struct process_result *result)
 {
-    struct value *command = WORDS(call->arena, "git");
-    struct value *env = value_map(call->arena);
+    struct call *call = git->call;
+    struct value *command = value_copy(call->arena, git->command);
+    const char *encoding = argument_text(call, "output_encoding");
 
-    map_set_text(env, "GIT_TERMINAL_PROMPT", "0");
-    if (!is_local && call_bool(call, "identity") && !offer_identities(call, env))
-        return NULL;
-    if (!is_local)
-        offer_password(call, env, command);
     list_extend(command, words);
-
-    const char *output = tool_output(call, &(struct tool){command, env, call_cstring(call, "user"), folder});
-
-    return output ? str_trimmed(call->arena, bytes_of(output)) : NULL;
+    return tool_run(call, &(struct tool){command, git->env, argument_text(call, "user"), git->dir}, result) &&
+           (!encoding || (encoding_decode(call->arena, &result->out, encoding, "replace", call->err) &&
+                          encoding_decode(call->arena, &result->err, encoding, "replace", call->err)));
 }
 
-struct value *git_remote_refs(struct call *call, const char *url)
+static bool has_succeeded(const struct git *git, const struct value *words,
+                          const struct process_result *result)
 {
-    const char *listed = GIT_REMOTE(call, NULL, "ls-remote", "--", url);
-    const struct value *words = words_split(call->arena, listed ? listed : "");
-    struct value *refs = value_map(call->arena);
+    struct bytes said = bytes_trim(bytes_trim(result->err).len ? result->err : result->out);
 
-    for (size_t i = 0; i + 1 < words->count; i += 2)
-        map_put(refs, words->items[i + 1], words->items[i]);
+    return result->status == 0 ||
+           error_set(git->call->err, "git %s failed: %.*s", word_at(words, 0), BYTES_ARGS(said));
+}
+
+const char *git_run(const struct git *git, const struct value *words)
+{
+    struct process_result result;
+
+    if (!git_try(git, words, &result) || !has_succeeded(git, words, &result))
+        return NULL;
+    return arena_copy(git->call->arena, bytes_trim_right(result.out));
+}
+
+struct value *git_remote_refs(const struct git *git, const struct value *flags, const char *filter)
+{
+    struct arena *arena = git->call->arena;
+    struct value *words = WORDS(arena, "ls-remote");
+    struct git outside = *git;
+
+    outside.dir = NULL;
+    list_extend(words, flags);
+
+    const char *listed = git_run(&outside, WORDS_ADD(words, "--", git->url, filter));
+    const struct value *lines = words_split_at(arena, listed ? listed : "", "\n");
+    struct value *refs = value_map(arena);
+
+    for (size_t i = 0; i < lines->count; i++) {
+        const struct value *fields = words_split(arena, word_at(lines, i));
+
+        if (!str_is(word_at(fields, 0), "ref:"))
+            map_set_text(refs, word_at(fields, 1), word_at(fields, 0));
+        else if (str_is(word_at(fields, 2), "HEAD"))
+            map_set_text(refs, "ref:", word_at(fields, 1));
+    }
     return listed ? refs : NULL;
+}
+
+static struct value *config_command(const struct git *git, const struct value *words)
+{
+    struct value *command = WORDS(git->call->arena, "config", git->dir ? "--local" : "--global");
+
+    list_extend(command, words);
+    return command;
+}
+
+const char *git_config(const struct git *git, const struct value *words)
+{
+    return git_run(git, config_command(git, words));
+}
+
+struct value *git_config_find(const struct git *git, const char *action, const char *key,
+                              const char *value_regex)
+{
+    struct arena *arena = git->call->arena;
+    const struct value *words = config_command(git, WORDS(arena, "--null", action, "--", key, value_regex));
+    struct value *found = value_map(arena);
+    struct process_result result;
+
+    if (!git_try(git, words, &result) ||
+        (result.status != CONFIG_NOT_FOUND && !has_succeeded(git, words, &result)))
+        return NULL;
+    for (struct bytes text; bytes_cut(result.out, BYTES("\0"), &text, &result.out);) {
+        struct bytes name = bytes_of(key);
+
+        if (str_is(action, "--get-regexp"))
+            bytes_cut(text, BYTES("\n"), &name, &text);
+        list_append(list_within(found, arena_copy(arena, name)), value_string(arena, text));
+    }
+    return found;
+}
+
+bool git_config_replace(const struct git *git, const char *key, const struct value *values)
+{
+    for (size_t i = 0; i < values->count; i++) {
+        if (!git_config(
+                git, WORDS(git->call->arena, i ? "--add" : "--replace-all", "--", key, word_at(values, i))))
+            return false;
+    }
+    return true;
+}
+
+struct value *git_config_values(struct call *call)
+{
+    struct value *values = call_given(call, "value") ? WORDS(call->arena, call_cstring(call, "value"))
+                                                     : argument_words(call, "multivar");
+
+    if (!values->count || (call_given(call, "value") && call_given(call, "multivar")))
+        return call_refuse(call, "Only one of 'value' and 'multivar' is permitted, and one is needed");
+    return values;
 }

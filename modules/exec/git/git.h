@@ -3,16 +3,41 @@
 
 #include "modules/exec/admin/tool.h"
 
-/* What git_run reads. A function without GIT_REMOTE_PARAMS passes `is_local`. */
-#define GIT_USER MAYBE_TEXT("user")
-#define GIT_REMOTE_PARAMS                                                                                    \
-    MAYBE_ANY("identity"), MAYBE_TEXT("https_user"), SECRET("https_pass", PARAM_CSTRING, "None")
+/* What git_at reads. `password` is that of `user` on Windows, and means nothing here, as in Salt. */
+#define GIT_USER MAYBE_TEXT("user"), SECRET("password", PARAM_CSTRING, "None")
+#define GIT_ENCODING MAYBE_TEXT("output_encoding")
+/* What git_connect reads. */
+#define GIT_IDENTITY MAYBE_ANY("identity")
+#define GIT_HTTPS MAYBE_TEXT("https_user"), SECRET("https_pass", PARAM_CSTRING, "None")
 
-/* Its output, trimmed; or NULL, with its complaint. `folder` may be NULL. `words` follow "git". */
-const char *git_run(struct call *call, const char *folder, const struct value *words, bool is_local);
+struct git {
+    struct call *call;
+    const char *dir;       /* or NULL */
+    const char *url;       /* after git_connect: the remote, without its password */
+    struct value *command; /* "git" and its own options */
+    struct value *env;
+};
 
-#define GIT(call, folder, ...) git_run(call, folder, WORDS((call)->arena, __VA_ARGS__), true)
-#define GIT_REMOTE(call, folder, ...) git_run(call, folder, WORDS((call)->arena, __VA_ARGS__), false)
+struct git git_at(struct call *call, const char *dir);
+/* From now on git has the call's keys, and its password for the host of `url` alone. */
+bool git_connect(struct git *git, const char *url, const char *saltenv);
 
-/* {ref: commit}. */
-struct value *git_remote_refs(struct call *call, const char *url);
+/* It fails only if git could not run. */
+bool git_try(const struct git *git, const struct value *words, struct process_result *result);
+/* Its output, without white space at the end; or NULL, with its complaint. */
+const char *git_run(const struct git *git, const struct value *words);
+#define GIT(git, ...) git_run(git, WORDS((git)->call->arena, __VA_ARGS__))
+
+/* {ref: commit}, from ls-remote with `flags`. `filter` may be NULL. Under --symref, "ref:" gives HEAD's
+ * branch. */
+struct value *git_remote_refs(const struct git *git, const struct value *flags, const char *filter);
+
+/* Runs git config on the repository, or without one on the user's own file. */
+const char *git_config(const struct git *git, const struct value *words);
+/* {key: [values]} of the settings that `action`, such as --get-all, finds. `value_regex` may be NULL. */
+struct value *git_config_find(const struct git *git, const char *action, const char *key,
+                              const char *value_regex);
+/* Gives the setting those values, and no other. */
+bool git_config_replace(const struct git *git, const char *key, const struct value *values);
+/* The arguments `value` and `multivar`, of which one must be given, as a list. */
+struct value *git_config_values(struct call *call);

@@ -36,16 +36,17 @@ static void inherit_variables(struct setup *setup)
 
 static void configure_access(struct setup *setup, const struct git_remote *remote)
 {
+    const struct git_credentials *credentials = &remote->credentials;
+
     if (!git_remote_flag(remote, "ssl_verify"))
         configure(setup, "http.sslVerify", "false");
     if (git_remote_flag(remote, "proxy"))
         configure(setup, "http.proxy", git_remote_text(remote, "proxy"));
-    if (git_remote_flag(remote, "password")) {
-        set_variable(setup, "BRINE_GIT_USER", git_remote_text(remote, "user"));
-        set_variable(setup, "BRINE_GIT_PASSWORD", git_remote_text(remote, "password"));
-        configure(setup, "credential.helper", ""); /* so that no other helper stores it */
-        configure(setup, "credential.helper",
-                  "!printf 'username=%s\\npassword=%s\\n' \"$BRINE_GIT_USER\" \"$BRINE_GIT_PASSWORD\" #");
+    if (credentials->user) {
+        set_variable(setup, GIT_USER_VARIABLE, credentials->user);
+        set_variable(setup, GIT_PASSWORD_VARIABLE, credentials->password);
+        configure(setup, credentials->helper_key, "");
+        configure(setup, credentials->helper_key, GIT_CREDENTIAL_HELPER);
     }
     if (git_remote_flag(remote, "privkey")) {
         set_variable(setup, "BRINE_GIT_KEY", git_remote_text(remote, "privkey"));
@@ -61,7 +62,7 @@ static const char *const *environment_for(const struct git_remote *remote, struc
     struct setup setup = {arena, value_list(arena)};
 
     inherit_variables(&setup);
-    configure(&setup, "remote.origin.url", remote->url);
+    configure(&setup, "remote.origin.url", remote->credentials.url);
     for (size_t i = 0; i < refspecs->count; i++)
         configure(&setup, "remote.origin.fetch", refspecs->items[i]->text.data);
     configure(&setup, "gc.autoDetach", "false");

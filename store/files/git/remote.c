@@ -11,6 +11,7 @@ enum parameter_type {
     PARAMETER_FOLDER, /* within the repository or the served tree */
     PARAMETER_LIST,
     PARAMETER_SECONDS,
+    PARAMETER_COUNT,
     PARAMETER_OTHER,
 };
 
@@ -24,7 +25,8 @@ static const struct parameter {
 } parameters[] = {
     {"all_saltenvs", PARAMETER_TEXT, GIT_BOTH},
     {"base", PARAMETER_TEXT, GIT_BOTH},
-    {"disable_saltenv_mapping", PARAMETER_OTHER, GIT_FILES},
+    {"depth", PARAMETER_COUNT, GIT_BOTH},
+    {"disable_saltenv_mapping", PARAMETER_OTHER, GIT_BOTH}, /* nothing to a pillar, as in Salt */
     {"env", PARAMETER_TEXT, GIT_PILLAR},
     {"fallback", PARAMETER_TEXT, GIT_BOTH},
     {"insecure_auth", PARAMETER_OTHER, GIT_BOTH},
@@ -124,6 +126,9 @@ static const struct value *converted(struct arena *arena, enum parameter_type ty
         return as_texts(arena, setting);
     case PARAMETER_SECONDS:
         return value_number(setting, 0) > 0 ? setting : NULL;
+    case PARAMETER_COUNT:
+        return text[strspn(text, "0123456789")] ? NULL
+                                                : value_from_digits(arena, bytes_of(*text ? text : "0"));
     default:
         return setting ? setting : value_null();
     }
@@ -228,10 +233,17 @@ static bool read_parameters(struct reader *reader, struct git_remote *remote, co
     if (git_remote_flag(remote, "password") && !git_remote_flag(remote, "insecure_auth") &&
         strncasecmp(remote->url, "http://", strlen("http://")) == 0)
         return error_set(reader->err, "a password over plain http needs insecure_auth");
+    if (!git_credentials_for(arena, remote->url,
+                             git_remote_flag(remote, "password") ? git_remote_text(remote, "user") : NULL,
+                             git_remote_text(remote, "password"), &remote->credentials, reader->err))
+        return false;
 
     const char *source = arena_printf(arena, "%s %s %s", remote->url, git_remote_text(remote, "user"),
                                       value_repr(arena, map_get(remote->settings, "refspecs")));
 
+    /* A shallow repository would cut the history of a remote that shared it. */
+    if (git_remote_flag(remote, "depth"))
+        source = arena_printf(arena, "%s %s", source, value_str(arena, map_get(remote->settings, "depth")));
     remote->folder = arena_printf(arena, "%s/git/%.32s", reader->config->cachedir,
                                   digest_sha256_hex(arena, bytes_of(source)));
     return true;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/config/config.h"
+#include "store/files/git/credentials.h"
 
 enum git_purpose {
     GIT_FILES = 1 << 0,
@@ -20,7 +21,8 @@ struct git_refs {
 
 struct git_remote {
     const char *url;
-    const char *shown;  /* the URL without its credentials */
+    const char *shown; /* the URL without its credentials */
+    struct git_credentials credentials;
     const char *branch; /* of a pillar remote */
     const char *folder; /* under cachedir; remotes that fetch the same share it */
     /* Every parameter that its purpose has: the remote's own, or else the option's. */

@@ -11,6 +11,7 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/value/print.h"
 #include "store/files/git/command.h"
 #include "store/files/root.h"
 
@@ -235,11 +236,15 @@ static bool remove_stale_locks(const struct git_remote *remote, struct arena *ar
 
 static bool fetch_locked(struct git_remote *remote, struct arena *arena, struct error *err)
 {
+    const char *depth =
+        git_remote_flag(remote, "depth")
+            ? arena_printf(arena, "--depth=%s", value_str(arena, map_get(remote->settings, "depth")))
+            : NULL;
     struct bytes listed;
 
     if (!create_repository(remote, arena, err) ||
-        !git_command(remote, arena, GIT("fetch", "--quiet", "--prune", "--no-tags", "origin"), NULL, NULL,
-                     err) ||
+        !git_command(remote, arena, GIT("fetch", "--quiet", "--prune", "--no-tags", "origin", depth), NULL,
+                     NULL, err) ||
         !git_command(remote, arena, GIT("for-each-ref", "--format=%(objectname) %(refname)"), NULL, &listed,
                      err))
         return false;
