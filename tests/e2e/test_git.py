@@ -244,3 +244,15 @@ def test_a_shallow_gitfs_and_pillar(solo, up, sites):
     assert solo.call("pillar.get", "a", "unmask=True") == 1
     [cached] = (solo.root / "cache/git").glob("*/repository")
     assert Repository(cached).git("rev-list", "--count", "origin/main") == "1"
+
+
+def test_an_identity_from_the_file_server(solo, up, copy, monkeypatch):
+    """ssh stands for a host that lets in whoever shows the key, privately kept."""
+    put(solo.root / "files/key", "the key")
+    put(solo.root / "bin/ssh", f"""#!/bin/sh
+        while [ "$1" != -i ]; do shift; done
+        echo "$2" >{solo.root}/used
+        [ "$(stat -c %a "$2") $(cat "$2")" = "600 the key" ] && exec git upload-pack {up.path}""").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{solo.root}/bin:/usr/bin:/bin")
+    solo.settle(LATEST, "git@host.invalid:up.git", target=copy.path, identity="salt://key")
+    assert not (solo.root / (solo.root / "used").read_text().strip()).exists()

@@ -13,9 +13,13 @@ bool checkout_start(struct call *call, const char *remote, struct checkout *job)
 {
     const char *target = path_absolute_argument(call, "target");
 
-    *job = (struct checkout){call,   git_at(call, target),
-                             target, url_without_credentials(call->arena, call_cstring(call, "name")),
-                             remote, .changes = value_map(call->arena)};
+    *job = (struct checkout){call,
+                             git_at(call, target),
+                             target,
+                             url_without_credentials(call->arena, call_cstring(call, "name")),
+                             remote,
+                             .changes = value_map(call->arena),
+                             .comments = value_list(call->arena)};
     if (!target || !tool_check_name(call, remote))
         return false;
     if (file_exists(target) && !folder_exists(target))
@@ -180,8 +184,14 @@ bool checkout_update_submodules(const struct checkout *job)
     /* A line starts with - for one that is missing, and with + for one at another commit. */
     if (!before || !(*before == '-' || *before == '+' || strstr(before, "\n-") || strstr(before, "\n+")))
         return before != NULL;
-    if (!call_is_dry(call) && !GIT(&job->git, "submodule", "update", "--init", "--recursive"))
-        return error_prefix(call->err, "Failed to update submodules");
+    if (!call_is_dry(call) && !GIT(&job->git, "submodule", "update", "--init", "--recursive")) {
+        struct error cause = *call->err;
+
+        /* When one clone fails, git leaves the others without their files, and later takes them for done. */
+        GIT(&job->git, "submodule", "foreach", "--recursive",
+            "test -e \"$(git rev-parse --git-path index)\" || git read-tree -u --reset HEAD");
+        return error_set(call->err, "Failed to update submodules: %s", cause.text);
+    }
     /* Those with `update = none` stay missing. */
     if (!job->changes->count &&
         (call_is_dry(call) || !str_is(before, GIT(&job->git, "submodule", "status", "--recursive"))))
@@ -198,6 +208,8 @@ struct value *checkout_result(const struct checkout *job, bool ok)
         result = state_failed(call, "%s", call->err->text);
     else if (!job->changes->count)
         result = state_good(call, "Repository %s is up-to-date", job->target);
+    else if (job->comments->count)
+        result = state_changed(call, "%s", words_join(job->comments, ". "));
     else if (map_get(job->changes, "new"))
         result = state_changed(call, "%s %s to %s", job->shown,
                                state_tense(call, "would be cloned", "cloned"), job->target);

@@ -13,6 +13,7 @@ struct checkout {
     const char *commit;       /* that `rev` stands for, perhaps cut short; NULL if the remote is empty */
     const char *ref;          /* the remote's branch or tag for it, in full; or NULL */
     struct value *changes;
+    struct value *comments;
 };
 
 bool checkout_start(struct call *call, const char *remote, struct checkout *job);

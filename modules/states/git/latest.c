@@ -152,13 +152,16 @@ static bool move(const struct checkout *job, const struct position *now)
                          "Local branch '%s' has uncommitted changes. Set 'force_checkout' to True to discard "
                          "them and proceed.",
                          now->branch ? now->branch : "HEAD");
-    if (!may_reset && (diverges || (now->is_dirty && !now->switches)))
+    if (!may_reset && diverges)
         return error_set(call->err,
-                         "Repository would be updated from %.7s to %.7s, but %s. Set 'force_reset' to True "
-                         "to force this update%s.",
-                         now->base ? now->base : "nothing", job->commit,
-                         diverges ? "this is not a fast-forward merge" : "there are uncommitted changes",
-                         now->is_dirty ? " and discard the changes" : "");
+                         "Repository would be updated from %.7s to %.7s, but this is not a fast-forward "
+                         "merge. Set 'force_reset' to True to force this update.",
+                         now->base, job->commit);
+    if (!may_reset && now->is_dirty && !now->switches)
+        return error_set(call->err,
+                         "Repository would be updated to %.7s, but there are uncommitted changes. Set "
+                         "'force_reset' to True (or 'remote-changes') to discard them.",
+                         job->commit);
     if (!call_is_dry(call) && now->switches &&
         !GIT(&job->git, "checkout", now->is_dirty ? "--force" : NULL, now->base ? NULL : "-b", branch,
              now->base ? "--" : job->commit))
@@ -169,9 +172,14 @@ static bool move(const struct checkout *job, const struct position *now)
         !(diverges || now->is_dirty ? GIT(&job->git, "reset", "--hard", job->commit)
                                     : GIT(&job->git, "merge", "--ff-only", job->commit)))
         return false;
+    if (now->is_dirty)
+        COMMENT_ADD(job->comments, "Uncommitted changes %s discarded", state_tense(call, "would be", "were"));
+    if (now->base && !str_is(now->base, job->commit))
+        COMMENT_ADD(job->comments, "Repository %s %s to %.7s", state_tense(call, "would be", "was"),
+                    diverges ? "hard-reset" : state_tense(call, "updated", "fast-forwarded"), job->commit);
     if (!str_is(now->head, job->commit))
         map_set(job->changes, "revision", old_and_new_text(call->arena, now->head, job->commit));
-    if (diverges || now->is_dirty)
+    if (diverges || (now->is_dirty && str_is(now->head, job->commit)))
         map_set(job->changes, "forced update", value_bool(true));
     return true;
 }
