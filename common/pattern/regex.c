@@ -4,10 +4,30 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include <stdlib.h>
+
 #include "common/base/log.h"
 
 enum {
     MAX_BACKTRACKING_KIB = 256 * 1024,
+    FIRST_MINOR_WITH_WIDE_WORDS = 43,
+};
+
+#define DIGITS "0123456789"
+#define WORD_MEMBERS "_\\p{Xan}"
+#define WORD "[" WORD_MEMBERS "]"
+
+/* Since 10.43, PCRE2 counts accents and connectors as parts of a word. Python does not. */
+static const struct word_escape {
+    char letter;
+    const char *alone;
+    const char *in_set;
+} word_escapes[] = {
+    {'w', WORD, WORD_MEMBERS},
+    {'W', "[^" WORD_MEMBERS "]",
+     "\\x{203f}\\x{2040}\\x{2054}\\x{fe33}\\x{fe34}\\x{fe4d}-\\x{fe4f}\\x{ff3f}\\p{M}\\W"},
+    {'b', "(?(?<=" WORD ")(?!" WORD ")|(?=" WORD "))"},
+    {'B', "(?(?<=" WORD ")(?=" WORD ")|(?!" WORD "))"},
 };
 
 struct regex {
@@ -23,6 +43,7 @@ struct translation {
     struct buffer out;
     unsigned flags;
     bool in_set;
+    bool has_ascii_words; /* anywhere in the pattern */
 };
 
 static void translate(struct translation *translation, size_t len, const char *instead)
@@ -50,17 +71,52 @@ static void take_global_flags(struct translation *translation)
     }
 }
 
+/* The library that is loaded may be later than the one that Brine was built with. */
+static bool has_wide_words(void)
+{
+    char version[64] = "";
+
+    pcre2_config(PCRE2_CONFIG_VERSION, version);
+    return strtol(version + strlen("10."), NULL, 10) >= FIRST_MINOR_WITH_WIDE_WORDS;
+}
+
+static const char *word_escape(const struct translation *translation, char letter)
+{
+    for (size_t i = 0; !translation->has_ascii_words && i < COUNT_OF(word_escapes); i++) {
+        if (word_escapes[i].letter == letter && has_wide_words())
+            return translation->in_set ? word_escapes[i].in_set : word_escapes[i].alone;
+    }
+    return NULL;
+}
+
 static void translate_escape(struct translation *translation)
 {
-    char letter = translation->rest.data[1];
+    const char *at = translation->rest.data;
+    char letter = at[1];
 
     if (letter == 'u' || letter == 'U') {
         translate(translation, 2, "\\x{");
         translate(translation, letter == 'u' ? 4 : 8, NULL);
         translate(translation, 0, "}");
+    } else if (letter && strchr("gkopPxN", letter) && at[2] == '{') {
+        translate(translation, strlen("\\p{"), NULL);
     } else {
-        translate(translation, 2, letter == 'Z' ? "\\z" : letter == 'v' ? "\\x0b" : NULL);
+        translate(translation, 2,
+                  letter == 'Z'   ? "\\z"
+                  : letter == 'v' ? "\\x0b"
+                                  : word_escape(translation, letter));
     }
+}
+
+/* To Python only {M}, {M,}, {,N}, {M,N} and {,} repeat. PCRE2 took up {,N} in 10.43, and spaces with it. */
+static void translate_brace(struct translation *translation)
+{
+    const char *first = translation->rest.data + 1;
+    const char *end = first + strspn(first, DIGITS);
+
+    if (*end == ',')
+        end += 1 + strspn(end + 1, DIGITS);
+    translate(translation, 1, *end != '}' || end == first ? "\\{" : *first == ',' ? "{0" : NULL);
 }
 
 static void translate_set_start(struct translation *translation)
@@ -88,8 +144,8 @@ static void translate_next(struct translation *translation)
         translate_set_start(translation);
     } else if (*at == '#' && translation->flags & REGEX_VERBOSE) {
         translate(translation, strcspn(at, "\n"), NULL);
-    } else if (at[0] == '{' && at[1] == ',' && at[2 + strspn(at + 2, "0123456789")] == '}') {
-        translate(translation, 1, "{0");
+    } else if (*at == '{') {
+        translate_brace(translation);
     } else {
         translate(translation, 1, NULL);
     }
@@ -129,6 +185,7 @@ struct regex *regex_compile(struct arena *arena, struct bytes pattern, unsigned 
 
     regex->pattern = translation.rest.data;
     take_global_flags(&translation);
+    translation.has_ascii_words = translation.flags & REGEX_ASCII || strstr(regex->pattern, "(?a");
     while (translation.rest.len)
         translate_next(&translation);
     regex->code = pcre2_compile((PCRE2_SPTR)buffer_bytes(&translation.out).data, translation.out.len,

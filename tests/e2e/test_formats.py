@@ -165,6 +165,11 @@ def test_regular_expressions(rng):
               "flags": rng.choice([0, 0, 2, 8, 16, 64]),
               "replacement": soup(rng, ["x", r"\1", r"\g<0>", r"\g<n>", r"\n", r"\101", r"\.", "$0"], 2)}
              for _ in range(4000)]
+    pieces = ["a", "a{ 2, 3 }", "a{2 }", "a{ ,2}", "a{,}", "a{2}", "a{}", "{x", r"\w", r"\W", r"\b", r"a\B", r"[\w-]",
+              r"[^\W\d]", r"[\W\w]"]
+    cases += [{"pattern": soup(rng, pieces, 2), "limit": 0, "flags": rng.choice([0, 64, 256]), "replacement": "x",
+               "data": soup(rng, ["a", "aa", "{ 2, 3 }", "{2 }", "{}", "{2}", "\u0301", "\u203f", "_", "é", " "], 4)}
+              for _ in range(1500)]
     agree("regex", cases, reference)
 
 
