@@ -6,9 +6,12 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <termios.h>
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
@@ -25,6 +28,8 @@ enum {
     FIRST_PAUSE_MICROS = 50,
     LONGEST_PAUSE_MICROS = 50000,
     EXIT_NOT_RUN = 127,
+    TERMINAL_ROWS = 24,
+    TERMINAL_COLUMNS = 80,
 };
 
 struct launch {
@@ -99,14 +104,21 @@ static bool prepare_child(const struct launch *launch, struct error *err)
 {
     const struct process_spec *spec = launch->spec;
 
-    if (!take_descriptors(launch, err) || (spec->user && !user_become_in_group(spec->user, spec->group, err)))
+    if (!take_descriptors(launch, err))
         return false;
+    /* First, as in Salt and under sudo: the user need not be able to reach the directory by its path. */
     if (spec->cwd && chdir(spec->cwd) == -1)
         return error_errno(err, "cannot enter %s", spec->cwd);
+    if (spec->user && !user_become_in_group(spec->user, spec->group, err))
+        return false;
     if (spec->sets_umask)
         umask(spec->umask);
     if (launch->detached) {
         setsid();
+    } else if (spec->on_terminal) {
+        /* When this process ends, the terminal hangs up on it. */
+        if (setsid() == -1 || ioctl(STDOUT_FILENO, TIOCSCTTY, 0) == -1)
+            return error_errno(err, "cannot take a terminal");
     } else if (spec->timeout > 0) {
         /* A group can be killed whole. It misses Ctrl-C, so it must not outlive whoever keeps its time. */
         setpgid(0, 0);
@@ -194,7 +206,9 @@ static bool spawn(struct arena *arena, struct launch *launch, pid_t *pid, struct
         errno = ENOENT;
         return error_errno(err, "cannot run %s", name);
     }
-    launch->fds[STDIN_FILENO] = open_input(launch->spec->input);
+    launch->fds[STDIN_FILENO] = launch->spec->on_terminal && !launch->spec->input.len
+                                    ? fcntl(launch->fds[STDOUT_FILENO], F_DUPFD_CLOEXEC, 0)
+                                    : open_input(launch->spec->input);
 
     bool ok = launch->fds[STDIN_FILENO] != -1 && pipe2(report, O_CLOEXEC) == 0;
 
@@ -222,14 +236,18 @@ bool process_start(struct arena *arena, const struct process_spec *spec, pid_t *
     return ok;
 }
 
-static void read_ready(struct pollfd *stream, struct buffer *into)
+static void read_ready(const struct process_spec *spec, struct pollfd *stream, struct buffer *into)
 {
-    ssize_t size = TEMP_FAILURE_RETRY(read(stream->fd, buffer_reserve(into, READ_SIZE), READ_SIZE));
+    char *room = buffer_reserve(into, READ_SIZE);
+    ssize_t size = TEMP_FAILURE_RETRY(read(stream->fd, room, READ_SIZE));
 
-    if (size > 0)
-        into->len += (size_t)size;
-    else
+    if (size <= 0) {
         stream->fd = -1;
+        return;
+    }
+    into->len += (size_t)size;
+    if (spec->watch)
+        spec->watch(spec->argument, (struct bytes){room, (size_t)size});
 }
 
 static bool overflowed(const struct buffer output[2])
@@ -238,7 +256,8 @@ static bool overflowed(const struct buffer output[2])
 }
 
 /* Whether both streams ended, in time and within the limit. */
-static bool drain(int out_fd, int err_fd, struct buffer output[2], double deadline)
+static bool drain(const struct process_spec *spec, int out_fd, int err_fd, struct buffer output[2],
+                  double deadline)
 {
     struct pollfd streams[2] = {{out_fd, POLLIN}, {err_fd, POLLIN}};
 
@@ -251,7 +270,7 @@ static bool drain(int out_fd, int err_fd, struct buffer output[2], double deadli
             continue;
         for (size_t i = 0; i < 2; i++) {
             if (streams[i].revents)
-                read_ready(&streams[i], &output[i]);
+                read_ready(spec, &streams[i], &output[i]);
         }
     }
     return true;
@@ -278,7 +297,7 @@ static bool follow(struct arena *arena, const struct process_spec *spec, int out
     struct buffer output[2] = {0};
     int status = W_EXITCODE(EXIT_NOT_RUN, 0);
 
-    if (!drain(out_fd, err_fd, output, deadline) || !reap_by(result->pid, &status, deadline)) {
+    if (!drain(spec, out_fd, err_fd, output, deadline) || !reap_by(result->pid, &status, deadline)) {
         family_signal(result->pid, SIGKILL);
         reap(result->pid, &status, 0);
         result->timed_out = true;
@@ -304,12 +323,34 @@ const char *const *process_argv(struct arena *arena, const struct value *words)
     return argv;
 }
 
+/* Like a pipe's ends. Lines end as they were written, and whoever asks a question gets the end of input. */
+static bool open_terminal(int ends[2])
+{
+    struct termios settings;
+
+    ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (ends[0] == -1 || unlockpt(ends[0]) == -1)
+        return false;
+    ends[1] = ioctl(ends[0], TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (ends[1] == -1 || tcgetattr(ends[1], &settings) == -1)
+        return false;
+    settings.c_oflag &= ~(tcflag_t)OPOST;
+    return tcsetattr(ends[1], TCSANOW, &settings) == 0 &&
+           ioctl(ends[1], TIOCSWINSZ, &(struct winsize){TERMINAL_ROWS, TERMINAL_COLUMNS}) == 0 &&
+           write(ends[0], &settings.c_cc[VEOF], 1) == 1;
+}
+
+static bool open_output(const struct process_spec *spec, int ends[2])
+{
+    return spec->on_terminal ? open_terminal(ends) : pipe2(ends, O_CLOEXEC) == 0;
+}
+
 bool process_run(struct arena *arena, const struct process_spec *spec, struct process_result *result,
                  struct error *err)
 {
     int out[2] = {-1, -1};
     int errors[2] = {-1, -1};
-    bool ok = (pipe2(out, O_CLOEXEC) == 0 && (spec->merge_output || pipe2(errors, O_CLOEXEC) == 0)) ||
+    bool ok = (open_output(spec, out) && (spec->merge_output || open_output(spec, errors))) ||
               error_errno(err, "cannot start %s", spec->argv[0]);
     struct launch launch = {spec, .fds = {-1, out[1], spec->merge_output ? out[1] : errors[1]}};
 

@@ -22,6 +22,10 @@ struct process_spec {
     const char *group; /* only with `user` */
     bool sets_umask;
     mode_t umask;
+    bool on_terminal; /* its streams are a terminal of its own, but for any `input`; not with process_start */
+    /* Sees the output as it comes; or NULL. */
+    void (*watch)(void *argument, struct bytes piece);
+    void *argument;
 };
 
 struct process_result {

@@ -101,7 +101,7 @@ static struct value *sources_of(struct call *call)
     return paths;
 }
 
-/* The lines that it prints, on either stream. */
+/* The lines that it prints, on either stream. Only a job has an exit code to fail by. */
 static struct value *run_program(struct call *call, const struct value *words, const struct value *env,
                                  const char *cwd)
 {
@@ -112,7 +112,8 @@ static struct value *run_program(struct call *call, const struct value *words, c
                                            call_cstring(call, "runas"), cwd},
                             &result))
         return NULL;
-    if (result.status != 0)
+    call->retcode = result.status;
+    if (result.status != 0 && (!call->direct || str_is(word_at(words, 0), "unzip")))
         return call_fail(call, "%s ended with status %d: %s", word_at(words, 0), result.status,
                          str_trimmed(call->arena, bytes_trim(result.err).len ? result.err : result.out));
     return words_split_at(call->arena, arena_printf(call->arena, "%s%s", result.err.data, result.out.data),

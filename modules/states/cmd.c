@@ -51,7 +51,7 @@ static bool says_yes(struct arena *arena, const struct value *word)
 static struct value *as_the_command_says(struct call *call, struct value *result)
 {
     struct value *ran = result_changes(result);
-    const char *out = value_content(map_get(ran, "stdout")).data;
+    const char *out = arena_copy(call->arena, bytes_trim_right(value_content(map_get(ran, "stdout"))));
     const char *last = strrchr(out, '\n');
     struct value *json = json_load(call->arena, bytes_of(out), "the output", call->err);
     struct value *said = json ? json : pairs_in(call, last ? last + 1 : out);

@@ -5,11 +5,12 @@ import hashlib
 import json
 import os
 import subprocess
+import sys
 import tarfile
 
 import pytest
 from certificates import Authority
-from lab import put
+from lab import accepts_connections, put, until, unused_port
 from sites import Site, tinyproxy
 from solo import Solo
 
@@ -111,6 +112,19 @@ def test_a_proxy(lab, solo, sites, monkeypatch):
         solo.minion.configure(proxy_password="wrong")
         for site in (ours, plain):
             assert solo.refusal("file.managed", solo.root / "no", source=f"{site.url}/hello", skip_verify=True)
+
+
+def test_ftp(lab, solo):
+    port, root = unused_port(), put(lab.root / "ftp/pub/a b", "hello\n").parents[1]
+    command = [sys.executable, "-m", "pyftpdlib", "-i", "127.0.0.1", "-p", str(port), "-d", root, "-u", "ann", "-P", "p@ss"]
+    with subprocess.Popen(command) as server:
+        try:
+            until(lambda: accepts_connections("127.0.0.1", port), "the FTP server")
+            url = f"ftp://ann:p@ss@127.0.0.1:{port}/pub"
+            solo.settle("file.managed", solo.root / "got", source=[f"{url}/absent", f"{url}/a b", "/absent"], source_hash=HELLO)
+            assert "p@ss" not in solo.refusal("file.managed", solo.root / "no", source=f"{url}/absent", skip_verify=True)
+        finally:
+            server.kill()
 
 
 def test_gzip_is_undone_for_a_query_and_kept_in_a_file(solo, sites):
@@ -243,6 +257,7 @@ def test_only_the_signed_part_of_a_list_counts(solo, keys):
     solo.settle("file.managed", solo.root / "got", **arguments)
     put(source, "other")
     put(signed, f"{hashlib.sha256(b'other').hexdigest()}  hello\n{signed.read_text()}")
+    (solo.root / "cache/files/base/hello").unlink(missing_ok=True)
     assert "does not match" in solo.refusal("file.managed", solo.root / "new", **arguments)
     for change in ({"source_hash": sums}, {"source_hash": HELLO}, {"sig_backend": "absent"}):
         assert "sig" in solo.refusal("file.managed", solo.root / "new", **arguments | change)

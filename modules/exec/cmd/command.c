@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/encoding.h"
 #include "common/base/log.h"
 #include "common/base/utf8.h"
 #include "common/format/shell.h"
@@ -185,6 +186,7 @@ static bool make_spec(struct call *call, const struct command *command, struct p
         .input = input_of(call),
         .merge_output = command->merge_output,
         .timeout = call_number(call, "timeout"),
+        .on_terminal = call_bool(call, "use_vt") && !command->background,
     };
     if (command->through_shell && !process_which(call->arena, shell, getenv("PATH")))
         return error_set(call->err, "The shell %s is not available", shell);
@@ -200,7 +202,7 @@ static struct value *decoded(struct call *call, struct bytes output)
     struct buffer text = {0};
     uint32_t code_point;
 
-    if (call_bool(call, "rstrip"))
+    if (call_bool(call, "rstrip") && !call_bool(call, "use_vt")) /* as in Salt */
         output = bytes_trim_right(output);
     if (utf8_valid(output))
         return value_string(call->arena, output);
@@ -291,12 +293,25 @@ static void log_end(struct call *call, const char *name, enum log_level level, c
     }
 }
 
+static void log_piece(void *level, struct bytes piece)
+{
+    log_write(*(enum log_level *)level, "%.*s", BYTES_ARGS(bytes_trim_right(piece)));
+}
+
+static bool recode(struct call *call, struct bytes *output)
+{
+    const char *encoding = call_cstring(call, "output_encoding");
+
+    return !encoding || encoding_decode(call->arena, output, encoding, "replace", call->err);
+}
+
 static struct value *run_and_wait(struct call *call, const struct command *command,
                                   const struct process_spec *spec, enum log_level level)
 {
     struct process_result ended;
 
-    if (!process_run(call->arena, spec, &ended, call->err))
+    if (!process_run(call->arena, spec, &ended, call->err) || !recode(call, &ended.out) ||
+        !recode(call, &ended.err))
         return NULL;
 
     int retcode = retcode_of(call, &ended);
@@ -310,7 +325,8 @@ static struct value *run_and_wait(struct call *call, const struct command *comma
     struct value *result = report(call, ended.pid, value_int(call->arena, retcode), ended.out, ended.err);
 
     call->retcode = call_bool(call, "ignore_retcode") ? 0 : retcode;
-    log_end(call, name_for_log(call->arena, command->line), level, ended.timed_out ? NULL : result);
+    log_end(call, name_for_log(call->arena, command->line), level,
+            ended.timed_out || spec->watch ? NULL : result);
     return result;
 }
 
@@ -320,9 +336,14 @@ struct value *command_run(struct call *call, const struct command *command)
     enum log_level level;
     pid_t pid;
 
+    /* An unknown encoding is found out before the command has done anything. */
     if (!log_level_parse(call_cstring(call, "output_loglevel"), &level, call->err) ||
-        !make_spec(call, command, &spec))
+        !make_spec(call, command, &spec) || !recode(call, &BYTES("")))
         return NULL;
+    if (spec.on_terminal && level != LEVEL_QUIET) {
+        spec.watch = log_piece;
+        spec.argument = &level;
+    }
     if (level != LEVEL_QUIET)
         log_info("Executing command '%s' in directory '%s'", name_for_log(call->arena, command->line),
                  spec.cwd);

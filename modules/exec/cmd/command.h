@@ -27,8 +27,9 @@
     OPTIONAL("success_stdout", PARAM_ANY, "None"),          \
     OPTIONAL("success_stderr", PARAM_ANY, "None"),          \
     OPTIONAL("saltenv", PARAM_CSTRING, "None"),             \
-    LACKING("output_encoding", "None"),                     \
-    LACKING("use_vt", "False")
+    SECRET("password", PARAM_CSTRING, "None"), /* Windows' */ \
+    OPTIONAL("output_encoding", PARAM_CSTRING, "None"),     \
+    OPTIONAL("use_vt", PARAM_BOOL, "False")
 /* clang-format on */
 
 struct command {

@@ -1,0 +1,33 @@
+"""use_vt and output_encoding."""
+
+import pytest
+from solo import Solo
+
+
+@pytest.fixture
+def solo(lab):
+    return Solo(lab)
+
+
+def test_use_vt_gives_a_terminal_and_logs_as_the_command_goes(solo):
+    solo.minion.configure(log_level_logfile="info")
+    script = (f"test -t 0 -a -t 1 -a -t 2 || exit 9; echo st''arted >/dev/tty; until grep -q st''arted {solo.root}/log; do :; done;"
+              "read answer; printf 'a\\nb\\n'; echo c >&2; exit 3")
+    changes = solo.expect("failed", "cmd.run", script, use_vt=True, output_loglevel="info", timeout=20)["changes"]
+    assert (changes["retcode"], changes["stdout"], changes["stderr"]) == (3, "started\na\nb\n", "c\n")
+    assert solo.call("cmd.run", "cat", "stdin=given", "use_vt=True") == "given"
+    assert "Timed out" in solo.call("cmd.run", "tail -f /dev/null", "use_vt=True", "timeout=0.1")
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("latin-1", "Zürich"), ("cp1251", "Київ"), ("utf_16", "é Ġ"),
+                                                ("shift_jis", "東京")])
+def test_output_encoding(solo, encoding, text):
+    (solo.root / "f").write_text(text + "\n", encoding)
+    changes = solo.expect("changed", "cmd.run", "cat f; cat f >&2; exit 1", cwd=solo.root, output_encoding=encoding,
+                          success_stdout=[text])["changes"]
+    assert changes["stdout"] == changes["stderr"] == text
+
+
+def test_an_unknown_encoding_runs_nothing(solo):
+    assert "klingon" in solo.refusal("cmd.run", f"touch {solo.root}/ran", output_encoding="klingon")
+    assert not (solo.root / "ran").exists()
