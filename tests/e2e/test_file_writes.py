@@ -156,6 +156,10 @@ def test_an_append_only_log_with_holes_is_appended_to(machine):
     ("file.keyvalue", {"key": "b", "value": 2}, "\xe9\r\nb = 1", "\xe9\r\nb = 2"),
     ("file.blockreplace", {"marker_start": "<", "marker_end": ">", "content": "n"},
      "\xff\xfe<\0\n\0>\0\n\0", "\xff\xfe<\0\n\0n\0\n\0>\0\n\0"),
+    ("file.serialize", {"dataset": {"b": 2}, "merge_if_exists": True},
+     "\xef\xbb\xbfa: 1\r\n", "\xef\xbb\xbfa: 1\r\nb: 2\r\n"),
+    ("file.serialize", {"dataset": {"b": {}}, "merge_if_exists": True, "serializer": "configparser"},
+     "[a]\rx=1\r", "[a]\nx = 1\n\n[b]\n\n\n"),
     ("ini.options_present", {"sections": {"a": 2}}, "a=1\r\nb=1", "a=2\r\nb=1"),
     ("ini.options_present", {"sections": {"a": "\xe9"}, "encoding": "latin_1"}, "a=1\nb=\xfc\n", "a=\xe9\nb=\xfc\n"),
 ])

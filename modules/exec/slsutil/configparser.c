@@ -256,7 +256,8 @@ static struct value *interpolated(const struct serializing *job, const struct va
 struct value *configparser_read(const struct serializing *job, struct bytes text, const char *source)
 {
     struct reader reader = {job, value_map(job->arena)};
-    const struct value *lines = list_split(job->arena, bytes_without_bom(text), BYTES("\n"));
+    const struct value *lines =
+        list_split(job->arena, bytes_without_bom(text), bytes_of(bytes_has_any(text, "\n") ? "\n" : "\r"));
     struct value *defaults = value_map(job->arena);
 
     for (size_t i = 0; i < lines->count; i++) {

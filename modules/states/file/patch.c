@@ -87,7 +87,7 @@ static bool run_aside(const struct patching *job, enum attempt attempt, struct p
  */
 static bool is_plain_edit(const struct patching *job)
 {
-    const char *first = str_starts(job->text, "+++ ") ? job->text : strstr(job->text, "\n+++ ");
+    const char *first = strstr(job->text, "\n+++ ");
 
     return !folder_exists(job->path) && !job->options->count && !(first && strstr(first + 1, "\n+++ ")) &&
            !strstr(job->text, "\n+++ /dev/null") && !strstr(job->text, "\nnew mode ");
@@ -141,6 +141,6 @@ struct value *file_patch(struct call *call)
     if (call_given(call, "reject_file") && !path_absolute_argument(call, "reject_file"))
         return NULL;
     job.path = path_resolved(call->arena, job.path);
-    job.text = text->text.data;
+    job.text = arena_copy(call->arena, text->text);
     return apply(&job);
 }

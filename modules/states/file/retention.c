@@ -102,10 +102,12 @@ static bool survey_in_zone(struct survey *survey, const char *root, struct error
 {
     struct arena *arena = survey->call->arena;
     const char *zone = argument_text(survey->call, "timezone");
-    const char *own = getenv("TZ") ? arena_copy(arena, bytes_of(getenv("TZ"))) : NULL;
+    const char *own = getenv("TZ");
 
     if (zone && path_type(path_join(arena, "/usr/share/zoneinfo", zone), true) != S_IFREG)
         return error_set(err, "There is no timezone %s", zone);
+    if (own)
+        own = arena_copy(arena, bytes_of(own));
     if (zone)
         setenv("TZ", zone, true);
     tzset();

@@ -12,6 +12,7 @@ struct dataset {
     const struct value *data;
     struct value *options; /* for the serializer */
     struct value *spellings;
+    struct bytes old_text; /* of the file that it was merged with, in UTF-8 */
 };
 
 static bool format_is(const struct dataset *set, const char *name)
@@ -93,6 +94,7 @@ static bool merge_with_file(struct dataset *set, struct wanted_file *wanted)
     if (encoding && !format_is(set, "msgpack") &&
         !encoding_decode(call->arena, &text, encoding, NULL, call->err))
         return error_prefix(call->err, "%s", wanted->path);
+    set->old_text = text;
     if (format_is(set, "yaml") && utf8_length(text) < text.len && !map_get(set->options, "allow_unicode"))
         map_set(set->options, "allow_unicode", value_bool(true));
 
@@ -123,12 +125,22 @@ static bool write_text(const struct dataset *set, struct wanted_file *wanted)
 
     if (!text)
         return false;
-    buffer_add(&out, text->text);
     if (format_is(set, "msgpack")) {
-        wanted->text = value_bytes(call->arena, buffer_finish(&out, call->arena));
+        wanted->text = value_bytes(call->arena, text->text);
         return true;
     }
-    buffer_add_char(&out, '\n');
+
+    struct bytes rest = text->text;
+    const char *newline = edit_newline_of(set->old_text);
+
+    buffer_add(&out, bytes_slice(set->old_text, 0, set->old_text.len - bytes_without_bom(set->old_text).len));
+    for (bool more = true; more;) {
+        struct bytes line;
+
+        more = bytes_cut(rest, BYTES("\n"), &line, &rest);
+        buffer_add(&out, line);
+        buffer_add_text(&out, newline);
+    }
     wanted->text = value_from_buffer(call->arena, &out);
     return wanted_encode(call, wanted);
 }
@@ -137,7 +149,7 @@ struct value *file_serialize(struct call *call)
 {
     struct dataset set = {call,
                           call_cstring(call, call_given(call, "formatter") ? "formatter" : "serializer"),
-                          call_given(call, "dataset"), value_map(call->arena)};
+                          call_given(call, "dataset"), value_map(call->arena), .old_text = BYTES("")};
     struct value *result = wanted_not_created(call);
     struct wanted_file wanted;
 
