@@ -147,6 +147,7 @@ SSHD = "#Port 1\n# Port is prose\nPort 2\nPort 3\nMatch x\n  Port 4\n"
     ({"prune": True}, "# note\nPort 2\nUser a\n", "Port 5\n"),
     ({"key": "port", "key_ignore_case": True}, "PORT\t2\n", "PORT\t5\n"),
     ({"key": "a b", "separator": "\t"}, "a b\t2\n", "a b\t5\n"),
+    ({"separator": "="}, "Port = 1\n[b]\nPort = 2\n", "Port = 5\n[b]\nPort = 2\n"),
     ({"create_if_missing": True}, None, "Port 5\n"),
 ])
 def test_keyvalue(machine, arguments, before, after):

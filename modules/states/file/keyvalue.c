@@ -83,7 +83,9 @@ static bool set_key(const struct call *call, struct lines lines, const char *key
             if (line->kind != kind || !line->key || !is_same(call, "key_ignore_case", line->key, key))
                 continue;
             line->is_named = true;
-            if (!left && kind == LINE_PLAIN)
+            /* Only what has the very separator is removed: Salt leaves the rest alone. */
+            if (!left && kind == LINE_PLAIN &&
+                bytes_starts_with(bytes_from(line->text, strlen(key)), call_bytes(call, "separator")))
                 line->text = BYTES("");
             if (!left || (is_present && kind != LINE_PLAIN && (left < 0 || kind == LINE_COMMENTED)))
                 continue;
