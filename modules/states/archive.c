@@ -77,6 +77,25 @@ static bool read_format(struct extraction *job)
            error_set(call->err, "unzip cannot honour 'extract_perms: False'");
 }
 
+static bool has_one_top(struct arena *arena, const struct unpacking *archive)
+{
+    const struct value *summary = unpack_summary(arena, archive);
+
+    return map_get(summary, "top_level_dirs")->count <= 1 && !map_get(summary, "top_level_files")->count;
+}
+
+/* Salt judges the names before any option but --strip-components, and what it takes must pass here too. */
+static bool check_toplevel(const struct extraction *job)
+{
+    struct call *call = job->call;
+    struct unpacking plain = {job->archive.file, {.strip = job->archive.options.strip}};
+
+    return has_one_top(call->arena, &job->archive) ||
+           (call_given(call, "options") && unpack_list(call, &plain) && has_one_top(call->arena, &plain)) ||
+           error_set(call->err, "Archive does not have a single top-level directory. To allow this "
+                                "archive to be extracted, set 'enforce_toplevel' to False.");
+}
+
 static bool check_members(const struct extraction *job)
 {
     struct call *call = job->call;
@@ -92,16 +111,8 @@ static bool check_members(const struct extraction *job)
             return error_set(call->err, "The archive holds %s, which lies outside its own directory",
                              archive->members[i].name);
     }
-    if (!unpack_check(call->arena, archive, call->err))
-        return false;
-
-    const struct value *summary =
-        call_bool(call, "enforce_toplevel") ? unpack_summary(call->arena, archive) : NULL;
-
-    return !summary ||
-           (map_get(summary, "top_level_dirs")->count <= 1 && !map_get(summary, "top_level_files")->count) ||
-           error_set(call->err, "Archive does not have a single top-level directory. To allow this "
-                                "archive to be extracted, set 'enforce_toplevel' to False.");
+    return unpack_check(call->arena, archive, call->err) &&
+           (!call_bool(call, "enforce_toplevel") || check_toplevel(job));
 }
 
 /* A link to a directory does for a directory. */

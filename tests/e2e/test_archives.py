@@ -99,6 +99,12 @@ def test_no_member_leaves_the_destination(solo, members, options):
         assert (tree(kept.parent), kept.stat().st_nlink) == ({"f": "old"}, 1)
 
 
+def test_options_that_flatten_pass_enforce_toplevel(solo):
+    solo.settle(EXTRACTED, solo.root / "out", source=tarball(solo.root / "a.tgz", {"d/f": "x"}), options="--xform=s,d/,,")
+    solo.settle(EXTRACTED, solo.root / "out", source=raw_zip(solo.root / "a.zip", b"d/g"), options="-j")
+    assert tree(solo.root / "out") == {"f": "x", "g": "x"}
+
+
 def test_an_absolute_name(solo):
     archive = tarball(solo.root / "a.tgz", {f"{solo.root}/f": "x"})
     assert "outside" in solo.refusal(EXTRACTED, solo.root / "out", source=archive)

@@ -14,6 +14,7 @@
 #include "common/value/print.h"
 
 enum {
+    FTP_DONE = 226,
     RECEIVE_BUFFER = 256 * 1024,
 };
 
@@ -252,6 +253,8 @@ static bool perform(struct exchange *exchange)
     CURLcode code = curl.easy_perform(exchange->handle);
 
     curl.easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &exchange->response->status);
+    if (code == CURLE_OK && exchange->is_ftp) /* whose last reply may be to any command */
+        exchange->response->status = FTP_DONE;
     if (code != CURLE_OK && !exchange->refused)
         error_format(exchange->err, "%s", *words ? words : curl.easy_strerror(code));
     return code == CURLE_OK;

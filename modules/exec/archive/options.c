@@ -125,9 +125,9 @@ static void read_tar_options(struct arena *arena, const struct value *given, str
     for (size_t i = 0; i < given->count; i++)
         WORDS_ADD(words, without_implied(arena, word_at(given, i), i == 0));
     options->excluded_globs = value_list(arena);
-    for (size_t i = 0; i < words->count && !options->for_program; i++) {
+    for (size_t i = 0; i < words->count; i++) {
         if (!take_tar_option(options, words, &i))
-            *options = (struct unpack_options){words};
+            options->for_program = words;
     }
 }
 

@@ -118,7 +118,13 @@ struct value *zip_write(struct arena *arena, const char *path, const struct valu
         if (!tree_walk(&(struct tree_walk){word_at(sources, i), gather, .argument = &job}, err))
             return NULL;
     }
-    job.draft = libarchive_load(err) ? draft_start(arena, path, true, err) : NULL;
-    return job.draft && write_members(&job) && draft_commit(job.draft, err) ? map_keys(arena, job.files)
-                                                                            : NULL;
+
+    struct arena *scratch = arena_new(); /* whose end removes a draft that failed */
+
+    job.draft = libarchive_load(err) ? draft_start(scratch, path, true, err) : NULL;
+
+    bool ok = job.draft && write_members(&job) && draft_commit(job.draft, err);
+
+    arena_free(scratch);
+    return ok ? map_keys(arena, job.files) : NULL;
 }

@@ -25,59 +25,64 @@ struct git git_at(struct call *call, const char *dir)
     return git;
 }
 
-static void remove_file(void *path)
+static bool read_identities(struct git *git, const char *saltenv)
 {
-    unlink(path);
+    struct call *call = git->call;
+    struct value *keys = words_from(call->arena, call_value(call, "identity"));
+
+    for (size_t i = 0; i < keys->count; i++) {
+        const char *key = word_at(keys, i);
+        struct bytes content;
+
+        if (!salt_url_is(key))
+            keys->items[i] = value_text(call->arena, path_with_home(call->arena, key));
+        else if (file_client_read(call->host, call->arena, salt_url_parse(call->arena, key, saltenv),
+                                  &content, call->err))
+            keys->items[i] = value_bytes(call->arena, content);
+        else
+            return error_prefix(call->err, "identity");
+    }
+    git->identities = keys;
+    return true;
 }
 
-/* A copy that only the user can read, for as long as the call. The cache is closed to other users. */
-static const char *fetch_identity(struct call *call, const char *url, const char *saltenv)
+/* Its path is added to `copies`, even if it then cannot be written. The cache is closed to other users. */
+static const char *private_copy(struct call *call, struct bytes key, struct value *copies)
 {
     const struct passwd *user = call_given(call, "user") ? getpwnam(call_cstring(call, "user")) : NULL;
     uid_t uid = user ? user->pw_uid : (uid_t)-1;
     char *path = arena_printf(call->arena, "/tmp/brine-identity.XXXXXX");
-    struct bytes key;
-
-    if (!file_client_read(call->host, call->arena, salt_url_parse(call->arena, url, saltenv), &key,
-                          call->err))
-        return NULL;
-
     int fd = mkstemp(path);
     bool ok = (fd != -1 && write_all(fd, key) && fchown(fd, uid, (gid_t)-1) == 0) ||
-              error_errno(call->err, "cannot make a copy of the identity %s", url);
+              error_errno(call->err, "cannot make a copy of the identity");
 
     if (fd != -1) {
-        arena_defer(call->arena, remove_file, path);
+        list_append_text(copies, path);
         close(fd);
     }
     return ok ? path : NULL;
 }
 
-static bool offer_identities(struct git *git, const char *saltenv)
+static bool offer_identities(const struct git *git, struct value *copies)
 {
-    struct call *call = git->call;
-    struct value *keys = words_from(call->arena, call_value(call, "identity"));
     struct buffer command = {0};
 
-    for (size_t i = 0; i < keys->count; i++) {
-        const char *key = word_at(keys, i);
-        const char *path =
-            salt_url_is(key) ? fetch_identity(call, key, saltenv) : path_with_home(call->arena, key);
-
-        if (!path)
-            return false;
-        keys->items[i] = value_text(call->arena, path);
-    }
-    if (!keys->count)
-        return true;
     /* Salt takes any host's key here. One that has changed is refused. */
     buffer_add_text(&command,
                     "ssh -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=accept-new");
-    for (size_t i = 0; i < keys->count; i++) {
+    for (size_t i = 0; i < git->identities->count; i++) {
+        const struct value *key = git->identities->items[i];
+        const char *path =
+            key->type == VALUE_BYTES ? private_copy(git->call, key->text, copies) : key->text.data;
+
+        if (!path) {
+            buffer_free(&command);
+            return false;
+        }
         buffer_add_text(&command, " -i ");
-        shell_quote(&command, keys->items[i]->text);
+        shell_quote(&command, bytes_of(path));
     }
-    map_set(git->env, "GIT_SSH_COMMAND", value_from_buffer(call->arena, &command));
+    map_set(git->env, "GIT_SSH_COMMAND", value_from_buffer(git->call->arena, &command));
     return true;
 }
 
@@ -99,7 +104,7 @@ bool git_connect(struct git *git, const char *url, const char *saltenv)
         WORDS_ADD(git->command, "-c", arena_printf(call->arena, "%s=", credentials.helper_key), "-c",
                   arena_printf(call->arena, "%s=%s", credentials.helper_key, GIT_CREDENTIAL_HELPER));
     }
-    return offer_identities(git, saltenv);
+    return read_identities(git, saltenv);
 }
 
 bool git_try(const struct git *git, const struct value *words, struct process_result *result)
@@ -107,11 +112,18 @@ bool git_try(const struct git *git, const struct value *words, struct process_re
     struct call *call = git->call;
     struct value *command = value_copy(call->arena, git->command);
     const char *encoding = argument_text(call, "output_encoding");
+    struct value *copies = value_list(call->arena);
 
     list_extend(command, words);
-    return tool_run(call, &(struct tool){command, git->env, argument_text(call, "user"), git->dir}, result) &&
-           (!encoding || (encoding_decode(call->arena, &result->out, encoding, "replace", call->err) &&
-                          encoding_decode(call->arena, &result->err, encoding, "replace", call->err)));
+
+    bool ok =
+        (!value_truthy(git->identities) || offer_identities(git, copies)) &&
+        tool_run(call, &(struct tool){command, git->env, argument_text(call, "user"), git->dir}, result);
+
+    for (size_t i = 0; i < copies->count; i++)
+        unlink(word_at(copies, i));
+    return ok && (!encoding || (encoding_decode(call->arena, &result->out, encoding, "replace", call->err) &&
+                                encoding_decode(call->arena, &result->err, encoding, "replace", call->err)));
 }
 
 static bool has_succeeded(const struct git *git, const struct value *words,

@@ -16,6 +16,7 @@ struct git {
     const char *url;       /* after git_connect: the remote, without its password */
     struct value *command; /* "git" and its own options */
     struct value *env;
+    const struct value *identities; /* the paths of ssh keys, or as bytes the keys themselves; or NULL */
 };
 
 struct git git_at(struct call *call, const char *dir);
