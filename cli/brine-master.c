@@ -35,6 +35,6 @@ int main(int argc, char **argv)
         "brine-master", "salt-master", "[FLAGS]",
         "The daemon that publishes jobs to minions and stores their results.", daemon_flags};
 
-    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .vet = master_vet},
+    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .vet = config_check},
                        ROLE_MASTER, argc, argv);
 }

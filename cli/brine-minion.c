@@ -1,5 +1,4 @@
 #include "cli/common/daemon_main.h"
-#include "crypto/tls.h"
 #include "workers/workers.h"
 
 static const struct worker_kind workers[] = {
@@ -24,6 +23,6 @@ int main(int argc, char **argv)
                                            "The daemon that runs a master's jobs on this machine.",
                                            daemon_flags};
 
-    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .vet = tls_check}, ROLE_MINION,
-                       argc, argv);
+    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .vet = config_check},
+                       ROLE_MINION, argc, argv);
 }

@@ -1,5 +1,4 @@
 #include "cli/common/daemon_main.h"
-#include "crypto/tls.h"
 #include "workers/workers.h"
 
 /* To the masters above it is a minion, whose jobs are run by the master beside it. */
@@ -20,6 +19,7 @@ int main(int argc, char **argv)
         daemon_flags};
 
     return daemon_main(
-        &program, &(struct daemon){workers, questions, minion_prepare, COMPANION_SYNDIC, .vet = tls_check},
+        &program,
+        &(struct daemon){workers, questions, minion_prepare, COMPANION_SYNDIC, .vet = config_check_tls},
         ROLE_MINION, argc, argv);
 }

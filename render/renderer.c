@@ -219,12 +219,17 @@ static struct value *run_python_template(struct arena *arena, const struct rende
     return NULL;
 }
 
+bool renderer_is_template_engine(const char *name)
+{
+    return strcmp(name, "jinja") == 0 || strcmp(name, "py") == 0;
+}
+
 struct value *renderer_run_template(struct arena *arena, const struct render_source *source,
                                     const char *engine, struct error *err)
 {
     if (strcmp(engine, "py") == 0)
         return run_python_template(arena, source, err);
-    if (strcmp(engine, "jinja") != 0) {
+    if (!renderer_is_template_engine(engine)) {
         error_format(err, "%s: the template engine '%s' is not available", source->name, engine);
         return NULL;
     }

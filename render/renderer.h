@@ -14,6 +14,7 @@ struct value *renderer_run(struct arena *arena, const struct render_source *sour
 /* Text to text, for a file that is installed rather than read: a "#!" line means nothing in it. */
 struct value *renderer_run_template(struct arena *arena, const struct render_source *source,
                                     const char *engine, struct error *err);
+bool renderer_is_template_engine(const char *name);
 
 /* The renderers that a file would go through. */
 NEVER_NULL struct value *renderer_names(struct arena *arena, const struct render_source *source);

@@ -69,12 +69,19 @@ static bool settle_in(struct premises *premises, const struct daemon *daemon, co
     return prepare(daemon, config, err) && premises_open_ports(premises, err);
 }
 
-bool daemon_vet(const struct daemon *daemon, const struct config *config, struct error *err)
+void daemon_vet(const struct daemon *daemon, const struct config *config, struct value *problems)
 {
+    struct error err;
+
     if (config->user && !getpwnam(config->user))
-        return error_set(err, "%s: the user %s does not exist", config->conf_file, config->user);
-    return (!daemon->check || daemon->check(config, err)) && (!daemon->vet || daemon->vet(config, err)) &&
-           staff_check(daemon->workers, config, err);
+        list_append(problems, value_printf(problems->arena, "%s: the user %s does not exist",
+                                           config->conf_file, config->user));
+    if (daemon->check && !daemon->check(config, &err))
+        config_note_problem(problems, &err);
+    if (!staff_check(daemon->workers, config, &err))
+        config_note_problem(problems, &err);
+    if (daemon->vet)
+        daemon->vet(config, problems);
 }
 
 static int cannot_start(const struct error *err)

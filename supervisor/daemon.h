@@ -18,12 +18,12 @@ struct daemon {
     enum companion companion;
     /* Of the options, before anything is claimed; or NULL. */
     bool (*check)(const struct config *config, struct error *err);
-    /* The checks that `prepare` makes, without its changes; or NULL. */
-    bool (*vet)(const struct config *config, struct error *err);
+    /* Adds to the list what `prepare` would refuse, and what its workers would lack; or NULL. */
+    void (*vet)(const struct config *config, struct value *problems);
 };
 
-/* Whether it would take this configuration. Nothing is changed or claimed. */
-bool daemon_vet(const struct daemon *daemon, const struct config *config, struct error *err);
+/* Adds all that is wrong with this configuration to the list. Nothing is changed or claimed. */
+void daemon_vet(const struct daemon *daemon, const struct config *config, struct value *problems);
 
 /* Returns the exit status. */
 int daemon_run(const struct daemon *daemon, const struct config_source *given, bool in_background);

@@ -1,13 +1,20 @@
 /* Each worker's main. A daemon's table names them. */
 #pragma once
 
+#include "common/registry/host.h"
 #include "supervisor/worker.h"
+
+/* For --check-config. Each adds to the list `problems`; the first does all that the second does. */
+void config_check(const struct config *config, struct value *problems);
+void config_check_tls(const struct config *config, struct value *problems);
 
 bool events_main(struct worker *self, struct error *err);
 
 bool engine_main(struct worker *self, struct error *err);
 /* The option `engines`, as {name: {module, settings}}. */
 struct value *engine_roster(struct arena *arena, const struct config *config, struct error *err);
+/* Whether one of those could start, without starting it. */
+bool engine_check(struct host *host, const struct value *entry, struct error *err);
 
 bool publisher_main(struct worker *self, struct error *err);
 bool router_main(struct worker *self, struct error *err);
@@ -20,8 +27,6 @@ size_t event_return_count(const struct config *config);
 bool master_scheduler_main(struct worker *self, struct error *err);
 /* Makes the keys, folders and secrets that the master's workers expect. */
 bool master_prepare(const struct config *config, struct error *err);
-/* Its checks alone. */
-bool master_vet(const struct config *config, struct error *err);
 
 bool cluster_main(struct worker *self, struct error *err);
 /* After master_prepare: checks the options, and says in cachedir/health that the member has started. */

@@ -1,6 +1,7 @@
 #include "cli/common/daemon_main.h"
 
 #include <bsd/unistd.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -10,8 +11,9 @@ static const struct flag own_flags[] = {
     {"-d --daemon", NULL,
      "Go into the background. The command returns once the daemon is ready, or has failed."},
     {"--check-config", NULL,
-     "Read the configuration, name its errors and the options that are unknown or ignored, and exit: with 1 "
-     "if there is an error."},
+     "Read the configuration; name all of its errors, the pillars, returners and the like that Brine lacks, "
+     "and the "
+     "options that are unknown or ignored; and exit: with 1 for any but the last."},
     {"-u --user", "USER", "The user to become, once the sockets are open.", "user"},
     {"--pid-file", "FILE", "Where to write the supervisor's process id.", "pidfile"},
     {"--disable-keepalive", NULL,
@@ -27,6 +29,7 @@ static _Noreturn void check_config(struct command *command, const struct daemon 
     struct config_source source = command_source(command, role, false);
     struct error err;
 
+    source.problems = value_list(command->arena);
     command->config = config_load(&source, &err);
 
     const struct config *config = command->config;
@@ -34,10 +37,17 @@ static _Noreturn void check_config(struct command *command, const struct daemon 
 
     for (size_t i = 0; i < advice->count; i++)
         puts(value_cstring(advice->items[i]));
-    if (!config || !daemon_vet(daemon, config, &err))
-        command_fail(command, "%s", err.text);
-    printf("%s has no errors.\n", config->conf_file);
-    command_exit(command, EXIT_SUCCESS);
+    if (config)
+        daemon_vet(daemon, config, source.problems);
+    else
+        config_note_problem(source.problems, &err);
+    fflush(stdout);
+    for (size_t i = 0; i < source.problems->count; i++)
+        fprintf(stderr, "%s: %s\n", program_invocation_short_name,
+                value_content(source.problems->items[i]).data);
+    if (config && !source.problems->count)
+        printf("%s has no errors.\n", config->conf_file);
+    command_exit(command, source.problems->count ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 int daemon_main(const struct program *program, const struct daemon *daemon, enum role role, int argc,

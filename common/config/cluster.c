@@ -45,9 +45,9 @@ static void remark_on_job_cache(const struct config *config, const struct config
     const char *cache = config->master_job_cache;
 
     if (cache && strcmp(cache, "local_cache") != 0 && strcmp(cache, "salt_cache") != 0)
-        list_append(
-            files->remarks,
-            value_printf(config->arena,
+        list_append_text(
+            files->problems ? files->problems : files->remarks,
+            arena_printf(config->arena,
                          "%s: Brine does not act on the master option master_job_cache: %s, and keeps "
                          "jobs in its own database",
                          place_of(files, "master_job_cache"), cache));

@@ -27,6 +27,13 @@ const char *role_name(enum role role)
     return role == ROLE_MASTER ? "master" : "minion";
 }
 
+bool config_note_problem(struct value *problems, const struct error *err)
+{
+    if (problems && !list_contains(problems, value_text(problems->arena, err->text)))
+        list_append_text(problems, err->text);
+    return problems != NULL;
+}
+
 static struct config *config_new(enum role role)
 {
     struct arena *arena = arena_new();
@@ -98,8 +105,25 @@ static bool fill_fields(struct config *config, const struct value *places, struc
 /* Read from `values`, as no field can have such a name: `return`, or a section like syslog.level. */
 static bool is_read_from_values(const char *name)
 {
-    return strcmp(name, "return") == 0 || strcmp(name, PAM_SERVICE_OPTION) == 0 || strstr(name, "syslog") ||
-           strstr(name, "rawfile_json");
+    return strcmp(name, "return") == 0 || strcmp(name, "id_function") == 0 ||
+           strcmp(name, PAM_SERVICE_OPTION) == 0 || strstr(name, "syslog") || strstr(name, "rawfile_json");
+}
+
+/* A faulty setting is taken out, so that the rest can be checked with the default in its place. */
+static void drop_faulty(struct config *config, const struct config_files *files)
+{
+    struct error err;
+
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        const struct value *setting =
+            row->defaults[config->role] ? map_get(files->settings, row->name) : NULL;
+
+        if (!setting || option_store(config, row, setting, &err))
+            continue;
+        error_format_prefix(&err, "%s", place_of(files->places, value_text(config->arena, row->name)));
+        config_note_problem(files->problems, &err);
+        map_remove(files->settings, row->name);
+    }
 }
 
 static bool review_unknown(struct config *config, const struct config_files *files, struct error *err)
@@ -113,18 +137,22 @@ static bool review_unknown(struct config *config, const struct config_files *fil
         const char *place = place_of(files->places, entry.key);
         const struct option_row *row = option_find(config->role, name);
         struct sdb_address address;
+        bool is_unread = row && sdb_parse(&address, entry.value, files->settings);
+        bool restricts = !row && option_would_restrict(config->arena, config->role, name, entry.value);
 
-        if (row && sdb_parse(&address, entry.value, files->settings))
-            return error_set(err,
-                             "%s: %s can come from the sdb drivers env and yaml only, and not through gpg",
-                             place, name);
-        if (row || is_read_from_values(name) || map_get(entry.value, "driver")) /* an sdb profile */
+        if (is_unread)
+            error_format(err, "%s: %s can come from the sdb drivers env and yaml only, and not through gpg",
+                         place, name);
+        if (restricts)
+            error_format(err,
+                         "%s: %s restricts access, and Brine does not implement it; it will not run "
+                         "without that restriction",
+                         place, name);
+        if ((is_unread || restricts) && !config_note_problem(files->problems, err))
+            return false;
+        if (row || restricts || is_read_from_values(name) ||
+            map_get(entry.value, "driver")) /* an sdb profile */
             continue;
-        if (option_would_restrict(config->arena, config->role, name, entry.value))
-            return error_set(err,
-                             "%s: %s restricts access, and Brine does not implement it; it will not run "
-                             "without that restriction",
-                             place, name);
         map_set_text(unused, name, place);
         list_append(files->remarks, config_unused_remark(config->arena, config->role, name, place));
     }
@@ -224,11 +252,14 @@ static bool load(struct config *config, const struct config_source *source, stru
 {
     struct arena *arena = config->arena;
     const char *path = main_file(arena, source);
-    struct config_files files;
+    struct config_files files = {.problems = source->problems};
 
     if (!config_files_read(arena, config->role, path, &files, err) ||
-        !sdb_resolve_settings(arena, files.settings, err) || !review_unknown(config, &files, err))
+        (!sdb_resolve_settings(arena, files.settings, err) && !config_note_problem(files.problems, err)) ||
+        !review_unknown(config, &files, err))
         return false;
+    if (files.problems)
+        drop_faulty(config, &files);
 
     struct value *values = over_defaults(config, files.settings);
     const struct value *overrides =
@@ -247,17 +278,20 @@ static bool load(struct config *config, const struct config_source *source, stru
         map_set(values, "saltenv", map_get(values, "environment"));
     config->values = values;
     config->remarks = files.remarks;
+    config->places = files.places;
     if (!fill_fields(config, files.places, err) || !settle_paths(config, values, overrides, err) ||
         ((source->needs_id || config->cluster_id || config->append_minionid_config_dirs->count) &&
-         !settle_id(config, values, err)) ||
-        (config->role == ROLE_MASTER && !config_settle_cluster(config, &files, values, err)))
+         !settle_id(config, values, err) && !config_note_problem(files.problems, err)) ||
+        (config->role == ROLE_MASTER && !config_settle_cluster(config, &files, values, err) &&
+         !config_note_problem(files.problems, err)))
         return false;
     if (config->master_alive_interval > 0 &&
         (config->heartbeat_interval == 0 || config->heartbeat_interval > config->master_alive_interval))
         map_set(values, "heartbeat_interval", value_float(arena, config->master_alive_interval));
     if (config->role == ROLE_MASTER && !map_get(files.settings, "keep_jobs_seconds"))
         map_set_int(values, "keep_jobs_seconds", (int64_t)(config->keep_jobs * SECONDS_PER_HOUR));
-    return fill_fields(config, files.places, err) && config_check_limits(config, err);
+    return fill_fields(config, files.places, err) &&
+           (config_check_limits(config, err) || config_note_problem(files.problems, err));
 }
 
 static struct config *kept_if(bool ok, struct config *config)
@@ -273,7 +307,7 @@ struct config *config_load(const struct config_source *source, struct error *err
     struct config *config = config_new(source->role);
     bool ok = load(config, source, err);
 
-    if (ok)
+    if (ok && !source->problems) /* they may be among the problems */
         config_apply_limits(config);
     return kept_if(ok, config);
 }

@@ -50,6 +50,8 @@ struct config {
     const struct value *remarks;
     /* For each of those options, {name: its place}. */
     const struct value *unused;
+    /* For every option that the files set, {name: its place}; or NULL. */
+    const struct value *places;
 
 #define OPTION(name, type, ...) OPTION_FIELD_##type name;
 #define CHOICE(name, ...) const char *name;
@@ -64,9 +66,14 @@ struct config_source {
     const struct value *overrides; /* options that flags set, or NULL */
     bool needs_id;                 /* without it, `id` stays unset rather than cost a DNS look-up */
     enum companion companion;
+    /* If not NULL, a list that gains each fault that can be read past, in place of a failure at the first. */
+    struct value *problems;
 };
 
 const char *role_name(enum role role);
+
+/* Moves the error to `problems`, and so returns true, unless that is NULL. */
+bool config_note_problem(struct value *problems, const struct error *err);
 
 /* An error names the file, the line and the cause. */
 struct config *config_load(const struct config_source *source, struct error *err);

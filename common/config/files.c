@@ -83,7 +83,8 @@ static bool merge_matches(struct reading *reading, struct value *merged, const s
         list_append(reading->files->remarks,
                     value_printf(reading->arena, "%s: the include %s matches no file", from, path));
     for (size_t i = 0; ok && i < found.gl_pathc; i++)
-        ok = merge_file(reading, merged, found.gl_pathv[i]);
+        ok = merge_file(reading, merged, found.gl_pathv[i]) ||
+             config_note_problem(reading->files->problems, reading->err);
     globfree(&found);
     return ok;
 }
@@ -104,7 +105,8 @@ static bool overlay_includes(struct reading *reading, struct value *settings, co
 
     reading->depth++;
     for (size_t i = 0; ok && i < (is_list ? patterns->count : 1); i++)
-        ok = merge_matches(reading, merged, is_list ? patterns->items[i] : patterns, from, expected);
+        ok = merge_matches(reading, merged, is_list ? patterns->items[i] : patterns, from, expected) ||
+             config_note_problem(reading->files->problems, reading->err);
     reading->depth--;
     map_update(settings, merged);
     return ok;
@@ -118,7 +120,7 @@ bool config_files_read(struct arena *arena, enum role role, const char *main_fil
     files->places = value_map(arena);
     files->remarks = value_list(arena);
     files->settings = read_one(&reading, main_file);
-    if (!files->settings && err->code != ENOENT)
+    if (!files->settings && err->code != ENOENT && !config_note_problem(files->problems, err))
         return false;
     if (!files->settings)
         files->settings = value_map(arena);

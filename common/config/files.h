@@ -7,6 +7,7 @@ struct config_files {
     struct value *settings;
     struct value *places; /* for each setting, "FILE, line N" of the last place that gave it */
     struct value *remarks;
+    struct value *problems; /* as in struct config_source; the caller sets it */
 };
 
 /* A missing main file reads as an empty one. */

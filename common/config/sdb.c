@@ -24,6 +24,11 @@ bool sdb_parse(struct sdb_address *address, const struct value *uri, const struc
     return address->driver != NULL;
 }
 
+bool sdb_has_driver(const char *name)
+{
+    return strcmp(name, "env") == 0 || strcmp(name, "yaml") == 0 || strcmp(name, "rest") == 0;
+}
+
 bool sdb_is_plain(const struct sdb_address *address)
 {
     return strcmp(address->driver, "env") == 0 ||

@@ -13,6 +13,7 @@ struct sdb_address {
 /* False unless `uri` has that form and `settings` has that profile, with a driver. */
 bool sdb_parse(struct sdb_address *address, const struct value *uri, const struct value *settings);
 
+bool sdb_has_driver(const char *name);
 /* Whether sdb_read can serve it: the driver env, or yaml without gpg. */
 bool sdb_is_plain(const struct sdb_address *address);
 /* For the drivers env and yaml. None for a missing key. Nothing is decrypted. */

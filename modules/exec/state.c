@@ -141,6 +141,20 @@ static struct value *top_names(UNUSED struct call *call, struct session *session
     return tops_matches(session);
 }
 
+static struct value *check_report(struct call *call, struct session *session)
+{
+    struct value *matches = call_bool(call, "mods") ? NULL : tops_matches(session);
+    enum check_scope scope = !matches ? CHECK_NAMED : matches->count ? CHECK_HIGHSTATE : CHECK_TREE;
+    struct value *high = matches ? high_of_matches(call, session, matches) : from_mods(call, session);
+
+    return high ? state_check(call, session, high, scope) : NULL;
+}
+
+static struct value *check(struct call *call)
+{
+    return drive(call, (struct drive_plan){DRIVE_SHOW_DATA, check_report, .is_dry = true});
+}
+
 static struct value *run_top(struct call *call, struct drive_plan plan)
 {
     struct value *refusal = disable_refuse_highstate(call);
@@ -301,8 +315,8 @@ static const struct function functions[] = {
     {"enable", state_enable, PARAMS(REQUIRED("states", PARAM_ANY)), "Undo disable for these names."},
     {"list_disabled", state_list_disabled, NO_PARAMS, "List what is disabled."},
     {"running", state_running, NO_PARAMS, "List the state runs that are under way."},
-    {"check", state_check, PARAMS(OPTIONAL("saltenv", PARAM_ANY, "None")),
-     "List what the state tree uses that Brine lacks, and the arguments that nothing reads. It runs "
+    {"check", check, PARAMS(OPTIONAL("mods", PARAM_ANY, "None"), COMMON),
+     "List what these SLS files, or the highstate, use that Brine or this machine lacks. It applies "
      "nothing."},
     WATCH_FUNCTION("'minion'"),
     {0},

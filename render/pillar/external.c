@@ -187,12 +187,17 @@ static external_source *find_source(const char *name)
     return NULL;
 }
 
-static const char *custom_function(struct compiler *compiler, const char *name)
+static const char *custom_function(struct host *host, const char *name)
 {
-    struct registry registry = registry_custom(&compiler->host, CUSTOM_PILLAR);
-    const char *function = arena_printf(compiler->arena, "%s.ext_pillar", name);
+    struct registry registry = registry_custom(host, CUSTOM_PILLAR);
+    const char *function = arena_printf(host->arena, "%s.ext_pillar", name);
 
-    return registry_find(&registry, &compiler->host, function) ? function : NULL;
+    return registry_find(&registry, host, function) ? function : NULL;
+}
+
+bool external_exists(struct host *host, const char *name)
+{
+    return find_source(name) || custom_function(host, name);
 }
 
 /* The settings are its keywords, its further arguments, or its one further argument. */
@@ -216,7 +221,7 @@ static void merge_source(struct compiler *compiler, struct entry source, struct 
 {
     const char *name = value_str(compiler->arena, source.key);
     external_source *read = find_source(name);
-    const char *custom = read ? NULL : custom_function(compiler, name);
+    const char *custom = read ? NULL : custom_function(&compiler->host, name);
     struct error err;
     const struct value *data = read     ? read(compiler, source.value, pillar, &err)
                                : custom ? from_custom(compiler, custom, source.value, pillar, &err)

@@ -5,6 +5,8 @@
 
 /* Merges each into `pillar`, in order. */
 void external_merge(struct compiler *compiler, struct value *pillar);
+/* Built in, or custom. */
+bool external_exists(struct host *host, const char *name);
 
 /* What a source adds to the pillar so far. `settings` is what ext_pillar has under the source's name. */
 typedef struct value *external_source(struct compiler *compiler, const struct value *settings,

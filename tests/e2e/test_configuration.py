@@ -86,7 +86,7 @@ def test_check_config_tells_the_kinds_of_unused_option_apart_and_changes_nothing
     assert done.returncode == 0 and sorted(daemon.root.rglob("*")) == before
     assert lines[0].endswith("more.conf, line 1: there is no option log_levle; did you mean log_level?")
     assert "ignores Salt's option pub_hwm" in lines[1] and f"ignores {other} here" in lines[2]
-    assert "no option our_own_setting; only" in lines[3] and lines[4].endswith("has no errors.")
+    assert "our_own_setting is none of" in lines[3] and lines[4].endswith("has no errors.")
 
 
 @pytest.mark.parametrize(("options", "cause"), [

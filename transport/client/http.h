@@ -44,3 +44,6 @@ const char *url_without_credentials(struct arena *arena, const char *url);
 /* The URL without them. If it has none, `user` and `password` stay as they are. */
 const char *url_take_credentials(struct arena *arena, const char *url, const char **user,
                                  const char **password);
+
+/* Loads libcurl, as a request does by itself. */
+bool http_load(struct error *err);

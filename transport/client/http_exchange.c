@@ -43,7 +43,7 @@ struct exchange {
     struct error *err;
 };
 
-static bool load_curl(struct error *err)
+bool http_load(struct error *err)
 {
 #define AS_ROW(name) {"curl_" #name, (void **)&curl.name},
     static const struct library_symbol symbols[] = {CURL_FUNCTIONS(AS_ROW)};
@@ -263,7 +263,7 @@ static bool perform(struct exchange *exchange)
 bool http_exchange(struct arena *arena, const struct config *config, const struct http_request *request,
                    struct http_response *response, const char **location, struct error *err)
 {
-    if (!load_curl(err))
+    if (!http_load(err))
         return false;
 
     struct exchange exchange = {curl.easy_init(), arena, config, request, response, .err = err};

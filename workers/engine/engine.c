@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/registry/bind.h"
+#include "common/registry/registry.h"
 #include "modules/minion_host.h"
 #include "modules/python/folders.h"
 #include "transport/io/timer.h"
@@ -112,32 +113,31 @@ bool engine_send(struct engine *engine, const char *tag, const struct value *dat
     return true;
 }
 
-static const char *file_of(const struct engine *engine, const char *suffix)
+static const char *file_of(struct arena *arena, const struct config *config, const char *module,
+                           const char *suffix)
 {
-    return map_cstring(folders_files(engine->arena, engine->worker->config, CUSTOM_ENGINES, suffix),
-                       engine->module);
+    return map_cstring(folders_files(arena, config, CUSTOM_ENGINES, suffix), module);
 }
 
 /* A Python file may go by another name than its own, which only Python can tell. */
-static const struct engine_kind *choose_kind(struct engine *engine, struct error *err)
+static const struct engine_kind *choose_kind(struct arena *arena, const struct config *config,
+                                             const char *module, struct error *err)
 {
     static const struct engine_kind *const built_in[] = {&engine_reactor, &engine_script, &engine_test,
                                                          &engine_webhook};
-    const struct config *config = engine->worker->config;
 
-    engine->path = file_of(engine, ".so");
-    if (engine->path)
+    if (file_of(arena, config, module, ".so"))
         return &engine_native;
-    if (file_of(engine, ".py"))
+    if (file_of(arena, config, module, ".py"))
         return &engine_python;
     for (size_t i = 0; i < COUNT_OF(built_in); i++) {
-        if (strcmp(built_in[i]->name, engine->module) == 0)
+        if (strcmp(built_in[i]->name, module) == 0)
             return built_in[i];
     }
-    if (config->use_installed_salt || folders_files(engine->arena, config, CUSTOM_ENGINES, ".py")->count)
+    if (config->use_installed_salt || folders_files(arena, config, CUSTOM_ENGINES, ".py")->count)
         return &engine_python;
-    error_format(err, "no engine is named %s: there is no %s.py or %s.so in engines_dirs", engine->module,
-                 engine->module, engine->module);
+    error_format(err, "no engine is named %s: there is no %s.py or %s.so in engines_dirs", module, module,
+                 module);
     return NULL;
 }
 
@@ -207,10 +207,24 @@ bool engine_main(struct worker *self, struct error *err)
     struct running_engine running = {{self, arena_new(), map_cstring(self->charter, "module"),
                                       .settings = map_get(self->charter, "settings")}};
 
-    running.kind = choose_kind(&running.engine, err);
+    running.engine.path = file_of(running.engine.arena, self->config, running.engine.module, ".so");
+    running.kind = choose_kind(running.engine.arena, self->config, running.engine.module, err);
 
     bool ok = running.kind && bind_settings(&running.engine, running.kind, err) && run(&running, err);
 
     arena_free(running.engine.arena);
     return ok;
+}
+
+bool engine_check(struct host *host, const struct value *entry, struct error *err)
+{
+    struct engine engine = {NULL, host->arena, map_cstring(entry, "module"),
+                            .settings = map_get(entry, "settings")};
+    const struct engine_kind *kind = choose_kind(host->arena, host->config, engine.module, err);
+    struct registry custom = registry_custom(host, CUSTOM_ENGINES);
+    const char *start = arena_printf(host->arena, "%s.start", engine.module);
+
+    if (kind == &engine_python && !registry_find(&custom, host, start))
+        return error_set(err, "%s", registry_absence(&custom, host, host->arena, start));
+    return kind && bind_settings(&engine, kind, err);
 }

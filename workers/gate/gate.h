@@ -81,6 +81,7 @@ void identify_stop(struct gate *gate);
 /* logins.c. It blocks, and is slow to fail. The result is {name, eauth, groups}. */
 struct value *login_check(struct arena *arena, const struct config *config, const struct value *credentials,
                           struct error *err);
+bool login_back_end_exists(const struct value *name);
 void logins_warn_of_unknown(const struct config *config);
 
 /* The back ends. Each adds the user's groups to `groups`. */

@@ -26,6 +26,11 @@ static const struct back_end *find_back_end(const struct value *name)
     return NULL;
 }
 
+bool login_back_end_exists(const struct value *name)
+{
+    return find_back_end(name) != NULL;
+}
+
 void logins_warn_of_unknown(const struct config *config)
 {
     for (size_t i = 0; i < config->external_auth->count; i++) {

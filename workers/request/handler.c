@@ -48,16 +48,12 @@ static bool check_file_options(const struct config *config, struct error *err)
     return ok;
 }
 
-bool master_vet(const struct config *config, struct error *err)
-{
-    return tls_check(config, err) && check_file_options(config, err);
-}
-
 bool master_prepare(const struct config *config, struct error *err)
 {
     bool signs = config->master_sign_pubkey && !config->master_use_pubkey_signature;
 
-    return master_vet(config, err) && keys_make_folders(config, err) && ensure_pair(config, "master", err) &&
+    return tls_check(config, err) && check_file_options(config, err) && keys_make_folders(config, err) &&
+           ensure_pair(config, "master", err) &&
            (!signs || ensure_pair(config, config->master_sign_key_name, err)) && secrets_create(config, err);
 }
 

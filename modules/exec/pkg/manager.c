@@ -3,13 +3,24 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "common/registry/provider.h"
+
 #define FIELD_END "\x1f"
 #define RECORD_END "\x1e"
 
 const struct package_manager *manager_find(struct call *call)
 {
     const char *family = map_cstring(call->host->grains, "os_family");
+    const char *provider = provider_of(call->host, BYTES("pkg"));
 
+    if (provider_other(call->host, BYTES("pkg"))) {
+        error_format(call->err,
+                     "Brine manages packages with apt and dnf only, and not through the provider %s",
+                     provider);
+        return NULL;
+    }
+    if (provider && !str_is(provider, "pkg"))
+        family = str_starts(provider, "apt") ? "Debian" : "RedHat";
     if (str_is(family, "Debian")) {
         setenv("DEBIAN_FRONTEND", "noninteractive", 1);
         setenv("APT_LISTBUGS_FRONTEND", "none", 1);

@@ -1,141 +1,258 @@
 #include "modules/exec/state/check.h"
 
-#include "common/pattern/regex.h"
-#include "common/registry/registry.h"
+#include "highstate/catalog.h"
+#include "highstate/high.h"
+#include "highstate/order.h"
+#include "highstate/requisite.h"
+#include "highstate/top_files.h"
 #include "modules/exec/admin/words.h"
-#include "render/jinja/jinja.h"
+#include "modules/exec/state/inspection.h"
+#include "modules/modules.h"
+#include "render/renderer.h"
 #include "store/files/client.h"
 
-void inspection_note(const struct inspection *inspection, const char *kind, size_t line, const char *format,
-                     ...)
+struct check {
+    struct call *call;
+    struct session *session;
+    struct chunks chunks;
+    struct findings rendered; /* in the states that this minion gets */
+    struct findings written;  /* in the text of the files, whether or not it gets them */
+    struct value *listings;   /* {saltenv: its files} */
+    struct value *sources;    /* {"saltenv:sls": [label, text]} */
+    struct value *used;       /* the labels of the files that were rendered, as a map's keys */
+};
+
+static const struct value *files_of(struct check *check, const char *saltenv)
 {
-    struct arena *arena = inspection->call->arena;
-    va_list arguments;
+    struct arena *arena = check->call->arena;
 
-    va_start(arguments, format);
-    list_append(
-        list_within(inspection->report, kind),
-        value_printf(arena, "%s:%zu: %s", inspection->label, line, arena_vprintf(arena, format, arguments)));
-    va_end(arguments);
-}
+    if (!map_get(check->listings, saltenv)) {
+        const struct value *files = file_client_list(check->call->host, arena, (struct salt_url){"", saltenv},
+                                                     LISTING_FILES, check->call->err);
 
-bool inspection_brings(const struct inspection *inspection, const char *folder, const char *module)
-{
-    for (size_t i = 0; i < inspection->files->count; i++) {
-        const char *name = word_at(inspection->files, i);
-
-        if (str_starts(name, folder) && name[strlen(folder)] == '/' && strstr(name + strlen(folder), module))
-            return true;
+        map_set(check->listings, saltenv, files ? files : value_list(arena));
     }
-    return false;
+    return map_get(check->listings, saltenv);
 }
 
-static void inspect_calls(const struct inspection *inspection)
+static struct inspection inspection_of_sls(struct check *check, const char *saltenv, const char *sls)
 {
-    struct call *call = inspection->call;
-    struct regex *regex = regex_compile(
-        call->arena, BYTES("\\bsalt(?:\\[['\"](\\w+)\\.(\\w+)['\"]\\]|\\.(\\w+)\\.(\\w+)\\()"), 0, call->err);
-    enum regex_result found = regex_find(regex, inspection->text, REGEX_ANYWHERE, call->err);
+    struct arena *arena = check->call->arena;
+    const char *key = arena_printf(arena, "%s:%s", saltenv, sls);
 
-    for (; found == REGEX_FOUND; found = regex_find_next(regex, call->err)) {
-        size_t first = regex_group(regex, 1).data ? 1 : 3;
-        const char *module = arena_copy(call->arena, regex_group(regex, first));
-        const char *name =
-            arena_printf(call->arena, "%s.%.*s", module, BYTES_ARGS(regex_group(regex, first + 1)));
+    if (!map_get(check->sources, key)) {
+        struct render_source source = {.saltenv = saltenv, .sls = sls};
+        bool is_read = catalog_read(check->session, &source, check->call->err);
+        struct value *known = WORDS(arena, inspection_label(arena, saltenv, is_read ? source.name : sls));
 
-        if (!inspection_brings(inspection, "_modules", module) &&
-            !registry_find(call->host->functions, call->host, name))
-            inspection_note(
-                inspection, "lacking",
-                bytes_line_at(inspection->text, (size_t)(regex_group(regex, 0).data - inspection->text.data)),
-                "the function %s", name);
+        list_append(known, value_string(arena, is_read ? source.text : BYTES("")));
+        map_set(check->sources, key, known);
+        map_set(check->used, word_at(known, 0), value_null());
+    }
+
+    const struct value *known = map_get(check->sources, key);
+
+    return (struct inspection){check->call, files_of(check, saltenv), word_at(known, 0),
+                               known->items[1]->text, &check->rendered};
+}
+
+/* Undefined names pass, since some of a file state's variables exist only while it runs. */
+static void render_template(struct check *check, const struct chunk *chunk, struct salt_url url)
+{
+    struct arena *arena = check->call->arena;
+    struct config config = *check->session->host.config;
+    struct host host = check->session->host;
+    struct value *variables = value_copy(arena, chunk->low);
+    struct render_source source = {&host, .name = url.name, .saltenv = url.saltenv, .context = variables};
+    struct inspection inspection = {check->call, files_of(check, url.saltenv),
+                                    inspection_label(arena, url.saltenv, url.name),
+                                    .findings = &check->written};
+    static const char *const maps[] = {"defaults", "context"};
+    struct error err;
+
+    if (map_get(check->used, inspection.label) || !file_client_read(&host, arena, url, &source.text, &err) ||
+        bytes_has_nul(source.text))
+        return;
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        if (value_is(map_get(chunk->low, maps[i]), VALUE_MAP))
+            map_update(variables, map_get(chunk->low, maps[i]));
+    }
+    config.allow_undefined = true;
+    host.config = &config;
+    map_set(check->used, inspection.label, value_null());
+    inspection.text = source_without_bom(source.text);
+    inspect_template(&inspection, &source);
+    if (!renderer_run_template(arena, &source, "jinja", &err))
+        session_error(check->session, "The template of the state '%s' fails: %s", chunk->id, err.text);
+}
+
+/* The first of a state's sources that exists; for file.recurse, all that is beneath it. */
+static void inspect_templates(struct check *check, const struct chunk *chunk)
+{
+    struct arena *arena = check->call->arena;
+    const struct value *urls = words_from(arena, map_get(chunk->low, "source"));
+    const char *saltenv = map_cstring(chunk->low, map_get(chunk->low, "saltenv") ? "saltenv" : "__env__");
+    bool is_found = !value_is_text(map_get(chunk->low, "template"), "jinja");
+
+    for (size_t i = 0; !is_found && i < urls->count; i++) {
+        struct salt_url url = salt_url_parse(arena, word_at(urls, i), saltenv ? saltenv : "base");
+        const struct value *files = salt_url_is(word_at(urls, i)) ? files_of(check, url.saltenv) : NULL;
+        const char *beneath = str_ends(url.name, "/") ? url.name : arena_printf(arena, "%s/", url.name);
+
+        for (size_t j = 0; files && j < files->count; j++) {
+            const char *name = word_at(files, j);
+
+            if (str_is(chunk->function, "recurse") ? str_starts(name, beneath) : str_is(name, url.name)) {
+                render_template(check, chunk, (struct salt_url){name, url.saltenv});
+                is_found = true;
+            }
+        }
     }
 }
 
-static void inspect_template(const struct inspection *inspection, const struct render_source *source)
+/* Where the state's ID starts a line, or else where its function is first named; or NULL. */
+static const char *place_in(struct arena *arena, const char *text, const struct chunk *chunk,
+                            const char *function)
 {
-    struct call *call = inspection->call;
-    const struct value *missing = jinja_missing(call->arena, source, call->err);
+    const char *id = arena_printf(arena, "\n%s:", chunk->id);
+    const char *found = str_starts(text, id + 1) ? text : strstr(text, id);
 
-    if (!missing)
-        inspection_note(inspection, "unchecked", 1, "its Jinja cannot be read: %s",
-                        str_before(call->arena, call->err->text, "\n"));
-    for (size_t i = 0; missing && i < missing->count; i++)
-        inspection_note(inspection, "lacking", (size_t)map_get(missing->items[i], "line")->integer, "%s",
-                        map_cstring(missing->items[i], "what"));
-    inspect_calls(inspection);
+    return found ? found + (found != text) : strstr(text, function);
 }
 
-static void inspect_sls(const struct inspection *inspection, const struct render_source *source)
+static void inspect_chunk(struct check *check, const struct chunk *chunk)
 {
-    struct arena *arena = inspection->call->arena;
-    const struct value *stages = renderer_names(arena, source);
+    struct arena *arena = check->call->arena;
+    struct inspection inspection =
+        inspection_of_sls(check, value_str(arena, map_get(chunk->low, "__env__")), chunk->sls);
+    const char *function = arena_printf(arena, "%s.%s", chunk->module, chunk->function);
+    const char *place = place_in(arena, inspection.text.data, chunk, function);
+    struct written_state state = {
+        &inspection, function, chunk->low, place ? place : "",
+        place ? bytes_line_at(inspection.text, (size_t)(place - inspection.text.data)) : 0};
+    struct registry built_in = registry_built_in(&state_registry);
 
-    for (size_t i = 0; i < stages->count; i++) {
-        const char *name = word_at(stages, i);
+    inspect_state(&state);
+    if (registry_find(&built_in, check->call->host, function))
+        inspect_programs(&state, check->chunks);
+    inspect_templates(check, chunk);
+}
 
-        if (!inspection_brings(inspection, "_renderers", name) && !renderer_exists(arena, source, name))
-            inspection_note(inspection, "lacking", 1, "the renderer %s", name);
+static void inspect_high(struct check *check, struct value *high)
+{
+    struct session *session = check->session;
+    bool is_whole = !session_failed(session);
+
+    check->chunks = chunks_from_high(session, high_settle(session, high));
+    if (is_whole) { /* or the states of a file that failed would be missed as well */
+        requisites_resolve(session, check->chunks, false);
+        order_chunks(session, check->chunks);
     }
-    if (words_have(stages, "jinja"))
-        inspect_template(inspection, source);
-    if (words_have(stages, "yaml") && !str_is(basename(source->name), "top.sls"))
-        inspect_states(inspection);
-}
+    for (size_t i = 0; i < session->rendered->count; i++) {
+        const struct value *names = session->rendered->entries[i].value;
 
-static bool is_template(const char *name)
-{
-    static const char *const suffixes[] = {".jinja", ".jinja2", ".j2", ".tmpl", ".tpl"};
-
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        if (str_ends(name, suffixes[i]))
-            return true;
+        for (size_t j = 0; j < names->count; j++)
+            inspection_of_sls(check, key_at(session->rendered, i), key_at(names, j));
     }
-    return false;
+    for (size_t i = 0; i < check->chunks.count; i++)
+        inspect_chunk(check, check->chunks.items[i]);
 }
 
-static bool inspect_environment(struct inspection *inspection, const char *saltenv)
+static bool inspect_tree(struct check *check)
 {
-    struct call *call = inspection->call;
+    const char *only = check->session->host.config->saltenv;
+    const struct value *saltenvs = top_files_environments(check->session);
+    struct inspection inspection = {check->call, .findings = &check->written};
+    size_t file_count = 0;
 
-    inspection->files =
-        file_client_list(call->host, call->arena, (struct salt_url){"", saltenv}, LISTING_FILES, call->err);
-    for (size_t i = 0; inspection->files && i < inspection->files->count; i++) {
-        const char *name = word_at(inspection->files, i);
-        bool is_sls = str_ends(name, ".sls");
-        struct render_source source = {call->host, .name = name, .saltenv = saltenv,
-                                       .sls = is_sls ? name : NULL};
+    for (size_t i = 0; i < (only ? 1 : saltenvs->count); i++) {
+        const char *saltenv = only ? only : word_at(saltenvs, i);
 
-        if (!is_sls && !is_template(name))
+        if (!files_of(check, saltenv)->count)
             continue;
-        if (!file_client_read(call->host, call->arena, (struct salt_url){name, saltenv}, &source.text,
-                              call->err))
+        if (!inspect_environment(&inspection, saltenv))
             return false;
-        inspection->label =
-            str_is(saltenv, "base") ? name : arena_printf(call->arena, "%s:%s", saltenv, name);
-        inspection->text = source_without_bom(source.text);
-        if (is_sls)
-            inspect_sls(inspection, &source);
-        else
-            inspect_template(inspection, &source);
+        file_count += inspection.files->count;
     }
-    return inspection->files != NULL;
+    if (!file_count)
+        session_error(check->session, "There is no file to check in %s", only ? only : "any environment");
+    return true;
 }
 
-struct value *state_check(struct call *call)
+static bool has_like(const struct findings *findings, const struct finding *wanted)
 {
-    struct inspection inspection = {call, .report = value_map(call->arena)};
-    const struct value *saltenvs = call_given(call, "saltenv")
-                                       ? call_names(call, "saltenv")
-                                       : file_client_environments(call->host, call->arena, call->err);
-    const struct value *lacking = list_within(inspection.report, "lacking");
-
-    list_within(inspection.report, "unread");
-    list_within(inspection.report, "unchecked");
-    for (size_t i = 0; saltenvs && i < saltenvs->count; i++) {
-        if (!inspect_environment(&inspection, value_str(call->arena, saltenvs->items[i])))
-            return NULL;
+    for (const struct finding *finding = findings->first; finding; finding = finding->next) {
+        if (str_is(finding->label, wanted->label) && str_is(finding->what, wanted->what))
+            return true;
     }
-    call->retcode = lacking->count > 0;
-    return saltenvs ? inspection.report : NULL;
+    return false;
+}
+
+/* Rendering stops at a file's first fault, so none of the rest can be said to lie in another branch. */
+static bool is_in_failed_file(const struct check *check, const struct finding *finding)
+{
+    const char *name = strchr(finding->label, ':') ? strchr(finding->label, ':') + 1 : finding->label;
+    const char *place = arena_printf(check->call->arena, " %s, line ", name);
+
+    for (size_t i = 0; i < check->session->errors->count; i++) {
+        if (strstr(word_at(check->session->errors, i), place))
+            return true;
+    }
+    return false;
+}
+
+static void add_finding(struct value *report, const char *list_name, const struct finding *finding)
+{
+    struct value *list = list_within(report, list_name);
+    const char *line = finding->line ? arena_printf(report->arena, ":%zu", finding->line) : "";
+    const struct value *text = value_printf(report->arena, "%s%s: %s", finding->label, line, finding->what);
+
+    if (!list_contains(list, text))
+        list_append(list, text);
+}
+
+static struct value *make_report(const struct check *check, enum check_scope scope)
+{
+    static const char *const lists[] = {
+        [FINDING_LACKING] = "lacking", [FINDING_UNREAD] = "unread", [FINDING_UNCHECKED] = "unchecked"};
+    struct value *report = value_map(check->call->arena);
+
+    map_set(report, "errors", check->session->errors);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        list_within(report, lists[i]);
+    list_within(report, "elsewhere");
+    if (scope == CHECK_TREE)
+        list_append_text(list_within(report, "unchecked"),
+                         "The top file gives this minion nothing, so every file was read, and none rendered");
+    for (const struct finding *finding = check->rendered.first; finding; finding = finding->next)
+        add_finding(report, lists[finding->kind], finding);
+    for (const struct finding *finding = check->written.first; finding; finding = finding->next) {
+        if (has_like(&check->rendered, finding))
+            continue;
+        if (scope == CHECK_TREE || is_in_failed_file(check, finding))
+            add_finding(report, lists[finding->kind], finding);
+        else if (finding->kind == FINDING_LACKING &&
+                 (scope == CHECK_HIGHSTATE || map_get(check->used, finding->label)))
+            add_finding(report, "elsewhere", finding);
+    }
+    return report;
+}
+
+struct value *state_check(struct call *call, struct session *session, struct value *high,
+                          enum check_scope scope)
+{
+    struct arena *arena = call->arena;
+    struct check check = {call, session, .listings = value_map(arena), .sources = value_map(arena),
+                          .used = value_map(arena)};
+    struct host *outside = call->host;
+
+    call->host = &session->host; /* which has the master's settings for templates */
+    inspect_high(&check, high);
+
+    struct value *report = inspect_tree(&check) ? make_report(&check, scope) : NULL;
+
+    call->host = outside;
+    call->retcode = session_failed(session) || value_truthy(map_get(report, "lacking"));
+    session->errors = value_list(arena);
+    return report;
 }

@@ -1,24 +1,15 @@
-/* state.check: what a tree uses that Brine lacks. It reads the files as text, and renders and runs nothing.
- */
+/* state.check: what a tree uses that Brine, or this machine, lacks. It applies nothing. */
 #pragma once
 
 #include "common/registry/call.h"
+#include "highstate/session.h"
 
-struct value *state_check(struct call *call);
-
-/* The file at hand, and what has been found so far. */
-struct inspection {
-    struct call *call;
-    const struct value *files; /* of the environment */
-    const char *label;
-    struct bytes text;
-    struct value *report; /* {lacking, unread, unchecked}, each a list of "FILE:LINE: what" */
+enum check_scope {
+    CHECK_NAMED,     /* the SLS files that were named */
+    CHECK_HIGHSTATE, /* with the rest of the tree listed apart */
+    CHECK_TREE,      /* the top file gives this minion nothing, so all of it counts */
 };
 
-void inspection_note(const struct inspection *inspection, const char *kind, size_t line, const char *format,
-                     ...) PRINTF_LIKE(4, 5);
-/* Whether the tree has a file in `folder`, such as _states, that could give that module. */
-bool inspection_brings(const struct inspection *inspection, const char *folder, const char *module);
-
-/* check_states.c: the state functions of an SLS file, and their arguments. */
-void inspect_states(const struct inspection *inspection);
+/* `high` is what the session has rendered. Its errors move into the report. */
+struct value *state_check(struct call *call, struct session *session, struct value *high,
+                          enum check_scope scope);

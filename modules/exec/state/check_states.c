@@ -6,13 +6,8 @@
 
 #include "common/format/yaml.h"
 #include "common/pattern/regex.h"
-#include "common/registry/bind.h"
-#include "highstate/chunk.h"
 #include "modules/exec/admin/words.h"
-#include "modules/exec/state/check.h"
-#include "modules/modules.h"
-
-#define COMPUTED "JINJA"
+#include "modules/exec/state/inspection.h"
 
 /* The lines of one ID. */
 struct block {
@@ -54,50 +49,8 @@ static const char *without_jinja(struct call *call, struct bytes text)
     return buffer_finish(&out, call->arena).data;
 }
 
-static size_t line_of(const struct block *block, const char *word)
-{
-    const char *found = strstr(block->text, word);
-
-    return block->first_line +
-           (found ? bytes_line_at(bytes_of(block->text), (size_t)(found - block->text)) - 1 : 0);
-}
-
-static const struct param *param_for(const struct function *function, const char *key)
-{
-    const struct param *catch_all = NULL;
-
-    for (const struct param *param = function->params; param->name; param++) {
-        if (param->kind == PARAM_KWARGS || param->kind == PARAM_STRAYS)
-            catch_all = param;
-        else if (str_is(param->name, key))
-            return param;
-    }
-    return catch_all;
-}
-
-static void inspect_arguments(const struct block *block, const char *name, const struct function *function,
-                              const struct value *arguments)
-{
-    struct arena *arena = arguments->arena;
-
-    for (size_t i = 0; i < arguments->count; i++) {
-        const char *key = key_at(arguments, i);
-        const struct param *param = param_for(function, key);
-        size_t line = line_of(block, arena_printf(arena, "%s:", key));
-
-        if (chunk_is_keyword(bytes_of(key)) || str_is(key, "names") || strstr(key, COMPUTED))
-            continue;
-        if (!param || (param->kind == PARAM_LACKING &&
-                       !value_equal(param_default(arena, param), arguments->entries[i].value)))
-            inspection_note(block->inspection, "lacking", line, "the argument %s of %s", key, name);
-        else if (param->kind == PARAM_STRAYS ||
-                 (str_is(param->name, "variables") && !map_get(arguments, "template")))
-            inspection_note(block->inspection, "unread", line, "the argument %s of %s", key, name);
-    }
-}
-
 /* `head` is module.function; or a module, with the function among the items. */
-static void inspect_state(const struct block *block, const char *head, const struct value *items)
+static void inspect_declaration(const struct block *block, const char *head, const struct value *items)
 {
     struct call *call = block->inspection->call;
     struct value *arguments = value_map(call->arena);
@@ -109,16 +62,9 @@ static void inspect_state(const struct block *block, const char *head, const str
         else if (!strchr(name, '.') && value_cstring(items->items[i]))
             name = arena_printf(call->arena, "%s.%s", head, value_cstring(items->items[i]));
     }
-    if (!strchr(name, '.') || strstr(name, COMPUTED) ||
-        inspection_brings(block->inspection, "_states", str_before(call->arena, name, ".")))
-        return;
-
-    const struct function *function = registry_find(&state_registry, call->host, name);
-
-    if (function)
-        inspect_arguments(block, name, function, arguments);
-    else
-        inspection_note(block->inspection, "lacking", line_of(block, head), "the state function %s", name);
+    if (strchr(name, '.') && !strstr(name, COMPUTED))
+        inspect_state(
+            &(struct written_state){block->inspection, name, arguments, block->text, block->first_line});
 }
 
 static void inspect_ids(const struct block *block, const struct value *ids)
@@ -129,11 +75,11 @@ static void inspect_ids(const struct block *block, const struct value *ids)
         if (str_is(key_at(ids, i), "extend"))
             inspect_ids(block, body);
         else if (value_cstring(body))
-            inspect_state(block, value_cstring(body), body);
+            inspect_declaration(block, value_cstring(body), body);
         for (size_t at = 0; body->type == VALUE_MAP && !str_is(key_at(ids, i), "extend") && at < body->count;
              at++) {
             if (body->entries[at].value->type == VALUE_LIST || body->entries[at].value->type == VALUE_NULL)
-                inspect_state(block, key_at(body, at), body->entries[at].value);
+                inspect_declaration(block, key_at(body, at), body->entries[at].value);
         }
     }
 }
@@ -148,7 +94,8 @@ static void inspect_block(const struct inspection *inspection, struct bytes text
     if (ids)
         inspect_ids(&block, ids);
     else
-        inspection_note(inspection, "unchecked", first_line, "this state is no YAML until it is rendered");
+        inspection_note(inspection, FINDING_UNCHECKED, first_line,
+                        "this state is no YAML until it is rendered");
 }
 
 void inspect_states(const struct inspection *inspection)

@@ -87,7 +87,7 @@ struct value *lookup_sdb(struct call *call, const struct value *uri)
         return sdb_read(call->arena, &address, call->err);
     if (strcmp(address.driver, "rest") == 0)
         return read_rest(call, &address);
-    if (strcmp(address.driver, "yaml") != 0)
+    if (!sdb_has_driver(address.driver))
         return call_fail(call, "Brine has no sdb driver named %s; it has env, yaml and rest", address.driver);
 
     const struct value *sealed = sdb_read(call->arena, &address, call->err);

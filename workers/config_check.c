@@ -1,0 +1,240 @@
+/* --check-config: all that a configuration names and Brine lacks, which a daemon would meet only later. */
+#include "common/config/sdb.h"
+#include "common/output/output.h"
+#include "common/registry/provider.h"
+#include "crypto/tls.h"
+#include "modules/beacons/beacon.h"
+#include "modules/exec/admin/words.h"
+#include "modules/modules.h"
+#include "modules/python/interpreter.h"
+#include "render/master_tops.h"
+#include "render/pillar/external.h"
+#include "render/renderer.h"
+#include "store/files/git/pillar.h"
+#include "store/files/server.h"
+#include "workers/gate/gate.h"
+#include "workers/scheduler/schedule.h"
+#include "workers/workers.h"
+
+struct review {
+    struct arena *arena;
+    const struct config *config;
+    struct host host;
+    struct value *problems;
+};
+
+PRINTF_LIKE(3, 4) static void report(struct review *review, const char *option, const char *format, ...)
+{
+    const char *place = map_cstring(review->config->places, option);
+    va_list arguments;
+
+    va_start(arguments, format);
+    list_append(review->problems,
+                value_printf(review->problems->arena, "%s: %s: %s", place ? place : review->config->conf_file,
+                             option, arena_vprintf(review->arena, format, arguments)));
+    va_end(arguments);
+}
+
+static bool has_returner(struct review *review, const char *name, const char *function)
+{
+    return registry_find(&returner_registry, &review->host,
+                         arena_printf(review->arena, "%s.%s", name, function));
+}
+
+static bool takes_results(struct review *review, const char *name)
+{
+    return has_returner(review, name, "returner");
+}
+
+static bool takes_events(struct review *review, const char *name)
+{
+    return has_returner(review, name, "event_return");
+}
+
+static bool is_pillar(struct review *review, const char *name)
+{
+    return words_have(review->config->exclude_ext_pillar, name) ||
+           words_have(review->config->disable_pillars, name) || external_exists(&review->host, name);
+}
+
+static bool is_top(struct review *review, const char *name)
+{
+    return master_tops_has_source(review->arena, &review->host, name);
+}
+
+static bool is_login(struct review *review, const char *name)
+{
+    return login_back_end_exists(value_text(review->arena, name));
+}
+
+static bool is_renderer(struct review *review, const char *name)
+{
+    return renderer_exists(review->arena, &(struct render_source){&review->host}, name);
+}
+
+static bool is_outputter(UNUSED struct review *review, const char *name)
+{
+    struct error unknown;
+
+    return output_known(name, &unknown);
+}
+
+/* A map's keys, the parts of a text, or those of each item of a list. */
+static void add_names(struct value *names, const struct value *setting)
+{
+    if (value_is(setting, VALUE_MAP))
+        list_extend(names, map_keys(names->arena, setting));
+    else if (value_cstring(setting))
+        list_extend(names, words_split_at(names->arena, value_cstring(setting), ",| "));
+    for (size_t i = 0; value_is(setting, VALUE_LIST) && i < setting->count; i++)
+        add_names(names, setting->items[i]);
+}
+
+static void check_names(struct review *review, const char *option, const struct value *setting,
+                        const char *noun, bool (*exists)(struct review *review, const char *name))
+{
+    struct value *names = value_list(review->arena);
+
+    add_names(names, setting);
+    for (size_t i = 0; i < names->count; i++) {
+        if (!exists(review, word_at(names, i)))
+            report(review, option, "Brine has no %s %s", noun, word_at(names, i));
+    }
+}
+
+static void check_named_modules(struct review *review)
+{
+    enum {
+        MASTER = 1 << ROLE_MASTER,
+        MINION = 1 << ROLE_MINION,
+        MASTERLESS = 1 << 2,
+    };
+    static const struct {
+        const char *option;
+        unsigned roles;
+        const char *noun;
+        bool (*exists)(struct review *review, const char *name);
+    } options[] = {
+        {"event_return", MASTER, "returner of events", takes_events},
+        {"ext_job_cache", MASTER, "returner", takes_results},
+        {"ext_pillar", MASTER | MASTERLESS, "external pillar", is_pillar},
+        {"external_auth", MASTER, "login back end", is_login},
+        {"master_tops", MASTER | MASTERLESS, "source of tops", is_top},
+        {"output", MASTER | MINION, "outputter", is_outputter},
+        {"renderer", MASTER | MINION, "renderer", is_renderer},
+        {"return", MINION, "returner", takes_results},
+        {"schedule_returner", MASTER | MINION, "returner", takes_results},
+    };
+    const struct config *config = review->config;
+    unsigned roles = 1U << config->role | (str_is(config->file_client, "local") ? MASTERLESS : 0);
+
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (options[i].roles & roles)
+            check_names(review, options[i].option, map_get(config->values, options[i].option),
+                        options[i].noun, options[i].exists);
+    }
+}
+
+static void check_engines(struct review *review)
+{
+    struct error err;
+    const struct value *engines = engine_roster(review->arena, review->config, &err);
+
+    for (size_t i = 0; engines && i < engines->count; i++) {
+        if (!engine_check(&review->host, engines->entries[i].value, &err))
+            report(review, "engines", "%s: %s", key_at(engines, i), err.text);
+    }
+}
+
+static void check_beacons(struct review *review)
+{
+    const struct value *beacons =
+        review->config->role == ROLE_MINION ? map_get(review->config->values, "beacons") : NULL;
+    struct registry custom = registry_custom(&review->host, CUSTOM_BEACONS);
+    struct beacon_setup setup;
+    struct error err;
+
+    for (size_t i = 0; value_is(beacons, VALUE_MAP) && i < beacons->count; i++) {
+        const char *name = key_at(beacons, i);
+
+        if (str_is(name, "enabled"))
+            continue;
+        if (!beacon_setup_parse(review->arena, review->config, name, beacons->entries[i].value, &setup, &err))
+            report(review, "beacons", "%s: %s", name, err.text);
+        else if (!setup.kind && !registry_has_module(&custom, &review->host, setup.module))
+            report(review, "beacons", "%s: Brine has no beacon %s", name, setup.module);
+    }
+}
+
+static void check_schedule(struct review *review)
+{
+    const struct value *jobs = map_get(review->config->values, "schedule");
+    const struct registry *functions =
+        review->config->role == ROLE_MASTER ? &runner_registry : &exec_registry;
+    struct error err;
+
+    for (size_t i = 0; value_is(jobs, VALUE_MAP) && i < jobs->count; i++) {
+        const char *name = key_at(jobs, i);
+        const struct value *job = jobs->entries[i].value;
+        const char *function = map_cstring(job, "function");
+
+        if (str_starts(name, "__") || job->type != VALUE_MAP)
+            continue;
+        if (!schedule_check(review->arena, name, job, &err))
+            report(review, "schedule", "%s: %s", name, err.text);
+        else if (function && !registry_find(functions, &review->host, function))
+            report(review, "schedule", "%s: %s", name,
+                   registry_absence(functions, &review->host, review->arena, function));
+        check_names(review, "schedule", map_get(job, "returner"), "returner", takes_results);
+    }
+}
+
+static void check_providers_and_profiles(struct review *review)
+{
+    const struct value *providers = review->config->providers;
+    const struct value *values = review->config->values;
+
+    for (size_t i = 0; i < providers->count; i++) {
+        const char *provider = provider_other(&review->host, value_content(providers->entries[i].key));
+
+        if (provider && !registry_has_module(&exec_registry, &review->host, provider))
+            report(review, "providers", "Brine has no provider %s", provider);
+    }
+    for (size_t i = 0; i < values->count; i++) {
+        const char *driver = map_cstring(values->entries[i].value, "driver");
+
+        if (driver && !sdb_has_driver(driver))
+            report(review, key_at(values, i), "Brine has no sdb driver %s", driver);
+    }
+}
+
+void config_check_tls(const struct config *config, struct value *problems)
+{
+    struct error err;
+
+    if (!tls_check(config, &err))
+        config_note_problem(problems, &err);
+}
+
+void config_check(const struct config *config, struct value *problems)
+{
+    struct arena *arena = arena_new();
+    struct review review = {
+        arena, config, {arena, config, &exec_registry, value_map(arena), value_map(arena)}, problems};
+    bool serves_files = config->role == ROLE_MASTER || str_is(config->file_client, "local");
+    struct git_remote *remotes;
+    struct error err;
+
+    config_check_tls(config, problems);
+    if (serves_files && !fileserver_new(arena, config, NULL, &err))
+        config_note_problem(problems, &err);
+    if (serves_files && !git_pillar_remotes(arena, config, &remotes, &err))
+        config_note_problem(problems, &err);
+    check_named_modules(&review);
+    check_engines(&review);
+    check_beacons(&review);
+    check_schedule(&review);
+    check_providers_and_profiles(&review);
+    python_stop();
+    arena_free(arena);
+}
