@@ -316,7 +316,7 @@ static void add_precedents(struct arena *arena, struct chunk *chunk)
     }
 }
 
-/* For a module that cannot react, to watch is to require. */
+/* For a module that cannot react, to watch is to require. One that an earlier state brings may yet react. */
 static void demote_watch(struct session *session, struct chunk *chunk, enum need_kind watch,
                          enum need_kind require)
 {
@@ -325,7 +325,7 @@ static void demote_watch(struct session *session, struct chunk *chunk, enum need
 
     for (const struct need *need = chunk->needs; need; need = need->next)
         watches |= need->kind == watch;
-    if (!watches ||
+    if (!watches || !registry_has_module(session->states, &session->host, chunk->module) ||
         registry_find(session->states, &session->host, arena_printf(arena, "%s.mod_watch", chunk->module)))
         return;
     for (struct need *need = chunk->needs; need; need = need->next) {

@@ -41,6 +41,21 @@ def story(results):
     (f"a: {{{FAILS}: [creates: /]}}\nb: {{{PASSES}: [check_cmd: ['false']]}}", "a:same b:failed"),
     (f"a: {{{PASSES}: [unless: 'true']}}\nb: {{{FAILS}: [use: [a]]}}", "a:same b:same"),
     (f"a: {PASSES}\nb: {FAILS}\nexclude: [id: b]\nextend: {{a: {{test: [succeed_with_changes]}}}}", "a:changed"),
+    (f"a: {PASSES}\nb: {{{FAILS}: [require_in: {{test: a}}]}}", "b:failed a:failed"),
+    (f"a: {PASSES}\nb: {{{CHANGES}: [watch_in: {{test: a}}, require_in: null]}}", "b:changed a:changed"),
+    (f"a: {{{PASSES}: [require: [test: null], require_in: [gone, sls: gone]]}}", "a:same"),
+    (f"a: {{{FAILS}: [use: [test: b], require_in: [test: b]]}}\nb: {{{PASSES}: [unless: 'true']}}\nexclude: [id: b]",
+     "a:same"),
+    (f"a: {CHANGES}\nb: {{{FAILS}: [prereq: [a]]}}\nc: {{{PASSES}: [require: [a]]}}", "b:failed a:pending c:failed"),
+    (f"a: {{{CHANGES}: [onlyif: [{{fun: cmd.shell, cmd: 'echo no; exit 1'}}]]}}", "a:same"),
+    (f"a: {{{CHANGES}: [unless: [{{fun: cmd.shell, cmd: 'echo no; exit 1'}}]]}}", "a:changed"),
+    (f"a: {{{CHANGES}: [onlyif: [{{fun: cmd.shell, cmd: 'echo no; exit 1', ignore_retcode: true}}]]}}", "a:changed"),
+    (f"a: {{{CHANGES}: [onlyif: false]}}\nb: {{{CHANGES}: [unless: true]}}\nc: {{{CHANGES}: [onlyif: [{{}}]]}}",
+     "a:same b:same c:changed"),
+    ("a: {cmd.run: [name: 'true', cwd: /nowhere, onlyif: 'true']}", "a:same"),
+    (f"a: {{{CHANGES}: [comment: '__slot__:salt:file.read(/nowhere)', onlyif: 'false']}}", "a:same"),
+    ("a: {loop.until_no_eval: [name: test.echo, args: [hello], expected: ell, compare_operator: contains]}\n"
+     "b: {loop.until_no_eval: [name: test.ping, expected: false, timeout: 0.05, period: 0.01]}", "a:same b:failed"),
 ])
 def test_requisites_and_conditions(lab, tree, expected):
     assert story(plant(lab.minion("solo"), case=tree).call("state.apply", "case")) == expected
@@ -56,6 +71,61 @@ def test_a_faulty_tree_is_named_and_nothing_runs(lab, tree, words):
     minion = plant(lab.minion("solo"), case=f"first: {{cmd.run: [name: touch {lab.root}/ran]}}\n{tree}")
     done = minion.run("call", "--out=json", "state.apply", "case")
     assert (done.returncode, words in done.stdout, (lab.root / "ran").exists()) == (1, True, False), done.stdout
+
+
+def test_an_in_form_reaches_a_files_own_states_and_not_what_it_includes(lab):
+    minion = plant(lab.minion("solo"), service=f"include: [config]\nservice: {PASSES}",
+                   config=f"config: {{{CHANGES}: [watch_in: [sls: service]]}}\nother: {PASSES}")
+    assert story(minion.call("state.apply", "service")) == "config:changed other:same service:changed"
+
+
+def test_an_excluded_file_extends_nothing(lab):
+    minion = plant(lab.minion("solo"), case=f"include: [more]\nexclude: [sls: more]\na: {PASSES}",
+                   more="extend: {a: {test: [fail_without_changes]}}")
+    assert story(minion.call("state.apply", "case")) == "a:same"
+
+
+def test_a_listen_that_names_no_state_fails_by_itself(lab):
+    results = plant(lab.minion("solo"), case=f"a: {{{CHANGES}: [listen: [file: gone]]}}").call("state.apply", "case")
+    assert {key.split("_|-")[0]: result["result"] for key, result in results.items()} == {
+        "test": True, "Listen_Error": False}
+
+
+@pytest.mark.parametrize("handler, status", [(f"{PASSES}: [onfail_stop: false,", 0), (f"{PASSES}: [", 2),
+                                             (f"{FAILS}: [onfail_stop: false,", 2)])
+def test_onfail_stop(lab, handler, status):
+    minion = plant(lab.minion("solo"), case=f"a: {FAILS}\nb: {{{handler} onfail: [test: a]]}}")
+    assert minion.run("call", "--retcode-passthrough", "state.apply", "case").returncode == status
+
+
+def test_a_custom_state_gets_its_hooks_and_may_report_further_states(lab):
+    minion = plant(lab.minion("solo"), case="sync: saltutil.sync_states\na: {own.run: [watch: [sync]]}\nb: own.run")
+    put(minion.root / "files/_states/own.py", """
+def mod_init(low):
+    __context__["inits"] = __context__.get("inits", 0) + 1
+    return True
+def run(name):
+    inner = dict(low=dict(state="inner", __id__=name, name=name, fun="run"), result=True, comment="", changes={})
+    return dict(name=name, result=True, comment=str(__context__["inits"]), changes={}, sub_state_run=[inner])
+def mod_watch(name, **kwargs):
+    return dict(name=name, result=True, comment=kwargs["sfun"], changes={})
+""")
+    comments = {key: result["comment"] for key, result in minion.call("state.apply", "case").items()}
+    assert comments == {"saltutil_|-sync_|-sync_|-sync_states": "Updated states.", "own_|-a_|-a_|-run": "run",
+                        "own_|-b_|-b_|-run": "1", "inner_|-b_|-b_|-run": ""}
+
+
+def test_parallel_runners_run_at_once_and_one_failure_fails_the_state(lab):
+    def meeting(own, other):
+        return [{"name": "salt.cmd"}, {"arg": ["cmd.shell", f"touch {lab.root}/{own}; "
+                                               f"until [ -e {lab.root}/{other} ]; do sleep 0.01; done; echo {own}"]}]
+
+    runners = {"east": meeting("east", "west"), "west": meeting("west", "east"), "no.such": None}
+    master = plant(lab.master(), case="#!json\n" + json.dumps({"a": {"salt.parallel_runners": [{"runners": runners}]}}))
+    [results] = master.start().runner("state.orchestrate", "case")["data"].values()
+    [result] = results.values()
+    assert (result["result"], result["comment"]) == (False, "Runner no.such failed.")
+    assert [result["changes"]["ret"][name] for name in ("east", "west")] == ["east", "west"]
 
 
 def generated_state(dice, earlier):
