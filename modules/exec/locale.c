@@ -90,27 +90,29 @@ static struct value *locale_avail(struct call *call)
     return names ? value_bool(find_locale(names, call_cstring(call, "locale"), "") < names->count) : NULL;
 }
 
-static bool generate_listed(struct call *call, const char *name)
+static const char *generate_listed(struct call *call, const char *name)
 {
     const struct sheet *supported = sheet_load(call->arena, SUPPORTED, call->err);
     struct sheet *wanted = sheet_load(call->arena, TO_GENERATE, call->err);
 
     if (!supported || !wanted)
-        return false;
+        return NULL;
 
     const char *line = sheet_line(supported, find_locale(supported->lines, name, ""));
     size_t place = find_locale(wanted->lines, name, "# \t");
 
-    if (!*line)
-        return error_set(call->err, SUPPORTED " does not list the locale '%s'", name);
+    if (!*line) {
+        error_format(call->err, SUPPORTED " does not list the locale '%s'", name);
+        return NULL;
+    }
     if (place == wanted->lines->count)
         sheet_append(wanted, line);
     else if (find_locale(wanted->lines, name, " \t") == wanted->lines->count)
         sheet_set(wanted, place, line);
-    return sheet_save(wanted, call->err) && TOOL_OUTPUT(call, "locale-gen", "--keep-existing");
+    return sheet_save(wanted, call->err) ? TOOL_OUTPUT(call, "locale-gen", "--keep-existing") : NULL;
 }
 
-static bool generate_alone(struct call *call, const char *name)
+static const char *generate_alone(struct call *call, const char *name)
 {
     struct arena *arena = call->arena;
     const char *locale = str_before(arena, name, " ");
@@ -120,15 +122,20 @@ static bool generate_alone(struct call *call, const char *name)
     list_append(words, value_printf(arena, "%s%s", str_before(arena, locale, ".@"), strchrnul(locale, '@')));
     words_add_option(words, "-f", dot ? str_before(arena, dot + 1, "@") : NULL);
     list_append_text(words, locale);
-    return tool_check_name(call, locale) && tool_output(call, &(struct tool){words});
+    return tool_check_name(call, locale) ? tool_output(call, &(struct tool){words}) : NULL;
 }
 
 static struct value *locale_gen_locale(struct call *call)
 {
     const char *name = call_cstring(call, "locale");
+    const char *output = file_exists(TO_GENERATE) ? generate_listed(call, name) : generate_alone(call, name);
+    struct value *result = value_map(call->arena);
 
-    return true_or_failure(file_exists(TO_GENERATE) ? generate_listed(call, name)
-                                                    : generate_alone(call, name));
+    if (!output || !call_bool(call, "verbose"))
+        return true_or_failure(output);
+    map_set_int(result, "retcode", 0);
+    map_set_text(result, "stdout", output);
+    return result;
 }
 
 #define LOCALE REQUIRED("locale", PARAM_CSTRING)
@@ -138,7 +145,7 @@ static const struct function functions[] = {
     {"avail", locale_avail, PARAMS(LOCALE), "Return whether the machine has a locale."},
     {"get_locale", locale_get_locale, NO_PARAMS, "Return the machine's default locale."},
     {"set_locale", locale_set_locale, PARAMS(LOCALE), "Set the machine's default locale."},
-    {"gen_locale", locale_gen_locale, PARAMS(LOCALE, LACKING("verbose", "False")), "Generate a locale."},
+    {"gen_locale", locale_gen_locale, PARAMS(LOCALE, SWITCH_OFF("verbose")), "Generate a locale."},
     {0},
 };
 

@@ -130,8 +130,8 @@ static struct value *service_unmask(struct call *call)
 
 static struct value *service_show(struct call *call)
 {
-    const char *shown =
-        TOOL_OUTPUT(call, "systemctl", "show", "--", unit_full_name(call->arena, call_cstring(call, "name")));
+    const char *name = unit_full_name(call->arena, call_cstring(call, "name"));
+    const char *shown = tool_output(call, &(struct tool){WORDS_ADD(units_command(call), "show", "--", name)});
     const struct value *lists = WORDS(call->arena, "Before", "After", "Wants");
 
     if (!shown)

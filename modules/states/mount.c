@@ -24,19 +24,20 @@ static const struct value *mount_at(struct call *call, const char *point)
     return mounts && !mount ? value_null() : mount;
 }
 
-/* NFS and FUSE take no new options on a remount. */
+/* A remount gives NFS and FUSE no new options, and btrfs no other subvolume. */
 static bool settle_options(struct call *call, const struct value *row, const struct value *mount,
                            struct value *changes)
 {
     const char *point = word_at(row, FSTAB_POINT);
     const struct value *old = call_bool(call, "persist") ? fstab_find(call, row) : value_list(call->arena);
     const char *fstype = call_cstring(call, "fstype");
-    bool starts_over = str_starts(fstype, "nfs") || str_starts(fstype, "fuse") || str_is(fstype, "cvfs");
 
     if (!old)
         return false;
 
     const struct value *changed = mount_changed_options(call, mount, word_at(old, FSTAB_OPTIONS));
+    bool starts_over = str_starts(fstype, "nfs") || str_starts(fstype, "fuse") || str_is(fstype, "cvfs") ||
+                       strstr(words_join(changed, ","), "subvol");
 
     if (!changed->count)
         return true;

@@ -123,6 +123,13 @@ def test_a_line_names_an_entry_of_a_stanza(machine):
     assert outcome(machine.once("pkgrepo.absent", "deb [arch=i386] file:/a two main")) == "same"
 
 
+def test_a_given_key_replaces_no_keyring_that_the_state_does_not_name(machine):
+    with_sources(machine, {"x.sources": stanza(more="Signed-By: /srv/theirs.gpg\n")})
+    machine.write("/srv/theirs.gpg", "theirs")
+    machine.settle("pkgrepo.managed", "deb file:/a one main", key_text=KEY, aptkey=False, refresh=False)
+    assert (sources(machine), machine.read("/srv/theirs.gpg")) == ({"x.sources": stanza()}, "theirs")
+
+
 def test_a_failed_refresh_and_failhard(machine):
     with_sources(machine, {"x.list": "deb http://127.0.0.1:9/ one main\n"})
     machine.write("/etc/apt/apt.conf.d/99local", 'Acquire::Retries "0"; Acquire::http::Proxy "DIRECT";\n')

@@ -126,6 +126,18 @@ def test_units_that_cannot_be_enabled(booted):
 
 
 @pytest.mark.full
+def test_an_init_script_among_units(booted):
+    booted.write("/etc/init.d/zulu", "#!/bin/sh\n### BEGIN INIT INFO\n# Provides: zulu\n# Default-Start: 2 3 4 5\n"
+                 "# Default-Stop: 0 1 6\n### END INIT INFO\n", 0o755)
+    add_unit(booted, "alpha", RUNS + INSTALLS)
+    booted.sh("update-rc.d zulu defaults; systemctl daemon-reload")
+    assert list(map(outcome, booted.run([("service.disabled", "alpha", {}), ("service.enabled", "zulu", {})]))) == ["same"] * 2
+    booted.settle("service.disabled", "zulu")
+    assert at_boot(booted, "zulu") == "disabled"
+    booted.settle("service.enabled", "zulu")
+
+
+@pytest.mark.full
 def test_a_masked_unit(booted):
     add_unit(booted, "hidden", RUNS + INSTALLS, "/usr/lib/systemd/system")
     booted.settle("service.masked", "hidden")
@@ -135,6 +147,16 @@ def test_a_masked_unit(booted):
     booted.settle("service.masked", "hidden")
     booted.settle("service.running", "hidden", unmask=True)
     assert at_boot(booted, "hidden") == "enabled"
+
+
+def test_a_service_with_a_beacon(lab):
+    master = lab.master()
+    minion = lab.minion("watched", master)
+    master.start()
+    minion.start()
+    [result] = minion.call("state.single", "service.dead", "scratch", "beacon=True", "beacon_data={interval: 600}").values()
+    assert outcome(result) == "same"
+    assert {"interval": 600} in minion.call("beacons.list", "return_yaml=False")["beacon_service_scratch"]
 
 
 def test_units_beneath_another_root(machine):

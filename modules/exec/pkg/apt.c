@@ -321,6 +321,7 @@ const struct package_manager apt_manager = {
     .order = version_order_dpkg,
     .architecture_mark = ':',
     .any_architecture = "all",
+    .unheld = "install",
     .splits_purges = true,
     .lifts_holds = true,
     .take_stock = apt_take_stock,

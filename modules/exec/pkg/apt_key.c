@@ -18,6 +18,11 @@ static int keys_given(const struct call *call)
     return call_bool(call, "key_url") + call_bool(call, "key_text") + call_bool(call, "keyid");
 }
 
+bool apt_key_is_given(const struct call *call)
+{
+    return keys_given(call);
+}
+
 bool apt_key_check_arguments(struct call *call)
 {
     const char *url = argument_text(call, "key_url");

@@ -7,6 +7,7 @@
 
 /* These read REPO_OPTIONS. */
 bool apt_key_check_arguments(struct call *call);
+bool apt_key_is_given(const struct call *call);
 /* Whether the call gives a key, and the file that the entry is signed by is not there. */
 bool apt_key_is_missing(const struct call *call, const struct apt_source *source);
 /* Does nothing if the call gives no key. */

@@ -232,8 +232,11 @@ static struct apt_source wanted_source(const struct call *call, const struct apt
         map_remove(options, "arch");
     if (call_given(call, "trusted"))
         map_remove(options, "trusted");
+    /* A key that the call brings must not be written over a keyring that the call does not name. */
+    if (apt_key_is_given(call))
+        map_remove(options, "signed-by");
     map_update(options, named->options);
-    if (key && !map_get(options, "signed-by"))
+    if (key && !map_get(options, "signed-by") && !apt_key_is_given(call))
         map_set(options, "signed-by", key);
     wanted.options = found && value_equal(options, found->options) ? found->options : options;
     if (found && (call_bool(call, "consolidate") ? !words_without(wanted.comps, found->comps)->count

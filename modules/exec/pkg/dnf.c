@@ -321,6 +321,7 @@ const struct package_manager dnf_manager = {
     .order = version_order_rpm,
     .architecture_mark = '.',
     .any_architecture = "noarch",
+    .unheld = "",
     .bare_name_is_any = true,
     .take_stock = dnf_take_stock,
     .holds = dnf_holds,

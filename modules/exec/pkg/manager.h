@@ -54,6 +54,7 @@ struct package_manager {
     version_order *order;
     char architecture_mark;
     const char *any_architecture;
+    const char *unheld; /* in a hold's changes, the opposite of "hold" */
     bool splits_purges; /* a purge's changes tell removed packages from installed ones, as with Salt's apt */
     bool lifts_holds;   /* a named package is installed though it is held, even without update_holds */
     bool bare_name_is_any; /* a name without an architecture stands for any, and a hold is for all */

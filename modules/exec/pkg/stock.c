@@ -177,7 +177,8 @@ struct value *stock_settle_hold(const struct stock *stock, const char *name, boo
         return NULL;
     if (was_held != held)
         map_set(result, "changes",
-                old_and_new_text(arena, held ? "install" : "hold", held ? "hold" : "install"));
+                old_and_new_text(arena, held ? stock->manager->unheld : "hold",
+                                 held ? "hold" : stock->manager->unheld));
     map_set_text(result, "name", name);
     return result;
 }

@@ -42,8 +42,9 @@ struct value *units_parse(struct arena *arena, const char *shown)
 /* {name: properties} */
 static struct value *show(struct call *call, const struct value *names)
 {
-    struct value *words = WORDS(call->arena, "systemctl", "show",
-                                "--property=Id,LoadState,ActiveState,SubState,Job,NeedDaemonReload", "--");
+    struct value *words =
+        WORDS(call->arena, "systemctl", "show",
+              "--property=Id,LoadState,ActiveState,SubState,Job,UnitFileState,NeedDaemonReload", "--");
 
     list_extend(words, names);
 
@@ -135,23 +136,37 @@ static struct value *ask_file_states(struct call *call, const struct value *name
     return tool_run(call, &(struct tool){words}, &result) ? words_split(call->arena, result.out.data) : NULL;
 }
 
+/* Those that can be asked about together: systemctl answers for init scripts out of turn. */
+static struct value *with_native_files(struct arena *arena, const struct value *units)
+{
+    struct value *names = value_list(arena);
+
+    for (size_t i = 0; units && i < units->count; i++) {
+        const struct value *properties = units->entries[i].value;
+        const char *id = map_cstring(properties, "Id");
+
+        if (value_is_text(map_get(properties, "LoadState"), "loaded") &&
+            !value_is_text(map_get(properties, "UnitFileState"), "generated"))
+            list_append_text(names, id ? id : key_at(units, i));
+    }
+    return words_distinct(names);
+}
+
 /* systemd's own UnitFileState is stale once a link has changed behind its back. systemctl reads the files. */
 const char *unit_file_state(struct call *call, const char *name)
 {
     const struct value *units = units_are_live(call) ? finding_recall(call, UNITS) : NULL;
-    const char *known = units ? map_cstring(finding_recall(call, FILE_STATES), name) : NULL;
-    struct value *names = WORDS(call->arena, name);
-    struct value *found = value_map(call->arena);
+    const struct value *known = units ? finding_recall(call, FILE_STATES) : NULL;
 
-    if (known)
-        return known;
-    for (size_t i = 0; units && i < units->count; i++) {
-        const char *id = map_cstring(units->entries[i].value, "Id");
+    if (map_get(known, name))
+        return map_cstring(known, name);
 
-        if (value_is_text(map_get(units->entries[i].value, "LoadState"), "loaded"))
-            list_append_text(names, id ? id : key_at(units, i));
-    }
-    names = words_distinct(names);
+    struct value *found = known ? value_copy(call->arena, known) : value_map(call->arena);
+
+    struct value *names = with_native_files(call->arena, units);
+
+    if (!words_have(names, name))
+        names = WORDS(call->arena, name);
 
     const struct value *states = ask_file_states(call, names);
 

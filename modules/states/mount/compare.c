@@ -49,6 +49,15 @@ static const char *backing_of(struct call *call, const char *device)
                : device;
 }
 
+static bool is_same_disk(const char *device, const char *other)
+{
+    struct stat one;
+    struct stat two;
+
+    return stat(device, &one) == 0 && stat(other, &two) == 0 && S_ISBLK(two.st_mode) &&
+           one.st_rdev == two.st_rdev;
+}
+
 static bool is_excused(struct call *call, const char *device, bool *excused)
 {
     const struct value *patterns = words_from(call->arena, call_value(call, "device_name_regex"));
@@ -82,14 +91,13 @@ static bool differs(struct call *call, const struct value *mount, const char *wa
                (is_remote(fstype) &&
                 !str_is(path_normalized(call->arena, str_translated(call->arena, now, '\\', '/')),
                         path_normalized(call->arena, str_translated(call->arena, wanted, '\\', '/'))));
-    if (str_is(fstype, "btrfs") && mount_is_tag(call_cstring(call, "device")) && is_disk &&
-        !str_is(now, wanted))
+    if (!is_disk)
+        return path_type(wanted, true) == S_IFBLK && (is_remote(fstype) || str_is(fstype, "tmpfs"));
+    if (is_same_disk(now, wanted) || str_is(backing_of(call, now), wanted))
+        return false;
+    if (str_is(fstype, "btrfs"))
         return !str_is(mount_device_tag(call, now, "UUID"), mount_device_tag(call, wanted, "UUID"));
-    if (is_disk)
-        return (*wanted == '/' || mount_is_tag(wanted) || str_is(call_cstring(call, "fstype"), "tmpfs")) &&
-               !str_is(now, wanted) && !str_is(backing_of(call, now), wanted) &&
-               !str_starts(call_cstring(call, "fstype"), "fuse");
-    return path_type(wanted, true) == S_IFBLK && (is_remote(fstype) || str_is(fstype, "tmpfs"));
+    return *wanted == '/' || mount_is_tag(wanted) || str_is(call_cstring(call, "fstype"), "tmpfs");
 }
 
 bool mount_is_other(struct call *call, const struct value *mount, bool *is_other)
@@ -150,6 +158,10 @@ static void add_not_in_force(struct value *changed, const struct value *wanted, 
             !(str_is(last, "relatime") && words_have(wanted, "noatime")))
             list_append_text(changed, last);
     }
+    if (setting_in(wanted, "subvol") && setting_in(now, "subvol") &&
+        !value_equal(words_split_at(changed->arena, setting_in(wanted, "subvol"), "/"),
+                     words_split_at(changed->arena, setting_in(now, "subvol"), "/")))
+        list_append(changed, value_printf(changed->arena, "subvol=%s", setting_in(wanted, "subvol")));
     /* The kernel leaves out the size that is its default, which is half of memory. */
     if (size && !strchr(size, '%') && str_is(map_cstring(mount, "fstype"), "tmpfs") &&
         setting_in(now, "size") && pages_in(size) != pages_in(setting_in(now, "size")))
@@ -161,7 +173,7 @@ static bool is_overlooked(const struct call *call, const char *option)
 {
     struct value *names =
         words_split(call->arena, "defaults auto noauto nofail nobootwait _netdev comment user users "
-                                 "nouser owner group loop bind rbind bg fg retry");
+                                 "nouser owner group loop bind rbind bg fg retry intr nointr");
     const char *key = str_before(call->arena, option, "=");
 
     list_extend(names, argument_words(call, "hidden_opts"));
@@ -183,14 +195,19 @@ struct value *mount_changed_options(const struct call *call, const struct value 
         words_split_at(call->arena, fstab_unescaped(call->arena, mount_options(call)), ",");
     const struct value *before = words_split_at(call->arena, persisted, ",");
     const struct value *now = words_split_at(call->arena, map_cstring(mount, "opts"), ",");
+    const struct value *usual = WORDS(call->arena, "rw", "relatime", "hard");
+    const struct value *dropped = words_without(words_without(before, wanted), usual);
     struct value *changed = value_list(call->arena);
 
     if (str_is(map_cstring(mount, "fstype"), "autofs"))
         return changed;
     add_not_in_force(changed, wanted, mount);
-    if (before->count) {
+    if (before->count)
         list_extend(changed, words_without(words_without(wanted, before), now));
-        list_extend(changed, words_without(before, wanted));
+    for (size_t i = 0; i < dropped->count; i++) {
+        if (list_contains(now, dropped->items[i]) ||
+            setting_in(now, str_before(call->arena, word_at(dropped, i), "=")))
+            list_append(changed, dropped->items[i]);
     }
     for (size_t i = changed->count; i-- > 0;) {
         if (is_overlooked(call, word_at(changed, i)))
