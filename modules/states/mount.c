@@ -177,7 +177,9 @@ static struct value *mount_swap(struct call *call)
         COMMENT_ADD(comments, "Swap %s is set to be activated", name);
         map_set(changes, "swapon", value_bool(true));
     } else {
-        swaps = TOOL_OUTPUT(call, "swapon", "--options", is_listed ? word_at(old, FSTAB_OPTIONS) : "defaults",
+        swaps = TOOL_OUTPUT(call, "swapon",
+                            is_listed ? arena_printf(call->arena, "--options=%s", word_at(old, FSTAB_OPTIONS))
+                                      : NULL,
                             "--", name)
                     ? mount_swaps(call)
                     : NULL;

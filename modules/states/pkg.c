@@ -51,7 +51,7 @@ static struct value *uninstall(struct call *call, bool purge)
     if (left->count)
         result = state_failed(call, "The following packages failed to %s: %s.", purge ? "purge" : "remove",
                               words_join(left, ", "));
-    else if (absent->count && !strchr(words_join(absent, ""), '*'))
+    else if (absent->count && !strpbrk(words_join(absent, ""), "*?["))
         result = state_good(
             call, "The following packages were not installed: %s The following packages were %s: %s.",
             words_join(absent, ", "), verb, words_join(targets, ", "));

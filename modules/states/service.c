@@ -71,8 +71,7 @@ static struct value *settle_boot(struct call *call, const struct unit *unit, boo
     else
         outcome = state_failed(call, "Failed to %s service %s: %s", verb, name, call->err->text);
     state_changes(outcome, result_changes(result));
-    return changed && !map_get(result_changes(result), name) ? state_change(outcome, name, value_bool(true))
-                                                             : outcome;
+    return changed ? state_change(outcome, name, value_bool(true)) : outcome;
 }
 
 static struct value *switch_over(struct call *call, struct unit *unit, bool active)

@@ -31,7 +31,7 @@ static void remove_others(struct sheet *file, const struct value *kept, struct v
 
     for (size_t i = file->lines->count; i-- > 0;) {
         if (ssh_key_parse(file->arena, sheet_line(file, i), &key) && !words_have(kept, key.key)) {
-            map_set_text(changes, key.key, "Removed");
+            map_set_text(changes, key.key, "Key removed");
             sheet_remove(file, i, i + 1);
         }
     }

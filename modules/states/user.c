@@ -74,8 +74,8 @@ static void compare_groups(const struct call *call, const struct value *user, co
     const struct value *now = words_without(words_without(map_get(user, "groups"), old_own), own);
     struct value *wanted = words_without(groups, own);
 
-    if (!removes_groups(call))
-        list_extend(wanted, now);
+    if (!removes_groups(call)) /* As in Salt, the user stays in a group that is their own no longer. */
+        list_extend(wanted, words_without(map_get(user, "groups"), own));
     else if (words_have(now, map_cstring(user, "name")))
         list_append(wanted, map_get(user, "name"));
     if (!words_same_set(now, words_without(first_names(wanted), own)))
@@ -199,22 +199,37 @@ static bool modify(struct call *call, const struct value *user, const struct val
     struct arena *arena = call->arena;
     struct value *words = WORDS(arena, "usermod");
     const char *gecos = account_gecos(call, user, gaps);
+    const struct value *joined = map_get(gaps, "groups");
+    const struct value *old_own =
+        words_from(arena, perms_group_name(arena, (gid_t)map_get(user, "gid")->integer));
 
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         words_add_option(words, flags[i][1], str_of(arena, map_get(gaps, flags[i][0])));
     WORDS_ADD(words, map_get(gaps, "home") && call_bool(call, "persist_home") ? "--move-home" : NULL,
               map_get(gaps, "uid") && !call_bool(call, "unique") ? "--non-unique" : NULL);
     /* The groups that stay may be a directory service's, which usermod does not know. */
-    if (map_get(gaps, "groups") && !removes_groups(call))
-        WORDS_ADD(
-            words, "--append", "--groups",
-            words_join(words_without(map_get(gaps, "groups"), words_without(map_get(user, "groups"), groups)),
-                       ","));
-    else if (map_get(gaps, "groups"))
-        WORDS_ADD(words, "--groups", words_join(map_get(gaps, "groups"), ","));
+    if (joined && !removes_groups(call)) {
+        joined =
+            words_without(joined, words_without(words_without(map_get(user, "groups"), groups), old_own));
+        WORDS_ADD(words, "--append");
+    }
+    words_add_option(words, "--groups", joined ? words_join(joined, ",") : NULL);
     words_add_option(words, "--comment", MAP_PICK(arena, gaps, GECOS_FIELDS)->count ? gecos : NULL);
     return gecos && (words->count == 1 || account_change(call, words, call_cstring(call, "name"))) &&
            (!map_get(gaps, "homeDoesNotExist") || make_home(call, map_cstring(gaps, "homeDoesNotExist")));
+}
+
+/* Has the changes tell what the account has now, rather than what was asked for. */
+static void note_outcome(const struct call *call, const struct value *before, struct value *changes)
+{
+    const struct value *after = account_of_user(call, call_cstring(call, "name"));
+
+    for (size_t i = 0; i < after->count; i++) {
+        if (!value_equal(after->entries[i].value, map_get(before, key_at(after, i))))
+            map_set(changes, key_at(after, i), after->entries[i].value);
+    }
+    if (map_get(changes, "home"))
+        map_remove(changes, "homeDoesNotExist");
 }
 
 static struct value *add(struct call *call, const struct value *groups)
@@ -227,8 +242,13 @@ static struct value *add(struct call *call, const struct value *groups)
         return NULL;
 
     struct value *changes = account_of_user(call, name);
+    struct value *shadow = value_map(call->arena);
+    bool ok = settle_shadow(call, shadow);
 
-    if (!settle_shadow(call, changes))
+    if (map_remove(shadow, "passwd"))
+        map_set_text(changes, "password", REDACTED);
+    map_update(changes, shadow);
+    if (!ok)
         return state_changes(state_failed(call, "User %s created, but: %s", name, call->err->text), changes);
     return state_changes(state_good(call, "New user %s created", name), changes);
 }
@@ -252,6 +272,8 @@ static struct value *user_present(struct call *call)
         return state_changes(state_failed(call, "%s", call->err->text), changes);
     if (!changes->count)
         return state_good(call, "User %s is present and up to date", name);
+    if (!call_is_dry(call))
+        note_outcome(call, user, changes);
     return state_changes(call_is_dry(call)
                              ? state_pending(call, "The following user attributes are set to be changed: %s",
                                              words_join(map_keys(call->arena, changes), ", "))

@@ -34,6 +34,8 @@ def test_a_users_own_group(machine):
     machine.settle("user.present", "bob", gid="new", groups=["old"], allow_gid_change=True)
     machine.settle("user.present", "bob", groups=["second"], remove_groups=False)
     assert (machine.sh("id -Gn bob"), members(machine, "second")) == ("new old first\n", "bob")
+    assert machine.settle("user.present", "bob", gid="ann", allow_gid_change=True)["changes"]["groups"] == [
+        "ann", "first", "new", "old"]
 
 
 def test_an_account_without_a_password_is_not_said_to_be_unlocked(machine):

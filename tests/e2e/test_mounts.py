@@ -83,13 +83,21 @@ def test_disks_by_their_images(machine):
     assert "nothing is mounted" in missing
 
 
+@pytest.mark.full
 def test_a_swap_keeps_its_row(machine):
-    """Swap has no namespace, so swapon is a stand-in."""
-    before = "/srv/link swap swap sw,pri=5 0 0\n"
+    """Swap has no namespace, so for a moment the real machine has two small files more."""
+    root = machine.minion.root
+    before = f"{root}/link swap swap sw,pri=5 0 0\n"
     machine.write("/etc/fstab", before)
-    machine.sh("touch /srv/a /srv/b; ln -s a /srv/link; head -1 /proc/swaps >/run/swaps; mount --bind /run/swaps /proc/swaps")
-    machine.fake("swapon", 'echo "$2" >>/run/asked; echo "$4 file 1024 0 5" >>/run/swaps')
-    assert "persist" not in machine.settle("mount.swap", "/srv/a")["changes"]
-    machine.settle("mount.swap", "/srv/b")
-    assert machine.read("/etc/fstab") == before + "/srv/b\tnone\tswap\tdefaults\t0\t0\n"
-    assert machine.read("/run/asked") == "sw,pri=5\ndefaults\n"
+    machine.sh(f"cd {root}; for file in a b; do head -c 1M /dev/zero >$file; chmod 600 $file; mkswap $file; done; ln -s a link")
+    if machine.sh(f"swapon {root}/a && swapoff {root}/a && echo works || true") != "works\n":
+        pytest.skip("the scratch directory cannot hold swap")
+    try:
+        changes = machine.settle("mount.swap", f"{root}/a")["changes"]
+        assert (changes["priority"], "persist" in changes) == ("5", False)
+        machine.settle("mount.swap", f"{root}/b")
+        assert machine.read("/etc/fstab") == before + f"{root}/b\tnone\tswap\tdefaults\t0\t0\n"
+        assert [machine.call("mount.swapoff", f"{root}/b") for _ in range(2)] == [True, None]
+        assert machine.call("mount.swapon", f"{root}/b", "7")["stats"]["priority"] == "7"
+    finally:
+        machine.sh(f"swapoff {root}/a {root}/b || true")
