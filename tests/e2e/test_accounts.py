@@ -50,7 +50,7 @@ def test_accounts_beneath_another_root(machine):
         assert machine.call(*call, "root=/srv") is True
     info = machine.call("user.info", "ann", "root=/srv")
     assert (info["fullname"], info["groups"], machine.call("user.info", "ann")) == ("Ann", ["ann", "team"], {})
-    assert (machine.call("shadow.info", "ann", "root=/srv")["max"], machine.call("shadow.info", "ann")["max"]) == (7, "")
+    assert [machine.call("shadow.info", "ann", *root)["max"] for root in (["root=/srv"], [])] == [7, ""]
     assert "ann" in machine.call("user.list_users", "root=/srv")
 
 
@@ -96,9 +96,11 @@ def test_keys_wherever_sshd_takes_them(machine, login, first, config, owner):
     machine.sh(first)
     key = machine.read("/run/key.pub").split()[1]
     machine.minion.prefix += ["sh", "-c", 'umask 077; exec "$@"', "sh"]
-    result = machine.settle("ssh_auth.present", key, user="ann", config=config, options=['command="echo a, b"', "no-pty"])
+    result = machine.settle("ssh_auth.present", key, user="ann", config=config,
+                            options=['command="echo a, b"', "no-pty"])
     assert login(config) and "warnings" not in result
-    assert machine.sh("stat -L -c '%U %a' " + ("/etc/ssh/keys/ann/*" if "%" in config else f"~ann/{config}")).strip() == owner
+    path = "/etc/ssh/keys/ann/*" if "%" in config else f"~ann/{config}"
+    assert machine.sh(f"stat -L -c '%U %a' {path}").strip() == owner
     assert machine.call("ssh.auth_keys", "ann", config)[key]["options"] == ['command="echo a, b"', "no-pty"]
     machine.settle("ssh_auth.absent", key, user="ann", config=config)
     assert not login(config)
@@ -131,7 +133,8 @@ def test_options_and_tokens_that_sshd_could_not_read(machine):
 def test_restricting_a_key_reaches_all_its_lines(machine):
     machine.write("/srv/source", f"pty ssh-ed25519 {KEY}\n")
     machine.write("/srv/keys", f"ssh-ed25519 {KEY} a\n# note\nssh-ed25519 {KEY} b\nssh-ed25519 {OTHER_KEY}\n")
-    machine.settle("ssh_auth.present", "any", source="/srv/source", user="root", config="/srv/keys", options=["restrict"])
+    machine.settle("ssh_auth.present", "any", source="/srv/source", user="root", config="/srv/keys",
+                   options=["restrict"])
     assert machine.read("/srv/keys") == f"# note\nrestrict ssh-ed25519 {KEY}\nssh-ed25519 {OTHER_KEY}\n"
 
 

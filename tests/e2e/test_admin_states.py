@@ -167,11 +167,12 @@ def test_virtualenv_and_pip(machine):
         "scratch==1.0": "Installed"}
     machine.settle("pip.removed", "scratch", bin_env="/srv/venv")
     machine.sh("""cp -a /srv/venv/lib/*/site-packages/pip* /usr/lib/python3/dist-packages; rm -f /etc/pip.conf
-                  touch $(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')/EXTERNALLY-MANAGED""")
+                  for library in /usr/lib/python3.*; do touch $library/EXTERNALLY-MANAGED; done""")
     here |= {"bin_env": "/usr/bin/python3", "env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "0"}}
     assert "virtualenv.managed" in machine.refusal("pip.installed", "scratch", **here)
     assert outcome(machine.once("pip.installed", "pip>=1", **here)) == "same"
-    assert outcome(machine.once("pip.installed", "scratch", **here | {"env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "1"}})) == "changed"
+    here["env_vars"] = {"PIP_BREAK_SYSTEM_PACKAGES": "1"}
+    assert outcome(machine.once("pip.installed", "scratch", **here)) == "changed"
 
 
 def test_a_half_made_virtualenv_does_not_pass_for_whole(machine):

@@ -4,7 +4,7 @@ import pytest
 from machine import outcome
 
 PARTS = "/etc/apt/sources.list.d"
-KEY = "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nmDMEYCQjIxYJKwYBBAHaRw8BAQdA\n=IE0r\n-----END PGP PUBLIC KEY BLOCK-----\n"
+KEY = "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nmDMEYCQjIxYJKwYB\n=IE0r\n-----END PGP PUBLIC KEY BLOCK-----\n"
 INLINE = "Signed-By:\n" + "".join(f" {line or '.'}\n" for line in KEY.splitlines())
 
 
@@ -24,8 +24,8 @@ def sources(machine):
 
 def targets(machine):
     """Fails if apt cannot read its sources."""
-    return set(machine.sh("apt-get indextargets --no-release-info --format '$(TARGET_OF) $(SITE) $(RELEASE) $(COMPONENT)'")
-               .splitlines())
+    fields = "$(TARGET_OF) $(SITE) $(RELEASE) $(COMPONENT)"
+    return set(machine.sh(f"apt-get indextargets --no-release-info --format '{fields}'").splitlines())
 
 
 # The files before, the state's function, name and arguments, and the files after.
@@ -43,7 +43,8 @@ EDITS = {
     "a new entry takes the key of its release": (
         {"a.sources": stanza(more="Signed-By: /old.gpg\n")},
         "managed", "deb-src file:/a one main", {"file": f"{PARTS}/z.list"},
-        {"a.sources": stanza(more="Signed-By: /old.gpg\n"), "z.list": "deb-src [signed-by=/old.gpg] file:/a one main\n"}),
+        {"a.sources": stanza(more="Signed-By: /old.gpg\n"),
+         "z.list": "deb-src [signed-by=/old.gpg] file:/a one main\n"}),
     "trust is withdrawn from the whole release": (
         {"a.list": "deb [trusted=yes] file:/a one main\ndeb-src [trusted=yes] file:/a one main\n"},
         "managed", "deb-src file:/a one main", {}, {"a.list": "deb file:/a one main\ndeb-src file:/a one main\n"}),
@@ -138,7 +139,8 @@ def test_a_failed_refresh_and_failhard(machine):
 
 
 def test_later_commands_ask_no_questions(machine):
-    _, shown = machine.run([("pkg.installed", "dpkg", {}), ("cmd.run", "echo $DEBIAN_FRONTEND $UCF_FORCE_CONFFOLD", {})])
+    _, shown = machine.run([("pkg.installed", "dpkg", {}),
+                            ("cmd.run", "echo $DEBIAN_FRONTEND $UCF_FORCE_CONFFOLD", {})])
     assert shown["changes"]["stdout"] == "noninteractive 1"
 
 

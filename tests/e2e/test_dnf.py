@@ -76,7 +76,8 @@ def test_versions_and_priorities(dnf, rpms):
     assert brought(dnf, "pkg.latest", "app", fromrepo="last", refresh=False) == {"app": "9-1"}
     assert brought(dnf, "pkg.installed", "app", version="1-1", refresh=False) == {"app": "1-1"}
     assert brought(dnf, "pkg.uptodate", "all") == {"app": "2-1"}
-    assert dnf.call("pkg.list_repo_pkgs", "app", "byrepo=True") == {"first": {"app": ["2-1", "1-1"]}, "last": {"app": ["9-1"]}}
+    assert dnf.call("pkg.list_repo_pkgs", "app", "byrepo=True") == {"first": {"app": ["2-1", "1-1"]},
+                                                                    "last": {"app": ["9-1"]}}
     assert "No version" in dnf.refusal("pkg.installed", "app", version="3", refresh=False)
 
 

@@ -22,9 +22,12 @@ def options(machine, point):
     ("", {"device": "#a\tb\\ c", "opts": "user=a b"}, [("#a\tb c", "/srv/x", "user=a b")]),
     ("/dev/old /srv/x/ ext4\n", {}, [("/dev/one", "/srv/x", "defaults")]),
     ("/dev/one /srv/old ext4 ro\n", {}, [("/dev/one", "/srv/x", "defaults")]),
-    ("/dev/one /srv/old btrfs ro\n", {"fstype": "btrfs"}, [("/dev/one", "/srv/old", "ro"), ("/dev/one", "/srv/x", "defaults")]),
-    ("/dev/one /srv/old ext4 ro\n", {"match_on": "name"}, [("/dev/one", "/srv/old", "ro"), ("/dev/one", "/srv/x", "defaults")]),
-    ("a /srv/old tmpfs ro\n", {"device": "a", "fstype": "tmpfs", "match_on": ["device"]}, [("a", "/srv/x", "defaults")]),
+    ("/dev/one /srv/old btrfs ro\n", {"fstype": "btrfs"},
+     [("/dev/one", "/srv/old", "ro"), ("/dev/one", "/srv/x", "defaults")]),
+    ("/dev/one /srv/old ext4 ro\n", {"match_on": "name"},
+     [("/dev/one", "/srv/old", "ro"), ("/dev/one", "/srv/x", "defaults")]),
+    ("a /srv/old tmpfs ro\n", {"device": "a", "fstype": "tmpfs", "match_on": ["device"]},
+     [("a", "/srv/x", "defaults")]),
 ])
 def test_a_row(machine, before, arguments, after):
     machine.write("/etc/fstab", before)
@@ -33,10 +36,12 @@ def test_a_row(machine, before, arguments, after):
 
 
 def test_comments_and_rows_that_mount_could_not_read(machine):
-    machine.write("/etc/fstab", "  # /dev/one /srv/x ext4 ro 0 0\n/dev/one /srv/x ext4 ro 0 0 # why\n")
+    comment = "  # /dev/one /srv/x ext4 ro 0 0\n"
+    machine.write("/etc/fstab", comment + "/dev/one /srv/x ext4 ro 0 0 # why\n")
     machine.settle("mount.mounted", "/srv/x", **ROW)
-    assert machine.read("/etc/fstab") == "  # /dev/one /srv/x ext4 ro 0 0\n/dev/one\t/srv/x\text4\tdefaults\t0\t0\t# why\n"
-    for arguments, word in (({"fstype": ""}, "column 3"), ({"pass_num": "last"}, "column 6"), ({"match_on": "x"}, "match_on")):
+    assert machine.read("/etc/fstab") == comment + "/dev/one\t/srv/x\text4\tdefaults\t0\t0\t# why\n"
+    for arguments, word in (({"fstype": ""}, "column 3"), ({"pass_num": "last"}, "column 6"),
+                            ({"match_on": "x"}, "match_on")):
         assert word in machine.refusal("mount.mounted", "/srv/x", **ROW | arguments)
     kept = machine.once("mount.fstab_present", "/dev/two", fs_file="/srv/x", fs_vfstype="xfs", not_change=True)
     assert outcome(kept) == "same"
@@ -62,8 +67,8 @@ def test_options_that_come_and_go(machine):
     assert {"noexec", "size=2048k"} <= options(machine, "/srv/x")
     machine.settle("mount.mounted", "/srv/x", opts="size=2m", **tmpfs)
     assert "noexec" not in options(machine, "/srv/x")
-    assert machine.settle("mount.mounted", "/srv/x", opts="size=2m,nofail,x-a=b", **tmpfs | {"device": "tmpfs"})["changes"] == {
-        "persist": "update"}
+    renamed = machine.settle("mount.mounted", "/srv/x", opts="size=2m,nofail,x-a=b", **tmpfs | {"device": "tmpfs"})
+    assert renamed["changes"] == {"persist": "update"}
     assert machine.path("/srv/x/kept").exists()
 
 
@@ -73,7 +78,8 @@ def test_disks_by_their_images(machine):
     machine.sh("cd /srv; for disk in a b; do truncate -s 2M $disk; mkfs.ext4 -q -L $disk $disk; done")
     disk = {"fstype": "ext4", "opts": "loop", "mkmnt": True}
     machine.settle("mount.mounted", "/srv/x", device="/srv/a", **disk)
-    assert outcome(machine.once("mount.mounted", "/srv/x", device="/srv/b", device_name_regex=["/dev/loop"], persist=False, **disk)) == "same"
+    assert outcome(machine.once("mount.mounted", "/srv/x", device="/srv/b", device_name_regex=["/dev/loop"],
+                                persist=False, **disk)) == "same"
     machine.settle("mount.mounted", "/srv/x", device="/srv/b", **disk)
     assert machine.call("mount.active", "extended=True")["/srv/x"]["device_label"] == "b"
     machine.settle("mount.fstab_present", "/srv/a", fs_file="/srv/y", fs_vfstype="ext4", mount_by="label", mount=False)
@@ -89,7 +95,7 @@ def test_a_swap_keeps_its_row(machine):
     root = machine.minion.root
     before = f"{root}/link swap swap sw,pri=5 0 0\n"
     machine.write("/etc/fstab", before)
-    machine.sh(f"cd {root}; for file in a b; do head -c 1M /dev/zero >$file; chmod 600 $file; mkswap $file; done; ln -s a link")
+    machine.sh(f"cd {root}; umask 077; ln -s a link; for f in a b; do head -c 1M /dev/zero >$f; mkswap $f; done")
     if machine.sh(f"swapon {root}/a && swapoff {root}/a && echo works || true") != "works\n":
         pytest.skip("the scratch directory cannot hold swap")
     try:

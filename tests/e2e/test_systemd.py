@@ -30,7 +30,8 @@ def at_boot(machine, name):
 
 @pytest.mark.full
 def test_a_unit_in_a_restart_loop(booted):
-    add_unit(booted, "loop", "ExecStart=/bin/sh -c 'test -e /run/mended && exec sleep 999'\nRestart=always\nRestartSec=1h\n")
+    add_unit(booted, "loop",
+             "ExecStart=/bin/sh -c 'test -e /run/mended && exec sleep 999'\nRestart=always\nRestartSec=1h\n")
     for mend, function, state in (("", "dead", "dead"), ("touch /run/mended", "running", "running")):
         booted.sh("systemctl start loop")
         until(lambda: shown(booted, "loop", "SubState") == "auto-restart", "the unit to fail")
@@ -54,7 +55,8 @@ def test_a_unit_that_is_starting(booted):
 def test_a_unit_that_is_reloading_or_stopping(booted):
     add_unit(booted, "busy", RUNS + "ExecReload=/bin/sleep 999\nExecStop=/bin/sleep 1\n")
     booted.sh("systemctl start busy; systemctl reload --no-block busy")
-    assert (shown(booted, "busy", "ActiveState"), outcome(booted.once("service.running", "busy"))) == ("reloading", "same")
+    assert shown(booted, "busy", "ActiveState") == "reloading"
+    assert outcome(booted.once("service.running", "busy")) == "same"
     booted.sh("systemctl kill --kill-whom=control busy; systemctl stop --no-block busy")
     assert booted.once("service.dead", "busy")["result"] is True
     assert shown(booted, "busy", "ActiveState") in ("inactive", "failed")
@@ -66,12 +68,14 @@ def test_a_unit_that_fails(booted):
     assert "broken.service failed" in booted.refusal("service.running", "broken")
     assert outcome(booted.once("service.dead", "broken")) == "same"
     add_unit(booted, "brief", "Type=oneshot\nExecStart=/bin/true\n" + INSTALLS)
-    assert (outcome(booted.once("service.running", "brief", enable=True)), at_boot(booted, "brief")) == ("failed", "enabled")
+    assert outcome(booted.once("service.running", "brief", enable=True)) == "failed"
+    assert at_boot(booted, "brief") == "enabled"
 
 
 @pytest.mark.full
 def test_the_minion_is_waited_for_except_when_it_stops(booted):
-    add_unit(booted, "brine-minion", "Type=oneshot\nRemainAfterExit=yes\nExecStart=/bin/sleep 0.3\nExecStop=/bin/sleep 999\n")
+    add_unit(booted, "brine-minion",
+             "Type=oneshot\nRemainAfterExit=yes\nExecStart=/bin/sleep 0.3\nExecStop=/bin/sleep 999\n")
     booted.settle("service.running", "brine-minion")
     assert outcome(booted.once("service.dead", "brine-minion")) == "changed"
     assert shown(booted, "brine-minion", "ActiveState") == "deactivating"
@@ -120,7 +124,8 @@ def test_what_starts_at_boot_without_systemd(machine, case):
 def test_units_that_cannot_be_enabled(booted):
     add_unit(booted, "fixed", RUNS)
     add_unit(booted, "wanted", RUNS)
-    booted.sh("systemctl add-wants --runtime scratch.target wanted; systemd-run -p DefaultDependencies=no -u passing sleep 999")
+    booted.sh("systemctl add-wants --runtime scratch.target wanted")
+    booted.sh("systemd-run -p DefaultDependencies=no -u passing sleep 999")
     states = [("service.enabled", name, {}) for name in ("fixed", "wanted", "passing")]
     assert {outcome(result) for flags in ([], ["test=True"]) for result in booted.run(states, *flags)} == {"same"}
 
@@ -131,7 +136,8 @@ def test_an_init_script_among_units(booted):
                  "# Default-Stop: 0 1 6\n### END INIT INFO\n", 0o755)
     add_unit(booted, "alpha", RUNS + INSTALLS)
     booted.sh("update-rc.d zulu defaults; systemctl daemon-reload")
-    assert list(map(outcome, booted.run([("service.disabled", "alpha", {}), ("service.enabled", "zulu", {})]))) == ["same"] * 2
+    results = booted.run([("service.disabled", "alpha", {}), ("service.enabled", "zulu", {})])
+    assert list(map(outcome, results)) == ["same", "same"]
     booted.settle("service.disabled", "zulu")
     assert at_boot(booted, "zulu") == "disabled"
     booted.settle("service.enabled", "zulu")
@@ -154,7 +160,8 @@ def test_a_service_with_a_beacon(lab):
     minion = lab.minion("watched", master)
     master.start()
     minion.start()
-    [result] = minion.call("state.single", "service.dead", "scratch", "beacon=True", "beacon_data={interval: 600}").values()
+    [result] = minion.call("state.single", "service.dead", "scratch", "beacon=True",
+                           "beacon_data={interval: 600}").values()
     assert outcome(result) == "same"
     assert {"interval": 600} in minion.call("beacons.list", "return_yaml=False")["beacon_service_scratch"]
 
