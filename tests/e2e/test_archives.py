@@ -173,6 +173,14 @@ def test_what_the_real_programs_pack(solo, tmp_path, command, arguments):
     assert (solo.root / "out/app/bin/tool").stat().st_mode & 0o777 == 0o750
 
 
+def test_a_zip_file_that_was_streamed(solo, tmp_path):
+    """As Java writes them: each size follows its data."""
+    put(tmp_path / "app/f", "x" * 1000)
+    archive = put(solo.root / "a.zip", subprocess.check_output(["zip", "-qr", "-", "app"], cwd=tmp_path))
+    solo.settle(EXTRACTED, solo.root / "out", source=archive)
+    assert tree(solo.root / "out") == tree(tmp_path)
+
+
 def test_a_sparse_file_and_a_pipe(solo, tmp_path):
     subprocess.run("mkdir d; mkfifo -m 640 d/pipe; printf x | dd of=d/holes seek=2048 status=none; truncate -s 9M d/holes;"
                    "tar -cSf a.tar d", shell=True, check=True, cwd=tmp_path)
@@ -206,7 +214,7 @@ def test_a_password(solo, tmp_path, password, options):
     assert tree(solo.root / "out") == {"app/f": "new"}
 
 
-@pytest.mark.parametrize("damage", ["cut.tgz", "cut.tar", "page.tgz", "empty.tgz", "cut.zip", "flipped.zip"])
+@pytest.mark.parametrize("damage", ["cut.tgz", "cut.tar", "page.tgz", "empty.tgz", "cut.zip", "flipped.zip", "crc.tgz"])
 def test_a_damaged_archive_deletes_nothing(solo, damage):
     archive, content = solo.root / damage, os.urandom(50000).hex()
     if damage.endswith("zip"):
@@ -214,7 +222,7 @@ def test_a_damaged_archive_deletes_nothing(solo, damage):
     else:
         whole = tarball(archive, {"app/f": content}, "w" if damage.endswith("tar") else "w:gz").read_bytes()
     put(archive, {"cut": whole[:30000], "page": b"<html>" * 200, "empty": b"",
-                  "flipped": whole[:100] + b"!" + whole[101:]}[archive.stem])
+                  "crc": whole[:-8] + bytes(4) + whole[-4:], "flipped": whole[:100] + b"!" + whole[101:]}[archive.stem])
     put(solo.root / "out/app/old", "old")
     assert solo.refusal(EXTRACTED, solo.root / "out", source=archive, clean=True)
     assert tree(solo.root / "out") == {"app/old": "old"}

@@ -133,6 +133,10 @@ def test_tags(solo, up, copy):
     solo.expect("same", LATEST, up.url, target=copy.path, sync_tags=False, fetch_tags=False)
     changes = solo.settle(LATEST, up.url, target=copy.path, refspec_tag="v*")["changes"]
     assert changes == {"deleted_tags": ["gone"], "new_tags": ["v1"]} and copy.git("tag") == "v1"
+    up.git("tag", "-f", "v1", "HEAD~")
+    assert "has moved" in solo.refusal(LATEST, up.url, target=copy.path, rev="v1")
+    solo.settle(LATEST, up.url, target=copy.path, rev="v1", force_reset=True)
+    assert copy.git("rev-parse", "v1") == up.git("rev-parse", "v1") and copy.content == "0"
 
 
 def test_force_clone_keeps_the_directory_itself(solo, up, copy):

@@ -200,8 +200,11 @@ static bool enter_parent(struct destination *destination, const char *path, stru
         return true;
     forget_parent(destination);
     destination->parent_fd = open_directory(destination, destination->fd, parent, 0, err);
-    destination->parent = destination->parent_fd == -1 ? NULL : parent;
-    return destination->parent != NULL;
+    if (destination->parent_fd == -1)
+        return false;
+    destination->parent = parent;
+    unlinkat(destination->parent_fd, destination->temporary, 0); /* of a run that was killed */
+    return true;
 }
 
 /* A name that this machine knows counts for more than the number. */

@@ -11,8 +11,9 @@
 #define LIBARCHIVE_FUNCTIONS(EACH) \
     EACH(read_new) EACH(read_free) EACH(read_support_filter_all) EACH(read_support_format_tar) \
     EACH(read_support_format_zip_seekable) EACH(read_support_format_rar) EACH(read_support_format_rar5) \
-    EACH(read_add_passphrase) EACH(read_open_filename) EACH(read_open_memory) EACH(read_next_header) \
-    EACH(read_data_block) EACH(error_string) EACH(entry_pathname) EACH(entry_hardlink) EACH(entry_symlink) \
+    EACH(read_add_passphrase) EACH(read_open_filename) EACH(read_open_memory) EACH(read_open) \
+    EACH(read_next_header) EACH(read_data_block) EACH(set_error) \
+    EACH(error_string) EACH(entry_pathname) EACH(entry_hardlink) EACH(entry_symlink) \
     EACH(entry_stat) EACH(entry_uname) EACH(entry_gname) EACH(entry_is_encrypted) EACH(entry_new) \
     EACH(entry_free) EACH(entry_copy_stat) EACH(entry_copy_pathname) EACH(write_new) EACH(write_free) \
     EACH(write_set_format_zip) EACH(write_set_bytes_in_last_block) EACH(write_open) EACH(write_header) \

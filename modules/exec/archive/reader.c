@@ -2,6 +2,7 @@
 
 #include <strings.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "common/base/file.h"
 #include "common/base/utf8.h"
@@ -21,6 +22,8 @@ struct reader {
     enum archive_format format;
     struct archive *handle;
     struct zip_directory zip;
+    gzFile gzip; /* or NULL */
+    char *block;
     size_t count; /* of the members so far */
     off_t size;   /* of the latest */
 };
@@ -79,6 +82,52 @@ static struct archive *new_handle(struct arena *arena, const struct archive_file
     return handle;
 }
 
+static void close_gzip(void *gzip)
+{
+    gzclose(gzip);
+}
+
+static la_ssize_t read_gzip(struct archive *handle, void *argument, const void **data)
+{
+    struct reader *reader = argument;
+    int got = gzread(reader->gzip, reader->block, BLOCK_SIZE);
+    int code = Z_OK;
+    const char *reason = gzerror(reader->gzip, &code);
+
+    *data = reader->block;
+    if (code == Z_OK)
+        return got;
+    libarchive.set_error(handle, code, "%s", reason);
+    return -1;
+}
+
+/* libarchive never looks at gzip's CRC, so zlib reads that format. */
+static bool open_file(struct reader *reader, const char *path)
+{
+    gzFile gzip = reader->format == FORMAT_TAR ? gzopen(path, "rbe") : NULL;
+
+    if (gzip) {
+        arena_defer(reader->arena, close_gzip, gzip);
+        gzbuffer(gzip, BLOCK_SIZE);
+    }
+    if (!gzip || gzdirect(gzip))
+        return libarchive.read_open_filename(reader->handle, path, BLOCK_SIZE) == ARCHIVE_OK;
+    reader->gzip = gzip;
+    reader->block = arena_alloc(reader->arena, BLOCK_SIZE);
+    return libarchive.read_open(reader->handle, reader, NULL, read_gzip, NULL) == ARCHIVE_OK;
+}
+
+/* The CRC comes after the tar file's own end. */
+static bool read_to_end(struct reader *reader, struct error *err)
+{
+    const void *data;
+    la_ssize_t got = reader->gzip ? 1 : 0;
+
+    while (got > 0)
+        got = read_gzip(reader->handle, reader, &data);
+    return got == 0 || error_set(err, "%s", libarchive_reason(reader->handle));
+}
+
 static bool open_decompressed(struct reader *reader, const struct archive_file *file, struct error *err)
 {
     const struct value *words = WORDS_ADD(value_copy(reader->arena, file->decompressor), file->path);
@@ -87,6 +136,7 @@ static bool open_decompressed(struct reader *reader, const struct archive_file *
     if (!process_output(reader->arena, &(struct process_spec){process_argv(reader->arena, words)}, &plain,
                         err))
         return false;
+    reader->gzip = NULL;
     reader->handle = new_handle(reader->arena, file);
     return libarchive.read_open_memory(reader->handle, plain.data, plain.len) == ARCHIVE_OK ||
            error_set(err, "%s", libarchive_reason(reader->handle));
@@ -101,8 +151,7 @@ struct reader *reader_open(struct arena *arena, const struct archive_file *file,
     *reader = (struct reader){arena, file->format, new_handle(arena, file)};
     if (file->format == FORMAT_ZIP && !zip_directory_read(arena, file->path, &reader->zip, err))
         return NULL;
-    if ((file->format == FORMAT_ZIP && !reader->zip.count) ||
-        libarchive.read_open_filename(reader->handle, file->path, BLOCK_SIZE) == ARCHIVE_OK)
+    if ((file->format == FORMAT_ZIP && !reader->zip.count) || open_file(reader, file->path))
         return reader;
     if (value_truthy(file->decompressor))
         return open_decompressed(reader, file, err) ? reader : NULL;
@@ -168,7 +217,7 @@ bool reader_next(struct reader *reader, struct member *member, struct error *err
     if (is_zip && (status == ARCHIVE_EOF) != (reader->count == reader->zip.count))
         return error_set(err, "its directory does not agree with its members");
     if (status == ARCHIVE_EOF)
-        return true;
+        return read_to_end(reader, err);
     if (is_zip)
         correct_from_directory(&reader->zip.entries[reader->count], member);
     reader->count++;

@@ -87,19 +87,25 @@ static bool compare_tags(const struct checkout *job, struct value *new, struct v
 }
 
 /* Fetches, if the commit, the remote's branch or a tag is news. */
-static bool catch_up(struct checkout *job, const struct position *now)
+static bool catch_up(struct checkout *job)
 {
     struct call *call = job->call;
     struct value *new = value_list(call->arena);
     struct value *gone = value_list(call->arena);
     const char *branch = remote_branch(job);
-    const char *copy =
-        branch ? arena_printf(call->arena, "refs/remotes/%s/%s", job->remote, branch) : job->commit;
-    const char *known = !branch && now->head && str_starts(now->head, job->commit)
-                            ? now->head
-                            : checkout_find_commit(job, copy);
+    bool is_tag = job->ref && str_starts(job->ref, TAGS);
+    const char *known = checkout_find_commit(
+        job, branch   ? arena_printf(call->arena, "refs/remotes/%s/%s", job->remote, branch)
+             : is_tag ? job->ref
+                      : job->commit);
     bool is_known = known && (!job->ref || str_is(known, job->commit));
 
+    if (is_tag && known && !is_known && !call_bool(call, "force_reset") &&
+        checkout_find_commit(job, job->commit))
+        return error_set(
+            call->err,
+            "The tag '%s' has moved from %.7s to %.7s. Set 'force_reset' to True to force this update.",
+            job->ref + strlen(TAGS), known, job->commit);
     if (!compare_tags(job, new, gone))
         return false;
     if (is_known)
@@ -215,7 +221,7 @@ static bool update(struct checkout *job, bool *keeps_edits)
         return false;
     if (!job->commit)
         return !now.head || error_set(call->err, "Remote repository is empty, or its HEAD names no branch");
-    if (!catch_up(job, &now))
+    if (!catch_up(job))
         return false;
     if (!call_bool(call, "update_head") && !now.switches && !str_is(now.head, job->commit))
         return true;
@@ -282,7 +288,7 @@ static bool bare_is_current(const struct checkout *job, bool *is_current)
 }
 
 /* Only a mirror loses what was pushed to it. */
-static bool settle_bare(struct checkout *job)
+static bool fetch_bare(struct checkout *job)
 {
     struct call *call = job->call;
     bool is_mirror = call_bool(call, "mirror");
@@ -305,6 +311,22 @@ static bool settle_bare(struct checkout *job)
                           call_bool(call, "fetch_tags") ? tag_refspec(job, "*") : NULL)))
         return false;
     map_set_text(job->changes, "fetch", "The refs were updated");
+    return true;
+}
+
+static bool settle_bare(struct checkout *job)
+{
+    const char *old = checkout_exists(job, true) ? checkout_find_commit(job, "HEAD") : NULL;
+
+    if (!fetch_bare(job))
+        return false;
+
+    const char *new = !job->changes->count     ? old
+                      : call_is_dry(job->call) ? job->commit
+                                               : checkout_find_commit(job, "HEAD");
+
+    if (new && !str_is(old, new))
+        map_set(job->changes, "revision", old_and_new_text(job->call->arena, old, new));
     return true;
 }
 
