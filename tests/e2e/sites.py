@@ -100,7 +100,9 @@ class Site:
 def tinyproxy(root, user, password):
     """Gives its port, and its log."""
     port, log = unused_port(), root / "proxy.log"
-    settings = put(root / "proxy.conf", f'Listen 127.0.0.1\nPort {port}\nLogFile "{log}"\nBasicAuth {user} {password}\n')
+    settings = put(
+        root / "proxy.conf", f'Listen 127.0.0.1\nPort {port}\nLogFile "{log}"\nBasicAuth {user} {password}\n'
+    )
     with subprocess.Popen(["tinyproxy", "-d", "-c", settings]) as process:
         try:
             until(lambda: accepts_connections("127.0.0.1", port), "the proxy")

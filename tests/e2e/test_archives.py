@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import struct
 import subprocess
@@ -40,7 +41,9 @@ def tarball(path, members, mode="w:gz", form=tarfile.PAX_FORMAT, **fields):
 
 def raw_zip(path, name, system=0, flags=0, mode=0, extra=b"", content=b"x"):
     """One stored member, whose name is the very bytes given."""
-    shared = struct.pack("<5H3I2H", 20, flags, 0, 0, 33, zlib.crc32(content), *[len(content)] * 2, len(name), len(extra))
+    shared = struct.pack(
+        "<5H3I2H", 20, flags, 0, 0, 33, zlib.crc32(content), *[len(content)] * 2, len(name), len(extra)
+    )
     local = b"PK\3\4" + shared + name + extra + content
     central = b"PK\1\2" + bytes([20, system]) + shared + struct.pack("<3H2I", 0, 0, 0, mode << 16, 0) + name + extra
     return put(path, local + central + b"PK\5\6" + struct.pack("<4H2IH", 0, 0, 1, 1, len(central), len(local), 0))
@@ -82,7 +85,9 @@ def test_options_give_what_tar_gives(solo, tmp_path, options):
     ({"trim_output": "some"}, "trim_output"),
 ])
 def test_bad_arguments_make_nothing(solo, arguments, words):
-    assert words in solo.refusal(EXTRACTED, solo.root / "out", source=tarball(solo.root / "a.tgz", RELEASE), **arguments)
+    assert words in solo.refusal(
+        EXTRACTED, solo.root / "out", source=tarball(solo.root / "a.tgz", RELEASE), **arguments
+    )
     assert not (solo.root / "out").exists()
 
 
@@ -100,7 +105,9 @@ def test_no_member_leaves_the_destination(solo, members, options):
 
 
 def test_options_that_flatten_pass_enforce_toplevel(solo):
-    solo.settle(EXTRACTED, solo.root / "out", source=tarball(solo.root / "a.tgz", {"d/f": "x"}), options="--xform=s,d/,,")
+    solo.settle(
+        EXTRACTED, solo.root / "out", source=tarball(solo.root / "a.tgz", {"d/f": "x"}), options="--xform=s,d/,,"
+    )
     solo.settle(EXTRACTED, solo.root / "out", source=raw_zip(solo.root / "a.zip", b"d/g"), options="-j")
     assert tree(solo.root / "out") == {"f": "x", "g": "x"}
 
@@ -135,7 +142,14 @@ def test_another_users_link_is_not_followed(solo):
 
 @pytest.mark.parametrize("form", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
 def test_a_tar_files_names_keep_their_bytes(solo, form):
-    members = {"d/é": "1", "d/e\u0301": "2", "d/\udce9": "3", "d/" + "ü" * 100: "4", "d/l": "@e\u0301", "d/a\\b\nc": "5"}
+    members = {
+        "d/é": "1",
+        "d/e\u0301": "2",
+        "d/\udce9": "3",
+        "d/" + "ü" * 100: "4",
+        "d/l": "@e\u0301",
+        "d/a\\b\nc": "5",
+    }
     archive = tarball(solo.root / "a.tgz", members | {"d/h": "=d/é"}, form=form)
     solo.settle(EXTRACTED, solo.root / "out", source=archive)
     assert tree(solo.root / "out") == members | {"d/h": "1"}
@@ -182,8 +196,13 @@ def test_a_zip_file_that_was_streamed(solo, tmp_path):
 
 
 def test_a_sparse_file_and_a_pipe(solo, tmp_path):
-    subprocess.run("mkdir d; mkfifo -m 640 d/pipe; printf x | dd of=d/holes seek=2048 status=none; truncate -s 9M d/holes;"
-                   "tar -cSf a.tar d", shell=True, check=True, cwd=tmp_path)
+    subprocess.run(
+        "mkdir d; mkfifo -m 640 d/pipe; printf x | dd of=d/holes seek=2048 status=none; truncate -s 9M d/holes;"
+        "tar -cSf a.tar d",
+        shell=True,
+        check=True,
+        cwd=tmp_path,
+    )
     solo.settle(EXTRACTED, solo.root / "out", source=tmp_path / "a.tar")
     holes = solo.root / "out/d/holes"
     assert sha256(holes) == sha256(tmp_path / "d/holes") and holes.stat().st_blocks < 1000
@@ -306,8 +325,24 @@ def test_the_module(solo, tmp_path):
 def test_unzip_as_another_user(lab, solo):
     lab.root.chmod(0o755)
     archive = raw_zip(solo.root / "a.zip", b"f")
-    assert "Permission denied" in solo.minion.run("call", "archive.unzip", archive, lab.root / "out", "runas=daemon").stderr
+    assert (
+        "Permission denied"
+        in solo.minion.run("call", "archive.unzip", archive, lab.root / "out", "runas=daemon").stderr
+    )
     (lab.root / "out").mkdir()
     os.chown(lab.root / "out", 1, 1)
     solo.call("archive.unzip", archive, lab.root / "out", "runas=daemon")
     assert (lab.root / "out/f").owner() == "daemon"
+
+
+def test_every_damaged_byte_of_a_zip_file_gives_a_result(solo, tmp_path):
+    put(tmp_path / "d/f", "x")
+    subprocess.run(["zip", "-qrX", "-fz", "a.zip", "d"], check=True, cwd=tmp_path)
+    whole = (tmp_path / "a.zip").read_bytes()
+    states = {
+        f"{tmp_path}/out/{at}": {EXTRACTED: [{"source": str(put(tmp_path / f"{at}.zip", damaged))}]}
+        for at in range(len(whole)) for damaged in [whole[:at] + b"\xff" + whole[at + 1:]]}
+    put(solo.root / "files/case.sls", "#!json\n" + json.dumps(states))
+    results = solo.call("state.apply", "case").values()
+    assert len(results) == len(whole) and {result["result"] for result in results} == {True, False}
+    assert all("x" in tree(tmp_path / result["name"]).values() for result in results if result["result"])

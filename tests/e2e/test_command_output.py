@@ -11,8 +11,11 @@ def solo(lab):
 
 def test_use_vt_gives_a_terminal_and_logs_as_the_command_goes(solo):
     solo.minion.configure(log_level_logfile="info")
-    script = (f"test -t 0 -a -t 1 -a -t 2 || exit 9; echo st''arted >/dev/tty; until grep -q st''arted {solo.root}/log; do :; done;"
-              "read answer; printf 'a\\nb\\n'; echo c >&2; exit 3")
+    script = (
+        f"test -t 0 -a -t 1 -a -t 2 || exit 9; echo st''arted >/dev/tty;"
+        f"until grep -q st''arted {solo.root}/log; do :; done;"
+        "read answer; printf 'a\\nb\\n'; echo c >&2; exit 3"
+    )
     changes = solo.expect("failed", "cmd.run", script, use_vt=True, output_loglevel="info", timeout=20)["changes"]
     assert (changes["retcode"], changes["stdout"], changes["stderr"]) == (3, "started\na\nb\n", "c\n")
     assert solo.call("cmd.run", "cat", "stdin=given", "use_vt=True") == "given"

@@ -116,13 +116,31 @@ def test_a_proxy(lab, solo, sites, monkeypatch):
 
 def test_ftp(lab, solo):
     port, root = unused_port(), put(lab.root / "ftp/pub/a b", "hello\n").parents[1]
-    command = [sys.executable, "-m", "pyftpdlib", "-i", "127.0.0.1", "-p", str(port), "-d", root, "-u", "ann", "-P", "p@ss"]
+    command = [
+        sys.executable,
+        "-m",
+        "pyftpdlib",
+        "-i",
+        "127.0.0.1",
+        "-p",
+        str(port),
+        "-d",
+        root,
+        "-u",
+        "ann",
+        "-P",
+        "p@ss",
+    ]
     with subprocess.Popen(command) as server:
         try:
             until(lambda: accepts_connections("127.0.0.1", port), "the FTP server")
             url = f"ftp://ann:p@ss@127.0.0.1:{port}/pub"
-            solo.settle("file.managed", solo.root / "got", source=[f"{url}/absent", f"{url}/a b", "/absent"], source_hash=HELLO)
-            assert "p@ss" not in solo.refusal("file.managed", solo.root / "no", source=f"{url}/absent", skip_verify=True)
+            solo.settle(
+                "file.managed", solo.root / "got", source=[f"{url}/absent", f"{url}/a b", "/absent"], source_hash=HELLO
+            )
+            assert "p@ss" not in solo.refusal(
+                "file.managed", solo.root / "no", source=f"{url}/absent", skip_verify=True
+            )
         finally:
             server.kill()
 
@@ -131,7 +149,9 @@ def test_gzip_is_undone_for_a_query_and_kept_in_a_file(solo, sites):
     packed = gzip.compress(b'{"a": 1}')
     sites[0].pages["/z"] = 200, {"Content-Encoding": "gzip", "Content-Type": "application/json"}, packed
     assert query(solo, f"{sites[0].url}/z", decode=True)["dict"] == {"a": 1}
-    solo.settle("file.managed", solo.root / "z", source=f"{sites[0].url}/z", source_hash=hashlib.md5(packed).hexdigest())
+    solo.settle(
+        "file.managed", solo.root / "z", source=f"{sites[0].url}/z", source_hash=hashlib.md5(packed).hexdigest()
+    )
 
 
 def test_what_a_query_sends(solo, sites):
@@ -197,7 +217,9 @@ class Keys:
         self.gpg("--quick-generate-key", "ann", "ed25519", "cert", "never")
         self.gpg("--quick-generate-key", "bob", "ed25519", "sign", "never")
         self.gpg("--faked-system-time=20200101T000000", "--quick-generate-key", "old", "ed25519", "sign", "1y")
-        self.ann, self.bob = (self.gpg("--with-colons", "-k", name).split("fpr:")[1].split(":")[8] for name in ("ann", "bob"))
+        self.ann, self.bob = (
+            self.gpg("--with-colons", "-k", name).split("fpr:")[1].split(":")[8] for name in ("ann", "bob")
+        )
         self.gpg("--quick-add-key", self.ann, "ed25519", "sign")
 
     def gpg(self, *args):
@@ -267,6 +289,10 @@ def test_a_module_as_the_backend(solo):
     put(solo.root / "files/_modules/mine.py", "def verify(filename, signature, signed_by_any, **others):\n"
         "    return {'res': open(signature).read() == signed_by_any, 'message': 'not mine'}\n")
     solo.call("saltutil.sync_modules")
-    arguments = {"source": put(solo.root / "f", "x"), "signature": put(solo.root / "f.sig", "ann"), "sig_backend": "mine"}
+    arguments = {
+        "source": put(solo.root / "f", "x"),
+        "signature": put(solo.root / "f.sig", "ann"),
+        "sig_backend": "mine",
+    }
     assert "not mine" in solo.refusal("file.managed", solo.root / "got", signed_by_any="bob", **arguments)
     solo.expect("changed", "file.managed", solo.root / "got", signed_by_any="ann", **arguments)

@@ -16,7 +16,9 @@ class Repository:
         self.path, self.url = path, f"file://{path}"
 
     def git(self, *args):
-        return subprocess.run(["git", "-C", self.path, *args], capture_output=True, text=True, check=True).stdout.strip()
+        return subprocess.run(
+            ["git", "-C", self.path, *args], capture_output=True, text=True, check=True
+        ).stdout.strip()
 
     def commit(self, content, *flags):
         put(self.path / "f", content)
@@ -60,7 +62,10 @@ def copy(solo):
 def sites(lab, monkeypatch):
     authority = Authority(lab.root / "authority")
     monkeypatch.setenv("GIT_SSL_CAINFO", authority.file)
-    with Site(lab.root / "www", "127.0.0.1", authority) as ours, Site(lab.root / "www", "127.0.0.2", authority) as other:
+    with (
+        Site(lab.root / "www", "127.0.0.1", authority) as ours,
+        Site(lab.root / "www", "127.0.0.2", authority) as other,
+    ):
         ours.login, other.login = "ann:$(hu sh)'@", "bob:other"
         yield ours, other
 
@@ -153,7 +158,9 @@ def test_without_a_working_copy(solo, up, copy, kind, branches):
     copy.git("branch", "pushed")
     newest = up.commit("2")
     solo.settle(LATEST, up.url, target=copy.path, **{kind: True})
-    assert copy.git("rev-parse", "main") == newest and copy.git("branch", "--format=%(refname:short)").split() == branches
+    assert (
+        copy.git("rev-parse", "main") == newest and copy.git("branch", "--format=%(refname:short)").split() == branches
+    )
 
 
 def test_a_missing_submodule_comes_back(lab, solo, up, copy):
@@ -215,7 +222,9 @@ def test_a_password_goes_to_its_own_host_and_is_not_kept(lab, solo, up, copy, si
     solo.settle(LATEST, f"{url}/up.git", target=copy.path, submodules=True, **login)
     assert (copy.path / "near/f").exists() and (copy.path / "far/f").exists()
     kept = [solo.root / "stored", *(path for path in copy.path.rglob("*") if path.is_file())]
-    assert not any(b"ann" in path.read_bytes() for path in kept if path.name in ("config", "stored", "FETCH_HEAD", "HEAD"))
+    assert not any(
+        b"ann" in path.read_bytes() for path in kept if path.name in ("config", "stored", "FETCH_HEAD", "HEAD")
+    )
 
 
 def test_no_password_over_plain_http(solo, copy):

@@ -25,7 +25,7 @@ struct reader {
     gzFile gzip; /* or NULL */
     char *block;
     size_t count; /* of the members so far */
-    off_t size;   /* of the latest */
+    off_t size;   /* of the latest, if it may end in a hole */
 };
 
 const char *member_path(struct arena *arena, const char *name)
@@ -193,15 +193,16 @@ static int read_header(struct reader *reader, struct member *member)
     return status;
 }
 
-static void correct_from_directory(const struct zip_entry *entry, struct member *member)
+static bool correct_from_directory(const struct zip_entry *entry, struct member *member, struct error *err)
 {
-    mode_t type = str_ends(entry->name, "/") || S_ISDIR(member->status.st_mode) ? S_IFDIR
-                  : S_ISLNK(member->status.st_mode)                             ? S_IFLNK
-                                                                                : S_IFREG;
+    mode_t type = str_ends(entry->name, "/") ? S_IFDIR : member->status.st_mode & S_IFMT;
 
     member->name = entry->name;
     member->has_mode = entry->mode != -1;
     member->status.st_mode = type | (member->has_mode ? (mode_t)entry->mode : 0);
+    /* libarchive would give no content for it. */
+    return S_ISDIR(type) || S_ISLNK(type) || S_ISREG(type) ||
+           error_set(err, "%s is of an unknown type", entry->name);
 }
 
 bool reader_next(struct reader *reader, struct member *member, struct error *err)
@@ -218,10 +219,10 @@ bool reader_next(struct reader *reader, struct member *member, struct error *err
         return error_set(err, "its directory does not agree with its members");
     if (status == ARCHIVE_EOF)
         return read_to_end(reader, err);
-    if (is_zip)
-        correct_from_directory(&reader->zip.entries[reader->count], member);
+    if (is_zip && !correct_from_directory(&reader->zip.entries[reader->count], member, err))
+        return false;
     reader->count++;
-    reader->size = member->status.st_size;
+    reader->size = reader->format == FORMAT_TAR ? member->status.st_size : 0;
     if (!member->name)
         return error_set(err, "member %zu has no name that can be read", reader->count);
     if (S_ISLNK(member->status.st_mode) && (!member->target || member->is_encrypted))

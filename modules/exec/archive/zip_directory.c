@@ -116,17 +116,17 @@ static bool read_directory(struct arena *arena, int fd, struct bytes *directory)
                                     END64_SIZE + LOCATOR64_SIZE + END_SIZE + LONGEST_COMMENT);
 
     for (size_t after = END_SIZE; after <= tail.len; after++) {
-        struct bytes end = bytes_from(tail, tail.len - after);
+        const char *end = tail.data + tail.len - after;
         size_t after64 = after + LOCATOR64_SIZE + END64_SIZE;
-        struct bytes end64 = after64 <= tail.len ? bytes_from(tail, tail.len - after64) : BYTES("");
 
-        if (!bytes_starts_with(end, BYTES("PK\5\6")))
+        if (memcmp(end, "PK\5\6", 4) != 0)
             continue;
-        *directory =
-            bytes_starts_with(end64, BYTES("PK\6\6"))
-                ? read_before(arena, fd, (uint64_t)size - after64,
-                              number_at(end64, END64_DIRECTORY_SIZE_AT, 8))
-                : read_before(arena, fd, (uint64_t)size - after, number_at(end, END_DIRECTORY_SIZE_AT, 4));
+        if (after64 <= tail.len && memcmp(tail.data + tail.len - after64, "PK\6\6", 4) == 0)
+            *directory = read_before(arena, fd, (uint64_t)size - after64,
+                                     number_at(tail, tail.len - after64 + END64_DIRECTORY_SIZE_AT, 8));
+        else
+            *directory = read_before(arena, fd, (uint64_t)size - after,
+                                     number_at(tail, tail.len - after + END_DIRECTORY_SIZE_AT, 4));
         return true;
     }
     return false;

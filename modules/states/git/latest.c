@@ -307,7 +307,7 @@ static bool fetch_bare(struct checkout *job)
     if (!call_is_dry(call) &&
         !(is_mirror ? GIT(&job->git, "fetch", "--prune", job->remote, "+refs/*:refs/*")
                     : GIT(&job->git, "fetch", call_bool(call, "force_fetch") ? "--force" : NULL, "--no-tags",
-                          job->remote, HEADS "*:" HEADS "*",
+                          job->remote, "refs/heads/*:refs/heads/*",
                           call_bool(call, "fetch_tags") ? tag_refspec(job, "*") : NULL)))
         return false;
     map_set_text(job->changes, "fetch", "The refs were updated");
