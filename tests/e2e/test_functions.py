@@ -85,7 +85,7 @@ def test_result(solo, call, expected):
 
 @pytest.mark.parametrize("argument, said", [
     ("runas=no-such-user", "no-such-user"), ("cwd=relative", "relative"), ("umask=9", "umask"),
-    ("cdw=/", "did you mean 'cwd'"), ("use_vt=True", "use_vt"), ("shell=/no/shell", "/no/shell"),
+    ("cdw=/", "did you mean 'cwd'"), ("output_encoding=klingon", "klingon"), ("shell=/no/shell", "/no/shell"),
 ])
 def test_a_command_that_cannot_run_as_asked_does_not_run(solo, tmp_path, argument, said):
     assert said in failure(solo, "cmd.run", f"touch {tmp_path}/ran", argument)
