@@ -22,7 +22,7 @@ COPIES := $(foreach file,$(PYTHON_FILES),$(file):$(file:$(BUILD)/lib/brine/%=$(P
           $(call into,$(PKGCONFIGDIR),etc/brine-engine.pc) \
           $(call into,$(UNITDIR),$(UNIT_FILES)) \
           $(foreach page,$(wildcard man/*),$(call into,$(MANDIR)/man$(subst .,,$(suffix $(page))),$(page))) \
-          $(call into,$(DOCDIR),README.md LICENSE) \
+          $(call into,$(DOCDIR),README.md CHANGELOG.md LICENSE) \
           $(call into,$(DOCDIR)/docs,$(wildcard docs/*.md)) \
           $(call into,$(DOCDIR)/examples,$(wildcard etc/salt/*)) \
           $(call into,$(DOCDIR)/examples/logrotate,etc/logrotate/brine) \
