@@ -18,11 +18,22 @@ static enum regex_result glob_or_regex(struct arena *arena, struct bytes pattern
     return regex && regex_test(regex, name, REGEX_WHOLE) ? REGEX_FOUND : REGEX_MISSED;
 }
 
+static bool is_marked(struct bytes pattern)
+{
+    return bytes_starts_with(pattern, BYTES("E@"));
+}
+
+static enum regex_result glob_only(UNUSED struct arena *arena, struct bytes pattern, struct bytes name,
+                                   UNUSED struct error *err)
+{
+    return !is_marked(pattern) && glob_matches(pattern, name) ? REGEX_FOUND : REGEX_MISSED;
+}
+
 static enum regex_result glob_unless_marked(struct arena *arena, struct bytes pattern, struct bytes name,
                                             struct error *err)
 {
-    if (!bytes_starts_with(pattern, BYTES("E@")))
-        return glob_matches(pattern, name) ? REGEX_FOUND : REGEX_MISSED;
+    if (!is_marked(pattern))
+        return glob_only(arena, pattern, name, err);
 
     struct regex *regex = regex_compile(arena, bytes_from(pattern, strlen("E@")), 0, err);
 
@@ -62,4 +73,11 @@ bool filter_includes(struct bytes name, const struct value *include, const struc
 
     *included = wanted == REGEX_FOUND && unwanted == REGEX_MISSED;
     return wanted != REGEX_FAILED && unwanted != REGEX_FAILED;
+}
+
+bool filter_has_glob_for(struct bytes name, const struct value *patterns)
+{
+    struct error unused;
+
+    return test_any(glob_only, patterns, name, &unused) == REGEX_FOUND;
 }

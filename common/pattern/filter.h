@@ -11,3 +11,5 @@ bool filter_allows(struct bytes name, const struct value *whitelist, const struc
 /* include_pat and exclude_pat, in which a pattern is a glob, or E@ and a regular expression to search for. */
 bool filter_includes(struct bytes name, const struct value *include, const struct value *exclude,
                      bool *included, struct error *err);
+/* Whether one of those patterns is a glob that matches. */
+bool filter_has_glob_for(struct bytes name, const struct value *patterns);

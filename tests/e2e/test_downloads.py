@@ -281,7 +281,8 @@ def test_only_the_signed_part_of_a_list_counts(solo, keys):
     put(signed, f"{hashlib.sha256(b'other').hexdigest()}  hello\n{signed.read_text()}")
     (solo.root / "cache/files/base/hello").unlink(missing_ok=True)
     assert "does not match" in solo.refusal("file.managed", solo.root / "new", **arguments)
-    for change in ({"source_hash": sums}, {"source_hash": HELLO}, {"sig_backend": "absent"}):
+    for change in ({"source_hash": sums}, {"source_hash": HELLO}, {"sig_backend": "absent"},
+                   {"source_hash_sig": None, "signed_by_any": keys.bob}):
         assert "sig" in solo.refusal("file.managed", solo.root / "new", **arguments | change)
 
 

@@ -31,7 +31,16 @@ def test_how_far_a_directorys_owner_reaches(machine, name, arguments, owned):
     assert found(machine, "-user daemon") == owned.split()
 
 
-@pytest.mark.parametrize("pattern, left", [("s", "s"), ("*/g", "s s/g"), ("s*", "s s/g s/t s/t/h")])
+@pytest.mark.parametrize("owner, mode", [("root", "6755"), ("nobody", "755")])
+def test_a_users_program_gains_no_rights_from_a_new_owner(machine, owner, mode):
+    machine.sh(f"{TREE}; chown {owner} d/f; chmod 6755 d/f")
+    machine.settle("file.directory", "/srv/d", user="daemon", recurse=["user"])
+    assert found(machine, f"-type f -user daemon -perm {mode}", "/srv/d") == ["f"]
+
+
+@pytest.mark.parametrize("pattern, left", [
+    ("s", "s s/g s/t s/t/h"), ("*/g", "s s/g"), ("s*", "s s/g s/t s/t/h"), ("E@^s(|/g)$", "s s/g"),
+])
 def test_clean_spares_what_the_pattern_matches(machine, pattern, left):
     machine.sh(TREE)
     machine.settle("file.directory", "/srv/d", clean=True, exclude_pat=pattern)

@@ -169,7 +169,8 @@ static bool describe_local(struct call *call, struct origin *origin)
 static bool can_check_signatures(struct call *call, const struct origin_request *request)
 {
     if (!request->signature && !request->hash_signature)
-        return true;
+        return (!request->signers.any && !request->signers.all) ||
+               error_set(call->err, "signed_by_any and signed_by_all need a signature or a source_hash_sig");
     if (request->hash_signature && (!names_list(request->hash) || request->skips_verifying))
         return error_set(call->err,
                          "source_hash_sig needs a source_hash that names a file, and no skip_verify");

@@ -152,13 +152,14 @@ bool perms_enforce(const char *path, const struct perms *perms, const struct sta
     int flags = follows ? 0 : AT_SYMLINK_NOFOLLOW;
     bool changes_owner = (perms->uid != (uid_t)-1 && perms->uid != status->st_uid) ||
                          (perms->gid != (gid_t)-1 && perms->gid != status->st_gid);
-    /* A change of owner clears these two bits. */
-    bool loses_bits = changes_owner && status->st_mode & (S_ISUID | S_ISGID);
+    /* A change of owner clears these two bits. Unasked, another user's program must not gain rights by it. */
+    bool restores_bits = changes_owner && status->st_mode & (S_ISUID | S_ISGID) &&
+                         (perms->mode != -1 || status->st_uid == geteuid());
     mode_t mode = perms->mode == -1 ? status->st_mode & ALLPERMS : (mode_t)perms->mode;
 
     if (changes_owner && fchownat(AT_FDCWD, path, perms->uid, perms->gid, flags) == -1)
         return error_errno(err, "Failed to change the owner of %s", path);
-    if ((loses_bits || mode_differs(perms, status)) && fchmodat(AT_FDCWD, path, mode, flags) == -1)
+    if ((restores_bits || mode_differs(perms, status)) && fchmodat(AT_FDCWD, path, mode, flags) == -1)
         return error_errno(err, "Failed to change the mode of %s to %04o", path, mode);
     return true;
 }

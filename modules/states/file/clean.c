@@ -53,13 +53,14 @@ static void spare_planned(const struct call *call, struct value *spared, const c
 static bool judge(void *argument, struct tree_node *node, struct error *err)
 {
     const struct cleaning *cleaning = argument;
+    const struct value *patterns = call_given(cleaning->call, "exclude_pat");
     bool included = true;
 
-    if (node->depth && !filter_includes(bytes_of(node->relative), NULL,
-                                        call_given(cleaning->call, "exclude_pat"), &included, err))
+    if (node->depth && !filter_includes(bytes_of(node->relative), NULL, patterns, &included, err))
         return false;
+    /* Whoever names a directory means what it holds too. A regular expression can say otherwise with `$`. */
     if (!included)
-        spare(cleaning->spared, node->path, false);
+        spare(cleaning->spared, node->path, filter_has_glob_for(bytes_of(node->relative), patterns));
     node->prune = node->depth && value_truthy(map_get(cleaning->spared, node->path));
     return true;
 }
