@@ -6,7 +6,7 @@
 # make install    honours PREFIX and DESTDIR, as does uninstall
 # make dist, deb  a source archive, and Debian's packages from it
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
