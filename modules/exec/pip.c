@@ -124,6 +124,7 @@ static const char *with_commas(struct arena *arena, const char *requirement)
 static const char *change(struct call *call, struct value *words, const struct value *packages)
 {
     const struct value *files = words_from(call->arena, call_names(call, "requirements"));
+    const struct value *extras = call_value(call, "extra_args");
 
     for (size_t i = 0; i < files->count; i++) {
         const char *path = strstr(word_at(files, i), "://")
@@ -133,6 +134,14 @@ static const char *change(struct call *call, struct value *words, const struct v
         if (!path)
             return NULL;
         WORDS_ADD(words, "--requirement", path);
+    }
+    for (size_t i = 0; i < extras->count; i++) {
+        const struct value *extra = extras->items[i];
+
+        if (extra->type != VALUE_MAP)
+            list_append_text(words, value_str(call->arena, extra));
+        for (size_t at = 0; extra->type == VALUE_MAP && at < extra->count; at++)
+            WORDS_ADD(words, key_at(extra, at), value_str(call->arena, extra->entries[at].value));
     }
     WORDS_ADD(words, "--");
     for (size_t i = 0; i < packages->count; i++)
@@ -154,20 +163,11 @@ static void add_settings(const struct call *call, struct value *words, const cha
 const char *pip_install(struct call *call, const struct value *packages, bool only_tries)
 {
     struct value *words = WORDS(call->arena, "install", only_tries ? "--dry-run" : NULL);
-    const struct value *extras = call_value(call, "extra_args");
 
 #define ADD_SWITCH(name, flag) WORDS_ADD(words, call_bool(call, #name) ? (flag) : NULL);
 #define ADD_SETTINGS(name, flag) add_settings(call, words, #name, flag);
     PIP_SWITCHES(ADD_SWITCH)
     PIP_SETTINGS(ADD_SETTINGS)
-    for (size_t i = 0; i < extras->count; i++) {
-        const struct value *extra = extras->items[i];
-
-        if (extra->type != VALUE_MAP)
-            list_append_text(words, value_str(call->arena, extra));
-        for (size_t at = 0; extra->type == VALUE_MAP && at < extra->count; at++)
-            WORDS_ADD(words, key_at(extra, at), value_str(call->arena, extra->entries[at].value));
-    }
     return change(call, words, packages);
 }
 
@@ -224,11 +224,13 @@ static struct value *pip_version(struct call *call)
 
 static const struct function functions[] = {
     {"freeze", pip_freeze, PARAMS(PIP_WHERE), "List the installed packages as requirements."},
-    {"install", pip_change, PARAMS(PIP_INSTALL_PARAMS), "Install packages."},
+    {"install", pip_change, PARAMS(PIP_INSTALL_PARAMS, MAYBE_TEXT("saltenv")), "Install packages."},
     {"list", pip_list, PARAMS(OPTIONAL("prefix", PARAM_CSTRING, "''"), PIP_WHERE),
      "Return the installed packages' versions."},
     {"uninstall", pip_change,
-     PARAMS(MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE, PIP_REMOVAL_PARAMS), "Remove packages."},
+     PARAMS(MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE, PIP_REMOVAL_PARAMS,
+            MAYBE_TEXT("saltenv")),
+     "Remove packages."},
     {"version", pip_version, PARAMS(PIP_WHERE), "Return pip's version."},
     {0},
 };

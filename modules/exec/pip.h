@@ -38,13 +38,15 @@
 
 #define PIP_AS_SWITCH(name, flag) SWITCH_OFF(#name),
 #define PIP_AS_SETTING(name, flag) MAYBE_ANY(#name),
-/* Salt passes over use_wheel and no_use_wheel with any pip since 10, which has no --download either. */
+/* Salt passes over use_wheel and no_use_wheel with any pip since 10, which has none of the last three. */
 #define PIP_INSTALL_PARAMS                                                                                   \
     MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE,                                                 \
         PIP_SWITCHES(PIP_AS_SWITCH) PIP_SETTINGS(PIP_AS_SETTING) OPTIONAL("extra_args", PARAM_LIST, "[]"),   \
-        MAYBE_ANY("use_wheel"), MAYBE_ANY("no_use_wheel"), LACKING("download", "None")
+        MAYBE_ANY("use_wheel"), MAYBE_ANY("no_use_wheel"), LACKING("download", "None"),                      \
+        LACKING("no_install", "False"), LACKING("no_download", "False")
 
-#define PIP_REMOVAL_PARAMS MAYBE_ANY("log"), MAYBE_ANY("proxy"), MAYBE_ANY("timeout")
+#define PIP_REMOVAL_PARAMS                                                                                   \
+    MAYBE_ANY("log"), MAYBE_ANY("proxy"), MAYBE_ANY("timeout"), OPTIONAL("extra_args", PARAM_LIST, "[]")
 
 /* What a trial prints before the packages, if there are any. */
 #define PIP_PLAN "Would install "

@@ -205,7 +205,7 @@ static struct value *pkg_autoremove(struct call *call)
 static struct value *settle_holds(struct call *call, bool held)
 {
     const struct stock *stock = stock_open(call);
-    const struct wishes *wishes = stock ? wishes_read(stock, NULL) : NULL;
+    const struct wishes *wishes = stock ? wishes_read(stock, call_value(call, "sources")) : NULL;
     struct value *results = value_map(call->arena);
 
     for (size_t i = 0; wishes && i < wishes->count; i++) {
@@ -331,6 +331,7 @@ static struct value *pkg_del_repo(struct call *call)
 #define DIST_UPGRADE(fallback) OPTIONAL("dist_upgrade", PARAM_BOOL, fallback)
 
 static const struct param named[] = {NAME, PKGS, PKG_WISH_OPTIONS, STRAY_KEYWORDS, {0}};
+static const struct param holding[] = {NAME, PKGS, PKG_SOURCE_OPTIONS, PKG_WISH_OPTIONS, STRAY_KEYWORDS, {0}};
 static const struct param asking_latest[] = {
     VARARGS("names"), REFRESH("True"), OPTIONAL("show_installed", PARAM_BOOL, "False"),
     PKG_REPO_OPTIONS, STRAY_KEYWORDS,  {0}};
@@ -360,7 +361,7 @@ static const struct function functions[] = {
      PARAMS(KEYWORDS_ONLY, PKG_REPO_OPTIONS, MAYBE_ANY("failhard"), STRAY_KEYWORDS),
      "Fetch the repositories' lists of packages."},
     {"install", pkg_install,
-     PARAMS(NAME, REFRESH("False"), KEYWORDS_ONLY, PKGS, PKG_SOURCE_OPTIONS,
+     PARAMS(NAME, REFRESH("False"), KEYWORDS_ONLY, PKGS, PKG_SOURCE_OPTIONS, MAYBE_TEXT("saltenv"),
             OPTIONAL("reinstall", PARAM_BOOL, "False"), PKG_WISH_OPTIONS, PKG_INSTALL_OPTIONS,
             STRAY_KEYWORDS),
      "Install packages, and return the old and new versions of those that changed."},
@@ -372,8 +373,8 @@ static const struct function functions[] = {
      "Upgrade all packages, or those in pkgs."},
     {"autoremove", pkg_autoremove, PARAMS(SWITCH_OFF("list_only"), OPTIONAL("purge", PARAM_BOOL, "False")),
      "Remove the packages that nothing needs any more."},
-    {"hold", pkg_hold, named, "Keep packages at their versions."},
-    {"unhold", pkg_unhold, named, "Let packages be upgraded again."},
+    {"hold", pkg_hold, holding, "Keep packages at their versions."},
+    {"unhold", pkg_unhold, holding, "Let packages be upgraded again."},
     {"list_holds", pkg_list_holds, PARAMS(KEYWORDS_ONLY, SWITCH_ON("full")),
      "List the holds, or without full the held packages' names."},
     {"normalize_name", pkg_normalize_name, PARAMS(REQUIRED("name", PARAM_CSTRING)),
@@ -392,7 +393,8 @@ static const struct function functions[] = {
      "Return the configured repositories."},
     {"get_repo", pkg_get_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), MAYBE_ANY("basedir"), STRAY_KEYWORDS),
      "Return one repository's settings, or {}."},
-    {"mod_repo", pkg_mod_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), REPO_OPTIONS("None")),
+    {"mod_repo", pkg_mod_repo,
+     PARAMS(REQUIRED("repo", PARAM_CSTRING), MAYBE_TEXT("saltenv"), REPO_OPTIONS("None")),
      "Add or change a repository."},
     {"del_repo", pkg_del_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), MAYBE_ANY("basedir"), STRAY_KEYWORDS),
      "Remove a repository."},

@@ -109,7 +109,8 @@ static const struct function functions[] = {
     {"env_absent", cron_env_absent, PARAMS(STATE_NAME, USER), "Remove a variable."},
     {"file", cron_file,
      PARAMS(STATE_NAME, USER, MAYBE_TEXT("source_hash"), MAYBE_ANY("template"), MAYBE_ANY("context"),
-            MAYBE_ANY("defaults"), SWITCH_ON("replace"), LACKING("backup", "''"), KWARGS("variables")),
+            MAYBE_ANY("defaults"), SWITCH_ON("replace"), LACKING("source_hash_name", "None"),
+            LACKING("backup", "''"), KWARGS("variables")),
      "Make a file the whole of a crontab."},
     {0},
 };

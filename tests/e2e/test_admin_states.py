@@ -173,6 +173,8 @@ def test_virtualenv_and_pip(machine):
     assert outcome(machine.once("pip.installed", "pip>=1", **here)) == "same"
     here["env_vars"] = {"PIP_BREAK_SYSTEM_PACKAGES": "1"}
     assert outcome(machine.once("pip.installed", "scratch", **here)) == "changed"
+    assert machine.once("pip.removed", "scratch", bin_env="/usr/bin/python3", extra_args=["--break-system-packages"])[
+        "changes"] == {"scratch": "Removed"}
 
 
 def test_a_half_made_virtualenv_does_not_pass_for_whole(machine):

@@ -1,6 +1,7 @@
 #include "modules/exec/admin/source.h"
 
 #include "common/base/file.h"
+#include "modules/exec/admin/tool.h"
 #include "modules/exec/cp/cp.h"
 
 const char *call_saltenv(const struct call *call)
@@ -14,7 +15,9 @@ const char *call_saltenv(const struct call *call)
 
 const char *source_fetch(struct call *call, const struct download *download)
 {
-    return cp_cache_in(call, download, call_saltenv(call));
+    const char *saltenv = value_cstring(argument_if_declared(call, "saltenv"));
+
+    return cp_cache_in(call, download, saltenv ? saltenv : call_saltenv(call));
 }
 
 bool source_read(struct call *call, const char *url, struct bytes *content)

@@ -6,7 +6,8 @@
 
 /* That of the state at hand, or else the configured one. */
 const char *call_saltenv(const struct call *call);
-/* A path on this machine, for an absolute path or a salt, file, http, https or ftp URL. */
+/* A path on this machine, for an absolute path or a salt, file, http, https or ftp URL. An argument `saltenv`
+ * counts. */
 const char *source_fetch(struct call *call, const struct download *download);
 /* The content has a NUL after it. */
 bool source_read(struct call *call, const char *url, struct bytes *content);
