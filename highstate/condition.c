@@ -140,7 +140,8 @@ struct value *condition_holds_back(struct session *session, const struct value *
     for (size_t i = 0; i < COUNT_OF(conditions); i++) {
         const struct value *given = map_get(low, conditions[i].keyword);
 
-        if (!is_set(given))
+        /* Every file of an empty list exists. */
+        if (!is_set(given) && !(conditions[i].ask == exists && value_is(given, VALUE_LIST) && !given->count))
             continue;
 
         struct check check = {session, command_options(session, low)};

@@ -92,9 +92,8 @@ static void index_chunk(struct resolver *resolver, size_t position)
         index_sls(resolver, value_str(resolver->session->arena, includers->items[i]), position);
 }
 
-/* A name such as "[ -f x ]" is itself before it is a glob. A glob never means the state that has it. */
-static struct value *look_up(const struct resolver *resolver, const struct chunk *writer,
-                             struct reference reference)
+/* A name such as "[ -f x ]" is itself before it is a glob. */
+static struct value *look_up(const struct resolver *resolver, struct reference reference)
 {
     bool by_sls = strcmp(reference.module, "sls") == 0;
     bool any_module = by_sls || strcmp(reference.module, "id") == 0;
@@ -113,7 +112,7 @@ static struct value *look_up(const struct resolver *resolver, const struct chunk
     for (size_t i = 0; i < candidates->count; i++) {
         const struct chunk *chunk = resolver->chunks.items[candidates->items[i]->integer];
 
-        if ((any_module || strcmp(chunk->module, reference.module) == 0) && !(is_glob && chunk == writer))
+        if (any_module || strcmp(chunk->module, reference.module) == 0)
             list_append(found, candidates->items[i]);
     }
     return found;
@@ -143,7 +142,7 @@ static struct reference reference_in(const struct session *session, const struct
 {
     struct arena *arena = session->arena;
 
-    if (item->type != VALUE_MAP || item->count != 1)
+    if (item->type != VALUE_MAP)
         return (struct reference){"id", bytes_of(value_str(arena, item))};
 
     struct bytes module;
@@ -207,8 +206,9 @@ static void report_absence(struct session *session, const struct statement *stat
     const struct chunk *writer = statement->writer;
     bool is_bare = strcmp(reference.module, "id") == 0;
 
-    if (glob_has_wildcards(reference.pattern) || is_disabled(session, KEYWORDS[statement->kind]) ||
-        (is_sls(reference) && rendered_as(session, reference.pattern)))
+    if (is_disabled(session, KEYWORDS[statement->kind]) ||
+        (is_sls(reference) &&
+         (glob_has_wildcards(reference.pattern) || rendered_as(session, reference.pattern))))
         return;
     if (statement->kind == NEED_LISTEN && !is_bare) {
         struct value *broken = value_map(session->arena);
@@ -233,7 +233,7 @@ static void follow_item(struct resolver *resolver, const struct statement *state
 {
     struct session *session = resolver->session;
     struct reference reference = reference_in(session, item);
-    const struct value *found = look_up(resolver, statement->writer, reference);
+    const struct value *found = look_up(resolver, reference);
     bool exists = false;
 
     for (size_t i = 0; i < found->count; i++) {
@@ -245,6 +245,8 @@ static void follow_item(struct resolver *resolver, const struct statement *state
         if (statement->is_inverse && is_sls(reference) && !is_own_sls(named, reference.pattern))
             continue;
         exists |= !is_excluded || statement->is_inverse || statement->kind == NEED_USE;
+        if (named == statement->writer && glob_has_wildcards(reference.pattern))
+            continue;
         if (statement->is_inverse && !is_excluded)
             relate(session->arena, named, statement->kind, statement->writer);
         else if (!statement->is_inverse && (!is_excluded || statement->kind == NEED_USE))
@@ -286,10 +288,24 @@ static void follow(struct resolver *resolver, struct statement statement)
                       statement.keyword, statement.writer->id, statement.writer->sls);
     for (size_t i = 0; items && i < items->count; i++) {
         const struct value *item = items->items[i];
+        const struct value *name = item->type == VALUE_MAP && item->count ? item->entries[0].value : item;
+        bool has_several = item->type == VALUE_MAP && item->count > 1;
 
         /* What a template leaves of an item when it has no name to put there. */
-        if (!value_is_none(item->type == VALUE_MAP && item->count == 1 ? item->entries[0].value : item))
-            follow_item(resolver, &statement, item);
+        if (value_is_none(name))
+            continue;
+        if (name->type == VALUE_LIST || name->type == VALUE_MAP || (has_several && !statement.is_inverse)) {
+            session_error(session,
+                          "Illegal requisite %s in the %s of state '%s' in SLS '%s': an item names one state",
+                          value_str(session->arena, item), statement.keyword, statement.writer->id,
+                          statement.writer->sls);
+            continue;
+        }
+        if (has_several) /* as in Salt */
+            log_warning("In the %s of the state %s in SLS %s, only the first key of %s counts",
+                        statement.keyword, statement.writer->id, statement.writer->sls,
+                        value_str(session->arena, item));
+        follow_item(resolver, &statement, item);
     }
 }
 

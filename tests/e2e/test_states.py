@@ -52,6 +52,9 @@ def story(results):
     (f"a: {{{CHANGES}: [onlyif: [{{fun: cmd.shell, cmd: 'echo no; exit 1', ignore_retcode: true}}]]}}", "a:changed"),
     (f"a: {{{CHANGES}: [onlyif: false]}}\nb: {{{CHANGES}: [unless: true]}}\nc: {{{CHANGES}: [onlyif: [{{}}]]}}",
      "a:same b:same c:changed"),
+    (f"a: {{{CHANGES}: [creates: []]}}", "a:same"),
+    (f"a: {{{PASSES}: [require: [test: 'a*', sls: 'gone.*']]}}", "a:same"),
+    (f"a: {PASSES}\nb: {{{FAILS}: [require_in: [{{test: a, cmd: gone}}]]}}", "b:failed a:failed"),
     ("a: {cmd.run: [name: 'true', cwd: /nowhere, onlyif: 'true']}", "a:same"),
     (f"a: {{{CHANGES}: [comment: '__slot__:salt:file.read(/nowhere)', onlyif: 'false']}}", "a:same"),
     ("a: {loop.until_no_eval: [name: test.echo, args: [hello], expected: ell, compare_operator: contains]}\n"
@@ -65,6 +68,9 @@ def test_requisites_and_conditions(lab, tree, expected):
     (f"a: {{{PASSES}: [require: [b]]}}\nb: {{{PASSES}: [watch: [a]]}}",
      "({'SLS': 'case', 'ID': 'b'}, 'watch', {'SLS': 'case', 'ID': 'a'})"),
     (f"a: {{{PASSES}: [require: [pkg: gone]]}}", "[require: (pkg: gone)] in state [a] in SLS [case]"),
+    (f"a: {{{CHANGES}: [onchanges: [file: '/gone/*']]}}", "[onchanges: (file: /gone/*)] in state [a]"),
+    (f"a: {{{PASSES}: [require: [cmd: [first, second]]]}}", "Illegal requisite"),
+    (f"a: {{{PASSES}: [require_in: [[first]]]}}", "Illegal requisite"),
     ("include: [gone]", "Specified SLS gone in saltenv base is not available"),
 ])
 def test_a_faulty_tree_is_named_and_nothing_runs(lab, tree, words):
