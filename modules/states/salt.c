@@ -38,7 +38,9 @@ static void judge_run(const struct call *call, struct fates *fates, struct entry
     bool changed = false;
 
     for (size_t i = 0; states->type == VALUE_MAP && i < states->count; i++) {
-        failed |= result_kind(states->entries[i].value) == RESULT_FAILED;
+        /* What is no map is no state's result, but the refusal of a disabled highstate. */
+        failed |= states->entries[i].value->type != VALUE_MAP ||
+                  result_kind(states->entries[i].value) == RESULT_FAILED;
         changed |= result_has_changes(states->entries[i].value);
     }
     if (failed)
