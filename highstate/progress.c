@@ -4,9 +4,10 @@
 #include "common/value/print.h"
 #include "highstate/result.h"
 #include "transport/client/job.h"
+#include "transport/ipc/event.h"
 
 static void send_to_master(struct session *session, const struct chunk *chunk, const struct value *data,
-                           const char *tag)
+                           const char *tag, const struct value *preload)
 {
     struct host *host = &session->host;
     struct value *args = value_list(session->arena);
@@ -14,6 +15,7 @@ static void send_to_master(struct session *session, const struct chunk *chunk, c
 
     list_append(args, data);
     list_append_text(args, tag);
+    list_append(args, preload);
     if (!registry_call(host->functions, host, session->arena, "event.fire_master", args, NULL, &err))
         log_warning("The state %s fired no event: %s", chunk->id, err.text);
 }
@@ -85,7 +87,20 @@ void progress_tell(struct session *session, const struct chunk *chunk, size_t to
         host->show_step(NULL, step);
     else
         send_to_master(session, chunk, step,
-                       arena_printf(session->arena, JOB_STEP_TAG "%s", map_cstring(host->job, "jid")));
+                       arena_printf(session->arena, JOB_STEP_TAG "%s", map_cstring(host->job, "jid")),
+                       value_null());
+}
+
+/* The job's id goes beside the data, as well as in the tag. An orchestration is at the master already. */
+static void fire(struct session *session, const struct chunk *chunk, struct value *data, const char *tag)
+{
+    const struct host *host = &session->host;
+    struct error err;
+
+    if (host->config->role != ROLE_MASTER)
+        send_to_master(session, chunk, data, tag, MAP_PICK(session->arena, host->job, "jid"));
+    else if (!event_fire(host->config, tag, data, &err))
+        log_warning("The state %s fired no event: %s", chunk->id, err.text);
 }
 
 void progress_fire_event(struct session *session, const struct chunk *chunk, size_t total)
@@ -95,20 +110,27 @@ void progress_fire_event(struct session *session, const struct chunk *chunk, siz
     const struct value *wish = map_get(chunk->low, "fire_event");
     const char *jid = map_cstring(host->job, "jid");
 
-    if (!host->uplink || !(value_truthy(wish) || (host->config->state_events && jid)))
+    if ((!host->uplink && host->config->role != ROLE_MASTER) ||
+        !(value_truthy(wish) || (host->config->state_events && jid)))
         return;
 
     struct value *data = value_map(arena);
 
     map_set(data, "ret", chunk->result);
     if (value_truthy(wish)) {
-        send_to_master(session, chunk, data,
-                       arena_printf(arena, "salt/state_result/%s/%s", host->config->id,
-                                    value_is_string(wish) ? wish->text.data : chunk->name));
+        const struct value *name = value_is_string(wish) ? wish : map_get(chunk->result, "name");
+        struct bytes first_line;
+        struct bytes rest;
+
+        /* A name may be a script, but a tag is one line. */
+        bytes_cut(bytes_of(value_str(arena, name)), BYTES("\n"), &first_line, &rest);
+        fire(session, chunk, data,
+             arena_printf(arena, "salt/state_result/%s/%s/%.*s", jid ? jid : "None", host->config->id,
+                          BYTES_ARGS(first_line)));
         return;
     }
     map_set_int(data, "len", (int64_t)total);
-    send_to_master(session, chunk, data,
-                   arena_printf(arena, "salt/job/%s/prog/%s/%s", jid, host->config->id,
-                                value_str(arena, map_get(chunk->result, "__run_num__"))));
+    fire(session, chunk, data,
+         arena_printf(arena, "salt/job/%s/prog/%s/%s", jid, host->config->id,
+                      value_str(arena, map_get(chunk->result, "__run_num__"))));
 }

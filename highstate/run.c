@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "highstate/parallel.h"
+#include "highstate/pause.h"
 #include "highstate/progress.h"
 #include "highstate/requisite.h"
 #include "highstate/requisite_check.h"
@@ -205,6 +206,23 @@ static void take_turn(struct run *run, struct chunk *chunk)
         run_chunk(run, chunk);
 }
 
+/* A chunk that calls another function of the same module, at the end of the run. */
+static struct chunk *follower_of(struct arena *arena, const struct chunk *chunk, const char *function,
+                                 const char *prefix)
+{
+    struct value *low = value_copy(arena, chunk->low);
+
+    map_set_text(low, "sfun", chunk->function);
+    map_set_text(low, "fun", function);
+    map_set(low, "__id__", value_printf(arena, "%s_%s", prefix, chunk->id));
+    map_remove(low, "parallel");
+
+    struct chunk *follower = chunk_new(arena, low);
+
+    follower->place = chunk->place;
+    return follower;
+}
+
 /* The chunk that reacts for `chunk` at the end of the run, or NULL if nothing that it listens to changed. */
 static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk)
 {
@@ -218,14 +236,18 @@ static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk
     if (!changed->count)
         return NULL;
 
-    struct value *low = value_copy(arena, chunk->low);
+    struct chunk *listener = follower_of(arena, chunk, "mod_watch", "listener");
 
-    map_set_text(low, "sfun", chunk->function);
-    map_set_text(low, "fun", "mod_watch");
-    map_set(low, "__id__", value_printf(arena, "listener_%s", chunk->id));
-    map_set(low, "__changed__", changed);
-    map_remove(low, "parallel");
-    return chunk_new(arena, low);
+    map_set(listener->low, "__changed__", changed);
+    return listener;
+}
+
+/* A module without mod_beacon may have an argument of its own by that name. */
+static bool wants_beacon(struct session *session, const struct chunk *chunk)
+{
+    return value_truthy(map_get(chunk->low, "beacon")) && chunk->result && !chunk->has_failed &&
+           registry_find(session->states, &session->host,
+                         arena_printf(session->arena, "%s.mod_beacon", chunk->module));
 }
 
 /* A `listen_in` that names no state matters only once there is a change to tell it of. */
@@ -263,8 +285,11 @@ struct value *run_chunks(struct session *session, struct chunks chunks)
     for (size_t i = 0; i < chunks.count; i++)
         list_append(plan, chunks.items[i]->low);
     session->host.plan = plan;
-    for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++)
+    for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++) {
+        if (!pause_wait(&session->host, chunks.items[i]->id))
+            break;
         take_turn(&run, chunks.items[i]);
+    }
     while (collect(&run, true))
         continue;
     for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++) {
@@ -273,6 +298,10 @@ struct value *run_chunks(struct session *session, struct chunks chunks)
         if (listener)
             run_chunk(&run, listener);
         report_broken_listens(&run, chunks.items[i]);
+    }
+    for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++) {
+        if (wants_beacon(session, chunks.items[i]))
+            run_chunk(&run, follower_of(session->arena, chunks.items[i], "mod_beacon", "beacon"));
     }
     return run.results;
 }

@@ -171,13 +171,22 @@ static struct value *react(struct session *session, const struct chunk *chunk, s
     return result;
 }
 
+/* A custom module with mod_run_check judges its states' conditions itself, as inside a container. */
+static bool judges_own_conditions(struct session *session, const struct chunk *chunk)
+{
+    return (map_get(chunk->low, "onlyif") || map_get(chunk->low, "unless") ||
+            map_get(chunk->low, "creates")) &&
+           find(session, chunk, "mod_run_check");
+}
+
 static struct value *attempt(struct session *session, const struct chunk *chunk, const struct value *changed)
 {
     struct error err;
 
     session->host.state = chunk->low;
 
-    struct value *result = condition_holds_back(session, chunk->low);
+    struct value *result =
+        judges_own_conditions(session, chunk) ? NULL : condition_holds_back(session, chunk->low);
 
     if (!result)
         result = condition_global_holds_back(session, chunk->module, written_function(chunk));

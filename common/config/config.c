@@ -280,7 +280,8 @@ static bool load(struct config *config, const struct config_source *source, stru
     config->remarks = files.remarks;
     config->places = files.places;
     if (!fill_fields(config, files.places, err) || !settle_paths(config, values, overrides, err) ||
-        ((source->needs_id || config->cluster_id || config->append_minionid_config_dirs->count) &&
+        ((source->needs_id || config->cluster_id || config->append_minionid_config_dirs->count ||
+          (files.problems && value_truthy(map_get(values, "id_function")))) &&
          !settle_id(config, values, err) && !config_note_problem(files.problems, err)) ||
         (config->role == ROLE_MASTER && !config_settle_cluster(config, &files, values, err) &&
          !config_note_problem(files.problems, err)))

@@ -16,6 +16,7 @@ static struct value *fire_on_masters(struct call *call, const struct value *data
     struct value *load = CALL_PICK(call, "tag");
 
     map_set(load, "data", data);
+    map_update(load, call_value(call, "preload"));
     return master_ask(call, "_minion_event", load) ? value_bool(true) : NULL;
 }
 
@@ -72,10 +73,11 @@ static struct value *event_send_data(struct call *call)
 static const struct function functions[] = {
     {"fire", event_fire_here, PARAMS(REQUIRED("data", PARAM_MAP), TAG),
      "Fire an event on the minion's own bus."},
-    {"fire_master", event_fire_master, PARAMS(REQUIRED("data", PARAM_ANY), TAG, LACKING("preload", "None")),
+    {"fire_master", event_fire_master,
+     PARAMS(REQUIRED("data", PARAM_ANY), TAG, OPTIONAL("preload", PARAM_MAP, "{}")),
      "Fire an event on the bus of each connected master."},
     {"send", event_send_data,
-     PARAMS(TAG, OPTIONAL("data", PARAM_MAP, "{}"), LACKING("preload", "None"),
+     PARAMS(TAG, OPTIONAL("data", PARAM_MAP, "{}"), OPTIONAL("preload", PARAM_MAP, "{}"),
             OPTIONAL("with_env", PARAM_ANY, "False"), OPTIONAL("with_grains", PARAM_ANY, "False"),
             OPTIONAL("with_pillar", PARAM_ANY, "False"), OPTIONAL("with_env_opts", PARAM_BOOL, "False"),
             KWARGS("kwargs")),

@@ -10,6 +10,7 @@
 #include "modules/exec/state/check.h"
 #include "modules/exec/state/disable.h"
 #include "modules/exec/state/drive.h"
+#include "modules/exec/state/pausing.h"
 #include "modules/exec/support/watch.h"
 #include "modules/python/sync.h"
 #include "store/running.h"
@@ -171,7 +172,7 @@ static struct value *state_highstate(struct call *call)
 
 static struct value *state_sls(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run});
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run, .has_one_saltenv = true});
 }
 
 static struct value *state_apply(struct call *call)
@@ -186,8 +187,8 @@ static struct value *state_top(struct call *call)
 
 static struct value *state_sls_id(struct call *call)
 {
-    return drive(call,
-                 (struct drive_plan){DRIVE_RUN, from_mods_to_run, .only_id = call_cstring(call, "id_")});
+    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run, .only_id = call_cstring(call, "id_"),
+                                           .has_one_saltenv = true});
 }
 
 static struct value *state_single(struct call *call)
@@ -227,12 +228,12 @@ static struct value *state_show_lowstate(struct call *call)
 
 static struct value *state_show_sls(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_mods});
+    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_mods, .has_one_saltenv = true});
 }
 
 static struct value *state_show_low_sls(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_WRITTEN, from_mods});
+    return drive(call, (struct drive_plan){DRIVE_SHOW_WRITTEN, from_mods, .has_one_saltenv = true});
 }
 
 static struct value *state_show_states(struct call *call)
@@ -257,9 +258,9 @@ static struct value *state_sls_exists(struct call *call)
 
 static struct value *state_test(struct call *call)
 {
-    return call_bool(call, "mods")
-               ? drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run, .is_dry = true})
-               : run_top(call, (struct drive_plan){.is_dry = true});
+    return call_bool(call, "mods") ? drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run,
+                                                                     .is_dry = true, .has_one_saltenv = true})
+                                   : run_top(call, (struct drive_plan){.is_dry = true});
 }
 
 static struct value *state_running(struct call *call)
@@ -314,6 +315,9 @@ static const struct function functions[] = {
      "Keep the highstate, these SLS files, or the state functions that these globs match from running."},
     {"enable", state_enable, PARAMS(REQUIRED("states", PARAM_ANY)), "Undo disable for these names."},
     {"list_disabled", state_list_disabled, NO_PARAMS, "List what is disabled."},
+    PAUSING_FUNCTIONS,
+    {"get_pauses", pausing_get_pauses, PARAMS(OPTIONAL("jid", PARAM_ANY, "None")),
+     "Return what pause and soft_kill have asked of the jobs that are under way."},
     {"running", state_running, NO_PARAMS, "List the state runs that are under way."},
     {"check", check, PARAMS(OPTIONAL("mods", PARAM_ANY, "None"), COMMON),
      "List what these SLS files, or the highstate, use that Brine or this machine lacks. It applies "

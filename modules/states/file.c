@@ -1,5 +1,6 @@
 /* Files, folders and links. */
 #include "modules/exec/file/editors.h"
+#include "modules/states/admin/mod_beacon.h"
 #include "modules/states/file/wanted.h"
 
 #define VARIABLES MAYBE_ANY("context"), MAYBE_ANY("defaults")
@@ -208,6 +209,7 @@ static const struct function functions[] = {
      "Create a file, or set its times."},
     {"uncomment", file_uncomment, PARAMS(STATE_NAME, COMMENT_PARAMS, EDIT_BACKUP),
      "Take the comment marks from the lines that match."},
+    MOD_BEACON_FUNCTION,
     {0},
 };
 

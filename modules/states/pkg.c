@@ -1,4 +1,5 @@
 /* Packages. */
+#include "modules/states/admin/mod_beacon.h"
 #include "modules/states/admin/report.h"
 #include "modules/states/pkg/install.h"
 
@@ -196,6 +197,7 @@ static const struct function functions[] = {
      "Let packages be upgraded again."},
     {"mod_watch", pkg_mod_watch, PARAMS(STATE_NAME, KWARGS("kwargs")),
      "React to a change in a watched state."},
+    MOD_BEACON_FUNCTION,
     {0},
 };
 

@@ -1,15 +1,10 @@
 /* Services, through systemd. */
 #include "common/base/file.h"
-#include "common/registry/registry.h"
 #include "modules/exec/service/boot.h"
-#include "modules/modules.h"
+#include "modules/states/admin/mod_beacon.h"
 #include "modules/states/admin/report.h"
 
 #define OFFLINE "Running in OFFLINE mode. Nothing to do"
-
-enum {
-    BEACON_INTERVAL = 60,
-};
 
 /* An earlier state may bring the service, so in a dry run a missing one is no failure. */
 static struct value *missing(struct call *call, const char *participle, bool is_needed)
@@ -157,43 +152,14 @@ static struct value *settle(struct call *call, bool active)
     return result_kind(result) == RESULT_FAILED ? state_changes(result, result_changes(outcome)) : outcome;
 }
 
-/* Setting the beacon is no change of the service's, to which others would react. */
-static struct value *with_beacon(struct call *call, struct value *result)
-{
-    const char *name = call_cstring(call, "name");
-    const struct value *given = call_value(call, "beacon_data");
-    struct value *keywords = value_map(call->arena);
-    struct value *settings = map_within(map_within(keywords, "services"), name);
-
-    if (!result || !call_bool(call, "beacon"))
-        return result;
-    map_set(settings, "onchangeonly", value_bool(true));
-    map_set(settings, "emitatstartup", value_bool(false));
-    map_update(settings,
-               MAP_PICK(call->arena, given, "onchangeonly", "emitatstartup", "delay", "uncleanshutdown"));
-    map_set(keywords, "name", value_printf(call->arena, "beacon_service_%s", name));
-    map_set_int(keywords, "interval", value_whole(map_get(given, "interval"), BEACON_INTERVAL));
-    map_set_text(keywords, "beacon_module", "service");
-
-    const struct value *beacon =
-        registry_call(&state_registry, call->host, call->arena, "beacon.present", NULL, keywords, call->err);
-
-    if (!beacon || result_kind(beacon) == RESULT_FAILED)
-        result_set_kind(result, RESULT_FAILED);
-    map_set(result, "comment",
-            value_printf(call->arena, "%s\n%s", map_cstring(result, "comment"),
-                         beacon ? str_of(call->arena, map_get(beacon, "comment")) : call->err->text));
-    return result;
-}
-
 static struct value *service_running(struct call *call)
 {
-    return with_beacon(call, settle(call, true));
+    return settle(call, true);
 }
 
 static struct value *service_dead(struct call *call)
 {
-    return with_beacon(call, settle(call, false));
+    return settle(call, false);
 }
 
 static struct value *boot_state(struct call *call, bool enabled)
@@ -294,7 +260,7 @@ static struct value *service_mod_watch(struct call *call)
 #define SERVICE                                                                                              \
     STATE_NAME, MAYBE_ANY("enable"), MAYBE_ANY("enabled"), OPTIONAL("init_delay", PARAM_NUMBER, "0"),        \
         SWITCH_OFF("reload"), SWITCH_OFF("force"), MAYBE_ANY("sig"), SWITCH_OFF("full_restart"),             \
-        UNIT_OPTIONS, MAYBE_TEXT("root"), SWITCH_OFF("beacon"), OPTIONAL("beacon_data", PARAM_MAP, "{}")
+        UNIT_OPTIONS, MAYBE_TEXT("root")
 
 static const struct param managing[] = {SERVICE, STRAY_KEYWORDS, {0}};
 static const struct param masking[] = {STATE_NAME, SWITCH_OFF("runtime"), {0}};
@@ -310,6 +276,7 @@ static const struct function functions[] = {
     {"mod_watch", service_mod_watch,
      PARAMS(SERVICE, OPTIONAL("sfun", PARAM_CSTRING, "'running'"), KWARGS("kwargs")),
      "React to a change in a watched state."},
+    MOD_BEACON_FUNCTION,
     {0},
 };
 

@@ -160,8 +160,8 @@ def test_a_service_with_a_beacon(lab):
     minion = lab.minion("watched", master)
     master.start()
     minion.start()
-    [result] = minion.call("state.single", "service.dead", "scratch", "beacon=True",
-                           "beacon_data={interval: 600}").values()
+    result, _ = minion.call("state.single", "service.dead", "scratch", "beacon=True",
+                            "beacon_data={interval: 600}").values()
     assert outcome(result) == "same"
     assert {"interval": 600} in minion.call("beacons.list", "return_yaml=False")["beacon_service_scratch"]
 

@@ -8,6 +8,7 @@
 #include "highstate/high.h"
 #include "highstate/lock.h"
 #include "highstate/order.h"
+#include "highstate/pause.h"
 #include "highstate/requisite.h"
 #include "highstate/result.h"
 #include "highstate/run.h"
@@ -15,6 +16,7 @@
 #include "modules/grains/grains.h"
 #include "modules/modules.h"
 #include "render/gpg.h"
+#include "store/running.h"
 
 static const struct value *tree_argument(const struct call *call, const struct drive_plan *plan,
                                          const char *name)
@@ -56,8 +58,8 @@ static struct value *options_of(struct call *call, const struct drive_plan *plan
             map_set(options, switches[i], value_bool(call_bool(call, switches[i])));
     }
     map_set(options, "test", value_bool(is_test(call, plan, call->host->pillar)));
-    if (saltenv)
-        map_set_text(options, "saltenv", saltenv);
+    if (saltenv || (plan->has_one_saltenv && !config->saltenv))
+        map_set_text(options, "saltenv", saltenv ? saltenv : "base");
     if (call_given(call, "pillarenv"))
         map_set(options, "pillarenv", call_value(call, "pillarenv"));
     else if (saltenv && config->pillarenv_from_saltenv)
@@ -134,14 +136,26 @@ static struct value *pillar_errors(struct call *call, const struct drive_plan *p
     return not_run(call, plan, report, RETCODE_BAD_PILLAR);
 }
 
+static bool is_terse(const struct call *call, const struct host *host)
+{
+    const struct value *setting = map_get(host->grains, "state_data");
+
+    if (!setting)
+        setting = map_get(host->pillar, "state_data");
+    return call_bool(call, "terse") || (host->config->state_data ? str_is(host->config->state_data, "terse")
+                                                                 : value_is_text(setting, "terse"));
+}
+
 static struct value *run(struct call *call, const struct drive_plan *plan, struct session *session,
                          struct chunks chunks)
 {
     struct value *results = run_chunks(session, chunks);
     struct value *notable = value_map(call->arena);
 
+    if (!call->host->state)
+        pause_forget(&session->host);
     call->retcode = run_has_failed(call->arena, chunks, results) ? RETCODE_STATE_FAILED : 0;
-    if (plan->is_single || (!call_bool(call, "terse") && !str_is(session->host.config->state_data, "terse")))
+    if (plan->is_single || !is_terse(call, &session->host))
         return results;
     for (size_t i = 0; i < results->count; i++) {
         if (result_kind(results->entries[i].value) != RESULT_GOOD ||
@@ -218,6 +232,25 @@ static struct value *carry_out(struct call *call, const struct drive_plan *plan)
                                                                    : compile(call, session, data, plan);
 }
 
+/* A number is the longest that the queue may be, with the run that is under way. */
+static bool may_wait(struct call *call)
+{
+    const struct config *config = call->host->config;
+    const struct value *queue = call_given(call, "queue") ? call_given(call, "queue") : config->state_queue;
+
+    if (!value_truthy(queue) || queue->type != VALUE_INT)
+        return value_truthy(queue);
+
+    const struct value *jobs = running_list(call->arena, config, call->err);
+    const char *own = value_str(call->arena, map_get(call->host->job, "jid"));
+    int64_t ahead = 0;
+
+    for (size_t i = 0; jobs && i < jobs->count; i++)
+        ahead += bytes_starts_with(value_content(map_get(jobs->items[i], "fun")), BYTES("state.")) &&
+                 strcmp(value_str(call->arena, map_get(jobs->items[i], "jid")), own) < 0;
+    return ahead < queue->integer;
+}
+
 struct value *drive(struct call *call, struct drive_plan plan)
 {
     const struct config *config = call->host->config;
@@ -226,8 +259,7 @@ struct value *drive(struct call *call, struct drive_plan plan)
     if (plan.goal != DRIVE_RUN || call->host->state || call_bool(call, "concurrent"))
         return carry_out(call, &plan);
 
-    bool waits = call_given(call, "queue") ? call_bool(call, "queue") : value_truthy(config->state_queue);
-    int lock = lock_take(call->arena, config, waits, call->err);
+    int lock = lock_take(call->arena, config, may_wait(call), call->err);
 
     if (lock == -1) {
         struct value *refusal = value_list(call->arena);

@@ -54,6 +54,7 @@ struct drive_plan {
     struct value *(*gather)(struct call *call, struct session *session);
     const char *only_id;  /* or NULL for all states */
     const char *top_file; /* or NULL for the option state_top */
+    bool has_one_saltenv; /* which is base, unless another is named */
     bool is_dry;
     bool is_single; /* without DRIVE_TREE_PARAMS */
 };
