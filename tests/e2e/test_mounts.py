@@ -89,21 +89,25 @@ def test_disks_by_their_images(machine):
     assert "nothing is mounted" in missing
 
 
-@pytest.mark.full
+# Swap has no namespace. The real programs run, and strace answers their system calls in the kernel's place.
+TRACED = """strace -qq -o /srv/trace -s 999 -e trace={0} -e inject={0}:retval=0 /srv/{0} "$@" || exit
+"""
+SWAPON = r"""sed -nE 's/^swapon\("(.*)", (SWAP_FLAG_PREFER.)?([0-9]+)\).*/\1 file 1020 0 \3/p' /srv/trace >>/proc/swaps
+"""
+SWAPOFF = r"""left=$(grep -vF "$(cut -d'"' -f2 /srv/trace) " /proc/swaps); echo "$left" >/proc/swaps
+"""
+
+
 def test_a_swap_keeps_its_row(machine):
-    """Swap has no namespace, so for a moment the real machine has two small files more."""
-    root = machine.minion.root
-    before = f"{root}/link swap swap sw,pri=5 0 0\n"
+    before = "/srv/link swap swap sw,pri=5 0 0\n"
     machine.write("/etc/fstab", before)
-    machine.sh(f"cd {root}; umask 077; ln -s a link; for f in a b; do head -c 1M /dev/zero >$f; mkswap $f; done")
-    if machine.sh(f"swapon {root}/a && swapoff {root}/a && echo works || true") != "works\n":
-        pytest.skip("the scratch directory cannot hold swap")
-    try:
-        changes = machine.settle("mount.swap", f"{root}/a")["changes"]
-        assert (changes["priority"], "persist" in changes) == ("5", False)
-        machine.settle("mount.swap", f"{root}/b")
-        assert machine.read("/etc/fstab") == before + f"{root}/b\tnone\tswap\tdefaults\t0\t0\n"
-        assert [machine.call("mount.swapoff", f"{root}/b") for _ in range(2)] == [True, None]
-        assert machine.call("mount.swapon", f"{root}/b", "7")["stats"]["priority"] == "7"
-    finally:
-        machine.sh(f"swapoff {root}/a {root}/b || true")
+    machine.sh("cd /srv; umask 077; ln -s a link; for f in a b; do head -c 1M /dev/zero >$f; mkswap $f; done;"
+               "head -1 /proc/swaps >swaps; mount --bind swaps /proc/swaps; cp /sbin/swapon /sbin/swapoff .")
+    machine.fake("swapon", TRACED.format("swapon") + SWAPON)
+    machine.fake("swapoff", TRACED.format("swapoff") + SWAPOFF)
+    changes = machine.settle("mount.swap", "/srv/a")["changes"]
+    assert (changes["priority"], "persist" in changes) == ("5", False)
+    machine.settle("mount.swap", "/srv/b")
+    assert machine.read("/etc/fstab") == before + "/srv/b\tnone\tswap\tdefaults\t0\t0\n"
+    assert [machine.call("mount.swapoff", "/srv/b") for _ in range(2)] == [True, None]
+    assert machine.call("mount.swapon", "/srv/b", "7")["stats"]["priority"] == "7"
