@@ -41,6 +41,11 @@ bool chunk_is_keyword(struct bytes key)
     return bytes_starts_with(key, BYTES("__")) || requisite_is_keyword(key);
 }
 
+bool chunk_is_for_beacon(struct bytes key)
+{
+    return bytes_is(key, "beacon") || bytes_is(key, "beacon_data");
+}
+
 struct chunk *chunk_new(struct arena *arena, struct value *low)
 {
     struct chunk *chunk = arena_alloc(arena, sizeof *chunk);

@@ -45,3 +45,5 @@ NEVER_NULL struct chunk *chunk_new(struct arena *arena, struct value *low);
 const char *chunk_tag(struct arena *arena, const struct chunk *chunk);
 /* Whether the compiler or the run reads this key of low data, rather than the state function. */
 bool chunk_is_keyword(struct bytes key);
+/* Whether it is for mod_beacon, in a module that has one. */
+bool chunk_is_for_beacon(struct bytes key);

@@ -123,8 +123,10 @@ static struct value *call_function(struct session *session, const struct chunk *
     choose_saltenv(session, function, low);
     for (size_t i = 0; i < low->count; i++) {
         struct bytes key = value_content(low->entries[i].key);
+        bool is_for_beacon = chunk_is_for_beacon(key) && strcmp(function_name, "mod_beacon") != 0 &&
+                             find(session, chunk, "mod_beacon");
 
-        if (!chunk_is_keyword(key) || declares(function, key))
+        if ((!chunk_is_keyword(key) && !is_for_beacon) || declares(function, key))
             map_put(keywords, low->entries[i].key, low->entries[i].value);
     }
     session->host.state = low;

@@ -1,7 +1,9 @@
 /* --check-config: all that a configuration names and Brine lacks, which a daemon would meet only later. */
+#include "common/base/log.h"
 #include "common/config/sdb.h"
 #include "common/output/output.h"
 #include "common/registry/provider.h"
+#include "common/target/target.h"
 #include "crypto/tls.h"
 #include "modules/beacons/beacon.h"
 #include "modules/exec/admin/words.h"
@@ -208,6 +210,63 @@ static void check_providers_and_profiles(struct review *review)
     }
 }
 
+static void check_mine(struct review *review)
+{
+    const struct value *given = review->config->mine_functions;
+    bool is_map = value_is(given, VALUE_MAP);
+
+    for (size_t i = 0; (is_map || value_is(given, VALUE_LIST)) && i < given->count; i++) {
+        const struct value *recipe = is_map ? given->entries[i].value : NULL;
+        const char *function = map_cstring(recipe, "mine_function");
+
+        for (size_t j = 0; !function && value_is(recipe, VALUE_LIST) && j < recipe->count; j++)
+            function = map_cstring(recipe->items[j], "mine_function");
+        if (!function)
+            function = is_map ? key_at(given, i) : word_at(given, i);
+        if (!registry_find(&exec_registry, &review->host, function))
+            report(review, "mine_functions", "%s",
+                   registry_absence(&exec_registry, &review->host, review->arena, function));
+    }
+}
+
+/* A minion's conditions may name its master's nodegroups, which are not known here. */
+static void check_targets(struct review *review)
+{
+    const struct config *config = review->config;
+    const struct value *conditions = config->global_state_conditions;
+    struct error err;
+
+    for (size_t i = 0; config->nodegroups && i < config->nodegroups->count; i++) {
+        if (!target_parse(review->arena,
+                          &(struct target_source){"nodegroup", config->nodegroups->entries[i].key, NULL,
+                                                  config->nodegroups},
+                          &err))
+            report(review, "nodegroups", "%s: %s", key_at(config->nodegroups, i), err.text);
+    }
+    for (size_t i = 0; i < conditions->count; i++) {
+        const struct value *targets = words_from(review->arena, conditions->entries[i].value);
+
+        for (size_t j = 0; j < targets->count; j++) {
+            if (!strstr(word_at(targets, j), "N@") &&
+                !target_parse(review->arena, &(struct target_source){"compound", targets->items[j]}, &err))
+                report(review, "global_state_conditions", "%s: %s", key_at(conditions, i), err.text);
+        }
+    }
+}
+
+/* One backend at a time, so that each that is lacking is named. */
+static void check_fileserver(struct review *review)
+{
+    const struct value *backends = words_from(review->arena, review->config->fileserver_backend);
+    struct error err;
+
+    for (size_t i = 0; i < backends->count; i++) {
+        if (*word_at(backends, i) != '-' &&
+            !fileserver_new(review->arena, review->config, WORDS(review->arena, word_at(backends, i)), &err))
+            config_note_problem(review->problems, &err);
+    }
+}
+
 void config_check_tls(const struct config *config, struct value *problems)
 {
     struct error err;
@@ -226,14 +285,18 @@ void config_check(const struct config *config, struct value *problems)
     struct error err;
 
     config_check_tls(config, problems);
-    if (serves_files && !fileserver_new(arena, config, NULL, &err))
-        config_note_problem(problems, &err);
+    if (!log_target_check(config->log_file, &err))
+        report(&review, "log_file", "%s", err.text);
+    if (serves_files)
+        check_fileserver(&review);
     if (serves_files && !git_pillar_remotes(arena, config, &remotes, &err))
         config_note_problem(problems, &err);
     check_named_modules(&review);
     check_engines(&review);
     check_beacons(&review);
     check_schedule(&review);
+    check_mine(&review);
+    check_targets(&review);
     check_providers_and_profiles(&review);
     python_stop();
     arena_free(arena);

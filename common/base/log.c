@@ -48,39 +48,42 @@ const char *log_file_path(const char *target)
     return bytes_starts_with(bytes_of(target), BYTES(FILE_SCHEME)) ? target + strlen(FILE_SCHEME) : target;
 }
 
-static bool choose_facility(const char *suffix, struct error *err)
+static const CODE *find_facility(const char *target, struct error *err)
 {
+    const char *suffix = target + strlen(SYSLOG_TARGET);
     const char *name = *suffix ? suffix : "/LOG_USER";
 
     for (const CODE *known = facilitynames; known->c_name; known++) {
-        if (strncasecmp(name, "/LOG_", 5) == 0 && strcasecmp(name + 5, known->c_name) == 0) {
-            syslog_facility = known->c_val;
-            file_path[0] = '\0';
-            return true;
-        }
+        if (strncasecmp(name, "/LOG_", 5) == 0 && strcasecmp(name + 5, known->c_name) == 0)
+            return known;
     }
-    return error_set(err, "'%s' is not a syslog facility", name + 1);
+    error_format(err, "'%s' is not a syslog facility", name + 1);
+    return NULL;
 }
 
-static bool choose_file(const char *path, struct error *err)
+bool log_target_check(const char *target, struct error *err)
 {
-    if (strstr(path, "://"))
-        return error_set(err, "cannot log to %s: only a file or " SYSLOG_TARGET " is supported", path);
-    if (!log_file_check(path, err))
-        return false;
-    strlcpy(file_path, path, sizeof file_path);
-    return true;
+    const char *path = log_file_path(target);
+
+    if (!path)
+        return find_facility(target, err);
+    return !strstr(path, "://") ||
+           error_set(err, "cannot log to %s: only a file or " SYSLOG_TARGET " is supported", path);
 }
 
 bool log_to_file(const char *target, enum log_level level, struct error *err)
 {
     const char *path = log_file_path(target);
-    bool ok = level == LEVEL_QUIET || diverted ||
-              (path ? choose_file(path, err) : choose_facility(target + strlen(SYSLOG_TARGET), err));
 
-    if (ok)
-        file_level = level;
-    return ok;
+    if (level != LEVEL_QUIET && !diverted) {
+        if (!log_target_check(target, err) || (path && !log_file_check(path, err)))
+            return false;
+        strlcpy(file_path, path ? path : "", sizeof file_path);
+        if (!path)
+            syslog_facility = find_facility(target, err)->c_val;
+    }
+    file_level = level;
+    return true;
 }
 
 static const char *kept(const char *text, const char *fallback)

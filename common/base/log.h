@@ -16,6 +16,8 @@ void log_for_journal(void);
 bool log_to_file(const char *target, enum log_level level, struct error *err);
 /* The path that a target names, or NULL for syslog. */
 const char *log_file_path(const char *target);
+/* Whether it is a kind of target that can be logged to. It opens nothing. */
+bool log_target_check(const char *target, struct error *err);
 
 struct logger_level {
     const char *logger; /* it covers the names that go on from it with a dot */

@@ -53,6 +53,9 @@ def test_what_is_not_there_is_no_all_clear(site, words, cause):
     ("a: {test.nop: [unless: [{fun: mysql.ping}]]}", "the function mysql.ping"),
     ("a: {test.nop: [name: '__slot__:salt:vault.read(a)']}", "the function vault.read"),
     ("a: {service.running: [provider: runit]}", "the provider runit of service"),
+    ("a: {beacon.present: [beacon_module: no_such]}", "the beacon no_such"),
+    ("a: {schedule.present: [function: test.ping, returner: 'syslog,no_such']}", "the returner no_such"),
+    ("no_such.run: salt.runner", "the runner no_such.run"),
     ("a: {{ 'x' | no_such }}", "the filter no_such"),
 ])
 def test_what_a_state_names(lab, text, finding):
@@ -65,6 +68,30 @@ def test_a_template_of_any_name_is_rendered_with_its_context(lab):
     assert check(minion, "case") == {"elsewhere": ["conf:2: the function reg.read"]}
     plant(minion, case="/a: {file.managed: [source: 'salt://conf', template: jinja, context: {x: 1}]}")
     assert check(minion, "case")["lacking"] == ["conf:2: the function reg.read"]
+
+
+@pytest.mark.parametrize("state, place", [
+    ("file.append: [sources: ['salt://part']]", "part"),
+    ("file.blockreplace: [source: 'salt://part']", "part"),
+    ("""file.managed: [template: jinja, contents: "{{ '{{' }} salt.reg.read() }}"]""", "the contents of /a"),
+    ("file.append: [source: 'salt://part', template: null]", None),
+    ("file.managed: [source: 'salt://part', beacon: true]", None),
+])
+def test_what_counts_as_a_template(lab, state, place):
+    minion = plant(lab.minion("solo"), case=f"/a: {{{state}}}")
+    put(minion.root / "files/part", "{{ salt['reg.read']() }}")
+    report = check(minion, "case")
+    assert report["lacking"] == [f"{place}:1: the function reg.read"] if place else report == {}
+
+
+def test_only_a_custom_module_of_that_name_fills_a_gap(lab):
+    minion = plant(lab.minion("solo"), case="a: {module.run: [mysql.query: [], own.gone: [], other.run: []]}")
+    put(minion.root / "files/_modules/mysql_helper.py", "__virtualname__ = 'other'\n"
+        "def __virtual__(): return __virtualname__\ndef run(): pass")
+    put(minion.root / "files/_modules/own.py", "def run(): pass")
+    assert check(minion, "case") == {"lacking": ["case.sls:1: the function mysql.query"]}
+    minion.call("saltutil.sync_modules")
+    assert check(minion, "case") == {"lacking": [f"case.sls:1: the function {name}" for name in ("mysql.query", "own.gone")]}
 
 
 def test_a_program_is_lacking_unless_the_run_installs_it(machine):
@@ -90,6 +117,19 @@ def test_check_config_names_every_problem_in_one_go(lab):
     lines = done.stderr.splitlines()
     assert sorted(cause for line in lines for cause in causes if cause in line) == sorted(causes), done.stderr
     assert (done.returncode, len(lines), "no errors" in done.stdout) == (1, len(causes), False)
+
+
+@pytest.mark.parametrize("options, causes", [
+    ({"log_file": "udp://127.0.0.1:514"}, ["udp://"]),
+    ({"log_file": "file:///dev/log/LOG_NONE"}, ["LOG_NONE"]),
+    ({"fileserver_backend": ["s3fs", "roots", "minionfs"]}, ["s3fs", "minionfs"]),
+    ({"mine_functions": {"test.ping": [], "a.b": [], "alias": [{"mine_function": "c.d"}]}}, ["a.b", "c.d"]),
+    ({"nodegroups": {"fine": ["a", "b"], "faulty": "G@a:b and and"}}, ["faulty"]),
+    ({"global_state_conditions": {"pkg": "N@masters", "service": ["web and and"]}}, ["service"]),
+])
+def test_check_config_finds_what_would_fail_later(lab, options, causes):
+    lines = lab.minion("solo", **options).run("minion", "--check-config").stderr.splitlines()
+    assert len(lines) == len(causes) and all(cause in line for cause, line in zip(causes, lines)), lines
 
 
 def test_check_config_knows_a_minions_custom_modules(lab):

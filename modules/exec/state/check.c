@@ -1,5 +1,6 @@
 #include "modules/exec/state/check.h"
 
+#include "common/registry/bind.h"
 #include "highstate/catalog.h"
 #include "highstate/high.h"
 #include "highstate/order.h"
@@ -52,62 +53,104 @@ static struct inspection inspection_of_sls(struct check *check, const char *salt
 
     const struct value *known = map_get(check->sources, key);
 
-    return (struct inspection){check->call, files_of(check, saltenv), word_at(known, 0),
-                               known->items[1]->text, &check->rendered};
+    return (struct inspection){check->call,           files_of(check, saltenv), word_at(known, 0),
+                               known->items[1]->text, &check->rendered,         saltenv};
 }
 
 /* Undefined names pass, since some of a file state's variables exist only while it runs. */
-static void render_template(struct check *check, const struct chunk *chunk, struct salt_url url)
+static void render_template(struct check *check, const struct chunk *chunk, struct render_source source)
 {
     struct arena *arena = check->call->arena;
     struct config config = *check->session->host.config;
     struct host host = check->session->host;
     struct value *variables = value_copy(arena, chunk->low);
-    struct render_source source = {&host, .name = url.name, .saltenv = url.saltenv, .context = variables};
-    struct inspection inspection = {check->call, files_of(check, url.saltenv),
-                                    inspection_label(arena, url.saltenv, url.name),
-                                    .findings = &check->written};
+    struct inspection inspection = {check->call,
+                                    files_of(check, source.saltenv),
+                                    inspection_label(arena, source.saltenv, source.name),
+                                    source_without_bom(source.text),
+                                    &check->written,
+                                    source.saltenv};
     static const char *const maps[] = {"defaults", "context"};
     struct error err;
 
-    if (map_get(check->used, inspection.label) || !file_client_read(&host, arena, url, &source.text, &err) ||
-        bytes_has_nul(source.text))
-        return;
     for (size_t i = 0; i < COUNT_OF(maps); i++) {
         if (value_is(map_get(chunk->low, maps[i]), VALUE_MAP))
             map_update(variables, map_get(chunk->low, maps[i]));
     }
     config.allow_undefined = true;
     host.config = &config;
+    source.host = &host;
+    source.context = variables;
     map_set(check->used, inspection.label, value_null());
-    inspection.text = source_without_bom(source.text);
     inspect_template(&inspection, &source);
     if (!renderer_run_template(arena, &source, "jinja", &err))
         session_error(check->session, "The template of the state '%s' fails: %s", chunk->id, err.text);
 }
 
-/* The first of a state's sources that exists; for file.recurse, all that is beneath it. */
+static void render_file(struct check *check, const struct chunk *chunk, struct salt_url url)
+{
+    struct arena *arena = check->call->arena;
+    struct render_source source = {.name = url.name, .saltenv = url.saltenv};
+    struct error err;
+
+    if (!map_get(check->used, inspection_label(arena, url.saltenv, url.name)) &&
+        file_client_read(&check->session->host, arena, url, &source.text, &err) &&
+        !bytes_has_nul(source.text))
+        render_template(check, chunk, source);
+}
+
+/* For file.recurse, all that is beneath it. False if there is none. */
+static bool render_url(struct check *check, const struct chunk *chunk, const char *source,
+                       const char *saltenv)
+{
+    struct arena *arena = check->call->arena;
+    struct salt_url url = salt_url_parse(arena, source, saltenv);
+    const struct value *files = salt_url_is(source) ? files_of(check, url.saltenv) : NULL;
+    const char *beneath = str_ends(url.name, "/") ? url.name : arena_printf(arena, "%s/", url.name);
+    bool is_found = false;
+
+    for (size_t i = 0; files && i < files->count; i++) {
+        const char *name = word_at(files, i);
+
+        if (str_is(chunk->function, "recurse") ? str_starts(name, beneath) : str_is(name, url.name)) {
+            render_file(check, chunk, (struct salt_url){name, url.saltenv});
+            is_found = true;
+        }
+    }
+    return is_found;
+}
+
+/* Some states, such as file.append, take their sources for Jinja unless they are told otherwise. */
+static bool uses_jinja(struct check *check, const struct chunk *chunk, const struct function *function)
+{
+    const struct value *engine = map_get(chunk->low, "template");
+
+    for (const struct param *param = function->params; !engine && param->name; param++) {
+        if (str_is(param->name, "template") && param->fallback)
+            engine = param_default(check->call->arena, param);
+    }
+    return value_is_text(engine, "jinja");
+}
+
+/* The first of `source` that exists, all of `sources`, and `contents`. */
 static void inspect_templates(struct check *check, const struct chunk *chunk)
 {
     struct arena *arena = check->call->arena;
-    const struct value *urls = words_from(arena, map_get(chunk->low, "source"));
-    const char *saltenv = map_cstring(chunk->low, map_get(chunk->low, "saltenv") ? "saltenv" : "__env__");
-    bool is_found = !value_is_text(map_get(chunk->low, "template"), "jinja");
+    const struct value *choices = words_from(arena, map_get(chunk->low, "source"));
+    const struct value *parts = words_from(arena, map_get(chunk->low, "sources"));
+    const struct value *contents = map_get(chunk->low, "contents");
+    const char *own = map_cstring(chunk->low, "saltenv");
+    const char *saltenv = own ? own : value_str(arena, map_get(chunk->low, "__env__"));
 
-    for (size_t i = 0; !is_found && i < urls->count; i++) {
-        struct salt_url url = salt_url_parse(arena, word_at(urls, i), saltenv ? saltenv : "base");
-        const struct value *files = salt_url_is(word_at(urls, i)) ? files_of(check, url.saltenv) : NULL;
-        const char *beneath = str_ends(url.name, "/") ? url.name : arena_printf(arena, "%s/", url.name);
-
-        for (size_t j = 0; files && j < files->count; j++) {
-            const char *name = word_at(files, j);
-
-            if (str_is(chunk->function, "recurse") ? str_starts(name, beneath) : str_is(name, url.name)) {
-                render_template(check, chunk, (struct salt_url){name, url.saltenv});
-                is_found = true;
-            }
-        }
-    }
+    for (size_t i = 0; i < choices->count && !render_url(check, chunk, word_at(choices, i), saltenv); i++)
+        continue;
+    for (size_t i = 0; i < parts->count; i++)
+        render_url(check, chunk, word_at(parts, i), saltenv);
+    if (value_is(contents, VALUE_TEXT))
+        render_template(check, chunk,
+                        (struct render_source){.text = contents->text,
+                                               .name = arena_printf(arena, "the contents of %s", chunk->id),
+                                               .saltenv = saltenv});
 }
 
 /* Where the state's ID starts a line, or else where its function is first named; or NULL. */
@@ -131,11 +174,13 @@ static void inspect_chunk(struct check *check, const struct chunk *chunk)
         &inspection, function, chunk->low, place ? place : "",
         place ? bytes_line_at(inspection.text, (size_t)(place - inspection.text.data)) : 0};
     struct registry built_in = registry_built_in(&state_registry);
+    const struct function *row = registry_find(&built_in, check->call->host, function);
 
     inspect_state(&state);
-    if (registry_find(&built_in, check->call->host, function))
+    if (row)
         inspect_programs(&state, check->chunks);
-    inspect_templates(check, chunk);
+    if (row ? uses_jinja(check, chunk, row) : value_is_text(map_get(chunk->low, "template"), "jinja"))
+        inspect_templates(check, chunk);
 }
 
 static void inspect_high(struct check *check, struct value *high)

@@ -1,6 +1,7 @@
 /* One state: whether its function exists, takes its arguments, and has what they name. */
 #include "common/registry/bind.h"
 #include "common/registry/provider.h"
+#include "modules/beacons/beacon.h"
 #include "modules/exec/admin/words.h"
 #include "modules/exec/slsutil/serialize.h"
 #include "modules/exec/state/inspection.h"
@@ -33,7 +34,8 @@ static const struct param *param_for(const struct function *function, const char
     return catch_all;
 }
 
-static void inspect_keys(const struct written_state *state, const struct function *function)
+static void inspect_keys(const struct written_state *state, const struct function *function,
+                         bool takes_beacon)
 {
     const struct value *arguments = state->arguments;
     struct arena *arena = state->inspection->call->arena;
@@ -43,7 +45,8 @@ static void inspect_keys(const struct written_state *state, const struct functio
         const struct value *value = arguments->entries[i].value;
         const struct param *param = param_for(function, key);
 
-        if (chunk_is_keyword(bytes_of(key)) || str_is(key, "names") || strstr(key, COMPUTED))
+        if (chunk_is_keyword(bytes_of(key)) || str_is(key, "names") || strstr(key, COMPUTED) ||
+            (takes_beacon && chunk_is_for_beacon(bytes_of(key))))
             continue;
         if (!param || (param->kind == PARAM_LACKING && !value_is_none(value) &&
                        !value_equal(param_default(arena, param), value)))
@@ -141,6 +144,49 @@ static void inspect_calls(const struct written_state *state)
     inspect_slots(state, arguments);
 }
 
+static void inspect_name(const struct written_state *state, const char *noun, enum custom_kind kind,
+                         const char *name, bool exists)
+{
+    if (!exists && !strstr(name, COMPUTED) &&
+        !inspection_brings(state->inspection, kind, str_before(state->inspection->call->arena, name, ".")))
+        inspection_note(state->inspection, FINDING_LACKING, written_line(state, name), "the %s %s", noun,
+                        name);
+}
+
+static void inspect_beacon(const struct written_state *state, const char *name)
+{
+    struct host *host = state->inspection->call->host;
+    struct registry custom = registry_custom(host, CUSTOM_BEACONS);
+    const struct beacon_kind *const *kind = beacon_kinds;
+
+    while (*kind && !str_is((*kind)->name, name))
+        kind++;
+    inspect_name(state, "beacon", CUSTOM_BEACONS, name, *kind || registry_has_module(&custom, host, name));
+}
+
+/* The beacons, returners and runners that it sets to work. */
+static void inspect_other_modules(const struct written_state *state)
+{
+    struct call *call = state->inspection->call;
+    const char *name = map_cstring(state->arguments, "name");
+    const char *beacon = map_cstring(state->arguments, "beacon_module");
+    const struct value *returners = words_from(call->arena, str_is(state->function, "schedule.present")
+                                                                ? map_get(state->arguments, "returner")
+                                                                : NULL);
+
+    if (str_is(state->function, "beacon.present") && (beacon || name))
+        inspect_beacon(state, beacon ? beacon : name);
+    if (str_starts(state->function, "pkg.") && value_truthy(map_get(state->arguments, "beacon")))
+        inspect_beacon(state, "pkg");
+    if (str_is(state->function, "salt.runner") && name)
+        inspect_name(state, "runner", CUSTOM_RUNNERS, name,
+                     registry_find(&runner_registry, call->host, name));
+    returners = words_split_at(call->arena, words_join(returners, ","), ", ");
+    for (size_t i = 0; i < returners->count; i++)
+        inspect_name(state, "returner", CUSTOM_RETURNERS, word_at(returners, i),
+                     registry_has_module(&returner_registry, call->host, word_at(returners, i)));
+}
+
 void inspect_state(const struct written_state *state)
 {
     struct call *call = state->inspection->call;
@@ -157,15 +203,17 @@ void inspect_state(const struct written_state *state)
     size_t line = written_line(state, strstr(state->text, state->function) ? state->function : module);
 
     inspect_calls(state);
-    if (!function && !inspection_brings(state->inspection, "_states", module))
+    if (!function && !inspection_brings(state->inspection, CUSTOM_STATES, module))
         inspection_note(state->inspection, FINDING_LACKING, line, "the state function %s", state->function);
     if (!function)
         return;
-    inspect_keys(state, function);
+    inspect_keys(state, function,
+                 registry_find(&state_registry, &host, arena_printf(call->arena, "%s.mod_beacon", module)));
     if (function != registry_find(&built_in, &host, state->function))
         return;
     if (provider && !strstr(provider, COMPUTED))
         inspection_note(state->inspection, FINDING_LACKING, line, "the provider %s of %s", provider, module);
     inspect_named_parts(state);
     inspect_sources(state);
+    inspect_other_modules(state);
 }

@@ -44,7 +44,7 @@ static void inspect_sls(const struct inspection *inspection, const struct render
     for (size_t i = 0; i < stages->count; i++) {
         const char *name = word_at(stages, i);
 
-        if (!inspection_brings(inspection, "_renderers", name) && !renderer_exists(arena, source, name))
+        if (!renderer_exists(arena, source, name) && !inspection_brings(inspection, CUSTOM_RENDERERS, name))
             inspection_note(inspection, FINDING_LACKING, 1, "the renderer %s", name);
     }
     if (words_have(stages, "jinja"))
@@ -69,6 +69,7 @@ bool inspect_environment(struct inspection *inspection, const char *saltenv)
 {
     struct call *call = inspection->call;
 
+    inspection->saltenv = saltenv;
     inspection->files =
         file_client_list(call->host, call->arena, (struct salt_url){"", saltenv}, LISTING_FILES, call->err);
     for (size_t i = 0; inspection->files && i < inspection->files->count; i++) {

@@ -1,7 +1,10 @@
 #include "modules/exec/state/inspection.h"
 
+#include "common/pattern/regex.h"
 #include "common/registry/registry.h"
 #include "modules/exec/admin/words.h"
+#include "modules/python/folders.h"
+#include "store/files/client.h"
 
 void inspection_note(const struct inspection *inspection, enum finding_kind kind, size_t line,
                      const char *format, ...)
@@ -23,12 +26,39 @@ const char *inspection_label(struct arena *arena, const char *saltenv, const cha
     return str_is(saltenv, "base") ? name : arena_printf(arena, "%s:%s", saltenv, name);
 }
 
-bool inspection_brings(const struct inspection *inspection, const char *folder, const char *module)
+/* By its __virtualname__, or by what a function such as __virtual__ returns. */
+static bool claims_name(const struct inspection *inspection, const char *file, const char *module)
 {
+    struct call *call = inspection->call;
+    struct regex *regex = regex_compile(
+        call->arena, BYTES("(?:__virtualname__\\s*=|\\breturn)[\\s(]*['\"](\\w+)['\"]"), 0, call->err);
+    struct bytes text;
+
+    if (!file_client_read(call->host, call->arena, (struct salt_url){file, inspection->saltenv}, &text,
+                          call->err))
+        return false;
+    for (enum regex_result found = regex_find(regex, text, REGEX_ANYWHERE, call->err); found == REGEX_FOUND;
+         found = regex_find_next(regex, call->err)) {
+        if (bytes_is(regex_group(regex, 1), module))
+            return true;
+    }
+    return false;
+}
+
+bool inspection_brings(const struct inspection *inspection, enum custom_kind kind, const char *module)
+{
+    struct call *call = inspection->call;
+    const char *directory = arena_printf(call->arena, "_%s/", kind_rows[kind].name);
+    struct registry synced = registry_custom(call->host, kind);
+
+    if (registry_has_module(&synced, call->host, module))
+        return false;
     for (size_t i = 0; i < inspection->files->count; i++) {
         const char *name = word_at(inspection->files, i);
 
-        if (str_starts(name, folder) && name[strlen(folder)] == '/' && strstr(name + strlen(folder), module))
+        if (str_starts(name, directory) && str_ends(name, ".py") &&
+            (str_is(str_before(call->arena, name + strlen(directory), "./"), module) ||
+             claims_name(inspection, name, module)))
             return true;
     }
     return false;
@@ -38,8 +68,7 @@ void inspect_function(const struct inspection *inspection, size_t line, const ch
 {
     struct call *call = inspection->call;
 
-    if (!strstr(name, COMPUTED) &&
-        !inspection_brings(inspection, "_modules", str_before(call->arena, name, ".")) &&
-        !registry_find(call->host->functions, call->host, name))
+    if (!strstr(name, COMPUTED) && !registry_find(call->host->functions, call->host, name) &&
+        !inspection_brings(inspection, CUSTOM_MODULES, str_before(call->arena, name, ".")))
         inspection_note(inspection, FINDING_LACKING, line, "the function %s", name);
 }

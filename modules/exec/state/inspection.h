@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/registry/call.h"
+#include "common/registry/custom.h"
 #include "highstate/chunk.h"
 #include "render/source.h"
 
@@ -31,13 +32,14 @@ struct inspection {
     const char *label;
     struct bytes text;
     struct findings *findings;
+    const char *saltenv;
 };
 
 void inspection_note(const struct inspection *inspection, enum finding_kind kind, size_t line,
                      const char *format, ...) PRINTF_LIKE(4, 5);
 const char *inspection_label(struct arena *arena, const char *saltenv, const char *name);
-/* Whether the tree has a file in `folder`, such as _states, that could give that module. */
-bool inspection_brings(const struct inspection *inspection, const char *folder, const char *module);
+/* Whether the tree has a file of that kind, not yet synced, that could give that module. */
+bool inspection_brings(const struct inspection *inspection, enum custom_kind kind, const char *module);
 /* Notes an execution function, unless it exists. */
 void inspect_function(const struct inspection *inspection, size_t line, const char *name);
 
