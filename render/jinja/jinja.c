@@ -55,6 +55,18 @@ static bool render_text(struct render *render, struct bytes whole)
     return true;
 }
 
+static bool keep_changes(struct render *render, struct arena *arena)
+{
+    const struct render_source *source = render->source;
+
+    if (!source->changed_context || !render->loans)
+        return true;
+    if (!boundary_pass_data(render, (struct value *)source->context))
+        return false;
+    map_update(source->changed_context, value_copy(arena, source->context));
+    return true;
+}
+
 struct value *jinja_render(struct arena *arena, const struct render_source *source, struct value *input,
                            struct error *err)
 {
@@ -64,7 +76,7 @@ struct value *jinja_render(struct arena *arena, const struct render_source *sour
     render.globals = make_globals(&render);
     render.loaded = value_map(render.arena);
     render.regexes = value_map(render.arena);
-    if (render_text(&render, input->text))
+    if (render_text(&render, input->text) && keep_changes(&render, arena))
         text = value_string(arena, buffer_bytes(&render.out));
     else if (!render.failures)
         error_format_prefix(err, "%s", source->name);

@@ -36,15 +36,26 @@ static const struct value *render(struct stacking *stacking, const char *path)
     const struct compiler *compiler = stacking->compiler;
     struct value *context = MAP_PICK(compiler->arena, compiler->config.values, "minion_id", "pillarenv");
     struct template_loader loader = {load_template, stacking};
-    struct render_source source = {&stacking->host, .name = path, .context = context, .loader = &loader,
-                                   .stack_config = stacking->config_path};
+    struct render_source source = {&stacking->host,
+                                   .name = path,
+                                   .context = context,
+                                   .loader = &loader,
+                                   .stack_config = stacking->config_path,
+                                   .changed_context = value_map(compiler->arena)};
 
     map_set(context, "stack", stacking->stack);
     map_set_text(context, "ymlpath", path);
     if (!file_read(compiler->arena, path, &source.text, stacking->err))
         return NULL;
-    return jinja_render(compiler->arena, &source,
-                        value_string(compiler->arena, source_without_bom(source.text)), stacking->err);
+
+    const struct value *text =
+        jinja_render(compiler->arena, &source, value_string(compiler->arena, source_without_bom(source.text)),
+                     stacking->err);
+
+    /* As after {% do stack.update(...) %}. */
+    if (map_get(source.changed_context, "stack"))
+        stacking->stack = map_get(source.changed_context, "stack");
+    return text;
 }
 
 static bool add_file(struct stacking *stacking, const char *path)

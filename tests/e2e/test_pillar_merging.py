@@ -27,6 +27,8 @@ def pillar_of(minion):
      {"a": {"b": 1}, "c": 2, "d": 7}),
     (["a: {{ [minion_id, __grains__.id, __opts__.id, __salt__['test.echo']('x')] | json }}"],
      {"a": ["solo", "solo", "solo", "x"]}),
+    (["a: {l: [1]}\nsecret: 1", "{% do stack.pop('secret') %}{% do stack.a.l.append('x' ~ 2) %}b: 3", "c: 4"],
+     {"a": {"l": [1, "x2"]}, "b": 3, "c": 4}),
     (["{% macro m() %}1{% endmacro %}", "{% from '0.yml' import m %}a: {{ m() }}"], {"a": 1}),
 ])
 def test_stack(lab, files, expected):
@@ -42,6 +44,7 @@ def test_a_stack_is_chosen_by_a_grain_and_may_be_a_yaml_list(lab):
 
 @pytest.mark.parametrize("files, config, name", [
     (["a: ["], "0.yml", "solo"),
+    (["{% do stack.update({'self': stack}) %}"], "0.yml", "solo"),
     (["a: {}", "a: {__: sideways}"], "*.yml", "solo"),
     (["a: 1"], "../stack/../other/*.yml", "solo"),
     (["secret: 1"], "{{ minion_id }}.yml", "[0-9]"),
