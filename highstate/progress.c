@@ -109,9 +109,9 @@ void progress_fire_event(struct session *session, const struct chunk *chunk, siz
     struct arena *arena = session->arena;
     const struct value *wish = map_get(chunk->low, "fire_event");
     const char *jid = map_cstring(host->job, "jid");
+    bool fires_each = host->config->state_events && jid && host->uplink;
 
-    if ((!host->uplink && host->config->role != ROLE_MASTER) ||
-        !(value_truthy(wish) || (host->config->state_events && jid)))
+    if (!fires_each && !(value_truthy(wish) && (host->uplink || host->config->role == ROLE_MASTER)))
         return;
 
     struct value *data = value_map(arena);

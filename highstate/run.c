@@ -300,8 +300,13 @@ struct value *run_chunks(struct session *session, struct chunks chunks)
         report_broken_listens(&run, chunks.items[i]);
     }
     for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++) {
-        if (wants_beacon(session, chunks.items[i]))
-            run_chunk(&run, follower_of(session->arena, chunks.items[i], "mod_beacon", "beacon"));
+        if (!wants_beacon(session, chunks.items[i]))
+            continue;
+
+        struct chunk *beacon = follower_of(session->arena, chunks.items[i], "mod_beacon", "beacon");
+
+        map_remove(beacon->low, "check_cmd");
+        run_chunk(&run, beacon);
     }
     return run.results;
 }

@@ -90,7 +90,7 @@ def test_a_queue_of_some_length(lab):
 
 def test_a_state_brings_its_beacon(lab):
     master = plant(lab.master().start(), case=f"""
-conf: {{file.managed: [name: {lab.root}/conf, beacon: true, beacon_data: {{interval: 1}}]}}
+conf: {{file.managed: [name: {lab.root}/conf, check_cmd: test -e, beacon: true, beacon_data: {{interval: 1}}]}}
 plain: {{file.managed: [name: {lab.root}/plain, beacon: false]}}
 after: {{{CHANGES}: [onchanges: [conf]]}}""")
     minion = master.connect(lab.minion("web", master))
