@@ -55,9 +55,12 @@ def describe_failure(error: BaseException) -> dict[str, Any]:
 def call(kind: str, name: str, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
     module, _, function_name = name.partition(".")
     function = (world.find_module(kind, module, world.BUILT_IN_NOTHING) or {})[function_name]
+    if world.low:
+        world.context["runas"] = world.low.get("runas")
+    else:
+        world.context.pop("runas", None)
     if kind == "states":
         vars(sys.modules[function.__module__])["__env__"] = world.low.get("__env__", "base")
-        world.context["runas"] = world.low.get("runas")
         if function_name == "mod_watch" and inspect.getfullargspec(function).varkw and len(args) < 2:
             kwargs.setdefault("sfun", world.low.get("sfun"))
     if kind == "resources" and function_name == "discover" and "/" not in module:

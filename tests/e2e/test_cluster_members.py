@@ -197,3 +197,13 @@ def test_publish_session_changes_both_keys_on_all(lab):
     before = sign_in(cluster[1], "web")
     until(lambda: not set(before) & set(sign_in(cluster[2], "web")), "new keys")
     until(lambda: sign_in(cluster[1], "web") == sign_in(cluster[2], "web"), "the same on both")
+
+
+def test_under_open_mode_a_new_key_replaces_the_old_on_every_member(lab):
+    cluster = Cluster(lab, auto_accept=False, open_mode=True)
+    cluster.start().settle()
+    for key, member in enumerate(cluster):
+        until(lambda key=key, member=member: isinstance(sign_in(member, "web", key), tuple), "the sign-in")
+    last = public_pem(private_key(key)).strip()
+    cluster.everywhere(lambda member: (shared_dir(member) / "minions/web").read_text().strip() == last, "the last key")
+    assert not any(keys_of(member, "minions_denied") for member in cluster)

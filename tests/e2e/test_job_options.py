@@ -49,6 +49,13 @@ def read():
     assert (minion.call("own.read"), story(minion.call("state.apply", "case"))) == (3, "a:same")
 
 
+def test_a_custom_function_sees_the_runas_of_its_own_state(lab):
+    minion = plant(lab.minion("solo"), case="a: {module.run: [own.who: [], runas: nobody]}\nb: {module.run: [own.who: []]}")
+    put(minion.root / "files/_modules/own.py", "def who(): return __context__.get('runas') or 'unset'")
+    results = minion.call("state.apply", "case", "sync_mods=modules").values()
+    assert [result["changes"]["own.who"] for result in results] == ["nobody", "unset"]
+
+
 def test_what_the_disable_options_name_is_not_used(lab):
     minion = lab.minion("solo", disable_grains=["own"], disable_pillars=["cmd_yaml"], disable_renders=["json"],
                         ext_pillar=[{"cmd_yaml": "echo 'a: 1'"}, {"cmd_json": """echo '{"b": 2}'"""}])
