@@ -121,7 +121,7 @@ def test_a_freeze_holds_however_a_run_is_asked_for(lab, freeze):
         returned(1)
         bus.fire(("go/on", {}))
         returned(2)
-        master.ask(minion, "schedule.add", "nightly", "function=state.apply", "hours=24")
+        master.ask(minion, "schedule.add", "nightly", "function=state.apply", "hours=24", "run_on_start=False")
         master.ask(minion, "schedule.run_job", "nightly")
         returned(3)
     master.run("", "-b", "1", "web", "state.apply")
