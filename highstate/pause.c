@@ -74,13 +74,19 @@ static double seconds_ordered(const struct host *host, const char *jid, const ch
 bool pause_wait(const struct host *host, const char *id)
 {
     const char *jid = map_cstring(host->job, "jid");
+
+    if (!jid)
+        return true;
+
     double start = clock_steady();
-    double seconds = jid ? seconds_ordered(host, jid, id) : 0;
+    double seconds = seconds_ordered(host, jid, id);
 
     if (seconds > 0)
         log_warning("The job %s is paused before the state %s", jid, id);
-    for (; clock_steady() - start < seconds; seconds = seconds_ordered(host, jid, id))
+    while (clock_steady() - start < seconds) {
         nanosleep(&POLL_INTERVAL, NULL);
+        seconds = seconds_ordered(host, jid, id);
+    }
     if (seconds < 0)
         log_warning("The job %s ends before the state %s, as state.soft_kill has asked", jid, id);
     return seconds >= 0;

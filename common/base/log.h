@@ -36,7 +36,7 @@ struct log_style {
 };
 
 /* It is copied. */
-void log_set_style(const struct log_style *style);
+void log_set_style(const struct log_style *wanted);
 /* Names this process in the lines that follow. */
 void log_name(const char *name);
 /* The job, and the minion, that the lines that follow are about. Either may be NULL. */

@@ -31,7 +31,8 @@ registry: reg.present
 def test_the_highstate_is_judged_as_rendered_and_the_rest_is_listed_apart(site):
     assert check(site) == {
         "lacking": ["web.sls: the state function docker_container.running"],
-        "elsewhere": ["db.sls:1: the state function mysql_database.present", "web.sls:5: the state function reg.present"]}
+        "elsewhere": ["db.sls:1: the state function mysql_database.present",
+                      "web.sls:5: the state function reg.present"]}
 
 
 def test_named_files_alone_are_judged(site):
@@ -39,7 +40,8 @@ def test_named_files_alone_are_judged(site):
     assert check(plant(site, fine="a: test.nop"), "fine") == {}
 
 
-@pytest.mark.parametrize("words, cause", [(["gone"], "No matching sls"), (["saltenv=gone"], "no file to check in gone")])
+@pytest.mark.parametrize("words, cause", [(["gone"], "No matching sls"),
+                                          (["saltenv=gone"], "no file to check in gone")])
 def test_what_is_not_there_is_no_all_clear(site, words, cause):
     assert cause in check(site, *words)["errors"][0]
 
@@ -63,7 +65,8 @@ def test_what_a_state_names(lab, text, finding):
 
 
 def test_a_template_of_any_name_is_rendered_with_its_context(lab):
-    minion = plant(lab.minion("solo"), case="/a: {file.managed: [source: 'salt://conf', template: jinja, context: {x: 0}]}")
+    minion = plant(lab.minion("solo"),
+                   case="/a: {file.managed: [source: 'salt://conf', template: jinja, context: {x: 0}]}")
     put(minion.root / "files/conf", "{% if x %}\n{{ salt['reg.read']() }}{% endif %}")
     assert check(minion, "case") == {"elsewhere": ["conf:2: the function reg.read"]}
     plant(minion, case="/a: {file.managed: [source: 'salt://conf', template: jinja, context: {x: 1}]}")
@@ -91,7 +94,8 @@ def test_only_a_custom_module_of_that_name_fills_a_gap(lab):
     put(minion.root / "files/_modules/own.py", "def run(): pass")
     assert check(minion, "case") == {"lacking": ["case.sls:1: the function mysql.query"]}
     minion.call("saltutil.sync_modules")
-    assert check(minion, "case") == {"lacking": [f"case.sls:1: the function {name}" for name in ("mysql.query", "own.gone")]}
+    assert check(minion, "case") == {
+        "lacking": [f"case.sls:1: the function {name}" for name in ("mysql.query", "own.gone")]}
 
 
 def test_a_program_is_lacking_unless_the_run_installs_it(machine):
@@ -112,8 +116,8 @@ def test_check_config_names_every_problem_in_one_go(lab):
     put(master.conf / "master.d/a.conf", "one: [")
     put(master.conf / "master.d/b.conf", "- two")
     done = master.run("master", "--check-config")
-    causes = ["a.conf", "b.conf", "fips_mode", "ret_port", "keysize", "nobody-at-all", "svn", "consul", "splunk", "ldap",
-              "slack", "genshi", "redis", "reclass", "pgjsonb", "etcd", "cloud.query", "smtp"]
+    causes = ["a.conf", "b.conf", "fips_mode", "ret_port", "keysize", "nobody-at-all", "svn", "consul", "splunk",
+              "ldap", "slack", "genshi", "redis", "reclass", "pgjsonb", "etcd", "cloud.query", "smtp"]
     lines = done.stderr.splitlines()
     assert sorted(cause for line in lines for cause in causes if cause in line) == sorted(causes), done.stderr
     assert (done.returncode, len(lines), "no errors" in done.stdout) == (1, len(causes), False)
@@ -129,7 +133,7 @@ def test_check_config_names_every_problem_in_one_go(lab):
 ])
 def test_check_config_finds_what_would_fail_later(lab, options, causes):
     lines = lab.minion("solo", **options).run("minion", "--check-config").stderr.splitlines()
-    assert len(lines) == len(causes) and all(cause in line for cause, line in zip(causes, lines)), lines
+    assert len(lines) == len(causes) and all(cause in line for cause, line in zip(causes, lines, strict=True)), lines
 
 
 def test_check_config_knows_a_minions_custom_modules(lab):

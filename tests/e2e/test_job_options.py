@@ -50,7 +50,8 @@ def read():
 
 
 def test_a_custom_function_sees_the_runas_of_its_own_state(lab):
-    minion = plant(lab.minion("solo"), case="a: {module.run: [own.who: [], runas: nobody]}\nb: {module.run: [own.who: []]}")
+    minion = plant(lab.minion("solo"),
+                   case="a: {module.run: [own.who: [], runas: nobody]}\nb: {module.run: [own.who: []]}")
     put(minion.root / "files/_modules/own.py", "def who(): return __context__.get('runas') or 'unset'")
     results = minion.call("state.apply", "case", "sync_mods=modules").values()
     assert [result["changes"]["own.who"] for result in results] == ["nobody", "unset"]
@@ -97,7 +98,8 @@ def test_compound_commands_and_aliases_in_the_mine(lab):
 
 
 def test_the_schedule_of_a_minion_that_is_not_running(lab):
-    minion = plant(lab.minion("solo"), case="nightly: {schedule.present: [function: test.ping, hours: 24, offline: true]}",
+    minion = plant(lab.minion("solo"),
+                   case="nightly: {schedule.present: [function: test.ping, hours: 24, offline: true]}",
                    gone="nightly: {schedule.absent: [offline: true]}")
     assert [story(minion.call("state.apply", "case")) for _ in range(2)] == ["nightly:changed", "nightly:same"]
     assert minion.call("schedule.list", "offline=True", "return_yaml=False")["nightly"]["hours"] == 24

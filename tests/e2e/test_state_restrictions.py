@@ -167,7 +167,8 @@ custom: {who.am_i: [runas: nobody]}
 asked: {test.succeed_with_changes: [runas: nobody, onlyif: [{fun: cmd.shell, cmd: 'id -un | grep nobody'}]]}
 after: {cmd.run: [name: id -un, onlyif: 'test $(id -un) = root']}""")
     put(minion.root / "files/_states/who.py",
-        "def am_i(name): return dict(name=name, result=True, comment='', changes={'ran': __salt__['cmd.run']('id -un')})")
+        "def am_i(name):\n"
+        "    return dict(name=name, result=True, comment='', changes={'ran': __salt__['cmd.run']('id -un')})")
     minion.call("saltutil.sync_states")
     changes = {result["__id__"]: result["changes"] for result in minion.call("state.apply", "case").values()}
     assert changes.pop("asked") and changes.pop("after")["stdout"] == "root"

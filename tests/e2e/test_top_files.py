@@ -52,7 +52,8 @@ def test_a_highstate_with_no_match_has_one_failed_state(lab):
 
 
 def test_one_file_under_several_names_is_read_once(lab):
-    minion = plant(lab.minion("solo"), web__init="include: [.base, web/site]\nmain: test.nop", web__base="base: test.nop",
+    minion = plant(lab.minion("solo"), web__init="include: [.base, web/site]\nmain: test.nop",
+                   web__base="base: test.nop",
                    web__site="include: [.init, web/base]\nsite: {test.nop: [require: [sls: web.init]]}")
     assert "Recursive" in minion.call("state.apply", "web")[0]  # web holds all that it includes, and so `site`
     plant(minion, web__site="include: [.init, web/base]\nsite: {test.nop: [require: [sls: web/base]]}")

@@ -158,9 +158,11 @@ static const char *place_in(struct arena *arena, const char *text, const struct 
                             const char *function)
 {
     const char *id = arena_printf(arena, "\n%s:", chunk->id);
-    const char *found = str_starts(text, id + 1) ? text : strstr(text, id);
+    const char *found = strstr(text, id);
 
-    return found ? found + (found != text) : strstr(text, function);
+    if (str_starts(text, id + 1))
+        return text;
+    return found ? found + 1 : strstr(text, function);
 }
 
 static void inspect_chunk(struct check *check, const struct chunk *chunk)
