@@ -46,6 +46,14 @@ static bool add_targets(struct value *targets, const struct value *more, struct 
         else if (target.value->type != VALUE_NULL)
             return error_set(err, "the target '%s' must hold a list of SLS names, not a %s",
                              value_str(targets->arena, target.key), value_type_name(target.value));
+        for (size_t j = 0; j < items->count; j++) {
+            const struct value *item = items->items[j];
+
+            /* As the name of an SLS, it would leave the target to another matcher, which finds no minion. */
+            if (item->type == VALUE_TEXT && bytes_starts_with(item->text, BYTES("match:")))
+                return error_set(err, "'%s' under the target '%s' needs a plain space after its colon",
+                                 item->text.data, value_str(targets->arena, target.key));
+        }
         map_put(targets, as_text(targets->arena, target.key), items);
     }
     return true;

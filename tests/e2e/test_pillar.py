@@ -63,6 +63,8 @@ def test_what_a_tree_gives(lab, files, options, expected):
     ({"a.sls": "", "b.sls": "include: a"}, {}, "not formed as a list"),
     ({"a.sls": "", "b.sls": "\nv: {{ nope }}"}, {"pillar_safe_render_error": False}, "b.sls, line 2"),
     ({"top.sls": "base: [a]"}, {"pillar_safe_render_error": False}, "top.sls: the environment 'base' must hold"),
+    *(({"top.sls": f"base:\n  'os:*':\n    - match:{gap}grain\n    - a"}, {"pillar_safe_render_error": False},
+       "under the target 'os:*' needs a plain space") for gap in ("", "\N{NO-BREAK SPACE}")),
     ({"top.sls": "other: {'*': [a]}"}, {}, "environment 'other'"),
     ({"b.sls": "", "a.sls": "include: [n0]"} | {f"n{n}.sls": f"include: [n{n + 1}]" for n in range(99)}, {}, "64 deep"),
     ({"top.sls": ""}, {"ext_pillar": [{"no_such": 1}]}, "no ext_pillar named no_such"),
