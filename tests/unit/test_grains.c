@@ -29,8 +29,8 @@ static void check(struct arena *arena, void (*detect)(const struct probe *), con
     char root[] = "/tmp/brine-grains-XXXXXX";
     const struct value *files = sample_yaml(arena, machine->files);
     const struct value *expected = sample_yaml(arena, machine->expected);
-    struct probe probe = {arena, &(struct config){.enable_gpu_grains = true}, mkdtemp(root),
-                          sample_yaml(arena, "{cpuarch: ppc64le, cpu_flags: []}")};
+    struct probe probe = {arena, &(struct config){.enable_gpu_grains = true, .enable_lspci = true},
+                          mkdtemp(root), sample_yaml(arena, "{cpuarch: ppc64le, cpu_flags: []}")};
     struct error err;
 
     for (size_t i = 0; i < files->count; i++) {
