@@ -214,13 +214,6 @@ static void render(struct gathering *gathering, const struct sls_file *file)
                       label(file), err.text);
 }
 
-static struct value *rendered_in(struct session *session, const char *saltenv)
-{
-    if (!map_get(session->rendered, saltenv))
-        map_set(session->rendered, saltenv, value_map(session->arena));
-    return map_get(session->rendered, saltenv);
-}
-
 /* One file has several names: web, web.init and web/init. */
 static void render_once(struct gathering *gathering, const struct sls_file *file)
 {
@@ -230,7 +223,8 @@ static void render_once(struct gathering *gathering, const struct sls_file *file
 
     if (is_first)
         map_set_text(gathering->files, key, label(file));
-    map_set(rendered_in(session, file->source.saltenv), file->source.sls, map_get(gathering->files, key));
+    map_set(map_within(session->rendered, file->source.saltenv), file->source.sls,
+            map_get(gathering->files, key));
     if (is_first)
         render(gathering, file);
 }
@@ -242,9 +236,9 @@ static void gather(struct gathering *gathering, struct sls_file file)
     const char *sls = file.source.sls;
     struct error err;
 
-    if (map_get(rendered_in(session, saltenv), sls))
+    if (map_get(map_within(session->rendered, saltenv), sls))
         return;
-    map_set_text(rendered_in(session, saltenv), sls, sls);
+    map_set_text(map_within(session->rendered, saltenv), sls, sls);
     if (file.depth > DEEPEST_INCLUDE)
         session_error(session, "SLS '%s:%s' is included more than %d deep", saltenv, sls, DEEPEST_INCLUDE);
     else if (catalog_read(session, &file.source, &err))

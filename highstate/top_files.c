@@ -104,11 +104,9 @@ static struct value *environments_to_read(struct session *session)
 static void add_section(struct value *merged, const struct value *saltenv, const struct value *targets,
                         bool joins)
 {
-    if (!targets)
-        return;
-    if (!map_find(merged, saltenv))
-        map_put(merged, saltenv, value_map(merged->arena));
-    map_merge(map_find(merged, saltenv), value_copy(merged->arena, targets), joins);
+    if (targets)
+        map_merge(map_within(merged, value_str(merged->arena, saltenv)), value_copy(merged->arena, targets),
+                  joins);
 }
 
 static void add_all_sections(struct value *merged, const struct value *tops, bool joins)

@@ -12,7 +12,7 @@
 static const struct value *classify(struct arena *arena, const struct value *command, const char *id,
                                     struct error *err)
 {
-    const struct value *words = shell_split(arena, value_content(command), err);
+    struct value *words = shell_split(arena, value_content(command), err);
     struct bytes output;
 
     if (!words)
@@ -22,13 +22,8 @@ static const struct value *classify(struct arena *arena, const struct value *com
                      words->count ? "the minion's id would pass for an option" : "expected a command");
         return NULL;
     }
-
-    const char **argv = arena_array(arena, words->count + 2, sizeof *argv);
-
-    for (size_t i = 0; i < words->count; i++)
-        argv[i] = words->items[i]->text.data;
-    argv[words->count] = id;
-    return process_output(arena, &(struct process_spec){argv}, &output, err)
+    list_append_text(words, id);
+    return process_output(arena, &(struct process_spec){process_argv(arena, words)}, &output, err)
                ? yaml_load(arena, output, "the command's output", err)
                : NULL;
 }

@@ -11,13 +11,6 @@ static struct value *as_text(struct arena *arena, const struct value *scalar)
     return value_text(arena, value_str(arena, scalar));
 }
 
-static struct value *map_within(struct value *map, const struct value *key)
-{
-    if (!map_find(map, key))
-        map_put(map, key, value_map(map->arena));
-    return map_find(map, key);
-}
-
 struct value *top_environments_in_order(struct arena *arena, const struct config *config,
                                         const struct value *served)
 {
@@ -73,7 +66,7 @@ bool top_add(struct value *top, const struct value *file, struct error *err)
         if (targets->type != VALUE_MAP)
             return error_set(err, "the environment '%s' must hold targets, as in \"'*':\", not a %s",
                              saltenv->text.data, value_type_name(targets));
-        if (!add_targets(map_within(top, saltenv), targets, err))
+        if (!add_targets(map_within(top, saltenv->text.data), targets, err))
             return false;
     }
     return true;
@@ -139,7 +132,7 @@ struct value *top_ordered(struct arena *arena, const struct value *top)
         for (size_t j = 0; j < ranks->count; j++) {
             struct entry target = ranked(top->entries[i].value, ranks->items[j]);
 
-            map_put(map_within(ordered, top->entries[i].key), target.key,
+            map_put(map_within(ordered, top->entries[i].key->text.data), target.key,
                     match_and_names(arena, target.value));
         }
     }
@@ -184,7 +177,7 @@ struct value *top_matches(struct arena *arena, const struct value *top, const st
             struct entry target = ranked(top->entries[i].value, ranks->items[j]);
 
             if (top_target_matches(arena, target, subject, nodegroups))
-                add_names(map_within(matches, top->entries[i].key), target.value);
+                add_names(map_within(matches, top->entries[i].key->text.data), target.value);
         }
     }
     return matches;

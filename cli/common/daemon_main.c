@@ -12,8 +12,7 @@ static const struct flag own_flags[] = {
      "Go into the background. The command returns once the daemon is ready, or has failed."},
     {"--check-config", NULL,
      "Read the configuration; name all of its errors, the pillars, returners and the like that Brine lacks, "
-     "and the "
-     "options that are unknown or ignored; and exit: with 1 for any but the last."},
+     "and the options that are unknown or ignored; and exit: with 1 for any but the last."},
     {"-u --user", "USER", "The user to become, once the sockets are open.", "user"},
     {"--pid-file", "FILE", "Where to write the supervisor's process id.", "pidfile"},
     {"--disable-keepalive", NULL,

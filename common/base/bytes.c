@@ -16,6 +16,18 @@ bool bytes_ends_with(struct bytes whole, struct bytes suffix)
     return whole.len >= suffix.len && bytes_equal(bytes_from(whole, whole.len - suffix.len), suffix);
 }
 
+bool bytes_has_only_crlf(struct bytes text)
+{
+    bool any = false;
+
+    for (size_t i = 0; i < text.len; i++) {
+        if (text.data[i] == '\n' && (i == 0 || text.data[i - 1] != '\r'))
+            return false;
+        any |= text.data[i] == '\n';
+    }
+    return any;
+}
+
 bool bytes_has_nul(struct bytes whole)
 {
     return whole.len && memchr(whole.data, '\0', whole.len);

@@ -55,6 +55,8 @@ static inline bool bytes_starts_with(struct bytes whole, struct bytes prefix)
 int bytes_compare(struct bytes left, struct bytes right);
 bool bytes_ends_with(struct bytes whole, struct bytes suffix);
 bool bytes_has_nul(struct bytes whole);
+/* Whether it has line ends, and each is CRLF. */
+bool bytes_has_only_crlf(struct bytes text);
 bool bytes_has_any(struct bytes whole, const char *characters);
 /* The number of the line that `offset` is in, from 1. */
 size_t bytes_line_at(struct bytes whole, size_t offset);

@@ -146,3 +146,11 @@ void utf8_lower(struct buffer *out, struct bytes text)
         text = bytes_from(text, len ? len : 1);
     }
 }
+
+struct bytes utf8_lowered(struct arena *arena, struct bytes text)
+{
+    struct buffer lower = {0};
+
+    utf8_lower(&lower, text);
+    return buffer_finish(&lower, arena);
+}

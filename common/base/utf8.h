@@ -17,6 +17,8 @@ size_t utf8_length(struct bytes text);
 bool utf8_take_line(struct bytes *rest, struct bytes *line);
 /* Appends `text` in lower case. Bytes that are not UTF-8 are kept. */
 void utf8_lower(struct buffer *out, struct bytes text);
+/* The same, as a copy. A NUL follows it. */
+struct bytes utf8_lowered(struct arena *arena, struct bytes text);
 /* As Python's str.isspace. */
 bool utf8_is_space(uint32_t code_point);
 /* For towupper_l and its kin. It is loaded on first use, so deal with ASCII without it. */

@@ -7,7 +7,7 @@
 #include "common/registry/registry.h"
 #include "common/value/print.h"
 
-static const struct binding *binding_of(const struct call *call, const char *name)
+static const struct binding *find_binding(const struct call *call, const char *name)
 {
     const struct param *params = call->function->params;
 
@@ -15,6 +15,15 @@ static const struct binding *binding_of(const struct call *call, const char *nam
         if (strcmp(params[i].name, name) == 0)
             return &call->bound[i];
     }
+    return NULL;
+}
+
+static const struct binding *binding_of(const struct call *call, const char *name)
+{
+    const struct binding *binding = find_binding(call, name);
+
+    if (binding)
+        return binding;
     log_critical("%s reads the parameter %s, which it does not declare", call->name, name);
     abort();
 }
@@ -34,6 +43,11 @@ struct value *call_given(const struct call *call, const char *name)
     struct value *value = call_value(call, name);
 
     return value_is_none(value) ? NULL : value;
+}
+
+struct value *call_if_declared(const struct call *call, const char *name)
+{
+    return find_binding(call, name) ? call_given(call, name) : NULL;
 }
 
 const char *call_cstring(const struct call *call, const char *name)

@@ -25,6 +25,8 @@ NEVER_NULL struct value *call_value(const struct call *call, const char *name);
 bool call_was_passed(const struct call *call, const char *name);
 /* NULL for None. */
 struct value *call_given(const struct call *call, const char *name);
+/* The same, for code that serves functions of which only some have the parameter. */
+struct value *call_if_declared(const struct call *call, const char *name);
 const char *call_cstring(const struct call *call, const char *name);
 /* Empty, false or 0 for None. */
 struct bytes call_bytes(const struct call *call, const char *name);

@@ -130,11 +130,7 @@ const char *data_pattern_top_key(struct arena *arena, const struct data_pattern 
 
 static void add_tail(struct arena *arena, struct data_pattern *pattern, struct bytes text, bool any_key)
 {
-    struct buffer lowered = {0};
-
-    utf8_lower(&lowered, text);
-    pattern->tails[pattern->count++] =
-        (struct tail){text, buffer_finish(&lowered, arena), .any_key = any_key};
+    pattern->tails[pattern->count++] = (struct tail){text, utf8_lowered(arena, text), .any_key = any_key};
 }
 
 /* Dividing at a delimiter inside the regular expression leaves an invalid one, so one valid tail is enough.

@@ -128,6 +128,20 @@ void map_set_int(struct value *map, const char *key, int64_t integer)
     map_set(map, key, value_int(map->arena, integer));
 }
 
+struct value *map_within(struct value *map, const char *key)
+{
+    if (!map_get(map, key))
+        map_set(map, key, value_map(map->arena));
+    return map_get(map, key);
+}
+
+struct value *list_within(struct value *map, const char *key)
+{
+    if (!map_get(map, key))
+        map_set(map, key, value_list(map->arena));
+    return map_get(map, key);
+}
+
 void map_update(struct value *map, const struct value *more)
 {
     for (size_t i = 0; i < more->count; i++)

@@ -154,6 +154,9 @@ void map_set_text(struct value *map, const char *key, const char *text);
 void map_set_int(struct value *map, const char *key, int64_t integer);
 /* Sets each of `more`'s keys in `map`, one level deep. */
 void map_update(struct value *map, const struct value *more);
+/* The map, or the list, under `key`. It is made if it is missing. */
+NEVER_NULL struct value *map_within(struct value *map, const char *key);
+NEVER_NULL struct value *list_within(struct value *map, const char *key);
 /* These return what was removed, or NULL. They take time in proportion to the map's size. */
 struct value *map_delete(struct value *map, const struct value *key);
 struct value *map_remove(struct value *map, const char *key);

@@ -14,7 +14,7 @@ const struct beacon_kind *const beacon_kinds[] = {
     &beacon_network_info, &beacon_ps,      &beacon_service, &beacon_status, NULL,
 };
 
-static const struct beacon_kind *find_kind(const char *name)
+const struct beacon_kind *beacon_kind_named(const char *name)
 {
     const struct beacon_kind *const *kind = beacon_kinds;
 
@@ -52,7 +52,7 @@ static bool choose_kind(struct arena *arena, const struct config *config, struct
 {
     const struct value *files = folders_files(arena, config, CUSTOM_BEACONS, ".py");
 
-    setup->kind = map_get(files, setup->module) ? NULL : find_kind(setup->module);
+    setup->kind = map_get(files, setup->module) ? NULL : beacon_kind_named(setup->module);
     return setup->kind || files->count || config->use_installed_salt ||
            error_set(err, "Brine has no beacon %s", setup->module);
 }

@@ -27,6 +27,8 @@ struct beacon_kind {
 
 /* Ends with NULL. */
 extern const struct beacon_kind *const beacon_kinds[];
+/* One of those, or NULL. */
+const struct beacon_kind *beacon_kind_named(const char *name);
 
 /* One entry of `beacons`, checked. */
 struct beacon_setup {

@@ -24,10 +24,9 @@ static bool fetch_and_list(struct call *call, const char *format, struct unpacki
     job->file.path = cp_cache_in(call, &download, cp_saltenv(call));
 
     bool ok = job->file.path && unpack_list(call, job);
-    const char *cached = call_bool(call, "clean") ? origin_cached(call, url, cp_saltenv(call)) : NULL;
 
-    if (cached)
-        unlink(cached);
+    if (call_bool(call, "clean"))
+        origin_drop_cached(call, url, cp_saltenv(call));
     return ok || error_prefix(call->err, "Failed to list contents of %s",
                               url_without_credentials(call->arena, url));
 }

@@ -221,8 +221,7 @@ static const struct function functions[] = {
      "Return the targeted minions' entries of that name, or of those names."},
     {"send", mine_send, PARAMS(REQUIRED("name", PARAM_CSTRING), VARARGS("args"), KWARGS("kwargs")),
      "Run one function, the one in mine_function, or an alias of mine_functions, and store its result under "
-     "name. allow_tgt limits who "
-     "reads it."},
+     "name. allow_tgt limits who reads it."},
     {"update", mine_update,
      PARAMS(OPTIONAL("clear", PARAM_BOOL, "False"), OPTIONAL("mine_functions", PARAM_ANY, "None")),
      "Run the mine_functions of the configuration and the pillar, and store their results."},

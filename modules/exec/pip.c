@@ -49,10 +49,9 @@ static const char *run_pip(struct call *call, const struct value *words)
         return output;
     error_format(call->err,
                  "%s is externally managed: its packages are the system's, and pip will not change them. "
-                 "Make a virtual "
-                 "environment with virtualenv.managed and name it in bin_env, or use the system's package "
-                 "with pkg.installed. "
-                 "To overrule pip, set env_vars: {PIP_BREAK_SYSTEM_PACKAGES: '1'}",
+                 "Make a virtual environment with virtualenv.managed and name it in bin_env, or use the "
+                 "system's package with pkg.installed. To overrule pip, "
+                 "set env_vars: {PIP_BREAK_SYSTEM_PACKAGES: '1'}",
                  word_at(command_of(call), 0));
     return NULL;
 }

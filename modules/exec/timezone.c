@@ -27,11 +27,11 @@ static const char *path_of(struct call *call, const char *zone)
 /* NULL unless /etc/localtime is a link to a zone, or is missing. */
 static const char *linked_zone(struct call *call)
 {
-    char target[PATH_MAX] = "";
-    const char *folder = readlink(LOCALTIME, target, sizeof target - 1) > 0 ? strstr(target, ZONES) : NULL;
+    const char *target = path_link_target(call->arena, LOCALTIME);
+    const char *folder = target ? strstr(target, ZONES) : NULL;
 
     if (folder)
-        return arena_copy(call->arena, bytes_of(folder + strlen(ZONES)));
+        return folder + strlen(ZONES);
     return file_is_missing(LOCALTIME) ? "UTC" : NULL;
 }
 

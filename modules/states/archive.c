@@ -355,10 +355,9 @@ static struct value *archive_extracted(struct call *call)
             call, "The existing source sum is the same as the expected one. Extraction is not needed");
 
     struct value *result = settle(&job);
-    const char *cached = origin_cached(call, job.origin.url, request.saltenv);
 
-    if (cached && !call_bool(call, call_was_passed(call, "keep_source") ? "keep_source" : "keep"))
-        unlink(cached);
+    if (!call_bool(call, call_was_passed(call, "keep_source") ? "keep_source" : "keep"))
+        origin_drop_cached(call, job.origin.url, request.saltenv);
     if (result && call_bool(call, "source_hash_update") && !job.origin.request.hash)
         list_append_text(list_within(result, "warnings"),
                          "'source_hash_update' is ignored without 'source_hash'.");

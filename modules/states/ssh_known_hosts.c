@@ -121,8 +121,8 @@ static struct value *candidates(struct call *call)
 
 static struct value *described(struct call *call, const struct ssh_key *key)
 {
-    const char *fingerprint = ssh_key_fingerprint(
-        call, key, str_of(call->arena, argument_if_declared(call, "fingerprint_hash_type")));
+    const char *fingerprint =
+        ssh_key_fingerprint(call, key, str_of(call->arena, call_if_declared(call, "fingerprint_hash_type")));
     struct value *entry = value_map(call->arena);
 
     map_set_text(entry, "hostname", key->options);

@@ -80,7 +80,6 @@ static size_t on_header(const char *data, UNUSED size_t one, size_t len, void *a
 {
     struct exchange *exchange = argument;
     struct bytes line = {data, len};
-    struct buffer lowered = {0};
     struct bytes name;
     struct bytes text;
 
@@ -89,9 +88,7 @@ static size_t on_header(const char *data, UNUSED size_t one, size_t len, void *a
         bytes_cut(line, BYTES(" "), &name, &text);
         exchange->response->reason = arena_copy(exchange->arena, bytes_trim(bytes_from(text, strlen("200"))));
     } else if (bytes_cut(line, BYTES(":"), &name, &text)) {
-        utf8_lower(&lowered, name);
-
-        const struct value *key = value_from_buffer(exchange->arena, &lowered);
+        const struct value *key = value_string(exchange->arena, utf8_lowered(exchange->arena, name));
         const struct value *before = map_find(exchange->response->headers, key);
 
         text = bytes_trim(text);

@@ -9,12 +9,12 @@ static const char *const gecos_fields[] = {GECOS_FIELDS};
 
 static bool is_local(const struct call *call)
 {
-    return value_truthy(argument_if_declared(call, "local"));
+    return value_truthy(call_if_declared(call, "local"));
 }
 
 static const char *root_of(const struct call *call)
 {
-    const struct value *root = argument_if_declared(call, "root");
+    const struct value *root = call_if_declared(call, "root");
 
     return value_truthy(root) ? value_cstring(root) : NULL;
 }

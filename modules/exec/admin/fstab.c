@@ -116,7 +116,7 @@ static bool has_moved(const struct value *old, const struct value *new)
 static struct value *columns_to_match(struct call *call)
 {
     const struct value *names = words_split(call->arena, "device name fstype opts dump pass_num");
-    const struct value *asked = words_without(words_from(call->arena, argument_if_declared(call, "match_on")),
+    const struct value *asked = words_without(words_from(call->arena, call_if_declared(call, "match_on")),
                                               WORDS(call->arena, "auto"));
     struct value *columns = value_list(call->arena);
 
@@ -192,7 +192,7 @@ const char *fstab_set(struct call *call, const struct value *row, bool dry)
     const char *comment = words_skip(line, count_columns(line));
 
     if (exists && (says_the_same(fstab_row(fstab, number), plain) ||
-                   value_truthy(argument_if_declared(call, "not_change"))))
+                   value_truthy(call_if_declared(call, "not_change"))))
         return "present";
     for (size_t i = 0; i < FSTAB_COLUMNS; i++) {
         const char *word = word_at(plain, i);

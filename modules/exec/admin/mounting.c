@@ -59,7 +59,7 @@ const char *mount_options(const struct call *call)
 /* Giving a bind mount any option would clear the restrictions that it has from its source. */
 static const char *with_inherited(const struct call *call, const char *source, const char *options)
 {
-    const struct value *copies = argument_if_declared(call, "bind_mount_copy_active_opts");
+    const struct value *copies = call_if_declared(call, "bind_mount_copy_active_opts");
     struct statvfs volume;
 
     if (!source || !mount_is_bind(call->arena, options) || (copies && !value_truthy(copies)) ||

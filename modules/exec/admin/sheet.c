@@ -6,26 +6,14 @@
 #include "common/base/encoding.h"
 #include "common/base/file.h"
 
-static bool all_lines_end_in_crlf(struct bytes content)
-{
-    bool any = false;
-
-    for (size_t i = 0; i < content.len; i++) {
-        if (content.data[i] == '\n' && (i == 0 || content.data[i - 1] != '\r'))
-            return false;
-        any |= content.data[i] == '\n';
-    }
-    return any;
-}
-
 struct sheet *sheet_parse(struct arena *arena, const char *path, struct bytes content)
 {
     struct sheet *sheet = arena_alloc(arena, sizeof *sheet);
     struct bytes text = bytes_without_bom(content);
 
-    *sheet = (struct sheet){arena, path, .has_bom = text.len < content.len,
-                            .has_crlf = all_lines_end_in_crlf(text),
-                            .lacks_last_newline = text.len && !bytes_ends_with(text, BYTES("\n"))};
+    *sheet =
+        (struct sheet){arena, path, .has_bom = text.len < content.len, .has_crlf = bytes_has_only_crlf(text),
+                       .lacks_last_newline = text.len && !bytes_ends_with(text, BYTES("\n"))};
     sheet->lines = list_split(arena, text, sheet->has_crlf ? BYTES("\r\n") : BYTES("\n"));
     sheet->as_loaded = value_copy(arena, sheet->lines);
     return sheet;

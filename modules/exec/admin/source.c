@@ -15,7 +15,7 @@ const char *call_saltenv(const struct call *call)
 
 const char *source_fetch(struct call *call, const struct download *download)
 {
-    const char *saltenv = value_cstring(argument_if_declared(call, "saltenv"));
+    const char *saltenv = value_cstring(call_if_declared(call, "saltenv"));
 
     return cp_cache_in(call, download, saltenv ? saltenv : call_saltenv(call));
 }

@@ -142,7 +142,7 @@ bool ssh_key_from_call(struct call *call, const char *text, struct ssh_key *key)
         *key = (struct ssh_key){"", ssh_key_full_type(call_cstring(call, "enc")),
                                 str_before(arena, text, " \t"), words_skip(text, 1)};
     /* What a state restricts, the file of keys that it names cannot allow. */
-    if (!*key->options || (*options && value_truthy(argument_if_declared(call, "source"))))
+    if (!*key->options || (*options && value_truthy(call_if_declared(call, "source"))))
         key->options = options;
     if (!*key->comment)
         key->comment = str_trimmed(arena, call_bytes(call, "comment"));

@@ -16,15 +16,6 @@ const char *argument_text(const struct call *call, const char *name)
     return text && *text ? text : NULL;
 }
 
-struct value *argument_if_declared(const struct call *call, const char *name)
-{
-    for (const struct param *param = call->function->params; param->name; param++) {
-        if (str_is(param->name, name))
-            return call_given(call, name);
-    }
-    return NULL;
-}
-
 struct value *argument_words(const struct call *call, const char *name)
 {
     return words_from(call->arena, call_names(call, name));

@@ -41,8 +41,6 @@ bool tool_check_names(struct call *call, const struct value *names);
 
 /* An argument as text, or NULL if it is None or empty. */
 const char *argument_text(const struct call *call, const char *name);
-/* As call_given, for code that serves functions of which only some have the parameter. */
-struct value *argument_if_declared(const struct call *call, const char *name);
 /* A list of texts, from a list or from text with commas. */
 NEVER_NULL struct value *argument_words(const struct call *call, const char *name);
 void pause_for(double seconds);

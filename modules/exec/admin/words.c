@@ -176,20 +176,6 @@ const char *key_at(const struct value *map, size_t position)
     return key ? key : "None";
 }
 
-struct value *map_within(struct value *map, const char *key)
-{
-    if (!map_get(map, key))
-        map_set(map, key, value_map(map->arena));
-    return map_get(map, key);
-}
-
-struct value *list_within(struct value *map, const char *key)
-{
-    if (!map_get(map, key))
-        map_set(map, key, value_list(map->arena));
-    return map_get(map, key);
-}
-
 struct value *old_and_new(struct arena *arena, const struct value *old, const struct value *new)
 {
     struct value *change = value_map(arena);

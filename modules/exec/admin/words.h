@@ -45,9 +45,6 @@ bool words_same_set(const struct value *words, const struct value *others);
 
 /* The key of a map's entry, as text. */
 NEVER_NULL const char *key_at(const struct value *map, size_t position);
-/* The map, or the list, under `key`. It is made if it is missing. */
-NEVER_NULL struct value *map_within(struct value *map, const char *key);
-NEVER_NULL struct value *list_within(struct value *map, const char *key);
 /* {old, new}, in which NULL is None. */
 NEVER_NULL struct value *old_and_new(struct arena *arena, const struct value *old, const struct value *new);
 NEVER_NULL struct value *old_and_new_text(struct arena *arena, const char *old, const char *new);

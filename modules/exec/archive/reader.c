@@ -38,11 +38,8 @@ bool archive_format_of(struct arena *arena, const char *name, const char *url, e
 {
     static const char *const tar_endings[] = {".tar.gz", ".tgz", ".tar.bz2",  ".tbz",  ".tbz2",    ".tar.xz",
                                               ".txz",    ".tlz", ".tar.lzma", ".tzst", ".tar.zst", ".tar.lz"};
-    struct buffer lower = {0};
-
-    utf8_lower(&lower, (struct bytes){url, strstr(url, "://") ? strcspn(url, "?#") : strlen(url)});
-
-    const char *path = buffer_finish(&lower, arena).data;
+    const char *path =
+        utf8_lowered(arena, (struct bytes){url, strstr(url, "://") ? strcspn(url, "?#") : strlen(url)}).data;
     const char *guess = strrchr(path, '.') ? strrchr(path, '.') + 1 : "";
 
     for (size_t i = 0; i < COUNT_OF(tar_endings); i++)

@@ -150,21 +150,13 @@ static bool is_within(struct range range, int64_t number)
     return (double)number >= range.least && (double)number <= range.most;
 }
 
-static struct bytes in_lower_case(struct arena *arena, struct bytes text)
-{
-    struct buffer lower = {0};
-
-    utf8_lower(&lower, text);
-    return buffer_finish(&lower, arena);
-}
-
 static bool has_name(const struct search *search, struct bytes name)
 {
     const struct call *call = search->call;
 
     return glob_matches(call_bytes(call, "name"), name) &&
-           (!call_given(call, "iname") || glob_matches(in_lower_case(call->arena, call_bytes(call, "iname")),
-                                                       in_lower_case(call->arena, name))) &&
+           (!call_given(call, "iname") || glob_matches(utf8_lowered(call->arena, call_bytes(call, "iname")),
+                                                       utf8_lowered(call->arena, name))) &&
            (!search->regex || regex_test(search->regex, name, REGEX_AT_START)) &&
            (!search->iregex || regex_test(search->iregex, name, REGEX_AT_START));
 }

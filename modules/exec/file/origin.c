@@ -46,10 +46,9 @@ static const char *fetch_companion(struct call *call, const struct origin_reques
                        request->saltenv);
 }
 
-/* A local file is never removed. */
-static void forget(struct call *call, const struct origin_request *request, const char *url)
+void origin_drop_cached(struct call *call, const char *url, const char *saltenv)
 {
-    const char *path = origin_cached(call, url, request->saltenv);
+    const char *path = origin_cached(call, url, saltenv);
 
     if (path)
         unlink(path);
@@ -77,9 +76,9 @@ static bool check_signature(struct call *call, const struct origin_request *requ
 
     if (signature_verify(call, &request->signers, path, detached, signed_text))
         return true;
-    forget(call, request, url);
+    origin_drop_cached(call, url, request->saltenv);
     for (size_t i = 0; i < urls->count; i++)
-        forget(call, request, word_at(urls, i));
+        origin_drop_cached(call, word_at(urls, i), request->saltenv);
     return error_set(call->err, "%s: its signature could not be verified: %s",
                      url_without_credentials(call->arena, url), call->err->text);
 }
@@ -114,7 +113,6 @@ bool origin_read_hash(struct call *call, struct origin *origin)
     const char *given = origin->request.hash;
     const char *hash = str_trimmed(call->arena, bytes_of(given));
     const char *type = NULL;
-    struct buffer lower = {0};
 
     if (names_list(given)) {
         if (!hash_from_list(call, origin, &hash))
@@ -129,8 +127,7 @@ bool origin_read_hash(struct call *call, struct origin *origin)
                          "Source hash %s format is invalid. It must be a hash, TYPE=HASH, or the place of a "
                          "file that lists hashes",
                          url_without_credentials(call->arena, given));
-    utf8_lower(&lower, bytes_of(hash));
-    origin->hash = buffer_finish(&lower, call->arena).data;
+    origin->hash = utf8_lowered(call->arena, bytes_of(hash)).data;
     return true;
 }
 

@@ -52,6 +52,8 @@ struct value *origin_render(struct call *call, const struct origin *origin, cons
 const char *origin_good_copy(struct call *call, const struct origin *origin);
 /* The cache's copy, or NULL. */
 const char *origin_cached(struct call *call, const char *url, const char *saltenv);
+/* Removes that copy. A local file is never removed. */
+void origin_drop_cached(struct call *call, const char *url, const char *saltenv);
 
 /* Fills the origin's hash from its request's. */
 bool origin_read_hash(struct call *call, struct origin *origin);

@@ -34,19 +34,11 @@ static bool names_carriage_return(struct bytes text)
            strstr(text.data, "\\015");
 }
 
-static bool has_only_crlf(struct bytes text)
-{
-    for (const char *end = text.data; (end = strchr(end, '\n')); end++) {
-        if (end == text.data || end[-1] != '\r')
-            return false;
-    }
-    return strchr(text.data, '\n') != NULL;
-}
-
 /* A pattern's `.*` takes the CR of a line's end too. It is put back, unless the pattern asks for it. */
 static void add_replaced(const struct edit *edit, struct bytes text, struct buffer *out)
 {
-    bool restores = has_only_crlf(edit->text) && !names_carriage_return(call_bytes(edit->call, "pattern"));
+    bool restores =
+        bytes_has_only_crlf(edit->text) && !names_carriage_return(call_bytes(edit->call, "pattern"));
 
     for (struct bytes line; restores && memchr(text.data, '\n', text.len);) {
         bytes_cut(text, BYTES("\n"), &line, &text);

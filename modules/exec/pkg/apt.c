@@ -166,7 +166,7 @@ static struct value *apt_refresh(struct call *call)
             map_set(fetched, what, value_bool(*line == 'G'));
         WORDS_ADD(failed, str_starts(line, "Err") ? what : NULL);
     }
-    if (failed->count && spells_true(argument_if_declared(call, "failhard")))
+    if (failed->count && spells_true(call_if_declared(call, "failhard")))
         return call_fail(call, "Error getting repos: %s", words_join(failed, ", "));
     return output ? fetched : NULL;
 }

@@ -108,7 +108,7 @@ static bool has_new_file(struct arena *arena, const char *name, const struct val
 
 static const char *root_of(const struct call *call)
 {
-    const char *root = str_of(call->arena, argument_if_declared(call, "root"));
+    const char *root = str_of(call->arena, call_if_declared(call, "root"));
 
     return root ? root : "";
 }
@@ -185,11 +185,10 @@ const char *unit_file_state(struct call *call, const char *name)
 /* Empty if there is no such link. */
 static const char *link_target(const struct call *call, const char *dir, const char *name)
 {
-    char target[PATH_MAX] = "";
-    ssize_t length = readlink(arena_printf(call->arena, "%s/%s/systemd/system/%s", root_of(call), dir, name),
-                              target, sizeof target - 1);
+    const char *target = path_link_target(
+        call->arena, arena_printf(call->arena, "%s/%s/systemd/system/%s", root_of(call), dir, name));
 
-    return length > 0 ? arena_copy(call->arena, bytes_of(target)) : "";
+    return target ? target : "";
 }
 
 static bool look_at_files(struct call *call, struct unit *unit)

@@ -38,10 +38,7 @@ static bool is_on(const struct serializing *job, const char *name)
 
 static struct value *option_name(struct arena *arena, struct bytes spelled)
 {
-    struct buffer name = {0};
-
-    utf8_lower(&name, spelled);
-    return value_from_buffer(arena, &name);
+    return value_string(arena, utf8_lowered(arena, spelled));
 }
 
 static void add_as_text(const struct serializing *job, struct value *section, const struct value *options)

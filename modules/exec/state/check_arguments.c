@@ -157,11 +157,9 @@ static void inspect_beacon(const struct written_state *state, const char *name)
 {
     struct host *host = state->inspection->call->host;
     struct registry custom = registry_custom(host, CUSTOM_BEACONS);
-    const struct beacon_kind *const *kind = beacon_kinds;
 
-    while (*kind && !str_is((*kind)->name, name))
-        kind++;
-    inspect_name(state, "beacon", CUSTOM_BEACONS, name, *kind || registry_has_module(&custom, host, name));
+    inspect_name(state, "beacon", CUSTOM_BEACONS, name,
+                 beacon_kind_named(name) || registry_has_module(&custom, host, name));
 }
 
 /* The beacons, returners and runners that it sets to work. */

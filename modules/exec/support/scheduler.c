@@ -19,15 +19,6 @@ static struct value *request_about(struct call *call, const char *name)
     return body;
 }
 
-static bool may_be_offline(const struct call *call)
-{
-    for (const struct param *param = call->function->params; param->name; param++) {
-        if (strcmp(param->name, "offline") == 0)
-            return call_bool(call, "offline");
-    }
-    return false;
-}
-
 /* A minion that does run is asked even so, or its next save would undo the change. */
 static struct value *send_request(struct call *call, const char *op, const struct value *body)
 {
@@ -36,7 +27,7 @@ static struct value *send_request(struct call *call, const char *op, const struc
 
     if (result || !ipc_nobody_listens(call->err))
         return result;
-    if (!may_be_offline(call))
+    if (!value_truthy(call_if_declared(call, "offline")))
         return call_fail(call, "%s needs a running minion", call->name);
     if (strcmp(op, "describe") == 0)
         return offline_describe(call->arena, call->host, call->err);

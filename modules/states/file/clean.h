@@ -5,6 +5,5 @@
 
 /* Spares a path, and the folders that lead to it, for the rest of the run. */
 void clean_spare(const struct call *call, const char *path);
-/* Lists what it removed, or in a dry run would. What `exclude_pat` matches stays, but not for that all that
- * is in it. */
+/* Lists what it removed, or in a dry run would. What `exclude_pat` matches stays. */
 struct value *clean_folder(struct call *call, const char *root);

@@ -203,12 +203,9 @@ bool settle_file(struct call *call, const struct wanted_file *wanted, struct set
     *done = (struct settlement){0};
 
     bool ok = settle(call, wanted, done);
-    const char *cached = wanted->origin && wanted->drops_source
-                             ? origin_cached(call, wanted->origin->url, wanted->origin->request.saltenv)
-                             : NULL;
 
-    if (cached)
-        unlink(cached);
+    if (wanted->origin && wanted->drops_source)
+        origin_drop_cached(call, wanted->origin->url, wanted->origin->request.saltenv);
     if (!done->changes)
         done->changes = value_map(call->arena);
     done->is_cosmetic = done->is_cosmetic && done->changes->count == 1;
