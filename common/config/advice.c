@@ -2,7 +2,7 @@
 
 #include "common/base/nearest.h"
 #include "common/config/option.h"
-#include "common/config/readers.h"
+#include "common/config/option_readers.h"
 
 static const char *const salt_only[] = {
 #include "common/config/options/salt_only.def"

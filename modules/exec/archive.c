@@ -4,7 +4,7 @@
 #include "common/format/shell.h"
 #include "common/process/user.h"
 #include "modules/exec/admin/source.h"
-#include "modules/exec/archive/program.h"
+#include "modules/exec/archive/tar_unzip.h"
 #include "modules/exec/archive/zip_write.h"
 #include "modules/exec/cp/cp.h"
 #include "modules/exec/file/origin.h"
@@ -107,7 +107,7 @@ static struct value *run_program(struct call *call, const struct value *words, c
     struct process_result result;
 
     if (!words || !tool_run(call,
-                            &(struct tool){words, env ? env : program_environment(call->arena),
+                            &(struct tool){words, env ? env : archiver_environment(call->arena),
                                            call_cstring(call, "runas"), cwd},
                             &result))
         return NULL;
@@ -183,9 +183,8 @@ static struct value *archive_cmd_unzip(struct call *call)
     WORDS_ADD(words, call_cstring(call, "zip_file"), "-d", call_cstring(call, "dest"),
               excludes->count ? "-x" : NULL);
     list_extend(words, excludes);
-    return trimmed(call,
-                   run_program(call, rendered(call, words),
-                               program_unzip_environment(call->arena, call_cstring(call, "password")), NULL));
+    return trimmed(call, run_program(call, rendered(call, words),
+                                     unzip_environment(call->arena, call_cstring(call, "password")), NULL));
 }
 
 /* Does `work` with the rights of `runas`, if that is given. */

@@ -1,9 +1,9 @@
 /* Paths and files on the minion. */
 #include "modules/exec/admin/tool.h"
 #include "modules/exec/file/backup.h"
+#include "modules/exec/file/diff_ignore.h"
 #include "modules/exec/file/editors.h"
 #include "modules/exec/file/functions.h"
-#include "modules/exec/file/leniency.h"
 #include "modules/exec/file/path.h"
 
 static size_t after_last_slash(struct bytes path)
@@ -175,7 +175,7 @@ static const struct function functions[] = {
     {"get_diff", text_get_diff,
      PARAMS(NEEDS_TEXT("file1"), NEEDS_TEXT("file2"), OPTIONAL("saltenv", PARAM_CSTRING, "'base'"),
             SWITCH_ON("show_filenames"), SWITCH_ON("show_changes"), SWITCH_OFF("template"),
-            MAYBE_TEXT("source_hash_file1"), MAYBE_TEXT("source_hash_file2"), LENIENCY_PARAMS),
+            MAYBE_TEXT("source_hash_file1"), MAYBE_TEXT("source_hash_file2"), DIFF_IGNORE_PARAMS),
      "Return the difference between two files or URLs; with an ignore_* argument, after whether it counts."},
     {"grep", text_grep, PARAMS(PATH, NEEDS_TEXT("pattern"), VARARGS("opts")), "Run grep on a file."},
     {"line", text_line, PARAMS(PATH, LINE_EDIT_PARAMS), "Ensure, replace, delete or insert one line."},

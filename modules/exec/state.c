@@ -10,7 +10,7 @@
 #include "modules/exec/state/check.h"
 #include "modules/exec/state/disable.h"
 #include "modules/exec/state/drive.h"
-#include "modules/exec/state/pausing.h"
+#include "modules/exec/state/pause.h"
 #include "modules/exec/support/watch.h"
 #include "modules/python/sync.h"
 #include "store/running.h"
@@ -315,8 +315,8 @@ static const struct function functions[] = {
      "Keep the highstate, these SLS files, or the state functions that these globs match from running."},
     {"enable", state_enable, PARAMS(REQUIRED("states", PARAM_ANY)), "Undo disable for these names."},
     {"list_disabled", state_list_disabled, NO_PARAMS, "List what is disabled."},
-    PAUSING_FUNCTIONS,
-    {"get_pauses", pausing_get_pauses, PARAMS(OPTIONAL("jid", PARAM_ANY, "None")),
+    PAUSE_FUNCTIONS,
+    {"get_pauses", state_get_pauses, PARAMS(OPTIONAL("jid", PARAM_ANY, "None")),
      "Return what pause and soft_kill have asked of the jobs that are under way."},
     {"running", state_running, NO_PARAMS, "List the state runs that are under way."},
     {"check", check, PARAMS(OPTIONAL("mods", PARAM_ANY, "None"), COMMON),

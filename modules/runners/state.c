@@ -2,7 +2,7 @@
 #include "common/config/identity.h"
 #include "common/format/arguments.h"
 #include "highstate/session.h"
-#include "modules/exec/state/pausing.h"
+#include "modules/exec/state/pause.h"
 #include "modules/exec/support/watch.h"
 #include "modules/grains/grains.h"
 
@@ -61,7 +61,7 @@ static const struct function functions[] = {
     {"orchestrate_single", orchestrate, params, "The same for state.single.", .data = "state.single"},
     {"orchestrate_show_sls", orchestrate, params, "The same for state.show_sls.", .data = "state.show_sls"},
     ALIAS("orch_show_sls", "orchestrate_show_sls"),
-    PAUSING_FUNCTIONS,
+    PAUSE_FUNCTIONS,
     ALIAS("set_pause", "pause"),
     ALIAS("rm_pause", "resume"),
     {0},

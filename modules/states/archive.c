@@ -8,7 +8,7 @@
 #include "modules/exec/file/path.h"
 #include "modules/exec/file/tree.h"
 #include "modules/states/admin/report.h"
-#include "modules/states/archive/record.h"
+#include "modules/states/archive/hash_record.h"
 #include "modules/states/file/common.h"
 #include "transport/client/http.h"
 

@@ -3,7 +3,7 @@
 #include "common/format/yaml.h"
 #include "modules/exec/admin/words.h"
 #include "modules/exec/archive/destination.h"
-#include "modules/exec/archive/program.h"
+#include "modules/exec/archive/tar_unzip.h"
 #include "modules/exec/file/path.h"
 
 enum {
@@ -26,7 +26,7 @@ void unpack_add_member(struct arena *arena, struct unpacking *job, const struct 
 bool unpack_list(struct call *call, struct unpacking *job)
 {
     if (job->file.format == FORMAT_TAR && job->options.for_program)
-        return program_list_tar(call, job);
+        return tar_list(call, job);
 
     /* A run may have many archives, and the call's arena would keep each one open. */
     struct arena *scratch = arena_new();
@@ -224,7 +224,7 @@ bool unpack_extract(struct call *call, const struct unpacking *job, const char *
                     struct unpack_owner *owner)
 {
     if (job->options.for_program)
-        return program_extract(call, job, dir);
+        return tar_unzip_extract(call, job, dir);
 
     struct arena *scratch = arena_new();
     struct destination *destination =

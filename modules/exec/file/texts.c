@@ -8,10 +8,10 @@
 #include "common/format/diff.h"
 #include "common/format/shell.h"
 #include "modules/exec/admin/tool.h"
+#include "modules/exec/file/diff_ignore.h"
 #include "modules/exec/file/editors.h"
 #include "modules/exec/file/functions.h"
 #include "modules/exec/file/install.h"
-#include "modules/exec/file/leniency.h"
 #include "modules/exec/file/origin.h"
 #include "modules/exec/file/path.h"
 
@@ -231,19 +231,19 @@ struct value *text_get_diff(struct call *call)
     struct content new = {.path = old.path ? fetched(call, "file2") : NULL};
     struct value *diff =
         new.path ? content_diff(call->arena, old, new, call_bool(call, "show_filenames"), call->err) : NULL;
-    struct leniency leniency = leniency_arguments(call);
+    struct diff_ignore ignore = diff_ignore_arguments(call);
     bool differs = value_truthy(diff);
 
     if (differs && call_bool(call, "template") && content_diffs_are_obfuscated(call))
         diff = value_text(call->arena, OBFUSCATED_DIFF);
     else if (differs && !call_bool(call, "show_changes"))
         diff = value_text(call->arena, "<show_changes=False>");
-    if (!diff || !leniency.ignores_order)
+    if (!diff || !ignore.ignores_order)
         return diff;
 
     struct value *pair = value_list(call->arena);
 
-    list_append(pair, value_bool(differs && !leniency_covers(call->arena, &leniency, old, new)));
+    list_append(pair, value_bool(differs && !diff_ignore_covers(call->arena, &ignore, old, new)));
     list_append(pair, diff);
     return pair;
 }

@@ -2,7 +2,7 @@
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/tree.h"
 #include "modules/states/file/clean.h"
-#include "modules/states/file/layout.h"
+#include "modules/states/file/recurse_layout.h"
 #include "modules/states/file/settle.h"
 
 struct copying {

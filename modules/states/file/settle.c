@@ -159,7 +159,7 @@ static struct value *update(struct call *call, const struct wanted_file *wanted,
     if (is_right || (!is_link && content_is_in(call->arena, content, path)))
         return call_is_dry(call) || !changes->count || set_perms(call, wanted, path, status) ? changes : NULL;
     *is_cosmetic =
-        !is_link && leniency_covers(call->arena, &wanted->leniency, (struct content){.path = path}, content);
+        !is_link && diff_ignore_covers(call->arena, &wanted->ignore, (struct content){.path = path}, content);
 
     const struct value *diff =
         is_link ? value_text(call->arena, "Replace symbolic link with regular file")

@@ -41,7 +41,7 @@ bool wanted_describe_copy(struct call *call, struct wanted_file *wanted)
     wanted->replaces_link = !call_bool(call, "follow_symlinks");
     wanted->diffs_new_file = call_bool(call, "new_file_diff");
     wanted->drops_source = !call_bool(call, "keep_source");
-    wanted->leniency = leniency_arguments(call);
+    wanted->ignore = diff_ignore_arguments(call);
     wanted->context = call_bool(call, "selinux") ? call_value(call, "selinux") : NULL;
     return !wanted->context || !map_other_key(wanted->context, context_keys) ||
            error_set(call->err, "selinux takes only seuser, serole, setype and serange");

@@ -1,7 +1,7 @@
 /* What a state wants of one file, as its arguments say. */
 #pragma once
 
-#include "modules/exec/file/leniency.h"
+#include "modules/exec/file/diff_ignore.h"
 #include "modules/states/file/common.h"
 
 /* With neither `text` nor `origin`, an existing file keeps its content. */
@@ -19,8 +19,8 @@ struct wanted_file {
     bool replaces_link;
     bool backs_up;
     bool diffs_new_file;
-    bool drops_source;        /* from the cache, afterwards */
-    struct leniency leniency; /* what it covers does not count for watch and onchanges */
+    bool drops_source;         /* from the cache, afterwards */
+    struct diff_ignore ignore; /* what it covers does not count for watch and onchanges */
     const char *check_cmd;
     const char *tmp_dir;
     const char *tmp_ext;
@@ -34,7 +34,7 @@ struct wanted_file {
         MAYBE_TEXT("tmp_ext")
 #define COPIED_FILE                                                                                          \
     SWITCH_ON("keep_source"), SWITCH_ON("replace"), SWITCH_ON("follow_symlinks"),                            \
-        SWITCH_OFF("new_file_diff"), OPTIONAL("selinux", PARAM_MAP, "None"), LENIENCY_PARAMS
+        SWITCH_OFF("new_file_diff"), OPTIONAL("selinux", PARAM_MAP, "None"), DIFF_IGNORE_PARAMS
 
 /* These two need WHOLE_FILE. The first is the state's result if `create` is off and there is no file; or
  * NULL. */

@@ -4,18 +4,18 @@
 #include "modules/exec/admin/tool.h"
 #include "modules/exec/file/install.h"
 
-#define LENIENCY_PARAMS                                                                                      \
+#define DIFF_IGNORE_PARAMS                                                                                   \
     SWITCH_OFF("ignore_ordering"), SWITCH_OFF("ignore_whitespace"),                                          \
         OPTIONAL("ignore_comment_characters", PARAM_LIST, "None")
 
 /* Each of the last two implies the first. */
-struct leniency {
+struct diff_ignore {
     bool ignores_order;
     bool ignores_whitespace;           /* at the ends of a line */
     const struct value *comment_marks; /* a list, or NULL */
 };
 
-struct leniency leniency_arguments(const struct call *call);
+struct diff_ignore diff_ignore_arguments(const struct call *call);
 /* Whether it ignores anything, and all in which the two differ. */
-bool leniency_covers(struct arena *arena, const struct leniency *leniency, struct content old,
-                     struct content new);
+bool diff_ignore_covers(struct arena *arena, const struct diff_ignore *ignore, struct content old,
+                        struct content new);

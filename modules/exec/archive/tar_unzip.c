@@ -1,4 +1,4 @@
-#include "modules/exec/archive/program.h"
+#include "modules/exec/archive/tar_unzip.h"
 
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@ enum {
     UNZIP_WARNED = 1,
 };
 
-struct value *program_environment(struct arena *arena)
+struct value *archiver_environment(struct arena *arena)
 {
     struct value *env = value_map(arena);
 
@@ -16,9 +16,9 @@ struct value *program_environment(struct arena *arena)
     return env;
 }
 
-struct value *program_unzip_environment(struct arena *arena, const char *password)
+struct value *unzip_environment(struct arena *arena, const char *password)
 {
-    struct value *env = program_environment(arena);
+    struct value *env = archiver_environment(arena);
     struct buffer option = {0};
 
     /* Without one, unzip would ask the terminal. */
@@ -62,11 +62,11 @@ static struct value *tar_command(struct arena *arena, const struct unpacking *jo
     return words;
 }
 
-bool program_list_tar(struct call *call, struct unpacking *job)
+bool tar_list(struct call *call, struct unpacking *job)
 {
     struct value *words = WORDS_ADD(tar_command(call->arena, job, "--list"), "--verbose", "--numeric-owner",
                                     "--quoting-style=c", "--show-transformed-names");
-    const struct value *lines = tool_lines(call, &(struct tool){words, program_environment(call->arena)});
+    const struct value *lines = tool_lines(call, &(struct tool){words, archiver_environment(call->arena)});
 
     for (size_t i = 0; lines && i < lines->count; i++) {
         const char *rest = word_at(lines, i);
@@ -94,10 +94,8 @@ static bool run_unzip(struct call *call, const struct unpacking *job, const char
     WORDS_ADD(words, job->file.path);
     if (value_truthy(job->options.excluded_names))
         list_extend(WORDS_ADD(words, "-x"), job->options.excluded_names);
-    if (!tool_run(
-            call,
-            &(struct tool){words, program_unzip_environment(call->arena, job->file.password), .cwd = dir},
-            &result))
+    if (!tool_run(call, &(struct tool){words, unzip_environment(call->arena, job->file.password), .cwd = dir},
+                  &result))
         return false;
     /* It also warns when it has skipped some for a wrong password, and then says nothing under -q. */
     return result.status == 0 || (result.status == UNZIP_WARNED && !job->is_encrypted) ||
@@ -105,12 +103,12 @@ static bool run_unzip(struct call *call, const struct unpacking *job, const char
                      result.out.data);
 }
 
-bool program_extract(struct call *call, const struct unpacking *job, const char *dir)
+bool tar_unzip_extract(struct call *call, const struct unpacking *job, const char *dir)
 {
     if (job->file.format == FORMAT_ZIP)
         return run_unzip(call, job, dir);
 
     struct value *words = WORDS_ADD(tar_command(call->arena, job, "--extract"), "--keep-directory-symlink");
 
-    return tool_output(call, &(struct tool){words, program_environment(call->arena), .cwd = dir}) != NULL;
+    return tool_output(call, &(struct tool){words, archiver_environment(call->arena), .cwd = dir}) != NULL;
 }

@@ -1,4 +1,4 @@
-#include "common/config/readers.h"
+#include "common/config/option_readers.h"
 
 #include <fts.h>
 

@@ -1,20 +1,21 @@
-#include "modules/exec/file/leniency.h"
+#include "modules/exec/file/diff_ignore.h"
 
 #include "common/base/file.h"
 #include "common/format/diff.h"
 #include "modules/exec/file/edit.h"
 
-struct leniency leniency_arguments(const struct call *call)
+struct diff_ignore diff_ignore_arguments(const struct call *call)
 {
     bool ignores_whitespace = call_bool(call, "ignore_whitespace");
     const struct value *marks = call_given(call, "ignore_comment_characters");
 
-    return (struct leniency){call_bool(call, "ignore_ordering") || ignores_whitespace || value_truthy(marks),
-                             ignores_whitespace, marks};
+    return (struct diff_ignore){call_bool(call, "ignore_ordering") || ignores_whitespace ||
+                                    value_truthy(marks),
+                                ignores_whitespace, marks};
 }
 
 /* Sorted, and without what is ignored. NULL for what cannot be read as text. */
-static const struct value *significant_lines(struct arena *arena, const struct leniency *leniency,
+static const struct value *significant_lines(struct arena *arena, const struct diff_ignore *ignore,
                                              struct content content)
 {
     struct value *kept = value_list(arena);
@@ -31,9 +32,9 @@ static const struct value *significant_lines(struct arena *arena, const struct l
         struct bytes line = lines->items[i]->text;
         struct bytes comment;
 
-        for (size_t j = 0; leniency->comment_marks && j < leniency->comment_marks->count; j++)
-            bytes_cut(line, bytes_of(word_at(leniency->comment_marks, j)), &line, &comment);
-        if (leniency->ignores_whitespace)
+        for (size_t j = 0; ignore->comment_marks && j < ignore->comment_marks->count; j++)
+            bytes_cut(line, bytes_of(word_at(ignore->comment_marks, j)), &line, &comment);
+        if (ignore->ignores_whitespace)
             line = bytes_trim(line);
         if (line.len)
             list_append(kept, value_bytes(arena, edit_without_newline(line)));
@@ -42,11 +43,11 @@ static const struct value *significant_lines(struct arena *arena, const struct l
     return kept;
 }
 
-bool leniency_covers(struct arena *arena, const struct leniency *leniency, struct content old,
-                     struct content new)
+bool diff_ignore_covers(struct arena *arena, const struct diff_ignore *ignore, struct content old,
+                        struct content new)
 {
-    const struct value *before = leniency->ignores_order ? significant_lines(arena, leniency, old) : NULL;
-    const struct value *after = before ? significant_lines(arena, leniency, new) : NULL;
+    const struct value *before = ignore->ignores_order ? significant_lines(arena, ignore, old) : NULL;
+    const struct value *after = before ? significant_lines(arena, ignore, new) : NULL;
 
     return after && value_equal(before, after);
 }

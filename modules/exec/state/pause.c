@@ -1,4 +1,4 @@
-#include "modules/exec/state/pausing.h"
+#include "modules/exec/state/pause.h"
 
 #include "highstate/pause.h"
 #include "modules/exec/admin/words.h"
@@ -33,17 +33,17 @@ static struct value *add_order(struct call *call, const char *key, const struct 
     return save(call, orders);
 }
 
-struct value *pausing_pause(struct call *call)
+struct value *state_pause(struct call *call)
 {
     return add_order(call, "duration", call_bool(call, "duration") ? call_value(call, "duration") : NULL);
 }
 
-struct value *pausing_soft_kill(struct call *call)
+struct value *state_soft_kill(struct call *call)
 {
     return add_order(call, "kill", value_bool(true));
 }
 
-struct value *pausing_resume(struct call *call)
+struct value *state_resume_run(struct call *call)
 {
     const char *id = call_cstring(call, "state_id");
     struct value *orders = id ? orders_of(call) : value_map(call->arena);
@@ -53,7 +53,7 @@ struct value *pausing_resume(struct call *call)
     return orders ? save(call, orders) : NULL;
 }
 
-struct value *pausing_get_pauses(struct call *call)
+struct value *state_get_pauses(struct call *call)
 {
     const struct value *jobs = running_list(call->arena, call->host->config, call->err);
     const struct value *wanted = words_from(call->arena, call_given(call, "jid"));

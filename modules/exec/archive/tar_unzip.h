@@ -4,10 +4,10 @@
 #include "modules/exec/archive/unpack.h"
 
 /* As tar would extract them. Only names, types and targets are known. */
-bool program_list_tar(struct call *call, struct unpacking *job);
-bool program_extract(struct call *call, const struct unpacking *job, const char *dir);
+bool tar_list(struct call *call, struct unpacking *job);
+bool tar_unzip_extract(struct call *call, const struct unpacking *job, const char *dir);
 
 /* For those that print names: in the C locale they would escape them. */
-NEVER_NULL struct value *program_environment(struct arena *arena);
+NEVER_NULL struct value *archiver_environment(struct arena *arena);
 /* So that `password`, which may be NULL, is not among the arguments, which every user can see. */
-NEVER_NULL struct value *program_unzip_environment(struct arena *arena, const char *password);
+NEVER_NULL struct value *unzip_environment(struct arena *arena, const char *password);

@@ -1,4 +1,4 @@
-#include "modules/states/archive/record.h"
+#include "modules/states/archive/hash_record.h"
 
 #include "common/base/file.h"
 #include "crypto/digest.h"

@@ -1,4 +1,4 @@
-#include "modules/states/file/layout.h"
+#include "modules/states/file/recurse_layout.h"
 
 #include "common/pattern/filter.h"
 #include "modules/states/file/common.h"
