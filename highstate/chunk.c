@@ -4,6 +4,11 @@
 #include "highstate/high.h"
 #include "highstate/requisite.h"
 
+/* Keys that low data has only until it is a chunk's. */
+#define REPEATED "__repeated__"
+#define NO_NAMES "__no_names__"
+#define NULL_NAME "__null_name__"
+
 bool chunk_is_keyword(struct bytes key)
 {
     static const char *const keywords[] = {
@@ -51,6 +56,9 @@ struct chunk *chunk_new(struct arena *arena, struct value *low)
     struct chunk *chunk = arena_alloc(arena, sizeof *chunk);
 
     chunk->low = low;
+    chunk->repeated = map_remove(low, REPEATED);
+    chunk->has_no_names = map_remove(low, NO_NAMES) != NULL;
+    chunk->has_null_name = map_remove(low, NULL_NAME) != NULL;
     chunk->broken_listens = value_list(arena);
     chunk->module = value_str(arena, map_get(low, "state"));
     chunk->function = value_str(arena, map_get(low, "fun"));
@@ -70,6 +78,17 @@ const char *chunk_tag(struct arena *arena, const struct chunk *chunk)
                         chunk->function);
 }
 
+/* Salt lets the last of two equal conditions stand alone. */
+static void keep_repeated(struct value *low, const struct value *item)
+{
+    static const char *const conditions[] = {"onlyif", "unless", "creates"};
+
+    for (size_t i = 0; i < COUNT_OF(conditions); i++) {
+        if (map_get(item, conditions[i]) && map_get(low, conditions[i]))
+            list_append(list_within(low, REPEATED), MAP_PICK(low->arena, low, conditions[i]));
+    }
+}
+
 static bool take_arguments(struct value *low, const struct value *arguments, struct error *err)
 {
     const struct value *function = NULL;
@@ -80,6 +99,9 @@ static bool take_arguments(struct value *low, const struct value *arguments, str
         if (item->type == VALUE_TEXT && function)
             return error_set(err, "has too many functions, '%s' and '%s'. Is a colon missing?",
                              function->text.data, item->text.data);
+        keep_repeated(low, item);
+        if (item->type == VALUE_LIST && item->count)
+            return error_set(err, "has a list where an argument should be. Is there a dash too many?");
         if (item->type == VALUE_TEXT)
             function = item;
         else if (item->type == VALUE_MAP)
@@ -117,11 +139,16 @@ static bool add_lows(struct value *lows, struct entry state, struct entry module
         return false;
     map_set(low, "state", module.key);
     map_set(low, "__id__", state.key);
-    if (!value_is_string(map_get(low, "name")))
-        map_set(low, "name", state.key);
 
+    const struct value *name = map_get(low, "name");
     const struct value *names = map_remove(low, "names");
 
+    if (!value_is_string(name))
+        map_set(low, "name", state.key);
+    if (names ? !value_truthy(names) : value_is(name, VALUE_LIST) && !name->count)
+        map_set(low, NO_NAMES, value_bool(true));
+    if (!names && value_is(name, VALUE_NULL))
+        map_set(low, NULL_NAME, value_bool(true));
     if (names && names->type != VALUE_LIST)
         return error_set(err, "has 'names' that are not formed as a list");
     if (!value_truthy(names))

@@ -309,6 +309,36 @@ static void follow(struct resolver *resolver, struct statement statement)
     }
 }
 
+static void follow_misspelt(const struct resolver *resolver, struct chunk *chunk)
+{
+    struct arena *arena = resolver->session->arena;
+    const struct value *items = map_get(chunk->low, MISSPELT_REQUIRE);
+
+    for (size_t i = 0; value_is(items, VALUE_LIST) && i < items->count; i++) {
+        const struct value *found = value_truthy(items->items[i])
+                                        ? look_up(resolver, reference_in(resolver->session, items->items[i]))
+                                        : NULL;
+
+        for (size_t j = 0; found && j < found->count; j++) {
+            size_t position = (size_t)found->items[j]->integer;
+            struct need *need = arena_alloc(arena, sizeof *need);
+
+            *need = (struct need){NEED_REQUIRE, resolver->chunks.items[position], chunk->misspelt_needs};
+            if (position < resolver->running_count && strcmp(need->chunk->id, chunk->id) != 0)
+                chunk->misspelt_needs = need;
+        }
+    }
+}
+
+const struct chunk *requisite_unmet_misspelt(const struct chunk *chunk)
+{
+    for (const struct need *need = chunk->misspelt_needs; need; need = need->next) {
+        if (!need->chunk->result || need->chunk->has_failed)
+            return need->chunk;
+    }
+    return NULL;
+}
+
 /* After demote_watch, since a watch that only requires goes with `require`. */
 static void drop_disabled(const struct session *session, struct chunk *chunk)
 {
@@ -394,6 +424,7 @@ void requisites_resolve(struct session *session, struct chunks chunks, bool only
         demote_watch(session, chunks.items[i], NEED_WATCH, NEED_REQUIRE);
         demote_watch(session, chunks.items[i], NEED_WATCH_ANY, NEED_REQUIRE_ANY);
         drop_disabled(session, chunks.items[i]);
+        follow_misspelt(&resolver, chunks.items[i]);
     }
     for (size_t i = 0; i < chunks.count; i++)
         add_precedents(session->arena, chunks.items[i]);

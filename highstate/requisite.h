@@ -28,6 +28,13 @@ struct need {
     struct need *next;
 };
 
+/* Real trees have it, and work because the order suits. It orders nothing, but is refused where that matters.
+ */
+#define MISSPELT_REQUIRE "requires"
+
+/* A state that MISSPELT_REQUIRE names, and that has failed or is yet to run; or NULL. */
+const struct chunk *requisite_unmet_misspelt(const struct chunk *chunk);
+
 /* With the _in forms. */
 bool requisite_is_keyword(struct bytes key);
 /* "require" for the kinds that no one writes. */

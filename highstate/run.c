@@ -220,6 +220,8 @@ static struct chunk *follower_of(struct arena *arena, const struct chunk *chunk,
     struct chunk *follower = chunk_new(arena, low);
 
     follower->place = chunk->place;
+    follower->repeated = chunk->repeated;
+    follower->has_no_names = chunk->has_no_names;
     return follower;
 }
 

@@ -6,11 +6,14 @@
 #include <time.h>
 
 #include "common/base/log.h"
+#include "common/registry/limits.h"
 #include "common/registry/module.h"
 #include "common/registry/provider.h"
 #include "common/value/print.h"
+#include "highstate/arguments.h"
 #include "highstate/condition.h"
 #include "highstate/disabled.h"
+#include "highstate/requisite.h"
 #include "highstate/result.h"
 #include "highstate/slot.h"
 
@@ -19,15 +22,6 @@ enum {
     DEFAULT_INTERVAL = 30,
     LONGEST_WAIT = INT32_MAX,
 };
-
-static bool declares(const struct function *function, struct bytes name)
-{
-    for (const struct param *param = function->params; param->name; param++) {
-        if (bytes_is(name, param->name))
-            return true;
-    }
-    return false;
-}
 
 /* Commands and modules can change the machine without saying so. */
 static bool may_have_changed(const struct chunk *chunk, const struct value *result)
@@ -41,7 +35,8 @@ static void choose_saltenv(const struct session *session, const struct function 
 {
     const struct value *own = map_get(low, "saltenv");
 
-    if (value_is_none(own) && value_is_string(map_get(low, "env")) && !declares(function, BYTES("env")))
+    if (value_is_none(own) && value_is_string(map_get(low, "env")) &&
+        !arguments_declared(function, BYTES("env")))
         own = map_get(low, "env");
     if (session->host.config->lock_saltenv)
         map_remove(low, "saltenv");
@@ -87,17 +82,15 @@ static struct value *refusal(struct session *session, const struct chunk *chunk,
     const char *provider = provider_other(host, bytes_of(chunk->module));
     const struct function *function = registry_find(session->states, host, name);
     struct registry built_in = registry_built_in(session->states);
+    struct error err;
 
     if (disabled)
         return result_new(
             arena, RESULT_FAILED,
             "The state function \"%s\" is currently disabled; state.enable '%s' lets it run again", name,
             disabled);
-    if (host->config->whitelist_state_modules->count &&
-        !list_contains(host->config->whitelist_state_modules, value_text(arena, chunk->module)))
-        return result_new(arena, RESULT_FAILED,
-                          "State '%s' is not available: whitelist_state_modules does not list %s", name,
-                          chunk->module);
+    if (!limits_admit_state(host, name, &err))
+        return result_new(arena, RESULT_FAILED, "State %s", err.text);
     if (!function)
         return result_new(arena, RESULT_FAILED, "State '%s' was not found in SLS '%s'\nReason: %s\n", name,
                           chunk->sls, registry_absence(session->states, host, arena, name));
@@ -126,9 +119,13 @@ static struct value *call_function(struct session *session, const struct chunk *
         bool is_for_beacon = chunk_is_for_beacon(key) && strcmp(function_name, "mod_beacon") != 0 &&
                              find(session, chunk, "mod_beacon");
 
-        if ((!chunk_is_keyword(key) && !is_for_beacon) || declares(function, key))
+        if ((!chunk_is_keyword(key) && !is_for_beacon) || arguments_declared(function, key))
             map_put(keywords, low->entries[i].key, low->entries[i].value);
     }
+    /* Its older name, under which trees still keep private keys out of a diff. */
+    if (map_get(low, "show_diff") && !map_get(low, "show_changes") &&
+        arguments_declared(function, BYTES("show_changes")))
+        map_set(keywords, "show_changes", map_get(low, "show_diff"));
     session->host.state = low;
     if (!initialise(session, chunk, low, &err))
         return result_new(arena, RESULT_FAILED, "%s", err.text);
@@ -146,7 +143,7 @@ static bool runs_its_own_check(struct session *session, const struct chunk *chun
 {
     const struct function *function = find(session, chunk, chunk->function);
 
-    return function && declares(function, BYTES("check_cmd"));
+    return function && arguments_declared(function, BYTES("check_cmd"));
 }
 
 /* A listener's function is mod_watch, but what holds back the state that it stands for holds it back too. */
@@ -190,6 +187,14 @@ static struct value *attempt(struct session *session, const struct chunk *chunk,
     struct value *result =
         judges_own_conditions(session, chunk) ? NULL : condition_holds_back(session, chunk->low);
 
+    for (size_t i = 0; !result && chunk->repeated && i < chunk->repeated->count; i++) {
+        struct value *low = value_copy(session->arena, chunk->low);
+
+        map_remove(low, "onlyif");
+        map_remove(low, "unless");
+        map_update(low, chunk->repeated->items[i]);
+        result = condition_holds_back(session, low);
+    }
     if (!result)
         result = condition_global_holds_back(session, chunk->module, written_function(chunk));
     if (result)
@@ -272,6 +277,31 @@ static struct value *run_under_umask(struct session *session, const struct chunk
     return result;
 }
 
+/* The result of a state that must not run as it is written, or NULL. */
+static struct value *check_arguments(struct session *session, const struct chunk *chunk)
+{
+    struct arena *arena = session->arena;
+    struct state_arguments state = {session->states, find(session, chunk, written_function(chunk)),
+                                    chunk->low};
+    const struct chunk *unmet = requisite_unmet_misspelt(chunk);
+
+    for (size_t i = 0; i < chunk->low->count; i++) {
+        const char *why = arguments_refusal(arena, &state, chunk->low->entries[i]);
+
+        if (why)
+            return result_new(arena, RESULT_FAILED, "Refused: %s", why);
+    }
+    if (unmet)
+        return result_new(arena, RESULT_FAILED,
+                          "Refused: the argument '" MISSPELT_REQUIRE "' would be dropped, and %s has not "
+                          "succeeded. Did you mean 'require'?",
+                          unmet->id);
+    if (chunk->has_null_name && state.function->deletes && !state.function->deletes->when)
+        return result_new(arena, RESULT_FAILED,
+                          "Refused: the argument 'name' is empty, and this state deletes");
+    return NULL;
+}
+
 struct value *step_run(struct session *session, const struct chunk *chunk, const struct value *changed)
 {
     const struct value *outside = session->host.state;
@@ -280,8 +310,12 @@ struct value *step_run(struct session *session, const struct chunk *chunk, const
 
     session->host.state = chunk->low;
 
-    struct value *result = refusal(session, chunk, written_function(chunk));
+    struct value *result = chunk->has_no_names
+                               ? result_new(session->arena, RESULT_GOOD, "The list of names is empty")
+                               : refusal(session, chunk, written_function(chunk));
 
+    if (!result)
+        result = check_arguments(session, chunk);
     if (!result)
         result = run_under_umask(session, chunk, changed);
     if (hides)

@@ -1,5 +1,6 @@
 #include "render/custom.h"
 
+#include "common/registry/limits.h"
 #include "common/registry/registry.h"
 
 static const char *function_of(struct arena *arena, struct bytes name)
@@ -21,6 +22,8 @@ struct value *custom_renderer_run(struct arena *arena, const struct render_sourc
     struct value *args = value_list(arena);
     struct value *kwargs = value_map(arena);
 
+    if (bytes_is(name, "py") && !limits_admit_python(source->host, err))
+        return NULL;
     list_append(args, input);
     list_append_text(args, source_saltenv(source));
     list_append_text(args, source->sls ? source->sls : "");

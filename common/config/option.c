@@ -174,7 +174,11 @@ static bool store(struct arena *arena, void *field, const struct option_row *row
     case OPTION_LEVEL:
         return store_text(arena, field, row, setting, err);
     case OPTION_LIST:
-        *(const struct value **)field = as_list(arena, setting);
+    case OPTION_WHITELIST:
+        *(const struct value **)field =
+            row->type == OPTION_LIST || value_truthy(setting) || value_is(setting, VALUE_LIST)
+                ? as_list(arena, setting)
+                : NULL;
         return !value_is(setting, VALUE_MAP) || !setting->count || error_set(err, "a list");
     case OPTION_MAP:
         *(const struct value **)field = value_is(setting, VALUE_MAP) ? setting : value_map(arena);

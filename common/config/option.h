@@ -13,6 +13,7 @@ enum option_type {
     OPTION_PATH,
     OPTION_LEVEL,
     OPTION_LIST,
+    OPTION_WHITELIST,
     OPTION_MAP,
     OPTION_ANY,
 };

@@ -67,8 +67,9 @@ bool filter_allows(struct bytes name, const struct value *whitelist, const struc
 bool filter_includes(struct bytes name, const struct value *include, const struct value *exclude,
                      bool *included, struct error *err)
 {
-    enum regex_result wanted =
-        value_truthy(include) ? test_any(glob_unless_marked, include, name, err) : REGEX_FOUND;
+    enum regex_result wanted = value_truthy(include) || value_is(include, VALUE_LIST)
+                                   ? test_any(glob_unless_marked, include, name, err)
+                                   : REGEX_FOUND;
     enum regex_result unwanted = test_any(glob_unless_marked, exclude, name, err);
 
     *included = wanted == REGEX_FOUND && unwanted == REGEX_MISSED;

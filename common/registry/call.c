@@ -76,6 +76,19 @@ struct value *call_names(const struct call *call, const char *name)
     return names;
 }
 
+bool call_lists_none(const struct call *call, const char *name)
+{
+    return value_is(call_value(call, name), VALUE_LIST) && !call_value(call, name)->count;
+}
+
+bool call_leaves_none(const struct call *call, const char *name)
+{
+    const struct value *state = call->host->state;
+
+    return call_lists_none(call, name) || (value_is(map_get(state, name), VALUE_NULL) &&
+                                           value_equal(map_get(state, "name"), map_get(state, "__id__")));
+}
+
 bool call_bool(const struct call *call, const char *name)
 {
     return value_truthy(call_value(call, name));

@@ -36,6 +36,11 @@ double call_number(const struct call *call, const char *name);
 /* A list, from a list or from text with commas between the items. Empty for None. */
 NEVER_NULL struct value *call_names(const struct call *call, const char *name);
 
+/* Whether it is an empty list. That means none, where leaving it out means all, or `name`. */
+bool call_lists_none(const struct call *call, const char *name);
+/* The same, or the None that a template's loop leaves in a state that has no `name` to fall back on. */
+bool call_leaves_none(const struct call *call, const char *name);
+
 /* A map of the call's arguments of those names, which end with NULL. */
 NEVER_NULL struct value *call_pick(const struct call *call, const char *const *names);
 #define CALL_PICK(call, ...) call_pick(call, (const char *const[]){__VA_ARGS__, NULL})

@@ -26,5 +26,7 @@ struct host {
         *resource; /* {type, id} of the one that the function is for, whose grains these are; or NULL */
     /* Shows a state's start or end on this process's terminal (highstate/progress.h); or NULL. */
     void (*show_step)(const char *minion, const struct value *step);
+    /* While names or code that a job's or a command's caller gave are run: that call's host (limits.h). */
+    const struct host *caller;
     int retcode; /* of the function that registry_call ran last */
 };

@@ -14,7 +14,7 @@ bool limits_admit(const struct host *host, const char *name, struct error *err)
 
     if (lists(host->config->disable_modules, name))
         return error_set(err, "'%s' is not available: its module is in disable_modules", name);
-    if (allowed->count && !lists(allowed, name))
+    if (allowed && !lists(allowed, name))
         return error_set(err, "'%s' is not available: its module is not in whitelist_modules", name);
     return true;
 }
@@ -25,4 +25,44 @@ struct value *limits_call(struct host *host, struct arena *arena, const char *na
     return limits_admit(host, name, err)
                ? registry_call(host->functions, host, arena, name, args, kwargs, err)
                : NULL;
+}
+
+bool limits_admit_callees(const struct host *host, const struct callee *callees, struct error *err)
+{
+    for (const struct callee *callee = callees; callee; callee = callee->next) {
+        if (callee->kind == CALLEE_FUNCTION && !callee->tgt && !callee->stands_for_code &&
+            !limits_admit(host, callee->name, err))
+            return false;
+    }
+    return true;
+}
+
+bool limits_admit_state(const struct host *host, const char *name, struct error *err)
+{
+    const struct value *allowed = host->config->whitelist_state_modules;
+    int module_length = (int)strcspn(name, ".");
+
+    if (!allowed)
+        return !host->caller || limits_admit(host, name, err);
+    return lists(allowed, name) ||
+           error_set(err, "'%s' is not available: whitelist_state_modules does not list %.*s", name,
+                     module_length, name);
+}
+
+bool limits_admit_python(const struct host *host, struct error *err)
+{
+    const struct host *caller = host->caller;
+
+    if (!caller)
+        return true;
+
+    const struct value *places[] = {caller->config->values, caller->grains, caller->pillar};
+
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (value_truthy(map_get(places[i], "cmd_blacklist_glob")) ||
+            !value_is_none(map_get(places[i], "cmd_whitelist_glob")))
+            return error_set(err,
+                             "a caller's Python is not run where commands have a whitelist or a blacklist");
+    }
+    return limits_admit(host, "cmd.run", err);
 }

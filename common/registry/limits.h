@@ -1,10 +1,16 @@
-/* The options disable_modules and whitelist_modules. Each function takes a "module.function". */
+/* The options disable_modules, whitelist_modules and whitelist_state_modules. */
 #pragma once
 
-#include "common/registry/host.h"
+#include "common/registry/callees.h"
 
-/* Whether a job, a command or a state tree may name it. Functions may still call each other. */
+/* Whether a job, a command or a state tree may name that "module.function". Functions may call each other. */
 bool limits_admit(const struct host *host, const char *name, struct error *err);
 /* registry_call of an execution function that a state tree names, if it is admitted. */
 struct value *limits_call(struct host *host, struct arena *arena, const char *name, const struct value *args,
                           const struct value *kwargs, struct error *err);
+/* The same question of the execution functions in that list. States and code are asked as they run. */
+bool limits_admit_callees(const struct host *host, const struct callee *callees, struct error *err);
+/* A state that a caller has named, rather than the tree, needs its module in one of the whitelists. */
+bool limits_admit_state(const struct host *host, const char *name, struct error *err);
+/* Python could run any command, so a caller's is refused wherever a command would be. */
+bool limits_admit_python(const struct host *host, struct error *err);

@@ -55,7 +55,38 @@ struct param {
 
 /* A row that gives a function of the same module a second name. */
 #define ALIAS(alias, original) {.name = (alias), .alias_of = (original)}
+
+/* For a state's row. `when` and `harmless` are names of arguments, with spaces between them. */
+#define DELETES(harmless) .deletes = &(const struct deletion){NULL, harmless}
+#define DELETES_WITH(when, harmless) .deletes = &(const struct deletion){when, harmless}
 /* clang-format on */
+
+/* How its caller can have a function call others. callees.c reads the arguments of each. */
+enum calls {
+    CALLS_NOTHING, /* but for the argument `template`, which is read for any function */
+    CALLS_ANYTHING,
+    CALLS_BEACON,
+    CALLS_DATA,
+    CALLS_FUNCTION,
+    CALLS_HIGH_DATA,
+    CALLS_JOB,
+    CALLS_LOOP,
+    CALLS_MINE_ENTRY,
+    CALLS_MINE_FUNCTIONS,
+    CALLS_MODULE_STATE,
+    CALLS_RENDERING,
+    CALLS_REQUEST,
+    CALLS_RUNNER,
+    CALLS_SCHEDULE,
+    CALLS_STATE,
+    CALLS_WHEEL,
+};
+
+/* A state that deletes refuses the arguments that it does not know, where another would drop them. */
+struct deletion {
+    const char *when;     /* it deletes if one of these is true; always, if this is NULL */
+    const char *harmless; /* real trees pass these, and they change nothing in Salt either */
+};
 
 struct function {
     const char *name;
@@ -66,6 +97,8 @@ struct function {
     const char *outputter; /* the one that suits the result, or NULL */
     const char *alias_of;
     const void *data; /* for a `run` that serves many rows */
+    enum calls calls;
+    const struct deletion *deletes; /* or NULL */
 };
 
 struct module {

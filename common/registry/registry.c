@@ -161,15 +161,39 @@ struct registry registry_custom(const struct host *host, enum custom_kind kind)
     return (struct registry){none, host->functions->custom, kind};
 }
 
-static struct value *run_bound(struct call *call)
+/* What an execution function has been told to call. What a state names goes through limits_call. */
+static const struct callee *callees_in(const struct registry *registry, const struct call *call,
+                                       const struct value *args, const struct value *kwargs)
 {
-    if (call->host->call_depth == DEEPEST_CALL)
+    if (!(call->direct || call->function->calls) || !is_execution(registry, call->host))
+        return NULL;
+
+    struct callee caller = {CALLEE_FUNCTION, call->name, {value_list(call->arena), value_map(call->arena)}};
+
+    if (args)
+        list_extend(caller.given.args, value_copy(call->arena, args));
+    if (kwargs)
+        map_update(caller.given.kwargs, value_copy(call->arena, kwargs));
+    return callees_of(call->arena, &caller, call->function);
+}
+
+static struct value *run_bound(struct call *call, const struct callee *callees)
+{
+    struct host *host = call->host;
+    const struct host *outer = host->caller;
+
+    if (host->call_depth == DEEPEST_CALL)
         return call_fail(call, "functions call each other more than %d deep", DEEPEST_CALL);
-    call->host->call_depth++;
+    if (!limits_admit_callees(host, callees, call->err))
+        return NULL;
+    if (callees && call->direct && !outer)
+        host->caller = host;
+    host->call_depth++;
 
     struct value *result = call->function->run(call);
 
-    call->host->call_depth--;
+    host->call_depth--;
+    host->caller = outer;
     return result;
 }
 
@@ -182,19 +206,14 @@ struct value *registry_call(const struct registry *registry, struct host *host, 
     if (!call.function)
         return call_fail(&call, "%s", registry_absence(registry, host, arena, name));
 
-    struct value *result = bind_arguments(&call, args, kwargs) == BIND_DONE ? run_bound(&call) : NULL;
+    struct value *result = bind_arguments(&call, args, kwargs) == BIND_DONE
+                               ? run_bound(&call, callees_in(registry, &call, args, kwargs))
+                               : NULL;
 
     host->retcode = call.retcode;
     if (!result)
         error_format_prefix(err, "%s", name);
     return result;
-}
-
-static enum bind_result bind_published(struct call *call, const struct value *arguments)
-{
-    struct arguments given = arguments_split(call->arena, arguments);
-
-    return bind_arguments(call, given.args, given.kwargs);
 }
 
 static struct outcome failure(enum outcome_kind kind, struct value *message, const char *cause)
@@ -235,8 +254,10 @@ struct outcome registry_run(const struct registry *registry, struct host *host, 
         return failure(OUTCOME_UNKNOWN_FUNCTION, value_text(arena, cause), cause);
     }
 
-    enum bind_result binding = bind_published(&call, arguments);
-    struct value *result = binding == BIND_DONE ? run_bound(&call) : NULL;
+    struct arguments given = arguments_split(arena, arguments);
+    enum bind_result binding = bind_arguments(&call, given.args, given.kwargs);
+    struct value *result =
+        binding == BIND_DONE ? run_bound(&call, callees_in(registry, &call, given.args, given.kwargs)) : NULL;
 
     if (!result)
         return failure_of(&call, binding);

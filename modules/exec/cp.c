@@ -23,7 +23,7 @@ static const struct function functions[] = {
      "Fetch a URL to dest or the cache, and return the path. With dest=None, return the content."},
     {"get_template", cp_get_template,
      PARAMS(PATH, DEST, OPTIONAL("template", PARAM_CSTRING, "'jinja'"), SALTENV, MAKEDIRS, KWARGS("kwargs")),
-     "Render a file to dest. Further keywords become its variables."},
+     "Render a file to dest. Further keywords become its variables.", .calls = CALLS_RENDERING},
     {"get_file_str", cp_get_file_str, PARAMS(PATH, SALTENV), "Return the content of a URL."},
     {"cache_file", cp_cache_file,
      PARAMS(PATH, SALTENV, SOURCE_HASH, OPTIONAL("verify_ssl", PARAM_BOOL, "True"),

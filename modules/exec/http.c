@@ -338,11 +338,12 @@ static struct value *http_wait_for_successful_query(struct call *call)
 
 static const struct function functions[] = {
     {"query", http_query, PARAMS(REQUIRED("url", PARAM_CSTRING), QUERY),
-     "Make a request, and return its body or an error. status, headers, text and decode each add a key."},
+     "Make a request, and return its body or an error. status, headers, text and decode each add a key.",
+     .calls = CALLS_REQUEST},
     {"wait_for_successful_query", http_wait_for_successful_query,
      PARAMS(REQUIRED("url", PARAM_CSTRING), OPTIONAL("wait_for", PARAM_NUMBER, "300"),
             OPTIONAL("request_interval", PARAM_NUMBER, "0.5"), QUERY),
-     "Repeat a request until it succeeds, for up to wait_for seconds."},
+     "Repeat a request until it succeeds, for up to wait_for seconds.", .calls = CALLS_REQUEST},
     {0},
 };
 

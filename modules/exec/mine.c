@@ -41,8 +41,13 @@ static struct value *make_entry(struct call *call, const struct recipe *recipe)
 {
     struct value *result = call_other(call, recipe->function, recipe->args, recipe->kwargs);
 
-    if (!result || !value_truthy(map_get(recipe->guard, "allow_tgt")))
+    if (!result || !map_get(recipe->guard, "allow_tgt"))
         return result;
+    /* To Salt's master an empty target is no guard, so this is a list with a name that no minion can have. */
+    if (!value_truthy(map_get(recipe->guard, "allow_tgt"))) {
+        map_set_text(recipe->guard, "allow_tgt", "/");
+        map_set_text(recipe->guard, "allow_tgt_type", "list");
+    }
     map_set(recipe->guard, MINE_GUARDED_DATA, result);
     map_set_int(recipe->guard, MINE_GUARD, 1);
     return recipe->guard;
@@ -98,7 +103,7 @@ static struct value *mine_update(struct call *call)
     struct value *definitions = value_map(call->arena);
 
     add_definitions(definitions, call_given(call, "mine_functions"));
-    if (!definitions->count)
+    if (!definitions->count && !call_lists_none(call, "mine_functions"))
         definitions = configured(call);
     if (!definitions->count)
         return value_null();
@@ -124,7 +129,7 @@ static struct value *mine_send(struct call *call)
         recipe.function = usual.function;
     }
     /* Sending an entry again must not open it to those whom mine_functions keeps from it. */
-    if (!recipe.guard->count)
+    if (!map_get(recipe.guard, "allow_tgt"))
         recipe.guard = usual.guard;
 
     const struct value *entry = make_entry(call, &recipe);
@@ -221,10 +226,12 @@ static const struct function functions[] = {
      "Return the targeted minions' entries of that name, or of those names."},
     {"send", mine_send, PARAMS(REQUIRED("name", PARAM_CSTRING), VARARGS("args"), KWARGS("kwargs")),
      "Run one function, the one in mine_function, or an alias of mine_functions, and store its result under "
-     "name. allow_tgt limits who reads it."},
+     "name. allow_tgt limits who reads it.",
+     .calls = CALLS_MINE_ENTRY},
     {"update", mine_update,
      PARAMS(OPTIONAL("clear", PARAM_BOOL, "False"), OPTIONAL("mine_functions", PARAM_ANY, "None")),
-     "Run the mine_functions of the configuration and the pillar, and store their results."},
+     "Run the mine_functions of the configuration and the pillar, and store their results.",
+     .calls = CALLS_MINE_FUNCTIONS},
     {"valid", mine_valid, NO_PARAMS, "List the mine_functions that exist on this minion."},
     {0},
 };

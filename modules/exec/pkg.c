@@ -178,6 +178,9 @@ static struct value *pkg_purge(struct call *call)
 
 static struct value *pkg_upgrade(struct call *call)
 {
+    if (call_lists_none(call, "pkgs"))
+        return value_map(call->arena);
+
     const struct value *names = argument_words(call, call_bool(call, "pkgs") ? "pkgs" : "name");
     struct stock *stock = tool_check_names(call, names) ? open_refreshed(call) : NULL;
 

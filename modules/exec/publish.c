@@ -94,11 +94,12 @@ static struct value *publish_runner(struct call *call)
 
 static const struct function functions[] = {
     {"full_data", publish_full_data, PARAMS(JOB),
-     "As publish, with each minion's result under ret, beside its code."},
+     "As publish, with each minion's result under ret, beside its code.", .calls = CALLS_JOB},
     {"publish", publish_publish, PARAMS(JOB, LACKING("via_master", "None")),
-     "Run a function on other minions, and return the results that arrive within the timeout."},
+     "Run a function on other minions, and return the results that arrive within the timeout.",
+     .calls = CALLS_JOB},
     {"runner", publish_runner, PARAMS(FUNCTION, TIMEOUT),
-     "Run a runner on the master, and wait for it until the timeout."},
+     "Run a runner on the master, and wait for it until the timeout.", .calls = CALLS_RUNNER},
     {0},
 };
 

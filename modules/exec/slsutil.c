@@ -195,7 +195,7 @@ static const struct function functions[] = {
      PARAMS(OPTIONAL("path", PARAM_CSTRING, "None"), OPTIONAL("string", PARAM_STRING, "None"),
             OPTIONAL("default_renderer", PARAM_CSTRING, "'jinja|yaml'"), KEYWORDS_ONLY, SALTENV,
             OPTIONAL("sls", PARAM_CSTRING, "''"), OPTIONAL("context", PARAM_MAP, "None"), KWARGS("kwargs")),
-     "Return a file or a string, rendered. Further keywords become its variables."},
+     "Return a file or a string, rendered. Further keywords become its variables.", .calls = CALLS_RENDERING},
     {"serialize", slsutil_serialize,
      PARAMS(REQUIRED("serializer", PARAM_CSTRING), REQUIRED("obj", PARAM_ANY), KWARGS("options")),
      "Return data as yaml, json, msgpack or configparser."},

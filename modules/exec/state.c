@@ -37,7 +37,8 @@ static struct value *within_whitelist(struct call *call, struct value *matches)
 {
     const struct value *allowed = words_from(call->arena, call_names(call, "whitelist"));
 
-    for (size_t i = 0; call_bool(call, "whitelist") && i < matches->count; i++) {
+    for (size_t i = 0;
+         (call_bool(call, "whitelist") || call_lists_none(call, "whitelist")) && i < matches->count; i++) {
         const struct value *names = matches->entries[i].value;
 
         matches->entries[i].value = words_without(names, words_without(names, allowed));
@@ -177,7 +178,7 @@ static struct value *state_sls(struct call *call)
 
 static struct value *state_apply(struct call *call)
 {
-    return call_bool(call, "mods") ? state_sls(call) : state_highstate(call);
+    return call_bool(call, "mods") || call_lists_none(call, "mods") ? state_sls(call) : state_highstate(call);
 }
 
 static struct value *state_top(struct call *call)
@@ -258,9 +259,10 @@ static struct value *state_sls_exists(struct call *call)
 
 static struct value *state_test(struct call *call)
 {
-    return call_bool(call, "mods") ? drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run,
-                                                                     .is_dry = true, .has_one_saltenv = true})
-                                   : run_top(call, (struct drive_plan){.is_dry = true});
+    return call_bool(call, "mods") || call_lists_none(call, "mods")
+               ? drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run, .is_dry = true,
+                                                 .has_one_saltenv = true})
+               : run_top(call, (struct drive_plan){.is_dry = true});
 }
 
 static struct value *state_running(struct call *call)
@@ -292,13 +294,13 @@ static const struct function functions[] = {
      "Apply one ID of these SLS files, and the states that it needs.", "highstate"},
     {"single", state_single,
      PARAMS(REQUIRED("fun", PARAM_CSTRING), REQUIRED("name", PARAM_STRING), DRIVE_PARAMS, KWARGS("kwargs")),
-     "Apply one state function. Further keywords are its arguments.", "highstate"},
+     "Apply one state function. Further keywords are its arguments.", "highstate", .calls = CALLS_STATE},
     {"high", state_high, PARAMS(REQUIRED("data", PARAM_MAP), COMMON), "Apply states that are given as data.",
-     "highstate"},
+     "highstate", .calls = CALLS_HIGH_DATA},
     {"template", state_template, PARAMS(REQUIRED("tem", PARAM_CSTRING), COMMON),
-     "Apply an SLS file that is on the minion.", "highstate"},
+     "Apply an SLS file that is on the minion.", "highstate", .calls = CALLS_ANYTHING},
     {"template_str", state_template_str, PARAMS(REQUIRED("tem", PARAM_STRING), COMMON),
-     "Apply the text of an SLS file.", "highstate"},
+     "Apply the text of an SLS file.", "highstate", .calls = CALLS_ANYTHING},
     {"show_top", state_show_top, top_params, "Return the SLS files that the top file gives this minion."},
     {"show_highstate", state_show_highstate, top_params,
      "Return the states of a highstate, as they are declared."},

@@ -33,7 +33,7 @@ static const struct function functions[] = {
     {"update", mine_update,
      PARAMS(REQUIRED("tgt", PARAM_ANY), TARGET_TYPE, OPTIONAL("clear", PARAM_BOOL, "False"),
             OPTIONAL("mine_functions", PARAM_ANY, "None")),
-     "Have the targeted minions update their entries."},
+     "Have the targeted minions update their entries.", .calls = CALLS_MINE_FUNCTIONS},
     {0},
 };
 

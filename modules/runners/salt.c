@@ -50,12 +50,12 @@ static const struct function functions[] = {
     {"cmd", salt_cmd,
      PARAMS(REQUIRED("fun", PARAM_CSTRING), VARARGS("args"), OPTIONAL("with_pillar", PARAM_BOOL, "False"),
             KWARGS("kwargs")),
-     "Call an execution function on the master itself."},
+     "Call an execution function on the master itself.", .calls = CALLS_FUNCTION},
     {"execute", salt_execute,
      PARAMS(REQUIRED("tgt", PARAM_ANY), REQUIRED("fun", PARAM_CSTRING), OPTIONAL("arg", PARAM_LIST, "[]"),
             OPTIONAL("timeout", PARAM_NUMBER, "None"), OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'"),
             OPTIONAL("ret", PARAM_CSTRING, "''"), LACKING("jid", "''"), OPTIONAL("kwarg", PARAM_MAP, "{}")),
-     "Publish a job, and return {minion: result}."},
+     "Publish a job, and return {minion: result}.", .calls = CALLS_JOB},
     {0},
 };
 

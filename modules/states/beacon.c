@@ -63,8 +63,8 @@ static const struct param switch_params[] = {STATE_NAME, SWITCH_OFF("save"), STR
 
 static const struct function functions[] = {
     {"present", beacon_present, PARAMS(STATE_NAME, SWITCH_OFF("save"), KWARGS("kwargs")),
-     "Have a beacon. Further arguments are its settings."},
-    {"absent", beacon_switch, switch_params, "Remove a beacon.", .data = "beacons.delete"},
+     "Have a beacon. Further arguments are its settings.", .calls = CALLS_BEACON},
+    {"absent", beacon_switch, switch_params, "Remove a beacon.", .data = "beacons.delete", DELETES("")},
     {"enabled", beacon_switch, switch_params, "Let a beacon look.", .data = "beacons.enable_beacon"},
     {"disabled", beacon_switch, switch_params, "Keep a beacon from looking.",
      .data = "beacons.disable_beacon"},

@@ -90,8 +90,10 @@ static struct value *query(struct call *call)
 
 static const struct function functions[] = {
     {"query", query, QUERY("0"),
-     "Fail unless a URL answers with a status, or with some text. Further arguments go to http.query."},
-    {"wait_for_successful_query", query, QUERY("300"), "The same, again and again until it does."},
+     "Fail unless a URL answers with a status, or with some text. Further arguments go to http.query.",
+     .calls = CALLS_REQUEST},
+    {"wait_for_successful_query", query, QUERY("300"), "The same, again and again until it does.",
+     .calls = CALLS_REQUEST},
     {0},
 };
 

@@ -6,8 +6,9 @@
 static struct value *settle(struct call *call)
 {
     bool loads = str_is(call->function->name, "present");
-    const struct value *names =
-        words_from(call->arena, call_value(call, call_bool(call, "mods") ? "mods" : "name"));
+    const struct value *names = words_from(
+        call->arena,
+        call_value(call, call_bool(call, "mods") || call_leaves_none(call, "mods") ? "mods" : "name"));
     struct value *changes = value_map(call->arena);
 
     for (size_t i = 0; i < names->count; i++) {

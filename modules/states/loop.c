@@ -107,7 +107,8 @@ static const struct function functions[] = {
             OPTIONAL("timeout", PARAM_NUMBER, "60"), OPTIONAL("period", PARAM_NUMBER, "1"),
             OPTIONAL("init_wait", PARAM_NUMBER, "0"), OPTIONAL("args", PARAM_LIST, "[]"),
             OPTIONAL("kwargs", PARAM_MAP, "{}")),
-     "Call the function each `period` seconds, until its result compares with `expected` or the time is up."},
+     "Call the function each `period` seconds, until its result compares with `expected` or the time is up.",
+     .calls = CALLS_LOOP},
     {0},
 };
 

@@ -163,10 +163,12 @@ static struct value *do_nothing(struct call *call)
 static const struct param params[] = {STATE_NAME, LACKING("returner", "None"), KWARGS("kwargs"), {0}};
 
 static const struct function functions[] = {
-    {"run", run, params, "Call the execution functions that are listed, or the one that is the name."},
-    {"wait", do_nothing, params, "As run, but only when something that it watches has changed."},
+    {"run", run, params, "Call the execution functions that are listed, or the one that is the name.",
+     .calls = CALLS_MODULE_STATE},
+    {"wait", do_nothing, params, "As run, but only when something that it watches has changed.",
+     .calls = CALLS_MODULE_STATE},
     ALIAS("watch", "wait"),
-    {"mod_watch", run, params, "React to a change in a watched state."},
+    {"mod_watch", run, params, "React to a change in a watched state.", .calls = CALLS_MODULE_STATE},
     {0},
 };
 

@@ -291,7 +291,7 @@ static const struct function functions[] = {
     {"unmounted", mount_unmounted,
      PARAMS(STATE_NAME, MAYBE_TEXT("device"), FSTAB_FILE, SWITCH_OFF("persist"), MAYBE_TEXT("user"),
             STRAY_KEYWORDS),
-     "Have nothing mounted at a path; with persist, not in fstab either."},
+     "Have nothing mounted at a path; with persist, not in fstab either.", DELETES("")},
     {"swap", mount_swap, PARAMS(STATE_NAME, SWITCH_ON("persist"), FSTAB_FILE), "Swap to a device or file."},
     {"fstab_present", mount_fstab_present,
      PARAMS(STATE_NAME, NEEDS_TEXT("fs_file"), NEEDS_TEXT("fs_vfstype"),

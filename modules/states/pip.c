@@ -62,6 +62,9 @@ static struct value *reinstalled(struct arena *arena, const char *output)
 
 static struct value *pip_installed_state(struct call *call)
 {
+    if (call_leaves_none(call, "pkgs") && !call_bool(call, "requirements") && !call_bool(call, "editable"))
+        return state_good(call, "No packages to install provided");
+
     const struct value *packages = packages_of(call);
     const struct value *before = pip_installed(call);
     struct value *changes = value_map(call->arena);

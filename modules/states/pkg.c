@@ -75,6 +75,10 @@ static struct value *pkg_uptodate(struct call *call)
 {
     bool whole_distribution = call_bool(call, "dist_upgrade");
     bool is_limited = call_bool(call, "pkgs");
+
+    if (!is_limited && call_was_passed(call, "pkgs"))
+        return state_good(call, "No packages to upgrade provided");
+
     struct stock *stock = stock_open(call);
     const struct value *upgrades = stock && stock_refresh_if_due(stock)
                                        ? stock->manager->upgrades(call, whole_distribution || is_limited)
@@ -185,8 +189,9 @@ static const struct function functions[] = {
      PARAMS(WISHES, OPTIONAL("refresh", PARAM_ANY, "None"), PKG_INSTALL_OPTIONS, LACKING("sources", "None"),
             STRAY_KEYWORDS),
      "Install the newest version of packages."},
-    {"removed", pkg_removed, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages."},
-    {"purged", pkg_purged, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages with their configuration."},
+    {"removed", pkg_removed, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages.", DELETES("refresh")},
+    {"purged", pkg_purged, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages with their configuration.",
+     DELETES("refresh")},
     {"uptodate", pkg_uptodate,
      PARAMS(STATE_NAME, PKGS, OPTIONAL("refresh", PARAM_ANY, "False"), SWITCH_OFF("dist_upgrade"),
             PKG_UPGRADE_OPTIONS, STRAY_KEYWORDS),

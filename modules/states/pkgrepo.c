@@ -70,7 +70,7 @@ static const struct function functions[] = {
     {"absent", pkgrepo_absent,
      PARAMS(REPO, MAYBE_TEXT("keyid"), MAYBE_ANY("basedir"), LACKING("keyid_ppa", "False"),
             LACKING("ppa_auth", "None"), STRAY_KEYWORDS),
-     "Remove a repository."},
+     "Remove a repository.", DELETES("file refresh refresh_db")},
     {0},
 };
 

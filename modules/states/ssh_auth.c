@@ -105,7 +105,7 @@ static const struct function functions[] = {
      "Authorize a key, or those of a file."},
     {"absent", ssh_auth_absent, PARAMS(KEY_OF_USER), "Withdraw a key, or those of a file."},
     {"manage", ssh_auth_manage, PARAMS(KEY_OF_USER, REQUIRED("ssh_keys", PARAM_LIST), STRAY_KEYWORDS),
-     "Authorize these keys, and withdraw all others."},
+     "Authorize these keys, and withdraw all others.", DELETES("")},
     {0},
 };
 

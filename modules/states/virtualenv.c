@@ -84,7 +84,8 @@ static const struct param params[] = {STATE_NAME,
                                       {0}};
 
 static const struct function functions[] = {
-    {"managed", virtualenv_managed, params, "Have a virtual environment, with these packages."},
+    {"managed", virtualenv_managed, params, "Have a virtual environment, with these packages.",
+     DELETES_WITH("clear", "")},
     ALIAS("manage", "managed"),
     {0},
 };

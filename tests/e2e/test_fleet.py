@@ -157,7 +157,8 @@ def test_syslog_gets_a_result_or_its_place(lab):
     ({"disable_modules": ["cmdmod"]}, ["cmd.run", "true"], "disable_modules"),
     ({"disable_modules": ["cmd"]}, ["test.cross_test", "cmd.run", "[true]"], "disable_modules"),
     ({"whitelist_modules": ["test"]}, ["cmd.run", "true"], "whitelist_modules"),
-    ({"whitelist_modules": ["test"]}, ["test.cross_test", "cmd.run", "[echo]"], None),
+    ({"whitelist_modules": ["test"]}, ["test.cross_test", "cmd.run", "[echo]"], "whitelist_modules"),
+    ({"whitelist_modules": ["test"]}, ["test.cross_test", "test.echo", "[echo]"], None),
     ({"whitelist_modules": ["slsutil"]}, ["slsutil.renderer", "string={{ salt.cmd.run('id') }}"], "whitelist_modules"),
 ], ids=str)
 def test_limits_on_modules(lab, options, call, cause):

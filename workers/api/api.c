@@ -79,7 +79,7 @@ static bool is_from_allowed_address(struct query *query)
 {
     const struct value *allowed = call_value(query->api->settings, "authorized_ips");
 
-    if (!allowed->count || list_contains(allowed, value_text(query->arena, query->request->address)))
+    if (value_is_none(allowed) || list_contains(allowed, value_text(query->arena, query->request->address)))
         return true;
     query_refuse(query, HTTP_FORBIDDEN, "%s is not in authorized_ips", query->request->address);
     return false;

@@ -13,7 +13,7 @@ static const struct function settings = {
            OPTIONAL("disable_ssl", PARAM_BOOL, "False"), PATH("ssl_crt", "None"), PATH("ssl_key", "None"),
            PATH("ssl_chain", "None"), OPTIONAL("thread_pool", PARAM_INT, "100"),
            OPTIONAL("max_request_body_size", PARAM_INT, "1048576"), OPTIONAL("cors_origin", PARAM_LIST, "[]"),
-           OPTIONAL("authorized_ips", PARAM_LIST, "[]"), OPTIONAL("api_acl", PARAM_MAP, "{}"),
+           OPTIONAL("authorized_ips", PARAM_LIST, "None"), OPTIONAL("api_acl", PARAM_MAP, "{}"),
            OPTIONAL("enable_sessions", PARAM_BOOL, "True"),
            OPTIONAL("webhook_disable_auth", PARAM_BOOL, "False"),
            OPTIONAL("metrics_disable_auth", PARAM_BOOL, "False"), PATH("root_prefix", "'/'"),

@@ -11,6 +11,7 @@
 #include "common/format/shell.h"
 #include "common/pattern/glob.h"
 #include "common/process/process.h"
+#include "common/registry/limits.h"
 #include "common/value/print.h"
 #include "modules/exec/cmd/environment.h"
 #include "modules/exec/support/setting.h"
@@ -48,16 +49,35 @@ static bool matches_any(struct arena *arena, const struct value *globs, const ch
     return false;
 }
 
+/* An empty whitelist counts too, and allows nothing. */
+static const struct value *whitelist_of(const struct host *host)
+{
+    const struct value *places[] = {host->config->values, host->grains, host->pillar};
+    const struct value *found = setting_in_force(host, "cmd_whitelist_glob");
+
+    for (size_t i = 0; !found && i < COUNT_OF(places); i++) {
+        if (value_is(map_get(places[i], "cmd_whitelist_glob"), VALUE_LIST))
+            found = map_get(places[i], "cmd_whitelist_glob");
+    }
+    return found;
+}
+
+/* The lists are for what a caller asks, however indirectly, and not for the state tree's own commands. */
 static bool check_permitted(struct call *call, const struct value *line)
 {
-    const struct value *denied = setting_in_force(call->host, "cmd_blacklist_glob");
-    const struct value *allowed = setting_in_force(call->host, "cmd_whitelist_glob");
+    const struct host *host = call->host->caller ? call->host->caller : call->host;
+
+    if (!call->direct && !host->caller)
+        return true;
+
+    const struct value *denied = setting_in_force(host, "cmd_blacklist_glob");
+    const struct value *allowed = whitelist_of(host);
     const char *text = line_as_text(call->arena, line);
 
-    if (call->direct && ((denied && matches_any(call->arena, denied, text)) ||
-                         (allowed && !matches_any(call->arena, allowed, text))))
+    if ((denied && matches_any(call->arena, denied, text)) ||
+        (allowed && !matches_any(call->arena, allowed, text)))
         return error_set(call->err, "The shell command \"%s\" is not permitted", text);
-    return true;
+    return limits_admit(host, call->name, call->err);
 }
 
 static const struct value *words_of(struct call *call, const struct command *command)

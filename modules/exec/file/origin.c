@@ -33,9 +33,10 @@ struct origin_request origin_arguments(const struct call *call, const char *sour
         .uses_etag = call_bool(call, "use_etag"),
         .signature = if_set(call, "signature"),
         .hash_signature = if_set(call, "source_hash_sig"),
-        .signers = {if_set(call, "signed_by_any"), if_set(call, "signed_by_all"),
-                    argument_text(call, "keyring"), argument_text(call, "gnupghome"),
-                    argument_text(call, "sig_backend")},
+        .signers = {call_lists_none(call, "signed_by_any") ? call_value(call, "signed_by_any")
+                                                           : if_set(call, "signed_by_any"),
+                    if_set(call, "signed_by_all"), argument_text(call, "keyring"),
+                    argument_text(call, "gnupghome"), argument_text(call, "sig_backend")},
     };
 }
 

@@ -113,7 +113,7 @@ static bool judge(struct call *call, const struct signers *signers, const struct
 {
     const struct value *any = signers->any ? words_from(call->arena, signers->any) : value_list(call->arena);
     const struct value *all = signers->all ? words_from(call->arena, signers->all) : value_list(call->arena);
-    bool has_any = !any->count;
+    bool has_any = !signers->any;
 
     if (verdict->has_bad || !verdict->fingerprints->count)
         return error_set(call->err, "%s", words_join(verdict->faults, "; "));

@@ -82,7 +82,10 @@ struct wishes *wishes_read(const struct stock *stock, const struct value *source
     const struct value *epochs = call_given(call, "ignore_epoch");
     bool from_files = value_truthy(sources);
     const struct value *listed = from_files ? sources : call_given(call, "pkgs");
-    const struct value *items = listed ? one_pair_each(call->arena, listed) : NULL;
+    bool wants_none = call_leaves_none(call, "pkgs") || value_is(sources, VALUE_LIST);
+    const struct value *items = listed       ? one_pair_each(call->arena, listed)
+                                : wants_none ? value_list(call->arena)
+                                             : NULL;
     struct wishes *wishes = wishes_none_of(
         call->arena, &(struct wishes){.count = items ? items->count : 1, {stock->manager->order}});
     bool ok = !from_files || !call_bool(call, "pkgs") ||

@@ -260,11 +260,13 @@ static void add_finding(struct value *report, const char *list_name, const struc
 
 static struct value *make_report(const struct check *check, enum check_scope scope)
 {
-    static const char *const lists[] = {
-        [FINDING_LACKING] = "lacking", [FINDING_UNREAD] = "unread", [FINDING_UNCHECKED] = "unchecked"};
+    static const char *const lists[] = {[FINDING_REFUSED] = "errors",
+                                        [FINDING_LACKING] = "lacking",
+                                        [FINDING_UNREAD] = "unread",
+                                        [FINDING_UNCHECKED] = "unchecked"};
     struct value *report = value_map(check->call->arena);
 
-    map_set(report, "errors", check->session->errors);
+    map_set(report, "errors", value_copy(report->arena, check->session->errors));
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_within(report, lists[i]);
     list_within(report, "elsewhere");
@@ -278,7 +280,7 @@ static struct value *make_report(const struct check *check, enum check_scope sco
             continue;
         if (scope == CHECK_TREE || is_in_failed_file(check, finding))
             add_finding(report, lists[finding->kind], finding);
-        else if (finding->kind == FINDING_LACKING &&
+        else if (finding->kind <= FINDING_LACKING &&
                  (scope == CHECK_HIGHSTATE || map_get(check->used, finding->label)))
             add_finding(report, "elsewhere", finding);
     }
@@ -299,7 +301,8 @@ struct value *state_check(struct call *call, struct session *session, struct val
     struct value *report = inspect_tree(&check) ? make_report(&check, scope) : NULL;
 
     call->host = outside;
-    call->retcode = session_failed(session) || value_truthy(map_get(report, "lacking"));
+    call->retcode = session_failed(session) || value_truthy(map_get(report, "errors")) ||
+                    value_truthy(map_get(report, "lacking"));
     session->errors = value_list(arena);
     return report;
 }

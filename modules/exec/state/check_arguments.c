@@ -1,6 +1,7 @@
 /* One state: whether its function exists, takes its arguments, and has what they name. */
 #include "common/registry/bind.h"
 #include "common/registry/provider.h"
+#include "highstate/arguments.h"
 #include "modules/beacons/beacon.h"
 #include "modules/exec/admin/words.h"
 #include "modules/exec/slsutil/serialize.h"
@@ -48,8 +49,17 @@ static void inspect_keys(const struct written_state *state, const struct functio
         if (chunk_is_keyword(bytes_of(key)) || str_is(key, "names") || strstr(key, COMPUTED) ||
             (takes_beacon && chunk_is_for_beacon(bytes_of(key))))
             continue;
-        if (!param || (param->kind == PARAM_LACKING && !value_is_none(value) &&
-                       !value_equal(param_default(arena, param), value)))
+
+        const char *refusal = arguments_refusal(
+            arena, &(struct state_arguments){&state_registry, function, arguments}, arguments->entries[i]);
+
+        if (refusal)
+            inspection_note(state->inspection, FINDING_REFUSED, argument_line(state, key),
+                            "%s is refused: %s", state->function, refusal);
+        else if (str_is(key, "show_diff") && arguments_declared(function, BYTES("show_changes")))
+            continue;
+        else if (!param || (param->kind == PARAM_LACKING && !value_is_none(value) &&
+                            !value_equal(param_default(arena, param), value)))
             inspection_note(state->inspection, FINDING_LACKING, argument_line(state, key),
                             "the argument %s of %s", key, state->function);
         else if (param->kind == PARAM_STRAYS ||

@@ -7,6 +7,7 @@
 #include "render/source.h"
 
 enum finding_kind {
+    FINDING_REFUSED,
     FINDING_LACKING,
     FINDING_UNREAD,
     FINDING_UNCHECKED,

@@ -163,6 +163,8 @@ struct value *file_recurse(struct call *call)
     job.root = path_normalized(call->arena, job.root);
     if (path_type(job.root, false) && !folder_exists(job.root))
         return call_fail(call, "The path %s exists and is not a directory", job.root);
+    if (call_lists_none(call, "include_pat") && call_bool(call, "clean"))
+        return call_fail(call, "include_pat is an empty list, so clean would remove everything");
     if (!layout_read(call, &layout) || !settle_folder(&job, job.root, NULL))
         return NULL;
     clean_spare(call, job.root);

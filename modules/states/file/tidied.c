@@ -116,14 +116,15 @@ struct value *file_tidied(struct call *call)
 {
     const char *root = path_absolute_argument(call, "name");
     const char *only = call_cstring(call, "age_size_only");
-    struct tidying job = {
-        call,
-        any_of(call, call_bool(call, "matches") ? call_value(call, "matches") : WORDS(call->arena, ".*")),
-        any_of(call, call_value(call, "exclude")),
-        call_number(call, "age"),
-        .needs_both = strcasecmp(call_cstring(call, "age_size_logical_operator"), "AND") == 0,
-        .doomed = value_list(call->arena),
-        .occupied = value_map(call->arena)};
+    struct tidying job = {call,
+                          any_of(call, call_was_passed(call, "matches") ? call_value(call, "matches")
+                                                                        : WORDS(call->arena, ".*")),
+                          any_of(call, call_value(call, "exclude")),
+                          call_number(call, "age"),
+                          .needs_both =
+                              strcasecmp(call_cstring(call, "age_size_logical_operator"), "AND") == 0,
+                          .doomed = value_list(call->arena),
+                          .occupied = value_map(call->arena)};
 
     if (!root || !job.matches || !job.excluded || !read_size(call, &job.bytes))
         return NULL;
