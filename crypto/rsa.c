@@ -9,7 +9,6 @@
 #include <openssl/rsa.h>
 
 #include "crypto/digest.h"
-#include "crypto/rsa_numbers.h"
 #include "crypto/start.h"
 
 enum {
@@ -76,7 +75,7 @@ struct rsa_key *rsa_generate(size_t bits, struct error *err)
         error_set(err, "keysize must be from 2048 to %d, not %zu", MOST_BITS, bits);
         return NULL;
     }
-    return adopt(rsa_numbers_generate((int)bits), "possible to generate a key", err);
+    return adopt(EVP_PKEY_Q_keygen(NULL, NULL, "RSA", bits), "possible to generate a key", err);
 }
 
 /* OpenSSL looks an encrypted PEM's cipher up in a table that crypto_start leaves empty. */
