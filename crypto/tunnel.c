@@ -8,24 +8,18 @@
 #include <openssl/kdf.h>
 
 #include "crypto/envelope.h"
+#include "crypto/record.h"
 #include "crypto/start.h"
 
 enum {
-    KEY_SIZE = 32,
-    IV_SIZE = 12,
-    TAG_SIZE = 16,
-};
-
-struct direction {
-    EVP_CIPHER_CTX *cipher;
-    uint64_t count;
+    KEY_SIZE = RECORD_KEY_SIZE,
 };
 
 struct tunnel {
     EVP_PKEY *ephemeral; /* until the keys are agreed */
     unsigned char token[TUNNEL_TOKEN_SIZE];
-    struct direction sending;
-    struct direction receiving;
+    struct record_key sending;
+    struct record_key receiving;
 };
 
 struct tunnel *tunnel_new(void)
@@ -45,8 +39,7 @@ void tunnel_free(struct tunnel *tunnel)
     if (!tunnel)
         return;
     EVP_PKEY_free(tunnel->ephemeral);
-    EVP_CIPHER_CTX_free(tunnel->sending.cipher);
-    EVP_CIPHER_CTX_free(tunnel->receiving.cipher);
+    WIPE(*tunnel);
     free(tunnel);
 }
 
@@ -88,14 +81,6 @@ static void expand(unsigned char shared[KEY_SIZE], struct bytes transcript, unsi
     EVP_KDF_free(hkdf);
 }
 
-static void start_direction(struct direction *direction, const unsigned char *key, bool encrypts)
-{
-    direction->cipher = EVP_CIPHER_CTX_new();
-    crypto_must(direction->cipher &&
-                    EVP_CipherInit_ex2(direction->cipher, EVP_aes_256_gcm(), key, NULL, encrypts, NULL),
-                "provide AES-256-GCM");
-}
-
 bool tunnel_agree(struct tunnel *tunnel, struct bytes other_token, struct bytes transcript, bool dialled)
 {
     unsigned char shared[KEY_SIZE];
@@ -104,8 +89,8 @@ bool tunnel_agree(struct tunnel *tunnel, struct bytes other_token, struct bytes 
     if (!exchange(tunnel->ephemeral, other_token, shared))
         return false;
     expand(shared, transcript, keys);
-    start_direction(&tunnel->sending, keys[dialled], true);
-    start_direction(&tunnel->receiving, keys[!dialled], false);
+    memcpy(tunnel->sending.raw, keys[dialled], KEY_SIZE);
+    memcpy(tunnel->receiving.raw, keys[!dialled], KEY_SIZE);
     WIPE(shared);
     WIPE(keys);
     EVP_PKEY_free(tunnel->ephemeral);
@@ -113,50 +98,12 @@ bool tunnel_agree(struct tunnel *tunnel, struct bytes other_token, struct bytes 
     return true;
 }
 
-/* Everything but the tag. */
-static void transform(struct direction *direction, struct bytes input, char *out)
-{
-    unsigned char iv[IV_SIZE] = {0};
-    uint64_t count = htobe64(direction->count++);
-    int len = 0;
-
-    memcpy(iv + IV_SIZE - sizeof count, &count, sizeof count);
-    crypto_must(EVP_CipherInit_ex2(direction->cipher, NULL, NULL, iv, -1, NULL) &&
-                    EVP_CipherUpdate(direction->cipher, (unsigned char *)out, &len,
-                                     (const unsigned char *)input.data, (int)input.len),
-                "use AES-256-GCM");
-}
-
 void tunnel_seal(struct tunnel *tunnel, struct buffer *out, size_t start)
 {
-    EVP_CIPHER_CTX *cipher = tunnel->sending.cipher;
-    unsigned char *tag = (unsigned char *)buffer_reserve(out, TAG_SIZE);
-    int len = 0;
-
-    transform(&tunnel->sending, bytes_from(buffer_bytes(out), start), out->data + start);
-    crypto_must(EVP_CipherFinal_ex(cipher, tag, &len) &&
-                    EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_AEAD_GET_TAG, TAG_SIZE, tag),
-                "use AES-256-GCM");
-    out->len += TAG_SIZE;
+    record_seal(&tunnel->sending, BYTES(""), out, start);
 }
 
 bool tunnel_open(struct tunnel *tunnel, struct bytes sealed, struct buffer *plain)
 {
-    if (sealed.len < TAG_SIZE)
-        return false;
-
-    EVP_CIPHER_CTX *cipher = tunnel->receiving.cipher;
-    struct bytes content = bytes_slice(sealed, 0, sealed.len - TAG_SIZE);
-    char *room = buffer_reserve(plain, sealed.len);
-    int len = 0;
-
-    transform(&tunnel->receiving, content, room);
-    if (EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_AEAD_SET_TAG, TAG_SIZE, (char *)sealed.data + content.len) <=
-            0 ||
-        EVP_CipherFinal_ex(cipher, (unsigned char *)room + content.len, &len) <= 0) {
-        ERR_clear_error();
-        return false;
-    }
-    plain->len += content.len;
-    return true;
+    return record_open(&tunnel->receiving, BYTES(""), sealed, plain);
 }

@@ -134,8 +134,9 @@ static bool consider(struct matching *matching, const struct value *id, struct e
     }
 
     bool unknown = (grains && value_is_none(subject.grains)) || (pillar && value_is_none(subject.pillar));
-    bool is_tested = !unknown || matching->unknown == UNKNOWN_DATA_IS_EMPTY;
+    bool is_tested = !unknown || matching->unknown == UNKNOWN_GRAINS_ARE_EMPTY;
 
+    subject.pillar_is_unknown = value_is_none(subject.pillar);
     if (is_tested ? target_matches(matching->target, &subject) : matching->unknown == UNKNOWN_DATA_MATCHES)
         list_append(matching->matched, value_copy(matching->matched->arena, id));
     return true;

@@ -21,7 +21,7 @@ bool minions_subject(struct database *database, struct arena *arena, const char 
 
 enum unknown_data {
     UNKNOWN_DATA_MATCHES,
-    UNKNOWN_DATA_IS_EMPTY, /* so `not G@a:b` matches */
+    UNKNOWN_GRAINS_ARE_EMPTY, /* so `not G@a:b` matches, for the minion to judge; `not I@a:b` does not */
     UNKNOWN_DATA_FAILS,
 };
 

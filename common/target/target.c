@@ -320,18 +320,16 @@ static bool is_resource(struct bytes wanted, const struct target_subject *subjec
            (!has_id || bytes_is(id, subject->id));
 }
 
-static bool node_matches(const struct node *node, const struct target_subject *subject)
+/* In this order, so that `not` is a subtraction. */
+enum truth {
+    TRUTH_NO,
+    TRUTH_UNKNOWN,
+    TRUTH_YES,
+};
+
+static bool matcher_matches(const struct node *node, const struct target_subject *subject)
 {
     switch (node->kind) {
-    case NODE_ANY:
-    case NODE_ALL:
-        for (const struct node *operand = node->operands; operand; operand = operand->next) {
-            if (node_matches(operand, subject) == (node->kind == NODE_ANY))
-                return node->kind == NODE_ANY;
-        }
-        return node->kind == NODE_ALL;
-    case NODE_NOT:
-        return !node_matches(node->operands, subject);
     case NODE_GLOB:
         return glob_matches(node->text, bytes_of(subject->id));
     case NODE_LIST:
@@ -350,9 +348,31 @@ static bool node_matches(const struct node *node, const struct target_subject *s
     }
 }
 
+static enum truth node_matches(const struct node *node, const struct target_subject *subject)
+{
+    if (node->kind == NODE_NOT)
+        return TRUTH_YES - node_matches(node->operands, subject);
+    if (node->kind == NODE_PILLAR && subject->pillar_is_unknown)
+        return TRUTH_UNKNOWN;
+    if (node->kind != NODE_ANY && node->kind != NODE_ALL)
+        return matcher_matches(node, subject) ? TRUTH_YES : TRUTH_NO;
+
+    enum truth decisive = node->kind == NODE_ANY ? TRUTH_YES : TRUTH_NO;
+    enum truth result = TRUTH_YES - decisive;
+
+    for (const struct node *operand = node->operands; operand && result != decisive;
+         operand = operand->next) {
+        enum truth truth = node_matches(operand, subject);
+
+        if (truth == decisive || truth == TRUTH_UNKNOWN)
+            result = truth;
+    }
+    return result;
+}
+
 bool target_matches(const struct target *target, const struct target_subject *subject)
 {
-    return node_matches(target->root, subject);
+    return node_matches(target->root, subject) == TRUTH_YES;
 }
 
 bool target_needs_grains(const struct target *target)
@@ -373,4 +393,13 @@ const struct value *target_top_keys(const struct target *target, enum target_dat
 struct value *target_listed_ids(struct arena *arena, const struct target *target)
 {
     return value_copy(arena, map_keys(arena, target->listed));
+}
+
+char target_type_letter(const char *type)
+{
+    for (size_t i = 0; i < COUNT_OF(matchers); i++) {
+        if (strcmp(matchers[i].type, type) == 0)
+            return matchers[i].letter;
+    }
+    return 0;
 }

@@ -19,10 +19,14 @@ struct target_subject {
     const struct value *pillar;
     const char *resource_type; /* these two are NULL for a minion */
     const char *manager;
+    bool pillar_is_unknown; /* then a target matches only if it would whatever the pillar held */
 };
 
 struct target *target_parse(struct arena *arena, const struct target_source *source, struct error *err);
 bool target_matches(const struct target *target, const struct target_subject *subject);
+
+/* G for "grain", as in a compound target; 0 if it has none. */
+char target_type_letter(const char *type);
 
 /* Whether matching looks at more than the id. */
 bool target_needs_grains(const struct target *target);

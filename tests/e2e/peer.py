@@ -71,6 +71,12 @@ class Connection:
         self.socket.sendall(msgpack.packb({"head": head or {}, "body": body}))
 
     def receive(self):
+        """The next frame that is no note from one Brine to another."""
+        while (frame := self.receive_any())["head"].get("brine") is not None:
+            pass
+        return frame
+
+    def receive_any(self):
         while (frame := next(self.unpacker, None)) is None:
             if not (chunk := self.socket.recv(1 << 16)):
                 raise ConnectionResetError

@@ -11,7 +11,7 @@ import msgpack
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding
-from keys import private_key, public_pem
+from keys import private_key, private_pem, public_pem
 from lab import PATIENCE, Bus, put, until
 from peer import OAEP, Connection, Refused, seal, unseal, x931
 
@@ -219,8 +219,8 @@ class MockMaster:
     def sign(self, content, key=None):
         return (key or self.key).sign(content, padding.PKCS1v15(), hashes.SHA1())
 
-    def answer_sign_in(self, minion_key, signer=None, nonce=None):
-        connection = self.accept("ret_port")
+    def answer_sign_in(self, minion_key, signer=None, nonce=None, on=None, **fields):
+        connection = on or self.accept("ret_port")
         frame = connection.receive()
         wrapped = minion_key.public_key().encrypt(self.aes, OAEP)
         digest = hashes.Hash(hashes.SHA256())
@@ -228,7 +228,7 @@ class MockMaster:
         answer = msgpack.packb({
             "enc": "pub", "pub_key": public_pem(self.key), "publish_port": self.options["publish_port"], "aes": wrapped,
             "session": wrapped, "sig": x931(self.key, digest.finalize().hex().encode()),
-            "nonce": nonce or frame["body"]["load"]["nonce"]})
+            "nonce": nonce or frame["body"]["load"]["nonce"], **fields})
         connection.send({"enc": "clear", "load": answer, "sig": self.sign(answer, signer)}, frame["head"])
         return connection
 
@@ -236,6 +236,23 @@ class MockMaster:
         self.serial += 1
         sealed = seal(self.aes, {"jid": jid, "tgt": "*", "fun": "test.ping", "arg": [], "serial": self.serial})
         return {"enc": "aes", "load": sealed, "sig": self.sign(sealed, signer)}
+
+
+def test_a_minion_believes_only_signed_jobs_of_a_master_that_says_it_signs(lab):
+    mock = MockMaster(lab)
+    minion = lab.minion("web", mock)
+    put(minion.root / "pki/minion.pem", private_pem(private_key(0)))
+    minion.start()
+    requests = mock.answer_sign_in(private_key(0), signs_jobs=True)
+    subscription = mock.accept("publish_port")
+    subscription.send(msgpack.packb({key: value for key, value in mock.publication("1").items() if key != "sig"}))
+    subscription.send(msgpack.packb(mock.publication("2")))
+    mock.answer_sign_in(private_key(0), signs_jobs=True, on=requests)
+    until(lambda: minion.workers()["link"]["figures"]["publications"], "the signed job")
+    assert "it is not signed" in minion.logged()
+    assert minion.workers()["link"]["figures"]["publications"] == 1
+    for sock in [requests.socket, subscription.socket, *mock.servers.values()]:
+        sock.close()
 
 
 def test_a_minion_believes_only_what_its_master_has_signed_and_only_once(lab):

@@ -6,6 +6,7 @@
 
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
+#include "transport/channel/challenge.h"
 #include "transport/channel/requester.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
@@ -69,6 +70,18 @@ static void finish(struct request *request, const struct value *result, const ch
 
 static void on_reply(void *context, struct bytes reply, const char *failure);
 
+static struct bytes seal(void *context, const char *challenge)
+{
+    struct request *request = context;
+    struct arena *arena = request->arena;
+
+    request->nonce = nonce_new(arena);
+    if (challenge)
+        request->nonce = arena_printf(arena, "%s" CHALLENGE_MARK "%s", request->nonce, challenge);
+    request->session = request->channel->session;
+    return sealed_request(arena, &request->channel->sealer, request->load, request->nonce);
+}
+
 static void send_if_signed_in(struct request *request)
 {
     struct channel *channel = request->channel;
@@ -76,13 +89,8 @@ static void send_if_signed_in(struct request *request)
     if (!channel->signed_in || request->exchange)
         return;
     arena_reset(request->arena);
-    request->nonce = nonce_new(request->arena);
-    request->session = channel->session;
     request->tries++;
-
-    struct bytes message = sealed_request(request->arena, &channel->sealer, request->load, request->nonce);
-
-    request->exchange = exchange_start(channel->requester, message, on_reply, request);
+    request->exchange = exchange_start_sealed(channel->requester, seal, on_reply, request);
 }
 
 static void on_reply(void *context, struct bytes reply, const char *failure)

@@ -3,6 +3,9 @@
 #include <bsd/sys/queue.h>
 #include <stdlib.h>
 
+#include "common/format/msgpack.h"
+#include "transport/channel/challenge.h"
+#include "transport/channel/signin.h"
 #include "transport/io/timer.h"
 #include "transport/wire/wire.h"
 
@@ -16,6 +19,7 @@ struct exchange {
     struct requester *requester;
     struct connection *connection; /* NULL while it waits for one */
     struct bytes message;
+    exchange_seal *seal; /* in place of `message` */
     exchange_done *done;
     void *context;
 };
@@ -28,6 +32,9 @@ struct connection {
     struct exchange *exchange;
     uint64_t number; /* of its latest request */
     uint64_t aim;
+    struct challenge challenge;
+    bool is_asking; /* for the challenge, before its exchange */
+    bool has_asked;
 };
 
 struct requester {
@@ -104,6 +111,58 @@ static void finish(struct exchange *exchange, struct bytes reply, const char *fa
     ended.done(ended.context, reply, failure);
 }
 
+static void send_message(struct connection *connection, struct bytes message)
+{
+    struct buffer route = {0};
+
+    wire_write_route(connection->wire, &route, ++connection->number);
+    wire_send(connection->wire, buffer_bytes(&route), message);
+    buffer_free(&route);
+}
+
+/* Any master answers this, so one that sets no challenges costs only the round trip. */
+static struct bytes challenge_request(struct arena *arena)
+{
+    struct value *message = value_map(arena);
+    struct value *load = value_map(arena);
+
+    map_set_text(load, "cmd", "ping");
+    map_set(load, "brine", value_bool(true));
+    map_set_text(message, "enc", "clear");
+    map_set(message, "load", load);
+    map_set_int(message, "version", PROTOCOL_VERSION);
+    return msgpack_pack(arena, message);
+}
+
+static void send_on(struct connection *connection, struct exchange *exchange)
+{
+    bool is_brine = connection->requester->is_brine;
+    struct arena *arena = arena_new();
+
+    leave_idle(connection);
+    connection->exchange = exchange;
+    exchange->connection = connection;
+    connection->is_asking =
+        exchange->seal && is_brine && !connection->challenge.is_set && !connection->has_asked;
+    connection->has_asked |= connection->is_asking;
+    if (connection->is_asking)
+        send_message(connection, challenge_request(arena));
+    else if (exchange->seal)
+        send_message(connection,
+                     exchange->seal(exchange->context,
+                                    is_brine ? challenge_next(&connection->challenge, arena) : NULL));
+    else
+        send_message(connection, exchange->message);
+    arena_free(arena);
+}
+
+static void on_note(void *owner, const struct value *note)
+{
+    struct connection *connection = owner;
+
+    challenge_take(&connection->challenge, note);
+}
+
 static void on_message(void *owner, struct bytes route, struct bytes body)
 {
     struct connection *connection = owner;
@@ -112,6 +171,10 @@ static void on_message(void *owner, struct bytes route, struct bytes body)
 
     if (!exchange || !wire_route_is(connection->wire, route, connection->number))
         return;
+    if (connection->is_asking) {
+        send_on(connection, exchange);
+        return;
+    }
     connection->exchange = NULL;
     if (connection->aim == requester->aim)
         become_idle(connection);
@@ -132,7 +195,7 @@ static void on_closed(void *owner, const char *why)
 
 static struct connection *connection_new(struct requester *requester, struct error *err)
 {
-    static const struct wire_events events = {.message = on_message, .closed = on_closed};
+    static const struct wire_events events = {.message = on_message, .note = on_note, .closed = on_closed};
     struct connection *connection = xmalloc(sizeof *connection);
 
     *connection = (struct connection){.requester = requester, .aim = requester->aim};
@@ -147,18 +210,6 @@ static struct connection *connection_new(struct requester *requester, struct err
     if (requester->is_brine)
         wire_expect_brine(connection->wire);
     return connection;
-}
-
-static void send_on(struct connection *connection, struct exchange *exchange)
-{
-    struct buffer route = {0};
-
-    leave_idle(connection);
-    connection->exchange = exchange;
-    exchange->connection = connection;
-    wire_write_route(connection->wire, &route, ++connection->number);
-    wire_send(connection->wire, buffer_bytes(&route), exchange->message);
-    buffer_free(&route);
 }
 
 static void dispatch(void *owner)
@@ -224,13 +275,12 @@ void requester_expect_brine(struct requester *requester, bool is_brine)
         wire_expect_brine(idle->wire);
 }
 
-struct exchange *exchange_start(struct requester *requester, struct bytes message, exchange_done *done,
-                                void *context)
+static struct exchange *start(struct exchange wanted)
 {
+    struct requester *requester = wanted.requester;
     struct exchange *exchange = xmalloc(sizeof *exchange);
 
-    *exchange =
-        (struct exchange){.requester = requester, .message = message, .done = done, .context = context};
+    *exchange = wanted;
     if (!LIST_EMPTY(&requester->idle) && TAILQ_EMPTY(&requester->waiting)) {
         send_on(LIST_FIRST(&requester->idle), exchange);
     } else {
@@ -238,6 +288,19 @@ struct exchange *exchange_start(struct requester *requester, struct bytes messag
         dispatch_soon(requester);
     }
     return exchange;
+}
+
+struct exchange *exchange_start(struct requester *requester, struct bytes message, exchange_done *done,
+                                void *context)
+{
+    return start(
+        (struct exchange){.requester = requester, .message = message, .done = done, .context = context});
+}
+
+struct exchange *exchange_start_sealed(struct requester *requester, exchange_seal *seal, exchange_done *done,
+                                       void *context)
+{
+    return start((struct exchange){.requester = requester, .seal = seal, .done = done, .context = context});
 }
 
 void exchange_cancel(struct exchange *exchange)

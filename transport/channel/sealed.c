@@ -103,11 +103,32 @@ struct bytes sealed_hello(struct arena *arena, const struct sealer *sealer)
         arena, outer_message(arena, envelope_seal(arena, &sealer->credentials.aes, proof, BYTES(""))));
 }
 
+struct bytes sealed_private_hello(struct arena *arena, const struct sealer *sealer, const char *nonce,
+                                  int64_t since)
+{
+    struct value *hello = value_map(arena);
+
+    map_set_text(hello, "nonce", nonce);
+    map_set_int(hello, "since", since);
+    map_set(hello, "syndic", value_bool(sealer->config->companion == COMPANION_SYNDIC));
+
+    struct value *message =
+        outer_message(arena, envelope_seal(arena, &sealer->credentials.session, hello, BYTES("")));
+
+    map_set_text(message, "id", sealer->config->id);
+    return msgpack_pack(arena, message);
+}
+
 static bool check_signature(const struct sealer *sealer, const struct value *outer, struct error *err)
 {
     const struct value *signature = map_get(outer, "sig");
     enum rsa_hash hash;
 
+    if (!signature && sealer->credentials.signs_jobs) {
+        error_set(err, "it is not signed, though this master signs its jobs");
+        err->code = EBADMSG;
+        return false;
+    }
     if (!signature)
         return !sealer->config->sign_pub_messages ||
                error_set(err, "it is not signed, and sign_pub_messages is set");

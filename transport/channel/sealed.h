@@ -21,7 +21,11 @@ struct value *sealed_open_reply(struct arena *arena, const struct sealer *sealer
 
 /* How a subscriber says who it is. */
 struct bytes sealed_hello(struct arena *arena, const struct sealer *sealer);
+/* The same under private_jobs. `since` is the serial that it has reached. */
+struct bytes sealed_private_hello(struct arena *arena, const struct sealer *sealer, const char *nonce,
+                                  int64_t since);
 
-/* A heartbeat gives None. When the master's AES key has changed, err->code is EBADMSG. */
+/* A heartbeat gives None. When a new sign-in may explain it, as after a change of key, err->code is EBADMSG.
+ */
 struct value *sealed_open_publication(struct arena *arena, const struct sealer *sealer, struct bytes payload,
                                       struct error *err);

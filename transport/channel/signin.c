@@ -224,6 +224,8 @@ static bool read_grant(const struct answer *answer, const struct minion_key *key
         return error_set(answer->err, "the signature of its answer is wrong");
     granted->publish_port = value_is(port, VALUE_INT) ? (int)(port->integer & UINT16_MAX) : 0;
     granted->master_is_brine = value_truthy(map_get(answer->fields, "brine"));
+    granted->signs_jobs = value_truthy(map_get(answer->fields, "signs_jobs"));
+    granted->private_jobs = value_truthy(map_get(answer->fields, "private_jobs"));
     return unwrap_keys(answer, key, granted) &&
            (bytes_equal(pem, answer->known_pem) || file_replace(answer->known_path, pem, 0644, answer->err));
 }

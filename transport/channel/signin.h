@@ -33,6 +33,8 @@ struct credentials {
     struct rsa_key *master_key;
     int publish_port;
     bool master_is_brine;
+    bool signs_jobs;   /* so one without a signature is not the master's */
+    bool private_jobs; /* they come as transport/channel/private.h has it, and in no other way */
 };
 
 void credentials_clear(struct credentials *credentials);

@@ -1,10 +1,12 @@
 #include "transport/channel/subscription.h"
 
+#include <bsd/string.h>
 #include <errno.h>
 #include <stdlib.h>
 
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
+#include "transport/channel/private.h"
 #include "transport/io/timer.h"
 #include "transport/wire/wire.h"
 
@@ -23,6 +25,12 @@ struct subscription {
     bool confirmed;
     bool confirmation_comes; /* a Salt master on tcp sends none */
     struct timer confirmation;
+
+    bool is_private;
+    char nonce[NONCE_SIZE + 1]; /* of its hello */
+    bool has_key;
+    struct record_key key;
+    struct buffer wrapped; /* the key of the publication that comes next */
 
     /* Publications that wait for a new AES key, in their order. The first `covered` came before the renewal.
      */
@@ -64,11 +72,38 @@ static void on_probe_answered(void *owner)
         confirm(subscription);
 }
 
+/* The master names the connection only once it has seen that the key arrived, so a recorded hello is of no
+ * use. */
+static void take_grant(struct subscription *subscription, struct bytes grant)
+{
+    struct arena *arena = arena_new();
+    struct value *note = value_map(arena);
+    struct buffer proof = {0};
+    struct error err;
+    const struct value *key =
+        envelope_open(arena, &channel_sealer(subscription->channel)->credentials.session, grant,
+                      bytes_of(subscription->nonce), &err);
+
+    subscription->has_key = record_key_from_bytes(&subscription->key, value_content(key));
+    if (subscription->has_key) {
+        record_seal(&subscription->key, BYTES(""), &proof, 0);
+        map_set(note, "proof", value_bytes(arena, buffer_finish(&proof, arena)));
+        wire_send_note(subscription->wire, note);
+    } else {
+        stream_abort(wire_stream(subscription->wire), "its answer is not to this subscription");
+    }
+    arena_free(arena);
+}
+
 static void on_note(void *owner, const struct value *note)
 {
     struct subscription *subscription = owner;
     const struct value *serial = map_get(note, "welcome");
 
+    if (map_get(note, "grant") && subscription->is_private && !subscription->has_key)
+        take_grant(subscription, value_content(map_get(note, "grant")));
+    subscription->wrapped.len = 0;
+    buffer_add(&subscription->wrapped, value_content(map_get(note, "key")));
     if (!value_is(serial, VALUE_INT))
         return;
     if (!subscription->held)
@@ -143,9 +178,21 @@ static void take(struct subscription *subscription, struct bytes payload, bool l
         hold(subscription, payload);
 }
 
+/* What comes before the key was sent to any subscriber, before the master knew this one. */
 static void on_message(void *owner, struct bytes route UNUSED, struct bytes body)
 {
-    take(owner, body, false);
+    struct subscription *subscription = owner;
+    struct buffer payload = {0};
+
+    if (!subscription->is_private)
+        take(subscription, body, false);
+    else if (!subscription->has_key)
+        return;
+    else if (private_open(&subscription->key, buffer_bytes(&subscription->wrapped), body, &payload))
+        take(subscription, buffer_bytes(&payload), false);
+    else
+        stream_abort(wire_stream(subscription->wire), "a publication was changed or repeated on its way");
+    buffer_free(&payload);
 }
 
 void subscription_resume(struct subscription *subscription)
@@ -180,6 +227,9 @@ void subscription_close(struct subscription *subscription, bool for_good)
     subscription->held_arena = NULL;
     subscription->held = NULL;
     subscription->confirmed = false;
+    subscription->has_key = false;
+    WIPE(subscription->key);
+    buffer_free(&subscription->wrapped);
 }
 
 static void on_closed(void *owner, const char *why)
@@ -193,7 +243,13 @@ static void on_closed(void *owner, const char *why)
 static void introduce(struct subscription *subscription, const struct sealer *sealer)
 {
     struct arena *arena = arena_new();
-    struct bytes hello = sealed_hello(arena, sealer);
+
+    subscription->is_private = sealer->credentials.private_jobs;
+    strlcpy(subscription->nonce, nonce_new(arena), sizeof subscription->nonce);
+
+    struct bytes hello = subscription->is_private ? sealed_private_hello(arena, sealer, subscription->nonce,
+                                                                         subscription->caught_up_to)
+                                                  : sealed_hello(arena, sealer);
 
     subscription->confirmation_comes = true;
     if (sealer->credentials.master_is_brine) {

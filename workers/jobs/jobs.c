@@ -99,7 +99,8 @@ static bool is_for_us(struct job *job, const struct value *pillar)
         return false;
     }
     job->start.skips_minion = !target_matches(
-        target, &(struct target_subject){jobs->config->id, outlook_grains(jobs->outlook), pillar});
+        target, &(struct target_subject){jobs->config->id, outlook_grains(jobs->outlook), pillar,
+                                         .pillar_is_unknown = map_get(pillar, "_errors")});
     job->start.resources =
         job->start.result_jid ? NULL : estate_matching(jobs->estate, job->request->arena, target);
     return !job->start.skips_minion || value_truthy(job->start.resources);

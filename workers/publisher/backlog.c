@@ -1,6 +1,7 @@
 #include "workers/publisher/backlog.h"
 
 #include "common/base/clock.h"
+#include "workers/publisher/outgoing.h"
 
 /* Expiry only frees memory, since a replay checks the time itself; so it can be coarse. */
 static const double SWEEP_INTERVAL = 10;
@@ -75,22 +76,23 @@ void backlog_keep(struct backlog *backlog, struct recent *recent, struct bytes p
         timer_after(&backlog->expiry, SWEEP_INTERVAL);
 }
 
-void backlog_replay(struct backlog *backlog, struct wire *wire, const char *id, int64_t since)
+void backlog_replay(struct backlog *backlog, struct subscriber *subscriber, int64_t since)
 {
+    const char *id = subscriber->member->id;
     double now = clock_steady();
     struct recent *recent;
 
     TAILQ_FOREACH(recent, &backlog->entries, link) {
         bool owed = now < value_number(map_get(recent->owed, id), 0);
         bool missed = since && recent->serial > since && now < recent->expires && map_get(recent->sent, id);
-        struct wire_broadcast broadcast = {recent->payload};
+        struct outgoing outgoing = {{recent->payload}};
 
         if (!owed && !missed)
             continue;
         map_set(recent->owed, id, value_null());
         map_set(recent->sent, id, value_null());
-        wire_publish(wire, &broadcast);
-        wire_broadcast_release(&broadcast);
+        outgoing_send(&outgoing, subscriber);
+        outgoing_release(&outgoing);
     }
 }
 

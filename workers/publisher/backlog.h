@@ -4,7 +4,7 @@
 #include <bsd/sys/queue.h>
 
 #include "transport/io/timer.h"
-#include "transport/wire/wire.h"
+#include "workers/publisher/roster.h"
 
 struct recent {
     TAILQ_ENTRY(recent) link;
@@ -36,6 +36,6 @@ void backlog_keep(struct backlog *backlog, struct recent *recent, struct bytes p
  * Sends a minion what it is owed, and what was sent to it after the serial `since`. A minion that has lost
  * count says 0, and gets nothing a second time.
  */
-void backlog_replay(struct backlog *backlog, struct wire *wire, const char *id, int64_t since);
+void backlog_replay(struct backlog *backlog, struct subscriber *subscriber, int64_t since);
 /* Those minions are no longer owed the publication with that serial. */
 void backlog_settle(struct backlog *backlog, int64_t serial, const struct value *ids);

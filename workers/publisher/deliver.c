@@ -3,6 +3,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "workers/publisher/outgoing.h"
 #include "workers/publisher/publisher.h"
 
 /* A minion whose connection broke no longer ago than this is taken to be on its way back. */
@@ -14,7 +15,8 @@ static const double SUBSCRIBING_SECONDS = 5;
 
 struct delivery {
     struct publisher *publisher;
-    struct wire_broadcast broadcast;
+    struct outgoing job;
+    struct outgoing restricted;
     struct recent *recent;
     double now;
     bool reached_nameless;
@@ -24,12 +26,12 @@ struct delivery {
     struct value *awaited; /* {id: for how many seconds} */
 };
 
-static void send_to(struct delivery *delivery, struct subscriber *subscriber)
+static void send_to(struct delivery *delivery, struct outgoing *outgoing, struct subscriber *subscriber)
 {
     struct stream *stream = wire_stream(subscriber->wire);
 
     if (stream_queued(stream) <= delivery->publisher->worker->config->publish_queue_bytes) {
-        wire_publish(subscriber->wire, &delivery->broadcast);
+        outgoing_send(outgoing, subscriber);
         return;
     }
     log_warning("Disconnecting the subscriber at %s, which is more than publish_queue_bytes behind",
@@ -43,19 +45,47 @@ static void send_to_member(struct delivery *delivery, struct member *member)
     struct subscriber *subscriber;
 
     TAILQ_FOREACH(subscriber, &member->connections, link)
-        send_to(delivery, subscriber);
+        send_to(delivery, &delivery->job, subscriber);
 }
 
-static void send_to_nameless(struct delivery *delivery)
+/* A syndic is known to the handlers only once it has passed on a result. */
+static void send_to_possible_syndics(struct delivery *delivery, struct arena *arena,
+                                     const struct value *minions)
+{
+    struct roster *roster = &delivery->publisher->roster;
+    struct value *served = value_map(arena);
+    struct subscriber *subscriber;
+
+    for (size_t i = 0; i < minions->count; i++)
+        map_put(served, minions->items[i], value_null());
+    for (struct member *member = roster_next(roster, NULL); member; member = roster_next(roster, member)) {
+        TAILQ_FOREACH(subscriber, &member->connections, link) {
+            if (!map_get(served, member->id) && (!subscriber->is_private || subscriber->is_syndic))
+                send_to(delivery, &delivery->restricted, subscriber);
+        }
+    }
+}
+
+/* Anyone can be one of them, so they get only the jobs that cannot otherwise reach their minions. */
+static bool needs_nameless(struct roster *roster, const struct value *minions)
+{
+    for (size_t i = 0; !TAILQ_EMPTY(&roster->unnamed) && i < minions->count; i++) {
+        if (roster_may_be_nameless(roster_find(roster, value_cstring(minions->items[i]))))
+            return true;
+    }
+    return false;
+}
+
+static void send_to_nameless(struct delivery *delivery, bool is_needed)
 {
     struct subscriber *subscriber;
 
     TAILQ_FOREACH(subscriber, &delivery->publisher->roster.unnamed, link) {
         bool reachable = !subscriber->is_brine && wire_is_established(subscriber->wire);
 
-        if (reachable)
-            send_to(delivery, subscriber);
-        delivery->reached_nameless |= reachable;
+        if (reachable && is_needed)
+            send_to(delivery, &delivery->restricted, subscriber);
+        delivery->reached_nameless |= reachable && is_needed;
         delivery->some_are_arriving |= !reachable;
     }
 }
@@ -118,7 +148,10 @@ void deliver_publication(void *owner, struct ipc_request *request)
     const struct value *minions = map_get(body, "minions");
     int64_t serial = map_get(body, "serial")->integer;
     bool everyone = value_truthy(map_get(body, "everyone"));
-    struct delivery delivery = {publisher, {value_content(map_get(body, "payload"))}, .now = clock_steady()};
+    const struct value *payload = map_get(body, "payload");
+    const struct value *restricted = map_get(body, "restricted") ? map_get(body, "restricted") : payload;
+    struct delivery delivery = {
+        publisher, {{value_content(payload)}}, {{value_content(restricted)}}, .now = clock_steady()};
 
     publisher->publications++;
     publisher->latest_serial = serial > publisher->latest_serial ? serial : publisher->latest_serial;
@@ -127,18 +160,18 @@ void deliver_publication(void *owner, struct ipc_request *request)
     delivery.absent = value_list(request->arena);
     delivery.awaited = value_map(request->arena);
 
-    send_to_nameless(&delivery);
-    for (struct member *each = everyone ? roster_next(roster, NULL) : NULL; each;
-         each = roster_next(roster, each))
-        send_to_member(&delivery, each);
+    send_to_nameless(&delivery, everyone || needs_nameless(roster, minions));
+    if (everyone)
+        send_to_possible_syndics(&delivery, request->arena, minions);
     for (size_t i = 0; i < minions->count; i++) {
         struct member *member = roster_find(roster, value_cstring(minions->items[i]));
 
-        if (member && !everyone)
+        if (member)
             send_to_member(&delivery, member);
         account_for(&delivery, minions->items[i], member);
     }
-    wire_broadcast_release(&delivery.broadcast);
-    backlog_keep(&publisher->backlog, delivery.recent, delivery.broadcast.payload);
+    outgoing_release(&delivery.job);
+    outgoing_release(&delivery.restricted);
+    backlog_keep(&publisher->backlog, delivery.recent, value_content(payload));
     reply(&delivery, request);
 }

@@ -2,6 +2,7 @@
 #include "workers/publisher/publisher.h"
 
 #include "common/base/clock.h"
+#include "crypto/start.h"
 #include "workers/common/confine.h"
 #include "workers/workers.h"
 
@@ -19,6 +20,8 @@ static void serve_heard(void *owner, struct ipc_request *request)
     }
     if (map_get(body, "subscribed"))
         member->signed_in_at = 0;
+    member->has_signed_in_as_salt |= map_get(body, "brine") && !value_truthy(map_get(body, "brine"));
+    member->has_subscribed_as_brine |= value_truthy(map_get(body, "subscribed_as_brine"));
     ipc_reply(request, NULL);
 }
 
@@ -107,6 +110,7 @@ bool publisher_main(struct worker *self, struct error *err)
     struct ipc_server *server =
         ipc_server_new(self->loop, worker_socket(self, ENDPOINT_PUBLISHER), &service, &publisher);
 
+    crypto_start(); /* while it can still read its configuration */
     roster_init(&publisher.roster);
     backlog_init(&publisher.backlog, self->loop, self->config);
     publisher.router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);

@@ -26,6 +26,9 @@ struct publisher {
 extern const struct listener_events subscriber_arrivals;
 void subscriber_free(struct subscriber *subscriber);
 
-/* deliver.c. Takes {payload, serial, minions, everyone, timeout, expects_strangers?}; replies {absent,
- * awaited}. */
+/*
+ * deliver.c. Takes {payload, serial, minions, timeout, restricted?, everyone?, expects_strangers?}; replies
+ * {absent, awaited}. `restricted` is the payload for subscribers that may not be among `minions`. With
+ * `everyone` it also goes to any that may be a syndic.
+ */
 void deliver_publication(void *owner, struct ipc_request *request);

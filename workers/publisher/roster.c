@@ -57,6 +57,12 @@ struct member *roster_heard(struct roster *roster, const char *id, const char *a
     return member;
 }
 
+bool roster_may_be_nameless(const struct member *member)
+{
+    return !member || !member->has_subscribed_as_brine ||
+           (member->has_signed_in_as_salt && TAILQ_EMPTY(&member->connections));
+}
+
 void roster_join(struct roster *roster, struct subscriber *subscriber)
 {
     TAILQ_INSERT_TAIL(&roster->unnamed, subscriber, link);
@@ -68,6 +74,7 @@ void roster_name(struct roster *roster, struct subscriber *subscriber, const cha
     TAILQ_REMOVE(&roster->unnamed, subscriber, link);
     subscriber->member = roster_heard(roster, id, wire_peer_address(subscriber->wire));
     subscriber->member->is_brine = subscriber->is_brine;
+    subscriber->member->has_subscribed_as_brine |= subscriber->is_brine;
     subscriber->member->signed_in_at = 0;
     TAILQ_INSERT_HEAD(&subscriber->member->connections, subscriber, link);
 }

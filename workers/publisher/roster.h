@@ -4,6 +4,7 @@
 #include <bsd/sys/queue.h>
 #include <bsd/sys/tree.h>
 
+#include "crypto/record.h"
 #include "transport/wire/wire.h"
 
 struct subscriber {
@@ -14,6 +15,9 @@ struct subscriber {
     bool is_brine;
     bool said_goodbye;
     struct introduction *introduction;
+    bool is_private; /* it takes publications only under `key` */
+    bool is_syndic;  /* known only if it is private */
+    struct record_key key;
 };
 
 TAILQ_HEAD(subscribers, subscriber);
@@ -28,6 +32,8 @@ struct member {
     double lost_at;      /* when its last connection broke; 0 if it never had one, or left on purpose */
     double signed_in_at; /* 0 once it has subscribed */
     bool is_brine;
+    bool has_subscribed_as_brine;
+    bool has_signed_in_as_salt;
 };
 
 struct roster {
@@ -46,6 +52,9 @@ struct member *roster_heard(struct roster *roster, const char *id, const char *a
 struct member *roster_next(struct roster *roster, struct member *member);
 /* It must have no connection. */
 void roster_forget(struct roster *roster, struct member *member);
+
+/* Whether one of the subscribers without a name may be this minion. Takes NULL, for one not heard from. */
+bool roster_may_be_nameless(const struct member *member);
 
 void roster_join(struct roster *roster, struct subscriber *subscriber);
 void roster_name(struct roster *roster, struct subscriber *subscriber, const char *id);

@@ -7,18 +7,30 @@
 #include "store/secrets.h"
 #include "workers/publisher/publisher.h"
 
-/* A hello that a handler is checking, since this worker holds no key. */
+/* From a hello to the name: a handler checks it, since this worker holds no key of the master's. */
 struct introduction {
     struct subscriber *subscriber; /* NULL once it has gone */
     int64_t since;
+    char *id; /* once the handler has answered, while the subscriber has yet to show that it has the key */
 };
+
+static void end_introduction(struct introduction *introduction)
+{
+    if (introduction->subscriber)
+        introduction->subscriber->introduction = NULL;
+    free(introduction->id);
+    free(introduction);
+}
 
 void subscriber_free(struct subscriber *subscriber)
 {
-    if (subscriber->introduction)
+    if (subscriber->introduction && subscriber->introduction->id)
+        end_introduction(subscriber->introduction);
+    else if (subscriber->introduction)
         subscriber->introduction->subscriber = NULL;
     roster_leave(&subscriber->publisher->roster, subscriber);
     wire_free(subscriber->wire);
+    WIPE(subscriber->key);
     free(subscriber);
 }
 
@@ -28,7 +40,7 @@ static void welcome(struct subscriber *subscriber, const char *id, int64_t since
 
     log_info("The minion %s has subscribed from %s", id, wire_peer_address(subscriber->wire));
     roster_name(&publisher->roster, subscriber, id);
-    backlog_replay(&publisher->backlog, subscriber->wire, id, since);
+    backlog_replay(&publisher->backlog, subscriber, since);
     if (subscriber->is_brine) {
         struct arena *arena = arena_new();
         struct value *note = value_map(arena);
@@ -39,21 +51,51 @@ static void welcome(struct subscriber *subscriber, const char *id, int64_t since
     }
 }
 
+static void pass_on_grant(struct subscriber *subscriber, const struct value *identity)
+{
+    struct arena *arena = arena_new();
+
+    subscriber->is_private = record_key_from_bytes(&subscriber->key, value_content(map_get(identity, "key")));
+    subscriber->is_syndic = value_truthy(map_get(identity, "syndic"));
+    subscriber->introduction->id = xstrdup(map_cstring(identity, "id"));
+    subscriber->introduction->since = value_whole(map_get(identity, "since"), 0);
+    wire_send_note(subscriber->wire, MAP_PICK(arena, identity, "grant"));
+    arena_free(arena);
+}
+
+static void take_proof(struct subscriber *subscriber, struct bytes proof)
+{
+    struct introduction *introduction = subscriber->introduction;
+    struct buffer nothing = {0};
+
+    if (introduction && introduction->id && record_open(&subscriber->key, BYTES(""), proof, &nothing)) {
+        welcome(subscriber, introduction->id, introduction->since);
+        end_introduction(introduction);
+    } else {
+        stream_abort(wire_stream(subscriber->wire), "it did not prove its id");
+    }
+    buffer_free(&nothing);
+}
+
 /*
  * After a restart of the master, Salt's minion introduces itself under the old key, and never again. It stays
- * nameless, and so gets every job; closing the connection could leave it deaf. Brine's tries again.
+ * nameless; closing the connection could leave it deaf. Brine's tries again.
  */
-static void on_identified(void *context, const struct value *id, const char *failure)
+static void on_identified(void *context, const struct value *identity, const char *failure)
 {
-    struct introduction introduction = *(struct introduction *)context;
-    struct subscriber *subscriber = introduction.subscriber;
+    struct introduction *introduction = context;
+    struct subscriber *subscriber = introduction->subscriber;
+    int64_t since = introduction->since;
 
-    free(context);
+    if (subscriber && map_get(identity, "grant")) {
+        pass_on_grant(subscriber, identity);
+        return;
+    }
+    end_introduction(introduction);
     if (!subscriber)
         return;
-    subscriber->introduction = NULL;
-    if (value_cstring(id))
-        welcome(subscriber, value_cstring(id), introduction.since);
+    if (identity)
+        welcome(subscriber, map_cstring(identity, "id"), since);
     else if (subscriber->is_brine)
         stream_abort(wire_stream(subscriber->wire), "it did not prove its id");
     else
@@ -63,6 +105,7 @@ static void on_identified(void *context, const struct value *id, const char *fai
 static void introduce(struct subscriber *subscriber, struct bytes hello, int64_t since)
 {
     struct bytes sealed;
+    struct bytes id;
 
     /* A heartbeat has a map for its load. */
     if (subscriber->member || subscriber->introduction || !msgpack_field(hello, "load", &sealed) ||
@@ -74,6 +117,8 @@ static void introduce(struct subscriber *subscriber, struct bytes hello, int64_t
 
     map_set_text(load, "cmd", "identify_subscriber");
     map_set(load, "hello", value_bytes(arena, sealed));
+    if (subscriber->is_brine && msgpack_field(hello, "id", &id) && msgpack_content(id, &id))
+        map_set(load, "id", value_string(arena, id));
     subscriber->introduction = xmalloc(sizeof *subscriber->introduction);
     *subscriber->introduction = (struct introduction){subscriber, since};
     ipc_call(subscriber->publisher->router, "request", load, on_identified, subscriber->introduction);
@@ -92,6 +137,8 @@ static void on_note(void *owner, const struct value *note)
 
     subscriber->is_brine = true;
     subscriber->said_goodbye |= value_truthy(map_get(note, "goodbye"));
+    if (map_get(note, "proof"))
+        take_proof(subscriber, value_content(map_get(note, "proof")));
     introduce(subscriber, value_content(map_get(note, "hello")),
               value_is(since, VALUE_INT) ? since->integer : 0);
 }

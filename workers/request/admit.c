@@ -6,6 +6,7 @@
 
 #include "crypto/digest.h"
 #include "store/keys.h"
+#include "transport/channel/challenge.h"
 #include "transport/channel/signin.h"
 
 enum {
@@ -56,7 +57,7 @@ static bool token_fits(struct bytes pem, struct bytes token, struct error *err)
     return fits || error_set(err, "its token was not made with its key");
 }
 
-static bool read_accepted(struct request *request, const char *id, struct bytes *pem, struct error *err)
+bool admit_accepted(struct request *request, const char *id, struct bytes *pem, struct error *err)
 {
     if (!id)
         return error_set(err, "it names no minion");
@@ -68,7 +69,7 @@ static bool read_accepted(struct request *request, const char *id, struct bytes 
 bool admit_token(struct request *request, const char *id, struct bytes token, struct bytes *pem,
                  struct error *err)
 {
-    return read_accepted(request, id, pem, err) && token_fits(*pem, token, err);
+    return admit_accepted(request, id, pem, err) && token_fits(*pem, token, err);
 }
 
 static bool open_load(struct request *request, const struct value *message, struct error *err)
@@ -78,13 +79,24 @@ static bool open_load(struct request *request, const struct value *message, stru
     return request->load && (request->load->type == VALUE_MAP || error_set(err, "its load is not a map"));
 }
 
+/* Salt's nonces are only random. Brine's also name the one place on one connection where they hold. */
+static bool is_in_its_place(const struct request *request)
+{
+    struct bytes random;
+    struct bytes claimed;
+
+    if (!bytes_cut(value_content(map_get(request->load, "nonce")), BYTES(CHALLENGE_MARK), &random, &claimed))
+        return true;
+    return claimed.len && bytes_equal(claimed, value_content(map_get(request->routed->body, "challenge")));
+}
+
 static bool open_version_3(struct request *request, const struct value *message,
                            const struct master_secrets *secrets, struct error *err)
 {
     const char *id = map_cstring(message, "id");
     double ttl = request->handler->config->request_server_ttl;
 
-    if (!read_accepted(request, id, &request->minion_pem, err))
+    if (!admit_accepted(request, id, &request->minion_pem, err))
         return false;
     admit_session_key(&request->reply_key, secrets, id, request->minion_pem);
     if (!open_load(request, message, err) ||
@@ -92,6 +104,8 @@ static bool open_version_3(struct request *request, const struct value *message,
         return false;
     if (!value_is_text(map_get(request->load, "id"), id))
         return error_set(err, "the minion '%s' names another in its load", id);
+    if (!is_in_its_place(request))
+        return error_set(err, "it is a copy of a request by the minion '%s'", id);
     if (ttl > 0 && (double)time(NULL) - value_number(map_get(request->load, "ts"), 0) > ttl)
         return error_set(err, "it is older than request_server_ttl");
     request->id = id;
@@ -110,7 +124,7 @@ static bool open_version_2(struct request *request, const struct value *message,
     const char *id = map_cstring(request->load, "id");
     const struct value *token = map_get(request->load, "tok");
 
-    if (id && (!read_accepted(request, id, &request->minion_pem, err) ||
+    if (id && (!admit_accepted(request, id, &request->minion_pem, err) ||
                (token && !token_fits(request->minion_pem, value_content(token), err))))
         return false;
     request->id = id;

@@ -7,6 +7,8 @@
 /* Opens a message from the network, and fills in the request's load, sender and reply key. */
 bool admit_message(struct request *request, struct bytes packed, struct error *err);
 
+/* Whether `id` is accepted. Its key is then in `pem`. */
+bool admit_accepted(struct request *request, const char *id, struct bytes *pem, struct error *err);
 /* Whether `id` is accepted and `token` was made with its key, which is then in `pem`. */
 bool admit_token(struct request *request, const char *id, struct bytes token, struct bytes *pem,
                  struct error *err);

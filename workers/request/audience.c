@@ -1,7 +1,9 @@
 #include "workers/request/audience.h"
 
+#include "common/target/restrict.h"
 #include "common/value/merge.h"
 #include "store/jid.h"
+#include "store/keys.h"
 #include "store/minions.h"
 #include "store/resources.h"
 #include "store/syndics.h"
@@ -83,7 +85,7 @@ static const struct value *resolve(struct audience *audience, const struct reque
                                    map_cstring(job, "delimiter"), config->nodegroups};
     const struct target *target = target_parse(arena, &source, err);
     const struct value *spelled_out = target ? target_expand_nodegroups(arena, &source, err) : NULL;
-    enum unknown_data unknown = config->minion_data_cache ? UNKNOWN_DATA_IS_EMPTY : UNKNOWN_DATA_MATCHES;
+    enum unknown_data unknown = config->minion_data_cache ? UNKNOWN_GRAINS_ARE_EMPTY : UNKNOWN_DATA_MATCHES;
 
     audience->expected = spelled_out ? minions_matching(arena, config, target, unknown, err) : NULL;
     audience->resources = audience->expected ? resources_matching(arena, config, target, err) : NULL;
@@ -92,7 +94,7 @@ static const struct value *resolve(struct audience *audience, const struct reque
     map_set(job, "tgt", spelled_out);
     if (strcmp(source.type, "nodegroup") == 0)
         map_set_text(job, "tgt_type", "compound");
-    audience->everyone = target_needs_grains(target) || target_needs_pillar(target);
+    audience->is_by_data = target_needs_grains(target) || target_needs_pillar(target);
     audience->recipients = value_list(arena);
     list_extend(audience->recipients, audience->expected);
     if (config->order_masters && !leave_out_syndics(audience, request, err))
@@ -164,7 +166,7 @@ bool audience_find(struct audience *audience, struct request *request, struct va
     enum leave leave = decide(request, job, touched, &err);
 
     /* The target must reach the syndics as it is, and a minion here might match it by newer grains. */
-    if (leave == LEAVE_ON_THOSE_MINIONS && audience->syndics && audience->everyone) {
+    if (leave == LEAVE_ON_THOSE_MINIONS && audience->syndics && audience->is_by_data) {
         error_format(&err, NOT_AUTHORIZED
                      ": under order_masters, a rule for some minions allows only targets by id");
         leave = LEAVE_REFUSED;
@@ -174,8 +176,42 @@ bool audience_find(struct audience *audience, struct request *request, struct va
         return false;
     }
     audience->only = leave == LEAVE_ON_THOSE_MINIONS && !audience->syndics ? touched : NULL;
-    audience->everyone = audience->syndics || (audience->everyone && !audience->only);
     return true;
+}
+
+/* Whichever list is shorter. Only the minions here can be named, so what is below them needs the other. */
+static struct value *restricted_words(const struct audience *audience, const struct request *request,
+                                      const struct target_source *source, bool *is_needed)
+{
+    struct arena *arena = request->arena;
+    struct error err;
+    const struct value *accepted = audience->only ? NULL : keys_accepted(request->handler->config, &err);
+    const struct value *others = accepted ? not_among(arena, accepted, audience->recipients) : NULL;
+    bool reaches_below = audience->syndics || audience->resources->count;
+
+    *is_needed = !others || others->count;
+    if (others && (reaches_below || others->count < audience->recipients->count))
+        return target_restrict(arena, source, others, true);
+    return reaches_below ? NULL
+                         : target_restrict(arena, source,
+                                           audience->only ? audience->only : audience->recipients, false);
+}
+
+struct value *audience_restriction(const struct audience *audience, const struct request *request,
+                                   const struct value *job)
+{
+    struct target_source source = {map_cstring(job, "tgt_type"), map_get(job, "tgt"),
+                                   map_cstring(job, "delimiter")};
+    struct value *restriction = value_map(request->arena);
+    bool is_needed = audience->only;
+    const struct value *words =
+        audience->is_by_data ? restricted_words(audience, request, &source, &is_needed) : NULL;
+
+    if (!is_needed || (!words && audience->syndics))
+        return NULL;
+    map_set(restriction, "tgt", words ? words : audience->only ? audience->only : audience->expected);
+    map_set_text(restriction, "tgt_type", words ? "compound" : "list");
+    return restriction;
 }
 
 void audience_report(const struct audience *audience, const struct value *delivery, struct value *reply)

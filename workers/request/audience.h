@@ -10,13 +10,20 @@ struct audience {
         *recipients; /* the minions to send it to: also those that manage its resources, and syndics */
     const struct value *resources; /* as resources_matching gives them */
     const struct value *syndics;   /* a list, or NULL without order_masters */
-    bool everyone;                 /* the master's data may be stale, so each minion must match for itself */
+    bool is_by_data;               /* by grains or pillar, of which master and minion each have a copy */
     const struct value
         *only; /* if the caller's rules name minions: the ids to publish in place of the target */
 };
 
 /* Spells out the job's node groups too. On failure the request has been ended. */
 bool audience_find(struct audience *audience, struct request *request, struct value *job);
+
+/*
+ * The {tgt, tgt_type} under which a minion that gets every job runs this one only if the master, too, says
+ * that it matches. NULL if the job's own target does that.
+ */
+struct value *audience_restriction(const struct audience *audience, const struct request *request,
+                                   const struct value *job);
 
 /* Adds to `reply` what the publisher's {absent, awaited} of the recipients means for those who are expected.
  */

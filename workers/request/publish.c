@@ -22,6 +22,8 @@ struct publication {
     struct audience audience;
     int64_t serial;
     const struct value *payload;
+    const struct value
+        *restricted; /* for subscribers that may not be among the recipients; NULL for the same */
     unsigned char key_hash[SHA256_SIZE]; /* of the key that the payload is sealed with */
 };
 
@@ -70,16 +72,14 @@ static double timeout_of(const struct request *request)
     return fmax(value_number(given, request->handler->config->timeout), 0);
 }
 
-static struct value *as_sent(const struct publication *publication)
+static struct value *as_sent(const struct publication *publication, const struct value *restriction)
 {
     const struct request *request = publication->request;
     struct value *job = value_map(request->arena);
 
     map_update(job, publication->job);
-    if (publication->audience.only) {
-        map_set(job, "tgt", publication->audience.only);
-        map_set_text(job, "tgt_type", "list");
-    }
+    if (restriction)
+        map_update(job, restriction);
     if (request->handler->config->order_masters) {
         map_set(job, "auth_list", request->caller.rules ? request->caller.rules : value_list(request->arena));
         map_set_int(job, "to", (int64_t)fmin(timeout_of(request), INT32_MAX));
@@ -87,12 +87,13 @@ static struct value *as_sent(const struct publication *publication)
     return job;
 }
 
-static struct value *seal(const struct publication *publication, const struct secret *key, struct error *err)
+static struct value *seal(const struct publication *publication, const struct value *restriction,
+                          const struct secret *key, struct error *err)
 {
     const struct request *request = publication->request;
     const struct config *config = request->handler->config;
     struct arena *arena = request->arena;
-    struct value *job = as_sent(publication);
+    struct value *job = as_sent(publication, restriction);
     struct value *outer = value_map(arena);
     enum rsa_hash hash;
 
@@ -114,6 +115,19 @@ static struct value *seal(const struct publication *publication, const struct se
     return value_bytes(arena, msgpack_pack(arena, outer));
 }
 
+/* Under a rule for some minions, no one gets the target without its restriction. */
+static void seal_payloads(struct publication *publication, const struct secret *key, struct error *err)
+{
+    const struct audience *audience = &publication->audience;
+    const struct value *restriction = audience_restriction(audience, publication->request, publication->job);
+
+    publication->payload = seal(publication, audience->only ? restriction : NULL, key, err);
+    if (publication->payload && restriction && !audience->only) {
+        publication->restricted = seal(publication, restriction, key, err);
+        publication->payload = publication->restricted ? publication->payload : NULL;
+    }
+}
+
 /* Seals the job, unless it has been sealed with what is still the key. */
 static bool prepare_payload(struct publication *publication, struct error *err)
 {
@@ -128,7 +142,7 @@ static bool prepare_payload(struct publication *publication, struct error *err)
         return false;
     digest_sha256((struct bytes){(const char *)secrets.aes.raw, SECRET_SIZE}, key_hash);
     if (!publication->payload || memcmp(key_hash, publication->key_hash, SHA256_SIZE) != 0)
-        publication->payload = seal(publication, &secrets.aes, err);
+        seal_payloads(publication, &secrets.aes, err);
     memcpy(publication->key_hash, key_hash, SHA256_SIZE);
     WIPE(secrets);
     return publication->payload != NULL;
@@ -161,9 +175,11 @@ static void on_stored(void *context, const struct value *stored, const char *fai
     }
     announce(publication);
     map_set(order, "payload", publication->payload);
+    if (publication->restricted)
+        map_set(order, "restricted", publication->restricted);
     map_set_int(order, "serial", publication->serial);
     map_set(order, "minions", publication->audience.recipients);
-    map_set(order, "everyone", value_bool(publication->audience.everyone));
+    map_set(order, "everyone", value_bool(publication->audience.syndics != NULL));
     map_set(order, "timeout", value_float(request->arena, timeout_of(request)));
     ipc_call(request->handler->cluster ? request->handler->cluster : request->handler->publisher, "publish",
              order, on_delivered, publication);

@@ -104,13 +104,14 @@ void request_note_presence(struct request *request, const char *id, const struct
         ipc_tell(request->handler->cluster, "heard", heard);
 }
 
-void request_note_subscription(struct request *request, const char *id)
+void request_note_subscription(struct request *request, const char *id, bool is_brine)
 {
     struct value *heard = value_map(request->arena);
 
     map_set_text(heard, "id", id);
     map_set_text(heard, "address", "");
     map_set(heard, "subscribed", value_bool(true));
+    map_set(heard, "subscribed_as_brine", value_bool(is_brine));
     if (request->handler->cluster)
         ipc_tell(request->handler->cluster, "heard", heard);
 }

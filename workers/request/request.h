@@ -74,4 +74,4 @@ const char *request_sender(const struct request *request);
 /* Tells the publisher where this minion is. `is_brine` is NULL unless it is signing in. */
 void request_note_presence(struct request *request, const char *id, const struct value *is_brine);
 /* Tells a cluster's other members to expect this minion no longer. */
-void request_note_subscription(struct request *request, const char *id);
+void request_note_subscription(struct request *request, const char *id, bool is_brine);

@@ -144,6 +144,8 @@ static void grant(struct request *request, const struct applicant *applicant,
     map_set_text(answer, "pub_key", request->handler->master_pem);
     map_set_int(answer, "publish_port", config->publish_port);
     map_set(answer, "brine", value_bool(true));
+    map_set(answer, "signs_jobs", value_bool(config->sign_pub_messages));
+    map_set(answer, "private_jobs", value_bool(true));
     if (config->master_sign_pubkey)
         map_set(answer, "pub_sig", key_signature);
     add_keys(answer, request, applicant, minion_key, &secrets);
@@ -303,31 +305,10 @@ static void serve_ping(struct request *request)
     request_answer(request, request->load);
 }
 
-static void serve_identify_subscriber(struct request *request)
-{
-    const struct value *proof = NULL;
-    struct master_secrets secrets;
-    struct bytes pem;
-    struct error err;
-
-    if (secrets_read(request->handler->config, &secrets, &err))
-        proof = envelope_open(request->arena, &secrets.aes, map_get(request->load, "hello")->text, BYTES(""),
-                              &err);
-    WIPE(secrets);
-    if (!proof ||
-        !admit_token(request, map_cstring(proof, "id"), value_content(map_get(proof, "tok")), &pem, &err)) {
-        request_refuse(request, "%s", err.text);
-        return;
-    }
-    request_note_subscription(request, map_cstring(proof, "id"));
-    request_answer(request, map_get(proof, "id"));
-}
-
 const struct request_kind signin_requests[] = {
     {"_auth", SENDER_ANYONE, serve_auth,
      FIELDS(NEEDS("id", FIELD_STRING), NEEDS("pub", FIELD_TEXT), NEEDS("nonce", FIELD_TEXT),
             TAKES("autosign_grains", FIELD_MAP))},
     {"ping", SENDER_ANYONE, serve_ping, NO_FIELDS},
-    {"identify_subscriber", SENDER_LOCAL, serve_identify_subscriber, FIELDS(NEEDS("hello", FIELD_STRING))},
     {0},
 };

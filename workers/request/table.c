@@ -5,19 +5,13 @@
 #include "workers/request/callers.h"
 
 const struct request_kind *const request_parts[] = {
-    signin_requests,
-    publish_requests,
-    history_requests,
-    report_requests,
-    pillar_requests,
-    file_requests,
-    state_requests,
-    peer_requests,
-    caller_requests,
-    syndic_requests,
-    event_requests,
-    resource_requests,
-    NULL,
+    signin_requests,   subscriber_requests,
+    publish_requests,  history_requests,
+    report_requests,   pillar_requests,
+    file_requests,     state_requests,
+    peer_requests,     caller_requests,
+    syndic_requests,   event_requests,
+    resource_requests, NULL,
 };
 
 static const struct request_kind *find_kind(const struct value *cmd)

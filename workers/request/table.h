@@ -35,6 +35,7 @@ struct request_kind {
 
 /* Each file that serves requests ends in a part of the table, closed by {0}. table.c lists the parts. */
 extern const struct request_kind signin_requests[];
+extern const struct request_kind subscriber_requests[];
 extern const struct request_kind publish_requests[];
 extern const struct request_kind history_requests[];
 extern const struct request_kind report_requests[];

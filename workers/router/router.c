@@ -4,6 +4,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
+#include "transport/channel/challenge.h"
 #include "transport/io/listener.h"
 #include "transport/wire/wire.h"
 #include "workers/common/confine.h"
@@ -46,6 +47,7 @@ struct peer {
     LIST_HEAD(, forwarded) open;
     size_t open_count;
     size_t unfinished; /* its share of stranger_bytes */
+    struct challenge challenge;
 };
 
 struct forwarded {
@@ -147,6 +149,21 @@ static struct bytes clear_command(struct bytes message)
     return found ? field : BYTES("");
 }
 
+/* A Brine minion gets a challenge ahead of the answer to its sign-in, or on a further connection to a ping.
+ */
+static void keep_challenge(struct peer *peer, struct bytes message, struct value *body)
+{
+    struct bytes load;
+    struct bytes field;
+
+    if (!msgpack_field(message, "load", &load))
+        return;
+    if (msgpack_content(load, &field))
+        map_set_text(body, "challenge", challenge_next(&peer->challenge, body->arena));
+    else if (msgpack_field(load, "brine", &field))
+        wire_send_note(peer->wire, challenge_renew(&peer->challenge, body->arena));
+}
+
 static bool is_within_rate(const struct peer *peer)
 {
     struct router *router = peer->router;
@@ -175,6 +192,7 @@ static void on_message(void *owner, struct bytes route, struct bytes message)
 
     map_set(body, "message", value_bytes(arena, message));
     map_set_text(body, "address", wire_peer_address(peer->wire));
+    keep_challenge(peer, message, body);
     *request =
         (struct forwarded){.arena = arena, .peer = peer, .route = {arena_copy(arena, route), route.len}};
     request->errand = (struct errand){.lane = lane_of(clear_command(message)),

@@ -1,0 +1,15 @@
+/* One publication on its way out, in the form that each subscriber takes. */
+#pragma once
+
+#include "transport/channel/private.h"
+#include "workers/publisher/roster.h"
+
+/* Start one as `= {{payload}}`. */
+struct outgoing {
+    struct wire_broadcast shared;
+    struct wire_broadcast private; /* without a payload until a subscriber needs it */
+    struct private_publication sealed;
+};
+
+void outgoing_send(struct outgoing *outgoing, struct subscriber *subscriber);
+void outgoing_release(struct outgoing *outgoing);
