@@ -1,5 +1,6 @@
 #include "highstate/chunk.h"
 
+#include "common/base/redact.h"
 #include "common/value/print.h"
 #include "highstate/high.h"
 #include "highstate/requisite.h"
@@ -68,14 +69,28 @@ struct chunk *chunk_new(struct arena *arena, struct value *low)
     return chunk;
 }
 
+/* Its place keeps apart states that differ only in their credentials. */
+static const char *tag_part(struct arena *arena, const struct chunk *chunk, const char *text)
+{
+    struct buffer redacted = {0};
+
+    if (redact_urls(&redacted, bytes_of(text))) {
+        buffer_printf(&redacted, " %zu", chunk->place);
+        return buffer_finish(&redacted, arena).data;
+    }
+    buffer_free(&redacted);
+    return text;
+}
+
 const char *chunk_tag(struct arena *arena, const struct chunk *chunk)
 {
     /* Under no_log the name, which may be a command with a password in it, stays out of the key too. */
     bool hides_name = value_truthy(map_get(chunk->low, "no_log")) && strcmp(chunk->name, chunk->id) != 0;
 
-    return arena_printf(arena, "%s_|-%s_|-%s_|-%s", chunk->module, chunk->id,
-                        hides_name ? arena_printf(arena, "hidden name %zu", chunk->place) : chunk->name,
-                        chunk->function);
+    const char *name = hides_name ? arena_printf(arena, "hidden name %zu", chunk->place) : chunk->name;
+
+    return arena_printf(arena, "%s_|-%s_|-%s_|-%s", chunk->module, tag_part(arena, chunk, chunk->id),
+                        tag_part(arena, chunk, name), chunk->function);
 }
 
 /* Salt lets the last of two equal conditions stand alone. */

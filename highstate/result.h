@@ -18,6 +18,8 @@ NEVER_NULL struct value *result_new(struct arena *arena, enum result_kind kind, 
 void result_set_kind(struct value *result, enum result_kind kind);
 
 void result_set_duration(struct value *result, double seconds);
+/* Hides the credentials of the URLs in it. */
+void result_redact(struct value *result);
 /* For `no_log`: hides its name, its comment, and every value in its changes. */
 void result_mask(struct value *result);
 

@@ -80,6 +80,7 @@ static void add_sub_states(struct run *run, const struct chunk *chunk, const str
         map_set_int(result, "__run_num__", run->next_number++);
         if (value_truthy(map_get(chunk->low, "no_log")))
             result_mask(result);
+        result_redact(result);
         map_set(run->results, chunk_tag(arena, chunk_new(arena, low)), result);
     }
 }
@@ -97,6 +98,7 @@ static void conclude(struct run *run, struct chunk *chunk, struct value *result)
         result_mask(result);
     map_update(result, MAP_PICK(session->arena, chunk->low, "__sls__", "__id__"));
     map_update(result, chunk->stamp);
+    result_redact(result);
     if (map_remove(result, STEP_REACTED) && !chunk->parallel) /* Salt counts mod_watch as a step of its own */
         map_set_int(result, "__run_num__", run->next_number++);
     map_set(run->results, chunk_tag(session->arena, chunk), result);

@@ -1,10 +1,21 @@
 /* Showing where in a file an error lies. */
 #pragma once
 
-#include "common/base/bytes.h"
 #include "common/base/error.h"
+#include "render/source.h"
 
-/* Turns the cause in `err` into "NAME, line N: cause", followed by the lines of `text` around that one. */
-void excerpt_locate(struct error *err, const char *name, struct bytes text, size_t line);
+struct excerpt {
+    const char *name;
+    struct bytes text; /* in which the error lies */
+    size_t line;
+    struct bytes
+        saved; /* the file that gave `text`. What it does not have was filled in, and may be a secret */
+};
+
+/*
+ * Turns the cause in `err` into "NAME, line N: cause", followed by the lines around that one. Of a pillar's
+ * files those show no values.
+ */
+void excerpt_locate(struct error *err, const struct render_source *source, struct excerpt excerpt);
 /* Adds a last line. */
 void excerpt_note(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);

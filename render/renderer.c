@@ -12,9 +12,9 @@
 static struct value *misread(const struct render_source *source, struct bytes text, size_t line,
                              struct error *err)
 {
-    excerpt_locate(err, source->name, text, line);
+    excerpt_locate(err, source, (struct excerpt){source->name, text, line, source->text});
     if (!bytes_equal(text, source_without_bom(source->text)))
-        excerpt_note(err, "These are the lines as rendered.");
+        excerpt_note(err, "These are the lines as rendered, without what the template filled in.");
     return NULL;
 }
 

@@ -13,6 +13,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/nearest.h"
+#include "common/process/process.h"
 #include "common/value/print.h"
 
 enum {
@@ -216,6 +217,7 @@ struct command *command_parse(const struct program *program, int argc, char **ar
     struct command *command = &the_command;
     struct spellings *spellings = arena_alloc(arena, sizeof *spellings);
 
+    process_forbid_core_dump();
     *command = (struct command){program, arena, value_map(arena), value_map(arena), value_list(arena)};
     buffer_add_char(&spellings->letters, ':');
     for (const struct flag *const *group = program->flags; *group; group++) {

@@ -5,12 +5,19 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/redact.h"
+
 void error_vformat(struct error *err, const char *format, va_list arguments)
 {
     char text[sizeof err->text]; /* an argument may be the old text */
+    struct buffer redacted = {0};
 
     vsnprintf(text, sizeof text, format, arguments);
-    strlcpy(err->text, text, sizeof err->text);
+    if (redact_urls(&redacted, bytes_of(text)))
+        snprintf(err->text, sizeof err->text, "%.*s", BYTES_ARGS(buffer_bytes(&redacted)));
+    else
+        strlcpy(err->text, text, sizeof err->text);
+    buffer_free(&redacted);
     err->code = 0;
 }
 

@@ -12,6 +12,7 @@
 #include <syslog.h>
 
 #include "common/base/file.h"
+#include "common/base/redact.h"
 #include "common/base/utf8.h"
 
 #define FILE_SCHEME "file://"
@@ -265,10 +266,15 @@ void log_write_from(const struct log_site *site, enum log_level level, const cha
         out_of_memory();
     va_end(arguments);
 
-    struct log_record record = {
-        *site,         level,     *process_name ? process_name : program_invocation_short_name,
-        getpid(),      about_jid, about_minion,
-        bytes_of(text)};
+    struct buffer redacted = {0};
+    struct log_record record = {*site,
+                                level,
+                                *process_name ? process_name : program_invocation_short_name,
+                                getpid(),
+                                about_jid,
+                                about_minion,
+                                redact_urls(&redacted, bytes_of(text)) ? buffer_bytes(&redacted)
+                                                                       : bytes_of(text)};
 
     if (level >= console_level)
         write_console(&record);
@@ -276,6 +282,7 @@ void log_write_from(const struct log_site *site, enum log_level level, const cha
         diverted(diverted_owner, &record);
     else if (level >= file_level)
         log_file_for(record);
+    buffer_free(&redacted);
     free(text);
     errno = saved_errno;
 }

@@ -85,9 +85,10 @@ static bool is_untagged(const yaml_char_t *tag)
     return !tag || strcmp((const char *)tag, "!") == 0;
 }
 
-static struct value *refuse_tag(struct loader *loader, const yaml_char_t *tag)
+/* Errors name no tag, alias or anchor: an unquoted password that starts with !, * or & is read as one. */
+static struct value *refuse_tag(struct loader *loader)
 {
-    return fail(loader, event_line(loader), "cannot make a value with the tag '%s' from this", tag);
+    return fail(loader, event_line(loader), "cannot make a value with the tag that this has");
 }
 
 static struct value *as_binary(struct arena *arena, struct bytes text)
@@ -147,7 +148,7 @@ static struct value *read_scalar(struct loader *loader)
 
     struct value *value = tagged_scalar(loader->arena, event->data.scalar.tag, scalar_text(event));
 
-    return value ? value : refuse_tag(loader, event->data.scalar.tag);
+    return value ? value : refuse_tag(loader);
 }
 
 static bool reach_depth(struct loader *loader, int depth)
@@ -168,7 +169,7 @@ static struct value *read_alias(struct loader *loader, int depth)
     struct value *original = map_get(loader->anchors, name);
 
     if (!original)
-        return fail(loader, event_line(loader), "found undefined alias '%s'", name);
+        return fail(loader, event_line(loader), "found undefined alias");
     if (!reach_depth(loader, depth + (int)map_get(loader->heights, name)->integer))
         return NULL;
 
@@ -190,7 +191,7 @@ static struct value *read_list(struct loader *loader, int depth)
     struct value *list = value_list(loader->arena);
 
     if (!is_untagged(tag) && !tag_is(tag, "seq"))
-        return refuse_tag(loader, tag);
+        return refuse_tag(loader);
     while (advance(loader)) {
         if (loader->event.type == YAML_SEQUENCE_END_EVENT)
             return list;
@@ -317,7 +318,7 @@ static struct value *read_map(struct loader *loader, int depth)
     struct value inherited = *map;
 
     if (!is_untagged(tag) && !is_set && !tag_is(tag, "map") && !tag_is(tag, "omap"))
-        return refuse_tag(loader, tag);
+        return refuse_tag(loader);
     for (;;) {
         if (!advance(loader))
             return NULL;
@@ -394,7 +395,7 @@ static struct value *read_node(struct loader *loader, int depth)
     if (!anchor)
         return read_spelled(loader, depth);
     if (map_get(loader->anchors, anchor))
-        return fail(loader, event_line(loader), "found duplicate anchor '%s'", anchor);
+        return fail(loader, event_line(loader), "found duplicate anchor");
 
     struct value *name = value_text(loader->arena, anchor);
     int deepest_outside = loader->deepest;

@@ -382,3 +382,8 @@ bool process_output(struct arena *arena, const struct process_spec *spec, struct
     *out = result.out;
     return true;
 }
+
+void process_forbid_core_dump(void)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+}

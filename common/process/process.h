@@ -52,3 +52,7 @@ bool process_start(struct arena *arena, const struct process_spec *spec, pid_t *
 
 /* The program's path, or NULL. It looks in `search_path`, which may be NULL, then in the system's folders. */
 const char *process_which(struct arena *arena, const char *name, const char *search_path);
+
+/* This process's memory holds keys and pillars. A change of user undoes this, and so does starting a program.
+ */
+void process_forbid_core_dump(void);

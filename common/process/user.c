@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/process/process.h"
+
 bool user_become_in_group(const char *name, const char *group, struct error *err)
 {
     const struct passwd *user = getpwnam(name);
@@ -29,6 +31,7 @@ bool user_become_in_group(const char *name, const char *group, struct error *err
         return error_errno(err, "cannot take the gid %u for user '%s'", gid, name);
     if (setresuid(uid, uid, uid) == -1)
         return error_errno(err, "cannot become user '%s'", name);
+    process_forbid_core_dump();
     return true;
 }
 
@@ -55,8 +58,10 @@ bool user_borrow(struct arena *arena, const char *name, struct former_user *form
     if (getgroups(count, former->groups) != count || initgroups(name, gid) == -1)
         return error_errno(err, "cannot take the groups of user '%s'", name);
     former->group_count = count;
-    if (setegid(gid) == 0 && seteuid(uid) == 0)
+    if (setegid(gid) == 0 && seteuid(uid) == 0) {
+        process_forbid_core_dump();
         return true;
+    }
     error_format_errno(err, "cannot become user '%s'", name);
     user_give_back(former);
     return false;
@@ -68,4 +73,5 @@ void user_give_back(const struct former_user *former)
     if (former->group_count != -1 && (seteuid(former->uid) == -1 || setegid(former->gid) == -1 ||
                                       setgroups((size_t)former->group_count, former->groups) == -1))
         abort();
+    process_forbid_core_dump();
 }

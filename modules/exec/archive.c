@@ -1,6 +1,7 @@
 /* Archives and compressed files. */
 #include <unistd.h>
 
+#include "common/base/redact.h"
 #include "common/format/shell.h"
 #include "common/process/user.h"
 #include "modules/exec/admin/source.h"
@@ -27,8 +28,7 @@ static bool fetch_and_list(struct call *call, const char *format, struct unpacki
 
     if (call_bool(call, "clean"))
         origin_drop_cached(call, url, cp_saltenv(call));
-    return ok || error_prefix(call->err, "Failed to list contents of %s",
-                              url_without_credentials(call->arena, url));
+    return ok || error_prefix(call->err, "Failed to list contents of %s", url_shown(call->arena, url));
 }
 
 static struct value *archive_list(struct call *call)

@@ -120,10 +120,9 @@ static const char *with_commas(struct arena *arena, const char *requirement)
     return copy;
 }
 
-static const char *change(struct call *call, struct value *words, const struct value *packages)
+struct value *pip_requirement_files(struct call *call)
 {
-    const struct value *files = words_from(call->arena, call_names(call, "requirements"));
-    const struct value *extras = call_value(call, "extra_args");
+    struct value *files = words_from(call->arena, call_names(call, "requirements"));
 
     for (size_t i = 0; i < files->count; i++) {
         const char *path = strstr(word_at(files, i), "://")
@@ -132,8 +131,21 @@ static const char *change(struct call *call, struct value *words, const struct v
 
         if (!path)
             return NULL;
-        WORDS_ADD(words, "--requirement", path);
+        files->items[i] = value_text(call->arena, path);
     }
+    return files;
+}
+
+static const char *change(struct call *call, struct value *words, const struct value *packages,
+                          bool only_tries)
+{
+    const struct value *files = pip_requirement_files(call);
+    const struct value *extras = call_value(call, "extra_args");
+
+    if (!files)
+        return NULL;
+    for (size_t i = 0; i < files->count; i++)
+        WORDS_ADD(words, "--requirement", word_at(files, i));
     for (size_t i = 0; i < extras->count; i++) {
         const struct value *extra = extras->items[i];
 
@@ -142,6 +154,10 @@ static const char *change(struct call *call, struct value *words, const struct v
         for (size_t at = 0; extra->type == VALUE_MAP && at < extra->count; at++)
             WORDS_ADD(words, key_at(extra, at), value_str(call->arena, extra->entries[at].value));
     }
+    /* To learn what a source or a dependency holds, pip would build it. Last, so that nothing overrules it.
+     */
+    if (only_tries)
+        WORDS_ADD(words, "--dry-run", "--no-deps", "--only-binary=:all:");
     WORDS_ADD(words, "--");
     for (size_t i = 0; i < packages->count; i++)
         list_append_text(words, with_commas(call->arena, word_at(packages, i)));
@@ -161,13 +177,13 @@ static void add_settings(const struct call *call, struct value *words, const cha
 
 const char *pip_install(struct call *call, const struct value *packages, bool only_tries)
 {
-    struct value *words = WORDS(call->arena, "install", only_tries ? "--dry-run" : NULL);
+    struct value *words = WORDS(call->arena, "install");
 
 #define ADD_SWITCH(name, flag) WORDS_ADD(words, call_bool(call, #name) ? (flag) : NULL);
 #define ADD_SETTINGS(name, flag) add_settings(call, words, #name, flag);
     PIP_SWITCHES(ADD_SWITCH)
     PIP_SETTINGS(ADD_SETTINGS)
-    return change(call, words, packages);
+    return change(call, words, packages, only_tries);
 }
 
 const char *pip_uninstall(struct call *call, const struct value *packages)
@@ -177,7 +193,7 @@ const char *pip_uninstall(struct call *call, const struct value *packages)
     add_settings(call, words, "log", "--log");
     add_settings(call, words, "proxy", "--proxy");
     add_settings(call, words, "timeout", "--timeout");
-    return change(call, words, packages);
+    return change(call, words, packages, false);
 }
 
 static struct value *pip_change(struct call *call)

@@ -55,6 +55,11 @@
 struct value *pip_installed(struct call *call);
 /* The package that a requirement names, in lower case and with dashes. */
 NEVER_NULL const char *pip_canonical(struct arena *arena, const char *requirement);
-/* Each returns what pip printed, and reads the argument `requirements` too. */
+/* The paths of the argument `requirements`. */
+struct value *pip_requirement_files(struct call *call);
+/*
+ * Each returns what pip printed, and reads the argument `requirements` too. Even with `only_tries`, pip runs
+ * the code of a package that is given by its path or URL.
+ */
 const char *pip_install(struct call *call, const struct value *packages, bool only_tries);
 const char *pip_uninstall(struct call *call, const struct value *packages);

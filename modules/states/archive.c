@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "common/base/redact.h"
 #include "common/format/shell.h"
 #include "modules/exec/archive/destination.h"
 #include "modules/exec/archive/unpack.h"
@@ -291,7 +292,7 @@ static bool enforce_owner(struct extraction *job)
 static struct value *settle(struct extraction *job)
 {
     struct call *call = job->call;
-    const char *shown = url_without_credentials(call->arena, job->origin.url);
+    const char *shown = url_shown(call->arena, job->origin.url);
 
     job->archive.file.path = origin_fetch(call, &job->origin);
     if (!job->archive.file.path)

@@ -79,9 +79,12 @@ static struct value *run_named(struct call *call)
 
     if (!returned)
         return NULL;
-    return state_change(result_new(call->arena, tells_of_failure(returned, 0) ? RESULT_FAILED : RESULT_GOOD,
-                                   "Module function %s executed", name),
-                        "ret", returned);
+
+    bool failed = call->host->retcode || tells_of_failure(returned, 0);
+
+    return state_change(
+        result_new(call->arena, failed ? RESULT_FAILED : RESULT_GOOD, "Module function %s executed", name),
+        "ret", returned);
 }
 
 /* Of a list, the maps are keywords and the rest are positional. */
@@ -121,7 +124,7 @@ static bool run_one(struct call *call, const char *key, struct value *comments, 
     }
 
     const struct value *said = returned->type == VALUE_MAP ? map_get(returned, "comment") : returned;
-    bool failed = tells_of_failure(returned, 0);
+    bool failed = call->host->retcode || tells_of_failure(returned, 0);
 
     COMMENT_ADD(comments, failed ? "'%s' failed: %s" : "%s: %s", key,
                 said     ? value_str(call->arena, said)

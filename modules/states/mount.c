@@ -83,6 +83,18 @@ static bool settle_now(struct call *call, const struct value *row, struct value 
     return true;
 }
 
+/* mount succeeds where a file system passes over an option, as tmpfs does with a new mode. */
+static bool check_options(struct call *call, const char *point)
+{
+    const struct value *mount = mount_at(call, point);
+    const struct value *missing = mount ? mount_changed_options(call, mount, "") : NULL;
+
+    return missing &&
+           (!missing->count ||
+            error_set(call->err, "%s is mounted with %s, so %s did not take effect. It may after an unmount",
+                      point, map_cstring(mount, "opts"), words_join(missing, ",")));
+}
+
 static bool make_point(struct call *call, const char *point, struct value *comments, struct value *changes)
 {
     if (!call_bool(call, "mkmnt") || *point != '/' || !file_is_missing(point))
@@ -130,8 +142,9 @@ static struct value *mount_mounted(struct call *call)
                                         : make_point(call, point, comments, changes)) &&
               (!call_bool(call, "persist") ||
                note_persisted(call, fstab_set(call, row, call_is_dry(call)), comments, changes));
+    bool has_mounted = !call_is_dry(call) && (map_get(changes, "mount") || map_get(changes, "umount"));
 
-    return conclude(call, ok, comments, changes);
+    return conclude(call, ok && (!has_mounted || check_options(call, point)), comments, changes);
 }
 
 static struct value *mount_unmounted(struct call *call)

@@ -1,6 +1,8 @@
 /* Python's packages. */
 #include "modules/exec/pip.h"
 
+#include "common/base/file.h"
+#include "common/pattern/regex.h"
 #include "modules/states/admin/report.h"
 
 static struct value *packages_of(const struct call *call)
@@ -31,8 +33,82 @@ static bool is_settled(const struct call *call, const struct value *installed, c
            !call_bool(call, "force_reinstall") && !call_bool(call, "target");
 }
 
-static struct value *predict(struct call *call, const struct value *packages)
+/* A name with extras, versions, a marker and hashes; and no path, URL or archive. */
+#define BY_NAME "(?i)(?![^;#]*\\.(?:zip|whl|t[gbx]z|tlz|tar(?:\\.\\w+)?)\\b)[a-z0-9][^/@#]*(?:\\s#.*)?$"
+/* What else a file of requirements may hold without naming a source. */
+#define HARMLESS_LINE                                                                                        \
+    "$|#|(?:--hash|-i|--index-url|--extra-index-url|--trusted-host|--no-index|--pre|-f|--find-links)(?:[ "   \
+    "=]+\\S+)?\\s*\\\\?$"
+
+static bool fits(struct call *call, const char *pattern, const char *text)
 {
+    return regex_test(regex_compile(call->arena, bytes_of(pattern), 0, call->err), bytes_of(text),
+                      REGEX_AT_START);
+}
+
+static bool has_only_names(struct call *call, const char *path)
+{
+    const char *cwd = call_cstring(call, "cwd");
+    struct bytes text;
+
+    if (!file_read(call->arena, cwd && *path != '/' ? path_join(call->arena, cwd, path) : path, &text,
+                   call->err) ||
+        bytes_has_nul(text))
+        return false;
+
+    const struct value *lines = words_split_at(call->arena, text.data, "\n\r\f\v");
+
+    for (size_t i = 0; i < lines->count; i++) {
+        const char *line = str_trimmed(call->arena, lines->items[i]->text);
+
+        if (!fits(call, BY_NAME, line) && !fits(call, HARMLESS_LINE, line))
+            return false;
+    }
+    return true;
+}
+
+/* To learn anything of a package that is given by its path or URL, pip runs its code. */
+static bool names_a_source(struct call *call, const struct value *packages)
+{
+    const struct value *files = pip_requirement_files(call);
+    const struct value *extras = words_from(call->arena, call_value(call, "extra_args"));
+    bool found = !files || call_bool(call, "editable");
+
+    for (size_t i = 0; !found && i < packages->count; i++)
+        found = !fits(call, BY_NAME, word_at(packages, i));
+    for (size_t i = 0; !found && i < files->count; i++)
+        found = !has_only_names(call, word_at(files, i));
+    for (size_t i = 0; !found && i < extras->count; i++)
+        found = !fits(call, "--(?!ed|req|con|gro)[a-z-]+(?:=|$)", word_at(extras, i));
+    return found;
+}
+
+/* Whether each is given as NAME @ URL or with #egg=NAME, and that is installed. */
+static bool sources_are_installed(struct call *call, const struct value *installed,
+                                  const struct value *packages)
+{
+    struct value *sources = argument_words(call, "editable");
+
+    list_extend(sources, packages);
+    for (size_t i = 0; i < sources->count; i++) {
+        const char *source = word_at(sources, i);
+
+        if (fits(call, BY_NAME, source) ? !is_surely_met(call->arena, installed, source)
+                                        : !map_get(installed, pip_canonical(call->arena, source)))
+            return false;
+    }
+    return !call_bool(call, "requirements") && !call_bool(call, "upgrade") &&
+           !call_bool(call, "force_reinstall") && !call_bool(call, "target");
+}
+
+static struct value *predict(struct call *call, const struct value *installed, const struct value *packages)
+{
+    if (names_a_source(call, packages))
+        return sources_are_installed(call, installed, packages)
+                   ? state_good(call, "All specified packages are already installed")
+                   : state_pending(call, "The packages are set to be installed. pip could tell more only by "
+                                         "running their code");
+
     const char *output = pip_install(call, packages, true);
     const char *plan = output ? strstr(output, PIP_PLAN) : NULL;
 
@@ -72,7 +148,7 @@ static struct value *pip_installed_state(struct call *call)
     if (before && is_settled(call, before, packages))
         return state_good(call, "All specified packages are already installed");
     if (call_is_dry(call))
-        return predict(call, packages);
+        return predict(call, before, packages);
 
     const char *output = before ? pip_install(call, packages, false) : NULL;
     const struct value *after = output ? pip_installed(call) : NULL;

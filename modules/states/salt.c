@@ -223,7 +223,7 @@ static const struct param function_params[] = {STATE_NAME,
                                                DISPATCH_PARAMS,
                                                SECRET("arg", PARAM_ANY, "None"),
                                                SECRET("kwarg", PARAM_MAP, "{}"),
-                                               OPTIONAL("expect_minions", PARAM_BOOL, "False"),
+                                               OPTIONAL("expect_minions", PARAM_BOOL, "True"),
                                                OPTIONAL("fail_function", PARAM_CSTRING, "None"),
                                                STRAY_KEYWORDS,
                                                {0}};

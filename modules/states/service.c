@@ -99,8 +99,9 @@ static struct value *settle_offline(struct call *call, const struct unit *unit, 
     if (active && file_exists(arena_printf(call->arena, "/etc/init.d/%s", name)))
         return state_failed(call, "systemd is not running, and Brine does not run /etc/init.d/%s itself",
                             name);
-    return enable && unit->exists ? settle_boot(call, unit, spells_true(enable), "offline", true, result)
-                                  : result;
+    if (!unit->exists)
+        return missing(call, "started", active);
+    return enable ? settle_boot(call, unit, spells_true(enable), "offline", true, result) : result;
 }
 
 /* A mask does not stop a unit that runs. */

@@ -114,6 +114,7 @@ static struct module_object *run_module(struct render *render, const struct node
     struct page *page = block_run_page(render, template, outer);
 
     module->name = template->name;
+    module->saved = template->text;
     module->text = capture_finish(render, capture, page != NULL);
     if (!page) {
         render_trace(render, node, "imported");

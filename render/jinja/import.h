@@ -9,6 +9,7 @@ struct module_object {
     const char *name;
     struct value *exports;
     struct value *text;
+    struct bytes saved; /* its file */
 };
 
 /* NULL unless `value` is one. */

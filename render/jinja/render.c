@@ -49,7 +49,9 @@ void render_locate(struct render *render, const struct node *node)
     if (render->failures)
         return;
     render->failures = 1;
-    excerpt_locate(render->err, node->template->name, node->template->text, node->line);
+    excerpt_locate(
+        render->err, render->source,
+        (struct excerpt){node->template->name, node->template->text, node->line, node->template->text});
 }
 
 void render_trace(struct render *render, const struct node *node, const char *how)

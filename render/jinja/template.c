@@ -69,7 +69,7 @@ const struct template *template_parse(struct render *render, const char *name, s
     buffer_free(&lexer.tokens);
     if (ok)
         return template;
-    excerpt_locate(render->err, name, shown, lexer.line);
+    excerpt_locate(render->err, render->source, (struct excerpt){name, shown, lexer.line, shown});
     render->failures = 1;
     return NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "common/base/draft.h"
 #include "common/base/file.h"
+#include "common/base/redact.h"
 #include "crypto/digest.h"
 #include "store/files/beneath.h"
 #include "store/files/cache.h"
@@ -72,7 +73,7 @@ static bool receive(void *argument, struct bytes piece, struct error *err)
 
 static bool check_reply(struct transfer *transfer)
 {
-    const char *shown = url_without_credentials(transfer->arena, transfer->download->url);
+    const char *shown = url_shown(transfer->arena, transfer->download->url);
 
     if (!http_succeeded(&transfer->response))
         return error_set(transfer->err, "cannot fetch %s: HTTP %ld", shown, transfer->response.status);
@@ -168,10 +169,17 @@ static const char *cache_name(struct arena *arena, const char *url)
 
     size_t host_len = strcspn(host, "/?");
     char *path = arena_printf(arena, "%s", host + host_len + strspn(host + host_len, "/"));
+    char *query = strchr(path, '?');
+    struct buffer redacted = {0};
 
     host[host_len] = '\0';
-    if (strchr(path, '?'))
-        *strchr(path, '?') = '-';
+    if (query)
+        *query++ = '-';
+    /* The path is shown to people. */
+    if (query && redact_urls(&redacted, bytes_of(arena_printf(arena, "://?%s", query))))
+        path = arena_printf(arena, "%.*s%s", (int)(query - path), path,
+                            digest_sha256_hex(arena, bytes_of(query)));
+    buffer_free(&redacted);
     if (!*path || bytes_ends_with(bytes_of(path), BYTES("/")))
         path = arena_printf(arena, "%sindex.html", path);
     if (strlen(path) + strlen(".etag") > NAME_MAX || !beneath_name(arena, bytes_of(path)))

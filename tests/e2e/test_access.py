@@ -79,7 +79,7 @@ def test_no_type_of_target_reaches_past_a_rule(master, target):
     assert is_refused(master.run("", *login_flags("webops"), *target, "test.ping"))
 
 
-def test_a_job_under_a_narrow_rule_names_its_minions_and_is_not_matched_again(lab):
+def test_a_job_under_a_narrow_rule_names_its_minions_beside_its_target(lab):
     master = lab.master(external_auth=file_auth(lab.root, RULES), transport="tcp").start()
     peer = Peer(master, "web")
     assert peer.sign_in() is True
@@ -89,7 +89,7 @@ def test_a_job_under_a_narrow_rule_names_its_minions_and_is_not_matched_again(la
     until(lambda: master.control("minions"), "the subscription")
     master.launch(*login_flags("webops"), "-G", "role:web", "test.ping")
     job = peer.next_job()
-    assert (job["tgt_type"], job["tgt"]) == ("list", ["web"])
+    assert (job["tgt_type"], job["tgt"]) == ("compound", ["(", "L@,web,", ")", "and", "(", "G:@role:web", ")"])
     peer.close()
 
 

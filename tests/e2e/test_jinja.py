@@ -162,7 +162,7 @@ def test_an_error_shows_its_place_and_the_way_there():
 
 
 @pytest.mark.parametrize(("text", "start", "shown"), [
-    ("a: 1\nb: {{ 'x: y' }}\n", "case, line 2: ", ">    2 | b: x: y"),
+    ("a: 1\nb: {{ 'x: y' }}\n", "case, line 2: ", ">    2 | b: <redacted>"),
     ("#!json\n{\n,}", "case, line 3: ", ">    3 | ,}"),
     ("\n{% import_yaml 'bad.yaml' as x %}", "bad.yaml, line 2: ", "loaded from case, line 2"),
     ("\n{% include 'bad.jinja' %}", "bad.jinja, line 1: ", "loaded from case, line 2"),

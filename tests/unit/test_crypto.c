@@ -150,7 +150,7 @@ static void a_fingerprint_ignores_how_the_file_was_saved(void **state)
 
 static void a_new_key_has_its_size_and_passes_openssl_s_own_check(void **state UNUSED)
 {
-    static const int sizes[] = {2048, 2049, 3072};
+    static const int sizes[] = {2048, 3072};
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {

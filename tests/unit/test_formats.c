@@ -19,7 +19,7 @@ static void yaml_errors_name_the_line(void **state)
         {"a: 1\n\nb: \xff", "line 3: invalid leading UTF-8"},
         {"\na: !!python/object/apply:os.getpid []", "line 2: cannot make a value with the tag"},
         {"a: !!int x", "line 1: cannot make a value"},
-        {"a: &x [*x]", "undefined alias 'x'"},
+        {"a: &x [*x]", "line 1: found undefined alias"},
         {"a: &x 1\nb: &x 2", "line 2: found duplicate anchor"},
         {"a: 1\n---\nb: 2", "line 2: expected a single document"},
         {"a: {{ b }}", "unacceptable key"},

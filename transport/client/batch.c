@@ -159,7 +159,7 @@ static void fill(void *owner)
 
 static void report_those_down(const struct batch *batch, const struct value *targeted, const struct value *up)
 {
-    struct value *words = value_text(batch->arena, "Minion did not return. [Not connected]");
+    struct value *words = value_text(batch->arena, JOB_NOT_CONNECTED);
 
     for (size_t i = 0; i < targeted->count; i++) {
         if (!map_find(up, targeted->items[i]))
@@ -190,7 +190,7 @@ static bool run(struct batch *batch)
 {
     const struct batch_plan *plan = batch->plan;
     const struct value *targeted =
-        master_resolve_target(batch->arena, batch->config, plan->order, batch->err);
+        master_resolve_expected(batch->arena, batch->config, plan->order, batch->err);
     const struct value *up = targeted ? ping(batch->arena, batch->config, plan->order, batch->err) : NULL;
     double size = strtod(plan->size, NULL);
 

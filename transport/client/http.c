@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "common/base/clock.h"
+#include "common/base/redact.h"
 #include "common/format/gzip.h"
 #include "common/format/msgpack.h"
 #include "common/format/url.h"
@@ -28,25 +29,11 @@ static const char *authority_of(const char *url)
     return mark ? mark + strlen("://") : url;
 }
 
-/* The last @, since passwords are often written with one. */
-static const char *credentials_end(const char *authority, const char *stops)
-{
-    return memrchr(authority, '@', strcspn(authority, stops));
-}
-
-const char *url_without_credentials(struct arena *arena, const char *url)
-{
-    const char *authority = authority_of(url);
-    const char *at = authority == url ? NULL : credentials_end(authority, "/");
-
-    return at ? arena_printf(arena, "%.*s%s", (int)(authority - url), url, at + 1) : url;
-}
-
 const char *url_take_credentials(struct arena *arena, const char *url, const char **user,
                                  const char **password)
 {
     const char *authority = authority_of(url);
-    const char *at = credentials_end(authority, "/?");
+    const char *at = memrchr(authority, '@', strcspn(authority, "/?")); /* a password may have one too */
     struct bytes name;
     struct bytes secret;
 
@@ -201,5 +188,5 @@ bool http_send(struct arena *arena, const struct config *config, const struct ht
         first.timeout = config->http_request_timeout;
     return (follow(arena, config, &first, response, err) &&
             (!request->decompresses || decompress(arena, response, err))) ||
-           error_prefix(err, "cannot fetch %s", url_without_credentials(arena, request->url));
+           error_prefix(err, "cannot fetch %s", url_shown(arena, request->url));
 }

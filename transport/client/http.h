@@ -39,9 +39,7 @@ bool http_send(struct arena *arena, const struct config *config, const struct ht
 /* From 200 to 299, which FTP's successes are too. */
 bool http_succeeded(const struct http_response *response);
 
-/* `url` for messages. */
-const char *url_without_credentials(struct arena *arena, const char *url);
-/* The URL without them. If it has none, `user` and `password` stay as they are. */
+/* The URL without its credentials. If it has none, `user` and `password` stay as they are. */
 const char *url_take_credentials(struct arena *arena, const char *url, const char **user,
                                  const char **password);
 

@@ -118,7 +118,7 @@ static void take_return(struct job *job, const struct value *id, const struct va
 static void give_up_on(struct job *job, struct expected *expected, enum reply_kind kind)
 {
     struct arena *arena = arena_new();
-    const struct value *words = value_text(arena, "Minion did not return. [Not connected]");
+    const struct value *words = value_text(arena, JOB_NOT_CONNECTED);
 
     if (kind == REPLY_NO_RESPONSE)
         words =

@@ -36,6 +36,8 @@ enum reply_kind {
     REPLY_NO_RESPONSE,
 };
 
+#define JOB_NOT_CONNECTED "Minion did not return. [Not connected]"
+
 struct job_reply {
     enum reply_kind kind;
     const char *minion;

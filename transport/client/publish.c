@@ -75,6 +75,15 @@ struct value *master_resolve_target(struct arena *arena, const struct config *co
     return master_request(arena, config, targeted_load(arena, "resolve_target", order), err);
 }
 
+struct value *master_resolve_expected(struct arena *arena, const struct config *config,
+                                      const struct job_order *order, struct error *err)
+{
+    struct value *load = targeted_load(arena, "resolve_target", order);
+
+    map_set(load, "with_missing", value_bool(true));
+    return master_request(arena, config, load, err);
+}
+
 struct value *master_publish(struct arena *arena, const struct config *config, const struct job_order *order,
                              struct error *err)
 {

@@ -14,6 +14,9 @@ struct value *master_publish(struct arena *arena, const struct config *config, c
 /* The ids that the order's target means, by the master's own data. */
 struct value *master_resolve_target(struct arena *arena, const struct config *config,
                                     const struct job_order *order, struct error *err);
+/* The same, and the ids in a list that no accepted minion has: all whose silence is a failure. */
+struct value *master_resolve_expected(struct arena *arena, const struct config *config,
+                                      const struct job_order *order, struct error *err);
 
 /* {id: {address, last_heard, …}} of the minions that are connected. */
 struct value *master_connected(struct arena *arena, const struct config *config, struct error *err);

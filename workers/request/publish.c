@@ -298,8 +298,11 @@ static void serve_resolve_target(struct request *request)
 
     if (!value_truthy(map_get(job, "fun")))
         map_set_text(job, "fun", "test.ping");
-    if (audience_find(&audience, request, job))
-        request_answer(request, audience.expected);
+    if (!audience_find(&audience, request, job))
+        return;
+    if (value_truthy(map_get(request->load, "with_missing")))
+        list_extend(audience.expected, audience.missing);
+    request_answer(request, audience.expected);
 }
 
 #define JOB_FIELDS                                                                                           \

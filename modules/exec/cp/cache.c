@@ -4,6 +4,7 @@
 
 #include "common/base/draft.h"
 #include "common/base/file.h"
+#include "common/base/redact.h"
 #include "common/pattern/filter.h"
 #include "common/value/print.h"
 #include "modules/exec/cp/cp.h"
@@ -22,7 +23,7 @@ const char *cp_local_path(struct call *call, const char *url)
     if (*path == '/')
         return path;
     error_format(call->err, "'%s' is neither an absolute path nor a salt, file, http, https or ftp URL",
-                 url_without_credentials(call->arena, url));
+                 url_shown(call->arena, url));
     return NULL;
 }
 
@@ -131,8 +132,9 @@ struct value *cp_cache_dir(struct call *call)
     struct value *paths =
         cache_tree(call, url, call_given(call, "include_pat"), call_given(call, "exclude_pat"));
 
-    return !paths || !call_bool(call, "include_empty") || cache_empty_folders(call, url, paths) ? paths
-                                                                                                : NULL;
+    if (!paths || (call_bool(call, "include_empty") && !cache_empty_folders(call, url, paths)))
+        return NULL;
+    return cp_if_no_directory(call, url, paths);
 }
 
 struct value *cp_cache_master(struct call *call)

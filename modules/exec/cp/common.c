@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "modules/exec/cp/cp.h"
+#include "store/files/beneath.h"
 
 const char *cp_saltenv(const struct call *call)
 {
@@ -18,7 +19,25 @@ struct value *cp_if_missing(struct call *call, struct value *instead)
     if (call->err->code != ENOENT)
         return NULL;
     log_error("%s: %s", call->name, call->err->text);
+    call->retcode = 1;
     return instead;
+}
+
+struct value *cp_if_no_directory(struct call *call, struct salt_url url, struct value *paths)
+{
+    url.name = url.name ? beneath_name(call->arena, bytes_of(url.name)) : NULL;
+    if (paths->count || (url.name && !*url.name))
+        return paths;
+
+    const struct value *dirs =
+        url.name ? file_client_list(call->host, call->arena, url, LISTING_FOLDERS, call->err)
+                 : value_list(call->arena);
+
+    if (!dirs || (url.name && list_contains(dirs, value_text(call->arena, url.name))))
+        return dirs ? paths : NULL;
+    errno = ENOENT;
+    error_format_errno(call->err, "%s in the environment %s", call_cstring(call, "path"), url.saltenv);
+    return cp_if_missing(call, paths);
 }
 
 struct value *cp_files_in(struct arena *arena, const char *folder)

@@ -7,8 +7,11 @@
 
 /* The argument `saltenv`, or else the option, or else base. */
 const char *cp_saltenv(const struct call *call);
-/* A file that is missing is logged and gives `instead`; any other failure stays one. */
+/* A file that is missing gives `instead`, which templates test for, and a failing code. Other failures are
+ * errors. */
 struct value *cp_if_missing(struct call *call, struct value *instead);
+/* Likewise, where `paths` is empty because the argument `path` names no directory. */
+struct value *cp_if_no_directory(struct call *call, struct salt_url url, struct value *paths);
 /* The sorted paths of the files at any depth in a folder of this machine. */
 struct value *cp_files_in(struct arena *arena, const char *folder);
 /* The last part of a path. */

@@ -149,7 +149,7 @@ struct value *cp_get_dir(struct call *call)
     if (route.url.name && !(copy_files(call, &route, paths) && copy_empty_folders(call, &route, paths)))
         return NULL;
     list_sort(paths);
-    return paths;
+    return cp_if_no_directory(call, route.url, paths);
 }
 
 static struct value *url_content(struct call *call, const struct download *download)

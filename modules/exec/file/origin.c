@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "common/base/redact.h"
 #include "common/base/utf8.h"
 #include "common/format/url.h"
 #include "modules/exec/admin/source.h"
@@ -68,7 +69,7 @@ static bool check_signature(struct call *call, const struct origin_request *requ
 
         if (!copy && signature_uses_gpg(&request->signers))
             return error_set(call->err, "Detached signature file %s not found: %s",
-                             url_without_credentials(call->arena, word_at(urls, i)), call->err->text);
+                             url_shown(call->arena, word_at(urls, i)), call->err->text);
         /* Another backend may take the signature itself. */
         list_append_text(paths, copy ? copy : word_at(urls, i));
     }
@@ -80,8 +81,8 @@ static bool check_signature(struct call *call, const struct origin_request *requ
     origin_drop_cached(call, url, request->saltenv);
     for (size_t i = 0; i < urls->count; i++)
         origin_drop_cached(call, word_at(urls, i), request->saltenv);
-    return error_set(call->err, "%s: its signature could not be verified: %s",
-                     url_without_credentials(call->arena, url), call->err->text);
+    return error_set(call->err, "%s: its signature could not be verified: %s", url_shown(call->arena, url),
+                     call->err->text);
 }
 
 static bool hash_from_list(struct call *call, const struct origin *origin, const char **hash)
@@ -93,7 +94,7 @@ static bool hash_from_list(struct call *call, const struct origin *origin, const
 
     if (!path || !file_read(call->arena, path, &list, call->err))
         return error_prefix(call->err, "Source hash file %s not found",
-                            url_without_credentials(call->arena, request->hash));
+                            url_shown(call->arena, request->hash));
     if (request->hash_signature &&
         !check_signature(call, request, request->hash, path, request->hash_signature, &list))
         return false;
@@ -127,7 +128,7 @@ bool origin_read_hash(struct call *call, struct origin *origin)
         return error_set(call->err,
                          "Source hash %s format is invalid. It must be a hash, TYPE=HASH, or the place of a "
                          "file that lists hashes",
-                         url_without_credentials(call->arena, given));
+                         url_shown(call->arena, given));
     origin->hash = utf8_lowered(call->arena, bytes_of(hash)).data;
     return true;
 }
@@ -195,7 +196,7 @@ static bool describe(struct call *call, struct origin *origin)
            error_set(call->err,
                      "Unable to verify upstream hash of source file %s, please set source_hash or set "
                      "skip_verify to True",
-                     url_without_credentials(call->arena, origin->url));
+                     url_shown(call->arena, origin->url));
 }
 
 static bool is_on_the_web(struct call *call, const struct origin *origin)

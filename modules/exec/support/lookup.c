@@ -1,5 +1,6 @@
 #include "modules/exec/support/lookup.h"
 
+#include "common/base/redact.h"
 #include "common/format/json.h"
 #include "common/value/print.h"
 #include "render/gpg.h"
@@ -43,7 +44,7 @@ static bool check_request(struct call *call, const struct value *settings, struc
 static struct value *fetch_json(struct call *call, const char *url, const struct value *settings)
 {
     const struct value *verify = map_get(settings, "verify_ssl");
-    const char *shown = url_without_credentials(call->arena, url);
+    const char *shown = url_shown(call->arena, url);
     struct http_request request = {url, map_cstring(settings, "method"), map_get(settings, "header_dict"),
                                    .unverified = verify && !value_truthy(verify), .decompresses = true};
     struct http_response response;

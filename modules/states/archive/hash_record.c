@@ -1,6 +1,7 @@
 #include "modules/states/archive/hash_record.h"
 
 #include "common/base/file.h"
+#include "common/base/redact.h"
 #include "crypto/digest.h"
 #include "store/files/hash.h"
 #include "transport/client/http.h"

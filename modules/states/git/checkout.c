@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <dirent.h>
 
+#include "common/base/redact.h"
 #include "modules/exec/admin/source.h"
 #include "modules/exec/file/path.h"
 #include "modules/exec/file/tree.h"
@@ -16,7 +17,7 @@ bool checkout_start(struct call *call, const char *remote, struct checkout *job)
     *job = (struct checkout){call,
                              git_at(call, target),
                              target,
-                             url_without_credentials(call->arena, call_cstring(call, "name")),
+                             url_shown(call->arena, call_cstring(call, "name")),
                              remote,
                              .changes = value_map(call->arena),
                              .comments = value_list(call->arena)};
@@ -153,9 +154,8 @@ bool checkout_set_url(const struct checkout *job)
     if (!call_is_dry(call) &&
         !GIT(&job->git, "remote", now ? "set-url" : "add", "--", job->remote, job->git.url))
         return false;
-    map_set(
-        job->changes, arena_printf(call->arena, "remotes/%s", job->remote),
-        old_and_new_text(call->arena, now ? url_without_credentials(call->arena, now) : NULL, job->shown));
+    map_set(job->changes, arena_printf(call->arena, "remotes/%s", job->remote),
+            old_and_new_text(call->arena, now ? url_shown(call->arena, now) : NULL, job->shown));
     return true;
 }
 

@@ -12,7 +12,12 @@
 
 enum {
     BITS_PER_UNIT = 10,
+    OCTAL = 8,
+    DECIMAL = 10,
+    PERCENT = 100,
 };
+
+#define DIGITS "0123456789"
 
 /* The options that every file system shows while they are in force, and those that take them back. */
 static const char *const FLAGS[][2] = {
@@ -129,16 +134,70 @@ static const char *setting_in(const struct value *options, const char *key)
     return setting;
 }
 
+/* With tmpfs's units. */
+static unsigned long long amount_in(const char *text)
+{
+    static const char units[] = "kmgtpe";
+    char *end;
+    unsigned long long number = strtoull(text, &end, 0);
+    const char *unit = *end ? strchr(units, tolower((unsigned char)*end)) : NULL;
+
+    return unit ? number << BITS_PER_UNIT * (unit - units + 1) : number;
+}
+
 /* As tmpfs rounds a size. */
 static unsigned long long pages_in(const char *size)
 {
-    static const char units[] = "kmgtpe";
     unsigned long long page = (unsigned long long)sysconf(_SC_PAGESIZE);
-    char *end;
-    unsigned long long number = strtoull(size, &end, 0);
-    const char *unit = *end ? strchr(units, tolower((unsigned char)*end)) : NULL;
 
-    return ((unit ? number << BITS_PER_UNIT * (unit - units + 1) : number) + page - 1) / page;
+    return (amount_in(size) + page - 1) / page;
+}
+
+static bool is_made_of(const char *text, const char *characters)
+{
+    return *text && !text[strspn(text, characters)];
+}
+
+/* Only where their forms leave no doubt: the kernel spells many settings in its own way. */
+static bool settings_differ(const char *key, const char *wanted, const char *now)
+{
+    bool is_octal = str_ends(key, "mode") || str_ends(key, "mask");
+
+    if (is_made_of(wanted, DIGITS) && is_made_of(now, DIGITS))
+        return strtoull(wanted, NULL, is_octal ? OCTAL : DECIMAL) !=
+               strtoull(now, NULL, is_octal ? OCTAL : DECIMAL);
+    return (str_is(key, "errors") || str_is(key, "data")) && !str_is(wanted, now);
+}
+
+static void add_settings_not_in_force(struct value *changed, const struct value *wanted,
+                                      const struct value *now, const char *fstype)
+{
+    /* The kernel leaves these out. */
+    const struct value *usual =
+        words_split(changed->arena, str_is(fstype, "tmpfs") ? "mode=1777 uid=0 gid=0" : "");
+
+    /* A server has a say in its clients' settings. */
+    for (size_t i = 0; !is_remote(fstype) && !str_starts(fstype, "fuse") && i < wanted->count; i++) {
+        const char *key = str_before(changed->arena, word_at(wanted, i), "=");
+        const char *setting = setting_in(wanted, key);
+        const char *shown = setting_in(now, key) ? setting_in(now, key) : setting_in(usual, key);
+
+        if (setting && shown && settings_differ(key, setting, shown))
+            list_append(changed, value_printf(changed->arena, "%s=%s", key, setting));
+    }
+}
+
+/* The kernel leaves out the size that is its default, which is half of memory. Memory may have grown since.
+ */
+static bool tmpfs_size_differs(const char *wanted, const char *shown)
+{
+    unsigned long long memory = (unsigned long long)sysconf(_SC_PHYS_PAGES);
+    unsigned long long now = shown ? pages_in(shown) : memory / 2;
+    unsigned long long share = memory * strtoull(wanted, NULL, DECIMAL) / PERCENT;
+
+    if (!strchr(wanted, '%'))
+        return pages_in(wanted) != now;
+    return (now > share ? now - share : share - now) > memory / PERCENT / 2;
 }
 
 static void add_not_in_force(struct value *changed, const struct value *wanted, const struct value *mount)
@@ -162,10 +221,10 @@ static void add_not_in_force(struct value *changed, const struct value *wanted, 
         !value_equal(words_split_at(changed->arena, setting_in(wanted, "subvol"), "/"),
                      words_split_at(changed->arena, setting_in(now, "subvol"), "/")))
         list_append(changed, value_printf(changed->arena, "subvol=%s", setting_in(wanted, "subvol")));
-    /* The kernel leaves out the size that is its default, which is half of memory. */
-    if (size && !strchr(size, '%') && str_is(map_cstring(mount, "fstype"), "tmpfs") &&
-        setting_in(now, "size") && pages_in(size) != pages_in(setting_in(now, "size")))
+    if (size && str_is(map_cstring(mount, "fstype"), "tmpfs") &&
+        tmpfs_size_differs(size, setting_in(now, "size")))
         list_append(changed, value_printf(changed->arena, "size=%s", size));
+    add_settings_not_in_force(changed, wanted, now, map_cstring(mount, "fstype"));
 }
 
 /* Those that are for mount, systemd or the boot, and those that the state says to overlook. */

@@ -57,7 +57,8 @@ static void on_finished(void *owner, const char *failure)
         ev_break(dispatch->loop, EVBREAK_ALL);
 }
 
-static void publish(struct dispatch *dispatch, struct arena *jobs)
+/* False if the target means no minion. */
+static bool publish(struct dispatch *dispatch, struct arena *jobs)
 {
     static const struct job_events events = {on_reply, on_finished};
     struct job *job = job_publish(dispatch->loop, dispatch->config, &dispatch->order, &events, dispatch,
@@ -66,6 +67,7 @@ static void publish(struct dispatch *dispatch, struct arena *jobs)
     arena_defer(jobs, free_job, job);
     dispatch->has_failed |= !job;
     dispatch->open_jobs += job && job_jid(job);
+    return !job || job_jid(job);
 }
 
 static void start_more(struct dispatch *dispatch)
@@ -76,14 +78,19 @@ static void start_more(struct dispatch *dispatch)
         list_append(next, dispatch->waiting->items[--dispatch->waiting->count]);
     dispatch->order.tgt = next;
     dispatch->order.tgt_type = "list";
-    if (next->count)
-        publish(dispatch, dispatch->waiting->arena);
+    if (!next->count || publish(dispatch, dispatch->waiting->arena))
+        return;
+    for (size_t i = 0; i < next->count; i++)
+        on_reply(dispatch, &(struct job_reply){.minion = word_at(next, i),
+                                               .kind = REPLY_NOT_CONNECTED,
+                                               .retcode = 1,
+                                               .result = value_text(next->arena, JOB_NOT_CONNECTED)});
 }
 
 static bool choose_minions(struct dispatch *dispatch)
 {
     struct call *call = dispatch->call;
-    struct value *all = master_resolve_target(call->arena, dispatch->config, &dispatch->order, call->err);
+    struct value *all = master_resolve_expected(call->arena, dispatch->config, &dispatch->order, call->err);
     const char *size = call_cstring(call, "batch");
     char *rest = NULL;
     double number = size ? strtod(size, &rest) : INT32_MAX;

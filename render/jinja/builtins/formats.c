@@ -177,9 +177,10 @@ static struct value *filter_load(const struct use *use)
                                                    : json_load_located(use->arena, text->text, &line, err);
     if (data)
         return data;
-    excerpt_locate(err,
-                   module ? module->name : arena_printf(use->arena, "the input of %s", use->builtin->name),
-                   text->text, line);
+    excerpt_locate(err, use->render->source,
+                   (struct excerpt){module ? module->name
+                                           : arena_printf(use->arena, "the input of %s", use->builtin->name),
+                                    text->text, line, module ? module->saved : use->render->source->text});
     use->render->failures = module != NULL;
     return NULL;
 }

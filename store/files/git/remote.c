@@ -1,5 +1,6 @@
 #include "store/files/git/remote.h"
 
+#include "common/base/redact.h"
 #include "common/value/print.h"
 #include "crypto/digest.h"
 #include "store/files/beneath.h"

@@ -1,0 +1,110 @@
+"""What failed is not reported as a success, and a dry run runs no package's code."""
+
+import json
+import sys
+
+import pytest
+from lab import put
+from machine import outcome
+from solo import Solo
+
+
+@pytest.mark.parametrize("call", [
+    ["cp.get_file", "salt://mistyped", "{root}/got"],
+    ["cp.get_file", "salt://there", "{root}/no/such/directory/got"],
+    ["cp.get_file", "salt://there?saltenv=mistyped", "{root}/got"],
+    ["cp.get_url", "salt://mistyped", "{root}/got"],
+    ["cp.get_template", "salt://mistyped", "{root}/got"],
+    ["cp.get_dir", "salt://mistyped", "{root}/got"],
+    ["cp.get_file_str", "salt://mistyped"],
+    ["cp.cache_file", "salt://mistyped"],
+    ["cp.cache_files", "salt://there,salt://mistyped"],
+    ["cp.cache_dir", "salt://mistyped"],
+    ["cmd.run", "false"],
+], ids=" ".join)
+def test_a_function_that_fails_fails_its_job_and_module_run(lab, call):
+    solo = Solo(lab)
+    put(solo.root / "files/there", "")
+    function, *arguments = (word.format(root=solo.root) for word in call)
+    assert solo.minion.run("call", function, *arguments).returncode != 0
+    solo.expect("failed", "module.run", "any", **{function: arguments})
+
+
+def test_a_template_may_ask_for_a_file_that_is_not_there(lab):
+    solo = Solo(lab)
+    put(solo.root / "files/case.sls", "{% if not salt['cp.cache_file']('salt://no') %}one: test.nop{% endif %}")
+    assert solo.minion.run("call", "--retcode-passthrough", "state.apply", "case").returncode == 0
+    solo.expect("changed", "module.run", "any", **{"cmd.run": ["false", {"ignore_retcode": True}]})
+
+
+def test_a_service_that_does_not_exist_is_not_running_without_systemd_either(machine):
+    assert "not available" in machine.refusal("service.running", "no-such-service")
+    assert outcome(machine.run([("service.running", "no-such-service", {})], "test=True")[0]) == "pending"
+    assert outcome(machine.once("service.dead", "no-such-service")) == "same"
+
+
+@pytest.mark.parametrize(("before", "wanted", "shown"), [
+    ("size=1m", "size=2m", "size=2048k"),
+    ("defaults", "size=2m", "size=2048k"),
+    ("size=1m", "size=10%", "size="),
+    ("nr_inodes=100", "nr_inodes=200", "nr_inodes=200"),
+])
+def test_a_mount_option_takes_effect_without_fstab(machine, before, wanted, shown):
+    machine.sh(f"mkdir /srv/x; mount -t tmpfs -o {before} tmpfs /srv/x")
+    machine.settle("mount.mounted", "/srv/x", device="tmpfs", fstype="tmpfs", opts=wanted, persist=False)
+    assert shown in machine.sh("findmnt --noheadings --output OPTIONS /srv/x")
+
+
+@pytest.mark.parametrize("option", ["mode=0700", "uid=1234"])
+def test_a_mount_option_that_does_not_take_effect_fails_at_every_run(machine, option):
+    machine.write("/etc/fstab", "")
+    machine.sh("mkdir /srv/x; mount -t tmpfs tmpfs /srv/x")
+    arguments = {"device": "tmpfs", "fstype": "tmpfs", "opts": option}
+    for _ in range(2):
+        result = machine.once("mount.mounted", "/srv/x", **arguments)
+        assert (outcome(result), f"{option} did not take effect" in result["comment"]) == ("failed", True)
+    assert option in machine.read("/etc/fstab")
+    machine.sh("umount /srv/x")
+    machine.settle("mount.mounted", "/srv/x", **arguments)
+
+
+@pytest.mark.parametrize("arguments", [
+    {"name": "{root}/app"},
+    {"name": "app @ file://{root}/app"},
+    {"name": "app-1.0.tar.gz", "cwd": "{root}"},
+    {"name": "app", "find_links": "{root}"},
+    {"name": "app", "find_links": "{root}", "no_binary": ":all:"},
+    {"editable": "{root}/app"},
+    {"requirements": "{root}/path.txt"},
+    {"requirements": "{root}/nested.txt"},
+    {"requirements": "{root}/source.txt", "find_links": "{root}"},
+    {"name": "pip>1", "extra_args": [{"-e": "{root}/app"}]},
+], ids=str)
+def test_a_dry_run_of_pip_runs_no_code_of_a_package(lab, arguments):
+    solo = Solo(lab)
+    root = solo.root
+    put(root / "app/pyproject.toml", "[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']\n")
+    put(root / "app/own.py", f"open('{root}/ran', 'w').close()\n")
+    solo.call("cmd.run", "tar -czf app-1.0.tar.gz app", f"cwd={root}")
+    put(root / "path.txt", f"pip\n{root}/app\n")
+    put(root / "nested.txt", "-r path.txt\n")
+    put(root / "source.txt", "--no-binary app\napp\n")
+    given = {"name": "any", "bin_env": sys.executable, "no_index": True,
+             "env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "1"}} | json.loads(json.dumps(arguments).replace("{root}", str(root)))
+    solo.expect("pending", "pip.installed", given.pop("name"), "test=True", **given)
+    assert not (root / "ran").exists()
+
+
+@pytest.mark.parametrize("arguments", ["", "batch: 1", "subset: 2"])
+@pytest.mark.parametrize("other", ["down", "unknown"])
+def test_an_orchestrated_function_fails_for_a_minion_that_does_not_answer(lab, arguments, other):
+    master = lab.master().start()
+    master.connect(lab.minion("up", master))
+    master.connect(lab.minion("down", master)).stop()
+    for name, more in (("strict", ""), ("lenient", "expect_minions: false")):
+        listed = ", ".join(filter(None, [f"tgt: [up, {other}]", "tgt_type: list", "timeout: 1", arguments, more]))
+        put(master.root / f"files/{name}.sls", f"test.ping:\n  salt.function: [{listed}]\n")
+    done = master.run("run", "state.orchestrate", "strict")
+    assert (done.returncode, f"failed on minions: {other}" in done.stdout) == (1, True)
+    assert master.run("run", "state.orchestrate", "lenient").returncode == 0
+    assert master.run("", "-t", 1, "-b", 1, "-L", f"up,{other}", "test.ping").returncode == 1
