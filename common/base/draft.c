@@ -17,6 +17,7 @@
 #include "common/base/xattr.h"
 
 enum {
+    COPY_BYTES = 256 << 10,
     WRITE_BACK_BYTES = 8 << 20,
     /* A pipe gets five seconds to find a reader. */
     READER_TRIES = 100,
@@ -27,9 +28,11 @@ enum {
 struct draft {
     struct arena *arena;
     const char *path;
-    const char *original; /* or NULL */
+    struct location at;
+    struct location temporary;
+    int original;         /* or -1 */
     struct bytes as_read; /* what the target held when its edit began, if that is known */
-    char *temporary;      /* NULL once committed, and for a draft that is in memory */
+    bool has_temporary;   /* not once committed, nor for a draft that is in memory */
     int fd;
     bool durable;
     bool keeps_inode;
@@ -45,61 +48,75 @@ static void draft_end(void *argument)
 {
     struct draft *draft = argument;
 
-    if (draft->temporary)
-        unlink(draft->temporary);
-    close(draft->fd);
+    if (draft->has_temporary)
+        unlinkat(draft->at.dir, draft->temporary.name, 0);
+    if (draft->fd != -1)
+        close(draft->fd);
+    location_close(&draft->at);
 }
 
-/* `type` is the target's, or 0. */
-static struct draft *start(struct arena *arena, const char *path, mode_t type, bool durable,
+static struct draft *start(struct arena *arena, const struct location *at, const char *path, bool durable,
                            struct error *err)
 {
     struct draft *draft = arena_alloc(arena, sizeof *draft);
+    mode_t type = at->status.st_mode & S_IFMT;
     bool is_special = type && type != S_IFREG && type != S_IFLNK;
     struct statvfs volume;
 
-    *draft = (struct draft){arena, path, .fd = -1, .durable = durable};
+    *draft = (struct draft){arena, path, *at, .original = -1, .fd = -1, .durable = durable};
+    arena_defer(arena, draft_end, draft);
     draft_demand(draft, (uid_t)-1, (gid_t)-1, -1);
-    draft->temporary = path_join(arena, path_parent(arena, path), ".brine.XXXXXX");
+    file_name_temporary(&draft->temporary, at);
+    if (type == S_IFDIR || at->needs_dir) {
+        error_format(err, "cannot replace %s, which is not a regular file", path);
+        return NULL;
+    }
     if (!is_special)
-        draft->fd = mkostemp(draft->temporary, O_CLOEXEC);
+        draft->fd = openat(at->dir, draft->temporary.name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    draft->has_temporary = draft->fd != -1;
     /* A file may be writable where its directory is not: under /proc, or mounted on a read-only root. */
     if (is_special || (draft->fd == -1 && type == S_IFREG && errno != ENOSPC && errno != EDQUOT)) {
         draft->is_stream = is_special || (statvfs(path, &volume) == 0 && !volume.f_blocks);
-        draft->temporary = NULL;
         draft->fd = memfd_create("draft", MFD_CLOEXEC);
     }
-    if (draft->fd == -1) {
-        error_format_errno(err, "cannot create a file beside %s", path);
-        return NULL;
-    }
-    arena_defer(arena, draft_end, draft);
+    if (draft->fd != -1)
+        return draft;
+    error_format_errno(err, "cannot create a file beside %s", path);
+    return NULL;
+}
+
+static bool find(struct location *at, const char *path, bool follows, struct error *err)
+{
+    return location_find(at, path, follows, err) || error_prefix(err, "cannot create a file beside %s", path);
+}
+
+struct draft *draft_start_in(struct arena *arena, struct location *at, const char *path, bool durable,
+                             struct error *err)
+{
+    struct draft *draft = start(arena, at, path, durable, err);
+
+    if (draft)
+        draft->keeps_inode = at->status.st_nlink > 1;
+    at->dir = -1;
     return draft;
 }
 
 struct draft *draft_start(struct arena *arena, const char *path, bool durable, struct error *err)
 {
-    struct stat old;
+    struct location at;
 
-    if (stat(path, &old) == -1 || S_ISDIR(old.st_mode))
-        return draft_start_at(arena, path_resolved(arena, path), durable, err);
-
-    /* A link such as /dev/stdout leads to its pipe only when the kernel follows it. */
-    struct draft *draft = start(arena, S_ISREG(old.st_mode) ? path_resolved(arena, path) : path,
-                                old.st_mode & S_IFMT, durable, err);
-
-    if (draft)
-        draft->keeps_inode = old.st_nlink > 1;
-    return draft;
+    return find(&at, path, true, err) ? draft_start_in(arena, &at, path, durable, err) : NULL;
 }
 
 struct draft *draft_start_at(struct arena *arena, const char *path, bool durable, struct error *err)
 {
-    struct stat old;
-    mode_t type = lstat(path, &old) == 0 ? old.st_mode & S_IFMT : 0;
+    struct location at;
 
-    if (!type || type == S_IFREG || type == S_IFLNK)
-        return start(arena, path, type, durable, err);
+    if (!find(&at, path, false, err))
+        return NULL;
+    if (!at.status.st_mode || S_ISREG(at.status.st_mode) || S_ISLNK(at.status.st_mode))
+        return start(arena, &at, path, durable, err);
+    location_close(&at);
     error_format(err, "cannot replace %s, which is not a regular file", path);
     return NULL;
 }
@@ -111,7 +128,7 @@ void draft_demand(struct draft *draft, uid_t uid, gid_t gid, int mode)
     draft->mode = mode;
 }
 
-void draft_copy_metadata(struct draft *draft, const char *original)
+void draft_copy_metadata(struct draft *draft, int original)
 {
     draft->original = original;
 }
@@ -134,6 +151,20 @@ bool draft_add(struct draft *draft, struct bytes more, struct error *err)
     return true;
 }
 
+bool draft_add_file(struct draft *draft, int fd, const char *path, struct error *err)
+{
+    char *block = xmalloc(COPY_BYTES);
+    ssize_t len = 0;
+    bool ok = true;
+
+    while (ok && (len = read(fd, block, COPY_BYTES)) > 0)
+        ok = draft_add(draft, (struct bytes){block, (size_t)len}, err);
+    if (len == -1)
+        ok = error_errno(err, "cannot read %s", path);
+    free(block);
+    return ok;
+}
+
 static bool set_demanded_owner(const struct draft *draft, int fd)
 {
     return (draft->uid == (uid_t)-1 && draft->gid == (gid_t)-1) || fchown(fd, draft->uid, draft->gid) == 0;
@@ -149,7 +180,7 @@ static mode_t mode_of_new_file(const struct draft *draft)
     umask(mask);
 
     int fd = getxattr(directory, "system.posix_acl_default", NULL, 0) > 0
-                 ? open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE)
+                 ? openat(draft->at.dir, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE)
                  : -1;
 
     if (fd != -1) {
@@ -160,41 +191,61 @@ static mode_t mode_of_new_file(const struct draft *draft)
 }
 
 /* Those of chattr, as far as the file system has them. */
-static void copy_flags(const char *path, int fd)
+static void copy_flags(int old, int fd)
 {
-    int old = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     int old_flags;
     int flags;
 
-    if (old == -1)
-        return;
     if (ioctl(old, FS_IOC_GETFLAGS, &old_flags) == 0 && old_flags & KEPT_FLAGS &&
         ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0) {
         flags |= old_flags & KEPT_FLAGS;
         ioctl(fd, FS_IOC_SETFLAGS, &flags);
     }
-    close(old);
 }
 
-/* In this order, since a change of owner clears the setuid bits and the capabilities. */
-static bool set_metadata(const struct draft *draft)
+/* In this order, since a change of owner clears the setuid bits and the capabilities. `model` may be -1. */
+static bool copy_metadata(const struct draft *draft, int model, const struct stat *old)
 {
-    const char *model = draft->original ? draft->original : draft->path;
-    struct stat old;
-
-    if (lstat(model, &old) == -1 || !S_ISREG(old.st_mode))
-        return set_demanded_owner(draft, draft->fd) &&
-               fchmod(draft->fd, draft->mode == -1 ? mode_of_new_file(draft) : (mode_t)draft->mode) == 0;
-
+    uid_t uid = draft->uid == (uid_t)-1 ? old->st_uid : draft->uid;
+    gid_t gid = draft->gid == (gid_t)-1 ? old->st_gid : draft->gid;
     /* Only root may give a file away, and that must not stop others from replacing it. */
-    bool owned = fchown(draft->fd, draft->uid == (uid_t)-1 ? old.st_uid : draft->uid,
-                        draft->gid == (gid_t)-1 ? old.st_gid : draft->gid) == 0;
-    mode_t mode = draft->mode == -1 ? old.st_mode & (owned ? ALLPERMS : ACCESSPERMS) : (mode_t)draft->mode;
+    bool owned = fchown(draft->fd, uid, gid) == 0;
+    /* Unasked, another user's setuid bit does not pass to a new owner. */
+    bool keeps_bits = owned && (old->st_uid == geteuid() || (uid == old->st_uid && gid == old->st_gid));
+    mode_t mode =
+        draft->mode == -1 ? old->st_mode & (keeps_bits ? ALLPERMS : ACCESSPERMS) : (mode_t)draft->mode;
 
     copy_flags(model, draft->fd);
     return (owned || set_demanded_owner(draft, draft->fd)) && xattr_copy(draft->arena, model, draft->fd) &&
            fchmod(draft->fd, mode) == 0 &&
-           (!draft->original || futimens(draft->fd, (struct timespec[]){old.st_atim, old.st_mtim}) == 0);
+           (draft->original == -1 ||
+            futimens(draft->fd, (struct timespec[]){old->st_atim, old->st_mtim}) == 0);
+}
+
+static bool set_metadata(struct draft *draft, struct error *err)
+{
+    int model = draft->original;
+    struct stat old = {0};
+
+    if (model == -1 && location_look(&draft->at) && S_ISREG(draft->at.status.st_mode)) {
+        old = draft->at.status;
+        model = location_open(&draft->at, O_RDONLY | O_NONBLOCK, 0, err);
+        if (model == -1 && err->code != EACCES && err->code != ENOENT)
+            return error_prefix(err, "cannot write %s", draft->path);
+    }
+    if (model != -1)
+        fstat(model, &old);
+
+    bool ok = S_ISREG(old.st_mode) ? copy_metadata(draft, model, &old)
+                                   : set_demanded_owner(draft, draft->fd) &&
+                                         fchmod(draft->fd, draft->mode == -1 ? mode_of_new_file(draft)
+                                                                             : (mode_t)draft->mode) == 0;
+
+    if (!ok)
+        error_format_errno(err, "cannot write %s", draft->path);
+    if (model != draft->original)
+        close(model);
+    return ok;
 }
 
 /* An open file, and what the kernel takes from it at the first write. */
@@ -204,20 +255,20 @@ struct target {
     struct bytes capability;
 };
 
-static bool target_open(struct arena *arena, const char *path, int flags, struct target *target)
+static bool target_open(struct arena *arena, const struct location *at, int flags, struct target *target,
+                        struct error *err)
 {
     for (int tries = 0; tries < READER_TRIES; tries++) {
-        target->fd = open(path, flags | O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
-        if (target->fd != -1 || errno != ENXIO)
+        target->fd = location_open(at, flags | O_WRONLY | O_NONBLOCK, DEFFILEMODE, err);
+        if (target->fd != -1 || err->code != ENXIO)
             break;
         poll(NULL, 0, READER_PAUSE_MS);
-        errno = ENXIO;
     }
     if (target->fd == -1)
         return false;
     fcntl(target->fd, F_SETFL, flags);
     fstat(target->fd, &target->status);
-    target->capability = xattr_read(arena, path_resolved(arena, path), XATTR_CAPABILITY);
+    target->capability = xattr_read(arena, target->fd, XATTR_CAPABILITY);
     return true;
 }
 
@@ -241,9 +292,12 @@ static bool write_stream(const struct draft *draft, struct error *err)
 {
     struct buffer content = {0};
     struct target target;
-    bool ok = (lseek(draft->fd, 0, SEEK_SET) == 0 && read_all(draft->fd, &content) &&
-               target_open(draft->arena, draft->path, O_TRUNC, &target) &&
-               target_close(&target, write_all(target.fd, buffer_bytes(&content)))) ||
+
+    if (!target_open(draft->arena, &draft->at, O_TRUNC, &target, err))
+        return error_prefix(err, "cannot write %s", draft->path);
+
+    bool ok = target_close(&target, lseek(draft->fd, 0, SEEK_SET) == 0 && read_all(draft->fd, &content) &&
+                                        write_all(target.fd, buffer_bytes(&content))) ||
               error_errno(err, "cannot write %s", draft->path);
 
     buffer_free(&content);
@@ -267,7 +321,9 @@ static bool add_growth(struct draft *draft, const struct target *target)
 
     if (!draft->as_read.len || fstat(target->fd, &status) == -1 ||
         (size_t)status.st_size <= draft->as_read.len ||
-        !file_read(draft->arena, draft->path, &now, &unreadable) || !bytes_starts_with(now, draft->as_read))
+        !file_read_opened(draft->arena, location_open(&draft->at, O_RDONLY | O_NONBLOCK, 0, &unreadable),
+                          draft->path, &now, &unreadable) ||
+        !bytes_starts_with(now, draft->as_read))
         return true;
     draft->size += (off_t)(now.len - draft->as_read.len);
     return write_all(draft->fd, bytes_from(now, draft->as_read.len));
@@ -290,11 +346,13 @@ static bool write_over(struct draft *draft, struct target *target, struct error 
         ok = sendfile(target->fd, draft->fd, &offset, (size_t)(draft->size - offset)) > 0;
     if (target_close(target, ok && ftruncate(target->fd, draft->size) == 0))
         return true;
-    if (!offset || !draft->temporary)
+    if (!offset || !draft->has_temporary)
         return error_errno(err, "cannot write %s", draft->path);
     error_format_errno(err, "cannot finish writing %s, whose new content is in %s", draft->path,
-                       draft->temporary);
-    draft->temporary = NULL;
+                       path_join(draft->arena,
+                                 path_parent(draft->arena, path_resolved(draft->arena, draft->path)),
+                                 draft->temporary.name));
+    draft->has_temporary = false;
     return false;
 }
 
@@ -304,23 +362,28 @@ bool draft_commit(struct draft *draft, struct error *err)
 
     if (draft->is_stream)
         return write_stream(draft, err);
-    if (draft->keeps_inode || !draft->temporary) {
-        if (target_open(draft->arena, draft->path, O_NOFOLLOW, &target))
+    if (draft->keeps_inode || !draft->has_temporary) {
+        if (target_open(draft->arena, &draft->at, 0, &target, err))
             return write_over(draft, &target, err);
         /* A running program, or a file that its owner has made read-only, can still be replaced. */
-        if (!draft->temporary || (errno != ENOENT && errno != ETXTBSY && errno != EACCES))
-            return error_errno(err, "cannot write %s", draft->path);
+        if (!draft->has_temporary || (err->code != ENOENT && err->code != ETXTBSY && err->code != EACCES))
+            return error_prefix(err, "cannot write %s", draft->path);
     }
-    if (!set_metadata(draft) || (draft->durable && fsync(draft->fd) == -1))
+    if (!set_metadata(draft, err))
+        return false;
+    if (draft->durable && fsync(draft->fd) == -1)
         return error_errno(err, "cannot write %s", draft->path);
-    if (rename(draft->temporary, draft->path) == 0) {
-        draft->temporary = NULL;
-        return !draft->durable || sync_parent(draft->path, err);
+    if (renameat(draft->at.dir, draft->temporary.name, draft->at.dir, draft->at.name) == 0) {
+        draft->has_temporary = false;
+        return !draft->durable || sync_directory(draft->at.dir) ||
+               error_errno(err, "cannot sync the folder of %s", draft->path);
     }
+    if (errno != EBUSY)
+        return error_errno(err, "cannot write %s", draft->path);
     /* Nothing can be renamed over a mount point, such as a container's /etc/hosts. */
-    if (errno == EBUSY && target_open(draft->arena, draft->path, O_NOFOLLOW, &target))
-        return write_over(draft, &target, err);
-    return error_errno(err, "cannot write %s", draft->path);
+    return target_open(draft->arena, &draft->at, 0, &target, err)
+               ? write_over(draft, &target, err)
+               : error_prefix(err, "cannot write %s", draft->path);
 }
 
 bool draft_edit(const char *path, struct bytes old, struct bytes new, struct error *err)
@@ -365,11 +428,15 @@ static bool append_whole(const struct target *target, struct bytes more)
 bool draft_append(const char *path, struct bytes more, struct error *err)
 {
     struct arena *scratch = arena_new();
+    struct location at;
     struct target target;
-    bool ok = (target_open(scratch, path, O_APPEND | (file_is_missing(path) ? O_CREAT : 0), &target) &&
-               target_close(&target, append_whole(&target, more))) ||
-              error_errno(err, "cannot write %s", path);
+    bool ok = (location_find(&at, path, true, err) &&
+               target_open(scratch, &at, O_APPEND | (at.status.st_mode ? 0 : O_CREAT), &target, err)) ||
+              error_prefix(err, "cannot write %s", path);
 
+    ok = ok &&
+         (target_close(&target, append_whole(&target, more)) || error_errno(err, "cannot write %s", path));
+    location_close(&at);
     arena_free(scratch);
     return ok;
 }

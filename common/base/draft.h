@@ -1,10 +1,11 @@
-/* A file written in pieces, which takes the place of its target only once it is whole. */
+/* A file written in pieces, which takes the place of its target only once it is whole. It is
+ * reached by location.h. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "common/base/arena.h"
-#include "common/base/error.h"
+#include "common/base/location.h"
 
 struct draft;
 
@@ -17,13 +18,18 @@ struct draft;
 struct draft *draft_start(struct arena *arena, const char *path, bool durable, struct error *err);
 /* Replaces this one name: a symbolic link itself, and not a file's other hard links. No device or pipe. */
 struct draft *draft_start_at(struct arena *arena, const char *path, bool durable, struct error *err);
+/* As draft_start, for a location that has been found. The draft closes it, also after a failure. */
+struct draft *draft_start_in(struct arena *arena, struct location *at, const char *path, bool durable,
+                             struct error *err);
 /* Each that is not -1 is what the file has from its first moment, or else the commit fails. */
 void draft_demand(struct draft *draft, uid_t uid, gid_t gid, int mode);
-/* The file gets the times and extended attributes of `original`, rather than keep its own. */
-void draft_copy_metadata(struct draft *draft, const char *original);
+/* The file gets the times and extended attributes of `original`, which must be open until the commit. */
+void draft_copy_metadata(struct draft *draft, int original);
 /* Has the commit write over the old file, so that whoever has it open or mounted sees the change. */
 void draft_keep_inode(struct draft *draft);
 bool draft_add(struct draft *draft, struct bytes more, struct error *err);
+/* All that is left to read of `fd`, which is the file `path`. */
+bool draft_add_file(struct draft *draft, int fd, const char *path, struct error *err);
 bool draft_commit(struct draft *draft, struct error *err);
 
 /* All in one, for an edit: it keeps the inode. */

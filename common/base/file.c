@@ -1,8 +1,9 @@
 #include "common/base/file.h"
 
+#include <bsd/stdlib.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,7 +12,7 @@
 
 enum {
     READ_CHUNK = 16 * 1024,
-    MOST_OPEN_FOLDERS = 16,
+    MOST_DEPTH = 2048,
     MOST_LINKS = 40,
 };
 
@@ -107,11 +108,33 @@ bool write_all(int fd, struct bytes content)
     return true;
 }
 
+bool file_set_mode(int fd, mode_t mode)
+{
+    char handle[sizeof "/proc/self/fd/-2147483648"];
+
+    snprintf(handle, sizeof handle, "/proc/self/fd/%d", fd);
+    return fchmod(fd, mode) == 0 || (errno == EBADF && chmod(handle, mode) == 0);
+}
+
 bool file_read(struct arena *arena, const char *path, struct bytes *content, struct error *err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+    return fd == -1 ? error_errno(err, "cannot read %s", path)
+                    : file_read_opened(arena, fd, path, content, err);
+}
+
+/* A pipe that another user has left must not hold up the run. */
+bool file_read_guarded(struct arena *arena, const char *path, struct bytes *content, struct error *err)
+{
+    return file_read_opened(arena, location_open_path(path, O_RDONLY | O_NONBLOCK, 0, err), path, content,
+                            err);
+}
+
+bool file_read_opened(struct arena *arena, int fd, const char *path, struct bytes *content, struct error *err)
+{
     if (fd == -1)
-        return error_errno(err, "cannot read %s", path);
+        return error_prefix(err, "cannot read %s", path);
 
     struct buffer all = {0};
     bool ok = read_all(fd, &all) || error_errno(err, "cannot read %s", path);
@@ -138,37 +161,46 @@ bool sync_parent(const char *path, struct error *err)
     return ok;
 }
 
-/* The name starts with a dot, so that whoever lists the folder passes over it. */
-static char *temporary_beside(const char *path)
+bool sync_directory(int dir)
 {
-    char *copy = xstrdup(path);
-    char *pattern = xasprintf("%s/.brine.XXXXXX", dirname(copy));
+    int fd = openat(dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = fd != -1 && fsync(fd) == 0;
 
-    free(copy);
-    return pattern;
+    if (fd != -1)
+        close(fd);
+    return ok;
+}
+
+void file_name_temporary(struct location *at, const struct location *beside)
+{
+    *at = (struct location){beside->dir};
+    snprintf(at->name, sizeof at->name, ".brine.%08x%08x", arc4random(), arc4random());
 }
 
 static bool place(const char *path, struct bytes content, mode_t mode, enum placing how, struct error *err)
 {
-    char *temp = temporary_beside(path);
     bool synced = how != REPLACE_UNSYNCED;
-    bool ok = false;
-    int fd = mkostemp(temp, O_CLOEXEC); /* 0600, so never wider than asked for */
+    struct location at;
+    struct location temp;
 
-    if (fd == -1) {
-        error_errno(err, "cannot create a file beside %s", path);
-        goto out;
+    if (!location_find(&at, path, false, err))
+        return error_prefix(err, "cannot create a file beside %s", path);
+    file_name_temporary(&temp, &at);
+
+    int fd = openat(at.dir, temp.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool ok = fd != -1 || error_errno(err, "cannot create a file beside %s", path);
+
+    if (ok) {
+        ok = (write_all(fd, content) && fchmod(fd, mode) == 0 && (!synced || fsync(fd) == 0) &&
+              (how == CREATE ? linkat(at.dir, temp.name, at.dir, at.name, 0)
+                             : renameat(at.dir, temp.name, at.dir, at.name)) == 0) ||
+             error_errno(err, "cannot write %s", path);
+        if (!ok || how == CREATE)
+            unlinkat(at.dir, temp.name, 0);
+        close(fd);
     }
-    ok = write_all(fd, content) && fchmod(fd, mode) == 0 && (!synced || fsync(fd) == 0) &&
-         (how == CREATE ? link(temp, path) : rename(temp, path)) == 0;
-    if (!ok)
-        error_errno(err, "cannot write %s", path);
-    if (!ok || how == CREATE)
-        unlink(temp);
-    close(fd);
-    ok = ok && (!synced || sync_parent(path, err));
-out:
-    free(temp);
+    ok = ok && (!synced || sync_directory(at.dir) || error_errno(err, "cannot sync the folder of %s", path));
+    location_close(&at);
     return ok;
 }
 
@@ -187,30 +219,80 @@ bool file_create(const char *path, struct bytes content, mode_t mode, struct err
     return place(path, content, mode, CREATE, err);
 }
 
+static bool make_parent(UNUSED void *argument, int dir, const char *name)
+{
+    return mkdirat(dir, name, 0755) == 0;
+}
+
 bool folder_make(const char *path, mode_t mode, struct error *err)
 {
-    if (mkdir(path, mode) == 0 || errno == EEXIST)
+    struct location at;
+
+    if (file_exists(path))
         return true;
-    if (errno != ENOENT || !*path)
-        return error_errno(err, "cannot create the folder %s", path);
+    if (!location_find_by(&at, path, &(struct location_rules){AT_FDCWD, .make_dir = make_parent}, err))
+        return error_prefix(err, "cannot create the folder %s", path);
 
-    char *copy = xstrdup(path);
-    bool ok = folder_make(dirname(copy), 0755, err);
+    bool ok = mkdirat(at.dir, at.name, mode) == 0 || errno == EEXIST ||
+              error_errno(err, "cannot create the folder %s", path);
 
-    free(copy);
-    if (ok && mkdir(path, mode) == -1 && errno != EEXIST)
-        return error_errno(err, "cannot create the folder %s", path);
+    location_close(&at);
     return ok;
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int kind,
-                        UNUSED struct FTW *place)
+/* Sets errno on failure. */
+static bool remove_within(int dir, const char *name, int depth)
 {
-    return remove(path);
+    if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
+        return true;
+
+    int cause = errno;
+    int fd = depth < MOST_DEPTH ? openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    DIR *listing = fd == -1 ? NULL : fdopendir(fd);
+    bool ok = true;
+
+    for (const struct dirent *entry; ok && listing && (entry = readdir(listing));) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            ok = remove_within(fd, entry->d_name, depth + 1);
+    }
+    cause = ok ? cause : errno;
+    if (listing)
+        closedir(listing);
+    if (ok && (unlinkat(dir, name, AT_REMOVEDIR) == 0 || errno == ENOENT))
+        return true;
+    if (!ok || errno == ENOTDIR)
+        errno = cause;
+    return false;
+}
+
+bool folder_remove_at(const struct location *at, struct error *err)
+{
+    return remove_within(at->dir, at->name, 0) || error_errno(err, "cannot remove %s", at->name);
 }
 
 bool folder_remove(const char *path, struct error *err)
 {
-    return nftw(path, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
-           error_errno(err, "cannot remove %s", path);
+    struct location at;
+
+    if (!location_find(&at, path, false, err))
+        return err->code == ENOENT || error_prefix(err, "cannot remove %s", path);
+
+    bool ok = remove_within(at.dir, at.name, 0) || error_errno(err, "cannot remove %s", path);
+
+    location_close(&at);
+    return ok;
+}
+
+bool file_remove(const char *path, struct error *err)
+{
+    struct location at;
+
+    if (!location_find(&at, path, false, err))
+        return error_prefix(err, "cannot remove %s", path);
+
+    bool ok = unlinkat(at.dir, at.name, S_ISDIR(at.status.st_mode) ? AT_REMOVEDIR : 0) == 0 ||
+              error_errno(err, "cannot remove %s", path);
+
+    location_close(&at);
+    return ok;
 }

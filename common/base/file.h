@@ -1,16 +1,16 @@
-/* Whole files, and the folders that hold them. */
+/* Whole files, and the folders that hold them. All that changes one goes by location.h. */
 #pragma once
 
 #include <sys/stat.h>
 #include <sys/types.h>
 
 #include "common/base/buffer.h"
-#include "common/base/error.h"
+#include "common/base/location.h"
 
 /* `name` inside `folder`. Only for names that Brine or the operator chose, or that were checked. */
 char *path_join(struct arena *arena, const char *folder, const char *name);
 char *path_parent(struct arena *arena, const char *path);
-/* With links followed, even to a file that is not there. */
+/* With links followed, even to a file that is not there. They are not judged: this is only for a look. */
 NEVER_NULL const char *path_resolved(struct arena *arena, const char *path);
 /* NULL unless it is a symbolic link. */
 const char *path_link_target(struct arena *arena, const char *path);
@@ -26,8 +26,21 @@ bool file_same(const struct stat *before, const struct stat *now);
 bool read_all(int fd, struct buffer *out);
 bool write_all(int fd, struct bytes content);
 
+/* As fchmod, but also for a descriptor of O_PATH. Sets errno on failure. */
+bool file_set_mode(int fd, mode_t mode);
+
 /* The content has a NUL after it. For a missing file, err->code is ENOENT. */
 bool file_read(struct arena *arena, const char *path, struct bytes *content, struct error *err);
+
+/* The same, through no planted link: for what is to be edited, copied or shown. */
+bool file_read_guarded(struct arena *arena, const char *path, struct bytes *content, struct error *err);
+/* Reads and closes `fd`, which is -1 if `err` holds why `path` could not be opened. */
+bool file_read_opened(struct arena *arena, int fd, const char *path, struct bytes *content,
+                      struct error *err);
+
+/* Gives `at` a hidden name that no one can guess, in the directory of `beside`, which stays the one to close.
+ */
+void file_name_temporary(struct location *at, const struct location *beside);
 
 /* Write, fsync, rename: after a crash the file is the old one or the new one, whole. */
 bool file_replace(const char *path, struct bytes content, mode_t mode, struct error *err);
@@ -38,8 +51,13 @@ bool file_create(const char *path, struct bytes content, mode_t mode, struct err
 
 /* Makes a rename or an unlink of `path` durable. */
 bool sync_parent(const char *path, struct error *err);
+/* The same for all in an open directory. Sets errno on failure. */
+bool sync_directory(int dir);
 
 /* Makes the folder with `mode`, and its missing parents with 0755. One that exists is left as it is. */
 bool folder_make(const char *path, mode_t mode, struct error *err);
 /* With all that is in it; links are not followed. One that is missing is no failure. */
 bool folder_remove(const char *path, struct error *err);
+bool folder_remove_at(const struct location *at, struct error *err);
+/* Of one file, link or empty folder. For one that is missing, err->code is ENOENT. */
+bool file_remove(const char *path, struct error *err);

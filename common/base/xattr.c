@@ -8,13 +8,13 @@
 
 #define ACCESS_ACL "system.posix_acl_access"
 
-struct bytes xattr_read(struct arena *arena, const char *path, const char *name)
+struct bytes xattr_read(struct arena *arena, int fd, const char *name)
 {
-    ssize_t len = lgetxattr(path, name, NULL, 0);
+    ssize_t len = fgetxattr(fd, name, NULL, 0);
     char *data = len == -1 ? NULL : arena_alloc(arena, (size_t)len + 1);
 
     if (len > 0)
-        len = lgetxattr(path, name, data, (size_t)len);
+        len = fgetxattr(fd, name, data, (size_t)len);
     return len == -1 ? (struct bytes){0} : (struct bytes){data, (size_t)len};
 }
 
@@ -31,18 +31,18 @@ static void clear_mode_entries(char *acl, size_t len)
     }
 }
 
-bool xattr_copy(struct arena *arena, const char *path, int fd)
+bool xattr_copy(struct arena *arena, int from, int fd)
 {
-    ssize_t len = llistxattr(path, NULL, 0);
+    ssize_t len = flistxattr(from, NULL, 0);
     char *names = len > 0 ? arena_alloc(arena, (size_t)len) : NULL;
 
     /* A new file inherits one from its directory's default. */
     fremovexattr(fd, ACCESS_ACL);
     if (!names)
         return true;
-    len = llistxattr(path, names, (size_t)len);
+    len = flistxattr(from, names, (size_t)len);
     for (const char *name = names; name - names < len; name += strlen(name) + 1) {
-        struct bytes content = xattr_read(arena, path, name);
+        struct bytes content = xattr_read(arena, from, name);
 
         /* These two vouch for the old content. */
         if (!content.data || strcmp(name, "security.ima") == 0 || strcmp(name, "security.evm") == 0)

@@ -6,10 +6,10 @@
 #define XATTR_CAPABILITY "security.capability"
 #define XATTR_SELINUX "security.selinux"
 
-/* Of a link itself. `data` is NULL if there is none; otherwise a NUL follows it. */
-struct bytes xattr_read(struct arena *arena, const char *path, const char *name);
+/* `data` is NULL if there is none; otherwise a NUL follows it. */
+struct bytes xattr_read(struct arena *arena, int fd, const char *name);
 /*
- * Gives `fd` those of `path`, as far as this user's rights and the file system allow, and no ACL if that has
+ * Gives `fd` those of `from`, as far as this user's rights and the file system allow, and no ACL if that has
  * none. An ACL lets nobody in until the caller sets the mode. Sets errno on failure.
  */
-bool xattr_copy(struct arena *arena, const char *path, int fd);
+bool xattr_copy(struct arena *arena, int from, int fd);

@@ -129,32 +129,85 @@ static struct value *command_with_options(struct call *call, const char *program
     return words;
 }
 
-static struct value *run_with_sources(struct call *call, struct value *words)
+/* As a program that starts in `cwd` will take it. */
+static const char *seen_from(struct arena *arena, const char *cwd, const char *path)
 {
-    const struct value *sources = rendered(call, words) ? sources_of(call) : NULL;
+    return *path == '/' ? path : path_join(arena, cwd ? cwd : "/", path);
+}
 
+static bool check_path(struct call *call, const char *cwd, const char *path)
+{
+    return tool_check_path(call, call_cstring(call, "runas"), seen_from(call->arena, cwd, path));
+}
+
+/* The real programs follow any link. An archive that cannot be listed is left for them to complain of. */
+static bool check_destination(struct call *call, struct unpacking *job, const char *dir)
+{
+    if (tool_drops_root(call, call_cstring(call, "runas")))
+        return true;
+    if (!unpack_options_parse(call->arena, job->file.format, call_cstring(call, "options"), &job->options,
+                              call->err) ||
+        !unpack_list(call, job))
+        job->count = 0;
+    job->options.for_program = value_list(call->arena);
+    return unpack_check_destination(call->arena, job, dir, NULL, call->err);
+}
+
+/* `dir` is where the program looks for them. */
+static struct value *run_with_sources(struct call *call, struct value *words, const char *dir)
+{
+    const struct value *sources = sources_of(call);
+
+    for (size_t i = 0; sources && i < sources->count; i++) {
+        if (!check_path(call, dir, path_parent(call->arena, word_at(sources, i))))
+            return NULL;
+    }
     if (!sources)
         return NULL;
     list_extend(words, sources);
     return run_program(call, words, NULL, call_cstring(call, "cwd"));
 }
 
+static bool tar_extracts(const struct value *words)
+{
+    for (size_t i = 1; i < words->count; i++) {
+        const char *word = word_at(words, i);
+
+        if (str_starts(word, "--") ? str_starts(word, "--ext") || str_is(word, "--get")
+                                   : (i == 1 || *word == '-') && strchr(word, 'x'))
+            return true;
+    }
+    return false;
+}
+
 static struct value *archive_tar(struct call *call)
 {
     struct value *words = command_with_options(call, "tar");
+    const char *cwd = argument_text(call, "cwd");
+    const struct value *paths =
+        rendered(call, WORDS(call->arena, call_cstring(call, "tarfile"), argument_text(call, "dest")));
 
-    if (!words)
+    if (!words || !paths || !rendered(call, words))
         return NULL;
     if (words->count == 1)
         return call_refuse(call, "Tar options can not be empty");
-    WORDS_ADD(words, call_cstring(call, "tarfile"));
-    words_add_option(words, "--directory", argument_text(call, "dest"));
-    return run_with_sources(call, words);
+
+    struct unpacking job = {{seen_from(call->arena, cwd, word_at(paths, 0)), FORMAT_TAR}};
+    const char *dir = seen_from(call->arena, cwd, word_at(paths, 1));
+
+    if (!check_path(call, cwd, job.file.path) || (tar_extracts(words) && !check_destination(call, &job, dir)))
+        return NULL;
+    list_append(words, paths->items[0]);
+    words_add_option(words, "--directory", paths->count > 1 ? word_at(paths, 1) : NULL);
+    return run_with_sources(call, words, dir);
 }
 
 static struct value *archive_cmd_zip(struct call *call)
 {
-    return run_with_sources(call, WORDS(call->arena, "zip", "-r", call_cstring(call, "zip_file")));
+    struct value *words = rendered(call, WORDS(call->arena, "zip", "-r", call_cstring(call, "zip_file")));
+    const char *cwd = argument_text(call, "cwd");
+
+    return words && check_path(call, cwd, word_at(words, 2)) ? run_with_sources(call, words, cwd) : NULL;
 }
 
 /* gzip and gunzip. */
@@ -162,10 +215,11 @@ static struct value *archive_run_namesake(struct call *call)
 {
     struct value *words = command_with_options(call, call->function->name);
 
-    if (!words)
+    if (!words ||
+        !rendered(call, WORDS_ADD(words, "--", call_cstring(call, call->function->params[0].name))) ||
+        !check_path(call, NULL, word_at(words, words->count - 1)))
         return NULL;
-    WORDS_ADD(words, "--", call_cstring(call, call->function->params[0].name));
-    return run_program(call, rendered(call, words), NULL, NULL);
+    return run_program(call, words, NULL, NULL);
 }
 
 static struct value *trimmed(struct call *call, struct value *names)
@@ -176,15 +230,21 @@ static struct value *trimmed(struct call *call, struct value *names)
 static struct value *archive_cmd_unzip(struct call *call)
 {
     struct value *words = command_with_options(call, "unzip");
-    const struct value *excludes = argument_words(call, "excludes");
+    struct value *excludes = argument_words(call, "excludes");
+    const struct value *paths =
+        rendered(call, WORDS(call->arena, call_cstring(call, "zip_file"), call_cstring(call, "dest")));
 
-    if (!words)
+    if (!words || !paths || !rendered(call, words) || !rendered(call, excludes))
         return NULL;
-    WORDS_ADD(words, call_cstring(call, "zip_file"), "-d", call_cstring(call, "dest"),
-              excludes->count ? "-x" : NULL);
+
+    struct unpacking job = {{seen_from(call->arena, NULL, word_at(paths, 0)), FORMAT_ZIP}};
+
+    if (!check_destination(call, &job, seen_from(call->arena, NULL, word_at(paths, 1))))
+        return NULL;
+    WORDS_ADD(words, word_at(paths, 0), "-d", word_at(paths, 1), excludes->count ? "-x" : NULL);
     list_extend(words, excludes);
-    return trimmed(call, run_program(call, rendered(call, words),
-                                     unzip_environment(call->arena, call_cstring(call, "password")), NULL));
+    return trimmed(
+        call, run_program(call, words, unzip_environment(call->arena, call_cstring(call, "password")), NULL));
 }
 
 /* Does `work` with the rights of `runas`, if that is given. */
@@ -218,6 +278,7 @@ static struct value *unzip(struct call *call, const struct value *paths)
     job.options.excluded_names = argument_words(call, "excludes");
     job.options.ignores_modes = !call_bool(call, "extract_perms");
     if (unpack_list(call, &job) && unpack_check(call->arena, &job, call->err) &&
+        unpack_check_destination(call->arena, &job, word_at(paths, 1), NULL, call->err) &&
         folder_make(word_at(paths, 1), ACCESSPERMS, call->err) &&
         unpack_extract(call, &job, word_at(paths, 1), &owner))
         return unpack_names(call->arena, &job);

@@ -61,13 +61,12 @@ static struct value *git_clone(struct call *call)
     struct value *words = with_options(&git, WORDS(call->arena, "clone"));
     const char *cwd = path_argument(call, "cwd");
     const char *name = argument_text(call, "name");
+    const char *target = !name ? cwd : *name == '/' ? name : path_join(call->arena, cwd, name);
 
-    if (!words || !git_connect(&git, call_cstring(call, "url"), cp_saltenv(call)))
+    if (!words || !tool_check_path(call, argument_text(call, "user"), target) ||
+        !git_connect(&git, call_cstring(call, "url"), cp_saltenv(call)))
         return NULL;
-    return true_or_failure(git_run(&git, WORDS_ADD(words, "--", git.url,
-                                                   !name          ? cwd
-                                                   : *name == '/' ? name
-                                                                  : path_join(call->arena, cwd, name))));
+    return true_or_failure(git_run(&git, WORDS_ADD(words, "--", git.url, target)));
 }
 
 static struct value *values_of(const struct git *git, bool wants_all)

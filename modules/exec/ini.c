@@ -3,13 +3,14 @@
 
 #include "common/base/encoding.h"
 #include "common/base/file.h"
+#include <errno.h>
 
 static struct sheet *load(struct call *call, const char *path)
 {
     const char *encoding = call_cstring(call, "encoding");
     struct bytes content = BYTES("");
 
-    if (!file_is_missing(path) && !file_read(call->arena, path, &content, call->err))
+    if (!file_read_guarded(call->arena, path, &content, call->err) && call->err->code != ENOENT)
         return NULL;
     encoding = encoding ? encoding_for_editing(call->arena, encoding, content) : NULL;
     if (encoding && !encoding_decode(call->arena, &content, encoding, NULL, call->err)) {

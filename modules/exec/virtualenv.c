@@ -51,7 +51,7 @@ static struct value *virtualenv_create(struct call *call)
     struct value *words = command_of(call);
     struct value *result = value_map(call->arena);
 
-    if (!words)
+    if (!words || !tool_check_path(call, call_cstring(call, "user"), path_join(call->arena, path, "bin")))
         return NULL;
     words_add_option(words, "--prompt", argument_text(call, "prompt"));
     WORDS_ADD(words, call_bool(call, "system_site_packages") ? "--system-site-packages" : NULL,

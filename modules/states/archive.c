@@ -221,7 +221,7 @@ static bool extract(const struct extraction *job)
                                  owns_all ? job->owner.gid : (gid_t)-1};
     struct perms dir_owner = {.user = job->owner.user, .uid = job->owner.uid, .gid = (gid_t)-1, .mode = -1};
 
-    if (!removals ||
+    if (!removals || !unpack_check_destination(call->arena, &job->archive, job->dir, removals, call->err) ||
         ((removals->count || job->archive.is_encrypted) && !unpack_check_content(&job->archive, call->err)))
         return false;
     if (removals->count)
@@ -235,7 +235,7 @@ static bool extract(const struct extraction *job)
     }
     if (!call_is_dry(call) && !(perms_make_folders(call->arena, job->dir, &dir_owner, call->err) &&
                                 unpack_extract(call, &job->archive, job->dir, &owner))) {
-        if (map_get(job->changes, "directories_created") && rmdir(job->dir) == 0)
+        if (map_get(job->changes, "directories_created") && file_remove(job->dir, &(struct error){0}))
             map_remove(job->changes, "directories_created");
         return false;
     }
@@ -252,7 +252,8 @@ static bool give_to_owner(void *argument, struct tree_node *node, struct error *
     if (!perms_differences(job->call->arena, &job->owner, node->status)->count)
         return true;
     map_set(job->changes, "updated ownership", value_bool(true));
-    return call_is_dry(job->call) || perms_enforce(node->handle, &job->owner, node->status, false, err);
+    return call_is_dry(job->call) || (node->at ? perms_enforce_at(node->at, node->path, &job->owner, err)
+                                               : perms_enforce(node->path, &job->owner, false, err));
 }
 
 /* A link is never followed, since one from an archive may point anywhere. One that stands for a directory is
@@ -268,9 +269,10 @@ static bool give_path(struct extraction *job, const char *path, bool is_deep)
         return true;
     if (!is_deep && directory_is_shared(&status))
         return true;
+    /* A directory last, so that its new owner cannot plant anything meanwhile. */
     if (is_deep && S_ISDIR(status.st_mode))
-        return tree_walk(&(struct tree_walk){path, give_to_owner, .argument = job}, call->err);
-    return give_to_owner(job, &(struct tree_node){.handle = path, .status = &status}, call->err);
+        return tree_walk(&(struct tree_walk){path, NULL, give_to_owner, job}, call->err);
+    return give_to_owner(job, &(struct tree_node){path, .status = &status}, call->err);
 }
 
 static bool enforce_owner(struct extraction *job)

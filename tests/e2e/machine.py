@@ -19,7 +19,7 @@ for folder in etc usr var home root; do
     mount -t overlay scratch -o "lowerdir=/$folder,upperdir=$1/$folder,workdir=$1/$folder.work" "/$folder"
 done
 mount -t tmpfs scratch /run
-mount -t tmpfs scratch /srv
+mount -t tmpfs -o mode=755 scratch /srv
 ip link set lo up
 echo ready
 exec cat

@@ -136,7 +136,7 @@ def test_another_users_link_is_not_followed(solo):
     link.symlink_to(kept.parent)
     os.lchown(link, 1, 1)
     archive = tarball(solo.root / "a.tgz", {"lib/f": "new"})
-    assert "another user's" in solo.refusal(EXTRACTED, link.parent, source=archive, overwrite=True)
+    assert "could have been planted" in solo.refusal(EXTRACTED, link.parent, source=archive, overwrite=True)
     assert kept.read_text() == "old"
 
 

@@ -22,7 +22,7 @@ def serve(machine, files):
     ("d", {"max_depth": 1}, "d d/f d/s d/to-o"),
     ("d", {"max_depth": 2, "follow_symlinks": True}, "d d/f d/s d/s/g d/s/t o"),
     ("d", {"recurse": ["user", "group", "ignore_dirs"]}, "d d/f d/s/g d/s/t/h"),
-    ("link", {"max_depth": 1}, "d/f d/s d/to-o link"),
+    ("link", {"max_depth": 1}, "d/f d/s d/to-o"),
     ("link", {"recurse": [], "follow_symlinks": True}, "d"),
 ])
 def test_how_far_a_directorys_owner_reaches(machine, name, arguments, owned):

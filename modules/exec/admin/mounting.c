@@ -78,6 +78,9 @@ bool mount_now(struct call *call, const char *point, bool again)
     const char *options = with_inherited(call, device, fstab_unescaped(call->arena, mount_options(call)));
     struct value *words = WORDS(call->arena, "mount");
 
+    if (!tool_check_path(call, call_cstring(call, "user"), point) ||
+        (device && *device == '/' && !tool_check_path(call, call_cstring(call, "user"), device)))
+        return false;
     if (call_bool(call, "mkmnt") && file_is_missing(point) && !folder_make(point, 0755, call->err))
         return false;
     /* What is mounted by its row in fstab gets the options of that row. */

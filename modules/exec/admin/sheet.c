@@ -23,7 +23,7 @@ struct sheet *sheet_load(struct arena *arena, const char *path, struct error *er
 {
     struct bytes content;
 
-    if (file_read(arena, path, &content, err))
+    if (file_read_guarded(arena, path, &content, err))
         return sheet_parse(arena, path, content);
     return err->code == ENOENT ? sheet_parse(arena, path, BYTES("")) : NULL;
 }

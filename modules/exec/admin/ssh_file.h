@@ -1,7 +1,6 @@
 /*
  * Reading and writing authorized_keys and known_hosts. sshd lets the file and its directories belong to the
- * user or to root. What is the user's is handled with the user's rights, and what is root's is reached
- * through no link but root's own: either way, a planted link leads nowhere that the user could not go.
+ * user or to root. What is the user's is handled with the user's rights, as a home on NFS needs.
  */
 #pragma once
 

@@ -76,9 +76,26 @@ static const char *const *command_line(struct call *call, const struct tool *too
     return argv;
 }
 
+static const char *user_for(const struct call *call, const char *user)
+{
+    return user ? user : map_cstring(call->host->state, "runas");
+}
+
+bool tool_drops_root(const struct call *call, const char *user)
+{
+    const struct passwd *account = user_for(call, user) ? getpwnam(user_for(call, user)) : NULL;
+
+    return account && account->pw_uid;
+}
+
+bool tool_check_path(struct call *call, const char *user, const char *path)
+{
+    return !path || tool_drops_root(call, user) || location_check(path, call->err);
+}
+
 bool tool_run(struct call *call, const struct tool *tool, struct process_result *result)
 {
-    const char *runas = tool->user ? tool->user : map_cstring(call->host->state, "runas");
+    const char *runas = user_for(call, tool->user);
     struct process_spec spec = {command_line(call, tool), .cwd = tool->cwd ? tool->cwd : "/",
                                 .input = bytes_of(tool->input ? tool->input : ""), .timeout = tool->timeout,
                                 .user = runas};
@@ -87,6 +104,8 @@ bool tool_run(struct call *call, const struct tool *tool, struct process_result 
 
     if (runas && !user)
         return error_set(call->err, "User '%s' is not available", runas);
+    if (!tool_check_path(call, tool->user, tool->cwd))
+        return false;
     if (user) {
         map_set_text(variables, "HOME", user->pw_dir);
         map_set_text(variables, "USER", user->pw_name);

@@ -38,6 +38,10 @@ bool tool_exists(const struct call *call, const char *name);
 /* Refuses what a program would take for an option, or a file for more than one word. */
 bool tool_check_name(struct call *call, const char *name);
 bool tool_check_names(struct call *call, const struct value *names);
+/* Whether a program runs without root's rights, as `user` or, if that is NULL, as the state's `runas`. */
+bool tool_drops_root(const struct call *call, const char *user);
+/* Unless it does, this refuses a planted link in a path that it is to be given. `path` may be NULL. */
+bool tool_check_path(struct call *call, const char *user, const char *path);
 
 /* An argument as text, or NULL if it is None or empty. */
 const char *argument_text(const struct call *call, const char *name);

@@ -12,10 +12,6 @@
 #include "modules/exec/admin/words.h"
 #include "modules/exec/file/path.h"
 
-enum {
-    MAX_LINKS = 40,
-};
-
 struct late_directory {
     struct member member;
     struct late_directory *next;
@@ -66,13 +62,13 @@ struct destination *destination_open(struct arena *arena, const char *dir,
                                         gid,
                                         umask(0),
                                         geteuid() == 0,
-                                        .fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC),
+                                        .fd = location_open_path(dir, O_PATH | O_DIRECTORY, 0, err),
                                         .made = value_map(arena),
                                         .links = value_map(arena),
                                         .ids = value_map(arena)};
     umask(destination->umask);
     if (destination->fd == -1) {
-        error_format_errno(err, "cannot open %s", dir);
+        error_format_prefix(err, "cannot open %s", dir);
         return NULL;
     }
     destination->temporary = arena_printf(arena, ".brine-extracting-%d", getpid());
@@ -90,101 +86,34 @@ static bool is_same_file(const struct stat *one, const struct stat *other)
     return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
 }
 
-static bool lies_within(const struct destination *destination, int fd)
+static bool is_own_link(void *argument, const struct stat *link)
 {
-    struct stat top;
-    struct stat here;
-    struct stat below = {0};
-    const char *path = ".";
+    const struct destination *destination = argument;
 
-    if (fstat(destination->fd, &top) == -1)
-        return false;
-    for (; fstatat(fd, path, &here, 0) == 0 && !is_same_file(&here, &below); below = here) {
-        if (is_same_file(&here, &top))
-            return true;
-        path = path_join(destination->arena, path, "..");
-    }
-    return false;
+    return map_get(destination->links, identity(destination->arena, link));
 }
 
-static bool may_follow(const struct destination *destination, const struct stat *link, int target_fd)
+static bool make_parent(void *argument, int dir, const char *name)
 {
-    struct stat target;
+    const struct destination *destination = argument;
+    int fd = mkdirat(dir, name, ACCESSPERMS) == 0
+                 ? openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+                 : -1;
+    bool ok = fd != -1 && fchownat(fd, "", destination->uid, destination->gid, AT_EMPTY_PATH) == 0;
 
-    if (map_get(destination->links, identity(destination->arena, link)))
-        return lies_within(destination, target_fd);
-    return link->st_uid == 0 || link->st_uid == geteuid() ||
-           (fstat(target_fd, &target) == 0 && target.st_uid == link->st_uid);
-}
-
-static int open_directory(struct destination *destination, int from, const char *path, int depth,
-                          struct error *err);
-
-static int follow_link(struct destination *destination, int parent, int link_fd, const struct stat *link,
-                       int depth, struct error *err)
-{
-    char *target = arena_alloc(destination->arena, PATH_MAX);
-
-    errno = ELOOP;
-    if (depth >= MAX_LINKS || readlinkat(link_fd, "", target, PATH_MAX - 1) == -1) {
-        error_format_errno(err, "cannot follow a link");
-        return -1;
-    }
-
-    int fd = open_directory(destination, parent, target, depth + 1, err);
-
-    if (fd == -1 || may_follow(destination, link, fd))
-        return fd;
-    error_format(err, "it would be written through a link to %s, which is the archive's or another user's",
-                 target);
-    close(fd);
-    return -1;
+    if (fd != -1)
+        close(fd);
+    return ok;
 }
 
 /* A missing directory is made, unless it is a link that names it. */
-static int open_step(struct destination *destination, int parent, const char *name, int depth,
-                     struct error *err)
+static int open_directory(struct destination *destination, const char *path, struct error *err)
 {
-    int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    bool is_new = fd == -1 && errno == ENOENT && depth == 0 && mkdirat(parent, name, ACCESSPERMS) == 0;
-    struct stat status;
+    struct location_rules rules = {destination->fd, .make_dir = make_parent, is_own_link, destination};
+    struct location at;
 
-    if (is_new)
-        fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd == -1) {
-        error_format_errno(err, "cannot open the directory %s", name);
-        return -1;
-    }
-
-    int next = -1;
-
-    if (fstat(fd, &status) == -1 ||
-        (is_new && fchownat(fd, "", destination->uid, destination->gid, AT_EMPTY_PATH) == -1))
-        error_format_errno(err, "cannot set up the directory %s", name);
-    else if (S_ISDIR(status.st_mode))
-        return fd;
-    else if (S_ISLNK(status.st_mode))
-        next = follow_link(destination, parent, fd, &status, depth, err);
-    else
-        error_format(err, "%s is not a directory", name);
-    close(fd);
-    return next;
-}
-
-/* `depth` counts the links that led here. */
-static int open_directory(struct destination *destination, int from, const char *path, int depth,
-                          struct error *err)
-{
-    const struct value *names = words_split_at(destination->arena, path, "/");
-    int fd = open_step(destination, from, *path == '/' ? "/" : ".", depth, err);
-
-    for (size_t i = 0; fd != -1 && i < names->count; i++) {
-        int next = open_step(destination, fd, word_at(names, i), depth, err);
-
-        close(fd);
-        fd = next;
-    }
-    return fd;
+    location_find_by(&at, arena_printf(destination->arena, "./%s/.", path), &rules, err);
+    return at.dir;
 }
 
 static const char *parent_of(struct arena *arena, const char *path)
@@ -199,7 +128,7 @@ static bool enter_parent(struct destination *destination, const char *path, stru
     if (str_is(parent, destination->parent))
         return true;
     forget_parent(destination);
-    destination->parent_fd = open_directory(destination, destination->fd, parent, 0, err);
+    destination->parent_fd = open_directory(destination, parent, err);
     if (destination->parent_fd == -1)
         return false;
     destination->parent = parent;
@@ -229,13 +158,10 @@ static id_t id_for(struct destination *destination, bool is_user, const char *na
     return found == -1 ? number : (id_t)found;
 }
 
-/* Of the open file `fd`; or if that is -1, of the link or device under the temporary name. */
 static bool set_attributes(struct destination *destination, int fd, const struct member *member,
                            struct error *err)
 {
     const struct unpack_options *options = destination->options;
-    int at = fd == -1 ? destination->parent_fd : fd;
-    const char *name = fd == -1 ? destination->temporary : "";
     uid_t own_uid = id_for(destination, true, member->user, member->status.st_uid);
     gid_t own_gid = id_for(destination, false, member->group, member->status.st_gid);
     uid_t uid = destination->uid == (uid_t)-1 ? own_uid : destination->uid;
@@ -254,14 +180,12 @@ static bool set_attributes(struct destination *destination, int fd, const struct
         mode &= ~(mode_t)(S_ISUID | S_ISGID);
     destination->changed_owners |= is_given_away;
     /* EINVAL is for a number that a container has no place for. */
-    if (fchownat(at, name, uid, gid, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) == -1 &&
+    if (fchownat(fd, "", uid, gid, AT_EMPTY_PATH) == -1 &&
         (is_given_away || (errno != EINVAL && errno != EPERM)))
         return error_errno(err, "cannot set its owner");
-    if (!S_ISLNK(member->status.st_mode) && (has_mode || !is_directory) &&
-        (fd == -1 ? fchmodat(at, name, mode, AT_SYMLINK_NOFOLLOW) : fchmod(fd, mode)) == -1)
+    if (!S_ISLNK(member->status.st_mode) && (has_mode || !is_directory) && !file_set_mode(fd, mode))
         return error_errno(err, "cannot set its mode");
-    return options->ignores_times ||
-           (fd == -1 ? utimensat(at, name, times, AT_SYMLINK_NOFOLLOW) : futimens(fd, times)) == 0 ||
+    return options->ignores_times || utimensat(fd, "", times, AT_EMPTY_PATH) == 0 ||
            error_errno(err, "cannot set its time");
 }
 
@@ -286,7 +210,7 @@ static bool make_hard_link(struct destination *destination, const struct member 
     if (!map_get(destination->made, target))
         return error_set(err, "it is a hard link to '%s', which was not extracted before it", member->target);
 
-    int fd = open_directory(destination, destination->fd, parent_of(destination->arena, target), 0, err);
+    int fd = open_directory(destination, parent_of(destination->arena, target), err);
 
     if (fd == -1)
         return false;
@@ -302,8 +226,10 @@ static bool make_node(struct destination *destination, const struct member *memb
 {
     int parent = destination->parent_fd;
     const char *name = destination->temporary;
+    struct location at = {parent};
     struct stat status;
 
+    snprintf(at.name, sizeof at.name, "%s", name);
     if (!S_ISLNK(member->status.st_mode)) {
         if (mknodat(parent, name, member->status.st_mode & S_IFMT, member->status.st_rdev) == -1)
             return error_errno(err, "cannot create it");
@@ -313,7 +239,13 @@ static bool make_node(struct destination *destination, const struct member *memb
     } else {
         return error_errno(err, "cannot create it");
     }
-    return set_attributes(destination, -1, member, err);
+
+    int fd = location_open(&at, O_PATH, 0, err);
+    bool ok = fd != -1 && set_attributes(destination, fd, member, err);
+
+    if (fd != -1)
+        close(fd);
+    return ok;
 }
 
 bool directory_is_shared(const struct stat *status)
@@ -334,7 +266,7 @@ static bool add_directory(struct destination *destination, const struct member *
     if (!existed && mkdirat(destination->parent_fd, name, has_mode ? S_IRWXU : ACCESSPERMS) == -1)
         return error_errno(err, "cannot create it");
     if (existed && !S_ISDIR(status.st_mode)) {
-        int fd = open_step(destination, destination->parent_fd, name, 0, err);
+        int fd = open_directory(destination, member_path(destination->arena, member->name), err);
 
         return fd != -1 && close(fd) == 0;
     }

@@ -13,7 +13,7 @@ struct destination *destination_open(struct arena *arena, const char *dir,
 /*
  * `reader` is at this member, whose name has no ".." in it. What is there is replaced in one step, and never
  * written through. A link to a directory is followed if it stays within the destination, or if it was there
- * before and whoever owns it could have written there.
+ * before and location.h allows it.
  */
 bool destination_add(struct destination *destination, const struct member *member, struct reader *reader,
                      struct error *err);

@@ -185,6 +185,36 @@ bool unpack_check(struct arena *arena, const struct unpacking *job, struct error
     return true;
 }
 
+static bool is_removed(const struct value *removals, const char *path)
+{
+    for (size_t i = 0; removals && i < removals->count; i++) {
+        if (path_is_within(path, word_at(removals, i)))
+            return true;
+    }
+    return false;
+}
+
+bool unpack_check_destination(struct arena *arena, const struct unpacking *job, const char *dir,
+                              const struct value *removals, struct error *err)
+{
+    struct value *seen = value_map(arena);
+
+    if (!location_check(dir, err))
+        return false;
+    for (const struct member *member = job->members; member < job->members + job->count; member++) {
+        const char *path = path_join(arena, dir, member_path(arena, member->name));
+
+        /* Brine replaces a link that has a file's name, but the real programs can write through it. */
+        if (!S_ISDIR(member->status.st_mode) &&
+            (!job->options.for_program || S_ISLNK(member->status.st_mode)))
+            path = path_parent(arena, path);
+        if (!map_get(seen, path) && !is_removed(removals, path) && !location_check(path, err))
+            return false;
+        map_set(seen, path, value_null());
+    }
+    return true;
+}
+
 /* Without a destination, nothing is written. */
 static bool copy_members(struct arena *arena, const struct unpacking *job, struct destination *destination,
                          struct error *err)

@@ -26,6 +26,9 @@ NEVER_NULL struct value *unpack_summary(struct arena *arena, const struct unpack
 
 /* Refuses a member that would lie outside the destination, and one that needs a password without it. */
 bool unpack_check(struct arena *arena, const struct unpacking *job, struct error *err);
+/* Refuses a planted link on the way to any member, unless it is among the `removals`, which may be NULL. */
+bool unpack_check_destination(struct arena *arena, const struct unpacking *job, const char *dir,
+                              const struct value *removals, struct error *err);
 /* Reads all content and writes none, to learn of damage or a wrong password before anything is deleted. */
 bool unpack_check_content(const struct unpacking *job, struct error *err);
 

@@ -68,12 +68,14 @@ static bool add_content(struct zipping *job, int fd, const char *path)
 
 static bool add_member(struct zipping *job, const char *name, const char *path)
 {
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = location_open_path(path, O_RDONLY | O_NONBLOCK, 0, job->err);
     struct archive_entry *entry = libarchive.entry_new();
     struct stat status;
     bool ok = false;
 
-    if (fd == -1 || fstat(fd, &status) == -1) {
+    if (fd == -1) {
+        error_format_prefix(job->err, "cannot read %s", path);
+    } else if (fstat(fd, &status) == -1) {
         error_format_errno(job->err, "cannot read %s", path);
     } else {
         libarchive.entry_copy_stat(entry, &status);

@@ -12,10 +12,6 @@
 #include "store/files/download.h"
 #include "transport/client/http.h"
 
-enum {
-    COPY_BYTES = 64 * 1024,
-};
-
 const char *cp_local_path(struct call *call, const char *url)
 {
     const char *path = bytes_starts_with(bytes_of(url), BYTES("file://")) ? url + strlen("file://") : url;
@@ -150,17 +146,14 @@ static const char *local_copy_path(struct call *call, const char *path)
 
 static bool copy_into(struct draft *draft, const char *path, struct error *err)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char block[COPY_BYTES];
-    ssize_t got = -1;
-    bool ok = true;
+    int fd = location_open_path(path, O_RDONLY, 0, err);
 
-    while (fd != -1 && ok && (got = read(fd, block, sizeof block)) > 0)
-        ok = draft_add(draft, (struct bytes){block, (size_t)got}, err);
-    if (got == -1)
-        ok = error_errno(err, "cannot read %s", path);
-    if (fd != -1)
-        close(fd);
+    if (fd == -1)
+        return error_prefix(err, "cannot read %s", path);
+
+    bool ok = draft_add_file(draft, fd, path, err);
+
+    close(fd);
     return ok;
 }
 

@@ -227,7 +227,7 @@ struct value *cp_get_template(struct call *call)
     struct render_source source = {call->host, .path = cp_cached(call, url), .saltenv = parsed.saltenv,
                                    .context = call_value(call, "kwargs")};
 
-    if (!source.path || !file_read(call->arena, source.path, &source.text, call->err))
+    if (!source.path || !file_read_guarded(call->arena, source.path, &source.text, call->err))
         return cp_if_missing(call, value_text(call->arena, ""));
     source.name = salt_url_is(url) ? parsed.name : source.path;
 

@@ -91,11 +91,11 @@ static bool push_file(struct call *call, const char *path, const char *upload_pa
     if (!name)
         return error_set(call->err, "the path %s must not hold '..'", upload_path);
 
-    struct push push = {call->host, path, name, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC),
+    struct push push = {call->host, path, name, location_open_path(path, O_RDONLY | O_NONBLOCK, 0, call->err),
                         .err = call->err};
 
     if (push.fd == -1)
-        return error_errno(call->err, "cannot read %s", path);
+        return error_prefix(call->err, "cannot read %s", path);
 
     bool ok = push_pieces(&push);
 
@@ -115,7 +115,7 @@ static const char *source_path(struct call *call, bool resolve)
     char *real = resolve ? realpath(path, NULL) : NULL;
 
     arena_defer(call->arena, free, real);
-    return real ? real : path;
+    return !real ? path : location_check_real(path, real, call->err) ? real : NULL;
 }
 
 /* Salt's callers expect False, not an error, so the reason goes to the log. */
@@ -134,8 +134,8 @@ struct value *cp_push(struct call *call)
     const char *upload_path = call_cstring(call, "upload_path");
     bool ok = path && push_file(call, path, upload_path && *upload_path ? upload_path : path);
 
-    if (ok && call_bool(call, "remove_source") && unlink(path) == -1)
-        ok = error_errno(call->err, "cannot remove %s", path);
+    if (ok && call_bool(call, "remove_source"))
+        ok = file_remove(path, call->err);
     return verdict(call, ok);
 }
 
@@ -210,15 +210,16 @@ static bool write_chunk(struct call *call, const char *dest, struct bytes chunk)
 {
     bool append = call_bool(call, "append");
     bool sets_mode = !append && call_given(call, "mode");
-    int fd = open(dest, O_WRONLY | O_CLOEXEC | (append ? O_APPEND : O_CREAT | O_TRUNC),
-                  sets_mode ? 0600 : DEFFILEMODE);
-    bool ok = fd != -1 && (!sets_mode || fchmod(fd, call_int(call, "mode") & ALLPERMS) == 0) &&
-              write_all(fd, chunk);
+    int fd = location_open_path(dest, O_WRONLY | (append ? O_APPEND : O_CREAT | O_TRUNC),
+                                sets_mode ? 0600 : DEFFILEMODE, call->err);
 
-    if (!ok)
-        error_format_errno(call->err, "cannot write %s", dest);
-    if (fd != -1)
-        close(fd);
+    if (fd == -1)
+        return error_prefix(call->err, "cannot write %s", dest);
+
+    bool ok = ((!sets_mode || fchmod(fd, call_int(call, "mode") & ALLPERMS) == 0) && write_all(fd, chunk)) ||
+              error_errno(call->err, "cannot write %s", dest);
+
+    close(fd);
     return ok;
 }
 

@@ -72,6 +72,8 @@ struct value *action_copy(struct call *call)
 
     if (!S_ISDIR(status.st_mode))
         return true_or_failure(install_over(to, (struct content){.path = from}, &perms, call->err));
+    if (!location_check(from, call->err))
+        return NULL;
     if (!call_bool(call, "recurse"))
         return call_refuse(call, "Cannot copy directory %s without recurse=True", from);
     if (path_is_within(path_canonical(call->arena, from), path_canonical(call->arena, to)) &&
@@ -121,19 +123,16 @@ struct value *action_link(struct call *call)
 {
     const char *path = path_argument(call, "path");
 
-    return true_or_failure(link(path_argument(call, "src"), path) == 0 ||
-                           error_errno(call->err, "Could not create '%s'", path));
+    if (path_type(path, false))
+        return call_fail(call, "Could not create '%s': File exists", path);
+    return true_or_failure(install_link(path, path_argument(call, "src"), true, call->err) ||
+                           error_prefix(call->err, "Could not create '%s'", path));
 }
 
 static bool enforce(struct call *call, const struct perms *perms)
 {
-    const char *path = path_argument(call, "path");
-    bool follows = !str_is(call->function->name, "lchown");
-    struct stat status;
-
-    if ((follows ? stat(path, &status) : lstat(path, &status)) == -1)
-        return error_errno(call->err, "cannot look at %s", path);
-    return perms_enforce(path, perms, &status, follows, call->err);
+    return perms_enforce(path_argument(call, "path"), perms, !str_is(call->function->name, "lchown"),
+                         call->err);
 }
 
 static struct value *change_owner(struct call *call, const struct value *user)
@@ -168,8 +167,12 @@ struct value *action_set_mode(struct call *call)
 struct value *action_truncate(struct call *call)
 {
     const char *path = path_argument(call, "path");
+    int fd = location_open_path(path, O_WRONLY | O_NONBLOCK, 0, call->err);
+    bool ok = fd == -1 ? error_prefix(call->err, "cannot truncate %s", path)
+                       : ftruncate(fd, call_int(call, "length")) == 0 ||
+                             error_errno(call->err, "cannot truncate %s", path);
 
-    return truncate(path, call_int(call, "length")) == 0 || error_errno(call->err, "cannot truncate %s", path)
-               ? value_null()
-               : NULL;
+    if (fd != -1)
+        close(fd);
+    return ok ? value_null() : NULL;
 }

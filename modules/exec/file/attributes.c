@@ -40,10 +40,30 @@ enum {
     PART_RANGE
 };
 
-/* Sets errno on failure. */
+/* These three set errno on failure. */
+static int open_itself(const char *path)
+{
+    return location_open_path(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0, &(struct error){0});
+}
+
+/* Reads the label if `*label` is NULL, and sets it otherwise. */
+static bool access_label(struct arena *arena, const char *path, const char **label)
+{
+    int fd = open_itself(path);
+
+    if (fd == -1)
+        return false;
+
+    bool ok = *label ? fsetxattr(fd, XATTR_SELINUX, *label, strlen(*label) + 1, 0) == 0
+                     : (*label = xattr_read(arena, fd, XATTR_SELINUX).data) != NULL;
+
+    close(fd);
+    return ok;
+}
+
 static bool access_flags(const char *path, unsigned long request, int *set)
 {
-    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int fd = open_itself(path);
     bool ok = fd != -1 && ioctl(fd, request, set) == 0;
     int cause = errno;
 
@@ -140,8 +160,8 @@ bool attributes_set_context(struct call *call, const char *path, const struct va
                             struct value *changes)
 {
     struct arena *arena = call->arena;
-    const char *label = xattr_read(arena, path, XATTR_SELINUX).data;
-    struct bytes rest = bytes_of(label ? label : "");
+    const char *label = NULL;
+    struct bytes rest = bytes_of(access_label(arena, path, &label) ? label : "");
     struct value *parts = value_list(arena);
     struct value *old = value_list(arena);
     struct value *new = value_list(arena);
@@ -168,7 +188,7 @@ bool attributes_set_context(struct call *call, const char *path, const struct va
         return false;
 
     int locks = dry ? 0 : attributes_unlock(path);
-    bool ok = dry || lsetxattr(path, XATTR_SELINUX, label, strlen(label) + 1, 0) == 0 ||
+    bool ok = dry || access_label(arena, path, &label) ||
               error_errno(call->err, "Failed to set the selinux context of %s to %s", path, label);
 
     attributes_relock(path, locks);

@@ -116,9 +116,10 @@ struct value *backup_restore(struct call *call)
 {
     const char *path = path_argument(call, "path");
     const char *copy = chosen_copy(call);
+    const char *real = copy ? path_followed(call->arena, path, call->err) : NULL;
 
-    if (!copy || (file_exists(path) && !backup_keep(call, path)) ||
-        !install_copy(copy, path_resolved(call->arena, path), &PERMS_ANY, call->err))
+    if (!real || (file_exists(path) && !backup_keep(call, path)) ||
+        !install_copy(copy, real, &PERMS_ANY, call->err))
         return NULL;
     return success(call->arena, arena_printf(call->arena, "Successfully restored %s to %s", copy, path));
 }

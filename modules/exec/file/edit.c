@@ -71,7 +71,7 @@ const char *edit_newline_of(struct bytes text)
 }
 
 /* `saved` is all of the file, in UTF-8 if it has another encoding by name. */
-static bool load(struct edit *edit, struct bytes *saved)
+static bool load(struct edit *edit, bool only_looks, struct bytes *saved)
 {
     struct call *call = edit->call;
     mode_t type = path_type(edit->path, true);
@@ -81,7 +81,8 @@ static bool load(struct edit *edit, struct bytes *saved)
         return error_set(call->err, "%s is not a file", edit->path);
     if (!type && !edit->creates)
         return error_set(call->err, "%s: file not found", edit->path);
-    if (type && !file_read(call->arena, edit->path, saved, call->err))
+    if (type ? !(only_looks ? file_read : file_read_guarded)(call->arena, edit->path, saved, call->err)
+             : !only_looks && !location_check(edit->path, call->err))
         return false;
     if (!edit->encoding && edit->trusts_bom)
         edit->encoding = encoding_by_bom(*saved);
@@ -103,15 +104,14 @@ bool edit_read(struct edit *edit)
 {
     struct bytes saved;
 
-    return load(edit, &saved);
+    return load(edit, true, &saved);
 }
 
 /* Where no file can be made beside it, as on a read-only root, the copy goes to the minion's other backups.
  */
-static bool back_up(const struct edit *edit)
+static bool back_up(const struct edit *edit, const char *path)
 {
     struct call *call = edit->call;
-    const char *path = path_resolved(call->arena, edit->path);
 
     if (!edit->backup || !file_exists(path) ||
         install_copy(path, arena_printf(call->arena, "%s%s", path, edit->backup), &PERMS_ANY, call->err))
@@ -130,11 +130,13 @@ static bool save(const struct edit *edit, struct bytes old, struct bytes new)
 
     if (edit->encoding && !encoding_encode(call->arena, &new, edit->encoding, NULL, call->err))
         return error_prefix(call->err, "%s", edit->path);
-    if (!back_up(edit))
+
+    const char *real = path_followed(call->arena, edit->path, call->err);
+
+    if (!real || !back_up(edit, real))
         return false;
     if (edit->replaces_inode)
-        return install_file(path_resolved(call->arena, edit->path), (struct content){new}, &PERMS_ANY,
-                            call->err);
+        return install_file(real, (struct content){new}, &PERMS_ANY, call->err);
     return only_grows ? draft_append(edit->path, bytes_from(new, old.len), call->err)
                       : draft_edit(edit->path, edit->encoding ? (struct bytes){0} : old, new, call->err);
 }
@@ -145,7 +147,7 @@ struct value *edit_apply(struct edit *edit)
     struct buffer out = {0};
     struct bytes old;
 
-    if (!load(edit, &old))
+    if (!load(edit, false, &old))
         return NULL;
 
     bool ok = edit->change(edit, &out);

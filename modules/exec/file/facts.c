@@ -151,7 +151,9 @@ struct value *facts_readdir(struct call *call)
 
     if (!folder_exists(path))
         return call_refuse(call, "%s is not a folder", path);
-    return tree_walk(&(struct tree_walk){path, add_name, .argument = names}, call->err) ? names : NULL;
+    return tree_walk(&(struct tree_walk){path, add_name, .argument = names, .only_looks = true}, call->err)
+               ? names
+               : NULL;
 }
 
 struct value *facts_glob_exists(struct call *call)
@@ -170,7 +172,8 @@ struct value *facts_diskusage(struct call *call)
 {
     int64_t total = 0;
 
-    return tree_walk(&(struct tree_walk){path_argument(call, "path"), add_size, .argument = &total},
+    return tree_walk(&(struct tree_walk){path_argument(call, "path"), add_size, .argument = &total,
+                                         .only_looks = true},
                      call->err)
                ? value_int(call->arena, total)
                : NULL;

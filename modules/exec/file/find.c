@@ -185,7 +185,7 @@ static bool consider(void *argument, struct tree_node *node, struct error *err U
     node->prune = call_given(call, "maxdepth") && node->depth >= call_int(call, "maxdepth");
     if (node->depth < call_int(call, "mindepth") || !has_name(search, bytes_of(path_last_part(node->path))))
         return true;
-    if (S_ISLNK(status.st_mode) && stat(node->handle, &status) == -1)
+    if (S_ISLNK(status.st_mode) && stat(node->path, &status) == -1)
         status = *node->status;
     for (size_t i = 0; i < COUNT_OF(wanted_types); i++) {
         if (wanted_types[i] && !strchr(wanted_types[i], type_letter(status.st_mode)) &&
@@ -197,7 +197,7 @@ static bool consider(void *argument, struct tree_node *node, struct error *err U
          list_contains(search->uids, &(struct value){VALUE_INT, .integer = status.st_uid})) &&
         (!search->gids ||
          list_contains(search->gids, &(struct value){VALUE_INT, .integer = status.st_gid})) &&
-        (!search->content || (S_ISREG(status.st_mode) && has_content(search, node->handle))))
+        (!search->content || (S_ISREG(status.st_mode) && has_content(search, node->path))))
         list_append_text(search->found, node->path);
     return true;
 }
@@ -310,7 +310,9 @@ struct value *find_files(struct call *call)
         !read_mtime(call, &search.mtime))
         return NULL;
     for (size_t i = 0; i < roots->count; i++) {
-        if (!tree_walk(&(struct tree_walk){word_at(roots, i), consider, .argument = &search}, call->err))
+        if (!tree_walk(&(struct tree_walk){word_at(roots, i), consider, .argument = &search,
+                                           .only_looks = !search.deleted_types && !call_bool(call, "exec")},
+                       call->err))
             return NULL;
     }
     return act(&search);

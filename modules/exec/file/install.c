@@ -1,6 +1,5 @@
 #include "modules/exec/file/install.h"
 
-#include <bsd/stdlib.h>
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,26 +15,22 @@
 #include "store/files/hash.h"
 
 enum {
-    COPY_BYTES = 256 << 10,
     LARGEST_DIFFED = 16 << 20,
     /* Salt's measure of a binary file. */
     SAMPLED_BYTES = 2048,
     UNPRINTABLE_PERCENT = 30,
 };
 
-static bool add_file(struct arena *arena, struct draft *draft, const char *path, struct error *err)
+static bool add_file(struct draft *draft, const char *path, struct error *err)
 {
-    char *block = arena_alloc(arena, COPY_BYTES);
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    ssize_t len = -1;
-    bool ok = true;
+    int fd = location_open_path(path, O_RDONLY | O_NONBLOCK, 0, err);
 
-    while (ok && fd != -1 && (len = read(fd, block, COPY_BYTES)) > 0)
-        ok = draft_add(draft, (struct bytes){block, (size_t)len}, err);
-    if (len == -1)
-        ok = error_errno(err, "cannot read %s", path);
-    if (fd != -1)
-        close(fd);
+    if (fd == -1)
+        return error_prefix(err, "cannot read %s", path);
+
+    bool ok = draft_add_file(draft, fd, path, err);
+
+    close(fd);
     return ok;
 }
 
@@ -46,10 +41,9 @@ static bool install(struct arena *scratch, struct draft *draft, struct content c
     if (draft)
         draft_demand(draft, perms->uid, perms->gid, perms->mode);
 
-    bool ok =
-        draft &&
-        (content.path ? add_file(scratch, draft, content.path, err) : draft_add(draft, content.bytes, err)) &&
-        draft_commit(draft, err);
+    bool ok = draft &&
+              (content.path ? add_file(draft, content.path, err) : draft_add(draft, content.bytes, err)) &&
+              draft_commit(draft, err);
 
     arena_free(scratch);
     return ok;
@@ -72,36 +66,57 @@ bool install_over(const char *path, struct content content, const struct perms *
     return install(scratch, draft, content, perms, err);
 }
 
-bool install_copy(const char *from, const char *to, const struct perms *perms, struct error *err)
+bool install_copy_of(int fd, const char *from, const char *to, const struct perms *perms, struct error *err)
 {
+    if (fd == -1)
+        return error_prefix(err, "cannot read %s", from);
+
     struct arena *scratch = arena_new();
     struct draft *draft = draft_start_at(scratch, to, true, err);
 
     if (draft)
-        draft_copy_metadata(draft, path_resolved(scratch, from));
-    return install(scratch, draft, (struct content){.path = from}, perms, err);
+        draft_copy_metadata(draft, fd);
+
+    bool ok = install(scratch, draft && draft_add_file(draft, fd, from, err) ? draft : NULL,
+                      (struct content){0}, perms, err);
+
+    close(fd);
+    return ok;
+}
+
+bool install_copy(const char *from, const char *to, const struct perms *perms, struct error *err)
+{
+    return install_copy_of(location_open_path(from, O_RDONLY | O_NONBLOCK, 0, err), from, to, perms, err);
 }
 
 bool install_link(const char *path, const char *target, bool is_hard, struct error *err)
 {
-    struct arena *scratch = arena_new();
-    const char *beside = arena_printf(scratch, "%s/.brine.%08x", path_parent(scratch, path), arc4random());
-    bool made = (is_hard ? link(target, beside) : symlink(target, beside)) == 0;
-    bool ok = (made && rename(beside, path) == 0) || error_errno(err, "cannot link %s to %s", path, target);
+    struct location at;
+    struct location original = {-1};
+    struct location beside;
+    bool ok =
+        (location_find(&at, path, false, err) && (!is_hard || location_find(&original, target, true, err))) ||
+        error_prefix(err, "cannot link %s to %s", path, target);
 
+    file_name_temporary(&beside, &at);
+
+    bool made = ok && (is_hard ? linkat(original.dir, original.name, at.dir, beside.name, 0)
+                               : symlinkat(target, at.dir, beside.name)) == 0;
+
+    ok = ok && ((made && renameat(at.dir, beside.name, at.dir, at.name) == 0) ||
+                error_errno(err, "cannot link %s to %s", path, target));
     /* Renaming leaves both names if they are one file already. */
     if (made)
-        unlink(beside);
-    arena_free(scratch);
+        unlinkat(at.dir, beside.name, 0);
+    location_close(&original);
+    location_close(&at);
     return ok;
 }
 
 bool install_symlink(const char *path, const char *target, const struct perms *perms, struct error *err)
 {
-    struct stat status;
-
     return install_link(path, target, false, err) &&
-           (lstat(path, &status) == -1 || perms_enforce(path, perms, &status, false, err));
+           perms_enforce(path, &(struct perms){.uid = perms->uid, .gid = perms->gid, .mode = -1}, false, err);
 }
 
 static struct timespec time_or_now(const struct value *seconds)
@@ -113,11 +128,16 @@ bool install_times(const char *path, const struct value *access, const struct va
                    struct error *err)
 {
     struct timespec times[] = {time_or_now(access), time_or_now(change)};
-    int fd = file_is_missing(path) ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE) : -1;
+    int fd = location_open_path(path, file_is_missing(path) ? O_WRONLY | O_CREAT | O_NONBLOCK : O_PATH,
+                                DEFFILEMODE, err);
 
-    if (fd != -1)
-        close(fd);
-    return utimensat(AT_FDCWD, path, times, 0) == 0 || error_errno(err, "cannot touch %s", path);
+    if (fd == -1)
+        return error_prefix(err, "cannot touch %s", path);
+
+    bool ok = utimensat(fd, "", times, AT_EMPTY_PATH) == 0 || error_errno(err, "cannot touch %s", path);
+
+    close(fd);
+    return ok;
 }
 
 bool content_is_in(struct arena *arena, struct content content, const char *path)
@@ -198,8 +218,8 @@ struct value *content_diff(struct arena *arena, struct content old, struct conte
         return value_text(arena, "Replace large file");
 
     struct arena *scratch = arena_new();
-    bool ok = (!old.path || file_read(scratch, old.path, &old.bytes, err)) &&
-              (!new.path || file_read(scratch, new.path, &new.bytes, err));
+    bool ok = (!old.path || file_read_guarded(scratch, old.path, &old.bytes, err)) &&
+              (!new.path || file_read_guarded(scratch, new.path, &new.bytes, err));
     struct value *diff = ok ? describe_change(arena, old, new, names_files) : NULL;
 
     arena_free(scratch);

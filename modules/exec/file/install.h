@@ -18,7 +18,9 @@ bool install_file(const char *path, struct content content, const struct perms *
 bool install_over(const char *path, struct content content, const struct perms *perms, struct error *err);
 /* With the mode, times and extended attributes of `from`; and its owner, unless `perms` has another. */
 bool install_copy(const char *from, const char *to, const struct perms *perms, struct error *err);
-/* Takes the place of a link or a file. */
+/* The same, of an open file, which it closes. -1 stands for the failure to open it that `err` holds. */
+bool install_copy_of(int fd, const char *from, const char *to, const struct perms *perms, struct error *err);
+/* Takes the place of a link or a file. A hard one is to what `target` leads to. */
 bool install_link(const char *path, const char *target, bool is_hard, struct error *err);
 /* The same for a symbolic one, which gets the owner in `perms`. */
 bool install_symlink(const char *path, const char *target, const struct perms *perms, struct error *err);

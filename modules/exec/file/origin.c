@@ -53,7 +53,7 @@ void origin_drop_cached(struct call *call, const char *url, const char *saltenv)
     const char *path = origin_cached(call, url, saltenv);
 
     if (path)
-        unlink(path);
+        file_remove(path, &(struct error){0});
 }
 
 /* `path` holds what came from `url`. What fails the check leaves the cache, so that nothing else takes it. */
@@ -156,7 +156,7 @@ static bool describe_local(struct call *call, struct origin *origin)
     const char *path = cp_local_path(call, origin->url);
     struct stat status;
 
-    if (!path)
+    if (!path || !location_check(path, call->err))
         return false;
     if (stat(path, &status) == -1)
         return error_errno(call->err, "Local file source %s does not exist", path);
@@ -307,7 +307,7 @@ struct value *origin_render(struct call *call, const struct origin *origin, cons
     struct render_source source = {call->host, .path = origin_fetch(call, origin),
                                    .saltenv = origin->request.saltenv, .context = variables};
 
-    if (!source.path || !file_read(call->arena, source.path, &source.text, call->err))
+    if (!source.path || !file_read_guarded(call->arena, source.path, &source.text, call->err))
         return NULL;
     if (content_is_binary(source.text))
         return value_bytes(call->arena, source.text);

@@ -106,6 +106,16 @@ const char *path_canonical(struct arena *arena, const char *path)
     return path_normalized(arena, path_join(arena, path_canonical(arena, parent), path_last_part(path)));
 }
 
+const char *path_followed(struct arena *arena, const char *path, struct error *err)
+{
+    if (!path_link_target(arena, path))
+        return path;
+
+    const char *real = path_canonical(arena, path);
+
+    return location_check_real(path, real, err) ? real : NULL;
+}
+
 bool path_is_within(const char *path, const char *folder)
 {
     size_t len = strcmp(folder, "/") == 0 ? 0 : strlen(folder);

@@ -93,6 +93,17 @@ struct perms perms_of(const struct stat *status)
     return perms;
 }
 
+struct perms perms_for_folder_link(const char *path, struct perms perms)
+{
+    struct stat target;
+
+    if (perms.user && stat(path, &target) == 0 && target.st_uid != perms.uid) {
+        perms.user = NULL;
+        perms.uid = (uid_t)-1;
+    }
+    return perms;
+}
+
 bool perms_read_mode(struct arena *arena, const struct value *given, int *mode, struct error *err)
 {
     *mode = -1;
@@ -146,36 +157,87 @@ struct value *perms_differences(struct arena *arena, const struct perms *perms, 
     return differences;
 }
 
-bool perms_enforce(const char *path, const struct perms *perms, const struct stat *status, bool follows,
-                   struct error *err)
+static bool owner_differs(const struct perms *perms, const struct stat *status)
 {
-    int flags = follows ? 0 : AT_SYMLINK_NOFOLLOW;
-    bool changes_owner = (perms->uid != (uid_t)-1 && perms->uid != status->st_uid) ||
-                         (perms->gid != (gid_t)-1 && perms->gid != status->st_gid);
-    /* A change of owner clears these two bits. Unasked, another user's program must not gain rights by it. */
-    bool restores_bits = changes_owner && status->st_mode & (S_ISUID | S_ISGID) &&
-                         (perms->mode != -1 || status->st_uid == geteuid());
-    mode_t mode = perms->mode == -1 ? status->st_mode & ALLPERMS : (mode_t)perms->mode;
+    return (perms->uid != (uid_t)-1 && perms->uid != status->st_uid) ||
+           (perms->gid != (gid_t)-1 && perms->gid != status->st_gid);
+}
 
-    if (changes_owner && fchownat(AT_FDCWD, path, perms->uid, perms->gid, flags) == -1)
+static bool enforce(int fd, const char *path, const struct perms *perms, struct error *err)
+{
+    struct stat status;
+
+    if (fstat(fd, &status) == -1)
+        return error_errno(err, "cannot look at %s", path);
+
+    /* A change of owner clears these two bits. Unasked, another user's program must not gain rights by it. */
+    bool restores_bits = owner_differs(perms, &status) && status.st_mode & (S_ISUID | S_ISGID) &&
+                         (perms->mode != -1 || status.st_uid == geteuid());
+    mode_t mode = perms->mode == -1 ? status.st_mode & ALLPERMS : (mode_t)perms->mode;
+
+    if (owner_differs(perms, &status) && fchownat(fd, "", perms->uid, perms->gid, AT_EMPTY_PATH) == -1)
         return error_errno(err, "Failed to change the owner of %s", path);
-    if ((restores_bits || mode_differs(perms, status)) && fchmodat(AT_FDCWD, path, mode, flags) == -1)
+    if ((restores_bits || mode_differs(perms, &status)) && !file_set_mode(fd, mode))
         return error_errno(err, "Failed to change the mode of %s to %04o", path, mode);
     return true;
 }
 
+static bool open_and_enforce(const struct location *at, int flags, const char *path,
+                             const struct perms *perms, struct error *err)
+{
+    int fd = location_open(at, O_PATH | flags, 0, err);
+
+    if (fd == -1)
+        return error_prefix(err, "cannot change %s", path);
+
+    bool ok = enforce(fd, path, perms, err);
+
+    close(fd);
+    return ok;
+}
+
+bool perms_enforce_at(const struct location *at, const char *path, const struct perms *perms,
+                      struct error *err)
+{
+    return (at->status.st_mode && !owner_differs(perms, &at->status) && !mode_differs(perms, &at->status)) ||
+           open_and_enforce(at, 0, path, perms, err);
+}
+
+bool perms_enforce(const char *path, const struct perms *perms, bool follows, struct error *err)
+{
+    struct location at;
+
+    if (!location_find(&at, path, follows, err))
+        return error_prefix(err, "cannot change %s", path);
+
+    bool ok = perms_enforce_at(&at, path, perms, err);
+
+    location_close(&at);
+    return ok;
+}
+
+static bool make_folder(const char *path, const struct perms *perms, struct error *err)
+{
+    struct location at;
+
+    if (!location_find(&at, path, false, err))
+        return error_prefix(err, "Failed to create directory %s", path);
+
+    bool ok = mkdirat(at.dir, at.name, perms->mode == -1 ? ACCESSPERMS : (mode_t)perms->mode & S_IRWXU) == 0
+                  ? open_and_enforce(&at, O_DIRECTORY, path, perms, err)
+                  : (errno == EEXIST && folder_exists(path)) ||
+                        error_errno(err, "Failed to create directory %s", path);
+
+    location_close(&at);
+    return ok;
+}
+
 bool perms_make_folders(struct arena *arena, const char *path, const struct perms *perms, struct error *err)
 {
-    struct stat status;
-
     if (folder_exists(path))
-        return true;
+        return location_check(path, err);
     if (file_is_missing(path) && strcmp(path, ".") != 0 &&
         !perms_make_folders(arena, path_parent(arena, path), perms, err))
         return false;
-    if (mkdir(path, perms->mode == -1 ? ACCESSPERMS : (mode_t)perms->mode & S_IRWXU) == -1)
-        return (errno == EEXIST && folder_exists(path)) ||
-               error_errno(err, "Failed to create directory %s", path);
-    return (lstat(path, &status) == 0 || error_errno(err, "cannot look at %s", path)) &&
-           perms_enforce(path, perms, &status, false, err);
+    return make_folder(path, perms, err);
 }

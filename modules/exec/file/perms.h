@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "common/base/error.h"
+#include "common/base/location.h"
 #include "common/value/value.h"
 
 struct perms {
@@ -30,6 +30,9 @@ bool perms_set_owner(struct perms *perms, const struct value *user, const struct
 void perms_complete_owner(struct arena *arena, struct perms *perms);
 /* The mode of a file, and its owner if this process may give files away. */
 struct perms perms_of(const struct stat *status);
+/* For a link that stands for a folder. It is not given to a user who does not own that folder, since it would
+ * then count as planted. */
+struct perms perms_for_folder_link(const char *path, struct perms perms);
 /* From 644, '0644' or '0o644'. NULL and None give -1. */
 bool perms_read_mode(struct arena *arena, const struct value *given, int *mode, struct error *err);
 /* As '0644'. */
@@ -40,8 +43,9 @@ int perms_folder_mode(int file_mode);
 /* A map of what differs: user, group and mode. A symbolic link has no mode. */
 NEVER_NULL struct value *perms_differences(struct arena *arena, const struct perms *perms,
                                            const struct stat *status);
-/* Changes what differs from `status`. Unless it `follows`, a link's target is never touched. */
-bool perms_enforce(const char *path, const struct perms *perms, const struct stat *status, bool follows,
-                   struct error *err);
+/* Changes what differs. Unless it `follows`, a link's target is never touched. */
+bool perms_enforce(const char *path, const struct perms *perms, bool follows, struct error *err);
+bool perms_enforce_at(const struct location *at, const char *path, const struct perms *perms,
+                      struct error *err);
 /* Makes a folder and its missing parents, each with these. Those that exist are left as they are. */
 bool perms_make_folders(struct arena *arena, const char *path, const struct perms *perms, struct error *err);

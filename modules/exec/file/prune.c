@@ -36,7 +36,7 @@ static bool remove_if_empty(void *argument, struct tree_node *node, struct error
                   (pruning->days <= 0 || difftime(time(NULL), node->status->st_mtime) >= pruning->days * DAY);
 
     errno = ENOTEMPTY;
-    if (is_due && !map_get(progress->occupied, node->path) && (pruning->dry || rmdir(node->handle) == 0)) {
+    if (is_due && !map_get(progress->occupied, node->path) && (pruning->dry || tree_unlink(node))) {
         list_append_text(progress->deleted, node->path);
         return true;
     }

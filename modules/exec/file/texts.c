@@ -63,7 +63,7 @@ static struct bytes tail_of(struct arena *arena, const char *path)
     char *tail = arena_alloc(arena, TAIL_BYTES);
     struct stat status;
     int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size
-                 ? open(path, O_RDONLY | O_CLOEXEC)
+                 ? location_open_path(path, O_RDONLY | O_NONBLOCK, 0, &(struct error){0})
                  : -1;
     ssize_t len = fd == -1 ? 0 : pread(fd, tail, TAIL_BYTES, MAX(0, status.st_size - TAIL_BYTES));
 

@@ -1,8 +1,8 @@
 #include "modules/exec/file/tree.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -10,46 +10,141 @@
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/path.h"
 
-static int by_name(const FTSENT **left, const FTSENT **right)
+enum {
+    MOST_DEPTH = 2048,
+};
+
+/* The folders that are being walked, the innermost first. */
+struct ancestor {
+    const struct stat *status;
+    const struct ancestor *above;
+};
+
+static bool visit(const struct tree_walk *walk, struct tree_node *node, const struct ancestor *above,
+                  struct error *err);
+
+/* Sorted. Sets errno on failure. */
+static struct value *names_in(struct arena *arena, DIR *listing)
 {
-    return strcmp((*left)->fts_name, (*right)->fts_name);
+    struct value *names = value_list(arena);
+
+    for (;;) {
+        errno = 0;
+
+        const struct dirent *entry = readdir(listing);
+
+        if (!entry)
+            break;
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            list_append(names, value_bytes(arena, bytes_of(entry->d_name)));
+    }
+    if (errno)
+        return NULL;
+    list_sort(names);
+    return names;
 }
 
-static bool visit(const struct tree_walk *walk, FTS *tree, FTSENT *entry, struct error *err)
+bool tree_follow(const struct tree_node *node, struct location *target, struct error *err)
 {
-    const char *below = entry->fts_level ? entry->fts_path + strlen(walk->root) : "";
-    struct tree_node node = {entry->fts_path,    below + strspn(below, "/"), entry->fts_name,
-                             entry->fts_accpath, entry->fts_statp,           entry->fts_level};
+    return location_find_by(target, node->at->name, &(struct location_rules){node->at->dir, true}, err) ||
+           error_prefix(err, "cannot reach %s", node->path);
+}
 
-    errno = entry->fts_errno;
-    if (entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR || entry->fts_info == FTS_DNR)
-        return (errno == ENOENT && entry->fts_level) || error_errno(err, "cannot read %s", entry->fts_path);
-    if (entry->fts_info != FTS_DP && walk->before && !walk->before(walk->argument, &node, err))
-        return false;
-    if (node.prune)
-        fts_set(tree, entry, FTS_SKIP);
-    return entry->fts_info == FTS_D || !walk->after || walk->after(walk->argument, &node, err);
+bool tree_unlink(const struct tree_node *node)
+{
+    return unlinkat(node->at->dir, node->at->name, S_ISDIR(node->status->st_mode) ? AT_REMOVEDIR : 0) == 0;
+}
+
+static bool visit_entry(const struct tree_walk *walk, struct tree_node *node, const struct ancestor *above,
+                        struct error *err)
+{
+    struct location target = {-1};
+    struct error unfollowed;
+
+    if (walk->follows && S_ISLNK(node->status->st_mode) && tree_follow(node, &target, &unfollowed) &&
+        target.status.st_mode) {
+        node->at = &target;
+        node->status = &target.status;
+    }
+
+    bool ok = visit(walk, node, above, err);
+
+    location_close(&target);
+    return ok;
+}
+
+static bool visit_all_in(const struct tree_walk *walk, const struct tree_node *folder,
+                         const struct ancestor *above, struct error *err)
+{
+    if (folder->depth == MOST_DEPTH)
+        return error_set(err, "cannot read %s: it lies too deep", walk->root);
+
+    int fd = location_open(folder->at, O_RDONLY | O_DIRECTORY, 0, err);
+
+    if (fd == -1)
+        return (err->code == ENOENT && folder->depth) || error_prefix(err, "cannot read %s", folder->path);
+
+    struct arena *scratch = arena_new();
+    DIR *listing = fdopendir(fd);
+    const struct value *names = listing ? names_in(scratch, listing) : NULL;
+    bool ok = names || error_errno(err, "cannot read %s", folder->path);
+
+    for (size_t i = 0; ok && i < names->count; i++) {
+        struct location at = {fd};
+        const char *name = names->items[i]->text.data;
+        struct tree_node node = {path_join(scratch, folder->path, name),
+                                 folder->depth ? path_join(scratch, folder->relative, name) : name,
+                                 name,
+                                 &at,
+                                 &at.status,
+                                 folder->depth + 1};
+
+        snprintf(at.name, sizeof at.name, "%s", name);
+        ok = (location_look(&at) || error_errno(err, "cannot read %s", node.path)) &&
+             (!at.status.st_mode || visit_entry(walk, &node, &(struct ancestor){folder->status, above}, err));
+    }
+    if (listing)
+        closedir(listing);
+    arena_free(scratch);
+    return ok;
+}
+
+static bool is_ancestor(const struct stat *status, const struct ancestor *above)
+{
+    while (above && (above->status->st_dev != status->st_dev || above->status->st_ino != status->st_ino))
+        above = above->above;
+    return above;
+}
+
+static bool visit(const struct tree_walk *walk, struct tree_node *node, const struct ancestor *above,
+                  struct error *err)
+{
+    return (!walk->before || walk->before(walk->argument, node, err)) &&
+           (!S_ISDIR(node->status->st_mode) || node->prune || is_ancestor(node->status, above) ||
+            visit_all_in(walk, node, above, err)) &&
+           (!walk->after || walk->after(walk->argument, node, err));
+}
+
+bool tree_walk_at(const struct tree_walk *walk, const struct location *at, struct error *err)
+{
+    return visit(walk, &(struct tree_node){walk->root, "", path_last_part(walk->root), at, &at->status}, NULL,
+                 err);
 }
 
 bool tree_walk(const struct tree_walk *walk, struct error *err)
 {
-    char *const roots[] = {(char *)walk->root, NULL};
-    FTS *tree = fts_open(roots, FTS_COMFOLLOW | (walk->follows ? FTS_LOGICAL : FTS_PHYSICAL), by_name);
-    bool ok = tree || error_errno(err, "cannot read %s", walk->root);
+    struct location at;
+    /* A link that leads nowhere stands for itself. */
+    struct location_rules rules = {AT_FDCWD, file_exists(walk->root), walk->only_looks};
 
-    while (ok) {
-        errno = 0;
+    if (!location_find_by(&at, walk->root, &rules, err))
+        return error_prefix(err, "cannot read %s", walk->root);
+    errno = ENOENT;
 
-        FTSENT *entry = fts_read(tree);
+    bool ok =
+        at.status.st_mode ? tree_walk_at(walk, &at, err) : error_errno(err, "cannot read %s", walk->root);
 
-        if (!entry) {
-            ok = !errno || error_errno(err, "cannot read %s", walk->root);
-            break;
-        }
-        ok = visit(walk, tree, entry, err);
-    }
-    if (tree)
-        fts_close(tree);
+    location_close(&at);
     return ok;
 }
 
@@ -74,11 +169,12 @@ static bool copy_node(void *argument, struct tree_node *node, struct error *err)
         return perms_make_folders(copying->arena, to, &perms, err);
     }
     if (S_ISREG(node->status->st_mode))
-        return install_copy(node->handle, to, &perms, err);
+        return install_copy_of(location_open(node->at, O_RDONLY | O_NONBLOCK, 0, err), node->path, to, &perms,
+                               err);
 
-    const char *target = path_link_target(copying->arena, node->handle);
+    char target[PATH_MAX] = "";
 
-    if (!target)
+    if (readlinkat(node->at->dir, node->at->name, target, sizeof target - 1) == -1)
         return error_set(err, "cannot copy %s, which is a device, a pipe or a socket", node->path);
     return install_symlink(to, target, &perms, err);
 }
@@ -92,32 +188,55 @@ static bool finish_directory(void *argument, struct tree_node *node, struct erro
     if (!S_ISDIR(node->status->st_mode) || !map_get(copying->made, node->path))
         return true;
 
-    int fd = open(to, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = (fd != -1 && xattr_copy(copying->arena, node->handle, fd) &&
+    int from = location_open(node->at, O_RDONLY | O_DIRECTORY, 0, err);
+    int fd = from == -1 ? -1 : location_open_path(to, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0, err);
+    bool ok = (fd != -1 && xattr_copy(copying->arena, from, fd) &&
                fchmod(fd, node->status->st_mode & ALLPERMS) == 0 &&
                futimens(fd, (struct timespec[]){node->status->st_atim, node->status->st_mtim}) == 0) ||
               error_errno(err, "cannot copy the attributes of %s", node->path);
 
+    if (from != -1)
+        close(from);
     if (fd != -1)
         close(fd);
     return ok;
+}
+
+static bool check_apart(struct arena *arena, const char *from, const char *to, struct error *err)
+{
+    return !path_is_within(path_canonical(arena, to), path_canonical(arena, from)) ||
+           error_set(err, "cannot copy %s into itself", from);
 }
 
 bool tree_copy(const char *from, const char *to, const struct perms *owner, struct error *err)
 {
     struct arena *scratch = arena_new();
     struct copying copying = {scratch, to, owner, value_map(scratch)};
-    bool ok = !path_is_within(path_canonical(scratch, to), path_canonical(scratch, from)) ||
-              error_set(err, "cannot copy %s into itself", from);
+    bool ok = check_apart(scratch, from, to, err) &&
+              tree_walk(&(struct tree_walk){from, copy_node, finish_directory, &copying}, err);
 
-    ok = ok && tree_walk(&(struct tree_walk){from, copy_node, finish_directory, &copying}, err);
     arena_free(scratch);
     return ok;
 }
 
 bool tree_rename(const char *from, const char *to, struct error *err)
 {
-    return rename(from, to) == 0 || error_errno(err, "cannot move %s to %s", from, to);
+    struct location old;
+    struct location new = {-1};
+    /* A planted hard link must not come to lie where it is trusted. */
+    int fd = location_find(&old, from, false, err) ? location_open(&old, O_PATH, 0, err) : -1;
+    bool ok = (fd != -1 && location_find(&new, to, false, err)) ||
+              error_prefix(err, "cannot move %s to %s", from, to);
+
+    errno = ENOTDIR;
+    ok = ok && (((!new.needs_dir || S_ISDIR(old.status.st_mode)) &&
+                 renameat(old.dir, old.name, new.dir, new.name) == 0) ||
+                error_errno(err, "cannot move %s to %s", from, to));
+    if (fd != -1)
+        close(fd);
+    location_close(&old);
+    location_close(&new);
+    return ok;
 }
 
 bool tree_move(const char *from, const char *to, struct error *err)
@@ -127,12 +246,20 @@ bool tree_move(const char *from, const char *to, struct error *err)
     if (err->code != EXDEV)
         return false;
 
-    struct arena *scratch = arena_new();
-    const char *target = path_link_target(scratch, from);
-    bool copied = target ? install_link(to, target, false, err) : tree_copy(from, to, NULL, err);
+    struct location at;
 
+    if (!location_find(&at, from, false, err))
+        return error_prefix(err, "cannot move %s", from);
+
+    struct arena *scratch = arena_new();
+    struct copying copying = {scratch, to, NULL, value_map(scratch)};
+    bool ok = (!S_ISDIR(at.status.st_mode) || check_apart(scratch, from, to, err)) &&
+              tree_walk_at(&(struct tree_walk){from, copy_node, finish_directory, &copying}, &at, err) &&
+              tree_remove(from, err);
+
+    location_close(&at);
     arena_free(scratch);
-    return copied && tree_remove(from, err);
+    return ok;
 }
 
 bool tree_remove(const char *path, struct error *err)

@@ -7,13 +7,13 @@ struct tree_node {
     const char *path;
     const char *relative; /* to the root; empty for the root */
     const char *name;
-    const char *handle; /* for system calls: no link that is swapped in above the node can redirect it */
+    const struct location *at; /* for system calls: no link that is swapped in above can redirect them */
     const struct stat *status;
     int depth;  /* 0 for the root */
     bool prune; /* a visitor sets it to stay out of this folder */
 };
 
-/* False ends the walk, with the error filled. Meanwhile the working directory is not the caller's. */
+/* False ends the walk, with the error filled. */
 typedef bool tree_visitor(void *argument, struct tree_node *node, struct error *err);
 
 /* Only `root` and one visitor must be set. A root that is a link is followed. Names come in sorted order. */
@@ -22,10 +22,18 @@ struct tree_walk {
     tree_visitor *before; /* for every node, a folder before what it holds */
     tree_visitor *after;  /* the same, but a folder after what it holds */
     void *argument;
-    bool follows;
+    bool follows;    /* also the links below, but for those that could have been planted */
+    bool only_looks; /* so the root may be behind any link */
 };
 
 bool tree_walk(const struct tree_walk *walk, struct error *err);
+
+/* Of the directory `at`, which `root` only names. */
+bool tree_walk_at(const struct tree_walk *walk, const struct location *at, struct error *err);
+/* Where a node that is a link leads. */
+bool tree_follow(const struct tree_node *node, struct location *target, struct error *err);
+/* Removes a node that is no folder, or an empty one. Sets errno on failure. */
+bool tree_unlink(const struct tree_node *node);
 
 /* Copies a folder into `to`, with its links, modes, times and extended attributes. The copies get the owner
  * in `owner`, or else the original's. */

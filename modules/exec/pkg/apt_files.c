@@ -80,7 +80,7 @@ static void undo(const struct sheet *sheet, bool is_new)
     reverse.lines = value_copy(sheet->arena, sheet->as_loaded);
     reverse.as_loaded = sheet->lines;
     if (is_new)
-        unlink(sheet->path);
+        file_remove(sheet->path, &lesser);
     else
         sheet_save(&reverse, &lesser);
 }
@@ -101,8 +101,7 @@ bool apt_files_save(struct call *call, const struct apt_files *files)
     for (size_t i = 0; !ok && i < tried; i++)
         undo(files->items[i], is_new[i]);
     for (size_t i = 0; ok && i < files->count; i++) {
-        if (is_emptied(files->items[i]) && unlink(files->items[i]->path) == -1)
-            ok = error_errno(call->err, "cannot remove %s", files->items[i]->path);
+        ok = !is_emptied(files->items[i]) || file_remove(files->items[i]->path, call->err);
     }
     return ok;
 }

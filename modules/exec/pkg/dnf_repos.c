@@ -212,8 +212,7 @@ static struct value *dnf_remove(struct call *call, const char *repo, bool apply)
         return WORDS(call->arena, path);
     ini_remove_section(&ini, section_of(call->arena, repo));
 
-    bool ok = ini_read(&ini)->count ? sheet_save(ini.sheet, call->err)
-                                    : unlink(path) == 0 || error_errno(call->err, "cannot remove %s", path);
+    bool ok = ini_read(&ini)->count ? sheet_save(ini.sheet, call->err) : file_remove(path, call->err);
 
     return ok ? WORDS(call->arena, path) : NULL;
 }

@@ -72,7 +72,7 @@ static bool remove_unless_spared(void *argument, struct tree_node *node, struct 
     if (!node->depth || map_get(cleaning->spared, node->path))
         return true;
     list_append_text(cleaning->doomed, node->path);
-    return call_is_dry(cleaning->call) || remove(node->handle) == 0 || errno == ENOENT ||
+    return call_is_dry(cleaning->call) || tree_unlink(node) || errno == ENOENT ||
            error_errno(err, "cannot remove %s", node->path);
 }
 

@@ -1,6 +1,7 @@
 #include "modules/exec/file/tree.h"
 #include "modules/states/file/clean.h"
 #include "modules/states/file/common.h"
+#include <unistd.h>
 
 struct enforcement {
     struct call *call;
@@ -9,6 +10,7 @@ struct enforcement {
     struct perms of_files;
     const struct value *recurse;
     struct value *changes;
+    struct value *failures; /* which do not hold up the rest */
 };
 
 static bool read_recurse(struct enforcement *job)
@@ -40,38 +42,65 @@ static bool read_recurse(struct enforcement *job)
            perms_read_mode(call->arena, call_value(call, "file_mode"), &job->of_files.mode, call->err);
 }
 
+static const struct perms *perms_for(const struct enforcement *job, const struct tree_node *node)
+{
+    bool is_folder =
+        S_ISDIR(node->status->st_mode) || (S_ISLNK(node->status->st_mode) && folder_exists(node->path));
+
+    if (!node->depth)
+        return call_bool(job->call, "children_only") ? NULL : &job->of_root;
+    if (words_have(job->recurse, is_folder ? "ignore_dirs" : "ignore_files"))
+        return NULL;
+    return is_folder ? &job->of_folders : &job->of_files;
+}
+
 /* With follow_symlinks a link stands for its target, but the walk never goes on through one below the root.
  */
-static bool enforce(void *argument, struct tree_node *node, struct error *err)
+static void enforce(const struct enforcement *job, const struct tree_node *node, bool acts, struct error *err)
+{
+    const struct call *call = job->call;
+    const struct perms *perms = perms_for(job, node);
+    bool follows = call_bool(call, "follow_symlinks");
+    struct stat status = *node->status;
+    bool is_other = node->depth ? follows && S_ISLNK(status.st_mode) && stat(node->path, &status) == 0
+                                : !follows && lstat(node->path, &status) == 0 && S_ISLNK(status.st_mode);
+    const struct value *differences = perms ? perms_differences(call->arena, perms, &status) : NULL;
+
+    if (!value_truthy(differences))
+        return;
+    if (!acts || (is_other ? perms_enforce(node->path, perms, follows, err)
+                           : perms_enforce_at(node->at, node->path, perms, err))) {
+        map_set(job->changes, node->path, differences);
+        return;
+    }
+    map_remove(job->changes, node->path);
+    list_append_text(job->failures, err->text);
+}
+
+/* Root gives a folder away last, so that its new owner cannot plant anything meanwhile. Another user may have
+ * to open it up first. */
+static bool waits(const struct tree_node *node)
+{
+    return S_ISDIR(node->status->st_mode) && geteuid() == 0;
+}
+
+static bool enter(void *argument, struct tree_node *node, struct error *err)
 {
     const struct enforcement *job = argument;
     const struct call *call = job->call;
-    struct stat own = *node->status;
-    struct stat target;
-
-    if (!node->depth && lstat(node->handle, &own) == -1)
-        return error_errno(err, "cannot look at %s", node->path);
-
-    bool leads_on = S_ISLNK(own.st_mode) && stat(node->handle, &target) == 0;
-    bool follows = leads_on && call_bool(call, "follow_symlinks");
-    bool is_folder = S_ISDIR(leads_on ? target.st_mode : own.st_mode);
-    const struct stat *status = follows ? &target : &own;
-    const struct perms *perms = !node->depth ? &job->of_root : is_folder ? &job->of_folders : &job->of_files;
-    bool is_ignored = node->depth ? words_have(job->recurse, is_folder ? "ignore_dirs" : "ignore_files")
-                                  : call_bool(call, "children_only");
 
     node->prune =
         !job->recurse->count || (call_given(call, "max_depth") && node->depth >= call_int(call, "max_depth"));
-    if (is_ignored)
-        return true;
+    enforce(job, node, !call_is_dry(call) && !waits(node), err);
+    return true;
+}
 
-    const struct value *differences = perms_differences(call->arena, perms, status);
+static bool leave(void *argument, struct tree_node *node, struct error *err)
+{
+    const struct enforcement *job = argument;
 
-    if (!differences->count)
-        return true;
-    if (!call_is_dry(call) && !perms_enforce(node->handle, perms, status, follows, err))
-        return false;
-    map_set(job->changes, node->path, differences);
+    if (!call_is_dry(job->call) && waits(node) && map_get(job->changes, node->path))
+        enforce(job, node, true, err);
     return true;
 }
 
@@ -130,7 +159,8 @@ static struct value *create(struct enforcement *job, const char *path)
 
     if (!call_is_dry(call) && !call_bool(call, "makedirs") && !folder_exists(path_parent(call->arena, path)))
         return call_fail(call, "No directory to create %s in", path);
-    if (!call_is_dry(call) && !perms_make_folders(call->arena, path, &job->of_root, call->err))
+    if (call_is_dry(call) ? !location_check(path_parent(call->arena, path), call->err)
+                          : !perms_make_folders(call->arena, path, &job->of_root, call->err))
         return NULL;
     map_set_text(map_within(job->changes, path), "directory", "new");
     if (call_is_dry(call) && map_get(job->changes, "backup"))
@@ -149,8 +179,10 @@ static struct value *update(struct enforcement *job, const char *path)
     if (!removed)
         return NULL;
 
-    bool ok = tree_walk(&(struct tree_walk){path, enforce, .argument = job}, call->err);
-
+    if (!call_bool(call, "follow_symlinks") && path_type(path, false) == S_IFLNK)
+        job->of_root = perms_for_folder_link(path, job->of_root);
+    if (!tree_walk(&(struct tree_walk){path, enter, leave, job}, call->err))
+        list_append_text(job->failures, call->err->text);
     if (job->changes->count && words_have(job->recurse, "silent")) {
         job->changes = value_map(call->arena);
         map_set_text(job->changes, "recursion", "Changes silenced");
@@ -164,8 +196,8 @@ static struct value *update(struct enforcement *job, const char *path)
     }
     if (removed->count && !call_is_dry(call))
         map_set(job->changes, "removed", removed);
-    if (!ok)
-        return state_changes(state_failed(call, "%s", call->err->text), job->changes);
+    if (job->failures->count)
+        return state_changes(state_failed(call, "%s", words_join(job->failures, "\n")), job->changes);
     if (!job->changes->count)
         return state_good(call, "The directory %s is in the correct state", path);
     if (call_is_dry(call))
@@ -178,7 +210,7 @@ static struct value *update(struct enforcement *job, const char *path)
 
 struct value *file_directory(struct call *call)
 {
-    struct enforcement job = {call, .changes = value_map(call->arena)};
+    struct enforcement job = {call, .changes = value_map(call->arena), .failures = value_list(call->arena)};
     const char *path = path_absolute_argument(call, "name");
 
     if (!path || !arguments_perms(call, call_bool(call, "dir_mode") ? "dir_mode" : "mode", &job.of_root) ||

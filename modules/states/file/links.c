@@ -51,7 +51,7 @@ static struct value *settle_owner(struct call *call, const char *path, const str
 
     if (!perms_differences(call->arena, perms, status)->count)
         return state_good(call, "Symlink %s is present and owned by %s", path, owner);
-    if (!call_is_dry(call) && !perms_enforce(path, perms, status, false, call->err))
+    if (!call_is_dry(call) && !perms_enforce(path, perms, false, call->err))
         return NULL;
     return state_change_text(state_changed(call, "%s ownership of symlink %s to %s",
                                            state_tense(call, "Would set", "Set"), path, owner),
@@ -78,7 +78,8 @@ struct value *file_symlink(struct call *call)
     perms_complete_owner(arena, &perms);
     if (now && str_is(path_normalized(arena, now), path_normalized(arena, target)))
         return settle_owner(call, path, &perms, &status);
-    if (!arguments_parent(call, path, &perms) || !clear_the_way(call, path))
+    if (!location_check(path_parent(arena, path), call->err) || !arguments_parent(call, path, &perms) ||
+        !clear_the_way(call, path))
         return NULL;
     if (call_is_dry(call))
         return state_change_text(state_pending(call,
@@ -113,7 +114,7 @@ struct value *file_hardlink(struct call *call)
     if (path_type(path, false) && (S_ISDIR(now.st_mode) || (now.st_nlink == 1 && !call_bool(call, "force"))))
         return call_fail(call, "%s exists where the hard link %s should be", kind_of(path), path);
     if (!arguments_parent(call, path, &perms) ||
-        (!call_is_dry(call) && !install_link(path, path_resolved(call->arena, target), true, call->err)))
+        (!call_is_dry(call) && !install_link(path, target, true, call->err)))
         return NULL;
     return state_change_text(state_changed(call, "%s new hard link %s -> %s",
                                            state_tense(call, "Would create", "Created"), path, target),

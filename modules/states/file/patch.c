@@ -140,7 +140,10 @@ struct value *file_patch(struct call *call)
                           "%s does not exist", job.path);
     if (call_given(call, "reject_file") && !path_absolute_argument(call, "reject_file"))
         return NULL;
-    job.path = path_resolved(call->arena, job.path);
+    job.path = path_followed(call->arena, job.path, call->err);
+    if (!job.path || !location_check(job.path, call->err) ||
+        (call_given(call, "reject_file") && !location_check(call_cstring(call, "reject_file"), call->err)))
+        return NULL;
     job.text = arena_copy(call->arena, text->text);
     return apply(&job);
 }

@@ -19,6 +19,8 @@ struct value *file_absent(struct call *call)
 
     if (!type)
         return state_good(call, "File %s is not present", path);
+    if (!location_check(path_parent(call->arena, itself), call->err))
+        return NULL;
     if (call_is_dry(call))
         return state_change_text(
             state_pending(call, "%s %s is set for removal", type == S_IFDIR ? "Directory" : "File", path),
@@ -66,8 +68,9 @@ struct value *file_touch(struct call *call)
 
     if (exists && has_the_times(call, &status))
         return state_good(call, "Times on %s are correct", path);
-    if (!call_is_dry(call) &&
-        !install_times(path, call_given(call, "atime"), call_given(call, "mtime"), call->err))
+    if (call_is_dry(call)
+            ? !location_check(path, call->err)
+            : !install_times(path, call_given(call, "atime"), call_given(call, "mtime"), call->err))
         return NULL;
     if (exists)
         return state_change_text(state_changed(call, "%s times on %s %s",
@@ -91,6 +94,8 @@ static bool are_apart(struct call *call, const char *source_place, const char *p
 {
     const char *place = place_of(call->arena, path);
 
+    if (!location_check(path_parent(call->arena, path), call->err))
+        return false;
     if (path_is_within(source_place, place))
         return error_set(call->err, "Replacing %s would remove the source %s", path, source_place);
     return !path_is_within(place, source_place) ||
@@ -113,7 +118,6 @@ static bool perms_of_copy(struct call *call, const struct stat *source, struct p
 static bool copy(struct call *call, const char *source, const char *path, const struct perms *perms)
 {
     struct perms of_folders = *perms;
-    struct stat status;
 
     if (!perms_read_mode(call->arena, call_value(call, "dir_mode"), &of_folders.mode, call->err))
         return false;
@@ -125,7 +129,7 @@ static bool copy(struct call *call, const char *source, const char *path, const 
     if (!folder_exists(source))
         return install_file(path, (struct content){.path = source}, perms, call->err);
     return tree_copy(source, path, call_bool(call, "preserve") ? NULL : perms, call->err) &&
-           (stat(path, &status) == -1 || perms_enforce(path, perms, &status, false, call->err));
+           perms_enforce(path, perms, false, call->err);
 }
 
 struct value *file_copy(struct call *call)
@@ -146,7 +150,7 @@ struct value *file_copy(struct call *call)
         path = path_join(call->arena, path, path_last_part(source));
     if (path_type(path, false) && !call_bool(call, "force"))
         return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
-    if (!are_apart(call, path_canonical(call->arena, source), path) ||
+    if (!location_check(source, call->err) || !are_apart(call, path_canonical(call->arena, source), path) ||
         !are_apart(call, place_of(call->arena, source), path))
         return NULL;
     if (call_is_dry(call))
@@ -168,7 +172,8 @@ struct value *file_rename(struct call *call)
         return state_good(call, "Source file \"%s\" has already been moved out of place", source);
     if (path_type(path, false) && !call_bool(call, "force"))
         return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
-    if (!are_apart(call, place_of(call->arena, source), path))
+    if (!location_check(path_parent(call->arena, source), call->err) ||
+        !are_apart(call, place_of(call->arena, source), path))
         return NULL;
     if (call_is_dry(call))
         return state_change_text(
@@ -183,6 +188,21 @@ struct value *file_rename(struct call *call)
         !tree_move(source, path, call->err))
         return NULL;
     return state_change_text(state_good(call, "Moved \"%s\" to \"%s\"", source, path), path, source);
+}
+
+static bool make_node(const char *path, mode_t type, dev_t device, struct stat *status, struct error *err)
+{
+    struct location at;
+
+    if (!location_find(&at, path, false, err))
+        return error_prefix(err, "cannot create %s", path);
+
+    bool ok = (mknodat(at.dir, at.name, type, device) == 0 && location_look(&at)) ||
+              error_errno(err, "cannot create %s", path);
+
+    *status = at.status;
+    location_close(&at);
+    return ok;
 }
 
 struct value *file_mknod(struct call *call)
@@ -207,14 +227,12 @@ struct value *file_mknod(struct call *call)
 
     if (exists && ((status.st_mode & S_IFMT) != type || status.st_rdev != device))
         return call_fail(call, "%s exists, and is not that special file. Refusing to continue.", path);
-    if (!exists && !call_is_dry(call) && (mknod(path, type, device) == -1 || lstat(path, &status) == -1)) {
-        error_format_errno(call->err, "cannot create %s", path);
+    if (!exists && !call_is_dry(call) && !make_node(path, type, device, &status, call->err))
         return NULL;
-    }
 
     struct value *changes = perms_differences(call->arena, &perms, &status);
 
-    if (!call_is_dry(call) && !perms_enforce(path, &perms, &status, false, call->err))
+    if (!call_is_dry(call) && !perms_enforce(path, &perms, false, call->err))
         return NULL;
     if (!exists)
         map_set_text(changes, "new", path);

@@ -35,7 +35,7 @@ static bool settle_perms(struct copying *job, const char *path, const struct per
 
     const struct value *differences = perms_differences(call->arena, perms, &status);
 
-    if (!call_is_dry(call) && !perms_enforce(path, perms, &status, false, call->err))
+    if (differences->count && !call_is_dry(call) && !perms_enforce(path, perms, false, call->err))
         return false;
     for (size_t i = 0; i < differences->count; i++)
         note(job, path, key_at(differences, i), differences->entries[i].value);
@@ -57,8 +57,14 @@ static bool settle_folder(struct copying *job, const char *path, const struct va
     struct call *call = job->call;
     struct value *change = value_map(call->arena);
 
-    if (folder_exists(path))
+    if (path_type(path, false) == S_IFDIR)
         return settle_perms(job, path, &job->of_folders);
+    /* A planted link must not pass for the folder, nor be given an owner who is trusted. */
+    if (folder_exists(path)) {
+        struct perms of_link = perms_for_folder_link(path, job->of_folders);
+
+        return location_check(path, call->err) && settle_perms(job, path, &of_link);
+    }
     if ((path_type(path, false) && !clear_the_way(job, path)) ||
         (!call_is_dry(call) && !perms_make_folders(call->arena, path, &job->of_folders, call->err)))
         return false;

@@ -89,7 +89,7 @@ static bool merge_with_file(struct dataset *set, struct wanted_file *wanted)
     struct bytes text;
 
     if (!add_options(call, "deserializer_opts", options) ||
-        !file_read(call->arena, wanted->path, &text, call->err))
+        !file_read_guarded(call->arena, wanted->path, &text, call->err))
         return false;
     if (encoding && !format_is(set, "msgpack") &&
         !encoding_decode(call->arena, &text, encoding, NULL, call->err))

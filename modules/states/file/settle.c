@@ -67,7 +67,7 @@ static bool passes_check(struct call *call, const struct wanted_file *wanted, st
     bool passes =
         install_file(trial, content, &wanted->perms, call->err) && run_check(call, wanted->check_cmd, trial);
 
-    unlink(trial);
+    file_remove(trial, &(struct error){0});
     return passes;
 }
 
@@ -99,11 +99,10 @@ static bool write_out(struct call *call, const struct wanted_file *wanted, const
     return ok;
 }
 
-static bool set_perms(struct call *call, const struct wanted_file *wanted, const char *path,
-                      const struct stat *status)
+static bool set_perms(struct call *call, const struct wanted_file *wanted, const char *path)
 {
     int locks = wanted->flags ? attributes_unlock(path) : 0;
-    bool ok = perms_enforce(path, &wanted->perms, status, false, call->err);
+    bool ok = perms_enforce(path, &wanted->perms, false, call->err);
 
     attributes_relock(path, locks);
     return ok;
@@ -157,7 +156,7 @@ static struct value *update(struct call *call, const struct wanted_file *wanted,
     if (!is_right && !content_of(call, wanted, &content))
         return NULL;
     if (is_right || (!is_link && content_is_in(call->arena, content, path)))
-        return call_is_dry(call) || !changes->count || set_perms(call, wanted, path, status) ? changes : NULL;
+        return call_is_dry(call) || !changes->count || set_perms(call, wanted, path) ? changes : NULL;
     *is_cosmetic =
         !is_link && diff_ignore_covers(call->arena, &wanted->ignore, (struct content){.path = path}, content);
 
@@ -184,9 +183,12 @@ static bool set_attributes(struct call *call, const struct wanted_file *wanted, 
 
 static bool settle(struct call *call, const struct wanted_file *wanted, struct settlement *done)
 {
-    const char *path = wanted->replaces_link ? wanted->path : path_resolved(call->arena, wanted->path);
+    const char *path =
+        wanted->replaces_link ? wanted->path : path_followed(call->arena, wanted->path, call->err);
     struct stat status;
 
+    if (!path)
+        return false;
     if (lstat(path, &status) == -1)
         done->changes = create(call, wanted, path);
     else if (S_ISDIR(status.st_mode))
@@ -195,6 +197,9 @@ static bool settle(struct call *call, const struct wanted_file *wanted, struct s
         return error_set(call->err, "Specified target %s is not a regular file", wanted->path);
     else
         done->changes = update(call, wanted, path, &status, &done->is_cosmetic);
+    if (value_truthy(done->changes) && call_is_dry(call) &&
+        !location_check(wanted->replaces_link ? path_parent(call->arena, path) : path, call->err))
+        done->changes = NULL;
     return done->changes && set_attributes(call, wanted, path, done->changes);
 }
 

@@ -82,7 +82,7 @@ static bool judge(void *argument, struct tree_node *node, struct error *err UNUS
     struct bytes name = bytes_of(call_bool(call, "full_path_match") ? node->path : node->name);
     struct stat status;
 
-    if (!call_bool(call, "followlinks") || lstat(node->handle, &status) == -1 || !S_ISLNK(status.st_mode))
+    if (!call_bool(call, "followlinks") || lstat(node->path, &status) == -1 || !S_ISLNK(status.st_mode))
         status = *node->status;
     if (!node->depth)
         return true;

@@ -21,7 +21,8 @@ bool checkout_start(struct call *call, const char *remote, struct checkout *job)
                              remote,
                              .changes = value_map(call->arena),
                              .comments = value_list(call->arena)};
-    if (!target || !tool_check_name(call, remote))
+    if (!target || !tool_check_name(call, remote) ||
+        !tool_check_path(call, argument_text(call, "user"), path_join(call->arena, target, ".git")))
         return false;
     if (file_exists(target) && !folder_exists(target))
         return error_set(call->err, "Target '%s' exists and is a regular file, cannot proceed", target);
