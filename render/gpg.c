@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/process/process.h"
 
+#define STATUS_MARK "[GNUPG:] "
 #define MESSAGE_START BYTES("-----BEGIN PGP MESSAGE-----")
 #define MESSAGE_END BYTES("-----END PGP MESSAGE-----")
 
@@ -29,24 +30,41 @@ static struct bytes with_newlines(struct arena *arena, struct bytes message)
     return buffer_finish(&out, arena);
 }
 
+static struct bytes without_status(struct arena *arena, struct bytes said)
+{
+    struct buffer words = {0};
+    struct bytes line;
+
+    while (said.len) {
+        bytes_cut(said, BYTES("\n"), &line, &said);
+        if (!bytes_starts_with(line, BYTES(STATUS_MARK)))
+            buffer_printf(&words, "%s%.*s", words.len ? "\n" : "", BYTES_ARGS(line));
+    }
+    return buffer_finish(&words, arena);
+}
+
 static bool add_plain(const struct decryption *job, struct buffer *out, struct bytes message)
 {
     const struct config *config = job->config;
     const char *home =
         config->gpg_keydir ? config->gpg_keydir : path_join(job->arena, config->conf_dir, "gpgkeys");
-    const char *argv[] = {"gpg", "--homedir", home, "--batch", "--no-tty", "--quiet", "--decrypt", NULL};
+    const char *argv[] = {"gpg",     "--homedir",     home,        "--batch", "--no-tty",
+                          "--quiet", "--status-fd=2", "--decrypt", NULL};
     struct process_spec spec = {argv, .input = with_newlines(job->arena, message), .timeout = GPG_SECONDS};
     struct process_result result;
 
     if (!process_run(job->arena, &spec, &result, job->err))
         return false;
-    /* gpg also fails, with the content written, for a signer that it does not know. */
-    if (!result.timed_out && (result.status == 0 || result.out.len)) {
+    /* It writes what it has of a damaged message, and its status fails for a whole one from an unknown
+     * signer. */
+    if (!result.timed_out &&
+        (result.status == 0 || strstr(result.err.data, "\n" STATUS_MARK "DECRYPTION_OKAY\n"))) {
         buffer_add(out, result.out);
         return true;
     }
-    error_format(job->err, "cannot decrypt a value with the keys in %s: %.*s", home,
-                 BYTES_ARGS(result.timed_out ? BYTES("gpg timed out") : bytes_trim(result.err)));
+    error_format(
+        job->err, "cannot decrypt a value with the keys in %s: %.*s", home,
+        BYTES_ARGS(result.timed_out ? BYTES("gpg timed out") : without_status(job->arena, result.err)));
     if (config->gpg_decrypt_must_succeed)
         return false;
     log_warning("%s", job->err->text);

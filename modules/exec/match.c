@@ -1,25 +1,22 @@
 /* Whether a target means this minion. */
-#include "common/base/log.h"
 #include "common/target/target.h"
 #include "common/value/print.h"
 #include "modules/exec/support/filter.h"
 
-/* As in Salt, a target that cannot be parsed is logged, and matches nothing. */
-static bool matches(struct call *call, struct target_source source, const char *id)
+/* True or False; NULL for a target that cannot be parsed, since False would choose a template's other branch.
+ */
+static struct value *matches(struct call *call, struct target_source source, const char *id)
 {
     const struct host *host = call->host;
     struct target_subject subject = {id ? id : host->config->id, host->grains, host->pillar};
-    struct error err;
 
     source.nodegroups = host->config->nodegroups;
     if (source.expression->type != VALUE_LIST)
         source.expression = value_text(call->arena, value_str(call->arena, source.expression));
 
-    const struct target *target = target_parse(call->arena, &source, &err);
+    const struct target *target = target_parse(call->arena, &source, call->err);
 
-    if (!target)
-        log_error("%s: %s", call->name, err.text);
-    return target && target_matches(target, &subject);
+    return target ? value_bool(target_matches(target, &subject)) : NULL;
 }
 
 /* In these three, the function's name is the target's type. */
@@ -27,7 +24,7 @@ static struct value *match_by_id(struct call *call)
 {
     struct target_source source = {call->function->name, call_value(call, "tgt")};
 
-    return value_bool(matches(call, source, call_cstring(call, "minion_id")));
+    return matches(call, source, call_cstring(call, "minion_id"));
 }
 
 static struct value *match_by_data(struct call *call)
@@ -35,16 +32,15 @@ static struct value *match_by_data(struct call *call)
     struct target_source source = {call->function->name, call_value(call, "tgt"),
                                    call_cstring(call, "delimiter")};
 
-    return value_bool(matches(call, source, NULL));
+    return matches(call, source, NULL);
 }
 
 static struct value *match_by_address(struct call *call)
 {
-    return value_bool(
-        matches(call, (struct target_source){call->function->name, call_value(call, "tgt")}, NULL));
+    return matches(call, (struct target_source){call->function->name, call_value(call, "tgt")}, NULL);
 }
 
-static bool matches_as_asked(struct call *call, const struct value *expression)
+static struct value *matches_as_asked(struct call *call, const struct value *expression)
 {
     return matches(call, (struct target_source){call_cstring(call, "tgt_type"), expression},
                    call_cstring(call, "minion_id"));
@@ -56,7 +52,11 @@ static struct value *match_filter_by(struct call *call)
     struct value *fallback = map_find(table, call_value(call, "default"));
 
     for (size_t i = 0; i < table->count; i++) {
-        if (matches_as_asked(call, table->entries[i].key))
+        const struct value *match = matches_as_asked(call, table->entries[i].key);
+
+        if (!match)
+            return NULL;
+        if (match->boolean)
             return filter_merge(call, table->entries[i].value, call_bool(call, "merge_lists"));
     }
     return fallback ? fallback : value_null();
@@ -70,8 +70,12 @@ static struct value *match_ifelse(struct call *call)
         return call_refuse(call, "The ifelse function must have an odd number of arguments!");
     for (size_t i = 0; i + 1 < args->count; i += 2) {
         const struct value *condition = args->items[i];
+        const struct value *match =
+            condition->type == VALUE_BOOL ? condition : matches_as_asked(call, condition);
 
-        if (condition->type == VALUE_BOOL ? condition->boolean : matches_as_asked(call, condition))
+        if (!match)
+            return NULL;
+        if (match->boolean)
             return filter_merge(call, args->items[i + 1], call_bool(call, "merge_lists"));
     }
     return args->items[args->count - 1];
@@ -88,7 +92,11 @@ static struct value *match_search_by(struct call *call)
         if (targets->type != VALUE_LIST)
             return call_refuse(call, "each entry of lookup must be a list of targets");
         for (size_t j = 0; j < targets->count; j++) {
-            if (matches_as_asked(call, targets->items[j]))
+            const struct value *match = matches_as_asked(call, targets->items[j]);
+
+            if (!match)
+                return NULL;
+            if (match->boolean)
                 list_append(keys, table->entries[i].key);
         }
     }

@@ -21,6 +21,8 @@ from solo import Solo
     ["cp.cache_files", "salt://there,salt://mistyped"],
     ["cp.cache_dir", "salt://mistyped"],
     ["cmd.run", "false"],
+    ["match.compound", "solo adn *"],
+    ["match.ifelse", "N@mistyped", "1", "2"],
 ], ids=" ".join)
 def test_a_function_that_fails_fails_its_job_and_module_run(lab, call):
     solo = Solo(lab)

@@ -180,3 +180,27 @@ def test_a_refresh_and_an_error_that_shows_nothing(lab):
         plant(master, {name: "token: hunter2: oops"})
         assert name.removesuffix(".sls") in errors_of(minion) and "hunter2" not in errors_of(minion)
         assert f"{name}, line 1" in master.logged()
+
+
+def test_a_gpg_value_that_was_changed_is_an_error_but_an_unknown_signer_is_none(lab, keyring):
+    home, _ = keyring
+
+    def gpg(*args, data=b""):
+        return subprocess.run(["gpg", "--homedir", home, "--batch", *args], input=data, capture_output=True,
+                              check=True).stdout
+
+    def pillar_with(raw):
+        text = gpg("--enarmor", data=raw).decode().replace("ARMORED FILE", "MESSAGE")
+        return pillar_of(plant(minion, {"top.sls": "base: {'*': [a]}", "a.sls": "#!yaml|gpg\n" + json.dumps({"a": text})}))
+
+    minion = lab.minion("one", gpg_keydir=home)
+    raw = bytearray(gpg("--encrypt", "--compress-level", "0", "--recipient", "test", data=b"x" * 70000))
+    assert pillar_with(raw) == {"a": "x" * 70000}
+    raw[-30] ^= 1
+    assert "_errors" in pillar_with(raw)
+
+    gpg("--passphrase", "", "--quick-generate-key", "signer", "future-default")
+    signed = gpg("--encrypt", "--sign", "--local-user", "signer", "--recipient", "test", data=b"word")
+    listed = gpg("--with-colons", "--fingerprint", "signer").decode()
+    gpg("--yes", "--delete-secret-and-public-key", listed.partition("\nfpr:")[2].split(":")[8])
+    assert pillar_with(signed) == {"a": "word"}

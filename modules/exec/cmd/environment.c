@@ -39,15 +39,16 @@ static const char *const *as_assignments(struct arena *arena, const struct value
     return assignments;
 }
 
-/* What the profile prints comes before the first NUL. */
-static void add_login(struct call *call, struct value *variables, const char *user, const char *home)
+/* What the profile prints comes before the first NUL. One that ends the shell has set nothing for commands.
+ */
+static bool add_login(struct call *call, struct value *variables, const char *user, const char *home)
 {
     struct value *login = value_map(call->arena);
     const char *argv[] = {command_shell(call), "-l", "-c", "printf '\\0'; exec env -0", NULL};
     struct process_spec spec = {argv, .cwd = "/", .timeout = LOGIN_SECONDS, .user = user};
-    struct bytes rest = BYTES("");
+    struct process_result result;
+    struct bytes rest;
     struct bytes assignment;
-    struct error err;
 
     map_set_text(login, "HOME", home);
     map_set_text(login, "USER", user);
@@ -55,13 +56,18 @@ static void add_login(struct call *call, struct value *variables, const char *us
     map_set_text(login, "SHELL", argv[0]);
     map_set_text(login, "PATH", LOGIN_PATH);
     spec.env = as_assignments(call->arena, login);
-    if (!process_output(call->arena, &spec, &rest, &err))
-        log_warning("cannot read the login environment of user '%s': %s", user, err.text);
-    bytes_cut(rest, BYTES("\0"), &assignment, &rest);
+    if (!process_run(call->arena, &spec, &result, call->err))
+        return false;
+    if (result.timed_out)
+        return error_set(call->err, "the login shell of user '%s' did not give its environment in %d seconds",
+                         user, LOGIN_SECONDS);
+    if (!bytes_cut(result.out, BYTES("\0"), &assignment, &rest))
+        log_warning("The login shell of user '%s' gives no environment: %s", user, result.err.data);
     while (bytes_cut(rest, BYTES("\0"), &assignment, &rest))
         add_assignment(login, assignment);
     map_remove(login, "PWD");
     map_update(variables, login);
+    return true;
 }
 
 static bool add_map(struct call *call, struct value *variables, const struct value *given)
@@ -102,9 +108,7 @@ const char *const *environment_build(struct call *call, const char *user, const 
     map_remove(variables, "NOTIFY_SOCKET"); /* systemd would take the command's messages for the minion's */
     for (size_t i = 0; i < COUNT_OF(locale_variables) && call_bool(call, "reset_system_locale"); i++)
         map_set_text(variables, locale_variables[i], "C");
-    if (user)
-        add_login(call, variables, user, home);
-    if (!add_given(call, variables))
+    if ((user && !add_login(call, variables, user, home)) || !add_given(call, variables))
         return NULL;
 
     const char *path = map_cstring(variables, "PATH");

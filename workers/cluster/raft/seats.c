@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "store/jid.h"
+
 /* Stored. */
 static const char *const stage_names[] = {
     [STAGE_JOINING] = "joining",
@@ -131,6 +133,8 @@ bool seats_admit(const struct replica *replica, struct transaction *transaction,
         seat.slot = held->slot;
     while ((!held || !held->pub) && slot_is_taken(seats, seat.slot))
         seat.slot++;
+    if (seat.slot >= JID_SLOTS && (!held || !held->pub))
+        return error_set(err, "a cluster has at most %d members, or their job ids could collide", JID_SLOTS);
     seats_write(transaction, &seat);
     return true;
 }
