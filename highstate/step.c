@@ -114,6 +114,10 @@ static struct value *call_function(struct session *session, const struct chunk *
     if (session->mocks)
         return result_new(arena, RESULT_GOOD, "Not called, mocked");
     choose_saltenv(session, function, low);
+    /* The older name of show_changes, under which trees still keep private keys out of a diff. */
+    if (map_get(low, "show_diff") && !map_get(low, "show_changes") &&
+        arguments_declared(function, BYTES("show_changes")))
+        map_set(low, "show_changes", map_get(low, "show_diff"));
     for (size_t i = 0; i < low->count; i++) {
         struct bytes key = value_content(low->entries[i].key);
         bool is_for_beacon = chunk_is_for_beacon(key) && strcmp(function_name, "mod_beacon") != 0 &&
@@ -122,10 +126,6 @@ static struct value *call_function(struct session *session, const struct chunk *
         if ((!chunk_is_keyword(key) && !is_for_beacon) || arguments_declared(function, key))
             map_put(keywords, low->entries[i].key, low->entries[i].value);
     }
-    /* Its older name, under which trees still keep private keys out of a diff. */
-    if (map_get(low, "show_diff") && !map_get(low, "show_changes") &&
-        arguments_declared(function, BYTES("show_changes")))
-        map_set(keywords, "show_changes", map_get(low, "show_diff"));
     session->host.state = low;
     if (!initialise(session, chunk, low, &err))
         return result_new(arena, RESULT_FAILED, "%s", err.text);

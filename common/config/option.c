@@ -181,6 +181,10 @@ static bool store(struct arena *arena, void *field, const struct option_row *row
                 : NULL;
         return !value_is(setting, VALUE_MAP) || !setting->count || error_set(err, "a list");
     case OPTION_MAP:
+        /* A mistyped key would bar nothing. */
+        if (strcmp(row->name, "publisher_acl_blacklist") == 0 && value_is(setting, VALUE_MAP) &&
+            map_other_key(setting, (const char *const[]){"users", "modules", NULL}))
+            return error_set(err, "a map of users and modules");
         *(const struct value **)field = value_is(setting, VALUE_MAP) ? setting : value_map(arena);
         return value_is(setting, VALUE_MAP) || !value_truthy(setting) || error_set(err, "a map");
     case OPTION_ANY:

@@ -37,6 +37,19 @@ bool limits_admit_callees(const struct host *host, const struct callee *callees,
     return true;
 }
 
+/* Each step goes into the arguments, so the depth is theirs. */
+bool limits_list_has(struct host *host, const struct value *names, const struct callee *call)
+{
+    const struct function *row =
+        call->kind == CALLEE_FUNCTION ? registry_find(host->functions, host, call->name) : NULL;
+    bool has = list_contains(names, value_text(host->arena, call->name));
+
+    for (const struct callee *callee = callees_of(host->arena, call, row); has && callee;
+         callee = callee->next)
+        has = limits_list_has(host, names, callee);
+    return has;
+}
+
 bool limits_admit_state(const struct host *host, const char *name, struct error *err)
 {
     const struct value *allowed = host->config->whitelist_state_modules;

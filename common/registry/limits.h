@@ -10,6 +10,8 @@ struct value *limits_call(struct host *host, struct arena *arena, const char *na
                           const struct value *kwargs, struct error *err);
 /* The same question of the execution functions in that list. States and code are asked as they run. */
 bool limits_admit_callees(const struct host *host, const struct callee *callees, struct error *err);
+/* Whether `names`, a list, has that function and all that its arguments would have it call. */
+bool limits_list_has(struct host *host, const struct value *names, const struct callee *call);
 /* A state that a caller has named, rather than the tree, needs its module in one of the whitelists. */
 bool limits_admit_state(const struct host *host, const char *name, struct error *err);
 /* Python could run any command, so a caller's is refused wherever a command would be. */

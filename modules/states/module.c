@@ -1,5 +1,6 @@
 /* Execution functions as states. */
 #include "common/base/log.h"
+#include "common/base/nearest.h"
 #include "common/registry/bind.h"
 #include "common/registry/limits.h"
 #include "common/registry/registry.h"
@@ -30,6 +31,23 @@ static struct value *take_argument(struct value *given, const char *name)
     return value ? value : map_remove(given, name);
 }
 
+/* Trees leave keywords that go nowhere. But one that the function nearly takes, or a dry run, was meant. */
+static bool may_drop(struct call *call, const struct function *function, struct entry stray)
+{
+    struct nearest nearest = {value_str(call->arena, stray.key)};
+
+    for (const struct param *param = function->params; param->name; param++) {
+        if (param_is_named(param) && *param->name == *nearest.wanted)
+            nearest_offer(&nearest, param->name);
+    }
+    if (nearest.best)
+        return error_set(call->err, "Refused: the argument '%s' would be dropped. Did you mean '%s'?",
+                         nearest.wanted, nearest.best);
+    return !value_is_text(stray.key, "test") || !value_truthy(stray.value) ||
+           error_set(call->err,
+                     "Refused: the argument 'test' would be dropped, as the function has no dry run");
+}
+
 /* The older form: the function is the state's name, and its arguments stand beside that. */
 static bool sort_arguments(struct call *call, const struct function *function, struct value *args,
                            struct value *kwargs)
@@ -54,6 +72,10 @@ static bool sort_arguments(struct call *call, const struct function *function, s
             map_update(kwargs, value);
         else if (value)
             return error_set(call->err, "'%s' has the wrong type", name);
+    }
+    for (size_t i = 0; i < given->count; i++) {
+        if (!may_drop(call, function, given->entries[i]))
+            return false;
     }
     if (given->count)
         log_warning("module.run does not pass these on to %s: %s", call_cstring(call, "name"),

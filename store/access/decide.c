@@ -3,8 +3,9 @@
 #include "common/base/log.h"
 #include "common/format/arguments.h"
 #include "common/pattern/filter.h"
-#include "common/pattern/regex.h"
+#include "common/registry/module_files.h"
 #include "common/value/print.h"
+#include "store/access/patterns.h"
 #include "store/minions.h"
 #include "store/resources.h"
 #include "transport/client/gate.h"
@@ -21,7 +22,8 @@ struct inquiry {
 
 struct caller caller_read(const struct value *described)
 {
-    return (struct caller){value_content(map_get(described, "name")).data, map_get(described, "rules")};
+    return (struct caller){value_content(map_get(described, "name")).data, map_get(described, "rules"),
+                           map_cstring(described, "backend")};
 }
 
 struct value *caller_describe(struct arena *arena, const struct caller *caller)
@@ -31,6 +33,8 @@ struct value *caller_describe(struct arena *arena, const struct caller *caller)
     map_set_text(described, "name", caller->name);
     if (caller->rules)
         map_set(described, "rules", caller->rules);
+    if (caller->backend)
+        map_set_text(described, "backend", caller->backend);
     return described;
 }
 
@@ -46,47 +50,56 @@ static const struct value *as_list(struct arena *arena, const struct value *item
     return list;
 }
 
-/* As Python's re.match. None takes anything that is there. */
+/* None takes anything that is there. */
 static bool fits(struct arena *arena, const struct value *pattern, const struct value *given)
 {
-    struct error err;
-
-    if (!given || value_is_none(pattern))
-        return given != NULL;
-
-    struct regex *regex = regex_compile(arena, bytes_of(value_str(arena, pattern)), 0, &err);
-    struct bytes text = value_is_string(given) ? given->text : bytes_of(value_str(arena, given));
-
-    if (!regex)
-        log_error("A rule allows nothing: %s", err.text);
-    return regex && regex_test(regex, text, REGEX_AT_START);
+    return given && (value_is_none(pattern) || pattern_fits_argument(arena, pattern, given));
 }
 
-/* {args: [pattern], kwargs: {name: pattern}} */
+/* A pattern that would take any text spells out nothing. */
+static bool spells_out(const struct inquiry *inquiry, const struct value *patterns)
+{
+    struct arena *arena = inquiry->arena;
+
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (!fits(arena, patterns->items[i], value_text(arena, "any_module.any_function")) &&
+            fits(arena, patterns->items[i], value_text(arena, inquiry->deed->must_name)))
+            return true;
+    }
+    return false;
+}
+
+/* {args: [pattern], kwargs: {name: pattern}}. It allows no other argument, but for a dry run. */
 static bool arguments_fit(const struct inquiry *inquiry, const struct value *condition)
 {
     static const char *const parts[] = {"args", "kwargs", NULL};
-    const struct value *args = as_list(inquiry->arena, map_get(condition, "args"));
-    const struct value *kwargs = map_get(condition, "kwargs");
+    struct arena *arena = inquiry->arena;
+    const struct value *args = as_list(arena, map_get(condition, "args"));
+    const struct value *kwargs =
+        value_is_none(map_get(condition, "kwargs")) ? value_map(arena) : map_get(condition, "kwargs");
+    const struct arguments *given = &inquiry->given;
     bool fit = value_is(condition, VALUE_MAP) && !map_other_key(condition, parts) &&
-               (value_is_none(kwargs) || kwargs->type == VALUE_MAP) &&
-               args->count <= inquiry->given.args->count;
+               kwargs->type == VALUE_MAP && args->count == given->args->count &&
+               !inquiry->deed->has_unknown_arguments;
 
     for (size_t i = 0; fit && i < args->count; i++)
-        fit = fits(inquiry->arena, args->items[i], inquiry->given.args->items[i]);
-    for (size_t i = 0; fit && !value_is_none(kwargs) && i < kwargs->count; i++)
-        fit = fits(inquiry->arena, kwargs->entries[i].value,
-                   map_find(inquiry->given.kwargs, kwargs->entries[i].key));
-    return fit;
+        fit = fits(arena, args->items[i], given->args->items[i]);
+    for (size_t i = 0; fit && i < kwargs->count; i++)
+        fit = fits(arena, kwargs->entries[i].value, map_find(given->kwargs, kwargs->entries[i].key));
+    for (size_t i = 0; fit && i < given->kwargs->count; i++)
+        fit = map_find(kwargs, given->kwargs->entries[i].key) ||
+              value_is_text(given->kwargs->entries[i].key, "test");
+    return fit && (!inquiry->deed->must_name || spells_out(inquiry, args) ||
+                   spells_out(inquiry, map_values(arena, kwargs)));
 }
 
 /* A pattern, or {pattern: conditions on the arguments, of which one must hold}. */
-static bool grant_covers(const struct inquiry *inquiry, const struct value *grant, const struct value *name)
+static bool grant_covers(const struct inquiry *inquiry, const struct value *grant, const char *name)
 {
     if (grant->type == VALUE_TEXT)
-        return fits(inquiry->arena, grant, name);
-    if (grant->type != VALUE_MAP || grant->count != 1 || grant->entries[0].key->type != VALUE_TEXT ||
-        !fits(inquiry->arena, grant->entries[0].key, name))
+        return !inquiry->deed->must_name && pattern_fits_function(inquiry->arena, grant, name);
+    if (grant->type != VALUE_MAP || grant->count != 1 ||
+        !pattern_fits_function(inquiry->arena, grant->entries[0].key, name))
         return false;
 
     const struct value *conditions = as_list(inquiry->arena, grant->entries[0].value);
@@ -102,7 +115,7 @@ static bool any_grant_covers(const struct inquiry *inquiry, const struct value *
 {
     grants = as_list(inquiry->arena, grants);
     for (size_t i = 0; i < grants->count; i++) {
-        if (grant_covers(inquiry, grants->items[i], value_text(inquiry->arena, name)))
+        if (grant_covers(inquiry, grants->items[i], name))
             return true;
     }
     return false;
@@ -182,7 +195,8 @@ static enum leave decide_on_master(const struct inquiry *inquiry, const char *fo
 
         if (is_for_jobs(rule.key) || !head.len || !(names_form || bytes_equal(head, module)))
             continue;
-        if (!rule.value || any_grant_covers(inquiry, rule.value, names_form ? inquiry->name : function.data))
+        if (rule.value ? any_grant_covers(inquiry, rule.value, names_form ? inquiry->name : function.data)
+                       : !inquiry->deed->must_name)
             return LEAVE_ANYWHERE;
     }
     return LEAVE_REFUSED;
@@ -197,6 +211,30 @@ static enum leave decide_events(const struct inquiry *inquiry)
     return inquiry->config->events_insecure_auth ? LEAVE_ANYWHERE : LEAVE_REFUSED;
 }
 
+/* Any rule will do, as sites have none for it. One who has @hook with a list gets only those paths. */
+static enum leave decide_hook(const struct inquiry *inquiry)
+{
+    bool has_rule = false;
+    bool has_list = false;
+
+    for (size_t i = 0; i < inquiry->rules->count; i++) {
+        struct entry rule = parts_of(inquiry->rules->items[i]);
+        const struct value *paths = as_list(inquiry->arena, rule.value);
+        bool is_for_hooks = value_is_text(rule.key, "@hook");
+
+        for (size_t j = 0; is_for_hooks && j < paths->count; j++) {
+            if (fits(inquiry->arena, paths->items[j], inquiry->deed->fun))
+                return LEAVE_ANYWHERE;
+        }
+        if (is_for_hooks && !rule.value)
+            return LEAVE_ANYWHERE;
+        has_list |= is_for_hooks;
+        has_rule |= value_truthy(rule.value ? rule.value : rule.key);
+    }
+    return has_rule && !has_list ? LEAVE_ANYWHERE : LEAVE_REFUSED;
+}
+
+/* Its patterns are read as widely as Salt reads them, since a narrower reading would allow more. */
 static bool is_blacklisted(const struct config *config, const char *kind, const char *name)
 {
     return !filter_allows(bytes_of(name), NULL, map_get(config->publisher_acl_blacklist, kind));
@@ -205,20 +243,27 @@ static bool is_blacklisted(const struct config *config, const char *kind, const 
 static enum leave decide_function(struct inquiry *inquiry, const struct value *arguments)
 {
     enum deed_kind kind = inquiry->deed->kind;
+    const struct value *modules =
+        as_list(inquiry->arena, map_get(inquiry->config->publisher_acl_blacklist, "modules"));
 
-    if (kind == DEED_JOB && is_blacklisted(inquiry->config, "modules", inquiry->name))
+    if (kind == DEED_JOB &&
+        (is_blacklisted(inquiry->config, "modules", inquiry->name) ||
+         module_is_listed(modules, (struct bytes){inquiry->name, strcspn(inquiry->name, ".")})))
         return LEAVE_REFUSED;
     if (!inquiry->rules)
         return LEAVE_ANYWHERE;
-    inquiry->given = arguments_split(inquiry->arena, arguments);
+    inquiry->given =
+        inquiry->deed->given ? *inquiry->deed->given : arguments_split(inquiry->arena, arguments);
     if (kind == DEED_JOB)
         return decide_job(inquiry);
     if (kind == DEED_EVENTS)
         return decide_events(inquiry);
+    if (kind == DEED_HOOK)
+        return decide_hook(inquiry);
     return decide_on_master(inquiry, kind == DEED_RUNNER ? "runner" : "wheel");
 }
 
-static const struct value *arguments_of(const struct deed *deed, size_t position)
+const struct value *deed_arguments(const struct deed *deed, size_t position)
 {
     if (!value_is(deed->fun, VALUE_LIST))
         return deed->arguments;
@@ -237,7 +282,7 @@ static enum leave decide_each(struct inquiry *inquiry)
         inquiry->name = value_str(inquiry->arena, names->items[i]);
 
         enum leave leave = value_cstring(names->items[i])
-                               ? decide_function(inquiry, arguments_of(inquiry->deed, i))
+                               ? decide_function(inquiry, deed_arguments(inquiry->deed, i))
                                : LEAVE_REFUSED;
 
         least = leave < least ? leave : least;
@@ -251,7 +296,8 @@ enum leave access_decide(const struct config *config, const struct caller *calle
     static const char *const kinds[] = {[DEED_JOB] = "run",
                                         [DEED_RUNNER] = "call the runner",
                                         [DEED_WHEEL] = "call the wheel function",
-                                        [DEED_EVENTS] = "read"};
+                                        [DEED_EVENTS] = "read",
+                                        [DEED_HOOK] = "fire the hook"};
     struct arena *arena = arena_new();
     struct inquiry inquiry = {arena, config, caller->rules ? as_list(arena, caller->rules) : NULL, deed,
                               "nothing"};

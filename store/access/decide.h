@@ -2,17 +2,23 @@
 #pragma once
 
 #include "common/config/config.h"
+#include "common/format/arguments.h"
 
 struct caller {
     const char *name;
     const struct value *rules; /* a list; NULL for the operator, whom only the blacklist binds */
+    const char *backend;       /* which has vouched for one with rules: external_auth's, or one of these */
 };
+
+#define BACKEND_UNIX "unix"
+#define BACKEND_SYNDIC "syndic"
 
 enum deed_kind {
     DEED_JOB,
     DEED_RUNNER,
     DEED_WHEEL,
     DEED_EVENTS,
+    DEED_HOOK, /* `fun` is its path */
 };
 
 struct deed {
@@ -21,6 +27,10 @@ struct deed {
     const struct value *arguments; /* as a job carries them */
     const struct value *minions;   /* all that a job's target means, resources included */
     bool goes_on_to_syndics;       /* whose masters decide again, for their own minions */
+    /* For a function that another would call: */
+    const struct arguments *given; /* in the place of `arguments` */
+    bool has_unknown_arguments;
+    const char *must_name; /* only a rule on arguments counts, and only if it spells out this function */
 };
 
 enum leave {
@@ -29,10 +39,13 @@ enum leave {
     LEAVE_ANYWHERE,
 };
 
-/* A refusal's error starts with NOT_AUTHORIZED. */
+/* Those of its function at `position`. */
+const struct value *deed_arguments(const struct deed *deed, size_t position);
+
+/* Of the deed alone: workers/common/permit.h adds what it would call. An error starts with NOT_AUTHORIZED. */
 enum leave access_decide(const struct config *config, const struct caller *caller, const struct deed *deed,
                          struct error *err);
 
-/* Between processes, a caller is {name, rules?}. */
+/* Between processes, a caller is {name, rules?, backend?}. */
 struct caller caller_read(const struct value *described);
 NEVER_NULL struct value *caller_describe(struct arena *arena, const struct caller *caller);

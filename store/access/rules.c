@@ -1,9 +1,7 @@
 #include "store/access/rules.h"
 
-#include "common/base/log.h"
-#include "common/pattern/filter.h"
-#include "common/pattern/regex.h"
 #include "common/value/print.h"
+#include "store/access/patterns.h"
 
 static void add_rules(struct value *rules, const struct value *more)
 {
@@ -11,11 +9,6 @@ static void add_rules(struct value *rules, const struct value *more)
         list_extend(rules, more);
     else if (!value_is_none(more))
         list_append(rules, more);
-}
-
-static bool names_user(const struct value *pattern, const char *name)
-{
-    return value_truthy(pattern) && filter_allows(bytes_of(name), pattern, NULL);
 }
 
 struct value *rules_of_login(struct arena *arena, const struct config *config, const struct value *login)
@@ -34,7 +27,7 @@ struct value *rules_of_login(struct arena *arena, const struct config *config, c
         if (bytes_ends_with(key, BYTES("%"))) {
             if (groups && list_contains(groups, value_string(arena, bytes_slice(key, 0, key.len - 1))))
                 add_rules(rules, entry.value);
-        } else if (names_user(entry.key, map_cstring(login, "name"))) {
+        } else if (pattern_fits_user(arena, entry.key, map_cstring(login, "name"))) {
             add_rules(rules, entry.value);
             is_named = true;
         }
@@ -49,7 +42,7 @@ struct value *rules_of_local_user(struct arena *arena, const struct config *conf
     struct value *rules = value_list(arena);
 
     for (size_t i = 0; i < config->publisher_acl->count; i++) {
-        if (names_user(config->publisher_acl->entries[i].key, name))
+        if (pattern_fits_user(arena, config->publisher_acl->entries[i].key, name))
             add_rules(rules, config->publisher_acl->entries[i].value);
     }
     return rules;
@@ -60,18 +53,8 @@ struct caller caller_as_operator(struct arena *arena, const struct config *confi
     bool is_held =
         config->sudo_acl && config->publisher_acl->count && bytes_starts_with(bytes_of(name), BYTES("sudo_"));
 
-    return (struct caller){name, is_held ? rules_of_local_user(arena, config, name + strlen("sudo_")) : NULL};
-}
-
-static bool matches(struct arena *arena, const struct value *pattern, const char *text,
-                    enum regex_anchor anchor)
-{
-    struct error err;
-    struct regex *regex = regex_compile(arena, bytes_of(value_str(arena, pattern)), 0, &err);
-
-    if (!regex)
-        log_error("A rule in peer, peer_run or mine_get allows nothing: %s", err.text);
-    return regex && regex_test(regex, bytes_of(text), anchor);
+    return (struct caller){name, is_held ? rules_of_local_user(arena, config, name + strlen("sudo_")) : NULL,
+                           is_held ? BACKEND_UNIX : NULL};
 }
 
 struct value *rules_of_minion(struct arena *arena, const struct value *option, const char *id)
@@ -81,17 +64,34 @@ struct value *rules_of_minion(struct arena *arena, const struct value *option, c
     for (size_t i = 0; value_is(option, VALUE_MAP) && i < option->count; i++) {
         struct entry entry = option->entries[i];
 
-        if (value_is(entry.value, VALUE_LIST) && matches(arena, entry.key, id, REGEX_WHOLE))
+        if (value_is(entry.value, VALUE_LIST) && pattern_fits_minion(arena, entry.key, id))
             list_extend(rules, entry.value);
     }
+    return rules;
+}
+
+struct value *rules_of_peer(struct arena *arena, const struct config *config, const char *id)
+{
+    const struct value *listed = rules_of_minion(arena, config->peer, id);
+    struct value *rules = value_list(arena);
+    struct value *runners = value_map(arena);
+
+    for (size_t i = 0; i < listed->count; i++) {
+        const struct value *rule = listed->items[i];
+        const struct value *head = rule->type == VALUE_MAP && rule->count ? rule->entries[0].key : rule;
+
+        if (!bytes_starts_with(value_content(head), BYTES("@")))
+            list_append(rules, rule);
+    }
+    map_set(runners, "@runner", rules_of_minion(arena, config->peer_run, id));
+    list_append(rules, runners);
     return rules;
 }
 
 bool rules_name(const struct value *rules, const char *name)
 {
     for (size_t i = 0; i < rules->count; i++) {
-        if (value_is(rules->items[i], VALUE_TEXT) &&
-            matches(rules->arena, rules->items[i], name, REGEX_AT_START))
+        if (pattern_fits_function(rules->arena, rules->items[i], name))
             return true;
     }
     return false;

@@ -14,7 +14,9 @@ struct caller caller_as_operator(struct arena *arena, const struct config *confi
 
 /* From peer, peer_run or mine_get, each of which is {regex of ids: [rule]}. */
 NEVER_NULL struct value *rules_of_minion(struct arena *arena, const struct value *option, const char *id);
-/* Whether one of the rules is a regular expression that `name` starts with. */
+/* From peer for jobs, and from peer_run for runners. */
+NEVER_NULL struct value *rules_of_peer(struct arena *arena, const struct config *config, const char *id);
+/* Whether one of the rules is a pattern for `name`. */
 bool rules_name(const struct value *rules, const char *name);
 /*
  * The type to use for a target that a minion chose. It may match pillar only exactly, or it could spell out

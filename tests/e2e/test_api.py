@@ -134,10 +134,10 @@ def test_only_a_listed_origin_may_use_the_cookie(api):
 
 def test_a_hook_does_not_show_its_callers_token(api):
     with Bus(api.master) as bus:
-        assert api.send("POST", "/hook/a/b", "idle", {"n": 1}, {"x-build": "7"}).status == 200
+        assert api.send("POST", "/hook/a/b", "pinger", {"n": 1}, {"x-build": "7"}).status == 200
         event = bus.wait("salt/netapi/hook/a/b")
-    assert (event["post"], event["headers"]["X-Build"]) == ({"n": 1}, "7") and api.token("idle") not in str(event)
-    assert api.send("POST", "/hook/a%0A%0Ab", "idle", {}).status == 400
+    assert (event["post"], event["headers"]["X-Build"]) == ({"n": 1}, "7") and api.token("pinger") not in str(event)
+    assert api.send("POST", "/hook/a%0A%0Ab", "pinger", {}).status == 400
 
 
 def test_pages(api):

@@ -64,6 +64,9 @@ void routes_serve(struct query *query);
 struct value *query_data(struct query *query);
 /* The same, as a list of maps. */
 struct value *query_chunks(struct query *query);
+/* A field that is in neither list and is not null, or NULL. Each list ends with NULL; `more` may be NULL. */
+const char *chunk_unknown_field(struct arena *arena, const struct value *chunk, const char *const *fields,
+                                const char *const *more);
 /* In the format that the client accepts. */
 void query_answer(struct query *query, unsigned status, const struct value *data);
 /* The same, for {return: result}. */

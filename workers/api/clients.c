@@ -1,7 +1,6 @@
 /* Salt's clients: what a chunk of "lowstate" can ask for. Each asks the gate, as the chunk's caller. */
 #include <math.h>
 
-#include "common/base/log.h"
 #include "common/format/arguments.h"
 #include "common/format/yaml.h"
 #include "common/value/print.h"
@@ -30,7 +29,14 @@ struct client {
     bool (*run)(struct work *work);
     const char *kind; /* for a call on the master */
     bool waits;
+    const char *const *fields; /* beyond those of every job */
 };
+
+static const char *const job_fields[] = {CREDENTIAL_KEYS, JOB_EXTRAS,    "client", "tgt", "tgt_type",
+                                         "fun",           "arg",         "kwarg",  "ret", "jid",
+                                         "timeout",       "full_return", NULL};
+static const char *const batch_fields[] = {"batch", "batch_wait", "failhard", NULL};
+static const char *const subset_fields[] = {"subset", NULL};
 
 /* A form gives numbers and booleans as text. */
 static const struct value *setting(const struct work *work, const char *key)
@@ -56,21 +62,11 @@ static const struct value *arguments_in(const struct work *work)
 
 static bool read_order(const struct work *work, struct job_order *order)
 {
-    static const char *const known[] = {CREDENTIAL_KEYS, JOB_EXTRAS,    "client", "tgt",        "tgt_type",
-                                        "fun",           "arg",         "kwarg",  "ret",        "jid",
-                                        "timeout",       "full_return", "batch",  "batch_wait", "failhard",
-                                        "subset",        NULL};
     const struct value *chunk = work->chunk;
-    const struct value *unknown = map_other_key(chunk, known);
     const char *type = map_cstring(chunk, "tgt_type");
 
-    if (unknown)
-        log_warning("Brine does not act on '%.100s' in a request for the client %s",
-                    value_str(work->arena, unknown), work->client->name);
     if (value_is_none(map_get(chunk, "tgt")) || value_is_none(map_get(chunk, "fun")))
         return error_set(work->err, "the client %s needs tgt and fun", work->client->name);
-    if (value_truthy(map_get(chunk, "kwarg")) && map_get(chunk, "kwarg")->type != VALUE_MAP)
-        return error_set(work->err, "kwarg must be a map");
     *order = (struct job_order){map_get(chunk, "tgt"),
                                 type ? type : "glob",
                                 map_get(chunk, "fun"),
@@ -191,10 +187,14 @@ static bool run_call(struct work *work)
 }
 
 static const struct client clients[] = {
-    {"local", run_job, NULL, true},       {"local_async", run_job},
-    {"local_batch", run_batch},           {"local_subset", run_subset, NULL, true},
-    {"runner", run_call, "runner", true}, {"runner_async", run_call, "runner"},
-    {"wheel", run_call, "wheel", true},   {"wheel_async", run_call, "wheel"},
+    {"local", run_job, NULL, true},
+    {"local_async", run_job},
+    {"local_batch", run_batch, .fields = batch_fields},
+    {"local_subset", run_subset, NULL, true, subset_fields},
+    {"runner", run_call, "runner", true},
+    {"runner_async", run_call, "runner"},
+    {"wheel", run_call, "wheel", true},
+    {"wheel_async", run_call, "wheel"},
 };
 
 struct value *clients_names(struct arena *arena)
@@ -221,6 +221,59 @@ static const struct client *find_client(const struct config *config, const struc
     return NULL;
 }
 
+/* A field of the wrong type would be dropped as surely as an unknown one. */
+static bool check_types(const struct work *work)
+{
+    static const struct {
+        const char *field;
+        enum value_type type; /* a float stands for any number */
+        const char *noun;
+    } fields[] = {
+        {"kwarg", VALUE_MAP, "a map"},
+        {"tgt_type", VALUE_TEXT, "text"},
+        {"ret", VALUE_TEXT, "text"},
+        {"jid", VALUE_TEXT, "text"},
+        {"timeout", VALUE_FLOAT, "a number"},
+        {"subset", VALUE_FLOAT, "a number"},
+        {"batch_wait", VALUE_FLOAT, "a number"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        const char *field = fields[i].field;
+        const struct value *given = map_get(work->chunk, field);
+        bool is_keyword = work->client->kind && strcmp(field, "kwarg") != 0 && strcmp(field, "timeout") != 0;
+
+        if (is_keyword || !value_truthy(given))
+            continue;
+        if (fields[i].type == VALUE_FLOAT ? isnan(value_number(setting(work, field), NAN))
+                                          : given->type != fields[i].type)
+            return error_set(work->err, "%s must be %s", field, fields[i].noun);
+    }
+    return true;
+}
+
+/* A runner or a wheel function takes the other fields as keywords, and refuses those that it does not know.
+ */
+static bool check_fields(const struct work *work)
+{
+    const char *unknown =
+        work->client->kind ? NULL
+                           : chunk_unknown_field(work->arena, work->chunk, job_fields, work->client->fields);
+
+    if (unknown)
+        return error_set(work->err,
+                         "the client %s takes no field '%.100s'; a function's keywords go in kwarg",
+                         work->client->name, unknown);
+    return check_types(work);
+}
+
+static bool choose_chunk(struct work *work, const struct value *chunk)
+{
+    work->chunk = chunk;
+    work->client = find_client(work->config, map_get(chunk, "client"), work->err);
+    return work->client != NULL;
+}
+
 static bool enter(struct query *query, const struct value *chunk)
 {
     bool has_session = query->route->need == NEEDS_TOKEN;
@@ -242,11 +295,13 @@ struct value *clients_run(struct query *query, const struct value *chunks)
     bool ok = true;
 
     for (size_t i = 0; ok && i < chunks->count; i++) {
-        work.chunk = chunks->items[i];
-        work.client = find_client(work.config, map_get(work.chunk, "client"), &err);
-        if (work.client && !enter(query, work.chunk))
+        ok = choose_chunk(&work, chunks->items[i]);
+        if (ok && !enter(query, work.chunk))
             return NULL;
-        ok = work.client && work.client->run(&work);
+        /* Once the caller is known. None runs if any is faulty. */
+        for (size_t j = chunks->count; ok && i == 0 && j-- > 0;)
+            ok = choose_chunk(&work, chunks->items[j]) && check_fields(&work);
+        ok = ok && work.client->run(&work);
     }
     if (!ok)
         query_fail(query, &err);

@@ -5,6 +5,7 @@
 #include "common/format/json.h"
 #include "common/format/url.h"
 #include "common/format/yaml.h"
+#include "common/value/print.h"
 #include "transport/client/gate.h"
 #include "workers/api/api.h"
 
@@ -145,6 +146,10 @@ struct value *query_chunks(struct query *query)
 
     if (!data)
         return NULL;
+    if (query->request->has_query) {
+        query_refuse(query, HTTP_BAD_REQUEST, "this route takes its fields in the body, and none in a query");
+        return NULL;
+    }
     if (data->type == VALUE_LIST)
         list_extend(chunks, data);
     else
@@ -155,4 +160,21 @@ struct value *query_chunks(struct query *query)
         return chunks;
     query_refuse(query, HTTP_BAD_REQUEST, "the body must be a map, or a list of maps");
     return NULL;
+}
+
+const char *chunk_unknown_field(struct arena *arena, const struct value *chunk, const char *const *fields,
+                                const char *const *more)
+{
+    struct value *left = value_map(arena);
+
+    for (size_t i = 0; i < chunk->count; i++) {
+        if (!value_is_none(chunk->entries[i].value))
+            map_put(left, chunk->entries[i].key, chunk->entries[i].value);
+    }
+    while (more && *more)
+        map_remove(left, *more++);
+
+    const struct value *unknown = map_other_key(left, fields);
+
+    return unknown ? value_str(arena, unknown) : NULL;
 }

@@ -27,11 +27,24 @@ static void serve_chunks(struct query *query)
         query_return(query, results);
 }
 
+static bool may_fire(struct query *query)
+{
+    struct value *body = value_map(query->arena);
+    struct error err;
+
+    map_set_text(body, "path", query->rest);
+    if (call_bool(query->api->settings, query->route->opened_by) ||
+        gate_ask_with(query->arena, query->api->config, "may_fire", session_credentials(query), body, &err))
+        return true;
+    query_fail(query, &err);
+    return false;
+}
+
 static void serve_hook(struct query *query)
 {
     const struct config *config = query->api->config;
     struct arena *arena = query->arena;
-    const struct value *post = query_data(query);
+    const struct value *post = may_fire(query) ? query_data(query) : NULL;
     struct value *event = value_map(arena);
     struct value *answer = value_map(arena);
     struct error err;

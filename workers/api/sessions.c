@@ -38,19 +38,23 @@ void session_serve_prompt(struct query *query)
 
 static struct value *make_token(struct query *query, const struct value *chunk)
 {
+    static const char *const fields[] = {"eauth", "username", "password", "token_expire", NULL};
     struct arena *arena = query->arena;
+    const char *unknown = chunk_unknown_field(arena, chunk, fields, NULL);
     struct error err;
 
     if (!session_admits(query, map_get(chunk, "username")))
         return NULL;
 
-    struct value *login = gate_ask_with(arena, query->api->config, "make_token",
+    struct value *login = gate_ask_with(arena, query->api->config, unknown ? "identify" : "make_token",
                                         MAP_PICK(arena, chunk, "eauth", "username", "password"),
                                         MAP_PICK(arena, chunk, "token_expire"), &err);
 
     if (!login)
         query_fail(query, &err);
-    return login;
+    else if (unknown)
+        query_refuse(query, HTTP_BAD_REQUEST, "a login takes no field '%.100s'", unknown);
+    return unknown ? NULL : login;
 }
 
 static void set_cookie(struct query *query, const char *token, double seconds)

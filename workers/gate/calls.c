@@ -5,6 +5,7 @@
 #include "modules/runner_job.h"
 #include "store/secrets.h"
 #include "transport/client/publish.h"
+#include "workers/common/permit.h"
 #include "workers/gate/gate.h"
 
 enum {
@@ -92,7 +93,7 @@ void calls_serve(struct petition *petition)
 
     if (!value_cstring(deed.fun) || !value_is(deed.arguments, VALUE_LIST))
         ipc_refuse(petition->request, "a call needs the name of one function, and a list of arguments");
-    else if (!access_decide(petition->gate->config, &petition->caller, &deed, &err))
+    else if (!permit(petition->gate->config, &petition->caller, &deed, &err))
         gate_refuse(petition, err.text);
     else if (petition->gate->calls.waiting_count == MOST_WAITING_CALLS)
         gate_refuse(petition, "the master is busy: 1,024 runners are waiting");

@@ -51,10 +51,22 @@ static void serve_may_listen(struct petition *petition)
         gate_refuse(petition, err.text);
 }
 
+static void serve_may_fire(struct petition *petition)
+{
+    struct deed deed = {DEED_HOOK, map_get(petition->request->body, "path")};
+    struct error err;
+
+    if (access_decide(petition->gate->config, &petition->caller, &deed, &err))
+        ipc_reply(petition->request, value_bool(true));
+    else
+        gate_refuse(petition, err.text);
+}
+
 /* clang-format off */
 #define GATE_OPS(OP) \
     OP("identify", BY_PASSWORD | BY_TOKEN, serve_identify) \
     OP("may_listen", BY_TOKEN, serve_may_listen) \
+    OP("may_fire", BY_TOKEN, serve_may_fire) \
     OP("make_token", BY_PASSWORD, tokens_serve_make) \
     OP("describe_token", BY_TOKEN, tokens_serve_describe) \
     OP("drop_token", BY_TOKEN, tokens_serve_drop) \
@@ -152,6 +164,7 @@ static void stop(struct gate *gate)
 
     listener_stop(&gate->listener);
     lane_close(&gate->logins, "the master is stopping");
+    lane_close(&gate->accounts, "the master is stopping");
     lane_close(&gate->calls, "the master is stopping");
     ipc_free(gate->router);
     ipc_free(gate->publisher);
@@ -171,6 +184,7 @@ bool gate_main(struct worker *self, struct error *err)
     gate.publisher = ipc_dial(self->loop, config, endpoint_for_all(config, ENDPOINT_PUBLISHER), NULL, NULL);
     gate.cluster = config->cluster_id ? ipc_dial(self->loop, config, ENDPOINT_CLUSTER, NULL, NULL) : NULL;
     lane_init(&gate.logins, self->loop, LOGINS_AT_ONCE);
+    lane_init(&gate.accounts, self->loop, LOGINS_AT_ONCE);
     lane_init(&gate.calls, self->loop, CALLS_AT_ONCE);
     listener_start(&gate.listener, self->loop, worker_socket(self, ENDPOINT_GATE), &events, &gate);
     worker_report_total(self, "failed_logins", &gate.failed_logins);

@@ -22,6 +22,7 @@ struct gate {
     struct ipc *cluster;        /* NULL outside one */
     struct event_listener *bus; /* only while there are visits */
     struct lane logins;
+    struct lane accounts;
     struct lane calls;
     LIST_HEAD(, petition) delayed;
     size_t failed_logins;
@@ -49,7 +50,7 @@ struct petition {
     uid_t uid;
     bool is_trusted;
     struct timer delay;
-    /* Once it is known who asks: {name}, with `eauth` and `groups` after a login. */
+    /* Once it is known who asks: {name}, with `eauth`, `groups` and `account` after a login. */
     const struct value *identity;
     struct caller caller;
     struct visit *visit; /* of its ticket, or NULL */
@@ -78,19 +79,27 @@ void gate_refuse(struct petition *petition, const char *why);
 void identify_and_serve(struct petition *petition);
 void identify_stop(struct gate *gate);
 
-/* logins.c. It blocks, and is slow to fail. The result is {name, eauth, groups}. */
+/*
+ * logins.c. It blocks, and is slow to fail. The result is {name, eauth, groups, account}, of which the last
+ * changes when the name becomes another person's, or gets another password.
+ */
 struct value *login_check(struct arena *arena, const struct config *config, const struct value *credentials,
+                          struct error *err);
+/* The same for an earlier login, as its account is now; None if that has ended. It blocks too. */
+struct value *login_renew(struct arena *arena, const struct config *config, const struct value *login,
                           struct error *err);
 bool login_back_end_exists(const struct value *name);
 void logins_warn_of_unknown(const struct config *config);
 
-/* The back ends. Each adds the user's groups to `groups`. */
+/* The back ends. Each adds to the two lists. An error with a code is the master's, and not the user's. */
 struct login_attempt {
     const struct config *config;
     const struct value *settings; /* its part of external_auth */
     const char *name;
-    const char *password;
+    const char *password; /* NULL to check only the account */
     struct value *groups;
+    struct value *standing; /* what holds of the account on any master, while it is good */
+    struct value *secrets;  /* what tells it from another of that name, on this one */
 };
 
 bool login_by_pam(const struct login_attempt *attempt, struct error *err);
@@ -98,6 +107,9 @@ bool login_by_file(const struct login_attempt *attempt, struct error *err);
 
 /* tokens.c */
 void tokens_find(struct petition *petition, ipc_done *done);
+/* Whether the token was made for that account, as login_renew has found it. */
+bool tokens_fit(const struct petition *petition, const struct value *login, const struct value *account);
+void tokens_drop(struct petition *petition, ipc_done *done);
 void tokens_serve_make(struct petition *petition);
 void tokens_serve_describe(struct petition *petition);
 void tokens_serve_drop(struct petition *petition);
@@ -105,6 +117,9 @@ void tokens_serve_drop(struct petition *petition);
 /* visits.c */
 struct visit *visits_find(struct gate *gate, struct bytes ticket);
 const struct value *visit_identity(const struct visit *visit);
+/* True once in a while: a command may stay for long, and its account is then looked at again. */
+bool visit_is_due(const struct visit *visit);
+void visit_renew(struct visit *visit, const struct value *identity);
 void visit_end(struct visit *visit);
 void visits_serve_enter(struct petition *petition);
 void visits_serve_follow(struct petition *petition);

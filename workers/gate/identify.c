@@ -8,6 +8,7 @@
 
 enum {
     MOST_WAITING_LOGINS = 256,
+    MOST_WAITING_ACCOUNTS = 4096,
     LONGEST_LOGIN = 25,
 };
 
@@ -34,8 +35,10 @@ static void admit(struct petition *petition, const struct value *identity)
         turn_away(petition, "that back end is no longer in external_auth");
         return;
     }
-    petition->caller = (struct caller){name, back_end ? rules_of_login(arena, config, petition->identity)
-                                                      : rules_of_local_user(arena, config, name)};
+    petition->caller = (struct caller){name,
+                                       back_end ? rules_of_login(arena, config, petition->identity)
+                                                : rules_of_local_user(arena, config, name),
+                                       back_end ? value_cstring(back_end) : BACKEND_UNIX};
     petition->op->serve(petition);
 }
 
@@ -82,6 +85,55 @@ static void by_password(struct petition *petition)
         gate_refuse(petition, "the master is busy: 256 logins are waiting");
 }
 
+static struct value *check_account(void *context, struct arena *arena, struct error *err)
+{
+    const struct petition *petition = context;
+
+    return login_renew(arena, petition->gate->config, petition->identity, err);
+}
+
+static void renew(struct petition *petition, const struct value *login, task_done *done)
+{
+    petition->identity = value_copy(petition->request->arena, login);
+    if (petition->gate->accounts.waiting_count < MOST_WAITING_ACCOUNTS)
+        lane_add(&petition->gate->accounts, LONGEST_LOGIN, check_account, done, petition);
+    else
+        gate_refuse(petition, "the master is busy: 4,096 accounts are waiting to be checked");
+}
+
+static void fail_to_renew(struct petition *petition, const char *failure)
+{
+    log_error("Cannot check the account of '%.200s': %s", map_cstring(petition->identity, "name"), failure);
+    turn_away(petition, "the account cannot be checked");
+}
+
+static void on_account_ended(void *context, const struct value *dropped UNUSED, const char *failure UNUSED)
+{
+    turn_away(context, "the account has ended or changed since that login");
+}
+
+/* The login, with the groups and the account that it has now. */
+static struct value *renewed(const struct petition *petition, const struct value *now)
+{
+    struct value *identity = value_copy(petition->request->arena, petition->identity);
+
+    map_update(identity, value_copy(identity->arena, now));
+    return identity;
+}
+
+/* The token is dropped, or it would come back with a new account of that name. */
+static void on_token_renewed(void *context, const struct value *now, const char *failure)
+{
+    struct petition *petition = context;
+
+    if (!now)
+        fail_to_renew(petition, failure);
+    else if (value_is_none(now) || !tokens_fit(petition, petition->identity, map_get(now, "account")))
+        tokens_drop(petition, on_account_ended);
+    else
+        admit(petition, renewed(petition, now));
+}
+
 static void on_token_sought(void *context, const struct value *login, const char *failure)
 {
     struct petition *petition = context;
@@ -91,7 +143,7 @@ static void on_token_sought(void *context, const struct value *login, const char
     else if (value_is_none(login))
         turn_away(petition, "the token is unknown, or has expired");
     else
-        admit(petition, login);
+        renew(petition, login, on_token_renewed);
 }
 
 static void seek_again(void *owner)
@@ -120,13 +172,38 @@ static void by_token(struct petition *petition)
     tokens_find(petition, on_token_first_sought);
 }
 
-static void by_ticket(struct petition *petition)
+static bool find_visit(struct petition *petition)
 {
     petition->visit = visits_find(petition->gate, value_content(map_get(petition->credentials, "ticket")));
     if (petition->visit)
+        return true;
+    turn_away(petition, "the master has restarted since this command logged in");
+    return false;
+}
+
+static void on_visit_renewed(void *context, const struct value *now, const char *failure)
+{
+    struct petition *petition = context;
+
+    if (!now) {
+        fail_to_renew(petition, failure);
+    } else if (!value_equal(map_get(petition->identity, "account"),
+                            value_is_none(now) ? now : map_get(now, "account"))) {
+        on_account_ended(petition, NULL, NULL);
+    } else if (find_visit(petition)) {
+        visit_renew(petition->visit, renewed(petition, now));
         admit(petition, visit_identity(petition->visit));
+    }
+}
+
+static void by_ticket(struct petition *petition)
+{
+    if (!find_visit(petition))
+        return;
+    if (visit_is_due(petition->visit))
+        renew(petition, visit_identity(petition->visit), on_visit_renewed);
     else
-        turn_away(petition, "the master has restarted since this command logged in");
+        admit(petition, visit_identity(petition->visit));
 }
 
 static void by_vouching(struct petition *petition)

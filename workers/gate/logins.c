@@ -4,6 +4,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/value/print.h"
+#include "crypto/digest.h"
 #include "workers/gate/gate.h"
 
 /* Slows guessing, and hides at which step a login failed. */
@@ -49,27 +51,58 @@ static bool check(const struct login_attempt *attempt, const struct value *back_
     if (!back_end || !attempt->settings)
         return error_set(err, "'%.100s' is not in external_auth, or is no back end of Brine's",
                          value_content(back_end_name).data);
-    if (!attempt->name || !*attempt->name || !attempt->password || !*attempt->password)
+    if (!attempt->name || !*attempt->name || (attempt->password && !*attempt->password))
         return error_set(err, "the name or the password is empty, or is not text");
     return back_end->check(attempt, err);
+}
+
+static struct value *identity_of(struct arena *arena, const struct config *config,
+                                 const struct value *back_end, const char *name, const char *password,
+                                 struct error *err)
+{
+    struct login_attempt attempt = {config,
+                                    map_find(config->external_auth, back_end),
+                                    name,
+                                    password,
+                                    value_list(arena),
+                                    value_list(arena),
+                                    value_list(arena)};
+    struct value *identity = value_map(arena);
+
+    if (!check(&attempt, back_end, err))
+        return NULL;
+    /* A token holds on every member, and each has uids and salts of its own. */
+    if (!config->cluster_id)
+        list_extend(attempt.standing, attempt.secrets);
+    map_set_text(identity, "name", name);
+    map_set(identity, "eauth", back_end);
+    map_set(identity, "groups", attempt.groups);
+    map_set_text(identity, "account",
+                 digest_sha256_hex(arena, bytes_of(value_repr(arena, attempt.standing))));
+    return identity;
 }
 
 struct value *login_check(struct arena *arena, const struct config *config, const struct value *credentials,
                           struct error *err)
 {
-    const struct value *back_end = map_get(credentials, "eauth");
-    struct login_attempt attempt = {config, map_find(config->external_auth, back_end),
-                                    map_cstring(credentials, "username"),
-                                    map_cstring(credentials, "password"), value_list(arena)};
-    struct value *identity = value_map(arena);
     double earliest_failure = clock_steady() + SHORTEST_FAILURE;
+    const char *password = map_cstring(credentials, "password");
+    struct value *identity = identity_of(arena, config, map_get(credentials, "eauth"),
+                                         map_cstring(credentials, "username"), password ? password : "", err);
 
-    if (!check(&attempt, back_end, err)) {
+    if (!identity)
         poll(NULL, 0, (int)(fmax(earliest_failure - clock_steady(), 0) * 1000));
-        return NULL;
-    }
-    map_set_text(identity, "name", attempt.name);
-    map_set(identity, "eauth", back_end);
-    map_set(identity, "groups", attempt.groups);
     return identity;
+}
+
+struct value *login_renew(struct arena *arena, const struct config *config, const struct value *login,
+                          struct error *err)
+{
+    struct value *identity =
+        identity_of(arena, config, map_get(login, "eauth"), map_cstring(login, "name"), NULL, err);
+
+    if (identity || err->code)
+        return identity;
+    log_info("The login of '%.200s' has ended: %s", map_cstring(login, "name"), err->text);
+    return value_null();
 }

@@ -1,7 +1,9 @@
 /* The back end `pam`. */
+#include <errno.h>
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
+#include <shadow.h>
 
 #include <security/pam_appl.h>
 
@@ -22,9 +24,13 @@ static int converse(int count, const struct pam_message **messages, struct pam_r
 {
     const struct login_attempt *attempt = context;
 
+    for (int i = 0; !attempt->password && i < count; i++) {
+        if (messages[i]->msg_style == PAM_PROMPT_ECHO_OFF)
+            return PAM_CONV_ERR;
+    }
     *responses = xcalloc((size_t)count, sizeof **responses);
     for (int i = 0; i < count; i++) {
-        if (messages[i]->msg_style == PAM_PROMPT_ECHO_OFF)
+        if (messages[i]->msg_style == PAM_PROMPT_ECHO_OFF && attempt->password)
             (*responses)[i].resp = xstrdup(attempt->password);
         else if (messages[i]->msg_style == PAM_PROMPT_ECHO_ON)
             (*responses)[i].resp = xstrdup(attempt->name);
@@ -49,6 +55,22 @@ static void add_groups(const struct login_attempt *attempt)
     }
 }
 
+/* PAM's check of an account passes one whose password is locked. Only root can read the shadow file. */
+static void describe_account(const struct login_attempt *attempt)
+{
+    const struct passwd *user = getpwnam(attempt->name);
+
+    list_append(attempt->standing, value_bool(user != NULL));
+    if (user)
+        list_append(attempt->secrets, value_int(attempt->secrets->arena, user->pw_uid));
+
+    const struct spwd *shadow = getspnam(attempt->name);
+
+    list_append(attempt->standing, value_bool(shadow && *shadow->sp_pwdp == '!'));
+    if (shadow)
+        list_append_text(attempt->secrets, shadow->sp_pwdp);
+}
+
 bool login_by_pam(const struct login_attempt *attempt, struct error *err)
 {
 #define AS_ROW(name) {"pam_" #name, (void **)&pam.name},
@@ -63,14 +85,17 @@ bool login_by_pam(const struct login_attempt *attempt, struct error *err)
     int status = pam.start_confdir(service ? service : "login", attempt->name, &conversation,
                                    attempt->config->pam_dir, &handle);
 
-    if (status == PAM_SUCCESS)
+    if (status == PAM_SUCCESS && attempt->password)
         status = pam.authenticate(handle, PAM_DISALLOW_NULL_AUTHTOK);
     if (status == PAM_SUCCESS)
         status = pam.acct_mgmt(handle, PAM_DISALLOW_NULL_AUTHTOK);
-    if (status == PAM_SUCCESS)
+    if (status == PAM_SUCCESS) {
         add_groups(attempt);
-    else
+        describe_account(attempt);
+    } else {
         error_format(err, "PAM says: %s", pam.strerror(handle, status));
+        err->code = status == PAM_AUTHINFO_UNAVAIL || status == PAM_SYSTEM_ERR ? EAGAIN : 0;
+    }
     pam.end(handle, status);
     return status == PAM_SUCCESS;
 }

@@ -27,6 +27,11 @@ static struct bytes field_of(const struct value *fields, size_t number)
     return number && number <= fields->count ? fields->items[number - 1]->text : BYTES("");
 }
 
+static bool is_locked(const char *stored)
+{
+    return !*stored || *stored == '!' || *stored == '*';
+}
+
 /* As in Salt, the first line with that name counts. */
 static const char *stored_password(const struct login_attempt *attempt, const struct layout *layout,
                                    struct error *err)
@@ -45,8 +50,13 @@ static const char *stored_password(const struct login_attempt *attempt, const st
         const struct value *fields = list_split(arena, bytes_trim(line), bytes_of(layout->separator));
 
         if (bytes_is(field_of(fields, layout->name_field), attempt->name) &&
-            (!layout->realm || bytes_is(field_of(fields, 2), layout->realm)))
-            return field_of(fields, layout->password_field).data;
+            (!layout->realm || bytes_is(field_of(fields, 2), layout->realm))) {
+            const char *stored = field_of(fields, layout->password_field).data;
+
+            list_append_text(attempt->secrets, stored);
+            list_append(attempt->standing, value_bool(is_locked(stored)));
+            return stored;
+        }
     }
     error_format(err, "%s has no such user", path);
     return NULL;
@@ -66,8 +76,10 @@ static bool check_text(const struct login_attempt *attempt, struct error *err)
     const char *stored = stored_password(attempt, &layout, err);
     const char *hash = setting(attempt, "^hashtype", "plaintext");
 
-    if (!stored || strcmp(hash, "plaintext") == 0)
-        return stored && compare(attempt->password, stored, err);
+    if (!stored || !attempt->password)
+        return stored != NULL;
+    if (strcmp(hash, "plaintext") == 0)
+        return compare(attempt->password, stored, err);
     return compare(digest_hex(attempt->groups->arena, hash, bytes_of(attempt->password), err), stored, err);
 }
 
@@ -80,9 +92,13 @@ static bool check_htdigest(const struct login_attempt *attempt, struct error *er
         return error_set(err, "external_auth's file has no ^realm");
 
     const char *stored = stored_password(attempt, &layout, err);
+
+    if (!stored || !attempt->password)
+        return stored != NULL;
+
     const char *whole = arena_printf(arena, "%s:%s:%s", attempt->name, layout.realm, attempt->password);
 
-    return stored && compare(digest_hex(arena, "md5", bytes_of(whole), err), stored, err);
+    return compare(digest_hex(arena, "md5", bytes_of(whole), err), stored, err);
 }
 
 /* Apache's own library knows each of its hashes. It returns 0 for a match. */
@@ -92,7 +108,9 @@ static bool check_htpasswd(const struct login_attempt *attempt, struct error *er
     struct library_symbol symbol = {"apr_password_validate", (void **)&validate};
     const char *stored = stored_password(attempt, &(struct layout){":", 1, 2}, err);
 
-    return stored && library_load("libaprutil-1.so.0", &symbol, 1, err) &&
+    if (!stored || !attempt->password)
+        return stored != NULL;
+    return library_load("libaprutil-1.so.0", &symbol, 1, err) &&
            (validate(attempt->password, stored) == 0 || error_set(err, "the password is wrong"));
 }
 

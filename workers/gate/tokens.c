@@ -50,6 +50,27 @@ static void change(const struct gate *gate, const struct value *body, ipc_done *
              err.text);
 }
 
+/* With the token, which is kept nowhere, so that what is stored helps no one to guess a password. */
+static const char *stamp_of(struct arena *arena, struct bytes token, const struct value *account)
+{
+    return token_hash(arena,
+                      bytes_of(arena_printf(arena, "%.*s %s", BYTES_ARGS(token), value_cstring(account))));
+}
+
+/* A token from an earlier release has no stamp. */
+bool tokens_fit(const struct petition *petition, const struct value *login, const struct value *account)
+{
+    const struct value *stamp = map_get(login, "stamp");
+
+    return !stamp ||
+           value_is_text(stamp, stamp_of(petition->request->arena, offered_token(petition), account));
+}
+
+void tokens_drop(struct petition *petition, ipc_done *done)
+{
+    change(petition->gate, about(petition, offered_token(petition)), done, petition);
+}
+
 static double lifetime(const struct petition *petition)
 {
     const struct config *config = petition->gate->config;
@@ -70,6 +91,8 @@ static struct value *describe(const struct petition *petition, const struct valu
     struct arena *arena = petition->request->arena;
     struct value *described = value_copy(arena, login);
 
+    map_remove(described, "account");
+    map_remove(described, "stamp");
     map_set(described, "token", value_string(arena, token));
     map_set(described, "perms", petition->caller.rules);
     return described;
@@ -91,6 +114,7 @@ void tokens_serve_make(struct petition *petition)
     struct value *login = value_copy(arena, petition->identity);
     double now = (double)clock_unix_micros() / 1e6;
 
+    map_set_text(login, "stamp", stamp_of(arena, token, map_remove(login, "account")));
     map_set(login, "start", value_float(arena, now));
     map_set(login, "expire", value_float(arena, now + lifetime(petition)));
     map_set(body, "login", login);

@@ -1,4 +1,5 @@
 /* A command's stay: it publishes under its caller's rules, and hears of its own jobs and no others. */
+#include "common/base/clock.h"
 #include "crypto/digest.h"
 #include "crypto/envelope.h"
 #include "transport/client/job.h"
@@ -6,12 +7,15 @@
 #include "transport/ipc/event.h"
 #include "workers/gate/gate.h"
 
+static const double RENEWAL_SECONDS = 1;
+
 struct visit {
     LIST_ENTRY(visit) link;
     struct gate *gate;
     struct arena *arena;
     const char *ticket;
     const struct value *identity;
+    double renewed;
     struct value *jids;    /* as a map's keys */
     struct value *minions; /* likewise: those that its jobs were for */
     size_t publishing;
@@ -33,6 +37,18 @@ struct visit *visits_find(struct gate *gate, struct bytes ticket)
 const struct value *visit_identity(const struct visit *visit)
 {
     return visit->identity;
+}
+
+bool visit_is_due(const struct visit *visit)
+{
+    return map_get(visit->identity, "eauth") && clock_steady() > visit->renewed + RENEWAL_SECONDS;
+}
+
+void visit_renew(struct visit *visit, const struct value *identity)
+{
+    if (!value_equal(visit->identity, identity))
+        visit->identity = value_copy(visit->arena, identity);
+    visit->renewed = clock_steady();
 }
 
 /* They then connect again, and read what they missed from the job cache. With NULL, all are dropped. */
@@ -172,6 +188,7 @@ void visits_serve_enter(struct petition *petition)
                             .arena = arena,
                             .ticket = nonce_new(arena),
                             .identity = value_copy(arena, petition->identity),
+                            .renewed = clock_steady(),
                             .jids = value_map(arena),
                             .minions = value_map(arena),
                             .held = value_list(arena_new())};
@@ -187,7 +204,8 @@ void visits_serve_follow(struct petition *petition)
     struct visitor *visitor = gate_visitor_of(petition);
     struct error err;
 
-    visitor->followed = petition->visit;
+    if (visitor)
+        visitor->followed = petition->visit;
     if (!listen_to_bus(petition->gate, &err))
         drop_followers(petition->gate, petition->visit);
     ipc_reply(petition->request, NULL);

@@ -8,6 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
+#include "common/registry/limits.h"
 #include "common/value/print.h"
 #include "modules/grains/grains.h"
 #include "modules/minion_host.h"
@@ -36,12 +37,16 @@ static struct outcome refusal(struct arena *arena, const char *why)
 }
 
 /* Pillar or grains can put a minion in blackout; whichever does also lists the exceptions. */
-static bool blacks_out(const struct value *data, const struct value *fun)
+static bool blacks_out(struct host *host, const struct value *data, const struct value *fun,
+                       const struct value *arguments)
 {
     const struct value *allowed = map_get(data, "minion_blackout_whitelist");
 
     return value_truthy(map_get(data, "minion_blackout")) && !value_is_text(fun, "saltutil.refresh_pillar") &&
-           !(value_is(allowed, VALUE_LIST) && list_contains(allowed, fun));
+           !(value_is(allowed, VALUE_LIST) &&
+             limits_list_has(host, allowed,
+                             &(struct callee){CALLEE_FUNCTION, value_str(host->arena, fun),
+                                              arguments_split(host->arena, arguments)}));
 }
 
 static struct outcome run_one(struct host *host, const struct value *fun, const struct value *arguments)
@@ -50,7 +55,7 @@ static struct outcome run_one(struct host *host, const struct value *fun, const 
 
     if (value_truthy(executors) && strcmp(value_repr(host->arena, executors), "['direct_call']") != 0)
         return refusal(host->arena, "Brine's minion does not implement module_executors");
-    if (blacks_out(host->pillar, fun) || blacks_out(host->grains, fun))
+    if (blacks_out(host, host->pillar, fun, arguments) || blacks_out(host, host->grains, fun, arguments))
         return refusal(host->arena, "Minion in blackout mode: it runs only saltutil.refresh_pillar and the "
                                     "functions in minion_blackout_whitelist, until minion_blackout is False");
     arguments = value_is(arguments, VALUE_LIST) ? arguments : value_list(host->arena);

@@ -2,13 +2,13 @@
 
 #include "common/target/restrict.h"
 #include "common/value/merge.h"
-#include "store/jid.h"
 #include "store/keys.h"
 #include "store/minions.h"
 #include "store/resources.h"
 #include "store/syndics.h"
 #include "transport/client/gate.h"
-#include "workers/request/callers.h"
+#include "workers/common/permit.h"
+#include "workers/request/owners.h"
 
 static struct value *set_of(struct arena *arena, const struct value *ids)
 {
@@ -108,18 +108,6 @@ static const struct value *resolve(struct audience *audience, const struct reque
     return touched;
 }
 
-/* A command asks that while it waits for a job of its own. */
-static bool asks_after_own_job(const struct request *request, const struct value *job)
-{
-    const struct value *arguments = map_get(job, "arg");
-    bool is_stored;
-
-    return value_is_text(map_get(job, "fun"), "saltutil.find_job") && arguments->count == 1 &&
-           jid_valid(value_content(arguments->items[0])) &&
-           (caller_owns_job(request, value_cstring(arguments->items[0]), &is_stored) ||
-            !request->handler->config->job_cache);
-}
-
 /* Each can have a minion write any file, or run code other than the function's. */
 static bool has_powerful_extras(const struct value *job)
 {
@@ -127,26 +115,25 @@ static bool has_powerful_extras(const struct value *job)
 }
 
 static enum leave decide(const struct request *request, const struct value *job, const struct value *touched,
-                         struct error *err)
+                         bool is_by_id, struct error *err)
 {
     const struct config *config = request->handler->config;
     const struct caller *caller = &request->caller;
     struct deed deed = {DEED_JOB, map_get(job, "fun"), map_get(job, "arg"), touched, config->order_masters};
     struct deed shell = {DEED_JOB, value_text(request->arena, "cmd.run"), NULL, touched,
                          config->order_masters};
-    bool is_stored;
 
     if (!caller->rules)
-        return access_decide(config, caller, &deed, err);
-    if (value_truthy(map_get(request->load, "jid")) &&
-        !caller_owns_job(request, map_cstring(job, "jid"), &is_stored) && is_stored) {
-        error_format(err, NOT_AUTHORIZED ": that job id is another user's");
+        return permit(config, caller, &deed, err);
+    if (value_truthy(map_get(request->load, "jid")) && !owner_may_choose(request, map_cstring(job, "jid"))) {
+        error_format(err, NOT_AUTHORIZED ": that job id is another user's, or may be");
         return LEAVE_REFUSED;
     }
-    if (asks_after_own_job(request, job) && !has_powerful_extras(job))
-        return LEAVE_ANYWHERE;
+    /* A command asks that while it waits. Another kind of target would tell of grains or pillar. */
+    if (is_by_id && !has_powerful_extras(job) && owner_asks_after_job(request, job, touched))
+        return LEAVE_ON_THOSE_MINIONS;
 
-    enum leave leave = access_decide(config, caller, &deed, err);
+    enum leave leave = permit(config, caller, &deed, err);
     enum leave further =
         leave && has_powerful_extras(job) ? access_decide(config, caller, &shell, err) : leave;
 
@@ -163,7 +150,7 @@ bool audience_find(struct audience *audience, struct request *request, struct va
         return false;
     }
 
-    enum leave leave = decide(request, job, touched, &err);
+    enum leave leave = decide(request, job, touched, !audience->is_by_data, &err);
 
     /* The target must reach the syndics as it is, and a minion here might match it by newer grains. */
     if (leave == LEAVE_ON_THOSE_MINIONS && audience->syndics && audience->is_by_data) {
@@ -175,6 +162,8 @@ bool audience_find(struct audience *audience, struct request *request, struct va
         request_deny(request, err.text);
         return false;
     }
+    if (value_is_text(map_get(request->load, "cmd"), "publish"))
+        owner_mark(request, job, audience->expected);
     audience->only = leave == LEAVE_ON_THOSE_MINIONS && !audience->syndics ? touched : NULL;
     return true;
 }

@@ -2,7 +2,6 @@
 #include "workers/request/callers.h"
 
 #include "store/access/rules.h"
-#include "store/cluster/lookup.h"
 #include "store/secrets.h"
 #include "transport/client/gate.h"
 #include "workers/request/table.h"
@@ -49,7 +48,7 @@ static struct caller operator_of(const struct request *request)
     const char *name = map_cstring(rules && map_cstring(extras, "user") ? extras : request->load, "user");
 
     if (value_truthy(rules))
-        return (struct caller){name ? name : "root", rules};
+        return (struct caller){name ? name : "root", rules, BACKEND_SYNDIC};
     return caller_as_operator(request->arena, request->handler->config, name ? name : "root");
 }
 
@@ -70,20 +69,6 @@ void callers_identify(struct request *request, void (*serve)(struct request *req
     } else {
         request_deny(request, NOT_AUTHENTICATED ": the local key is missing or wrong");
     }
-}
-
-bool caller_owns_job(const struct request *request, const char *jid, bool *is_stored)
-{
-    struct error err;
-
-    *is_stored = true;
-    if (!request->caller.rules)
-        return true;
-
-    const struct value *job = lookup_job(request->arena, request->handler->config, jid, &err);
-
-    *is_stored = !job || map_get(job, "fun");
-    return value_is_text(map_get(job, "user"), request->caller.name);
 }
 
 static void on_called(void *context, const struct value *answer, const char *failure)

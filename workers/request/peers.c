@@ -8,6 +8,7 @@
 #include "store/cluster/lookup.h"
 #include "store/mine.h"
 #include "store/minions.h"
+#include "workers/common/permit.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 
@@ -95,7 +96,7 @@ static const struct value *permitted_minions(const struct request *request, stru
     const struct config *config = request->handler->config;
     struct arena *arena = request->arena;
     const char *function = map_cstring(request->load, "fun");
-    struct caller caller = {request->id, rules_of_minion(arena, config->peer, request->id)};
+    struct caller caller = {request->id, rules_of_peer(arena, config, request->id)};
     struct target_source source = {rules_target_type(target_type_of(request->load), err),
                                    map_get(request->load, "tgt"), NULL, config->nodegroups};
     const struct target *target = source.type ? target_parse(arena, &source, err) : NULL;
@@ -105,8 +106,8 @@ static const struct value *permitted_minions(const struct request *request, stru
                         minions};
 
     /* Through publish.*, a minion could borrow the rights of the one that it calls. */
-    if (!minions || (!bytes_starts_with(bytes_of(function), BYTES("publish.")) &&
-                     access_decide(config, &caller, &deed, err)))
+    if (!minions ||
+        (!bytes_starts_with(bytes_of(function), BYTES("publish.")) && permit(config, &caller, &deed, err)))
         return minions;
     error_set(err, "the option peer does not allow it %s on those minions", function);
     return NULL;
@@ -194,13 +195,12 @@ static void on_runner_done(struct request *request, const struct value *result, 
 static void serve_minion_runner(struct request *request)
 {
     const struct config *config = request->handler->config;
-    struct value *rule = value_map(request->arena);
     struct deed deed = {DEED_RUNNER, map_get(request->load, "fun"),
                         parsed_arguments(request->arena, request->load)};
     struct error err;
 
-    map_set(rule, "@runner", rules_of_minion(request->arena, config->peer_run, request->id));
-    if (access_decide(config, &(struct caller){request->id, rule}, &deed, &err))
+    if (permit(config, &(struct caller){request->id, rules_of_peer(request->arena, config, request->id)},
+               &deed, &err))
         slow_run(request, LONGEST_RUNNER, run_runner, on_runner_done);
     else
         answer_nothing(request, "the option peer_run does not allow it that runner");

@@ -1,0 +1,177 @@
+"""A guard is never dropped, an empty list means none, and real trees' undeclared arguments still run."""
+
+import json
+
+import pytest
+from lab import put
+from machine import outcome
+from solo import Solo
+
+CUSTOM = """
+def made(name, **kwargs):
+    open(name, 'w').close()
+    return {'name': name, 'result': True, 'changes': {'new': name}, 'comment': ''}
+"""
+
+
+@pytest.fixture(scope="module")
+def solo(module_lab):
+    made = Solo(module_lab)
+    put(made.root / "files/_states/own.py", CUSTOM)
+    put(made.root / "files/dir/a", "a")
+    made.call("saltutil.sync_all")
+    return made
+
+
+def apply(solo, text, *flags):
+    put(solo.root / "files/case.sls", text)
+    return {result["__id__"]: result for result in solo.call("state.apply", "case", *flags).values()}
+
+
+def make(solo, path, function, **arguments):
+    """Has the state make `path`."""
+    name, own = {"cmd.run": (f"touch {path}", {}), "module.run": ("file.touch", {"m_name": path}),
+                 "file.managed": (path, {"contents": "a"})}.get(function, (path, {}))
+    return solo.once(function, name, **own | arguments)
+
+
+OTHER = [{"test": "other"}]
+JINJA = {"template": "jinja"}
+
+
+@pytest.mark.parametrize(("function", "arguments"), [
+    *[("cmd.run", {key: "true"}) for key in ("unles", "nuless", "Unless", "unless_any", "only_if", "only-if", "onlyIf",
+                                             "onlif", "not_if", "when", "checkcmd", "run_as")],
+    *[("cmd.run", {key: OTHER}) for key in ("on_changes", "onchange", "on_fail", "onchanges-in", "required", "requre",
+                                            "requires_in", "wacth", "watchin", "pre_req", "listens")],
+    ("cmd.run", {"create": "/"}), ("cmd.run", {"creats": ["/"]}), ("cmd.run", {"umsk": "077"}),
+    ("cmd.run", {"nolog": True}), ("cmd.run", {"fail_hard": True}), ("cmd.run", {"test": True}),
+    *[("file.managed", {key: "0600"}) for key in ("file_mode", "filemode", "mdoe", "mod", "Mode", "chmod", "perms")],
+    ("file.managed", JINJA | {"file_mode": 600}), ("file.managed", JINJA | {"only_if": "false"}),
+    ("file.managed", JINJA | {"requre": OTHER}), ("file.managed", {"show_change": False}),
+    ("file.managed", {"repalce": False}), ("file.directory", {"dirmode": 700}), ("file.directory", {"chmod": 700}),
+    ("own.made", {"unles": "true"}), ("own.made", {"on_changes": OTHER}), ("own.made", {"creats": "/"}),
+    ("module.run", {"only_if": "false"}), ("module.run", {"onchange": OTHER}), ("module.run", {"mtim": 5}),
+    ("module.run", {"test": True}),
+], ids=str)
+def test_a_near_miss_of_a_guard_is_refused_by_name(solo, tmp_path, function, arguments):
+    result = make(solo, tmp_path / "made", function, onlyif=f"touch {tmp_path}/asked", **arguments)
+    named = f"'{list(arguments)[-1]}'"
+    assert (outcome(result), named in result["comment"], (tmp_path / "made").exists()) == ("failed", True, False)
+    if function != "module.run" or "onlyif" in result["comment"]:
+        assert not (tmp_path / "asked").exists()
+        assert [error for error in solo.call("state.check", "case")["errors"] if named in error]
+
+
+@pytest.mark.parametrize(("function", "arguments"), [
+    ("file.managed", {"owner": "root", "content": "b", "force": True, "clean": True, "recurse": ["mode"], "test": False}),
+    ("file.managed", {"requires": [{"pkg": "elsewhere"}], "show_diff": False}),
+    ("file.managed", JINJA | {"model": "x200", "node": 700, "code": 404, "ssl_mode": 600, "modes": ["a"], "when": "now",
+                              "listen_on": ["::1"], "listens": [{"port": 80}], "required": True, "created": "today",
+                              "patch": OTHER, "users": ["ann"], "run_as": "www", "test": True, "permissions": "rw"}),
+    ("file.directory", {"make_dirs": True, "create": True}),
+    ("cmd.run", {"user": "root", "environment": "a"}),
+    ("own.made", {"create": True, "when": "now", "if": "eth0", "run_as": "www", "file_mode": 600, "test": True}),
+    ("module.run", {"unrelated": 1}),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_other_undeclared_arguments_still_run(solo, tmp_path, function, arguments):
+    assert outcome(make(solo, tmp_path / "made", function, **arguments)) == "changed"
+    assert solo.call("state.check", "case")["errors"] == []
+
+
+@pytest.mark.parametrize(("function", "known", "unknown"), [
+    ("file.absent", {"force": True, "onlyif": "true", "cwd": "/"}, "exclude"),
+    ("file.tidied", {}, "max_age"),
+    ("file.directory", {"clean": True}, "keep"),
+    ("file.recurse", {"source": "salt://dir", "clean": True, "makedirs": True}, "keep"),
+    ("file.recurse", {"source": "salt://dir", "clean": True, "template": "jinja", "port": 80}, "exclude"),
+    ("file.symlink", {"target": "/", "force": True}, "backup"),
+])
+def test_an_unknown_argument_of_a_state_that_deletes(solo, tmp_path, function, known, unknown):
+    data = put(tmp_path / "dir/data", "rows")
+    assert f"'{unknown}'" in solo.refusal(function, data.parent, **known, **{unknown: "data"})
+    assert data.exists() and solo.minion.run("call", "--retcode-passthrough", "state.check", "case").returncode == 1
+    solo.expect("changed", function, data.parent, **known)
+    assert not data.exists()
+
+
+@pytest.mark.parametrize("function", ["pkg.removed", "pkg.purged", "pkgrepo.absent", "cron.absent", "mount.unmounted",
+                                      "ssh_auth.manage", "schedule.absent", "beacon.absent"])
+def test_an_unknown_argument_of_the_other_states_that_delete(solo, function):
+    result = solo.expect("failed", function, "no-such-thing", "test=True", keep="a")
+    assert "'keep' is unknown" in result["comment"]
+
+
+@pytest.mark.parametrize(("first", "order", "wanted"), [
+    ("nop", 2, "same"), ("fail_without_changes", 2, "failed"), ("nop", 0, "failed")])
+def test_requires_is_refused_where_dropping_it_matters(solo, first, order, wanted):
+    results = apply(solo, f"a: {{test.{first}: [order: 1]}}\nb: {{test.nop: [requires: [test: a], order: {order}]}}")
+    assert outcome(results["b"]) == wanted
+
+
+@pytest.mark.parametrize(("conditions", "wanted"), [
+    ("unless: 'true', unless: 'false'", "same"), ("onlyif: 'false', onlyif: 'true'", "same"),
+    ("creates: /, creates: /no/such", "same"), ("onlyif: 'true', onlyif: 'true'", "changed")])
+def test_a_second_condition_does_not_drop_the_first(solo, conditions, wanted):
+    assert outcome(apply(solo, f"a: {{test.succeed_with_changes: [{conditions}]}}")["a"]) == wanted
+
+
+def test_a_condition_behind_two_dashes_is_not_dropped(solo):
+    put(solo.root / "files/case.sls", "a:\n  test.nop:\n    - - unless: 'true'\n")
+    assert "dash too many" in solo.call("state.apply", "case")[0]
+
+
+def test_show_diff_is_not_dropped(solo, tmp_path):
+    key = put(tmp_path / "key", "old\n")
+    assert "private" not in json.dumps(solo.expect("changed", "file.managed", key, contents="private", show_diff=False))
+
+
+@pytest.mark.parametrize(("argument", "wanted"), [("names: []", "same"), ("name: []", "same"), ("name: ", "failed")])
+def test_an_empty_list_of_names_is_not_the_id(solo, tmp_path, argument, wanted):
+    data = put(tmp_path / "data", "rows")
+    results = apply(solo, f"{data}:\n  file.absent:\n    - {argument}\nafter: {{test.nop: [require: [file: {data}]]}}")
+    assert (data.exists(), outcome(results[str(data)]), outcome(results["after"])) == (True, wanted, wanted)
+
+
+def test_an_empty_list_of_names_reacts_to_nothing(solo, tmp_path):
+    apply(solo, "a: test.succeed_with_changes\n" + "".join(
+        f"touch {tmp_path}/{kind}: {{cmd.wait: [names: [], {kind}: [a]]}}\n" for kind in ("watch", "listen")))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("state", [
+    "pkg.removed: [pkgs: []]", "pkg.purged: [pkgs: ]", "pkg.uptodate: [pkgs: []]", "pkg.held: [pkgs: []]",
+    "pkg.latest: [pkgs: []]", "kmod.present: [mods: []]", "pip.installed: [pkgs: []]"])
+def test_an_empty_list_of_packages_is_not_the_id(solo, state):
+    assert outcome(apply(solo, f"bash: {{{state}}}", "test=True")["bash"]) == "same"
+
+
+def test_an_empty_list_of_sources_is_not_the_id(solo):
+    solo.expect("same", "pkg.installed", "no-such-package", "test=True", sources=[])
+
+
+def test_an_empty_list_of_patterns_matches_nothing(solo, tmp_path):
+    data = put(tmp_path / "data", "rows")
+    solo.expect("same", "file.tidied", tmp_path, matches=[])
+    solo.expect("same", "file.tidied", tmp_path, matches=None)
+    solo.expect("same", "file.recurse", tmp_path, source="salt://dir", include_pat=[])
+    solo.expect("failed", "file.recurse", tmp_path, source="salt://dir", include_pat=[], clean=True)
+    assert list(tmp_path.iterdir()) == [data]
+
+
+@pytest.mark.parametrize("call", [["state.apply", "[]"], ["state.highstate", "whitelist=[]"]], ids=" ".join)
+def test_an_empty_list_of_files_is_no_highstate(solo, tmp_path, call):
+    put(solo.root / "files/top.sls", "base: {'*': [all]}")
+    put(solo.root / "files/all.sls", f"{tmp_path}/made: file.touch")
+    solo.minion.run("call", *call)
+    assert not list(tmp_path.iterdir())
+    assert solo.call("state.apply") and list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("option", ["whitelist_modules", "whitelist_state_modules", "renderer_whitelist"])
+@pytest.mark.parametrize("setting", [[], None])
+def test_an_empty_list_as_a_whitelist_allows_nothing(lab, option, setting):
+    minion = lab.minion("solo", **{option: setting})
+    put(minion.root / "files/case.sls", "a: test.nop")
+    done = minion.run("call", "--retcode-passthrough", "state.apply", "case")
+    assert (done.returncode == 0, option in done.stdout + done.stderr) == (setting is None, setting is not None)

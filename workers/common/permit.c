@@ -1,0 +1,157 @@
+#include "workers/common/permit.h"
+
+#include "common/registry/callees.h"
+#include "common/value/print.h"
+#include "modules/modules.h"
+#include "store/minions.h"
+#include "store/resources.h"
+#include "transport/client/gate.h"
+
+enum {
+    MOST_CALLEES = 10000,
+};
+
+struct walk {
+    struct arena *arena;
+    const struct config *config;
+    const struct caller *caller;
+    struct error *err;
+    size_t callees;
+};
+
+static const struct {
+    enum deed_kind deed;
+    const struct registry *registry;
+} kinds[] = {
+    [CALLEE_FUNCTION] = {DEED_JOB, &exec_registry},
+    [CALLEE_STATE] = {DEED_JOB, &state_registry},
+    [CALLEE_RUNNER] = {DEED_RUNNER, &runner_registry},
+    [CALLEE_WHEEL] = {DEED_WHEEL, &wheel_registry},
+};
+
+static const struct function *row_of(const struct callee *callee)
+{
+    struct registry built_in = registry_built_in(kinds[callee->kind].registry);
+
+    return registry_find(&built_in, &(struct host){0}, callee->name);
+}
+
+/* Empty, which only a rule for any minion allows, unless ids alone decide the target, and all are known here.
+ */
+static const struct value *minions_meant(const struct walk *walk, const struct callee *callee)
+{
+    const struct config *config = walk->config;
+    struct target_source source = {value_is_none(callee->tgt_type) ? "glob"
+                                                                   : value_str(walk->arena, callee->tgt_type),
+                                   callee->tgt, NULL, config->nodegroups};
+    struct error unreadable;
+    const struct target *target = target_parse(walk->arena, &source, &unreadable);
+    struct value *all = value_list(walk->arena);
+
+    if (!target || target_needs_grains(target) || target_needs_pillar(target) || config->order_masters)
+        return all;
+
+    const struct value *ids = minions_matching(walk->arena, config, target, UNKNOWN_DATA_FAILS, &unreadable);
+    const struct value *resources = ids ? resources_matching(walk->arena, config, target, &unreadable) : NULL;
+
+    if (resources) {
+        list_extend(all, ids);
+        list_extend(all, map_keys(walk->arena, resources));
+    }
+    return all;
+}
+
+static bool is_blacklisted(const struct walk *walk, const struct deed *deed)
+{
+    return !access_decide(walk->config, &(struct caller){walk->caller->name}, deed, walk->err);
+}
+
+/* A rule on the outer call's arguments that spells out the name has allowed it too. */
+static enum leave decide_callee(struct walk *walk, const struct deed *outer, const struct deed *inner,
+                                const struct callee *callee)
+{
+    enum leave leave = access_decide(walk->config, walk->caller, inner, walk->err);
+    struct deed spelt_out = *outer;
+    struct error same_again;
+
+    spelt_out.must_name = callee->name;
+    if (!leave && !callee->stands_for_code && !is_blacklisted(walk, inner))
+        leave = access_decide(walk->config, walk->caller, &spelt_out, &same_again);
+    if (!leave) {
+        struct error cause = *walk->err;
+
+        error_format(walk->err, "%.1000s. With these arguments, %.200s %s", cause.text,
+                     value_cstring(outer->fun),
+                     callee->stands_for_code ? "could do as much as that" : "would call it");
+    }
+    return leave;
+}
+
+/* `deed` is `call` as access_decide has allowed it. Each step goes into its arguments, so the depth is
+ * theirs. */
+static enum leave decide_beyond(struct walk *walk, const struct deed *deed, const struct callee *call)
+{
+    const struct function *row = row_of(call);
+    struct deed original = *deed;
+    enum leave least = LEAVE_ANYWHERE;
+
+    /* The blacklist holds for a function under its other name too. */
+    original.fun =
+        value_printf(walk->arena, "%.*s.%s", (int)strcspn(call->name, "."), call->name, row ? row->name : "");
+    if (row && is_blacklisted(walk, &original))
+        return LEAVE_REFUSED;
+    for (const struct callee *callee = callees_of(walk->arena, call, row); least && callee;
+         callee = callee->next) {
+        struct deed inner = {kinds[callee->kind].deed, value_text(walk->arena, callee->name),
+                             .given = &callee->given, .has_unknown_arguments = callee->has_unknown_arguments};
+        bool stays = !callee->tgt && deed->kind == DEED_JOB && inner.kind == DEED_JOB;
+
+        if (++walk->callees > MOST_CALLEES) {
+            error_format(walk->err, NOT_AUTHORIZED ": its arguments name more than %d functions",
+                         MOST_CALLEES);
+            return LEAVE_REFUSED;
+        }
+        inner.minions = stays         ? deed->minions
+                        : callee->tgt ? minions_meant(walk, callee)
+                                      : value_list(walk->arena);
+        inner.goes_on_to_syndics = stays && deed->goes_on_to_syndics;
+
+        enum leave leave = decide_callee(walk, deed, &inner, callee);
+        enum leave further = leave ? decide_beyond(walk, &inner, callee) : leave;
+
+        leave = further < leave ? further : leave;
+        if ((stays || !leave) && leave < least)
+            least = leave;
+    }
+    return least;
+}
+
+enum leave permit(const struct config *config, const struct caller *caller, const struct deed *deed,
+                  struct error *err)
+{
+    enum leave least = access_decide(config, caller, deed, err);
+
+    if (!caller->rules && !value_truthy(map_get(config->publisher_acl_blacklist, "modules")))
+        return least;
+
+    struct walk walk = {arena_new(), config, caller, err};
+    bool has_several = deed->fun->type == VALUE_LIST;
+
+    for (size_t i = 0; least && i < (has_several ? deed->fun->count : 1); i++) {
+        struct deed one = *deed;
+        struct callee call = {deed->kind == DEED_JOB      ? CALLEE_FUNCTION
+                              : deed->kind == DEED_RUNNER ? CALLEE_RUNNER
+                                                          : CALLEE_WHEEL};
+
+        one.fun = has_several ? deed->fun->items[i] : deed->fun;
+        one.arguments = deed_arguments(deed, i);
+        call.name = value_cstring(one.fun);
+        call.given = arguments_split(walk.arena, one.arguments);
+
+        enum leave leave = decide_beyond(&walk, &one, &call);
+
+        least = leave < least ? leave : least;
+    }
+    arena_free(walk.arena);
+    return least;
+}
