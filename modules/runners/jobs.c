@@ -1,6 +1,7 @@
 /* The job cache. */
 #include <time.h>
 
+#include "common/base/log.h"
 #include "common/pattern/glob.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
@@ -31,6 +32,15 @@ static struct value *describe(struct arena *arena, const char *jid, const struct
     return shown;
 }
 
+/* What there is is still shown, since it is most wanted while a member is down. */
+static void fail_unless_whole(struct call *call)
+{
+    if (lookup_reaches_all(call->arena, call->host->config, call->err))
+        return;
+    log_error("%s may lack jobs or results: %s", call->name, call->err->text);
+    call->retcode = 1;
+}
+
 static struct value *describe_with_results(struct call *call, const char *jid)
 {
     const struct value *job = lookup_job(call->arena, call->host->config, jid, call->err);
@@ -39,6 +49,8 @@ static struct value *describe_with_results(struct call *call, const char *jid)
 
     struct value *shown = describe(call->arena, jid, job);
 
+    if (!map_get(job, "minions") || map_get(job, "returns")->count < map_get(job, "minions")->count)
+        fail_unless_whole(call);
     if (!map_get(job, "minions"))
         map_set_text(shown, "Error", "The job cache has no job with this id");
     map_set(shown, "Result", map_get(job, "returns"));
@@ -182,6 +194,7 @@ static struct value *search_jobs(struct call *call, const struct search *search)
 
     struct value *found = value_map(call->arena);
 
+    fail_unless_whole(call);
     for (size_t i = 0; i < all->count; i++) {
         const char *jid = value_cstring(all->entries[i].key);
 

@@ -1,7 +1,9 @@
 #include "store/cluster/lookup.h"
 
 #include "common/base/log.h"
+#include "common/value/print.h"
 #include "store/cluster/ask.h"
+#include "store/cluster/ring.h"
 #include "store/jobs.h"
 
 /* A handler may be the one that waits. */
@@ -140,4 +142,29 @@ struct value *lookup_serve_all_jobs(struct arena *arena, const struct config *co
     const struct value *all = jobs_read_all(arena, config, err);
 
     return all ? without(arena, all, body) : NULL;
+}
+
+bool lookup_reaches_all(struct arena *arena, const struct config *config, struct error *err)
+{
+    if (!config->cluster_id)
+        return true;
+
+    const struct value *view = cluster_ask(arena, config, "view", NULL, err);
+    const struct ring *ring = view ? ring_of_jobs(arena, view) : NULL;
+
+    /* A member that is stopped is asked for what it has, as a lone master is. */
+    if (!ring)
+        return true;
+
+    const struct value *answers =
+        cluster_ask_peers(arena, config, &(struct peer_question){NULL, "ping", NULL, RETURNS_SECONDS}, err);
+    struct value *silent = value_list(arena);
+
+    for (size_t i = 0; answers && i < answers->count; i++) {
+        if (map_get(answers->entries[i].value, "error"))
+            list_append(silent, answers->entries[i].key);
+    }
+    return answers &&
+           (!ring_may_lose(ring, silent->count) ||
+            error_set(err, "the job cache is sharded, and %s cannot be asked", value_str(arena, silent)));
 }

@@ -19,3 +19,6 @@ struct value *lookup_serve_returns(struct arena *arena, const struct config *con
                                    struct error *err);
 struct value *lookup_serve_all_jobs(struct arena *arena, const struct config *config,
                                     const struct value *body, struct error *err);
+
+/* Fails if jobs are sharded, and so many members are silent that they may hold all copies of one. */
+bool lookup_reaches_all(struct arena *arena, const struct config *config, struct error *err);

@@ -99,3 +99,8 @@ bool ring_is_owner(const struct ring *ring, struct bytes key, const struct value
     arena_free(arena);
     return owns;
 }
+
+bool ring_may_lose(const struct ring *ring, size_t members)
+{
+    return members && (members >= ring->replicas || members * RING_VNODES >= ring->count);
+}

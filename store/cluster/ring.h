@@ -16,4 +16,6 @@ struct ring *ring_of_jobs(struct arena *arena, const struct value *view);
 
 /* The first `replicas` members clockwise from the key's hash. */
 NEVER_NULL struct value *ring_owners(struct arena *arena, const struct ring *ring, struct bytes key);
+/* Whether some key may have no owner but among that many members. */
+bool ring_may_lose(const struct ring *ring, size_t members);
 bool ring_is_owner(const struct ring *ring, struct bytes key, const struct value *member);
