@@ -38,7 +38,8 @@ struct identity {
 struct progress {
     bool is_busy; /* with a step that ends later */
     double retry_at;
-    bool has_applied; /* for a seat, to a member that it trusts */
+    bool has_applied;    /* for a seat, to a member that it trusts */
+    const char *sponsor; /* that member, or NULL */
     bool is_caught_up;
     bool has_imported;
     bool has_roots;

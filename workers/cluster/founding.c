@@ -110,6 +110,8 @@ static void apply_to(struct cluster *cluster, const char *sponsor)
     }
     log_info("Asking %s for a seat in the cluster %s", sponsor, cluster->config->cluster_id);
     cluster->progress.has_applied = true;
+    if (!cluster->progress.sponsor || strcmp(cluster->progress.sponsor, sponsor) != 0)
+        cluster->progress.sponsor = arena_copy(cluster->arena, bytes_of(sponsor));
     cluster->progress.is_busy = true;
     ipc_call(ipc, "admit", &(struct value){VALUE_INT, .integer = (int64_t)cluster->replica->raft.id},
              on_admitted, cluster);

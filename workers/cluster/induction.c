@@ -141,23 +141,41 @@ static void on_roots_sent(void *context, const struct value *sent, const char *f
     end_step(cluster, sent ? NULL : err.text, RETRY_SECONDS);
 }
 
-/* The lowest name that serves and is in reach; or if none serves yet, the lowest in reach. NULL to wait. */
+static bool is_named(const struct cluster *cluster, const struct seat *seat)
+{
+    return list_contains(cluster->identity.founders,
+                         &(struct value){VALUE_TEXT, .text = bytes_of(seat->name)}) ||
+           (cluster->progress.sponsor && strcmp(cluster->progress.sponsor, seat->name) == 0);
+}
+
+/*
+ * Members' roots differ until someone syncs them, so they come from one that this master was pointed at: the
+ * lowest such name that serves and is in reach. Any other will do only if none of those serves, and while no
+ * one serves yet, the lowest name in reach takes its own. NULL to wait.
+ */
 static const struct seat *source_of_roots(const struct cluster *cluster, const struct seat *own)
 {
     const struct seat *lowest = NULL;
+    const struct seat *lowest_serving = NULL;
     bool some_serve = false;
+    bool named_serves = false;
 
     for (const struct seat *seat = cluster->seats.all; seat < cluster->seats.all + cluster->seats.count;
          seat++) {
+        bool serves = seat->stage == STAGE_SERVING;
         bool is_present =
             seat == own || (seat->stage != STAGE_LEAVING && links_find(cluster, seat->name, TRACK_RAFT));
 
-        if (seat->stage == STAGE_SERVING && is_present)
+        if (serves && is_present && is_named(cluster, seat))
             return seat;
-        some_serve |= seat->stage == STAGE_SERVING;
+        some_serve |= serves;
+        named_serves |= serves && is_named(cluster, seat);
         lowest = !lowest && is_present ? seat : lowest;
+        lowest_serving = !lowest_serving && serves && is_present ? seat : lowest_serving;
     }
-    return !some_serve && lowest == own ? own : NULL;
+    if (some_serve)
+        return named_serves ? NULL : lowest_serving;
+    return lowest == own ? own : NULL;
 }
 
 static void fetch_roots(struct cluster *cluster, const struct seat *own)
@@ -167,6 +185,8 @@ static void fetch_roots(struct cluster *cluster, const struct seat *own)
     struct ipc *ipc = source && source != own ? links_ipc(cluster, source->name, TRACK_DATA) : NULL;
 
     cluster->progress.has_roots = source == own;
+    if (!source && clock_steady() > cluster->started + cluster->config->cluster_join_timeout)
+        complain(cluster, "This member is not ready: it waits for the roots from one of its cluster_peers");
     if (ipc) {
         cluster->progress.is_busy = true;
         ipc_call(ipc, "send_roots", NULL, on_roots_sent, cluster);
