@@ -185,9 +185,12 @@ static void send_folder(struct copy *copy, const char *folder, const char *dest)
 {
     struct arena *arena = copy->command->arena;
     const struct root root = {folder, .links = LINKS_TRUSTED};
-    const struct value *files = root_list(&root, arena, LISTING_FILES, "");
-    const struct value *empty = root_list(&root, arena, LISTING_EMPTY_FOLDERS, "");
+    struct error err;
+    const struct value *files = root_list(&root, arena, LISTING_FILES, "", &err);
+    const struct value *empty = files ? root_list(&root, arena, LISTING_EMPTY_FOLDERS, "", &err) : NULL;
 
+    if (!empty)
+        command_fail(copy->command, "%s", err.text);
     for (size_t i = 0; i < files->count; i++) {
         const char *name = files->items[i]->text.data;
 

@@ -40,7 +40,7 @@ static const struct value *available(struct session *session, const char *salten
     const struct value *files =
         file_client_list(&session->host, session->arena, (struct salt_url){"", saltenv}, LISTING_FILES, &err);
 
-    if (!files && err.code != ENOENT)
+    if (!files)
         session_error(session, "Cannot list the files of the environment '%s': %s", saltenv, err.text);
     names = value_list(session->arena);
     for (size_t i = 0; files && i < files->count; i++)

@@ -41,10 +41,9 @@ static struct value *time_of_day(struct arena *arena)
 }
 
 /* A package may bring what a custom module looks for. */
-static void reload(struct session *session, const struct chunk *chunk)
+static bool reload(struct session *session, const struct chunk *chunk, struct error *err)
 {
     const struct value *low = chunk->low;
-    struct error err;
     bool installs = strcmp(chunk->module, "pkg") == 0 || strcmp(chunk->module, "pip") == 0;
 
     if (session->states->custom &&
@@ -52,15 +51,29 @@ static void reload(struct session *session, const struct chunk *chunk)
          (installs && result_has_changes(chunk->result))))
         session->states->custom->forget();
     if (value_truthy(map_get(low, "reload_grains"))) {
-        struct value *grains = session->load_grains(session->arena, session->host.config, &err);
+        struct value *grains = session->load_grains(session->arena, session->host.config, err);
 
-        if (grains)
-            session->host.grains = grains;
-        else
-            log_error("The state %s could not reload the grains: %s", chunk->id, err.text);
+        if (!grains)
+            return error_prefix(err, "reload_grains");
+        session->host.grains = grains;
     }
-    if (value_truthy(map_get(low, "reload_pillar")) && !session_fetch_pillar(session, &err))
-        log_error("The state %s could not reload the pillar: %s", chunk->id, err.text);
+    return !value_truthy(map_get(low, "reload_pillar")) || session_reload_pillar(session, err) ||
+           error_prefix(err, "reload_pillar");
+}
+
+/* The states that follow count on the new data, so without it none of them runs. */
+static void reload_or_stop(struct run *run, const struct chunk *chunk, struct value *result)
+{
+    struct error err;
+
+    if (reload(run->session, chunk, &err))
+        return;
+    log_error("The run stops after the state %s: %s", chunk->id, err.text);
+    map_set(result, "result", value_bool(false));
+    map_set(result, "comment",
+            value_printf(run->session->arena, "%s\nThe run stops here: %s",
+                         value_str(run->session->arena, map_get(result, "comment")), err.text));
+    run->has_failed_hard = true;
 }
 
 /* A custom state may list the results of states that it ran itself, each with its `low`. */
@@ -103,11 +116,11 @@ static void conclude(struct run *run, struct chunk *chunk, struct value *result)
         map_set_int(result, "__run_num__", run->next_number++);
     map_set(run->results, chunk_tag(session->arena, chunk), result);
     chunk->result = result;
+    reload_or_stop(run, chunk, result);
     chunk->has_failed |= result_kind(result) == RESULT_FAILED;
     add_sub_states(run, chunk, sub_states);
     progress_tell(session, chunk, run->total);
     progress_fire_event(session, chunk, run->total);
-    reload(session, chunk);
     if (result_kind(result) == RESULT_FAILED && !config->test &&
         (failhard ? value_truthy(failhard) : config->failhard))
         run->has_failed_hard = true;

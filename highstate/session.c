@@ -56,6 +56,7 @@ struct session *session_new(struct arena *arena, const struct host *host, const 
     *session =
         (struct session){arena, *host, states, NULL, value_list(arena), value_map(arena), value_map(arena)};
     session->host.arena = arena;
+    session->host.usual_config = host->usual_config ? host->usual_config : host->config;
     session->host.memo = value_map(arena);
     session->host.findings = value_map(arena);
     session->host.state = value_map(arena);
@@ -104,4 +105,29 @@ bool session_fetch_pillar(struct session *session, struct error *err)
     if (pillar)
         session->host.pillar = pillar;
     return pillar != NULL;
+}
+
+bool session_may_use_pillar(const struct session *session, struct error *err)
+{
+    return session->is_forced || pillar_is_whole(session->host.pillar, err);
+}
+
+bool session_reload_pillar(struct session *session, struct error *err)
+{
+    return session_fetch_pillar(session, err) && session_may_use_pillar(session, err);
+}
+
+struct value *session_usual_pillar(struct session *session, struct error *err)
+{
+    struct arena *arena = session->arena;
+    struct host host = session->host;
+    struct pillar_request own = pillar_request_of(arena, host.config, host.grains);
+    struct pillar_request usual = pillar_request_of(arena, host.usual_config, host.grains);
+
+    if (host.compiling_pillar ||
+        (!session->pillar_override &&
+         value_equal(pillar_request_environments(arena, &own), pillar_request_environments(arena, &usual))))
+        return host.pillar;
+    host.config = host.usual_config;
+    return pillar_fetch(arena, &host, &usual, err);
 }

@@ -15,6 +15,8 @@ struct session {
     const struct value *master_options; /* empty if files do not come from a master */
     const struct value *excluded;       /* the high data that high_settle has left out */
     struct value *initialised;          /* the state modules whose mod_init is done, as a map's keys */
+    struct value *matches;              /* of the top files, once a highstate has settled them */
+    bool is_forced;                     /* it goes on with a pillar that has errors */
     bool mocks;                         /* no state function is called */
 };
 
@@ -38,3 +40,9 @@ struct value *session_ask_master(struct session *session, const char *cmd, struc
                                  struct error *err);
 /* Replaces the session's pillar with one compiled now. */
 bool session_fetch_pillar(struct session *session, struct error *err);
+/* Fails if the session's pillar has errors, and the run is not forced. */
+bool session_may_use_pillar(const struct session *session, struct error *err);
+/* Both of those in turn. */
+bool session_reload_pillar(struct session *session, struct error *err);
+/* The minion's own pillar, whatever pillar= and pillarenv= this run or one around it was given. */
+struct value *session_usual_pillar(struct session *session, struct error *err);

@@ -6,6 +6,7 @@
 #include "common/value/merge.h"
 #include "common/value/print.h"
 #include "highstate/catalog.h"
+#include "highstate/tops.h"
 #include "render/renderer.h"
 #include "render/top.h"
 #include "store/files/client.h"
@@ -16,7 +17,10 @@ static const struct value *render_into(struct session *session, struct value *to
 {
     struct error err;
     struct value *top = value_map(session->arena);
-    const struct value *file = renderer_run(session->arena, source, NULL, &err);
+    bool is_plain = !bytes_has_any(source->text, "{") && !bytes_starts_with(source->text, BYTES("#!"));
+    const struct value *file = is_plain || session_may_use_pillar(session, &err)
+                                   ? renderer_run(session->arena, source, NULL, &err)
+                                   : NULL;
 
     if (!file || !top_add(top, file, &err))
         session_error(session, "Unable to render the top file '%s:%s': %s", source->saltenv, source->name,
@@ -67,7 +71,7 @@ struct value *top_files_environments(struct session *session)
     struct error err;
 
     list_append_text(names, "base");
-    if (value_is(roots, VALUE_MAP)) {
+    if (value_is(roots, VALUE_MAP) && !map_get(session->master_options, TOPS_LACKS_ENVIRONMENTS)) {
         list_add_missing(names, map_keys(arena, roots));
         return names;
     }

@@ -40,12 +40,22 @@ static void add_setting(struct session *session, struct value *matches, const st
                     value_str(session->arena, setting.key), value_str(session->arena, setting.value));
 }
 
+static bool is_meant(struct session *session, const struct value *saltenv, struct entry entry)
+{
+    const struct host *host = &session->host;
+    struct error err;
+    const struct target *target = top_target(session->arena, entry, host->config->nodegroups, &err);
+
+    if (target && (!target_needs_pillar(target) || session_may_use_pillar(session, &err)))
+        return target_matches(target, &(struct target_subject){host->config->id, host->grains, host->pillar});
+    session_error(session, "Cannot match the top file of '%s': %s", value_str(session->arena, saltenv),
+                  err.text);
+    return false;
+}
+
 static void add_targets(struct session *session, struct value *matches, const struct value *saltenv,
                         const struct value *targets)
 {
-    const struct host *host = &session->host;
-    struct target_subject subject = {host->config->id, host->grains, host->pillar};
-
     for (size_t i = 0; i < targets->count; i++) {
         struct entry target = targets->entries[i];
 
@@ -53,7 +63,7 @@ static void add_targets(struct session *session, struct value *matches, const st
             target.value = value_list(session->arena);
             list_append(target.value, targets->entries[i].value);
         }
-        if (!top_target_matches(session->arena, target, &subject, host->config->nodegroups))
+        if (!is_meant(session, saltenv, target))
             continue;
         names_in(matches, saltenv);
         for (size_t j = 0; j < target.value->count; j++) {
@@ -76,6 +86,8 @@ static const struct value *master_tops(struct session *session, struct error *er
 
     if (session_has_master(session) ? has_any && !value_truthy(has_any) : !host->config->master_tops->count)
         return opts;
+    if (!session_may_use_pillar(session, err))
+        return NULL;
     map_update(opts, host->config->values);
     map_set(opts, "grains", host->grains);
     map_set(opts, "pillar", host->pillar);
@@ -95,7 +107,7 @@ static void add_all(struct value *matches, const struct value *more)
     }
 }
 
-struct value *tops_matches(struct session *session)
+static struct value *match_all(struct session *session)
 {
     const struct config *config = session->host.config;
     const struct value *top = top_files_merged(session);
@@ -116,5 +128,24 @@ struct value *tops_matches(struct session *session)
         names_in(matches, own->entries[i].key);
     add_all(matches, config->master_tops_first ? further : own);
     add_all(matches, config->master_tops_first ? own : further);
+    return matches;
+}
+
+/* A run's own pillar= and pillarenv= are for its states: they do not choose them. */
+struct value *tops_matches(struct session *session)
+{
+    struct value *own = session->host.pillar;
+    struct error err;
+    struct value *usual = session_usual_pillar(session, &err);
+
+    if (!usual) {
+        session_error(session, "Cannot get the pillar that the top file matches: %s", err.text);
+        return value_map(session->arena);
+    }
+    session->host.pillar = usual;
+
+    struct value *matches = match_all(session);
+
+    session->host.pillar = own;
     return matches;
 }

@@ -13,12 +13,18 @@ struct value *minion_pillar_request(struct arena *arena, const struct config *co
 {
     struct pillar_request request = pillar_request_of(arena, config, grains);
 
-    return pillar_request_write(arena, &request);
+    request.is_usual = true;
+
+    struct value *load = pillar_request_write(arena, &request);
+
+    map_set(load, PILLAR_LAST_GOOD, value_bool(true));
+    return load;
 }
 
 struct value *minion_fetch_pillar(struct host *host, struct arena *arena, struct error *err)
 {
     struct pillar_request request = pillar_request_of(arena, host->config, host->grains);
 
+    request.is_usual = true;
     return pillar_fetch(arena, host, &request, err);
 }

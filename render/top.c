@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "common/base/log.h"
 #include "common/value/merge.h"
 #include "common/value/print.h"
 
@@ -139,18 +138,34 @@ struct value *top_ordered(struct arena *arena, const struct value *top)
     return ordered;
 }
 
-bool top_target_matches(struct arena *arena, struct entry entry, const struct target_subject *subject,
-                        const struct value *nodegroups)
+struct target *top_target(struct arena *arena, struct entry entry, const struct value *nodegroups,
+                          struct error *err)
 {
     const struct value *matcher = setting_in(entry.value, "match");
     struct target_source source = {matcher ? value_str(arena, matcher) : "compound", entry.key, NULL,
                                    nodegroups};
-    struct error err;
-    const struct target *target = target_parse(arena, &source, &err);
+    struct target *target = target_parse(arena, &source, err);
 
     if (!target)
-        log_error("the top file's target '%s' matches nothing: %s", entry.key->text.data, err.text);
-    return target && target_matches(target, subject);
+        error_format_prefix(err, "the target '%s'", value_str(arena, entry.key));
+    return target;
+}
+
+bool top_needs_pillar(struct arena *arena, const struct value *top, const struct value *nodegroups)
+{
+    struct error reported_later;
+
+    for (size_t i = 0; i < top->count; i++) {
+        const struct value *targets = top->entries[i].value;
+
+        for (size_t j = 0; j < targets->count; j++) {
+            const struct target *target = top_target(arena, targets->entries[j], nodegroups, &reported_later);
+
+            if (target && target_needs_pillar(target))
+                return true;
+        }
+    }
+    return false;
 }
 
 static void add_names(struct value *names, const struct value *items)
@@ -166,7 +181,7 @@ static void add_names(struct value *names, const struct value *items)
 }
 
 struct value *top_matches(struct arena *arena, const struct value *top, const struct target_subject *subject,
-                          const struct value *nodegroups)
+                          const struct value *nodegroups, struct error *err)
 {
     struct value *matches = value_map(arena);
 
@@ -175,8 +190,11 @@ struct value *top_matches(struct arena *arena, const struct value *top, const st
 
         for (size_t j = 0; j < ranks->count; j++) {
             struct entry target = ranked(top->entries[i].value, ranks->items[j]);
+            const struct target *parsed = top_target(arena, target, nodegroups, err);
 
-            if (top_target_matches(arena, target, subject, nodegroups))
+            if (!parsed)
+                return NULL;
+            if (target_matches(parsed, subject))
                 add_names(map_within(matches, top->entries[i].key->text.data), target.value);
         }
     }

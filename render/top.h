@@ -17,14 +17,16 @@ bool top_add(struct value *top, const struct value *file, struct error *err);
 /* Each environment's targets by their `order`, with only `match` and the names in their lists. */
 struct value *top_ordered(struct arena *arena, const struct value *top);
 
-/* Whether the minion matches a target with its list. One that cannot be parsed is logged, and matches
- * nothing. */
-bool top_target_matches(struct arena *arena, struct entry target, const struct target_subject *subject,
-                        const struct value *nodegroups);
+/* A target with its list, which may name the matcher. */
+struct target *top_target(struct arena *arena, struct entry target, const struct value *nodegroups,
+                          struct error *err);
+/* Whether any of its targets looks at the pillar. */
+bool top_needs_pillar(struct arena *arena, const struct value *top, const struct value *nodegroups);
 
 /*
  * For each environment in which a target matches, a map from the names of its files, in order, to whether
- * that file may be missing. This is how a pillar reads its top, with `order` and `ignore_missing`.
+ * that file may be missing. This is how a pillar reads its top, with `order` and `ignore_missing`. A target
+ * that cannot be read is an error.
  */
 struct value *top_matches(struct arena *arena, const struct value *top, const struct target_subject *subject,
-                          const struct value *nodegroups);
+                          const struct value *nodegroups, struct error *err);

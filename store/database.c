@@ -38,6 +38,10 @@ static const char *const migrations[] = {
     "CREATE TABLE resources (id TEXT PRIMARY KEY, minion TEXT NOT NULL, type TEXT NOT NULL, grains BLOB NOT "
     "NULL);"
     "CREATE INDEX resources_by_minion ON resources (minion);",
+
+    "CREATE TABLE usual_environments (minion TEXT PRIMARY KEY, environments BLOB NOT NULL);"
+    "CREATE TABLE other_pillars (minion TEXT PRIMARY KEY, environments BLOB NOT NULL, pillar BLOB NOT NULL, "
+    "at INTEGER NOT NULL);",
 };
 
 /* A minion can call runners, but seldom does, and linking SQLite would cost every one of its processes. */

@@ -79,6 +79,8 @@ bool minions_keep_only(struct database *database, const struct value *ids, struc
              (database_run(database, "DELETE FROM minions WHERE id = ?", id, err) &&
               database_run(database, "UPDATE minions_clock SET removals = removals + 1", NULL, err) &&
               database_run(database, "DELETE FROM resources WHERE minion = ?", id, err) &&
+              database_run(database, "DELETE FROM usual_environments WHERE minion = ?", id, err) &&
+              database_run(database, "DELETE FROM other_pillars WHERE minion = ?", id, err) &&
               database_run(database, "DELETE FROM stamps WHERE minion = ?", id, err) &&
               database_run(database, "DELETE FROM mine WHERE minion = ?", id, err));
     }

@@ -28,5 +28,6 @@ struct host {
     void (*show_step)(const char *minion, const struct value *step);
     /* While names or code that a job's or a command's caller gave are run: that call's host (limits.h). */
     const struct host *caller;
-    int retcode; /* of the function that registry_call ran last */
+    int retcode;                       /* of the function that registry_call ran last */
+    const struct config *usual_config; /* during a state run, `config` without the run's options; or NULL */
 };

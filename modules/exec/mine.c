@@ -7,6 +7,8 @@
 #include "common/target/target.h"
 #include "common/value/print.h"
 #include "modules/exec/support/master.h"
+#include "render/pillar/pillar.h"
+#include "transport/client/uplink.h"
 
 struct recipe {
     const char *function;
@@ -80,7 +82,7 @@ static struct value *store(struct call *call, const struct value *data, bool cle
     return master_ask(call, "_mine", load);
 }
 
-/* One function that fails costs only its own entry. */
+/* The entry of a function that fails stays as it was. */
 static struct value *work_out(struct call *call, const struct value *definitions)
 {
     struct value *data = value_map(call->arena);
@@ -107,8 +109,18 @@ static struct value *mine_update(struct call *call)
         definitions = configured(call);
     if (!definitions->count)
         return value_null();
-    return call->host->uplink ? store(call, work_out(call, definitions), call_bool(call, "clear"))
-                              : value_bool(true);
+    if (!call->host->uplink)
+        return value_bool(true);
+
+    const struct value *data = work_out(call, definitions);
+    /* A pillar with errors does not stop it, since those may be for want of an entry. */
+    bool is_whole = data->count == definitions->count && pillar_is_whole(call->host->pillar, call->err);
+
+    if (is_whole || !call_bool(call, "clear"))
+        return store(call, data, call_bool(call, "clear"));
+    return store(call, data, false)
+               ? call_fail(call, "the mine was not cleared, since a function or the pillar failed")
+               : NULL;
 }
 
 static struct value *mine_send(struct call *call)
@@ -120,6 +132,9 @@ static struct value *mine_send(struct call *call)
     struct recipe recipe = read_recipe(call->arena, name, given);
     struct value *data = value_map(call->arena);
 
+    /* What failed may be this entry's allow_tgt. */
+    if (!call->host->state && !pillar_is_whole(call->host->pillar, call->err))
+        return NULL;
     recipe.args = call_value(call, "args");
     /* An alias in mine_functions names no function of its own. */
     if (strcmp(usual.function, name) != 0 && !recipe.args->count) {
@@ -180,14 +195,31 @@ static struct value *get_locally(struct call *call)
     return by_name;
 }
 
+/* Salt's master gives an empty result for a target that it cannot read. Only a master has the node groups. */
+static bool check_target(struct call *call)
+{
+    struct target_source source = {call_cstring(call, "tgt_type"), call_value(call, "tgt")};
+    const char *text = value_str(call->arena, source.expression);
+
+    return strcmp(source.type, "compound") != 0 || strstr(text, "N@") || strstr(text, "R@") ||
+           target_parse(call->arena, &source, call->err);
+}
+
 static struct value *mine_get(struct call *call)
 {
     if (!call->host->uplink)
         return get_locally(call);
 
-    struct value *found = master_ask(call, "_mine_get", CALL_PICK(call, "tgt", "fun", "tgt_type"));
+    struct value *load = CALL_PICK(call, "tgt", "fun", "tgt_type");
 
-    if (call_bool(call, "exclude_minion"))
+    map_set_text(load, "cmd", "_mine_get");
+
+    struct value *found =
+        check_target(call) ? uplink_ask(call->host->uplink, call->arena, load, call->err) : NULL;
+
+    if (found && found->type != VALUE_MAP)
+        return call_fail(call, "the master could not read the mine; its log says why");
+    if (found && call_bool(call, "exclude_minion"))
         map_remove(found, call->host->config->id);
     return found;
 }

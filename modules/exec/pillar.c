@@ -1,5 +1,8 @@
 /* Reading pillar: the one in memory, or one that is compiled for the call. */
 #include "render/pillar/pillar.h"
+
+#include <errno.h>
+
 #include "common/format/yaml.h"
 #include "common/value/merge.h"
 #include "common/value/path.h"
@@ -52,7 +55,24 @@ static struct value *fetch(struct call *call, const struct pillar_request *reque
 {
     if (call->host->compiling_pillar) /* to start again would never end */
         return value_copy(call->arena, call->host->pillar);
-    return pillar_fetch(call->arena, call->host, request, call->err);
+
+    struct value *pillar = pillar_fetch(call->arena, call->host, request, call->err);
+
+    if (!pillar || pillar_is_whole(pillar, call->err))
+        return pillar;
+    call->retcode = 1; /* a person is shown the errors, with what there is */
+    return call->direct ? pillar : NULL;
+}
+
+/* A state run has checked its own, unless it is forced. */
+static const struct value *in_memory(struct call *call)
+{
+    struct host *host = call->host;
+
+    if (host->state || pillar_is_whole(host->pillar, call->err))
+        return host->pillar;
+    call->retcode = 1;
+    return call->direct ? host->pillar : NULL;
 }
 
 static struct pillar_request request_for_environments(struct call *call)
@@ -71,7 +91,7 @@ static struct pillar_request request_for_environments(struct call *call)
 static const struct value *current(struct call *call)
 {
     if (!call_given(call, "pillarenv") && !call_given(call, "saltenv"))
-        return call->host->pillar;
+        return in_memory(call);
 
     struct pillar_request request = request_for_environments(call);
 
@@ -108,6 +128,8 @@ static struct value *pillar_get(struct call *call)
 
     if (found)
         return shown(call, call_bool(call, "merge") ? over_default(call, found, fallback) : found, true);
+    if (call->retcode && !pillar_is_whole(pillar, call->err)) /* the key may be in the part that failed */
+        return NULL;
     if (call->host->config->pillar_raise_on_missing && !call_was_passed(call, "default"))
         return call_fail(call, "Pillar key not found: %s", call_bytes(call, "key").data);
     /* A template may go on to change its own default through the result. */
@@ -178,10 +200,10 @@ static struct value *pillar_ls(struct call *call)
 
 static struct value *pillar_raw(struct call *call)
 {
-    const struct value *found =
-        call_bool(call, "key") ? map_find(call->host->pillar, call_value(call, "key")) : call->host->pillar;
+    const struct value *pillar = in_memory(call);
+    const struct value *found = call_bool(call, "key") ? map_find(pillar, call_value(call, "key")) : pillar;
 
-    return shown(call, found ? found : value_map(call->arena), false);
+    return pillar ? shown(call, found ? found : value_map(call->arena), false) : NULL;
 }
 
 static struct value *pillar_ext(struct call *call)
@@ -202,6 +224,8 @@ static struct value *pillar_keys(struct call *call)
     struct bytes key = call_bytes(call, "key");
     const struct value *found = value_at_path(call->host->pillar, key, call_bytes(call, "delimiter"));
 
+    if (!in_memory(call))
+        return NULL;
     if (!found)
         return call_fail(call, "Pillar key not found: %s", key.data);
     if (found->type != VALUE_MAP)
@@ -211,7 +235,7 @@ static struct value *pillar_keys(struct call *call)
 
 static struct value *pillar_filter_by(struct call *call)
 {
-    return filter_by(call, call->host->pillar, call_bytes(call, "pillar"));
+    return in_memory(call) ? filter_by(call, call->host->pillar, call_bytes(call, "pillar")) : NULL;
 }
 
 static struct value *pillar_file_exists(struct call *call)
@@ -222,11 +246,13 @@ static struct value *pillar_file_exists(struct call *call)
 
     for (size_t i = 0; i < folders->count; i++) {
         const char *saltenv = only ? only : value_str(call->arena, folders->entries[i].key);
-        const struct root *roots =
-            folders_roots(call->arena, folders, saltenv, &(struct root){.links = LINKS_TRUSTED});
+        const struct root *roots = folders_roots(call->arena, call->host->config, folders, saltenv,
+                                                 &(struct root){.links = LINKS_TRUSTED});
 
         if (root_open(roots, call->arena, call_cstring(call, "path"), &file, call->err))
             return value_bool(true);
+        if (call->err->code != ENOENT)
+            return NULL;
     }
     return value_bool(false);
 }

@@ -10,27 +10,14 @@
 #include "modules/exec/state/check.h"
 #include "modules/exec/state/disable.h"
 #include "modules/exec/state/drive.h"
+#include "modules/exec/state/match.h"
 #include "modules/exec/state/pause.h"
 #include "modules/exec/support/watch.h"
-#include "modules/python/sync.h"
 #include "store/running.h"
-#include "transport/client/refresh.h"
 
 static const char *saltenv_of(const struct session *session)
 {
     return session->host.config->saltenv ? session->host.config->saltenv : "base";
-}
-
-/* A pillar may depend on custom grains, and the minion's memory holds both. */
-static bool fetch_custom_modules(struct session *session, const struct value *matches, struct error *err)
-{
-    struct sync_order order = {map_keys(session->arena, matches)};
-    const struct value *fetched = sync_modules(&session->host, session->arena, &order, err);
-
-    if (!fetched || !value_truthy(map_get(fetched, "grains")))
-        return fetched != NULL;
-    return session_fetch_pillar(session, err) &&
-           minion_refresh(session->host.config, REFRESH_GRAINS | REFRESH_PILLAR, 0, err);
 }
 
 static struct value *within_whitelist(struct call *call, struct value *matches)
@@ -46,24 +33,16 @@ static struct value *within_whitelist(struct call *call, struct value *matches)
     return matches;
 }
 
-static struct value *high_of_matches(struct call *call, struct session *session, struct value *matches)
-{
-    if (matches->count && session->host.config->autoload_dynamic_modules &&
-        !fetch_custom_modules(session, matches, call->err))
-        return NULL;
-    return sls_render_matches(session, within_whitelist(call, matches));
-}
-
 static struct value *from_top(struct call *call, struct session *session)
 {
-    return high_of_matches(call, session, tops_matches(session));
+    return sls_render_matches(session, within_whitelist(call, session->matches));
 }
 
 /* A highstate that finds nothing to do has the result of one failed state. */
 static struct value *from_top_to_run(struct call *call, struct session *session)
 {
-    struct value *matches = tops_matches(session);
-    struct value *high = high_of_matches(call, session, matches);
+    const struct value *matches = session->matches;
+    struct value *high = from_top(call, session);
 
     if (!high || high->count || session_failed(session))
         return high;
@@ -145,16 +124,17 @@ static struct value *top_names(UNUSED struct call *call, struct session *session
 
 static struct value *check_report(struct call *call, struct session *session)
 {
-    struct value *matches = call_bool(call, "mods") ? NULL : tops_matches(session);
+    const struct value *matches = session->matches;
     enum check_scope scope = !matches ? CHECK_NAMED : matches->count ? CHECK_HIGHSTATE : CHECK_TREE;
-    struct value *high = matches ? high_of_matches(call, session, matches) : from_mods(call, session);
+    struct value *high = matches ? from_top(call, session) : from_mods(call, session);
 
     return high ? state_check(call, session, high, scope) : NULL;
 }
 
 static struct value *check(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_DATA, check_report, .is_dry = true});
+    return drive(call, (struct drive_plan){DRIVE_SHOW_DATA, check_report, .is_dry = true,
+                                           .prepare = call_bool(call, "mods") ? NULL : state_sync_and_match});
 }
 
 static struct value *run_top(struct call *call, struct drive_plan plan)
@@ -162,6 +142,7 @@ static struct value *run_top(struct call *call, struct drive_plan plan)
     struct value *refusal = disable_refuse_highstate(call);
 
     plan.goal = DRIVE_RUN;
+    plan.prepare = state_sync_and_match;
     plan.gather = from_top_to_run;
     return refusal ? refusal : drive(call, plan);
 }
@@ -219,12 +200,12 @@ static struct value *state_show_top(struct call *call)
 
 static struct value *state_show_highstate(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_top});
+    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_top, .prepare = state_sync_and_match});
 }
 
 static struct value *state_show_lowstate(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_LOW, from_top});
+    return drive(call, (struct drive_plan){DRIVE_SHOW_LOW, from_top, .prepare = state_sync_and_match});
 }
 
 static struct value *state_show_sls(struct call *call)

@@ -153,7 +153,7 @@ struct value *grains_of_master(struct arena *arena, const struct config *config,
 {
     struct value *settings =
         MAP_PICK(arena, config->values, "grains", "grains_dirs", "module_dirs", "utils_dirs",
-                 "extension_modules", "python_executable", "use_installed_salt");
+                 "extension_modules", "cachedir", "python_executable", "use_installed_salt");
 
     map_set_text(settings, "id", id);
     map_set(settings, "enable_fqdns_grains", value_bool(false));

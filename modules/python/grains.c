@@ -4,7 +4,11 @@
 #include "common/registry/module.h"
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
+#include "modules/python/folders.h"
 #include "modules/python/interpreter.h"
+#include "store/last_good.h"
+
+#define LAST_GOOD "grains"
 
 static struct value *keywords_for(const struct function *function, const struct host *host)
 {
@@ -19,32 +23,107 @@ static struct value *keywords_for(const struct function *function, const struct 
     return keywords;
 }
 
+/* A file that declines, by its __virtual__, has not failed. */
+static bool fails_to_load(struct host *host, struct bytes file)
+{
+    const char *absence = python_modules.find(host, CUSTOM_GRAINS, file, BUILT_IN_NOTHING).absence;
+
+    return absence && !strstr(absence, "__virtual__ returned False");
+}
+
+static struct bytes module_of(const struct value *function)
+{
+    struct bytes module;
+    struct bytes rest;
+
+    bytes_cut(value_content(function), BYTES("."), &module, &rest);
+    return module;
+}
+
+/* Of a function that is no longer offered. Without a `file`, its module went by another name than its file's.
+ */
+static bool is_lost(struct host *host, const struct value *files, const struct value *file)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        if ((!file || value_equal(file, files->entries[i].key)) &&
+            fails_to_load(host, files->entries[i].key->text))
+            return true;
+    }
+    return false;
+}
+
+/* {grains, file?}: what the function gives, or if it fails what it gave; NULL for nothing. */
+static const struct value *call_one(struct host *host, const struct value *name, const struct value *files,
+                                    const struct value *before)
+{
+    struct registry registry = registry_custom(host, CUSTOM_GRAINS);
+    struct value *entry = value_map(host->arena);
+    struct error err;
+    const struct value *grains =
+        registry_call(&registry, host, host->arena, name->text.data, NULL,
+                      keywords_for(registry_find(&registry, host, name->text.data), host), &err);
+
+    if (!grains) {
+        log_error("%s the custom grains of %s", before ? "Keeping the last good value of" : "Left out",
+                  err.text);
+        return before;
+    }
+    map_set(entry, "grains", grains);
+    if (map_get_bytes(files, module_of(name)))
+        map_set(entry, "file", value_string(host->arena, module_of(name)));
+    return grains->type == VALUE_MAP ? entry : NULL;
+}
+
+/* {function: its entry}. The later wins, so while one is lost they keep the order that they had. */
+static struct value *call_all(struct host *host, const struct value *before)
+{
+    struct registry registry = registry_custom(host, CUSTOM_GRAINS);
+    const struct value *files = folders_files(host->arena, host->config, CUSTOM_GRAINS, ".py");
+    const struct value *names = registry_names(&registry, host, host->arena);
+    struct value *now = value_map(host->arena);
+    struct value *ordered = value_map(host->arena);
+
+    for (size_t i = 0; i < names->count; i++) {
+        const struct value *entry = call_one(host, names->items[i], files, map_find(before, names->items[i]));
+
+        if (entry)
+            map_put(now, names->items[i], entry);
+    }
+
+    size_t offered = now->count;
+
+    for (size_t i = 0; i < before->count; i++) {
+        struct entry old = before->entries[i];
+
+        if (!list_contains(names, old.key) && is_lost(host, files, map_get(old.value, "file"))) {
+            log_error("Keeping the last good value of the custom grains of %s", value_content(old.key).data);
+            map_put(now, old.key, old.value);
+        }
+        if (map_find(now, old.key))
+            map_put(ordered, old.key, old.value);
+    }
+    map_update(ordered, now);
+    return now->count > offered ? ordered : now;
+}
+
 struct value *python_grains(struct arena *arena, const struct config *config, struct value *detected)
 {
     struct value *maps = value_list(arena);
+    const struct value *entries = value_map(arena);
 
-    if (!catalog_has_files(config, CUSTOM_GRAINS))
-        return maps;
-    catalog_forget(); /* a worker outlives many syncs */
+    if (catalog_has_files(config, CUSTOM_GRAINS)) {
+        bool python_ran = python_runs();
 
-    bool python_ran = python_runs();
-    struct host host = {arena, config, &exec_registry, detected, value_map(arena)};
-    struct registry registry = registry_custom(&host, CUSTOM_GRAINS);
-    const struct value *names = registry_names(&registry, &host, arena);
-
-    for (size_t i = 0; i < names->count; i++) {
-        const char *name = names->items[i]->text.data;
-        struct error err;
-        const struct value *grains =
-            registry_call(&registry, &host, arena, name, NULL,
-                          keywords_for(registry_find(&registry, &host, name), &host), &err);
-
-        if (!grains)
-            log_error("Left out the custom grains of %s", err.text);
-        else if (grains->type == VALUE_MAP)
-            list_append(maps, grains);
+        catalog_forget(); /* a worker outlives many syncs */
+        entries = call_all(&(struct host){arena, config, &exec_registry, detected, value_map(arena)},
+                           last_good_read(arena, config, LAST_GOOD));
+        if (!python_ran)
+            python_stop();
     }
-    if (!python_ran)
-        python_stop();
+    last_good_keep(config, LAST_GOOD, entries);
+    for (size_t i = 0; i < entries->count; i++) {
+        if (value_is(map_get(entries->entries[i].value, "grains"), VALUE_MAP))
+            list_append(maps, map_get(entries->entries[i].value, "grains"));
+    }
     return maps;
 }

@@ -3,6 +3,9 @@
 
 #include "common/config/config.h"
 
-/* A list with each function's map. One that fails is logged and left out. `detected` is what they may see. */
+/*
+ * A list with each function's map. One that fails is logged, and gives what it last gave on this machine, if
+ * anything. `detected` is what they may see.
+ */
 NEVER_NULL struct value *python_grains(struct arena *arena, const struct config *config,
                                        struct value *detected);

@@ -38,18 +38,32 @@ static bool is_code(struct bytes name)
     return bytes_ends_with(name, BYTES(".py")) || bytes_ends_with(name, BYTES(".so"));
 }
 
-static bool list_offer(struct sync *sync, const struct value *saltenv)
+/* A link in place of a kind's directory is listed as a file if it leads nowhere. Describing it then fails. */
+static bool check_not_dangling(const struct sync *sync, struct salt_url url)
 {
-    const char *kind = sync->order->kind;
+    struct file_facts facts;
+
+    for (size_t kind = 0; kind < CUSTOM_KIND_COUNT; kind++) {
+        if (strcmp(url.name + 1, kind_rows[kind].name) == 0)
+            return file_client_describe(sync->host, sync->arena, url, &facts, sync->err);
+    }
+    return true;
+}
+
+static bool list_offer(struct sync *sync, const struct value *saltenv, const char *kind)
+{
     struct salt_url url = {kind ? arena_printf(sync->arena, "_%s/", kind) : "_",
                            value_str(sync->arena, saltenv)};
     const struct value *names = file_client_list(sync->host, sync->arena, url, LISTING_FILES, sync->err);
 
     for (size_t i = 0; names && i < names->count; i++) {
+        url.name = value_content(names->items[i]).data;
         if (is_code(value_content(names->items[i])))
             map_put(sync->offered, names->items[i], saltenv);
+        else if (*url.name && !check_not_dangling(sync, url))
+            return false;
     }
-    return names || sync->err->code == ENOENT;
+    return names != NULL;
 }
 
 /* NULL if nothing is said of that kind. */
@@ -145,7 +159,8 @@ static bool deliver(const struct sync *sync, struct delivery *delivery)
         if (is_of_kind(sync->arena, offer.key, delivery->kind) && !fetch(sync, delivery, url))
             return false;
     }
-    return !sync->host->config->clean_dynamic_modules || delete_unwanted(sync, delivery);
+    return !sync->host->config->clean_dynamic_modules || sync->order->deletes_nothing ||
+           delete_unwanted(sync, delivery);
 }
 
 static bool reload_grains(const struct sync *sync)
@@ -203,15 +218,24 @@ static bool is_wanted(const struct sync *sync, enum custom_kind kind)
     return kind != CUSTOM_RUNNERS && (kind != CUSTOM_PILLAR || strcmp(config->file_client, "local") == 0);
 }
 
+struct value *sync_default_environments(struct arena *arena, const struct config *config)
+{
+    return list_split(arena, bytes_of(config->saltenv ? config->saltenv : "base"), BYTES(","));
+}
+
 struct value *sync_modules(struct host *host, struct arena *arena, const struct sync_order *order,
                            struct error *err)
 {
     struct sync sync = {host, arena, order, value_map(arena), err};
     struct value *result = value_map(arena);
     bool ok = host->config->extension_modules || error_set(err, "extension_modules names no folder");
+    const struct value *base = value_text(arena, "base");
 
+    if (ok && order->adds_base_grains && is_wanted(&sync, CUSTOM_GRAINS) &&
+        !list_contains(order->saltenvs, base))
+        ok = list_offer(&sync, base, kind_rows[CUSTOM_GRAINS].name);
     for (size_t i = 0; ok && i < order->saltenvs->count; i++)
-        ok = list_offer(&sync, order->saltenvs->items[i]);
+        ok = list_offer(&sync, order->saltenvs->items[i], order->kind);
     /* From the last, so that the grains come after the utils that they may import. */
     for (size_t kind = CUSTOM_KIND_COUNT; ok && kind-- > 0;) {
         if (!is_wanted(&sync, kind))

@@ -9,7 +9,12 @@ struct sync_order {
     /* Each is a map by kind, or a list or text of names for every kind; or NULL for the option. */
     const struct value *whitelist;
     const struct value *blacklist;
+    bool adds_base_grains; /* since it takes the grains to tell which environments a minion is in */
+    bool deletes_nothing;  /* since `saltenvs` may lack some */
 };
+
+/* For a minion that the top file puts in none. */
+NEVER_NULL struct value *sync_default_environments(struct arena *arena, const struct config *config);
 
 /* Returns {kind: ["kind.name", …]} of what was fetched. If custom grains change, the host's follow. */
 struct value *sync_modules(struct host *host, struct arena *arena, const struct sync_order *order,

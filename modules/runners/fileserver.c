@@ -17,8 +17,8 @@ static struct value *fileserver_envs(struct call *call)
     if (!server)
         return NULL;
     if (call_bool(call, "sources"))
-        return fileserver_environments_by_backend(server, call->arena);
-    return fileserver_environments(server, call->arena);
+        return fileserver_environments_by_backend(server, call->arena, call->err);
+    return fileserver_environments(server, call->arena, call->err);
 }
 
 static struct value *list(struct call *call, enum listing kind)

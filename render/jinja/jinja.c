@@ -70,6 +70,14 @@ static bool keep_changes(struct render *render, struct arena *arena)
 struct value *jinja_render(struct arena *arena, const struct render_source *source, struct value *input,
                            struct error *err)
 {
+    /* A state run has checked its own. Elsewhere, defaults would take the place of what failed. */
+    if (!source->host->state && value_truthy(map_get(source->host->pillar, "_errors")) &&
+        !source->host->compiling_pillar) {
+        error_format(err, "%s is not rendered, since the pillar has errors: pillar.items shows them",
+                     source->name);
+        return NULL;
+    }
+
     struct render render = {arena_new(), source, err};
     struct value *text = NULL;
 

@@ -33,17 +33,14 @@ struct compiler *compiler_new(struct arena *arena, const struct config *config,
 
     *compiler = (struct compiler){
         .arena = arena,
-        .request = *request,
+        .request = pillar_request_settled(config, request),
         .config = *config,
         .host = {arena, &compiler->config, functions, grains, value_map(arena), .compiling_pillar = true},
         .errors = value_list(arena),
     };
     if (config->role == ROLE_MASTER) /* a minion chooses its grains, but not who it is */
         map_set_text(grains, "id", request->id);
-    if (!request->saltenv)
-        compiler->request.saltenv = config->saltenv;
-    if (!request->pillarenv)
-        compiler->request.pillarenv = config->pillarenv_from_saltenv ? request->saltenv : config->pillarenv;
+    compiler->pillar_to_match = compiler->host.pillar;
     adapt_config(compiler);
 
     const char *strategy = config->pillar_source_merging_strategy;
@@ -53,6 +50,12 @@ struct compiler *compiler_new(struct arena *arena, const struct config *config,
     if (!merging_parse(&compiler->merging, strategy, config->pillar_merge_lists, &err))
         compiler_report(compiler, "%s", err.text);
     return compiler;
+}
+
+void compiler_note_environments(struct compiler *compiler, bool has_pillarenv)
+{
+    compiler->has_environments = true;
+    compiler->has_pillarenv |= has_pillarenv;
 }
 
 void compiler_report(struct compiler *compiler, const char *format, ...)

@@ -9,6 +9,10 @@ struct compiler {
     struct pillar_request request; /* with the master's own saltenv and pillarenv where it names none */
     struct config config;          /* this machine's, with the minion's id */
     struct host host;
+    /* What top files and selectors see: host.pillar, as it would be without the request's own additions. */
+    struct value *pillar_to_match;
+    bool has_environments; /* some source is divided into them */
+    bool has_pillarenv;    /* some source has the one that is named */
     struct merging merging;
     struct value *errors;
     size_t files_rendered;
@@ -18,6 +22,9 @@ struct compiler {
 NEVER_NULL struct compiler *compiler_new(struct arena *arena, const struct config *config,
                                          const struct registry *functions,
                                          const struct pillar_request *request);
+
+/* Notes that a source is divided into environments, and whether it has the pillarenv. */
+void compiler_note_environments(struct compiler *compiler, bool has_pillarenv);
 
 /* For a fault whose description holds nothing from a file. */
 void compiler_report(struct compiler *compiler, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -54,7 +54,6 @@ static const struct value *command_for(const struct compiler *compiler, const st
     return value_from_buffer(compiler->arena, &command);
 }
 
-/* A bad exit code is only logged: `cat %s.yml` is the usual way to give some minions nothing. */
 static const struct value *output_of(struct compiler *compiler, const struct value *settings,
                                      bool through_shell, struct error *err)
 {
@@ -70,11 +69,12 @@ static const struct value *output_of(struct compiler *compiler, const struct val
     const struct value *result = registry_call(compiler->host.functions, &compiler->host, compiler->arena,
                                                "cmd.run_all", NULL, kwargs, err);
 
-    if (result && value_truthy(map_get(result, "retcode")))
-        log_warning("the ext_pillar command for %s ended with status %s: %s", compiler->request.id,
-                    value_str(compiler->arena, map_get(result, "retcode")),
-                    value_str(compiler->arena, map_get(result, "stderr")));
-    return map_get(result, "stdout");
+    if (!value_truthy(map_get(result, "retcode")))
+        return map_get(result, "stdout");
+    error_format(err, "the command ended with status %s: %s",
+                 value_str(compiler->arena, map_get(result, "retcode")),
+                 value_str(compiler->arena, map_get(result, "stderr")));
+    return NULL;
 }
 
 static struct value *from_cmd_yaml(struct compiler *compiler, const struct value *settings,
@@ -106,6 +106,7 @@ static struct value *from_git(struct compiler *compiler, const struct value *set
 
     if (!git_pillar_trees(compiler->arena, &source, &branches, err))
         return NULL;
+    compiler_note_environments(compiler, branches != NULL);
     for (const struct git_pillar_tree *branch = branches; branch; branch = branch->next) {
         struct tree tree = {compiler, &(struct tree_environment){branch->saltenv, branch->roots}};
 
@@ -120,32 +121,34 @@ static struct value *from_gpg(struct compiler *compiler, const struct value *set
     return gpg_decrypt(compiler->arena, &compiler->config, pillar, err);
 }
 
-struct value *external_nodegroups_of(const struct compiler *compiler, const struct value *pillar)
+struct value *external_nodegroups_of(const struct compiler *compiler, struct error *err)
 {
     const struct value *groups = compiler->config.nodegroups;
-    struct target_subject subject = {compiler->request.id, compiler->host.grains, pillar};
+    struct target_subject subject = {compiler->request.id, compiler->host.grains, compiler->pillar_to_match};
     struct value *names = value_list(compiler->arena);
-    struct error err;
 
     for (size_t i = 0; i < groups->count; i++) {
         struct target_source source = {"nodegroup", groups->entries[i].key, NULL, groups};
-        const struct target *target = target_parse(compiler->arena, &source, &err);
+        const struct target *target = target_parse(compiler->arena, &source, err);
 
         if (!target)
-            log_error("a node group matches nothing: %s", err.text);
-        else if (target_matches(target, &subject))
+            return NULL;
+        if (target_matches(target, &subject))
             list_append(names, groups->entries[i].key);
     }
     return names;
 }
 
 static struct value *from_nodegroups(struct compiler *compiler, const struct value *settings,
-                                     const struct value *pillar, struct error *err UNUSED)
+                                     const struct value *pillar UNUSED, struct error *err)
 {
     const char *key = value_cstring(sole_setting(settings, "pillar_name"));
     struct value *data = value_map(compiler->arena);
+    const struct value *names = external_nodegroups_of(compiler, err);
 
-    map_set(data, key ? key : "nodegroups", external_nodegroups_of(compiler, pillar));
+    if (!names)
+        return NULL;
+    map_set(data, key ? key : "nodegroups", names);
     return data;
 }
 
@@ -164,27 +167,34 @@ static struct value *from_extra_data(struct compiler *compiler, const struct val
     return NULL;
 }
 
-static const struct {
+static const struct source_row {
     const char *name;
     external_source *read;
+    bool matches; /* it chooses its files by targets or selectors */
 } sources[] = {
     {"cmd_yaml", from_cmd_yaml},
     {"cmd_json", from_cmd_json},
-    {"file_tree", external_file_tree},
-    {"git", from_git},
+    {"file_tree", external_file_tree, true},
+    {"git", from_git, true},
     {"gpg", from_gpg},
-    {"nodegroups", from_nodegroups},
-    {"stack", external_stack},
+    {"nodegroups", from_nodegroups, true},
+    {"stack", external_stack, true},
     {"extra_minion_data_in_pillar", from_extra_data},
 };
 
-static external_source *find_source(const char *name)
+/* Empty if there is none. */
+static struct source_row find_source(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         if (strcmp(sources[i].name, name) == 0)
-            return sources[i].read;
+            return sources[i];
     }
-    return NULL;
+    return (struct source_row){0};
+}
+
+bool external_matches(const struct value *source)
+{
+    return find_source(value_content(source->entries[0].key).data).matches;
 }
 
 static const char *custom_function(struct host *host, const char *name)
@@ -197,7 +207,7 @@ static const char *custom_function(struct host *host, const char *name)
 
 bool external_exists(struct host *host, const char *name)
 {
-    return find_source(name) || custom_function(host, name);
+    return find_source(name).read || custom_function(host, name);
 }
 
 /* The settings are its keywords, its further arguments, or its one further argument. */
@@ -217,10 +227,11 @@ static struct value *from_custom(struct compiler *compiler, const char *function
                          settings->type == VALUE_MAP ? settings : NULL, err);
 }
 
-static void merge_source(struct compiler *compiler, struct entry source, struct value *pillar)
+void external_merge(struct compiler *compiler, const struct value *one, struct value *pillar)
 {
+    struct entry source = one->entries[0];
     const char *name = value_str(compiler->arena, source.key);
-    external_source *read = find_source(name);
+    external_source *read = find_source(name).read;
     const char *custom = read ? NULL : custom_function(&compiler->host, name);
     struct error err;
     const struct value *data = read     ? read(compiler, source.value, pillar, &err)
@@ -240,7 +251,7 @@ static void merge_source(struct compiler *compiler, struct entry source, struct 
         compiler_report(compiler, "ext_pillar %s gave a %s, not a dictionary", name, value_type_name(data));
 }
 
-static void merge_entry(struct compiler *compiler, const struct value *entry, struct value *pillar)
+static void add_entry(struct compiler *compiler, const struct value *entry, struct value *list)
 {
     if (entry->type != VALUE_MAP) {
         compiler_report(compiler,
@@ -249,8 +260,12 @@ static void merge_entry(struct compiler *compiler, const struct value *entry, st
     }
     for (size_t i = 0; i < entry->count; i++) {
         if (!list_contains(compiler->config.exclude_ext_pillar, entry->entries[i].key) &&
-            !list_contains(compiler->config.disable_pillars, entry->entries[i].key))
-            merge_source(compiler, entry->entries[i], pillar);
+            !list_contains(compiler->config.disable_pillars, entry->entries[i].key)) {
+            struct value *source = value_map(compiler->arena);
+
+            map_put(source, entry->entries[i].key, entry->entries[i].value);
+            list_append(list, source);
+        }
     }
 }
 
@@ -266,13 +281,15 @@ static bool may_be_demanded(const struct compiler *compiler, const struct value 
     return true;
 }
 
-void external_merge(struct compiler *compiler, struct value *pillar)
+struct value *external_sources(struct compiler *compiler)
 {
     const struct value *entries = compiler->config.ext_pillar;
     const struct value *demanded = compiler->request.ext;
+    struct value *list = value_list(compiler->arena);
 
     for (size_t i = 0; i < entries->count; i++)
-        merge_entry(compiler, entries->items[i], pillar);
+        add_entry(compiler, entries->items[i], list);
     if (demanded && may_be_demanded(compiler, demanded))
-        merge_entry(compiler, demanded, pillar);
+        add_entry(compiler, demanded, list);
+    return list;
 }

@@ -3,8 +3,11 @@
 
 #include "render/pillar/compiler.h"
 
-/* Merges each into `pillar`, in order. */
-void external_merge(struct compiler *compiler, struct value *pillar);
+/* Those that have a part in this pillar, in order, each as {name: settings}. */
+NEVER_NULL struct value *external_sources(struct compiler *compiler);
+/* Whether one of them looks at compiler->pillar_to_match. */
+bool external_matches(const struct value *source);
+void external_merge(struct compiler *compiler, const struct value *one, struct value *pillar);
 /* Built in, or custom. */
 bool external_exists(struct host *host, const char *name);
 
@@ -16,4 +19,4 @@ external_source external_file_tree;
 external_source external_stack;
 
 /* The names of the node groups that the minion is in. */
-struct value *external_nodegroups_of(const struct compiler *compiler, const struct value *pillar);
+struct value *external_nodegroups_of(const struct compiler *compiler, struct error *err);

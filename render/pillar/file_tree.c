@@ -8,6 +8,7 @@
 #include "render/pillar/external.h"
 #include "render/pillar/tree.h"
 #include "render/renderer.h"
+#include "store/files/presence.h"
 
 static const char *const known_settings[] = {
     "root_dir", "follow_dir_links", "keep_newline", "template", "render_default", "debug", NULL};
@@ -51,9 +52,11 @@ static bool read_folder(const struct reading *reading, const char *folder)
     struct arena *arena = reading->compiler->arena;
     bool follow = value_truthy(map_get(reading->settings, "follow_dir_links"));
     struct root root = {folder, .links = follow ? LINKS_TRUSTED : LINKS_CONFINED};
-    const struct value *folders = root_list(&root, arena, LISTING_FOLDERS, "");
-    const struct value *files = root_list(&root, arena, LISTING_FILES, "");
+    const struct value *folders = root_list(&root, arena, LISTING_FOLDERS, "", reading->err);
+    const struct value *files = folders ? root_list(&root, arena, LISTING_FILES, "", reading->err) : NULL;
 
+    if (!files)
+        return false;
     for (size_t i = 0; i < folders->count; i++)
         map_merge(reading->data,
                   value_under_path(arena, folders->items[i]->text, BYTES("/"), value_map(arena)), false);
@@ -72,6 +75,8 @@ static bool read_root(const struct reading *reading, const char *root_dir, const
     struct arena *arena = reading->compiler->arena;
     const char *id = reading->compiler->request.id;
 
+    if (presence_of(&reading->compiler->config, root_dir, reading->err) >= PRESENCE_GONE)
+        return false;
     for (size_t i = 0; i < groups->count; i++) {
         if (!read_folder(reading, arena_printf(arena, "%s/nodegroups/%s", root_dir,
                                                value_str(arena, groups->items[i]))))
@@ -96,6 +101,8 @@ static bool read_roots(const struct reading *reading, const char *root_dir, cons
     const struct tree_environment *environment = tree_environment(&tree, compiler->request.pillarenv);
 
     for (const struct root *root = environment ? environment->roots : NULL; root; root = root->next) {
+        if (root->fault)
+            return error_set(reading->err, "%s", root->fault);
         if (!read_root(reading, path_join(compiler->arena, root->folder, root_dir), groups))
             return false;
     }
@@ -113,12 +120,11 @@ static bool check_settings(struct arena *arena, const struct value *settings, st
 }
 
 struct value *external_file_tree(struct compiler *compiler, const struct value *settings,
-                                 const struct value *pillar, struct error *err)
+                                 const struct value *pillar UNUSED, struct error *err)
 {
     struct reading reading = {compiler, settings, value_map(compiler->arena), err};
-    bool ok =
-        check_settings(compiler->arena, settings, err) &&
-        read_roots(&reading, map_cstring(settings, "root_dir"), external_nodegroups_of(compiler, pillar));
+    const struct value *groups =
+        check_settings(compiler->arena, settings, err) ? external_nodegroups_of(compiler, err) : NULL;
 
-    return ok ? reading.data : NULL;
+    return groups && read_roots(&reading, map_cstring(settings, "root_dir"), groups) ? reading.data : NULL;
 }

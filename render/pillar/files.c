@@ -66,11 +66,15 @@ struct value *files_top(const struct tree *tree)
 {
     const char *only = only_environment(tree->compiler);
     struct value *top = value_map(tree->compiler->arena);
+    struct host *host = &tree->compiler->host;
+    struct value *whole = host->pillar;
 
+    host->pillar = tree->compiler->pillar_to_match;
     for (const struct tree_environment *each = tree->environments; each; each = each->next) {
         if (!only || strcmp(only, each->name) == 0)
             add_main_top(tree, each, top);
     }
+    host->pillar = whole;
     return top;
 }
 
@@ -91,16 +95,21 @@ void files_merge(const struct tree *tree, const struct value *top, struct value 
 {
     struct compiler *compiler = tree->compiler;
     const char *only = compiler->request.pillarenv;
-    struct target_subject subject = {compiler->request.id, compiler->host.grains, compiler->host.pillar};
+    struct target_subject subject = {compiler->request.id, compiler->host.grains, compiler->pillar_to_match};
+    struct error err;
     const struct value *matches =
-        in_env_order(compiler, top_matches(compiler->arena, top, &subject, compiler->config.nodegroups));
+        top_matches(compiler->arena, only ? MAP_PICK(compiler->arena, top, only) : top, &subject,
+                    compiler->config.nodegroups, &err);
 
+    if (!matches) {
+        compiler_report_cause(compiler, "Matching the Top file", &err);
+        return;
+    }
+    matches = in_env_order(compiler, matches);
     for (size_t i = 0; i < matches->count; i++) {
         const char *saltenv = matches->entries[i].key->text.data;
         struct tree_environment *environment = tree_environment(tree, saltenv);
 
-        if (only && strcmp(only, saltenv) != 0)
-            continue;
         if (environment)
             sls_merge_all(tree, environment, matches->entries[i].value, pillar);
         else if (tree->whole && strcmp(saltenv, "base") != 0)

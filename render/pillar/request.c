@@ -36,6 +36,27 @@ static const struct value *text_or_none(struct arena *arena, const char *text)
     return text ? value_text(arena, text) : value_null();
 }
 
+struct pillar_request pillar_request_settled(const struct config *config,
+                                             const struct pillar_request *request)
+{
+    struct pillar_request settled = *request;
+
+    if (!request->saltenv)
+        settled.saltenv = config->saltenv;
+    if (!request->pillarenv)
+        settled.pillarenv = config->pillarenv_from_saltenv ? request->saltenv : config->pillarenv;
+    return settled;
+}
+
+struct value *pillar_request_environments(struct arena *arena, const struct pillar_request *request)
+{
+    struct value *environments = value_map(arena);
+
+    map_set_text(environments, "saltenv", request->saltenv ? request->saltenv : "base");
+    map_set(environments, "pillarenv", text_or_none(arena, request->pillarenv));
+    return environments;
+}
+
 static const struct value *map_or_empty(struct arena *arena, const struct value *map)
 {
     return map ? map : value_map(arena);
@@ -54,6 +75,9 @@ struct value *pillar_request_write(struct arena *arena, const struct pillar_requ
     map_set(load, "extra_minion_data", map_or_empty(arena, request->extra_data));
     if (request->ext)
         map_set(load, "ext", request->ext);
+    if (!value_truthy(request->grains)) /* as under --skip-grains: the master must keep those that it has */
+        map_set(load, "lacks_grains", value_bool(true));
+    map_set(load, "is_usual", value_bool(request->is_usual));
     return load;
 }
 
@@ -79,5 +103,7 @@ struct pillar_request pillar_request_read(const char *id, const struct value *lo
         .override = map_field(load, "pillar_override"),
         .ext = map_field(load, "ext"),
         .extra_data = map_field(load, "extra_minion_data"),
+        /* Salt's minion sends clean_cache when it refreshes the pillar in its memory. */
+        .is_usual = value_truthy(map_get(load, "is_usual")) || value_truthy(map_get(load, "clean_cache")),
     };
 }

@@ -12,11 +12,19 @@ struct pillar_request {
     const struct value *override;   /* a map that wins over all else */
     const struct value *ext;        /* one more entry for ext_pillar, if on_demand_ext_pillar allows it */
     const struct value *extra_data; /* the options that pass_to_ext_pillars names */
+    bool is_usual; /* with the environments of the minion's configuration, and not those of one job */
 };
 
 /* What a minion asks for unless a function says otherwise. */
 struct pillar_request pillar_request_of(struct arena *arena, const struct config *config,
                                         const struct value *grains);
+
+/* With this machine's own saltenv and pillarenv where the request names none. */
+struct pillar_request pillar_request_settled(const struct config *config,
+                                             const struct pillar_request *request);
+/* Two settled requests with equal results of this read the same environments. */
+NEVER_NULL struct value *pillar_request_environments(struct arena *arena,
+                                                     const struct pillar_request *request);
 
 /* As the load of the command _pillar, and back. `id` is the verified sender's. */
 struct value *pillar_request_write(struct arena *arena, const struct pillar_request *request);

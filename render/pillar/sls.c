@@ -52,12 +52,13 @@ static const char *relative_to(struct arena *arena, const struct visit *includer
     return arena_printf(arena, "%.*s%s%s", BYTES_ARGS(folder), folder.len ? "." : "", name + dots);
 }
 
+/* Also true if that cannot be told, so that reading it reports why. */
 static bool exists(const struct walk *walk, const char *sls)
 {
     struct tree_file file;
     struct error err;
 
-    return tree_read_sls(walk->compiler->arena, walk->environment, sls, &file, &err);
+    return tree_read_sls(walk->compiler->arena, walk->environment, sls, &file, &err) || err.code != ENOENT;
 }
 
 /* Salt also takes a relative name from the tree's root, and some trees have come to rely on that. */
@@ -66,14 +67,15 @@ static const struct value *names_meant(struct walk *walk, const struct visit *in
     struct arena *arena = walk->compiler->arena;
 
     if (*name != '.')
-        return tree_expand(arena, walk->environment, name);
+        return tree_expand(walk->compiler, walk->environment, name);
 
-    const struct value *near = tree_expand(arena, walk->environment, relative_to(arena, includer, name));
+    const struct value *near =
+        tree_expand(walk->compiler, walk->environment, relative_to(arena, includer, name));
 
     if (exists(walk, near->items[0]->text.data))
         return near;
 
-    const struct value *far = tree_expand(arena, walk->environment, name + strspn(name, "."));
+    const struct value *far = tree_expand(walk->compiler, walk->environment, name + strspn(name, "."));
 
     return exists(walk, far->items[0]->text.data) ? far : near;
 }
@@ -201,8 +203,7 @@ void sls_merge_all(const struct tree *tree, struct tree_environment *environment
     struct walk walk = {tree, compiler, environment, names, value_map(compiler->arena)};
 
     for (size_t i = 0; i < names->count; i++) {
-        const struct value *expanded =
-            tree_expand(compiler->arena, environment, names->entries[i].key->text.data);
+        const struct value *expanded = tree_expand(compiler, environment, names->entries[i].key->text.data);
 
         for (size_t j = 0; j < expanded->count; j++)
             map_merge_by(pillar, load(&walk, (struct visit){expanded->items[j]->text.data}),

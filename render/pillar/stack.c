@@ -13,12 +13,13 @@
 #include "render/jinja/place.h"
 #include "render/pillar/external.h"
 #include "render/pillar/stack_merge.h"
-
-#define ANY_ENVIRONMENT "__env__"
+#include "store/files/folders.h"
+#include "store/files/presence.h"
 
 struct stacking {
     struct compiler *compiler;
     struct host host; /* with Jinja's own defaults, whatever the options say */
+    struct value *pillar;
     struct value *stack;
     const char *config_path;
     const char *directory;
@@ -31,7 +32,7 @@ static bool load_template(void *argument, struct arena *arena, UNUSED const char
     return file_read(arena, path_join(arena, ((struct stacking *)argument)->directory, name), text, err);
 }
 
-static const struct value *render(struct stacking *stacking, const char *path)
+static const struct value *render(struct stacking *stacking, const char *path, struct value *pillar)
 {
     const struct compiler *compiler = stacking->compiler;
     struct value *context = MAP_PICK(compiler->arena, compiler->config.values, "minion_id", "pillarenv");
@@ -43,6 +44,7 @@ static const struct value *render(struct stacking *stacking, const char *path)
                                    .stack_config = stacking->config_path,
                                    .changed_context = value_map(compiler->arena)};
 
+    stacking->host.pillar = pillar;
     map_set(context, "stack", stacking->stack);
     map_set_text(context, "ymlpath", path);
     if (!file_read(compiler->arena, path, &source.text, stacking->err))
@@ -60,7 +62,7 @@ static const struct value *render(struct stacking *stacking, const char *path)
 
 static bool add_file(struct stacking *stacking, const char *path)
 {
-    const struct value *text = render(stacking, path);
+    const struct value *text = render(stacking, path, stacking->pillar);
     struct value *data = text ? yaml_load(stacking->compiler->arena, text->text, path, stacking->err) : NULL;
 
     if (!data)
@@ -70,11 +72,6 @@ static bool add_file(struct stacking *stacking, const char *path)
                error_set(stacking->err, "%s holds a %s, not a dictionary", path, value_type_name(data));
     stacking->stack = stack_merge(stacking->stack, data, stacking->err);
     return stacking->stack || error_prefix(stacking->err, "%s", path);
-}
-
-static int stop_unless_missing(UNUSED const char *path, int cause)
-{
-    return cause != ENOENT && cause != ENOTDIR;
 }
 
 /* A grain may be part of the pattern, and so it must not lead out of the directory. */
@@ -94,7 +91,7 @@ static bool add_matching(struct stacking *stacking, struct bytes pattern)
                          stacking->config_path, BYTES_ARGS(pattern));
 
     const char *whole = path_join(arena, stacking->directory, within);
-    bool ok = glob(whole, GLOB_NOESCAPE, stop_unless_missing, &found) != GLOB_ABORTED ||
+    bool ok = glob(whole, GLOB_NOESCAPE, folders_glob_stops, &found) != GLOB_ABORTED ||
               error_errno(stacking->err, "cannot list %s", whole);
 
     for (size_t i = 0; ok && i < found.gl_pathc; i++) {
@@ -110,16 +107,20 @@ static bool add_matching(struct stacking *stacking, struct bytes pattern)
 static bool add_config(struct stacking *stacking, const char *path)
 {
     struct arena *arena = stacking->compiler->arena;
+    enum presence presence = presence_of(&stacking->compiler->config, path, stacking->err);
     struct error not_yaml;
 
-    if (file_is_missing(path)) {
+    if (presence >= PRESENCE_GONE)
+        return false;
+    if (presence == PRESENCE_NEVER) {
         log_info("The stack %s does not exist, and adds nothing", path);
         return true;
     }
     stacking->config_path = path;
     stacking->directory = path_parent(arena, path);
 
-    const struct value *text = render(stacking, path);
+    /* It chooses the files, as a top file does. */
+    const struct value *text = render(stacking, path, stacking->compiler->pillar_to_match);
     const struct value *patterns = text ? yaml_load(arena, text->text, path, &not_yaml) : NULL;
 
     if (!text)
@@ -141,14 +142,20 @@ static bool add_configs(struct stacking *stacking, const struct value *paths, co
     struct arena *arena = stacking->compiler->arena;
 
     for (size_t i = 0; i < (value_is(paths, VALUE_LIST) ? paths->count : !value_is_none(paths)); i++) {
-        struct bytes rest = bytes_of(value_str(arena, paths->type == VALUE_LIST ? paths->items[i] : paths));
+        const char *given = value_str(arena, paths->type == VALUE_LIST ? paths->items[i] : paths);
+        struct bytes rest = bytes_of(given);
         struct buffer path = {0};
         struct bytes before;
 
         while (saltenv && bytes_cut(rest, BYTES(ANY_ENVIRONMENT), &before, &rest))
             buffer_printf(&path, "%.*s%s", BYTES_ARGS(before), saltenv);
         buffer_add(&path, saltenv ? before : rest);
-        if (!add_config(stacking, buffer_finish(&path, arena).data))
+
+        const char *whole = buffer_finish(&path, arena).data;
+
+        if (strcmp(whole, given) != 0)
+            compiler_note_environments(stacking->compiler, file_exists(whole));
+        if (!add_config(stacking, whole))
             return false;
     }
     return true;
@@ -165,7 +172,7 @@ static bool add_selected(struct stacking *stacking, struct entry selector)
     struct bytes place;
     struct bytes key;
     bool has_key = bytes_cut(value_content(selector.key), BYTES(":"), &place, &key);
-    const struct value *data = bytes_is(place, "pillar")   ? host->pillar
+    const struct value *data = bytes_is(place, "pillar")   ? stacking->compiler->pillar_to_match
                                : bytes_is(place, "grains") ? host->grains
                                : bytes_is(place, "opts")   ? host->config->values
                                                            : NULL;
@@ -181,6 +188,10 @@ static bool add_selected(struct stacking *stacking, struct entry selector)
         paths = map_get(selector.value, ANY_ENVIRONMENT);
     if (paths && strstr(saltenv, ".."))
         return error_set(stacking->err, "the environment '%s' cannot be part of a path", saltenv);
+    if (value_is_text(selector.key, "opts:pillarenv") || value_is_text(selector.key, "opts:saltenv"))
+        compiler_note_environments(stacking->compiler,
+                                   value_is_text(found, saltenv) && paths &&
+                                       !strstr(value_str(host->arena, paths), ANY_ENVIRONMENT));
     return add_configs(stacking, paths, saltenv);
 }
 
@@ -188,7 +199,8 @@ struct value *external_stack(struct compiler *compiler, const struct value *sett
                              const struct value *pillar, struct error *err)
 {
     struct config config = compiler->config;
-    struct stacking stacking = {compiler, compiler->host, value_map(compiler->arena), .err = err};
+    struct stacking stacking = {compiler, compiler->host, (struct value *)pillar, value_map(compiler->arena),
+                                .err = err};
     bool ok = !glob_has_wildcards(bytes_of(compiler->request.id)) ||
               error_set(err, "the minion's id would match the files of others");
 
@@ -196,7 +208,6 @@ struct value *external_stack(struct compiler *compiler, const struct value *sett
     config.jinja_env = value_map(compiler->arena);
     config.jinja_trim_blocks = config.jinja_lstrip_blocks = false;
     stacking.host.config = &config;
-    stacking.host.pillar = (struct value *)pillar;
     if (settings->type != VALUE_MAP)
         ok = ok && add_configs(&stacking, settings, NULL);
     for (size_t i = 0; ok && settings->type == VALUE_MAP && i < settings->count; i++)

@@ -22,9 +22,13 @@ struct tree_environment *tree_environment(const struct tree *tree, const char *s
 static void add_environment(struct tree *tree, const char *name, const struct root *like)
 {
     struct arena *arena = tree->compiler->arena;
-    const struct root *roots = folders_roots(arena, tree->compiler->config.pillar_roots, name, like);
+    const struct root *roots =
+        folders_roots(arena, &tree->compiler->config, tree->compiler->config.pillar_roots, name, like);
+    const char *pillarenv = tree->compiler->request.pillarenv;
     struct tree_environment **end = &tree->environments;
 
+    if (root_any_known(roots))
+        compiler_note_environments(tree->compiler, pillarenv && strcmp(name, pillarenv) == 0);
     if (!roots || tree_environment(tree, name))
         return;
     while (*end)
@@ -57,8 +61,9 @@ struct tree tree_of_roots(struct compiler *compiler)
     for (size_t i = 0; i < config->pillar_roots->count; i++) {
         const char *name = value_str(compiler->arena, config->pillar_roots->entries[i].key);
 
-        add_environment(
-            &tree, strcmp(name, "__env__") == 0 ? environment_asked_for(&compiler->request) : name, &like);
+        add_environment(&tree,
+                        strcmp(name, ANY_ENVIRONMENT) == 0 ? environment_asked_for(&compiler->request) : name,
+                        &like);
     }
     return tree;
 }
@@ -96,12 +101,18 @@ bool tree_read_sls(struct arena *arena, const struct tree_environment *environme
             tree_read(arena, environment, arena_printf(arena, "%s/init.sls", stem), file, err));
 }
 
-static const struct value *list_sls_names(struct arena *arena, const struct root *roots)
+static const struct value *list_sls_names(struct compiler *compiler,
+                                          const struct tree_environment *environment)
 {
-    const struct value *files = root_list(roots, arena, LISTING_FILES, "");
+    struct arena *arena = compiler->arena;
+    struct error err;
+    const struct value *files = root_list(environment->roots, arena, LISTING_FILES, "", &err);
     struct value *names = value_map(arena);
 
-    for (size_t i = 0; i < files->count; i++) {
+    if (!files)
+        compiler_report_cause(compiler,
+                              arena_printf(arena, "Listing the environment '%s'", environment->name), &err);
+    for (size_t i = 0; files && i < files->count; i++) {
         struct bytes file = files->items[i]->text;
         struct bytes suffix = bytes_ends_with(file, INIT_SUFFIX) ? INIT_SUFFIX : SLS_SUFFIX;
 
@@ -112,15 +123,17 @@ static const struct value *list_sls_names(struct arena *arena, const struct root
     return map_keys(arena, map_sorted(arena, names));
 }
 
-struct value *tree_expand(struct arena *arena, struct tree_environment *environment, const char *pattern)
+struct value *tree_expand(struct compiler *compiler, struct tree_environment *environment,
+                          const char *pattern)
 {
+    struct arena *arena = compiler->arena;
     struct value *names = value_list(arena);
 
     if (glob_has_wildcards(bytes_of(pattern))) {
         struct bytes dotted = bytes_of(with_replaced(arena, bytes_of(pattern), '/', '.'));
 
         if (!environment->sls_names)
-            environment->sls_names = list_sls_names(arena, environment->roots);
+            environment->sls_names = list_sls_names(compiler, environment);
         for (size_t i = 0; i < environment->sls_names->count; i++) {
             if (glob_matches(dotted, environment->sls_names->items[i]->text))
                 list_append(names, environment->sls_names->items[i]);

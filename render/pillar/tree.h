@@ -36,7 +36,8 @@ bool tree_read_sls(struct arena *arena, const struct tree_environment *environme
                    struct tree_file *file, struct error *err);
 
 /* The SLS names that a glob matches, sorted; if there are none, or it is no glob, `pattern` itself. */
-struct value *tree_expand(struct arena *arena, struct tree_environment *environment, const char *pattern);
+struct value *tree_expand(struct compiler *compiler, struct tree_environment *environment,
+                          const char *pattern);
 
 /* `sls` is NULL for a top file, and `context` may be NULL. */
 struct value *tree_render(const struct tree *tree, const char *saltenv, const struct tree_file *file,

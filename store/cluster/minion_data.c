@@ -4,6 +4,7 @@
 #include "store/mine.h"
 #include "store/minions.h"
 #include "store/resources.h"
+#include "store/usual_pillar.h"
 
 enum {
     RECORDS_AT_ONCE = 50,
@@ -77,6 +78,9 @@ static bool import_record(struct database *database, struct value *record, struc
     if (strcmp(part, PART_RESOURCES) == 0)
         return resources_replace(database, record, NULL, err) &&
                minion_data_stamp(database, record, part, err);
+    if (value_truthy(map_get(record, "environments")) &&
+        !usual_pillar_set_environments(database, id, map_get(record, "environments"), err))
+        return false;
     return minions_replace(database, id, map_get(record, "grains"), map_get(record, "pillar"), err) &&
            minion_data_stamp(database, record, PART_FACTS, err);
 }
@@ -134,8 +138,12 @@ static struct value *read_record(struct database *database, struct arena *arena,
             map_set(record, "resources", resources);
         return resources ? record : NULL;
     }
-    if (!minions_subject(database, arena, id, &subject, err))
+
+    const struct value *environments = usual_pillar_environments(database, arena, id, err);
+
+    if (!environments || !minions_subject(database, arena, id, &subject, err))
         return NULL;
+    map_set(record, "environments", environments);
     map_set(record, "grains", subject.grains ? subject.grains : value_null());
     map_set(record, "pillar", subject.pillar ? subject.pillar : value_null());
     return record;

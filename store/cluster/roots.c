@@ -9,8 +9,6 @@
 #include "store/files/folders.h"
 #include "store/files/hash.h"
 
-#define ANY_ENVIRONMENT "__env__"
-
 const char *const roots_channels[] = {"file_roots", "pillar_roots", NULL};
 
 bool roots_leaves_out(const char *name)
@@ -37,13 +35,16 @@ static const struct value *option_of(const struct config *config, const char *ch
     return option && folders_check(option, channel, err) ? option : NULL;
 }
 
-static struct value *folders_of(struct arena *arena, const struct value *option, const char *environment)
+static struct value *folders_of(struct arena *arena, const struct config *config, const struct value *option,
+                                const char *environment)
 {
     struct value *folders = value_list(arena);
 
-    for (const struct root *root = folders_roots(arena, option, environment, &(struct root){0}); root;
-         root = root->next)
-        list_append_text(folders, root->folder);
+    for (const struct root *root = folders_roots(arena, config, option, environment, &(struct root){0}); root;
+         root = root->next) {
+        if (root->folder)
+            list_append_text(folders, root->folder);
+    }
     return folders;
 }
 
@@ -51,7 +52,7 @@ struct value *roots_folders(struct arena *arena, const struct config *config, co
                             const char *environment, struct error *err)
 {
     const struct value *option = option_of(config, channel, err);
-    struct value *folders = option ? folders_of(arena, option, environment) : NULL;
+    struct value *folders = option ? folders_of(arena, config, option, environment) : NULL;
 
     if (!folders || folders->count)
         return folders;
@@ -91,7 +92,7 @@ struct value *roots_environments(struct arena *arena, const struct config *confi
     if (!option)
         return NULL;
 
-    const struct value *dynamic = folders_of(arena, option, ANY_ENVIRONMENT);
+    const struct value *dynamic = folders_of(arena, config, option, ANY_ENVIRONMENT);
     struct value *names = value_list(arena);
     struct value *environments = value_map(arena);
 
@@ -100,11 +101,31 @@ struct value *roots_environments(struct arena *arena, const struct config *confi
     for (size_t i = 0; i < dynamic->count; i++)
         add_dynamic_names(names, dynamic->items[i]->text.data);
     for (size_t i = 0; i < names->count; i++)
-        map_put(environments, names->items[i], folders_of(arena, option, names->items[i]->text.data));
+        map_put(environments, names->items[i], folders_of(arena, config, option, names->items[i]->text.data));
     return environments;
 }
 
-struct value *roots_files(struct arena *arena, const char *folder, struct error *err)
+bool roots_check_whole(struct arena *arena, const struct config *config, const char *channel,
+                       const char *environment, struct error *err)
+{
+    const struct value *option = option_of(config, channel, err);
+    const struct root *root =
+        option ? folders_roots(arena, config, option, environment, &(struct root){0}) : NULL;
+
+    while (root && !root->fault)
+        root = root->next;
+    return option && (!root || error_set(err, "%s", root->fault));
+}
+
+/* An environment's folders all go into one, so a directory that several have is as closed as any of them. */
+static void note_mode(struct value *modes, const char *path, mode_t mode)
+{
+    mode_t other = (mode_t)value_whole(map_get(modes, path), mode);
+
+    map_set_int(modes, path, ((mode & other) | ((mode | other) & S_ISVTX)) & ROOTS_DIRECTORY_BITS);
+}
+
+struct value *roots_files(struct arena *arena, const char *folder, struct value *modes, struct error *err)
 {
     char *start[] = {path_join(arena, folder, "."), NULL};
     struct value *files = value_list(arena);
@@ -116,6 +137,9 @@ struct value *roots_files(struct arena *arena, const char *folder, struct error 
         errno = entry->fts_errno;
         if (entry->fts_level && roots_leaves_out(entry->fts_name))
             fts_set(walk, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_D && modes)
+            note_mode(modes, entry->fts_level ? entry->fts_path + strlen(start[0]) + strlen("/") : "",
+                      entry->fts_statp->st_mode);
         else if (entry->fts_info == FTS_F)
             list_append_text(files, entry->fts_path + strlen(start[0]) + strlen("/"));
         else if (failed && errno != ENOENT && !error_errno(err, "cannot read %s", entry->fts_path))

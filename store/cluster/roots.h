@@ -1,10 +1,15 @@
 /* file_roots and pillar_roots as one member sends them to another. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "common/config/config.h"
 
 /* A file arrives under such a name, beside its place. */
 #define ROOTS_PART_PREFIX ".brine-part-"
+
+/* What is kept of a directory's mode. */
+#define ROOTS_DIRECTORY_BITS (ACCESSPERMS | S_ISVTX | S_ISGID)
 
 /* The options, which are also the channels' names. Ends with NULL. */
 extern const char *const roots_channels[];
@@ -19,8 +24,14 @@ struct value *roots_environments(struct arena *arena, const struct config *confi
 /* The folders of one environment, or NULL if there is no such one here. */
 struct value *roots_folders(struct arena *arena, const struct config *config, const char *channel,
                             const char *environment, struct error *err);
-/* The paths of the regular files in a folder, relative to it. A folder that is missing has none. */
-struct value *roots_files(struct arena *arena, const char *folder, struct error *err);
+/* Fails if one of that environment's folders has gone. */
+bool roots_check_whole(struct arena *arena, const struct config *config, const char *channel,
+                       const char *environment, struct error *err);
+/*
+ * The paths of the regular files in a folder, relative to it. A folder that is missing has none. Unless it is
+ * NULL, the map `modes` gains each directory's, with "" for the folder's own.
+ */
+struct value *roots_files(struct arena *arena, const char *folder, struct value *modes, struct error *err);
 
 /* A file's permission bits and hash, in one text. For anything but a regular file, err->code is ENOENT. */
 const char *roots_describe(struct arena *arena, int fd, struct error *err);

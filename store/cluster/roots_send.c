@@ -18,7 +18,7 @@ struct recipient {
     const char *name;
     const char *failure;
     struct ipc_question *asked;
-    const struct value *wanted; /* a list of [tree, path] */
+    const struct value *wanted; /* a list of [tree, path], or for a directory [tree, path, is_final] */
     size_t next;
     off_t offset; /* in that file */
     int64_t files;
@@ -28,7 +28,8 @@ struct recipient {
 struct sending {
     struct arena *arena;
     const struct config *config;
-    struct value *manifest; /* a list of trees: {channel, environment, files: {path: description}} */
+    struct value *manifest; /* a list of trees: {channel, environment, files: {path: description}, modes:
+                               {directory: mode}} */
     struct value *sources;  /* for each of those, {path: where it is here} */
     const char *transfer;
     bool prune;
@@ -43,10 +44,11 @@ static int open_source(const char *path, struct error *err)
     return fd != -1 || error_errno(err, "cannot read %s", path) ? fd : -1;
 }
 
-static bool add_folder(struct value *files, struct value *sources, const char *folder, struct error *err)
+static bool add_folder(struct value *tree, struct value *sources, const char *folder, struct error *err)
 {
-    struct arena *arena = files->arena;
-    const struct value *paths = roots_files(arena, folder, err);
+    struct arena *arena = tree->arena;
+    struct value *files = map_within(tree, "files");
+    const struct value *paths = roots_files(arena, folder, map_within(tree, "modes"), err);
 
     for (size_t i = 0; paths && i < paths->count; i++) {
         if (map_find(files, paths->items[i]))
@@ -76,21 +78,21 @@ static bool add_channel(struct sending *sending, const char *channel, struct err
     for (size_t i = 0; environments && i < environments->count; i++) {
         const struct value *folders = environments->entries[i].value;
         struct value *tree = value_map(arena);
-        struct value *files = value_map(arena);
         struct value *sources = value_map(arena);
         bool exists = false;
 
+        if (!roots_check_whole(arena, sending->config, channel, environments->entries[i].key->text.data, err))
+            return false;
         for (size_t each = 0; each < folders->count; each++) {
             exists |= folder_exists(folders->items[each]->text.data);
-            if (!add_folder(files, sources, folders->items[each]->text.data, err))
+            if (!add_folder(tree, sources, folders->items[each]->text.data, err))
                 return false;
         }
-        /* A root that is not there, perhaps not mounted, is no reason to empty the others'. */
+        /* A root that was never here is no reason to empty the others'. */
         if (!exists)
             continue;
         map_set_text(tree, "channel", channel);
         map_set(tree, "environment", environments->entries[i].key);
-        map_set(tree, "files", files);
         list_append(sending->manifest, tree);
         list_append(sending->sources, sources);
     }
@@ -127,10 +129,35 @@ static bool read_piece(struct recipient *recipient, struct value *piece, const c
     return ok;
 }
 
+static bool add_directory(const struct sending *sending, struct recipient *recipient, struct value *pieces,
+                          struct error *err)
+{
+    const struct value *wish = recipient->wanted->items[recipient->next++];
+    size_t position = (size_t)value_whole(wish->items[0], 0);
+    const struct value *tree =
+        position < sending->manifest->count ? sending->manifest->items[position] : NULL;
+    const struct value *mode = map_find(map_get(tree, "modes"), wish->items[1]);
+
+    if (!mode)
+        return error_set(err, "it asked for a directory that it was not offered");
+
+    struct value *piece = MAP_PICK(pieces->arena, tree, "channel", "environment");
+
+    map_set(piece, "path", wish->items[1]);
+    map_set(piece, "mode", mode);
+    map_set(piece, "last", wish->items[2]);
+    list_append(pieces, piece);
+    return true;
+}
+
 static bool add_piece(const struct sending *sending, struct recipient *recipient, struct value *pieces,
                       size_t *room, struct error *err)
 {
     const struct value *wish = recipient->wanted->items[recipient->next];
+
+    if (value_is(wish, VALUE_LIST) && wish->count == 3)
+        return add_directory(sending, recipient, pieces, err);
+
     size_t position =
         value_is(wish, VALUE_LIST) && wish->count == 2 ? (size_t)value_whole(wish->items[0], 0) : SIZE_MAX;
     const struct value *source = position < sending->sources->count
@@ -156,6 +183,7 @@ static struct value *body_with(const struct sending *sending, struct arena *aren
 
     map_set(body, key, content);
     map_set_text(body, "transfer", sending->transfer);
+    map_set(body, "has_modes", value_bool(true));
     map_set(body, "prune", value_bool(sending->prune));
     return body;
 }

@@ -18,11 +18,13 @@ enum {
     ABANDONED_SECONDS = 600,
 };
 
-enum approach {
-    APPROACH_LOOK,
-    APPROACH_MAKE,  /* the folders on the way, in place of links too */
-    APPROACH_CLEAR, /* and in place of files */
+/* What is done about the folders on the way to a file. */
+struct approach {
+    mode_t mode; /* they are made with it, in place of links too; 0 to only look */
+    bool clears; /* and in place of files */
 };
+
+static const struct approach LOOK = {0};
 
 /* Where a file is, or is to be. */
 struct place {
@@ -31,25 +33,25 @@ struct place {
     const char *name;
 };
 
-static int enter(int folder, const char *name, enum approach approach)
+static int enter(int folder, const char *name, struct approach approach)
 {
     static const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     int inner = openat(folder, name, flags);
     struct stat status;
 
-    if (inner != -1 || approach == APPROACH_LOOK)
+    if (inner != -1 || !approach.mode)
         return inner;
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        (S_ISLNK(status.st_mode) || approach == APPROACH_CLEAR))
+        (S_ISLNK(status.st_mode) || approach.clears))
         unlinkat(folder, name, 0);
-    if ((mkdirat(folder, name, 0755) == -1 && errno != EEXIST) || fsync(folder) == -1)
+    if ((mkdirat(folder, name, approach.mode) == -1 && errno != EEXIST) || fsync(folder) == -1)
         return -1;
     return openat(folder, name, flags);
 }
 
 /* The caller closes `place->folder`. */
 static bool find_place(struct arena *arena, const char *root, const struct value *path,
-                       enum approach approach, struct place *place, struct error *err)
+                       struct approach approach, struct place *place, struct error *err)
 {
     const char *clean = beneath_name(arena, value_content(path));
     struct bytes rest;
@@ -57,7 +59,7 @@ static bool find_place(struct arena *arena, const char *root, const struct value
 
     if (!clean || !*clean)
         return error_set(err, "'%.300s' is no path within a root", value_content(path).data);
-    if (approach != APPROACH_LOOK && !folder_make(root, 0755, err))
+    if (approach.mode && !folder_make(root, approach.mode, err))
         return false;
     *place = (struct place){path_join(arena, root, clean), open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     for (rest = bytes_of(clean); place->folder != -1 && bytes_cut(rest, BYTES("/"), &part, &rest);) {
@@ -78,7 +80,7 @@ static const char *describe_held(struct arena *arena, const char *root, const st
     struct place place;
     struct error absent;
 
-    if (!find_place(arena, root, path, APPROACH_LOOK, &place, &absent))
+    if (!find_place(arena, root, path, LOOK, &place, &absent))
         return NULL;
 
     int fd = openat(place.folder, place.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -117,6 +119,93 @@ static const struct value *list_in(struct arena *arena, const struct value *body
     return value_is(map_get(body, key), VALUE_LIST) ? map_get(body, key) : value_list(arena);
 }
 
+/* -1 if that root has no such directory. */
+static int open_directory(struct arena *arena, const char *root, const struct value *path)
+{
+    struct place place;
+    struct error absent;
+
+    if (!value_content(path).len)
+        return open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (!find_place(arena, root, path, LOOK, &place, &absent))
+        return -1;
+
+    int fd = enter(place.folder, place.name, LOOK);
+
+    close(place.folder);
+    return fd;
+}
+
+/* The first folder, which is written to, gets the sender's modes. The others are only ever closed further. */
+static mode_t mode_due(mode_t held, mode_t sent, bool is_first, bool is_final)
+{
+    mode_t closed = (held & (sent | S_IRWXU | S_ISGID | S_ISVTX)) | (sent & S_ISVTX);
+
+    if (!is_first)
+        return closed;
+    return is_final ? sent : closed | S_IRWXU;
+}
+
+static bool mode_differs(struct arena *arena, const struct value *folders, struct entry directory,
+                         bool has_news)
+{
+    mode_t sent = (mode_t)value_whole(directory.value, 0);
+    bool is_different = has_news && (sent & S_IRWXU) != S_IRWXU; /* it must be written to for a while */
+
+    for (size_t i = 0; !is_different && i < folders->count; i++) {
+        int fd = open_directory(arena, folders->items[i]->text.data, directory.key);
+        struct stat status;
+
+        if (fd == -1 || fstat(fd, &status) == -1) {
+            is_different = has_news && i == 0;
+        } else {
+            mode_t held = status.st_mode & ROOTS_DIRECTORY_BITS;
+
+            is_different = held != mode_due(held, sent, i == 0, true);
+        }
+        if (fd != -1)
+            close(fd);
+    }
+    return is_different;
+}
+
+/* `is_final` is NULL for a file. */
+static struct value *wish_for(struct arena *arena, size_t tree, const struct value *path,
+                              const struct value *is_final)
+{
+    struct value *wish = value_list(arena);
+
+    list_append(wish, value_int(arena, (int64_t)tree));
+    list_append(wish, path);
+    if (is_final)
+        list_append(wish, is_final);
+    return wish;
+}
+
+static void compare_tree(struct value *wanted, size_t position, const struct value *tree,
+                         const struct value *folders)
+{
+    struct arena *arena = wanted->arena;
+    const struct value *files = map_get(tree, "files");
+    const struct value *modes = map_get(tree, "modes");
+    struct value *news = value_list(arena);
+    struct value *directories = value_list(arena);
+
+    for (size_t i = 0; i < files->count; i++) {
+        if (differs(folders, files->entries[i]))
+            list_append(news, wish_for(arena, position, files->entries[i].key, NULL));
+    }
+    for (size_t i = 0; value_is(modes, VALUE_MAP) && i < modes->count; i++) {
+        if (mode_differs(arena, folders, modes->entries[i], news->count > 0))
+            list_append(directories, modes->entries[i].key);
+    }
+    for (size_t i = 0; i < directories->count; i++)
+        list_append(wanted, wish_for(arena, position, directories->items[i], value_bool(false)));
+    list_extend(wanted, news);
+    for (size_t i = directories->count; i-- > 0;)
+        list_append(wanted, wish_for(arena, position, directories->items[i], value_bool(true)));
+}
+
 struct value *roots_serve_compare(struct arena *arena, const struct config *config, const struct value *body,
                                   struct error *err)
 {
@@ -133,16 +222,7 @@ struct value *roots_serve_compare(struct arena *arena, const struct config *conf
 
         if (!folders)
             return NULL;
-        for (size_t i = 0; i < files->count; i++) {
-            if (!differs(folders, files->entries[i]))
-                continue;
-
-            struct value *wish = value_list(arena);
-
-            list_append(wish, value_int(arena, (int64_t)position));
-            list_append(wish, files->entries[i].key);
-            list_append(wanted, wish);
-        }
+        compare_tree(wanted, position, trees->items[position], folders);
     }
     return wanted;
 }
@@ -150,7 +230,7 @@ struct value *roots_serve_compare(struct arena *arena, const struct config *conf
 /* The folders that this leaves empty go too. */
 static bool prune_folder(struct arena *arena, const char *folder, const struct value *kept, struct error *err)
 {
-    const struct value *paths = roots_files(arena, folder, err);
+    const struct value *paths = roots_files(arena, folder, NULL, err);
 
     for (size_t i = 0; paths && i < paths->count; i++) {
         if (map_find(kept, paths->items[i]))
@@ -217,7 +297,7 @@ struct value *roots_serve_prune(struct arena *arena, const struct config *config
 struct installation {
     struct arena *arena;
     const char *transfer;
-    bool prune;
+    struct approach approach;
     struct value *swept; /* the folders that have been cleared of old parts */
     int64_t files;
     int64_t bytes;
@@ -246,7 +326,8 @@ static bool rename_part(const struct installation *installation, const struct pl
 {
     if (renameat(place->folder, part, place->folder, place->name) == 0)
         return true;
-    if (errno == EISDIR && installation->prune && prune_folder(installation->arena, place->path, NULL, err) &&
+    if (errno == EISDIR && installation->approach.clears &&
+        prune_folder(installation->arena, place->path, NULL, err) &&
         unlinkat(place->folder, place->name, AT_REMOVEDIR) == 0 &&
         renameat(place->folder, part, place->folder, place->name) == 0)
         return true;
@@ -280,8 +361,7 @@ static bool take_piece(struct installation *installation, const char *root, cons
     struct arena *arena = installation->arena;
     struct place place;
 
-    if (!find_place(arena, root, map_get(piece, "path"), installation->prune ? APPROACH_CLEAR : APPROACH_MAKE,
-                    &place, err))
+    if (!find_place(arena, root, map_get(piece, "path"), installation->approach, &place, err))
         return false;
     sweep_parts(installation, &place);
 
@@ -305,18 +385,52 @@ static bool take_piece(struct installation *installation, const char *root, cons
     return ok;
 }
 
+/* A root may be another user's, which matters only if it is more open than the sender's. */
+static bool take_mode(struct arena *arena, const struct value *folders, const struct value *piece,
+                      struct error *err)
+{
+    const struct value *path = map_get(piece, "path");
+    mode_t sent = (mode_t)value_whole(map_get(piece, "mode"), 0) & ROOTS_DIRECTORY_BITS;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < folders->count; i++) {
+        const char *root = folders->items[i]->text.data;
+        int fd = open_directory(arena, root, path);
+        struct stat status;
+
+        if (fd == -1)
+            continue;
+        ok = fstat(fd, &status) == 0;
+
+        mode_t held = ok ? status.st_mode & ROOTS_DIRECTORY_BITS : 0;
+        mode_t due = mode_due(held, sent, i == 0, value_truthy(map_get(piece, "last")));
+
+        if (!ok || (due != held && fchmod(fd, due) == -1 && (held & ~sent & (S_IRWXG | S_IRWXO))))
+            ok = error_errno(err, "cannot change the mode of %s",
+                             path_join(arena, root, value_content(path).data));
+        close(fd);
+    }
+    return ok;
+}
+
 struct value *roots_serve_install(struct arena *arena, const struct config *config, const struct value *body,
                                   struct error *err)
 {
     const struct value *pieces = list_in(arena, body, "pieces");
-    struct installation installation = {arena, value_content(map_get(body, "transfer")).data,
-                                        value_truthy(map_get(body, "prune")), value_map(arena)};
+    /* A new directory is closed until its mode follows. An older sender has none to give. */
+    struct approach approach = {value_truthy(map_get(body, "has_modes")) ? 0700 : 0755,
+                                value_truthy(map_get(body, "prune"))};
+    struct installation installation = {arena, value_content(map_get(body, "transfer")).data, approach,
+                                        value_map(arena)};
     struct value *result = value_map(arena);
 
     for (size_t i = 0; i < pieces->count; i++) {
         const struct value *folders = folders_for(arena, config, pieces->items[i], err);
 
-        if (!folders || !take_piece(&installation, folders->items[0]->text.data, pieces->items[i], err))
+        if (!folders ||
+            !(map_get(pieces->items[i], "mode")
+                  ? take_mode(arena, folders, pieces->items[i], err)
+                  : take_piece(&installation, folders->items[0]->text.data, pieces->items[i], err)))
             return NULL;
     }
     for (size_t i = 0; i < installation.swept->count; i++) {

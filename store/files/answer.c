@@ -207,7 +207,7 @@ struct value *answer_file_request(struct fileserver *server, struct arena *arena
             return fileserver_list(server, arena, asked_saltenv(&question), kind, prefix ? prefix : "", err);
     }
     if (value_is_text(command, "_file_envs"))
-        return fileserver_environments(server, arena);
+        return fileserver_environments(server, arena, err);
     error_format(err, "the file server has no request %s", value_repr(arena, command));
     return NULL;
 }

@@ -58,13 +58,13 @@ static struct fileserver *local_server(struct host *host, struct error *err)
     return host->files;
 }
 
-static struct value *ask(struct host *host, struct arena *arena, const struct value *load, struct error *err)
+static struct value *ask(struct host *host, struct arena *arena, struct value *load, struct error *err)
 {
     if (is_local(host))
         return local_server(host, err) ? answer_file_request(host->files, arena, load, ANSWER_AT_LENGTH, err)
                                        : NULL;
 
-    struct value *reply = uplink_request(host->uplink, arena, load, err);
+    struct value *reply = uplink_ask(host->uplink, arena, load, err);
 
     if (!reply)
         err->code = 0; /* a missing socket must not pass for a missing file */
@@ -340,8 +340,8 @@ bool file_client_read(struct host *host, struct arena *arena, struct salt_url ur
     return path && file_read(arena, path, content, err);
 }
 
-static struct value *ask_for(enum value_type type, struct host *host, struct arena *arena,
-                             const struct value *load, struct error *err)
+static struct value *ask_for(enum value_type type, struct host *host, struct arena *arena, struct value *load,
+                             struct error *err)
 {
     struct value *reply = ask(host, arena, load, err);
 
@@ -351,13 +351,34 @@ static struct value *ask_for(enum value_type type, struct host *host, struct are
     return NULL;
 }
 
+/* Salt's master answers for an unknown environment with an empty list. It lists none for a commit, or
+ * __env__. */
+static bool check_environment(struct host *host, struct arena *arena, const char *saltenv, struct error *err)
+{
+    if (is_local(host) || strcmp(saltenv, "base") == 0)
+        return true;
+
+    const struct value *known = file_client_environments(host, arena, err);
+
+    if (!known || list_contains(known, value_text(arena, saltenv)))
+        return known != NULL;
+
+    const struct value *files = ask_for(
+        VALUE_LIST, host, arena, new_load(arena, answer_listing_commands[LISTING_FILES], saltenv), err);
+
+    return files && (files->count || error_set(err, FILESERVER_NO_ENVIRONMENT, saltenv));
+}
+
 struct value *file_client_list(struct host *host, struct arena *arena, struct salt_url url, enum listing kind,
                                struct error *err)
 {
     struct value *load = new_load(arena, answer_listing_commands[kind], url.saltenv);
 
     map_set_text(load, "prefix", url.name);
-    return ask_for(kind == LISTING_LINKS ? VALUE_MAP : VALUE_LIST, host, arena, load, err);
+
+    struct value *names = ask_for(kind == LISTING_LINKS ? VALUE_MAP : VALUE_LIST, host, arena, load, err);
+
+    return !names || names->count || check_environment(host, arena, url.saltenv, err) ? names : NULL;
 }
 
 struct value *file_client_environments(struct host *host, struct arena *arena, struct error *err)

@@ -1,6 +1,6 @@
 /*
  * salt:// files, from the master through host->uplink, or else from this machine's own file server.
- * For a missing file or environment, err->code is ENOENT.
+ * For a missing file, also in an unknown environment, err->code is ENOENT.
  */
 #pragma once
 
@@ -35,7 +35,7 @@ const char *file_client_cache_path(const struct host *host, struct arena *arena,
 /* The path of an up-to-date copy in the cache. */
 const char *file_client_cache(struct host *host, struct arena *arena, struct salt_url url, struct error *err);
 
-/* As root_list, for the names that start with url.name. */
+/* As fileserver_list, for the names that start with url.name. */
 struct value *file_client_list(struct host *host, struct arena *arena, struct salt_url url, enum listing kind,
                                struct error *err);
 struct value *file_client_environments(struct host *host, struct arena *arena, struct error *err);

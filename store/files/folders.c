@@ -1,11 +1,13 @@
 #include "store/files/folders.h"
 
+#include <errno.h>
 #include <glob.h>
 
 #include "common/pattern/glob.h"
 #include "common/value/print.h"
+#include "store/files/presence.h"
 
-#define ANY_ENVIRONMENT "__env__"
+#define WILDCARDS "*?["
 
 bool saltenv_valid(struct arena *arena, const char *saltenv)
 {
@@ -54,21 +56,9 @@ static const struct value *setting_of(struct arena *arena, const struct value *f
     return setting;
 }
 
-static void add_expanded(struct value *paths, const char *pattern)
+bool folders_name(struct arena *arena, const struct value *folders, const char *saltenv)
 {
-    glob_t matches;
-
-    if (!pattern || !*pattern)
-        return;
-    if (!glob_has_wildcards(bytes_of(pattern))) {
-        list_append_text(paths, pattern);
-        return;
-    }
-    if (glob(pattern, GLOB_NOESCAPE, NULL, &matches) == 0) {
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            list_append_text(paths, matches.gl_pathv[i]);
-    }
-    globfree(&matches);
+    return setting_of(arena, folders, saltenv) != NULL;
 }
 
 static const char *with_environment(struct arena *arena, struct bytes path, const char *saltenv)
@@ -82,26 +72,113 @@ static const char *with_environment(struct arena *arena, struct bytes path, cons
     return buffer_finish(&out, arena).data;
 }
 
-struct root *folders_roots(struct arena *arena, const struct value *folders, const char *saltenv,
-                           const struct root *like)
+struct chain {
+    struct arena *arena;
+    const struct config *config;
+    const struct root *like;
+    const char *saltenv; /* for __env__ in a path, or NULL */
+    struct root **end;
+};
+
+static struct root *append(struct chain *chain, const char *folder, const struct error *fault)
+{
+    struct root *root = arena_alloc(chain->arena, sizeof *root);
+
+    *root = *chain->like;
+    root->folder = folder;
+    root->fault = fault ? arena_copy(chain->arena, bytes_of(fault->text)) : NULL;
+    *chain->end = root;
+    chain->end = &root->next;
+    return root;
+}
+
+static const char *path_for(const struct chain *chain, const char *path)
+{
+    return chain->saltenv ? with_environment(chain->arena, bytes_of(path), chain->saltenv) : path;
+}
+
+static void add_named(struct chain *chain, const char *path)
+{
+    struct error err;
+    enum presence presence = presence_of(chain->config, path, &err);
+
+    append(chain, path, presence >= PRESENCE_GONE ? &err : NULL)->is_absent = presence == PRESENCE_NEVER;
+}
+
+static void add_match(struct chain *chain, const char *path)
+{
+    struct error err;
+    enum presence presence = presence_of(chain->config, path, &err);
+
+    if (presence == PRESENCE_THERE)
+        append(chain, path, NULL);
+    else if (presence == PRESENCE_GONE)
+        append(chain, NULL, &err);
+}
+
+int folders_glob_stops(UNUSED const char *path, int cause)
+{
+    return cause != ENOENT && cause != ENOTDIR;
+}
+
+/*
+ * What the last wildcard matches may come and go, as the entries of any directory do. But the directory
+ * before the first wildcard, and what follows the last, are named, and so they are missed.
+ */
+static void add_matches(struct chain *chain, const char *pattern)
+{
+    struct arena *arena = chain->arena;
+    const char *slash = memrchr(pattern, '/', strcspn(pattern, WILDCARDS));
+    const char *tail = pattern;
+    struct error err;
+    glob_t matches = {0};
+
+    while (strpbrk(tail, WILDCARDS))
+        tail = strchrnul(strpbrk(tail, WILDCARDS), '/');
+
+    const char *start =
+        slash ? arena_copy(arena, (struct bytes){pattern, (size_t)(slash + 1 - pattern)}) : ".";
+    const char *head = arena_copy(arena, (struct bytes){pattern, (size_t)(tail - pattern)});
+
+    if (presence_of(chain->config, start, &err) >= PRESENCE_GONE ||
+        (glob(head, GLOB_NOESCAPE, folders_glob_stops, &matches) == GLOB_ABORTED &&
+         !error_set(&err, "cannot list %s: a directory cannot be read", pattern)))
+        append(chain, NULL, &err);
+    for (size_t i = 0; i < matches.gl_pathc; i++)
+        add_match(chain, path_for(chain, arena_printf(arena, "%s%s", matches.gl_pathv[i], tail)));
+    globfree(&matches);
+}
+
+struct root *folders_roots(struct arena *arena, const struct config *config, const struct value *folders,
+                           const char *saltenv, const struct root *like)
 {
     const struct value *own = setting_of(arena, folders, saltenv);
     const struct value *setting =
         own || !saltenv_valid(arena, saltenv) ? own : map_get(folders, ANY_ENVIRONMENT);
-    struct value *paths = value_list(arena);
     struct root *roots = NULL;
+    struct chain chain = {arena, config, like, own ? NULL : saltenv, &roots};
 
-    /* Globs first, so that an environment's name is never taken as one. */
-    for (size_t i = 0; i < folder_count(setting); i++)
-        add_expanded(paths, folder_at(setting, i));
-    for (size_t i = paths->count; i-- > 0;) {
-        struct root *root = arena_alloc(arena, sizeof *root);
-        struct bytes path = paths->items[i]->text;
+    /* Globs come before __env__, so that an environment's name is never taken as one. */
+    for (size_t i = 0; i < folder_count(setting); i++) {
+        const char *folder = folder_at(setting, i);
 
-        *root = *like;
-        root->folder = own ? path.data : with_environment(arena, path, saltenv);
-        root->next = roots;
-        roots = root;
+        if (folder && glob_has_wildcards(bytes_of(folder)))
+            add_matches(&chain, folder);
+        else if (folder && *folder)
+            add_named(&chain, path_for(&chain, folder));
     }
     return roots;
+}
+
+void folders_note_all(const struct config *config)
+{
+    const struct value *options[] = {config->file_roots, config->pillar_roots};
+    struct arena *arena = arena_new();
+
+    for (size_t option = 0; option < COUNT_OF(options); option++) {
+        for (size_t i = 0; i < options[option]->count; i++)
+            folders_roots(arena, config, options[option], value_str(arena, options[option]->entries[i].key),
+                          &(struct root){0});
+    }
+    arena_free(arena);
 }

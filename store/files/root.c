@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "common/base/log.h"
 
 struct walk {
     const struct root *root;
@@ -16,6 +15,8 @@ struct walk {
     enum listing kind;
     struct bytes prefix;
     struct value *found; /* by name */
+    struct error *err;
+    bool has_failed;
 };
 
 /* The folders being walked, the innermost first, so that a link back to one is not followed for ever. */
@@ -51,22 +52,44 @@ static void close_file(void *fd)
     close(*(int *)fd);
 }
 
+/* After ENOENT: a link on the way may stand for something that is not mounted, so the file is not just
+ * absent. */
+static bool no_link_dangles(const struct root *root, struct arena *arena, const char *within,
+                            struct error *err)
+{
+    struct stat status;
+
+    for (; root->links == LINKS_TRUSTED && *within && strcmp(within, ".") != 0;
+         within = path_parent(arena, within)) {
+        const char *path = path_join(arena, root->folder, within);
+
+        if (lstat(path, &status) == 0)
+            return !S_ISLNK(status.st_mode) || !file_is_missing(path) ||
+                   error_set(err, "the link %s leads nowhere", path);
+    }
+    return true;
+}
+
 static bool open_in(const struct root *root, struct arena *arena, const char *name, struct served_file *file,
                     struct error *err)
 {
     const char *within = unmounted(root, name);
 
-    if (!within || ignore_hides(root->ignore, root->folder, within))
+    if (!within || (root->folder && ignore_hides(root->ignore, root->folder, within)))
         return missing(name, err);
+    if (root->fault)
+        return error_set(err, "%s", root->fault);
     within = joined(arena, root->inside, within);
 
     const char *path = path_join(arena, root->folder, within);
     int *fd = arena_alloc(arena, sizeof *fd);
 
     *fd = beneath_open(root->folder, within, O_RDONLY | O_NONBLOCK, root->links); /* a FIFO must not block */
+    if (*fd == -1 && errno == ENOENT)
+        return (root->is_absent || no_link_dangles(root, arena, within, err)) && missing(name, err);
     if (*fd == -1) {
-        bool absent = errno == ENOENT || errno == ENOTDIR || errno == EXDEV || errno == ELOOP ||
-                      errno == ENAMETOOLONG || errno == ENXIO;
+        bool absent =
+            errno == ENOTDIR || errno == EXDEV || errno == ELOOP || errno == ENAMETOOLONG || errno == ENXIO;
 
         return absent ? missing(name, err) : error_errno(err, "cannot read %s", path);
     }
@@ -127,6 +150,26 @@ static void note_link(struct walk *walk, int folder, const char *entry, const ch
 
 static size_t walk_folder(struct walk *walk, int fd, const char *name, const struct visit *outer);
 
+static void fail_to_list(struct walk *walk, const char *name, const char *why)
+{
+    error_format(walk->err, "cannot list %.1000s: %s", path_join(walk->arena, walk->root->folder, name), why);
+    walk->has_failed = true;
+}
+
+/* Whether the prefix names something within that directory. */
+static bool leads_to_prefix(const struct walk *walk, const char *name)
+{
+    size_t len = strlen(name);
+
+    return walk->prefix.len > len && walk->prefix.data[len] == '/' &&
+           bytes_starts_with(walk->prefix, bytes_of(name));
+}
+
+static bool may_match(const struct walk *walk, const char *name)
+{
+    return bytes_starts_with(bytes_of(name), walk->prefix) || leads_to_prefix(walk, name);
+}
+
 /* What a link leads to; a dangling one counts as a file. */
 static int entry_type(int folder, const char *entry, int flags)
 {
@@ -146,6 +189,9 @@ static void walk_entry(struct walk *walk, int folder, const struct dirent *entry
 
     if (is_link)
         type = entry_type(folder, entry->d_name, 0);
+    if (is_link && type != DT_DIR && root->links == LINKS_TRUSTED && leads_to_prefix(walk, name) &&
+        faccessat(folder, entry->d_name, F_OK, AT_EACCESS) == -1)
+        fail_to_list(walk, name, "the link leads nowhere");
     if (shown && is_link)
         note_link(walk, folder, entry->d_name, name);
     if (shown && (type == DT_REG || type == DT_DIR))
@@ -155,38 +201,61 @@ static void walk_entry(struct walk *walk, int folder, const struct dirent *entry
 
     int fd = openat(folder, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_link ? 0 : O_NOFOLLOW));
 
-    if (fd == -1)
-        log_warning("cannot list %s in %s: %s", name, root->folder, strerror(errno));
-    else if (walk_folder(walk, fd, name, visit) == 0 && shown)
+    if (fd != -1 && walk_folder(walk, fd, name, visit) == 0 && shown)
         note(walk, LISTING_EMPTY_FOLDERS, name, value_null());
+    /* Only root may read a file system's lost+found, which holds nothing to serve. */
+    if (fd == -1 && errno != ENOENT && shown && strcmp(entry->d_name, "lost+found") != 0)
+        fail_to_list(walk, name, strerror(errno));
 }
 
-static bool may_enter(const struct visit *visit)
+static bool is_within_itself(const struct visit *visit)
 {
     for (const struct visit *outer = visit->outer; outer; outer = outer->outer) {
         if (outer->status.st_ino == visit->status.st_ino && outer->status.st_dev == visit->status.st_dev)
-            return false;
+            return true;
     }
-    return visit->depth < VALUE_MAX_DEPTH;
+    return false;
 }
 
-static bool may_match(const struct walk *walk, const char *name)
+/* NULL for a directory that is not entered. */
+static DIR *enter(struct walk *walk, int fd, const char *name, struct visit *visit)
 {
-    return bytes_starts_with(bytes_of(name), walk->prefix) || bytes_starts_with(walk->prefix, bytes_of(name));
+    DIR *folder = NULL;
+    bool is_known = fstat(fd, &visit->status) == 0;
+
+    if (is_known && is_within_itself(visit))
+        return NULL;
+    if (visit->depth >= VALUE_MAX_DEPTH)
+        fail_to_list(walk, name,
+                     arena_printf(walk->arena, "it is more than %d levels deep", VALUE_MAX_DEPTH));
+    else if (!is_known || !(folder = fdopendir(fd)))
+        fail_to_list(walk, name, strerror(errno));
+    return folder;
+}
+
+static const struct dirent *next_entry(struct walk *walk, DIR *folder, const char *name)
+{
+    errno = 0;
+
+    const struct dirent *entry = walk->has_failed ? NULL : readdir(folder);
+
+    if (!entry && errno)
+        fail_to_list(walk, name, strerror(errno));
+    return entry;
 }
 
 /* Closes `fd`. Returns how many entries the folder has, or SIZE_MAX if it was not entered. */
 static size_t walk_folder(struct walk *walk, int fd, const char *name, const struct visit *outer)
 {
     struct visit visit = {.outer = outer, .depth = outer ? outer->depth + 1 : 0};
-    DIR *folder = fstat(fd, &visit.status) == 0 && may_enter(&visit) ? fdopendir(fd) : NULL;
+    DIR *folder = enter(walk, fd, name, &visit);
     size_t count = 0;
 
     if (!folder) {
         close(fd);
         return SIZE_MAX;
     }
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    for (const struct dirent *entry; (entry = next_entry(walk, folder, name));) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
 
@@ -204,25 +273,38 @@ static void walk_root(struct walk *walk)
 {
     const struct root *root = walk->root;
     const char *mountpoint = root->mountpoint ? root->mountpoint : "";
-    int fd =
-        beneath_open(root->folder, root->inside ? root->inside : "", O_RDONLY | O_DIRECTORY, root->links);
+    const char *inside = root->inside ? root->inside : "";
 
-    if (fd == -1)
+    if (root->fault) {
+        error_format(walk->err, "%s", root->fault);
+        walk->has_failed = !*mountpoint || may_match(walk, mountpoint);
         return;
+    }
+
+    int fd = beneath_open(root->folder, inside, O_RDONLY | O_DIRECTORY, root->links);
+
+    if (fd == -1) {
+        if (errno != ENOENT && errno != ENOTDIR && errno != EXDEV)
+            fail_to_list(walk, inside, strerror(errno));
+        return;
+    }
     for (const char *name = mountpoint; *name && strcmp(name, ".") != 0;
          name = path_parent(walk->arena, name))
         note(walk, LISTING_FOLDERS, name, value_null());
     walk_folder(walk, fd, mountpoint, NULL);
 }
 
-struct value *root_list(const struct root *roots, struct arena *arena, enum listing kind, const char *prefix)
+struct value *root_list(const struct root *roots, struct arena *arena, enum listing kind, const char *prefix,
+                        struct error *err)
 {
-    struct walk walk = {roots, arena, kind, bytes_of(prefix + strspn(prefix, "/")), value_map(arena)};
+    struct walk walk = {roots, arena, kind, bytes_of(prefix + strspn(prefix, "/")), value_map(arena), err};
 
     while (bytes_ends_with(walk.prefix, BYTES("/")))
         walk.prefix.len--;
-    for (; walk.root; walk.root = walk.root->next)
+    for (; walk.root && !walk.has_failed; walk.root = walk.root->next)
         walk_root(&walk);
+    if (walk.has_failed)
+        return NULL;
     if (kind == LISTING_LINKS)
         return map_sorted(arena, walk.found);
 
@@ -230,4 +312,11 @@ struct value *root_list(const struct root *roots, struct arena *arena, enum list
 
     list_sort(names);
     return names;
+}
+
+bool root_any_known(const struct root *roots)
+{
+    while (roots && roots->is_absent)
+        roots = roots->next;
+    return roots != NULL;
 }

@@ -6,7 +6,7 @@
 #include "store/files/beneath.h"
 #include "store/files/ignore.h"
 
-/* Only `folder` must be set. */
+/* Only `folder` or `fault` must be set. */
 struct root {
     const char *folder;
     const char *inside;     /* the subfolder that is served; links may still lead to the rest */
@@ -14,6 +14,8 @@ struct root {
     enum beneath_links links;
     bool unlisted_links;
     const struct ignore *ignore;
+    const char *fault; /* why what it holds cannot be known: whatever reaches it fails; or NULL */
+    bool is_absent;    /* it was never there, which is no fault */
     struct root *next;
 };
 
@@ -39,5 +41,8 @@ enum listing {
     LISTING_LINKS, /* a map from each name to its link's target */
 };
 
-/* The names that start with `prefix` in the chain of `roots`, sorted. */
-struct value *root_list(const struct root *roots, struct arena *arena, enum listing kind, const char *prefix);
+/* The names that start with `prefix` in the chain of `roots`, sorted. It fails rather than leave one out. */
+struct value *root_list(const struct root *roots, struct arena *arena, enum listing kind, const char *prefix,
+                        struct error *err);
+/* Whether any of the chain is there, or has been. */
+bool root_any_known(const struct root *roots);

@@ -12,7 +12,7 @@ struct backend {
     bool (*start)(struct fileserver *server, struct arena *arena, struct error *err);
     bool (*roots)(struct fileserver *server, struct arena *arena, const char *saltenv, struct root **roots,
                   struct error *err);
-    struct value *(*environments)(struct fileserver *server, struct arena *arena);
+    struct value *(*environments)(struct fileserver *server, struct arena *arena, struct error *err);
 };
 
 enum {
@@ -40,11 +40,12 @@ static bool start_folders(struct fileserver *server, struct arena *arena, struct
 static bool roots_of_folders(struct fileserver *server, struct arena *arena, const char *saltenv,
                              struct root **roots, UNUSED struct error *err)
 {
-    *roots = folders_roots(arena, server->config->file_roots, saltenv, &server->like);
+    *roots = folders_roots(arena, server->config, server->config->file_roots, saltenv, &server->like);
     return true;
 }
 
-static struct value *environments_of_folders(struct fileserver *server, struct arena *arena)
+static struct value *environments_of_folders(struct fileserver *server, struct arena *arena,
+                                             UNUSED struct error *err)
 {
     const struct value *folders = server->config->file_roots;
     struct value *names = value_list(arena);
@@ -67,9 +68,9 @@ static bool roots_of_git(struct fileserver *server, struct arena *arena, const c
     return gitfs_roots(server->remotes, arena, saltenv, roots, err);
 }
 
-static struct value *environments_of_git(struct fileserver *server, struct arena *arena)
+static struct value *environments_of_git(struct fileserver *server, struct arena *arena, struct error *err)
 {
-    return gitfs_environments(server->remotes, arena);
+    return gitfs_environments(server->remotes, arena, err);
 }
 
 static const struct backend backends[BACKEND_COUNT] = {
@@ -168,27 +169,39 @@ struct value *fileserver_list(struct fileserver *server, struct arena *arena, co
         while (*end)
             end = &(*end)->next;
     }
-    return root_list(roots, arena, kind, prefix);
+    /* Minions ask for base, and for each name in file_roots, whether or not a site has files there. */
+    if (root_any_known(roots) || strcmp(saltenv, "base") == 0 ||
+        folders_name(arena, server->config->file_roots, saltenv))
+        return root_list(roots, arena, kind, prefix, err);
+    error_format(err, FILESERVER_NO_ENVIRONMENT, saltenv);
+    return NULL;
 }
 
-struct value *fileserver_environments_by_backend(struct fileserver *server, struct arena *arena)
+struct value *fileserver_environments_by_backend(struct fileserver *server, struct arena *arena,
+                                                 struct error *err)
 {
     struct value *by_backend = value_map(arena);
 
-    for (size_t i = 0; i < server->count; i++)
-        map_set(by_backend, server->backends[i]->name, server->backends[i]->environments(server, arena));
+    for (size_t i = 0; i < server->count; i++) {
+        const struct value *names = server->backends[i]->environments(server, arena, err);
+
+        if (!names)
+            return NULL;
+        map_set(by_backend, server->backends[i]->name, names);
+    }
     return by_backend;
 }
 
-struct value *fileserver_environments(struct fileserver *server, struct arena *arena)
+struct value *fileserver_environments(struct fileserver *server, struct arena *arena, struct error *err)
 {
+    const struct value *by_backend = fileserver_environments_by_backend(server, arena, err);
     struct value *all = value_map(arena);
 
-    for (size_t i = 0; i < server->count; i++) {
-        const struct value *names = server->backends[i]->environments(server, arena);
+    for (size_t i = 0; by_backend && i < by_backend->count; i++) {
+        const struct value *names = by_backend->entries[i].value;
 
         for (size_t position = 0; position < names->count; position++)
             map_put(all, names->items[position], value_null());
     }
-    return map_keys(arena, map_sorted(arena, all));
+    return by_backend ? map_keys(arena, map_sorted(arena, all)) : NULL;
 }

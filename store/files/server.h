@@ -3,6 +3,8 @@
 
 #include "store/files/root.h"
 
+#define FILESERVER_NO_ENVIRONMENT "the file server has no environment '%.200s'"
+
 struct fileserver;
 
 /*
@@ -16,13 +18,15 @@ const struct config *fileserver_config(const struct fileserver *server);
 /* For a missing file or environment, err->code is ENOENT. */
 bool fileserver_open(struct fileserver *server, struct arena *arena, const char *saltenv, const char *name,
                      struct served_file *file, struct error *err);
+/* An unknown environment is an error, as is whatever would leave the list incomplete. */
 struct value *fileserver_list(struct fileserver *server, struct arena *arena, const char *saltenv,
                               enum listing kind, const char *prefix, struct error *err);
 
-/* Sorted. */
-struct value *fileserver_environments(struct fileserver *server, struct arena *arena);
+/* Sorted. These two fail while a git remote has never been fetched. */
+struct value *fileserver_environments(struct fileserver *server, struct arena *arena, struct error *err);
 /* A map from each backend's name to its environments. */
-struct value *fileserver_environments_by_backend(struct fileserver *server, struct arena *arena);
+struct value *fileserver_environments_by_backend(struct fileserver *server, struct arena *arena,
+                                                 struct error *err);
 
 /* The chain of remotes that the gitfs backend serves, or NULL. */
 struct git_remote *fileserver_remotes(const struct fileserver *server);

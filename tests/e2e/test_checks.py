@@ -41,7 +41,7 @@ def test_named_files_alone_are_judged(site):
 
 
 @pytest.mark.parametrize("words, cause", [(["gone"], "No matching sls"),
-                                          (["saltenv=gone"], "no file to check in gone")])
+                                          (["saltenv=gone"], "no environment 'gone'")])
 def test_what_is_not_there_is_no_all_clear(site, words, cause):
     assert cause in check(site, *words)["errors"][0]
 

@@ -266,15 +266,16 @@ def test_a_master_follows_commits_while_another_remote_hangs(lab, repo):
     repo.commit("master", {"f": "one"})
     repo.commit("brief", {"f": "brief"})
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        remotes = [f"git://127.0.0.1:{silent.getsockname()[1]}/hung", repo.url]
+        remotes = [{f"git://127.0.0.1:{silent.getsockname()[1]}/hung": [{"mountpoint": "hung"}]}, repo.url]
         master = lab.master(fileserver_backend=["gitfs"], gitfs_remotes=remotes, gitfs_update_interval=0.1).start()
         minion = lab.minion("web1", master)
         with silent.accept()[0] as hung:
-            until(lambda: minion.call("cp.get_file_str", "salt://f") == "one", "the first fetch")
+            until(lambda: "one" in minion.run("call", "cp.get_file_str", "salt://f").stdout, "the first fetch")
             repo.commit("master", {"f": "two"})
             repo.git("branch", "-D", "brief")
             until(lambda: minion.call("cp.get_file_str", "salt://f") == "two", "the commit")
-            until(lambda: master.runner("fileserver.envs") == ["base"], "the branch to go")
+            until(lambda: minion.call("cp.get_file_str", "salt://f?saltenv=brief") is False, "the branch to go")
+            assert "has not been fetched yet" in master.run("run", "fileserver.envs").stderr
             master.stop()
             hung.settimeout(60)
             while hung.recv(4096):  # until git has gone with its master

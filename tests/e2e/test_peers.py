@@ -33,10 +33,14 @@ def fleet(module_lab):
     (["password:hunter2", "role", "tgt_type=pillar"], {"db": "data"}),
     (["password:h*", "role", "tgt_type=pillar"], {}),
     (["I@password:h*", "role", "tgt_type=compound"], {}),
-    (["password:h.*", "role", "tgt_type=pillar_pcre"], {}),
 ], ids=str)
 def test_what_a_minion_reads_in_the_mine(fleet, args, found):
     assert fleet[1].call("mine.get", *args) == found
+
+
+def test_a_minion_may_not_guess_at_a_pillar_through_the_mine(fleet):
+    done = fleet[1].run("call", "mine.get", "password:h.*", "role", "tgt_type=pillar_pcre")
+    assert (done.returncode, done.stdout) == (1, "")
 
 
 def test_those_who_may_read_more(fleet):

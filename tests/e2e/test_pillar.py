@@ -49,7 +49,7 @@ def errors_of(minion):
                  {"ext_pillar": [{"cmd_json": """echo '{"kind": "db"}'"""}], "ext_pillar_first": True},
                  {"kind": "db", "seen": "db"}, id="external first"),
     pytest.param({"a.sls": "v: {{ salt['pillar.items']() }}", "b.sls": ""},
-                 {"ext_pillar": [{"cmd_yaml": "echo 'id: %s'"}, {"cmd_yaml": "false"}, {"nodegroups": None}],
+                 {"ext_pillar": [{"cmd_yaml": "echo 'id: %s'"}, {"cmd_yaml": "true"}, {"nodegroups": None}],
                   "nodegroups": {"in": "o*", "out": "t*"}},
                  {"v": {}, "id": "one", "nodegroups": ["in"]}, id="external"),
 ])
@@ -82,7 +82,7 @@ def test_environments(lab):
     minion = lab.minion("one", pillar_roots=roots)
     assert pillar_of(minion) == {"last": "dev", "base": 1, "dev": 1}
     assert pillar_of(minion, "pillarenv=topic") == {"last": "topic", "topic": 1}
-    assert pillar_of(minion, "pillarenv=../envs/topic") == {}
+    assert list(pillar_of(minion, "pillarenv=../envs/topic")) == ["_errors"]
     assert pillar_of(minion.configure(env_order=["dev", "base"]))["last"] == "base"
 
 

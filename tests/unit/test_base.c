@@ -157,7 +157,8 @@ static void files_are_replaced_whole_or_not_at_all(void **state)
     assert_true(draft_edit(path, BYTES("through the link"), BYTES("edited"), &err));
     assert_file(*state, path, "edited, and more", 0640);
     assert_false(draft_write(folder, BYTES("no regular file"), &err));
-    sample_assert_repr(root_list(&(struct root){folder}, *state, LISTING_FILES, ""), "['a/b/file', 'link']");
+    sample_assert_repr(root_list(&(struct root){folder}, *state, LISTING_FILES, "", &err),
+                       "['a/b/file', 'link']");
     assert_true(folder_remove(folder, &err));
     assert_false(file_exists(folder));
 }

@@ -232,7 +232,7 @@ static void only_a_whole_version_is_installed(void **state)
     assert_false(copy_while(site, break_at_second_piece));
     assert_false(copy_while(site, edit_always));
     assert_string_equal(content_of(site, "out/kept"), "old");
-    sample_assert_repr(root_list(&(struct root){at(site, "out")}, site->arena, LISTING_FILES, ""),
+    sample_assert_repr(root_list(&(struct root){at(site, "out")}, site->arena, LISTING_FILES, "", &site->err),
                        "['kept']");
     assert_true(copy_while(site, edit_at_second_piece));
     assert_string_equal(content_of(site, "out/kept"), "abcdefghij");

@@ -22,6 +22,22 @@ static inline struct value *uplink_request(struct uplink *uplink, struct arena *
     return uplink->request(uplink, arena, load, err);
 }
 
+#define UPLINK_WANTS_REASON "wants_reason"
+
+/* For a request whose result is a list or a map. A Brine master that cannot serve it says why, in text. */
+static inline struct value *uplink_ask(struct uplink *uplink, struct arena *arena, struct value *load,
+                                       struct error *err)
+{
+    map_set(load, UPLINK_WANTS_REASON, value_bool(true));
+
+    struct value *reply = uplink_request(uplink, arena, load, err);
+
+    if (!value_is_string(reply) || !reply->text.len)
+        return reply;
+    error_format(err, "the master says: %s", reply->text.data);
+    return NULL;
+}
+
 static inline void uplink_free(struct uplink *uplink)
 {
     if (uplink)

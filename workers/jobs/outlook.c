@@ -3,15 +3,23 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "common/value/print.h"
 #include "modules/grains/grains.h"
 #include "modules/minion_host.h"
 #include "modules/modules.h"
+#include "render/pillar/pillar.h"
+#include "store/last_good.h"
 #include "transport/io/task.h"
+
+#define LAST_GOOD "pillar"
+/* All of a pillar that is kept on the disk: what steers the minion itself. */
+#define STEERING "minion_blackout", "minion_blackout_whitelist", "schedule", "beacons", "mine_functions"
 
 struct waiter {
     TAILQ_ENTRY(waiter) link;
     outlook_ready *ready;
     void *context;
+    bool wants_errors;
 };
 
 TAILQ_HEAD(waiters, waiter);
@@ -22,7 +30,7 @@ struct view {
     struct outlook *outlook;
     char *master;
     struct arena *arena;
-    const struct value *pillar; /* NULL until a fetch has succeeded */
+    const struct value *pillar; /* the last good one, or until there is one the latest; or NULL */
 
     bool fetching;
     struct task *task;
@@ -75,9 +83,9 @@ bool outlook_reload_grains(struct outlook *outlook, struct error *err)
     return grains != NULL;
 }
 
-static struct value *failed_pillar(struct arena *arena, const char *why)
+static struct value *failed_pillar(const struct outlook *outlook, struct arena *arena, const char *why)
 {
-    struct value *pillar = value_map(arena);
+    struct value *pillar = last_good_read(arena, outlook->config, LAST_GOOD);
     struct value *errors = value_list(arena);
 
     list_append(errors, value_printf(arena, "The pillar could not be fetched: %s", why));
@@ -85,20 +93,71 @@ static struct value *failed_pillar(struct arena *arena, const char *why)
     return pillar;
 }
 
-static void release_waiters(struct waiters *waiters, const struct value *pillar)
+/* `errors` are those of the fetch, or NULL. */
+static void release_waiters(struct waiters *waiters, const struct value *pillar, const struct value *errors)
 {
     struct waiters taken = TAILQ_HEAD_INITIALIZER(taken);
+    struct arena *arena = arena_new();
+    struct value *with_errors = value_map(arena);
     struct waiter *waiter;
     struct waiter *next;
 
+    if (errors) {
+        map_update(with_errors, pillar);
+        map_set(with_errors, "_errors", errors);
+    }
     TAILQ_CONCAT(&taken, waiters, link);
     TAILQ_FOREACH_SAFE(waiter, &taken, link, next) {
-        waiter->ready(waiter->context, pillar);
+        waiter->ready(waiter->context, errors && waiter->wants_errors ? with_errors : pillar);
         free(waiter);
     }
+    arena_free(arena);
 }
 
 static void fetch(struct view *view);
+
+static bool has_errors(const struct value *pillar)
+{
+    return value_truthy(map_get(pillar, "_errors"));
+}
+
+/* What takes the place of the view's pillar, or NULL if that stays. */
+static const struct value *successor(const struct view *view, struct arena *arena,
+                                     const struct value *fetched)
+{
+    const struct config *config = view->outlook->config;
+    const struct value *masters_copy = map_get(fetched, PILLAR_LAST_GOOD);
+
+    if (!has_errors(fetched)) {
+        last_good_keep(config, LAST_GOOD, MAP_PICK(arena, fetched, STEERING));
+        return fetched;
+    }
+
+    bool has_good = view->pillar && !has_errors(view->pillar);
+
+    log_error("The pillar has errors%s: %s", has_good || masters_copy ? ", so the last good one stays" : "",
+              value_str(arena, map_get(fetched, "_errors")));
+    if (has_good || value_is(masters_copy, VALUE_MAP))
+        return has_good ? NULL : masters_copy;
+
+    struct value *patched = value_copy(arena, fetched);
+
+    map_update(patched, last_good_read(arena, config, LAST_GOOD));
+    return patched;
+}
+
+static void adopt(struct view *view, const struct value *pillar)
+{
+    struct outlook *outlook = view->outlook;
+
+    if (pillar) {
+        arena_reset(view->arena);
+        view->pillar = value_copy(view->arena, pillar);
+    }
+    TAILQ_REMOVE(&outlook->views, view, link);
+    TAILQ_INSERT_HEAD(&outlook->views, view, link);
+    outlook->changed(outlook->owner, view->pillar);
+}
 
 /* After a failure, jobs still run, or the minion could not even be asked what is wrong. */
 static void on_fetched(void *context, const struct value *pillar, const char *failure)
@@ -109,16 +168,15 @@ static void on_fetched(void *context, const struct value *pillar, const char *fa
 
     view->fetching = false;
     view->task = NULL;
-    if (pillar) {
-        arena_reset(view->arena);
-        view->pillar = value_copy(view->arena, pillar);
-        TAILQ_REMOVE(&outlook->views, view, link);
-        TAILQ_INSERT_HEAD(&outlook->views, view, link);
-        outlook->changed(outlook->owner, view->pillar);
-    } else {
+    if (pillar)
+        adopt(view, successor(view, scratch, pillar));
+    else
         log_error("Cannot fetch the pillar: %s", failure);
-    }
-    release_waiters(&view->for_this_fetch, pillar ? view->pillar : failed_pillar(scratch, failure));
+
+    const struct value *outcome = pillar ? pillar : failed_pillar(outlook, scratch, failure);
+
+    release_waiters(&view->for_this_fetch, view->pillar ? view->pillar : outcome,
+                    map_get(outcome, "_errors"));
     arena_free(scratch);
     if (view->wants_another)
         fetch(view);
@@ -175,11 +233,11 @@ static struct view *view_of(struct outlook *outlook, const char *master)
     return view;
 }
 
-static void enlist(struct waiters *waiters, outlook_ready *ready, void *context)
+static void enlist(struct waiters *waiters, outlook_ready *ready, void *context, bool wants_errors)
 {
     struct waiter *waiter = xmalloc(sizeof *waiter);
 
-    *waiter = (struct waiter){.ready = ready, .context = context};
+    *waiter = (struct waiter){.ready = ready, .context = context, .wants_errors = wants_errors};
     TAILQ_INSERT_TAIL(waiters, waiter, link);
 }
 
@@ -188,8 +246,8 @@ static void call_with_latest(const struct outlook *outlook, outlook_ready *ready
     const struct view *latest = TAILQ_FIRST(&outlook->views);
     struct arena *scratch = arena_new();
 
-    ready(context,
-          latest && latest->pillar ? latest->pillar : failed_pillar(scratch, "no master has been reached"));
+    ready(context, latest && latest->pillar ? latest->pillar
+                                            : failed_pillar(outlook, scratch, "no master has been reached"));
     arena_free(scratch);
 }
 
@@ -206,7 +264,7 @@ void outlook_with_pillar(struct outlook *outlook, const char *master, outlook_re
         ready(context, view->pillar);
         return;
     }
-    enlist(&view->for_this_fetch, ready, context);
+    enlist(&view->for_this_fetch, ready, context, false);
     if (!view->fetching)
         fetch(view);
 }
@@ -218,7 +276,7 @@ void outlook_refresh_pillar(struct outlook *outlook, const char *master, outlook
     struct view *view;
 
     if (ready && awaited)
-        enlist(&awaited->for_next_fetch, ready, context);
+        enlist(&awaited->for_next_fetch, ready, context, true);
     else if (ready)
         call_with_latest(outlook, ready, context);
     TAILQ_FOREACH(view, &outlook->views, link) {
@@ -248,11 +306,11 @@ void outlook_free(struct outlook *outlook)
     if (!outlook)
         return;
     TAILQ_FOREACH_SAFE(view, &outlook->views, link, next) {
-        const struct value *none = failed_pillar(view->arena, "the minion is stopping");
+        const struct value *none = failed_pillar(outlook, view->arena, "the minion is stopping");
 
         task_cancel(view->task);
-        release_waiters(&view->for_this_fetch, none);
-        release_waiters(&view->for_next_fetch, none);
+        release_waiters(&view->for_this_fetch, none, NULL);
+        release_waiters(&view->for_next_fetch, none, NULL);
         arena_free(view->arena);
         free(view->master);
         free(view);

@@ -5,7 +5,7 @@
 
 struct outlook;
 
-/* `pillar` lasts only for this call. One that could not be had holds `_errors`. */
+/* `pillar` lasts only for this call. It is the last good one; if there has been none, it holds `_errors`. */
 typedef void outlook_ready(void *context, const struct value *pillar);
 
 /* `changed` is told of each new pillar. */
@@ -28,5 +28,8 @@ bool outlook_reload_grains(struct outlook *outlook, struct error *err);
  * pillar.
  */
 void outlook_with_pillar(struct outlook *outlook, const char *master, outlook_ready *ready, void *context);
-/* The same, with one fetched after this call. NULL fetches every master's; `ready` may be NULL. */
+/*
+ * The same, after a fetch that starts after this call, and with that fetch's `_errors`. NULL fetches every
+ * master's; `ready` may be NULL.
+ */
 void outlook_refresh_pillar(struct outlook *outlook, const char *master, outlook_ready *ready, void *context);

@@ -99,7 +99,7 @@ static void forward_one_of_many(struct request *request, const struct value *eve
     }
 }
 
-static void serve_minion_event(struct request *request)
+static void forward_all(struct request *request)
 {
     struct value *load = request->load;
     const struct value *events = map_get(load, "events");
@@ -114,6 +114,25 @@ static void serve_minion_event(struct request *request)
     for (size_t i = 0; !value_is_none(events) && i < events->count; i++)
         forward_one_of_many(request, events->items[i]);
     request_answer(request, NULL);
+}
+
+static void on_start_noted(void *request, const struct value *result UNUSED, const char *failure UNUSED)
+{
+    forward_all(request);
+}
+
+/* Whoever hears of a minion's start can target it by its pillar (store/usual_pillar.h). */
+static void serve_minion_event(struct request *request)
+{
+    struct value *start = value_map(request->arena);
+
+    map_set_text(start, "id", request->id);
+    if (request->handler->config->minion_data_cache &&
+        value_is_text(map_get(request->load, "tag"),
+                      arena_printf(request->arena, "salt/minion/%s/start", request->id)))
+        ipc_call(request->handler->store, "start_minion", start, on_start_noted, request);
+    else
+        forward_all(request);
 }
 
 const struct request_kind event_requests[] = {

@@ -6,6 +6,7 @@
 
 #include "common/base/log.h"
 #include "store/files/answer.h"
+#include "store/files/folders.h"
 #include "store/files/hash.h"
 #include "store/files/upload.h"
 #include "workers/request/slow.h"
@@ -26,6 +27,7 @@ struct files *files_new(const struct config *config)
     struct files *files = xcalloc(1, sizeof *files);
 
     *files = (struct files){config, arena_new()};
+    folders_note_all(config);
     return files;
 }
 
@@ -33,6 +35,7 @@ void files_reloaded(struct files *files)
 {
     arena_reset(files->arena);
     files->server = NULL;
+    folders_note_all(files->config);
 }
 
 void files_free(struct files *files)
@@ -91,7 +94,7 @@ static void serve_files(struct request *request)
     else if (err.code == EWOULDBLOCK)
         slow_run(request, LONGEST_HASH_SECONDS, answer_in_child, on_answered);
     else
-        request_fail(request, "%s", err.text);
+        request_fail_openly(request, err.text);
 }
 
 static void serve_upload(struct request *request)

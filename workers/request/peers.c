@@ -78,7 +78,7 @@ static void serve_mine_get(struct request *request)
     if (found)
         request_answer(request, found);
     else
-        answer_nothing(request, err.text);
+        request_fail_openly(request, err.text);
 }
 
 /* As on a command line, text may spell a number or a keyword. */

@@ -1,6 +1,9 @@
 /* A minion's pillar. The request is also how its grains reach the master. */
 #include "render/pillar/pillar.h"
+
+#include "common/base/log.h"
 #include "modules/modules.h"
+#include "store/minions.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 
@@ -64,21 +67,21 @@ static void on_data_stored(void *context, const struct value *stored, const char
     deliver(delivery);
 }
 
-/* One asked for with other settings than the minion's usual ones must not decide how it is targeted. */
-static bool is_usual_pillar(const struct value *load, const struct value *pillar)
-{
-    return !value_truthy(map_get(load, "pillar_override")) && !value_truthy(map_get(load, "ext")) &&
-           !map_get(pillar, "_errors");
-}
-
+/* The store knows whether the environments are the minion's usual ones (store/usual_pillar.h). */
 static void start_storing(struct delivery *delivery, const struct value *pillar)
 {
     struct request *request = delivery->request;
-    struct value *data = value_map(request->arena);
+    struct pillar_request asked = pillar_request_read(request->id, request->load);
+    struct value *data = MAP_PICK(request->arena, request->load, "grains", "is_usual");
+    bool is_plain = !asked.override && !asked.ext;
 
+    asked = pillar_request_settled(request->handler->config, &asked);
     map_set_text(data, "id", request->id);
-    map_set(data, "grains", map_get(request->load, "grains"));
-    map_set(data, "pillar", is_usual_pillar(request->load, pillar) ? pillar : value_null());
+    map_set(data, "pillar", is_plain && !map_get(pillar, "_errors") ? pillar : value_null());
+    if (is_plain)
+        map_set(data, "environments", pillar_request_environments(request->arena, &asked));
+    if (asked.is_usual)
+        map_set(data, "is_usual", value_bool(true));
     ipc_call(request->handler->store, "save_minion", data, on_data_stored, delivery);
     ipc_flush(request->handler->store);
 }
@@ -87,7 +90,8 @@ static void start_storing(struct delivery *delivery, const struct value *pillar)
 static void on_compiled(struct request *request, const struct value *pillar, const char *failure)
 {
     struct delivery *delivery = arena_alloc(request->arena, sizeof *delivery);
-    bool is_cached = request->handler->config->minion_data_cache;
+    bool is_cached =
+        request->handler->config->minion_data_cache && !value_truthy(map_get(request->load, "lacks_grains"));
 
     if (!pillar) {
         request_fail(request, "its pillar: %s", failure);
@@ -101,12 +105,29 @@ static void on_compiled(struct request *request, const struct value *pillar, con
         deliver(delivery);
 }
 
+/* For a minion that has restarted, and so no longer has it. */
+static void add_last_good(const struct request *request, struct value *pillar)
+{
+    struct error err;
+    struct database *database = database_open_to_read(request->handler->config, &err);
+    struct target_subject known;
+
+    if (!database || !minions_subject(database, pillar->arena, request->id, &known, &err))
+        log_error("Cannot read the last good pillar of %s: %s", request->id, err.text);
+    else if (known.pillar)
+        map_set(pillar, PILLAR_LAST_GOOD, known.pillar);
+    database_close(database);
+}
+
 /* Runs in a child. */
 static struct value *compile(const struct request *request, struct arena *arena, struct error *err UNUSED)
 {
     struct pillar_request wanted = pillar_request_read(request->id, request->load);
+    struct value *pillar = pillar_compile(arena, request->handler->config, &exec_registry, &wanted);
 
-    return pillar_compile(arena, request->handler->config, &exec_registry, &wanted);
+    if (map_get(pillar, "_errors") && value_truthy(map_get(request->load, PILLAR_LAST_GOOD)))
+        add_last_good(request, pillar);
+    return pillar;
 }
 
 static void serve_pillar(struct request *request)

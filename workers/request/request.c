@@ -4,6 +4,7 @@
 #include "crypto/bulk.h"
 #include "store/secrets.h"
 #include "transport/client/gate.h"
+#include "transport/client/uplink.h"
 
 void request_answer_as_is(struct request *request, const struct value *reply)
 {
@@ -75,6 +76,16 @@ void request_fail(struct request *request, const char *format, ...)
     va_end(arguments);
     log_error("Cannot serve a request from %s: %s", request_sender(request), why);
     end_badly(request, why, "the master could not serve the request; its log says why");
+}
+
+void request_fail_openly(struct request *request, const char *why)
+{
+    if (!request->is_sealed || !value_truthy(map_get(request->load, UPLINK_WANTS_REASON))) {
+        request_fail(request, "%s", why);
+        return;
+    }
+    log_error("Cannot serve a request from %s: %s", request_sender(request), why);
+    request_answer(request, value_text(request->arena, why));
 }
 
 void request_refuse(struct request *request, const char *format, ...)

@@ -60,6 +60,11 @@ void request_answer(struct request *request, const struct value *result);
 void request_answer_as_is(struct request *request, const struct value *reply);
 /* The master's own failure. It is logged, and the sender is told to try again, but not why. */
 void request_fail(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+/*
+ * The same, but a minion that has asked for the reason (uplink_ask) is told it. Salt's would take any sealed
+ * answer for the result.
+ */
+void request_fail_openly(struct request *request, const char *why);
 /* The sender's fault. It is logged and counted, and a minion is told to sign in again. */
 void request_refuse(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -24,8 +24,10 @@ static void serve_options(struct request *request)
         return;
     }
 
-    const struct value *environments =
-        top_environments_in_order(request->arena, config, fileserver_environments(server, request->arena));
+    /* Only a highstate needs them all, and it then asks for them and is told what is wrong. */
+    const struct value *served = fileserver_environments(server, request->arena, &err);
+    const struct value *environments = top_environments_in_order(
+        request->arena, config, served ? served : map_keys(request->arena, config->file_roots));
     struct value *options =
         MAP_PICK(request->arena, config->values, "default_top", "env_order", "failhard", "jinja_env",
                  "jinja_lstrip_blocks", "jinja_sls_env", "jinja_trim_blocks", "nodegroups", "renderer",
@@ -36,6 +38,8 @@ static void serve_options(struct request *request)
     for (size_t i = 0; i < environments->count; i++)
         map_put(roots, environments->items[i], value_list(request->arena));
     map_set(options, "file_roots", roots);
+    if (!served)
+        map_set(options, TOPS_LACKS_ENVIRONMENTS, value_bool(true));
     map_set(options, TOPS_MASTER_HAS_ANY, value_bool(config->master_tops->count));
     request_answer(request, options);
 }

@@ -9,6 +9,7 @@
 #include "store/minions.h"
 #include "store/resources.h"
 #include "store/salt_cache.h"
+#include "store/usual_pillar.h"
 #include "transport/ipc/ipc.h"
 #include "workers/workers.h"
 
@@ -56,11 +57,15 @@ static const struct value *save_minion(struct database *database, struct ipc_req
                                        struct error *err)
 {
     const struct value *body = request->body;
-    bool ok = minions_save(database, map_cstring(body, "id"), map_get(body, "grains"),
-                           map_get(body, "pillar"), err) &&
-              minion_data_stamp(database, body, PART_FACTS, err);
+    bool ok = usual_pillar_save(database, body, err) && minion_data_stamp(database, body, PART_FACTS, err);
 
     return ok ? value_null() : NULL;
+}
+
+static const struct value *start_minion(struct database *database, struct ipc_request *request,
+                                        struct error *err)
+{
+    return usual_pillar_note_start(database, request->body, err) ? value_null() : NULL;
 }
 
 static const struct value *keep_minions(struct database *database, struct ipc_request *request,
@@ -133,6 +138,7 @@ static const struct value *expire_jobs(struct database *database, struct ipc_req
 /* clang-format off */
 #define CHANGES(X) \
     X(save_job) X(save_return) X(expire_jobs) X(import_jobs) X(drop_jobs) \
+    X(start_minion) \
     X(save_minion) X(keep_minions) X(clear_minions) X(change_mine) X(save_resources) X(import_minions)
 /* clang-format on */
 

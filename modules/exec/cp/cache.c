@@ -208,8 +208,11 @@ struct value *cp_list_minion(struct call *call)
     if (!folder)
         return NULL;
 
-    struct value *paths = cp_files_in(call->arena, folder);
+    struct value *paths = cp_files_in(call->arena, folder, call->err);
+    const struct value *local = paths ? cp_files_in(call->arena, local_copy_path(call, ""), call->err) : NULL;
 
-    list_extend(paths, cp_files_in(call->arena, local_copy_path(call, "")));
+    if (!local)
+        return NULL;
+    list_extend(paths, local);
     return paths;
 }

@@ -40,11 +40,11 @@ struct value *cp_if_no_directory(struct call *call, struct salt_url url, struct 
     return cp_if_missing(call, paths);
 }
 
-struct value *cp_files_in(struct arena *arena, const char *folder)
+struct value *cp_files_in(struct arena *arena, const char *folder, struct error *err)
 {
-    struct value *paths = root_list(&(struct root){folder}, arena, LISTING_FILES, "");
+    struct value *paths = root_list(&(struct root){folder}, arena, LISTING_FILES, "", err);
 
-    for (size_t i = 0; i < paths->count; i++)
+    for (size_t i = 0; paths && i < paths->count; i++)
         paths->items[i] = value_text(arena, path_join(arena, folder, paths->items[i]->text.data));
     return paths;
 }

@@ -13,7 +13,7 @@ struct value *cp_if_missing(struct call *call, struct value *instead);
 /* Likewise, where `paths` is empty because the argument `path` names no directory. */
 struct value *cp_if_no_directory(struct call *call, struct salt_url url, struct value *paths);
 /* The sorted paths of the files at any depth in a folder of this machine. */
-struct value *cp_files_in(struct arena *arena, const char *folder);
+struct value *cp_files_in(struct arena *arena, const char *folder, struct error *err);
 /* The last part of a path. */
 const char *cp_base_name(const char *path);
 

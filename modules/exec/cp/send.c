@@ -141,9 +141,11 @@ struct value *cp_push(struct call *call)
 
 static bool push_tree(struct call *call, const char *folder, const char *upload_path)
 {
-    const struct value *paths = cp_files_in(call->arena, folder);
+    const struct value *paths = cp_files_in(call->arena, folder, call->err);
     size_t pushed = 0;
 
+    if (!paths)
+        return false;
     for (size_t i = 0; i < paths->count; i++) {
         const char *path = paths->items[i]->text.data;
 

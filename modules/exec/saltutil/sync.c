@@ -6,39 +6,44 @@
 #include "modules/python/sync.h"
 #include "transport/client/refresh.h"
 
-/* A module that master_tops names may be among those that are yet to be fetched. */
-static const struct value *top_without_master_tops(const struct call *call)
+/* A module that master_tops names, or a grain that the pillar needs, may be among those yet to be fetched. */
+static const struct value *top_as_far_as_known(const struct call *call)
 {
     struct config config = *call->host->config;
     struct host host = *call->host;
+    struct value *keywords = value_map(call->arena);
 
     config.master_tops = value_map(call->arena);
     host.config = &config;
-    return registry_call(host.functions, &host, call->arena, "state.show_top", NULL, NULL, call->err);
+    map_set(keywords, "force", value_bool(true));
+    return registry_call(host.functions, &host, call->arena, "state.show_top", NULL, keywords, call->err);
 }
 
-/* Those in which the top file gives this minion states, or else base. */
-static const struct value *own_environments(struct call *call)
+/* From those in which the top file gives this minion states, or else base. */
+static struct sync_order order_by_top(struct call *call)
 {
+    const struct config *config = call->host->config;
     const struct value *top = call_other(call, "state.show_top", NULL, NULL);
+    struct sync_order order = {.adds_base_grains = !config->saltenv,
+                               .deletes_nothing = value_is(top, VALUE_LIST)};
 
-    if (value_is(top, VALUE_LIST) && call->host->config->master_tops->count)
-        top = top_without_master_tops(call);
+    if (order.deletes_nothing)
+        top = top_as_far_as_known(call);
     if (value_is(top, VALUE_LIST))
-        return call_fail(call, "Unable to render top file(s): %s", value_str(call->arena, top));
-    if (!top || top->count)
-        return top ? map_keys(call->arena, top) : NULL;
-
-    const char *fixed = call->host->config->saltenv;
-
-    return list_split(call->arena, bytes_of(fixed ? fixed : "base"), BYTES(","));
+        error_format(call->err, "Unable to render top file(s): %s", value_str(call->arena, top));
+    else if (top)
+        order.saltenvs =
+            top->count ? map_keys(call->arena, top) : sync_default_environments(call->arena, config);
+    return order;
 }
 
-static struct value *sync_from(struct call *call, const struct value *saltenvs)
+static struct value *sync_from(struct call *call, struct sync_order order)
 {
-    struct sync_order order = {saltenvs, call->function->data, call_given(call, "extmod_whitelist"),
-                               call_given(call, "extmod_blacklist")};
-    struct value *fetched = saltenvs ? sync_modules(call->host, call->arena, &order, call->err) : NULL;
+    order.kind = call->function->data;
+    order.whitelist = call_given(call, "extmod_whitelist");
+    order.blacklist = call_given(call, "extmod_blacklist");
+
+    struct value *fetched = order.saltenvs ? sync_modules(call->host, call->arena, &order, call->err) : NULL;
 
     return order.kind ? map_get(fetched, order.kind) : fetched;
 }
@@ -48,7 +53,8 @@ struct value *saltutil_sync(struct call *call)
     const char *kind = call->function->data;
     const struct config *config = call->host->config;
     struct value *fetched =
-        sync_from(call, call_given(call, "saltenv") ? call_names(call, "saltenv") : own_environments(call));
+        sync_from(call, call_given(call, "saltenv") ? (struct sync_order){call_names(call, "saltenv")}
+                                                    : order_by_top(call));
     /* Each job loads its modules afresh. Only grains, pillar, beacons and resources are kept in the minion's
      * memory. */
     bool refreshes = config->role == ROLE_MINION && call_bool(call, "refresh") &&
@@ -62,7 +68,7 @@ struct value *saltutil_sync(struct call *call)
 
 struct value *saltutil_sync_on_master(struct call *call)
 {
-    return sync_from(call, call_names(call, "saltenv"));
+    return sync_from(call, (struct sync_order){call_names(call, "saltenv")});
 }
 
 struct value *saltutil_refresh_modules(struct call *call UNUSED)

@@ -31,6 +31,8 @@ static const struct value *files_of(struct check *check, const char *saltenv)
         const struct value *files = file_client_list(check->call->host, arena, (struct salt_url){"", saltenv},
                                                      LISTING_FILES, check->call->err);
 
+        if (!files)
+            session_error(check->session, "%s", check->call->err->text);
         map_set(check->listings, saltenv, files ? files : value_list(arena));
     }
     return map_get(check->listings, saltenv);

@@ -96,7 +96,8 @@ static struct session *open_session(struct call *call, const struct drive_plan *
     session->mocks = call_bool(call, "mock");
 
     bool is_fresh = value_is_text(map_get(call->host->job, "tgt"), "salt-call") &&
-                    !session->pillar_override && !map_get(options, "pillarenv");
+                    !session->pillar_override && !map_get(options, "pillarenv") && !call->host->state &&
+                    !call_given(call, "saltenv");
 
     if (is_fresh || call->host->compiling_pillar)
         return session;
@@ -220,8 +221,10 @@ static struct value *carry_out(struct call *call, const struct drive_plan *plan)
 
     if (!session)
         return NULL;
-    if (value_truthy(map_get(session->host.pillar, "_errors")) &&
-        !value_truthy(tree_argument(call, plan, "force")))
+    session->is_forced = value_truthy(tree_argument(call, plan, "force"));
+    if (plan->prepare && !plan->prepare(call, session))
+        return NULL;
+    if (value_truthy(map_get(session->host.pillar, "_errors")) && !session->is_forced)
         return pillar_errors(call, plan, map_get(session->host.pillar, "_errors"));
 
     struct value *data = plan->gather(call, session);

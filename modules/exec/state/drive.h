@@ -57,6 +57,8 @@ struct drive_plan {
     bool has_one_saltenv; /* which is base, unless another is named */
     bool is_dry;
     bool is_single; /* without DRIVE_TREE_PARAMS */
+    /* Before the pillar is checked, since it may mend that; or NULL. */
+    bool (*prepare)(struct call *call, struct session *session);
 };
 
 /* What the plan asks for, or else a list of errors. Sets the call's retcode. */

@@ -128,6 +128,11 @@ static bool add_source(struct source *source, const char *url, bool *found)
         file_client_list(call->host, call->arena, source->url, LISTING_FOLDERS, call->err);
 
     *found = directories && (is_root || words_have(directories, name));
+    /* An environment with nothing in it is no source: its roots may never have been there. */
+    if (*found && !directories->count) {
+        directories = listed(source, LISTING_FILES);
+        *found = value_truthy(directories);
+    }
     if (!*found)
         return directories != NULL;
     source->url.name = is_root ? "" : arena_printf(call->arena, "%s/", name);

@@ -47,17 +47,21 @@ bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *sa
 {
     *roots = NULL;
     for (struct git_remote *remote = remotes; remote; remote = remote->next) {
-        const char *folder;
+        const char *ref = ref_for(remote, saltenv);
+        const char *folder = NULL;
+        const char *fault = NULL;
 
-        if (!is_exposed(remote, saltenv))
+        if (!is_exposed(remote, saltenv) || (!*ref && !git_remote_flag(remote, "fallback")))
             continue;
-        if (!git_tree(remote, arena, ref_for(remote, saltenv), &folder, err))
+        if (!git_need_refs(remote, err))
+            fault = arena_copy(arena, bytes_of(err->text));
+        else if (!git_tree(remote, arena, ref, &folder, err))
             return false;
-        if (!folder)
+        if (!folder && !fault)
             continue;
         *roots = arena_alloc(arena, sizeof **roots);
         **roots = (struct root){folder, setting_for(remote, saltenv, "root"),
-                                setting_for(remote, saltenv, "mountpoint"), LINKS_CONFINED};
+                                setting_for(remote, saltenv, "mountpoint"), LINKS_CONFINED, .fault = fault};
         roots = &(*roots)->next;
     }
     return true;
@@ -95,13 +99,13 @@ static void derive_environments(struct git_remote *remote)
     }
 }
 
-struct value *gitfs_environments(struct git_remote *remotes, struct arena *arena)
+struct value *gitfs_environments(struct git_remote *remotes, struct arena *arena, struct error *err)
 {
     struct value *all = value_map(arena);
 
     for (struct git_remote *remote = remotes; remote; remote = remote->next) {
-        if (!git_load_refs(remote))
-            continue;
+        if (!git_need_refs(remote, err))
+            return NULL;
         if (!remote->refs.environments)
             derive_environments(remote);
         map_update(all, remote->refs.environments);

@@ -50,9 +50,7 @@ static bool check_out(struct arena *arena, struct git_remote *remote, const stru
         {NULL, git_remote_text(remote, "root"), git_remote_text(remote, "mountpoint"), LINKS_CONFINED}};
     if (source->pillarenv && strcmp(source->pillarenv, checkout->saltenv) != 0)
         return true;
-    if (!git_load_refs(remote))
-        return error_set(err, "the git remote %s has not been fetched yet", remote->shown);
-    if (!git_tree(remote, arena, branch, &checkout->root.folder, err))
+    if (!git_need_refs(remote, err) || !git_tree(remote, arena, branch, &checkout->root.folder, err))
         return false;
     return checkout->root.folder || follows_environment(remote) ||
            error_set(err, "the git remote %s has no branch or tag '%s'", remote->shown, branch);

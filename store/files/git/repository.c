@@ -79,6 +79,12 @@ bool git_load_refs(struct git_remote *remote)
     return fetched;
 }
 
+bool git_need_refs(struct git_remote *remote, struct error *err)
+{
+    return git_load_refs(remote) ||
+           error_set(err, "the git remote %s has not been fetched yet", remote->shown);
+}
+
 static bool allows(const struct git_remote *remote, const char *kind)
 {
     return list_contains(map_get(remote->settings, "ref_types"),
@@ -224,10 +230,11 @@ static bool remove_old_trees(const struct git_remote *remote, struct arena *aren
 static bool remove_stale_locks(const struct git_remote *remote, struct arena *arena)
 {
     const char *repository = part(remote, arena, GIT_REPOSITORY);
-    const struct value *files = root_list(&(struct root){repository}, arena, LISTING_FILES, "");
+    struct error unused;
+    const struct value *files = root_list(&(struct root){repository}, arena, LISTING_FILES, "", &unused);
     bool any = false;
 
-    for (size_t i = 0; i < files->count; i++) {
+    for (size_t i = 0; files && i < files->count; i++) {
         if (bytes_ends_with(files->items[i]->text, BYTES(".lock")))
             any |= unlink(path_join(arena, repository, files->items[i]->text.data)) == 0;
     }

@@ -13,6 +13,8 @@ void git_fetch_each(struct git_remote *remotes);
 
 /* Brings remote->refs up to the last fetch. False if there has been none. */
 bool git_load_refs(struct git_remote *remote);
+/* The same, where there must have been one. */
+bool git_need_refs(struct git_remote *remote, struct error *err);
 /* The name of a branch or a tag in `ref`, if the remote's ref_types allow that kind; otherwise NULL. */
 const char *git_short_name(const struct git_remote *remote, const char *ref);
 

@@ -1,0 +1,118 @@
+#include "store/files/presence.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/log.h"
+
+#define DIRECTORY "directory"
+
+/* FNV-1a, since bytes_hash differs between runs. */
+static uint64_t stable_hash(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+
+    for (; *text; text++)
+        hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
+    return hash;
+}
+
+/* One name for "/srv/salt/" and "/srv/salt". Links are kept, since a root may be one that is moved on. */
+static const char *plain_path(struct arena *arena, const char *path)
+{
+    char here[PATH_MAX];
+    struct bytes whole =
+        bytes_of(*path != '/' && getcwd(here, sizeof here) ? path_join(arena, here, path) : path);
+
+    while (whole.len > 1 && bytes_ends_with(whole, BYTES("/")))
+        whole.len--;
+    return arena_copy(arena, whole);
+}
+
+/* One that cannot be read is not: whoever reads it will say so. */
+static bool is_empty(const char *path)
+{
+    DIR *directory = opendir(path);
+    const struct dirent *entry;
+
+    if (!directory)
+        return false;
+    while ((entry = readdir(directory)) &&
+           (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
+        continue;
+    closedir(directory);
+    return !entry;
+}
+
+/* Without the device, whose number may change with a reboot. The time of birth tells a reused inode. */
+static const char *describe(struct arena *arena, const char *path, const struct statx *status)
+{
+    bool has_birth = status->stx_mask & STATX_BTIME;
+
+    if (!S_ISDIR(status->stx_mode))
+        return arena_printf(arena, "file %s\n", path);
+    return arena_printf(arena, DIRECTORY " %llu %lld.%09u %s\n", status->stx_ino,
+                        has_birth ? status->stx_btime.tv_sec : 0, has_birth ? status->stx_btime.tv_nsec : 0,
+                        path);
+}
+
+static enum presence gone(const char *path, const char *how, const char *note, struct error *err)
+{
+    error_format(err, "%s has gone (%s). If that is meant, take it out of the configuration, or delete %s",
+                 path, how, note);
+    return PRESENCE_GONE;
+}
+
+static void write_note(struct arena *arena, const char *note, const char *description)
+{
+    struct error err;
+
+    /* Not a warning: a user who may not write to cachedir can still run brine-call. */
+    if (!folder_make(path_parent(arena, note), 0700, &err) ||
+        !file_replace_unsynced(note, bytes_of(description), 0600, &err))
+        log_info("If a root goes, that may not be noticed: %s", err.text);
+}
+
+static enum presence look(struct arena *arena, const struct config *config, const char *path,
+                          struct error *err)
+{
+    const char *note = arena_printf(arena, "%s/seen_roots/%016" PRIx64, config->cachedir, stable_hash(path));
+    struct bytes noted = BYTES("");
+    bool was_seen = file_read(arena, note, &noted, err);
+    struct statx status;
+
+    if (statx(AT_FDCWD, path, 0, STATX_TYPE | STATX_INO | STATX_BTIME, &status) == -1) {
+        if (was_seen)
+            return gone(path, strerror(errno), note, err);
+        if (errno == ENOENT || errno == ENOTDIR)
+            return PRESENCE_NEVER;
+        error_format_errno(err, "cannot read %s", path);
+        return PRESENCE_UNKNOWN;
+    }
+
+    const char *description = describe(arena, path, &status);
+
+    if (was_seen && bytes_is(noted, description))
+        return PRESENCE_THERE;
+    if (!S_ISDIR(status.stx_mode) && was_seen && bytes_starts_with(noted, BYTES(DIRECTORY)))
+        return gone(path, "a file is in its place", note, err);
+    if (!is_empty(path))
+        write_note(arena, note, description);
+    else if (was_seen)
+        return gone(path, "an empty directory is in its place, as after an unmount", note, err);
+    return PRESENCE_THERE;
+}
+
+enum presence presence_of(const struct config *config, const char *path, struct error *err)
+{
+    struct arena *arena = arena_new();
+    enum presence presence = look(arena, config, plain_path(arena, path), err);
+
+    arena_free(arena);
+    return presence;
+}

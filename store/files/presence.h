@@ -1,0 +1,18 @@
+/*
+ * Telling a source that has gone from one that was never there. Each that is seen with something in it is
+ * noted in cachedir/seen_roots, so that the knowledge outlasts the process.
+ */
+#pragma once
+
+#include "common/config/config.h"
+
+enum presence {
+    PRESENCE_THERE,
+    PRESENCE_NEVER,
+    /* These two fill `err`, whose code is never ENOENT. */
+    PRESENCE_GONE,    /* also if an empty directory has taken its place, as when a file system is unmounted */
+    PRESENCE_UNKNOWN, /* it was never seen, and cannot be looked at */
+};
+
+/* `path` is a directory or a file that the configuration names. */
+enum presence presence_of(const struct config *config, const char *path, struct error *err);

@@ -1,0 +1,20 @@
+/*
+ * Targets and rules go by the pillar of a minion's own environments, never by one that a job asked for.
+ * Brine's minion says which a request is. Salt's says so at a refresh; otherwise its own are those that it
+ * asked for last before its start event.
+ */
+#pragma once
+
+#include "store/database.h"
+
+/* Takes {id, grains, pillar, environments?, is_usual?}. The grains are stored, and the pillar if it is the
+ * usual one. */
+bool usual_pillar_save(struct database *database, const struct value *report, struct error *err);
+/* Takes {id}, of a minion that has sent its start event. */
+bool usual_pillar_note_start(struct database *database, const struct value *start, struct error *err);
+
+/* None if they are not known. */
+struct value *usual_pillar_environments(struct database *database, struct arena *arena, const char *id,
+                                        struct error *err);
+bool usual_pillar_set_environments(struct database *database, const char *id,
+                                   const struct value *environments, struct error *err);
