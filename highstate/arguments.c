@@ -42,6 +42,7 @@ static const struct guard {
     {"mode", SHAPE_MODE, "chmod perm perms permission permissions filemode dirmode", .is_parameter = true},
     {"file_mode", SHAPE_MODE, "mode", .is_parameter = true},
     {"dir_mode", SHAPE_MODE, "mode directorymode foldermode", .is_parameter = true},
+    {"batch", SHAPE_ANY, "", .is_parameter = true},
     {"show_changes", SHAPE_SWITCH, "", .is_parameter = true},
     {"replace", SHAPE_SWITCH, "", .is_parameter = true},
     {"follow_symlinks", SHAPE_SWITCH, "followlinks", .is_parameter = true},

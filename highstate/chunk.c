@@ -136,6 +136,8 @@ static struct value *low_for_name(const struct value *shared, const struct value
     const struct value *arguments = has_arguments ? item->entries[0].value : NULL;
 
     map_set(low, "name", has_arguments ? item->entries[0].key : item);
+    if (value_is(arguments, VALUE_MAP))
+        map_update(low, arguments);
     map_set_int(low, "__position__", (int64_t)position);
     for (size_t i = 0; value_is(arguments, VALUE_LIST) && i < arguments->count; i++) {
         if (arguments->items[i]->type == VALUE_MAP)
@@ -171,6 +173,9 @@ static bool add_lows(struct value *lows, struct entry state, struct entry module
     for (size_t i = 0; names && i < names->count; i++) {
         const char *spelling = value_repr(arena, names->items[i]);
 
+        if (names->items[i]->type == VALUE_MAP && names->items[i]->count > 1)
+            return error_set(
+                err, "has an item of 'names' with several keys. A name's arguments go in a list below it");
         if (!map_get(seen, spelling))
             list_append(lows, low_for_name(low, names->items[i], seen->count + 1));
         map_set(seen, spelling, value_bool(true));

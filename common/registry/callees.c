@@ -15,7 +15,7 @@ static const char *const salt_functions[] = {
     "snapper.run",       "state.low",
     "state.pkg",         NULL,
 };
-static const char *const salt_states[] = {"loop.until", "module.*", "salt.*", "saltutil.*", NULL};
+static const char *const salt_states[] = {"loop.until", "module.*", "salt.*", NULL};
 static const char *const template_engines[] = {"cheetah", "genshi", "jinja", "mako", "py", "wempy", NULL};
 
 struct reading {

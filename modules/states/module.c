@@ -4,6 +4,7 @@
 #include "common/registry/bind.h"
 #include "common/registry/limits.h"
 #include "common/registry/registry.h"
+#include "highstate/arguments.h"
 #include "modules/states/admin/report.h"
 
 /* False, or a map that holds a false `result` or a `retcode`, at any depth. */
@@ -34,18 +35,42 @@ static struct value *take_argument(struct value *given, const char *name)
 /* Trees leave keywords that go nowhere. But one that the function nearly takes, or a dry run, was meant. */
 static bool may_drop(struct call *call, const struct function *function, struct entry stray)
 {
+    static const char *const conditions[] = {"creates", "onchanges", "onlyif", "unless"};
     struct nearest nearest = {value_str(call->arena, stray.key)};
 
     for (const struct param *param = function->params; param->name; param++) {
         if (param_is_named(param) && *param->name == *nearest.wanted)
             nearest_offer(&nearest, param->name);
     }
+    for (size_t i = 0; i < COUNT_OF(conditions); i++)
+        nearest_offer(&nearest, conditions[i]);
+    if (nearest.best && !nearest.distance)
+        return error_set(call->err,
+                         "Refused: the argument '%s' would be dropped. It belongs beside the function",
+                         nearest.wanted);
     if (nearest.best)
         return error_set(call->err, "Refused: the argument '%s' would be dropped. Did you mean '%s'?",
                          nearest.wanted, nearest.best);
     return !value_is_text(stray.key, "test") || !value_truthy(stray.value) ||
            error_set(call->err,
                      "Refused: the argument 'test' would be dropped, as the function has no dry run");
+}
+
+/* Some functions drop the keywords that they do not know, with a warning. */
+static struct value *call_with(struct call *call, const char *name, const struct value *args,
+                               const struct value *kwargs)
+{
+    const struct function *function = registry_find(call->host->functions, call->host, name);
+    bool drops = false;
+
+    for (const struct param *param = function->params; param->name; param++)
+        drops |= param->kind == PARAM_STRAYS;
+    for (size_t i = 0; drops && i < kwargs->count; i++) {
+        if (!arguments_declared(function, value_content(kwargs->entries[i].key)) &&
+            !may_drop(call, function, kwargs->entries[i]))
+            return NULL;
+    }
+    return limits_call(call->host, call->arena, name, args, kwargs, call->err);
 }
 
 /* The older form: the function is the state's name, and its arguments stand beside that. */
@@ -55,6 +80,9 @@ static bool sort_arguments(struct call *call, const struct function *function, s
     struct value *given = call_value(call, "kwargs");
     bool by_position = value_truthy(map_get(given, "args"));
 
+    /* The run has taken it for itself. */
+    if (arguments_declared(function, BYTES("saltenv")))
+        map_update(kwargs, MAP_PICK(call->arena, call->host->state, "saltenv"));
     for (const struct param *param = function->params; param->name; param++) {
         /* Salt's names for these two are nearly always args and kwargs. */
         const char *name = param->kind == PARAM_VARARGS ? "args"
@@ -95,9 +123,8 @@ static struct value *run_named(struct call *call)
     if (call_is_dry(call))
         return state_pending(call, "Module function %s is set to execute", name);
 
-    const struct value *returned = sort_arguments(call, function, args, kwargs)
-                                       ? limits_call(call->host, call->arena, name, args, kwargs, call->err)
-                                       : NULL;
+    const struct value *returned =
+        sort_arguments(call, function, args, kwargs) ? call_with(call, name, args, kwargs) : NULL;
 
     if (!returned)
         return NULL;
@@ -121,7 +148,7 @@ static struct value *call_listed(struct call *call, const char *name, const stru
         else
             list_append(args, given->items[i]);
     }
-    return limits_call(call->host, call->arena, name, args, kwargs, call->err);
+    return call_with(call, name, args, kwargs);
 }
 
 /* Returns whether it succeeded. A name may end in ":ANYTHING", so that one function can be listed twice. */

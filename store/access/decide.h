@@ -13,6 +13,12 @@ struct caller {
 #define BACKEND_UNIX "unix"
 #define BACKEND_SYNDIC "syndic"
 
+/* Then the master above has known them, and passed on their rules. */
+static inline bool caller_is_syndic(const struct caller *caller)
+{
+    return caller->backend && strcmp(caller->backend, BACKEND_SYNDIC) == 0;
+}
+
 enum deed_kind {
     DEED_JOB,
     DEED_RUNNER,

@@ -1,5 +1,7 @@
 #include "store/access/rules.h"
 
+#include "common/pattern/glob.h"
+#include "common/pattern/regex.h"
 #include "common/value/print.h"
 #include "store/access/patterns.h"
 
@@ -92,6 +94,37 @@ bool rules_name(const struct value *rules, const char *name)
 {
     for (size_t i = 0; i < rules->count; i++) {
         if (pattern_fits_function(rules->arena, rules->items[i], name))
+            return true;
+    }
+    return false;
+}
+
+/* `key:*` tells only that there is such a key. */
+static bool has_pattern(struct bytes text)
+{
+    return glob_has_wildcards(bytes_ends_with(text, BYTES(":*")) ? bytes_slice(text, 0, text.len - 1) : text);
+}
+
+bool rules_target_guesses(struct arena *arena, const char *type, const struct value *tgt)
+{
+    bool is_list = value_is(tgt, VALUE_LIST);
+    struct error err;
+
+    if (strncmp(type, "compound", strlen("compound")) != 0)
+        return strcmp(type, "pillar_pcre") == 0 ||
+               (strcmp(type, "pillar") == 0 && has_pattern(bytes_of(value_str(arena, tgt))));
+
+    struct regex *matcher = regex_compile(
+        arena, is_list ? BYTES("(?s)\\b([IJ]).?@(.*)") : BYTES("\\b([IJ])\\S?@(\\S*)"), 0, &err);
+
+    for (size_t i = 0; i < (is_list ? tgt->count : 1); i++) {
+        enum regex_result found = regex_find(
+            matcher, bytes_of(value_str(arena, is_list ? tgt->items[i] : tgt)), REGEX_ANYWHERE, &err);
+
+        while (found == REGEX_FOUND && bytes_is(regex_group(matcher, 1), "I") &&
+               !has_pattern(regex_group(matcher, 2)))
+            found = regex_find_next(matcher, &err);
+        if (found != REGEX_MISSED)
             return true;
     }
     return false;

@@ -18,6 +18,8 @@ NEVER_NULL struct value *rules_of_minion(struct arena *arena, const struct value
 NEVER_NULL struct value *rules_of_peer(struct arena *arena, const struct config *config, const char *id);
 /* Whether one of the rules is a pattern for `name`. */
 bool rules_name(const struct value *rules, const char *name);
+/* Whether a target has a pattern for pillar values, with which its author could spell them out. */
+bool rules_target_guesses(struct arena *arena, const char *type, const struct value *tgt);
 /*
  * The type to use for a target that a minion chose. It may match pillar only exactly, or it could spell out
  * another minion's secrets letter by letter.

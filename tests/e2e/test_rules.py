@@ -245,6 +245,15 @@ def test_a_rule_on_the_master_means_no_more_than_it_says(api, user, chunk, statu
     assert api.ask(user, **{"client": "runner"} | chunk).status == status
 
 
+@pytest.mark.parametrize(("target", "allowed"), [
+    (["-C", "web and I@secret:word"], True), (["-C", "web and I@secret:*"], True), (["-C", "web and G@id:w*"], True),
+    (["-C", "web and I@secret:w*"], False), (["-C", "web or I;@secret;x?"], False), (["-C", "web or J@secret:x"], False),
+], ids=str)
+def test_a_target_tells_no_more_of_the_pillar_than_a_rule(api, target, allowed):
+    assert (api.master.run("", *login_flags("pinger"), *target, "test.ping").returncode == 0) == allowed
+    assert api.master.run("", *login_flags("admin"), *target, "test.ping").returncode == 0
+
+
 def test_a_hook_needs_a_rule(api):
     with Bus(api.master) as bus:
         for user, path in ("idle", "a"), ("builder", "deploy"), ("builder", "build/1"), ("pinger", "b"):

@@ -121,6 +121,23 @@ def test_a_condition_behind_two_dashes_is_not_dropped(solo):
     assert "dash too many" in solo.call("state.apply", "case")[0]
 
 
+@pytest.mark.parametrize(("state", "made"), [
+    ("module.run: [cmd.run: ['touch @', unless: 'true']]", False), ("module.run: [cmd.run: ['touch @', runsa: a]]", False),
+    ("module.run: [cmd.run: ['touch @', colour: red]]", True), ("file.touch: [names: ['@': {unless: 'true'}]]", False),
+    ("file.touch: [names: [{'@': , unless: 'true'}]]", False), ("file.touch: [names: ['@': [unless: 'false']]]", True)])
+def test_a_condition_at_the_wrong_depth_is_not_dropped(solo, tmp_path, state, made):
+    put(solo.root / "files/case.sls", "a: {%s}" % state.replace("@", f"{tmp_path}/made"))
+    solo.call("state.apply", "case")
+    assert (tmp_path / "made").exists() == made
+
+
+def test_saltenv_is_not_dropped_by_module_run(lab):
+    roots = {env: [str(put(lab.root / env / "word", env).parent)] for env in ("base", "prod")}
+    Solo(lab, file_roots=roots).call("state.high", json.dumps({"cp.get_file": {"module.run": [
+        {"path": "salt://word"}, {"dest": f"{lab.root}/got"}, {"saltenv": "prod"}]}}))
+    assert (lab.root / "got").read_text() == "prod"
+
+
 def test_show_diff_is_not_dropped(solo, tmp_path):
     key = put(tmp_path / "key", "old\n")
     assert "private" not in json.dumps(solo.expect("changed", "file.managed", key, contents="private", show_diff=False))

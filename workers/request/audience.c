@@ -2,6 +2,7 @@
 
 #include "common/target/restrict.h"
 #include "common/value/merge.h"
+#include "store/access/rules.h"
 #include "store/keys.h"
 #include "store/minions.h"
 #include "store/resources.h"
@@ -114,6 +115,22 @@ static bool has_powerful_extras(const struct value *job)
     return map_get(job, "ret_kwargs") || map_get(job, "module_executors") || map_get(job, "executor_opts");
 }
 
+/* Who answers, or that the job is refused, tells whether the guess was right. The master above has asked. */
+static bool guesses_at_pillar(const struct request *request, struct error *err)
+{
+    const char *type = map_cstring(request->load, "tgt_type");
+    struct deed reading = {DEED_JOB, value_text(request->arena, "pillar.get"), NULL,
+                           value_list(request->arena)};
+
+    if (!type || caller_is_syndic(&request->caller) ||
+        !rules_target_guesses(request->arena, type, map_get(request->load, "tgt")) ||
+        access_decide(request->handler->config, &request->caller, &reading, err))
+        return false;
+    error_format(err, NOT_AUTHORIZED
+                 ": a pattern for pillar values in a target needs the right to pillar.get on every minion");
+    return true;
+}
+
 static enum leave decide(const struct request *request, const struct value *job, const struct value *touched,
                          bool is_by_id, struct error *err)
 {
@@ -129,6 +146,8 @@ static enum leave decide(const struct request *request, const struct value *job,
         error_format(err, NOT_AUTHORIZED ": that job id is another user's, or may be");
         return LEAVE_REFUSED;
     }
+    if (guesses_at_pillar(request, err))
+        return LEAVE_REFUSED;
     /* A command asks that while it waits. Another kind of target would tell of grains or pillar. */
     if (is_by_id && !has_powerful_extras(job) && owner_asks_after_job(request, job, touched))
         return LEAVE_ON_THOSE_MINIONS;

@@ -40,8 +40,7 @@ bool owner_may_choose(const struct request *request, const char *jid)
     const struct caller *caller = &request->caller;
     const struct value *job = find_job(request, jid);
     /* Without job_cache an id may be in use unseen, but a syndic's comes from the master above. */
-    bool knows_all = request->handler->config->job_cache ||
-                     (caller->backend && strcmp(caller->backend, BACKEND_SYNDIC) == 0);
+    bool knows_all = request->handler->config->job_cache || caller_is_syndic(caller);
 
     return owns(caller, job) || (job && !map_get(job, "fun") && knows_all);
 }
