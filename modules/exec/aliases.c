@@ -1,4 +1,6 @@
 /* Mail aliases: /etc/aliases, or the file that the setting aliases.file names. */
+#include "modules/exec/aliases.h"
+
 #include <ctype.h>
 
 #include "modules/exec/admin/sheet.h"
@@ -20,8 +22,9 @@ static struct bytes before_comment(const char *text)
 {
     size_t end = 0;
 
-    while (text[end] && (text[end] != '#' || (end && !isspace((unsigned char)text[end - 1]))))
-        end++;
+    for (bool quoted = false;
+         text[end] && (quoted || text[end] != '#' || (end && !isspace((unsigned char)text[end - 1]))); end++)
+        quoted ^= text[end] == '"';
     return bytes_trim_right((struct bytes){text, end});
 }
 
@@ -73,6 +76,22 @@ static const char *wanted_target(const struct call *call)
     return words_join(call_value(call, "target"), ", ");
 }
 
+bool aliases_check(struct call *call, const char *name, const struct value *targets)
+{
+    const char *target = words_join(targets, ", ");
+
+    return field_check("the alias", name, FIELD(.is_word = true, .never = ":,\"", .not_first = "#"),
+                       call->err) &&
+           field_check_value(call->arena, "target", targets, FIELD_LINE, call->err) &&
+           field_check(
+               "target", target,
+               FIELD(.not_last = "\\",
+                     .separator = bytes_has_any(bytes_from(bytes_of(target), before_comment(target).len), "#")
+                                      ? "#"
+                                      : NULL),
+               call->err);
+}
+
 static struct value *aliases_has_target(struct call *call)
 {
     const struct value *target = aliases_get_target(call);
@@ -103,7 +122,7 @@ static struct value *replace_alias(struct call *call, const char *target)
     if (target)
         sheet_append(sheet, arena_printf(call->arena, "%s: %s", name, target));
     return true_or_failure(
-        sheet_save(sheet, call->err) &&
+        sheet_save(call, sheet) &&
         (!sheet_changed(sheet) || !tool_exists(call, "newaliases") || TOOL_OUTPUT(call, "newaliases")));
 }
 
@@ -111,7 +130,9 @@ static struct value *aliases_set_target(struct call *call)
 {
     if (!*wanted_target(call))
         return call_refuse(call, "target can not be an empty string");
-    return replace_alias(call, wanted_target(call));
+    return aliases_check(call, call_cstring(call, "alias"), call_value(call, "target"))
+               ? replace_alias(call, wanted_target(call))
+               : NULL;
 }
 
 static struct value *aliases_rm_alias(struct call *call)

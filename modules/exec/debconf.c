@@ -22,12 +22,13 @@ bool debconf_set_selections(struct call *call, const char *lines)
 const char *debconf_selection(struct call *call, const char *package, const char *question, const char *type,
                               const char *answer)
 {
-    if (!tool_check_names(call, WORDS(call->arena, package, question, type)))
+    /* A backslash at the end joins the next line. */
+    if (!field_check("the package", package, FIELD(.not_first = "#"), call->err) ||
+        !tool_check_names(call, WORDS(call->arena, package, question, type)) ||
+        !field_check(arena_printf(call->arena, "the answer to %s", question), answer, FIELD(.not_last = "\\"),
+                     call->err))
         return NULL;
-    if (!strchr(answer, '\n'))
-        return arena_printf(call->arena, "%s %s %s %s\n", package, question, type, answer);
-    error_format(call->err, "the answer to %s must be one line", question);
-    return NULL;
+    return arena_printf(call->arena, "%s %s %s %s\n", package, question, type, answer);
 }
 
 static struct value *debconf_set(struct call *call)

@@ -52,8 +52,10 @@ static struct value *dnsutil_hosts_append(struct call *call)
 
     if (!names->count)
         return value_printf(call->arena, "No additional hosts were added to %s", hosts->path);
+    if (!hosts_check(call, address, names, NULL))
+        return NULL;
     sheet_append(hosts, line);
-    return sheet_save(hosts, call->err)
+    return sheet_save(call, hosts)
                ? value_printf(call->arena, "The following line was added to %s:\n%s", hosts->path, line)
                : NULL;
 }
@@ -72,7 +74,7 @@ static struct value *dnsutil_hosts_remove(struct call *call)
         for (size_t at = 0; at < names->count; at++)
             hosts_remove(hosts, key_at(table, i), word_at(names, at));
     }
-    return sheet_save(hosts, call->err) ? value_null() : NULL;
+    return sheet_save(call, hosts) ? value_null() : NULL;
 }
 
 static bool is_address(const char *text)

@@ -66,13 +66,16 @@ struct value *hosts_names(const struct sheet *hosts, const char *address)
     return words_from(hosts->arena, map_get(map_get(hosts_table(hosts), address), "aliases"));
 }
 
-static bool check_address(struct call *call, const char *address)
+bool hosts_check(struct call *call, const char *address, const struct value *names, const char *comment)
 {
     const char *without_zone = str_before(call->arena, address, "%");
     struct in6_addr parsed;
 
-    return inet_pton(AF_INET, address, &parsed) == 1 || inet_pton(AF_INET6, without_zone, &parsed) == 1 ||
-           error_set(call->err, "'%s' is not an IP address", address);
+    return (inet_pton(AF_INET, address, &parsed) == 1 || inet_pton(AF_INET6, without_zone, &parsed) == 1 ||
+            error_set(call->err, "'%s' is not an IP address", address)) &&
+           field_check("ip", address, FIELD(.is_word = true, .never = "#"), call->err) &&
+           field_check_value(call->arena, "a host name", names, FIELD(.never = "#"), call->err) &&
+           field_check("comment", comment, FIELD_LINE, call->err);
 }
 
 bool hosts_add(struct call *call, struct sheet *hosts, const char *address, const char *name)
@@ -86,7 +89,7 @@ bool hosts_add(struct call *call, struct sheet *hosts, const char *address, cons
     line.address = address;
     list_extend(line.names, missing);
     write_line(hosts, number, line);
-    return check_address(call, address);
+    return hosts_check(call, address, WORDS(call->arena, name), NULL);
 }
 
 void hosts_remove(struct sheet *hosts, const char *address, const char *name)
@@ -108,8 +111,9 @@ bool hosts_replace(struct call *call, struct sheet *hosts, const char *address, 
 
     for (size_t i; (i = find_address(hosts, address, first + 1)) < hosts->lines->count;)
         sheet_remove(hosts, i, i + 1);
-    write_line(hosts, first, (struct host_line){address, words_from(call->arena, names), comment});
-    return check_address(call, address);
+    write_line(hosts, first,
+               (struct host_line){address, words_split(call->arena, words_join(names, " ")), comment});
+    return hosts_check(call, address, names, comment);
 }
 
 void hosts_annotate(struct sheet *hosts, const char *address, const char *comment)
@@ -159,11 +163,11 @@ static struct value *hosts_has_pair(struct call *call)
 static struct value *hosts_set_host(struct call *call)
 {
     struct sheet *hosts = hosts_load(call);
-    const struct value *names = words_split(call->arena, call_cstring(call, "alias"));
+    const struct value *names = WORDS(call->arena, call_cstring(call, "alias"));
 
     return true_or_failure(
         hosts && hosts_replace(call, hosts, call_cstring(call, "ip"), names, call_cstring(call, "comment")) &&
-        sheet_save(hosts, call->err));
+        sheet_save(call, hosts));
 }
 
 static struct value *hosts_add_host(struct call *call)
@@ -172,7 +176,7 @@ static struct value *hosts_add_host(struct call *call)
 
     return true_or_failure(hosts &&
                            hosts_add(call, hosts, call_cstring(call, "ip"), call_cstring(call, "alias")) &&
-                           sheet_save(hosts, call->err));
+                           sheet_save(call, hosts));
 }
 
 static struct value *hosts_rm_host(struct call *call)
@@ -181,18 +185,17 @@ static struct value *hosts_rm_host(struct call *call)
 
     if (hosts)
         hosts_remove(hosts, call_cstring(call, "ip"), call_cstring(call, "alias"));
-    return true_or_failure(hosts && sheet_save(hosts, call->err));
+    return true_or_failure(hosts && sheet_save(call, hosts));
 }
 
 static struct value *hosts_set_comment(struct call *call)
 {
     struct sheet *hosts = hosts_load(call);
 
-    if (!hosts)
+    if (!hosts || !field_check("comment", call_cstring(call, "comment"), FIELD_LINE, call->err))
         return NULL;
     hosts_annotate(hosts, call_cstring(call, "ip"), call_cstring(call, "comment"));
-    return sheet_save(hosts, call->err) ? value_bool(hosts_names(hosts, call_cstring(call, "ip"))->count)
-                                        : NULL;
+    return sheet_save(call, hosts) ? value_bool(hosts_names(hosts, call_cstring(call, "ip"))->count) : NULL;
 }
 
 #define IP REQUIRED("ip", PARAM_CSTRING)

@@ -9,6 +9,8 @@ struct sheet *hosts_load(struct call *call);
 NEVER_NULL struct value *hosts_table(const struct sheet *hosts);
 NEVER_NULL struct value *hosts_names(const struct sheet *hosts, const char *address);
 
+/* Whether they can stand in a line. `names` is a list; `comment` may be NULL. */
+bool hosts_check(struct call *call, const char *address, const struct value *names, const char *comment);
 bool hosts_add(struct call *call, struct sheet *hosts, const char *address, const char *name);
 void hosts_remove(struct sheet *hosts, const char *address, const char *name);
 /* Leaves the address one line, or none if `names` is empty. `comment` may be NULL. */

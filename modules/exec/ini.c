@@ -87,9 +87,9 @@ static struct value *ini_set_option(struct call *call)
         return NULL;
     ini->no_spaces = call_bool(call, "no_spaces");
 
-    struct value *changes = ini_update(ini, call_value(call, "sections"));
+    struct value *changes = ini_update(ini, call_value(call, "sections"), call->err);
 
-    return sheet_save(ini->sheet, call->err) ? changes : NULL;
+    return changes && sheet_save(call, ini->sheet) ? changes : NULL;
 }
 
 static struct value *ini_remove_option(struct call *call)
@@ -102,7 +102,7 @@ static struct value *ini_remove_option(struct call *call)
     struct value *old = option_in(call, ini);
 
     ini_remove(ini, argument_text(call, "section"), call_cstring(call, "option"));
-    return sheet_save(ini->sheet, call->err) ? old : NULL;
+    return sheet_save(call, ini->sheet) ? old : NULL;
 }
 
 static struct value *ini_remove_named_section(struct call *call)
@@ -116,7 +116,7 @@ static struct value *ini_remove_named_section(struct call *call)
     struct value *old = map_get(ini_read(ini), section);
 
     ini_remove_section(ini, section);
-    if (!sheet_save(ini->sheet, call->err))
+    if (!sheet_save(call, ini->sheet))
         return NULL;
     return old ? old : value_null();
 }

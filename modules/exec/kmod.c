@@ -57,7 +57,8 @@ bool kmod_set_persistent(struct call *call, const char *name, bool persistent, b
     struct sheet *list = sheet_load(call->arena, BOOT_LIST, call->err);
     bool is_listed = false;
 
-    if (!list || !tool_check_name(call, name))
+    if (!list || !field_check("the name of the module", name,
+                              FIELD(.is_word = true, .never = "#;", .not_first = "-"), call->err))
         return false;
     for (size_t i = list->lines->count; i-- > 0;) {
         if (!str_is(canonical(call->arena, sheet_code(list, i)), canonical(call->arena, name)))
@@ -71,7 +72,7 @@ bool kmod_set_persistent(struct call *call, const char *name, bool persistent, b
     if (persistent && !is_listed)
         sheet_append(list, name);
     *changed = sheet_changed(list);
-    return dry || sheet_save(list, call->err);
+    return dry || sheet_save(call, list);
 }
 
 static struct value *kmod_mod_list(struct call *call)

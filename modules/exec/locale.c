@@ -33,12 +33,7 @@ static struct value *locale_set_locale(struct call *call)
     const char *line = arena_printf(call->arena, "LANG=%s", name);
     struct sheet *sheet = load_default(call);
 
-    /* Shells read the file. */
-    for (const char *at = name; *at; at++) {
-        if (!isalnum((unsigned char)*at) && !strchr("_.-@", *at))
-            return call_refuse(call, "'%s' is not the name of a locale", name);
-    }
-    if (!sheet)
+    if (!sheet || !field_check("locale", name, FIELD_LOCALE, call->err))
         return NULL;
     for (size_t i = 0; i < sheet->lines->count; i++) {
         if (str_starts(sheet_code(sheet, i), "LANG="))
@@ -46,7 +41,7 @@ static struct value *locale_set_locale(struct call *call)
     }
     if (!words_have(sheet->lines, line))
         sheet_append(sheet, line);
-    return true_or_failure(sheet_save(sheet, call->err));
+    return true_or_failure(sheet_save(call, sheet));
 }
 
 /* "en_US.UTF-8 UTF-8" and en_US.utf8 are one locale. */
@@ -109,7 +104,7 @@ static const char *generate_listed(struct call *call, const char *name)
         sheet_append(wanted, line);
     else if (find_locale(wanted->lines, name, " \t") == wanted->lines->count)
         sheet_set(wanted, place, line);
-    return sheet_save(wanted, call->err) ? TOOL_OUTPUT(call, "locale-gen", "--keep-existing") : NULL;
+    return sheet_save(call, wanted) ? TOOL_OUTPUT(call, "locale-gen", "--keep-existing") : NULL;
 }
 
 static const char *generate_alone(struct call *call, const char *name)

@@ -105,14 +105,15 @@ bool sysctl_settle(struct call *call, bool apply, struct sysctl_gap *gap)
     const char *config = call_cstring(call, "config");
     struct sheet *sheet = sheet_load(call->arena, config ? config : default_config(), call->err);
 
-    if (!sheet)
+    if (!sheet ||
+        !field_check("name", name, FIELD(.is_word = true, .never = "=", .not_first = "#;-"), call->err) ||
+        !field_check("value", wanted, FIELD_LINE, call->err))
         return false;
     record(sheet, name, wanted);
     gap->in_file = sheet_changed(sheet);
     gap->in_kernel = !same_words(call->arena, read_parameter(call, path_of(call, name)), wanted);
     /* The kernel comes first, so that a value which it refuses is not left for the next boot. */
-    return !apply ||
-           ((!gap->in_kernel || write_parameter(call, name, wanted)) && sheet_save(sheet, call->err));
+    return !apply || ((!gap->in_kernel || write_parameter(call, name, wanted)) && sheet_save(call, sheet));
 }
 
 static struct value *sysctl_get(struct call *call)

@@ -179,7 +179,7 @@ static struct value *system_set_computer_desc(struct call *call)
 {
     struct sheet *info = sheet_load(call->arena, MACHINE_INFO, call->err);
 
-    if (!info)
+    if (!info || !field_check("desc", call_bytes(call, "desc").data, FIELD_LINE, call->err))
         return NULL;
 
     size_t number = description_line(info);
@@ -189,7 +189,7 @@ static struct value *system_set_computer_desc(struct call *call)
     buffer_add_text(&line, DESCRIPTION);
     shell_quote(&line, call_bytes(call, "desc"));
     sheet_insert(info, number, buffer_finish(&line, call->arena).data);
-    return true_or_failure(sheet_save(info, call->err));
+    return true_or_failure(sheet_save(call, info));
 }
 
 #define OFFSET OPTIONAL("utc_offset", PARAM_CSTRING, "None")

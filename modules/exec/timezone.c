@@ -122,7 +122,7 @@ bool timezone_set_clock(struct call *call, bool utc)
     if (sheet->lines->count <= ADJTIME_CLOCK_LINE)
         sheet->lines = WORDS(call->arena, "0.0 0 0.0", "0", "");
     sheet_set(sheet, ADJTIME_CLOCK_LINE, utc ? "UTC" : "LOCAL");
-    return sheet_save(sheet, call->err);
+    return sheet_save(call, sheet);
 }
 
 static struct value *timezone_get_zone(struct call *call)

@@ -1,4 +1,5 @@
 /* Mail aliases. */
+#include "modules/exec/aliases.h"
 #include "modules/states/admin/report.h"
 
 static struct value *alias_present(struct call *call)
@@ -9,6 +10,8 @@ static struct value *alias_present(struct call *call)
 
     if (value_truthy(call_other(call, "aliases.has_target", arguments, NULL)))
         return state_good(call, "Alias %s already present", name);
+    if (!aliases_check(call, name, call_value(call, "target")))
+        return NULL;
     if (call_is_dry(call))
         return state_change_text(state_pending(call, "Alias %s -> %s is set to be added", name, target),
                                  "alias", name);

@@ -11,6 +11,7 @@
 #include "modules/states/admin/report.h"
 #include "modules/states/archive/hash_record.h"
 #include "modules/states/file/common.h"
+#include "modules/states/file/managed_paths.h"
 #include "transport/client/http.h"
 
 struct extraction {
@@ -153,6 +154,7 @@ static void compare_members(struct extraction *job)
             list_append_text(job->wrong, path);
     }
     list_sort(job->wrong);
+    managed_paths_note(job->call, job->dir, seen);
 }
 
 static bool is_link_in_archive(const struct extraction *job, const char *path)
@@ -212,6 +214,18 @@ static struct value *shown_names(const struct extraction *job)
     return unpack_trim(names, call_value(call, "trim_output"), !is_tar, call->err);
 }
 
+static bool make_room(const struct extraction *job, const struct value *removals)
+{
+    struct call *call = job->call;
+
+    for (size_t i = 0; i < removals->count; i++) {
+        if (!backup_before_replacing(call, word_at(removals, i)) ||
+            !tree_remove(word_at(removals, i), call->err))
+            return false;
+    }
+    return unpack_back_up(call, &job->archive, job->dir);
+}
+
 static bool extract(const struct extraction *job)
 {
     struct call *call = job->call;
@@ -229,10 +243,8 @@ static bool extract(const struct extraction *job)
     if (!folder_exists(job->dir) || call_bool(call, "clean_parent"))
         map_set(job->changes, "directories_created",
                 WORDS(call->arena, path_join(call->arena, job->dir, "")));
-    for (size_t i = 0; !call_is_dry(call) && i < removals->count; i++) {
-        if (!tree_remove(word_at(removals, i), call->err))
-            return false;
-    }
+    if (!call_is_dry(call) && !make_room(job, removals))
+        return false;
     if (!call_is_dry(call) && !(perms_make_folders(call->arena, job->dir, &dir_owner, call->err) &&
                                 unpack_extract(call, &job->archive, job->dir, &owner))) {
         if (map_get(job->changes, "directories_created") && file_remove(job->dir, &(struct error){0}))
@@ -248,12 +260,14 @@ static bool extract(const struct extraction *job)
 static bool give_to_owner(void *argument, struct tree_node *node, struct error *err)
 {
     const struct extraction *job = argument;
+    struct arena *arena = job->call->arena;
+    struct perms owner = perms_for_link(arena, job->dir, node->path, node->status, job->owner);
 
-    if (!perms_differences(job->call->arena, &job->owner, node->status)->count)
+    if (!perms_differences(arena, &owner, node->status)->count)
         return true;
     map_set(job->changes, "updated ownership", value_bool(true));
-    return call_is_dry(job->call) || (node->at ? perms_enforce_at(node->at, node->path, &job->owner, err)
-                                               : perms_enforce(node->path, &job->owner, false, err));
+    return call_is_dry(job->call) || (node->at ? perms_enforce_at(node->at, node->path, &owner, err)
+                                               : perms_enforce(node->path, &owner, false, err));
 }
 
 /* A link is never followed, since one from an archive may point anywhere. One that stands for a directory is

@@ -1,4 +1,5 @@
 /* Jobs and variables in users' crontabs. */
+#include <errno.h>
 #include <pwd.h>
 
 #include "modules/exec/admin/crontab.h"
@@ -14,7 +15,8 @@ static struct value *report(struct call *call, enum cron_change change, const ch
     struct value *result;
 
     if (change == CRON_FAILED)
-        return call_is_dry(call) && (!getpwnam(user) || !tool_exists(call, "crontab"))
+        return call_is_dry(call) && call->err->code != EILSEQ &&
+                       (!getpwnam(user) || !tool_exists(call, "crontab"))
                    ? state_pending(call, "%s", call->err->text)
                    : NULL;
     if (change == CRON_SAME)
@@ -93,7 +95,7 @@ static struct value *cron_file(struct call *call)
         return NULL;
     return state_change(
         state_changed(call, "Crontab for user %s %s updated", user, state_tense(call, "would be", "was")),
-        "diff", diff);
+        "diff", shown_whole_diff(call, user, diff));
 }
 
 #define USER OPTIONAL("user", PARAM_CSTRING, "'root'")
@@ -110,7 +112,7 @@ static const struct function functions[] = {
     {"file", cron_file,
      PARAMS(STATE_NAME, USER, MAYBE_TEXT("source_hash"), MAYBE_ANY("template"), MAYBE_ANY("context"),
             MAYBE_ANY("defaults"), SWITCH_ON("replace"), LACKING("source_hash_name", "None"),
-            LACKING("backup", "''"), KWARGS("variables")),
+            MAYBE_ANY("backup"), KWARGS("variables")),
      "Make a file the whole of a crontab."},
     {0},
 };

@@ -49,7 +49,10 @@ static struct value *debconf_set(struct call *call)
 
         const char *answer =
             given->type == VALUE_BOOL ? given->boolean ? "true" : "false" : value_str(call->arena, given);
-        const char *line = debconf_selection(call, call_cstring(call, "name"), key_at(data, i), type, answer);
+        const char *line =
+            !field_check_value(call->arena, key_at(data, i), given, FIELD_LINE, call->err)
+                ? NULL
+                : debconf_selection(call, call_cstring(call, "name"), key_at(data, i), type, answer);
 
         if (!line)
             return NULL;

@@ -41,6 +41,8 @@ static struct value *group_present(struct call *call)
     const struct value *members = other_members(call, group);
     struct value *changes = value_map(call->arena);
 
+    if (!account_check(call))
+        return NULL;
     if (call_given(call, "members") && (call_bool(call, "addusers") || call_bool(call, "delusers")))
         return call_fail(call,
                          "Conflicting options: members cannot be used together with addusers or delusers");

@@ -1,4 +1,6 @@
 /* Names in the hosts file. */
+#include <errno.h>
+
 #include "modules/exec/hosts.h"
 #include "modules/states/admin/report.h"
 
@@ -18,7 +20,7 @@ static struct edit edit_start(struct call *call)
 
 static struct value *edit_finish(const struct edit *edit)
 {
-    if (!call_is_dry(edit->call) && !sheet_save(edit->hosts, edit->call->err))
+    if (!call_is_dry(edit->call) && !sheet_save(edit->call, edit->hosts))
         return NULL;
     return state_report(edit->call, edit->comments, edit->changes);
 }
@@ -85,11 +87,15 @@ static struct value *host_present(struct call *call)
     const struct value *addresses = words_from(call->arena, call_value(call, "ip"));
     struct edit edit = edit_start(call);
 
-    if (!edit.hosts)
+    if (!edit.hosts || !field_check("comment", call_cstring(call, "comment"), FIELD_LINE, call->err))
         return NULL;
     for (size_t i = 0; i < addresses->count; i++) {
         if (!add_name(&edit, word_at(addresses, i)))
-            return state_failed(call, "Invalid IP Address for %s (%s)", edit.name, word_at(addresses, i));
+            return state_failed(call, "%s",
+                                call->err->code == EILSEQ
+                                    ? call->err->text
+                                    : arena_printf(call->arena, "Invalid IP Address for %s (%s)", edit.name,
+                                                   word_at(addresses, i)));
     }
 
     const struct value *warnings = settle_other_addresses(&edit, addresses);
@@ -136,7 +142,7 @@ static struct value *host_only(struct call *call)
 
     if (str_is(old, new))
         return state_good(call, "IP address %s already set to \"%s\"", edit.name, new);
-    if (!hosts_replace(call, edit.hosts, edit.name, names, NULL))
+    if (!hosts_replace(call, edit.hosts, edit.name, call_value(call, "hostnames"), NULL))
         return NULL;
     COMMENT_ADD(edit.comments, "%s %s from \"%s\" to \"%s\"",
                 call_is_dry(call) ? "Would change" : "successfully changed", edit.name, old, new);

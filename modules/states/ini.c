@@ -5,9 +5,11 @@
 
 static struct value *finish(struct call *call, const struct ini *ini, const struct value *changes)
 {
+    if (!changes)
+        return NULL;
     if (!changes->count)
         return state_good(call, "No anomaly detected");
-    if (!call_is_dry(call) && !sheet_save(ini->sheet, call->err))
+    if (!call_is_dry(call) && !sheet_save(call, ini->sheet))
         return NULL;
     return state_changes(state_changed(call, "Changes %s effect", state_tense(call, "would take", "take")),
                          changes);
@@ -65,9 +67,9 @@ static struct value *ini_options_present(struct call *call)
         return NULL;
     ini->no_spaces = call_bool(call, "no_spaces");
 
-    struct value *changes = ini_update(ini, wanted);
+    struct value *changes = ini_update(ini, wanted, call->err);
 
-    if (call_bool(call, "strict") && wanted->count)
+    if (changes && call_bool(call, "strict") && wanted->count)
         remove_unwanted(ini, wanted, changes);
     return finish(call, ini, changes);
 }
@@ -120,7 +122,7 @@ static struct value *ini_sections_present(struct call *call)
 
     for (size_t i = 0; i < names->count; i++)
         map_within(wanted, word_at(names, i));
-    return ini ? finish(call, ini, ini_update(ini, wanted)) : NULL;
+    return ini ? finish(call, ini, ini_update(ini, wanted, call->err)) : NULL;
 }
 
 static struct value *ini_sections_absent(struct call *call)

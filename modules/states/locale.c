@@ -8,6 +8,8 @@ static struct value *locale_system(struct call *call)
 
     if (value_is_text(current, name))
         return state_good(call, "System locale %s already set", name);
+    if (!field_check("locale", name, FIELD_LOCALE, call->err))
+        return NULL;
     if (current && call_is_dry(call))
         return state_change_text(state_pending(call, "System locale %s needs to be set", name), "locale",
                                  name);
@@ -20,6 +22,8 @@ static struct value *locale_present(struct call *call)
 {
     const char *name = call_cstring(call, "name");
 
+    if (!field_check("locale", name, FIELD_LINE, call->err))
+        return NULL;
     if (value_truthy(call_other(call, "locale.avail", WORDS(call->arena, name), NULL)))
         return state_good(call, "Locale %s is already present", name);
     if (call_is_dry(call))

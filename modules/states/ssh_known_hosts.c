@@ -199,6 +199,10 @@ static struct value *known_hosts_present(struct call *call)
             is_acceptable(call, &key))
             return state_good(call, "%s already exists in %s", name, file->path);
     }
+    if (!field_check("name", name, FIELD(.is_word = true, .never = ",", .not_first = "#@|-"), call->err) ||
+        !field_check("key", call_cstring(call, "key"), FIELD(.is_word = true, .only = "+/="), call->err) ||
+        !field_check("enc", call_cstring(call, "enc"), FIELD_WORD, call->err))
+        return NULL;
     if (call_is_dry(call))
         return state_pending(call, "Key for %s is set to be added to %s", name, file->path);
 

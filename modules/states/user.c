@@ -257,7 +257,9 @@ static struct value *user_present(struct call *call)
 {
     const char *name = call_cstring(call, "name");
     const struct value *user = account_of_user(call, name);
-    const struct value *groups = wanted_groups(call);
+    const struct value *groups =
+        account_check(call) && account_gecos(call, NULL, CALL_PICK(call, GECOS_FIELDS)) ? wanted_groups(call)
+                                                                                        : NULL;
     struct value *changes = value_map(call->arena);
 
     if (!groups || !user->count)

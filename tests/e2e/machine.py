@@ -70,6 +70,11 @@ class Machine:
         self.path(path).unlink(missing_ok=True)
         self.write(path, "#!/bin/sh\n" + script, 0o755)
 
+    def fake_crontab(self, text=""):
+        """Every user's is /srv/crontab."""
+        self.fake("crontab", 'if [ "$3" = -l ]; then cat /srv/crontab; else cat >/srv/crontab; fi')
+        self.write("/srv/crontab", text)
+
     def sh(self, script):
         done = subprocess.run([*self.minion.prefix, "sh", "-ec", script], capture_output=True, text=True,
                               timeout=PATIENCE, check=False)

@@ -113,8 +113,7 @@ def test_ssh_keys(machine):
 
 
 def test_cron(machine):
-    machine.fake("crontab", 'if [ "$3" = -l ]; then cat /srv/crontab; else cat >/srv/crontab; fi')
-    machine.write("/srv/crontab", "# mine\n0 0 * * * by-hand\n")
+    machine.fake_crontab("# mine\n0 0 * * * by-hand\n")
     machine.settle("cron.present", "backup", minute=5, identifier="nightly")
     machine.settle("cron.present", "backup --all", minute=5, hour=2, identifier="nightly")
     machine.settle("cron.env_present", "MAILTO", value="root")

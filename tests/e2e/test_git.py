@@ -227,6 +227,23 @@ def test_a_password_goes_to_its_own_host_and_is_not_kept(lab, solo, up, copy, si
     )
 
 
+def test_a_token_in_a_url_is_used_and_not_kept(solo, up, copy, sites):
+    ours, _ = sites
+    ours.login = "to=ken:"
+    up.git("submodule", "add", new_repository(up.path.parent / "near.git").url, "near")
+    up.git("config", "-f", ".gitmodules", "submodule.near.url", "../near.git")
+    up.commit("2", "-a")
+    url = ours.url.replace("//", "//to=ken@") + "/up.git"
+    assert "wrong" not in solo.refusal(LATEST, url.replace("to=ken", "wrong"), target=copy.path)
+    solo.settle(LATEST, url, target=copy.path, submodules=True)
+    copy.git("remote", "set-url", "origin", url)
+    up.commit("3")
+    solo.settle(LATEST, url, target=copy.path, submodules=True)
+    assert copy.content == "3" and (copy.path / "near/f").exists()
+    kept = b"".join(path.read_bytes() for path in copy.path.rglob("*") if path.is_file())
+    assert b"to=ken" not in kept and b"to%3Dken" not in kept
+
+
 def test_no_password_over_plain_http(solo, copy):
     assert "HTTPS" in solo.refusal(LATEST, "http://127.0.0.1:1/r", target=copy.path, https_user="ann", https_pass="x")
 

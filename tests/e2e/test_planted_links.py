@@ -247,6 +247,19 @@ def test_a_recursive_owner_passes_over_what_is_planted(site):
     site.settle("file.directory", top / "safe", user="nobody", recurse=["user"])
 
 
+def test_a_planted_link_is_not_made_roots(site):
+    top = site.place("one")
+    put(top / "home/own", "")
+    for name, target in ("out", top / "private/canary"), ("in", "own"):
+        (top / "home" / name).symlink_to(target)
+        give(top / "home" / name, NOBODY)
+    site.expect("changed", "file.copy", top / "copy", source=top / "home")
+    site.settle("file.directory", top / "home", user="root", recurse=["user"])
+    for tree in "home", "copy":
+        assert "planted" in site.refusal("file.append", top / tree / "out", text="new")
+        site.settle("file.append", top / tree / "in", text="new")
+
+
 def test_a_link_that_is_planted_meanwhile_is_refused(site):
     top = site.place("one")
     put(top / "home/dir/canary", "")

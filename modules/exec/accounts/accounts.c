@@ -179,11 +179,31 @@ const char *account_gecos(struct call *call, const struct value *user, const str
             error_format(call->err, "Unsupported char ',' in %s", gecos_fields[i]);
             return NULL;
         }
+        if (!field_check(gecos_fields[i], text, FIELD_OF_PASSWD, call->err))
+            return NULL;
         list_append_text(parts, text ? text : "");
     }
     while (parts->count && !*word_at(parts, parts->count - 1))
         parts->count--;
     return words_join(parts, ",");
+}
+
+bool account_check(struct call *call)
+{
+    static const char *const texts[] = {"home", "shell", GECOS_FIELDS};
+    static const char *const lists[] = {"groups", "optional_groups", "members", "addusers"};
+    bool ok =
+        field_check("name", call_cstring(call, "name"), FIELD(.never = ":,", .not_first = "-+#"), call->err);
+
+    for (size_t i = 0; ok && i < COUNT_OF(texts); i++)
+        ok = field_check(texts[i], str_of(call->arena, call_if_declared(call, texts[i])), FIELD_OF_PASSWD,
+                         call->err);
+    for (size_t i = 0; ok && i < COUNT_OF(lists); i++)
+        ok = field_check_value(call->arena, lists[i], call_if_declared(call, lists[i]), FIELD_OF_PASSWD,
+                               call->err);
+    return ok && (value_truthy(call_if_declared(call, "hash_password")) ||
+                  field_check("password", str_of(call->arena, call_if_declared(call, "password")),
+                              FIELD_OF_PASSWD, call->err));
 }
 
 static struct value *with_root(const struct call *call, struct value *words)
@@ -194,8 +214,9 @@ static struct value *with_root(const struct call *call, struct value *words)
 
 bool account_set_hash(struct call *call, const char *name, const char *hash)
 {
-    if (strpbrk(name, ":\n") || strpbrk(hash, ":\n"))
-        return error_set(call->err, "a name or a hash cannot hold a colon or a line break");
+    if (!field_check("name", name, FIELD_OF_PASSWD, call->err) ||
+        !field_check("password", hash, FIELD_OF_PASSWD, call->err))
+        return false;
     if (!*hash)
         return account_change(call, WORDS(call->arena, "passwd", "--delete"), name);
     return tool_output(call, &(struct tool){with_root(call, WORDS(call->arena, "chpasswd", "--encrypted")),
@@ -216,7 +237,7 @@ static bool check_home(struct call *call, const struct value *words)
 
 bool account_change(struct call *call, struct value *words, const char *name)
 {
-    return tool_check_name(call, name) && check_home(call, words) &&
+    return tool_check_name(call, name) && account_check(call) && check_home(call, words) &&
            tool_output(call, &(struct tool){WORDS_ADD(with_root(call, words), name)});
 }
 

@@ -16,6 +16,8 @@ NEVER_NULL struct value *account_of_shadow(const struct call *call, const char *
 NEVER_NULL struct value *account_user_names(const struct call *call);
 NEVER_NULL struct value *account_group_names(const struct call *call);
 
+/* Whether those arguments that the call has can stand in passwd, shadow and group. */
+bool account_check(struct call *call);
 /* The comment of `user`, which may be NULL, with the GECOS_FIELDS that `wanted` has. */
 const char *account_gecos(struct call *call, const struct value *user, const struct value *wanted);
 /* The hash goes through a pipe, so that no process list shows it. */

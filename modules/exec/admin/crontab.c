@@ -3,6 +3,9 @@
 #include <bsd/stdlib.h>
 #include <strings.h>
 
+#include "common/base/file.h"
+#include "modules/exec/file/backup.h"
+
 #define MARKER "# Lines below here are managed by Salt, do not edit"
 #define IDENTIFIER "SALT_CRON_IDENTIFIER:"
 #define DISABLED "#DISABLED#"
@@ -40,6 +43,15 @@ struct sheet *crontab_load(struct call *call)
 
 bool crontab_install(struct call *call, struct bytes text)
 {
+    const char *path = path_join(call->arena, "/var/spool/cron/crontabs", call_cstring(call, "user"));
+    struct bytes old;
+
+    if (backup_is_wanted(call)) {
+        const struct sheet *tab = crontab_load(call);
+
+        if (!tab || !sheet_render(tab, &old, call->err) || (old.len && !backup_keep_text(call, path, old)))
+            return false;
+    }
     return tool_output(call,
                        &(struct tool){WORDS(call->arena, "crontab", "-u", call_cstring(call, "user"), "-"),
                                       .input = text.data}) != NULL;
@@ -177,9 +189,37 @@ static enum cron_change save(struct call *call, const struct sheet *tab, enum cr
     return sheet_render(tab, &text, call->err) && (dry || crontab_install(call, text)) ? change : CRON_FAILED;
 }
 
+static bool check_job(struct call *call, const char *command, const char *identifier)
+{
+    const char *special = argument_text(call, "special");
+
+    for (size_t i = 0; !special && i < COUNT_OF(fields); i++) {
+        if (!field_check(fields[i].name, call_cstring(call, fields[i].name),
+                         FIELD(.is_word = true, .only = "*,-/~:"), call->err))
+            return false;
+    }
+    if (!*command)
+        return error_set(call->err, "the command is empty");
+    return field_check("special", special, FIELD(.is_word = true, .first = "@", .only = "@_"), call->err) &&
+           field_check("the command", command, FIELD_LINE, call->err) &&
+           field_check("identifier", identifier, FIELD_LINE, call->err) &&
+           field_check_value(call->arena, "comment",
+                             list_split(call->arena, call_bytes(call, "comment"), BYTES("\n")),
+                             FIELD(.separator = IDENTIFIER), call->err);
+}
+
+/* As it is read back. */
+static const char *trimmed(const struct call *call, const char *text)
+{
+    return text ? arena_copy(call->arena, bytes_trim_right(bytes_of(text))) : NULL;
+}
+
 enum cron_change crontab_set_job(struct call *call, const char *command, const char *identifier, bool dry)
 {
-    struct sheet *tab = crontab_load(call);
+    command = str_trimmed(call->arena, bytes_of(command));
+    identifier = trimmed(call, identifier);
+
+    struct sheet *tab = check_job(call, command, identifier) ? crontab_load(call) : NULL;
     struct cron_job old;
 
     if (!tab)
@@ -207,17 +247,29 @@ enum cron_change crontab_remove_job(struct call *call, const char *command, cons
     struct sheet *tab = crontab_load(call);
     struct cron_job old;
 
-    if (!tab || !find_job(tab, command, identifier, &old))
+    if (!tab || !find_job(tab, trimmed(call, command), trimmed(call, identifier), &old))
         return tab ? CRON_SAME : CRON_FAILED;
     sheet_remove(tab, old.first, old.end);
     return save(call, tab, CRON_REMOVED, dry);
 }
 
+/* Without quotes, cron drops the white space at a value's ends. */
+static const char *variable_line(struct call *call, const char *name, const char *value)
+{
+    bool needs_quotes = !*value || bytes_trim(bytes_of(value)).len != strlen(value);
+    const char *quote = !needs_quotes ? "" : strchr(value, '"') ? "'" : "\"";
+
+    if (!field_check("name", name, FIELD(.is_word = true, .never = "=\"'", .not_first = "#@*"), call->err) ||
+        !field_check("value", value, FIELD(.never = quote), call->err))
+        return NULL;
+    return arena_printf(call->arena, "%s=%s%s%s", name, quote, value, quote);
+}
+
 /* A new one goes before the jobs, since it holds only for those below it. */
 enum cron_change crontab_set_variable(struct call *call, const char *name, const char *value, bool dry)
 {
-    struct sheet *tab = crontab_load(call);
-    const char *line = value ? arena_printf(call->arena, "%s=%s", name, *value ? value : "\"\"") : NULL;
+    const char *line = value ? variable_line(call, name, value) : NULL;
+    struct sheet *tab = line || !value ? crontab_load(call) : NULL;
 
     if (!tab)
         return CRON_FAILED;

@@ -206,7 +206,7 @@ const char *fstab_set(struct call *call, const struct value *row, bool dry)
     }
     sheet_remove(fstab, number, number + exists);
     sheet_insert(fstab, number, words_join(WORDS_ADD(words, *comment ? comment : NULL), "\t"));
-    return dry || sheet_save(fstab, call->err) ? exists ? "change" : "new" : NULL;
+    return dry || sheet_save(call, fstab) ? exists ? "change" : "new" : NULL;
 }
 
 const char *fstab_remove(struct call *call, const char *point, const char *device, bool dry)
@@ -221,7 +221,7 @@ const char *fstab_remove(struct call *call, const char *point, const char *devic
             (!device || *point != '/' || same_in(row, unwanted, FSTAB_DEVICE)))
             sheet_remove(fstab, i, i + 1);
     }
-    if (!fstab || (!dry && !sheet_save(fstab, call->err)))
+    if (!fstab || (!dry && !sheet_save(call, fstab)))
         return NULL;
     return sheet_changed(fstab) ? "removed" : "absent";
 }

@@ -26,12 +26,17 @@ static const char *heading_of(struct arena *arena, const char *line)
                : NULL;
 }
 
+/* Of a line without its indent. */
+static bool can_continue(const struct ini *ini, const char *line)
+{
+    return !is_remark(line) && !heading_of(ini->sheet->arena, line) &&
+           (ini->indent_continues || !strstr(line, ini->separator));
+}
+
 static bool continues(const struct ini *ini, size_t number)
 {
-    const char *line = sheet_line(ini->sheet, number);
-
-    return isblank((unsigned char)*word_at(ini->sheet->lines, number)) && !is_remark(line) &&
-           !heading_of(ini->sheet->arena, line) && (ini->indent_continues || !strstr(line, ini->separator));
+    return isblank((unsigned char)*word_at(ini->sheet->lines, number)) &&
+           can_continue(ini, sheet_line(ini->sheet, number));
 }
 
 static bool read_option(const struct ini *ini, struct item *item)
@@ -90,12 +95,42 @@ static void insert_option(struct ini *ini, size_t number, const char *start, con
     struct arena *arena = ini->sheet->arena;
     struct bytes rest = bytes_trim_right(bytes_of(setting));
 
-    for (bool more = true; more; start = " ") {
+    /* Further lines are indented more than the first. */
+    const char *indent = arena_printf(arena, "%.*s ", (int)strspn(start, " \t"), start);
+
+    for (bool more = true; more; start = indent) {
         struct bytes line;
 
         more = bytes_cut(rest, BYTES("\n"), &line, &rest);
         sheet_insert(ini->sheet, number++, arena_printf(arena, "%s%.*s", start, BYTES_ARGS(line)));
     }
+}
+
+bool ini_check(const struct ini *ini, const char *option, const struct value *setting, struct error *err)
+{
+    struct arena *arena = ini->sheet->arena;
+    const char *name = arena_printf(arena, "the value of %s", option);
+    const struct value *lines = list_split(
+        arena, bytes_trim(value_is_string(setting) ? setting->text : bytes_of(value_str(arena, setting))),
+        BYTES("\n"));
+
+    if (!field_check("separator", ini->separator, FIELD_LINE, err) ||
+        !field_check(
+            "the name of an option", option,
+            FIELD(.is_word = !*option, .not_first = "[#; \t", .not_last = " \t", .separator = ini->separator),
+            err) ||
+        !field_check_value(arena, name, lines, FIELD_LINE, err))
+        return false;
+    for (size_t i = 1; i < lines->count; i++) {
+        const char *line = str_trimmed(arena, lines->items[i]->text);
+
+        if (*line && !can_continue(ini, line))
+            return error_set(err,
+                             "%s cannot be written as it is: its line %zu would be read as an option, a "
+                             "section or a comment",
+                             name, i + 1);
+    }
+    return true;
 }
 
 void ini_add_section(struct ini *ini, const char *section)
@@ -193,8 +228,30 @@ static struct value *update_options(struct ini *ini, const char *section, const 
     return changes;
 }
 
-struct value *ini_update(struct ini *ini, const struct value *wanted)
+static bool check_all(const struct ini *ini, const struct value *wanted, bool is_top, struct error *err)
 {
+    for (size_t i = 0; i < wanted->count; i++) {
+        const char *name = key_at(wanted, i);
+        const struct value *entry = wanted->entries[i].value;
+        bool is_section = is_top && entry->type == VALUE_MAP;
+
+        if (!field_check_value(ini->sheet->arena,
+                               is_section ? "the name of a section" : "the name of an option",
+                               wanted->entries[i].key, FIELD_LINE, err) ||
+            !(is_section ? field_check("the name of a section", name,
+                                       FIELD(.never = strchr(name, '[') ? NULL : "]"), err) &&
+                               check_all(ini, entry, false, err)
+                         : ini_check(ini, name, entry, err)))
+            return false;
+    }
+    return true;
+}
+
+struct value *ini_update(struct ini *ini, const struct value *wanted, struct error *err)
+{
+    if (!check_all(ini, wanted, true, err))
+        return NULL;
+
     const struct value *present = ini_read(ini);
     struct value *changes = update_options(ini, NULL, present, wanted);
 

@@ -5,6 +5,7 @@
 #include "common/base/draft.h"
 #include "common/base/encoding.h"
 #include "common/base/file.h"
+#include "modules/exec/file/backup.h"
 
 struct sheet *sheet_parse(struct arena *arena, const char *path, struct bytes content)
 {
@@ -86,8 +87,9 @@ bool sheet_render(const struct sheet *sheet, struct bytes *content, struct error
     return true;
 }
 
-bool sheet_save(const struct sheet *sheet, struct error *err)
+bool sheet_save(struct call *call, const struct sheet *sheet)
 {
+    struct error *err = call->err;
     struct bytes content;
 
     if (!sheet_changed(sheet))
@@ -101,5 +103,5 @@ bool sheet_save(const struct sheet *sheet, struct error *err)
         content.len -= strlen(sheet->has_crlf ? "\r\n" : "\n");
     if (sheet->encoding && !encoding_encode(sheet->arena, &content, sheet->encoding, NULL, err))
         return error_prefix(err, "%s", sheet->path);
-    return draft_write(sheet->path, content, err);
+    return backup_before_change(call, sheet->path) && draft_write(sheet->path, content, err);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "common/registry/call.h"
+#include "modules/exec/admin/field.h"
 #include "modules/exec/admin/words.h"
 
 struct sheet {
@@ -32,5 +34,5 @@ void sheet_remove(struct sheet *sheet, size_t first, size_t end);
 bool sheet_changed(const struct sheet *sheet);
 /* Fails if a line holds a line break, by which a value would add lines of its own. */
 bool sheet_render(const struct sheet *sheet, struct bytes *content, struct error *err);
-/* Does nothing unless it changed. Missing folders are made. */
-bool sheet_save(const struct sheet *sheet, struct error *err);
+/* Does nothing unless it changed. Missing folders are made, and backup_mode holds. */
+bool sheet_save(struct call *call, const struct sheet *sheet);

@@ -9,6 +9,7 @@
 
 #include "common/base/draft.h"
 #include "common/base/file.h"
+#include "modules/exec/file/backup.h"
 
 /* The way to one file. */
 struct access {
@@ -20,7 +21,7 @@ struct access {
     bool as_user;
 };
 
-static const char *expanded(struct call *call, const char *path, const struct passwd *user)
+const char *ssh_file_path(struct call *call, const char *path, const struct passwd *user)
 {
     struct buffer out = {0};
     bool ok = true;
@@ -120,7 +121,7 @@ static bool read_keys(const struct access *access, struct bytes *content, struct
 struct sheet *ssh_file_load(struct call *call, const char *user, const char *path)
 {
     const struct passwd *account = user ? getpwnam(user) : NULL;
-    struct access access = {call->arena, account ? expanded(call, path, account) : path};
+    struct access access = {call->arena, account ? ssh_file_path(call, path, account) : path};
     struct bytes text = BYTES("");
 
     if (user && !account)
@@ -164,7 +165,7 @@ bool ssh_file_save(struct call *call, const char *user, const struct sheet *file
 
     if (!sheet_changed(file))
         return true;
-    if (!sheet_render(file, &content, call->err))
+    if (!sheet_render(file, &content, call->err) || !backup_before_change(call, file->path))
         return false;
     access_begin(&access, user ? getpwnam(user) : NULL);
 

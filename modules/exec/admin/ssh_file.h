@@ -4,10 +4,14 @@
  */
 #pragma once
 
+#include <pwd.h>
+
 #include "modules/exec/admin/sheet.h"
 #include "modules/exec/admin/tool.h"
 
-/* `path` may be relative to the user's home, and hold %u, %U and %h. `user` may be NULL if it is absolute. */
+/* `path` may be relative to the user's home, and hold %u, %U and %h. */
+const char *ssh_file_path(struct call *call, const char *path, const struct passwd *user);
+/* `user` may be NULL if the path is absolute. */
 struct sheet *ssh_file_load(struct call *call, const char *user, const char *path);
 bool ssh_file_save(struct call *call, const char *user, const struct sheet *file);
 /* Why sshd, with StrictModes, would not take the user's keys from the file; or NULL. */

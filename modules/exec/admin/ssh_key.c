@@ -68,26 +68,27 @@ const char *ssh_key_fingerprint(struct call *call, const struct ssh_key *key, co
     return hex ? buffer_finish(&out, call->arena).data : NULL;
 }
 
-/* As in Salt, the last line with the key is the one that is compared, and all of them are replaced. */
+/* One line is left, in the place of the last: sshd takes any line that lets the key in. */
 const char *ssh_file_set_key(struct sheet *file, const struct ssh_key *key)
 {
     const char *line = ssh_key_line(file->arena, key);
+    size_t after = 0;
+    bool exists = false;
+    bool differs = false;
     struct ssh_key old;
 
-    for (size_t i = file->lines->count; i-- > 0;) {
+    for (size_t i = 0; i < file->lines->count; i++) {
         if (!ssh_key_parse(file->arena, sheet_line(file, i), &old) || !str_is(old.key, key->key))
             continue;
-        if (str_is(ssh_key_line(file->arena, &old), line))
-            return "no change";
-
-        size_t after = file->lines->count - i - 1;
-
-        ssh_file_remove_key(file, key->key);
-        sheet_insert(file, file->lines->count - after, line);
-        return "replace";
+        exists = true;
+        differs |= !str_is(ssh_key_line(file->arena, &old), line);
+        after = file->lines->count - i - 1;
     }
-    sheet_append(file, line);
-    return "new";
+    if (exists && !differs)
+        return "no change";
+    ssh_file_remove_key(file, key->key);
+    sheet_insert(file, file->lines->count - after, line);
+    return exists ? "replace" : "new";
 }
 
 bool ssh_file_remove_key(struct sheet *file, const char *key)
@@ -146,6 +147,12 @@ bool ssh_key_from_call(struct call *call, const char *text, struct ssh_key *key)
         key->options = options;
     if (!*key->comment)
         key->comment = str_trimmed(arena, call_bytes(call, "comment"));
+    if (!field_check("the key", text, FIELD_LINE, call->err) ||
+        !field_check("comment", key->comment, FIELD_LINE, call->err) ||
+        !field_check_value(arena, "options", call_value(call, "options"), FIELD_LINE, call->err) ||
+        !field_check("options", key->options, FIELD(.not_first = "#@"), call->err) ||
+        !field_check("enc", key->type, FIELD_WORD, call->err))
+        return false;
     if (!is_key_type(key->type))
         return error_set(call->err, "Incorrect encryption key type '%s'.", key->type);
     if (!str_is(skip_unquoted(arena_printf(arena, "%s .", key->options), " \t"), " ."))

@@ -3,6 +3,7 @@
 
 #include "common/process/process.h"
 #include "common/registry/module.h"
+#include "modules/exec/admin/field.h"
 #include "modules/exec/admin/words.h"
 
 /* The commonest parameters. */

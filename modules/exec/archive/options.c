@@ -7,7 +7,7 @@
 #include "modules/exec/admin/words.h"
 #include "modules/exec/file/path.h"
 
-#define FIELD(name) offsetof(struct unpack_options, name)
+#define OFFSET(name) offsetof(struct unpack_options, name)
 
 /* What tar is told anyway, and what would garble its list of members. */
 #define IMPLIED_LETTERS "xfv"
@@ -29,15 +29,15 @@ static const struct tar_switch {
     {"--keep-directory-symlink"},
     {"--lzip"},
     {"--lzma"},
-    {"--no-overwrite-dir", FIELD(spares_directories), .setting = true},
-    {"--no-same-owner", FIELD(ignores_owners), 'o', true},
-    {"--no-same-permissions", FIELD(applies_umask), .setting = true},
-    {"--numeric-owner", FIELD(ignores_owner_names), .setting = true},
+    {"--no-overwrite-dir", OFFSET(spares_directories), .setting = true},
+    {"--no-same-owner", OFFSET(ignores_owners), 'o', true},
+    {"--no-same-permissions", OFFSET(applies_umask), .setting = true},
+    {"--numeric-owner", OFFSET(ignores_owner_names), .setting = true},
     {"--overwrite"},
-    {"--preserve-permissions", FIELD(applies_umask), 'p', false},
-    {"--same-owner", FIELD(ignores_owners), .setting = false},
-    {"--same-permissions", FIELD(applies_umask), .setting = false},
-    {"--touch", FIELD(ignores_times), 'm', true},
+    {"--preserve-permissions", OFFSET(applies_umask), 'p', false},
+    {"--same-owner", OFFSET(ignores_owners), .setting = false},
+    {"--same-permissions", OFFSET(applies_umask), .setting = false},
+    {"--touch", OFFSET(ignores_times), 'm', true},
     {"--ungzip"},
     {"--xz", .letter = 'J'},
     {"--zstd"},

@@ -4,6 +4,7 @@
 #include "modules/exec/admin/words.h"
 #include "modules/exec/archive/destination.h"
 #include "modules/exec/archive/tar_unzip.h"
+#include "modules/exec/file/backup.h"
 #include "modules/exec/file/path.h"
 
 enum {
@@ -211,6 +212,17 @@ bool unpack_check_destination(struct arena *arena, const struct unpacking *job, 
         if (!map_get(seen, path) && !is_removed(removals, path) && !location_check(path, err))
             return false;
         map_set(seen, path, value_null());
+    }
+    return true;
+}
+
+bool unpack_back_up(struct call *call, const struct unpacking *job, const char *dir)
+{
+    for (size_t i = 0; backup_is_wanted(call) && i < job->count; i++) {
+        const char *path = path_join(call->arena, dir, member_path(call->arena, job->members[i].name));
+
+        if (path_type(path, false) == S_IFREG && !backup_keep(call, path))
+            return false;
     }
     return true;
 }

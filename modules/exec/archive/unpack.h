@@ -29,6 +29,8 @@ bool unpack_check(struct arena *arena, const struct unpacking *job, struct error
 /* Refuses a planted link on the way to any member, unless it is among the `removals`, which may be NULL. */
 bool unpack_check_destination(struct arena *arena, const struct unpacking *job, const char *dir,
                               const struct value *removals, struct error *err);
+/* Under backup_mode, keeps the files that members will replace. */
+bool unpack_back_up(struct call *call, const struct unpacking *job, const char *dir);
 /* Reads all content and writes none, to learn of damage or a wrong password before anything is deleted. */
 bool unpack_check_content(const struct unpacking *job, struct error *err);
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "modules/exec/admin/tool.h"
+#include "modules/exec/file/backup.h"
 #include "modules/exec/file/functions.h"
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/path.h"
@@ -71,7 +72,8 @@ struct value *action_copy(struct call *call)
     struct perms perms = perms_of(&status);
 
     if (!S_ISDIR(status.st_mode))
-        return true_or_failure(install_over(to, (struct content){.path = from}, &perms, call->err));
+        return true_or_failure(backup_before_change(call, to) &&
+                               install_over(to, (struct content){.path = from}, &perms, call->err));
     if (!location_check(from, call->err))
         return NULL;
     if (!call_bool(call, "recurse"))
@@ -79,7 +81,8 @@ struct value *action_copy(struct call *call)
     if (path_is_within(path_canonical(call->arena, from), path_canonical(call->arena, to)) &&
         call_bool(call, "remove_existing"))
         return call_refuse(call, "Replacing %s would remove the source %s", to, from);
-    return true_or_failure((!call_bool(call, "remove_existing") || tree_remove(to, call->err)) &&
+    return true_or_failure(backup_before_replacing(call, to) &&
+                           (!call_bool(call, "remove_existing") || tree_remove(to, call->err)) &&
                            tree_copy(from, to, NULL, call->err));
 }
 
@@ -90,6 +93,8 @@ struct value *action_move(struct call *call)
     bool is_move = str_is(call->function->name, "move") && !call_bool(call, "disallow_copy_and_unlink");
     struct value *report = value_map(call->arena);
 
+    if (to && !folder_exists(to) && !backup_before_replacing(call, to))
+        return NULL;
     if (!to || !is_move)
         return true_or_failure(to && tree_rename(from, to, call->err));
 
@@ -116,7 +121,8 @@ struct value *action_symlink(struct call *call)
     if (path_type(path, false) && !call_bool(call, "force") && !call_bool(call, "atomic"))
         return call_fail(call, "%s: %s", now ? "Found existing symlink" : "Existing path is not a symlink",
                          path);
-    return true_or_failure(install_link(path, target, false, call->err));
+    return true_or_failure(backup_before_replacing(call, path) &&
+                           install_link(path, target, false, call->err));
 }
 
 struct value *action_link(struct call *call)

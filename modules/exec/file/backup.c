@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "modules/exec/admin/words.h"
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/path.h"
 #include "modules/exec/file/tree.h"
@@ -23,9 +24,10 @@ static const char *stem_of(const struct call *call, const char *path)
                         path_normalized(call->arena, path));
 }
 
-bool backup_keep(struct call *call, const char *path)
+/* A file may owe its privacy to its directory, so no one else enters here, whoever made the top. */
+static const char *new_copy_path(struct call *call, const char *path)
 {
-    const char *stem = stem_of(call, path);
+    const char *stem = stem_of(call, *path == '/' ? path : path_canonical(call->arena, path));
     struct perms private = PERMS_ANY;
     int64_t micros = clock_unix_micros();
     time_t seconds = micros / MICROS_PER_SECOND;
@@ -34,11 +36,52 @@ bool backup_keep(struct call *call, const char *path)
 
     private.mode = S_IRWXU;
     strftime(stamp, sizeof stamp, STAMP_FORMAT, localtime_r(&seconds, &parts));
-    return perms_make_folders(call->arena, path_parent(call->arena, stem), &private, call->err) &&
-           install_copy(path,
-                        arena_printf(call->arena, "%s%s%06d_%d", stem, stamp,
-                                     (int)(micros % MICROS_PER_SECOND), parts.tm_year + FIRST_YEAR),
-                        &PERMS_ANY, call->err);
+    if (!perms_make_folders(call->arena, path_parent(call->arena, stem), &private, call->err) ||
+        !perms_enforce(stem_of(call, "/"), &private, true, call->err))
+        return NULL;
+    return arena_printf(call->arena, "%s%s%06d_%d", stem, stamp, (int)(micros % MICROS_PER_SECOND),
+                        parts.tm_year + FIRST_YEAR);
+}
+
+bool backup_keep(struct call *call, const char *path)
+{
+    const char *copy = new_copy_path(call, path);
+
+    return copy && install_copy(path, copy, &PERMS_ANY, call->err);
+}
+
+bool backup_keep_text(struct call *call, const char *path, struct bytes text)
+{
+    const char *copy = new_copy_path(call, path);
+
+    return copy && file_replace(copy, text, S_IRUSR | S_IWUSR, call->err);
+}
+
+bool backup_is_wanted(const struct call *call)
+{
+    const char *given = value_cstring(call_if_declared(call, "backup"));
+    const char *mode = call->host->config->backup_mode;
+
+    return str_is(given, "minion") || str_is(given, "both") || str_is(mode, "minion") || str_is(mode, "both");
+}
+
+bool backup_before_change(struct call *call, const char *path)
+{
+    return !backup_is_wanted(call) || path_type(path, true) != S_IFREG || path_is_within(path, "/proc") ||
+           path_is_within(path, "/sys") || backup_keep(call, path);
+}
+
+static bool keep_node(void *call, struct tree_node *node, UNUSED struct error *err)
+{
+    return !S_ISREG(node->status->st_mode) || backup_keep(call, node->path);
+}
+
+bool backup_before_replacing(struct call *call, const char *path)
+{
+    mode_t type = backup_is_wanted(call) ? path_type(path, false) : 0;
+
+    return (type != S_IFREG && type != S_IFDIR) ||
+           tree_walk(&(struct tree_walk){path, keep_node, .argument = call}, call->err);
 }
 
 struct listing_of_copies {

@@ -3,7 +3,16 @@
 
 #include "common/registry/call.h"
 
+/* By the argument `backup` where that names a mode, or else by the option backup_mode. */
+bool backup_is_wanted(const struct call *call);
+/* If one is wanted, keeps a copy of the file that `path` leads to. All that overwrites a file calls it. */
+bool backup_before_change(struct call *call, const char *path);
+/* The same for what is to be replaced by name: nothing for a link, and each file of a folder. */
+bool backup_before_replacing(struct call *call, const char *path);
+
 bool backup_keep(struct call *call, const char *path);
+/* For content that Brine gets from a program. */
+bool backup_keep_text(struct call *call, const char *path, struct bytes text);
 
 /* The functions of the module file. */
 struct value *backup_list(struct call *call);

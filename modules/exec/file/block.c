@@ -1,5 +1,6 @@
 /* Replacing what stands between two marker lines. */
 #include "common/format/diff.h"
+#include "modules/exec/admin/field.h"
 #include "modules/exec/file/editors.h"
 
 static const char *found_in(struct bytes line, struct bytes marker)
@@ -68,6 +69,21 @@ static bool place_of_new_block(struct call *call, const struct value *lines, siz
     return regex && error_set(call->err, "Cannot edit marked block. Markers were not found in file.");
 }
 
+/* Text after a marker within the content would lie outside the block, and be added again at each run. */
+static bool check_markers(const struct edit *edit)
+{
+    static const char *const names[] = {"marker_start", "marker_end"};
+    struct call *call = edit->call;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!field_check_value(call->arena, names[i], call_value(call, names[i]), FIELD_LINE, call->err))
+            return false;
+        if (found_in(edit->input->text, call_bytes(call, names[i])))
+            return error_set(call->err, "the content cannot be written as it is: it holds %s", names[i]);
+    }
+    return true;
+}
+
 static bool change_block(struct edit *edit, struct buffer *out)
 {
     struct call *call = edit->call;
@@ -81,7 +97,7 @@ static bool change_block(struct edit *edit, struct buffer *out)
                                     "insert_before_match, and insert_after_match is permitted");
     if (!call_bool(call, "marker_start") || !call_bool(call, "marker_end"))
         return error_set(call->err, "marker_start and marker_end must not be empty");
-    if (!replace_blocks(edit, lines, out))
+    if (!check_markers(edit) || !replace_blocks(edit, lines, out))
         return false;
     if (edit->count)
         return true;

@@ -117,7 +117,7 @@ static bool back_up(const struct edit *edit, const char *path)
         install_copy(path, arena_printf(call->arena, "%s%s", path, edit->backup), &PERMS_ANY, call->err))
         return true;
     return (call->err->code == EROFS || call->err->code == EACCES || call->err->code == ENOENT) &&
-           backup_keep(call, path_canonical(call->arena, path));
+           (backup_is_wanted(call) || backup_keep(call, path_canonical(call->arena, path)));
 }
 
 static bool save(const struct edit *edit, struct bytes old, struct bytes new)
@@ -133,7 +133,7 @@ static bool save(const struct edit *edit, struct bytes old, struct bytes new)
 
     const char *real = path_followed(call->arena, edit->path, call->err);
 
-    if (!real || !back_up(edit, real))
+    if (!real || !backup_before_change(call, edit->path) || !back_up(edit, real))
         return false;
     if (edit->replaces_inode)
         return install_file(real, (struct content){new}, &PERMS_ANY, call->err);

@@ -9,6 +9,7 @@
 
 #include "common/base/file.h"
 #include "common/value/print.h"
+#include "modules/exec/file/path.h"
 
 static uint32_t numeric_id(const struct value *given)
 {
@@ -101,6 +102,20 @@ struct perms perms_for_folder_link(const char *path, struct perms perms)
         perms.user = NULL;
         perms.uid = (uid_t)-1;
     }
+    return perms;
+}
+
+struct perms perms_for_link(struct arena *arena, const char *root, const char *path, const struct stat *link,
+                            struct perms perms)
+{
+    struct stat target;
+
+    if (!S_ISLNK(link->st_mode) || !link->st_uid || link->st_uid == perms.uid || perms.uid == (uid_t)-1 ||
+        geteuid() != 0 || (perms.uid && !(stat(path, &target) == 0 && target.st_uid == perms.uid)) ||
+        (root && path_is_within(path_canonical(arena, path), path_canonical(arena, root))))
+        return perms;
+    perms.user = NULL;
+    perms.uid = link->st_uid;
     return perms;
 }
 

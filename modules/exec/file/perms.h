@@ -33,6 +33,10 @@ struct perms perms_of(const struct stat *status);
 /* For a link that stands for a folder. It is not given to a user who does not own that folder, since it would
  * then count as planted. */
 struct perms perms_for_folder_link(const char *path, struct perms perms);
+/* For the link `path`, in the tree `root` or NULL. Another user's that leads out of it stays theirs if under
+ * its new owner it would be followed. */
+struct perms perms_for_link(struct arena *arena, const char *root, const char *path, const struct stat *link,
+                            struct perms perms);
 /* From 644, '0644' or '0o644'. NULL and None give -1. */
 bool perms_read_mode(struct arena *arena, const struct value *given, int *mode, struct error *err);
 /* As '0644'. */

@@ -8,6 +8,7 @@
 #include "common/format/diff.h"
 #include "common/format/shell.h"
 #include "modules/exec/admin/tool.h"
+#include "modules/exec/file/backup.h"
 #include "modules/exec/file/diff_ignore.h"
 #include "modules/exec/file/editors.h"
 #include "modules/exec/file/functions.h"
@@ -54,7 +55,9 @@ struct value *text_write(struct call *call)
 {
     const char *path = path_argument(call, "path");
 
-    return draft_write(path, lines_ended(call, "\n"), call->err) ? report_lines(call, "Wrote", path) : NULL;
+    return backup_before_change(call, path) && draft_write(path, lines_ended(call, "\n"), call->err)
+               ? report_lines(call, "Wrote", path)
+               : NULL;
 }
 
 /* No more than its end, since a log may be large. Empty for all but an ordinary file. */

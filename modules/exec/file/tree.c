@@ -150,6 +150,7 @@ bool tree_walk(const struct tree_walk *walk, struct error *err)
 
 struct copying {
     struct arena *arena;
+    const char *from;
     const char *to;
     const struct perms *owner;
     struct value *made; /* {directory whose copy is new: None} */
@@ -176,6 +177,7 @@ static bool copy_node(void *argument, struct tree_node *node, struct error *err)
 
     if (readlinkat(node->at->dir, node->at->name, target, sizeof target - 1) == -1)
         return error_set(err, "cannot copy %s, which is a device, a pipe or a socket", node->path);
+    perms = perms_for_link(copying->arena, copying->from, node->path, node->status, perms);
     return install_symlink(to, target, &perms, err);
 }
 
@@ -211,7 +213,7 @@ static bool check_apart(struct arena *arena, const char *from, const char *to, s
 bool tree_copy(const char *from, const char *to, const struct perms *owner, struct error *err)
 {
     struct arena *scratch = arena_new();
-    struct copying copying = {scratch, to, owner, value_map(scratch)};
+    struct copying copying = {scratch, from, to, owner, value_map(scratch)};
     bool ok = check_apart(scratch, from, to, err) &&
               tree_walk(&(struct tree_walk){from, copy_node, finish_directory, &copying}, err);
 
@@ -252,7 +254,7 @@ bool tree_move(const char *from, const char *to, struct error *err)
         return error_prefix(err, "cannot move %s", from);
 
     struct arena *scratch = arena_new();
-    struct copying copying = {scratch, to, NULL, value_map(scratch)};
+    struct copying copying = {scratch, from, to, NULL, value_map(scratch)};
     bool ok = (!S_ISDIR(at.status.st_mode) || check_apart(scratch, from, to, err)) &&
               tree_walk_at(&(struct tree_walk){from, copy_node, finish_directory, &copying}, &at, err) &&
               tree_remove(from, err);

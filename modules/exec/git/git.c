@@ -10,6 +10,7 @@
 #include "modules/exec/file/path.h"
 #include "store/files/client.h"
 #include "store/files/git/credentials.h"
+#include "transport/client/http.h"
 
 enum {
     CONFIG_NOT_FOUND = 1,
@@ -86,6 +87,46 @@ static bool offer_identities(const struct git *git, struct value *copies)
     return true;
 }
 
+/* A name without a password may be a token. git puts it back at each use, so that no file holds it. */
+static void lend_name(struct git *git)
+{
+    struct arena *arena = git->call->arena;
+    const char *name = NULL;
+    const char *password;
+    const char *bare = strncasecmp(git->url, "http", strlen("http")) == 0 && strstr(git->url, "://")
+                           ? url_take_credentials(arena, git->url, &name, &password)
+                           : NULL;
+
+    if (!name)
+        return;
+
+    const char *host = strstr(bare, "://") + strlen("://");
+    int scheme_len = (int)(host - bare);
+    int site_len = scheme_len + (int)strcspn(host, "/") + (strchr(host, '/') != NULL);
+    struct buffer setting = {0};
+
+    git->lent_name =
+        arena_copy(arena, (struct bytes){git->url + scheme_len, strlen(git->url) - strlen(bare)});
+    buffer_printf(&setting, "'url.%.*s", scheme_len, bare);
+    for (const char *at = git->lent_name; *at; at++)
+        buffer_printf(&setting, strchr("='", *at) ? "%%%02X" : "%c", *at);
+    buffer_printf(&setting, "%.*s.insteadOf=%.*s'", site_len - scheme_len, host, site_len, bare);
+    map_set(git->env, "GIT_CONFIG_PARAMETERS", value_from_buffer(arena, &setting));
+    git->url = bare;
+}
+
+/* When a token is refused, git names it as it asks for a password. */
+static struct bytes without_name(const struct git *git, struct bytes said)
+{
+    struct buffer out = {0};
+    struct bytes before;
+
+    while (bytes_cut(said, bytes_of(git->lent_name), &before, &said))
+        buffer_add(&out, before);
+    buffer_add(&out, before);
+    return buffer_finish(&out, git->call->arena);
+}
+
 bool git_connect(struct git *git, const char *url, const char *saltenv)
 {
     struct call *call = git->call;
@@ -103,6 +144,8 @@ bool git_connect(struct git *git, const char *url, const char *saltenv)
         map_set_text(git->env, GIT_PASSWORD_VARIABLE, credentials.password);
         WORDS_ADD(git->command, "-c", arena_printf(call->arena, "%s=", credentials.helper_key), "-c",
                   arena_printf(call->arena, "%s=%s", credentials.helper_key, GIT_CREDENTIAL_HELPER));
+    } else {
+        lend_name(git);
     }
     return read_identities(git, saltenv);
 }
@@ -121,7 +164,9 @@ bool git_try(const struct git *git, const struct value *words, struct process_re
         tool_run(call, &(struct tool){command, git->env, argument_text(call, "user"), git->dir}, result);
 
     for (size_t i = 0; i < copies->count; i++)
-        unlink(word_at(copies, i));
+        file_remove(word_at(copies, i), &(struct error){0});
+    if (ok && git->lent_name)
+        result->err = without_name(git, result->err);
     return ok && (!encoding || (encoding_decode(call->arena, &result->out, encoding, "replace", call->err) &&
                                 encoding_decode(call->arena, &result->err, encoding, "replace", call->err)));
 }

@@ -42,7 +42,7 @@ static bool rename_in_hosts(struct call *call, const char *old, const char *new)
         }
         sheet_set(hosts, i, words_join(WORDS_ADD(words, strchr(sheet_line(hosts, i), '#')), "\t"));
     }
-    return hosts && sheet_save(hosts, call->err);
+    return hosts && sheet_save(call, hosts);
 }
 
 struct value *network_mod_hostname(struct call *call)

@@ -72,17 +72,18 @@ static bool is_emptied(struct sheet *sheet)
     return sheet_changed(sheet) && !str_is(sheet->path, APT_MAIN_LIST) && !apt_sources_in(sheet).count;
 }
 
-static void undo(const struct sheet *sheet, bool is_new)
+static void undo(struct call *call, const struct sheet *sheet, bool is_new)
 {
     struct sheet reverse = *sheet;
-    struct error lesser;
+    struct error cause = *call->err;
 
     reverse.lines = value_copy(sheet->arena, sheet->as_loaded);
     reverse.as_loaded = sheet->lines;
     if (is_new)
-        file_remove(sheet->path, &lesser);
+        file_remove(sheet->path, call->err);
     else
-        sheet_save(&reverse, &lesser);
+        sheet_save(call, &reverse);
+    *call->err = cause;
 }
 
 bool apt_files_save(struct call *call, const struct apt_files *files)
@@ -94,12 +95,12 @@ bool apt_files_save(struct call *call, const struct apt_files *files)
 
     for (; ok && tried < files->count; tried++) {
         is_new[tried] = sheet_changed(files->items[tried]) && file_is_missing(files->items[tried]->path);
-        ok = sheet_save(files->items[tried], call->err);
+        ok = sheet_save(call, files->items[tried]);
     }
     if (ok && was_readable && !apt_reads_sources(call))
         ok = error_prefix(call->err, "nothing was changed, since apt could not have read its sources");
     for (size_t i = 0; !ok && i < tried; i++)
-        undo(files->items[i], is_new[i]);
+        undo(call, files->items[i], is_new[i]);
     for (size_t i = 0; ok && i < files->count; i++) {
         ok = !is_emptied(files->items[i]) || file_remove(files->items[i]->path, call->err);
     }

@@ -70,7 +70,7 @@ static bool read_named(struct call *call, const char *repo, struct apt_source *n
             .uris = WORDS(call->arena, arena_printf(call->arena, ".net/%s/ubuntu", repo + strlen(PPA)))};
         return tool_check_name(call, repo);
     }
-    return (!strchr(str_trimmed(call->arena, bytes_of(repo)), '\n') &&
+    return (!strpbrk(str_trimmed(call->arena, bytes_of(repo)), "\r\n") &&
             apt_source_parse(call->arena, repo, named)) ||
            error_set(call->err, "repo '%s' is not a well formatted definition", repo);
 }
@@ -149,6 +149,24 @@ static const struct value *listed_or(const struct call *call, const char *name, 
                                  : fallback;
 }
 
+/* A hash starts a comment, and brackets hold the options. */
+static bool check_arguments(struct call *call)
+{
+    static const char *const names[] = {"uri", "dist", "comps", "architectures", "types", "uris", "suites"};
+    const char *key = call_cstring(call, "signedby");
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!field_check_value(call->arena, names[i], call_value(call, names[i]),
+                               FIELD(.never = str_starts(names[i], "uri") ? "#" : "#[]", .not_first = "["),
+                               call->err))
+            return false;
+    }
+    return field_check_value(call->arena, "comments", call_value(call, "comments"), FIELD_LINE, call->err) &&
+           (!key || strstr(key, APT_INLINE_KEY) ||
+            field_check_value(call->arena, "signedby", call_value(call, "signedby"), FIELD(.never = "#[]"),
+                              call->err));
+}
+
 static void take_arguments(const struct call *call, struct apt_source *named)
 {
     struct value *options = value_copy(call->arena, named->options);
@@ -164,7 +182,10 @@ static void take_arguments(const struct call *call, struct apt_source *named)
     if (spells_true(call_value(call, "trusted")) || str_is(argument_text(call, "trusted"), "yes"))
         map_set_text(options, "trusted", "yes");
     if (call_bool(call, "comments"))
-        named->comment = words_join(words_from(call->arena, call_value(call, "comments")), " ");
+        named->comment = words_join(
+            words_split_at(call->arena,
+                           words_join(words_from(call->arena, call_value(call, "comments")), " "), "\r\n"),
+            "");
 }
 
 static struct apt_source with_lists(const struct call *call, struct apt_source source)
@@ -390,7 +411,7 @@ static struct value *settle_entry(struct call *call, const char *repo, struct ap
 
     if (*path != '/')
         return call_fail(call, "file '%s' is not an absolute path", path);
-    if (!apt_key_check_arguments(call) || !apt_files_load(call, path, &files))
+    if (!check_arguments(call) || !apt_key_check_arguments(call) || !apt_files_load(call, path, &files))
         return NULL;
     take_arguments(call, named);
     named->sheet = apt_files_find(&files, path);

@@ -149,7 +149,8 @@ static void add_comments(struct call *call, struct sheet *sheet, const char *sec
         continue;
     for (size_t i = 0; i < comments->count; i++) {
         const char *text = word_at(comments, i);
-        const char *line = arena_printf(call->arena, "# %s", text + strspn(text, "# "));
+        const char *line =
+            arena_printf(call->arena, "# %s", str_trimmed(call->arena, bytes_of(text + strspn(text, "# "))));
 
         if (words_have(sheet->lines, line))
             continue;
@@ -167,12 +168,16 @@ static struct value *settle_section(struct call *call, const char *section, stru
 
     if (wanted && !path)
         path = new_file(call, section);
-    if (!wanted || !path || !open_file(call, path, &ini))
+    if (!wanted || !path || !open_file(call, path, &ini) ||
+        !field_check_value(call->arena, "comments", call_value(call, "comments"), FIELD_LINE, call->err) ||
+        !field_check_value(call->arena, "humanname", call_value(call, "humanname"), FIELD_LINE, call->err))
         return NULL;
     for (size_t i = 0; i < wanted->count; i++) {
         const char *option = key_at(wanted, i);
         const char *setting = spelling(call->arena, wanted->entries[i].value, map_cstring(old, option));
 
+        if (setting && !ini_check(&ini, option, value_text(call->arena, setting), call->err))
+            return NULL;
         if (!setting)
             ini_remove(&ini, section, option);
         else if (!str_is(setting, map_cstring(old, option)))
@@ -182,7 +187,7 @@ static struct value *settle_section(struct call *call, const char *section, stru
     struct value *changes = repo_changes(section, old, map_within(ini_read(&ini), section));
 
     add_comments(call, ini.sheet, section, changes);
-    return !apply || !changes->count || sheet_save(ini.sheet, call->err) ? changes : NULL;
+    return !apply || !changes->count || sheet_save(call, ini.sheet) ? changes : NULL;
 }
 
 static struct value *dnf_settle(struct call *call, const char *repo, bool apply)
@@ -212,7 +217,7 @@ static struct value *dnf_remove(struct call *call, const char *repo, bool apply)
         return WORDS(call->arena, path);
     ini_remove_section(&ini, section_of(call->arena, repo));
 
-    bool ok = ini_read(&ini)->count ? sheet_save(ini.sheet, call->err) : file_remove(path, call->err);
+    bool ok = ini_read(&ini)->count ? sheet_save(call, ini.sheet) : file_remove(path, call->err);
 
     return ok ? WORDS(call->arena, path) : NULL;
 }

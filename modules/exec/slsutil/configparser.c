@@ -4,6 +4,7 @@
 
 #include "common/base/utf8.h"
 #include "common/format/spelling.h"
+#include "modules/exec/admin/field.h"
 #include "modules/exec/admin/words.h"
 
 enum {
@@ -75,16 +76,20 @@ static bool write_section(const struct serializing *job, struct buffer *out, con
 {
     const char *delimiter = word_at(words_option(job, "delimiters", "="), 0);
 
-    if (strchr(name, '\n'))
-        return error_set(job->err, "the name of a section holds a line break");
+    if (!field_check("the name of a section", name, FIELD_LINE, job->err))
+        return false;
     buffer_printf(out, "[%s]\n", name);
     for (size_t i = 0; i < options->count; i++) {
         const struct spelling *spelling = spelling_of(job->spellings, options->entries[i].key);
         const char *option = spelling ? spelling->text.data : key_at(options, i);
         const char *setting = str_of(job->arena, options->entries[i].value);
 
-        if (strchr(option, '\n'))
-            return error_set(job->err, "the name of an option in [%s] holds a line break", name);
+        if (!field_check(arena_printf(job->arena, "the name of an option in [%s]", name), option,
+                         FIELD(.not_first = spelling ? NULL : "[#; \t", .separator = delimiter), job->err) ||
+            !field_check_value(job->arena, arena_printf(job->arena, "the value of %s", option),
+                               list_split(job->arena, bytes_of(setting ? setting : ""), BYTES("\n")),
+                               FIELD_LINE, job->err))
+            return false;
         if (!setting && !spelling && !value_truthy(map_get(job->options, "allow_no_value")))
             return error_set(job->err, "the option '%s' in [%s] has no value, which needs allow_no_value",
                              option, name);

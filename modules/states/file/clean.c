@@ -5,50 +5,13 @@
 
 #include "common/pattern/filter.h"
 #include "modules/exec/file/tree.h"
+#include "modules/states/file/managed_paths.h"
 
 struct cleaning {
     struct call *call;
     struct value *spared; /* {path: whether all that is in it stays too} */
     struct value *doomed; /* each folder after what it holds */
 };
-
-static void spare(struct value *spared, const char *path, bool wholly)
-{
-    struct arena *arena = spared->arena;
-
-    path = path_normalized(arena, path);
-    map_set(spared, path, value_bool(wholly || value_truthy(map_get(spared, path))));
-    for (path = path_parent(arena, path); !map_get(spared, path); path = path_parent(arena, path))
-        map_set(spared, path, value_bool(false));
-}
-
-static struct value *spared_in_run(const struct call *call)
-{
-    return call->host->memo ? map_within(call->host->memo, "file.spared") : value_map(call->arena);
-}
-
-void clean_spare(const struct call *call, const char *path)
-{
-    spare(spared_in_run(call), path, false);
-}
-
-static void spare_planned(const struct call *call, struct value *spared, const char *root)
-{
-    const struct value *plan = call->host->plan;
-
-    for (size_t i = 0; plan && i < plan->count; i++) {
-        const struct value *low = plan->items[i];
-        const char *name = map_cstring(low, "name");
-        const char *function = map_cstring(low, "fun");
-
-        if (!name || !value_is_text(map_get(low, "state"), "file") || str_is(function, "absent") ||
-            str_is(function, "missing"))
-            continue;
-        name = path_normalized(call->arena, path_with_home(call->arena, name));
-        if (path_is_within(name, root) && !str_is(name, root))
-            spare(spared, name, true);
-    }
-}
 
 static bool judge(void *argument, struct tree_node *node, struct error *err)
 {
@@ -60,8 +23,9 @@ static bool judge(void *argument, struct tree_node *node, struct error *err)
         return false;
     /* Whoever names a directory means what it holds too. A regular expression can say otherwise with `$`. */
     if (!included)
-        spare(cleaning->spared, node->path, filter_has_glob_for(bytes_of(node->relative), patterns));
-    node->prune = node->depth && value_truthy(map_get(cleaning->spared, node->path));
+        managed_paths_add(cleaning->spared, node->path,
+                          filter_has_glob_for(bytes_of(node->relative), patterns));
+    node->prune = value_truthy(map_get(cleaning->spared, node->path));
     return true;
 }
 
@@ -76,14 +40,18 @@ static bool remove_unless_spared(void *argument, struct tree_node *node, struct 
            error_errno(err, "cannot remove %s", node->path);
 }
 
-struct value *clean_folder(struct call *call, const char *root)
+struct value *clean_folder(struct call *call, const char *root, const struct value *own)
 {
-    struct cleaning cleaning = {call, value_copy(call->arena, spared_in_run(call)), value_list(call->arena)};
+    struct cleaning cleaning = {call, NULL, value_list(call->arena)};
 
     root = path_normalized(call->arena, root);
     if (str_is(root, "/"))
         return call_fail(call, "Refusing to clean \"/\"");
-    spare_planned(call, cleaning.spared, root);
+    cleaning.spared = managed_paths_in(call, root);
+    if (!cleaning.spared)
+        return NULL;
+    for (size_t i = 0; own && i < own->count; i++)
+        managed_paths_add(cleaning.spared, path_join(call->arena, root, key_at(own, i)), false);
     if (folder_exists(root) &&
         !tree_walk(&(struct tree_walk){root, judge, remove_unless_spared, &cleaning}, call->err))
         return NULL;

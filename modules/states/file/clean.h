@@ -3,7 +3,6 @@
 
 #include "modules/states/file/file.h"
 
-/* Spares a path, and the folders that lead to it, for the rest of the run. */
-void clean_spare(const struct call *call, const char *path);
-/* Lists what it removed, or in a dry run would. What `exclude_pat` matches stays. */
-struct value *clean_folder(struct call *call, const char *root);
+/* Lists what it removed, or in a dry run would. What `exclude_pat` matches stays, and so do the names that
+ * are keys of `own`, which may be NULL. */
+struct value *clean_folder(struct call *call, const char *root, const struct value *own);

@@ -2,6 +2,8 @@
 
 #include "common/registry/bind.h"
 #include "common/value/path.h"
+#include "modules/exec/file/install.h"
+#include "modules/states/file/managed_paths.h"
 
 /* Salt takes `owner` for `user`, with a warning. */
 bool arguments_perms(struct call *call, const char *mode_name, struct perms *perms)
@@ -130,11 +132,27 @@ bool arguments_parent(struct call *call, const char *path, const struct perms *p
     return perms_make_folders(call->arena, parent, perms, call->err);
 }
 
-const struct value *shown_diff(const struct call *call, const struct value *diff)
+const struct value *shown_diff(const struct call *call, const char *path, const struct value *diff)
 {
     const struct value *shows = map_get(call->host->state, "show_changes");
 
-    return shows && !value_truthy(shows) ? value_text(call->arena, "<show_changes=False>") : diff;
+    if (shows && !value_truthy(shows))
+        return value_text(call->arena, "<show_changes=False>");
+    return managed_from_pillar(call, path) ? value_text(call->arena, "<content from the pillar>") : diff;
+}
+
+const struct value *shown_whole_diff(struct call *call, const char *path, const struct value *diff)
+{
+    return content_diffs_are_obfuscated(call) ? value_text(call->arena, OBFUSCATED_DIFF)
+                                              : shown_diff(call, path, diff);
+}
+
+bool hide_quoted_lines(const struct call *call, const char *path)
+{
+    if (strchr(call->err->text, '\n') && managed_from_pillar(call, path))
+        error_format(call->err, "%s (the rest could quote the pillar, and is not shown)",
+                     str_before(call->arena, call->err->text, "\n"));
+    return false;
 }
 
 struct value *edit_as_state(struct edit *edit, const char *did, const char *would, const char *same)
@@ -152,5 +170,9 @@ struct value *edit_as_state(struct edit *edit, const char *did, const char *woul
     if (!diff->text.len)
         return state_good(call, "%s", same);
     return state_change(state_changed(call, "%s", state_tense(call, would, did)), "diff",
-                        shown_diff(call, diff));
+                        call_if_declared(call, "sources") &&
+                                (call_bool(call, "source") || call_bool(call, "sources")) &&
+                                call_bool(call, "template")
+                            ? shown_whole_diff(call, edit->path, diff)
+                            : shown_diff(call, edit->path, diff));
 }

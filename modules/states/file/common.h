@@ -30,5 +30,12 @@ NEVER_NULL struct value *accumulators_of(const struct call *call, const char *pa
 /* Applies the edit, or in a dry run tries it. The comments are for a change, for a dry run, and for neither.
  */
 struct value *edit_as_state(struct edit *edit, const char *did, const char *would, const char *same);
-/* The diff, unless `show_changes` is false. */
-NEVER_NULL const struct value *shown_diff(const struct call *call, const struct value *diff);
+/* The diff, unless `show_changes` is false, or the file holds what a state of this run takes from the pillar.
+ */
+NEVER_NULL const struct value *shown_diff(const struct call *call, const char *path,
+                                          const struct value *diff);
+/* The same for a state that may render its content, for which obfuscate_templates holds too. */
+NEVER_NULL const struct value *shown_whole_diff(struct call *call, const char *path,
+                                                const struct value *diff);
+/* Cuts from the error the lines that it quotes, if the file's content is the pillar's. Is false. */
+bool hide_quoted_lines(const struct call *call, const char *path);

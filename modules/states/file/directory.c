@@ -5,6 +5,7 @@
 
 struct enforcement {
     struct call *call;
+    const char *root;
     struct perms of_root;
     struct perms of_folders;
     struct perms of_files;
@@ -59,17 +60,22 @@ static const struct perms *perms_for(const struct enforcement *job, const struct
 static void enforce(const struct enforcement *job, const struct tree_node *node, bool acts, struct error *err)
 {
     const struct call *call = job->call;
-    const struct perms *perms = perms_for(job, node);
+    const struct perms *wanted = perms_for(job, node);
     bool follows = call_bool(call, "follow_symlinks");
     struct stat status = *node->status;
     bool is_other = node->depth ? follows && S_ISLNK(status.st_mode) && stat(node->path, &status) == 0
                                 : !follows && lstat(node->path, &status) == 0 && S_ISLNK(status.st_mode);
-    const struct value *differences = perms ? perms_differences(call->arena, perms, &status) : NULL;
 
-    if (!value_truthy(differences))
+    if (!wanted)
         return;
-    if (!acts || (is_other ? perms_enforce(node->path, perms, follows, err)
-                           : perms_enforce_at(node->at, node->path, perms, err))) {
+
+    struct perms perms = perms_for_link(call->arena, job->root, node->path, node->status, *wanted);
+    const struct value *differences = perms_differences(call->arena, is_other ? wanted : &perms, &status);
+
+    if (!differences->count)
+        return;
+    if (!acts || (is_other ? perms_enforce(node->path, wanted, follows, err)
+                           : perms_enforce_at(node->at, node->path, &perms, err))) {
         map_set(job->changes, node->path, differences);
         return;
     }
@@ -142,7 +148,8 @@ static bool clear_the_way(struct call *call, const char *path, struct value *cha
         map_set(changes, "backup",
                 value_printf(call->arena, "%s %s renamed to %s", path, state_tense(call, "would be", "was"),
                              backup));
-        return dry || (tree_remove(backup, call->err) && tree_move(path, backup, call->err));
+        return dry || (backup_before_replacing(call, backup) && tree_remove(backup, call->err) &&
+                       tree_move(path, backup, call->err));
     }
     if (!call_bool(call, "force"))
         return error_set(call->err, "Specified location %s exists and is a %s", path,
@@ -150,7 +157,7 @@ static bool clear_the_way(struct call *call, const char *path, struct value *cha
     map_set(changes, "forced",
             value_printf(call->arena, "%s %s forcibly replaced", is_link ? "Symlink" : "File",
                          state_tense(call, "would be", "was")));
-    return dry || tree_remove(path, call->err);
+    return dry || (backup_before_replacing(call, path) && tree_remove(path, call->err));
 }
 
 static struct value *create(struct enforcement *job, const char *path)
@@ -174,7 +181,7 @@ static struct value *update(struct enforcement *job, const char *path)
 {
     struct call *call = job->call;
     const struct value *removed =
-        call_bool(call, "clean") ? clean_folder(call, path) : value_list(call->arena);
+        call_bool(call, "clean") ? clean_folder(call, path, NULL) : value_list(call->arena);
 
     if (!removed)
         return NULL;
@@ -218,7 +225,7 @@ struct value *file_directory(struct call *call)
         return NULL;
     if (call_given(call, "max_depth") && call_bool(call, "clean"))
         return call_fail(call, "Cannot specify both max_depth and clean");
-    path = path_without_last_slash(call->arena, path);
+    job.root = path = path_without_last_slash(call->arena, path);
     if (is_in_the_way(call, path))
         return clear_the_way(call, path, job.changes) ? create(&job, path) : NULL;
     return folder_exists(path) ? update(&job, path) : create(&job, path);

@@ -1,6 +1,7 @@
 /* The functions of the state module file, by the file that holds them. */
 #pragma once
 
+#include "modules/exec/file/backup.h"
 #include "modules/exec/file/path.h"
 #include "modules/states/admin/report.h"
 

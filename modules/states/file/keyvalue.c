@@ -110,7 +110,8 @@ static bool change(struct edit *edit, struct buffer *out)
         lines.all[i] = parse(call, texts->items[i]->text);
     for (size_t i = 0; i < edit->input->count; i++) {
         const char *key = key_at(edit->input, i);
-        const char *value = value_str(call->arena, edit->input->entries[i].value);
+        const char *value =
+            str_before(call->arena, value_str(call->arena, edit->input->entries[i].value), "\r\n");
 
         if (set_key(call, lines, key, value))
             list_insert(missing, prepends ? 0 : missing->count,
@@ -130,6 +131,30 @@ static bool change(struct edit *edit, struct buffer *out)
     return true;
 }
 
+static bool check_settings(struct call *call, const struct value *settings)
+{
+    const char *separator = str_trimmed(call->arena, call_bytes(call, "separator"));
+    bool is_tab = str_is(call_cstring(call, "separator"), "\t");
+    bool ok = field_check("separator", call_cstring(call, "separator"), FIELD_LINE, call->err);
+
+    for (size_t i = 0; ok && i < settings->count; i++) {
+        const char *key = key_at(settings, i);
+        struct field field = {.is_word = !*key || (!*separator && !is_tab),
+                              .never = is_tab ? "\t" : NULL,
+                              .not_first = " \t",
+                              .not_last = " \t",
+                              .separator = *separator ? separator : NULL};
+
+        ok =
+            field_check("key", key, &field, call->err) &&
+            field_check_value(call->arena, "key", settings->entries[i].key, FIELD_LINE, call->err) &&
+            field_check_value(call->arena, arena_printf(call->arena, "the value of %s", key),
+                              value_is_string(settings->entries[i].value) ? settings->entries[i].value : NULL,
+                              FIELD_LINE, call->err);
+    }
+    return ok;
+}
+
 struct value *file_keyvalue(struct call *call)
 {
     struct value *settings =
@@ -147,6 +172,8 @@ struct value *file_keyvalue(struct call *call)
         map_put(settings, call_value(call, "key"), call_value(call, "value"));
     else if (call_given(call, "key") || !settings->count)
         return call_fail(call, "file.keyvalue needs key and value, or else key_values");
+    if (!check_settings(call, settings))
+        return NULL;
     if (call_bool(call, "ignore_if_missing") && !edit.creates && file_is_missing(edit.path))
         return state_good(call, "%s is missing, and ignore_if_missing is set", edit.path);
     if (!call_bool(call, "search_only"))

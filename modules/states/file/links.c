@@ -19,7 +19,7 @@ static bool back_up(struct call *call, const char *path, const char *backup)
         return error_set(call->err, "Symlink & backup dest exists and Force not set. %s - backup: %s", path,
                          backup);
     return call_is_dry(call) ||
-           (tree_remove(backup, call->err) &&
+           (backup_before_replacing(call, backup) && tree_remove(backup, call->err) &&
             (call_bool(call, "disallow_copy_and_unlink") ? tree_rename : tree_move)(path, backup, call->err));
 }
 
@@ -34,7 +34,8 @@ static bool clear_the_way(struct call *call, const char *path)
         return back_up(call, path, call_cstring(call, "backupname"));
     if (!call_bool(call, "force") && !(call_bool(call, "atomic") && type != S_IFDIR))
         return error_set(call->err, "%s exists where the symlink %s should be", kind_of(path), path);
-    return call_is_dry(call) || type != S_IFDIR || tree_remove(path, call->err);
+    return call_is_dry(call) ||
+           (backup_before_replacing(call, path) && (type != S_IFDIR || tree_remove(path, call->err)));
 }
 
 static const char *owner_text(struct arena *arena, const struct perms *perms, const struct stat *status)
@@ -114,7 +115,8 @@ struct value *file_hardlink(struct call *call)
     if (path_type(path, false) && (S_ISDIR(now.st_mode) || (now.st_nlink == 1 && !call_bool(call, "force"))))
         return call_fail(call, "%s exists where the hard link %s should be", kind_of(path), path);
     if (!arguments_parent(call, path, &perms) ||
-        (!call_is_dry(call) && !install_link(path, target, true, call->err)))
+        (!call_is_dry(call) &&
+         !(backup_before_replacing(call, path) && install_link(path, target, true, call->err))))
         return NULL;
     return state_change_text(state_changed(call, "%s new hard link %s -> %s",
                                            state_tense(call, "Would create", "Created"), path, target),

@@ -78,7 +78,7 @@ static bool take_inline_text(struct call *call, struct wanted_file *wanted)
                        ? renderer_run_template(call->arena, &source,
                                                str_of(call->arena, call_value(call, "template")), call->err)
                        : NULL;
-    return wanted->text != NULL;
+    return wanted->text || hide_quoted_lines(call, wanted->path);
 }
 
 static bool take_content(struct call *call, struct wanted_file *wanted)

@@ -93,6 +93,26 @@ static bool is_plain_edit(const struct patching *job)
            !strstr(job->text, "\n+++ /dev/null") && !strstr(job->text, "\nnew mode ");
 }
 
+/* `tried` is what a dry run of patch said. It quotes an unusual name as a shell would. */
+static bool back_up(const struct patching *job, const char *tried)
+{
+    struct call *call = job->call;
+    const struct value *lines = words_split_at(call->arena, tried, "\n");
+
+    if (!backup_is_wanted(call) || !folder_exists(job->path))
+        return backup_before_change(call, job->path);
+    for (size_t i = 0; i < lines->count; i++) {
+        if (!str_starts(word_at(lines, i), "checking file "))
+            continue;
+
+        const struct value *words = shell_split(call->arena, lines->items[i]->text, call->err);
+
+        if (!words || !backup_before_change(call, path_join(call->arena, job->path, word_at(words, 2))))
+            return false;
+    }
+    return true;
+}
+
 static struct value *apply(const struct patching *job)
 {
     struct call *call = job->call;
@@ -110,6 +130,8 @@ static struct value *apply(const struct patching *job)
         return call_fail(call, "Patch would not apply cleanly, no changes made:\n%s%s", result.out.data,
                          result.err.data);
     }
+    if (!call_is_dry(call) && !back_up(job, result.out.data))
+        return NULL;
     if (!call_is_dry(call) &&
         !(is_plain_edit(job) ? run_aside(job, APPLY, &result) : run_patch(job, APPLY, NULL, &result)))
         return NULL;

@@ -123,7 +123,11 @@ static bool copy(struct call *call, const char *source, const char *path, const 
         return false;
     if (of_folders.mode == -1)
         of_folders.mode = perms_folder_mode(perms->mode);
-    if (!arguments_parent(call, path, &of_folders) ||
+
+    bool is_same = path_type(path, false) == S_IFREG && backup_is_wanted(call) && !folder_exists(source) &&
+                   content_is_in(call->arena, (struct content){.path = source}, path);
+
+    if (!arguments_parent(call, path, &of_folders) || (!is_same && !backup_before_replacing(call, path)) ||
         ((folder_exists(source) || path_type(path, false) == S_IFDIR) && !tree_remove(path, call->err)))
         return false;
     if (!folder_exists(source))
@@ -184,8 +188,8 @@ struct value *file_rename(struct call *call)
     bool needs_room = lstat(path, &old) == 0 &&
                       (S_ISDIR(old.st_mode) || old.st_nlink > 1 || path_type(source, false) == S_IFDIR);
 
-    if (!arguments_parent(call, path, &PERMS_ANY) || (needs_room && !tree_remove(path, call->err)) ||
-        !tree_move(source, path, call->err))
+    if (!arguments_parent(call, path, &PERMS_ANY) || !backup_before_replacing(call, path) ||
+        (needs_room && !tree_remove(path, call->err)) || !tree_move(source, path, call->err))
         return NULL;
     return state_change_text(state_good(call, "Moved \"%s\" to \"%s\"", source, path), path, source);
 }

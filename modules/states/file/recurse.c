@@ -2,6 +2,7 @@
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/tree.h"
 #include "modules/states/file/clean.h"
+#include "modules/states/file/managed_paths.h"
 #include "modules/states/file/recurse_layout.h"
 #include "modules/states/file/settle.h"
 
@@ -49,7 +50,7 @@ static bool clear_the_way(const struct copying *job, const char *path)
 
     if (!call_bool(call, "clean"))
         return error_set(call->err, "%s exists, and is of another kind than its source", path);
-    return call_is_dry(call) || tree_remove(path, call->err);
+    return call_is_dry(call) || (backup_before_replacing(call, path) && tree_remove(path, call->err));
 }
 
 static bool settle_folder(struct copying *job, const char *path, const struct value *entry UNUSED)
@@ -113,8 +114,9 @@ static bool settle_link(struct copying *job, const char *path, const struct valu
         return settle_perms(job, path, &owner);
     if (type && type != S_IFLNK && !call_bool(call, "force_symlinks"))
         return error_set(call->err, "%s exists where a symlink should be", path);
-    if (!call_is_dry(call) && ((type == S_IFDIR && !tree_remove(path, call->err)) ||
-                               !install_symlink(path, target, &owner, call->err)))
+    if (!call_is_dry(call) &&
+        (!backup_before_replacing(call, path) || (type == S_IFDIR && !tree_remove(path, call->err)) ||
+         !install_symlink(path, target, &owner, call->err)))
         return false;
     note(job, path, "new", value_text(call->arena, path));
     return true;
@@ -128,7 +130,6 @@ static void settle_all(struct copying *job, const struct value *entries, settler
     for (size_t i = 0; i < entries->count; i++) {
         const char *path = path_join(call->arena, job->root, key_at(entries, i));
 
-        clean_spare(call, path);
         if (!settle(job, path, entries->entries[i].value))
             COMMENT_ADD(job->failures, "#### %s ####\n%s", path, call->err->text);
     }
@@ -171,14 +172,22 @@ struct value *file_recurse(struct call *call)
         return call_fail(call, "The path %s exists and is not a directory", job.root);
     if (call_lists_none(call, "include_pat") && call_bool(call, "clean"))
         return call_fail(call, "include_pat is an empty list, so clean would remove everything");
-    if (!layout_read(call, &layout) || !settle_folder(&job, job.root, NULL))
+    if (!layout_read(call, &layout))
         return NULL;
-    clean_spare(call, job.root);
+
+    struct value *names = value_map(call->arena);
+
+    map_update(names, layout.directories);
+    map_update(names, layout.files);
+    map_update(names, layout.links);
+    managed_paths_note(call, job.root, names);
+    if (!settle_folder(&job, job.root, NULL))
+        return NULL;
     settle_all(&job, layout.directories, settle_folder);
     settle_all(&job, layout.files, settle_copy);
     settle_all(&job, layout.links, settle_link);
     if (!job.failures->count && call_bool(call, "clean")) {
-        const struct value *removed = clean_folder(call, job.root);
+        const struct value *removed = clean_folder(call, job.root, names);
 
         if (!removed)
             list_append_text(job.failures, call->err->text);

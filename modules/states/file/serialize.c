@@ -100,8 +100,10 @@ static bool merge_with_file(struct dataset *set, struct wanted_file *wanted)
 
     const struct value *old = serializer_read(set->format, &reading, text, wanted->path);
 
-    if (!old)
-        return error_prefix(call->err, "Failed to deserialize existing data");
+    if (!old) {
+        error_format_prefix(call->err, "Failed to deserialize existing data");
+        return hide_quoted_lines(call, wanted->path);
+    }
     if (old->type != VALUE_NULL && (old->type != VALUE_MAP || set->data->type != VALUE_MAP))
         return error_set(call->err, "merge_if_exists needs a map, both in %s and as the dataset",
                          wanted->path);

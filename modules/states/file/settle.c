@@ -58,6 +58,10 @@ static bool passes_check(struct call *call, const struct wanted_file *wanted, st
     const char *suffix = wanted->tmp_ext ? wanted->tmp_ext : "";
     char *trial =
         arena_printf(call->arena, "%s/brine.XXXXXX%s", wanted->tmp_dir ? wanted->tmp_dir : P_tmpdir, suffix);
+
+    if (!location_check(trial, call->err))
+        return false;
+
     int fd = mkostemps(trial, (int)strlen(suffix), O_CLOEXEC);
 
     if (fd == -1)
@@ -86,8 +90,8 @@ static bool write_out(struct call *call, const struct wanted_file *wanted, const
                       struct content content)
 {
     if (wanted->check_cmd && !passes_check(call, wanted, content))
-        return false;
-    if (wanted->backs_up && file_exists(path) && !backup_keep(call, path))
+        return hide_quoted_lines(call, path);
+    if (path_type(path, false) == S_IFREG && !backup_before_change(call, wanted->path))
         return false;
     if (!make_way(call, wanted, path))
         return false;
@@ -106,12 +110,6 @@ static bool set_perms(struct call *call, const struct wanted_file *wanted, const
 
     attributes_relock(path, locks);
     return ok;
-}
-
-static const struct value *shown_content_diff(struct call *call, const struct value *diff)
-{
-    return content_diffs_are_obfuscated(call) ? value_text(call->arena, OBFUSCATED_DIFF)
-                                              : shown_diff(call, diff);
 }
 
 static struct value *create(struct call *call, const struct wanted_file *wanted, const char *path)
@@ -139,7 +137,7 @@ static struct value *create(struct call *call, const struct wanted_file *wanted,
     if (!wanted->text && !wanted->origin && !call_is_dry(call))
         map_set(changes, "new", value_printf(arena, "file %s created", wanted->path));
     else if (needs_content)
-        map_set(changes, "diff", wanted->diffs_new_file ? shown_content_diff(call, diff) : diff);
+        map_set(changes, "diff", wanted->diffs_new_file ? shown_whole_diff(call, path, diff) : diff);
     if (!call_is_dry(call))
         map_update(changes, perms_differences(arena, &wanted->perms, &as_made));
     return changes;
@@ -166,7 +164,7 @@ static struct value *update(struct call *call, const struct wanted_file *wanted,
 
     if (!diff || (!call_is_dry(call) && !write_out(call, wanted, path, content)))
         return NULL;
-    map_set(changes, "diff", shown_content_diff(call, diff));
+    map_set(changes, "diff", shown_whole_diff(call, path, diff));
     return changes;
 }
 
@@ -195,6 +193,9 @@ static bool settle(struct call *call, const struct wanted_file *wanted, struct s
         return error_set(call->err, "Specified target %s is a directory", wanted->path);
     else if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode) && gives_content(wanted))
         return error_set(call->err, "Specified target %s is not a regular file", wanted->path);
+    else if (S_ISLNK(status.st_mode) && !gives_content(wanted) && wanted->perms.user &&
+             wanted->perms.uid != status.st_uid && !location_check(path, call->err))
+        return false; /* under a new owner, a planted link would be trusted */
     else
         done->changes = update(call, wanted, path, &status, &done->is_cosmetic);
     if (value_truthy(done->changes) && call_is_dry(call) &&

@@ -11,20 +11,11 @@ struct value *wanted_not_created(struct call *call)
     return state_good(call, "File %s is not present and is not set for creation", path);
 }
 
-static bool backs_up(const struct call *call)
-{
-    const char *backup = call_bool(call, "backup") ? str_of(call->arena, call_value(call, "backup"))
-                                                   : call->host->config->backup_mode;
-
-    return str_is(backup, "minion") || str_is(backup, "both");
-}
-
 bool wanted_describe(struct call *call, struct wanted_file *wanted)
 {
     *wanted = (struct wanted_file){path_absolute_argument(call, "name"),
                                    .folder_mode = -1,
                                    .makes_folders = call_bool(call, "makedirs"),
-                                   .backs_up = backs_up(call),
                                    .check_cmd =
                                        call_bool(call, "check_cmd") ? call_cstring(call, "check_cmd") : NULL,
                                    .tmp_dir = call_cstring(call, "tmp_dir"),
@@ -36,7 +27,6 @@ bool wanted_describe_copy(struct call *call, struct wanted_file *wanted)
 {
     static const char *const context_keys[] = {"seuser", "serole", "setype", "serange", NULL};
 
-    wanted->backs_up = backs_up(call);
     wanted->keeps_content = !call_bool(call, "replace");
     wanted->replaces_link = !call_bool(call, "follow_symlinks");
     wanted->diffs_new_file = call_bool(call, "new_file_diff");

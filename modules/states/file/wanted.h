@@ -17,7 +17,6 @@ struct wanted_file {
     bool keeps_content;
     bool keeps_inode; /* as an edit does */
     bool replaces_link;
-    bool backs_up;
     bool diffs_new_file;
     bool drops_source;         /* from the cache, afterwards */
     struct diff_ignore ignore; /* what it covers does not count for watch and onchanges */
@@ -40,7 +39,7 @@ struct wanted_file {
  * NULL. */
 struct value *wanted_not_created(struct call *call);
 bool wanted_describe(struct call *call, struct wanted_file *wanted);
-/* Adds COPIED_FILE and `backup`. */
+/* Adds COPIED_FILE. */
 bool wanted_describe_copy(struct call *call, struct wanted_file *wanted);
 /* Sets `origin`; under `template`, `text`; and the mode, if the parameter `mode_name` says keep. */
 bool wanted_take_source(struct call *call, struct wanted_file *wanted, const struct origin_request *request,

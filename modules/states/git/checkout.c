@@ -5,6 +5,7 @@
 
 #include "common/base/redact.h"
 #include "modules/exec/admin/source.h"
+#include "modules/exec/file/backup.h"
 #include "modules/exec/file/path.h"
 #include "modules/exec/file/tree.h"
 #include "modules/states/admin/report.h"
@@ -112,7 +113,9 @@ bool checkout_empty_directory(struct call *call, const char *dir)
     if (str_is(path_resolved(call->arena, dir), "/"))
         return error_set(call->err, "%s is the root of the file system, which is never emptied", dir);
     for (size_t i = 0; !call_is_dry(call) && i < names->count; i++) {
-        if (!tree_remove(path_join(call->arena, dir, word_at(names, i)), call->err))
+        const char *path = path_join(call->arena, dir, word_at(names, i));
+
+        if (!backup_before_replacing(call, path) || !tree_remove(path, call->err))
             return false;
     }
     return true;

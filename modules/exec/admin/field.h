@@ -1,0 +1,34 @@
+/*
+ * Whether a value can stand as it is in a file of lines, and be read back as that one value. Whoever writes
+ * such a file asks before anything is changed, and in a dry run too.
+ */
+#pragma once
+
+#include "common/base/error.h"
+#include "common/value/value.h"
+
+/* No field holds a line break or a NUL. Each of these may be left out. */
+struct field {
+    bool is_word;          /* it is not empty, and has no white space */
+    const char *only;      /* all that it may hold, besides letters and digits */
+    const char *never;     /* characters */
+    const char *not_first; /* likewise */
+    const char *not_last;
+    const char *first;     /* one of which it starts with */
+    const char *separator; /* a text that would end it */
+};
+
+#define FIELD(...) (&(const struct field){__VA_ARGS__})
+#define FIELD_LINE FIELD(0)
+#define FIELD_WORD FIELD(.is_word = true)
+/* Shells read the file. */
+#define FIELD_LOCALE FIELD(.only = "_.-@")
+#define FIELD_OF_PASSWD FIELD(.never = ":")
+
+/* The error has `name`, but not the value, which may be a secret; its code is EILSEQ. A NULL `text` passes.
+ */
+bool field_check(const char *name, const char *text, const struct field *field, struct error *err);
+/* Of a value as text, or of each item of a list. White space at its end is not written, and does not count.
+ */
+bool field_check_value(struct arena *arena, const char *name, const struct value *value,
+                       const struct field *field, struct error *err);

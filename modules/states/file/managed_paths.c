@@ -1,0 +1,254 @@
+#include "modules/states/file/managed_paths.h"
+
+#include <pwd.h>
+
+#include "common/registry/registry.h"
+#include "modules/exec/admin/ssh_file.h"
+#include "modules/modules.h"
+
+/* Any state's `name` counts too. */
+static const struct {
+    const char *module;
+    const char *argument; /* NULL if the path is always the fallback */
+    const char *fallback; /* %s is the state's name */
+} places[] = {
+    {"cmd", "creates"},
+    {"file", "backupname"},
+    {"git", "target"},
+    {"kmod", NULL, "/etc/modules-load.d/salt_managed.conf"},
+    {"mount", "config", "/etc/fstab"},
+    {"pip", "bin_env"},
+    {"pip", "target"},
+    {"pkgrepo", "file", "/etc/yum.repos.d/%s.repo"},
+    {"pkgrepo", "signedby"},
+    {"ssh_auth", "config", ".ssh/authorized_keys"},
+    {"ssh_known_hosts", "config", ".ssh/known_hosts"},
+    {"ssh_known_hosts", "config", "/etc/ssh/ssh_known_hosts"},
+    {"sysctl", "config", "/etc/sysctl.d/99-salt.conf"},
+    {"user", "home", "/home/%s"},
+};
+
+struct survey {
+    struct call *call;
+    const char *root;
+    const char *real_root;
+    struct value *paths;
+    struct value *real_dirs; /* {directory: the same without links} */
+};
+
+void managed_paths_add(struct value *paths, const char *path, bool wholly)
+{
+    struct arena *arena = paths->arena;
+
+    map_set(paths, path, value_bool(wholly || value_truthy(map_get(paths, path))));
+    for (path = path_parent(arena, path); !map_get(paths, path); path = path_parent(arena, path))
+        map_set(paths, path, value_bool(false));
+}
+
+static bool is_state(const struct value *low, const char *module, const char *function)
+{
+    return value_is_text(map_get(low, "state"), module) &&
+           (!function || value_is_text(map_get(low, "fun"), function));
+}
+
+static const char *normalized(struct arena *arena, const char *path)
+{
+    return path_normalized(arena, path_with_home(arena, path ? path : "."));
+}
+
+static const char *key_of(struct arena *arena, const struct value *low, const char *dir)
+{
+    return arena_printf(arena, "%s %s %s", str_of(arena, map_get(low, "state")),
+                        value_repr(arena, map_get(low, "__id__") ? map_get(low, "__id__") : value_null()),
+                        dir);
+}
+
+static bool is_cleaning(const struct value *low)
+{
+    return is_state(low, "file", NULL) && value_truthy(map_get(low, "clean"));
+}
+
+void managed_paths_note(const struct call *call, const char *dir, const struct value *names)
+{
+    const struct value *plan = call->host->plan;
+    struct value *memo = call->host->memo;
+    bool is_wanted = is_cleaning(call->host->state);
+
+    for (size_t i = 0; plan && i < plan->count; i++)
+        is_wanted |= is_cleaning(plan->items[i]);
+    if (memo && is_wanted)
+        map_set(map_within(memo, "file.filled"), key_of(call->arena, call->host->state, dir),
+                value_copy(memo->arena, map_keys(call->arena, names)));
+}
+
+/* Also if the state reaches it by other links than the root does. */
+static void add(const struct survey *survey, const char *path, bool wholly)
+{
+    struct arena *arena = survey->call->arena;
+
+    path = normalized(arena, path);
+    if (*path == '/' && !path_is_within(path, survey->root)) {
+        const char *dir = path_parent(arena, path);
+
+        if (!map_get(survey->real_dirs, dir))
+            map_set_text(survey->real_dirs, dir, path_canonical(arena, dir));
+        path = path_join(arena, map_cstring(survey->real_dirs, dir), path_last_part(path));
+        if (!path_is_within(path, survey->real_root))
+            return;
+        path = arena_printf(arena, "%s%s", survey->root, path + strlen(survey->real_root));
+    }
+    if (*path == '/' && !str_is(path, survey->root))
+        managed_paths_add(survey->paths, path, wholly);
+}
+
+static void add_places(const struct survey *survey, const struct value *low)
+{
+    struct call *call = survey->call;
+    const char *user = map_cstring(low, "user");
+    const struct passwd *account =
+        user && str_starts(map_cstring(low, "state"), "ssh_") ? getpwnam(user) : NULL;
+    const char *name = str_of(call->arena, map_get(low, "name"));
+
+    add(survey, name, true);
+    /* It writes through a link. */
+    if (name && *name == '/' && !is_state(low, "file", "symlink") && path_type(name, false) == S_IFLNK)
+        add(survey, path_canonical(call->arena, name), true);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (!is_state(low, places[i].module, NULL))
+            continue;
+
+        struct value *paths =
+            words_from(call->arena, places[i].argument ? map_get(low, places[i].argument) : NULL);
+        struct bytes before;
+        struct bytes after;
+
+        if (!paths->count && places[i].fallback)
+            list_append_text(paths,
+                             name && bytes_cut(bytes_of(places[i].fallback), BYTES("%s"), &before, &after)
+                                 ? arena_printf(call->arena, "%.*s%s%s", BYTES_ARGS(before), name, after.data)
+                                 : places[i].fallback);
+        for (size_t j = 0; j < paths->count; j++)
+            add(survey, account ? ssh_file_path(call, word_at(paths, j), account) : word_at(paths, j), true);
+    }
+}
+
+/* Has a state that has not run, or has not looked at its source, note what it would put in its directory. */
+static bool try_out(const struct survey *survey, const struct value *low, bool fills_root)
+{
+    struct call *call = survey->call;
+    struct arena *arena = call->arena;
+    struct host host = *call->host;
+    struct config config = *host.config;
+    bool is_archive = is_state(low, "archive", NULL);
+    struct value *arguments =
+        is_archive ? MAP_PICK(arena, low, "name", "source", "source_hash", "source_hash_name", "skip_verify",
+                              "verify_ssl", "use_etag", "keep_source", "keep", "password", "options",
+                              "list_options", "excludes", "archive_format", "enforce_toplevel")
+                   : MAP_PICK(arena, low, "name", "source", "merge", "include_pat", "exclude_pat", "maxdepth",
+                              "include_empty", "keep_symlinks");
+
+    /* Such an archive is extracted once, and parts of it may then be cleaned away. */
+    if (!fills_root && (map_get(low, "if_missing") || value_truthy(map_get(low, "skip_files_list_verify"))))
+        return true;
+    config.test = true;
+    host.config = &config;
+    host.state = low;
+
+    const struct value *result =
+        registry_call(&state_registry, &host, arena, is_archive ? "archive.extracted" : "file.recurse", NULL,
+                      arguments, call->err);
+
+    if (result)
+        error_format(call->err, "%s", value_content(map_get(result, "comment")).data);
+    return false;
+}
+
+static const struct value *noted(const struct call *call, const struct value *low, const char *dir)
+{
+    return map_get(map_get(call->host->memo, "file.filled"), key_of(call->arena, low, dir));
+}
+
+static const struct value *tracked_by_git(struct call *call, const struct value *low, const char *dir)
+{
+    struct tool tool = {WORDS(call->arena, "git", "ls-files", "-z"), .user = map_cstring(low, "user"),
+                        .cwd = dir};
+    struct process_result result;
+
+    if (!file_exists(path_join(call->arena, dir, ".git")))
+        return value_list(call->arena);
+    if (!tool_run(call, &tool, &result))
+        return NULL;
+    if (result.status != 0)
+        return call_fail(call, "%s", str_trimmed(call->arena, result.err));
+    return WORDS_ADD(list_split(call->arena, result.out, BYTES("\0")), ".git");
+}
+
+/* What a state puts in a directory that is the root, or holds it. */
+static bool add_filling(const struct survey *survey, const struct value *low)
+{
+    struct call *call = survey->call;
+    bool is_git = is_state(low, "git", NULL);
+    const char *dir = normalized(call->arena, map_cstring(low, is_git ? "target" : "name"));
+    const char *real = *dir == '/' ? path_canonical(call->arena, dir) : NULL;
+
+    if (!real || !path_is_within(survey->real_root, real))
+        return true;
+
+    const struct value *names = is_git ? tracked_by_git(call, low, dir) : noted(call, low, dir);
+
+    if (!names && !is_git && try_out(survey, low, str_is(real, survey->real_root)))
+        return true;
+    if (!names && !is_git)
+        names = noted(call, low, dir);
+    for (size_t i = 0; names && i < names->count; i++)
+        add(survey, path_join(call->arena, dir, word_at(names, i)), is_git);
+    /* An earlier state may be the one that brings its source. */
+    if (!names && call_is_dry(call))
+        managed_paths_add(survey->paths, survey->root, true);
+    return names || call_is_dry(call) ||
+           error_prefix(call->err, "Nothing is cleaned, since what the state '%s' puts in %s is unknown",
+                        str_of(call->arena, map_get(low, "__id__")), dir);
+}
+
+struct value *managed_paths_in(struct call *call, const char *root)
+{
+    const struct value *plan = call->host->plan;
+    struct survey survey = {call, root, path_canonical(call->arena, root), value_map(call->arena),
+                            value_map(call->arena)};
+
+    for (size_t i = 0; plan && i < plan->count; i++) {
+        const struct value *low = plan->items[i];
+
+        if (is_state(low, "file", "absent") || is_state(low, "file", "missing"))
+            continue;
+        add_places(&survey, low);
+        if ((is_state(low, "file", "recurse") || is_state(low, "archive", NULL) ||
+             is_state(low, "git", NULL)) &&
+            !add_filling(&survey, low))
+            return NULL;
+        if (is_state(low, "virtualenv", NULL) &&
+            str_is(normalized(call->arena, map_cstring(low, "name")), root))
+            managed_paths_add(survey.paths, root, true);
+    }
+    return survey.paths;
+}
+
+static bool takes_pillar(const struct value *low)
+{
+    return value_truthy(map_get(low, "contents_pillar")) || value_truthy(map_get(low, "dataset_pillar"));
+}
+
+bool managed_from_pillar(const struct call *call, const char *path)
+{
+    const struct value *plan = call->host->plan;
+    struct arena *arena = call->arena;
+
+    for (size_t i = 0; plan && i < plan->count; i++) {
+        if (takes_pillar(plan->items[i]) &&
+            str_is(path_canonical(arena, normalized(arena, map_cstring(plan->items[i], "name"))),
+                   path_canonical(arena, path)))
+            return true;
+    }
+    return value_truthy(call_if_declared(call, "contents_pillar")) ||
+           value_truthy(call_if_declared(call, "dataset_pillar"));
+}
