@@ -71,6 +71,7 @@ lint: lint-layout lint-python lint-manual tidy
 lint-layout:
 	clang-format --dry-run --Werror $(ALL_C)
 	$(PYTHON) scripts/check_includes.py $(LAYERS)
+	$(PYTHON) scripts/check_paths.py
 
 lint-python: $(LINTERS)/mypy
 	$(LINTERS)/ruff check --no-cache .

@@ -26,7 +26,8 @@ static struct sheet *load(struct call *call)
     const char *path = call_cstring(call, "hostsfile");
     struct bytes text;
 
-    return file_read(call->arena, path, &text, call->err) ? sheet_parse(call->arena, path, text) : NULL;
+    return file_read_guarded(call->arena, path, &text, call->err) ? sheet_parse(call->arena, path, text)
+                                                                  : NULL;
 }
 
 static struct value *dnsutil_parse_hosts(struct call *call)

@@ -33,7 +33,7 @@ static const struct value *read_file_argument(struct call *call, const char *kin
                                    .name = call_cstring(call, arena_printf(arena, "%s_file", kind)),
                                    .context = call_value(call, "template_dict")};
 
-    if (!file_read(arena, source.name, &source.text, call->err))
+    if (!file_read_guarded(arena, source.name, &source.text, call->err))
         return NULL;
     if (!call_bool(call, arena_printf(arena, "%s_render", kind)))
         return value_string(arena, source.text);
@@ -126,7 +126,7 @@ static bool open_cookie_jar(struct call *call, const char **jar)
     if (!call_given(call, "cookies") && !call_bool(call, "persist_session"))
         return true;
     *jar = given ? given : path_join(call->arena, call->host->config->cachedir, "cookies.jar");
-    if (!file_read(call->arena, *jar, &content, call->err))
+    if (!file_read_guarded(call->arena, *jar, &content, call->err))
         return call->err->code == ENOENT && folder_make(path_parent(call->arena, *jar), 0700, call->err) &&
                file_replace(*jar, BYTES(""), 0600, call->err);
     return !content.len || strstr(str_before(call->arena, content.data, "\n"), "HTTP Cookie File") ||

@@ -136,7 +136,8 @@ static struct value *mount_swapon(struct call *call)
     struct value *result = value_map(call->arena);
 
     words_add_option(words, "--priority", call_cstring(call, "priority"));
-    if (is_new && !tool_output(call, &(struct tool){WORDS_ADD(words, "--", device)}))
+    if (is_new && !(tool_check_path(call, NULL, call_cstring(call, "name")) &&
+                    tool_output(call, &(struct tool){WORDS_ADD(words, "--", device)})))
         return NULL;
 
     struct value *swaps = mount_swaps(call);

@@ -26,10 +26,10 @@ static bool append_whole(int fd, const char *path, struct bytes lines, struct er
 
 static bool append(const char *path, struct bytes lines, struct error *err)
 {
-    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0640);
+    int fd = location_open_path(path, O_WRONLY | O_APPEND | O_CREAT, 0640, err);
 
     if (fd == -1)
-        return error_errno(err, "cannot open %s", path);
+        return error_prefix(err, "cannot open %s", path);
 
     bool ok = append_whole(fd, path, lines, err);
 

@@ -179,7 +179,7 @@ static struct value *mount_swap(struct call *call)
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
 
-    if (!old)
+    if (!old || !tool_check_path(call, NULL, name))
         return NULL;
 
     bool is_listed = str_is(word_at(old, FSTAB_TYPE), "swap");

@@ -32,7 +32,7 @@ def test_locale(machine):
         "nb_NO ISO-8859-1\nLANG=nb_NO\nLC_TIME=C\n")
     assert machine.call("locale.avail", "C.UTF-8 UTF-8") is True
     assert "does not list" in machine.refusal("locale.present", "xx_XX.UTF-8")
-    assert "not the name" in machine.refusal("locale.system", "$(id)")
+    assert "cannot be written" in machine.refusal("locale.system", "$(id)")
 
 
 def test_hosts_file_that_is_a_mount_point(machine):

@@ -24,5 +24,5 @@ bool source_read(struct call *call, const char *url, struct bytes *content)
 {
     const char *path = source_fetch(call, &(struct download){url});
 
-    return path && file_read(call->arena, path, content, call->err);
+    return path && file_read_guarded(call->arena, path, content, call->err);
 }

@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "common/base/encoding.h"
+#include "common/base/location.h"
 #include "common/base/utf8.h"
 
 enum {
@@ -143,11 +144,11 @@ static int by_offset(const void *left, const void *right)
 bool zip_directory_read(struct arena *arena, const char *path, struct zip_directory *directory,
                         struct error *err)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = location_open_path(path, O_RDONLY, 0, err);
     struct bytes rest = {0};
 
     if (fd == -1)
-        return error_errno(err, "cannot open it");
+        return error_prefix(err, "cannot open it");
 
     bool found = read_directory(arena, fd, &rest);
 

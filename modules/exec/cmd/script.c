@@ -28,6 +28,10 @@ static const char *write_private(struct call *call, const char *folder, const ch
 
     char *path =
         arena_printf(call->arena, "%s/brine.XXXXXX%s", folder && *folder ? folder : P_tmpdir, suffix);
+
+    if (!location_check(path, call->err))
+        return NULL;
+
     int fd = mkostemps(path, (int)strlen(suffix), O_CLOEXEC);
     bool ok = (fd != -1 && write_all(fd, code) && hand_over(call, fd)) ||
               error_errno(call->err, "cannot write %s", path);
@@ -35,7 +39,7 @@ static const char *write_private(struct call *call, const char *folder, const ch
     if (fd != -1)
         close(fd);
     if (fd != -1 && !ok)
-        unlink(path);
+        file_remove(path, &(struct error){0});
     return ok ? path : NULL;
 }
 
@@ -56,7 +60,7 @@ static struct value *run_and_remove(struct call *call, const char *path, const s
     struct value *result = command_run(call, &command);
 
     if (!result || !command.background)
-        unlink(path);
+        file_remove(path, &(struct error){0});
     return result;
 }
 
@@ -133,7 +137,7 @@ struct value *script_run_source(struct call *call)
         return NULL;
     if (!value_truthy(cached) || !value_cstring(cached))
         return not_fetched(call);
-    if (!file_read(call->arena, value_cstring(cached), &code, call->err) ||
+    if (!file_read_guarded(call->arena, value_cstring(cached), &code, call->err) ||
         !template_apply(call, call_cstring(call, "source"), variables_of(call), &code))
         return NULL;
 

@@ -32,7 +32,10 @@ const char *cp_cache_in(struct call *call, const struct download *download, cons
                                  call->err);
     if (download_is_url(url))
         return download_to_cache(call->arena, call->host->config, download, saltenv, call->err);
-    return cp_local_path(call, url);
+
+    const char *path = cp_local_path(call, url);
+
+    return path && location_check(path, call->err) ? path : NULL;
 }
 
 const char *cp_cached(struct call *call, const char *url)

@@ -92,7 +92,7 @@ static bool hash_from_list(struct call *call, const struct origin *origin, const
     const char *name = path_last_part(str_before(call->arena, origin->url, "?#"));
     struct bytes list;
 
-    if (!path || !file_read(call->arena, path, &list, call->err))
+    if (!path || !file_read_guarded(call->arena, path, &list, call->err))
         return error_prefix(call->err, "Source hash file %s not found",
                             url_shown(call->arena, request->hash));
     if (request->hash_signature &&
