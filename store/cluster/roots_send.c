@@ -282,8 +282,8 @@ static struct value *report(const struct sending *sending)
     return peers;
 }
 
-struct value *roots_send(struct arena *arena, const struct config *config, const struct roots_order *order,
-                         struct error *err)
+static struct value *send_all(struct arena *arena, const struct config *config,
+                              const struct roots_order *order, size_t *offered, struct error *err)
 {
     const struct value *view = order->peers ? NULL : cluster_ask(arena, config, "view", NULL, err);
     const struct value *peers = view ? cluster_peers_in(arena, view) : order->peers;
@@ -298,6 +298,8 @@ struct value *roots_send(struct arena *arena, const struct config *config, const
         if (chosen && !add_channel(&sending, *channel, err))
             return NULL;
     }
+    for (size_t i = 0; i < sending.sources->count; i++)
+        *offered += sending.sources->items[i]->count;
     sending.recipients = arena_array(arena, peers->count + 1, sizeof *sending.recipients);
     for (; sending.count < peers->count; sending.count++)
         sending.recipients[sending.count].name = value_content(peers->items[sending.count]).data;
@@ -310,16 +312,25 @@ struct value *roots_send(struct arena *arena, const struct config *config, const
     return report(&sending);
 }
 
+struct value *roots_send(struct arena *arena, const struct config *config, const struct roots_order *order,
+                         struct error *err)
+{
+    return send_all(arena, config, order, &(size_t){0}, err);
+}
+
 struct value *roots_serve_joiner(struct arena *arena, const struct config *config, const struct value *body,
                                  struct error *err)
 {
     struct value *peers = value_list(arena);
+    size_t offered = 0;
 
     list_append(peers, body);
 
-    const struct value *sent = roots_send(arena, config, &(struct roots_order){.peers = peers}, err);
+    const struct value *sent = send_all(arena, config, &(struct roots_order){.peers = peers}, &offered, err);
     struct value *outcome = sent ? sent->entries[0].value : NULL;
 
+    if (outcome && !offered)
+        map_set(outcome, "is_empty", value_bool(true));
     if (!map_get(outcome, "error"))
         return outcome;
     error_format(err, "%s", map_cstring(outcome, "error"));

@@ -12,6 +12,6 @@ struct roots_order {
 /* {peer: {ok, files, bytes, error?}}. It fails only if this member cannot begin. */
 struct value *roots_send(struct arena *arena, const struct config *config, const struct roots_order *order,
                          struct error *err);
-/* For a member that joins, and is named by `body`. */
+/* For a member that joins, and is named by `body`. The result has `is_empty` if there is no file here. */
 struct value *roots_serve_joiner(struct arena *arena, const struct config *config, const struct value *body,
                                  struct error *err);

@@ -13,6 +13,7 @@ def mode_of(path):
 
 def test_a_joiner_is_ready_only_with_the_roots_of_the_member_that_it_names(lab):
     cluster = Cluster(lab, [1, 2]).start()
+    put(cluster[1].root / "files/app.sls", "stale")
     put(cluster[2].root / "files/app.sls", "only here")
     put(cluster[2].root / "pillar/app.sls", "only here")
     succeeds(cluster[2], "run", "pillar.show_top")

@@ -1,6 +1,8 @@
 /* What the cluster worker's parts share. */
 #pragma once
 
+#include <limits.h>
+
 #include "crypto/rsa.h"
 #include "store/cluster/ring.h"
 #include "supervisor/worker.h"
@@ -43,6 +45,9 @@ struct progress {
     bool is_caught_up;
     bool has_imported;
     bool has_roots;
+    char asked_for_roots[NAME_MAX + 1]; /* a member's name is a file's too */
+    struct value
+        *rootless; /* the members that were asked for the roots and had none, as a map's keys; or NULL */
     bool is_ready;
     bool has_left;
     bool is_expelled; /* the others have said that it was removed */

@@ -1,5 +1,7 @@
 #include "workers/cluster/induction.h"
 
+#include <bsd/string.h>
+
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
@@ -134,8 +136,13 @@ static void on_roots_sent(void *context, const struct value *sent, const char *f
 {
     struct cluster *cluster = context;
     struct error err;
+    const char *rootless = map_get(sent, "is_empty") ? cluster->progress.asked_for_roots : NULL;
 
-    cluster->progress.has_roots = sent != NULL;
+    cluster->progress.has_roots = sent && !rootless;
+    if (rootless && !cluster->progress.rootless)
+        cluster->progress.rootless = value_map(cluster->arena);
+    if (rootless)
+        map_set(cluster->progress.rootless, rootless, value_null());
     if (!sent)
         error_format(&err, "it cannot take the cluster's roots: %s", failure);
     end_step(cluster, sent ? NULL : err.text, RETRY_SECONDS);
@@ -150,8 +157,8 @@ static bool is_named(const struct cluster *cluster, const struct seat *seat)
 
 /*
  * Members' roots differ until someone syncs them, so they come from one that this master was pointed at: the
- * lowest such name that serves and is in reach. Any other will do only if none of those serves, and while no
- * one serves yet, the lowest name in reach takes its own. NULL to wait.
+ * lowest such name that serves and is in reach. Another will do if none of those serves, or has any. While no
+ * one serves yet, the lowest name in reach keeps its own. NULL to wait.
  */
 static const struct seat *source_of_roots(const struct cluster *cluster, const struct seat *own)
 {
@@ -162,7 +169,7 @@ static const struct seat *source_of_roots(const struct cluster *cluster, const s
 
     for (const struct seat *seat = cluster->seats.all; seat < cluster->seats.all + cluster->seats.count;
          seat++) {
-        bool serves = seat->stage == STAGE_SERVING;
+        bool serves = seat->stage == STAGE_SERVING && !map_get(cluster->progress.rootless, seat->name);
         bool is_present =
             seat == own || (seat->stage != STAGE_LEAVING && links_find(cluster, seat->name, TRACK_RAFT));
 
@@ -173,6 +180,8 @@ static const struct seat *source_of_roots(const struct cluster *cluster, const s
         lowest = !lowest && is_present ? seat : lowest;
         lowest_serving = !lowest_serving && serves && is_present ? seat : lowest_serving;
     }
+    if (cluster->progress.rootless)
+        return lowest_serving ? lowest_serving : own;
     if (some_serve)
         return named_serves ? NULL : lowest_serving;
     return lowest == own ? own : NULL;
@@ -189,6 +198,7 @@ static void fetch_roots(struct cluster *cluster, const struct seat *own)
         complain(cluster, "This member is not ready: it waits for the roots from one of its cluster_peers");
     if (ipc) {
         cluster->progress.is_busy = true;
+        strlcpy(cluster->progress.asked_for_roots, source->name, sizeof cluster->progress.asked_for_roots);
         ipc_call(ipc, "send_roots", NULL, on_roots_sent, cluster);
     }
 }
