@@ -10,7 +10,6 @@
 #include "modules/exec/state/check.h"
 #include "modules/exec/state/disable.h"
 #include "modules/exec/state/drive.h"
-#include "modules/exec/state/match.h"
 #include "modules/exec/state/pause.h"
 #include "modules/exec/support/watch.h"
 #include "store/running.h"
@@ -134,7 +133,7 @@ static struct value *check_report(struct call *call, struct session *session)
 static struct value *check(struct call *call)
 {
     return drive(call, (struct drive_plan){DRIVE_SHOW_DATA, check_report, .is_dry = true,
-                                           .prepare = call_bool(call, "mods") ? NULL : state_sync_and_match});
+                                           .matches_top = !call_bool(call, "mods")});
 }
 
 static struct value *run_top(struct call *call, struct drive_plan plan)
@@ -142,7 +141,7 @@ static struct value *run_top(struct call *call, struct drive_plan plan)
     struct value *refusal = disable_refuse_highstate(call);
 
     plan.goal = DRIVE_RUN;
-    plan.prepare = state_sync_and_match;
+    plan.matches_top = true;
     plan.gather = from_top_to_run;
     return refusal ? refusal : drive(call, plan);
 }
@@ -200,12 +199,12 @@ static struct value *state_show_top(struct call *call)
 
 static struct value *state_show_highstate(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_top, .prepare = state_sync_and_match});
+    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_top, .matches_top = true});
 }
 
 static struct value *state_show_lowstate(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_LOW, from_top, .prepare = state_sync_and_match});
+    return drive(call, (struct drive_plan){DRIVE_SHOW_LOW, from_top, .matches_top = true});
 }
 
 static struct value *state_show_sls(struct call *call)

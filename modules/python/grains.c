@@ -1,11 +1,15 @@
 #include "modules/python/grains.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "common/base/log.h"
 #include "common/registry/module.h"
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 #include "modules/python/folders.h"
 #include "modules/python/interpreter.h"
+#include "store/files/presence.h"
 #include "store/last_good.h"
 
 #define LAST_GOOD "grains"
@@ -52,6 +56,26 @@ static bool is_lost(struct host *host, const struct value *files, const struct v
     return false;
 }
 
+/* Whether a file that is not found may yet exist. The directory of synced files is only a cache. */
+static bool lacks_a_directory(struct arena *arena, const struct config *config)
+{
+    const struct value *folders = folders_of_kind(arena, config, CUSTOM_GRAINS);
+    struct error err;
+    bool lacks = false;
+
+    for (size_t i = 0; i + (config->extension_modules != NULL) < folders->count; i++) {
+        const char *folder = folders->items[i]->text.data;
+        enum presence presence = presence_of(config, folder, &err);
+
+        if (presence == PRESENCE_GONE || (presence == PRESENCE_THERE && access(folder, R_OK | X_OK) == -1 &&
+                                          !error_errno(&err, "cannot read %s", folder))) {
+            log_error("Custom grains: %s", err.text);
+            lacks = true;
+        }
+    }
+    return lacks;
+}
+
 /* {grains, file?}: what the function gives, or if it fails what it gave; NULL for nothing. */
 static const struct value *call_one(struct host *host, const struct value *name, const struct value *files,
                                     const struct value *before)
@@ -91,11 +115,13 @@ static struct value *call_all(struct host *host, const struct value *before)
     }
 
     size_t offered = now->count;
+    bool keeps_all = lacks_a_directory(host->arena, host->config);
 
     for (size_t i = 0; i < before->count; i++) {
         struct entry old = before->entries[i];
 
-        if (!list_contains(names, old.key) && is_lost(host, files, map_get(old.value, "file"))) {
+        if (!list_contains(names, old.key) &&
+            (keeps_all || is_lost(host, files, map_get(old.value, "file")))) {
             log_error("Keeping the last good value of the custom grains of %s", value_content(old.key).data);
             map_put(now, old.key, old.value);
         }
@@ -109,18 +135,18 @@ static struct value *call_all(struct host *host, const struct value *before)
 struct value *python_grains(struct arena *arena, const struct config *config, struct value *detected)
 {
     struct value *maps = value_list(arena);
-    const struct value *entries = value_map(arena);
+    const struct value *entries = last_good_read(arena, config, LAST_GOOD);
 
-    if (catalog_has_files(config, CUSTOM_GRAINS)) {
+    if (entries->count || catalog_has_files(config, CUSTOM_GRAINS)) {
         bool python_ran = python_runs();
 
         catalog_forget(); /* a worker outlives many syncs */
-        entries = call_all(&(struct host){arena, config, &exec_registry, detected, value_map(arena)},
-                           last_good_read(arena, config, LAST_GOOD));
+        entries =
+            call_all(&(struct host){arena, config, &exec_registry, detected, value_map(arena)}, entries);
         if (!python_ran)
             python_stop();
+        last_good_keep(config, LAST_GOOD, entries);
     }
-    last_good_keep(config, LAST_GOOD, entries);
     for (size_t i = 0; i < entries->count; i++) {
         if (value_is(map_get(entries->entries[i].value, "grains"), VALUE_MAP))
             list_append(maps, map_get(entries->entries[i].value, "grains"));

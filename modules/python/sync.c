@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -185,6 +186,8 @@ static struct value *sync_kind(const struct sync *sync, enum custom_kind kind)
                                 value_map(arena), value_list(arena)};
     bool ok = deliver(sync, &delivery);
 
+    if (ok && kind == CUSTOM_GRAINS) /* for sync_lacks_grains; without it they are only asked for again */
+        folder_make(delivery.folder, 0700, sync->err);
     if (delivery.changed)
         catalog_forget();
     if (ok && delivery.changed && kind == CUSTOM_GRAINS)
@@ -216,6 +219,17 @@ static bool is_wanted(const struct sync *sync, enum custom_kind kind)
     if (config->role == ROLE_MASTER)
         return kind != CUSTOM_BEACONS;
     return kind != CUSTOM_RUNNERS && (kind != CUSTOM_PILLAR || strcmp(config->file_client, "local") == 0);
+}
+
+bool sync_lacks_grains(const struct config *config)
+{
+    char *folder = config->extension_modules
+                       ? xasprintf("%s/%s", config->extension_modules, kind_rows[CUSTOM_GRAINS].name)
+                       : NULL;
+    bool lacks = folder && file_is_missing(folder);
+
+    free(folder);
+    return lacks;
 }
 
 struct value *sync_default_environments(struct arena *arena, const struct config *config)

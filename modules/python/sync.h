@@ -13,6 +13,8 @@ struct sync_order {
     bool deletes_nothing;  /* since `saltenvs` may lack some */
 };
 
+/* Whether custom grains have never been synced here, so that it is not known if there are any. */
+bool sync_lacks_grains(const struct config *config);
 /* For a minion that the top file puts in none. */
 NEVER_NULL struct value *sync_default_environments(struct arena *arena, const struct config *config);
 

@@ -86,6 +86,7 @@ static struct root *append(struct chain *chain, const char *folder, const struct
 
     *root = *chain->like;
     root->folder = folder;
+    root->config = chain->config;
     root->fault = fault ? arena_copy(chain->arena, bytes_of(fault->text)) : NULL;
     *chain->end = root;
     chain->end = &root->next;

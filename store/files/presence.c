@@ -68,6 +68,11 @@ static enum presence gone(const char *path, const char *how, const char *note, s
     return PRESENCE_GONE;
 }
 
+static const char *note_path(struct arena *arena, const struct config *config, const char *name)
+{
+    return arena_printf(arena, "%s/seen_roots/%016" PRIx64, config->cachedir, stable_hash(name));
+}
+
 static void write_note(struct arena *arena, const char *note, const char *description)
 {
     struct error err;
@@ -81,7 +86,7 @@ static void write_note(struct arena *arena, const char *note, const char *descri
 static enum presence look(struct arena *arena, const struct config *config, const char *path,
                           struct error *err)
 {
-    const char *note = arena_printf(arena, "%s/seen_roots/%016" PRIx64, config->cachedir, stable_hash(path));
+    const char *note = note_path(arena, config, path);
     struct bytes noted = BYTES("");
     bool was_seen = file_read(arena, note, &noted, err);
     struct statx status;
@@ -115,4 +120,18 @@ enum presence presence_of(const struct config *config, const char *path, struct 
 
     arena_free(arena);
     return presence;
+}
+
+bool presence_check(const struct config *config, const char *name, bool is_there, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *note = note_path(arena, config, name);
+    bool was_seen = file_exists(note);
+
+    if (is_there && !was_seen)
+        write_note(arena, note, arena_printf(arena, "%s\n", name));
+    if (!is_there && was_seen)
+        gone(name, "it was there before", note, err);
+    arena_free(arena);
+    return is_there || !was_seen;
 }

@@ -14,5 +14,7 @@ enum presence {
     PRESENCE_UNKNOWN, /* it was never seen, and cannot be looked at */
 };
 
-/* `path` is a directory or a file that the configuration names. */
+/* `path` is a directory or a file. */
 enum presence presence_of(const struct config *config, const char *path, struct error *err);
+/* For a source that has no path, and that `name` describes: false if it has gone. */
+bool presence_check(const struct config *config, const char *name, bool is_there, struct error *err);

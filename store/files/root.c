@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "store/files/presence.h"
 
 struct walk {
     const struct root *root;
@@ -178,6 +179,33 @@ static int entry_type(int folder, const char *entry, int flags)
     return fstatat(folder, entry, &status, flags) == 0 ? (int)IFTODT(status.st_mode) : DT_REG;
 }
 
+/* What is mounted in a root, or linked into it, can go as a root can. */
+static void check_presence(struct walk *walk, const char *name)
+{
+    const struct root *root = walk->root;
+
+    if (root->config && !walk->has_failed)
+        walk->has_failed =
+            presence_of(root->config, path_join(walk->arena, root->folder, name), walk->err) == PRESENCE_GONE;
+}
+
+static void check_link(struct walk *walk, int folder, const char *entry, const char *name, bool is_directory)
+{
+    bool dangles = !is_directory && faccessat(folder, entry, F_OK, AT_EACCESS) == -1;
+
+    if (dangles || (is_directory && leads_outside(walk, name)))
+        check_presence(walk, name);
+    if (dangles && !walk->has_failed && leads_to_prefix(walk, name))
+        fail_to_list(walk, name, "the link leads nowhere");
+}
+
+static bool is_mount_point(int fd)
+{
+    struct statx status;
+
+    return statx(fd, "", AT_EMPTY_PATH, 0, &status) == 0 && status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
 static void walk_entry(struct walk *walk, int folder, const struct dirent *entry, const char *name,
                        const struct visit *visit)
 {
@@ -189,9 +217,8 @@ static void walk_entry(struct walk *walk, int folder, const struct dirent *entry
 
     if (is_link)
         type = entry_type(folder, entry->d_name, 0);
-    if (is_link && type != DT_DIR && root->links == LINKS_TRUSTED && leads_to_prefix(walk, name) &&
-        faccessat(folder, entry->d_name, F_OK, AT_EACCESS) == -1)
-        fail_to_list(walk, name, "the link leads nowhere");
+    if (is_link && root->links == LINKS_TRUSTED)
+        check_link(walk, folder, entry->d_name, name, type == DT_DIR);
     if (shown && is_link)
         note_link(walk, folder, entry->d_name, name);
     if (shown && (type == DT_REG || type == DT_DIR))
@@ -201,11 +228,20 @@ static void walk_entry(struct walk *walk, int folder, const struct dirent *entry
 
     int fd = openat(folder, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_link ? 0 : O_NOFOLLOW));
 
-    if (fd != -1 && walk_folder(walk, fd, name, visit) == 0 && shown)
+    if (fd == -1) {
+        /* Only root may read a file system's lost+found, which holds nothing to serve. */
+        if (errno != ENOENT && shown && strcmp(entry->d_name, "lost+found") != 0)
+            fail_to_list(walk, name, strerror(errno));
+        return;
+    }
+
+    bool is_mounted = root->config && is_mount_point(fd);
+    bool is_empty = walk_folder(walk, fd, name, visit) == 0;
+
+    if (shown && (is_mounted || is_empty))
+        check_presence(walk, name);
+    if (shown && is_empty)
         note(walk, LISTING_EMPTY_FOLDERS, name, value_null());
-    /* Only root may read a file system's lost+found, which holds nothing to serve. */
-    if (fd == -1 && errno != ENOENT && shown && strcmp(entry->d_name, "lost+found") != 0)
-        fail_to_list(walk, name, strerror(errno));
 }
 
 static bool is_within_itself(const struct visit *visit)

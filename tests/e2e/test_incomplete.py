@@ -90,14 +90,45 @@ def test_what_a_listing_does_not_need_may_be_unreadable(lab):
 
 
 @needs_root
-def test_a_root_whose_file_system_is_unmounted_has_gone(lab):
+@pytest.mark.parametrize("point", ["nfs/site", "nfs/site/www/sub"])
+def test_what_is_unmounted_has_gone(lab, point):
     minion = lab.minion("solo", file_roots=two_roots(lab))
-    root = lab.root / "nfs/site"
-    leave_empty(root)
+    root = lab.root / point
+    root.rename(lab.root / "away")
+    root.mkdir()
     minion.prefix = ["unshare", "--mount", "sh", "-c", f'mount --bind {lab.root}/away {root} && exec "$@"', "sh"]
     assert mirror(minion).returncode == 0
     minion.prefix = []
     assert (mirror(minion).returncode != 0, mirrored(minion)) == (True, BOTH)
+
+
+@pytest.mark.parametrize("harm", [move_away, leave_empty])
+def test_a_directory_that_is_linked_into_a_root_is_missed(lab, harm):
+    two_roots(lab)
+    minion = lab.minion("solo", file_roots={"base": [str(lab.root / "disk")]})
+    (lab.root / "disk/www/sub").symlink_to(lab.root / "nfs/site/www/sub")
+    assert mirror(minion).returncode == 0
+    harm(lab.root / "nfs/site/www/sub")
+    assert "www/sub has gone" in said(mirror(minion))
+    assert mirrored(minion) == BOTH
+
+
+@pytest.mark.parametrize("change", ["git branch -m main", "git mv site other && git commit -m Move"])
+def test_a_remote_s_branch_and_root_are_missed(lab, change):
+    def git(script):
+        subprocess.run(script.replace("git ", "git -c user.name=a -c user.email=a@example.com "), shell=True,
+                       cwd=lab.root / "nfs", check=True)
+    two_roots(lab)
+    put(lab.root / "nfs/site/top.sls", "base: {'*': []}")
+    git("git init -b master && git add . && git commit -m Start")
+    settings = [{"root": "site"}]
+    minion = lab.minion("solo", file_roots={"base": [str(lab.root / "disk")]}, fileserver_backend=["roots", "gitfs"],
+                        gitfs_remotes=[{f"file://{lab.root}/nfs": settings}])
+    other = lab.minion("other", ext_pillar=[{"git": [{f"__env__ file://{lab.root}/nfs": settings}]}])
+    assert (mirror(minion).returncode, other.call("pillar.items")) == (0, {})
+    git(change)
+    assert "has gone" in said(mirror(minion))
+    assert (mirrored(minion), list(other.call("pillar.items"))) == (BOTH, ["_errors"])
 
 
 @pytest.mark.parametrize("way_on", ["delete the note", "configure", "put it back", "fill a new one"])

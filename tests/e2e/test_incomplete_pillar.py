@@ -194,7 +194,10 @@ def test_a_one_off_pillar_does_not_change_the_master_s_targets(lab):
 
 
 def test_nor_does_a_one_off_pillar_of_salt_s_minion(lab, salt_release):
-    check_the_masters_cache(lab, salt_release())
+    master, minion = check_the_masters_cache(lab, salt_release())
+    plant(master, {"dev/app.sls": BROKEN}).ask(minion, "saltutil.refresh_pillar", "wait=True")
+    assert master.ask(minion, "match.pillar", "role:dev") is True  # the last good one
+    assert "Pillar failed to render" in master.ask(minion, "state.apply")[0]
 
 
 # The last good one
@@ -228,6 +231,21 @@ def test_blackout_and_schedule_of_the_last_good_pillar_outlast_a_restart_without
     assert "blackout" in master.ask(minion, "test.ping")
     until(lambda: "nightly" in master.ask(minion, "schedule.list"), "the schedule")
     assert not [path for path in minion.root.rglob("*") if path.is_file() and b"not-on-the-disk" in path.read_bytes()]
+
+
+def test_resources_outlast_a_discovery_that_fails(lab):
+    lamp = "def discover(opts):\n    return open('{0}').read().split()\ndef grains():\n    return dict(lit=bool(open('{0}')))\n"
+    inventory = put(lab.root / "inventory", "desk")
+    master = plant(lab.master(), {"files/_resources/lamp/__init__.py": lamp.format(inventory), "pillar/top.sls": TOP,
+                                  "pillar/app.sls": "resources: {lamp: {}}"}).start()
+    minion = master.connect(lab.minion("web", master))
+    master.ask(minion, "saltutil.sync_resources")
+    until(lambda: "desk" in master.runner("resource.list"), "the resource")
+    inventory.unlink()
+    plant(master, {"pillar/app.sls": "resources: {lamp: {}, dummy: {resource_ids: [new]}}"})
+    master.ask(minion, "saltutil.refresh_pillar")
+    until(lambda: "new" in master.runner("resource.list"), "the next survey")
+    assert "desk" in master.run("", "--preview-target", "-G", "lit:True").stdout
 
 
 def test_the_mine_fails_rather_than_lose_or_hide_entries(lab):
@@ -281,6 +299,20 @@ def test_a_first_highstate_matches_after_its_custom_grains_are_synced(lab, files
                                  "dev": [str(minion.root / "files")]})
     plant(minion, {"code/_grains/role.py": ROLE, **nops("wipe", "keep"), **files})
     assert [applied(minion) for _ in range(2)] == [["keep"]] * 2
+
+
+def test_custom_grains_outlast_their_directory(lab):
+    minion = lab.minion("solo", grains_dirs=[str(put(lab.root / "nfs/grains/role.py", ROLE).parent)])
+    assert minion.call("grains.get", "role") == "db"
+    move_away(lab.root / "nfs/grains")
+    assert minion.call("grains.get", "role") == "db"
+    assert minion.configure(grains_dirs=[]).call("grains.get", "role") == ""
+
+
+def test_a_first_run_of_one_file_has_its_custom_grains_too(lab):
+    minion = plant(lab.minion("solo"), {"files/_grains/role.py": ROLE,
+                                        "files/one.sls": "{{ grains.get('role', 'none') }}: test.nop"})
+    assert applied(minion, "one") == ["db"]
 
 
 def test_a_pillar_that_needs_a_custom_grain_does_not_keep_it_from_being_synced(lab):

@@ -61,10 +61,13 @@ static void on_grains(void *context, const struct value *grains, const char *fai
     if (grains)
         map_set(sighting->resource, "grains", value_copy(sighting->host.arena, grains));
     else
-        log_error("The resource %s has no grains: %s", map_cstring(sighting->host.resource, "id"), failure);
+        log_error("The resource %s has no new grains: %s", map_cstring(sighting->host.resource, "id"),
+                  failure);
 }
 
-static void add_resource(struct value *found, struct lane *lane, const struct host *host, const char *id)
+/* `before` is what the last survey found of it, or NULL. Its grains stay unless new ones come. */
+static void add_resource(struct value *found, struct lane *lane, const struct host *host, const char *id,
+                         const struct value *before)
 {
     struct arena *arena = host->arena;
     struct sighting *sighting = arena_alloc(arena, sizeof *sighting);
@@ -80,9 +83,22 @@ static void add_resource(struct value *found, struct lane *lane, const struct ho
     *sighting = (struct sighting){*host, MAP_PICK(arena, name, "type")};
     map_set_text(name, "id", id);
     sighting->host.resource = name;
-    map_set(sighting->resource, "grains", value_map(arena));
+    map_set(sighting->resource, "grains",
+            value_equal(map_get(before, "type"), map_get(name, "type")) ? map_get(before, "grains")
+                                                                        : value_map(arena));
     map_set(found, id, sighting->resource);
     lane_add(lane, LONGEST_GRAINS, find_grains, on_grains, sighting);
+}
+
+static struct value *former_ids(const struct estate *estate, struct arena *arena, const struct value *type)
+{
+    struct value *ids = value_list(arena);
+
+    for (size_t i = 0; i < estate->resources->count; i++) {
+        if (value_equal(map_get(estate->resources->entries[i].value, "type"), type))
+            list_append(ids, estate->resources->entries[i].key);
+    }
+    return ids;
 }
 
 static struct value *survey_in_child(void *context, struct arena *arena, struct error *err)
@@ -103,10 +119,16 @@ static struct value *survey_in_child(void *context, struct arena *arena, struct 
 
         const struct value *ids = resource_discover(&host, err);
 
-        if (!ids)
-            log_error("Cannot find the resources of the type %s: %s", map_cstring(kind, "type"), err->text);
-        for (size_t i = 0; ids && i < ids->count; i++)
-            add_resource(found, &lane, &host, value_str(arena, ids->items[i]));
+        if (!ids) {
+            log_error("Cannot find the resources of the type %s, so those that were known stay: %s",
+                      map_cstring(kind, "type"), err->text);
+            ids = former_ids(estate, arena, map_get(kind, "type"));
+        }
+        for (size_t i = 0; i < ids->count; i++) {
+            const char *id = value_str(arena, ids->items[i]);
+
+            add_resource(found, &lane, &host, id, map_get(estate->resources, id));
+        }
     }
     ev_run(loop, 0);
     return found;

@@ -105,18 +105,17 @@ static void on_compiled(struct request *request, const struct value *pillar, con
         deliver(delivery);
 }
 
-/* For a minion that has restarted, and so no longer has it. */
-static void add_last_good(const struct request *request, struct value *pillar)
+/* NULL if there is none. */
+static struct value *last_good(const struct request *request, struct arena *arena)
 {
     struct error err;
     struct database *database = database_open_to_read(request->handler->config, &err);
-    struct target_subject known;
+    struct target_subject known = {0};
 
-    if (!database || !minions_subject(database, pillar->arena, request->id, &known, &err))
+    if (!database || !minions_subject(database, arena, request->id, &known, &err))
         log_error("Cannot read the last good pillar of %s: %s", request->id, err.text);
-    else if (known.pillar)
-        map_set(pillar, PILLAR_LAST_GOOD, known.pillar);
     database_close(database);
+    return known.pillar ? value_copy(arena, known.pillar) : NULL;
 }
 
 /* Runs in a child. */
@@ -124,10 +123,19 @@ static struct value *compile(const struct request *request, struct arena *arena,
 {
     struct pillar_request wanted = pillar_request_read(request->id, request->load);
     struct value *pillar = pillar_compile(arena, request->handler->config, &exec_registry, &wanted);
+    /* Brine's minion asks for it, in case it has restarted. Salt's, at a refresh, keeps whatever it is given.
+     */
+    bool asks = value_truthy(map_get(request->load, PILLAR_LAST_GOOD));
+    struct value *good =
+        map_get(pillar, "_errors") && (asks || value_truthy(map_get(request->load, "clean_cache")))
+            ? last_good(request, arena)
+            : NULL;
 
-    if (map_get(pillar, "_errors") && value_truthy(map_get(request->load, PILLAR_LAST_GOOD)))
-        add_last_good(request, pillar);
-    return pillar;
+    if (good && asks)
+        map_set(pillar, PILLAR_LAST_GOOD, good);
+    else if (good)
+        map_set(good, "_errors", map_get(pillar, "_errors"));
+    return good && !asks ? good : pillar;
 }
 
 static void serve_pillar(struct request *request)

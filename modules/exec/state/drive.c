@@ -13,6 +13,7 @@
 #include "highstate/result.h"
 #include "highstate/run.h"
 #include "modules/exec/admin/words.h"
+#include "modules/exec/state/match.h"
 #include "modules/grains/grains.h"
 #include "modules/modules.h"
 #include "render/gpg.h"
@@ -222,7 +223,8 @@ static struct value *carry_out(struct call *call, const struct drive_plan *plan)
     if (!session)
         return NULL;
     session->is_forced = value_truthy(tree_argument(call, plan, "force"));
-    if (plan->prepare && !plan->prepare(call, session))
+    if ((plan->matches_top && !state_sync_and_match(call, session)) ||
+        (plan->has_one_saltenv && !state_sync_first_grains(call, session)))
         return NULL;
     if (value_truthy(map_get(session->host.pillar, "_errors")) && !session->is_forced)
         return pillar_errors(call, plan, map_get(session->host.pillar, "_errors"));

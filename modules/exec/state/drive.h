@@ -56,9 +56,8 @@ struct drive_plan {
     const char *top_file; /* or NULL for the option state_top */
     bool has_one_saltenv; /* which is base, unless another is named */
     bool is_dry;
-    bool is_single; /* without DRIVE_TREE_PARAMS */
-    /* Before the pillar is checked, since it may mend that; or NULL. */
-    bool (*prepare)(struct call *call, struct session *session);
+    bool is_single;   /* without DRIVE_TREE_PARAMS */
+    bool matches_top; /* `gather` finds the session's matches settled */
 };
 
 /* What the plan asks for, or else a list of errors. Sets the call's retcode. */

@@ -24,6 +24,13 @@ static bool has_faults(const struct session *session)
     return session_failed(session) || value_truthy(map_get(session->host.pillar, "_errors"));
 }
 
+/* A pillar may depend on custom grains, and the minion's memory holds both. */
+static bool follow_grains(struct session *session, struct error *err)
+{
+    return session_fetch_pillar(session, err) &&
+           minion_refresh(session->host.config, REFRESH_GRAINS | REFRESH_PILLAR, 0, err);
+}
+
 /* What fails to match or to render may only lack a custom grain, so even then there is something to fetch. */
 static bool sync_once(struct session *session, struct value *saltenvs, bool *changed, struct error *err)
 {
@@ -44,11 +51,9 @@ static bool sync_once(struct session *session, struct value *saltenvs, bool *cha
             session_error(session, "Cannot fetch the custom modules: %s", err->text);
         return true;
     }
-    if (host->grains == old_grains)
-        return !value_truthy(map_get(fetched, "pillar")) || session_fetch_pillar(session, err);
-    /* A pillar may depend on custom grains, and the minion's memory holds both. */
-    return session_fetch_pillar(session, err) &&
-           minion_refresh(host->config, REFRESH_GRAINS | REFRESH_PILLAR, 0, err);
+    if (host->grains != old_grains)
+        return follow_grains(session, err);
+    return !value_truthy(map_get(fetched, "pillar")) || session_fetch_pillar(session, err);
 }
 
 bool state_sync_and_match(struct call *call, struct session *session)
@@ -67,5 +72,21 @@ bool state_sync_and_match(struct call *call, struct session *session)
             !sync_once(session, saltenvs, &changed, call->err))
             return false;
     }
+    return true;
+}
+
+bool state_sync_first_grains(struct call *call, struct session *session)
+{
+    struct host *host = &session->host;
+    const struct value *old_grains = host->grains;
+    struct sync_order order = {sync_default_environments(call->arena, host->usual_config), "grains",
+                               .deletes_nothing = true};
+
+    if (host->config->role != ROLE_MINION || host->compiling_pillar ||
+        !host->config->autoload_dynamic_modules || !sync_lacks_grains(host->config))
+        return true;
+    if (sync_modules(host, call->arena, &order, call->err))
+        return host->grains == old_grains || follow_grains(session, call->err);
+    session_error(session, "Cannot fetch the custom grains: %s", call->err->text);
     return true;
 }

@@ -42,6 +42,12 @@ static const char *ref_for(const struct git_remote *remote, const char *saltenv)
     return git_remote_flag(remote, "disable_saltenv_mapping") || is_renamed(remote, saltenv) ? "" : saltenv;
 }
 
+static bool is_named(const struct git_remote *remote, const char *saltenv)
+{
+    return strcmp(saltenv, "base") == 0 || map_get(remote->by_saltenv, saltenv) ||
+           git_remote_flag(remote, "all_saltenvs");
+}
+
 bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *saltenv, struct root **roots,
                  struct error *err)
 {
@@ -53,10 +59,16 @@ bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *sa
 
         if (!is_exposed(remote, saltenv) || (!*ref && !git_remote_flag(remote, "fallback")))
             continue;
-        if (!git_need_refs(remote, err))
-            fault = arena_copy(arena, bytes_of(err->text));
-        else if (!git_tree(remote, arena, ref, &folder, err))
+
+        bool is_fetched = git_need_refs(remote, err);
+
+        if (is_fetched && !git_tree(remote, arena, ref, &folder, err))
             return false;
+        /* Other branches come and go, and their environments with them. */
+        if (!is_fetched ||
+            (is_named(remote, saltenv) &&
+             !git_check_presence(remote, ref, setting_for(remote, saltenv, "root"), folder, err)))
+            fault = arena_copy(arena, bytes_of(err->text));
         if (!folder && !fault)
             continue;
         *roots = arena_alloc(arena, sizeof **roots);

@@ -52,8 +52,11 @@ static bool check_out(struct arena *arena, struct git_remote *remote, const stru
         return true;
     if (!git_need_refs(remote, err) || !git_tree(remote, arena, branch, &checkout->root.folder, err))
         return false;
-    return checkout->root.folder || follows_environment(remote) ||
-           error_set(err, "the git remote %s has no branch or tag '%s'", remote->shown, branch);
+    if (!checkout->root.folder && !follows_environment(remote))
+        return error_set(err, "the git remote %s has no branch or tag '%s'", remote->shown, branch);
+    /* Other branches come and go, and their environments with them. */
+    return (!checkout->root.folder && strcmp(wanted_environment(source), "base") != 0) ||
+           git_check_presence(remote, branch, checkout->root.inside, checkout->root.folder, err);
 }
 
 static struct root **append_root(struct arena *arena, struct root **end, const struct root *root)

@@ -276,6 +276,7 @@ bool git_remotes_parse(struct arena *arena, const struct config *config, enum gi
         if (!address)
             return error_set(err, "%s: entry %zu must be a URL, with any parameters indented under it", place,
                              i + 1);
+        remote->config = config;
         read_address(&reader, remote, bytes_of(address));
         if (!read_parameters(&reader, remote, has_parameters ? entry->entries[0].value : NULL))
             return error_prefix(err, "%s: %s", place, remote->shown);

@@ -20,6 +20,7 @@ struct git_refs {
 };
 
 struct git_remote {
+    const struct config *config;
     const char *url;
     const char *shown; /* the URL without its credentials */
     struct git_credentials credentials;

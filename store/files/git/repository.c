@@ -13,6 +13,7 @@
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "store/files/git/command.h"
+#include "store/files/presence.h"
 #include "store/files/root.h"
 
 enum {
@@ -167,6 +168,17 @@ bool git_tree(struct git_remote *remote, struct arena *arena, const char *name, 
         commit = find_commit(remote, arena, git_remote_text(remote, "fallback"));
     *folder = commit ? tree_path(remote, arena, commit) : NULL;
     return !commit || export_tree(remote, arena, commit, err);
+}
+
+bool git_check_presence(const struct git_remote *remote, const char *name, const char *root, const char *tree,
+                        struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *label = arena_printf(arena, "%s:/%s of the git remote %s", name, root, remote->shown);
+    bool ok = presence_check(remote->config, label, tree && folder_exists(path_join(arena, tree, root)), err);
+
+    arena_free(arena);
+    return ok;
 }
 
 /* Files are served as they were committed, whatever the repository's .gitattributes say. */

@@ -18,6 +18,13 @@ bool git_need_refs(struct git_remote *remote, struct error *err);
 /* The name of a branch or a tag in `ref`, if the remote's ref_types allow that kind; otherwise NULL. */
 const char *git_short_name(const struct git_remote *remote, const char *ref);
 
+/*
+ * Fails if the remote has lost what it once had: the branch or tag `name`, or the directory `root` in it.
+ * `tree` is what git_tree gave.
+ */
+bool git_check_presence(const struct git_remote *remote, const char *name, const char *root, const char *tree,
+                        struct error *err);
+
 /* Whether `name` looks like a commit's id, and the remote's ref_types allow those. */
 bool git_may_be_commit(const struct git_remote *remote, const char *name);
 
