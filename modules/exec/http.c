@@ -263,6 +263,7 @@ static struct value *describe_response(struct call *call, const struct http_resp
             (call_bool(call, "decode_body") ? value_string : value_bytes)(call->arena, response->body));
     if (failed || call_bool(call, "status"))
         map_set_int(result, "status", response->status);
+    call->retcode = failed;
     if (failed) {
         map_set(result, "error",
                 value_printf(call->arena, "HTTP %ld: %s", response->status, response->reason));
@@ -302,6 +303,7 @@ static struct value *http_query(struct call *call)
     if (call_bool(call, "status"))
         map_set_int(result, "status", 0);
     map_set_text(result, "error", err.text);
+    call->retcode = 1;
     return result;
 }
 

@@ -19,7 +19,7 @@ static struct value *sdb_set(struct call *call)
     struct sdb_address address;
 
     if (!lookup_address(call->host, call_value(call, "uri"), &address))
-        return value_bool(false);
+        return call_refuse(call, "uri must be sdb://PROFILE/KEY, with a profile that has a driver");
     if (strcmp(address.driver, "env") != 0)
         return call_fail(call, "the sdb driver %s cannot store values", address.driver);
     if (setenv(address.key, call_cstring(call, "value"), false) == -1)
@@ -29,7 +29,8 @@ static struct value *sdb_set(struct call *call)
 
 static const struct function functions[] = {
     {"get", sdb_get, PARAMS(REQUIRED("uri", PARAM_ANY), OPTIONAL("strict", PARAM_BOOL, "False")),
-     "Return the value at sdb://PROFILE/KEY. Anything else comes back as it is, or with strict is refused."},
+     "Return the value at sdb://PROFILE/KEY. What does not start so comes back as it is, or with strict is "
+     "refused."},
     {"set", sdb_set, PARAMS(REQUIRED("uri", PARAM_ANY), SECRET("value", PARAM_CSTRING, NULL)),
      "With the driver env, give a variable that has no value one, for the rest of the job."},
     {0},

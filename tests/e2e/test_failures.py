@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from lab import put
+from lab import put, unused_port
 from machine import outcome
 from solo import Solo
 
@@ -21,13 +21,15 @@ from solo import Solo
     ["cp.cache_files", "salt://there,salt://mistyped"],
     ["cp.cache_dir", "salt://mistyped"],
     ["cmd.run", "false"],
+    ["sdb.get", "sdb://mistyped/password"],
+    ["http.query", "http://127.0.0.1:{port}/"],
     ["match.compound", "solo adn *"],
     ["match.ifelse", "N@mistyped", "1", "2"],
 ], ids=" ".join)
 def test_a_function_that_fails_fails_its_job_and_module_run(lab, call):
     solo = Solo(lab)
     put(solo.root / "files/there", "")
-    function, *arguments = (word.format(root=solo.root) for word in call)
+    function, *arguments = (word.format(root=solo.root, port=unused_port()) for word in call)
     assert solo.minion.run("call", function, *arguments).returncode != 0
     solo.expect("failed", "module.run", "any", **{function: arguments})
 

@@ -185,5 +185,6 @@ def test_sdb(lab, monkeypatch):
         assert minion.call("config.get", "remote") == {"path": "/ann"}
     assert minion.call("grains.get", "role") == "cache"
     assert minion.call("sdb.get", "sdb://vault/db:pass") == "s3"
-    assert minion.call("sdb.get", "sdb://unknown/key") == "sdb://unknown/key"
-    assert "profile" in failure(minion, "sdb.get", "sdb://unknown/key", "strict=True")
+    assert minion.call("sdb.get", "plain") == "plain"
+    assert "profile" in failure(minion, "sdb.get", "plain", "strict=True")
+    assert "profile" in failure(minion, "sdb.get", "sdb://unknown/key")

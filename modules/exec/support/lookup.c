@@ -82,8 +82,12 @@ struct value *lookup_sdb(struct call *call, const struct value *uri)
 {
     struct sdb_address address;
 
-    if (!lookup_address(call->host, uri, &address))
+    if (!bytes_starts_with(value_content(uri), BYTES("sdb://")))
         return value_copy(call->arena, uri);
+    /* The address itself would pass for the password that it stands for. */
+    if (!lookup_address(call->host, uri, &address))
+        return call_fail(call, "%s is not sdb://PROFILE/KEY with a profile that has a driver",
+                         uri->text.data);
     if (sdb_is_plain(&address))
         return sdb_read(call->arena, &address, call->err);
     if (strcmp(address.driver, "rest") == 0)
