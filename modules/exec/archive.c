@@ -10,6 +10,7 @@
 #include "modules/exec/cp/cp.h"
 #include "modules/exec/file/origin.h"
 #include "modules/exec/file/path.h"
+#include "modules/exec/file/tree.h"
 #include "render/renderer.h"
 #include "transport/client/http.h"
 
@@ -153,13 +154,24 @@ static bool check_destination(struct call *call, struct unpacking *job, const ch
     return unpack_check_destination(call->arena, job, dir, NULL, call->err);
 }
 
-/* `dir` is where the program looks for them. */
+static bool check_node(UNUSED void *argument, struct tree_node *node, struct error *err)
+{
+    return (!S_ISLNK(node->status->st_mode) && node->status->st_nlink == 1) ||
+           location_check(node->path, err);
+}
+
+/* `dir` is where the program looks for them. zip stores what each link leads to, and tar the link. */
 static struct value *run_with_sources(struct call *call, struct value *words, const char *dir)
 {
     const struct value *sources = sources_of(call);
+    bool follows = str_is(word_at(words, 0), "zip") && !tool_drops_root(call, call_cstring(call, "runas"));
 
     for (size_t i = 0; sources && i < sources->count; i++) {
-        if (!check_path(call, dir, path_parent(call->arena, word_at(sources, i))))
+        const char *path = seen_from(call->arena, dir, word_at(sources, i));
+
+        if (follows && file_exists(path)
+                ? !tree_walk(&(struct tree_walk){path, check_node, .follows = true}, call->err)
+                : !check_path(call, dir, path_parent(call->arena, path)))
             return NULL;
     }
     if (!sources)

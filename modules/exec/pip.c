@@ -23,6 +23,12 @@ static const char *run_with(struct call *call, const struct value *words, const 
 {
     struct value *command = WORDS_ADD(command_of(call), "--disable-pip-version-check", "--no-input");
 
+    for (size_t i = 0; i + 1 < words->count; i++) {
+        if (words_have(WORDS(call->arena, "--target", "--log", "--root", "--src", "--cache-dir"),
+                       word_at(words, i)) &&
+            !tool_check_path(call, call_cstring(call, "user"), word_at(words, i + 1)))
+            return NULL;
+    }
     list_extend(command, words);
     return tool_output(call,
                        &(struct tool){command, env, call_cstring(call, "user"), call_cstring(call, "cwd")});

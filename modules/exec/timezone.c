@@ -9,6 +9,7 @@
 #include "common/base/draft.h"
 #include "common/base/file.h"
 #include "modules/exec/admin/sheet.h"
+#include "modules/exec/file/backup.h"
 
 #define ZONES "/usr/share/zoneinfo/"
 #define LOCALTIME "/etc/localtime"
@@ -92,7 +93,8 @@ bool timezone_set(struct call *call, const char *zone)
 {
     const char *draft = arena_printf(call->arena, "/etc/.localtime.%d", (int)getpid());
 
-    if (!check_zone(call, zone))
+    if (!check_zone(call, zone) || !backup_before_replacing(call, LOCALTIME) ||
+        !backup_before_change(call, DEBIAN_ZONE))
         return false;
     if (symlink(path_of(call, zone), draft) == -1 || rename(draft, LOCALTIME) == -1) {
         error_format_errno(call->err, "cannot replace " LOCALTIME);

@@ -44,6 +44,19 @@ static struct value *command_of(struct call *call)
     return virtualenv_command(call, program, python);
 }
 
+/* Both programs write through what is there under these names. */
+static bool check_destination(struct call *call, const char *path)
+{
+    static const char *const names[] = {"bin/activate", "bin/pip",    "include",
+                                        "lib",          "pyvenv.cfg", ".gitignore"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!tool_check_path(call, call_cstring(call, "user"), path_join(call->arena, path, names[i])))
+            return false;
+    }
+    return true;
+}
+
 static struct value *virtualenv_create(struct call *call)
 {
     const char *path = call_cstring(call, "path");
@@ -51,7 +64,7 @@ static struct value *virtualenv_create(struct call *call)
     struct value *words = command_of(call);
     struct value *result = value_map(call->arena);
 
-    if (!words || !tool_check_path(call, call_cstring(call, "user"), path_join(call->arena, path, "bin")))
+    if (!words || !check_destination(call, path))
         return NULL;
     words_add_option(words, "--prompt", argument_text(call, "prompt"));
     WORDS_ADD(words, call_bool(call, "system_site_packages") ? "--system-site-packages" : NULL,

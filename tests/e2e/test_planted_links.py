@@ -49,7 +49,8 @@ FUNCTIONS = {
     "file.copy": ["SAFE/plain", "FILE"], "file.get_diff": ["FILE", "SAFE/plain"],
     "cp.get_file": ["salt://tree/canary", "FILE"], "cp.get_template": ["salt://tree/canary", "FILE"],
     "cp.cache_local_file": ["FILE"], "hashutil.base64_decodefile": ["aGkK", "FILE"],
-    "archive.zip": ["SAFE/out.zip", "FILE"], "mount.set_fstab": ["/mnt", "/dev/x", "ext4", "defaults", 0, 0, "FILE"],
+    "archive.zip": ["SAFE/out.zip", "FILE"], "archive.cmd_zip": ["SAFE/out.zip", "FILE"],
+    "mount.set_fstab": ["/mnt", "/dev/x", "ext4", "defaults", 0, 0, "FILE"],
 }
 OF_THE_DIRECTORY = {
     "new": ("file.managed", "DIR/new", {"contents": "new"}),

@@ -158,6 +158,7 @@ static id_t id_for(struct destination *destination, bool is_user, const char *na
     return found == -1 ? number : (id_t)found;
 }
 
+/* A link or a device still has the temporary name. */
 static bool set_attributes(struct destination *destination, int fd, const struct member *member,
                            struct error *err)
 {
@@ -185,7 +186,11 @@ static bool set_attributes(struct destination *destination, int fd, const struct
         return error_errno(err, "cannot set its owner");
     if (!S_ISLNK(member->status.st_mode) && (has_mode || !is_directory) && !file_set_mode(fd, mode))
         return error_errno(err, "cannot set its mode");
-    return options->ignores_times || utimensat(fd, "", times, AT_EMPTY_PATH) == 0 ||
+    return options->ignores_times ||
+           (is_directory || S_ISREG(member->status.st_mode)
+                ? futimens(fd, times)
+                : utimensat(destination->parent_fd, destination->temporary, times, AT_SYMLINK_NOFOLLOW)) ==
+               0 ||
            error_errno(err, "cannot set its time");
 }
 

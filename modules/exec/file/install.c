@@ -128,15 +128,18 @@ bool install_times(const char *path, const struct value *access, const struct va
                    struct error *err)
 {
     struct timespec times[] = {time_or_now(access), time_or_now(change)};
-    int fd = location_open_path(path, file_is_missing(path) ? O_WRONLY | O_CREAT | O_NONBLOCK : O_PATH,
-                                DEFFILEMODE, err);
+    struct location at;
+    int fd = location_find(&at, path, true, err)
+                 ? location_open(&at, at.status.st_mode ? O_PATH : O_WRONLY | O_CREAT | O_NONBLOCK,
+                                 DEFFILEMODE, err)
+                 : -1;
+    bool ok = fd == -1 ? error_prefix(err, "cannot touch %s", path)
+                       : utimensat(at.dir, at.name, times, AT_SYMLINK_NOFOLLOW) == 0 ||
+                             error_errno(err, "cannot touch %s", path);
 
-    if (fd == -1)
-        return error_prefix(err, "cannot touch %s", path);
-
-    bool ok = utimensat(fd, "", times, AT_EMPTY_PATH) == 0 || error_errno(err, "cannot touch %s", path);
-
-    close(fd);
+    if (fd != -1)
+        close(fd);
+    location_close(&at);
     return ok;
 }
 

@@ -6,6 +6,7 @@
 #include "common/base/base64.h"
 #include "common/base/file.h"
 #include "modules/exec/admin/source.h"
+#include "modules/exec/file/backup.h"
 
 #define TRUSTED "/etc/apt/trusted.gpg.d"
 
@@ -149,6 +150,7 @@ bool apt_key_install(struct call *call, const struct apt_source *source)
     if (!packets.len && str_ends(path, ".asc"))
         return error_set(call->err, "the key is binary, but apt expects an armoured one in %s", path);
     return folder_make(path_parent(call->arena, path), 0755, call->err) &&
+           backup_before_replacing(call, path) &&
            file_replace(path, packets.len && !str_ends(path, ".asc") ? packets : key, 0644, call->err);
 }
 

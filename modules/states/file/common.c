@@ -135,8 +135,9 @@ bool arguments_parent(struct call *call, const char *path, const struct perms *p
 const struct value *shown_diff(const struct call *call, const char *path, const struct value *diff)
 {
     const struct value *shows = map_get(call->host->state, "show_changes");
+    const struct value *passed = call_if_declared(call, "show_changes");
 
-    if (shows && !value_truthy(shows))
+    if ((shows && !value_truthy(shows)) || (passed && !value_truthy(passed)))
         return value_text(call->arena, "<show_changes=False>");
     return managed_from_pillar(call, path) ? value_text(call->arena, "<content from the pillar>") : diff;
 }
