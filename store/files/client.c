@@ -126,7 +126,16 @@ static bool ask_for_facts(struct host *host, struct arena *arena, struct salt_ur
 bool file_client_describe(struct host *host, struct arena *arena, struct salt_url url,
                           struct file_facts *facts, struct error *err)
 {
-    return ask_for_facts(host, arena, url, NULL, facts, err);
+    /* A local file stays open as long as its arena, and a state may ask about thousands. */
+    struct arena *scratch = arena_new();
+    bool ok = ask_for_facts(host, scratch, url, NULL, facts, err);
+
+    if (ok) {
+        facts->hash_type = arena_copy(arena, bytes_of(facts->hash_type));
+        facts->hash = arena_copy(arena, bytes_of(facts->hash));
+    }
+    arena_free(scratch);
+    return ok;
 }
 
 static bool can_ask_ahead(const struct host *host)

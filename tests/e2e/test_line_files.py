@@ -58,8 +58,8 @@ REFUSED = [
       for text in ("a\none one/b string c", "a\\")],
     ("locale.system", "C\nPATH=/tmp", {}, "locale"),
     ("kmod.absent", "#a", {"persist": True}, "name"),
-    *[("user.present", "guest", {argument: text}, argument) for argument in ("fullname", "other", "home", "shell", "password")
-      for text in ("/a:b", "/a\nb")],
+    *[("user.present", "guest", {argument: text}, argument)
+      for argument in ("fullname", "other", "home", "shell", "password") for text in ("/a:b", "/a\nb")],
     ("user.present", "a:b", {}, "name"),
     ("group.present", "guests", {"members": ["a\nb"]}, "members"),
 ]
@@ -78,7 +78,8 @@ def test_text_stays_text_or_is_refused_by_name(machine, flags):
 
 
 @pytest.mark.parametrize("function, name, arguments, reader, line", [
-    ("cron.present", "date +\\%F # x", {"minute": "*/5,7-9", "dayweek": "mon-fri", "comment": "a\nb", "identifier": "x "},
+    ("cron.present", "date +\\%F # x", {"minute": "*/5,7-9", "dayweek": "mon-fri", "comment": "a\nb",
+                                       "identifier": "x "},
      "cat /srv/crontab", "*/5,7-9 * * * mon-fri date +\\%F # x"),
     ("cron.env_present", "A", {"value": " b "}, "cat /srv/crontab", 'A=" b "'),
     ("alias.present", "one", {"target": '"|tag #1"'}, "cat /etc/aliases", 'one: "|tag #1"'),

@@ -50,7 +50,7 @@ def make_solo(lab, **options):
 
 def run(solo, states, *flags):
     """{id: (function, name, arguments)}, in which @ is a directory named after the id's first word."""
-    tree = {case: json.loads(json.dumps({function: [{key: value} for key, value in {"name": name, **arguments}.items()]})
+    tree = {case: json.loads(json.dumps({function: [{key: item} for key, item in {"name": name, **arguments}.items()]})
                              .replace('"@', f'"{solo.root}/places/{case.split()[0]}'))
             for case, (function, name, arguments) in states.items()}
     put(solo.root / "files/case.sls", "#!json\n" + json.dumps(tree))
@@ -75,7 +75,8 @@ def test_backup_mode_holds_for_a_crontab_and_hosts(machine):
     machine.minion.configure(backup_mode="minion")
     machine.fake_crontab("@daily by-hand\n")
     machine.run([("cron.present", "true", {}), ("host.present", "one", {"ip": "192.0.2.1"})])
-    assert "by-hand" in machine.read(machine.call("file.list_backups", "/var/spool/cron/crontabs/root")["0"]["Location"])
+    copies = machine.call("file.list_backups", "/var/spool/cron/crontabs/root")
+    assert "by-hand" in machine.read(copies["0"]["Location"])
     assert len(machine.call("file.list_backups", "/etc/hosts")) == 1
 
 
@@ -122,7 +123,8 @@ def test_clean_spares_what_any_state_manages(lab, cleans_first):
                     {"creates": "@/f"}),
         "alias": ("file.append", "@.link/f", {"text": "b"}),
         "recurse": ("file.recurse", "@", {"source": "salt://tree", "replace": False}),
-        "archive": ("archive.extracted", "@", {"source": "salt://a.tar", "enforce_toplevel": False, "if_missing": "@/f"}),
+        "archive": ("archive.extracted", "@", {"source": "salt://a.tar", "enforce_toplevel": False,
+                                               "if_missing": "@/f"}),
         "git": ("git.latest", str(origin), {"target": "@"}),
     }
     (solo.root / "places/alias").mkdir()
@@ -142,3 +144,11 @@ def test_clean_spares_all_if_a_source_is_unknown(lab):
     results = run(solo, {"www": ("file.recurse", "@", {"source": "salt://gone"}),
                          "www clean": ("file.directory", "@", {"clean": True})})
     assert outcome(results["www clean"]) == "failed" and page.exists()
+
+
+def test_recurse_copies_more_files_than_can_be_open(lab):
+    solo = Solo(lab)
+    solo.minion.prefix = ["prlimit", "--nofile=64"]
+    for number in range(100):
+        put(solo.root / f"files/many/{number}", "")
+    solo.settle("file.recurse", solo.root / "many", source="salt://many")

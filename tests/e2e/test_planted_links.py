@@ -103,7 +103,8 @@ def give(path, user):
 def snapshot(top):
     """All that lies outside home/."""
     return {path: (status.st_mode, status.st_uid, status.st_mtime_ns, path.is_file() and path.read_text())
-            for path in [top / "private", *top.glob("private/**/*"), *top.glob("safe/**/*")] for status in [path.lstat()]}
+            for path in [top / "private", *top.glob("private/**/*"), *top.glob("safe/**/*")]
+            for status in [path.lstat()]}
 
 
 class Site(Solo):
@@ -198,14 +199,16 @@ def test_a_planted_link_is_not_hidden_by_an_honest_one(site):
     (top / "home/roots").mkdir()
     for name, target, owner in [("home/out", "../private/canary", NOBODY), ("safe/in", "../home/out", None),
                                 ("safe/own", "daemons", DAEMON), ("home/on", "../safe/own", NOBODY),
-                                ("home/moved", "../safe/daemons", DAEMON), ("home/roots/out", "../../safe/plain", None)]:
+                                ("home/moved", "../safe/daemons", DAEMON),
+                                ("home/roots/out", "../../safe/plain", None)]:
         (top / name).symlink_to(target)
         give(top / name, owner)
     for name in "safe/in", "home/on", "home/moved", "home/roots/out":
         assert "planted" in site.refusal("file.append", top / name, text="new")
 
 
-@pytest.mark.parametrize("honest", ["roots", "users-own", "roots-to-the-users", "roots-within-a-home", "roots-in-sticky"])
+@pytest.mark.parametrize("honest", ["roots", "users-own", "roots-to-the-users", "roots-within-a-home",
+                                    "roots-in-sticky"])
 def test_an_honest_link_is_not_taken_for_planted(site, honest):
     cases = OF_THE_FILE | OF_THE_DIRECTORY | as_states(FUNCTIONS | FUNCTIONS_OF_THE_DIRECTORY)
     del cases["git"], cases["virtualenv"]
@@ -301,5 +304,6 @@ def test_a_minion_without_root_minds_no_planted_link(lab):
     program = shutil.copy(solo.minion.argv("call")[0], solo.root)
     subprocess.run(["chown", "-hR", "nobody", solo.root], check=True)
     give(solo.root / "link", DAEMON)
-    subprocess.run([program, "-c", solo.minion.conf, "file.append", solo.root / "link", "new"], user="nobody", check=True)
+    subprocess.run([program, "-c", solo.minion.conf, "file.append", solo.root / "link", "new"],
+                   user="nobody", check=True)
     assert own.read_text() == "new\n"
