@@ -93,8 +93,8 @@ def test_a_dry_run_of_pip_runs_no_code_of_a_package(lab, arguments):
     put(root / "path.txt", f"pip\n{root}/app\n")
     put(root / "nested.txt", "-r path.txt\n")
     put(root / "source.txt", "--no-binary app\napp\n")
-    given = {"name": "any", "bin_env": sys.executable, "no_index": True,
-             "env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "1"}} | json.loads(json.dumps(arguments).replace("{root}", str(root)))
+    given = {"name": "any", "bin_env": sys.executable, "no_index": True, "env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "1"}}
+    given |= json.loads(json.dumps(arguments).replace("{root}", str(root)))
     solo.expect("pending", "pip.installed", given.pop("name"), "test=True", **given)
     assert not (root / "ran").exists()
 

@@ -191,7 +191,8 @@ def test_a_gpg_value_that_was_changed_is_an_error_but_an_unknown_signer_is_none(
 
     def pillar_with(raw):
         text = gpg("--enarmor", data=raw).decode().replace("ARMORED FILE", "MESSAGE")
-        return pillar_of(plant(minion, {"top.sls": "base: {'*': [a]}", "a.sls": "#!yaml|gpg\n" + json.dumps({"a": text})}))
+        sls = "#!yaml|gpg\n" + json.dumps({"a": text})
+        return pillar_of(plant(minion, {"top.sls": "base: {'*': [a]}", "a.sls": sls}))
 
     minion = lab.minion("one", gpg_keydir=home)
     raw = bytearray(gpg("--encrypt", "--compress-level", "0", "--recipient", "test", data=b"x" * 70000))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from lab import Bus, is_alive, put, unused_port, until
+from lab import Bus, is_alive, put, until, unused_port
 from solo import Solo
 
 SECRET = "hunter2hunter2"

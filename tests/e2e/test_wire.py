@@ -6,7 +6,7 @@ import threading
 
 import msgpack
 import pytest
-from lab import Bus, put, unused_port, until
+from lab import Bus, put, until, unused_port
 from peer import Connection, Refused, unseal
 
 
@@ -147,7 +147,7 @@ def test_a_minion_follows_a_master_that_stops_signing(lab):
 
 def with_roles(master, **roles):
     put(master.root / "pillar/top.sls", "base: {'*': [role]}")
-    put(master.root / "pillar/role.sls", "role: {{ %r[grains.id] }}" % roles)
+    put(master.root / "pillar/role.sls", "role: {{ " + repr(roles) + "[grains.id] }}")
     put(master.root / "files/nothing.sls", "nothing: test.nop")
 
 
