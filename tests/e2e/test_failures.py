@@ -112,3 +112,14 @@ def test_an_orchestrated_function_fails_for_a_minion_that_does_not_answer(lab, a
     assert (done.returncode, f"failed on minions: {other}" in done.stdout) == (1, True)
     assert master.run("run", "state.orchestrate", "lenient").returncode == 0
     assert master.run("", "-t", 1, "-b", 1, "-L", f"up,{other}", "test.ping").returncode == 1
+
+
+def test_the_names_of_a_machine_outlast_a_failure_of_dns(machine):
+    machine.sh("hostname web1; echo 'hosts: files dns' > /etc/nsswitch.conf")
+    machine.sh("echo '127.0.0.5 web1.a.test web1' > /etc/hosts")
+    names = {"fqdn": "web1.a.test", "domain": "a.test", "fqdn_ip4": ["127.0.0.5"]}
+    assert machine.call("grains.item", *names) == names
+    machine.sh("echo > /etc/hosts; echo 'nameserver 127.0.0.1' > /etc/resolv.conf")
+    assert machine.call("grains.item", *names) == names
+    machine.sh("echo 'hosts: files' > /etc/nsswitch.conf")
+    assert machine.call("grains.item", *names) == {"fqdn": "web1", "domain": "", "fqdn_ip4": []}
