@@ -186,7 +186,7 @@ def test_a_merge_keeps_the_other_values_as_they_were_spelled(machine, serializer
 
 
 @pytest.mark.parametrize("serializer, before, complaint", [
-    ("yaml", "a: 1\na: 2\n", "line 2"), ("yaml", "a: !vault x\n", "!vault"), ("yaml", "[1]", "needs a map"),
+    ("yaml", "a: 1\na: 2\n", "line 2"), ("yaml", "a: !vault x\n", "the tag"), ("yaml", "[1]", "needs a map"),
     ("json", '{"a": "\t"}', "line 1"), ("configparser", "[a]\nbare\n", "line 2"),
 ])
 def test_a_file_that_cannot_be_merged_stays(machine, serializer, before, complaint):
