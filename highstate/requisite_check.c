@@ -128,6 +128,24 @@ static const char *reason_to_skip(const struct tally *of)
     return NULL;
 }
 
+/* Of an empty list, no state has changed and none has failed. A listener has no needs of its own. */
+static const char *reason_in_empty_list(const struct chunk *chunk)
+{
+    size_t triggers = 0;
+    bool has_empty = false;
+
+    for (enum need_kind kind = NEED_ONCHANGES; kind <= NEED_ONFAIL_ALL; kind++) {
+        const struct value *written = map_get(chunk->low, need_keyword(kind));
+
+        has_empty |= value_is(written, VALUE_LIST) && !written->count;
+    }
+    for (const struct need *need = chunk->needs; need; need = need->next)
+        triggers += need->kind >= NEED_ONCHANGES && need->kind <= NEED_ONFAIL_ALL;
+    return has_empty && !triggers && !map_get(chunk->low, "sfun")
+               ? "State was not run because its list of onchanges or onfail reqs is empty"
+               : NULL;
+}
+
 static struct value *blocked_result(struct arena *arena, enum result_kind kind, const struct value *failures)
 {
     struct buffer names = {0};
@@ -153,6 +171,9 @@ static struct value *hold_back(struct session *session, struct chunk *chunk, str
     }
 
     const char *reason = reason_to_skip(standing.of);
+
+    reason = reason ? reason : reason_in_empty_list(chunk);
+
     struct value *result = reason ? result_new(arena, RESULT_GOOD, "%s", reason) : NULL;
 
     if (is_blocked(&standing)) {

@@ -123,7 +123,7 @@ static void read_templates(struct reading *reading, const struct value *value)
     if (value_is_string(value) && !template_calls(value->text, names))
         add_code(reading);
     for (size_t i = 0; i < names->count; i++)
-        add_unknown(reading, CALLEE_FUNCTION, value_cstring(names->items[i]));
+        add_unknown(reading, CALLEE_FUNCTION, value_cstring(names->items[i]))->is_in_template = true;
     for (size_t i = 0; (value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP)) && i < value->count; i++)
         read_templates(reading, value->type == VALUE_LIST ? value->items[i] : value->entries[i].value);
 }

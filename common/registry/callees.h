@@ -17,6 +17,7 @@ struct callee {
     struct arguments given;
     bool has_unknown_arguments; /* then `given` is empty */
     bool stands_for_code;       /* it is cmd.run, in the place of something that could do as much */
+    bool is_in_template;        /* which may never reach it, or mean a state by it */
     /* If it runs on other minions than its caller: */
     const struct value *tgt;
     const struct value *tgt_type;

@@ -31,7 +31,7 @@ bool limits_admit_callees(const struct host *host, const struct callee *callees,
 {
     for (const struct callee *callee = callees; callee; callee = callee->next) {
         if (callee->kind == CALLEE_FUNCTION && !callee->tgt && !callee->stands_for_code &&
-            !limits_admit(host, callee->name, err))
+            !callee->is_in_template && !limits_admit(host, callee->name, err))
             return false;
     }
     return true;

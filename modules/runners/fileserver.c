@@ -57,7 +57,7 @@ static bool is_chosen(const struct call *call, const struct git_remote *remote)
         if (git_remote_is_called(remote, value_str(call->arena, names->items[i])))
             return true;
     }
-    return !names->count;
+    return !names->count && !call_lists_none(call, "remotes");
 }
 
 static struct value *fileserver_update(struct call *call)

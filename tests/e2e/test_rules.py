@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from lab import BUILD, PATIENCE, Bus, put, until
+from lab import BUILD, PATIENCE, Bus, put
 from peer import Peer
 from web import EVERYTHING, Api, credentials, file_auth, login_flags
 
@@ -209,6 +209,11 @@ def test_no_function_gets_further_than_a_minions_lists(lab, options):
     assert (lab.root / "made").exists() == ("disable_modules" not in options)
 
 
+def test_a_callers_state_passes_by_either_whitelist(lab):
+    minion = lab.minion("solo", whitelist_modules=["state"], whitelist_state_modules=["test"])
+    assert minion.run("call", "--retcode-passthrough", "state.template_str", "a:\n  test.nop").returncode == 0
+
+
 def test_no_function_gets_further_than_a_list_in_the_pillar(lab):
     minion = lab.minion("solo")
     put(minion.root / "pillar/top.sls", "base: {'*': [all]}")
@@ -272,6 +277,10 @@ def test_an_unknown_field_stops_the_whole_request(api, fields, named):
         answer = api.send("POST", "/", "admin", [ping, ping | fields])
         assert (answer.status, named in answer.body.decode(), bus.so_far("salt/job/*/new")) == (400, True, [])
     assert api.send("POST", "/", "admin", [ping]).result == [{"web": True}]
+
+
+def test_no_field_for_a_runner_is_dropped(api):
+    assert api.ask("admin", client="runner", fun="test.arg", key="a", test=True).result[0]["kwargs"] == {"key": "a", "test": True}
 
 
 def test_an_unknown_field_of_a_login_or_in_a_query(api):
@@ -378,4 +387,4 @@ def test_an_empty_list_is_no_target(api):
 
 def test_an_empty_list_lets_no_address_in(lab):
     master = lab.master()
-    assert until(Api(lab, master, authorized_ips=[]).start, "the API").send("GET", "/").status == 403
+    assert Api(lab, master, authorized_ips=[]).start().send("GET", "/").status == 403

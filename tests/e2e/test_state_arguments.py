@@ -150,6 +150,14 @@ def test_an_empty_list_of_names_is_not_the_id(solo, tmp_path, argument, wanted):
     assert (data.exists(), outcome(results[str(data)]), outcome(results["after"])) == (True, wanted, wanted)
 
 
+@pytest.mark.parametrize("requisite", ["onchanges", "onfail"])
+def test_an_empty_list_of_triggers_triggers_nothing(solo, requisite):
+    results = apply(solo, f"a: {{test.succeed_with_changes: [{requisite}: []]}}\n"
+                          f"b: {{test.succeed_with_changes: [{requisite}: []]}}\n"
+                          "c: {test.succeed_with_changes: [onchanges_in: [test: b]]}")
+    assert (outcome(results["a"]), outcome(results["b"])) == ("same", "changed")
+
+
 def test_an_empty_list_of_names_reacts_to_nothing(solo, tmp_path):
     apply(solo, "a: test.succeed_with_changes\n" + "".join(
         f"touch {tmp_path}/{kind}: {{cmd.wait: [names: [], {kind}: [a]]}}\n" for kind in ("watch", "listen")))

@@ -168,12 +168,21 @@ static bool run_batch(struct work *work)
     return read_order(work, &order) && batch_run(work->loop, work->config, &plan, &events, work, work->err);
 }
 
+/* On Salt's wire these three belong to the request. Here they are keywords like any other. */
+static const struct value *call_arguments(const struct work *work)
+{
+    struct arguments given = arguments_split(work->arena, master_call_arguments(work->arena, work->chunk));
+    struct value *keywords = MAP_PICK(work->arena, work->chunk, "cmd", "key", "user");
+
+    map_update(keywords, given.kwargs);
+    return arguments_join(work->arena, given.args, keywords);
+}
+
 static bool run_call(struct work *work)
 {
     const struct client *client = work->client;
     const struct value *fun = map_get(work->chunk, "fun");
-    struct master_call call = {client->kind, fun ? fun : value_null(),
-                               master_call_arguments(work->arena, work->chunk), client->waits};
+    struct master_call call = {client->kind, fun ? fun : value_null(), call_arguments(work), client->waits};
     double timeout = value_number(setting(work, "timeout"), work->config->rest_timeout);
     const struct value *answer = gate_call(work->arena, work->config, &call, timeout, work->err);
     bool is_bare = strcmp(client->name, "runner") == 0 && !value_truthy(setting(work, "full_return"));
