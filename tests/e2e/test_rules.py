@@ -37,7 +37,8 @@ RULES = {
     "admin": EVERYTHING,
     "wrapped": [{"web": WRAPPERS}, {"@runner": ["salt.*", "state.*", "mine.*", "test.arg"]}],
     "shell": [{"web": [*WRAPPERS, "cmd.run"]}],
-    "pinned": [{"web": [{"state.single": {"args": ["pkg.installed", "nginx"]}}, {"test.cross_test": {"args": [".*"]}}]}],
+    "pinned": [{"web": [{"state.single": {"args": ["pkg.installed", "nginx"]}},
+                        {"test.cross_test": {"args": [".*"]}}]}],
     "deploy": [{"web": [{"state.apply": {"args": ["release"], "kwargs": {"saltenv": "base|dev"}}}]},
                {"@runner": [{"test.arg": {"args": ["safe"]}}]}],
     "clerk": [{"@runner": ["test.*", "cache.clear_mine"]}, {"@key": ["list"]}],
@@ -123,7 +124,8 @@ CALLS = [
     ("slsutil.renderer", (["salt://a"], {}), (["/tmp/a"], {})),
     ("slsutil.renderer", ([], {"string": "a"}), ([], {"string": "#!py\ndef run(): pass"})),
     ("slsutil.renderer", ([], {"string": "a", "default_renderer": "yaml"}), ([None, "a", "py"], {})),
-    ("cp.get_file", (["salt://{{ grains.os }}", "/a"], {"template": "jinja"}), ([SHELL, "/a", None, False, "jinja"], {})),
+    ("cp.get_file", (["salt://{{ grains.os }}", "/a"], {"template": "jinja"}),
+     ([SHELL, "/a", None, False, "jinja"], {})),
     ("cp.get_template", (["salt://a", "/a"], {}), (["/tmp/a", "/a"], {})),
     ("archive.tar", (["t", "/a"], {}), (["t", "{% set a = salt %}"], {"template": "jinja"})),
     ("http.query", (["http://127.0.0.1"], {}), (["http://127.0.0.1"], {"data": SHELL, "data_render": True})),
@@ -193,7 +195,7 @@ def test_no_function_gets_further_than_the_blacklist(lab):
 ], ids=str)
 def test_no_function_gets_further_than_a_minions_lists(lab, options):
     minion, touch = lab.minion("solo", **options), f"touch {lab.root}/made"
-    template = "a{{ salt['cmd.' ~ 'run']('%s') }}" % touch
+    template = "a{{ salt['cmd.' ~ 'run']('@') }}".replace("@", touch)
     for call in (["test.try", "cmd.run", f"cmd={touch}"], ["test.cross_test", "cmd.shell", f"[{touch}]"],
                  ["mine.send", "cmd.run", touch], ["state.single", "cmd.run", touch],
                  ["state.single", "test.nop", "a", f"unless={touch}"],
@@ -219,7 +221,8 @@ def test_no_function_gets_further_than_a_list_in_the_pillar(lab):
     put(minion.root / "pillar/top.sls", "base: {'*': [all]}")
     put(minion.root / "pillar/all.sls", "cmd_whitelist_glob: ['true']")
     assert minion.run("call", "--retcode-passthrough", "state.single", "cmd.run", "'true'").returncode == 0
-    assert "not permitted" in minion.run("call", "state.single", "cmd.run", "id", "pillar={cmd_whitelist_glob: [id]}").stdout
+    assert "not permitted" in minion.run("call", "state.single", "cmd.run", "id",
+                                         "pillar={cmd_whitelist_glob: [id]}").stdout
 
 
 def test_no_function_gets_further_than_a_blackout(lab):
@@ -242,7 +245,8 @@ def test_a_rule_allows_no_unlisted_argument(api, args, kwargs, allowed):
 
 
 @pytest.mark.parametrize(("user", "chunk", "status"), [
-    ("deploy", {"fun": "test.arg", "arg": ["safe"]}, 200), ("deploy", {"fun": "test.arg", "arg": ["safe"], "a": 1}, 401),
+    ("deploy", {"fun": "test.arg", "arg": ["safe"]}, 200),
+    ("deploy", {"fun": "test.arg", "arg": ["safe"], "a": 1}, 401),
     ("clerk", {"fun": "test.arg"}, 200), ("clerk", {"fun": "tests.arg"}, 401),
     ("clerk", {"fun": "cache.clear_mine_func"}, 401), ("clerk", {"client": "wheel", "fun": "key.list_all"}, 401),
 ], ids=str)
@@ -252,7 +256,8 @@ def test_a_rule_on_the_master_means_no_more_than_it_says(api, user, chunk, statu
 
 @pytest.mark.parametrize(("target", "allowed"), [
     (["-C", "web and I@secret:word"], True), (["-C", "web and I@secret:*"], True), (["-C", "web and G@id:w*"], True),
-    (["-C", "web and I@secret:w*"], False), (["-C", "web or I;@secret;x?"], False), (["-C", "web or J@secret:x"], False),
+    (["-C", "web and I@secret:w*"], False), (["-C", "web or I;@secret;x?"], False),
+    (["-C", "web or J@secret:x"], False),
 ], ids=str)
 def test_a_target_tells_no_more_of_the_pillar_than_a_rule(api, target, allowed):
     assert (api.master.run("", *login_flags("pinger"), *target, "test.ping").returncode == 0) == allowed
@@ -268,7 +273,8 @@ def test_a_hook_needs_a_rule(api):
 
 @pytest.mark.parametrize(("fields", "named"), [
     ({"test": True}, "test"), ({"expr_form": "list"}, "expr_form"), ({"batch": 1}, "batch"), ({"subset": 1}, "subset"),
-    ({"tgt_type": ["list"]}, "tgt_type"), ({"timeout": "soon"}, "timeout"), ({"client": "local_batch", "kwargs": {}}, "kwargs"),
+    ({"tgt_type": ["list"]}, "tgt_type"), ({"timeout": "soon"}, "timeout"),
+    ({"client": "local_batch", "kwargs": {}}, "kwargs"),
     ({"client": "runner", "kwarg": "test=True"}, "kwarg"),
 ], ids=str)
 def test_an_unknown_field_stops_the_whole_request(api, fields, named):
@@ -280,7 +286,8 @@ def test_an_unknown_field_stops_the_whole_request(api, fields, named):
 
 
 def test_no_field_for_a_runner_is_dropped(api):
-    assert api.ask("admin", client="runner", fun="test.arg", key="a", test=True).result[0]["kwargs"] == {"key": "a", "test": True}
+    [result] = api.ask("admin", client="runner", fun="test.arg", key="a", test=True).result
+    assert result["kwargs"] == {"key": "a", "test": True}
 
 
 def test_an_unknown_field_of_a_login_or_in_a_query(api):
@@ -292,7 +299,8 @@ def test_asking_after_a_job_reaches_only_its_minions(api):
     jid = api.master.launch(*login_flags("pinger"), "web", "test.ping")
     assert api.master.publish(*login_flags("pinger"), "-L", "web", "saltutil.find_job", jid).keys() == {"web"}
     for target in ["db"], ["*"], ["-C", "web and I@secret:w*"], ["-C", "web and I@secret:x*"]:
-        assert "Authorization failed" in api.master.run("", *login_flags("pinger"), *target, "saltutil.find_job", jid).stderr
+        assert "Authorization failed" in api.master.run("", *login_flags("pinger"), *target, "saltutil.find_job",
+                                                        jid).stderr
 
 
 def test_asking_after_a_job_without_a_job_cache(lab):
@@ -320,8 +328,9 @@ def test_a_job_belongs_to_a_user_of_one_back_end(lab):
     assert master.run("", *login_flags("nobody"), *ask).returncode == 0
     for call in ask, ["--retry", jid]:
         assert "Authorization failed" in master.run("", "-a", "pam", *login_flags("nobody")[2:], *call).stderr
-    local = subprocess.run([shutil.copy(BUILD / "bin/brine", lab.root), "-c", master.conf, *ask], user="nobody", text=True,
-                           capture_output=True, timeout=PATIENCE, check=False, cwd="/", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    local = subprocess.run([shutil.copy(BUILD / "bin/brine", lab.root), "-c", master.conf, *ask], user="nobody",
+                           text=True, capture_output=True, timeout=PATIENCE, check=False, cwd="/",
+                           env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert "Authorization failed" in local.stderr
     operators = master.launch("web", "test.ping")
     assert "Authorization failed" in master.run("", *login_flags("root"), "--retry", operators).stderr

@@ -64,7 +64,8 @@ def test_a_near_miss_of_a_guard_is_refused_by_name(solo, tmp_path, function, arg
 
 
 @pytest.mark.parametrize(("function", "arguments"), [
-    ("file.managed", {"owner": "root", "content": "b", "force": True, "clean": True, "recurse": ["mode"], "test": False}),
+    ("file.managed", {"owner": "root", "content": "b", "force": True, "clean": True, "recurse": ["mode"],
+                      "test": False}),
     ("file.managed", {"requires": [{"pkg": "elsewhere"}], "show_diff": False}),
     ("file.managed", JINJA | {"model": "x200", "node": 700, "code": 404, "ssl_mode": 600, "modes": ["a"], "when": "now",
                               "listen_on": ["::1"], "listens": [{"port": 80}], "required": True, "created": "today",
@@ -122,11 +123,12 @@ def test_a_condition_behind_two_dashes_is_not_dropped(solo):
 
 
 @pytest.mark.parametrize(("state", "made"), [
-    ("module.run: [cmd.run: ['touch @', unless: 'true']]", False), ("module.run: [cmd.run: ['touch @', runsa: a]]", False),
+    ("module.run: [cmd.run: ['touch @', unless: 'true']]", False),
+    ("module.run: [cmd.run: ['touch @', runsa: a]]", False),
     ("module.run: [cmd.run: ['touch @', colour: red]]", True), ("file.touch: [names: ['@': {unless: 'true'}]]", False),
     ("file.touch: [names: [{'@': , unless: 'true'}]]", False), ("file.touch: [names: ['@': [unless: 'false']]]", True)])
 def test_a_condition_at_the_wrong_depth_is_not_dropped(solo, tmp_path, state, made):
-    put(solo.root / "files/case.sls", "a: {%s}" % state.replace("@", f"{tmp_path}/made"))
+    put(solo.root / "files/case.sls", f"a: {{{state}}}".replace("@", f"{tmp_path}/made"))
     solo.call("state.apply", "case")
     assert (tmp_path / "made").exists() == made
 
