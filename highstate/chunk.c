@@ -7,6 +7,7 @@
 
 /* Keys that low data has only until it is a chunk's. */
 #define REPEATED "__repeated__"
+#define REPLACED "__replaced__"
 #define NO_NAMES "__no_names__"
 #define NULL_NAME "__null_name__"
 
@@ -58,6 +59,7 @@ struct chunk *chunk_new(struct arena *arena, struct value *low)
 
     chunk->low = low;
     chunk->repeated = map_remove(low, REPEATED);
+    chunk->replaced = map_remove(low, REPLACED);
     chunk->has_no_names = map_remove(low, NO_NAMES) != NULL;
     chunk->has_null_name = map_remove(low, NULL_NAME) != NULL;
     chunk->broken_listens = value_list(arena);
@@ -93,11 +95,16 @@ const char *chunk_tag(struct arena *arena, const struct chunk *chunk)
                         tag_part(arena, chunk, name), chunk->function);
 }
 
-/* Salt lets the last of two equal conditions stand alone. */
+/* Salt lets the last of two equal conditions or requisites stand alone. */
 static void keep_repeated(struct value *low, const struct value *item)
 {
     static const char *const conditions[] = {"onlyif", "unless", "creates"};
+    static const char *const requisites[] = {"require", "watch"};
 
+    for (size_t i = 0; i < COUNT_OF(requisites); i++) {
+        if (map_get(item, requisites[i]) && value_is(map_get(low, requisites[i]), VALUE_LIST))
+            list_extend(list_within(low, REPLACED), map_get(low, requisites[i]));
+    }
     for (size_t i = 0; i < COUNT_OF(conditions); i++) {
         if (map_get(item, conditions[i]) && map_get(low, conditions[i]))
             list_append(list_within(low, REPEATED), MAP_PICK(low->arena, low, conditions[i]));

@@ -309,10 +309,12 @@ static void follow(struct resolver *resolver, struct statement statement)
     }
 }
 
-static void follow_misspelt(const struct resolver *resolver, struct chunk *chunk)
+/* These order nothing and may name what is not there, since trees that have them run in Salt. */
+static struct need *needs_of_dropped(const struct resolver *resolver, const struct chunk *chunk,
+                                     const struct value *items)
 {
     struct arena *arena = resolver->session->arena;
-    const struct value *items = map_get(chunk->low, MISSPELT_REQUIRE);
+    struct need *needs = NULL;
 
     for (size_t i = 0; value_is(items, VALUE_LIST) && i < items->count; i++) {
         const struct value *found = value_truthy(items->items[i])
@@ -323,11 +325,21 @@ static void follow_misspelt(const struct resolver *resolver, struct chunk *chunk
             size_t position = (size_t)found->items[j]->integer;
             struct need *need = arena_alloc(arena, sizeof *need);
 
-            *need = (struct need){NEED_REQUIRE, resolver->chunks.items[position], chunk->misspelt_needs};
+            *need = (struct need){NEED_REQUIRE, resolver->chunks.items[position], needs};
             if (position < resolver->running_count && strcmp(need->chunk->id, chunk->id) != 0)
-                chunk->misspelt_needs = need;
+                needs = need;
         }
     }
+    return needs;
+}
+
+const struct chunk *requisite_failed_replaced(const struct chunk *chunk)
+{
+    for (const struct need *need = chunk->replaced_needs; need; need = need->next) {
+        if (need->chunk->has_failed)
+            return need->chunk;
+    }
+    return NULL;
 }
 
 const struct chunk *requisite_unmet_misspelt(const struct chunk *chunk)
@@ -424,7 +436,10 @@ void requisites_resolve(struct session *session, struct chunks chunks, bool only
         demote_watch(session, chunks.items[i], NEED_WATCH, NEED_REQUIRE);
         demote_watch(session, chunks.items[i], NEED_WATCH_ANY, NEED_REQUIRE_ANY);
         drop_disabled(session, chunks.items[i]);
-        follow_misspelt(&resolver, chunks.items[i]);
+        chunks.items[i]->misspelt_needs =
+            needs_of_dropped(&resolver, chunks.items[i], map_get(chunks.items[i]->low, MISSPELT_REQUIRE));
+        chunks.items[i]->replaced_needs =
+            needs_of_dropped(&resolver, chunks.items[i], chunks.items[i]->replaced);
     }
     for (size_t i = 0; i < chunks.count; i++)
         add_precedents(session->arena, chunks.items[i]);

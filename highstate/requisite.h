@@ -34,6 +34,8 @@ struct need {
 
 /* A state that MISSPELT_REQUIRE names, and that has failed or is yet to run; or NULL. */
 const struct chunk *requisite_unmet_misspelt(const struct chunk *chunk);
+/* A state among chunk->replaced that has failed; or NULL. */
+const struct chunk *requisite_failed_replaced(const struct chunk *chunk);
 
 /* With the _in forms. */
 bool requisite_is_keyword(struct bytes key);

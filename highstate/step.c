@@ -284,6 +284,7 @@ static struct value *check_arguments(struct session *session, const struct chunk
     struct state_arguments state = {session->states, find(session, chunk, written_function(chunk)),
                                     chunk->low};
     const struct chunk *unmet = requisite_unmet_misspelt(chunk);
+    const struct chunk *failed = requisite_failed_replaced(chunk);
 
     for (size_t i = 0; i < chunk->low->count; i++) {
         const char *why = arguments_refusal(arena, &state, chunk->low->entries[i]);
@@ -291,6 +292,9 @@ static struct value *check_arguments(struct session *session, const struct chunk
         if (why)
             return result_new(arena, RESULT_FAILED, "Refused: %s", why);
     }
+    if (failed)
+        return result_new(arena, RESULT_FAILED, "One or more requisite failed: %s.%s", failed->sls,
+                          failed->id);
     if (unmet)
         return result_new(arena, RESULT_FAILED,
                           "Refused: the argument '" MISSPELT_REQUIRE "' would be dropped, and %s has not "

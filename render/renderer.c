@@ -97,7 +97,7 @@ static bool is_allowed(const struct config *config, struct bytes name)
 {
     const struct value wanted = {.type = VALUE_TEXT, .text = name};
 
-    return (!config->renderer_whitelist || list_contains(config->renderer_whitelist, &wanted)) &&
+    return (!config->renderer_whitelist->count || list_contains(config->renderer_whitelist, &wanted)) &&
            !list_contains(config->renderer_blacklist, &wanted) &&
            !list_contains(config->disable_renders, &wanted);
 }

@@ -26,8 +26,6 @@ enum companion {
 #define OPTION_FIELD_PATH const char *         /* put under root_dir; NULL if empty */
 #define OPTION_FIELD_LEVEL const char *        /* the name of a log level; NULL if empty */
 #define OPTION_FIELD_LIST const struct value * /* a lone item is a list of one */
-#define OPTION_FIELD_WHITELIST                                                                               \
-    const struct value * /* the same, but NULL unless set: an empty one allows nothing */
 #define OPTION_FIELD_MAP const struct value *
 #define OPTION_FIELD_ANY const struct value *
 

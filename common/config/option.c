@@ -174,11 +174,7 @@ static bool store(struct arena *arena, void *field, const struct option_row *row
     case OPTION_LEVEL:
         return store_text(arena, field, row, setting, err);
     case OPTION_LIST:
-    case OPTION_WHITELIST:
-        *(const struct value **)field =
-            row->type == OPTION_LIST || value_truthy(setting) || value_is(setting, VALUE_LIST)
-                ? as_list(arena, setting)
-                : NULL;
+        *(const struct value **)field = as_list(arena, setting);
         return !value_is(setting, VALUE_MAP) || !setting->count || error_set(err, "a list");
     case OPTION_MAP:
         /* A mistyped key would bar nothing. */

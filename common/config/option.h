@@ -13,7 +13,6 @@ enum option_type {
     OPTION_PATH,
     OPTION_LEVEL,
     OPTION_LIST,
-    OPTION_WHITELIST,
     OPTION_MAP,
     OPTION_ANY,
 };

@@ -14,7 +14,7 @@ bool limits_admit(const struct host *host, const char *name, struct error *err)
 
     if (lists(host->config->disable_modules, name))
         return error_set(err, "'%s' is not available: its module is in disable_modules", name);
-    if (allowed && !lists(allowed, name))
+    if (allowed->count && !lists(allowed, name))
         return error_set(err, "'%s' is not available: its module is not in whitelist_modules", name);
     return true;
 }
@@ -55,7 +55,7 @@ bool limits_admit_state(const struct host *host, const char *name, struct error 
     const struct value *allowed = host->config->whitelist_state_modules;
     int module_length = (int)strcspn(name, ".");
 
-    if (!allowed)
+    if (!allowed->count)
         return !host->caller || limits_admit(host, name, err);
     return lists(allowed, name) ||
            error_set(err, "'%s' is not available: whitelist_state_modules does not list %.*s", name,

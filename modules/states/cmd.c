@@ -10,8 +10,8 @@
 /* Those of the state's arguments that were given, and that the execution function takes too. */
 static struct value *options_of(struct call *call)
 {
-    static const char *const own[] = {"name",    "source",   "stateful", "ignore_timeout",
-                                      "context", "defaults", "variables"};
+    static const char *const own[] = {"name",    "source",   "stateful",  "ignore_timeout",
+                                      "context", "defaults", "variables", "user"};
     struct value *options = value_map(call->arena);
 
     for (const struct param *param = call->function->params; param->name; param++) {
@@ -20,6 +20,9 @@ static struct value *options_of(struct call *call)
     }
     for (size_t i = 0; i < COUNT_OF(own); i++)
         map_remove(options, own[i]);
+    /* The older name of runas, which trees still have. To drop it would be to run the command as root. */
+    if (call_given(call, "user") && !call_given(call, "runas") && !call_bool(call, "template"))
+        map_set(options, "runas", call_value(call, "user"));
     map_set(options, "python_shell", value_bool(true));
     return options;
 }
@@ -131,7 +134,7 @@ static struct value *script(struct call *call)
     static const char *const maps[] = {"variables", "defaults", "context"};
     const char *line = command_of(call);
     struct value *options = options_of(call);
-    struct value *variables = value_map(call->arena);
+    struct value *variables = call_given(call, "user") ? CALL_PICK(call, "user") : value_map(call->arena);
 
     if (!line)
         return state_pending(call, "Command '%s' would have been executed", call_cstring(call, "name"));
@@ -165,6 +168,7 @@ static const struct param params[] = {
     STATE_NAME,
     OPTIONAL("cwd", PARAM_CSTRING, "None"),
     COMMAND_IDENTITY,
+    MAYBE_ANY("user"),
     COMMAND_OPTIONS,
     SECRET("stdin", PARAM_ANY, "None"),
     OPTIONAL("template", PARAM_CSTRING, "None"),

@@ -1,6 +1,7 @@
 """A guard is never dropped, an empty list means none, and real trees' undeclared arguments still run."""
 
 import json
+import os
 
 import pytest
 from lab import put
@@ -196,9 +197,20 @@ def test_an_empty_list_of_files_is_no_highstate(solo, tmp_path, call):
 
 
 @pytest.mark.parametrize("option", ["whitelist_modules", "whitelist_state_modules", "renderer_whitelist"])
-@pytest.mark.parametrize("setting", [[], None])
-def test_an_empty_list_as_a_whitelist_allows_nothing(lab, option, setting):
-    minion = lab.minion("solo", **{option: setting})
-    put(minion.root / "files/case.sls", "a: test.nop")
-    done = minion.run("call", "--retcode-passthrough", "state.apply", "case")
-    assert (done.returncode == 0, option in done.stdout + done.stderr) == (setting is None, setting is not None)
+def test_a_whitelist_that_is_left_at_salts_default_is_no_limit(lab, option):
+    assert outcome(Solo(lab, **{option: []}).once("test.nop", "a")) == "same"
+
+
+@pytest.mark.parametrize("first", ["require", "watch"])
+@pytest.mark.parametrize("named", ["test.fail_without_changes", "test.nop"])
+def test_a_requisite_that_is_written_twice_still_stops_at_a_failure(solo, first, named):
+    results = apply(solo, f"a: {named}\nb: test.nop\nc:\n  test.nop: [{first}: [a, missing], {first}: [b]]\n")
+    assert results["c"]["result"] == results["a"]["result"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="acts as the user nobody")
+def test_the_user_of_a_command_is_not_dropped(solo):
+    assert solo.once("cmd.run", "id -un", user="nobody", cwd="/")["changes"]["stdout"] == "nobody"
+    put(solo.root / "files/script", "echo {{ user }} $(id -un)")
+    ran = solo.once("cmd.script", "salt://script", user="nobody", template="jinja")
+    assert ran["changes"]["stdout"] == "nobody root"

@@ -35,7 +35,7 @@ static bool any_matches(const struct value *globs, struct bytes tag)
 static bool is_wanted(const struct config *config, struct bytes tag)
 {
     return value_truthy(config->event_return) && !any_matches(config->event_return_blacklist, tag) &&
-           (!config->event_return_whitelist || any_matches(config->event_return_whitelist, tag));
+           (!config->event_return_whitelist->count || any_matches(config->event_return_whitelist, tag));
 }
 
 static bool is_new_job(const struct config *config, struct bytes tag)

@@ -5,10 +5,8 @@
 
 static bool is_exposed(const struct git_remote *remote, const char *saltenv)
 {
-    const struct value *whitelist = map_get(remote->settings, "saltenv_whitelist");
-
-    return (!whitelist || whitelist->count) &&
-           filter_allows(bytes_of(saltenv), whitelist, map_get(remote->settings, "saltenv_blacklist"));
+    return filter_allows(bytes_of(saltenv), map_get(remote->settings, "saltenv_whitelist"),
+                         map_get(remote->settings, "saltenv_blacklist"));
 }
 
 static const char *setting_for(const struct git_remote *remote, const char *saltenv, const char *name)

@@ -170,10 +170,7 @@ static const struct value *read_settings(struct reader *reader, const struct val
 
         const struct value *setting = map_remove(own, parameters[i].name);
 
-        setting = setting ? setting : option(reader, parameters[i].name);
-        if (value_is_none(setting) && strcmp(parameters[i].name, "saltenv_whitelist") == 0)
-            continue; /* an empty one would serve nothing */
-        if (!take(reader, settings, &parameters[i], setting))
+        if (!take(reader, settings, &parameters[i], setting ? setting : option(reader, parameters[i].name)))
             return NULL;
     }
     return own && all_taken(reader, own) ? settings : NULL;
