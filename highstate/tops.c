@@ -35,7 +35,12 @@ static void add_setting(struct session *session, struct value *matches, const st
         add_targets(session, matches, saltenv, setting.value);
     else if (list_contains(top_files_environments(session), setting.key))
         add_name(matches, setting.key, setting.value);
-    else
+    else if (setting.value->type == VALUE_TEXT)
+        session_error(session,
+                      "Cannot match the top file of '%s': in '- %s: %s', there is no such environment",
+                      value_str(session->arena, saltenv), value_str(session->arena, setting.key),
+                      setting.value->text.data);
+    else /* such as order and ignore_missing, which only a pillar's top file has */
         log_warning("The top file's '- %s: %s' is passed over: there is no such environment",
                     value_str(session->arena, setting.key), value_str(session->arena, setting.value));
 }

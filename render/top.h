@@ -18,7 +18,7 @@ bool top_add(struct value *top, const struct value *file, struct error *err);
 struct value *top_ordered(struct arena *arena, const struct value *top);
 
 /* A target with its list, which may name the matcher. */
-struct target *top_target(struct arena *arena, struct entry target, const struct value *nodegroups,
+struct target *top_target(struct arena *arena, struct entry entry, const struct value *nodegroups,
                           struct error *err);
 /* Whether any of its targets looks at the pillar. */
 bool top_needs_pillar(struct arena *arena, const struct value *top, const struct value *nodegroups);

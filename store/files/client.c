@@ -387,7 +387,11 @@ struct value *file_client_list(struct host *host, struct arena *arena, struct sa
 
     struct value *names = ask_for(kind == LISTING_LINKS ? VALUE_MAP : VALUE_LIST, host, arena, load, err);
 
-    return !names || names->count || check_environment(host, arena, url.saltenv, err) ? names : NULL;
+    /* Most trees have no links or empty folders, and those lists never come alone. */
+    return !names || names->count || kind > LISTING_FOLDERS ||
+                   check_environment(host, arena, url.saltenv, err)
+               ? names
+               : NULL;
 }
 
 struct value *file_client_environments(struct host *host, struct arena *arena, struct error *err)

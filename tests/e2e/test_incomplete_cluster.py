@@ -70,8 +70,8 @@ def test_a_sync_from_an_incomplete_listing_changes_nothing(lab):
 def test_a_list_of_sharded_jobs_fails_if_it_may_be_incomplete(lab):
     cluster = Cluster(lab).start()
     cluster.settle()
-    for args in (["ring_create", "jobs", str(cluster.names(1, 2, 3))], ["ring_set", "jobs", "members=voters", "replicas=2"],
-                 ["route_set", "jobs", "jobs"]):
+    for args in (["ring_create", "jobs", str(cluster.names(1, 2, 3))],
+                 ["ring_set", "jobs", "members=voters", "replicas=2"], ["route_set", "jobs", "jobs"]):
         succeeds(cluster[1], "run", f"cluster.{args[0]}", *args[1:])
     cluster[3].kill()
     succeeds(cluster[1], "run", "jobs.list_jobs")

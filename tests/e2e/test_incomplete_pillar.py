@@ -92,7 +92,7 @@ def test_a_pillarenv_on_a_site_without_pillar_files(lab, options, args, is_whole
 ])
 def test_a_template_gets_no_default_from_a_broken_pillar(lab, expression):
     minion = plant(lab.minion("solo"), {"pillar/top.sls": TOP, "pillar/app.sls": "password: secret",
-                                        "files/one.sls": "{%% set password = %s %%}\none: test.nop" % expression})
+                                        "files/one.sls": "{% set password = " + expression + " %}\none: test.nop"})
     assert "pillarenv 'bsae'" in minion.call("state.apply", "one")[0]
 
 
@@ -117,9 +117,10 @@ def test_a_run_stops_when_reload_pillar_gives_a_broken_one(lab, new, ran):
     assert all(result["result"] for result in results) == (new != BROKEN)
 
 
-@pytest.mark.parametrize("target", ["'solo adn *': [two]", "'*l*': [{subfilter: {'N@absent': [two]}}]"])
+@pytest.mark.parametrize("target", ["'solo adn *': [two]", "'*l*': [{subfilter: {'N@absent': [two]}}]",
+                                    "solo: [{bsae: two}]"])
 def test_a_bad_target_fails_a_highstate(lab, target):
-    minion = plant(lab.minion("solo"), {"files/top.sls": "base: {'*': [one], %s}" % target, **nops("one", "two")})
+    minion = plant(lab.minion("solo"), {"files/top.sls": f"base: {{'*': [one], {target}}}", **nops("one", "two")})
     assert "Cannot match the top file of 'base'" in minion.call("state.apply")[0]
 
 
@@ -234,7 +235,8 @@ def test_blackout_and_schedule_of_the_last_good_pillar_outlast_a_restart_without
 
 
 def test_resources_outlast_a_discovery_that_fails(lab):
-    lamp = "def discover(opts):\n    return open('{0}').read().split()\ndef grains():\n    return dict(lit=bool(open('{0}')))\n"
+    lamp = ("def discover(opts):\n    return open('{0}').read().split()\n"
+            "def grains():\n    return dict(lit=bool(open('{0}')))\n")
     inventory = put(lab.root / "inventory", "desk")
     master = plant(lab.master(), {"files/_resources/lamp/__init__.py": lamp.format(inventory), "pillar/top.sls": TOP,
                                   "pillar/app.sls": "resources: {lamp: {}}"}).start()

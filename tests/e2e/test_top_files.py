@@ -10,7 +10,7 @@ ALL = {"top_file_merging_strategy": "merge_all"}
 SAME = {"top_file_merging_strategy": "same"}
 BOTH = {"base": {"base": {"*": ["a"]}, "dev": {"*": ["b"]}}, "dev": {"base": {"*": ["c"]}, "dev": {"*": ["d"]}}}
 CASES = [
-    ({"base": {"base": {"*": ["a", {"dev": "b"}, {"nowhere": "c"}]}}, "dev": None}, {}, {"base": ["a"], "dev": ["b"]}),
+    ({"base": {"base": {"*": ["a", {"dev": "b"}]}}, "dev": None}, {}, {"base": ["a"], "dev": ["b"]}),
     ({"base": {"base": {"*": ["a", {"subfilter": {"so*": ["b"], "db*": ["c"]}}]}}}, {}, {"base": ["a", "b"]}),
     ({"base": {"base": {"*": ["a", {"order": 2}], "s*": ["b", {"order": 1}]}}}, {}, {"base": ["a", "b"]}),
     (BOTH, {}, {"base": ["a"], "dev": ["b"]}),

@@ -136,23 +136,22 @@ static void on_roots_sent(void *context, const struct value *sent, const char *f
 {
     struct cluster *cluster = context;
     struct error err;
-    const char *rootless = map_get(sent, "is_empty") ? cluster->progress.asked_for_roots : NULL;
+    bool is_empty = value_truthy(map_get(sent, "is_empty"));
 
-    cluster->progress.has_roots = sent && !rootless;
-    if (rootless && !cluster->progress.rootless)
+    cluster->progress.has_roots = sent && !is_empty;
+    if (is_empty && !cluster->progress.rootless)
         cluster->progress.rootless = value_map(cluster->arena);
-    if (rootless)
-        map_set(cluster->progress.rootless, rootless, value_null());
+    if (is_empty)
+        map_set(cluster->progress.rootless, cluster->progress.asked_for_roots, value_null());
     if (!sent)
         error_format(&err, "it cannot take the cluster's roots: %s", failure);
     end_step(cluster, sent ? NULL : err.text, RETRY_SECONDS);
 }
 
-static bool is_named(const struct cluster *cluster, const struct seat *seat)
+static bool is_named(const struct cluster *cluster, const char *name)
 {
-    return list_contains(cluster->identity.founders,
-                         &(struct value){VALUE_TEXT, .text = bytes_of(seat->name)}) ||
-           (cluster->progress.sponsor && strcmp(cluster->progress.sponsor, seat->name) == 0);
+    return list_contains(cluster->identity.founders, &(struct value){VALUE_TEXT, .text = bytes_of(name)}) ||
+           (cluster->progress.sponsor && strcmp(cluster->progress.sponsor, name) == 0);
 }
 
 /*
@@ -173,10 +172,10 @@ static const struct seat *source_of_roots(const struct cluster *cluster, const s
         bool is_present =
             seat == own || (seat->stage != STAGE_LEAVING && links_find(cluster, seat->name, TRACK_RAFT));
 
-        if (serves && is_present && is_named(cluster, seat))
+        if (serves && is_present && is_named(cluster, seat->name))
             return seat;
         some_serve |= serves;
-        named_serves |= serves && is_named(cluster, seat);
+        named_serves |= serves && is_named(cluster, seat->name);
         lowest = !lowest && is_present ? seat : lowest;
         lowest_serving = !lowest_serving && serves && is_present ? seat : lowest_serving;
     }
