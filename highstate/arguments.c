@@ -230,7 +230,7 @@ const char *arguments_refusal(struct arena *arena, const struct state_arguments 
     const char *key = value_cstring(argument.key);
 
     if (!key || arguments_declared(state->function, bytes_of(key)) || is_for_the_run(state, bytes_of(key)) ||
-        strcmp(key, MISSPELT_REQUIRE) == 0)
+        requisite_is_misspelt_require(key))
         return NULL;
 
     struct suspect suspect = {arena, state, spelling_of(arena, key), argument.value, reader_of(state)};

@@ -309,6 +309,20 @@ static void follow(struct resolver *resolver, struct statement statement)
     }
 }
 
+bool requisite_is_misspelt_require(const char *keyword)
+{
+    return strcmp(keyword, "requires") == 0 || strcmp(keyword, "required") == 0;
+}
+
+static const struct value *misspelt_items(const struct value *low)
+{
+    for (size_t i = 0; i < low->count; i++) {
+        if (requisite_is_misspelt_require(value_content(low->entries[i].key).data))
+            return low->entries[i].value;
+    }
+    return NULL;
+}
+
 /* These order nothing and may name what is not there, since trees that have them run in Salt. */
 static struct need *needs_of_dropped(const struct resolver *resolver, const struct chunk *chunk,
                                      const struct value *items)
@@ -437,7 +451,7 @@ void requisites_resolve(struct session *session, struct chunks chunks, bool only
         demote_watch(session, chunks.items[i], NEED_WATCH_ANY, NEED_REQUIRE_ANY);
         drop_disabled(session, chunks.items[i]);
         chunks.items[i]->misspelt_needs =
-            needs_of_dropped(&resolver, chunks.items[i], map_get(chunks.items[i]->low, MISSPELT_REQUIRE));
+            needs_of_dropped(&resolver, chunks.items[i], misspelt_items(chunks.items[i]->low));
         chunks.items[i]->replaced_needs =
             needs_of_dropped(&resolver, chunks.items[i], chunks.items[i]->replaced);
     }

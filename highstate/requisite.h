@@ -30,9 +30,9 @@ struct need {
 
 /* Real trees have it, and work because the order suits. It orders nothing, but is refused where that matters.
  */
-#define MISSPELT_REQUIRE "requires"
+bool requisite_is_misspelt_require(const char *keyword);
 
-/* A state that MISSPELT_REQUIRE names, and that has failed or is yet to run; or NULL. */
+/* A state that such a keyword names, and that has failed or is yet to run; or NULL. */
 const struct chunk *requisite_unmet_misspelt(const struct chunk *chunk);
 /* A state among chunk->replaced that has failed; or NULL. */
 const struct chunk *requisite_failed_replaced(const struct chunk *chunk);

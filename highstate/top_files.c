@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "common/base/log.h"
+#include "common/pattern/glob.h"
 #include "common/value/merge.h"
 #include "common/value/print.h"
 #include "highstate/catalog.h"
@@ -54,7 +55,7 @@ static struct value *read_tops(struct session *session, const char *saltenv)
     for (size_t i = 0; i < included->count; i++) {
         source.sls = included->items[i]->text.data;
         if (!catalog_read(session, &source, &err)) {
-            if (err.code != ENOENT)
+            if (err.code != ENOENT || !glob_has_wildcards(bytes_of(source.sls)))
                 session_error(session, "Cannot read the top file '%s:%s': %s", saltenv, source.sls, err.text);
         } else if (render_into(session, tops, &source)) {
             log_warning("The include in %s is not followed: only a top file itself has any", source.name);

@@ -85,7 +85,7 @@ enum calls {
 /* A state that deletes refuses the arguments that it does not know, where another would drop them. */
 struct deletion {
     const char *when;     /* it deletes if one of these is true; always, if this is NULL */
-    const char *harmless; /* real trees pass these, and they change nothing in Salt either */
+    const char *harmless; /* they narrow nothing. Trees pass them where a template chooses the function */
 };
 
 struct function {

@@ -70,7 +70,10 @@ static const struct function functions[] = {
     {"absent", pkgrepo_absent,
      PARAMS(REPO, MAYBE_TEXT("keyid"), MAYBE_ANY("basedir"), LACKING("keyid_ppa", "False"),
             LACKING("ppa_auth", "None"), STRAY_KEYWORDS),
-     "Remove a repository.", DELETES("file refresh refresh_db")},
+     "Remove a repository.",
+     DELETES("file refresh refresh_db humanname baseurl mirrorlist enabled gpgcheck repo_gpgcheck gpgkey "
+             "sslverify "
+             "sslcacert keyserver key_url key_text aptkey clean_file autorefresh gpgautoimport")},
     {0},
 };
 

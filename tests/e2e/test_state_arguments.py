@@ -71,7 +71,9 @@ def test_a_near_miss_of_a_guard_is_refused_by_name(solo, tmp_path, function, arg
     ("file.managed", JINJA | {"model": "x200", "node": 700, "code": 404, "ssl_mode": 600, "modes": ["a"], "when": "now",
                               "listen_on": ["::1"], "listens": [{"port": 80}], "required": True, "created": "today",
                               "patch": OTHER, "users": ["ann"], "run_as": "www", "test": True, "permissions": "rw"}),
+    ("file.managed", {"required": [{"pkg": "elsewhere"}]}),
     ("file.directory", {"make_dirs": True, "create": True}),
+    ("file.symlink", {"target": "/", "force": True, "owner": "root"}),
     ("cmd.run", {"user": "root", "environment": "a"}),
     ("own.made", {"create": True, "when": "now", "if": "eth0", "run_as": "www", "file_mode": 600, "test": True}),
     ("module.run", {"unrelated": 1}),
@@ -214,3 +216,9 @@ def test_the_user_of_a_command_is_not_dropped(solo):
     put(solo.root / "files/script", "echo {{ user }} $(id -un)")
     ran = solo.once("cmd.script", "salt://script", user="nobody", template="jinja")
     assert ran["changes"]["stdout"] == "nobody root"
+
+
+def test_a_template_may_choose_between_managed_and_absent(solo, tmp_path):
+    arguments = {"source": "salt://dir/a", "template": "jinja", "user": "root", "mode": "0600", "makedirs": True}
+    for function in ("file.managed", "file.absent"):
+        solo.expect("changed", function, tmp_path / "made", **arguments)

@@ -100,3 +100,10 @@ def test_a_masterless_minion_can_fetch_the_source_that_it_names(lab):
     put(minion.root / "files/_tops/mine.py", "def top(**kwargs): return {'base': ['found']}")
     assert minion.call("saltutil.sync_tops") == ["tops.mine"]
     assert minion.call("state.show_top") == {"base": ["found"]}
+
+
+@pytest.mark.parametrize(("include", "fails"), [("mistyped", True), ("tops.*", False)])
+def test_a_top_file_that_includes_a_missing_one(lab, include, fails):
+    minion = plant(lab.minion("solo"), top=f"include: ['{include}']\nbase: {{'*': [a]}}", a="a: test.nop")
+    done = minion.run("call", "--retcode-passthrough", "state.apply")
+    assert (done.returncode != 0, include in done.stdout) == (fails, fails)
