@@ -28,8 +28,7 @@ struct need {
     struct need *next;
 };
 
-/* Real trees have it, and work because the order suits. It orders nothing, but is refused where that matters.
- */
+/* Real trees have these, and work because the order suits. They are refused only where it does not. */
 bool requisite_is_misspelt_require(const char *keyword);
 
 /* A state that such a keyword names, and that has failed or is yet to run; or NULL. */

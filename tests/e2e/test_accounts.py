@@ -89,7 +89,7 @@ USUAL = ".ssh/authorized_keys"
     ("mkdir ~ann/.ssh", USUAL, "ann 600"),
     ("chown root ~ann; chmod 755 ~ann", USUAL, "ann 600"),
     (f"install -d -o ann ~ann/.ssh; touch ~ann/{USUAL}", USUAL, "root 644"),
-    (f"mkdir ~ann/.ssh; touch /srv/keys; ln -s /srv/keys ~ann/{USUAL}", USUAL, "root 644"),
+    (f"mkdir ~ann/.ssh; install -o ann -m 600 /dev/null /srv/keys; ln -s /srv/keys ~ann/{USUAL}", USUAL, "ann 600"),
     ("", "/etc/ssh/keys/%u/%U%%", "root 644"),
 ])
 def test_keys_wherever_sshd_takes_them(machine, login, first, config, owner):

@@ -43,7 +43,7 @@ JINJA = {"template": "jinja"}
 @pytest.mark.parametrize(("function", "arguments"), [
     *[("cmd.run", {key: "true"}) for key in ("unles", "nuless", "Unless", "unless_any", "only_if", "only-if", "onlyIf",
                                              "onlif", "not_if", "when", "checkcmd", "run_as")],
-    *[("cmd.run", {key: OTHER}) for key in ("on_changes", "onchange", "on_fail", "onchanges-in", "required", "requre",
+    *[("cmd.run", {key: OTHER}) for key in ("on_changes", "onchange", "on_fail", "onchanges-in", "reqiure", "requre",
                                             "requires_in", "wacth", "watchin", "pre_req", "listens")],
     ("cmd.run", {"create": "/"}), ("cmd.run", {"creats": ["/"]}), ("cmd.run", {"umsk": "077"}),
     ("cmd.run", {"nolog": True}), ("cmd.run", {"fail_hard": True}), ("cmd.run", {"test": True}),
