@@ -286,6 +286,7 @@ void post_suspended(struct post *post)
 
 void post_reaped(struct post *post, int wait_status)
 {
+    ipc_read_now(post->ipc); /* it may have said why, and ended, since the loop last looked */
     end(post,
         post->state == POST_STOPPING && wait_status == 0 ? "was stopped" : child_describe_end(wait_status));
 }

@@ -299,6 +299,12 @@ struct stream *stream_new(struct ev_loop *loop, int fd, const struct stream_even
     return stream;
 }
 
+void stream_read_now(struct stream *stream)
+{
+    if (ev_is_active(&stream->reader))
+        ev_invoke(stream->loop, &stream->reader, EV_READ);
+}
+
 void stream_encrypt(struct stream *stream, const struct stream_cipher *cipher, struct tls *tls)
 {
     stream->cipher = cipher;

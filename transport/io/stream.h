@@ -51,6 +51,8 @@ NEVER_NULL struct buffer *stream_output(struct stream *stream);
 void stream_share(struct stream *stream, struct blob *blob);
 /* Writes what it can now, for a process that is about to end or to be busy. */
 void stream_flush(struct stream *stream);
+/* Delivers what has arrived, without waiting for the loop. */
+void stream_read_now(struct stream *stream);
 size_t stream_queued(const struct stream *stream);
 
 /* Stops reading and writing, and has the loop report it as closed. `why` must outlive the stream. */

@@ -298,6 +298,12 @@ bool ipc_is_connected(const struct ipc *ipc)
     return ipc->stream != NULL;
 }
 
+void ipc_read_now(struct ipc *ipc)
+{
+    if (ipc->stream)
+        stream_read_now(ipc->stream);
+}
+
 void ipc_flush(struct ipc *ipc)
 {
     if (ipc->stream)

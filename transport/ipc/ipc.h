@@ -54,6 +54,8 @@ void ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_don
 void ipc_tell(struct ipc *ipc, const char *op, const struct value *body);
 bool ipc_is_connected(const struct ipc *ipc);
 void ipc_flush(struct ipc *ipc);
+/* Serves what has arrived, without waiting for the loop. */
+void ipc_read_now(struct ipc *ipc);
 
 /* For a connection from the network, whose other end must first prove who it is. */
 struct ipc_terms {
