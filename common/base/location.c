@@ -143,6 +143,18 @@ static uid_t owner_of(const struct location *at)
     return at->status.st_mode ? at->status.st_uid : fstat(at->dir, &dir) == 0 ? dir.st_uid : 0;
 }
 
+static bool is_open_to_users(UNUSED int dir, const struct stat *status, UNUSED void *argument)
+{
+    return status->st_uid || (status->st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH;
+}
+
+/* Root's link to a directory, in root's tree that a group can write, such as Ubuntu's /var/log. */
+static bool is_roots_layout(const struct location *link, const struct location *target)
+{
+    return !link->status.st_uid && link->status.st_nlink == 1 && S_ISDIR(target->status.st_mode) &&
+           !climb(link->dir, is_open_to_users, NULL);
+}
+
 static bool may_follow(const struct walk *walk, const struct location *link, struct location *target)
 {
     const struct location_rules *rules = walk->rules;
@@ -163,7 +175,7 @@ static bool may_follow(const struct walk *walk, const struct location *link, str
         return refuse(walk->err, "link", link->name, maker);
     /* A link that stays within the mover's own tree leads to nothing that they could not move as well. */
     return !mover.uid || mover.uid == owner || lies_beneath(target, &mover.top) ||
-           refuse(walk->err, "link", link->name, mover.uid);
+           is_roots_layout(link, target) || refuse(walk->err, "link", link->name, mover.uid);
 }
 
 static bool walk_from(struct walk *walk, int from, const char *path, int depth, struct location *at);

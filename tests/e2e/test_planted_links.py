@@ -86,7 +86,8 @@ FUNCTIONS_OF_THE_DIRECTORY = {
 # The owner and mode of the link's directory, and the link's owner.
 PLANTINGS = {
     "home": (NOBODY, 0o755, NOBODY), "roots-link-in-a-home": (NOBODY, 0o755, None), "sticky": (None, 0o1777, NOBODY),
-    "roots-link-in-a-groups-directory": (None, 0o775, None),
+    "roots-link-in-a-groups-directory": (None, 0o775, None), "roots-link-in-an-open-directory": (None, 0o777, None),
+    "users-link-in-a-groups-directory": (None, 0o775, NOBODY),
 }
 
 
@@ -170,7 +171,7 @@ def test_a_planted_link_to_a_file_is_refused(site, planting):
     site.assert_refused(cases, tops, "home/link")
 
 
-@pytest.mark.parametrize("planting", PLANTINGS)
+@pytest.mark.parametrize("planting", sorted(PLANTINGS.keys() - {"roots-link-in-a-groups-directory"}))
 def test_a_planted_link_to_a_directory_is_refused(site, planting):
     owner, mode, planter = PLANTINGS[planting]
     cases = OF_THE_FILE | OF_THE_DIRECTORY | as_states(FUNCTIONS | FUNCTIONS_OF_THE_DIRECTORY)
@@ -208,12 +209,12 @@ def test_a_planted_link_is_not_hidden_by_an_honest_one(site):
 
 
 @pytest.mark.parametrize("honest", ["roots", "users-own", "roots-to-the-users", "roots-within-a-home",
-                                    "roots-in-sticky"])
+                                    "roots-in-sticky", "roots-in-a-groups"])
 def test_an_honest_link_is_not_taken_for_planted(site, honest):
     cases = OF_THE_FILE | OF_THE_DIRECTORY | as_states(FUNCTIONS | FUNCTIONS_OF_THE_DIRECTORY)
     del cases["git"], cases["virtualenv"]
-    owner = None if honest in ("roots", "roots-in-sticky") else NOBODY
-    tops = {case: site.place(case, owner, 0o1777 if honest == "roots-in-sticky" else 0o755) for case in cases}
+    roots_mode = {"roots": 0o755, "roots-in-sticky": 0o1777, "roots-in-a-groups": 0o775}.get(honest)
+    tops = {case: site.place(case, None, roots_mode) if roots_mode else site.place(case) for case in cases}
     for top in tops.values():
         if honest == "roots-within-a-home":
             (top / "private").rename(top / "home/private")
