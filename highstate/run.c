@@ -299,6 +299,9 @@ struct value *run_chunks(struct session *session, struct chunks chunks)
                       .waiting = {arena_array(session->arena, chunks.count, sizeof *chunks.items)}};
     struct value *plan = value_list(session->arena);
 
+    /* That of the run around this one, or of the files from which one ID was chosen. */
+    if (session->host.plan)
+        list_extend(plan, session->host.plan);
     for (size_t i = 0; i < chunks.count; i++)
         list_append(plan, chunks.items[i]->low);
     session->host.plan = plan;

@@ -138,6 +138,20 @@ def test_clean_spares_what_any_state_manages(lab, cleans_first):
         case: [f"{solo.root}/places/{case}/stray"] for case in states}
 
 
+@pytest.mark.parametrize("how", [["state.sls_id", "clean", "inner,outer"], ["state.apply", "outer,nested"]],
+                         ids=["one ID", "a run within a run"])
+def test_clean_spares_what_the_states_around_it_manage(lab, how):
+    minion, etc = lab.minion("solo"), lab.root / "etc"
+    minion.configure(**{f"{name}.file": str(put(etc / name, "")) for name in ("hosts", "aliases")})
+    put(etc / "stray", "")
+    put(minion.root / "files/outer.sls", f"{put(etc / 'f', '')}: file.managed\n"
+        "web: {host.present: [ip: 10.0.0.1]}\nann: {alias.present: [target: bob]}")
+    put(minion.root / "files/inner.sls", f"clean: {{file.directory: [name: {etc}, clean: true]}}")
+    put(minion.root / "files/nested.sls", "nested: {module.run: [state.apply: [inner]]}")
+    minion.call(*how)
+    assert sorted(path.name for path in etc.iterdir()) == ["aliases", "f", "hosts"]
+
+
 def test_clean_spares_all_if_a_source_is_unknown(lab):
     solo = Solo(lab)
     page = put(solo.root / "places/www/index.html", "")

@@ -189,6 +189,7 @@ static struct value *compile(struct call *call, struct session *session, struct 
     struct value *lows = order_chunks(session, chunks);
 
     if (plan->only_id && !session_failed(session)) {
+        session->host.plan = lows;
         chunks = order_select(session, chunks, plan->only_id);
         if (!chunks.count)
             session_error(session, "No matches for ID '%s' found", plan->only_id);

@@ -4,6 +4,7 @@
 
 #include "common/registry/registry.h"
 #include "modules/exec/admin/ssh_file.h"
+#include "modules/exec/admin/tool.h"
 #include "modules/modules.h"
 
 /* Any state's `name` counts too. */
@@ -11,10 +12,13 @@ static const struct {
     const char *module;
     const char *argument; /* NULL if the path is always the fallback */
     const char *fallback; /* %s is the state's name */
+    const char *setting;  /* the option that overrides the fallback, if any */
 } places[] = {
+    {"alias", NULL, "/etc/aliases", "aliases.file"},
     {"cmd", "creates"},
     {"file", "backupname"},
     {"git", "target"},
+    {"host", NULL, "/etc/hosts", "hosts.file"},
     {"kmod", NULL, "/etc/modules-load.d/salt_managed.conf"},
     {"mount", "config", "/etc/fstab"},
     {"pip", "bin_env"},
@@ -122,7 +126,9 @@ static void add_places(const struct survey *survey, const struct value *low)
         struct bytes before;
         struct bytes after;
 
-        if (!paths->count && places[i].fallback)
+        if (places[i].setting)
+            list_append_text(paths, setting_text(call, places[i].setting, places[i].fallback));
+        else if (!paths->count && places[i].fallback)
             list_append_text(paths,
                              name && bytes_cut(bytes_of(places[i].fallback), BYTES("%s"), &before, &after)
                                  ? arena_printf(call->arena, "%.*s%s%s", BYTES_ARGS(before), name, after.data)
