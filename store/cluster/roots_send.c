@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -29,7 +30,7 @@ struct sending {
     struct arena *arena;
     const struct config *config;
     struct value *manifest; /* a list of trees: {channel, environment, files: {path: description}, modes:
-                               {directory: mode}} */
+                               {directory: mode}, groups: {either: name}} */
     struct value *sources;  /* for each of those, {path: where it is here} */
     const char *transfer;
     bool prune;
@@ -44,12 +45,38 @@ static int open_source(const char *path, struct error *err)
     return fd != -1 || error_errno(err, "cannot read %s", path) ? fd : -1;
 }
 
+/* Only of one that has rights which others lack. A group without a name is "". */
+static void note_group(struct value *tree, const char *folder, const struct value *path)
+{
+    struct value *groups = map_within(tree, "groups");
+    struct stat status;
+
+    if (map_find(groups, path) || stat(path_join(tree->arena, folder, path->text.data), &status) == -1 ||
+        !((status.st_mode & S_IRWXG) >> 3 & ~status.st_mode))
+        return;
+
+    const struct group *group = getgrgid(status.st_gid);
+
+    map_put(groups, path, value_text(tree->arena, group ? group->gr_name : ""));
+}
+
+static void add_group(struct value *piece, const struct value *tree)
+{
+    const struct value *group = map_find(map_get(tree, "groups"), map_get(piece, "path"));
+
+    if (group)
+        map_set(piece, "group", group);
+}
+
 static bool add_folder(struct value *tree, struct value *sources, const char *folder, struct error *err)
 {
     struct arena *arena = tree->arena;
     struct value *files = map_within(tree, "files");
-    const struct value *paths = roots_files(arena, folder, map_within(tree, "modes"), err);
+    struct value *modes = map_within(tree, "modes");
+    const struct value *paths = roots_files(arena, folder, modes, err);
 
+    for (size_t i = 0; i < modes->count; i++)
+        note_group(tree, folder, modes->entries[i].key);
     for (size_t i = 0; paths && i < paths->count; i++) {
         if (map_find(files, paths->items[i]))
             continue;
@@ -66,6 +93,7 @@ static bool add_folder(struct value *tree, struct value *sources, const char *fo
             return false;
         map_put(files, paths->items[i], value_text(arena, description));
         map_put(sources, paths->items[i], value_text(arena, source));
+        note_group(tree, folder, paths->items[i]);
     }
     return paths != NULL;
 }
@@ -145,6 +173,7 @@ static bool add_directory(const struct sending *sending, struct recipient *recip
 
     map_set(piece, "path", wish->items[1]);
     map_set(piece, "mode", mode);
+    add_group(piece, tree);
     map_set(piece, "last", wish->items[2]);
     list_append(pieces, piece);
     return true;
@@ -172,6 +201,7 @@ static bool add_piece(const struct sending *sending, struct recipient *recipient
 
     map_set(piece, "path", wish->items[1]);
     map_set(piece, "description", map_find(map_get(tree, "files"), wish->items[1]));
+    add_group(piece, tree);
     list_append(pieces, piece);
     return read_piece(recipient, piece, source->text.data, room, err);
 }

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -74,8 +75,30 @@ static bool find_place(struct arena *arena, const char *root, const struct value
     return place->folder != -1 || error_errno(err, "cannot write %s", place->path);
 }
 
-/* NULL if that root has no such regular file. */
-static const char *describe_held(struct arena *arena, const char *root, const struct value *path)
+/* The sender's, by its name. Where that cannot be given, the master's own, which lets in no one else. */
+static gid_t group_due(const struct value *name)
+{
+    const struct group *group = getgrnam(value_content(name).data);
+
+    return group && (geteuid() == 0 || group_member(group->gr_gid)) ? group->gr_gid : getegid();
+}
+
+/* `name` is NULL if any will do. */
+static bool has_group(int fd, const struct value *name)
+{
+    struct stat status;
+
+    return !name || (fstat(fd, &status) == 0 && status.st_gid == group_due(name));
+}
+
+static bool give_group(int fd, const struct value *name)
+{
+    return has_group(fd, name) || fchown(fd, (uid_t)-1, group_due(name)) == 0;
+}
+
+/* NULL if that root has no such regular file, and "" if it is another group's. */
+static const char *describe_held(struct arena *arena, const char *root, const struct value *path,
+                                 const struct value *group)
 {
     struct place place;
     struct error absent;
@@ -86,19 +109,21 @@ static const char *describe_held(struct arena *arena, const char *root, const st
     int fd = openat(place.folder, place.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     const char *description = fd != -1 ? roots_describe(arena, fd, &absent) : NULL;
 
+    if (description && !has_group(fd, group))
+        description = "";
     if (fd != -1)
         close(fd);
     close(place.folder);
     return description;
 }
 
-static bool differs(const struct value *folders, struct entry file)
+static bool differs(const struct value *folders, struct entry file, const struct value *groups)
 {
     struct arena *arena = arena_new();
     const char *held = NULL;
 
     for (size_t i = 0; !held && i < folders->count; i++)
-        held = describe_held(arena, folders->items[i]->text.data, file.key);
+        held = describe_held(arena, folders->items[i]->text.data, file.key, map_find(groups, file.key));
 
     bool same = held && value_is_text(file.value, held);
 
@@ -147,7 +172,7 @@ static mode_t mode_due(mode_t held, mode_t sent, bool is_first, bool is_final)
 }
 
 static bool mode_differs(struct arena *arena, const struct value *folders, struct entry directory,
-                         bool has_news)
+                         const struct value *groups, bool has_news)
 {
     mode_t sent = (mode_t)value_whole(directory.value, 0);
     bool is_different = has_news && (sent & S_IRWXU) != S_IRWXU; /* it must be written to for a while */
@@ -161,7 +186,8 @@ static bool mode_differs(struct arena *arena, const struct value *folders, struc
         } else {
             mode_t held = status.st_mode & ROOTS_DIRECTORY_BITS;
 
-            is_different = held != mode_due(held, sent, i == 0, true);
+            is_different = held != mode_due(held, sent, i == 0, true) ||
+                           (i == 0 && !has_group(fd, map_find(groups, directory.key)));
         }
         if (fd != -1)
             close(fd);
@@ -188,15 +214,16 @@ static void compare_tree(struct value *wanted, size_t position, const struct val
     struct arena *arena = wanted->arena;
     const struct value *files = map_get(tree, "files");
     const struct value *modes = map_get(tree, "modes");
+    const struct value *groups = map_get(tree, "groups");
     struct value *news = value_list(arena);
     struct value *directories = value_list(arena);
 
     for (size_t i = 0; i < files->count; i++) {
-        if (differs(folders, files->entries[i]))
+        if (differs(folders, files->entries[i], groups))
             list_append(news, wish_for(arena, position, files->entries[i].key, NULL));
     }
     for (size_t i = 0; value_is(modes, VALUE_MAP) && i < modes->count; i++) {
-        if (mode_differs(arena, folders, modes->entries[i], news->count > 0))
+        if (mode_differs(arena, folders, modes->entries[i], groups, news->count > 0))
             list_append(directories, modes->entries[i].key);
     }
     for (size_t i = 0; i < directories->count; i++)
@@ -335,12 +362,14 @@ static bool rename_part(const struct installation *installation, const struct pl
 }
 
 static bool put_in_place(struct installation *installation, const struct place *place, const char *part,
-                         int fd, const struct value *description, struct error *err)
+                         int fd, const struct value *piece, struct error *err)
 {
+    const struct value *description = map_get(piece, "description");
     mode_t mode = (mode_t)strtol(value_content(description).data, NULL, 8) & ACCESSPERMS;
     off_t size = lseek(fd, 0, SEEK_END);
 
-    if (fchmod(fd, mode) == -1 || fsync(fd) == -1 || lseek(fd, 0, SEEK_SET) == -1)
+    if (!give_group(fd, map_get(piece, "group")) || fchmod(fd, mode) == -1 || fsync(fd) == -1 ||
+        lseek(fd, 0, SEEK_SET) == -1)
         return error_errno(err, "cannot write %s", place->path);
 
     const char *arrived = roots_describe(installation->arena, fd, err);
@@ -376,7 +405,7 @@ static bool take_piece(struct installation *installation, const char *root, cons
               error_errno(err, "cannot write %s", place.path);
 
     if (ok && value_truthy(map_get(piece, "last")))
-        ok = put_in_place(installation, &place, part, fd, map_get(piece, "description"), err);
+        ok = put_in_place(installation, &place, part, fd, piece, err);
     if (!ok)
         unlinkat(place.folder, part, 0);
     if (fd != -1)
@@ -400,7 +429,7 @@ static bool take_mode(struct arena *arena, const struct value *folders, const st
 
         if (fd == -1)
             continue;
-        ok = fstat(fd, &status) == 0;
+        ok = (i > 0 || give_group(fd, map_get(piece, "group")) || errno == EPERM) && fstat(fd, &status) == 0;
 
         mode_t held = ok ? status.st_mode & ROOTS_DIRECTORY_BITS : 0;
         mode_t due = mode_due(held, sent, i == 0, value_truthy(map_get(piece, "last")));

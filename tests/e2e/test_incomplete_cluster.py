@@ -1,8 +1,10 @@
 """A member's copy of the roots is whole, and no more open than its source."""
 
 import os
+import shutil
 import stat
 
+import pytest
 from lab import put, until
 from members import Cluster, fails, is_ready, succeeds
 
@@ -49,6 +51,28 @@ def test_directories_keep_their_modes_and_are_closed_before_their_files_come(lab
     assert [mode_of(copy / name) for name in ("old", "later")] == [0o700, 0o700]
     succeeds(cluster[1], "run", "cluster.sync_roots", "prune=True")
     assert [mode_of(copy / name) for name in ("old", "later", "fixed")] == [0o705, 0o700, 0o555]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="gives files to other groups")
+def test_a_copy_is_open_to_no_other_group_than_its_source(lab):
+    cluster = Cluster(lab, [1, 2]).start()
+    source, copy = (member.root / "pillar" for member in cluster)
+    copy.mkdir(exist_ok=True)
+    shutil.chown(copy, group="users")
+    copy.chmod(0o2775)
+    groups = {"roots": "root", "dir/file": "daemon", "dir": "daemon", "nameless": 54321}
+    for name in "roots", "dir/file", "nameless":
+        put(source / name, "secret")
+    for change in {}, {"roots": "daemon", "dir": "root"}:
+        groups |= change
+        for name, group in groups.items():
+            shutil.chown(source / name, group=group)
+            (source / name).chmod(0o750)
+        succeeds(cluster[1], "run", "cluster.sync_roots")
+        assert {name: (copy / name).group() for name in groups} == groups | {"nameless": "root"}
+    before = (copy / "nameless").stat().st_ino
+    succeeds(cluster[1], "run", "cluster.sync_roots")
+    assert (copy / "nameless").stat().st_ino == before
 
 
 def test_a_sync_from_an_incomplete_listing_changes_nothing(lab):
