@@ -31,6 +31,14 @@ bool usual_pillar_set_environments(struct database *database, const char *id,
                         COLUMNS(AS_TEXT(id), AS_PACKED(environments)), err);
 }
 
+/* Of a minion that has run since before this master knew it, only the plainest request is believed. */
+bool usual_pillar_is_of(const struct value *usual, const struct value *asked)
+{
+    return value_is_none(usual) ? value_is_none(map_get(asked, "pillarenv")) &&
+                                      value_is_text(map_get(asked, "saltenv"), "base")
+                                : value_equal(usual, asked);
+}
+
 static bool forget_other(struct database *database, const char *id, struct error *err)
 {
     return database_run(database, "DELETE FROM other_pillars WHERE minion = ?", COLUMNS(AS_TEXT(id)), err);
@@ -52,10 +60,7 @@ bool usual_pillar_save(struct database *database, const struct value *report, st
 
     if (!usual || (usual == asked && !usual_pillar_set_environments(database, id, asked, err)))
         return false;
-    /* Of a minion that has run since before this master knew it, only the plainest request is believed. */
-    if (value_is_none(usual)
-            ? value_is_none(map_get(asked, "pillarenv")) && value_is_text(map_get(asked, "saltenv"), "base")
-            : value_equal(usual, asked))
+    if (usual_pillar_is_of(usual, asked))
         return forget_other(database, id, err) && minions_save(database, id, grains, pillar, err);
     return minions_save(database, id, grains, value_null(), err) &&
            (says_usual ||

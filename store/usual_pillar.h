@@ -16,5 +16,7 @@ bool usual_pillar_note_start(struct database *database, const struct value *star
 /* None if they are not known. */
 struct value *usual_pillar_environments(struct database *database, struct arena *arena, const char *id,
                                         struct error *err);
+/* Whether a request for the environments `asked` is for the usual pillar. */
+bool usual_pillar_is_of(const struct value *usual, const struct value *asked);
 bool usual_pillar_set_environments(struct database *database, const char *id,
                                    const struct value *environments, struct error *err);

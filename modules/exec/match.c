@@ -2,9 +2,9 @@
 #include "common/target/target.h"
 #include "common/value/print.h"
 #include "modules/exec/support/filter.h"
+#include "render/pillar/pillar.h"
 
-/* True or False; NULL for a target that cannot be parsed, since False would choose a template's other branch.
- */
+/* True or False; NULL if it cannot be known, since False would choose a template's other branch. */
 static struct value *matches(struct call *call, struct target_source source, const char *id)
 {
     const struct host *host = call->host;
@@ -16,7 +16,10 @@ static struct value *matches(struct call *call, struct target_source source, con
 
     const struct target *target = target_parse(call->arena, &source, call->err);
 
-    return target ? value_bool(target_matches(target, &subject)) : NULL;
+    /* A state run has checked its own pillar, unless it is forced. */
+    if (!target || (target_needs_pillar(target) && !host->state && !pillar_is_whole(host->pillar, call->err)))
+        return NULL;
+    return value_bool(target_matches(target, &subject));
 }
 
 /* In these three, the function's name is the target's type. */

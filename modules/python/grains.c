@@ -87,6 +87,10 @@ static const struct value *call_one(struct host *host, const struct value *name,
         registry_call(&registry, host, host->arena, name->text.data, NULL,
                       keywords_for(registry_find(&registry, host, name->text.data), host), &err);
 
+    if (value_truthy(grains) && grains->type != VALUE_MAP) {
+        error_format(&err, "%s, which gave a %s, not a dictionary", name->text.data, value_type_name(grains));
+        grains = NULL;
+    }
     if (!grains) {
         log_error("%s the custom grains of %s", before ? "Keeping the last good value of" : "Left out",
                   err.text);

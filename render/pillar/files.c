@@ -5,7 +5,6 @@
 #include "common/value/print.h"
 #include "render/pillar/sls.h"
 #include "render/top.h"
-#include "store/files/url.h"
 
 /* Gives the rendered file. */
 static const struct value *add_top_file(const struct tree *tree, const char *saltenv,
@@ -40,11 +39,10 @@ static void add_main_top(const struct tree *tree, const struct tree_environment 
                          struct value *top)
 {
     struct compiler *compiler = tree->compiler;
-    const char *setting = compiler->config.state_top ? compiler->config.state_top : "";
-    const char *name = salt_url_parse(compiler->arena, setting, environment->name).name;
+    const char *name = tree_top_name(compiler, environment->name);
     struct tree_file file;
     struct error err;
-    bool found = tree_read(compiler->arena, environment, name + strspn(name, "/"), &file, &err);
+    bool found = tree_read(compiler->arena, environment, name, &file, &err);
     const struct value *rendered = found ? add_top_file(tree, environment->name, &file, top, &err) : NULL;
 
     if (rendered)

@@ -6,6 +6,7 @@
 #include "common/value/print.h"
 #include "render/renderer.h"
 #include "store/files/folders.h"
+#include "store/files/url.h"
 
 #define SLS_SUFFIX BYTES(".sls")
 #define INIT_SUFFIX BYTES("/init.sls")
@@ -19,6 +20,26 @@ struct tree_environment *tree_environment(const struct tree *tree, const char *s
     return environment;
 }
 
+const char *tree_top_name(const struct compiler *compiler, const char *saltenv)
+{
+    const char *setting = compiler->config.state_top ? compiler->config.state_top : "";
+    const char *name = salt_url_parse(compiler->arena, setting, saltenv).name;
+
+    return name + strspn(name, "/");
+}
+
+/* Without one it gives no pillar, as the empty directory of a site that has only external ones. */
+static bool may_have_top(const struct compiler *compiler, const char *saltenv, const struct root *roots)
+{
+    struct arena *scratch = arena_new();
+    struct served_file top;
+    struct error err;
+    bool may = root_open(roots, scratch, tree_top_name(compiler, saltenv), &top, &err) || err.code != ENOENT;
+
+    arena_free(scratch);
+    return may;
+}
+
 static void add_environment(struct tree *tree, const char *name, const struct root *like)
 {
     struct arena *arena = tree->compiler->arena;
@@ -27,8 +48,10 @@ static void add_environment(struct tree *tree, const char *name, const struct ro
     const char *pillarenv = tree->compiler->request.pillarenv;
     struct tree_environment **end = &tree->environments;
 
-    if (root_any_known(roots))
-        compiler_note_environments(tree->compiler, pillarenv && strcmp(name, pillarenv) == 0);
+    if (pillarenv && strcmp(name, pillarenv) == 0 && root_any_known(roots))
+        compiler_note_environments(tree->compiler, true);
+    else if (pillarenv && may_have_top(tree->compiler, name, roots))
+        compiler_note_environments(tree->compiler, false);
     if (!roots || tree_environment(tree, name))
         return;
     while (*end)

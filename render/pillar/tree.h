@@ -28,6 +28,7 @@ struct tree tree_of_roots(struct compiler *compiler);
 /* NULL if the tree has no such environment. */
 struct tree_environment *tree_environment(const struct tree *tree, const char *saltenv);
 
+const char *tree_top_name(const struct compiler *compiler, const char *saltenv);
 /* For a missing file, err->code is ENOENT. */
 bool tree_read(struct arena *arena, const struct tree_environment *environment, const char *name,
                struct tree_file *file, struct error *err);

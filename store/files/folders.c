@@ -102,7 +102,13 @@ static void add_named(struct chain *chain, const char *path)
 {
     struct error err;
     enum presence presence = presence_of(chain->config, path, &err);
+    struct stat link;
 
+    /* Someone has put it there, so something is meant to be behind it. */
+    if (presence == PRESENCE_NEVER && lstat(path, &link) == 0) {
+        error_format(&err, "%s is a link that leads nowhere", path);
+        presence = PRESENCE_UNKNOWN;
+    }
     append(chain, path, presence >= PRESENCE_GONE ? &err : NULL)->is_absent = presence == PRESENCE_NEVER;
 }
 

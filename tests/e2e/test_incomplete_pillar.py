@@ -44,6 +44,7 @@ def option(**options):
     lambda minion: leave_empty(minion.root / "tree"),
     lambda minion: (minion.root / "tree/hosts/solo").chmod(0),
     lambda minion: move_away(minion.root / "stack"),
+    lambda minion: (minion.root / "never").symlink_to("unmounted/pillar"),
     replace("command", "echo 'half: 1'; exit 7"),
     replace("command", "kill -KILL $$"),
     replace("pillar/top.sls", "base: {'solo adn *': [app]}"),
@@ -79,8 +80,9 @@ def test_a_pillar_that_lacks_a_part_is_an_error(lab, harm):
     ({"ext_pillar": [{"stack": {"opts:pillarenv": {"dev": "/absent"}}}]}, ["pillarenv=dev"], True),
     ({"ext_pillar": [{"stack": {"opts:pillarenv": {"dev": "/absent"}}}]}, ["pillarenv=dve"], False),
 ], ids=str)
-def test_a_pillarenv_on_a_site_without_pillar_files(lab, options, args, is_whole):
-    minion = plant(lab.minion("solo", **options), nops("one"))
+@pytest.mark.parametrize("files", [{}, {"pillar/README": ""}], ids=["no root", "no top file"])
+def test_a_pillarenv_on_a_site_without_pillar_files(lab, options, args, is_whole, files):
+    minion = plant(lab.minion("solo", **options), nops("one") | files)
     minion.configure(file_roots={"__env__": [str(minion.root / "files")]})
     assert (minion.run("call", "state.apply", "one", *args).returncode == 0) == is_whole
 
@@ -103,6 +105,8 @@ def test_outside_a_state_run_a_broken_pillar_gives_no_default_either(lab):
     assert minion.run("call", "cp.get_template", "salt://conf", minion.root / "conf").returncode != 0
     assert (minion.root / "conf").read_text() == "secret"
     assert minion.run("call", "pillar.get", "password", "changeme").stdout == ""
+    assert minion.run("call", "match.compound", "not I@role:db").stdout == ""
+    assert minion.call("match.compound", "solo") is True
     assert applied(minion, "one", "force=True") == ["forced"]
 
 
@@ -222,6 +226,16 @@ def test_a_minion_keeps_its_last_good_pillar(lab):
     assert master.publish("-I", "role:web", "test.ping") == {"web": True}
 
 
+def test_salts_minion_starts_with_its_last_good_pillar(lab, salt_release):
+    master = plant(lab.master(), {"pillar/top.sls": TOP, "pillar/app.sls": "role: db", **nops("one")}).start()
+    minion = master.connect(lab.minion("web", master, software=salt_release()))
+    minion.kill()
+    plant(master, {"pillar/app.sls": BROKEN}).connect(minion)
+    assert master.publish("-I", "role:db", "test.ping") == {"web": True}
+    assert "Pillar failed to render" in master.ask(minion, "state.apply", "one")[0]
+    assert "role" not in master.ask(minion, "pillar.items", "pillarenv=dev")
+
+
 def test_blackout_and_schedule_of_the_last_good_pillar_outlast_a_restart_without_the_master_s_copy(lab):
     good = {"password": "not-on-the-disk", "minion_blackout": True, "minion_blackout_whitelist": ["schedule.list"],
             "schedule": {"nightly": {"function": "test.ping", "days": 1}}}
@@ -269,6 +283,7 @@ ROLE = "def role():\n    return {'role': 'db'}\n"
 
 @pytest.mark.parametrize("first, then, role", [
     (ROLE, "def role():\n    raise OSError('no inventory')\n", "db"),
+    (ROLE, "def role():\n    return 'ERROR: no inventory'\n", "db"),
     (ROLE, "import absent\n" + ROLE, "db"),
     (ROLE, "def role(:\n", "db"),
     (ROLE, "import os\ndef role():\n    os._exit(1)\n", "db"),
@@ -277,7 +292,7 @@ ROLE = "def role():\n    return {'role': 'db'}\n"
     (ROLE, "def __virtual__():\n    return False\n" + ROLE, ""),
     (ROLE, "", ""),
     (ROLE, None, ""),
-], ids=["raises", "import", "syntax", "dies", "other name", "drops it", "declines", "emptied", "deleted"])
+], ids=["raises", "no map", "import", "syntax", "dies", "other name", "drops it", "declines", "emptied", "deleted"])
 def test_a_custom_grain_that_fails_keeps_its_last_good_value(lab, first, then, role):
     minion = lab.minion("solo", grains_dirs=[str(lab.root / "grains")])
     put(lab.root / "grains/cloud.py", "import absent\n")

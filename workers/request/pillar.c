@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "modules/modules.h"
 #include "store/minions.h"
+#include "store/usual_pillar.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 
@@ -105,17 +106,27 @@ static void on_compiled(struct request *request, const struct value *pillar, con
         deliver(delivery);
 }
 
-/* NULL if there is none. */
-static struct value *last_good(const struct request *request, struct arena *arena)
+/* NULL if there is none, or if the request is for another pillar than the minion's usual one. */
+static struct value *last_good(const struct request *request, struct arena *arena,
+                               const struct pillar_request *wanted)
 {
+    if (wanted->override || wanted->ext)
+        return NULL;
+
     struct error err;
     struct database *database = database_open_to_read(request->handler->config, &err);
+    const struct value *usual =
+        database ? usual_pillar_environments(database, arena, request->id, &err) : NULL;
+    struct pillar_request settled = pillar_request_settled(request->handler->config, wanted);
     struct target_subject known = {0};
 
-    if (!database || !minions_subject(database, arena, request->id, &known, &err))
+    if (!usual || !minions_subject(database, arena, request->id, &known, &err))
         log_error("Cannot read the last good pillar of %s: %s", request->id, err.text);
     database_close(database);
-    return known.pillar ? value_copy(arena, known.pillar) : NULL;
+    return known.pillar && (wanted->is_usual ||
+                            usual_pillar_is_of(usual, pillar_request_environments(arena, &settled)))
+               ? value_copy(arena, known.pillar)
+               : NULL;
 }
 
 /* Runs in a child. */
@@ -123,13 +134,14 @@ static struct value *compile(const struct request *request, struct arena *arena,
 {
     struct pillar_request wanted = pillar_request_read(request->id, request->load);
     struct value *pillar = pillar_compile(arena, request->handler->config, &exec_registry, &wanted);
-    /* Brine's minion asks for it, in case it has restarted. Salt's, at a refresh, keeps whatever it is given.
+    /*
+     * Brine's minion asks for it, in case it has restarted. Salt's keeps whatever it is given, and its start
+     * cannot be told from a state run, which the errors stop.
      */
     bool asks = value_truthy(map_get(request->load, PILLAR_LAST_GOOD));
+    bool is_salt = !map_get(request->load, "is_usual");
     struct value *good =
-        map_get(pillar, "_errors") && (asks || value_truthy(map_get(request->load, "clean_cache")))
-            ? last_good(request, arena)
-            : NULL;
+        map_get(pillar, "_errors") && (asks || is_salt) ? last_good(request, arena, &wanted) : NULL;
 
     if (good && asks)
         map_set(pillar, PILLAR_LAST_GOOD, good);
