@@ -9,12 +9,10 @@
 #include "common/base/log.h"
 #include "common/base/utf8.h"
 #include "common/format/shell.h"
-#include "common/pattern/glob.h"
 #include "common/process/process.h"
-#include "common/registry/limits.h"
 #include "common/value/print.h"
 #include "modules/exec/cmd/environment.h"
-#include "modules/exec/support/setting.h"
+#include "modules/exec/cmd/permitted.h"
 
 #define REPLACEMENT_CHARACTER 0xfffd
 
@@ -36,48 +34,6 @@ static const char *line_as_text(struct arena *arena, const struct value *line)
     for (size_t i = 0; i < line->count; i++)
         buffer_printf(&text, "%s%s", i ? " " : "", value_str(arena, line->items[i]));
     return buffer_finish(&text, arena).data;
-}
-
-static bool matches_any(struct arena *arena, const struct value *globs, const char *line)
-{
-    if (!value_is(globs, VALUE_LIST))
-        return glob_matches(bytes_of(value_str(arena, globs)), bytes_of(line));
-    for (size_t i = 0; i < globs->count; i++) {
-        if (glob_matches(bytes_of(value_str(arena, globs->items[i])), bytes_of(line)))
-            return true;
-    }
-    return false;
-}
-
-/* An empty whitelist counts too, and allows nothing. */
-static const struct value *whitelist_of(const struct host *host)
-{
-    const struct value *places[] = {host->config->values, host->grains, host->pillar};
-    const struct value *found = setting_in_force(host, "cmd_whitelist_glob");
-
-    for (size_t i = 0; !found && i < COUNT_OF(places); i++) {
-        if (value_is(map_get(places[i], "cmd_whitelist_glob"), VALUE_LIST))
-            found = map_get(places[i], "cmd_whitelist_glob");
-    }
-    return found;
-}
-
-/* The lists are for what a caller asks, however indirectly, and not for the state tree's own commands. */
-static bool check_permitted(struct call *call, const struct value *line)
-{
-    const struct host *host = call->host->caller ? call->host->caller : call->host;
-
-    if (!call->direct && !host->caller)
-        return true;
-
-    const struct value *denied = setting_in_force(host, "cmd_blacklist_glob");
-    const struct value *allowed = whitelist_of(host);
-    const char *text = line_as_text(call->arena, line);
-
-    if ((denied && matches_any(call->arena, denied, text)) ||
-        (allowed && !matches_any(call->arena, allowed, text)))
-        return error_set(call->err, "The shell command \"%s\" is not permitted", text);
-    return limits_admit(host, call->name, call->err);
 }
 
 static const struct value *words_of(struct call *call, const struct command *command)
@@ -210,8 +166,9 @@ static bool make_spec(struct call *call, const struct command *command, struct p
     };
     if (command->through_shell && !process_which(call->arena, shell, getenv("PATH")))
         return error_set(call->err, "The shell %s is not available", shell);
-    if (!check_permitted(call, command->line) || !set_argv(call, command, spec) ||
-        !set_user(call, spec, &home) || !set_cwd(call, command->cwd, home, spec) || !set_umask(call, spec))
+    if (!command_check_permitted(call, line_as_text(call->arena, command->line), command->through_shell) ||
+        !set_argv(call, command, spec) || !set_user(call, spec, &home) ||
+        !set_cwd(call, command->cwd, home, spec) || !set_umask(call, spec))
         return false;
     spec->env = environment_build(call, spec->user, home);
     return spec->env != NULL;
