@@ -270,3 +270,9 @@ def test_a_login_and_a_logout_hold_on_every_member(lab):
     assert b'brine_cluster_raft_voters{worker="cluster"} 2' in second.send("GET", "/metrics", headers=token).body
     assert second.send("POST", "/logout", headers=token).status == 200
     until(lambda: first.send("GET", "/keys", headers=token).status == 401, "the logout to reach the first")
+    first.tokens.clear()
+    token = {"X-Auth-Token": first.token("admin")}
+    assert second.send("GET", "/keys", headers=token).status == 200
+    put(lab.root / "users", "admin:another password\n")
+    assert first.send("GET", "/keys", headers=token).status == 401
+    until(lambda: second.send("GET", "/keys", headers=token).status == 401, "the token's end to reach the second")

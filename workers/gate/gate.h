@@ -80,8 +80,9 @@ void identify_and_serve(struct petition *petition);
 void identify_stop(struct gate *gate);
 
 /*
- * logins.c. It blocks, and is slow to fail. The result is {name, eauth, groups, account}, of which the last
- * changes when the name becomes another person's, or gets another password.
+ * logins.c. It blocks, and is slow to fail. The result is {name, eauth, groups, account, standing}. `account`
+ * changes when the name becomes another person's, or gets another password; `standing` is the part of it that
+ * all masters share.
  */
 struct value *login_check(struct arena *arena, const struct config *config, const struct value *credentials,
                           struct error *err);
@@ -108,7 +109,7 @@ bool login_by_file(const struct login_attempt *attempt, struct error *err);
 /* tokens.c */
 void tokens_find(struct petition *petition, ipc_done *done);
 /* Whether the token was made for that account, as login_renew has found it. */
-bool tokens_fit(const struct petition *petition, const struct value *login, const struct value *account);
+bool tokens_fit(const struct petition *petition, const struct value *login, const struct value *now);
 void tokens_drop(struct petition *petition, ipc_done *done);
 void tokens_serve_make(struct petition *petition);
 void tokens_serve_describe(struct petition *petition);

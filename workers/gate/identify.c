@@ -128,7 +128,7 @@ static void on_token_renewed(void *context, const struct value *now, const char 
 
     if (!now)
         fail_to_renew(petition, failure);
-    else if (value_is_none(now) || !tokens_fit(petition, petition->identity, map_get(now, "account")))
+    else if (value_is_none(now) || !tokens_fit(petition, petition->identity, now))
         tokens_drop(petition, on_account_ended);
     else
         admit(petition, renewed(petition, now));

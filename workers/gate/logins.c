@@ -71,9 +71,9 @@ static struct value *identity_of(struct arena *arena, const struct config *confi
 
     if (!check(&attempt, back_end, err))
         return NULL;
-    /* A token holds on every member, and each has uids and salts of its own. */
-    if (!config->cluster_id)
-        list_extend(attempt.standing, attempt.secrets);
+    map_set_text(identity, "standing",
+                 digest_sha256_hex(arena, bytes_of(value_repr(arena, attempt.standing))));
+    list_extend(attempt.standing, attempt.secrets);
     map_set_text(identity, "name", name);
     map_set(identity, "eauth", back_end);
     map_set(identity, "groups", attempt.groups);

@@ -57,13 +57,18 @@ static const char *stamp_of(struct arena *arena, struct bytes token, const struc
                       bytes_of(arena_printf(arena, "%.*s %s", BYTES_ARGS(token), value_cstring(account))));
 }
 
-/* A token from an earlier release has no stamp. */
-bool tokens_fit(const struct petition *petition, const struct value *login, const struct value *account)
+/*
+ * A token from an earlier release has no stamp. Each member of a cluster has uids and salts of its own, so
+ * only the one that took the password can tell that it has changed.
+ */
+bool tokens_fit(const struct petition *petition, const struct value *login, const struct value *now)
 {
-    const struct value *stamp = map_get(login, "stamp");
+    const struct value *member = map_get(login, "member");
+    bool is_foreign = member && !value_is_text(member, petition->gate->config->id);
+    const struct value *stamp = map_get(login, is_foreign ? "shared_stamp" : "stamp");
 
-    return !stamp ||
-           value_is_text(stamp, stamp_of(petition->request->arena, offered_token(petition), account));
+    return !stamp || value_is_text(stamp, stamp_of(petition->request->arena, offered_token(petition),
+                                                   map_get(now, is_foreign ? "standing" : "account")));
 }
 
 void tokens_drop(struct petition *petition, ipc_done *done)
@@ -88,11 +93,12 @@ static double lifetime(const struct petition *petition)
 /* As Salt's clients expect a token, with the rules that it has at present. */
 static struct value *describe(const struct petition *petition, const struct value *login, struct bytes token)
 {
+    static const char *const private[] = {"account", "standing", "stamp", "shared_stamp", "member"};
     struct arena *arena = petition->request->arena;
     struct value *described = value_copy(arena, login);
 
-    map_remove(described, "account");
-    map_remove(described, "stamp");
+    for (size_t i = 0; i < COUNT_OF(private); i++)
+        map_remove(described, private[i]);
     map_set(described, "token", value_string(arena, token));
     map_set(described, "perms", petition->caller.rules);
     return described;
@@ -112,9 +118,14 @@ void tokens_serve_make(struct petition *petition)
     struct bytes token = bytes_of(token_new(arena));
     struct value *body = about(petition, token);
     struct value *login = value_copy(arena, petition->identity);
+    const struct value *standing = map_remove(login, "standing");
     double now = (double)clock_unix_micros() / 1e6;
 
     map_set_text(login, "stamp", stamp_of(arena, token, map_remove(login, "account")));
+    if (petition->gate->cluster) {
+        map_set_text(login, "member", petition->gate->config->id);
+        map_set_text(login, "shared_stamp", stamp_of(arena, token, standing));
+    }
     map_set(login, "start", value_float(arena, now));
     map_set(login, "expire", value_float(arena, now + lifetime(petition)));
     map_set(body, "login", login);
