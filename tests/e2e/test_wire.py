@@ -97,6 +97,18 @@ def test_a_recorded_subscription_does_not_pass_for_the_minion(tapped):
     assert not master.control("minions")
 
 
+def test_a_recorded_request_is_no_subscription(tapped):
+    master, _, requests, jobs = tapped
+    request = next(frame["body"] for frames in requests.sent for frame in frames if frame["body"]["enc"] == "aes")
+    hello = jobs.sent[0][0]
+    packed = msgpack.packb(request, unicode_errors="surrogateescape")
+    again = Connection.to(master, "publish_port")
+    with contextlib.closing(again.socket):
+        send(again, hello | {"body": hello["body"] | {"hello": packed}})
+        with pytest.raises(ConnectionResetError):
+            again.receive_any()
+
+
 def test_a_recorded_job_does_not_run_again_after_the_minion_restarts(tapped):
     master, minion, _, jobs = tapped
     before = len(jobs.received)

@@ -35,7 +35,9 @@ static struct value *identify_by_session(struct request *request, const struct m
 
     const struct value *hello =
         envelope_open(arena, &session, map_get(request->load, "hello")->text, BYTES(""), err);
-    struct value *identity = hello ? MAP_PICK(arena, hello, "since", "syndic") : NULL;
+    /* A recorded request opens under that key too, and the grant would pass for the reply to it. */
+    bool is_hello = hello && (!map_get(hello, "cmd") || error_set(err, "it is a request, and no hello"));
+    struct value *identity = is_hello ? MAP_PICK(arena, hello, "since", "syndic") : NULL;
 
     if (identity) {
         struct value *raw = value_bytes(arena, record_key_bytes(&key));
