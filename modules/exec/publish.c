@@ -43,6 +43,8 @@ static struct value *await_results(struct call *call, const struct value *publis
     double deadline = clock_steady() + call_number(call, "timeout");
     double pause = FIRST_PAUSE;
 
+    /* That is all that a master says of a job that it has refused. */
+    call->retcode = !value_truthy(published);
     if (!value_truthy(map_get(published, "jid")) || !value_is(minions, VALUE_LIST))
         return value_map(call->arena);
     for (;;) {
@@ -52,7 +54,8 @@ static struct value *await_results(struct call *call, const struct value *publis
 
         if (results && results->type != VALUE_MAP)
             return call_fail(call, "the master's results are not a map");
-        if (!results || results->count >= minions->count || clock_steady() >= deadline)
+        call->retcode = results && results->count < minions->count;
+        if (!call->retcode || clock_steady() >= deadline)
             return results;
         pause = fmin(2 * pause, LONGEST_PAUSE);
     }

@@ -37,6 +37,8 @@ static struct value *judge(struct call *call, const struct value *answer)
     if (!find(call, "status", status, &has_status) ||
         !find(call, "match", value_content(map_get(answer, "text")).data, &has_match))
         return NULL;
+    /* No answer is not an empty one. */
+    has_match &= !call_given(call, "match") || !str_is(status, "0");
     if (call_given(call, "match"))
         COMMENT_ADD(comments, "Match %s \"%s\" was %sfound.",
                     str_is(call_cstring(call, "match_type"), "pcre") ? "pattern" : "text",

@@ -34,6 +34,10 @@ def test_a_function_that_fails_fails_its_job_and_module_run(lab, call):
     solo.expect("failed", "module.run", "any", **{function: arguments})
 
 
+def test_no_answer_matches_no_pattern(lab):
+    Solo(lab).expect("failed", "http.query", f"http://127.0.0.1:{unused_port()}/", match=".*", match_type="pcre")
+
+
 def test_a_template_may_ask_for_a_file_that_is_not_there(lab):
     solo = Solo(lab)
     put(solo.root / "files/case.sls", "{% if not salt['cp.cache_file']('salt://no') %}one: test.nop{% endif %}")

@@ -211,6 +211,20 @@ def test_no_function_gets_further_than_a_minions_lists(lab, options):
     assert (lab.root / "made").exists() == ("disable_modules" not in options)
 
 
+@pytest.mark.parametrize(("arguments", "allowed"), [
+    (["echo a b"], True), (["echo 'a;b' \"c|d\" \\& $HOME"], True), (["ls /|wc -l"], True),
+    (["echo a; id", "python_shell=False"], True), (["echo a", "env={LC_ALL: C}", "shell=/bin/sh"], True),
+    *[([f"echo {rest}"], False) for rest in ("a; id", "a && id", "a|id", "`id`", '"$(id)"', "a >/dev/null", "a\nid",
+                                            "#'\nid\n#'", "\\'; id #'", "$'\\''; id #'", "<(id)")],
+    (["ls /;id|wc -l"], False), (["echo a", "env={BASH_ENV: /x}"], False), (["echo a", "env=[{PATH: /x}]"], False),
+    (["echo a", "shell=/usr/bin/env"], False), (["echo a", "prepend_path=/x"], False),
+], ids=str)
+def test_a_wildcard_in_the_whitelist_of_commands_stands_for_arguments_only(lab, arguments, allowed):
+    listed = lab.minion("solo", cmd_whitelist_glob=["echo *", "ls *|wc -l"]).run("call", "cmd.run", *arguments)
+    assert ("not permitted" not in listed.stderr, listed.returncode == 0) == (allowed, allowed)
+    assert "not permitted" not in lab.minion("any", cmd_whitelist_glob=["*"]).run("call", "cmd.run", *arguments).stderr
+
+
 def test_a_callers_state_passes_by_either_whitelist(lab):
     minion = lab.minion("solo", whitelist_modules=["state"], whitelist_state_modules=["test"])
     assert minion.run("call", "--retcode-passthrough", "state.template_str", "a:\n  test.nop").returncode == 0
@@ -272,7 +286,7 @@ def test_a_hook_needs_a_rule(api):
 
 
 @pytest.mark.parametrize(("fields", "named"), [
-    ({"test": True}, "test"), ({"expr_form": "list"}, "expr_form"), ({"batch": 1}, "batch"), ({"subset": 1}, "subset"),
+    ({"test": True}, "test"), ({"tgt_form": "list"}, "tgt_form"), ({"batch": 1}, "batch"), ({"subset": 1}, "subset"),
     ({"tgt_type": ["list"]}, "tgt_type"), ({"timeout": "soon"}, "timeout"),
     ({"client": "local_batch", "kwargs": {}}, "kwargs"),
     ({"client": "runner", "kwarg": "test=True"}, "kwarg"),
@@ -283,6 +297,18 @@ def test_an_unknown_field_stops_the_whole_request(api, fields, named):
         answer = api.send("POST", "/", "admin", [ping, ping | fields])
         assert (answer.status, named in answer.body.decode(), bus.so_far("salt/job/*/new")) == (400, True, [])
     assert api.send("POST", "/", "admin", [ping]).result == [{"web": True}]
+
+
+@pytest.mark.parametrize("fields", [
+    {"expr_form": "glob"}, {"tgt": ["web"], "expr_form": "list"}, {"client": "local_batch", "gather_job_timeout": 5},
+], ids=str)
+def test_the_fields_that_salts_clients_send_are_taken(api, fields):
+    assert api.ask("admin", **{"client": "local", "tgt": "web", "fun": "test.ping"} | fields).result == [{"web": True}]
+
+
+def test_a_peers_job_that_is_refused_fails(api):
+    assert api.web.run("call", "publish.publish", "db", "test.ping").returncode == 0
+    assert api.web.run("call", "publish.publish", "db", "grains.items").returncode == 1
 
 
 def test_no_field_for_a_runner_is_dropped(api):

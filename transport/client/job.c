@@ -320,7 +320,7 @@ static bool ask_who_still_runs(struct job *job, struct error *err)
                                  value_text(arena, "saltutil.find_job"),
                                  arg,
                                  .user = job->order.user,
-                                 .timeout = job->config->gather_job_timeout};
+                                 .timeout = job->order.gather_timeout};
 
     list_append_text(arg, job->jid);
 
@@ -363,7 +363,7 @@ static void review(void *owner)
             job->events->finished(job->owner, err.text);
             return;
         }
-        job->deadline = now + job->config->gather_job_timeout;
+        job->deadline = now + job->order.gather_timeout;
     }
     if (job->unsettled) {
         timer_after(&job->review, fmin(job->deadline, next_awaited) - now);
@@ -427,8 +427,10 @@ struct job *job_publish(struct ev_loop *loop, const struct config *config, const
     struct error no_bus;
 
     *job = (struct job){arena, loop, config, events, owner};
-    job->order =
-        (struct job_order){.timeout = order->timeout, .gives_up_at_timeout = order->gives_up_at_timeout};
+    job->order = (struct job_order){.timeout = order->timeout,
+                                    .gives_up_at_timeout = order->gives_up_at_timeout,
+                                    .gather_timeout = order->gather_timeout > 0 ? order->gather_timeout
+                                                                                : config->gather_job_timeout};
     job->order.user = order->user ? arena_copy(arena, bytes_of(order->user)) : NULL;
     timer_init(&job->review, loop, review, job);
     timer_init(&job->relisten, loop, relisten, job);

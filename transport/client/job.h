@@ -28,6 +28,7 @@ struct job_order {
     double timeout;             /* then the minions are asked whether it still runs */
     bool gives_up_at_timeout;   /* rather than ask */
     const char *jid;            /* NULL for a new one */
+    double gather_timeout;      /* for their answer to that; 0 for gather_job_timeout */
 };
 
 enum reply_kind {

@@ -32,9 +32,21 @@ struct client {
     const char *const *fields; /* beyond those of every job */
 };
 
-static const char *const job_fields[] = {CREDENTIAL_KEYS, JOB_EXTRAS,    "client", "tgt", "tgt_type",
-                                         "fun",           "arg",         "kwarg",  "ret", "jid",
-                                         "timeout",       "full_return", NULL};
+static const char *const job_fields[] = {CREDENTIAL_KEYS,
+                                         JOB_EXTRAS,
+                                         "client",
+                                         "tgt",
+                                         "tgt_type",
+                                         "fun",
+                                         "arg",
+                                         "kwarg",
+                                         "ret",
+                                         "jid",
+                                         "timeout",
+                                         "full_return",
+                                         "expr_form",
+                                         "gather_job_timeout",
+                                         NULL};
 static const char *const batch_fields[] = {"batch", "batch_wait", "failhard", NULL};
 static const char *const subset_fields[] = {"subset", NULL};
 
@@ -63,7 +75,8 @@ static const struct value *arguments_in(const struct work *work)
 static bool read_order(const struct work *work, struct job_order *order)
 {
     const struct value *chunk = work->chunk;
-    const char *type = map_cstring(chunk, "tgt_type");
+    /* pepper still sends the older name. */
+    const char *type = map_cstring(chunk, map_cstring(chunk, "tgt_type") ? "tgt_type" : "expr_form");
 
     if (value_is_none(map_get(chunk, "tgt")) || value_is_none(map_get(chunk, "fun")))
         return error_set(work->err, "the client %s needs tgt and fun", work->client->name);
@@ -74,6 +87,7 @@ static bool read_order(const struct work *work, struct job_order *order)
                                 MAP_PICK(work->arena, chunk, JOB_EXTRAS),
                                 map_cstring(chunk, "ret"),
                                 .timeout = value_number(setting(work, "timeout"), work->config->timeout),
+                                .gather_timeout = value_number(setting(work, "gather_job_timeout"), 0),
                                 .jid = map_cstring(chunk, "jid")};
     return true;
 }
@@ -240,6 +254,8 @@ static bool check_types(const struct work *work)
     } fields[] = {
         {"kwarg", VALUE_MAP, "a map"},
         {"tgt_type", VALUE_TEXT, "text"},
+        {"expr_form", VALUE_TEXT, "text"},
+        {"gather_job_timeout", VALUE_FLOAT, "a number"},
         {"ret", VALUE_TEXT, "text"},
         {"jid", VALUE_TEXT, "text"},
         {"timeout", VALUE_FLOAT, "a number"},
