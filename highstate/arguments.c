@@ -15,7 +15,7 @@ enum shape {
     SHAPE_STATES,
     SHAPE_MODE,
     SHAPE_SWITCH,
-    SHAPE_USER,
+    SHAPE_TEXT,
 };
 
 static const struct guard {
@@ -37,11 +37,12 @@ static const struct guard {
     {"onfail", SHAPE_LIST, "onfailure onfailed onerror", true},
     {"failhard", SHAPE_SWITCH, ""},
     {"no_log", SHAPE_SWITCH, ""},
-    {"runas", SHAPE_USER, "runasuser becomeuser"},
+    {"runas", SHAPE_TEXT, "runasuser becomeuser"},
     {"umask", SHAPE_MODE, ""},
     {"mode", SHAPE_MODE, "chmod perm perms permission permissions filemode dirmode", .is_parameter = true},
     {"file_mode", SHAPE_MODE, "mode", .is_parameter = true},
     {"dir_mode", SHAPE_MODE, "mode directorymode foldermode", .is_parameter = true},
+    {"source_hash", SHAPE_TEXT, "checksum sha256 sha256sum", .is_parameter = true},
     {"batch", SHAPE_ANY, "", .is_parameter = true},
     {"show_changes", SHAPE_SWITCH, "", .is_parameter = true},
     {"replace", SHAPE_SWITCH, "", .is_parameter = true},
@@ -171,7 +172,7 @@ static bool has_shape(const struct suspect *suspect, enum shape shape)
                (is_octal(value_str(suspect->arena, value)) || (is_unread && value_is_string(value)));
     case SHAPE_SWITCH:
         return value->type == VALUE_BOOL;
-    case SHAPE_USER:
+    case SHAPE_TEXT:
         return is_unread && value_is_string(value);
     default:
         return true;

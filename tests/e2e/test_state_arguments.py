@@ -48,6 +48,7 @@ JINJA = {"template": "jinja"}
     ("cmd.run", {"create": "/"}), ("cmd.run", {"creats": ["/"]}), ("cmd.run", {"umsk": "077"}),
     ("cmd.run", {"nolog": True}), ("cmd.run", {"fail_hard": True}), ("cmd.run", {"test": True}),
     *[("file.managed", {key: "0600"}) for key in ("file_mode", "filemode", "mdoe", "mod", "Mode", "chmod", "perms")],
+    ("file.managed", {"sourcehash": "sha256=00"}), ("file.managed", {"checksum": "00"}),
     ("file.managed", JINJA | {"file_mode": 600}), ("file.managed", JINJA | {"only_if": "false"}),
     ("file.managed", JINJA | {"requre": OTHER}), ("file.managed", {"show_change": False}),
     ("file.managed", {"repalce": False}), ("file.directory", {"dirmode": 700}), ("file.directory", {"chmod": 700}),
