@@ -68,6 +68,11 @@ struct chunk *chunk_new(struct arena *arena, struct value *low)
     chunk->id = value_str(arena, map_get(low, "__id__"));
     chunk->name = value_str(arena, map_get(low, "name"));
     chunk->sls = value_str(arena, map_get(low, "__sls__"));
+    /* An ID that is the command itself is as secret as a name. */
+    chunk->shown_id = value_truthy(map_get(low, "no_log")) && strcmp(chunk->module, "cmd") == 0 &&
+                              strcmp(chunk->id, chunk->name) == 0
+                          ? "hidden ID"
+                          : chunk->id;
     return chunk;
 }
 
@@ -87,11 +92,11 @@ static const char *tag_part(struct arena *arena, const struct chunk *chunk, cons
 const char *chunk_tag(struct arena *arena, const struct chunk *chunk)
 {
     /* Under no_log the name, which may be a command with a password in it, stays out of the key too. */
-    bool hides_name = value_truthy(map_get(chunk->low, "no_log")) && strcmp(chunk->name, chunk->id) != 0;
-
+    bool hides_name =
+        value_truthy(map_get(chunk->low, "no_log")) && strcmp(chunk->name, chunk->shown_id) != 0;
     const char *name = hides_name ? arena_printf(arena, "hidden name %zu", chunk->place) : chunk->name;
 
-    return arena_printf(arena, "%s_|-%s_|-%s_|-%s", chunk->module, tag_part(arena, chunk, chunk->id),
+    return arena_printf(arena, "%s_|-%s_|-%s_|-%s", chunk->module, tag_part(arena, chunk, chunk->shown_id),
                         tag_part(arena, chunk, name), chunk->function);
 }
 

@@ -17,6 +17,7 @@ struct chunk {
     const char *module;
     const char *function;
     const char *id;
+    const char *shown_id; /* for results and the log */
     const char *name;
     const char *sls;
     struct need *needs; /* requisite.h */

@@ -251,7 +251,7 @@ static const char *describe(struct arena *arena, const struct chunk *chunk)
     struct value *fields = value_map(arena);
 
     map_set_text(fields, "SLS", chunk->sls);
-    map_set_text(fields, "ID", chunk->id);
+    map_set_text(fields, "ID", chunk->shown_id);
     if (strcmp(chunk->id, chunk->name) != 0 && !value_truthy(map_get(chunk->low, "no_log")))
         map_set_text(fields, "NAME", chunk->name);
     return value_repr(arena, fields);

@@ -17,7 +17,7 @@ static void send_to_master(struct session *session, const struct chunk *chunk, c
     list_append_text(args, tag);
     list_append(args, preload);
     if (!registry_call(host->functions, host, session->arena, "event.fire_master", args, NULL, &err))
-        log_warning("The state %s fired no event: %s", chunk->id, err.text);
+        log_warning("The state %s fired no event: %s", chunk->shown_id, err.text);
 }
 
 static const char *outcome_of(const struct value *result)
@@ -43,11 +43,11 @@ static void log_step(struct arena *arena, const struct chunk *chunk)
     if (!failed && !log_wanted(LEVEL_INFO))
         return;
 
-    const char *name = is_private(chunk) ? chunk->id : chunk->name;
+    const char *name = is_private(chunk) ? chunk->shown_id : chunk->name;
     const char *comment = result && !is_private(chunk) ? value_str(arena, map_get(result, "comment")) : "";
     const struct value *status = map_get(result_changes(result), "retcode");
-    const char *origin =
-        arena_printf(arena, "%s.%s, ID %s in SLS %s", chunk->module, chunk->function, chunk->id, chunk->sls);
+    const char *origin = arena_printf(arena, "%s.%s, ID %s in SLS %s", chunk->module, chunk->function,
+                                      chunk->shown_id, chunk->sls);
 
     if (!result) {
         log_info("Running state [%s] (%s)", name, origin);
@@ -75,7 +75,7 @@ void progress_tell(struct session *session, const struct chunk *chunk, size_t to
 
     struct value *step = value_map(session->arena);
 
-    map_set_text(step, "id", chunk->id);
+    map_set_text(step, "id", chunk->shown_id);
     map_set(step, "fun", value_printf(session->arena, "%s.%s", chunk->module, chunk->function));
     map_set_int(step, "number", (int64_t)chunk->step + 1);
     map_set_int(step, "total", (int64_t)total);
@@ -100,7 +100,7 @@ static void fire(struct session *session, const struct chunk *chunk, struct valu
     if (host->config->role != ROLE_MASTER)
         send_to_master(session, chunk, data, tag, MAP_PICK(session->arena, host->job, "jid"));
     else if (!event_fire(host->config, tag, data, &err))
-        log_warning("The state %s fired no event: %s", chunk->id, err.text);
+        log_warning("The state %s fired no event: %s", chunk->shown_id, err.text);
 }
 
 void progress_fire_event(struct session *session, const struct chunk *chunk, size_t total)

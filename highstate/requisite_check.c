@@ -87,11 +87,11 @@ static void count_need(struct standing *standing, const struct need *need, const
     tally->good += kind == RESULT_GOOD;
     tally->changed += changed;
     if (kind == RESULT_FAILED && (failure_spreads(need->kind) || one_is_enough(need->kind)))
-        map_put(standing->failures, value_printf(arena, "%s.%s", need->chunk->sls, need->chunk->id),
+        map_put(standing->failures, value_printf(arena, "%s.%s", need->chunk->sls, need->chunk->shown_id),
                 value_bool(true));
     if (changed && (need->kind == NEED_WATCH || need->kind == NEED_WATCH_ANY))
         list_insert(standing->changed, 0,
-                    value_printf(arena, "%s: %s", need->chunk->module, need->chunk->id));
+                    value_printf(arena, "%s: %s", need->chunk->module, need->chunk->shown_id));
 }
 
 /* Apart from the states that have it as their prereq. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/base/redact.h"
+#include "common/value/secrets.h"
 
 #define MASK "**********"
 
@@ -40,48 +40,10 @@ void result_mask(struct value *result)
     map_set_text(result, "name", MASK);
 }
 
-static bool holds_url(const struct value *value)
-{
-    for (size_t i = 0; value_is(value, VALUE_LIST) && i < value->count; i++) {
-        if (holds_url(value->items[i]))
-            return true;
-    }
-    for (size_t i = 0; value_is(value, VALUE_MAP) && i < value->count; i++) {
-        if (holds_url(value->entries[i].key) || holds_url(value->entries[i].value))
-            return true;
-    }
-    return value_is(value, VALUE_TEXT) && memmem(value->text.data, value->text.len, "://", strlen("://"));
-}
-
-/* A copy, since changes may share their parts with the state's arguments. */
-static struct value *redacted(struct arena *arena, struct value *value)
-{
-    if (!holds_url(value))
-        return value;
-    if (value->type == VALUE_TEXT) {
-        struct buffer text = {0};
-        struct value *shown =
-            redact_urls(&text, value->text) ? value_string(arena, buffer_bytes(&text)) : value;
-
-        buffer_free(&text);
-        return shown;
-    }
-
-    struct value *copy = value->type == VALUE_LIST ? value_list(arena) : value_map(arena);
-
-    for (size_t i = 0; i < value->count; i++) {
-        if (value->type == VALUE_LIST)
-            list_append(copy, redacted(arena, value->items[i]));
-        else
-            map_put(copy, redacted(arena, value->entries[i].key), redacted(arena, value->entries[i].value));
-    }
-    return copy;
-}
-
 void result_redact(struct value *result)
 {
     for (size_t i = 0; i < result->count; i++)
-        result->entries[i].value = redacted(result->arena, result->entries[i].value);
+        result->entries[i].value = secrets_redact_urls(result->arena, result->entries[i].value);
 }
 
 enum result_kind result_kind(const struct value *result)

@@ -68,7 +68,7 @@ static void reload_or_stop(struct run *run, const struct chunk *chunk, struct va
 
     if (reload(run->session, chunk, &err))
         return;
-    log_error("The run stops after the state %s: %s", chunk->id, err.text);
+    log_error("The run stops after the state %s: %s", chunk->shown_id, err.text);
     map_set(result, "result", value_bool(false));
     map_set(result, "comment",
             value_printf(run->session->arena, "%s\nThe run stops here: %s",
@@ -110,6 +110,8 @@ static void conclude(struct run *run, struct chunk *chunk, struct value *result)
     if (value_truthy(map_get(chunk->low, "no_log")))
         result_mask(result);
     map_update(result, MAP_PICK(session->arena, chunk->low, "__sls__", "__id__"));
+    if (chunk->shown_id != chunk->id)
+        map_set_text(result, "__id__", chunk->shown_id);
     map_update(result, chunk->stamp);
     result_redact(result);
     if (map_remove(result, STEP_REACTED) && !chunk->parallel) /* Salt counts mod_watch as a step of its own */
@@ -229,7 +231,7 @@ static struct chunk *follower_of(struct arena *arena, const struct chunk *chunk,
 
     map_set_text(low, "sfun", chunk->function);
     map_set_text(low, "fun", function);
-    map_set(low, "__id__", value_printf(arena, "%s_%s", prefix, chunk->id));
+    map_set(low, "__id__", value_printf(arena, "%s_%s", prefix, chunk->shown_id));
     map_remove(low, "parallel");
 
     struct chunk *follower = chunk_new(arena, low);
@@ -248,7 +250,7 @@ static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk
     for (const struct need *need = chunk->needs; need; need = need->next) {
         if (need->kind == NEED_LISTEN && result_has_changes(need->chunk->result) &&
             !value_truthy(map_get(need->chunk->result, "skip_req")))
-            list_append(changed, value_printf(arena, "%s: %s", need->chunk->module, need->chunk->id));
+            list_append(changed, value_printf(arena, "%s: %s", need->chunk->module, need->chunk->shown_id));
     }
     if (!changed->count)
         return NULL;
@@ -283,7 +285,7 @@ static void report_broken_listens(struct run *run, const struct chunk *chunk)
         struct value *result =
             result_new(arena, RESULT_FAILED, "Referenced state %s: %s does not exist", module, name);
 
-        log_error("The state %s in SLS %s: %s", chunk->id, chunk->sls, map_cstring(result, "comment"));
+        log_error("The state %s in SLS %s: %s", chunk->shown_id, chunk->sls, map_cstring(result, "comment"));
         map_set(result, "name", value_printf(arena, "listen_%s:%s", module, name));
         map_set_int(result, "__run_num__", run->next_number++);
         map_set(run->results,

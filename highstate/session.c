@@ -1,6 +1,7 @@
 #include "highstate/session.h"
 
 #include "common/config/option.h"
+#include "common/value/secrets.h"
 #include "render/pillar/pillar.h"
 #include "transport/client/uplink.h"
 
@@ -86,11 +87,16 @@ struct session *session_new(struct arena *arena, const struct host *host, const 
 
 void session_error(struct session *session, const char *format, ...)
 {
+    struct arena *arena = session->arena;
     va_list arguments;
 
     va_start(arguments, format);
-    list_append_text(session->errors, arena_vprintf(session->arena, format, arguments));
+
+    const char *text =
+        secrets_redact_pillar(arena, session->host.pillar, arena_vprintf(arena, format, arguments));
+
     va_end(arguments);
+    list_append(session->errors, secrets_redact_urls(arena, value_text(arena, text)));
 }
 
 bool session_fetch_pillar(struct session *session, struct error *err)

@@ -244,7 +244,7 @@ static struct value *attempt_until(struct session *session, const struct chunk *
                       "Attempt %lld: Returned a result of \"%s\", with the following comment: \"%s\"\n",
                       (long long)made, value_str(session->arena, map_get(result, "result")),
                       value_str(session->arena, map_get(result, "comment")));
-        log_info("The state %s is tried again, as its retry says", chunk->id);
+        log_info("The state %s is tried again, as its retry says", chunk->shown_id);
         pause_between_attempts(retry);
         result = attempt(session, chunk, changed);
     }

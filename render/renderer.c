@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/format/json.h"
 #include "common/format/yaml.h"
+#include "common/value/secrets.h"
 #include "render/custom.h"
 #include "render/excerpt.h"
 #include "render/gpg.h"
@@ -176,6 +177,17 @@ static struct value *as_saved(struct arena *arena, struct bytes saved, bool line
     return value_from_buffer(arena, &restored);
 }
 
+/* Any stage, and any function that a template calls, may have quoted a value. */
+static struct value *fail_without_secrets(struct arena *arena, const struct render_source *source,
+                                          struct error *err)
+{
+    int code = err->code;
+
+    error_format(err, "%s", secrets_redact_pillar(arena, source->host->pillar, err->text));
+    err->code = code;
+    return NULL;
+}
+
 struct value *renderer_run(struct arena *arena, const struct render_source *source, const char *pipeline,
                            struct error *err)
 {
@@ -197,6 +209,8 @@ struct value *renderer_run(struct arena *arena, const struct render_source *sour
         data = (*stage)->run ? (*stage)->run(arena, source, data, err)
                              : custom_renderer_run(arena, source, bytes_of((*stage)->name), data, err);
     }
+    if (!data)
+        return fail_without_secrets(arena, source, err);
     return value_is(data, VALUE_TEXT) && stage[-1]->run == jinja_render
                ? as_saved(arena, source->text, true, data)
                : data;
@@ -213,7 +227,9 @@ static struct value *run_python_template(struct arena *arena, const struct rende
     struct value *text = custom_renderer_run(arena, source, BYTES("py"),
                                              value_string(arena, source_without_bom(source->text)), err);
 
-    if (!text || value_is_string(text))
+    if (!text)
+        return fail_without_secrets(arena, source, err);
+    if (value_is_string(text))
         return text;
     error_format(err, "%s: a template's run() must return text", source->name);
     return NULL;
@@ -237,5 +253,5 @@ struct value *renderer_run_template(struct arena *arena, const struct render_sou
     struct value *text =
         jinja_render(arena, source, value_string(arena, source_without_bom(source->text)), err);
 
-    return text ? as_saved(arena, source->text, false, text) : NULL;
+    return text ? as_saved(arena, source->text, false, text) : fail_without_secrets(arena, source, err);
 }

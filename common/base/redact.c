@@ -47,10 +47,11 @@ static size_t credentials_length(struct bytes rest)
     return 0;
 }
 
-static bool is_named_like_a_secret(struct bytes name)
+bool is_named_like_a_secret(struct bytes name)
 {
-    static const char *const endings[] = {"token", "secret", "password",  "passwd",     "pass", "pwd",
-                                          "key",   "sig",    "signature", "credential", "auth"};
+    static const char *const endings[] = {"token", "secret", "password",  "passwd",    "pass",
+                                          "pwd",   "key",    "sig",       "signature", "credential",
+                                          "auth",  "jwt",    "passphrase"};
 
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t len = strlen(endings[i]);
@@ -61,6 +62,17 @@ static bool is_named_like_a_secret(struct bytes name)
     return false;
 }
 
+/* Punctuation at its end is the sentence's. */
+static struct bytes first_field(struct bytes query)
+{
+    struct bytes field = bytes_slice(query, 0, span_to(query, "&#'\"`"));
+    size_t len = field.len;
+
+    while (len && strchr(").,:;", field.data[len - 1]))
+        len--;
+    return bytes_slice(field, 0, len);
+}
+
 /* Returns whether it hid anything. */
 static bool add_without_query_values(struct buffer *out, struct bytes rest, bool hides_all)
 {
@@ -69,12 +81,15 @@ static bool add_without_query_values(struct buffer *out, struct bytes rest, bool
 
     buffer_add(out, bytes_slice(rest, 0, start));
     for (rest = bytes_from(rest, start); rest.len;) {
-        struct bytes field = bytes_slice(rest, 1, 1 + span_to(bytes_from(rest, 1), "&#'\"`)"));
+        struct bytes field = first_field(bytes_from(rest, 1));
         struct bytes name;
         struct bytes value;
         bool is_field = strchr("?&", rest.data[0]) && field.len;
         bool has_name = bytes_cut(field, BYTES("="), &name, &value);
-        bool hides = is_field && (hides_all || (has_name && value.len && is_named_like_a_secret(name)));
+        bool is_secret =
+            has_name && value.len &&
+            (is_named_like_a_secret(name) || (value.len >= TOKEN_LENGTH && !bytes_is(name, "saltenv")));
+        bool hides = is_field && (hides_all || is_secret);
 
         buffer_add(out, bytes_slice(rest, 0, 1 + (!hides ? field.len : has_name ? name.len + 1 : 0)));
         buffer_add_text(out, hides ? REDACTED : "");

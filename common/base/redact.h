@@ -6,9 +6,15 @@
 
 #define REDACTED "<redacted>"
 
+enum {
+    TOKEN_LENGTH = 16, /* a word as long as this may be a secret, whatever its name */
+};
+
+bool is_named_like_a_secret(struct bytes name);
+
 /*
- * `text`, with REDACTED for each URL's user and password, and for the values in its query that are named like
- * secrets. False, with nothing added, if there is none.
+ * `text`, with REDACTED for each URL's user and password, and for the values in its query that are long, or
+ * named like secrets. False, with nothing added, if there is none.
  */
 bool redact_urls(struct buffer *out, struct bytes text);
 

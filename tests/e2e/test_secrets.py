@@ -1,5 +1,6 @@
 """Secrets stay out of errors, results, events, the log and core dumps."""
 
+import hashlib
 import json
 import os
 import resource
@@ -58,12 +59,40 @@ def test_an_error_in_a_pillar_shows_none_of_its_values(lab, text, shown):
     assert SECRET not in said
 
 
+@pytest.mark.parametrize(("key", "secret"), [("db_password", "swordfish"), ("p", SECRET), ("token", "it's\\swordfish")])
+@pytest.mark.parametrize("sls", [
+    "include: [other]\nlogin @: test.nop", "login @: test.nop\nlogin @: test.nop",
+    "one:\n  cmd.run:\n    - name login @", "{{ {}[pillar.KEY] }}", "{{ salt['file.read'](pillar.KEY) }}",
+    "#!py\ndef run():\n    return int(__pillar__['KEY'])",
+    "one:\n  file.managed:\n    - name: ROOT/f\n    - template: jinja\n    - contents: a @ {{ '{{' }} nope }}",
+])
+def test_no_error_quotes_a_secret_of_the_pillar(lab, key, secret, sls):
+    minion = lab.minion("solo")
+    with_pillar(minion, "#!json\n" + json.dumps({key: secret}))
+    for name, text in ("case", sls), ("other", "login @: test.nop"):
+        text = text.replace("@", "{{ pillar.KEY }}").replace("KEY", key).replace("ROOT", str(minion.root))
+        put(minion.root / f"files/{name}.sls", text)
+    said = said_by(minion, "state.apply", "case")
+    assert "<redacted>" in said
+    assert secret[-9:] not in said
+
+
+@pytest.mark.parametrize("name", ["webserver", "postgresql.server.tuning", "/srv/app2/releases/current"])
+def test_an_error_quotes_a_name_of_the_pillar(lab, name):
+    minion = lab.minion("solo")
+    with_pillar(minion, f"role: {name}")
+    put(minion.root / "files/case.sls", "{{ {}[pillar.role] }}")
+    assert name in said_by(minion, "state.apply", "case")
+
+
 URLS = [
     "http://ann:{secret}@127.0.0.1:{port}/f",
     "http://ann:{secret}/x@127.0.0.1:{port}/f",
     "http://ann:x@{secret}#y@127.0.0.1:{port}/f",
     "http://{secret}@127.0.0.1:{port}/f",
     "http://127.0.0.1:{port}/f?a=1&X-Amz-Signature={secret}",
+    "http://127.0.0.1:{port}/f?t=0123{secret}",
+    "http://127.0.0.1:{port}/f?token=a){secret}",
     "ftp://ann:{secret}@127.0.0.1:{port}/f",
 ]
 
@@ -127,6 +156,13 @@ two:
 three:
   test.nop:
     - require: [one]
+false {SECRET}:
+  cmd.run:
+    - no_log: true
+    - fire_event: true
+four:
+  test.nop:
+    - require: [false {SECRET}]
 """)
     with Bus(master) as bus:
         master.ask(minion, "state.apply", "case")
@@ -134,6 +170,19 @@ three:
         bus.wait("salt/job/*/prog/*", 2)
         bus.so_far("*")
         assert SECRET not in repr(bus.events) + minion.logged() + master.logged()
+
+
+def test_neither_the_job_cache_nor_an_event_keeps_the_credentials_of_a_url(lab):
+    master = lab.master().start()
+    minion = master.connect(lab.minion("web", master))
+    url = f"http://ann:{SECRET}@127.0.0.1/f"
+    with Bus(master) as bus:
+        assert master.ask(minion, "hashutil.digest", url) == hashlib.md5(url.encode()).hexdigest()
+        minion.call("hashutil.digest", url)
+        listed = master.run("run", "jobs.list_jobs").stdout
+        assert listed.count("http://<redacted>@127.0.0.1/f") == 2
+        bus.so_far("*")
+        assert SECRET not in repr(bus.events) + listed
 
 
 @pytest.mark.once
