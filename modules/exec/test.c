@@ -119,7 +119,10 @@ static struct value *test_attr_call(struct call *call)
 
 static struct value *test_cross_test(struct call *call)
 {
-    return call_other(call, call_cstring(call, "func"), call_given(call, "args"), NULL);
+    struct value *result = call_other(call, call_cstring(call, "func"), call_given(call, "args"), NULL);
+
+    call->retcode = call->host->retcode;
+    return result;
 }
 
 static struct value *test_try(struct call *call)

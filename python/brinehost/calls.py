@@ -77,4 +77,4 @@ def call(kind: str, name: str, args: list[Any], kwargs: dict[str, Any]) -> dict[
         return describe_failure(error)
     finally:
         sys.stdout.flush()
-    return {"value": result, "retcode": world.context.pop("retcode", 0)}
+    return {"value": result, "retcode": world.take_retcode(result)}

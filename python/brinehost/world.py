@@ -158,6 +158,23 @@ def why_absent(kind: str, name: str) -> str | None:
     return own_shelf(kind).absences.get(name) or installed_shelf(kind).absences.get(name)
 
 
+class InnerCode(int):
+    """The retcode that a built-in function has left in the context, as against one that a module has set."""
+
+    function: str
+    result: object
+
+
+def take_retcode(result: object) -> int:
+    """A module that returns something else than the call that failed has dealt with that failure."""
+    code = context.pop("retcode", 0)
+    if not isinstance(code, InnerCode):
+        return code
+    # Salt ends a job with the code of these all the same, but not a module.run.
+    ends_the_job = not low and code.function.startswith(("cmd.", "state."))
+    return int(code) if code.result is result or ends_the_job else 0
+
+
 def call_built_in(kind: str, function: str, /, *args: object, **kwargs: object) -> Any:
     try:
         end = brine.ask("call", kind=kind, name=function, args=args, kwargs=kwargs)
@@ -165,7 +182,8 @@ def call_built_in(kind: str, function: str, /, *args: object, **kwargs: object) 
         raise importlib.import_module("salt.exceptions").CommandExecutionError(str(refusal)) from None
     result = end["value"]
     if end["retcode"] or function.startswith("cmd."):
-        context["retcode"] = end["retcode"]
+        context["retcode"] = code = InnerCode(end["retcode"])
+        code.function, code.result = function, result
     if kind == "states":
         result.setdefault("name", kwargs.get("name", args[0] if args else None))
     return result

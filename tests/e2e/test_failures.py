@@ -20,6 +20,7 @@ from solo import Solo
     ["cp.cache_file", "salt://mistyped"],
     ["cp.cache_files", "salt://there,salt://mistyped"],
     ["cp.cache_dir", "salt://mistyped"],
+    ["cp.cache_local_file", "{root}/mistyped"],
     ["cmd.run", "false"],
     ["sdb.get", "sdb://mistyped/password"],
     ["http.query", "http://127.0.0.1:{port}/"],
@@ -32,6 +33,22 @@ def test_a_function_that_fails_fails_its_job_and_module_run(lab, call):
     function, *arguments = (word.format(root=solo.root, port=unused_port()) for word in call)
     assert solo.minion.run("call", function, *arguments).returncode != 0
     solo.expect("failed", "module.run", "any", **{function: arguments})
+
+
+@pytest.mark.parametrize(("body", "job_fails", "state"), [
+    ("__salt__['cmd.retcode']('false'); return 'done'", True, "changed"),
+    ("return __salt__['cp.cache_file']('salt://no') or 'default'", False, "changed"),
+    ("return __salt__['cp.cache_file']('salt://no')", True, "failed"),
+    ("return __salt__['cmd.run']('false')", True, "failed"),
+    ("return __salt__['test.cross_test']('cmd.run', ['false'])", True, "failed"),
+    ("__context__['retcode'] = 1; return 'done'", True, "failed"),
+])
+def test_a_custom_function_may_deal_with_a_failure(lab, body, job_fails, state):
+    solo = Solo(lab)
+    put(solo.root / "files/_modules/own.py", f"def work():\n    {body}\n")
+    solo.call("saltutil.sync_modules")
+    assert (solo.minion.run("call", "own.work").returncode != 0) == job_fails
+    solo.expect(state, "module.run", "any", **{"own.work": []})
 
 
 def test_no_answer_matches_no_pattern(lab):

@@ -62,7 +62,8 @@ def test_an_error_in_a_pillar_shows_none_of_its_values(lab, text, shown):
 @pytest.mark.parametrize(("key", "secret"), [("db_password", "swordfish"), ("p", SECRET), ("token", "it's\\swordfish")])
 @pytest.mark.parametrize("sls", [
     "include: [other]\nlogin @: test.nop", "login @: test.nop\nlogin @: test.nop",
-    "one:\n  cmd.run:\n    - name login @", "{{ {}[pillar.KEY] }}", "{{ salt['file.read'](pillar.KEY) }}",
+    "one:\n  cmd.run:\n    - name login @", "one:\n  test.nop:\n    - listen: [cmd: login @]",
+    "{{ {}[pillar.KEY] }}", "{{ salt['file.read'](pillar.KEY) }}",
     "#!py\ndef run():\n    return int(__pillar__['KEY'])",
     "one:\n  file.managed:\n    - name: ROOT/f\n    - template: jinja\n    - contents: a @ {{ '{{' }} nope }}",
 ])

@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <errno.h>
+
 #include "common/base/draft.h"
 #include "common/base/file.h"
 #include "common/base/redact.h"
@@ -164,8 +166,11 @@ struct value *cp_cache_local_file(struct call *call)
 {
     const char *source = call_cstring(call, "path");
 
-    if (!file_exists(source))
-        return value_text(call->arena, "");
+    if (!file_exists(source)) {
+        error_format(call->err, "%s does not exist", source);
+        call->err->code = ENOENT;
+        return cp_if_missing(call, value_text(call->arena, ""));
+    }
 
     const char *path = local_copy_path(call, source);
 
