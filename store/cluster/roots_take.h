@@ -3,13 +3,6 @@
 
 #include "common/config/config.h"
 
-/*
- * Takes {trees}, and gives the [tree, path] of each file whose content or mode differs here. A directory
- * whose mode differs comes before them as [tree, path, False], to be closed, and after them with True, to be
- * opened.
- */
-struct value *roots_serve_compare(struct arena *arena, const struct config *config, const struct value *body,
-                                  struct error *err);
 /* Takes {pieces, transfer, prune, has_modes}, and gives the {files, bytes} that are now in place, durably. */
 struct value *roots_serve_install(struct arena *arena, const struct config *config, const struct value *body,
                                   struct error *err);

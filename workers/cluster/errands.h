@@ -6,6 +6,7 @@
 #include "store/cluster/lookup.h"
 #include "store/cluster/minion_data.h"
 #include "store/cluster/parcel.h"
+#include "store/cluster/roots_compare.h"
 #include "store/cluster/roots_send.h"
 #include "store/cluster/roots_take.h"
 #include "store/cluster/shed.h"
