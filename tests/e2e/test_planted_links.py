@@ -252,6 +252,16 @@ def test_a_recursive_owner_passes_over_what_is_planted(site):
     site.settle("file.directory", top / "safe", user="nobody", recurse=["user"])
 
 
+def test_a_planted_hard_link_is_refused_at_the_second_run_too(site):
+    top = site.place("one")
+    os.link(top / "private/canary", top / "home/hard")
+    before = snapshot(top)
+    for _ in range(2):
+        assert "planted" in site.refusal("file.directory", top / "home", user="root", file_mode="0644",
+                                         recurse=["user", "mode"])
+    assert snapshot(top) == before
+
+
 def test_a_planted_link_is_not_made_roots(site):
     top = site.place("one")
     put(top / "home/own", "")

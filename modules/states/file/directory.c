@@ -12,6 +12,7 @@ struct enforcement {
     const struct value *recurse;
     struct value *changes;
     struct value *failures; /* which do not hold up the rest */
+    struct value *tainted;  /* {directory with a hard link that was refused: None} */
 };
 
 static bool read_recurse(struct enforcement *job)
@@ -81,6 +82,8 @@ static void enforce(const struct enforcement *job, const struct tree_node *node,
     }
     map_remove(job->changes, node->path);
     list_append_text(job->failures, err->text);
+    if (!S_ISDIR(node->status->st_mode) && node->status->st_nlink > 1)
+        map_set(job->tainted, path_parent(call->arena, node->path), value_null());
 }
 
 /* Root gives a folder away last, so that its new owner cannot plant anything meanwhile. Another user may have
@@ -105,6 +108,9 @@ static bool leave(void *argument, struct tree_node *node, struct error *err)
 {
     const struct enforcement *job = argument;
 
+    /* With another owner, the next run would trust what this one has refused. */
+    if (map_get(job->tainted, node->path) && map_get(map_get(job->changes, node->path), "user"))
+        map_remove(job->changes, node->path);
     if (!call_is_dry(job->call) && waits(node) && map_get(job->changes, node->path))
         enforce(job, node, true, err);
     return true;
@@ -217,7 +223,8 @@ static struct value *update(struct enforcement *job, const char *path)
 
 struct value *file_directory(struct call *call)
 {
-    struct enforcement job = {call, .changes = value_map(call->arena), .failures = value_list(call->arena)};
+    struct enforcement job = {call, .changes = value_map(call->arena), .failures = value_list(call->arena),
+                              .tainted = value_map(call->arena)};
     const char *path = path_absolute_argument(call, "name");
 
     if (!path || !arguments_perms(call, call_bool(call, "dir_mode") ? "dir_mode" : "mode", &job.of_root) ||
