@@ -165,7 +165,7 @@ class InnerCode(int):
     result: object
 
 
-def take_retcode(result: object) -> int:
+def take_retcode(result: object) -> Any:
     """A module that returns something else than the call that failed has dealt with that failure."""
     code = context.pop("retcode", 0)
     if not isinstance(code, InnerCode):
