@@ -29,7 +29,8 @@ static char *backup_path(const char *path, size_t number)
     return number ? xasprintf("%s.%zu", path, number) : xstrdup(path);
 }
 
-/* PATH becomes PATH.1, and so on up to the first number that is free, or else the last. */
+/* PATH.1 becomes PATH.2, and so on up to the first number that is free, or else the last. PATH is then linked
+ * as PATH.1. */
 static bool shift_backups(const char *path, size_t backup_count)
 {
     size_t last = 0;
@@ -45,22 +46,34 @@ static bool shift_backups(const char *path, size_t backup_count)
         char *from = backup_path(path, number - 1);
         char *to = backup_path(path, number);
 
-        ok = rename(from, to) == 0;
+        if (number == 1)
+            unlink(to);
+        ok = (number == 1 ? link(from, to) : rename(from, to)) == 0;
         free(from);
         free(to);
     }
     return ok;
 }
 
-/* The new file is the old one's owner's, who may be a daemon's user while this is root's command. */
-static void start_anew(const char *path, const struct stat *old)
+/*
+ * The new file is the old one's owner's, who may be a daemon's user while this is root's command. The name is
+ * never free, or another writer would make it with the usual mode.
+ */
+static bool start_anew(const char *path, const struct stat *old, size_t backup_count)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
+    char *temp = xasprintf("%s.XXXXXX", path);
+    int fd = mkostemp(temp, O_CLOEXEC);
+    bool ok = fd != -1;
 
-    if (fd != -1 && fchown(fd, old->st_uid, old->st_gid) == 0)
-        fchmod(fd, old->st_mode & ACCESSPERMS);
-    if (fd != -1)
+    if (ok) {
+        fchmod(fd, fchown(fd, old->st_uid, old->st_gid) == 0 ? old->st_mode & ACCESSPERMS : 0640);
         close(fd);
+        ok = shift_backups(path, backup_count) && rename(temp, path) == 0;
+        if (!ok)
+            unlink(temp);
+    }
+    free(temp);
+    return ok;
 }
 
 /* Whether `fd` is no longer the file to write to. Its lock lasts until it is closed. */
@@ -73,11 +86,8 @@ static bool rotate_if_full(int fd, const char *path, struct log_rotation rotatio
         return false;
     if (stat(path, &named) == -1 || named.st_ino != opened.st_ino)
         return true; /* another process has rotated it */
-    if (!opened.st_size || (size_t)opened.st_size + more <= rotation.max_bytes ||
-        !shift_backups(path, rotation.backup_count))
-        return false;
-    start_anew(path, &opened);
-    return true;
+    return opened.st_size && (size_t)opened.st_size + more > rotation.max_bytes &&
+           start_anew(path, &opened, rotation.backup_count);
 }
 
 void log_file_append(const char *path, struct log_rotation rotation, struct bytes line)
