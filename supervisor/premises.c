@@ -22,6 +22,7 @@
 
 enum {
     PORT_PATIENCE = 5,
+    LOCAL_SOCKET_SECONDS = 2,
     PORT_RETRY_MILLISECONDS = 5,
 };
 
@@ -154,6 +155,17 @@ static bool bind_ports(struct premises *premises, struct arena *arena, unsigned 
     return true;
 }
 
+/* The children of a Salt daemon that was killed a moment ago may still be ending, and no lock tells. */
+static int listen_at(const char *path, struct error *err)
+{
+    double deadline = clock_steady() + LOCAL_SOCKET_SECONDS;
+    int fd;
+
+    while ((fd = socket_listen_unix(path, err)) == -1 && err->code == EADDRINUSE && clock_steady() < deadline)
+        poll(NULL, 0, PORT_RETRY_MILLISECONDS);
+    return fd;
+}
+
 static bool listen_locally(struct premises *premises, struct arena *arena, unsigned endpoints,
                            struct error *err)
 {
@@ -164,7 +176,7 @@ static bool listen_locally(struct premises *premises, struct arena *arena, unsig
 
         if (!path)
             continue;
-        premises->sockets[endpoint] = socket_listen_unix(path, err);
+        premises->sockets[endpoint] = listen_at(path, err);
         if (premises->sockets[endpoint] == -1 ||
             !hand_over(path, config->user ? getpwnam(config->user) : NULL, err))
             return false;

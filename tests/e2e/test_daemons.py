@@ -108,6 +108,19 @@ def test_stopping_leaves_nothing_and_sigkill_leaves_no_worker(pair, role):
     pair["master"].await_answer(pair["minion"])
 
 
+def test_a_master_waits_for_a_local_socket_whose_holder_is_ending(lab):
+    master = lab.master()
+    (master.root / "run").mkdir(exist_ok=True)
+    with socket.socket(socket.AF_UNIX) as held:
+        held.bind(str(master.root / "run/publish_pull.ipc"))
+        held.listen()
+        held.settimeout(30)
+        master.spawn()
+        for _ in ("it looks", "and looks again"):
+            held.accept()[0].close()
+    until(lambda: master.run("ctl", "--master", "status").returncode == 0, "the master")
+
+
 @pytest.mark.parametrize("role", ["master", "minion"])
 def test_a_second_daemon_names_the_first(pair, role):
     daemon = pair[role]

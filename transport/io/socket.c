@@ -94,7 +94,11 @@ static bool check_unused(const char *path, struct error *err)
 
     arena_free(arena);
     close(fd);
-    return has_ended || error_set(err, "%s is already in use by process %d", path, maker);
+    if (has_ended)
+        return true;
+    error_format(err, "%s is already in use by process %d", path, maker);
+    err->code = EADDRINUSE;
+    return false;
 }
 
 int socket_listen_unix(const char *path, struct error *err)
