@@ -54,16 +54,19 @@ static size_t layout_length(struct bytes line)
     return end + 1 == line.len ? line.len : line.data[end + 1] == ' ' ? end + 2 : start;
 }
 
-/* Jinja's names tell what is wrong, and are no secret; its strings may be. */
-static size_t pillar_length(struct bytes line)
+/* Jinja's names tell what is wrong, and are no secret. Its strings may be, and show only where the error
+ * lies. */
+static size_t pillar_length(struct bytes line, bool is_at_fault)
 {
     size_t len = layout_length(line);
     struct bytes rest = bytes_from(line, len);
+    struct bytes key = bytes_slice(line, 0, len > strlen(": ") ? len - strlen(": ") : 0);
+    bool shows_strings = is_at_fault && !is_named_like_a_secret(key) && bytes_starts_with(rest, BYTES("{{ "));
 
     if (!bytes_starts_with(rest, BYTES("{{ ")) && !bytes_starts_with(rest, BYTES("{% ")) &&
         !bytes_starts_with(rest, BYTES("{%- ")))
         return len;
-    for (; len < line.len && !strchr("'\"", line.data[len]); len++) {
+    for (; len < line.len && (shows_strings || !strchr("'\"", line.data[len])); len++) {
         if (line.data[len] == '}')
             return len + 1 + (len + 1 < line.len && line.data[len + 1] == '}');
     }
@@ -93,7 +96,8 @@ static void add_line(struct error *err, const struct render_source *source, cons
         line = buffer_bytes(&redacted);
     line = showable(line);
 
-    size_t len = source->host->compiling_pillar ? pillar_length(line) : saved_length(line, excerpt->saved);
+    size_t len = source->host->compiling_pillar ? pillar_length(line, number == excerpt->line)
+                                                : saved_length(line, excerpt->saved);
 
     excerpt_note(err, "%c %4zu |%s%.*s%s", number == excerpt->line ? '>' : ' ', number, line.len ? " " : "",
                  (int)len, line.data, len < line.len ? REDACTED : "");

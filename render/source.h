@@ -22,6 +22,7 @@ struct render_source {
     const struct template_loader *loader; /* NULL for salt://, through the file client */
     const char *stack_config; /* for the external pillar stack, its file; the template then has __salt__ and
                                  __stack__ */
+    bool is_only_shown;       /* to a person, who may be looking into a pillar that has errors */
     struct value
         *changed_context; /* or NULL. A map that gets a copy of `context`, if Jinja has changed data */
 };

@@ -3,7 +3,6 @@
 #include <time.h>
 
 #include "common/format/msgpack.h"
-#include "common/value/secrets.h"
 
 static const struct value *united(struct arena *arena, const struct value *old, const struct value *more)
 {
@@ -46,7 +45,6 @@ bool jobs_save_as_of(struct database *database, const struct value *job, const s
     struct arena *arena = arena_new();
     const char *jid = map_cstring(job, "jid");
     const struct value *known = find_job(database, arena, jid, err);
-    const struct value *kept = secrets_redact_urls(arena, job);
 
     if (value_is(map_get(known, "minions"), VALUE_LIST))
         minions = united(arena, map_get(known, "minions"), minions);
@@ -56,7 +54,7 @@ bool jobs_save_as_of(struct database *database, const struct value *job, const s
         database_run(database,
                      "INSERT INTO jobs VALUES (?, ?, ?, ?) "
                      "ON CONFLICT DO UPDATE SET minions = excluded.minions, job = iif(?5, excluded.job, job)",
-                     COLUMNS(AS_TEXT(jid), AS_INT(created), AS_PACKED(kept), AS_PACKED(minions),
+                     COLUMNS(AS_TEXT(jid), AS_INT(created), AS_PACKED(job), AS_PACKED(minions),
                              AS_INT(map_get(job, "ret") && !map_get(known, "ret"))),
                      err);
 

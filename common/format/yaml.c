@@ -85,9 +85,12 @@ static bool is_untagged(const yaml_char_t *tag)
     return !tag || strcmp((const char *)tag, "!") == 0;
 }
 
-/* Errors name no tag, alias or anchor: an unquoted password that starts with !, * or & is read as one. */
-static struct value *refuse_tag(struct loader *loader)
+/* Errors name no tag but Python's, and no alias or anchor: an unquoted password that starts with !, * or & is
+ * read as one. */
+static struct value *refuse_tag(struct loader *loader, const yaml_char_t *tag)
 {
+    if (tag && strstr((const char *)tag, ":python/"))
+        return fail(loader, event_line(loader), "cannot make a value with the tag '%s' from this", tag);
     return fail(loader, event_line(loader), "cannot make a value with the tag that this has");
 }
 
@@ -148,7 +151,7 @@ static struct value *read_scalar(struct loader *loader)
 
     struct value *value = tagged_scalar(loader->arena, event->data.scalar.tag, scalar_text(event));
 
-    return value ? value : refuse_tag(loader);
+    return value ? value : refuse_tag(loader, event->data.scalar.tag);
 }
 
 static bool reach_depth(struct loader *loader, int depth)
@@ -191,7 +194,7 @@ static struct value *read_list(struct loader *loader, int depth)
     struct value *list = value_list(loader->arena);
 
     if (!is_untagged(tag) && !tag_is(tag, "seq"))
-        return refuse_tag(loader);
+        return refuse_tag(loader, tag);
     while (advance(loader)) {
         if (loader->event.type == YAML_SEQUENCE_END_EVENT)
             return list;
@@ -318,7 +321,7 @@ static struct value *read_map(struct loader *loader, int depth)
     struct value inherited = *map;
 
     if (!is_untagged(tag) && !is_set && !tag_is(tag, "map") && !tag_is(tag, "omap"))
-        return refuse_tag(loader);
+        return refuse_tag(loader, tag);
     for (;;) {
         if (!advance(loader))
             return NULL;

@@ -149,7 +149,7 @@ static struct value *slsutil_renderer(struct call *call)
     struct value *context = call_value(call, "kwargs");
     struct render_source source = {call->host, call_bytes(call, "string"),    ":string:",
                                    NULL,       call_cstring(call, "saltenv"), call_cstring(call, "sls"),
-                                   context};
+                                   context,    .is_only_shown = call->direct};
 
     if (!path == !source.text.len)
         return call_refuse(call, "Give either path or string.");

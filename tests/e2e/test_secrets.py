@@ -49,6 +49,8 @@ def test_an_error_shows_no_value_that_a_template_filled_in(lab, password, sls, s
     (f"db:\n  password: {SECRET}\n port: 1\n", "password: <redacted>"),
     (f"password: {SECRET}\nport: {{{{ mistyped }}}}\n", "port: {{ mistyped }}"),
     (f"{{% set p = '{SECRET}' %}}\n{{% if %}}\n", "{% set p = <redacted>"),
+    (f"db_password: {{{{ '{SECRET}' + 1 }}}}\n", "db_password: {{ <redacted>"),
+    (f"a: {{{{ '{SECRET}' }}}}\nb: {{{{ 'port' + 1 }}}}\n", "b: {{ 'port' + 1 }}"),
     (f"key: |\n  {SECRET}\n- a\n", "key: <redacted>"),
 ])
 def test_an_error_in_a_pillar_shows_none_of_its_values(lab, text, shown):
@@ -173,7 +175,7 @@ four:
         assert SECRET not in repr(bus.events) + minion.logged() + master.logged()
 
 
-def test_neither_the_job_cache_nor_an_event_keeps_the_credentials_of_a_url(lab):
+def test_neither_the_job_cache_nor_an_event_shows_the_credentials_of_a_url(lab):
     master = lab.master().start()
     minion = master.connect(lab.minion("web", master))
     url = f"http://ann:{SECRET}@127.0.0.1/f"
@@ -184,6 +186,9 @@ def test_neither_the_job_cache_nor_an_event_keeps_the_credentials_of_a_url(lab):
         assert listed.count("http://<redacted>@127.0.0.1/f") == 2
         bus.so_far("*")
         assert SECRET not in repr(bus.events) + listed
+    first = master.run("", "--show-jid", "web", "cmd.run", f"echo {url} >> {minion.root}/urls; false")
+    master.run("", f"--retry={first.stdout.split()[1]}")
+    assert (minion.root / "urls").read_text().split() == [url, url]
 
 
 @pytest.mark.once
