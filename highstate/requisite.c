@@ -220,11 +220,11 @@ static void report_absence(struct session *session, const struct statement *stat
     } else if (statement->kind == NEED_USE || ((statement->is_inverse || statement->kind == NEED_LISTEN) &&
                                                (is_bare || is_sls(reference)))) {
         log_warning("The %s of the state %s in SLS %s names %s, which is not in this run", statement->keyword,
-                    writer->id, writer->sls, reference.pattern.data);
+                    writer->shown_id, writer->sls, reference.pattern.data);
     } else {
         session_error(
             session, "Referenced state does not exist for requisite [%s: (%s: %s)] in state [%s] in SLS [%s]",
-            statement->keyword, reference.module, reference.pattern.data, writer->id, writer->sls);
+            statement->keyword, reference.module, reference.pattern.data, writer->shown_id, writer->sls);
     }
 }
 
@@ -285,7 +285,7 @@ static void follow(struct resolver *resolver, struct statement statement)
 
     if (written && !items)
         session_error(session, "The %s statement in state '%s' in SLS '%s' needs to be formed as a list",
-                      statement.keyword, statement.writer->id, statement.writer->sls);
+                      statement.keyword, statement.writer->shown_id, statement.writer->sls);
     for (size_t i = 0; items && i < items->count; i++) {
         const struct value *item = items->items[i];
         const struct value *name = item->type == VALUE_MAP && item->count ? item->entries[0].value : item;
@@ -297,13 +297,13 @@ static void follow(struct resolver *resolver, struct statement statement)
         if (name->type == VALUE_LIST || name->type == VALUE_MAP || (has_several && !statement.is_inverse)) {
             session_error(session,
                           "Illegal requisite %s in the %s of state '%s' in SLS '%s': an item names one state",
-                          value_str(session->arena, item), statement.keyword, statement.writer->id,
+                          value_str(session->arena, item), statement.keyword, statement.writer->shown_id,
                           statement.writer->sls);
             continue;
         }
         if (has_several) /* as in Salt */
             log_warning("In the %s of the state %s in SLS %s, only the first key of %s counts",
-                        statement.keyword, statement.writer->id, statement.writer->sls,
+                        statement.keyword, statement.writer->shown_id, statement.writer->sls,
                         value_str(session->arena, item));
         follow_item(resolver, &statement, item);
     }

@@ -294,13 +294,13 @@ static struct value *check_arguments(struct session *session, const struct chunk
     }
     if (failed)
         return result_new(arena, RESULT_FAILED, "One or more requisite failed: %s.%s", failed->sls,
-                          failed->id);
+                          failed->shown_id);
     if (unmet)
         return result_new(
             arena, RESULT_FAILED,
             "Refused: the argument 'requires' or 'required' would be dropped, and %s has not succeeded. "
             "Did you mean 'require'?",
-            unmet->id);
+            unmet->shown_id);
     if (chunk->has_null_name && state.function->deletes && !state.function->deletes->when)
         return result_new(arena, RESULT_FAILED,
                           "Refused: the argument 'name' is empty, and this state deletes");

@@ -166,6 +166,13 @@ false {SECRET}:
 four:
   test.nop:
     - require: [false {SECRET}]
+misspelt:
+  test.nop:
+    - requires: [cmd: false {SECRET}]
+replaced:
+  test.nop:
+    - require: [cmd: false {SECRET}]
+    - require: [one]
 """)
     with Bus(master) as bus:
         master.ask(minion, "state.apply", "case")
@@ -173,6 +180,14 @@ four:
         bus.wait("salt/job/*/prog/*", 2)
         bus.so_far("*")
         assert SECRET not in repr(bus.events) + minion.logged() + master.logged()
+
+
+@pytest.mark.parametrize("requisite", ["require: [absent]", "require: one", "require: [[one]]", "use: [absent]"])
+def test_an_error_about_a_requisite_does_not_show_a_command_under_no_log(lab, requisite):
+    minion = lab.minion("solo")
+    put(minion.root / "files/case.sls", f"true {SECRET}:\n  cmd.run:\n    - no_log: true\n    - {requisite}\n")
+    said = said_by(minion, "state.apply", "case")
+    assert "hidden ID" in said and SECRET not in said
 
 
 def test_neither_the_job_cache_nor_an_event_shows_the_credentials_of_a_url(lab):
