@@ -8,7 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/config/identity.h"
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 #include "modules/grains/grains.h"
 #include "modules/minion_host.h"
 #include "modules/modules.h"
@@ -146,7 +146,7 @@ static struct value *describe_return(const struct host *host, const struct outco
     map_set(load, "success", value_bool(outcome->success));
     map_set_text(load, "id", host->config->id);
     map_set(load, "fun", map_get(host->job, "fun"));
-    map_set(load, "fun_args", secrets_redact_urls(load->arena, map_get(host->job, "arg")));
+    map_set(load, "fun_args", redact_value_urls(load->arena, map_get(host->job, "arg")));
     if (outcome->outputter)
         map_set_text(load, "out", outcome->outputter);
     if (map_get(host->job, "metadata"))

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 
 #define MASK "**********"
 
@@ -43,7 +43,7 @@ void result_mask(struct value *result)
 void result_redact(struct value *result)
 {
     for (size_t i = 0; i < result->count; i++)
-        result->entries[i].value = secrets_redact_urls(result->arena, result->entries[i].value);
+        result->entries[i].value = redact_value_urls(result->arena, result->entries[i].value);
 }
 
 enum result_kind result_kind(const struct value *result)

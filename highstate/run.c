@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/value/print.h"
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 #include "highstate/parallel.h"
 #include "highstate/pause.h"
 #include "highstate/progress.h"
@@ -278,8 +278,8 @@ static void report_broken_listens(struct run *run, const struct chunk *chunk)
     for (size_t i = 0; i < chunk->broken_listens->count; i++) {
         const struct value *broken = chunk->broken_listens->items[i];
         const char *module = map_cstring(broken, "module");
-        const char *name = secrets_redact_pillar(arena, run->session->host.pillar,
-                                                 value_str(arena, map_get(broken, "name")));
+        const char *name =
+            redact_pillar_values(arena, run->session->host.pillar, value_str(arena, map_get(broken, "name")));
 
         if (value_truthy(map_get(broken, "is_inverse")) && !result_has_changes(chunk->result))
             continue;

@@ -1,7 +1,7 @@
 #include "highstate/session.h"
 
 #include "common/config/option.h"
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 #include "render/pillar/pillar.h"
 #include "transport/client/uplink.h"
 
@@ -93,10 +93,10 @@ void session_error(struct session *session, const char *format, ...)
     va_start(arguments, format);
 
     const char *text =
-        secrets_redact_pillar(arena, session->host.pillar, arena_vprintf(arena, format, arguments));
+        redact_pillar_values(arena, session->host.pillar, arena_vprintf(arena, format, arguments));
 
     va_end(arguments);
-    list_append(session->errors, secrets_redact_urls(arena, value_text(arena, text)));
+    list_append(session->errors, redact_value_urls(arena, value_text(arena, text)));
 }
 
 bool session_fetch_pillar(struct session *session, struct error *err)

@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/config/identity.h"
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 #include "modules/modules.h"
 #include "transport/ipc/ask.h"
 #include "transport/ipc/event.h"
@@ -20,7 +20,7 @@ struct value *runner_job_report(struct arena *arena, const struct runner_job *jo
     map_set(report, "fun", value_printf(arena, "%s.%s", job->is_wheel ? "wheel" : "runner", job->fun));
     map_set_text(report, "jid", job->jid);
     map_set_text(report, "user", job->user);
-    map_set(report, "fun_args", secrets_redact_urls(report->arena, job->arguments));
+    map_set(report, "fun_args", redact_value_urls(report->arena, job->arguments));
     if (outcome) {
         map_set(report, "return", outcome->value);
         map_set(report, "success", value_bool(outcome->success));

@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "common/format/json.h"
 #include "common/format/yaml.h"
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 #include "render/custom.h"
 #include "render/excerpt.h"
 #include "render/gpg.h"
@@ -183,7 +183,7 @@ static struct value *fail_without_secrets(struct arena *arena, const struct rend
 {
     int code = err->code;
 
-    error_format(err, "%s", secrets_redact_pillar(arena, source->host->pillar, err->text));
+    error_format(err, "%s", redact_pillar_values(arena, source->host->pillar, err->text));
     err->code = code;
     return NULL;
 }

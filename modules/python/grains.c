@@ -9,7 +9,7 @@
 #include "modules/python/catalog.h"
 #include "modules/python/folders.h"
 #include "modules/python/interpreter.h"
-#include "store/files/presence.h"
+#include "store/files/seen_roots.h"
 #include "store/last_good.h"
 
 #define LAST_GOOD "grains"
@@ -65,10 +65,10 @@ static bool lacks_a_directory(struct arena *arena, const struct config *config)
 
     for (size_t i = 0; i + (config->extension_modules != NULL) < folders->count; i++) {
         const char *folder = folders->items[i]->text.data;
-        enum presence presence = presence_of(config, folder, &err);
+        enum root_status found = seen_roots_look(config, folder, &err);
 
-        if (presence == PRESENCE_GONE || (presence == PRESENCE_THERE && access(folder, R_OK | X_OK) == -1 &&
-                                          !error_errno(&err, "cannot read %s", folder))) {
+        if (found == ROOT_GONE || (found == ROOT_THERE && access(folder, R_OK | X_OK) == -1 &&
+                                   !error_errno(&err, "cannot read %s", folder))) {
             log_error("Custom grains: %s", err.text);
             lacks = true;
         }

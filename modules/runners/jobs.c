@@ -5,7 +5,7 @@
 #include "common/pattern/glob.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 #include "store/cluster/lookup.h"
 #include "store/jid.h"
 #include "transport/client/job.h"
@@ -21,7 +21,7 @@ static struct value *describe(struct arena *arena, const char *jid, const struct
     struct value *shown = value_map(arena);
 
     set_or(shown, "Function", map_get(job, "fun"), value_text(arena, "unknown-function"));
-    set_or(shown, "Arguments", secrets_redact_urls(arena, map_get(job, "arg")), value_list(arena));
+    set_or(shown, "Arguments", redact_value_urls(arena, map_get(job, "arg")), value_list(arena));
     set_or(shown, "Target", map_get(job, "tgt"), value_text(arena, "unknown-target"));
     set_or(shown, "Target-type", map_get(job, "tgt_type"), value_text(arena, "list"));
     set_or(shown, "User", map_get(job, "user"), value_text(arena, "root"));

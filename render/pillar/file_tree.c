@@ -8,7 +8,7 @@
 #include "render/pillar/external.h"
 #include "render/pillar/tree.h"
 #include "render/renderer.h"
-#include "store/files/presence.h"
+#include "store/files/seen_roots.h"
 
 static const char *const known_settings[] = {
     "root_dir", "follow_dir_links", "keep_newline", "template", "render_default", "debug", NULL};
@@ -75,7 +75,7 @@ static bool read_root(const struct reading *reading, const char *root_dir, const
     struct arena *arena = reading->compiler->arena;
     const char *id = reading->compiler->request.id;
 
-    if (presence_of(&reading->compiler->config, root_dir, reading->err) >= PRESENCE_GONE)
+    if (seen_roots_look(&reading->compiler->config, root_dir, reading->err) >= ROOT_GONE)
         return false;
     for (size_t i = 0; i < groups->count; i++) {
         if (!read_folder(reading, arena_printf(arena, "%s/nodegroups/%s", root_dir,

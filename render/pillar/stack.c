@@ -14,7 +14,7 @@
 #include "render/pillar/external.h"
 #include "render/pillar/stack_merge.h"
 #include "store/files/folders.h"
-#include "store/files/presence.h"
+#include "store/files/seen_roots.h"
 
 struct stacking {
     struct compiler *compiler;
@@ -107,12 +107,12 @@ static bool add_matching(struct stacking *stacking, struct bytes pattern)
 static bool add_config(struct stacking *stacking, const char *path)
 {
     struct arena *arena = stacking->compiler->arena;
-    enum presence presence = presence_of(&stacking->compiler->config, path, stacking->err);
+    enum root_status found = seen_roots_look(&stacking->compiler->config, path, stacking->err);
     struct error not_yaml;
 
-    if (presence >= PRESENCE_GONE)
+    if (found >= ROOT_GONE)
         return false;
-    if (presence == PRESENCE_NEVER) {
+    if (found == ROOT_NEVER) {
         log_info("The stack %s does not exist, and adds nothing", path);
         return true;
     }

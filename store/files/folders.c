@@ -5,7 +5,7 @@
 
 #include "common/pattern/glob.h"
 #include "common/value/print.h"
-#include "store/files/presence.h"
+#include "store/files/seen_roots.h"
 
 #define WILDCARDS "*?["
 
@@ -101,25 +101,25 @@ static const char *path_for(const struct chain *chain, const char *path)
 static void add_named(struct chain *chain, const char *path)
 {
     struct error err;
-    enum presence presence = presence_of(chain->config, path, &err);
+    enum root_status found = seen_roots_look(chain->config, path, &err);
     struct stat link;
 
     /* Someone has put it there, so something is meant to be behind it. */
-    if (presence == PRESENCE_NEVER && lstat(path, &link) == 0) {
+    if (found == ROOT_NEVER && lstat(path, &link) == 0) {
         error_format(&err, "%s is a link that leads nowhere", path);
-        presence = PRESENCE_UNKNOWN;
+        found = ROOT_UNKNOWN;
     }
-    append(chain, path, presence >= PRESENCE_GONE ? &err : NULL)->is_absent = presence == PRESENCE_NEVER;
+    append(chain, path, found >= ROOT_GONE ? &err : NULL)->is_absent = found == ROOT_NEVER;
 }
 
 static void add_match(struct chain *chain, const char *path)
 {
     struct error err;
-    enum presence presence = presence_of(chain->config, path, &err);
+    enum root_status found = seen_roots_look(chain->config, path, &err);
 
-    if (presence == PRESENCE_THERE)
+    if (found == ROOT_THERE)
         append(chain, path, NULL);
-    else if (presence == PRESENCE_GONE)
+    else if (found == ROOT_GONE)
         append(chain, NULL, &err);
 }
 
@@ -147,7 +147,7 @@ static void add_matches(struct chain *chain, const char *pattern)
         slash ? arena_copy(arena, (struct bytes){pattern, (size_t)(slash + 1 - pattern)}) : ".";
     const char *head = arena_copy(arena, (struct bytes){pattern, (size_t)(tail - pattern)});
 
-    if (presence_of(chain->config, start, &err) >= PRESENCE_GONE ||
+    if (seen_roots_look(chain->config, start, &err) >= ROOT_GONE ||
         (glob(head, GLOB_NOESCAPE, folders_glob_stops, &matches) == GLOB_ABORTED &&
          !error_set(&err, "cannot list %s: a directory cannot be read", pattern)))
         append(chain, NULL, &err);

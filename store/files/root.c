@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "store/files/presence.h"
+#include "store/files/seen_roots.h"
 
 struct walk {
     const struct root *root;
@@ -180,13 +180,13 @@ static int entry_type(int folder, const char *entry, int flags)
 }
 
 /* What is mounted in a root, or linked into it, can go as a root can. */
-static void check_presence(struct walk *walk, const char *name)
+static void check_not_gone(struct walk *walk, const char *name)
 {
     const struct root *root = walk->root;
 
     if (root->config && !walk->has_failed)
         walk->has_failed =
-            presence_of(root->config, path_join(walk->arena, root->folder, name), walk->err) == PRESENCE_GONE;
+            seen_roots_look(root->config, path_join(walk->arena, root->folder, name), walk->err) == ROOT_GONE;
 }
 
 static void check_link(struct walk *walk, int folder, const char *entry, const char *name, bool is_directory)
@@ -194,7 +194,7 @@ static void check_link(struct walk *walk, int folder, const char *entry, const c
     bool dangles = !is_directory && faccessat(folder, entry, F_OK, AT_EACCESS) == -1;
 
     if (dangles || (is_directory && leads_outside(walk, name)))
-        check_presence(walk, name);
+        check_not_gone(walk, name);
     if (dangles && !walk->has_failed && leads_to_prefix(walk, name))
         fail_to_list(walk, name, "the link leads nowhere");
 }
@@ -239,7 +239,7 @@ static void walk_entry(struct walk *walk, int folder, const struct dirent *entry
     bool is_empty = walk_folder(walk, fd, name, visit) == 0;
 
     if (shown && (is_mounted || is_empty))
-        check_presence(walk, name);
+        check_not_gone(walk, name);
     if (shown && is_empty)
         note(walk, LISTING_EMPTY_FOLDERS, name, value_null());
 }

@@ -14,9 +14,10 @@ struct root {
     enum beneath_links links;
     bool unlisted_links;
     const struct ignore *ignore;
-    const struct config *config; /* to miss what was mounted in it, or linked into it (presence.h); or NULL */
-    const char *fault;           /* why what it holds cannot be known: whatever reaches it fails; or NULL */
-    bool is_absent;              /* it was never there, which is no fault */
+    const struct config
+        *config;       /* to miss what was mounted in it, or linked into it (seen_roots.h); or NULL */
+    const char *fault; /* why what it holds cannot be known: whatever reaches it fails; or NULL */
+    bool is_absent;    /* it was never there, which is no fault */
     struct root *next;
 };
 

@@ -34,7 +34,7 @@ struct credentials {
     int publish_port;
     bool master_is_brine;
     bool signs_jobs;   /* so one without a signature is not the master's */
-    bool private_jobs; /* they come as transport/channel/private.h has it, and in no other way */
+    bool private_jobs; /* they come as transport/channel/private_publication.h has it, and in no other way */
 };
 
 void credentials_clear(struct credentials *credentials);

@@ -6,7 +6,7 @@
 
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
-#include "transport/channel/private.h"
+#include "transport/channel/private_publication.h"
 #include "transport/io/timer.h"
 #include "transport/wire/wire.h"
 
@@ -188,7 +188,8 @@ static void on_message(void *owner, struct bytes route UNUSED, struct bytes body
         take(subscription, body, false);
     else if (!subscription->has_key)
         return;
-    else if (private_open(&subscription->key, buffer_bytes(&subscription->wrapped), body, &payload))
+    else if (private_publication_open(&subscription->key, buffer_bytes(&subscription->wrapped), body,
+                                      &payload))
         take(subscription, buffer_bytes(&payload), false);
     else
         stream_abort(wire_stream(subscription->wire), "a publication was changed or repeated on its way");

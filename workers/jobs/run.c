@@ -10,7 +10,7 @@
 #include "common/format/msgpack.h"
 #include "common/registry/limits.h"
 #include "common/value/print.h"
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 #include "modules/grains/grains.h"
 #include "modules/minion_host.h"
 #include "modules/modules.h"
@@ -105,7 +105,7 @@ static struct value *return_load(struct arena *arena, const struct value *job)
 
     map_set_text(load, "cmd", "_return");
     map_set(load, "fun_args",
-            map_get(job, "arg") ? secrets_redact_urls(arena, map_get(job, "arg")) : value_list(arena));
+            map_get(job, "arg") ? redact_value_urls(arena, map_get(job, "arg")) : value_list(arena));
     return load;
 }
 

@@ -7,7 +7,7 @@ void outgoing_send(struct outgoing *outgoing, struct subscriber *subscriber)
         return;
     }
     if (!outgoing->private.payload.len) {
-        private_seal(&outgoing->sealed, outgoing->shared.payload);
+        private_publication_seal(&outgoing->sealed, outgoing->shared.payload);
         outgoing->private.payload = buffer_bytes(&outgoing->sealed.body);
     }
 
@@ -15,7 +15,7 @@ void outgoing_send(struct outgoing *outgoing, struct subscriber *subscriber)
     struct value *note = value_map(arena);
     struct buffer wrapped = {0};
 
-    private_wrap_key(&outgoing->sealed, &subscriber->key, &wrapped);
+    private_publication_wrap_key(&outgoing->sealed, &subscriber->key, &wrapped);
     map_set(note, "key", value_bytes(arena, buffer_finish(&wrapped, arena)));
     wire_send_note(subscriber->wire, note);
     wire_publish(subscriber->wire, &outgoing->private);
@@ -26,5 +26,5 @@ void outgoing_release(struct outgoing *outgoing)
 {
     wire_broadcast_release(&outgoing->shared);
     wire_broadcast_release(&outgoing->private);
-    private_release(&outgoing->sealed);
+    private_publication_release(&outgoing->sealed);
 }

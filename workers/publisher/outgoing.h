@@ -1,7 +1,7 @@
 /* One publication on its way out, in the form that each subscriber takes. */
 #pragma once
 
-#include "transport/channel/private.h"
+#include "transport/channel/private_publication.h"
 #include "workers/publisher/roster.h"
 
 /* Start one as `= {{payload}}`. */

@@ -9,7 +9,7 @@
 #include "store/syndics.h"
 #include "transport/client/gate.h"
 #include "workers/common/permit.h"
-#include "workers/request/owners.h"
+#include "workers/request/job_owner.h"
 
 static struct value *set_of(struct arena *arena, const struct value *ids)
 {
@@ -142,14 +142,15 @@ static enum leave decide(const struct request *request, const struct value *job,
 
     if (!caller->rules)
         return permit(config, caller, &deed, err);
-    if (value_truthy(map_get(request->load, "jid")) && !owner_may_choose(request, map_cstring(job, "jid"))) {
+    if (value_truthy(map_get(request->load, "jid")) &&
+        !job_owner_may_choose(request, map_cstring(job, "jid"))) {
         error_format(err, NOT_AUTHORIZED ": that job id is another user's, or may be");
         return LEAVE_REFUSED;
     }
     if (guesses_at_pillar(request, err))
         return LEAVE_REFUSED;
     /* A command asks that while it waits. Another kind of target would tell of grains or pillar. */
-    if (is_by_id && !has_powerful_extras(job) && owner_asks_after_job(request, job, touched))
+    if (is_by_id && !has_powerful_extras(job) && job_owner_asks_after_job(request, job, touched))
         return LEAVE_ON_THOSE_MINIONS;
 
     enum leave leave = permit(config, caller, &deed, err);
@@ -182,7 +183,7 @@ bool audience_find(struct audience *audience, struct request *request, struct va
         return false;
     }
     if (value_is_text(map_get(request->load, "cmd"), "publish"))
-        owner_mark(request, job, audience->expected);
+        job_owner_mark(request, job, audience->expected);
     audience->only = leave == LEAVE_ON_THOSE_MINIONS && !audience->syndics ? touched : NULL;
     return true;
 }

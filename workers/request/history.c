@@ -2,12 +2,12 @@
 #include "store/cluster/lookup.h"
 #include "transport/client/gate.h"
 #include "transport/client/job.h"
-#include "workers/request/owners.h"
+#include "workers/request/job_owner.h"
 #include "workers/request/table.h"
 
 static bool is_callers_own(struct request *request)
 {
-    if (owner_is_caller(request, map_cstring(request->load, "jid")))
+    if (job_owner_is_caller(request, map_cstring(request->load, "jid")))
         return true;
     request_deny(request, NOT_AUTHORIZED ": that job is another user's, or is not stored");
     return false;

@@ -5,7 +5,7 @@
 #include "common/base/log.h"
 #include "common/format/arguments.h"
 #include "common/value/print.h"
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 #include "crypto/digest.h"
 #include "store/salt_jobs.h"
 #include "store/secrets.h"
@@ -159,7 +159,7 @@ static void announce(const struct publication *publication)
     map_set(event, "missing", publication->audience.missing);
     event_send(publication->request->handler->events,
                arena_printf(arena, "salt/job/%s/new", map_cstring(job, "jid")),
-               secrets_redact_urls(arena, event));
+               redact_value_urls(arena, event));
     log_info("The user %s published %s as the job %s", map_cstring(job, "user"),
              value_str(arena, map_get(job, "fun")), map_cstring(job, "jid"));
 }

@@ -65,7 +65,7 @@ bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *sa
         /* Other branches come and go, and their environments with them. */
         if (!is_fetched ||
             (is_named(remote, saltenv) &&
-             !git_check_presence(remote, ref, setting_for(remote, saltenv, "root"), folder, err)))
+             !git_check_not_gone(remote, ref, setting_for(remote, saltenv, "root"), folder, err)))
             fault = arena_copy(arena, bytes_of(err->text));
         if (!folder && !fault)
             continue;

@@ -56,7 +56,7 @@ static bool check_out(struct arena *arena, struct git_remote *remote, const stru
         return error_set(err, "the git remote %s has no branch or tag '%s'", remote->shown, branch);
     /* Other branches come and go, and their environments with them. */
     return (!checkout->root.folder && strcmp(wanted_environment(source), "base") != 0) ||
-           git_check_presence(remote, branch, checkout->root.inside, checkout->root.folder, err);
+           git_check_not_gone(remote, branch, checkout->root.inside, checkout->root.folder, err);
 }
 
 static struct root **append_root(struct arena *arena, struct root **end, const struct root *root)

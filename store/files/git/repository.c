@@ -13,8 +13,8 @@
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "store/files/git/command.h"
-#include "store/files/presence.h"
 #include "store/files/root.h"
+#include "store/files/seen_roots.h"
 
 enum {
     /* How long a tree is kept after its branch has moved on, for those who are still reading it. */
@@ -170,12 +170,13 @@ bool git_tree(struct git_remote *remote, struct arena *arena, const char *name, 
     return !commit || export_tree(remote, arena, commit, err);
 }
 
-bool git_check_presence(const struct git_remote *remote, const char *name, const char *root, const char *tree,
+bool git_check_not_gone(const struct git_remote *remote, const char *name, const char *root, const char *tree,
                         struct error *err)
 {
     struct arena *arena = arena_new();
     const char *label = arena_printf(arena, "%s:/%s of the git remote %s", name, root, remote->shown);
-    bool ok = presence_check(remote->config, label, tree && folder_exists(path_join(arena, tree, root)), err);
+    bool ok =
+        seen_roots_check(remote->config, label, tree && folder_exists(path_join(arena, tree, root)), err);
 
     arena_free(arena);
     return ok;

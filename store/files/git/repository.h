@@ -22,7 +22,7 @@ const char *git_short_name(const struct git_remote *remote, const char *ref);
  * Fails if the remote has lost what it once had: the branch or tag `name`, or the directory `root` in it.
  * `tree` is what git_tree gave.
  */
-bool git_check_presence(const struct git_remote *remote, const char *name, const char *root, const char *tree,
+bool git_check_not_gone(const struct git_remote *remote, const char *name, const char *root, const char *tree,
                         struct error *err);
 
 /* Whether `name` looks like a commit's id, and the remote's ref_types allow those. */

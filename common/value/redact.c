@@ -1,4 +1,4 @@
-#include "common/value/secrets.h"
+#include "common/value/redact.h"
 
 #include "common/base/redact.h"
 
@@ -27,7 +27,7 @@ static bool holds_url(const struct value *value)
     return value_is(value, VALUE_TEXT) && memmem(value->text.data, value->text.len, "://", strlen("://"));
 }
 
-struct value *secrets_redact_urls(struct arena *arena, const struct value *value)
+struct value *redact_value_urls(struct arena *arena, const struct value *value)
 {
     if (!holds_url(value))
         return (struct value *)value;
@@ -44,10 +44,10 @@ struct value *secrets_redact_urls(struct arena *arena, const struct value *value
 
     for (size_t i = 0; i < value->count; i++) {
         if (value->type == VALUE_LIST)
-            list_append(copy, secrets_redact_urls(arena, value->items[i]));
+            list_append(copy, redact_value_urls(arena, value->items[i]));
         else
-            map_put(copy, secrets_redact_urls(arena, value->entries[i].key),
-                    secrets_redact_urls(arena, value->entries[i].value));
+            map_put(copy, redact_value_urls(arena, value->entries[i].key),
+                    redact_value_urls(arena, value->entries[i].value));
     }
     return copy;
 }
@@ -107,7 +107,7 @@ static void hide_values(struct search *search, struct bytes key, const struct va
     }
 }
 
-const char *secrets_redact_pillar(struct arena *arena, const struct value *pillar, const char *text)
+const char *redact_pillar_values(struct arena *arena, const struct value *pillar, const char *text)
 {
     struct search search = {bytes_of(text), arena_array(arena, strlen(text) + 1, sizeof(bool))};
     struct buffer shown = {0};

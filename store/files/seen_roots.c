@@ -1,4 +1,4 @@
-#include "store/files/presence.h"
+#include "store/files/seen_roots.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -61,11 +61,11 @@ static const char *describe(struct arena *arena, const char *path, const struct 
                         path);
 }
 
-static enum presence gone(const char *path, const char *how, const char *note, struct error *err)
+static enum root_status gone(const char *path, const char *how, const char *note, struct error *err)
 {
     error_format(err, "%s has gone (%s). If that is meant, take it out of the configuration, or delete %s",
                  path, how, note);
-    return PRESENCE_GONE;
+    return ROOT_GONE;
 }
 
 static const char *note_path(struct arena *arena, const struct config *config, const char *name)
@@ -83,8 +83,8 @@ static void write_note(struct arena *arena, const char *note, const char *descri
         log_info("If a root goes, that may not be noticed: %s", err.text);
 }
 
-static enum presence look(struct arena *arena, const struct config *config, const char *path,
-                          struct error *err)
+static enum root_status look(struct arena *arena, const struct config *config, const char *path,
+                             struct error *err)
 {
     const char *note = note_path(arena, config, path);
     struct bytes noted = BYTES("");
@@ -95,34 +95,34 @@ static enum presence look(struct arena *arena, const struct config *config, cons
         if (was_seen)
             return gone(path, strerror(errno), note, err);
         if (errno == ENOENT || errno == ENOTDIR)
-            return PRESENCE_NEVER;
+            return ROOT_NEVER;
         error_format_errno(err, "cannot read %s", path);
-        return PRESENCE_UNKNOWN;
+        return ROOT_UNKNOWN;
     }
 
     const char *description = describe(arena, path, &status);
 
     if (was_seen && bytes_is(noted, description))
-        return PRESENCE_THERE;
+        return ROOT_THERE;
     if (!S_ISDIR(status.stx_mode) && was_seen && bytes_starts_with(noted, BYTES(DIRECTORY)))
         return gone(path, "a file is in its place", note, err);
     if (!is_empty(path))
         write_note(arena, note, description);
     else if (was_seen)
         return gone(path, "an empty directory is in its place, as after an unmount", note, err);
-    return PRESENCE_THERE;
+    return ROOT_THERE;
 }
 
-enum presence presence_of(const struct config *config, const char *path, struct error *err)
+enum root_status seen_roots_look(const struct config *config, const char *path, struct error *err)
 {
     struct arena *arena = arena_new();
-    enum presence presence = look(arena, config, plain_path(arena, path), err);
+    enum root_status found = look(arena, config, plain_path(arena, path), err);
 
     arena_free(arena);
-    return presence;
+    return found;
 }
 
-bool presence_check(const struct config *config, const char *name, bool is_there, struct error *err)
+bool seen_roots_check(const struct config *config, const char *name, bool is_there, struct error *err)
 {
     struct arena *arena = arena_new();
     const char *note = note_path(arena, config, name);

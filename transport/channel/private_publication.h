@@ -14,10 +14,10 @@ struct private_publication {
     unsigned char hash[SHA256_SIZE]; /* of the body, so that no other holder of the key can replace that */
 };
 
-void private_seal(struct private_publication *publication, struct bytes payload);
-void private_release(struct private_publication *publication);
-void private_wrap_key(const struct private_publication *publication, struct record_key *connection,
-                      struct buffer *wrapped);
+void private_publication_seal(struct private_publication *publication, struct bytes payload);
+void private_publication_release(struct private_publication *publication);
+void private_publication_wrap_key(const struct private_publication *publication,
+                                  struct record_key *connection, struct buffer *wrapped);
 
-bool private_open(struct record_key *connection, struct bytes wrapped, struct bytes body,
-                  struct buffer *payload);
+bool private_publication_open(struct record_key *connection, struct bytes wrapped, struct bytes body,
+                              struct buffer *payload);

@@ -1,8 +1,8 @@
-#include "transport/channel/private.h"
+#include "transport/channel/private_publication.h"
 
 #include "crypto/envelope.h"
 
-void private_seal(struct private_publication *publication, struct bytes payload)
+void private_publication_seal(struct private_publication *publication, struct bytes payload)
 {
     publication->body = (struct buffer){0};
     record_key_generate(&publication->key);
@@ -11,21 +11,21 @@ void private_seal(struct private_publication *publication, struct bytes payload)
     digest_sha256(buffer_bytes(&publication->body), publication->hash);
 }
 
-void private_release(struct private_publication *publication)
+void private_publication_release(struct private_publication *publication)
 {
     buffer_free(&publication->body);
     WIPE(publication->key);
 }
 
-void private_wrap_key(const struct private_publication *publication, struct record_key *connection,
-                      struct buffer *wrapped)
+void private_publication_wrap_key(const struct private_publication *publication,
+                                  struct record_key *connection, struct buffer *wrapped)
 {
     buffer_add(wrapped, record_key_bytes(&publication->key));
     record_seal(connection, (struct bytes){(const char *)publication->hash, SHA256_SIZE}, wrapped, 0);
 }
 
-bool private_open(struct record_key *connection, struct bytes wrapped, struct bytes body,
-                  struct buffer *payload)
+bool private_publication_open(struct record_key *connection, struct bytes wrapped, struct bytes body,
+                              struct buffer *payload)
 {
     unsigned char hash[SHA256_SIZE];
     struct buffer raw = {0};

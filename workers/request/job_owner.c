@@ -1,4 +1,4 @@
-#include "workers/request/owners.h"
+#include "workers/request/job_owner.h"
 
 #include "store/cluster/lookup.h"
 #include "store/jid.h"
@@ -30,12 +30,12 @@ static bool owns(const struct caller *caller, const struct value *job)
            value_is_text(map_get(job, OWNER_BACKEND), caller->backend);
 }
 
-bool owner_is_caller(const struct request *request, const char *jid)
+bool job_owner_is_caller(const struct request *request, const char *jid)
 {
     return !request->caller.rules || owns(&request->caller, find_job(request, jid));
 }
 
-bool owner_may_choose(const struct request *request, const char *jid)
+bool job_owner_may_choose(const struct request *request, const char *jid)
 {
     const struct caller *caller = &request->caller;
     const struct value *job = find_job(request, jid);
@@ -50,7 +50,8 @@ static bool is_question(const struct value *job)
     return value_is_text(map_get(job, "fun"), "saltutil.find_job");
 }
 
-bool owner_asks_after_job(const struct request *request, const struct value *job, const struct value *minions)
+bool job_owner_asks_after_job(const struct request *request, const struct value *job,
+                              const struct value *minions)
 {
     const struct value *arguments = map_get(job, "arg");
 
@@ -69,7 +70,7 @@ bool owner_asks_after_job(const struct request *request, const struct value *job
     return are_its_own;
 }
 
-void owner_mark(const struct request *request, struct value *job, const struct value *minions)
+void job_owner_mark(const struct request *request, struct value *job, const struct value *minions)
 {
     if (!request->caller.backend)
         return;

@@ -1,0 +1,20 @@
+/*
+ * Telling a source that has gone from one that was never there. Each that is seen with something in it is
+ * noted in cachedir/seen_roots, so that the knowledge outlasts the process.
+ */
+#pragma once
+
+#include "common/config/config.h"
+
+enum root_status {
+    ROOT_THERE,
+    ROOT_NEVER,
+    /* These two fill `err`, whose code is never ENOENT. */
+    ROOT_GONE,    /* also if an empty directory has taken its place, as when a file system is unmounted */
+    ROOT_UNKNOWN, /* it was never seen, and cannot be looked at */
+};
+
+/* `path` is a directory or a file. */
+enum root_status seen_roots_look(const struct config *config, const char *path, struct error *err);
+/* For a source that has no path, and that `name` describes: false if it has gone. */
+bool seen_roots_check(const struct config *config, const char *name, bool is_there, struct error *err);
