@@ -153,6 +153,12 @@ bool draft_add(struct draft *draft, struct bytes more, struct error *err)
 
 bool draft_add_file(struct draft *draft, int fd, const char *path, struct error *err)
 {
+    struct stat status;
+
+    /* Without a writer it would pass for an empty file. */
+    if (fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode))
+        return error_set(err, "cannot read %s: it is a named pipe", path);
+
     char *block = xmalloc(COPY_BYTES);
     ssize_t len = 0;
     bool ok = true;
@@ -162,6 +168,19 @@ bool draft_add_file(struct draft *draft, int fd, const char *path, struct error 
     if (len == -1)
         ok = error_errno(err, "cannot read %s", path);
     free(block);
+    return ok;
+}
+
+bool draft_add_path(struct draft *draft, const char *path, struct error *err)
+{
+    int fd = location_open_path(path, O_RDONLY | O_NONBLOCK, 0, err);
+
+    if (fd == -1)
+        return error_prefix(err, "cannot read %s", path);
+
+    bool ok = draft_add_file(draft, fd, path, err);
+
+    close(fd);
     return ok;
 }
 

@@ -30,6 +30,7 @@ void draft_keep_inode(struct draft *draft);
 bool draft_add(struct draft *draft, struct bytes more, struct error *err);
 /* All that is left to read of `fd`, which is the file `path`. */
 bool draft_add_file(struct draft *draft, int fd, const char *path, struct error *err);
+bool draft_add_path(struct draft *draft, const char *path, struct error *err);
 bool draft_commit(struct draft *draft, struct error *err);
 
 /* All in one, for an edit: it keeps the inode. */

@@ -1,6 +1,7 @@
 """What failed is not reported as a success, and a dry run runs no package's code."""
 
 import json
+import os
 import sys
 
 import pytest
@@ -144,3 +145,13 @@ def test_the_names_of_a_machine_outlast_a_failure_of_dns(machine):
     assert machine.call("grains.item", *names) == names
     machine.sh("echo 'hosts: files' > /etc/nsswitch.conf")
     assert machine.call("grains.item", *names) == {"fqdn": "web1", "domain": "", "fqdn_ip4": []}
+
+
+def test_a_named_pipe_is_not_copied_as_an_empty_file(lab):
+    solo = Solo(lab)
+    kept, pipe = put(solo.root / "kept", "rows"), solo.root / "pipe"
+    os.mkfifo(pipe)
+    for call in ["file.copy", pipe, kept], ["cp.cache_local_file", pipe]:
+        done = solo.minion.run("call", *call)
+        assert done.returncode != 0 and "named pipe" in done.stdout + done.stderr
+    assert kept.read_text() == "rows"

@@ -149,19 +149,6 @@ static const char *local_copy_path(struct call *call, const char *path)
                       call->err);
 }
 
-static bool copy_into(struct draft *draft, const char *path, struct error *err)
-{
-    int fd = location_open_path(path, O_RDONLY, 0, err);
-
-    if (fd == -1)
-        return error_prefix(err, "cannot read %s", path);
-
-    bool ok = draft_add_file(draft, fd, path, err);
-
-    close(fd);
-    return ok;
-}
-
 struct value *cp_cache_local_file(struct call *call)
 {
     const char *source = call_cstring(call, "path");
@@ -179,7 +166,7 @@ struct value *cp_cache_local_file(struct call *call)
 
     struct draft *draft = draft_start(call->arena, path, true, call->err);
 
-    return draft && copy_into(draft, source, call->err) && draft_commit(draft, call->err)
+    return draft && draft_add_path(draft, source, call->err) && draft_commit(draft, call->err)
                ? value_text(call->arena, path)
                : NULL;
 }

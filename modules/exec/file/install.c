@@ -21,19 +21,6 @@ enum {
     UNPRINTABLE_PERCENT = 30,
 };
 
-static bool add_file(struct draft *draft, const char *path, struct error *err)
-{
-    int fd = location_open_path(path, O_RDONLY | O_NONBLOCK, 0, err);
-
-    if (fd == -1)
-        return error_prefix(err, "cannot read %s", path);
-
-    bool ok = draft_add_file(draft, fd, path, err);
-
-    close(fd);
-    return ok;
-}
-
 /* Frees `scratch`. `draft` may be NULL, after a failure. */
 static bool install(struct arena *scratch, struct draft *draft, struct content content,
                     const struct perms *perms, struct error *err)
@@ -41,9 +28,10 @@ static bool install(struct arena *scratch, struct draft *draft, struct content c
     if (draft)
         draft_demand(draft, perms->uid, perms->gid, perms->mode);
 
-    bool ok = draft &&
-              (content.path ? add_file(draft, content.path, err) : draft_add(draft, content.bytes, err)) &&
-              draft_commit(draft, err);
+    bool ok =
+        draft &&
+        (content.path ? draft_add_path(draft, content.path, err) : draft_add(draft, content.bytes, err)) &&
+        draft_commit(draft, err);
 
     arena_free(scratch);
     return ok;
