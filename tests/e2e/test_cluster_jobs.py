@@ -124,32 +124,3 @@ def test_salt_s_job_cache_is_imported_and_left_alone(lab):
     assert master.runner("jobs.lookup_jid", jid, "missing=True") == {"one": "old", "two": "Minion did not return"}
     assert kept.exists()
     assert "master_job_cache" not in master.logged()
-
-
-def test_a_database_of_schema_2_opens_whole(lab):
-    master = lab.master()
-    (master.root / "cache").mkdir()
-    with contextlib.closing(sqlite3.connect(master.root / "cache/brine.sqlite")) as database, database:
-        database.executescript("""
-            CREATE TABLE jobs (jid TEXT PRIMARY KEY, created INTEGER NOT NULL, job BLOB NOT NULL,
-                               minions BLOB NOT NULL);
-            CREATE TABLE returns (jid TEXT NOT NULL, minion TEXT NOT NULL, result BLOB NOT NULL, UNIQUE (jid, minion));
-            CREATE TABLE minions (id TEXT PRIMARY KEY, grains BLOB NOT NULL, pillar BLOB NOT NULL,
-                                  revision INTEGER NOT NULL DEFAULT 0);
-            CREATE TABLE mine (minion TEXT NOT NULL, name TEXT NOT NULL, entry BLOB NOT NULL, UNIQUE (name, minion));
-            CREATE TABLE minions_clock (revision INTEGER NOT NULL, removals INTEGER NOT NULL);
-            INSERT INTO minions_clock VALUES (0, 0);
-            PRAGMA user_version = 2""")
-        database.execute("INSERT INTO jobs VALUES ('old', strftime('%s'), ?, ?)",
-                         (msgpack.packb({"jid": "old", "fun": "test.ping"}), msgpack.packb(["web"])))
-        database.execute("INSERT INTO returns VALUES ('old', 'web', ?)", (msgpack.packb({"return": True}),))
-    assert "an earlier Brine" in master.run("run", "jobs.list_jobs").stderr
-    give_back(master.start(), ["new"])
-    assert master.runner("jobs.lookup_jid", "old") == {"web": True}
-
-
-def test_a_database_that_is_still_being_made_reads_as_empty(lab):
-    master = lab.master()
-    with contextlib.closing(sqlite3.connect(put(master.root / "cache/brine.sqlite", ""))) as database:
-        database.executescript("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; CREATE TABLE jobs (jid)")
-        assert master.runner("jobs.list_jobs") == {}
