@@ -12,6 +12,7 @@ enum shape {
     SHAPE_ANY,
     SHAPE_PATHS,
     SHAPE_LIST,
+    SHAPE_ITEMS, /* a lone `pkg: NAME` is a requisite that has lost its indent, as trees have */
     SHAPE_STATES,
     SHAPE_MODE,
     SHAPE_SWITCH,
@@ -47,6 +48,24 @@ static const struct guard {
     {"show_changes", SHAPE_SWITCH, "", .is_parameter = true},
     {"replace", SHAPE_SWITCH, "", .is_parameter = true},
     {"follow_symlinks", SHAPE_SWITCH, "followlinks", .is_parameter = true},
+    {"create", SHAPE_SWITCH, "", .is_parameter = true},
+    {"backup", SHAPE_TEXT, "backupmode", .is_parameter = true},
+    {"if_missing", SHAPE_TEXT, "", .is_parameter = true},
+    {"max_depth", SHAPE_ANY, "", .is_parameter = true},
+    {"maxdepth", SHAPE_ANY, "", .is_parameter = true},
+    {"exclude_pat", SHAPE_LIST, "", .is_parameter = true},
+    {"include_pat", SHAPE_LIST, "", .is_parameter = true},
+    {"signature", SHAPE_TEXT, "", .is_parameter = true},
+    {"source_hash_sig", SHAPE_TEXT, "", .is_parameter = true},
+    {"signed_by_any", SHAPE_LIST, "signedby", .is_parameter = true},
+    {"signed_by_all", SHAPE_LIST, "", .is_parameter = true},
+    {"user", SHAPE_TEXT, "", .is_parameter = true},
+    {"cwd", SHAPE_TEXT, "chdir workdir workingdir workingdirectory", .is_parameter = true},
+    {"hide_output", SHAPE_SWITCH, "", .is_parameter = true},
+    {"output_loglevel", SHAPE_TEXT, "", .is_parameter = true},
+    {"options", SHAPE_LIST, "opts", .is_parameter = true},
+    {"opts", SHAPE_LIST, "options mountoptions mountopts", .is_parameter = true},
+    {"pkgs", SHAPE_ITEMS, "packages", .is_parameter = true},
 };
 
 /* What a function does with the keywords that it does not declare. */
@@ -64,13 +83,18 @@ struct suspect {
     enum reader reader;
 };
 
-bool arguments_declared(const struct function *function, struct bytes name)
+static const struct param *param_of(const struct function *function, struct bytes name)
 {
     for (const struct param *param = function->params; param->name; param++) {
         if (bytes_is(name, param->name))
-            return true;
+            return param;
     }
-    return false;
+    return NULL;
+}
+
+bool arguments_declared(const struct function *function, struct bytes name)
+{
+    return param_of(function, name) != NULL;
 }
 
 static bool has_word(const char *words, struct bytes word)
@@ -97,6 +121,17 @@ static const char *spelling_of(struct arena *arena, const char *name)
     }
     *end = '\0';
     return spelling;
+}
+
+struct value *arguments_as_meant(struct arena *arena, const struct function *function, struct entry argument)
+{
+    const struct param *param = param_of(function, value_content(argument.key));
+    const char *text = param && param->type == PARAM_BOOL ? value_cstring(argument.value) : NULL;
+    struct bytes spelling = bytes_of(text ? spelling_of(arena, text) : "");
+
+    if (bytes_is(spelling, "none"))
+        return param_default(arena, param);
+    return has_word("false no off 0", spelling) ? value_bool(false) : argument.value;
 }
 
 static enum reader reader_of(const struct state_arguments *state)
@@ -165,8 +200,10 @@ static bool has_shape(const struct suspect *suspect, enum shape shape)
         return is_unread ? value_is_string(first) : bytes_starts_with(value_content(first), BYTES("/"));
     case SHAPE_LIST:
         return is_words && (is_unread || value->type == VALUE_LIST);
+    case SHAPE_ITEMS:
+        return is_unread && is_words && value->type == VALUE_LIST;
     case SHAPE_STATES:
-        return is_unread ? is_words && value->type == VALUE_LIST : names_a_state(suspect, first);
+        return is_unread ? has_shape(suspect, SHAPE_ITEMS) : names_a_state(suspect, first);
     case SHAPE_MODE:
         return suspect->reader != READER_FUNCTION &&
                (is_octal(value_str(suspect->arena, value)) || (is_unread && value_is_string(value)));
@@ -226,12 +263,24 @@ static bool is_for_the_run(const struct state_arguments *state, struct bytes key
            (has_condition && has_word("cwd prepend_path shell success_retcodes timeout", key));
 }
 
+static bool asks_for_a_dry_run(const struct suspect *suspect)
+{
+    return suspect->reader == READER_NONE && value_truthy(suspect->value) &&
+           (has_word("test dryrun noop checkmode", bytes_of(suspect->spelling)) ||
+            (is_near(suspect->spelling, "test") && has_shape(suspect, SHAPE_SWITCH)));
+}
+
 const char *arguments_refusal(struct arena *arena, const struct state_arguments *state, struct entry argument)
 {
     const char *key = value_cstring(argument.key);
+    const struct param *param = key ? param_of(state->function, bytes_of(key)) : NULL;
 
-    if (!key || arguments_declared(state->function, bytes_of(key)) || is_for_the_run(state, bytes_of(key)) ||
-        requisite_is_misspelt_require(key))
+    /* What a template has left blank would be taken for an empty list of what is to stay. */
+    if (param && param->type == PARAM_LIST && !param->fallback && value_is_none(argument.value) &&
+        deletes(state))
+        return arena_printf(arena, "the argument '%s' is blank, and this state deletes. For none, write []",
+                            key);
+    if (!key || param || is_for_the_run(state, bytes_of(key)) || requisite_is_misspelt_require(key))
         return NULL;
 
     struct suspect suspect = {arena, state, spelling_of(arena, key), argument.value, reader_of(state)};
@@ -239,8 +288,7 @@ const char *arguments_refusal(struct arena *arena, const struct state_arguments 
 
     if (like)
         return arena_printf(arena, "the argument '%s' would be dropped. Did you mean '%s'?", key, like);
-    if (suspect.reader == READER_NONE && value_truthy(argument.value) &&
-        has_word("test dryrun noop checkmode", bytes_of(suspect.spelling)))
+    if (asks_for_a_dry_run(&suspect))
         return arena_printf(
             arena, "the argument '%s' would be dropped. Only test=True on the run makes a dry one", key);
     if (!deletes(state) || has_word(state->function->deletes->harmless, bytes_of(key)))

@@ -9,7 +9,7 @@
 #define REPEATED "__repeated__"
 #define REPLACED "__replaced__"
 #define NO_NAMES "__no_names__"
-#define NULL_NAME "__null_name__"
+#define BAD_NAME "__bad_name__"
 
 bool chunk_is_keyword(struct bytes key)
 {
@@ -61,7 +61,7 @@ struct chunk *chunk_new(struct arena *arena, struct value *low)
     chunk->repeated = map_remove(low, REPEATED);
     chunk->replaced = map_remove(low, REPLACED);
     chunk->has_no_names = map_remove(low, NO_NAMES) != NULL;
-    chunk->has_null_name = map_remove(low, NULL_NAME) != NULL;
+    chunk->has_bad_name = map_remove(low, BAD_NAME) != NULL;
     chunk->broken_listens = value_list(arena);
     chunk->module = value_str(arena, map_get(low, "state"));
     chunk->function = value_str(arena, map_get(low, "fun"));
@@ -176,8 +176,8 @@ static bool add_lows(struct value *lows, struct entry state, struct entry module
         map_set(low, "name", state.key);
     if (names ? !value_truthy(names) : value_is(name, VALUE_LIST) && !name->count)
         map_set(low, NO_NAMES, value_bool(true));
-    if (!names && value_is(name, VALUE_NULL))
-        map_set(low, NULL_NAME, value_bool(true));
+    if (!names && name && !value_is_string(name))
+        map_set(low, BAD_NAME, value_bool(true));
     if (names && names->type != VALUE_LIST)
         return error_set(err, "has 'names' that are not formed as a list");
     if (!value_truthy(names))

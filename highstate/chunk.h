@@ -28,7 +28,7 @@ struct chunk {
     /* What low data cannot tell of how it was written. */
     const struct value *repeated; /* NULL, or a list of {condition: value} that a later one has replaced */
     bool has_no_names;            /* it does nothing, and is there for the requisites that name it */
-    bool has_null_name;
+    bool has_bad_name;            /* it is not text, so the ID stands in for it */
 
     size_t place;                   /* a number of its own, below the count of chunks */
     struct value *stamp;            /* once it has started: {__run_num__, start_time} */

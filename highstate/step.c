@@ -124,7 +124,7 @@ static struct value *call_function(struct session *session, const struct chunk *
                              find(session, chunk, "mod_beacon");
 
         if ((!chunk_is_keyword(key) && !is_for_beacon) || arguments_declared(function, key))
-            map_put(keywords, low->entries[i].key, low->entries[i].value);
+            map_put(keywords, low->entries[i].key, arguments_as_meant(arena, function, low->entries[i]));
     }
     session->host.state = low;
     if (!initialise(session, chunk, low, &err))
@@ -301,9 +301,9 @@ static struct value *check_arguments(struct session *session, const struct chunk
             "Refused: the argument 'requires' or 'required' would be dropped, and %s has not succeeded. "
             "Did you mean 'require'?",
             unmet->shown_id);
-    if (chunk->has_null_name && state.function->deletes && !state.function->deletes->when)
+    if (chunk->has_bad_name && state.function->deletes && !state.function->deletes->when)
         return result_new(arena, RESULT_FAILED,
-                          "Refused: the argument 'name' is empty, and this state deletes");
+                          "Refused: the argument 'name' is not text, and this state deletes");
     return NULL;
 }
 

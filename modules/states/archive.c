@@ -411,7 +411,7 @@ static const struct param params[] = {STATE_NAME,
 static const struct function functions[] = {
     {"extracted", archive_extracted, params,
      "Extract a tar, zip or rar file, unless all that it holds is there.",
-     DELETES_WITH("clean clean_parent force", "")},
+     DELETES_WITH("clean clean_parent force", "makedirs recurse owner")},
     {0},
 };
 

@@ -15,7 +15,6 @@ static const struct param managed_params[] = {STATE_NAME,
                                               DOWNLOAD_PARAMS,
                                               WHOLE_FILE,
                                               COPIED_FILE,
-                                              MAYBE_ANY("dir_mode"),
                                               MAYBE_ANY("template"),
                                               VARIABLES,
                                               SECRET("contents", PARAM_ANY, "None"),
@@ -150,7 +149,8 @@ static const struct function functions[] = {
      DELETES(
          "force recurse source source_hash skip_verify contents contents_pillar contents_grains text dataset "
          "dataset_pillar formatter serializer target template context defaults encoding user group mode "
-         "dir_mode file_mode makedirs replace show_changes")},
+         "dir_mode file_mode makedirs replace show_changes show_diff clean create owner attrs keep_source "
+         "include_empty contents_newline merge_if_exists source_hash_name")},
     {"accumulated", file_accumulated,
      PARAMS(STATE_NAME, REQUIRED("filename", PARAM_CSTRING), REQUIRED("text", PARAM_LIST), STRAY_KEYWORDS),
      "Gather text for a later file.managed or file.blockreplace of that file."},
@@ -195,7 +195,7 @@ static const struct function functions[] = {
      "Remove a folder if it is empty, or with recurse all that are empty in it."},
     {"recurse", file_recurse, recurse_params,
      "Copy a folder of the file server. Further arguments are the templates' variables.",
-     DELETES_WITH("clean", "makedirs owner")},
+     DELETES_WITH("clean", "makedirs owner force recurse skip_verify")},
     {"rename", file_rename,
      PARAMS(STATE_NAME, REQUIRED("source", PARAM_CSTRING), SWITCH_OFF("force"), SWITCH_OFF("makedirs"),
             STRAY_KEYWORDS),
@@ -204,7 +204,7 @@ static const struct function functions[] = {
      "Replace what a regular expression matches."},
     {"retention_schedule", file_retention_schedule,
      PARAMS(STATE_NAME, REQUIRED("retain", PARAM_MAP), MAYBE_TEXT("strptime_format"), MAYBE_TEXT("timezone")),
-     "Remove the backups in a directory that a schedule does not keep."},
+     "Remove the backups in a directory that a schedule does not keep.", DELETES("")},
     {"serialize", file_serialize, serialize_params,
      "Write data to a file, as yaml, json, msgpack or configparser."},
     {"symlink", file_symlink, symlink_params, "Have a symbolic link.", DELETES_WITH("force", "owner")},

@@ -86,7 +86,7 @@ static const struct function functions[] = {
     {"present", group_present,
      PARAMS(NEW_GROUP_PARAMS, MAYBE_ANY("addusers"), MAYBE_ANY("delusers"), MAYBE_ANY("members")),
      "Have a group, with this number and these members."},
-    {"absent", group_absent, PARAMS(STATE_NAME, SWITCH_OFF("local")), "Remove a group."},
+    {"absent", group_absent, PARAMS(STATE_NAME, SWITCH_OFF("local")), "Remove a group.", DELETES("")},
     {0},
 };
 

@@ -155,10 +155,10 @@ static struct value *host_only(struct call *call)
 static const struct function functions[] = {
     {"present", host_present,
      PARAMS(STATE_NAME, IP, OPTIONAL("comment", PARAM_CSTRING, "''"), OPTIONAL("clean", PARAM_BOOL, "False")),
-     "Give a name these addresses, and with clean no others."},
+     "Give a name these addresses, and with clean no others.", DELETES_WITH("clean", "")},
     {"absent", host_absent, PARAMS(STATE_NAME, IP), "Take a name from these addresses."},
     {"only", host_only, PARAMS(STATE_NAME, REQUIRED("hostnames", PARAM_LIST)),
-     "Give an address these names and no others."},
+     "Give an address these names and no others.", DELETES("")},
     {0},
 };
 

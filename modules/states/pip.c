@@ -189,7 +189,7 @@ static const struct function functions[] = {
     {"installed", pip_installed_state, PARAMS(STATE_NAME, PIP_INSTALL_PARAMS, STRAY_KEYWORDS),
      "Have packages installed."},
     {"removed", pip_removed, PARAMS(STATE_NAME, MAYBE_ANY("requirements"), PIP_WHERE, PIP_REMOVAL_PARAMS),
-     "Have a package removed."},
+     "Have a package removed.", DELETES("")},
     {0},
 };
 

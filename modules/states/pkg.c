@@ -176,6 +176,8 @@ static struct value *pkg_mod_watch(struct call *call)
 }
 
 #define PKGS OPTIONAL("pkgs", PARAM_LIST, "None")
+#define OF_AN_INSTALL                                                                                        \
+    "refresh cache_valid_time fromrepo skip_verify install_recommends allow_updates reinstall"
 #define WISHES STATE_NAME, PKGS, PKG_WISH_OPTIONS
 
 static const struct function functions[] = {
@@ -189,10 +191,9 @@ static const struct function functions[] = {
      PARAMS(WISHES, OPTIONAL("refresh", PARAM_ANY, "None"), PKG_INSTALL_OPTIONS, LACKING("sources", "None"),
             STRAY_KEYWORDS),
      "Install the newest version of packages."},
-    {"removed", pkg_removed, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages.",
-     DELETES("refresh fromrepo skip_verify install_recommends")},
+    {"removed", pkg_removed, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages.", DELETES(OF_AN_INSTALL)},
     {"purged", pkg_purged, PARAMS(WISHES, STRAY_KEYWORDS), "Remove packages with their configuration.",
-     DELETES("refresh fromrepo skip_verify install_recommends")},
+     DELETES(OF_AN_INSTALL)},
     {"uptodate", pkg_uptodate,
      PARAMS(STATE_NAME, PKGS, OPTIONAL("refresh", PARAM_ANY, "False"), SWITCH_OFF("dist_upgrade"),
             PKG_UPGRADE_OPTIONS, STRAY_KEYWORDS),

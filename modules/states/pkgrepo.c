@@ -72,8 +72,8 @@ static const struct function functions[] = {
             LACKING("ppa_auth", "None"), STRAY_KEYWORDS),
      "Remove a repository.",
      DELETES("file refresh refresh_db humanname baseurl mirrorlist enabled gpgcheck repo_gpgcheck gpgkey "
-             "sslverify "
-             "sslcacert keyserver key_url key_text aptkey clean_file autorefresh gpgautoimport")},
+             "sslverify sslcacert keyserver key_url key_text aptkey clean_file autorefresh gpgautoimport "
+             "metalink priority failovermethod comments signedby")},
     {0},
 };
 

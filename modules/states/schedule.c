@@ -66,7 +66,9 @@ static const struct function functions[] = {
     {"present", schedule_present,
      PARAMS(STATE_NAME, SWITCH_ON("persist"), SWITCH_OFF("offline"), KWARGS("kwargs")),
      "Have a job. Its settings are those of schedule.add.", .calls = CALLS_SCHEDULE},
-    {"absent", schedule_switch, switch_params, "Remove a job.", .data = "schedule.delete", DELETES("")},
+    {"absent", schedule_switch, switch_params, "Remove a job.", .data = "schedule.delete",
+     DELETES("function job_args job_kwargs seconds minutes hours days when cron splay maxrunning returner "
+             "return_job run_on_start")},
     {"enabled", schedule_switch, switch_params, "Let a job run.", .data = "schedule.enable_job"},
     {"disabled", schedule_switch, switch_params, "Keep a job from running.", .data = "schedule.disable_job"},
     {0},

@@ -330,7 +330,7 @@ static const struct param present_params[] = {NEW_USER_PARAMS,
 static const struct function functions[] = {
     {"present", user_present, present_params, "Have a user, with these groups, home, shell and password."},
     {"absent", user_absent, PARAMS(STATE_NAME, SWITCH_OFF("purge"), SWITCH_OFF("force"), SWITCH_OFF("local")),
-     "Remove a user; with purge, the home too."},
+     "Remove a user; with purge, the home too.", DELETES("")},
     {0},
 };
 

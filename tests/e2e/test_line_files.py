@@ -12,7 +12,7 @@ SETTING = {"key": "a", "value": "b", "append_if_not_found": True}
 # The state, its name and arguments, and the words by which the refusal names the value.
 REFUSED = [
     *[("cron.present", "true", {field: text}, field) for field in ("minute", "hour", "daymonth", "month", "dayweek")
-      for text in ("0 1", "", "#", "A=b", "@reboot", "1\n")],
+      for text in ("0 1", "", None, "#", "A=b", "@reboot", "1\n")],
     ("cron.present", "true", {"special": "@daily other;"}, "special"),
     ("cron.present", "true", {"special": "daily"}, "special"),
     ("cron.present", "true\n* * * * * other", {"identifier": "one"}, "command"),

@@ -54,7 +54,14 @@ JINJA = {"template": "jinja"}
     ("file.managed", {"repalce": False}), ("file.directory", {"dirmode": 700}), ("file.directory", {"chmod": 700}),
     ("own.made", {"unles": "true"}), ("own.made", {"on_changes": OTHER}), ("own.made", {"creats": "/"}),
     ("module.run", {"only_if": "false"}), ("module.run", {"onchange": OTHER}), ("module.run", {"mtim": 5}),
-    ("module.run", {"test": True}),
+    ("module.run", {"test": True}), ("file.managed", {"tset": True}),
+    ("cmd.run", {"chdir": "/"}), ("cmd.run", {"cdw": "/"}), ("cmd.run", {"usr": "nobody"}),
+    ("cmd.run", {"hide_ouput": True}), ("cmd.run", {"output_log_level": "quiet"}),
+    ("file.managed", {"craete": False}), ("file.managed", {"bakup": "minion"}), ("file.managed", {"signatur": "/a"}),
+    ("file.managed", {"source_hash_sign": "/a"}), ("file.managed", {"signed_by": ["A"]}),
+    ("file.directory", {"maxdepth": 0}), ("file.recurse", {"source": "salt://dir", "max_depth": 0}),
+    ("file.recurse", {"source": "salt://dir", "exclude_pats": ["a"]}),
+    ("archive.extracted", {"source": "salt://dir/a", "if_mising": "/"}),
 ], ids=str)
 def test_a_near_miss_of_a_guard_is_refused_by_name(solo, tmp_path, function, arguments):
     result = make(solo, tmp_path / "made", function, onlyif=f"touch {tmp_path}/asked", **arguments)
@@ -75,6 +82,8 @@ def test_a_near_miss_of_a_guard_is_refused_by_name(solo, tmp_path, function, arg
     ("file.managed", {"required": [{"pkg": "elsewhere"}]}),
     ("file.directory", {"make_dirs": True, "create": True}),
     ("file.symlink", {"target": "/", "force": True, "owner": "root"}),
+    ("file.recurse", {"source": "salt://dir", "clean": True, "force": True, "recurse": ["user"]}),
+    ("cmd.run", JINJA | {"cmd": "/bin/a", "users": "ann"}),
     ("cmd.run", {"user": "root", "environment": "a"}),
     ("own.made", {"create": True, "when": "now", "if": "eth0", "run_as": "www", "file_mode": 600, "test": True}),
     ("module.run", {"unrelated": 1}),
@@ -223,3 +232,53 @@ def test_a_template_may_choose_between_managed_and_absent(solo, tmp_path):
     arguments = {"source": "salt://dir/a", "template": "jinja", "user": "root", "mode": "0600", "makedirs": True}
     for function in ("file.managed", "file.absent"):
         solo.expect("changed", function, tmp_path / "made", **arguments)
+
+
+@pytest.mark.parametrize(("function", "known", "slip", "meant"), [
+    ("ssh_auth.present", {"user": "root", "config": "/no/such"}, {"option": ["no-pty"]}, "options"),
+    ("mount.mounted", {"device": "a", "fstype": "tmpfs"}, {"options": "noexec"}, "opts"),
+    ("pkg.uptodate", {}, {"pkg": ["bash"]}, "pkgs")])
+def test_a_near_miss_of_what_narrows_a_state_is_refused(solo, function, known, slip, meant):
+    assert f"mean '{meant}'" in solo.expect("failed", function, "AAAA", "test=True", **known, **slip)["comment"]
+
+
+@pytest.mark.parametrize(("function", "arguments"), [
+    ("mount.unmounted", {"device": "a", "fstype": "tmpfs", "opts": "ro", "mkmnt": True}),
+    ("schedule.absent", {"function": "test.ping", "seconds": 5, "offline": True}),
+    ("pkg.removed", {"allow_updates": True}), ("pkg.latest", {"pkgs": [], "pkg": "unindented"})])
+def test_what_describes_a_thing_does_not_stop_its_removal(solo, function, arguments):
+    solo.expect("same", function, "no-such-thing", "test=True", **arguments)
+
+
+@pytest.mark.parametrize("word", ["False", "false", "no", "off", "0", "None"])
+def test_a_switch_that_is_text_means_what_it_says(solo, tmp_path, word):
+    data = put(tmp_path / "data", "rows\n")
+    solo.expect("same", "file.directory", tmp_path, clean=word)
+    solo.once("file.managed", data, contents="new", replace=word)
+    assert data.read_text() == ("new\n" if word == "None" else "rows\n")
+    solo.expect("changed", "file.directory", tmp_path, clean="True")
+
+
+@pytest.mark.parametrize(("function", "arguments", "named"), [
+    ("file.tidied", {"age": None}, "age"), ("file.tidied", {"size": None}, "size"), ("file.tidied", {"age": -7}, "age"),
+    ("file.tidied", {"size": "-1k"}, "size"), ("file.tidied", {"age": 7, "age_size_only": "size"}, "age_size_only"),
+    ("file.tidied", {"time_comparison": "mtim"}, "time_comparison"),
+    ("file.tidied", {"age": 7, "size": 1, "age_size_logical_operator": "ADN"}, "age_size_logical_operator"),
+    ("file.retention_schedule", {"retain": {"most_recent": None}}, "most_recent")], ids=str)
+def test_a_blank_or_mistyped_limit_deletes_nothing(solo, tmp_path, function, arguments, named):
+    data = put(tmp_path / "data", "rows")
+    assert named in solo.refusal(function, tmp_path, **arguments) and data.exists()
+
+
+@pytest.mark.parametrize("state", [
+    "ssh_auth.manage: [user: root, config: /no/such, ssh_keys: ]", "host.only: [name: 127.0.0.1, hostnames: ]",
+    "host.present: [name: localhost, clean: true, ip: ]", "user.absent: [name: ]", "group.absent: [name: 1001]",
+    "pkg.removed: [name: [a, b]]"])
+def test_a_blank_is_not_taken_for_what_to_delete(solo, state):
+    result = apply(solo, f"root: {{{state}}}", "test=True")["root"]
+    assert outcome(result) == "failed" and "and this state deletes" in result["comment"]
+
+
+def test_dir_mode_is_not_dropped_by_serialize(solo, tmp_path):
+    solo.settle("file.serialize", tmp_path / "new/f", dataset={"a": 1}, makedirs=True, dir_mode="0710")
+    assert (tmp_path / "new").stat().st_mode & 0o777 == 0o710

@@ -194,7 +194,8 @@ static bool check_job(struct call *call, const char *command, const char *identi
     const char *special = argument_text(call, "special");
 
     for (size_t i = 0; !special && i < COUNT_OF(fields); i++) {
-        if (!field_check(fields[i].name, call_cstring(call, fields[i].name),
+        if (!field_check(fields[i].name,
+                         argument_is_blank(call, fields[i].name) ? "" : call_cstring(call, fields[i].name),
                          FIELD(.is_word = true, .only = "*,-/~:"), call->err))
             return false;
     }

@@ -16,6 +16,11 @@ const char *argument_text(const struct call *call, const char *name)
     return text && *text ? text : NULL;
 }
 
+bool argument_is_blank(const struct call *call, const char *name)
+{
+    return value_is(map_get(call->host->state, name), VALUE_NULL);
+}
+
 struct value *argument_words(const struct call *call, const char *name)
 {
     return words_from(call->arena, call_names(call, name));

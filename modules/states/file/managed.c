@@ -112,8 +112,7 @@ struct value *file_managed(struct call *call)
 
     if (result)
         return result;
-    if (!wanted_describe(call, &wanted) || !wanted_describe_copy(call, &wanted) ||
-        !perms_read_mode(call->arena, call_value(call, "dir_mode"), &wanted.folder_mode, call->err))
+    if (!wanted_describe(call, &wanted) || !wanted_describe_copy(call, &wanted))
         return NULL;
     wanted.flags = call_cstring(call, "attrs");
     if (wanted.flags && !attributes_check_flags(wanted.flags, call->err))

@@ -132,7 +132,8 @@ static int latest_first(const void *left, const void *right)
 
 static bool read_count(struct call *call, enum rule rule, int64_t *count)
 {
-    const char *given = str_of(call->arena, map_get(call_value(call, "retain"), rule_names[rule]));
+    const struct value *rule_count = map_get(call_value(call, "retain"), rule_names[rule]);
+    const char *given = rule_count ? value_str(call->arena, rule_count) : NULL;
     char *end = NULL;
 
     *count = !given ? 0 : str_is(given, "all") ? INT32_MAX : strtoll(given, &end, 10);

@@ -46,7 +46,7 @@ static bool read_size(struct call *call, double *bytes)
 
     const char *power = *unit ? strchr(units, *unit | ('a' - 'A')) : NULL;
 
-    if (unit == text || (*unit && !power && strcasecmp(unit, "b") != 0))
+    if (unit == text || !(*bytes >= 0) || (*unit && !power && strcasecmp(unit, "b") != 0))
         return error_set(call->err, "size must be a number of bytes, or like 10M, not %s", text);
     /* 10M and 10MiB are binary, and 10MB is decimal. */
     *bytes *= power ? pow(strcasecmp(unit + 1, "b") == 0 ? 1000 : 1024, (double)(power - units + 1)) : 1;
@@ -112,10 +112,45 @@ static struct value *remove_listed(struct call *call, const struct value *doomed
                         "removed", removed);
 }
 
+static bool check_choice(struct call *call, const char *name, const struct value *choices)
+{
+    const char *given = call_cstring(call, name);
+
+    for (size_t i = 0; given && i < choices->count; i++) {
+        if (strcasecmp(given, word_at(choices, i)) == 0)
+            return true;
+    }
+    return !given || error_set(call->err, "%s must be %s, not %s", name, words_join(choices, " or "), given);
+}
+
+/* A limit that is blank or mistyped would otherwise be none, and all would go. */
+static bool read_limits(struct tidying *job)
+{
+    struct call *call = job->call;
+    const char *only = call_cstring(call, "age_size_only");
+
+    if (argument_is_blank(call, "age") || argument_is_blank(call, "size"))
+        return error_set(call->err, "age or size is blank. For no limit, write 0");
+    if (!(job->days >= 0))
+        return error_set(call->err, "age must not be negative");
+    if (!read_size(call, &job->bytes) ||
+        !check_choice(call, "time_comparison", WORDS(call->arena, "atime", "mtime", "ctime")) ||
+        !check_choice(call, "age_size_logical_operator", WORDS(call->arena, "OR", "AND")) ||
+        !check_choice(call, "age_size_only", WORDS(call->arena, "age", "size")))
+        return false;
+    if (!only)
+        return true;
+
+    bool by_age = strcasecmp(only, "age") == 0;
+
+    *(by_age ? &job->bytes : &job->days) = 0;
+    return call_was_passed(call, by_age ? "age" : "size") ||
+           error_set(call->err, "age_size_only is %s, which is not given", only);
+}
+
 struct value *file_tidied(struct call *call)
 {
     const char *root = path_absolute_argument(call, "name");
-    const char *only = call_cstring(call, "age_size_only");
     struct tidying job = {call,
                           any_of(call, call_was_passed(call, "matches") ? call_value(call, "matches")
                                                                         : WORDS(call->arena, ".*")),
@@ -126,16 +161,10 @@ struct value *file_tidied(struct call *call)
                           .doomed = value_list(call->arena),
                           .occupied = value_map(call->arena)};
 
-    if (!root || !job.matches || !job.excluded || !read_size(call, &job.bytes))
+    if (!root || !job.matches || !job.excluded || !read_limits(&job))
         return NULL;
     if (!folder_exists(root))
         return call_fail(call, "%s does not exist or is not a directory.", root);
-    if (only && strcasecmp(only, "age") == 0)
-        job.bytes = 0;
-    else if (only && strcasecmp(only, "size") == 0)
-        job.days = 0;
-    else if (only)
-        return call_fail(call, "age_size_only must be age or size, not %s", only);
     if (!tree_walk(&(struct tree_walk){root, NULL, judge, &job, call_bool(call, "followlinks")}, call->err))
         return NULL;
     return remove_listed(call, job.doomed);

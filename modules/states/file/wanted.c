@@ -20,7 +20,8 @@ bool wanted_describe(struct call *call, struct wanted_file *wanted)
                                        call_bool(call, "check_cmd") ? call_cstring(call, "check_cmd") : NULL,
                                    .tmp_dir = call_cstring(call, "tmp_dir"),
                                    .tmp_ext = call_cstring(call, "tmp_ext")};
-    return wanted->path && arguments_perms(call, "mode", &wanted->perms);
+    return wanted->path && arguments_perms(call, "mode", &wanted->perms) &&
+           perms_read_mode(call->arena, call_value(call, "dir_mode"), &wanted->folder_mode, call->err);
 }
 
 bool wanted_describe_copy(struct call *call, struct wanted_file *wanted)

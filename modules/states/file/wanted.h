@@ -28,9 +28,9 @@ struct wanted_file {
 #define OWNER MAYBE_ANY("user"), MAYBE_ANY("group")
 #define ENCODING MAYBE_TEXT("encoding"), OPTIONAL("encoding_errors", PARAM_CSTRING, "'strict'")
 #define WHOLE_FILE                                                                                           \
-    OWNER, MAYBE_ANY("mode"), SWITCH_OFF("makedirs"), SWITCH_ON("create"), MAYBE_ANY("backup"),              \
-        SWITCH_ON("show_changes"), ENCODING, MAYBE_TEXT("check_cmd"), MAYBE_TEXT("tmp_dir"),                 \
-        MAYBE_TEXT("tmp_ext")
+    OWNER, MAYBE_ANY("mode"), MAYBE_ANY("dir_mode"), SWITCH_OFF("makedirs"), SWITCH_ON("create"),            \
+        MAYBE_ANY("backup"), SWITCH_ON("show_changes"), ENCODING, MAYBE_TEXT("check_cmd"),                   \
+        MAYBE_TEXT("tmp_dir"), MAYBE_TEXT("tmp_ext")
 #define COPIED_FILE                                                                                          \
     SWITCH_ON("keep_source"), SWITCH_ON("replace"), SWITCH_ON("follow_symlinks"),                            \
         SWITCH_OFF("new_file_diff"), OPTIONAL("selinux", PARAM_MAP, "None"), DIFF_IGNORE_PARAMS
