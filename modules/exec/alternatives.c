@@ -36,6 +36,9 @@ const char *alternative_change(struct call *call, const char *verb)
 
     if (!tool_check_name(call, name))
         return NULL;
+    if (str_is(verb, "install") &&
+        !tool_check_path(call, NULL, path_parent(call->arena, call_cstring(call, "link"))))
+        return NULL;
     if (str_is(verb, "install"))
         return TOOL_OUTPUT(call, PROGRAM, "--install", call_cstring(call, "link"), name,
                            call_cstring(call, "path"), call_cstring(call, "priority"));

@@ -41,7 +41,8 @@ static struct value *git_present(struct call *call)
     struct value *changes = value_map(call->arena);
     struct git git = git_at(call, NULL);
 
-    if (!path || !tool_check_path(call, argument_text(call, "user"), path))
+    if (!path || !tool_check_path(call, argument_text(call, "user"), path) ||
+        !tool_check_path(call, argument_text(call, "user"), argument_text(call, "separate_git_dir")))
         return NULL;
     if (file_exists(path_join(call->arena, path, is_bare ? "HEAD" : ".git")))
         return state_good(call, "%s is a repository already", path);

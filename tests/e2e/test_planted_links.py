@@ -39,6 +39,7 @@ OF_THE_FILE = {
     "patch": ("file.patch", "FILE", {"source": "salt://patch"}),
     "touch": ("file.touch", "FILE", {"mtime": 5}),
     "copy": ("file.copy", "SAFE/copy", {"source": "FILE"}),
+    "hardlink-to": ("file.hardlink", "SAFE/hard", {"target": "FILE"}),
     "ini": ("ini.options_present", "FILE", {"sections": {"a": "new"}, "separator": ":"}),
     "ssh_auth": ("ssh_auth.present", KEY, {"user": "root", "config": "FILE"}),
     "known_hosts": ("ssh_known_hosts.present", "host", {"key": KEY, "enc": "ssh-ed25519", "config": "FILE"}),
@@ -304,7 +305,18 @@ def test_nothing_is_mounted_or_homed_behind_a_planted_link(machine):
         assert "planted" in machine.refusal("mount.mounted", point, device="tmpfs", fstype="tmpfs", mkmnt=True,
                                             persist=False)
     assert "planted" in machine.refusal("user.present", "guest", home="/srv/home/link/guest")
-    assert machine.sh("ls -A /srv/private; grep /srv/ /proc/mounts || true") == ""
+    for function, name, arguments in [
+        ("mount.fstab_present", "tmpfs", {"fs_file": "/srv/home/link", "fs_vfstype": "tmpfs"}),
+        ("mount.mounted", "/srv/home/link", {"device": "tmpfs", "fstype": "tmpfs", "mount": False}),
+        ("mount.mounted", "/mnt", {"device": "/srv/home/link", "fstype": "none", "opts": "bind", "mount": False}),
+        ("alternatives.install", "scratch", {"link": "/srv/home/link/new", "path": "/bin/true", "priority": 1}),
+        ("git.present", "/srv/repo", {"bare": False, "separate_git_dir": "/srv/home/link/new"}),
+    ]:
+        assert "planted" in machine.refusal(function, name, **arguments)
+    assert machine.sh("ls -A /srv/private; grep -s /srv/ /proc/mounts /etc/fstab || true") == ""
+    machine.sh("mount -t tmpfs tmpfs /srv/private")
+    assert "planted" in machine.refusal("mount.unmounted", "/srv/home/link")
+    machine.settle("mount.unmounted", "/srv/private")
 
 
 def test_a_minion_without_root_minds_no_planted_link(lab):

@@ -194,6 +194,9 @@ const char *fstab_set(struct call *call, const struct value *row, bool dry)
     if (exists && (says_the_same(fstab_row(fstab, number), plain) ||
                    value_truthy(call_if_declared(call, "not_change"))))
         return "present";
+    if (!mount_check_path(call, NULL, word_at(plain, FSTAB_POINT)) ||
+        !mount_check_path(call, NULL, word_at(plain, FSTAB_DEVICE)))
+        return NULL;
     for (size_t i = 0; i < FSTAB_COLUMNS; i++) {
         const char *word = word_at(plain, i);
 

@@ -4,6 +4,7 @@
 
 #include "modules/exec/admin/fstab.h"
 #include "modules/exec/file/path.h"
+#include "modules/machine/mounts.h"
 
 static const char *const TAGS[][2] = {
     {"UUID=", "uuid"}, {"LABEL=", "label"}, {"PARTUUID=", "partuuid"}, {"PARTLABEL=", "partlabel"}};
@@ -71,6 +72,13 @@ static const char *with_inherited(const struct call *call, const char *source, c
                       ",");
 }
 
+bool mount_check_path(struct call *call, const char *user, const char *path)
+{
+    /* The kernel lists a mount point without links, and a look at it would hang on a server that has gone. */
+    return !path || *path != '/' || map_get(mounts_by_point(call->arena, call->err), path) ||
+           tool_check_path(call, user, path);
+}
+
 bool mount_now(struct call *call, const char *point, bool again)
 {
     const char *device =
@@ -78,8 +86,8 @@ bool mount_now(struct call *call, const char *point, bool again)
     const char *options = with_inherited(call, device, fstab_unescaped(call->arena, mount_options(call)));
     struct value *words = WORDS(call->arena, "mount");
 
-    if (!tool_check_path(call, call_cstring(call, "user"), point) ||
-        (device && *device == '/' && !tool_check_path(call, call_cstring(call, "user"), device)))
+    if (!mount_check_path(call, call_cstring(call, "user"), point) ||
+        !mount_check_path(call, call_cstring(call, "user"), device))
         return false;
     if (call_bool(call, "mkmnt") && file_is_missing(point) && !folder_make(point, 0755, call->err))
         return false;
@@ -93,7 +101,8 @@ bool mount_now(struct call *call, const char *point, bool again)
 
 bool mount_undo(struct call *call, const char *point, bool lazy)
 {
-    return tool_output(call, &(struct tool){WORDS(call->arena, "umount", lazy ? "--lazy" : NULL, "--", point),
+    return mount_check_path(call, call_cstring(call, "user"), point) &&
+           tool_output(call, &(struct tool){WORDS(call->arena, "umount", lazy ? "--lazy" : NULL, "--", point),
                                             .user = call_cstring(call, "user")});
 }
 

@@ -16,6 +16,8 @@ bool mount_is_bind(struct arena *arena, const char *options);
 
 /* The argument `opts`, with commas. */
 NEVER_NULL const char *mount_options(const struct call *call);
+/* As tool_check_path, for a mount point or a device. What is no absolute path passes. */
+bool mount_check_path(struct call *call, const char *user, const char *path);
 /* With `device`, `fstype`, `opts`, `mkmnt` and `user`. */
 bool mount_now(struct call *call, const char *point, bool again);
 /* With `user`. */

@@ -82,9 +82,10 @@ bool install_link(const char *path, const char *target, bool is_hard, struct err
     struct location at;
     struct location original = {-1};
     struct location beside;
-    bool ok =
-        (location_find(&at, path, false, err) && (!is_hard || location_find(&original, target, true, err))) ||
-        error_prefix(err, "cannot link %s to %s", path, target);
+    /* A planted hard link must not get a further name where it is trusted. */
+    bool ok = (location_find(&at, path, false, err) &&
+               (!is_hard || (location_check(target, err) && location_find(&original, target, true, err)))) ||
+              error_prefix(err, "cannot link %s to %s", path, target);
 
     file_name_temporary(&beside, &at);
 
