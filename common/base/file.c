@@ -243,6 +243,10 @@ bool folder_make(const char *path, mode_t mode, struct error *err)
 /* Sets errno on failure. */
 static bool remove_within(int dir, const char *name, int depth)
 {
+    /* As rm: a directory under such a name could be emptied, but never removed. */
+    errno = EINVAL;
+    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        return false;
     if (unlinkat(dir, name, 0) == 0 || errno == ENOENT)
         return true;
 

@@ -183,6 +183,8 @@ static struct value *plan_removals(const struct extraction *job)
             call,
             "These paths exist, but are the incorrect type. To replace them, set 'force' to True:\n- %s",
             words_join(paths, "\n- "));
+    if (call_bool(call, "clean_parent") && !job->tops->count)
+        return call_fail(call, "The archive is empty, so clean_parent would remove everything");
     if (call_bool(call, "clean_parent") && path_type(job->dir, false))
         list_append_text(paths, job->dir);
     for (size_t i = 0; call_bool(call, "clean") && i < job->tops->count; i++) {
@@ -371,8 +373,13 @@ static struct value *archive_extracted(struct call *call)
         return state_good(
             call, "The existing source sum is the same as the expected one. Extraction is not needed");
 
+    bool makes_marker = marker && !call_is_dry(call) && !path_type(marker, false) &&
+                        path_is_within(path_normalized(call->arena, marker), job.dir);
     struct value *result = settle(&job);
 
+    /* By its marker, the next run would take a part for the whole. */
+    if (makes_marker && result && result_kind(result) == RESULT_FAILED)
+        tree_remove(marker, &(struct error){0});
     if (!call_bool(call, call_was_passed(call, "keep_source") ? "keep_source" : "keep"))
         origin_drop_cached(call, job.origin.url, request.saltenv);
     if (result && call_bool(call, "source_hash_update") && !job.origin.request.hash)

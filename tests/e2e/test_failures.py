@@ -155,3 +155,31 @@ def test_a_named_pipe_is_not_copied_as_an_empty_file(lab):
         done = solo.minion.run("call", *call)
         assert done.returncode != 0 and "named pipe" in done.stdout + done.stderr
     assert kept.read_text() == "rows"
+
+
+@pytest.mark.parametrize(("function", "name", "arguments"), [
+    ("file.copy", "/run/small/d", {"source": "/srv/d"}), ("file.rename", "/run/small/d", {"source": "/srv/d"}),
+    ("archive.extracted", "/run/small", {"source": "/srv/d.tar", "if_missing": "/run/small/d"})], ids=str)
+def test_half_a_copy_does_not_pass_for_done_at_the_next_run(machine, function, name, arguments):
+    machine.sh("cd /srv; mkdir d /run/small; echo a >d/a; head -c 2M /dev/urandom >d/b; tar -cf d.tar d")
+    machine.sh("mount -t tmpfs -o size=1m tmpfs /run/small")
+    assert [outcome(result) for result in machine.run([(function, name, arguments)] * 2)] == ["failed"] * 2
+    assert machine.sh("ls -A /run/small /srv/d").split() == ["/run/small:", "/srv/d:", "a", "b"]
+
+
+def test_a_copy_that_fails_leaves_the_old_one(lab):
+    solo = Solo(lab)
+    old = put(solo.root / "copy/old", "")
+    os.mkfifo(put(solo.root / "source/new", "").parent / "pipe")
+    assert "pipe" in solo.refusal("file.copy", old.parent, source=solo.root / "source", force=True)
+    assert list(old.parent.iterdir()) == [old]
+
+
+def test_what_cannot_be_looked_at_is_not_absent(lab):
+    solo = Solo(lab)
+    solo.minion.prefix = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    (hidden := put(solo.root / "closed/f", "")).parent.chmod(0)
+    said = [solo.once("file.absent", hidden), solo.once("file.missing", hidden),
+            solo.once("file.rename", solo.root / "new", source=hidden)]
+    hidden.parent.chmod(0o700)
+    assert [(outcome(result), "Permission denied" in result["comment"]) for result in said] == [("failed", True)] * 3

@@ -286,3 +286,15 @@ def test_an_identity_from_the_file_server(solo, up, copy, monkeypatch):
     monkeypatch.setenv("PATH", f"{solo.root}/bin:/usr/bin:/bin")
     solo.settle(LATEST, "git@host.invalid:up.git", target=copy.path, identity="salt://key")
     assert not (solo.root / (solo.root / "used").read_text().strip()).exists()
+
+
+@pytest.mark.parametrize(("function", "force"), [(LATEST, "force_reset"), ("git.detached", "hard_reset"),
+                                                 ("git.detached", "force_checkout")])
+def test_backup_mode_holds_for_discarded_edits(solo, up, copy, function, force):
+    solo.minion.configure(backup_mode="minion")
+    solo.expect("changed", function, up.url, target=copy.path, rev="main")
+    put(copy.path / "f", "by hand")
+    up.commit("2")
+    solo.settle(function, up.url, target=copy.path, rev="main", **{force: True})
+    assert copy.content == "2"
+    assert [path.read_text() for path in solo.root.glob("cache/file_backup/**/f_*")] == ["by hand"]

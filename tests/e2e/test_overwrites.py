@@ -166,3 +166,24 @@ def test_recurse_copies_more_files_than_can_be_open(lab):
     for number in range(100):
         put(solo.root / f"files/many/{number}", "")
     solo.settle("file.recurse", solo.root / "many", source="salt://many")
+
+
+def test_clean_spares_a_whole_path_in_exclude_pat_and_any_states_marker(lab):
+    solo = Solo(lab)
+    for name in "excluded", "created", "marker", "stray":
+        put(solo.root / "places/d" / name, "")
+    results = run(solo, {"d": ("file.directory", "@", {"clean": True, "exclude_pat": "@/excl*"}),
+                         "d module": ("module.run", "test.ping", {"creates": "@/created"}),
+                         "d archive": ("archive.extracted", "@.x", {"source": "/a.tar", "if_missing": "@/marker"})})
+    assert results["d"]["changes"]["removed"] == [f"{solo.root}/places/d/stray"]
+
+
+def test_nothing_is_removed_for_an_empty_archive_or_under_a_dot(lab):
+    solo = Solo(lab)
+    data = put(solo.root / "d/sub/data", "")
+    tarfile.open(solo.root / "empty.tar", "w").close()
+    assert "empty" in solo.refusal("archive.extracted", data.parent, source=solo.root / "empty.tar", overwrite=True,
+                                   clean_parent=True)
+    for name in ".", "..":
+        solo.refusal("file.absent", f"{data.parent}/{name}")
+    assert data.exists()

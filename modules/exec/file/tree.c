@@ -255,13 +255,16 @@ bool tree_move(const char *from, const char *to, struct error *err)
 
     struct arena *scratch = arena_new();
     struct copying copying = {scratch, from, to, NULL, value_map(scratch)};
-    bool ok = (!S_ISDIR(at.status.st_mode) || check_apart(scratch, from, to, err)) &&
-              tree_walk_at(&(struct tree_walk){from, copy_node, finish_directory, &copying}, &at, err) &&
-              tree_remove(from, err);
+    bool is_new = !path_type(to, false);
+    bool copied = (!S_ISDIR(at.status.st_mode) || check_apart(scratch, from, to, err)) &&
+                  tree_walk_at(&(struct tree_walk){from, copy_node, finish_directory, &copying}, &at, err);
 
+    /* The next run would take a part for the whole. */
+    if (!copied && is_new)
+        tree_remove(to, &(struct error){0});
     location_close(&at);
     arena_free(scratch);
-    return ok;
+    return copied && tree_remove(from, err);
 }
 
 bool tree_remove(const char *path, struct error *err)

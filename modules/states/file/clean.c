@@ -9,14 +9,27 @@
 
 struct cleaning {
     struct call *call;
-    struct value *spared; /* {path: whether all that is in it stays too} */
-    struct value *doomed; /* each folder after what it holds */
+    struct value *spared;         /* {path: whether all that is in it stays too} */
+    struct value *doomed;         /* each folder after what it holds */
+    const struct value *excluded; /* patterns */
 };
+
+/* A whole path would match nothing, as the names are compared without their root. */
+static const struct value *relative_patterns(struct call *call, const char *root)
+{
+    struct value *patterns = words_from(call->arena, call_given(call, "exclude_pat"));
+
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (str_starts(word_at(patterns, i), path_join(call->arena, root, "")))
+            patterns->items[i] = value_text(call->arena, word_at(patterns, i) + strlen(root) + 1);
+    }
+    return patterns;
+}
 
 static bool judge(void *argument, struct tree_node *node, struct error *err)
 {
     const struct cleaning *cleaning = argument;
-    const struct value *patterns = call_given(cleaning->call, "exclude_pat");
+    const struct value *patterns = cleaning->excluded;
     bool included = true;
 
     if (node->depth && !filter_includes(bytes_of(node->relative), NULL, patterns, &included, err))
@@ -47,6 +60,7 @@ struct value *clean_folder(struct call *call, const char *root, const struct val
     root = path_normalized(call->arena, root);
     if (str_is(root, "/"))
         return call_fail(call, "Refusing to clean \"/\"");
+    cleaning.excluded = relative_patterns(call, root);
     cleaning.spared = managed_paths_in(call, root);
     if (!cleaning.spared)
         return NULL;

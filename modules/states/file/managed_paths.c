@@ -9,18 +9,21 @@
 
 /* Any state's `name` counts too. */
 static const struct {
-    const char *module;
+    const char *module;   /* NULL for any */
     const char *argument; /* NULL if the path is always the fallback */
     const char *fallback; /* %s is the state's name */
     const char *setting;  /* the option that overrides the fallback, if any */
 } places[] = {
+    {NULL, "creates"},
     {"alias", NULL, "/etc/aliases", "aliases.file"},
-    {"cmd", "creates"},
+    {"alternatives", "link"},
+    {"archive", "if_missing"},
     {"file", "backupname"},
     {"git", "target"},
     {"host", NULL, "/etc/hosts", "hosts.file"},
     {"kmod", NULL, "/etc/modules-load.d/salt_managed.conf"},
     {"mount", "config", "/etc/fstab"},
+    {"mount", "fs_file"},
     {"pip", "bin_env"},
     {"pip", "target"},
     {"pkgrepo", "file", "/etc/yum.repos.d/%s.repo"},
@@ -118,7 +121,7 @@ static void add_places(const struct survey *survey, const struct value *low)
     if (name && *name == '/' && !is_state(low, "file", "symlink") && path_type(name, false) == S_IFLNK)
         add(survey, path_canonical(call->arena, name), true);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        if (!is_state(low, places[i].module, NULL))
+        if (places[i].module && !is_state(low, places[i].module, NULL))
             continue;
 
         struct value *paths =

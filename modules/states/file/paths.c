@@ -1,9 +1,17 @@
 /* The states that make, move or remove a path without reading it. */
+#include <errno.h>
 #include <sys/sysmacros.h>
 
 #include "modules/exec/file/install.h"
 #include "modules/exec/file/tree.h"
 #include "modules/states/file/common.h"
+
+/* After a look that found nothing: what is behind a closed directory or a dead server may still be there. */
+static bool is_surely_missing(struct call *call, const char *path)
+{
+    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
+           error_errno(call->err, "cannot look at %s", path);
+}
 
 struct value *file_absent(struct call *call)
 {
@@ -18,7 +26,7 @@ struct value *file_absent(struct call *call)
     mode_t type = path_type(itself, false);
 
     if (!type)
-        return state_good(call, "File %s is not present", path);
+        return is_surely_missing(call, path) ? state_good(call, "File %s is not present", path) : NULL;
     if (!location_check(path_parent(call->arena, itself), call->err))
         return NULL;
     if (call_is_dry(call))
@@ -43,8 +51,9 @@ struct value *file_missing(struct call *call)
 {
     const char *path = path_argument(call, "name");
 
-    return path_type(path, true) ? state_failed(call, "Specified path %s exists", path)
-                                 : state_good(call, "Path %s is missing", path);
+    if (path_type(path, true))
+        return state_failed(call, "Specified path %s exists", path);
+    return is_surely_missing(call, path) ? state_good(call, "Path %s is missing", path) : NULL;
 }
 
 static bool has_the_times(const struct call *call, const struct stat *status)
@@ -115,6 +124,24 @@ static bool perms_of_copy(struct call *call, const struct stat *source, struct p
     return true;
 }
 
+/* The copy is made aside, so that one that fails neither costs the old one nor passes for done at the next
+ * run. */
+static bool copy_folder(struct call *call, const char *source, const char *path, const struct perms *perms)
+{
+    struct location hidden;
+
+    file_name_temporary(&hidden, &(struct location){AT_FDCWD});
+
+    const char *aside = path_join(call->arena, path_parent(call->arena, path), hidden.name);
+    bool ok = tree_copy(source, aside, call_bool(call, "preserve") ? NULL : perms, call->err) &&
+              perms_enforce(aside, perms, false, call->err) && backup_before_replacing(call, path) &&
+              tree_remove(path, call->err) && tree_rename(aside, path, call->err);
+
+    if (!ok)
+        tree_remove(aside, &(struct error){0});
+    return ok;
+}
+
 static bool copy(struct call *call, const char *source, const char *path, const struct perms *perms)
 {
     struct perms of_folders = *perms;
@@ -123,17 +150,17 @@ static bool copy(struct call *call, const char *source, const char *path, const 
         return false;
     if (of_folders.mode == -1)
         of_folders.mode = perms_folder_mode(perms->mode);
+    if (!arguments_parent(call, path, &of_folders))
+        return false;
+    if (folder_exists(source))
+        return copy_folder(call, source, path, perms);
 
-    bool is_same = path_type(path, false) == S_IFREG && backup_is_wanted(call) && !folder_exists(source) &&
+    bool is_same = path_type(path, false) == S_IFREG && backup_is_wanted(call) &&
                    content_is_in(call->arena, (struct content){.path = source}, path);
 
-    if (!arguments_parent(call, path, &of_folders) || (!is_same && !backup_before_replacing(call, path)) ||
-        ((folder_exists(source) || path_type(path, false) == S_IFDIR) && !tree_remove(path, call->err)))
-        return false;
-    if (!folder_exists(source))
-        return install_file(path, (struct content){.path = source}, perms, call->err);
-    return tree_copy(source, path, call_bool(call, "preserve") ? NULL : perms, call->err) &&
-           perms_enforce(path, perms, false, call->err);
+    return (is_same || backup_before_replacing(call, path)) &&
+           (path_type(path, false) != S_IFDIR || tree_remove(path, call->err)) &&
+           install_file(path, (struct content){.path = source}, perms, call->err);
 }
 
 struct value *file_copy(struct call *call)
@@ -173,7 +200,9 @@ struct value *file_rename(struct call *call)
     if (*path != '/')
         return call_fail(call, "Specified file %s is not an absolute path", path);
     if (!path_type(source, false))
-        return state_good(call, "Source file \"%s\" has already been moved out of place", source);
+        return is_surely_missing(call, source)
+                   ? state_good(call, "Source file \"%s\" has already been moved out of place", source)
+                   : NULL;
     if (path_type(path, false) && !call_bool(call, "force"))
         return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
     if (!location_check(path_parent(call->arena, source), call->err) ||

@@ -101,6 +101,27 @@ static struct value *names_in(struct arena *arena, const char *dir)
     return names;
 }
 
+bool checkout_back_up_edits(const struct checkout *job)
+{
+    struct call *call = job->call;
+    struct process_result result;
+
+    if (!backup_is_wanted(call) || call_is_dry(call))
+        return true;
+    if (!git_try(&job->git, WORDS(call->arena, "diff", "--name-only", "-z", "HEAD"), &result))
+        return false;
+
+    const struct value *names = list_split(call->arena, result.out, BYTES("\0"));
+
+    for (size_t i = 0; i < names->count; i++) {
+        const char *path = path_join(call->arena, job->target, word_at(names, i));
+
+        if (path_type(path, false) == S_IFREG && !backup_keep(call, path))
+            return false;
+    }
+    return true;
+}
+
 bool checkout_is_empty(struct arena *arena, const char *dir)
 {
     return !names_in(arena, dir)->count;

@@ -22,6 +22,8 @@ bool checkout_resolve(struct checkout *job, const char *rev);
 /* The full id, or NULL if the repository lacks it. */
 const char *checkout_find_commit(const struct checkout *job, const char *rev);
 bool checkout_is_dirty(const struct checkout *job, bool *is_dirty);
+/* Under backup_mode, keeps the files with uncommitted changes. */
+bool checkout_back_up_edits(const struct checkout *job);
 
 /* `flags` are git clone's. With `forces`, what the target holds is removed first. */
 bool checkout_clone(const struct checkout *job, const struct value *flags, bool forces);

@@ -52,7 +52,8 @@ static bool detach(struct checkout *job, const char *rev)
         return false;
     if (exists && call_bool(call, "hard_reset") && !checkout_is_dirty(job, &is_dirty))
         return false;
-    if (is_dirty && !call_is_dry(call) && !GIT(&job->git, "reset", "--hard", "HEAD"))
+    if (is_dirty && !call_is_dry(call) &&
+        !(checkout_back_up_edits(job) && GIT(&job->git, "reset", "--hard", "HEAD")))
         return false;
     if (is_dirty)
         map_set(job->changes, "forced update", value_bool(true));
@@ -60,6 +61,8 @@ static bool detach(struct checkout *job, const char *rev)
     const char *head = exists ? checkout_find_commit(job, "HEAD") : NULL;
 
     if (!str_is(head, job->commit)) {
+        if (head && call_bool(call, "force_checkout") && !checkout_back_up_edits(job))
+            return false;
         if (!call_is_dry(call) &&
             !GIT(&job->git, "checkout", call_bool(call, "force_checkout") ? "--force" : NULL, "--detach",
                  job->commit))

@@ -168,6 +168,8 @@ static bool move(const struct checkout *job, const struct position *now)
                          "Repository would be updated to %.7s, but there are uncommitted changes. Set "
                          "'force_reset' to True (or 'remote-changes') to discard them.",
                          job->commit);
+    if (now->is_dirty && !checkout_back_up_edits(job))
+        return false;
     if (!call_is_dry(call) && now->switches &&
         !GIT(&job->git, "checkout", now->is_dirty ? "--force" : NULL, now->base ? NULL : "-b", branch,
              now->base ? "--" : job->commit))
