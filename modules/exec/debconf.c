@@ -15,8 +15,14 @@ const char *debconf_answer(struct call *call, const char *question)
 
 bool debconf_set_selections(struct call *call, const char *lines)
 {
-    return tool_output(call, &(struct tool){WORDS(call->arena, "debconf-set-selections"), .input = lines}) !=
-           NULL;
+    struct process_result result;
+
+    if (!tool_run(call, &(struct tool){WORDS(call->arena, "debconf-set-selections"), .input = lines},
+                  &result))
+        return false;
+    /* It only warns of a line with an unknown type. */
+    return (result.status == 0 && !strstr(result.err.data, "skipping line")) ||
+           error_set(call->err, "debconf-set-selections: %s", str_trimmed(call->arena, result.err));
 }
 
 const char *debconf_selection(struct call *call, const char *package, const char *question, const char *type,

@@ -248,6 +248,12 @@ static struct value *save_list(struct call *call, struct value *list)
     return changes ? save(call, changes, false, true) : NULL;
 }
 
+static struct value *not_a_list(struct call *call, const char *key)
+{
+    call->retcode = 1;
+    return value_printf(call->arena, "The key %s is not a valid list", key);
+}
+
 static struct value *grains_append(struct call *call)
 {
     const char *key = call_cstring(call, "key");
@@ -256,7 +262,7 @@ static struct value *grains_append(struct call *call)
     struct value *list = value_is(old, VALUE_LIST) ? old : value_list(call->arena);
 
     if (old && old != list && !call_bool(call, "convert"))
-        return value_printf(call->arena, "The key %s is not a valid list", key);
+        return not_a_list(call, key);
     if (old != list && !value_is_none(old))
         list_append(list, old);
     if (list_contains(list, item))
@@ -276,7 +282,7 @@ static struct value *grains_remove(struct call *call)
     struct value *list = grain_at(call, bytes_of(key), call_bytes(call, "delimiter"));
 
     if (list && list->type != VALUE_LIST)
-        return value_printf(call->arena, "The key %s is not a valid list", key);
+        return not_a_list(call, key);
     for (size_t i = 0; list && i < list->count; i++) {
         if (value_equal(list->items[i], item)) {
             list_remove(list, i);

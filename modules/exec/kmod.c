@@ -46,9 +46,12 @@ bool kmod_is_loaded(struct call *call, const char *name)
     return (loaded && words_have(loaded, name)) || (built_in && words_have(built_in, name));
 }
 
+/* modprobe also succeeds where a rule such as `install NAME /bin/true` bars the module. */
 bool kmod_set_loaded(struct call *call, const char *name, bool loaded)
 {
-    return tool_check_name(call, name) && TOOL_OUTPUT(call, "modprobe", loaded ? NULL : "--remove", name);
+    return tool_check_name(call, name) && TOOL_OUTPUT(call, "modprobe", loaded ? NULL : "--remove", name) &&
+           (kmod_is_loaded(call, name) == loaded ||
+            error_set(call->err, "modprobe succeeded, but it is %s loaded", loaded ? "not" : "still"));
 }
 
 bool kmod_set_persistent(struct call *call, const char *name, bool persistent, bool comments, bool dry,

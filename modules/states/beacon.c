@@ -53,6 +53,8 @@ static struct value *beacon_switch(struct call *call)
 
     if (!entries)
         return NULL;
+    if (!now && str_is(wanted, "enabled"))
+        return state_lacking(call, "Beacon %s is not configured", name);
     if (!now || str_is(state, wanted))
         return state_good(call, "Beacon %s is %s", name, state);
     return saved(call, scheduled_change(call, call->function->data, NULL,

@@ -102,8 +102,8 @@ static struct value *execute(struct call *call, const char *function, const char
 
     if (!ran)
         return NULL;
-    if (call_bool(call, "ignore_timeout") &&
-        strstr(value_content(map_get(ran, "stdout")).data, "Timed out after"))
+    if (call_bool(call, "ignore_timeout") && call_given(call, "timeout") &&
+        strstr(value_content(map_get(ran, "stdout")).data, " : Timed out after "))
         map_set_int(ran, "retcode", 0);
     if (map_get(ran, "cache_error"))
         return state_changes(state_failed(call, "Unable to cache script %s", subject), ran);

@@ -72,7 +72,10 @@ static bool names_a_source(struct call *call, const struct value *packages)
 {
     const struct value *files = pip_requirement_files(call);
     const struct value *extras = words_from(call->arena, call_value(call, "extra_args"));
-    bool found = !files || call_bool(call, "editable");
+    bool found = !files || call_bool(call, "editable") ||
+                 MAP_PICK(call->arena, call_given(call, "env_vars"), "PIP_CONFIG_FILE", "PIP_CONSTRAINT",
+                          "PIP_EDITABLE", "PIP_REQUIREMENT")
+                     ->count;
 
     for (size_t i = 0; !found && i < packages->count; i++)
         found = !fits(call, BY_NAME, word_at(packages, i));
@@ -180,6 +183,9 @@ static struct value *pip_removed(struct call *call)
         return installed ? state_good(call, "Package is not installed.") : NULL;
     if (!call_is_dry(call) && !pip_uninstall(call, WORDS(call->arena, name)))
         return NULL;
+    /* pip passes over, with success, what lies outside its environment. */
+    if (!call_is_dry(call) && map_get(pip_installed(call), pip_canonical(call->arena, name)))
+        return call_fail(call, "pip succeeded, but %s is still installed", name);
     return state_change_text(
         state_changed(call, "Package %s %s removed", name, state_tense(call, "is set to be", "was")), name,
         "Removed");

@@ -53,6 +53,8 @@ static struct value *schedule_switch(struct call *call)
 
     if (!entries)
         return NULL;
+    if (!now && str_is(wanted, "enabled"))
+        return state_lacking(call, "Job %s is not in the schedule", name);
     if (!now || str_is(state, wanted))
         return state_good(call, "Job %s is %s", name, state);
     return scheduled_change(call, call->function->data, CALL_PICK(call, "persist", "offline"),

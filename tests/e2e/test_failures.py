@@ -15,6 +15,10 @@ from solo import Solo
     ["cp.get_file", "salt://there", "{root}/no/such/directory/got"],
     ["cp.get_file", "salt://there?saltenv=mistyped", "{root}/got"],
     ["cp.get_url", "salt://mistyped", "{root}/got"],
+    ["cp.get_url", "file://{root}/mistyped", "{root}/got"],
+    ["file.rmdir", "{root}/files"],
+    ["grains.append", "os", "a"],
+    ["grains.remove", "os", "a"],
     ["cp.get_template", "salt://mistyped", "{root}/got"],
     ["cp.get_dir", "salt://mistyped", "{root}/got"],
     ["cp.get_file_str", "salt://mistyped"],
@@ -105,6 +109,8 @@ def test_a_mount_option_that_does_not_take_effect_fails_at_every_run(machine, op
     {"requirements": "{root}/nested.txt"},
     {"requirements": "{root}/source.txt", "find_links": "{root}"},
     {"name": "pip>1", "extra_args": [{"-e": "{root}/app"}]},
+    {"name": "app", "env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "1", "PIP_EDITABLE": "{root}/app"}},
+    {"name": "app", "env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "1", "PIP_CONSTRAINT": "{root}/constraint.txt"}},
 ], ids=str)
 def test_a_dry_run_of_pip_runs_no_code_of_a_package(lab, arguments):
     solo = Solo(lab)
@@ -113,6 +119,7 @@ def test_a_dry_run_of_pip_runs_no_code_of_a_package(lab, arguments):
     put(root / "app/own.py", f"open('{root}/ran', 'w').close()\n")
     solo.call("cmd.run", "tar -czf app-1.0.tar.gz app", f"cwd={root}")
     put(root / "path.txt", f"pip\n{root}/app\n")
+    put(root / "constraint.txt", f"app @ file://{root}/app\n")
     put(root / "nested.txt", "-r path.txt\n")
     put(root / "source.txt", "--no-binary app\napp\n")
     given = {"name": "any", "bin_env": sys.executable, "no_index": True, "env_vars": {"PIP_BREAK_SYSTEM_PACKAGES": "1"}}
@@ -183,3 +190,29 @@ def test_what_cannot_be_looked_at_is_not_absent(lab):
             solo.once("file.rename", solo.root / "new", source=hidden)]
     hidden.parent.chmod(0o700)
     assert [(outcome(result), "Permission denied" in result["comment"]) for result in said] == [("failed", True)] * 3
+
+
+def test_a_local_url_reaches_its_destination(lab):
+    solo = Solo(lab)
+    got = solo.root / "got"
+    assert solo.call("cp.get_url", f"file://{put(solo.root / 'local', 'rows')}", got) == str(got)
+    assert got.read_text() == "rows"
+
+
+def test_a_program_that_succeeds_without_doing_its_work_fails_the_state(machine):
+    machine.fake("modprobe", "")
+    machine.write("/srv/pip", """#!/bin/sh\necho '[{"name": "app", "version": "1"}]'""", 0o755)
+    assert "not loaded" in machine.refusal("kmod.present", "brine_scratch")
+    assert "still installed" in machine.refusal("pip.removed", "app", bin_env="/srv/pip")
+    assert "strng" in machine.refusal("debconf.set", "one", data={"one/a": {"type": "strng", "value": "b"}})
+
+
+def test_a_missing_job_is_not_enabled(lab):
+    solo = Solo(lab)
+    solo.expect("pending", "schedule.enabled", "mistyped", "test=True", offline=True)
+    solo.expect("failed", "schedule.enabled", "mistyped", offline=True)
+    solo.expect("same", "schedule.disabled", "mistyped", offline=True)
+
+
+def test_a_command_that_speaks_of_a_timeout_has_still_failed(lab):
+    Solo(lab).expect("failed", "cmd.run", "echo curl: Timed out after 5 s; false", timeout=60, ignore_timeout=True)

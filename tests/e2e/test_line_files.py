@@ -47,6 +47,7 @@ REFUSED = [
     ("ssh_auth.present", KEY, KEYS | {"comment": f"a\nssh-ed25519 {KEY}"}, "comment"),
     ("ssh_auth.present", KEY, KEYS | {"options": ['command="a\nb"']}, "options"),
     ("ssh_auth.present", KEY, KEYS | {"options": ["#no-pty"]}, "options"),
+    ("ssh_auth.present", "", KEYS, "key"),
     ("ssh_auth.present", "AAAA", KEYS | {"enc": f"ssh-ed25519 {KEY}"}, "enc"),
     ("ssh_auth.present", f"{KEY} a\nssh-rsa AAAA", KEYS, "key"),
     *[("ssh_known_hosts.present", name, HOST, "name") for name in ("a,b", "@revoked", "a\nb", "#a")],

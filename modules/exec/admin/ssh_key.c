@@ -148,6 +148,7 @@ bool ssh_key_from_call(struct call *call, const char *text, struct ssh_key *key)
     if (!*key->comment)
         key->comment = str_trimmed(arena, call_bytes(call, "comment"));
     if (!field_check("the key", text, FIELD_LINE, call->err) ||
+        !field_check("the key", key->key, FIELD_WORD, call->err) ||
         !field_check("comment", key->comment, FIELD_LINE, call->err) ||
         !field_check_value(arena, "options", call_value(call, "options"), FIELD_LINE, call->err) ||
         !field_check("options", key->options, FIELD(.not_first = "#@"), call->err) ||

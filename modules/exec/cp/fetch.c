@@ -4,6 +4,7 @@
 #include "common/base/draft.h"
 #include "common/base/file.h"
 #include "modules/exec/cp/cp.h"
+#include "modules/exec/file/install.h"
 #include "render/renderer.h"
 #include "store/files/cache.h"
 #include "store/files/download.h"
@@ -186,6 +187,23 @@ static struct value *download_to(struct call *call, const struct download *downl
     return download_to_file(config, download, dest, call->err) ? value_text(call->arena, dest) : NULL;
 }
 
+/* A local file needs no copy in the cache. */
+static struct value *copy_local(struct call *call, const char *path, const char *dest)
+{
+    if (!file_exists(path)) {
+        error_format_errno(call->err, "cannot read %s", path);
+        return cp_if_missing(call, value_bool(false));
+    }
+    if (!*dest)
+        return value_text(call->arena, path);
+    dest = dest_for(call->arena, dest, path);
+    if (!prepare_folder(call, dest, call_bool(call, "makedirs")))
+        return cp_if_missing(call, value_bool(false));
+    return install_over(dest, (struct content){.path = path}, &PERMS_ANY, call->err)
+               ? value_text(call->arena, dest)
+               : NULL;
+}
+
 struct value *cp_get_url(struct call *call)
 {
     struct download download = {call_cstring(call, "path"), call_cstring(call, "source_hash")};
@@ -198,7 +216,7 @@ struct value *cp_get_url(struct call *call)
     if (!salt_url_is(download.url)) {
         const char *local = cp_local_path(call, download.url);
 
-        return local ? value_text(call->arena, local) : NULL;
+        return local ? copy_local(call, local, dest) : NULL;
     }
 
     struct route route = {salt_url_parse(call->arena, download.url, cp_saltenv(call)), dest};

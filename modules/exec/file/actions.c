@@ -57,6 +57,7 @@ struct value *action_rmdir(struct call *call)
 
     struct value *report = pruning.root ? prune_directories(call->arena, &pruning, call->err) : NULL;
 
+    call->retcode = !value_truthy(map_get(report, "result"));
     return call_bool(call, "verbose") ? report : map_get(report, "result");
 }
 

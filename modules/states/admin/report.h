@@ -32,6 +32,10 @@ static inline struct value *state_change_text(struct value *result, const char *
 #define state_changed(call, ...)                                                                             \
     result_new((call)->arena, call_is_dry(call) ? RESULT_PENDING : RESULT_GOOD, __VA_ARGS__)
 
+/* For a state that needs what is not there. In a dry run, an earlier state may be the one to make it. */
+#define state_lacking(call, ...)                                                                             \
+    result_new((call)->arena, call_is_dry(call) ? RESULT_PENDING : RESULT_FAILED, __VA_ARGS__)
+
 /* The words for a dry run, or those for a real one. */
 static inline const char *state_tense(const struct call *call, const char *would, const char *did)
 {

@@ -158,8 +158,7 @@ struct value *file_patch(struct call *call)
     if (!text || !job.options || !check_options(&job))
         return NULL;
     if (file_is_missing(job.path))
-        return result_new(call->arena, call_is_dry(call) ? RESULT_PENDING : RESULT_FAILED,
-                          "%s does not exist", job.path);
+        return state_lacking(call, "%s does not exist", job.path);
     if (call_given(call, "reject_file") && !path_absolute_argument(call, "reject_file"))
         return NULL;
     job.path = path_followed(call->arena, job.path, call->err);

@@ -173,8 +173,7 @@ struct value *file_copy(struct call *call)
     if (!path)
         return NULL;
     if (stat(source, &status) == -1)
-        return result_new(call->arena, call_is_dry(call) ? RESULT_PENDING : RESULT_FAILED,
-                          "Source file \"%s\" is not present", source);
+        return state_lacking(call, "Source file \"%s\" is not present", source);
     if (!perms_of_copy(call, &status, &perms))
         return NULL;
     if (folder_exists(path) && call_bool(call, "subdir"))
