@@ -31,13 +31,31 @@ void result_set_duration(struct value *result, double seconds)
 
 void result_mask(struct value *result)
 {
-    struct value *changes = value_copy(result->arena, result_changes(result));
+    struct arena *arena = result->arena;
+    const struct value *changes = result_changes(result);
+    struct bytes name = value_content(map_get(result, "name"));
+    struct value *mask = value_text(arena, MASK);
+    struct value *masked = value_map(arena);
 
-    for (size_t i = 0; changes->type == VALUE_MAP && i < changes->count; i++)
-        changes->entries[i].value = value_text(result->arena, MASK);
-    map_set(result, "changes", changes);
-    map_set_text(result, "comment", MASK);
-    map_set_text(result, "name", MASK);
+    for (size_t i = 0; value_is(changes, VALUE_MAP) && i < changes->count; i++) {
+        struct value *key = changes->entries[i].key;
+
+        map_put(masked, name.len && bytes_starts_with(value_content(key), name) ? mask : key, mask);
+    }
+    /* Warnings, and whatever else a state adds, such as the answer to a query. */
+    for (size_t i = 0; i < result->count; i++) {
+        struct entry *part = &result->entries[i];
+
+        if (part->value->type == VALUE_LIST && part->value->count)
+            part->value = list_split(arena, BYTES(MASK), BYTES(" "));
+        else if ((value_is_string(part->value) || part->value->type == VALUE_MAP) &&
+                 !value_is_text(part->key, "start_time") &&
+                 !bytes_starts_with(value_content(part->key), BYTES("__")))
+            part->value = mask;
+    }
+    map_set(result, "changes", masked);
+    map_set(result, "comment", mask);
+    map_set(result, "name", mask);
 }
 
 void result_redact(struct value *result)

@@ -20,7 +20,7 @@ void result_set_kind(struct value *result, enum result_kind kind);
 void result_set_duration(struct value *result, double seconds);
 /* Hides the credentials of the URLs in it. */
 void result_redact(struct value *result);
-/* For `no_log`: hides its name, its comment, and every value in its changes. */
+/* For `no_log`: hides its name, also as a key of its changes, and every value that could quote a secret. */
 void result_mask(struct value *result);
 
 enum result_kind result_kind(const struct value *result);

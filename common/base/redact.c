@@ -47,6 +47,13 @@ static size_t credentials_length(struct bytes rest)
     return 0;
 }
 
+static bool ends_in_any_case(struct bytes text, const char *ending)
+{
+    size_t len = strlen(ending);
+
+    return text.len >= len && strncasecmp(text.data + text.len - len, ending, len) == 0;
+}
+
 bool is_named_like_a_secret(struct bytes name)
 {
     static const char *const endings[] = {"token", "secret", "password",  "passwd",    "pass",
@@ -54,9 +61,7 @@ bool is_named_like_a_secret(struct bytes name)
                                           "auth",  "jwt",    "passphrase"};
 
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        size_t len = strlen(endings[i]);
-
-        if (name.len >= len && strncasecmp(name.data + name.len - len, endings[i], len) == 0)
+        if (ends_in_any_case(name, endings[i]))
             return true;
     }
     return false;
@@ -110,9 +115,9 @@ bool redact_urls(struct buffer *out, struct bytes text)
         struct bytes url = bytes_slice(after, 0, span_to(after, " \t\r\n"));
         struct bytes credentials = bytes_slice(url, 0, credentials_length(url));
         /* Over http a token often stands in the user's place. Elsewhere a lone user is only a name. */
-        bool hides = bytes_has_any(credentials, ":") ||
-                     (credentials.len &&
-                      (bytes_ends_with(before, BYTES("http")) || bytes_ends_with(before, BYTES("https"))));
+        bool hides =
+            bytes_has_any(credentials, ":") ||
+            (credentials.len && (ends_in_any_case(before, "http") || ends_in_any_case(before, "https")));
         struct bytes rest = bytes_from(url, credentials.len);
         struct bytes next;
 

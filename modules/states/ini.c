@@ -2,6 +2,7 @@
 #include "modules/exec/ini.h"
 
 #include "modules/states/admin/report.h"
+#include "modules/states/file/common.h"
 
 static struct value *finish(struct call *call, const struct ini *ini, const struct value *changes)
 {
@@ -11,8 +12,11 @@ static struct value *finish(struct call *call, const struct ini *ini, const stru
         return state_good(call, "No anomaly detected");
     if (!call_is_dry(call) && !sheet_save(call, ini->sheet))
         return NULL;
-    return state_changes(state_changed(call, "Changes %s effect", state_tense(call, "would take", "take")),
-                         changes);
+
+    struct value *result = state_changed(call, "Changes %s effect", state_tense(call, "would take", "take"));
+    const struct value *shown = shown_diff(call, ini->sheet->path, changes);
+
+    return shown == changes ? state_changes(result, changes) : state_change(result, "diff", shown);
 }
 
 static struct value *text_keys(const struct value *map)

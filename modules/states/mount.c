@@ -1,6 +1,7 @@
 /* Mounted file systems and swap, now and in fstab. */
 #include <ctype.h>
 
+#include "common/base/redact.h"
 #include "modules/exec/admin/fstab.h"
 #include "modules/exec/admin/mounting.h"
 #include "modules/exec/file/path.h"
@@ -22,6 +23,24 @@ static const struct value *mount_at(struct call *call, const char *point)
         map_get(mounts, point) ? map_get(mounts, point) : map_get(mounts, path_canonical(call->arena, point));
 
     return mounts && !mount ? value_null() : mount;
+}
+
+/* With commas, and without a share's password. */
+static const char *shown_options(const struct value *options)
+{
+    struct arena *arena = options->arena;
+    struct value *shown = value_list(arena);
+
+    for (size_t i = 0; i < options->count; i++) {
+        struct bytes key;
+        struct bytes setting;
+        bool hides =
+            bytes_cut(options->items[i]->text, BYTES("="), &key, &setting) && is_named_like_a_secret(key);
+
+        list_append(shown,
+                    hides ? value_printf(arena, "%.*s=" REDACTED, BYTES_ARGS(key)) : options->items[i]);
+    }
+    return words_join(shown, ",");
 }
 
 /* A remount gives NFS and FUSE no new options, and btrfs no other subvolume. */
@@ -47,7 +66,7 @@ static bool settle_options(struct call *call, const struct value *row, const str
         return false;
     map_set(changes, "umount",
             value_printf(call->arena, "Forced %s because options (%s) changed",
-                         starts_over ? "unmount and mount" : "remount", words_join(changed, ",")));
+                         starts_over ? "unmount and mount" : "remount", shown_options(changed)));
     return call_is_dry(call) || !starts_over || mount_now(call, point, false);
 }
 

@@ -138,3 +138,8 @@ def test_repositories(dnf, rpms):
     assert [line.split()[0] for line in dnf.sh("dnf -q repolist --all").splitlines()[1:]] == ["last"]
     dnf.settle("pkgrepo.managed", "other", basedir="/srv", **settings)
     assert dnf.read("/srv/other.repo").startswith("[other]\n")
+
+
+def test_no_change_shows_the_password_of_a_repository(dnf):
+    result = dnf.settle("pkgrepo.managed", "first", username="ann", password="hunter2")
+    assert result["changes"] == {"username": {"old": None, "new": "ann"}, "password": "<redacted>"}

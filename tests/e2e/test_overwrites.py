@@ -95,6 +95,8 @@ def test_no_diff_shows_the_pillar(lab, flags):
         "decode": ("file.decode", "@/f", {"contents_pillar": "encoded"}),
         "edited first": from_pillar,
         "edited": ("file.append", "@/f", {"text": "more"}),
+        "ini first": ("file.serialize", "@/f", {"dataset_pillar": "data"}),
+        "ini": ("ini.options_present", "@/f", {"sections": {"c": 1}, "separator": ":", "strict": True}),
     }
     for case in states:
         put(solo.root / "places" / case / "f", f"a: {SECRET}-of-old\n")

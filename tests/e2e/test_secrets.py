@@ -93,6 +93,7 @@ URLS = [
     "http://ann:{secret}/x@127.0.0.1:{port}/f",
     "http://ann:x@{secret}#y@127.0.0.1:{port}/f",
     "http://{secret}@127.0.0.1:{port}/f",
+    "HTTP://{secret}@127.0.0.1:{port}/f",
     "http://127.0.0.1:{port}/f?a=1&X-Amz-Signature={secret}",
     "http://127.0.0.1:{port}/f?t=0123{secret}",
     "http://127.0.0.1:{port}/f?token=a){secret}",
@@ -229,3 +230,19 @@ def test_only_the_programs_that_a_job_starts_dump_their_core(lab):
     master.await_answer(minion)
     master.ask(minion, "cmd.run", "kill -ABRT $$", f"cwd={dumps}")
     assert os.listdir(dumps)
+
+
+def test_no_log_hides_all_parts_of_a_result(lab):
+    solo = Solo(lab, **{"hosts.file": str(put(lab.root / "hosts", f"192.0.2.1 {SECRET}\n"))})
+    url = f"http://127.0.0.1:{unused_port()}/{SECRET}"
+    results = [solo.expect("failed", "http.query", url, status=200, no_log=True),
+               solo.expect("changed", "host.present", SECRET, ip="192.0.2.2", no_log=True),
+               solo.expect("changed", "file.directory", solo.root / SECRET, no_log=True)]
+    assert SECRET not in json.dumps(results) and len(results[1]["warnings"]) == 1
+
+
+def test_no_change_shows_the_password_of_a_share(machine):
+    machine.sh(f"mkdir /srv/x; mount -t tmpfs a /srv/x; echo a /srv/x tmpfs password=old-{SECRET} >/etc/fstab")
+    arguments = {"device": "a", "fstype": "tmpfs", "opts": f"ro,pass={SECRET}"}
+    [result] = machine.run([("mount.mounted", "/srv/x", arguments)], "test=True")
+    assert "(pass=<redacted>,ro)" in result["changes"]["umount"] and SECRET not in json.dumps(result)

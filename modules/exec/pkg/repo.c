@@ -1,4 +1,5 @@
 #include "modules/exec/pkg/repo.h"
+#include "common/base/redact.h"
 
 const struct repo_kind *repo_kind_find(struct call *call)
 {
@@ -33,7 +34,9 @@ struct value *repo_changes(const char *repo, const struct value *old, const stru
         const struct value *after = map_find(new, keys->items[i]);
 
         if (!before || !after || !value_equal(before, after))
-            map_put(changes, keys->items[i], old_and_new(new->arena, before, after));
+            map_put(changes, keys->items[i],
+                    str_ends(word_at(keys, i), "password") ? value_text(new->arena, REDACTED)
+                                                           : old_and_new(new->arena, before, after));
     }
     return changes;
 }
