@@ -192,6 +192,20 @@ static bool tar_extracts(const struct value *words)
     return false;
 }
 
+/* Where tar will be once it has read its options, each -C of which starts from the one before. */
+static const char *tar_directory(struct arena *arena, const char *dir, const struct value *words)
+{
+    for (size_t i = 1; i < words->count; i++) {
+        const char *word = word_at(words, i);
+
+        if (str_is(word, "-C") || str_is(word, "--directory"))
+            dir = seen_from(arena, dir, word_at(words, ++i));
+        else if (str_starts(word, "-C") || str_starts(word, "--directory="))
+            dir = seen_from(arena, dir, word + strlen(word[1] == 'C' ? "-C" : "--directory="));
+    }
+    return dir;
+}
+
 static struct value *archive_tar(struct call *call)
 {
     struct value *words = command_with_options(call, "tar");
@@ -205,7 +219,7 @@ static struct value *archive_tar(struct call *call)
         return call_refuse(call, "Tar options can not be empty");
 
     struct unpacking job = {{seen_from(call->arena, cwd, word_at(paths, 0)), FORMAT_TAR}};
-    const char *dir = seen_from(call->arena, cwd, word_at(paths, 1));
+    const char *dir = seen_from(call->arena, tar_directory(call->arena, cwd, words), word_at(paths, 1));
 
     if (!check_path(call, cwd, job.file.path) || (tar_extracts(words) && !check_destination(call, &job, dir)))
         return NULL;

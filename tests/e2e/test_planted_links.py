@@ -330,3 +330,27 @@ def test_a_minion_without_root_minds_no_planted_link(lab):
     subprocess.run([program, "-c", solo.minion.conf, "file.append", solo.root / "link", "new"],
                    user="nobody", check=True)
     assert own.read_text() == "new\n"
+
+
+def test_a_link_within_a_patched_directory_or_in_tars_options_is_refused(site):
+    top = site.place("one")
+    (link := top / "home/link").symlink_to("../private")
+    give(link, NOBODY)
+    before = snapshot(top)
+    changed = f"--- a/home/link/canary\n+++ b/home/link/canary\n@@ -1 +1 @@\n-{CANARY}+new\n"
+    renamed = "diff --git a/home/link/canary b/out\nrename from home/link/canary\nrename to out\n"
+    for text in changed, renamed:
+        put(site.root / "files/deep.patch", text)
+        assert "planted" in site.refusal("file.patch", top, source="salt://deep.patch", options="-p1 --silent")
+    for options in f"-C {link} -xf", f"--directory={top} -Chome/link -xf":
+        unpacking = {"archive.tar": [options, site.root / "files/flat.tar"]}
+        assert "planted" in site.refusal("module.run", "any", **unpacking)
+    assert snapshot(top) == before
+
+
+def test_no_home_is_moved_or_removed_behind_a_planted_link(machine):
+    machine.sh("cd /srv; mkdir -p home private/guest; ln -s ../private home/link; chown -h nobody home home/link")
+    machine.sh("useradd --no-create-home --home /srv/home/link/guest guest")
+    assert "planted" in machine.refusal("user.present", "guest", home="/srv/new", persist_home=True)
+    assert "planted" in machine.refusal("user.absent", "guest", purge=True)
+    assert machine.sh("ls /srv/private") == "guest\n"

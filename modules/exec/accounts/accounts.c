@@ -224,20 +224,24 @@ bool account_set_hash(struct call *call, const char *name, const char *hash)
            NULL;
 }
 
-/* useradd makes a home through any link, and usermod moves one. */
-static bool check_home(struct call *call, const struct value *words)
+/* useradd makes a home through any link, usermod moves one, and userdel removes one. */
+static bool check_home(struct call *call, const struct value *words, const char *name)
 {
-    for (size_t i = 0; !root_of(call) && i + 1 < words->count; i++) {
+    if (root_of(call) || !strstr(word_at(words, 0), "user"))
+        return true;
+    for (size_t i = 0; i + 1 < words->count; i++) {
         if ((str_is(word_at(words, i), "-d") || str_is(word_at(words, i), "--home")) &&
-            !str_is(word_at(words, 0), "gpasswd") && !tool_check_path(call, NULL, word_at(words, i + 1)))
+            !tool_check_path(call, NULL, word_at(words, i + 1)))
             return false;
     }
-    return true;
+    return !(words_have(words, "--move-home") ||
+             (str_ends(word_at(words, 0), "userdel") && words_have(words, "-r"))) ||
+           tool_check_path(call, NULL, map_cstring(account_of_user(call, name), "home"));
 }
 
 bool account_change(struct call *call, struct value *words, const char *name)
 {
-    return tool_check_name(call, name) && account_check(call) && check_home(call, words) &&
+    return tool_check_name(call, name) && account_check(call) && check_home(call, words, name) &&
            tool_output(call, &(struct tool){WORDS_ADD(with_root(call, words), name)});
 }
 
@@ -308,10 +312,7 @@ bool account_add_group(struct call *call)
 bool account_delete_user(struct call *call, bool with_home)
 {
     bool libuser = uses_libuser(call);
-    const char *home = map_cstring(account_of_user(call, call_cstring(call, "name")), "home");
 
-    if (with_home && !root_of(call) && !tool_check_path(call, NULL, home))
-        return false;
     return account_change(call,
                           WORDS(call->arena, libuser ? "luserdel" : "userdel", with_home ? "-r" : NULL,
                                 call_bool(call, "force") && !libuser ? "--force" : NULL),

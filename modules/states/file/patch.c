@@ -14,6 +14,7 @@ struct patching {
 };
 
 enum attempt {
+    LIST,
     TRY_REVERSE,
     TRY,
     SAVE_REJECTS,
@@ -49,7 +50,7 @@ static bool run_patch(const struct patching *job, enum attempt attempt, const ch
     words_add_option(words, "-o", output);
     words_add_option(words, "-p", call_cstring(call, "strip"));
     list_extend(words, job->options);
-    WORDS_ADD(words, folder_exists(job->path) ? "-d" : NULL, job->path);
+    WORDS_ADD(words, attempt == LIST ? "--verbose" : NULL, folder_exists(job->path) ? "-d" : NULL, job->path);
     return tool_run(call, &(struct tool){words, .input = job->text}, result);
 }
 
@@ -93,24 +94,52 @@ static bool is_plain_edit(const struct patching *job)
            !strstr(job->text, "\n+++ /dev/null") && !strstr(job->text, "\nnew mode ");
 }
 
-/* `tried` is what a dry run of patch said. It quotes an unusual name as a shell would. */
-static bool back_up(const struct patching *job, const char *tried)
+/* The paths of the files that it changes, copies or renames. patch quotes an unusual name as a shell would.
+ */
+static struct value *paths_of(const struct patching *job)
 {
     struct call *call = job->call;
-    const struct value *lines = words_split_at(call->arena, tried, "\n");
+    struct value *paths = value_list(call->arena);
+    struct process_result result;
 
-    if (!backup_is_wanted(call) || !folder_exists(job->path))
-        return backup_before_change(call, job->path);
+    if (!folder_exists(job->path))
+        return WORDS_ADD(paths, job->path);
+    if (!run_patch(job, LIST, NULL, &result))
+        return NULL;
+
+    const struct value *lines = words_split_at(call->arena, result.out.data, "\n");
+
     for (size_t i = 0; i < lines->count; i++) {
-        if (!str_starts(word_at(lines, i), "checking file "))
+        struct bytes line = lines->items[i]->text;
+
+        if (!bytes_starts_with(line, BYTES("checking file ")))
             continue;
 
-        const struct value *words = shell_split(call->arena, lines->items[i]->text, call->err);
+        /* It may end in "(renamed from OTHER)". */
+        bool has_origin = bytes_ends_with(line, BYTES(")"));
+        const struct value *words =
+            shell_split(call->arena, bytes_slice(line, 0, line.len - has_origin), call->err);
 
-        if (!words || !backup_before_change(call, path_join(call->arena, job->path, word_at(words, 2))))
+        if (!words)
+            return NULL;
+        WORDS_ADD(paths, path_join(call->arena, job->path, word_at(words, 2)),
+                  has_origin ? path_join(call->arena, job->path, word_at(words, words->count - 1)) : NULL);
+    }
+    return paths;
+}
+
+/* patch follows any link that stays within its directory. */
+static bool prepare(const struct patching *job)
+{
+    struct call *call = job->call;
+    const struct value *paths = paths_of(job);
+
+    for (size_t i = 0; paths && i < paths->count; i++) {
+        if (!location_check(word_at(paths, i), call->err) ||
+            (!call_is_dry(call) && !backup_before_change(call, word_at(paths, i))))
             return false;
     }
-    return true;
+    return paths != NULL;
 }
 
 static struct value *apply(const struct patching *job)
@@ -130,7 +159,7 @@ static struct value *apply(const struct patching *job)
         return call_fail(call, "Patch would not apply cleanly, no changes made:\n%s%s", result.out.data,
                          result.err.data);
     }
-    if (!call_is_dry(call) && !back_up(job, result.out.data))
+    if (!prepare(job))
         return NULL;
     if (!call_is_dry(call) &&
         !(is_plain_edit(job) ? run_aside(job, APPLY, &result) : run_patch(job, APPLY, NULL, &result)))
