@@ -108,7 +108,9 @@ static enum answer ask_all(struct check *check, question *ask, const struct valu
         const struct value *item =
             check->options ? slots_fill(check->session, items->items[i], &check->err) : NULL;
 
-        answer = item ? ask(check, item) : ANSWER_ERROR;
+        answer = !item                      ? ANSWER_ERROR
+                 : item->type == VALUE_LIST ? ask_all(check, ask, item)
+                                            : ask(check, item);
     }
     return answer;
 }

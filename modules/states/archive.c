@@ -354,7 +354,7 @@ static struct value *archive_extracted(struct call *call)
     if (!job.dir)
         return NULL;
     job.dir = path_normalized(call->arena, job.dir);
-    if (!check_arguments(call, job.dir))
+    if (!check_arguments(call, job.dir) || !arguments_check_no_mode(call))
         return NULL;
     if (marker && file_exists(marker))
         return state_good(call, "Path %s exists", marker);

@@ -106,7 +106,7 @@ static const struct function functions[] = {
      "Have a job in a crontab."},
     {"absent", cron_absent, PARAMS(STATE_NAME, USER, IDENTIFIER, MAYBE_ANY("special"), STRAY_KEYWORDS),
      "Remove a job.", DELETES("minute hour daymonth month dayweek comment commented")},
-    {"env_present", cron_env_present, PARAMS(STATE_NAME, MAYBE_TEXT("value"), USER),
+    {"env_present", cron_env_present, PARAMS(STATE_NAME, SECRET("value", PARAM_CSTRING, "None"), USER),
      "Set a variable in a crontab."},
     {"env_absent", cron_env_absent, PARAMS(STATE_NAME, USER), "Remove a variable."},
     {"file", cron_file,

@@ -51,6 +51,9 @@ static bool may_drop(struct call *call, const struct function *function, struct 
     if (nearest.best)
         return error_set(call->err, "Refused: the argument '%s' would be dropped. Did you mean '%s'?",
                          nearest.wanted, nearest.best);
+    if (function->deletes)
+        return error_set(call->err, "Refused: the argument '%s' is unknown, and this function deletes",
+                         nearest.wanted);
     return !value_is_text(stray.key, "test") || !value_truthy(stray.value) ||
            error_set(call->err,
                      "Refused: the argument 'test' would be dropped, as the function has no dry run");
@@ -73,6 +76,17 @@ static struct value *call_with(struct call *call, const char *name, const struct
     return limits_call(call->host, call->arena, name, args, kwargs, call->err);
 }
 
+/* Where Salt's function takes any keyword, and so gets them in `kwargs`, Brine's may name each one. */
+static void unpack_kwargs(const struct function *function, struct value *given)
+{
+    for (const struct param *param = function->params; param->name; param++) {
+        if (param->kind == PARAM_KWARGS || param->kind == PARAM_STRAYS || str_is(param->name, "kwargs"))
+            return;
+    }
+    if (value_is(map_get(given, "kwargs"), VALUE_MAP))
+        map_update(given, map_remove(given, "kwargs"));
+}
+
 /* The older form: the function is the state's name, and its arguments stand beside that. */
 static bool sort_arguments(struct call *call, const struct function *function, struct value *args,
                            struct value *kwargs)
@@ -83,6 +97,7 @@ static bool sort_arguments(struct call *call, const struct function *function, s
     /* The run has taken it for itself. */
     if (arguments_declared(function, BYTES("saltenv")))
         map_update(kwargs, MAP_PICK(call->arena, call->host->state, "saltenv"));
+    unpack_kwargs(function, given);
     for (const struct param *param = function->params; param->name; param++) {
         /* Salt's names for these two are nearly always args and kwargs. */
         const char *name = param->kind == PARAM_VARARGS ? "args"

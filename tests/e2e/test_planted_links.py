@@ -339,6 +339,7 @@ def test_a_link_within_a_patched_directory_or_in_tars_options_is_refused(site):
     before = snapshot(top)
     changed = f"--- a/home/link/canary\n+++ b/home/link/canary\n@@ -1 +1 @@\n-{CANARY}+new\n"
     renamed = "diff --git a/home/link/canary b/out\nrename from home/link/canary\nrename to out\n"
+    renamed += changed.replace("b/home/link/canary", "b/out")
     for text in changed, renamed:
         put(site.root / "files/deep.patch", text)
         assert "planted" in site.refusal("file.patch", top, source="salt://deep.patch", options="-p1 --silent")

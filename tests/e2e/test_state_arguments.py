@@ -2,6 +2,7 @@
 
 import json
 import os
+import tarfile
 
 import pytest
 from lab import put
@@ -125,6 +126,7 @@ def test_requires_is_refused_where_dropping_it_matters(solo, first, order, wante
 
 @pytest.mark.parametrize(("conditions", "wanted"), [
     ("unless: 'true', unless: 'false'", "same"), ("onlyif: 'false', onlyif: 'true'", "same"),
+    ("onlyif: [['true', 'false']]", "same"), ("unless: [['true', 'false']]", "changed"), ("creates: [[/]]", "same"),
     ("creates: /, creates: /no/such", "same"), ("onlyif: 'true', onlyif: 'true'", "changed")])
 def test_a_second_condition_does_not_drop_the_first(solo, conditions, wanted):
     assert outcome(apply(solo, f"a: {{test.succeed_with_changes: [{conditions}]}}")["a"]) == wanted
@@ -282,3 +284,18 @@ def test_a_blank_is_not_taken_for_what_to_delete(solo, state):
 def test_dir_mode_is_not_dropped_by_serialize(solo, tmp_path):
     solo.settle("file.serialize", tmp_path / "new/f", dataset={"a": 1}, makedirs=True, dir_mode="0710")
     assert (tmp_path / "new").stat().st_mode & 0o777 == 0o710
+
+
+def test_the_older_form_of_module_run_drops_nothing_of_a_deletion(solo, tmp_path):
+    data, stale = put(tmp_path / "data", "rows"), put(tmp_path / "stale", "")
+    assert "'older'" in solo.refusal("module.run", "file.find", path=tmp_path, older=7, delete="f")
+    solo.expect("changed", "module.run", "file.find", path=tmp_path, kwargs={"name": stale.name, "delete": "f"})
+    assert list(tmp_path.iterdir()) == [data]
+
+
+@pytest.mark.parametrize(("function", "key"), [("file.rename", "mode"), ("archive.extracted", "file_mode")])
+def test_a_private_mode_is_not_dropped_by_a_state_that_sets_none(solo, tmp_path, function, key):
+    with tarfile.open(source := tmp_path / "a.tar", "w") as tar:
+        tar.add(solo.root / "files/dir", "dir")
+    assert f"'{key}'" in solo.refusal(function, tmp_path / "made", source=source, **{key: "0640"})
+    solo.settle(function, tmp_path / "made", source=source, **{key: 755})

@@ -120,6 +120,24 @@ struct value *arguments_sources(struct call *call, const char *path)
     return texts;
 }
 
+/* Trees pass modes such as 755 to no effect. But without a private one, all could read what was to be hidden.
+ */
+bool arguments_check_no_mode(struct call *call)
+{
+    const struct value *modes = MAP_PICK(call->arena, call->host->state, "mode", "file_mode", "dir_mode");
+
+    for (size_t i = 0; i < modes->count; i++) {
+        int mode;
+
+        if (perms_read_mode(call->arena, modes->entries[i].value, &mode, call->err) && mode != -1 &&
+            !(mode & S_IROTH))
+            return error_set(call->err,
+                             "Refused: the argument '%s' would be dropped, as this state sets no mode",
+                             key_at(modes, i));
+    }
+    return true;
+}
+
 /* In a dry run, an earlier state may be the one to make it. */
 bool arguments_parent(struct call *call, const char *path, const struct perms *perms)
 {

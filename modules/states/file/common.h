@@ -10,6 +10,8 @@
 /* `user`, `group`, and the mode under that name, unless it is NULL. A dry run takes an owner who does not
  * exist yet. */
 bool arguments_perms(struct call *call, const char *mode_name, struct perms *perms);
+/* For a state that puts files in place with the modes that they have. */
+bool arguments_check_no_mode(struct call *call);
 /* What a key leads to in `data`, or a list for a list of keys. `kind` is Pillar or Grain, for the error. */
 const struct value *arguments_look_up(struct call *call, const struct value *data, const char *kind,
                                       const struct value *keys, struct bytes delimiter);

@@ -198,6 +198,8 @@ struct value *file_rename(struct call *call)
 
     if (*path != '/')
         return call_fail(call, "Specified file %s is not an absolute path", path);
+    if (!arguments_check_no_mode(call))
+        return NULL;
     if (!path_type(source, false))
         return is_surely_missing(call, source)
                    ? state_good(call, "Source file \"%s\" has already been moved out of place", source)
