@@ -101,7 +101,7 @@ static struct value *host_present(struct call *call)
     const struct value *warnings = settle_other_addresses(&edit, addresses);
     struct value *result = edit_finish(&edit);
 
-    if (warnings->count)
+    if (result && warnings->count)
         map_set(result, "warnings", warnings);
     return result;
 }

@@ -216,3 +216,9 @@ def test_a_missing_job_is_not_enabled(lab):
 
 def test_a_command_that_speaks_of_a_timeout_has_still_failed(lab):
     Solo(lab).expect("failed", "cmd.run", "echo curl: Timed out after 5 s; false", timeout=60, ignore_timeout=True)
+
+
+def test_a_hosts_file_that_cannot_be_written_fails_a_state_that_warns(machine):
+    machine.sh("echo 192.0.2.1 one >/srv/hosts; mount -o remount,ro /srv")
+    machine.minion.configure(**{"hosts.file": "/srv/hosts"})
+    assert "Read-only" in machine.refusal("host.present", "one", ip="192.0.2.2")
