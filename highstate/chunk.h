@@ -22,8 +22,7 @@ struct chunk {
     const char *sls;
     struct need *needs; /* requisite.h */
     struct need *misspelt_needs;
-    const struct value
-        *replaced; /* NULL, or the items of a `require` or `watch` that a later one has replaced */
+    const struct value *replaced; /* NULL, or the items of a `require` or `watch` that was written again */
     struct need *replaced_needs;
     /* What low data cannot tell of how it was written. */
     const struct value *repeated; /* NULL, or a list of {condition: value} that a later one has replaced */

@@ -269,11 +269,6 @@ static bool remove_within(int dir, const char *name, int depth)
     return false;
 }
 
-bool folder_remove_at(const struct location *at, struct error *err)
-{
-    return remove_within(at->dir, at->name, 0) || error_errno(err, "cannot remove %s", at->name);
-}
-
 bool folder_remove(const char *path, struct error *err)
 {
     struct location at;

@@ -58,6 +58,5 @@ bool sync_directory(int dir);
 bool folder_make(const char *path, mode_t mode, struct error *err);
 /* With all that is in it; links are not followed. One that is missing is no failure. */
 bool folder_remove(const char *path, struct error *err);
-bool folder_remove_at(const struct location *at, struct error *err);
 /* Of one file, link or empty folder. For one that is missing, err->code is ENOENT. */
 bool file_remove(const char *path, struct error *err);

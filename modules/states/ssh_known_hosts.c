@@ -1,9 +1,9 @@
 /* Hosts' keys in a known_hosts file. */
 #include <bsd/stdlib.h>
-#include <ctype.h>
 #include <pwd.h>
 
 #include "common/base/base64.h"
+#include "common/base/utf8.h"
 #include "crypto/digest.h"
 #include "modules/exec/admin/ssh_key.h"
 #include "modules/states/admin/report.h"
@@ -13,19 +13,10 @@ enum {
     SALT_BYTES = 20,
 };
 
-static const char *lower_case(struct arena *arena, const char *text)
-{
-    char *copy = arena_copy(arena, bytes_of(text));
-
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
-}
-
 /* As ssh looks it up. */
 static const char *host_of(const struct call *call)
 {
-    const char *name = lower_case(call->arena, call_cstring(call, "name"));
+    const char *name = utf8_lowered(call->arena, call_bytes(call, "name")).data;
     int64_t port = call_int(call, "port");
 
     return port && port != SSH_PORT ? arena_printf(call->arena, "[%s]:%lld", name, (long long)port) : name;
@@ -42,12 +33,17 @@ static const char *hashed(struct call *call, const char *host, struct bytes salt
                         base64_encode(call->arena, mac));
 }
 
+static struct value *hosts_of(struct arena *arena, const struct ssh_key *key)
+{
+    return words_split_at(arena, utf8_lowered(arena, bytes_of(key->options)).data, ",");
+}
+
 static bool is_for(struct call *call, const struct ssh_key *key, const char *host)
 {
     struct bytes salt;
 
     if (!str_starts(key->options, "|1|"))
-        return words_have(words_split_at(call->arena, lower_case(call->arena, key->options), ","), host);
+        return words_have(hosts_of(call->arena, key), host);
     return base64_decode(call->arena, bytes_of(word_at(words_split_at(call->arena, key->options, "|"), 1)),
                          &salt) &&
            str_is(hashed(call, host, salt), key->options);
@@ -146,10 +142,8 @@ static struct value *remove_host(struct call *call, struct sheet *file, bool of_
         key.options =
             *key.options == '|'
                 ? ""
-                : words_join(
-                      words_without(words_split_at(call->arena, lower_case(call->arena, key.options), ","),
-                                    WORDS(call->arena, host_of(call))),
-                      ",");
+                : words_join(words_without(hosts_of(call->arena, &key), WORDS(call->arena, host_of(call))),
+                             ",");
         if (*key.options)
             sheet_set(file, i, ssh_key_line(call->arena, &key));
         else

@@ -44,12 +44,6 @@ static struct value *names_in(struct arena *arena, DIR *listing)
     return names;
 }
 
-bool tree_follow(const struct tree_node *node, struct location *target, struct error *err)
-{
-    return location_find_by(target, node->at->name, &(struct location_rules){node->at->dir, true}, err) ||
-           error_prefix(err, "cannot reach %s", node->path);
-}
-
 bool tree_unlink(const struct tree_node *node)
 {
     return unlinkat(node->at->dir, node->at->name, S_ISDIR(node->status->st_mode) ? AT_REMOVEDIR : 0) == 0;
@@ -61,7 +55,9 @@ static bool visit_entry(const struct tree_walk *walk, struct tree_node *node, co
     struct location target = {-1};
     struct error unfollowed;
 
-    if (walk->follows && S_ISLNK(node->status->st_mode) && tree_follow(node, &target, &unfollowed) &&
+    if (walk->follows && S_ISLNK(node->status->st_mode) &&
+        location_find_by(&target, node->at->name, &(struct location_rules){node->at->dir, true},
+                         &unfollowed) &&
         target.status.st_mode) {
         node->at = &target;
         node->status = &target.status;
@@ -125,7 +121,8 @@ static bool visit(const struct tree_walk *walk, struct tree_node *node, const st
            (!walk->after || walk->after(walk->argument, node, err));
 }
 
-bool tree_walk_at(const struct tree_walk *walk, const struct location *at, struct error *err)
+/* From `at`, which the walk's root only names. */
+static bool tree_walk_at(const struct tree_walk *walk, const struct location *at, struct error *err)
 {
     return visit(walk, &(struct tree_node){walk->root, "", path_last_part(walk->root), at, &at->status}, NULL,
                  err);

@@ -28,10 +28,6 @@ struct tree_walk {
 
 bool tree_walk(const struct tree_walk *walk, struct error *err);
 
-/* Of the directory `at`, which `root` only names. */
-bool tree_walk_at(const struct tree_walk *walk, const struct location *at, struct error *err);
-/* Where a node that is a link leads. */
-bool tree_follow(const struct tree_node *node, struct location *target, struct error *err);
 /* Removes a node that is no folder, or an empty one. Sets errno on failure. */
 bool tree_unlink(const struct tree_node *node);
 
