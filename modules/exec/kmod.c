@@ -46,11 +46,24 @@ bool kmod_is_loaded(struct call *call, const char *name)
     return (loaded && words_have(loaded, name)) || (built_in && words_have(built_in, name));
 }
 
+/* An alias, such as fs-xfs, is never listed itself. */
+static bool is_loaded_by_alias(struct call *call, const char *name)
+{
+    const char *resolved = TOOL_OUTPUT(call, "modprobe", "--resolve-alias", name);
+    const struct value *names = words_split_at(call->arena, resolved ? resolved : "", "\n");
+
+    for (size_t i = 0; i < names->count; i++) {
+        if (kmod_is_loaded(call, word_at(names, i)))
+            return true;
+    }
+    return false;
+}
+
 /* modprobe also succeeds where a rule such as `install NAME /bin/true` bars the module. */
 bool kmod_set_loaded(struct call *call, const char *name, bool loaded)
 {
     return tool_check_name(call, name) && TOOL_OUTPUT(call, "modprobe", loaded ? NULL : "--remove", name) &&
-           (kmod_is_loaded(call, name) == loaded ||
+           (kmod_is_loaded(call, name) == loaded || (loaded && is_loaded_by_alias(call, name)) ||
             error_set(call->err, "modprobe succeeded, but it is %s loaded", loaded ? "not" : "still"));
 }
 

@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import os
 import threading
 import zipfile
 
@@ -136,9 +137,13 @@ def test_mount(machine):
 
 
 def test_a_kernel_module_that_cannot_be_loaded(machine):
-    machine.fake("modprobe", 'echo "Module $1 not found" >&2; exit 1')
+    machine.write("/etc/modprobe.d/scratch.conf", "install brine_barred /bin/true\nalias brine-alias brine_built_in\n")
+    machine.write(f"/usr/lib/modules/{os.uname().release}/modules.builtin", "kernel/brine_built_in.ko\n")
+    machine.sh("depmod")
     assert "brine_scratch not found" in machine.refusal("kmod.present", "brine_scratch", persist=True)
-    assert "brine_scratch" not in machine.call("kmod.mod_list", "only_persist=True")
+    assert "not loaded" in machine.refusal("kmod.present", "brine_barred", persist=True)
+    assert machine.call("kmod.mod_list", "only_persist=True") == []
+    assert machine.call("kmod.load", "brine-alias") == []
 
 
 def test_alternatives_and_debconf(machine):

@@ -200,9 +200,7 @@ def test_a_local_url_reaches_its_destination(lab):
 
 
 def test_a_program_that_succeeds_without_doing_its_work_fails_the_state(machine):
-    machine.fake("modprobe", "")
     machine.write("/srv/pip", """#!/bin/sh\necho '[{"name": "app", "version": "1"}]'""", 0o755)
-    assert "not loaded" in machine.refusal("kmod.present", "brine_scratch")
     assert "still installed" in machine.refusal("pip.removed", "app", bin_env="/srv/pip")
     assert "strng" in machine.refusal("debconf.set", "one", data={"one/a": {"type": "strng", "value": "b"}})
 
