@@ -111,7 +111,7 @@ static bool check_options(struct call *call, const char *point)
     return missing &&
            (!missing->count ||
             error_set(call->err, "%s is mounted with %s, so %s did not take effect. It may after an unmount",
-                      point, map_cstring(mount, "opts"), words_join(missing, ",")));
+                      point, map_cstring(mount, "opts"), shown_options(missing)));
 }
 
 static bool make_point(struct call *call, const char *point, struct value *comments, struct value *changes)
@@ -174,6 +174,9 @@ static struct value *mount_unmounted(struct call *call)
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
 
+    if (device && value_truthy(mount) && !mount_is_of(call, mount, device))
+        return call_fail(call, "%s holds %s, not %s, so it stays mounted", point,
+                         map_cstring(mount, "device"), device);
     if (!mount || (value_truthy(mount) && !call_is_dry(call) && !mount_undo(call, point, false)))
         return NULL;
     COMMENT_ADD(comments, "Target %s unmounted",

@@ -84,7 +84,8 @@ def test_disks_by_their_images(machine):
     assert machine.call("mount.active", "extended=True")["/srv/x"]["device_label"] == "b"
     machine.settle("mount.fstab_present", "/srv/a", fs_file="/srv/y", fs_vfstype="ext4", mount_by="label", mount=False)
     assert rows(machine)[-1] == ("LABEL=a", "/srv/y", "defaults")
-    machine.settle("mount.unmounted", "/srv/x/", persist=True)
+    assert "stays mounted" in machine.refusal("mount.unmounted", "/srv/x", device="/srv/a")
+    machine.settle("mount.unmounted", "/srv/x/", device="/srv/b", persist=True)
     missing = machine.refusal("mount.mounted", "/srv/x", device="/dev/gone", fstype="ext4", opts="nofail")
     assert "nothing is mounted" in missing
 

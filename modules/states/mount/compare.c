@@ -78,7 +78,8 @@ static bool is_excused(struct call *call, const char *device, bool *excused)
 }
 
 /* A name such as tmpfs is only a label, and one of several disks of btrfs is as good as another. */
-static bool differs(struct call *call, const struct value *mount, const char *wanted)
+static bool differs(struct call *call, const struct value *mount, const char *wanted, const char *wanted_type,
+                    bool is_bind)
 {
     const char *fstype = map_cstring(mount, "fstype");
     const char *now = mount_real_device(call, map_cstring(mount, "device"));
@@ -88,10 +89,10 @@ static bool differs(struct call *call, const struct value *mount, const char *wa
 
     if (str_is(fstype, "autofs"))
         return false;
-    if (mount_is_bind(call->arena, mount_options(call)))
+    if (is_bind)
         return stat(wanted, &source) == -1 || stat(map_cstring(mount, "mountpoint"), &target) == -1 ||
                source.st_dev != target.st_dev || source.st_ino != target.st_ino;
-    if (is_remote(call_cstring(call, "fstype")))
+    if (is_remote(wanted_type))
         return is_disk ||
                (is_remote(fstype) &&
                 !str_is(path_normalized(call->arena, str_translated(call->arena, now, '\\', '/')),
@@ -102,7 +103,15 @@ static bool differs(struct call *call, const struct value *mount, const char *wa
         return false;
     if (str_is(fstype, "btrfs"))
         return !str_is(mount_device_tag(call, now, "UUID"), mount_device_tag(call, wanted, "UUID"));
-    return *wanted == '/' || mount_is_tag(wanted) || str_is(call_cstring(call, "fstype"), "tmpfs");
+    return *wanted == '/' || mount_is_tag(wanted) || str_is(wanted_type, "tmpfs");
+}
+
+bool mount_is_of(struct call *call, const struct value *mount, const char *device)
+{
+    const char *wanted = mount_real_device(call, fstab_unescaped(call->arena, device));
+
+    return !differs(call, mount, wanted, map_cstring(mount, "fstype"),
+                    *wanted == '/' && folder_exists(wanted));
 }
 
 bool mount_is_other(struct call *call, const struct value *mount, bool *is_other)
@@ -112,7 +121,7 @@ bool mount_is_other(struct call *call, const struct value *mount, bool *is_other
     const char *fstype = call_cstring(call, "fstype");
     bool excused = false;
 
-    *is_other = differs(call, mount, wanted);
+    *is_other = differs(call, mount, wanted, fstype, mount_is_bind(call->arena, mount_options(call)));
     if (*is_other && !is_excused(call, map_cstring(mount, "device"), &excused))
         return false;
     *is_other &= !excused;
