@@ -123,17 +123,6 @@ static const char *spelling_of(struct arena *arena, const char *name)
     return spelling;
 }
 
-struct value *arguments_as_meant(struct arena *arena, const struct function *function, struct entry argument)
-{
-    const struct param *param = param_of(function, value_content(argument.key));
-    const char *text = param && param->type == PARAM_BOOL ? value_cstring(argument.value) : NULL;
-    struct bytes spelling = bytes_of(text ? spelling_of(arena, text) : "");
-
-    if (bytes_is(spelling, "none"))
-        return param_default(arena, param);
-    return has_word("false no off 0", spelling) ? value_bool(false) : argument.value;
-}
-
 static enum reader reader_of(const struct state_arguments *state)
 {
     for (const struct param *param = state->function->params; param->name; param++) {

@@ -16,7 +16,3 @@ bool arguments_declared(const struct function *function, struct bytes name);
 /* Why the state is refused for that argument, or NULL. */
 const char *arguments_refusal(struct arena *arena, const struct state_arguments *state,
                               struct entry argument);
-
-/* Its value. But to a switch, the text 'False' is false and 'None' is nothing, where Python takes both for
- * true. */
-struct value *arguments_as_meant(struct arena *arena, const struct function *function, struct entry argument);

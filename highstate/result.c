@@ -36,7 +36,9 @@ void result_mask(struct value *result)
     struct bytes name = value_content(map_get(result, "name"));
     struct value *mask = value_text(arena, MASK);
     struct value *masked = value_map(arena);
+    struct value *masked_list = value_list(arena);
 
+    list_append(masked_list, mask);
     for (size_t i = 0; value_is(changes, VALUE_MAP) && i < changes->count; i++) {
         struct value *key = changes->entries[i].key;
 
@@ -47,7 +49,7 @@ void result_mask(struct value *result)
         struct entry *part = &result->entries[i];
 
         if (part->value->type == VALUE_LIST && part->value->count)
-            part->value = list_split(arena, BYTES(MASK), BYTES(" "));
+            part->value = masked_list;
         else if ((value_is_string(part->value) || part->value->type == VALUE_MAP) &&
                  !value_is_text(part->key, "start_time") &&
                  !bytes_starts_with(value_content(part->key), BYTES("__")))

@@ -124,7 +124,7 @@ static struct value *call_function(struct session *session, const struct chunk *
                              find(session, chunk, "mod_beacon");
 
         if ((!chunk_is_keyword(key) && !is_for_beacon) || arguments_declared(function, key))
-            map_put(keywords, low->entries[i].key, arguments_as_meant(arena, function, low->entries[i]));
+            map_put(keywords, low->entries[i].key, low->entries[i].value);
     }
     session->host.state = low;
     if (!initialise(session, chunk, low, &err))

@@ -152,6 +152,14 @@ static struct value *as_number(struct arena *arena, struct value *given, bool wh
     return number->type == VALUE_INT || number->type == VALUE_FLOAT ? number : NULL;
 }
 
+/* Python takes the text 'False' for true, and so would delete under `clean: 'False'`. */
+static struct value *as_switch(struct arena *arena, struct value *given)
+{
+    bool says_no = given->type == VALUE_TEXT && !value_truthy(yaml_plain_scalar(arena, given->text));
+
+    return says_no ? value_bool(false) : given;
+}
+
 static struct value *as_string(struct arena *arena, struct value *given)
 {
     if (given->type == VALUE_LIST || given->type == VALUE_MAP || given->type == VALUE_NULL)
@@ -173,6 +181,8 @@ static struct value *as_list(struct arena *arena, struct value *given)
 static struct value *as_type(struct arena *arena, struct value *given, enum param_type type)
 {
     switch (type) {
+    case PARAM_BOOL:
+        return as_switch(arena, given);
     case PARAM_INT:
     case PARAM_NUMBER:
         return as_number(arena, given, type == PARAM_INT);
@@ -192,8 +202,10 @@ static struct value *as_type(struct arena *arena, struct value *given, enum para
 static bool stands_for_default(const struct param *param, const struct value *given)
 {
     bool keeps_none = param->type == PARAM_ANY || param->type == PARAM_BOOL || !param->fallback;
+    /* As a template prints a value that is missing. */
+    bool is_printed_none = param->type == PARAM_BOOL && param->fallback && value_is_text(given, "None");
 
-    return !given || (given->type == VALUE_NULL && !keeps_none);
+    return !given || (given->type == VALUE_NULL && !keeps_none) || is_printed_none;
 }
 
 static enum bind_result settle(struct call *call, const struct param *param)

@@ -6,7 +6,7 @@
 /* What binding makes of an argument. None stands for the default, except in PARAM_ANY and PARAM_BOOL. */
 enum param_type {
     PARAM_ANY,
-    PARAM_BOOL,    /* anything, read as Python's bool() reads it */
+    PARAM_BOOL,    /* anything, as Python's bool() reads it; but text such as 'False' or 'no' is false */
     PARAM_INT,     /* also from text that spells one, and from a float */
     PARAM_NUMBER,  /* an int or a float, also from text */
     PARAM_STRING,  /* text or bytes; a number or a boolean is written out */

@@ -261,6 +261,13 @@ def test_a_switch_that_is_text_means_what_it_says(solo, tmp_path, word):
     solo.expect("changed", "file.directory", tmp_path, clean="True")
 
 
+def test_a_functions_switch_that_is_text_means_what_it_says(solo, tmp_path):
+    put(tmp_path / "source/new", "new")
+    kept = put(tmp_path / "copy/kept", "rows")
+    solo.call("file.copy", tmp_path / "source", kept.parent, "recurse=True", "remove_existing='false'")
+    assert sorted(path.name for path in kept.parent.iterdir()) == ["kept", "new"]
+
+
 @pytest.mark.parametrize(("function", "arguments", "named"), [
     ("file.tidied", {"age": None}, "age"), ("file.tidied", {"size": None}, "size"), ("file.tidied", {"age": -7}, "age"),
     ("file.tidied", {"size": "-1k"}, "size"), ("file.tidied", {"age": 7, "age_size_only": "size"}, "age_size_only"),
