@@ -337,7 +337,7 @@ static bool ask_who_still_runs(struct job *job, struct error *err)
 static void drop_the_silent(struct job *job)
 {
     for (size_t i = 0; i < job->count; i++) {
-        if (!job->expected[i].settled && !job->expected[i].still_running)
+        if (!job->expected[i].settled && (job->order.gives_up_at_timeout || !job->expected[i].still_running))
             give_up_on(job, &job->expected[i], REPLY_NO_RESPONSE);
     }
     job->question_jid = NULL;
