@@ -2,7 +2,9 @@
 
 #include "transport/ipc/ask.h"
 
-bool minion_refresh(const struct config *config, unsigned scope, double wait, struct error *err)
+static const double GRAINS_REPORT_SECONDS = 3;
+
+static bool ask(const struct config *config, unsigned scope, double wait, struct error *err)
 {
     struct arena *arena = arena_new();
     struct value *body = value_map(arena);
@@ -17,4 +19,20 @@ bool minion_refresh(const struct config *config, unsigned scope, double wait, st
 
     arena_free(arena);
     return ok;
+}
+
+/*
+ * The master learns of new grains from the request for the pillar, and a job by grains needs its copy. So
+ * that request is waited for a little, whatever comes of it.
+ */
+bool minion_refresh(const struct config *config, unsigned scope, double wait, struct error *err)
+{
+    struct error logged_by_the_minion;
+
+    if (scope != (REFRESH_GRAINS | REFRESH_PILLAR) || wait > 0)
+        return ask(config, scope, wait, err);
+    if (!ask(config, REFRESH_GRAINS, 0, err))
+        return false;
+    ask(config, REFRESH_PILLAR, GRAINS_REPORT_SECONDS, &logged_by_the_minion);
+    return true;
 }
