@@ -198,13 +198,15 @@ static struct job_order order_for_retry(const struct command *command)
         command_exit(command, EXIT_SUCCESS);
     }
 
-    struct value *extras = MAP_PICK(command->arena, job, "metadata", "ret_config", "ret_kwargs");
+    struct value *extras = MAP_PICK(command->arena, job, "delimiter", "metadata", "ret_config", "ret_kwargs");
 
     map_update(extras, extras_of(command));
     order.extras = extras;
     order.returner = order.returner ? order.returner : map_cstring(job, "ret");
-    order.tgt = map_get(job, "minions");
-    order.tgt_type = "list";
+    order.tgt = map_get(job, "tgt") ? map_get(job, "tgt") : map_get(job, "minions");
+    order.tgt_type = map_cstring(job, "tgt_type") ? map_cstring(job, "tgt_type") : "list";
+    /* One that the master matched, and that did not match itself, has not returned either. */
+    job_order_narrow(command->arena, command->config, &order, map_get(job, "minions"));
     order.fun = map_get(job, "fun");
     order.arg = map_get(job, "arg");
     return order;

@@ -3,6 +3,7 @@
 
 #include "common/base/version.h"
 #include "common/registry/module.h"
+#include "common/target/target.h"
 #include "store/keyring.h"
 #include "transport/client/publish.h"
 
@@ -50,6 +51,25 @@ static struct value *manage_not_present(struct call *call)
     return by_connection(call, false);
 }
 
+/* A minion that does not match a target by its own grains or pillar is silent, and is not down for that. */
+static struct value *those_down(struct call *call, struct job_order order, struct value *silent)
+{
+    const struct config *config = call->host->config;
+    struct target_source source = {order.tgt_type, order.tgt, NULL, config->nodegroups};
+    const struct target *target = target_parse(call->arena, &source, call->err);
+
+    if (!target)
+        return NULL;
+    if (!silent->count || !(target_needs_grains(target) || target_needs_pillar(target)))
+        return silent;
+    order.tgt = silent;
+    order.tgt_type = "list";
+
+    const struct value *answers = job_run_and_wait(call->arena, config, &order, NULL, call->err);
+
+    return answers ? sorted_ids(call->arena, silent, answers, false) : NULL;
+}
+
 static struct value *manage_status(struct call *call)
 {
     const struct config *config = call->host->config;
@@ -65,13 +85,15 @@ static struct value *manage_status(struct call *call)
                               .gives_up_at_timeout = true};
     const struct value *targeted = master_resolve_target(arena, config, &order, call->err);
     const struct value *answers = targeted ? job_run_and_wait(arena, config, &order, NULL, call->err) : NULL;
-    if (!answers)
+    const struct value *down =
+        answers ? those_down(call, order, sorted_ids(arena, targeted, answers, false)) : NULL;
+    if (!down)
         return NULL;
 
     struct value *status = value_map(arena);
 
     map_set(status, "up", sorted_ids(arena, map_keys(arena, answers), answers, true));
-    map_set(status, "down", sorted_ids(arena, targeted, answers, false));
+    map_set(status, "down", down);
     return status;
 }
 

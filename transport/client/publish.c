@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/target/restrict.h"
+#include "common/target/words.h"
 #include "transport/client/gate.h"
 #include "transport/ipc/ask.h"
 
@@ -82,6 +84,24 @@ struct value *master_resolve_expected(struct arena *arena, const struct config *
 
     map_set(load, "with_missing", value_bool(true));
     return master_request(arena, config, load, err);
+}
+
+void job_order_narrow(struct arena *arena, const struct config *config, struct job_order *order,
+                      const struct value *ids)
+{
+    struct target_source source = {order->tgt_type, order->tgt, map_cstring(order->extras, "delimiter"),
+                                   config->nodegroups};
+    struct error err;
+    const struct target *target = target_parse(arena, &source, &err);
+
+    if (target && strcmp(source.type, "nodegroup") == 0)
+        source = (struct target_source){"compound", target_words(arena, &source, &err), source.delimiter};
+
+    bool is_by_data = target && (target_needs_grains(target) || target_needs_pillar(target));
+    const struct value *words = is_by_data ? target_restrict(arena, &source, ids, false) : NULL;
+
+    order->tgt = words ? words : ids;
+    order->tgt_type = words ? "compound" : "list";
 }
 
 struct value *master_publish(struct arena *arena, const struct config *config, const struct job_order *order,

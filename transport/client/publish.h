@@ -18,6 +18,10 @@ struct value *master_resolve_target(struct arena *arena, const struct config *co
 struct value *master_resolve_expected(struct arena *arena, const struct config *config,
                                       const struct job_order *order, struct error *err);
 
+/* Keeps an order to `ids`. Under a target by grains or pillar, each of them must still match that itself. */
+void job_order_narrow(struct arena *arena, const struct config *config, struct job_order *order,
+                      const struct value *ids);
+
 /* {id: {address, last_heard, …}} of the minions that are connected. */
 struct value *master_connected(struct arena *arena, const struct config *config, struct error *err);
 

@@ -8,6 +8,7 @@
 #include "store/cluster/lookup.h"
 #include "store/mine.h"
 #include "store/minions.h"
+#include "transport/client/publish.h"
 #include "workers/common/permit.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
@@ -123,7 +124,22 @@ static void on_published(void *context, const struct value *published, const cha
         request_fail(request, "%s", failure);
 }
 
-/* The job goes to the very minions that were permitted, not to whoever would match its target by then. */
+/*
+ * The job goes to the very minions that were permitted, not to whoever would match its target by then. They
+ * match it too, unless they would take for a pattern what the master has compared exactly.
+ */
+static void set_target(struct value *order, const struct request *request, const struct value *minions)
+{
+    struct job_order aim = {map_get(request->load, "tgt"), target_type_of(request->load)};
+
+    if (rules_target_guesses(request->arena, aim.tgt_type, aim.tgt))
+        aim = (struct job_order){minions, "list"};
+    else
+        job_order_narrow(request->arena, request->handler->config, &aim, minions);
+    map_set(order, "tgt", aim.tgt);
+    map_set_text(order, "tgt_type", aim.tgt_type);
+}
+
 static void serve_minion_pub(struct request *request)
 {
     struct arena *arena = request->arena;
@@ -140,8 +156,7 @@ static void serve_minion_pub(struct request *request)
 
     map_set_text(extras, "id", request->id);
     map_set_text(order, "cmd", "publish");
-    map_set(order, "tgt", minions);
-    map_set_text(order, "tgt_type", "list");
+    set_target(order, request, minions);
     map_set(order, "arg", parsed_arguments(arena, request->load));
     map_set(order, "user", value_printf(arena, "peer_%s", request->id));
     map_set(order, "timeout",
