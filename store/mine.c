@@ -112,8 +112,10 @@ struct value *mine_read(struct arena *arena, const struct config *config, const 
     struct value *found = NULL;
 
     if (reading.database &&
-        (!query->reader || minions_subject(reading.database, arena, query->reader, &reading.subject, err)))
+        (!query->reader || minions_subject(reading.database, arena, query->reader, &reading.subject, err))) {
+        reading.subject.pillar_is_unknown = !reading.subject.pillar;
         found = read_names(&reading, query->names, minions, err);
+    }
     database_close(reading.database);
     return found;
 }

@@ -44,6 +44,7 @@ RULES = {
     "clerk": [{"@runner": ["test.*", "cache.clear_mine"]}, {"@key": ["list"]}],
     "pinger": [{"web": ["test.ping", "test.sleep"]}],
     "builder": [{"@hook": ["build/.*"]}, "test.ping"],
+    "watcher": ["test.ping", {"@runner": ["manage.up", "cache.grains", "mine.get", "salt.execute"]}],
     "idle": [],
     "j.doe": ["test.ping"],
     **{f"pattern{number}": [pattern] for number, (pattern, *_) in enumerate(PATTERNS)},
@@ -278,6 +279,16 @@ def test_a_target_tells_no_more_of_the_pillar_than_a_rule(api, target, allowed):
     assert api.master.run("", *login_flags("admin"), *target, "test.ping").returncode == 0
 
 
+@pytest.mark.parametrize(("fun", "rest"), [
+    ("manage.up", ["pillar"]), ("cache.grains", ["tgt_type=pillar"]), ("mine.get", ["a", "pillar"]),
+    ("salt.execute", ["test.ping", "tgt_type=pillar"]),
+], ids=str)
+def test_a_runners_target_tells_no_more_of_the_pillar_than_a_rule(api, fun, rest):
+    cases = ("watcher", "secret:word"), ("watcher", "secret:w*"), ("admin", "secret:w*")
+    statuses = [api.ask(user, client="runner", fun=fun, arg=[target, *rest]).status for user, target in cases]
+    assert statuses == [200, 401, 200]
+
+
 def test_a_hook_needs_a_rule(api):
     with Bus(api.master) as bus:
         for user, path in ("idle", "a"), ("builder", "deploy"), ("builder", "build/1"), ("pinger", "b"):
@@ -319,6 +330,11 @@ def test_no_field_for_a_runner_is_dropped(api):
 def test_an_unknown_field_of_a_login_or_in_a_query(api):
     assert api.send("POST", "/login", data=credentials("admin") | {"expire": 5}).status == 400
     assert api.send("POST", "/?test=True", "admin", {"client": "local", "tgt": "web", "fun": "test.ping"}).status == 400
+
+
+def test_no_second_request_for_keys_is_dropped(api):
+    assert api.send("POST", "/keys", data=[credentials("admin") | {"mid": name} for name in "ab"]).status == 400
+    assert api.master.keys("minions") == ["db", "web"]
 
 
 def test_asking_after_a_job_reaches_only_its_minions(api):
@@ -414,6 +430,15 @@ def test_an_empty_list_lets_no_one_into_the_mine(api, nobody):
     for name, allowed in ("open", "web"), ("closed", nobody):
         api.master.publish("db", "mine.send", name, "word", "mine_function=test.echo", f"allow_tgt={allowed}")
     assert json.dumps(api.web.call("mine.get", "db", "open,closed")) == '{"open": {"db": "word"}}'
+
+
+def test_a_negated_target_lets_no_minion_with_an_unknown_pillar_into_the_mine(api):
+    api.master.publish("db", "mine.send", "guarded", "word", "mine_function=test.echo", "allow_tgt=not I@secret:word",
+                       "allow_tgt_type=compound")
+    api.master.runner("cache.clear_pillar", "web")
+    found = api.master.ask(api.web, "mine.get", "db", "guarded")
+    api.master.ask(api.web, "saltutil.refresh_pillar", "wait=True")
+    assert found == {}
 
 
 def test_an_empty_list_is_no_target(api):

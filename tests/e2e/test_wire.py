@@ -202,3 +202,68 @@ def test_a_salt_minion_that_gets_every_job_runs_only_what_the_master_matched(lab
     assert ran(master, [web, db], "-I", "role:my scratch") == ["web"]
     assert ran(master, [web, db], "-C", "I@role:my* or nothing") == ["web"]
     assert ran(master, [web, db], "-J", "--delimiter=|", "role|my") == ["web"]
+
+
+@pytest.fixture
+def disagreeing(lab):
+    """A master that takes a and b for scratch machines, though b does not."""
+    master = lab.master(peer={"a": ["test.ping"]}, nodegroups={"scratch": "I@role:scratch"}, timeout=1,
+                        gather_job_timeout=1)
+    with_roles(master, a="scratch", b="production")
+    minions = [lab.minion(name, master) for name in "ab"]
+    master.start().connect(*minions)
+    with_roles(master, a="scratch", b="scratch")
+    master.publish("b", "pillar.items")
+    return master, minions
+
+
+def test_a_retry_runs_only_where_both_match_it(disagreeing):
+    master, minions = disagreeing
+    for target in ["-I", "role:scratch"], ["-N", "scratch"], ["--delimiter", "=", "-I", "role=scratch"]:
+        with Bus(master) as bus:
+            jid = master.launch(*target, "test.retcode", 3)
+            bus.wait(f"salt/job/{jid}/ret/a")
+            again = master.launch("--retry", jid)
+            for minion in minions:
+                master.ask(minion, "test.sleep", 0.3)
+            assert [result["id"] for result in bus.so_far(f"salt/job/{again}/ret/*")] == ["a"]
+
+
+@pytest.mark.parametrize("target", [["role:scratch", "tgt_type=pillar"], ["scratch", "tgt_type=nodegroup"]], ids=str)
+def test_a_peers_job_runs_only_where_both_match_it(disagreeing, target):
+    _, minions = disagreeing
+    assert minions[0].call("publish.publish", target[0], "test.ping", target[1], "timeout=3") == {"a": True}
+
+
+def test_a_batch_ends_though_a_connected_minion_does_not_answer_its_ping(disagreeing):
+    master, _ = disagreeing
+    done = master.run("", "--out=txt", "-t", 3, "-b", 1, "-I", "role:scratch", "test.echo", "ran")
+    assert (done.returncode, "a: ran" in done.stdout, "b: ran" in done.stdout) == (1, True, False)
+
+
+def test_a_minion_that_does_not_match_itself_is_not_down(disagreeing):
+    master, _ = disagreeing
+    assert master.runner("manage.down", "removekeys=True", "tgt=role:scratch", "tgt_type=pillar", "timeout=3") == []
+    assert master.keys("minions") == ["a", "b"]
+
+
+def test_a_grain_can_be_targeted_once_it_is_set(lab):
+    master = lab.master(ext_pillar=[{"cmd_yaml": "sleep 0.3"}]).start()
+    master.ask(master.connect(lab.minion("web", master)), "grains.setval", "role", "db")
+    assert master.publish("-G", "role:db", "test.ping") == {"web": True}
+
+
+@pytest.mark.parametrize("space", ["\r", "\u00a0"], ids=ascii)
+def test_no_minion_finds_other_words_in_a_target_than_the_master_has_judged(lab, join, space):
+    master = lab.master().start()
+    peer, words = join(master, name="web"), ["web", "or", f"none{space}or{space}*"]
+    with Bus(master) as bus:
+        peer.clear(cmd="publish", key=master.local_key(), tgt=words, tgt_type="compound", fun="test.ping")
+        assert bus.wait("salt/job/*/new")["tgt"] == words
+
+
+def test_a_word_in_a_peers_target_stays_one_word(lab):
+    master = lab.master(peer={"a": [{"a": ["test.ping"]}]}).start()
+    caller = master.connect(lab.minion("a", master), lab.minion("b", master))
+    target = r'["G@id:a", "or", "none\r)\ror\r(\r*"]'
+    assert caller.call("publish.publish", target, "test.ping", "tgt_type=compound", "timeout=60") == {"a": True}

@@ -173,7 +173,9 @@ void shortcut_post_keys(struct query *query)
     struct buffer tar = {0};
     struct buffer name = {0};
 
-    if (!chunks)
+    if (chunks && chunks->count > 1)
+        query_refuse(query, HTTP_BAD_REQUEST, "this route makes one pair of keys, and takes one map");
+    if (!chunks || chunks->count > 1)
         return;
 
     struct value *chunk = chunks->items[0];

@@ -1,8 +1,10 @@
 #include "workers/common/permit.h"
 
+#include "common/registry/bind.h"
 #include "common/registry/callees.h"
 #include "common/value/print.h"
 #include "modules/modules.h"
+#include "store/access/rules.h"
 #include "store/minions.h"
 #include "store/resources.h"
 #include "transport/client/gate.h"
@@ -61,6 +63,42 @@ static const struct value *minions_meant(const struct walk *walk, const struct c
     return all;
 }
 
+bool permit_target(struct arena *arena, const struct config *config, const struct caller *caller,
+                   const struct value *type, const struct value *tgt, struct error *err)
+{
+    struct deed reading = {DEED_JOB, value_text(arena, "pillar.get"), NULL, value_list(arena)};
+
+    /* A syndic's master has asked already. */
+    if (!caller->rules || caller_is_syndic(caller) || !value_cstring(type) || !tgt ||
+        !rules_target_guesses(arena, value_cstring(type), tgt) ||
+        access_decide(config, caller, &reading, err))
+        return true;
+    return error_set(
+        err, NOT_AUTHORIZED
+        ": a pattern for pillar values in a target needs the right to pillar.get on every minion");
+}
+
+/* By its position or as a keyword; or NULL. */
+static const struct value *argument_of(const struct callee *call, const struct function *row,
+                                       const char *name)
+{
+    for (size_t i = 0; i < call->given.args->count && row->params[i].name && param_is_named(&row->params[i]);
+         i++) {
+        if (strcmp(row->params[i].name, name) == 0)
+            return call->given.args->items[i];
+    }
+    return map_get(call->given.kwargs, name);
+}
+
+/* A runner's own target, or the one that a function is published to. */
+static bool permit_targets(const struct walk *walk, const struct callee *call, const struct function *row)
+{
+    if (call->kind == CALLEE_RUNNER && row)
+        return permit_target(walk->arena, walk->config, walk->caller, argument_of(call, row, "tgt_type"),
+                             argument_of(call, row, "tgt"), walk->err);
+    return permit_target(walk->arena, walk->config, walk->caller, call->tgt_type, call->tgt, walk->err);
+}
+
 static bool is_blacklisted(const struct walk *walk, const struct deed *deed)
 {
     return !access_decide(walk->config, &(struct caller){walk->caller->name}, deed, walk->err);
@@ -98,7 +136,7 @@ static enum leave decide_beyond(struct walk *walk, const struct deed *deed, cons
     /* The blacklist holds for a function under its other name too. */
     original.fun =
         value_printf(walk->arena, "%.*s.%s", (int)strcspn(call->name, "."), call->name, row ? row->name : "");
-    if (row && is_blacklisted(walk, &original))
+    if ((row && is_blacklisted(walk, &original)) || !permit_targets(walk, call, row))
         return LEAVE_REFUSED;
     for (const struct callee *callee = callees_of(walk->arena, call, row); least && callee;
          callee = callee->next) {

@@ -7,3 +7,6 @@
  */
 enum leave permit(const struct config *config, const struct caller *caller, const struct deed *deed,
                   struct error *err);
+/* Who answers to a pattern for pillar values, or that it is refused, tells whether the guess was right. */
+bool permit_target(struct arena *arena, const struct config *config, const struct caller *caller,
+                   const struct value *type, const struct value *tgt, struct error *err);

@@ -1,8 +1,8 @@
 #include "workers/request/audience.h"
 
 #include "common/target/restrict.h"
+#include "common/target/words.h"
 #include "common/value/merge.h"
-#include "store/access/rules.h"
 #include "store/keys.h"
 #include "store/minions.h"
 #include "store/resources.h"
@@ -76,6 +76,25 @@ static const struct value *add_resources(struct audience *audience, struct arena
     return touched;
 }
 
+/* Salt's minion splits text at any of Unicode's spaces, and must find no other words than the master has
+ * judged. */
+static const struct value *spell_out(struct arena *arena, const struct target_source *source,
+                                     struct error *err)
+{
+    const struct value *words =
+        strcmp(source->type, "compound") == 0 ? target_words(arena, source, err) : NULL;
+
+    for (size_t i = 0; words && i < words->count; i++) {
+        struct bytes word = words->items[i]->text;
+
+        for (size_t j = 0; j < word.len; j++) {
+            if ((unsigned char)word.data[j] <= ' ' || (unsigned char)word.data[j] > '~')
+                return words;
+        }
+    }
+    return target_expand_nodegroups(arena, source, err);
+}
+
 /* Returns all that the job may act on. */
 static const struct value *resolve(struct audience *audience, const struct request *request,
                                    struct value *job, struct error *err)
@@ -85,7 +104,7 @@ static const struct value *resolve(struct audience *audience, const struct reque
     struct target_source source = {map_cstring(job, "tgt_type"), map_get(job, "tgt"),
                                    map_cstring(job, "delimiter"), config->nodegroups};
     const struct target *target = target_parse(arena, &source, err);
-    const struct value *spelled_out = target ? target_expand_nodegroups(arena, &source, err) : NULL;
+    const struct value *spelled_out = target ? spell_out(arena, &source, err) : NULL;
     enum unknown_data unknown = config->minion_data_cache ? UNKNOWN_GRAINS_ARE_EMPTY : UNKNOWN_DATA_MATCHES;
 
     audience->expected = spelled_out ? minions_matching(arena, config, target, unknown, err) : NULL;
@@ -115,22 +134,6 @@ static bool has_powerful_extras(const struct value *job)
     return map_get(job, "ret_kwargs") || map_get(job, "module_executors") || map_get(job, "executor_opts");
 }
 
-/* Who answers, or that the job is refused, tells whether the guess was right. The master above has asked. */
-static bool guesses_at_pillar(const struct request *request, struct error *err)
-{
-    const char *type = map_cstring(request->load, "tgt_type");
-    struct deed reading = {DEED_JOB, value_text(request->arena, "pillar.get"), NULL,
-                           value_list(request->arena)};
-
-    if (!type || caller_is_syndic(&request->caller) ||
-        !rules_target_guesses(request->arena, type, map_get(request->load, "tgt")) ||
-        access_decide(request->handler->config, &request->caller, &reading, err))
-        return false;
-    error_format(err, NOT_AUTHORIZED
-                 ": a pattern for pillar values in a target needs the right to pillar.get on every minion");
-    return true;
-}
-
 static enum leave decide(const struct request *request, const struct value *job, const struct value *touched,
                          bool is_by_id, struct error *err)
 {
@@ -147,7 +150,8 @@ static enum leave decide(const struct request *request, const struct value *job,
         error_format(err, NOT_AUTHORIZED ": that job id is another user's, or may be");
         return LEAVE_REFUSED;
     }
-    if (guesses_at_pillar(request, err))
+    if (!permit_target(request->arena, config, caller, map_get(request->load, "tgt_type"),
+                       map_get(request->load, "tgt"), err))
         return LEAVE_REFUSED;
     /* A command asks that while it waits. Another kind of target would tell of grains or pillar. */
     if (is_by_id && !has_powerful_extras(job) && job_owner_asks_after_job(request, job, touched))
