@@ -2,6 +2,7 @@
 #include "workers/request/reports.h"
 
 #include "common/base/log.h"
+#include "common/value/redact.h"
 #include "store/keyring.h"
 #include "store/resources.h"
 #include "workers/request/slow.h"
@@ -56,10 +57,21 @@ static void on_filed(void *context, const struct value *is_first, const char *fa
     filing->done(filing->context, is_first, failure);
 }
 
+/* Salt's minion repeats a job's arguments as it got them. */
+static const struct value *with_arguments_redacted(struct arena *arena, const struct value *load)
+{
+    struct value *shown = value_map(arena);
+
+    map_update(shown, load);
+    map_update(shown, redact_value_urls(arena, MAP_PICK(arena, load, "arg", "fun_args")));
+    return shown;
+}
+
 void reports_file_return(struct request *request, const struct value *load, ipc_done *done, void *context)
 {
     struct filing *filing = arena_alloc(request->arena, sizeof *filing);
 
+    load = with_arguments_redacted(request->arena, load);
     *filing = (struct filing){request, load, done, context};
     if (request->handler->config->job_cache && !value_is_text(map_get(load, "jid"), "nocache"))
         ipc_call(request->handler->store, "save_return", load, on_filed, filing);
