@@ -250,7 +250,7 @@ int main(int argc, char **argv)
                         .dest = words->items[words->count - 1]->text.data,
                         .results = value_map(command->arena)};
 
-    copy.minions = master_resolve_target(command->arena, command->config, &copy.order, &err);
+    copy.minions = master_resolve_expected(command->arena, command->config, &copy.order, &err);
     if (!copy.minions)
         command_fail(command, "%s", err.text);
     if (!copy.minions->count) {

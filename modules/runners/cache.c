@@ -115,6 +115,8 @@ static struct value *cache_clear_mine(struct call *call)
 
 static struct value *cache_clear_mine_func(struct call *call)
 {
+    if (!call_given(call, "clear_mine_func_flag"))
+        return call_refuse(call, "it needs the entry's name, as clear_mine_func_flag");
     return clear(call, "delete", call_value(call, "clear_mine_func_flag"));
 }
 

@@ -7,6 +7,10 @@
 
 static struct fileserver *server_for(struct call *call)
 {
+    if (call_lists_none(call, "backend")) {
+        error_format(call->err, "backend is an empty list; leave it out to mean all");
+        return NULL;
+    }
     return fileserver_new(call->arena, call->host->config, call_names(call, "backend"), call->err);
 }
 
@@ -60,6 +64,22 @@ static bool is_chosen(const struct call *call, const struct git_remote *remote)
     return !names->count && !call_lists_none(call, "remotes");
 }
 
+static const char *unknown_remote(struct call *call, const struct fileserver *server)
+{
+    const struct value *names = call_names(call, "remotes");
+
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = value_str(call->arena, names->items[i]);
+        const struct git_remote *remote = fileserver_remotes(server);
+
+        while (remote && !git_remote_is_called(remote, name))
+            remote = remote->next;
+        if (!remote)
+            return name;
+    }
+    return NULL;
+}
+
 static struct value *fileserver_update(struct call *call)
 {
     struct fileserver *server = server_for(call);
@@ -67,6 +87,8 @@ static struct value *fileserver_update(struct call *call)
 
     if (!server)
         return NULL;
+    if (unknown_remote(call, server))
+        return call_fail(call, "no gitfs remote is called '%s'", unknown_remote(call, server));
     for (struct git_remote *remote = fileserver_remotes(server); remote; remote = remote->next) {
         if (is_chosen(call, remote) && !git_fetch(remote, call->err))
             list_append_text(failures, call->err->text);

@@ -8,7 +8,7 @@
 #include "common/value/redact.h"
 #include "store/cluster/lookup.h"
 #include "store/jid.h"
-#include "transport/client/job.h"
+#include "transport/client/publish.h"
 
 static void set_or(struct value *to, const char *name, const struct value *value,
                    const struct value *fallback)
@@ -289,6 +289,23 @@ static bool note_running(struct call *call, struct value *active, const char *mi
     return true;
 }
 
+/* Of minions that are connected, since a fleet nearly always has one that is switched off. */
+static bool fail_unless_all_told(struct call *call, const struct value *retcodes)
+{
+    const struct value *connected = master_connected(call->arena, call->host->config, call->err);
+    struct value *lacking = value_list(call->arena);
+
+    for (size_t i = 0; connected && i < retcodes->count; i++) {
+        if (value_truthy(retcodes->entries[i].value) && map_find(connected, retcodes->entries[i].key))
+            list_append(lacking, retcodes->entries[i].key);
+    }
+    if (lacking->count) {
+        log_error("%s may lack jobs: %s did not list theirs", call->name, value_str(call->arena, lacking));
+        call->retcode = 1;
+    }
+    return connected != NULL;
+}
+
 static struct value *jobs_active(struct call *call)
 {
     struct arena *arena = call->arena;
@@ -298,9 +315,10 @@ static struct value *jobs_active(struct call *call)
                               value_list(arena),
                               .timeout = call->host->config->timeout,
                               .gives_up_at_timeout = true};
-    const struct value *answers = job_run_and_wait(arena, call->host->config, &order, NULL, call->err);
+    struct value *retcodes = value_map(arena);
+    const struct value *answers = job_run_and_wait(arena, call->host->config, &order, retcodes, call->err);
     struct value *active = value_map(arena);
-    bool ok = answers != NULL;
+    bool ok = answers && fail_unless_all_told(call, retcodes);
 
     for (size_t i = 0; ok && i < answers->count; i++) {
         const struct value *jobs = answers->entries[i].value;

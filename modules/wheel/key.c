@@ -25,7 +25,12 @@ static struct value *list_states(struct call *call, unsigned states)
 
 static struct value *key_list(struct call *call)
 {
-    return list_states(call, keyring_states_named(call_cstring(call, "match")));
+    const char *word = call_cstring(call, "match");
+    unsigned states = keyring_states_named(word);
+
+    return states
+               ? list_states(call, states)
+               : call_refuse(call, "it takes accepted, unaccepted, rejected, denied or all, not '%s'", word);
 }
 
 static struct value *key_list_all(struct call *call)
@@ -69,6 +74,12 @@ static struct value *keys_to_change(struct call *call, unsigned states)
 
     if (match->type != VALUE_MAP)
         return select_keys(call, states, globs_given(call));
+    for (size_t i = 0; i < match->count; i++) {
+        const char *folder = value_str(call->arena, match->entries[i].key);
+
+        if (keys_state_of_folder(folder) == KEY_STATE_COUNT && strcmp(folder, "local") != 0)
+            return call_refuse(call, "'%s' is no folder of keys, such as minions or minions_pre", folder);
+    }
 
     struct value *selection = select_keys(call, states, NULL);
 

@@ -13,9 +13,8 @@ static void on_reply(void *owner, const struct job_reply *reply)
 {
     struct gathering *gathering = owner;
 
-    if (reply->kind != REPLY_RETURNED)
-        return;
-    map_set(gathering->returns, reply->minion, value_copy(gathering->returns->arena, reply->result));
+    if (reply->kind == REPLY_RETURNED)
+        map_set(gathering->returns, reply->minion, value_copy(gathering->returns->arena, reply->result));
     if (gathering->retcodes)
         map_set_int(gathering->retcodes, reply->minion, reply->retcode);
 }
@@ -45,4 +44,14 @@ struct value *job_run_and_wait(struct arena *arena, const struct config *config,
     job_free(job);
     ev_loop_destroy(gathering.loop);
     return gathering.returns;
+}
+
+struct value *job_run_and_judge(struct arena *arena, const struct config *config,
+                                const struct job_order *order, int *retcode, struct error *err)
+{
+    struct value *retcodes = value_map(arena);
+    struct value *returns = job_run_and_wait(arena, config, order, retcodes, err);
+
+    *retcode = !retcodes->count || job_highest_retcode(retcodes) != 0;
+    return returns;
 }

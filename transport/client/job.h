@@ -72,6 +72,9 @@ const struct value *job_minions(const struct job *job);
 int job_highest_retcode(const struct value *retcode);
 
 /* Publishes and blocks. The result is {minion: return}, of those that returned; `retcodes`, if not NULL,
- * gains theirs. */
+ * gains theirs, and a failing one for each minion that did not. */
 struct value *job_run_and_wait(struct arena *arena, const struct config *config,
                                const struct job_order *order, struct value *retcodes, struct error *err);
+/* The same, with one code for the job: it fails unless there were minions, and each has succeeded. */
+struct value *job_run_and_judge(struct arena *arena, const struct config *config,
+                                const struct job_order *order, int *retcode, struct error *err);
