@@ -15,6 +15,10 @@ FILES = {
                     "a: {local.test.echo: [tgt: one, arg: [early]]}",
     "demo/faults": "a: {remote.test.ping: []}\nb: {local.test.ping: []}\nc: {runner.no.such: []}\n"
                    "d: {runner.event.send: [tag: demo/relayed]}",
+    "demo/guards": "a: {local.test.echo: [tgt: one, arg: [a], test: true]}\n"
+                   "b: {local.test.echo: [tgt: one, arg: [b], tgt_typ: grain]}\n"
+                   "c: {local.test.echo: [tgt: one, arg: [c], kwargs: {test: true}]}\n"
+                   "d: {local.test.echo: [tgt: 'id:one', arg: [d], expr_form: grain, comment: harmless]}",
     "demo/slow": "{% if data.slow %}{% do salt['test.sleep'](600) %}{% endif %}\n"
                  "a: {runner.event.send: [tag: demo/relayed]}",
     "salt/run/*": "a: {runner.event.send: [tag: demo/echo]}",
@@ -42,6 +46,12 @@ def test_jobs_go_out_in_the_order_of_their_events(bus):
     bus.fire(*[("demo/job", {"n": n}) for n in range(20)])
     assert bus.wait("salt/job/*/ret/one", count=20)["metadata"] == {"from": "reactor"}
     assert [job["arg"][0]["n"] for job in bus.matching("salt/job/*/new")] == list(range(20))
+
+
+def test_a_job_whose_guard_would_be_dropped_is_not_published(bus):
+    bus.fire(("demo/guards", {}))
+    bus.wait("salt/job/*/ret/one", where=lambda result: result["return"] == "d")
+    assert [job["arg"][0] for job in bus.matching("salt/job/*/new")] == ["d"]
 
 
 def test_the_older_arguments(bus):

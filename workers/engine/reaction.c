@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/base/nearest.h"
 #include "common/format/arguments.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
@@ -123,17 +124,42 @@ static void sort_out(const struct value *given, struct value *args, struct value
     }
 }
 
+/* Without one of these, or a setting that is mistyped, the job would do more, or reach other minions. */
+static bool check_job_settings(const struct value *settings, struct error *err)
+{
+    static const char *const known[] = {"tgt", "tgt_type", "ret", "timeout", "name", JOB_EXTRAS, NULL};
+    static const char *const guards[] = {"arg",    "args",      "batch",   "exclude", "kwarg", "mods",
+                                         "pillar", "pillarenv", "saltenv", "subset",  "test",  "tgt_type"};
+    struct value *others = value_copy(settings->arena, settings);
+
+    for (const char *const *name = known; *name; name++)
+        map_remove(others, *name);
+    for (size_t i = 0; i < others->count; i++) {
+        struct nearest guard = {value_str(settings->arena, others->entries[i].key)};
+
+        for (size_t j = 0; j < COUNT_OF(guards); j++)
+            nearest_offer(&guard, guards[j]);
+        error_format(err, "a reaction's job has no setting %s; its function's arguments go under args",
+                     guard.wanted);
+        if (guard.best)
+            return false;
+        log_warning("%s", err->text);
+    }
+    return true;
+}
+
 /* From `args`, or the older `arg` and `kwarg`. A function that runs here also takes the other settings. */
 static struct value *take_arguments(struct value *settings, const struct reaction_kind *kind,
                                     struct error *err)
 {
-    static const char *const job_settings[] = {"tgt", "tgt_type", "ret", "timeout", "name", JOB_EXTRAS, NULL};
     struct arena *arena = settings->arena;
     struct value *args = value_list(arena);
     struct value *kwargs = value_map(arena);
     const struct value *arg = map_remove(settings, "arg");
     const struct value *kwarg = map_remove(settings, "kwarg");
 
+    if (kind->is_job && map_get(settings, "expr_form") && !map_get(settings, "tgt_type")) /* its older name */
+        map_set(settings, "tgt_type", map_remove(settings, "expr_form"));
     if (value_truthy(kwarg) && kwarg->type != VALUE_MAP) {
         error_format(err, "kwarg must be a map, not a %s", value_type_name(kwarg));
         return NULL;
@@ -147,9 +173,8 @@ static struct value *take_arguments(struct value *settings, const struct reactio
     sort_out(map_remove(settings, "args"), args, kwargs);
     if (!kind->is_job)
         map_update(kwargs, settings);
-    else if (map_other_key(settings, job_settings))
-        log_warning("A reaction's job has no setting %s; its function's arguments go under args",
-                    value_str(arena, map_other_key(settings, job_settings)));
+    else if (!check_job_settings(settings, err))
+        return NULL;
     return arguments_join(arena, args, kwargs);
 }
 
