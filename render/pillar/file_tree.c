@@ -55,7 +55,7 @@ static bool read_folder(const struct reading *reading, const char *folder)
     const struct value *folders = root_list(&root, arena, LISTING_FOLDERS, "", reading->err);
     const struct value *files = folders ? root_list(&root, arena, LISTING_FILES, "", reading->err) : NULL;
 
-    if (!files)
+    if (!files || !seen_roots_check_way(&reading->compiler->config, folder, reading->err))
         return false;
     for (size_t i = 0; i < folders->count; i++)
         map_merge(reading->data,
@@ -92,7 +92,7 @@ static bool read_roots(const struct reading *reading, const char *root_dir, cons
     struct compiler *compiler = reading->compiler;
 
     if (*root_dir == '/')
-        return (file_exists(root_dir) || error_set(reading->err, "%s does not exist", root_dir)) &&
+        return (folder_exists(root_dir) || error_set(reading->err, "there is no directory %s", root_dir)) &&
                read_root(reading, root_dir, groups);
     if (!compiler->request.pillarenv)
         return error_set(reading->err, "root_dir is relative, but no pillarenv is set");

@@ -94,6 +94,8 @@ static bool add_matching(struct stacking *stacking, struct bytes pattern)
     bool ok = glob(whole, GLOB_NOESCAPE, folders_glob_stops, &found) != GLOB_ABORTED ||
               error_errno(stacking->err, "cannot list %s", whole);
 
+    if (ok && !found.gl_pathc)
+        ok = seen_roots_check_way(&stacking->compiler->config, whole, stacking->err);
     for (size_t i = 0; ok && i < found.gl_pathc; i++) {
         /* A part such as ".*" matches "..". */
         if (!strstr(found.gl_pathv[i] + prefix.len - 1, "/../"))

@@ -9,6 +9,7 @@
 #include "crypto/envelope.h"
 #include "store/cluster/ask.h"
 #include "store/cluster/roots.h"
+#include "store/files/seen_roots.h"
 
 enum {
     BATCH_BYTES = 1 << 20,
@@ -68,15 +69,19 @@ static void add_group(struct value *piece, const struct value *tree)
         map_set(piece, "group", group);
 }
 
-static bool add_folder(struct value *tree, struct value *sources, const char *folder, struct error *err)
+static bool add_folder(const struct config *config, struct value *tree, struct value *sources,
+                       const char *folder, struct error *err)
 {
     struct arena *arena = tree->arena;
     struct value *files = map_within(tree, "files");
     struct value *modes = map_within(tree, "modes");
     const struct value *paths = roots_files(arena, folder, modes, err);
 
-    for (size_t i = 0; i < modes->count; i++)
+    for (size_t i = 0; paths && i < modes->count; i++) {
+        if (!seen_roots_check_way(config, path_join(arena, folder, modes->entries[i].key->text.data), err))
+            return false;
         note_group(tree, folder, modes->entries[i].key);
+    }
     for (size_t i = 0; paths && i < paths->count; i++) {
         if (map_find(files, paths->items[i]))
             continue;
@@ -113,7 +118,7 @@ static bool add_channel(struct sending *sending, const char *channel, struct err
             return false;
         for (size_t each = 0; each < folders->count; each++) {
             exists |= folder_exists(folders->items[each]->text.data);
-            if (!add_folder(tree, sources, folders->items[each]->text.data, err))
+            if (!add_folder(sending->config, tree, sources, folders->items[each]->text.data, err))
                 return false;
         }
         /* A root that was never here is no reason to empty the others'. */

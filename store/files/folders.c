@@ -102,13 +102,7 @@ static void add_named(struct chain *chain, const char *path)
 {
     struct error err;
     enum root_status found = seen_roots_look(chain->config, path, &err);
-    struct stat link;
 
-    /* Someone has put it there, so something is meant to be behind it. */
-    if (found == ROOT_NEVER && lstat(path, &link) == 0) {
-        error_format(&err, "%s is a link that leads nowhere", path);
-        found = ROOT_UNKNOWN;
-    }
     append(chain, path, found >= ROOT_GONE ? &err : NULL)->is_absent = found == ROOT_NEVER;
 }
 

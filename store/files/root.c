@@ -53,24 +53,6 @@ static void close_file(void *fd)
     close(*(int *)fd);
 }
 
-/* After ENOENT: a link on the way may stand for something that is not mounted, so the file is not just
- * absent. */
-static bool no_link_dangles(const struct root *root, struct arena *arena, const char *within,
-                            struct error *err)
-{
-    struct stat status;
-
-    for (; root->links == LINKS_TRUSTED && *within && strcmp(within, ".") != 0;
-         within = path_parent(arena, within)) {
-        const char *path = path_join(arena, root->folder, within);
-
-        if (lstat(path, &status) == 0)
-            return !S_ISLNK(status.st_mode) || !file_is_missing(path) ||
-                   error_set(err, "the link %s leads nowhere", path);
-    }
-    return true;
-}
-
 static bool open_in(const struct root *root, struct arena *arena, const char *name, struct served_file *file,
                     struct error *err)
 {
@@ -87,7 +69,9 @@ static bool open_in(const struct root *root, struct arena *arena, const char *na
 
     *fd = beneath_open(root->folder, within, O_RDONLY | O_NONBLOCK, root->links); /* a FIFO must not block */
     if (*fd == -1 && errno == ENOENT)
-        return (root->is_absent || no_link_dangles(root, arena, within, err)) && missing(name, err);
+        return (root->is_absent || root->links != LINKS_TRUSTED ||
+                seen_roots_check_way(root->config, path, err)) &&
+               missing(name, err);
     if (*fd == -1) {
         bool absent =
             errno == ENOTDIR || errno == EXDEV || errno == ELOOP || errno == ENAMETOOLONG || errno == ENXIO;
@@ -199,13 +183,6 @@ static void check_link(struct walk *walk, int folder, const char *entry, const c
         fail_to_list(walk, name, "the link leads nowhere");
 }
 
-static bool is_mount_point(int fd)
-{
-    struct statx status;
-
-    return statx(fd, "", AT_EMPTY_PATH, 0, &status) == 0 && status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
-}
-
 static void walk_entry(struct walk *walk, int folder, const struct dirent *entry, const char *name,
                        const struct visit *visit)
 {
@@ -235,7 +212,7 @@ static void walk_entry(struct walk *walk, int folder, const struct dirent *entry
         return;
     }
 
-    bool is_mounted = root->config && is_mount_point(fd);
+    bool is_mounted = root->config && is_mount_point(fd, "");
     bool is_empty = walk_folder(walk, fd, name, visit) == 0;
 
     if (shown && (is_mounted || is_empty))

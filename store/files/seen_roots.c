@@ -83,6 +83,22 @@ static void write_note(struct arena *arena, const char *note, const char *descri
         log_info("If a root goes, that may not be noticed: %s", err.text);
 }
 
+/* `path`, or the nearest of the directories on the way to it that has an entry. */
+static const char *nearest_present(struct arena *arena, const char *path)
+{
+    struct stat status;
+
+    while (lstat(path, &status) == -1 && strcmp(path, "/") != 0 && strcmp(path, ".") != 0)
+        path = path_parent(arena, path);
+    return path;
+}
+
+/* Someone has put a link there, so something is meant to be behind it. */
+static bool leads_somewhere(const char *present, struct error *err)
+{
+    return !file_is_missing(present) || error_set(err, "the link %s leads nowhere", present);
+}
+
 static enum root_status look(struct arena *arena, const struct config *config, const char *path,
                              struct error *err)
 {
@@ -95,7 +111,7 @@ static enum root_status look(struct arena *arena, const struct config *config, c
         if (was_seen)
             return gone(path, strerror(errno), note, err);
         if (errno == ENOENT || errno == ENOTDIR)
-            return ROOT_NEVER;
+            return leads_somewhere(nearest_present(arena, path), err) ? ROOT_NEVER : ROOT_UNKNOWN;
         error_format_errno(err, "cannot read %s", path);
         return ROOT_UNKNOWN;
     }
@@ -120,6 +136,27 @@ enum root_status seen_roots_look(const struct config *config, const char *path, 
 
     arena_free(arena);
     return found;
+}
+
+bool is_mount_point(int directory, const char *path)
+{
+    struct statx status;
+
+    return statx(directory, path, AT_EMPTY_PATH, 0, &status) == 0 &&
+           status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
+bool seen_roots_check_way(const struct config *config, const char *path, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const char *present = nearest_present(arena, plain_path(arena, path));
+    bool is_tracked =
+        config && (is_mount_point(AT_FDCWD, present) || file_exists(note_path(arena, config, present)));
+    bool ok =
+        leads_somewhere(present, err) && (!is_tracked || look(arena, config, present, err) != ROOT_GONE);
+
+    arena_free(arena);
+    return ok;
 }
 
 bool seen_roots_check(const struct config *config, const char *name, bool is_there, struct error *err)

@@ -16,5 +16,13 @@ enum root_status {
 
 /* `path` is a directory or a file. */
 enum root_status seen_roots_look(const struct config *config, const char *path, struct error *err);
+/*
+ * For a path within a root, which may be absent: fails if the way to it ends at a link that leads nowhere, or
+ * at a mount point or a link whose content has gone. With a NULL `config`, only the first.
+ */
+bool seen_roots_check_way(const struct config *config, const char *path, struct error *err);
 /* For a source that has no path, and that `name` describes: false if it has gone. */
 bool seen_roots_check(const struct config *config, const char *name, bool is_there, struct error *err);
+
+/* With an empty `path`, of the open `directory` itself. */
+bool is_mount_point(int directory, const char *path);

@@ -100,6 +100,8 @@ def test_what_is_unmounted_has_gone(lab, point):
     assert mirror(minion).returncode == 0
     minion.prefix = []
     assert (mirror(minion).returncode != 0, mirrored(minion)) == (True, BOTH)
+    put(lab.root / "disk/www/sub/index.html", "of a later root")
+    assert "has gone" in minion.run("call", "cp.get_file_str", "salt://www/sub/index.html").stderr
 
 
 @pytest.mark.parametrize("harm", [move_away, leave_empty])

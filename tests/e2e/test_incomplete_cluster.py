@@ -91,6 +91,18 @@ def test_a_sync_from_an_incomplete_listing_changes_nothing(lab):
     assert (cluster[2].root / "nfs/both").read_text() == "nfs/both"
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounts a directory")
+def test_a_sync_prunes_nothing_for_want_of_what_was_mounted_in_a_root(lab):
+    cluster = Cluster(lab, [1, 2]).start()
+    volume, point = put(lab.root / "volume/app.sls", "").parent, cluster[1].root / "files/sub"
+    point.mkdir(parents=True)
+    cluster[1].prefix = ["unshare", "--mount", "sh", "-c", f'mount --bind {volume} {point} && exec "$@"', "sh"]
+    succeeds(cluster[1], "run", "cluster.sync_roots")
+    cluster[1].prefix = []
+    assert "sub has gone" in fails(cluster[1], "run", "cluster.sync_roots", "prune=True")
+    assert (cluster[2].root / "files/sub/app.sls").exists()
+
+
 def test_a_list_of_sharded_jobs_fails_if_it_may_be_incomplete(lab):
     cluster = Cluster(lab).start()
     cluster.settle()
