@@ -5,8 +5,7 @@
 #include "store/minions.h"
 
 enum {
-    /* Between a minion's first request for its pillar and its start event. It sends that on reconnecting too.
-     */
+    /* Between a minion's first request for its pillar and its start event. */
     LONGEST_START_SECONDS = 120,
 };
 
@@ -39,7 +38,7 @@ bool usual_pillar_is_of(const struct value *usual, const struct value *asked)
                                 : value_equal(usual, asked);
 }
 
-static bool forget_other(struct database *database, const char *id, struct error *err)
+bool usual_pillar_forget_other(struct database *database, const char *id, struct error *err)
 {
     return database_run(database, "DELETE FROM other_pillars WHERE minion = ?", COLUMNS(AS_TEXT(id)), err);
 }
@@ -61,7 +60,8 @@ bool usual_pillar_save(struct database *database, const struct value *report, st
     if (!usual || (usual == asked && !usual_pillar_set_environments(database, id, asked, err)))
         return false;
     if (usual_pillar_is_of(usual, asked))
-        return forget_other(database, id, err) && minions_save(database, id, grains, pillar, err);
+        return usual_pillar_forget_other(database, id, err) &&
+               minions_save(database, id, grains, pillar, err);
     return minions_save(database, id, grains, value_null(), err) &&
            (says_usual ||
             database_run(database, "INSERT OR REPLACE INTO other_pillars VALUES (?, ?, ?, ?)",
@@ -83,5 +83,5 @@ bool usual_pillar_note_start(struct database *database, const struct value *star
     struct value *const *row = rows->items[0]->items;
 
     return usual_pillar_set_environments(database, id, row[0], err) &&
-           minions_save(database, id, row[2], row[1], err) && forget_other(database, id, err);
+           minions_save(database, id, row[2], row[1], err) && usual_pillar_forget_other(database, id, err);
 }

@@ -1,7 +1,7 @@
 /*
  * Targets and rules go by the pillar of a minion's own environments, never by one that a job asked for.
  * Brine's minion says which a request is. Salt's says so at a refresh; otherwise its own are those that it
- * asked for last before its start event.
+ * asked for last between its sign-in and its start event.
  */
 #pragma once
 
@@ -10,6 +10,9 @@
 /* Takes {id, grains, pillar, environments?, is_usual?}. The grains are stored, and the pillar if it is the
  * usual one. */
 bool usual_pillar_save(struct database *database, const struct value *report, struct error *err);
+/* At a sign-in. Salt's minion sends its start event on reconnecting too, but then asks for no pillar first.
+ */
+bool usual_pillar_forget_other(struct database *database, const char *id, struct error *err);
 /* Takes {id}, of a minion that has sent its start event. */
 bool usual_pillar_note_start(struct database *database, const struct value *start, struct error *err);
 

@@ -126,6 +126,18 @@ static void add_keys(struct value *answer, struct request *request, const struct
     WIPE(secret);
 }
 
+/* See store/usual_pillar.h. */
+static void tell_store_of_salt_minion(const struct request *request, const char *id)
+{
+    struct value *minion = value_map(request->arena);
+
+    if (!request->handler->config->minion_data_cache || value_truthy(map_get(request->load, "brine")))
+        return;
+    map_set_text(minion, "id", id);
+    ipc_tell(request->handler->store, "admit_minion", minion);
+    ipc_flush(request->handler->store);
+}
+
 static void grant(struct request *request, const struct applicant *applicant,
                   const struct rsa_key *minion_key)
 {
@@ -151,6 +163,7 @@ static void grant(struct request *request, const struct applicant *applicant,
     add_keys(answer, request, applicant, minion_key, &secrets);
     WIPE(secrets);
     request_note_presence(request, applicant->id, value_bool(value_truthy(map_get(request->load, "brine"))));
+    tell_store_of_salt_minion(request, applicant->id);
     answer_signed(request, answer);
 }
 

@@ -62,6 +62,12 @@ static const struct value *save_minion(struct database *database, struct ipc_req
     return ok ? value_null() : NULL;
 }
 
+static const struct value *admit_minion(struct database *database, struct ipc_request *request,
+                                        struct error *err)
+{
+    return usual_pillar_forget_other(database, map_cstring(request->body, "id"), err) ? value_null() : NULL;
+}
+
 static const struct value *start_minion(struct database *database, struct ipc_request *request,
                                         struct error *err)
 {
@@ -138,7 +144,7 @@ static const struct value *expire_jobs(struct database *database, struct ipc_req
 /* clang-format off */
 #define CHANGES(X) \
     X(save_job) X(save_return) X(expire_jobs) X(import_jobs) X(drop_jobs) \
-    X(start_minion) \
+    X(admit_minion) X(start_minion) \
     X(save_minion) X(keep_minions) X(clear_minions) X(change_mine) X(save_resources) X(import_minions)
 /* clang-format on */
 
