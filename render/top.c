@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/base/nearest.h"
 #include "common/value/merge.h"
 #include "common/value/print.h"
 
@@ -168,6 +169,35 @@ bool top_needs_pillar(struct arena *arena, const struct value *top, const struct
     return false;
 }
 
+/* A mistyped `match` leaves the target to another matcher, which finds no minion. */
+static bool stands_for_match(struct arena *arena, struct entry setting)
+{
+    struct nearest key = {value_str(arena, setting.key)};
+
+    nearest_offer(&key, "match");
+    return key.best || target_type_letter(value_content(setting.value).data);
+}
+
+/* What is neither a name nor a setting would be passed over. That harms only the minions that match. */
+static bool check_items(struct arena *arena, struct entry target, bool matches, struct error *err)
+{
+    static const char *const settings[] = {"match", "order", "ignore_missing", NULL};
+
+    for (size_t i = 0; i < target.value->count; i++) {
+        const struct value *item = target.value->items[i];
+        const struct value *other = item->type == VALUE_MAP ? map_other_key(item, settings) : item;
+
+        if (is_name(item) || value_is_none(other))
+            continue;
+        if (matches || (other != item && stands_for_match(arena, (struct entry){(struct value *)other,
+                                                                                map_find(item, other)})))
+            return error_set(err,
+                             "'%s' under the target '%s' is no SLS name, nor match, order or ignore_missing",
+                             value_str(arena, other), target.key->text.data);
+    }
+    return true;
+}
+
 static void add_names(struct value *names, const struct value *items)
 {
     bool optional = value_truthy(setting_in(items, "ignore_missing"));
@@ -191,10 +221,11 @@ struct value *top_matches(struct arena *arena, const struct value *top, const st
         for (size_t j = 0; j < ranks->count; j++) {
             struct entry target = ranked(top->entries[i].value, ranks->items[j]);
             const struct target *parsed = top_target(arena, target, nodegroups, err);
+            bool is_meant = parsed && target_matches(parsed, subject);
 
-            if (!parsed)
+            if (!parsed || !check_items(arena, target, is_meant, err))
                 return NULL;
-            if (target_matches(parsed, subject))
+            if (is_meant)
                 add_names(map_within(matches, top->entries[i].key->text.data), target.value);
         }
     }

@@ -19,18 +19,32 @@ static const struct value *add_top_file(const struct tree *tree, const char *sal
     return rendered;
 }
 
+static bool add_included_top(const struct tree *tree, const struct tree_environment *environment,
+                             const char *sls, struct value *top, struct error *err)
+{
+    struct tree_file file;
+    const struct value *rendered = tree_read_sls(tree->compiler->arena, environment, sls, &file, err)
+                                       ? add_top_file(tree, environment->name, &file, top, err)
+                                       : NULL;
+
+    return rendered &&
+           (!value_truthy(map_get(rendered, "include")) ||
+            error_set(err, "%s has an include, which only a top file itself may have", file.name));
+}
+
 static void add_included_tops(const struct tree *tree, const struct tree_environment *environment,
                               const struct value *names, struct value *top)
 {
     struct arena *arena = tree->compiler->arena;
-    struct tree_file file;
     struct error err;
 
+    if (value_truthy(names) && names->type != VALUE_LIST)
+        compiler_report(tree->compiler, "The include of the top file of '%s' is not a list",
+                        environment->name);
     for (size_t i = 0; value_is(names, VALUE_LIST) && i < names->count; i++) {
         const char *sls = value_str(arena, names->items[i]);
 
-        if (!tree_read_sls(arena, environment, sls, &file, &err) ||
-            !add_top_file(tree, environment->name, &file, top, &err))
+        if (!add_included_top(tree, environment, sls, top, &err))
             compiler_report_cause(tree->compiler, arena_printf(arena, "Rendering Top file %s", sls), &err);
     }
 }

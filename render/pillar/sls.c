@@ -100,6 +100,7 @@ static const struct value *included_data(struct walk *walk, const struct visit *
 static void merge_include(struct walk *walk, struct visit *includer, const struct value *entry,
                           struct value *into)
 {
+    static const char *const known[] = {"key", "defaults", NULL};
     struct arena *arena = walk->compiler->arena;
     bool has_settings = entry->type == VALUE_MAP && entry->count;
     const struct value *settings = has_settings ? entry->entries[0].value : NULL;
@@ -108,6 +109,11 @@ static void merge_include(struct walk *walk, struct visit *includer, const struc
     const struct value *key = map_get(settings, "key");
     const struct value *defaults = map_get(settings, "defaults");
 
+    if (has_settings && (entry->count > 1 || (value_truthy(settings) && (settings->type != VALUE_MAP ||
+                                                                         map_other_key(settings, known)))))
+        compiler_report(walk->compiler,
+                        "SLS '%s': an include is one name, with only key and defaults indented under it",
+                        includer->sls);
     if (has_settings) /* as in Salt, they also hold for the plain entries after this one */
         includer->defaults = value_is(defaults, VALUE_MAP) ? defaults : NULL;
     for (size_t i = 0; i < names->count; i++) {

@@ -1,9 +1,11 @@
 """A pillar, grains or a top file that lack a part are errors, and what steers a minion is the last that was whole."""
 
 import json
+import os
+import signal
 
 import pytest
-from lab import BRINE, put, until
+from lab import BRINE, Bus, put, until
 from test_incomplete import BOUND_BY_MODES, leave_a_link, leave_empty, move_away, said
 
 TOP = "base: {'*': [app]}"
@@ -51,6 +53,20 @@ def option(**options):
     replace("pillar/top.sls", "base: {'N@absent or solo': [app]}"),
     replace("pillar/top.sls", "base: {'(': [{match: pcre}, app]}"),
     replace("pillar/top.sls", "base: {solo: [{match: glbo}, app]}"),
+    replace("pillar/top.sls", "base: {'id:solo': [mach: grain, app]}"),
+    replace("pillar/top.sls", "base: {'id:solo': [tgt_type: grain, app]}"),
+    replace("pillar/top.sls", "base: {solo: [base: app]}"),
+    replace("pillar/top.sls", "base: {solo: [[app]]}"),
+    replace("pillar/top.sls", "include: other"),
+    lambda minion: plant(minion, {"pillar/top.sls": "include: [other]", "pillar/other.sls": "include: [third]"}),
+    replace("pillar/app.sls", "include: [{optional: , key: a}]"),
+    replace("pillar/app.sls", "include: [optional: {kye: a}]"),
+    lambda minion: leave_a_link(minion.root / "tree/hosts"),
+    lambda minion: leave_a_link(minion.root / "tree/hosts/solo"),
+    lambda minion: (minion.root / "stack/never").symlink_to("nowhere"),
+    lambda minion: (plant(minion, {"stack/config": "roles/*.yml"}).root / "stack/roles").symlink_to("nowhere"),
+    lambda minion: (option(pillar_roots={"base": [str(minion.root / "nfs/pillar")]})(minion).root / "nfs")
+    .symlink_to("nowhere"),
     option(nodegroups={"web": "G@a:b adn c"}),
     option(pillarenv="bsae"),
 ])
@@ -68,6 +84,12 @@ def test_a_pillar_that_lacks_a_part_is_an_error(lab, harm):
     harm(minion)
     assert minion.run("call", "--retcode-passthrough", "state.apply", "one").returncode == 5
     assert minion.run("call", "pillar.items").returncode == 1
+
+
+def test_a_stray_item_in_a_top_file_spoils_only_the_pillars_that_it_is_for(lab):
+    files = {"pillar/top.sls": "base: {'*': [app, null], other: [app: ]}", "pillar/app.sls": "a: 1"}
+    minions = [plant(lab.minion(name), files) for name in ("solo", "other")]
+    assert [list(minion.call("pillar.items")) for minion in minions] == [["a"], ["_errors"]]
 
 
 @pytest.mark.parametrize("options, args, is_whole", [
@@ -203,6 +225,18 @@ def test_nor_does_a_one_off_pillar_of_salt_s_minion(lab, salt_release):
     plant(master, {"dev/app.sls": BROKEN}).ask(minion, "saltutil.refresh_pillar", "wait=True")
     assert master.ask(minion, "match.pillar", "role:dev") is True  # the last good one
     assert "Pillar failed to render" in master.ask(minion, "state.apply")[0]
+
+
+def test_a_one_off_pillar_does_not_become_the_usual_one_when_salt_s_minion_reconnects(lab, salt_release):
+    master = two_pillarenvs(lab.master()).start()
+    minion = master.connect(lab.minion("web", master, salt_release(), pillarenv="prod"))
+    master.ask(minion, "pillar.items", "pillarenv=dev")
+    os.killpg(minion.process.pid, signal.SIGSTOP)  # or its event might come before anyone listens
+    master.stop()
+    with Bus(master.start()) as bus:
+        os.killpg(minion.process.pid, signal.SIGCONT)
+        bus.wait("salt/minion/web/start")
+    assert (targeted(master, "prod"), targeted(master, "dev")) == (True, False)
 
 
 # The last good one
