@@ -241,6 +241,19 @@ def test_a_batch_ends_though_a_connected_minion_does_not_answer_its_ping(disagre
     assert (done.returncode, "a: ran" in done.stdout, "b: ran" in done.stdout) == (1, True, False)
 
 
+@pytest.mark.parametrize("slicing", ["batch: 1", "subset: 2"])
+def test_an_orchestration_in_slices_runs_only_where_both_match_it(disagreeing, slicing):
+    master, minions = disagreeing
+    put(master.root / "pillar/top.sls", "base: {'L@a,b': [role]}")  # the master has no role
+    put(master.root / "files/orch.sls",
+        f"test.echo: {{salt.function: [tgt: 'role:scratch', tgt_type: pillar, arg: [ran], {slicing}]}}")
+    with Bus(master) as bus:
+        assert master.run("run", "state.orchestrate", "orch").returncode == 1
+        for minion in minions:
+            master.ask(minion, "test.sleep", 0.3)
+        assert [result["id"] for result in bus.so_far("salt/job/*/ret/*") if result["fun"] == "test.echo"] == ["a"]
+
+
 def test_a_minion_that_does_not_match_itself_is_not_down(disagreeing):
     master, _ = disagreeing
     assert master.runner("manage.down", "removekeys=True", "tgt=role:scratch", "tgt_type=pillar", "timeout=3") == []

@@ -76,9 +76,12 @@ static void start_more(struct dispatch *dispatch)
 
     for (; dispatch->room && dispatch->waiting->count && !dispatch->has_failed; dispatch->room--)
         list_append(next, dispatch->waiting->items[--dispatch->waiting->count]);
-    dispatch->order.tgt = next;
-    dispatch->order.tgt_type = "list";
-    if (!next->count || publish(dispatch, dispatch->waiting->arena))
+    if (!next->count)
+        return;
+    dispatch->order.tgt = call_value(dispatch->call, "tgt");
+    dispatch->order.tgt_type = call_cstring(dispatch->call, "tgt_type");
+    job_order_narrow(dispatch->call->arena, dispatch->config, &dispatch->order, next);
+    if (publish(dispatch, dispatch->waiting->arena))
         return;
     for (size_t i = 0; i < next->count; i++)
         on_reply(dispatch, &(struct job_reply){.minion = word_at(next, i),
