@@ -130,6 +130,16 @@ struct value *target_words(struct arena *arena, const struct target_source *sour
     return ok ? expansion.words : NULL;
 }
 
+/* Salt's minion splits text at any of Unicode's spaces, and must find no other words than were judged. */
+static bool may_be_split(struct bytes word)
+{
+    for (size_t i = 0; i < word.len; i++) {
+        if ((unsigned char)word.data[i] <= ' ' || (unsigned char)word.data[i] > '~')
+            return true;
+    }
+    return false;
+}
+
 struct value *target_expand_nodegroups(struct arena *arena, const struct target_source *source,
                                        struct error *err)
 {
@@ -141,7 +151,7 @@ struct value *target_expand_nodegroups(struct arena *arena, const struct target_
     if (!words)
         return NULL;
     for (size_t i = 0; i < words->count; i++) {
-        if (bytes_has_any(words->items[i]->text, " \t\n"))
+        if (may_be_split(words->items[i]->text))
             return words; /* only a list keeps such a word whole */
     }
 

@@ -1,7 +1,6 @@
 #include "workers/request/audience.h"
 
 #include "common/target/restrict.h"
-#include "common/target/words.h"
 #include "common/value/merge.h"
 #include "store/keys.h"
 #include "store/minions.h"
@@ -76,25 +75,6 @@ static const struct value *add_resources(struct audience *audience, struct arena
     return touched;
 }
 
-/* Salt's minion splits text at any of Unicode's spaces, and must find no other words than the master has
- * judged. */
-static const struct value *spell_out(struct arena *arena, const struct target_source *source,
-                                     struct error *err)
-{
-    const struct value *words =
-        strcmp(source->type, "compound") == 0 ? target_words(arena, source, err) : NULL;
-
-    for (size_t i = 0; words && i < words->count; i++) {
-        struct bytes word = words->items[i]->text;
-
-        for (size_t j = 0; j < word.len; j++) {
-            if ((unsigned char)word.data[j] <= ' ' || (unsigned char)word.data[j] > '~')
-                return words;
-        }
-    }
-    return target_expand_nodegroups(arena, source, err);
-}
-
 /* Returns all that the job may act on. */
 static const struct value *resolve(struct audience *audience, const struct request *request,
                                    struct value *job, struct error *err)
@@ -104,7 +84,7 @@ static const struct value *resolve(struct audience *audience, const struct reque
     struct target_source source = {map_cstring(job, "tgt_type"), map_get(job, "tgt"),
                                    map_cstring(job, "delimiter"), config->nodegroups};
     const struct target *target = target_parse(arena, &source, err);
-    const struct value *spelled_out = target ? spell_out(arena, &source, err) : NULL;
+    const struct value *spelled_out = target ? target_expand_nodegroups(arena, &source, err) : NULL;
     enum unknown_data unknown = config->minion_data_cache ? UNKNOWN_GRAINS_ARE_EMPTY : UNKNOWN_DATA_MATCHES;
 
     audience->expected = spelled_out ? minions_matching(arena, config, target, unknown, err) : NULL;
