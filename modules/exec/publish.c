@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/format/yaml.h"
 #include "modules/exec/support/master.h"
+#include "transport/client/job.h"
 
 /* The protocol has no way to wait for results, only to ask for them. */
 static const double FIRST_PAUSE = 0.01;
@@ -68,8 +69,11 @@ static struct value *publish_full_data(struct call *call)
     map_set(load, "ret", call_value(call, "returner"));
 
     const struct value *published = master_ask(call, "minion_pub", load);
+    struct value *results = published ? await_results(call, published) : NULL;
 
-    return published ? await_results(call, published) : NULL;
+    for (size_t i = 0; results && i < results->count; i++)
+        call->retcode |= job_highest_retcode(map_get(results->entries[i].value, "retcode")) != 0;
+    return results;
 }
 
 static struct value *publish_publish(struct call *call)
@@ -86,7 +90,16 @@ static struct value *publish_publish(struct call *call)
 
 static struct value *publish_runner(struct call *call)
 {
-    return master_ask(call, "minion_runner", request_of(call, value_map(call->arena)));
+    struct value *load = request_of(call, value_map(call->arena));
+
+    map_set(load, "brine_retcode", value_bool(true));
+
+    struct value *answer = master_ask(call, "minion_runner", load);
+    const struct value *retcode = map_get(answer, "brine_retcode");
+
+    /* Salt's master sends the result alone. */
+    call->retcode = (int)value_whole(retcode, 0);
+    return retcode ? map_get(answer, "return") : answer;
 }
 
 #define FUNCTION REQUIRED("fun", PARAM_CSTRING), OPTIONAL("arg", PARAM_ANY, "None")

@@ -79,6 +79,14 @@ def test_a_minion_without_rules_publishes_nothing(fleet):
         assert bus.so_far("salt/job/*/new") == []
 
 
+@pytest.mark.parametrize("call, code", [
+    (["publish.publish", "db", "test.echo", "hi"], 0), (["publish.publish", "db", "test.echo"], 1),
+    (["publish.full_data", "db", "test.echo"], 1), (["publish.runner", "test.arg"], 0),
+    (["publish.runner", "test.sleep", "soon"], 1), (["publish.runner", "jobs.list_jobs"], 1)], ids=str)
+def test_a_peers_job_or_runner_that_fails_or_is_refused_has_a_failing_code(fleet, call, code):
+    assert fleet[1].run("call", *call, "timeout=60").returncode == code
+
+
 def test_the_callers_time_out_holds(fleet):
     web = fleet[1]
     assert web.call("publish.publish", "db", "test.sleep", 30, "timeout=0.2") == {}

@@ -17,11 +17,16 @@
 static const double LONGEST_RUNNER = 3600;
 
 /* Salt's minions take an empty map for "no". */
-static void answer_nothing(struct request *request, const char *why)
+static void deny(struct request *request, const struct value *answer, const char *why)
 {
     log_warning("Denied %s to %s: %.500s", map_cstring(request->load, "cmd"), request_sender(request), why);
     request->handler->refused++;
-    request_answer(request, value_map(request->arena));
+    request_answer(request, answer);
+}
+
+static void answer_nothing(struct request *request, const char *why)
+{
+    deny(request, value_map(request->arena), why);
 }
 
 static void on_mine_changed(void *context, const struct value *stored, const char *failure)
@@ -130,14 +135,14 @@ static void on_published(void *context, const struct value *published, const cha
  */
 static void set_target(struct value *order, const struct request *request, const struct value *minions)
 {
-    struct job_order aim = {map_get(request->load, "tgt"), target_type_of(request->load)};
+    struct job_order target = {map_get(request->load, "tgt"), target_type_of(request->load)};
 
-    if (rules_target_guesses(request->arena, aim.tgt_type, aim.tgt))
-        aim = (struct job_order){minions, "list"};
+    if (rules_target_guesses(request->arena, target.tgt_type, target.tgt))
+        target = (struct job_order){minions, "list"};
     else
-        job_order_narrow(request->arena, request->handler->config, &aim, minions);
-    map_set(order, "tgt", aim.tgt);
-    map_set_text(order, "tgt_type", aim.tgt_type);
+        job_order_narrow(request->arena, request->handler->config, &target, minions);
+    map_set(order, "tgt", target.tgt);
+    map_set_text(order, "tgt_type", target.tgt_type);
 }
 
 static void serve_minion_pub(struct request *request)
@@ -192,19 +197,37 @@ static void serve_pub_ret(struct request *request)
         request_answer(request, as_peer_results(request->arena, map_get(job, "returns")));
 }
 
+/* Salt's protocol has only the result. Brine's minion asks for the code too. */
+static struct value *runner_answer(struct arena *arena, const struct request *request, struct value *result,
+                                   int retcode)
+{
+    if (!value_truthy(map_get(request->load, "brine_retcode")))
+        return result;
+
+    struct value *answer = value_map(arena);
+
+    map_set(answer, "return", result);
+    map_set_int(answer, "brine_retcode", retcode);
+    return answer;
+}
+
 static struct value *run_runner(const struct request *request, struct arena *arena, struct error *err UNUSED)
 {
     struct host host = {arena, request->handler->config, &exec_registry, value_map(arena), value_map(arena)};
+    struct outcome outcome = registry_run(&runner_registry, &host, arena, map_cstring(request->load, "fun"),
+                                          parsed_arguments(arena, request->load));
 
-    return registry_run(&runner_registry, &host, arena, map_cstring(request->load, "fun"),
-                        parsed_arguments(arena, request->load))
-        .value;
+    return runner_answer(arena, request, outcome.value, outcome.retcode);
 }
 
-static void on_runner_done(struct request *request, const struct value *result, const char *failure)
+static void on_runner_done(struct request *request, const struct value *answer, const char *failure)
 {
-    request_answer(request,
-                   result ? result : value_printf(request->arena, "ERROR: The runner failed: %s", failure));
+    struct arena *arena = request->arena;
+
+    if (!answer)
+        answer =
+            runner_answer(arena, request, value_printf(arena, "ERROR: The runner failed: %s", failure), 1);
+    request_answer(request, answer);
 }
 
 static void serve_minion_runner(struct request *request)
@@ -218,7 +241,8 @@ static void serve_minion_runner(struct request *request)
                &deed, &err))
         slow_run(request, LONGEST_RUNNER, run_runner, on_runner_done);
     else
-        answer_nothing(request, "the option peer_run does not allow it that runner");
+        deny(request, runner_answer(request->arena, request, value_map(request->arena), 1),
+             "the option peer_run does not allow it that runner");
 }
 
 #define TARGET NEEDS("tgt", FIELD_ANY), TAKES("tgt_type", FIELD_TEXT)
