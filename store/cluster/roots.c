@@ -125,7 +125,7 @@ static void note_mode(struct value *modes, const char *path, mode_t mode)
     map_set_int(modes, path, ((mode & other) | ((mode | other) & S_ISVTX)) & ROOTS_DIRECTORY_BITS);
 }
 
-struct value *roots_files(struct arena *arena, const char *folder, struct value *modes, struct error *err)
+struct value *roots_files(struct arena *arena, const char *folder, struct value *tree, struct error *err)
 {
     char *start[] = {path_join(arena, folder, "."), NULL};
     struct value *files = value_list(arena);
@@ -133,15 +133,17 @@ struct value *roots_files(struct arena *arena, const char *folder, struct value 
 
     for (FTSENT *entry; walk && files && (entry = fts_read(walk));) {
         bool failed = entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS;
+        const char *path = entry->fts_level ? entry->fts_path + strlen(start[0]) + strlen("/") : "";
 
         errno = entry->fts_errno;
         if (entry->fts_level && roots_leaves_out(entry->fts_name))
             fts_set(walk, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_D && modes)
-            note_mode(modes, entry->fts_level ? entry->fts_path + strlen(start[0]) + strlen("/") : "",
-                      entry->fts_statp->st_mode);
+        else if (entry->fts_info == FTS_D && tree)
+            note_mode(map_within(tree, "modes"), path, entry->fts_statp->st_mode);
+        else if (entry->fts_info == FTS_SL && tree)
+            map_set(map_within(tree, "links"), path, value_null());
         else if (entry->fts_info == FTS_F)
-            list_append_text(files, entry->fts_path + strlen(start[0]) + strlen("/"));
+            list_append_text(files, path);
         else if (failed && errno != ENOENT && !error_errno(err, "cannot read %s", entry->fts_path))
             files = NULL; /* or all that is in it would be pruned */
     }

@@ -29,9 +29,10 @@ bool roots_check_whole(struct arena *arena, const struct config *config, const c
                        const char *environment, struct error *err);
 /*
  * The paths of the regular files in a folder, relative to it. A folder that is missing has none. Unless it is
- * NULL, the map `modes` gains each directory's, with "" for the folder's own.
+ * NULL, the map `tree` gains `modes`, each directory's with "" for the folder's own, and `links`, {path:
+ * None}.
  */
-struct value *roots_files(struct arena *arena, const char *folder, struct value *modes, struct error *err);
+struct value *roots_files(struct arena *arena, const char *folder, struct value *tree, struct error *err);
 
 /* A file's permission bits and hash, in one text. For anything but a regular file, err->code is ENOENT. */
 const char *roots_describe(struct arena *arena, int fd, struct error *err);

@@ -75,7 +75,7 @@ static bool add_folder(const struct config *config, struct value *tree, struct v
     struct arena *arena = tree->arena;
     struct value *files = map_within(tree, "files");
     struct value *modes = map_within(tree, "modes");
-    const struct value *paths = roots_files(arena, folder, modes, err);
+    const struct value *paths = roots_files(arena, folder, tree, err);
 
     for (size_t i = 0; paths && i < modes->count; i++) {
         if (!seen_roots_check_way(config, path_join(arena, folder, modes->entries[i].key->text.data), err))

@@ -17,13 +17,20 @@ enum {
     ABANDONED_SECONDS = 600,
 };
 
-/* The folders that this leaves empty go too. */
+static bool is_within_kept(struct arena *arena, const struct value *kept, const char *path)
+{
+    while (strchr(path, '/') && !value_truthy(map_get(kept, path)))
+        path = path_parent(arena, path);
+    return value_truthy(map_get(kept, path));
+}
+
+/* `kept` is {path: whether all that is in it stays too}. The folders that this leaves empty go too. */
 static bool prune_folder(struct arena *arena, const char *folder, const struct value *kept, struct error *err)
 {
     const struct value *paths = roots_files(arena, folder, NULL, err);
 
     for (size_t i = 0; paths && i < paths->count; i++) {
-        if (map_find(kept, paths->items[i]))
+        if (map_find(kept, paths->items[i]) || is_within_kept(arena, kept, paths->items[i]->text.data))
             continue;
 
         const char *path = path_join(arena, folder, paths->items[i]->text.data);
@@ -38,26 +45,36 @@ static bool prune_folder(struct arena *arena, const char *folder, const struct v
     return paths != NULL;
 }
 
+static void add_listed(struct value *listed, const char *folder, const char *root, const struct value *paths,
+                       bool wholly)
+{
+    struct arena *arena = listed->arena;
+    struct bytes prefix = bytes_of(path_join(arena, folder, ""));
+
+    for (size_t i = 0; value_is(paths, VALUE_MAP) && i < paths->count; i++) {
+        struct bytes path = bytes_of(path_join(arena, root, value_content(paths->entries[i].key).data));
+
+        if (bytes_starts_with(path, prefix))
+            map_put(listed, value_string(arena, bytes_from(path, prefix.len)), value_bool(wholly));
+    }
+}
+
 /* One folder may serve several trees, or lie within another's, so what any of them lists is kept. */
 static struct value *listed_within(struct arena *arena, const struct config *config,
                                    const struct value *trees, const char *folder)
 {
-    struct bytes prefix = bytes_of(path_join(arena, folder, ""));
     struct value *listed = value_map(arena);
     struct error lacking;
 
     for (size_t position = 0; position < trees->count; position++) {
         const struct value *folders = roots_folders_for(arena, config, trees->items[position], &lacking);
-        const struct value *files = map_get(trees->items[position], "files");
 
-        for (size_t each = 0; folders && value_is(files, VALUE_MAP) && each < folders->count; each++) {
-            for (size_t i = 0; i < files->count; i++) {
-                struct bytes path = bytes_of(path_join(arena, folders->items[each]->text.data,
-                                                       value_content(files->entries[i].key).data));
+        for (size_t each = 0; folders && each < folders->count; each++) {
+            const char *root = folders->items[each]->text.data;
 
-                if (bytes_starts_with(path, prefix))
-                    map_put(listed, value_string(arena, bytes_from(path, prefix.len)), value_null());
-            }
+            add_listed(listed, folder, root, map_get(trees->items[position], "files"), false);
+            /* The sender serves what is behind them, though it does not send that. */
+            add_listed(listed, folder, root, map_get(trees->items[position], "links"), true);
         }
     }
     return listed;

@@ -171,6 +171,17 @@ def test_sync_replaces_links_and_follows_none(cluster):
     assert [(cluster[2].root / "files" / name).read_text() for name in ("linked", "through/file")] == ["new"] * 2
 
 
+def test_prune_spares_what_the_sender_has_behind_a_link(cluster):
+    outside = put(cluster.lab.root / "elsewhere/deep/init.sls", "served")
+    put(cluster[1].root / "files/top.sls", "")
+    (cluster[1].root / "files/formula").symlink_to(outside.parent.parent)
+    (cluster[1].root / "files/one.sls").symlink_to(outside)
+    names = ("formula/deep/init.sls", "one.sls", "formula2/a")
+    held = [put(cluster[2].root / "files" / name, "served") for name in names]
+    sync(cluster[1], "prune=True")
+    assert [path.exists() for path in held] == [True, True, False]
+
+
 def test_a_file_and_a_folder_change_places_only_with_prune(cluster):
     for name in ("now_file", "now_folder/inner"):
         put(cluster[1].root / "files" / name, "new")
