@@ -7,6 +7,7 @@
 #include "modules/exec/admin/source.h"
 #include "modules/exec/archive/tar_unzip.h"
 #include "modules/exec/archive/zip_write.h"
+#include "modules/exec/cmd/permitted.h"
 #include "modules/exec/cp/cp.h"
 #include "modules/exec/file/origin.h"
 #include "modules/exec/file/path.h"
@@ -34,8 +35,7 @@ static bool fetch_and_list(struct call *call, const char *format, struct unpacki
 
 static struct value *archive_list(struct call *call)
 {
-    struct unpacking job = {.file.decompressor =
-                                shell_split(call->arena, call_bytes(call, "options"), call->err),
+    struct unpacking job = {.file.decompressor = command_split_permitted(call, "options"),
                             .options.strip = (size_t)call_int(call, "strip_components")};
 
     if (call_int(call, "strip_components") < 0)
@@ -233,7 +233,14 @@ static struct value *archive_cmd_zip(struct call *call)
     struct value *words = rendered(call, WORDS(call->arena, "zip", "-r", call_cstring(call, "zip_file")));
     const char *cwd = argument_text(call, "cwd");
 
-    return words && check_path(call, cwd, word_at(words, 2)) ? run_with_sources(call, words, cwd) : NULL;
+    if (!words)
+        return NULL;
+
+    const char *path = word_at(words, 2);
+
+    if (!strchr(path_last_part(path), '.')) /* as zip does */
+        path = arena_printf(call->arena, "%s.zip", path);
+    return check_path(call, cwd, path) ? run_with_sources(call, words, cwd) : NULL;
 }
 
 /* gzip and gunzip. */

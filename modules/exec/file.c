@@ -72,7 +72,7 @@ static const struct param stat_params[] = {PATH, FOLLOWS, {0}};
 static const struct param lines_params[] = {PATH, VARARGS("lines"), OPTIONAL("args", PARAM_LIST, "[]"), {0}};
 static const struct param find_params[] = {PATH,
                                            VARARGS("actions"),
-                                           OPTIONAL("name", PARAM_STRING, "'*'"),
+                                           OPTIONAL("name", PARAM_STRING, "None"),
                                            MAYBE_TEXT("iname"),
                                            MAYBE_TEXT("regex"),
                                            MAYBE_TEXT("iregex"),

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "common/base/redact.h"
-#include "common/format/shell.h"
 #include "modules/exec/archive/destination.h"
 #include "modules/exec/archive/unpack.h"
+#include "modules/exec/cmd/permitted.h"
 #include "modules/exec/file/path.h"
 #include "modules/exec/file/tree.h"
 #include "modules/states/admin/report.h"
@@ -58,7 +58,7 @@ static bool read_format(struct extraction *job)
     struct unpack_options *options = &job->archive.options;
 
     file->password = argument_text(call, "password");
-    file->decompressor = shell_split(call->arena, call_bytes(call, "list_options"), call->err);
+    file->decompressor = command_split_permitted(call, "list_options");
     if (!file->decompressor ||
         !archive_format_of(call->arena, argument_text(call, "archive_format"), job->origin.url, &file->format,
                            call->err) ||

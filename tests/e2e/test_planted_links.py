@@ -195,6 +195,14 @@ def test_a_planted_link_that_leads_nowhere_makes_nothing(site, target):
     assert snapshot(top) == before
 
 
+def test_a_planted_link_with_the_ending_that_zip_adds_is_refused(site):
+    top = site.place("one")
+    (link := top / "home/out.zip").symlink_to(top / "private/new")
+    give(link, NOBODY)
+    assert "planted" in site.minion.run("call", "archive.cmd_zip", top / "home/out", top / "safe/plain").stderr
+    assert not (top / "private/new").exists()
+
+
 def test_a_planted_link_is_not_hidden_by_an_honest_one(site):
     top = site.place("one")
     give(put(top / "safe/daemons", CANARY), DAEMON)

@@ -216,3 +216,16 @@ def test_options_that_refresh_grains(lab):
         assert master.ask(each_job, "grains.get", "rack") == 7
         bus.wait("minion/refresh/timed")
     until(lambda: master.json("", "--preview-target", "-G", "rack:7") == ["timed"], "the master to know the grain")
+
+
+@pytest.mark.parametrize(("options", "runs"), [
+    ({"cmd_whitelist_glob": ["uptime"]}, False), ({"cmd_blacklist_glob": ["touch *"]}, False),
+    ({"cmd_whitelist_glob": ["touch *"]}, True)], ids=str)
+def test_no_command_in_an_argument_gets_further_than_a_minions_lists(lab, options, runs):
+    minion, junk, made = lab.minion("solo", **options), put(lab.root / "junk.tar", "junk"), lab.root / "made"
+    for *call, key in (["file.find", junk, "exec"], ["test.try", "file.find", f"path={junk}", "exec"],
+                       ["archive.list", junk, "options"],
+                       ["state.single", "archive.extracted", lab.root / "out", f"source={junk}", "list_options"]):
+        minion.run("call", *call, f"{key}=touch {made}")
+        assert made.exists() == runs, call
+        made.unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "common/format/shell.h"
 #include "common/pattern/glob.h"
 #include "common/registry/limits.h"
 #include "common/value/print.h"
@@ -63,14 +64,14 @@ static bool sets_more_than_a_locale(struct arena *arena, const struct value *env
 /* The argument, if any, with which the same line could run another program. */
 static const char *argument_that_redirects(struct call *call, const struct host *host)
 {
-    const char *shell = call_cstring(call, "shell");
+    const char *shell = value_cstring(call_if_declared(call, "shell"));
 
     if (shell && !str_is(shell, "/bin/sh") && !str_is(shell, "/bin/bash") &&
         !value_is_text(map_get(host->grains, "shell"), shell))
         return "shell";
-    if (call_bytes(call, "prepend_path").len)
+    if (value_content(call_if_declared(call, "prepend_path")).len)
         return "prepend_path";
-    return sets_more_than_a_locale(call->arena, call_given(call, "env")) ? "env" : NULL;
+    return sets_more_than_a_locale(call->arena, call_if_declared(call, "env")) ? "env" : NULL;
 }
 
 /* An empty whitelist counts too, and allows nothing. */
@@ -127,4 +128,13 @@ bool command_check_permitted(struct call *call, const char *line, bool through_s
     }
     return (!allowed || check_whitelist(call, host, as_list(call->arena, allowed), line, through_shell)) &&
            limits_admit(host, call->name, call->err);
+}
+
+struct value *command_split_permitted(struct call *call, const char *param)
+{
+    struct bytes line = call_bytes(call, param);
+
+    return !line.len || command_check_permitted(call, line.data, false)
+               ? shell_split(call->arena, line, call->err)
+               : NULL;
 }

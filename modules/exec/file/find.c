@@ -5,9 +5,9 @@
 #include <time.h>
 
 #include "common/base/utf8.h"
-#include "common/format/shell.h"
 #include "common/pattern/glob.h"
 #include "modules/exec/admin/tool.h"
+#include "modules/exec/cmd/permitted.h"
 #include "modules/exec/file/edit.h"
 #include "modules/exec/file/functions.h"
 #include "modules/exec/file/path.h"
@@ -154,7 +154,7 @@ static bool has_name(const struct search *search, struct bytes name)
 {
     const struct call *call = search->call;
 
-    return glob_matches(call_bytes(call, "name"), name) &&
+    return (!call_given(call, "name") || glob_matches(call_bytes(call, "name"), name)) &&
            (!call_given(call, "iname") || glob_matches(utf8_lowered(call->arena, call_bytes(call, "iname")),
                                                        utf8_lowered(call->arena, name))) &&
            (!search->regex || regex_test(search->regex, name, REGEX_AT_START)) &&
@@ -246,7 +246,7 @@ static bool print(struct call *call, const char *path, const struct value *field
 /* The command is split before the path goes in, so that a file's name is never more than one word. */
 static bool execute(struct call *call, const char *path, struct value *results)
 {
-    struct value *words = shell_split(call->arena, call_bytes(call, "exec"), call->err);
+    struct value *words = command_split_permitted(call, "exec");
     struct process_result result;
 
     for (size_t i = 0; words && i < words->count; i++) {
@@ -282,14 +282,32 @@ static struct value *act(const struct search *search)
         const char *path = word_at(search->found, i);
 
         if ((prints && !print(call, path, fields, results)) ||
-            (call_bool(call, "exec") && !dry && !execute(call, path, results)) ||
-            (search->deleted_types && !dry && !tree_remove(path, call->err)))
+            (call_bool(call, "exec") && !dry && !execute(call, path, results)))
+            return NULL;
+        if (call->retcode && search->deleted_types) /* the command may have been to save a copy */
+            return call_fail(call, "the command failed for %s, so no more is deleted", path);
+        if (search->deleted_types && !dry && !tree_remove(path, call->err))
             return NULL;
         if (search->deleted_types || (dry && !prints))
             list_append_text(results, path);
     }
     list_sort(results);
     return results;
+}
+
+/* A test that a template has left blank would let every file through. */
+static bool check_tests(struct call *call)
+{
+    static const char *const tests[] = {"name",  "iname", "regex", "iregex", "type",    "owner",
+                                        "group", "size",  "mtime", "grep",   "mindepth"};
+
+    for (size_t i = 0; i < COUNT_OF(tests); i++) {
+        const struct value *given = call_given(call, tests[i]);
+
+        if (call_was_passed(call, tests[i]) && (!given || value_is_text(given, "")))
+            return error_set(call->err, "the argument '%s' is blank", tests[i]);
+    }
+    return true;
 }
 
 struct value *find_files(struct call *call)
@@ -302,7 +320,7 @@ struct value *find_files(struct call *call)
 
     if (words_without(actions, WORDS(call->arena, "delete", "print"))->count)
         return call_refuse(call, "after the path, only delete and print stand without a value");
-    if (!read_regex(call, "regex", 0, &search.regex) ||
+    if (!check_tests(call) || !read_regex(call, "regex", 0, &search.regex) ||
         !read_regex(call, "iregex", REGEX_IGNORECASE, &search.iregex) ||
         !read_regex(call, "grep", 0, &search.content) || !read_types(call, "type", &search.types) ||
         !read_types(call, "delete", &search.deleted_types) || !read_ids(call, "owner", &search.uids) ||
