@@ -46,7 +46,10 @@ static struct value *setting_of(struct call *call, struct value *given)
 {
     if (value_is(given, VALUE_BOOL) && !given->boolean)
         return call_bool(call, "false_unsets") ? value_null() : value_text(call->arena, "");
-    return value_is_string(given) ? given : NULL;
+    if (value_is_string(given))
+        return given;
+    call->retcode = 1;
+    return NULL;
 }
 
 static struct value *environ_setval(struct call *call)

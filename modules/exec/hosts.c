@@ -195,7 +195,8 @@ static struct value *hosts_set_comment(struct call *call)
     if (!hosts || !field_check("comment", call_cstring(call, "comment"), FIELD_LINE, call->err))
         return NULL;
     hosts_annotate(hosts, call_cstring(call, "ip"), call_cstring(call, "comment"));
-    return sheet_save(call, hosts) ? value_bool(hosts_names(hosts, call_cstring(call, "ip"))->count) : NULL;
+    call->retcode = !hosts_names(hosts, call_cstring(call, "ip"))->count;
+    return sheet_save(call, hosts) ? value_bool(!call->retcode) : NULL;
 }
 
 #define IP REQUIRED("ip", PARAM_CSTRING)

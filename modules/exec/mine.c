@@ -116,6 +116,7 @@ static struct value *mine_update(struct call *call)
     /* A pillar with errors does not stop it, since those may be for want of an entry. */
     bool is_whole = data->count == definitions->count && pillar_is_whole(call->host->pillar, call->err);
 
+    call->retcode = data->count != definitions->count;
     if (is_whole || !call_bool(call, "clear"))
         return store(call, data, call_bool(call, "clear"));
     return store(call, data, false)

@@ -10,6 +10,18 @@ static struct value *service_control(struct call *call)
     return true_or_failure(unit_control(call, verb, call_cstring(call, "name")));
 }
 
+/* For a unit that does not exist, systemctl may complain and still succeed. Links to it are removed anyway.
+ */
+static struct value *service_disable(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+    struct unit unit;
+
+    if (!unit_look(call, name, &unit) || !service_control(call))
+        return NULL;
+    return unit.exists ? value_bool(true) : call_fail(call, "The named service %s is not available", name);
+}
+
 static const char *short_name(struct arena *arena, const char *unit)
 {
     return str_ends(unit, ".service")
@@ -172,7 +184,7 @@ static const struct function functions[] = {
     {"reload", service_control, controlling, "Have a service read its configuration again."},
     {"force_reload", service_control, controlling, "Reload a service, or restart it if it cannot reload."},
     {"enable", service_control, controlling, "Have a service start at boot."},
-    {"disable", service_control, controlling, "Keep a service from starting at boot."},
+    {"disable", service_disable, controlling, "Keep a service from starting at boot."},
     {"status", service_status, PARAMS(NEEDS_TEXT("name"), MAYBE_TEXT("sig")),
      "Return whether a service is active; for a glob, a dictionary of that. systemd has no use for sig."},
     {"available", service_available, asking, "Return whether a service exists."},

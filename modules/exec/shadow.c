@@ -42,6 +42,18 @@ static struct value *shadow_change(struct call *call)
                        call_cstring(call, "name")));
 }
 
+/* usermod leaves an account without a password locked, and still succeeds. */
+static struct value *shadow_unlock_password(struct call *call)
+{
+    const char *name = call_cstring(call, "name");
+
+    if (!shadow_change(call))
+        return NULL;
+    if (bytes_is(value_content(map_get(account_of_shadow(call, name), "passwd")), "!"))
+        return call_fail(call, "%s has no password, and stays locked", name);
+    return value_bool(true);
+}
+
 #define NAME REQUIRED("name", PARAM_CSTRING)
 #define ROOT MAYBE_TEXT("root")
 #define SETS(field) PARAMS(NAME, REQUIRED(field, PARAM_CSTRING), ROOT)
@@ -70,7 +82,7 @@ static const struct function functions[] = {
      "Set a user's hash."},
     {"set_warndays", shadow_change, SETS("warndays"), "Set how early a user is warned.",
      .data = "chage --warndays"},
-    {"unlock_password", shadow_change, PARAMS(NAME, ROOT), "Unlock a user's password.",
+    {"unlock_password", shadow_unlock_password, PARAMS(NAME, ROOT), "Unlock a user's password.",
      .data = "usermod --unlock"},
     {0},
 };

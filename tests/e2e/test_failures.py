@@ -27,6 +27,7 @@ from solo import Solo
     ["cp.cache_dir", "salt://mistyped"],
     ["cp.cache_local_file", "{root}/mistyped"],
     ["cmd.run", "false"],
+    ["file.grep", "{root}/mistyped", "a"],
     ["sdb.get", "sdb://mistyped/password"],
     ["http.query", "http://127.0.0.1:{port}/"],
     ["match.compound", "solo adn *"],
@@ -54,6 +55,33 @@ def test_a_custom_function_may_deal_with_a_failure(lab, body, job_fails, state):
     solo.call("saltutil.sync_modules")
     assert (solo.minion.run("call", "own.work").returncode != 0) == job_fails
     solo.expect(state, "module.run", "any", **{"own.work": []})
+
+
+def test_a_function_that_changed_nothing_of_what_it_was_asked_fails(machine):
+    machine.sh("useradd ann")
+    for call in (["shadow.unlock_password", "ann"], ["service.disable", "no-such-service"],
+                 ["environ.setval", "A", "1"], ["environ.setenv", "{A: 1}"],
+                 ["hosts.set_comment", "192.0.2.77", "a"]):
+        assert machine.minion.run("call", *call).returncode != 0, call
+    machine.sh("usermod --password '!hash' ann")
+    assert machine.call("shadow.unlock_password", "ann") is True
+
+
+def test_a_setting_gets_no_default_from_a_broken_pillar(lab):
+    minion = lab.minion("solo")
+    put(minion.root / "pillar/top.sls", "base: {'*': [app]}")
+    put(minion.root / "pillar/app.sls", "word: real\nport: {{ mistyped }}")
+    for function in "config.get", "config.option", "config.merge":
+        done = minion.run("call", function, "word", "changeme")
+        assert (done.returncode, done.stdout) == (1, ""), function
+    assert minion.call("config.get", "id") == "solo"
+    assert minion.call("config.get", "word", "changeme", "omit_pillar=True") == "changeme"
+
+
+def test_an_update_of_the_mine_fails_with_one_of_its_functions_and_stores_the_rest(lab):
+    minion = lab.minion("web", lab.master().start(), mine_functions={"test.exception": [], "test.ping": []})
+    assert minion.run("call", "mine.update").returncode != 0
+    assert minion.call("mine.get", "web", "test.ping") == {"web": True}
 
 
 def test_no_answer_matches_no_pattern(lab):

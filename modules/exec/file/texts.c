@@ -263,5 +263,9 @@ struct value *text_grep(struct call *call)
     list_extend(words, options);
     list_append(args,
                 WORDS_ADD(words, "-e", call_cstring(call, "pattern"), "--", path_argument(call, "path")));
-    return call_other(call, "cmd.run_all", args, NULL);
+
+    struct value *ran = call_other(call, "cmd.run_all", args, NULL);
+
+    call->retcode = call->host->retcode; /* by which a condition knows that no line matches */
+    return ran;
 }
