@@ -43,6 +43,7 @@ REFUSED = [
     ("file.keyvalue", "/srv/file", {"key_values": {"fine": 1, "a": "b\nc=d"}}, "value of a"),
     ("file.blockreplace", "/srv/file", {"content": "a\nEND\nb", "marker_end": "END", "append_if_not_found": True},
      "marker_end"),
+    ("file.comment", "/etc/passwd", {"regex": "^root", "char": "#\n"}, "char"),
     ("file.serialize", "/srv/file", {"serializer": "configparser", "dataset": {"a": {"b=c": 1}}}, "option"),
     ("ssh_auth.present", KEY, KEYS | {"comment": f"a\nssh-ed25519 {KEY}"}, "comment"),
     ("ssh_auth.present", KEY, KEYS | {"options": ['command="a\nb"']}, "options"),

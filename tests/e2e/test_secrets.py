@@ -88,6 +88,15 @@ def test_an_error_quotes_a_name_of_the_pillar(lab, name):
     assert name in said_by(minion, "state.apply", "case")
 
 
+@pytest.mark.parametrize("content", ["contents_pillar: word", "contents: 'key {{ pillar.word }}', show_changes: false"])
+def test_a_check_that_quotes_the_file_shows_no_secret_of_the_pillar(lab, content):
+    minion = lab.minion("solo")
+    with_pillar(minion, f"word: {SECRET}")
+    put(minion.root / "files/case.sls", f"{minion.root}/f:\n  file.managed: [check_cmd: '! cat', {content}]")
+    said = said_by(minion, "state.apply", "case")
+    assert ("check_cmd execution failed" in said, SECRET in said) == (True, False)
+
+
 URLS = [
     "http://ann:{secret}@127.0.0.1:{port}/f",
     "http://ann:{secret}/x@127.0.0.1:{port}/f",

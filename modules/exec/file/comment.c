@@ -1,5 +1,6 @@
 /* Commenting lines out, and in again. */
 #include "common/format/diff.h"
+#include "modules/exec/admin/field.h"
 #include "modules/exec/file/editors.h"
 
 static struct bytes without_indent(struct bytes line)
@@ -54,6 +55,8 @@ static bool change_comments(struct edit *edit, struct buffer *out)
 
     if (!call_bool(call, "char"))
         return error_set(call->err, "char must not be empty");
+    if (!field_check("char", call_cstring(call, "char"), FIELD_LINE, call->err))
+        return false;
     for (size_t i = 0; regex && i < lines->count; i++)
         change_line(edit, regex, lines->items[i]->text, out);
     return regex != NULL;

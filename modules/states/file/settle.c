@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/format/shell.h"
+#include "common/value/redact.h"
 #include "modules/exec/file/attributes.h"
 #include "modules/exec/file/backup.h"
 #include "modules/exec/file/install.h"
@@ -43,13 +44,15 @@ static bool run_check(struct call *call, const char *command, const char *trial)
     shell_quote(&line, bytes_of(trial));
     map_set(options, "python_shell", value_bool(true));
     map_set(options, "redirect_stderr", value_bool(true));
+    map_set_text(options, "output_loglevel", "quiet"); /* a checker quotes the lines that it refuses */
 
     const struct value *ran =
         call_other(call, "cmd.run_all", WORDS(call->arena, buffer_finish(&line, call->arena).data), options);
 
     if (ran && value_truthy(map_get(ran, "retcode")))
         return error_set(call->err, "check_cmd execution failed\n%s",
-                         value_content(map_get(ran, "stdout")).data);
+                         redact_pillar_values(call->arena, call->host->pillar,
+                                              value_content(map_get(ran, "stdout")).data));
     return ran != NULL;
 }
 
