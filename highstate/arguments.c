@@ -205,13 +205,21 @@ static bool has_shape(const struct suspect *suspect, enum shape shape)
     }
 }
 
+/* As `file_mode` does beside an equal `mode`. */
+static bool repeats(const struct suspect *suspect, const struct guard *guard)
+{
+    const struct value *own = map_get(suspect->state->all, guard->name);
+
+    return guard->shape == SHAPE_MODE && own && value_equal(own, suspect->value);
+}
+
 static const char *guard_like(const struct suspect *suspect)
 {
     for (const struct guard *guard = guards; guard < guards + COUNT_OF(guards); guard++) {
         if (guard->is_parameter && (suspect->reader == READER_FUNCTION ||
                                     !arguments_declared(suspect->state->function, bytes_of(guard->name))))
             continue;
-        if (is_spelt_like(suspect, guard) && has_shape(suspect, guard->shape))
+        if (is_spelt_like(suspect, guard) && has_shape(suspect, guard->shape) && !repeats(suspect, guard))
             return guard->name;
     }
     return NULL;
@@ -233,6 +241,10 @@ static bool deletes(const struct state_arguments *state)
 /* `exclude` is as near to `exclude_pat` as a slip of the finger is. */
 static const char *parameter_like(const struct suspect *suspect)
 {
+    /* An owner is one name, so `users` and `groups` with several are a template's variables. */
+    if (suspect->reader == READER_TEMPLATE && has_word("users groups", bytes_of(suspect->spelling)) &&
+        (suspect->value->type == VALUE_LIST || suspect->value->type == VALUE_MAP))
+        return NULL;
     for (const struct param *param = suspect->state->function->params; param->name; param++) {
         const char *real = spelling_of(suspect->arena, param->name);
 

@@ -83,6 +83,11 @@ static enum answer succeeds(struct check *check, const struct value *item)
         return ask_function(check, item);
     if (!value_is_string(item))
         return value_truthy(item) ? ANSWER_YES : ANSWER_NO;
+    /* To a shell it would be true, whatever the template was meant to put there. */
+    if (!bytes_trim(item->text).len) {
+        error_format(&check->err, "the command is blank");
+        return ANSWER_ERROR;
+    }
 
     const struct value *status =
         registry_call(session->host.functions, &session->host, session->arena, "cmd.retcode",

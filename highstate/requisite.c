@@ -277,6 +277,11 @@ static const struct value *items_of(struct arena *arena, const struct statement 
     return items;
 }
 
+const struct value *requisite_name_in(const struct value *item)
+{
+    return item->type == VALUE_MAP && item->count ? item->entries[0].value : item;
+}
+
 static void follow(struct resolver *resolver, struct statement statement)
 {
     struct session *session = resolver->session;
@@ -288,7 +293,7 @@ static void follow(struct resolver *resolver, struct statement statement)
                       statement.keyword, statement.writer->shown_id, statement.writer->sls);
     for (size_t i = 0; items && i < items->count; i++) {
         const struct value *item = items->items[i];
-        const struct value *name = item->type == VALUE_MAP && item->count ? item->entries[0].value : item;
+        const struct value *name = requisite_name_in(item);
         bool has_several = item->type == VALUE_MAP && item->count > 1;
 
         /* What a template leaves of an item when it has no name to put there. */

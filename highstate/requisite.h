@@ -42,6 +42,8 @@ bool requisite_is_keyword(struct bytes key);
 const char *need_keyword(enum need_kind kind);
 /* Whether the needed state runs first. */
 bool need_comes_first(const struct need *need);
+/* Of an item that is `module: name`, or a name alone. */
+const struct value *requisite_name_in(const struct value *item);
 
 /* Carries out `use`, and fills each chunk's needs. `only_own` leaves out use, listen and the _in forms. */
 void requisites_resolve(struct session *session, struct chunks chunks, bool only_own);

@@ -128,17 +128,24 @@ static const char *reason_to_skip(const struct tally *of)
     return NULL;
 }
 
+/* It is empty, or has only items that a template has left blank. */
+static bool names_nothing(const struct value *written)
+{
+    for (size_t i = 0; value_is(written, VALUE_LIST) && i < written->count; i++) {
+        if (!value_is_none(requisite_name_in(written->items[i])))
+            return false;
+    }
+    return value_is(written, VALUE_LIST);
+}
+
 /* Of an empty list, no state has changed and none has failed. A listener has no needs of its own. */
 static const char *reason_in_empty_list(const struct chunk *chunk)
 {
     size_t triggers = 0;
     bool has_empty = false;
 
-    for (enum need_kind kind = NEED_ONCHANGES; kind <= NEED_ONFAIL_ALL; kind++) {
-        const struct value *written = map_get(chunk->low, need_keyword(kind));
-
-        has_empty |= value_is(written, VALUE_LIST) && !written->count;
-    }
+    for (enum need_kind kind = NEED_ONCHANGES; kind <= NEED_ONFAIL_ALL; kind++)
+        has_empty |= names_nothing(map_get(chunk->low, need_keyword(kind)));
     for (const struct need *need = chunk->needs; need; need = need->next)
         triggers += need->kind >= NEED_ONCHANGES && need->kind <= NEED_ONFAIL_ALL;
     return has_empty && !triggers && !map_get(chunk->low, "sfun")

@@ -177,7 +177,8 @@ static struct value *pkg_mod_watch(struct call *call)
 
 #define PKGS OPTIONAL("pkgs", PARAM_LIST, "None")
 #define OF_AN_INSTALL                                                                                        \
-    "refresh cache_valid_time fromrepo skip_verify install_recommends allow_updates reinstall"
+    "refresh cache_valid_time fromrepo skip_verify install_recommends allow_updates reinstall hold "         \
+    "update_holds"
 #define WISHES STATE_NAME, PKGS, PKG_WISH_OPTIONS
 
 static const struct function functions[] = {

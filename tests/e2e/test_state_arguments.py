@@ -49,6 +49,7 @@ JINJA = {"template": "jinja"}
     ("cmd.run", {"create": "/"}), ("cmd.run", {"creats": ["/"]}), ("cmd.run", {"umsk": "077"}),
     ("cmd.run", {"nolog": True}), ("cmd.run", {"fail_hard": True}), ("cmd.run", {"test": True}),
     *[("file.managed", {key: "0600"}) for key in ("file_mode", "filemode", "mdoe", "mod", "Mode", "chmod", "perms")],
+    ("file.managed", {"mode": "0644", "file_mode": "0600"}),
     ("file.managed", {"sourcehash": "sha256=00"}), ("file.managed", {"checksum": "00"}),
     ("file.managed", JINJA | {"file_mode": 600}), ("file.managed", JINJA | {"only_if": "false"}),
     ("file.managed", JINJA | {"requre": OTHER}), ("file.managed", {"show_change": False}),
@@ -84,6 +85,8 @@ def test_a_near_miss_of_a_guard_is_refused_by_name(solo, tmp_path, function, arg
     ("file.directory", {"make_dirs": True, "create": True}),
     ("file.symlink", {"target": "/", "force": True, "owner": "root"}),
     ("file.recurse", {"source": "salt://dir", "clean": True, "force": True, "recurse": ["user"]}),
+    ("file.recurse", JINJA | {"source": "salt://dir", "clean": True, "users": ["ann"], "groups": {"ops": 1}}),
+    ("file.managed", {"mode": "0640", "file_mode": "0640"}),
     ("cmd.run", JINJA | {"cmd": "/bin/a", "users": "ann"}),
     ("cmd.run", {"user": "root", "environment": "a"}),
     ("own.made", {"create": True, "when": "now", "if": "eth0", "run_as": "www", "file_mode": 600, "test": True}),
@@ -132,6 +135,23 @@ def test_a_second_condition_does_not_drop_the_first(solo, conditions, wanted):
     assert outcome(apply(solo, f"a: {{test.succeed_with_changes: [{conditions}]}}")["a"]) == wanted
 
 
+@pytest.mark.parametrize("blank", ["", " \n", ["true", ""]], ids=repr)
+def test_a_blank_command_is_not_a_true_condition(solo, tmp_path, blank):
+    data = put(tmp_path / "data", "rows")
+    for condition in "onlyif", "unless":
+        assert f"{condition}: the command is blank" in solo.refusal("file.absent", data, **{condition: blank})
+    assert data.exists()
+    solo.refusal("test.fail_without_changes", "a", check_cmd=blank)
+
+
+@pytest.mark.parametrize(("condition", "pattern", "wanted"), [
+    ("onlyif", "there", "changed"), ("onlyif", "absent", "same"), ("unless", "there", "same"),
+    ("unless", "absent", "changed")])
+def test_a_condition_by_grep_is_true_only_for_a_match(solo, tmp_path, condition, pattern, wanted):
+    grep = {"fun": "file.grep", "path": put(tmp_path / "file", "there\n"), "pattern": pattern}
+    solo.expect(wanted, "test.succeed_with_changes", "a", **{condition: [grep]})
+
+
 def test_a_condition_behind_two_dashes_is_not_dropped(solo):
     put(solo.root / "files/case.sls", "a:\n  test.nop:\n    - - unless: 'true'\n")
     assert "dash too many" in solo.call("state.apply", "case")[0]
@@ -167,10 +187,10 @@ def test_an_empty_list_of_names_is_not_the_id(solo, tmp_path, argument, wanted):
     assert (data.exists(), outcome(results[str(data)]), outcome(results["after"])) == (True, wanted, wanted)
 
 
-@pytest.mark.parametrize("requisite", ["onchanges", "onfail"])
+@pytest.mark.parametrize("requisite", ["onchanges: []", "onfail: []", "onchanges: [null]", "onfail: [test: null]"])
 def test_an_empty_list_of_triggers_triggers_nothing(solo, requisite):
-    results = apply(solo, f"a: {{test.succeed_with_changes: [{requisite}: []]}}\n"
-                          f"b: {{test.succeed_with_changes: [{requisite}: []]}}\n"
+    results = apply(solo, f"a: {{test.succeed_with_changes: [{requisite}]}}\n"
+                          f"b: {{test.succeed_with_changes: [{requisite}]}}\n"
                           "c: {test.succeed_with_changes: [onchanges_in: [test: b]]}")
     assert (outcome(results["a"]), outcome(results["b"])) == ("same", "changed")
 
@@ -247,7 +267,7 @@ def test_a_near_miss_of_what_narrows_a_state_is_refused(solo, function, known, s
 @pytest.mark.parametrize(("function", "arguments"), [
     ("mount.unmounted", {"device": "a", "fstype": "tmpfs", "opts": "ro", "mkmnt": True}),
     ("schedule.absent", {"function": "test.ping", "seconds": 5, "offline": True}),
-    ("pkg.removed", {"allow_updates": True}), ("pkg.latest", {"pkgs": [], "pkg": "unindented"})])
+    ("pkg.removed", {"allow_updates": True, "hold": False}), ("pkg.latest", {"pkgs": [], "pkg": "unindented"})])
 def test_what_describes_a_thing_does_not_stop_its_removal(solo, function, arguments):
     solo.expect("same", function, "no-such-thing", "test=True", **arguments)
 
@@ -271,7 +291,8 @@ def test_a_functions_switch_that_is_text_means_what_it_says(solo, tmp_path):
 @pytest.mark.parametrize(("function", "arguments", "named"), [
     ("file.tidied", {"age": None}, "age"), ("file.tidied", {"size": None}, "size"), ("file.tidied", {"age": -7}, "age"),
     ("file.tidied", {"size": "-1k"}, "size"), ("file.tidied", {"age": 7, "age_size_only": "size"}, "age_size_only"),
-    ("file.tidied", {"time_comparison": "mtim"}, "time_comparison"),
+    ("file.tidied", {"time_comparison": "mtim"}, "time_comparison"), ("file.tidied", {"matches": ["a", ""]}, "matches"),
+    ("file.tidied", {"matches": ""}, "matches"),
     ("file.tidied", {"age": 7, "size": 1, "age_size_logical_operator": "ADN"}, "age_size_logical_operator"),
     ("file.retention_schedule", {"retain": {"most_recent": None}}, "most_recent")], ids=str)
 def test_a_blank_or_mistyped_limit_deletes_nothing(solo, tmp_path, function, arguments, named):
@@ -286,6 +307,43 @@ def test_a_blank_or_mistyped_limit_deletes_nothing(solo, tmp_path, function, arg
 def test_a_blank_is_not_taken_for_what_to_delete(solo, state):
     result = apply(solo, f"root: {{{state}}}", "test=True")["root"]
     assert outcome(result) == "failed" and "and this state deletes" in result["comment"]
+
+
+@pytest.mark.parametrize("blank", [None, ""])
+@pytest.mark.parametrize("test", ["name", "iname", "regex", "iregex", "type", "owner", "group", "size", "mtime",
+                                  "grep"])
+def test_a_blank_test_of_find_deletes_nothing(solo, tmp_path, test, blank):
+    data = put(tmp_path / "data", "rows")
+    assert f"'{test}'" in solo.refusal("module.run", "a", **{"file.find": [tmp_path, {"delete": "f", test: blank}]})
+    assert data.exists()
+
+
+@pytest.mark.parametrize(("command", "stays"), [("false", True), ("true", False)])
+def test_find_deletes_no_file_whose_command_failed(solo, tmp_path, command, stays):
+    data = put(tmp_path / "data", "rows")
+    solo.once("module.run", "a", **{"file.find": [tmp_path, {"delete": "f", "exec": command + " {}"}]})
+    assert data.exists() == stays
+
+
+@pytest.mark.parametrize(("function", "arguments"), [
+    ("file.decode", {"encoded_data": ""}), ("file.managed", {"contents_pillar": []}),
+    ("file.managed", {"contents_grains": []}),
+    ("file.blockreplace", {"marker_start": "START", "marker_end": "END", "content": None})], ids=str)
+def test_a_blank_source_of_content_empties_nothing(solo, tmp_path, function, arguments):
+    data = put(tmp_path / "data", "START\nrows\nEND\n")
+    assert f"'{list(arguments)[-1]}'" in solo.refusal(function, data, **arguments)
+    assert "rows" in data.read_text()
+
+
+@pytest.mark.parametrize(("function", "backup"), [
+    *[("file.symlink", backup) for backup in ("", ".", "..", "data", "@/in", "@/in/")],
+    *[("file.directory", backup) for backup in ("@/in", "@/in/", "@/in/data", "@/alias/data", "@/alias/", "@")]])
+def test_a_blank_backupname_does_not_remove_the_directory(solo, tmp_path, function, backup):
+    data = put(tmp_path / "in/data", "rows")
+    (tmp_path / "alias").symlink_to("in")
+    own = {"target": "/"} if function == "file.symlink" else {}
+    comment = solo.refusal(function, data, force=True, backupname=backup.replace("@", str(tmp_path)), **own)
+    assert ("would remove" in comment, data.read_text()) == (True, "rows")
 
 
 def test_dir_mode_is_not_dropped_by_serialize(solo, tmp_path):

@@ -25,6 +25,8 @@ struct value *arguments_render(struct call *call, const struct value *source, co
 struct value *arguments_sources(struct call *call, const char *path);
 /* Makes the folder that `path` is to be in if `makedirs` says so, and fails if it is then missing. */
 bool arguments_parent(struct call *call, const char *path, const struct perms *perms);
+/* What is at `backupname` is removed first, so it must not be the path, or hold it. */
+bool arguments_check_backupname(struct call *call, const char *path, const char *backup);
 
 /* {name: [text]} of what file.accumulated has gathered for a file. */
 NEVER_NULL struct value *accumulators_of(const struct call *call, const char *path);

@@ -145,6 +145,8 @@ static bool clear_the_way(struct call *call, const char *path, struct value *cha
     bool is_link = path_type(path, false) == S_IFLNK;
     bool dry = call_is_dry(call);
 
+    if (backup && !arguments_check_backupname(call, path, backup))
+        return false;
     if (backup && path_type(backup, false) && !call_bool(call, "force"))
         return error_set(call->err, "File exists where the backup target %s should go", backup);
     if (backup && dry && path_type(backup, false))

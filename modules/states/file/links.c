@@ -15,6 +15,8 @@ static bool back_up(struct call *call, const char *path, const char *backup)
         return error_set(call->err, "Backupname must be an absolute path or a file name: %s", backup);
     if (*backup != '/')
         backup = path_join(call->arena, path_parent(call->arena, path), backup);
+    if (!arguments_check_backupname(call, path, backup))
+        return false;
     if (path_type(backup, false) && !call_bool(call, "force"))
         return error_set(call->err, "Symlink & backup dest exists and Force not set. %s - backup: %s", path,
                          backup);

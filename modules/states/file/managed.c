@@ -42,6 +42,9 @@ static struct value *as_lines(struct call *call, const struct value *given)
 static const struct value *looked_up(struct call *call, const struct value *data, const char *kind,
                                      const char *param)
 {
+    if (call_lists_none(call, param))
+        return call_fail(call, "'%s' names no key", param);
+
     const struct value *keys = call_value(call, param);
     const struct value *found =
         arguments_look_up(call, data, kind, keys, call_bytes(call, "contents_delimiter"));
@@ -122,7 +125,7 @@ struct value *file_managed(struct call *call)
 
 struct value *file_decode(struct call *call)
 {
-    const struct value *encoded = call_given(call, "encoded_data");
+    const struct value *encoded = call_bool(call, "encoded_data") ? call_value(call, "encoded_data") : NULL;
     struct wanted_file wanted = {path_absolute_argument(call, "name"), PERMS_ANY, -1, .keeps_inode = true};
     struct bytes raw;
 

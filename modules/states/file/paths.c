@@ -111,6 +111,16 @@ static bool are_apart(struct call *call, const char *source_place, const char *p
            error_set(call->err, "%s is within its source %s", path, source_place);
 }
 
+bool arguments_check_backupname(struct call *call, const char *path, const char *backup)
+{
+    /* With a last slash, a link stands for its directory. */
+    const char *replaced =
+        str_ends(backup, "/") ? path_canonical(call->arena, backup) : place_of(call->arena, backup);
+
+    return !path_is_within(place_of(call->arena, path), replaced) ||
+           error_set(call->err, "Replacing the backupname %s would remove %s", backup, path);
+}
+
 static bool perms_of_copy(struct call *call, const struct stat *source, struct perms *perms)
 {
     if (call_bool(call, "preserve"))

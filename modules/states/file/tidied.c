@@ -163,6 +163,8 @@ struct value *file_tidied(struct call *call)
 
     if (!root || !job.matches || !job.excluded || !read_limits(&job))
         return NULL;
+    if (words_have(words_from(call->arena, call_value(call, "matches")), ""))
+        return call_fail(call, "'matches' has a blank pattern, which would match every file");
     if (!folder_exists(root))
         return call_fail(call, "%s does not exist or is not a directory.", root);
     if (!tree_walk(&(struct tree_walk){root, NULL, judge, &job, call_bool(call, "followlinks")}, call->err))
