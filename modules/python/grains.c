@@ -107,10 +107,15 @@ static struct value *call_all(struct host *host, const struct value *before)
 {
     struct registry registry = registry_custom(host, CUSTOM_GRAINS);
     const struct value *files = folders_files(host->arena, host->config, CUSTOM_GRAINS, ".py");
-    const struct value *names = registry_names(&registry, host, host->arena);
+    struct value *names = registry_names(&registry, host, host->arena);
     struct value *now = value_map(host->arena);
     struct value *ordered = value_map(host->arena);
 
+    /* One file that ends or holds up Python while it loads leaves no list at all. */
+    for (size_t i = 0, listed = names->count; !listed && i < before->count; i++) {
+        if (registry_find(&registry, host, value_content(before->entries[i].key).data))
+            list_append(names, before->entries[i].key);
+    }
     for (size_t i = 0; i < names->count; i++) {
         const struct value *entry = call_one(host, names->items[i], files, map_find(before, names->items[i]));
 
