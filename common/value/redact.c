@@ -1,6 +1,7 @@
 #include "common/value/redact.h"
 
 #include "common/base/redact.h"
+#include "common/value/print.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 
@@ -10,6 +11,7 @@ enum {
 };
 
 struct search {
+    struct arena *arena;
     struct bytes text;
     bool *is_hidden; /* for each of its bytes */
 };
@@ -93,7 +95,11 @@ static void hide_values(struct search *search, struct bytes key, const struct va
         if (!value_is_text(value->entries[i].key, "_errors"))
             hide_values(search, value_content(value->entries[i].key), value->entries[i].value);
     }
-    for (struct bytes rest = value_content(value); rest.len;) {
+
+    bool is_number = value_is(value, VALUE_INT) && is_named_like_a_secret(key);
+
+    for (struct bytes rest = is_number ? bytes_of(value_str(search->arena, value)) : value_content(value);
+         rest.len;) {
         size_t len = 0;
 
         while (len < rest.len && !strchr("\n'\"\\", rest.data[len]))
@@ -109,7 +115,7 @@ static void hide_values(struct search *search, struct bytes key, const struct va
 
 const char *redact_pillar_values(struct arena *arena, const struct value *pillar, const char *text)
 {
-    struct search search = {bytes_of(text), arena_array(arena, strlen(text) + 1, sizeof(bool))};
+    struct search search = {arena, bytes_of(text), arena_array(arena, strlen(text) + 1, sizeof(bool))};
     struct buffer shown = {0};
 
     hide_values(&search, BYTES(""), pillar);

@@ -80,6 +80,13 @@ def test_no_error_quotes_a_secret_of_the_pillar(lab, key, secret, sls):
     assert secret[-9:] not in said
 
 
+def test_no_error_quotes_a_password_of_digits(lab):
+    minion = lab.minion("solo")
+    with_pillar(minion, "db: {password: 91827364, port: 5432}")
+    put(minion.root / "files/case.sls", "{{ salt['file.read']('/no/' ~ pillar.db.port ~ '/' ~ pillar.db.password) }}")
+    assert "/no/5432/<redacted>" in said_by(minion, "state.apply", "case")
+
+
 @pytest.mark.parametrize("name", ["webserver", "postgresql.server.tuning", "/srv/app2/releases/current"])
 def test_an_error_quotes_a_name_of_the_pillar(lab, name):
     minion = lab.minion("solo")
