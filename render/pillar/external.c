@@ -1,6 +1,5 @@
 #include "render/pillar/external.h"
 
-#include "common/base/log.h"
 #include "common/format/json.h"
 #include "common/format/shell.h"
 #include "common/format/yaml.h"
@@ -269,12 +268,12 @@ static void add_entry(struct compiler *compiler, const struct value *entry, stru
     }
 }
 
-static bool may_be_demanded(const struct compiler *compiler, const struct value *entry)
+static bool may_be_demanded(struct compiler *compiler, const struct value *entry)
 {
     for (size_t i = 0; i < entry->count; i++) {
         if (!list_contains(compiler->config.on_demand_ext_pillar, entry->entries[i].key)) {
-            log_error("%s asked for the ext_pillar %s, which on_demand_ext_pillar does not allow",
-                      compiler->request.id, value_str(compiler->arena, entry->entries[i].key));
+            compiler_report(compiler, "on_demand_ext_pillar does not allow the ext_pillar %s",
+                            value_str(compiler->arena, entry->entries[i].key));
             return false;
         }
     }

@@ -5,6 +5,7 @@
 #include "common/value/print.h"
 #include "render/pillar/sls.h"
 #include "render/top.h"
+#include "store/files/seen_roots.h"
 
 /* Gives the rendered file. */
 static const struct value *add_top_file(const struct tree *tree, const char *saltenv,
@@ -49,7 +50,8 @@ static void add_included_tops(const struct tree *tree, const struct tree_environ
     }
 }
 
-static void add_main_top(const struct tree *tree, const struct tree_environment *environment,
+/* False if there is none. */
+static bool add_main_top(const struct tree *tree, const struct tree_environment *environment,
                          struct value *top)
 {
     struct compiler *compiler = tree->compiler;
@@ -64,6 +66,26 @@ static void add_main_top(const struct tree *tree, const struct tree_environment 
     else if (found || err.code != ENOENT)
         compiler_report_cause(compiler, arena_printf(compiler->arena, "Rendering Primary Top file %s", name),
                               &err);
+    return found || err.code != ENOENT;
+}
+
+/* Without any top file the pillar is empty, which is right only where there never was one. */
+static void check_not_gone(struct compiler *compiler, struct bytes paths, bool has_top)
+{
+    struct error err;
+
+    if (paths.len && !seen_roots_check(&compiler->config, paths.data, has_top, &err))
+        compiler_report_cause(compiler, "Finding the Top file", &err);
+}
+
+static void add_top_paths(struct buffer *paths, const struct tree *tree,
+                          const struct tree_environment *environment)
+{
+    for (const struct root *root = environment->roots; tree->whole && root; root = root->next) {
+        if (root->folder)
+            buffer_printf(paths, "%s %s/%s", paths->len ? " or" : "the top file", root->folder,
+                          tree_top_name(tree->compiler, environment->name));
+    }
 }
 
 /* The one environment whose top file is read, or NULL for all. */
@@ -80,13 +102,18 @@ struct value *files_top(const struct tree *tree)
     struct value *top = value_map(tree->compiler->arena);
     struct host *host = &tree->compiler->host;
     struct value *whole = host->pillar;
+    struct buffer paths = {0};
+    bool has_top = false;
 
     host->pillar = tree->compiler->pillar_to_match;
     for (const struct tree_environment *each = tree->environments; each; each = each->next) {
-        if (!only || strcmp(only, each->name) == 0)
-            add_main_top(tree, each, top);
+        if (only && strcmp(only, each->name) != 0)
+            continue;
+        has_top |= add_main_top(tree, each, top);
+        add_top_paths(&paths, tree, each);
     }
     host->pillar = whole;
+    check_not_gone(tree->compiler, buffer_finish(&paths, top->arena), has_top);
     return top;
 }
 

@@ -40,6 +40,7 @@ def option(**options):
     lambda minion: move_away(minion.root / "pillar"),
     lambda minion: leave_empty(minion.root / "pillar"),
     lambda minion: leave_a_link(minion.root / "pillar/top.sls"),
+    lambda minion: (minion.root / "pillar/top.sls").unlink(),
     lambda minion: (minion.root / "pillar/top.sls").chmod(0),
     lambda minion: (minion.root / "pillar/parts/deep").chmod(0),
     lambda minion: move_away(minion.root / "second"),
@@ -350,6 +351,13 @@ def test_a_first_highstate_matches_after_its_custom_grains_are_synced(lab, files
                                  "dev": [str(minion.root / "files")]})
     plant(minion, {"code/_grains/role.py": ROLE, **nops("wipe", "keep"), **files})
     assert [applied(minion) for _ in range(2)] == [["keep"]] * 2
+
+
+def test_a_custom_grain_outlasts_another_file_that_ends_python(lab):
+    minion = lab.minion("solo", grains_dirs=[str(put(lab.root / "grains/role.py", ROLE).parent)])
+    assert minion.call("grains.get", "role") == "db"
+    put(lab.root / "grains/cloud.py", "import os\nos._exit(1)\n")
+    assert [minion.call("grains.get", "role") for _ in range(2)] == ["db"] * 2
 
 
 def test_custom_grains_outlast_their_directory(lab):

@@ -158,7 +158,8 @@ def test_a_minion_gets_its_own_pillar_whatever_its_grains_say(fleet):
 
 def test_a_minion_cannot_demand_a_command(fleet, tmp_path):
     master, minion = fleet
-    assert master.ask(minion, "pillar.ext", f"{{cmd_yaml: touch {tmp_path}/ran}}")["who"] == MASK
+    done = master.run("", minion.id, "pillar.ext", f"{{cmd_yaml: touch {tmp_path}/ran}}", "unmask=True")
+    assert done.returncode == 1 and "on_demand_ext_pillar does not allow" in done.stdout
     assert not (tmp_path / "ran").exists() and "on_demand_ext_pillar" in master.logged()
 
 
