@@ -299,7 +299,7 @@ def test_a_hook_needs_a_rule(api):
 @pytest.mark.parametrize(("fields", "named"), [
     ({"test": True}, "test"), ({"tgt_form": "list"}, "tgt_form"), ({"batch": 1}, "batch"), ({"subset": 1}, "subset"),
     ({"tgt_type": ["list"]}, "tgt_type"), ({"timeout": "soon"}, "timeout"),
-    ({"client": "local_batch", "kwargs": {}}, "kwargs"),
+    ({"client": "local_batch", "kwargs": {}}, "kwargs"), ({"delimiter": ["|"]}, "delimiter"),
     ({"client": "runner", "kwarg": "test=True"}, "kwarg"),
 ], ids=str)
 def test_an_unknown_field_stops_the_whole_request(api, fields, named):
@@ -315,6 +315,13 @@ def test_an_unknown_field_stops_the_whole_request(api, fields, named):
 ], ids=str)
 def test_the_fields_that_salts_clients_send_are_taken(api, fields):
     assert api.ask("admin", **{"client": "local", "tgt": "web", "fun": "test.ping"} | fields).result == [{"web": True}]
+
+
+@pytest.mark.parametrize(("client", "status"), [
+    (None, 202), ("local", 202), ("local_async", 202), ("local_batch", 400), ("local_subset", 400),
+])
+def test_a_batch_or_a_subset_is_not_started_on_all_minions_at_once(api, client, status):
+    assert api.send("POST", "/minions", "admin", {"client": client, "tgt": "*", "fun": "test.ping"}).status == status
 
 
 def test_a_peers_job_that_is_refused_fails(api):

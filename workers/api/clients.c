@@ -252,15 +252,11 @@ static bool check_types(const struct work *work)
         enum value_type type; /* a float stands for any number */
         const char *noun;
     } fields[] = {
-        {"kwarg", VALUE_MAP, "a map"},
-        {"tgt_type", VALUE_TEXT, "text"},
-        {"expr_form", VALUE_TEXT, "text"},
-        {"gather_job_timeout", VALUE_FLOAT, "a number"},
-        {"ret", VALUE_TEXT, "text"},
-        {"jid", VALUE_TEXT, "text"},
-        {"timeout", VALUE_FLOAT, "a number"},
-        {"subset", VALUE_FLOAT, "a number"},
-        {"batch_wait", VALUE_FLOAT, "a number"},
+        {"kwarg", VALUE_MAP, "a map"},       {"tgt_type", VALUE_TEXT, "text"},
+        {"expr_form", VALUE_TEXT, "text"},   {"gather_job_timeout", VALUE_FLOAT, "a number"},
+        {"delimiter", VALUE_TEXT, "text"},   {"ret", VALUE_TEXT, "text"},
+        {"jid", VALUE_TEXT, "text"},         {"timeout", VALUE_FLOAT, "a number"},
+        {"subset", VALUE_FLOAT, "a number"}, {"batch_wait", VALUE_FLOAT, "a number"},
     };
 
     for (size_t i = 0; i < COUNT_OF(fields); i++) {

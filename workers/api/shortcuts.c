@@ -68,8 +68,18 @@ void shortcut_post_minions(struct query *query)
     const struct value *chunks = query_chunks(query);
     struct value *answer = value_map(query->arena);
 
-    for (size_t i = 0; chunks && i < chunks->count; i++)
+    for (size_t i = 0; chunks && i < chunks->count; i++) {
+        const struct value *client = map_get(chunks->items[i], "client");
+
+        /* A batch or a subset would run on all minions at once. */
+        if (value_truthy(client) && !value_is_text(client, "local") &&
+            !value_is_text(client, "local_async")) {
+            query_refuse(query, HTTP_BAD_REQUEST, "this route is the client local_async, and not '%.100s'",
+                         value_str(query->arena, client));
+            return;
+        }
         map_set_text(chunks->items[i], "client", "local_async");
+    }
 
     const struct value *jobs = chunks ? clients_run(query, chunks) : NULL;
 
