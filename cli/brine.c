@@ -94,6 +94,10 @@ static int wait_for_replies(struct run *run)
                 run->failure ? run->failure : "interrupted", jid);
         return EXIT_FAILURE;
     }
+    if (all_succeeded && !run->tally.returned) {
+        fputs("No minions matched the target, here or below a syndic.\n", stderr);
+        return EXIT_NO_MINIONS;
+    }
     if (!all_succeeded)
         fputs("ERROR: Minions returned with non-zero exit code\n", stderr);
     return all_succeeded ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -83,8 +83,9 @@ static struct value *manage_status(struct call *call)
                               value_list(arena),
                               .timeout = timeout,
                               .gives_up_at_timeout = true};
-    const struct value *targeted = master_resolve_target(arena, config, &order, call->err);
-    const struct value *answers = targeted ? job_run_and_wait(arena, config, &order, NULL, call->err) : NULL;
+    struct value *targeted = master_resolve_target(arena, config, &order, call->err);
+    const struct value *answers =
+        targeted ? job_ping(arena, config, &order, config->order_masters ? targeted : NULL, call->err) : NULL;
     const struct value *down =
         answers ? those_down(call, order, sorted_ids(arena, targeted, answers, false)) : NULL;
     if (!down)
@@ -106,9 +107,18 @@ static struct value *manage_down(struct call *call)
 {
     struct value *down = map_get(manage_status(call), "down");
 
-    if (down && call_bool(call, "removekeys") && !keyring_withdraw(call->host->config, down, call->err))
-        return NULL;
-    return down;
+    if (!down || !call_bool(call, "removekeys"))
+        return down;
+
+    /* Those below a syndic have no key here. */
+    const struct value *accepted = keys_list(call->arena, call->host->config, KEY_ACCEPTED, call->err);
+    struct value *own = value_list(call->arena);
+
+    for (size_t i = 0; accepted && i < down->count; i++) {
+        if (list_contains(accepted, down->items[i]))
+            list_append(own, down->items[i]);
+    }
+    return accepted && keyring_withdraw(call->host->config, own, call->err) ? down : NULL;
 }
 
 static const char *standing_of(const char *version)

@@ -11,12 +11,12 @@ struct caller {
 };
 
 #define BACKEND_UNIX "unix"
-#define BACKEND_SYNDIC "syndic"
+#define BACKEND_SYNDIC "syndic:" /* and then the back end above, if that master tells it */
 
 /* Then the master above has known them, and passed on their rules. */
 static inline bool caller_is_syndic(const struct caller *caller)
 {
-    return caller->backend && strcmp(caller->backend, BACKEND_SYNDIC) == 0;
+    return caller->backend && bytes_starts_with(bytes_of(caller->backend), BYTES(BACKEND_SYNDIC));
 }
 
 enum deed_kind {

@@ -248,7 +248,8 @@ def test_pepper_over_tls(lab, salt_release):
 @pytest.mark.salt
 @pytest.mark.once
 def test_salts_own_api_and_commands_log_in_to_a_brine_master(lab, salt_release):
-    master = lab.master(external_auth=file_auth(lab.root, RULES))
+    deployer = {"deployer": [{"@runner": [{"state.orchestrate": {"args": ["deploy"]}}]}]}
+    master = lab.master(external_auth=file_auth(lab.root, RULES | deployer))
     api = Api(lab, master, salt_release())
     master.start().connect(lab.minion("web", master))
     api.start()
@@ -258,3 +259,6 @@ def test_salts_own_api_and_commands_log_in_to_a_brine_master(lab, salt_release):
         {"args": [1], "kwargs": {"a": "b"}}]
     assert api.send("GET", "/keys", "admin").result["minions"] == ["web"]
     assert master.publish(*login_flags("pinger"), "web", "test.ping", software=salt_release()) == {"web": True}
+    put(master.root / "files/deploy.sls", f"{lab.root}/deployed: file.touch")
+    master.run("run", *login_flags("deployer"), "state.orchestrate", "deploy", software=salt_release())
+    assert (lab.root / "deployed").exists()

@@ -55,6 +55,92 @@ def test_a_users_rules_hold_below(tree):
         assert [(job["user"], job["minions"]) for job in bus.so_far("salt/job/*/new")] == [("southerner", ["far"])]
 
 
+def outcome(master, *args):
+    done = master.run("", "--out=json", "--static", *args)
+    return done.returncode, json.loads(done.stdout or "{}")
+
+
+def orchestrate(master, **arguments):
+    step = [{"name": "test.ping"}, *({key: value} for key, value in arguments.items())]
+    put(master.root / "files/steps.sls", json.dumps({"ping": {"salt.function": step}}))
+    [states] = master.runner("state.orchestrate", "steps")["data"].values()
+    [result] = states.values()
+    return result["result"], sorted(result["changes"].get("ret", {}))
+
+
+def test_a_job_that_is_refused_below_fails(tree):
+    top, middle, _ = tree
+    status, results = outcome(top, *login_flags("southerner"), "far*", "test.ping")
+    assert status == 1 and "southerner may not run test.ping" in results["syndic/relay"]
+    middle.configure(publisher_acl_blacklist={"modules": ["test.echo"]}).control("reload")
+    until(lambda: outcome(top, "*", "test.echo", "a")[0] == 1, "the blacklist to hold")
+    assert outcome(top, "ne*", "test.echo", "a") == (0, {"near": "a"})
+
+
+def test_a_target_that_means_no_minion_above_or_below_fails(tree):
+    top, *_ = tree
+    assert outcome(top, "nowhere", "test.ping") == (2, {})
+    assert outcome(top, "-L", "near,far", "test.ping") == (0, {"near": True, "far": True})
+    assert outcome(top, "-L", "near,far,nowhere", "test.ping") == (1, {
+        "near": True, "far": True, "nowhere": "Minion did not return. [Not connected]"})
+
+
+def test_a_syndic_that_is_down_fails_the_jobs_that_may_be_for_its_minions(tree):
+    top, _, syndic = tree
+    syndic.stop()
+    top.configure(syndic_wait=0, timeout=1)
+    for flags in [], ["-b", 1]:
+        done = top.run("", *flags, "*", "test.ping")
+        assert (done.returncode, "syndic/relay:" in done.stdout) == (1, True)
+    assert orchestrate(top, tgt="*")[0] is False
+    assert orchestrate(top, tgt="*", batch=1)[0] is False
+    assert top.runner("manage.down", "removekeys=True") == ["syndic/relay"]
+    assert top.keys("minions") == ["near", "relay"]
+    for target in ["near"], ["-L", "near"]:
+        assert outcome(top, *target, "test.ping") == (0, {"near": True})
+
+
+def test_batches_and_lists_of_minions_count_those_below(lab, tree):
+    top, *_ = tree
+    assert orchestrate(top, tgt="*", batch=1) == (True, ["far", "farther", "near"])
+    assert orchestrate(top, tgt="site:far*", tgt_type="grain", batch=1) == (True, ["far", "farther"])
+    assert orchestrate(top, tgt="far", subset=1) == (True, ["far"])
+    next(daemon for daemon in lab.daemons if daemon.root.name == "farther").stop()
+    top.configure(timeout=2, gather_job_timeout=1)
+    done = top.run("", "-b", 1, "*", "test.ping")
+    assert (done.returncode, "farther:" in done.stdout) == (1, True)
+    assert top.runner("manage.status") == {"up": ["far", "near"], "down": ["farther"]}
+    assert top.run("cp", "*", put(lab.root / "source", "a"), lab.root / "copy").returncode == 1
+
+
+def test_a_job_belongs_to_a_user_of_one_back_end_below_too(lab):
+    put(lab.root / "pam/fleet", "auth required pam_permit.so\naccount required pam_permit.so\n")
+    users = file_auth(lab.root, {"nobody": [{"far": ["test.ping"]}]}) | {"pam": {"nobody": [{"other": [".*"]}]}}
+    top = lab.master("top", order_masters=True, external_auth=users, pam_dir=str(lab.root / "pam"),
+                     **{"auth.pam.service": "fleet"}).start()
+    middle = lab.master("middle").start()
+    middle.connect(lab.minion("far", middle))
+    join(lab, top, middle, "relay")
+    with Bus(top) as bus:
+        ask = ["far", "saltutil.find_job", top.launch(*login_flags("nobody"), "far", "test.ping")]
+        bus.wait("salt/job/*/ret/far")
+    assert outcome(top, *login_flags("nobody"), *ask)[1].keys() == {"far"}
+    assert outcome(top, "-a", "pam", *login_flags("nobody")[2:], *ask)[1].keys() == {"syndic/relay"}
+
+
+def test_no_event_from_below_shows_the_credentials_of_a_url(tree):
+    top, *_ = tree
+    url = "http://ann:the-password@127.0.0.1/f"
+    relay = Peer(top, "salts")
+    relay.sign_in()
+    with Bus(top) as bus:
+        top.publish("far", "hashutil.digest", url)
+        relay.request("_minion_event", pretag="syndic/salts", events=[{"tag": "salt/job/1/new", "data": {"arg": [url]}}])
+        for name in "relay", "salts":
+            assert bus.wait(f"syndic/{name}/*/new")["arg"] == ["http://<redacted>@127.0.0.1/f"]
+    relay.close()
+
+
 def test_results_wait_for_the_master_above(lab, tree):
     top, middle, syndic = tree
     with Bus(middle) as bus:
@@ -73,9 +159,12 @@ def test_three_levels(lab):
     top, middle, bottom = (lab.master(name, order_masters=name != "bottom", syndic_wait=2).start()
                            for name in ("top", "middle", "bottom"))
     bottom.connect(lab.minion("deep", bottom))
-    join(lab, middle, bottom, "lower")
+    lower = join(lab, middle, bottom, "lower")
     join(lab, top, middle, "upper")
     assert top.publish("-t", 0.1, "*", "test.sleep", 2.5) == {"deep": True}
+    lower.stop()
+    status, results = outcome(top, "*", "test.ping")
+    assert (status, results.keys()) == (1, {"syndic/upper/syndic/lower"})
 
 
 def test_a_syndic_cannot_answer_for_the_masters_own_minions(lab):
@@ -108,3 +197,6 @@ def test_between_salt_and_brine(lab, salt_release, above, syndic, below):
     join(lab, top, middle, "relay", syndic)
     top.await_answer(far)
     assert top.publish("-t", 5, "f*", "test.echo", "down") == {"far": "down"}
+    if above is BRINE:
+        assert outcome(top, "-L", "far", "test.ping") == (0, {"far": True})
+        assert outcome(top, "nowhere*", "test.ping") == (2, {})

@@ -49,26 +49,10 @@ bool batch_size_is_valid(const char *size)
     return end != size && number >= 0 && number < INT32_MAX && (!*end || strcmp(end, "%") == 0);
 }
 
-/* {minion: True} of those that match the target themselves, and are up. */
-static const struct value *ping(struct arena *arena, const struct config *config,
-                                const struct job_order *order, struct error *err)
-{
-    struct job_order question = {order->tgt,
-                                 order->tgt_type,
-                                 value_text(arena, "test.ping"),
-                                 value_list(arena),
-                                 MAP_PICK(arena, order->extras, "delimiter"),
-                                 .timeout = order->timeout,
-                                 .gives_up_at_timeout = true};
-    const struct value *answers = job_run_and_wait(arena, config, &question, NULL, err);
-
-    return answers ? map_sorted(arena, answers) : NULL;
-}
-
 bool batch_narrow(struct arena *arena, const struct config *config, struct job_order *order, size_t count,
                   struct error *err)
 {
-    const struct value *up = ping(arena, config, order, err);
+    const struct value *up = job_ping(arena, config, order, NULL, err);
     struct value *minions = up ? map_keys(arena, up) : NULL;
 
     if (!minions)
@@ -133,6 +117,7 @@ static void start_slice(struct batch *batch)
         list_append(minions, batch->minions->items[batch->next++]);
     order.tgt = minions;
     order.tgt_type = "list";
+    order.only = minions;
     slice->batch = batch;
     slice->job = job_publish(batch->loop, batch->config, &order, &batch->of_jobs, slice, &err);
     if (!slice->job || !job_jid(slice->job)) {
@@ -189,14 +174,16 @@ static void wind_up(struct batch *batch)
 static bool run(struct batch *batch)
 {
     const struct batch_plan *plan = batch->plan;
-    const struct value *targeted =
-        master_resolve_expected(batch->arena, batch->config, plan->order, batch->err);
-    const struct value *up = targeted ? ping(batch->arena, batch->config, plan->order, batch->err) : NULL;
+    bool has_syndics = batch->config->order_masters; /* then the ping tells of the rest */
+    struct value *targeted = (has_syndics ? master_resolve_target : master_resolve_expected)(
+        batch->arena, batch->config, plan->order, batch->err);
+    const struct value *up = targeted ? job_ping(batch->arena, batch->config, plan->order,
+                                                 has_syndics ? targeted : NULL, batch->err)
+                                      : NULL;
     double size = strtod(plan->size, NULL);
 
     if (!up)
         return false;
-    /* Those behind a syndic are known only by their answers. */
     if (batch->events->targeted)
         batch->events->targeted(batch->owner, targeted->count > up->count ? targeted->count : up->count);
     report_those_down(batch, targeted, up);

@@ -1,4 +1,5 @@
 /* A job's returns as one map, for code that may block. */
+#include "common/value/merge.h"
 #include "transport/client/job.h"
 #include "transport/io/timer.h"
 
@@ -44,6 +45,24 @@ struct value *job_run_and_wait(struct arena *arena, const struct config *config,
     job_free(job);
     ev_loop_destroy(gathering.loop);
     return gathering.returns;
+}
+
+struct value *job_ping(struct arena *arena, const struct config *config, const struct job_order *order,
+                       struct value *asked, struct error *err)
+{
+    struct job_order question = {order->tgt,
+                                 order->tgt_type,
+                                 value_text(arena, "test.ping"),
+                                 value_list(arena),
+                                 MAP_PICK(arena, order->extras, "delimiter"),
+                                 .timeout = order->timeout,
+                                 .gives_up_at_timeout = true};
+    struct value *retcodes = value_map(arena);
+    const struct value *answers = job_run_and_wait(arena, config, &question, retcodes, err);
+
+    if (asked)
+        list_add_missing(asked, map_keys(arena, map_sorted(arena, retcodes)));
+    return answers ? map_sorted(arena, answers) : NULL;
 }
 
 struct value *job_run_and_judge(struct arena *arena, const struct config *config,

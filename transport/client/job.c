@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/pattern/glob.h"
 #include "transport/client/gate.h"
 #include "transport/client/publish.h"
 #include "transport/io/timer.h"
@@ -45,6 +46,9 @@ struct job {
     size_t unconfirmed;       /* of those it asked */
     struct value *syndics;    /* the ids of those that may yet name minions, or NULL without order_masters */
     double syndics_due;       /* 0 once they are no longer waited for */
+    struct value *unreached;  /* {syndic/ID: why its minions have not got the job} */
+    const struct value *sought; /* the listed ids that may be below a syndic; NULL if the target is no list */
+    bool is_for_one_id;         /* its target is a glob without a wildcard */
 };
 
 static struct expected *find_expected(const struct job *job, struct bytes id)
@@ -221,8 +225,57 @@ static bool is_syndics_list(const struct job *job, struct bytes tag, struct byte
            bytes_cut(rest, BYTES("/"), &jid, &rest) && bytes_is(jid, job->jid) && bytes_is(rest, "new");
 }
 
+static struct value *name_of_syndic(const struct job *job, const struct value *id)
+{
+    return value_printf(job->arena, "syndic/%s", value_content(id).data);
+}
+
+/* A listed resource may be answered for by its manager, so only the master below knows that it has it. */
+static void seek_only(struct job *job, const struct value *missing)
+{
+    struct value *still_missing = value_map(job->arena);
+
+    for (size_t i = 0; i < missing->count; i++)
+        map_put(still_missing, value_copy(job->arena, missing->items[i]), value_null());
+    job->sought = map_keys(job->arena, map_subset(job->arena, still_missing, job->sought));
+}
+
+/* `syndics` is a master's {id: whether it is connected}; `above` is the syndic beside that master, or NULL.
+ */
+static void note_absent_syndics(struct job *job, const struct value *above, const struct value *syndics)
+{
+    for (size_t i = 0; value_is(syndics, VALUE_MAP) && i < syndics->count; i++) {
+        struct entry each = syndics->entries[i];
+        const struct value *id = above ? value_printf(job->arena, "%s/syndic/%s", value_content(above).data,
+                                                      value_content(each.key).data)
+                                       : each.key;
+        bool is_absent = value_is(each.value, VALUE_BOOL) && !each.value->boolean;
+
+        /* One that may yet come is taken off again by its list, which from further down may have come first.
+         */
+        if (is_absent || (!above && value_is_none(each.value)))
+            map_put(
+                job->unreached, name_of_syndic(job, id),
+                value_text(job->arena, "The syndic is not connected, so its minions did not get the job"));
+        if (is_absent)
+            log_warning("The syndic %s is not connected, so its minions do not get this job",
+                        value_cstring(id));
+    }
+}
+
 static void take_syndics_list(struct job *job, const struct value *syndic, const struct value *load)
 {
+    const char *refusal = map_cstring(load, JOB_REFUSAL);
+
+    if (refusal)
+        map_put(job->unreached, name_of_syndic(job, syndic),
+                value_printf(job->arena, "The master below did not take the job: %s", refusal));
+    else
+        map_delete(job->unreached, name_of_syndic(job, syndic));
+    note_absent_syndics(job, syndic, map_get(load, "syndics"));
+    if (map_get(job->published, "sought") && value_is(map_get(load, "missing"), VALUE_LIST) &&
+        value_truthy(map_get(load, JOB_LIST_IS_WHOLE)))
+        seek_only(job, map_get(load, "missing"));
     if (value_is(map_get(load, "minions"), VALUE_LIST))
         expect_all(job, map_get(load, "minions"));
     if (value_truthy(map_get(load, JOB_LIST_IS_WHOLE)) && map_delete(job->syndics, syndic) &&
@@ -343,6 +396,26 @@ static void drop_the_silent(struct job *job)
     job->question_jid = NULL;
 }
 
+/* An id in a list has failed by name. Whom another target means below a syndic, only that one could tell. */
+static void report_unreached(struct job *job)
+{
+    const struct value *unreached = job->unreached;
+    size_t known = job->count;
+
+    if (job->sought)
+        expect_all(job, job->sought);
+    for (size_t i = known; i < job->count; i++)
+        give_up_on(job, &job->expected[i], REPLY_NOT_CONNECTED);
+    if (job->order.only || (job->sought ? job->count == known : job->is_for_one_id && job->positions->count))
+        return;
+    for (size_t i = 0; i < unreached->count; i++) {
+        struct job_reply reply = {REPLY_NOT_CONNECTED, value_cstring(unreached->entries[i].key),
+                                  unreached->entries[i].value, EXIT_FAILURE};
+
+        job->events->reply(job->owner, &reply);
+    }
+}
+
 static void review(void *owner)
 {
     struct job *job = owner;
@@ -373,6 +446,8 @@ static void review(void *owner)
         timer_after(&job->review, job->syndics_due - now);
         return;
     }
+    if (job->syndics)
+        report_unreached(job);
     timer_stop(&job->review);
     job->events->finished(job->owner, NULL);
 }
@@ -388,11 +463,9 @@ static void await_syndics(struct job *job, double now)
     job->syndics_due = now + job->config->syndic_wait;
     for (size_t i = 0; !job->config->cluster_id && i < syndics->count; i++)
         map_put(job->syndics, syndics->entries[i].key, value_null());
-    for (size_t i = 0; i < syndics->count; i++) {
-        if (!value_truthy(syndics->entries[i].value))
-            log_warning("The syndic %s is not connected, so its minions do not get this job",
-                        value_cstring(syndics->entries[i].key));
-    }
+    job->unreached = value_map(job->arena);
+    job->sought = map_get(job->published, "sought") ? map_get(job->published, "sought") : job->order.only;
+    note_absent_syndics(job, NULL, syndics);
 }
 
 static void begin_gathering(struct job *job)
@@ -432,6 +505,9 @@ struct job *job_publish(struct ev_loop *loop, const struct config *config, const
                                     .gather_timeout = order->gather_timeout > 0 ? order->gather_timeout
                                                                                 : config->gather_job_timeout};
     job->order.user = order->user ? arena_copy(arena, bytes_of(order->user)) : NULL;
+    job->order.only = order->only ? value_copy(arena, order->only) : NULL;
+    job->is_for_one_id =
+        strcmp(order->tgt_type, "glob") == 0 && !glob_has_wildcards(value_content(order->tgt));
     timer_init(&job->review, loop, review, job);
     timer_init(&job->relisten, loop, relisten, job);
     /* First, or a quick return would be missed. If the master is down, publishing says so better. */

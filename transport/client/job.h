@@ -11,6 +11,11 @@
 
 /* In a syndic's salt/job/JID/new: no other syndic lies below it, so its list of minions is whole. */
 #define JOB_LIST_IS_WHOLE "brine_whole"
+/* There too: why the master below did not take the job. */
+#define JOB_REFUSAL "brine_refusal"
+
+/* Beside a job's `user`, if that one has rules: the back end that knows them. */
+#define JOB_OWNER_BACKEND "user_backend"
 
 /* The keys of an order's `extras` that reach the minions. */
 #define JOB_EXTRAS                                                                                           \
@@ -29,6 +34,7 @@ struct job_order {
     bool gives_up_at_timeout;   /* rather than ask */
     const char *jid;            /* NULL for a new one */
     double gather_timeout;      /* for their answer to that; 0 for gather_job_timeout */
+    const struct value *only;   /* the ids that job_order_narrow has kept it to, or NULL */
 };
 
 enum reply_kind {
@@ -49,7 +55,8 @@ struct job_reply {
 };
 
 struct job_events {
-    /* Once for each minion. The reply lasts only for this call. */
+    /* Once for each minion, and as syndic/ID for each syndic that has not passed the job on to its own. The
+     * reply lasts only for this call. */
     void (*reply)(void *owner, const struct job_reply *reply);
     /* The last call; the job may be freed in it. `failure` is NULL unless the master has gone. */
     void (*finished)(void *owner, const char *failure);
@@ -75,6 +82,11 @@ int job_highest_retcode(const struct value *retcode);
  * gains theirs, and a failing one for each minion that did not. */
 struct value *job_run_and_wait(struct arena *arena, const struct config *config,
                                const struct job_order *order, struct value *retcodes, struct error *err);
-/* The same, with one code for the job: it fails unless there were minions, and each has succeeded. */
+/* Pings the order's target, and returns {minion: True}. `asked`, if not NULL, gains the ids of the silent
+ * too. */
+struct value *job_ping(struct arena *arena, const struct config *config, const struct job_order *order,
+                       struct value *asked, struct error *err);
+/* As job_run_and_wait, with one code for the job: it fails unless there were minions, and each has succeeded.
+ */
 struct value *job_run_and_judge(struct arena *arena, const struct config *config,
                                 const struct job_order *order, int *retcode, struct error *err);

@@ -83,7 +83,12 @@ struct value *master_resolve_expected(struct arena *arena, const struct config *
     struct value *load = targeted_load(arena, "resolve_target", order);
 
     map_set(load, "with_missing", value_bool(true));
-    return master_request(arena, config, load, err);
+
+    struct value *expected = master_request(arena, config, load, err);
+
+    /* Those below a syndic are known only once a job has gone down. */
+    return expected && config->order_masters && !job_ping(arena, config, order, expected, err) ? NULL
+                                                                                               : expected;
 }
 
 void job_order_narrow(struct arena *arena, const struct config *config, struct job_order *order,
@@ -102,6 +107,7 @@ void job_order_narrow(struct arena *arena, const struct config *config, struct j
 
     order->tgt = words ? words : ids;
     order->tgt_type = words ? "compound" : "list";
+    order->only = ids;
 }
 
 struct value *master_publish(struct arena *arena, const struct config *config, const struct job_order *order,

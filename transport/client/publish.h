@@ -7,14 +7,15 @@
 struct value *master_request(struct arena *arena, const struct config *config, const struct value *load,
                              struct error *err);
 
-/* The result is {jid, minions, missing, absent, awaited}, and under order_masters `syndics`. */
+/* The result is {jid, minions, missing, absent, awaited}, and under order_masters `syndics` and
+ * perhaps `sought`. */
 struct value *master_publish(struct arena *arena, const struct config *config, const struct job_order *order,
                              struct error *err);
 
 /* The ids that the order's target means, by the master's own data. */
 struct value *master_resolve_target(struct arena *arena, const struct config *config,
                                     const struct job_order *order, struct error *err);
-/* The same, and the ids in a list that no accepted minion has: all whose silence is a failure. */
+/* All whose silence is a failure: also the ids in a list that no minion has, and those below syndics. */
 struct value *master_resolve_expected(struct arena *arena, const struct config *config,
                                       const struct job_order *order, struct error *err);
 

@@ -101,10 +101,11 @@ static const struct value *resolve(struct audience *audience, const struct reque
         return NULL;
 
     const struct value *touched = add_resources(audience, arena, map_get(job, "fun"));
-    bool knows_all = strcmp(source.type, "list") == 0 && !config->order_masters;
+    struct value *unknown_ids =
+        strcmp(source.type, "list") == 0 ? not_among(arena, target_listed_ids(arena, target), touched) : NULL;
 
-    audience->missing =
-        knows_all ? not_among(arena, target_listed_ids(arena, target), touched) : value_list(arena);
+    audience->missing = unknown_ids && !config->order_masters ? unknown_ids : value_list(arena);
+    audience->sought = config->order_masters ? unknown_ids : NULL;
     return touched;
 }
 
@@ -144,6 +145,12 @@ static enum leave decide(const struct request *request, const struct value *job,
     return further < leave ? further : leave;
 }
 
+static bool is_from_above(const struct request *request)
+{
+    return request->caller.rules ? caller_is_syndic(&request->caller)
+                                 : map_get(map_get(request->load, "kwargs"), "auth_list") != NULL;
+}
+
 bool audience_find(struct audience *audience, struct request *request, struct value *job)
 {
     struct error err;
@@ -153,6 +160,10 @@ bool audience_find(struct audience *audience, struct request *request, struct va
         request_refuse(request, "%s", err.text);
         return false;
     }
+
+    /* Every syndic gets every job. One that means no minion here is not published, and is no fault. */
+    if (is_from_above(request) && !touched->count && !audience->syndics)
+        return true;
 
     enum leave leave = decide(request, job, touched, !audience->is_by_data, &err);
 
@@ -223,9 +234,15 @@ void audience_report(const struct audience *audience, const struct value *delive
     }
     map_set(reply, "absent", absent);
     map_set(reply, "awaited", map_subset(arena, map_get(delivery, "awaited"), audience->expected));
-    for (size_t i = 0; audience->syndics && i < audience->syndics->count; i++)
-        map_put(syndics, audience->syndics->items[i],
-                value_bool(!map_find(gone, audience->syndics->items[i])));
+    /* Whether each is connected; None while it may yet come for the job. */
+    for (size_t i = 0; audience->syndics && i < audience->syndics->count; i++) {
+        const struct value *id = audience->syndics->items[i];
+
+        map_put(syndics, id,
+                map_find(map_get(delivery, "awaited"), id) ? value_null() : value_bool(!map_find(gone, id)));
+    }
+    if (audience->sought)
+        map_set(reply, "sought", audience->sought);
     if (audience->syndics)
         map_set(reply, "syndics", syndics);
 }

@@ -6,6 +6,7 @@
 struct audience {
     struct value *expected; /* the minions and resources that are to answer */
     struct value *missing;  /* listed by name, but not accepted */
+    struct value *sought;   /* in its place under order_masters, where they may be below; or NULL */
     struct value
         *recipients; /* the minions to send it to: also those that manage its resources, and syndics */
     const struct value *resources; /* as resources_matching gives them */

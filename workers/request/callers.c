@@ -4,6 +4,7 @@
 #include "store/access/rules.h"
 #include "store/secrets.h"
 #include "transport/client/gate.h"
+#include "transport/client/job.h"
 #include "workers/request/table.h"
 
 struct identification {
@@ -48,7 +49,9 @@ static struct caller operator_of(const struct request *request)
     const char *name = map_cstring(rules && map_cstring(extras, "user") ? extras : request->load, "user");
 
     if (value_truthy(rules))
-        return (struct caller){name ? name : "root", rules, BACKEND_SYNDIC};
+        return (struct caller){name ? name : "root", rules,
+                               arena_printf(request->arena, BACKEND_SYNDIC "%s",
+                                            value_content(map_get(extras, JOB_OWNER_BACKEND)).data)};
     return caller_as_operator(request->arena, request->handler->config, name ? name : "root");
 }
 
@@ -95,6 +98,11 @@ static void call_at_gate(struct request *request, const struct master_call *call
 static void serve_runner(struct request *request)
 {
     const struct value *low = map_get(request->load, "kwarg");
+
+    /* Salt's command adds it unasked, and a rule on arguments would refuse it. */
+    if (value_is(map_get(low, "kwarg"), VALUE_MAP))
+        map_remove(map_get(low, "kwarg"), "orchestration_jid");
+
     const struct value *arguments =
         master_call_arguments(request->arena, value_is_none(low) ? value_map(request->arena) : low);
 

@@ -1,6 +1,7 @@
 /* The events that minions send. */
 #include "common/base/log.h"
 #include "common/pattern/glob.h"
+#include "workers/request/reports.h"
 #include "workers/request/syndics.h"
 #include "workers/request/table.h"
 
@@ -51,10 +52,17 @@ static bool may_fire(const char *tag, const char *id)
     return true;
 }
 
+static struct value *copy_to_show(struct arena *arena, const char *tag, const struct value *data)
+{
+    struct value *copy = value_map(arena);
+
+    map_update(copy, data);
+    return strstr(tag, "salt/job/") || strstr(tag, "salt/run/") ? reports_redact_arguments(arena, copy)
+                                                                : copy;
+}
+
 static void forward(struct request *request, const char *tag, const struct value *data)
 {
-    struct value *stamped = value_map(request->arena);
-
     if (!may_fire(tag, request->id) || !value_is(data, VALUE_MAP)) {
         log_warning(
             "Dropped the event '%.200s' from %s: its tag is not the minion's to use, or its data is no map",
@@ -62,7 +70,9 @@ static void forward(struct request *request, const char *tag, const struct value
         request->handler->refused++;
         return;
     }
-    map_update(stamped, data);
+
+    struct value *stamped = copy_to_show(request->arena, tag, data);
+
     map_set_text(stamped, "id", request->id);
     event_send(request->handler->events, tag, stamped);
 }
@@ -71,10 +81,9 @@ static void forward(struct request *request, const char *tag, const struct value
 static void forward_from_below(struct request *request, const char *pretag, const char *tag,
                                const struct value *data)
 {
-    struct value *stamped = value_map(request->arena);
+    struct value *stamped = copy_to_show(request->arena, tag, data);
     const char *id = map_cstring(data, "id");
 
-    map_update(stamped, data);
     map_set_text(stamped, "syndic", request->id);
     syndic_note_job(request, tag, data);
     event_send(request->handler->events, arena_printf(request->arena, "%s/%s", pretag, tag), stamped);

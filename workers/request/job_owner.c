@@ -2,8 +2,7 @@
 
 #include "store/cluster/lookup.h"
 #include "store/jid.h"
-
-#define OWNER_BACKEND "user_backend"
+#include "transport/client/job.h"
 
 enum {
     GENERATION_BYTES = 16 << 20,
@@ -27,7 +26,7 @@ static const struct value *find_job(const struct request *request, const char *j
 static bool owns(const struct caller *caller, const struct value *job)
 {
     return value_is_text(map_get(job, "user"), caller->name) && caller->backend &&
-           value_is_text(map_get(job, OWNER_BACKEND), caller->backend);
+           value_is_text(map_get(job, JOB_OWNER_BACKEND), caller->backend);
 }
 
 bool job_owner_is_caller(const struct request *request, const char *jid)
@@ -74,7 +73,7 @@ void job_owner_mark(const struct request *request, struct value *job, const stru
 {
     if (!request->caller.backend)
         return;
-    map_set_text(job, OWNER_BACKEND, request->caller.backend);
+    map_set_text(job, JOB_OWNER_BACKEND, request->caller.backend);
     if (request->handler->config->job_cache || is_question(job))
         return;
     if (!generations[0] || arena_size(generations[0]->arena) > GENERATION_BYTES) {
@@ -84,7 +83,7 @@ void job_owner_mark(const struct request *request, struct value *job, const stru
         generations[0] = value_map(arena_new());
     }
 
-    struct value *kept = MAP_PICK(request->arena, job, "fun", "user", OWNER_BACKEND);
+    struct value *kept = MAP_PICK(request->arena, job, "fun", "user", JOB_OWNER_BACKEND);
 
     map_set(kept, "minions", minions);
     map_set(generations[0], map_cstring(job, "jid"), value_copy(generations[0]->arena, kept));

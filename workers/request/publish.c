@@ -37,7 +37,8 @@ static void answer(const struct publication *publication, const struct value *de
     map_set(load, "jid", delivery ? map_get(publication->job, "jid") : value_null());
     map_set(load, "minions", publication->audience.expected);
     map_set(load, "missing", publication->audience.missing);
-    if (delivery && publication->request->is_local)
+    /* A syndic tells the master above which of those below it are away. */
+    if (delivery && (publication->request->is_local || publication->audience.syndics))
         audience_report(&publication->audience, delivery, load);
     map_set_text(reply, "enc", "clear");
     map_set(reply, "load", load);

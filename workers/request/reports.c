@@ -57,8 +57,7 @@ static void on_filed(void *context, const struct value *is_first, const char *fa
     filing->done(filing->context, is_first, failure);
 }
 
-/* Salt's minion repeats a job's arguments as it got them. */
-static const struct value *with_arguments_redacted(struct arena *arena, const struct value *load)
+struct value *reports_redact_arguments(struct arena *arena, const struct value *load)
 {
     struct value *shown = value_map(arena);
 
@@ -71,7 +70,7 @@ void reports_file_return(struct request *request, const struct value *load, ipc_
 {
     struct filing *filing = arena_alloc(request->arena, sizeof *filing);
 
-    load = with_arguments_redacted(request->arena, load);
+    load = reports_redact_arguments(request->arena, load);
     *filing = (struct filing){request, load, done, context};
     if (request->handler->config->job_cache && !value_is_text(map_get(load, "jid"), "nocache"))
         ipc_call(request->handler->store, "save_return", load, on_filed, filing);

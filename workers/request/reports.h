@@ -7,5 +7,7 @@
 const char *reports_check_signature(struct request *request);
 /* Ends the request, so that the sender does not try again. */
 void reports_drop_return(struct request *request, const char *objection);
+/* A copy of `load`, in which Salt's minions and syndics repeat a job's arguments as they got them. */
+struct value *reports_redact_arguments(struct arena *arena, const struct value *load);
 /* Stores and announces `load`, whose id has been checked. `done` may be called at once. */
 void reports_file_return(struct request *request, const struct value *load, ipc_done *done, void *context);

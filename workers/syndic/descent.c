@@ -7,6 +7,7 @@
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
 #include "common/value/print.h"
+#include "common/value/redact.h"
 #include "store/secrets.h"
 #include "transport/channel/address.h"
 #include "transport/channel/requester.h"
@@ -33,19 +34,23 @@ struct descent {
     size_t failed;
 };
 
-/* The master above, and the command there, learn whom to wait for: after a failure, no one. */
+/* The master above, and the command there, learn whom to wait for, or why there is no one. */
 static void tell_above(const struct descent *descent, struct arena *arena, const struct value *job,
-                       const struct value *minions)
+                       const struct value *published, const char *refusal)
 {
     const struct syndic *syndic = descent->syndic;
+    const struct value *minions = map_get(published, "minions");
     struct value *data = MAP_PICK(arena, job, "jid", "fun", "arg", "tgt", "tgt_type", "user");
     struct value *event = value_map(arena);
     struct value *events = value_list(arena);
 
     map_set(data, "minions", value_is(minions, VALUE_LIST) ? minions : value_list(arena));
+    map_update(data, MAP_PICK(arena, published, "missing", "syndics"));
+    if (refusal)
+        map_set_text(data, JOB_REFUSAL, refusal);
     map_set(data, JOB_LIST_IS_WHOLE, value_bool(!syndic->lower->order_masters));
     map_set(event, "tag", value_printf(arena, "salt/job/%s/new", map_cstring(job, "jid")));
-    map_set(event, "data", data);
+    map_set(event, "data", redact_value_urls(arena, data));
     list_append(events, event);
     outbox_add(syndic->outbox, events);
 }
@@ -65,6 +70,13 @@ static void log_loss(struct descent *descent, const struct value *job, const cha
     descent->failed++;
 }
 
+static const char *refusal_in(struct arena *arena, const struct value *reply)
+{
+    const char *message = map_cstring(map_get(reply, "error"), "message");
+
+    return message ? message : value_str(arena, reply);
+}
+
 static void send_first(struct descent *descent);
 
 static void on_reply(void *context, struct bytes packed, const char *failure)
@@ -73,13 +85,17 @@ static void on_reply(void *context, struct bytes packed, const char *failure)
     const struct waiting_job *first = TAILQ_FIRST(&descent->jobs);
     struct error err;
     const struct value *reply = failure ? NULL : msgpack_unpack(first->arena, packed, &err);
-    const struct value *minions = map_get(map_get(reply, "load"), "minions");
+    const struct value *published = map_get(reply, "load");
+    const char *refusal = map_get(published, "minions") ? NULL
+                          : reply                       ? refusal_in(first->arena, reply)
+                          : failure                     ? failure
+                                                        : err.text;
 
     descent->exchange = NULL;
     timer_stop(&descent->deadline);
-    if (!minions)
-        log_loss(descent, first->job, reply ? value_str(first->arena, reply) : failure ? failure : err.text);
-    tell_above(descent, first->arena, first->job, minions);
+    if (refusal)
+        log_loss(descent, first->job, refusal);
+    tell_above(descent, first->arena, first->job, published, refusal);
     drop_first(descent);
     send_first(descent);
 }
@@ -96,7 +112,8 @@ static void on_deadline(void *owner)
 static struct value *publish_load(struct arena *arena, const struct config *lower, const struct value *job)
 {
     struct value *load = MAP_PICK(arena, job, "tgt", "fun", "jid");
-    struct value *extras = MAP_PICK(arena, job, JOB_EXTRAS, "master_id", "user", "auth_list");
+    struct value *extras =
+        MAP_PICK(arena, job, JOB_EXTRAS, "master_id", "user", JOB_OWNER_BACKEND, "auth_list");
     const char *type = map_cstring(job, "tgt_type");
     struct bytes key = BYTES("");
     struct error err;
@@ -136,12 +153,17 @@ static void send_first(struct descent *descent)
 
 void descent_add(struct descent *descent, const struct value *job)
 {
+    struct arena *arena = arena_new();
+
     if (descent->bytes > descent->syndic->lower->request_queue_bytes) {
-        log_loss(descent, job, "its request_queue_bytes of jobs are waiting already");
+        static const char why[] = "its request_queue_bytes of jobs are waiting already";
+
+        log_loss(descent, job, why);
+        tell_above(descent, arena, job, NULL, why);
+        arena_free(arena);
         return;
     }
 
-    struct arena *arena = arena_new();
     struct waiting_job *waiting = arena_alloc(arena, sizeof *waiting);
 
     *waiting = (struct waiting_job){.arena = arena, .job = value_copy(arena, job)};
