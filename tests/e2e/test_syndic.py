@@ -4,6 +4,7 @@ import json
 
 import pytest
 from lab import BRINE, Bus, Companion, put, until
+from members import Cluster
 from peer import Peer
 from web import file_auth, login_flags
 
@@ -135,7 +136,8 @@ def test_no_event_from_below_shows_the_credentials_of_a_url(tree):
     relay.sign_in()
     with Bus(top) as bus:
         top.publish("far", "hashutil.digest", url)
-        relay.request("_minion_event", pretag="syndic/salts", events=[{"tag": "salt/job/1/new", "data": {"arg": [url]}}])
+        relay.request("_minion_event", pretag="syndic/salts",
+                      events=[{"tag": "salt/job/1/new", "data": {"arg": [url]}}])
         for name in "relay", "salts":
             assert bus.wait(f"syndic/{name}/*/new")["arg"] == ["http://<redacted>@127.0.0.1/f"]
     relay.close()
@@ -165,6 +167,19 @@ def test_three_levels(lab):
     lower.stop()
     status, results = outcome(top, "*", "test.ping")
     assert (status, results.keys()) == (1, {"syndic/upper/syndic/lower"})
+
+
+def test_every_member_of_a_cluster_knows_a_syndic(lab):
+    cluster = Cluster(lab, (1, 2), order_masters=True, syndic_wait=2)
+    cluster.start()
+    middle = lab.master("middle").start()
+    middle.connect(lab.minion("far", middle))
+    with Bus(cluster[2]) as bus:
+        syndic = join(lab, cluster[1], middle, "relay")
+        bus.wait("salt/syndic/relay/start")
+    assert outcome(cluster[2], "*", "test.ping") == (0, {"far": True})
+    syndic.stop()
+    assert outcome(cluster[2], "f*", "test.ping")[1].keys() == {"syndic/relay"}
 
 
 def test_a_syndic_cannot_answer_for_the_masters_own_minions(lab):

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "common/config/identity.h"
+#include "store/syndics.h"
 #include "transport/ipc/event.h"
 #include "workers/cluster/complaint.h"
 #include "workers/cluster/peers.h"
@@ -188,6 +190,19 @@ void feed_tend(struct feed *feed)
     }
 }
 
+/* A syndic is connected to one member. The others know it by its events, whose tags only it may use. */
+static void note_syndic(struct cluster *cluster, struct arena *arena, struct bytes tag)
+{
+    struct bytes rest = bytes_starts_with(tag, BYTES("salt/")) ? bytes_from(tag, strlen("salt/")) : tag;
+    struct bytes id;
+    struct error err;
+
+    if (cluster->config->order_masters && bytes_starts_with(rest, BYTES("syndic/")) &&
+        bytes_cut(bytes_from(rest, strlen("syndic/")), BYTES("/"), &id, &rest) && identity_valid(id) &&
+        !syndics_note(cluster->config, arena_copy(arena, id), &err))
+        complain(cluster, "Commands will take a syndic for a silent minion: %s", err.text);
+}
+
 static void relay(const struct link *link, struct arena *arena, const struct value *tag,
                   const struct value *packed)
 {
@@ -198,6 +213,7 @@ static void relay(const struct link *link, struct arena *arena, const struct val
         complain(link->cluster, "Dropped an event from the member %s, whose data is no map", link->card.name);
         return;
     }
+    note_syndic(link->cluster, arena, tag->text);
     map_set_text(data, EVENT_ORIGIN, link->card.name);
     event_relay(link->cluster->feed->sender, value_cstring(tag), data);
 }
