@@ -8,6 +8,7 @@
 #include "common/format/msgpack.h"
 #include "common/process/family.h"
 #include "common/value/print.h"
+#include "common/value/redact.h"
 
 /* Brine's addition to a record, by which a reused pid is told from the job's own. */
 #define BIRTHMARK "__birthmark"
@@ -36,7 +37,7 @@ static bool write_record(struct arena *arena, const struct config *config, const
         return error_set(err, "cannot record a job with the id '%s'", jid);
     if (!birthmark)
         return error_set(err, "cannot record job %s: /proc does not show this process", jid);
-    map_update(record, job);
+    map_update(record, redact_value_urls(arena, job)); /* saltutil.find_job returns it */
     map_set_int(record, "pid", getpid());
     map_set_text(record, BIRTHMARK, birthmark);
     return folder_make(folder, 0700, err) &&

@@ -118,6 +118,18 @@ def test_rules_for_runners(master, user, call, allowed):
     assert (done.returncode == 0, is_refused(done)) == (allowed, not allowed), done.stderr
 
 
+def test_no_answer_about_a_running_job_shows_the_credentials_of_a_url(lab, join):
+    master = lab.master().start()
+    web, salts = master.connect(lab.minion("web", master)), join(master)
+    command, shown = (f"sleep 60; echo http://{who}@127.0.0.1/f" for who in ("ann:the-password", "<redacted>"))
+    jid = master.launch("web", "cmd.run", command)
+    assert until(lambda: web.call("saltutil.find_job", jid), "the job to run")["arg"] == [shown]
+    master.ask(web, "saltutil.kill_job", jid)
+    with Bus(master) as bus:
+        salts.request("_return", jid="1", fun="saltutil.running", **{"return": [{"arg": [command]}]})
+        assert bus.wait("salt/job/1/ret/*")["return"] == [{"arg": [shown]}]
+
+
 def test_a_runners_jobs_bear_its_callers_name(master):
     with Bus(master) as bus:
         assert master.runner(*login_flags("admin"), "manage.up") == ["db", "web"]

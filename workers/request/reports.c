@@ -57,12 +57,26 @@ static void on_filed(void *context, const struct value *is_first, const char *fa
     filing->done(filing->context, is_first, failure);
 }
 
+/* A command asks the first of these whenever a job is slow. */
+static bool returns_other_jobs(const struct value *load)
+{
+    static const char *const functions[] = {"saltutil.find_job", "saltutil.is_running", "saltutil.running"};
+
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        if (value_is_text(map_get(load, "fun"), functions[i]))
+            return true;
+    }
+    return false;
+}
+
 struct value *reports_redact_arguments(struct arena *arena, const struct value *load)
 {
     struct value *shown = value_map(arena);
 
     map_update(shown, load);
     map_update(shown, redact_value_urls(arena, MAP_PICK(arena, load, "arg", "fun_args")));
+    if (returns_other_jobs(load))
+        map_update(shown, redact_value_urls(arena, MAP_PICK(arena, load, "return")));
     return shown;
 }
 
