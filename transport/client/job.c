@@ -240,8 +240,7 @@ static void seek_only(struct job *job, const struct value *missing)
     job->sought = map_keys(job->arena, map_subset(job->arena, still_missing, job->sought));
 }
 
-/* `syndics` is a master's {id: whether it is connected}; `above` is the syndic beside that master, or NULL.
- */
+/* `syndics` is {id: whether it is connected}, of the master beside the syndic `above` or of this one. */
 static void note_absent_syndics(struct job *job, const struct value *above, const struct value *syndics)
 {
     for (size_t i = 0; value_is(syndics, VALUE_MAP) && i < syndics->count; i++) {
@@ -251,8 +250,7 @@ static void note_absent_syndics(struct job *job, const struct value *above, cons
                                        : each.key;
         bool is_absent = value_is(each.value, VALUE_BOOL) && !each.value->boolean;
 
-        /* One that may yet come is taken off again by its list, which from further down may have come first.
-         */
+        /* One that may yet come is taken off by its list. From further down, that may have come first. */
         if (is_absent || (!above && value_is_none(each.value)))
             map_put(
                 job->unreached, name_of_syndic(job, id),
