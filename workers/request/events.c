@@ -43,7 +43,7 @@ static bool is_own_tag(struct bytes tag, const char *id)
 static bool may_fire(const char *tag, const char *id)
 {
     /* An empty line ends a tag on the bus, so a newline would let the rest pose as the data. */
-    if (!tag || !*tag || strchr(tag, '\n'))
+    if (!*tag || strchr(tag, '\n'))
         return false;
     for (size_t i = 0; i < COUNT_OF(reserved_tags); i++) {
         if (glob_matches(bytes_of(reserved_tags[i]), bytes_of(tag)))
@@ -63,7 +63,7 @@ static struct value *copy_to_show(struct arena *arena, const char *tag, const st
 
 static void forward(struct request *request, const char *tag, const struct value *data)
 {
-    if (!may_fire(tag, request->id) || !value_is(data, VALUE_MAP)) {
+    if (!tag || !may_fire(tag, request->id) || !value_is(data, VALUE_MAP)) {
         log_warning(
             "Dropped the event '%.200s' from %s: its tag is not the minion's to use, or its data is no map",
             tag ? tag : "", request_sender(request));
