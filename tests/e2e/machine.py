@@ -133,8 +133,9 @@ class BootedMachine(Machine):
         self.holder = subprocess.Popen(
             ["unshare", "--mount", "sh", "-ec", BOOT, "sh", layers, f"--bind={self.minion.root}", f"--bind-ro={BUILD}"],
             env=os.environ | {"groups": " ".join(self.groups)}, stdin=subprocess.DEVNULL)
-        [first] = until(lambda: [child for child in psutil.Process(self.holder.pid).children()
-                                 if child.name() == "systemd"], "the machine to boot")
+        # process_iter passes over a child that ends meanwhile, as the script's commands do.
+        [first] = until(lambda: [each for each in psutil.process_iter(["ppid", "name"])
+                                 if each.info == {"ppid": self.holder.pid, "name": "systemd"}], "the machine to boot")
         self.pid = first.pid
         self.minion.prefix = ["nsenter", f"--target={self.pid}", "--all"]
         until(lambda: self.sh("systemctl is-active scratch.target || true") == "active\n", "systemd to answer")
