@@ -112,10 +112,8 @@ struct value *mine_read(struct arena *arena, const struct config *config, const 
     struct value *found = NULL;
 
     if (reading.database &&
-        (!query->reader || minions_subject(reading.database, arena, query->reader, &reading.subject, err))) {
-        reading.subject.pillar_is_unknown = !reading.subject.pillar;
+        (!query->reader || minions_subject(reading.database, arena, query->reader, &reading.subject, err)))
         found = read_names(&reading, query->names, minions, err);
-    }
     database_close(reading.database);
     return found;
 }

@@ -109,7 +109,11 @@ bool minions_subject(struct database *database, struct arena *arena, const char 
                      struct target_subject *subject, struct error *err)
 {
     *subject = (struct target_subject){id};
-    return read_subject(database, arena, true, true, subject, err);
+
+    bool ok = read_subject(database, arena, true, true, subject, err);
+
+    subject->pillar_is_unknown = !subject->pillar;
+    return ok;
 }
 
 struct matching {
@@ -148,7 +152,7 @@ static bool open_data(struct matching *matching, const struct config *config, st
 {
     const struct target *target = matching->target;
 
-    if (!target_needs_grains(target) && !target_needs_pillar(target))
+    if (!target_needs_data(target))
         return true;
     matching->database = database_open_to_read(config, err);
     matching->indexed = target_top_keys(target, TARGET_GRAINS) && target_top_keys(target, TARGET_PILLAR);

@@ -385,6 +385,11 @@ bool target_needs_pillar(const struct target *target)
     return !target->top_keys[TARGET_PILLAR] || target->top_keys[TARGET_PILLAR]->count;
 }
 
+bool target_needs_data(const struct target *target)
+{
+    return target_needs_grains(target) || target_needs_pillar(target);
+}
+
 const struct value *target_top_keys(const struct target *target, enum target_data data)
 {
     return target->top_keys[data];

@@ -31,6 +31,7 @@ char target_type_letter(const char *type);
 /* Whether matching looks at more than the id. */
 bool target_needs_grains(const struct target *target);
 bool target_needs_pillar(const struct target *target);
+bool target_needs_data(const struct target *target); /* either of them */
 
 enum target_data {
     TARGET_GRAINS,

@@ -87,8 +87,11 @@ static struct value *fileserver_update(struct call *call)
 
     if (!server)
         return NULL;
-    if (unknown_remote(call, server))
-        return call_fail(call, "no gitfs remote is called '%s'", unknown_remote(call, server));
+
+    const char *unknown = unknown_remote(call, server);
+
+    if (unknown)
+        return call_fail(call, "no gitfs remote is called '%s'", unknown);
     for (struct git_remote *remote = fileserver_remotes(server); remote; remote = remote->next) {
         if (is_chosen(call, remote) && !git_fetch(remote, call->err))
             list_append_text(failures, call->err->text);

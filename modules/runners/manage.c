@@ -60,7 +60,7 @@ static struct value *those_down(struct call *call, struct job_order order, struc
 
     if (!target)
         return NULL;
-    if (!silent->count || !(target_needs_grains(target) || target_needs_pillar(target)))
+    if (!silent->count || !target_needs_data(target))
         return silent;
     order.tgt = silent;
     order.tgt_type = "list";
@@ -112,13 +112,14 @@ static struct value *manage_down(struct call *call)
 
     /* Those below a syndic have no key here. */
     const struct value *accepted = keys_list(call->arena, call->host->config, KEY_ACCEPTED, call->err);
-    struct value *own = value_list(call->arena);
+    struct value *own = value_map(call->arena);
 
-    for (size_t i = 0; accepted && i < down->count; i++) {
-        if (list_contains(accepted, down->items[i]))
-            list_append(own, down->items[i]);
-    }
-    return accepted && keyring_withdraw(call->host->config, own, call->err) ? down : NULL;
+    if (!accepted)
+        return NULL;
+    for (size_t i = 0; i < accepted->count; i++)
+        map_put(own, accepted->items[i], value_null());
+    return keyring_withdraw(call->host->config, sorted_ids(call->arena, down, own, true), call->err) ? down
+                                                                                                     : NULL;
 }
 
 static const char *standing_of(const char *version)

@@ -102,8 +102,8 @@ void job_order_narrow(struct arena *arena, const struct config *config, struct j
     if (target && strcmp(source.type, "nodegroup") == 0)
         source = (struct target_source){"compound", target_words(arena, &source, &err), source.delimiter};
 
-    bool is_by_data = target && (target_needs_grains(target) || target_needs_pillar(target));
-    const struct value *words = is_by_data ? target_restrict(arena, &source, ids, false) : NULL;
+    const struct value *words =
+        target && target_needs_data(target) ? target_restrict(arena, &source, ids, false) : NULL;
 
     order->tgt = words ? words : ids;
     order->tgt_type = words ? "compound" : "list";

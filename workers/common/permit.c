@@ -50,7 +50,7 @@ static const struct value *minions_meant(const struct walk *walk, const struct c
     const struct target *target = target_parse(walk->arena, &source, &unreadable);
     struct value *all = value_list(walk->arena);
 
-    if (!target || target_needs_grains(target) || target_needs_pillar(target) || config->order_masters)
+    if (!target || target_needs_data(target) || config->order_masters)
         return all;
 
     const struct value *ids = minions_matching(walk->arena, config, target, UNKNOWN_DATA_FAILS, &unreadable);

@@ -94,7 +94,7 @@ static const struct value *resolve(struct audience *audience, const struct reque
     map_set(job, "tgt", spelled_out);
     if (strcmp(source.type, "nodegroup") == 0)
         map_set_text(job, "tgt_type", "compound");
-    audience->is_by_data = target_needs_grains(target) || target_needs_pillar(target);
+    audience->is_by_data = target_needs_data(target);
     audience->recipients = value_list(arena);
     list_extend(audience->recipients, audience->expected);
     if (config->order_masters && !leave_out_syndics(audience, request, err))

@@ -54,11 +54,13 @@ static bool may_fire(const char *tag, const char *id)
 
 static struct value *copy_to_show(struct arena *arena, const char *tag, const struct value *data)
 {
+    if (strstr(tag, "salt/job/") || strstr(tag, "salt/run/"))
+        return reports_redact_arguments(arena, data);
+
     struct value *copy = value_map(arena);
 
     map_update(copy, data);
-    return strstr(tag, "salt/job/") || strstr(tag, "salt/run/") ? reports_redact_arguments(arena, copy)
-                                                                : copy;
+    return copy;
 }
 
 static void forward(struct request *request, const char *tag, const struct value *data)

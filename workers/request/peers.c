@@ -16,7 +16,6 @@
 /* A runner goes on after its caller has given up, since it may be halfway through a change. */
 static const double LONGEST_RUNNER = 3600;
 
-/* Salt's minions take an empty map for "no". */
 static void deny(struct request *request, const struct value *answer, const char *why)
 {
     log_warning("Denied %s to %s: %.500s", map_cstring(request->load, "cmd"), request_sender(request), why);
@@ -24,6 +23,7 @@ static void deny(struct request *request, const struct value *answer, const char
     request_answer(request, answer);
 }
 
+/* Salt's minions take an empty map for "no". */
 static void answer_nothing(struct request *request, const char *why)
 {
     deny(request, value_map(request->arena), why);

@@ -134,7 +134,7 @@ struct value *file_blockreplace(struct call *call)
         WORDS(arena, call_bytes(call, "content").len ? call_bytes(call, "content").data : NULL);
 
     list_extend(parts, accumulated_lines(call, path));
-    if (!parts->count && !sourced->count && value_is(map_get(call->host->state, "content"), VALUE_NULL))
+    if (!parts->count && !sourced->count && argument_is_blank(call, "content"))
         return call_fail(call, "the argument 'content' is blank. To empty the block, write ''");
 
     struct edit edit =
