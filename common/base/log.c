@@ -1,4 +1,5 @@
 #include "common/base/log.h"
+#include "common/base/clock.h"
 
 #include <bsd/string.h>
 #include <errno.h>
@@ -137,6 +138,16 @@ bool log_mute(bool muted)
 
     is_muted = muted;
     return former;
+}
+
+bool log_is_news(double *last_seen)
+{
+    static const double quiet_seconds = 60;
+    double now = clock_steady();
+    bool is_news = *last_seen == 0 || now - *last_seen > quiet_seconds;
+
+    *last_seen = now;
+    return is_news;
 }
 
 bool log_wanted(enum log_level level)

@@ -30,6 +30,8 @@ static void start_waiting(struct lane *lane)
         TAILQ_INSERT_TAIL(&lane->running, turn, link);
         lane->waiting_count--;
         lane->running_count++;
+        if (lane->starting)
+            lane->starting(turn->context);
         turn->task = task_start(lane->loop, turn->timeout, work_in_child, on_task_done, turn);
     }
 }
@@ -46,7 +48,7 @@ static void on_task_done(void *context, const struct value *result, const char *
     start_waiting(lane);
 }
 
-void lane_add(struct lane *lane, double timeout, task_work *work, task_done *done, void *context)
+struct lane_turn *lane_add(struct lane *lane, double timeout, task_work *work, task_done *done, void *context)
 {
     struct lane_turn *turn = xmalloc(sizeof *turn);
 
@@ -55,6 +57,18 @@ void lane_add(struct lane *lane, double timeout, task_work *work, task_done *don
     TAILQ_INSERT_TAIL(&lane->waiting, turn, link);
     lane->waiting_count++;
     start_waiting(lane);
+    return turn;
+}
+
+bool lane_drop(struct lane_turn *turn, const char *why)
+{
+    if (turn->task)
+        return false;
+    TAILQ_REMOVE(&turn->lane->waiting, turn, link);
+    turn->lane->waiting_count--;
+    turn->done(turn->context, NULL, why);
+    free(turn);
+    return true;
 }
 
 void lane_set_width(struct lane *lane, size_t width)

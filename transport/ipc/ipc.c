@@ -17,6 +17,7 @@ struct open_call {
     TAILQ_ENTRY(open_call) link;
     int64_t number;
     ipc_done *done;
+    void (*progress)(void *context, const struct value *news);
     void *context;
 };
 
@@ -49,6 +50,15 @@ static void finish_call(struct open_calls *calls, struct open_call *call, const 
     finished.done(finished.context, result, failure);
 }
 
+static void abandon(struct ipc_request *request)
+{
+    bool is_news = request->call && !request->is_abandoned;
+
+    request->is_abandoned |= is_news;
+    if (is_news && request->abandoned)
+        request->abandoned(request->abandoned_context);
+}
+
 static void disconnect(struct ipc *ipc, const char *why)
 {
     struct open_calls failed = TAILQ_HEAD_INITIALIZER(failed);
@@ -58,10 +68,12 @@ static void disconnect(struct ipc *ipc, const char *why)
 
     stream_free(ipc->stream);
     ipc->stream = NULL;
-    LIST_FOREACH(request, &ipc->requests, link)
-        request->from = NULL;
-    LIST_INIT(&ipc->requests);
     TAILQ_CONCAT(&failed, &ipc->calls, link); /* a callback may call again, on a new connection */
+    while ((request = LIST_FIRST(&ipc->requests))) {
+        LIST_REMOVE(request, link);
+        request->from = NULL;
+        abandon(request);
+    }
     TAILQ_FOREACH_SAFE(call, &failed, link, next)
         finish_call(&failed, call, NULL, why);
 }
@@ -99,12 +111,28 @@ static void take_reply(struct ipc *ipc, const struct value *frame)
 {
     const struct value *result = map_get(frame, "result");
     const char *failure = map_cstring(frame, "error");
+    const struct value *news = map_get(frame, "progress");
     int64_t number = call_number(frame);
     struct open_call *call;
 
     TAILQ_FOREACH(call, &ipc->calls, link) {
-        if (call->number == number) {
+        if (call->number != number)
+            continue;
+        if (!news)
             finish_call(&ipc->calls, call, result, result || failure ? failure : "the reply is empty");
+        else if (call->progress)
+            call->progress(call->context, news);
+        return;
+    }
+}
+
+static void take_abandon(struct ipc *ipc, int64_t number)
+{
+    struct ipc_request *request;
+
+    LIST_FOREACH(request, &ipc->requests, link) {
+        if (request->call == number) {
+            abandon(request);
             return;
         }
     }
@@ -169,7 +197,9 @@ static size_t on_data(void *owner, struct bytes input)
         take_request(ipc, arena, frame);
         return FRAME_HEADER + content.len;
     }
-    if (value_is(frame, VALUE_MAP))
+    if (map_get(frame, "abandon"))
+        take_abandon(ipc, call_number(frame));
+    else if (value_is(frame, VALUE_MAP))
         take_reply(ipc, frame);
     else
         stream_abort(ipc->stream, "a frame is malformed, too deeply nested or too large");
@@ -269,13 +299,39 @@ static void send_call(struct ipc *ipc, const char *op, const struct value *body,
     end_frame(ipc, out, begun);
 }
 
-void ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_done *done, void *context)
+static void send_about_call(struct ipc *ipc, int64_t number, const char *key, const struct value *value)
+{
+    struct buffer *out = stream_output(ipc->stream);
+    size_t begun = frame_begin(out);
+
+    msgpack_write_map_header(out, 2);
+    msgpack_write_text(out, "call");
+    msgpack_write(out, &(struct value){VALUE_INT, .integer = number});
+    msgpack_write_text(out, key);
+    msgpack_write(out, value);
+    end_frame(ipc, out, begun);
+}
+
+struct open_call *ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_done *done,
+                           void *context)
 {
     struct open_call *call = xmalloc(sizeof *call);
 
     *call = (struct open_call){.number = ++ipc->last_call, .done = done, .context = context};
     TAILQ_INSERT_TAIL(&ipc->calls, call, link);
     send_call(ipc, op, body, call->number);
+    return call;
+}
+
+void ipc_on_progress(struct open_call *call, void (*progress)(void *context, const struct value *news))
+{
+    call->progress = progress;
+}
+
+void ipc_abandon(struct ipc *ipc, const struct open_call *call)
+{
+    if (ipc->stream)
+        send_about_call(ipc, call->number, "abandon", value_bool(true));
 }
 
 void ipc_tell(struct ipc *ipc, const char *op, const struct value *body)
@@ -310,19 +366,18 @@ void ipc_flush(struct ipc *ipc)
         stream_flush(ipc->stream);
 }
 
+void ipc_progress(struct ipc_request *request, const struct value *news)
+{
+    if (!request->from || !request->call)
+        return;
+    send_about_call(request->from, request->call, "progress", news);
+    ipc_flush(request->from);
+}
+
 static void end_request(struct ipc_request *request, const char *outcome, const struct value *value)
 {
-    if (request->from && request->call && ensure_connected(request->from)) {
-        struct buffer *out = stream_output(request->from->stream);
-        size_t begun = frame_begin(out);
-
-        msgpack_write_map_header(out, 2);
-        msgpack_write_text(out, "call");
-        msgpack_write(out, value_int(request->arena, request->call));
-        msgpack_write_text(out, outcome);
-        msgpack_write(out, value);
-        end_frame(request->from, out, begun);
-    }
+    if (request->from && request->call && ensure_connected(request->from))
+        send_about_call(request->from, request->call, outcome, value);
     if (request->from)
         LIST_REMOVE(request, link);
     arena_free(request->arena);

@@ -1,6 +1,7 @@
 /*
  * Calls between Brine's processes. A frame is a 4-byte big-endian length and a msgpack map: {op, body, call?}
- * one way, {call, result} or {call, error} back. Either end of a connection may call the other.
+ * one way, {call, result} or {call, error} back. Either end of a connection may call the other. While a call
+ * is open, its caller may send {call, abandon}, and the other end {call, progress}.
  */
 #pragma once
 
@@ -12,6 +13,7 @@
 #include "transport/ipc/endpoint.h"
 
 struct ipc;
+struct open_call;
 struct stream;
 
 /* End each one exactly once, now or later, with ipc_reply or ipc_refuse. That frees it and its arena. */
@@ -19,7 +21,11 @@ struct ipc_request {
     struct arena *arena;
     const char *op;
     const struct value *body;
-    struct ipc *from; /* NULL once the caller has gone */
+    struct ipc *from;  /* NULL once the caller has gone */
+    bool is_abandoned; /* the caller has gone, or has said that it wants no result */
+    /* Its server may set these, to hear of that. The request is still to be ended. */
+    void (*abandoned)(void *context);
+    void *abandoned_context;
 
     int64_t call;
     LIST_ENTRY(ipc_request) link;
@@ -48,8 +54,16 @@ void ipc_when_gone(struct ipc *ipc, void (*gone)(void *context), void *context);
 /* Its open calls fail at once. Takes NULL. */
 void ipc_free(struct ipc *ipc);
 
-/* A call in flight when the connection breaks fails, and may or may not have had its effect. */
-void ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_done *done, void *context);
+/*
+ * A call in flight when the connection breaks fails, and may or may not have had its effect. In `done`,
+ * ipc_is_connected tells that from a refusal. The result lasts until `done` is called.
+ */
+struct open_call *ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_done *done,
+                           void *context);
+/* `progress` gets the call's context, and what the other end gives to ipc_progress. */
+void ipc_on_progress(struct open_call *call, void (*progress)(void *context, const struct value *news));
+/* Tells the other end that the result is no longer wanted. `done` is still called. */
+void ipc_abandon(struct ipc *ipc, const struct open_call *call);
 /* A call whose outcome is not wanted. */
 void ipc_tell(struct ipc *ipc, const char *op, const struct value *body);
 bool ipc_is_connected(const struct ipc *ipc);
@@ -71,6 +85,8 @@ void ipc_set_terms(struct ipc *ipc, const struct ipc_terms *terms);
 /* NULL while there is no connection. */
 struct stream *ipc_stream(const struct ipc *ipc);
 
+/* Only to a caller on a loop. It goes out at once, so the caller has it even if this process then dies. */
+void ipc_progress(struct ipc_request *request, const struct value *news);
 /* `result` may be NULL, for None. */
 void ipc_reply(struct ipc_request *request, const struct value *result);
 void ipc_refuse(struct ipc_request *request, const char *format, ...) PRINTF_LIKE(2, 3);

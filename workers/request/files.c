@@ -92,7 +92,7 @@ static void serve_files(struct request *request)
     if (reply)
         request_answer(request, reply);
     else if (err.code == EWOULDBLOCK)
-        slow_run(request, LONGEST_HASH_SECONDS, answer_in_child, on_answered);
+        slow_run(request, SLOW_HASH, LONGEST_HASH_SECONDS, answer_in_child, on_answered);
     else
         request_fail_openly(request, err.text);
 }

@@ -144,7 +144,7 @@ bool request_main(struct worker *self, struct error *err)
     handler->cluster = self->config->cluster_id ? handler->store : NULL;
     handler->events = event_sender_new(self->loop, self->config);
     worker_report_total(self, "refused", &handler->refused);
-    handler->slow = slow_lane_new(self);
+    handler->slow = slow_lanes_new(self);
     handler->files = files_new(self->config);
     worker_on_reload(self, on_reload, handler);
     desk.dispatcher = ipc_dial(self->loop, self->config, ENDPOINT_HANDLERS, &service, &desk);
@@ -152,7 +152,7 @@ bool request_main(struct worker *self, struct error *err)
 
     bool ok = worker_run(self, err);
 
-    slow_lane_free(handler->slow);
+    slow_lanes_free(handler->slow);
     files_free(handler->files);
     ipc_free(handler->gate);
     ipc_free(handler->store);

@@ -239,7 +239,7 @@ static void serve_minion_runner(struct request *request)
 
     if (permit(config, &(struct caller){request->id, rules_of_peer(request->arena, config, request->id)},
                &deed, &err))
-        slow_run(request, LONGEST_RUNNER, run_runner, on_runner_done);
+        slow_run(request, SLOW_RUNNER, LONGEST_RUNNER, run_runner, on_runner_done);
     else
         deny(request, runner_answer(request->arena, request, value_map(request->arena), 1),
              "the option peer_run does not allow it that runner");

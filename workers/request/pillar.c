@@ -153,7 +153,7 @@ static struct value *compile(const struct request *request, struct arena *arena,
 static void serve_pillar(struct request *request)
 {
     map_set_text(map_get(request->load, "grains"), "id", request->id);
-    slow_run(request, LONGEST_COMPILE, compile, on_compiled);
+    slow_run(request, SLOW_PILLAR, LONGEST_COMPILE, compile, on_compiled);
 }
 
 const struct request_kind pillar_requests[] = {

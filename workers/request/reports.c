@@ -172,7 +172,7 @@ static void serve_revoke_auth(struct request *request)
     const struct config *config = request->handler->config;
 
     if (config->allow_minion_key_revoke)
-        slow_run(request, config->publish_timeout, withdraw_key, on_key_withdrawn);
+        slow_run(request, SLOW_KEY, config->publish_timeout, withdraw_key, on_key_withdrawn);
     else
         on_key_withdrawn(request, NULL, "allow_minion_key_revoke is False");
 }

@@ -44,6 +44,11 @@ void request_answer(struct request *request, const struct value *result)
         request_answer_as_is(request, reply);
 }
 
+void request_report_stage(struct request *request, enum request_stage stage)
+{
+    ipc_progress(request->routed, value_int(request->arena, stage));
+}
+
 const char *request_new_jid(const struct request *request)
 {
     return secrets_new_jid(request->arena, request->handler->config, request->handler->worker->index);
@@ -74,7 +79,8 @@ void request_fail(struct request *request, const char *format, ...)
     va_start(arguments, format);
     const char *why = arena_vprintf(request->arena, format, arguments);
     va_end(arguments);
-    log_error("Cannot serve a request from %s: %s", request_sender(request), why);
+    log_write(request->routed->is_abandoned ? LEVEL_INFO : LEVEL_ERROR, "Cannot serve a request from %s: %s",
+              request_sender(request), why);
     end_badly(request, why, "the master could not serve the request; its log says why");
 }
 

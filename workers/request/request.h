@@ -6,6 +6,7 @@
 #include "supervisor/worker.h"
 #include "transport/ipc/event.h"
 #include "transport/ipc/ipc.h"
+#include "workers/common/routing.h"
 
 /* What a handler has for all its requests. */
 struct handler {
@@ -21,7 +22,7 @@ struct handler {
     struct ipc *gate;
     struct ipc *cluster; /* NULL outside one. It is `store` too, and speaks for the stores of all members */
     struct event_sender *events;
-    struct slow_lane *slow;
+    struct slow_lanes *slow;
     struct files *files;
     size_t refused;
 };
@@ -70,6 +71,8 @@ void request_refuse(struct request *request, const char *format, ...) PRINTF_LIK
 
 /* A caller is not known, or may not. `why` starts as transport/client/gate.h has it. */
 void request_deny(struct request *request, const char *why);
+
+void request_report_stage(struct request *request, enum request_stage stage);
 
 /* An id for a job that this handler makes. */
 const char *request_new_jid(const struct request *request);

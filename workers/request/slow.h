@@ -1,15 +1,30 @@
-/* Slow requests run in children, a few at a time, so that they hold up only each other. */
+/* Slow requests run in children, a few of each kind at a time, so that they hold up only their own kind. */
 #pragma once
 
 #include "workers/request/request.h"
+
+enum slow_kind {
+    SLOW_PILLAR,
+    SLOW_TOPS,
+    SLOW_HASH,
+    SLOW_CHECKOUT,
+    SLOW_LOOKUP,
+    SLOW_RUNNER,
+    SLOW_KEY,
+    SLOW_KINDS,
+};
 
 /* Runs in the child. It may read the request, but must not use the handler's connections. */
 typedef struct value *slow_work(const struct request *request, struct arena *arena, struct error *err);
 /* Runs in the handler, and ends the request. `result` is NULL on failure, and lasts only for this call. */
 typedef void slow_done(struct request *request, const struct value *result, const char *failure);
 
-NEVER_NULL struct slow_lane *slow_lane_new(struct worker *worker);
-/* Its requests fail. */
-void slow_lane_free(struct slow_lane *slow);
+NEVER_NULL struct slow_lanes *slow_lanes_new(struct worker *worker);
+/* Their requests fail. */
+void slow_lanes_free(struct slow_lanes *slow);
 
-void slow_run(struct request *request, double timeout, slow_work *work, slow_done *done);
+/*
+ * It fails unstarted if its sender goes while it waits. Once started it is finished, or a hash or a checkout
+ * that outlasts its senders' time-outs would never be done.
+ */
+void slow_run(struct request *request, enum slow_kind kind, double timeout, slow_work *work, slow_done *done);

@@ -73,7 +73,7 @@ static void serve_tops(struct request *request)
     else if (!request->id)
         request_refuse(request, "it asks for master_tops without proving its id");
     else
-        slow_run(request, LONGEST_TOPS_SECONDS, gather_tops, on_tops_gathered);
+        slow_run(request, SLOW_TOPS, LONGEST_TOPS_SECONDS, gather_tops, on_tops_gathered);
 }
 
 const struct request_kind state_requests[] = {
