@@ -1,8 +1,7 @@
 /* What the master's file server has, and fetching its git remotes. */
-#include "common/base/file.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
-#include "store/files/git/repository.h"
+#include "store/files/git/fetch.h"
 #include "store/files/server.h"
 
 static struct fileserver *server_for(struct call *call)
@@ -29,7 +28,8 @@ static struct value *list(struct call *call, enum listing kind)
 {
     struct fileserver *server = server_for(call);
 
-    return server ? fileserver_list(server, call->arena, call_cstring(call, "saltenv"), kind, "", call->err)
+    return server ? fileserver_list(server, call->arena, call_cstring(call, "saltenv"), kind, "", BLOCKING,
+                                    call->err)
                   : NULL;
 }
 
@@ -109,7 +109,7 @@ static struct value *fileserver_clear_cache(struct call *call)
     if (!fileserver_remotes(server))
         return value_text(call->arena, "No cache was cleared");
     for (struct git_remote *remote = fileserver_remotes(server); remote; remote = remote->next) {
-        if (!folder_remove(remote->folder, call->err))
+        if (!git_clear_cache(remote, call->err))
             return NULL;
     }
 

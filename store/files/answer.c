@@ -3,18 +3,23 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "common/base/file.h"
 #include "common/format/gzip.h"
 #include "common/format/msgpack.h"
 #include "common/value/print.h"
 #include "store/files/hash.h"
 #include "store/files/url.h"
 
+enum {
+    MOST_QUICKLY_COMPRESSED = 256 * 1024,
+};
+
 struct question {
     struct fileserver *server;
     struct arena *arena;
     const struct value *load;
     struct error *err;
-    bool is_impatient;
+    enum slow_step *slow; /* NULL if it may take long */
 };
 
 const char *const answer_listing_commands[] = {
@@ -25,23 +30,58 @@ const char *const answer_listing_commands[] = {
 };
 
 /* An environment may come as a number. One that is no name at all becomes "", which has no files. */
-static const char *asked_saltenv(const struct question *question)
+static const char *given_saltenv(struct arena *arena, const struct value *load)
 {
-    const struct value *saltenv = map_get(question->load, "saltenv");
+    const struct value *saltenv = map_get(load, "saltenv");
 
     if (value_is_none(saltenv))
         return "base";
-    return saltenv->type < VALUE_TEXT || value_cstring(saltenv) ? value_str(question->arena, saltenv) : "";
+    return saltenv->type < VALUE_TEXT || value_cstring(saltenv) ? value_str(arena, saltenv) : "";
+}
+
+static struct salt_url asked_url(struct arena *arena, const struct value *load)
+{
+    const char *path = map_cstring(load, "path");
+
+    return salt_url_parse(arena, path ? path : "", given_saltenv(arena, load));
+}
+
+const char *answer_saltenv(struct arena *arena, const struct value *load)
+{
+    return asked_url(arena, load).saltenv;
+}
+
+static enum blocking blocking_of(const struct question *question)
+{
+    return question->slow ? NONBLOCKING : BLOCKING;
+}
+
+static bool may_take_long(const struct question *question, enum slow_step step)
+{
+    if (!question->slow)
+        return true;
+    *question->slow = step;
+    return error_set(question->err, "the request cannot be answered at once");
+}
+
+/* After the file server has failed. */
+static void note_slow_step(const struct question *question)
+{
+    if (question->slow && question->err->code == EWOULDBLOCK)
+        *question->slow = STEP_CHECKOUT;
+    else if (question->slow && question->err->code == E2BIG)
+        *question->slow = STEP_LISTING;
 }
 
 /* A missing file is no failure: it leaves `file` without a name. */
 static bool open_asked(const struct question *question, struct served_file *file)
 {
-    const char *path = map_cstring(question->load, "path");
-    struct salt_url url = salt_url_parse(question->arena, path ? path : "", asked_saltenv(question));
+    struct salt_url url = asked_url(question->arena, question->load);
 
-    if (fileserver_open(question->server, question->arena, url.saltenv, url.name, file, question->err))
+    if (fileserver_open(question->server, question->arena, url.saltenv, url.name, blocking_of(question), file,
+                        question->err))
         return true;
+    note_slow_step(question);
     *file = (struct served_file){0};
     return question->err->code == ENOENT;
 }
@@ -82,6 +122,8 @@ static struct value *answer_chunk(const struct question *question, const struct 
     map_set(reply, "data", chunk);
     map_set_text(reply, "dest", servable ? file->name : "");
     if (chunk->text.len && value_is(level, VALUE_INT) && level->integer) {
+        if (chunk->text.len > MOST_QUICKLY_COMPRESSED && !may_take_long(question, STEP_COMPRESSION))
+            return NULL;
         map_set(reply, "data", value_bytes(arena, gzip_compress(arena, chunk->text, level->integer)));
         map_set_int(reply, "gzip", level->integer);
     }
@@ -97,28 +139,27 @@ static bool minions_copy_differs(const struct question *question, const struct s
     return value_is(held, VALUE_INT) && held->integer != file->status.st_size;
 }
 
-static bool may_take_long(const struct question *question, const struct served_file *file)
-{
-    errno = EWOULDBLOCK;
-    return !question->is_impatient || error_errno(question->err, "cannot hash %s at once", file->path);
-}
-
 static struct value *answer_hash(const struct question *question, const struct served_file *file)
 {
     if (!file->name)
         return value_text(question->arena, "");
 
-    const char *algorithm = fileserver_config(question->server)->hash_type;
+    const struct config *config = fileserver_config(question->server);
+    const char *algorithm = config->hash_type;
     bool takes_long = hash_takes_long(&file->status, algorithm);
     struct value *reply = value_map(question->arena);
 
     map_set_text(reply, "hash_type", algorithm);
     if (takes_long && minions_copy_differs(question, file))
         return reply;
-    if (takes_long && !may_take_long(question, file))
+    if (takes_long && !may_take_long(question, STEP_HASH))
         return NULL;
 
-    const char *hex = hash_of_open_file(question->arena, file->fd, algorithm, question->err);
+    const char *hex =
+        takes_long && config->role == ROLE_MASTER
+            ? hash_once(question->arena, file->fd, algorithm,
+                        path_join(question->arena, config->sock_dir, "file_hashes"), question->err)
+            : hash_of_open_file(question->arena, file->fd, algorithm, question->err);
 
     if (!hex)
         return NULL;
@@ -132,7 +173,7 @@ static struct value *answer_keyed_hash(const struct question *question, const st
 
     if (!file->name)
         return value_text(question->arena, "");
-    if (!may_take_long(question, file))
+    if (!may_take_long(question, STEP_HASH))
         return NULL;
 
     const char *hex =
@@ -179,6 +220,18 @@ static struct value *answer_place(const struct question *question, const struct 
     return reply;
 }
 
+static struct value *answer_listing(const struct question *question, enum listing kind)
+{
+    const char *saltenv = answer_saltenv(question->arena, question->load);
+    const char *prefix = map_cstring(question->load, "prefix");
+    struct value *names = fileserver_list(question->server, question->arena, saltenv, kind,
+                                          prefix ? prefix : "", blocking_of(question), question->err);
+
+    if (!names)
+        note_slow_step(question);
+    return names;
+}
+
 static const struct {
     const char *command;
     struct value *(*answer)(const struct question *question, const struct served_file *file);
@@ -191,20 +244,21 @@ static const struct {
 };
 
 struct value *answer_file_request(struct fileserver *server, struct arena *arena, const struct value *load,
-                                  enum patience patience, struct error *err)
+                                  enum slow_step *slow, struct error *err)
 {
-    const struct question question = {server, arena, load, err, patience == ANSWER_AT_ONCE};
+    const struct question question = {server, arena, load, err, slow};
     const struct value *command = map_get(load, "cmd");
-    const char *prefix = map_cstring(load, "prefix");
     struct served_file file;
 
+    if (slow)
+        *slow = STEP_NONE;
     for (size_t i = 0; i < COUNT_OF(about_one_file); i++) {
         if (value_is_text(command, about_one_file[i].command))
             return open_asked(&question, &file) ? about_one_file[i].answer(&question, &file) : NULL;
     }
     for (enum listing kind = LISTING_FILES; kind <= LISTING_LINKS; kind++) {
         if (value_is_text(command, answer_listing_commands[kind]))
-            return fileserver_list(server, arena, asked_saltenv(&question), kind, prefix ? prefix : "", err);
+            return answer_listing(&question, kind);
     }
     if (value_is_text(command, "_file_envs"))
         return fileserver_environments(server, arena, err);

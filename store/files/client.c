@@ -10,7 +10,7 @@
 #include "crypto/digest.h"
 #include "store/files/answer.h"
 #include "store/files/cache.h"
-#include "store/files/git/repository.h"
+#include "store/files/git/fetch.h"
 #include "store/files/hash.h"
 #include "transport/client/uplink.h"
 #include "transport/ipc/ask.h"
@@ -61,8 +61,7 @@ static struct fileserver *local_server(struct host *host, struct error *err)
 static struct value *ask(struct host *host, struct arena *arena, struct value *load, struct error *err)
 {
     if (is_local(host))
-        return local_server(host, err) ? answer_file_request(host->files, arena, load, ANSWER_AT_LENGTH, err)
-                                       : NULL;
+        return local_server(host, err) ? answer_file_request(host->files, arena, load, NULL, err) : NULL;
 
     struct value *reply = uplink_ask(host->uplink, arena, load, err);
 
@@ -331,7 +330,7 @@ static bool read_local(struct fileserver *server, struct arena *arena, struct sa
 {
     struct arena *scratch = arena_new(); /* so that the file is closed at once */
     struct served_file file;
-    bool ok = fileserver_open(server, scratch, url.saltenv, url.name, &file, err) &&
+    bool ok = fileserver_open(server, scratch, url.saltenv, url.name, BLOCKING, &file, err) &&
               root_read(arena, &file, content, err);
 
     arena_free(scratch);

@@ -22,6 +22,7 @@ static struct remembered {
     struct stat status;
     char algorithm[sizeof "sha512"];
     char hex[2 * 64 + 1];
+    bool is_settled;
 } remembered[REMEMBERED_FILES];
 static const struct remembered *latest;
 
@@ -30,11 +31,17 @@ static struct remembered *slot_of(const struct stat *status)
     return &remembered[status->st_ino % REMEMBERED_FILES];
 }
 
+static bool describes(const struct remembered *entry, const struct stat *status, const char *algorithm)
+{
+    return file_same(&entry->status, status) &&
+           strncmp(entry->algorithm, algorithm, sizeof entry->algorithm) == 0;
+}
+
 static const char *recall(const struct stat *status, const char *algorithm)
 {
     const struct remembered *slot = slot_of(status);
 
-    return file_same(&slot->status, status) && strcmp(slot->algorithm, algorithm) == 0 ? slot->hex : NULL;
+    return describes(slot, status, algorithm) ? slot->hex : NULL;
 }
 
 bool hash_takes_long(const struct stat *status, const char *algorithm)
@@ -76,26 +83,81 @@ const char *hash_afresh(int fd, struct digest *digest, struct error *err)
     return NULL;
 }
 
+static bool make_entry(struct arena *arena, int fd, const struct stat *status, const char *algorithm,
+                       struct remembered *entry, struct error *err)
+{
+    bool is_settled = status->st_ctime + SETTLING_SECONDS <= time(NULL);
+    const char *hex = hash_afresh(fd, digest_new(arena, algorithm, err), err);
+
+    if (!hex)
+        return false;
+    memset(entry, 0, sizeof *entry);
+    entry->status = *status;
+    entry->is_settled = is_settled;
+    snprintf(entry->algorithm, sizeof entry->algorithm, "%s", algorithm);
+    snprintf(entry->hex, sizeof entry->hex, "%s", hex);
+    return true;
+}
+
+/* Returns its hash. */
+static const char *remember(struct arena *arena, const struct remembered *entry)
+{
+    if (entry->is_settled) {
+        *slot_of(&entry->status) = *entry;
+        latest = slot_of(&entry->status);
+    }
+    return arena_printf(arena, "%.*s", (int)sizeof entry->hex, entry->hex);
+}
+
 const char *hash_of_open_file(struct arena *arena, int fd, const char *algorithm, struct error *err)
 {
+    struct remembered entry;
     struct stat status;
 
-    if (fstat(fd, &status) == -1 || status.st_size <= READ_BYTES ||
-        status.st_ctime + SETTLING_SECONDS > time(NULL))
+    if (fstat(fd, &status) == -1 || status.st_size <= READ_BYTES)
         return hash_afresh(fd, digest_new(arena, algorithm, err), err);
-
     if (recall(&status, algorithm))
         return arena_copy(arena, bytes_of(recall(&status, algorithm)));
+    return make_entry(arena, fd, &status, algorithm, &entry, err) ? remember(arena, &entry) : NULL;
+}
 
-    const char *hex = hash_afresh(fd, digest_new(arena, algorithm, err), err);
-    struct remembered *slot = slot_of(&status);
+/* The table has the same slots as the memory. A hash that was under way will do even if not settled. */
+static const char *hash_by_table(struct arena *arena, int fd, const struct stat *status,
+                                 const char *algorithm, int table, struct error *err)
+{
+    struct remembered entry;
+    struct flock slot = {.l_type = F_WRLCK,
+                         .l_start = (slot_of(status) - remembered) * (off_t)sizeof entry,
+                         .l_len = sizeof entry};
+    bool is_under_way = fcntl(table, F_OFD_SETLK, &slot) == -1;
 
-    if (hex) {
-        slot->status = status;
-        snprintf(slot->algorithm, sizeof slot->algorithm, "%s", algorithm);
-        snprintf(slot->hex, sizeof slot->hex, "%s", hex);
-        latest = slot;
+    if (is_under_way && fcntl(table, F_OFD_SETLKW, &slot) == -1)
+        return hash_of_open_file(arena, fd, algorithm, err);
+    if (pread(table, &entry, sizeof entry, slot.l_start) == sizeof entry &&
+        describes(&entry, status, algorithm) && (entry.is_settled || is_under_way))
+        return remember(arena, &entry);
+    if (!make_entry(arena, fd, status, algorithm, &entry, err))
+        return NULL;
+    /* Half an entry would give this file another's hash. */
+    if (pwrite(table, &entry, sizeof entry, slot.l_start) != sizeof entry && ftruncate(table, 0) == -1) {
+        error_format_errno(err, "cannot write the table of hashes");
+        return NULL;
     }
+    return remember(arena, &entry);
+}
+
+const char *hash_once(struct arena *arena, int fd, const char *algorithm, const char *table,
+                      struct error *err)
+{
+    struct stat status;
+    int opened = fstat(fd, &status) == 0 ? open(table, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600) : -1;
+
+    if (opened == -1)
+        return hash_of_open_file(arena, fd, algorithm, err);
+
+    const char *hex = hash_by_table(arena, fd, &status, algorithm, opened, err);
+
+    close(opened);
     return hex;
 }
 

@@ -9,6 +9,12 @@
 
 /* In hex, of the regular file that `fd` is open on. A large file is read again only when it has changed. */
 const char *hash_of_open_file(struct arena *arena, int fd, const char *algorithm, struct error *err);
+/*
+ * The same, for one of several processes that may want it at once: one reads the file, and the others wait
+ * for it to put the hash in the file `table`.
+ */
+const char *hash_once(struct arena *arena, int fd, const char *algorithm, const char *table,
+                      struct error *err);
 /* Takes NULL, for a digest that could not be made. */
 const char *hash_afresh(int fd, struct digest *digest, struct error *err);
 /* For a missing file, or one that is not regular, err->code is ENOENT. */

@@ -17,6 +17,7 @@ struct walk {
     struct bytes prefix;
     struct value *found; /* by name */
     struct error *err;
+    size_t entries_left;
     bool has_failed;
 };
 
@@ -48,6 +49,12 @@ static bool missing(const char *name, struct error *err)
     return error_errno(err, "%s", name);
 }
 
+static bool check_not_removed(const struct root *root, struct error *err)
+{
+    return !root->is_checkout || folder_exists(root->folder) ||
+           error_set(err, "the checkout %s was removed while it was read", root->folder);
+}
+
 static void close_file(void *fd)
 {
     close(*(int *)fd);
@@ -69,7 +76,8 @@ static bool open_in(const struct root *root, struct arena *arena, const char *na
 
     *fd = beneath_open(root->folder, within, O_RDONLY | O_NONBLOCK, root->links); /* a FIFO must not block */
     if (*fd == -1 && errno == ENOENT)
-        return (root->is_absent || root->links != LINKS_TRUSTED ||
+        return check_not_removed(root, err) &&
+               (root->is_absent || root->links != LINKS_TRUSTED ||
                 seen_roots_check_way(root->config, path, err)) &&
                missing(name, err);
     if (*fd == -1) {
@@ -254,6 +262,11 @@ static const struct dirent *next_entry(struct walk *walk, DIR *folder, const cha
 
     if (!entry && errno)
         fail_to_list(walk, name, strerror(errno));
+    if (entry && !walk->entries_left--) {
+        fail_to_list(walk, name, "it has too many entries");
+        walk->err->code = E2BIG;
+        return NULL;
+    }
     return entry;
 }
 
@@ -310,12 +323,21 @@ static void walk_root(struct walk *walk)
 struct value *root_list(const struct root *roots, struct arena *arena, enum listing kind, const char *prefix,
                         struct error *err)
 {
-    struct walk walk = {roots, arena, kind, bytes_of(prefix + strspn(prefix, "/")), value_map(arena), err};
+    return root_list_at_most(roots, arena, kind, prefix, SIZE_MAX, err);
+}
+
+struct value *root_list_at_most(const struct root *roots, struct arena *arena, enum listing kind,
+                                const char *prefix, size_t most, struct error *err)
+{
+    struct walk walk = {roots, arena, kind, bytes_of(prefix + strspn(prefix, "/")), value_map(arena),
+                        err,   most};
 
     while (bytes_ends_with(walk.prefix, BYTES("/")))
         walk.prefix.len--;
-    for (; walk.root && !walk.has_failed; walk.root = walk.root->next)
+    for (; walk.root && !walk.has_failed; walk.root = walk.root->next) {
         walk_root(&walk);
+        walk.has_failed = walk.has_failed || (!walk.root->fault && !check_not_removed(walk.root, err));
+    }
     if (walk.has_failed)
         return NULL;
     if (kind == LISTING_LINKS)

@@ -18,7 +18,14 @@ struct root {
         *config;       /* to miss what was mounted in it, or linked into it (seen_roots.h); or NULL */
     const char *fault; /* why what it holds cannot be known: whatever reaches it fails; or NULL */
     bool is_absent;    /* it was never there, which is no fault */
+    bool is_checkout;  /* `folder` may be removed while it is read, and that is a fault */
     struct root *next;
+};
+
+/* Whether a call may take long. A request handler's loop must not. */
+enum blocking {
+    BLOCKING,
+    NONBLOCKING,
 };
 
 /* A regular file, open for as long as its arena lives. */
@@ -46,5 +53,8 @@ enum listing {
 /* The names that start with `prefix` in the chain of `roots`, sorted. It fails rather than leave one out. */
 struct value *root_list(const struct root *roots, struct arena *arena, enum listing kind, const char *prefix,
                         struct error *err);
+/* The same, but it fails with E2BIG rather than read more than `most` entries of directories. */
+struct value *root_list_at_most(const struct root *roots, struct arena *arena, enum listing kind,
+                                const char *prefix, size_t most, struct error *err);
 /* Whether any of the chain is there, or has been. */
 bool root_any_known(const struct root *roots);

@@ -10,13 +10,15 @@ struct backend {
     const char *name;
     const char *alias;
     bool (*start)(struct fileserver *server, struct arena *arena, struct error *err);
-    bool (*roots)(struct fileserver *server, struct arena *arena, const char *saltenv, struct root **roots,
-                  struct error *err);
+    bool (*roots)(struct fileserver *server, struct arena *arena, const char *saltenv, enum blocking blocking,
+                  struct root **roots, struct error *err);
     struct value *(*environments)(struct fileserver *server, struct arena *arena, struct error *err);
 };
 
 enum {
     BACKEND_COUNT = 2,
+    /* A few milliseconds' worth. */
+    MOST_QUICK_ENTRIES = 5000,
 };
 
 struct fileserver {
@@ -38,7 +40,7 @@ static bool start_folders(struct fileserver *server, struct arena *arena, struct
 }
 
 static bool roots_of_folders(struct fileserver *server, struct arena *arena, const char *saltenv,
-                             struct root **roots, UNUSED struct error *err)
+                             UNUSED enum blocking blocking, struct root **roots, UNUSED struct error *err)
 {
     *roots = folders_roots(arena, server->config, server->config->file_roots, saltenv, &server->like);
     return true;
@@ -63,9 +65,9 @@ static bool start_git(struct fileserver *server, struct arena *arena, struct err
 }
 
 static bool roots_of_git(struct fileserver *server, struct arena *arena, const char *saltenv,
-                         struct root **roots, struct error *err)
+                         enum blocking blocking, struct root **roots, struct error *err)
 {
-    return gitfs_roots(server->remotes, arena, saltenv, roots, err);
+    return gitfs_roots(server->remotes, arena, saltenv, blocking, roots, err);
 }
 
 static struct value *environments_of_git(struct fileserver *server, struct arena *arena, struct error *err)
@@ -139,12 +141,12 @@ struct git_remote *fileserver_remotes(const struct fileserver *server)
 }
 
 bool fileserver_open(struct fileserver *server, struct arena *arena, const char *saltenv, const char *name,
-                     struct served_file *file, struct error *err)
+                     enum blocking blocking, struct served_file *file, struct error *err)
 {
     for (size_t i = 0; i < server->count; i++) {
         struct root *roots;
 
-        if (!server->backends[i]->roots(server, arena, saltenv, &roots, err))
+        if (!server->backends[i]->roots(server, arena, saltenv, blocking, &roots, err))
             return false;
         if (root_open(roots, arena, name, file, err)) {
             file->backend = server->backends[i]->name;
@@ -158,13 +160,14 @@ bool fileserver_open(struct fileserver *server, struct arena *arena, const char 
 }
 
 struct value *fileserver_list(struct fileserver *server, struct arena *arena, const char *saltenv,
-                              enum listing kind, const char *prefix, struct error *err)
+                              enum listing kind, const char *prefix, enum blocking blocking,
+                              struct error *err)
 {
     struct root *roots = NULL;
     struct root **end = &roots;
 
     for (size_t i = 0; i < server->count; i++) {
-        if (!server->backends[i]->roots(server, arena, saltenv, end, err))
+        if (!server->backends[i]->roots(server, arena, saltenv, blocking, end, err))
             return NULL;
         while (*end)
             end = &(*end)->next;
@@ -172,9 +175,18 @@ struct value *fileserver_list(struct fileserver *server, struct arena *arena, co
     /* Minions ask for base, and for each name in file_roots, whether or not a site has files there. */
     if (root_any_known(roots) || strcmp(saltenv, "base") == 0 ||
         folders_name(arena, server->config->file_roots, saltenv))
-        return root_list(roots, arena, kind, prefix, err);
+        return root_list_at_most(roots, arena, kind, prefix,
+                                 blocking == BLOCKING ? SIZE_MAX : MOST_QUICK_ENTRIES, err);
     error_format(err, FILESERVER_NO_ENVIRONMENT, saltenv);
     return NULL;
+}
+
+bool fileserver_check_out(struct fileserver *server, struct arena *arena, const char *saltenv,
+                          struct error *err)
+{
+    struct root *roots;
+
+    return gitfs_roots(server->remotes, arena, saltenv, BLOCKING, &roots, err);
 }
 
 struct value *fileserver_environments_by_backend(struct fileserver *server, struct arena *arena,

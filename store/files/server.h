@@ -15,12 +15,22 @@ struct fileserver *fileserver_new(struct arena *arena, const struct config *conf
                                   const struct value *chosen, struct error *err);
 const struct config *fileserver_config(const struct fileserver *server);
 
-/* For a missing file or environment, err->code is ENOENT. */
+/*
+ * For a missing file or environment, err->code is ENOENT. If NONBLOCKING, this and the next fail with
+ * EWOULDBLOCK until the environment has been checked out.
+ */
 bool fileserver_open(struct fileserver *server, struct arena *arena, const char *saltenv, const char *name,
-                     struct served_file *file, struct error *err);
-/* An unknown environment is an error, as is whatever would leave the list incomplete. */
+                     enum blocking blocking, struct served_file *file, struct error *err);
+/*
+ * An unknown environment is an error, as is whatever would leave the list incomplete. If NONBLOCKING, a large
+ * tree fails with E2BIG.
+ */
 struct value *fileserver_list(struct fileserver *server, struct arena *arena, const char *saltenv,
-                              enum listing kind, const char *prefix, struct error *err);
+                              enum listing kind, const char *prefix, enum blocking blocking,
+                              struct error *err);
+/* Does, or waits for, all that git must do before the environment can be read. */
+bool fileserver_check_out(struct fileserver *server, struct arena *arena, const char *saltenv,
+                          struct error *err);
 
 /* Sorted. These two fail while a git remote has never been fetched. */
 struct value *fileserver_environments(struct fileserver *server, struct arena *arena, struct error *err);

@@ -10,6 +10,7 @@
 
 enum {
     PAGE_BYTES = 4096,
+    MOST_QUICKLY_SYNCED = 1 << 20,
 };
 
 struct piece {
@@ -70,6 +71,15 @@ static bool write_piece(const char *folder, const char *name, const struct piece
         error_format_errno(err, "cannot write %s/%s", folder, name);
     close(fd);
     return ok;
+}
+
+bool upload_takes_long(struct arena *arena, const struct config *config, const struct value *load)
+{
+    struct piece piece;
+    struct error refused_at_once;
+
+    return read_piece(arena, config, load, &piece, &refused_at_once) && piece.last &&
+           (size_t)piece.offset + piece.data.len > MOST_QUICKLY_SYNCED;
 }
 
 bool upload_receive(struct arena *arena, const struct config *config, const char *id,

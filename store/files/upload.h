@@ -9,3 +9,5 @@
  */
 bool upload_receive(struct arena *arena, const struct config *config, const char *id,
                     const struct value *load, struct error *err);
+/* Whether it is the last piece of a large file, which is then synced. */
+bool upload_takes_long(struct arena *arena, const struct config *config, const struct value *load);

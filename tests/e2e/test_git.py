@@ -298,3 +298,18 @@ def test_backup_mode_holds_for_discarded_edits(solo, up, copy, function, force):
     solo.settle(function, up.url, target=copy.path, rev="main", **{force: True})
     assert copy.content == "2"
     assert [path.read_text() for path in solo.root.glob("cache/file_backup/**/f_*")] == ["by hand"]
+
+
+def test_a_remote_s_key_may_have_a_passphrase(solo, up, monkeypatch):
+    """ssh stands for a host that lets in whoever can unlock the key."""
+    key, passphrase = solo.root / "key", "$(hu sh)'"
+    put(solo.root / "bin/ssh", f"""#!/bin/sh
+        while [ "$1" != -i ]; do shift; done
+        ssh-keygen -y -f "$2" >&2 && exec git upload-pack {up.path}""").chmod(0o755)
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-a", "1", "-N", passphrase, "-f", key], check=True)
+    monkeypatch.setenv("PATH", f"{solo.root}/bin:/usr/bin:/bin")
+    solo.minion.configure(fileserver_backend=["gitfs"], gitfs_base="main", gitfs_passphrase="wrong",
+                          gitfs_privkey=str(key), gitfs_remotes=["git@host.invalid:up.git"])
+    assert "cannot fetch" in solo.minion.run("call", "cp.get_file_str", "salt://f").stderr
+    solo.minion.configure(gitfs_remotes=[{"git@host.invalid:up.git": [{"passphrase": passphrase}]}])
+    assert solo.call("cp.get_file_str", "salt://f") == "1"

@@ -54,7 +54,7 @@ static struct value *relay(struct uplink *uplink, struct arena *arena, const str
             return NULL;
         }
     }
-    return answer_file_request(site->server, arena, load, ANSWER_AT_LENGTH, err);
+    return answer_file_request(site->server, arena, load, NULL, err);
 }
 
 static void configure(struct site *site, const char *more)
@@ -163,7 +163,8 @@ static void nothing_outside_the_roots_is_served(void **state)
     for (size_t i = 0; i < COUNT_OF(urls); i++) {
         struct salt_url url = salt_url_parse(site->arena, urls[i], "base");
 
-        assert_false(fileserver_open(site->server, site->arena, url.saltenv, url.name, &file, &site->err));
+        assert_false(
+            fileserver_open(site->server, site->arena, url.saltenv, url.name, BLOCKING, &file, &site->err));
         assert_string_equal(served(site, urls[i]), "(missing)");
     }
 }

@@ -71,6 +71,14 @@ bool lane_drop(struct lane_turn *turn, const char *why)
     return true;
 }
 
+void lane_cancel(struct lane_turn *turn, const char *why)
+{
+    if (lane_drop(turn, why))
+        return;
+    task_cancel(turn->task);
+    on_task_done(turn, NULL, why);
+}
+
 void lane_set_width(struct lane *lane, size_t width)
 {
     lane->width = width;

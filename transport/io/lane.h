@@ -27,3 +27,5 @@ struct lane_turn *lane_add(struct lane *lane, double timeout, task_work *work, t
                            void *context);
 /* A task that is still waiting fails, with `why`. False if it has started, and so goes on. */
 bool lane_drop(struct lane_turn *turn, const char *why);
+/* The same, but one that has started is killed. */
+void lane_cancel(struct lane_turn *turn, const char *why);

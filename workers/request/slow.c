@@ -4,23 +4,60 @@
 
 #include "common/base/log.h"
 #include "transport/io/lane.h"
+#include "transport/io/timer.h"
 
 #define SENDER_HAS_GONE "its sender has gone"
+#define STOPPING "the handler is stopping"
 
 enum {
     CHILDREN_AT_ONCE = 4,
 };
 
+/* What becomes of a child once all who wanted its result have gone. */
+static const enum orphan_policy {
+    ORPHAN_KILLED,
+    /* One at a time is finished, or work that outlasts its senders' timeouts would never be done. */
+    ORPHAN_KEPT_IF_ALONE,
+    ORPHAN_KEPT, /* it changes something */
+} orphan_policies[SLOW_KINDS] = {
+    [SLOW_HASH] = ORPHAN_KEPT_IF_ALONE, [SLOW_CHECKOUT] = ORPHAN_KEPT, [SLOW_TRANSFER] = ORPHAN_KEPT,
+    [SLOW_RUNNER] = ORPHAN_KEPT,        [SLOW_KEY] = ORPHAN_KEPT,
+};
+
 struct slow_request {
+    TAILQ_ENTRY(slow_request) link;
     struct request *request;
+    struct slow_task *task;
+    bool is_served;
+};
+
+/* One piece of work, and the requests that wait for it. */
+struct slow_task {
+    LIST_ENTRY(slow_task) link;
+    struct slow_lanes *lanes;
+    enum slow_kind kind;
+    struct buffer key; /* empty if it is not shared */
+    double timeout;
     slow_work *work;
     slow_done *done;
-    struct lane_turn *turn;
+
+    struct lane_turn *turn;                          /* NULL while a result is handed out */
+    TAILQ_HEAD(slow_requests, slow_request) waiting; /* for a child to start */
+    struct slow_requests served;                     /* by the child that has started */
+
+    /* Sealing a large result takes a while, so one request is ended in each turn of the loop. */
+    struct timer next_answer;
+    struct arena *outcome;
+    const struct value *result;
+    const char *failure;
 };
 
 /* The queues need no bound of their own: their requests count against the router's request_queue_bytes. */
 struct slow_lanes {
     struct lane lanes[SLOW_KINDS];
+    LIST_HEAD(, slow_task) shared;
+    const struct slow_task *orphans[SLOW_KINDS]; /* those that are kept for being alone */
+    bool is_closing;
     size_t running;
     size_t waiting;
     size_t dropped;
@@ -29,24 +66,89 @@ struct slow_lanes {
 
 static struct value *work_in_child(void *context, struct arena *arena, struct error *err)
 {
-    const struct slow_request *slow = context;
+    const struct slow_task *task = context;
 
-    return slow->work(slow->request, arena, err);
+    return task->work(TAILQ_FIRST(&task->served)->request, arena, err);
 }
 
 static void on_starting(void *context)
 {
-    const struct slow_request *slow = context;
+    struct slow_task *task = context;
+    struct slow_request *slow;
 
-    request_report_stage(slow->request, STAGE_RUNS_IN_LANE);
+    TAILQ_CONCAT(&task->served, &task->waiting, link);
+    TAILQ_FOREACH(slow, &task->served, link) {
+        slow->is_served = true;
+        if (orphan_policies[task->kind] == ORPHAN_KEPT)
+            slow->request->routed->abandoned = NULL;
+        request_report_stage(slow->request, STAGE_RUNS_IN_LANE);
+    }
+}
+
+static void end_request(struct slow_requests *list, struct slow_request *slow, const struct value *result,
+                        const char *failure)
+{
+    TAILQ_REMOVE(list, slow, link);
+    slow->request->routed->abandoned = NULL;
+    slow->task->done(slow->request, result, failure);
+}
+
+static void free_task(struct slow_task *task)
+{
+    while (!TAILQ_EMPTY(&task->served))
+        end_request(&task->served, TAILQ_FIRST(&task->served), NULL, STOPPING);
+    while (!TAILQ_EMPTY(&task->waiting))
+        end_request(&task->waiting, TAILQ_FIRST(&task->waiting), NULL, STOPPING);
+    if (task->key.len)
+        LIST_REMOVE(task, link);
+    timer_stop(&task->next_answer);
+    arena_free(task->outcome);
+    buffer_free(&task->key);
+    free(task);
+}
+
+static void on_done(void *context, const struct value *result, const char *failure);
+
+static void enqueue(struct slow_task *task)
+{
+    task->turn = lane_add(&task->lanes->lanes[task->kind], task->timeout, work_in_child, on_done, task);
+}
+
+static void go_on(struct slow_task *task)
+{
+    if (task->lanes->is_closing || (TAILQ_EMPTY(&task->served) && TAILQ_EMPTY(&task->waiting)))
+        free_task(task);
+    else if (TAILQ_EMPTY(&task->served))
+        enqueue(task);
+    else
+        timer_after(&task->next_answer, 0);
+}
+
+static void answer_next(void *context)
+{
+    struct slow_task *task = context;
+
+    if (!TAILQ_EMPTY(&task->served))
+        end_request(&task->served, TAILQ_FIRST(&task->served), task->result, task->failure);
+    go_on(task);
 }
 
 static void on_done(void *context, const struct value *result, const char *failure)
 {
-    const struct slow_request *slow = context;
+    struct slow_task *task = context;
 
-    slow->request->routed->abandoned = NULL;
-    slow->done(slow->request, result, failure);
+    task->turn = NULL;
+    if (task->lanes->orphans[task->kind] == task)
+        task->lanes->orphans[task->kind] = NULL;
+    if (!TAILQ_EMPTY(&task->served))
+        end_request(&task->served, TAILQ_FIRST(&task->served), result, failure);
+    if (!TAILQ_EMPTY(&task->served)) {
+        arena_free(task->outcome);
+        task->outcome = arena_new();
+        task->result = result ? value_copy(task->outcome, result) : NULL;
+        task->failure = result ? NULL : arena_copy(task->outcome, bytes_of(failure));
+    }
+    go_on(task);
 }
 
 static void count_drop(struct slow_lanes *lanes)
@@ -56,42 +158,106 @@ static void count_drop(struct slow_lanes *lanes)
         log_warning("Dropping slow requests, such as pillars, whose senders have stopped waiting");
 }
 
+static void give_up(struct slow_task *task)
+{
+    const struct slow_task **kept = &task->lanes->orphans[task->kind];
+
+    if (lane_drop(task->turn, SENDER_HAS_GONE))
+        return;
+    if (orphan_policies[task->kind] == ORPHAN_KEPT_IF_ALONE && (!*kept || *kept == task))
+        *kept = task;
+    else
+        lane_cancel(task->turn, SENDER_HAS_GONE);
+}
+
 static void on_abandoned(void *context)
 {
-    const struct slow_request *slow = context;
-    struct slow_lanes *lanes = slow->request->handler->slow;
+    struct slow_request *slow = context;
+    struct slow_task *task = slow->task;
 
-    if (lane_drop(slow->turn, SENDER_HAS_GONE))
+    count_drop(task->lanes);
+    end_request(slow->is_served ? &task->served : &task->waiting, slow, NULL, SENDER_HAS_GONE);
+    if (task->turn && TAILQ_EMPTY(&task->waiting) && TAILQ_EMPTY(&task->served))
+        give_up(task);
+}
+
+static struct slow_task *find_shared(const struct slow_lanes *lanes, struct bytes key, slow_work *work)
+{
+    struct slow_task *task;
+
+    LIST_FOREACH(task, &lanes->shared, link) {
+        if (task->work == work && bytes_equal(buffer_bytes(&task->key), key))
+            break;
+    }
+    return task;
+}
+
+static struct slow_task *new_task(struct slow_lanes *lanes, struct bytes key, const struct slow_task *model)
+{
+    struct slow_task *task = xmalloc(sizeof *task);
+
+    *task = *model;
+    task->lanes = lanes;
+    TAILQ_INIT(&task->waiting);
+    TAILQ_INIT(&task->served);
+    timer_init(&task->next_answer, lanes->lanes[task->kind].loop, answer_next, task);
+    if (key.len) {
+        buffer_add(&task->key, key);
+        LIST_INSERT_HEAD(&lanes->shared, task, link);
+    }
+    return task;
+}
+
+void slow_share(struct request *request, enum slow_kind kind, struct bytes key, double timeout,
+                slow_work *work, slow_done *done)
+{
+    struct slow_lanes *lanes = request->handler->slow;
+    struct lane *lane = &lanes->lanes[kind];
+
+    if (request->routed->is_abandoned) {
         count_drop(lanes);
+        done(request, NULL, SENDER_HAS_GONE);
+        return;
+    }
+
+    struct slow_request *slow = arena_alloc(request->arena, sizeof *slow);
+    struct slow_task *joined = key.len ? find_shared(lanes, key, work) : NULL;
+    const struct slow_task model = {.kind = kind, .timeout = timeout, .work = work, .done = done};
+
+    if (joined || lane->running_count == lane->width || lane->waiting_count)
+        request_report_stage(request, STAGE_WAITS_IN_LANE);
+    *slow = (struct slow_request){.request = request, .task = joined ? joined : new_task(lanes, key, &model)};
+    TAILQ_INSERT_TAIL(&slow->task->waiting, slow, link);
+    request->routed->abandoned = on_abandoned;
+    request->routed->abandoned_context = slow;
+    if (!joined)
+        enqueue(slow->task);
 }
 
 void slow_run(struct request *request, enum slow_kind kind, double timeout, slow_work *work, slow_done *done)
 {
-    struct lane *lane = &request->handler->slow->lanes[kind];
-    struct slow_request *slow = arena_alloc(request->arena, sizeof *slow);
-
-    if (request->routed->is_abandoned) {
-        count_drop(request->handler->slow);
-        done(request, NULL, SENDER_HAS_GONE);
-        return;
-    }
-    if (lane->running_count == lane->width || lane->waiting_count)
-        request_report_stage(request, STAGE_WAITS_IN_LANE);
-    *slow = (struct slow_request){request, work, done};
-    slow->turn = lane_add(lane, timeout, work_in_child, on_done, slow);
-    request->routed->abandoned = on_abandoned;
-    request->routed->abandoned_context = slow;
+    slow_share(request, kind, BYTES(""), timeout, work, done);
 }
 
 static void add_up(void *context)
 {
     struct slow_lanes *slow = context;
+    const struct slow_task *task;
+    const struct slow_request *sharer;
 
     slow->running = 0;
     slow->waiting = 0;
     for (size_t kind = 0; kind < SLOW_KINDS; kind++) {
         slow->running += slow->lanes[kind].running_count;
         slow->waiting += slow->lanes[kind].waiting_count;
+    }
+    /* The lane has counted one of a task's requests, if it has any. */
+    LIST_FOREACH(task, &slow->shared, link) {
+        TAILQ_FOREACH(sharer, &task->waiting, link)
+            slow->waiting++;
+        TAILQ_FOREACH(sharer, &task->served, link)
+            slow->waiting++;
+        slow->waiting -= task->turn && !(TAILQ_EMPTY(&task->waiting) && TAILQ_EMPTY(&task->served));
     }
 }
 
@@ -112,7 +278,13 @@ struct slow_lanes *slow_lanes_new(struct worker *worker)
 
 void slow_lanes_free(struct slow_lanes *slow)
 {
+    struct slow_task *task;
+    struct slow_task *next;
+
+    slow->is_closing = true;
     for (size_t kind = 0; kind < SLOW_KINDS; kind++)
-        lane_close(&slow->lanes[kind], "the handler is stopping");
+        lane_close(&slow->lanes[kind], STOPPING);
+    LIST_FOREACH_SAFE(task, &slow->shared, link, next)
+        free_task(task);
     free(slow);
 }

@@ -8,7 +8,10 @@ enum slow_kind {
     SLOW_TOPS,
     SLOW_HASH,
     SLOW_CHECKOUT,
+    SLOW_LISTING,
+    SLOW_TRANSFER,
     SLOW_LOOKUP,
+    SLOW_MINE,
     SLOW_RUNNER,
     SLOW_KEY,
     SLOW_KINDS,
@@ -23,8 +26,11 @@ NEVER_NULL struct slow_lanes *slow_lanes_new(struct worker *worker);
 /* Their requests fail. */
 void slow_lanes_free(struct slow_lanes *slow);
 
-/*
- * It fails unstarted if its sender goes while it waits. Once started it is finished, or a hash or a checkout
- * that outlasts its senders' time-outs would never be done.
- */
+/* It fails if its sender goes, unless it has started and is of a kind that changes something. */
 void slow_run(struct request *request, enum slow_kind kind, double timeout, slow_work *work, slow_done *done);
+/*
+ * The same, but requests with the same `work` and `key` have one child at a time. Those that came before it
+ * started all get its result, and the others get the next one's.
+ */
+void slow_share(struct request *request, enum slow_kind kind, struct bytes key, double timeout,
+                slow_work *work, slow_done *done);

@@ -1,7 +1,8 @@
 #include "store/files/git/gitfs.h"
 
 #include "common/pattern/filter.h"
-#include "store/files/git/repository.h"
+#include "store/files/git/checkout.h"
+#include "store/files/git/refs.h"
 
 static bool is_exposed(const struct git_remote *remote, const char *saltenv)
 {
@@ -46,8 +47,8 @@ static bool is_named(const struct git_remote *remote, const char *saltenv)
            git_remote_flag(remote, "all_saltenvs");
 }
 
-bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *saltenv, struct root **roots,
-                 struct error *err)
+bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *saltenv, enum blocking blocking,
+                 struct root **roots, struct error *err)
 {
     *roots = NULL;
     for (struct git_remote *remote = remotes; remote; remote = remote->next) {
@@ -60,7 +61,7 @@ bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *sa
 
         bool is_fetched = git_need_refs(remote, err);
 
-        if (is_fetched && !git_tree(remote, arena, ref, &folder, err))
+        if (is_fetched && !git_tree(remote, arena, ref, blocking, &folder, err))
             return false;
         /* Other branches come and go, and their environments with them. */
         if (!is_fetched ||
@@ -70,8 +71,12 @@ bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *sa
         if (!folder && !fault)
             continue;
         *roots = arena_alloc(arena, sizeof **roots);
-        **roots = (struct root){folder, setting_for(remote, saltenv, "root"),
-                                setting_for(remote, saltenv, "mountpoint"), LINKS_CONFINED, .fault = fault};
+        **roots = (struct root){folder,
+                                setting_for(remote, saltenv, "root"),
+                                setting_for(remote, saltenv, "mountpoint"),
+                                LINKS_CONFINED,
+                                .fault = fault,
+                                .is_checkout = true};
         roots = &(*roots)->next;
     }
     return true;

@@ -1,6 +1,10 @@
 #include "store/files/git/pillar.h"
 
-#include "store/files/git/repository.h"
+#include <errno.h>
+
+#include "store/files/git/checkout.h"
+#include "store/files/git/fetch.h"
+#include "store/files/git/refs.h"
 
 struct checkout {
     const char *saltenv;
@@ -41,16 +45,18 @@ static const char *environment_of(const struct git_remote *remote, const struct 
 
 /* Leaves the root without a folder if the remote has no part in this pillar. */
 static bool check_out(struct arena *arena, struct git_remote *remote, const struct git_pillar_source *source,
-                      struct checkout *checkout, struct error *err)
+                      enum blocking blocking, struct checkout *checkout, struct error *err)
 {
     const char *branch = branch_of(remote, source);
 
-    *checkout = (struct checkout){
-        environment_of(remote, source),
-        {NULL, git_remote_text(remote, "root"), git_remote_text(remote, "mountpoint"), LINKS_CONFINED}};
+    *checkout =
+        (struct checkout){environment_of(remote, source),
+                          {NULL, git_remote_text(remote, "root"), git_remote_text(remote, "mountpoint"),
+                           LINKS_CONFINED, .is_checkout = true}};
     if (source->pillarenv && strcmp(source->pillarenv, checkout->saltenv) != 0)
         return true;
-    if (!git_need_refs(remote, err) || !git_tree(remote, arena, branch, &checkout->root.folder, err))
+    if (!git_need_refs(remote, err) ||
+        !git_tree(remote, arena, branch, blocking, &checkout->root.folder, err))
         return false;
     if (!checkout->root.folder && !follows_environment(remote))
         return error_set(err, "the git remote %s has no branch or tag '%s'", remote->shown, branch);
@@ -95,7 +101,7 @@ bool git_pillar_trees(struct arena *arena, const struct git_pillar_source *sourc
     struct checkout *checkouts = arena_array(arena, source->entries->count, sizeof *checkouts);
 
     for (; remote; remote = remote->next) {
-        if (!check_out(arena, remote, source, &checkouts[count++], err))
+        if (!check_out(arena, remote, source, BLOCKING, &checkouts[count++], err))
             return false;
     }
     for (size_t i = 0; i < count; i++) {
@@ -104,6 +110,19 @@ bool git_pillar_trees(struct arena *arena, const struct git_pillar_source *sourc
             continue;
         *trees = tree_of(arena, &checkouts[i], checkouts, source->config->git_pillar_includes ? count : 0);
         trees = &(*trees)->next;
+    }
+    return true;
+}
+
+bool git_pillar_check_out(struct arena *arena, struct git_remote *remotes,
+                          const struct git_pillar_source *source, enum blocking blocking)
+{
+    for (struct git_remote *remote = remotes; remote; remote = remote->next) {
+        struct checkout unused;
+        struct error err;
+
+        if (!check_out(arena, remote, source, blocking, &unused, &err) && err.code == EWOULDBLOCK)
+            return false;
     }
     return true;
 }

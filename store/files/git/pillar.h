@@ -25,6 +25,13 @@ struct git_pillar_source {
 bool git_pillar_trees(struct arena *arena, const struct git_pillar_source *source,
                       struct git_pillar_tree **trees, struct error *err);
 
+/*
+ * Makes ahead of time the trees that git_pillar_trees will need of `remotes`, and leaves any fault for that
+ * to find. If NONBLOCKING it makes none, and is false if there are some to make.
+ */
+bool git_pillar_check_out(struct arena *arena, struct git_remote *remotes,
+                          const struct git_pillar_source *source, enum blocking blocking);
+
 /* The remotes of every `git` entry in ext_pillar, as one chain. */
 bool git_pillar_remotes(struct arena *arena, const struct config *config, struct git_remote **remotes,
                         struct error *err);

@@ -1,18 +1,31 @@
 #include "store/files/git/remote.h"
 
+#include <stdlib.h>
+
+#include "common/base/file.h"
 #include "common/base/redact.h"
+#include "common/base/utf8.h"
 #include "common/value/print.h"
 #include "crypto/digest.h"
 #include "store/files/beneath.h"
 #include "store/files/url.h"
 #include "transport/client/http.h"
 
+enum {
+    SHORTEST_COMMIT_ID = 7,
+    SHA1_DIGITS = 40,
+    SHA256_DIGITS = 64,
+    /* What Salt takes an update_interval of 0 for. */
+    USUAL_INTERVAL = 60,
+};
+
 enum parameter_type {
     PARAMETER_TEXT,
     PARAMETER_FOLDER, /* within the repository or the served tree */
     PARAMETER_LIST,
+    PARAMETER_REF_TYPES,
     PARAMETER_SECONDS,
-    PARAMETER_COUNT,
+    PARAMETER_DEPTH,
     PARAMETER_OTHER,
 };
 
@@ -26,18 +39,19 @@ static const struct parameter {
 } parameters[] = {
     {"all_saltenvs", PARAMETER_TEXT, GIT_BOTH},
     {"base", PARAMETER_TEXT, GIT_BOTH},
-    {"depth", PARAMETER_COUNT, GIT_BOTH},
+    {"depth", PARAMETER_DEPTH, GIT_BOTH},
     {"disable_saltenv_mapping", PARAMETER_OTHER, GIT_BOTH}, /* nothing to a pillar, as in Salt */
     {"env", PARAMETER_TEXT, GIT_PILLAR},
     {"fallback", PARAMETER_TEXT, GIT_BOTH},
     {"insecure_auth", PARAMETER_OTHER, GIT_BOTH},
     {"mountpoint", PARAMETER_FOLDER, GIT_BOTH},
     {"name", PARAMETER_TEXT, GIT_BOTH},
+    {"passphrase", PARAMETER_TEXT, GIT_BOTH},
     {"password", PARAMETER_TEXT, GIT_BOTH},
     {"privkey", PARAMETER_TEXT, GIT_BOTH},
     {"proxy", PARAMETER_TEXT, GIT_BOTH},
     {"pubkey", PARAMETER_TEXT, GIT_BOTH}, /* ssh derives it from the private key */
-    {"ref_types", PARAMETER_LIST, GIT_BOTH},
+    {"ref_types", PARAMETER_REF_TYPES, GIT_BOTH},
     {"refspecs", PARAMETER_LIST, GIT_BOTH},
     {"root", PARAMETER_FOLDER, GIT_BOTH},
     {"saltenv", PARAMETER_OTHER, GIT_FILES},
@@ -78,6 +92,30 @@ bool git_remote_is_called(const struct git_remote *remote, const char *name)
     return strcmp(name, git_remote_text(remote, "name")) == 0 || strcmp(name, remote->url) == 0;
 }
 
+const char *git_remote_path(const struct git_remote *remote, struct arena *arena, const char *name)
+{
+    return path_join(arena, remote->folder, name);
+}
+
+bool git_remote_allows(const struct git_remote *remote, const char *type)
+{
+    return list_contains(map_get(remote->settings, "ref_types"),
+                         &(struct value){.type = VALUE_TEXT, .text = bytes_of(type)});
+}
+
+bool git_may_be_commit(const struct git_remote *remote, const char *name)
+{
+    size_t len = strspn(name, "0123456789abcdef");
+
+    return !name[len] && len >= SHORTEST_COMMIT_ID && len <= SHA256_DIGITS &&
+           git_remote_allows(remote, "sha");
+}
+
+bool git_is_full_id(const char *name)
+{
+    return strlen(name) == SHA1_DIGITS || strlen(name) == SHA256_DIGITS;
+}
+
 /* Salt writes a map as a list of maps with one key each. */
 static struct value *as_map(struct reader *reader, const struct value *setting)
 {
@@ -96,14 +134,50 @@ static struct value *as_map(struct reader *reader, const struct value *setting)
     return map;
 }
 
+/* A list, or one text with commas. */
 static struct value *as_texts(struct arena *arena, const struct value *setting)
 {
     struct value *texts = value_list(arena);
-    bool is_list = value_is(setting, VALUE_LIST);
 
-    for (size_t i = 0; i < (is_list ? setting->count : value_truthy(setting)); i++)
-        list_append_text(texts, value_str(arena, is_list ? setting->items[i] : setting));
+    if (!value_truthy(setting))
+        return texts;
+    if (setting->type != VALUE_LIST)
+        setting = list_split(arena, bytes_of(value_str(arena, setting)), BYTES(","));
+    for (size_t i = 0; i < setting->count; i++)
+        list_append_text(texts, arena_copy(arena, bytes_trim(bytes_of(value_str(arena, setting->items[i])))));
     return texts;
+}
+
+static struct value *as_ref_types(struct arena *arena, const struct value *setting)
+{
+    const struct value *given = as_texts(arena, setting);
+    struct value *types = value_list(arena);
+
+    for (size_t i = 0; i < given->count; i++) {
+        struct bytes type = utf8_lowered(arena, given->items[i]->text);
+
+        if (!bytes_is(type, "branch") && !bytes_is(type, "tag") && !bytes_is(type, "sha"))
+            return NULL;
+        list_append(types, value_string(arena, type));
+    }
+    return types;
+}
+
+static struct value *as_interval(struct arena *arena, const char *text)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+
+    return *end || !(seconds >= 0) ? NULL : value_float(arena, seconds > 0 ? seconds : USUAL_INTERVAL);
+}
+
+/* 0 for the whole history, which is what Salt takes any depth below 1 for. */
+static struct value *as_depth(struct arena *arena, const char *text)
+{
+    char *end;
+    long depth = strtol(text, &end, 10);
+
+    return *end ? NULL : value_int(arena, depth > 0 && depth <= INT32_MAX ? depth : 0);
 }
 
 static struct value *as_folder(struct arena *arena, const char *text)
@@ -125,11 +199,12 @@ static const struct value *converted(struct arena *arena, enum parameter_type ty
         return as_folder(arena, text);
     case PARAMETER_LIST:
         return as_texts(arena, setting);
+    case PARAMETER_REF_TYPES:
+        return as_ref_types(arena, setting);
     case PARAMETER_SECONDS:
-        return value_number(setting, 0) > 0 ? setting : NULL;
-    case PARAMETER_COUNT:
-        return text[strspn(text, "0123456789")] ? NULL
-                                                : value_from_digits(arena, bytes_of(*text ? text : "0"));
+        return as_interval(arena, text);
+    case PARAMETER_DEPTH:
+        return as_depth(arena, text);
     default:
         return setting ? setting : value_null();
     }
@@ -221,6 +296,26 @@ static void read_address(struct reader *reader, struct git_remote *remote, struc
     remote->shown = url_without_credentials(reader->arena, remote->url);
 }
 
+static void consider_pin(const struct git_remote *remote, struct value *pins, const char *name)
+{
+    if (name && git_remote_flag(remote, "depth") && git_may_be_commit(remote, name))
+        map_set(pins, name, value_null());
+}
+
+static struct value *find_pins(const struct reader *reader, const struct git_remote *remote)
+{
+    static const char *const names[] = {"all_saltenvs", "base", "fallback"};
+    struct value *pins = value_map(reader->arena);
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        consider_pin(remote, pins, git_remote_text(remote, names[i]));
+    for (size_t i = 0; i < remote->by_saltenv->count; i++)
+        consider_pin(remote, pins, map_cstring(remote->by_saltenv->entries[i].value, "ref"));
+    if (reader->purpose == GIT_PILLAR)
+        consider_pin(remote, pins, remote->branch);
+    return pins;
+}
+
 static bool read_parameters(struct reader *reader, struct git_remote *remote, const struct value *own)
 {
     struct arena *arena = reader->arena;
@@ -245,6 +340,9 @@ static bool read_parameters(struct reader *reader, struct git_remote *remote, co
     /* A shallow repository would cut the history of a remote that shared it. */
     if (git_remote_flag(remote, "depth"))
         source = arena_printf(arena, "%s %s", source, value_str(arena, map_get(remote->settings, "depth")));
+    remote->pins = find_pins(reader, remote);
+    if (remote->pins->count)
+        source = arena_printf(arena, "%s %s", source, value_repr(arena, map_keys(arena, remote->pins)));
     remote->folder = arena_printf(arena, "%s/git/%.32s", reader->config->cachedir,
                                   digest_sha256_hex(arena, bytes_of(source)));
     return true;

@@ -30,6 +30,8 @@ struct git_remote {
     const struct value *settings;
     /* Of gitfs: for an environment, a map with any of ref, root and mountpoint. */
     const struct value *by_saltenv;
+    /* As a map's keys, the commits that its settings name by id, and that `depth` might leave out. */
+    const struct value *pins;
     struct git_refs refs;
     struct git_remote *next;
 };
@@ -43,3 +45,13 @@ const char *git_remote_text(const struct git_remote *remote, const char *name);
 bool git_remote_flag(const struct git_remote *remote, const char *name);
 /* By its `name` parameter or its URL. */
 bool git_remote_is_called(const struct git_remote *remote, const char *name);
+/* Of something within its folder. */
+NEVER_NULL const char *git_remote_path(const struct git_remote *remote, struct arena *arena,
+                                       const char *name);
+
+/* Whether `type` is among its ref_types. */
+bool git_remote_allows(const struct git_remote *remote, const char *type);
+/* Whether `name` looks like a commit's id, and the remote's ref_types allow those. */
+bool git_may_be_commit(const struct git_remote *remote, const char *name);
+/* Of such a name: whether it is long enough for a server to be asked for it. */
+bool git_is_full_id(const char *name);

@@ -2,8 +2,8 @@
 
 #include "common/base/log.h"
 #include "store/files/git/command.h"
+#include "store/files/git/fetch.h"
 #include "store/files/git/pillar.h"
-#include "store/files/git/repository.h"
 #include "store/files/server.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
