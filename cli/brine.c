@@ -10,6 +10,7 @@
 #include "cli/publish/tally.h"
 #include "transport/client/publish.h"
 #include "transport/io/timer.h"
+#include "transport/ipc/ask.h"
 
 enum {
     EXIT_NO_MINIONS = 2,
@@ -40,7 +41,6 @@ struct run {
     struct tally tally;
     struct job *job;
     const char *failure;
-    bool interrupted;
 };
 
 static void on_reply(void *owner, const struct job_reply *reply)
@@ -58,12 +58,16 @@ static void on_finished(void *owner, const char *failure)
     ev_break(run->loop, EVBREAK_ALL);
 }
 
-static void on_interrupt(struct ev_loop *loop, ev_signal *watcher, int events UNUSED)
+static void on_interrupt(struct ev_loop *loop, ev_signal *watcher UNUSED, int events UNUSED)
 {
-    struct run *run = watcher->data;
-
-    run->interrupted = true;
     ev_break(loop, EVBREAK_ALL);
+}
+
+/* The loop does not run while the command waits for a busy master's answer. */
+static void interrupt_all(int number)
+{
+    ipc_interrupt();
+    ev_feed_signal(number);
 }
 
 static int no_minions(const struct tally *tally)
@@ -87,7 +91,7 @@ static int wait_for_replies(struct run *run)
     bool all_succeeded = tally_finish(&run->tally);
 
     fflush(stdout);
-    if (run->interrupted || run->failure) {
+    if (ipc_is_interrupted() || run->failure) {
         fprintf(stderr,
                 "\nNo longer waiting: %s.\nThe job goes on. To see its results, run:\n\nbrine-run "
                 "jobs.lookup_jid %s\n",
@@ -157,13 +161,13 @@ static int carry_out(struct run *run, struct job_order *order)
     ev_signal interrupt;
 
     ev_signal_init(&interrupt, on_interrupt, SIGINT);
-    interrupt.data = run;
     ev_signal_start(run->loop, &interrupt);
+    signal(SIGINT, interrupt_all);
 
     int status = batch_size ? run_as_batch(run, order, batch_size) : publish(run, order);
 
     ev_signal_stop(run->loop, &interrupt);
-    return run->interrupted ? EXIT_INTERRUPTED : status;
+    return ipc_is_interrupted() ? EXIT_INTERRUPTED : status;
 }
 
 static void ask_for_steps(const struct command *command, struct job_order *order)

@@ -6,6 +6,7 @@
 #include "common/value/print.h"
 #include "transport/client/batch.h"
 #include "transport/client/publish.h"
+#include "transport/ipc/ask.h"
 
 #define USUAL_SAFE_SIZE "8"
 
@@ -102,7 +103,7 @@ bool batch_show(struct ev_loop *loop, struct tally *tally, const struct job_orde
 
     if (!batch_size_is_valid(size))
         command_misused(command, "--batch takes a number, not '%s'", size);
-    if (!batch_run(loop, command->config, &plan, &events, tally, &err))
+    if (!batch_run(loop, command->config, &plan, &events, tally, &err) && !ipc_is_interrupted())
         command_fail(command, "%s", err.text);
-    return tally->expected != 0;
+    return tally->expected || ipc_is_interrupted();
 }

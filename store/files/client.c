@@ -160,18 +160,18 @@ static void order_early(const struct transfer *transfer, struct order *order, in
     if (order->sent || !can_ask_ahead(transfer->host))
         return;
     order->offset = offset;
-    order->sent =
-        uplink->begin(uplink, order->arena, chunk_load(transfer, order->arena, offset), transfer->err);
+    order->sent = uplink->begin(uplink, order->arena, chunk_load(transfer, order->arena, offset));
 }
 
 static bool fetch_chunk(const struct transfer *transfer, const struct order *order, int64_t offset,
                         struct bytes *chunk)
 {
     struct arena *arena = order->arena;
+    struct value *load = chunk_load(transfer, arena, offset);
     const struct value *reply =
         order->sent && order->offset == offset
-            ? ipc_ask_finish(order->sent, transfer->err)
-            : ask(transfer->host, arena, chunk_load(transfer, arena, offset), transfer->err);
+            ? uplink_finish(transfer->host->uplink, arena, order->sent, load, transfer->err)
+            : ask(transfer->host, arena, load, transfer->err);
 
     if (!reply)
         return false;
@@ -246,15 +246,10 @@ static bool fetch_by_keyed_hash(const struct transfer *transfer, struct arena *a
     map_set(load, "hash_key", value_bytes(arena, (struct bytes){key, sizeof key}));
 
     struct digest *digest = digest_new_keyed(arena, (struct bytes){key, sizeof key}, err);
-    struct ipc_question *hashing = uplink->begin(uplink, arena, load, err);
-
-    if (!hashing) {
-        err->code = 0; /* a missing socket must not pass for a missing file */
-        return false;
-    }
-
-    const struct value *hash =
-        fetch_chunks(transfer, facts->size, draft, digest) ? ipc_ask_finish(hashing, err) : NULL;
+    struct ipc_question *hashing = uplink->begin(uplink, arena, load);
+    const struct value *hash = fetch_chunks(transfer, facts->size, draft, digest)
+                                   ? uplink_finish(uplink, arena, hashing, load, err)
+                                   : NULL;
 
     return hash && check_hash(transfer, digest, value_cstring(hash));
 }

@@ -1,10 +1,12 @@
 /*
  * swarm CONF_DIR FIRST COUNT: that many minions in one process, named ID-NUMBER, for load. They share one
  * key, and sign in, subscribe and encrypt with the real minion's code. Each answers True to every job that
- * names it. Whenever all are connected, it prints "connected"; when the first of them is lost, "lost".
+ * names it, and to `swarm.text SIZE` with a text of that size. Whenever all are connected, it prints
+ * "connected"; when the first of them is lost, "lost".
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "common/target/target.h"
@@ -12,6 +14,10 @@
 #include "transport/channel/channel.h"
 #include "transport/channel/subscription.h"
 #include "transport/io/timer.h"
+
+enum {
+    LONGEST_TEXT = 8 << 20,
+};
 
 static const double ANSWER_PATIENCE = 120;
 
@@ -136,6 +142,23 @@ static bool is_meant(struct arena *arena, const struct minion *minion, const str
     return target && target_matches(target, &(struct target_subject){minion->config.id});
 }
 
+static const struct value *result_of(struct arena *arena, const struct value *job)
+{
+    static struct buffer text; /* one for all, which never moves */
+    const struct value *arg = map_get(job, "arg");
+
+    if (!value_is_text(map_get(job, "fun"), "swarm.text") || !value_truthy(arg))
+        return value_bool(true);
+    if (!text.len)
+        buffer_repeat(&text, 'x', LONGEST_TEXT);
+
+    struct value *result = value_text(arena, "");
+
+    result->text =
+        bytes_from(buffer_bytes(&text), text.len - MIN((size_t)value_whole(arg->items[0], 0), text.len));
+    return result;
+}
+
 static void on_job(void *owner, const struct value *job)
 {
     struct minion *minion = owner;
@@ -150,7 +173,7 @@ static void on_job(void *owner, const struct value *job)
 
     *answer = (struct answer){arena, minion, value_copy(arena, MAP_PICK(arena, job, "jid", "fun"))};
     map_set_text(answer->load, "cmd", "_return");
-    map_set(answer->load, "return", value_bool(true));
+    map_set(answer->load, "return", result_of(arena, job));
     map_set(answer->load, "success", value_bool(true));
     map_set_int(answer->load, "retcode", 0);
     timer_init(&answer->retry, minion->swarm->loop, send_answer, answer);

@@ -2,6 +2,7 @@
 
 #include <bsd/sys/queue.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/base/log.h"
@@ -13,23 +14,33 @@
 #include "transport/wire/wire.h"
 
 enum {
-    /* A kept connection may have died unseen, and then the session may have expired too. */
-    MOST_TRIES = 3,
+    /* A master says the same of a session that has expired as of a request that it will never take. */
+    MOST_REFUSALS = 3,
+    MOST_TOLD_BYTES = 16 << 20,
 };
 
-struct request {
-    TAILQ_ENTRY(request) link;
+/* After the first try, which may have gone on a kept connection that had died unseen. */
+static const double FIRST_PAUSE = 0.1;
+static const double LONGEST_PAUSE = 2;
+
+struct channel_request {
+    TAILQ_ENTRY(channel_request) link;
     struct channel *channel;
     const struct value *load;
     channel_done *done;
     void *context;
+    double timeout;
     struct timer deadline;
+    bool is_held;
 
     struct arena *arena; /* of the present try */
     const char *nonce;
     struct exchange *exchange; /* NULL while it waits for a sign-in */
     uint64_t session;
-    int tries;
+    int refusals;
+    int breaks; /* of its connections */
+    char *last_break;
+    struct timer pause;
 };
 
 struct attempt {
@@ -55,15 +66,45 @@ struct channel {
     struct attempt attempt;
     bool signed_in;
     uint64_t session; /* rises with each sign-in */
-    TAILQ_HEAD(, request) requests;
+    TAILQ_HEAD(, channel_request) requests;
+    size_t held;
+    size_t told_bytes;
+    size_t lost;
+    double last_loss;
 };
 
-static void finish(struct request *request, const struct value *result, const char *failure)
+bool channel_is_repeatable(const struct value *load)
 {
+    const struct value *cmd = map_get(load, "cmd");
+
+    return !value_is_text(cmd, "minion_pub") && !value_is_text(cmd, "minion_runner");
+}
+
+static void on_held(void *context, bool is_held)
+{
+    struct channel_request *request = context;
+
+    if (is_held == request->is_held)
+        return;
+    request->is_held = is_held;
+    if (is_held) {
+        request->channel->held++;
+        timer_stop(&request->deadline);
+    } else {
+        request->channel->held--;
+        timer_after(&request->deadline, request->timeout);
+    }
+}
+
+static void finish(struct channel_request *request, const struct value *result, const char *failure)
+{
+    on_held(request, false);
     TAILQ_REMOVE(&request->channel->requests, request, link);
     exchange_cancel(request->exchange);
     timer_stop(&request->deadline);
+    timer_stop(&request->pause);
     request->done(request->context, result, failure);
+    free(request->last_break);
     arena_free(request->arena);
     free(request);
 }
@@ -72,7 +113,7 @@ static void on_reply(void *context, struct bytes reply, const char *failure);
 
 static struct bytes seal(void *context, const char *challenge)
 {
-    struct request *request = context;
+    struct channel_request *request = context;
     struct arena *arena = request->arena;
 
     request->nonce = nonce_new(arena);
@@ -82,38 +123,58 @@ static struct bytes seal(void *context, const char *challenge)
     return sealed_request(arena, &request->channel->sealer, request->load, request->nonce);
 }
 
-static void send_if_signed_in(struct request *request)
+static void send_if_signed_in(void *owner)
 {
+    static const struct exchange_events events = {seal, on_held, on_reply};
+    struct channel_request *request = owner;
     struct channel *channel = request->channel;
 
     if (!channel->signed_in || request->exchange)
         return;
+    timer_stop(&request->pause);
     arena_reset(request->arena);
-    request->tries++;
-    request->exchange = exchange_start_sealed(channel->requester, seal, on_reply, request);
+    request->nonce = NULL;
+    if (!channel_is_repeatable(request->load))
+        requester_close_idle(channel->requester);
+    request->exchange = exchange_start_sealed(channel->requester, &events, request);
+}
+
+static void on_broken(struct channel_request *request, const char *why)
+{
+    bool may_have_acted = request->nonce && !channel_is_repeatable(request->load);
+
+    if (may_have_acted || strcmp(why, EXCHANGE_TOO_LARGE) == 0) {
+        finish(request, NULL, why);
+        return;
+    }
+    free(request->last_break);
+    request->last_break = xstrdup(why);
+    timer_after(&request->pause,
+                request->breaks ? fmin(ldexp(FIRST_PAUSE, request->breaks - 1), LONGEST_PAUSE) : 0);
+    request->breaks++;
 }
 
 static void on_reply(void *context, struct bytes reply, const char *failure)
 {
-    struct request *request = context;
+    struct channel_request *request = context;
     struct channel *channel = request->channel;
-    const struct value *result = NULL;
     struct error err;
 
     request->exchange = NULL;
-    if (failure)
-        error_set(&err, "%s", failure);
-    else
-        result =
-            sealed_open_reply(request->arena, &channel->sealer, request->load, request->nonce, reply, &err);
+    on_held(request, false);
+    if (failure) {
+        on_broken(request, failure);
+        return;
+    }
 
-    bool expired = !result && err.code == EKEYEXPIRED;
+    const struct value *result =
+        sealed_open_reply(request->arena, &channel->sealer, request->load, request->nonce, reply, &err);
 
-    if (result || request->tries == MOST_TRIES || !(failure || expired)) {
+    if (result || err.code != EKEYEXPIRED || ++request->refusals == MOST_REFUSALS) {
         finish(request, result, result ? NULL : err.text);
         return;
     }
-    if (expired && request->session == channel->session) {
+    if (request->session == channel->session) {
         channel_sign_out(channel);
         channel_renew(channel);
     }
@@ -122,44 +183,88 @@ static void on_reply(void *context, struct bytes reply, const char *failure)
 
 static void on_request_deadline(void *owner)
 {
-    struct request *request = owner;
+    struct channel_request *request = owner;
 
-    finish(request, NULL,
-           request->exchange ? "the master did not answer in time" : "the master cannot be reached");
+    if (request->exchange && !exchange_has_connection(request->exchange) && request->channel->held)
+        timer_after(&request->deadline, request->timeout);
+    else if (request->exchange)
+        finish(request, NULL, "the master did not answer in time");
+    else if (request->last_break)
+        finish(request, NULL,
+               arena_printf(request->arena, "the master cannot be reached: %s", request->last_break));
+    else
+        finish(request, NULL, "the master cannot be reached");
 }
 
-void channel_request(struct channel *channel, const struct value *load, double timeout, channel_done *done,
-                     void *context)
+struct channel_request *channel_request(struct channel *channel, const struct value *load, double timeout,
+                                        channel_done *done, void *context)
 {
-    struct request *request = xmalloc(sizeof *request);
+    struct channel_request *request = xmalloc(sizeof *request);
 
-    *request = (struct request){.channel = channel, .load = load, .done = done, .context = context};
+    *request = (struct channel_request){
+        .channel = channel, .load = load, .done = done, .context = context, .timeout = timeout};
     request->arena = arena_new();
     TAILQ_INSERT_TAIL(&channel->requests, request, link);
+    timer_init(&request->pause, channel->loop, send_if_signed_in, request);
     timer_init(&request->deadline, channel->loop, on_request_deadline, request);
     timer_after(&request->deadline, timeout);
     send_if_signed_in(request);
+    return request;
 }
 
-static void on_told(void *arena, const struct value *result, const char *failure)
+void channel_cancel(struct channel_request *request, const char *why)
 {
+    finish(request, NULL, why);
+}
+
+struct told {
+    struct arena *arena;
+    struct channel *channel;
+    size_t bytes;
+};
+
+static void count_loss(struct channel *channel, const char *why)
+{
+    channel->lost++;
+    if (log_is_news(&channel->last_loss))
+        log_warning("Messages to the master %s are lost: %s", channel->host, why);
+}
+
+static void on_told(void *context, const struct value *result, const char *failure)
+{
+    const struct told *told = context;
+
     if (!result)
-        log_warning("A message to a master is lost: %s", failure);
-    arena_free(arena);
+        count_loss(told->channel, failure);
+    told->channel->told_bytes -= told->bytes;
+    arena_free(told->arena);
 }
 
 void channel_tell(struct channel *channel, const struct value *load)
 {
-    struct arena *arena = arena_new();
+    if (channel->told_bytes > MOST_TOLD_BYTES) {
+        count_loss(channel, "16 MiB of them are waiting for it already");
+        return;
+    }
 
-    channel_request(channel, value_copy(arena, load), channel->sealer.config->request_channel_timeout,
-                    on_told, arena);
+    struct arena *arena = arena_new();
+    struct told *told = arena_alloc(arena, sizeof *told);
+    const struct value *copy = value_copy(arena, load);
+
+    *told = (struct told){arena, channel, arena_size(arena)};
+    channel->told_bytes += told->bytes;
+    channel_request(channel, copy, channel->sealer.config->request_channel_timeout, on_told, told);
+}
+
+size_t channel_lost(const struct channel *channel)
+{
+    return channel->lost;
 }
 
 void channel_fail_waiting(struct channel *channel, const char *why)
 {
-    struct request *request;
-    struct request *next;
+    struct channel_request *request;
+    struct channel_request *next;
 
     TAILQ_FOREACH_SAFE(request, &channel->requests, link, next) {
         if (!request->exchange)
@@ -178,7 +283,7 @@ static void attempt_clear(struct attempt *attempt)
 
 static void attempt_end(struct channel *channel, enum signin_status status, const char *why_not)
 {
-    struct request *request;
+    struct channel_request *request;
 
     attempt_clear(&channel->attempt);
     channel->signed_in = status == SIGNIN_ACCEPTED;
@@ -313,8 +418,8 @@ struct channel *channel_new(struct ev_loop *loop, const struct config *config, c
 
 void channel_free(struct channel *channel)
 {
-    struct request *request;
-    struct request *next;
+    struct channel_request *request;
+    struct channel_request *next;
 
     if (!channel)
         return;

@@ -7,6 +7,7 @@
 #include "transport/channel/sealed.h"
 
 struct channel;
+struct channel_request;
 
 /* The end of every sign-in, whether the owner began it or a request that found its session expired. */
 typedef void channel_signed_in(void *owner, enum signin_status status, const char *why_not);
@@ -26,12 +27,21 @@ void channel_renew(struct channel *channel);
 /* Requests wait from now until the next sign-in. */
 void channel_sign_out(struct channel *channel);
 
-/* `load` must last until `done` is called. The request waits, within `timeout`, for a sign-in. */
-void channel_request(struct channel *channel, const struct value *load, double timeout, channel_done *done,
-                     void *context);
+/*
+ * `load` must last until `done` is called. Within `timeout` the request waits for a sign-in, and is sent
+ * again if its connection breaks. That time does not run while a Brine master has it waiting its turn.
+ */
+NEVER_NULL struct channel_request *channel_request(struct channel *channel, const struct value *load,
+                                                   double timeout, channel_done *done, void *context);
+/* False for a request that starts a job or a runner, and so is never sent twice. */
+bool channel_is_repeatable(const struct value *load);
+/* It fails at once, with `why`. */
+void channel_cancel(struct channel_request *request, const char *why);
 /* A request whose result is not wanted. It copies `load`, and logs a failure. */
 void channel_tell(struct channel *channel, const struct value *load);
-/* Fails the requests that are waiting for a sign-in. */
+/* How many of those have failed. */
+size_t channel_lost(const struct channel *channel);
+/* Fails the requests that are waiting for a sign-in, or for their next try. */
 void channel_fail_waiting(struct channel *channel, const char *why);
 
 /* These hold once it has signed in. */

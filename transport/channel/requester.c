@@ -5,6 +5,7 @@
 
 #include "common/format/msgpack.h"
 #include "transport/channel/challenge.h"
+#include "transport/channel/flow.h"
 #include "transport/channel/signin.h"
 #include "transport/io/timer.h"
 #include "transport/wire/wire.h"
@@ -19,7 +20,7 @@ struct exchange {
     struct requester *requester;
     struct connection *connection; /* NULL while it waits for one */
     struct bytes message;
-    exchange_seal *seal; /* in place of `message` */
+    const struct exchange_events *sealed; /* or NULL, if it was started with `message` */
     exchange_done *done;
     void *context;
 };
@@ -35,6 +36,8 @@ struct connection {
     struct challenge challenge;
     bool is_asking; /* for the challenge, before its exchange */
     bool has_asked;
+    bool knows_flow;
+    bool awaits_room;
 };
 
 struct requester {
@@ -134,6 +137,20 @@ static struct bytes challenge_request(struct arena *arena)
     return msgpack_pack(arena, message);
 }
 
+static void send_or_ask_for_room(struct connection *connection, struct arena *arena)
+{
+    struct bytes message = connection->exchange->message;
+    struct value *note = value_map(arena);
+
+    connection->awaits_room = connection->knows_flow && message.len > FLOW_LARGEST_UNASKED;
+    if (!connection->awaits_room) {
+        send_message(connection, message);
+        return;
+    }
+    map_set_int(note, FLOW_ROOM, (int64_t)message.len);
+    wire_send_note(connection->wire, note);
+}
+
 static void send_on(struct connection *connection, struct exchange *exchange)
 {
     bool is_brine = connection->requester->is_brine;
@@ -143,24 +160,36 @@ static void send_on(struct connection *connection, struct exchange *exchange)
     connection->exchange = exchange;
     exchange->connection = connection;
     connection->is_asking =
-        exchange->seal && is_brine && !connection->challenge.is_set && !connection->has_asked;
+        exchange->sealed && is_brine && !connection->challenge.is_set && !connection->has_asked;
     connection->has_asked |= connection->is_asking;
+    if (exchange->sealed && !connection->is_asking)
+        exchange->message = exchange->sealed->seal(
+            exchange->context, is_brine ? challenge_next(&connection->challenge, arena) : NULL);
     if (connection->is_asking)
         send_message(connection, challenge_request(arena));
-    else if (exchange->seal)
-        send_message(connection,
-                     exchange->seal(exchange->context,
-                                    is_brine ? challenge_next(&connection->challenge, arena) : NULL));
     else
-        send_message(connection, exchange->message);
+        send_or_ask_for_room(connection, arena);
     arena_free(arena);
 }
 
 static void on_note(void *owner, const struct value *note)
 {
     struct connection *connection = owner;
+    const struct exchange *exchange = connection->exchange;
+    const struct value *room = connection->awaits_room ? map_get(note, FLOW_ROOM) : NULL;
+    const struct value *held = map_get(note, FLOW_HELD);
 
     challenge_take(&connection->challenge, note);
+    connection->knows_flow |= value_truthy(map_get(note, FLOW_IS_KNOWN));
+    if (!exchange)
+        return;
+    connection->awaits_room &= !room;
+    if (value_truthy(room))
+        send_message(connection, exchange->message);
+    else if (room)
+        stream_abort(wire_stream(connection->wire), EXCHANGE_TOO_LARGE);
+    if (exchange->sealed && (room || held))
+        exchange->sealed->held(exchange->context, value_truthy(held));
 }
 
 static void on_message(void *owner, struct bytes route, struct bytes body)
@@ -247,7 +276,7 @@ struct requester *requester_new(struct ev_loop *loop, const struct config *confi
 
 void requester_free(struct requester *requester)
 {
-    close_from(LIST_FIRST(&requester->idle));
+    requester_close_idle(requester);
     timer_stop(&requester->trim);
     timer_stop(&requester->dispatch);
     free(requester->name);
@@ -257,7 +286,7 @@ void requester_free(struct requester *requester)
 
 void requester_aim(struct requester *requester, const struct wire_destination *to)
 {
-    close_from(LIST_FIRST(&requester->idle));
+    requester_close_idle(requester);
     free(requester->name);
     free(requester->address);
     requester->name = xstrdup(to->name);
@@ -265,6 +294,11 @@ void requester_aim(struct requester *requester, const struct wire_destination *t
     requester->port = to->port;
     requester->is_brine = false;
     requester->aim++;
+}
+
+void requester_close_idle(struct requester *requester)
+{
+    close_from(LIST_FIRST(&requester->idle));
 }
 
 void requester_expect_brine(struct requester *requester, bool is_brine)
@@ -297,10 +331,16 @@ struct exchange *exchange_start(struct requester *requester, struct bytes messag
         (struct exchange){.requester = requester, .message = message, .done = done, .context = context});
 }
 
-struct exchange *exchange_start_sealed(struct requester *requester, exchange_seal *seal, exchange_done *done,
+struct exchange *exchange_start_sealed(struct requester *requester, const struct exchange_events *events,
                                        void *context)
 {
-    return start((struct exchange){.requester = requester, .seal = seal, .done = done, .context = context});
+    return start((struct exchange){
+        .requester = requester, .sealed = events, .done = events->done, .context = context});
+}
+
+bool exchange_has_connection(const struct exchange *exchange)
+{
+    return exchange->connection != NULL;
 }
 
 void exchange_cancel(struct exchange *exchange)

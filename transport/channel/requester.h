@@ -12,6 +12,9 @@ struct requester;
 struct exchange;
 struct wire_destination;
 
+/* The one failure that another try cannot mend. */
+#define EXCHANGE_TOO_LARGE "the request is larger than the master's max_message_size"
+
 /* Called once, from the loop, with the packed reply or else a failure. The exchange is gone by then. */
 typedef void exchange_done(void *context, struct bytes reply, const char *failure);
 
@@ -19,18 +22,30 @@ typedef void exchange_done(void *context, struct bytes reply, const char *failur
  */
 typedef struct bytes exchange_seal(void *context, const char *challenge);
 
+struct exchange_events {
+    exchange_seal *seal;
+    /* A Brine master says that the request is waiting its turn, or no longer is (flow.h). */
+    void (*held)(void *context, bool is_held);
+    exchange_done *done;
+};
+
 NEVER_NULL struct requester *requester_new(struct ev_loop *loop, const struct config *config);
 /* Its exchanges must have ended or been cancelled. */
 void requester_free(struct requester *requester);
 
 /* For the exchanges to come. Idle connections are closed, since they may be dead. */
 void requester_aim(struct requester *requester, const struct wire_destination *to);
+/* So that the next exchange goes on a connection that cannot have died unseen. */
+void requester_close_idle(struct requester *requester);
 void requester_expect_brine(struct requester *requester, bool is_brine);
 
 /* `message` must last until the exchange ends. */
 NEVER_NULL struct exchange *exchange_start(struct requester *requester, struct bytes message,
                                            exchange_done *done, void *context);
-NEVER_NULL struct exchange *exchange_start_sealed(struct requester *requester, exchange_seal *seal,
-                                                  exchange_done *done, void *context);
+/* What `seal` makes must last until the exchange ends. */
+NEVER_NULL struct exchange *exchange_start_sealed(struct requester *requester,
+                                                  const struct exchange_events *events, void *context);
+/* False while it waits for one of the connections that others are using. */
+bool exchange_has_connection(const struct exchange *exchange);
 /* `done` is then not called. Takes NULL. */
 void exchange_cancel(struct exchange *exchange);

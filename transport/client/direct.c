@@ -1,10 +1,13 @@
 /* The uplink that signs in by itself, running a loop of its own for as long as each step takes. */
 #include <stdlib.h>
 
+#include "common/base/clock.h"
 #include "common/value/print.h"
 #include "transport/channel/channel.h"
 #include "transport/client/uplink.h"
 #include "transport/io/timer.h"
+
+static const double SIGN_IN_PAUSE = 0.5;
 
 struct direct {
     struct uplink uplink;
@@ -13,6 +16,8 @@ struct direct {
     struct minion_key *key;
     struct channel *channel;
     bool accepted;
+    bool has_given_up; /* on a master that is away, so that each further state does not wait as long */
+    struct timer next_sign_in;
 
     /* Of the step under way. */
     struct arena *arena;
@@ -26,12 +31,21 @@ static void on_signed_in(void *owner, enum signin_status status, const char *why
     struct direct *direct = owner;
 
     direct->accepted = status == SIGNIN_ACCEPTED;
-    if (direct->requesting && !direct->accepted)
+    if (direct->requesting && status == SIGNIN_UNREACHABLE && !direct->has_given_up)
+        timer_after(&direct->next_sign_in, SIGN_IN_PAUSE);
+    else if (direct->requesting && !direct->accepted)
         channel_fail_waiting(direct->channel, why_not);
     if (!direct->accepted)
         error_set(direct->err, "%s", why_not);
     if (!direct->requesting)
         ev_break(direct->loop, EVBREAK_ONE);
+}
+
+static void sign_in(void *owner)
+{
+    const struct direct *direct = owner;
+
+    channel_sign_in(direct->channel);
 }
 
 static void on_done(void *context, const struct value *result, const char *failure)
@@ -48,14 +62,22 @@ static struct value *request(struct uplink *self, struct arena *arena, const str
                              struct error *err)
 {
     struct direct *direct = (struct direct *)self;
+    double timeout = uplink_timeout(direct->config, load);
+    double began = clock_steady();
 
     direct->arena = arena;
     direct->err = err;
     direct->requesting = true;
     if (!direct->accepted)
-        channel_sign_in(direct->channel);
-    channel_request(direct->channel, load, uplink_timeout(direct->config, load), on_done, direct);
+        sign_in(direct);
+    channel_request(direct->channel, load, timeout, on_done, direct);
     ev_run(direct->loop, 0);
+    timer_stop(&direct->next_sign_in);
+    direct->has_given_up = !direct->result && (!direct->accepted || clock_steady() - began >= timeout);
+    if (direct->has_given_up) {
+        direct->accepted = false;
+        channel_sign_out(direct->channel);
+    }
     return direct->result;
 }
 
@@ -96,6 +118,7 @@ struct uplink *uplink_direct(const struct config *config, const struct value *au
     struct direct *direct = xmalloc(sizeof *direct);
 
     *direct = (struct direct){{request, release}, config, loop_new(), key};
+    timer_init(&direct->next_sign_in, direct->loop, sign_in, direct);
     key->autosign_grains = autosign_grains;
     error_set(err, "no master is configured");
     for (size_t i = 0; i < config->master->count; i++) {

@@ -9,6 +9,8 @@
 /* The gate honours the ticket for as long as the connection that asked for it is open. */
 static struct {
     struct arena *arena; /* NULL until this process has entered */
+    struct ipc_question *connection;
+    const struct value *login; /* what it entered with */
     const struct value *credentials;
 } entry;
 
@@ -47,14 +49,24 @@ bool gate_enter(const struct config *config, const struct value *credentials, st
     struct ipc_question *question =
         ipc_ask_begin(arena, config, ENDPOINT_GATE, "enter", with_credentials(arena, credentials, NULL),
                       config->publish_timeout, err);
+    const struct value *ticket = explained(question ? ipc_ask_hold(question, err) : NULL, err);
 
-    gate_leave();
-    entry.credentials = explained(question ? ipc_ask_hold(question, err) : NULL, err);
-    if (entry.credentials)
-        entry.arena = arena;
-    else
+    if (!ticket) {
         arena_free(arena);
-    return gate_is_entered();
+        return false;
+    }
+    entry.login = value_copy(arena, credentials);
+    gate_leave();
+    entry.arena = arena;
+    entry.connection = question;
+    entry.credentials = ticket;
+    return true;
+}
+
+/* A gate that has been replaced knows no ticket of the one before. */
+static bool stay_entered(const struct config *config, struct error *err)
+{
+    return !ipc_has_hung_up(entry.connection) || gate_enter(config, entry.login, err);
 }
 
 void gate_leave(void)
@@ -76,6 +88,8 @@ const struct value *gate_caller_name(void)
 struct value *gate_ask(struct arena *arena, const struct config *config, const char *op,
                        const struct value *body, double timeout, struct error *err)
 {
+    if (!stay_entered(config, err))
+        return NULL;
     return explained(ipc_ask(arena, config, ENDPOINT_GATE, op,
                              with_credentials(arena, entry.credentials, body), timeout, err),
                      err);
@@ -84,6 +98,9 @@ struct value *gate_ask(struct arena *arena, const struct config *config, const c
 struct event_listener *gate_follow(struct ev_loop *loop, const struct config *config,
                                    const struct event_listener_events *events, void *owner, struct error *err)
 {
+    if (!stay_entered(config, err))
+        return NULL;
+
     struct arena *arena = arena_new();
     struct buffer frame = {0};
 

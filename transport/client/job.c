@@ -9,17 +9,20 @@
 #include "transport/client/gate.h"
 #include "transport/client/publish.h"
 #include "transport/io/timer.h"
+#include "transport/ipc/ask.h"
 #include "transport/ipc/event.h"
 
 /* Between questions to a minion that says it is still at work, however short the time-out. */
 static const double SHORTEST_PATIENCE = 1;
 static const double RELISTEN_SECONDS = 0.2;
+static const double BACKLOG_CHECK_SECONDS = 0.25;
 
 struct expected {
     const struct value *id;
     bool settled;
     double awaited_until; /* it was not connected, and the master keeps the job for it until then; or 0 */
     bool still_running;   /* it has said so since it was last asked */
+    bool missed_question; /* it was not connected then */
 };
 
 struct job {
@@ -41,6 +44,7 @@ struct job {
     struct event_listener *listener;
     struct timer relisten;
     struct timer review;
+    double began;
     double deadline;
     const char *question_jid; /* of the saltutil.find_job that is out, or NULL */
     size_t unconfirmed;       /* of those it asked */
@@ -146,13 +150,14 @@ static struct value *unsettled_ids(const struct job *job, struct arena *arena)
     return ids;
 }
 
-static const struct value *stored_returns(const struct job *job, struct arena *arena, const struct value *ids)
+static const struct value *stored_returns(const struct job *job, struct arena *arena, const char *jid,
+                                          const struct value *ids)
 {
     struct value *load = value_map(arena);
     struct error err;
 
     map_set_text(load, "cmd", "stored_returns");
-    map_set_text(load, "jid", job->jid);
+    map_set_text(load, "jid", jid);
     map_set(load, "minions", ids);
     return master_request(arena, job->config, load, &err);
 }
@@ -163,7 +168,8 @@ static void catch_up(struct job *job)
     struct arena *arena = arena_new();
     const struct value *stored;
 
-    while (job->unsettled && value_truthy(stored = stored_returns(job, arena, unsettled_ids(job, arena)))) {
+    while (job->unsettled &&
+           value_truthy(stored = stored_returns(job, arena, job->jid, unsettled_ids(job, arena)))) {
         for (size_t i = 0; i < stored->count; i++)
             take_return(job, stored->entries[i].key, stored->entries[i].value);
         arena_reset(arena);
@@ -179,7 +185,7 @@ static void take_return_event(struct job *job, struct arena *arena, const struct
 
         list_append(ids, id);
 
-        const struct value *whole = map_find(stored_returns(job, arena, ids), id);
+        const struct value *whole = map_find(stored_returns(job, arena, job->jid, ids), id);
 
         load = whole ? whole : load;
     }
@@ -338,8 +344,9 @@ static void relisten(void *owner)
 }
 
 /* Returns when the next of them is due. */
-static double review_awaited(struct job *job, double now)
+static double review_awaited(struct job *job)
 {
+    double now = clock_steady();
     struct arena *arena = arena_new();
     const struct value *connected = NULL;
     double next = INFINITY;
@@ -366,29 +373,82 @@ static bool ask_who_still_runs(struct job *job, struct error *err)
 {
     struct arena *arena = arena_new();
     struct value *arg = value_list(arena);
-    struct job_order question = {unsettled_ids(job, arena),
-                                 "list",
-                                 value_text(arena, "saltutil.find_job"),
-                                 arg,
-                                 .user = job->order.user,
-                                 .timeout = job->order.gather_timeout};
+    struct job_order question = {unsettled_ids(job, arena),   "list",
+                                 value_text(arena, JOB_FIND), arg,
+                                 .user = job->order.user,     .timeout = job->order.gather_timeout};
 
     list_append_text(arg, job->jid);
 
     const struct value *published = master_publish(arena, job->config, &question, err);
+    const struct value *absent = map_get(published, "absent");
 
     for (size_t i = 0; i < job->count; i++)
-        job->expected[i].still_running = false;
+        job->expected[i].still_running = job->expected[i].missed_question = false;
+    for (size_t i = 0; absent && i < absent->count; i++) {
+        struct expected *expected = find_expected(job, absent->items[i]->text);
+
+        if (expected)
+            expected->missed_question = true;
+    }
     job->question_jid = arena_copy(job->arena, value_content(map_get(published, "jid")));
     job->unconfirmed = job->unsettled;
     arena_free(arena);
     return published != NULL;
 }
 
+static bool is_silent(const struct job *job, const struct expected *expected)
+{
+    return !expected->settled && (job->order.gives_up_at_timeout || !expected->still_running);
+}
+
+static struct value *silent_ids(const struct job *job, struct arena *arena)
+{
+    struct value *ids = value_list(arena);
+
+    for (size_t i = 0; i < job->count; i++) {
+        if (is_silent(job, &job->expected[i]))
+            list_append(ids, job->expected[i].id);
+    }
+    return ids;
+}
+
+/* An answer's event may have been missed, and a minion that was restarting has not heard the question. */
+static void excuse_the_silent(struct job *job, struct arena *arena, bool master_has_restarted)
+{
+    const struct value *answers = stored_returns(job, arena, job->question_jid, silent_ids(job, arena));
+    struct error err;
+    const struct value *connected = master_connected(arena, job->config, &err);
+
+    for (size_t i = 0; answers && i < answers->count; i++)
+        take_answer(job, answers->entries[i].key, answers->entries[i].value);
+    for (struct expected *each = job->expected; each < job->expected + job->count; each++) {
+        if (is_silent(job, each) && !map_find(answers, each->id) &&
+            (master_has_restarted || (each->missed_question && map_find(connected, each->id)))) {
+            each->still_running = true;
+            job->unconfirmed--;
+        }
+    }
+}
+
+/* Sets `is_behind` if the master has yet to store something that reached it within the round. */
+static bool check_the_silent(struct job *job, bool *is_behind, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const struct value *backlog = master_ask_for(arena, job->config, "backlog", err);
+    double now = clock_steady();
+    double uptime = value_number(map_get(backlog, "uptime"), 0);
+
+    *is_behind = value_number(map_get(backlog, "oldest"), 0) > now - job->deadline;
+    if (backlog && !*is_behind && job->question_jid)
+        excuse_the_silent(job, arena, uptime < fmin(now - job->began, job->config->publish_timeout));
+    arena_free(arena);
+    return backlog != NULL;
+}
+
 static void drop_the_silent(struct job *job)
 {
     for (size_t i = 0; i < job->count; i++) {
-        if (!job->expected[i].settled && (job->order.gives_up_at_timeout || !job->expected[i].still_running))
+        if (is_silent(job, &job->expected[i]))
             give_up_on(job, &job->expected[i], REPLY_NO_RESPONSE);
     }
     job->question_jid = NULL;
@@ -414,30 +474,50 @@ static void report_unreached(struct job *job)
     }
 }
 
+/* A round is the wait for returns, or for the answers to a question. It goes on while the master is behind.
+ */
+static bool end_round(struct job *job, struct error *err)
+{
+    bool is_last_chance = job->question_jid || job->order.gives_up_at_timeout;
+    bool is_behind = false;
+
+    if (is_last_chance && (job->question_jid ? job->unconfirmed : job->unsettled) &&
+        !check_the_silent(job, &is_behind, err))
+        return false;
+    if (is_behind)
+        return true;
+    catch_up(job);
+    if (ipc_is_interrupted())
+        return error_set(err, "interrupted");
+    review_awaited(job);
+    if (is_last_chance) {
+        drop_the_silent(job);
+        job->deadline = clock_steady() + fmax(job->order.timeout, SHORTEST_PATIENCE);
+    } else if (job->unsettled) {
+        if (!ask_who_still_runs(job, err))
+            return false;
+        job->deadline = clock_steady() + job->order.gather_timeout;
+    }
+    return true;
+}
+
 static void review(void *owner)
 {
     struct job *job = owner;
-    double now = clock_steady();
-    bool round_is_over = now >= job->deadline || (job->question_jid && !job->unconfirmed);
     struct error err;
 
-    if (round_is_over)
-        catch_up(job);
-
-    double next_awaited = review_awaited(job, now);
-
-    if (round_is_over && (job->question_jid || job->order.gives_up_at_timeout)) {
-        drop_the_silent(job);
-        job->deadline = now + fmax(job->order.timeout, SHORTEST_PATIENCE);
-    } else if (round_is_over && job->unsettled) {
-        if (!ask_who_still_runs(job, &err)) {
-            job->events->finished(job->owner, err.text);
-            return;
-        }
-        job->deadline = now + job->order.gather_timeout;
+    if ((clock_steady() >= job->deadline || (job->question_jid && !job->unconfirmed)) &&
+        !end_round(job, &err)) {
+        job->events->finished(job->owner, err.text);
+        return;
     }
+
+    double next_awaited = review_awaited(job);
+    double now = clock_steady();
+    double next_end = job->deadline > now ? job->deadline : now + BACKLOG_CHECK_SECONDS;
+
     if (job->unsettled) {
-        timer_after(&job->review, fmin(job->deadline, next_awaited) - now);
+        timer_after(&job->review, fmin(next_end, next_awaited) - now);
         return;
     }
     if (now < job->syndics_due) {
@@ -478,6 +558,7 @@ static void begin_gathering(struct job *job)
     expect_all(job, minions);
     expect_all(job, missing);
     await_syndics(job, now);
+    job->began = now;
     job->deadline = now + job->order.timeout;
     for (size_t i = 0; i < awaited->count; i++)
         find_expected(job, awaited->entries[i].key->text)->awaited_until =

@@ -5,6 +5,8 @@
 
 #include "common/config/config.h"
 
+#define JOB_FIND "saltutil.find_job"
+
 /* With this extra, a Brine minion tells of each state of a run, in an event whose tag ends with the jid. */
 #define JOB_WANTS_STEPS "brine_steps"
 #define JOB_STEP_TAG "brine/step/"

@@ -1,6 +1,7 @@
 #include "transport/client/publish.h"
 
 #include <errno.h>
+#include <math.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,13 +11,26 @@
 #include "transport/client/gate.h"
 #include "transport/ipc/ask.h"
 
-static struct value *ask(struct arena *arena, const struct config *config, enum endpoint endpoint,
-                         const char *op, const struct value *body, struct error *err)
-{
-    if (gate_is_entered())
-        return gate_ask(arena, config, op, body, config->publish_timeout, err);
+/* Once its master has answered it, a command is in mid-run, and giving up would leave its work half done. */
+static bool is_in_mid_run;
 
-    struct value *result = ipc_ask(arena, config, endpoint, op, body, config->publish_timeout, err);
+struct question {
+    enum endpoint endpoint;
+    const char *op;
+    const struct value *body;
+    bool is_unrepeatable;
+};
+
+static struct value *ask_once(struct arena *arena, const struct config *config, struct question question,
+                              struct error *err)
+{
+    double timeout = is_in_mid_run ? INFINITY : config->publish_timeout;
+
+    if (gate_is_entered())
+        return gate_ask(arena, config, question.op, question.body, timeout, err);
+
+    struct value *result =
+        ipc_ask(arena, config, question.endpoint, question.op, question.body, timeout, err);
 
     if (!result && ipc_nobody_listens(err))
         error_prefix(err, "the master is not running");
@@ -27,10 +41,27 @@ static struct value *ask(struct arena *arena, const struct config *config, enum 
     return result;
 }
 
+static struct value *ask(struct arena *arena, const struct config *config, struct question question,
+                         struct error *err)
+{
+    struct ipc_outage outage = {0};
+    struct value *result;
+
+    do
+        result = ask_once(arena, config, question, err);
+    while (!result && is_in_mid_run && !(question.is_unrepeatable && ipc_was_cut_off(err)) &&
+           ipc_wait_out(&outage, config->publish_timeout, err));
+    if (!result && ipc_is_interrupted())
+        error_format(err, "interrupted");
+    if (result || ipc_nobody_listens(err))
+        is_in_mid_run = result != NULL;
+    return result;
+}
+
 struct value *master_request(struct arena *arena, const struct config *config, const struct value *load,
                              struct error *err)
 {
-    return ask(arena, config, ENDPOINT_ROUTER, "request", load, err);
+    return ask(arena, config, (struct question){ENDPOINT_ROUTER, "request", load}, err);
 }
 
 static const char *acting_for;
@@ -110,22 +141,41 @@ void job_order_narrow(struct arena *arena, const struct config *config, struct j
     order->only = ids;
 }
 
+struct value *master_ask_for(struct arena *arena, const struct config *config, const char *cmd,
+                             struct error *err)
+{
+    struct value *load = value_map(arena);
+
+    map_set_text(load, "cmd", cmd);
+    return master_request(arena, config, load, err);
+}
+
 struct value *master_publish(struct arena *arena, const struct config *config, const struct job_order *order,
                              struct error *err)
 {
     struct value *load = targeted_load(arena, "publish", order);
 
-    if (order->jid)
+    if (order->jid) {
         map_set_text(load, "jid", order->jid);
+    } else if (is_in_mid_run && !gate_is_entered()) {
+        /* A minion runs a job once, however often it is published under one id. */
+        const struct value *jid = master_ask_for(arena, config, "new_jid", err);
+        if (!jid)
+            return NULL;
+        map_set(load, "jid", jid);
+    }
     map_set_text(load, "ret", order->returner ? order->returner : "");
     map_set(load, "timeout", value_float(arena, order->timeout));
-    return master_request(arena, config, load, err);
+    return ask(arena, config,
+               (struct question){ENDPOINT_ROUTER, "request", load,
+                                 !map_get(load, "jid") && !value_is_text(order->fun, JOB_FIND)},
+               err);
 }
 
 struct value *master_connected(struct arena *arena, const struct config *config, struct error *err)
 {
     const struct value *rows =
-        ask(arena, config, endpoint_for_all(config, ENDPOINT_PUBLISHER), "minions", NULL, err);
+        ask(arena, config, (struct question){endpoint_for_all(config, ENDPOINT_PUBLISHER), "minions"}, err);
     if (!rows)
         return NULL;
 

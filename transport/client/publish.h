@@ -1,10 +1,18 @@
-/* Asking this machine's master for things, over its local sockets. These block. */
+/*
+ * Asking this machine's master for things, over its local sockets. These block: a process's first question
+ * for publish_timeout, and later ones for as long as the master is busy, or for publish_timeout if it is
+ * away.
+ */
 #pragma once
 
 #include "transport/client/job.h"
 
 /* Any request that the master takes from a local caller. `load` has its `cmd`. */
 struct value *master_request(struct arena *arena, const struct config *config, const struct value *load,
+                             struct error *err);
+
+/* One whose load has nothing else. */
+struct value *master_ask_for(struct arena *arena, const struct config *config, const char *cmd,
                              struct error *err);
 
 /* The result is {jid, minions, missing, absent, awaited}, and under order_masters `syndics` and

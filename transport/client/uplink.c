@@ -1,13 +1,14 @@
 /* The uplink through a running minion. */
 #include "transport/client/uplink.h"
 
+#include <math.h>
 #include <stdlib.h>
 
+#include "transport/channel/channel.h"
 #include "transport/ipc/ask.h"
 
 enum {
-    /* The link reports a time-out itself; this is for a link that hangs. */
-    SLACK_SECONDS = 5,
+    SERVES_TIMEOUT = 5,
 };
 
 struct minion_uplink {
@@ -15,6 +16,7 @@ struct minion_uplink {
     const struct config *config;
     char *master;
     struct ipc_line line;
+    bool has_given_up; /* on a minion that was stopped, so that each further state does not wait as long */
 };
 
 double uplink_timeout(const struct config *config, const struct value *load)
@@ -36,23 +38,44 @@ static struct value *body_of(const struct minion_uplink *through, struct arena *
     return body;
 }
 
-static struct ipc_question *begin(struct uplink *self, struct arena *arena, const struct value *load,
-                                  struct error *err)
+/* The link keeps the time, and its supervisor replaces a link that hangs. */
+static struct ipc_question *begin(struct uplink *self, struct arena *arena, const struct value *load)
 {
     struct minion_uplink *through = (struct minion_uplink *)self;
+    struct error asked_again_at_finish;
 
     return ipc_ask_begin(arena, through->config, ENDPOINT_LINK, "request", body_of(through, arena, load),
-                         uplink_timeout(through->config, load) + SLACK_SECONDS, err);
+                         INFINITY, &asked_again_at_finish);
 }
 
+/* A job outlives a restart of its minion. */
 static struct value *request(struct uplink *self, struct arena *arena, const struct value *load,
                              struct error *err)
 {
     struct minion_uplink *through = (struct minion_uplink *)self;
+    const struct config *config = through->config;
+    struct ipc_outage outage = {0};
+    struct value *result;
 
-    return ipc_ask_on(&through->line, arena, through->config, ENDPOINT_LINK, "request",
-                      body_of(through, arena, load), uplink_timeout(through->config, load) + SLACK_SECONDS,
-                      err);
+    do
+        result = ipc_ask_on(&through->line, arena, config, ENDPOINT_LINK, "request",
+                            body_of(through, arena, load), INFINITY, err);
+    while (!result && (channel_is_repeatable(load) || !ipc_was_cut_off(err)) &&
+           ipc_wait_out(&outage, through->has_given_up ? 0 : config->request_channel_timeout, err));
+    through->has_given_up = !result && ipc_nobody_listens(err);
+    if (!through->has_given_up)
+        return result;
+    error_format_prefix(err, "the minion is not running");
+    err->code = 0; /* a missing socket must not pass for a missing file */
+    return NULL;
+}
+
+struct value *uplink_finish(struct uplink *uplink, struct arena *arena, struct ipc_question *question,
+                            const struct value *load, struct error *err)
+{
+    struct value *result = question ? ipc_ask_finish(question, err) : NULL;
+
+    return result || (question && !ipc_was_cut_off(err)) ? result : uplink_request(uplink, arena, load, err);
 }
 
 static void release(struct uplink *self)
@@ -81,7 +104,8 @@ bool uplink_minion_is_connected(const struct config *config)
     map_set_text(body, "id", config->id);
     map_set(body, "masters", config->master);
 
-    bool connected = value_truthy(ipc_ask(arena, config, ENDPOINT_LINK, "serves", body, SLACK_SECONDS, &err));
+    bool connected =
+        value_truthy(ipc_ask(arena, config, ENDPOINT_LINK, "serves", body, SERVES_TIMEOUT, &err));
 
     arena_free(arena);
     return connected;

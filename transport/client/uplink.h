@@ -7,9 +7,8 @@ struct uplink {
     struct value *(*request)(struct uplink *self, struct arena *arena, const struct value *load,
                              struct error *err);
     void (*free)(struct uplink *self);
-    /* Sends a request, and leaves its answer to ipc_ask_finish. NULL if the uplink takes one at a time. */
-    struct ipc_question *(*begin)(struct uplink *self, struct arena *arena, const struct value *load,
-                                  struct error *err);
+    /* Sends a request, and leaves its answer to uplink_finish. NULL if the uplink takes one at a time. */
+    struct ipc_question *(*begin)(struct uplink *self, struct arena *arena, const struct value *load);
 };
 
 /*
@@ -21,6 +20,10 @@ static inline struct value *uplink_request(struct uplink *uplink, struct arena *
 {
     return uplink->request(uplink, arena, load, err);
 }
+
+/* Takes what `begin` returned, even NULL, and the same load, which it may have to send again. */
+struct value *uplink_finish(struct uplink *uplink, struct arena *arena, struct ipc_question *question,
+                            const struct value *load, struct error *err);
 
 #define UPLINK_WANTS_REASON "wants_reason"
 

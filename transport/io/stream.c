@@ -3,6 +3,7 @@
 #include <bsd/sys/queue.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -28,6 +29,7 @@ struct stream {
     void *owner;
 
     struct buffer input; /* the start of a message; empty and unallocated between messages */
+    size_t input_limit;
     TAILQ_HEAD(chunks, chunk) queue;
     size_t before_last; /* bytes in all chunks but the last, which may still grow */
     size_t written;     /* of the first chunk */
@@ -117,12 +119,38 @@ static size_t deliver(struct stream *stream, struct bytes input)
     size_t more = 1;
 
     stream->delivering = true;
-    while (more && used < input.len && !stream->freed && !stream->failure) {
+    while (more && used < input.len && stream->input_limit && !stream->freed && !stream->failure) {
         more = stream->events->data(stream->owner, bytes_from(input, used));
         used += more;
     }
     stream->delivering = false;
     return used;
+}
+
+static void read_if_room(struct stream *stream)
+{
+    if (!stream->failure && stream->input.len < stream->input_limit)
+        ev_io_start(stream->loop, &stream->reader);
+    else if (stream->input.len >= stream->input_limit)
+        ev_io_stop(stream->loop, &stream->reader);
+}
+
+/* False if the owner has freed the stream. */
+static bool deliver_held(struct stream *stream)
+{
+    struct buffer *held = &stream->input;
+    size_t used = deliver(stream, buffer_bytes(held));
+
+    if (stream->freed) {
+        release(stream);
+        return false;
+    }
+    if (used == held->len)
+        buffer_free(held);
+    else
+        buffer_drop_front(held, used);
+    read_if_room(stream);
+    return true;
 }
 
 static bool write_queue(struct stream *stream);
@@ -140,19 +168,9 @@ static void report_tls_failure(struct stream *stream)
 
 static void take_sealed(struct stream *stream, struct bytes sealed)
 {
-    struct buffer *held = &stream->input;
-    bool ok = stream->cipher->receive(stream->tls, sealed, held);
-    size_t used = deliver(stream, buffer_bytes(held));
+    bool ok = stream->cipher->receive(stream->tls, sealed, &stream->input);
 
-    if (stream->freed) {
-        release(stream);
-        return;
-    }
-    if (used == held->len)
-        buffer_free(held);
-    else
-        buffer_drop_front(held, used);
-    if (stream->failure)
+    if (!deliver_held(stream) || stream->failure)
         return;
     if (ok)
         ev_feed_event(stream->loop, &stream->writer,
@@ -161,14 +179,35 @@ static void take_sealed(struct stream *stream, struct bytes sealed)
         report_tls_failure(stream);
 }
 
-static void on_readable(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED)
+static void take_fresh(struct stream *stream, struct bytes input)
+{
+    size_t used = deliver(stream, input);
+
+    if (stream->freed) {
+        release(stream);
+        return;
+    }
+    buffer_add(&stream->input, bytes_from(input, used));
+    read_if_room(stream);
+}
+
+static void on_readable(struct ev_loop *loop UNUSED, ev_io *watcher, int events)
 {
     static char common_room[READ_SIZE]; /* so that an idle connection holds no buffer */
     struct stream *stream = watcher->data;
     struct buffer *held = &stream->input;
+
+    if (events & EV_CUSTOM || held->len >= stream->input_limit) {
+        deliver_held(stream);
+        return;
+    }
+
     bool continues = held->len != 0 && !stream->cipher;
-    char *room = continues ? buffer_reserve(held, READ_SIZE) : common_room;
-    ssize_t got = read(watcher->fd, room, continues ? held->capacity - held->len : READ_SIZE);
+    size_t allowed = stream->input_limit - held->len;
+    /* A limit tells how much is coming, which spares the copies of a growing buffer. */
+    char *room =
+        continues ? buffer_reserve(held, stream->input_limit == SIZE_MAX ? READ_SIZE : allowed) : common_room;
+    ssize_t got = read(watcher->fd, room, MIN(allowed, continues ? held->capacity - held->len : READ_SIZE));
 
     if (got <= 0) {
         if (got == 0 || (errno != EAGAIN && errno != EINTR))
@@ -178,21 +217,30 @@ static void on_readable(struct ev_loop *loop UNUSED, ev_io *watcher, int events 
     stream->signs_of_life++;
     if (stream->cipher) {
         take_sealed(stream, (struct bytes){room, (size_t)got});
-        return;
+    } else if (continues) {
+        held->len += (size_t)got;
+        deliver_held(stream);
+    } else {
+        take_fresh(stream, (struct bytes){room, (size_t)got});
     }
-    held->len += continues ? (size_t)got : 0;
+}
 
-    struct bytes input = continues ? buffer_bytes(held) : (struct bytes){room, (size_t)got};
-    size_t used = deliver(stream, input);
+void stream_limit_input(struct stream *stream, size_t most)
+{
+    bool has_undelivered = !stream->input_limit && stream->input.len;
 
-    if (stream->freed)
-        release(stream);
-    else if (used == input.len)
-        buffer_free(held);
-    else if (continues)
-        buffer_drop_front(held, used);
-    else
-        buffer_add(held, bytes_from(input, used));
+    stream->input_limit = most;
+    if (stream->delivering || stream->failure)
+        return;
+    if (has_undelivered && most)
+        ev_feed_event(stream->loop, &stream->reader, EV_CUSTOM);
+    else if (!ev_is_pending(&stream->reader)) /* stopping it would lose that event */
+        read_if_room(stream);
+}
+
+bool stream_is_reading(const struct stream *stream)
+{
+    return stream->input.len < stream->input_limit;
 }
 
 static void count_as_written(struct stream *stream, size_t count)
@@ -274,12 +322,15 @@ static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
         return;
     }
     stream->signs_of_life += (events & EV_WRITE) != 0;
-    if (!write_queue(stream))
+    if (!write_queue(stream)) {
         report_closed(stream, strerror(errno));
-    else if (!can_write(stream))
-        ev_io_stop(loop, watcher);
-    else
+    } else if (can_write(stream)) {
         ev_io_start(loop, watcher);
+    } else {
+        ev_io_stop(loop, watcher);
+        if (stream->events->drained && TAILQ_EMPTY(&stream->queue))
+            stream->events->drained(stream->owner);
+    }
 }
 
 struct stream *stream_new(struct ev_loop *loop, int fd, const struct stream_events *events, void *owner)
@@ -289,6 +340,7 @@ struct stream *stream_new(struct ev_loop *loop, int fd, const struct stream_even
     stream->loop = loop;
     stream->events = events;
     stream->owner = owner;
+    stream->input_limit = SIZE_MAX;
     TAILQ_INIT(&stream->queue);
     ev_io_init(&stream->reader, on_readable, fd, EV_READ);
     ev_io_init(&stream->writer, on_writable, fd, EV_WRITE);

@@ -15,6 +15,8 @@ struct stream_events {
     size_t (*data)(void *owner, struct bytes input);
     /* The last call. The owner still frees the stream. */
     void (*closed)(void *owner, const char *why);
+    /* All that was queued has been written. May be NULL. */
+    void (*drained)(void *owner);
 };
 
 /* Bytes that wait in many queues at once. */
@@ -54,6 +56,13 @@ void stream_flush(struct stream *stream);
 /* Delivers what has arrived, without waiting for the loop. */
 void stream_read_now(struct stream *stream);
 size_t stream_queued(const struct stream *stream);
+
+/*
+ * It reads only while it holds fewer unused bytes than this, so that the peer has to wait, and with 0 it
+ * delivers none of them. Meanwhile it does not notice the peer's end. SIZE_MAX, as at first, is no limit.
+ */
+void stream_limit_input(struct stream *stream, size_t most);
+bool stream_is_reading(const struct stream *stream);
 
 /* Stops reading and writing, and has the loop report it as closed. `why` must outlive the stream. */
 void stream_abort(struct stream *stream, const char *why);

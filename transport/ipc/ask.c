@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <math.h>
 #include <poll.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
@@ -12,7 +13,12 @@
 
 enum {
     READ_SIZE = 16 * 1024,
+    PAUSE_MILLISECONDS = 100,
+    /* The call itself may be what ends the other process. */
+    MOST_CUT_OFFS = 5,
 };
+
+static volatile sig_atomic_t is_interrupted;
 
 /* After a call that failed: waits if that is all it needs. Otherwise false, with errno. */
 static bool wait_to_retry(int fd, short wanted, double deadline)
@@ -22,6 +28,10 @@ static bool wait_to_retry(int fd, short wanted, double deadline)
 
     double left = deadline - clock_steady();
 
+    if (is_interrupted && isinf(left)) {
+        errno = EINTR;
+        return false;
+    }
     if (left > 0 && poll(&(struct pollfd){fd, wanted}, 1, (int)fmin(ceil(left * 1000), INT_MAX)) != 0)
         return true;
     errno = ETIMEDOUT;
@@ -120,6 +130,11 @@ struct value *ipc_ask_hold(struct ipc_question *question, struct error *err)
     return map_get(reply, "result");
 }
 
+bool ipc_has_hung_up(const struct ipc_question *question)
+{
+    return poll(&(struct pollfd){question->fd, POLLRDHUP}, 1, 0) == 1;
+}
+
 struct value *ipc_ask_finish(struct ipc_question *question, struct error *err)
 {
     struct value *result = ipc_ask_hold(question, err);
@@ -176,4 +191,32 @@ struct value *ipc_ask_on(struct ipc_line *line, struct arena *arena, const struc
 bool ipc_nobody_listens(const struct error *err)
 {
     return err->code == ENOENT || err->code == ECONNREFUSED;
+}
+
+bool ipc_was_cut_off(const struct error *err)
+{
+    return err->code == ECONNRESET || err->code == EPIPE;
+}
+
+bool ipc_wait_out(struct ipc_outage *outage, double timeout, const struct error *err)
+{
+    bool is_cut_off = ipc_was_cut_off(err);
+
+    if (is_cut_off || outage->since == 0)
+        outage->since = clock_steady();
+    if (is_cut_off ? ++outage->cut_offs > MOST_CUT_OFFS
+                   : !ipc_nobody_listens(err) || clock_steady() - outage->since >= timeout)
+        return false;
+    poll(NULL, 0, PAUSE_MILLISECONDS);
+    return !is_interrupted;
+}
+
+void ipc_interrupt(void)
+{
+    is_interrupted = true;
+}
+
+bool ipc_is_interrupted(void)
+{
+    return is_interrupted;
 }

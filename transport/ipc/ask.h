@@ -5,7 +5,7 @@
 
 #include "transport/ipc/endpoint.h"
 
-/* Each waits until `deadline` on the steady clock, and sets errno on failure. */
+/* Each waits until `deadline` on the steady clock, which may be INFINITY, and sets errno on failure. */
 bool ipc_write_frames(int fd, struct bytes frames, double deadline);
 /* `content` lies in `input`, from which the caller then drops the frame. */
 bool ipc_read_frame(int fd, struct buffer *input, double deadline, struct bytes *content);
@@ -24,6 +24,8 @@ struct ipc_question *ipc_ask_begin(struct arena *arena, const struct config *con
 struct value *ipc_ask_finish(struct ipc_question *question, struct error *err);
 /* As ipc_ask_finish, but the connection stays open until the arena is freed. */
 struct value *ipc_ask_hold(struct ipc_question *question, struct error *err);
+/* Whether the other end has closed such a connection. */
+bool ipc_has_hung_up(const struct ipc_question *question);
 
 /* A connection that is kept from one question to the next, which spares the other process two turns. Start as
  * {0}. */
@@ -39,3 +41,21 @@ struct value *ipc_ask_on(struct ipc_line *line, struct arena *arena, const struc
 void ipc_line_close(struct ipc_line *line);
 
 bool ipc_nobody_listens(const struct error *err);
+/* The other process ended during the call, which may or may not have had its effect. */
+bool ipc_was_cut_off(const struct error *err);
+
+/* The time for which a caller has been without the other process. Start it as {0} for each call. */
+struct ipc_outage {
+    double since;
+    int cut_offs;
+};
+
+/*
+ * After a call that failed for want of the other process: pauses, and says whether to call again. It gives up
+ * once that process has been away for `timeout`.
+ */
+bool ipc_wait_out(struct ipc_outage *outage, double timeout, const struct error *err);
+
+/* For a signal handler. From now on a wait without a time-out fails with EINTR, and so does ipc_wait_out. */
+void ipc_interrupt(void);
+bool ipc_is_interrupted(void);

@@ -185,6 +185,12 @@ static size_t on_data(void *owner, struct bytes input)
 {
     struct ipc *ipc = owner;
     struct bytes content = {0};
+
+    if (ipc->terms.most_unsent && stream_queued(ipc->stream) > ipc->terms.most_unsent) {
+        stream_limit_input(ipc->stream, 0);
+        return 0;
+    }
+
     enum scan_result scanned = is_too_large(ipc, input) ? SCAN_INVALID : frame_read(input, &content);
 
     if (scanned == SCAN_PARTIAL)
@@ -207,7 +213,15 @@ static size_t on_data(void *owner, struct bytes input)
     return FRAME_HEADER + content.len;
 }
 
-static const struct stream_events stream_events = {on_data, on_closed};
+static void on_drained(void *owner)
+{
+    const struct ipc *ipc = owner;
+
+    if (ipc->terms.most_unsent)
+        stream_limit_input(ipc->stream, SIZE_MAX);
+}
+
+static const struct stream_events stream_events = {on_data, on_closed, on_drained};
 
 static struct ipc *make(struct ev_loop *loop, const struct ipc_service *service, void *owner)
 {

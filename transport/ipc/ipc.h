@@ -78,6 +78,8 @@ struct ipc_terms {
     /* Unless NULL, these encrypt what `out` holds from `start` on, and decrypt a frame's content. */
     void (*seal)(void *owner, struct buffer *out, size_t start);
     bool (*open)(void *owner, struct bytes sealed, struct buffer *plain);
+    /* Unless 0, it stops reading once this many bytes wait to be written. The other end must never stop. */
+    size_t most_unsent;
 };
 
 /* They hold from the next frame on, each way. */

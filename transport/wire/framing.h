@@ -22,6 +22,7 @@ struct wire {
     struct buffer early;      /* output that waits for the handshake */
     struct buffer route;      /* zeromq: the frames so far of a message that has more */
     struct msgpack_scan scan; /* tcp */
+    size_t announced;         /* the least size of the message that is arriving */
 
     struct timer heartbeat;
     struct timer connecting;

@@ -61,6 +61,7 @@ static size_t read_some(struct wire *wire, struct bytes input)
 {
     enum scan_result scanned = msgpack_scan(&wire->scan, input, wire_message_limit(wire));
 
+    wire->announced = wire->scan.offset;
     if (scanned == SCAN_PARTIAL)
         return 0;
 

@@ -2,6 +2,7 @@
 
 #include <bsd/string.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -81,8 +82,8 @@ static size_t read_message(struct wire *wire, struct bytes input)
     size_t used = wire->framing->read(wire, input);
 
     /* If nothing was used, the owner has not been called, so the wire is still there. */
-    if (!used && wire->events->waiting)
-        wire->events->waiting(wire->owner, input.len);
+    if (!used && wire->events->receiving)
+        wire->events->receiving(wire->owner, input.len, MAX(wire->announced, input.len + 1));
     return used;
 }
 
@@ -113,12 +114,29 @@ static void on_closed(void *owner, const char *why)
     wire->events->closed(wire->owner, why);
 }
 
+static void on_drained(void *owner)
+{
+    struct wire *wire = owner;
+
+    if (wire->events->drained)
+        wire->events->drained(wire->owner);
+}
+
+/* A peer that is kept waiting cannot answer. If Salt has closed its end, a probe would also make the kernel
+ * there discard the request. */
+static bool probe(struct wire *wire)
+{
+    bool is_heard = stream_is_reading(wire->stream);
+
+    return (is_heard || wire->peer_is_brine) && wire->framing->probe(wire) && is_heard;
+}
+
 /* Beats are counted, not timed, so that a pause of this process is not taken for the peer's silence. */
 static void on_beat(void *owner)
 {
     struct wire *wire = owner;
     uint64_t signs = stream_signs_of_life(wire->stream);
-    bool answer_due = wire_is_established(wire) ? wire->framing->probe(wire) : wire->framing != NULL;
+    bool answer_due = wire_is_established(wire) ? probe(wire) : wire->framing != NULL;
 
     wire->silent_beats = answer_due && signs == wire->signs_at_last_beat ? wire->silent_beats + 1 : 0;
     wire->signs_at_last_beat = signs;
@@ -139,7 +157,7 @@ static void on_connect_deadline(void *owner)
 static struct wire *make(struct ev_loop *loop, int fd, enum wire_role role, const struct config *config,
                          const struct wire_events *events, void *owner)
 {
-    static const struct stream_events stream_events = {on_data, on_closed};
+    static const struct stream_events stream_events = {on_data, on_closed, on_drained};
     struct wire *wire = xmalloc(sizeof *wire);
 
     *wire = (struct wire){.config = config, .events = events, .owner = owner, .role = role};

@@ -27,8 +27,10 @@ struct wire_events {
     void (*probe_answered)(void *owner);
     /* The last call. The owner still frees the wire. */
     void (*closed)(void *owner, const char *why);
-    /* It holds this many bytes of a message that is not whole yet. */
-    void (*waiting)(void *owner, size_t bytes);
+    /* It holds `received` bytes of a message that is not whole yet, and that has at least `size`. */
+    void (*receiving)(void *owner, size_t received, size_t size);
+    /* All that was sent has left this process. */
+    void (*drained)(void *owner);
 };
 
 /* For a master: the peer's first byte tells the transport. */

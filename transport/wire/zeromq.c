@@ -81,9 +81,10 @@ static size_t read_some(struct wire *wire, struct bytes input)
     if (!wire->greeted)
         return read_greeting(wire, input);
 
-    struct zmtp_frame frame;
+    struct zmtp_frame frame = {0};
     enum scan_result scanned = zmtp_read_frame(input, wire_message_limit(wire), &frame);
 
+    wire->announced = frame.size;
     if (scanned == SCAN_INVALID)
         wire_refuse(wire, "a frame is malformed or past max_message_size");
     if (scanned != SCAN_WHOLE)

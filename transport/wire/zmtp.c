@@ -82,9 +82,9 @@ enum scan_result zmtp_read_frame(struct bytes input, size_t limit, struct zmtp_f
 
     if (len > limit)
         return SCAN_INVALID;
-    if (input.len - header < len)
-        return SCAN_PARTIAL;
     *frame = (struct zmtp_frame){.flags = flags, .size = header + len};
+    if (input.len < frame->size)
+        return SCAN_PARTIAL;
     frame->body = bytes_slice(input, header, frame->size);
     if (!(flags & ZMTP_COMMAND))
         return SCAN_WHOLE;

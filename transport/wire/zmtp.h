@@ -26,5 +26,5 @@ enum scan_result zmtp_read_greeting(struct bytes input, bool *knows_commands);
 void zmtp_write_frame(struct buffer *out, unsigned flags, struct bytes body);
 void zmtp_write_command(struct buffer *out, const char *name, struct bytes body);
 void zmtp_write_ready(struct buffer *out, const char *socket_type);
-/* A frame that announces more than `limit` bytes is invalid on its header alone. */
+/* A frame that announces more than `limit` bytes is invalid on its header alone, which also sets its size. */
 enum scan_result zmtp_read_frame(struct bytes input, size_t limit, struct zmtp_frame *frame);

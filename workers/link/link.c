@@ -52,6 +52,15 @@ static bool load_key(struct link *link, struct error *err)
     return grains != NULL;
 }
 
+static void add_up(void *context)
+{
+    struct link *link = context;
+
+    link->copies_lost = 0;
+    for (size_t i = 0; i < link->master_count; i++)
+        link->copies_lost += channel_lost(link->masters[i]->channel);
+}
+
 static void on_reload(void *context)
 {
     struct link *link = context;
@@ -80,18 +89,21 @@ bool link_main(struct worker *self, struct error *err)
     link.jobs = ipc_dial(self->loop, self->config, ENDPOINT_JOBS, NULL, NULL);
     link.events = event_sender_new(self->loop, self->config);
     worker_report_total(self, "publications", &link.jobs_received);
+    worker_before_report(self, add_up, &link);
+    worker_report_total(self, "copies_dropped", &link.copies_lost);
     link.courier = courier_new(&link);
     link.herald = herald_new(&link);
     worker_on_reload(self, on_reload, &link);
 
     bool ok = load_key(&link, err) && masters_configure(&link, err) && worker_run(self, err);
 
+    /* First, so that a job is not told of a failure, and asks the next link. */
+    ipc_server_free(server);
     masters_release(&link);
     relay_fail_waiting(&link);
     ipc_free(link.jobs);
     herald_free(link.herald);
     courier_free(link.courier);
-    ipc_server_free(server);
     event_sender_free(link.events);
     minion_key_free(link.key);
     return ok;

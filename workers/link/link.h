@@ -22,6 +22,7 @@ struct link {
     struct courier *courier;
     struct herald *herald;
     size_t jobs_received;
+    size_t copies_lost; /* of events and mines, for further masters */
 };
 
 /* masters.c: which masters to be connected to. */

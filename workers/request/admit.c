@@ -4,6 +4,7 @@
 #include <math.h>
 #include <time.h>
 
+#include "common/base/clock.h"
 #include "crypto/digest.h"
 #include "store/keys.h"
 #include "transport/channel/challenge.h"
@@ -90,6 +91,14 @@ static bool is_in_its_place(const struct request *request)
     return claimed.len && bytes_equal(claimed, value_content(map_get(request->routed->body, "challenge")));
 }
 
+/* The time that it has waited here is the master's doing. */
+static double age_on_arrival(const struct request *request)
+{
+    double waited = clock_steady() - value_number(map_get(request->routed->body, "arrived"), 0);
+
+    return (double)time(NULL) - waited - value_number(map_get(request->load, "ts"), 0);
+}
+
 static bool open_version_3(struct request *request, const struct value *message,
                            const struct master_secrets *secrets, struct error *err)
 {
@@ -106,7 +115,7 @@ static bool open_version_3(struct request *request, const struct value *message,
         return error_set(err, "the minion '%s' names another in its load", id);
     if (!is_in_its_place(request))
         return error_set(err, "it is a copy of a request by the minion '%s'", id);
-    if (ttl > 0 && (double)time(NULL) - value_number(map_get(request->load, "ts"), 0) > ttl)
+    if (ttl > 0 && age_on_arrival(request) > ttl)
         return error_set(err, "it is older than request_server_ttl");
     request->id = id;
     request->wants_bulk = value_truthy(map_get(message, "bulk"));

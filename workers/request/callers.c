@@ -135,8 +135,9 @@ static void serve_get_token(struct request *request)
 }
 
 const struct request_kind caller_requests[] = {
-    {"runner", SENDER_CALLER, serve_runner, FIELDS(NEEDS("fun", FIELD_TEXT), TAKES("kwarg", FIELD_MAP))},
-    {"wheel", SENDER_CALLER, serve_wheel, FIELDS(NEEDS("fun", FIELD_TEXT))},
+    {"runner", SENDER_CALLER, serve_runner, FIELDS(NEEDS("fun", FIELD_TEXT), TAKES("kwarg", FIELD_MAP)),
+     UNREPEATABLE},
+    {"wheel", SENDER_CALLER, serve_wheel, FIELDS(NEEDS("fun", FIELD_TEXT)), UNREPEATABLE},
     {"mk_token", SENDER_ANYONE, serve_mk_token, NO_FIELDS},
     {"get_token", SENDER_ANYONE, serve_get_token, NO_FIELDS},
     {0},

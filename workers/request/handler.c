@@ -16,6 +16,8 @@
 
 enum {
     FEWEST_HANDLERS = 2,
+    /* Of replies. A hundred small requests can ask for a megabyte each. */
+    MOST_UNSENT = 2 << 20,
 };
 
 struct desk {
@@ -86,9 +88,9 @@ static void serve(struct desk *desk, struct ipc_request *routed, bool is_local)
     *request = (struct request){&desk->handler, routed->arena, .routed = routed, .is_local = is_local};
     request->address = is_local ? "" : map_cstring(routed->body, "address");
     if (is_local)
-        request->load = (struct value *)routed->body;
+        request->load = map_get(routed->body, "load");
     if (!load_master_key(&desk->handler, &err))
-        request_fail(request, "%s", err.text);
+        request_retry(request, NULL, "%s", err.text);
     else if (!is_local && !admit_message(request, value_content(map_get(routed->body, "message")), &err))
         request_refuse(request, "%s", err.text);
     else
@@ -148,17 +150,19 @@ bool request_main(struct worker *self, struct error *err)
     handler->files = files_new(self->config);
     worker_on_reload(self, on_reload, handler);
     desk.dispatcher = ipc_dial(self->loop, self->config, ENDPOINT_HANDLERS, &service, &desk);
+    ipc_set_terms(desk.dispatcher, &(struct ipc_terms){&service, .most_unsent = MOST_UNSENT});
     join_router(&desk);
 
     bool ok = worker_run(self, err);
 
+    /* First, so that the router gives the open requests to another handler. */
+    ipc_free(desk.dispatcher);
     slow_lanes_free(handler->slow);
     files_free(handler->files);
     ipc_free(handler->gate);
     ipc_free(handler->store);
     ipc_free(handler->publisher);
     ipc_free(handler->router);
-    ipc_free(desk.dispatcher);
     event_sender_free(handler->events);
     rsa_free(handler->master_key);
     buffer_free(&handler->signed_aes_hash);

@@ -31,10 +31,12 @@ static void answer_nothing(struct request *request, const char *why)
 
 static void on_mine_changed(void *context, const struct value *stored, const char *failure)
 {
+    struct request *request = context;
+
     if (stored)
-        request_answer(context, value_bool(true));
+        request_answer(request, value_bool(true));
     else
-        request_fail(context, "its mine was not stored: %s", failure);
+        request_retry(request, request->handler->store, "a mine was not stored: %s", failure);
 }
 
 static void change_mine(struct request *request, struct value *change)
@@ -253,8 +255,8 @@ const struct request_kind peer_requests[] = {
     {"_mine_delete", SENDER_MINION, serve_mine_delete, FIELDS(NEEDS("fun", FIELD_TEXT))},
     {"_mine_flush", SENDER_MINION, serve_mine_flush, NO_FIELDS},
     {"_mine_get", SENDER_MINION, serve_mine_get, FIELDS(TARGET, NEEDS("fun", FIELD_ANY))},
-    {"minion_pub", SENDER_MINION, serve_minion_pub, FIELDS(TARGET, CALL)},
+    {"minion_pub", SENDER_MINION, serve_minion_pub, FIELDS(TARGET, CALL), UNREPEATABLE},
     {"pub_ret", SENDER_MINION, serve_pub_ret, FIELDS(NEEDS("jid", FIELD_JID))},
-    {"minion_runner", SENDER_MINION, serve_minion_runner, FIELDS(CALL)},
+    {"minion_runner", SENDER_MINION, serve_minion_runner, FIELDS(CALL), UNREPEATABLE},
     {0},
 };

@@ -55,12 +55,17 @@ static void deliver(const struct delivery *delivery)
 }
 
 /* The minion hears only now, so that by its start event it can be targeted by its grains. */
-static void on_data_stored(void *context, const struct value *stored, const char *failure UNUSED)
+static void on_data_stored(void *context, const struct value *stored, const char *failure)
 {
     const struct delivery *delivery = context;
     struct request *request = delivery->request;
     struct value *event = value_map(request->arena);
 
+    /* A store that cannot write withholds no pillar, but one that has been replaced gets the grains. */
+    if (!stored && !ipc_is_connected(request->handler->store) && !request_is_repeat(request)) {
+        request_retry(request, request->handler->store, "grains were not stored: %s", failure);
+        return;
+    }
     map_set_text(event, "Minion data cache refresh", request->id);
     if (stored && request->handler->config->minion_data_cache_events)
         event_send(request->handler->events, arena_printf(request->arena, "minion/refresh/%s", request->id),
@@ -83,6 +88,7 @@ static void start_storing(struct delivery *delivery, const struct value *pillar)
         map_set(data, "environments", pillar_request_environments(request->arena, &asked));
     if (asked.is_usual)
         map_set(data, "is_usual", value_bool(true));
+    request_report_stage(request, STAGE_LEFT_LANE);
     ipc_call(request->handler->store, "save_minion", data, on_data_stored, delivery);
     ipc_flush(request->handler->store);
 }

@@ -52,8 +52,8 @@ static void on_delivered(void *context, const struct value *delivery, const char
     if (delivery)
         answer(publication, delivery);
     else
-        request_fail(publication->request, "the job %s may not have gone out: %s",
-                     map_cstring(publication->job, "jid"), failure);
+        request_retry(publication->request, NULL, "the job %s may not have gone out: %s",
+                      map_cstring(publication->job, "jid"), failure);
 }
 
 /* The steady clock, so that it also rises from one handler process to the next. A cluster has only the date.
@@ -172,8 +172,19 @@ static void on_stored(void *context, const struct value *stored, const char *fai
     struct value *order = value_map(request->arena);
     struct error err;
 
-    if (!stored || !prepare_payload(publication, &err)) {
-        request_fail(request, "the job was not published: %s", stored ? err.text : failure);
+    if (!stored) {
+        request_retry(request, request->handler->store, "the job was not published: %s", failure);
+        return;
+    }
+    /* Its caller has reported a failure, and may be about to try again. */
+    if (request->routed->is_abandoned) {
+        log_warning("The job %s was not published, since its caller had stopped waiting",
+                    map_cstring(publication->job, "jid"));
+        answer(publication, NULL);
+        return;
+    }
+    if (!prepare_payload(publication, &err)) {
+        request_fail(request, "the job was not published: %s", err.text);
         return;
     }
     announce(publication);
@@ -308,12 +319,19 @@ static void serve_resolve_target(struct request *request)
     request_answer(request, audience.expected);
 }
 
+/* For a command that must be able to ask for a job again without its running twice. */
+static void serve_new_jid(struct request *request)
+{
+    request_answer(request, value_text(request->arena, request_new_jid(request)));
+}
+
 #define JOB_FIELDS                                                                                           \
     NEEDS("tgt", FIELD_ANY), TAKES("tgt_type", FIELD_TEXT), TAKES("arg", FIELD_LIST),                        \
         TAKES("jid", FIELD_JID), TAKES("user", FIELD_TEXT), TAKES("kwargs", FIELD_MAP)
 
 const struct request_kind publish_requests[] = {
     {"publish", SENDER_CALLER, serve_publish, FIELDS(NEEDS("fun", FIELD_ANY), JOB_FIELDS)},
+    {"new_jid", SENDER_LOCAL, serve_new_jid, NO_FIELDS},
     {"resolve_target", SENDER_CALLER, serve_resolve_target, FIELDS(JOB_FIELDS)},
     {0},
 };

@@ -43,13 +43,16 @@ struct filing {
     void *context;
 };
 
-/* A return that comes again, because its acknowledgement was lost, is acknowledged but not announced. */
+/*
+ * A return that its sender repeats, because the acknowledgement was lost, is not announced again. One that
+ * the router repeats may have been stored and not announced.
+ */
 static void on_filed(void *context, const struct value *is_first, const char *failure)
 {
     const struct filing *filing = context;
     const struct value *load = filing->load;
 
-    if (value_truthy(is_first))
+    if (value_truthy(is_first) || (is_first && request_is_repeat(filing->request)))
         event_send(filing->request->handler->events,
                    arena_printf(filing->request->arena, "salt/job/%s/ret/%s", map_cstring(load, "jid"),
                                 map_cstring(load, "id")),
@@ -101,10 +104,12 @@ void reports_drop_return(struct request *request, const char *objection)
 
 static void on_return_stored(void *context, const struct value *is_first, const char *failure)
 {
+    struct request *request = context;
+
     if (is_first)
-        request_answer(context, NULL);
+        request_answer(request, NULL);
     else
-        request_fail(context, "its return was not stored: %s", failure);
+        request_retry(request, request->handler->store, "a return was not stored: %s", failure);
 }
 
 /* Otherwise the request has been ended. */
@@ -126,7 +131,7 @@ static bool take_resources_id(struct request *request)
     if (manager)
         reports_drop_return(request, "it is for a resource that this minion has not registered");
     else
-        request_fail(request, "%s", err.text);
+        request_retry(request, NULL, "%s", err.text);
     return false;
 }
 

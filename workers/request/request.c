@@ -13,7 +13,8 @@ void request_answer_as_is(struct request *request, const struct value *reply)
 
     WIPE(request->reply_key);
     if (request->is_local) {
-        ipc_reply(request->routed, reply);
+        map_set(routed, "answer", reply ? reply : value_null());
+        ipc_reply(request->routed, routed);
         return;
     }
     map_set(routed, "reply", &(struct value){VALUE_BYTES, .text = msgpack_pack(arena, reply)});
@@ -51,7 +52,18 @@ void request_report_stage(struct request *request, enum request_stage stage)
 
 const char *request_new_jid(const struct request *request)
 {
-    return secrets_new_jid(request->arena, request->handler->config, request->handler->worker->index);
+    const char *jid = map_cstring(request->routed->body, "jid");
+
+    if (jid)
+        return jid;
+    jid = secrets_new_jid(request->arena, request->handler->config, request->handler->worker->index);
+    ipc_progress(request->routed, value_text(request->arena, jid));
+    return jid;
+}
+
+bool request_is_repeat(const struct request *request)
+{
+    return value_truthy(map_get(request->routed->body, "repeat"));
 }
 
 const char *request_sender(const struct request *request)
@@ -82,6 +94,24 @@ void request_fail(struct request *request, const char *format, ...)
     log_write(request->routed->is_abandoned ? LEVEL_INFO : LEVEL_ERROR, "Cannot serve a request from %s: %s",
               request_sender(request), why);
     end_badly(request, why, "the master could not serve the request; its log says why");
+}
+
+void request_retry(struct request *request, const struct ipc *failed, const char *format, ...)
+{
+    struct value *routed = value_map(request->arena);
+    va_list arguments;
+
+    va_start(arguments, format);
+    const char *why = arena_vprintf(request->arena, format, arguments);
+    va_end(arguments);
+    if (value_truthy(map_get(request->routed->body, "last_try"))) {
+        request_fail(request, "%s", why);
+        return;
+    }
+    WIPE(request->reply_key);
+    map_set_text(routed, "retry", why);
+    map_set(routed, "may_have_acted", value_bool(failed && !ipc_is_connected(failed)));
+    ipc_reply(request->routed, routed);
 }
 
 void request_fail_openly(struct request *request, const char *why)

@@ -59,11 +59,17 @@ struct request {
 void request_answer(struct request *request, const struct value *result);
 /* For the few replies that are not sealed with the session's key. */
 void request_answer_as_is(struct request *request, const struct value *reply);
-/* The master's own failure. It is logged, and the sender is told to try again, but not why. */
+/* The master's own failure. It is logged, and the sender is told of it, but not why. */
 void request_fail(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
 /*
- * The same, but a minion that has asked for the reason (uplink_ask) is told it. Salt's would take any sealed
- * answer for the result.
+ * A failure that may pass, of a call on `failed` or with NULL of no other worker. The router gives the
+ * request again, and only its last try fails.
+ */
+void request_retry(struct request *request, const struct ipc *failed, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/*
+ * As request_fail, but a minion that has asked for the reason (uplink_ask) is told it. Salt's would take any
+ * sealed answer for the result.
  */
 void request_fail_openly(struct request *request, const char *why);
 /* The sender's fault. It is logged and counted, and a minion is told to sign in again. */
@@ -74,8 +80,10 @@ void request_deny(struct request *request, const char *why);
 
 void request_report_stage(struct request *request, enum request_stage stage);
 
-/* An id for a job that this handler makes. */
+/* The id for the job that this request makes: the same on each try. */
 const char *request_new_jid(const struct request *request);
+/* An earlier try may have done some of the work. */
+bool request_is_repeat(const struct request *request);
 
 /* "the minion web1 at 192.0.2.1", for the log. */
 const char *request_sender(const struct request *request);

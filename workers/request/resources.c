@@ -45,7 +45,7 @@ static void on_saved(void *context, const struct value *refused, const char *fai
     struct request *request = context;
 
     if (!refused) {
-        request_fail(request, "its resources were not stored: %s", failure);
+        request_retry(request, request->handler->store, "resources were not stored: %s", failure);
         return;
     }
     if (value_truthy(refused))

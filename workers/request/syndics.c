@@ -59,7 +59,8 @@ static void on_filed(void *context, const struct value *is_first UNUSED, const c
     if (--shipment->unfiled)
         return;
     if (shipment->failure)
-        request_fail(shipment->request, "its returns were not all stored: %s", shipment->failure);
+        request_retry(shipment->request, shipment->request->handler->store, "returns were not stored: %s",
+                      shipment->failure);
     else
         request_answer(shipment->request, NULL);
 }

@@ -103,6 +103,8 @@ void table_serve(struct request *request)
     const char *bad_field = find_bad_field(request->load, kind->fields);
 
     log_about(map_cstring(request->load, "jid"), request->id);
+    if (kind->is_unrepeatable)
+        request_report_stage(request, STAGE_UNREPEATABLE);
     if (!may_send(request, kind->sender))
         request_refuse(request, "it may not send %s", kind->cmd);
     else if (bad_field)

@@ -24,6 +24,7 @@ struct request_field {
 #define NO_FIELDS ((const struct request_field[]){{0}})
 #define NEEDS(name, type) {name, type, false}
 #define TAKES(name, type) {name, type, true}
+#define UNREPEATABLE .is_unrepeatable = true
 /* clang-format on */
 
 struct request_kind {
@@ -31,6 +32,7 @@ struct request_kind {
     enum sender sender;
     void (*serve)(struct request *request);
     const struct request_field *fields;
+    bool is_unrepeatable; /* it fails if its handler dies, where another goes to the next handler */
 };
 
 /* Each file that serves requests ends in a part of the table, closed by {0}. table.c lists the parts. */

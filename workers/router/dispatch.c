@@ -1,8 +1,10 @@
 #include "workers/router/dispatch.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "store/jid.h"
 
 enum {
@@ -10,32 +12,64 @@ enum {
     PUBLISH_SEAT = 1,
     /* Enough to keep the handler busy, while the rest stay here for whoever falls idle. */
     SIGN_INS_AT_ONCE = 4,
+    LARGE_BYTES_AT_ONCE = 8 << 20,
+    /* The request itself may be what kills them. */
+    MOST_DEATHS = 3,
+    /* Enough for a worker to be replaced. A sender that can keep its data is then told of the failure. */
+    USUAL_RETRIES = 3,
 };
+
+static const double FIRST_DELAY = 0.05;
+static const double LONGEST_DELAY = 10;
+static const double LONGEST_RETRYING = 600;
+/* Of request_queue_bytes, for replies that their peers have not taken yet. */
+static const double SHARE_OF_REPLIES = 0.5;
 
 /* A handler's place, kept while one process follows another. */
 struct seat {
-    struct dispatcher *dispatcher;
     struct ipc *handler;
     size_t errands;
 };
 
 struct dispatcher {
-    const struct config *config;
+    struct worker *worker;
     struct ipc_server *server;
     struct seat seats[JID_MAKERS];
     TAILQ_HEAD(, errand) queues[LANE_COUNT];
+    size_t with_handlers[LANE_COUNT]; /* bytes, without those of slow errands */
+    LIST_HEAD(, errand) open;
+    size_t unsent;
+    struct timer soon; /* to drain */
+    bool is_stopping;
+
     size_t waiting;
-    size_t bytes; /* of errands waiting or with a handler */
+    size_t bytes; /* of open errands */
     size_t served;
-    size_t refused;
-    struct histogram durations[LANE_COUNT];
+    size_t repeated;
+    size_t postponed;
+    size_t dropped;
+    double last_repeat;
+    double last_postponement;
+    double last_drop;
+    struct histogram sign_ins;
+    struct histogram publications;
+    struct histogram others;
 };
 
-static struct seat *least_busy(struct dispatcher *dispatcher)
+enum lane lane_for(struct bytes cmd, size_t size)
+{
+    if (bytes_is(cmd, "_auth"))
+        return LANE_SIGN_IN;
+    if (bytes_is(cmd, "publish"))
+        return LANE_PUBLISH;
+    return size > ROUTING_LARGE ? LANE_LARGE : LANE_GENERAL;
+}
+
+static struct seat *least_busy(struct dispatcher *dispatcher, size_t first)
 {
     struct seat *best = NULL;
 
-    for (size_t i = SIGN_IN_SEAT + 1; i < COUNT_OF(dispatcher->seats); i++) {
+    for (size_t i = first; i < COUNT_OF(dispatcher->seats); i++) {
         struct seat *seat = &dispatcher->seats[i];
 
         if (seat->handler && (!best || seat->errands < best->errands))
@@ -47,86 +81,278 @@ static struct seat *least_busy(struct dispatcher *dispatcher)
 static struct seat *choose_seat(struct dispatcher *dispatcher, enum lane lane)
 {
     struct seat *own = &dispatcher->seats[lane == LANE_SIGN_IN ? SIGN_IN_SEAT : PUBLISH_SEAT];
-    struct seat *other = least_busy(dispatcher);
+    struct seat *other = least_busy(dispatcher, PUBLISH_SEAT);
 
     if (lane == LANE_GENERAL)
         return other;
+    if (lane == LANE_LARGE || lane == LANE_LARGE_REPLY) {
+        struct seat *apart = least_busy(dispatcher, PUBLISH_SEAT + 1);
+
+        return apart ? apart : other;
+    }
     if (own->handler && (lane == LANE_PUBLISH || own->errands < SIGN_INS_AT_ONCE))
         return own;
     return lane == LANE_SIGN_IN && other && other->errands == 0 ? other : NULL;
 }
 
-static void finish(struct dispatcher *dispatcher, struct errand *errand, const struct value *result,
-                   const char *failure)
+static bool has_room_for_reply(const struct dispatcher *dispatcher)
 {
-    dispatcher->bytes -= errand->size;
+    return (double)(dispatcher->unsent + dispatcher->with_handlers[LANE_LARGE_REPLY]) <
+           SHARE_OF_REPLIES * (double)dispatcher->worker->config->request_queue_bytes;
+}
+
+static bool has_room(const struct dispatcher *dispatcher, enum lane lane)
+{
+    if (lane == LANE_LARGE_REPLY)
+        return has_room_for_reply(dispatcher);
+    return lane != LANE_LARGE || dispatcher->with_handlers[lane] < LARGE_BYTES_AT_ONCE;
+}
+
+static void leave_window(struct errand *errand)
+{
+    errand->dispatcher->with_handlers[errand->lane] -= errand->in_window;
+    errand->in_window = 0;
+}
+
+static void enqueue(struct errand *errand)
+{
+    errand->state = ERRAND_QUEUED;
+    errand->dispatcher->waiting++;
+    TAILQ_INSERT_TAIL(&errand->dispatcher->queues[errand->lane], errand, link);
+}
+
+static void stop_waiting(struct errand *errand)
+{
+    timer_stop(&errand->delay);
+    if (errand->state != ERRAND_QUEUED)
+        return;
+    errand->dispatcher->waiting--;
+    TAILQ_REMOVE(&errand->dispatcher->queues[errand->lane], errand, link);
+}
+
+static void finish(struct errand *errand, const struct value *result, const char *failure)
+{
+    errand->dispatcher->bytes -= errand->size;
+    LIST_REMOVE(errand, open);
     errand->done(errand->context, result, failure);
 }
 
-static struct errand *take_first(struct dispatcher *dispatcher, enum lane lane)
+static void drop(struct errand *errand)
 {
-    struct errand *errand = TAILQ_FIRST(&dispatcher->queues[lane]);
+    errand->dispatcher->dropped++;
+    if (!errand->dispatcher->is_stopping && log_is_news(&errand->dispatcher->last_drop))
+        log_warning("Dropping requests whose senders have stopped waiting");
+    finish(errand, NULL, "its sender has gone");
+}
 
-    TAILQ_REMOVE(&dispatcher->queues[lane], errand, link);
-    dispatcher->waiting--;
-    return errand;
+static void tell_of_change(const struct errand *errand)
+{
+    if (errand->changed)
+        errand->changed(errand->context);
+}
+
+static void on_progress(void *context, const struct value *news)
+{
+    struct errand *errand = context;
+
+    if (value_is(news, VALUE_TEXT)) {
+        map_set(errand->body, "jid", value_copy(errand->body->arena, news));
+    } else if (value_whole(news, 0) == STAGE_UNREPEATABLE) {
+        errand->is_unrepeatable = true;
+    } else {
+        errand->stage = (enum request_stage)value_whole(news, 0);
+        tell_of_change(errand);
+        if (errand->lane != LANE_LARGE)
+            return;
+        leave_window(errand);
+        timer_after(&errand->dispatcher->soon, 0);
+    }
+}
+
+static bool is_last_try(const struct errand *errand)
+{
+    if (errand->has_no_retry)
+        return errand->retries && clock_steady() - errand->first_retry > LONGEST_RETRYING;
+    return errand->retries >= USUAL_RETRIES;
 }
 
 static void on_answer(void *context, const struct value *result, const char *failure);
 
-static void drain(struct dispatcher *dispatcher)
+static void hand_over(struct errand *errand, struct seat *seat)
 {
-    for (int lane = LANE_COUNT - 1; lane >= 0; lane--) {
+    stop_waiting(errand);
+    errand->state = ERRAND_WITH_HANDLER;
+    errand->stage = STAGE_QUEUED;
+    errand->seat = seat;
+    errand->handler = seat->handler;
+    errand->in_window = errand->size + errand->reply_size;
+    errand->dispatcher->with_handlers[errand->lane] += errand->in_window;
+    seat->errands++;
+    if (is_last_try(errand))
+        map_set(errand->body, "last_try", value_bool(true));
+    errand->call = ipc_call(seat->handler, errand->op, errand->body, on_answer, errand);
+    ipc_on_progress(errand->call, on_progress);
+    if (errand->is_abandoned)
+        ipc_abandon(seat->handler, errand->call);
+}
+
+static void drain(void *owner)
+{
+    struct dispatcher *dispatcher = owner;
+
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
         struct seat *seat;
 
-        while (!TAILQ_EMPTY(&dispatcher->queues[lane]) && (seat = choose_seat(dispatcher, lane))) {
-            struct errand *errand = take_first(dispatcher, lane);
-
-            if (errand->abandoned && lane == LANE_SIGN_IN) {
-                finish(dispatcher, errand, NULL, "the minion has gone");
-                continue;
-            }
-            errand->seat = seat;
-            seat->errands++;
-            ipc_call(seat->handler, errand->op, errand->body, on_answer, errand);
-        }
+        while (!TAILQ_EMPTY(&dispatcher->queues[lane]) && has_room(dispatcher, lane) &&
+               (seat = choose_seat(dispatcher, lane)))
+            hand_over(TAILQ_FIRST(&dispatcher->queues[lane]), seat);
     }
+}
+
+static void on_delay_over(void *owner)
+{
+    struct errand *errand = owner;
+
+    enqueue(errand);
+    drain(errand->dispatcher);
+}
+
+static void repeat(struct errand *errand, const char *why, bool may_have_acted)
+{
+    struct dispatcher *dispatcher = errand->dispatcher;
+
+    if (errand->is_unwanted || dispatcher->is_stopping) {
+        drop(errand);
+        return;
+    }
+    dispatcher->repeated++;
+    if (log_is_news(&dispatcher->last_repeat))
+        log_warning("Keeping requests for another try: %s", why);
+    if (may_have_acted)
+        map_set(errand->body, "repeat", value_bool(true));
+    if (!errand->retries)
+        errand->first_retry = clock_steady();
+    errand->state = ERRAND_DELAYED;
+    errand->stage = STAGE_QUEUED;
+    timer_after(&errand->delay, fmin(ldexp(FIRST_DELAY, errand->retries++), LONGEST_DELAY));
+    tell_of_change(errand);
+}
+
+static bool must_postpone(const struct errand *errand, size_t reply_size)
+{
+    const struct dispatcher *dispatcher = errand->dispatcher;
+
+    return reply_size > ROUTING_LARGE && !errand->is_local && !errand->is_abandoned &&
+           !errand->is_unrepeatable && errand->lane != LANE_LARGE_REPLY &&
+           !(has_room_for_reply(dispatcher) && TAILQ_EMPTY(&dispatcher->queues[LANE_LARGE_REPLY]));
+}
+
+/* A request is sealed, so only its reply shows that it needs room. */
+static void postpone(struct errand *errand, size_t reply_size)
+{
+    struct dispatcher *dispatcher = errand->dispatcher;
+
+    dispatcher->postponed++;
+    if (log_is_news(&dispatcher->last_postponement))
+        log_warning("Minions take files and pillars more slowly than they ask for them, so further ones wait "
+                    "for room in request_queue_bytes");
+    errand->lane = LANE_LARGE_REPLY;
+    errand->stage = STAGE_QUEUED;
+    errand->reply_size = reply_size;
+    enqueue(errand);
+    tell_of_change(errand);
+}
+
+static void count_served(const struct errand *errand)
+{
+    struct dispatcher *dispatcher = errand->dispatcher;
+    struct histogram *durations = errand->lane == LANE_SIGN_IN   ? &dispatcher->sign_ins
+                                  : errand->lane == LANE_PUBLISH ? &dispatcher->publications
+                                                                 : &dispatcher->others;
+
+    dispatcher->served++;
+    histogram_add(durations, clock_steady() - errand->arrived);
 }
 
 static void on_answer(void *context, const struct value *result, const char *failure)
 {
     struct errand *errand = context;
-    struct seat *seat = errand->seat;
+    struct dispatcher *dispatcher = errand->dispatcher;
+    bool has_died = !result && !ipc_is_connected(errand->handler);
+    const char *retry = map_cstring(result, "retry");
+    size_t reply_size = value_content(map_get(result, "reply")).len;
 
-    seat->errands--;
-    seat->dispatcher->served++;
-    histogram_add(&seat->dispatcher->durations[errand->lane], clock_steady() - errand->submitted);
-    finish(seat->dispatcher, errand, result, failure);
-    /* A failure may be the handler's death, and its seat is not cleared yet. */
-    if (result)
-        drain(seat->dispatcher);
+    errand->seat->errands--;
+    leave_window(errand);
+    if (has_died && !errand->is_unrepeatable && ++errand->deaths < MOST_DEATHS) {
+        repeat(errand, "their handler has ended", true);
+    } else if (retry) {
+        repeat(errand, retry, value_truthy(map_get(result, "may_have_acted")));
+    } else if (must_postpone(errand, reply_size)) {
+        postpone(errand, reply_size);
+    } else {
+        count_served(errand);
+        finish(errand, result, has_died ? "the handler that had the request has ended" : failure);
+    }
+    /* A dead handler's seat is not cleared yet. */
+    if (!has_died)
+        drain(dispatcher);
 }
 
 void dispatcher_submit(struct dispatcher *dispatcher, struct errand *errand)
 {
-    if (dispatcher->bytes > dispatcher->config->request_queue_bytes) {
-        dispatcher->refused++;
-        errand->done(errand->context, NULL, "the master is busy: its request_queue_bytes are full");
-        return;
-    }
+    errand->dispatcher = dispatcher;
+    timer_init(&errand->delay, dispatcher->worker->loop, on_delay_over, errand);
+    LIST_INSERT_HEAD(&dispatcher->open, errand, open);
     dispatcher->bytes += errand->size;
-    dispatcher->waiting++;
-    errand->submitted = clock_steady();
-    TAILQ_INSERT_TAIL(&dispatcher->queues[errand->lane], errand, link);
+    enqueue(errand);
     drain(dispatcher);
+}
+
+void dispatcher_count_unsent(struct dispatcher *dispatcher, size_t before, size_t after)
+{
+    dispatcher->unsent += after - before;
+    if (after < before && !TAILQ_EMPTY(&dispatcher->queues[LANE_LARGE_REPLY]))
+        timer_after(&dispatcher->soon, 0);
+}
+
+double dispatcher_oldest(const struct dispatcher *dispatcher)
+{
+    double oldest = INFINITY;
+    const struct errand *errand;
+
+    LIST_FOREACH(errand, &dispatcher->open, open) {
+        if (!errand->is_local && !errand->is_unrepeatable && !errand_is_slow(errand))
+            oldest = fmin(oldest, errand->arrived);
+    }
+    return oldest;
+}
+
+void errand_abandon(struct errand *errand, bool may_be_result)
+{
+    errand->is_abandoned = true;
+    errand->is_unwanted = !may_be_result || errand->lane == LANE_LARGE_REPLY;
+    if (errand->state == ERRAND_WITH_HANDLER) {
+        ipc_abandon(errand->handler, errand->call);
+    } else if (errand->is_unwanted) {
+        stop_waiting(errand);
+        drop(errand);
+    }
+}
+
+bool errand_is_slow(const struct errand *errand)
+{
+    return errand->stage != STAGE_QUEUED || errand->lane == LANE_LARGE_REPLY ||
+           errand->retries > USUAL_RETRIES;
 }
 
 static void serve_join(void *owner, struct ipc_request *request)
 {
     struct dispatcher *dispatcher = owner;
-    size_t index = (size_t)value_whole(request->body, 0) % COUNT_OF(dispatcher->seats);
+    struct seat *seat =
+        &dispatcher->seats[(size_t)value_whole(request->body, 0) % COUNT_OF(dispatcher->seats)];
 
-    dispatcher->seats[index].handler = request->from;
+    seat->handler = request->from;
     ipc_reply(request, NULL);
     drain(dispatcher);
 }
@@ -148,29 +374,40 @@ struct dispatcher *dispatcher_new(struct worker *worker)
     static const struct ipc_service service = {ops, on_handler_gone};
     struct dispatcher *dispatcher = xcalloc(1, sizeof *dispatcher);
 
-    dispatcher->config = worker->config;
-    for (size_t i = 0; i < COUNT_OF(dispatcher->seats); i++)
-        dispatcher->seats[i].dispatcher = dispatcher;
-    for (int lane = 0; lane < LANE_COUNT; lane++)
+    dispatcher->worker = worker;
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
         TAILQ_INIT(&dispatcher->queues[lane]);
+    timer_init(&dispatcher->soon, worker->loop, drain, dispatcher);
     dispatcher->server =
         ipc_server_new(worker->loop, worker_socket(worker, ENDPOINT_HANDLERS), &service, dispatcher);
     worker_report_total(worker, "requests", &dispatcher->served);
     worker_report(worker, "waiting", &dispatcher->waiting);
     worker_report(worker, "queued_bytes", &dispatcher->bytes);
-    worker_report_durations(worker, "sign_in", &dispatcher->durations[LANE_SIGN_IN]);
-    worker_report_durations(worker, "publish", &dispatcher->durations[LANE_PUBLISH]);
-    worker_report_durations(worker, "request", &dispatcher->durations[LANE_GENERAL]);
-    worker_report_total(worker, "refused_as_busy", &dispatcher->refused);
+    worker_report(worker, "unsent_bytes", &dispatcher->unsent);
+    worker_report_durations(worker, "sign_in", &dispatcher->sign_ins);
+    worker_report_durations(worker, "publish", &dispatcher->publications);
+    worker_report_durations(worker, "request", &dispatcher->others);
+    worker_report_total(worker, "requests_repeated", &dispatcher->repeated);
+    worker_report_total(worker, "replies_postponed", &dispatcher->postponed);
+    worker_report_total(worker, "abandoned_dropped", &dispatcher->dropped);
     return dispatcher;
+}
+
+void dispatcher_stop(struct dispatcher *dispatcher)
+{
+    dispatcher->is_stopping = true;
 }
 
 void dispatcher_free(struct dispatcher *dispatcher)
 {
+    struct errand *errand;
+    struct errand *next;
+
     ipc_server_free(dispatcher->server);
-    for (int lane = 0; lane < LANE_COUNT; lane++) {
-        while (!TAILQ_EMPTY(&dispatcher->queues[lane]))
-            finish(dispatcher, take_first(dispatcher, lane), NULL, "the master is stopping");
+    LIST_FOREACH_SAFE(errand, &dispatcher->open, open, next) {
+        stop_waiting(errand);
+        finish(errand, NULL, "the master is stopping");
     }
+    timer_stop(&dispatcher->soon);
     free(dispatcher);
 }

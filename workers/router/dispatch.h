@@ -1,35 +1,77 @@
-/* Giving each request to a handler. */
+/* Giving each request to a handler, and to another if that one dies or asks for another try. */
 #pragma once
 
 #include "supervisor/worker.h"
+#include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
+#include "workers/common/routing.h"
 
+/* In the order in which they are served. */
 enum lane {
-    LANE_SIGN_IN, /* has a handler to itself, and the help of any that is idle */
-    LANE_PUBLISH, /* always the same handler, so that jobs go out in the order of their serials */
-    LANE_GENERAL, /* the least busy handler */
+    LANE_GENERAL,     /* the least busy handler */
+    LANE_PUBLISH,     /* always the same handler, so that jobs go out in the order of their serials */
+    LANE_SIGN_IN,     /* has a handler to itself, and the help of any that is idle */
+    LANE_LARGE,       /* a few megabytes at a time, since a handler and the store make several copies */
+    LANE_LARGE_REPLY, /* its reply found no room, and is made again when there is some */
     LANE_COUNT,
 };
 
-/* Part of its sender's struct, which must last until `done` is called. */
-struct errand {
-    TAILQ_ENTRY(errand) link;
-    enum lane lane;
-    const char *op;
-    const struct value *body;
-    size_t size;
-    bool abandoned; /* its sender has gone, so it is not worth starting */
-    ipc_done *done;
-    void *context;
-
-    struct seat *seat;
-    double submitted;
+enum errand_state {
+    ERRAND_QUEUED,
+    ERRAND_WITH_HANDLER,
+    ERRAND_DELAYED, /* before another try */
 };
 
-struct dispatcher;
+/* Part of its sender's struct, which must last until `done` is called. Set the fields above the gap. */
+struct errand {
+    enum lane lane;
+    const char *op;
+    struct value *body; /* as routing.h has it */
+    size_t size;
+    double arrived;
+    bool is_local;
+    bool has_no_retry; /* its sender gives up on a failure, so it is tried for much longer */
+    ipc_done *done;
+    void (*changed)(void *context); /* its stage or errand_is_slow may have; or NULL */
+    void *context;
+
+    struct dispatcher *dispatcher;
+    TAILQ_ENTRY(errand) link; /* in its lane's queue */
+    LIST_ENTRY(errand) open;
+    enum errand_state state;
+    enum request_stage stage;
+    struct seat *seat;
+    struct ipc *handler;
+    struct open_call *call;
+    size_t reply_size; /* as it was when it found no room */
+    size_t in_window;  /* what it adds to its lane's bytes with handlers */
+    struct timer delay;
+    double first_retry;
+    int retries;
+    int deaths; /* of handlers that had it */
+    bool is_abandoned;
+    bool is_unwanted;
+    bool is_unrepeatable;
+};
+
+/* `cmd` is empty for a sealed request. */
+enum lane lane_for(struct bytes cmd, size_t size);
 
 NEVER_NULL struct dispatcher *dispatcher_new(struct worker *worker);
+/* Errands are dropped from now on without a word, since their senders are about to be cut off. */
+void dispatcher_stop(struct dispatcher *dispatcher);
 /* Its errands fail. */
 void dispatcher_free(struct dispatcher *dispatcher);
-/* Past request_queue_bytes, it fails at once. */
 void dispatcher_submit(struct dispatcher *dispatcher, struct errand *errand);
+/* The replies that have not been written to their peers had `before` bytes, and now have `after`. */
+void dispatcher_count_unsent(struct dispatcher *dispatcher, size_t before, size_t after);
+/* When the oldest request from the network arrived that may be a result and is not answered, or INFINITY. */
+double dispatcher_oldest(const struct dispatcher *dispatcher);
+
+/*
+ * Its sender has gone, so the handler skips work that only makes an answer. Unless it `may_be_result`, no
+ * handler is given it from now on, and it may end within this call.
+ */
+void errand_abandon(struct errand *errand, bool may_be_result);
+/* It is in a handler's lane, or has failed again and again. */
+bool errand_is_slow(const struct errand *errand);

@@ -5,10 +5,13 @@
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
 #include "transport/channel/challenge.h"
+#include "transport/channel/flow.h"
 #include "transport/io/listener.h"
 #include "transport/wire/wire.h"
 #include "workers/common/confine.h"
 #include "workers/router/dispatch.h"
+#include "workers/router/intake.h"
+#include "workers/router/local.h"
 #include "workers/router/throttle.h"
 #include "workers/workers.h"
 
@@ -16,11 +19,12 @@
 
 enum {
     MOST_OPEN_PER_PEER = 64,
-    /* What a waiting request costs besides its own bytes. */
-    REQUEST_OVERHEAD = 2048,
     /* A sign-in is smaller, so it gets through even while max_unproved_bytes are full. */
     NEGLIGIBLE_BYTES = 8192,
 };
+
+/* A Brine minion whose request has waited this long is told to let no time-out run. */
+static const double HELD_AFTER = 0.5;
 
 TAILQ_HEAD(peers, peer);
 
@@ -28,6 +32,7 @@ struct router {
     struct worker *worker;
     struct listener listener;
     struct dispatcher *dispatcher;
+    struct intake *intake;
     struct peers strangers; /* oldest first: the first to go when descriptors run out */
     struct peers minions;
     size_t connections;
@@ -36,6 +41,8 @@ struct router {
     size_t shed;
     struct throttle *sign_ins;
     size_t throttled;
+    size_t cut_short;
+    double last_cut_short;
     double next_warning;
 };
 
@@ -47,7 +54,12 @@ struct peer {
     LIST_HEAD(, forwarded) open;
     size_t open_count;
     size_t unfinished; /* its share of stranger_bytes */
+    size_t unsent;
     struct challenge challenge;
+    struct claim claim;
+    bool asks_for_room;
+    struct timer hold;
+    bool is_held; /* as it was last told */
 };
 
 struct forwarded {
@@ -56,6 +68,8 @@ struct forwarded {
     struct arena *arena;
     struct peer *peer; /* NULL once it has gone */
     struct bytes route;
+    struct charge charge;
+    bool is_sealed;
 };
 
 /* A flood must not fill the log as well. */
@@ -87,18 +101,110 @@ static void peer_leave_list(struct peer *peer)
     TAILQ_REMOVE(peer->list, peer, link);
 }
 
+static struct sender_facts facts_of(const struct peer *peer)
+{
+    return (struct sender_facts){!is_stranger(peer), peer->challenge.is_set};
+}
+
+static void count_unsent(void *owner)
+{
+    struct peer *peer = owner;
+    size_t before = peer->unsent;
+
+    peer->unsent = peer->wire ? stream_queued(wire_stream(peer->wire)) : 0;
+    dispatcher_count_unsent(peer->router->dispatcher, before, peer->unsent);
+}
+
+/* Salt's minion closes its connection after a few seconds, and the router may then have the only copy. */
+static bool may_be_result(const struct forwarded *request)
+{
+    return request->is_sealed && !intake_is_far_over(&request->charge);
+}
+
 static void peer_free(struct peer *peer)
 {
     struct forwarded *request;
+    struct forwarded *next;
 
-    LIST_FOREACH(request, &peer->open, link) {
+    LIST_FOREACH_SAFE(request, &peer->open, link, next) {
         request->peer = NULL;
-        request->errand.abandoned = true;
+        errand_abandon(&request->errand, may_be_result(request));
     }
+    intake_cancel(&peer->claim);
+    timer_stop(&peer->hold);
     peer_leave_list(peer);
     peer->router->connections--;
     wire_free(peer->wire);
+    peer->wire = NULL;
+    count_unsent(peer);
     free(peer);
+}
+
+/* The tcp transport lets a peer send a request before the last is answered. */
+static bool must_await_answer(const struct peer *peer)
+{
+    return peer->open_count >= MOST_OPEN_PER_PEER ||
+           (peer->open_count > 1 && intake_is_over(&LIST_FIRST(&peer->open)->charge));
+}
+
+static void limit_reading(struct peer *peer)
+{
+    bool has_room = peer->claim.state == CLAIM_GRANTED || peer->claim.state == CLAIM_SLOW;
+    size_t usual = must_await_answer(peer) ? 0 : INTAKE_SMALL;
+
+    stream_limit_input(wire_stream(peer->wire), has_room ? peer->claim.size : usual);
+}
+
+static void send_flag(const struct peer *peer, const char *name, bool flag)
+{
+    struct arena *arena = arena_new();
+    struct value *note = value_map(arena);
+
+    map_set(note, name, value_bool(flag));
+    wire_send_note(peer->wire, note);
+    arena_free(arena);
+}
+
+static void on_granted(void *owner)
+{
+    struct peer *peer = owner;
+
+    limit_reading(peer);
+    if (!peer->asks_for_room)
+        return;
+    send_flag(peer, FLOW_ROOM, true);
+    peer->asks_for_room = false;
+    peer->is_held = false;
+    timer_stop(&peer->hold);
+}
+
+/* A Brine minion has one request open on a connection. */
+static void tell_if_held(void *owner)
+{
+    struct peer *peer = owner;
+    const struct forwarded *request = LIST_FIRST(&peer->open);
+    bool is_held = request ? request->errand.stage != STAGE_RUNS_IN_LANE && !request->errand.is_unrepeatable
+                           : peer->claim.state == CLAIM_WAITING;
+
+    if (is_held != peer->is_held)
+        send_flag(peer, FLOW_HELD, is_held);
+    peer->is_held = is_held;
+}
+
+static void check_held_soon(struct peer *peer)
+{
+    if (peer->challenge.is_set && !timer_is_set(&peer->hold))
+        timer_after(&peer->hold, HELD_AFTER);
+}
+
+static void on_errand_changed(void *context)
+{
+    struct forwarded *request = context;
+
+    if (errand_is_slow(&request->errand))
+        intake_set_aside(&request->charge);
+    if (request->peer)
+        check_held_soon(request->peer);
 }
 
 static void peer_move(struct peer *peer, struct peers *list)
@@ -110,58 +216,54 @@ static void peer_move(struct peer *peer, struct peers *list)
     peer->router->stranger_count += is_stranger(peer);
 }
 
-/* Every request gets one reply. To a minion, one that is not sealed means "try again". */
+static void reply_to(struct peer *peer, struct bytes route, struct bytes reply)
+{
+    if (stream_queued(wire_stream(peer->wire)) > MSGPACK_MAX_MESSAGE)
+        stream_abort(wire_stream(peer->wire), "it does not read its replies");
+    else
+        wire_send(peer->wire, route, reply);
+    count_unsent(peer);
+}
+
+/* Every request gets one reply. To a minion, one that is not sealed is a failure. */
 static void on_handled(void *context, const struct value *result, const char *failure)
 {
     struct forwarded *request = context;
     struct peer *peer = request->peer;
 
     if (peer) {
-        struct bytes reply = result ? value_content(map_get(result, "reply"))
-                                    : msgpack_pack(request->arena, value_text(request->arena, failure));
-
         if (value_truthy(map_get(result, "from_minion")))
             peer_move(peer, &peer->router->minions);
-        if (stream_queued(wire_stream(peer->wire)) > MSGPACK_MAX_MESSAGE)
-            stream_abort(wire_stream(peer->wire), "it does not read its replies");
-        else
-            wire_send(peer->wire, request->route, reply);
+        reply_to(peer, request->route,
+                 result ? value_content(map_get(result, "reply"))
+                        : msgpack_pack(request->arena, value_text(request->arena, failure)));
         LIST_REMOVE(request, link);
         peer->open_count--;
+        peer->is_held = false;
+        timer_stop(&peer->hold);
+        limit_reading(peer);
     }
+    intake_release(&request->charge);
     arena_free(request->arena);
 }
 
-static enum lane lane_of(struct bytes cmd)
-{
-    if (bytes_is(cmd, "_auth"))
-        return LANE_SIGN_IN;
-    return bytes_is(cmd, "publish") ? LANE_PUBLISH : LANE_GENERAL;
-}
-
-/* Empty for a sealed request. */
-static struct bytes clear_command(struct bytes message)
+/* Of a request in clear. */
+static struct bytes command_in(struct bytes load)
 {
     struct bytes field;
-    bool found = msgpack_field(message, "load", &field) && msgpack_field(field, "cmd", &field) &&
-                 msgpack_content(field, &field);
 
-    return found ? field : BYTES("");
+    return msgpack_field(load, "cmd", &field) && msgpack_content(field, &field) ? field : BYTES("");
 }
 
 /* A Brine minion gets a challenge ahead of the answer to its sign-in, or on a further connection to a ping.
  */
-static void keep_challenge(struct peer *peer, struct bytes message, struct value *body)
+static void offer_challenge(struct peer *peer, struct arena *arena)
 {
-    struct bytes load;
-    struct bytes field;
+    struct value *note = challenge_renew(&peer->challenge, arena);
 
-    if (!msgpack_field(message, "load", &load))
-        return;
-    if (msgpack_content(load, &field))
-        map_set_text(body, "challenge", challenge_next(&peer->challenge, body->arena));
-    else if (msgpack_field(load, "brine", &field))
-        wire_send_note(peer->wire, challenge_renew(&peer->challenge, body->arena));
+    map_set(note, FLOW_IS_KNOWN, value_bool(true));
+    wire_send_note(peer->wire, note);
+    wire_expect_brine(peer->wire);
 }
 
 static bool is_within_rate(const struct peer *peer)
@@ -179,49 +281,88 @@ static bool is_within_rate(const struct peer *peer)
 static void on_message(void *owner, struct bytes route, struct bytes message)
 {
     struct peer *peer = owner;
-
-    hold_unfinished(peer, 0);
-    if (peer->open_count == MOST_OPEN_PER_PEER) {
-        stream_abort(wire_stream(peer->wire), "it has more than 64 requests open");
-        return;
-    }
-
     struct arena *arena = arena_new();
     struct forwarded *request = arena_alloc(arena, sizeof *request);
     struct value *body = value_map(arena);
+    double arrived = peer->claim.state == CLAIM_NONE ? clock_steady() : peer->claim.arrived;
+    struct bytes load = {0};
+    struct bytes field;
+    bool is_sealed = msgpack_field(message, "load", &load) && msgpack_content(load, &field);
 
+    hold_unfinished(peer, 0);
     map_set(body, "message", value_bytes(arena, message));
     map_set_text(body, "address", wire_peer_address(peer->wire));
-    keep_challenge(peer, message, body);
-    *request =
-        (struct forwarded){.arena = arena, .peer = peer, .route = {arena_copy(arena, route), route.len}};
-    request->errand = (struct errand){.lane = lane_of(clear_command(message)),
+    map_set(body, "arrived", value_float(arena, arrived));
+    if (is_sealed)
+        map_set_text(body, "challenge", challenge_next(&peer->challenge, arena));
+    else if (msgpack_field(load, "brine", &field))
+        offer_challenge(peer, arena);
+    *request = (struct forwarded){.arena = arena, .peer = peer, .is_sealed = is_sealed};
+    request->route = (struct bytes){arena_copy(arena, route), route.len};
+    request->charge = intake_charge(peer->router->intake, &peer->claim, facts_of(peer), message.len);
+    request->errand = (struct errand){.lane = lane_for(command_in(load), message.len),
                                       .op = "remote",
                                       .body = body,
-                                      .size = message.len + REQUEST_OVERHEAD,
+                                      .size = request->charge.bytes,
+                                      .arrived = arrived,
+                                      .has_no_retry = is_sealed && !peer->challenge.is_set,
                                       .done = on_handled,
+                                      .changed = on_errand_changed,
                                       .context = request};
     LIST_INSERT_HEAD(&peer->open, request, link);
     peer->open_count++;
+    peer->asks_for_room = false;
+    limit_reading(peer);
+    if (is_sealed)
+        check_held_soon(peer);
     if (request->errand.lane == LANE_SIGN_IN && !is_within_rate(peer))
         on_handled(request, NULL, TOO_MANY_SIGN_INS);
     else
         dispatcher_submit(peer->router->dispatcher, &request->errand);
 }
 
+static void on_note(void *owner, const struct value *note)
+{
+    struct peer *peer = owner;
+    int64_t size = value_whole(map_get(note, FLOW_ROOM), 0);
+
+    if (size <= INTAKE_SMALL || peer->claim.state != CLAIM_NONE || !peer->challenge.is_set)
+        return;
+    if ((size_t)size > peer->router->worker->config->max_message_size) {
+        warn(peer, "its request is larger than max_message_size");
+        send_flag(peer, FLOW_ROOM, false);
+        return;
+    }
+    peer->asks_for_room = true;
+    check_held_soon(peer);
+    intake_claim(peer->router->intake, &peer->claim, facts_of(peer), 0, (size_t)size);
+}
+
 /* Salt's minion may send a large result on a new connection, so no stranger can be held to a small size. */
-static void on_waiting(void *owner, size_t bytes)
+static void on_receiving(void *owner, size_t received, size_t size)
 {
     struct peer *peer = owner;
     struct router *router = peer->router;
 
-    if (!is_stranger(peer) || bytes < NEGLIGIBLE_BYTES)
+    intake_claim(router->intake, &peer->claim, facts_of(peer), received, size);
+    if (peer->claim.state == CLAIM_WAITING)
+        check_held_soon(peer);
+    if (!is_stranger(peer) || received < NEGLIGIBLE_BYTES)
         return;
-    hold_unfinished(peer, bytes);
+    hold_unfinished(peer, received);
     if (router->stranger_bytes > router->worker->config->max_unproved_bytes) {
         hold_unfinished(peer, 0);
         wire_refuse(peer->wire, "unfinished messages fill max_unproved_bytes");
     }
+}
+
+static void count_cut_short(const struct peer *peer)
+{
+    peer->router->cut_short++;
+    if (log_is_news(&peer->router->last_cut_short))
+        log_warning("The connection from %s ended in the middle of a large request. If that was a Salt "
+                    "minion's last try at sending a result, the result is lost",
+                    wire_peer_address(peer->wire));
 }
 
 static void on_closed(void *owner, const char *why)
@@ -230,6 +371,8 @@ static void on_closed(void *owner, const char *why)
 
     if (wire_was_refused(peer->wire))
         warn(peer, why);
+    else if (peer->claim.state != CLAIM_NONE && !peer->challenge.is_set)
+        count_cut_short(peer);
     else
         log_debug("A request connection from %s ended: %s", wire_peer_address(peer->wire), why);
     peer_free(peer);
@@ -248,34 +391,25 @@ static bool shed_stranger(void *owner)
 
 static void on_accepted(void *owner, int fd)
 {
-    static const struct wire_events events = {
-        .message = on_message, .closed = on_closed, .waiting = on_waiting};
+    static const struct wire_events events = {.message = on_message,
+                                              .note = on_note,
+                                              .closed = on_closed,
+                                              .receiving = on_receiving,
+                                              .drained = count_unsent};
     struct router *router = owner;
     struct peer *peer = xcalloc(1, sizeof *peer);
 
     peer->router = router;
     peer->wire = wire_accept(router->worker->loop, fd, WIRE_ROUTER, router->worker->config, &events, peer);
+    peer->claim = (struct claim){on_granted, peer};
+    timer_init(&peer->hold, router->worker->loop, tell_if_held, peer);
+    limit_reading(peer);
     peer_move(peer, &router->strangers);
     router->connections++;
     if (router->stranger_count > router->worker->config->max_unproved_connections) {
         warn(TAILQ_FIRST(&router->strangers), "it was the oldest of more than max_unproved_connections");
         shed_stranger(router);
     }
-}
-
-/* From a command or another worker; the socket's mode is their credential. */
-static void serve_local(void *owner, struct ipc_request *request)
-{
-    struct router *router = owner;
-    struct errand *errand = arena_alloc(request->arena, sizeof *errand);
-
-    *errand = (struct errand){.lane = lane_of(value_content(map_get(request->body, "cmd"))),
-                              .op = "local",
-                              .body = request->body,
-                              .size = arena_size(request->arena),
-                              .done = ipc_relay,
-                              .context = request};
-    dispatcher_submit(router->dispatcher, errand);
 }
 
 static void free_peers(struct peers *peers)
@@ -290,26 +424,28 @@ static void free_peers(struct peers *peers)
 bool router_main(struct worker *self, struct error *err)
 {
     static const struct listener_events events = {on_accepted, shed_stranger};
-    static const struct ipc_op ops[] = {{"request", serve_local}, {0}};
-    static const struct ipc_service service = {ops};
     struct router router = {self, .sign_ins = xcalloc(1, sizeof(struct throttle))};
 
     TAILQ_INIT(&router.strangers);
     TAILQ_INIT(&router.minions);
     worker_report(self, "connections", &router.connections);
     router.dispatcher = dispatcher_new(self);
+    router.intake = intake_new(self);
+    worker_report_total(self, "unfinished_dropped", &router.cut_short);
     worker_report_total(self, "strangers_dropped", &router.shed);
     worker_report_total(self, "sign_ins_throttled", &router.throttled);
     listener_start(&router.listener, self->loop, worker_socket(self, ENDPOINT_RET_PORT), &events, &router);
 
-    struct ipc_server *local =
-        ipc_server_new(self->loop, worker_socket(self, ENDPOINT_ROUTER), &service, &router);
+    struct local_requests local = {router.dispatcher, router.intake, clock_steady()};
+    struct ipc_server *server = local_requests_serve(self, &local);
     bool ok = worker_run_confined(self, ALLOW_TLS, err);
 
+    dispatcher_stop(router.dispatcher);
+    ipc_server_free(server);
     free_peers(&router.strangers);
     free_peers(&router.minions);
     dispatcher_free(router.dispatcher);
-    ipc_server_free(local);
+    intake_free(router.intake);
     free(router.sign_ins);
     return ok;
 }

@@ -1,0 +1,268 @@
+#include "workers/router/intake.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "transport/io/timer.h"
+#include "workers/common/routing.h"
+
+enum {
+    /* What a request costs besides its own bytes. */
+    REQUEST_OVERHEAD = 2048,
+    /* An announcement costs a stranger nothing, so it gets room for more only once it has sent this much. */
+    FIRST_FOR_STRANGER = 1 << 20,
+    /* While others wait, room is kept for a message that would be whole within this many checks. */
+    PACE_CHECKS = 16,
+};
+
+static const double PACE_SECONDS = 1;
+
+/* Each has its own line, so that a grain does not wait behind a thousand results. */
+enum pool_kind {
+    POOL_SMALL,
+    POOL_MEDIUM_SALT,
+    POOL_MEDIUM_BRINE,
+    POOL_LARGE_SALT,
+    POOL_LARGE_BRINE,
+    POOL_SET_ASIDE,
+    POOL_KINDS,
+};
+
+/* Salt's minion gives a result up after half a minute, and Brine's waits, so Salt's gets more. */
+static const double shares[POOL_KINDS] = {
+    [POOL_SMALL] = 1 / 16.0,       [POOL_MEDIUM_SALT] = 1 / 16.0, [POOL_MEDIUM_BRINE] = 1 / 16.0,
+    [POOL_LARGE_SALT] = 10 / 16.0, [POOL_LARGE_BRINE] = 3 / 16.0, [POOL_SET_ASIDE] = 1,
+};
+
+TAILQ_HEAD(claims, claim);
+
+struct pool {
+    struct intake *intake;
+    size_t used;
+    size_t unfinished;     /* of that, by claims that wait or are slow: room that may never come back */
+    struct claims waiting; /* oldest first */
+    struct claims granted;
+};
+
+struct intake {
+    const struct config *config;
+    struct pool pools[POOL_KINDS];
+    struct timer pace_check;
+    size_t waiting;
+    size_t waits;
+    double last_wait;
+};
+
+static bool has_room(const struct pool *pool, size_t bytes)
+{
+    const struct intake *intake = pool->intake;
+
+    return (double)(pool->used + bytes) <=
+           shares[pool - intake->pools] * (double)intake->config->request_queue_bytes;
+}
+
+static struct pool *pool_for(struct intake *intake, struct sender_facts sender, size_t size)
+{
+    if (size <= INTAKE_SMALL)
+        return &intake->pools[POOL_SMALL];
+    if (size <= ROUTING_LARGE)
+        return &intake->pools[sender.is_brine ? POOL_MEDIUM_BRINE : POOL_MEDIUM_SALT];
+    return &intake->pools[sender.is_brine ? POOL_LARGE_BRINE : POOL_LARGE_SALT];
+}
+
+static void leave_state(struct claim *claim)
+{
+    struct pool *pool = claim->charge.pool;
+
+    if (claim->state == CLAIM_NONE)
+        return;
+    pool->used -= claim->charge.bytes;
+    pool->unfinished -= claim->state == CLAIM_GRANTED ? 0 : claim->charge.bytes;
+    pool->intake->waiting -= claim->state == CLAIM_WAITING;
+    if (claim->state != CLAIM_SLOW)
+        TAILQ_REMOVE(claim->state == CLAIM_WAITING ? &pool->waiting : &pool->granted, claim, link);
+    claim->state = CLAIM_NONE;
+}
+
+/* One that needs more than it was granted keeps its place. */
+static void join_line(struct pool *pool, struct claim *claim)
+{
+    struct claim *last = TAILQ_LAST(&pool->waiting, claims);
+    struct claim *later = last && last->arrived > claim->arrived ? TAILQ_FIRST(&pool->waiting) : NULL;
+
+    while (later && later->arrived <= claim->arrived)
+        later = TAILQ_NEXT(later, link);
+    if (later)
+        TAILQ_INSERT_BEFORE(later, claim, link);
+    else
+        TAILQ_INSERT_TAIL(&pool->waiting, claim, link);
+    pool->intake->waiting++;
+}
+
+static void set_state(struct claim *claim, enum claim_state state, struct charge charge)
+{
+    leave_state(claim);
+    claim->state = state;
+    claim->charge = charge;
+    charge.pool->used += charge.bytes;
+    charge.pool->unfinished += state == CLAIM_GRANTED ? 0 : charge.bytes;
+    if (state == CLAIM_GRANTED)
+        TAILQ_INSERT_TAIL(&charge.pool->granted, claim, link);
+    else if (state == CLAIM_WAITING)
+        join_line(charge.pool, claim);
+}
+
+/* If no room can come back, as for a message that is larger than its pool, they go one at a time. */
+static void grant_waiting(struct pool *pool)
+{
+    struct claim *first;
+
+    while ((first = TAILQ_FIRST(&pool->waiting)) &&
+           (has_room(pool, first->size - first->charge.bytes) || pool->used == pool->unfinished)) {
+        set_state(first, CLAIM_GRANTED, (struct charge){pool, first->size});
+        first->due = 0;
+        first->granted(first->owner);
+    }
+}
+
+static void check_pace(void *owner)
+{
+    struct intake *intake = owner;
+    struct claim *claim;
+    struct claim *next;
+
+    for (struct pool *pool = intake->pools; pool < intake->pools + POOL_KINDS; pool++) {
+        TAILQ_FOREACH_SAFE(claim, &pool->granted, link, next) {
+            if (claim->received < claim->due)
+                set_state(claim, CLAIM_SLOW, (struct charge){pool, claim->received});
+            else
+                claim->due = claim->received + claim->size / PACE_CHECKS;
+        }
+        grant_waiting(pool);
+    }
+    if (intake->waiting)
+        timer_after(&intake->pace_check, PACE_SECONDS);
+}
+
+static void count_wait(struct intake *intake)
+{
+    intake->waits++;
+    if (log_is_news(&intake->last_wait))
+        log_warning("Requests come faster than they are served and stored, so their senders wait for room in "
+                    "request_queue_bytes");
+    if (!timer_is_set(&intake->pace_check))
+        timer_after(&intake->pace_check, PACE_SECONDS);
+}
+
+void intake_claim(struct intake *intake, struct claim *claim, struct sender_facts sender, size_t received,
+                  size_t size)
+{
+    struct pool *former = claim->state == CLAIM_NONE ? NULL : claim->charge.pool;
+
+    claim->received = received;
+    if (claim->state == CLAIM_SLOW)
+        set_state(claim, CLAIM_SLOW, (struct charge){former, received});
+    if (former ? claim->state == CLAIM_WAITING || received < claim->size : size <= INTAKE_SMALL)
+        return;
+
+    /* The tcp transport announces only the item that is arriving, and a few small ones may follow it. */
+    claim->size = MAX(size + INTAKE_SMALL, former ? 2 * received : 0);
+    if (!sender.is_proved && received < FIRST_FOR_STRANGER && !sender.is_brine)
+        claim->size = MIN(claim->size, FIRST_FOR_STRANGER);
+    if (!former)
+        claim->arrived = clock_steady();
+
+    struct pool *pool = pool_for(intake, sender, claim->size);
+
+    set_state(claim, CLAIM_WAITING, (struct charge){pool, former ? received : 0});
+    grant_waiting(pool);
+    if (former && former != pool)
+        grant_waiting(former);
+    if (claim->state == CLAIM_WAITING)
+        count_wait(intake);
+}
+
+void intake_cancel(struct claim *claim)
+{
+    if (claim->state == CLAIM_NONE)
+        return;
+    leave_state(claim);
+    grant_waiting(claim->charge.pool);
+}
+
+struct charge intake_charge(struct intake *intake, struct claim *claim, struct sender_facts sender,
+                            size_t size)
+{
+    struct charge charge = {claim->state == CLAIM_NONE ? pool_for(intake, sender, size) : claim->charge.pool,
+                            size + REQUEST_OVERHEAD};
+
+    charge.pool->used += charge.bytes;
+    intake_cancel(claim);
+    return charge;
+}
+
+void intake_release(struct charge *charge)
+{
+    charge->pool->used -= charge->bytes;
+    grant_waiting(charge->pool);
+}
+
+void intake_set_aside(struct charge *charge)
+{
+    struct pool *aside = &charge->pool->intake->pools[POOL_SET_ASIDE];
+
+    if (charge->pool == aside || !has_room(aside, charge->bytes))
+        return;
+    intake_release(charge);
+    charge->pool = aside;
+    aside->used += charge->bytes;
+}
+
+bool intake_is_over(const struct charge *charge)
+{
+    return !has_room(charge->pool, 0);
+}
+
+bool intake_is_far_over(const struct charge *charge)
+{
+    return charge->pool->used > charge->bytes + charge->pool->intake->config->request_queue_bytes;
+}
+
+double intake_oldest(const struct intake *intake)
+{
+    double oldest = INFINITY;
+    const struct claim *claim;
+
+    for (const struct pool *pool = intake->pools; pool < intake->pools + POOL_KINDS; pool++) {
+        if (!TAILQ_EMPTY(&pool->waiting))
+            oldest = fmin(oldest, TAILQ_FIRST(&pool->waiting)->arrived);
+        TAILQ_FOREACH(claim, &pool->granted, link)
+            oldest = fmin(oldest, claim->arrived);
+    }
+    return oldest;
+}
+
+struct intake *intake_new(struct worker *worker)
+{
+    struct intake *intake = xcalloc(1, sizeof *intake);
+
+    intake->config = worker->config;
+    for (struct pool *pool = intake->pools; pool < intake->pools + POOL_KINDS; pool++) {
+        pool->intake = intake;
+        TAILQ_INIT(&pool->waiting);
+        TAILQ_INIT(&pool->granted);
+    }
+    timer_init(&intake->pace_check, worker->loop, check_pace, intake);
+    worker_report(worker, "senders_waiting", &intake->waiting);
+    worker_report_total(worker, "sender_waits", &intake->waits);
+    return intake;
+}
+
+void intake_free(struct intake *intake)
+{
+    timer_stop(&intake->pace_check);
+    free(intake);
+}

@@ -1,0 +1,74 @@
+/*
+ * Shares request_queue_bytes among the requests that are arriving or unanswered. A message is read only once
+ * there is room for all of it, so its sender waits and nothing is refused.
+ */
+#pragma once
+
+#include <bsd/sys/queue.h>
+
+#include "supervisor/worker.h"
+
+enum {
+    /* Sign-ins, pings and requests for files are smaller, and never wait for room. */
+    INTAKE_SMALL = 4096,
+};
+
+struct intake;
+struct pool;
+
+/* The room that a whole request takes. */
+struct charge {
+    struct pool *pool;
+    size_t bytes;
+};
+
+enum claim_state {
+    CLAIM_NONE,
+    CLAIM_WAITING,
+    CLAIM_GRANTED,
+    CLAIM_SLOW, /* its sender takes too long to keep room for, so only what has come counts */
+};
+
+/* The room for the message that is arriving on a connection. Start it as {granted, owner}. */
+struct claim {
+    void (*granted)(void *owner); /* `size` bytes may now be read */
+    void *owner;
+
+    enum claim_state state;
+    size_t size;
+    double arrived; /* by clock_steady */
+    size_t received;
+    size_t due; /* what it must have received by the next check of its pace */
+    struct charge charge;
+    TAILQ_ENTRY(claim) link;
+};
+
+/* What decides a sender's pool. */
+struct sender_facts {
+    bool is_proved;
+    bool is_brine;
+};
+
+NEVER_NULL struct intake *intake_new(struct worker *worker);
+/* Its claims and charges must have ended. */
+void intake_free(struct intake *intake);
+
+/* Call it as a message arrives, with the least size that it can have. It may be granted within the call. */
+void intake_claim(struct intake *intake, struct claim *claim, struct sender_facts sender, size_t received,
+                  size_t size);
+/* The message is whole. Ends its claim, if it has one. */
+struct charge intake_charge(struct intake *intake, struct claim *claim, struct sender_facts sender,
+                            size_t size);
+/* The connection has gone. */
+void intake_cancel(struct claim *claim);
+
+/* The request is slow work, such as a pillar, which is not to keep others from being read. */
+void intake_set_aside(struct charge *charge);
+void intake_release(struct charge *charge);
+
+/* A small request is read without room, so its pool can pass its share, and even all of request_queue_bytes.
+ */
+bool intake_is_over(const struct charge *charge);
+bool intake_is_far_over(const struct charge *charge);
+/* When the oldest message that is waiting or arriving at a fair pace began, or INFINITY. */
+double intake_oldest(const struct intake *intake);

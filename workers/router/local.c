@@ -1,0 +1,62 @@
+#include "workers/router/local.h"
+
+#include <math.h>
+
+#include "common/base/clock.h"
+
+static void on_handled(void *context, const struct value *result, const char *failure)
+{
+    ipc_relay(context, map_get(result, "answer"), failure);
+}
+
+static void on_abandoned(void *errand)
+{
+    errand_abandon(errand, false);
+}
+
+/* For a command that must know whether a silent minion's result may be on its way. Both are in seconds. */
+static void serve_backlog(const struct local_requests *local, struct ipc_request *request)
+{
+    double oldest = fmin(dispatcher_oldest(local->dispatcher), intake_oldest(local->intake));
+    double now = clock_steady();
+    struct value *answer = value_map(request->arena);
+
+    map_set(answer, "oldest", value_float(request->arena, fmax(now - oldest, 0)));
+    map_set(answer, "uptime", value_float(request->arena, now - local->started));
+    ipc_reply(request, answer);
+}
+
+/* They need no room: each caller has one open, or a bound of its own. */
+static void serve_request(void *owner, struct ipc_request *request)
+{
+    const struct local_requests *local = owner;
+    struct bytes cmd = value_content(map_get(request->body, "cmd"));
+
+    if (bytes_is(cmd, "backlog")) {
+        serve_backlog(local, request);
+        return;
+    }
+
+    struct errand *errand = arena_alloc(request->arena, sizeof *errand);
+
+    *errand = (struct errand){.lane = lane_for(cmd, 0),
+                              .op = "local",
+                              .body = value_map(request->arena),
+                              .size = arena_size(request->arena),
+                              .arrived = clock_steady(),
+                              .is_local = true,
+                              .done = on_handled,
+                              .context = request};
+    map_set(errand->body, "load", request->body ? request->body : value_null());
+    request->abandoned = on_abandoned;
+    request->abandoned_context = errand;
+    dispatcher_submit(local->dispatcher, errand);
+}
+
+struct ipc_server *local_requests_serve(struct worker *worker, struct local_requests *local)
+{
+    static const struct ipc_op ops[] = {{"request", serve_request}, {0}};
+    static const struct ipc_service service = {ops};
+
+    return ipc_server_new(worker->loop, worker_socket(worker, ENDPOINT_ROUTER), &service, local);
+}

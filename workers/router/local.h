@@ -1,0 +1,13 @@
+/* Requests from commands and other workers. The socket's mode is their credential. */
+#pragma once
+
+#include "workers/router/dispatch.h"
+#include "workers/router/intake.h"
+
+struct local_requests {
+    struct dispatcher *dispatcher;
+    const struct intake *intake;
+    double started; /* by clock_steady */
+};
+
+NEVER_NULL struct ipc_server *local_requests_serve(struct worker *worker, struct local_requests *local);
