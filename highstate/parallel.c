@@ -12,6 +12,7 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/format/msgpack.h"
+#include "common/process/process.h"
 #include "highstate/result.h"
 #include "highstate/step.h"
 #include "transport/client/uplink.h"
@@ -67,7 +68,7 @@ struct parallel *parallel_start(struct session *session, const struct chunk *chu
     if (parallel->pid != -1) {
         error_format_errno(err, "cannot watch a parallel state");
         kill(parallel->pid, SIGKILL);
-        waitpid(parallel->pid, NULL, 0);
+        process_reap_killed(parallel->pid);
     }
     close(parallel->fd);
     return NULL;

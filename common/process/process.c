@@ -27,6 +27,7 @@ enum {
     LONGEST_POLL_MS = 3600 * 1000,
     FIRST_PAUSE_MICROS = 50,
     LONGEST_PAUSE_MICROS = 50000,
+    KILLED_SECONDS = 2,
     EXIT_NOT_RUN = 127,
     TERMINAL_ROWS = 24,
     TERMINAL_COLUMNS = 80,
@@ -290,6 +291,14 @@ static bool reap_by(pid_t pid, int *status, double deadline)
     return true;
 }
 
+int process_reap_killed(pid_t pid)
+{
+    int status = W_EXITCODE(0, SIGKILL);
+
+    reap_by(pid, &status, clock_steady() + KILLED_SECONDS);
+    return status;
+}
+
 static bool follow(struct arena *arena, const struct process_spec *spec, int out_fd, int err_fd,
                    struct process_result *result, struct error *err)
 {
@@ -299,7 +308,7 @@ static bool follow(struct arena *arena, const struct process_spec *spec, int out
 
     if (!drain(spec, out_fd, err_fd, output, deadline) || !reap_by(result->pid, &status, deadline)) {
         family_signal(result->pid, SIGKILL);
-        reap(result->pid, &status, 0);
+        status = process_reap_killed(result->pid);
         result->timed_out = true;
     }
     if (overflowed(output)) {

@@ -50,6 +50,9 @@ bool process_output(struct arena *arena, const struct process_spec *spec, struct
 /* Starts it in a session of its own, with its output discarded, and does not wait. */
 bool process_start(struct arena *arena, const struct process_spec *spec, pid_t *pid, struct error *err);
 
+/* The wait status of a child that was sent SIGKILL. One that is stuck in the kernel is soon left behind. */
+int process_reap_killed(pid_t pid);
+
 /* The program's path, or NULL. It looks in `search_path`, which may be NULL, then in the system's folders. */
 const char *process_which(struct arena *arena, const char *name, const char *search_path);
 

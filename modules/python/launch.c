@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -16,10 +15,11 @@
 #include "common/process/process.h"
 #include "modules/python/folders.h"
 #include "transport/io/child.h"
+#include "transport/io/reaper.h"
 
 enum {
     CHANNEL_FD = 3,
-    FAREWELL_MILLISECONDS = 1000,
+    FAREWELL_SECONDS = 1,
 };
 
 /* Beside the folder of the programs, so that a build and an installation each use their own. */
@@ -84,21 +84,22 @@ int python_launch(const struct config *config, pid_t *pid, struct error *err)
 
 const char *python_kill(pid_t pid)
 {
-    int status = 0;
-
-    kill(-pid, SIGKILL);
-    kill(pid, SIGKILL);
-    waitpid(pid, &status, 0);
-    return child_describe_end(status);
+    child_kill(pid);
+    return child_describe_end(process_reap_killed(pid));
 }
 
-void python_terminate(pid_t pid)
+void python_terminate(struct ev_loop *loop, pid_t pid)
 {
+    if (ev_depth(loop) > 0) {
+        reaper_terminate(loop, pid, FAREWELL_SECONDS);
+        return;
+    }
+
     struct pollfd end = {pidfd_open(pid, 0), POLLIN};
 
     if (end.fd != -1) {
         kill(pid, SIGTERM);
-        poll(&end, 1, FAREWELL_MILLISECONDS);
+        poll(&end, 1, FAREWELL_SECONDS * 1000);
         close(end.fd);
     }
     python_kill(pid);

@@ -1,16 +1,17 @@
 /* Starting the Python that runs custom modules and engines. Its code is in python/. */
 #pragma once
 
+#include <ev.h>
 #include <sys/types.h>
 
 #include "common/config/config.h"
 
 /* Returns a socket to it, or -1. It leads a process group, and dies with this process. */
 int python_launch(const struct config *config, pid_t *pid, struct error *err);
-/* Kills it, with all that it started, and returns how it ended. */
+/* Kills it, with all that it started, and returns how it ended. It blocks. */
 const char *python_kill(pid_t pid);
-/* The same, after SIGTERM and up to a second for it to end by itself. */
-void python_terminate(pid_t pid);
+/* Kills it after SIGTERM and up to a second to end by itself. It blocks only if the loop is not running. */
+void python_terminate(struct ev_loop *loop, pid_t pid);
 
 /* The body of `grains`, `pillar` or `low`. `values` may be NULL. */
 NEVER_NULL struct value *python_values(struct arena *arena, const struct value *values);

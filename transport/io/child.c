@@ -47,6 +47,12 @@ pid_t child_fork(enum child_tie tie, const int *keep, size_t keep_count, struct 
     return 0;
 }
 
+void child_kill(pid_t pid)
+{
+    kill(-pid, SIGKILL);
+    kill(pid, SIGKILL);
+}
+
 const char *child_describe_end(int wait_status)
 {
     static char text[64];

@@ -17,5 +17,8 @@ enum child_tie {
  */
 pid_t child_fork(enum child_tie tie, const int *keep, size_t keep_count, struct error *err);
 
+/* With the process group that it leads, if any. It is still to be collected: in a loop, by reaper.h. */
+void child_kill(pid_t pid);
+
 /* "exited with status 1", "was killed by SIGSEGV". The text lasts until the next call. */
 const char *child_describe_end(int wait_status);

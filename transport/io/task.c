@@ -3,18 +3,19 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/format/msgpack.h"
 #include "transport/io/child.h"
+#include "transport/io/reaper.h"
 #include "transport/io/stream.h"
 #include "transport/io/timer.h"
 
 struct task {
     pid_t pid;
     struct stream *stream;
+    struct reaper *reaper; /* once the child has hung up without an answer */
     struct msgpack_scan scan;
     struct timer deadline;
     task_done *done;
@@ -36,22 +37,21 @@ static _Noreturn void run_child(int fd, task_work *work, void *context)
     _exit(write_all(fd, msgpack_pack(arena, answer)) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-/* Frees the task, and returns how its child ended. */
-static int end(struct task *task, bool with_descendants)
+static void end(struct task *task, bool with_descendants)
 {
-    int status = 0;
-
-    if (task->pid > 0) {
+    if (task->reaper) {
+        reaper_detach(task->reaper);
+    } else if (task->pid > 0) {
         if (with_descendants)
-            kill(-task->pid, SIGKILL);
-        kill(task->pid, SIGKILL);
-        waitpid(task->pid, &status, 0);
+            child_kill(task->pid);
+        else
+            kill(task->pid, SIGKILL);
+        reaper_start(task->deadline.loop, task->pid, NULL, NULL);
     }
     timer_stop(&task->deadline);
     stream_free(task->stream);
     free(task->overdue);
     free(task);
-    return status;
 }
 
 void task_cancel(struct task *task)
@@ -65,13 +65,8 @@ static void fail(struct task *task, const char *why)
     struct task ended = *task;
     struct error err;
 
-    if (why)
-        error_set(&err, "%s", why);
-
-    int status = end(task, true);
-
-    if (!why)
-        error_set(&err, "the process %s", child_describe_end(status));
+    error_format(&err, "%s", why);
+    end(task, true);
     ended.done(ended.context, NULL, err.text);
 }
 
@@ -98,9 +93,20 @@ static size_t on_data(void *owner, struct bytes input)
     return input.len;
 }
 
+static void on_reaped(void *context, int wait_status)
+{
+    struct error err;
+
+    error_format(&err, "the process %s", child_describe_end(wait_status));
+    fail(context, err.text);
+}
+
 static void on_closed(void *owner, const char *why UNUSED)
 {
-    fail(owner, NULL);
+    struct task *task = owner;
+
+    child_kill(task->pid);
+    task->reaper = reaper_start(task->deadline.loop, task->pid, on_reaped, task);
 }
 
 static void on_deadline(void *owner)

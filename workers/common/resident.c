@@ -5,7 +5,9 @@
 #include "modules/modules.h"
 #include "modules/python/launch.h"
 #include "modules/python/services.h"
+#include "transport/io/child.h"
 #include "transport/io/lane.h"
+#include "transport/io/reaper.h"
 
 enum {
     CALLS_AT_ONCE = 32,
@@ -22,6 +24,7 @@ struct resident {
     struct ipc_service service;
     struct ipc *ipc;
     struct lane calls;
+    struct reaper *reaper; /* from when it hangs up until it has been reaped */
 };
 
 /* It lives in its request's arena. */
@@ -53,14 +56,25 @@ static void serve_ended(void *owner, struct ipc_request *request)
     report_end(owner, how.text);
 }
 
+static void on_reaped(void *context, int wait_status)
+{
+    struct resident *resident = context;
+    struct error how;
+
+    error_format(&how, "its Python %s", child_describe_end(wait_status));
+    resident->reaper = NULL;
+    resident->pid = 0;
+    report_end(resident, how.text);
+}
+
 static void on_closed(void *owner, struct ipc *closed UNUSED)
 {
     struct resident *resident = owner;
-    struct error how;
 
-    error_format(&how, "its Python %s", python_kill(resident->pid));
-    resident->pid = 0;
-    report_end(resident, how.text);
+    if (!resident->pid || resident->reaper)
+        return;
+    child_kill(resident->pid);
+    resident->reaper = reaper_start(resident->calls.loop, resident->pid, on_reaped, resident);
 }
 
 static struct value *serve_in_child(void *context, struct arena *arena, struct error *err)
@@ -150,8 +164,10 @@ void resident_free(struct resident *resident)
     resident->ended = NULL;
     lane_close(&resident->calls, "its worker is stopping");
     ipc_flush(resident->ipc);
-    if (resident->pid)
-        python_terminate(resident->pid);
+    if (resident->reaper)
+        reaper_detach(resident->reaper);
+    else if (resident->pid)
+        python_terminate(resident->calls.loop, resident->pid);
     ipc_free(resident->ipc);
     arena_free(resident->arena);
 }
