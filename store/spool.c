@@ -2,7 +2,10 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -12,6 +15,17 @@
 
 enum {
     FORMAT_VERSION = 1,
+    USAGE_VERSION = 1,
+    /* A full spool frees this share of spool_bytes too, so that the next entries need no scan. */
+    SPARE_SHARE = 64,
+};
+
+/* The content of cachedir/spool_usage. Deliveries do not lower `bytes`; only a scan does. */
+struct usage {
+    uint64_t version;
+    uint64_t bytes;
+    uint64_t dropped;
+    double last_drop; /* for log_is_news */
 };
 
 static const char *path_of(struct arena *arena, const struct config *config, const char *name)
@@ -35,20 +49,85 @@ struct value *spool_names(struct arena *arena, const struct config *config)
     return names;
 }
 
-/* The newest always stays. */
-static void keep_within_bound(struct arena *arena, const struct config *config)
+static const char *usage_path(struct arena *arena, const struct config *config)
+{
+    return path_join(arena, config->cachedir, "spool_usage");
+}
+
+/* All zero unless it is known. */
+static struct usage read_usage(int fd)
+{
+    struct usage usage;
+
+    return pread(fd, &usage, sizeof usage, 0) == sizeof usage && usage.version == USAGE_VERSION
+               ? usage
+               : (struct usage){0};
+}
+
+void spool_reset_usage(const struct config *config)
+{
+    struct arena *arena = arena_new();
+
+    unlink(usage_path(arena, config));
+    arena_free(arena);
+}
+
+size_t spool_dropped(const struct config *config)
+{
+    struct arena *arena = arena_new();
+    int fd = open(usage_path(arena, config), O_RDONLY | O_CLOEXEC);
+    size_t dropped = fd == -1 ? 0 : read_usage(fd).dropped;
+
+    if (fd != -1)
+        close(fd);
+    arena_free(arena);
+    return dropped;
+}
+
+/* Measures the spool, and drops the oldest if it is too large. The newest always stays. */
+static void scan(struct arena *arena, const struct config *config, struct usage *usage)
 {
     const struct value *names = spool_names(arena, config);
-    size_t total = 0;
+    size_t *sizes = arena_array(arena, names->count, sizeof *sizes);
+    size_t bound = config->spool_bytes;
 
-    for (size_t i = names->count; i-- > 0;) {
-        const char *path = path_of(arena, config, value_cstring(names->items[i]));
+    usage->version = USAGE_VERSION;
+    usage->bytes = 0;
+    for (size_t i = 0; i < names->count; i++) {
         struct stat status;
 
-        total += stat(path, &status) == 0 ? (size_t)status.st_size : 0;
-        if (total > config->spool_bytes && i + 1 < names->count && unlink(path) == 0)
-            log_error("Dropped the undelivered result %s: the spool has reached spool_bytes", path);
+        if (stat(path_of(arena, config, value_cstring(names->items[i])), &status) == 0)
+            sizes[i] = (size_t)status.st_size;
+        usage->bytes += sizes[i];
     }
+    if (usage->bytes <= bound)
+        return;
+    for (size_t i = 0; i + 1 < names->count && usage->bytes > bound - bound / SPARE_SHARE; i++) {
+        const char *path = path_of(arena, config, value_cstring(names->items[i]));
+
+        usage->bytes -= sizes[i];
+        if (unlink(path) == -1)
+            continue;
+        usage->dropped++;
+        if (log_is_news(&usage->last_drop))
+            log_error("Dropping undelivered results, from %s on: the spool has reached spool_bytes", path);
+    }
+}
+
+/* Without the file, as on a full disk, each entry costs a scan. */
+static void keep_within_bound(struct arena *arena, const struct config *config, size_t added)
+{
+    int fd = open(usage_path(arena, config), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    bool locked = fd != -1 && TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == 0;
+    struct usage usage = locked ? read_usage(fd) : (struct usage){0};
+
+    usage.bytes += added;
+    if (!usage.version || usage.bytes > config->spool_bytes)
+        scan(arena, config, &usage);
+    if (locked && pwrite(fd, &usage, sizeof usage, 0) != sizeof usage)
+        unlink(usage_path(arena, config));
+    if (fd != -1)
+        close(fd);
 }
 
 bool spool_add(const struct config *config, const struct spooled *entry, struct error *err)
@@ -61,10 +140,11 @@ bool spool_add(const struct config *config, const struct spooled *entry, struct 
     map_set(content, "master", entry->master ? value_text(arena, entry->master) : value_null());
     map_set(content, "load", entry->load);
 
+    struct bytes packed = msgpack_pack(arena, content);
     bool ok = folder_make(path_of(arena, config, ""), 0700, err) &&
-              file_replace(path_of(arena, config, name), msgpack_pack(arena, content), 0600, err);
+              file_replace(path_of(arena, config, name), packed, 0600, err);
 
-    keep_within_bound(arena, config);
+    keep_within_bound(arena, config, packed.len);
     arena_free(arena);
     return ok;
 }

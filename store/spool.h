@@ -8,12 +8,17 @@ struct spooled {
     const struct value *load;
 };
 
-/* Durable once it returns. Past spool_bytes, the oldest entries are dropped, and logged. */
+/* Durable once it returns. Past spool_bytes, the oldest entries are dropped, counted and logged. */
 bool spool_add(const struct config *config, const struct spooled *entry, struct error *err);
+
+/* Forgets how full it was, which a crash may have left wrong, and how many were dropped. */
+void spool_reset_usage(const struct config *config);
+/* The entries dropped since then. */
+size_t spool_dropped(const struct config *config);
 
 /* The entries' names, oldest first. */
 struct value *spool_names(struct arena *arena, const struct config *config);
-/* A damaged entry is set aside, so that it is reported once. */
+/* A damaged entry is set aside, so that it is reported once. For one that has gone, err->code is ENOENT. */
 bool spool_read(struct arena *arena, const struct config *config, const char *name, struct spooled *entry,
                 struct error *err);
 void spool_remove(const struct config *config, const char *name);

@@ -10,7 +10,7 @@ static void serve_spooled(void *owner, struct ipc_request *request)
 {
     struct link *link = owner;
 
-    courier_wake(link->courier);
+    courier_note_new(link->courier);
     ipc_reply(request, NULL);
 }
 

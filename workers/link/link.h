@@ -42,7 +42,10 @@ void relay_fail_waiting(struct link *link);
 /* courier.c: delivering the spool. */
 NEVER_NULL struct courier *courier_new(struct link *link);
 void courier_free(struct courier *courier);
+/* A master has become reachable. */
 void courier_wake(struct courier *courier);
+/* The spool has a new entry. */
+void courier_note_new(struct courier *courier);
 
 /* herald.c: the start event. */
 NEVER_NULL struct herald *herald_new(struct link *link);
