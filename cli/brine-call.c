@@ -172,7 +172,7 @@ static int run_function(const struct command *command, const struct report *repo
     struct error err;
 
     host->job = describe_job(command, words);
-    if (!running_record(host->config, host->job, &err))
+    if (!running_record(host->config, host->job, RUNNING_BY_COMMAND, &err))
         log_debug("saltutil.running will not list this call: %s", err.text);
 
     struct outcome outcome =

@@ -13,37 +13,51 @@ enum {
     FIELD_STATE = 3,
     FIELD_PARENT = 4,
     FIELD_START_TIME = 22,
+    FIELD_COUNT,
 };
 
-static const char *stat_field(struct arena *arena, long pid, int wanted)
+/* Sets each of `fields` from FIELD_STATE on; those that are missing stay NULL. */
+static void read_stat(struct arena *arena, long pid, const char *fields[FIELD_COUNT])
 {
     struct bytes stat;
     struct error ended;
 
     if (!file_read(arena, arena_printf(arena, "/proc/%ld/stat", pid), &stat, &ended))
-        return NULL;
+        return;
 
     /* The second field is the program's name in brackets, and may hold anything. */
     char *rest = strrchr(stat.data, ')');
-    const char *field = NULL;
 
-    for (int number = FIELD_STATE - 1; number <= wanted; number++)
-        field = strsep(&rest, " ");
-    return field;
+    for (int number = FIELD_STATE - 1; number < FIELD_COUNT; number++)
+        fields[number] = strsep(&rest, " ");
+}
+
+static const char *parent_of(struct arena *arena, long pid)
+{
+    const char *fields[FIELD_COUNT] = {0};
+
+    read_stat(arena, pid, fields);
+    return fields[FIELD_PARENT];
+}
+
+const char *family_boot_id(struct arena *arena)
+{
+    struct bytes boot;
+    struct error hidden;
+
+    return file_read(arena, "/proc/sys/kernel/random/boot_id", &boot, &hidden)
+               ? arena_copy(arena, bytes_trim(boot))
+               : "";
 }
 
 const char *family_birthmark(struct arena *arena, pid_t pid)
 {
-    const char *state = stat_field(arena, pid, FIELD_STATE);
-    const char *start = stat_field(arena, pid, FIELD_START_TIME);
-    struct bytes boot;
-    struct error hidden;
+    const char *fields[FIELD_COUNT] = {0};
 
-    if (!state || !start || *state == 'Z')
+    read_stat(arena, pid, fields);
+    if (!fields[FIELD_START_TIME] || *fields[FIELD_STATE] == 'Z')
         return NULL;
-    if (!file_read(arena, "/proc/sys/kernel/random/boot_id", &boot, &hidden))
-        boot = BYTES("");
-    return arena_printf(arena, "%.*s/%s", BYTES_ARGS(bytes_trim(boot)), start);
+    return arena_printf(arena, "%s/%s", family_boot_id(arena), fields[FIELD_START_TIME]);
 }
 
 /* For each parent's pid, a list of its children's. */
@@ -56,7 +70,7 @@ static struct value *children_by_parent(struct arena *arena)
         return families;
     for (const struct dirent *entry = readdir(proc); entry; entry = readdir(proc)) {
         long pid = strtol(entry->d_name, NULL, 10);
-        const char *field = pid > 0 ? stat_field(arena, pid, FIELD_PARENT) : NULL;
+        const char *field = pid > 0 ? parent_of(arena, pid) : NULL;
 
         if (!field)
             continue;

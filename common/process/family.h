@@ -5,6 +5,8 @@
 
 #include "common/base/arena.h"
 
+/* Text that differs after each boot; empty if /proc hides it. */
+NEVER_NULL const char *family_boot_id(struct arena *arena);
 /* Text that no other process shares, though it reuse the pid or follow a reboot. NULL once it has ended. */
 const char *family_birthmark(struct arena *arena, pid_t pid);
 

@@ -137,7 +137,8 @@ static struct value *save(struct call *call, struct value *changes, bool none_de
         return NULL;
     host->grains = value_copy(host->arena, host->grains);
     apply(host->grains, changes, none_deletes);
-    if (!minion_refresh(host->config, REFRESH_GRAINS | (refresh_pillar ? REFRESH_PILLAR : 0), 0, call->err)) {
+    if (!minion_refresh(host->config, REFRESH_GRAINS_FILE | (refresh_pillar ? REFRESH_PILLAR : 0), 0,
+                        call->err)) {
         error_format_prefix(call->err, "the grains are saved, but the running minion has not read them");
         return NULL;
     }

@@ -10,10 +10,11 @@
 #include "modules/exec/saltutil/upkeep.h"
 #include "store/running.h"
 #include "transport/client/refresh.h"
+#include "transport/ipc/ask.h"
 
 static struct value *saltutil_running(struct call *call)
 {
-    return running_list(call->arena, call->host->config, call->err);
+    return running_list_with_queued(call->arena, call->host->config, call->err);
 }
 
 static struct value *saltutil_is_running(struct call *call)
@@ -28,31 +29,62 @@ static struct value *saltutil_is_running(struct call *call)
     return jobs ? matching : NULL;
 }
 
-static const char *jid_of(struct call *call, const struct value *job)
-{
-    return value_str(call->arena, map_get(job, "jid"));
-}
-
 static struct value *saltutil_find_job(struct call *call)
 {
-    const struct value *jobs = saltutil_running(call);
+    return running_find(call->arena, call->host->config, call_cstring(call, "jid"), call->err);
+}
 
-    for (size_t i = 0; jobs && i < jobs->count; i++) {
-        if (strcmp(jid_of(call, jobs->items[i]), call_cstring(call, "jid")) == 0)
-            return jobs->items[i];
+static bool ends_a_process(int number)
+{
+    static const int harmless[] = {0,       SIGCHLD, SIGCONT, SIGSTOP,  SIGTSTP,
+                                   SIGTTIN, SIGTTOU, SIGURG,  SIGWINCH, SIGPIPE};
+
+    for (size_t i = 0; i < COUNT_OF(harmless); i++) {
+        if (number == harmless[i])
+            return false;
     }
-    return jobs ? value_map(call->arena) : NULL;
+    return true;
+}
+
+/* `pid` is None if the job has ended. */
+static struct value *signal_process(struct call *call, const char *jid, const struct value *pid, int number)
+{
+    if (value_is(pid, VALUE_INT) && family_signal((pid_t)pid->integer, number))
+        return value_printf(call->arena, "Signal %d sent to job %s at pid %d", number, jid,
+                            (pid_t)pid->integer);
+    return value_printf(call->arena, "Job %s was not running and job data has been cleaned up", jid);
+}
+
+/* The queue is the minion's, which may have started the job meanwhile. */
+static struct value *signal_queued(struct call *call, const char *jid, int number)
+{
+    const struct config *config = call->host->config;
+    struct value *body = value_map(call->arena);
+
+    if (!ends_a_process(number))
+        return value_printf(call->arena, "Job %s has not begun, so signal %d does nothing to it", jid,
+                            number);
+    map_set_text(body, "jid", jid);
+    map_set_int(body, "signal", number);
+
+    const struct value *pid = ipc_ask(call->arena, config, ENDPOINT_JOBS, "cancel", body,
+                                      config->request_channel_timeout, call->err);
+
+    if (!pid) {
+        error_format_prefix(call->err, "the job %s stays in the minion's queue", jid);
+        return NULL;
+    }
+    if (value_whole(pid, -1) == 0)
+        return value_printf(call->arena, "Signal %d sent to job %s, which now will not begin", number, jid);
+    return signal_process(call, jid, pid, number);
 }
 
 static struct value *signal_one(struct call *call, const struct value *job, int number)
 {
-    pid_t pid = (pid_t)map_get(job, "pid")->integer;
+    const char *jid = value_str(call->arena, map_get(job, "jid"));
+    const struct value *pid = map_get(job, "pid");
 
-    if (family_signal(pid, number))
-        return value_printf(call->arena, "Signal %d sent to job %s at pid %d", number, jid_of(call, job),
-                            pid);
-    return value_printf(call->arena, "Job %s was not running and job data has been cleaned up",
-                        jid_of(call, job));
+    return value_truthy(pid) ? signal_process(call, jid, pid, number) : signal_queued(call, jid, number);
 }
 
 static struct value *signal_named(struct call *call, int64_t number)
@@ -67,12 +99,16 @@ static struct value *signal_named(struct call *call, int64_t number)
     return job->count ? signal_one(call, job, (int)number) : value_text(call->arena, "");
 }
 
+/* From the last, so that none that waits begins in the place of one that was ended. */
 static struct value *signal_all(struct call *call, int number)
 {
     struct value *jobs = saltutil_running(call);
 
-    for (size_t i = 0; jobs && i < jobs->count; i++)
+    for (size_t i = jobs ? jobs->count : 0; i-- > 0;) {
         jobs->items[i] = signal_one(call, jobs->items[i], number);
+        if (!jobs->items[i])
+            return NULL;
+    }
     return jobs;
 }
 
@@ -128,10 +164,12 @@ static const struct param sync_params[] = {OPTIONAL("saltenv", PARAM_ANY, "None"
 #define NAME REQUIRED("name", PARAM_CSTRING)
 
 static const struct function functions[] = {
-    {"running", saltutil_running, NO_PARAMS, "List the jobs that are running on this minion."},
+    {"running", saltutil_running, NO_PARAMS,
+     "List the jobs that are running on this minion, and those that wait to begin."},
     {"is_running", saltutil_is_running, PARAMS(REQUIRED("fun", PARAM_STRING)),
      "List the running jobs whose function matches a glob."},
-    {"find_job", saltutil_find_job, PARAMS(JID), "Return a job if it is running, and otherwise {}."},
+    {"find_job", saltutil_find_job, PARAMS(JID),
+     "Return a job if it is running or waits to begin, and otherwise {}."},
     {"signal_job", saltutil_signal_job, PARAMS(JID, REQUIRED("sig", PARAM_INT)),
      "Send a signal to a job and to the commands that it has started."},
     {"term_job", saltutil_term_job, PARAMS(JID), "Send SIGTERM to a job and its commands."},

@@ -99,7 +99,7 @@ static struct value *without_blacklisted(struct arena *arena, const struct confi
     return kept;
 }
 
-static struct value *detect_all(struct arena *arena, const struct config *config)
+static struct value *detect_all(struct arena *arena, const struct config *config, pid_t pid)
 {
     struct probe probe = {arena, config, "", value_map(arena)};
 
@@ -115,6 +115,7 @@ static struct value *detect_all(struct arena *arena, const struct config *config
     detect_hardware(&probe);
     detect_virtual(&probe);
     detect_names_finish(&probe, lookup);
+    map_set_int(probe.grains, "pid", pid);
     return probe.grains;
 }
 
@@ -126,23 +127,49 @@ static void lay_over(const struct config *config, struct value *grains, const st
         map_update(grains, more);
 }
 
+static struct value *with_each_over(const struct config *config, struct value *grains,
+                                    const struct value *maps)
+{
+    for (size_t i = 0; i < maps->count; i++)
+        lay_over(config, grains, maps->items[i]);
+    return grains;
+}
+
+struct value *grains_gather(struct arena *arena, const struct config *config, pid_t pid)
+{
+    struct value *grains = detect_all(arena, config, pid);
+
+    return with_each_over(config, grains, python_grains(arena, config, grains));
+}
+
+struct value *grains_gather_with_last_good(struct arena *arena, const struct config *config, pid_t pid,
+                                           struct error *err)
+{
+    const struct value *custom = python_last_good_grains(arena, config, err);
+
+    return custom ? with_each_over(config, detect_all(arena, config, pid), custom) : NULL;
+}
+
+struct value *grains_add_static(struct arena *arena, const struct config *config, struct value *gathered,
+                                struct error *err)
+{
+    const struct value *saved = grains_read_file(gathered->arena, config, err);
+
+    if (!saved)
+        return NULL;
+    lay_over(config, gathered, saved);
+
+    struct value *grains = value_copy(arena, without_blacklisted(gathered->arena, config, gathered));
+
+    lay_over(config, grains, value_copy(arena, config->grains));
+    return grains;
+}
+
 struct value *grains_load(struct arena *arena, const struct config *config, struct error *err)
 {
     struct arena *scratch = arena_new(); /* the files that are read would otherwise stay in memory */
-    const struct value *saved = grains_read_file(scratch, config, err);
-    struct value *grains = NULL;
+    struct value *grains = grains_add_static(arena, config, grains_gather(scratch, config, getpid()), err);
 
-    if (saved) {
-        grains = detect_all(scratch, config);
-
-        const struct value *custom = python_grains(scratch, config, grains);
-
-        for (size_t i = 0; i < custom->count; i++)
-            lay_over(config, grains, custom->items[i]);
-        lay_over(config, grains, saved);
-        grains = value_copy(arena, without_blacklisted(scratch, config, grains));
-        lay_over(config, grains, value_copy(arena, config->grains));
-    }
     arena_free(scratch);
     return grains;
 }

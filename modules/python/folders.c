@@ -8,7 +8,7 @@
 const struct kind_row kind_rows[CUSTOM_KIND_COUNT] = {
     [CUSTOM_BEACONS] = {"beacons", "beacons_dirs"},
     [CUSTOM_ENGINES] = {"engines", "engines_dirs"},
-    [CUSTOM_GRAINS] = {"grains", "grains_dirs", 10}, /* a worker waits for them */
+    [CUSTOM_GRAINS] = {"grains", "grains_dirs", 10}, /* the start event waits for them */
     [CUSTOM_MODULES] = {"modules", "module_dirs"},
     [CUSTOM_PILLAR] = {"pillar", "pillar_dirs"},
     [CUSTOM_RENDERERS] = {"renderers", "render_dirs"},

@@ -13,6 +13,8 @@
 #include "store/last_good.h"
 
 #define LAST_GOOD "grains"
+/* The files that those came from, with any that gave nothing. */
+#define LAST_CALLED "grains_files"
 
 static struct value *keywords_for(const struct function *function, const struct host *host)
 {
@@ -141,24 +143,48 @@ static struct value *call_all(struct host *host, const struct value *before)
     return now->count > offered ? ordered : now;
 }
 
-struct value *python_grains(struct arena *arena, const struct config *config, struct value *detected)
+static struct value *maps_of(struct arena *arena, const struct value *entries)
 {
     struct value *maps = value_list(arena);
-    const struct value *entries = last_good_read(arena, config, LAST_GOOD);
 
-    if (entries->count || catalog_has_files(config, CUSTOM_GRAINS)) {
-        bool python_ran = python_runs();
-
-        catalog_forget(); /* a worker outlives many syncs */
-        entries =
-            call_all(&(struct host){arena, config, &exec_registry, detected, value_map(arena)}, entries);
-        if (!python_ran)
-            python_stop();
-        last_good_keep(config, LAST_GOOD, entries);
-    }
     for (size_t i = 0; i < entries->count; i++) {
         if (value_is(map_get(entries->entries[i].value, "grains"), VALUE_MAP))
             list_append(maps, map_get(entries->entries[i].value, "grains"));
     }
     return maps;
+}
+
+struct value *python_last_good_grains(struct arena *arena, const struct config *config, struct error *err)
+{
+    const struct value *entries = last_good_read(arena, config, LAST_GOOD);
+    const struct value *files = map_keys(arena, folders_files(arena, config, CUSTOM_GRAINS, ".py"));
+    const struct value *called = map_get(last_good_read(arena, config, LAST_CALLED), "files");
+
+    for (size_t i = 0; i < files->count; i++) {
+        if (!value_is(called, VALUE_LIST) || !list_contains(called, files->items[i])) {
+            error_format(err, "the custom grains of %s have never been gathered", files->items[i]->text.data);
+            return NULL;
+        }
+    }
+    return maps_of(arena, entries);
+}
+
+struct value *python_grains(struct arena *arena, const struct config *config, struct value *detected)
+{
+    const struct value *entries = last_good_read(arena, config, LAST_GOOD);
+
+    if (entries->count || catalog_has_files(config, CUSTOM_GRAINS)) {
+        bool python_ran = python_runs();
+        struct value *called = value_map(arena);
+
+        map_set(called, "files", map_keys(arena, folders_files(arena, config, CUSTOM_GRAINS, ".py")));
+        catalog_forget(); /* a job may have synced since it last looked */
+        entries =
+            call_all(&(struct host){arena, config, &exec_registry, detected, value_map(arena)}, entries);
+        if (!python_ran)
+            python_stop();
+        last_good_keep(config, LAST_GOOD, entries);
+        last_good_keep(config, LAST_CALLED, called);
+    }
+    return maps_of(arena, entries);
 }

@@ -9,3 +9,5 @@
  */
 NEVER_NULL struct value *python_grains(struct arena *arena, const struct config *config,
                                        struct value *detected);
+/* The same list as it last was, without calling any. It fails if there is a file that gave none. */
+struct value *python_last_good_grains(struct arena *arena, const struct config *config, struct error *err);

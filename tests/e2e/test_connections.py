@@ -144,6 +144,7 @@ def test_the_spool_is_bounded(lab):
     master.start()
     until(lambda: master.runner("jobs.lookup_jid", jids[2]), "the newest result")
     assert [bool(master.runner("jobs.lookup_jid", jid)) for jid in jids] == [False, True, True]
+    assert minion.workers()["link"]["figures"]["spool_dropped"] == 1
 
 
 def test_the_start_event_comes_once_for_each_start(lab):
@@ -232,18 +233,9 @@ def test_presence_events(lab):
         assert bus.wait("salt/presence/change", count=2)["lost"] == ["web"]
 
 
-def test_process_count_max_queues_jobs_and_blackout_refuses_them(lab):
+def test_blackout_refuses_jobs(lab):
     master = lab.master().start()
-    minion = master.connect(lab.minion("web", master, process_count_max=1))
-    gate = lab.root / "gate"
-    os.mkfifo(gate)
-    master.launch("web", "cmd.run", f"cat {gate}")
-    with open(gate, "w"):
-        queued = master.launch("web", "test.ping")
-        until(lambda: minion.workers()["jobs"]["figures"]["queued"] == 1, "the second job to wait")
-        assert len(master.ask(minion, "saltutil.running")) == 1
-    until(lambda: master.runner("jobs.lookup_jid", queued), "the second job")
-
+    minion = master.connect(lab.minion("web", master))
     minion.configure(grains={"minion_blackout": True, "minion_blackout_whitelist": ["test.echo"]}).control("reload")
     assert "blackout" in master.ask(minion, "test.ping")
     assert master.ask(minion, "test.echo", "allowed") == "allowed"

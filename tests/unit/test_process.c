@@ -141,7 +141,8 @@ static pid_t start_job(struct arena *arena, const struct config *config)
     pid_t pid = fork();
 
     if (pid == 0) {
-        if (running_record(config, sample_yaml(arena, "{jid: '1', fun: test.sleep}"), &err))
+        if (running_record(config, sample_yaml(arena, "{jid: '1', fun: test.sleep}"), RUNNING_BY_DAEMON,
+                           &err))
             raise(SIGSTOP);
         _exit(1);
     }
@@ -157,8 +158,8 @@ static void only_live_jobs_of_other_processes_are_listed(void **state)
     pid_t pid = start_job(*state, &config);
     struct error err;
 
-    assert_true(running_record(&config, sample_yaml(*state, "jid: '2'"), &err));
-    assert_false(running_record(&config, sample_yaml(*state, "jid: ../2"), &err));
+    assert_true(running_record(&config, sample_yaml(*state, "jid: '2'"), RUNNING_BY_DAEMON, &err));
+    assert_false(running_record(&config, sample_yaml(*state, "jid: ../2"), RUNNING_BY_DAEMON, &err));
     assert_true(file_replace(path_join(*state, folder, "proc/3"),
                              msgpack_pack(*state, sample_yaml(*state, reused)), 0600, &err));
 

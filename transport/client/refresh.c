@@ -3,6 +3,8 @@
 #include "transport/ipc/ask.h"
 
 static const double GRAINS_REPORT_SECONDS = 3;
+/* The minion limits a gathering itself. */
+static const double GATHERING_SECONDS = 3600;
 
 static bool ask(const struct config *config, unsigned scope, double wait, struct error *err)
 {
@@ -10,11 +12,12 @@ static bool ask(const struct config *config, unsigned scope, double wait, struct
     struct value *body = value_map(arena);
 
     map_set(body, "grains", value_bool(scope & REFRESH_GRAINS));
+    map_set(body, "grains_file", value_bool(scope & REFRESH_GRAINS_FILE));
     map_set(body, "pillar", value_bool(scope & REFRESH_PILLAR));
     map_set(body, "wait", value_bool(wait > 0));
 
-    bool ok = ipc_ask(arena, config, ENDPOINT_JOBS, "refresh", body,
-                      wait > 0 ? wait : config->request_channel_timeout, err) ||
+    double usual = scope & REFRESH_GRAINS ? GATHERING_SECONDS : config->request_channel_timeout;
+    bool ok = ipc_ask(arena, config, ENDPOINT_JOBS, "refresh", body, wait > 0 ? wait : usual, err) ||
               ipc_nobody_listens(err);
 
     arena_free(arena);
@@ -29,9 +32,9 @@ bool minion_refresh(const struct config *config, unsigned scope, double wait, st
 {
     struct error logged_by_the_minion;
 
-    if (scope != (REFRESH_GRAINS | REFRESH_PILLAR) || wait > 0)
+    if (!(scope & REFRESH_PILLAR) || scope == REFRESH_PILLAR || wait > 0)
         return ask(config, scope, wait, err);
-    if (!ask(config, REFRESH_GRAINS, 0, err))
+    if (!ask(config, scope & ~(unsigned)REFRESH_PILLAR, 0, err))
         return false;
     ask(config, REFRESH_PILLAR, GRAINS_REPORT_SECONDS, &logged_by_the_minion);
     return true;

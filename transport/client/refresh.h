@@ -6,6 +6,7 @@
 enum refresh_scope {
     REFRESH_GRAINS = 1 << 0,
     REFRESH_PILLAR = 1 << 1,
+    REFRESH_GRAINS_FILE = 1 << 2, /* the other grains are gathered too, but not waited for */
 };
 
 /*

@@ -23,6 +23,7 @@ struct viewpoint {
     struct arena *arena;
     const struct value *grains;
     const struct value *pillar;
+    const struct value *failed_pillar; /* with the `_errors` that say why there is none; or NULL */
 
     struct ipc *jobs; /* on a minion */
     int64_t seen;
@@ -42,13 +43,15 @@ const struct value *viewpoint_pillar(const struct viewpoint *viewpoint)
 }
 
 /* A new jobs worker has no pillar at first, and then the old one stays. */
-static void adopt(struct viewpoint *viewpoint, const struct value *grains, const struct value *pillar)
+static void adopt(struct viewpoint *viewpoint, const struct value *grains, const struct value *pillar,
+                  const struct value *failed_pillar)
 {
     struct arena *arena = arena_new();
     const struct value *latest = pillar ? pillar : viewpoint->pillar;
 
     viewpoint->grains = value_copy(arena, grains);
     viewpoint->pillar = latest ? value_copy(arena, latest) : NULL;
+    viewpoint->failed_pillar = failed_pillar ? value_copy(arena, failed_pillar) : NULL;
     arena_free(viewpoint->arena);
     viewpoint->arena = arena;
     if (viewpoint->changed)
@@ -74,7 +77,7 @@ static void on_news(void *context, const struct value *news, const char *failure
 
     viewpoint->seen = value_whole(map_get(news, "version"), 0);
     if (news) {
-        adopt(viewpoint, map_get(news, "grains"), map_get(news, "pillar"));
+        adopt(viewpoint, map_get(news, "grains"), map_get(news, "pillar"), map_get(news, "failed_pillar"));
         follow(viewpoint);
     } else if (!viewpoint->closing) {
         timer_after(&viewpoint->retry, RETRY_SECONDS);
@@ -98,7 +101,7 @@ static void on_detected(void *context, const struct value *grains, const char *f
     viewpoint->detection = NULL;
     if (!grains)
         log_error("Going on without grains: %s", failure);
-    adopt(viewpoint, grains ? grains : value_map(arena), value_map(arena));
+    adopt(viewpoint, grains ? grains : value_map(arena), value_map(arena), NULL);
     arena_free(arena);
 }
 
@@ -139,12 +142,13 @@ struct host *viewpoint_host(const struct viewpoint *viewpoint, struct arena *are
 {
     const struct config *config = viewpoint->config;
     bool is_minion = config->role == ROLE_MINION;
+    const struct value *pillar = viewpoint->pillar ? viewpoint->pillar : viewpoint->failed_pillar;
     struct host *host = arena_alloc(arena, sizeof *host);
 
     *host = (struct host){arena, config, &exec_registry};
     host->grains =
         viewpoint->grains ? value_copy(arena, viewpoint->grains) : detect((void *)viewpoint, arena, err);
-    host->pillar = viewpoint->pillar ? value_copy(arena, viewpoint->pillar) : value_map(arena);
+    host->pillar = pillar ? value_copy(arena, pillar) : value_map(arena);
     if (is_minion && !minion_is_masterless(config)) {
         host->uplink = uplink_through_minion(config, NULL);
         arena_defer(arena, free_uplink, host->uplink);

@@ -17,8 +17,9 @@ const struct value *viewpoint_grains(const struct viewpoint *viewpoint);
 const struct value *viewpoint_pillar(const struct viewpoint *viewpoint);
 
 /*
- * For a child process, since it may block. Before the minion has a pillar, the host's is empty, unless
- * `function` is one of pillar.*: then it is fetched, which waits for a master. `function` may be NULL.
+ * For a child process, since it may block. Before the minion has a pillar, the host's is empty, or once a
+ * fetch has failed holds `_errors`. But for a `function` of pillar.* it is fetched, which waits for a master.
+ * `function` may be NULL.
  */
 struct host *viewpoint_host(const struct viewpoint *viewpoint, struct arena *arena, const char *function,
                             struct error *err);

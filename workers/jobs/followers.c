@@ -9,16 +9,17 @@ struct follower {
 };
 
 struct followers {
+    const struct gatherer *gatherer;
     const struct outlook *outlook;
     int64_t version;
     LIST_HEAD(, follower) waiting;
 };
 
-struct followers *followers_new(const struct outlook *outlook)
+struct followers *followers_new(const struct gatherer *gatherer, const struct outlook *outlook)
 {
     struct followers *followers = xmalloc(sizeof *followers);
 
-    *followers = (struct followers){outlook, 1};
+    *followers = (struct followers){gatherer, outlook, 1};
     return followers;
 }
 
@@ -38,12 +39,14 @@ void followers_free(struct followers *followers)
 static void reply(const struct followers *followers, struct ipc_request *request)
 {
     struct value *news = value_map(request->arena);
-    const struct value *pillar = outlook_latest_pillar(followers->outlook);
+    const struct value *pillar = outlook_pillar(followers->outlook, request->arena, NULL);
 
     map_set_int(news, "version", followers->version);
-    map_set(news, "grains", outlook_grains(followers->outlook));
-    if (pillar)
+    map_set(news, "grains", gatherer_grains(followers->gatherer));
+    if (outlook_has_pillar(followers->outlook, NULL))
         map_set(news, "pillar", pillar);
+    else if (outlook_has_failed(followers->outlook))
+        map_set(news, "failed_pillar", pillar);
     ipc_reply(request, news);
 }
 
@@ -52,6 +55,8 @@ void followers_tell(struct followers *followers)
     struct follower *follower;
     struct follower *next;
 
+    if (!gatherer_is_ready(followers->gatherer))
+        return;
     followers->version++;
     LIST_FOREACH_SAFE(follower, &followers->waiting, link, next)
         reply(followers, follower->request);
@@ -73,7 +78,8 @@ static void drop_departed(struct followers *followers)
 void followers_serve(struct followers *followers, struct ipc_request *request)
 {
     drop_departed(followers);
-    if (value_whole(map_get(request->body, "seen"), 0) != followers->version) {
+    if (gatherer_is_ready(followers->gatherer) &&
+        value_whole(map_get(request->body, "seen"), 0) != followers->version) {
         reply(followers, request);
         return;
     }

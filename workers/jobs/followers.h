@@ -5,10 +5,13 @@
 
 struct followers;
 
-NEVER_NULL struct followers *followers_new(const struct outlook *outlook);
+NEVER_NULL struct followers *followers_new(const struct gatherer *gatherer, const struct outlook *outlook);
 void followers_free(struct followers *followers);
 
 /* The grains or the pillar may have changed. */
 void followers_tell(struct followers *followers);
-/* Takes {seen}, and replies {version, grains, pillar?} once the version is another than that. None is 0. */
+/*
+ * Takes {seen}, and replies {version, grains, pillar?, failed_pillar?} once the grains are ready and the
+ * version is another than that. None is 0.
+ */
 void followers_serve(struct followers *followers, struct ipc_request *request);

@@ -1,35 +1,46 @@
-/* The grains, and each master's pillar: gathered before any fork, so that a job starts at once. */
+/* Each master's pillar: fetched before any fork, so that a job starts at once. A failed fetch is repeated. */
 #pragma once
 
 #include "transport/ipc/ipc.h"
+#include "workers/jobs/gatherer.h"
 
 struct outlook;
 
 /* `pillar` lasts only for this call. It is the last good one; if there has been none, it holds `_errors`. */
 typedef void outlook_ready(void *context, const struct value *pillar);
 
-/* `changed` is told of each new pillar. */
-struct outlook *outlook_new(struct ev_loop *loop, const struct config *config, struct ipc *link,
-                            outlook_ready *changed, void *owner, struct error *err);
+struct outlook_events {
+    outlook_ready *changed;                           /* a new pillar has come */
+    void (*fetched)(void *owner, const char *master); /* a fetch has ended, well or not */
+};
+
+NEVER_NULL struct outlook *outlook_new(struct worker *worker, struct ipc *link,
+                                       const struct gatherer *gatherer, const struct outlook_events *events,
+                                       void *owner);
 /* Free the link first, so that no fetch is left out. */
 void outlook_free(struct outlook *outlook);
-
-const struct value *outlook_grains(const struct outlook *outlook);
-/* The one that was fetched last, or NULL. */
-const struct value *outlook_latest_pillar(const struct outlook *outlook);
-/* The master whose pillar was fetched last, or NULL. */
-const char *outlook_latest_master(const struct outlook *outlook);
-/* On failure the old ones stay. */
-bool outlook_reload_grains(struct outlook *outlook, struct error *err);
+/* No fetch begins before that. */
+void outlook_grains_ready(struct outlook *outlook);
 
 /*
- * Calls `ready` with a master's pillar: at once if there is one, or else when it has been fetched. With NULL
- * for `master`, it is the latest from any master, which is not waited for, or without masters the local
+ * In each of these, a NULL `master` means the one whose pillar was fetched last, or without masters the local
  * pillar.
  */
-void outlook_with_pillar(struct outlook *outlook, const char *master, outlook_ready *ready, void *context);
+
+/* The last good one; if there has been none, one with `_errors`, which may be from `arena`. */
+NEVER_NULL const struct value *outlook_pillar(const struct outlook *outlook, struct arena *arena,
+                                              const char *master);
+/* Whether one has come. */
+bool outlook_has_pillar(const struct outlook *outlook, const char *master);
+/* Whether none has come, and a fetch has failed. */
+bool outlook_has_failed(const struct outlook *outlook);
+/* The master whose pillar was fetched last, or NULL. */
+const char *outlook_latest_master(const struct outlook *outlook);
+
+/* Sees to it that a fetch is under way, unless one has come. */
+void outlook_want_pillar(struct outlook *outlook, const char *master);
 /*
- * The same, after a fetch that starts after this call, and with that fetch's `_errors`. NULL fetches every
- * master's; `ready` may be NULL.
+ * Calls `ready`, which may be NULL, after a fetch that starts after this call, and with that fetch's
+ * `_errors`. NULL fetches every master's.
  */
 void outlook_refresh_pillar(struct outlook *outlook, const char *master, outlook_ready *ready, void *context);

@@ -16,6 +16,7 @@
 #include "modules/modules.h"
 #include "modules/resources/resource.h"
 #include "modules/returning.h"
+#include "store/job_queue.h"
 #include "store/resources.h"
 #include "store/running.h"
 #include "store/spool.h"
@@ -340,6 +341,23 @@ static void refresh_grains(struct host *host)
         log_error("The job has the old grains: %s", err.text);
 }
 
+/* It is always to be found in one place or the other. If its file stayed, the next worker would run it again.
+ */
+static void move_from_queue_to_running(const struct job_start *start)
+{
+    const char *jid = map_cstring(start->job, "jid");
+    struct error err;
+
+    if (!running_record(start->config, start->job, RUNNING_BY_DAEMON, &err))
+        log_error("saltutil.find_job will not find the job %s: %s", jid, err.text);
+    if (start->is_queued && !job_queue_remove(start->config, jid, &err)) {
+        log_error("The job %s cannot leave the queue: %s", jid, err.text);
+        _exit(EXIT_FAILURE);
+    }
+    if (start->queue_lock != -1)
+        close(start->queue_lock);
+}
+
 /* The grains and pillar are this process's own copy since the fork, so functions may change them. */
 void job_run(const struct job_start *start)
 {
@@ -350,16 +368,14 @@ void job_run(const struct job_start *start)
     struct arena *arena = arena_new();
     struct host host = {
         arena, config, &exec_registry, (struct value *)start->grains, (struct value *)start->pillar, job};
-    struct error err;
 
     setproctitle("job %s", jid);
     log_name("job");
     log_about(jid, NULL);
+    move_from_queue_to_running(start);
     log_info("Running %s as the job %s", value_str(arena, fun), jid);
     if (config->grains_refresh_pre_exec)
         refresh_grains(&host);
-    if (!running_record(config, job, &err))
-        log_error("saltutil.find_job will not find the job %s: %s", jid, err.text);
     if (value_truthy(map_get(job, "start_event")) && !start->skips_minion)
         announce_start(arena, start);
 
@@ -382,7 +398,6 @@ void job_report_death(const struct job_start *start, const char *how)
     struct arena *arena = arena_new();
     const char *why = arena_printf(arena, "The job's process %s", how);
 
-    log_warning("The process of the job %s %s", map_cstring(start->job, "jid"), how);
     running_forget(start->config, map_cstring(start->job, "jid"));
     if (returns_result(start) && !(start->skips_minion && resources_answer(start)))
         spool(start, failure_load(arena, start, NULL, why));

@@ -13,6 +13,8 @@ struct job_start {
     const char *result_jid; /* for a scheduled job: "req", which has the master choose an id, or "nocache" */
     const struct value *resources; /* {id: {type, grains}} of those that it is for; or NULL */
     bool skips_minion;             /* it is for those alone */
+    bool is_queued;                /* it has a file in the queue */
+    int queue_lock;                /* to be closed once that has gone; or -1 */
 };
 
 _Noreturn void job_run(const struct job_start *start);

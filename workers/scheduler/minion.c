@@ -76,7 +76,7 @@ static size_t count_running(void *owner, const char *name)
     const struct scheduler *scheduler = owner;
     struct arena *arena = arena_new();
     struct error err;
-    const struct value *running = running_list(arena, scheduler->config, &err);
+    const struct value *running = running_list_with_queued(arena, scheduler->config, &err);
     size_t count = 0;
 
     if (!running)

@@ -55,7 +55,7 @@ struct value *state_resume_run(struct call *call)
 
 struct value *state_get_pauses(struct call *call)
 {
-    const struct value *jobs = running_list(call->arena, call->host->config, call->err);
+    const struct value *jobs = running_list_with_queued(call->arena, call->host->config, call->err);
     const struct value *wanted = words_from(call->arena, call_given(call, "jid"));
     struct value *pauses = value_map(call->arena);
 

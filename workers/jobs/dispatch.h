@@ -1,0 +1,31 @@
+/* Decides which publications are for this minion, and forks a process for each when its turn has come. */
+#pragma once
+
+#include "workers/jobs/estate.h"
+#include "workers/jobs/outlook.h"
+
+struct dispatch;
+
+/* What a job is matched against, and starts with. */
+struct dispatch_sources {
+    const struct gatherer *gatherer;
+    struct outlook *outlook;
+    const struct estate *estate;
+};
+
+/* It takes over the jobs that a former worker left. */
+NEVER_NULL struct dispatch *dispatch_new(struct worker *worker, struct ipc *link,
+                                         struct dispatch_sources sources);
+/* Running jobs go on by themselves, and those that wait are left for the next worker. */
+void dispatch_free(struct dispatch *dispatch);
+
+/* Takes {job, master?, keeps_result?, result_jid?}. The reply comes when the job has ended. */
+void dispatch_serve_job(struct dispatch *dispatch, struct ipc_request *request);
+/* Takes {jid, signal}. A job that waits is dropped, with the reply 0; else it is the job's pid, or None. */
+void dispatch_serve_cancel(struct dispatch *dispatch, struct ipc_request *request);
+
+void dispatch_grains_ready(struct dispatch *dispatch);
+/* Its jobs wait no longer, even if that has failed. */
+void dispatch_pillar_fetched(struct dispatch *dispatch, const char *master);
+/* process_count_max may have risen. */
+void dispatch_reloaded(struct dispatch *dispatch);
