@@ -10,10 +10,7 @@
 #include "common/base/library.h"
 #include "common/config/cluster.h"
 #include "common/format/msgpack.h"
-
-enum {
-    BUSY_MILLISECONDS = 10000,
-};
+#include "store/columns.h"
 
 #define EMPTY_STAND_IN ":memory:"
 
@@ -49,9 +46,10 @@ static const char *const migrations[] = {
 #define SQLITE_FUNCTIONS(EACH) \
     EACH(bind_blob64) EACH(bind_int64) EACH(bind_text) EACH(busy_timeout) EACH(changes) \
     EACH(clear_bindings) EACH(close) EACH(column_blob) EACH(column_bytes) EACH(column_count) \
-    EACH(column_int64) EACH(column_type) EACH(create_function) EACH(errmsg) EACH(exec) \
-    EACH(finalize) EACH(open_v2) EACH(prepare_v2) EACH(reset) EACH(result_blob64) \
-    EACH(step) EACH(value_blob) EACH(value_bytes) EACH(value_text)
+    EACH(column_int64) EACH(column_name) EACH(column_type) EACH(create_function) EACH(db_cacheflush) \
+    EACH(db_config) EACH(errcode) EACH(errmsg) EACH(errstr) EACH(exec) EACH(finalize) EACH(open_v2) \
+    EACH(prepare_v2) EACH(reset) EACH(result_blob64) EACH(step) EACH(value_blob) EACH(value_bytes) \
+    EACH(value_text) EACH(value_type) EACH(wal_checkpoint_v2)
 /* clang-format on */
 
 #define AS_FIELD(name) __typeof__(sqlite3_##name) *(name);
@@ -82,9 +80,34 @@ struct database {
     struct statement *statements;
 };
 
+static int code_of(int status)
+{
+    switch (status) {
+    case SQLITE_CONSTRAINT:
+    case SQLITE_TOOBIG:
+        return 0;
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        return DATABASE_BAD_PAGE;
+    case SQLITE_FULL:
+        return ENOSPC;
+    case SQLITE_BUSY:
+        return EBUSY;
+    default:
+        return EIO;
+    }
+}
+
+static bool fail_with(const struct database *database, int status, const char *cause, struct error *err)
+{
+    error_format(err, "%s: %s", database->path, cause);
+    err->code = code_of(status);
+    return false;
+}
+
 static bool fail(const struct database *database, struct error *err)
 {
-    return error_set(err, "%s: %s", database->path, sqlite.errmsg(database->handle));
+    return fail_with(database, sqlite.errcode(database->handle), sqlite.errmsg(database->handle), err);
 }
 
 void database_close(struct database *database)
@@ -95,6 +118,11 @@ void database_close(struct database *database)
         sqlite.finalize(statement->prepared);
     sqlite.close(database->handle);
     arena_free(database->arena);
+}
+
+void database_disown_log(struct database *database)
+{
+    sqlite.db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
 static sqlite3_stmt *prepare(struct database *database, const char *sql, struct error *err)
@@ -143,18 +171,41 @@ static struct value *read_column(struct arena *arena, sqlite3_stmt *prepared, in
     struct bytes content = {sqlite.column_blob(prepared, column)};
 
     content.len = (size_t)sqlite.column_bytes(prepared, column);
+    content = bytes_from(content, 0); /* an empty blob is NULL */
     return type == SQLITE_BLOB ? msgpack_unpack(arena, content, err) : value_string(arena, content);
 }
 
-static bool read_row(struct value *rows, sqlite3_stmt *prepared, struct error *err)
+/* A row is known by the text that it was asked for with, and by the text that it starts with. */
+static bool fail_as_damaged(const char *column, const struct column *parameters, const struct value *row,
+                            struct error *err)
+{
+    struct buffer keys = {0};
+
+    for (size_t i = 0; parameters && parameters[i].type != COLUMN_END; i++) {
+        if (parameters[i].type == COLUMN_TEXT && parameters[i].text && *parameters[i].text)
+            buffer_printf(&keys, "%s%.255s", keys.len ? ", " : " for ", parameters[i].text);
+    }
+    if (row->count && value_is(row->items[0], VALUE_TEXT))
+        buffer_printf(&keys, "%s%.255s", keys.len ? ", " : " for ", row->items[0]->text.data);
+    error_format_prefix(err, "the column '%s' is damaged in a row%.*s", column,
+                        BYTES_ARGS(buffer_bytes(&keys)));
+    err->code = DATABASE_BAD_ROW;
+    buffer_free(&keys);
+    return false;
+}
+
+static bool read_row(struct value *rows, sqlite3_stmt *prepared, const struct column *parameters,
+                     struct error *err)
 {
     struct value *row = value_list(rows->arena);
 
     for (int column = 0; column < sqlite.column_count(prepared); column++) {
+        const char *name = sqlite.column_name(prepared, column);
+        bool is_packed = sqlite.column_type(prepared, column) == SQLITE_BLOB;
         struct value *value = read_column(rows->arena, prepared, column, err);
 
-        if (!value)
-            return false;
+        if (!value || !column_check(name, value, is_packed, err))
+            return fail_as_damaged(name, parameters, row, err);
         list_append(row, value);
     }
     list_append(rows, row);
@@ -174,7 +225,7 @@ static bool execute(struct database *database, const char *sql, const struct col
     for (int i = 0; ok && parameters && parameters[i].type != COLUMN_END; i++)
         ok = bind(prepared, i + 1, &parameters[i]) == SQLITE_OK || fail(database, err);
     while (ok && (status = sqlite.step(prepared)) == SQLITE_ROW)
-        ok = !rows || read_row(rows, prepared, err) || error_prefix(err, "%s", database->path);
+        ok = !rows || read_row(rows, prepared, parameters, err) || error_prefix(err, "%s", database->path);
     ok = ok && (status == SQLITE_DONE || fail(database, err));
     sqlite.reset(prepared);
     sqlite.clear_bindings(prepared);
@@ -214,18 +265,50 @@ struct value *database_map(struct database *database, struct arena *arena, const
     return map;
 }
 
-static bool run_script(struct database *database, const char *script, struct error *err)
+bool database_number(struct database *database, const char *sql, const struct column *parameters,
+                     int64_t *number, struct error *err)
+{
+    struct arena *arena = arena_new();
+    const struct value *rows = database_rows(database, arena, sql, parameters, err);
+
+    *number = rows && rows->count ? value_whole(rows->items[0]->items[0], 0) : 0;
+    arena_free(arena);
+    return rows != NULL;
+}
+
+bool database_flush(struct database *database, struct error *err)
+{
+    int status = sqlite.db_cacheflush(database->handle);
+
+    return status == SQLITE_OK || fail_with(database, status, sqlite.errstr(status), err);
+}
+
+void database_set_timeout(struct database *database, double seconds)
+{
+    sqlite.busy_timeout(database->handle, (int)(seconds * 1000));
+}
+
+bool database_checkpoint(struct database *database, double timeout, struct error *err)
+{
+    database_set_timeout(database, timeout);
+
+    int status = sqlite.wal_checkpoint_v2(database->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+
+    return status == SQLITE_OK || fail(database, err);
+}
+
+bool database_run_script(struct database *database, const char *script, struct error *err)
 {
     return sqlite.exec(database->handle, script, NULL, NULL, NULL) == SQLITE_OK || fail(database, err);
 }
 
 static bool read_version(struct database *database, struct error *err)
 {
-    const struct value *rows = database_rows(database, database->arena, "PRAGMA user_version", NULL, err);
-    if (!rows)
-        return false;
+    int64_t version;
 
-    database->version = (size_t)rows->items[0]->items[0]->integer;
+    if (!database_number(database, "PRAGMA user_version", NULL, &version, err))
+        return false;
+    database->version = (size_t)version;
     return database->version <= COUNT_OF(migrations) ||
            error_set(err,
                      "%s was written by a later Brine: its schema is version %zu, and this one knows %zu",
@@ -240,21 +323,36 @@ static bool migrate(struct database *database, struct error *err)
 
     const char *commit =
         arena_printf(database->arena, "PRAGMA user_version = %zu; COMMIT", COUNT_OF(migrations));
-    bool ok = run_script(database, "BEGIN IMMEDIATE", err);
+    bool ok = database_run_script(database, "BEGIN IMMEDIATE", err);
 
     for (size_t step = database->version; ok && step < COUNT_OF(migrations); step++)
-        ok = run_script(database, migrations[step], err);
-    return ok && run_script(database, commit, err);
+        ok = database_run_script(database, migrations[step], err);
+    return ok && database_run_script(database, commit, err);
 }
 
-/* msgpack_field(MAP, KEY) in SQL: a packed list of the key's value alone, or NULL. */
+static bool is_packed_map_or_none(struct bytes packed)
+{
+    unsigned char mark = packed.len ? (unsigned char)packed.data[0] : 0;
+
+    return (mark >> 4 == 0x8 || mark == 0xde || mark == 0xdf || mark == 0xc0) && msgpack_is_whole(packed);
+}
+
+/*
+ * msgpack_field(MAP, KEY) in SQL: a packed list of the key's value alone, or NULL. A damaged map gives an
+ * empty blob, which no reader can take for a missing key.
+ */
 static void select_field(sqlite3_context *context, UNUSED int count, sqlite3_value **arguments)
 {
+    bool is_blob = sqlite.value_type(arguments[0]) == SQLITE_BLOB;
     struct bytes map = {sqlite.value_blob(arguments[0])};
     struct buffer list = {0};
     struct bytes field;
 
     map.len = (size_t)sqlite.value_bytes(arguments[0]);
+    if (!is_blob || !is_packed_map_or_none(map)) {
+        sqlite.result_blob64(context, "", 0, SQLITE_STATIC);
+        return;
+    }
     if (!msgpack_field(map, (const char *)sqlite.value_text(arguments[1]), &field))
         return;
     buffer_add(&list, BYTES("\x91"));
@@ -268,6 +366,11 @@ static const char *path_of(struct arena *arena, const struct config *config, boo
     if (!as_member)
         return path_join(arena, config->cachedir, "brine.sqlite");
     return arena_printf(arena, "%s/brine-%s.sqlite", config->cachedir, config_member_name(arena, config->id));
+}
+
+const char *database_path(struct arena *arena, const struct config *config)
+{
+    return path_of(arena, config, config->cluster_id != NULL);
 }
 
 static struct database *open_database(const char *path, int flags, struct error *err)
@@ -285,7 +388,7 @@ static struct database *open_database(const char *path, int flags, struct error 
     int status = sqlite.open_v2(path, &database->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
 
     umask(usual);
-    sqlite.busy_timeout(database->handle, BUSY_MILLISECONDS);
+    database_set_timeout(database, DATABASE_TIMEOUT);
     if (status == SQLITE_OK)
         status = sqlite.create_function(database->handle, "msgpack_field", 2, SQLITE_UTF8, NULL, select_field,
                                         NULL, NULL);
@@ -295,12 +398,25 @@ static struct database *open_database(const char *path, int flags, struct error 
     return NULL;
 }
 
+/*
+ * Debian's SQLite would fill each deleted page with zeros, by way of the log, and so need as much room as it
+ * frees. auto_vacuum can only be chosen for an empty file.
+ */
+static bool set_writer_pragmas(struct database *database, struct error *err)
+{
+    return (database->version || database_run_script(database, "PRAGMA auto_vacuum = INCREMENTAL", err)) &&
+           database_run_script(
+               database,
+               "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; "
+               "PRAGMA temp_store = MEMORY",
+               err);
+}
+
 static struct database *open_writable(const char *path, struct error *err)
 {
     struct database *database = open_database(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
 
-    if (database && run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", err) &&
-        migrate(database, err))
+    if (database && set_writer_pragmas(database, err) && migrate(database, err))
         return database;
     database_close(database);
     return NULL;
@@ -336,7 +452,7 @@ static bool take_over_lone_database(const struct config *config, struct error *e
     if (file_is_missing(own) && file_exists(lone)) {
         struct database *database = open_writable(lone, err);
 
-        ok = database && run_script(database, "PRAGMA journal_mode = DELETE", err);
+        ok = database && database_run_script(database, "PRAGMA journal_mode = DELETE", err);
         database_close(database);
         ok = ok && (rename(lone, own) == 0 || errno == ENOENT ||
                     error_errno(err, "cannot move %s to %s", lone, own));
@@ -362,7 +478,7 @@ struct database *database_open_to_write(const struct config *config, struct erro
 struct database *database_open_to_read(const struct config *config, struct error *err)
 {
     struct arena *arena = arena_new();
-    struct database *database = open_readable(path_of(arena, config, config->cluster_id != NULL), err);
+    struct database *database = open_readable(database_path(arena, config), err);
 
     arena_free(arena);
     return database;

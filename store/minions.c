@@ -1,5 +1,6 @@
 #include "store/minions.h"
 
+#include "common/base/clock.h"
 #include "store/keys.h"
 #include "store/mine.h"
 #include "store/minions_index.h"
@@ -11,6 +12,21 @@ static bool advance_clock(struct database *database, struct error *err)
 {
     return !database_changes(database) ||
            database_run(database, "UPDATE minions_clock SET revision = revision + 1", NULL, err);
+}
+
+/* It makes the row anew, in case that is damaged or gone. */
+bool minions_invalidate_indexes(struct database *database, struct error *err)
+{
+    int64_t latest;
+
+    return database_number(
+               database,
+               "SELECT max(revision) FROM (SELECT revision FROM minions_clock UNION ALL "
+               "SELECT max(revision) FROM minions WHERE revision < '') WHERE typeof(revision) = 'integer'",
+               NULL, &latest, err) &&
+           database_run(database, "DELETE FROM minions_clock", NULL, err) &&
+           database_run(database, "INSERT INTO minions_clock VALUES (?, ?)",
+                        COLUMNS(AS_INT(latest), AS_INT(clock_unix_micros())), err);
 }
 
 /* Data that is as it was is not written, which spares the commit its fsync. */
@@ -65,8 +81,8 @@ bool minions_keep_only(struct database *database, const struct value *ids, struc
     struct arena *arena = arena_new();
     struct value *stored = database_map(
         database, arena,
-        "SELECT id, 0 FROM minions UNION SELECT minion, 0 FROM mine UNION SELECT minion, 0 FROM stamps "
-        "UNION SELECT minion, 0 FROM resources",
+        "SELECT key, 0 FROM (SELECT id AS key FROM minions UNION SELECT minion FROM mine "
+        "UNION SELECT minion FROM stamps UNION SELECT minion FROM resources) WHERE typeof(key) = 'text'",
         NULL, err);
     bool ok = stored != NULL;
 
@@ -93,7 +109,8 @@ static bool read_subject(struct database *database, struct arena *arena, bool gr
                          struct target_subject *subject, struct error *err)
 {
     const struct value *rows = database_rows(
-        database, arena, "SELECT iif(?, grains, NULL), iif(?, pillar, NULL) FROM minions WHERE id = ?",
+        database, arena,
+        "SELECT iif(?, grains, x'c0') AS grains, iif(?, pillar, x'c0') AS pillar FROM minions WHERE id = ?",
         COLUMNS(AS_INT(grains), AS_INT(pillar), AS_TEXT(subject->id)), err);
 
     if (rows && rows->count) {

@@ -28,3 +28,6 @@ enum unknown_data {
 /* The accepted minions that the target means, sorted. The database is opened only if the target needs it. */
 struct value *minions_matching(struct arena *arena, const struct config *config, const struct target *target,
                                enum unknown_data unknown, struct error *err);
+
+/* Has every process read all minions again, since what it remembers may be of another database. */
+bool minions_invalidate_indexes(struct database *database, struct error *err);

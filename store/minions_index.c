@@ -12,7 +12,8 @@ struct part {
 };
 
 #define CHANGED(column)                                                                                      \
-    "SELECT id, " column " != x'c0', msgpack_field(" column ", ?) FROM minions WHERE revision > ?"
+    "SELECT id, " column " != x'c0', msgpack_field(" column ", ?) AS \"a key of " column                     \
+    "\" FROM minions WHERE revision > ?"
 
 static struct {
     struct arena *arena;
@@ -75,8 +76,9 @@ bool minions_index_update(struct database *database, const struct target *target
     struct arena *scratch = arena_new();
     const struct value *rows =
         database_rows(database, scratch, "SELECT revision, removals FROM minions_clock", NULL, err);
-    int64_t revision = rows ? rows->items[0]->items[0]->integer : 0;
-    bool ok = rows != NULL;
+    bool ok =
+        rows && (rows->count || error_set(err, "the database's table minions_clock is damaged: it is empty"));
+    int64_t revision = ok ? rows->items[0]->items[0]->integer : 0;
 
     if (ok && (!kept.arena || kept.removals != rows->items[0]->items[1]->integer))
         start_afresh(rows->items[0]->items[1]->integer);

@@ -97,9 +97,9 @@ static const struct value *read_rows(struct arena *arena, const struct config *c
 struct value *resources_matching(struct arena *arena, const struct config *config,
                                  const struct target *target, struct error *err)
 {
-    const struct value *rows =
-        read_rows(arena, config, "SELECT id, type, minion, iif(?, grains, NULL) FROM resources ORDER BY id",
-                  COLUMNS(AS_INT(!target || target_needs_grains(target))), err);
+    const struct value *rows = read_rows(
+        arena, config, "SELECT id, type, minion, iif(?, grains, x'c0') AS grains FROM resources ORDER BY id",
+        COLUMNS(AS_INT(!target || target_needs_grains(target))), err);
     const struct value *accepted = rows && rows->count ? keys_accepted(config, err) : rows;
     struct value *matched = accepted ? value_map(arena) : NULL;
 

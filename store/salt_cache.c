@@ -45,7 +45,8 @@ static bool adopt_minion(struct database *database, struct arena *arena, const c
     const struct value *mine = find(arena, cachedir, id, "mine");
     struct value *change = value_map(arena);
 
-    if (value_is(grains, VALUE_MAP) && !minions_save(database, id, grains, pillar, err))
+    if (value_is(grains, VALUE_MAP) &&
+        !minions_save(database, id, grains, value_is(pillar, VALUE_MAP) ? pillar : NULL, err))
         return false;
     if (!mine)
         return true;

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "common/base/log.h"
 #include "store/minions.h"
 
 enum {
@@ -57,6 +58,10 @@ bool usual_pillar_save(struct database *database, const struct value *report, st
     const struct value *usual =
         value_truthy(says_usual) ? asked : usual_pillar_environments(database, report->arena, id, err);
 
+    if (!usual && err->code == DATABASE_BAD_ROW) {
+        log_error("Forgetting which pillar is the usual one of %s: %s", id, err->text);
+        usual = usual_pillar_set_environments(database, id, value_null(), err) ? value_null() : NULL;
+    }
     if (!usual || (usual == asked && !usual_pillar_set_environments(database, id, asked, err)))
         return false;
     if (usual_pillar_is_of(usual, asked))

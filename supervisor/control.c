@@ -153,12 +153,15 @@ static void reply_with_metrics(struct ipc_request *request, struct value *status
 static const char *ailment_of(const struct value *row)
 {
     const struct value *report = map_get(row, "report");
+    const struct value *ready = map_get(report, "ready");
 
     if (!value_is_text(map_get(row, "state"), "running"))
         return "is not running";
     if (!report)
         return "does not answer";
-    return value_number(map_get(map_get(report, "ready"), "value"), 1) == 0 ? "is not ready" : NULL;
+    if (map_cstring(ready, "why_not"))
+        return arena_printf(row->arena, "is not ready: %s", map_cstring(ready, "why_not"));
+    return value_number(map_get(ready, "value"), 1) == 0 ? "is not ready" : NULL;
 }
 
 static void reply_with_health(struct ipc_request *request, struct value *status)

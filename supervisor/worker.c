@@ -26,6 +26,7 @@ struct skeleton {
     struct figure *figures;
     struct figure **figures_end;
     const char *failure;
+    char *const *why_unready; /* or NULL */
 
     void (*reloaded)(void *context);
     void *reload_context;
@@ -70,6 +71,11 @@ void worker_report_durations(struct worker *self, const char *name, const struct
     add_figure(self, name, METRIC_HISTOGRAM, durations);
 }
 
+void worker_report_failure(struct worker *self, char *const *why)
+{
+    skeleton_of(self)->why_unready = why;
+}
+
 void worker_before_report(struct worker *self, void (*update)(void *context), void *context)
 {
     skeleton_of(self)->update_figures = update;
@@ -108,6 +114,15 @@ void worker_log_through_supervisor(struct worker *self)
     log_divert(send_to_log, skeleton_of(self));
 }
 
+static struct value *describe_readiness(struct arena *arena, const char *why_not)
+{
+    struct value *metric = metric_describe(arena, METRIC_GAUGE, &(size_t){!why_not});
+
+    if (why_not)
+        map_set_text(metric, "why_not", why_not);
+    return metric;
+}
+
 /* Replies with {name: {kind, value}}. */
 static void serve_report(void *owner, struct ipc_request *request)
 {
@@ -118,6 +133,8 @@ static void serve_report(void *owner, struct ipc_request *request)
         skeleton->update_figures(skeleton->figures_context);
     for (const struct figure *figure = skeleton->figures; figure; figure = figure->next)
         map_set(report, figure->name, metric_describe(request->arena, figure->kind, figure->value));
+    if (skeleton->why_unready)
+        map_set(report, "ready", describe_readiness(request->arena, *skeleton->why_unready));
     ipc_reply(request, report);
 }
 

@@ -42,6 +42,8 @@ void worker_report(struct worker *self, const char *name, const size_t *figure);
 void worker_report_total(struct worker *self, const char *name, const size_t *figure);
 /* For metrics alone. */
 void worker_report_durations(struct worker *self, const char *name, const struct histogram *durations);
+/* While `*why` is not NULL, health fails with it, and the figure `ready` is 0. */
+void worker_report_failure(struct worker *self, char *const *why);
 /* For figures that are worked out only when they are asked for. While one named `ready` is 0, health fails.
  */
 void worker_before_report(struct worker *self, void (*update)(void *context), void *context);

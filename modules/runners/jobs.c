@@ -2,7 +2,6 @@
 #include <time.h>
 
 #include "common/base/log.h"
-#include "common/pattern/glob.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
 #include "common/value/redact.h"
@@ -25,6 +24,8 @@ static struct value *describe(struct arena *arena, const char *jid, const struct
     set_or(shown, "Target", map_get(job, "tgt"), value_text(arena, "unknown-target"));
     set_or(shown, "Target-type", map_get(job, "tgt_type"), value_text(arena, "list"));
     set_or(shown, "User", map_get(job, "user"), value_text(arena, "root"));
+    if (map_get(job, JOBS_DAMAGED))
+        map_set(shown, "Error", map_get(job, JOBS_DAMAGED));
     if (map_get(job, "metadata"))
         map_set(shown, "Metadata", map_get(job, "metadata"));
     if (map_get(job, "minions"))
@@ -42,9 +43,28 @@ static void fail_unless_whole(struct call *call)
     call->retcode = 1;
 }
 
-static struct value *describe_with_results(struct call *call, const char *jid)
+/* Takes a map of jobs, or of results. */
+static void fail_if_damaged(struct call *call, const struct value *stored)
 {
-    const struct value *job = lookup_job(call->arena, call->host->config, jid, call->err);
+    const struct value *first = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < stored->count; i++) {
+        const struct value *why = map_get(stored->entries[i].value, JOBS_DAMAGED);
+
+        first = first ? first : why;
+        count += why != NULL;
+    }
+    if (!first)
+        return;
+    log_error("%s cannot read %zu of %zu: %s", call->name, count, (size_t)stored->count,
+              value_content(first).data);
+    call->retcode = 1;
+}
+
+static struct value *describe_with_results(struct call *call, const char *jid, enum job_detail detail)
+{
+    const struct value *job = lookup_job(call->arena, call->host->config, jid, detail, call->err);
     if (!job)
         return NULL;
 
@@ -52,6 +72,7 @@ static struct value *describe_with_results(struct call *call, const char *jid)
 
     if (!map_get(job, "minions") || map_get(job, "returns")->count < map_get(job, "minions")->count)
         fail_unless_whole(call);
+    fail_if_damaged(call, map_get(job, "returns"));
     if (!map_get(job, "minions"))
         map_set_text(shown, "Error", "The job cache has no job with this id");
     map_set(shown, "Result", map_get(job, "returns"));
@@ -71,12 +92,12 @@ static struct value *jobs_print_job(struct call *call)
 {
     const char *jid = call_cstring(call, "jid");
 
-    return under(call->arena, jid, describe_with_results(call, jid));
+    return under(call->arena, jid, describe_with_results(call, jid, JOB_WITH_RESULTS));
 }
 
 static struct value *jobs_list_job(struct call *call)
 {
-    const struct value *shown = describe_with_results(call, call_cstring(call, "jid"));
+    const struct value *shown = describe_with_results(call, call_cstring(call, "jid"), JOB_WITH_RESULTS);
     if (!shown)
         return NULL;
 
@@ -99,7 +120,8 @@ static struct value *with_outputter(struct arena *arena, const struct value *out
 
 static struct value *jobs_lookup_jid(struct call *call)
 {
-    const struct value *shown = describe_with_results(call, call_cstring(call, "jid"));
+    const struct value *shown = describe_with_results(
+        call, call_cstring(call, "jid"), call_bool(call, "returned") ? JOB_WITH_RESULTS : JOB_WITH_OUTLINES);
     if (!shown)
         return NULL;
 
@@ -119,7 +141,7 @@ static struct value *jobs_lookup_jid(struct call *call)
 
 static struct value *jobs_exit_success(struct call *call)
 {
-    const struct value *shown = describe_with_results(call, call_cstring(call, "jid"));
+    const struct value *shown = describe_with_results(call, call_cstring(call, "jid"), JOB_WITH_OUTLINES);
     if (!shown)
         return NULL;
 
@@ -139,69 +161,18 @@ static struct value *jobs_exit_success(struct call *call)
     return succeeded;
 }
 
-/* Whether any of the names, or the one name, matches any of the globs, which commas or a list separate. */
-static bool any_matches(struct arena *arena, const struct value *globs, const struct value *names)
+/* {jid: description}, oldest first. */
+static struct value *search_jobs(struct call *call, const struct job_search *search)
 {
-    for (size_t i = 0; value_is(globs, VALUE_LIST) && i < globs->count; i++) {
-        if (!value_is(globs->items[i], VALUE_LIST) && any_matches(arena, globs->items[i], names))
-            return true;
-    }
-    for (size_t i = 0; value_is(names, VALUE_LIST) && i < names->count; i++) {
-        if (!value_is(names->items[i], VALUE_LIST) && any_matches(arena, globs, names->items[i]))
-            return true;
-    }
-    if (value_is(globs, VALUE_LIST) || !value_is_string(names))
-        return false;
-    for (struct bytes glob, rest = bytes_of(value_str(arena, globs)); rest.len;) {
-        bytes_cut(rest, BYTES(","), &glob, &rest);
-        if (glob_matches(bytes_trim(glob), names->text))
-            return true;
-    }
-    return false;
-}
-
-struct search {
-    const struct value *metadata;
-    const struct value *function;
-    const struct value *target;
-    const char *earliest; /* as job ids */
-    const char *latest;
-};
-
-static bool shares_an_entry(const struct value *wanted, const struct value *metadata)
-{
-    for (size_t i = 0; i < wanted->count; i++) {
-        if (value_equal(map_find(metadata, wanted->entries[i].key), wanted->entries[i].value))
-            return true;
-    }
-    return false;
-}
-
-static bool search_finds(struct arena *arena, const struct search *search, const char *jid,
-                         const struct value *job)
-{
-    return (!search->metadata || shares_an_entry(search->metadata, map_get(job, "metadata"))) &&
-           (!search->function || any_matches(arena, search->function, map_get(job, "fun"))) &&
-           (!search->target || any_matches(arena, search->target, map_get(job, "tgt"))) &&
-           (!search->earliest || strcmp(jid, search->earliest) >= 0) &&
-           (!search->latest || strcmp(jid, search->latest) <= 0);
-}
-
-static struct value *search_jobs(struct call *call, const struct search *search)
-{
-    const struct value *all = lookup_all_jobs(call->arena, call->host->config, call->err);
-    if (!all)
+    struct value *found = lookup_jobs(call->arena, call->host->config, search, call->err);
+    if (!found)
         return NULL;
 
-    struct value *found = value_map(call->arena);
-
     fail_unless_whole(call);
-    for (size_t i = 0; i < all->count; i++) {
-        const char *jid = value_cstring(all->entries[i].key);
-
-        if (search_finds(call->arena, search, jid, all->entries[i].value))
-            map_set(found, jid, describe(call->arena, jid, all->entries[i].value));
-    }
+    fail_if_damaged(call, found);
+    for (size_t i = 0; i < found->count; i++)
+        found->entries[i].value =
+            describe(call->arena, found->entries[i].key->text.data, found->entries[i].value);
     return found;
 }
 
@@ -231,8 +202,8 @@ static bool read_time(struct call *call, const char *name, const char **jid)
 
 static struct value *jobs_list_jobs(struct call *call)
 {
-    struct search search = {call_given(call, "search_metadata"), call_given(call, "search_function"),
-                            call_given(call, "search_target")};
+    struct job_search search = {call_given(call, "search_metadata"), call_given(call, "search_function"),
+                                call_given(call, "search_target"), .count = INT64_MAX};
     bool ok = read_time(call, "start_time", &search.earliest) && read_time(call, "end_time", &search.latest);
     struct value *found = ok ? search_jobs(call, &search) : NULL;
 
@@ -241,32 +212,30 @@ static struct value *jobs_list_jobs(struct call *call)
 
 static struct value *jobs_list_jobs_filter(struct call *call)
 {
-    const struct value *found = search_jobs(call, &(struct search){0});
-    struct value *latest = value_list(call->arena);
+    int64_t count = call_int(call, "count");
+    const struct value *found =
+        search_jobs(call, &(struct job_search){.skips_find_job = call_bool(call, "filter_find_job"),
+                                               .count = count > 0 ? count : 0});
+    if (!found)
+        return NULL;
 
-    for (size_t i = found ? found->count : 0; i-- > 0 && latest->count < call_int(call, "count");) {
-        struct value *job = found->entries[i].value;
-
-        map_set(job, "JID", found->entries[i].key);
-        if (!call_bool(call, "filter_find_job") ||
-            !value_is_text(map_get(job, "Function"), "saltutil.find_job"))
-            list_insert(latest, 0, job);
-    }
-    return found ? with_outputter(call->arena, call_given(call, "outputter"), latest) : NULL;
+    for (size_t i = 0; i < found->count; i++)
+        map_set(found->entries[i].value, "JID", found->entries[i].key);
+    return with_outputter(call->arena, call_given(call, "outputter"), map_values(call->arena, found));
 }
 
 static struct value *jobs_last_run(struct call *call)
 {
-    struct search search = {call_given(call, "metadata"), call_given(call, "function"),
-                            call_given(call, "target")};
+    struct job_search search = {call_given(call, "metadata"), call_given(call, "function"),
+                                call_given(call, "target"), .count = 1};
     const struct value *found = search_jobs(call, &search);
 
     if (!found || !found->count)
         return found ? value_bool(false) : NULL;
 
-    const char *jid = value_cstring(found->entries[found->count - 1].key);
+    const char *jid = found->entries[found->count - 1].key->text.data;
 
-    return under(call->arena, jid, describe_with_results(call, jid));
+    return under(call->arena, jid, describe_with_results(call, jid, JOB_WITH_RESULTS));
 }
 
 static bool note_running(struct call *call, struct value *active, const char *minion, const struct value *job)
@@ -274,7 +243,7 @@ static bool note_running(struct call *call, struct value *active, const char *mi
     const char *jid = map_cstring(job, "jid");
 
     if (jid && !map_get(active, jid)) {
-        const struct value *stored = describe_with_results(call, jid);
+        const struct value *stored = describe_with_results(call, jid, JOB_WITH_IDS);
         struct value *shown = describe(call->arena, jid, job);
 
         if (!stored)

@@ -1,5 +1,6 @@
 #include "store/cluster/minion_data.h"
 
+#include "common/base/log.h"
 #include "store/cluster/ask.h"
 #include "store/mine.h"
 #include "store/minions.h"
@@ -16,9 +17,13 @@ enum {
     AT_STAMP,
 };
 
+/* A damaged stamp counts as none. */
+#define IS_SOUND "typeof(at) = 'integer'"
+
 /* What was stored before the master became a member has no stamp, and counts as the earliest. */
 #define ALL_STAMPS                                                                                           \
-    "SELECT minion, part, at FROM stamps UNION ALL SELECT id, '" PART_FACTS "', 0 FROM minions "             \
+    "SELECT minion, part, at FROM stamps WHERE " IS_SOUND " UNION ALL SELECT id, '" PART_FACTS               \
+    "', 0 FROM minions "                                                                                     \
     "UNION ALL SELECT minion, '" PART_MINE "', 0 FROM mine "                                                 \
     "UNION ALL SELECT minion, '" PART_RESOURCES "', 0 FROM resources"
 
@@ -26,7 +31,8 @@ static bool stamp_one(struct database *database, const char *id, const char *par
                       struct error *err)
 {
     return database_run(database,
-                        "INSERT INTO stamps VALUES (?, ?, ?3) ON CONFLICT DO UPDATE SET at = max(at, ?3)",
+                        "INSERT INTO stamps VALUES (?, ?, ?3) ON CONFLICT DO UPDATE SET at = ?3 WHERE at < "
+                        "?3 OR NOT " IS_SOUND,
                         COLUMNS(AS_TEXT(id), AS_TEXT(part), AS_INT(stamp)), err);
 }
 
@@ -51,7 +57,7 @@ static bool compare_stamp(struct database *database, const struct value *id, con
 {
     struct arena *arena = arena_new();
     const struct value *rows =
-        database_rows(database, arena, "SELECT at FROM stamps WHERE minion = ? AND part = ?",
+        database_rows(database, arena, "SELECT at FROM stamps WHERE minion = ? AND part = ? AND " IS_SOUND,
                       COLUMNS(AS_TEXT(value_content(id).data), AS_TEXT(value_content(part).data)), err);
 
     *is_later = rows && value_is(stamp, VALUE_INT) &&
@@ -162,6 +168,8 @@ struct value *minion_data_serve_records(struct arena *arena, const struct config
 
         if (record)
             list_append(records, record);
+        else if (err->code == DATABASE_BAD_ROW) /* which must not hold up the other minions' */
+            log_error("Not passed on to another member: %s", err->text);
         else
             records = NULL;
     }

@@ -1,5 +1,6 @@
 #include "store/cluster/parcel.h"
 
+#include "common/base/log.h"
 #include "crypto/digest.h"
 #include "store/jobs.h"
 
@@ -8,6 +9,9 @@ enum {
     INVENTORY_PAGE = 2000,
     MARK_DIGITS = 16,
 };
+
+/* No other member could ask for a row whose key is damaged. */
+#define IS_SOUND(key) "typeof(" key ") = 'text' AND NOT instr(CAST(" key " AS BLOB), x'00')"
 
 struct packing {
     struct arena *arena;
@@ -22,20 +26,37 @@ static bool is_full(const struct packing *packing)
     return arena_size(packing->arena) >= packing->full_at;
 }
 
+/* It would otherwise hold up all that comes after it, and another member may have a good copy. */
+static bool passes_over(const struct error *err)
+{
+    if (err->code == DATABASE_BAD_ROW)
+        log_error("Not passed on to another member: %s", err->text);
+    return err->code == DATABASE_BAD_ROW;
+}
+
 static bool pack_returns(struct packing *packing, const char *jid, struct value *returns, struct error *err)
 {
-    const struct value *next;
-
     do {
-        next = database_map(
-            packing->database, packing->arena,
-            "SELECT minion, result FROM returns WHERE jid = ? AND minion > ? ORDER BY minion LIMIT 1",
-            COLUMNS(AS_TEXT(jid), AS_TEXT(packing->after)), err);
-        if (!next)
+        const struct value *next =
+            database_rows(packing->database, packing->arena,
+                          "SELECT minion FROM returns WHERE jid = ? AND minion > ? AND " IS_SOUND(
+                              "minion") " ORDER BY minion LIMIT 1",
+                          COLUMNS(AS_TEXT(jid), AS_TEXT(packing->after)), err);
+
+        packing->after = next && next->count ? next->items[0]->items[0]->text.data : "";
+        if (!*packing->after)
+            return next != NULL;
+
+        const struct value *result =
+            database_map(packing->database, packing->arena,
+                         "SELECT minion, result FROM returns WHERE jid = ?1 AND minion = ?2",
+                         COLUMNS(AS_TEXT(jid), AS_TEXT(packing->after)), err);
+
+        if (result)
+            map_update(returns, result);
+        else if (!passes_over(err))
             return false;
-        map_update(returns, next);
-        packing->after = next->count ? next->entries[0].key->text.data : "";
-    } while (next->count && !is_full(packing));
+    } while (!is_full(packing));
     return true;
 }
 
@@ -44,11 +65,12 @@ static bool pack_job(struct packing *packing, const char *jid, struct error *err
     static const char *const columns[] = {"job", "minions", "created"};
     const struct value *rows =
         database_rows(packing->database, packing->arena,
-                      "SELECT job, minions, created FROM jobs WHERE jid = ?", COLUMNS(AS_TEXT(jid)), err);
+                      "SELECT job, minions, created FROM jobs WHERE jid = ? AND created IS NOT " JOB_EXPIRING,
+                      COLUMNS(AS_TEXT(jid)), err);
 
     if (!rows || !rows->count) {
         packing->after = "";
-        return rows != NULL;
+        return rows || passes_over(err);
     }
 
     struct value *job = value_map(packing->arena);
@@ -100,17 +122,15 @@ static bool import_job(struct database *database, const struct value *whole, str
     const struct value *returns = map_get(whole, "returns");
     const char *jid = map_cstring(job, "jid");
 
-    /* A failure here would fail every change in the store's batch. */
+    /* A failure here would hold up the rest of the parcel for good. */
     if (!jid || !value_is(minions, VALUE_LIST) || !value_is(returns, VALUE_MAP))
         return true;
 
     bool ok = jobs_save_as_of(database, job, minions, value_whole(map_get(whole, "created"), 0), err);
 
     for (size_t i = 0; ok && i < returns->count; i++)
-        ok = database_run(database, "INSERT OR IGNORE INTO returns VALUES (?, ?, ?)",
-                          COLUMNS(AS_TEXT(jid), AS_TEXT(value_content(returns->entries[i].key).data),
-                                  AS_PACKED(returns->entries[i].value)),
-                          err);
+        ok = jobs_save_result(database, jid, value_content(returns->entries[i].key).data,
+                              returns->entries[i].value, err);
     return ok;
 }
 
@@ -133,10 +153,10 @@ struct value *parcel_summary(struct database *database, struct arena *arena, con
                       "SELECT (SELECT count(*) FROM returns WHERE jid = ?1), "
                       "printf('%d %d %s', length(minions), msgpack_field(job, 'ret') IS NULL, "
                       "(SELECT group_concat(minion, '/') FROM (SELECT minion FROM returns WHERE jid = ?1 "
-                      "ORDER BY minion))) "
-                      "FROM jobs WHERE jid = ?1",
+                      "ORDER BY minion))), job, minions, created "
+                      "FROM jobs WHERE jid = ?1 AND created IS NOT " JOB_EXPIRING,
                       COLUMNS(AS_TEXT(jid)), err);
-    struct value *summary = rows ? value_null() : NULL;
+    struct value *summary = rows || passes_over(err) ? value_null() : NULL;
 
     if (rows && rows->count) {
         struct value *const *row = rows->items[0]->items;
@@ -155,11 +175,11 @@ struct value *parcel_inventory(struct arena *arena, const struct config *config,
 {
     struct database *database = database_open_to_read(config, err);
     struct value *page =
-        database
-            ? database_map(database, arena,
-                           "SELECT jid, 0 FROM jobs WHERE jid > ? AND +created >= ? ORDER BY jid LIMIT ?",
-                           COLUMNS(AS_TEXT(after), AS_INT(since), AS_INT(INVENTORY_PAGE)), err)
-            : NULL;
+        database ? database_map(database, arena,
+                                "SELECT jid, 0 FROM jobs WHERE jid > ? AND +created >= ? AND " IS_SOUND(
+                                    "jid") " ORDER BY jid LIMIT ?",
+                                COLUMNS(AS_TEXT(after), AS_INT(since), AS_INT(INVENTORY_PAGE)), err)
+                 : NULL;
 
     for (size_t i = 0; page && i < page->count; i++) {
         page->entries[i].value = parcel_summary(database, arena, page->entries[i].key->text.data, err);
@@ -173,9 +193,11 @@ struct value *parcel_inventory(struct arena *arena, const struct config *config,
 bool parcel_drop(struct database *database, const struct value *inventory, size_t *dropped, struct error *err)
 {
     *dropped = 0;
-    for (size_t i = 0; i < inventory->count; i++) {
-        const char *jid = inventory->entries[i].key->text.data;
-        int64_t returns = inventory->entries[i].value->items[0]->integer;
+    for (size_t i = 0; value_is(inventory, VALUE_MAP) && i < inventory->count; i++) {
+        const char *jid = value_cstring(inventory->entries[i].key);
+        const struct value *summary = inventory->entries[i].value;
+        int64_t returns =
+            value_is(summary, VALUE_LIST) && summary->count ? value_whole(summary->items[0], -1) : -1;
 
         if (!database_run(
                 database,

@@ -18,7 +18,7 @@ bool parcel_import(struct database *database, const struct value *parcel, struct
  */
 struct value *parcel_inventory(struct arena *arena, const struct config *config, const char *after,
                                int64_t since, struct error *err);
-/* The same pair for one job, or None if it is not stored. */
+/* The same pair for one job, or None if it is not stored, or is damaged. */
 struct value *parcel_summary(struct database *database, struct arena *arena, const char *jid,
                              struct error *err);
 /* Takes part of an inventory, and deletes those of its jobs that have gained no return since. */

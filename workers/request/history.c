@@ -52,7 +52,7 @@ static void serve_unfinished_job(struct request *request)
 
     const char *jid = map_cstring(request->load, "jid");
     struct error err;
-    struct value *job = lookup_job(request->arena, request->handler->config, jid, &err);
+    struct value *job = lookup_job(request->arena, request->handler->config, jid, JOB_WITH_OUTLINES, &err);
 
     if (!job) {
         request_fail(request, "%s", err.text);

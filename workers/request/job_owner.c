@@ -20,7 +20,7 @@ static const struct value *find_job(const struct request *request, const char *j
         if (map_get(generations[i], jid))
             return map_get(generations[i], jid);
     }
-    return lookup_job(request->arena, request->handler->config, jid, &err);
+    return lookup_job(request->arena, request->handler->config, jid, JOB_ALONE, &err);
 }
 
 static bool owns(const struct caller *caller, const struct value *job)

@@ -189,7 +189,8 @@ static void serve_pub_ret(struct request *request)
 {
     const char *jid = map_cstring(request->load, "jid");
     struct error err;
-    const struct value *job = lookup_job(request->arena, request->handler->config, jid, &err);
+    const struct value *job =
+        lookup_job(request->arena, request->handler->config, jid, JOB_WITH_RESULTS, &err);
 
     if (!job)
         request_fail(request, "%s", err.text);

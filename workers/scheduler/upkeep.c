@@ -26,7 +26,7 @@ struct upkeep {
     struct timer quiet;
     ev_io cachedir_changes;
 
-    bool expiring;
+    bool awaits_store;
     struct task *sweep;
     struct arena *present_arena;
     struct value *present; /* {id: None}, at the last round */
@@ -37,24 +37,23 @@ static int64_t oldest_kept(const struct config *config)
     return time(NULL) - (int64_t)config->keep_jobs_seconds;
 }
 
-static void expire_jobs(struct upkeep *upkeep);
-
-static void on_jobs_expired(void *context, const struct value *more_left, const char *failure UNUSED)
+static void on_expiry_begun(void *context, const struct value *result UNUSED, const char *failure UNUSED)
 {
     struct upkeep *upkeep = context;
 
-    upkeep->expiring = false;
-    if (value_truthy(more_left))
-        expire_jobs(upkeep);
+    upkeep->awaits_store = false;
 }
 
+/* Also if jobs are kept for ever, since the store then gives back the space of whatever else has gone. */
 static void expire_jobs(struct upkeep *upkeep)
 {
-    if (upkeep->expiring)
+    int64_t before = upkeep->config->keep_jobs_seconds == 0 ? 0 : oldest_kept(upkeep->config);
+
+    if (upkeep->awaits_store)
         return;
-    upkeep->expiring = true;
-    ipc_call(upkeep->store, "expire_jobs", &(struct value){VALUE_INT, .integer = oldest_kept(upkeep->config)},
-             on_jobs_expired, upkeep);
+    upkeep->awaits_store = true;
+    ipc_call(upkeep->store, "expire_jobs", &(struct value){VALUE_INT, .integer = before}, on_expiry_begun,
+             upkeep);
 }
 
 static struct value *sweep_salt_jobs(void *context, struct arena *arena UNUSED, struct error *err UNUSED)
@@ -130,11 +129,9 @@ static void on_round(void *owner)
     tend_keys(upkeep);
     if (config->presence_events)
         ipc_call(upkeep->publisher, "minions", NULL, on_connected_known, upkeep);
-    if (config->keep_jobs_seconds == 0)
-        return;
     expire_jobs(upkeep);
     /* A Salt master can leave millions of files there. */
-    if (!upkeep->sweep)
+    if (config->keep_jobs_seconds != 0 && !upkeep->sweep)
         upkeep->sweep = task_start(upkeep->loop, LONGEST_SWEEP, sweep_salt_jobs, on_swept, upkeep);
 }
 

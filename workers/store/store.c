@@ -1,22 +1,20 @@
 /* The database's only writer. It commits whatever has arrived in one transaction, and only then replies. */
-#include <stdlib.h>
-
 #include "common/base/log.h"
-#include "store/cluster/minion_data.h"
-#include "store/cluster/parcel.h"
-#include "store/jobs.h"
-#include "store/mine.h"
-#include "store/minions.h"
-#include "store/resources.h"
 #include "store/salt_cache.h"
-#include "store/usual_pillar.h"
+#include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
+#include "workers/store/changes.h"
+#include "workers/store/expiry.h"
+#include "workers/store/health.h"
 #include "workers/workers.h"
 
 enum {
-    /* Expiry comes in portions, so that returns are not kept waiting. */
-    EXPIRED_AT_ONCE = 200,
+    /* The log holds all of a transaction. */
+    FULL_TRANSACTION = 8 << 20,
+    STAT_SECONDS = 60, /* where inotify may not tell of every change */
 };
+
+static const double IDLE_SECONDS = 1;
 
 struct change {
     TAILQ_ENTRY(change) link;
@@ -26,160 +24,43 @@ struct change {
 
 struct store {
     struct ev_loop *loop;
-    struct database *database;
+    struct writer *writer;
+    struct expiry *expiry;
+    struct health *health;
     TAILQ_HEAD(, change) batch;
     ev_prepare before_sleep;
+    ev_stat file;
+    struct timer idle;
+    double last_failure;
     size_t commits;
     size_t changes;
     size_t failures;
 };
 
-/* Each returns the reply, or NULL. */
-typedef const struct value *apply_change(struct database *database, struct ipc_request *request,
-                                         struct error *err);
-
-static const struct value *save_job(struct database *database, struct ipc_request *request, struct error *err)
+/* Each of these takes the first `count` of the batch. */
+static bool commit(struct store *store, size_t count, struct error *err)
 {
-    const struct value *body = request->body;
+    struct change *change = TAILQ_FIRST(&store->batch);
+    bool ok = writer_begin(store->writer, DATABASE_TIMEOUT, err);
 
-    return jobs_save(database, map_get(body, "job"), map_get(body, "minions"), err) ? value_null() : NULL;
-}
+    for (size_t i = 0; ok && i < count; i++, change = TAILQ_NEXT(change, link)) {
+        const struct ipc_request *request = change->request;
 
-static const struct value *save_return(struct database *database, struct ipc_request *request,
-                                       struct error *err)
-{
-    bool is_first;
-
-    return jobs_save_return(database, request->body, &is_first, err) ? value_bool(is_first) : NULL;
-}
-
-static const struct value *save_minion(struct database *database, struct ipc_request *request,
-                                       struct error *err)
-{
-    const struct value *body = request->body;
-    bool ok = usual_pillar_save(database, body, err) && minion_data_stamp(database, body, PART_FACTS, err);
-
-    return ok ? value_null() : NULL;
-}
-
-static const struct value *admit_minion(struct database *database, struct ipc_request *request,
-                                        struct error *err)
-{
-    return usual_pillar_forget_other(database, map_cstring(request->body, "id"), err) ? value_null() : NULL;
-}
-
-static const struct value *start_minion(struct database *database, struct ipc_request *request,
-                                        struct error *err)
-{
-    return usual_pillar_note_start(database, request->body, err) ? value_null() : NULL;
-}
-
-static const struct value *keep_minions(struct database *database, struct ipc_request *request,
-                                        struct error *err)
-{
-    return minions_keep_only(database, request->body, err) ? value_null() : NULL;
-}
-
-static const struct value *clear_minions(struct database *database, struct ipc_request *request,
-                                         struct error *err)
-{
-    const struct value *body = request->body;
-    bool ok = minions_clear(database, body, err) && minion_data_stamp(database, body, PART_FACTS, err) &&
-              minion_data_stamp(database, body, PART_MINE, err);
-
-    return ok ? value_null() : NULL;
-}
-
-static const struct value *change_mine(struct database *database, struct ipc_request *request,
-                                       struct error *err)
-{
-    bool ok = mine_change(database, request->body, err) &&
-              minion_data_stamp(database, request->body, PART_MINE, err);
-
-    return ok ? value_null() : NULL;
-}
-
-/* The reply lists the ids that are another minion's. */
-static const struct value *save_resources(struct database *database, struct ipc_request *request,
-                                          struct error *err)
-{
-    struct value *refused = value_list(request->arena);
-    bool ok = resources_replace(database, request->body, refused, err) &&
-              minion_data_stamp(database, request->body, PART_RESOURCES, err);
-
-    return ok ? refused : NULL;
-}
-
-static const struct value *import_minions(struct database *database, struct ipc_request *request,
-                                          struct error *err)
-{
-    return minion_data_import(database, request->body, err) ? value_null() : NULL;
-}
-
-static const struct value *import_jobs(struct database *database, struct ipc_request *request,
-                                       struct error *err)
-{
-    return parcel_import(database, request->body, err) ? value_null() : NULL;
-}
-
-static const struct value *drop_jobs(struct database *database, struct ipc_request *request,
-                                     struct error *err)
-{
-    size_t dropped;
-
-    return parcel_drop(database, request->body, &dropped, err) ? value_int(request->arena, (int64_t)dropped)
-                                                               : NULL;
-}
-
-/* The reply says whether more may be left. */
-static const struct value *expire_jobs(struct database *database, struct ipc_request *request,
-                                       struct error *err)
-{
-    size_t deleted;
-    bool ok = jobs_expire(database, value_whole(request->body, 0), EXPIRED_AT_ONCE, &deleted, err);
-
-    return ok ? value_bool(deleted == EXPIRED_AT_ONCE) : NULL;
-}
-
-/* clang-format off */
-#define CHANGES(X) \
-    X(save_job) X(save_return) X(expire_jobs) X(import_jobs) X(drop_jobs) \
-    X(admit_minion) X(start_minion) \
-    X(save_minion) X(keep_minions) X(clear_minions) X(change_mine) X(save_resources) X(import_minions)
-/* clang-format on */
-
-static apply_change *find_change(const char *op)
-{
-#define ROW(name) {#name, name},
-    static const struct {
-        const char *name;
-        apply_change *apply;
-    } known[] = {CHANGES(ROW)};
-#undef ROW
-    size_t i = 0;
-
-    while (strcmp(known[i].name, op) != 0)
-        i++;
-    return known[i].apply;
-}
-
-static bool commit(struct store *store, struct error *err)
-{
-    struct change *change;
-
-    if (!database_run(store->database, "BEGIN IMMEDIATE", NULL, err))
-        return false;
-    TAILQ_FOREACH(change, &store->batch, link) {
-        change->result = find_change(change->request->op)(store->database, change->request, err);
-        if (!change->result)
-            return false;
+        change->result =
+            change_apply(store->writer->database, request->op, request->body, request->arena, err);
+        ok = change->result != NULL;
     }
-    return database_run(store->database, "COMMIT", NULL, err);
+    if (ok && writer_commit(store->writer, err)) {
+        store->commits++;
+        return true;
+    }
+    writer_rollback(store->writer);
+    return false;
 }
 
-static void end_batch(struct store *store, const char *failure)
+static void reply(struct store *store, size_t count, const char *failure)
 {
-    while (!TAILQ_EMPTY(&store->batch)) {
+    while (count-- && !TAILQ_EMPTY(&store->batch)) {
         struct change *change = TAILQ_FIRST(&store->batch);
 
         TAILQ_REMOVE(&store->batch, change, link);
@@ -188,20 +69,46 @@ static void end_batch(struct store *store, const char *failure)
     }
 }
 
+/* Halves what fails, until the changes that are at fault stand alone. The replies stay in order. */
+static void store_changes(struct store *store, size_t count)
+{
+    const struct ipc_request *first = TAILQ_FIRST(&store->batch)->request;
+    struct error err;
+
+    if (commit(store, count, &err) || (writer_recover(store->writer, &err) && commit(store, count, &err))) {
+        reply(store, count, NULL);
+    } else if (count > 1 && err.code != EBUSY) {
+        store_changes(store, count / 2);
+        store_changes(store, count - count / 2);
+    } else {
+        if (log_is_news(&store->last_failure))
+            log_error("Cannot store: %s. brinectl counts further failures", err.text);
+        health_note_failure(store->health, first->op, first->body, &err);
+        reply(store, count, err.text);
+    }
+}
+
+static size_t count_for_transaction(const struct store *store)
+{
+    size_t count = 0;
+    size_t bytes = 0;
+
+    for (const struct change *change = TAILQ_FIRST(&store->batch); change && bytes < FULL_TRANSACTION;
+         change = TAILQ_NEXT(change, link), count++)
+        bytes += arena_size(change->request->arena);
+    return count;
+}
+
 static void on_before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events UNUSED)
 {
     struct store *store = watcher->data;
-    struct error err;
-    struct error already_over;
-    bool ok = commit(store, &err);
 
     ev_prepare_stop(loop, watcher);
-    store->commits += ok;
-    if (!ok) {
-        log_error("Cannot store: %s", err.text);
-        database_run(store->database, "ROLLBACK", NULL, &already_over);
+    while (!TAILQ_EMPTY(&store->batch)) {
+        store_changes(store, count_for_transaction(store));
+        writer_bound_log(store->writer);
     }
-    end_batch(store, ok ? NULL : err.text);
+    timer_after(&store->idle, IDLE_SECONDS);
 }
 
 static void serve_change(void *owner, struct ipc_request *request)
@@ -214,31 +121,75 @@ static void serve_change(void *owner, struct ipc_request *request)
     ev_prepare_start(store->loop, &store->before_sleep);
 }
 
-bool store_main(struct worker *self, struct error *err)
+/* Takes a Unix time, and replies at once. */
+static void serve_expire_jobs(void *owner, struct ipc_request *request)
 {
-#define OP(name) {#name, serve_change},
-    static const struct ipc_op ops[] = {CHANGES(OP){0}};
-#undef OP
-    static const struct ipc_service service = {ops};
-    struct store store = {self->loop, database_open_to_write(self->config, err)};
+    const struct store *store = owner;
 
-    if (!store.database || !salt_cache_adopt(store.database, self->config, err)) {
-        database_close(store.database);
-        return false;
-    }
-    TAILQ_INIT(&store.batch);
-    ev_prepare_init(&store.before_sleep, on_before_sleep);
-    store.before_sleep.data = &store;
-    worker_report_total(self, "commits", &store.commits);
-    worker_report_total(self, "stored", &store.changes);
-    worker_report_total(self, "failed", &store.failures);
+    expiry_start(store->expiry, value_whole(request->body, 0));
+    ipc_reply(request, NULL);
+}
+
+/* The main file is then whole by itself, and no log is left that would be applied to another in its place. */
+static void on_idle(void *owner)
+{
+    const struct store *store = owner;
+    struct error err;
+
+    if (!writer_settle(store->writer, &err))
+        log_debug("The database's log is not emptied: %s", err.text);
+}
+
+/* Not at once, since whoever has deleted it may be about to put another there. */
+static void on_file_changed(struct ev_loop *loop UNUSED, ev_stat *watcher, int events UNUSED)
+{
+    struct store *store = watcher->data;
+
+    timer_after(&store->idle, IDLE_SECONDS);
+}
+
+static bool run(struct store *store, struct worker *self, struct error *err)
+{
+#define AS_OP(name) {#name, serve_change},
+    static const struct ipc_op ops[] = {{"expire_jobs", serve_expire_jobs}, CHANGES(AS_OP){0}};
+    static const struct ipc_service service = {ops};
+
+    TAILQ_INIT(&store->batch);
+    ev_prepare_init(&store->before_sleep, on_before_sleep);
+    store->before_sleep.data = store;
+    ev_stat_init(&store->file, on_file_changed, store->writer->paths[WRITER_MAIN], STAT_SECONDS);
+    store->file.data = store;
+    ev_stat_start(self->loop, &store->file);
+    timer_init(&store->idle, self->loop, on_idle, store);
+    worker_report_total(self, "commits", &store->commits);
+    worker_report_total(self, "stored", &store->changes);
+    worker_report_total(self, "failed", &store->failures);
+    worker_report_total(self, "reopened", &store->writer->reopened);
+    worker_report_total(self, "long_reads", &store->writer->long_reads);
+    store->expiry = expiry_new(self, store->writer);
+    store->health = health_new(self, store->writer);
 
     struct ipc_server *server =
-        ipc_server_new(self->loop, worker_socket(self, ENDPOINT_STORE), &service, &store);
+        ipc_server_new(self->loop, worker_socket(self, ENDPOINT_STORE), &service, store);
     bool ok = worker_run(self, err);
 
-    end_batch(&store, "the store is stopping");
+    reply(store, SIZE_MAX, "the store is stopping");
     ipc_server_free(server);
-    database_close(store.database);
+    health_free(store->health);
+    expiry_free(store->expiry);
+    timer_stop(&store->idle);
+    ev_stat_stop(self->loop, &store->file);
+    return ok;
+}
+
+bool store_main(struct worker *self, struct error *err)
+{
+    struct store store = {self->loop, writer_new(self->config, err)};
+    bool ok = store.writer && salt_cache_adopt(store.writer->database, self->config, err);
+
+    if (ok)
+        writer_note_own_change(store.writer);
+    ok = ok && run(&store, self, err);
+    writer_free(store.writer);
     return ok;
 }
