@@ -5,6 +5,7 @@
 #include "modules/modules.h"
 #include "store/minions.h"
 #include "store/usual_pillar.h"
+#include "workers/request/files.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 
@@ -156,10 +157,18 @@ static struct value *compile(const struct request *request, struct arena *arena,
     return good && !asks ? good : pillar;
 }
 
+static void on_checked_out(struct request *request, const struct value *result, const char *failure)
+{
+    if (result)
+        slow_run(request, SLOW_PILLAR, LONGEST_COMPILE, compile, on_compiled);
+    else
+        on_compiled(request, NULL, failure);
+}
+
 static void serve_pillar(struct request *request)
 {
     map_set_text(map_get(request->load, "grains"), "id", request->id);
-    slow_run(request, SLOW_PILLAR, LONGEST_COMPILE, compile, on_compiled);
+    files_check_out_pillar(request, on_checked_out);
 }
 
 const struct request_kind pillar_requests[] = {
