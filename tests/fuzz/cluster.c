@@ -78,15 +78,10 @@ static bool run_ledger(struct arena *arena, struct bytes input)
     return accepted;
 }
 
-static struct disk disk_of(struct flaky_disk *file)
-{
-    return (struct disk){flaky_disk_write, flaky_disk_sync, flaky_disk_replace, file};
-}
-
 static bool run_journal(UNUSED struct arena *arena, struct bytes input)
 {
     struct flaky_disk file = {0};
-    struct disk disk = disk_of(&file);
+    struct disk disk = flaky_disk_functions(&file);
     struct error err;
     struct journal *journal = journal_open(&disk, input, &err);
     bool accepted = journal != NULL;
@@ -131,7 +126,7 @@ static void seed_journal(struct value *seeds)
 {
     static char command[] = "command";
     struct flaky_disk file = {0};
-    struct disk disk = disk_of(&file);
+    struct disk disk = flaky_disk_functions(&file);
     struct error err;
     struct journal *journal = journal_create(&disk, 1, &err);
 

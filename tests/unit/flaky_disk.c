@@ -22,7 +22,7 @@ static void assign(struct buffer *buffer, struct bytes content)
     buffer_add(buffer, content);
 }
 
-bool flaky_disk_write(void *owner, size_t offset, struct bytes content, struct error *err)
+static bool write_at(void *owner, size_t offset, struct bytes content, struct error *err)
 {
     struct flaky_disk *disk = owner;
 
@@ -32,7 +32,7 @@ bool flaky_disk_write(void *owner, size_t offset, struct bytes content, struct e
     return works(disk, err);
 }
 
-bool flaky_disk_sync(void *owner, struct error *err)
+static bool sync_data(void *owner, struct error *err)
 {
     struct flaky_disk *disk = owner;
 
@@ -42,7 +42,7 @@ bool flaky_disk_sync(void *owner, struct error *err)
     return true;
 }
 
-bool flaky_disk_replace(void *owner, struct bytes content, struct error *err)
+static bool replace(void *owner, struct bytes content, struct error *err)
 {
     struct flaky_disk *disk = owner;
     bool finishes = works(disk, err);
@@ -52,6 +52,33 @@ bool flaky_disk_replace(void *owner, struct bytes content, struct error *err)
         assign(&disk->durable, content);
     }
     return finishes;
+}
+
+static void start_rewrite(void *owner, const struct journal *journal)
+{
+    journal_encode(journal, &((struct flaky_disk *)owner)->rewrite);
+}
+
+static void cancel_rewrite(void *owner)
+{
+    buffer_free(&((struct flaky_disk *)owner)->rewrite);
+}
+
+static bool finish_rewrite(void *owner, struct bytes tail, struct error *err)
+{
+    struct flaky_disk *disk = owner;
+
+    buffer_add(&disk->rewrite, tail);
+
+    bool ok = replace(disk, buffer_bytes(&disk->rewrite), err);
+
+    cancel_rewrite(disk);
+    return ok;
+}
+
+struct disk flaky_disk_functions(struct flaky_disk *disk)
+{
+    return (struct disk){write_at, sync_data, replace, start_rewrite, finish_rewrite, cancel_rewrite, disk};
 }
 
 void flaky_disk_cut_power(struct flaky_disk *disk)

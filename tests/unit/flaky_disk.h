@@ -1,12 +1,12 @@
 /* A file in memory, which a power cut treats as a real disk would. */
 #pragma once
 
-#include "common/base/buffer.h"
-#include "common/base/error.h"
+#include "workers/cluster/raft/journal.h"
 
 struct flaky_disk {
     struct buffer cached; /* what a reader sees */
     struct buffer durable;
+    struct buffer rewrite; /* a crash leaves it unused */
     uint64_t *dice;
     unsigned fails_in; /* the operation of this number, from now, is cut short; 0 for none */
 };
@@ -14,9 +14,8 @@ struct flaky_disk {
 /* Below `bound`, from a seeded sequence. */
 uint64_t dice_roll(uint64_t *dice, uint64_t bound);
 
-bool flaky_disk_write(void *owner, size_t offset, struct bytes content, struct error *err);
-bool flaky_disk_sync(void *owner, struct error *err);
-bool flaky_disk_replace(void *owner, struct bytes content, struct error *err);
+/* Whoever uses it says when a rewrite has been written. */
+struct disk flaky_disk_functions(struct flaky_disk *disk);
 
 /* Each sector that was not synced is kept or lost by itself. */
 void flaky_disk_cut_power(struct flaky_disk *disk);

@@ -75,6 +75,11 @@ static bool send_packet(void *owner, const char *name, const struct value *messa
     return true;
 }
 
+static bool is_congested(void *owner, const char *name UNUSED)
+{
+    return world_roll(((struct node *)owner)->world, 4) == 0;
+}
+
 static void check_ledger(void *owner)
 {
     struct node *node = owner;
@@ -91,16 +96,12 @@ static void check_ledger(void *owner)
     *first = hash;
 }
 
-static struct disk disk_of(struct node *node)
-{
-    return (struct disk){flaky_disk_write, flaky_disk_sync, flaky_disk_replace, &node->disk};
-}
-
 static void boot(struct node *node, struct journal *journal)
 {
     struct world *world = node->world;
 
-    node->replica = replica_new(node->name, journal, &(struct replica_host){send_packet, check_ledger, node},
+    node->replica = replica_new(node->name, journal,
+                                &(struct replica_host){send_packet, is_congested, check_ledger, node},
                                 world_roll(world, UINT64_MAX), world->now);
     node->replica->snapshot_after = world->snapshot_after;
     node->replica->full_message = FULL_MESSAGE;
@@ -111,7 +112,7 @@ static void boot(struct node *node, struct journal *journal)
 
 static void boot_as_joiner(struct node *node)
 {
-    struct disk disk = disk_of(node);
+    struct disk disk = flaky_disk_functions(&node->disk);
     struct error err;
 
     boot(node, journal_create(&disk, 1 + world_roll(node->world, INT64_MAX), &err));
@@ -130,7 +131,7 @@ void node_crash(struct node *node, bool power_too)
 
 void node_restart(struct node *node)
 {
-    struct disk disk = disk_of(node);
+    struct disk disk = flaky_disk_functions(&node->disk);
     struct error err;
 
     if (node->replica || node->has_left)
@@ -255,13 +256,24 @@ static void run(struct node *node)
 
     node->due = replica_run(replica);
     if (replica->failed) {
-        CHECK(world, strcmp(replica->failure.text, "the power has gone") == 0);
+        world_check(world, strcmp(replica->failure.text, "the power has gone") == 0, replica->failure.text);
         node_crash(node, true);
     } else if (replica->raft.state == RAFT_LEADER) {
         CHECK(world, term < MOST_INDEXES);
         CHECK(world, !world->leader_in[term] || world->leader_in[term] == replica->raft.id);
         world->leader_in[term] = replica->raft.id;
     }
+}
+
+/* A rewrite takes a while, and now and then fails. */
+static void tend_rewrite(struct node *node)
+{
+    struct world *world = node->world;
+
+    if (!node->replica || node->replica->journal->rewrite.state != REWRITE_RUNNING || world_roll(world, 12))
+        return;
+    journal_note_rewritten(node->replica->journal, world_roll(world, 20) ? node->disk.rewrite.len : 0);
+    node->due = world->now;
 }
 
 void world_deliver_due(struct world *world)
@@ -301,6 +313,7 @@ void world_tick(struct world *world)
     for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
         bool tends = node->replica && !node->replica->failed && world_roll(world, 10) == 0;
 
+        tend_rewrite(node);
         if (tends)
             tend_membership(node);
         if (node->replica && (tends || node->due <= world->now))
@@ -327,7 +340,7 @@ void world_found(struct world *world)
             list_append_text(founders, world->nodes[i].name);
     }
     for (struct node *node = world->nodes; node < world->nodes + founder_count; node++) {
-        struct disk disk = disk_of(node);
+        struct disk disk = flaky_disk_functions(&node->disk);
         struct journal *journal = journal_create(&disk, replica_founder_id(node->name), &err);
 
         assert_true(replica_found(journal, founders, &err));

@@ -17,11 +17,6 @@ static const char first_format[] =
     "AAAAAAdtZW1iZXJzuc973wAAAAAAAAADAAAAAAAAAAMAAAAAAAAAAwAAAAAAAAABAAAAAAAAADOCpXJlYWRzkZOnbWluaW9uc6N3"
     "ZWICpndyaXRlc5GTp21pbmlvbnOiZGLEB6ZzZWNvbmQ5i3f5";
 
-static struct disk disk_of(struct flaky_disk *file)
-{
-    return (struct disk){flaky_disk_write, flaky_disk_sync, flaky_disk_replace, file};
-}
-
 static struct bytes golden(struct arena *arena)
 {
     struct bytes content;
@@ -34,7 +29,7 @@ static struct bytes golden(struct arena *arena)
 static raft_index last_after_opening(struct bytes content, struct error *err)
 {
     struct flaky_disk file = {0};
-    struct disk disk = disk_of(&file);
+    struct disk disk = flaky_disk_functions(&file);
     struct journal *journal = journal_open(&disk, content, err);
     raft_index last = journal ? journal_last(journal) : 0;
 
@@ -46,16 +41,17 @@ static raft_index last_after_opening(struct bytes content, struct error *err)
 static void the_first_format_opens_whole(void **state)
 {
     struct flaky_disk file = {0};
-    struct disk disk = disk_of(&file);
+    struct disk disk = flaky_disk_functions(&file);
     struct ledger ledger;
     struct error err;
     struct journal *journal = journal_open(&disk, golden(*state), &err);
     const struct raft_entry *entry = journal_entry(journal, 3);
 
     assert_true(journal->id == 7 && journal->term == 3 && journal->vote == 9 && journal->applied == 2);
-    assert_true(journal->snapshot.index == 2 && bytes_is(journal->snapshot.configuration, "members"));
+    assert_true(journal->snapshot.index == 2 &&
+                bytes_is(buffer_bytes(&journal->snapshot.configuration), "members"));
     ledger_init(&ledger);
-    assert_true(ledger_load(&ledger, journal->snapshot.ledger, &err));
+    assert_true(ledger_load(&ledger, buffer_bytes(&journal->snapshot.ledger), &err));
     assert_true(ledger_apply(&ledger, (struct bytes){entry->buf.base, entry->buf.len}, 3));
     sample_assert_repr(ledger_table(*state, &ledger, "minions"), "{'db': 'second', 'web': 'first'}");
     ledger_release(&ledger);
@@ -102,12 +98,70 @@ static void a_later_format_is_refused_and_not_taken_for_damage(void **state)
     sample_assert_contains(err.text, "later Brine");
 }
 
+static void append(struct journal *journal, raft_index index)
+{
+    struct error err;
+
+    journal_put(journal, index, &(struct raft_entry){3, RAFT_BARRIER, {(char *)"", 0}});
+    assert_true(journal_sync(journal, &err));
+}
+
+/* As after a power cut. */
+static void assert_durable(const struct flaky_disk *file, raft_index snapshot, raft_index last,
+                           raft_term term)
+{
+    struct flaky_disk copy = {0};
+    struct disk disk = flaky_disk_functions(&copy);
+    struct error err;
+    struct journal *journal = journal_open(&disk, buffer_bytes(&file->durable), &err);
+
+    assert_non_null(journal);
+    assert_int_equal(journal->snapshot.index, snapshot);
+    assert_int_equal(journal_last(journal), last);
+    assert_int_equal(journal->term, term);
+    journal_free(journal);
+    flaky_disk_release(&copy);
+}
+
+static void finish_rewrite(struct journal *journal, const struct flaky_disk *file)
+{
+    struct error err;
+
+    journal_note_rewritten(journal, file->rewrite.len);
+    assert_true(journal_finish_rewrite(journal, &err));
+}
+
+static void what_is_logged_during_a_rewrite_is_kept(void **state)
+{
+    struct flaky_disk file = {0};
+    struct disk disk = flaky_disk_functions(&file);
+    struct error err;
+    struct journal *journal = journal_open(&disk, golden(*state), &err);
+
+    journal_compact(journal, (struct snapshot){3, 3}, 0);
+    append(journal, 4);
+    assert_durable(&file, 2, 4, 3);
+    finish_rewrite(journal, &file);
+    append(journal, 5);
+    assert_durable(&file, 3, 5, 3);
+
+    journal_start_restore(journal, (struct snapshot){20, 3});
+    journal_set_vote(journal, 4, 9);
+    append(journal, 6);
+    assert_durable(&file, 3, 6, 4);
+    finish_rewrite(journal, &file);
+    assert_durable(&file, 20, 20, 4);
+    journal_free(journal);
+    flaky_disk_release(&file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(the_first_format_opens_whole),
         SAMPLE_TEST(any_change_to_what_was_synced_is_damage),
         SAMPLE_TEST(a_torn_last_write_is_dropped),
+        SAMPLE_TEST(what_is_logged_during_a_rewrite_is_kept),
         SAMPLE_TEST(a_later_format_is_refused_and_not_taken_for_damage),
     };
 

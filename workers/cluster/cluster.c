@@ -14,6 +14,7 @@
 #include "workers/cluster/health.h"
 #include "workers/cluster/identity.h"
 #include "workers/cluster/induction.h"
+#include "workers/cluster/journal_file.h"
 #include "workers/cluster/membership.h"
 #include "workers/cluster/mirror.h"
 #include "workers/cluster/peers.h"
@@ -191,6 +192,8 @@ static void start_parts(struct cluster *cluster)
     cluster->publisher = ipc_dial(cluster->loop, cluster->config, ENDPOINT_PUBLISHER, NULL, NULL);
     lane_init(&cluster->short_errands, cluster->loop, ERRANDS_AT_ONCE);
     lane_init(&cluster->long_errands, cluster->loop, ERRANDS_AT_ONCE);
+    cluster->journal_file =
+        journal_file_new(cluster, state_path(cluster->arena, cluster->config, STATE_JOURNAL));
     cluster->mirror = mirror_new(cluster);
     cluster->feed = feed_new(cluster);
     cluster->watch = watch_new(cluster);
@@ -215,6 +218,7 @@ static void stop_parts(struct cluster *cluster)
     lane_close(&cluster->short_errands, "the master is stopping");
     lane_close(&cluster->long_errands, "the master is stopping");
     state_close(cluster);
+    journal_file_free(cluster->journal_file);
     changes_abandon(cluster);
     ipc_free(cluster->publisher);
     cluster->store = NULL;
@@ -256,7 +260,7 @@ static bool drive(struct driver *driver, struct error *err)
 
 bool cluster_main(struct worker *self, struct error *err)
 {
-    struct driver driver = {{self, self->config, self->loop, arena_new(), clock_steady(), .journal_fd = -1}};
+    struct driver driver = {{self, self->config, self->loop, arena_new(), clock_steady()}};
     struct cluster *cluster = &driver.cluster;
     bool ok = identity_load(&cluster->identity, cluster->arena, self->config, err);
 

@@ -73,7 +73,7 @@ struct cluster {
     struct identity identity;
     struct progress progress;
 
-    int journal_fd;
+    struct journal_file *journal_file;
     struct replica *replica; /* NULL until it has founded, or asked to join */
     double led_at;           /* when it last knew of a leader */
 

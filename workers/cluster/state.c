@@ -2,12 +2,12 @@
 
 #include <bsd/stdlib.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "transport/io/stream.h"
+#include "workers/cluster/journal_file.h"
 #include "workers/cluster/link.h"
 #include "workers/cluster/view.h"
 
@@ -25,50 +25,6 @@ bool state_has(const struct config *config, const char *name)
     return has;
 }
 
-static bool write_at(void *owner, size_t offset, struct bytes content, struct error *err)
-{
-    const struct cluster *cluster = owner;
-
-    return (lseek(cluster->journal_fd, (off_t)offset, SEEK_SET) != -1 &&
-            write_all(cluster->journal_fd, content)) ||
-           error_errno(err, "cannot write it");
-}
-
-static bool sync_journal(void *owner, struct error *err)
-{
-    const struct cluster *cluster = owner;
-
-    return fdatasync(cluster->journal_fd) == 0 || error_errno(err, "cannot sync it");
-}
-
-static void close_journal(struct cluster *cluster)
-{
-    if (cluster->journal_fd != -1)
-        close(cluster->journal_fd);
-    cluster->journal_fd = -1;
-}
-
-static bool replace_journal(void *owner, struct bytes content, struct error *err)
-{
-    struct cluster *cluster = owner;
-    struct arena *arena = arena_new();
-    const char *path = state_path(arena, cluster->config, STATE_JOURNAL);
-
-    close_journal(cluster);
-    if (file_replace(path, content, 0600, err)) {
-        cluster->journal_fd = open(path, O_WRONLY | O_CLOEXEC);
-        if (cluster->journal_fd == -1)
-            error_format_errno(err, "cannot open %s", path);
-    }
-    arena_free(arena);
-    return cluster->journal_fd != -1;
-}
-
-static struct disk disk_of(struct cluster *cluster)
-{
-    return (struct disk){write_at, sync_journal, replace_journal, cluster};
-}
-
 static bool send_message(void *owner, const char *name, const struct value *message)
 {
     struct ipc *ipc = links_ipc(owner, name, TRACK_RAFT);
@@ -79,6 +35,14 @@ static bool send_message(void *owner, const char *name, const struct value *mess
     /* Now, since an fsync may come before the loop next writes. */
     ipc_flush(ipc);
     return true;
+}
+
+/* send_message has flushed, so whatever is queued did not fit in the kernel's buffer. */
+static bool is_congested(void *owner, const char *name)
+{
+    const struct ipc *ipc = links_ipc(owner, name, TRACK_RAFT);
+
+    return ipc && stream_queued(ipc_stream(ipc));
 }
 
 static uint64_t random_number(void)
@@ -96,7 +60,8 @@ static void start_replica(struct cluster *cluster, struct journal *journal)
 
     cluster->replica =
         replica_new(cluster->identity.name, journal,
-                    &(struct replica_host){send_message, view_follow_ledger, cluster}, random_number(), dawn);
+                    &(struct replica_host){send_message, is_congested, view_follow_ledger, cluster},
+                    random_number(), dawn);
     view_follow_ledger(cluster);
 }
 
@@ -119,7 +84,7 @@ static bool set_aside(const struct config *config, const struct error *cause, st
 
 static bool resume_from(struct cluster *cluster, const char *path, struct bytes content, struct error *err)
 {
-    struct disk disk = disk_of(cluster);
+    struct disk disk = journal_file_disk(cluster->journal_file);
     struct journal *journal = journal_open(&disk, content, err);
 
     if (!journal)
@@ -147,7 +112,7 @@ bool state_begin(struct cluster *cluster, const struct value *founders, struct e
 {
     const char *folder = state_path(cluster->arena, cluster->config, "");
     raft_id id = founders ? replica_founder_id(cluster->identity.name) : (random_number() >> 1 | 1);
-    struct disk disk = disk_of(cluster);
+    struct disk disk = journal_file_disk(cluster->journal_file);
 
     state_close(cluster);
 
@@ -181,5 +146,4 @@ void state_close(struct cluster *cluster)
 {
     replica_free(cluster->replica);
     cluster->replica = NULL;
-    close_journal(cluster);
 }

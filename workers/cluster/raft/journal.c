@@ -110,12 +110,16 @@ static char *duplicate(struct bytes content)
     return copy;
 }
 
-static void keep_copy(struct bytes *kept, struct bytes content)
+static void keep_copy(struct buffer *kept, struct bytes content)
 {
-    char *copy = duplicate(content);
+    buffer_free(kept);
+    buffer_add(kept, content);
+}
 
-    free((char *)kept->data);
-    *kept = (struct bytes){copy, content.len};
+static void release_snapshot(struct snapshot *snapshot)
+{
+    buffer_free(&snapshot->configuration);
+    buffer_free(&snapshot->ledger);
 }
 
 raft_index journal_last(const struct journal *journal)
@@ -175,39 +179,52 @@ void journal_free(struct journal *journal)
 {
     if (!journal)
         return;
+    journal_cancel_rewrite(journal);
     drop_from(journal, 0);
     free(journal->entries);
-    free((char *)journal->snapshot.configuration.data);
-    free((char *)journal->snapshot.ledger.data);
+    release_snapshot(&journal->snapshot);
     buffer_free(&journal->unwritten);
     free(journal);
 }
 
-static bool rewrite(struct journal *journal, struct error *err)
+static struct record vote_record(const struct journal *journal)
 {
-    const struct snapshot *snapshot = &journal->snapshot;
-    struct buffer records = {0};
+    return (struct record){RECORD_VOTE, {journal->term, journal->vote}};
+}
+
+void journal_encode(const struct journal *journal, struct buffer *file)
+{
+    bool is_restore = journal->rewrite.leaders.index != 0;
+    const struct snapshot *snapshot = is_restore ? &journal->rewrite.leaders : &journal->snapshot;
+    struct buffer header = {0};
+
+    buffer_repeat(file, 0, HEADER);
+    write_record(file, (struct record){RECORD_ID, {journal->id}});
+    write_record(file, vote_record(journal));
+    if (snapshot->index) {
+        write_record(file, (struct record){RECORD_SNAPSHOT,
+                                           {snapshot->index, snapshot->term},
+                                           buffer_bytes(&snapshot->ledger)});
+        write_record(file, (struct record){RECORD_CONFIGURATION,
+                                           {snapshot->configuration_index},
+                                           buffer_bytes(&snapshot->configuration)});
+    }
+    for (raft_index index = snapshot->index + 1; !is_restore && index <= journal_last(journal); index++)
+        write_entry(file, index, journal_entry(journal, index));
+    write_header(&header, file->len, is_restore ? snapshot->index : journal->applied);
+    memcpy(file->data, header.data, HEADER);
+    buffer_free(&header);
+}
+
+static bool rewrite_now(struct journal *journal, struct error *err)
+{
     struct buffer file = {0};
 
-    write_record(&records, (struct record){RECORD_ID, {journal->id}});
-    write_record(&records, (struct record){RECORD_VOTE, {journal->term, journal->vote}});
-    if (snapshot->index) {
-        write_record(&records,
-                     (struct record){RECORD_SNAPSHOT, {snapshot->index, snapshot->term}, snapshot->ledger});
-        write_record(
-            &records,
-            (struct record){RECORD_CONFIGURATION, {snapshot->configuration_index}, snapshot->configuration});
-    }
-    for (raft_index index = snapshot->index + 1; index <= journal_last(journal); index++)
-        write_entry(&records, index, journal_entry(journal, index));
-    journal->length = HEADER + records.len;
-    write_header(&file, journal->length, journal->applied);
-    buffer_add(&file, buffer_bytes(&records));
+    journal_encode(journal, &file);
+    journal->length = file.len;
 
     bool ok = journal->disk.replace(journal->disk.owner, buffer_bytes(&file), err);
 
-    buffer_free(&journal->unwritten);
-    buffer_free(&records);
     buffer_free(&file);
     return ok;
 }
@@ -233,7 +250,7 @@ struct journal *journal_create(const struct disk *disk, raft_id id, struct error
     struct journal *journal = journal_new(disk);
 
     journal->id = id;
-    return kept_if(rewrite(journal, err), journal);
+    return kept_if(rewrite_now(journal, err), journal);
 }
 
 /* False if it does not follow from those before it. */
@@ -304,14 +321,14 @@ struct journal *journal_open(const struct disk *disk, struct bytes content, stru
 {
     struct journal *journal = journal_new(disk);
 
-    return kept_if(load(journal, content, err) && rewrite(journal, err), journal);
+    return kept_if(load(journal, content, err) && rewrite_now(journal, err), journal);
 }
 
 void journal_set_vote(struct journal *journal, raft_term term, raft_id vote)
 {
     journal->term = term;
     journal->vote = vote;
-    write_record(&journal->unwritten, (struct record){RECORD_VOTE, {term, vote}});
+    write_record(&journal->unwritten, vote_record(journal));
 }
 
 void journal_put(struct journal *journal, raft_index index, const struct raft_entry *entry)
@@ -343,6 +360,8 @@ bool journal_sync(struct journal *journal, struct error *err)
         !disk->sync(disk->owner, err))
         return false;
     journal->length += journal->unwritten.len;
+    if (journal->rewrite.state != REWRITE_NONE && !journal->rewrite.leaders.index)
+        buffer_add(&journal->rewrite.tail, buffer_bytes(&journal->unwritten));
     buffer_free(&journal->unwritten);
     return update_header(journal, err);
 }
@@ -355,28 +374,64 @@ bool journal_set_applied(struct journal *journal, raft_index applied, struct err
     return update_header(journal, err);
 }
 
-static bool adopt(struct journal *journal, const struct snapshot *snapshot, struct error *err)
+static void adopt(struct journal *journal, struct snapshot snapshot)
 {
-    journal->snapshot.index = snapshot->index;
-    journal->snapshot.term = snapshot->term;
-    journal->snapshot.configuration_index = snapshot->configuration_index;
-    keep_copy(&journal->snapshot.configuration, snapshot->configuration);
-    keep_copy(&journal->snapshot.ledger, snapshot->ledger);
-    journal->applied = snapshot->index;
-    return rewrite(journal, err);
+    release_snapshot(&journal->snapshot);
+    journal->snapshot = snapshot;
+    journal->applied = snapshot.index;
 }
 
-bool journal_compact(struct journal *journal, const struct snapshot *snapshot, size_t trailing,
-                     struct error *err)
+static void start_rewrite(struct journal *journal, struct snapshot leaders)
 {
-    if (snapshot->index > trailing)
-        drop_before(journal, snapshot->index - trailing + 1);
-    return adopt(journal, snapshot, err);
+    journal->rewrite = (struct rewrite){REWRITE_RUNNING, leaders};
+    journal->disk.start_rewrite(journal->disk.owner, journal);
 }
 
-bool journal_restore(struct journal *journal, const struct snapshot *snapshot, struct error *err)
+void journal_compact(struct journal *journal, struct snapshot snapshot, size_t trailing)
 {
-    drop_from(journal, 0);
-    journal->first = snapshot->index + 1;
-    return adopt(journal, snapshot, err);
+    if (snapshot.index > trailing)
+        drop_before(journal, snapshot.index - trailing + 1);
+    adopt(journal, snapshot);
+    start_rewrite(journal, (struct snapshot){0});
+}
+
+void journal_start_restore(struct journal *journal, struct snapshot snapshot)
+{
+    start_rewrite(journal, snapshot);
+}
+
+void journal_note_rewritten(struct journal *journal, size_t length)
+{
+    journal->rewrite.state = length ? REWRITE_WRITTEN : REWRITE_FAILED;
+    journal->rewrite.length = length;
+}
+
+bool journal_finish_rewrite(struct journal *journal, struct error *err)
+{
+    struct rewrite rewrite = journal->rewrite;
+
+    journal->rewrite = (struct rewrite){0};
+    if (rewrite.leaders.index) {
+        drop_from(journal, 0);
+        journal->first = rewrite.leaders.index + 1;
+        adopt(journal, rewrite.leaders);
+        /* Of all that has been logged meanwhile, only this outlasts the snapshot. */
+        write_record(&rewrite.tail, vote_record(journal));
+        buffer_free(&journal->unwritten);
+    }
+    journal->length = rewrite.length + rewrite.tail.len;
+
+    bool ok = journal->disk.finish_rewrite(journal->disk.owner, buffer_bytes(&rewrite.tail), err);
+
+    buffer_free(&rewrite.tail);
+    return ok && update_header(journal, err);
+}
+
+void journal_cancel_rewrite(struct journal *journal)
+{
+    if (journal->rewrite.state != REWRITE_NONE)
+        journal->disk.cancel_rewrite(journal->disk.owner);
+    release_snapshot(&journal->rewrite.leaders);
+    buffer_free(&journal->rewrite.tail);
+    journal->rewrite = (struct rewrite){0};
 }

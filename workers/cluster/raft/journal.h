@@ -6,21 +6,47 @@
 #include "common/base/buffer.h"
 #include "common/base/error.h"
 
+struct journal;
+
 /* The file, behind functions so that the simulation can lose and damage what is written. */
 struct disk {
     bool (*write)(void *owner, size_t offset, struct bytes content, struct error *err);
     bool (*sync)(void *owner, struct error *err);
     /* Atomic and durable. */
     bool (*replace)(void *owner, struct bytes content, struct error *err);
+
+    /*
+     * Starts to write and sync a second file in the background, with what journal_encode gives at this
+     * moment. The owner later calls journal_note_rewritten.
+     */
+    void (*start_rewrite)(void *owner, const struct journal *journal);
+    /* Adds `tail` to that file, and puts it in the first one's place. Atomic and durable. */
+    bool (*finish_rewrite)(void *owner, struct bytes tail, struct error *err);
+    /* Removes it, written or not. */
+    void (*cancel_rewrite)(void *owner);
     void *owner;
 };
 
+/* It owns its two buffers. */
 struct snapshot {
     raft_index index; /* 0 if there is none */
     raft_term term;
     raft_index configuration_index;
-    struct bytes configuration; /* as libraft encodes it */
-    struct bytes ledger;
+    struct buffer configuration; /* as libraft encodes it */
+    struct buffer ledger;
+};
+
+/* The file that is to take the journal's place. The old one stays valid, and in use, until it does. */
+struct rewrite {
+    enum {
+        REWRITE_NONE,
+        REWRITE_RUNNING,
+        REWRITE_WRITTEN,
+        REWRITE_FAILED,
+    } state;
+    struct snapshot leaders; /* if it holds the leader's snapshot in place of this log */
+    size_t length;           /* once written */
+    struct buffer tail;      /* the records that have been synced since it began */
 };
 
 struct journal {
@@ -38,6 +64,7 @@ struct journal {
 
     struct buffer unwritten;
     size_t length; /* of the file, as far as it is synced */
+    struct rewrite rewrite;
 };
 
 /* An empty one, in place of whatever the disk holds. */
@@ -60,8 +87,19 @@ void journal_put(struct journal *journal, raft_index index, const struct raft_en
 bool journal_sync(struct journal *journal, struct error *err);
 
 bool journal_set_applied(struct journal *journal, raft_index applied, struct error *err);
-/* For a snapshot of this log. The last `trailing` entries that it covers stay in memory. */
-bool journal_compact(struct journal *journal, const struct snapshot *snapshot, size_t trailing,
-                     struct error *err);
-/* For the leader's snapshot, which replaces the whole log. */
-bool journal_restore(struct journal *journal, const struct snapshot *snapshot, struct error *err);
+
+/* These two take the snapshot's buffers, and start a rewrite, of which there is one at a time. */
+
+/* For a snapshot of this log, which holds at once. The last `trailing` entries that it covers stay in memory.
+ */
+void journal_compact(struct journal *journal, struct snapshot snapshot, size_t trailing);
+/* For the leader's snapshot, which replaces the whole log only when the rewrite is finished. */
+void journal_start_restore(struct journal *journal, struct snapshot snapshot);
+
+/* The whole of a new file. */
+void journal_encode(const struct journal *journal, struct buffer *file);
+/* `length` is the file's, or 0 if it could not be written. */
+void journal_note_rewritten(struct journal *journal, size_t length);
+/* Once it is written. */
+bool journal_finish_rewrite(struct journal *journal, struct error *err);
+void journal_cancel_rewrite(struct journal *journal);

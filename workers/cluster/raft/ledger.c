@@ -161,26 +161,48 @@ void ledger_save(const struct ledger *ledger, struct buffer *out)
     arena_free(arena);
 }
 
-bool ledger_load(struct ledger *ledger, struct bytes saved, struct error *err)
+static bool is_no_row(struct error *err)
+{
+    return error_set(err, "a snapshot holds something that is no row");
+}
+
+bool ledger_load_more(struct ledger *ledger, struct bytes *saved, struct error *err)
 {
     struct arena *arena = arena_new();
     bool ok = true;
 
-    ledger_release(ledger);
-    while (ok && saved.len) {
+    while (ok && saved->len) {
         struct msgpack_scan scan = {0};
-        const struct value *row = msgpack_scan(&scan, saved, saved.len) == SCAN_WHOLE
-                                      ? msgpack_unpack(arena, bytes_slice(saved, 0, scan.offset), err)
-                                      : NULL;
+        enum scan_result scanned = msgpack_scan(&scan, *saved, MSGPACK_MAX_MESSAGE);
+
+        if (scanned == SCAN_PARTIAL)
+            break;
+
+        const struct value *row =
+            scanned == SCAN_WHOLE ? msgpack_unpack(arena, bytes_slice(*saved, 0, scan.offset), err) : NULL;
 
         ok = is_write(row) && row->count > AT_SAVED_VERSION;
         if (ok)
             perform(ledger, row, (uint64_t)value_whole(row->items[AT_SAVED_VERSION], 0));
-        saved = bytes_from(saved, scan.offset);
+        *saved = bytes_from(*saved, scan.offset);
         arena_reset(arena);
     }
     arena_free(arena);
-    return ok || error_set(err, "a snapshot holds something that is no row");
+    return ok || is_no_row(err);
+}
+
+bool ledger_load(struct ledger *ledger, struct bytes saved, struct error *err)
+{
+    ledger_release(ledger);
+    return ledger_load_more(ledger, &saved, err) && (!saved.len || is_no_row(err));
+}
+
+void ledger_move(struct ledger *to, struct ledger *from)
+{
+    ledger_release(to);
+    to->rows = from->rows;
+    TAILQ_CONCAT(&to->history, &from->history, by_version);
+    ledger_init(from);
 }
 
 struct transaction transaction_begin(struct arena *arena, const struct ledger *ledger)

@@ -43,6 +43,11 @@ const struct row *ledger_since(const struct ledger *ledger, uint64_t version);
 
 void ledger_save(const struct ledger *ledger, struct buffer *out);
 bool ledger_load(struct ledger *ledger, struct bytes saved, struct error *err);
+/* For a saved ledger that comes in parts: adds the whole rows that `saved` starts with, and takes them off
+ * it. */
+bool ledger_load_more(struct ledger *ledger, struct bytes *saved, struct error *err);
+/* Leaves `from` empty. */
+void ledger_move(struct ledger *to, struct ledger *from);
 
 struct transaction {
     struct arena *arena;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "workers/cluster/raft/proposal.h"
+#include "workers/cluster/raft/snapshot.h"
 #include "workers/cluster/raft/step.h"
 
 enum {
@@ -55,6 +56,7 @@ struct replica *replica_new(const char *name, struct journal *journal, const str
     replica->full_message = USUAL_FULL_MESSAGE;
     replica->proposer = seed;
     ledger_init(&replica->ledger);
+    ledger_init(&replica->arriving.ledger);
     LIST_INIT(&replica->contacts);
     TAILQ_INIT(&replica->proposals);
     if (raft_init(raft, NULL, NULL, journal->id, name) != 0)
@@ -89,7 +91,7 @@ void replica_free(struct replica *replica)
     raft_configuration_close(&replica->members);
     ledger_release(&replica->ledger);
     journal_free(replica->journal);
-    buffer_free(&replica->arriving.ledger);
+    snapshot_forget_arriving(replica);
     free(replica);
 }
 
@@ -268,41 +270,6 @@ static void receive_entries(struct replica *replica, struct raft_message *raft, 
     free(append->entries);
 }
 
-static bool is_arriving(const struct replica *replica, raft_term term, raft_index index, uint64_t len)
-{
-    return replica->arriving.term == term && replica->arriving.index == index &&
-           replica->arriving.ledger.len == len;
-}
-
-/* If one is lost, the leader sends them all again. */
-static void receive_snapshot_part(struct replica *replica, const struct message *message)
-{
-    const uint64_t *numbers = message->numbers;
-
-    if (numbers[2] == 0) {
-        buffer_free(&replica->arriving.ledger);
-        replica->arriving.term = numbers[0];
-        replica->arriving.index = numbers[1];
-    }
-    if (message->parts->count && is_arriving(replica, numbers[0], numbers[1], numbers[2]))
-        buffer_add(&replica->arriving.ledger, value_content(message->parts->items[0]));
-}
-
-static void receive_snapshot(struct replica *replica, struct raft_message *raft, const struct value *parts)
-{
-    struct raft_install_snapshot *install = &raft->install_snapshot;
-    struct bytes ledger = buffer_bytes(&replica->arriving.ledger);
-
-    if (parts->count != 2 ||
-        !is_arriving(replica, install->term, install->last_index,
-                     (uint64_t)value_whole(parts->items[1], 0)) ||
-        !step_decode(value_content(parts->items[0]), &install->conf))
-        return;
-    install->data = (struct raft_buffer){step_copy_for_raft(ledger), ledger.len};
-    buffer_free(&replica->arriving.ledger);
-    deliver(replica, raft);
-}
-
 /*
  * A follower that lacks what it has acknowledged would make libraft abort. Either the refusal is an old one,
  * or the follower's disk has been put back to an earlier time; it can tell which.
@@ -360,7 +327,7 @@ static void receive_for_raft(struct replica *replica, const char *sender, const 
     if (raft.type == RAFT_APPEND_ENTRIES)
         receive_entries(replica, &raft, message->parts);
     else if (raft.type == RAFT_INSTALL_SNAPSHOT)
-        receive_snapshot(replica, &raft, message->parts);
+        snapshot_receive_install(replica, &raft, message->parts);
     else if (raft.type == RAFT_APPEND_ENTRIES_RESULT)
         receive_result(replica, &raft);
     else if (raft.type == RAFT_REQUEST_VOTE)
@@ -379,7 +346,7 @@ void replica_receive(struct replica *replica, const char *sender, const struct v
     if (message.kind == MESSAGE_FORGOTTEN)
         receive_reminder(replica, &message);
     else if (message.kind == MESSAGE_SNAPSHOT_PART)
-        receive_snapshot_part(replica, &message);
+        snapshot_receive_part(replica, &message);
     else if (message.kind >= MESSAGE_ROLL_CALL)
         proposals_receive(replica, sender, &message);
     else
@@ -418,12 +385,6 @@ static void lead(struct replica *replica)
         submit_one(replica, RAFT_BARRIER, BYTES(""));
 }
 
-static bool is_due_for_compaction(const struct replica *replica)
-{
-    return !replica->failed && replica->applied <= raft_commit_index(&replica->raft) &&
-           replica->applied >= replica->journal->snapshot.index + replica->snapshot_after;
-}
-
 raft_time replica_run(struct replica *replica)
 {
     if (!replica->failed && replica->now >= raft_timeout(&replica->raft))
@@ -432,15 +393,20 @@ raft_time replica_run(struct replica *replica)
         proposals_send(replica);
     if (leads(replica))
         lead(replica);
+    if (!replica->failed)
+        snapshot_finish_rewrite(replica);
     step_apply(replica, raft_commit_index(&replica->raft));
     if (!replica->failed && replica->announced != replica->applied) {
         replica->announced = replica->applied;
         replica->host.changed(replica->host.owner);
     }
-    if (is_due_for_compaction(replica))
-        step_compact(replica);
+    if (!replica->failed)
+        snapshot_start_rewrite(replica);
 
+    bool has_more = !replica->failed && snapshot_send_parts(replica);
     raft_time next = proposals_conclude(replica);
 
+    if (has_more)
+        return replica->now;
     return next < raft_timeout(&replica->raft) ? next : raft_timeout(&replica->raft);
 }

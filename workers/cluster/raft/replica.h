@@ -22,6 +22,8 @@ enum {
 struct replica_host {
     /* False if there is no link to that member. */
     bool (*send)(void *owner, const char *name, const struct value *message);
+    /* Whether so much waits to be sent to that member that a heartbeat would be late behind more. */
+    bool (*is_congested)(void *owner, const char *name);
     /* The ledger or the membership has changed. Called before any proposal is told so. */
     void (*changed)(void *owner);
     void *owner;
@@ -33,6 +35,21 @@ struct contact {
     raft_id id;
     uint64_t roll_answered;
     raft_index told_committed;
+    struct raft_message install; /* for the snapshot that is being sent to it; without a type if none is */
+    size_t snapshot_sent;        /* bytes */
+};
+
+/* The leader's snapshot, from its first part until libraft is told of it. */
+struct arriving {
+    raft_term term;
+    raft_index index;
+    struct buffer saved;
+    struct ledger ledger; /* the rows in the first `loaded` bytes of that */
+    size_t loaded;
+
+    char *sender; /* NULL until it is whole */
+    struct raft_message install;
+    struct buffer configuration;
 };
 
 struct replica {
@@ -49,12 +66,7 @@ struct replica {
     struct raft_configuration members; /* as of `applied` */
     raft_index members_index;
 
-    struct {
-        raft_term term;
-        raft_index index;
-        struct buffer ledger;
-    } arriving; /* the parts of a snapshot so far */
-
+    struct arriving arriving;
     raft_time leader_heard_at;
     LIST_HEAD(, contact) contacts;
     TAILQ_HEAD(proposals, proposal) proposals;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "workers/cluster/raft/proposal.h"
+#include "workers/cluster/raft/snapshot.h"
 
 enum {
     /* A follower that is behind by fewer entries than this is spared a snapshot. */
@@ -63,13 +64,21 @@ static bool adopt_members(struct replica *replica, struct bytes encoded, raft_in
     return decode_or_fail(replica, encoded, &replica->members);
 }
 
-static bool load_snapshot(struct replica *replica)
+/* The ledger is the snapshot's already. */
+static bool stand_at_snapshot(struct replica *replica)
 {
     const struct snapshot *snapshot = &replica->journal->snapshot;
 
     replica->applied = snapshot->index;
-    return survives(replica, ledger_load(&replica->ledger, snapshot->ledger, &replica->failure)) &&
-           adopt_members(replica, snapshot->configuration, snapshot->configuration_index);
+    return adopt_members(replica, buffer_bytes(&snapshot->configuration), snapshot->configuration_index);
+}
+
+static bool load_snapshot(struct replica *replica)
+{
+    struct bytes saved = buffer_bytes(&replica->journal->snapshot.ledger);
+
+    return survives(replica, ledger_load(&replica->ledger, saved, &replica->failure)) &&
+           stand_at_snapshot(replica);
 }
 
 static bool describe_snapshot(struct replica *replica, struct raft_snapshot_metadata *metadata)
@@ -78,22 +87,19 @@ static bool describe_snapshot(struct replica *replica, struct raft_snapshot_meta
 
     *metadata = (struct raft_snapshot_metadata){snapshot->index, snapshot->term,
                                                 .configuration_index = snapshot->configuration_index};
-    return decode_or_fail(replica, snapshot->configuration, &metadata->configuration);
+    return decode_or_fail(replica, buffer_bytes(&snapshot->configuration), &metadata->configuration);
 }
 
+/* It was written and loaded before libraft was told of it. */
 static void store_snapshot(struct replica *replica, struct raft_update *update)
 {
-    struct raft_snapshot_metadata *metadata = &update->snapshot.metadata;
-    struct raft_buffer encoded = step_encode(&metadata->configuration);
-    struct snapshot snapshot = {metadata->index, metadata->term, metadata->configuration_index,
-                                content_of(encoded), content_of(update->snapshot.chunk)};
-
-    if (survives(replica, journal_restore(replica->journal, &snapshot, &replica->failure)))
-        load_snapshot(replica);
+    if (survives(replica, journal_finish_rewrite(replica->journal, &replica->failure))) {
+        ledger_move(&replica->ledger, &replica->arriving.ledger);
+        stand_at_snapshot(replica);
+    }
     proposals_note_gap(replica);
-    raft_free(encoded.base);
     raft_free(update->snapshot.chunk.base);
-    raft_configuration_close(&metadata->configuration);
+    raft_configuration_close(&update->snapshot.metadata.configuration);
 }
 
 static bool store(struct replica *replica, struct raft_update *update)
@@ -159,35 +165,6 @@ void step_send_entries(struct replica *replica, const struct raft_message *appen
     arena_free(arena);
 }
 
-/* The ledger goes ahead in parts. libraft's own message then has the members, and the ledger's length. */
-static void send_snapshot(struct replica *replica, const struct raft_message *raft)
-{
-    const struct snapshot *snapshot = &replica->journal->snapshot;
-    struct arena *arena = arena_new();
-    struct message message;
-
-    for (size_t offset = 0; offset == 0 || offset < snapshot->ledger.len; offset += replica->full_message) {
-        struct value *parts = value_list(arena);
-
-        list_append(
-            parts, value_bytes(arena, bytes_slice(snapshot->ledger, offset, offset + replica->full_message)));
-        message = (struct message){MESSAGE_SNAPSHOT_PART, .to = raft->server_id,
-                                   .numbers = {raft->install_snapshot.term, snapshot->index, offset},
-                                   .parts = parts};
-        replica_send(replica, raft->server_address, &message);
-        arena_reset(arena);
-    }
-
-    struct value *parts = value_list(arena);
-
-    list_append(parts, value_bytes(arena, snapshot->configuration));
-    list_append(parts, value_int(arena, (int64_t)snapshot->ledger.len));
-    message_from_raft(&message, raft);
-    message.parts = parts;
-    replica_send(replica, raft->server_address, &message);
-    arena_free(arena);
-}
-
 static void send_other(struct replica *replica, const struct raft_message *raft)
 {
     struct message message;
@@ -215,7 +192,7 @@ static void send_all(struct replica *replica, const struct raft_update *update)
         if (message->type == RAFT_APPEND_ENTRIES)
             step_send_entries(replica, message);
         else if (message->type == RAFT_INSTALL_SNAPSHOT)
-            send_snapshot(replica, message);
+            snapshot_start_sending(replica, message);
         else
             send_other(replica, message);
     }
@@ -305,20 +282,16 @@ void step_start(struct replica *replica)
 void step_compact(struct replica *replica)
 {
     struct raft_buffer members = step_encode(&replica->members);
-    struct buffer ledger = {0};
+    struct snapshot snapshot = {replica->applied, journal_term_at(replica->journal, replica->applied),
+                                replica->members_index};
     struct raft_event event = {.type = RAFT_SNAPSHOT};
 
-    ledger_save(&replica->ledger, &ledger);
-
-    struct snapshot snapshot = {replica->applied, journal_term_at(replica->journal, replica->applied),
-                                replica->members_index, content_of(members), buffer_bytes(&ledger)};
-
+    buffer_add(&snapshot.configuration, content_of(members));
+    raft_free(members.base);
+    ledger_save(&replica->ledger, &snapshot.ledger);
     event.snapshot.trailing =
         replica->snapshot_after < MOST_TRAILING ? replica->snapshot_after : MOST_TRAILING;
-    if (survives(replica,
-                 journal_compact(replica->journal, &snapshot, event.snapshot.trailing, &replica->failure)) &&
-        describe_snapshot(replica, &event.snapshot.metadata))
+    journal_compact(replica->journal, snapshot, event.snapshot.trailing);
+    if (describe_snapshot(replica, &event.snapshot.metadata))
         step(replica, event);
-    raft_free(members.base);
-    buffer_free(&ledger);
 }
