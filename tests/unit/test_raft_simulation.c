@@ -147,11 +147,13 @@ static void storm(struct world *world)
     }
 }
 
-static bool all_have(struct world *world, const struct change *change)
+/* And have got equally far, since an earlier change may be committed after it. */
+static bool all_have(struct world *world, const struct node *witness, const struct change *change)
 {
     for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
-        if (node != world->leaver && (!ledger_find(&node->replica->ledger, "keys", change->key) ||
-                                      !TAILQ_EMPTY(&node->replica->proposals)))
+        if (node != world->leaver &&
+            (!ledger_find(&node->replica->ledger, "keys", change->key) ||
+             node->replica->applied != witness->replica->applied || !TAILQ_EMPTY(&node->replica->proposals)))
             return false;
     }
     return true;
@@ -171,7 +173,7 @@ static void calm(struct world *world)
             node_crash(node, true);
         node_restart(node);
     }
-    while (!last || !all_have(world, last)) {
+    while (!last || !all_have(world, witness, last)) {
         CHECK(world, world->now < STORM + LONGEST_CALM);
         if (!last || (last->fate != FATE_ACKNOWLEDGED && TAILQ_EMPTY(&witness->replica->proposals)))
             last = start_change(witness);

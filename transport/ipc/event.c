@@ -141,6 +141,11 @@ void event_sender_free(struct event_sender *sender)
     free(sender);
 }
 
+size_t event_sender_queued(const struct event_sender *sender)
+{
+    return sender->stream ? stream_queued(sender->stream) : 0;
+}
+
 /* NULL, once it is logged, if the event is lost. */
 static struct buffer *room_for(struct event_sender *sender, const char *tag)
 {

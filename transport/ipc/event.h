@@ -15,6 +15,8 @@ struct event_sender;
 
 NEVER_NULL struct event_sender *event_sender_new(struct ev_loop *loop, const struct config *config);
 void event_sender_free(struct event_sender *sender);
+/* The bytes that the bus has not yet taken. */
+size_t event_sender_queued(const struct event_sender *sender);
 /* `data` is a map. The event gets a _stamp, and is trimmed to max_event_size. */
 void event_send(struct event_sender *sender, const char *tag, const struct value *data);
 /* For one from another member's bus, which has its _stamp and its size already. */

@@ -3,10 +3,15 @@
 #include "common/base/clock.h"
 #include "workers/cluster/induction.h"
 #include "workers/cluster/mirror.h"
+#include "workers/cluster/overflow.h"
 #include "workers/cluster/state.h"
 
 /* From the request on. Whoever asks waits a little longer. */
 static const double LONGEST_WAIT = 13;
+
+enum {
+    MOST_UNDER_WAY = 4096,
+};
 
 struct waiter {
     struct change change;
@@ -27,16 +32,25 @@ static void on_committed(void *context, const struct error *failure)
     LIST_INSERT_HEAD(&waiter->change.cluster->waiters, waiter, link);
 }
 
+static void count_end(void *cluster)
+{
+    ((struct cluster *)cluster)->changes_under_way--;
+}
+
 void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind)
 {
     struct waiter *waiter = arena_alloc(request->arena, sizeof *waiter);
 
     *waiter = (struct waiter){
         {cluster, request, request->body}, .kind = kind, .deadline = clock_steady() + LONGEST_WAIT};
+    cluster->changes_under_way++;
+    arena_defer(request->arena, count_end, cluster);
     if (cluster->progress.has_left)
         ipc_refuse(request, NO_QUORUM ": this master has been removed from its cluster");
     else if (!state_is_formed(cluster))
         ipc_refuse(request, NO_QUORUM ": this master has not yet founded or joined its cluster");
+    else if (cluster->changes_under_way > MOST_UNDER_WAY)
+        overflow_refuse(cluster, request, "too many changes wait for a majority, so nothing was changed");
     else
         propose(cluster->replica, kind->patience ? kind->patience : USUAL_PATIENCE, kind->plan, on_committed,
                 waiter);

@@ -9,6 +9,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "store/secrets.h"
+#include "workers/cluster/catch_up.h"
 #include "workers/cluster/change.h"
 #include "workers/cluster/feed.h"
 #include "workers/cluster/health.h"
@@ -120,7 +121,8 @@ static void on_before_sleep(struct ev_loop *loop, ev_prepare *watcher, int event
     changes_conclude(cluster);
     peers_tend(cluster);
     feed_tend(cluster->feed);
-    storing_tend(cluster);
+    storing_tend(cluster->storing);
+    catch_up_tend(cluster);
     driver->sleep = fmin(run_replica(driver), mirror_has_work(cluster->mirror) ? 0 : LONGEST_SLEEP);
     ev_now_update(loop);
     timer_after(&driver->alarm, driver->sleep);
@@ -190,6 +192,8 @@ static void start_parts(struct cluster *cluster)
     LIST_INIT(&cluster->waiters);
     cluster->store = ipc_dial(cluster->loop, cluster->config, ENDPOINT_STORE, NULL, NULL);
     cluster->publisher = ipc_dial(cluster->loop, cluster->config, ENDPOINT_PUBLISHER, NULL, NULL);
+    cluster->storing = storing_new(cluster);
+    lane_init(&cluster->lookups, cluster->loop, ERRANDS_AT_ONCE);
     lane_init(&cluster->short_errands, cluster->loop, ERRANDS_AT_ONCE);
     lane_init(&cluster->long_errands, cluster->loop, ERRANDS_AT_ONCE);
     cluster->journal_file =
@@ -209,20 +213,20 @@ static void start_parts(struct cluster *cluster)
 /* Each fails what it has under way, and the callbacks may still use those that follow. */
 static void stop_parts(struct cluster *cluster)
 {
-    struct ipc *store = cluster->store;
-
     cluster->progress.is_expelled = true;
     listener_stop(&cluster->listener);
     peers_stop(cluster);
     links_free(cluster);
+    storing_stop(cluster->storing);
+    lane_close(&cluster->lookups, "the master is stopping");
     lane_close(&cluster->short_errands, "the master is stopping");
     lane_close(&cluster->long_errands, "the master is stopping");
     state_close(cluster);
     journal_file_free(cluster->journal_file);
     changes_abandon(cluster);
     ipc_free(cluster->publisher);
-    cluster->store = NULL;
-    ipc_free(store);
+    ipc_free(cluster->store);
+    storing_free(cluster->storing);
     watch_free(cluster->watch);
     feed_free(cluster->feed);
     mirror_free(cluster->mirror);

@@ -64,6 +64,15 @@ struct raft_figures {
     size_t learners;
 };
 
+/* What has had to wait, or has been given up, for want of room. */
+struct queue_metrics {
+    size_t copies_waited;
+    size_t copies_deferred; /* left for the member that needs them to fetch */
+    size_t jobs_waited;
+    size_t messages_dropped;
+    size_t requests_refused;
+};
+
 struct cluster {
     struct worker *worker;
     const struct config *config;
@@ -96,17 +105,22 @@ struct cluster {
 
     struct ipc *store;
     struct ipc *publisher;
+    struct storing *storing;
+    size_t unpublished_bytes; /* of the calls that some member's publisher has not answered */
+    struct lane lookups;
     struct lane short_errands;
     struct lane long_errands;
     struct mirror *mirror;
     struct feed *feed;
     struct watch *watch;
     LIST_HEAD(, waiter) waiters;
+    size_t changes_under_way;
 
     bool is_tidying; /* as the leader, it has a proposal of its own under way */
     bool checks_health;
     size_t jobs_left_to_owners;
     struct raft_figures figures;
+    struct queue_metrics queues;
     size_t elections;
     size_t refused;
 };

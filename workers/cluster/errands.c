@@ -5,7 +5,12 @@
 #include "store/cluster/ask.h"
 #include "workers/cluster/gather.h"
 #include "workers/cluster/link.h"
+#include "workers/cluster/overflow.h"
 #include "workers/cluster/watch.h"
+
+enum {
+    MOST_WAITING = 1024,
+};
 
 #define AS_ROW(op, work, lane) {op, work, offsetof(struct cluster, lane)},
 static const struct errand_kind {
@@ -19,6 +24,7 @@ struct errand {
     struct cluster *cluster;
     const struct errand_kind *kind;
     struct ipc_request *request;
+    struct lane_turn *turn;
 };
 
 static struct value *run(void *context, struct arena *arena, struct error *err)
@@ -37,6 +43,13 @@ static void on_done(void *context, const struct value *result, const char *failu
     ipc_relay(errand->request, result, failure);
 }
 
+static void on_abandoned(void *context)
+{
+    const struct errand *errand = context;
+
+    lane_drop(errand->turn, "its sender has gone");
+}
+
 void errands_serve(void *owner, struct ipc_request *request)
 {
     const struct link *link = owner;
@@ -45,12 +58,20 @@ void errands_serve(void *owner, struct ipc_request *request)
     *errand = (struct errand){link->cluster, kinds, request};
     while (strcmp(errand->kind->op, request->op) != 0)
         errand->kind++;
+
+    struct lane *lane = (struct lane *)((char *)link->cluster + errand->kind->lane);
+
+    if (lane->waiting_count >= MOST_WAITING) {
+        overflow_refuse(link->cluster, request, "too many of its kind are waiting");
+        return;
+    }
     if (errand->kind->work == roots_serve_joiner)
         request->body = value_text(request->arena, link->card.name);
     if (errand->kind->work == roots_serve_install)
         watch_begin_install(link->cluster->watch);
-    lane_add((struct lane *)((char *)link->cluster + errand->kind->lane), CLUSTER_BULK_SECONDS, run, on_done,
-             errand);
+    errand->turn = lane_add(lane, CLUSTER_BULK_SECONDS, run, on_done, errand);
+    request->abandoned = on_abandoned;
+    request->abandoned_context = errand;
 }
 
 static void on_answers(void *request, const struct value *answers)

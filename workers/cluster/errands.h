@@ -12,12 +12,12 @@
 #include "store/cluster/shed.h"
 #include "workers/cluster/cluster.h"
 
-/* A long one waits for short ones on other members, so the two kinds must not queue together. */
+/* A long one waits for short ones on other members, and someone waits for a look-up, so each has a lane. */
 /* clang-format off */
 #define ERRANDS(X) \
-    X("lookup_job", lookup_serve_job, short_errands) \
-    X("lookup_returns", lookup_serve_returns, short_errands) \
-    X("lookup_jobs", lookup_serve_jobs, short_errands) \
+    X("lookup_job", lookup_serve_job, lookups) \
+    X("lookup_returns", lookup_serve_returns, lookups) \
+    X("lookup_jobs", lookup_serve_jobs, lookups) \
     X("job_inventory", collect_serve_inventory, short_errands) \
     X("export_jobs", parcel_export, short_errands) \
     X("hand_over_jobs", shed_serve_handover, short_errands) \

@@ -14,12 +14,15 @@ static const double LONGEST_KEPT = 30;
 static const double RECONNECT_SECONDS = 0.05;
 
 enum {
-    FULL_BATCH = 256 * 1024,
+    FULL_BATCH = 1 << 20,
+    /* Senders wait once this part of event_queue_bytes is full, which leaves room for what is on its way. */
+    PARTS_OF_QUEUE = 8,
 };
 
 struct noted_event {
     TAILQ_ENTRY(noted_event) link;
     uint64_t number;
+    uint64_t offset; /* the bytes of all before it */
     double noted_at;
     size_t tag_len;
     size_t len;
@@ -34,9 +37,11 @@ struct feed {
     struct event_sender *sender;
     int64_t epoch; /* tells this process's numbers from the last one's */
     uint64_t latest;
+    uint64_t end; /* the next event's offset */
     TAILQ_HEAD(, noted_event) events;
     size_t bytes;
     size_t dropped;
+    size_t waited;
 };
 
 static void on_event(void *owner, struct bytes tag, struct bytes data)
@@ -53,11 +58,13 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
 
     struct noted_event *event = xmalloc(sizeof *event + tag.len + data.len);
 
-    *event = (struct noted_event){.number = ++feed->latest, clock_steady(), tag.len, tag.len + data.len};
+    *event = (struct noted_event){
+        .number = ++feed->latest, feed->end, clock_steady(), tag.len, tag.len + data.len};
     memcpy(event->content, tag.data, tag.len);
     memcpy(event->content + tag.len, data.data, data.len);
     TAILQ_INSERT_TAIL(&feed->events, event, link);
     feed->bytes += event->len;
+    feed->end += event->len;
     for (size_t i = 0; i < cluster->seats.count; i++) {
         struct peer *peer = peers_get(cluster, cluster->seats.all[i].name);
 
@@ -95,6 +102,7 @@ struct feed *feed_new(struct cluster *cluster)
     feed->sender = event_sender_new(cluster->loop, cluster->config);
     TAILQ_INIT(&feed->events);
     worker_report_total(cluster->worker, "events_dropped", &feed->dropped);
+    worker_report_total(cluster->worker, "events_waited", &feed->waited);
     listen_to_bus(feed);
     return feed;
 }
@@ -103,7 +111,12 @@ void feed_free(struct feed *feed)
 {
     struct noted_event *event;
     struct noted_event *next;
+    struct peer *peer;
 
+    TAILQ_FOREACH(peer, &feed->cluster->peers, link) {
+        if (peer->held_events)
+            ipc_refuse(peer->held_events, "the master is stopping");
+    }
     TAILQ_FOREACH_SAFE(event, &feed->events, link, next)
         free(event);
     event_listener_free(feed->listener);
@@ -137,8 +150,27 @@ static void send_batch(const struct feed *feed, struct peer *peer, struct ipc *i
     map_set_int(batch, "epoch", feed->epoch);
     map_set_int(batch, "first", (int64_t)peer->next_event->number);
     map_set(batch, "events", events);
+    peer->events_sent_at = clock_steady();
     ipc_call(ipc, "events", batch, on_confirmed, peer);
     arena_free(arena);
+}
+
+uint64_t feed_mark(const struct feed *feed)
+{
+    return feed->end;
+}
+
+bool feed_is_behind(const struct feed *feed, uint64_t mark)
+{
+    size_t allowed = feed->cluster->config->event_queue_bytes / PARTS_OF_QUEUE;
+    const struct peer *peer;
+
+    TAILQ_FOREACH(peer, &feed->cluster->peers, link) {
+        if (peer->next_event && peer->next_event->offset + allowed < mark && peer->events_in_flight_to &&
+            clock_steady() < peer->events_sent_at + STALL_SECONDS)
+            return true;
+    }
+    return false;
 }
 
 /* Whether it can go: no member waits for it, or those that do have been moved on. */
@@ -162,6 +194,8 @@ static bool release(struct feed *feed, const struct noted_event *oldest)
     return true;
 }
 
+static void take_held_batch(struct feed *feed, struct peer *peer);
+
 void feed_tend(struct feed *feed)
 {
     struct cluster *cluster = feed->cluster;
@@ -171,6 +205,7 @@ void feed_tend(struct feed *feed)
 
     listen_to_bus(feed);
     TAILQ_FOREACH(peer, &cluster->peers, link) {
+        take_held_batch(feed, peer);
         if (peer->next_event && !peers_is_fellow(cluster, seats_find(cluster->seats, peer->name)))
             peer->next_event = NULL;
 
@@ -203,26 +238,24 @@ static void note_syndic(struct cluster *cluster, struct arena *arena, struct byt
         complain(cluster, "Commands will take a syndic for a silent minion: %s", err.text);
 }
 
-static void relay(const struct link *link, struct arena *arena, const struct value *tag,
+static void relay(const struct peer *from, struct arena *arena, const struct value *tag,
                   const struct value *packed)
 {
     struct error err;
     struct value *data = msgpack_unpack(arena, value_content(packed), &err);
 
     if (!value_is(data, VALUE_MAP) || !value_cstring(tag)) {
-        complain(link->cluster, "Dropped an event from the member %s, whose data is no map", link->card.name);
+        complain(from->cluster, "Dropped an event from the member %s, whose data is no map", from->name);
         return;
     }
-    note_syndic(link->cluster, arena, tag->text);
-    map_set_text(data, EVENT_ORIGIN, link->card.name);
-    event_relay(link->cluster->feed->sender, value_cstring(tag), data);
+    note_syndic(from->cluster, arena, tag->text);
+    map_set_text(data, EVENT_ORIGIN, from->name);
+    event_relay(from->cluster->feed->sender, value_cstring(tag), data);
 }
 
 /* A batch comes again if its confirmation was lost. */
-void feed_serve_events(void *owner, struct ipc_request *request)
+static void take_batch(struct peer *peer, struct ipc_request *request)
 {
-    const struct link *link = owner;
-    struct peer *peer = peers_get(link->cluster, link->card.name);
     const struct value *events = map_get(request->body, "events");
     int64_t epoch = value_whole(map_get(request->body, "epoch"), 0);
     uint64_t number = (uint64_t)value_whole(map_get(request->body, "first"), 0);
@@ -234,7 +267,33 @@ void feed_serve_events(void *owner, struct ipc_request *request)
         if (number <= peer->events_taken)
             continue;
         peer->events_taken = number;
-        relay(link, request->arena, events->items[i], events->items[i + 1]);
+        relay(peer, request->arena, events->items[i], events->items[i + 1]);
     }
     ipc_reply(request, NULL);
+}
+
+static void take_held_batch(struct feed *feed, struct peer *peer)
+{
+    if (!peer->held_events ||
+        event_sender_queued(feed->sender) > feed->cluster->config->event_queue_bytes / PARTS_OF_QUEUE)
+        return;
+    take_batch(peer, peer->held_events);
+    peer->held_events = NULL;
+}
+
+/* A member sends one batch at a time, so an earlier one came by a link that has since broken. */
+void feed_serve_events(void *owner, struct ipc_request *request)
+{
+    const struct link *link = owner;
+    struct feed *feed = link->cluster->feed;
+    struct peer *peer = peers_get(link->cluster, link->card.name);
+
+    if (peer->held_events)
+        ipc_refuse(peer->held_events, "a later batch has come");
+    peer->held_events = request;
+    take_held_batch(feed, peer);
+    if (!peer->held_events)
+        return;
+    feed->waited++;
+    complain(link->cluster, "The other members' events wait for this one's bus");
 }

@@ -1,5 +1,6 @@
 #include "workers/cluster/gather.h"
 
+#include "workers/cluster/overflow.h"
 #include "workers/cluster/peers.h"
 
 struct gather {
@@ -86,6 +87,27 @@ void gather_call_fellows(struct gather *gather, const char *op, const struct val
     }
 }
 
+struct charge {
+    size_t *total;
+    size_t size;
+};
+
+static void refund(void *argument)
+{
+    const struct charge *charge = argument;
+
+    *charge->total -= charge->size;
+}
+
+void gather_charge(struct gather *gather, size_t *total, size_t size)
+{
+    struct charge *charge = arena_alloc(gather->arena, sizeof *charge);
+
+    *charge = (struct charge){total, size};
+    *total += size;
+    arena_defer(gather->arena, refund, charge);
+}
+
 void gather_wait(struct gather *gather, double timeout)
 {
     if (gather->awaited)
@@ -94,13 +116,13 @@ void gather_wait(struct gather *gather, double timeout)
         end(gather);
 }
 
-void tell_fellows(const struct cluster *cluster, const char *op, const struct value *body)
+void tell_fellows(struct cluster *cluster, const char *op, const struct value *body)
 {
     for (size_t i = 0; i < cluster->seats.count; i++) {
         const struct seat *seat = &cluster->seats.all[i];
         struct ipc *ipc = peers_is_fellow(cluster, seat) ? links_ipc(cluster, seat->name, TRACK_DATA) : NULL;
 
         if (ipc)
-            ipc_tell(ipc, op, body);
+            overflow_tell(cluster, ipc, op, body);
     }
 }

@@ -26,6 +26,7 @@ struct peer *peers_get(struct cluster *cluster, const char *name)
     peer->answers_as = peer->name;
     peer->is_self = strcmp(name, cluster->identity.name) == 0;
     peer->heard_at = cluster->started;
+    copy_queue_init(&peer->copies);
     TAILQ_INSERT_TAIL(&cluster->peers, peer, link);
     return peer;
 }

@@ -1,6 +1,7 @@
 /* The other masters that this one knows of, and keeping a link to each. */
 #pragma once
 
+#include "workers/cluster/copy_queue.h"
 #include "workers/cluster/link.h"
 
 struct attempts {
@@ -25,10 +26,14 @@ struct peer {
     bool has_news; /* jobs and minions' data may have passed this member by */
     bool is_being_asked;
     double ask_again_at;
+    struct copy_queue copies;
+    size_t unstored_bytes; /* of its changes that wait for this member's store */
 
     const struct noted_event *next_event; /* the first that it has not confirmed; NULL for none */
     uint64_t events_in_flight_to;         /* 0 if none are */
-    int64_t events_epoch;                 /* of those that it sends */
+    double events_sent_at;
+    struct ipc_request *held_events; /* its batch that waits for room on this member's bus; or NULL */
+    int64_t events_epoch;            /* of those that it sends */
     uint64_t events_taken;
 };
 

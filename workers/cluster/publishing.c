@@ -1,12 +1,20 @@
 #include "workers/cluster/publishing.h"
 
+#include "workers/cluster/complaint.h"
 #include "workers/cluster/gather.h"
+#include "workers/cluster/overflow.h"
 #include "workers/cluster/peers.h"
 
 /* The job is on its way whatever the answers; they only say whom to wait for. */
 static const double ANSWER_SECONDS = 1;
 /* For this long after a member has gone, its minions may turn up at any other. */
 static const double MIGRATION_SECONDS = 60;
+
+enum {
+    /* Past this, a caller waits for every answer, so that no more piles up before a publisher that is behind.
+     */
+    MOST_UNPUBLISHED = 16 << 20,
+};
 
 struct round {
     struct cluster *cluster;
@@ -29,11 +37,17 @@ static void ask_every_publisher(struct cluster *cluster, struct ipc_request *req
 {
     struct round *round = arena_alloc(request->arena, sizeof *round);
     struct gather *gather = gather_new(cluster, done, round);
+    bool is_behind = cluster->unpublished_bytes > MOST_UNPUBLISHED;
 
     *round = (struct round){cluster, request};
+    if (is_behind) {
+        cluster->queues.jobs_waited++;
+        complain(cluster, "Jobs wait for a member's publisher, which is 16 MiB behind");
+    }
+    gather_charge(gather, &cluster->unpublished_bytes, arena_size(request->arena));
     gather_call(gather, cluster->identity.name, cluster->publisher, request->op, request->body);
     gather_call_fellows(gather, request->op, request->body);
-    gather_wait(gather, ANSWER_SECONDS);
+    gather_wait(gather, is_behind ? TASK_UNLIMITED : ANSWER_SECONDS);
 }
 
 /* What the publishers have said of each minion that they could not send to. */
@@ -73,7 +87,7 @@ static void withdraw_from_backlogs(const struct round *round, const struct value
     struct value *notice = MAP_PICK(ids->arena, round->request->body, "serial");
 
     map_set(notice, "minions", ids);
-    ipc_tell(round->cluster->publisher, "delivered", notice);
+    overflow_tell(round->cluster, round->cluster->publisher, "delivered", notice);
     tell_fellows(round->cluster, "delivered", notice);
 }
 
@@ -161,5 +175,10 @@ void publishing_serve_peer(void *owner, struct ipc_request *request)
 {
     const struct link *link = owner;
 
-    ipc_call(link->cluster->publisher, request->op, request->body, ipc_relay, request);
+    if (request->call) {
+        ipc_call(link->cluster->publisher, request->op, request->body, ipc_relay, request);
+        return;
+    }
+    overflow_tell(link->cluster, link->cluster->publisher, request->op, request->body);
+    ipc_reply(request, NULL);
 }

@@ -1,4 +1,5 @@
 /* Every request that the cluster worker serves, by who may send it. */
+#include "workers/cluster/catch_up.h"
 #include "workers/cluster/errands.h"
 #include "workers/cluster/feed.h"
 #include "workers/cluster/founding.h"
@@ -75,6 +76,7 @@ static const struct ipc_op peer_ops[] = {
     {"change_mine", storing_serve_peer},
     {"clear_minions", storing_serve_peer},
     {"save_resources", storing_serve_peer},
+    {"catch_up", catch_up_serve},
     ERRANDS(AS_OP){0},
 };
 

@@ -9,6 +9,7 @@
 #include "transport/io/stream.h"
 #include "workers/cluster/journal_file.h"
 #include "workers/cluster/link.h"
+#include "workers/cluster/overflow.h"
 #include "workers/cluster/view.h"
 
 const char *state_path(struct arena *arena, const struct config *config, const char *name)
@@ -29,9 +30,8 @@ static bool send_message(void *owner, const char *name, const struct value *mess
 {
     struct ipc *ipc = links_ipc(owner, name, TRACK_RAFT);
 
-    if (!ipc)
+    if (!ipc || !overflow_tell(owner, ipc, "raft", message))
         return false;
-    ipc_tell(ipc, "raft", message);
     /* Now, since an fsync may come before the loop next writes. */
     ipc_flush(ipc);
     return true;

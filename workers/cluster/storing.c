@@ -1,102 +1,241 @@
 #include "workers/cluster/storing.h"
 
+#include <stdlib.h>
+
 #include "common/base/clock.h"
-#include "store/cluster/ask.h"
-#include "store/cluster/collect.h"
-#include "store/cluster/minion_data.h"
+#include "common/base/log.h"
 #include "workers/cluster/complaint.h"
-#include "workers/cluster/gather.h"
+#include "workers/cluster/feed.h"
+#include "workers/cluster/overflow.h"
 #include "workers/cluster/peers.h"
 
-static const double OWNER_SECONDS = 2;
-static const double RETRY_SECONDS = 5;
-
-struct write {
-    struct cluster *cluster;
-    struct ipc_request *request;
-    struct peer *from; /* NULL if it is this member's own */
+enum {
+    LARGEST_URGENT_RESULT = 64 * 1024,
+    /* A member that waits for its confirmations stays below this. */
+    MOST_UNSTORED_FOR_PEER = 4 * COPY_WINDOW,
+    /* For changes whose senders do not wait. The others are held back by waiting. */
+    MOST_UNSTORED = 128 << 20,
 };
 
-static struct write *write_new(struct cluster *cluster, struct ipc_request *request, struct peer *from)
+/* One of this member's own changes. */
+struct write {
+    TAILQ_ENTRY(write) link;
+    struct storing *storing;
+    struct ipc_request *request;
+    size_t size;
+    uint64_t events_before; /* a mark of feed.h */
+
+    bool is_for_all;
+    bool has_asked_own_store;
+    size_t awaited;
+    struct value *passed_over; /* the names of those members */
+    const struct value *result;
+    const char *failure;
+};
+
+struct storing {
+    struct cluster *cluster;
+    TAILQ_HEAD(, write) held; /* results that wait for earlier ones' events to go out */
+    bool is_stopping;
+    size_t unstored_bytes;
+    size_t results_waited;
+    double last_wait;
+};
+
+struct storing *storing_new(struct cluster *cluster)
 {
+    struct storing *storing = xcalloc(1, sizeof *storing);
+
+    storing->cluster = cluster;
+    TAILQ_INIT(&storing->held);
+    worker_report(cluster->worker, "unstored_bytes", &storing->unstored_bytes);
+    worker_report_total(cluster->worker, "results_waited", &storing->results_waited);
+    return storing;
+}
+
+static void finish(struct write *write)
+{
+    struct cluster *cluster = write->storing->cluster;
+
+    for (size_t i = 0; write->result && i < write->passed_over->count; i++)
+        peers_get(cluster, value_cstring(write->passed_over->items[i]))->copies.has_missed = true;
+    write->storing->unstored_bytes -= write->size;
+    ipc_relay(write->request, write->result, write->failure);
+}
+
+static void ask_own_store(struct write *write);
+
+/* If none of a job's owners has taken it, it is kept here. */
+static void count_answer(struct write *write)
+{
+    if (--write->awaited)
+        return;
+    if (write->result || write->has_asked_own_store || write->storing->is_stopping)
+        finish(write);
+    else
+        ask_own_store(write);
+}
+
+/* For a return, the result says whether it is new; it is if any owner finds so. */
+static void take_result(struct write *write, const struct value *result)
+{
+    if (result && !value_truthy(write->result))
+        write->result = value_copy(write->request->arena, result);
+}
+
+static void on_copied(void *context, struct peer *peer, bool was_passed_over, const struct value *result)
+{
+    struct write *write = context;
+
+    if (was_passed_over)
+        list_append_text(write->passed_over, peer->name);
+    take_result(write, result);
+    count_answer(write);
+}
+
+static bool is_return(const struct write *write)
+{
+    return strcmp(write->request->op, "save_return") == 0;
+}
+
+static bool is_job(const struct write *write)
+{
+    return strcmp(write->request->op, "save_job") == 0;
+}
+
+/* Changes of minions' data keep their order, so none of them is urgent. */
+static void copy_to(struct write *write, const char *name)
+{
+    bool is_urgent = is_job(write) || (is_return(write) && write->size <= LARGEST_URGENT_RESULT);
+
+    write->awaited++;
+    copy_queue_add(peers_get(write->storing->cluster, name),
+                   &(struct copy_order){write->request, is_urgent, !write->is_for_all, on_copied, write});
+}
+
+static void copy_to_fellows(struct write *write)
+{
+    const struct cluster *cluster = write->storing->cluster;
+
+    for (size_t i = 0; i < cluster->seats.count; i++) {
+        if (peers_is_fellow(cluster, &cluster->seats.all[i]))
+            copy_to(write, cluster->seats.all[i].name);
+    }
+}
+
+/* What only its other owners have taken, this member fetches from them. */
+static void note_own_miss(struct cluster *cluster)
+{
+    struct peer *peer;
+
+    TAILQ_FOREACH(peer, &cluster->peers, link)
+        peer->has_news = true;
+}
+
+static void on_stored(void *context, const struct value *result, const char *failure)
+{
+    struct write *write = context;
+
+    take_result(write, result);
+    if (!result)
+        write->failure = arena_copy(write->request->arena, bytes_of(failure));
+    if (result && write->is_for_all)
+        copy_to_fellows(write);
+    else if (!result && !write->is_for_all)
+        note_own_miss(write->storing->cluster);
+    count_answer(write);
+}
+
+static void ask_own_store(struct write *write)
+{
+    write->has_asked_own_store = true;
+    write->awaited++;
+    ipc_call(write->storing->cluster->store, write->request->op, write->request->body, on_stored, write);
+}
+
+static void ask_owners(struct write *write)
+{
+    struct cluster *cluster = write->storing->cluster;
+    const struct value *body = write->request->body;
+    const struct value *jid = map_get(is_job(write) ? map_get(body, "job") : body, "jid");
+    const struct value *owners = ring_owners(write->request->arena, cluster->job_ring, value_content(jid));
+
+    cluster->jobs_left_to_owners += !list_contains(owners, map_get(cluster->view, "node_id"));
+    write->awaited++;
+    for (size_t i = 0; i < owners->count; i++) {
+        if (value_is_text(owners->items[i], cluster->identity.name))
+            ask_own_store(write);
+        else
+            copy_to(write, value_cstring(owners->items[i]));
+    }
+    count_answer(write);
+}
+
+/* A change for all is acknowledged once it is durable here, and has been sent on. */
+static void start(struct write *write)
+{
+    write->is_for_all = !write->storing->cluster->job_ring || !(is_job(write) || is_return(write));
+    if (write->is_for_all)
+        ask_own_store(write);
+    else
+        ask_owners(write);
+}
+
+static void hold(struct write *write)
+{
+    struct storing *storing = write->storing;
+
+    TAILQ_INSERT_TAIL(&storing->held, write, link);
+    storing->results_waited++;
+    if (log_is_news(&storing->last_wait))
+        log_warning("Results wait for the other members to take the events of earlier ones");
+}
+
+static void serve_own(struct cluster *cluster, struct ipc_request *request)
+{
+    struct storing *storing = cluster->storing;
     struct write *write = arena_alloc(request->arena, sizeof *write);
 
-    *write = (struct write){cluster, request, from};
-    return write;
-}
-
-/* It is acknowledged once it is durable here. A member that misses it fetches it later. */
-static void on_stored_for_all(void *context, const struct value *result, const char *failure)
-{
-    const struct write *write = context;
-
-    if (result)
-        tell_fellows(write->cluster, write->request->op, write->request->body);
-    ipc_relay(write->request, result, failure);
-}
-
-static void store_for_all(struct cluster *cluster, struct ipc_request *request)
-{
-    ipc_call(cluster->store, request->op, request->body, on_stored_for_all,
-             write_new(cluster, request, NULL));
-}
-
-static void on_owners_asked(void *context, const struct value *answers)
-{
-    const struct write *write = context;
-    struct ipc_request *request = write->request;
-    const struct value *result = NULL;
-
-    /* For a return, the result says whether it is new; it is if any owner finds so. */
-    for (size_t i = 0; i < answers->count; i++) {
-        const struct value *own = map_get(answers->entries[i].value, "result");
-
-        result = own && !value_truthy(result) ? own : result;
+    if (!request->call && storing->unstored_bytes > MOST_UNSTORED) {
+        overflow_refuse(cluster, request, "this member's store is 128 MiB behind");
+        return;
     }
-    if (result)
-        ipc_reply(request, result);
-    else if (write->cluster->store)
-        ipc_call(write->cluster->store, request->op, request->body, ipc_relay, request);
+    *write = (struct write){.storing = storing,
+                            .request = request,
+                            .size = arena_size(request->arena),
+                            .events_before = feed_mark(cluster->feed),
+                            .passed_over = value_list(request->arena),
+                            .failure = "the master is stopping"};
+    storing->unstored_bytes += write->size;
+    if (is_return(write) && feed_is_behind(cluster->feed, write->events_before))
+        hold(write);
     else
-        ipc_refuse(request, "the master is stopping");
+        start(write);
 }
 
 void storing_serve_job(void *owner, struct ipc_request *request)
 {
-    struct cluster *cluster = owner;
-
-    if (!cluster->job_ring) {
-        store_for_all(cluster, request);
-        return;
-    }
-
-    const struct value *job =
-        strcmp(request->op, "save_job") == 0 ? map_get(request->body, "job") : request->body;
-    const struct value *owners =
-        ring_owners(request->arena, cluster->job_ring, value_content(map_get(job, "jid")));
-    struct gather *gather = gather_new(cluster, on_owners_asked, write_new(cluster, request, NULL));
-
-    cluster->jobs_left_to_owners += !list_contains(owners, map_get(cluster->view, "node_id"));
-    for (size_t i = 0; i < owners->count; i++) {
-        const char *name = value_cstring(owners->items[i]);
-        bool is_self = strcmp(name, cluster->identity.name) == 0;
-
-        gather_call(gather, name, is_self ? cluster->store : links_ipc(cluster, name, TRACK_DATA),
-                    request->op, request->body);
-    }
-    gather_wait(gather, OWNER_SECONDS);
+    serve_own(owner, request);
 }
 
 void storing_serve_minion_data(void *owner, struct ipc_request *request)
 {
     map_set_int((struct value *)request->body, "stamp", clock_unix_micros());
-    store_for_all(owner, request);
+    serve_own(owner, request);
 }
+
+struct peer_write {
+    struct ipc_request *request;
+    struct peer *from;
+    size_t size;
+};
 
 static void on_stored_for_peer(void *context, const struct value *result, const char *failure)
 {
-    const struct write *write = context;
+    const struct peer_write *write = context;
 
+    write->from->unstored_bytes -= write->size;
+    write->from->cluster->storing->unstored_bytes -= write->size;
     write->from->has_news |= !result;
     ipc_relay(write->request, result, failure);
 }
@@ -105,48 +244,49 @@ void storing_serve_peer(void *owner, struct ipc_request *request)
 {
     const struct link *link = owner;
     struct cluster *cluster = link->cluster;
+    struct peer *from = peers_get(cluster, link->card.name);
+    struct peer_write *write = arena_alloc(request->arena, sizeof *write);
 
-    ipc_call(cluster->store, request->op, request->body, on_stored_for_peer,
-             write_new(cluster, request, peers_get(cluster, link->card.name)));
-}
-
-/* Runs in a child. */
-static struct value *catch_up(void *context, struct arena *arena UNUSED, struct error *err)
-{
-    const struct peer *peer = context;
-    const struct cluster *cluster = peer->cluster;
-    bool ok = minion_data_catch_up(cluster->config, peer->name, err) &&
-              collect_jobs(cluster->config, &(struct collection){peer->name, cluster->job_ring}, err);
-
-    return ok ? value_null() : NULL;
-}
-
-static void on_caught_up(void *context, const struct value *result, const char *failure)
-{
-    struct peer *peer = context;
-
-    peer->is_being_asked = false;
-    if (result)
+    if (from->unstored_bytes >= MOST_UNSTORED_FOR_PEER) {
+        from->has_news = true;
+        cluster->queues.copies_deferred++;
+        complain(cluster, "This member's store is behind, so it will fetch later what %s sends now",
+                 from->name);
+        ipc_refuse(request, "its store is behind");
         return;
-    peer->has_news = true;
-    peer->ask_again_at = clock_steady() + RETRY_SECONDS;
-    if (links_find(peer->cluster, peer->name, TRACK_DATA))
-        complain(peer->cluster, "Cannot fetch from %s the jobs and minions' data that this member missed: %s",
-                 peer->name, failure);
+    }
+    *write = (struct peer_write){request, from, arena_size(request->arena)};
+    from->unstored_bytes += write->size;
+    cluster->storing->unstored_bytes += write->size;
+    ipc_call(cluster->store, request->op, request->body, on_stored_for_peer, write);
 }
 
-void storing_tend(struct cluster *cluster)
+void storing_tend(struct storing *storing)
 {
+    struct write *write;
+    struct write *next;
     struct peer *peer;
 
-    TAILQ_FOREACH(peer, &cluster->peers, link) {
-        if (!cluster->progress.is_ready || !peer->has_news || peer->is_being_asked ||
-            clock_steady() < peer->ask_again_at ||
-            !peers_is_fellow(cluster, seats_find(cluster->seats, peer->name)) ||
-            !links_find(cluster, peer->name, TRACK_DATA))
-            continue;
-        peer->has_news = false;
-        peer->is_being_asked = true;
-        lane_add(&cluster->long_errands, CLUSTER_BULK_SECONDS, catch_up, on_caught_up, peer);
+    TAILQ_FOREACH_SAFE(write, &storing->held, link, next) {
+        if (!storing->is_stopping && feed_is_behind(storing->cluster->feed, write->events_before))
+            break;
+        TAILQ_REMOVE(&storing->held, write, link);
+        if (storing->is_stopping)
+            finish(write);
+        else
+            start(write);
     }
+    TAILQ_FOREACH(peer, &storing->cluster->peers, link)
+        copy_queue_tend(peer);
+}
+
+void storing_stop(struct storing *storing)
+{
+    storing->is_stopping = true;
+    storing_tend(storing);
+}
+
+void storing_free(struct storing *storing)
+{
+    free(storing);
 }

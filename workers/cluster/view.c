@@ -190,4 +190,11 @@ void view_report_figures(struct cluster *cluster)
     worker_report(worker, "raft_learners", &cluster->figures.learners);
     worker_report_total(worker, "elections", &cluster->elections);
     worker_report_total(worker, "masters_refused", &cluster->refused);
+    worker_report(worker, "changes_waiting", &cluster->changes_under_way);
+    worker_report(worker, "unpublished_bytes", &cluster->unpublished_bytes);
+    worker_report_total(worker, "copies_waited", &cluster->queues.copies_waited);
+    worker_report_total(worker, "copies_deferred", &cluster->queues.copies_deferred);
+    worker_report_total(worker, "jobs_waited", &cluster->queues.jobs_waited);
+    worker_report_total(worker, "messages_dropped", &cluster->queues.messages_dropped);
+    worker_report_total(worker, "requests_refused", &cluster->queues.requests_refused);
 }

@@ -1,0 +1,118 @@
+"""A member that is slow or stopped holds up no other for long, makes none grow, and ends with every result."""
+
+import contextlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from lab import Bus, until
+from members import Cluster, keys_of, sign_in, visiting
+from test_cluster_jobs import copies, give_back, shard, stored
+
+MB = 1 << 20
+LARGE = "x" * 500_000
+
+
+@contextlib.contextmanager
+def stopped(member, worker):
+    process = psutil.Process(member.workers()[worker]["pid"])
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
+
+
+def figures(member):
+    return member.workers()["cluster"]["figures"]
+
+
+def storm(member, count, senders=8):
+    """Returns the jobs' ids once each has a large result."""
+    jids = [f"job{number}" for number in range(count)]
+    with ThreadPoolExecutor(senders) as pool:
+        list(pool.map(lambda n: give_back(member, jids[n::senders], f"web{n}", LARGE), range(senders)))
+    return jids
+
+
+@pytest.mark.parametrize("replicas", [3, 2])
+def test_a_member_whose_store_is_stopped_is_passed_over_and_catches_up(lab, replicas):
+    cluster = Cluster(lab, worker_hang_timeout=600).start()
+    if replicas < 3:
+        shard(cluster, replicas)
+    with stopped(cluster[3], "store"):
+        jids = storm(cluster[1], 80)
+        assert 0 < figures(cluster[3])["unstored_bytes"] < 10 * MB
+        assert figures(cluster[1])["copies_deferred"] > 0
+    until(lambda: copies(cluster, jids) == {replicas}, "every copy")
+    assert cluster[1].logged().count("has stopped storing") == 1
+    cluster.everywhere(lambda member: figures(member)["unstored_bytes"] == 0, "nothing to wait")
+
+
+def test_results_wait_for_a_member_to_take_their_events(lab, join):
+    cluster = Cluster(lab, [1, 2], event_queue_bytes=3 * MB).start()
+    peer, jids = join(cluster[1]), [f"job{number}" for number in range(5)]
+    with Bus(cluster[2]) as bus, ThreadPoolExecutor() as pool:
+        with stopped(cluster[2], "cluster"):
+            answers = pool.submit(lambda: [peer.give_back(jid, LARGE) for jid in jids])
+            until(lambda: figures(cluster[1])["results_waited"], "results to wait")
+        bus.wait("salt/job/job*/ret/*", len(jids))
+    assert answers.result() == [None] * len(jids)
+    until(lambda: copies(cluster, jids) == {2}, "every copy")
+
+
+def test_a_result_is_not_acknowledged_while_its_own_member_s_store_is_stopped(lab):
+    cluster = Cluster(lab, [1, 2]).start()
+    with visiting(cluster[1], "web") as peer:
+        peer.sign_in()
+        with stopped(cluster[1], "store"):
+            peer.send_request("_return", **{"jid": "job1", "fun": "test.echo", "return": LARGE})
+            until(lambda: figures(cluster[1])["unstored_bytes"] > len(LARGE), "the result to wait")
+            give_back(cluster[2], ["job2"], "other")
+        peer.requests.receive()
+    cluster.everywhere(lambda member: stored(member) == {"job1": 1, "job2": 1}, "both results")
+
+
+def test_jobs_wait_for_a_publisher_that_is_far_behind(lab, join):
+    cluster = Cluster(lab, [1, 2], job_cache=False).start()
+    far = join(cluster[2], name="far")
+    far.subscribe()
+    until(lambda: cluster[2].workers()["publisher"]["figures"]["subscribers"], "the subscription")
+
+    def publish(size):
+        with visiting(cluster[1], "") as client:
+            return client.clear(cmd="publish", key=cluster[1].local_key(), user="root", tgt="far", fun="test.echo",
+                                arg=["x" * size])["load"]["jid"]
+
+    with ThreadPoolExecutor() as pool:
+        with stopped(cluster[2], "publisher"):
+            first, second = publish(17 * MB), pool.submit(publish, 1)
+            until(lambda: figures(cluster[1])["jobs_waited"], "the job to wait")
+            assert not second.done()
+        assert [far.next_job()["jid"] for _ in range(2)] == [first, second.result()]
+
+
+def test_a_member_goes_on_with_its_old_journal_while_it_cannot_write_a_snapshot(lab):
+    cluster = Cluster(lab, [1, 2], cluster_max_log_size=4).start()
+    obstacle, names = cluster[1].root / "pki/raft/journal.new", (f"web{number}" for number in range(1000))
+
+    def after_a_change(figure):
+        assert sign_in(cluster[1], next(names))
+        return figures(cluster[1])[figure]
+
+    def obstruct():
+        with contextlib.suppress(FileExistsError):
+            obstacle.mkdir()
+        return obstacle.is_dir()
+
+    until(obstruct, "the file's place to be taken")
+    until(lambda: after_a_change("raft_snapshots_failed"), "a snapshot to fail")
+    assert "Cannot store a snapshot" in cluster[1].logged()
+    before = figures(cluster[1])["raft_snapshots"]
+    os.rmdir(obstacle)
+    until(lambda: after_a_change("raft_snapshots") > before, "a snapshot")
+    accepted = keys_of(cluster[1])
+    cluster[1].kill()
+    assert keys_of(cluster.start(1)[1]) == accepted
+    assert "cannot be trusted" not in cluster[1].logged()

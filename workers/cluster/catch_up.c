@@ -1,0 +1,62 @@
+#include "workers/cluster/catch_up.h"
+
+#include "common/base/clock.h"
+#include "store/cluster/ask.h"
+#include "store/cluster/collect.h"
+#include "store/cluster/minion_data.h"
+#include "workers/cluster/complaint.h"
+#include "workers/cluster/peers.h"
+
+static const double RETRY_SECONDS = 5;
+
+/* Runs in a child. */
+static struct value *catch_up(void *context, struct arena *arena UNUSED, struct error *err)
+{
+    const struct peer *peer = context;
+    const struct cluster *cluster = peer->cluster;
+    bool ok = minion_data_catch_up(cluster->config, peer->name, err) &&
+              collect_jobs(cluster->config, &(struct collection){peer->name, cluster->job_ring}, err);
+
+    return ok ? value_null() : NULL;
+}
+
+static void on_caught_up(void *context, const struct value *result, const char *failure)
+{
+    struct peer *peer = context;
+
+    peer->is_being_asked = false;
+    if (result)
+        return;
+    peer->has_news = true;
+    peer->ask_again_at = clock_steady() + RETRY_SECONDS;
+    if (links_find(peer->cluster, peer->name, TRACK_DATA))
+        complain(peer->cluster, "Cannot fetch from %s the jobs and minions' data that this member missed: %s",
+                 peer->name, failure);
+}
+
+void catch_up_tend(struct cluster *cluster)
+{
+    struct peer *peer;
+
+    TAILQ_FOREACH(peer, &cluster->peers, link) {
+        if (!cluster->progress.is_ready || !peer->has_news || peer->is_being_asked ||
+            clock_steady() < peer->ask_again_at ||
+            !peers_is_fellow(cluster, seats_find(cluster->seats, peer->name)) ||
+            !links_find(cluster, peer->name, TRACK_DATA))
+            continue;
+        peer->has_news = false;
+        peer->is_being_asked = true;
+        lane_add(&cluster->long_errands, CLUSTER_BULK_SECONDS, catch_up, on_caught_up, peer);
+    }
+}
+
+/* With a route, the sender may have left a job to its other owners. */
+void catch_up_serve(void *owner, struct ipc_request *request)
+{
+    const struct link *link = owner;
+    struct peer *peer;
+
+    TAILQ_FOREACH(peer, &link->cluster->peers, link)
+        peer->has_news |= link->cluster->job_ring || strcmp(peer->name, link->card.name) == 0;
+    ipc_reply(request, NULL);
+}
