@@ -5,7 +5,7 @@
 #include "store/cluster/ask.h"
 #include "store/cluster/ring.h"
 
-/* A handler may be the one that waits. */
+/* A command may be the one that waits, between two results. */
 static const double RETURNS_SECONDS = 3;
 static const double JOBS_SECONDS = 20;
 

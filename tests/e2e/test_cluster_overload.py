@@ -93,6 +93,39 @@ def test_jobs_wait_for_a_publisher_that_is_far_behind(lab, join):
         assert [far.next_job()["jid"] for _ in range(2)] == [first, second.result()]
 
 
+def test_a_look_up_waits_for_another_member_in_a_child(lab, join):
+    cluster = Cluster(lab, [1, 2], peer={".*": ["test.ping"]}).start()
+    shard(cluster, replicas=1, numbers=[2])
+    minion, asker = join(cluster[1], name="web"), cluster[1]
+
+    def call(cmd, user, **fields):
+        with visiting(asker, "") as client:
+            return client.clear(cmd=cmd, key=asker.local_key(), user=user, kwargs={"auth_list": ["test.ping"]},
+                                **fields)
+
+    def publish(user, fun="test.ping", **fields):
+        return call("publish", user, tgt="web", fun=fun, **fields)
+
+    def looked_up(ask):
+        with ThreadPoolExecutor() as pool:
+            with stopped(cluster[2], "cluster"):
+                answer = pool.submit(ask)
+                until(lambda: asker.workers()["request-2"]["figures"]["slow_running"], "the look-up")
+            return answer.result()
+
+    assert publish("ann", jid="job1")["load"]["jid"] == "job1"
+    peer_jid = minion.request("minion_pub", tgt="web", fun="test.ping")["jid"]
+    for jid in "job1", peer_jid:
+        minion.give_back(jid, "done")
+    assert not stored(asker)
+    assert "another user's" in looked_up(lambda: publish("bob", jid="job1"))["error"]["message"]
+    assert looked_up(lambda: publish("ann", "saltutil.find_job", arg=["job1"]))["load"]["minions"] == ["web"]
+    assert looked_up(lambda: call("stored_returns", "ann", jid="job1", minions=["web"]))["web"]["return"] == "done"
+    assert looked_up(lambda: call("unfinished_job", "ann", jid="job1"))["minions"] == []
+    assert "error" in looked_up(lambda: call("unfinished_job", "bob", jid="job1"))
+    assert looked_up(lambda: minion.request("pub_ret", jid=peer_jid))["web"]["ret"] == "done"
+
+
 def test_a_member_goes_on_with_its_old_journal_while_it_cannot_write_a_snapshot(lab):
     cluster = Cluster(lab, [1, 2], cluster_max_log_size=4).start()
     obstacle, names = cluster[1].root / "pki/raft/journal.new", (f"web{number}" for number in range(1000))

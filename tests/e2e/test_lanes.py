@@ -129,3 +129,15 @@ def test_a_commit_that_is_named_is_fetched_whatever_the_depth(lab, repo):
     assert "give the commit's full id" in str(solo.run("call", "cp.get_file_str", "salt://motd"))
     solo.configure(gitfs_remotes=[{repo.url: [{"base": named[:10]}, {"depth": 0}]}])
     assert solo.call("cp.get_file_str", "salt://motd") == "hello"
+
+
+def test_hashes_whose_askers_have_gone_make_room(lab, join):
+    master = lab.master(worker_threads=2).start()
+    peers = [join(master) for _ in range(6)]
+    for number, peer in enumerate(peers):
+        os.truncate(put(master.root / f"files/huge{number}", ""), 1 << 40)
+        peer.send_request("_file_hash", path=f"huge{number}")
+    until(lambda: (figure(master, "slow_running"), figure(master, "slow_waiting")) == (4, 2), "the lane to fill")
+    for peer in peers:
+        peer.close()
+    until(lambda: (figure(master, "slow_running"), figure(master, "slow_waiting")) == (1, 0), "all but one to go")

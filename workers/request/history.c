@@ -3,31 +3,38 @@
 #include "transport/client/gate.h"
 #include "transport/client/job.h"
 #include "workers/request/job_owner.h"
+#include "workers/request/slow.h"
 #include "workers/request/table.h"
 
-static bool is_callers_own(struct request *request)
+/* What is read is None if the job is not the caller's. */
+static void on_read(struct request *request, const struct value *found, const char *failure)
 {
-    if (job_owner_is_caller(request, map_cstring(request->load, "jid")))
-        return true;
-    request_deny(request, NOT_AUTHORIZED ": that job is another user's, or is not stored");
-    return false;
+    if (!found)
+        request_fail(request, "%s", failure);
+    else if (value_is_none(found))
+        request_deny(request, NOT_AUTHORIZED ": that job is another user's, or is not stored");
+    else
+        request_answer(request, found);
 }
 
-/* For a command that has missed events, or has been sent a trimmed one. It gets as many as fit in a reply. */
+static struct value *read_returns(const struct request *request, struct arena *arena, struct error *err)
+{
+    const char *jid = map_cstring(request->load, "jid");
+
+    if (!job_owner_is_caller(request, jid))
+        return value_null();
+    return lookup_returns(arena, request->handler->config, jid, map_get(request->load, "minions"), err);
+}
+
+/* For a command that has missed events, or has been sent a trimmed one. It gets a page of them at a time. */
 static void serve_stored_returns(struct request *request)
 {
-    if (!is_callers_own(request))
-        return;
-
     struct error err;
-    const struct value *found =
-        lookup_returns(request->arena, request->handler->config, map_cstring(request->load, "jid"),
-                       map_get(request->load, "minions"), &err);
 
-    if (found)
-        request_answer(request, found);
+    if (request->handler->config->cluster_id)
+        slow_run(request, SLOW_LOOKUP, SLOW_LOOKUP_SECONDS, read_returns, on_read);
     else
-        request_fail(request, "%s", err.text);
+        on_read(request, read_returns(request, request->arena, &err), err.text);
 }
 
 static struct value *those_not_succeeded(struct arena *arena, const struct value *minions,
@@ -44,25 +51,34 @@ static struct value *those_not_succeeded(struct arena *arena, const struct value
     return left;
 }
 
+static struct value *read_unfinished_job(const struct request *request, struct arena *arena,
+                                         struct error *err)
+{
+    const char *jid = map_cstring(request->load, "jid");
+
+    if (!job_owner_is_caller(request, jid))
+        return value_null();
+
+    struct value *job = lookup_job(arena, request->handler->config, jid, JOB_WITH_OUTLINES, err);
+
+    if (map_get(job, "fun"))
+        map_set(job, "minions",
+                those_not_succeeded(arena, map_get(job, "minions"), map_remove(job, "returns")));
+    return job;
+}
+
+static void on_job_read(struct request *request, const struct value *job, const char *failure)
+{
+    if (value_is(job, VALUE_MAP) && !map_get(job, "fun"))
+        request_refuse(request, "the job cache has no job %s", map_cstring(request->load, "jid"));
+    else
+        on_read(request, job, failure);
+}
+
 /* The job, with only those minions that failed or have not returned. */
 static void serve_unfinished_job(struct request *request)
 {
-    if (!is_callers_own(request))
-        return;
-
-    const char *jid = map_cstring(request->load, "jid");
-    struct error err;
-    struct value *job = lookup_job(request->arena, request->handler->config, jid, JOB_WITH_OUTLINES, &err);
-
-    if (!job) {
-        request_fail(request, "%s", err.text);
-    } else if (!map_get(job, "fun")) {
-        request_refuse(request, "the job cache has no job %s", jid);
-    } else {
-        map_set(job, "minions",
-                those_not_succeeded(request->arena, map_get(job, "minions"), map_remove(job, "returns")));
-        request_answer(request, job);
-    }
+    slow_run(request, SLOW_LOOKUP, SLOW_LOOKUP_SECONDS, read_unfinished_job, on_job_read);
 }
 
 const struct request_kind history_requests[] = {

@@ -3,8 +3,15 @@
 
 #include "workers/request/request.h"
 
-/* Whether the caller may ask after that job. The operator may after any. */
+/* Whether the caller may ask after that job. The operator may after any. It may wait for a cluster's members.
+ */
 bool job_owner_is_caller(const struct request *request, const char *jid);
+
+/*
+ * For a request to publish, before the next two: has a child ask a cluster's other members for any job that
+ * it names and that this one lacks. Then, or at once, it calls `serve`.
+ */
+void job_owner_look_up(struct request *request, void (*serve)(struct request *request));
 /* Whether the caller may give a new job that id: it would show them the results of any other that has it. */
 bool job_owner_may_choose(const struct request *request, const char *jid);
 /* Whether `job` only asks minions of one of the caller's own jobs if that still runs. */

@@ -185,19 +185,31 @@ static struct value *as_peer_results(struct arena *arena, const struct value *re
     return results;
 }
 
-static void serve_pub_ret(struct request *request)
+/* Runs in a child. None if the job is not that minion's. */
+static struct value *read_peer_results(const struct request *request, struct arena *arena, struct error *err)
 {
     const char *jid = map_cstring(request->load, "jid");
-    struct error err;
-    const struct value *job =
-        lookup_job(request->arena, request->handler->config, jid, JOB_WITH_RESULTS, &err);
+    const struct value *job = lookup_job(arena, request->handler->config, jid, JOB_WITH_RESULTS, err);
 
     if (!job)
-        request_fail(request, "%s", err.text);
-    else if (!value_is_text(map_get(job, "id"), request->id))
+        return NULL;
+    return value_is_text(map_get(job, "id"), request->id) ? as_peer_results(arena, map_get(job, "returns"))
+                                                          : value_null();
+}
+
+static void on_peer_results_read(struct request *request, const struct value *results, const char *failure)
+{
+    if (!results)
+        request_fail(request, "%s", failure);
+    else if (value_is_none(results))
         answer_nothing(request, "it did not publish that job");
     else
-        request_answer(request, as_peer_results(request->arena, map_get(job, "returns")));
+        request_answer(request, results);
+}
+
+static void serve_pub_ret(struct request *request)
+{
+    slow_run(request, SLOW_LOOKUP, SLOW_LOOKUP_SECONDS, read_peer_results, on_peer_results_read);
 }
 
 /* Salt's protocol has only the result. Brine's minion asks for the code too. */

@@ -12,6 +12,7 @@
 #include "transport/channel/sealed.h"
 #include "transport/client/job.h"
 #include "workers/request/audience.h"
+#include "workers/request/job_owner.h"
 #include "workers/request/table.h"
 
 /* What a client may add to a job, in its `kwargs`. */
@@ -283,7 +284,7 @@ static struct value *make_job(struct request *request)
     return job;
 }
 
-static void serve_publish(struct request *request)
+static void publish(struct request *request)
 {
     const struct config *config = request->handler->config;
     struct publication *publication = arena_alloc(request->arena, sizeof *publication);
@@ -304,8 +305,13 @@ static void serve_publish(struct request *request)
     }
 }
 
+static void serve_publish(struct request *request)
+{
+    job_owner_look_up(request, publish);
+}
+
 /* Whoever may not run the function learns nothing of the target. Without one, it is asked of test.ping. */
-static void serve_resolve_target(struct request *request)
+static void resolve_target(struct request *request)
 {
     struct value *job = make_job(request);
     struct audience audience = {0};
@@ -317,6 +323,11 @@ static void serve_resolve_target(struct request *request)
     if (value_truthy(map_get(request->load, "with_missing")))
         list_extend(audience.expected, audience.missing);
     request_answer(request, audience.expected);
+}
+
+static void serve_resolve_target(struct request *request)
+{
+    job_owner_look_up(request, resolve_target);
 }
 
 /* For a command that must be able to ask for a job again without its running twice. */

@@ -42,6 +42,7 @@ struct request {
     struct value *load; /* it has the fields that its row demands */
     const char *id;     /* proved by the session and the token, never taken from the load alone */
     struct caller caller;
+    struct owner_lookup *owner_lookup; /* for job_owner.c; or NULL */
     const char *address;
     struct bytes minion_pem;
     enum rsa_hash encryption_hash;

@@ -17,6 +17,9 @@ enum slow_kind {
     SLOW_KINDS,
 };
 
+/* Room for several questions to a member that does not answer. */
+#define SLOW_LOOKUP_SECONDS 120.0
+
 /* Runs in the child. It may read the request, but must not use the handler's connections. */
 typedef struct value *slow_work(const struct request *request, struct arena *arena, struct error *err);
 /* Runs in the handler, and ends the request. `result` is NULL on failure, and lasts only for this call. */
