@@ -119,22 +119,19 @@ static void stall(struct copy_queue *queue)
 /* If it will not be told, a new link has the same effect. */
 static void on_told(void *context, const struct value *result, const char *failure UNUSED)
 {
-    struct peer *peer = context;
-    struct link *link = links_find(peer->cluster, peer->name, TRACK_DATA);
+    struct link *link = context;
 
-    peer->copies.is_being_told = false;
-    if (!result && link)
+    if (!result && ipc_is_connected(link->ipc))
         link_close(link, "it has to catch up");
 }
 
 static void tell_to_catch_up(struct peer *peer)
 {
-    struct ipc *ipc = links_ipc(peer->cluster, peer->name, TRACK_DATA);
+    struct link *link = links_find(peer->cluster, peer->name, TRACK_DATA);
 
     peer->copies.has_missed = false;
-    peer->copies.is_being_told = ipc != NULL;
-    if (ipc)
-        ipc_call(ipc, "catch_up", NULL, on_told, peer);
+    if (link)
+        ipc_call(link->ipc, "catch_up", NULL, on_told, link);
 }
 
 void copy_queue_tend(struct peer *peer)
@@ -146,6 +143,6 @@ void copy_queue_tend(struct peer *peer)
         stall(queue);
     advance(peer, &queue->urgent);
     advance(peer, &queue->ordinary);
-    if (queue->has_missed && !queue->is_stalled && !queue->is_being_told)
+    if (queue->has_missed && !queue->is_stalled)
         tell_to_catch_up(peer);
 }

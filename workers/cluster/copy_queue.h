@@ -25,7 +25,6 @@ struct copy_queue {
     double progress_at;
     bool is_stalled; /* until it has confirmed all that it was sent */
     bool has_missed; /* the owner sets it, once a change that passed it over is stored elsewhere */
-    bool is_being_told;
     double last_wait;
     double last_passed_over;
 };
