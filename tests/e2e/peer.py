@@ -5,7 +5,9 @@ import functools
 import hashlib
 import hmac
 import os
+import selectors
 import socket
+import threading
 import time
 
 import msgpack
@@ -111,11 +113,17 @@ class Peer:
         self.aes, self.session = (self.key.decrypt(as_bytes(answer[name]), OAEP) for name in ("aes", "session"))
         return True
 
-    def send_request(self, cmd, **fields):
-        """Returns the nonce that the reply will hold."""
+    def pack_request(self, cmd, **fields):
+        """The frame, and the nonce that the reply will hold."""
         nonce = os.urandom(16).hex()
         load = {"cmd": cmd, "id": self.id, "nonce": nonce, "ts": int(time.time()), "tok": self.token, **fields}
-        self.requests.send({"enc": "aes", "version": 3, "id": self.id, "load": seal(self.session, load)}, {"mid": "1"})
+        body = {"enc": "aes", "version": 3, "id": self.id, "load": seal(self.session, load)}
+        return msgpack.packb({"head": {"mid": "1"}, "body": body}), nonce
+
+    def send_request(self, cmd, **fields):
+        """Returns the nonce."""
+        frame, nonce = self.pack_request(cmd, **fields)
+        self.requests.socket.sendall(frame)
         return nonce
 
     def request(self, cmd, **fields):
@@ -138,3 +146,33 @@ class Peer:
     def close(self):
         for connection in filter(None, (self.requests, self.publications)):
             connection.socket.close()
+
+
+class Flood:
+    """Many peers that each send one request at the same moment, as fast as the master reads."""
+
+    def __init__(self, peers, cmd, **fields):
+        self.selector, self.nonces = selectors.DefaultSelector(), {}
+        for peer in peers:
+            frame, self.nonces[peer] = peer.pack_request(cmd, **fields)
+            self.selector.register(peer.requests.socket, selectors.EVENT_WRITE, memoryview(frame))
+        self.sender = threading.Thread(target=self.send, daemon=True)
+        self.sender.start()
+
+    @classmethod
+    def of_results(cls, peers, jid, result):
+        return cls(peers, "_return", **{"jid": jid, "fun": "test.echo", "return": result, "retcode": 0})
+
+    def send(self):
+        with self.selector:
+            while self.selector.get_map():
+                for key, _ in self.selector.select():
+                    if rest := key.data[key.fileobj.send(key.data):]:
+                        self.selector.modify(key.fileobj, selectors.EVENT_WRITE, rest)
+                    else:
+                        self.selector.unregister(key.fileobj)
+
+    def answers(self):
+        """Raises Refused for one that is not sealed."""
+        self.sender.join(10 * PATIENCE)
+        return [unseal(peer.session, peer.requests.receive()["body"], nonce) for peer, nonce in self.nonces.items()]

@@ -91,9 +91,10 @@ static void leave_state(struct claim *claim)
 static void join_line(struct pool *pool, struct claim *claim)
 {
     struct claim *last = TAILQ_LAST(&pool->waiting, claims);
-    struct claim *later = last && last->arrived > claim->arrived ? TAILQ_FIRST(&pool->waiting) : NULL;
+    struct claim *later =
+        last && last->in_line_since > claim->in_line_since ? TAILQ_FIRST(&pool->waiting) : NULL;
 
-    while (later && later->arrived <= claim->arrived)
+    while (later && later->in_line_since <= claim->in_line_since)
         later = TAILQ_NEXT(later, link);
     if (later)
         TAILQ_INSERT_BEFORE(later, claim, link);
@@ -124,7 +125,7 @@ static void grant_waiting(struct pool *pool)
            (has_room(pool, first->size - first->charge.bytes) || pool->used == pool->unfinished)) {
         set_state(first, CLAIM_GRANTED, (struct charge){pool, first->size});
         first->due = 0;
-        first->granted(first->owner);
+        first->changed(first->owner);
     }
 }
 
@@ -136,10 +137,12 @@ static void check_pace(void *owner)
 
     for (struct pool *pool = intake->pools; pool < intake->pools + POOL_KINDS; pool++) {
         TAILQ_FOREACH_SAFE(claim, &pool->granted, link, next) {
-            if (claim->received < claim->due)
-                set_state(claim, CLAIM_SLOW, (struct charge){pool, claim->received});
-            else
+            if (claim->received >= claim->due || TAILQ_EMPTY(&pool->waiting)) {
                 claim->due = claim->received + claim->size / PACE_CHECKS;
+                continue;
+            }
+            set_state(claim, CLAIM_SLOW, (struct charge){pool, claim->received});
+            claim->changed(claim->owner);
         }
         grant_waiting(pool);
     }
@@ -157,23 +160,32 @@ static void count_wait(struct intake *intake)
         timer_after(&intake->pace_check, PACE_SECONDS);
 }
 
+size_t intake_allowance(const struct claim *claim)
+{
+    if (claim->state == CLAIM_SLOW)
+        return claim->charge.bytes + INTAKE_SMALL;
+    return claim->state == CLAIM_GRANTED ? claim->size : INTAKE_SMALL;
+}
+
 void intake_claim(struct intake *intake, struct claim *claim, struct sender_facts sender, size_t received,
                   size_t size)
 {
     struct pool *former = claim->state == CLAIM_NONE ? NULL : claim->charge.pool;
+    bool is_slow = claim->state == CLAIM_SLOW;
+    size_t allowance = intake_allowance(claim);
 
     claim->received = received;
-    if (claim->state == CLAIM_SLOW)
-        set_state(claim, CLAIM_SLOW, (struct charge){former, received});
-    if (former ? claim->state == CLAIM_WAITING || received < claim->size : size <= INTAKE_SMALL)
+    if (former ? claim->state == CLAIM_WAITING || received < allowance : size <= INTAKE_SMALL)
         return;
 
     /* The tcp transport announces only the item that is arriving, and a few small ones may follow it. */
-    claim->size = MAX(size + INTAKE_SMALL, former ? 2 * received : 0);
+    claim->size = MAX(size + INTAKE_SMALL, former && !is_slow ? 2 * received : 0);
     if (!sender.is_proved && received < FIRST_FOR_STRANGER && !sender.is_brine)
         claim->size = MIN(claim->size, FIRST_FOR_STRANGER);
+    if (!former || is_slow)
+        claim->in_line_since = clock_steady();
     if (!former)
-        claim->arrived = clock_steady();
+        claim->arrived = claim->in_line_since;
 
     struct pool *pool = pool_for(intake, sender, claim->size);
 
@@ -238,9 +250,9 @@ double intake_oldest(const struct intake *intake)
 
     for (const struct pool *pool = intake->pools; pool < intake->pools + POOL_KINDS; pool++) {
         if (!TAILQ_EMPTY(&pool->waiting))
-            oldest = fmin(oldest, TAILQ_FIRST(&pool->waiting)->arrived);
+            oldest = fmin(oldest, TAILQ_FIRST(&pool->waiting)->in_line_since);
         TAILQ_FOREACH(claim, &pool->granted, link)
-            oldest = fmin(oldest, claim->arrived);
+            oldest = fmin(oldest, claim->in_line_since);
     }
     return oldest;
 }

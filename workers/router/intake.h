@@ -26,17 +26,18 @@ enum claim_state {
     CLAIM_NONE,
     CLAIM_WAITING,
     CLAIM_GRANTED,
-    CLAIM_SLOW, /* its sender takes too long to keep room for, so only what has come counts */
+    CLAIM_SLOW, /* its sender took too long to keep room for, and joins the line again once it sends more */
 };
 
-/* The room for the message that is arriving on a connection. Start it as {granted, owner}. */
+/* The room for the message that is arriving on a connection. Start it as {changed, owner}. */
 struct claim {
-    void (*granted)(void *owner); /* `size` bytes may now be read */
+    void (*changed)(void *owner); /* it has been granted, or has lost its room */
     void *owner;
 
     enum claim_state state;
     size_t size;
     double arrived; /* by clock_steady */
+    double in_line_since;
     size_t received;
     size_t due; /* what it must have received by the next check of its pace */
     struct charge charge;
@@ -56,6 +57,8 @@ void intake_free(struct intake *intake);
 /* Call it as a message arrives, with the least size that it can have. It may be granted within the call. */
 void intake_claim(struct intake *intake, struct claim *claim, struct sender_facts sender, size_t received,
                   size_t size);
+/* How much of the message may be read. */
+size_t intake_allowance(const struct claim *claim);
 /* The message is whole. Ends its claim, if it has one. */
 struct charge intake_charge(struct intake *intake, struct claim *claim, struct sender_facts sender,
                             size_t size);

@@ -149,10 +149,9 @@ static bool must_await_answer(const struct peer *peer)
 
 static void limit_reading(struct peer *peer)
 {
-    bool has_room = peer->claim.state == CLAIM_GRANTED || peer->claim.state == CLAIM_SLOW;
-    size_t usual = must_await_answer(peer) ? 0 : INTAKE_SMALL;
+    bool is_paused = peer->claim.state == CLAIM_NONE && must_await_answer(peer);
 
-    stream_limit_input(wire_stream(peer->wire), has_room ? peer->claim.size : usual);
+    stream_limit_input(wire_stream(peer->wire), is_paused ? 0 : intake_allowance(&peer->claim));
 }
 
 static void send_flag(const struct peer *peer, const char *name, bool flag)
@@ -165,7 +164,7 @@ static void send_flag(const struct peer *peer, const char *name, bool flag)
     arena_free(arena);
 }
 
-static void on_granted(void *owner)
+static void on_claim_changed(void *owner)
 {
     struct peer *peer = owner;
 
@@ -345,6 +344,7 @@ static void on_receiving(void *owner, size_t received, size_t size)
     struct router *router = peer->router;
 
     intake_claim(router->intake, &peer->claim, facts_of(peer), received, size);
+    limit_reading(peer);
     if (peer->claim.state == CLAIM_WAITING)
         check_held_soon(peer);
     if (!is_stranger(peer) || received < NEGLIGIBLE_BYTES)
@@ -401,7 +401,7 @@ static void on_accepted(void *owner, int fd)
 
     peer->router = router;
     peer->wire = wire_accept(router->worker->loop, fd, WIRE_ROUTER, router->worker->config, &events, peer);
-    peer->claim = (struct claim){on_granted, peer};
+    peer->claim = (struct claim){on_claim_changed, peer};
     timer_init(&peer->hold, router->worker->loop, tell_if_held, peer);
     limit_reading(peer);
     peer_move(peer, &router->strangers);
