@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include "cli/common/call.h"
+#include "cli/common/large_report.h"
 #include "cli/common/login.h"
 #include "cli/common/report.h"
 #include "cli/common/steps.h"
 #include "common/registry/describe.h"
 #include "modules/modules.h"
 #include "modules/runner_job.h"
+#include "store/cluster/placeholder.h"
 #include "store/jid.h"
 #include "transport/client/gate.h"
 #include "transport/client/publish.h"
@@ -110,6 +112,20 @@ static struct outcome run_at_gate(const struct command *command, const struct ru
                             .outputter = map_cstring(answer, "outputter")};
 }
 
+/* A runner can wrap its result, to name the outputter for it. */
+static void show_result(const struct report *report, const struct host *host, const struct outcome *outcome)
+{
+    const struct value *data = map_get(outcome->value, "data");
+    const char *named = data ? map_cstring(outcome->value, "outputter") : NULL;
+    const struct value *shown = named && outcome->value->count == 2 ? data : outcome->value;
+    const char *suggested = named ? named : outcome->outputter;
+
+    if (host->has_placeholders)
+        large_report_print(report, suggested, shown, outcome->retcode, host->placeholder_mark);
+    else
+        report_print(report, suggested, shown, outcome->retcode);
+}
+
 int main(int argc, char **argv)
 {
     struct command *command = command_parse(&program, argc, argv);
@@ -127,19 +143,18 @@ int main(int argc, char **argv)
     }
 
     struct runner_job job = job_of(command);
+
+    /* With these two, it is the job cache that is to get the result. */
+    if (!command_has(command, "async") && !command_has(command, "jid") &&
+        large_report_suits(&report, job.fun))
+        host.placeholder_mark = placeholder_new_mark(arena);
+
     struct outcome outcome = login_if_wanted(command, TOKEN_USED_WITH_AUTH) ? run_at_gate(command, &job)
                                                                             : run_here(command, &host, &job);
 
     if (outcome.kind != OUTCOME_RETURNED)
         command_fail(command, "%s", outcome.cause);
-
-    /* A runner can wrap its result, to name the outputter for it. */
-    const struct value *data = map_get(outcome.value, "data");
-    const char *named = data ? map_cstring(outcome.value, "outputter") : NULL;
-    bool only_wrapped = named && outcome.value->count == 2;
-
     if (!command_has(command, "quiet"))
-        report_print(&report, named ? named : outcome.outputter, only_wrapped ? data : outcome.value,
-                     outcome.retcode);
+        show_result(&report, &host, &outcome);
     command_exit(command, outcome.retcode ? EXIT_FAILURE : EXIT_SUCCESS);
 }

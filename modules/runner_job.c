@@ -68,6 +68,8 @@ struct outcome runner_job_run(struct host *host, const struct runner_job *job)
     /* A new private key is for its caller, not for every listener. */
     if (job->is_wheel && map_get(outcome.value, "priv"))
         map_set(report, "return", MAP_PICK(host->arena, outcome.value, "pub"));
+    if (host->has_placeholders)
+        map_set_text(report, "return", EVENT_TRIMMED);
     if (job->stored && master_runs)
         store(host, report);
     announce(host, job, "ret", report);

@@ -58,6 +58,12 @@ struct report report_open(const struct command *command)
     return report;
 }
 
+void report_write(const struct report *report, struct bytes text)
+{
+    if (fwrite(text.data, 1, text.len, report->stream) != text.len || fflush(report->stream) != 0)
+        command_fail(report->command, "cannot write the output: %s", strerror(errno));
+}
+
 static void render(const struct report *report, const char *outputter, const struct value *data, int retcode)
 {
     struct output_style style = report->style;
@@ -68,9 +74,7 @@ static void render(const struct report *report, const char *outputter, const str
     style.retcode = retcode;
     if (!output_render(&text, outputter, data, &style, &err))
         command_fail(report->command, "%s", err.text);
-    if (fwrite(buffer_bytes(&text).data, 1, text.len, report->stream) != text.len ||
-        fflush(report->stream) != 0)
-        command_fail(report->command, "cannot write the output: %s", strerror(errno));
+    report_write(report, buffer_bytes(&text));
     buffer_free(&text);
 }
 

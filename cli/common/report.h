@@ -23,5 +23,7 @@ void report_print(const struct report *report, const char *suggested, const stru
 /* The same, of {name: data}. */
 void report_print_under(const struct report *report, const char *suggested, const char *name,
                         const struct value *data, int retcode);
+/* Text that an outputter has made. */
+void report_write(const struct report *report, struct bytes text);
 /* Of {function: its documentation}. */
 void report_print_docs(const struct report *report, const struct value *docs);

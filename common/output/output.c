@@ -84,19 +84,20 @@ static bool draw_nothing(UNUSED struct canvas *canvas, UNUSED const struct value
 static const struct outputter {
     const char *name;
     bool (*draw)(struct canvas *canvas, const struct value *data);
+    bool goes_by_entry;
 } outputters[] = {
-    {"highstate", draw_highstate},
+    {"highstate", draw_highstate, true},
     {"json", draw_json},
     {"key", draw_keys},
-    {"nested", draw_nested},
-    {"newline_values_only", draw_values},
+    {"nested", draw_nested, true},
+    {"newline_values_only", draw_values, true},
     {"pprint", draw_pprint},
-    {"quiet", draw_nothing},
+    {"quiet", draw_nothing, true},
     {"raw", draw_raw},
     {"table", draw_table},
-    {"text", draw_txt},
-    {"txt", draw_txt},
-    {"yaml", draw_yaml},
+    {"text", draw_txt, true},
+    {"txt", draw_txt, true},
+    {"yaml", draw_yaml, true},
 };
 
 static const struct outputter *find_outputter(const char *name, struct error *err)
@@ -118,6 +119,15 @@ static const struct outputter *find_outputter(const char *name, struct error *er
 bool output_known(const char *outputter, struct error *err)
 {
     return find_outputter(outputter, err) != NULL;
+}
+
+bool output_goes_by_entry(const char *outputter, const struct output_style *style)
+{
+    struct error unknown;
+    const struct outputter *found = find_outputter(outputter, &unknown);
+
+    /* A negative indent puts YAML in brackets. */
+    return found && found->goes_by_entry && !(style->indent && *style->indent == '-');
 }
 
 bool output_render(struct buffer *out, const char *outputter, const struct value *data,

@@ -27,6 +27,9 @@ struct output_style {
 /* The error lists the outputters that there are. */
 bool output_known(const char *outputter, struct error *err);
 
+/* Whether it shows a map as it shows each of its entries, one after another. */
+bool output_goes_by_entry(const char *outputter, const struct output_style *style);
+
 /* Appends all that Salt's command prints for `data`, the last newline included. */
 bool output_render(struct buffer *out, const char *outputter, const struct value *data,
                    const struct output_style *style, struct error *err);

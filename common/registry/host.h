@@ -30,4 +30,7 @@ struct host {
     const struct host *caller;
     int retcode;                       /* of the function that registry_call ran last */
     const struct config *usual_config; /* during a state run, `config` without the run's options; or NULL */
+    /* If the outermost runner may leave results in the job cache (store/cluster/placeholder.h); or NULL. */
+    const char *placeholder_mark;
+    bool has_placeholders;
 };

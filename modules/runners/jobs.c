@@ -6,6 +6,7 @@
 #include "common/value/print.h"
 #include "common/value/redact.h"
 #include "store/cluster/lookup.h"
+#include "store/cluster/placeholder.h"
 #include "store/jid.h"
 #include "transport/client/publish.h"
 
@@ -62,11 +63,29 @@ static void fail_if_damaged(struct call *call, const struct value *stored)
     call->retcode = 1;
 }
 
+static void outlines_to_placeholders(struct call *call, const char *jid, const struct value *results)
+{
+    for (size_t i = 0; i < results->count; i++) {
+        struct entry result = results->entries[i];
+
+        if (!map_remove(result.value, JOBS_OUTLINE))
+            continue;
+        map_set(result.value, "return",
+                placeholder_new(call->arena, call->host->placeholder_mark, jid, value_cstring(result.key)));
+        call->host->has_placeholders = true;
+    }
+}
+
 static struct value *describe_with_results(struct call *call, const char *jid, enum job_detail detail)
 {
+    if (detail == JOB_WITH_RESULTS && call->host->placeholder_mark && call->host->call_depth == 1)
+        detail = JOB_WITH_FIRST_RESULTS;
+
     const struct value *job = lookup_job(call->arena, call->host->config, jid, detail, call->err);
     if (!job)
         return NULL;
+    if (detail == JOB_WITH_FIRST_RESULTS)
+        outlines_to_placeholders(call, jid, map_get(job, "returns"));
 
     struct value *shown = describe(call->arena, jid, job);
 

@@ -122,6 +122,8 @@ struct value *master_call_describe(struct arena *arena, const struct master_call
     map_set(body, "fun", call->fun);
     map_set(body, "arg", call->arguments);
     map_set(body, "waits", value_bool(call->waits));
+    if (call->placeholder_mark)
+        map_set_text(body, "placeholder_mark", call->placeholder_mark);
     return body;
 }
 

@@ -34,6 +34,7 @@ struct master_call {
     const struct value *fun;
     const struct value *arguments; /* as a job carries them */
     bool waits;
+    const char *placeholder_mark; /* as a host has it */
 };
 
 /* The result is {tag, jid} and, if it waits, `data`, the job's last event, with `outputter` or `failure`. */

@@ -120,7 +120,7 @@ static void take_return(struct job *job, const struct value *id, const struct va
     job->events->reply(job->owner,
                        &(struct job_reply){REPLY_RETURNED, id->text.data, result ? result : value_null(),
                                            job_highest_retcode(map_get(load, "retcode")),
-                                           map_cstring(load, "out"), load});
+                                           map_cstring(load, "out"), load, job->jid});
 }
 
 static void give_up_on(struct job *job, struct expected *expected, enum reply_kind kind)

@@ -54,6 +54,7 @@ struct job_reply {
     int retcode;                /* of several functions, the highest */
     const char *outputter;      /* or NULL */
     const struct value *load;   /* all that the minion sent, or NULL */
+    const char *jid;            /* of one that has returned */
 };
 
 struct job_events {

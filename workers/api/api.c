@@ -4,11 +4,13 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
+#include "store/cluster/placeholder.h"
 #include "workers/api/settings.h"
 #include "workers/workers.h"
 
 enum {
     PROBES_AT_ONCE = 4,
+    PARTS_AT_ONCE = 4,
 };
 
 static void account_for(const struct query *query)
@@ -32,6 +34,8 @@ static void respond(struct query *query)
         streams_forget(query->api->streams, query->token);
     if (succeeded && query->route->serve == streams_serve)
         streams_start(query->api->streams, query);
+    else if (succeeded && placeholder_is_in(query->body, query->mark))
+        download_start(query);
     else
         httpd_respond(query->request, query->status, query->headers, query->body);
 }
@@ -90,7 +94,11 @@ static void serve(void *owner, struct httpd_request *request)
     struct api *api = owner;
     struct query *query = arena_alloc(request->arena, sizeof *query);
 
-    *query = (struct query){api, request, request->arena, .began = clock_steady(),
+    *query = (struct query){api,
+                            request,
+                            request->arena,
+                            .began = clock_steady(),
+                            .mark = placeholder_new_mark(request->arena),
                             .headers = value_map(request->arena)};
     query->token = origin_find_token(query);
     if (is_from_allowed_address(query) && routes_find(query))
@@ -116,15 +124,20 @@ static bool run(struct api *api, struct error *err)
         return false;
     lane_init(&api->lane, self->loop, (size_t)call_int(api->settings, "thread_pool"));
     lane_init(&api->probes, self->loop, PROBES_AT_ONCE);
+    lane_init(&api->parts, self->loop, PARTS_AT_ONCE);
     worker_report_total(self, "requests", &api->requests);
     worker_report_total(self, "refused", &api->refused);
     worker_report(self, "running", &api->lane.running_count);
     worker_report(self, "waiting", &api->lane.waiting_count);
+    worker_report(self, "downloads", &api->downloads);
+    worker_report_total(self, "failed_downloads", &api->failed_downloads);
     worker_report_durations(self, "request", &api->durations);
     api->streams = streams_new(api);
 
     bool ok = worker_run(self, err);
 
+    api->is_stopping = true;
+    lane_close(&api->parts, "brine-api is stopping");
     lane_close(&api->lane, "brine-api is stopping");
     lane_close(&api->probes, "brine-api is stopping");
     streams_free(api->streams);

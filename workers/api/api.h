@@ -15,7 +15,11 @@ struct api {
     const struct call *settings;
     struct lane lane;
     struct lane probes; /* so that a load balancer does not wait behind slow jobs */
+    struct lane parts;  /* of downloads */
     struct streams *streams;
+    bool is_stopping;
+    size_t downloads;
+    size_t failed_downloads;
     size_t requests;
     size_t refused;
     struct histogram durations;
@@ -30,6 +34,7 @@ struct query {
     const char *rest;  /* of the path, after the route's own part */
     const char *token; /* from the header or the cookie, or NULL */
     double began;
+    const char *mark; /* of the placeholders that its answer may hold (store/cluster/placeholder.h) */
 
     /* A route runs in a child, which sends these back. */
     unsigned status;
@@ -67,6 +72,9 @@ struct value *query_chunks(struct query *query);
 /* A field that is in neither list and is not null, or NULL. Each list ends with NULL; `more` may be NULL. */
 const char *chunk_unknown_field(struct arena *arena, const struct value *chunk, const char *const *fields,
                                 const char *const *more);
+bool query_wants_yaml(const struct query *query);
+/* So that it can stand in the place of a scalar. */
+bool media_write_inline(struct buffer *out, const struct value *value, bool as_yaml, struct error *err);
 /* In the format that the client accepts. */
 void query_answer(struct query *query, unsigned status, const struct value *data);
 /* The same, for {return: result}. */
@@ -106,6 +114,9 @@ void shortcut_post_keys(struct query *query);
 void pages_serve_static(struct query *query);
 void pages_serve_app(struct query *query);
 void pages_serve_favicon(struct query *query);
+
+/* downloads.c. Sends the query's answer, with the results for its placeholders. */
+void download_start(struct query *query);
 
 /* streams.c: /events. The route runs in the child, and if it answers 200 the worker starts the stream. */
 NEVER_NULL struct streams *streams_new(struct api *api);

@@ -4,6 +4,8 @@
 #include "common/format/arguments.h"
 #include "common/format/yaml.h"
 #include "common/value/print.h"
+#include "store/cluster/placeholder.h"
+#include "store/jobs_read.h"
 #include "transport/client/batch.h"
 #include "transport/client/gate.h"
 #include "workers/api/api.h"
@@ -15,10 +17,12 @@ enum {
 struct work {
     struct arena *arena;
     const struct config *config;
+    const char *mark; /* for placeholders */
     const struct client *client;
     const struct value *chunk;
     struct value *results; /* of all chunks */
     struct value *returns; /* of the job at hand */
+    size_t kept_bytes;     /* of minions' results */
     struct ev_loop *loop;
     struct error *err;
     bool failed;
@@ -92,17 +96,29 @@ static bool read_order(const struct work *work, struct job_order *order)
     return true;
 }
 
+static const struct value *keep(struct work *work, const struct job_reply *reply)
+{
+    if (work->config->job_cache && strcmp(reply->jid, "nocache") != 0 && work->kept_bytes > JOBS_PAGE_BYTES)
+        return placeholder_new(work->arena, work->mark, reply->jid, reply->minion);
+
+    size_t before = arena_size(work->arena);
+    const struct value *copy = value_copy(work->arena, reply->result);
+
+    work->kept_bytes += arena_size(work->arena) - before;
+    return copy;
+}
+
 /* As in Salt, a minion that does not return is False. */
-static const struct value *result_of(const struct work *work, const struct job_reply *reply)
+static const struct value *result_of(struct work *work, const struct job_reply *reply)
 {
     if (reply->kind != REPLY_RETURNED)
         return value_bool(false);
     if (!value_truthy(setting(work, "full_return")))
-        return value_copy(work->arena, reply->result);
+        return keep(work, reply);
 
     struct value *whole = value_copy(work->arena, MAP_PICK(work->arena, reply->load, "jid", "out"));
 
-    map_set(whole, "ret", value_copy(work->arena, reply->result));
+    map_set(whole, "ret", keep(work, reply));
     map_set_int(whole, "retcode", reply->retcode);
     return whole;
 }
@@ -196,7 +212,8 @@ static bool run_call(struct work *work)
 {
     const struct client *client = work->client;
     const struct value *fun = map_get(work->chunk, "fun");
-    struct master_call call = {client->kind, fun ? fun : value_null(), call_arguments(work), client->waits};
+    struct master_call call = {client->kind, fun ? fun : value_null(), call_arguments(work), client->waits,
+                               work->mark};
     double timeout = value_number(setting(work, "timeout"), work->config->rest_timeout);
     const struct value *answer = gate_call(work->arena, work->config, &call, timeout, work->err);
     bool is_bare = strcmp(client->name, "runner") == 0 && !value_truthy(setting(work, "full_return"));
@@ -311,7 +328,8 @@ static bool enter(struct query *query, const struct value *chunk)
 struct value *clients_run(struct query *query, const struct value *chunks)
 {
     struct error err;
-    struct work work = {query->arena, query->api->config, .results = value_list(query->arena),
+    struct work work = {query->arena,       query->api->config,
+                        query->mark,        .results = value_list(query->arena),
                         .loop = loop_new(), .err = &err};
     bool ok = true;
 

@@ -47,7 +47,7 @@ void query_fail(struct query *query, const struct error *err)
 }
 
 /* Whichever of the two the header names first, and otherwise JSON. */
-static bool wants_yaml(const struct query *query)
+bool query_wants_yaml(const struct query *query)
 {
     const char *accepted = value_content(map_get(query->request->headers, "Accept")).data;
     const char *yaml = strstr(accepted, "yaml");
@@ -56,11 +56,31 @@ static bool wants_yaml(const struct query *query)
     return yaml && (!json || yaml < json);
 }
 
+bool media_write_inline(struct buffer *out, const struct value *value, bool as_yaml, struct error *err)
+{
+    if (!as_yaml)
+        return json_write(out, value, &(struct json_style){0}, err);
+
+    /* In a list, a scalar is no document of its own. */
+    struct value *list = value_list(arena_new());
+    struct buffer text = {0};
+
+    list_append(list, value);
+
+    bool ok = yaml_write(&text, list, &(struct yaml_style){YAML_LAYOUT_FLOW, .width = -1}, err);
+
+    if (ok)
+        buffer_add(out, bytes_slice(buffer_bytes(&text), strlen("["), text.len - strlen("]\n")));
+    buffer_free(&text);
+    arena_free(list->arena);
+    return ok;
+}
+
 void query_answer(struct query *query, unsigned status, const struct value *data)
 {
     struct buffer out = {0};
     struct error err;
-    bool as_yaml = wants_yaml(query);
+    bool as_yaml = query_wants_yaml(query);
     bool ok = as_yaml ? yaml_write(&out, data, &(struct yaml_style){YAML_LAYOUT_BLOCK}, &err)
                       : json_write(&out, data, &(struct json_style){0}, &err);
 

@@ -116,7 +116,9 @@ void shortcut_get_jobs(struct query *query)
     const struct value *found =
         run_one(query, chunk, "runner", *query->rest ? "jobs.list_job" : "jobs.list_jobs");
 
-    if (found && *query->rest)
+    if (found && !value_is(found, VALUE_MAP))
+        query_refuse(query, HTTP_SERVER_ERROR, "%s", value_str(query->arena, found));
+    else if (found && *query->rest)
         answer_with_job(query, found);
     else if (found)
         query_return(query, list_of(query->arena, found));

@@ -166,6 +166,7 @@ static void check_all(void *owner)
 void streams_start(struct streams *streams, struct query *query)
 {
     static const struct event_listener_events events = {on_event, on_bus_closed};
+    static const struct httpd_stream_events stream_events = {on_gone};
     struct error err;
 
     if (!streams->bus)
@@ -187,7 +188,7 @@ void streams_start(struct streams *streams, struct query *query)
     if (!streams->count++)
         timer_every(&streams->check, CHECK_SECONDS);
     map_set_text(query->headers, "Cache-Control", "no-store");
-    httpd_stream(query->request, query->headers, on_gone, reader);
+    httpd_stream(query->request, query->headers, &stream_events, reader);
     httpd_stream_add(query->request, BYTES("retry: 400\n"));
 }
 

@@ -11,6 +11,7 @@
 
 enum {
     STREAM_BLOCK = 16 * 1024,
+    LOW_WATER = 2 << 20,
 };
 
 /* clang-format off */
@@ -47,8 +48,9 @@ struct transfer {
     bool is_too_large;
     bool is_suspended;
     unsigned status;
-    struct MHD_Response *response; /* until it is queued */
-    void (*gone)(void *context);   /* while it streams */
+    struct MHD_Response *response;            /* until it is queued */
+    const struct httpd_stream_events *events; /* until its stream is ended */
+    bool is_aborted;
     void *context;
 };
 
@@ -97,10 +99,14 @@ void httpd_respond(struct httpd_request *request, unsigned status, const struct 
 static ssize_t read_stream(void *context, uint64_t position UNUSED, char *room, size_t size)
 {
     struct transfer *transfer = context;
+
+    if (transfer->events && transfer->events->low && httpd_stream_queued(&transfer->request) < LOW_WATER)
+        transfer->events->low(transfer->context);
+
     struct bytes part = bytes_slice(buffer_bytes(&transfer->bytes), transfer->sent, transfer->sent + size);
 
-    if (!transfer->gone)
-        return MHD_CONTENT_READER_END_OF_STREAM;
+    if (!part.len && !transfer->events)
+        return transfer->is_aborted ? MHD_CONTENT_READER_END_WITH_ERROR : MHD_CONTENT_READER_END_OF_STREAM;
     if (!part.len)
         suspend(transfer);
     memcpy(room, part.data, part.len);
@@ -112,12 +118,12 @@ static ssize_t read_stream(void *context, uint64_t position UNUSED, char *room, 
     return (ssize_t)part.len;
 }
 
-void httpd_stream(struct httpd_request *request, const struct value *headers, void (*gone)(void *context),
-                  void *context)
+void httpd_stream(struct httpd_request *request, const struct value *headers,
+                  const struct httpd_stream_events *events, void *context)
 {
     struct transfer *transfer = transfer_of(request);
 
-    transfer->gone = gone;
+    transfer->events = events;
     transfer->context = context;
     buffer_free(&transfer->bytes);
     answer(transfer, MHD_HTTP_OK, headers,
@@ -137,14 +143,23 @@ size_t httpd_stream_queued(const struct httpd_request *request)
     return transfer->bytes.len - transfer->sent;
 }
 
+void httpd_stream_finish(struct httpd_request *request)
+{
+    transfer_of(request)->events = NULL;
+    resume(transfer_of(request));
+}
+
 void httpd_stream_end(struct httpd_request *request)
 {
-    struct transfer *transfer = transfer_of(request);
+    transfer_of(request)->sent = 0;
+    buffer_free(&transfer_of(request)->bytes);
+    httpd_stream_finish(request);
+}
 
-    transfer->gone = NULL;
-    transfer->sent = 0;
-    buffer_free(&transfer->bytes);
-    resume(transfer);
+void httpd_stream_abort(struct httpd_request *request)
+{
+    transfer_of(request)->is_aborted = true;
+    httpd_stream_end(request);
 }
 
 /* Reactions look a header up by name, so X-BUILD and x-build are both X-Build, as in Salt. */
@@ -253,8 +268,8 @@ static void on_request_over(void *context UNUSED, struct MHD_Connection *connect
 
     if (!transfer)
         return;
-    if (transfer->gone)
-        transfer->gone(transfer->context);
+    if (transfer->events)
+        transfer->events->gone(transfer->context);
     if (transfer->response)
         mhd.destroy_response(transfer->response);
     buffer_free(&transfer->bytes);

@@ -59,10 +59,19 @@ void httpd_free(struct httpd *httpd);
 void httpd_respond(struct httpd_request *request, unsigned status, const struct value *headers,
                    struct bytes body);
 
-/* Answers 200, with a body that follows. `gone` is called if the client leaves before httpd_stream_end. */
-void httpd_stream(struct httpd_request *request, const struct value *headers, void (*gone)(void *context),
-                  void *context);
+/* Neither is called once the stream has been ended. */
+struct httpd_stream_events {
+    void (*gone)(void *context); /* the client has left */
+    void (*low)(void *context);  /* again and again, while little is queued; or NULL */
+};
+
+/* Answers 200, with a body that follows. */
+void httpd_stream(struct httpd_request *request, const struct value *headers,
+                  const struct httpd_stream_events *events, void *context);
 void httpd_stream_add(struct httpd_request *request, struct bytes more);
 size_t httpd_stream_queued(const struct httpd_request *request);
-/* What is queued is dropped. */
+/* Three ways to end it: after what is queued; without that; and so that the client sees it to be incomplete.
+ */
+void httpd_stream_finish(struct httpd_request *request);
 void httpd_stream_end(struct httpd_request *request);
+void httpd_stream_abort(struct httpd_request *request);

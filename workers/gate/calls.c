@@ -36,6 +36,8 @@ static struct value *run(void *context, struct arena *arena, struct error *err U
     struct value *answer = receipt(arena, &errand->job);
 
     operator_act_for(errand->job.user);
+    if (errand->waiting)
+        host.placeholder_mark = map_cstring(errand->waiting->body, "placeholder_mark");
 
     struct outcome outcome = runner_job_run(&host, &errand->job);
     struct value *data = runner_job_report(arena, &errand->job, &outcome);
