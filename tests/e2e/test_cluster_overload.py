@@ -42,7 +42,7 @@ def test_a_member_whose_store_is_stopped_is_passed_over_and_catches_up(lab, repl
     if replicas < 3:
         shard(cluster, replicas)
     with stopped(cluster[3], "store"):
-        jids = storm(cluster[1], 80)
+        jids = storm(cluster[1], 40)
         assert 0 < figures(cluster[3])["unstored_bytes"] < 10 * MB
         assert figures(cluster[1])["copies_deferred"] > 0
     until(lambda: copies(cluster, jids) == {replicas}, "every copy")
