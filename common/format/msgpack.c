@@ -130,6 +130,18 @@ void msgpack_write(struct buffer *out, const struct value *value)
     write_at(out, value, 0);
 }
 
+size_t msgpack_size(const struct value *value)
+{
+    struct buffer packed = {0};
+
+    msgpack_write(&packed, value);
+
+    size_t size = packed.len;
+
+    buffer_free(&packed);
+    return size;
+}
+
 struct bytes msgpack_pack(struct arena *arena, const struct value *value)
 {
     struct buffer out = {0};

@@ -15,6 +15,7 @@ enum {
 /* Writes what Python's msgpack does with bin types on, byte for byte, so that signatures agree. */
 void msgpack_write(struct buffer *out, const struct value *value);
 struct bytes msgpack_pack(struct arena *arena, const struct value *value);
+size_t msgpack_size(const struct value *value);
 
 /* Pieces, for framing that need not build a value first. */
 void msgpack_write_map_header(struct buffer *out, size_t count);

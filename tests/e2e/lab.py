@@ -25,6 +25,8 @@ BUILD = Path(os.environ.get("BRINE_BUILD", PROJECT / "build")).resolve()
 SALT_HOME = Path(os.environ.get("BRINE_SALT_HOME", PROJECT / "build/salt"))
 PATIENCE = int(os.environ.get("BRINE_PATIENCE", 90))
 FIRST_PORT, PORTS_PER_SHARE = 12000, 2500
+# Salt's own waits, shortened.
+SALT_MINION = {"random_reauth_delay": 1, "enable_fqdns_grains": False, "mine_enabled": False, "auth_timeout": 30}
 
 
 class Software:

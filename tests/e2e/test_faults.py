@@ -13,10 +13,12 @@ from pathlib import Path
 
 import psutil
 import pytest
-from lab import PATIENCE, Bus, put, until
+from busy import GatedJob, figure, kill, paused
+from lab import PATIENCE, SALT_MINION, Bus, put, until
 from peer import Peer, Refused
 
 ALL_WORKERS = ["events", "publisher", "router", "store", "request-1", "request-2", "request-3", "gate", "scheduler"]
+LARGE = 500_000
 
 
 class Traffic:
@@ -24,13 +26,14 @@ class Traffic:
 
     def __init__(self, master):
         self.master, self.keys, self.results, self.failures = master, [], {}, 0
+        self.large_ones_due = 0  # a few at each fault, since all would fill a small disk
         self.stopping, self.thread = threading.Event(), threading.Thread(target=self.run)
 
     def run(self):
         for number in itertools.count():
             try:
                 self.visit(f"visitor{number}")
-            except (OSError, Refused, TypeError):  # the last is for a reply in words, such as "try again"
+            except (OSError, Refused, TypeError):  # the last is for a failure in words
                 self.failures += 1
             if self.stopping.wait(0.02):
                 return
@@ -40,15 +43,17 @@ class Traffic:
             peer.requests.socket.settimeout(2)
             assert peer.sign_in() is True
             self.keys.append(name)
-            if peer.give_back("1", name * 50) is None:
-                self.results[name] = name * 50
+            result = name.ljust(LARGE if self.large_ones_due > 0 else 500, "x")
+            if peer.give_back("1", result) is None:
+                self.results[name] = result
+                self.large_ones_due -= 1
 
     def await_progress(self):
-        enough = len(self.results) + 3
+        enough, self.large_ones_due = len(self.results) + 3, 5
         until(lambda: len(self.results) >= enough, "results to be taken again")
 
     def await_failure(self):
-        before = self.failures
+        before, self.large_ones_due = self.failures, 3
         until(lambda: self.failures > before, "the fault to be felt")
 
 
@@ -102,11 +107,26 @@ def test_every_worker_in_turn(lab, blow):
     assert all(master.workers()[name]["restarts"] for name in ALL_WORKERS)
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("transport", ["zeromq", "tcp"])
+def test_a_salt_minion_s_large_results_outlast_each_worker_that_holds_them(lab, salt_release, transport):
+    master = lab.master(transport=transport, worker_threads=2).start()
+    minion = master.connect(lab.minion("salty", master, salt_release(), **SALT_MINION))
+    master.await_answer(minion)
+    for name in ("store", "request-2", "router"):
+        job = GatedJob(master, minion.id, LARGE).await_start()
+        with paused(master, "store"):
+            job.release()
+            until(lambda: figure(master, "router", "queued_bytes") > LARGE, "the result to arrive")
+            kill(master, name)
+        assert job.await_result() == "x" * LARGE
+
+
 @pytest.fixture
 def small_disk(lab):
     folder = lab.root / "disk"
     folder.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "brine-test", folder], check=False).returncode != 0:
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=48m", "brine-test", folder], check=False).returncode != 0:
         pytest.skip("mounting needs root")
     yield folder
     subprocess.run(["umount", "--lazy", folder], check=True)
@@ -114,17 +134,17 @@ def small_disk(lab):
 
 def test_a_full_disk(lab, small_disk):
     master = lab.master("disk/master", root_dir=str(lab.root), log_file=str(lab.root / "log")).start()
-    minion = master.connect(lab.minion("one", master, return_retry_timer=1, return_retry_timer_max=1))
-    with traffic_on(master) as traffic, Bus(master) as bus:
-        jid = master.launch("one", "cmd.run", f"until [ -e {lab.root}/go ]; do sleep 0.05; done; echo done")
+    minion = master.connect(lab.minion("one", master, return_retry_timer=1))
+    with traffic_on(master) as traffic:
+        job = GatedJob(master, "one", 16 * LARGE)  # more than fits in the database's log as it is
         with pytest.raises(OSError, match="No space"), open(small_disk / "filler", "wb", buffering=0) as filler:
             while True:
                 filler.write(bytes(4096))
         traffic.await_failure()
-        put(lab.root / "go", "")
+        job.release()
         until(lambda: "the minion one" in (lab.root / "log").read_text(), "the minion's result to be turned away")
         (small_disk / "filler").unlink()
-        assert bus.wait(f"salt/job/{jid}/ret/one")["return"] == "done"
+        assert job.await_result() == "x" * 16 * LARGE
     assert master.ask(minion, "test.ping") is True
 
 

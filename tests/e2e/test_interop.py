@@ -4,11 +4,9 @@ import json
 import subprocess
 
 import pytest
-from lab import BRINE, Bus, put
+from lab import BRINE, SALT_MINION, Bus, put
 
 pytestmark = pytest.mark.salt
-# Salt's own waits, shortened.
-SALT_MINION = {"random_reauth_delay": 1, "enable_fqdns_grains": False, "mine_enabled": False, "auth_timeout": 30}
 # Without signing_algorithm, which has no default there, a Salt master fails on every signed result.
 SALT_MASTER = {"loop_interval": 1, "fileserver_backend": ["roots"], "signing_algorithm": "PKCS1v15-SHA1"}
 PAIRINGS = [("3008.6", "zeromq"), ("3008.6", "tcp")]

@@ -16,6 +16,7 @@
 enum {
     /* A master says the same of a session that has expired as of a request that it will never take. */
     MOST_REFUSALS = 3,
+    SEALING_OVERHEAD = 2048,
     MOST_TOLD_BYTES = 16 << 20,
 };
 
@@ -111,14 +112,13 @@ static void finish(struct channel_request *request, const struct value *result, 
 
 static void on_reply(void *context, struct bytes reply, const char *failure);
 
-static struct bytes seal(void *context, const char *challenge)
+static struct bytes seal(void *context, struct arena *arena, const char *challenge)
 {
     struct channel_request *request = context;
-    struct arena *arena = request->arena;
 
-    request->nonce = nonce_new(arena);
+    request->nonce = nonce_new(request->arena);
     if (challenge)
-        request->nonce = arena_printf(arena, "%s" CHALLENGE_MARK "%s", request->nonce, challenge);
+        request->nonce = arena_printf(request->arena, "%s" CHALLENGE_MARK "%s", request->nonce, challenge);
     request->session = request->channel->session;
     return sealed_request(arena, &request->channel->sealer, request->load, request->nonce);
 }
@@ -136,7 +136,8 @@ static void send_if_signed_in(void *owner)
     request->nonce = NULL;
     if (!channel_is_repeatable(request->load))
         requester_close_idle(channel->requester);
-    request->exchange = exchange_start_sealed(channel->requester, &events, request);
+    request->exchange = exchange_start_sealed(
+        channel->requester, msgpack_size(request->load) + SEALING_OVERHEAD, &events, request);
 }
 
 static void on_broken(struct channel_request *request, const char *why)

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-/* From the minion, the request's size. From the master, True: send it now; False: it is too large. */
+/* From the minion, about the request's size. From the master, True: send it now; False: it is too large. */
 #define FLOW_ROOM "room"
 /* From the master. True: the request is waiting its turn, so let no time-out run. False: work on it begins.
  */

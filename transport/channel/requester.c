@@ -21,6 +21,7 @@ struct exchange {
     struct connection *connection; /* NULL while it waits for one */
     struct bytes message;
     const struct exchange_events *sealed; /* or NULL, if it was started with `message` */
+    size_t size;
     exchange_done *done;
     void *context;
 };
@@ -137,38 +138,38 @@ static struct bytes challenge_request(struct arena *arena)
     return msgpack_pack(arena, message);
 }
 
-static void send_or_ask_for_room(struct connection *connection, struct arena *arena)
+static void send_request(struct connection *connection)
 {
-    struct bytes message = connection->exchange->message;
-    struct value *note = value_map(arena);
+    const struct exchange *exchange = connection->exchange;
+    struct arena *arena = arena_new();
+    const char *challenge = exchange->sealed && connection->requester->is_brine
+                                ? challenge_next(&connection->challenge, arena)
+                                : NULL;
 
-    connection->awaits_room = connection->knows_flow && message.len > FLOW_LARGEST_UNASKED;
-    if (!connection->awaits_room) {
-        send_message(connection, message);
-        return;
-    }
-    map_set_int(note, FLOW_ROOM, (int64_t)message.len);
-    wire_send_note(connection->wire, note);
+    send_message(connection, exchange->sealed ? exchange->sealed->seal(exchange->context, arena, challenge)
+                                              : exchange->message);
+    arena_free(arena);
 }
 
 static void send_on(struct connection *connection, struct exchange *exchange)
 {
-    bool is_brine = connection->requester->is_brine;
     struct arena *arena = arena_new();
+    struct value *note = value_map(arena);
 
     leave_idle(connection);
     connection->exchange = exchange;
     exchange->connection = connection;
-    connection->is_asking =
-        exchange->sealed && is_brine && !connection->challenge.is_set && !connection->has_asked;
+    connection->is_asking = exchange->sealed && connection->requester->is_brine &&
+                            !connection->challenge.is_set && !connection->has_asked;
     connection->has_asked |= connection->is_asking;
-    if (exchange->sealed && !connection->is_asking)
-        exchange->message = exchange->sealed->seal(
-            exchange->context, is_brine ? challenge_next(&connection->challenge, arena) : NULL);
+    connection->awaits_room = connection->knows_flow && exchange->size > FLOW_LARGEST_UNASKED;
+    map_set_int(note, FLOW_ROOM, (int64_t)exchange->size);
     if (connection->is_asking)
         send_message(connection, challenge_request(arena));
+    else if (connection->awaits_room)
+        wire_send_note(connection->wire, note);
     else
-        send_or_ask_for_room(connection, arena);
+        send_request(connection);
     arena_free(arena);
 }
 
@@ -185,7 +186,7 @@ static void on_note(void *owner, const struct value *note)
         return;
     connection->awaits_room &= !room;
     if (value_truthy(room))
-        send_message(connection, exchange->message);
+        send_request(connection);
     else if (room)
         stream_abort(wire_stream(connection->wire), EXCHANGE_TOO_LARGE);
     if (exchange->sealed && (room || held))
@@ -331,11 +332,11 @@ struct exchange *exchange_start(struct requester *requester, struct bytes messag
         (struct exchange){.requester = requester, .message = message, .done = done, .context = context});
 }
 
-struct exchange *exchange_start_sealed(struct requester *requester, const struct exchange_events *events,
-                                       void *context)
+struct exchange *exchange_start_sealed(struct requester *requester, size_t size,
+                                       const struct exchange_events *events, void *context)
 {
     return start((struct exchange){
-        .requester = requester, .sealed = events, .done = events->done, .context = context});
+        .requester = requester, .sealed = events, .size = size, .done = events->done, .context = context});
 }
 
 bool exchange_has_connection(const struct exchange *exchange)

@@ -20,7 +20,7 @@ typedef void exchange_done(void *context, struct bytes reply, const char *failur
 
 /* Makes the message, once it has a connection. `challenge` is that connection's, or NULL for a Salt master.
  */
-typedef struct bytes exchange_seal(void *context, const char *challenge);
+typedef struct bytes exchange_seal(void *context, struct arena *arena, const char *challenge);
 
 struct exchange_events {
     exchange_seal *seal;
@@ -42,8 +42,8 @@ void requester_expect_brine(struct requester *requester, bool is_brine);
 /* `message` must last until the exchange ends. */
 NEVER_NULL struct exchange *exchange_start(struct requester *requester, struct bytes message,
                                            exchange_done *done, void *context);
-/* What `seal` makes must last until the exchange ends. */
-NEVER_NULL struct exchange *exchange_start_sealed(struct requester *requester,
+/* `size` is about that of the message, which is not made until the master has room for it. */
+NEVER_NULL struct exchange *exchange_start_sealed(struct requester *requester, size_t size,
                                                   const struct exchange_events *events, void *context);
 /* False while it waits for one of the connections that others are using. */
 bool exchange_has_connection(const struct exchange *exchange);

@@ -16,12 +16,16 @@ enum {
     MAP_OF_TWO = 0x82,
     FIRE_TIMEOUT = 10,
     SHORTEST_TRIMMED = 64,
+    LARGEST_USUAL_QUEUE = 4 << 20,
 };
 
 struct event_sender {
     struct ev_loop *loop;
     const struct config *config;
     struct stream *stream;
+    TAILQ_HEAD(, event_waiter) waiters;
+    size_t dropped;
+    double last_drop;
 };
 
 struct event_listener {
@@ -30,18 +34,6 @@ struct event_listener {
     const struct event_listener_events *events;
     void *owner;
 };
-
-static size_t packed_size(const struct value *value)
-{
-    struct buffer packed = {0};
-
-    msgpack_write(&packed, value);
-
-    size_t size = packed.len;
-
-    buffer_free(&packed);
-    return size;
-}
 
 /* Whole fields go, the largest first, so that a reader sees at once that one is missing. */
 static void trim(struct value *data, size_t excess)
@@ -52,7 +44,7 @@ static void trim(struct value *data, size_t excess)
     size_t saved = 0;
 
     for (size_t i = 0; i < data->count; i++) {
-        sizes[i] = packed_size(data->entries[i].value);
+        sizes[i] = msgpack_size(data->entries[i].value);
         largest = sizes[i] > largest ? sizes[i] : largest;
     }
     for (size_t bar = largest; saved < excess && bar >= SHORTEST_TRIMMED; bar /= 2) {
@@ -60,7 +52,7 @@ static void trim(struct value *data, size_t excess)
             if (sizes[i] < bar)
                 continue;
             data->entries[i].value = marker;
-            saved += sizes[i] - packed_size(marker);
+            saved += sizes[i] - msgpack_size(marker);
             sizes[i] = 0;
         }
     }
@@ -118,12 +110,24 @@ static size_t discard(void *owner UNUSED, struct bytes input)
     return input.len;
 }
 
+static void release_waiters(void *owner)
+{
+    struct event_sender *sender = owner;
+    struct event_waiter *waiter;
+
+    while ((waiter = TAILQ_FIRST(&sender->waiters))) {
+        TAILQ_REMOVE(&sender->waiters, waiter, link);
+        waiter->caught_up(waiter->context);
+    }
+}
+
 static void on_sender_closed(void *owner, const char *why UNUSED)
 {
     struct event_sender *sender = owner;
 
     stream_free(sender->stream);
     sender->stream = NULL;
+    release_waiters(sender);
 }
 
 struct event_sender *event_sender_new(struct ev_loop *loop, const struct config *config)
@@ -131,14 +135,28 @@ struct event_sender *event_sender_new(struct ev_loop *loop, const struct config 
     struct event_sender *sender = xmalloc(sizeof *sender);
 
     *sender = (struct event_sender){loop, config};
+    TAILQ_INIT(&sender->waiters);
     return sender;
 }
 
 void event_sender_free(struct event_sender *sender)
 {
     if (sender)
-        stream_free(sender->stream);
+        on_sender_closed(sender, NULL);
     free(sender);
+}
+
+const size_t *event_sender_dropped(const struct event_sender *sender)
+{
+    return &sender->dropped;
+}
+
+void event_sender_await(struct event_sender *sender, struct event_waiter *waiter)
+{
+    if (event_sender_queued(sender) > LARGEST_USUAL_QUEUE)
+        TAILQ_INSERT_TAIL(&sender->waiters, waiter, link);
+    else
+        waiter->caught_up(waiter->context);
 }
 
 size_t event_sender_queued(const struct event_sender *sender)
@@ -146,22 +164,22 @@ size_t event_sender_queued(const struct event_sender *sender)
     return sender->stream ? stream_queued(sender->stream) : 0;
 }
 
-/* NULL, once it is logged, if the event is lost. */
+/* NULL, once it is counted, if the event is lost. */
 static struct buffer *room_for(struct event_sender *sender, const char *tag)
 {
-    static const struct stream_events events = {discard, on_sender_closed};
+    static const struct stream_events events = {discard, on_sender_closed, release_waiters};
     struct error err;
     int fd = sender->stream ? -1 : connect_to_bus(sender->config, ENDPOINT_EVENT_PULL, &err);
 
     if (fd != -1)
         sender->stream = stream_new(sender->loop, fd, &events, sender);
-    if (!sender->stream)
-        log_error("Lost the event %s: %s", tag, err.text);
-    else if (stream_queued(sender->stream) >
-             sender->config->event_queue_bytes + sender->config->max_event_size)
-        log_error("Lost the event %s: the bus is more than event_queue_bytes behind", tag);
-    else
+    if (sender->stream &&
+        stream_queued(sender->stream) <= sender->config->event_queue_bytes + sender->config->max_event_size)
         return stream_output(sender->stream);
+    sender->dropped++;
+    if (log_is_news(&sender->last_drop))
+        log_error("Losing events, first of them %s: %s", tag,
+                  sender->stream ? "the bus is more than event_queue_bytes behind" : err.text);
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* The event bus, from outside it. Its sockets keep Salt's framing, so Salt's own clients can use them. */
 #pragma once
 
+#include <bsd/sys/queue.h>
 #include <ev.h>
 
 #include "common/config/config.h"
@@ -17,6 +18,17 @@ NEVER_NULL struct event_sender *event_sender_new(struct ev_loop *loop, const str
 void event_sender_free(struct event_sender *sender);
 /* The bytes that the bus has not yet taken. */
 size_t event_sender_queued(const struct event_sender *sender);
+/* How many events it has had to drop, for as long as the sender lasts. */
+const size_t *event_sender_dropped(const struct event_sender *sender);
+
+struct event_waiter {
+    void (*caught_up)(void *context);
+    void *context;
+    TAILQ_ENTRY(event_waiter) link;
+};
+
+/* Calls it once the bus has taken all but a few megabytes, or has gone; which may be at once. */
+void event_sender_await(struct event_sender *sender, struct event_waiter *waiter);
 /* `data` is a map. The event gets a _stamp, and is trimmed to max_event_size. */
 void event_send(struct event_sender *sender, const char *tag, const struct value *data);
 /* For one from another member's bus, which has its _stamp and its size already. */

@@ -348,6 +348,29 @@ void ipc_abandon(struct ipc *ipc, const struct open_call *call)
         send_about_call(ipc, call->number, "abandon", value_bool(true));
 }
 
+struct dependent_call {
+    struct ipc *ipc;
+    const struct open_call *call;
+};
+
+static void abandon_dependent(void *context)
+{
+    const struct dependent_call *dependent = context;
+
+    ipc_abandon(dependent->ipc, dependent->call);
+}
+
+void ipc_abandon_with(struct ipc_request *request, struct ipc *ipc, const struct open_call *call)
+{
+    struct dependent_call *dependent = arena_alloc(request->arena, sizeof *dependent);
+
+    *dependent = (struct dependent_call){ipc, call};
+    request->abandoned = abandon_dependent;
+    request->abandoned_context = dependent;
+    if (request->is_abandoned)
+        ipc_abandon(ipc, call);
+}
+
 void ipc_tell(struct ipc *ipc, const char *op, const struct value *body)
 {
     send_call(ipc, op, body, 0);

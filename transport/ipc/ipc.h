@@ -64,6 +64,8 @@ struct open_call *ipc_call(struct ipc *ipc, const char *op, const struct value *
 void ipc_on_progress(struct open_call *call, void (*progress)(void *context, const struct value *news));
 /* Tells the other end that the result is no longer wanted. `done` is still called. */
 void ipc_abandon(struct ipc *ipc, const struct open_call *call);
+/* For a call that serves `request`, and ends before it: if that is abandoned, so is the call. */
+void ipc_abandon_with(struct ipc_request *request, struct ipc *ipc, const struct open_call *call);
 /* A call whose outcome is not wanted. */
 void ipc_tell(struct ipc *ipc, const char *op, const struct value *body);
 bool ipc_is_connected(const struct ipc *ipc);

@@ -247,7 +247,8 @@ void visits_serve_request(struct petition *petition)
     map_set(load, "caller", caller_describe(request->arena, &petition->caller));
     if (value_is_text(cmd, "publish")) {
         petition->visit->publishing++;
-        ipc_call(petition->gate->router, "request", load, on_published, petition);
+        ipc_abandon_with(request, petition->gate->router,
+                         ipc_call(petition->gate->router, "request", load, on_published, petition));
     } else {
         ipc_call(petition->gate->router, "request", load, ipc_relay, request);
     }

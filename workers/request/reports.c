@@ -41,7 +41,16 @@ struct filing {
     const struct value *load;
     ipc_done *done;
     void *context;
+    bool is_first;
+    struct event_waiter bus;
 };
+
+static void on_announced(void *context)
+{
+    const struct filing *filing = context;
+
+    filing->done(filing->context, value_bool(filing->is_first), NULL);
+}
 
 /*
  * A return that its sender repeats, because the acknowledgement was lost, is not announced again. One that
@@ -49,15 +58,24 @@ struct filing {
  */
 static void on_filed(void *context, const struct value *is_first, const char *failure)
 {
-    const struct filing *filing = context;
+    struct filing *filing = context;
+    struct event_sender *events = filing->request->handler->events;
     const struct value *load = filing->load;
 
-    if (value_truthy(is_first) || (is_first && request_is_repeat(filing->request)))
-        event_send(filing->request->handler->events,
+    if (!is_first) {
+        filing->done(filing->context, NULL, failure);
+        return;
+    }
+    filing->is_first = value_truthy(is_first);
+    if (filing->is_first || request_is_repeat(filing->request))
+        event_send(events,
                    arena_printf(filing->request->arena, "salt/job/%s/ret/%s", map_cstring(load, "jid"),
                                 map_cstring(load, "id")),
                    load);
-    filing->done(filing->context, is_first, failure);
+    /* The router sends further results only as these are answered, so a slow bus loses none of their events.
+     */
+    filing->bus = (struct event_waiter){on_announced, filing};
+    event_sender_await(events, &filing->bus);
 }
 
 /* A command asks the first of these whenever a job is slow. */

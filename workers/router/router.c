@@ -10,11 +10,13 @@
 #include "transport/wire/wire.h"
 #include "workers/common/confine.h"
 #include "workers/router/dispatch.h"
+#include "workers/router/flow.h"
 #include "workers/router/intake.h"
 #include "workers/router/local.h"
 #include "workers/router/throttle.h"
 #include "workers/workers.h"
 
+#define PACKED_TRUE BYTES("\xc3")
 #define TOO_MANY_SIGN_INS "there are more sign-ins from this address than max_sign_in_rate allows"
 
 enum {
@@ -22,9 +24,6 @@ enum {
     /* A sign-in is smaller, so it gets through even while max_unproved_bytes are full. */
     NEGLIGIBLE_BYTES = 8192,
 };
-
-/* A Brine minion whose request has waited this long is told to let no time-out run. */
-static const double HELD_AFTER = 0.5;
 
 TAILQ_HEAD(peers, peer);
 
@@ -57,9 +56,7 @@ struct peer {
     size_t unsent;
     struct challenge challenge;
     struct claim claim;
-    bool asks_for_room;
-    struct timer hold;
-    bool is_held; /* as it was last told */
+    struct flow flow;
 };
 
 struct forwarded {
@@ -131,7 +128,7 @@ static void peer_free(struct peer *peer)
         errand_abandon(&request->errand, may_be_result(request));
     }
     intake_cancel(&peer->claim);
-    timer_stop(&peer->hold);
+    flow_reset(&peer->flow);
     peer_leave_list(peer);
     peer->router->connections--;
     wire_free(peer->wire);
@@ -154,14 +151,20 @@ static void limit_reading(struct peer *peer)
     stream_limit_input(wire_stream(peer->wire), is_paused ? 0 : intake_allowance(&peer->claim));
 }
 
-static void send_flag(const struct peer *peer, const char *name, bool flag)
+/* A Brine minion has one request open on a connection. */
+static bool is_waiting(void *owner)
 {
-    struct arena *arena = arena_new();
-    struct value *note = value_map(arena);
+    const struct peer *peer = owner;
+    const struct forwarded *request = LIST_FIRST(&peer->open);
 
-    map_set(note, name, value_bool(flag));
-    wire_send_note(peer->wire, note);
-    arena_free(arena);
+    return request ? request->errand.stage != STAGE_RUNS_IN_LANE && !request->errand.is_unrepeatable
+                   : peer->claim.state == CLAIM_WAITING;
+}
+
+static void check_held_soon(struct peer *peer)
+{
+    if (peer->challenge.is_set)
+        flow_check_soon(&peer->flow);
 }
 
 static void on_claim_changed(void *owner)
@@ -169,31 +172,8 @@ static void on_claim_changed(void *owner)
     struct peer *peer = owner;
 
     limit_reading(peer);
-    if (!peer->asks_for_room)
-        return;
-    send_flag(peer, FLOW_ROOM, true);
-    peer->asks_for_room = false;
-    peer->is_held = false;
-    timer_stop(&peer->hold);
-}
-
-/* A Brine minion has one request open on a connection. */
-static void tell_if_held(void *owner)
-{
-    struct peer *peer = owner;
-    const struct forwarded *request = LIST_FIRST(&peer->open);
-    bool is_held = request ? request->errand.stage != STAGE_RUNS_IN_LANE && !request->errand.is_unrepeatable
-                           : peer->claim.state == CLAIM_WAITING;
-
-    if (is_held != peer->is_held)
-        send_flag(peer, FLOW_HELD, is_held);
-    peer->is_held = is_held;
-}
-
-static void check_held_soon(struct peer *peer)
-{
-    if (peer->challenge.is_set && !timer_is_set(&peer->hold))
-        timer_after(&peer->hold, HELD_AFTER);
+    flow_answer(&peer->flow, true);
+    check_held_soon(peer);
 }
 
 static void on_errand_changed(void *context)
@@ -238,8 +218,7 @@ static void on_handled(void *context, const struct value *result, const char *fa
                         : msgpack_pack(request->arena, value_text(request->arena, failure)));
         LIST_REMOVE(request, link);
         peer->open_count--;
-        peer->is_held = false;
-        timer_stop(&peer->hold);
+        flow_reset(&peer->flow);
         limit_reading(peer);
     }
     intake_release(&request->charge);
@@ -256,13 +235,15 @@ static struct bytes command_in(struct bytes load)
 
 /* A Brine minion gets a challenge ahead of the answer to its sign-in, or on a further connection to a ping.
  */
-static void offer_challenge(struct peer *peer, struct arena *arena)
+static void offer_challenge(struct peer *peer)
 {
+    struct arena *arena = arena_new();
     struct value *note = challenge_renew(&peer->challenge, arena);
 
     map_set(note, FLOW_IS_KNOWN, value_bool(true));
     wire_send_note(peer->wire, note);
     wire_expect_brine(peer->wire);
+    arena_free(arena);
 }
 
 static bool is_within_rate(const struct peer *peer)
@@ -277,25 +258,20 @@ static bool is_within_rate(const struct peer *peer)
     return false;
 }
 
-static void on_message(void *owner, struct bytes route, struct bytes message)
+static void forward(struct peer *peer, struct bytes route, struct bytes message, struct bytes load)
 {
-    struct peer *peer = owner;
     struct arena *arena = arena_new();
     struct forwarded *request = arena_alloc(arena, sizeof *request);
     struct value *body = value_map(arena);
     double arrived = peer->claim.state == CLAIM_NONE ? clock_steady() : peer->claim.arrived;
-    struct bytes load = {0};
-    struct bytes field;
-    bool is_sealed = msgpack_field(message, "load", &load) && msgpack_content(load, &field);
+    struct bytes sealed;
+    bool is_sealed = msgpack_content(load, &sealed);
 
-    hold_unfinished(peer, 0);
     map_set(body, "message", value_bytes(arena, message));
     map_set_text(body, "address", wire_peer_address(peer->wire));
     map_set(body, "arrived", value_float(arena, arrived));
     if (is_sealed)
         map_set_text(body, "challenge", challenge_next(&peer->challenge, arena));
-    else if (msgpack_field(load, "brine", &field))
-        offer_challenge(peer, arena);
     *request = (struct forwarded){.arena = arena, .peer = peer, .is_sealed = is_sealed};
     request->route = (struct bytes){arena_copy(arena, route), route.len};
     request->charge = intake_charge(peer->router->intake, &peer->claim, facts_of(peer), message.len);
@@ -310,7 +286,6 @@ static void on_message(void *owner, struct bytes route, struct bytes message)
                                       .context = request};
     LIST_INSERT_HEAD(&peer->open, request, link);
     peer->open_count++;
-    peer->asks_for_room = false;
     limit_reading(peer);
     if (is_sealed)
         check_held_soon(peer);
@@ -320,6 +295,23 @@ static void on_message(void *owner, struct bytes route, struct bytes message)
         dispatcher_submit(peer->router->dispatcher, &request->errand);
 }
 
+static void on_message(void *owner, struct bytes route, struct bytes message)
+{
+    struct peer *peer = owner;
+    struct bytes load = {0};
+    struct bytes field;
+    bool wants_challenge = msgpack_field(message, "load", &load) && msgpack_field(load, "brine", &field);
+
+    hold_unfinished(peer, 0);
+    if (wants_challenge)
+        offer_challenge(peer);
+    /* That is all its ping is for, and the request behind it can be held only once it has been sent. */
+    if (wants_challenge && peer->claim.state == CLAIM_NONE && bytes_is(command_in(load), "ping"))
+        reply_to(peer, route, PACKED_TRUE);
+    else
+        forward(peer, route, message, load);
+}
+
 static void on_note(void *owner, const struct value *note)
 {
     struct peer *peer = owner;
@@ -327,12 +319,12 @@ static void on_note(void *owner, const struct value *note)
 
     if (size <= INTAKE_SMALL || peer->claim.state != CLAIM_NONE || !peer->challenge.is_set)
         return;
+    peer->flow.asks_for_room = true;
     if ((size_t)size > peer->router->worker->config->max_message_size) {
         warn(peer, "its request is larger than max_message_size");
-        send_flag(peer, FLOW_ROOM, false);
+        flow_answer(&peer->flow, false);
         return;
     }
-    peer->asks_for_room = true;
     check_held_soon(peer);
     intake_claim(peer->router->intake, &peer->claim, facts_of(peer), 0, (size_t)size);
 }
@@ -402,7 +394,7 @@ static void on_accepted(void *owner, int fd)
     peer->router = router;
     peer->wire = wire_accept(router->worker->loop, fd, WIRE_ROUTER, router->worker->config, &events, peer);
     peer->claim = (struct claim){on_claim_changed, peer};
-    timer_init(&peer->hold, router->worker->loop, tell_if_held, peer);
+    flow_init(&peer->flow, router->worker->loop, peer->wire, is_waiting, peer);
     limit_reading(peer);
     peer_move(peer, &router->strangers);
     router->connections++;

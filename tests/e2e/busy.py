@@ -1,0 +1,77 @@
+"""Making a daemon's workers fall behind, and jobs that end when the test says so."""
+
+import contextlib
+import itertools
+import os
+import signal
+
+import psutil
+from lab import is_alive, put, until
+
+NUMBERS = itertools.count()
+
+
+def worker(daemon, name):
+    """By its title, since brinectl waits for one that is stopped."""
+    def find():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return next((child for child in psutil.Process(daemon.process.pid).children()
+                         if name in " ".join(child.cmdline()).split()), None)
+    return until(find, name)
+
+
+@contextlib.contextmanager
+def paused(daemon, name):
+    process = worker(daemon, name)
+    process.suspend()
+    try:
+        yield
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.resume()
+
+
+def kill(daemon, name):
+    process = worker(daemon, name)
+    os.kill(process.pid, signal.SIGKILL)
+    until(lambda: not is_alive(process), f"{name} to end")
+
+
+def figure(daemon, name, which):
+    return daemon.workers()[name]["figures"][which]
+
+
+class Gate:
+    """A shell command that counts its runs, and waits until the gate is open."""
+
+    def __init__(self, lab_root):
+        folder = lab_root / f"gate{next(NUMBERS)}"
+        self.log, self.opener = put(folder / "runs", ""), folder / "open"
+        self.command = f"echo >> {self.log}; until [ -e {self.opener} ]; do sleep 0.05; done"
+
+    def runs(self):
+        return len(self.log.read_text())
+
+    def await_run(self):
+        until(self.runs, "the command to start")
+
+    def open(self):
+        put(self.opener, "")
+
+
+class GatedJob:
+    """Its result is that many x's."""
+
+    def __init__(self, master, minion_id, size):
+        self.master, self.id, self.gate = master, minion_id, Gate(master.root.parent)
+        self.jid = master.launch(minion_id, "cmd.run", f"{self.gate.command}; head -c {size} /dev/zero | tr -c x x")
+
+    def await_start(self):
+        self.gate.await_run()
+        return self
+
+    def release(self):
+        self.gate.open()
+
+    def await_result(self):
+        return until(lambda: self.master.runner("jobs.lookup_jid", self.jid), "the result")[self.id]

@@ -1,0 +1,388 @@
+"""A master that is behind has its senders wait, and its clients wait out that, a replaced worker and a restart."""
+
+import contextlib
+import json
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from busy import Gate, GatedJob, figure, kill, paused, worker
+from lab import PATIENCE, SALT_MINION, Bus, put, until
+from peer import Flood, unseal
+from swarm import Swarm
+from web import file_auth, login_flags
+
+LARGE, QUEUE = 500_000, 4_000_000
+RESULT = "x" * LARGE
+
+
+def small_master(lab, **options):
+    return lab.master(request_queue_bytes=QUEUE, worker_hang_timeout=10 * PATIENCE, **options).start()
+
+
+def await_figure(master, which, least=1):
+    until(lambda: figure(master, "router", which) >= least, which)
+
+
+def outlast(seconds):
+    """For a test that a time-out does not run."""
+    began = time.monotonic()
+    until(lambda: time.monotonic() - began > seconds, "the time-out to pass")
+
+
+@contextlib.contextmanager
+def busy(master, join):
+    """The disk is stuck, and other minions' results fill the queue."""
+    peers = [join(master) for _ in range(12)]
+    with paused(master, "store"):
+        flood = Flood.of_results(peers, "1", RESULT)
+        await_figure(master, "senders_waiting")
+        yield
+    assert flood.answers() == [None] * len(peers)
+
+
+@contextlib.contextmanager
+def running(argv):
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as command:
+        try:
+            yield command
+        finally:
+            command.kill()
+
+
+def output_of(command, status=0):
+    shown = command.communicate(timeout=PATIENCE)[0]
+    assert command.returncode == status, shown[-2000:]
+    return shown
+
+
+# The router
+
+
+def test_results_wait_within_the_bound_while_small_requests_and_sign_ins_pass(lab, join):
+    master = small_master(lab, request_server_ttl=3)
+    put(master.root / "files/motd", "hello")
+    peers, other = [join(master) for _ in range(40)], join(master)
+    other.give_back("2", "known")
+    with paused(master, "store"):
+        flood = Flood.of_results(peers, "1", RESULT)
+        await_figure(master, "senders_waiting", 30)
+        assert figure(master, "router", "queued_bytes") < QUEUE
+        assert other.request("_serve_file", path="motd", saltenv="base", loc=0)["data"] in ("hello", b"hello")
+        assert other.sign_in() is True
+        outlast(4)
+    assert flood.answers() == [None] * len(peers)
+    assert master.runner("jobs.lookup_jid", "1") == {peer.id: RESULT for peer in peers}
+    assert figure(master, "router", "sender_waits") >= 30 and master.logged().count("their senders wait") == 1
+
+
+@pytest.mark.parametrize("transport", ["zeromq", "tcp"])
+def test_a_fleet_s_large_results_are_all_shown_by_a_command_that_is_slow_to_read(lab, transport):
+    master = small_master(lab, transport=transport, event_queue_bytes=LARGE)
+    with Swarm(lab, master, 60).accept().start().wait() as swarm:
+        with running(master.argv("", "--out=json", "--out-indent=-1", "*", "swarm.text", LARGE)) as command:
+            until(lambda: figure(master, "events", "slow_listeners_dropped"), "the command to fall behind")
+            shown = [json.loads(line) for line in output_of(command).splitlines()]
+        assert sorted(shown, key=list) == [{name: RESULT} for name in swarm.ids]
+
+
+def test_a_result_larger_than_the_queue_goes_alone(lab, join):
+    master = small_master(lab)
+    peers = [join(master) for _ in range(3)]
+    assert Flood.of_results(peers, "1", "x" * 2 * QUEUE).answers() == [None] * 3
+
+
+def test_senders_that_stall_keep_no_room(lab, join):
+    master = small_master(lab)
+    stalled = [join(master) for _ in range(8)]
+    frames = [peer.pack_request("_return", **{"jid": "1", "return": RESULT}) for peer in stalled]
+    for peer, (frame, _) in zip(stalled, frames, strict=True):
+        peer.requests.socket.sendall(frame[:10_000])
+    await_figure(master, "senders_waiting")
+    assert join(master).give_back("2", RESULT) is None
+    stalled.pop().close()
+    await_figure(master, "unfinished_dropped")
+    for peer, (frame, nonce) in zip(stalled, frames, strict=False):
+        peer.requests.socket.sendall(frame[10_000:])
+        assert unseal(peer.session, peer.requests.receive()["body"], nonce) is None
+
+
+def test_requests_sent_without_waiting_for_answers_are_all_served(lab, join):
+    master = small_master(lab)
+    peer = join(master)
+    with paused(master, "store"):
+        for number in range(100):
+            peer.send_request("_return", **{"jid": str(number), "return": number})
+        await_figure(master, "queued_bytes", 100_000)
+    assert all(isinstance(peer.requests.receive()["body"], bytes) for _ in range(100))
+    assert master.runner("jobs.lookup_jid", "99") == {peer.id: 99}
+
+
+def test_replies_that_are_not_taken_are_bounded(lab, join):
+    master = small_master(lab, file_buffer_size=8_000_000)
+    content = put(master.root / "files/big", bytes(8_000_000)).read_bytes()
+    peers = [join(master) for _ in range(6)]
+    nonces = [peer.send_request("_serve_file", path="big", saltenv="base", loc=0) for peer in peers]
+    await_figure(master, "replies_postponed")
+    assert figure(master, "router", "unsent_bytes") < QUEUE + len(content)
+    assert join(master).give_back("1", "small") is None
+    with ThreadPoolExecutor(len(peers)) as pool:
+        replies = pool.map(lambda peer: peer.requests.receive()["body"], peers)
+        for peer, nonce, reply in zip(peers, nonces, replies, strict=True):
+            assert unseal(peer.session, reply, nonce)["data"] == content
+
+
+@pytest.mark.parametrize("victim", ["request-2", "store"])
+def test_results_outlast_the_worker_that_has_them(lab, join, victim):
+    master = small_master(lab, worker_threads=2)
+    peers = [join(master) for _ in range(4)]
+    peers[0].give_back("2", "so that the store has accepted the handler's connection")
+    with Bus(master) as bus:
+        with paused(master, "store"):
+            flood = Flood.of_results(peers, "1", RESULT)
+            await_figure(master, "queued_bytes", 4 * LARGE)
+            master.workers()  # the handler has passed them on
+            kill(master, victim)
+        assert flood.answers() == [None] * 4
+        assert all(bus.wait(f"salt/job/1/ret/{peer.id}")["return"] == RESULT for peer in peers)
+    assert figure(master, "router", "requests_repeated") >= 4
+
+
+def test_a_slow_bus_loses_no_result_s_event(lab, join):
+    master = lab.master(event_queue_bytes=16_000_000, worker_threads=2, worker_hang_timeout=10 * PATIENCE).start()
+    peers = [join(master) for _ in range(60)]
+    with paused(master, "events"):
+        flood = Flood.of_results(peers, "1", RESULT)
+        until(lambda: len(master.runner("jobs.exit_success", "1")) > 10, "the first results")
+        before = figure(master, "router", "requests")
+        outlast(1)
+        assert figure(master, "router", "requests") - before < 20 and figure(master, "router", "waiting")
+    assert flood.answers() == [None] * 60 and figure(master, "request-2", "events_dropped") == 0
+
+
+def test_a_runner_for_a_minion_is_not_run_again_when_its_handler_dies(lab):
+    master = lab.master(worker_threads=2, peer_run={".*": ["test.sleep"]}).start()
+    minion = master.connect(lab.minion("one", master))
+    with running(minion.argv("call", "publish.runner", "test.sleep", "arg=600", "timeout=600")) as call:
+        until(lambda: any(time.time() - child.create_time() > 2 for child in worker(master, "request-2").children()),
+              "a child that outlasts a pillar")
+        kill(master, "request-2")
+        assert "the handler that had the request has ended" in output_of(call, status=1)
+    assert figure(master, "router", "requests_repeated") == 0
+
+
+def test_pillars_are_not_compiled_for_minions_that_have_gone(lab, join):
+    gate = Gate(lab.root)
+    script = put(lab.root / "script", f"{gate.command}; echo '{{}}'")
+    master = lab.master(worker_threads=2, ext_pillar=[{"cmd_json": f"sh {script}"}]).start()
+    peers = [join(master) for _ in range(20)]
+    for peer in peers:
+        peer.send_request("_pillar", grains={})
+    until(lambda: gate.runs() == 4 and figure(master, "request-2", "slow_waiting") == 16, "the pillars to wait")
+    for peer in reversed(peers):
+        peer.close()
+    until(lambda: figure(master, "request-2", "abandoned_dropped") == 20, "them to be dropped")
+    assert figure(master, "router", "queued_bytes") == 0 and master.logged().count("have stopped waiting") == 1
+
+
+# Minions
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("transport", ["zeromq", "tcp"])
+def test_a_salt_minion_s_result_is_kept_after_it_has_stopped_waiting(lab, join, salt_release, transport):
+    master = small_master(lab, transport=transport)
+    minion = master.connect(lab.minion("salty", master, salt_release(), return_retry_timer=1, return_retry_timer_max=1,
+                                       return_retry_tries=1, **SALT_MINION))
+    master.await_answer(minion)
+    job = GatedJob(master, minion.id, LARGE).await_start()
+    with busy(master, join):
+        job.release()
+        until(lambda: "failed to return the job information" in minion.logged(), "the minion to give up")
+    assert job.await_result() == RESULT
+
+
+@pytest.mark.parametrize("transport", ["zeromq", "tcp"])
+def test_a_minion_s_time_out_does_not_run_while_its_request_waits_its_turn(lab, transport):
+    master = small_master(lab, transport=transport, heartbeat_interval=0.5)
+    minion = master.connect(lab.minion("one", master, request_channel_timeout=2, heartbeat_interval=0.5))
+    argvs = [minion.argv("call", "--skip-grains", "mine.send", f"part{n}", "mine_function=test.echo", "x" * size)
+             for n, size in enumerate([10, 20_000, *[120_000] * 8])]
+    with contextlib.ExitStack() as stack:
+        with paused(master, "request-2"), paused(master, "request-3"):
+            calls = [stack.enter_context(running(argv)) for argv in argvs]
+            await_figure(master, "queued_bytes")
+            outlast(3)
+        assert all("True" in output_of(call) for call in calls)
+
+
+def test_a_result_past_the_master_s_limit_is_refused_at_once(lab):
+    master = lab.master(max_message_size=100_000).start()
+    minion = master.connect(lab.minion("one", master, request_channel_timeout=10 * PATIENCE))
+    done = minion.run("call", "event.send", "big", "text=" + "x" * 120_000)
+    assert done.returncode == 1 and "larger than the master's max_message_size" in done.stdout + done.stderr
+
+
+def restart_master(master, minion, go_on):
+    master.stop()
+    go_on()
+    outlast(1)
+    master.start()
+
+
+def restart_minion(master, minion, go_on):
+    minion.process.terminate()  # the daemon alone, as with KillMode=process
+    minion.process.wait()
+    go_on()
+    outlast(1)
+    minion.start()
+
+
+def with_request_open(then):
+    def interrupt(master, minion, go_on):
+        with paused(master, "request-2"):
+            go_on()
+            await_figure(master, "queued_bytes")
+            then(master, minion)
+    return interrupt
+
+
+INTERRUPTIONS = {
+    "master stopped": restart_master,
+    "minion stopped": restart_minion,
+    "master killed": with_request_open(lambda master, minion: master.kill().start()),
+    "handler killed": with_request_open(lambda master, minion: kill(master, "request-2")),
+    "router killed": with_request_open(lambda master, minion: kill(master, "router")),
+    "link killed": with_request_open(lambda master, minion: kill(minion, "link")),
+}
+
+
+def gated_states(lab, master):
+    gate = Gate(lab.root)
+    put(master.root / "files/big", RESULT * 8)
+    put(master.root / "files/app.sls", json.dumps({
+        "first": {"cmd.run": [{"name": gate.command}]},
+        "second": {"file.managed": [{"name": str(lab.root / "big")}, {"source": "salt://big"}]}}))
+    return gate
+
+
+@pytest.mark.parametrize("interruption", INTERRUPTIONS)
+def test_a_state_run_and_its_command_outlast(lab, interruption):
+    master = lab.master(worker_threads=2, gather_job_timeout=5).start()
+    minion, gate = master.connect(lab.minion("one", master)), gated_states(lab, master)
+    with running(master.argv("", "-t", 1, "one", "state.apply", "app")) as command:
+        gate.await_run()
+        INTERRUPTIONS[interruption](master, minion, gate.open)
+        assert "Succeeded: 2" in output_of(command)
+    assert (lab.root / "big").read_text() == RESULT * 8 and gate.runs() == 1
+
+
+def test_brine_call_without_a_minion_outlasts_a_restart_of_the_master(lab):
+    master = lab.master().start()
+    minion, gate = lab.minion("one", master), gated_states(lab, master)
+    with running(minion.argv("call", "state.apply", "app")) as call:
+        gate.await_run()
+        restart_master(master, minion, gate.open)
+        assert "Succeeded: 2" in output_of(call)
+
+
+def test_a_state_run_gives_up_on_a_minion_that_stays_away(lab):
+    master = lab.master().start()
+    minion, gate = master.connect(lab.minion("one", master, request_channel_timeout=1)), gated_states(lab, master)
+    with running(minion.argv("call", "state.apply", "app")) as call:
+        gate.await_run()
+        minion.stop()
+        gate.open()
+        assert "the minion is not running" in output_of(call, status=1)
+
+
+# Commands
+
+
+@pytest.mark.parametrize("login", [(), login_flags("admin")], ids=["root", "user"])
+@pytest.mark.parametrize("interruption", ["busy", "restart", "handler"])
+def test_a_batch_runs_once_on_each_minion_whatever_befalls_the_master(lab, join, interruption, login):
+    master = small_master(lab, publish_timeout=2 if interruption == "busy" else 30, gather_job_timeout=5,
+                          external_auth=file_auth(lab.root, {"admin": [".*"]}), worker_threads=2)
+    master.connect(*(lab.minion(name, master) for name in ("web1", "web2")))
+    gate = Gate(lab.root)
+    with running(master.argv("", *login, "-t", 1, "-b", 1, "web*", "cmd.run", gate.command)) as command:
+        gate.await_run()
+        if interruption == "restart":
+            restart_master(master, None, gate.open)
+        elif interruption == "handler":
+            with_request_open(lambda *_: kill(master, "request-2"))(master, None, gate.open)
+        else:
+            with busy(master, join):
+                outlast(4)
+            gate.open()
+        output_of(command)
+    assert gate.runs() == 2
+
+
+def test_a_job_runs_once_when_its_handler_dies_while_publishing(lab):
+    master = small_master(lab)
+    minion, gate = master.connect(lab.minion("one", master)), Gate(lab.root)
+    gate.open()
+    with contextlib.ExitStack() as stack, Bus(master) as bus:
+        with paused(master, "publisher"):
+            command = stack.enter_context(running(master.argv("", "one", "cmd.run", gate.command)))
+            bus.wait("salt/job/*/new")
+            kill(master, "request-2")
+            assert bus.wait("salt/job/*/new", count=2)["jid"] == bus.wait("salt/job/*/new")["jid"]
+        output_of(command)
+    assert master.ask(minion, "test.ping") is True and gate.runs() == 1
+
+
+def test_a_command_waits_for_a_result_that_has_reached_the_master(lab, join):
+    """Salt's minion says that it no longer runs a job whose result it is sending."""
+    master = small_master(lab, gather_job_timeout=1, transport="tcp")
+    peer, others = join(master), [join(master) for _ in range(4)]
+    peer.subscribe()
+    until(lambda: figure(master, "publisher", "connected_minions"), "the subscription")
+    with running(master.argv("", "-t", 1, peer.id, "test.echo")) as command:
+        jid = peer.next_job()["jid"]
+        assert peer.next_job()["fun"] == "saltutil.find_job"
+        with paused(master, "store"):
+            flood = Flood.of_results([*others, peer], jid, RESULT)
+            outlast(3)
+            assert command.poll() is None
+        assert flood.answers() == [None] * 5 and "did not return" not in output_of(command)
+
+
+def test_a_job_that_its_command_has_given_up_is_not_published_later(lab):
+    master = small_master(lab, publish_timeout=1)
+    minion, gate = master.connect(lab.minion("one", master)), Gate(lab.root)
+    gate.open()
+    with paused(master, "store"):
+        assert "the master is not responding" in master.run("", "one", "cmd.run", gate.command).stderr
+        master.workers()  # the handler has heard of it
+    until(lambda: "was not published" in master.logged(), "the job to be dropped")
+    master.configure(publish_timeout=PATIENCE)
+    assert master.ask(minion, "test.ping") is True and gate.runs() == 0
+
+
+def test_a_command_that_waits_for_a_busy_master_can_be_interrupted(lab):
+    master = small_master(lab)
+    master.connect(lab.minion("one", master))
+    gate = Gate(lab.root)
+    with running(master.argv("", "-t", 1, "one", "cmd.run", gate.command)) as command:
+        gate.await_run()
+        with paused(master, "request-2"):
+            await_figure(master, "queued_bytes")
+            command.send_signal(signal.SIGINT)
+            assert "No longer waiting: interrupted" in output_of(command, status=130)
+    gate.open()
+
+
+def test_a_command_gives_up_on_a_master_that_stays_away(lab):
+    master = lab.master(publish_timeout=2).start()
+    master.connect(lab.minion("one", master))
+    gate = Gate(lab.root)
+    with running(master.argv("", "-t", 1, "one", "cmd.run", gate.command)) as command:
+        gate.await_run()
+        master.stop()
+        assert "No longer waiting: the master is not running" in output_of(command, status=1)
+    gate.open()
