@@ -9,6 +9,9 @@
 #define SENDER_HAS_GONE "its sender has gone"
 #define STOPPING "the handler is stopping"
 
+/* Senders often go together. Killing a child at once would start the next, for one who is about to go too. */
+static const double ORPHAN_SECONDS = 1;
+
 enum {
     CHILDREN_AT_ONCE = 4,
 };
@@ -44,6 +47,8 @@ struct slow_task {
     struct lane_turn *turn;                          /* NULL while a result is handed out */
     TAILQ_HEAD(slow_requests, slow_request) waiting; /* for a child to start */
     struct slow_requests served;                     /* by the child that has started */
+
+    struct timer orphaned;
 
     /* Sealing a large result takes a while, so one request is ended in each turn of the loop. */
     struct timer next_answer;
@@ -114,9 +119,14 @@ static void enqueue(struct slow_task *task)
     task->turn = lane_add(&task->lanes->lanes[task->kind], task->timeout, work_in_child, on_done, task);
 }
 
+static bool is_wanted(const struct slow_task *task)
+{
+    return !TAILQ_EMPTY(&task->waiting) || !TAILQ_EMPTY(&task->served);
+}
+
 static void go_on(struct slow_task *task)
 {
-    if (task->lanes->is_closing || (TAILQ_EMPTY(&task->served) && TAILQ_EMPTY(&task->waiting)))
+    if (task->lanes->is_closing || !is_wanted(task))
         free_task(task);
     else if (TAILQ_EMPTY(&task->served))
         enqueue(task);
@@ -138,6 +148,7 @@ static void on_done(void *context, const struct value *result, const char *failu
     struct slow_task *task = context;
 
     task->turn = NULL;
+    timer_stop(&task->orphaned);
     if (task->lanes->orphans[task->kind] == task)
         task->lanes->orphans[task->kind] = NULL;
     if (!TAILQ_EMPTY(&task->served))
@@ -158,11 +169,12 @@ static void count_drop(struct slow_lanes *lanes)
         log_warning("Dropping slow requests, such as pillars, whose senders have stopped waiting");
 }
 
-static void give_up(struct slow_task *task)
+static void on_orphaned(void *context)
 {
+    struct slow_task *task = context;
     const struct slow_task **kept = &task->lanes->orphans[task->kind];
 
-    if (lane_drop(task->turn, SENDER_HAS_GONE))
+    if (is_wanted(task))
         return;
     if (orphan_policies[task->kind] == ORPHAN_KEPT_IF_ALONE && (!*kept || *kept == task))
         *kept = task;
@@ -177,8 +189,8 @@ static void on_abandoned(void *context)
 
     count_drop(task->lanes);
     end_request(slow->is_served ? &task->served : &task->waiting, slow, NULL, SENDER_HAS_GONE);
-    if (task->turn && TAILQ_EMPTY(&task->waiting) && TAILQ_EMPTY(&task->served))
-        give_up(task);
+    if (task->turn && !is_wanted(task) && !lane_drop(task->turn, SENDER_HAS_GONE))
+        timer_after(&task->orphaned, ORPHAN_SECONDS);
 }
 
 static struct slow_task *find_shared(const struct slow_lanes *lanes, struct bytes key, slow_work *work)
@@ -201,6 +213,7 @@ static struct slow_task *new_task(struct slow_lanes *lanes, struct bytes key, co
     TAILQ_INIT(&task->waiting);
     TAILQ_INIT(&task->served);
     timer_init(&task->next_answer, lanes->lanes[task->kind].loop, answer_next, task);
+    timer_init(&task->orphaned, lanes->lanes[task->kind].loop, on_orphaned, task);
     if (key.len) {
         buffer_add(&task->key, key);
         LIST_INSERT_HEAD(&lanes->shared, task, link);
@@ -257,7 +270,7 @@ static void add_up(void *context)
             slow->waiting++;
         TAILQ_FOREACH(sharer, &task->served, link)
             slow->waiting++;
-        slow->waiting -= task->turn && !(TAILQ_EMPTY(&task->waiting) && TAILQ_EMPTY(&task->served));
+        slow->waiting -= task->turn && is_wanted(task);
     }
 }
 
