@@ -15,6 +15,7 @@ from lab import put, until
 from peer import Refused, unseal
 
 MB = 1 << 20
+KEPT_POSITIONS = "SELECT rowid FROM returns WHERE jid = 'kept'"  # by which a syndic keeps its place
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +80,7 @@ def test_expiry_gives_space_back_on_a_full_disk(lab, join, empty_database, of_ea
     fill(path, names("old", 4), minions, 100_000, age=2 * DAY)
     fill(path, names("small", 3000), minions[:1], age=2 * DAY)
     fill(path, ["kept"], minions, 100_000)
+    positions = sql(path, KEPT_POSITIONS)
     with Disk(master, 40 * MB) as disk:
         shutil.copy(path, disk.folder / "brine.sqlite")
         if of_earlier_release:
@@ -94,6 +96,7 @@ def test_expiry_gives_space_back_on_a_full_disk(lab, join, empty_database, of_ea
         master.stop()
         shutil.copy(disk.folder / "brine.sqlite", path)
     assert sql(path, "PRAGMA integrity_check") == [("ok",)]
+    assert sql(path, KEPT_POSITIONS) == positions
     assert sql(path, "SELECT DISTINCT jid FROM returns") == [("kept",), ("new",)]
 
 

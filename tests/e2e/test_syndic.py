@@ -1,7 +1,9 @@
 """A master of masters."""
 
 import json
+import shutil
 
+import psutil
 import pytest
 from lab import BRINE, Bus, Companion, put, until
 from members import Cluster
@@ -9,9 +11,9 @@ from peer import Peer
 from web import file_auth, login_flags
 
 
-def join(lab, above, below, name, software=BRINE):
+def join(lab, above, below, name, software=BRINE, masters="127.0.0.1"):
     """Starts a syndic beside `below`."""
-    below.configure(syndic_master="127.0.0.1", syndic_master_port=above.options["ret_port"])
+    below.configure(syndic_master=masters, syndic_master_port=above.options["ret_port"])
     own = {key: below.options[key] for key in ("root_dir", "user", "cachedir", "sock_dir")}
     put(below.conf / "minion", json.dumps(own | {
         "id": name, "pki_dir": str(below.root / "syndic-pki"), "enable_fqdns_grains": False, "recon_default": 100,
@@ -143,18 +145,75 @@ def test_no_event_from_below_shows_the_credentials_of_a_url(tree):
     relay.close()
 
 
-def test_results_wait_for_the_master_above(lab, tree):
-    top, middle, syndic = tree
+@pytest.mark.parametrize("job_cache", [True, False])
+def test_results_wait_for_the_master_above(lab, job_cache):
+    top, middle = lab.master("top", order_masters=True).start(), lab.master("middle", job_cache=job_cache).start()
+    middle.connect(lab.minion("far", middle))
+    syndic = join(lab, top, middle, "relay")
     with Bus(middle) as bus:
         jid = top.launch("far", "cmd.run", f"until [ -e {lab.root}/go ]; do sleep 0.05; done; echo late")
         bus.wait(f"salt/job/{jid}/new")
         top.stop()
         put(lab.root / "go", "")
-    until(lambda: syndic.workers()["link"]["figures"]["spooled"], "the result to be spooled")
+        bus.wait(f"salt/job/{jid}/ret/far")
+    if not job_cache:
+        until(lambda: syndic.workers()["link"]["figures"]["spooled"], "the result to be spooled")
     syndic.stop()
     top.start()
     syndic.start()
     until(lambda: top.runner("jobs.lookup_jid", jid) == {"far": "late"}, "the result")
+
+
+@pytest.mark.parametrize("trouble", ["relay", "link", "stopped", "killed"])
+def test_a_syndic_catches_up_from_the_job_cache(lab, trouble):
+    """The results are more than the bus keeps for a listener."""
+    top = lab.master("top", order_masters=True).start()
+    middle = lab.master("middle", syndic_mode="cluster", event_queue_bytes=100_000).start()
+    peers = [Peer(middle, f"far{number}") for number in range(12)]
+    assert all(peer.sign_in() is True for peer in peers)
+    syndic = join(lab, top, middle, "relay")
+    with Bus(middle) as bus:
+        jid = top.launch("far*", "test.echo")
+        bus.wait(f"salt/job/{jid}/new")
+    peers[0].give_back(jid, "early")
+    until(lambda: syndic.workers()["relay"]["figures"]["returns"], "the first result")
+    hung = trouble in ("relay", "link") and psutil.Process(syndic.workers()[trouble]["pid"])
+    hung.suspend() if hung else syndic.stop() if trouble == "stopped" else syndic.kill()
+    peers[0].give_back("local", "not from above")
+    for peer in peers[1:]:
+        peer.give_back(jid, peer.id * 200_000)
+        peer.close()
+    hung.resume() if hung else syndic.start()
+    until(lambda: syndic.run("ctl", "--syndic", "health").returncode == 0, "the syndic")
+    until(lambda: syndic.workers()["relay"]["figures"]["returns"] == 11 + bool(hung), "the rest, each once")
+    assert top.runner("jobs.lookup_jid", jid) == {"far0": "early"} | {peer.id: peer.id * 200_000 for peer in peers[1:]}
+    assert top.runner("jobs.lookup_jid", "local") == {}
+    assert not list(lab.root.glob("middle/cache-syndic/spool/[0-9]*"))
+    peers[0].close()
+
+
+def test_a_master_above_that_is_down_holds_up_only_its_own_results(lab):
+    first = lab.master("first", order_masters=True).start()
+    ports = {name: first.options[name] for name in ("ret_port", "publish_port")}
+    second = lab.master("second", order_masters=True, interface="127.0.0.2", makes_keys=True, **ports)
+    shutil.copytree(first.root / "pki", second.root / "pki")
+    middle = lab.master("middle").start()
+    far = Peer(middle, "far")
+    assert far.sign_in() is True
+    with Bus(second.start()) as bus:
+        join(lab, first, middle, "relay", masters=["127.0.0.1", "127.0.0.2"])
+        bus.wait("salt/syndic/relay/start")
+    with Bus(middle) as bus:
+        jids = [top.launch("far", "test.ping") for top in (first, second)]
+        bus.wait("salt/job/*/new", 2)
+    first.stop()
+    for jid in jids:
+        far.give_back(jid, jid)
+    until(lambda: second.runner("jobs.lookup_jid", jids[1]) == {"far": jids[1]}, "the second's result")
+    first.start()
+    until(lambda: first.runner("jobs.lookup_jid", jids[0]) == {"far": jids[0]}, "the first's result")
+    assert first.runner("jobs.lookup_jid", jids[1]) == second.runner("jobs.lookup_jid", jids[0]) == {}
+    far.close()
 
 
 def test_three_levels(lab):

@@ -19,6 +19,9 @@
 /* Beside a job's `user`, if that one has rules: the back end that knows them. */
 #define JOB_OWNER_BACKEND "user_backend"
 
+/* In a job that a syndic has passed down: the master that it came from, which is to have its results. */
+#define JOB_MASTER_ABOVE "brine_master_above"
+
 /* The keys of an order's `extras` that reach the minions. */
 #define JOB_EXTRAS                                                                                           \
     "delimiter", "metadata", "ret_config", "ret_kwargs", "module_executors", "executor_opts", "start_event", \

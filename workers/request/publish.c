@@ -16,7 +16,7 @@
 #include "workers/request/table.h"
 
 /* What a client may add to a job, in its `kwargs`. */
-static const char *const passed_on[] = {JOB_EXTRAS, "master_id"};
+static const char *const passed_on[] = {JOB_MASTER_ABOVE, JOB_EXTRAS, "master_id"};
 
 struct publication {
     struct request *request;

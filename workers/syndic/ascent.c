@@ -1,4 +1,4 @@
-/* Results and events on their way up. */
+/* Events on their way up, and the results that are in no job cache of Brine's on this machine. */
 #include <stdlib.h>
 
 #include "common/base/log.h"
@@ -8,10 +8,11 @@
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
 #include "transport/ipc/ipc.h"
+#include "workers/common/bus_losses.h"
 #include "workers/syndic/syndic.h"
 
 enum {
-    FULL_BATCH = 4 << 20,
+    MOST_UNDER_WAY = 4 * SYNDIC_FULL_BATCH,
 };
 
 static const double RELISTEN_SECONDS = 0.2;
@@ -21,7 +22,9 @@ struct batch {
     struct arena *arena;
     struct ascent *ascent;
     const char *master; /* NULL for any */
-    struct value *load;
+    struct value *returns;
+    const struct value *request; /* these two once it is closed */
+    size_t size;
 };
 
 struct ascent {
@@ -31,22 +34,34 @@ struct ascent {
     struct timer relisten;
     struct batch *open; /* it goes once all that has arrived has been read; or NULL */
     struct timer flush;
-    size_t returns;
+    size_t bytes_under_way;
+    size_t spooled;
+    double last_spooled;
+    struct bus_losses losses;
 };
+
+static void spool(const struct batch *batch, const char *why)
+{
+    struct ascent *ascent = batch->ascent;
+    struct error err;
+
+    if (log_is_news(&ascent->last_spooled))
+        log_warning("Results wait in the spool: %s", why);
+    ascent->spooled += batch->returns->count;
+    if (!spool_add(ascent->syndic->config, &(struct spooled){batch->master, map_get(batch->request, "load")},
+                   &err))
+        log_error("Lost results that only the master below now has: %s", err.text);
+    else if (ascent->link)
+        ipc_tell(ascent->link, "spooled", NULL);
+}
 
 static void on_sent(void *context, const struct value *result, const char *failure)
 {
     struct batch *batch = context;
-    struct ascent *ascent = batch->ascent;
-    struct error err;
 
-    if (!result) {
-        log_info("Spooling results: %s", failure);
-        if (!spool_add(ascent->syndic->config, &(struct spooled){batch->master, batch->load}, &err))
-            log_error("Lost results that only the master below now has: %s", err.text);
-        else if (ascent->link)
-            ipc_tell(ascent->link, "spooled", NULL);
-    }
+    if (!result)
+        spool(batch, failure);
+    batch->ascent->bytes_under_way -= batch->size;
     arena_free(batch->arena);
 }
 
@@ -58,21 +73,25 @@ static void flush(void *owner)
     if (!batch)
         return;
 
-    struct value *body = value_map(batch->arena);
+    struct value *request = syndic_request_for(batch->returns, batch->master);
+    bool has_room = ascent->bytes_under_way < MOST_UNDER_WAY;
 
+    map_set(request, "impatient", value_bool(true));
+    batch->request = request;
+    batch->size = arena_size(batch->arena);
     ascent->open = NULL;
-    map_set(body, "load", batch->load);
-    map_set(body, "impatient", value_bool(true));
-    if (batch->master)
-        map_set_text(body, "master", batch->master);
-    ipc_call(ascent->link, "request", body, on_sent, batch);
+    ascent->bytes_under_way += batch->size;
+    if (has_room)
+        ipc_call(ascent->link, "request", request, on_sent, batch);
+    else
+        on_sent(batch, NULL, "the master above is behind");
 }
 
 static struct batch *batch_for(struct ascent *ascent, const char *master)
 {
     const struct batch *open = ascent->open;
 
-    if (open && (arena_size(open->arena) > FULL_BATCH ||
+    if (open && (arena_size(open->arena) > SYNDIC_FULL_BATCH ||
                  strcmp(open->master ? open->master : "", master ? master : "") != 0))
         flush(ascent);
     if (ascent->open)
@@ -82,9 +101,7 @@ static struct batch *batch_for(struct ascent *ascent, const char *master)
 
     ascent->open = arena_alloc(arena, sizeof *ascent->open);
     *ascent->open =
-        (struct batch){arena, ascent, master ? arena_copy(arena, bytes_of(master)) : NULL, value_map(arena)};
-    map_set_text(ascent->open->load, "cmd", "_syndic_return");
-    map_set(ascent->open->load, "load", value_list(arena));
+        (struct batch){arena, ascent, master ? arena_copy(arena, bytes_of(master)) : NULL, value_list(arena)};
     timer_after(&ascent->flush, 0);
     return ascent->open;
 }
@@ -107,20 +124,15 @@ static const struct value *whole_result(const struct config *lower, struct arena
     return whole ? whole : data;
 }
 
-static void add_return(struct ascent *ascent, struct arena *scratch, const struct value *data)
+static void add_return(struct ascent *ascent, struct arena *scratch, struct value *data)
 {
-    const struct syndic *syndic = ascent->syndic;
-    struct value *job = MAP_PICK(scratch, data, "jid", "fun", "master_id", "out");
-    struct value *result = MAP_PICK(scratch, data, "fun_args", "user", "metadata");
+    struct syndic *syndic = ascent->syndic;
     struct batch *batch = batch_for(ascent, syndic_origin_of(syndic, map_cstring(data, "jid")));
 
-    map_update(result,
+    map_update(data,
                MAP_PICK(scratch, whole_result(syndic->lower, scratch, data), "return", "retcode", "success"));
-    map_set_text(job, "id", syndic->config->id);
-    map_set(job, "return", value_map(scratch));
-    map_put(map_get(job, "return"), map_get(data, "id"), result);
-    list_append(map_get(batch->load, "load"), value_copy(batch->arena, job));
-    ascent->returns++;
+    list_append(batch->returns, syndic_copy_return(syndic, batch->arena, data));
+    syndic->returns++;
 }
 
 static void add_event(const struct ascent *ascent, struct arena *scratch, struct bytes tag,
@@ -135,17 +147,19 @@ static void add_event(const struct ascent *ascent, struct arena *scratch, struct
     outbox_add(ascent->syndic->outbox, events);
 }
 
-static void pass_up(struct ascent *ascent, struct arena *scratch, struct bytes tag, const struct value *data)
+static void pass_up(struct ascent *ascent, struct arena *scratch, struct bytes tag, struct value *data)
 {
     const struct syndic *syndic = ascent->syndic;
     const char *jid = map_cstring(data, "jid");
     bool is_from_above = jid && syndic_origin_of(syndic, jid);
-    bool passes_all = strcmp(syndic->lower->syndic_mode, "sync") == 0;
+    const char *minion = map_cstring(data, "id");
+    bool is_return = glob_matches(BYTES("salt/job/*/ret/*"), tag) && jid && minion && map_get(data, "return");
 
-    if (!passes_all && !is_from_above)
+    if (is_return && cursors_will_take(syndic->cursors, jid, minion))
         return;
-    if (glob_matches(BYTES("salt/job/*/ret/*"), tag) && jid && map_cstring(data, "id") &&
-        map_get(data, "return")) {
+    if (!syndic_passes_all(syndic) && !is_from_above)
+        return;
+    if (is_return) {
         add_return(ascent, scratch, data);
         return;
     }
@@ -158,7 +172,7 @@ static void on_event(void *owner, struct bytes tag, struct bytes packed)
 {
     struct arena *scratch = arena_new();
     struct error err;
-    const struct value *data = msgpack_unpack(scratch, packed, &err);
+    struct value *data = msgpack_unpack(scratch, packed, &err);
 
     if (value_is(data, VALUE_MAP))
         pass_up(owner, scratch, tag, data);
@@ -169,7 +183,7 @@ static void on_bus_closed(void *owner, const char *why)
 {
     struct ascent *ascent = owner;
 
-    log_warning("Lost the event bus of the master below: %s", why);
+    bus_losses_note(&ascent->losses, why);
     event_listener_free(ascent->bus);
     ascent->bus = NULL;
     timer_after(&ascent->relisten, RELISTEN_SECONDS);
@@ -180,10 +194,13 @@ void ascent_listen(struct ascent *ascent)
     static const struct event_listener_events events = {on_event, on_bus_closed};
     struct error err;
 
-    if (!ascent->bus)
-        ascent->bus =
-            event_listener_new(ascent->syndic->worker->loop, ascent->syndic->lower, &events, ascent, &err);
-    if (!ascent->bus)
+    if (ascent->bus)
+        return;
+    ascent->bus =
+        event_listener_new(ascent->syndic->worker->loop, ascent->syndic->lower, &events, ascent, &err);
+    if (ascent->bus)
+        cursors_wake(ascent->syndic->cursors);
+    else
         timer_after(&ascent->relisten, RELISTEN_SECONDS);
 }
 
@@ -200,7 +217,8 @@ struct ascent *ascent_new(struct syndic *syndic)
     *ascent = (struct ascent){syndic, ipc_dial(loop, syndic->config, ENDPOINT_LINK, NULL, NULL)};
     timer_init(&ascent->relisten, loop, relisten, ascent);
     timer_init(&ascent->flush, loop, flush, ascent);
-    worker_report_total(syndic->worker, "returns", &ascent->returns);
+    worker_report_total(syndic->worker, "returns_spooled", &ascent->spooled);
+    bus_losses_report(&ascent->losses, syndic->worker);
     ascent_listen(ascent);
     return ascent;
 }

@@ -109,8 +109,10 @@ static void on_deadline(void *owner)
 }
 
 /* The caller's name and rules go with it, and the master below holds the job to those. */
-static struct value *publish_load(struct arena *arena, const struct config *lower, const struct value *job)
+static struct value *publish_load(struct arena *arena, const struct syndic *syndic, const struct value *job)
 {
+    const struct config *lower = syndic->lower;
+    const char *origin = syndic_origin_of(syndic, map_cstring(job, "jid"));
     struct value *load = MAP_PICK(arena, job, "tgt", "fun", "jid");
     struct value *extras =
         MAP_PICK(arena, job, JOB_EXTRAS, "master_id", "user", JOB_OWNER_BACKEND, "auth_list");
@@ -122,6 +124,8 @@ static struct value *publish_load(struct arena *arena, const struct config *lowe
         log_error("%s", err.text);
     if (!map_get(extras, "auth_list"))
         map_set(extras, "auth_list", value_list(arena));
+    if (origin)
+        map_set_text(extras, JOB_MASTER_ABOVE, origin);
     map_set_text(load, "cmd", "publish");
     map_set(load, "key", value_string(arena, key));
     map_set_text(load, "user", lower->user ? lower->user : "root");
@@ -145,7 +149,7 @@ static void send_first(struct descent *descent)
 
     map_set_text(message, "enc", "clear");
     map_set_int(message, "version", PROTOCOL_VERSION);
-    map_set(message, "load", publish_load(first->arena, lower, first->job));
+    map_set(message, "load", publish_load(first->arena, descent->syndic, first->job));
     descent->exchange =
         exchange_start(descent->requester, msgpack_pack(first->arena, message), on_reply, descent);
     timer_after(&descent->deadline, lower->publish_timeout);

@@ -22,6 +22,33 @@ const char *syndic_origin_of(const struct syndic *syndic, const char *jid)
     return NULL;
 }
 
+bool syndic_passes_all(const struct syndic *syndic)
+{
+    return strcmp(syndic->lower->syndic_mode, "sync") == 0;
+}
+
+struct value *syndic_copy_return(const struct syndic *syndic, struct arena *arena, const struct value *data)
+{
+    struct value *job = value_copy(arena, MAP_PICK(data->arena, data, "jid", "fun", "master_id", "out"));
+    const struct value *result =
+        MAP_PICK(data->arena, data, "fun_args", "user", "metadata", "return", "retcode", "success");
+
+    map_set_text(job, "id", syndic->config->id);
+    map_set(map_within(job, "return"), map_cstring(data, "id"), value_copy(arena, result));
+    return job;
+}
+
+struct value *syndic_request_for(const struct value *returns, const char *master)
+{
+    struct value *body = value_map(returns->arena);
+
+    map_set_text(map_within(body, "load"), "cmd", "_syndic_return");
+    map_set(map_within(body, "load"), "load", returns);
+    if (master)
+        map_set_text(body, "master", master);
+    return body;
+}
+
 static void forget(struct job_origin *origin)
 {
     free(origin->jid);
@@ -47,6 +74,7 @@ static void serve_published(void *owner, struct ipc_request *request)
         log_warning("Ignored a job that lacks a function, a target or a proper id");
     } else if (!own_id || !value_is_text(map_get(job, "master_id"), own_id)) {
         remember(syndic, map_cstring(job, "jid"), map_cstring(request->body, "master"));
+        cursors_add_master(syndic->cursors, map_cstring(request->body, "master"));
         ascent_listen(syndic->ascent);
         descent_add(syndic->descent, job);
     }
@@ -68,7 +96,9 @@ static bool run(struct syndic *syndic, struct error *err)
         ipc_server_new(self->loop, worker_socket(self, ENDPOINT_JOBS), &service, syndic);
 
     worker_report_total(self, "jobs", &syndic->jobs);
+    worker_report_total(self, "returns", &syndic->returns);
     syndic->outbox = outbox_new(self);
+    syndic->cursors = cursors_new(syndic);
     syndic->ascent = ascent_new(syndic);
 
     bool ok = worker_run(self, err);
@@ -76,6 +106,7 @@ static bool run(struct syndic *syndic, struct error *err)
     ipc_server_free(server);
     descent_free(syndic->descent);
     ascent_free(syndic->ascent);
+    cursors_free(syndic->cursors);
     outbox_free(syndic->outbox);
     return ok;
 }

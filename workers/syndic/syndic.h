@@ -7,6 +7,7 @@
 
 enum {
     REMEMBERED_JOBS = 4096,
+    SYNDIC_FULL_BATCH = 4 << 20,
 };
 
 struct syndic {
@@ -15,6 +16,7 @@ struct syndic {
     struct config *lower; /* of the master beside it */
     struct descent *descent;
     struct ascent *ascent;
+    struct cursors *cursors;
     struct outbox *outbox;
     /* The latest jobs from above, and who sent each. */
     struct job_origin {
@@ -22,10 +24,19 @@ struct syndic {
         char *master;
     } origins[REMEMBERED_JOBS];
     size_t jobs;
+    size_t returns;
 };
 
 /* NULL for a job that did not come from above. */
 const char *syndic_origin_of(const struct syndic *syndic, const char *jid);
+
+/* Otherwise only what concerns jobs from above goes up. */
+bool syndic_passes_all(const struct syndic *syndic);
+/* From the data of a return's event, what a master above takes. */
+NEVER_NULL struct value *syndic_copy_return(const struct syndic *syndic, struct arena *arena,
+                                            const struct value *data);
+/* The link's request for a list of those. `master` is NULL for any. */
+NEVER_NULL struct value *syndic_request_for(const struct value *returns, const char *master);
 
 /* descent.c */
 struct descent *descent_new(struct syndic *syndic, struct error *err);
@@ -37,3 +48,12 @@ NEVER_NULL struct ascent *ascent_new(struct syndic *syndic);
 void ascent_free(struct ascent *ascent);
 /* Connects to the bus below, unless it is connected. */
 void ascent_listen(struct ascent *ascent);
+
+/* cursors.c */
+NEVER_NULL struct cursors *cursors_new(struct syndic *syndic);
+void cursors_free(struct cursors *cursors);
+/* Before a job of that master's goes down. */
+void cursors_add_master(struct cursors *cursors, const char *master);
+/* Whether that result is in the job cache, from where it then goes up. */
+bool cursors_will_take(struct cursors *cursors, const char *jid, const char *minion);
+void cursors_wake(struct cursors *cursors);

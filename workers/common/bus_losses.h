@@ -1,0 +1,15 @@
+/* The bus disconnects a listener that falls behind, or restarts. Either way the listener misses events. */
+#pragma once
+
+#include "supervisor/worker.h"
+
+/* Part of its owner's struct. */
+struct bus_losses {
+    size_t count;
+    double last;
+};
+
+/* Shows the count as the figure bus_connections_dropped. */
+void bus_losses_report(struct bus_losses *losses, struct worker *worker);
+/* Counts one, and logs the first of a spell. */
+void bus_losses_note(struct bus_losses *losses, const char *why);
