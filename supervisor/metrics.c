@@ -22,22 +22,23 @@ void histogram_add(struct histogram *histogram, double seconds)
     histogram->sum += seconds;
 }
 
-struct value *metric_describe(struct arena *arena, enum metric_kind kind, const void *figure)
+void metrics_add(struct value *report, const char *name, enum metric_kind kind, const void *figure)
 {
-    struct value *metric = value_map(arena);
+    struct arena *arena = report->arena;
+    struct value *metric = map_within(report, name);
     struct value *counts = value_list(arena);
     const struct histogram *histogram = figure;
 
     map_set_int(metric, "kind", kind);
     if (kind != METRIC_HISTOGRAM) {
-        map_set_int(metric, "value", (int64_t) * (const size_t *)figure);
-        return metric;
+        map_set_int(metric, "value",
+                    value_whole(map_get(metric, "value"), 0) + (int64_t) * (const size_t *)figure);
+        return;
     }
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
         list_append(counts, value_int(arena, (int64_t)histogram->counts[i]));
     map_set(metric, "counts", counts);
     map_set(metric, "sum", value_float(arena, histogram->sum));
-    return metric;
 }
 
 struct value *metrics_as_figures(struct arena *arena, const struct value *report)

@@ -21,8 +21,8 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, double seconds);
 
-/* `figure` is a size_t, or a histogram. */
-NEVER_NULL struct value *metric_describe(struct arena *arena, enum metric_kind kind, const void *figure);
+/* `figure` is a size_t, or a histogram. Numbers that are added under one name add up. */
+void metrics_add(struct value *report, const char *name, enum metric_kind kind, const void *figure);
 /* From a worker's report of those, {name: number} without the histograms. */
 NEVER_NULL struct value *metrics_as_figures(struct arena *arena, const struct value *report);
 

@@ -114,13 +114,11 @@ void worker_log_through_supervisor(struct worker *self)
     log_divert(send_to_log, skeleton_of(self));
 }
 
-static struct value *describe_readiness(struct arena *arena, const char *why_not)
+static void add_readiness(struct value *report, const char *why_not)
 {
-    struct value *metric = metric_describe(arena, METRIC_GAUGE, &(size_t){!why_not});
-
+    metrics_add(report, "ready", METRIC_GAUGE, &(size_t){!why_not});
     if (why_not)
-        map_set_text(metric, "why_not", why_not);
-    return metric;
+        map_set_text(map_get(report, "ready"), "why_not", why_not);
 }
 
 /* Replies with {name: {kind, value}}. */
@@ -132,9 +130,9 @@ static void serve_report(void *owner, struct ipc_request *request)
     if (skeleton->update_figures)
         skeleton->update_figures(skeleton->figures_context);
     for (const struct figure *figure = skeleton->figures; figure; figure = figure->next)
-        map_set(report, figure->name, metric_describe(request->arena, figure->kind, figure->value));
+        metrics_add(report, figure->name, figure->kind, figure->value);
     if (skeleton->why_unready)
-        map_set(report, "ready", describe_readiness(request->arena, *skeleton->why_unready));
+        add_readiness(report, *skeleton->why_unready);
     ipc_reply(request, report);
 }
 

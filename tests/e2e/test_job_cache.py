@@ -3,16 +3,19 @@
 import contextlib
 import json
 import os
+import select
 import shutil
+import socket
 import sqlite3
 import subprocess
 from pathlib import Path
 
+import msgpack
 import psutil
 import pytest
 from cache import DAY, fill, is_healthy, names, path_of, sql, started, text_of
 from lab import put, until
-from peer import Refused, unseal
+from peer import unseal
 
 MB = 1 << 20
 KEPT_POSITIONS = "SELECT rowid FROM returns WHERE jid = 'kept'"  # by which a syndic keeps its place
@@ -66,9 +69,24 @@ def store_figure(master, name):
 
 
 def is_stored(peer, jid, result):
-    with contextlib.suppress(Refused):
-        return peer.give_back(jid, result) is None
-    return False
+    return peer.give_back(jid, result) is None
+
+
+def send_result(peer, jid, result):
+    """Returns a function that waits for its acknowledgement."""
+    nonce = peer.send_request("_return", **{"jid": jid, "fun": "test.echo", "return": result})
+    return lambda: unseal(peer.session, peer.requests.receive()["body"], nonce) is None
+
+
+def fill_up(master, peer):
+    """Sends results until one has to wait for room. Returns how many did not, and that one's function."""
+    for count in range(99):
+        is_acknowledged = send_result(peer, f"new{count}", "x" * 200_000)
+        until(lambda: select.select([peer.requests.socket], [], [], 0)[0] or store_figure(master, "failed"), "an end")
+        if store_figure(master, "failed"):
+            return count, is_acknowledged
+        assert is_acknowledged()
+    raise AssertionError("the disk never filled up")
 
 
 @pytest.mark.parametrize("of_earlier_release", [False, True])
@@ -111,11 +129,12 @@ def test_an_earlier_database_that_cannot_be_rebuilt_is_used_until_the_disk_is_fu
         peer = join(started(master))
         until(lambda: disk.free() > 6 * MB, "the space")
         disk.leave(3 * MB)
-        stored = next(number for number in range(99) if not is_stored(peer, f"new{number}", "x" * 200_000))
+        stored, last_is_acknowledged = fill_up(master, peer)
         assert stored >= 10
         assert all(master.runner("jobs.exit_success", "kept").values())
         master.configure(keep_jobs_seconds=1).control("reload")
         until(lambda: disk.free() > 12 * MB, "the space")
+        assert last_is_acknowledged()
 
 
 def test_health_fails_while_the_disk_is_full(lab, join):
@@ -124,14 +143,15 @@ def test_health_fails_while_the_disk_is_full(lab, join):
         peer = join(started(master))
         disk.leave(0)
         assert "No space left" in until(lambda: master.run("ctl", "health").stderr, "health to fail")
-        assert not any(is_stored(peer, "big", "x" * MB) for _ in range(3))
+        is_acknowledged = send_result(peer, "big", "x" * MB)
+        until(lambda: store_figure(master, "failed") >= 2, "a second try")
         assert master.logged().count("Cannot store") == 1
         os.truncate(disk.folder / "ballast", (disk.folder / "ballast").stat().st_size - MB // 2)
         assert not is_healthy(master)
         (disk.folder / "ballast").unlink()
         assert is_healthy(master)
-        assert master.runner("jobs.list_jobs") == {}
-        assert is_stored(peer, "big", "x" * MB)
+        assert is_acknowledged()
+        assert list(master.runner("jobs.list_jobs")) == ["big"]
 
 
 def test_a_lost_page_fails_health_until_the_database_is_replaced(lab, empty_database):
@@ -147,19 +167,18 @@ def test_a_lost_page_fails_health_until_the_database_is_replaced(lab, empty_data
     assert is_healthy(master)
 
 
-def test_one_bad_change_fails_no_other_in_its_batch(lab, join):
+def test_one_bad_change_fails_no_other_in_its_batch(lab):
+    """It asks the store itself, since the router would try again."""
     master = started(lab.master(runner_returns=False))
-    sql(path_of(master), "CREATE TRIGGER fault BEFORE INSERT ON returns WHEN new.minion = 'bad' "
-                         "BEGIN SELECT raise(ABORT, 'a fault'); END")
-    peers = [join(master, name=name) for name in ("a", "b", "bad", "c", "d")]
-    store = psutil.Process(master.workers()["store"]["pid"])
-    store.suspend()
-    nonces = [peer.send_request("_return", **{"jid": "job", "fun": "test.ping", "return": True}) for peer in peers]
-    assert join(master).request("_file_envs")  # by now the handlers have passed those on
-    store.resume()
-    for peer, nonce in zip(peers, nonces, strict=True):
-        assert peer.id == "bad" or unseal(peer.session, peer.requests.receive()["body"], nonce) is None
-    assert master.runner("jobs.lookup_jid", "job") == dict.fromkeys("abcd", True)
+    loads = [{"jid": "job", "id": minion, "return": True} for minion in ("a", "b", None, "c", "a")]
+    frames = [msgpack.packb({"op": "save_return", "body": load, "call": call}) for call, load in enumerate(loads, 1)]
+    with socket.socket(socket.AF_UNIX) as store, store.makefile("rb") as replies:
+        store.connect(str(master.root / "run/master_store.ipc"))
+        store.sendall(b"".join(len(frame).to_bytes(4, "big") + frame for frame in frames))
+        answers = [msgpack.unpackb(replies.read(int.from_bytes(replies.read(4), "big"))) for _ in frames]
+    assert [answer.get("result") for answer in answers] == [True, True, None, True, False]
+    assert "a minion's id" in answers[2]["error"]
+    assert master.runner("jobs.lookup_jid", "job") == dict.fromkeys("abc", True)
     assert is_healthy(master)
 
 

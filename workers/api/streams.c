@@ -2,12 +2,14 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/format/json.h"
 #include "common/value/print.h"
 #include "crypto/digest.h"
 #include "transport/client/gate.h"
 #include "transport/ipc/ipc.h"
 #include "workers/api/api.h"
+#include "workers/common/bus_losses.h"
 
 /* How often each token is checked again. It also keeps the connection alive, and shows a client that has
  * gone. */
@@ -29,6 +31,8 @@ struct streams {
     LIST_HEAD(, reader) readers;
     size_t count;
     size_t too_slow;
+    double last_too_slow;
+    struct bus_losses losses;
     struct timer check;
 };
 
@@ -100,6 +104,9 @@ static void send_to_all(struct streams *streams, struct bytes text)
         bool is_behind = httpd_stream_queued(reader->request) > streams->api->config->event_queue_bytes;
 
         streams->too_slow += is_behind;
+        if (is_behind && log_is_news(&streams->last_too_slow))
+            log_warning("Ended the stream of events to %s, which fell more than event_queue_bytes behind",
+                        reader->request->address);
         if (is_behind || now >= reader->expires)
             end(reader);
         else
@@ -129,9 +136,12 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
 }
 
 /* Clients connect again by themselves. */
-static void on_bus_closed(void *owner, const char *why UNUSED)
+static void on_bus_closed(void *owner, const char *why)
 {
-    streams_forget(owner, NULL);
+    struct streams *streams = owner;
+
+    bus_losses_note(&streams->losses, why);
+    streams_forget(streams, NULL);
 }
 
 static void on_checked(void *context, const struct value *expires, const char *failure UNUSED)
@@ -200,6 +210,7 @@ struct streams *streams_new(struct api *api)
     timer_init(&streams->check, api->worker->loop, check_all, streams);
     worker_report(api->worker, "streams", &streams->count);
     worker_report_total(api->worker, "slow_streams_dropped", &streams->too_slow);
+    bus_losses_report(&streams->losses, api->worker);
     return streams;
 }
 

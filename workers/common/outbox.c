@@ -20,7 +20,7 @@ struct outbox {
     struct value *sending; /* each of these two lists has an arena to itself, or is NULL */
     struct value *waiting;
     struct timer retry;
-    bool overflowing;
+    double last_dropped;
     size_t dropped;
 };
 
@@ -50,7 +50,6 @@ static void send_waiting(struct outbox *outbox)
         return;
     outbox->sending = outbox->waiting;
     outbox->waiting = NULL;
-    outbox->overflowing = false;
     send_batch(outbox);
 }
 
@@ -76,9 +75,8 @@ static void enqueue(struct outbox *outbox, const struct value *event)
         list_append(outbox->waiting, value_copy(outbox->waiting->arena, event));
         return;
     }
-    if (!outbox->overflowing)
+    if (log_is_news(&outbox->last_dropped))
         log_warning("Dropping events: %d MiB of them already wait for a master", BATCH_BYTES >> 20);
-    outbox->overflowing = true;
     outbox->dropped++;
 }
 
@@ -104,6 +102,7 @@ struct outbox *outbox_new(struct worker *worker)
                         event_sender_new(worker->loop, worker->config)};
     timer_init(&outbox->retry, worker->loop, send_batch, outbox);
     worker_report_total(worker, "dropped", &outbox->dropped);
+    worker_report_total(worker, "events_dropped", event_sender_dropped(outbox->own_bus));
     return outbox;
 }
 

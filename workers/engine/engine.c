@@ -1,12 +1,12 @@
 #include "workers/engine/engine.h"
 
-#include "common/base/log.h"
 #include "common/registry/bind.h"
 #include "common/registry/registry.h"
 #include "modules/minion_host.h"
 #include "modules/python/folders.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
+#include "workers/common/bus_losses.h"
 #include "workers/common/outbox.h"
 #include "workers/workers.h"
 
@@ -23,6 +23,7 @@ struct running_engine {
     struct outbox *outbox; /* on a minion that has a master */
     struct event_listener *listener;
     struct timer reconnect;
+    struct bus_losses losses;
     engine_heard *heard;
     void *listening_owner;
 };
@@ -45,7 +46,7 @@ static void on_bus_closed(void *owner, const char *why)
 {
     struct running_engine *running = owner;
 
-    log_info("Connecting to the event bus again: %s", why);
+    bus_losses_note(&running->losses, why);
     event_listener_free(running->listener);
     running->listener = NULL;
     timer_after(&running->reconnect, RECONNECT_SECONDS);
@@ -69,6 +70,7 @@ void engine_listen(struct engine *engine, engine_heard *heard, void *owner)
 
     running->heard = heard;
     running->listening_owner = owner;
+    bus_losses_report(&running->losses, engine->worker);
     connect_to_bus(running);
 }
 
@@ -178,6 +180,7 @@ static bool run(struct running_engine *running, struct error *err)
     timer_init(&running->delayed_start, worker->loop, start, running);
     timer_init(&running->reconnect, worker->loop, connect_to_bus, running);
     running->sender = event_sender_new(worker->loop, worker->config);
+    worker_report_total(worker, "events_dropped", event_sender_dropped(running->sender));
     if (worker->config->role == ROLE_MINION && !minion_is_masterless(worker->config))
         running->outbox = outbox_new(worker);
     if (running->kind->calls_functions)

@@ -30,7 +30,7 @@ struct queue {
     struct lane running;
     struct timer slow;
     size_t bytes;
-    bool overflows;
+    double last_dropped;
 };
 
 struct reactor {
@@ -39,6 +39,7 @@ struct reactor {
     struct stat rules_file;
     SLIST_HEAD(, queue) queues;
     size_t dropped;
+    size_t queued_bytes; /* of all queues */
 };
 
 /* An event that waits to be rendered, or a reaction that waits to be run. */
@@ -73,10 +74,9 @@ static bool has_room(struct queue *queue, const char *tag)
     bool overflows = queue->bytes > QUEUE_BYTES ||
                      waiting >= setting(reactor, "worker_hwm", config_of(reactor)->reactor_worker_hwm);
 
-    if (overflows && !queue->overflows)
+    if (overflows && log_is_news(&queue->last_dropped))
         log_error("Dropping events, from %s on: %zu wait for the reactions to %s", tag, waiting, queue->glob);
     reactor->dropped += overflows;
-    queue->overflows = overflows || (queue->overflows && waiting);
     return !overflows;
 }
 
@@ -87,6 +87,7 @@ static struct errand *errand_new(struct queue *queue, const char *tag, struct by
     *errand = (struct errand){queue, xstrdup(tag)};
     buffer_add(&errand->content, content);
     queue->bytes += content.len;
+    queue->reactor->queued_bytes += content.len;
     return errand;
 }
 
@@ -97,6 +98,7 @@ static void end_errand(void *context, const struct value *result, const char *fa
     if (!result)
         log_error("A reaction to %s did not finish: %s", errand->tag, failure);
     errand->queue->bytes -= errand->content.len;
+    errand->queue->reactor->queued_bytes -= errand->content.len;
     buffer_free(&errand->content);
     buffer_free(&errand->files);
     free(errand->tag);
@@ -296,6 +298,7 @@ static void *start(struct engine *engine, struct error *err)
     if (!read_rules(reactor, err))
         return NULL;
     worker_report_total(engine->worker, "dropped", &reactor->dropped);
+    worker_report(engine->worker, "queued_bytes", &reactor->queued_bytes);
     engine_listen(engine, on_event, reactor);
     return reactor;
 }

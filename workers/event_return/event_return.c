@@ -7,20 +7,30 @@
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
+#include "workers/common/bus_losses.h"
 #include "workers/workers.h"
+
+enum {
+    FULL_CALL = 32 << 20,
+};
 
 static const double LONGEST_BATCH = 600;
 
 struct forwarder {
     struct worker *worker;
+    struct event_listener *bus;
+    struct bus_losses losses;
     struct arena *arena;   /* of the queue */
     struct value *queue;   /* of [tag, packed data] */
     struct task *batch;    /* under way, or NULL */
     struct timer patience; /* with a queue that is not yet full */
     bool overdue;
     size_t taken;
+    size_t waiting;
     size_t dropped;
+    double last_dropped;
     size_t failed_batches;
+    double last_failure;
 };
 
 static bool any_matches(const struct value *globs, struct bytes tag)
@@ -79,17 +89,19 @@ static bool save_load(struct host *host, const struct value *job, struct error *
     return returning_call(host, name, "save_load", args, MAP_PICK(host->arena, job, "minions"), err);
 }
 
-static struct value *send_batch(void *context, struct arena *arena, struct error *err)
+/* Moves `position` past those that it sends. Once restored, a batch's results can be far larger than its
+ * queue. */
+static bool send_some(const struct forwarder *forwarder, struct arena *arena, size_t *position,
+                      struct error *err)
 {
-    const struct forwarder *forwarder = context;
     const struct config *config = forwarder->worker->config;
     struct host host = {arena, config, &exec_registry, value_map(arena), value_map(arena)};
     struct value *events = value_list(arena);
     struct value *args = value_list(arena);
     bool ok = true;
 
-    for (size_t i = 0; i < forwarder->queue->count; i++) {
-        struct value *const *queued = forwarder->queue->items[i]->items;
+    do {
+        struct value *const *queued = forwarder->queue->items[(*position)++]->items;
         struct error unreadable;
         struct value *data = msgpack_unpack(arena, queued[1]->text, &unreadable);
         struct value *event = value_map(arena);
@@ -103,11 +115,23 @@ static struct value *send_batch(void *context, struct arena *arena, struct error
         map_set(event, "data", data);
         map_set(event, "tag", queued[0]);
         list_append(events, event);
-    }
+    } while (*position < forwarder->queue->count && arena_size(arena) < FULL_CALL);
     list_append(args, events);
     for (size_t i = 0; events->count && i < config->event_return->count; i++)
         ok &= returning_call(&host, value_content(config->event_return->items[i]).data, "event_return", args,
                              NULL, err);
+    return ok;
+}
+
+static struct value *send_batch(void *context, struct arena *unused UNUSED, struct error *err)
+{
+    const struct forwarder *forwarder = context;
+    struct arena *arena = arena_new();
+    bool ok = true;
+
+    for (size_t position = 0; position < forwarder->queue->count; arena_reset(arena))
+        ok &= send_some(forwarder, arena, &position, err);
+    arena_free(arena);
     return ok ? value_null() : NULL;
 }
 
@@ -118,10 +142,9 @@ static void on_batch_sent(void *context, const struct value *result, const char 
     struct forwarder *forwarder = context;
 
     forwarder->batch = NULL;
-    if (!result) {
+    forwarder->failed_batches += !result;
+    if (!result && log_is_news(&forwarder->last_failure))
         log_error("A returner did not take a batch of events: %s", failure);
-        forwarder->failed_batches++;
-    }
     send_if_due(forwarder);
 }
 
@@ -139,6 +162,7 @@ static void send_if_due(struct forwarder *forwarder)
     timer_stop(&forwarder->patience);
     arena_reset(forwarder->arena);
     forwarder->queue = value_list(forwarder->arena);
+    forwarder->waiting = 0;
 }
 
 static void on_overdue(void *owner)
@@ -159,7 +183,8 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     if ((!is_wanted(config, tag) && !is_new_job(config, tag)) || msgpack_field(data, EVENT_ORIGIN, &origin))
         return;
     if (arena_size(forwarder->arena) > config->event_queue_bytes) {
-        if (!forwarder->dropped++)
+        forwarder->dropped++;
+        if (log_is_news(&forwarder->last_dropped))
             log_error(
                 "The returners are event_queue_bytes behind, so events are dropped; brinectl counts them");
         return;
@@ -173,14 +198,30 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
         timer_after(&forwarder->patience, config->event_return_queue_max_seconds);
     list_append(forwarder->queue, queued);
     forwarder->taken++;
+    forwarder->waiting++;
     send_if_due(forwarder);
+}
+
+static void on_bus_closed(void *owner, const char *why);
+
+static bool listen_to_bus(struct forwarder *forwarder, struct error *err)
+{
+    static const struct event_listener_events events = {on_event, on_bus_closed};
+
+    event_listener_free(forwarder->bus);
+    forwarder->bus =
+        event_listener_new(forwarder->worker->loop, forwarder->worker->config, &events, forwarder, err);
+    return forwarder->bus != NULL;
 }
 
 static void on_bus_closed(void *owner, const char *why)
 {
-    const struct forwarder *forwarder = owner;
+    struct forwarder *forwarder = owner;
+    struct error err;
 
-    worker_fail(forwarder->worker, why);
+    bus_losses_note(&forwarder->losses, why);
+    if (!listen_to_bus(forwarder, &err))
+        worker_fail(forwarder->worker, err.text);
 }
 
 /* What is queued goes out before the worker ends. The supervisor bounds how long that may take. */
@@ -199,20 +240,19 @@ size_t event_return_count(const struct config *config)
 
 bool event_return_main(struct worker *self, struct error *err)
 {
-    static const struct event_listener_events events = {on_event, on_bus_closed};
-    struct forwarder forwarder = {self, arena_new()};
-    struct event_listener *listener = event_listener_new(self->loop, self->config, &events, &forwarder, err);
+    struct forwarder forwarder = {self, .arena = arena_new()};
 
     forwarder.queue = value_list(forwarder.arena);
     timer_init(&forwarder.patience, self->loop, on_overdue, &forwarder);
     worker_report_total(self, "taken", &forwarder.taken);
+    worker_report(self, "waiting", &forwarder.waiting);
+    bus_losses_report(&forwarder.losses, self);
     worker_report_total(self, "dropped", &forwarder.dropped);
     worker_report_total(self, "failed_batches", &forwarder.failed_batches);
 
-    bool ok = listener && worker_run(self, err);
+    bool ok = listen_to_bus(&forwarder, err) && worker_run(self, err);
 
-    if (listener)
-        event_listener_free(listener);
+    event_listener_free(forwarder.bus);
     drain(&forwarder);
     arena_free(forwarder.arena);
     return ok;

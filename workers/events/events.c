@@ -28,6 +28,7 @@ struct bus {
     size_t listener_count;
     size_t events;
     size_t cut_off;
+    double last_cut_off;
 };
 
 static void client_free(struct client *client)
@@ -52,7 +53,8 @@ static void broadcast(struct bus *bus, struct blob *frames)
             stream_share(listener->stream, frames);
             continue;
         }
-        log_warning("Disconnected a listener that fell more than event_queue_bytes behind");
+        if (log_is_news(&bus->last_cut_off))
+            log_warning("Disconnected a listener that fell more than event_queue_bytes behind");
         bus->cut_off++;
         client_free(listener);
     }

@@ -189,6 +189,8 @@ bool gate_main(struct worker *self, struct error *err)
     listener_start(&gate.listener, self->loop, worker_socket(self, ENDPOINT_GATE), &events, &gate);
     worker_report_total(self, "failed_logins", &gate.failed_logins);
     worker_report_total(self, "refused", &gate.refused);
+    worker_report_total(self, "slow_followers_dropped", &gate.slow_followers);
+    bus_losses_report(&gate.bus_losses, self);
     worker_report(self, "calls_running", &gate.calls.running_count);
     worker_report(self, "calls_waiting", &gate.calls.waiting_count);
     worker_on_reload(self, set_doors, &gate);

@@ -7,6 +7,7 @@
 #include "transport/io/listener.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
+#include "workers/common/bus_losses.h"
 
 struct visit;
 
@@ -27,6 +28,9 @@ struct gate {
     LIST_HEAD(, petition) delayed;
     size_t failed_logins;
     size_t refused;
+    size_t slow_followers;
+    double last_slow_follower;
+    struct bus_losses bus_losses;
 };
 
 /* A connection. */

@@ -1,5 +1,6 @@
 /* A command's stay: it publishes under its caller's rules, and hears of its own jobs and no others. */
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "crypto/digest.h"
 #include "crypto/envelope.h"
 #include "transport/client/job.h"
@@ -51,17 +52,22 @@ void visit_renew(struct visit *visit, const struct value *identity)
     visit->renewed = clock_steady();
 }
 
-/* They then connect again, and read what they missed from the job cache. With NULL, all are dropped. */
+/* It then connects again, and reads what it missed from the job cache. */
+static void drop_follower(struct visitor *visitor)
+{
+    visitor->followed = NULL;
+    if (ipc_stream(visitor->ipc))
+        stream_abort(ipc_stream(visitor->ipc), "its events have stopped");
+}
+
+/* With NULL, those of all visits. */
 static void drop_followers(struct gate *gate, const struct visit *visit)
 {
     struct visitor *visitor;
 
     LIST_FOREACH(visitor, &gate->visitors, link) {
-        if (!visitor->followed || (visit && visitor->followed != visit))
-            continue;
-        visitor->followed = NULL;
-        if (ipc_stream(visitor->ipc))
-            stream_abort(ipc_stream(visitor->ipc), "its events have stopped");
+        if (visitor->followed && (!visit || visitor->followed == visit))
+            drop_follower(visitor);
     }
 }
 
@@ -97,6 +103,18 @@ static struct bytes jid_in(struct bytes tag)
     return before;
 }
 
+static void drop_slow_follower(struct visitor *visitor)
+{
+    struct gate *gate = visitor->gate;
+
+    if (log_is_news(&gate->last_slow_follower))
+        log_warning("Disconnected a command of %s that fell more than event_queue_bytes behind. It reads the "
+                    "rest from the job cache",
+                    value_content(map_get(visitor->followed->identity, "name")).data);
+    gate->slow_followers++;
+    drop_follower(visitor);
+}
+
 static void pass_on(const struct visit *visit, const struct value *event)
 {
     struct visitor *visitor;
@@ -105,7 +123,7 @@ static void pass_on(const struct visit *visit, const struct value *event)
         struct stream *stream = visitor->followed == visit ? ipc_stream(visitor->ipc) : NULL;
 
         if (stream && stream_queued(stream) > visit->gate->config->event_queue_bytes)
-            stream_abort(stream, "it does not read its events");
+            drop_slow_follower(visitor);
         else if (stream)
             ipc_tell(visitor->ipc, "event", event);
     }
@@ -113,10 +131,16 @@ static void pass_on(const struct visit *visit, const struct value *event)
 
 static void hold(struct visit *visit, struct bytes tag, struct bytes data)
 {
-    if (arena_size(visit->held->arena) < visit->gate->config->event_queue_bytes)
+    struct visitor *visitor;
+
+    if (arena_size(visit->held->arena) < visit->gate->config->event_queue_bytes) {
         list_append(visit->held, event_join(visit->held->arena, tag, data));
-    else
-        drop_followers(visit->gate, visit);
+        return;
+    }
+    LIST_FOREACH(visitor, &visit->gate->visitors, link) {
+        if (visitor->followed == visit)
+            drop_slow_follower(visitor);
+    }
 }
 
 static void release_held(struct visit *visit)
@@ -155,10 +179,13 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     arena_free(arena);
 }
 
-static void on_bus_closed(void *owner, const char *why UNUSED)
+static void on_bus_closed(void *owner, const char *why)
 {
-    stop_listening(owner);
-    drop_followers(owner, NULL);
+    struct gate *gate = owner;
+
+    bus_losses_note(&gate->bus_losses, why);
+    stop_listening(gate);
+    drop_followers(gate, NULL);
 }
 
 static bool listen_to_bus(struct gate *gate, struct error *err)

@@ -277,6 +277,7 @@ static void set_up(struct jobs *jobs, struct worker *self)
     jobs->link = ipc_dial(self->loop, self->config, ENDPOINT_LINK, NULL, NULL);
     jobs->scheduler = ipc_dial(self->loop, self->config, ENDPOINT_SCHEDULER, NULL, NULL);
     jobs->events = event_sender_new(self->loop, self->config);
+    worker_report_total(self, "events_dropped", event_sender_dropped(jobs->events));
     jobs->estate = estate_new(self, jobs->link);
     jobs->outlook = outlook_new(self, jobs->link, jobs->gatherer, &events, jobs);
     jobs->followers = followers_new(jobs->gatherer, jobs->outlook);
