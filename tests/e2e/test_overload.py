@@ -125,7 +125,7 @@ def test_replies_that_are_not_taken_are_bounded(lab, join):
     content = put(master.root / "files/big", bytes(8_000_000)).read_bytes()
     peers = [join(master) for _ in range(6)]
     nonces = [peer.send_request("_serve_file", path="big", saltenv="base", loc=0) for peer in peers]
-    await_figure(master, "replies_postponed")
+    await_figure(master, "replies_deferred")
     assert figure(master, "router", "unsent_bytes") < QUEUE + len(content)
     assert join(master).give_back("1", "small") is None
     with ThreadPoolExecutor(len(peers)) as pool:
@@ -177,14 +177,18 @@ def test_pillars_are_not_compiled_for_minions_that_have_gone(lab, join):
     gate = Gate(lab.root)
     script = put(lab.root / "script", f"{gate.command}; echo '{{}}'")
     master = lab.master(worker_threads=2, ext_pillar=[{"cmd_json": f"sh {script}"}]).start()
-    peers = [join(master) for _ in range(20)]
+    staying, peers = join(master), [join(master) for _ in range(40)]
     for peer in peers:
         peer.send_request("_pillar", grains={})
-    until(lambda: gate.runs() == 4 and figure(master, "request-2", "slow_waiting") == 16, "the pillars to wait")
-    for peer in reversed(peers):
+    until(lambda: gate.runs() == 4 and figure(master, "router", "waiting") == 16, "the pillars to wait")
+    assert figure(master, "request-2", "slow_waiting") == 20 and staying.give_back("1", "x" * 20_000) is None
+    staying.send_request("_pillar", grains={})
+    for peer in peers:
         peer.close()
-    until(lambda: figure(master, "request-2", "abandoned_dropped") == 20, "them to be dropped")
-    assert figure(master, "router", "queued_bytes") == 0 and master.logged().count("have stopped waiting") == 1
+    until(lambda: sum(figure(master, name, "abandoned_dropped") for name in ("router", "request-2")) == 40,
+          "them to be dropped")
+    gate.open()
+    assert "pillar" in staying.requests.receive()["body"] and gate.runs() < 10
 
 
 # Minions

@@ -442,7 +442,7 @@ static bool check_the_silent(struct job *job, bool *is_behind, struct error *err
     if (backlog && !*is_behind && job->question_jid)
         excuse_the_silent(job, arena, uptime < fmin(now - job->began, job->config->publish_timeout));
     arena_free(arena);
-    return backlog != NULL;
+    return backlog || ipc_was_refused(err);
 }
 
 static void drop_the_silent(struct job *job)

@@ -51,8 +51,10 @@ static struct value *ask(struct arena *arena, const struct config *config, struc
         result = ask_once(arena, config, question, err);
     while (!result && is_in_mid_run && !(question.is_unrepeatable && ipc_was_cut_off(err)) &&
            ipc_wait_out(&outage, config->publish_timeout, err));
-    if (!result && ipc_is_interrupted())
+    if (!result && ipc_is_interrupted()) {
         error_format(err, "interrupted");
+        err->code = EINTR;
+    }
     if (result || ipc_nobody_listens(err))
         is_in_mid_run = result != NULL;
     return result;
@@ -160,9 +162,11 @@ struct value *master_publish(struct arena *arena, const struct config *config, c
     } else if (is_in_mid_run && !gate_is_entered()) {
         /* A minion runs a job once, however often it is published under one id. */
         const struct value *jid = master_ask_for(arena, config, "new_jid", err);
-        if (!jid)
+
+        if (jid)
+            map_set(load, "jid", jid);
+        else if (!ipc_was_refused(err))
             return NULL;
-        map_set(load, "jid", jid);
     }
     map_set_text(load, "ret", order->returner ? order->returner : "");
     map_set(load, "timeout", value_float(arena, order->timeout));

@@ -193,6 +193,11 @@ bool ipc_nobody_listens(const struct error *err)
     return err->code == ENOENT || err->code == ECONNREFUSED;
 }
 
+bool ipc_was_refused(const struct error *err)
+{
+    return err->code == 0;
+}
+
 bool ipc_was_cut_off(const struct error *err)
 {
     return err->code == ECONNRESET || err->code == EPIPE;

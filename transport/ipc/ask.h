@@ -41,6 +41,8 @@ struct value *ipc_ask_on(struct ipc_line *line, struct arena *arena, const struc
 void ipc_line_close(struct ipc_line *line);
 
 bool ipc_nobody_listens(const struct error *err);
+/* The other process answered, with an error. */
+bool ipc_was_refused(const struct error *err);
 /* The other process ended during the call, which may or may not have had its effect. */
 bool ipc_was_cut_off(const struct error *err);
 

@@ -76,17 +76,26 @@ static const char *target_type_of(const struct value *load)
     return map_cstring(load, "tgt_type") ? map_cstring(load, "tgt_type") : "glob";
 }
 
-static void serve_mine_get(struct request *request)
+static struct value *read_mine(const struct request *request, struct arena *arena, struct error *err)
 {
     const struct value *load = request->load;
     struct mine_query query = {request->id, map_get(load, "tgt"), target_type_of(load), map_get(load, "fun")};
-    struct error err;
-    const struct value *found = mine_read(request->arena, request->handler->config, &query, &err);
 
+    return mine_read(arena, request->handler->config, &query, err);
+}
+
+static void on_mine_read(struct request *request, const struct value *found, const char *failure)
+{
     if (found)
         request_answer(request, found);
     else
-        request_fail_openly(request, err.text);
+        request_fail_openly(request, failure);
+}
+
+/* It may read the mine of every minion. */
+static void serve_mine_get(struct request *request)
+{
+    slow_run(request, SLOW_MINE, SLOW_LOOKUP_SECONDS, read_mine, on_mine_read);
 }
 
 /* As on a command line, text may spell a number or a keyword. */

@@ -9,6 +9,10 @@
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 
+enum {
+    MOST_OPEN = ROUTING_PILLARS / 2,
+};
+
 static const double LONGEST_COMPILE = 600;
 
 /* Under a key of its own, with that key and the nonce inside the master's signature. */
@@ -165,8 +169,20 @@ static void on_checked_out(struct request *request, const struct value *result, 
         on_compiled(request, NULL, failure);
 }
 
+static void count_closed(void *context)
+{
+    struct handler *handler = context;
+
+    handler->open_pillars--;
+}
+
+/* Unpacked grains are large, and each fork costs in proportion to what the handler holds. */
 static void serve_pillar(struct request *request)
 {
+    if (request->handler->open_pillars >= MOST_OPEN && request_defer(request))
+        return;
+    request->handler->open_pillars++;
+    arena_defer(request->arena, count_closed, request->handler);
     map_set_text(map_get(request->load, "grains"), "id", request->id);
     files_check_out_pillar(request, on_checked_out);
 }

@@ -114,6 +114,18 @@ void request_retry(struct request *request, const struct ipc *failed, const char
     ipc_reply(request->routed, routed);
 }
 
+bool request_defer(struct request *request)
+{
+    struct value *routed = value_map(request->arena);
+
+    if (map_get(request->routed->body, "deferred"))
+        return false;
+    WIPE(request->reply_key);
+    map_set(routed, "defer", value_bool(true));
+    ipc_reply(request->routed, routed);
+    return true;
+}
+
 void request_fail_openly(struct request *request, const char *why)
 {
     if (!request->is_sealed || !value_truthy(map_get(request->load, UPLINK_WANTS_REASON))) {

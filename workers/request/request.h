@@ -24,6 +24,7 @@ struct handler {
     struct event_sender *events;
     struct slow_lanes *slow;
     struct files *files;
+    size_t open_pillars;
     size_t refused;
 };
 
@@ -73,6 +74,8 @@ void request_retry(struct request *request, const struct ipc *failed, const char
  * sealed answer for the result.
  */
 void request_fail_openly(struct request *request, const char *why);
+/* Gives a request for a pillar back, to wait in the router. False if it has waited there already. */
+bool request_defer(struct request *request);
 /* The sender's fault. It is logged and counted, and a minion is told to sign in again. */
 void request_refuse(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
 

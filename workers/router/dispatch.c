@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -12,6 +13,9 @@ enum {
     PUBLISH_SEAT = 1,
     /* Enough to keep the handler busy, while the rest stay here for whoever falls idle. */
     SIGN_INS_AT_ONCE = 4,
+    /* So that a job finds little ahead of it. */
+    MOST_BEFORE_PUBLISHING = 16,
+    MEDIUM_BYTES_AT_ONCE = 1 << 20,
     LARGE_BYTES_AT_ONCE = 8 << 20,
     /* The request itself may be what kills them. */
     MOST_DEATHS = 3,
@@ -36,7 +40,7 @@ struct dispatcher {
     struct ipc_server *server;
     struct seat seats[JID_MAKERS];
     TAILQ_HEAD(, errand) queues[LANE_COUNT];
-    size_t with_handlers[LANE_COUNT]; /* bytes, without those of slow errands */
+    size_t with_handlers[LANE_COUNT]; /* bytes, or for pillars their number */
     LIST_HEAD(, errand) open;
     size_t unsent;
     struct timer soon; /* to drain */
@@ -46,10 +50,12 @@ struct dispatcher {
     size_t bytes; /* of open errands */
     size_t served;
     size_t repeated;
-    size_t postponed;
+    size_t pillars_deferred;
+    size_t replies_deferred;
     size_t dropped;
     double last_repeat;
-    double last_postponement;
+    double last_pillar_deferred;
+    double last_reply_deferred;
     double last_drop;
     struct histogram sign_ins;
     struct histogram publications;
@@ -62,7 +68,7 @@ enum lane lane_for(struct bytes cmd, size_t size)
         return LANE_SIGN_IN;
     if (bytes_is(cmd, "publish"))
         return LANE_PUBLISH;
-    return size > ROUTING_LARGE ? LANE_LARGE : LANE_GENERAL;
+    return size > ROUTING_LARGE ? LANE_LARGE : size > ROUTING_SMALL ? LANE_MEDIUM : LANE_GENERAL;
 }
 
 static struct seat *least_busy(struct dispatcher *dispatcher, size_t first)
@@ -83,16 +89,18 @@ static struct seat *choose_seat(struct dispatcher *dispatcher, enum lane lane)
     struct seat *own = &dispatcher->seats[lane == LANE_SIGN_IN ? SIGN_IN_SEAT : PUBLISH_SEAT];
     struct seat *other = least_busy(dispatcher, PUBLISH_SEAT);
 
-    if (lane == LANE_GENERAL)
-        return other;
-    if (lane == LANE_LARGE || lane == LANE_LARGE_REPLY) {
-        struct seat *apart = least_busy(dispatcher, PUBLISH_SEAT + 1);
-
-        return apart ? apart : other;
-    }
-    if (own->handler && (lane == LANE_PUBLISH || own->errands < SIGN_INS_AT_ONCE))
+    if (lane == LANE_PUBLISH)
+        return own->handler ? own : NULL;
+    if (lane == LANE_SIGN_IN && own->handler && own->errands < SIGN_INS_AT_ONCE)
         return own;
-    return lane == LANE_SIGN_IN && other && other->errands == 0 ? other : NULL;
+    if (lane == LANE_SIGN_IN)
+        return other && other->errands == 0 ? other : NULL;
+
+    bool spares_own =
+        lane == LANE_LARGE || lane == LANE_LARGE_REPLY || own->errands >= MOST_BEFORE_PUBLISHING;
+    struct seat *apart = spares_own ? least_busy(dispatcher, PUBLISH_SEAT + 1) : NULL;
+
+    return apart ? apart : other;
 }
 
 static bool has_room_for_reply(const struct dispatcher *dispatcher)
@@ -103,9 +111,26 @@ static bool has_room_for_reply(const struct dispatcher *dispatcher)
 
 static bool has_room(const struct dispatcher *dispatcher, enum lane lane)
 {
-    if (lane == LANE_LARGE_REPLY)
+    size_t with_handlers = dispatcher->with_handlers[lane];
+
+    switch (lane) {
+    case LANE_MEDIUM:
+        return with_handlers < MEDIUM_BYTES_AT_ONCE;
+    case LANE_LARGE:
+        return with_handlers < LARGE_BYTES_AT_ONCE;
+    case LANE_PILLAR:
+        return with_handlers < ROUTING_PILLARS * MAX(dispatcher->worker->config->worker_threads - 1, 1);
+    case LANE_LARGE_REPLY:
         return has_room_for_reply(dispatcher);
-    return lane != LANE_LARGE || dispatcher->with_handlers[lane] < LARGE_BYTES_AT_ONCE;
+    default:
+        return true;
+    }
+}
+
+/* A handler has said that it is no result, and has given it back. */
+static bool is_deferred(const struct errand *errand)
+{
+    return errand->lane == LANE_PILLAR || errand->lane == LANE_LARGE_REPLY;
 }
 
 static void leave_window(struct errand *errand)
@@ -162,7 +187,7 @@ static void on_progress(void *context, const struct value *news)
     } else {
         errand->stage = (enum request_stage)value_whole(news, 0);
         tell_of_change(errand);
-        if (errand->lane != LANE_LARGE)
+        if (errand->lane != LANE_MEDIUM && errand->lane != LANE_LARGE)
             return;
         leave_window(errand);
         timer_after(&errand->dispatcher->soon, 0);
@@ -185,7 +210,7 @@ static void hand_over(struct errand *errand, struct seat *seat)
     errand->stage = STAGE_QUEUED;
     errand->seat = seat;
     errand->handler = seat->handler;
-    errand->in_window = errand->size + errand->reply_size;
+    errand->in_window = errand->lane == LANE_PILLAR ? 1 : errand->size + errand->reply_size;
     errand->dispatcher->with_handlers[errand->lane] += errand->in_window;
     seat->errands++;
     if (is_last_try(errand))
@@ -238,7 +263,28 @@ static void repeat(struct errand *errand, const char *why, bool may_have_acted)
     tell_of_change(errand);
 }
 
-static bool must_postpone(const struct errand *errand, size_t reply_size)
+static void defer(struct errand *errand, enum lane lane)
+{
+    if (errand->is_abandoned) {
+        drop(errand);
+        return;
+    }
+    map_set(errand->body, "deferred", value_bool(true));
+    errand->lane = lane;
+    errand->stage = STAGE_QUEUED;
+    enqueue(errand);
+    tell_of_change(errand);
+}
+
+static void defer_pillar(struct errand *errand)
+{
+    errand->dispatcher->pillars_deferred++;
+    if (log_is_news(&errand->dispatcher->last_pillar_deferred))
+        log_info("Pillars are asked for faster than they are compiled, so they wait their turn");
+    defer(errand, LANE_PILLAR);
+}
+
+static bool lacks_room_for_reply(const struct errand *errand, size_t reply_size)
 {
     const struct dispatcher *dispatcher = errand->dispatcher;
 
@@ -248,19 +294,16 @@ static bool must_postpone(const struct errand *errand, size_t reply_size)
 }
 
 /* A request is sealed, so only its reply shows that it needs room. */
-static void postpone(struct errand *errand, size_t reply_size)
+static void defer_reply(struct errand *errand, size_t reply_size)
 {
     struct dispatcher *dispatcher = errand->dispatcher;
 
-    dispatcher->postponed++;
-    if (log_is_news(&dispatcher->last_postponement))
+    dispatcher->replies_deferred++;
+    if (log_is_news(&dispatcher->last_reply_deferred))
         log_warning("Minions take files and pillars more slowly than they ask for them, so further ones wait "
                     "for room in request_queue_bytes");
-    errand->lane = LANE_LARGE_REPLY;
-    errand->stage = STAGE_QUEUED;
     errand->reply_size = reply_size;
-    enqueue(errand);
-    tell_of_change(errand);
+    defer(errand, LANE_LARGE_REPLY);
 }
 
 static void count_served(const struct errand *errand)
@@ -288,8 +331,10 @@ static void on_answer(void *context, const struct value *result, const char *fai
         repeat(errand, "their handler has ended", true);
     } else if (retry) {
         repeat(errand, retry, value_truthy(map_get(result, "may_have_acted")));
-    } else if (must_postpone(errand, reply_size)) {
-        postpone(errand, reply_size);
+    } else if (map_get(result, "defer")) {
+        defer_pillar(errand);
+    } else if (lacks_room_for_reply(errand, reply_size)) {
+        defer_reply(errand, reply_size);
     } else {
         count_served(errand);
         finish(errand, result, has_died ? "the handler that had the request has ended" : failure);
@@ -331,7 +376,7 @@ double dispatcher_oldest(const struct dispatcher *dispatcher)
 void errand_abandon(struct errand *errand, bool may_be_result)
 {
     errand->is_abandoned = true;
-    errand->is_unwanted = !may_be_result || errand->lane == LANE_LARGE_REPLY;
+    errand->is_unwanted = !may_be_result || is_deferred(errand);
     if (errand->state == ERRAND_WITH_HANDLER) {
         ipc_abandon(errand->handler, errand->call);
     } else if (errand->is_unwanted) {
@@ -342,8 +387,7 @@ void errand_abandon(struct errand *errand, bool may_be_result)
 
 bool errand_is_slow(const struct errand *errand)
 {
-    return errand->stage != STAGE_QUEUED || errand->lane == LANE_LARGE_REPLY ||
-           errand->retries > USUAL_RETRIES;
+    return errand->stage != STAGE_QUEUED || is_deferred(errand) || errand->retries > USUAL_RETRIES;
 }
 
 static void serve_join(void *owner, struct ipc_request *request)
@@ -388,7 +432,8 @@ struct dispatcher *dispatcher_new(struct worker *worker)
     worker_report_durations(worker, "publish", &dispatcher->publications);
     worker_report_durations(worker, "request", &dispatcher->others);
     worker_report_total(worker, "requests_repeated", &dispatcher->repeated);
-    worker_report_total(worker, "replies_postponed", &dispatcher->postponed);
+    worker_report_total(worker, "pillars_deferred", &dispatcher->pillars_deferred);
+    worker_report_total(worker, "replies_deferred", &dispatcher->replies_deferred);
     worker_report_total(worker, "abandoned_dropped", &dispatcher->dropped);
     return dispatcher;
 }

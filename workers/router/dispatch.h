@@ -11,7 +11,9 @@ enum lane {
     LANE_GENERAL,     /* the least busy handler */
     LANE_PUBLISH,     /* always the same handler, so that jobs go out in the order of their serials */
     LANE_SIGN_IN,     /* has a handler to itself, and the help of any that is idle */
+    LANE_MEDIUM,      /* a megabyte at a time, so that a small request finds little ahead of it */
     LANE_LARGE,       /* a few megabytes at a time, since a handler and the store make several copies */
+    LANE_PILLAR,      /* a handler has had enough of them. Here they take a tenth of the memory */
     LANE_LARGE_REPLY, /* its reply found no room, and is made again when there is some */
     LANE_COUNT,
 };
@@ -44,7 +46,7 @@ struct errand {
     struct ipc *handler;
     struct open_call *call;
     size_t reply_size; /* as it was when it found no room */
-    size_t in_window;  /* what it adds to its lane's bytes with handlers */
+    size_t in_window;  /* its share of what its lane has with handlers */
     struct timer delay;
     double first_retry;
     int retries;

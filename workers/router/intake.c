@@ -66,7 +66,7 @@ static bool has_room(const struct pool *pool, size_t bytes)
 
 static struct pool *pool_for(struct intake *intake, struct sender_facts sender, size_t size)
 {
-    if (size <= INTAKE_SMALL)
+    if (size <= ROUTING_SMALL)
         return &intake->pools[POOL_SMALL];
     if (size <= ROUTING_LARGE)
         return &intake->pools[sender.is_brine ? POOL_MEDIUM_BRINE : POOL_MEDIUM_SALT];
@@ -163,8 +163,8 @@ static void count_wait(struct intake *intake)
 size_t intake_allowance(const struct claim *claim)
 {
     if (claim->state == CLAIM_SLOW)
-        return claim->charge.bytes + INTAKE_SMALL;
-    return claim->state == CLAIM_GRANTED ? claim->size : INTAKE_SMALL;
+        return claim->charge.bytes + ROUTING_SMALL;
+    return claim->state == CLAIM_GRANTED ? claim->size : ROUTING_SMALL;
 }
 
 void intake_claim(struct intake *intake, struct claim *claim, struct sender_facts sender, size_t received,
@@ -175,11 +175,11 @@ void intake_claim(struct intake *intake, struct claim *claim, struct sender_fact
     size_t allowance = intake_allowance(claim);
 
     claim->received = received;
-    if (former ? claim->state == CLAIM_WAITING || received < allowance : size <= INTAKE_SMALL)
+    if (former ? claim->state == CLAIM_WAITING || received < allowance : size <= ROUTING_SMALL)
         return;
 
     /* The tcp transport announces only the item that is arriving, and a few small ones may follow it. */
-    claim->size = MAX(size + INTAKE_SMALL, former && !is_slow ? 2 * received : 0);
+    claim->size = MAX(size + ROUTING_SMALL, former && !is_slow ? 2 * received : 0);
     if (!sender.is_proved && received < FIRST_FOR_STRANGER && !sender.is_brine)
         claim->size = MIN(claim->size, FIRST_FOR_STRANGER);
     if (!former || is_slow)

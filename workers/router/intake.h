@@ -8,11 +8,6 @@
 
 #include "supervisor/worker.h"
 
-enum {
-    /* Sign-ins, pings and requests for files are smaller, and never wait for room. */
-    INTAKE_SMALL = 4096,
-};
-
 struct intake;
 struct pool;
 

@@ -317,7 +317,7 @@ static void on_note(void *owner, const struct value *note)
     struct peer *peer = owner;
     int64_t size = value_whole(map_get(note, FLOW_ROOM), 0);
 
-    if (size <= INTAKE_SMALL || peer->claim.state != CLAIM_NONE || !peer->challenge.is_set)
+    if (size <= ROUTING_SMALL || peer->claim.state != CLAIM_NONE || !peer->challenge.is_set)
         return;
     peer->flow.asks_for_room = true;
     if ((size_t)size > peer->router->worker->config->max_message_size) {
