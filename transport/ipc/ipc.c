@@ -277,8 +277,14 @@ void ipc_free(struct ipc *ipc)
 /* Without a connection, the loop soon fails the open calls. */
 static bool ensure_connected(struct ipc *ipc)
 {
-    if (ipc->stream && stream_queued(ipc->stream) > QUEUE_LIMIT)
+    static double last_cut;
+
+    if (ipc->stream && stream_queued(ipc->stream) > QUEUE_LIMIT) {
+        if (log_is_news(&last_cut))
+            log_error("Closing a connection to %s, which has left 256 MiB unread",
+                      ipc->path ? ipc->path : "a local caller");
         stream_abort(ipc->stream, "the other process does not read what it is sent");
+    }
     if (ipc->stream || ipc->dial_failure)
         return ipc->stream != NULL;
 
