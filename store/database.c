@@ -48,8 +48,8 @@ static const char *const migrations[] = {
     EACH(clear_bindings) EACH(close) EACH(column_blob) EACH(column_bytes) EACH(column_count) \
     EACH(column_int64) EACH(column_name) EACH(column_type) EACH(create_function) EACH(db_cacheflush) \
     EACH(db_config) EACH(errcode) EACH(errmsg) EACH(errstr) EACH(exec) EACH(finalize) EACH(open_v2) \
-    EACH(prepare_v2) EACH(reset) EACH(result_blob64) EACH(step) EACH(value_blob) EACH(value_bytes) \
-    EACH(value_text) EACH(value_type) EACH(wal_checkpoint_v2)
+    EACH(prepare_v2) EACH(reset) EACH(result_blob64) EACH(step) EACH(total_changes) EACH(value_blob) \
+    EACH(value_bytes) EACH(value_text) EACH(value_type) EACH(wal_checkpoint_v2)
 /* clang-format on */
 
 #define AS_FIELD(name) __typeof__(sqlite3_##name) *(name);
@@ -241,6 +241,11 @@ bool database_run(struct database *database, const char *sql, const struct colum
 size_t database_changes(const struct database *database)
 {
     return (size_t)sqlite.changes(database->handle);
+}
+
+size_t database_total_changes(const struct database *database)
+{
+    return (size_t)sqlite.total_changes(database->handle);
 }
 
 struct value *database_rows(struct database *database, struct arena *arena, const char *sql,

@@ -60,8 +60,9 @@ bool database_run(struct database *database, const char *sql, const struct colum
                   struct error *err);
 /* For statements that are not literals, or are several. */
 bool database_run_script(struct database *database, const char *script, struct error *err);
-/* How many rows the last statement changed. */
+/* How many rows the last statement changed, and how many all have. */
 size_t database_changes(const struct database *database);
+size_t database_total_changes(const struct database *database);
 
 /* The rows as a list of lists. Blobs are unpacked, and a damaged row fails it by name. */
 struct value *database_rows(struct database *database, struct arena *arena, const char *sql,

@@ -24,10 +24,12 @@ struct writer {
     struct database *database; /* NULL after that has failed */
     int fd;                    /* of the main file. Closing it would drop SQLite's locks */
     struct stat seen[WRITER_FILE_COUNT];
+    int64_t seen_stamp;
+    bool log_has_stamp;
     bool is_newly_opened;
-    off_t reserved; /* how far blocks are allocated to the main file, perhaps past its end */
-    off_t log_bound;
-    int64_t free_pages; /* when the transaction began, if they may be holes; otherwise 0 */
+    off_t stuck_log_size;   /* when it last could not be emptied; or 0 */
+    size_t earlier_changes; /* rows changed before the transaction */
+    int64_t free_pages;     /* when the transaction began, if they may be holes; otherwise 0 */
 
     double last_long_read;
     double last_foreign_write;
@@ -43,6 +45,8 @@ void writer_free(struct writer *writer);
 bool writer_begin(struct writer *writer, double timeout, struct error *err);
 /* The code is ESTALE if the database was replaced meanwhile, so that the changes must be made again. */
 bool writer_commit(struct writer *writer, struct error *err);
+/* Makes and commits a transaction that changes nothing, but has to write and sync. */
+bool writer_sync(struct writer *writer, double timeout, struct error *err);
 /* Whether there is room to commit, and some to spare. */
 bool writer_could_commit(struct writer *writer, struct error *err);
 void writer_rollback(struct writer *writer);

@@ -15,6 +15,7 @@ import psutil
 import pytest
 from cache import DAY, fill, is_healthy, names, path_of, sql, started, text_of
 from lab import put, until
+from members import Cluster, is_ready
 from peer import unseal
 
 MB = 1 << 20
@@ -167,6 +168,39 @@ def test_a_lost_page_fails_health_until_the_database_is_replaced(lab, empty_data
     assert is_healthy(master)
 
 
+def test_a_member_that_cannot_store_is_not_ready(lab):
+    member = Cluster(lab, (1,)).start()[1]
+    sql(path_of(member), "DROP TABLE returns")
+    until(lambda: not is_ready(member), "the member to say so")
+    assert not is_healthy(member)
+
+
+def test_a_long_reader_stops_no_result_and_the_log_is_emptied_after_it(lab, join):
+    master = started(lab.master())
+    peer, log = join(master), Path(f"{path_of(master)}-wal")
+    with contextlib.closing(sqlite3.connect(path_of(master))) as reader:
+        reader.executescript("BEGIN; SELECT count(*) FROM jobs")
+        assert all(is_stored(peer, f"held{number}", "x" * 2 * MB) for number in range(10))
+        assert store_figure(master, "long_reads") == master.logged().count("keeps a transaction open") == 1
+    assert is_stored(peer, "free", 1)
+    until(lambda: log.stat().st_size < MB, "the log to be emptied")
+
+
+def test_a_member_lists_the_last_jobs_of_all_and_reads_past_its_own_damage(lab):
+    cluster = Cluster(lab, (1, 2), runner_returns=False).start()
+    jids = names("job", 20_000)
+    fill(path_of(cluster[1]), jids[::2], ["web"])
+    fill(path_of(cluster[2]), jids[1::2] + jids[:1], ["web"])
+    jobs, read = bytes_read(cluster[1], "jobs.list_jobs_filter", 5)
+    assert [job["JID"] for job in jobs] == jids[-5:] and read < MB
+    sql(path_of(cluster[1]), "UPDATE jobs SET job = x'00' WHERE jid = ?", jids[0])
+    sql(path_of(cluster[1]), "UPDATE returns SET result = x'00' WHERE jid = ?", jids[0])
+    assert cluster[1].runner("jobs.lookup_jid", jids[0]) == {"web": "web"}
+    sql(path_of(cluster[2]), "UPDATE returns SET result = x'00' WHERE jid = ?", jids[1])
+    done = cluster[1].run("run", "jobs.lookup_jid", jids[1])
+    assert done.returncode == 1 and f"damaged in a row for {jids[1]}, web" in done.stderr
+
+
 def test_one_bad_change_fails_no_other_in_its_batch(lab):
     """It asks the store itself, since the router would try again."""
     master = started(lab.master(runner_returns=False))
@@ -237,11 +271,11 @@ def test_results_are_kept_after_the_database_is_deleted_or_replaced(lab, join, e
     master = started(lab.master(runner_returns=False))
     peer, path, other = join(master, name="web"), path_of(master), new_database(lab.root / "other", empty_database)
     fill(other, ["restored"], ["web"])
+    until(lambda: loss != "written over" or not Path(f"{path}-wal").stat().st_size, "the first log to be emptied")
     assert is_stored(peer, "before", 1)
     if loss == "renamed over":
         other.rename(path)
     elif loss == "written over":
-        until(lambda: not Path(f"{path}-wal").stat().st_size, "the log to be emptied")
         shutil.copy(other, path)
     for file in list(path.parent.glob(loss)):
         file.unlink()
@@ -252,6 +286,18 @@ def test_results_are_kept_after_the_database_is_deleted_or_replaced(lab, join, e
     assert store_figure(master, "reopened") >= 1 and str(path) in master.logged()
     master.stop()
     assert sql(path, "PRAGMA integrity_check") == [("ok",)]
+
+
+@pytest.mark.parametrize("action", ["PRAGMA wal_checkpoint", "VACUUM", "touch"])
+def test_another_program_s_use_of_the_database_loses_nothing(lab, join, action):
+    master = started(lab.master(runner_returns=False))
+    peer = join(master)
+    for jid in "first", "second":
+        assert is_stored(peer, jid, 1)
+        path_of(master).touch() if action == "touch" else sql(path_of(master), action)
+    assert is_stored(peer, "third", 1)
+    assert list(master.runner("jobs.list_jobs")) == ["first", "second", "third"]
+    assert "replaced" not in master.logged()
 
 
 def test_handlers_forget_the_grains_of_a_replaced_database(lab, join, empty_database):

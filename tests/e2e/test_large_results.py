@@ -117,7 +117,7 @@ def test_a_member_shows_a_large_job_that_others_hold(lab):
     cluster = Cluster(lab, (1, 2), runner_returns=False)
     cluster.start()
     for number, minions in (1, MINIONS[20:40]), (2, MINIONS[:20]):
-        fill(next((cluster[number].root / "cache").glob("brine-*.sqlite")), ["spread"], minions, 500_000)
+        fill(path_of(cluster[number]), ["spread"], minions, 500_000)
     for flags in [], ["--jid=1"]:
         assert cluster[1].runner("jobs.lookup_jid", "spread", *flags) == {
             minion: text_of(minion, 500_000) for minion in MINIONS[:40]}

@@ -47,6 +47,7 @@ struct driver {
     double counted_to; /* the steady time that the replica's clock has accounted for */
     double sleep;
     size_t chores_done;
+    bool is_checking_store;
     raft_id leader;
     raft_term term;
 };
@@ -156,6 +157,25 @@ static void grant_requested_rotation(struct cluster *cluster)
     arena_free(arena);
 }
 
+static void on_store_checked(void *context, const struct value *result, const char *failure UNUSED)
+{
+    struct driver *driver = context;
+
+    driver->is_checking_store = false;
+    health_set_ready(driver->cluster.config, result && driver->cluster.progress.is_ready);
+}
+
+/* One that has not answered since the last heartbeat stores nothing either. */
+static void check_store(struct driver *driver)
+{
+    if (driver->is_checking_store) {
+        health_set_ready(driver->cluster.config, false);
+        return;
+    }
+    driver->is_checking_store = true;
+    ipc_call(driver->cluster.store, "check", NULL, on_store_checked, driver);
+}
+
 static void do_chores(void *owner)
 {
     struct driver *driver = owner;
@@ -171,7 +191,7 @@ static void do_chores(void *owner)
     /* A cleaner may have taken these, or another member that shares cachedir. */
     if (is_heartbeat) {
         shared_secrets_install(cluster);
-        health_set_ready(cluster->config, true);
+        check_store(driver);
     }
 }
 

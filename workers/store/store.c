@@ -5,7 +5,7 @@
 #include "transport/ipc/ipc.h"
 #include "workers/store/changes.h"
 #include "workers/store/expiry.h"
-#include "workers/store/health.h"
+#include "workers/store/readiness.h"
 #include "workers/workers.h"
 
 enum {
@@ -26,7 +26,7 @@ struct store {
     struct ev_loop *loop;
     struct writer *writer;
     struct expiry *expiry;
-    struct health *health;
+    struct readiness *readiness;
     TAILQ_HEAD(, change) batch;
     ev_prepare before_sleep;
     ev_stat file;
@@ -83,7 +83,7 @@ static void store_changes(struct store *store, size_t count)
     } else {
         if (log_is_news(&store->last_failure))
             log_error("Cannot store: %s. brinectl counts further failures", err.text);
-        health_note_failure(store->health, first->op, first->body, &err);
+        readiness_note_failure(store->readiness, first->op, first->body, &err);
         reply(store, count, err.text);
     }
 }
@@ -130,6 +130,15 @@ static void serve_expire_jobs(void *owner, struct ipc_request *request)
     ipc_reply(request, NULL);
 }
 
+/* Fails unless results can be stored. */
+static void serve_check(void *owner, struct ipc_request *request)
+{
+    const struct store *store = owner;
+    const char *why_not = readiness_check(store->readiness);
+
+    ipc_relay(request, why_not ? NULL : value_null(), why_not);
+}
+
 /* The main file is then whole by itself, and no log is left that would be applied to another in its place. */
 static void on_idle(void *owner)
 {
@@ -151,7 +160,8 @@ static void on_file_changed(struct ev_loop *loop UNUSED, ev_stat *watcher, int e
 static bool run(struct store *store, struct worker *self, struct error *err)
 {
 #define AS_OP(name) {#name, serve_change},
-    static const struct ipc_op ops[] = {{"expire_jobs", serve_expire_jobs}, CHANGES(AS_OP){0}};
+    static const struct ipc_op ops[] = {
+        {"expire_jobs", serve_expire_jobs}, {"check", serve_check}, CHANGES(AS_OP){0}};
     static const struct ipc_service service = {ops};
 
     TAILQ_INIT(&store->batch);
@@ -167,7 +177,7 @@ static bool run(struct store *store, struct worker *self, struct error *err)
     worker_report_total(self, "reopened", &store->writer->reopened);
     worker_report_total(self, "long_reads", &store->writer->long_reads);
     store->expiry = expiry_new(self, store->writer);
-    store->health = health_new(self, store->writer);
+    store->readiness = readiness_new(self, store->writer);
 
     struct ipc_server *server =
         ipc_server_new(self->loop, worker_socket(self, ENDPOINT_STORE), &service, store);
@@ -175,7 +185,7 @@ static bool run(struct store *store, struct worker *self, struct error *err)
 
     reply(store, SIZE_MAX, "the store is stopping");
     ipc_server_free(server);
-    health_free(store->health);
+    readiness_free(store->readiness);
     expiry_free(store->expiry);
     timer_stop(&store->idle);
     ev_stat_stop(self->loop, &store->file);
