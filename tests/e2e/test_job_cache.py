@@ -168,6 +168,20 @@ def test_a_lost_page_fails_health_until_the_database_is_replaced(lab, empty_data
     assert is_healthy(master)
 
 
+def test_a_job_on_a_lost_page_keeps_no_other_from_expiring(lab, empty_database):
+    master = lab.master(loop_interval=0.2, runner_returns=False)
+    path = new_database(put(master.root / "cache/brine.sqlite", ""), empty_database)
+    fill(path, ["a-lost"], [f"lost-{number}" for number in range(9)], 3000, age=3 * DAY)
+    fill(path, names("old", 50), ["web"], 3000, age=2 * DAY)
+    with open(path, "r+b") as file:
+        file.seek(path.read_bytes().index(b"lost-4....") // 4096 * 4096)
+        file.write(bytes(4096))
+    master.start()
+    until(lambda: list(master.runner("jobs.list_jobs", "search_function=test.*")) in ([], ["a-lost"]), "expiry")
+    until(lambda: store_figure(master, "failed_expiries") > 3, "further rounds")
+    assert master.logged().count("Cannot delete old jobs") == 1
+
+
 def test_a_member_that_cannot_store_is_not_ready(lab):
     member = Cluster(lab, (1,)).start()[1]
     sql(path_of(member), "DROP TABLE returns")

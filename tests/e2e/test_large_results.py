@@ -85,6 +85,15 @@ def test_a_client_that_leaves_ends_its_download(api):
     until(lambda: not figures(api)["downloads"], "the download to end")
 
 
+def test_the_api_stops_in_the_middle_of_a_download(api):
+    with api.open("GET", "/jobs/large", "admin") as response:
+        response.read(1)
+        assert api.stop() == 0
+        with pytest.raises((http.client.IncompleteRead, ConnectionError)):
+            response.read()
+    api.start()
+
+
 def test_the_results_of_a_live_job_are_streamed(lab):
     master = lab.master(external_auth=file_auth(lab.root, {"admin": EVERYTHING}))
     api = Api(lab, master)
