@@ -63,7 +63,7 @@ static void on_interrupt(struct ev_loop *loop, ev_signal *watcher UNUSED, int ev
     ev_break(loop, EVBREAK_ALL);
 }
 
-/* The loop does not run while the command waits for a busy master's answer. */
+/* The loop does not run while the command waits for a busy master. Both calls are safe in a handler. */
 static void interrupt_all(int number)
 {
     ipc_interrupt();
@@ -162,7 +162,7 @@ static int carry_out(struct run *run, struct job_order *order)
 
     ev_signal_init(&interrupt, on_interrupt, SIGINT);
     ev_signal_start(run->loop, &interrupt);
-    signal(SIGINT, interrupt_all);
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt_all, .sa_flags = SA_RESTART}, NULL);
 
     int status = batch_size ? run_as_batch(run, order, batch_size) : publish(run, order);
 
