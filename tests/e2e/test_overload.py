@@ -19,7 +19,7 @@ RESULT = "x" * LARGE
 
 
 def small_master(lab, **options):
-    return lab.master(request_queue_bytes=QUEUE, worker_hang_timeout=10 * PATIENCE, **options).start()
+    return lab.master(**{"request_queue_bytes": QUEUE, "worker_hang_timeout": 10 * PATIENCE} | options).start()
 
 
 def await_figure(master, which, least=1):
@@ -36,6 +36,8 @@ def outlast(seconds):
 def busy(master, join):
     """The disk is stuck, and other minions' results fill the queue."""
     peers = [join(master) for _ in range(12)]
+    for peer in peers[:6]:
+        peer.give_back("2", "no longer a stranger")
     with paused(master, "store"):
         flood = Flood.of_results(peers, "1", RESULT)
         await_figure(master, "senders_waiting")
@@ -109,6 +111,23 @@ def test_senders_that_stall_keep_no_room(lab, join):
         assert unseal(peer.session, peer.requests.receive()["body"], nonce) is None
 
 
+def test_strangers_that_fill_their_room_and_read_nothing_delay_no_minion(lab, join):
+    master = small_master(lab)
+    put(master.root / "files/big", RESULT)
+    minion, deaf = join(master), join(master)
+    minion.give_back("1", "no longer a stranger")
+    deaf.requests.socket.settimeout(1)
+    with pytest.raises(TimeoutError):
+        for number in range(200):
+            deaf.send_clear(number, cmd="ping", text=RESULT)
+    for _ in range(50):
+        join(master).requests.socket.sendall(minion.pack_request("_return", text=RESULT)[0][:50_000])
+    await_figure(master, "senders_waiting", 20)
+    waits = figure(master, "router", "sender_waits")
+    assert minion.give_back("2", RESULT) is None and figure(master, "router", "sender_waits") == waits
+    assert len(minion.request("_serve_file", path="big", saltenv="base", loc=0)["data"]) == LARGE
+
+
 def test_requests_sent_without_waiting_for_answers_are_all_served(lab, join):
     master = small_master(lab)
     peer = join(master)
@@ -136,7 +155,7 @@ def test_replies_that_are_not_taken_are_bounded(lab, join):
 
 @pytest.mark.parametrize("victim", ["request-2", "store"])
 def test_results_outlast_the_worker_that_has_them(lab, join, victim):
-    master = small_master(lab, worker_threads=2)
+    master = lab.master(worker_threads=2).start()
     peers = [join(master) for _ in range(4)]
     peers[0].give_back("2", "so that the store has accepted the handler's connection")
     with Bus(master) as bus:

@@ -20,21 +20,24 @@ enum {
 
 static const double PACE_SECONDS = 1;
 
-/* Each has its own line, so that a grain does not wait behind a thousand results. */
+/* Each has its own line, so that grains do not wait behind a thousand results, nor minions behind strangers.
+ */
 enum pool_kind {
     POOL_SMALL,
-    POOL_MEDIUM_SALT,
-    POOL_MEDIUM_BRINE,
+    POOL_MEDIUM,
+    POOL_MEDIUM_STRANGER,
     POOL_LARGE_SALT,
     POOL_LARGE_BRINE,
+    POOL_LARGE_STRANGER,
     POOL_SET_ASIDE,
     POOL_KINDS,
 };
 
-/* Salt's minion gives a result up after half a minute, and Brine's waits, so Salt's gets more. */
+/* Brine's minion waits. Salt's soon tries again, as a stranger on a new connection, and then gives up. */
 static const double shares[POOL_KINDS] = {
-    [POOL_SMALL] = 1 / 16.0,       [POOL_MEDIUM_SALT] = 1 / 16.0, [POOL_MEDIUM_BRINE] = 1 / 16.0,
-    [POOL_LARGE_SALT] = 10 / 16.0, [POOL_LARGE_BRINE] = 3 / 16.0, [POOL_SET_ASIDE] = 1,
+    [POOL_SMALL] = 1 / 16.0,      [POOL_MEDIUM] = 1 / 16.0,      [POOL_MEDIUM_STRANGER] = 1 / 16.0,
+    [POOL_LARGE_SALT] = 7 / 16.0, [POOL_LARGE_BRINE] = 2 / 16.0, [POOL_LARGE_STRANGER] = 4 / 16.0,
+    [POOL_SET_ASIDE] = 1,
 };
 
 TAILQ_HEAD(claims, claim);
@@ -69,7 +72,9 @@ static struct pool *pool_for(struct intake *intake, struct sender_facts sender, 
     if (size <= ROUTING_SMALL)
         return &intake->pools[POOL_SMALL];
     if (size <= ROUTING_LARGE)
-        return &intake->pools[sender.is_brine ? POOL_MEDIUM_BRINE : POOL_MEDIUM_SALT];
+        return &intake->pools[sender.is_proved ? POOL_MEDIUM : POOL_MEDIUM_STRANGER];
+    if (!sender.is_proved)
+        return &intake->pools[POOL_LARGE_STRANGER];
     return &intake->pools[sender.is_brine ? POOL_LARGE_BRINE : POOL_LARGE_SALT];
 }
 

@@ -53,7 +53,8 @@ struct peer {
     LIST_HEAD(, forwarded) open;
     size_t open_count;
     size_t unfinished; /* its share of stranger_bytes */
-    size_t unsent;
+    size_t unsent;     /* as the dispatcher has counted it */
+    bool is_ahead;     /* it has asked for more while a reply was still waiting for it */
     struct challenge challenge;
     struct claim claim;
     struct flow flow;
@@ -103,13 +104,10 @@ static struct sender_facts facts_of(const struct peer *peer)
     return (struct sender_facts){!is_stranger(peer), peer->challenge.is_set};
 }
 
-static void count_unsent(void *owner)
+static void count_unsent(struct peer *peer, size_t unsent)
 {
-    struct peer *peer = owner;
-    size_t before = peer->unsent;
-
-    peer->unsent = peer->wire ? stream_queued(wire_stream(peer->wire)) : 0;
-    dispatcher_count_unsent(peer->router->dispatcher, before, peer->unsent);
+    dispatcher_count_unsent(peer->router->dispatcher, peer->unsent, unsent);
+    peer->unsent = unsent;
 }
 
 /* Salt's minion closes its connection after a few seconds, and the router may then have the only copy. */
@@ -132,15 +130,14 @@ static void peer_free(struct peer *peer)
     peer_leave_list(peer);
     peer->router->connections--;
     wire_free(peer->wire);
-    peer->wire = NULL;
-    count_unsent(peer);
+    count_unsent(peer, 0);
     free(peer);
 }
 
 /* The tcp transport lets a peer send a request before the last is answered. */
 static bool must_await_answer(const struct peer *peer)
 {
-    return peer->open_count >= MOST_OPEN_PER_PEER ||
+    return peer->is_ahead || peer->open_count >= MOST_OPEN_PER_PEER ||
            (peer->open_count > 1 && intake_is_over(&LIST_FIRST(&peer->open)->charge));
 }
 
@@ -201,7 +198,9 @@ static void reply_to(struct peer *peer, struct bytes route, struct bytes reply)
         stream_abort(wire_stream(peer->wire), "it does not read its replies");
     else
         wire_send(peer->wire, route, reply);
-    count_unsent(peer);
+    /* A stranger's are left out, or any host could keep files from the minions. */
+    if (!is_stranger(peer))
+        count_unsent(peer, stream_queued(wire_stream(peer->wire)));
 }
 
 /* Every request gets one reply. To a minion, one that is not sealed is a failure. */
@@ -286,7 +285,6 @@ static void forward(struct peer *peer, struct bytes route, struct bytes message,
                                       .context = request};
     LIST_INSERT_HEAD(&peer->open, request, link);
     peer->open_count++;
-    limit_reading(peer);
     if (is_sealed)
         check_held_soon(peer);
     if (request->errand.lane == LANE_SIGN_IN && !is_within_rate(peer))
@@ -303,6 +301,7 @@ static void on_message(void *owner, struct bytes route, struct bytes message)
     bool wants_challenge = msgpack_field(message, "load", &load) && msgpack_field(load, "brine", &field);
 
     hold_unfinished(peer, 0);
+    peer->is_ahead = stream_queued(wire_stream(peer->wire)) > ROUTING_LARGE;
     if (wants_challenge)
         offer_challenge(peer);
     /* That is all its ping is for, and the request behind it can be held only once it has been sent. */
@@ -310,6 +309,16 @@ static void on_message(void *owner, struct bytes route, struct bytes message)
         reply_to(peer, route, PACKED_TRUE);
     else
         forward(peer, route, message, load);
+    limit_reading(peer);
+}
+
+static void on_drained(void *owner)
+{
+    struct peer *peer = owner;
+
+    count_unsent(peer, 0);
+    peer->is_ahead = false;
+    limit_reading(peer);
 }
 
 static void on_note(void *owner, const struct value *note)
@@ -387,7 +396,7 @@ static void on_accepted(void *owner, int fd)
                                               .note = on_note,
                                               .closed = on_closed,
                                               .receiving = on_receiving,
-                                              .drained = count_unsent};
+                                              .drained = on_drained};
     struct router *router = owner;
     struct peer *peer = xcalloc(1, sizeof *peer);
 
