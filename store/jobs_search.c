@@ -57,6 +57,22 @@ static bool matches(struct arena *arena, const struct job_search *search, const 
            !(search->skips_find_job && value_is_text(map_get(job, "fun"), "saltutil.find_job"));
 }
 
+struct value *jobs_matching(struct arena *arena, const struct job_search *search, const struct value *jobs)
+{
+    struct value *found = value_map(arena);
+
+    for (size_t i = 0; i < jobs->count; i++) {
+        const char *jid = value_cstring(jobs->entries[i].key);
+        const struct value *job = jobs->entries[i].value;
+
+        if (map_get(job, JOBS_DAMAGED) ||
+            (jid && (!search->earliest || strcmp(jid, search->earliest) >= 0) &&
+             (!search->latest || strcmp(jid, search->latest) <= 0) && matches(arena, search, job)))
+            map_put(found, jobs->entries[i].key, job);
+    }
+    return found;
+}
+
 static void add(struct scan *scan, const struct value *jid, const struct value *job)
 {
     if (!map_find(scan->known, jid))

@@ -20,3 +20,5 @@ struct job_search {
  */
 struct value *jobs_search(struct arena *arena, const struct config *config, const struct job_search *search,
                           const struct value *known, struct error *err);
+/* Those of {jid: job} that match, however many. */
+struct value *jobs_matching(struct arena *arena, const struct job_search *search, const struct value *jobs);

@@ -9,6 +9,9 @@
 static const double RETURNS_SECONDS = 3;
 static const double JOBS_SECONDS = 20;
 
+/* In a set of the ids that the asker has, where no id can be. A member is free to pass over it. */
+#define SEARCH_KEY "/search"
+
 /* The answers that are maps. */
 static struct value *ask_all(struct arena *arena, const struct config *config,
                              const struct peer_question *question)
@@ -120,8 +123,8 @@ struct value *lookup_serve_job(struct arena *arena, const struct config *config,
                                struct error *err)
 {
     return jobs_read(arena, config, value_content(map_get(body, "jid")).data,
-                     (enum job_detail)value_whole(map_get(body, "detail"), JOB_ALONE), map_get(body, "known"),
-                     err);
+                     (enum job_detail)value_whole(map_get(body, "detail"), JOB_WITH_RESULTS),
+                     map_get(body, "known"), err);
 }
 
 struct value *lookup_returns(struct arena *arena, const struct config *config, const char *jid,
@@ -188,15 +191,15 @@ struct value *lookup_jobs(struct arena *arena, const struct config *config, cons
     if (!found || !config->cluster_id)
         return found;
 
-    struct value *body = describe_search(arena, search);
+    struct value *body = set_of_sound_keys(arena, found);
 
-    map_set(body, "known", set_of_sound_keys(arena, found));
+    map_set(body, SEARCH_KEY, describe_search(arena, search));
 
     const struct value *more =
-        ask_all(arena, config, &(struct peer_question){NULL, "lookup_jobs", body, JOBS_SECONDS});
+        ask_all(arena, config, &(struct peer_question){NULL, "lookup_all_jobs", body, JOBS_SECONDS});
 
     for (size_t i = 0; i < more->count; i++)
-        add_missing(found, more->items[i]);
+        add_missing(found, jobs_matching(arena, search, more->items[i]));
     found = map_sorted(arena, found);
 
     struct value *latest = value_map(arena);
@@ -207,9 +210,10 @@ struct value *lookup_jobs(struct arena *arena, const struct config *config, cons
     return latest;
 }
 
-struct value *lookup_serve_jobs(struct arena *arena, const struct config *config, const struct value *body,
+struct value *lookup_serve_jobs(struct arena *arena, const struct config *config, const struct value *known,
                                 struct error *err)
 {
+    const struct value *body = map_get(known, SEARCH_KEY);
     const struct value *metadata = map_get(body, "metadata");
     struct job_search search = {value_is(metadata, VALUE_MAP) ? metadata : NULL,
                                 map_get(body, "function"),
@@ -217,9 +221,9 @@ struct value *lookup_serve_jobs(struct arena *arena, const struct config *config
                                 map_cstring(body, "earliest"),
                                 map_cstring(body, "latest"),
                                 value_truthy(map_get(body, "skips_find_job")),
-                                value_whole(map_get(body, "count"), 0)};
+                                value_whole(map_get(body, "count"), INT64_MAX)};
 
-    return jobs_search(arena, config, &search, map_get(body, "known"), err);
+    return jobs_search(arena, config, &search, known, err);
 }
 
 bool lookup_reaches_all(struct arena *arena, const struct config *config, struct error *err)

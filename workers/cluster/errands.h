@@ -17,7 +17,7 @@
 #define ERRANDS(X) \
     X("lookup_job", lookup_serve_job, lookups) \
     X("lookup_returns", lookup_serve_returns, lookups) \
-    X("lookup_jobs", lookup_serve_jobs, lookups) \
+    X("lookup_all_jobs", lookup_serve_jobs, lookups) \
     X("job_inventory", collect_serve_inventory, short_errands) \
     X("export_jobs", parcel_export, short_errands) \
     X("hand_over_jobs", shed_serve_handover, short_errands) \
