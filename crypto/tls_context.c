@@ -187,10 +187,10 @@ static SSL_CTX *make(const struct config *config, struct error *err)
 
 SSL_CTX *tls_context(const struct config *config, struct error *err)
 {
-    static const struct value *made_for;
+    static uint64_t made_for;
     static SSL_CTX *made;
 
-    if (made_for == config->values)
+    if (made && made_for == config->serial)
         return made;
 
     SSL_CTX *fresh = make(config, err);
@@ -198,7 +198,7 @@ SSL_CTX *tls_context(const struct config *config, struct error *err)
     if (fresh) {
         libssl.SSL_CTX_free(made);
         made = fresh;
-        made_for = config->values;
+        made_for = config->serial;
     }
     return fresh;
 }

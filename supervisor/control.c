@@ -210,7 +210,7 @@ void control_reload(struct control *control, struct ipc_request *request)
     struct round *round = round_new(control, request, RELOAD_PATIENCE, reply_as_is);
     struct post *post;
 
-    map_set(round->reply, "remarks", config->remarks);
+    map_set(round->reply, "remarks", value_copy(round->arena, config->remarks));
     TAILQ_FOREACH(post, &supervisor->posts, link)
         round_call(round, post, "reload", config->values, NULL);
     round_count_down(round);

@@ -143,6 +143,7 @@ static void serve_reload(void *owner, struct ipc_request *request)
     struct error err;
     struct config *newer = config_from_values(config->role, request->body, &err);
 
+    config_hold(config, request->arena); /* until the worker has let go of them */
     if (newer)
         config_adopt(config, newer);
     if (!newer || !config_start_log(config, &err))
@@ -210,6 +211,7 @@ void skeleton_main(const struct skeleton_start *start)
 
     setproctitle("%s", start->name);
     log_name(start->name);
+    config_keep(start->config);
     skeleton.worker =
         (struct worker){start->name, start->index, start->charter, loop_new_for_daemon(), start->config};
     skeleton.start = start;

@@ -11,7 +11,10 @@ struct worker {
     size_t index;                /* among the workers of its kind */
     const struct value *charter; /* a member's entry in its kind's `members`; otherwise NULL */
     struct ev_loop *loop;
-    /* A reload changes it in place, so read an option when it is needed. */
+    /*
+     * A reload changes it in place, so read an option when it is needed. Only the settings that the worker
+     * started with outlast the next one: copy others, or use config_hold.
+     */
     const struct config *config;
 };
 

@@ -8,6 +8,7 @@
 #include "common/config/cluster.h"
 #include "common/config/companion.h"
 #include "common/config/files.h"
+#include "common/config/generation.h"
 #include "common/config/identity.h"
 #include "common/config/limits.h"
 #include "common/config/option.h"
@@ -36,10 +37,13 @@ bool config_note_problem(struct value *problems, const struct error *err)
 
 static struct config *config_new(enum role role)
 {
+    static uint64_t serial;
     struct arena *arena = arena_new();
     struct config *config = arena_alloc(arena, sizeof *config);
 
     config->arena = arena;
+    config->generation = generation_new(arena, false);
+    config->serial = ++serial;
     config->role = role;
     config->remarks = value_list(arena);
     config->unused = value_map(arena);
@@ -48,23 +52,38 @@ static struct config *config_new(enum role role)
 
 void config_free(struct config *config)
 {
-    if (config)
-        arena_free(config->arena);
-}
-
-static void free_arena(void *arena)
-{
-    arena_free(arena);
+    if (!config)
+        return;
+    generation_release(config->generation);
+    arena_free(config->arena);
 }
 
 void config_adopt(struct config *config, struct config *newer)
 {
+    struct generation *next = generation_new(newer->arena, true);
+    struct generation *current = config->generation;
     struct arena *own = config->arena;
 
-    arena_defer(own, free_arena, newer->arena);
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        if (row->flags & AT_START)
+            option_copy(newer, config, row);
+    }
     *config = *newer;
     config->arena = own;
+    config->generation = next;
+    generation_replace(current, next);
     config_apply_limits(config);
+}
+
+void config_hold(const struct config *config, struct arena *arena)
+{
+    generation_hold(config->generation, arena);
+}
+
+void config_keep(struct config *config)
+{
+    arena_defer(config->arena, generation_release, config->generation);
+    config->generation = generation_new(config->arena, false);
 }
 
 static struct value *over_defaults(struct config *config, const struct value *settings)

@@ -42,6 +42,8 @@ struct config {
     enum role role;
     enum companion companion;
     struct arena *arena;
+    struct generation *generation;
+    uint64_t serial; /* no other settings in this process have had it */
     const char *conf_dir;
     const char *conf_file;
     /* Salt's `opts`: the defaults under all that the files say, keys of the operator's own included. */
@@ -83,8 +85,15 @@ struct config *config_reload(const struct config_source *source, const struct co
 /* From another config's `values`, or from a few settings in a test. No file is read and no path is changed.
  */
 struct config *config_from_values(enum role role, const struct value *values, struct error *err);
-/* Gives `config` the settings of `newer`, which it then owns. Pointers to the old settings stay valid. */
+/*
+ * Gives `config` the settings of `newer`, which it then owns. The old ones are freed, unless they are held or
+ * kept, or are of options that only a start can change.
+ */
 void config_adopt(struct config *config, struct config *newer);
+/* For work that may outlast a reload: whatever it reads from now on stays until `arena` is freed or reset. */
+void config_hold(const struct config *config, struct arena *arena);
+/* The present settings stay as long as `config`, as its first ones do. */
+void config_keep(struct config *config);
 void config_free(struct config *config);
 
 void config_start_console_log(const struct config *config);

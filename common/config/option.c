@@ -9,11 +9,13 @@
 #include "common/format/yaml.h"
 #include "common/value/print.h"
 
+#define FIELD(name) offsetof(struct config, name), sizeof((struct config){0}.name)
+
 const struct option_row option_rows[] = {
 #define OPTION(name, type, master, minion, flags, help)                                                      \
-    {#name, OPTION_##type, offsetof(struct config, name), {master, minion}, flags, help},
+    {#name, OPTION_##type, FIELD(name), {master, minion}, flags, help},
 #define CHOICE(name, choices, master, minion, flags, help)                                                   \
-    {#name, OPTION_TEXT, offsetof(struct config, name), {master, minion}, flags, help, choices},
+    {#name, OPTION_TEXT, FIELD(name), {master, minion}, flags, help, choices},
 #include "common/config/options/all.def"
     {0},
 };
@@ -211,4 +213,9 @@ bool option_store(struct config *config, const struct option_row *row, const str
     if (store(config->arena, (char *)config + row->offset, row, setting, err))
         return check_logging(config->arena, row, setting, err) || error_prefix(err, "%s", row->name);
     return error_set(err, "%s must be %s, not %s", row->name, err->text, value_repr(config->arena, setting));
+}
+
+void option_copy(struct config *to, const struct config *from, const struct option_row *row)
+{
+    memcpy((char *)to + row->offset, (const char *)from + row->offset, row->size);
 }

@@ -21,6 +21,7 @@ struct option_row {
     const char *name;
     enum option_type type;
     size_t offset;
+    size_t size;
     const char *defaults[2]; /* by role */
     unsigned flags;
     const char *help;
@@ -37,6 +38,9 @@ struct value *option_default(struct arena *arena, const struct option_row *row, 
 /* Puts `setting` in its field of `config`. The error says what the option must be. */
 bool option_store(struct config *config, const struct option_row *row, const struct value *setting,
                   struct error *err);
+
+/* The field alone, and not what it points to. */
+void option_copy(struct config *to, const struct config *from, const struct option_row *row);
 
 /* Whether Salt would restrict access with this setting, in a way that Brine does not implement. */
 bool option_would_restrict(struct arena *arena, enum role role, const char *name,

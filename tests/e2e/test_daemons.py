@@ -196,6 +196,19 @@ def test_reload_keeps_the_processes_and_applies_what_it_can(pair):
     assert master.ask(minion, "test.ping") is True
 
 
+@pytest.mark.once
+def test_reloads_do_not_grow_any_process(pair):
+    def after_reloads(daemon, numbers):
+        for number in numbers:
+            daemon.configure(notes=f"{number:100000}").control("reload")
+        return {process.pid: process.memory_info().data for process in daemon.family()}
+
+    for daemon in pair["master"], pair["minion"]:
+        warm = after_reloads(daemon, range(5))
+        later = after_reloads(daemon, range(5, 35))
+        assert max(later[pid] - warm[pid] for pid in warm.keys() & later.keys()) < 1_000_000
+
+
 def test_a_reloaded_minion_moves_to_its_new_master(pair, lab):
     other = lab.master("other")
     put(other.root / "pki/master.pem", (pair["master"].root / "pki/master.pem").read_bytes())

@@ -26,6 +26,7 @@ static void admit(struct petition *petition, const struct value *identity)
     const struct config *config = petition->gate->config;
     struct arena *arena = petition->request->arena;
 
+    config_hold(config, arena);
     petition->identity = value_copy(arena, identity);
 
     const char *name = map_cstring(petition->identity, "name");

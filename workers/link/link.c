@@ -1,7 +1,6 @@
 /* The minion's one way to its masters. It alone holds the minion's private key. */
 #include "workers/link/link.h"
 
-#include "modules/grains/grains.h"
 #include "modules/minion_host.h"
 #include "transport/ipc/event.h"
 #include "workers/workers.h"
@@ -42,14 +41,7 @@ static bool load_key(struct link *link, struct error *err)
         return true;
     if (!link->key)
         link->key = minion_key_load(config, err);
-    if (!link->key || !config->autosign_grains->count)
-        return link->key != NULL;
-
-    const struct value *grains = grains_load(link->key->arena, config, err);
-
-    link->key->autosign_grains =
-        grains ? map_subset(link->key->arena, grains, config->autosign_grains) : NULL;
-    return grains != NULL;
+    return link->key && autosign_update(link->autosign, err);
 }
 
 static void add_up(void *context)
@@ -94,6 +86,7 @@ bool link_main(struct worker *self, struct error *err)
     worker_report_total(self, "copies_dropped", &link.copies_lost);
     link.courier = courier_new(&link);
     link.herald = herald_new(&link);
+    link.autosign = autosign_new(&link);
     worker_on_reload(self, on_reload, &link);
 
     bool ok = load_key(&link, err) && masters_configure(&link, err) && worker_run(self, err);
@@ -104,6 +97,7 @@ bool link_main(struct worker *self, struct error *err)
     relay_fail_waiting(&link);
     ipc_free(link.jobs);
     herald_free(link.herald);
+    autosign_free(link.autosign);
     courier_free(link.courier);
     event_sender_free(link.events);
     minion_key_free(link.key);

@@ -21,6 +21,7 @@ struct link {
     TAILQ_HEAD(, relayed) waiting; /* requests, until a master is there */
     struct courier *courier;
     struct herald *herald;
+    struct autosign *autosign;
     size_t jobs_received;
     size_t copies_lost; /* of events and mines, for further masters */
 };
@@ -46,6 +47,12 @@ void courier_free(struct courier *courier);
 void courier_wake(struct courier *courier);
 /* The spool has a new entry. */
 void courier_note_new(struct courier *courier);
+
+/* autosign.c: the grains that the key offers. */
+NEVER_NULL struct autosign *autosign_new(struct link *link);
+void autosign_free(struct autosign *autosign);
+/* It blocks only while there are no masters, since the first sign-in needs them. */
+bool autosign_update(struct autosign *autosign, struct error *err);
 
 /* herald.c: the start event. */
 NEVER_NULL struct herald *herald_new(struct link *link);

@@ -211,13 +211,21 @@ static bool make_masters(struct link *link, struct error *err)
 
 bool masters_configure(struct link *link, struct error *err)
 {
-    struct value *settings = value_list(link->settings_arena);
+    struct arena *scratch = arena_new();
+    struct value *settings = value_list(scratch);
 
     for (size_t i = 0; i < COUNT_OF(deciding_options); i++)
         list_append(settings, map_get(link->config->values, deciding_options[i]));
-    if (value_equal(settings, link->settings))
+
+    bool is_same = value_equal(settings, link->settings);
+
+    if (!is_same) {
+        arena_reset(link->settings_arena);
+        link->settings = value_copy(link->settings_arena, settings);
+    }
+    arena_free(scratch);
+    if (is_same)
         return true;
-    link->settings = settings;
     free_masters(link);
     return minion_is_masterless(link->config) || make_masters(link, err);
 }

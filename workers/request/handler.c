@@ -86,6 +86,7 @@ static void serve(struct desk *desk, struct ipc_request *routed, bool is_local)
     struct error err;
 
     *request = (struct request){&desk->handler, routed->arena, .routed = routed, .is_local = is_local};
+    config_hold(desk->handler.config, request->arena);
     request->address = is_local ? "" : map_cstring(routed->body, "address");
     if (is_local)
         request->load = map_get(routed->body, "load");
