@@ -143,25 +143,34 @@ static void extend_module(struct value *body, struct entry module)
     }
 }
 
-/* By its ID, or else by the `name` that it gives the module. */
-static struct value *find_extended(const struct value *high, const struct value *id,
+/* {name: the first body that gives the module that name} */
+static struct value *index_by_name(const struct value *high, const struct value *module)
+{
+    const struct value *key = value_text(high->arena, "name");
+    struct value *bodies = value_map(high->arena);
+
+    for (size_t i = 0; i < high->count; i++) {
+        const struct value *name =
+            map_find(high_argument(map_find(high->entries[i].value, module), key), key);
+
+        if (value_is_string(name) && !map_find(bodies, name))
+            map_put(bodies, name, high->entries[i].value);
+    }
+    return bodies;
+}
+
+/* By its ID, or else by the `name` that it gives the module. `indexes` is {module: index_by_name}. */
+static struct value *find_extended(const struct value *high, struct value *indexes, const struct value *id,
                                    const struct value *module)
 {
     if (high_is_declared(id) && map_find(high, id))
         return map_find(high, id);
-
-    const struct value *key = value_text(high->arena, "name");
-
-    for (size_t i = 0; i < high->count; i++) {
-        const struct value *holder = high_argument(map_find(high->entries[i].value, module), key);
-
-        if (holder && value_equal(map_find(holder, key), id))
-            return high->entries[i].value;
-    }
-    return NULL;
+    if (!map_find(indexes, module))
+        map_put(indexes, module, index_by_name(high, module));
+    return map_find(map_find(indexes, module), id);
 }
 
-static void extend(struct session *session, struct value *high, struct entry extension)
+static void extend(struct session *session, struct value *high, struct value *indexes, struct entry extension)
 {
     for (size_t i = 0; i < extension.value->count; i++) {
         struct entry module = extension.value->entries[i];
@@ -169,8 +178,10 @@ static void extend(struct session *session, struct value *high, struct entry ext
         if (!high_is_declared(module.key))
             continue;
 
-        struct value *body = find_extended(high, extension.key, module.key);
+        struct value *body = find_extended(high, indexes, extension.key, module.key);
 
+        if (high_argument(module.value, value_text(session->arena, "name")))
+            map_delete(indexes, module.key);
         if (body)
             extend_module(body, module);
         else
@@ -180,40 +191,65 @@ static void extend(struct session *session, struct value *high, struct entry ext
     }
 }
 
-static bool is_excluded(const struct value *exclusions, const struct value *own_id, const struct value *body)
+struct exclusions {
+    struct value *ids;   /* {ID: True} */
+    struct value *files; /* {SLS: whether it is excluded}, as far as is known */
+    struct value *globs; /* of files */
+};
+
+static struct exclusions exclusions_of(struct arena *arena, const struct value *items)
+{
+    struct exclusions exclusions = {value_map(arena), value_map(arena), value_list(arena)};
+
+    for (size_t i = 0; i < items->count; i++) {
+        const struct value *item = items->items[i];
+        const struct value *pattern = item->type == VALUE_TEXT ? item : map_get(item, "sls");
+
+        if (value_is_string(map_get(item, "id")))
+            map_put(exclusions.ids, map_get(item, "id"), value_bool(true));
+        if (pattern && glob_has_wildcards(value_content(pattern)))
+            list_append(exclusions.globs, pattern);
+        else if (pattern)
+            map_put(exclusions.files, value_string(arena, value_content(pattern)), value_bool(true));
+    }
+    return exclusions;
+}
+
+static bool is_excluded(const struct exclusions *exclusions, const struct value *own_id,
+                        const struct value *body)
 {
     const struct value *sls = map_get(body, "__sls__");
+    const struct value *known =
+        sls ? map_get_bytes(exclusions->files, value_content(sls)) : value_bool(false);
+    bool matches = value_truthy(known);
 
-    for (size_t i = 0; i < exclusions->count; i++) {
-        const struct value *item = exclusions->items[i];
-        const struct value *pattern = item->type == VALUE_TEXT ? item : map_get(item, "sls");
-        const struct value *id = map_get(item, "id");
-
-        if ((id && own_id && value_equal(id, own_id)) ||
-            (pattern && sls && glob_matches(value_content(pattern), value_content(sls))))
-            return true;
-    }
-    return false;
+    for (size_t i = 0; !known && !matches && i < exclusions->globs->count; i++)
+        matches = glob_matches(value_content(exclusions->globs->items[i]), value_content(sls));
+    if (!known)
+        map_put(exclusions->files, value_string(exclusions->files->arena, value_content(sls)),
+                value_bool(matches));
+    return matches || (own_id && map_find(exclusions->ids, own_id));
 }
 
 struct value *high_settle(struct session *session, struct value *high)
 {
     const struct value *extensions = high_pending(high, "__extend__");
-    const struct value *exclusions = high_pending(high, "__exclude__");
+    struct exclusions exclusions = exclusions_of(session->arena, high_pending(high, "__exclude__"));
+    struct value *indexes = value_map(session->arena);
     struct value *settled = value_map(session->arena);
     struct value *excluded = value_map(session->arena);
 
     for (size_t i = 0; i < extensions->count; i++) {
         struct entry extension = extensions->items[i]->entries[0];
 
-        if (!is_excluded(exclusions, NULL, extension.value))
-            extend(session, high, extension);
+        if (!is_excluded(&exclusions, NULL, extension.value))
+            extend(session, high, indexes, extension);
     }
     for (size_t i = 0; i < high->count; i++) {
         struct entry state = high->entries[i];
 
         if (high_is_declared(state.key))
-            map_put(is_excluded(exclusions, state.key, state.value) ? excluded : settled, state.key,
+            map_put(is_excluded(&exclusions, state.key, state.value) ? excluded : settled, state.key,
                     state.value);
     }
     session->excluded = excluded;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/value/print.h"
-#include "highstate/requisite.h"
+#include "highstate/need_group.h"
 
 /* Salt's numbers, which show in low data. */
 static const double UNNUMBERED_GAP = 100;
@@ -17,7 +17,7 @@ static const double LAST_GAP = 1000000;
  */
 static const struct {
     enum need_kind kind;
-    int pull;
+    int pull; /* below NEED_KINDS */
 } PULLS[] = {
     {NEED_REQUIRE, 3},   {NEED_REQUIRE_ANY, 4},   {NEED_WATCH, 7},      {NEED_WATCH_ANY, 8},
     {NEED_PREREQ, 3},    {NEED_ONFAIL, 0},        {NEED_ONFAIL_ANY, 1}, {NEED_ONFAIL_ALL, 2},
@@ -46,6 +46,12 @@ struct node {
     size_t rank;
     bool done;
     struct edge reached_from; /* while a cycle is looked for */
+};
+
+/* Stands between a group and those that need it. It has no chunk, and is done as soon as the members are. */
+struct junction {
+    struct node node;
+    double hurried_to[NEED_KINDS]; /* by each pull */
 };
 
 /* The first nodes are those of the chunks, at their places. */
@@ -103,24 +109,60 @@ static void push_edge(struct arena *arena, struct edge **edges, struct node *nod
     *edges = edge;
 }
 
-static void put_before(struct graph *graph, struct node *first, struct node *second, enum need_kind kind,
-                       int pull)
+static void connect(const struct graph *graph, struct node *first, struct node *second, enum need_kind kind)
 {
     push_edge(graph->arena, &first->waiters, second, kind);
     push_edge(graph->arena, &second->needed, first, kind);
     second->waits_for++;
-    if (pull >= first->strongest_pull) {
-        first->strongest_pull = pull;
-        first->urgency = fmin(first->urgency, second->stated_order);
+}
+
+static void hurry(struct node *node, int pull, double order)
+{
+    if (pull >= node->strongest_pull) {
+        node->strongest_pull = pull;
+        node->urgency = fmin(node->urgency, order);
     }
+}
+
+static void put_before(struct graph *graph, struct node *first, struct node *second, enum need_kind kind,
+                       int pull)
+{
+    connect(graph, first, second, kind);
+    hurry(first, pull, second->stated_order);
+}
+
+static struct junction *junction_of(const struct graph *graph, struct need_group *group)
+{
+    if (group->junction)
+        return group->junction;
+    group->junction = arena_alloc(graph->arena, sizeof *group->junction);
+    for (size_t pull = 0; pull < NEED_KINDS; pull++)
+        group->junction->hurried_to[pull] = INFINITY;
+    for (const struct need *member = group->members; member; member = member->next)
+        connect(graph, &graph->nodes[member->chunk->place], &group->junction->node, member->kind);
+    return group->junction;
+}
+
+static void add_group(const struct graph *graph, struct node *needy, const struct need *need, int pull)
+{
+    struct junction *junction = junction_of(graph, need->group);
+
+    connect(graph, &junction->node, needy, need->kind);
+    if (needy->dry_run)
+        connect(graph, &junction->node, needy->dry_run, need->kind);
+    if (needy->stated_order >= junction->hurried_to[pull])
+        return;
+    junction->hurried_to[pull] = needy->stated_order;
+    for (const struct need *member = need->group->members; member; member = member->next)
+        hurry(&graph->nodes[member->chunk->place], pull, needy->stated_order);
 }
 
 static void add_dry_runs(struct graph *graph, const struct chunk *chunk)
 {
     for (const struct need *need = chunk->needs; need; need = need->next) {
-        struct node *named = &graph->nodes[need->chunk->place];
+        struct node *named = need->kind == NEED_PREREQ ? &graph->nodes[need->chunk->place] : NULL;
 
-        if (need->kind != NEED_PREREQ || named->dry_run)
+        if (!named || named->dry_run)
             continue;
         graph->nodes[graph->count] = *named;
         named->dry_run = &graph->nodes[graph->count++];
@@ -155,7 +197,9 @@ static struct graph graph_of(struct arena *arena, struct chunks chunks)
     for (size_t i = 0; i < chunks.count; i++) {
         for (size_t j = 0; j < COUNT_OF(PULLS); j++) {
             for (const struct need *need = chunks.items[i]->needs; need; need = need->next) {
-                if (need->kind == PULLS[j].kind)
+                if (need->kind == PULLS[j].kind && need->group && need->group->members)
+                    add_group(&graph, &graph.nodes[i], need, PULLS[j].pull);
+                else if (need->kind == PULLS[j].kind && !need->group)
                     add_need(&graph, &graph.nodes[i], need, PULLS[j].pull);
             }
         }
@@ -190,14 +234,16 @@ static struct node **ranked_nodes(const struct graph *graph)
     return ranked;
 }
 
-/* Returns the first rank at which a node may now be ready. */
-static size_t release(struct node *node)
+/* Returns the first rank at which a node may now be ready, or else `next`. */
+static size_t release(struct node *node, size_t next)
 {
-    size_t next = node->rank + 1;
-
     node->done = true;
     for (const struct edge *edge = node->waiters; edge; edge = edge->next) {
-        if (--edge->node->waits_for == 0 && edge->node->rank < next)
+        if (--edge->node->waits_for)
+            continue;
+        if (!edge->node->chunk)
+            next = release(edge->node, next);
+        else if (edge->node->rank < next)
             next = edge->node->rank;
     }
     return next;
@@ -207,7 +253,7 @@ static struct node *blocker_of(struct node *node)
 {
     for (const struct edge *edge = node->needed; edge; edge = edge->next) {
         if (!edge->node->done)
-            return edge->node;
+            return edge->node->chunk ? edge->node : blocker_of(edge->node);
     }
     return node;
 }
@@ -229,6 +275,21 @@ static struct node *first_in_a_cycle(const struct graph *graph)
     return first;
 }
 
+/* Queues what `needed` leads to, as reached from `needy`. */
+static void reach(struct node **queue, size_t *count, struct node *needy, const struct edge *needed,
+                  enum need_kind kind)
+{
+    struct node *node = needed->node;
+
+    if (node->reached_from.node)
+        return;
+    node->reached_from = (struct edge){needy, kind};
+    if (node->chunk)
+        queue[(*count)++] = node;
+    for (const struct edge *member = node->chunk ? NULL : node->needed; member; member = member->next)
+        reach(queue, count, needy, member, kind);
+}
+
 /* Breadth first, through what each needs, so that `reached_from` leads round the shortest cycle. */
 static void trace_cycle(const struct graph *graph, struct node *start)
 {
@@ -237,12 +298,8 @@ static void trace_cycle(const struct graph *graph, struct node *start)
 
     queue[count++] = start;
     for (size_t i = 0; !start->reached_from.node; i++) {
-        for (const struct edge *edge = queue[i]->needed; edge; edge = edge->next) {
-            if (edge->node->reached_from.node)
-                continue;
-            edge->node->reached_from = (struct edge){queue[i], edge->kind};
-            queue[count++] = edge->node;
-        }
+        for (const struct edge *edge = queue[i]->needed; edge; edge = edge->next)
+            reach(queue, &count, queue[i], edge, edge->kind);
     }
 }
 
@@ -294,7 +351,7 @@ struct value *order_chunks(struct session *session, struct chunks chunks)
         if (!node->is_dry_run)
             chunks.items[ordered++] = node->chunk;
         list_append(lows, node->chunk->low);
-        rank = release(node);
+        rank = release(node, rank + 1);
     }
     if (lows->count < graph.count)
         report_cycle(session, &graph);
@@ -310,8 +367,13 @@ struct chunks order_select(struct session *session, struct chunks chunks, const 
         const struct chunk *chunk = chunks.items[i];
 
         wanted[chunk->place] |= strcmp(chunk->id, id) == 0;
-        for (const struct need *need = chunk->needs; need && wanted[chunk->place]; need = need->next)
-            wanted[need->chunk->place] |= need_comes_first(need);
+        for (const struct need *need = chunk->needs; need && wanted[chunk->place]; need = need->next) {
+            if (!need->group)
+                wanted[need->chunk->place] |= need_comes_first(need);
+            for (const struct need *member = need->group ? need->group->members : NULL; member;
+                 member = member->next)
+                wanted[member->chunk->place] = true;
+        }
     }
     for (size_t i = 0; i < chunks.count; i++) {
         if (wanted[chunks.items[i]->place])

@@ -3,6 +3,12 @@
 #include "common/base/log.h"
 #include "common/pattern/glob.h"
 #include "common/value/print.h"
+#include "highstate/chunk_index.h"
+#include "highstate/need_group.h"
+
+enum {
+    SMALLEST_GROUP = 32,
+};
 
 static const char *const KEYWORDS[] = {
     [NEED_USE] = "use",
@@ -23,19 +29,24 @@ struct resolver {
     struct session *session;
     struct chunks chunks; /* those that run, and then those that are excluded */
     size_t running_count;
-    struct value *by_name; /* {an ID or a name: the positions of its chunks} */
-    struct value *by_sls;  /* the same, for a file and all that it includes */
+    struct chunk_index *index;
+    struct sharing *sharings;
 };
 
-/* One item of a requisite's list. `module` may also be "id" or "sls". */
-struct reference {
-    const char *module;
-    struct bytes pattern;
+/* What all statements share that have one keyword, and one item that names many states. */
+struct sharing {
+    struct sharing *next;
+    const char *keyword;
+    const struct value *found; /* by that item */
+    struct value *named;       /* {position: None}; NULL until a second statement has it */
+    struct need_group group;   /* those states; for an _in form, the writers */
+    bool exists;
 };
 
 /* One requisite, as a state has written it. */
 struct statement {
     struct chunk *writer;
+    size_t position; /* of the writer */
     enum need_kind kind;
     const char *keyword;
     bool is_inverse; /* an _in form */
@@ -62,62 +73,6 @@ bool need_comes_first(const struct need *need)
     return need->kind != NEED_PREREQ && need->kind != NEED_LISTEN;
 }
 
-static void index_under(struct value *index, const char *key, size_t position)
-{
-    if (!map_get(index, key))
-        map_set(index, key, value_list(index->arena));
-    list_append(map_get(index, key), value_int(index->arena, (int64_t)position));
-}
-
-static void index_sls(struct resolver *resolver, const char *sls, size_t position)
-{
-    struct bytes name = bytes_of(sls);
-
-    index_under(resolver->by_sls, sls, position);
-    if (bytes_ends_with(name, BYTES(".")))
-        index_under(resolver->by_sls, arena_copy(resolver->session->arena, (struct bytes){sls, name.len - 1}),
-                    position);
-}
-
-static void index_chunk(struct resolver *resolver, size_t position)
-{
-    const struct chunk *chunk = resolver->chunks.items[position];
-    const struct value *includers = map_get(chunk->low, "__sls_included_from__");
-
-    index_under(resolver->by_name, chunk->id, position);
-    if (strcmp(chunk->id, chunk->name) != 0)
-        index_under(resolver->by_name, chunk->name, position);
-    index_sls(resolver, chunk->sls, position);
-    for (size_t i = 0; value_is(includers, VALUE_LIST) && i < includers->count; i++)
-        index_sls(resolver, value_str(resolver->session->arena, includers->items[i]), position);
-}
-
-/* A name such as "[ -f x ]" is itself before it is a glob. */
-static struct value *look_up(const struct resolver *resolver, struct reference reference)
-{
-    bool by_sls = strcmp(reference.module, "sls") == 0;
-    bool any_module = by_sls || strcmp(reference.module, "id") == 0;
-    const struct value *index = by_sls ? resolver->by_sls : resolver->by_name;
-    const struct value *exact = map_get_bytes(index, reference.pattern);
-    bool is_glob = glob_has_wildcards(reference.pattern);
-    struct value *candidates = value_list(resolver->session->arena);
-    struct value *found = value_list(resolver->session->arena);
-
-    if (exact)
-        list_extend(candidates, exact);
-    for (size_t i = 0; is_glob && i < index->count; i++) {
-        if (index->entries[i].value != exact && glob_matches(reference.pattern, index->entries[i].key->text))
-            list_extend(candidates, index->entries[i].value);
-    }
-    for (size_t i = 0; i < candidates->count; i++) {
-        const struct chunk *chunk = resolver->chunks.items[candidates->items[i]->integer];
-
-        if (any_module || strcmp(chunk->module, reference.module) == 0)
-            list_append(found, candidates->items[i]);
-    }
-    return found;
-}
-
 /* The name that an SLS file's states bear, or NULL if it was not rendered. */
 static const struct value *rendered_as(const struct session *session, struct bytes sls)
 {
@@ -126,11 +81,6 @@ static const struct value *rendered_as(const struct session *session, struct byt
             return map_get_bytes(session->rendered->entries[i].value, sls);
     }
     return NULL;
-}
-
-static bool is_sls(struct reference reference)
-{
-    return strcmp(reference.module, "sls") == 0;
 }
 
 static bool is_own_sls(const struct chunk *chunk, struct bytes pattern)
@@ -153,7 +103,7 @@ static struct reference reference_in(const struct session *session, const struct
     struct reference reference = {arena_copy(arena, module),
                                   bytes_of(value_str(arena, item->entries[0].value))};
 
-    if (is_sls(reference) && rendered_as(session, reference.pattern))
+    if (reference_is_sls(reference) && rendered_as(session, reference.pattern))
         reference.pattern = rendered_as(session, reference.pattern)->text;
     return reference;
 }
@@ -170,12 +120,19 @@ static void inherit_arguments(struct chunk *heir, const struct chunk *model)
     }
 }
 
-static void push_need(struct arena *arena, struct chunk *needy, enum need_kind kind, struct chunk *needed)
+static void push_need(struct arena *arena, struct need **needs, enum need_kind kind, struct chunk *needed)
 {
     struct need *need = arena_alloc(arena, sizeof *need);
 
-    *need = (struct need){kind, needed, needy->needs};
-    needy->needs = need;
+    *need = (struct need){kind, needed, *needs};
+    *needs = need;
+}
+
+static void push_group(struct arena *arena, struct chunk *needy, enum need_kind kind,
+                       struct need_group *group)
+{
+    push_need(arena, &needy->needs, kind, NULL);
+    needy->needs->group = group;
 }
 
 static void relate(struct arena *arena, struct chunk *needy, enum need_kind kind, struct chunk *needed)
@@ -183,9 +140,9 @@ static void relate(struct arena *arena, struct chunk *needy, enum need_kind kind
     if (kind == NEED_USE)
         inherit_arguments(needy, needed);
     else
-        push_need(arena, needy, kind, needed);
+        push_need(arena, &needy->needs, kind, needed);
     if (kind == NEED_PREREQ) {
-        push_need(arena, needed, NEED_PREREQUIRED, needy);
+        push_need(arena, &needed->needs, NEED_PREREQUIRED, needy);
         map_set(needy->low, "__prerequiring__", value_bool(true));
         map_set(needed->low, "__prereq__", value_bool(true));
     }
@@ -207,7 +164,7 @@ static void report_absence(struct session *session, const struct statement *stat
     bool is_bare = strcmp(reference.module, "id") == 0;
 
     if (is_disabled(session, KEYWORDS[statement->kind]) ||
-        (is_sls(reference) &&
+        (reference_is_sls(reference) &&
          (glob_has_wildcards(reference.pattern) || rendered_as(session, reference.pattern))))
         return;
     if (statement->kind == NEED_LISTEN && !is_bare) {
@@ -218,7 +175,7 @@ static void report_absence(struct session *session, const struct statement *stat
         map_set(broken, "is_inverse", value_bool(statement->is_inverse));
         list_append(writer->broken_listens, broken);
     } else if (statement->kind == NEED_USE || ((statement->is_inverse || statement->kind == NEED_LISTEN) &&
-                                               (is_bare || is_sls(reference)))) {
+                                               (is_bare || reference_is_sls(reference)))) {
         log_warning("The %s of the state %s in SLS %s names %s, which is not in this run", statement->keyword,
                     writer->shown_id, writer->sls, reference.pattern.data);
     } else {
@@ -228,31 +185,101 @@ static void report_absence(struct session *session, const struct statement *stat
     }
 }
 
-static void follow_item(struct resolver *resolver, const struct statement *statement,
-                        const struct value *item)
+/* Whether the item reaches the chunk at `position`. One that is excluded may still count as existing. */
+static bool reaches(const struct resolver *resolver, const struct statement *statement,
+                    struct reference reference, size_t position, bool *exists)
 {
-    struct session *session = resolver->session;
-    struct reference reference = reference_in(session, item);
-    const struct value *found = look_up(resolver, reference);
+    bool is_excluded = position >= resolver->running_count;
+
+    /* An _in form reaches the states of the file itself, and not those that it includes. */
+    if (statement->is_inverse && reference_is_sls(reference) &&
+        !is_own_sls(resolver->chunks.items[position], reference.pattern))
+        return false;
+    *exists |= !is_excluded || statement->is_inverse || statement->kind == NEED_USE;
+    return !is_excluded || (!statement->is_inverse && statement->kind == NEED_USE);
+}
+
+/* Returns whether any of them exists. */
+static bool relate_each(const struct resolver *resolver, const struct statement *statement,
+                        struct reference reference, const struct value *found)
+{
+    struct arena *arena = resolver->session->arena;
     bool exists = false;
 
     for (size_t i = 0; i < found->count; i++) {
         size_t position = (size_t)found->items[i]->integer;
         struct chunk *named = resolver->chunks.items[position];
-        bool is_excluded = position >= resolver->running_count;
 
-        /* An _in form reaches the states of the file itself, and not those that it includes. */
-        if (statement->is_inverse && is_sls(reference) && !is_own_sls(named, reference.pattern))
+        if (!reaches(resolver, statement, reference, position, &exists) ||
+            (named == statement->writer && glob_has_wildcards(reference.pattern)))
             continue;
-        exists |= !is_excluded || statement->is_inverse || statement->kind == NEED_USE;
-        if (named == statement->writer && glob_has_wildcards(reference.pattern))
-            continue;
-        if (statement->is_inverse && !is_excluded)
-            relate(session->arena, named, statement->kind, statement->writer);
-        else if (!statement->is_inverse && (!is_excluded || statement->kind == NEED_USE))
-            relate(session->arena, statement->writer, statement->kind, named);
+        if (statement->is_inverse)
+            relate(arena, named, statement->kind, statement->writer);
+        else
+            relate(arena, statement->writer, statement->kind, named);
     }
-    if (!exists)
+    return exists;
+}
+
+static void start_sharing(const struct resolver *resolver, const struct statement *statement,
+                          struct reference reference, struct sharing *sharing)
+{
+    struct arena *arena = resolver->session->arena;
+    const struct value *found = sharing->found;
+
+    sharing->named = value_map(arena);
+    for (size_t i = 0; i < found->count; i++) {
+        size_t position = (size_t)found->items[i]->integer;
+        struct chunk *named = resolver->chunks.items[position];
+
+        if (!reaches(resolver, statement, reference, position, &sharing->exists))
+            continue;
+        map_put(sharing->named, found->items[i], value_null());
+        if (statement->is_inverse)
+            push_group(arena, named, statement->kind, &sharing->group);
+        else
+            push_need(arena, &sharing->group.members, statement->kind, named);
+    }
+}
+
+/* NULL if the statement is better off with needs of its own, as the first to have that item is. */
+static struct sharing *sharing_for(struct resolver *resolver, const struct statement *statement,
+                                   struct reference reference, const struct value *found)
+{
+    struct arena *arena = resolver->session->arena;
+
+    if (found->count < SMALLEST_GROUP || statement->kind < NEED_REQUIRE ||
+        statement->kind > NEED_ONCHANGES_ANY)
+        return NULL;
+
+    struct sharing *sharing = resolver->sharings;
+
+    while (sharing && (sharing->found != found || strcmp(sharing->keyword, statement->keyword) != 0))
+        sharing = sharing->next;
+    if (!sharing) {
+        sharing = arena_alloc(arena, sizeof *sharing);
+        *sharing = (struct sharing){resolver->sharings, statement->keyword, found};
+        resolver->sharings = sharing;
+        return NULL;
+    }
+    if (!sharing->named)
+        start_sharing(resolver, statement, reference, sharing);
+    return map_find(sharing->named, value_int(arena, (int64_t)statement->position)) ? NULL : sharing;
+}
+
+static void follow_item(struct resolver *resolver, const struct statement *statement,
+                        const struct value *item)
+{
+    struct session *session = resolver->session;
+    struct reference reference = reference_in(session, item);
+    const struct value *found = chunk_index_find(resolver->index, reference);
+    struct sharing *sharing = sharing_for(resolver, statement, reference, found);
+
+    if (sharing && statement->is_inverse)
+        push_need(session->arena, &sharing->group.members, statement->kind, statement->writer);
+    else if (sharing && sharing->group.members)
+        push_group(session->arena, statement->writer, statement->kind, &sharing->group);
+    if (!(sharing ? sharing->exists : relate_each(resolver, statement, reference, found)))
         report_absence(session, statement, reference);
 }
 
@@ -336,9 +363,10 @@ static struct need *needs_of_dropped(const struct resolver *resolver, const stru
     struct need *needs = NULL;
 
     for (size_t i = 0; value_is(items, VALUE_LIST) && i < items->count; i++) {
-        const struct value *found = value_truthy(items->items[i])
-                                        ? look_up(resolver, reference_in(resolver->session, items->items[i]))
-                                        : NULL;
+        const struct value *found =
+            value_truthy(items->items[i])
+                ? chunk_index_find(resolver->index, reference_in(resolver->session, items->items[i]))
+                : NULL;
 
         for (size_t j = 0; found && j < found->count; j++) {
             size_t position = (size_t)found->items[j]->integer;
@@ -387,8 +415,13 @@ static void add_precedents(struct arena *arena, struct chunk *chunk)
         if (prereq->kind != NEED_PREREQ)
             continue;
         for (const struct need *need = prereq->chunk->needs; need; need = need->next) {
-            if (need_comes_first(need) && need->kind != NEED_PREREQUIRED && need->chunk != chunk)
-                push_need(arena, chunk, NEED_PRECEDENT, need->chunk);
+            if (!need_comes_first(need) || need->kind == NEED_PREREQUIRED)
+                continue;
+            for (const struct need *each = need->group ? need->group->members : need; each;
+                 each = need->group ? each->next : NULL) {
+                if (each->chunk != chunk)
+                    push_need(arena, &chunk->needs, NEED_PRECEDENT, each->chunk);
+            }
         }
     }
 }
@@ -433,11 +466,9 @@ static struct chunks with_excluded(struct session *session, struct chunks chunks
 
 void requisites_resolve(struct session *session, struct chunks chunks, bool only_own)
 {
-    struct resolver resolver = {session, with_excluded(session, chunks), chunks.count,
-                                value_map(session->arena), value_map(session->arena)};
+    struct chunks all = with_excluded(session, chunks);
+    struct resolver resolver = {session, all, chunks.count, chunk_index_new(session->arena, all)};
 
-    for (size_t i = 0; i < resolver.chunks.count; i++)
-        index_chunk(&resolver, i);
     for (enum need_kind kind = 0; kind < COUNT_OF(KEYWORDS); kind++) {
         const char *inverse = arena_printf(session->arena, "%s_in", KEYWORDS[kind]);
         bool follows_own = kind == NEED_USE ? !only_own && !is_disabled(session, KEYWORDS[kind])
@@ -446,9 +477,9 @@ void requisites_resolve(struct session *session, struct chunks chunks, bool only
 
         for (size_t i = 0; i < chunks.count; i++) {
             if (follows_own)
-                follow(&resolver, (struct statement){chunks.items[i], kind, KEYWORDS[kind]});
+                follow(&resolver, (struct statement){chunks.items[i], i, kind, KEYWORDS[kind]});
             if (follows_inverse)
-                follow(&resolver, (struct statement){chunks.items[i], kind, inverse, true});
+                follow(&resolver, (struct statement){chunks.items[i], i, kind, inverse, true});
         }
     }
     for (size_t i = 0; i < chunks.count; i++) {

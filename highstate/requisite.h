@@ -24,8 +24,9 @@ enum need_kind {
 
 struct need {
     enum need_kind kind;
-    struct chunk *chunk;
+    struct chunk *chunk; /* NULL if it is of a group */
     struct need *next;
+    struct need_group *group; /* only for require, watch, onchanges and their _any forms */
 };
 
 /* Real trees have these, and work because the order suits. They are refused only where it does not. */

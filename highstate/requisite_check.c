@@ -1,6 +1,6 @@
 #include "highstate/requisite_check.h"
 
-#include "highstate/requisite.h"
+#include "highstate/need_group.h"
 #include "highstate/result.h"
 #include "highstate/step.h"
 
@@ -90,8 +90,30 @@ static void count_need(struct standing *standing, const struct need *need, const
         map_put(standing->failures, value_printf(arena, "%s.%s", need->chunk->sls, need->chunk->shown_id),
                 value_bool(true));
     if (changed && (need->kind == NEED_WATCH || need->kind == NEED_WATCH_ANY))
-        list_insert(standing->changed, 0,
+        list_append(standing->changed,
                     value_printf(arena, "%s: %s", need->chunk->module, need->chunk->shown_id));
+}
+
+static void count_group(struct arena *arena, struct standing *standing, const struct need *need)
+{
+    size_t others;
+
+    for (const struct need *member = need_group_deciding(arena, need->group, need->kind, &others); member;
+         member = member->next) {
+        if (member->chunk->result)
+            count_need(standing, &(struct need){need->kind, member->chunk}, member->chunk->result);
+    }
+    standing->of[need->kind].count += others;
+}
+
+static void reverse(struct value *list)
+{
+    for (size_t i = 0; i < list->count / 2; i++) {
+        struct value *item = list->items[i];
+
+        list->items[i] = list->items[list->count - 1 - i];
+        list->items[list->count - 1 - i] = item;
+    }
 }
 
 /* Apart from the states that have it as their prereq. */
@@ -169,6 +191,11 @@ static struct value *hold_back(struct session *session, struct chunk *chunk, str
     struct standing standing = {.failures = value_map(arena), .changed = changed};
 
     for (const struct need *need = chunk->needs; need; need = need->next) {
+        if (need->group) {
+            count_group(arena, &standing, need);
+            continue;
+        }
+
         const struct value *result =
             need->kind == NEED_PREREQ ? predict(session, need->chunk, depth) : need->chunk->result;
 
@@ -176,6 +203,7 @@ static struct value *hold_back(struct session *session, struct chunk *chunk, str
         if (result && need->kind != NEED_LISTEN)
             count_need(&standing, need, result);
     }
+    reverse(changed); /* needs are listed from the last */
 
     const char *reason = reason_to_skip(standing.of);
 

@@ -6,10 +6,10 @@
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "common/value/redact.h"
+#include "highstate/need_group.h"
 #include "highstate/parallel.h"
 #include "highstate/pause.h"
 #include "highstate/progress.h"
-#include "highstate/requisite.h"
 #include "highstate/requisite_check.h"
 #include "highstate/result.h"
 #include "highstate/step.h"
@@ -182,7 +182,8 @@ static bool may_start(const struct run *run, const struct chunk *chunk)
     size_t most = run->session->host.config->state_max_parallel;
 
     for (const struct need *need = chunk->needs; need; need = need->next) {
-        if (need_comes_first(need) && !need->chunk->result)
+        if (need->group ? !need_group_has_finished(need->group)
+                        : need_comes_first(need) && !need->chunk->result)
             return false;
     }
     return !is_parallel(run, chunk) || !most || run->running.count < most;

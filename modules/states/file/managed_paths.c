@@ -242,22 +242,39 @@ struct value *managed_paths_in(struct call *call, const char *root)
     return survey.paths;
 }
 
-static bool takes_pillar(const struct value *low)
+/* The names of the states that take their content from the pillar. */
+static const struct value *names_from_pillar(const struct call *call)
 {
-    return value_truthy(map_get(low, "contents_pillar")) || value_truthy(map_get(low, "dataset_pillar"));
+    const struct value *plan = call->host->plan;
+    struct value *memo = call->host->memo;
+    struct value *names = map_get(memo, "file.from_pillar");
+
+    if (names)
+        return names;
+    names = value_list(memo ? memo->arena : call->arena);
+    for (size_t i = 0; plan && i < plan->count; i++) {
+        const struct value *low = plan->items[i];
+
+        if (value_truthy(map_get(low, "contents_pillar")) || value_truthy(map_get(low, "dataset_pillar")))
+            list_append(names, map_get(low, "name"));
+    }
+    if (memo && plan)
+        map_set(memo, "file.from_pillar", names);
+    return names;
 }
 
 bool managed_from_pillar(const struct call *call, const char *path)
 {
-    const struct value *plan = call->host->plan;
+    const struct value *names = names_from_pillar(call);
     struct arena *arena = call->arena;
+    const char *real = names->count ? path_canonical(arena, path) : NULL;
 
-    for (size_t i = 0; plan && i < plan->count; i++) {
-        if (takes_pillar(plan->items[i]) &&
-            str_is(path_canonical(arena, normalized(arena, map_cstring(plan->items[i], "name"))),
-                   path_canonical(arena, path)))
+    if (value_truthy(call_if_declared(call, "contents_pillar")) ||
+        value_truthy(call_if_declared(call, "dataset_pillar")))
+        return true;
+    for (size_t i = 0; i < names->count; i++) {
+        if (str_is(path_canonical(arena, normalized(arena, value_cstring(names->items[i]))), real))
             return true;
     }
-    return value_truthy(call_if_declared(call, "contents_pillar")) ||
-           value_truthy(call_if_declared(call, "dataset_pillar"));
+    return false;
 }
