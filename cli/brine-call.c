@@ -8,6 +8,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/config/identity.h"
+#include "common/format/msgpack.h"
 #include "common/value/redact.h"
 #include "modules/grains/grains.h"
 #include "modules/minion_host.h"
@@ -161,7 +162,9 @@ static void tell_master(const struct host *host, const struct outcome *outcome)
 
     map_set_text(load, "cmd", "_return");
     map_set_text(load, "jid", "req");
-    if (!uplink_request(host->uplink, host->arena, load, &err))
+    if (msgpack_size(load) > MSGPACK_MAX_STRING)
+        log_warning("The master has not stored this result: it is larger than a message, which holds 50 MiB");
+    else if (!uplink_request(host->uplink, host->arena, load, &err))
         log_warning("The master has not stored this result: %s", err.text);
 }
 

@@ -64,18 +64,20 @@ void report_write(const struct report *report, struct bytes text)
         command_fail(report->command, "cannot write the output: %s", strerror(errno));
 }
 
+static void write_piece(const void *report, struct bytes piece)
+{
+    report_write(report, piece);
+}
+
 static void render(const struct report *report, const char *outputter, const struct value *data, int retcode)
 {
     struct output_style style = report->style;
-    struct buffer text = {0};
     struct error err;
 
     steps_make_room();
     style.retcode = retcode;
-    if (!output_render(&text, outputter, data, &style, &err))
+    if (!output_stream(write_piece, report, outputter, data, &style, &err))
         command_fail(report->command, "%s", err.text);
-    report_write(report, buffer_bytes(&text));
-    buffer_free(&text);
 }
 
 void report_print(const struct report *report, const char *suggested, const struct value *data, int retcode)

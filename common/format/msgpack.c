@@ -9,6 +9,7 @@
 #include <mpack.h>
 
 enum {
+    STREAM_PIECE = 64 * 1024,
     MARK_FLOAT64 = 0xcb,
     MARK_INT8 = 0xd0,
     SMALLEST_FIXINT = -32,
@@ -80,8 +81,29 @@ void msgpack_write_bin(struct buffer *out, struct bytes content)
     buffer_add(out, content);
 }
 
-static void write_at(struct buffer *out, const struct value *value, int depth)
+struct sink {
+    void (*take)(void *context, struct bytes piece);
+    void *context;
+};
+
+static void pass_on(struct buffer *out, const struct sink *sink, const struct value *string)
 {
+    mpack_uint32_t len = (mpack_uint32_t)string->text.len;
+
+    write_token(out, string->type == VALUE_TEXT ? mpack_pack_str(len) : mpack_pack_bin(len));
+    sink->take(sink->context, buffer_bytes(out));
+    sink->take(sink->context, string->text);
+    out->len = 0;
+}
+
+/* With a `sink`, `out` holds only what that has not had yet. */
+static void write_at(struct buffer *out, const struct sink *sink, const struct value *value, int depth)
+{
+    if (sink && value_is_string(value) && out->len + value->text.len > STREAM_PIECE) {
+        pass_on(out, sink, value);
+        return;
+    }
+
     /* What the reader would refuse for its depth is written as nil, so that all that is written can be read.
      */
     bool too_deep = depth >= VALUE_MAX_DEPTH && (value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP));
@@ -111,13 +133,13 @@ static void write_at(struct buffer *out, const struct value *value, int depth)
     case VALUE_LIST:
         write_token(out, mpack_pack_array(value->count));
         for (size_t i = 0; i < value->count; i++)
-            write_at(out, value->items[i], depth + 1);
+            write_at(out, sink, value->items[i], depth + 1);
         break;
     case VALUE_MAP:
         msgpack_write_map_header(out, value->count);
         for (size_t i = 0; i < value->count; i++) {
-            write_at(out, value->entries[i].key, depth + 1);
-            write_at(out, value->entries[i].value, depth + 1);
+            write_at(out, sink, value->entries[i].key, depth + 1);
+            write_at(out, sink, value->entries[i].value, depth + 1);
         }
         break;
     default:
@@ -127,19 +149,47 @@ static void write_at(struct buffer *out, const struct value *value, int depth)
 
 void msgpack_write(struct buffer *out, const struct value *value)
 {
-    write_at(out, value, 0);
+    write_at(out, NULL, value, 0);
+}
+
+void msgpack_stream(const struct value *value, void (*take)(void *context, struct bytes piece), void *context)
+{
+    struct buffer rest = {0};
+
+    write_at(&rest, &(struct sink){take, context}, value, 0);
+    take(context, buffer_bytes(&rest));
+    buffer_free(&rest);
+}
+
+static void add_length(void *size, struct bytes piece)
+{
+    *(size_t *)size += piece.len;
 }
 
 size_t msgpack_size(const struct value *value)
 {
-    struct buffer packed = {0};
+    size_t size = 0;
 
-    msgpack_write(&packed, value);
-
-    size_t size = packed.len;
-
-    buffer_free(&packed);
+    msgpack_stream(value, add_length, &size);
     return size;
+}
+
+static bool items_fit_at(const struct value *value, int depth)
+{
+    bool is_map = value_is(value, VALUE_MAP);
+
+    if (depth >= VALUE_MAX_DEPTH || (!is_map && !value_is(value, VALUE_LIST)))
+        return true;
+    for (size_t i = 0; i < value->count; i++) {
+        if (!items_fit_at(is_map ? value->entries[i].value : value->items[i], depth + 1))
+            return false;
+    }
+    return value->count <= MSGPACK_MAX_ITEMS;
+}
+
+bool msgpack_items_fit(const struct value *value)
+{
+    return items_fit_at(value, 0);
 }
 
 struct bytes msgpack_pack(struct arena *arena, const struct value *value)

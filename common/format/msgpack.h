@@ -16,6 +16,11 @@ enum {
 void msgpack_write(struct buffer *out, const struct value *value);
 struct bytes msgpack_pack(struct arena *arena, const struct value *value);
 size_t msgpack_size(const struct value *value);
+/* The same bytes in pieces, among which a long string is not copied. */
+void msgpack_stream(const struct value *value, void (*take)(void *context, struct bytes piece),
+                    void *context);
+/* Whether it has no list or map of more than MSGPACK_MAX_ITEMS. */
+bool msgpack_items_fit(const struct value *value);
 
 /* Pieces, for framing that need not build a value first. */
 void msgpack_write_map_header(struct buffer *out, size_t count);

@@ -4,22 +4,58 @@
 #include "common/format/yaml.h"
 #include "common/value/print.h"
 
+enum {
+    PIECE = 1 << 20,
+};
+
 static bool is_control(uint32_t point)
 {
     return (point < ' ' && point != '\n' && point != '\t') || (point >= 0x7f && point < 0xa0);
 }
 
+/*
+ * White space at the end may yet be trimmed, so it stays, with the byte before it. Past PRINT_MAX_BYTES all
+ * stays, so that print_within_limits still ends a runaway.
+ */
+static void drain(struct outlet *outlet)
+{
+    struct buffer *buffer = outlet->buffer;
+
+    if (buffer->len < PIECE + 2 * outlet->held || outlet->written > PRINT_MAX_BYTES)
+        return;
+
+    size_t solid = bytes_trim_right(buffer_bytes(buffer)).len;
+    size_t ready = solid ? solid - 1 : 0;
+
+    outlet->write(outlet->context, (struct bytes){buffer->data, ready});
+    buffer_drop_front(buffer, ready);
+    outlet->written += ready;
+    outlet->held = buffer->len;
+}
+
+void canvas_add(struct canvas *canvas, struct bytes drawn)
+{
+    if (!canvas->outlet || canvas->outlet->buffer != canvas->out) {
+        buffer_add(canvas->out, drawn);
+        return;
+    }
+    for (size_t at = 0; at < drawn.len; at += PIECE) {
+        buffer_add(canvas->out, bytes_slice(drawn, at, at + PIECE));
+        drain(canvas->outlet);
+    }
+}
+
 void canvas_text(struct canvas *canvas, struct bytes text)
 {
     if (!canvas->style->terminal) {
-        buffer_add(canvas->out, text);
+        canvas_add(canvas, text);
         return;
     }
     while (text.len) {
         uint32_t point;
         size_t len = utf8_decode(text, &point);
 
-        buffer_add(canvas->out, len && !is_control(point) ? bytes_slice(text, 0, len) : BYTES("?"));
+        canvas_add(canvas, len && !is_control(point) ? bytes_slice(text, 0, len) : BYTES("?"));
         text = bytes_from(text, len ? len : 1);
     }
 }

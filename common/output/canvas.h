@@ -18,13 +18,25 @@
 #define COLOR_LIGHT_MAGENTA "0;1;35"
 #define COLOR_WHITE "0;1;37"
 
+/* Where the start of a buffer goes once that has grown long. */
+struct outlet {
+    struct buffer *buffer;
+    void (*write)(const void *context, struct bytes piece);
+    const void *context;
+    size_t written;
+    size_t held; /* what stayed in the buffer the last time */
+};
+
 struct canvas {
     struct buffer *out;
     struct arena *scratch;
     const struct output_style *style;
     struct error *err;
+    struct outlet *outlet; /* or NULL */
 };
 
+/* For what another canvas has drawn. */
+void canvas_add(struct canvas *canvas, struct bytes drawn);
 /* All data goes through here, so that none of it can drive a terminal. */
 void canvas_text(struct canvas *canvas, struct bytes text);
 /* One line: the indent, `text` in `color`, then `suffix`. Escape characters go even without a terminal. */

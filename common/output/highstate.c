@@ -303,7 +303,7 @@ static bool draw_hosts(struct canvas *canvas, const struct value *data, size_t d
         else
             draw_plain(&page, outcome);
         canvas_line(canvas, 0, page.color, bytes_of(TEXT(&page, "%s:", host)), "");
-        buffer_add(canvas->out, buffer_bytes(&body));
+        canvas_add(canvas, buffer_bytes(&body));
         buffer_free(&body);
         *changed |= page.counts.changed > 0;
     }

@@ -22,10 +22,13 @@ static void draw_lines(struct canvas *canvas, struct bytes text, const char *col
     struct bytes line;
 
     for (const char *prefix = "- "; utf8_take_line(&text, &line); prefix = "  ") {
-        shown.len = 0;
-        buffer_add_text(&shown, place.bullet ? prefix : "");
-        buffer_add(&shown, line);
-        canvas_line(canvas, place.indent, color, buffer_bytes(&shown), "");
+        if (place.bullet) {
+            shown.len = 0;
+            buffer_add_text(&shown, prefix);
+            buffer_add(&shown, line);
+            line = buffer_bytes(&shown);
+        }
+        canvas_line(canvas, place.indent, color, line, "");
     }
     buffer_free(&shown);
 }

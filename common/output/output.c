@@ -130,15 +130,15 @@ bool output_goes_by_entry(const char *outputter, const struct output_style *styl
     return found && found->goes_by_entry && !(style->indent && *style->indent == '-');
 }
 
-bool output_render(struct buffer *out, const char *outputter, const struct value *data,
-                   const struct output_style *style, struct error *err)
+static bool draw(struct canvas canvas, const char *outputter, const struct value *data)
 {
-    const struct outputter *found = find_outputter(outputter, err);
+    const struct outputter *found = find_outputter(outputter, canvas.err);
+    struct buffer *out = canvas.out;
 
     if (!found)
         return false;
+    canvas.scratch = arena_new();
 
-    struct canvas canvas = {out, arena_new(), style, err};
     size_t start = out->len;
     bool ok = found->draw(&canvas, data);
     size_t drawn = ok ? bytes_trim_right(bytes_from(buffer_bytes(out), start)).len : 0;
@@ -147,5 +147,25 @@ bool output_render(struct buffer *out, const char *outputter, const struct value
     if (drawn)
         buffer_add_char(out, '\n');
     arena_free(canvas.scratch);
+    return ok;
+}
+
+bool output_render(struct buffer *out, const char *outputter, const struct value *data,
+                   const struct output_style *style, struct error *err)
+{
+    return draw((struct canvas){out, NULL, style, err}, outputter, data);
+}
+
+bool output_stream(void (*write)(const void *context, struct bytes piece), const void *context,
+                   const char *outputter, const struct value *data, const struct output_style *style,
+                   struct error *err)
+{
+    struct buffer out = {0};
+    bool ok = draw((struct canvas){&out, NULL, style, err, &(struct outlet){&out, write, context}}, outputter,
+                   data);
+
+    if (ok)
+        write(context, buffer_bytes(&out));
+    buffer_free(&out);
     return ok;
 }

@@ -33,3 +33,7 @@ bool output_goes_by_entry(const char *outputter, const struct output_style *styl
 /* Appends all that Salt's command prints for `data`, the last newline included. */
 bool output_render(struct buffer *out, const char *outputter, const struct value *data,
                    const struct output_style *style, struct error *err);
+/* The same in pieces, so that a long text is not held twice. After a failure, some may have been written. */
+bool output_stream(void (*write)(const void *context, struct bytes piece), const void *context,
+                   const char *outputter, const struct value *data, const struct output_style *style,
+                   struct error *err);

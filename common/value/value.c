@@ -73,6 +73,14 @@ struct value *value_string(struct arena *arena, struct bytes content)
     return make_string(arena, utf8_valid(content) ? VALUE_TEXT : VALUE_BYTES, content);
 }
 
+struct value *value_string_in_place(struct arena *arena, struct bytes content)
+{
+    struct value *value = make(arena, utf8_valid(content) ? VALUE_TEXT : VALUE_BYTES);
+
+    value->text = content;
+    return value;
+}
+
 struct value *value_text(struct arena *arena, const char *text)
 {
     return value_string(arena, bytes_of(text));
@@ -85,19 +93,12 @@ struct value *value_printf(struct arena *arena, const char *format, ...)
     va_start(arguments, format);
     struct bytes text = bytes_of(arena_vprintf(arena, format, arguments));
     va_end(arguments);
-
-    struct value *value = make(arena, utf8_valid(text) ? VALUE_TEXT : VALUE_BYTES);
-
-    value->text = text;
-    return value;
+    return value_string_in_place(arena, text);
 }
 
 struct value *value_from_buffer(struct arena *arena, struct buffer *buffer)
 {
-    struct value *value = value_string(arena, buffer_bytes(buffer));
-
-    buffer_free(buffer);
-    return value;
+    return value_string_in_place(arena, buffer_finish(buffer, arena));
 }
 
 struct value *value_bytes(struct arena *arena, struct bytes content)

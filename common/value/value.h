@@ -71,6 +71,8 @@ NEVER_NULL struct value *value_from_digits(struct arena *arena, struct bytes dig
 NEVER_NULL struct value *value_string(struct arena *arena, struct bytes content);
 NEVER_NULL struct value *value_text(struct arena *arena, const char *text);
 NEVER_NULL struct value *value_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+/* No copy: `content` lasts as long as the arena, and a NUL follows it. */
+NEVER_NULL struct value *value_string_in_place(struct arena *arena, struct bytes content);
 /* Frees the buffer. */
 NEVER_NULL struct value *value_from_buffer(struct arena *arena, struct buffer *buffer);
 /* Bytes, whatever they hold. */

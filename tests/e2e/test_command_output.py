@@ -1,4 +1,6 @@
-"""use_vt and output_encoding."""
+"""use_vt, output_encoding, and output that is very long."""
+
+import subprocess
 
 import pytest
 from solo import Solo
@@ -34,3 +36,18 @@ def test_output_encoding(solo, encoding, text):
 def test_an_unknown_encoding_runs_nothing(solo):
     assert "klingon" in solo.refusal("cmd.run", f"touch {solo.root}/ran", output_encoding="klingon")
     assert not (solo.root / "ran").exists()
+
+
+LINE, LINES = "x" * 99, 600_000
+
+
+@pytest.mark.once
+def test_long_output_is_held_once_and_only_its_end_is_logged(solo):
+    call = solo.minion.argv("call", "-l", "debug", "cmd.run", f"yes {LINE} | head -n {LINES}")
+    with open(solo.root / "shown", "w+") as shown:
+        run = subprocess.run(["/usr/bin/time", "-f", "%M", *call],
+                             stdout=shown, stderr=subprocess.PIPE, text=True, check=True)
+        shown.seek(0)
+        assert (shown.read() == "local:\n" + f"    {LINE}\n" * LINES) is True
+    assert int(run.stderr.split()[-1]) * 1024 < 1.5 * 100 * LINES
+    assert "stdout, without its first" in run.stderr

@@ -114,6 +114,26 @@ static void a_field_is_found_without_unpacking(void **state)
     assert_false(msgpack_field(bytes_slice(packed, 0, packed.len - 1), "enc", &field));
 }
 
+static void gather(void *buffer, struct bytes piece)
+{
+    buffer_add(buffer, piece);
+}
+
+static void a_stream_has_the_same_bytes(void **state)
+{
+    struct value *list = value_list(*state);
+    struct bytes long_text = sample_nested(*state, "a", "", "b", 100000);
+    struct buffer streamed = {0};
+
+    list_append(list, value_string(*state, long_text));
+    for (int i = 0; i < 2000; i++)
+        list_append(list, sample_value(*state, 3));
+    list_append(list, value_bytes(*state, long_text));
+    msgpack_stream(list, gather, &streamed);
+    assert_int_equal(msgpack_size(list), streamed.len);
+    assert_true(bytes_equal(buffer_finish(&streamed, *state), msgpack_pack(*state, list)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +142,7 @@ int main(void)
         SAMPLE_TEST(data_survives_and_every_truncation_is_refused),
         SAMPLE_TEST(what_unpacks_after_damage_also_scans),
         SAMPLE_TEST(limits_are_kept),
+        SAMPLE_TEST(a_stream_has_the_same_bytes),
         SAMPLE_TEST(a_field_is_found_without_unpacking),
     };
 

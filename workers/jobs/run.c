@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/draft.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
@@ -110,41 +111,54 @@ static struct value *return_load(struct arena *arena, const struct value *job)
     return load;
 }
 
-static bool fits_in_a_message(struct bytes packed)
+struct saving {
+    struct draft *draft; /* NULL after a failure */
+    struct error *err;
+};
+
+static void save_piece(void *context, struct bytes piece)
 {
-    if (packed.len <= MSGPACK_MAX_ITEMS || packed.len > MSGPACK_MAX_STRING - ENVELOPE_ROOM)
-        return packed.len <= MSGPACK_MAX_ITEMS;
+    struct saving *saving = context;
 
-    struct arena *scratch = arena_new();
-    struct error too_many_items;
-    bool readable = msgpack_unpack(scratch, packed, &too_many_items);
+    if (saving->draft && !draft_add(saving->draft, piece, saving->err))
+        saving->draft = NULL;
+}
 
-    arena_free(scratch);
-    return readable;
+static bool save(const char *path, const struct value *load, struct error *err)
+{
+    struct arena *arena = arena_new();
+    struct saving saving = {
+        folder_make(path_parent(arena, path), 0700, err) ? draft_start_at(arena, path, true, err) : NULL,
+        err};
+
+    if (saving.draft)
+        draft_demand(saving.draft, (uid_t)-1, (gid_t)-1, 0600);
+    msgpack_stream(load, save_piece, &saving);
+
+    bool ok = saving.draft && draft_commit(saving.draft, err);
+
+    arena_free(arena);
+    return ok;
 }
 
 static void keep_if_too_large(struct arena *arena, const struct config *config, struct value *load)
 {
-    struct buffer packed = {0};
+    if (msgpack_size(load) <= MSGPACK_MAX_STRING - ENVELOPE_ROOM && msgpack_items_fit(load))
+        return;
+
+    const char *path =
+        arena_printf(arena, "%s/large_results/%s.p", config->cachedir, map_cstring(load, "jid"));
     struct error err;
+    bool kept = save(path, load, &err);
 
-    msgpack_write(&packed, load);
-    if (!fits_in_a_message(buffer_bytes(&packed))) {
-        const char *path =
-            arena_printf(arena, "%s/large_results/%s.p", config->cachedir, map_cstring(load, "jid"));
-        bool kept = folder_make(path_parent(arena, path), 0700, &err) &&
-                    file_replace(path, buffer_bytes(&packed), 0600, &err);
-
-        map_set(load, "return",
-                value_printf(
-                    arena,
-                    "The result is too large to send: a message holds 50 MiB, and a million items in a list. "
-                    "%s %s",
-                    kept ? "It is on the minion, as msgpack, in" : "It is lost:", kept ? path : err.text));
-        map_set(load, "fun_args", value_list(arena));
-        map_remove(load, "out");
-    }
-    buffer_free(&packed);
+    map_set(load, "return",
+            value_printf(
+                arena,
+                "The result is too large to send: a message holds 50 MiB, and a million items in a list. "
+                "%s %s",
+                kept ? "It is on the minion, as msgpack, in" : "It is lost:", kept ? path : err.text));
+    map_set(load, "fun_args", value_list(arena));
+    map_remove(load, "out");
 }
 
 static void address(const struct job_start *start, struct value *load)

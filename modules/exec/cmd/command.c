@@ -14,6 +14,10 @@
 #include "modules/exec/cmd/environment.h"
 #include "modules/exec/cmd/permitted.h"
 
+enum {
+    MOST_LOGGED = 1 << 20, /* of each stream */
+};
+
 #define REPLACEMENT_CHARACTER 0xfffd
 
 const char *command_shell(const struct call *call)
@@ -174,6 +178,7 @@ static bool make_spec(struct call *call, const struct command *command, struct p
     return spec->env != NULL;
 }
 
+/* `output` is empty, or is the call's own, so that it can be cut short where it lies. */
 static struct value *decoded(struct call *call, struct bytes output)
 {
     struct buffer text = {0};
@@ -181,8 +186,10 @@ static struct value *decoded(struct call *call, struct bytes output)
 
     if (call_bool(call, "rstrip") && !call_bool(call, "use_vt")) /* as in Salt */
         output = bytes_trim_right(output);
-    if (utf8_valid(output))
-        return value_string(call->arena, output);
+    if (output.len && utf8_valid(output)) {
+        ((char *)output.data)[output.len] = '\0';
+        return value_string_in_place(call->arena, output);
+    }
     while (output.len) {
         size_t size = utf8_decode(output, &code_point);
 
@@ -254,6 +261,18 @@ static const char *name_for_log(struct arena *arena, const struct value *line)
     return arena_copy(arena, (struct bytes){text, strcspn(text, " \t\n=")});
 }
 
+/* Whole lines only, since a secret that is cut in two would not be masked. */
+static struct bytes last_lines(struct bytes output)
+{
+    struct bytes partial;
+    struct bytes rest;
+
+    if (output.len <= MOST_LOGGED)
+        return output;
+    return bytes_cut(bytes_from(output, output.len - MOST_LOGGED), BYTES("\n"), &partial, &rest) ? rest
+                                                                                                 : BYTES("");
+}
+
 static void log_end(struct call *call, const char *name, enum log_level level, const struct value *result)
 {
     static const char *const streams[] = {"stdout", "stderr"};
@@ -264,8 +283,12 @@ static void log_end(struct call *call, const char *name, enum log_level level, c
         log_error("Command '%s' failed with return code: %d", name, call->retcode);
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         struct bytes output = value_content(map_get(result, streams[i]));
+        struct bytes shown = last_lines(output);
 
-        if (output.len)
+        if (shown.len < output.len)
+            log_write(level, "%s, without its first %zu bytes: %.*s", streams[i], output.len - shown.len,
+                      BYTES_ARGS(shown));
+        else if (output.len)
             log_write(level, "%s: %.*s", streams[i], BYTES_ARGS(output));
     }
 }
