@@ -2,6 +2,7 @@
 
 import subprocess
 
+import msgpack
 import pytest
 from solo import Solo
 
@@ -51,3 +52,13 @@ def test_long_output_is_held_once_and_only_its_end_is_logged(solo):
         assert (shown.read() == "local:\n" + f"    {LINE}\n" * LINES) is True
     assert int(run.stderr.split()[-1]) * 1024 < 1.5 * 100 * LINES
     assert "stdout, without its first" in run.stderr
+
+
+def test_a_result_too_long_for_a_message_is_kept_on_the_minion(lab):
+    master = lab.master().start()
+    minion = master.connect(lab.minion("web", master))
+    told = master.ask(minion, "cmd.run", f"yes {LINE} | head -n {LINES}")
+    kept, = (minion.root / "cache/large_results").iterdir()
+    assert told.endswith(str(kept))
+    assert kept.stat().st_mode & 0o777 == 0o600
+    assert (msgpack.unpackb(kept.read_bytes())["return"] == "\n".join([LINE] * LINES)) is True

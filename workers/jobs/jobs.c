@@ -220,8 +220,6 @@ static void on_pillar_fetched(void *owner, const char *master)
 {
     struct jobs *jobs = owner;
 
-    if (jobs->stopping)
-        return;
     if (outlook_has_failed(jobs->outlook)) {
         followers_tell(jobs->followers);
         if (scheduler_may_begin(jobs))
@@ -295,6 +293,7 @@ static void wind_up(struct jobs *jobs)
     jobs->stopping = true;
     timer_stop(&jobs->grains_timer);
     dispatch_free(jobs->dispatch);
+    outlook_stop(jobs->outlook);
     ipc_flush(jobs->link);
     ipc_free(jobs->link);
     outlook_free(jobs->outlook);

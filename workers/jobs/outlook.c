@@ -60,6 +60,7 @@ struct outlook {
 
     TAILQ_HEAD(, view) views; /* the latest to be fetched comes first */
     size_t failures;
+    bool stopping;
 };
 
 static bool names_no_view(const struct outlook *outlook, const char *master)
@@ -215,6 +216,10 @@ static void on_fetched(void *context, const struct value *pillar, const char *fa
 {
     struct view *view = context;
     struct outlook *outlook = view->outlook;
+
+    if (outlook->stopping)
+        return;
+
     struct arena *scratch = arena_new();
 
     if (pillar && pillar->type != VALUE_MAP) {
@@ -348,6 +353,11 @@ struct outlook *outlook_new(struct worker *worker, struct ipc *link, const struc
     TAILQ_INIT(&outlook->views);
     worker_report_total(worker, "pillar_failures", &outlook->failures);
     return outlook;
+}
+
+void outlook_stop(struct outlook *outlook)
+{
+    outlook->stopping = true;
 }
 
 void outlook_free(struct outlook *outlook)

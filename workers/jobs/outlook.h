@@ -17,7 +17,8 @@ struct outlook_events {
 NEVER_NULL struct outlook *outlook_new(struct worker *worker, struct ipc *link,
                                        const struct gatherer *gatherer, const struct outlook_events *events,
                                        void *owner);
-/* Free the link first, so that no fetch is left out. */
+/* Stop it, then free the link, so that no fetch is left out, and then free it. */
+void outlook_stop(struct outlook *outlook);
 void outlook_free(struct outlook *outlook);
 /* No fetch begins before that. */
 void outlook_grains_ready(struct outlook *outlook);
