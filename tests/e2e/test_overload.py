@@ -248,6 +248,20 @@ def test_a_result_past_the_master_s_limit_is_refused_at_once(lab):
     assert done.returncode == 1 and "larger than the master's max_message_size" in done.stdout + done.stderr
 
 
+def test_jobs_that_their_worker_has_not_read_go_to_the_next(lab):
+    master = lab.master().start()
+    minion, gate = master.connect(lab.minion("one", master)), Gate(lab.root)
+    jids = [master.launch("one", "cmd.run", gate.command)]
+    gate.await_run()
+    with paused(minion, "jobs"):
+        jids.append(master.launch("one", "cmd.run", gate.command))
+        until(lambda: figure(minion, "link", "publications") == 2, "the job to arrive")
+        kill(minion, "jobs")
+    gate.open()
+    until(lambda: all(master.runner("jobs.lookup_jid", jid) for jid in jids), "both results")
+    assert gate.runs() == 2
+
+
 def restart_master(master, minion, go_on):
     master.stop()
     go_on()

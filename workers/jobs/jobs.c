@@ -48,6 +48,8 @@ static void serve_published(void *owner, struct ipc_request *request)
 {
     struct jobs *jobs = owner;
 
+    ipc_progress(request,
+                 value_bool(true)); /* first, so that the link never gives it again once it may run */
     dispatch_serve_job(jobs->dispatch, request);
 }
 

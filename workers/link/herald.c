@@ -81,20 +81,16 @@ static struct value *startup_job(struct arena *arena, const struct config *confi
 /* Once for each start of the minion. The result goes to `master`, which is NULL without one. */
 static void apply_startup_states(struct herald *herald, const char *master)
 {
-    const struct link *link = herald->link;
+    struct link *link = herald->link;
 
     if (!link->config->startup_states || map_get(herald->told, STATES_APPLIED))
         return;
 
     struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
 
     map_set(herald->told, STATES_APPLIED, value_bool(true));
     save(herald);
-    if (master)
-        map_set_text(body, "master", master);
-    map_set(body, "job", startup_job(arena, link->config));
-    ipc_tell(link->jobs, "published", body);
+    handover_job(link, master, startup_job(arena, link->config));
     arena_free(arena);
 }
 

@@ -82,6 +82,7 @@ bool link_main(struct worker *self, struct error *err)
     link.events = event_sender_new(self->loop, self->config);
     worker_report_total(self, "events_dropped", event_sender_dropped(link.events));
     worker_report_total(self, "publications", &link.jobs_received);
+    worker_report_total(self, "jobs_dropped", &link.jobs_dropped);
     worker_before_report(self, add_up, &link);
     worker_report_total(self, "copies_dropped", &link.copies_lost);
     link.courier = courier_new(&link);

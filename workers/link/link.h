@@ -23,6 +23,7 @@ struct link {
     struct herald *herald;
     struct autosign *autosign;
     size_t jobs_received;
+    size_t jobs_dropped;
     size_t copies_lost; /* of events and mines, for further masters */
 };
 
@@ -39,6 +40,9 @@ struct master *masters_choose(const struct link *link, const char *name);
 void relay_request(void *owner, struct ipc_request *request);
 void relay_waiting(struct link *link);
 void relay_fail_waiting(struct link *link);
+
+/* handover.c: giving a job to the worker that runs it. `master` may be NULL. */
+void handover_job(struct link *link, const char *master, const struct value *job);
 
 /* courier.c: delivering the spool. */
 NEVER_NULL struct courier *courier_new(struct link *link);

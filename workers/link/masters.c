@@ -152,14 +152,9 @@ static void on_failed(void *owner, struct master *master, enum signin_status sta
 static void on_job(void *owner, struct master *master, const struct value *job)
 {
     struct link *link = owner;
-    struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
 
     link->jobs_received++;
-    map_set_text(body, "master", master->name);
-    map_set(body, "job", job);
-    ipc_tell(link->jobs, "published", body);
-    arena_free(arena);
+    handover_job(link, master->name, job);
 }
 
 static void free_masters(struct link *link)
