@@ -19,7 +19,7 @@ struct value *lookup_serve_job(struct arena *arena, const struct config *config,
                                struct error *err);
 struct value *lookup_serve_returns(struct arena *arena, const struct config *config, const struct value *body,
                                    struct error *err);
-struct value *lookup_serve_jobs(struct arena *arena, const struct config *config, const struct value *body,
+struct value *lookup_serve_jobs(struct arena *arena, const struct config *config, const struct value *known,
                                 struct error *err);
 
 /* Fails if jobs are sharded, and so many members are silent that they may hold all copies of one. */

@@ -171,7 +171,7 @@ if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     print_table(["Minions", "All sign in", "All are back after a restart", "All answer a ping", "Processor, a return",
                  "Processor, idle", "Memory, each", "Kernel's memory, each"], map(grow, FLEETS))
-    print_table(["500 kB each, sent as by", "Stored", "Shown", "Refused", "Time", "The master's processor time",
+    print_table(["Sent as by", "Stored", "Shown", "Refused", "Time", "The master's processor time",
                  "Its memory at most"], map(large_results, [senders_as_brine, senders_as_salt]))
     print_table(["A member that", "Processor, a return", "Memory, each minion"], share_in_a_cluster())
     print_table(["Events", "Jobs", "The master's memory", "Its descriptors"], soak())
