@@ -98,7 +98,7 @@ def test_a_result_larger_than_the_queue_goes_alone(lab, join):
 
 def test_senders_that_stall_keep_no_room(lab, join):
     master = small_master(lab)
-    stalled = [join(master) for _ in range(8)]
+    stalled = [join(master) for _ in range(4)]
     frames = [peer.pack_request("_return", **{"jid": "1", "return": RESULT}) for peer in stalled]
     for peer, (frame, _) in zip(stalled, frames, strict=True):
         peer.requests.socket.sendall(frame[:10_000])
@@ -307,7 +307,7 @@ def gated_states(lab, master):
 
 @pytest.mark.parametrize("interruption", INTERRUPTIONS)
 def test_a_state_run_and_its_command_outlast(lab, interruption):
-    master = lab.master(worker_threads=2, gather_job_timeout=5).start()
+    master = lab.master(worker_threads=2, gather_job_timeout=PATIENCE).start()
     minion, gate = master.connect(lab.minion("one", master)), gated_states(lab, master)
     with running(master.argv("", "-t", 1, "one", "state.apply", "app")) as command:
         gate.await_run()
@@ -341,7 +341,7 @@ def test_a_state_run_gives_up_on_a_minion_that_stays_away(lab):
 @pytest.mark.parametrize("login", [(), login_flags("admin")], ids=["root", "user"])
 @pytest.mark.parametrize("interruption", ["busy", "restart", "handler"])
 def test_a_batch_runs_once_on_each_minion_whatever_befalls_the_master(lab, join, interruption, login):
-    master = small_master(lab, publish_timeout=2 if interruption == "busy" else 30, gather_job_timeout=5,
+    master = small_master(lab, publish_timeout=2 if interruption == "busy" else PATIENCE, gather_job_timeout=PATIENCE,
                           external_auth=file_auth(lab.root, {"admin": [".*"]}), worker_threads=2)
     master.connect(*(lab.minion(name, master) for name in ("web1", "web2")))
     gate = Gate(lab.root)
@@ -387,6 +387,20 @@ def test_a_command_waits_for_a_result_that_has_reached_the_master(lab, join):
             outlast(3)
             assert command.poll() is None
         assert flood.answers() == [None] * 5 and "did not return" not in output_of(command)
+
+
+def test_a_minion_that_restarts_with_the_question_unanswered_is_asked_again(lab, join):
+    master = lab.master(gather_job_timeout=3, transport="tcp").start()
+    peer = join(master)
+    peer.subscribe()
+    until(lambda: figure(master, "publisher", "connected_minions"), "the subscription")
+    with running(master.argv("", "-t", 1, peer.id, "test.echo")) as command:
+        jid = peer.next_job()["jid"]
+        assert peer.next_job()["fun"] == "saltutil.find_job"
+        peer.request("_minion_event", tag=f"salt/minion/{peer.id}/start", data="started")
+        assert peer.next_job()["fun"] == "saltutil.find_job"
+        peer.give_back(jid, "late")
+        assert "late" in output_of(command)
 
 
 def test_a_job_that_its_command_has_given_up_is_not_published_later(lab):

@@ -22,7 +22,7 @@ struct expected {
     bool settled;
     double awaited_until; /* it was not connected, and the master keeps the job for it until then; or 0 */
     bool still_running;   /* it has said so since it was last asked */
-    bool missed_question; /* it was not connected then */
+    bool missed_question; /* it was not connected then, or has started since */
 };
 
 struct job {
@@ -289,6 +289,20 @@ static void take_syndics_list(struct job *job, const struct value *syndic, const
     }
 }
 
+/* A question that reached a minion as it was stopping is never answered. */
+static void note_start(struct job *job, struct bytes tag)
+{
+    struct bytes id;
+    struct bytes rest;
+    bool is_start = bytes_starts_with(tag, BYTES("salt/minion/")) &&
+                    bytes_cut(bytes_from(tag, strlen("salt/minion/")), BYTES("/"), &id, &rest) &&
+                    bytes_is(rest, "start");
+    struct expected *expected = is_start && job->question_jid ? find_expected(job, id) : NULL;
+
+    if (expected)
+        expected->missed_question = true;
+}
+
 static void on_event(void *owner, struct bytes tag, struct bytes data)
 {
     struct job *job = owner;
@@ -296,6 +310,7 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     bool is_return = is_return_of(tag, job->jid, &id);
     bool is_list = is_syndics_list(job, tag, &id);
 
+    note_start(job, tag);
     if (!is_return && !is_list && !is_step(job, tag) && !is_return_of(tag, job->question_jid, &id))
         return;
 

@@ -262,11 +262,26 @@ static void on_published(void *context, const struct value *published, const cha
     ipc_relay(petition->request, published, failure);
 }
 
+/* The job is the caller's own, so one who has entered again after a restart gets its further events. */
+static void on_returns_read(void *context, const struct value *returns, const char *failure)
+{
+    struct petition *petition = context;
+    struct visit *visit = visit_still_of(petition);
+    const char *jid = map_cstring(petition->request->body, "jid");
+
+    if (visit && returns && jid)
+        map_set(visit->jids, jid, value_null());
+    if (visit && --visit->publishing == 0)
+        release_held(visit);
+    ipc_relay(petition->request, returns, failure);
+}
+
 /* The handler decides, as it does for every other way in. */
 void visits_serve_request(struct petition *petition)
 {
     struct ipc_request *request = petition->request;
     const struct value *cmd = map_get(request->body, "cmd");
+    const char *jid = map_cstring(request->body, "jid");
     struct value *load = value_map(request->arena);
 
     map_update(load, request->body);
@@ -276,6 +291,9 @@ void visits_serve_request(struct petition *petition)
         petition->visit->publishing++;
         ipc_abandon_with(request, petition->gate->router,
                          ipc_call(petition->gate->router, "request", load, on_published, petition));
+    } else if (value_is_text(cmd, "stored_returns") && jid && !map_get(petition->visit->jids, jid)) {
+        petition->visit->publishing++;
+        ipc_call(petition->gate->router, "request", load, on_returns_read, petition);
     } else {
         ipc_call(petition->gate->router, "request", load, ipc_relay, request);
     }
