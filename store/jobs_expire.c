@@ -19,7 +19,7 @@ static bool delete_returns(struct database *database, struct arena *arena, int64
                       COLUMNS(AS_INT(job), AS_INT(*budget)), err);
     bool ok = rows != NULL;
 
-    for (size_t i = 0; ok && i<rows->count && * budget> 0; i++) {
+    for (size_t i = 0; ok && *budget > 0 && i < rows->count; i++) {
         struct value *const *row = rows->items[i]->items;
 
         ok = database_run(database, "DELETE FROM returns WHERE rowid = ?", COLUMNS(AS_INT(row[0]->integer)),

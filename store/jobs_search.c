@@ -4,6 +4,7 @@
 #include "common/value/print.h"
 #include "store/jobs.h"
 #include "store/jobs_read.h"
+#include "transport/client/job.h"
 
 enum {
     /* Each page is a transaction of its own, since a long one would keep the log from being emptied. */
@@ -54,7 +55,7 @@ static bool matches(struct arena *arena, const struct job_search *search, const 
     return (!search->metadata || shares_an_entry(search->metadata, map_get(job, "metadata"))) &&
            (!search->function || any_matches(arena, search->function, map_get(job, "fun"))) &&
            (!search->target || any_matches(arena, search->target, map_get(job, "tgt"))) &&
-           !(search->skips_find_job && value_is_text(map_get(job, "fun"), "saltutil.find_job"));
+           !(search->skips_find_job && value_is_text(map_get(job, "fun"), JOB_FIND));
 }
 
 struct value *jobs_matching(struct arena *arena, const struct job_search *search, const struct value *jobs)

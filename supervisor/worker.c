@@ -8,6 +8,7 @@
 #include "supervisor/skeleton.h"
 #include "supervisor/spell.h"
 #include "transport/io/timer.h"
+#include "transport/ipc/event.h"
 #include "transport/ipc/ipc.h"
 
 struct figure {
@@ -69,6 +70,14 @@ void worker_report_total(struct worker *self, const char *name, const size_t *fi
 void worker_report_durations(struct worker *self, const char *name, const struct histogram *durations)
 {
     add_figure(self, name, METRIC_HISTOGRAM, durations);
+}
+
+struct event_sender *worker_event_sender_new(struct worker *self)
+{
+    struct event_sender *sender = event_sender_new(self->loop, self->config);
+
+    worker_report_total(self, "events_dropped", event_sender_dropped(sender));
+    return sender;
 }
 
 void worker_report_failure(struct worker *self, char *const *why)

@@ -52,6 +52,9 @@ void worker_report_failure(struct worker *self, char *const *why);
 void worker_before_report(struct worker *self, void (*update)(void *context), void *context);
 void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void *context);
 
+/* As event_sender_new, and what it drops counts in the figure events_dropped. */
+NEVER_NULL struct event_sender *worker_event_sender_new(struct worker *self);
+
 /* For a worker that can open no file. */
 void worker_log_through_supervisor(struct worker *self);
 

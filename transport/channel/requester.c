@@ -151,11 +151,26 @@ static void send_request(struct connection *connection)
     arena_free(arena);
 }
 
-static void send_on(struct connection *connection, struct exchange *exchange)
+static void ask_for_challenge(struct connection *connection)
+{
+    struct arena *arena = arena_new();
+
+    send_message(connection, challenge_request(arena));
+    arena_free(arena);
+}
+
+static void ask_for_room(const struct connection *connection)
 {
     struct arena *arena = arena_new();
     struct value *note = value_map(arena);
 
+    map_set_int(note, FLOW_ROOM, (int64_t)connection->exchange->size);
+    wire_send_note(connection->wire, note);
+    arena_free(arena);
+}
+
+static void send_on(struct connection *connection, struct exchange *exchange)
+{
     leave_idle(connection);
     connection->exchange = exchange;
     exchange->connection = connection;
@@ -163,14 +178,12 @@ static void send_on(struct connection *connection, struct exchange *exchange)
                             !connection->challenge.is_set && !connection->has_asked;
     connection->has_asked |= connection->is_asking;
     connection->awaits_room = connection->knows_flow && exchange->size > FLOW_LARGEST_UNASKED;
-    map_set_int(note, FLOW_ROOM, (int64_t)exchange->size);
     if (connection->is_asking)
-        send_message(connection, challenge_request(arena));
+        ask_for_challenge(connection);
     else if (connection->awaits_room)
-        wire_send_note(connection->wire, note);
+        ask_for_room(connection);
     else
         send_request(connection);
-    arena_free(arena);
 }
 
 static void on_note(void *owner, const struct value *note)

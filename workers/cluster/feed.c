@@ -99,8 +99,7 @@ struct feed *feed_new(struct cluster *cluster)
     struct feed *feed = xmalloc(sizeof *feed);
 
     *feed = (struct feed){cluster, .epoch = clock_unix_micros()};
-    feed->sender = event_sender_new(cluster->loop, cluster->config);
-    worker_report_total(cluster->worker, "events_dropped", event_sender_dropped(feed->sender));
+    feed->sender = worker_event_sender_new(cluster->worker);
     TAILQ_INIT(&feed->events);
     worker_report_total(cluster->worker, "events_dropped", &feed->dropped);
     worker_report_total(cluster->worker, "events_waited", &feed->waited);

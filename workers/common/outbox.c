@@ -99,10 +99,9 @@ struct outbox *outbox_new(struct worker *worker)
 
     *outbox =
         (struct outbox){worker->config, ipc_dial(worker->loop, worker->config, ENDPOINT_LINK, NULL, NULL),
-                        event_sender_new(worker->loop, worker->config)};
+                        worker_event_sender_new(worker)};
     timer_init(&outbox->retry, worker->loop, send_batch, outbox);
     worker_report_total(worker, "dropped", &outbox->dropped);
-    worker_report_total(worker, "events_dropped", event_sender_dropped(outbox->own_bus));
     return outbox;
 }
 

@@ -179,8 +179,7 @@ static bool run(struct running_engine *running, struct error *err)
 
     timer_init(&running->delayed_start, worker->loop, start, running);
     timer_init(&running->reconnect, worker->loop, connect_to_bus, running);
-    running->sender = event_sender_new(worker->loop, worker->config);
-    worker_report_total(worker, "events_dropped", event_sender_dropped(running->sender));
+    running->sender = worker_event_sender_new(worker);
     if (worker->config->role == ROLE_MINION && !minion_is_masterless(worker->config))
         running->outbox = outbox_new(worker);
     if (running->kind->calls_functions)

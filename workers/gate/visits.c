@@ -244,6 +244,13 @@ static struct visit *visit_still_of(const struct petition *petition)
     return visits_find(petition->gate, value_content(map_get(petition->credentials, "ticket")));
 }
 
+/* `visit` is NULL if it has ended. */
+static void end_publishing(struct visit *visit)
+{
+    if (visit && --visit->publishing == 0)
+        release_held(visit);
+}
+
 static void on_published(void *context, const struct value *published, const char *failure)
 {
     struct petition *petition = context;
@@ -257,8 +264,7 @@ static void on_published(void *context, const struct value *published, const cha
                 map_put(visit->minions, value_copy(visit->arena, minions->items[i]), value_null());
         }
     }
-    if (visit && --visit->publishing == 0)
-        release_held(visit);
+    end_publishing(visit);
     ipc_relay(petition->request, published, failure);
 }
 
@@ -271,8 +277,7 @@ static void on_returns_read(void *context, const struct value *returns, const ch
 
     if (visit && returns && jid)
         map_set(visit->jids, jid, value_null());
-    if (visit && --visit->publishing == 0)
-        release_held(visit);
+    end_publishing(visit);
     ipc_relay(petition->request, returns, failure);
 }
 

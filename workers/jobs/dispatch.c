@@ -9,6 +9,7 @@
 #include "store/jid.h"
 #include "store/job_queue.h"
 #include "store/running.h"
+#include "transport/client/job.h"
 #include "transport/io/child.h"
 #include "transport/io/timer.h"
 #include "workers/jobs/queue.h"
@@ -172,7 +173,7 @@ static bool needs_no_room(const struct minion_job *job)
 /* A master that gets no answer to this takes every job that waits for dead. */
 static bool needs_no_data(const struct minion_job *job)
 {
-    return job->is_matched && value_is_text(map_get(job->start.job, "fun"), "saltutil.find_job");
+    return job->is_matched && value_is_text(map_get(job->start.job, "fun"), JOB_FIND);
 }
 
 /* A newly scheduled job is the scheduler's to hold back, if it is to wait for a master. */

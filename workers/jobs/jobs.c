@@ -48,8 +48,8 @@ static void serve_published(void *owner, struct ipc_request *request)
 {
     struct jobs *jobs = owner;
 
-    ipc_progress(request,
-                 value_bool(true)); /* first, so that the link never gives it again once it may run */
+    /* First, so that the link never gives it again once it may run. */
+    ipc_progress(request, value_bool(true));
     dispatch_serve_job(jobs->dispatch, request);
 }
 
@@ -276,8 +276,7 @@ static void set_up(struct jobs *jobs, struct worker *self)
 
     jobs->link = ipc_dial(self->loop, self->config, ENDPOINT_LINK, NULL, NULL);
     jobs->scheduler = ipc_dial(self->loop, self->config, ENDPOINT_SCHEDULER, NULL, NULL);
-    jobs->events = event_sender_new(self->loop, self->config);
-    worker_report_total(self, "events_dropped", event_sender_dropped(jobs->events));
+    jobs->events = worker_event_sender_new(self);
     jobs->estate = estate_new(self, jobs->link);
     jobs->outlook = outlook_new(self, jobs->link, jobs->gatherer, &events, jobs);
     jobs->followers = followers_new(jobs->gatherer, jobs->outlook);

@@ -16,14 +16,9 @@ enum {
 
 static size_t size_of(const struct minion_job *job)
 {
-    struct buffer packed = {0};
+    size_t size = msgpack_size(job->order);
 
-    msgpack_write(&packed, job->order);
-
-    size_t size = packed.len > SMALLEST_FILE ? packed.len : SMALLEST_FILE;
-
-    buffer_free(&packed);
-    return size;
+    return size > SMALLEST_FILE ? size : SMALLEST_FILE;
 }
 
 static void append(struct queue *queue, struct minion_job *job)

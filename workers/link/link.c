@@ -79,8 +79,7 @@ bool link_main(struct worker *self, struct error *err)
     TAILQ_INIT(&link.waiting);
     masters_init(&link);
     link.jobs = ipc_dial(self->loop, self->config, ENDPOINT_JOBS, NULL, NULL);
-    link.events = event_sender_new(self->loop, self->config);
-    worker_report_total(self, "events_dropped", event_sender_dropped(link.events));
+    link.events = worker_event_sender_new(self);
     worker_report_total(self, "publications", &link.jobs_received);
     worker_report_total(self, "jobs_dropped", &link.jobs_dropped);
     worker_before_report(self, add_up, &link);

@@ -145,8 +145,7 @@ bool request_main(struct worker *self, struct error *err)
     handler->publisher = ipc_dial(self->loop, self->config, ENDPOINT_PUBLISHER, NULL, NULL);
     handler->gate = ipc_dial(self->loop, self->config, ENDPOINT_GATE, NULL, NULL);
     handler->cluster = self->config->cluster_id ? handler->store : NULL;
-    handler->events = event_sender_new(self->loop, self->config);
-    worker_report_total(self, "events_dropped", event_sender_dropped(handler->events));
+    handler->events = worker_event_sender_new(self);
     worker_report_total(self, "refused", &handler->refused);
     handler->slow = slow_lanes_new(self);
     handler->files = files_new(self->config);

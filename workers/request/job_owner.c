@@ -79,7 +79,7 @@ bool job_owner_may_choose(const struct request *request, const char *jid)
 
 static bool is_question(const struct value *job)
 {
-    return value_is_text(map_get(job, "fun"), "saltutil.find_job");
+    return value_is_text(map_get(job, "fun"), JOB_FIND);
 }
 
 /* NULL unless it is such a question. */

@@ -5,6 +5,7 @@
 #include "common/value/redact.h"
 #include "store/keyring.h"
 #include "store/resources.h"
+#include "transport/client/job.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 
@@ -41,7 +42,6 @@ struct filing {
     const struct value *load;
     ipc_done *done;
     void *context;
-    bool is_first;
     struct event_waiter bus;
 };
 
@@ -49,7 +49,7 @@ static void on_announced(void *context)
 {
     const struct filing *filing = context;
 
-    filing->done(filing->context, value_bool(filing->is_first), NULL);
+    filing->done(filing->context, value_null(), NULL);
 }
 
 /*
@@ -66,8 +66,7 @@ static void on_filed(void *context, const struct value *is_first, const char *fa
         filing->done(filing->context, NULL, failure);
         return;
     }
-    filing->is_first = value_truthy(is_first);
-    if (filing->is_first || request_is_repeat(filing->request))
+    if (value_truthy(is_first) || request_is_repeat(filing->request))
         event_send(events,
                    arena_printf(filing->request->arena, "salt/job/%s/ret/%s", map_cstring(load, "jid"),
                                 map_cstring(load, "id")),
@@ -81,7 +80,7 @@ static void on_filed(void *context, const struct value *is_first, const char *fa
 /* A command asks the first of these whenever a job is slow. */
 static bool returns_other_jobs(const struct value *load)
 {
-    static const char *const functions[] = {"saltutil.find_job", "saltutil.is_running", "saltutil.running"};
+    static const char *const functions[] = {JOB_FIND, "saltutil.is_running", "saltutil.running"};
 
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         if (value_is_text(map_get(load, "fun"), functions[i]))
@@ -120,11 +119,11 @@ void reports_drop_return(struct request *request, const char *objection)
     request_answer(request, value_bool(false));
 }
 
-static void on_return_stored(void *context, const struct value *is_first, const char *failure)
+static void on_return_stored(void *context, const struct value *stored, const char *failure)
 {
     struct request *request = context;
 
-    if (is_first)
+    if (stored)
         request_answer(request, NULL);
     else
         request_retry(request, request->handler->store, "a return was not stored: %s", failure);

@@ -50,7 +50,7 @@ void syndic_note_job(const struct request *request, const char *tag, const struc
     ipc_tell(request->handler->store, "save_job", record);
 }
 
-static void on_filed(void *context, const struct value *is_first UNUSED, const char *failure)
+static void on_filed(void *context, const struct value *stored UNUSED, const char *failure)
 {
     struct shipment *shipment = context;
 

@@ -196,7 +196,7 @@ static void on_progress(void *context, const struct value *news)
 
 static bool is_last_try(const struct errand *errand)
 {
-    if (errand->has_no_retry)
+    if (errand->sender_gives_up)
         return errand->retries && clock_steady() - errand->first_retry > LONGEST_RETRYING;
     return errand->retries >= USUAL_RETRIES;
 }
@@ -215,7 +215,8 @@ static void hand_over(struct errand *errand, struct seat *seat)
     seat->errands++;
     if (is_last_try(errand))
         map_set(errand->body, "last_try", value_bool(true));
-    errand->call = ipc_call(seat->handler, errand->op, errand->body, on_answer, errand);
+    errand->call =
+        ipc_call(seat->handler, errand->is_local ? "local" : "remote", errand->body, on_answer, errand);
     ipc_on_progress(errand->call, on_progress);
     if (errand->is_abandoned)
         ipc_abandon(seat->handler, errand->call);

@@ -27,12 +27,11 @@ enum errand_state {
 /* Part of its sender's struct, which must last until `done` is called. Set the fields above the gap. */
 struct errand {
     enum lane lane;
-    const char *op;
     struct value *body; /* as routing.h has it */
     size_t size;
     double arrived;
     bool is_local;
-    bool has_no_retry; /* its sender gives up on a failure, so it is tried for much longer */
+    bool sender_gives_up; /* on a failure, so the errand is tried for much longer */
     ipc_done *done;
     void (*changed)(void *context); /* its stage or errand_is_slow may have; or NULL */
     void *context;

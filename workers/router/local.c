@@ -40,7 +40,6 @@ static void serve_request(void *owner, struct ipc_request *request)
     struct errand *errand = arena_alloc(request->arena, sizeof *errand);
 
     *errand = (struct errand){.lane = lane_for(cmd, 0),
-                              .op = "local",
                               .body = value_map(request->arena),
                               .size = arena_size(request->arena),
                               .arrived = clock_steady(),

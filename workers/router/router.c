@@ -275,11 +275,10 @@ static void forward(struct peer *peer, struct bytes route, struct bytes message,
     request->route = (struct bytes){arena_copy(arena, route), route.len};
     request->charge = intake_charge(peer->router->intake, &peer->claim, facts_of(peer), message.len);
     request->errand = (struct errand){.lane = lane_for(command_in(load), message.len),
-                                      .op = "remote",
                                       .body = body,
                                       .size = request->charge.bytes,
                                       .arrived = arrived,
-                                      .has_no_retry = is_sealed && !peer->challenge.is_set,
+                                      .sender_gives_up = is_sealed && !peer->challenge.is_set,
                                       .done = on_handled,
                                       .changed = on_errand_changed,
                                       .context = request};

@@ -180,8 +180,7 @@ struct upkeep *upkeep_new(struct worker *worker)
     upkeep->config = worker->config;
     upkeep->store = ipc_dial(worker->loop, worker->config, ENDPOINT_STORE, NULL, NULL);
     upkeep->publisher = ipc_dial(worker->loop, worker->config, ENDPOINT_PUBLISHER, NULL, NULL);
-    upkeep->events = event_sender_new(worker->loop, worker->config);
-    worker_report_total(worker, "events_dropped", event_sender_dropped(upkeep->events));
+    upkeep->events = worker_event_sender_new(worker);
     timer_init(&upkeep->round, worker->loop, on_round, upkeep);
     timer_init(&upkeep->quiet, worker->loop, tend_keys, upkeep);
     upkeep_reloaded(upkeep);

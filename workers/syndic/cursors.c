@@ -110,7 +110,7 @@ static struct value *describe(struct arena *arena, const struct arrival *arrival
     if (map_get(job, "arg"))
         map_set(data, "fun_args", redact_value_urls(arena, map_get(job, "arg")));
     map_update(data, result);
-    if (arena_size(arena) > SYNDIC_FULL_BATCH && msgpack_pack(arena, data).len > LARGEST_RETURN) {
+    if (arena_size(arena) > SYNDIC_FULL_BATCH && msgpack_size(data) > LARGEST_RETURN) {
         map_set_text(data, "return", "The result is too large for a syndic. The master below has it.");
         map_set_int(data, "retcode", EXIT_FAILURE);
         map_set(data, "success", value_bool(false));
