@@ -64,7 +64,7 @@ bench:
 	$(MAKE) bench-floors
 
 bench-%: all $(TOOLS) $(REFERENCE)/salt
-	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/$*.py $(REFERENCE)
+	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/support $(PYTHON) -B tests/bench/$*.py $(REFERENCE)
 
 lint: lint-layout lint-python lint-manual tidy
 

@@ -1,4 +1,4 @@
-"""Times a cluster of five masters, Brine's beside Salt's. usage: cluster.py [SALT_BIN_FOLDER]"""
+"""Times a cluster of five masters, Brine's beside Salt's. usage: cluster.py [SALT_BIN_DIR]"""
 
 import itertools
 import os
@@ -33,7 +33,7 @@ def make_cluster(lab, software):
         member.configure(cluster_port=member.options["cluster_pool_port"])
         put(shared_dir(member) / "cluster.pem", private_pem(private_key("cluster")))
         put(shared_dir(member) / "cluster.pub", public_pem(private_key("cluster")))
-    cluster.start().settle()
+    cluster.start().await_leader()
     return cluster
 
 
@@ -68,7 +68,7 @@ def write_is_accepted(member):
 
 def fail_over(cluster):
     """From freezing the leader, which closes no connection, until another member has had a change committed."""
-    leader = cluster.settle(FIVE)
+    leader = cluster.await_leader(FIVE)
     others = [member for member in cluster if member is not leader]
     began = time.perf_counter()
     os.killpg(leader.process.pid, signal.SIGSTOP)
@@ -108,14 +108,14 @@ def elections_under_load(cluster):
             work(member)
             counts[work.__name__] = counts.get(work.__name__, 0) + 1
 
-    term = cluster.settle(FIVE).runner("cluster.members")["term"]
+    term = cluster.await_leader(FIVE).runner("cluster.members")["term"]
     loads = [(jobs, n) for n in FIVE] + [(keys, 2), (keys, 3), (syncs, 4), (thousands_of_events, 5)]
     threads = [threading.Thread(target=repeat, args=(work, cluster[number])) for work, number in loads]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    return cluster.settle(FIVE).runner("cluster.members")["term"] - term, counts
+    return cluster.await_leader(FIVE).runner("cluster.members")["term"] - term, counts
 
 
 MEASURES = {"a small sync": sync, "a join": join, "writes after the leader's death": fail_over}
@@ -143,11 +143,11 @@ def measure_salt(software, measure):
         lab.close()
 
 
-def main(salt_folder=None):
-    figures, (elections, counts) = measure_brine()
+def main(salt_dir=None):
+    measurements, (elections, counts) = measure_brine()
     print("| Measure | Salt | Brine, median | Brine, worst of 21 |\n|---|--:|--:|--:|")
-    for name, times in figures.items():
-        salt = measure_salt(Software("salt", salt_folder), MEASURES[name]) if salt_folder else ""
+    for name, times in measurements.items():
+        salt = measure_salt(Software("salt", salt_dir), MEASURES[name]) if salt_dir else ""
         median, worst = 1000 * statistics.median(times), 1000 * max(times)
         print(f"| {name} | {salt} | {median:.0f} ms | {worst:.0f} ms |", flush=True)
     print(f"\n{elections} elections in {LOAD_SECONDS} s of full load: {counts}")

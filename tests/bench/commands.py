@@ -1,11 +1,11 @@
-"""What an operator waits for, Brine's beside Salt's. usage: commands.py SALT_BIN_FOLDER"""
+"""What an operator waits for, Brine's beside Salt's. usage: commands.py SALT_BIN_DIR"""
 
 import contextlib
 import os
 import time
 
 from lab import Lab, accepts_connections, put, until
-from measuring import LONG, SETTINGS, compare, median_of, megabytes, settle, timed
+from measuring import LONG, SETTINGS, await_idle, compare, median_of, megabytes, timed
 
 FILE_MEGABYTES = 200
 SERVICES, STATES_EACH = 30, 10
@@ -71,7 +71,7 @@ def start(master, minion):
     return time.perf_counter() - began
 
 
-def plant(daemon, files, stem, count):
+def write_states(daemon, files, stem, count):
     """Returns the names of the copies."""
     names = [f"{stem}{number}" for number in range(count)]
     for name in names:
@@ -81,15 +81,15 @@ def plant(daemon, files, stem, count):
 
 
 def apply(master):
-    def is_settled(results):
+    def is_unchanged(results):
         return len(results) == SERVICES * STATES_EACH and all(
             state["result"] and not state["changes"] for state in results.values())
 
-    put(master.root / "files/top.sls", f"base: {{'*': {plant(master, SERVICE, 'service', SERVICES)}}}")
+    put(master.root / "files/top.sls", f"base: {{'*': {write_states(master, SERVICE, 'service', SERVICES)}}}")
     master.run("run", "fileserver.clear_file_list_cache")
     args = ["-t", LONG, "*", "state.apply"]
     timed(master, "", *args)
-    return milliseconds_of(master, "", args, is_settled)
+    return milliseconds_of(master, "", args, is_unchanged)
 
 
 def download(master, copy):
@@ -109,8 +109,8 @@ def with_a_master(software):
         minion = lab.minion("one", master, software)
         yield "start to first answer", "ms", 1000 * median_of(lambda: start(master, minion))
         yield "ping", "ms", milliseconds_of(master, "", ["-t", LONG, "*", "test.ping"], lambda got: got is True)
-        settle(master)
-        settle(minion)
+        await_idle(master)
+        await_idle(minion)
         yield "idle master", "MB", megabytes(master)
         yield "idle minion", "MB", megabytes(minion)
         yield "call through the master", "ms", milliseconds_of(minion, "call", ["test.echo", "hi"], "hi".__eq__)
@@ -131,7 +131,7 @@ def render(minion, count):
 def alone(software):
     with contextlib.closing(Lab()) as lab:
         minion = lab.minion("one", software=software)
-        plant(minion, FORMULA, "formula", FORMULAS)
+        write_states(minion, FORMULA, "formula", FORMULAS)
         yield f"render {FORMULAS} formulas", "ms", render(minion, FORMULAS) - render(minion, 0)
 
 

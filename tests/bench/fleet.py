@@ -17,6 +17,7 @@ from load import ping_all, publish_many, relay_events
 from measuring import (
     LONG,
     SETTINGS,
+    await_idle,
     clock_time,
     median_of,
     megabytes,
@@ -24,7 +25,6 @@ from measuring import (
     processor_seconds,
     processor_time,
     rounded,
-    settle,
 )
 from members import Cluster
 from peer import Flood, Peer
@@ -49,19 +49,19 @@ def grow(count):
     with contextlib.closing(Lab()) as lab:
         master = lab.master(**SETTINGS).start()
         with Swarm(lab, master, count).accept() as swarm:
-            settle(master)
+            await_idle(master)
             alone, kernel_alone = megabytes(master), kernel_kilobytes()
-            joining = clock_time(lambda: swarm.start().wait(patience=LONG))
+            joining = clock_time(lambda: swarm.start().wait(timeout=LONG))
             ping = median_of(lambda: ping_all(master, swarm))
             assert len(latest_returns(master)) == count
             per_return = processor_time(master, lambda: ping_all(master, swarm)) / count
             idling = processor_time(master, lambda: time.sleep(HEARTBEAT_SECONDS)) / HEARTBEAT_SECONDS
             memory = 1000 * (megabytes(master) - alone) / count
             sockets = (kernel_kilobytes() - kernel_alone) / count / 2  # the other half is the swarm's
-            assert not swarm.has_news()
+            assert not swarm.has_output()
             master.stop()
             swarm.wait("lost")
-            back = clock_time(lambda: master.start() and swarm.wait(patience=LONG))
+            back = clock_time(lambda: master.start() and swarm.wait(timeout=LONG))
             ping_all(master, swarm)
     return (f"{count:,}", f"{joining:.1f} s", f"{back:.1f} s", f"{1000 * ping:,.0f} ms", f"{1e6 * per_return:.0f} µs",
             f"{idling:.1%}", f"{memory:.1f} kB", f"{sockets:.1f} kB")
@@ -69,18 +69,18 @@ def grow(count):
 
 @contextlib.contextmanager
 def peak_megabytes(daemon):
-    """Yields a list, whose highest figure is the peak."""
-    figures, done = [], threading.Event()
+    """Yields a list, whose highest measurement is the peak."""
+    measurements, done = [], threading.Event()
 
     def watch():
         while not done.wait(0.1):
             with contextlib.suppress(psutil.NoSuchProcess):
-                figures.append(megabytes(daemon))
+                measurements.append(megabytes(daemon))
 
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        yield figures
+        yield measurements
     finally:
         done.set()
         watcher.join()
@@ -88,7 +88,7 @@ def peak_megabytes(daemon):
 
 @contextlib.contextmanager
 def senders_as_brine(master, swarm):
-    with swarm.start().wait(patience=LONG):
+    with swarm.start().wait(timeout=LONG):
         yield lambda jid: None
 
 
@@ -127,7 +127,7 @@ def large_results(senders):
             took, processor = time.perf_counter() - began, processor_seconds(master) - processor
         with contextlib.closing(sqlite3.connect(master.root / "cache/brine.sqlite")) as database:
             stored, = database.execute("SELECT count(*) FROM returns WHERE jid = ?", [jid]).fetchone()
-        refused = sum(worker["figures"].get("refused", 0) for worker in master.workers().values())
+        refused = master.metric_total("refused")
         assert (stored, refused) == (LARGE_FLEET, 0) and max(memory) < MOST_MEGABYTES, (stored, refused, max(memory))
     return (senders.__name__.split("_")[-1].title(), f"{stored:,}", f"{shown.result():,}", str(refused),
             f"{took:.0f} s", f"{processor:.0f} s", f"{max(memory):.0f} MB")
@@ -138,14 +138,14 @@ def share_in_a_cluster():
     with contextlib.closing(Lab()) as lab:
         cluster = Cluster(lab, **SETTINGS).start()
         members = {"has the minion": cluster[1], "is another": cluster[2]}
-        settle(cluster[2])
+        await_idle(cluster[2])
         alone = {role: megabytes(member) for role, member in members.items()}
         with Swarm(lab, cluster[1], CLUSTERED_FLEET).start() as swarm:
-            ping_all(cluster[1], swarm.wait(patience=LONG))
-            settle(cluster[2])
+            ping_all(cluster[1], swarm.wait(timeout=LONG))
+            await_idle(cluster[2])
             before = {role: processor_seconds(member) for role, member in members.items()}
             ping_all(cluster[1], swarm)
-            settle(cluster[2])
+            await_idle(cluster[2])
             for role, member in members.items():
                 yield (role, f"{1e6 * (processor_seconds(member) - before[role]) / swarm.count:.0f} µs",
                        f"{1000 * (megabytes(member) - alone[role]) / swarm.count:.1f} kB")
@@ -161,10 +161,10 @@ def soak():
                 publish_many(master, SOAK_JOBS // 10)
                 if tenth not in (1, 5, 10):
                     continue
-                until(lambda: master.workers()["publisher"]["figures"]["backlog_bytes"] == 0, "the jobs to expire")
-                settle(master)
+                until(lambda: master.metric("publisher", "backlog_bytes") == 0, "the jobs to expire")
+                await_idle(master)
                 yield (f"{tenth * SOAK_EVENTS // 10:,}", f"{tenth * SOAK_JOBS // 10:,}",
-                       f"{rounded(megabytes(master))} MB", str(sum(map(psutil.Process.num_fds, master.family()))))
+                       f"{rounded(megabytes(master))} MB", str(sum(map(psutil.Process.num_fds, master.processes()))))
 
 
 if __name__ == "__main__":

@@ -22,9 +22,9 @@ def seconds_of(work, count):
 
 
 def openssl_speed(*what):
-    """The figures of its last line: operations, or bytes, a second."""
+    """The measurements of its last line: operations, or bytes, a second."""
     printed = subprocess.check_output(["openssl", "speed", "-mr", "-seconds", "1", *what], stderr=subprocess.DEVNULL)
-    return [float(figure) for figure in re.findall(rb"\d+\.\d+", printed.splitlines()[-1])]
+    return [float(measurement) for measurement in re.findall(rb"\d+\.\d+", printed.splitlines()[-1])]
 
 
 def start_a_process():

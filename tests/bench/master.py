@@ -1,4 +1,4 @@
-"""What one piece of work costs a master, Brine's beside Salt's. usage: master.py SALT_BIN_FOLDER"""
+"""What one piece of work costs a master, Brine's beside Salt's. usage: master.py SALT_BIN_DIR"""
 
 import base64
 import contextlib
@@ -55,7 +55,7 @@ def for_a_swarm(software):
         master = lab.master(software=software, **SETTINGS).start()
         yield "an event", "µs", 1e6 * processor_time(master, lambda: relay_events(master, EVENTS)) / EVENTS
         with Swarm(lab, master, FLEET).accept() as swarm:
-            joining = processor_time(master, lambda: swarm.start().wait(patience=LONG))
+            joining = processor_time(master, lambda: swarm.start().wait(timeout=LONG))
             yield "a sign-in by Brine's minion", "µs", 1e6 * joining / FLEET
             ping_all(master, swarm)
             yield "a return", "µs", 1e6 * processor_time(master, lambda: ping_all(master, swarm)) / FLEET

@@ -30,27 +30,27 @@ def clock_time(work):
 def median_of(measure):
     """After one run to warm up: five runs, or as many as fit in five seconds."""
     measure()
-    began, figures = time.monotonic(), []
-    while len(figures) < 5 or time.monotonic() - began < 5:
-        figures.append(measure())
-    return statistics.median(figures)
+    began, measurements = time.monotonic(), []
+    while len(measurements) < 5 or time.monotonic() - began < 5:
+        measurements.append(measure())
+    return statistics.median(measurements)
 
 
 def megabytes(daemon):
     """PSS divides each shared page among the processes that share it, so it can be summed."""
-    return sum(process.memory_full_info().pss for process in daemon.family()) / 1e6
+    return sum(process.memory_full_info().pss for process in daemon.processes()) / 1e6
 
 
 def processor_seconds(daemon):
     """The clock of clock_getcpuclockid(3), since /proc counts only hundredths."""
     seconds = 0
-    for process in daemon.family():
+    for process in daemon.processes():
         with contextlib.suppress(OSError):
             seconds += time.clock_gettime(~process.pid << 3 | 2)
     return seconds
 
 
-def settle(daemon):
+def await_idle(daemon):
     before = -1
     while (now := processor_seconds(daemon)) - before > 0.2:  # the heartbeats of a large fleet never stop
         before = now
@@ -58,14 +58,14 @@ def settle(daemon):
 
 
 def processor_time(daemon, work):
-    settle(daemon)
+    await_idle(daemon)
     before = processor_seconds(daemon)
     work()
     return processor_seconds(daemon) - before
 
 
-def rounded(figure):
-    return f"{figure:,.0f}" if figure >= 100 else f"{figure:#.3g}"
+def rounded(measurement):
+    return f"{measurement:,.0f}" if measurement >= 100 else f"{measurement:#.3g}"
 
 
 def print_table(headings, rows):
@@ -75,7 +75,7 @@ def print_table(headings, rows):
 
 
 def one_round(measure):
-    """{(name, unit): (Salt's figure, Brine's)}"""
+    """{(name, unit): (Salt's measurement, Brine's)}"""
     salts = list(measure(Software("salt", sys.argv[1])))
     return {(name, unit): (salt, brine)
             for (name, unit, salt), (_, _, brine) in zip(salts, measure(BRINE), strict=True)}
@@ -89,10 +89,10 @@ def compared(name, unit, pairs):
 
 
 def compare(*measures):
-    """Each measure takes a Software, and yields (name, unit, figure). Salt's folder is the program's argument."""
+    """Each measure takes a Software, and yields (name, unit, measurement). The argument is SALT_BIN_DIR."""
     def rows():
         for measure in measures:
             rounds = [one_round(measure) for _ in range(ROUNDS)]
             for row in rounds[0]:
-                yield compared(*row, [figures[row] for figures in rounds])
+                yield compared(*row, [measurements[row] for measurements in rounds])
     print_table(["Measure", "Salt", "Brine", "Times better", "In single rounds"], rows())

@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 
-from commands import FORMULA, FORMULAS, milliseconds_of, plant, render
+from commands import FORMULA, FORMULAS, milliseconds_of, render, write_states
 from lab import Lab, until
 from master import FLEET, sign_in_as_salt_does
 from measuring import SETTINGS, print_table
@@ -25,7 +25,7 @@ def place_of(sample):
 def shares(lab, daemons, work):
     """Of the daemons, and of the commands that `work` runs."""
     samples = lab.root / "samples"
-    pids = ",".join(map(str, [os.getpid(), *(process.pid for daemon in daemons for process in daemon.family())]))
+    pids = ",".join(map(str, [os.getpid(), *(process.pid for daemon in daemons for process in daemon.processes())]))
     with subprocess.Popen(["perf", "record", "--quiet", "-e", "cpu-clock", "-o", samples, "-p", pids]) as perf:
         until(samples.exists, "perf to start")
         work()
@@ -46,7 +46,7 @@ def profiles():
         ids = Swarm(lab, master, FLEET).accept().ids
         yield "a sign-in by Salt's minion", *shares(lab, [master], lambda: sign_in_as_salt_does(master, ids))
         alone = lab.minion("alone")
-        plant(alone, FORMULA, "formula", FORMULAS)
+        write_states(alone, FORMULA, "formula", FORMULAS)
         yield f"render {FORMULAS} formulas", *shares(lab, [], lambda: render(alone, FORMULAS))
 
 

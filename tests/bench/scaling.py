@@ -31,7 +31,7 @@ def cost(minion, text):
         _, child.returncode, usage = os.wait4(child.pid, 0)
         assert child.returncode == 0
         runs.append((usage.ru_utime + usage.ru_stime, int((minion.root / "peak").read_text())))
-    return [min(figures) for figures in zip(*runs, strict=True)]
+    return [min(measurements) for measurements in zip(*runs, strict=True)]
 
 
 def main():
