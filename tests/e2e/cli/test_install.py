@@ -66,12 +66,12 @@ def test_a_job_that_replaces_and_restarts_its_own_minion_returns(lab, prefix):
 
 @pytest.mark.parametrize("role", ["master", "minion"])
 def test_a_sample_configuration_names_only_real_options(lab, role):
-    def verdict_on(text):
+    def check_of(text):
         put(lab.root / "etc" / role, text)
         return subprocess.check_output([BRINE.program(role), "-c", lab.root / "etc", "--check-config"], text=True)
 
     sample = re.sub(r"^#(?=\w|  )", "", (PROJECT / "etc/salt" / role).read_text(), flags=re.MULTILINE)
-    assert "\nlog_level: warning" in sample and verdict_on(sample) == verdict_on("")
+    assert "\nlog_level: warning" in sample and check_of(sample) == check_of("")
 
 
 def test_the_example_in_the_page_on_sockets(lab):

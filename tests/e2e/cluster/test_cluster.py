@@ -94,7 +94,7 @@ def test_a_session_from_one_member_holds_on_another(cluster):
         assert second.send_return("20260101000000000000", "from elsewhere") is None
 
 
-@pytest.mark.parametrize(("flag", "directory", "verdict"), [("-a", "minions", True), ("-r", "minions_rejected", False)])
+@pytest.mark.parametrize("flag, directory, decision", [("-a", "minions", True), ("-r", "minions_rejected", False)])
 def test_a_key_waits_everywhere_and_is_decided_anywhere(cluster, flag, directory, decision):
     assert sign_in(cluster[1], directory) == "pending"
     cluster.everywhere(lambda member: directory in keys_of(member, "minions_pre"), "the pending key")
