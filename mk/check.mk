@@ -50,7 +50,7 @@ $(REFERENCE)/salt:
 $(SALT_HOME)/%/bin/salt: | $(REFERENCE)/salt
 	scripts/install-salt $(SALT_HOME)/$* $* $(abspath $(REFERENCE:/bin=))
 
-# Only unpacked, since installing it would open this machine to logins. Without it, one test is skipped.
+# Only unpacked, since installing it would open this machine to logins. Without it, its tests are skipped.
 $(SSHD):
 	mkdir -p build/sshd
 	-cd build/sshd && apt-get -qq -o APT::Sandbox::User=root download openssh-server && dpkg --extract *.deb .

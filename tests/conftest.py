@@ -4,10 +4,11 @@ import os
 import subprocess
 
 import pytest
-from lab import SALT_HOME, Lab, Software
+from lab import Lab
 from machine import Machine
 from network import Network
 from peer import Peer
+from reference import find_salt
 
 NUMBERS = itertools.count()
 
@@ -59,13 +60,8 @@ def network():
 
 @pytest.fixture(scope="session")
 def salt_release():
-    """A function from a release of Salt to its Software. Outside CI, one that is not installed skips the test."""
-    def find(release="3008.6"):
-        software = Software("salt", SALT_HOME / release / "bin")
-        if not software.program().exists():
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Salt {release} is not installed: make salt")
-        return software
-    return find
+    """A function from a release of Salt to its Software."""
+    return find_salt
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -75,3 +71,19 @@ def pytest_collection_modifyitems(items):
         if "salt_release" in item.fixturenames:
             item.add_marker(pytest.mark.salt)
     items.sort(key=lambda item: "salt_release" not in item.fixturenames)
+
+
+def fail_if_skipped_in_ci(report):
+    """CI has root and every program, so a skip there means that a test has stopped running."""
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped in CI. {report.longrepr[2]}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    fail_if_skipped_in_ci((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_if_skipped_in_ci((yield).get_result())
