@@ -12,7 +12,8 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 
 # A folder includes only from itself and those before it.
-LAYERS := common crypto transport supervisor store render highstate modules workers cli
+LAYERS := common crypto transport supervisor store auth fileserver cluster render pillar highstate system \
+          modules workers cli
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
             -Wwrite-strings -Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -34,7 +35,8 @@ LIBRARIES := -lcrypto -lev -lmpack -lyaml -lyajl -lpcre2-8 -lbsd -lz -lmd -lsecc
 # Without libraft, a master refuses cluster_id. `make RAFT=` builds it so on purpose.
 RAFT ?= $(shell pkg-config --libs 'raft >= 0.22.1' 'raft < 0.23' 2>/dev/null)
 LIBRARIES += $(RAFT)
-LEFT_OUT := $(if $(RAFT),workers/no_cluster.c,workers/cluster/% tests/unit/test_raft% tests/unit/raft% tests/fuzz/cluster.c)
+LEFT_OUT := $(if $(RAFT),workers/no_cluster.c,\
+                 workers/cluster/% cluster/raft/% tests/unit/test_raft% tests/unit/raft% tests/fuzz/cluster.c)
 
 SOURCES := $(filter-out $(LEFT_OUT),$(sort $(shell find $(wildcard $(LAYERS)) -name '*.c')))
 MAINS := $(wildcard cli/brine*.c)

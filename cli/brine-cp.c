@@ -10,7 +10,7 @@
 #include "common/base/base64.h"
 #include "common/base/file.h"
 #include "common/format/gzip.h"
-#include "store/files/root.h"
+#include "fileserver/root.h"
 #include "transport/client/publish.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "common/pattern/glob.h"
-#include "store/files/client.h"
+#include "fileserver/client.h"
 
 static const char *const SUFFIXES[] = {".sls", "/init.sls"};
 

@@ -2,7 +2,7 @@
 
 #include "common/config/option.h"
 #include "common/value/redact.h"
-#include "render/pillar/pillar.h"
+#include "pillar/pillar.h"
 #include "transport/client/uplink.h"
 
 const struct config *session_configure(struct arena *arena, const struct config *config,

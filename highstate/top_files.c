@@ -6,11 +6,11 @@
 #include "common/pattern/glob.h"
 #include "common/value/merge.h"
 #include "common/value/print.h"
+#include "fileserver/client.h"
 #include "highstate/catalog.h"
 #include "highstate/tops.h"
 #include "render/renderer.h"
 #include "render/top.h"
-#include "store/files/client.h"
 
 /* Appends its top to `tops`, and returns what it includes, or NULL. */
 static const struct value *render_into(struct session *session, struct value *tops,

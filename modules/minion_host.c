@@ -1,6 +1,6 @@
 #include "modules/minion_host.h"
 
-#include "render/pillar/pillar.h"
+#include "pillar/pillar.h"
 
 bool minion_is_masterless(const struct config *config)
 {

@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/value/print.h"
-#include "modules/exec/support/setting.h"
+#include "modules/common/setting.h"
 #include "modules/modules.h"
 
 bool returning_call(struct host *host, const char *name, const char *function, const struct value *args,

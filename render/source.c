@@ -1,6 +1,6 @@
 #include "render/source.h"
 
-#include "store/files/client.h"
+#include "fileserver/client.h"
 
 const char *source_saltenv(const struct render_source *source)
 {

@@ -11,19 +11,19 @@ CALL = re.compile(
 )
 # These use only fixed paths, or names that Brine made up in a directory of its own.
 EXEMPT = {
-    "data.c",
-    "pkg/apt_key.c",
-    "pkg/wish.c",
-    "saltutil/upkeep.c",
-    "sysctl.c",
-    "timezone.c",
+    "modules/exec/data.c",
+    "modules/exec/saltutil/upkeep.c",
+    "modules/exec/sysctl.c",
+    "modules/exec/timezone.c",
+    "system/pkg/apt_key.c",
+    "system/pkg/wish.c",
 }
 
 
 def violations() -> Iterator[str]:
-    for top in Path("modules/exec"), Path("modules/states"):
-        for path in sorted(top.rglob("*.c")):
-            if top.name == "exec" and str(path.relative_to(top)) in EXEMPT:
+    for top in "modules/common", "modules/exec", "modules/states", "system":
+        for path in sorted(Path(top).rglob("*.c")):
+            if str(path) in EXEMPT:
                 continue
             for number, line in enumerate(path.read_text().splitlines(), start=1):
                 if found := CALL.search(line):

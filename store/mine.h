@@ -10,15 +10,5 @@
 /* Takes {id, clear?, delete?, data?}, and does those three in that order. */
 bool mine_change(struct database *database, const struct value *change, struct error *err);
 
-struct mine_query {
-    const char *reader; /* the minion that asks, or NULL for the operator */
-    const struct value *tgt;
-    const char *tgt_type;
-    const struct value *names; /* a list, or text with commas */
-};
-
-/* {minion: data}, or for several names {name: {minion: data}}. */
-struct value *mine_read(struct arena *arena, const struct config *config, const struct mine_query *query,
-                        struct error *err);
 /* {name: data} of one minion, for the operator. */
 struct value *mine_of(struct database *database, struct arena *arena, const char *id, struct error *err);

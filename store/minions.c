@@ -1,9 +1,9 @@
 #include "store/minions.h"
 
 #include "common/base/clock.h"
-#include "store/keys.h"
 #include "store/mine.h"
 #include "store/minions_index.h"
+#include "store/pki/keys.h"
 
 #define NEXT_REVISION "(SELECT revision + 1 FROM minions_clock)"
 

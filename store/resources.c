@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "store/keys.h"
+#include "store/pki/keys.h"
 
 enum {
     AT_ID,

@@ -5,9 +5,9 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
-#include "store/keys.h"
 #include "store/mine.h"
 #include "store/minions.h"
+#include "store/pki/keys.h"
 
 /* A map, or NULL. */
 static const struct value *read_entry(struct arena *arena, const char *path)

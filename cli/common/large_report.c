@@ -1,6 +1,6 @@
 #include "cli/common/large_report.h"
 
-#include "store/cluster/placeholder.h"
+#include "cluster/placeholder.h"
 
 static bool is_json(const struct report *report)
 {

@@ -1,4 +1,4 @@
-/* Printing a runner's result that holds placeholders (store/cluster/placeholder.h), without holding it whole.
+/* Printing a runner's result that holds placeholders (cluster/placeholder.h), without holding it whole.
  */
 #pragma once
 

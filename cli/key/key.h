@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/common/report.h"
-#include "store/keyring.h"
+#include "store/pki/keyring.h"
 
 /* As keyring_select. `patterns` are globs, separated by commas, or NULL. */
 NEVER_NULL struct value *key_select(const struct command *command, unsigned states, const char *patterns);

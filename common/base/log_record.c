@@ -26,7 +26,7 @@ static const struct {
     {"render/pillar/", "salt.pillar"},
     {"render/", "salt.template"},
     {"store/files/git/", "salt.utils.gitfs"},
-    {"store/files/client.c", "salt.fileclient"},
+    {"fileserver/client.c", "salt.fileclient"},
     {"store/files/", "salt.fileserver"},
     {"transport/client/", "salt.client"},
     {"transport/", "salt.transport"},

@@ -16,7 +16,7 @@ struct host {
     const struct value *job;   /* the publication being served, or NULL */
     struct uplink *uplink;     /* the way to the master (transport/client/uplink.h), or NULL without one */
     int call_depth;            /* functions under way, each called by the one before */
-    struct fileserver *files;  /* for the file client (store/files/client.h), which makes it when needed */
+    struct fileserver *files;  /* for the file client (fileserver/client.h), which makes it when needed */
     bool compiling_pillar;     /* then `pillar` is only what has been compiled so far */
     const struct value *state; /* during a state run, the low data of the state at hand; otherwise NULL */
     struct value *memo;        /* during a state run, a map for what its functions remember; otherwise NULL */
@@ -30,7 +30,7 @@ struct host {
     const struct host *caller;
     int retcode;                       /* of the function that registry_call ran last */
     const struct config *usual_config; /* during a state run, `config` without the run's options; or NULL */
-    /* If the outermost runner may leave results in the job cache (store/cluster/placeholder.h); or NULL. */
+    /* If the outermost runner may leave results in the job cache (cluster/placeholder.h); or NULL. */
     const char *placeholder_mark;
     bool has_placeholders;
 };

@@ -5,7 +5,7 @@
 #include "common/pattern/regex.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
-#include "modules/machine/mounts.h"
+#include "system/proc/mounts.h"
 
 static bool check(struct arena *arena, const struct value *settings, struct error *err)
 {

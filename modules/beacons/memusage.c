@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "modules/beacons/beacon.h"
-#include "modules/machine/figures.h"
+#include "system/proc/figures.h"
 
 static bool check(struct arena *arena UNUSED, const struct value *settings, struct error *err)
 {

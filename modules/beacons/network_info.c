@@ -3,7 +3,7 @@
 
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
-#include "modules/machine/figures.h"
+#include "system/proc/figures.h"
 
 static const char *const counters[] = {"bytes_sent", "bytes_recv", "packets_sent", "packets_recv",
                                        "errin",      "errout",     "dropin",       "dropout"};

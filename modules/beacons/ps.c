@@ -1,7 +1,7 @@
 /* Fires while a named program is running, or while it is stopped. */
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
-#include "modules/machine/processes.h"
+#include "system/proc/processes.h"
 
 static bool check(struct arena *arena, const struct value *settings, struct error *err)
 {

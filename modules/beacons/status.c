@@ -4,7 +4,7 @@
 #include "common/base/clock.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
-#include "modules/machine/figures.h"
+#include "system/proc/figures.h"
 
 static struct value *read_time(struct arena *arena, struct error *err UNUSED)
 {

@@ -3,8 +3,8 @@
 
 #include <ctype.h>
 
-#include "modules/exec/admin/sheet.h"
-#include "modules/exec/admin/tool.h"
+#include "system/sheet.h"
+#include "system/tool.h"
 
 struct alias {
     const char *name; /* NULL for a line that starts none */

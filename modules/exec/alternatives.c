@@ -1,7 +1,7 @@
 #include "modules/exec/alternatives.h"
 
 #include "common/base/file.h"
-#include "modules/exec/file/path.h"
+#include "system/file/path.h"
 
 /* Red Hat has it under this name too. Both show "PATH - priority N", with a family between them there. */
 #define PROGRAM "update-alternatives"

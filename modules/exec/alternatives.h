@@ -1,7 +1,7 @@
 /* The alternatives system of Debian or Red Hat, for the functions and the states. */
 #pragma once
 
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 struct alternative {
     const char *current; /* or NULL */

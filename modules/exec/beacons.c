@@ -2,7 +2,7 @@
 #include "common/value/merge.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
-#include "modules/exec/support/scheduler.h"
+#include "modules/common/scheduler.h"
 #include "modules/python/folders.h"
 
 static struct value *listing(struct call *call, struct value *entries)

@@ -6,9 +6,9 @@
 #include "common/base/utf8.h"
 #include "common/process/process.h"
 #include "common/value/print.h"
-#include "modules/exec/cmd/command.h"
-#include "modules/exec/cmd/script.h"
-#include "modules/exec/cmd/template.h"
+#include "modules/common/cmd/command.h"
+#include "modules/common/cmd/script.h"
+#include "modules/common/cmd/template.h"
 
 /* What a template builds from data is not handed to a shell unless it asks for one. */
 static bool wants_shell(const struct call *call)

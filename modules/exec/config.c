@@ -3,8 +3,8 @@
 #include "common/registry/module.h"
 #include "common/value/merge.h"
 #include "common/value/path.h"
-#include "modules/exec/support/lookup.h"
-#include "render/pillar/pillar.h"
+#include "modules/common/lookup.h"
+#include "pillar/pillar.h"
 
 /* The strongest first. */
 enum place {

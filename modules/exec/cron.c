@@ -1,5 +1,5 @@
 /* Users' crontabs. */
-#include "modules/exec/admin/crontab.h"
+#include "system/crontab.h"
 
 static struct value *in_words(const struct call *call, enum cron_change change, const char *same)
 {

@@ -1,6 +1,6 @@
 #include "modules/exec/debconf.h"
 
-#include "modules/exec/admin/source.h"
+#include "system/file/fetch.h"
 
 /* debconf-communicate is part of debconf itself, which debconf-get-selections is not. */
 const char *debconf_answer(struct call *call, const char *question)

@@ -1,7 +1,7 @@
 /* Debian's answers to packages' questions, for the functions and the states. */
 #pragma once
 
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 /* NULL for a question that has no answer. */
 const char *debconf_answer(struct call *call, const char *question);

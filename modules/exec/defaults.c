@@ -6,7 +6,7 @@
 #include "common/registry/module.h"
 #include "common/value/merge.h"
 #include "common/value/path.h"
-#include "store/files/client.h"
+#include "fileserver/client.h"
 
 static struct value *load_defaults(struct call *call, struct bytes formula)
 {

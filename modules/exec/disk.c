@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "common/format/shell.h"
-#include "modules/exec/admin/tool.h"
-#include "modules/machine/mounts.h"
+#include "system/proc/mounts.h"
+#include "system/tool.h"
 
 /* A row of df: its names for the total, the used, the available and the percentage. */
 struct gauge {

@@ -6,7 +6,7 @@
 #include "common/base/file.h"
 #include "common/target/network.h"
 #include "modules/exec/hosts.h"
-#include "modules/machine/figures.h"
+#include "system/proc/figures.h"
 
 static struct value *names_by_address(const struct sheet *hosts)
 {

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "modules/exec/support/master.h"
+#include "modules/common/master.h"
 
 static struct value *fire_locally(struct call *call, const struct value *data)
 {

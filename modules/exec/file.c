@@ -1,10 +1,10 @@
 /* Paths and files on the minion. */
-#include "modules/exec/admin/tool.h"
-#include "modules/exec/file/backup.h"
-#include "modules/exec/file/diff_ignore.h"
-#include "modules/exec/file/editors.h"
+#include "modules/common/editors/editors.h"
 #include "modules/exec/file/functions.h"
-#include "modules/exec/file/path.h"
+#include "system/file/backup.h"
+#include "system/file/diff_ignore.h"
+#include "system/file/path.h"
+#include "system/tool.h"
 
 static size_t after_last_slash(struct bytes path)
 {

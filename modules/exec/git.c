@@ -1,9 +1,9 @@
 /* Git repositories. */
-#include "modules/exec/git/git.h"
+#include "system/git.h"
 
 #include "common/format/shell.h"
 #include "modules/exec/cp/cp.h"
-#include "modules/exec/file/path.h"
+#include "system/file/path.h"
 
 /* `opts` or `git_opts`, each a list or a line. */
 static bool add_options(struct call *call, struct value *words, const char *param)

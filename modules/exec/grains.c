@@ -3,7 +3,7 @@
 
 #include "common/value/path.h"
 #include "common/value/print.h"
-#include "modules/exec/support/filter.h"
+#include "modules/common/filter.h"
 #include "modules/grains/grains.h"
 #include "transport/client/refresh.h"
 

@@ -1,5 +1,5 @@
 /* The machine's groups. */
-#include "modules/exec/accounts/accounts.h"
+#include "system/accounts.h"
 
 static struct value *group_info(struct call *call)
 {

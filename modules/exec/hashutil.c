@@ -3,8 +3,8 @@
 #include "common/base/draft.h"
 #include "common/base/file.h"
 #include "crypto/digest.h"
-#include "modules/exec/admin/tool.h"
-#include "store/files/hash.h"
+#include "fileserver/hash.h"
+#include "system/tool.h"
 
 enum {
     MIME_LINE_BYTES = 57,

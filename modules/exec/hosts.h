@@ -1,8 +1,8 @@
 /* /etc/hosts, or the file that the setting hosts.file names. */
 #pragma once
 
-#include "modules/exec/admin/sheet.h"
-#include "modules/exec/admin/tool.h"
+#include "system/sheet.h"
+#include "system/tool.h"
 
 struct sheet *hosts_load(struct call *call);
 /* {address: {aliases, comment}}, and {comment-N: [line]} for the lines that are only a comment. */

@@ -1,5 +1,5 @@
 /* Requests over HTTP. */
-#include "transport/client/http.h"
+#include "transport/http/client.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -11,8 +11,8 @@
 #include "common/format/url.h"
 #include "common/format/yaml.h"
 #include "crypto/digest.h"
-#include "modules/exec/admin/tool.h"
 #include "render/renderer.h"
+#include "system/tool.h"
 
 static const char *url_of(struct call *call)
 {

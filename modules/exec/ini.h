@@ -1,8 +1,8 @@
 /* What the ini functions and states share. */
 #pragma once
 
-#include "modules/exec/admin/ini.h"
-#include "modules/exec/admin/tool.h"
+#include "system/ini.h"
+#include "system/tool.h"
 
 #define INI_OPTIONS OPTIONAL("separator", PARAM_CSTRING, "'='"), MAYBE_TEXT("encoding")
 

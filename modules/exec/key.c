@@ -1,7 +1,7 @@
 /* The fingerprints that a minion knows. */
 #include "common/base/file.h"
 #include "crypto/keypair.h"
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 /* The row's `data` names the file. */
 static struct value *key_finger(struct call *call)

@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "modules/exec/admin/sheet.h"
+#include "system/sheet.h"
 
 /* Salt's file, so that what it listed is still found. */
 #define BOOT_LIST "/etc/modules-load.d/salt_managed.conf"

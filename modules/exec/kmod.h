@@ -1,7 +1,7 @@
 /* Kernel modules, for the functions and the states. */
 #pragma once
 
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 /* Each takes a name with dashes or underscores. One that is built into the kernel counts as loaded. */
 bool kmod_is_loaded(struct call *call, const char *name);

@@ -2,8 +2,8 @@
 #include <ctype.h>
 
 #include "common/base/file.h"
-#include "modules/exec/admin/sheet.h"
-#include "modules/exec/admin/tool.h"
+#include "system/sheet.h"
+#include "system/tool.h"
 
 #define TO_GENERATE "/etc/locale.gen"
 #define SUPPORTED "/usr/share/i18n/SUPPORTED"

@@ -1,8 +1,8 @@
 /* Whether a target means this minion. */
 #include "common/target/target.h"
 #include "common/value/print.h"
-#include "modules/exec/support/filter.h"
-#include "render/pillar/pillar.h"
+#include "modules/common/filter.h"
+#include "pillar/pillar.h"
 
 /* True or False; NULL if it cannot be known, since False would choose a template's other branch. */
 static struct value *matches(struct call *call, struct target_source source, const char *id)

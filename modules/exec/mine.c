@@ -6,8 +6,8 @@
 #include "common/registry/registry.h"
 #include "common/target/target.h"
 #include "common/value/print.h"
-#include "modules/exec/support/master.h"
-#include "render/pillar/pillar.h"
+#include "modules/common/master.h"
+#include "pillar/pillar.h"
 #include "transport/client/uplink.h"
 
 struct recipe {

@@ -1,7 +1,7 @@
 /* File systems and swap. */
-#include "modules/exec/admin/fstab.h"
-#include "modules/exec/admin/mounting.h"
-#include "modules/machine/mounts.h"
+#include "system/fstab.h"
+#include "system/mounting.h"
+#include "system/proc/mounts.h"
 
 /* The columns of /proc/self/mountinfo, and of what follows its dash. */
 static const char *const OWN_COLUMNS[] = {"mountid", "parentid", "major", "root", "name", "opts"};

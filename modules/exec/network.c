@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "common/target/network.h"
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 static struct value *network_ip_in_subnet(struct call *call)
 {

@@ -1,5 +1,5 @@
 /* Reading pillar: the one in memory, or one that is compiled for the call. */
-#include "render/pillar/pillar.h"
+#include "pillar/pillar.h"
 
 #include <errno.h>
 
@@ -7,9 +7,9 @@
 #include "common/value/merge.h"
 #include "common/value/path.h"
 #include "common/value/print.h"
-#include "modules/exec/support/filter.h"
+#include "fileserver/folders.h"
+#include "modules/common/filter.h"
 #include "render/gpg.h"
-#include "store/files/folders.h"
 
 #define MASK "**********"
 

@@ -4,7 +4,7 @@
 
 #include "common/base/file.h"
 #include "common/format/json.h"
-#include "modules/exec/admin/source.h"
+#include "system/file/fetch.h"
 
 /* `bin_env` is a virtual environment, a pip, or a Python. */
 static struct value *command_of(const struct call *call)

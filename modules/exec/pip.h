@@ -1,7 +1,7 @@
 /* Python's packages, through pip, for the functions and the states. */
 #pragma once
 
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 #define PIP_WHERE                                                                                            \
     MAYBE_TEXT("bin_env"), MAYBE_TEXT("pip_bin"), MAYBE_TEXT("user"), MAYBE_TEXT("cwd"),                     \

@@ -1,8 +1,8 @@
 /* Packages, through apt or dnf. */
 #include "common/base/file.h"
-#include "modules/exec/pkg/info.h"
-#include "modules/exec/pkg/repo.h"
-#include "modules/exec/pkg/wish.h"
+#include "system/pkg/info.h"
+#include "system/pkg/repo.h"
+#include "system/pkg/wish.h"
 
 /* For one name its answer, and otherwise the map of all. */
 static struct value *by_name(struct value *answers)

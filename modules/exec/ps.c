@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "common/pattern/regex.h"
-#include "modules/exec/admin/words.h"
-#include "modules/machine/figures.h"
-#include "modules/machine/logins.h"
-#include "modules/machine/processes.h"
+#include "common/value/strlist.h"
+#include "system/proc/figures.h"
+#include "system/proc/logins.h"
+#include "system/proc/processes.h"
 
 static struct value *ps_get_pid_list(struct call *call)
 {

@@ -4,7 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/format/yaml.h"
-#include "modules/exec/support/master.h"
+#include "modules/common/master.h"
 #include "transport/client/job.h"
 
 /* The protocol has no way to wait for results, only to ask for them. */

@@ -3,9 +3,9 @@
 
 #include "common/base/base64.h"
 #include "crypto/digest.h"
-#include "modules/exec/admin/tool.h"
-#include "modules/exec/support/password.h"
-#include "modules/exec/support/twister.h"
+#include "modules/common/password.h"
+#include "modules/common/twister.h"
+#include "system/tool.h"
 
 #define LOWERCASE "abcdefghijklmnopqrstuvwxyz"
 #define UPPERCASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -1,6 +1,6 @@
 /* The minion's schedule, which its scheduler worker keeps. */
 #include "common/value/print.h"
-#include "modules/exec/support/scheduler.h"
+#include "modules/common/scheduler.h"
 
 /* What schedule.list shows of a job. */
 static const char *const job_keys[] = {"function",

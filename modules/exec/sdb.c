@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "common/registry/module.h"
-#include "modules/exec/support/lookup.h"
+#include "modules/common/lookup.h"
 
 static struct value *sdb_get(struct call *call)
 {

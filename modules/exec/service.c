@@ -1,6 +1,6 @@
 /* Services, through systemd. */
 #include "common/pattern/glob.h"
-#include "modules/exec/service/boot.h"
+#include "system/service/boot.h"
 
 /* The function's name is systemctl's verb. */
 static struct value *service_control(struct call *call)

@@ -1,6 +1,6 @@
 /* Passwords, and how they age. */
-#include "modules/exec/accounts/accounts.h"
-#include "modules/exec/support/password.h"
+#include "modules/common/password.h"
+#include "system/accounts.h"
 
 static struct value *shadow_info(struct call *call)
 {

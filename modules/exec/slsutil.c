@@ -2,9 +2,9 @@
 #include "common/base/file.h"
 #include "common/value/merge.h"
 #include "common/value/print.h"
-#include "modules/exec/slsutil/serialize.h"
+#include "fileserver/client.h"
+#include "modules/common/serializers/serialize.h"
 #include "render/renderer.h"
-#include "store/files/client.h"
 
 static struct value *slsutil_update(struct call *call)
 {

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <pwd.h>
 
-#include "modules/exec/admin/ssh_key.h"
+#include "system/ssh_key.h"
 
 static struct sheet *load(struct call *call)
 {

@@ -1,17 +1,17 @@
 /* Applying states, and showing what would be applied. */
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/value/strlist.h"
 #include "highstate/catalog.h"
 #include "highstate/lock.h"
 #include "highstate/result.h"
 #include "highstate/sls.h"
 #include "highstate/tops.h"
-#include "modules/exec/admin/words.h"
+#include "modules/common/state_pause.h"
+#include "modules/common/watch.h"
 #include "modules/exec/state/check.h"
 #include "modules/exec/state/disable.h"
 #include "modules/exec/state/drive.h"
-#include "modules/exec/state/pause.h"
-#include "modules/exec/support/watch.h"
 #include "store/running.h"
 
 static const char *saltenv_of(const struct session *session)

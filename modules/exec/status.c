@@ -7,11 +7,11 @@
 #include "common/base/file.h"
 #include "common/pattern/glob.h"
 #include "common/pattern/regex.h"
-#include "modules/exec/admin/tool.h"
-#include "modules/machine/figures.h"
-#include "modules/machine/logins.h"
-#include "modules/machine/mounts.h"
-#include "modules/machine/processes.h"
+#include "system/proc/figures.h"
+#include "system/proc/logins.h"
+#include "system/proc/mounts.h"
+#include "system/proc/processes.h"
+#include "system/tool.h"
 
 enum {
     MINUTE = 60,

@@ -4,7 +4,7 @@
 #include "common/registry/describe.h"
 #include "common/registry/limits.h"
 #include "common/value/print.h"
-#include "modules/exec/saltutil/sync.h"
+#include "modules/common/saltutil/sync.h"
 #include "modules/modules.h"
 
 /* A pattern is a glob, a function's name, or a module's. */

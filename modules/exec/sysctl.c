@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "modules/exec/admin/sheet.h"
+#include "system/sheet.h"
 
 #define PARAMETERS "/proc/sys/"
 

@@ -1,7 +1,7 @@
 /* The kernel's parameters. */
 #pragma once
 
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 /* Where a parameter differs from a value. */
 struct sysctl_gap {

@@ -4,9 +4,9 @@
 
 #include "common/base/log.h"
 #include "common/format/shell.h"
-#include "modules/exec/admin/sheet.h"
-#include "modules/exec/admin/tool.h"
 #include "modules/exec/network/network.h"
+#include "system/sheet.h"
+#include "system/tool.h"
 
 #define MACHINE_INFO "/etc/machine-info"
 #define DESCRIPTION "PRETTY_HOSTNAME="

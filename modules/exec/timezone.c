@@ -8,8 +8,8 @@
 
 #include "common/base/draft.h"
 #include "common/base/file.h"
-#include "modules/exec/admin/sheet.h"
-#include "modules/exec/file/backup.h"
+#include "system/file/backup.h"
+#include "system/sheet.h"
 
 #define ZONES "/usr/share/zoneinfo/"
 #define LOCALTIME "/etc/localtime"

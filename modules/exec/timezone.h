@@ -1,7 +1,7 @@
 /* The machine's time zone, and whether its hardware clock keeps UTC. */
 #pragma once
 
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 bool timezone_is(struct call *call, const char *zone);
 bool timezone_set(struct call *call, const char *zone);

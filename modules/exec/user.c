@@ -1,6 +1,6 @@
 /* The machine's users. */
-#include "modules/exec/accounts/accounts.h"
-#include "modules/exec/file/perms.h"
+#include "system/accounts.h"
+#include "system/file/perms.h"
 
 static struct value *user_info(struct call *call)
 {

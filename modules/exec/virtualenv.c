@@ -1,6 +1,6 @@
 /* Python's virtual environments. */
 #include "common/base/file.h"
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 static struct value *venv_command(struct call *call, const char *program, const char *python)
 {

@@ -5,11 +5,11 @@
 
 #include "common/base/log.h"
 #include "common/registry/module.h"
+#include "fileserver/seen_roots.h"
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 #include "modules/python/folders.h"
 #include "modules/python/interpreter.h"
-#include "store/files/seen_roots.h"
 #include "store/last_good.h"
 
 #define LAST_GOOD "grains"

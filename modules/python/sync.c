@@ -8,10 +8,10 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/value/print.h"
+#include "fileserver/client.h"
 #include "modules/grains/grains.h"
 #include "modules/python/catalog.h"
 #include "modules/python/folders.h"
-#include "store/files/client.h"
 
 /* Salt's other kinds. Scripts look for them in the result of sync_all. */
 static const char *const UNUSED_KINDS[] = {"clouds",       "executors", "log_handlers", "matchers", "output",

@@ -1,13 +1,13 @@
 /* A cluster of masters: its members, rings and routes, and moving roots and jobs between members. */
+#include "transport/rpc/cluster.h"
+#include "cluster/collect.h"
+#include "cluster/migrate.h"
+#include "cluster/roots_send.h"
+#include "cluster/shed.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
-#include "store/cluster/ask.h"
-#include "store/cluster/collect.h"
-#include "store/cluster/migrate.h"
-#include "store/cluster/roots_send.h"
-#include "store/cluster/shed.h"
 
 static bool is_member(const struct call *call)
 {

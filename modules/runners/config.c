@@ -1,7 +1,7 @@
 /* The master's configuration. */
 #include "common/registry/module.h"
 #include "common/value/path.h"
-#include "modules/exec/support/lookup.h"
+#include "modules/common/lookup.h"
 
 static struct value *config_get(struct call *call)
 {

@@ -1,8 +1,8 @@
 /* What the master's file server has, and fetching its git remotes. */
 #include "common/registry/module.h"
 #include "common/value/print.h"
-#include "store/files/git/fetch.h"
-#include "store/files/server.h"
+#include "fileserver/backends/git/fetch.h"
+#include "fileserver/server.h"
 
 static struct fileserver *server_for(struct call *call)
 {

@@ -1,7 +1,7 @@
 /* The remotes of the external pillar `git`. */
 #include "common/registry/module.h"
-#include "store/files/git/fetch.h"
-#include "store/files/git/pillar.h"
+#include "fileserver/backends/git/fetch.h"
+#include "fileserver/backends/git/pillar.h"
 
 static bool is_chosen(const struct call *call, const struct git_remote *remote)
 {

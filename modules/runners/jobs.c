@@ -1,12 +1,12 @@
 /* The job cache. */
 #include <time.h>
 
+#include "cluster/lookup.h"
+#include "cluster/placeholder.h"
 #include "common/base/log.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
 #include "common/value/redact.h"
-#include "store/cluster/lookup.h"
-#include "store/cluster/placeholder.h"
 #include "store/jid.h"
 #include "transport/client/publish.h"
 

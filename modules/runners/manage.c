@@ -4,7 +4,7 @@
 #include "common/base/version.h"
 #include "common/registry/module.h"
 #include "common/target/target.h"
-#include "store/keyring.h"
+#include "store/pki/keyring.h"
 #include "transport/client/publish.h"
 
 static struct value *sorted_ids(struct arena *arena, const struct value *ids, const struct value *of,

@@ -1,5 +1,5 @@
 /* The mine, from the master. */
-#include "store/mine.h"
+#include "auth/mine.h"
 
 #include "common/registry/module.h"
 #include "transport/client/job.h"

@@ -1,8 +1,8 @@
 /* What the master would give a minion. */
-#include "render/pillar/pillar.h"
+#include "pillar/pillar.h"
 #include "common/registry/module.h"
 #include "modules/modules.h"
-#include "render/pillar/explain.h"
+#include "pillar/explain.h"
 #include "store/minions.h"
 
 /* A copy of those that the minion last sent, or an empty map. */

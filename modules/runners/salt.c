@@ -4,7 +4,7 @@
 #include "common/registry/module.h"
 #include "common/registry/registry.h"
 #include "modules/grains/grains.h"
-#include "render/pillar/pillar.h"
+#include "pillar/pillar.h"
 #include "transport/client/job.h"
 
 static struct value *salt_cmd(struct call *call)

@@ -1,5 +1,5 @@
 /* Fetching the master's own custom modules. */
-#include "modules/exec/saltutil/sync.h"
+#include "modules/common/saltutil/sync.h"
 
 static const struct param params[] = {OPTIONAL("saltenv", PARAM_ANY, "'base'"), SYNC_LISTS, {0}};
 

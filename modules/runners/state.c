@@ -2,8 +2,8 @@
 #include "common/config/identity.h"
 #include "common/format/arguments.h"
 #include "highstate/session.h"
-#include "modules/exec/state/pause.h"
-#include "modules/exec/support/watch.h"
+#include "modules/common/state_pause.h"
+#include "modules/common/watch.h"
 #include "modules/grains/grains.h"
 
 /* As a minion with the master's id would see it. */

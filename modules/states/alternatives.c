@@ -1,7 +1,7 @@
 /* Alternatives. */
 #include "modules/exec/alternatives.h"
 
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 static bool is_settled(const struct call *call, const char *verb, const struct alternative *now)
 {

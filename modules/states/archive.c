@@ -3,16 +3,16 @@
 #include <unistd.h>
 
 #include "common/base/redact.h"
-#include "modules/exec/archive/destination.h"
-#include "modules/exec/archive/unpack.h"
-#include "modules/exec/cmd/permitted.h"
-#include "modules/exec/file/path.h"
-#include "modules/exec/file/tree.h"
-#include "modules/states/admin/report.h"
+#include "modules/common/cmd/permitted.h"
 #include "modules/states/archive/hash_record.h"
+#include "modules/states/common/report.h"
 #include "modules/states/file/common.h"
 #include "modules/states/file/managed_paths.h"
-#include "transport/client/http.h"
+#include "system/archive/destination.h"
+#include "system/archive/unpack.h"
+#include "system/file/path.h"
+#include "system/file/tree.h"
+#include "transport/http/client.h"
 
 struct extraction {
     struct call *call;

@@ -1,5 +1,5 @@
 /* The minion's beacons. */
-#include "modules/states/admin/scheduled.h"
+#include "modules/states/common/scheduled.h"
 
 /* A beacon's list of maps as one map, which is enabled unless it says otherwise. */
 static struct value *settings_of(struct arena *arena, const struct value *entry)

@@ -4,8 +4,8 @@
 #include "common/base/file.h"
 #include "common/format/json.h"
 #include "common/format/shell.h"
-#include "modules/exec/cmd/command.h"
-#include "modules/states/admin/report.h"
+#include "modules/common/cmd/command.h"
+#include "modules/states/common/report.h"
 
 /* Those of the state's arguments that were given, and that the execution function takes too. */
 static struct value *options_of(struct call *call)

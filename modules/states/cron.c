@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <pwd.h>
 
-#include "modules/exec/admin/crontab.h"
-#include "modules/exec/file/install.h"
 #include "modules/states/file/common.h"
+#include "system/crontab.h"
+#include "system/file/install.h"
 
 /* `noun` is "Cron" or "Cron env". */
 static struct value *report(struct call *call, enum cron_change change, const char *noun, const char *same)

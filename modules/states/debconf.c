@@ -1,8 +1,8 @@
 /* Answers to packages' questions. */
 #include "modules/exec/debconf.h"
 
-#include "modules/exec/admin/sheet.h"
 #include "modules/states/file/common.h"
+#include "system/sheet.h"
 
 /* `selections` are lines as debconf-set-selections takes them. */
 static struct value *settle(struct call *call, const struct sheet *selections)

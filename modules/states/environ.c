@@ -1,7 +1,7 @@
 /* Variables for the commands of this run, or of the whole minion. */
 #include <stdlib.h>
 
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 static struct value *environ_setenv(struct call *call)
 {

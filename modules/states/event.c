@@ -1,5 +1,5 @@
 /* Events for the master. */
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 static struct value *event_send(struct call *call)
 {

@@ -1,6 +1,6 @@
 /* Files, folders and links. */
-#include "modules/exec/file/editors.h"
-#include "modules/states/admin/mod_beacon.h"
+#include "modules/common/editors/editors.h"
+#include "modules/states/common/mod_beacon.h"
 #include "modules/states/file/wanted.h"
 
 #define VARIABLES MAYBE_ANY("context"), MAYBE_ANY("defaults")

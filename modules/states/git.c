@@ -1,9 +1,9 @@
 /* Git repositories and their settings. */
-#include "modules/exec/git/git.h"
+#include "system/git.h"
 
-#include "modules/exec/file/path.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 #include "modules/states/git/checkout.h"
+#include "system/file/path.h"
 
 static struct value *git_cloned(struct call *call)
 {

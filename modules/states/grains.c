@@ -1,7 +1,7 @@
 /* Grains that are kept in the grains file. */
 #include "common/value/merge.h"
 #include "common/value/path.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 static struct value *grain_now(const struct call *call)
 {

@@ -1,6 +1,6 @@
 /* Groups. */
-#include "modules/exec/accounts/accounts.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
+#include "system/accounts.h"
 
 static struct value *named(const struct call *call, const char *argument)
 {

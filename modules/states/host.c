@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "modules/exec/hosts.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 struct edit {
     struct call *call;

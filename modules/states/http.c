@@ -1,7 +1,7 @@
 /* Checks of what a URL answers. */
 #include "common/base/clock.h"
 #include "common/pattern/regex.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 /* `param` is match or status. A pattern that does not compile is an error. */
 static bool find(struct call *call, const char *param, const char *text, bool *found)

@@ -1,7 +1,7 @@
 /* Files of sections and options. */
 #include "modules/exec/ini.h"
 
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 #include "modules/states/file/common.h"
 
 static struct value *finish(struct call *call, const struct ini *ini, const struct value *changes)

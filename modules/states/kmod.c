@@ -1,7 +1,7 @@
 /* Kernel modules. */
 #include "modules/exec/kmod.h"
 
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 static struct value *settle(struct call *call)
 {

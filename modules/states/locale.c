@@ -1,5 +1,5 @@
 /* The machine's locales. */
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 static struct value *locale_system(struct call *call)
 {

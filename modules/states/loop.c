@@ -2,7 +2,7 @@
 #include "common/base/clock.h"
 #include "common/registry/limits.h"
 #include "common/registry/registry.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 enum {
     LESS = 1 << 0,

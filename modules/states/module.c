@@ -5,7 +5,7 @@
 #include "common/registry/limits.h"
 #include "common/registry/registry.h"
 #include "highstate/arguments.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 /* False, or a map that holds a false `result` or a `retcode`, at any depth. */
 static bool tells_of_failure(const struct value *returned, size_t depth)

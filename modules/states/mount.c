@@ -2,12 +2,12 @@
 #include <ctype.h>
 
 #include "common/base/redact.h"
-#include "modules/exec/admin/fstab.h"
-#include "modules/exec/admin/mounting.h"
-#include "modules/exec/file/path.h"
-#include "modules/machine/mounts.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 #include "modules/states/mount/compare.h"
+#include "system/file/path.h"
+#include "system/fstab.h"
+#include "system/mounting.h"
+#include "system/proc/mounts.h"
 
 static const char *point_named(const struct call *call, const char *argument)
 {

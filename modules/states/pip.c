@@ -3,7 +3,7 @@
 
 #include "common/base/file.h"
 #include "common/pattern/regex.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 static struct value *packages_of(const struct call *call)
 {

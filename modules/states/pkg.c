@@ -1,6 +1,6 @@
 /* Packages. */
-#include "modules/states/admin/mod_beacon.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/mod_beacon.h"
+#include "modules/states/common/report.h"
 #include "modules/states/pkg/install.h"
 
 static struct value *already_absent(const struct stock *stock, const struct wishes *wishes, bool purge)

@@ -1,6 +1,6 @@
 /* The repositories that packages come from. */
-#include "modules/exec/pkg/apt_key.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
+#include "system/pkg/apt_key.h"
 
 static const char *repo_named(const struct call *call, const struct repo_kind *kind)
 {

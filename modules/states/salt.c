@@ -1,5 +1,5 @@
 /* The steps of an orchestration. */
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 #include "modules/states/salt/dispatch.h"
 #include "modules/states/salt/runners.h"
 #include "modules/states/salt/waiting.h"

@@ -1,6 +1,6 @@
 /* Fetching custom modules in the midst of a run, through the execution function of the same name. */
-#include "modules/exec/saltutil/sync.h"
-#include "modules/states/admin/report.h"
+#include "modules/common/saltutil/sync.h"
+#include "modules/states/common/report.h"
 
 /* The row's `data` names the kind of module; without one, all are fetched. */
 static struct value *sync_state(struct call *call)

@@ -1,5 +1,5 @@
 /* Jobs in the minion's schedule. */
-#include "modules/states/admin/scheduled.h"
+#include "modules/states/common/scheduled.h"
 
 /* Those that schedule.list shows whether or not they were given. */
 static bool is_implied(const char *key)

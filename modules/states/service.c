@@ -1,8 +1,8 @@
 /* Services, through systemd. */
 #include "common/base/file.h"
-#include "modules/exec/service/boot.h"
-#include "modules/states/admin/mod_beacon.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/mod_beacon.h"
+#include "modules/states/common/report.h"
+#include "system/service/boot.h"
 
 #define OFFLINE "Running in OFFLINE mode. Nothing to do"
 

@@ -1,9 +1,9 @@
 /* Keys in a user's authorized_keys. */
 #include <pwd.h>
 
-#include "modules/exec/admin/source.h"
-#include "modules/exec/admin/ssh_key.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
+#include "system/file/fetch.h"
+#include "system/ssh_key.h"
 
 /* The lines of `source`, or of `ssh_keys`, or else the name. */
 static struct value *texts_of(struct call *call, const struct value *listed)

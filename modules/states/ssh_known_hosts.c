@@ -5,8 +5,8 @@
 #include "common/base/base64.h"
 #include "common/base/utf8.h"
 #include "crypto/digest.h"
-#include "modules/exec/admin/ssh_key.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
+#include "system/ssh_key.h"
 
 enum {
     SSH_PORT = 22,

@@ -1,7 +1,7 @@
 /* The kernel's parameters. */
 #include "modules/exec/sysctl.h"
 
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 static struct value *sysctl_present(struct call *call)
 {

@@ -1,7 +1,7 @@
 /* The machine's time zone. */
 #include "modules/exec/timezone.h"
 
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 static struct value *timezone_system(struct call *call)
 {

@@ -2,10 +2,10 @@
 #include <grp.h>
 
 #include "common/base/file.h"
-#include "modules/exec/accounts/accounts.h"
-#include "modules/exec/file/perms.h"
-#include "modules/exec/support/password.h"
-#include "modules/states/admin/report.h"
+#include "modules/common/password.h"
+#include "modules/states/common/report.h"
+#include "system/accounts.h"
+#include "system/file/perms.h"
 
 #define REDACTED "XXX-REDACTED-XXX"
 

@@ -2,7 +2,7 @@
 #include "common/base/file.h"
 #include "common/registry/registry.h"
 #include "modules/modules.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 
 /* pip.installed's result. Its arguments are this state's, some of them with pip_ before them. */
 static struct value *settle_packages(struct call *call)

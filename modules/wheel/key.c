@@ -4,7 +4,7 @@
 #include "common/registry/module.h"
 #include "common/value/print.h"
 #include "crypto/keypair.h"
-#include "store/keyring.h"
+#include "store/pki/keyring.h"
 
 static struct value *select_keys(struct call *call, unsigned states, const struct value *patterns)
 {

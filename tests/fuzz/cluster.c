@@ -1,11 +1,11 @@
 /* What members send each other, and the file in which they keep it. */
+#include "cluster/raft/journal.h"
+#include "cluster/raft/ledger.h"
+#include "cluster/raft/message.h"
 #include "common/format/msgpack.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/flaky_disk.h"
 #include "workers/cluster/card.h"
-#include "workers/cluster/raft/journal.h"
-#include "workers/cluster/raft/ledger.h"
-#include "workers/cluster/raft/message.h"
 
 static struct cluster *make_member(struct arena *arena)
 {

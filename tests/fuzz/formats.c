@@ -5,7 +5,7 @@
 #include "common/format/url.h"
 #include "common/format/yaml.h"
 #include "common/pattern/regex.h"
-#include "modules/schedule/cron.h"
+#include "modules/common/schedule/cron.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool write_both_ways(const struct value *value)

@@ -1,7 +1,7 @@
 /* A file in memory, which a power cut treats as a real disk would. */
 #pragma once
 
-#include "workers/cluster/raft/journal.h"
+#include "cluster/raft/journal.h"
 
 struct flaky_disk {
     struct buffer cached; /* what a reader sees */

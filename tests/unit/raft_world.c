@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cluster/raft/proposal.h"
 #include "common/format/msgpack.h"
-#include "workers/cluster/raft/proposal.h"
 
 enum {
     TICK = 10,

@@ -1,9 +1,9 @@
 /* A whole cluster, on a simulated clock, network and disks. It checks at each step that the members agree. */
 #pragma once
 
+#include "cluster/raft/steward.h"
 #include "tests/unit/flaky_disk.h"
 #include "tests/unit/sample.h"
-#include "workers/cluster/raft/steward.h"
 
 enum {
     MOST_NODES = 6,

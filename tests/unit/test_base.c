@@ -9,7 +9,7 @@
 #include "common/base/draft.h"
 #include "common/base/file.h"
 #include "common/base/utf8.h"
-#include "store/files/root.h"
+#include "fileserver/root.h"
 
 static void note_turn(void *turn)
 {

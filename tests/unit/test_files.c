@@ -7,9 +7,9 @@
 
 #include "common/base/file.h"
 #include "common/value/print.h"
-#include "store/files/answer.h"
-#include "store/files/client.h"
-#include "store/files/upload.h"
+#include "fileserver/answer.h"
+#include "fileserver/client.h"
+#include "fileserver/upload.h"
 #include "transport/client/uplink.h"
 
 struct site {

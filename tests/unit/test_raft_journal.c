@@ -4,10 +4,10 @@
 
 #include <zlib.h>
 
+#include "cluster/raft/journal.h"
+#include "cluster/raft/ledger.h"
 #include "common/base/base64.h"
 #include "tests/unit/flaky_disk.h"
-#include "workers/cluster/raft/journal.h"
-#include "workers/cluster/raft/ledger.h"
 
 /* Format 1: the id 7, a vote for 9 in term 3, a snapshot at index 2 with one row, and the entry 3. */
 static const char first_format[] =

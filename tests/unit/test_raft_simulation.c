@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cluster/raft/proposal.h"
 #include "tests/unit/raft_world.h"
-#include "workers/cluster/raft/proposal.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #define USUAL_SCHEDULES 150

@@ -1,6 +1,6 @@
 #include "tests/unit/sample.h"
 
-#include "store/cluster/ring.h"
+#include "cluster/ring.h"
 
 enum {
     KEYS = 4000,

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "modules/schedule/rule.h"
+#include "modules/common/schedule/rule.h"
 
 /* In 2031, its clocks skip from 2:00 to 3:00 on 30 March, and go back from 3:00 to 2:00 on 26 October. */
 #define CENTRAL_EUROPE "CET-1CEST,M3.5.0,M10.5.0/3"

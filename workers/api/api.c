@@ -1,10 +1,10 @@
 /* The HTTP worker. It only finds each request's route: a child process reads the body and asks the master. */
 #include "workers/api/api.h"
 
+#include "cluster/placeholder.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
-#include "store/cluster/placeholder.h"
 #include "workers/api/settings.h"
 #include "workers/workers.h"
 

@@ -3,8 +3,8 @@
 
 #include "common/registry/call.h"
 #include "supervisor/worker.h"
+#include "transport/http/server.h"
 #include "transport/io/lane.h"
-#include "workers/common/httpd.h"
 
 #define SESSION_COOKIE "session_id"
 
@@ -34,7 +34,7 @@ struct query {
     const char *rest;  /* of the path, after the route's own part */
     const char *token; /* from the header or the cookie, or NULL */
     double began;
-    const char *mark; /* of the placeholders that its answer may hold (store/cluster/placeholder.h) */
+    const char *mark; /* of the placeholders that its answer may hold (cluster/placeholder.h) */
 
     /* A route runs in a child, which sends these back. */
     unsigned status;

@@ -1,10 +1,10 @@
 /* Salt's clients: what a chunk of "lowstate" can ask for. Each asks the gate, as the chunk's caller. */
 #include <math.h>
 
+#include "cluster/placeholder.h"
 #include "common/format/arguments.h"
 #include "common/format/yaml.h"
 #include "common/value/print.h"
-#include "store/cluster/placeholder.h"
 #include "store/jobs_read.h"
 #include "transport/client/batch.h"
 #include "transport/client/gate.h"

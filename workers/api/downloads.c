@@ -1,11 +1,11 @@
 /*
- * Answers that hold placeholders (store/cluster/placeholder.h). A child writes the next part whenever the
+ * Answers that hold placeholders (cluster/placeholder.h). A child writes the next part whenever the
  * client has nearly taken the last, so a slow client holds no process and no transaction.
  */
 #include <stdlib.h>
 
+#include "cluster/placeholder.h"
 #include "common/base/log.h"
-#include "store/cluster/placeholder.h"
 #include "workers/api/api.h"
 
 enum {

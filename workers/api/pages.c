@@ -2,7 +2,7 @@
 #include <fcntl.h>
 
 #include "common/base/file.h"
-#include "store/files/beneath.h"
+#include "fileserver/beneath.h"
 #include "workers/api/api.h"
 
 static const char *type_of(const char *name)

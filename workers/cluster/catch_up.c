@@ -1,9 +1,9 @@
 #include "workers/cluster/catch_up.h"
 
+#include "cluster/collect.h"
+#include "cluster/minion_data.h"
 #include "common/base/clock.h"
-#include "store/cluster/ask.h"
-#include "store/cluster/collect.h"
-#include "store/cluster/minion_data.h"
+#include "transport/rpc/cluster.h"
 #include "workers/cluster/complaint.h"
 #include "workers/cluster/peers.h"
 

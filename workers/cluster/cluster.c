@@ -8,7 +8,7 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
-#include "store/secrets.h"
+#include "store/pki/secrets.h"
 #include "workers/cluster/catch_up.h"
 #include "workers/cluster/change.h"
 #include "workers/cluster/feed.h"

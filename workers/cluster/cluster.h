@@ -3,15 +3,15 @@
 
 #include <limits.h>
 
+#include "cluster/raft/proposal.h"
+#include "cluster/raft/seats.h"
+#include "cluster/ring.h"
 #include "crypto/rsa.h"
-#include "store/cluster/ring.h"
 #include "supervisor/worker.h"
 #include "transport/io/lane.h"
 #include "transport/io/listener.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
-#include "workers/cluster/raft/proposal.h"
-#include "workers/cluster/raft/seats.h"
 
 /* The ledger's tables, beside those of seats.h and one for each folder of minions' keys. */
 #define CLUSTER_TABLE "cluster" /* with the rows key, aes and sessions */

@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#include "store/cluster/ask.h"
+#include "transport/rpc/cluster.h"
 #include "workers/cluster/gather.h"
 #include "workers/cluster/link.h"
 #include "workers/cluster/overflow.h"

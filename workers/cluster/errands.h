@@ -2,14 +2,14 @@
  */
 #pragma once
 
-#include "store/cluster/collect.h"
-#include "store/cluster/lookup.h"
-#include "store/cluster/minion_data.h"
-#include "store/cluster/parcel.h"
-#include "store/cluster/roots_compare.h"
-#include "store/cluster/roots_send.h"
-#include "store/cluster/roots_take.h"
-#include "store/cluster/shed.h"
+#include "cluster/collect.h"
+#include "cluster/lookup.h"
+#include "cluster/minion_data.h"
+#include "cluster/parcel.h"
+#include "cluster/roots_compare.h"
+#include "cluster/roots_send.h"
+#include "cluster/roots_take.h"
+#include "cluster/shed.h"
 #include "workers/cluster/cluster.h"
 
 /* A long one waits for short ones on other members, and someone waits for a look-up, so each has a lane. */

@@ -4,7 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/config/identity.h"
-#include "store/syndics.h"
+#include "store/pki/syndics.h"
 #include "transport/ipc/event.h"
 #include "workers/cluster/complaint.h"
 #include "workers/cluster/peers.h"

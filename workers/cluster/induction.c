@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
-#include "store/secrets.h"
+#include "store/pki/secrets.h"
 #include "workers/cluster/complaint.h"
 #include "workers/cluster/founding.h"
 #include "workers/cluster/health.h"

@@ -1,8 +1,8 @@
 /* Letting masters in and out, and the leader's other duties. */
 #pragma once
 
+#include "cluster/raft/steward.h"
 #include "workers/cluster/cluster.h"
-#include "workers/cluster/raft/steward.h"
 
 struct steward membership_steward(struct cluster *cluster);
 /* Does nothing unless this member leads. */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "store/keys.h"
+#include "store/pki/keys.h"
 #include "workers/cluster/cluster.h"
 
 NEVER_NULL struct mirror *mirror_new(struct cluster *cluster);

@@ -2,7 +2,7 @@
 
 #include "common/base/clock.h"
 #include "crypto/digest.h"
-#include "store/secrets.h"
+#include "store/pki/secrets.h"
 #include "workers/cluster/view.h"
 
 static void set_new(struct transaction *transaction, const char *name)

@@ -1,6 +1,6 @@
 #include "workers/cluster/tokens.h"
 
-#include "store/access/tokens.h"
+#include "auth/tokens.h"
 #include "workers/cluster/change.h"
 
 #define TOKENS_TABLE "tokens"

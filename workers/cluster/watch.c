@@ -6,10 +6,10 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "cluster/roots.h"
+#include "cluster/roots_send.h"
 #include "common/base/file.h"
-#include "store/cluster/ask.h"
-#include "store/cluster/roots.h"
-#include "store/cluster/roots_send.h"
+#include "transport/rpc/cluster.h"
 #include "workers/cluster/complaint.h"
 
 /* An editor or a checkout makes many changes at once. */

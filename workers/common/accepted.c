@@ -1,7 +1,7 @@
 #include "workers/common/accepted.h"
 
 #include "common/base/log.h"
-#include "store/keys.h"
+#include "store/pki/keys.h"
 
 void accepted_keep_only(const struct config *config, struct ipc *publisher, struct ipc *store)
 {

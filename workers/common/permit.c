@@ -1,10 +1,10 @@
 #include "workers/common/permit.h"
 
+#include "auth/rules.h"
 #include "common/registry/bind.h"
 #include "common/registry/callees.h"
 #include "common/value/print.h"
 #include "modules/modules.h"
-#include "store/access/rules.h"
 #include "store/minions.h"
 #include "store/resources.h"
 #include "transport/client/gate.h"

@@ -9,10 +9,10 @@
 #include "common/format/arguments.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
+#include "fileserver/client.h"
 #include "modules/modules.h"
 #include "modules/runner_job.h"
 #include "render/renderer.h"
-#include "store/files/client.h"
 #include "store/jid.h"
 #include "transport/client/publish.h"
 

@@ -1,8 +1,8 @@
 /* The engine `webhook`: a POST to /PATH is the event salt/engines/hook/PATH. It asks for no credentials. */
 #include <errno.h>
 
+#include "transport/http/server.h"
 #include "transport/io/socket.h"
-#include "workers/common/httpd.h"
 #include "workers/engine/engine.h"
 
 static void serve(void *owner, struct httpd_request *request)

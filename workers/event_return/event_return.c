@@ -1,9 +1,9 @@
 /* Hands the master's events to returners. Those may block, so a child takes each batch, one at a time. */
+#include "cluster/lookup.h"
 #include "common/base/log.h"
 #include "common/pattern/glob.h"
 #include "modules/modules.h"
 #include "modules/returning.h"
-#include "store/cluster/lookup.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"

@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "modules/modules.h"
 #include "modules/runner_job.h"
-#include "store/secrets.h"
+#include "store/pki/secrets.h"
 #include "transport/client/publish.h"
 #include "workers/common/permit.h"
 #include "workers/gate/gate.h"

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "auth/eauth/eauth.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "transport/io/socket.h"

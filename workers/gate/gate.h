@@ -1,7 +1,7 @@
 /* What the gate's parts share. It is the master's one door for callers other than its operator. */
 #pragma once
 
-#include "store/access/decide.h"
+#include "auth/decide.h"
 #include "supervisor/worker.h"
 #include "transport/io/lane.h"
 #include "transport/io/listener.h"
@@ -82,33 +82,6 @@ void gate_refuse(struct petition *petition, const char *why);
 /* identify.c: the one way to an operation's function. */
 void identify_and_serve(struct petition *petition);
 void identify_stop(struct gate *gate);
-
-/*
- * logins.c. It blocks, and is slow to fail. The result is {name, eauth, groups, account, standing}. `account`
- * changes when the name becomes another person's, or gets another password; `standing` is the part of it that
- * all masters share.
- */
-struct value *login_check(struct arena *arena, const struct config *config, const struct value *credentials,
-                          struct error *err);
-/* The same for an earlier login, as its account is now; None if that has ended. It blocks too. */
-struct value *login_renew(struct arena *arena, const struct config *config, const struct value *login,
-                          struct error *err);
-bool login_back_end_exists(const struct value *name);
-void logins_warn_of_unknown(const struct config *config);
-
-/* The back ends. Each adds to the two lists. An error with a code is the master's, and not the user's. */
-struct login_attempt {
-    const struct config *config;
-    const struct value *settings; /* its part of external_auth */
-    const char *name;
-    const char *password; /* NULL to check only the account */
-    struct value *groups;
-    struct value *standing; /* what holds of the account on any master, while it is good */
-    struct value *secrets;  /* what tells it from another of that name, on this one */
-};
-
-bool login_by_pam(const struct login_attempt *attempt, struct error *err);
-bool login_by_file(const struct login_attempt *attempt, struct error *err);
 
 /* tokens.c */
 void tokens_find(struct petition *petition, ipc_done *done);

@@ -1,8 +1,9 @@
 /* From credentials to a caller and their rules. */
 #include <pwd.h>
 
+#include "auth/eauth/eauth.h"
+#include "auth/rules.h"
 #include "common/base/log.h"
-#include "store/access/rules.h"
 #include "transport/client/gate.h"
 #include "workers/gate/gate.h"
 

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "auth/tokens.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/value/print.h"
-#include "store/access/tokens.h"
 #include "workers/gate/gate.h"
 
 struct making {

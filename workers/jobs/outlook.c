@@ -7,7 +7,7 @@
 #include "common/value/print.h"
 #include "modules/minion_host.h"
 #include "modules/modules.h"
-#include "render/pillar/pillar.h"
+#include "pillar/pillar.h"
 #include "store/last_good.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"

@@ -4,7 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
-#include "store/secrets.h"
+#include "store/pki/secrets.h"
 #include "workers/publisher/publisher.h"
 
 /* From a hello to the name: a handler checks it, since this worker holds no key of the master's. */

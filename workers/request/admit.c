@@ -6,7 +6,7 @@
 
 #include "common/base/clock.h"
 #include "crypto/digest.h"
-#include "store/keys.h"
+#include "store/pki/keys.h"
 #include "transport/channel/challenge.h"
 #include "transport/channel/signin.h"
 

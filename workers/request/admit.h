@@ -1,7 +1,7 @@
 /* Finding out who has sent a request. */
 #pragma once
 
-#include "store/secrets.h"
+#include "store/pki/secrets.h"
 #include "workers/request/request.h"
 
 /* Opens a message from the network, and fills in the request's load, sender and reply key. */

@@ -2,10 +2,10 @@
 
 #include "common/target/restrict.h"
 #include "common/value/merge.h"
-#include "store/keys.h"
 #include "store/minions.h"
+#include "store/pki/keys.h"
+#include "store/pki/syndics.h"
 #include "store/resources.h"
-#include "store/syndics.h"
 #include "transport/client/gate.h"
 #include "workers/common/permit.h"
 #include "workers/request/job_owner.h"

@@ -1,8 +1,8 @@
 /* Identifying callers, and the requests of Salt's clients that the gate answers. */
 #include "workers/request/callers.h"
 
-#include "store/access/rules.h"
-#include "store/secrets.h"
+#include "auth/rules.h"
+#include "store/pki/secrets.h"
 #include "transport/client/gate.h"
 #include "transport/client/job.h"
 #include "workers/request/table.h"

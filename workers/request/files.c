@@ -6,12 +6,12 @@
 
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
-#include "render/pillar/request.h"
-#include "store/files/answer.h"
-#include "store/files/folders.h"
-#include "store/files/git/pillar.h"
-#include "store/files/hash.h"
-#include "store/files/upload.h"
+#include "fileserver/answer.h"
+#include "fileserver/backends/git/pillar.h"
+#include "fileserver/folders.h"
+#include "fileserver/hash.h"
+#include "fileserver/upload.h"
+#include "pillar/request.h"
 #include "workers/request/table.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* What commands read in the job cache. They come through the master so that they need not load SQLite. */
-#include "store/cluster/lookup.h"
+#include "cluster/lookup.h"
 #include "transport/client/gate.h"
 #include "transport/client/job.h"
 #include "workers/request/job_owner.h"

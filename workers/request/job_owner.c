@@ -1,6 +1,6 @@
 #include "workers/request/job_owner.h"
 
-#include "store/cluster/lookup.h"
+#include "cluster/lookup.h"
 #include "store/jid.h"
 #include "transport/client/job.h"
 #include "workers/request/slow.h"

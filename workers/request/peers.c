@@ -1,12 +1,12 @@
 /* What one minion may ask about others: the mine, and jobs and runners under peer and peer_run. */
 #include <math.h>
 
+#include "auth/mine.h"
+#include "auth/rules.h"
+#include "cluster/lookup.h"
 #include "common/base/log.h"
 #include "common/format/arguments.h"
 #include "modules/modules.h"
-#include "store/access/rules.h"
-#include "store/cluster/lookup.h"
-#include "store/mine.h"
 #include "store/minions.h"
 #include "transport/client/publish.h"
 #include "workers/common/permit.h"

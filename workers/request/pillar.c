@@ -1,5 +1,5 @@
 /* A minion's pillar. The request is also how its grains reach the master. */
-#include "render/pillar/pillar.h"
+#include "pillar/pillar.h"
 
 #include "common/base/log.h"
 #include "modules/modules.h"

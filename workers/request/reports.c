@@ -3,7 +3,7 @@
 
 #include "common/base/log.h"
 #include "common/value/redact.h"
-#include "store/keyring.h"
+#include "store/pki/keyring.h"
 #include "store/resources.h"
 #include "transport/client/job.h"
 #include "workers/request/slow.h"

@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "crypto/bulk.h"
-#include "store/secrets.h"
+#include "store/pki/secrets.h"
 #include "transport/client/gate.h"
 #include "transport/client/uplink.h"
 

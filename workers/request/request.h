@@ -1,8 +1,8 @@
 /* One request, as the function that serves it sees it. */
 #pragma once
 
+#include "auth/decide.h"
 #include "crypto/rsa.h"
-#include "store/access/decide.h"
 #include "supervisor/worker.h"
 #include "transport/ipc/event.h"
 #include "transport/ipc/ipc.h"

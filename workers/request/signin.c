@@ -5,7 +5,7 @@
 #include "common/config/identity.h"
 #include "crypto/digest.h"
 #include "crypto/keypair.h"
-#include "store/former_keys.h"
+#include "store/pki/former_keys.h"
 #include "workers/request/admit.h"
 #include "workers/request/table.h"
 #include "workers/request/verdict.h"

@@ -1,9 +1,9 @@
 /* What a minion asks before a state run: the master's settings, and what master_tops gives it. */
+#include "fileserver/server.h"
 #include "highstate/tops.h"
 #include "modules/modules.h"
 #include "render/master_tops.h"
 #include "render/top.h"
-#include "store/files/server.h"
 #include "workers/request/files.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"

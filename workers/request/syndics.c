@@ -7,9 +7,9 @@
 #include "common/pattern/glob.h"
 #include "common/value/print.h"
 #include "store/jid.h"
-#include "store/keys.h"
+#include "store/pki/keys.h"
+#include "store/pki/syndics.h"
 #include "store/resources.h"
-#include "store/syndics.h"
 #include "workers/request/reports.h"
 #include "workers/request/table.h"
 

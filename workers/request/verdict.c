@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
+#include "auth/autosign.h"
 #include "common/base/clock.h"
-#include "store/autosign.h"
 #include "store/jid.h"
 
 /* In the order in which they count, should an id be in several. */

@@ -1,7 +1,7 @@
 /* Deciding what becomes of a key that a minion offers, and recording that. */
 #pragma once
 
-#include "store/keys.h"
+#include "store/pki/keys.h"
 
 enum verdict {
     VERDICT_ACCEPT,

@@ -1,9 +1,9 @@
 /* The master's timed work. */
 #include "common/base/log.h"
 #include "common/config/identity.h"
+#include "fileserver/backends/git/updater.h"
 #include "modules/modules.h"
 #include "modules/returning.h"
-#include "store/files/git/updater.h"
 #include "store/jid.h"
 #include "transport/ipc/event.h"
 #include "workers/scheduler/schedule.h"

@@ -3,8 +3,8 @@
 
 #include "common/base/log.h"
 #include "common/config/drop_in.h"
+#include "modules/common/schedule/rule.h"
 #include "modules/minion_host.h"
-#include "modules/schedule/rule.h"
 #include "store/jid.h"
 #include "store/running.h"
 #include "transport/io/timer.h"

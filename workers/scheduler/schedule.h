@@ -3,7 +3,7 @@
 
 #include <bsd/sys/queue.h>
 
-#include "modules/schedule/rule.h"
+#include "modules/common/schedule/rule.h"
 #include "transport/io/task.h"
 
 struct schedule;

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "store/pki/secrets.h"
 #include "store/salt_jobs.h"
-#include "store/secrets.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"

@@ -1,7 +1,7 @@
 #include "workers/store/changes.h"
 
-#include "store/cluster/minion_data.h"
-#include "store/cluster/parcel.h"
+#include "cluster/minion_data.h"
+#include "cluster/parcel.h"
 #include "store/jobs.h"
 #include "store/mine.h"
 #include "store/minions.h"

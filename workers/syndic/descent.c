@@ -8,7 +8,7 @@
 #include "common/format/msgpack.h"
 #include "common/value/print.h"
 #include "common/value/redact.h"
-#include "store/secrets.h"
+#include "store/pki/secrets.h"
 #include "transport/channel/address.h"
 #include "transport/channel/requester.h"
 #include "transport/channel/signin.h"

@@ -9,36 +9,10 @@
 #include "common/base/redact.h"
 #include "common/pattern/filter.h"
 #include "common/value/print.h"
+#include "fileserver/cache.h"
+#include "fileserver/download.h"
 #include "modules/exec/cp/cp.h"
-#include "store/files/cache.h"
-#include "store/files/download.h"
-#include "transport/client/http.h"
-
-const char *cp_local_path(struct call *call, const char *url)
-{
-    const char *path = bytes_starts_with(bytes_of(url), BYTES("file://")) ? url + strlen("file://") : url;
-
-    if (*path == '/')
-        return path;
-    error_format(call->err, "'%s' is neither an absolute path nor a salt, file, http, https or ftp URL",
-                 url_shown(call->arena, url));
-    return NULL;
-}
-
-const char *cp_cache_in(struct call *call, const struct download *download, const char *saltenv)
-{
-    const char *url = download->url;
-
-    if (salt_url_is(url))
-        return file_client_cache(call->host, call->arena, salt_url_parse(call->arena, url, saltenv),
-                                 call->err);
-    if (download_is_url(url))
-        return download_to_cache(call->arena, call->host->config, download, saltenv, call->err);
-
-    const char *path = cp_local_path(call, url);
-
-    return path && location_check(path, call->err) ? path : NULL;
-}
+#include "transport/http/client.h"
 
 const char *cp_cached(struct call *call, const char *url)
 {

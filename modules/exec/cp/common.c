@@ -2,8 +2,8 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "fileserver/beneath.h"
 #include "modules/exec/cp/cp.h"
-#include "store/files/beneath.h"
 
 const char *cp_saltenv(const struct call *call)
 {

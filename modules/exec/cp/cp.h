@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/registry/call.h"
-#include "store/files/client.h"
-#include "store/files/download.h"
+#include "fileserver/client.h"
+#include "system/file/fetch.h"
 
 /* The argument `saltenv`, or else the option, or else base. */
 const char *cp_saltenv(const struct call *call);
@@ -26,9 +26,6 @@ struct value *cp_get_template(struct call *call);
 /* cache.c */
 /* A path on this machine for any URL, or NULL. */
 const char *cp_cached(struct call *call, const char *url);
-const char *cp_cache_in(struct call *call, const struct download *download, const char *saltenv);
-/* The path in a file:// URL or an absolute path. Anything else is an error. */
-const char *cp_local_path(struct call *call, const char *url);
 struct value *cp_get_file_str(struct call *call);
 struct value *cp_cache_file(struct call *call);
 struct value *cp_cache_files(struct call *call);

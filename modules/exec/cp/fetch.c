@@ -3,11 +3,11 @@
 
 #include "common/base/draft.h"
 #include "common/base/file.h"
+#include "fileserver/cache.h"
+#include "fileserver/download.h"
 #include "modules/exec/cp/cp.h"
-#include "modules/exec/file/install.h"
 #include "render/renderer.h"
-#include "store/files/cache.h"
-#include "store/files/download.h"
+#include "system/file/install.h"
 
 struct route {
     struct salt_url url;

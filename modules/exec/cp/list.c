@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "common/base/file.h"
+#include "fileserver/hash.h"
 #include "modules/exec/cp/cp.h"
-#include "store/files/hash.h"
 
 struct value *cp_envs(struct call *call)
 {

@@ -1,13 +1,13 @@
 /* Making, moving and removing files, and changing their owners and modes. */
 #include <unistd.h>
 
-#include "modules/exec/admin/tool.h"
-#include "modules/exec/file/backup.h"
 #include "modules/exec/file/functions.h"
-#include "modules/exec/file/install.h"
-#include "modules/exec/file/path.h"
-#include "modules/exec/file/prune.h"
-#include "modules/exec/file/tree.h"
+#include "system/file/backup.h"
+#include "system/file/install.h"
+#include "system/file/path.h"
+#include "system/file/prune.h"
+#include "system/file/tree.h"
+#include "system/tool.h"
 
 struct value *action_touch(struct call *call)
 {

@@ -1,12 +1,12 @@
 /* Looking at files. */
 #include <unistd.h>
 
-#include "modules/exec/admin/tool.h"
+#include "fileserver/hash.h"
 #include "modules/exec/file/functions.h"
-#include "modules/exec/file/origin.h"
-#include "modules/exec/file/path.h"
-#include "modules/exec/file/tree.h"
-#include "store/files/hash.h"
+#include "system/file/origin.h"
+#include "system/file/path.h"
+#include "system/file/tree.h"
+#include "system/tool.h"
 
 /* The row's `data` points to the type. */
 struct value *facts_has_type(struct call *call)

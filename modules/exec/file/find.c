@@ -6,13 +6,13 @@
 
 #include "common/base/utf8.h"
 #include "common/pattern/glob.h"
-#include "modules/exec/admin/tool.h"
-#include "modules/exec/cmd/permitted.h"
-#include "modules/exec/file/edit.h"
+#include "fileserver/hash.h"
+#include "modules/common/cmd/permitted.h"
 #include "modules/exec/file/functions.h"
-#include "modules/exec/file/path.h"
-#include "modules/exec/file/tree.h"
-#include "store/files/hash.h"
+#include "system/file/edit.h"
+#include "system/file/path.h"
+#include "system/file/tree.h"
+#include "system/tool.h"
 
 static const char type_letters[] = "bcdpfls";
 static const mode_t types[] = {S_IFBLK, S_IFCHR, S_IFDIR, S_IFIFO, S_IFREG, S_IFLNK, S_IFSOCK};

@@ -7,14 +7,14 @@
 #include "common/base/draft.h"
 #include "common/format/diff.h"
 #include "common/format/shell.h"
-#include "modules/exec/admin/tool.h"
-#include "modules/exec/file/backup.h"
-#include "modules/exec/file/diff_ignore.h"
-#include "modules/exec/file/editors.h"
+#include "modules/common/editors/editors.h"
 #include "modules/exec/file/functions.h"
-#include "modules/exec/file/install.h"
-#include "modules/exec/file/origin.h"
-#include "modules/exec/file/path.h"
+#include "system/file/backup.h"
+#include "system/file/diff_ignore.h"
+#include "system/file/install.h"
+#include "system/file/origin.h"
+#include "system/file/path.h"
+#include "system/tool.h"
 
 enum {
     TAIL_BYTES = 4096,

@@ -7,7 +7,7 @@
 #include "common/base/file.h"
 #include "common/pattern/glob.h"
 #include "common/target/network.h"
-#include "modules/exec/admin/words.h"
+#include "common/value/strlist.h"
 #include "modules/exec/network/network.h"
 
 const int NETWORK_IP4 = AF_INET;

@@ -8,9 +8,9 @@
 
 #include "common/base/file.h"
 #include "common/target/network.h"
-#include "modules/exec/admin/words.h"
+#include "common/value/strlist.h"
 #include "modules/exec/network/network.h"
-#include "modules/machine/figures.h"
+#include "system/proc/figures.h"
 
 enum {
     WORD_DIGITS = 8,

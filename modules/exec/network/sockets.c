@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "modules/exec/admin/words.h"
+#include "common/value/strlist.h"
 #include "modules/exec/network/network.h"
-#include "modules/machine/figures.h"
-#include "modules/machine/processes.h"
+#include "system/proc/figures.h"
+#include "system/proc/processes.h"
 #include "transport/io/socket.h"
 
 /* The words of a line of /proc/net/tcp and its kin. */

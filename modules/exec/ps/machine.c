@@ -1,10 +1,10 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "modules/exec/admin/words.h"
+#include "common/value/strlist.h"
 #include "modules/exec/ps/ps.h"
-#include "modules/machine/figures.h"
-#include "modules/machine/mounts.h"
+#include "system/proc/figures.h"
+#include "system/proc/mounts.h"
 
 enum {
     KIBIBYTE = 1024,

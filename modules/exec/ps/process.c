@@ -1,9 +1,9 @@
 #include <unistd.h>
 
-#include "modules/exec/admin/words.h"
+#include "common/value/strlist.h"
 #include "modules/exec/ps/ps.h"
-#include "modules/machine/figures.h"
-#include "modules/machine/processes.h"
+#include "system/proc/figures.h"
+#include "system/proc/processes.h"
 
 /* Places in /proc/PID/stat, from the state on. */
 enum {

@@ -5,7 +5,7 @@
 
 #include "common/base/file.h"
 #include "crypto/keypair.h"
-#include "modules/exec/support/master.h"
+#include "modules/common/master.h"
 
 /* Not the spool, the running jobs or the backups of files, which nothing could fetch again. */
 struct value *saltutil_clear_cache(struct call *call)

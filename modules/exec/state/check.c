@@ -1,16 +1,16 @@
 #include "modules/exec/state/check.h"
 
 #include "common/registry/bind.h"
+#include "common/value/strlist.h"
+#include "fileserver/client.h"
 #include "highstate/catalog.h"
 #include "highstate/high.h"
 #include "highstate/order.h"
 #include "highstate/requisite.h"
 #include "highstate/top_files.h"
-#include "modules/exec/admin/words.h"
 #include "modules/exec/state/inspection.h"
 #include "modules/modules.h"
 #include "render/renderer.h"
-#include "store/files/client.h"
 
 struct check {
     struct call *call;

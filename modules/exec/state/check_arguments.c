@@ -1,10 +1,10 @@
 /* One state: whether its function exists, takes its arguments, and has what they name. */
 #include "common/registry/bind.h"
 #include "common/registry/provider.h"
+#include "common/value/strlist.h"
 #include "highstate/arguments.h"
 #include "modules/beacons/beacon.h"
-#include "modules/exec/admin/words.h"
-#include "modules/exec/slsutil/serialize.h"
+#include "modules/common/serializers/serialize.h"
 #include "modules/exec/state/inspection.h"
 #include "modules/modules.h"
 #include "render/renderer.h"

@@ -1,9 +1,9 @@
 /* The programs and libraries that Brine's states work through, where Salt's may have used Python. */
-#include "modules/exec/admin/tool.h"
-#include "modules/exec/archive/libarchive.h"
-#include "modules/exec/pkg/manager.h"
 #include "modules/exec/state/inspection.h"
-#include "transport/client/http.h"
+#include "system/archive/libarchive.h"
+#include "system/pkg/manager.h"
+#include "system/tool.h"
+#include "transport/http/client.h"
 
 /* The names in each list are separated by spaces, and any one will do. */
 static const struct {

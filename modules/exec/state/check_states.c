@@ -6,7 +6,7 @@
 
 #include "common/format/yaml.h"
 #include "common/pattern/regex.h"
-#include "modules/exec/admin/words.h"
+#include "common/value/strlist.h"
 #include "modules/exec/state/inspection.h"
 
 /* The lines of one ID. */

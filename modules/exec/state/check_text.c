@@ -1,9 +1,9 @@
 /* Reading a tree's files as text, so that every branch of a template is seen. */
 #include "common/pattern/regex.h"
-#include "modules/exec/admin/words.h"
+#include "common/value/strlist.h"
+#include "fileserver/client.h"
 #include "modules/exec/state/inspection.h"
 #include "render/jinja/jinja.h"
-#include "store/files/client.h"
 
 static void inspect_calls(const struct inspection *inspection)
 {

@@ -1,8 +1,8 @@
 #include "modules/exec/state/disable.h"
 
 #include "common/base/log.h"
+#include "common/value/strlist.h"
 #include "highstate/disabled.h"
-#include "modules/exec/admin/words.h"
 #include "modules/exec/state/drive.h"
 
 static struct value *change(struct call *call, bool disables)

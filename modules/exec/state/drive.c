@@ -5,6 +5,7 @@
 
 #include "common/base/log.h"
 #include "common/value/print.h"
+#include "common/value/strlist.h"
 #include "highstate/high.h"
 #include "highstate/lock.h"
 #include "highstate/order.h"
@@ -12,7 +13,6 @@
 #include "highstate/requisite.h"
 #include "highstate/result.h"
 #include "highstate/run.h"
-#include "modules/exec/admin/words.h"
 #include "modules/exec/state/match.h"
 #include "modules/grains/grains.h"
 #include "modules/modules.h"

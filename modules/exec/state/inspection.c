@@ -2,9 +2,9 @@
 
 #include "common/pattern/regex.h"
 #include "common/registry/registry.h"
-#include "modules/exec/admin/words.h"
+#include "common/value/strlist.h"
+#include "fileserver/client.h"
 #include "modules/python/folders.h"
-#include "store/files/client.h"
 
 void inspection_note(const struct inspection *inspection, enum finding_kind kind, size_t line,
                      const char *format, ...)

@@ -3,8 +3,8 @@
 #include "common/base/file.h"
 #include "common/base/redact.h"
 #include "crypto/digest.h"
-#include "store/files/hash.h"
-#include "transport/client/http.h"
+#include "fileserver/hash.h"
+#include "transport/http/client.h"
 
 enum {
     OWN_RECORDS = 2,

@@ -1,7 +1,7 @@
 /* The hash of the archive that a state last extracted, for source_hash_update and skip_files_list_verify. */
 #pragma once
 
-#include "modules/exec/file/origin.h"
+#include "system/file/origin.h"
 
 enum record_state {
     RECORD_MISSING,

@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "common/pattern/filter.h"
-#include "modules/exec/file/tree.h"
 #include "modules/states/file/managed_paths.h"
+#include "system/file/tree.h"
 
 struct cleaning {
     struct call *call;

@@ -2,8 +2,8 @@
 
 #include "common/registry/bind.h"
 #include "common/value/path.h"
-#include "modules/exec/file/install.h"
 #include "modules/states/file/managed_paths.h"
+#include "system/file/install.h"
 
 /* Salt takes `owner` for `user`, with a warning. */
 bool arguments_perms(struct call *call, const char *mode_name, struct perms *perms)

@@ -1,11 +1,11 @@
 /* The arguments that several file states share. */
 #pragma once
 
-#include "modules/exec/admin/source.h"
-#include "modules/exec/file/edit.h"
-#include "modules/exec/file/origin.h"
-#include "modules/exec/file/perms.h"
 #include "modules/states/file/file.h"
+#include "system/file/edit.h"
+#include "system/file/fetch.h"
+#include "system/file/origin.h"
+#include "system/file/perms.h"
 
 /* `user`, `group`, and the mode under that name, unless it is NULL. A dry run takes an owner who does not
  * exist yet. */

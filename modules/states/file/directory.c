@@ -1,6 +1,6 @@
-#include "modules/exec/file/tree.h"
 #include "modules/states/file/clean.h"
 #include "modules/states/file/common.h"
+#include "system/file/tree.h"
 #include <unistd.h>
 
 struct enforcement {

@@ -1,5 +1,5 @@
 /* The states around the editors of modules/exec/file/. */
-#include "modules/exec/file/editors.h"
+#include "modules/common/editors/editors.h"
 #include "modules/states/file/settle.h"
 
 #define NO_CHANGES "No changes needed to be made"

@@ -1,9 +1,9 @@
 /* The functions of the state module file, by the file that holds them. */
 #pragma once
 
-#include "modules/exec/file/backup.h"
-#include "modules/exec/file/path.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
+#include "system/file/backup.h"
+#include "system/file/path.h"
 
 typedef struct value *file_state(struct call *call);
 

@@ -1,6 +1,6 @@
-#include "modules/exec/file/install.h"
-#include "modules/exec/file/tree.h"
 #include "modules/states/file/common.h"
+#include "system/file/install.h"
+#include "system/file/tree.h"
 
 static const char *kind_of(const char *path)
 {

@@ -2,12 +2,12 @@
 
 #include "common/base/base64.h"
 #include "common/base/utf8.h"
-#include "modules/exec/file/attributes.h"
-#include "modules/exec/file/install.h"
+#include "fileserver/hash.h"
+#include "fileserver/url.h"
 #include "modules/states/file/settle.h"
 #include "render/renderer.h"
-#include "store/files/hash.h"
-#include "store/files/url.h"
+#include "system/file/attributes.h"
+#include "system/file/install.h"
 
 static void add_lines(struct buffer *out, struct bytes text)
 {

@@ -3,9 +3,9 @@
 #include <pwd.h>
 
 #include "common/registry/registry.h"
-#include "modules/exec/admin/ssh_file.h"
-#include "modules/exec/admin/tool.h"
 #include "modules/modules.h"
+#include "system/ssh_file.h"
+#include "system/tool.h"
 
 /* Any state's `name` counts too. */
 static const struct {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "common/format/shell.h"
-#include "modules/exec/file/install.h"
 #include "modules/states/file/common.h"
+#include "system/file/install.h"
 
 struct patching {
     struct call *call;

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <sys/sysmacros.h>
 
-#include "modules/exec/file/install.h"
-#include "modules/exec/file/tree.h"
 #include "modules/states/file/common.h"
+#include "system/file/install.h"
+#include "system/file/tree.h"
 
 /* After a look that found nothing: what is behind a closed directory or a dead server may still be there. */
 static bool is_surely_missing(struct call *call, const char *path)

@@ -1,10 +1,10 @@
 /* A folder of the file server, copied file by file. */
-#include "modules/exec/file/install.h"
-#include "modules/exec/file/tree.h"
 #include "modules/states/file/clean.h"
 #include "modules/states/file/managed_paths.h"
 #include "modules/states/file/recurse_layout.h"
 #include "modules/states/file/settle.h"
+#include "system/file/install.h"
+#include "system/file/tree.h"
 
 struct copying {
     struct call *call;

@@ -1,8 +1,8 @@
 #include "modules/states/file/recurse_layout.h"
 
 #include "common/pattern/filter.h"
+#include "fileserver/client.h"
 #include "modules/states/file/common.h"
-#include "store/files/client.h"
 
 struct source {
     struct call *call;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "modules/exec/file/tree.h"
 #include "modules/states/file/file.h"
+#include "system/file/tree.h"
 
 enum {
     HOUR = 60 * 60,

@@ -3,7 +3,7 @@
 
 #include "common/base/encoding.h"
 #include "common/base/utf8.h"
-#include "modules/exec/slsutil/configparser.h"
+#include "modules/common/serializers/configparser.h"
 #include "modules/states/file/settle.h"
 
 struct dataset {

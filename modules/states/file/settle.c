@@ -7,10 +7,10 @@
 
 #include "common/format/shell.h"
 #include "common/value/redact.h"
-#include "modules/exec/file/attributes.h"
-#include "modules/exec/file/backup.h"
-#include "modules/exec/file/install.h"
-#include "store/files/hash.h"
+#include "fileserver/hash.h"
+#include "system/file/attributes.h"
+#include "system/file/backup.h"
+#include "system/file/install.h"
 
 static bool content_of(struct call *call, const struct wanted_file *wanted, struct content *content)
 {

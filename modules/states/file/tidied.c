@@ -5,9 +5,9 @@
 #include <time.h>
 
 #include "common/pattern/regex.h"
-#include "modules/exec/file/prune.h"
-#include "modules/exec/file/tree.h"
 #include "modules/states/file/file.h"
+#include "system/file/prune.h"
+#include "system/file/tree.h"
 
 enum {
     DAY = 24 * 60 * 60,

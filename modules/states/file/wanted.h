@@ -1,8 +1,8 @@
 /* What a state wants of one file, as its arguments say. */
 #pragma once
 
-#include "modules/exec/file/diff_ignore.h"
 #include "modules/states/file/common.h"
+#include "system/file/diff_ignore.h"
 
 /* With neither `text` nor `origin`, an existing file keeps its content. */
 struct wanted_file {

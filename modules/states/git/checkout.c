@@ -4,12 +4,12 @@
 #include <dirent.h>
 
 #include "common/base/redact.h"
-#include "modules/exec/admin/source.h"
-#include "modules/exec/file/backup.h"
-#include "modules/exec/file/path.h"
-#include "modules/exec/file/tree.h"
-#include "modules/states/admin/report.h"
-#include "transport/client/http.h"
+#include "modules/states/common/report.h"
+#include "system/file/backup.h"
+#include "system/file/fetch.h"
+#include "system/file/path.h"
+#include "system/file/tree.h"
+#include "transport/http/client.h"
 
 bool checkout_start(struct call *call, const char *remote, struct checkout *job)
 {

@@ -1,7 +1,7 @@
 /* What git.latest, git.detached and git.cloned share: a working copy, and the remote that it comes from. */
 #pragma once
 
-#include "modules/exec/git/git.h"
+#include "system/git.h"
 
 struct checkout {
     struct call *call;

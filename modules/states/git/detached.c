@@ -1,7 +1,7 @@
 /* git.detached. */
 #include <strings.h>
 
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 #include "modules/states/git/checkout.h"
 
 /* A commit that is here needs no word with the remote, and neither does anything without `fetch_remote`. */

@@ -1,7 +1,7 @@
 /* git.latest. */
 #include <fnmatch.h>
 
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 #include "modules/states/git/checkout.h"
 
 #define HEADS "refs/heads/"

@@ -6,9 +6,9 @@
 
 #include "common/pattern/regex.h"
 #include "highstate/result.h"
-#include "modules/exec/admin/fstab.h"
-#include "modules/exec/admin/mounting.h"
-#include "modules/exec/file/path.h"
+#include "system/file/path.h"
+#include "system/fstab.h"
+#include "system/mounting.h"
 
 enum {
     BITS_PER_UNIT = 10,

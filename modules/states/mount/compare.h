@@ -1,7 +1,7 @@
 /* How what is mounted at a point differs from a state's arguments. `mount` is from mounts_by_point. */
 #pragma once
 
-#include "modules/exec/admin/tool.h"
+#include "system/tool.h"
 
 bool mount_is_of(struct call *call, const struct value *mount, const char *device);
 /* Gives whether something else is mounted there. It fails if what is wanted in its place does not exist. */

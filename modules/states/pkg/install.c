@@ -1,7 +1,7 @@
 #include "modules/states/pkg/install.h"
 
-#include "modules/exec/pkg/info.h"
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
+#include "system/pkg/info.h"
 
 /* Beyond these, Salt's comments count packages rather than name them. */
 enum {

@@ -1,7 +1,7 @@
 /* The states that install packages. */
 #pragma once
 
-#include "modules/exec/pkg/wish.h"
+#include "system/pkg/wish.h"
 
 struct value *pkg_installed(struct call *call);
 struct value *pkg_latest(struct call *call);

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "common/format/arguments.h"
-#include "modules/exec/admin/words.h"
-#include "modules/exec/saltutil/master.h"
+#include "common/value/strlist.h"
+#include "modules/common/saltutil/master.h"
 #include "transport/client/publish.h"
 #include "transport/io/timer.h"
 

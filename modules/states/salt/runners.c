@@ -1,6 +1,6 @@
 #include "modules/states/salt/runners.h"
 
-#include "modules/states/admin/report.h"
+#include "modules/states/common/report.h"
 #include "transport/io/lane.h"
 #include "transport/io/timer.h"
 

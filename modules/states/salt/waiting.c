@@ -2,8 +2,8 @@
 
 #include "common/base/clock.h"
 #include "common/pattern/glob.h"
-#include "modules/exec/saltutil/master.h"
-#include "modules/states/admin/report.h"
+#include "modules/common/saltutil/master.h"
+#include "modules/states/common/report.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
 

@@ -1,0 +1,234 @@
+#include "cluster/shed.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "cluster/parcel.h"
+#include "cluster/ring.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/config/cluster.h"
+#include "common/format/msgpack.h"
+#include "transport/rpc/cluster.h"
+
+struct shedding {
+    const struct config *config;
+    const struct value *self;
+    const struct ring *ring;
+    const struct value *nodes;
+    const struct value *placement; /* what two members must agree on, to shed at once */
+    bool dry_run;
+    struct value *unconfirmed; /* {owner: why} */
+    int64_t dropped;
+    int64_t seen;
+};
+
+/*
+ * While a member sheds, it locks this file, which holds its placement. By two different rings, two members
+ * could each take the other for a job's owner, and both drop it.
+ */
+static int open_lock(struct arena *arena, const struct config *config, struct error *err)
+{
+    const char *path = path_join(arena, config->sock_dir, "master_shed.lock");
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+
+    return fd != -1 || error_errno(err, "cannot open %s", path) ? fd : -1;
+}
+
+static bool take_lock(int lock, struct bytes placement, struct error *err)
+{
+    return (flock(lock, LOCK_EX) == 0 && ftruncate(lock, 0) == 0 && write_all(lock, placement)) ||
+           error_errno(err, "cannot lock out other sheds");
+}
+
+struct value *shed_serve_handover(struct arena *arena, const struct config *config, const struct value *body,
+                                  struct error *err)
+{
+    int lock = open_lock(arena, config, err);
+    if (lock == -1)
+        return NULL;
+
+    struct buffer own = {0};
+    bool agrees =
+        flock(lock, LOCK_SH | LOCK_NB) == 0 ||
+        (read_all(lock, &own) && bytes_equal(buffer_bytes(&own), value_content(map_get(body, "placement"))));
+    struct value *stored = agrees || error_set(err, "it is itself shedding, by another ring")
+                               ? cluster_ask_store(arena, config, "import_jobs", body, err)
+                               : NULL;
+
+    buffer_free(&own);
+    close(lock);
+    return stored;
+}
+
+static bool hand_over(const struct shedding *shedding, const char *owner, const struct value *jids,
+                      struct error *err)
+{
+    struct arena *arena = arena_new();
+    struct value *order = value_map(arena);
+    bool ok = true;
+
+    map_set(order, "jids", jids);
+    while (ok && order) {
+        struct arena *next = arena_new();
+        struct value *parcel = parcel_export(next, shedding->config, order, err);
+        struct peer_question question = {owner, "hand_over_jobs", parcel, CLUSTER_BULK_SECONDS};
+
+        order = parcel ? map_remove(parcel, "rest") : NULL;
+        if (parcel)
+            map_set(parcel, "placement", shedding->placement);
+        ok = parcel && cluster_ask_peer(next, shedding->config, &question, err);
+        arena_free(arena);
+        arena = next;
+    }
+    arena_free(arena);
+    return ok;
+}
+
+/* Takes the jobs that `owner` does not confirm out of `going`. */
+static struct value *confirmed_by(struct shedding *shedding, const struct value *owner,
+                                  const struct value *going)
+{
+    struct arena *arena = going->arena;
+    struct value *its_own = value_list(arena);
+    struct value *others = value_map(arena);
+    struct error err;
+
+    for (size_t i = 0; i < going->count; i++) {
+        if (ring_is_owner(shedding->ring, going->entries[i].key->text, owner))
+            list_append(its_own, going->entries[i].key);
+        else
+            map_put(others, going->entries[i].key, going->entries[i].value);
+    }
+    if (map_find(shedding->unconfirmed, owner))
+        return others;
+    if (!its_own->count || hand_over(shedding, value_cstring(owner), its_own, &err))
+        return (struct value *)going;
+    map_set_text(shedding->unconfirmed, value_cstring(owner), err.text);
+    return others;
+}
+
+static bool shed_page(struct shedding *shedding, const struct value *page, struct error *err)
+{
+    struct value *going = value_map(page->arena);
+
+    for (size_t i = 0; i < page->count; i++) {
+        struct entry job = page->entries[i];
+
+        if (!value_is_none(job.value) && !ring_is_owner(shedding->ring, job.key->text, shedding->self))
+            map_put(going, job.key, job.value);
+    }
+    shedding->seen += page->count;
+    if (shedding->dry_run) {
+        shedding->dropped += going->count;
+        return true;
+    }
+    for (size_t i = 0; i < shedding->nodes->count; i++)
+        going = confirmed_by(shedding, shedding->nodes->items[i], going);
+
+    const struct value *dropped = cluster_ask_store(page->arena, shedding->config, "drop_jobs", going, err);
+
+    shedding->dropped += dropped ? dropped->integer : 0;
+    return dropped != NULL;
+}
+
+static bool shed_all_pages(struct shedding *shedding, struct error *err)
+{
+    struct arena *arena = arena_new();
+    char *after = xstrdup("");
+    int lock = open_lock(arena, shedding->config, err);
+    bool ok = lock != -1 && (shedding->dry_run || take_lock(lock, shedding->placement->text, err));
+
+    while (ok && after) {
+        const struct value *page = parcel_inventory(arena, shedding->config, after, 0, err);
+
+        ok = page && shed_page(shedding, page, err);
+        free(after);
+        after = ok && page->count ? xstrdup(page->entries[page->count - 1].key->text.data) : NULL;
+        arena_reset(arena);
+    }
+    free(after);
+    if (lock != -1)
+        close(lock);
+    arena_free(arena);
+    return ok;
+}
+
+static const char *record_path(struct arena *arena, const struct config *config)
+{
+    return arena_printf(arena, "%s/shed-%s.p", config->cachedir, config_member_name(arena, config->id));
+}
+
+static bool keep_record(struct arena *arena, const struct config *config, const struct value *result,
+                        const char *source, struct error *err)
+{
+    struct value *record = value_copy(arena, result);
+
+    map_set_text(record, "source", source);
+    map_set(record, "updated_at", value_float(arena, (double)clock_unix_micros() / 1e6));
+    return file_replace(record_path(arena, config), msgpack_pack(arena, record), 0600, err);
+}
+
+struct value *shed_last(struct arena *arena, const struct config *config, struct error *err)
+{
+    struct bytes packed;
+
+    if (!file_read(arena, record_path(arena, config), &packed, err))
+        return err->code == ENOENT ? value_null() : NULL;
+    return msgpack_unpack(arena, packed, err);
+}
+
+/* NULL if there is none. */
+static const char *reason_to_skip(struct arena *arena, const struct value *ring, const char *name,
+                                  const struct value *self)
+{
+    if (!value_is_text(map_get(ring, "status"), "active"))
+        return arena_printf(arena, "there is no active ring %s", name);
+    if (!list_contains(map_get(ring, "nodes"), self))
+        return arena_printf(arena, "%s is not in the ring %s", value_cstring(self), name);
+    return NULL;
+}
+
+struct value *shed_run(struct arena *arena, const struct config *config, const struct value *order,
+                       const char *source, struct error *err)
+{
+    const struct value *view = cluster_ask(arena, config, "view", NULL, err);
+    if (!view)
+        return NULL;
+
+    const char *name = value_content(map_get(order, "ring")).data;
+    const struct value *ring = map_get(map_get(view, "rings"), name);
+    struct shedding shedding = {config, map_get(view, "node_id"), .unconfirmed = value_map(arena)};
+    const char *reason = reason_to_skip(arena, ring, name, shedding.self);
+    struct value *result = value_map(arena);
+
+    shedding.dry_run = value_truthy(map_get(order, "dry_run"));
+    if (!reason) {
+        shedding.ring = ring_new(arena, ring);
+        shedding.nodes = map_get(ring, "nodes");
+        shedding.placement =
+            value_bytes(arena, msgpack_pack(arena, MAP_PICK(arena, ring, "nodes", "replicas")));
+        if (!shed_all_pages(&shedding, err))
+            return NULL;
+    }
+    map_set_text(result, "status", reason ? "skipped" : "ok");
+    if (reason)
+        map_set_text(result, "reason", reason);
+    map_set_text(result, "ring", name);
+    map_set_int(result, "dropped", shedding.dropped);
+    map_set_int(result, "kept", shedding.seen - shedding.dropped);
+    map_set_int(result, "subbanks_dropped", shedding.dropped);
+    map_set(result, "dry_run", value_bool(shedding.dry_run));
+    if (shedding.unconfirmed->count)
+        map_set(result, "unconfirmed", shedding.unconfirmed);
+    return keep_record(arena, config, result, source, err) ? result : NULL;
+}
+
+struct value *shed_serve(struct arena *arena, const struct config *config, const struct value *body,
+                         struct error *err)
+{
+    return shed_run(arena, config, body, "peer_request", err);
+}

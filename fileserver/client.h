@@ -1,0 +1,41 @@
+/*
+ * salt:// files, from the master through host->uplink, or else from this machine's own file server.
+ * For a missing file, also in an unknown environment, err->code is ENOENT.
+ */
+#pragma once
+
+#include "common/registry/host.h"
+#include "fileserver/root.h"
+#include "fileserver/url.h"
+
+struct file_facts {
+    const char *hash_type;
+    const char *hash;
+    int64_t mode; /* each is -1 if the master does not say */
+    int64_t size;
+};
+
+bool file_client_describe(struct host *host, struct arena *arena, struct salt_url url,
+                          struct file_facts *facts, struct error *err);
+
+/* The content has a NUL after it. */
+bool file_client_read(struct host *host, struct arena *arena, struct salt_url url, struct bytes *content,
+                      struct error *err);
+
+/*
+ * Makes `dest` a copy, in constant memory, unless it is one. It is replaced only by bytes that have the
+ * master's hash. `gzip` is a level of compression for the way, or 0.
+ */
+bool file_client_copy(struct host *host, struct salt_url url, const char *dest, int64_t gzip,
+                      struct error *err);
+
+/* Where the cache keeps the file, whether or not it is there. */
+const char *file_client_cache_path(const struct host *host, struct arena *arena, struct salt_url url,
+                                   struct error *err);
+/* The path of an up-to-date copy in the cache. */
+const char *file_client_cache(struct host *host, struct arena *arena, struct salt_url url, struct error *err);
+
+/* As fileserver_list, for the names that start with url.name. */
+struct value *file_client_list(struct host *host, struct arena *arena, struct salt_url url, enum listing kind,
+                               struct error *err);
+struct value *file_client_environments(struct host *host, struct arena *arena, struct error *err);

@@ -1,0 +1,78 @@
+#include "modules/common/saltutil/sync.h"
+
+#include "common/registry/registry.h"
+#include "common/value/print.h"
+#include "modules/python/catalog.h"
+#include "modules/python/sync.h"
+#include "transport/client/refresh.h"
+
+/* A module that master_tops names, or a grain that the pillar needs, may be among those yet to be fetched. */
+static const struct value *top_as_far_as_known(const struct call *call)
+{
+    struct config config = *call->host->config;
+    struct host host = *call->host;
+    struct value *keywords = value_map(call->arena);
+
+    config.master_tops = value_map(call->arena);
+    host.config = &config;
+    map_set(keywords, "force", value_bool(true));
+    return registry_call(host.functions, &host, call->arena, "state.show_top", NULL, keywords, call->err);
+}
+
+/* From those in which the top file gives this minion states, or else base. */
+static struct sync_order order_by_top(struct call *call)
+{
+    const struct config *config = call->host->config;
+    const struct value *top = call_other(call, "state.show_top", NULL, NULL);
+    struct sync_order order = {.adds_base_grains = !config->saltenv,
+                               .deletes_nothing = value_is(top, VALUE_LIST)};
+
+    if (order.deletes_nothing)
+        top = top_as_far_as_known(call);
+    if (value_is(top, VALUE_LIST))
+        error_format(call->err, "Unable to render top file(s): %s", value_str(call->arena, top));
+    else if (top)
+        order.saltenvs =
+            top->count ? map_keys(call->arena, top) : sync_default_environments(call->arena, config);
+    return order;
+}
+
+static struct value *sync_from(struct call *call, struct sync_order order)
+{
+    order.kind = call->function->data;
+    order.whitelist = call_given(call, "extmod_whitelist");
+    order.blacklist = call_given(call, "extmod_blacklist");
+
+    struct value *fetched = order.saltenvs ? sync_modules(call->host, call->arena, &order, call->err) : NULL;
+
+    return order.kind ? map_get(fetched, order.kind) : fetched;
+}
+
+struct value *saltutil_sync(struct call *call)
+{
+    const char *kind = call->function->data;
+    const struct config *config = call->host->config;
+    struct value *fetched =
+        sync_from(call, call_given(call, "saltenv") ? (struct sync_order){call_names(call, "saltenv")}
+                                                    : order_by_top(call));
+    /* Each job loads its modules afresh. Only grains, pillar, beacons and resources are kept in the minion's
+     * memory. */
+    bool refreshes = config->role == ROLE_MINION && call_bool(call, "refresh") &&
+                     (!kind || strcmp(kind, "grains") == 0 || strcmp(kind, "pillar") == 0 ||
+                      strcmp(kind, "beacons") == 0 || strcmp(kind, "resources") == 0);
+
+    if (fetched && refreshes && !minion_refresh(config, REFRESH_GRAINS | REFRESH_PILLAR, 0, call->err))
+        return NULL;
+    return fetched;
+}
+
+struct value *saltutil_sync_on_master(struct call *call)
+{
+    return sync_from(call, (struct sync_order){call_names(call, "saltenv")});
+}
+
+struct value *saltutil_refresh_modules(struct call *call UNUSED)
+{
+    catalog_forget();
+    return value_bool(true);
+}

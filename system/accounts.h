@@ -1,0 +1,44 @@
+/* Users, groups and passwords: read from the system's databases, and changed with shadow's programs. */
+#pragma once
+
+#include "system/tool.h"
+
+/* The parts of a user's comment, by Salt's names. */
+#define GECOS_FIELDS "fullname", "roomnumber", "workphone", "homephone", "other"
+
+/*
+ * Each is an empty map for a name that does not exist. If the call has an argument `root`, all here is about
+ * the files beneath it; with `local`, about those in /etc, and not what a directory service adds.
+ */
+NEVER_NULL struct value *account_of_user(const struct call *call, const char *name);
+NEVER_NULL struct value *account_of_group(const struct call *call, const char *name);
+NEVER_NULL struct value *account_of_shadow(const struct call *call, const char *name);
+NEVER_NULL struct value *account_user_names(const struct call *call);
+NEVER_NULL struct value *account_group_names(const struct call *call);
+
+/* Whether those arguments that the call has can stand in passwd, shadow and group. */
+bool account_check(struct call *call);
+/* The comment of `user`, which may be NULL, with the GECOS_FIELDS that `wanted` has. */
+const char *account_gecos(struct call *call, const struct value *user, const struct value *wanted);
+/* The hash goes through a pipe, so that no process list shows it. */
+bool account_set_hash(struct call *call, const char *name, const char *hash);
+/* Runs `words` with the name after them. */
+bool account_change(struct call *call, struct value *words, const char *name);
+
+/* Each reads the arguments of its state, which the execution function has too. */
+bool account_add_user(struct call *call, const struct value *groups);
+bool account_add_group(struct call *call);
+bool account_delete_user(struct call *call, bool with_home);
+bool account_delete_group(struct call *call);
+/* One by one, since gpasswd refuses a whole list that has a member whose account is gone. */
+bool account_set_members(struct call *call, const char *group, const struct value *members);
+
+#define NEW_USER_PARAMS                                                                                      \
+    REQUIRED("name", PARAM_CSTRING), OPTIONAL("uid", PARAM_INT, "None"), MAYBE_ANY("gid"),                   \
+        MAYBE_ANY("groups"), MAYBE_TEXT("home"), MAYBE_TEXT("shell"), SWITCH_ON("unique"),                   \
+        SWITCH_OFF("system"), MAYBE_TEXT("fullname"), MAYBE_TEXT("roomnumber"), MAYBE_TEXT("workphone"),     \
+        MAYBE_TEXT("homephone"), MAYBE_TEXT("other"), SWITCH_ON("createhome"), SWITCH_OFF("nologinit"),      \
+        MAYBE_ANY("usergroup"), SWITCH_OFF("local")
+#define NEW_GROUP_PARAMS                                                                                     \
+    REQUIRED("name", PARAM_CSTRING), OPTIONAL("gid", PARAM_INT, "None"), SWITCH_OFF("system"),               \
+        SWITCH_OFF("non_unique"), SWITCH_OFF("local")

@@ -1,0 +1,21 @@
+/* Differences between two texts that are not to count: of order, of white space, and in comments. */
+#pragma once
+
+#include "system/file/install.h"
+#include "system/tool.h"
+
+#define DIFF_IGNORE_PARAMS                                                                                   \
+    SWITCH_OFF("ignore_ordering"), SWITCH_OFF("ignore_whitespace"),                                          \
+        OPTIONAL("ignore_comment_characters", PARAM_LIST, "None")
+
+/* Each of the last two implies the first. */
+struct diff_ignore {
+    bool ignores_order;
+    bool ignores_whitespace;           /* at the ends of a line */
+    const struct value *comment_marks; /* a list, or NULL */
+};
+
+struct diff_ignore diff_ignore_arguments(const struct call *call);
+/* Whether it ignores anything, and all in which the two differ. */
+bool diff_ignore_covers(struct arena *arena, const struct diff_ignore *ignore, struct content old,
+                        struct content new);

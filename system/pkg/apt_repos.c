@@ -1,0 +1,490 @@
+/* Finding and changing an entry among all of apt's sources. */
+#include "system/pkg/apt_files.h"
+#include "system/pkg/apt_key.h"
+
+#define PPA "ppa:"
+
+/* apt refuses all its sources if two entries with one URI and suite disagree on any of these. */
+static const char *const RELEASE_OPTIONS[] = {
+    "signed-by",         "trusted",         "allow-insecure",  "allow-weak", "allow-downgrade-to-insecure",
+    "check-valid-until", "valid-until-min", "valid-until-max", "check-date", "date-max-future",
+    "inrelease-path",    "snapshot"};
+
+/* `entry` has one of the types, URIs and suites of `source` first. */
+static struct value *described(const struct apt_source *source, const struct apt_source *entry)
+{
+    struct arena *arena = source->comps->arena;
+    struct value *map = value_map(arena);
+    struct apt_source line = *source;
+
+    line.types = entry->types;
+    line.uris = entry->uris;
+    line.suites = entry->suites;
+    map_set_text(map, "file", source->sheet->path);
+    map_set(map, "comps", source->comps);
+    map_set(map, "disabled", value_bool(source->disabled));
+    map_set(map, "enabled", value_bool(!source->disabled));
+    map_set_text(map, "dist", word_at(entry->suites, 0));
+    map_set(map, "suites", source->suites);
+    map_set_text(map, "type", word_at(entry->types, 0));
+    map_set(map, "types", source->types);
+    map_set_text(map, "uri", word_at(entry->uris, 0));
+    map_set(map, "uris", source->uris);
+    map_set_text(map, "line", apt_source_line(&line));
+    map_set(map, "architectures", apt_source_option(source, "arch"));
+    map_set(map, "signedby", value_string(arena, value_content(map_get(source->options, "signed-by"))));
+    return map;
+}
+
+static struct value *apt_list(struct call *call)
+{
+    struct arena *arena = call->arena;
+    struct value *repos = value_map(arena);
+    struct apt_files files;
+
+    if (!apt_files_load(call, NULL, &files))
+        return NULL;
+
+    struct apt_sources sources = apt_files_sources(arena, &files);
+
+    for (const struct apt_source *source = sources.items; source < sources.items + sources.count; source++) {
+        size_t types = source->types->count;
+        size_t suites = source->suites->count;
+
+        for (size_t i = 0; i < source->uris->count * suites * types; i++) {
+            struct apt_source entry = {WORDS(arena, word_at(source->types, i % types)),
+                                       WORDS(arena, word_at(source->uris, i / types / suites)),
+                                       WORDS(arena, word_at(source->suites, i / types % suites))};
+
+            list_append(list_within(repos, word_at(entry.uris, 0)), described(source, &entry));
+        }
+    }
+    return repos;
+}
+
+/* A PPA has only `uris`, which is the path on Launchpad. */
+static bool read_named(struct call *call, const char *repo, struct apt_source *named)
+{
+    if (str_starts(repo, PPA)) {
+        *named = (struct apt_source){
+            .uris = WORDS(call->arena, arena_printf(call->arena, ".net/%s/ubuntu", repo + strlen(PPA)))};
+        return tool_check_name(call, repo);
+    }
+    return (!strpbrk(str_trimmed(call->arena, bytes_of(repo)), "\r\n") &&
+            apt_source_parse(call->arena, repo, named)) ||
+           error_set(call->err, "repo '%s' is not a well formatted definition", repo);
+}
+
+/* Gives the part of `source` that is meant. */
+static bool means(const struct apt_source *named, const struct apt_source *source, struct apt_source *part)
+{
+    *part = *source;
+    if (!named->types)
+        return strstr(word_at(source->uris, 0), "launchpad") &&
+               strstr(word_at(source->uris, 0), word_at(named->uris, 0));
+    return apt_source_overlap(source, named, part) &&
+           (!named->comps->count || words_without(named->comps, source->comps)->count < named->comps->count);
+}
+
+/* A line or stanza, and the part of it that was looked for. */
+struct match {
+    struct apt_source source;
+    struct apt_source part;
+};
+
+/* One that is enabled goes before one that is not, and then one with the same architectures. */
+static bool find(struct arena *arena, const struct apt_files *files, const struct apt_source *named,
+                 struct match *match)
+{
+    struct apt_sources sources = apt_files_sources(arena, files);
+    struct apt_source part;
+    int best = 0;
+
+    for (const struct apt_source *source = sources.items; source < sources.items + sources.count; source++) {
+        if (!means(named, source, &part))
+            continue;
+
+        int rank = (source->disabled ? 1 : 3) +
+                   (named->types &&
+                    words_same_set(apt_source_option(named, "arch"), apt_source_option(source, "arch")));
+
+        if (rank > best) {
+            best = rank;
+            *match = (struct match){*source, part};
+        }
+    }
+    return best;
+}
+
+static struct value *apt_get(struct call *call, const char *repo)
+{
+    struct apt_source named;
+    struct apt_files files;
+    struct match match;
+
+    if (!read_named(call, repo, &named) || !apt_files_load(call, NULL, &files))
+        return NULL;
+    return find(call->arena, &files, &named, &match) ? described(&match.source, &match.part)
+                                                     : value_map(call->arena);
+}
+
+/* A key in a stanza has a dot for its empty line. */
+static const char *signer(const struct call *call)
+{
+    struct value *lines = list_split(call->arena, bytes_trim(call_bytes(call, "signedby")), BYTES("\n"));
+
+    if (!strstr(call_cstring(call, "signedby"), APT_INLINE_KEY))
+        return words_join(words_split_at(call->arena, call_cstring(call, "signedby"), ", \t\n"), ",");
+    for (size_t i = 0; i < lines->count; i++) {
+        struct bytes line = bytes_trim(value_content(lines->items[i]));
+
+        lines->items[i] = value_string(call->arena, line.len ? line : BYTES("."));
+    }
+    return words_join(lines, "\n");
+}
+
+static const struct value *listed_or(const struct call *call, const char *name, const struct value *fallback)
+{
+    return call_bool(call, name) ? words_split(call->arena, words_join(argument_words(call, name), " "))
+                                 : fallback;
+}
+
+/* A hash starts a comment, and brackets hold the options. */
+static bool check_arguments(struct call *call)
+{
+    static const char *const names[] = {"uri", "dist", "comps", "architectures", "types", "uris", "suites"};
+    const char *key = call_cstring(call, "signedby");
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!field_check_value(call->arena, names[i], call_value(call, names[i]),
+                               FIELD(.never = str_starts(names[i], "uri") ? "#" : "#[]", .not_first = "["),
+                               call->err))
+            return false;
+    }
+    return field_check_value(call->arena, "comments", call_value(call, "comments"), FIELD_LINE, call->err) &&
+           (!key || strstr(key, APT_INLINE_KEY) ||
+            field_check_value(call->arena, "signedby", call_value(call, "signedby"), FIELD(.never = "#[]"),
+                              call->err));
+}
+
+static void take_arguments(const struct call *call, struct apt_source *named)
+{
+    struct value *options = value_copy(call->arena, named->options);
+
+    named->options = options;
+    named->uris = listed_or(call, "uri", named->uris);
+    named->suites = listed_or(call, "dist", named->suites);
+    named->comps = listed_or(call, "comps", named->comps);
+    if (call_bool(call, "architectures"))
+        map_set_text(options, "arch", words_join(listed_or(call, "architectures", NULL), ","));
+    if (call_bool(call, "signedby"))
+        map_set_text(options, "signed-by", signer(call));
+    if (spells_true(call_value(call, "trusted")) || str_is(argument_text(call, "trusted"), "yes"))
+        map_set_text(options, "trusted", "yes");
+    if (call_bool(call, "comments"))
+        named->comment = words_join(
+            words_split_at(call->arena,
+                           words_join(words_from(call->arena, call_value(call, "comments")), " "), "\r\n"),
+            "");
+}
+
+static struct apt_source with_lists(const struct call *call, struct apt_source source)
+{
+    source.types = listed_or(call, "types", source.types);
+    source.uris = listed_or(call, "uris", source.uris);
+    source.suites = listed_or(call, "suites", source.suites);
+    return source;
+}
+
+/* Whether the call speaks of a whole stanza rather than of one entry in it. */
+static bool has_lists(const struct call *call)
+{
+    return call_bool(call, "types") || call_bool(call, "uris") || call_bool(call, "suites");
+}
+
+static bool find_wanted(const struct call *call, const struct apt_files *files,
+                        const struct apt_source *named, struct match *match)
+{
+    struct apt_source listed = with_lists(call, *named);
+
+    return find(call->arena, files, named, match) ||
+           (has_lists(call) && find(call->arena, files, &listed, match));
+}
+
+/* Gives the part of `source` that has the URIs and suites of `wanted`, whatever its types. */
+static bool shares_release(const struct apt_source *source, struct apt_source wanted, struct apt_source *part)
+{
+    wanted.types = source->types;
+    return !source->disabled && apt_source_overlap(source, &wanted, part);
+}
+
+/* The key of another entry for the same release, since apt wants them to agree. `found` may be NULL. */
+static const struct value *shared_signer(const struct apt_files *files, const struct apt_source *named,
+                                         const struct apt_source *found)
+{
+    struct apt_sources sources = apt_files_sources(named->comps->arena, files);
+    struct apt_source part;
+
+    for (const struct apt_source *source = sources.items; source < sources.items + sources.count; source++) {
+        const char *key = map_cstring(source->options, "signed-by");
+        bool is_found = found && found->sheet == source->sheet && found->first == source->first;
+
+        if (key && !is_found && shares_release(source, *named, &part) &&
+            (apt_has_stanzas(named->sheet) || !strstr(key, APT_INLINE_KEY)))
+            return map_get(source->options, "signed-by");
+    }
+    return NULL;
+}
+
+/* The line or stanza as it should be. A stanza keeps what the name does not speak of, but for `arch`. */
+static struct apt_source wanted_source(const struct call *call, const struct apt_files *files,
+                                       const struct apt_source *named, const struct apt_source *found)
+{
+    struct apt_source wanted = *named;
+    bool in_stanza = found && apt_has_stanzas(found->sheet);
+    struct value *options = in_stanza ? value_copy(call->arena, found->options) : value_map(call->arena);
+    bool works_without = found && !found->disabled && !map_get(found->options, "signed-by");
+
+    wanted.disabled |= !repo_is_to_be_enabled(call, !found || !found->disabled);
+
+    const struct value *key = wanted.disabled || works_without ? NULL : shared_signer(files, named, found);
+
+    if (!map_get(named->options, "arch"))
+        map_remove(options, "arch");
+    if (call_given(call, "trusted"))
+        map_remove(options, "trusted");
+    /* A key that the call brings must not be written over a keyring that the call does not name. */
+    if (apt_key_is_given(call))
+        map_remove(options, "signed-by");
+    map_update(options, named->options);
+    if (key && !map_get(options, "signed-by") && !apt_key_is_given(call))
+        map_set(options, "signed-by", key);
+    wanted.options = found && value_equal(options, found->options) ? found->options : options;
+    if (found && (call_bool(call, "consolidate") ? !words_without(wanted.comps, found->comps)->count
+                                                 : words_same_set(wanted.comps, found->comps)))
+        wanted.comps = found->comps;
+    if (found && (in_stanza || !*wanted.comment))
+        wanted.comment = found->comment;
+    if (in_stanza && !call_bool(call, "clean_file")) {
+        struct value *uris = words_from(call->arena, found->uris);
+
+        for (size_t i = 0; i < uris->count; i++) {
+            if (apt_same_place(word_at(uris, i), word_at(named->uris, 0)))
+                uris->items[i] = named->uris->items[0];
+        }
+        wanted.types = found->types;
+        wanted.uris = uris;
+        wanted.suites = found->suites;
+    }
+    return with_lists(call, wanted);
+}
+
+static bool check_format(struct call *call, const struct apt_source *wanted)
+{
+    const char *key = map_cstring(wanted->options, "signed-by");
+
+    if (apt_has_stanzas(wanted->sheet))
+        return true;
+    if (key && strstr(key, APT_INLINE_KEY))
+        return error_set(call->err, "signedby can be a key only in a .sources file, and not in %s",
+                         wanted->sheet->path);
+    return wanted->types->count + wanted->uris->count + wanted->suites->count == 3 ||
+           error_set(call->err, "several types, uris or suites need a .sources file, and not %s",
+                     wanted->sheet->path);
+}
+
+/* Gives every entry for the same release the RELEASE_OPTIONS that `wanted` has, or that `old` has lost. */
+static void spread_options(const struct apt_files *files, const struct apt_source *wanted,
+                           const struct value *old)
+{
+    struct apt_sources sources = apt_files_sources(wanted->comps->arena, files);
+    struct apt_source part;
+
+    for (size_t i = sources.count; !wanted->disabled && i-- > 0;) {
+        if (!shares_release(&sources.items[i], *wanted, &part))
+            continue;
+
+        struct value *options = value_copy(wanted->comps->arena, part.options);
+
+        for (size_t j = 0; j < COUNT_OF(RELEASE_OPTIONS); j++) {
+            if (map_get(wanted->options, RELEASE_OPTIONS[j]))
+                map_set(options, RELEASE_OPTIONS[j], map_get(wanted->options, RELEASE_OPTIONS[j]));
+            else if (map_get(old, RELEASE_OPTIONS[j]))
+                map_remove(options, RELEASE_OPTIONS[j]);
+        }
+        if (value_equal(options, part.options))
+            continue;
+        part.options = options;
+        apt_source_replace(&sources.items[i], &part, &part);
+    }
+}
+
+/* More components go to the whole stanza, as in Salt. Any other change takes the entry out of it. */
+static void rewrite(const struct call *call, const struct apt_files *files, const struct apt_source *named)
+{
+    struct match match;
+
+    if (!find_wanted(call, files, named, &match))
+        return;
+
+    struct apt_source wanted = wanted_source(call, files, named, &match.source);
+    struct apt_source part;
+    bool only_adds = wanted.disabled == match.source.disabled &&
+                     value_equal(wanted.options, match.source.options) &&
+                     !words_without(match.source.comps, wanted.comps)->count;
+
+    if (only_adds || has_lists(call) || !apt_source_overlap(&wanted, named, &part))
+        apt_source_replace(&match.source, &match.source, &wanted);
+    else
+        apt_source_replace(&match.source, &match.part, &part);
+}
+
+/* Joins the lines that differ in their components alone. */
+static void consolidate(struct arena *arena, const struct apt_files *files)
+{
+    struct apt_sources sources = apt_files_sources(arena, files);
+    struct apt_source part;
+
+    for (size_t i = sources.count; i-- > 0;) {
+        const struct apt_source *later = &sources.items[i];
+
+        for (struct apt_source *first = sources.items; first < later; first++) {
+            if (apt_has_stanzas(first->sheet) || apt_has_stanzas(later->sheet) || first->disabled ||
+                later->disabled || !apt_source_overlap(first, later, &part) ||
+                !value_equal(first->options, later->options))
+                continue;
+
+            struct value *comps = words_from(arena, first->comps);
+
+            list_extend(comps, words_without(later->comps, comps));
+            first->comps = comps;
+            apt_source_replace(later, later, NULL);
+            apt_source_replace(first, first, first);
+            break;
+        }
+    }
+}
+
+/* Edits the files in memory, and returns the state's changes. */
+static struct value *edit(struct call *call, const char *repo, const struct apt_files *files,
+                          struct apt_source *named, struct apt_source *wanted)
+{
+    struct sheet *own = named->sheet;
+    struct match match;
+    const struct apt_source *found = find_wanted(call, files, named, &match) ? &match.source : NULL;
+    struct apt_source entry;
+
+    named->sheet = found ? found->sheet : own;
+    *wanted = wanted_source(call, files, named, found);
+    if (!check_format(call, wanted))
+        return NULL;
+    if (!apt_source_overlap(wanted, named, &entry) || has_lists(call))
+        entry = *wanted;
+
+    struct value *changes = repo_changes(
+        repo, found ? described(found, has_lists(call) ? found : &match.part) : value_map(call->arena),
+        described(wanted, &entry));
+    bool cleans = call_bool(call, "clean_file") && call_bool(call, "file") && named->sheet == own &&
+                  (changes->count || apt_sources_in(own).count > 1);
+
+    if (!changes->count && !cleans)
+        return changes;
+    if (found && cleans && apt_sources_in(own).count > 1)
+        map_set_text(changes, "clean_file", own->path);
+    if (cleans)
+        sheet_remove(own, 0, own->lines->count);
+    spread_options(files, &entry, found ? found->options : NULL);
+    if (found && !cleans)
+        rewrite(call, files, named);
+    else
+        apt_source_append(own, wanted);
+    if (call_bool(call, "consolidate"))
+        consolidate(call->arena, files);
+    return changes;
+}
+
+static struct value *settle_entry(struct call *call, const char *repo, struct apt_source *named, bool apply)
+{
+    const char *path = call_bool(call, "file") ? call_cstring(call, "file") : APT_MAIN_LIST;
+    struct apt_source wanted;
+    struct apt_files files;
+
+    if (*path != '/')
+        return call_fail(call, "file '%s' is not an absolute path", path);
+    if (!check_arguments(call) || !apt_key_check_arguments(call) || !apt_files_load(call, path, &files))
+        return NULL;
+    take_arguments(call, named);
+    named->sheet = apt_files_find(&files, path);
+
+    struct value *changes = edit(call, repo, &files, named, &wanted);
+
+    if (changes && !map_get(changes, "repo") && apt_key_is_missing(call, &wanted))
+        map_set(changes, "key", map_get(wanted.options, "signed-by"));
+    if (!changes || !apply || !changes->count)
+        return changes;
+    return apt_key_install(call, &wanted) && apt_files_save(call, &files) ? changes : NULL;
+}
+
+static struct value *settle_ppa(struct call *call, const char *repo, const struct apt_source *named,
+                                bool apply)
+{
+    struct value *none = value_map(call->arena);
+    struct apt_files files;
+    struct match match;
+
+    if (!repo_is_to_be_enabled(call, true))
+        return call_fail(call, "Brine does not disable a PPA; remove it with pkgrepo.absent");
+    if (!apt_files_load(call, NULL, &files))
+        return NULL;
+    if (find(call->arena, &files, named, &match) && !match.source.disabled)
+        return none;
+    return !apply || TOOL_OUTPUT(call, "add-apt-repository", "--yes", "--no-update", repo)
+               ? repo_changes(repo, none, none)
+               : NULL;
+}
+
+static struct value *apt_settle(struct call *call, const char *repo, bool apply)
+{
+    struct apt_source named;
+
+    if (!read_named(call, repo, &named))
+        return NULL;
+    return named.types ? settle_entry(call, repo, &named, apply) : settle_ppa(call, repo, &named, apply);
+}
+
+/* An entry that has other components keeps those. */
+static void remove_from(const struct apt_source *source, const struct apt_source *named)
+{
+    struct apt_source part;
+
+    if (!means(named, source, &part) || (named->types && !words_same_set(apt_source_option(named, "arch"),
+                                                                         apt_source_option(source, "arch"))))
+        return;
+    /* As in Salt, a suite's sources and other mirrors go with its packages. */
+    if (words_have(part.types, "deb")) {
+        part.types = source->types;
+        part.uris = source->uris;
+    }
+    part.comps = named->types && named->comps->count ? words_without(part.comps, named->comps) : NULL;
+    apt_source_replace(source, &part, value_truthy(part.comps) ? &part : NULL);
+}
+
+static struct value *apt_remove(struct call *call, const char *repo, bool apply)
+{
+    struct apt_source named;
+    struct apt_files files;
+
+    if (!read_named(call, repo, &named) || !apt_files_load(call, NULL, &files))
+        return NULL;
+
+    struct apt_sources sources = apt_files_sources(call->arena, &files);
+
+    for (size_t i = sources.count; i-- > 0;)
+        remove_from(&sources.items[i], &named);
+
+    struct value *changed = apt_files_changed(call->arena, &files);
+
+    return !apply || !changed->count || apt_files_save(call, &files) ? changed : NULL;
+}
+
+const struct repo_kind apt_repos = {"ppa", true, apt_list, apt_get, apt_settle, apt_remove};

@@ -1,0 +1,345 @@
+/* Packages on Fedora, RHEL and their kin, through dnf 4 or 5. */
+#include "system/pkg/manager.h"
+
+#define RPM_VERSION "%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}"
+
+enum {
+    UPDATES_AVAILABLE = 100, /* the status of check-update */
+};
+
+static void add_each(struct value *words, const char *flag, const struct value *settings)
+{
+    for (size_t i = 0; i < settings->count; i++)
+        list_append(words, value_printf(words->arena, "%s=%s", flag, word_at(settings, i)));
+}
+
+static struct value *repo_command(const struct call *call)
+{
+    struct value *words = WORDS(call->arena, "dnf", "-q", "-y");
+
+    if (manager_chosen_repo(call)) {
+        add_each(WORDS_ADD(words, "--disablerepo=*"), "--enablerepo",
+                 words_split_at(call->arena, manager_chosen_repo(call), ", "));
+    } else {
+        add_each(words, "--disablerepo", call_names(call, "disablerepo"));
+        add_each(words, "--enablerepo", call_names(call, "enablerepo"));
+    }
+    add_each(words, "--setopt=disable_excludes", call_names(call, "disableexcludes"));
+    add_each(words, "--setopt", call_names(call, "setopt"));
+    return words;
+}
+
+static bool transact(struct call *call, struct value *words, const struct value *operands,
+                     const struct value *env)
+{
+    list_extend(words, operands);
+    return tool_output(call, &(struct tool){words, env, .outlives_minion = true});
+}
+
+static void add_version(const struct call *call, struct value *found, const char *name,
+                        const char *architecture, const char *version)
+{
+    /* Signing keys are listed too, without an architecture. */
+    if (!str_is(architecture, "src") && !str_is(architecture, "(none)"))
+        manager_add_version(&dnf_manager,
+                            list_within(found, manager_qualify(&dnf_manager, call, name, architecture)),
+                            str_starts(version, "0:") ? version_without_epoch(version) : version);
+}
+
+/* {name: [version]}, from lines of a name, an architecture, a version and a repository. */
+static struct value *read_versions(struct call *call, const struct value *words, bool by_repo)
+{
+    const struct value *lines = tool_lines(call, &(struct tool){words});
+    struct value *found = value_map(call->arena);
+
+    for (size_t i = 0; lines && i < lines->count; i++) {
+        const struct value *row = words_split(call->arena, word_at(lines, i));
+
+        /* Plugins print sentences among them. */
+        if (row->count == 4 && strchr(word_at(row, 2), '-'))
+            add_version(call, by_repo ? map_within(found, word_at(row, 3)) : found, word_at(row, 0),
+                        word_at(row, 1), word_at(row, 2));
+    }
+    return lines ? found : NULL;
+}
+
+/* {name: version}, from rows of NAME.ARCHITECTURE, a version and a repository. A long row may be broken. */
+static struct value *read_table(const struct call *call, struct bytes printed)
+{
+    struct bytes table;
+    struct bytes replaced;
+    struct value *found = value_map(call->arena);
+
+    bytes_cut(printed, BYTES("Obsoleting "), &table, &replaced);
+
+    const struct value *words = words_split(call->arena, arena_copy(call->arena, table));
+
+    for (size_t i = 0; i + 2 < words->count; i++) {
+        const char *word = word_at(words, i);
+        const char *name = manager_bare_name(&dnf_manager, call->arena, word);
+
+        if (!str_is(name, word) && strchr(word_at(words, i + 1), '-')) {
+            add_version(call, found, name, word + strlen(name) + 1, word_at(words, i + 1));
+            i += 2;
+        }
+    }
+    for (size_t i = 0; i < found->count; i++)
+        found->entries[i].value = found->entries[i].value->items[found->entries[i].value->count - 1];
+    return found;
+}
+
+static struct value *dnf_take_stock(struct call *call)
+{
+    const char *format = "%{NAME} %{ARCH} " RPM_VERSION " installed\n";
+    struct value *stock = value_map(call->arena);
+    const struct value *installed = read_versions(
+        call, WORDS(call->arena, "rpm", "-qa", "--nodigest", "--nosignature", "--queryformat", format),
+        false);
+
+    if (!installed)
+        return NULL;
+    map_set(stock, "installed", installed);
+    map_within(stock, "removed");
+    map_within(stock, "to_purge");
+    return stock;
+}
+
+static bool lacks_versionlock(const struct call *call)
+{
+    return strstr(call->err->text, "No such command: versionlock");
+}
+
+static struct value *dnf_holds(struct call *call)
+{
+    const struct value *lines = TOOL_LINES(call, "dnf", "-q", "versionlock", "list");
+    struct value *holds = value_map(call->arena);
+
+    for (size_t i = 0; lines && i < lines->count; i++) {
+        const char *line = word_at(lines, i);
+        const char *epoch = strchr(line, ':') ? memrchr(line, '-', strcspn(line, ":")) : NULL;
+
+        if (str_starts(line, "Package name: ")) /* dnf 5 */
+            map_set_text(holds, words_skip(line, 2), words_skip(line, 2));
+        else if (epoch && !strpbrk(line, " !")) /* NAME-EPOCH:VERSION-RELEASE.* */
+            map_set_text(holds, arena_copy(call->arena, (struct bytes){line, (size_t)(epoch - line)}), line);
+    }
+    return lines || lacks_versionlock(call) ? holds : NULL;
+}
+
+/* Unlike repoquery, `list` honours the repositories' priorities. */
+static struct value *dnf_candidates(struct call *call, const struct value *names)
+{
+    struct value *words = WORDS_ADD(repo_command(call), "list", "--available");
+
+    list_extend(words, names);
+
+    const char *printed = tool_output(call, &(struct tool){words});
+
+    if (!printed && !strcasestr(call->err->text, "No matching packages"))
+        return NULL;
+    return read_table(call, bytes_of(printed ? printed : ""));
+}
+
+static struct value *query_command(struct value *words)
+{
+    return WORDS_ADD(words, "repoquery", "--queryformat",
+                     "%{name} %{arch} %{epoch}:%{version}-%{release} %{repoid}\n");
+}
+
+static struct value *dnf_versions(struct call *call, const struct value *names, bool by_repo)
+{
+    struct value *words = query_command(repo_command(call));
+
+    list_extend(words, names);
+    return read_versions(call, words, by_repo);
+}
+
+static struct value *dnf_unneeded(struct call *call)
+{
+    const struct value *found =
+        read_versions(call, WORDS_ADD(query_command(WORDS(call->arena, "dnf", "-q")), "--unneeded"), false);
+
+    return found ? map_keys(call->arena, found) : NULL;
+}
+
+static struct value *with_filters(const struct call *call, struct value *words)
+{
+    add_each(words, "--exclude", call_names(call, "exclude"));
+    add_each(words, "--advisory", call_names(call, "advisory"));
+    return WORDS_ADD(words, call_bool(call, "security") ? "--security" : NULL,
+                     call_bool(call, "bugfix") ? "--bugfix" : NULL,
+                     call_bool(call, "obsoletes") ? NULL : "--setopt=obsoletes=False");
+}
+
+/* Unlike `list --upgrades`, check-update honours holds. */
+static struct value *check_update(struct call *call, const struct value *words)
+{
+    struct process_result result;
+
+    if (!tool_run(call, &(struct tool){words}, &result))
+        return NULL;
+    if (result.status != 0 && result.status != UPDATES_AVAILABLE &&
+        !strstr(result.err.data, "no enabled repositories"))
+        return call_fail(call, "dnf check-update: %s", str_trimmed(call->arena, result.err));
+    return read_table(call, result.out);
+}
+
+static struct value *dnf_upgrades(struct call *call, UNUSED bool whole_distribution)
+{
+    return check_update(call, with_filters(call, WORDS_ADD(repo_command(call), "check-update")));
+}
+
+/* True if there are upgrades, and otherwise None. */
+static struct value *dnf_refresh(struct call *call)
+{
+    const struct value *upgrades =
+        check_update(call, WORDS_ADD(repo_command(call), "--refresh", "check-update"));
+
+    if (!upgrades)
+        return NULL;
+    return upgrades->count ? value_bool(true) : value_null();
+}
+
+static const char *dnf_pin(struct call *call, const char *name, const char *version)
+{
+    const char *bare = manager_bare_name(&dnf_manager, call->arena, name);
+
+    return arena_printf(call->arena, "%s-%s%s", bare, version, name + strlen(bare));
+}
+
+/* Unless told to, dnf checks no signature on a file. As in Salt, an installation removes what conflicts. */
+static struct value *changing_command(const struct call *call, const char *verb)
+{
+    bool installs = str_is(verb, "install");
+    bool erases = call_given(call, "allowerasing") ? call_bool(call, "allowerasing") : installs;
+
+    return WORDS_ADD(repo_command(call),
+                     call_bool(call, "skip_verify") ? "--nogpgcheck" : "--setopt=localpkg_gpgcheck=True",
+                     call_bool(call, "nobest") ? "--setopt=best=False"
+                     : installs                ? "--best"
+                                               : NULL,
+                     verb, erases ? "--allowerasing" : NULL,
+                     call_bool(call, "downloadonly") || call_bool(call, "download_only") ? "--downloadonly"
+                                                                                         : NULL);
+}
+
+static bool dnf_install(struct call *call, const struct value *targets, bool again)
+{
+    if (transact(call, changing_command(call, again ? "reinstall" : "install"), targets,
+                 call_value(call, "env")))
+        return true;
+    return strstr(call->err->text, "GPG check FAILED")
+               ? error_prefix(call->err,
+                              "a package has no valid signature (import its key, or set skip_verify)")
+               : false;
+}
+
+static bool dnf_upgrade(struct call *call, const struct value *names, UNUSED bool whole_distribution)
+{
+    struct value *words = changing_command(call, call_bool(call, "minimal") ? "upgrade-minimal" : "upgrade");
+
+    return transact(call, with_filters(call, words), names, call_value(call, "env"));
+}
+
+static bool dnf_remove(struct call *call, const struct value *targets, UNUSED bool purge)
+{
+    return transact(call, WORDS(call->arena, "dnf", "-q", "-y", "remove"), targets, NULL);
+}
+
+static bool dnf_autoremove(struct call *call, UNUSED bool purge)
+{
+    return transact(call, WORDS(call->arena, "dnf", "-q", "-y", "autoremove"), value_list(call->arena), NULL);
+}
+
+static bool dnf_set_held(struct call *call, const char *name, bool held)
+{
+    if (TOOL_OUTPUT(call, "dnf", "-q", "versionlock", held ? "add" : "delete", name))
+        return true;
+    return lacks_versionlock(call)
+               ? error_set(call->err, "a hold needs dnf's versionlock plugin: python3-dnf-plugin-versionlock")
+               : false;
+}
+
+static const char *dnf_file_version(struct call *call, const char *path)
+{
+    return TOOL_OUTPUT(call, "rpm", "-qp", "--nosignature", "--queryformat", RPM_VERSION, "--", path);
+}
+
+static const char *dnf_owner(struct call *call, const char *path)
+{
+    const struct value *names = TOOL_LINES(call, "rpm", "-qf", "--queryformat", "%{NAME}\n", "--", path);
+
+    return names ? word_at(names, 0) : "";
+}
+
+static struct value *dnf_files(struct call *call, const struct value *names)
+{
+    struct value *words =
+        WORDS(call->arena, "rpm", names->count ? "-q" : "-qa", "--queryformat", "[%{FILENAMES}\n]");
+
+    list_extend(words, names);
+    return tool_lines(call, &(struct tool){words});
+}
+
+static struct value *dnf_describe(struct call *call, const struct value *names)
+{
+    static const struct package_field fields[] = {
+        {"name", "%{NAME}"},
+        {"epoch", "%|EPOCH?{%{EPOCH}}|"},
+        {"version", "%{VERSION}"},
+        {"release", "%{RELEASE}"},
+        {"arch", "%{ARCH}"},
+        {"relocations", "%|PREFIXES?{[%{PREFIXES} ]}:{(not relocatable)}|"},
+        {"vendor", "%{VENDOR}"},
+        {"build_date", "%{BUILDTIME}"},
+        {"build_date_time_t", "%{BUILDTIME}"},
+        {"install_date", "%{INSTALLTIME}"},
+        {"install_date_time_t", "%{INSTALLTIME}"},
+        {"build_host", "%{BUILDHOST}"},
+        {"group", "%{GROUP}"},
+        {"source", "%{SOURCERPM}"},
+        {"size", "%{LONGSIZE}"},
+        {"license", "%|LICENSE?{%{LICENSE}}|"},
+        {"signature", "%|DSAHEADER?{%{DSAHEADER:pgpsig}}:{%{RSAHEADER:pgpsig}}|"},
+        {"packager", "%|PACKAGER?{%{PACKAGER}}|"},
+        {"url", "%|URL?{%{URL}}|"},
+        {"summary", "%{SUMMARY}"},
+        {"description", "%{DESCRIPTION}"},
+        {0},
+    };
+    struct value *words = WORDS(call->arena, "rpm", names->count ? "-q" : "-qa", "--queryformat",
+                                manager_fields_format(call->arena, fields));
+
+    list_extend(words, names);
+
+    const char *printed = tool_output(call, &(struct tool){words});
+
+    return printed ? manager_fields_read(call->arena, fields, bytes_of(printed)) : NULL;
+}
+
+const struct package_manager dnf_manager = {
+    .order = version_order_rpm,
+    .architecture_mark = '.',
+    .any_architecture = "noarch",
+    .unheld = "",
+    .bare_name_is_any = true,
+    .take_stock = dnf_take_stock,
+    .holds = dnf_holds,
+    .candidates = dnf_candidates,
+    .versions = dnf_versions,
+    .upgrades = dnf_upgrades,
+    .refresh = dnf_refresh,
+    .pin = dnf_pin,
+    .install = dnf_install,
+    .remove = dnf_remove,
+    .unneeded = dnf_unneeded,
+    .autoremove = dnf_autoremove,
+    .upgrade = dnf_upgrade,
+    .set_held = dnf_set_held,
+    .file_suffix = ".rpm",
+    .file_version = dnf_file_version,
+    .owner = dnf_owner,
+    .files = dnf_files,
+    .describe = dnf_describe,
+    .verify_command = "rpm --verify --nodeps",
+};

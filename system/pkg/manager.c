@@ -1,0 +1,143 @@
+#include "system/pkg/manager.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "common/registry/provider.h"
+
+#define FIELD_END "\x1f"
+#define RECORD_END "\x1e"
+
+const struct package_manager *manager_find(struct call *call)
+{
+    const char *family = map_cstring(call->host->grains, "os_family");
+    const char *provider = provider_of(call->host, BYTES("pkg"));
+
+    if (provider_other(call->host, BYTES("pkg"))) {
+        error_format(call->err,
+                     "Brine manages packages with apt and dnf only, and not through the provider %s",
+                     provider);
+        return NULL;
+    }
+    if (provider && !str_is(provider, "pkg"))
+        family = str_starts(provider, "apt") ? "Debian" : "RedHat";
+    if (str_is(family, "Debian")) {
+        setenv("DEBIAN_FRONTEND", "noninteractive", 1);
+        setenv("APT_LISTBUGS_FRONTEND", "none", 1);
+        setenv("APT_LISTCHANGES_FRONTEND", "none", 1);
+        setenv("UCF_FORCE_CONFFOLD", "1", 1);
+        return &apt_manager;
+    }
+    if (str_is(family, "RedHat"))
+        return &dnf_manager;
+    error_format(call->err, "Brine manages packages with apt and dnf only, and the grain os_family is '%s'",
+                 family ? family : "");
+    return NULL;
+}
+
+/* rpm has several names for one architecture, such as i386 and i686, or x86_64 and x86_64_v2. */
+static const char *family_of(const char *architecture)
+{
+    if (str_starts(architecture, "x86_64") || str_is(architecture, "amd64") || str_is(architecture, "ia32e"))
+        return "x86_64";
+    if ((*architecture == 'i' && str_ends(architecture, "86")) || str_is(architecture, "athlon"))
+        return "i386";
+    return str_starts(architecture, "armv") ? "armv" : architecture;
+}
+
+static bool is_native(const struct package_manager *manager, const struct call *call,
+                      const char *architecture)
+{
+    const char *own = map_cstring(call->host->grains, "osarch");
+
+    return str_is(architecture, manager->any_architecture) ||
+           (own && str_is(family_of(architecture), family_of(own)));
+}
+
+const char *manager_qualify(const struct package_manager *manager, const struct call *call, const char *name,
+                            const char *architecture)
+{
+    if (is_native(manager, call, architecture))
+        return name;
+    return arena_printf(call->arena, "%s%c%s", name, manager->architecture_mark, architecture);
+}
+
+const char *manager_normalize(const struct package_manager *manager, const struct call *call,
+                              const char *name)
+{
+    const char *mark = strrchr(name, manager->architecture_mark);
+
+    if (!mark || !is_native(manager, call, mark + 1))
+        return name;
+    return arena_copy(call->arena, (struct bytes){name, (size_t)(mark - name)});
+}
+
+const char *manager_bare_name(const struct package_manager *manager, struct arena *arena, const char *name)
+{
+    const char *mark = strrchr(name, manager->architecture_mark);
+    const struct value *known = words_split(arena, "noarch x86_64 i386 armv aarch64 ppc ppc64 ppc64le s390 "
+                                                   "s390x riscv64 loongarch64");
+
+    /* A dot may also be part of the name, as in python3.11. */
+    if (!mark || (*mark == '.' && !words_have(known, family_of(mark + 1))))
+        return name;
+    return arena_copy(arena, (struct bytes){name, (size_t)(mark - name)});
+}
+
+const char *manager_chosen_repo(const struct call *call)
+{
+    return argument_text(call, call_bool(call, "fromrepo") ? "fromrepo" : "repo");
+}
+
+const char *manager_fields_format(struct arena *arena, const struct package_field *fields)
+{
+    struct buffer format = {0};
+
+    for (; fields->name; fields++)
+        buffer_printf(&format, "%s" FIELD_END, fields->format);
+    buffer_add_text(&format, RECORD_END);
+    return buffer_finish(&format, arena).data;
+}
+
+/* Times come as seconds. */
+static struct value *field_value(struct arena *arena, const char *name, const char *text)
+{
+    time_t seconds = strtoll(text, NULL, 10);
+    char date[sizeof "-2147483648-01-01T00:00:00Z"];
+    struct tm utc;
+
+    if (str_ends(name, "_time_t"))
+        return value_int(arena, seconds);
+    if (str_ends(name, "_date") && gmtime_r(&seconds, &utc) && strftime(date, sizeof date, "%FT%TZ", &utc))
+        return value_text(arena, date);
+    return value_text(arena, text);
+}
+
+struct value *manager_fields_read(struct arena *arena, const struct package_field *fields,
+                                  struct bytes printed)
+{
+    struct value *packages = value_list(arena);
+    struct bytes record;
+
+    while (bytes_cut(printed, BYTES(RECORD_END), &record, &printed)) {
+        const struct value *texts = list_split(arena, record, BYTES(FIELD_END));
+        struct value *package = value_map(arena);
+
+        for (size_t i = 0; fields[i].name; i++) {
+            if (*word_at(texts, i))
+                map_set(package, fields[i].name, field_value(arena, fields[i].name, word_at(texts, i)));
+        }
+        list_append(packages, package);
+    }
+    return packages;
+}
+
+void manager_add_version(const struct package_manager *manager, struct value *versions, const char *version)
+{
+    size_t place = versions->count;
+
+    while (place > 0 && manager->order(versions->arena, word_at(versions, place - 1), version) > 0)
+        place--;
+    if (!words_have(versions, version))
+        list_insert(versions, place, value_text(versions->arena, version));
+}

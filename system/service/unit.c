@@ -1,0 +1,292 @@
+#include "system/service/unit.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "highstate/result.h"
+#include "system/findings.h"
+
+#define UNITS "service.units"
+#define FILE_STATES "service.file_states"
+
+const char *unit_full_name(struct arena *arena, const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    const struct value *types =
+        words_split(arena, "service socket device mount automount swap target path timer slice scope");
+
+    return dot && words_have(types, dot + 1) ? name : arena_printf(arena, "%s.service", name);
+}
+
+struct value *units_parse(struct arena *arena, const char *shown)
+{
+    const struct value *blocks = list_split(arena, bytes_of(shown), BYTES("\n\n"));
+    struct value *units = value_list(arena);
+
+    for (size_t i = 0; i < blocks->count; i++) {
+        const struct value *lines = words_split_at(arena, word_at(blocks, i), "\n");
+        struct value *properties = value_map(arena);
+        struct bytes key;
+        struct bytes setting;
+
+        for (size_t j = 0; j < lines->count; j++) {
+            if (bytes_cut(value_content(lines->items[j]), BYTES("="), &key, &setting))
+                map_put(properties, value_string(arena, key), value_string(arena, setting));
+        }
+        list_append(units, properties);
+    }
+    return units;
+}
+
+/* {name: properties} */
+static struct value *show(struct call *call, const struct value *names)
+{
+    struct value *words =
+        WORDS(call->arena, "systemctl", "show",
+              "--property=Id,LoadState,ActiveState,SubState,Job,UnitFileState,NeedDaemonReload", "--");
+
+    list_extend(words, names);
+
+    const char *shown = tool_output(call, &(struct tool){words});
+    const struct value *units = shown ? units_parse(call->arena, shown) : NULL;
+    struct value *found = value_map(call->arena);
+
+    if (!units)
+        return NULL;
+    if (units->count != names->count)
+        return call_fail(call, "systemd knows %u units by the name %s", units->count, word_at(names, 0));
+    for (size_t i = 0; i < names->count; i++)
+        map_put(found, names->items[i], units->items[i]);
+    return found;
+}
+
+static struct value *planned_names(const struct call *call, const char *name)
+{
+    const struct value *plan = call->host->plan;
+    struct value *names = WORDS(call->arena, name);
+
+    for (size_t i = 0; plan && i < plan->count; i++) {
+        const char *other = map_cstring(plan->items[i], "name");
+
+        if (other && value_is_text(map_get(plan->items[i], "state"), "service") &&
+            !strstr(unit_full_name(call->arena, other), "@."))
+            list_append_text(names, unit_full_name(call->arena, other));
+    }
+    return words_distinct(names);
+}
+
+static const struct value *properties_of(struct call *call, const char *name)
+{
+    const struct value *known = finding_recall(call, UNITS);
+
+    if (map_get(known, name))
+        return map_get(known, name);
+
+    const struct value *names = planned_names(call, name);
+
+    known = show(call, names);
+    if (!known && names->count > 1) /* Another state's bad name is that state's failure. */
+        known = show(call, WORDS(call->arena, name));
+    finding_keep(call, UNITS, known);
+    return map_get(known, name);
+}
+
+bool units_reload(struct call *call)
+{
+    finding_drop(call, UNITS);
+    finding_drop(call, FILE_STATES);
+    return TOOL_OUTPUT(call, "systemctl", "daemon-reload");
+}
+
+static bool has_new_file(struct arena *arena, const char *name, const struct value *properties)
+{
+    return value_is_text(map_get(properties, "NeedDaemonReload"), "yes") ||
+           (value_is_text(map_get(properties, "LoadState"), "not-found") &&
+            file_exists(arena_printf(arena, "/etc/systemd/system/%s", name)));
+}
+
+static const char *root_of(const struct call *call)
+{
+    const char *root = str_of(call->arena, call_if_declared(call, "root"));
+
+    return root ? root : "";
+}
+
+bool units_are_live(const struct call *call)
+{
+    return !*root_of(call) && systemd_is_running();
+}
+
+struct value *units_command(const struct call *call)
+{
+    struct value *words = WORDS(call->arena, "systemctl");
+
+    words_add_option(words, "--root", *root_of(call) ? root_of(call) : NULL);
+    return words;
+}
+
+/* A word for each, up to the first that has no file. */
+static struct value *ask_file_states(struct call *call, const struct value *names)
+{
+    struct value *words = WORDS_ADD(units_command(call), "is-enabled", "--");
+    struct process_result result;
+
+    list_extend(words, names);
+    return tool_run(call, &(struct tool){words}, &result) ? words_split(call->arena, result.out.data) : NULL;
+}
+
+/* Those that can be asked about together: systemctl answers for init scripts out of turn. */
+static struct value *with_native_files(struct arena *arena, const struct value *units)
+{
+    struct value *names = value_list(arena);
+
+    for (size_t i = 0; units && i < units->count; i++) {
+        const struct value *properties = units->entries[i].value;
+        const char *id = map_cstring(properties, "Id");
+
+        if (value_is_text(map_get(properties, "LoadState"), "loaded") &&
+            !value_is_text(map_get(properties, "UnitFileState"), "generated"))
+            list_append_text(names, id ? id : key_at(units, i));
+    }
+    return words_distinct(names);
+}
+
+/* systemd's own UnitFileState is stale once a link has changed behind its back. systemctl reads the files. */
+const char *unit_file_state(struct call *call, const char *name)
+{
+    const struct value *units = units_are_live(call) ? finding_recall(call, UNITS) : NULL;
+    const struct value *known = units ? finding_recall(call, FILE_STATES) : NULL;
+
+    if (map_get(known, name))
+        return map_cstring(known, name);
+
+    struct value *found = known ? value_copy(call->arena, known) : value_map(call->arena);
+
+    struct value *names = with_native_files(call->arena, units);
+
+    if (!words_have(names, name))
+        names = WORDS(call->arena, name);
+
+    const struct value *states = ask_file_states(call, names);
+
+    if (states && states->count != names->count && names->count > 1) {
+        names = WORDS(call->arena, name);
+        states = ask_file_states(call, names);
+    }
+    for (size_t i = 0; states && i < names->count; i++)
+        map_set_text(found, word_at(names, i),
+                     str_is(word_at(states, i), "not-found") ? "" : word_at(states, i));
+    if (states && units)
+        finding_keep(call, FILE_STATES, found);
+    return map_cstring(found, name);
+}
+
+/* Empty if there is no such link. */
+static const char *link_target(const struct call *call, const char *dir, const char *name)
+{
+    const char *target = path_link_target(
+        call->arena, arena_printf(call->arena, "%s/%s/systemd/system/%s", root_of(call), dir, name));
+
+    return target ? target : "";
+}
+
+static bool look_at_files(struct call *call, struct unit *unit)
+{
+    static const char *const dirs[] = {"etc", "run", "usr/local/lib", "usr/lib", "lib"};
+    const char *state = unit_file_state(call, unit->id);
+
+    unit->exists = state && *state;
+    unit->stopped = true;
+    for (size_t i = 0; str_is(state, "alias") && i < COUNT_OF(dirs); i++) {
+        if (*link_target(call, dirs[i], unit->id)) {
+            unit->id = basename(link_target(call, dirs[i], unit->id));
+            break;
+        }
+    }
+    return state;
+}
+
+bool unit_look(struct call *call, const char *name, struct unit *unit)
+{
+    const char *full = unit_full_name(call->arena, name);
+
+    *unit = (struct unit){full};
+    if (!units_are_live(call) || strstr(full, "@."))
+        return look_at_files(call, unit);
+
+    const struct value *properties = properties_of(call, full);
+
+    if (properties && !call_is_dry(call) && has_new_file(call->arena, full, properties))
+        properties = units_reload(call) ? properties_of(call, full) : NULL;
+    if (!properties)
+        return false;
+
+    const char *activity = value_content(map_get(properties, "ActiveState")).data;
+
+    if (map_cstring(properties, "Id"))
+        unit->id = arena_copy(call->arena, value_content(map_get(properties, "Id")));
+    unit->exists = !value_is_text(map_get(properties, "LoadState"), "not-found");
+    unit->active = words_have(words_split(call->arena, "active reloading refreshing"), activity);
+    unit->stopped = (str_is(activity, "inactive") || str_is(activity, "failed")) &&
+                    !value_truthy(map_get(properties, "Job"));
+    unit->restarting = str_starts(value_content(map_get(properties, "SubState")).data, "auto-restart");
+    return true;
+}
+
+bool unit_is_masked(const struct call *call, const char *name, bool runtime)
+{
+    return str_is(link_target(call, runtime ? "run" : "etc", unit_full_name(call->arena, name)), "/dev/null");
+}
+
+static bool change(struct call *call, const char *flag, const char *verb, const char *name)
+{
+    const struct value *words =
+        WORDS_ADD(units_command(call), flag, verb, "--", unit_full_name(call->arena, name));
+
+    finding_drop(call, UNITS);
+    finding_drop(call, FILE_STATES);
+    return tool_check_name(call, name) && tool_output(call, &(struct tool){words});
+}
+
+bool unit_set_masked(struct call *call, const char *name, bool runtime, bool masked)
+{
+    return unit_is_masked(call, name, runtime) == masked ||
+           change(call, runtime ? "--runtime" : NULL, masked ? "mask" : "unmask", name);
+}
+
+/* A job that waited for its own minion to stop could be what that minion is waiting for. */
+bool unit_waits(const struct call *call, const char *verb, const char *name)
+{
+    const char *full = unit_full_name(call->arena, name);
+
+    if (call_given(call, "no_block"))
+        return !spells_true(call_value(call, "no_block"));
+    return (!str_is(full, "salt-minion.service") && !str_is(full, "brine-minion.service")) ||
+           (!str_is(verb, "stop") && !str_is(verb, "restart") && !str_is(verb, "force-reload"));
+}
+
+/* The links under /run are removed only on their own. */
+static bool disable(struct call *call, const char *id)
+{
+    const char *state = change(call, NULL, "disable", id) ? unit_file_state(call, id) : NULL;
+
+    return state && (!str_is(state, "enabled-runtime") || change(call, "--runtime", "disable", id));
+}
+
+bool unit_control(struct call *call, const char *verb, const char *name)
+{
+    struct unit unit;
+
+    /* Looking has systemd read a unit's file if that has changed. */
+    if (!tool_check_name(call, name) ||
+        (call_bool(call, "unmask") && !unit_set_masked(call, name, false, false)) ||
+        (call_bool(call, "unmask_runtime") && !unit_set_masked(call, name, true, false)) ||
+        !unit_look(call, name, &unit))
+        return false;
+    if (str_is(verb, "disable"))
+        return disable(call, unit.id);
+    /* Before systemd 254, `start` would wait out RestartSec. */
+    return change(call, unit_waits(call, verb, name) ? NULL : "--no-block",
+                  unit.restarting && str_is(verb, "start") ? "restart" : verb, unit.id);
+}

@@ -1,0 +1,164 @@
+#include "system/ssh_key.h"
+
+#include "common/base/base64.h"
+#include "crypto/digest.h"
+
+static bool is_key_type(const char *word)
+{
+    return str_starts(word, "ssh-") || str_starts(word, "ecdsa-") || str_starts(word, "sk-") ||
+           str_starts(word, "rsa-sha2-");
+}
+
+/* Up to the first of `stops` that is not within quotes. A quote that is left open takes all. */
+static const char *skip_unquoted(const char *text, const char *stops)
+{
+    for (bool quoted = false; *text && (quoted || !strchr(stops, *text)); text++) {
+        if (*text == '\\' && text[1] == '"')
+            text++;
+        else if (*text == '"')
+            quoted = !quoted;
+    }
+    return text;
+}
+
+struct value *ssh_key_options(struct arena *arena, const struct ssh_key *key)
+{
+    struct value *options = value_list(arena);
+
+    for (const char *at = key->options; *at; at += *at == ',') {
+        const char *start = at;
+
+        at = skip_unquoted(at, ",");
+        list_append(options, value_string(arena, (struct bytes){start, (size_t)(at - start)}));
+    }
+    return options;
+}
+
+bool ssh_key_parse(struct arena *arena, const char *line, struct ssh_key *key)
+{
+    const struct value *words = words_split(arena, line);
+    const char *rest =
+        is_key_type(word_at(words, 0)) && !is_key_type(word_at(words, 1)) ? line : skip_unquoted(line, " \t");
+
+    words = words_split(arena, rest);
+    *key = (struct ssh_key){arena_copy(arena, (struct bytes){line, (size_t)(rest - line)}), word_at(words, 0),
+                            word_at(words, 1), words_skip(rest, 2)};
+    return !strchr("#@", *line) && is_key_type(key->type) && *key->key;
+}
+
+const char *ssh_key_line(struct arena *arena, const struct ssh_key *key)
+{
+    return words_join(WORDS(arena, *key->options ? key->options : NULL, key->type, key->key,
+                            *key->comment ? key->comment : NULL),
+                      " ");
+}
+
+const char *ssh_key_fingerprint(struct call *call, const struct ssh_key *key, const char *algorithm)
+{
+    struct bytes raw;
+    struct buffer out = {0};
+    const char *hex =
+        base64_decode(call->arena, bytes_of(key->key), &raw) ||
+                error_set(call->err, "Invalid public ssh key, most likely has spaces or invalid syntax")
+            ? digest_hex(call->arena, algorithm ? algorithm : "sha256", raw, call->err)
+            : NULL;
+
+    for (size_t i = 0; hex && hex[i]; i += 2)
+        buffer_printf(&out, "%s%.2s", i ? ":" : "", hex + i);
+    return hex ? buffer_finish(&out, call->arena).data : NULL;
+}
+
+/* One line is left, in the place of the last: sshd takes any line that lets the key in. */
+const char *ssh_file_set_key(struct sheet *file, const struct ssh_key *key)
+{
+    const char *line = ssh_key_line(file->arena, key);
+    size_t after = 0;
+    bool exists = false;
+    bool differs = false;
+    struct ssh_key old;
+
+    for (size_t i = 0; i < file->lines->count; i++) {
+        if (!ssh_key_parse(file->arena, sheet_line(file, i), &old) || !str_is(old.key, key->key))
+            continue;
+        exists = true;
+        differs |= !str_is(ssh_key_line(file->arena, &old), line);
+        after = file->lines->count - i - 1;
+    }
+    if (exists && !differs)
+        return "no change";
+    ssh_file_remove_key(file, key->key);
+    sheet_insert(file, file->lines->count - after, line);
+    return exists ? "replace" : "new";
+}
+
+bool ssh_file_remove_key(struct sheet *file, const char *key)
+{
+    size_t count = file->lines->count;
+    struct ssh_key old;
+
+    for (size_t i = count; i-- > 0;) {
+        if (ssh_key_parse(file->arena, sheet_line(file, i), &old) && str_is(old.key, key))
+            sheet_remove(file, i, i + 1);
+    }
+    return file->lines->count != count;
+}
+
+const char *ssh_key_full_type(const char *name)
+{
+    static const char *const names[][2] = {
+        {"rsa", "ssh-rsa"},           {"r", "ssh-rsa"},          {"dss", "ssh-dss"},
+        {"dsa", "ssh-dss"},           {"d", "ssh-dss"},          {"ecdsa", "ecdsa-sha2-nistp256"},
+        {"e", "ecdsa-sha2-nistp256"}, {"ed25519", "ssh-ed25519"}};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (str_is(name, names[i][0]))
+            return names[i][1];
+    }
+    return name;
+}
+
+const char *ssh_key_true_type(struct arena *arena, const char *key, const char *said)
+{
+    struct bytes raw;
+
+    said = ssh_key_full_type(said);
+    if (!base64_decode(arena, bytes_of(key), &raw) || raw.len < sizeof(uint32_t))
+        return said;
+
+    uint64_t length = bytes_big_endian(raw.data, sizeof(uint32_t));
+    const char *own = arena_copy(arena, bytes_slice(raw, sizeof(uint32_t), sizeof(uint32_t) + length));
+
+    if (strlen(own) != length || !is_key_type(own) || strpbrk(own, " \t\r\n"))
+        return said;
+    return str_starts(own, "ssh-rsa") && str_starts(said, "rsa-sha2-") ? said : own;
+}
+
+bool ssh_key_from_call(struct call *call, const char *text, struct ssh_key *key)
+{
+    struct arena *arena = call->arena;
+    const char *options = words_join(words_from(arena, call_value(call, "options")), ",");
+
+    text = str_trimmed(arena, bytes_of(text));
+    if (!ssh_key_parse(arena, text, key))
+        *key = (struct ssh_key){"", ssh_key_full_type(call_cstring(call, "enc")),
+                                str_before(arena, text, " \t"), words_skip(text, 1)};
+    /* What a state restricts, the file of keys that it names cannot allow. */
+    if (!*key->options || (*options && value_truthy(call_if_declared(call, "source"))))
+        key->options = options;
+    if (!*key->comment)
+        key->comment = str_trimmed(arena, call_bytes(call, "comment"));
+    if (!field_check("the key", text, FIELD_LINE, call->err) ||
+        !field_check("the key", key->key, FIELD_WORD, call->err) ||
+        !field_check("comment", key->comment, FIELD_LINE, call->err) ||
+        !field_check_value(arena, "options", call_value(call, "options"), FIELD_LINE, call->err) ||
+        !field_check("options", key->options, FIELD(.not_first = "#@"), call->err) ||
+        !field_check("enc", key->type, FIELD_WORD, call->err))
+        return false;
+    if (!is_key_type(key->type))
+        return error_set(call->err, "Incorrect encryption key type '%s'.", key->type);
+    if (!str_is(skip_unquoted(arena_printf(arena, "%s .", key->options), " \t"), " ."))
+        return error_set(call->err, "sshd could not read the options %s: spaces must be within double quotes",
+                         key->options);
+    key->type = ssh_key_true_type(arena, key->key, key->type);
+    return ssh_key_fingerprint(call, key, NULL) != NULL;
+}

@@ -1,0 +1,68 @@
+/* Running the system's own programs, in the C locale, so that what they print can be read. */
+#pragma once
+
+#include "common/process/process.h"
+#include "common/registry/module.h"
+#include "common/value/strlist.h"
+#include "system/field.h"
+
+/* The commonest parameters. */
+#define NEEDS_TEXT(name) REQUIRED(name, PARAM_CSTRING)
+#define MAYBE_TEXT(name) OPTIONAL(name, PARAM_CSTRING, "None")
+#define MAYBE_INT(name) OPTIONAL(name, PARAM_INT, "None")
+#define MAYBE_ANY(name) OPTIONAL(name, PARAM_ANY, "None")
+#define SWITCH_OFF(name) OPTIONAL(name, PARAM_BOOL, "False")
+#define SWITCH_ON(name) OPTIONAL(name, PARAM_BOOL, "True")
+
+/* Only `words` must be set. */
+struct tool {
+    const struct value *words;
+    const struct value *env; /* a map, laid over this process's variables */
+    const char *user;
+    const char *cwd; /* NULL for the home of `user`, or for / */
+    const char *input;
+    double timeout;
+    bool outlives_minion; /* under systemd it gets a scope, since it may restart the minion's unit */
+};
+
+/* It fails only if the program could not run. */
+bool tool_run(struct call *call, const struct tool *tool, struct process_result *result);
+/* What it printed. NULL, with its complaint in call->err, unless its status is 0. */
+const char *tool_output(struct call *call, const struct tool *tool);
+/* The same, as a list of the lines that are not empty. */
+struct value *tool_lines(struct call *call, const struct tool *tool);
+
+#define TOOL_OUTPUT(call, ...) tool_output(call, &(struct tool){WORDS((call)->arena, __VA_ARGS__)})
+#define TOOL_LINES(call, ...) tool_lines(call, &(struct tool){WORDS((call)->arena, __VA_ARGS__)})
+
+bool tool_exists(const struct call *call, const char *name);
+/* Refuses what a program would take for an option, or a file for more than one word. */
+bool tool_check_name(struct call *call, const char *name);
+bool tool_check_names(struct call *call, const struct value *names);
+/* Whether a program runs without root's rights, as `user` or, if that is NULL, as the state's `runas`. */
+bool tool_drops_root(const struct call *call, const char *user);
+/* Unless it does, this refuses a planted link in a path that it is to be given. `path` may be NULL. */
+bool tool_check_path(struct call *call, const char *user, const char *path);
+
+/* An argument as text, or NULL if it is None or empty. */
+const char *argument_text(const struct call *call, const char *name);
+/* Whether the state has it without a value, as a template may leave it. Binding has put the default there. */
+bool argument_is_blank(const struct call *call, const char *name);
+/* A list of texts, from a list or from text with commas. */
+NEVER_NULL struct value *argument_words(const struct call *call, const char *name);
+void pause_for(double seconds);
+
+bool systemd_is_running(void);
+/* As config.get finds it, or else `fallback`. */
+const char *setting_text(struct call *call, const char *name, const char *fallback);
+
+/* A function's result: True, or else the failure that call->err holds. */
+static inline struct value *true_or_failure(bool ok)
+{
+    return ok ? value_bool(true) : NULL;
+}
+
+static inline struct value *text_or_failure(const struct call *call, const char *text)
+{
+    return text ? value_text(call->arena, text) : NULL;
+}

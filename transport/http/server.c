@@ -1,0 +1,372 @@
+#include "transport/http/server.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include <microhttpd.h>
+
+#include "common/base/file.h"
+#include "common/base/library.h"
+#include "transport/io/socket.h"
+
+enum {
+    STREAM_BLOCK = 16 * 1024,
+    LOW_WATER = 2 << 20,
+};
+
+/* clang-format off */
+#define SERVER_FUNCTIONS(EACH) \
+    EACH(start_daemon) EACH(quiesce_daemon) EACH(stop_daemon) EACH(get_daemon_info) EACH(run) EACH(get_timeout) \
+    EACH(get_connection_values) EACH(get_connection_info) \
+    EACH(create_response_from_buffer) EACH(create_response_from_callback) EACH(add_response_header) \
+    EACH(queue_response) EACH(destroy_response) EACH(suspend_connection) EACH(resume_connection)
+/* clang-format on */
+
+#define AS_FIELD(name) __typeof__(MHD_##name) *(name);
+
+static struct {
+    SERVER_FUNCTIONS(AS_FIELD)
+} mhd;
+
+struct httpd {
+    struct arena *arena;
+    struct httpd_settings settings;
+    void *owner;
+    struct MHD_Daemon *server;
+    ev_io activity;
+    struct timer patience;
+    bool was_resumed; /* a connection, which only another run takes up */
+};
+
+/* It lives in its request's arena, until libmicrohttpd is done with it. */
+struct transfer {
+    struct httpd_request request; /* first, so that one pointer serves for both */
+    struct httpd *httpd;
+    struct MHD_Connection *connection;
+    struct buffer bytes; /* of the request's body, and then of a stream */
+    size_t sent;         /* of the stream's */
+    bool is_too_large;
+    bool is_suspended;
+    unsigned status;
+    struct MHD_Response *response;            /* until it is queued */
+    const struct httpd_stream_events *events; /* until its stream is ended */
+    bool is_aborted;
+    void *context;
+};
+
+static struct transfer *transfer_of(struct httpd_request *request)
+{
+    return (struct transfer *)request;
+}
+
+static void suspend(struct transfer *transfer)
+{
+    transfer->is_suspended = true;
+    mhd.suspend_connection(transfer->connection);
+}
+
+static void resume(struct transfer *transfer)
+{
+    if (!transfer->is_suspended)
+        return;
+    transfer->is_suspended = false;
+    transfer->httpd->was_resumed = true;
+    mhd.resume_connection(transfer->connection);
+    timer_after(&transfer->httpd->patience, 0);
+}
+
+static void answer(struct transfer *transfer, unsigned status, const struct value *headers,
+                   struct MHD_Response *response)
+{
+    if (!response)
+        out_of_memory();
+    /* It refuses a value with a line break. */
+    for (size_t i = 0; headers && i < headers->count; i++)
+        mhd.add_response_header(response, value_cstring(headers->entries[i].key),
+                                value_content(headers->entries[i].value).data);
+    transfer->status = status;
+    transfer->response = response;
+    resume(transfer);
+}
+
+void httpd_respond(struct httpd_request *request, unsigned status, const struct value *headers,
+                   struct bytes body)
+{
+    answer(transfer_of(request), status, headers,
+           mhd.create_response_from_buffer(body.len, (void *)body.data, MHD_RESPMEM_MUST_COPY));
+}
+
+static ssize_t read_stream(void *context, uint64_t position UNUSED, char *room, size_t size)
+{
+    struct transfer *transfer = context;
+
+    if (transfer->events && transfer->events->low && httpd_stream_queued(&transfer->request) < LOW_WATER)
+        transfer->events->low(transfer->context);
+
+    struct bytes part = bytes_slice(buffer_bytes(&transfer->bytes), transfer->sent, transfer->sent + size);
+
+    if (!part.len && !transfer->events)
+        return transfer->is_aborted ? MHD_CONTENT_READER_END_WITH_ERROR : MHD_CONTENT_READER_END_OF_STREAM;
+    if (!part.len)
+        suspend(transfer);
+    memcpy(room, part.data, part.len);
+    transfer->sent += part.len;
+    if (transfer->sent > transfer->bytes.len / 2) {
+        buffer_drop_front(&transfer->bytes, transfer->sent);
+        transfer->sent = 0;
+    }
+    return (ssize_t)part.len;
+}
+
+void httpd_stream(struct httpd_request *request, const struct value *headers,
+                  const struct httpd_stream_events *events, void *context)
+{
+    struct transfer *transfer = transfer_of(request);
+
+    transfer->events = events;
+    transfer->context = context;
+    buffer_free(&transfer->bytes);
+    answer(transfer, MHD_HTTP_OK, headers,
+           mhd.create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, transfer, NULL));
+}
+
+void httpd_stream_add(struct httpd_request *request, struct bytes more)
+{
+    buffer_add(&transfer_of(request)->bytes, more);
+    resume(transfer_of(request));
+}
+
+size_t httpd_stream_queued(const struct httpd_request *request)
+{
+    const struct transfer *transfer = (const struct transfer *)request;
+
+    return transfer->bytes.len - transfer->sent;
+}
+
+void httpd_stream_finish(struct httpd_request *request)
+{
+    transfer_of(request)->events = NULL;
+    resume(transfer_of(request));
+}
+
+void httpd_stream_end(struct httpd_request *request)
+{
+    transfer_of(request)->sent = 0;
+    buffer_free(&transfer_of(request)->bytes);
+    httpd_stream_finish(request);
+}
+
+void httpd_stream_abort(struct httpd_request *request)
+{
+    transfer_of(request)->is_aborted = true;
+    httpd_stream_end(request);
+}
+
+/* Reactions look a header up by name, so X-BUILD and x-build are both X-Build, as in Salt. */
+static enum MHD_Result add_header(void *context, enum MHD_ValueKind kind UNUSED, const char *name,
+                                  const char *text)
+{
+    struct value *headers = context;
+    char *key = arena_copy(headers->arena, bytes_of(name));
+
+    for (char *letter = key; *letter; letter++) {
+        bool starts_word = letter == key || letter[-1] == '-';
+
+        *letter = (char)(starts_word ? toupper((unsigned char)*letter) : tolower((unsigned char)*letter));
+    }
+
+    const char *earlier = map_cstring(headers, key);
+
+    map_set_text(headers, key, earlier ? arena_printf(headers->arena, "%s,%s", earlier, text) : text);
+    return MHD_YES;
+}
+
+static struct transfer *transfer_new(struct httpd *httpd, struct MHD_Connection *connection,
+                                     const char *method, const char *path)
+{
+    struct arena *arena = arena_new();
+    struct transfer *transfer = arena_alloc(arena, sizeof *transfer);
+    char *address = arena_alloc(arena, ADDRESS_TEXT_SIZE);
+    bool has_query = mhd.get_connection_values(connection, MHD_GET_ARGUMENT_KIND, NULL, NULL) > 0;
+
+    *transfer =
+        (struct transfer){{arena, method, path, has_query, value_map(arena), address}, httpd, connection};
+    socket_peer_address(mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+                        address);
+    mhd.get_connection_values(connection, MHD_HEADER_KIND, add_header, transfer->request.headers);
+    return transfer;
+}
+
+static void refuse_size(struct transfer *transfer)
+{
+    const char *text = arena_printf(transfer->request.arena, "the body does not fit in %s\n",
+                                    transfer->httpd->settings.limit_name);
+
+    httpd_respond(&transfer->request, MHD_HTTP_CONTENT_TOO_LARGE, NULL, bytes_of(text));
+}
+
+static enum MHD_Result queue_answer(struct transfer *transfer)
+{
+    enum MHD_Result queued = mhd.queue_response(transfer->connection, transfer->status, transfer->response);
+
+    mhd.destroy_response(transfer->response);
+    transfer->response = NULL;
+    return queued;
+}
+
+static enum MHD_Result begin(struct transfer *transfer)
+{
+    const char *length = map_cstring(transfer->request.headers, MHD_HTTP_HEADER_CONTENT_LENGTH);
+
+    if (!length || strtoull(length, NULL, 10) <= transfer->httpd->settings.largest_body)
+        return MHD_YES;
+    refuse_size(transfer);
+    return queue_answer(transfer);
+}
+
+static enum MHD_Result finish(struct transfer *transfer)
+{
+    struct httpd *httpd = transfer->httpd;
+
+    if (!transfer->response && transfer->is_too_large) {
+        refuse_size(transfer);
+    } else if (!transfer->response) {
+        transfer->request.body = buffer_finish(&transfer->bytes, transfer->request.arena);
+        httpd->settings.serve(httpd->owner, &transfer->request);
+    }
+    if (transfer->response)
+        return queue_answer(transfer);
+    suspend(transfer);
+    return MHD_YES;
+}
+
+/* Called for the headers, for each part of the body, at the end, and on resuming. No answer can be given in
+ * the middle. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version UNUSED, const char *part,
+                                  size_t *part_size, void **state)
+{
+    struct transfer *transfer = *state;
+
+    if (!transfer) {
+        *state = transfer_new(context, connection, method, path);
+        return begin(*state);
+    }
+    if (!*part_size)
+        return finish(transfer);
+    transfer->is_too_large |= transfer->bytes.len + *part_size > transfer->httpd->settings.largest_body;
+    if (!transfer->is_too_large)
+        buffer_add(&transfer->bytes, (struct bytes){part, *part_size});
+    *part_size = 0;
+    return MHD_YES;
+}
+
+static void on_request_over(void *context UNUSED, struct MHD_Connection *connection UNUSED, void **state,
+                            enum MHD_RequestTerminationCode why UNUSED)
+{
+    struct transfer *transfer = *state;
+
+    if (!transfer)
+        return;
+    if (transfer->events)
+        transfer->events->gone(transfer->context);
+    if (transfer->response)
+        mhd.destroy_response(transfer->response);
+    buffer_free(&transfer->bytes);
+    arena_free(transfer->request.arena);
+}
+
+static void turn(void *owner)
+{
+    struct httpd *httpd = owner;
+    MHD_UNSIGNED_LONG_LONG milliseconds = 0;
+
+    httpd->was_resumed = false;
+    mhd.run(httpd->server);
+    if (httpd->was_resumed || mhd.get_timeout(httpd->server, &milliseconds) == MHD_YES)
+        timer_after(&httpd->patience, (double)milliseconds / 1000);
+    else
+        timer_stop(&httpd->patience);
+}
+
+static void on_activity(struct ev_loop *loop UNUSED, ev_io *activity, int events UNUSED)
+{
+    turn(activity->data);
+}
+
+/* Leaves `options` empty without a certificate. */
+static bool read_certificate(struct httpd *httpd, struct MHD_OptionItem options[3], struct error *err)
+{
+    const struct httpd_settings *settings = &httpd->settings;
+    struct bytes certificate;
+    struct bytes key;
+    struct bytes chain = BYTES("");
+
+    if (!settings->certificate || !settings->private_key)
+        return settings->certificate == settings->private_key ||
+               error_set(err, "ssl_crt and ssl_key go together");
+    if (!file_read(httpd->arena, settings->certificate, &certificate, err) ||
+        !file_read(httpd->arena, settings->private_key, &key, err) ||
+        (settings->chain && !file_read(httpd->arena, settings->chain, &chain, err)))
+        return false;
+    options[0] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_CERT, 0,
+                                         arena_printf(httpd->arena, "%s\n%s", certificate.data, chain.data)};
+    options[1] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)key.data};
+    options[2] =
+        (struct MHD_OptionItem){MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)"NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"};
+    return true;
+}
+
+static bool start(struct httpd *httpd, int fd, struct error *err)
+{
+#define AS_ROW(name) {"MHD_" #name, (void **)&mhd.name},
+    static const struct library_symbol symbols[] = {SERVER_FUNCTIONS(AS_ROW)};
+    struct MHD_OptionItem tls[4] = {{MHD_OPTION_END}};
+
+    if (!library_load("libmicrohttpd.so.12", symbols, COUNT_OF(symbols), err))
+        return error_prefix(err, "it needs libmicrohttpd");
+    if (!read_certificate(httpd, tls, err))
+        return false;
+
+    bool uses_tls = tls[0].option != MHD_OPTION_END;
+
+    httpd->server = mhd.start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (uses_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request,
+        httpd, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_request_over, NULL,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTPD_IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)HTTPD_MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HTTPD_HEADER_ROOM,
+        MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+    return httpd->server || error_set(err, "%s",
+                                      uses_tls ? "ssl_crt and ssl_key are no certificate and its key, in PEM"
+                                               : "the HTTP server did not start");
+}
+
+struct httpd *httpd_new(struct ev_loop *loop, int fd, const struct httpd_settings *settings, void *owner,
+                        struct error *err)
+{
+    struct arena *arena = arena_new();
+    struct httpd *httpd = arena_alloc(arena, sizeof *httpd);
+
+    *httpd = (struct httpd){arena, *settings, owner};
+    if (!start(httpd, fd, err)) {
+        arena_free(arena);
+        return NULL;
+    }
+    timer_init(&httpd->patience, loop, turn, httpd);
+    ev_io_init(&httpd->activity, on_activity,
+               mhd.get_daemon_info(httpd->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EV_READ);
+    httpd->activity.data = httpd;
+    ev_io_start(loop, &httpd->activity);
+    return httpd;
+}
+
+void httpd_free(struct httpd *httpd)
+{
+    /* Left to itself it would shut the listening socket down, also for the supervisor and the next worker. */
+    mhd.quiesce_daemon(httpd->server);
+    mhd.run(httpd->server);
+    ev_io_stop(httpd->patience.loop, &httpd->activity);
+    timer_stop(&httpd->patience);
+    mhd.stop_daemon(httpd->server);
+    arena_free(httpd->arena);
+}
