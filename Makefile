@@ -11,7 +11,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 
-# A folder includes only from itself and those before it.
+# A directory includes only from itself and those before it.
 LAYERS := common crypto transport supervisor store auth fileserver cluster render pillar highstate system \
           modules workers cli
 
@@ -50,7 +50,7 @@ TOOL_SOURCES := $(wildcard tests/tools/*.c)
 TOOLS := $(TOOL_SOURCES:tests/tools/%.c=$(BUILD)/tools/%)
 FUZZ_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard tests/fuzz/*.c))
 ALL_SOURCES := $(SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT) $(TOOL_SOURCES) $(FUZZ_SOURCES)
-# The programs look for these beside their own folder.
+# The programs look for these beside their own directory.
 PYTHON_FILES := $(addprefix $(BUILD)/lib/brine/,$(shell find python -name '*.py'))
 MODULE_LISTS := $(patsubst %,$(BUILD)/generated/%.inc,exec runners states wheel returners)
 

@@ -1,7 +1,7 @@
 /* Which rules the configuration gives someone. */
 #pragma once
 
-#include "auth/decide.h"
+#include "auth/acl.h"
 
 /* From external_auth, for {name, eauth, groups}. */
 NEVER_NULL struct value *rules_of_login(struct arena *arena, const struct config *config,

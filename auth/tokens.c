@@ -9,8 +9,8 @@
 #include "crypto/envelope.h"
 
 enum {
-    DRAWER_DIGITS = 3,
-    DRAWER_FORMAT = 1,
+    BUCKET_DIGITS = 3,
+    BUCKET_FORMAT = 1,
 };
 
 const char *token_new(struct arena *arena)
@@ -23,9 +23,9 @@ const char *token_hash(struct arena *arena, struct bytes token)
     return digest_sha256_hex(arena, token);
 }
 
-const char *token_drawer_name(struct arena *arena, const char *hash)
+const char *token_bucket_name(struct arena *arena, const char *hash)
 {
-    return arena_printf(arena, "%.*s", DRAWER_DIGITS, hash);
+    return arena_printf(arena, "%.*s", BUCKET_DIGITS, hash);
 }
 
 static bool is_current(const struct value *login)
@@ -33,16 +33,16 @@ static bool is_current(const struct value *login)
     return value_number(map_get(login, "expire"), 0) > (double)clock_unix_micros() / 1e6;
 }
 
-const struct value *token_drawer_find(const struct value *drawer, const char *hash)
+const struct value *token_bucket_find(const struct value *bucket, const char *hash)
 {
-    const struct value *login = map_get(map_get(drawer, "tokens"), hash);
+    const struct value *login = map_get(map_get(bucket, "tokens"), hash);
 
     return is_current(login) ? login : value_null();
 }
 
-struct value *token_drawer_change(struct arena *arena, const struct value *drawer, const struct value *change)
+struct value *token_bucket_change(struct arena *arena, const struct value *bucket, const struct value *change)
 {
-    const struct value *old = map_get(drawer, "tokens");
+    const struct value *old = map_get(bucket, "tokens");
     struct value *tokens = value_map(arena);
     struct value *changed = value_map(arena);
 
@@ -54,28 +54,28 @@ struct value *token_drawer_change(struct arena *arena, const struct value *drawe
         map_put(tokens, map_get(change, "hash"), map_get(change, "login"));
     else
         map_delete(tokens, map_get(change, "hash"));
-    map_set_int(changed, "version", DRAWER_FORMAT);
+    map_set_int(changed, "version", BUCKET_FORMAT);
     map_set(changed, "tokens", tokens);
     return changed;
 }
 
-/* Salt's own tokens are in the same folder, under longer names. */
+/* Salt's own tokens are in the same directory, under longer names. */
 static const char *path_of(struct arena *arena, const struct config *config, const char *hash)
 {
-    return arena_printf(arena, "%s/tokens/%s", config->cachedir, token_drawer_name(arena, hash));
+    return arena_printf(arena, "%s/tokens/%s", config->cachedir, token_bucket_name(arena, hash));
 }
 
-static const struct value *read_drawer(struct arena *arena, const char *path, struct error *err)
+static const struct value *read_bucket(struct arena *arena, const char *path, struct error *err)
 {
     struct bytes packed;
 
     if (!file_read(arena, path, &packed, err))
         return err->code == ENOENT ? value_null() : NULL;
 
-    const struct value *drawer = msgpack_unpack(arena, packed, err);
+    const struct value *bucket = msgpack_unpack(arena, packed, err);
 
-    if (value_number(map_get(drawer, "version"), 0) == DRAWER_FORMAT)
-        return drawer;
+    if (value_number(map_get(bucket, "version"), 0) == BUCKET_FORMAT)
+        return bucket;
     error_format(err, "%s is damaged, or from a later Brine; deleting it ends only the logins that it holds",
                  path);
     return NULL;
@@ -84,17 +84,17 @@ static const struct value *read_drawer(struct arena *arena, const char *path, st
 const struct value *token_files_find(struct arena *arena, const struct config *config, const char *hash,
                                      struct error *err)
 {
-    const struct value *drawer = read_drawer(arena, path_of(arena, config, hash), err);
+    const struct value *bucket = read_bucket(arena, path_of(arena, config, hash), err);
 
-    return drawer ? token_drawer_find(drawer, hash) : NULL;
+    return bucket ? token_bucket_find(bucket, hash) : NULL;
 }
 
 bool token_files_change(struct arena *arena, const struct config *config, const struct value *change,
                         struct error *err)
 {
     const char *path = path_of(arena, config, map_cstring(change, "hash"));
-    const struct value *drawer = read_drawer(arena, path, err);
+    const struct value *bucket = read_bucket(arena, path, err);
 
-    return drawer && folder_make(path_parent(arena, path), 0700, err) &&
-           file_replace(path, msgpack_pack(arena, token_drawer_change(arena, drawer, change)), 0600, err);
+    return bucket && dir_make(path_parent(arena, path), 0700, err) &&
+           file_replace(path, msgpack_pack(arena, token_bucket_change(arena, bucket, change)), 0600, err);
 }

@@ -1,5 +1,5 @@
 /*
- * Tokens, kept only as their hashes. Each is in one of 4,096 drawers, which drops its expired ones whenever
+ * Tokens, kept only as their hashes. Each is in one of 4,096 buckets, which drops its expired ones whenever
  * it changes: so nothing needs sweeping, and a cluster's ledger does not grow with every login.
  */
 #pragma once
@@ -8,13 +8,13 @@
 
 const char *token_new(struct arena *arena);
 const char *token_hash(struct arena *arena, struct bytes token);
-const char *token_drawer_name(struct arena *arena, const char *hash);
+const char *token_bucket_name(struct arena *arena, const char *hash);
 
-/* A login is {name, eauth, groups, start, expire}. `drawer` may be NULL. None if it is absent or has expired.
+/* A login is {name, eauth, groups, start, expire}. `bucket` may be NULL. None if it is absent or has expired.
  */
-const struct value *token_drawer_find(const struct value *drawer, const char *hash);
-/* A new drawer, after the change {hash, login}. Without a login, the token is taken out. */
-NEVER_NULL struct value *token_drawer_change(struct arena *arena, const struct value *drawer,
+const struct value *token_bucket_find(const struct value *bucket, const char *hash);
+/* A new bucket, after the change {hash, login}. Without a login, the token is taken out. */
+NEVER_NULL struct value *token_bucket_change(struct arena *arena, const struct value *bucket,
                                              const struct value *change);
 
 /* The same two, on a lone master's files in cachedir/tokens. Only the gate changes them. */

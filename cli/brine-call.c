@@ -29,8 +29,8 @@ static const struct flag own_flags[] = {
     {"-t --timeout", "SECONDS", "How long one attempt to reach the master may take.", "auth_timeout"},
     {"--cachedir", "DIR", "Where to keep cached files.", "cachedir"},
     {"--priv", "USER", "The user to run as.", "user"},
-    {"--file-root", "DIR", "The folder of the base environment's files."},
-    {"--pillar-root", "DIR", "The folder of the base environment's pillar."},
+    {"--file-root", "DIR", "The directory of the base environment's files."},
+    {"--pillar-root", "DIR", "The directory of the base environment's pillar."},
     {"-g --grains", NULL, "Print the grains."},
     {"--skip-grains", NULL, "Detect no grains."},
     {"--refresh-grains-cache", NULL, "Accepted for Salt's sake: Brine always detects the grains afresh."},
@@ -39,8 +39,8 @@ static const struct flag own_flags[] = {
     {"--metadata", NULL, "Print the job's id and exit code with its result."},
     {"--set-metadata", "YAML", "Data to send to the master with the result."},
     {"--no-return-event", NULL, "Do not send the result to the master."},
-    {"-m --module-dirs", "DIR", "The folders of custom modules, with commas between them."},
-    {"--states-dir", "DIR", "The folder of custom state modules."},
+    {"-m --module-dirs", "DIR", "The directories of custom modules, with commas between them."},
+    {"--states-dir", "DIR", "The directory of custom state modules."},
     {"--return", "NAMES", "The returners to which the result is also sent."},
     {"--module-executors", "LIST"},
     {"--executor-opts", "YAML"},
@@ -65,16 +65,16 @@ static void override_root(struct command *command, const char *flag, const char 
         return;
 
     struct value *roots = value_map(command->arena);
-    struct value *folders = value_list(command->arena);
+    struct value *dirs = value_list(command->arena);
     char *here = getcwd(NULL, 0);
 
-    list_append_text(folders, *given == '/' || !here ? given : path_join(command->arena, here, given));
-    map_set(roots, "base", folders);
+    list_append_text(dirs, *given == '/' || !here ? given : path_join(command->arena, here, given));
+    map_set(roots, "base", dirs);
     map_set(command->overrides, option, roots);
     free(here);
 }
 
-static void override_folders(struct command *command, const char *flag, const char *option)
+static void override_dirs(struct command *command, const char *flag, const char *option)
 {
     const char *given = command_text(command, flag);
 
@@ -93,8 +93,8 @@ static const struct config *configure(struct command *command)
     map_set_text(command->overrides, "__cli", "salt-call");
     override_root(command, "file-root", "file_roots");
     override_root(command, "pillar-root", "pillar_roots");
-    override_folders(command, "module-dirs", "module_dirs");
-    override_folders(command, "states-dir", "states_dirs");
+    override_dirs(command, "module-dirs", "module_dirs");
+    override_dirs(command, "states-dir", "states_dirs");
     command_load_config(command, ROLE_MINION, true);
     if (!identity_keep(command->config, &err))
         log_info("The id is not kept for next time: %s", err.text);

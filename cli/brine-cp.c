@@ -23,7 +23,7 @@ enum {
 #define NO_ANSWER "Minion did not return. [No response]"
 
 static const struct flag own_flags[] = {
-    {"-C --chunked", NULL, "Send folders and large files, a piece in each job, and keep their modes."},
+    {"-C --chunked", NULL, "Send directories and large files, a piece in each job, and keep their modes."},
     {"-n --no-compression", NULL, "With --chunked, do not compress the pieces."},
     {"-t --timeout", "SECONDS", "How long to wait before asking the minions whether a job still runs.",
      "timeout"},
@@ -93,7 +93,7 @@ static void send_whole(struct copy *copy)
         struct error err;
 
         if (stat(path, &status) == -1 || !S_ISREG(status.st_mode))
-            command_fail(copy->command, "%s is not a file; a folder needs --chunked", path);
+            command_fail(copy->command, "%s is not a file; a directory needs --chunked", path);
         total += status.st_size;
         if (total > LARGEST_UNCHUNKED)
             command_fail(copy->command, "more than %d MiB needs --chunked", LARGEST_UNCHUNKED >> 20);
@@ -170,7 +170,7 @@ static void send_file(struct copy *copy, const char *path, const char *dest)
     close(fd);
 }
 
-static void send_empty_folder(struct copy *copy, const char *dest)
+static void send_empty_dir(struct copy *copy, const char *dest)
 {
     struct arena *scratch = arena_new();
     struct value *arguments = value_list(scratch);
@@ -181,40 +181,40 @@ static void send_empty_folder(struct copy *copy, const char *dest)
     arena_free(scratch);
 }
 
-static void send_folder(struct copy *copy, const char *folder, const char *dest)
+static void send_dir(struct copy *copy, const char *dir, const char *dest)
 {
     struct arena *arena = copy->command->arena;
-    const struct root root = {folder, .links = LINKS_TRUSTED};
+    const struct root root = {dir, .links = LINKS_TRUSTED};
     struct error err;
     const struct value *files = root_list(&root, arena, LISTING_FILES, "", &err);
-    const struct value *empty = files ? root_list(&root, arena, LISTING_EMPTY_FOLDERS, "", &err) : NULL;
+    const struct value *empty = files ? root_list(&root, arena, LISTING_EMPTY_DIRS, "", &err) : NULL;
 
     if (!empty)
         command_fail(copy->command, "%s", err.text);
     for (size_t i = 0; i < files->count; i++) {
         const char *name = files->items[i]->text.data;
 
-        send_file(copy, path_join(arena, folder, name), path_join(arena, dest, name));
+        send_file(copy, path_join(arena, dir, name), path_join(arena, dest, name));
     }
     for (size_t i = 0; i < empty->count; i++)
-        send_empty_folder(copy, path_join(arena, dest, empty->items[i]->text.data));
+        send_empty_dir(copy, path_join(arena, dest, empty->items[i]->text.data));
     if (!files->count && !empty->count)
-        send_empty_folder(copy, dest);
+        send_empty_dir(copy, dest);
 }
 
 static void send_chunked(struct copy *copy)
 {
-    bool into_folder = copy->sources->count > 1 || bytes_ends_with(bytes_of(copy->dest), BYTES("/")) ||
-                       bytes_ends_with(bytes_of(copy->dest), BYTES("\\"));
+    bool into_dir = copy->sources->count > 1 || bytes_ends_with(bytes_of(copy->dest), BYTES("/")) ||
+                    bytes_ends_with(bytes_of(copy->dest), BYTES("\\"));
 
     for (size_t i = 0; i < copy->sources->count; i++) {
         const char *path = copy->sources->items[i]->text.data;
         const char *within = path_join(copy->command->arena, copy->dest, basename(path));
 
-        if (folder_exists(path))
-            send_folder(copy, path, within);
+        if (dir_exists(path))
+            send_dir(copy, path, within);
         else
-            send_file(copy, path, into_folder ? within : copy->dest);
+            send_file(copy, path, into_dir ? within : copy->dest);
     }
 }
 

@@ -32,7 +32,7 @@ static const struct flag other_flags[] = {
     {"--rotate-aes-key", "BOOL", "With False, the master keeps its AES key when a key is withdrawn.",
      "rotate_aes_key"},
     {"-u --user", "USER", "The user to run as.", "user"},
-    {"--gen-keys-dir", "DIR", "Where to generate the pair. Default: the current folder."},
+    {"--gen-keys-dir", "DIR", "Where to generate the pair. Default: the current directory."},
     {"--keysize", "BITS", "The size of a generated key.", "keysize"},
     {"--priv", "FILE", "The private key to sign with. Default: master_sign_key_name, in pki_dir."},
     {"--pub", "FILE", "The public key to sign. Default: master.pub, in pki_dir."},

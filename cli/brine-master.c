@@ -23,7 +23,7 @@ static const struct worker_kind workers[] = {
     {"gate", gate_main, ENDPOINT_BIT(ENDPOINT_GATE)},
     {"event_return", event_return_main, 0, event_return_count},
     {"scheduler", master_scheduler_main},
-    {"engine", engine_main, .members = engine_roster},
+    {"engine", engine_main, .instances = engine_list},
     {0},
 };
 
@@ -35,6 +35,6 @@ int main(int argc, char **argv)
         "brine-master", "salt-master", "[FLAGS]",
         "The daemon that publishes jobs to minions and stores their results.", daemon_flags};
 
-    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .vet = config_check},
+    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .check_config = config_check},
                        ROLE_MASTER, argc, argv);
 }

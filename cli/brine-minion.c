@@ -6,7 +6,7 @@ static const struct worker_kind workers[] = {
     {"jobs", jobs_main, ENDPOINT_BIT(ENDPOINT_JOBS)},
     {"events", events_main, ENDPOINT_BIT(ENDPOINT_EVENT_PUB) | ENDPOINT_BIT(ENDPOINT_EVENT_PULL)},
     {"scheduler", minion_scheduler_main, ENDPOINT_BIT(ENDPOINT_SCHEDULER)},
-    {"engine", engine_main, .members = engine_roster},
+    {"engine", engine_main, .instances = engine_list},
     {0},
 };
 
@@ -23,6 +23,6 @@ int main(int argc, char **argv)
                                            "The daemon that runs a master's jobs on this machine.",
                                            daemon_flags};
 
-    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .vet = config_check},
+    return daemon_main(&program, &(struct daemon){workers, questions, prepare, .check_config = config_check},
                        ROLE_MINION, argc, argv);
 }

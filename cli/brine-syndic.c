@@ -18,8 +18,8 @@ int main(int argc, char **argv)
         "The daemon that passes jobs from a master above to the one beside it, and their results back.",
         daemon_flags};
 
-    return daemon_main(
-        &program,
-        &(struct daemon){workers, questions, minion_prepare, COMPANION_SYNDIC, .vet = config_check_tls},
-        ROLE_MINION, argc, argv);
+    return daemon_main(&program,
+                       &(struct daemon){workers, questions, minion_prepare, COMPANION_SYNDIC,
+                                        .check_config = config_check_tls},
+                       ROLE_MINION, argc, argv);
 }

@@ -9,7 +9,7 @@
 #include "common/value/print.h"
 #include "transport/ipc/ask.h"
 
-static const double PATIENCE = 30;
+static const double TIMEOUT = 30;
 
 static const struct flag own_flags[] = {
     {"--master", NULL,
@@ -208,7 +208,7 @@ int main(int argc, char **argv)
 
     struct report report = report_open(command);
     const struct value *result =
-        ipc_ask(command->arena, command->config, ENDPOINT_CONTROL, action->name, body, PATIENCE, &err);
+        ipc_ask(command->arena, command->config, ENDPOINT_CONTROL, action->name, body, TIMEOUT, &err);
     struct buffer text = {0};
 
     if (!result && ipc_nobody_listens(&err))

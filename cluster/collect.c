@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "cluster/parcel.h"
+#include "cluster/job_batch.h"
 #include "common/config/cluster.h"
 #include "transport/rpc/cluster.h"
 
 struct value *collect_serve_inventory(struct arena *arena, const struct config *config,
                                       const struct value *body, struct error *err)
 {
-    return parcel_inventory(arena, config, value_content(map_get(body, "after")).data,
-                            value_whole(map_get(body, "since"), 0), err);
+    return job_batch_inventory(arena, config, value_content(map_get(body, "after")).data,
+                               value_whole(map_get(body, "since"), 0), err);
 }
 
 static struct value *ask_for_page(struct arena *arena, const struct config *config, const char *peer,
@@ -43,7 +43,7 @@ static struct value *jobs_that_differ(struct arena *arena, const struct config *
         if (ring && !ring_is_owner(ring, jid, self))
             continue;
 
-        const struct value *own = parcel_summary(database, arena, jid.data, err);
+        const struct value *own = job_batch_summary(database, arena, jid.data, err);
 
         if (!own)
             jids = NULL;
@@ -63,11 +63,11 @@ static bool fetch(const struct config *config, const char *peer, const struct va
     map_set(order, "jids", jids);
     while (ok && order) {
         struct arena *next = arena_new();
-        const struct value *parcel = cluster_ask_peer(
+        const struct value *batch = cluster_ask_peer(
             next, config, &(struct peer_question){peer, "export_jobs", order, CLUSTER_BULK_SECONDS}, err);
 
-        ok = parcel && cluster_ask_store(next, config, "import_jobs", parcel, err);
-        order = map_get(parcel, "rest");
+        ok = batch && cluster_ask_store(next, config, "import_jobs", batch, err);
+        order = map_get(batch, "rest");
         arena_free(arena);
         arena = next;
     }

@@ -12,6 +12,6 @@ struct collection {
 
 bool collect_jobs(const struct config *config, struct collection *collection, struct error *err);
 
-/* The other end, with parcel_export. Takes {after, since}. */
+/* The other end, with job_batch_export. Takes {after, since}. */
 struct value *collect_serve_inventory(struct arena *arena, const struct config *config,
                                       const struct value *body, struct error *err);

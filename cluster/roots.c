@@ -6,7 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/value/print.h"
-#include "fileserver/folders.h"
+#include "fileserver/env_dirs.h"
 #include "fileserver/hash.h"
 
 const char *const roots_channels[] = {"file_roots", "pillar_roots", NULL};
@@ -32,42 +32,42 @@ static const struct value *option_of(const struct config *config, const char *ch
         option = config->pillar_roots;
     else
         error_format(err, "there is no channel %s", channel);
-    return option && folders_check(option, channel, err) ? option : NULL;
+    return option && env_dirs_check(option, channel, err) ? option : NULL;
 }
 
-static struct value *folders_of(struct arena *arena, const struct config *config, const struct value *option,
-                                const char *environment)
+static struct value *dirs_of(struct arena *arena, const struct config *config, const struct value *option,
+                             const char *environment)
 {
-    struct value *folders = value_list(arena);
+    struct value *dirs = value_list(arena);
 
-    for (const struct root *root = folders_roots(arena, config, option, environment, &(struct root){0}); root;
-         root = root->next) {
-        if (root->folder)
-            list_append_text(folders, root->folder);
+    for (const struct root *root = env_dirs_roots(arena, config, option, environment, &(struct root){0});
+         root; root = root->next) {
+        if (root->dir)
+            list_append_text(dirs, root->dir);
     }
-    return folders;
+    return dirs;
 }
 
-struct value *roots_folders(struct arena *arena, const struct config *config, const char *channel,
-                            const char *environment, struct error *err)
+struct value *roots_dirs(struct arena *arena, const struct config *config, const char *channel,
+                         const char *environment, struct error *err)
 {
     const struct value *option = option_of(config, channel, err);
-    struct value *folders = option ? folders_of(arena, config, option, environment) : NULL;
+    struct value *dirs = option ? dirs_of(arena, config, option, environment) : NULL;
 
-    if (!folders || folders->count)
-        return folders;
-    error_format(err, "its %s has no folder for the environment %s", channel, environment);
+    if (!dirs || dirs->count)
+        return dirs;
+    error_format(err, "its %s has no directory for the environment %s", channel, environment);
     return NULL;
 }
 
-/* The names for which a folder such as /srv/__env__/salt exists. */
-static void add_dynamic_names(struct value *names, const char *folder)
+/* The names for which a directory such as /srv/__env__/salt exists. */
+static void add_dynamic_names(struct value *names, const char *dir)
 {
     struct bytes before;
     struct bytes after;
     glob_t matches;
 
-    if (!bytes_cut(bytes_of(folder), BYTES(ANY_ENVIRONMENT), &before, &after))
+    if (!bytes_cut(bytes_of(dir), BYTES(ANY_ENVIRONMENT), &before, &after))
         return;
 
     const char *pattern = arena_printf(names->arena, "%.*s*%.*s", BYTES_ARGS(before), BYTES_ARGS(after));
@@ -78,7 +78,7 @@ static void add_dynamic_names(struct value *names, const char *folder)
          i < found; i++) {
         struct bytes path = bytes_of(matches.gl_pathv[i]);
 
-        if (folder_exists(path.data))
+        if (dir_exists(path.data))
             list_append(names,
                         value_string(names->arena, bytes_slice(path, before.len, path.len - after.len)));
     }
@@ -92,7 +92,7 @@ struct value *roots_environments(struct arena *arena, const struct config *confi
     if (!option)
         return NULL;
 
-    const struct value *dynamic = folders_of(arena, config, option, ANY_ENVIRONMENT);
+    const struct value *dynamic = dirs_of(arena, config, option, ANY_ENVIRONMENT);
     struct value *names = value_list(arena);
     struct value *environments = value_map(arena);
 
@@ -101,7 +101,7 @@ struct value *roots_environments(struct arena *arena, const struct config *confi
     for (size_t i = 0; i < dynamic->count; i++)
         add_dynamic_names(names, dynamic->items[i]->text.data);
     for (size_t i = 0; i < names->count; i++)
-        map_put(environments, names->items[i], folders_of(arena, config, option, names->items[i]->text.data));
+        map_put(environments, names->items[i], dirs_of(arena, config, option, names->items[i]->text.data));
     return environments;
 }
 
@@ -110,14 +110,15 @@ bool roots_check_whole(struct arena *arena, const struct config *config, const c
 {
     const struct value *option = option_of(config, channel, err);
     const struct root *root =
-        option ? folders_roots(arena, config, option, environment, &(struct root){0}) : NULL;
+        option ? env_dirs_roots(arena, config, option, environment, &(struct root){0}) : NULL;
 
     while (root && !root->fault)
         root = root->next;
     return option && (!root || error_set(err, "%s", root->fault));
 }
 
-/* An environment's folders all go into one, so a directory that several have is as closed as any of them. */
+/* An environment's directories all go into one, so a directory that several have is as closed as any of them.
+ */
 static void note_mode(struct value *modes, const char *path, mode_t mode)
 {
     mode_t other = (mode_t)value_whole(map_get(modes, path), mode);
@@ -125,11 +126,11 @@ static void note_mode(struct value *modes, const char *path, mode_t mode)
     map_set_int(modes, path, ((mode & other) | ((mode | other) & S_ISVTX)) & ROOTS_DIRECTORY_BITS);
 }
 
-struct value *roots_files(struct arena *arena, const char *folder, struct value *tree, struct error *err)
+struct value *roots_files(struct arena *arena, const char *dir, struct value *tree, struct error *err)
 {
-    char *start[] = {path_join(arena, folder, "."), NULL};
+    char *start[] = {path_join(arena, dir, "."), NULL};
     struct value *files = value_list(arena);
-    FTS *walk = file_is_missing(folder) ? NULL : fts_open(start, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    FTS *walk = file_is_missing(dir) ? NULL : fts_open(start, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
 
     for (FTSENT *entry; walk && files && (entry = fts_read(walk));) {
         bool failed = entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS;

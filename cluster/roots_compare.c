@@ -15,24 +15,24 @@ static const char *describe_held(struct arena *arena, const char *root, const st
     if (!roots_find_place(arena, root, path, ROOTS_LOOK, &place, &absent))
         return NULL;
 
-    int fd = openat(place.folder, place.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int fd = openat(place.dir, place.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     const char *description = fd != -1 ? roots_describe(arena, fd, &absent) : NULL;
 
     if (description && !roots_has_group(fd, group))
         description = "";
     if (fd != -1)
         close(fd);
-    close(place.folder);
+    close(place.dir);
     return description;
 }
 
-static bool differs(const struct value *folders, struct entry file, const struct value *groups)
+static bool differs(const struct value *dirs, struct entry file, const struct value *groups)
 {
     struct arena *arena = arena_new();
     const char *held = NULL;
 
-    for (size_t i = 0; !held && i < folders->count; i++)
-        held = describe_held(arena, folders->items[i]->text.data, file.key, map_find(groups, file.key));
+    for (size_t i = 0; !held && i < dirs->count; i++)
+        held = describe_held(arena, dirs->items[i]->text.data, file.key, map_find(groups, file.key));
 
     bool same = held && value_is_text(file.value, held);
 
@@ -40,14 +40,14 @@ static bool differs(const struct value *folders, struct entry file, const struct
     return !same;
 }
 
-static bool mode_differs(struct arena *arena, const struct value *folders, struct entry directory,
+static bool mode_differs(struct arena *arena, const struct value *dirs, struct entry directory,
                          const struct value *groups, bool has_news)
 {
     mode_t sent = (mode_t)value_whole(directory.value, 0);
     bool is_different = has_news && (sent & S_IRWXU) != S_IRWXU; /* it must be written to for a while */
 
-    for (size_t i = 0; !is_different && i < folders->count; i++) {
-        int fd = roots_open_directory(arena, folders->items[i]->text.data, directory.key);
+    for (size_t i = 0; !is_different && i < dirs->count; i++) {
+        int fd = roots_open_directory(arena, dirs->items[i]->text.data, directory.key);
         struct stat status;
 
         if (fd == -1 || fstat(fd, &status) == -1) {
@@ -65,20 +65,20 @@ static bool mode_differs(struct arena *arena, const struct value *folders, struc
 }
 
 /* `is_final` is NULL for a file. */
-static struct value *wish_for(struct arena *arena, size_t tree, const struct value *path,
-                              const struct value *is_final)
+static struct value *wanted_of(struct arena *arena, size_t tree, const struct value *path,
+                               const struct value *is_final)
 {
-    struct value *wish = value_list(arena);
+    struct value *spec = value_list(arena);
 
-    list_append(wish, value_int(arena, (int64_t)tree));
-    list_append(wish, path);
+    list_append(spec, value_int(arena, (int64_t)tree));
+    list_append(spec, path);
     if (is_final)
-        list_append(wish, is_final);
-    return wish;
+        list_append(spec, is_final);
+    return spec;
 }
 
 static void compare_tree(struct value *wanted, size_t position, const struct value *tree,
-                         const struct value *folders)
+                         const struct value *dirs)
 {
     struct arena *arena = wanted->arena;
     const struct value *files = map_get(tree, "files");
@@ -88,18 +88,18 @@ static void compare_tree(struct value *wanted, size_t position, const struct val
     struct value *directories = value_list(arena);
 
     for (size_t i = 0; i < files->count; i++) {
-        if (differs(folders, files->entries[i], groups))
-            list_append(news, wish_for(arena, position, files->entries[i].key, NULL));
+        if (differs(dirs, files->entries[i], groups))
+            list_append(news, wanted_of(arena, position, files->entries[i].key, NULL));
     }
     for (size_t i = 0; value_is(modes, VALUE_MAP) && i < modes->count; i++) {
-        if (mode_differs(arena, folders, modes->entries[i], groups, news->count > 0))
+        if (mode_differs(arena, dirs, modes->entries[i], groups, news->count > 0))
             list_append(directories, modes->entries[i].key);
     }
     for (size_t i = 0; i < directories->count; i++)
-        list_append(wanted, wish_for(arena, position, directories->items[i], value_bool(false)));
+        list_append(wanted, wanted_of(arena, position, directories->items[i], value_bool(false)));
     list_extend(wanted, news);
     for (size_t i = directories->count; i-- > 0;)
-        list_append(wanted, wish_for(arena, position, directories->items[i], value_bool(true)));
+        list_append(wanted, wanted_of(arena, position, directories->items[i], value_bool(true)));
 }
 
 struct value *roots_serve_compare(struct arena *arena, const struct config *config, const struct value *body,
@@ -114,11 +114,11 @@ struct value *roots_serve_compare(struct arena *arena, const struct config *conf
         if (!value_is(files, VALUE_MAP) || !files->count)
             continue;
 
-        const struct value *folders = roots_folders_for(arena, config, trees->items[position], err);
+        const struct value *dirs = roots_dirs_for(arena, config, trees->items[position], err);
 
-        if (!folders)
+        if (!dirs)
             return NULL;
-        compare_tree(wanted, position, trees->items[position], folders);
+        compare_tree(wanted, position, trees->items[position], dirs);
     }
     return wanted;
 }

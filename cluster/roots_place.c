@@ -8,20 +8,19 @@
 #include "common/base/file.h"
 #include "fileserver/beneath.h"
 
-static int enter(int folder, const char *name, struct roots_approach approach)
+static int enter(int dir, const char *name, struct roots_approach approach)
 {
     static const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-    int inner = openat(folder, name, flags);
+    int inner = openat(dir, name, flags);
     struct stat status;
 
     if (inner != -1 || !approach.mode)
         return inner;
-    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        (S_ISLNK(status.st_mode) || approach.clears))
-        unlinkat(folder, name, 0);
-    if ((mkdirat(folder, name, approach.mode) == -1 && errno != EEXIST) || fsync(folder) == -1)
+    if (fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && (S_ISLNK(status.st_mode) || approach.clears))
+        unlinkat(dir, name, 0);
+    if ((mkdirat(dir, name, approach.mode) == -1 && errno != EEXIST) || fsync(dir) == -1)
         return -1;
-    return openat(folder, name, flags);
+    return openat(dir, name, flags);
 }
 
 bool roots_find_place(struct arena *arena, const char *root, const struct value *path,
@@ -33,20 +32,20 @@ bool roots_find_place(struct arena *arena, const char *root, const struct value 
 
     if (!clean || !*clean)
         return error_set(err, "'%.300s' is no path within a root", value_content(path).data);
-    if (approach.mode && !folder_make(root, approach.mode, err))
+    if (approach.mode && !dir_make(root, approach.mode, err))
         return false;
     *place =
         (struct roots_place){path_join(arena, root, clean), open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    for (rest = bytes_of(clean); place->folder != -1 && bytes_cut(rest, BYTES("/"), &part, &rest);) {
-        int inner = enter(place->folder, arena_copy(arena, part), approach);
+    for (rest = bytes_of(clean); place->dir != -1 && bytes_cut(rest, BYTES("/"), &part, &rest);) {
+        int inner = enter(place->dir, arena_copy(arena, part), approach);
         int cause = errno;
 
-        close(place->folder);
-        place->folder = inner;
+        close(place->dir);
+        place->dir = inner;
         errno = cause;
     }
     place->name = strrchr(place->path, '/') + 1;
-    return place->folder != -1 || error_errno(err, "cannot write %s", place->path);
+    return place->dir != -1 || error_errno(err, "cannot write %s", place->path);
 }
 
 /* The sender's, by its name. Where that cannot be given, the master's own, which lets in no one else. */
@@ -69,11 +68,11 @@ bool roots_give_group(int fd, const struct value *name)
     return roots_has_group(fd, name) || fchown(fd, (uid_t)-1, group_due(name)) == 0;
 }
 
-struct value *roots_folders_for(struct arena *arena, const struct config *config, const struct value *item,
-                                struct error *err)
+struct value *roots_dirs_for(struct arena *arena, const struct config *config, const struct value *item,
+                             struct error *err)
 {
-    return roots_folders(arena, config, value_content(map_get(item, "channel")).data,
-                         value_content(map_get(item, "environment")).data, err);
+    return roots_dirs(arena, config, value_content(map_get(item, "channel")).data,
+                      value_content(map_get(item, "environment")).data, err);
 }
 
 const struct value *roots_list_in(struct arena *arena, const struct value *body, const char *key)
@@ -91,9 +90,9 @@ int roots_open_directory(struct arena *arena, const char *root, const struct val
     if (!roots_find_place(arena, root, path, ROOTS_LOOK, &place, &absent))
         return -1;
 
-    int fd = enter(place.folder, place.name, ROOTS_LOOK);
+    int fd = enter(place.dir, place.name, ROOTS_LOOK);
 
-    close(place.folder);
+    close(place.dir);
     return fd;
 }
 

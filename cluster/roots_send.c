@@ -47,12 +47,12 @@ static int open_source(const char *path, struct error *err)
 }
 
 /* Only of one that has rights which others lack. A group without a name is "". */
-static void note_group(struct value *tree, const char *folder, const struct value *path)
+static void note_group(struct value *tree, const char *dir, const struct value *path)
 {
     struct value *groups = map_within(tree, "groups");
     struct stat status;
 
-    if (map_find(groups, path) || stat(path_join(tree->arena, folder, path->text.data), &status) == -1 ||
+    if (map_find(groups, path) || stat(path_join(tree->arena, dir, path->text.data), &status) == -1 ||
         !((status.st_mode & S_IRWXG) >> 3 & ~status.st_mode))
         return;
 
@@ -69,24 +69,24 @@ static void add_group(struct value *piece, const struct value *tree)
         map_set(piece, "group", group);
 }
 
-static bool add_folder(const struct config *config, struct value *tree, struct value *sources,
-                       const char *folder, struct error *err)
+static bool add_dir(const struct config *config, struct value *tree, struct value *sources, const char *dir,
+                    struct error *err)
 {
     struct arena *arena = tree->arena;
     struct value *files = map_within(tree, "files");
     struct value *modes = map_within(tree, "modes");
-    const struct value *paths = roots_files(arena, folder, tree, err);
+    const struct value *paths = roots_files(arena, dir, tree, err);
 
     for (size_t i = 0; paths && i < modes->count; i++) {
-        if (!seen_roots_check_way(config, path_join(arena, folder, modes->entries[i].key->text.data), err))
+        if (!seen_roots_check_way(config, path_join(arena, dir, modes->entries[i].key->text.data), err))
             return false;
-        note_group(tree, folder, modes->entries[i].key);
+        note_group(tree, dir, modes->entries[i].key);
     }
     for (size_t i = 0; paths && i < paths->count; i++) {
         if (map_find(files, paths->items[i]))
             continue;
 
-        const char *source = path_join(arena, folder, paths->items[i]->text.data);
+        const char *source = path_join(arena, dir, paths->items[i]->text.data);
         int fd = open_source(source, err);
         const char *description = fd != -1 ? roots_describe(arena, fd, err) : NULL;
 
@@ -98,7 +98,7 @@ static bool add_folder(const struct config *config, struct value *tree, struct v
             return false;
         map_put(files, paths->items[i], value_text(arena, description));
         map_put(sources, paths->items[i], value_text(arena, source));
-        note_group(tree, folder, paths->items[i]);
+        note_group(tree, dir, paths->items[i]);
     }
     return paths != NULL;
 }
@@ -109,16 +109,16 @@ static bool add_channel(struct sending *sending, const char *channel, struct err
     const struct value *environments = roots_environments(arena, sending->config, channel, err);
 
     for (size_t i = 0; environments && i < environments->count; i++) {
-        const struct value *folders = environments->entries[i].value;
+        const struct value *dirs = environments->entries[i].value;
         struct value *tree = value_map(arena);
         struct value *sources = value_map(arena);
         bool exists = false;
 
         if (!roots_check_whole(arena, sending->config, channel, environments->entries[i].key->text.data, err))
             return false;
-        for (size_t each = 0; each < folders->count; each++) {
-            exists |= folder_exists(folders->items[each]->text.data);
-            if (!add_folder(sending->config, tree, sources, folders->items[each]->text.data, err))
+        for (size_t each = 0; each < dirs->count; each++) {
+            exists |= dir_exists(dirs->items[each]->text.data);
+            if (!add_dir(sending->config, tree, sources, dirs->items[each]->text.data, err))
                 return false;
         }
         /* A root that was never here is no reason to empty the others'. */
@@ -165,21 +165,21 @@ static bool read_piece(struct recipient *recipient, struct value *piece, const c
 static bool add_directory(const struct sending *sending, struct recipient *recipient, struct value *pieces,
                           struct error *err)
 {
-    const struct value *wish = recipient->wanted->items[recipient->next++];
-    size_t position = (size_t)value_whole(wish->items[0], 0);
+    const struct value *spec = recipient->wanted->items[recipient->next++];
+    size_t position = (size_t)value_whole(spec->items[0], 0);
     const struct value *tree =
         position < sending->manifest->count ? sending->manifest->items[position] : NULL;
-    const struct value *mode = map_find(map_get(tree, "modes"), wish->items[1]);
+    const struct value *mode = map_find(map_get(tree, "modes"), spec->items[1]);
 
     if (!mode)
         return error_set(err, "it asked for a directory that it was not offered");
 
     struct value *piece = MAP_PICK(pieces->arena, tree, "channel", "environment");
 
-    map_set(piece, "path", wish->items[1]);
+    map_set(piece, "path", spec->items[1]);
     map_set(piece, "mode", mode);
     add_group(piece, tree);
-    map_set(piece, "last", wish->items[2]);
+    map_set(piece, "last", spec->items[2]);
     list_append(pieces, piece);
     return true;
 }
@@ -187,15 +187,15 @@ static bool add_directory(const struct sending *sending, struct recipient *recip
 static bool add_piece(const struct sending *sending, struct recipient *recipient, struct value *pieces,
                       size_t *room, struct error *err)
 {
-    const struct value *wish = recipient->wanted->items[recipient->next];
+    const struct value *spec = recipient->wanted->items[recipient->next];
 
-    if (value_is(wish, VALUE_LIST) && wish->count == 3)
+    if (value_is(spec, VALUE_LIST) && spec->count == 3)
         return add_directory(sending, recipient, pieces, err);
 
     size_t position =
-        value_is(wish, VALUE_LIST) && wish->count == 2 ? (size_t)value_whole(wish->items[0], 0) : SIZE_MAX;
+        value_is(spec, VALUE_LIST) && spec->count == 2 ? (size_t)value_whole(spec->items[0], 0) : SIZE_MAX;
     const struct value *source = position < sending->sources->count
-                                     ? map_find(sending->sources->items[position], wish->items[1])
+                                     ? map_find(sending->sources->items[position], spec->items[1])
                                      : NULL;
 
     if (!source)
@@ -204,8 +204,8 @@ static bool add_piece(const struct sending *sending, struct recipient *recipient
     const struct value *tree = sending->manifest->items[position];
     struct value *piece = MAP_PICK(pieces->arena, tree, "channel", "environment");
 
-    map_set(piece, "path", wish->items[1]);
-    map_set(piece, "description", map_find(map_get(tree, "files"), wish->items[1]));
+    map_set(piece, "path", spec->items[1]);
+    map_set(piece, "description", map_find(map_get(tree, "files"), spec->items[1]));
     add_group(piece, tree);
     list_append(pieces, piece);
     return read_piece(recipient, piece, source->text.data, room, err);

@@ -24,32 +24,32 @@ static bool is_within_kept(struct arena *arena, const struct value *kept, const 
     return value_truthy(map_get(kept, path));
 }
 
-/* `kept` is {path: whether all that is in it stays too}. The folders that this leaves empty go too. */
-static bool prune_folder(struct arena *arena, const char *folder, const struct value *kept, struct error *err)
+/* `kept` is {path: whether all that is in it stays too}. The directories that this leaves empty go too. */
+static bool prune_dir(struct arena *arena, const char *dir, const struct value *kept, struct error *err)
 {
-    const struct value *paths = roots_files(arena, folder, NULL, err);
+    const struct value *paths = roots_files(arena, dir, NULL, err);
 
     for (size_t i = 0; paths && i < paths->count; i++) {
         if (map_find(kept, paths->items[i]) || is_within_kept(arena, kept, paths->items[i]->text.data))
             continue;
 
-        const char *path = path_join(arena, folder, paths->items[i]->text.data);
+        const char *path = path_join(arena, dir, paths->items[i]->text.data);
 
         if (unlink(path) == -1 && errno != ENOENT)
             return error_errno(err, "cannot delete %s", path);
         for (const char *inner = paths->items[i]->text.data; strchr(inner, '/');) {
             inner = path_parent(arena, inner);
-            rmdir(path_join(arena, folder, inner));
+            rmdir(path_join(arena, dir, inner));
         }
     }
     return paths != NULL;
 }
 
-static void add_listed(struct value *listed, const char *folder, const char *root, const struct value *paths,
+static void add_listed(struct value *listed, const char *dir, const char *root, const struct value *paths,
                        bool wholly)
 {
     struct arena *arena = listed->arena;
-    struct bytes prefix = bytes_of(path_join(arena, folder, ""));
+    struct bytes prefix = bytes_of(path_join(arena, dir, ""));
 
     for (size_t i = 0; value_is(paths, VALUE_MAP) && i < paths->count; i++) {
         struct bytes path = bytes_of(path_join(arena, root, value_content(paths->entries[i].key).data));
@@ -59,22 +59,22 @@ static void add_listed(struct value *listed, const char *folder, const char *roo
     }
 }
 
-/* One folder may serve several trees, or lie within another's, so what any of them lists is kept. */
+/* One directory may serve several trees, or lie within another's, so what any of them lists is kept. */
 static struct value *listed_within(struct arena *arena, const struct config *config,
-                                   const struct value *trees, const char *folder)
+                                   const struct value *trees, const char *dir)
 {
     struct value *listed = value_map(arena);
     struct error lacking;
 
     for (size_t position = 0; position < trees->count; position++) {
-        const struct value *folders = roots_folders_for(arena, config, trees->items[position], &lacking);
+        const struct value *dirs = roots_dirs_for(arena, config, trees->items[position], &lacking);
 
-        for (size_t each = 0; folders && each < folders->count; each++) {
-            const char *root = folders->items[each]->text.data;
+        for (size_t each = 0; dirs && each < dirs->count; each++) {
+            const char *root = dirs->items[each]->text.data;
 
-            add_listed(listed, folder, root, map_get(trees->items[position], "files"), false);
+            add_listed(listed, dir, root, map_get(trees->items[position], "files"), false);
             /* The sender serves what is behind them, though it does not send that. */
-            add_listed(listed, folder, root, map_get(trees->items[position], "links"), true);
+            add_listed(listed, dir, root, map_get(trees->items[position], "links"), true);
         }
     }
     return listed;
@@ -88,12 +88,12 @@ struct value *roots_serve_prune(struct arena *arena, const struct config *config
     bool ok = true;
 
     for (size_t position = 0; ok && position < trees->count; position++) {
-        const struct value *folders = roots_folders_for(arena, config, trees->items[position], err);
+        const struct value *dirs = roots_dirs_for(arena, config, trees->items[position], err);
 
-        for (size_t each = 0; ok && folders && each < folders->count; each++) {
-            const char *folder = folders->items[each]->text.data;
+        for (size_t each = 0; ok && dirs && each < dirs->count; each++) {
+            const char *dir = dirs->items[each]->text.data;
 
-            ok = prune_folder(scratch, folder, listed_within(scratch, config, trees, folder), err);
+            ok = prune_dir(scratch, dir, listed_within(scratch, config, trees, dir), err);
             arena_reset(scratch);
         }
     }
@@ -105,7 +105,7 @@ struct installation {
     struct arena *arena;
     const char *transfer;
     struct roots_approach approach;
-    struct value *swept; /* the folders that have been cleared of old parts */
+    struct value *swept; /* the directories that have been cleared of old parts */
     int64_t files;
     int64_t bytes;
 };
@@ -113,30 +113,30 @@ struct installation {
 static void sweep_parts(struct installation *installation, const struct roots_place *place)
 {
     const char *path = path_parent(installation->arena, place->path);
-    DIR *folder = map_get(installation->swept, path) ? NULL : opendir(path);
+    DIR *dir = map_get(installation->swept, path) ? NULL : opendir(path);
     struct stat status;
 
     map_set(installation->swept, path, value_null());
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
         if (bytes_starts_with(bytes_of(entry->d_name), BYTES(ROOTS_PART_PREFIX)) &&
-            fstatat(place->folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            fstatat(place->dir, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             status.st_mtime < time(NULL) - ABANDONED_SECONDS)
-            unlinkat(place->folder, entry->d_name, 0);
+            unlinkat(place->dir, entry->d_name, 0);
     }
-    if (folder)
-        closedir(folder);
+    if (dir)
+        closedir(dir);
 }
 
-/* With prune, a folder that is in the file's way goes. */
+/* With prune, a directory that is in the file's way goes. */
 static bool rename_part(const struct installation *installation, const struct roots_place *place,
                         const char *part, struct error *err)
 {
-    if (renameat(place->folder, part, place->folder, place->name) == 0)
+    if (renameat(place->dir, part, place->dir, place->name) == 0)
         return true;
     if (errno == EISDIR && installation->approach.clears &&
-        prune_folder(installation->arena, place->path, NULL, err) &&
-        unlinkat(place->folder, place->name, AT_REMOVEDIR) == 0 &&
-        renameat(place->folder, part, place->folder, place->name) == 0)
+        prune_dir(installation->arena, place->path, NULL, err) &&
+        unlinkat(place->dir, place->name, AT_REMOVEDIR) == 0 &&
+        renameat(place->dir, part, place->dir, place->name) == 0)
         return true;
     return error_errno(err, "cannot write %s", place->path);
 }
@@ -179,7 +179,7 @@ static bool take_piece(struct installation *installation, const char *root, cons
         arena_printf(arena, ROOTS_PART_PREFIX "%.16s", digest_sha256_hex(arena, bytes_of(label)));
     off_t offset = (off_t)value_whole(map_get(piece, "offset"), 0);
     int fd =
-        openat(place.folder, part, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (offset ? 0 : O_CREAT | O_TRUNC), 0600);
+        openat(place.dir, part, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (offset ? 0 : O_CREAT | O_TRUNC), 0600);
     bool ok = (fd != -1 && lseek(fd, offset, SEEK_SET) != -1 &&
                write_all(fd, value_content(map_get(piece, "data")))) ||
               error_errno(err, "cannot write %s", place.path);
@@ -187,23 +187,23 @@ static bool take_piece(struct installation *installation, const char *root, cons
     if (ok && value_truthy(map_get(piece, "last")))
         ok = put_in_place(installation, &place, part, fd, piece, err);
     if (!ok)
-        unlinkat(place.folder, part, 0);
+        unlinkat(place.dir, part, 0);
     if (fd != -1)
         close(fd);
-    close(place.folder);
+    close(place.dir);
     return ok;
 }
 
 /* A root may be another user's, which matters only if it is more open than the sender's. */
-static bool take_mode(struct arena *arena, const struct value *folders, const struct value *piece,
+static bool take_mode(struct arena *arena, const struct value *dirs, const struct value *piece,
                       struct error *err)
 {
     const struct value *path = map_get(piece, "path");
     mode_t sent = (mode_t)value_whole(map_get(piece, "mode"), 0) & ROOTS_DIRECTORY_BITS;
     bool ok = true;
 
-    for (size_t i = 0; ok && i < folders->count; i++) {
-        const char *root = folders->items[i]->text.data;
+    for (size_t i = 0; ok && i < dirs->count; i++) {
+        const char *root = dirs->items[i]->text.data;
         int fd = roots_open_directory(arena, root, path);
         struct stat status;
 
@@ -235,12 +235,11 @@ struct value *roots_serve_install(struct arena *arena, const struct config *conf
     struct value *result = value_map(arena);
 
     for (size_t i = 0; i < pieces->count; i++) {
-        const struct value *folders = roots_folders_for(arena, config, pieces->items[i], err);
+        const struct value *dirs = roots_dirs_for(arena, config, pieces->items[i], err);
 
-        if (!folders ||
-            !(map_get(pieces->items[i], "mode")
-                  ? take_mode(arena, folders, pieces->items[i], err)
-                  : take_piece(&installation, folders->items[0]->text.data, pieces->items[i], err)))
+        if (!dirs || !(map_get(pieces->items[i], "mode")
+                           ? take_mode(arena, dirs, pieces->items[i], err)
+                           : take_piece(&installation, dirs->items[0]->text.data, pieces->items[i], err)))
             return NULL;
     }
     for (size_t i = 0; i < installation.swept->count; i++) {

@@ -6,7 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "cluster/parcel.h"
+#include "cluster/job_batch.h"
 #include "cluster/ring.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
@@ -74,13 +74,13 @@ static bool hand_over(const struct shedding *shedding, const char *owner, const 
     map_set(order, "jids", jids);
     while (ok && order) {
         struct arena *next = arena_new();
-        struct value *parcel = parcel_export(next, shedding->config, order, err);
-        struct peer_question question = {owner, "hand_over_jobs", parcel, CLUSTER_BULK_SECONDS};
+        struct value *batch = job_batch_export(next, shedding->config, order, err);
+        struct peer_question question = {owner, "hand_over_jobs", batch, CLUSTER_BULK_SECONDS};
 
-        order = parcel ? map_remove(parcel, "rest") : NULL;
-        if (parcel)
-            map_set(parcel, "placement", shedding->placement);
-        ok = parcel && cluster_ask_peer(next, shedding->config, &question, err);
+        order = batch ? map_remove(batch, "rest") : NULL;
+        if (batch)
+            map_set(batch, "placement", shedding->placement);
+        ok = batch && cluster_ask_peer(next, shedding->config, &question, err);
         arena_free(arena);
         arena = next;
     }
@@ -143,7 +143,7 @@ static bool shed_all_pages(struct shedding *shedding, struct error *err)
     bool ok = lock != -1 && (shedding->dry_run || take_lock(lock, shedding->placement->text, err));
 
     while (ok && after) {
-        const struct value *page = parcel_inventory(arena, shedding->config, after, 0, err);
+        const struct value *page = job_batch_inventory(arena, shedding->config, after, 0, err);
 
         ok = page && shed_page(shedding, page, err);
         free(after);

@@ -12,6 +12,6 @@ struct value *shed_last(struct arena *arena, const struct config *config, struct
 /* For another member's request to shed. */
 struct value *shed_serve(struct arena *arena, const struct config *config, const struct value *body,
                          struct error *err);
-/* For an owner: stores a parcel that the sender is about to drop. */
+/* For an owner: stores a batch that the sender is about to drop. */
 struct value *shed_serve_handover(struct arena *arena, const struct config *config, const struct value *body,
                                   struct error *err);

@@ -23,20 +23,20 @@ struct rsa_key *keypair_read_private(const char *path, const char *passphrase, s
     return key;
 }
 
-struct rsa_key *keypair_load(const char *folder, const char *name, struct error *err)
+struct rsa_key *keypair_load(const char *dir, const char *name, struct error *err)
 {
-    char *path = xasprintf("%s/%s.pem", folder, name);
+    char *path = xasprintf("%s/%s.pem", dir, name);
     struct rsa_key *key = keypair_read_private(path, NULL, err);
 
     free(path);
     return key;
 }
 
-static bool write_public(const char *folder, const char *name, const struct rsa_key *key, bool replace,
+static bool write_public(const char *dir, const char *name, const struct rsa_key *key, bool replace,
                          struct error *err)
 {
     struct arena *arena = arena_new();
-    const char *path = arena_printf(arena, "%s/%s.pub", folder, name);
+    const char *path = arena_printf(arena, "%s/%s.pub", dir, name);
     bool ok =
         (!replace && file_exists(path)) ||
         file_replace(path, bytes_of(arena_printf(arena, "%s\n", rsa_public_pem(arena, key))), 0644, err);
@@ -45,7 +45,7 @@ static bool write_public(const char *folder, const char *name, const struct rsa_
     return ok;
 }
 
-bool keypair_generate(const char *folder, const char *name, size_t bits, struct error *err)
+bool keypair_generate(const char *dir, const char *name, size_t bits, struct error *err)
 {
     struct rsa_key *key = rsa_generate(bits, err);
     if (!key)
@@ -56,8 +56,8 @@ bool keypair_generate(const char *folder, const char *name, size_t bits, struct 
 
     rsa_private_pem(&pem, key, NULL);
 
-    bool ok = file_create(arena_printf(arena, "%s/%s.pem", folder, name), buffer_bytes(&pem), 0400, err) &&
-              write_public(folder, name, key, true, err);
+    bool ok = file_create(arena_printf(arena, "%s/%s.pem", dir, name), buffer_bytes(&pem), 0400, err) &&
+              write_public(dir, name, key, true, err);
 
     explicit_bzero(pem.data, pem.len);
     buffer_free(&pem);
@@ -66,18 +66,17 @@ bool keypair_generate(const char *folder, const char *name, size_t bits, struct 
     return ok;
 }
 
-struct rsa_key *keypair_ensure(const char *folder, const char *name, size_t bits, struct error *err)
+struct rsa_key *keypair_ensure(const char *dir, const char *name, size_t bits, struct error *err)
 {
-    struct rsa_key *key = keypair_load(folder, name, err);
+    struct rsa_key *key = keypair_load(dir, name, err);
 
     if (!key && err->code == ENOENT) {
-        log_info("Generating the key pair %s in %s", name, folder);
+        log_info("Generating the key pair %s in %s", name, dir);
         /* Another process may get there first; its key is then the one. */
-        if (folder_make(folder, 0700, err) &&
-            (keypair_generate(folder, name, bits, err) || err->code == EEXIST))
-            key = keypair_load(folder, name, err);
+        if (dir_make(dir, 0700, err) && (keypair_generate(dir, name, bits, err) || err->code == EEXIST))
+            key = keypair_load(dir, name, err);
     }
-    if (key && !write_public(folder, name, key, false, err)) {
+    if (key && !write_public(dir, name, key, false, err)) {
         rsa_free(key);
         return NULL;
     }

@@ -88,16 +88,16 @@ static bool trust_text(X509_STORE *store, const char *pem)
 static bool trust(X509_STORE *store, const struct value *location, struct error *err)
 {
     const char *file = value_cstring(location) ? value_cstring(location) : map_cstring(location, "cafile");
-    const char *folder = map_cstring(location, "capath");
+    const char *dir = map_cstring(location, "capath");
     const char *pem = map_cstring(location, "cadata");
 
     if (file && X509_STORE_load_file(store, file) != 1)
         return error_set(err, "cannot use the authorities in %s: %s", file, libssl_reason());
-    if (folder && X509_STORE_load_path(store, folder) != 1)
-        return error_set(err, "cannot use the authorities in %s: %s", folder, libssl_reason());
+    if (dir && X509_STORE_load_path(store, dir) != 1)
+        return error_set(err, "cannot use the authorities in %s: %s", dir, libssl_reason());
     if (pem && !trust_text(store, pem))
         return error_set(err, "cadata holds no certificate");
-    return file || folder || pem ||
+    return file || dir || pem ||
            error_set(err, "an authority is a file, or one of cafile, capath and cadata");
 }
 

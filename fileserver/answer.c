@@ -24,8 +24,8 @@ struct question {
 
 const char *const answer_listing_commands[] = {
     [LISTING_FILES] = "_file_list",
-    [LISTING_FOLDERS] = "_dir_list",
-    [LISTING_EMPTY_FOLDERS] = "_file_list_emptydirs",
+    [LISTING_DIRS] = "_dir_list",
+    [LISTING_EMPTY_DIRS] = "_file_list_emptydirs",
     [LISTING_LINKS] = "_symlink_list",
 };
 

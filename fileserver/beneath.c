@@ -41,9 +41,9 @@ const char *beneath_name(struct arena *arena, struct bytes text)
     return buffer_finish(&name, arena).data;
 }
 
-static int open_confined(const char *folder, const char *name, struct open_how *how)
+static int open_confined(const char *dir, const char *name, struct open_how *how)
 {
-    int base = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int base = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
     if (base == -1)
         return -1;
@@ -56,17 +56,17 @@ static int open_confined(const char *folder, const char *name, struct open_how *
     return fd;
 }
 
-static int open_trusting(const char *folder, const char *name, const struct open_how *how)
+static int open_trusting(const char *dir, const char *name, const struct open_how *how)
 {
     char path[PATH_MAX];
 
-    if (*folder && (size_t)snprintf(path, sizeof path, "%s/%s", folder, name) < sizeof path)
+    if (*dir && (size_t)snprintf(path, sizeof path, "%s/%s", dir, name) < sizeof path)
         return open(path, (int)how->flags, (mode_t)how->mode);
-    errno = *folder ? ENAMETOOLONG : ENOENT;
+    errno = *dir ? ENAMETOOLONG : ENOENT;
     return -1;
 }
 
-int beneath_open(const char *folder, const char *name, int flags, enum beneath_links links)
+int beneath_open(const char *dir, const char *name, int flags, enum beneath_links links)
 {
     struct open_how how = {
         .flags = (unsigned)flags | O_CLOEXEC | O_NOCTTY,
@@ -78,5 +78,5 @@ int beneath_open(const char *folder, const char *name, int flags, enum beneath_l
         errno = EXDEV;
         return -1;
     }
-    return links == LINKS_TRUSTED ? open_trusting(folder, name, &how) : open_confined(folder, name, &how);
+    return links == LINKS_TRUSTED ? open_trusting(dir, name, &how) : open_confined(dir, name, &how);
 }

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "fileserver/folders.h"
+#include "fileserver/env_dirs.h"
 
-/* The branch a/b must not share a folder with the branch a. */
+/* The branch a/b must not share a directory with the branch a. */
 static const char *without_slashes(struct arena *arena, struct bytes saltenv)
 {
     struct buffer name = {0};
@@ -24,7 +24,7 @@ const char *cache_path(const struct config *config, struct arena *arena, const c
                        const char *saltenv, const char *name, struct error *err)
 {
     const char *clean = beneath_name(arena, bytes_of(name));
-    const char *folder = path_join(arena, config->cachedir, area);
+    const char *dir = path_join(arena, config->cachedir, area);
 
     if (!clean || (saltenv && !saltenv_valid(arena, saltenv))) {
         errno = ENOENT;
@@ -32,25 +32,25 @@ const char *cache_path(const struct config *config, struct arena *arena, const c
         return NULL;
     }
     if (saltenv)
-        folder = path_join(arena, folder, without_slashes(arena, bytes_of(saltenv)));
-    return path_join(arena, folder, clean);
+        dir = path_join(arena, dir, without_slashes(arena, bytes_of(saltenv)));
+    return path_join(arena, dir, clean);
 }
 
-/* What was a file on the master may since have become a folder, or the other way round. */
+/* What was a file on the master may since have become a directory, or the other way round. */
 bool cache_make_room(const struct config *config, struct arena *arena, const char *path, struct error *err)
 {
     const char *parent = path_parent(arena, path);
 
-    if (folder_exists(path))
-        return folder_remove(path, err);
-    if (folder_exists(parent))
+    if (dir_exists(path))
+        return dir_remove(path, err);
+    if (dir_exists(parent))
         return true;
     for (const char *end = path + strlen(config->cachedir); (end = strchr(end + 1, '/'));) {
-        const char *folder = arena_copy(arena, (struct bytes){path, (size_t)(end - path)});
+        const char *dir = arena_copy(arena, (struct bytes){path, (size_t)(end - path)});
 
-        if (!folder_exists(folder))
-            unlink(folder);
-        if (!folder_make(folder, 0700, err))
+        if (!dir_exists(dir))
+            unlink(dir);
+        if (!dir_make(dir, 0700, err))
             return false;
     }
     return true;

@@ -1,4 +1,4 @@
-/* The folders under cachedir that hold copies of files. */
+/* The directories under cachedir that hold copies of files. */
 #pragma once
 
 #include "common/config/config.h"
@@ -11,6 +11,7 @@
 const char *cache_path(const struct config *config, struct arena *arena, const char *area,
                        const char *saltenv, const char *name, struct error *err);
 
-/* Makes the private folders that lead to a path from cache_path, and removes old copies that are in the way.
+/* Makes the private directories that lead to a path from cache_path, and removes old copies that are in the
+ * way.
  */
 bool cache_make_room(const struct config *config, struct arena *arena, const char *path, struct error *err);

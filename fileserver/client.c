@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/file.h"
 #include "common/format/gzip.h"
 #include "common/format/msgpack.h"
@@ -122,8 +122,8 @@ static bool ask_for_facts(struct host *host, struct arena *arena, struct salt_ur
            error_errno(err, "salt://%s in the environment '%s'", url.name, url.saltenv);
 }
 
-bool file_client_describe(struct host *host, struct arena *arena, struct salt_url url,
-                          struct file_facts *facts, struct error *err)
+bool fileclient_describe(struct host *host, struct arena *arena, struct salt_url url,
+                         struct file_facts *facts, struct error *err)
 {
     /* A local file stays open as long as its arena, and a state may ask about thousands. */
     struct arena *scratch = arena_new();
@@ -183,7 +183,7 @@ static bool fetch_chunk(const struct transfer *transfer, const struct order *ord
 }
 
 /* The master prepares chunks while the minion opens others. The size of the last one predicts the next. */
-static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct draft *draft,
+static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct atomic_file *atomic_file,
                          struct digest *digest)
 {
     struct order orders[CHUNKS_AT_ONCE] = {0};
@@ -203,7 +203,7 @@ static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct d
         if (!ok || !chunk.len)
             break;
         digest_add(digest, chunk);
-        ok = draft_add(draft, chunk, transfer->err);
+        ok = atomic_file_add(atomic_file, chunk, transfer->err);
         stride = (int64_t)chunk.len;
         offset += stride;
         arena_reset(due->arena);
@@ -225,17 +225,17 @@ static bool check_hash(const struct transfer *transfer, struct digest *digest, c
 }
 
 static bool fetch_by_hash(const struct transfer *transfer, struct arena *arena,
-                          const struct file_facts *facts, struct draft *draft)
+                          const struct file_facts *facts, struct atomic_file *atomic_file)
 {
     struct digest *digest = digest_new(arena, facts->hash_type, transfer->err);
 
-    return digest && fetch_chunks(transfer, facts->size, draft, digest) &&
+    return digest && fetch_chunks(transfer, facts->size, atomic_file, digest) &&
            check_hash(transfer, digest, facts->hash);
 }
 
 /* The master reads the whole file for that hash while the chunks travel. */
 static bool fetch_by_keyed_hash(const struct transfer *transfer, struct arena *arena,
-                                const struct file_facts *facts, struct draft *draft)
+                                const struct file_facts *facts, struct atomic_file *atomic_file)
 {
     struct uplink *uplink = transfer->host->uplink;
     struct value *load = load_about(arena, "_file_keyed_hash", transfer->url);
@@ -247,7 +247,7 @@ static bool fetch_by_keyed_hash(const struct transfer *transfer, struct arena *a
 
     struct digest *digest = digest_new_keyed(arena, (struct bytes){key, sizeof key}, err);
     struct ipc_question *hashing = uplink->begin(uplink, arena, load);
-    const struct value *hash = fetch_chunks(transfer, facts->size, draft, digest)
+    const struct value *hash = fetch_chunks(transfer, facts->size, atomic_file, digest)
                                    ? uplink_finish(uplink, arena, hashing, load, err)
                                    : NULL;
 
@@ -280,12 +280,13 @@ static bool attempt(const struct transfer *transfer, struct arena *arena, bool i
     if (transfer->cached && !cache_make_room(transfer->host->config, arena, transfer->dest, err))
         return false;
 
-    struct draft *draft = draft_start(arena, transfer->dest, !transfer->cached, err);
+    struct atomic_file *atomic_file = atomic_file_start(arena, transfer->dest, !transfer->cached, err);
 
-    if (draft && transfer->cached)
-        draft_demand(draft, (uid_t)-1, (gid_t)-1, S_IRUSR | S_IWUSR);
-    return draft && (facts.hash ? fetch_by_hash : fetch_by_keyed_hash)(transfer, arena, &facts, draft) &&
-           draft_commit(draft, err);
+    if (atomic_file && transfer->cached)
+        atomic_file_demand(atomic_file, (uid_t)-1, (gid_t)-1, S_IRUSR | S_IWUSR);
+    return atomic_file &&
+           (facts.hash ? fetch_by_hash : fetch_by_keyed_hash)(transfer, arena, &facts, atomic_file) &&
+           atomic_file_commit(atomic_file, err);
 }
 
 static bool run_transfer(const struct transfer *transfer)
@@ -300,21 +301,21 @@ static bool run_transfer(const struct transfer *transfer)
     }
 }
 
-bool file_client_copy(struct host *host, struct salt_url url, const char *dest, int64_t gzip,
-                      struct error *err)
+bool fileclient_copy(struct host *host, struct salt_url url, const char *dest, int64_t gzip,
+                     struct error *err)
 {
     return run_transfer(&(struct transfer){host, url, dest, is_local(host) ? 0 : gzip, .err = err});
 }
 
-const char *file_client_cache_path(const struct host *host, struct arena *arena, struct salt_url url,
-                                   struct error *err)
+const char *fileclient_cache_path(const struct host *host, struct arena *arena, struct salt_url url,
+                                  struct error *err)
 {
     return cache_path(host->config, arena, CACHE_SALT_FILES, url.saltenv, url.name, err);
 }
 
-const char *file_client_cache(struct host *host, struct arena *arena, struct salt_url url, struct error *err)
+const char *fileclient_cache(struct host *host, struct arena *arena, struct salt_url url, struct error *err)
 {
-    const char *path = file_client_cache_path(host, arena, url, err);
+    const char *path = fileclient_cache_path(host, arena, url, err);
 
     return path && run_transfer(&(struct transfer){host, url, path, .cached = true, .err = err}) ? path
                                                                                                  : NULL;
@@ -332,13 +333,13 @@ static bool read_local(struct fileserver *server, struct arena *arena, struct sa
     return ok;
 }
 
-bool file_client_read(struct host *host, struct arena *arena, struct salt_url url, struct bytes *content,
-                      struct error *err)
+bool fileclient_read(struct host *host, struct arena *arena, struct salt_url url, struct bytes *content,
+                     struct error *err)
 {
     if (is_local(host))
         return local_server(host, err) && read_local(host->files, arena, url, content, err);
 
-    const char *path = file_client_cache(host, arena, url, err);
+    const char *path = fileclient_cache(host, arena, url, err);
 
     return path && file_read(arena, path, content, err);
 }
@@ -361,7 +362,7 @@ static bool check_environment(struct host *host, struct arena *arena, const char
     if (is_local(host) || strcmp(saltenv, "base") == 0)
         return true;
 
-    const struct value *known = file_client_environments(host, arena, err);
+    const struct value *known = fileclient_environments(host, arena, err);
 
     if (!known || list_contains(known, value_text(arena, saltenv)))
         return known != NULL;
@@ -372,8 +373,8 @@ static bool check_environment(struct host *host, struct arena *arena, const char
     return files && (files->count || error_set(err, FILESERVER_NO_ENVIRONMENT, saltenv));
 }
 
-struct value *file_client_list(struct host *host, struct arena *arena, struct salt_url url, enum listing kind,
-                               struct error *err)
+struct value *fileclient_list(struct host *host, struct arena *arena, struct salt_url url, enum listing kind,
+                              struct error *err)
 {
     struct value *load = new_load(arena, answer_listing_commands[kind], url.saltenv);
 
@@ -381,14 +382,13 @@ struct value *file_client_list(struct host *host, struct arena *arena, struct sa
 
     struct value *names = ask_for(kind == LISTING_LINKS ? VALUE_MAP : VALUE_LIST, host, arena, load, err);
 
-    /* Most trees have no links or empty folders, and those lists never come alone. */
-    return !names || names->count || kind > LISTING_FOLDERS ||
-                   check_environment(host, arena, url.saltenv, err)
+    /* Most trees have no links or empty directories, and those lists never come alone. */
+    return !names || names->count || kind > LISTING_DIRS || check_environment(host, arena, url.saltenv, err)
                ? names
                : NULL;
 }
 
-struct value *file_client_environments(struct host *host, struct arena *arena, struct error *err)
+struct value *fileclient_environments(struct host *host, struct arena *arena, struct error *err)
 {
     return ask_for(VALUE_LIST, host, arena, new_load(arena, "_file_envs", "base"), err);
 }

@@ -15,27 +15,27 @@ struct file_facts {
     int64_t size;
 };
 
-bool file_client_describe(struct host *host, struct arena *arena, struct salt_url url,
-                          struct file_facts *facts, struct error *err);
+bool fileclient_describe(struct host *host, struct arena *arena, struct salt_url url,
+                         struct file_facts *facts, struct error *err);
 
 /* The content has a NUL after it. */
-bool file_client_read(struct host *host, struct arena *arena, struct salt_url url, struct bytes *content,
-                      struct error *err);
+bool fileclient_read(struct host *host, struct arena *arena, struct salt_url url, struct bytes *content,
+                     struct error *err);
 
 /*
  * Makes `dest` a copy, in constant memory, unless it is one. It is replaced only by bytes that have the
  * master's hash. `gzip` is a level of compression for the way, or 0.
  */
-bool file_client_copy(struct host *host, struct salt_url url, const char *dest, int64_t gzip,
-                      struct error *err);
+bool fileclient_copy(struct host *host, struct salt_url url, const char *dest, int64_t gzip,
+                     struct error *err);
 
 /* Where the cache keeps the file, whether or not it is there. */
-const char *file_client_cache_path(const struct host *host, struct arena *arena, struct salt_url url,
-                                   struct error *err);
+const char *fileclient_cache_path(const struct host *host, struct arena *arena, struct salt_url url,
+                                  struct error *err);
 /* The path of an up-to-date copy in the cache. */
-const char *file_client_cache(struct host *host, struct arena *arena, struct salt_url url, struct error *err);
+const char *fileclient_cache(struct host *host, struct arena *arena, struct salt_url url, struct error *err);
 
 /* As fileserver_list, for the names that start with url.name. */
-struct value *file_client_list(struct host *host, struct arena *arena, struct salt_url url, enum listing kind,
-                               struct error *err);
-struct value *file_client_environments(struct host *host, struct arena *arena, struct error *err);
+struct value *fileclient_list(struct host *host, struct arena *arena, struct salt_url url, enum listing kind,
+                              struct error *err);
+struct value *fileclient_environments(struct host *host, struct arena *arena, struct error *err);

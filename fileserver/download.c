@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/file.h"
 #include "common/base/redact.h"
 #include "crypto/digest.h"
@@ -23,7 +23,7 @@ struct transfer {
     const char *algorithm; /* of source_hash, or NULL */
     const char *hex;
     struct digest *digest;
-    struct draft *draft;
+    struct atomic_file *atomic_file;
     struct http_response response;
     struct error *err;
 };
@@ -68,7 +68,7 @@ static bool receive(void *argument, struct bytes piece, struct error *err)
 
     if (transfer->digest)
         digest_add(transfer->digest, piece);
-    return !transfer->draft || draft_add(transfer->draft, piece, err);
+    return !transfer->atomic_file || atomic_file_add(transfer->atomic_file, piece, err);
 }
 
 static bool check_reply(struct transfer *transfer)
@@ -91,7 +91,7 @@ static bool send_request(struct transfer *transfer, const struct value *headers)
         .url = transfer->download->url,
         .headers = headers,
         .unverified = transfer->download->unverified,
-        .receive = transfer->draft ? receive : NULL,
+        .receive = transfer->atomic_file ? receive : NULL,
         .argument = transfer,
     };
 
@@ -122,14 +122,14 @@ static bool fetch(struct transfer *transfer, const char *dest, const char *etag_
     if (etag_path && transfer->download->use_etag && !transfer->algorithm && file_exists(dest) &&
         file_read(arena, etag_path, &etag, transfer->err))
         map_set(headers, "If-None-Match", value_string(arena, etag));
-    transfer->draft = draft_start(arena, dest, true, transfer->err);
-    if (transfer->draft && etag_path)
-        draft_demand(transfer->draft, (uid_t)-1, (gid_t)-1, S_IRUSR | S_IWUSR);
-    if (!transfer->draft || !send_request(transfer, headers))
+    transfer->atomic_file = atomic_file_start(arena, dest, true, transfer->err);
+    if (transfer->atomic_file && etag_path)
+        atomic_file_demand(transfer->atomic_file, (uid_t)-1, (gid_t)-1, S_IRUSR | S_IWUSR);
+    if (!transfer->atomic_file || !send_request(transfer, headers))
         return false;
     if (headers->count && transfer->response.status == HTTP_NOT_MODIFIED)
         return true;
-    return check_reply(transfer) && draft_commit(transfer->draft, transfer->err) &&
+    return check_reply(transfer) && atomic_file_commit(transfer->atomic_file, transfer->err) &&
            (!etag_path || keep_etag(transfer, etag_path));
 }
 

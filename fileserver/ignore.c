@@ -46,12 +46,12 @@ static bool matches(const struct ignore *ignore, struct bytes path)
     return false;
 }
 
-bool ignore_hides(const struct ignore *ignore, const char *folder, const char *name)
+bool ignore_hides(const struct ignore *ignore, const char *dir, const char *name)
 {
     if (!ignore || (!ignore->globs->count && !ignore->regex_count))
         return false;
 
-    char *path = xasprintf("%s/%s", folder, name);
+    char *path = xasprintf("%s/%s", dir, name);
     bool hidden = matches(ignore, bytes_of(name)) || matches(ignore, bytes_of(path));
 
     free(path);

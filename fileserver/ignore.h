@@ -7,4 +7,4 @@ struct ignore;
 
 struct ignore *ignore_new(struct arena *arena, const struct config *config, struct error *err);
 /* A pattern may be written for the name within the root or for the whole path. NULL hides nothing. */
-bool ignore_hides(const struct ignore *ignore, const char *folder, const char *name);
+bool ignore_hides(const struct ignore *ignore, const char *dir, const char *name);

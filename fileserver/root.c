@@ -21,16 +21,16 @@ struct walk {
     bool has_failed;
 };
 
-/* The folders being walked, the innermost first, so that a link back to one is not followed for ever. */
+/* The directories being walked, the innermost first, so that a link back to one is not followed for ever. */
 struct visit {
     struct stat status;
     const struct visit *outer;
     int depth;
 };
 
-static const char *joined(struct arena *arena, const char *folder, const char *name)
+static const char *joined(struct arena *arena, const char *dir, const char *name)
 {
-    return folder && *folder ? path_join(arena, folder, name) : name;
+    return dir && *dir ? path_join(arena, dir, name) : name;
 }
 
 /* NULL for a name that is not under the mountpoint. */
@@ -51,8 +51,8 @@ static bool missing(const char *name, struct error *err)
 
 static bool check_not_removed(const struct root *root, struct error *err)
 {
-    return !root->is_checkout || folder_exists(root->folder) ||
-           error_set(err, "the checkout %s was removed while it was read", root->folder);
+    return !root->is_checkout || dir_exists(root->dir) ||
+           error_set(err, "the checkout %s was removed while it was read", root->dir);
 }
 
 static void close_file(void *fd)
@@ -65,16 +65,16 @@ static bool open_in(const struct root *root, struct arena *arena, const char *na
 {
     const char *within = unmounted(root, name);
 
-    if (!within || (root->folder && ignore_hides(root->ignore, root->folder, within)))
+    if (!within || (root->dir && ignore_hides(root->ignore, root->dir, within)))
         return missing(name, err);
     if (root->fault)
         return error_set(err, "%s", root->fault);
     within = joined(arena, root->inside, within);
 
-    const char *path = path_join(arena, root->folder, within);
+    const char *path = path_join(arena, root->dir, within);
     int *fd = arena_alloc(arena, sizeof *fd);
 
-    *fd = beneath_open(root->folder, within, O_RDONLY | O_NONBLOCK, root->links); /* a FIFO must not block */
+    *fd = beneath_open(root->dir, within, O_RDONLY | O_NONBLOCK, root->links); /* a FIFO must not block */
     if (*fd == -1 && errno == ENOENT)
         return check_not_removed(root, err) &&
                (root->is_absent || root->links != LINKS_TRUSTED ||
@@ -122,30 +122,29 @@ static void note(struct walk *walk, enum listing kind, const char *name, const s
 
 static bool leads_outside(struct walk *walk, const char *name)
 {
-    char folder[PATH_MAX];
+    char dir[PATH_MAX];
     char target[PATH_MAX];
 
-    return realpath(walk->root->folder, folder) &&
-           realpath(path_join(walk->arena, walk->root->folder, name), target) &&
-           strcmp(target, folder) != 0 &&
-           !bytes_starts_with(bytes_of(target), bytes_of(path_join(walk->arena, folder, "")));
+    return realpath(walk->root->dir, dir) &&
+           realpath(path_join(walk->arena, walk->root->dir, name), target) && strcmp(target, dir) != 0 &&
+           !bytes_starts_with(bytes_of(target), bytes_of(path_join(walk->arena, dir, "")));
 }
 
 /* A link that is followed out of the root passes for the file that it leads to. */
-static void note_link(struct walk *walk, int folder, const char *entry, const char *name)
+static void note_link(struct walk *walk, int dir, const char *entry, const char *name)
 {
     char target[PATH_MAX];
-    ssize_t len = walk->kind == LISTING_LINKS ? readlinkat(folder, entry, target, sizeof target) : -1;
+    ssize_t len = walk->kind == LISTING_LINKS ? readlinkat(dir, entry, target, sizeof target) : -1;
 
     if (len > 0 && (walk->root->links == LINKS_CONFINED || !leads_outside(walk, name)))
         note(walk, LISTING_LINKS, name, value_string(walk->arena, (struct bytes){target, (size_t)len}));
 }
 
-static size_t walk_folder(struct walk *walk, int fd, const char *name, const struct visit *outer);
+static size_t walk_dir(struct walk *walk, int fd, const char *name, const struct visit *outer);
 
 static void fail_to_list(struct walk *walk, const char *name, const char *why)
 {
-    error_format(walk->err, "cannot list %.1000s: %s", path_join(walk->arena, walk->root->folder, name), why);
+    error_format(walk->err, "cannot list %.1000s: %s", path_join(walk->arena, walk->root->dir, name), why);
     walk->has_failed = true;
 }
 
@@ -164,11 +163,11 @@ static bool may_match(const struct walk *walk, const char *name)
 }
 
 /* What a link leads to; a dangling one counts as a file. */
-static int entry_type(int folder, const char *entry, int flags)
+static int entry_type(int dir, const char *entry, int flags)
 {
     struct stat status;
 
-    return fstatat(folder, entry, &status, flags) == 0 ? (int)IFTODT(status.st_mode) : DT_REG;
+    return fstatat(dir, entry, &status, flags) == 0 ? (int)IFTODT(status.st_mode) : DT_REG;
 }
 
 /* What is mounted in a root, or linked into it, can go as a root can. */
@@ -178,12 +177,12 @@ static void check_not_gone(struct walk *walk, const char *name)
 
     if (root->config && !walk->has_failed)
         walk->has_failed =
-            seen_roots_look(root->config, path_join(walk->arena, root->folder, name), walk->err) == ROOT_GONE;
+            seen_roots_look(root->config, path_join(walk->arena, root->dir, name), walk->err) == ROOT_GONE;
 }
 
-static void check_link(struct walk *walk, int folder, const char *entry, const char *name, bool is_directory)
+static void check_link(struct walk *walk, int dir, const char *entry, const char *name, bool is_directory)
 {
-    bool dangles = !is_directory && faccessat(folder, entry, F_OK, AT_EACCESS) == -1;
+    bool dangles = !is_directory && faccessat(dir, entry, F_OK, AT_EACCESS) == -1;
 
     if (dangles || (is_directory && leads_outside(walk, name)))
         check_not_gone(walk, name);
@@ -191,27 +190,27 @@ static void check_link(struct walk *walk, int folder, const char *entry, const c
         fail_to_list(walk, name, "the link leads nowhere");
 }
 
-static void walk_entry(struct walk *walk, int folder, const struct dirent *entry, const char *name,
+static void walk_entry(struct walk *walk, int dir, const struct dirent *entry, const char *name,
                        const struct visit *visit)
 {
     const struct root *root = walk->root;
     int type =
-        entry->d_type == DT_UNKNOWN ? entry_type(folder, entry->d_name, AT_SYMLINK_NOFOLLOW) : entry->d_type;
+        entry->d_type == DT_UNKNOWN ? entry_type(dir, entry->d_name, AT_SYMLINK_NOFOLLOW) : entry->d_type;
     bool is_link = type == DT_LNK;
-    bool shown = !(is_link && root->unlisted_links) && !ignore_hides(root->ignore, root->folder, name);
+    bool shown = !(is_link && root->unlisted_links) && !ignore_hides(root->ignore, root->dir, name);
 
     if (is_link)
-        type = entry_type(folder, entry->d_name, 0);
+        type = entry_type(dir, entry->d_name, 0);
     if (is_link && root->links == LINKS_TRUSTED)
-        check_link(walk, folder, entry->d_name, name, type == DT_DIR);
+        check_link(walk, dir, entry->d_name, name, type == DT_DIR);
     if (shown && is_link)
-        note_link(walk, folder, entry->d_name, name);
+        note_link(walk, dir, entry->d_name, name);
     if (shown && (type == DT_REG || type == DT_DIR))
-        note(walk, type == DT_REG ? LISTING_FILES : LISTING_FOLDERS, name, value_null());
+        note(walk, type == DT_REG ? LISTING_FILES : LISTING_DIRS, name, value_null());
     if (type != DT_DIR || (is_link && root->links == LINKS_CONFINED))
         return;
 
-    int fd = openat(folder, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_link ? 0 : O_NOFOLLOW));
+    int fd = openat(dir, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_link ? 0 : O_NOFOLLOW));
 
     if (fd == -1) {
         /* Only root may read a file system's lost+found, which holds nothing to serve. */
@@ -221,12 +220,12 @@ static void walk_entry(struct walk *walk, int folder, const struct dirent *entry
     }
 
     bool is_mounted = root->config && is_mount_point(fd, "");
-    bool is_empty = walk_folder(walk, fd, name, visit) == 0;
+    bool is_empty = walk_dir(walk, fd, name, visit) == 0;
 
     if (shown && (is_mounted || is_empty))
         check_not_gone(walk, name);
     if (shown && is_empty)
-        note(walk, LISTING_EMPTY_FOLDERS, name, value_null());
+        note(walk, LISTING_EMPTY_DIRS, name, value_null());
 }
 
 static bool is_within_itself(const struct visit *visit)
@@ -241,7 +240,7 @@ static bool is_within_itself(const struct visit *visit)
 /* NULL for a directory that is not entered. */
 static DIR *enter(struct walk *walk, int fd, const char *name, struct visit *visit)
 {
-    DIR *folder = NULL;
+    DIR *dir = NULL;
     bool is_known = fstat(fd, &visit->status) == 0;
 
     if (is_known && is_within_itself(visit))
@@ -249,16 +248,16 @@ static DIR *enter(struct walk *walk, int fd, const char *name, struct visit *vis
     if (visit->depth >= VALUE_MAX_DEPTH)
         fail_to_list(walk, name,
                      arena_printf(walk->arena, "it is more than %d levels deep", VALUE_MAX_DEPTH));
-    else if (!is_known || !(folder = fdopendir(fd)))
+    else if (!is_known || !(dir = fdopendir(fd)))
         fail_to_list(walk, name, strerror(errno));
-    return folder;
+    return dir;
 }
 
-static const struct dirent *next_entry(struct walk *walk, DIR *folder, const char *name)
+static const struct dirent *next_entry(struct walk *walk, DIR *dir, const char *name)
 {
     errno = 0;
 
-    const struct dirent *entry = walk->has_failed ? NULL : readdir(folder);
+    const struct dirent *entry = walk->has_failed ? NULL : readdir(dir);
 
     if (!entry && errno)
         fail_to_list(walk, name, strerror(errno));
@@ -270,18 +269,18 @@ static const struct dirent *next_entry(struct walk *walk, DIR *folder, const cha
     return entry;
 }
 
-/* Closes `fd`. Returns how many entries the folder has, or SIZE_MAX if it was not entered. */
-static size_t walk_folder(struct walk *walk, int fd, const char *name, const struct visit *outer)
+/* Closes `fd`. Returns how many entries the directory has, or SIZE_MAX if it was not entered. */
+static size_t walk_dir(struct walk *walk, int fd, const char *name, const struct visit *outer)
 {
     struct visit visit = {.outer = outer, .depth = outer ? outer->depth + 1 : 0};
-    DIR *folder = enter(walk, fd, name, &visit);
+    DIR *dir = enter(walk, fd, name, &visit);
     size_t count = 0;
 
-    if (!folder) {
+    if (!dir) {
         close(fd);
         return SIZE_MAX;
     }
-    for (const struct dirent *entry; (entry = next_entry(walk, folder, name));) {
+    for (const struct dirent *entry; (entry = next_entry(walk, dir, name));) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
 
@@ -291,7 +290,7 @@ static size_t walk_folder(struct walk *walk, int fd, const char *name, const str
         if (may_match(walk, inner))
             walk_entry(walk, fd, entry, inner, &visit);
     }
-    closedir(folder);
+    closedir(dir);
     return count;
 }
 
@@ -307,7 +306,7 @@ static void walk_root(struct walk *walk)
         return;
     }
 
-    int fd = beneath_open(root->folder, inside, O_RDONLY | O_DIRECTORY, root->links);
+    int fd = beneath_open(root->dir, inside, O_RDONLY | O_DIRECTORY, root->links);
 
     if (fd == -1) {
         if (errno != ENOENT && errno != ENOTDIR && errno != EXDEV)
@@ -316,8 +315,8 @@ static void walk_root(struct walk *walk)
     }
     for (const char *name = mountpoint; *name && strcmp(name, ".") != 0;
          name = path_parent(walk->arena, name))
-        note(walk, LISTING_FOLDERS, name, value_null());
-    walk_folder(walk, fd, mountpoint, NULL);
+        note(walk, LISTING_DIRS, name, value_null());
+    walk_dir(walk, fd, mountpoint, NULL);
 }
 
 struct value *root_list(const struct root *roots, struct arena *arena, enum listing kind, const char *prefix,

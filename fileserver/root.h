@@ -1,4 +1,4 @@
-/* One folder whose files are served: an entry of file_roots or pillar_roots, or a tree from git. */
+/* One directory whose files are served: an entry of file_roots or pillar_roots, or a tree from git. */
 #pragma once
 
 #include <sys/stat.h>
@@ -6,10 +6,10 @@
 #include "fileserver/beneath.h"
 #include "fileserver/ignore.h"
 
-/* Only `folder` or `fault` must be set. */
+/* Only `dir` or `fault` must be set. */
 struct root {
-    const char *folder;
-    const char *inside;     /* the subfolder that is served; links may still lead to the rest */
+    const char *dir;
+    const char *inside;     /* the subdirectory that is served; links may still lead to the rest */
     const char *mountpoint; /* put before each name */
     enum beneath_links links;
     bool unlisted_links;
@@ -18,7 +18,7 @@ struct root {
         *config;       /* to miss what was mounted in it, or linked into it (seen_roots.h); or NULL */
     const char *fault; /* why what it holds cannot be known: whatever reaches it fails; or NULL */
     bool is_absent;    /* it was never there, which is no fault */
-    bool is_checkout;  /* `folder` may be removed while it is read, and that is a fault */
+    bool is_checkout;  /* `dir` may be removed while it is read, and that is a fault */
     struct root *next;
 };
 
@@ -45,8 +45,8 @@ bool root_read(struct arena *arena, const struct served_file *file, struct bytes
 
 enum listing {
     LISTING_FILES,
-    LISTING_FOLDERS,
-    LISTING_EMPTY_FOLDERS,
+    LISTING_DIRS,
+    LISTING_EMPTY_DIRS,
     LISTING_LINKS, /* a map from each name to its link's target */
 };
 

@@ -78,7 +78,7 @@ static void write_note(struct arena *arena, const char *note, const char *descri
     struct error err;
 
     /* Not a warning: a user who may not write to cachedir can still run brine-call. */
-    if (!folder_make(path_parent(arena, note), 0700, &err) ||
+    if (!dir_make(path_parent(arena, note), 0700, &err) ||
         !file_replace_unsynced(note, bytes_of(description), 0600, &err))
         log_info("If a root goes, that may not be noticed: %s", err.text);
 }

@@ -4,7 +4,7 @@
 
 #include "common/value/print.h"
 #include "fileserver/backends/git/gitfs.h"
-#include "fileserver/folders.h"
+#include "fileserver/env_dirs.h"
 
 struct backend {
     const char *name;
@@ -29,31 +29,31 @@ struct fileserver {
     struct git_remote *remotes;
 };
 
-static bool start_folders(struct fileserver *server, struct arena *arena, struct error *err)
+static bool start_dirs(struct fileserver *server, struct arena *arena, struct error *err)
 {
     const struct config *config = server->config;
 
     server->like.links = config->fileserver_followsymlinks ? LINKS_TRUSTED : LINKS_CONFINED;
     server->like.unlisted_links = config->fileserver_ignoresymlinks;
     server->like.ignore = ignore_new(arena, config, err);
-    return server->like.ignore && folders_check(config->file_roots, "file_roots", err);
+    return server->like.ignore && env_dirs_check(config->file_roots, "file_roots", err);
 }
 
-static bool roots_of_folders(struct fileserver *server, struct arena *arena, const char *saltenv,
-                             UNUSED enum blocking blocking, struct root **roots, UNUSED struct error *err)
+static bool roots_of_dirs(struct fileserver *server, struct arena *arena, const char *saltenv,
+                          UNUSED enum blocking blocking, struct root **roots, UNUSED struct error *err)
 {
-    *roots = folders_roots(arena, server->config, server->config->file_roots, saltenv, &server->like);
+    *roots = env_dirs_roots(arena, server->config, server->config->file_roots, saltenv, &server->like);
     return true;
 }
 
-static struct value *environments_of_folders(struct fileserver *server, struct arena *arena,
-                                             UNUSED struct error *err)
+static struct value *environments_of_dirs(struct fileserver *server, struct arena *arena,
+                                          UNUSED struct error *err)
 {
-    const struct value *folders = server->config->file_roots;
+    const struct value *dirs = server->config->file_roots;
     struct value *names = value_list(arena);
 
-    for (size_t i = 0; i < folders->count; i++)
-        list_append_text(names, value_str(arena, folders->entries[i].key));
+    for (size_t i = 0; i < dirs->count; i++)
+        list_append_text(names, value_str(arena, dirs->entries[i].key));
     list_sort(names);
     return names;
 }
@@ -76,7 +76,7 @@ static struct value *environments_of_git(struct fileserver *server, struct arena
 }
 
 static const struct backend backends[BACKEND_COUNT] = {
-    {"roots", "roots", start_folders, roots_of_folders, environments_of_folders},
+    {"roots", "roots", start_dirs, roots_of_dirs, environments_of_dirs},
     {"gitfs", "git", start_git, roots_of_git, environments_of_git},
 };
 
@@ -174,7 +174,7 @@ struct value *fileserver_list(struct fileserver *server, struct arena *arena, co
     }
     /* Minions ask for base, and for each name in file_roots, whether or not a site has files there. */
     if (root_any_known(roots) || strcmp(saltenv, "base") == 0 ||
-        folders_name(arena, server->config->file_roots, saltenv))
+        env_dirs_name(arena, server->config->file_roots, saltenv))
         return root_list_at_most(roots, arena, kind, prefix,
                                  blocking == BLOCKING ? SIZE_MAX : MOST_QUICK_ENTRIES, err);
     error_format(err, FILESERVER_NO_ENVIRONMENT, saltenv);

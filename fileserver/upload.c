@@ -42,7 +42,7 @@ static bool read_piece(struct arena *arena, const struct config *config, const s
     if (!config->file_recv)
         return error_set(err, "file_recv is off");
     if (!piece->name || !*piece->name)
-        return error_set(err, "its path is empty, or leads out of the minion's folder");
+        return error_set(err, "its path is empty, or leads out of the minion's directory");
     if (!value_is(offset, VALUE_INT) || offset->integer < 0)
         return error_set(err, "its offset is not valid");
     piece->offset = offset->integer;
@@ -55,11 +55,11 @@ static bool read_piece(struct arena *arena, const struct config *config, const s
            error_set(err, "%s is larger than file_recv_max_size", piece->name);
 }
 
-static bool write_piece(const char *folder, const char *name, const struct piece *piece, struct error *err)
+static bool write_piece(const char *dir, const char *name, const struct piece *piece, struct error *err)
 {
-    int fd = beneath_open(folder, name, O_WRONLY | (piece->offset ? 0 : O_CREAT | O_TRUNC), LINKS_CONFINED);
+    int fd = beneath_open(dir, name, O_WRONLY | (piece->offset ? 0 : O_CREAT | O_TRUNC), LINKS_CONFINED);
     if (fd == -1)
-        return error_errno(err, "cannot write %s/%s", folder, name);
+        return error_errno(err, "cannot write %s/%s", dir, name);
 
     bool follows_on = lseek(fd, 0, SEEK_END) >= piece->offset;
     bool ok = follows_on && lseek(fd, piece->offset, SEEK_SET) != -1 && write_all(fd, piece->data) &&
@@ -68,7 +68,7 @@ static bool write_piece(const char *folder, const char *name, const struct piece
     if (!follows_on)
         error_format(err, "a piece of %s is missing", piece->name);
     else if (!ok)
-        error_format_errno(err, "cannot write %s/%s", folder, name);
+        error_format_errno(err, "cannot write %s/%s", dir, name);
     close(fd);
     return ok;
 }
@@ -88,7 +88,7 @@ bool upload_receive(struct arena *arena, const struct config *config, const char
     const char *home = arena_printf(arena, "%s/minions/%s", config->cachedir, id);
     struct piece piece;
 
-    if (!read_piece(arena, config, load, &piece, err) || !folder_make(home, 0700, err))
+    if (!read_piece(arena, config, load, &piece, err) || !dir_make(home, 0700, err))
         return false;
 
     const char *whole = path_join(arena, "files", piece.name);
@@ -103,7 +103,7 @@ bool upload_receive(struct arena *arena, const struct config *config, const char
         return false;
     if (!piece.last)
         return true;
-    if (!folder_make(path_parent(arena, whole_path), 0700, err))
+    if (!dir_make(path_parent(arena, whole_path), 0700, err))
         return false;
     return rename(partial_path, whole_path) == 0 ? sync_parent(whole_path, err)
                                                  : error_errno(err, "cannot write %s", whole_path);

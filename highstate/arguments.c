@@ -264,7 +264,7 @@ static bool is_for_the_run(const struct state_arguments *state, struct bytes key
            (has_condition && has_word("cwd prepend_path shell success_retcodes timeout", key));
 }
 
-static bool asks_for_a_dry_run(const struct suspect *suspect)
+static bool asks_for_test(const struct suspect *suspect)
 {
     return suspect->reader == READER_NONE && value_truthy(suspect->value) &&
            (has_word("test dryrun noop checkmode", bytes_of(suspect->spelling)) ||
@@ -289,7 +289,7 @@ const char *arguments_refusal(struct arena *arena, const struct state_arguments 
 
     if (like)
         return arena_printf(arena, "the argument '%s' would be dropped. Did you mean '%s'?", key, like);
-    if (asks_for_a_dry_run(&suspect))
+    if (asks_for_test(&suspect))
         return arena_printf(
             arena, "the argument '%s' would be dropped. Only test=True on the run makes a dry one", key);
     if (!deletes(state) || has_word(state->function->deletes->harmless, bytes_of(key)))

@@ -38,7 +38,7 @@ static const struct value *available(struct session *session, const char *salten
         return names;
 
     const struct value *files =
-        file_client_list(&session->host, session->arena, (struct salt_url){"", saltenv}, LISTING_FILES, &err);
+        fileclient_list(&session->host, session->arena, (struct salt_url){"", saltenv}, LISTING_FILES, &err);
 
     if (!files)
         session_error(session, "Cannot list the files of the environment '%s': %s", saltenv, err.text);
@@ -70,8 +70,8 @@ bool catalog_read(struct session *session, struct render_source *source, struct 
 
     for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
         source->name = arena_printf(session->arena, "%s%s", path, SUFFIXES[i]);
-        if (file_client_read(&session->host, session->arena, (struct salt_url){source->name, source->saltenv},
-                             &source->text, err))
+        if (fileclient_read(&session->host, session->arena, (struct salt_url){source->name, source->saltenv},
+                            &source->text, err))
             return true;
         if (err->code != ENOENT)
             break;

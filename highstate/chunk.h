@@ -8,7 +8,7 @@ enum {
     CHUNK_NAMES_PER_ORDER = 10000,
 };
 
-struct need;
+struct requisite;
 struct parallel;
 
 struct chunk {
@@ -20,10 +20,10 @@ struct chunk {
     const char *shown_id; /* for results and the log */
     const char *name;
     const char *sls;
-    struct need *needs; /* requisite.h */
-    struct need *misspelt_needs;
+    struct requisite *requisites; /* requisite.h */
+    struct requisite *misspelt_requisites;
     const struct value *replaced; /* NULL, or the items of a `require` or `watch` that was written again */
-    struct need *replaced_needs;
+    struct requisite *replaced_requisites;
     /* What low data cannot tell of how it was written. */
     const struct value *repeated; /* NULL, or a list of {condition: value} that a later one has replaced */
     bool has_no_names;            /* it does nothing, and is there for the requisites that name it */

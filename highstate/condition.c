@@ -153,7 +153,7 @@ struct value *condition_holds_back(struct session *session, const struct value *
 
         struct check check = {session, command_options(session, low)};
         enum answer answer = ask_all(&check, conditions[i].ask, given);
-        /* As when its user or folder is made by an earlier state, which a dry run has left undone. */
+        /* As when its user or directory is made by an earlier state, which a dry run has left undone. */
         enum result_kind unknown = session->host.config->test ? RESULT_PENDING : RESULT_FAILED;
 
         if (answer == ANSWER_NO_COMMAND && conditions[i].stops == ANSWER_NO) {

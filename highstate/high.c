@@ -231,7 +231,7 @@ static bool is_excluded(const struct exclusions *exclusions, const struct value 
     return matches || (own_id && map_find(exclusions->ids, own_id));
 }
 
-struct value *high_settle(struct session *session, struct value *high)
+struct value *high_finish(struct session *session, struct value *high)
 {
     const struct value *extensions = high_pending(high, "__extend__");
     struct exclusions exclusions = exclusions_of(session->arena, high_pending(high, "__exclude__"));

@@ -1,6 +1,6 @@
 /*
  * High data, which is what SLS files declare: {ID: {module: [arguments and the function's name]}}, with
- * __sls__ and __env__ beside the modules. Until high_settle, __extend__ and __exclude__ lie beside the IDs.
+ * __sls__ and __env__ beside the modules. Until high_finish, __extend__ and __exclude__ lie beside the IDs.
  */
 #pragma once
 
@@ -20,4 +20,4 @@ NEVER_NULL struct value *high_pending(struct value *high, const char *key);
 void high_exclude(struct session *session, struct value *high, const struct value *items);
 
 /* The high data with what it extends and excludes carried out. */
-NEVER_NULL struct value *high_settle(struct session *session, struct value *high);
+NEVER_NULL struct value *high_finish(struct session *session, struct value *high);

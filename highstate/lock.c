@@ -40,7 +40,7 @@ int lock_take(struct arena *arena, const struct config *config, bool waits, stru
     const char *path = path_join(arena, config->cachedir, "state.lock");
     struct flock lock = {.l_type = F_WRLCK};
 
-    if (!folder_make(config->cachedir, 0755, err))
+    if (!dir_make(config->cachedir, 0755, err))
         return -1;
 
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/value/print.h"
-#include "highstate/need_group.h"
+#include "highstate/requisite_group.h"
 
 /* Salt's numbers, which show in low data. */
 static const double UNNUMBERED_GAP = 100;
@@ -16,17 +16,18 @@ static const double LAST_GAP = 1000000;
  * one with less pull than an earlier one on the same state is passed over.
  */
 static const struct {
-    enum need_kind kind;
-    int pull; /* below NEED_KINDS */
+    enum requisite_kind kind;
+    int pull; /* below REQUISITE_KINDS */
 } PULLS[] = {
-    {NEED_REQUIRE, 3},   {NEED_REQUIRE_ANY, 4},   {NEED_WATCH, 7},      {NEED_WATCH_ANY, 8},
-    {NEED_PREREQ, 3},    {NEED_ONFAIL, 0},        {NEED_ONFAIL_ANY, 1}, {NEED_ONFAIL_ALL, 2},
-    {NEED_ONCHANGES, 5}, {NEED_ONCHANGES_ANY, 6},
+    {REQUISITE_REQUIRE, 3},       {REQUISITE_REQUIRE_ANY, 4}, {REQUISITE_WATCH, 7},
+    {REQUISITE_WATCH_ANY, 8},     {REQUISITE_PREREQ, 3},      {REQUISITE_ONFAIL, 0},
+    {REQUISITE_ONFAIL_ANY, 1},    {REQUISITE_ONFAIL_ALL, 2},  {REQUISITE_ONCHANGES, 5},
+    {REQUISITE_ONCHANGES_ANY, 6},
 };
 
 struct edge {
     struct node *node;
-    enum need_kind kind;
+    enum requisite_kind kind;
     struct edge *next;
 };
 
@@ -38,8 +39,8 @@ struct node {
     double order;
     double urgency;
     int strongest_pull;
-    struct node *dry_run;
-    bool is_dry_run;
+    struct node *test_run;
+    bool is_test_run;
     struct edge *needed;
     struct edge *waiters;
     size_t waits_for;
@@ -49,9 +50,9 @@ struct node {
 };
 
 /* Stands between a group and those that need it. It has no chunk, and is done as soon as the members are. */
-struct junction {
+struct group_node {
     struct node node;
-    double hurried_to[NEED_KINDS]; /* by each pull */
+    double pulled_to[REQUISITE_KINDS]; /* by each pull */
 };
 
 /* The first nodes are those of the chunks, at their places. */
@@ -101,7 +102,7 @@ static struct node node_of(struct arena *arena, struct chunk *chunk, double unnu
                          stated, order, order};
 }
 
-static void push_edge(struct arena *arena, struct edge **edges, struct node *node, enum need_kind kind)
+static void push_edge(struct arena *arena, struct edge **edges, struct node *node, enum requisite_kind kind)
 {
     struct edge *edge = arena_alloc(arena, sizeof *edge);
 
@@ -109,14 +110,15 @@ static void push_edge(struct arena *arena, struct edge **edges, struct node *nod
     *edges = edge;
 }
 
-static void connect(const struct graph *graph, struct node *first, struct node *second, enum need_kind kind)
+static void connect(const struct graph *graph, struct node *first, struct node *second,
+                    enum requisite_kind kind)
 {
     push_edge(graph->arena, &first->waiters, second, kind);
     push_edge(graph->arena, &second->needed, first, kind);
     second->waits_for++;
 }
 
-static void hurry(struct node *node, int pull, double order)
+static void pull_forward(struct node *node, int pull, double order)
 {
     if (pull >= node->strongest_pull) {
         node->strongest_pull = pull;
@@ -124,63 +126,66 @@ static void hurry(struct node *node, int pull, double order)
     }
 }
 
-static void put_before(struct graph *graph, struct node *first, struct node *second, enum need_kind kind,
+static void put_before(struct graph *graph, struct node *first, struct node *second, enum requisite_kind kind,
                        int pull)
 {
     connect(graph, first, second, kind);
-    hurry(first, pull, second->stated_order);
+    pull_forward(first, pull, second->stated_order);
 }
 
-static struct junction *junction_of(const struct graph *graph, struct need_group *group)
+static struct group_node *group_node_of(const struct graph *graph, struct requisite_group *group)
 {
-    if (group->junction)
-        return group->junction;
-    group->junction = arena_alloc(graph->arena, sizeof *group->junction);
-    for (size_t pull = 0; pull < NEED_KINDS; pull++)
-        group->junction->hurried_to[pull] = INFINITY;
-    for (const struct need *member = group->members; member; member = member->next)
-        connect(graph, &graph->nodes[member->chunk->place], &group->junction->node, member->kind);
-    return group->junction;
+    if (group->group_node)
+        return group->group_node;
+    group->group_node = arena_alloc(graph->arena, sizeof *group->group_node);
+    for (size_t pull = 0; pull < REQUISITE_KINDS; pull++)
+        group->group_node->pulled_to[pull] = INFINITY;
+    for (const struct requisite *member = group->members; member; member = member->next)
+        connect(graph, &graph->nodes[member->chunk->place], &group->group_node->node, member->kind);
+    return group->group_node;
 }
 
-static void add_group(const struct graph *graph, struct node *needy, const struct need *need, int pull)
+static void add_group(const struct graph *graph, struct node *dependent, const struct requisite *requisite,
+                      int pull)
 {
-    struct junction *junction = junction_of(graph, need->group);
+    struct group_node *group_node = group_node_of(graph, requisite->group);
 
-    connect(graph, &junction->node, needy, need->kind);
-    if (needy->dry_run)
-        connect(graph, &junction->node, needy->dry_run, need->kind);
-    if (needy->stated_order >= junction->hurried_to[pull])
+    connect(graph, &group_node->node, dependent, requisite->kind);
+    if (dependent->test_run)
+        connect(graph, &group_node->node, dependent->test_run, requisite->kind);
+    if (dependent->stated_order >= group_node->pulled_to[pull])
         return;
-    junction->hurried_to[pull] = needy->stated_order;
-    for (const struct need *member = need->group->members; member; member = member->next)
-        hurry(&graph->nodes[member->chunk->place], pull, needy->stated_order);
+    group_node->pulled_to[pull] = dependent->stated_order;
+    for (const struct requisite *member = requisite->group->members; member; member = member->next)
+        pull_forward(&graph->nodes[member->chunk->place], pull, dependent->stated_order);
 }
 
-static void add_dry_runs(struct graph *graph, const struct chunk *chunk)
+static void add_test_runs(struct graph *graph, const struct chunk *chunk)
 {
-    for (const struct need *need = chunk->needs; need; need = need->next) {
-        struct node *named = need->kind == NEED_PREREQ ? &graph->nodes[need->chunk->place] : NULL;
+    for (const struct requisite *requisite = chunk->requisites; requisite; requisite = requisite->next) {
+        struct node *named =
+            requisite->kind == REQUISITE_PREREQ ? &graph->nodes[requisite->chunk->place] : NULL;
 
-        if (!named || named->dry_run)
+        if (!named || named->test_run)
             continue;
         graph->nodes[graph->count] = *named;
-        named->dry_run = &graph->nodes[graph->count++];
-        named->dry_run->is_dry_run = true;
+        named->test_run = &graph->nodes[graph->count++];
+        named->test_run->is_test_run = true;
     }
 }
 
-static void add_need(struct graph *graph, struct node *needy, const struct need *need, int pull)
+static void add_requisite(struct graph *graph, struct node *dependent, const struct requisite *requisite,
+                          int pull)
 {
-    struct node *needed = &graph->nodes[need->chunk->place];
+    struct node *needed = &graph->nodes[requisite->chunk->place];
 
-    if (need->kind == NEED_PREREQ) {
-        put_before(graph, needy, needed, NEED_PREREQUIRED, pull);
-        needed = needed->dry_run;
+    if (requisite->kind == REQUISITE_PREREQ) {
+        put_before(graph, dependent, needed, REQUISITE_PREREQUIRED, pull);
+        needed = needed->test_run;
     }
-    put_before(graph, needed, needy, need->kind, pull);
-    if (needy->dry_run)
-        put_before(graph, needed, needy->dry_run, need->kind, pull);
+    put_before(graph, needed, dependent, requisite->kind, pull);
+    if (dependent->test_run)
+        put_before(graph, needed, dependent->test_run, requisite->kind, pull);
 }
 
 static struct graph graph_of(struct arena *arena, struct chunks chunks)
@@ -193,14 +198,15 @@ static struct graph graph_of(struct arena *arena, struct chunks chunks)
         chunks.items[i]->place = i;
     }
     for (size_t i = 0; i < chunks.count; i++)
-        add_dry_runs(&graph, chunks.items[i]);
+        add_test_runs(&graph, chunks.items[i]);
     for (size_t i = 0; i < chunks.count; i++) {
         for (size_t j = 0; j < COUNT_OF(PULLS); j++) {
-            for (const struct need *need = chunks.items[i]->needs; need; need = need->next) {
-                if (need->kind == PULLS[j].kind && need->group && need->group->members)
-                    add_group(&graph, &graph.nodes[i], need, PULLS[j].pull);
-                else if (need->kind == PULLS[j].kind && !need->group)
-                    add_need(&graph, &graph.nodes[i], need, PULLS[j].pull);
+            for (const struct requisite *requisite = chunks.items[i]->requisites; requisite;
+                 requisite = requisite->next) {
+                if (requisite->kind == PULLS[j].kind && requisite->group && requisite->group->members)
+                    add_group(&graph, &graph.nodes[i], requisite, PULLS[j].pull);
+                else if (requisite->kind == PULLS[j].kind && !requisite->group)
+                    add_requisite(&graph, &graph.nodes[i], requisite, PULLS[j].pull);
             }
         }
     }
@@ -275,19 +281,19 @@ static struct node *first_in_a_cycle(const struct graph *graph)
     return first;
 }
 
-/* Queues what `needed` leads to, as reached from `needy`. */
-static void reach(struct node **queue, size_t *count, struct node *needy, const struct edge *needed,
-                  enum need_kind kind)
+/* Queues what `needed` leads to, as reached from `dependent`. */
+static void reach(struct node **queue, size_t *count, struct node *dependent, const struct edge *needed,
+                  enum requisite_kind kind)
 {
     struct node *node = needed->node;
 
     if (node->reached_from.node)
         return;
-    node->reached_from = (struct edge){needy, kind};
+    node->reached_from = (struct edge){dependent, kind};
     if (node->chunk)
         queue[(*count)++] = node;
     for (const struct edge *member = node->chunk ? NULL : node->needed; member; member = member->next)
-        reach(queue, count, needy, member, kind);
+        reach(queue, count, dependent, member, kind);
 }
 
 /* Breadth first, through what each needs, so that `reached_from` leads round the shortest cycle. */
@@ -323,12 +329,12 @@ static void report_cycle(struct session *session, const struct graph *graph)
 
     trace_cycle(graph, start);
     do {
-        struct edge needy = node->reached_from;
+        struct edge dependent = node->reached_from;
 
         buffer_printf(&text, "%s(%s, '%s', %s)", text.len ? ", " : "",
-                      describe(graph->arena, needy.node->chunk), need_keyword(needy.kind),
+                      describe(graph->arena, dependent.node->chunk), requisite_keyword(dependent.kind),
                       describe(graph->arena, node->chunk));
-        node = needy.node;
+        node = dependent.node;
     } while (node != start);
     session_error(session, "Recursive requisites were found: %.*s", BYTES_ARGS(text));
     buffer_free(&text);
@@ -348,7 +354,7 @@ struct value *order_chunks(struct session *session, struct chunks chunks)
             rank++;
             continue;
         }
-        if (!node->is_dry_run)
+        if (!node->is_test_run)
             chunks.items[ordered++] = node->chunk;
         list_append(lows, node->chunk->low);
         rank = release(node, rank + 1);
@@ -367,10 +373,11 @@ struct chunks order_select(struct session *session, struct chunks chunks, const 
         const struct chunk *chunk = chunks.items[i];
 
         wanted[chunk->place] |= strcmp(chunk->id, id) == 0;
-        for (const struct need *need = chunk->needs; need && wanted[chunk->place]; need = need->next) {
-            if (!need->group)
-                wanted[need->chunk->place] |= need_comes_first(need);
-            for (const struct need *member = need->group ? need->group->members : NULL; member;
+        for (const struct requisite *requisite = chunk->requisites; requisite && wanted[chunk->place];
+             requisite = requisite->next) {
+            if (!requisite->group)
+                wanted[requisite->chunk->place] |= requisite_comes_first(requisite);
+            for (const struct requisite *member = requisite->group ? requisite->group->members : NULL; member;
                  member = member->next)
                 wanted[member->chunk->place] = true;
         }

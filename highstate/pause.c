@@ -49,7 +49,7 @@ bool pause_write(const struct config *config, const char *jid, const struct valu
         return false;
     if (!orders->count)
         return unlink(path) == 0 || errno == ENOENT || error_errno(err, "cannot remove %s", path);
-    return folder_make(path_parent(arena, path), 0700, err) &&
+    return dir_make(path_parent(arena, path), 0700, err) &&
            file_replace_unsynced(path, msgpack_pack(arena, orders), 0600, err);
 }
 

@@ -107,18 +107,18 @@ void progress_fire_event(struct session *session, const struct chunk *chunk, siz
 {
     const struct host *host = &session->host;
     struct arena *arena = session->arena;
-    const struct value *wish = map_get(chunk->low, "fire_event");
+    const struct value *spec = map_get(chunk->low, "fire_event");
     const char *jid = map_cstring(host->job, "jid");
     bool fires_each = host->config->state_events && jid && host->uplink;
 
-    if (!fires_each && !(value_truthy(wish) && (host->uplink || host->config->role == ROLE_MASTER)))
+    if (!fires_each && !(value_truthy(spec) && (host->uplink || host->config->role == ROLE_MASTER)))
         return;
 
     struct value *data = value_map(arena);
 
     map_set(data, "ret", chunk->result);
-    if (value_truthy(wish)) {
-        const struct value *name = value_is_string(wish) ? wish : map_get(chunk->result, "name");
+    if (value_truthy(spec)) {
+        const struct value *name = value_is_string(spec) ? spec : map_get(chunk->result, "name");
         struct bytes first_line;
         struct bytes rest;
 

@@ -4,25 +4,25 @@
 #include "common/pattern/glob.h"
 #include "common/value/print.h"
 #include "highstate/chunk_index.h"
-#include "highstate/need_group.h"
+#include "highstate/requisite_group.h"
 
 enum {
     SMALLEST_GROUP = 32,
 };
 
 static const char *const KEYWORDS[] = {
-    [NEED_USE] = "use",
-    [NEED_REQUIRE] = "require",
-    [NEED_REQUIRE_ANY] = "require_any",
-    [NEED_WATCH] = "watch",
-    [NEED_WATCH_ANY] = "watch_any",
-    [NEED_ONCHANGES] = "onchanges",
-    [NEED_ONCHANGES_ANY] = "onchanges_any",
-    [NEED_ONFAIL] = "onfail",
-    [NEED_ONFAIL_ANY] = "onfail_any",
-    [NEED_ONFAIL_ALL] = "onfail_all",
-    [NEED_PREREQ] = "prereq",
-    [NEED_LISTEN] = "listen",
+    [REQUISITE_USE] = "use",
+    [REQUISITE_REQUIRE] = "require",
+    [REQUISITE_REQUIRE_ANY] = "require_any",
+    [REQUISITE_WATCH] = "watch",
+    [REQUISITE_WATCH_ANY] = "watch_any",
+    [REQUISITE_ONCHANGES] = "onchanges",
+    [REQUISITE_ONCHANGES_ANY] = "onchanges_any",
+    [REQUISITE_ONFAIL] = "onfail",
+    [REQUISITE_ONFAIL_ANY] = "onfail_any",
+    [REQUISITE_ONFAIL_ALL] = "onfail_all",
+    [REQUISITE_PREREQ] = "prereq",
+    [REQUISITE_LISTEN] = "listen",
 };
 
 struct resolver {
@@ -37,9 +37,9 @@ struct resolver {
 struct sharing {
     struct sharing *next;
     const char *keyword;
-    const struct value *found; /* by that item */
-    struct value *named;       /* {position: None}; NULL until a second statement has it */
-    struct need_group group;   /* those states; for an _in form, the writers */
+    const struct value *found;    /* by that item */
+    struct value *named;          /* {position: None}; NULL until a second statement has it */
+    struct requisite_group group; /* those states; for an _in form, the writers */
     bool exists;
 };
 
@@ -47,7 +47,7 @@ struct sharing {
 struct statement {
     struct chunk *writer;
     size_t position; /* of the writer */
-    enum need_kind kind;
+    enum requisite_kind kind;
     const char *keyword;
     bool is_inverse; /* an _in form */
 };
@@ -63,14 +63,14 @@ bool requisite_is_keyword(struct bytes key)
     return false;
 }
 
-const char *need_keyword(enum need_kind kind)
+const char *requisite_keyword(enum requisite_kind kind)
 {
-    return KEYWORDS[kind < COUNT_OF(KEYWORDS) ? kind : NEED_REQUIRE];
+    return KEYWORDS[kind < COUNT_OF(KEYWORDS) ? kind : REQUISITE_REQUIRE];
 }
 
-bool need_comes_first(const struct need *need)
+bool requisite_comes_first(const struct requisite *requisite)
 {
-    return need->kind != NEED_PREREQ && need->kind != NEED_LISTEN;
+    return requisite->kind != REQUISITE_PREREQ && requisite->kind != REQUISITE_LISTEN;
 }
 
 /* The name that an SLS file's states bear, or NULL if it was not rendered. */
@@ -108,42 +108,44 @@ static struct reference reference_in(const struct session *session, const struct
     return reference;
 }
 
-static void inherit_arguments(struct chunk *heir, const struct chunk *model)
+static void inherit_arguments(struct chunk *inheritor, const struct chunk *model)
 {
     for (size_t i = 0; i < model->low->count; i++) {
         struct entry argument = model->low->entries[i];
         struct bytes key = value_content(argument.key);
 
-        if (!map_find(heir->low, argument.key) && !requisite_is_keyword(key) &&
+        if (!map_find(inheritor->low, argument.key) && !requisite_is_keyword(key) &&
             !bytes_starts_with(key, BYTES("__")))
-            map_put(heir->low, argument.key, argument.value);
+            map_put(inheritor->low, argument.key, argument.value);
     }
 }
 
-static void push_need(struct arena *arena, struct need **needs, enum need_kind kind, struct chunk *needed)
+static void push_requisite(struct arena *arena, struct requisite **requisites, enum requisite_kind kind,
+                           struct chunk *needed)
 {
-    struct need *need = arena_alloc(arena, sizeof *need);
+    struct requisite *requisite = arena_alloc(arena, sizeof *requisite);
 
-    *need = (struct need){kind, needed, *needs};
-    *needs = need;
+    *requisite = (struct requisite){kind, needed, *requisites};
+    *requisites = requisite;
 }
 
-static void push_group(struct arena *arena, struct chunk *needy, enum need_kind kind,
-                       struct need_group *group)
+static void push_group(struct arena *arena, struct chunk *dependent, enum requisite_kind kind,
+                       struct requisite_group *group)
 {
-    push_need(arena, &needy->needs, kind, NULL);
-    needy->needs->group = group;
+    push_requisite(arena, &dependent->requisites, kind, NULL);
+    dependent->requisites->group = group;
 }
 
-static void relate(struct arena *arena, struct chunk *needy, enum need_kind kind, struct chunk *needed)
+static void relate(struct arena *arena, struct chunk *dependent, enum requisite_kind kind,
+                   struct chunk *needed)
 {
-    if (kind == NEED_USE)
-        inherit_arguments(needy, needed);
+    if (kind == REQUISITE_USE)
+        inherit_arguments(dependent, needed);
     else
-        push_need(arena, &needy->needs, kind, needed);
-    if (kind == NEED_PREREQ) {
-        push_need(arena, &needed->needs, NEED_PREREQUIRED, needy);
-        map_set(needy->low, "__prerequiring__", value_bool(true));
+        push_requisite(arena, &dependent->requisites, kind, needed);
+    if (kind == REQUISITE_PREREQ) {
+        push_requisite(arena, &needed->requisites, REQUISITE_PREREQUIRED, dependent);
+        map_set(dependent->low, "__prerequiring__", value_bool(true));
         map_set(needed->low, "__prereq__", value_bool(true));
     }
 }
@@ -167,15 +169,16 @@ static void report_absence(struct session *session, const struct statement *stat
         (reference_is_sls(reference) &&
          (glob_has_wildcards(reference.pattern) || rendered_as(session, reference.pattern))))
         return;
-    if (statement->kind == NEED_LISTEN && !is_bare) {
+    if (statement->kind == REQUISITE_LISTEN && !is_bare) {
         struct value *broken = value_map(session->arena);
 
         map_set_text(broken, "module", reference.module);
         map_set(broken, "name", value_string(session->arena, reference.pattern));
         map_set(broken, "is_inverse", value_bool(statement->is_inverse));
         list_append(writer->broken_listens, broken);
-    } else if (statement->kind == NEED_USE || ((statement->is_inverse || statement->kind == NEED_LISTEN) &&
-                                               (is_bare || reference_is_sls(reference)))) {
+    } else if (statement->kind == REQUISITE_USE ||
+               ((statement->is_inverse || statement->kind == REQUISITE_LISTEN) &&
+                (is_bare || reference_is_sls(reference)))) {
         log_warning("The %s of the state %s in SLS %s names %s, which is not in this run", statement->keyword,
                     writer->shown_id, writer->sls, reference.pattern.data);
     } else {
@@ -195,8 +198,8 @@ static bool reaches(const struct resolver *resolver, const struct statement *sta
     if (statement->is_inverse && reference_is_sls(reference) &&
         !is_own_sls(resolver->chunks.items[position], reference.pattern))
         return false;
-    *exists |= !is_excluded || statement->is_inverse || statement->kind == NEED_USE;
-    return !is_excluded || (!statement->is_inverse && statement->kind == NEED_USE);
+    *exists |= !is_excluded || statement->is_inverse || statement->kind == REQUISITE_USE;
+    return !is_excluded || (!statement->is_inverse && statement->kind == REQUISITE_USE);
 }
 
 /* Returns whether any of them exists. */
@@ -238,7 +241,7 @@ static void start_sharing(const struct resolver *resolver, const struct statemen
         if (statement->is_inverse)
             push_group(arena, named, statement->kind, &sharing->group);
         else
-            push_need(arena, &sharing->group.members, statement->kind, named);
+            push_requisite(arena, &sharing->group.members, statement->kind, named);
     }
 }
 
@@ -248,8 +251,8 @@ static struct sharing *sharing_for(struct resolver *resolver, const struct state
 {
     struct arena *arena = resolver->session->arena;
 
-    if (found->count < SMALLEST_GROUP || statement->kind < NEED_REQUIRE ||
-        statement->kind > NEED_ONCHANGES_ANY)
+    if (found->count < SMALLEST_GROUP || statement->kind < REQUISITE_REQUIRE ||
+        statement->kind > REQUISITE_ONCHANGES_ANY)
         return NULL;
 
     struct sharing *sharing = resolver->sharings;
@@ -276,7 +279,7 @@ static void follow_item(struct resolver *resolver, const struct statement *state
     struct sharing *sharing = sharing_for(resolver, statement, reference, found);
 
     if (sharing && statement->is_inverse)
-        push_need(session->arena, &sharing->group.members, statement->kind, statement->writer);
+        push_requisite(session->arena, &sharing->group.members, statement->kind, statement->writer);
     else if (sharing && sharing->group.members)
         push_group(session->arena, statement->writer, statement->kind, &sharing->group);
     if (!(sharing ? sharing->exists : relate_each(resolver, statement, reference, found)))
@@ -290,7 +293,7 @@ static const struct value *items_of(struct arena *arena, const struct statement 
 {
     if (written->type == VALUE_LIST)
         return written;
-    if (!statement->is_inverse && statement->kind != NEED_USE)
+    if (!statement->is_inverse && statement->kind != REQUISITE_USE)
         return NULL;
 
     struct value *items = value_list(arena);
@@ -356,11 +359,11 @@ static const struct value *misspelt_items(const struct value *low)
 }
 
 /* These order nothing and may name what is not there, since trees that have them run in Salt. */
-static struct need *needs_of_dropped(const struct resolver *resolver, const struct chunk *chunk,
-                                     const struct value *items)
+static struct requisite *requisites_of_dropped(const struct resolver *resolver, const struct chunk *chunk,
+                                               const struct value *items)
 {
     struct arena *arena = resolver->session->arena;
-    struct need *needs = NULL;
+    struct requisite *requisites = NULL;
 
     for (size_t i = 0; value_is(items, VALUE_LIST) && i < items->count; i++) {
         const struct value *found =
@@ -370,30 +373,32 @@ static struct need *needs_of_dropped(const struct resolver *resolver, const stru
 
         for (size_t j = 0; found && j < found->count; j++) {
             size_t position = (size_t)found->items[j]->integer;
-            struct need *need = arena_alloc(arena, sizeof *need);
+            struct requisite *requisite = arena_alloc(arena, sizeof *requisite);
 
-            *need = (struct need){NEED_REQUIRE, resolver->chunks.items[position], needs};
-            if (position < resolver->running_count && strcmp(need->chunk->id, chunk->id) != 0)
-                needs = need;
+            *requisite = (struct requisite){REQUISITE_REQUIRE, resolver->chunks.items[position], requisites};
+            if (position < resolver->running_count && strcmp(requisite->chunk->id, chunk->id) != 0)
+                requisites = requisite;
         }
     }
-    return needs;
+    return requisites;
 }
 
 const struct chunk *requisite_failed_replaced(const struct chunk *chunk)
 {
-    for (const struct need *need = chunk->replaced_needs; need; need = need->next) {
-        if (need->chunk->has_failed)
-            return need->chunk;
+    for (const struct requisite *requisite = chunk->replaced_requisites; requisite;
+         requisite = requisite->next) {
+        if (requisite->chunk->has_failed)
+            return requisite->chunk;
     }
     return NULL;
 }
 
 const struct chunk *requisite_unmet_misspelt(const struct chunk *chunk)
 {
-    for (const struct need *need = chunk->misspelt_needs; need; need = need->next) {
-        if (!need->chunk->result || need->chunk->has_failed)
-            return need->chunk;
+    for (const struct requisite *requisite = chunk->misspelt_requisites; requisite;
+         requisite = requisite->next) {
+        if (!requisite->chunk->result || requisite->chunk->has_failed)
+            return requisite->chunk;
     }
     return NULL;
 }
@@ -401,46 +406,48 @@ const struct chunk *requisite_unmet_misspelt(const struct chunk *chunk)
 /* After demote_watch, since a watch that only requires goes with `require`. */
 static void drop_disabled(const struct session *session, struct chunk *chunk)
 {
-    for (struct need **need = &chunk->needs; *need;) {
-        if (is_disabled(session, KEYWORDS[(*need)->kind == NEED_PREREQUIRED ? NEED_PREREQ : (*need)->kind]))
-            *need = (*need)->next;
+    for (struct requisite **requisite = &chunk->requisites; *requisite;) {
+        if (is_disabled(session, KEYWORDS[(*requisite)->kind == REQUISITE_PREREQUIRED ? REQUISITE_PREREQ
+                                                                                      : (*requisite)->kind]))
+            *requisite = (*requisite)->next;
         else
-            need = &(*need)->next;
+            requisite = &(*requisite)->next;
     }
 }
 
-static void add_precedents(struct arena *arena, struct chunk *chunk)
+static void add_order_only(struct arena *arena, struct chunk *chunk)
 {
-    for (const struct need *prereq = chunk->needs; prereq; prereq = prereq->next) {
-        if (prereq->kind != NEED_PREREQ)
+    for (const struct requisite *prereq = chunk->requisites; prereq; prereq = prereq->next) {
+        if (prereq->kind != REQUISITE_PREREQ)
             continue;
-        for (const struct need *need = prereq->chunk->needs; need; need = need->next) {
-            if (!need_comes_first(need) || need->kind == NEED_PREREQUIRED)
+        for (const struct requisite *requisite = prereq->chunk->requisites; requisite;
+             requisite = requisite->next) {
+            if (!requisite_comes_first(requisite) || requisite->kind == REQUISITE_PREREQUIRED)
                 continue;
-            for (const struct need *each = need->group ? need->group->members : need; each;
-                 each = need->group ? each->next : NULL) {
+            for (const struct requisite *each = requisite->group ? requisite->group->members : requisite;
+                 each; each = requisite->group ? each->next : NULL) {
                 if (each->chunk != chunk)
-                    push_need(arena, &chunk->needs, NEED_PRECEDENT, each->chunk);
+                    push_requisite(arena, &chunk->requisites, REQUISITE_ORDER_ONLY, each->chunk);
             }
         }
     }
 }
 
 /* For a module that cannot react, to watch is to require. One that an earlier state brings may yet react. */
-static void demote_watch(struct session *session, struct chunk *chunk, enum need_kind watch,
-                         enum need_kind require)
+static void demote_watch(struct session *session, struct chunk *chunk, enum requisite_kind watch,
+                         enum requisite_kind require)
 {
     struct arena *arena = session->arena;
     bool watches = value_is(map_get(chunk->low, KEYWORDS[watch]), VALUE_LIST);
 
-    for (const struct need *need = chunk->needs; need; need = need->next)
-        watches |= need->kind == watch;
+    for (const struct requisite *requisite = chunk->requisites; requisite; requisite = requisite->next)
+        watches |= requisite->kind == watch;
     if (!watches || !registry_has_module(session->states, &session->host, chunk->module) ||
         registry_find(session->states, &session->host, arena_printf(arena, "%s.mod_watch", chunk->module)))
         return;
-    for (struct need *need = chunk->needs; need; need = need->next) {
-        if (need->kind == watch)
-            need->kind = require;
+    for (struct requisite *requisite = chunk->requisites; requisite; requisite = requisite->next) {
+        if (requisite->kind == watch)
+            requisite->kind = require;
     }
 
     const struct value *required = map_get(chunk->low, KEYWORDS[require]);
@@ -469,10 +476,10 @@ void requisites_resolve(struct session *session, struct chunks chunks, bool only
     struct chunks all = with_excluded(session, chunks);
     struct resolver resolver = {session, all, chunks.count, chunk_index_new(session->arena, all)};
 
-    for (enum need_kind kind = 0; kind < COUNT_OF(KEYWORDS); kind++) {
+    for (enum requisite_kind kind = 0; kind < COUNT_OF(KEYWORDS); kind++) {
         const char *inverse = arena_printf(session->arena, "%s_in", KEYWORDS[kind]);
-        bool follows_own = kind == NEED_USE ? !only_own && !is_disabled(session, KEYWORDS[kind])
-                                            : !only_own || kind != NEED_LISTEN;
+        bool follows_own = kind == REQUISITE_USE ? !only_own && !is_disabled(session, KEYWORDS[kind])
+                                                 : !only_own || kind != REQUISITE_LISTEN;
         bool follows_inverse = !only_own && !is_disabled(session, inverse);
 
         for (size_t i = 0; i < chunks.count; i++) {
@@ -483,14 +490,14 @@ void requisites_resolve(struct session *session, struct chunks chunks, bool only
         }
     }
     for (size_t i = 0; i < chunks.count; i++) {
-        demote_watch(session, chunks.items[i], NEED_WATCH, NEED_REQUIRE);
-        demote_watch(session, chunks.items[i], NEED_WATCH_ANY, NEED_REQUIRE_ANY);
+        demote_watch(session, chunks.items[i], REQUISITE_WATCH, REQUISITE_REQUIRE);
+        demote_watch(session, chunks.items[i], REQUISITE_WATCH_ANY, REQUISITE_REQUIRE_ANY);
         drop_disabled(session, chunks.items[i]);
-        chunks.items[i]->misspelt_needs =
-            needs_of_dropped(&resolver, chunks.items[i], misspelt_items(chunks.items[i]->low));
-        chunks.items[i]->replaced_needs =
-            needs_of_dropped(&resolver, chunks.items[i], chunks.items[i]->replaced);
+        chunks.items[i]->misspelt_requisites =
+            requisites_of_dropped(&resolver, chunks.items[i], misspelt_items(chunks.items[i]->low));
+        chunks.items[i]->replaced_requisites =
+            requisites_of_dropped(&resolver, chunks.items[i], chunks.items[i]->replaced);
     }
     for (size_t i = 0; i < chunks.count; i++)
-        add_precedents(session->arena, chunks.items[i]);
+        add_order_only(session->arena, chunks.items[i]);
 }

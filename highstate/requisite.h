@@ -3,30 +3,30 @@
 
 #include "highstate/chunk.h"
 
-enum need_kind {
-    NEED_USE,
-    NEED_REQUIRE,
-    NEED_REQUIRE_ANY,
-    NEED_WATCH,
-    NEED_WATCH_ANY,
-    NEED_ONCHANGES,
-    NEED_ONCHANGES_ANY,
-    NEED_ONFAIL,
-    NEED_ONFAIL_ANY,
-    NEED_ONFAIL_ALL,
-    NEED_PREREQ,
-    NEED_LISTEN,
+enum requisite_kind {
+    REQUISITE_USE,
+    REQUISITE_REQUIRE,
+    REQUISITE_REQUIRE_ANY,
+    REQUISITE_WATCH,
+    REQUISITE_WATCH_ANY,
+    REQUISITE_ONCHANGES,
+    REQUISITE_ONCHANGES_ANY,
+    REQUISITE_ONFAIL,
+    REQUISITE_ONFAIL_ANY,
+    REQUISITE_ONFAIL_ALL,
+    REQUISITE_PREREQ,
+    REQUISITE_LISTEN,
     /* No one writes these two; a prereq implies them. */
-    NEED_PREREQUIRED, /* of the state that names this one in its prereq */
-    NEED_PRECEDENT,   /* of what the dry run needs: it comes first, and its result does not count */
-    NEED_KINDS,
+    REQUISITE_PREREQUIRED, /* of the state that names this one in its prereq */
+    REQUISITE_ORDER_ONLY,  /* of what the dry run needs: it comes first, and its result does not count */
+    REQUISITE_KINDS,
 };
 
-struct need {
-    enum need_kind kind;
+struct requisite {
+    enum requisite_kind kind;
     struct chunk *chunk; /* NULL if it is of a group */
-    struct need *next;
-    struct need_group *group; /* only for require, watch, onchanges and their _any forms */
+    struct requisite *next;
+    struct requisite_group *group; /* only for require, watch, onchanges and their _any forms */
 };
 
 /* Real trees have these, and work because the order suits. They are refused only where it does not. */
@@ -40,9 +40,9 @@ const struct chunk *requisite_failed_replaced(const struct chunk *chunk);
 /* With the _in forms. */
 bool requisite_is_keyword(struct bytes key);
 /* "require" for the kinds that no one writes. */
-const char *need_keyword(enum need_kind kind);
+const char *requisite_keyword(enum requisite_kind kind);
 /* Whether the needed state runs first. */
-bool need_comes_first(const struct need *need);
+bool requisite_comes_first(const struct requisite *requisite);
 /* Of an item that is `module: name`, or a name alone. */
 const struct value *requisite_name_in(const struct value *item);
 

@@ -1,6 +1,6 @@
 #include "highstate/requisite_check.h"
 
-#include "highstate/need_group.h"
+#include "highstate/requisite_group.h"
 #include "highstate/result.h"
 #include "highstate/step.h"
 
@@ -17,8 +17,8 @@ struct tally {
     size_t muted; /* with changes that, by skip_req, set nothing off */
 };
 
-struct standing {
-    struct tally of[NEED_KINDS];
+struct requisite_results {
+    struct tally of[REQUISITE_KINDS];
     struct value *failures; /* {"sls.id": True} */
     struct value *changed;  /* the watched states that changed */
 };
@@ -41,11 +41,11 @@ static const struct value *predict(struct session *session, struct chunk *chunk,
                           DEEPEST_PREREQ);
     map_set(options, "test", value_bool(true));
 
-    const struct config *dry = session_configure(session->arena, config, options, &err);
+    const struct config *test = session_configure(session->arena, config, options, &err);
 
-    if (!dry)
+    if (!test)
         return result_new(session->arena, RESULT_FAILED, "%s", err.text);
-    session->host.config = dry;
+    session->host.config = test;
 
     const struct value *held = hold_back(session, chunk, changed, depth + 1);
 
@@ -54,14 +54,15 @@ static const struct value *predict(struct session *session, struct chunk *chunk,
     return chunk->prediction;
 }
 
-static bool failure_spreads(enum need_kind kind)
+static bool failure_spreads(enum requisite_kind kind)
 {
-    return kind == NEED_REQUIRE || kind == NEED_WATCH || kind == NEED_PREREQ || kind == NEED_PREREQUIRED;
+    return kind == REQUISITE_REQUIRE || kind == REQUISITE_WATCH || kind == REQUISITE_PREREQ ||
+           kind == REQUISITE_PREREQUIRED;
 }
 
-static bool one_is_enough(enum need_kind kind)
+static bool one_is_enough(enum requisite_kind kind)
 {
-    return kind == NEED_REQUIRE_ANY || kind == NEED_WATCH_ANY;
+    return kind == REQUISITE_REQUIRE_ANY || kind == REQUISITE_WATCH_ANY;
 }
 
 static bool was_held_back(const struct value *result)
@@ -70,13 +71,14 @@ static bool was_held_back(const struct value *result)
            !map_get(result, "__state_ran__")->boolean;
 }
 
-static void count_need(struct standing *standing, const struct need *need, const struct value *result)
+static void count_requisite(struct requisite_results *requisite_results, const struct requisite *requisite,
+                            const struct value *result)
 {
-    struct arena *arena = standing->changed->arena;
-    struct tally *tally = &standing->of[need->kind];
-    enum result_kind kind = need->chunk->has_failed ? RESULT_FAILED : result_kind(result);
-    bool changed = need->kind == NEED_PREREQ ? kind == RESULT_PENDING && !was_held_back(result)
-                                             : kind != RESULT_FAILED && result_has_changes(result);
+    struct arena *arena = requisite_results->changed->arena;
+    struct tally *tally = &requisite_results->of[requisite->kind];
+    enum result_kind kind = requisite->chunk->has_failed ? RESULT_FAILED : result_kind(result);
+    bool changed = requisite->kind == REQUISITE_PREREQ ? kind == RESULT_PENDING && !was_held_back(result)
+                                                       : kind != RESULT_FAILED && result_has_changes(result);
 
     if (changed && value_truthy(map_get(result, "skip_req"))) {
         changed = false;
@@ -86,24 +88,28 @@ static void count_need(struct standing *standing, const struct need *need, const
     tally->failed += kind == RESULT_FAILED;
     tally->good += kind == RESULT_GOOD;
     tally->changed += changed;
-    if (kind == RESULT_FAILED && (failure_spreads(need->kind) || one_is_enough(need->kind)))
-        map_put(standing->failures, value_printf(arena, "%s.%s", need->chunk->sls, need->chunk->shown_id),
+    if (kind == RESULT_FAILED && (failure_spreads(requisite->kind) || one_is_enough(requisite->kind)))
+        map_put(requisite_results->failures,
+                value_printf(arena, "%s.%s", requisite->chunk->sls, requisite->chunk->shown_id),
                 value_bool(true));
-    if (changed && (need->kind == NEED_WATCH || need->kind == NEED_WATCH_ANY))
-        list_append(standing->changed,
-                    value_printf(arena, "%s: %s", need->chunk->module, need->chunk->shown_id));
+    if (changed && (requisite->kind == REQUISITE_WATCH || requisite->kind == REQUISITE_WATCH_ANY))
+        list_append(requisite_results->changed,
+                    value_printf(arena, "%s: %s", requisite->chunk->module, requisite->chunk->shown_id));
 }
 
-static void count_group(struct arena *arena, struct standing *standing, const struct need *need)
+static void count_group(struct arena *arena, struct requisite_results *requisite_results,
+                        const struct requisite *requisite)
 {
     size_t others;
 
-    for (const struct need *member = need_group_deciding(arena, need->group, need->kind, &others); member;
-         member = member->next) {
+    for (const struct requisite *member =
+             requisite_group_deciding(arena, requisite->group, requisite->kind, &others);
+         member; member = member->next) {
         if (member->chunk->result)
-            count_need(standing, &(struct need){need->kind, member->chunk}, member->chunk->result);
+            count_requisite(requisite_results, &(struct requisite){requisite->kind, member->chunk},
+                            member->chunk->result);
     }
-    standing->of[need->kind].count += others;
+    requisite_results->of[requisite->kind].count += others;
 }
 
 static void reverse(struct value *list)
@@ -117,12 +123,12 @@ static void reverse(struct value *list)
 }
 
 /* Apart from the states that have it as their prereq. */
-static bool is_blocked(const struct standing *standing)
+static bool is_blocked(const struct requisite_results *requisite_results)
 {
-    for (enum need_kind kind = 0; kind < NEED_KINDS; kind++) {
-        const struct tally *tally = &standing->of[kind];
+    for (enum requisite_kind kind = 0; kind < REQUISITE_KINDS; kind++) {
+        const struct tally *tally = &requisite_results->of[kind];
 
-        if (tally->failed && kind != NEED_PREREQUIRED &&
+        if (tally->failed && kind != REQUISITE_PREREQUIRED &&
             (failure_spreads(kind) || (one_is_enough(kind) && tally->failed == tally->count)))
             return true;
     }
@@ -138,13 +144,14 @@ static const char *reason_to_skip(const struct tally *of)
 {
     static const char muted[] = "State was not run because requisites were skipped by another state";
 
-    if (of[NEED_PREREQ].count && !of[NEED_PREREQ].changed)
-        return of[NEED_PREREQ].muted ? muted : "No changes detected";
-    if (all_good(&of[NEED_ONFAIL]) || all_good(&of[NEED_ONFAIL_ANY]) || of[NEED_ONFAIL_ALL].good)
+    if (of[REQUISITE_PREREQ].count && !of[REQUISITE_PREREQ].changed)
+        return of[REQUISITE_PREREQ].muted ? muted : "No changes detected";
+    if (all_good(&of[REQUISITE_ONFAIL]) || all_good(&of[REQUISITE_ONFAIL_ANY]) ||
+        of[REQUISITE_ONFAIL_ALL].good)
         return "State was not run because onfail req did not change";
-    if ((of[NEED_ONCHANGES].count || of[NEED_ONCHANGES_ANY].count) && !of[NEED_ONCHANGES].changed &&
-        !of[NEED_ONCHANGES_ANY].changed)
-        return of[NEED_ONCHANGES].muted || of[NEED_ONCHANGES_ANY].muted
+    if ((of[REQUISITE_ONCHANGES].count || of[REQUISITE_ONCHANGES_ANY].count) &&
+        !of[REQUISITE_ONCHANGES].changed && !of[REQUISITE_ONCHANGES_ANY].changed)
+        return of[REQUISITE_ONCHANGES].muted || of[REQUISITE_ONCHANGES_ANY].muted
                    ? muted
                    : "State was not run because none of the onchanges reqs changed";
     return NULL;
@@ -166,10 +173,10 @@ static const char *reason_in_empty_list(const struct chunk *chunk)
     size_t triggers = 0;
     bool has_empty = false;
 
-    for (enum need_kind kind = NEED_ONCHANGES; kind <= NEED_ONFAIL_ALL; kind++)
-        has_empty |= names_nothing(map_get(chunk->low, need_keyword(kind)));
-    for (const struct need *need = chunk->needs; need; need = need->next)
-        triggers += need->kind >= NEED_ONCHANGES && need->kind <= NEED_ONFAIL_ALL;
+    for (enum requisite_kind kind = REQUISITE_ONCHANGES; kind <= REQUISITE_ONFAIL_ALL; kind++)
+        has_empty |= names_nothing(map_get(chunk->low, requisite_keyword(kind)));
+    for (const struct requisite *requisite = chunk->requisites; requisite; requisite = requisite->next)
+        triggers += requisite->kind >= REQUISITE_ONCHANGES && requisite->kind <= REQUISITE_ONFAIL_ALL;
     return has_empty && !triggers && !map_get(chunk->low, "sfun")
                ? "State was not run because its list of onchanges or onfail reqs is empty"
                : NULL;
@@ -188,36 +195,37 @@ static struct value *hold_back(struct session *session, struct chunk *chunk, str
                                size_t depth)
 {
     struct arena *arena = session->arena;
-    struct standing standing = {.failures = value_map(arena), .changed = changed};
+    struct requisite_results requisite_results = {.failures = value_map(arena), .changed = changed};
 
-    for (const struct need *need = chunk->needs; need; need = need->next) {
-        if (need->group) {
-            count_group(arena, &standing, need);
+    for (const struct requisite *requisite = chunk->requisites; requisite; requisite = requisite->next) {
+        if (requisite->group) {
+            count_group(arena, &requisite_results, requisite);
             continue;
         }
 
-        const struct value *result =
-            need->kind == NEED_PREREQ ? predict(session, need->chunk, depth) : need->chunk->result;
+        const struct value *result = requisite->kind == REQUISITE_PREREQ
+                                         ? predict(session, requisite->chunk, depth)
+                                         : requisite->chunk->result;
 
         /* A prediction comes before the state that asks for it has run. */
-        if (result && need->kind != NEED_LISTEN)
-            count_need(&standing, need, result);
+        if (result && requisite->kind != REQUISITE_LISTEN)
+            count_requisite(&requisite_results, requisite, result);
     }
     reverse(changed); /* needs are listed from the last */
 
-    const char *reason = reason_to_skip(standing.of);
+    const char *reason = reason_to_skip(requisite_results.of);
 
     reason = reason ? reason : reason_in_empty_list(chunk);
 
     struct value *result = reason ? result_new(arena, RESULT_GOOD, "%s", reason) : NULL;
 
-    if (is_blocked(&standing)) {
-        result = blocked_result(arena, RESULT_FAILED, standing.failures);
-    } else if (standing.of[NEED_PREREQUIRED].failed) {
+    if (is_blocked(&requisite_results)) {
+        result = blocked_result(arena, RESULT_FAILED, requisite_results.failures);
+    } else if (requisite_results.of[REQUISITE_PREREQUIRED].failed) {
         /* As in Salt, it reports what was predicted: that it has changes still to make, or none. */
         enum result_kind kind = chunk->prediction ? result_kind(chunk->prediction) : RESULT_FAILED;
 
-        result = blocked_result(arena, kind, standing.failures);
+        result = blocked_result(arena, kind, requisite_results.failures);
         chunk->has_failed = !depth && kind != RESULT_GOOD;
     }
     if (result)

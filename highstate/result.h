@@ -33,7 +33,7 @@ void result_record_change(struct value *result, const char *key, const struct va
                           const struct value *new);
 
 /* Whether the state is only to predict, as under test=True. */
-static inline bool call_is_dry(const struct call *call)
+static inline bool call_is_test(const struct call *call)
 {
     return call->host->config->test;
 }

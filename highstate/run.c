@@ -6,11 +6,11 @@
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "common/value/redact.h"
-#include "highstate/need_group.h"
 #include "highstate/parallel.h"
 #include "highstate/pause.h"
 #include "highstate/progress.h"
 #include "highstate/requisite_check.h"
+#include "highstate/requisite_group.h"
 #include "highstate/result.h"
 #include "highstate/step.h"
 
@@ -181,9 +181,9 @@ static bool may_start(const struct run *run, const struct chunk *chunk)
 {
     size_t most = run->session->host.config->state_max_parallel;
 
-    for (const struct need *need = chunk->needs; need; need = need->next) {
-        if (need->group ? !need_group_has_finished(need->group)
-                        : need_comes_first(need) && !need->chunk->result)
+    for (const struct requisite *requisite = chunk->requisites; requisite; requisite = requisite->next) {
+        if (requisite->group ? !requisite_group_has_finished(requisite->group)
+                             : requisite_comes_first(requisite) && !requisite->chunk->result)
             return false;
     }
     return !is_parallel(run, chunk) || !most || run->running.count < most;
@@ -213,9 +213,9 @@ static bool collect(struct run *run, bool waits)
  */
 static void take_turn(struct run *run, struct chunk *chunk)
 {
-    bool is_patient = !is_parallel(run, chunk);
+    bool waits = !is_parallel(run, chunk);
 
-    while (collect(run, has_prereq(chunk) || (is_patient && !may_start(run, chunk))))
+    while (collect(run, has_prereq(chunk) || (waits && !may_start(run, chunk))))
         continue;
     if (run->has_failed_hard)
         return;
@@ -249,10 +249,11 @@ static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk
 {
     struct value *changed = value_list(arena);
 
-    for (const struct need *need = chunk->needs; need; need = need->next) {
-        if (need->kind == NEED_LISTEN && result_has_changes(need->chunk->result) &&
-            !value_truthy(map_get(need->chunk->result, "skip_req")))
-            list_append(changed, value_printf(arena, "%s: %s", need->chunk->module, need->chunk->shown_id));
+    for (const struct requisite *requisite = chunk->requisites; requisite; requisite = requisite->next) {
+        if (requisite->kind == REQUISITE_LISTEN && result_has_changes(requisite->chunk->result) &&
+            !value_truthy(map_get(requisite->chunk->result, "skip_req")))
+            list_append(changed,
+                        value_printf(arena, "%s: %s", requisite->chunk->module, requisite->chunk->shown_id));
     }
     if (!changed->count)
         return NULL;
@@ -344,10 +345,10 @@ bool run_has_failed(struct arena *arena, struct chunks chunks, const struct valu
         const struct chunk *handler = chunks.items[i];
         const struct value *stops = map_get(handler->low, "onfail_stop");
 
-        for (const struct need *need = handler->needs; stops && !value_truthy(stops) && need;
-             need = need->next) {
-            if (need->kind == NEED_ONFAIL && handler->result)
-                map_set(handled, chunk_tag(arena, need->chunk), value_bool(true));
+        for (const struct requisite *requisite = handler->requisites;
+             stops && !value_truthy(stops) && requisite; requisite = requisite->next) {
+            if (requisite->kind == REQUISITE_ONFAIL && handler->result)
+                map_set(handled, chunk_tag(arena, requisite->chunk), value_bool(true));
         }
     }
     for (size_t i = 0; i < results->count; i++) {

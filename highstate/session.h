@@ -13,7 +13,7 @@ struct session {
     struct value *available;             /* {saltenv: its SLS names}, as far as they were asked for */
     struct value *(*load_grains)(struct arena *arena, const struct config *config, struct error *err);
     const struct value *master_options; /* empty if files do not come from a master */
-    const struct value *excluded;       /* the high data that high_settle has left out */
+    const struct value *excluded;       /* the high data that high_finish has left out */
     struct value *initialised;          /* the state modules whose mod_init is done, as a map's keys */
     struct value *matches;              /* of the top files, once a highstate has settled them */
     bool is_forced;                     /* it goes on with a pillar that has errors */

@@ -50,7 +50,7 @@ static void gather_matching(struct gathering *gathering, const char *saltenv, co
     }
 }
 
-/* One leading dot is the includer's folder, and each further one its parent. NULL above the root. */
+/* One leading dot is the includer's directory, and each further one its parent. NULL above the root. */
 static const char *absolute_name(struct arena *arena, const struct sls_file *includer, const char *name)
 {
     size_t dots = strspn(name, ".");
@@ -81,7 +81,7 @@ static void include(struct gathering *gathering, const struct sls_file *file, co
     const char *written = value_str(arena, elsewhere ? item->entries[0].value : item);
     const char *name = absolute_name(arena, file, written);
 
-    /* An include of dots alone names a folder, which Salt then calls by its name and a dot. */
+    /* An include of dots alone names a directory, which Salt then calls by its name and a dot. */
     if (name && *name && !written[strspn(written, ".")])
         gather(gathering, (struct sls_file){{&gathering->session->host, .saltenv = saltenv, .sls = name},
                                             file,

@@ -42,7 +42,7 @@ static struct value *read_tops(struct session *session, const char *saltenv)
     struct value *included = value_list(arena);
     struct error err;
 
-    if (!file_client_read(&session->host, arena, url, &source.text, &err)) {
+    if (!fileclient_read(&session->host, arena, url, &source.text, &err)) {
         if (err.code != ENOENT)
             session_error(session, "Cannot read the top file of '%s': %s", saltenv, err.text);
         return tops;
@@ -77,7 +77,7 @@ struct value *top_files_environments(struct session *session)
         return names;
     }
 
-    const struct value *served = file_client_environments(&session->host, arena, &err);
+    const struct value *served = fileclient_environments(&session->host, arena, &err);
 
     if (served)
         list_add_missing(names, top_environments_in_order(arena, session->host.config, served));

@@ -8,7 +8,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 DOCDIR ?= $(PREFIX)/share/doc/brine
 BASH_COMPLETION_DIR ?= $(PREFIX)/share/bash-completion/completions
 ZSH_COMPLETION_DIR ?= $(PREFIX)/share/zsh/site-functions
-# The programs look here, from their own folder.
+# The programs look here, from their own directory.
 PRIVATEDIR := $(dir $(BINDIR:%/=%))lib/brine
 
 NAMES := $(notdir $(PROGRAMS))

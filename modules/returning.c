@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/value/print.h"
-#include "modules/common/setting.h"
+#include "modules/common/config_get.h"
 #include "modules/modules.h"
 
 bool returning_call(struct host *host, const char *name, const char *function, const struct value *args,
@@ -57,9 +57,9 @@ void returning_send_result(struct host *host, const struct value *load)
 /* As a map of that name, or as a flat key with a dot in it. */
 static const struct value *setting_under(const struct call *call, const char *section, const char *name)
 {
-    const struct value *nested = map_get(setting_in_force(call->host, section), name);
+    const struct value *nested = map_get(config_get_truthy(call->host, section), name);
 
-    return nested ? nested : setting_in_force(call->host, arena_printf(call->arena, "%s.%s", section, name));
+    return nested ? nested : config_get_truthy(call->host, arena_printf(call->arena, "%s.%s", section, name));
 }
 
 const struct value *returning_setting(const struct call *call, const struct value *result, const char *name)

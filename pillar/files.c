@@ -82,8 +82,8 @@ static void add_top_paths(struct buffer *paths, const struct tree *tree,
                           const struct tree_environment *environment)
 {
     for (const struct root *root = environment->roots; tree->whole && root; root = root->next) {
-        if (root->folder)
-            buffer_printf(paths, "%s %s/%s", paths->len ? " or" : "the top file", root->folder,
+        if (root->dir)
+            buffer_printf(paths, "%s %s/%s", paths->len ? " or" : "the top file", root->dir,
                           tree_top_name(tree->compiler, environment->name));
     }
 }

@@ -3,7 +3,7 @@
 #include "common/base/version.h"
 #include "common/value/path.h"
 #include "common/value/print.h"
-#include "fileserver/folders.h"
+#include "fileserver/env_dirs.h"
 #include "pillar/external.h"
 #include "pillar/files.h"
 #include "render/gpg.h"
@@ -107,7 +107,7 @@ static void check_pillarenv(struct compiler *compiler)
     const char *pillarenv = compiler->request.pillarenv;
 
     if (!pillarenv || compiler->has_pillarenv || compiler->errors->count ||
-        folders_name(compiler->arena, config->pillar_roots, pillarenv))
+        env_dirs_name(compiler->arena, config->pillar_roots, pillarenv))
         return;
     if (compiler->has_environments ||
         !(config->ext_pillar->count || (config->saltenv && strcmp(config->saltenv, pillarenv) == 0)))

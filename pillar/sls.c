@@ -38,18 +38,18 @@ static bool is_under_way(const struct visit *visit, const char *sls)
     return visit != NULL;
 }
 
-/* One dot is the includer's folder, and each further dot goes up one. */
+/* One dot is the includer's directory, and each further dot goes up one. */
 static const char *relative_to(struct arena *arena, const struct visit *includer, const char *name)
 {
     size_t dots = strspn(name, ".");
-    struct bytes folder = bytes_of(includer->sls);
+    struct bytes dir = bytes_of(includer->sls);
 
     for (size_t up = includer->is_init ? 1 : 0; up < dots; up++) {
-        const char *dot = memrchr(folder.data, '.', folder.len);
+        const char *dot = memrchr(dir.data, '.', dir.len);
 
-        folder.len = dot ? (size_t)(dot - folder.data) : 0;
+        dir.len = dot ? (size_t)(dot - dir.data) : 0;
     }
-    return arena_printf(arena, "%.*s%s%s", BYTES_ARGS(folder), folder.len ? "." : "", name + dots);
+    return arena_printf(arena, "%.*s%s%s", BYTES_ARGS(dir), dir.len ? "." : "", name + dots);
 }
 
 /* Also true if that cannot be told, so that reading it reports why. */

@@ -4,7 +4,7 @@
 
 #include "common/pattern/glob.h"
 #include "common/value/print.h"
-#include "fileserver/folders.h"
+#include "fileserver/env_dirs.h"
 #include "fileserver/url.h"
 #include "render/renderer.h"
 
@@ -44,7 +44,7 @@ static void add_environment(struct tree *tree, const char *name, const struct ro
 {
     struct arena *arena = tree->compiler->arena;
     const struct root *roots =
-        folders_roots(arena, &tree->compiler->config, tree->compiler->config.pillar_roots, name, like);
+        env_dirs_roots(arena, &tree->compiler->config, tree->compiler->config.pillar_roots, name, like);
     const char *pillarenv = tree->compiler->request.pillarenv;
     struct tree_environment **end = &tree->environments;
 
@@ -75,7 +75,7 @@ struct tree tree_of_roots(struct compiler *compiler)
     struct error err;
 
     like.ignore = ignore_new(compiler->arena, config, &err);
-    if (!like.ignore || !folders_check(config->pillar_roots, "pillar_roots", &err)) {
+    if (!like.ignore || !env_dirs_check(config->pillar_roots, "pillar_roots", &err)) {
         compiler_report(compiler, "%s", err.text);
         return tree;
     }

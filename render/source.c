@@ -14,8 +14,8 @@ bool source_load(const struct render_source *source, struct arena *arena, const 
 
     if (source->loader)
         return source->loader->load(source->loader->argument, arena, saltenv, name, text, err);
-    return file_client_read(source->host, arena, (struct salt_url){.name = name, .saltenv = saltenv}, text,
-                            err);
+    return fileclient_read(source->host, arena, (struct salt_url){.name = name, .saltenv = saltenv}, text,
+                           err);
 }
 
 struct bytes source_without_bom(struct bytes text)

@@ -12,11 +12,11 @@ CALL = re.compile(
 # These use only fixed paths, or names that Brine made up in a directory of its own.
 EXEMPT = {
     "modules/exec/data.c",
-    "modules/exec/saltutil/upkeep.c",
+    "modules/exec/saltutil/maintenance.c",
     "modules/exec/sysctl.c",
     "modules/exec/timezone.c",
     "system/pkg/apt_key.c",
-    "system/pkg/wish.c",
+    "system/pkg/pkg_spec.c",
 }
 
 

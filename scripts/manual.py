@@ -1,6 +1,6 @@
 """Writes the parts of the manual pages that come from the code: flags, options, functions and the engine header.
 
-usage: manual.py BUILD_FOLDER [--check]
+usage: manual.py BUILD_DIR [--check]
 """
 
 import itertools

@@ -36,7 +36,7 @@ bool job_queue_put(const struct config *config, const struct queued_job *job, st
     if (job->match)
         map_set(record, "match", job->match);
 
-    bool ok = folder_make(path_of(arena, config, ""), 0700, err) &&
+    bool ok = dir_make(path_of(arena, config, ""), 0700, err) &&
               file_replace_unsynced(path_of(arena, config, job->jid), msgpack_pack(arena, record), 0600, err);
 
     arena_free(arena);
@@ -55,12 +55,12 @@ bool job_queue_remove(const struct config *config, const char *jid, struct error
 
 static struct value *list_files(struct arena *arena, const struct config *config, struct error *err)
 {
-    const char *folder = path_of(arena, config, "");
+    const char *dir = path_of(arena, config, "");
     struct value *names = value_list(arena);
-    DIR *listing = opendir(folder);
+    DIR *listing = opendir(dir);
 
     if (!listing)
-        return errno == ENOENT || error_errno(err, "cannot read %s", folder) ? names : NULL;
+        return errno == ENOENT || error_errno(err, "cannot read %s", dir) ? names : NULL;
     for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
         if (entry->d_type != DT_DIR)
             list_append_text(names, entry->d_name);
@@ -81,9 +81,9 @@ static void delete_temporaries(struct arena *arena, const struct config *config)
     }
 }
 
-static int lock_folder(const char *folder, struct error *err)
+static int lock_dir(const char *dir, struct error *err)
 {
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     for (int tries = 1; fd != -1; tries++) {
         if (flock(fd, LOCK_EX | LOCK_NB) == 0)
@@ -92,7 +92,7 @@ static int lock_folder(const char *folder, struct error *err)
             break;
         poll(NULL, 0, LOCK_PAUSE_MS);
     }
-    error_format_errno(err, "cannot lock %s", folder);
+    error_format_errno(err, "cannot lock %s", dir);
     if (fd != -1)
         close(fd);
     return -1;
@@ -101,8 +101,8 @@ static int lock_folder(const char *folder, struct error *err)
 int job_queue_lock(const struct config *config, struct error *err)
 {
     struct arena *arena = arena_new();
-    const char *folder = path_of(arena, config, "");
-    int fd = folder_make(folder, 0700, err) ? lock_folder(folder, err) : -1;
+    const char *dir = path_of(arena, config, "");
+    int fd = dir_make(dir, 0700, err) ? lock_dir(dir, err) : -1;
 
     if (fd != -1)
         delete_temporaries(arena, config);

@@ -47,7 +47,7 @@ void last_good_keep(const struct config *config, const char *name, const struct 
     map_set(record, "data", data);
     /* A user who may not write to cachedir can still run brine-call. */
     if (!value_equal(data, last_good_read(arena, config, name)) &&
-        !(folder_make(path_parent(arena, path), 0700, &err) &&
+        !(dir_make(path_parent(arena, path), 0700, &err) &&
           file_replace(path, msgpack_pack(arena, record), 0600, &err)))
         log_write(err.code == EACCES || err.code == EROFS ? LEVEL_INFO : LEVEL_ERROR,
                   "The last good %s cannot be kept: %s", name, err.text);

@@ -13,15 +13,15 @@
 #include "store/job_queue.h"
 
 /* Brine's additions to a record. By the first, a reused pid is told from the job's own. */
-#define BIRTHMARK "__birthmark"
+#define START_TIME "__birthmark"
 #define BY_DAEMON "__by_daemon"
 
-static const char *folder_of(struct arena *arena, const struct config *config)
+static const char *dir_of(struct arena *arena, const struct config *config)
 {
     return path_join(arena, config->cachedir, "proc");
 }
 
-/* It is neither a way out of the folder nor a record that is still being written. */
+/* It is neither a way out of the directory nor a record that is still being written. */
 static bool names_a_record(const char *jid)
 {
     return jid_valid(bytes_of(jid));
@@ -32,20 +32,20 @@ static bool write_record(struct arena *arena, const struct config *config, const
 {
     const struct value *given = map_get(job, "jid");
     const char *jid = given ? value_str(arena, given) : "";
-    const char *birthmark = family_birthmark(arena, getpid());
-    const char *folder = folder_of(arena, config);
+    const char *start_time = family_start_time(arena, getpid());
+    const char *dir = dir_of(arena, config);
     struct value *record = value_map(arena);
 
     if (!names_a_record(jid))
         return error_set(err, "cannot record a job with the id '%s'", jid);
-    if (!birthmark)
+    if (!start_time)
         return error_set(err, "cannot record job %s: /proc does not show this process", jid);
     map_update(record, redact_value_urls(arena, job)); /* saltutil.find_job returns it */
     map_set_int(record, "pid", getpid());
-    map_set_text(record, BIRTHMARK, birthmark);
+    map_set_text(record, START_TIME, start_time);
     map_set(record, BY_DAEMON, value_bool(origin == RUNNING_BY_DAEMON));
-    return folder_make(folder, 0700, err) &&
-           file_replace_unsynced(path_join(arena, folder, jid), msgpack_pack(arena, record), 0600, err);
+    return dir_make(dir, 0700, err) &&
+           file_replace_unsynced(path_join(arena, dir, jid), msgpack_pack(arena, record), 0600, err);
 }
 
 bool running_record(const struct config *config, const struct value *job, enum running_origin origin,
@@ -63,7 +63,7 @@ void running_forget(const struct config *config, const char *jid)
     struct arena *arena = arena_new();
 
     if (names_a_record(jid))
-        unlink(path_join(arena, folder_of(arena, config), jid));
+        unlink(path_join(arena, dir_of(arena, config), jid));
     arena_free(arena);
 }
 
@@ -77,9 +77,9 @@ static struct value *read_if_running(struct arena *arena, const char *path)
 
     struct value *record = msgpack_unpack(arena, packed, &ended);
     const struct value *pid = map_get(record, "pid");
-    const char *birthmark = value_is(pid, VALUE_INT) ? family_birthmark(arena, (pid_t)pid->integer) : NULL;
+    const char *start_time = value_is(pid, VALUE_INT) ? family_start_time(arena, (pid_t)pid->integer) : NULL;
 
-    if (birthmark && value_is_text(map_remove(record, BIRTHMARK), birthmark))
+    if (start_time && value_is_text(map_remove(record, START_TIME), start_time))
         return record;
     unlink(path);
     return NULL;
@@ -88,13 +88,13 @@ static struct value *read_if_running(struct arena *arena, const char *path)
 static struct value *list(struct arena *arena, const struct config *config, bool by_daemon_only,
                           struct error *err)
 {
-    const char *folder = folder_of(arena, config);
+    const char *dir = dir_of(arena, config);
     struct value *names = value_list(arena);
     struct value *jobs = value_list(arena);
-    DIR *listing = opendir(folder);
+    DIR *listing = opendir(dir);
 
     if (!listing)
-        return errno == ENOENT || error_errno(err, "cannot read %s", folder) ? jobs : NULL;
+        return errno == ENOENT || error_errno(err, "cannot read %s", dir) ? jobs : NULL;
     for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
         if (names_a_record(entry->d_name))
             list_append_text(names, entry->d_name);
@@ -102,7 +102,7 @@ static struct value *list(struct arena *arena, const struct config *config, bool
     closedir(listing);
     list_sort(names);
     for (size_t i = 0; i < names->count; i++) {
-        struct value *job = read_if_running(arena, path_join(arena, folder, names->items[i]->text.data));
+        struct value *job = read_if_running(arena, path_join(arena, dir, names->items[i]->text.data));
 
         if (!job || map_get(job, "pid")->integer == getpid())
             continue;

@@ -24,7 +24,7 @@ static const struct value *read_entry(struct arena *arena, const char *path)
     return value_is(entry, VALUE_MAP) ? entry : NULL;
 }
 
-/* Salt 3008 has a folder for each kind. Its elders have one for each minion, with grains and pillar in one
+/* Salt 3008 has a directory for each kind. Its elders have one for each minion, with grains and pillar in one
  * file. */
 static const struct value *find(struct arena *arena, const char *cachedir, const char *id, const char *kind)
 {
@@ -72,8 +72,8 @@ static bool adopt_all(struct database *database, struct arena *arena, const stru
 
 static bool salt_has_cached(struct arena *arena, const struct config *config)
 {
-    return folder_exists(path_join(arena, config->cachedir, "grains")) ||
-           folder_exists(path_join(arena, config->cachedir, "minions"));
+    return dir_exists(path_join(arena, config->cachedir, "grains")) ||
+           dir_exists(path_join(arena, config->cachedir, "minions"));
 }
 
 bool salt_cache_adopt(struct database *database, const struct config *config, struct error *err)

@@ -32,58 +32,56 @@ bool salt_jobs_write(const struct config *config, const struct value *job, const
 {
     struct arena *arena = arena_new();
     const char *hash = digest_hex(arena, config->hash_type, value_content(map_get(job, "jid")), err);
-    const char *folder =
-        hash ? arena_printf(arena, "%s/jobs/%.2s/%s", config->cachedir, hash, hash + 2) : NULL;
-    bool ok = folder && folder_make(folder, 0700, err);
+    const char *dir = hash ? arena_printf(arena, "%s/jobs/%.2s/%s", config->cachedir, hash, hash + 2) : NULL;
+    bool ok = dir && dir_make(dir, 0700, err);
 
     if (ok) {
-        const char *listed = path_join(arena, folder, ".minions.p");
+        const char *listed = path_join(arena, dir, ".minions.p");
 
-        ok =
-            file_replace_unsynced(path_join(arena, folder, ".load.p"), msgpack_pack(arena, job), 0600, err) &&
-            file_replace_unsynced(listed, msgpack_pack(arena, with_earlier(arena, listed, minions)), 0600,
-                                  err);
+        ok = file_replace_unsynced(path_join(arena, dir, ".load.p"), msgpack_pack(arena, job), 0600, err) &&
+             file_replace_unsynced(listed, msgpack_pack(arena, with_earlier(arena, listed, minions)), 0600,
+                                   err);
     }
     arena_free(arena);
     return ok;
 }
 
-/* The names of the folders in one, sorted. */
-static struct value *subfolders(struct arena *arena, const char *path)
+/* The names of the directories in one, sorted. */
+static struct value *subdirs(struct arena *arena, const char *path)
 {
     struct value *names = value_list(arena);
-    DIR *folder = opendir(path);
+    DIR *dir = opendir(path);
 
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (entry->d_name[0] != '.' && folder_exists(path_join(arena, path, entry->d_name)))
+    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+        if (entry->d_name[0] != '.' && dir_exists(path_join(arena, path, entry->d_name)))
             list_append_text(names, entry->d_name);
     }
-    if (folder)
-        closedir(folder);
+    if (dir)
+        closedir(dir);
     list_sort(names);
     return names;
 }
 
-struct value *salt_jobs_folders(struct arena *arena, const struct config *config)
+struct value *salt_jobs_dirs(struct arena *arena, const struct config *config)
 {
     const char *root = path_join(arena, config->cachedir, "jobs");
-    const struct value *groups = subfolders(arena, root);
-    struct value *folders = value_list(arena);
+    const struct value *groups = subdirs(arena, root);
+    struct value *dirs = value_list(arena);
 
     for (size_t i = 0; i < groups->count; i++) {
         const char *group = path_join(arena, root, groups->items[i]->text.data);
-        const struct value *jobs = subfolders(arena, group);
+        const struct value *jobs = subdirs(arena, group);
 
         for (size_t each = 0; each < jobs->count; each++)
-            list_append_text(folders, path_join(arena, group, jobs->items[each]->text.data));
+            list_append_text(dirs, path_join(arena, group, jobs->items[each]->text.data));
     }
-    return folders;
+    return dirs;
 }
 
 /* None for a file that is missing. */
-static struct value *read_packed(struct arena *arena, const char *folder, const char *name, struct error *err)
+static struct value *read_packed(struct arena *arena, const char *dir, const char *name, struct error *err)
 {
-    const char *path = path_join(arena, folder, name);
+    const char *path = path_join(arena, dir, name);
     struct bytes packed;
 
     if (!file_read(arena, path, &packed, err))
@@ -94,13 +92,13 @@ static struct value *read_packed(struct arena *arena, const char *folder, const 
     return value || error_prefix(err, "%s", path) ? value : NULL;
 }
 
-static struct value *read_returns(struct arena *arena, const char *folder, struct error *err)
+static struct value *read_returns(struct arena *arena, const char *dir, struct error *err)
 {
-    const struct value *minions = subfolders(arena, folder);
+    const struct value *minions = subdirs(arena, dir);
     struct value *returns = value_map(arena);
 
     for (size_t i = 0; i < minions->count; i++) {
-        const char *own = path_join(arena, folder, minions->items[i]->text.data);
+        const char *own = path_join(arena, dir, minions->items[i]->text.data);
         const struct value *stored = read_packed(arena, own, "return.p", err);
         const struct value *out = stored ? read_packed(arena, own, "out.p", err) : NULL;
 
@@ -119,18 +117,18 @@ static struct value *read_returns(struct arena *arena, const char *folder, struc
     return returns;
 }
 
-struct value *salt_jobs_read(struct arena *arena, const char *folder, struct error *err)
+struct value *salt_jobs_read(struct arena *arena, const char *dir, struct error *err)
 {
-    struct value *job = read_packed(arena, folder, ".load.p", err);
-    const struct value *minions = job ? read_packed(arena, folder, ".minions.p", err) : NULL;
-    const struct value *returns = minions ? read_returns(arena, folder, err) : NULL;
+    struct value *job = read_packed(arena, dir, ".load.p", err);
+    const struct value *minions = job ? read_packed(arena, dir, ".minions.p", err) : NULL;
+    const struct value *returns = minions ? read_returns(arena, dir, err) : NULL;
     struct value *whole = value_map(arena);
     struct stat status;
 
     if (!returns)
         return NULL;
-    if (!jid_valid(value_content(map_get(job, "jid"))) || stat(folder, &status) == -1) {
-        error_format(err, "%s has no .load.p with a job's id", folder);
+    if (!jid_valid(value_content(map_get(job, "jid"))) || stat(dir, &status) == -1) {
+        error_format(err, "%s has no .load.p with a job's id", dir);
         return NULL;
     }
     map_remove(job, "key"); /* the local key of the client that published it */

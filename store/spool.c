@@ -36,15 +36,15 @@ static const char *path_of(struct arena *arena, const struct config *config, con
 struct value *spool_names(struct arena *arena, const struct config *config)
 {
     struct value *names = value_list(arena);
-    DIR *folder = opendir(path_of(arena, config, ""));
+    DIR *dir = opendir(path_of(arena, config, ""));
 
-    if (!folder)
+    if (!dir)
         return names;
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+    for (const struct dirent *entry = readdir(dir); entry; entry = readdir(dir)) {
         if (isdigit((unsigned char)entry->d_name[0]))
             list_append_text(names, entry->d_name);
     }
-    closedir(folder);
+    closedir(dir);
     list_sort(names);
     return names;
 }
@@ -141,7 +141,7 @@ bool spool_add(const struct config *config, const struct spooled *entry, struct 
     map_set(content, "load", entry->load);
 
     struct bytes packed = msgpack_pack(arena, content);
-    bool ok = folder_make(path_of(arena, config, ""), 0700, err) &&
+    bool ok = dir_make(path_of(arena, config, ""), 0700, err) &&
               file_replace(path_of(arena, config, name), packed, 0600, err);
 
     keep_within_bound(arena, config, packed.len);

@@ -21,7 +21,7 @@ static off_t allocated(const struct writer *writer)
     return writer->seen[WRITER_MAIN].st_blocks * S_BLKSIZE;
 }
 
-/* store/shrink.c makes them. */
+/* store/vacuum.c makes them. */
 static bool has_holes(const struct writer *writer)
 {
     return allocated(writer) < writer->seen[WRITER_MAIN].st_size;
@@ -185,7 +185,7 @@ bool writer_empty_log(struct writer *writer, double timeout, struct error *err)
     return ok;
 }
 
-bool writer_settle(struct writer *writer, struct error *err)
+bool writer_checkpoint_now(struct writer *writer, struct error *err)
 {
     bool ok = writer_begin(writer, 0, err) && writer_commit(writer, err);
 

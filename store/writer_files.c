@@ -89,7 +89,7 @@ void writer_reserve_log(const struct writer *writer)
 
 static bool open_files(struct writer *writer, struct error *err)
 {
-    if (!folder_make(writer->config->cachedir, 0700, err))
+    if (!dir_make(writer->config->cachedir, 0700, err))
         return false;
     writer->database = database_open_to_write(writer->config, err);
 

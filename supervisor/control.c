@@ -6,12 +6,12 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/config/companion.h"
-#include "supervisor/staff.h"
+#include "supervisor/worker_set.h"
 
 /* A hung worker must not hang the command that would show it. */
-static const double STATUS_PATIENCE = 0.25;
-static const double HEALTH_PATIENCE = 2;
-static const double RELOAD_PATIENCE = 5;
+static const double STATUS_TIMEOUT = 0.25;
+static const double HEALTH_TIMEOUT = 2;
+static const double RELOAD_TIMEOUT = 5;
 
 struct control {
     struct supervisor *supervisor;
@@ -27,7 +27,7 @@ struct round {
     struct ipc_request *request;
     struct value *reply;
     size_t unanswered;
-    struct timer patience;
+    struct timer timeout;
     void (*conclude)(struct ipc_request *request, struct value *reply);
 };
 
@@ -40,7 +40,7 @@ static void round_reply(void *owner)
 {
     struct round *round = owner;
 
-    timer_stop(&round->patience);
+    timer_stop(&round->timeout);
     if (round->request)
         round->conclude(round->request, round->reply);
     round->request = NULL;
@@ -64,41 +64,41 @@ static void on_round_answer(void *context, const struct value *result, const cha
 }
 
 /* It ends with one round_count_down from its maker, once the calls are made. */
-static struct round *round_new(struct control *control, struct ipc_request *request, double patience,
+static struct round *round_new(struct control *control, struct ipc_request *request, double timeout,
                                void (*conclude)(struct ipc_request *request, struct value *reply))
 {
     struct arena *arena = arena_new();
     struct round *round = arena_alloc(arena, sizeof *round);
 
     *round = (struct round){arena, request, value_map(arena), 1, .conclude = conclude};
-    timer_init(&round->patience, control->supervisor->context.loop, round_reply, round);
-    timer_after(&round->patience, patience);
+    timer_init(&round->timeout, control->supervisor->context.loop, round_reply, round);
+    timer_after(&round->timeout, timeout);
     return round;
 }
 
-static void round_call(struct round *round, struct post *post, const char *op, const struct value *body,
-                       struct value *row)
+static void round_call(struct round *round, struct worker_slot *slot, const char *op,
+                       const struct value *body, struct value *row)
 {
-    if (!post->ipc)
+    if (!slot->ipc)
         return;
 
     struct round_call *call = arena_alloc(round->arena, sizeof *call);
 
     *call = (struct round_call){round, row};
     round->unanswered++;
-    ipc_call(post->ipc, op, body, on_round_answer, call);
+    ipc_call(slot->ipc, op, body, on_round_answer, call);
 }
 
-static struct value *describe(struct arena *arena, const struct post *post)
+static struct value *describe(struct arena *arena, const struct worker_slot *slot)
 {
     struct value *row = value_map(arena);
 
-    map_set_text(row, "name", post->name);
-    map_set(row, "pid", post->pid ? value_int(arena, post->pid) : value_null());
-    map_set_text(row, "state", post_state_name(post));
-    map_set_int(row, "restarts", (int64_t)post->restarts);
-    map_set_int(row, "uptime", post->pid ? (int64_t)(clock_steady() - post->started) : 0);
-    map_set(row, "last_end", post->last_end ? value_text(arena, post->last_end) : value_null());
+    map_set_text(row, "name", slot->name);
+    map_set(row, "pid", slot->pid ? value_int(arena, slot->pid) : value_null());
+    map_set_text(row, "state", worker_slot_state_name(slot));
+    map_set_int(row, "restarts", (int64_t)slot->restarts);
+    map_set_int(row, "uptime", slot->pid ? (int64_t)(clock_steady() - slot->started) : 0);
+    map_set(row, "last_end", slot->last_end ? value_text(arena, slot->last_end) : value_null());
     map_set(row, "figures", value_map(arena));
     return row;
 }
@@ -107,20 +107,20 @@ static void survey(struct control *control, struct round *round)
 {
     struct supervisor *supervisor = control->supervisor;
     struct value *workers = value_list(round->arena);
-    struct post *post;
+    struct worker_slot *slot;
 
     map_set_text(round->reply, "role", daemon_name(supervisor->context.config));
     map_set_int(round->reply, "pid", getpid());
     map_set_text(round->reply, "version", BRINE_VERSION);
     map_set_int(round->reply, "uptime", (int64_t)(clock_steady() - supervisor->started));
     map_set(round->reply, "workers", workers);
-    TAILQ_FOREACH(post, &supervisor->posts, link) {
-        struct value *row = describe(round->arena, post);
+    TAILQ_FOREACH(slot, &supervisor->slots, link) {
+        struct value *row = describe(round->arena, slot);
 
-        map_set_text(row, "kind", post->kind->name);
-        map_set(row, "is_needed", value_bool(!post->kind->members));
+        map_set_text(row, "kind", slot->kind->name);
+        map_set(row, "is_needed", value_bool(!slot->kind->instances));
         list_append(workers, row);
-        round_call(round, post, "report", NULL, row);
+        round_call(round, slot, "report", NULL, row);
     }
     round_count_down(round);
 }
@@ -137,7 +137,7 @@ static void reply_with_status(struct ipc_request *request, struct value *status)
     for (size_t i = 0; i < workers->count; i++) {
         struct value *row = workers->items[i];
 
-        map_set(row, "figures", metrics_as_figures(status->arena, map_remove(row, "report")));
+        map_set(row, "figures", metrics_as_map(status->arena, map_remove(row, "report")));
         map_remove(row, "kind");
         map_remove(row, "is_needed");
     }
@@ -150,7 +150,7 @@ static void reply_with_metrics(struct ipc_request *request, struct value *status
 }
 
 /* NULL if the worker can serve. */
-static const char *ailment_of(const struct value *row)
+static const char *problem_of(const struct value *row)
 {
     const struct value *report = map_get(row, "report");
     const struct value *ready = map_get(report, "ready");
@@ -171,8 +171,8 @@ static void reply_with_health(struct ipc_request *request, struct value *status)
     for (size_t i = 0; i < workers->count; i++) {
         const struct value *row = workers->items[i];
 
-        if (value_truthy(map_get(row, "is_needed")) && ailment_of(row)) {
-            ipc_refuse(request, "the worker %s %s", map_cstring(row, "name"), ailment_of(row));
+        if (value_truthy(map_get(row, "is_needed")) && problem_of(row)) {
+            ipc_refuse(request, "the worker %s %s", map_cstring(row, "name"), problem_of(row));
             return;
         }
     }
@@ -181,17 +181,17 @@ static void reply_with_health(struct ipc_request *request, struct value *status)
 
 static void serve_status(void *owner, struct ipc_request *request)
 {
-    survey(owner, round_new(owner, request, STATUS_PATIENCE, reply_with_status));
+    survey(owner, round_new(owner, request, STATUS_TIMEOUT, reply_with_status));
 }
 
 static void serve_metrics(void *owner, struct ipc_request *request)
 {
-    survey(owner, round_new(owner, request, HEALTH_PATIENCE, reply_with_metrics));
+    survey(owner, round_new(owner, request, HEALTH_TIMEOUT, reply_with_metrics));
 }
 
 static void serve_health(void *owner, struct ipc_request *request)
 {
-    survey(owner, round_new(owner, request, HEALTH_PATIENCE, reply_with_health));
+    survey(owner, round_new(owner, request, HEALTH_TIMEOUT, reply_with_health));
 }
 
 void control_reload(struct control *control, struct ipc_request *request)
@@ -207,12 +207,12 @@ void control_reload(struct control *control, struct ipc_request *request)
         return;
     }
 
-    struct round *round = round_new(control, request, RELOAD_PATIENCE, reply_as_is);
-    struct post *post;
+    struct round *round = round_new(control, request, RELOAD_TIMEOUT, reply_as_is);
+    struct worker_slot *slot;
 
     map_set(round->reply, "remarks", value_copy(round->arena, config->remarks));
-    TAILQ_FOREACH(post, &supervisor->posts, link)
-        round_call(round, post, "reload", config->values, NULL);
+    TAILQ_FOREACH(slot, &supervisor->slots, link)
+        round_call(round, slot, "reload", config->values, NULL);
     round_count_down(round);
     log_info("Reloaded the configuration");
 }
@@ -226,10 +226,10 @@ static void refuse_unknown_worker(const struct supervisor *supervisor, struct ip
                                   const char *name)
 {
     struct buffer names = {0};
-    const struct post *post;
+    const struct worker_slot *slot;
 
-    TAILQ_FOREACH(post, &supervisor->posts, link)
-        buffer_printf(&names, "%s%s", names.len ? ", " : "", post->name);
+    TAILQ_FOREACH(slot, &supervisor->slots, link)
+        buffer_printf(&names, "%s%s", names.len ? ", " : "", slot->name);
     ipc_refuse(request, "there is no worker '%s'; the workers are %s", name,
                buffer_finish(&names, request->arena).data);
 }
@@ -239,32 +239,32 @@ static void serve_restart(void *owner, struct ipc_request *request)
     struct control *control = owner;
     struct supervisor *supervisor = control->supervisor;
     const char *name = value_content(map_get(request->body, "worker")).data;
-    struct post *post = staff_find(&supervisor->posts, name);
+    struct worker_slot *slot = worker_set_find(&supervisor->slots, name);
 
-    if (!post) {
+    if (!slot) {
         refuse_unknown_worker(supervisor, request, name);
-    } else if (post->restart || post->dismissed || supervisor->phase == PHASE_STOPPING) {
+    } else if (slot->restart || slot->is_removed || supervisor->phase == PHASE_STOPPING) {
         ipc_refuse(request, "the worker %s is already being stopped", name);
     } else {
         log_info("Restarting the worker %s on request", name);
-        post->restart = request;
-        post_replace(post);
+        slot->restart = request;
+        worker_slot_replace(slot);
     }
 }
 
-void control_post_changed(struct post *post)
+void control_slot_changed(struct worker_slot *slot)
 {
-    if (post->restart && post->state == POST_RUNNING)
-        ipc_reply(post->restart, describe(post->restart->arena, post));
-    else if (post->restart)
-        ipc_refuse(post->restart, "the worker %s %s", post->name, post->last_end);
-    post->restart = NULL;
+    if (slot->restart && slot->state == WORKER_SLOT_RUNNING)
+        ipc_reply(slot->restart, describe(slot->restart->arena, slot));
+    else if (slot->restart)
+        ipc_refuse(slot->restart, "the worker %s %s", slot->name, slot->last_end);
+    slot->restart = NULL;
 }
 
 static void serve_question(void *owner, struct ipc_request *request)
 {
     struct control *control = owner;
-    const struct post_context *context = &control->supervisor->context;
+    const struct worker_slot_context *context = &control->supervisor->context;
     const struct daemon_question *question = control->supervisor->daemon->questions;
 
     while (strcmp(question->name, request->op) != 0)

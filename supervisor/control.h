@@ -8,5 +8,5 @@ void control_free(struct control *control);
 
 /* `request` is NULL when a signal asked for it. */
 void control_reload(struct control *control, struct ipc_request *request);
-/* The post has a running process again, or its process has failed: whoever asked for its restart is told. */
-void control_post_changed(struct post *post);
+/* The slot has a running process again, or its process has failed: whoever asked for its restart is told. */
+void control_slot_changed(struct worker_slot *slot);

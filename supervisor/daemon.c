@@ -7,14 +7,14 @@
 #include "common/base/log.h"
 #include "common/config/companion.h"
 #include "supervisor/detach.h"
-#include "supervisor/premises.h"
-#include "supervisor/staff.h"
+#include "supervisor/runtime.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/systemd.h"
+#include "supervisor/worker_set.h"
 #include "transport/io/task.h"
 
 /* Generating the largest key can take minutes. */
-static const double PREPARE_PATIENCE = 3600;
+static const double PREPARE_TIMEOUT = 3600;
 
 struct preparation {
     const struct daemon *daemon;
@@ -42,7 +42,7 @@ static bool prepare(const struct daemon *daemon, const struct config *config, st
     struct preparation preparation = {daemon, config, err};
     struct ev_loop *loop = loop_new();
 
-    task_start(loop, PREPARE_PATIENCE, run_prepare, on_prepared, &preparation);
+    task_start(loop, PREPARE_TIMEOUT, run_prepare, on_prepared, &preparation);
     ev_run(loop, 0);
     ev_loop_destroy(loop);
     return preparation.ok;
@@ -57,19 +57,18 @@ static unsigned endpoints_of(const struct daemon *daemon, const struct config *c
     return endpoints;
 }
 
-static bool settle_in(struct premises *premises, const struct daemon *daemon, const struct config *config,
-                      struct error *err)
+static bool claim_and_prepare(struct runtime *runtime, const struct daemon *daemon,
+                              const struct config *config, struct error *err)
 {
-    if (!premises_claim(premises, config, endpoints_of(daemon, config), err) ||
-        !config_start_log(config, err))
+    if (!runtime_claim(runtime, config, endpoints_of(daemon, config), err) || !config_start_log(config, err))
         return false;
     log_info("Starting brine-%s %s", daemon_name(config), BRINE_VERSION);
     for (size_t i = 0; i < config->remarks->count; i++)
         log_warning("%s", value_cstring(config->remarks->items[i]));
-    return prepare(daemon, config, err) && premises_open_ports(premises, err);
+    return prepare(daemon, config, err) && runtime_open_ports(runtime, err);
 }
 
-void daemon_vet(const struct daemon *daemon, const struct config *config, struct value *problems)
+void daemon_check_config(const struct daemon *daemon, const struct config *config, struct value *problems)
 {
     struct error err;
 
@@ -78,10 +77,10 @@ void daemon_vet(const struct daemon *daemon, const struct config *config, struct
                                            config->conf_file, config->user));
     if (daemon->check && !daemon->check(config, &err))
         config_note_problem(problems, &err);
-    if (!staff_check(daemon->workers, config, &err))
+    if (!worker_set_check(daemon->workers, config, &err))
         config_note_problem(problems, &err);
-    if (daemon->vet)
-        daemon->vet(config, problems);
+    if (daemon->check_config)
+        daemon->check_config(config, problems);
 }
 
 static int cannot_start(const struct error *err)
@@ -95,7 +94,7 @@ int daemon_run(const struct daemon *daemon, const struct config_source *given, b
     systemd_notice_journal();
 
     struct config_source source = *given;
-    struct premises premises;
+    struct runtime runtime;
     struct error err;
     struct config *config = config_load(&source, &err);
     int status;
@@ -106,17 +105,17 @@ int daemon_run(const struct daemon *daemon, const struct config_source *given, b
         return cannot_start(&err);
     }
     if (source.dir)
-        source.dir = config->conf_dir; /* a relative one would mean another folder by the next reload */
+        source.dir = config->conf_dir; /* a relative one would mean another directory by the next reload */
     log_name("supervisor");
     systemd_start();
     signals_block();
-    if (settle_in(&premises, daemon, config, &err)) {
+    if (claim_and_prepare(&runtime, daemon, config, &err)) {
         detach_streams();
-        status = supervisor_run(daemon, &source, config, &premises);
+        status = supervisor_run(daemon, &source, config, &runtime);
     } else {
         status = cannot_start(&err);
     }
-    premises_leave(&premises);
+    runtime_release(&runtime);
     config_free(config);
     return status;
 }

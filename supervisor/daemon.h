@@ -19,11 +19,11 @@ struct daemon {
     /* Of the options, before anything is claimed; or NULL. */
     bool (*check)(const struct config *config, struct error *err);
     /* Adds to the list what `prepare` would refuse, and what its workers would lack; or NULL. */
-    void (*vet)(const struct config *config, struct value *problems);
+    void (*check_config)(const struct config *config, struct value *problems);
 };
 
 /* Adds all that is wrong with this configuration to the list. Nothing is changed or claimed. */
-void daemon_vet(const struct daemon *daemon, const struct config *config, struct value *problems);
+void daemon_check_config(const struct daemon *daemon, const struct config *config, struct value *problems);
 
 /* Returns the exit status. */
 int daemon_run(const struct daemon *daemon, const struct config_source *given, bool in_background);

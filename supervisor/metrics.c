@@ -22,17 +22,17 @@ void histogram_add(struct histogram *histogram, double seconds)
     histogram->sum += seconds;
 }
 
-void metrics_add(struct value *report, const char *name, enum metric_kind kind, const void *figure)
+void metrics_add(struct value *report, const char *name, enum metric_kind kind, const void *source)
 {
     struct arena *arena = report->arena;
     struct value *metric = map_within(report, name);
     struct value *counts = value_list(arena);
-    const struct histogram *histogram = figure;
+    const struct histogram *histogram = source;
 
     map_set_int(metric, "kind", kind);
     if (kind != METRIC_HISTOGRAM) {
         map_set_int(metric, "value",
-                    value_whole(map_get(metric, "value"), 0) + (int64_t) * (const size_t *)figure);
+                    value_whole(map_get(metric, "value"), 0) + (int64_t) * (const size_t *)source);
         return;
     }
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
@@ -41,15 +41,15 @@ void metrics_add(struct value *report, const char *name, enum metric_kind kind, 
     map_set(metric, "sum", value_float(arena, histogram->sum));
 }
 
-struct value *metrics_as_figures(struct arena *arena, const struct value *report)
+struct value *metrics_as_map(struct arena *arena, const struct value *report)
 {
-    struct value *figures = value_map(arena);
+    struct value *metrics = value_map(arena);
 
     for (size_t i = 0; report && i < report->count; i++) {
         if (map_get(report->entries[i].value, "value"))
-            map_put(figures, report->entries[i].key, map_get(report->entries[i].value, "value"));
+            map_put(metrics, report->entries[i].key, map_get(report->entries[i].value, "value"));
     }
-    return figures;
+    return metrics;
 }
 
 static struct value *lines_of(struct page *page, const char *name, enum metric_kind kind)

@@ -7,11 +7,11 @@ struct skeleton_start {
     const struct worker_kind *kind;
     const char *name;
     size_t index;
-    const struct value *charter;
+    const struct value *settings;
     struct config *config;
     const int *sockets; /* by endpoint */
     int to_supervisor;
-    int deadman;
+    int watchdog;
 };
 
 _Noreturn void skeleton_main(const struct skeleton_start *start);

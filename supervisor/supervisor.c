@@ -8,15 +8,15 @@
 #include "common/config/companion.h"
 #include "supervisor/control.h"
 #include "supervisor/detach.h"
-#include "supervisor/staff.h"
 #include "supervisor/systemd.h"
+#include "supervisor/worker_set.h"
 
 static bool all_stopped(const struct supervisor *supervisor)
 {
-    const struct post *post;
+    const struct worker_slot *slot;
 
-    TAILQ_FOREACH(post, &supervisor->posts, link) {
-        if (post->state != POST_STOPPED)
+    TAILQ_FOREACH(slot, &supervisor->slots, link) {
+        if (slot->state != WORKER_SLOT_STOPPED)
             return false;
     }
     return supervisor->phase == PHASE_STOPPING;
@@ -24,10 +24,10 @@ static bool all_stopped(const struct supervisor *supervisor)
 
 static bool all_needed_run(const struct supervisor *supervisor)
 {
-    const struct post *post;
+    const struct worker_slot *slot;
 
-    TAILQ_FOREACH(post, &supervisor->posts, link) {
-        if (post->state != POST_RUNNING && !post->kind->members)
+    TAILQ_FOREACH(slot, &supervisor->slots, link) {
+        if (slot->state != WORKER_SLOT_RUNNING && !slot->kind->instances)
             return false;
     }
     return true;
@@ -36,7 +36,7 @@ static bool all_needed_run(const struct supervisor *supervisor)
 static void stop(void *owner, int exit_status, const char *why)
 {
     struct supervisor *supervisor = owner;
-    struct post *post;
+    struct worker_slot *slot;
 
     if (supervisor->phase == PHASE_STOPPING)
         return;
@@ -46,16 +46,16 @@ static void stop(void *owner, int exit_status, const char *why)
     supervisor->phase = PHASE_STOPPING;
     supervisor->exit_status = exit_status;
     /* Salt's tcp minion reconnects at once, and hangs for good if the sign-in that follows is cut off. */
-    premises_close_ports(supervisor->premises);
-    TAILQ_FOREACH(post, &supervisor->posts, link)
-        post_stop(post);
+    runtime_close_ports(supervisor->runtime);
+    TAILQ_FOREACH(slot, &supervisor->slots, link)
+        worker_slot_stop(slot);
 }
 
-static void on_ready(void *owner, struct post *post)
+static void on_ready(void *owner, struct worker_slot *slot)
 {
     struct supervisor *supervisor = owner;
 
-    control_post_changed(post);
+    control_slot_changed(slot);
     if (supervisor->phase != PHASE_STARTING || !all_needed_run(supervisor))
         return;
     supervisor->phase = PHASE_RUNNING;
@@ -64,41 +64,41 @@ static void on_ready(void *owner, struct post *post)
     detach_finish(NULL);
 }
 
-static void on_ended(void *owner, struct post *post, bool was_asked_to)
+static void on_ended(void *owner, struct worker_slot *slot, bool was_asked_to)
 {
     struct supervisor *supervisor = owner;
     struct error why;
 
-    if (post->dismissed) {
-        staff_remove(&supervisor->posts, post);
+    if (slot->is_removed) {
+        worker_set_remove(&supervisor->slots, slot);
         return;
     }
     if (!was_asked_to)
-        control_post_changed(post);
+        control_slot_changed(slot);
     /* What a worker cannot do from the start, such as read a key, the operator must hear of at once. */
-    if (supervisor->phase == PHASE_STARTING && post->gave_up && !post->kind->members) {
-        error_set(&why, "the worker %s %s", post->name, post->last_end);
+    if (supervisor->phase == PHASE_STARTING && slot->gave_up && !slot->kind->instances) {
+        error_set(&why, "the worker %s %s", slot->name, slot->last_end);
         stop(supervisor, EXIT_FAILURE, why.text);
     }
     if (supervisor->phase != PHASE_STOPPING)
-        post_restart(post, was_asked_to);
+        worker_slot_restart(slot, was_asked_to);
 }
 
 static void reap(struct supervisor *supervisor)
 {
-    struct post *post;
-    struct post *next;
+    struct worker_slot *slot;
+    struct worker_slot *next;
     pid_t pid;
     int status;
 
     while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
-        TAILQ_FOREACH_SAFE(post, &supervisor->posts, link, next) {
-            if (post->pid != pid)
+        TAILQ_FOREACH_SAFE(slot, &supervisor->slots, link, next) {
+            if (slot->pid != pid)
                 continue;
             if (WIFSTOPPED(status))
-                post_suspended(post);
+                worker_slot_suspended(slot);
             else
-                post_reaped(post, status);
+                worker_slot_reaped(slot, status);
         }
     }
 }
@@ -125,7 +125,8 @@ bool supervisor_reread(struct supervisor *supervisor, struct error *err)
     struct config *config = supervisor->context.config;
     struct config *newer = config_reload(supervisor->source, config, err);
 
-    if (!newer || !staff_check(supervisor->daemon->workers, newer, err) || !config_start_log(newer, err)) {
+    if (!newer || !worker_set_check(supervisor->daemon->workers, newer, err) ||
+        !config_start_log(newer, err)) {
         struct error unchanged;
 
         config_start_log(config, &unchanged);
@@ -138,33 +139,34 @@ bool supervisor_reread(struct supervisor *supervisor, struct error *err)
     }
     config_adopt(config, newer);
     return supervisor->phase == PHASE_STOPPING ||
-           staff_match_members(&supervisor->posts, &supervisor->context, supervisor->daemon->workers, err);
+           worker_set_match_instances(&supervisor->slots, &supervisor->context, supervisor->daemon->workers,
+                                      err);
 }
 
 static bool start(struct supervisor *supervisor, struct error *err)
 {
     const struct worker_kind *kinds = supervisor->daemon->workers;
-    struct post *post;
+    struct worker_slot *slot;
 
-    if (!staff_check(kinds, supervisor->context.config, err))
+    if (!worker_set_check(kinds, supervisor->context.config, err))
         return false;
-    staff_add_needed(&supervisor->posts, &supervisor->context, kinds);
-    TAILQ_FOREACH(post, &supervisor->posts, link)
-        post_start(post);
-    return staff_match_members(&supervisor->posts, &supervisor->context, kinds, err);
+    worker_set_add_needed(&supervisor->slots, &supervisor->context, kinds);
+    TAILQ_FOREACH(slot, &supervisor->slots, link)
+        worker_slot_start(slot);
+    return worker_set_match_instances(&supervisor->slots, &supervisor->context, kinds, err);
 }
 
 int supervisor_run(const struct daemon *daemon, const struct config_source *source, struct config *config,
-                   const struct premises *premises)
+                   const struct runtime *runtime)
 {
     struct ev_loop *loop = loop_new_for_daemon();
     struct supervisor supervisor = {
-        .daemon = daemon, .source = source, .premises = premises, .started = clock_steady()};
+        .daemon = daemon, .source = source, .runtime = runtime, .started = clock_steady()};
     struct error err;
 
     supervisor.context =
-        (struct post_context){loop, config, premises->sockets, &supervisor, on_ready, on_ended, stop};
-    TAILQ_INIT(&supervisor.posts);
+        (struct worker_slot_context){loop, config, runtime->sockets, &supervisor, on_ready, on_ended, stop};
+    TAILQ_INIT(&supervisor.slots);
     supervisor.control = control_new(&supervisor);
     timer_init(&supervisor.watchdog, loop, on_watchdog, &supervisor);
     timer_every(&supervisor.watchdog, systemd_watchdog_interval());
@@ -174,8 +176,8 @@ int supervisor_run(const struct daemon *daemon, const struct config_source *sour
     while (!all_stopped(&supervisor))
         ev_run(loop, EVRUN_ONCE);
 
-    while (!TAILQ_EMPTY(&supervisor.posts))
-        staff_remove(&supervisor.posts, TAILQ_FIRST(&supervisor.posts));
+    while (!TAILQ_EMPTY(&supervisor.slots))
+        worker_set_remove(&supervisor.slots, TAILQ_FIRST(&supervisor.slots));
     control_free(supervisor.control);
     ev_loop_destroy(loop);
     return supervisor.exit_status;

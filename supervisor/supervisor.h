@@ -2,9 +2,9 @@
 #pragma once
 
 #include "supervisor/daemon.h"
-#include "supervisor/post.h"
-#include "supervisor/premises.h"
+#include "supervisor/runtime.h"
 #include "supervisor/signals.h"
+#include "supervisor/worker_slot.h"
 
 enum supervisor_phase {
     PHASE_STARTING,
@@ -15,9 +15,9 @@ enum supervisor_phase {
 struct supervisor {
     const struct daemon *daemon;
     const struct config_source *source;
-    const struct premises *premises;
-    struct post_context context;
-    struct posts posts;
+    const struct runtime *runtime;
+    struct worker_slot_context context;
+    struct worker_set slots;
 
     enum supervisor_phase phase;
     int exit_status;
@@ -29,10 +29,10 @@ struct supervisor {
 
 /* Runs until it is told to stop and every worker has gone. Returns the exit status. */
 int supervisor_run(const struct daemon *daemon, const struct config_source *source, struct config *config,
-                   const struct premises *premises);
+                   const struct runtime *runtime);
 
 /*
- * Reads the files again, and starts and stops members to match. If the files are bad, nothing changes.
+ * Reads the files again, and starts and stops instances to match. If the files are bad, nothing changes.
  * The caller passes the result on to the workers.
  */
 bool supervisor_reread(struct supervisor *supervisor, struct error *err);

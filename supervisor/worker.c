@@ -4,15 +4,15 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "supervisor/idle.h"
 #include "supervisor/signals.h"
 #include "supervisor/skeleton.h"
-#include "supervisor/spell.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
 #include "transport/ipc/ipc.h"
 
-struct figure {
-    struct figure *next;
+struct metric {
+    struct metric *next;
     const char *name;
     enum metric_kind kind;
     const void *value; /* a size_t, or a histogram */
@@ -24,8 +24,8 @@ struct skeleton {
     struct arena *arena;
     struct ipc *supervisor;
     struct signals signals;
-    struct figure *figures;
-    struct figure **figures_end;
+    struct metric *metrics;
+    struct metric **metrics_end;
     const char *failure;
     char *const *why_unready; /* or NULL */
 
@@ -33,8 +33,8 @@ struct skeleton {
     void *reload_context;
     void (*child_ended)(void *context);
     void *child_context;
-    void (*update_figures)(void *context);
-    void *figures_context;
+    void (*update_metrics)(void *context);
+    void *metrics_context;
 };
 
 static struct skeleton *skeleton_of(struct worker *self)
@@ -47,29 +47,29 @@ int worker_socket(const struct worker *self, enum endpoint endpoint)
     return ((const struct skeleton *)self)->start->sockets[endpoint];
 }
 
-static void add_figure(struct worker *self, const char *name, enum metric_kind kind, const void *figure)
+static void add_metric(struct worker *self, const char *name, enum metric_kind kind, const void *metric)
 {
     struct skeleton *skeleton = skeleton_of(self);
-    struct figure *entry = arena_alloc(skeleton->arena, sizeof *entry);
+    struct metric *entry = arena_alloc(skeleton->arena, sizeof *entry);
 
-    *entry = (struct figure){NULL, name, kind, figure};
-    *skeleton->figures_end = entry;
-    skeleton->figures_end = &entry->next;
+    *entry = (struct metric){NULL, name, kind, metric};
+    *skeleton->metrics_end = entry;
+    skeleton->metrics_end = &entry->next;
 }
 
-void worker_report(struct worker *self, const char *name, const size_t *figure)
+void worker_report(struct worker *self, const char *name, const size_t *metric)
 {
-    add_figure(self, name, METRIC_GAUGE, figure);
+    add_metric(self, name, METRIC_GAUGE, metric);
 }
 
-void worker_report_total(struct worker *self, const char *name, const size_t *figure)
+void worker_report_total(struct worker *self, const char *name, const size_t *metric)
 {
-    add_figure(self, name, METRIC_COUNTER, figure);
+    add_metric(self, name, METRIC_COUNTER, metric);
 }
 
 void worker_report_durations(struct worker *self, const char *name, const struct histogram *durations)
 {
-    add_figure(self, name, METRIC_HISTOGRAM, durations);
+    add_metric(self, name, METRIC_HISTOGRAM, durations);
 }
 
 struct event_sender *worker_event_sender_new(struct worker *self)
@@ -87,8 +87,8 @@ void worker_report_failure(struct worker *self, char *const *why)
 
 void worker_before_report(struct worker *self, void (*update)(void *context), void *context)
 {
-    skeleton_of(self)->update_figures = update;
-    skeleton_of(self)->figures_context = context;
+    skeleton_of(self)->update_metrics = update;
+    skeleton_of(self)->metrics_context = context;
 }
 
 void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void *context)
@@ -136,10 +136,10 @@ static void serve_report(void *owner, struct ipc_request *request)
     struct skeleton *skeleton = owner;
     struct value *report = value_map(request->arena);
 
-    if (skeleton->update_figures)
-        skeleton->update_figures(skeleton->figures_context);
-    for (const struct figure *figure = skeleton->figures; figure; figure = figure->next)
-        metrics_add(report, figure->name, figure->kind, figure->value);
+    if (skeleton->update_metrics)
+        skeleton->update_metrics(skeleton->metrics_context);
+    for (const struct metric *metric = skeleton->metrics; metric; metric = metric->next)
+        metrics_add(report, metric->name, metric->kind, metric->value);
     if (skeleton->why_unready)
         add_readiness(report, *skeleton->why_unready);
     ipc_reply(request, report);
@@ -185,12 +185,12 @@ bool worker_run(struct worker *self, struct error *err)
     struct skeleton *skeleton = skeleton_of(self);
 
     if (!skeleton->failure) {
-        struct spell spell;
+        struct idle idle;
 
         ipc_tell(skeleton->supervisor, "ready", NULL);
-        spells_start(&spell, self->loop, self->config, skeleton->start->deadman);
+        idle_start(&idle, self->loop, self->config, skeleton->start->watchdog);
         ev_run(self->loop, 0);
-        spells_stop(&spell);
+        idle_stop(&idle);
     }
     return !skeleton->failure || error_set(err, "%s", skeleton->failure);
 }
@@ -222,10 +222,10 @@ void skeleton_main(const struct skeleton_start *start)
     log_name(start->name);
     config_keep(start->config);
     skeleton.worker =
-        (struct worker){start->name, start->index, start->charter, loop_new_for_daemon(), start->config};
+        (struct worker){start->name, start->index, start->settings, loop_new_for_daemon(), start->config};
     skeleton.start = start;
     skeleton.arena = arena_new();
-    skeleton.figures_end = &skeleton.figures;
+    skeleton.metrics_end = &skeleton.metrics;
     skeleton.supervisor = ipc_new(skeleton.worker.loop, start->to_supervisor, &service, &skeleton);
 
     bool ok = signals_start(&skeleton.signals, skeleton.worker.loop, on_signal, &skeleton, &err) &&

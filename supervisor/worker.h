@@ -8,8 +8,8 @@
 
 struct worker {
     const char *name;
-    size_t index;                /* among the workers of its kind */
-    const struct value *charter; /* a member's entry in its kind's `members`; otherwise NULL */
+    size_t index;                 /* among the workers of its kind */
+    const struct value *settings; /* an instance's entry in its kind's `instances`; otherwise NULL */
     struct ev_loop *loop;
     /*
      * A reload changes it in place, so read an option when it is needed. Only the settings that the worker
@@ -25,10 +25,10 @@ struct worker_kind {
     /* For a kind of which there are several, named NAME-1 and up. */
     size_t (*count)(const struct config *config);
     /*
-     * For a kind whose members the operator lists: a map from each one's name to all that it is started with.
-     * They are named NAME:MEMBER, a reload adds and removes them, and the daemon runs on without them.
+     * For a kind whose instances the operator lists: a map from each one's name to all that it is started
+     * with. They are named NAME:MEMBER, a reload adds and removes them, and the daemon runs on without them.
      */
-    struct value *(*members)(struct arena *arena, const struct config *config, struct error *err);
+    struct value *(*instances)(struct arena *arena, const struct config *config, struct error *err);
     /* For a kind that only some configurations have, with its sockets. */
     bool (*is_wanted)(const struct config *config);
 };
@@ -40,19 +40,19 @@ static inline bool worker_is_wanted(const struct worker_kind *kind, const struct
 
 int worker_socket(const struct worker *self, enum endpoint endpoint);
 
-/* Shows a figure in brinectl status and metrics: one that goes up and down, or one that only rises. */
-void worker_report(struct worker *self, const char *name, const size_t *figure);
-void worker_report_total(struct worker *self, const char *name, const size_t *figure);
+/* Shows a metric in brinectl status and metrics: one that goes up and down, or one that only rises. */
+void worker_report(struct worker *self, const char *name, const size_t *metric);
+void worker_report_total(struct worker *self, const char *name, const size_t *metric);
 /* For metrics alone. */
 void worker_report_durations(struct worker *self, const char *name, const struct histogram *durations);
-/* While `*why` is not NULL, health fails with it, and the figure `ready` is 0. */
+/* While `*why` is not NULL, health fails with it, and the metric `ready` is 0. */
 void worker_report_failure(struct worker *self, char *const *why);
-/* For figures that are worked out only when they are asked for. While one named `ready` is 0, health fails.
+/* For metrics that are worked out only when they are asked for. While one named `ready` is 0, health fails.
  */
 void worker_before_report(struct worker *self, void (*update)(void *context), void *context);
 void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void *context);
 
-/* As event_sender_new, and what it drops counts in the figure events_dropped. */
+/* As event_sender_new, and what it drops counts in the metric events_dropped. */
 NEVER_NULL struct event_sender *worker_event_sender_new(struct worker *self);
 
 /* For a worker that can open no file. */

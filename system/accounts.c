@@ -51,11 +51,11 @@ static struct value *groups_of(const struct call *call, const char *name, gid_t 
     int count = 0;
 
     for (const struct group *group; table && (group = fgetgrent(table));) {
-        if (group->gr_gid == own || words_have(members_of(call->arena, group), name))
+        if (group->gr_gid == own || strlist_has(members_of(call->arena, group), name))
             list_append_text(names, group->gr_name);
     }
     if (root_of(call))
-        return words_distinct(names);
+        return strlist_distinct(names);
     getgrouplist(name, own, &own, &count);
 
     int room = count;
@@ -68,7 +68,7 @@ static struct value *groups_of(const struct call *call, const char *name, gid_t 
         if (group)
             list_append_text(names, group->gr_name);
     }
-    return words_distinct(names);
+    return strlist_distinct(names);
 }
 
 struct value *account_of_user(const struct call *call, const char *name)
@@ -183,9 +183,9 @@ const char *account_gecos(struct call *call, const struct value *user, const str
             return NULL;
         list_append_text(parts, text ? text : "");
     }
-    while (parts->count && !*word_at(parts, parts->count - 1))
+    while (parts->count && !*strlist_at(parts, parts->count - 1))
         parts->count--;
-    return words_join(parts, ",");
+    return strlist_join(parts, ",");
 }
 
 bool account_check(struct call *call)
@@ -208,7 +208,7 @@ bool account_check(struct call *call)
 
 static struct value *with_root(const struct call *call, struct value *words)
 {
-    words_add_option(words, "--root", root_of(call));
+    strlist_add_option(words, "--root", root_of(call));
     return words;
 }
 
@@ -218,8 +218,8 @@ bool account_set_hash(struct call *call, const char *name, const char *hash)
         !field_check("password", hash, FIELD_OF_PASSWD, call->err))
         return false;
     if (!*hash)
-        return account_change(call, WORDS(call->arena, "passwd", "--delete"), name);
-    return tool_output(call, &(struct tool){with_root(call, WORDS(call->arena, "chpasswd", "--encrypted")),
+        return account_change(call, STRLIST(call->arena, "passwd", "--delete"), name);
+    return tool_output(call, &(struct tool){with_root(call, STRLIST(call->arena, "chpasswd", "--encrypted")),
                                             .input = arena_printf(call->arena, "%s:%s\n", name, hash)}) !=
            NULL;
 }
@@ -227,22 +227,22 @@ bool account_set_hash(struct call *call, const char *name, const char *hash)
 /* useradd makes a home through any link, usermod moves one, and userdel removes one. */
 static bool check_home(struct call *call, const struct value *words, const char *name)
 {
-    if (root_of(call) || !strstr(word_at(words, 0), "user"))
+    if (root_of(call) || !strstr(strlist_at(words, 0), "user"))
         return true;
     for (size_t i = 0; i + 1 < words->count; i++) {
-        if ((str_is(word_at(words, i), "-d") || str_is(word_at(words, i), "--home")) &&
-            !tool_check_path(call, NULL, word_at(words, i + 1)))
+        if ((str_is(strlist_at(words, i), "-d") || str_is(strlist_at(words, i), "--home")) &&
+            !tool_check_path(call, NULL, strlist_at(words, i + 1)))
             return false;
     }
-    return !(words_have(words, "--move-home") ||
-             (str_ends(word_at(words, 0), "userdel") && words_have(words, "-r"))) ||
+    return !(strlist_has(words, "--move-home") ||
+             (str_ends(strlist_at(words, 0), "userdel") && strlist_has(words, "-r"))) ||
            tool_check_path(call, NULL, map_cstring(account_of_user(call, name), "home"));
 }
 
 bool account_change(struct call *call, struct value *words, const char *name)
 {
     return tool_check_name(call, name) && account_check(call) && check_home(call, words, name) &&
-           tool_output(call, &(struct tool){WORDS_ADD(with_root(call, words), name)});
+           tool_output(call, &(struct tool){STRLIST_ADD(with_root(call, words), name)});
 }
 
 /* shadow's programs refuse a name that a directory service has, and libuser's do not. */
@@ -255,17 +255,19 @@ static struct value *adding_command(const struct call *call, bool has_gid)
 {
     bool libuser = uses_libuser(call);
     struct value *words =
-        WORDS(call->arena, libuser ? "luseradd" : "useradd", call_bool(call, "system") ? "-r" : NULL,
-              call_bool(call, "createhome") ? NULL : "-M");
+        STRLIST(call->arena, libuser ? "luseradd" : "useradd", call_bool(call, "system") ? "-r" : NULL,
+                call_bool(call, "createhome") ? NULL : "-M");
     bool own_group = call_bool(call, "usergroup");
 
     if (!has_gid && call_given(call, "usergroup"))
-        WORDS_ADD(words, libuser ? own_group ? NULL : "-n" : own_group ? "--user-group" : "--no-user-group");
+        STRLIST_ADD(words, libuser     ? own_group ? NULL : "-n"
+                           : own_group ? "--user-group"
+                                       : "--no-user-group");
     if (libuser)
         return words;
-    return WORDS_ADD(words, call_bool(call, "createhome") ? "--create-home" : NULL,
-                     call_bool(call, "nologinit") ? "--no-log-init" : NULL,
-                     call_given(call, "uid") && !call_bool(call, "unique") ? "--non-unique" : NULL);
+    return STRLIST_ADD(words, call_bool(call, "createhome") ? "--create-home" : NULL,
+                       call_bool(call, "nologinit") ? "--no-log-init" : NULL,
+                       call_given(call, "uid") && !call_bool(call, "unique") ? "--non-unique" : NULL);
 }
 
 bool account_add_user(struct call *call, const struct value *groups)
@@ -282,18 +284,18 @@ bool account_add_user(struct call *call, const struct value *groups)
 
     struct value *words = adding_command(call, gid);
     /* As in Salt, a user whose only group is their own is not also listed as its member. */
-    const struct value *only = groups->count == 1 ? account_of_group(call, word_at(groups, 0)) : NULL;
+    const struct value *only = groups->count == 1 ? account_of_group(call, strlist_at(groups, 0)) : NULL;
     bool joins = groups->count &&
                  !(only && gid &&
-                   (str_is(gid, word_at(groups, 0)) || str_is(gid, str_of(arena, map_get(only, "gid")))));
-    struct value *joining = WORDS(arena, "usermod", "--groups", words_join(groups, ","));
+                   (str_is(gid, strlist_at(groups, 0)) || str_is(gid, str_of(arena, map_get(only, "gid")))));
+    struct value *joining = STRLIST(arena, "usermod", "--groups", strlist_join(groups, ","));
 
-    words_add_option(words, "-g", gid);
-    words_add_option(words, "-u", str_of(arena, call_given(call, "uid")));
-    words_add_option(words, "-d", argument_text(call, "home"));
-    words_add_option(words, "-s", argument_text(call, "shell"));
-    words_add_option(words, "-c", gecos);
-    words_add_option(words, "--groups", joins && !uses_libuser(call) ? words_join(groups, ",") : NULL);
+    strlist_add_option(words, "-g", gid);
+    strlist_add_option(words, "-u", str_of(arena, call_given(call, "uid")));
+    strlist_add_option(words, "-d", argument_text(call, "home"));
+    strlist_add_option(words, "-s", argument_text(call, "shell"));
+    strlist_add_option(words, "-c", gecos);
+    strlist_add_option(words, "--groups", joins && !uses_libuser(call) ? strlist_join(groups, ",") : NULL);
     return gecos && account_change(call, words, name) &&
            (!joins || !uses_libuser(call) || account_change(call, joining, name));
 }
@@ -302,10 +304,10 @@ bool account_add_group(struct call *call)
 {
     bool libuser = uses_libuser(call);
     struct value *words =
-        WORDS(call->arena, libuser ? "lgroupadd" : "groupadd", call_bool(call, "system") ? "-r" : NULL,
-              call_given(call, "gid") && call_bool(call, "non_unique") && !libuser ? "--non-unique" : NULL);
+        STRLIST(call->arena, libuser ? "lgroupadd" : "groupadd", call_bool(call, "system") ? "-r" : NULL,
+                call_given(call, "gid") && call_bool(call, "non_unique") && !libuser ? "--non-unique" : NULL);
 
-    words_add_option(words, "--gid", str_of(call->arena, call_given(call, "gid")));
+    strlist_add_option(words, "--gid", str_of(call->arena, call_given(call, "gid")));
     return account_change(call, words, call_cstring(call, "name"));
 }
 
@@ -314,14 +316,14 @@ bool account_delete_user(struct call *call, bool with_home)
     bool libuser = uses_libuser(call);
 
     return account_change(call,
-                          WORDS(call->arena, libuser ? "luserdel" : "userdel", with_home ? "-r" : NULL,
-                                call_bool(call, "force") && !libuser ? "--force" : NULL),
+                          STRLIST(call->arena, libuser ? "luserdel" : "userdel", with_home ? "-r" : NULL,
+                                  call_bool(call, "force") && !libuser ? "--force" : NULL),
                           call_cstring(call, "name"));
 }
 
 bool account_delete_group(struct call *call)
 {
-    return account_change(call, WORDS(call->arena, uses_libuser(call) ? "lgroupdel" : "groupdel"),
+    return account_change(call, STRLIST(call->arena, uses_libuser(call) ? "lgroupdel" : "groupdel"),
                           call_cstring(call, "name"));
 }
 
@@ -332,14 +334,15 @@ bool account_set_members(struct call *call, const char *group, const struct valu
     if (!now)
         return error_set(call->err, "there is no group %s", group);
 
-    const struct value *joining = words_without(members, now);
-    const struct value *leaving = words_distinct(words_without(now, members));
+    const struct value *joining = strlist_without(members, now);
+    const struct value *leaving = strlist_distinct(strlist_without(now, members));
     bool ok = true;
 
     /* Those who are to leave do so even if another cannot join. */
     for (size_t i = 0; i < leaving->count; i++)
-        ok &= account_change(call, WORDS(call->arena, "gpasswd", "--delete", word_at(leaving, i)), group);
+        ok &=
+            account_change(call, STRLIST(call->arena, "gpasswd", "--delete", strlist_at(leaving, i)), group);
     for (size_t i = 0; i < joining->count; i++)
-        ok &= account_change(call, WORDS(call->arena, "gpasswd", "--add", word_at(joining, i)), group);
+        ok &= account_change(call, STRLIST(call->arena, "gpasswd", "--add", strlist_at(joining, i)), group);
     return ok;
 }

@@ -34,11 +34,15 @@ bool account_delete_group(struct call *call);
 bool account_set_members(struct call *call, const char *group, const struct value *members);
 
 #define NEW_USER_PARAMS                                                                                      \
-    REQUIRED("name", PARAM_CSTRING), OPTIONAL("uid", PARAM_INT, "None"), MAYBE_ANY("gid"),                   \
-        MAYBE_ANY("groups"), MAYBE_TEXT("home"), MAYBE_TEXT("shell"), SWITCH_ON("unique"),                   \
-        SWITCH_OFF("system"), MAYBE_TEXT("fullname"), MAYBE_TEXT("roomnumber"), MAYBE_TEXT("workphone"),     \
-        MAYBE_TEXT("homephone"), MAYBE_TEXT("other"), SWITCH_ON("createhome"), SWITCH_OFF("nologinit"),      \
-        MAYBE_ANY("usergroup"), SWITCH_OFF("local")
+    REQUIRED("name", PARAM_CSTRING), OPTIONAL("uid", PARAM_INT, "None"), OPTIONAL("gid", PARAM_ANY, "None"), \
+        OPTIONAL("groups", PARAM_ANY, "None"), OPTIONAL("home", PARAM_CSTRING, "None"),                      \
+        OPTIONAL("shell", PARAM_CSTRING, "None"), OPTIONAL("unique", PARAM_BOOL, "True"),                    \
+        OPTIONAL("system", PARAM_BOOL, "False"), OPTIONAL("fullname", PARAM_CSTRING, "None"),                \
+        OPTIONAL("roomnumber", PARAM_CSTRING, "None"), OPTIONAL("workphone", PARAM_CSTRING, "None"),         \
+        OPTIONAL("homephone", PARAM_CSTRING, "None"), OPTIONAL("other", PARAM_CSTRING, "None"),              \
+        OPTIONAL("createhome", PARAM_BOOL, "True"), OPTIONAL("nologinit", PARAM_BOOL, "False"),              \
+        OPTIONAL("usergroup", PARAM_ANY, "None"), OPTIONAL("local", PARAM_BOOL, "False")
 #define NEW_GROUP_PARAMS                                                                                     \
-    REQUIRED("name", PARAM_CSTRING), OPTIONAL("gid", PARAM_INT, "None"), SWITCH_OFF("system"),               \
-        SWITCH_OFF("non_unique"), SWITCH_OFF("local")
+    REQUIRED("name", PARAM_CSTRING), OPTIONAL("gid", PARAM_INT, "None"),                                     \
+        OPTIONAL("system", PARAM_BOOL, "False"), OPTIONAL("non_unique", PARAM_BOOL, "False"),                \
+        OPTIONAL("local", PARAM_BOOL, "False")

@@ -27,16 +27,16 @@ struct cron_job {
     const char *command;
 };
 
-struct sheet *crontab_load(struct call *call)
+struct line_file *crontab_load(struct call *call)
 {
     const char *user = call_cstring(call, "user");
     struct process_result result;
 
     if (!tool_check_name(call, user) ||
-        !tool_run(call, &(struct tool){WORDS(call->arena, "crontab", "-u", user, "-l")}, &result))
+        !tool_run(call, &(struct tool){STRLIST(call->arena, "crontab", "-u", user, "-l")}, &result))
         return NULL;
     if (result.status == 0 || strstr(result.err.data, "no crontab"))
-        return sheet_parse(call->arena, "the crontab", result.out);
+        return line_file_parse(call->arena, "the crontab", result.out);
     error_format(call->err, "cannot read the crontab of %s: %s", user, str_trimmed(call->arena, result.err));
     return NULL;
 }
@@ -47,21 +47,22 @@ bool crontab_install(struct call *call, struct bytes text)
     struct bytes old;
 
     if (backup_is_wanted(call)) {
-        const struct sheet *tab = crontab_load(call);
+        const struct line_file *tab = crontab_load(call);
 
-        if (!tab || !sheet_render(tab, &old, call->err) || (old.len && !backup_keep_text(call, path, old)))
+        if (!tab || !line_file_render(tab, &old, call->err) ||
+            (old.len && !backup_keep_text(call, path, old)))
             return false;
     }
     return tool_output(call,
-                       &(struct tool){WORDS(call->arena, "crontab", "-u", call_cstring(call, "user"), "-"),
+                       &(struct tool){STRLIST(call->arena, "crontab", "-u", call_cstring(call, "user"), "-"),
                                       .input = text.data}) != NULL;
 }
 
 /* The number of the line after the marker; or of lines, if there is none. */
-static size_t managed_start(const struct sheet *tab)
+static size_t managed_start(const struct line_file *tab)
 {
     for (size_t i = 0; i < tab->lines->count; i++) {
-        if (str_is(sheet_line(tab, i), MARKER))
+        if (str_is(line_file_line(tab, i), MARKER))
             return i + 1;
     }
     return tab->lines->count;
@@ -88,11 +89,11 @@ static void read_comment(struct arena *arena, struct cron_job *job, const char *
 }
 
 /* Reads the job that follows `job`. Start with `end` at managed_start. */
-static bool next_job(const struct sheet *tab, struct cron_job *job)
+static bool next_job(const struct line_file *tab, struct cron_job *job)
 {
     *job = (struct cron_job){job->end, job->end};
     while (job->end < tab->lines->count) {
-        const char *line = sheet_line(tab, job->end++);
+        const char *line = line_file_line(tab, job->end++);
         bool is_disabled = str_starts(line, DISABLED);
 
         line += is_disabled ? strlen(DISABLED) : 0;
@@ -102,12 +103,12 @@ static bool next_job(const struct sheet *tab, struct cron_job *job)
             *job = (struct cron_job){job->end, job->end};
         } else {
             size_t count = *line == '@' ? 1 : COUNT_OF(fields);
-            struct value *words = words_split(tab->arena, line);
+            struct value *words = strlist_split(tab->arena, line);
 
             words->count = words->count < count ? words->count : (uint32_t)count;
             job->is_disabled = is_disabled;
             job->when = words;
-            job->command = words_skip(line, count);
+            job->command = str_skip_words(line, count);
             return true;
         }
     }
@@ -115,7 +116,7 @@ static bool next_job(const struct sheet *tab, struct cron_job *job)
 }
 
 /* A job without an identifier is known by its command. */
-static bool find_job(const struct sheet *tab, const char *command, const char *identifier,
+static bool find_job(const struct line_file *tab, const char *command, const char *identifier,
                      struct cron_job *job)
 {
     *job = (struct cron_job){.end = managed_start(tab)};
@@ -130,7 +131,7 @@ static bool find_job(const struct sheet *tab, const char *command, const char *i
 static const char *field_text(const struct call *call, size_t position, const struct cron_job *old)
 {
     const char *wanted = call_cstring(call, fields[position].name);
-    const char *now = old->when && old->when->count > 1 ? word_at(old->when, position) : "*";
+    const char *now = old->when && old->when->count > 1 ? strlist_at(old->when, position) : "*";
     const char *colon = strchr(wanted, ':');
     long first = colon ? strtol(wanted, NULL, 10) : fields[position].first;
     long count = colon ? strtol(colon + 1, NULL, 10) - first + 1 : fields[position].count;
@@ -145,7 +146,7 @@ static struct cron_job wanted_job(const struct call *call, const char *command, 
                                   const struct cron_job *old)
 {
     struct value *when =
-        WORDS(call->arena, call_bool(call, "special") ? call_cstring(call, "special") : NULL);
+        STRLIST(call->arena, call_bool(call, "special") ? call_cstring(call, "special") : NULL);
 
     for (size_t i = 0; !call_bool(call, "special") && i < COUNT_OF(fields); i++)
         list_append_text(when, field_text(call, i, old));
@@ -160,33 +161,35 @@ static struct cron_job wanted_job(const struct call *call, const char *command, 
 
 static struct value *lines_of(struct arena *arena, const struct cron_job *job)
 {
-    struct value *lines = words_split_at(arena, job->comment ? job->comment : "", "\n");
+    struct value *lines = strlist_split_at(arena, job->comment ? job->comment : "", "\n");
 
     if (job->identifier && lines->count)
         lines->items[lines->count - 1] =
-            value_printf(arena, "%s " IDENTIFIER "%s", word_at(lines, lines->count - 1), job->identifier);
+            value_printf(arena, "%s " IDENTIFIER "%s", strlist_at(lines, lines->count - 1), job->identifier);
     else if (job->identifier)
         list_append(lines, value_printf(arena, IDENTIFIER "%s", job->identifier));
     for (size_t i = 0; i < lines->count; i++)
-        lines->items[i] = value_printf(arena, "# %s", word_at(lines, i));
+        lines->items[i] = value_printf(arena, "# %s", strlist_at(lines, i));
     list_append(lines, value_printf(arena, "%s%s %s", job->is_disabled ? DISABLED : "",
-                                    words_join(job->when, " "), job->command));
+                                    strlist_join(job->when, " "), job->command));
     return lines;
 }
 
-static void ensure_marker(struct sheet *tab)
+static void ensure_marker(struct line_file *tab)
 {
     size_t start = managed_start(tab);
 
-    if (!start || !str_is(sheet_line(tab, start - 1), MARKER))
-        sheet_append(tab, MARKER);
+    if (!start || !str_is(line_file_line(tab, start - 1), MARKER))
+        line_file_append(tab, MARKER);
 }
 
-static enum cron_change save(struct call *call, const struct sheet *tab, enum cron_change change, bool dry)
+static enum cron_change save(struct call *call, const struct line_file *tab, enum cron_change change,
+                             bool test)
 {
     struct bytes text;
 
-    return sheet_render(tab, &text, call->err) && (dry || crontab_install(call, text)) ? change : CRON_FAILED;
+    return line_file_render(tab, &text, call->err) && (test || crontab_install(call, text)) ? change
+                                                                                            : CRON_FAILED;
 }
 
 static bool check_job(struct call *call, const char *command, const char *identifier)
@@ -215,12 +218,12 @@ static const char *trimmed(const struct call *call, const char *text)
     return text ? arena_copy(call->arena, bytes_trim_right(bytes_of(text))) : NULL;
 }
 
-enum cron_change crontab_set_job(struct call *call, const char *command, const char *identifier, bool dry)
+enum cron_change crontab_set_job(struct call *call, const char *command, const char *identifier, bool test)
 {
     command = str_trimmed(call->arena, bytes_of(command));
     identifier = trimmed(call, identifier);
 
-    struct sheet *tab = check_job(call, command, identifier) ? crontab_load(call) : NULL;
+    struct line_file *tab = check_job(call, command, identifier) ? crontab_load(call) : NULL;
     struct cron_job old;
 
     if (!tab)
@@ -237,21 +240,21 @@ enum cron_change crontab_set_job(struct call *call, const char *command, const c
 
     if (exists && value_equal(lines, lines_of(call->arena, &old)))
         return CRON_SAME;
-    sheet_remove(tab, old.first, old.end);
+    line_file_remove(tab, old.first, old.end);
     for (size_t i = 0; i < lines->count; i++)
-        sheet_insert(tab, old.first + i, word_at(lines, i));
-    return save(call, tab, exists ? CRON_UPDATED : CRON_NEW, dry);
+        line_file_insert(tab, old.first + i, strlist_at(lines, i));
+    return save(call, tab, exists ? CRON_UPDATED : CRON_NEW, test);
 }
 
-enum cron_change crontab_remove_job(struct call *call, const char *command, const char *identifier, bool dry)
+enum cron_change crontab_remove_job(struct call *call, const char *command, const char *identifier, bool test)
 {
-    struct sheet *tab = crontab_load(call);
+    struct line_file *tab = crontab_load(call);
     struct cron_job old;
 
     if (!tab || !find_job(tab, trimmed(call, command), trimmed(call, identifier), &old))
         return tab ? CRON_SAME : CRON_FAILED;
-    sheet_remove(tab, old.first, old.end);
-    return save(call, tab, CRON_REMOVED, dry);
+    line_file_remove(tab, old.first, old.end);
+    return save(call, tab, CRON_REMOVED, test);
 }
 
 /* Without quotes, cron drops the white space at a value's ends. */
@@ -267,10 +270,10 @@ static const char *variable_line(struct call *call, const char *name, const char
 }
 
 /* A new one goes before the jobs, since it holds only for those below it. */
-enum cron_change crontab_set_variable(struct call *call, const char *name, const char *value, bool dry)
+enum cron_change crontab_set_variable(struct call *call, const char *name, const char *value, bool test)
 {
     const char *line = value ? variable_line(call, name, value) : NULL;
-    struct sheet *tab = line || !value ? crontab_load(call) : NULL;
+    struct line_file *tab = line || !value ? crontab_load(call) : NULL;
 
     if (!tab)
         return CRON_FAILED;
@@ -279,22 +282,22 @@ enum cron_change crontab_set_variable(struct call *call, const char *name, const
     size_t place = managed_start(tab);
 
     for (size_t i = place; i < tab->lines->count; i++) {
-        const char *variable = variable_in(call->arena, sheet_line(tab, i));
+        const char *variable = variable_in(call->arena, line_file_line(tab, i));
 
         place += variable && i == place;
         if (!str_is(variable, name))
             continue;
-        if (str_is(sheet_line(tab, i), line))
+        if (str_is(line_file_line(tab, i), line))
             return CRON_SAME;
-        sheet_remove(tab, i, i + 1);
+        line_file_remove(tab, i, i + 1);
         if (line)
-            sheet_insert(tab, i, line);
-        return save(call, tab, line ? CRON_UPDATED : CRON_REMOVED, dry);
+            line_file_insert(tab, i, line);
+        return save(call, tab, line ? CRON_UPDATED : CRON_REMOVED, test);
     }
     if (!line)
         return CRON_SAME;
-    sheet_insert(tab, place, line);
-    return save(call, tab, CRON_NEW, dry);
+    line_file_insert(tab, place, line);
+    return save(call, tab, CRON_NEW, test);
 }
 
 static struct value *describe_job(struct arena *arena, const struct cron_job *job)
@@ -310,7 +313,7 @@ static struct value *describe_job(struct arena *arena, const struct cron_job *jo
     return row;
 }
 
-struct value *crontab_list(const struct sheet *tab)
+struct value *crontab_list(const struct line_file *tab)
 {
     struct value *all = value_map(tab->arena);
     struct value *pre = list_within(all, "pre");
@@ -320,7 +323,7 @@ struct value *crontab_list(const struct sheet *tab)
     size_t start = managed_start(tab);
 
     for (size_t i = 0; i < tab->lines->count; i++) {
-        const char *line = sheet_line(tab, i);
+        const char *line = line_file_line(tab, i);
         const char *name = variable_in(tab->arena, line);
 
         if (i < start && !str_is(line, MARKER))

@@ -2,7 +2,7 @@
  * bytes. */
 #pragma once
 
-#include "system/sheet.h"
+#include "system/line_file.h"
 #include "system/tool.h"
 
 enum cron_change {
@@ -18,15 +18,18 @@ enum cron_change {
     OPTIONAL("minute", PARAM_CSTRING, "'*'"), OPTIONAL("hour", PARAM_CSTRING, "'*'"),                        \
         OPTIONAL("daymonth", PARAM_CSTRING, "'*'"), OPTIONAL("month", PARAM_CSTRING, "'*'"),                 \
         OPTIONAL("dayweek", PARAM_CSTRING, "'*'")
-#define CRON_JOB_OPTIONS SWITCH_OFF("commented"), MAYBE_TEXT("comment"), MAYBE_TEXT("special")
+#define CRON_JOB_OPTIONS                                                                                     \
+    OPTIONAL("commented", PARAM_BOOL, "False"), OPTIONAL("comment", PARAM_CSTRING, "None"),                  \
+        OPTIONAL("special", PARAM_CSTRING, "None")
 
-struct sheet *crontab_load(struct call *call);
+struct line_file *crontab_load(struct call *call);
 bool crontab_install(struct call *call, struct bytes text);
 /* {pre, crons, special, env}, as Salt lists it. */
-NEVER_NULL struct value *crontab_list(const struct sheet *tab);
+NEVER_NULL struct value *crontab_list(const struct line_file *tab);
 
-/* Each loads the crontab and, unless `dry`, saves it. `identifier` may be NULL. */
-enum cron_change crontab_set_job(struct call *call, const char *command, const char *identifier, bool dry);
-enum cron_change crontab_remove_job(struct call *call, const char *command, const char *identifier, bool dry);
+/* Each loads the crontab and, unless `test`, saves it. `identifier` may be NULL. */
+enum cron_change crontab_set_job(struct call *call, const char *command, const char *identifier, bool test);
+enum cron_change crontab_remove_job(struct call *call, const char *command, const char *identifier,
+                                    bool test);
 /* A NULL `value` removes it. */
-enum cron_change crontab_set_variable(struct call *call, const char *name, const char *value, bool dry);
+enum cron_change crontab_set_variable(struct call *call, const char *name, const char *value, bool test);

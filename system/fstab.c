@@ -48,21 +48,21 @@ static size_t count_columns(const char *line)
 {
     size_t count = 0;
 
-    while (count < FSTAB_COLUMNS && !strchr("#", *words_skip(line, count)))
+    while (count < FSTAB_COLUMNS && !strchr("#", *str_skip_words(line, count)))
         count++;
     return count;
 }
 
-struct value *fstab_row(const struct sheet *fstab, size_t number)
+struct value *fstab_row(const struct line_file *fstab, size_t number)
 {
-    const char *line = sheet_line(fstab, number);
+    const char *line = line_file_line(fstab, number);
     size_t count = count_columns(line);
     struct value *row = value_list(fstab->arena);
 
     for (size_t i = 0; count > FSTAB_TYPE && i < FSTAB_COLUMNS; i++)
         list_append_text(
             row, i < count
-                     ? fstab_unescaped(fstab->arena, str_before(fstab->arena, words_skip(line, i), " \t"))
+                     ? fstab_unescaped(fstab->arena, str_before(fstab->arena, str_skip_words(line, i), " \t"))
                  : i == FSTAB_OPTIONS ? "defaults"
                                       : "0");
     return row;
@@ -71,11 +71,11 @@ struct value *fstab_row(const struct sheet *fstab, size_t number)
 static bool same_in(const struct value *old, const struct value *new, size_t column)
 {
     struct arena *arena = old->arena;
-    const char *left = word_at(old, column);
-    const char *right = word_at(new, column);
+    const char *left = strlist_at(old, column);
+    const char *right = strlist_at(new, column);
 
     if (column == FSTAB_OPTIONS)
-        return words_same_set(words_split_at(arena, left, ","), words_split_at(arena, right, ","));
+        return strlist_same_set(strlist_split_at(arena, left, ","), strlist_split_at(arena, right, ","));
     if (column == FSTAB_POINT) /* swap has "none" or "swap" */
         return *left == '/' ? str_is(path_normalized(arena, left), path_normalized(arena, right))
                             : *right != '/';
@@ -95,34 +95,34 @@ static bool says_the_same(const struct value *old, const struct value *new)
 static bool is_row_for(struct call *call, const struct value *old, const struct value *new)
 {
     return old->count && same_in(old, new, FSTAB_POINT) &&
-           (*word_at(new, FSTAB_POINT) == '/' || same_in(old, new, FSTAB_DEVICE) ||
-            str_is(mount_real_device(call, word_at(old, FSTAB_DEVICE)),
-                   mount_real_device(call, word_at(new, FSTAB_DEVICE))));
+           (*strlist_at(new, FSTAB_POINT) == '/' || same_in(old, new, FSTAB_DEVICE) ||
+            str_is(mount_real_device(call, strlist_at(old, FSTAB_DEVICE)),
+                   mount_real_device(call, strlist_at(new, FSTAB_DEVICE))));
 }
 
 /* As in Salt, a disk that is wanted at another point takes its row along. Subvolumes share their device. */
 static bool has_moved(const struct value *old, const struct value *new)
 {
-    const char *device = word_at(new, FSTAB_DEVICE);
+    const char *device = strlist_at(new, FSTAB_DEVICE);
 
     return old->count && same_in(old, new, FSTAB_DEVICE) &&
            (str_starts(device, "/dev/") || mount_is_tag(device)) &&
-           !words_have(WORDS(old->arena, "btrfs", "none"), word_at(new, FSTAB_TYPE)) &&
-           !mount_is_bind(old->arena, word_at(old, FSTAB_OPTIONS)) &&
-           !mount_is_bind(old->arena, word_at(new, FSTAB_OPTIONS));
+           !strlist_has(STRLIST(old->arena, "btrfs", "none"), strlist_at(new, FSTAB_TYPE)) &&
+           !mount_is_bind(old->arena, strlist_at(old, FSTAB_OPTIONS)) &&
+           !mount_is_bind(old->arena, strlist_at(new, FSTAB_OPTIONS));
 }
 
 /* The columns that `match_on` names; none for "auto". */
 static struct value *columns_to_match(struct call *call)
 {
-    const struct value *names = words_split(call->arena, "device name fstype opts dump pass_num");
-    const struct value *asked = words_without(words_from(call->arena, call_if_declared(call, "match_on")),
-                                              WORDS(call->arena, "auto"));
+    const struct value *names = strlist_split(call->arena, "device name fstype opts dump pass_num");
+    const struct value *asked = strlist_without(strlist_from(call->arena, call_if_declared(call, "match_on")),
+                                                STRLIST(call->arena, "auto"));
     struct value *columns = value_list(call->arena);
 
-    if (words_without(asked, names)->count)
+    if (strlist_without(asked, names)->count)
         return call_fail(call, "Unrecognized keys in match_on: %s",
-                         words_join(words_without(asked, names), ", "));
+                         strlist_join(strlist_without(asked, names), ", "));
     for (size_t i = 0; i < names->count; i++) {
         if (list_contains(asked, names->items[i]))
             list_append(columns, value_int(call->arena, (int64_t)i));
@@ -140,10 +140,11 @@ static bool matches_on(const struct value *old, const struct value *new, const s
 }
 
 /* Gives the count of lines if there is none. Of several rows for one point, the last is the one on top. */
-static struct sheet *load_and_find(struct call *call, const struct value *row, size_t *number)
+static struct line_file *load_and_find(struct call *call, const struct value *row, size_t *number)
 {
     const struct value *columns = columns_to_match(call);
-    struct sheet *fstab = columns ? sheet_load(call->arena, call_cstring(call, "config"), call->err) : NULL;
+    struct line_file *fstab =
+        columns ? line_file_load(call->arena, call_cstring(call, "config"), call->err) : NULL;
     int best = 1;
 
     *number = fstab ? fstab->lines->count : 0;
@@ -165,40 +166,40 @@ static struct value *unescaped_row(const struct value *row)
     struct value *plain = value_list(row->arena);
 
     for (size_t i = 0; i < row->count; i++)
-        list_append_text(plain, fstab_unescaped(row->arena, word_at(row, i)));
+        list_append_text(plain, fstab_unescaped(row->arena, strlist_at(row, i)));
     return plain;
 }
 
 struct value *fstab_find(struct call *call, const struct value *row)
 {
     size_t number;
-    const struct sheet *fstab = load_and_find(call, unescaped_row(row), &number);
+    const struct line_file *fstab = load_and_find(call, unescaped_row(row), &number);
 
     return fstab ? fstab_row(fstab, number) : NULL;
 }
 
-const char *fstab_set(struct call *call, const struct value *row, bool dry)
+const char *fstab_set(struct call *call, const struct value *row, bool test)
 {
     const struct value *plain = unescaped_row(row);
     struct value *words = value_list(call->arena);
     size_t number;
-    struct sheet *fstab = load_and_find(call, plain, &number);
+    struct line_file *fstab = load_and_find(call, plain, &number);
 
     if (!fstab)
         return NULL;
 
     bool exists = number < fstab->lines->count;
-    const char *line = sheet_line(fstab, number);
-    const char *comment = words_skip(line, count_columns(line));
+    const char *line = line_file_line(fstab, number);
+    const char *comment = str_skip_words(line, count_columns(line));
 
     if (exists && (says_the_same(fstab_row(fstab, number), plain) ||
                    value_truthy(call_if_declared(call, "not_change"))))
         return "present";
-    if (!mount_check_path(call, NULL, word_at(plain, FSTAB_POINT)) ||
-        !mount_check_path(call, NULL, word_at(plain, FSTAB_DEVICE)))
+    if (!mount_check_path(call, NULL, strlist_at(plain, FSTAB_POINT)) ||
+        !mount_check_path(call, NULL, strlist_at(plain, FSTAB_DEVICE)))
         return NULL;
     for (size_t i = 0; i < FSTAB_COLUMNS; i++) {
-        const char *word = word_at(plain, i);
+        const char *word = strlist_at(plain, i);
 
         /* mount passes over such a line. */
         if (!*word || (i >= FSTAB_DUMP && word[strspn(word, "0123456789")])) {
@@ -207,24 +208,24 @@ const char *fstab_set(struct call *call, const struct value *row, bool dry)
         }
         list_append_text(words, escaped(call->arena, word));
     }
-    sheet_remove(fstab, number, number + exists);
-    sheet_insert(fstab, number, words_join(WORDS_ADD(words, *comment ? comment : NULL), "\t"));
-    return dry || sheet_save(call, fstab) ? exists ? "change" : "new" : NULL;
+    line_file_remove(fstab, number, number + exists);
+    line_file_insert(fstab, number, strlist_join(STRLIST_ADD(words, *comment ? comment : NULL), "\t"));
+    return test || line_file_save(call, fstab) ? exists ? "change" : "new" : NULL;
 }
 
-const char *fstab_remove(struct call *call, const char *point, const char *device, bool dry)
+const char *fstab_remove(struct call *call, const char *point, const char *device, bool test)
 {
-    struct sheet *fstab = sheet_load(call->arena, call_cstring(call, "config"), call->err);
-    const struct value *unwanted = unescaped_row(WORDS(call->arena, device ? device : "", point));
+    struct line_file *fstab = line_file_load(call->arena, call_cstring(call, "config"), call->err);
+    const struct value *unwanted = unescaped_row(STRLIST(call->arena, device ? device : "", point));
 
     for (size_t i = fstab ? fstab->lines->count : 0; i-- > 0;) {
         const struct value *row = fstab_row(fstab, i);
 
         if (is_row_for(call, row, unwanted) &&
             (!device || *point != '/' || same_in(row, unwanted, FSTAB_DEVICE)))
-            sheet_remove(fstab, i, i + 1);
+            line_file_remove(fstab, i, i + 1);
     }
-    if (!fstab || (!dry && !sheet_save(call, fstab)))
+    if (!fstab || (!test && !line_file_save(call, fstab)))
         return NULL;
-    return sheet_changed(fstab) ? "removed" : "absent";
+    return line_file_changed(fstab) ? "removed" : "absent";
 }

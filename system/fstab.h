@@ -1,7 +1,7 @@
 /* /etc/fstab, as fstab(5) describes it. */
 #pragma once
 
-#include "system/sheet.h"
+#include "system/line_file.h"
 #include "system/tool.h"
 
 #define FSTAB_FILE OPTIONAL("config", PARAM_CSTRING, "'/etc/fstab'")
@@ -22,13 +22,13 @@ enum {
 /* With the characters that \040 and its like stand for. As in Salt, an argument may also have "\ ". */
 NEVER_NULL const char *fstab_unescaped(struct arena *arena, const char *text);
 /* The columns of a line, unescaped and with those that are left out filled in; empty for a comment. */
-NEVER_NULL struct value *fstab_row(const struct sheet *fstab, size_t number);
+NEVER_NULL struct value *fstab_row(const struct line_file *fstab, size_t number);
 
 /* What follows is about the file that `config` names, and reads `match_on` and `not_change` if they exist. */
 
 /* The row that fstab_set would replace with `row`, or an empty one. */
 struct value *fstab_find(struct call *call, const struct value *row);
 /* Returns "present", "new" or "change". */
-const char *fstab_set(struct call *call, const struct value *row, bool dry);
+const char *fstab_set(struct call *call, const struct value *row, bool test);
 /* Returns "absent" or "removed". `device` may be NULL, except for swap. */
-const char *fstab_remove(struct call *call, const char *point, const char *device, bool dry);
+const char *fstab_remove(struct call *call, const char *point, const char *device, bool test);

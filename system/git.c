@@ -18,7 +18,7 @@ enum {
 
 struct git git_at(struct call *call, const char *dir)
 {
-    struct git git = {call, dir, .command = WORDS(call->arena, "git"), .env = value_map(call->arena)};
+    struct git git = {call, dir, .command = STRLIST(call->arena, "git"), .env = value_map(call->arena)};
 
     map_set_text(git.env, "GIT_TERMINAL_PROMPT", "0");
     /* Or a look at the status would rewrite the index, even in a dry run. */
@@ -29,16 +29,16 @@ struct git git_at(struct call *call, const char *dir)
 static bool read_identities(struct git *git, const char *saltenv)
 {
     struct call *call = git->call;
-    struct value *keys = words_from(call->arena, call_value(call, "identity"));
+    struct value *keys = strlist_from(call->arena, call_value(call, "identity"));
 
     for (size_t i = 0; i < keys->count; i++) {
-        const char *key = word_at(keys, i);
+        const char *key = strlist_at(keys, i);
         struct bytes content;
 
         if (!salt_url_is(key))
             keys->items[i] = value_text(call->arena, path_with_home(call->arena, key));
-        else if (file_client_read(call->host, call->arena, salt_url_parse(call->arena, key, saltenv),
-                                  &content, call->err))
+        else if (fileclient_read(call->host, call->arena, salt_url_parse(call->arena, key, saltenv), &content,
+                                 call->err))
             keys->items[i] = value_bytes(call->arena, content);
         else
             return error_prefix(call->err, "identity");
@@ -142,8 +142,8 @@ bool git_connect(struct git *git, const char *url, const char *saltenv)
     if (credentials.user) {
         map_set_text(git->env, GIT_USER_VARIABLE, credentials.user);
         map_set_text(git->env, GIT_PASSWORD_VARIABLE, credentials.password);
-        WORDS_ADD(git->command, "-c", arena_printf(call->arena, "%s=", credentials.helper_key), "-c",
-                  arena_printf(call->arena, "%s=%s", credentials.helper_key, GIT_CREDENTIAL_HELPER));
+        STRLIST_ADD(git->command, "-c", arena_printf(call->arena, "%s=", credentials.helper_key), "-c",
+                    arena_printf(call->arena, "%s=%s", credentials.helper_key, GIT_CREDENTIAL_HELPER));
     } else {
         lend_name(git);
     }
@@ -164,7 +164,7 @@ bool git_try(const struct git *git, const struct value *words, struct process_re
         tool_run(call, &(struct tool){command, git->env, argument_text(call, "user"), git->dir}, result);
 
     for (size_t i = 0; i < copies->count; i++)
-        file_remove(word_at(copies, i), &(struct error){0});
+        file_remove(strlist_at(copies, i), &(struct error){0});
     if (ok && git->lent_name)
         result->err = without_name(git, result->err);
     return ok && (!encoding || (encoding_decode(call->arena, &result->out, encoding, "replace", call->err) &&
@@ -177,7 +177,7 @@ static bool has_succeeded(const struct git *git, const struct value *words,
     struct bytes said = bytes_trim(bytes_trim(result->err).len ? result->err : result->out);
 
     return result->status == 0 ||
-           error_set(git->call->err, "git %s failed: %.*s", word_at(words, 0), BYTES_ARGS(said));
+           error_set(git->call->err, "git %s failed: %.*s", strlist_at(words, 0), BYTES_ARGS(said));
 }
 
 const char *git_run(const struct git *git, const struct value *words)
@@ -192,30 +192,30 @@ const char *git_run(const struct git *git, const struct value *words)
 struct value *git_remote_refs(const struct git *git, const struct value *flags, const char *filter)
 {
     struct arena *arena = git->call->arena;
-    struct value *words = WORDS(arena, "ls-remote");
+    struct value *words = STRLIST(arena, "ls-remote");
     struct git outside = *git;
 
     outside.dir = NULL;
     list_extend(words, flags);
 
-    const char *listed = git_run(&outside, WORDS_ADD(words, "--", git->url, filter));
-    const struct value *lines = words_split_at(arena, listed ? listed : "", "\n");
+    const char *listed = git_run(&outside, STRLIST_ADD(words, "--", git->url, filter));
+    const struct value *lines = strlist_split_at(arena, listed ? listed : "", "\n");
     struct value *refs = value_map(arena);
 
     for (size_t i = 0; i < lines->count; i++) {
-        const struct value *fields = words_split(arena, word_at(lines, i));
+        const struct value *fields = strlist_split(arena, strlist_at(lines, i));
 
-        if (!str_is(word_at(fields, 0), "ref:"))
-            map_set_text(refs, word_at(fields, 1), word_at(fields, 0));
-        else if (str_is(word_at(fields, 2), "HEAD"))
-            map_set_text(refs, "ref:", word_at(fields, 1));
+        if (!str_is(strlist_at(fields, 0), "ref:"))
+            map_set_text(refs, strlist_at(fields, 1), strlist_at(fields, 0));
+        else if (str_is(strlist_at(fields, 2), "HEAD"))
+            map_set_text(refs, "ref:", strlist_at(fields, 1));
     }
     return listed ? refs : NULL;
 }
 
 static struct value *config_command(const struct git *git, const struct value *words)
 {
-    struct value *command = WORDS(git->call->arena, "config", git->dir ? "--local" : "--global");
+    struct value *command = STRLIST(git->call->arena, "config", git->dir ? "--local" : "--global");
 
     list_extend(command, words);
     return command;
@@ -230,7 +230,7 @@ struct value *git_config_find(const struct git *git, const char *action, const c
                               const char *value_regex)
 {
     struct arena *arena = git->call->arena;
-    const struct value *words = config_command(git, WORDS(arena, "--null", action, "--", key, value_regex));
+    const struct value *words = config_command(git, STRLIST(arena, "--null", action, "--", key, value_regex));
     struct value *found = value_map(arena);
     struct process_result result;
 
@@ -250,8 +250,8 @@ struct value *git_config_find(const struct git *git, const char *action, const c
 bool git_config_replace(const struct git *git, const char *key, const struct value *values)
 {
     for (size_t i = 0; i < values->count; i++) {
-        if (!git_config(
-                git, WORDS(git->call->arena, i ? "--add" : "--replace-all", "--", key, word_at(values, i))))
+        if (!git_config(git, STRLIST(git->call->arena, i ? "--add" : "--replace-all", "--", key,
+                                     strlist_at(values, i))))
             return false;
     }
     return true;
@@ -259,8 +259,8 @@ bool git_config_replace(const struct git *git, const char *key, const struct val
 
 struct value *git_config_values(struct call *call)
 {
-    struct value *values = call_given(call, "value") ? WORDS(call->arena, call_cstring(call, "value"))
-                                                     : argument_words(call, "multivar");
+    struct value *values = call_given(call, "value") ? STRLIST(call->arena, call_cstring(call, "value"))
+                                                     : argument_strlist(call, "multivar");
 
     if (!values->count || (call_given(call, "value") && call_given(call, "multivar")))
         return call_refuse(call, "Only one of 'value' and 'multivar' is permitted, and one is needed");

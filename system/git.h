@@ -4,11 +4,11 @@
 #include "system/tool.h"
 
 /* What git_at reads. `password` is that of `user` on Windows, and means nothing here, as in Salt. */
-#define GIT_USER MAYBE_TEXT("user"), SECRET("password", PARAM_CSTRING, "None")
-#define GIT_ENCODING MAYBE_TEXT("output_encoding")
+#define GIT_USER OPTIONAL("user", PARAM_CSTRING, "None"), SECRET("password", PARAM_CSTRING, "None")
+#define GIT_ENCODING OPTIONAL("output_encoding", PARAM_CSTRING, "None")
 /* What git_connect reads. */
-#define GIT_IDENTITY MAYBE_ANY("identity")
-#define GIT_HTTPS MAYBE_TEXT("https_user"), SECRET("https_pass", PARAM_CSTRING, "None")
+#define GIT_IDENTITY OPTIONAL("identity", PARAM_ANY, "None")
+#define GIT_HTTPS OPTIONAL("https_user", PARAM_CSTRING, "None"), SECRET("https_pass", PARAM_CSTRING, "None")
 
 struct git {
     struct call *call;
@@ -28,7 +28,7 @@ bool git_connect(struct git *git, const char *url, const char *saltenv);
 bool git_try(const struct git *git, const struct value *words, struct process_result *result);
 /* Its output, without white space at the end; or NULL, with its complaint. */
 const char *git_run(const struct git *git, const struct value *words);
-#define GIT(git, ...) git_run(git, WORDS((git)->call->arena, __VA_ARGS__))
+#define GIT(git, ...) git_run(git, STRLIST((git)->call->arena, __VA_ARGS__))
 
 /* {ref: commit}, from ls-remote with `flags`. `filter` may be NULL. Under --symref, "ref:" gives HEAD's
  * branch. */

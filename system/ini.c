@@ -21,7 +21,7 @@ static const char *heading_of(struct arena *arena, const char *line)
 {
     const char *close = *line == '[' ? strrchr(line, ']') : NULL;
 
-    return close && is_remark(words_skip(close + 1, 0))
+    return close && is_remark(str_skip_words(close + 1, 0))
                ? arena_copy(arena, (struct bytes){line + 1, (size_t)(close - line - 1)})
                : NULL;
 }
@@ -29,21 +29,21 @@ static const char *heading_of(struct arena *arena, const char *line)
 /* Of a line without its indent. */
 static bool can_continue(const struct ini *ini, const char *line)
 {
-    return !is_remark(line) && !heading_of(ini->sheet->arena, line) &&
+    return !is_remark(line) && !heading_of(ini->line_file->arena, line) &&
            (ini->indent_continues || !strstr(line, ini->separator));
 }
 
 static bool continues(const struct ini *ini, size_t number)
 {
-    return isblank((unsigned char)*word_at(ini->sheet->lines, number)) &&
-           can_continue(ini, sheet_line(ini->sheet, number));
+    return isblank((unsigned char)*strlist_at(ini->line_file->lines, number)) &&
+           can_continue(ini, line_file_line(ini->line_file, number));
 }
 
 static bool read_option(const struct ini *ini, struct item *item)
 {
-    struct arena *arena = ini->sheet->arena;
-    const char *line = word_at(ini->sheet->lines, item->first);
-    const char *name = words_skip(line, 0);
+    struct arena *arena = ini->line_file->arena;
+    const char *line = strlist_at(ini->line_file->lines, item->first);
+    const char *name = str_skip_words(line, 0);
     const char *separator = strstr(name, ini->separator);
 
     if (!separator)
@@ -55,16 +55,17 @@ static bool read_option(const struct ini *ini, struct item *item)
     item->setting_at = (size_t)(rest - line) + strspn(rest, " \t");
     item->setting = str_trimmed(arena, bytes_of(rest));
     for (; continues(ini, item->end); item->end++)
-        item->setting = arena_printf(arena, "%s\n%s", item->setting, sheet_line(ini->sheet, item->end));
+        item->setting =
+            arena_printf(arena, "%s\n%s", item->setting, line_file_line(ini->line_file, item->end));
     return true;
 }
 
 /* Start with `{0}`. */
 static bool next_item(const struct ini *ini, struct item *item)
 {
-    while (item->end < ini->sheet->lines->count) {
-        const char *line = sheet_line(ini->sheet, item->end);
-        const char *heading = heading_of(ini->sheet->arena, line);
+    while (item->end < ini->line_file->lines->count) {
+        const char *line = line_file_line(ini->line_file, item->end);
+        const char *heading = heading_of(ini->line_file->arena, line);
 
         *item = (struct item){item->end, item->end + 1, heading ? heading : item->section};
         if (heading || (!is_remark(line) && read_option(ini, item)))
@@ -75,7 +76,7 @@ static bool next_item(const struct ini *ini, struct item *item)
 
 struct value *ini_read(const struct ini *ini)
 {
-    struct value *all = value_map(ini->sheet->arena);
+    struct value *all = value_map(ini->line_file->arena);
     struct value *section = all;
 
     for (struct item item = {0}; next_item(ini, &item);) {
@@ -92,7 +93,7 @@ struct value *ini_read(const struct ini *ini)
 
 static void insert_option(struct ini *ini, size_t number, const char *start, const char *setting)
 {
-    struct arena *arena = ini->sheet->arena;
+    struct arena *arena = ini->line_file->arena;
     struct bytes rest = bytes_trim_right(bytes_of(setting));
 
     /* Further lines are indented more than the first. */
@@ -102,13 +103,13 @@ static void insert_option(struct ini *ini, size_t number, const char *start, con
         struct bytes line;
 
         more = bytes_cut(rest, BYTES("\n"), &line, &rest);
-        sheet_insert(ini->sheet, number++, arena_printf(arena, "%s%.*s", start, BYTES_ARGS(line)));
+        line_file_insert(ini->line_file, number++, arena_printf(arena, "%s%.*s", start, BYTES_ARGS(line)));
     }
 }
 
 bool ini_check(const struct ini *ini, const char *option, const struct value *setting, struct error *err)
 {
-    struct arena *arena = ini->sheet->arena;
+    struct arena *arena = ini->line_file->arena;
     const char *name = arena_printf(arena, "the value of %s", option);
     const struct value *lines = list_split(
         arena, bytes_trim(value_is_string(setting) ? setting->text : bytes_of(value_str(arena, setting))),
@@ -135,18 +136,18 @@ bool ini_check(const struct ini *ini, const char *option, const struct value *se
 
 void ini_add_section(struct ini *ini, const char *section)
 {
-    size_t count = ini->sheet->lines->count;
+    size_t count = ini->line_file->lines->count;
 
     if (value_is(map_get(ini_read(ini), section), VALUE_MAP))
         return;
-    if (count && *sheet_line(ini->sheet, count - 1))
-        sheet_append(ini->sheet, "");
-    sheet_append(ini->sheet, arena_printf(ini->sheet->arena, "[%s]", section));
+    if (count && *line_file_line(ini->line_file, count - 1))
+        line_file_append(ini->line_file, "");
+    line_file_append(ini->line_file, arena_printf(ini->line_file->arena, "[%s]", section));
 }
 
 void ini_set(struct ini *ini, const char *section, const char *option, const char *setting)
 {
-    struct arena *arena = ini->sheet->arena;
+    struct arena *arena = ini->line_file->arena;
     const char *space = ini->no_spaces || isblank((unsigned char)*ini->separator) ? "" : " ";
     const char *start = arena_printf(arena, "%s%s%s%s", option, space, ini->separator, space);
     struct item place = {0};
@@ -159,8 +160,9 @@ void ini_set(struct ini *ini, const char *section, const char *option, const cha
             place = item;
     }
     if (str_is(place.option, option)) {
-        start = arena_copy(arena, (struct bytes){word_at(ini->sheet->lines, place.first), place.setting_at});
-        sheet_remove(ini->sheet, place.first, place.end);
+        start = arena_copy(arena,
+                           (struct bytes){strlist_at(ini->line_file->lines, place.first), place.setting_at});
+        line_file_remove(ini->line_file, place.first, place.end);
         place.end = place.first;
     }
     insert_option(ini, place.end, start, setting);
@@ -170,7 +172,7 @@ void ini_remove(struct ini *ini, const char *section, const char *option)
 {
     for (struct item item = {0}; next_item(ini, &item);) {
         if (str_is(item.section, section) && str_is(item.option, option)) {
-            sheet_remove(ini->sheet, item.first, item.end);
+            line_file_remove(ini->line_file, item.first, item.end);
             item.end = item.first;
         }
     }
@@ -185,8 +187,9 @@ void ini_remove_section(struct ini *ini, const char *section)
         if (!str_is(item.section, section))
             continue;
         if (!item.option)
-            first = item.first && !*sheet_line(ini->sheet, item.first - 1) ? item.first - 1 : item.first;
-        sheet_remove(ini->sheet, first, item.end);
+            first =
+                item.first && !*line_file_line(ini->line_file, item.first - 1) ? item.first - 1 : item.first;
+        line_file_remove(ini->line_file, first, item.end);
         item.end = first;
     }
 }
@@ -202,17 +205,17 @@ struct value *ini_change(struct arena *arena, const struct value *before, const 
 
 static const char *as_read_back(struct arena *arena, const struct value *setting)
 {
-    struct value *lines = words_split_at(arena, value_str(arena, setting), "\n");
+    struct value *lines = strlist_split_at(arena, value_str(arena, setting), "\n");
 
     for (size_t i = 0; i < lines->count; i++)
         lines->items[i] = value_string(arena, bytes_trim(value_content(lines->items[i])));
-    return words_join(lines, "\n");
+    return strlist_join(lines, "\n");
 }
 
 static struct value *update_options(struct ini *ini, const char *section, const struct value *present,
                                     const struct value *wanted)
 {
-    struct arena *arena = ini->sheet->arena;
+    struct arena *arena = ini->line_file->arena;
     struct value *changes = value_map(arena);
 
     for (size_t i = 0; i < wanted->count; i++) {
@@ -235,7 +238,7 @@ static bool check_all(const struct ini *ini, const struct value *wanted, bool is
         const struct value *entry = wanted->entries[i].value;
         bool is_section = is_top && entry->type == VALUE_MAP;
 
-        if (!field_check_value(ini->sheet->arena,
+        if (!field_check_value(ini->line_file->arena,
                                is_section ? "the name of a section" : "the name of an option",
                                wanted->entries[i].key, FIELD_LINE, err) ||
             !(is_section ? field_check("the name of a section", name,

@@ -1,10 +1,10 @@
 /* Files of [sections] and options. An edit touches only the lines of what it names. */
 #pragma once
 
-#include "system/sheet.h"
+#include "system/line_file.h"
 
 struct ini {
-    struct sheet *sheet;
+    struct line_file *line_file;
     const char *separator;
     bool no_spaces;        /* around the separator of a new option */
     bool indent_continues; /* an indented line is more of the value above, even if it holds the separator */

@@ -46,14 +46,14 @@ const char *mount_device_tag(struct call *call, const char *device, const char *
 
 bool mount_is_bind(struct arena *arena, const char *options)
 {
-    const struct value *each = words_split_at(arena, options, ",");
+    const struct value *each = strlist_split_at(arena, options, ",");
 
-    return words_have(each, "bind") || words_have(each, "rbind");
+    return strlist_has(each, "bind") || strlist_has(each, "rbind");
 }
 
 const char *mount_options(const struct call *call)
 {
-    return call_bool(call, "opts") ? words_join(words_from(call->arena, call_value(call, "opts")), ",")
+    return call_bool(call, "opts") ? strlist_join(strlist_from(call->arena, call_value(call, "opts")), ",")
                                    : "defaults";
 }
 
@@ -66,10 +66,10 @@ static const char *with_inherited(const struct call *call, const char *source, c
     if (!source || !mount_is_bind(call->arena, options) || (copies && !value_truthy(copies)) ||
         statvfs(source, &volume) == -1)
         return options;
-    return words_join(WORDS(call->arena, volume.f_flag & ST_NOSUID ? "nosuid" : NULL,
-                            volume.f_flag & ST_NODEV ? "nodev" : NULL,
-                            volume.f_flag & ST_NOEXEC ? "noexec" : NULL, options),
-                      ",");
+    return strlist_join(STRLIST(call->arena, volume.f_flag & ST_NOSUID ? "nosuid" : NULL,
+                                volume.f_flag & ST_NODEV ? "nodev" : NULL,
+                                volume.f_flag & ST_NOEXEC ? "noexec" : NULL, options),
+                        ",");
 }
 
 bool mount_check_path(struct call *call, const char *user, const char *path)
@@ -84,39 +84,40 @@ bool mount_now(struct call *call, const char *point, bool again)
     const char *device =
         call_bool(call, "device") ? fstab_unescaped(call->arena, call_cstring(call, "device")) : NULL;
     const char *options = with_inherited(call, device, fstab_unescaped(call->arena, mount_options(call)));
-    struct value *words = WORDS(call->arena, "mount");
+    struct value *words = STRLIST(call->arena, "mount");
 
     if (!mount_check_path(call, call_cstring(call, "user"), point) ||
         !mount_check_path(call, call_cstring(call, "user"), device))
         return false;
-    if (call_bool(call, "mkmnt") && file_is_missing(point) && !folder_make(point, 0755, call->err))
+    if (call_bool(call, "mkmnt") && file_is_missing(point) && !dir_make(point, 0755, call->err))
         return false;
     /* What is mounted by its row in fstab gets the options of that row. */
     if (again || device || !str_is(options, "defaults"))
-        WORDS_ADD(words, "-o", arena_printf(call->arena, "%s%s", again ? "remount," : "", options));
-    words_add_option(words, "-t", argument_text(call, "fstype"));
+        STRLIST_ADD(words, "-o", arena_printf(call->arena, "%s%s", again ? "remount," : "", options));
+    strlist_add_option(words, "-t", argument_text(call, "fstype"));
     return tool_output(
-        call, &(struct tool){WORDS_ADD(words, "--", device, point), .user = call_cstring(call, "user")});
+        call, &(struct tool){STRLIST_ADD(words, "--", device, point), .user = call_cstring(call, "user")});
 }
 
 bool mount_undo(struct call *call, const char *point, bool lazy)
 {
     return mount_check_path(call, call_cstring(call, "user"), point) &&
-           tool_output(call, &(struct tool){WORDS(call->arena, "umount", lazy ? "--lazy" : NULL, "--", point),
-                                            .user = call_cstring(call, "user")});
+           tool_output(call,
+                       &(struct tool){STRLIST(call->arena, "umount", lazy ? "--lazy" : NULL, "--", point),
+                                      .user = call_cstring(call, "user")});
 }
 
 struct value *mount_swaps(struct call *call)
 {
     static const char *const columns[] = {"type", "size", "used", "priority"};
-    const struct sheet *table = sheet_load(call->arena, "/proc/swaps", call->err);
+    const struct line_file *table = line_file_load(call->arena, "/proc/swaps", call->err);
     struct value *swaps = value_map(call->arena);
 
     for (size_t i = 1; table && i < table->lines->count; i++) {
         const struct value *row = fstab_row(table, i);
 
         for (size_t column = 0; column < COUNT_OF(columns); column++)
-            map_set_text(map_within(swaps, word_at(row, 0)), columns[column], word_at(row, column + 1));
+            map_set_text(map_within(swaps, strlist_at(row, 0)), columns[column], strlist_at(row, column + 1));
     }
     return table ? swaps : NULL;
 }

@@ -7,7 +7,7 @@
 #include <sys/fsuid.h>
 #include <unistd.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/file.h"
 #include "system/file/backup.h"
 
@@ -118,7 +118,7 @@ static bool read_keys(const struct access *access, struct bytes *content, struct
     return file_read_guarded(access->arena, access->path, content, err) || err->code == ENOENT;
 }
 
-struct sheet *ssh_file_load(struct call *call, const char *user, const char *path)
+struct line_file *ssh_file_load(struct call *call, const char *user, const char *path)
 {
     const struct passwd *account = user ? getpwnam(user) : NULL;
     struct access access = {call->arena, account ? ssh_file_path(call, path, account) : path};
@@ -133,7 +133,7 @@ struct sheet *ssh_file_load(struct call *call, const char *user, const char *pat
     bool ok = read_keys(&access, &text, call->err);
 
     access_end();
-    return ok ? sheet_parse(call->arena, access.path, text) : NULL;
+    return ok ? line_file_parse(call->arena, access.path, text) : NULL;
 }
 
 static bool write_keys(struct access *access, struct bytes content, struct error *err)
@@ -145,27 +145,28 @@ static bool write_keys(struct access *access, struct bytes content, struct error
         return error_prefix(err, "cannot reach %s", access->path);
 
     struct arena *scratch = arena_new();
-    struct draft *draft = draft_start_in(scratch, &at, access->path, true, err);
+    struct atomic_file *atomic_file = atomic_file_start_in(scratch, &at, access->path, true, err);
 
-    if (draft && !at.status.st_mode && makes_private(access))
-        draft_demand(draft, access->uid, access->gid, 0600);
-    else if (draft && !at.status.st_mode)
-        draft_demand(draft, (uid_t)-1, (gid_t)-1, 0644);
+    if (atomic_file && !at.status.st_mode && makes_private(access))
+        atomic_file_demand(atomic_file, access->uid, access->gid, 0600);
+    else if (atomic_file && !at.status.st_mode)
+        atomic_file_demand(atomic_file, (uid_t)-1, (gid_t)-1, 0644);
 
-    bool ok = draft && draft_add(draft, content, err) && draft_commit(draft, err);
+    bool ok =
+        atomic_file && atomic_file_add(atomic_file, content, err) && atomic_file_commit(atomic_file, err);
 
     arena_free(scratch);
     return ok;
 }
 
-bool ssh_file_save(struct call *call, const char *user, const struct sheet *file)
+bool ssh_file_save(struct call *call, const char *user, const struct line_file *file)
 {
     struct access access = {call->arena, file->path};
     struct bytes content;
 
-    if (!sheet_changed(file))
+    if (!line_file_changed(file))
         return true;
-    if (!sheet_render(file, &content, call->err) || !backup_before_change(call, file->path))
+    if (!line_file_render(file, &content, call->err) || !backup_before_change(call, file->path))
         return false;
     access_begin(&access, user ? getpwnam(user) : NULL);
 

@@ -6,13 +6,13 @@
 
 #include <pwd.h>
 
-#include "system/sheet.h"
+#include "system/line_file.h"
 #include "system/tool.h"
 
 /* `path` may be relative to the user's home, and hold %u, %U and %h. */
 const char *ssh_file_path(struct call *call, const char *path, const struct passwd *user);
 /* `user` may be NULL if the path is absolute. */
-struct sheet *ssh_file_load(struct call *call, const char *user, const char *path);
-bool ssh_file_save(struct call *call, const char *user, const struct sheet *file);
+struct line_file *ssh_file_load(struct call *call, const char *user, const char *path);
+bool ssh_file_save(struct call *call, const char *user, const struct line_file *file);
 /* Why sshd, with StrictModes, would not take the user's keys from the file; or NULL. */
 const char *ssh_file_fault(struct arena *arena, const char *user, const char *path);

@@ -36,21 +36,22 @@ struct value *ssh_key_options(struct arena *arena, const struct ssh_key *key)
 
 bool ssh_key_parse(struct arena *arena, const char *line, struct ssh_key *key)
 {
-    const struct value *words = words_split(arena, line);
-    const char *rest =
-        is_key_type(word_at(words, 0)) && !is_key_type(word_at(words, 1)) ? line : skip_unquoted(line, " \t");
+    const struct value *words = strlist_split(arena, line);
+    const char *rest = is_key_type(strlist_at(words, 0)) && !is_key_type(strlist_at(words, 1))
+                           ? line
+                           : skip_unquoted(line, " \t");
 
-    words = words_split(arena, rest);
-    *key = (struct ssh_key){arena_copy(arena, (struct bytes){line, (size_t)(rest - line)}), word_at(words, 0),
-                            word_at(words, 1), words_skip(rest, 2)};
+    words = strlist_split(arena, rest);
+    *key = (struct ssh_key){arena_copy(arena, (struct bytes){line, (size_t)(rest - line)}),
+                            strlist_at(words, 0), strlist_at(words, 1), str_skip_words(rest, 2)};
     return !strchr("#@", *line) && is_key_type(key->type) && *key->key;
 }
 
 const char *ssh_key_line(struct arena *arena, const struct ssh_key *key)
 {
-    return words_join(WORDS(arena, *key->options ? key->options : NULL, key->type, key->key,
-                            *key->comment ? key->comment : NULL),
-                      " ");
+    return strlist_join(STRLIST(arena, *key->options ? key->options : NULL, key->type, key->key,
+                                *key->comment ? key->comment : NULL),
+                        " ");
 }
 
 const char *ssh_key_fingerprint(struct call *call, const struct ssh_key *key, const char *algorithm)
@@ -69,7 +70,7 @@ const char *ssh_key_fingerprint(struct call *call, const struct ssh_key *key, co
 }
 
 /* One line is left, in the place of the last: sshd takes any line that lets the key in. */
-const char *ssh_file_set_key(struct sheet *file, const struct ssh_key *key)
+const char *ssh_file_set_key(struct line_file *file, const struct ssh_key *key)
 {
     const char *line = ssh_key_line(file->arena, key);
     size_t after = 0;
@@ -78,7 +79,7 @@ const char *ssh_file_set_key(struct sheet *file, const struct ssh_key *key)
     struct ssh_key old;
 
     for (size_t i = 0; i < file->lines->count; i++) {
-        if (!ssh_key_parse(file->arena, sheet_line(file, i), &old) || !str_is(old.key, key->key))
+        if (!ssh_key_parse(file->arena, line_file_line(file, i), &old) || !str_is(old.key, key->key))
             continue;
         exists = true;
         differs |= !str_is(ssh_key_line(file->arena, &old), line);
@@ -87,18 +88,18 @@ const char *ssh_file_set_key(struct sheet *file, const struct ssh_key *key)
     if (exists && !differs)
         return "no change";
     ssh_file_remove_key(file, key->key);
-    sheet_insert(file, file->lines->count - after, line);
+    line_file_insert(file, file->lines->count - after, line);
     return exists ? "replace" : "new";
 }
 
-bool ssh_file_remove_key(struct sheet *file, const char *key)
+bool ssh_file_remove_key(struct line_file *file, const char *key)
 {
     size_t count = file->lines->count;
     struct ssh_key old;
 
     for (size_t i = count; i-- > 0;) {
-        if (ssh_key_parse(file->arena, sheet_line(file, i), &old) && str_is(old.key, key))
-            sheet_remove(file, i, i + 1);
+        if (ssh_key_parse(file->arena, line_file_line(file, i), &old) && str_is(old.key, key))
+            line_file_remove(file, i, i + 1);
     }
     return file->lines->count != count;
 }
@@ -136,12 +137,12 @@ const char *ssh_key_true_type(struct arena *arena, const char *key, const char *
 bool ssh_key_from_call(struct call *call, const char *text, struct ssh_key *key)
 {
     struct arena *arena = call->arena;
-    const char *options = words_join(words_from(arena, call_value(call, "options")), ",");
+    const char *options = strlist_join(strlist_from(arena, call_value(call, "options")), ",");
 
     text = str_trimmed(arena, bytes_of(text));
     if (!ssh_key_parse(arena, text, key))
         *key = (struct ssh_key){"", ssh_key_full_type(call_cstring(call, "enc")),
-                                str_before(arena, text, " \t"), words_skip(text, 1)};
+                                str_before(arena, text, " \t"), str_skip_words(text, 1)};
     /* What a state restricts, the file of keys that it names cannot allow. */
     if (!*key->options || (*options && value_truthy(call_if_declared(call, "source"))))
         key->options = options;

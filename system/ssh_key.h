@@ -22,13 +22,14 @@ NEVER_NULL const char *ssh_key_true_type(struct arena *arena, const char *key, c
 const char *ssh_key_fingerprint(struct call *call, const struct ssh_key *key, const char *algorithm);
 
 /* Returns "new", "replace" or "no change". */
-NEVER_NULL const char *ssh_file_set_key(struct sheet *file, const struct ssh_key *key);
-bool ssh_file_remove_key(struct sheet *file, const char *key);
+NEVER_NULL const char *ssh_file_set_key(struct line_file *file, const struct ssh_key *key);
+bool ssh_file_remove_key(struct line_file *file, const char *key);
 
 #define SSH_KEY_PARAMS                                                                                       \
     OPTIONAL("enc", PARAM_CSTRING, "'ssh-rsa'"), OPTIONAL("comment", PARAM_CSTRING, "''"),                   \
         OPTIONAL("options", PARAM_LIST, "[]")
 #define SSH_KEYS_FILE                                                                                        \
-    OPTIONAL("config", PARAM_CSTRING, "'.ssh/authorized_keys'"), MAYBE_TEXT("fingerprint_hash_type")
+    OPTIONAL("config", PARAM_CSTRING, "'.ssh/authorized_keys'"),                                             \
+        OPTIONAL("fingerprint_hash_type", PARAM_CSTRING, "None")
 /* A whole line, or a bare key with the call's SSH_KEY_PARAMS. */
 bool ssh_key_from_call(struct call *call, const char *text, struct ssh_key *key);

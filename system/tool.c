@@ -21,9 +21,9 @@ bool argument_is_blank(const struct call *call, const char *name)
     return value_is(map_get(call->host->state, name), VALUE_NULL);
 }
 
-struct value *argument_words(const struct call *call, const char *name)
+struct value *argument_strlist(const struct call *call, const char *name)
 {
-    return words_from(call->arena, call_names(call, name));
+    return strlist_from(call->arena, call_names(call, name));
 }
 
 void pause_for(double seconds)
@@ -35,12 +35,12 @@ void pause_for(double seconds)
 
 bool systemd_is_running(void)
 {
-    return folder_exists("/run/systemd/system");
+    return dir_exists("/run/systemd/system");
 }
 
 const char *setting_text(struct call *call, const char *name, const char *fallback)
 {
-    const char *found = str_of(call->arena, call_other(call, "config.get", WORDS(call->arena, name), NULL));
+    const char *found = str_of(call->arena, call_other(call, "config.get", STRLIST(call->arena, name), NULL));
 
     return found && *found ? found : fallback;
 }
@@ -71,13 +71,13 @@ static const char *const *command_line(struct call *call, const struct tool *too
 
     if (tool->outlives_minion && systemd_is_running() && geteuid() == 0 &&
         !str_is(setting_text(call, "systemd.scope", "True"), "False"))
-        WORDS_ADD(words, "systemd-run", "--scope", "--quiet");
+        STRLIST_ADD(words, "systemd-run", "--scope", "--quiet");
     list_extend(words, tool->words);
 
     const char **argv = arena_array(call->arena, words->count + 1, sizeof *argv);
 
     for (size_t i = 0; i < words->count; i++)
-        argv[i] = word_at(words, i);
+        argv[i] = strlist_at(words, i);
     return argv;
 }
 
@@ -115,7 +115,7 @@ bool tool_run(struct call *call, const struct tool *tool, struct process_result 
         map_set_text(variables, "HOME", user->pw_dir);
         map_set_text(variables, "USER", user->pw_name);
         map_set_text(variables, "LOGNAME", user->pw_name);
-        if (!tool->cwd && folder_exists(user->pw_dir))
+        if (!tool->cwd && dir_exists(user->pw_dir))
             spec.cwd = map_cstring(variables, "HOME");
     }
     map_set_text(variables, "LC_ALL", "C");
@@ -123,7 +123,7 @@ bool tool_run(struct call *call, const struct tool *tool, struct process_result 
         map_update(variables, tool->env);
     spec.env = environment(call->arena, variables);
     /* Not its arguments, among which a URL may hold a password. */
-    log_debug("%s runs %s", call->name, word_at(tool->words, 0));
+    log_debug("%s runs %s", call->name, strlist_at(tool->words, 0));
     return process_run(call->arena, &spec, result, call->err);
 }
 
@@ -139,14 +139,14 @@ const char *tool_output(struct call *call, const struct tool *tool)
     struct bytes said = bytes_trim(bytes_trim(result.err).len ? result.err : result.out);
 
     if (result.timed_out)
-        error_format(call->err, "%s took more than %g seconds", word_at(tool->words, 0), tool->timeout);
+        error_format(call->err, "%s took more than %g seconds", strlist_at(tool->words, 0), tool->timeout);
     else if (said.len) /* The cause comes last. */
         error_format(call->err, "%s",
                      said.len < sizeof call->err->text
                          ? arena_copy(call->arena, said)
                          : arena_copy(call->arena, bytes_from(said, said.len - sizeof call->err->text / 2)));
     else
-        error_format(call->err, "%s ended with status %d", word_at(tool->words, 0), result.status);
+        error_format(call->err, "%s ended with status %d", strlist_at(tool->words, 0), result.status);
     return NULL;
 }
 
@@ -154,7 +154,7 @@ struct value *tool_lines(struct call *call, const struct tool *tool)
 {
     const char *output = tool_output(call, tool);
 
-    return output ? words_split_at(call->arena, output, "\n") : NULL;
+    return output ? strlist_split_at(call->arena, output, "\n") : NULL;
 }
 
 bool tool_exists(const struct call *call, const char *name)
@@ -173,7 +173,7 @@ bool tool_check_name(struct call *call, const char *name)
 bool tool_check_names(struct call *call, const struct value *names)
 {
     for (size_t i = 0; i < names->count; i++) {
-        if (!tool_check_name(call, word_at(names, i)))
+        if (!tool_check_name(call, strlist_at(names, i)))
             return false;
     }
     return true;

@@ -6,14 +6,6 @@
 #include "common/value/strlist.h"
 #include "system/field.h"
 
-/* The commonest parameters. */
-#define NEEDS_TEXT(name) REQUIRED(name, PARAM_CSTRING)
-#define MAYBE_TEXT(name) OPTIONAL(name, PARAM_CSTRING, "None")
-#define MAYBE_INT(name) OPTIONAL(name, PARAM_INT, "None")
-#define MAYBE_ANY(name) OPTIONAL(name, PARAM_ANY, "None")
-#define SWITCH_OFF(name) OPTIONAL(name, PARAM_BOOL, "False")
-#define SWITCH_ON(name) OPTIONAL(name, PARAM_BOOL, "True")
-
 /* Only `words` must be set. */
 struct tool {
     const struct value *words;
@@ -32,8 +24,8 @@ const char *tool_output(struct call *call, const struct tool *tool);
 /* The same, as a list of the lines that are not empty. */
 struct value *tool_lines(struct call *call, const struct tool *tool);
 
-#define TOOL_OUTPUT(call, ...) tool_output(call, &(struct tool){WORDS((call)->arena, __VA_ARGS__)})
-#define TOOL_LINES(call, ...) tool_lines(call, &(struct tool){WORDS((call)->arena, __VA_ARGS__)})
+#define TOOL_OUTPUT(call, ...) tool_output(call, &(struct tool){STRLIST((call)->arena, __VA_ARGS__)})
+#define TOOL_LINES(call, ...) tool_lines(call, &(struct tool){STRLIST((call)->arena, __VA_ARGS__)})
 
 bool tool_exists(const struct call *call, const char *name);
 /* Refuses what a program would take for an option, or a file for more than one word. */
@@ -49,7 +41,7 @@ const char *argument_text(const struct call *call, const char *name);
 /* Whether the state has it without a value, as a template may leave it. Binding has put the default there. */
 bool argument_is_blank(const struct call *call, const char *name);
 /* A list of texts, from a list or from text with commas. */
-NEVER_NULL struct value *argument_words(const struct call *call, const char *name);
+NEVER_NULL struct value *argument_strlist(const struct call *call, const char *name);
 void pause_for(double seconds);
 
 bool systemd_is_running(void);

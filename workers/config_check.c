@@ -55,8 +55,8 @@ static bool takes_events(struct review *review, const char *name)
 
 static bool is_pillar(struct review *review, const char *name)
 {
-    return words_have(review->config->exclude_ext_pillar, name) ||
-           words_have(review->config->disable_pillars, name) || external_exists(&review->host, name);
+    return strlist_has(review->config->exclude_ext_pillar, name) ||
+           strlist_has(review->config->disable_pillars, name) || external_exists(&review->host, name);
 }
 
 static bool is_top(struct review *review, const char *name)
@@ -66,7 +66,7 @@ static bool is_top(struct review *review, const char *name)
 
 static bool is_login(struct review *review, const char *name)
 {
-    return login_back_end_exists(value_text(review->arena, name));
+    return login_backend_exists(value_text(review->arena, name));
 }
 
 static bool is_renderer(struct review *review, const char *name)
@@ -87,7 +87,7 @@ static void add_names(struct value *names, const struct value *setting)
     if (value_is(setting, VALUE_MAP))
         list_extend(names, map_keys(names->arena, setting));
     else if (value_cstring(setting))
-        list_extend(names, words_split_at(names->arena, value_cstring(setting), ",| "));
+        list_extend(names, strlist_split_at(names->arena, value_cstring(setting), ",| "));
     for (size_t i = 0; value_is(setting, VALUE_LIST) && i < setting->count; i++)
         add_names(names, setting->items[i]);
 }
@@ -99,8 +99,8 @@ static void check_names(struct review *review, const char *option, const struct 
 
     add_names(names, setting);
     for (size_t i = 0; i < names->count; i++) {
-        if (!exists(review, word_at(names, i)))
-            report(review, option, "Brine has no %s %s", noun, word_at(names, i));
+        if (!exists(review, strlist_at(names, i)))
+            report(review, option, "Brine has no %s %s", noun, strlist_at(names, i));
     }
 }
 
@@ -120,7 +120,7 @@ static void check_named_modules(struct review *review)
         {"event_return", MASTER, "returner of events", takes_events},
         {"ext_job_cache", MASTER, "returner", takes_results},
         {"ext_pillar", MASTER | MASTERLESS, "external pillar", is_pillar},
-        {"external_auth", MASTER, "login back end", is_login},
+        {"external_auth", MASTER, "login backend", is_login},
         {"master_tops", MASTER | MASTERLESS, "source of tops", is_top},
         {"output", MASTER | MINION, "outputter", is_outputter},
         {"renderer", MASTER | MINION, "renderer", is_renderer},
@@ -140,7 +140,7 @@ static void check_named_modules(struct review *review)
 static void check_engines(struct review *review)
 {
     struct error err;
-    const struct value *engines = engine_roster(review->arena, review->config, &err);
+    const struct value *engines = engine_list(review->arena, review->config, &err);
 
     for (size_t i = 0; engines && i < engines->count; i++) {
         if (!engine_check(&review->host, engines->entries[i].value, &err))
@@ -222,7 +222,7 @@ static void check_mine(struct review *review)
         for (size_t j = 0; !function && value_is(recipe, VALUE_LIST) && j < recipe->count; j++)
             function = map_cstring(recipe->items[j], "mine_function");
         if (!function)
-            function = is_map ? key_at(given, i) : word_at(given, i);
+            function = is_map ? key_at(given, i) : strlist_at(given, i);
         if (!registry_find(&exec_registry, &review->host, function))
             report(review, "mine_functions", "%s",
                    registry_absence(&exec_registry, &review->host, review->arena, function));
@@ -244,10 +244,10 @@ static void check_targets(struct review *review)
             report(review, "nodegroups", "%s: %s", key_at(config->nodegroups, i), err.text);
     }
     for (size_t i = 0; i < conditions->count; i++) {
-        const struct value *targets = words_from(review->arena, conditions->entries[i].value);
+        const struct value *targets = strlist_from(review->arena, conditions->entries[i].value);
 
         for (size_t j = 0; j < targets->count; j++) {
-            if (!strstr(word_at(targets, j), "N@") &&
+            if (!strstr(strlist_at(targets, j), "N@") &&
                 !target_parse(review->arena, &(struct target_source){"compound", targets->items[j]}, &err))
                 report(review, "global_state_conditions", "%s: %s", key_at(conditions, i), err.text);
         }
@@ -257,12 +257,13 @@ static void check_targets(struct review *review)
 /* One backend at a time, so that each that is lacking is named. */
 static void check_fileserver(struct review *review)
 {
-    const struct value *backends = words_from(review->arena, review->config->fileserver_backend);
+    const struct value *backends = strlist_from(review->arena, review->config->fileserver_backend);
     struct error err;
 
     for (size_t i = 0; i < backends->count; i++) {
-        if (*word_at(backends, i) != '-' &&
-            !fileserver_new(review->arena, review->config, WORDS(review->arena, word_at(backends, i)), &err))
+        if (*strlist_at(backends, i) != '-' &&
+            !fileserver_new(review->arena, review->config, STRLIST(review->arena, strlist_at(backends, i)),
+                            &err))
             config_note_problem(review->problems, &err);
     }
 }

@@ -12,7 +12,7 @@ bool events_main(struct worker *self, struct error *err);
 
 bool engine_main(struct worker *self, struct error *err);
 /* The option `engines`, as {name: {module, settings}}. */
-struct value *engine_roster(struct arena *arena, const struct config *config, struct error *err);
+struct value *engine_list(struct arena *arena, const struct config *config, struct error *err);
 /* Whether one of those could start, without starting it. */
 bool engine_check(struct host *host, const struct value *entry, struct error *err);
 
@@ -25,7 +25,7 @@ bool store_main(struct worker *self, struct error *err);
 bool event_return_main(struct worker *self, struct error *err);
 size_t event_return_count(const struct config *config);
 bool master_scheduler_main(struct worker *self, struct error *err);
-/* Makes the keys, folders and secrets that the master's workers expect. */
+/* Makes the keys, directories and secrets that the master's workers expect. */
 bool master_prepare(const struct config *config, struct error *err);
 
 bool cluster_main(struct worker *self, struct error *err);

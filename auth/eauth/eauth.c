@@ -11,26 +11,26 @@
 /* Slows guessing, and hides at which step a login failed. */
 static const double SHORTEST_FAILURE = 1;
 
-static const struct back_end {
+static const struct backend {
     const char *name;
     bool (*check)(const struct login_attempt *attempt, struct error *err);
-} back_ends[] = {
+} backends[] = {
     {"file", login_by_file},
     {"pam", login_by_pam},
 };
 
-static const struct back_end *find_back_end(const struct value *name)
+static const struct backend *find_backend(const struct value *name)
 {
-    for (size_t i = 0; i < COUNT_OF(back_ends); i++) {
-        if (value_is_text(name, back_ends[i].name))
-            return &back_ends[i];
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        if (value_is_text(name, backends[i].name))
+            return &backends[i];
     }
     return NULL;
 }
 
-bool login_back_end_exists(const struct value *name)
+bool login_backend_exists(const struct value *name)
 {
-    return find_back_end(name) != NULL;
+    return find_backend(name) != NULL;
 }
 
 void logins_warn_of_unknown(const struct config *config)
@@ -38,30 +38,30 @@ void logins_warn_of_unknown(const struct config *config)
     for (size_t i = 0; i < config->external_auth->count; i++) {
         const struct value *name = config->external_auth->entries[i].key;
 
-        if (!find_back_end(name))
+        if (!find_backend(name))
             log_warning("No one can log in with external_auth's %s: Brine has only pam and file",
                         value_content(name).data);
     }
 }
 
-static bool check(const struct login_attempt *attempt, const struct value *back_end_name, struct error *err)
+static bool check(const struct login_attempt *attempt, const struct value *backend_name, struct error *err)
 {
-    const struct back_end *back_end = find_back_end(back_end_name);
+    const struct backend *backend = find_backend(backend_name);
 
-    if (!back_end || !attempt->settings)
-        return error_set(err, "'%.100s' is not in external_auth, or is no back end of Brine's",
-                         value_content(back_end_name).data);
+    if (!backend || !attempt->settings)
+        return error_set(err, "'%.100s' is not in external_auth, or is no backend of Brine's",
+                         value_content(backend_name).data);
     if (!attempt->name || !*attempt->name || (attempt->password && !*attempt->password))
         return error_set(err, "the name or the password is empty, or is not text");
-    return back_end->check(attempt, err);
+    return backend->check(attempt, err);
 }
 
 static struct value *identity_of(struct arena *arena, const struct config *config,
-                                 const struct value *back_end, const char *name, const char *password,
+                                 const struct value *backend, const char *name, const char *password,
                                  struct error *err)
 {
     struct login_attempt attempt = {config,
-                                    map_find(config->external_auth, back_end),
+                                    map_find(config->external_auth, backend),
                                     name,
                                     password,
                                     value_list(arena),
@@ -69,13 +69,13 @@ static struct value *identity_of(struct arena *arena, const struct config *confi
                                     value_list(arena)};
     struct value *identity = value_map(arena);
 
-    if (!check(&attempt, back_end, err))
+    if (!check(&attempt, backend, err))
         return NULL;
     map_set_text(identity, "standing",
                  digest_sha256_hex(arena, bytes_of(value_repr(arena, attempt.standing))));
     list_extend(attempt.standing, attempt.secrets);
     map_set_text(identity, "name", name);
-    map_set(identity, "eauth", back_end);
+    map_set(identity, "eauth", backend);
     map_set(identity, "groups", attempt.groups);
     map_set_text(identity, "account",
                  digest_sha256_hex(arena, bytes_of(value_repr(arena, attempt.standing))));

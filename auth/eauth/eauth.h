@@ -13,10 +13,10 @@ struct value *login_check(struct arena *arena, const struct config *config, cons
 /* The same for an earlier login, as its account is now; None if that has ended. It blocks too. */
 struct value *login_renew(struct arena *arena, const struct config *config, const struct value *login,
                           struct error *err);
-bool login_back_end_exists(const struct value *name);
+bool login_backend_exists(const struct value *name);
 void logins_warn_of_unknown(const struct config *config);
 
-/* The back ends. Each adds to the two lists. An error with a code is the master's, and not the user's. */
+/* The backends. Each adds to the two lists. An error with a code is the master's, and not the user's. */
 struct login_attempt {
     const struct config *config;
     const struct value *settings; /* its part of external_auth */

@@ -1,4 +1,4 @@
-/* The back end `pam`. */
+/* The backend `pam`. */
 #include <errno.h>
 #include <grp.h>
 #include <limits.h>

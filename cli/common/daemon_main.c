@@ -37,7 +37,7 @@ static _Noreturn void check_config(struct command *command, const struct daemon 
     for (size_t i = 0; i < advice->count; i++)
         puts(value_cstring(advice->items[i]));
     if (config)
-        daemon_vet(daemon, config, source.problems);
+        daemon_check_config(daemon, config, source.problems);
     else
         config_note_problem(source.problems, &err);
     fflush(stdout);

@@ -27,7 +27,7 @@ const struct flag common_flags[] = {
     {"--version", NULL, "Show Brine's version."},
     {"-V --versions-report", NULL, "Show the versions of Brine and of the system."},
     {"-c --config-dir", "DIR",
-     "The folder of the configuration. Default: $SALT_CONFIG_DIR, or else /etc/salt."},
+     "The directory of the configuration. Default: $SALT_CONFIG_DIR, or else /etc/salt."},
     {"--saltfile", "FILE",
      "A file of defaults for the flags. Default: ./Saltfile, or else ~/.salt/Saltfile."},
     {"-l --log-level", "LEVEL",

@@ -13,7 +13,7 @@
 
 /* In brine-key, -a has been taken by then. */
 const struct flag login_flags[] = {
-    {"-a --auth --eauth --external-auth", "NAME", "Log in with this back end of external_auth: pam or file."},
+    {"-a --auth --eauth --external-auth", "NAME", "Log in with this backend of external_auth: pam or file."},
     {"--username", "NAME", "Whom to log in as. Otherwise it is asked for."},
     {"--password", "TEXT",
      "Their password, which others can then see in the list of processes. Otherwise it is asked for."},

@@ -7,7 +7,7 @@ extern const struct flag login_flags[];
 
 enum kept_token {
     TOKEN_ALWAYS_USED,
-    TOKEN_USED_WITH_AUTH, /* only when the flags name a back end */
+    TOKEN_USED_WITH_AUTH, /* only when the flags name a backend */
 };
 
 /* Enters the gate if the flags, a kept token or the user call for that, and says whether it has. */

@@ -6,10 +6,10 @@
 void key_generate(const struct report *report, const char *name)
 {
     const struct command *command = report->command;
-    const char *folder = command_has(command, "gen-keys-dir") ? command_text(command, "gen-keys-dir") : ".";
+    const char *dir = command_has(command, "gen-keys-dir") ? command_text(command, "gen-keys-dir") : ".";
     struct error err;
 
-    if (!folder_make(folder, 0700, &err) || !keypair_generate(folder, name, command->config->keysize, &err))
+    if (!dir_make(dir, 0700, &err) || !keypair_generate(dir, name, command->config->keysize, &err))
         command_fail(command, "%s", err.text);
 }
 

@@ -29,7 +29,7 @@ struct value *key_select_by_wheel(const struct command *command, unsigned states
     struct value *selection = value_map(command->arena);
 
     for (size_t i = 0; i < all->count; i++) {
-        if (states & KEY_BIT(keys_state_of_folder(value_cstring(all->entries[i].key))))
+        if (states & KEY_BIT(keys_state_of_dir(value_cstring(all->entries[i].key))))
             map_put(selection, all->entries[i].key, all->entries[i].value);
     }
     return selection;

@@ -49,7 +49,7 @@ static bool is_intact(struct bytes input, size_t len)
            bytes_big_endian(input.data + len, CHECKSUM) == checksum(bytes_slice(input, 0, len));
 }
 
-static uint64_t word_at(struct bytes input, size_t position)
+static uint64_t strlist_at(struct bytes input, size_t position)
 {
     return bytes_big_endian(input.data + position * WORD, WORD);
 }
@@ -86,16 +86,16 @@ static void write_entry(struct buffer *out, raft_index index, const struct raft_
 /* Takes it off the front of `input`. */
 static bool read_record(struct bytes *input, struct record *record)
 {
-    if (input->len < RECORD_HEAD || word_at(*input, 4) > input->len)
+    if (input->len < RECORD_HEAD || strlist_at(*input, 4) > input->len)
         return false;
 
-    size_t len = RECORD_HEAD + word_at(*input, 4);
+    size_t len = RECORD_HEAD + strlist_at(*input, 4);
 
     if (!is_intact(*input, len))
         return false;
-    record->kind = word_at(*input, 0);
+    record->kind = strlist_at(*input, 0);
     for (size_t i = 0; i < COUNT_OF(record->numbers); i++)
-        record->numbers[i] = word_at(*input, i + 1);
+        record->numbers[i] = strlist_at(*input, i + 1);
     record->payload = bytes_slice(*input, RECORD_HEAD, len);
     *input = bytes_from(*input, len + CHECKSUM);
     return true;
@@ -119,7 +119,7 @@ static void keep_copy(struct buffer *kept, struct bytes content)
 static void release_snapshot(struct snapshot *snapshot)
 {
     buffer_free(&snapshot->configuration);
-    buffer_free(&snapshot->ledger);
+    buffer_free(&snapshot->kv);
 }
 
 raft_index journal_last(const struct journal *journal)
@@ -202,9 +202,9 @@ void journal_encode(const struct journal *journal, struct buffer *file)
     write_record(file, (struct record){RECORD_ID, {journal->id}});
     write_record(file, vote_record(journal));
     if (snapshot->index) {
-        write_record(file, (struct record){RECORD_SNAPSHOT,
-                                           {snapshot->index, snapshot->term},
-                                           buffer_bytes(&snapshot->ledger)});
+        write_record(
+            file,
+            (struct record){RECORD_SNAPSHOT, {snapshot->index, snapshot->term}, buffer_bytes(&snapshot->kv)});
         write_record(file, (struct record){RECORD_CONFIGURATION,
                                            {snapshot->configuration_index},
                                            buffer_bytes(&snapshot->configuration)});
@@ -276,7 +276,7 @@ static bool replay(struct journal *journal, const struct record *record)
     case RECORD_SNAPSHOT:
         journal->snapshot.index = numbers[0];
         journal->snapshot.term = numbers[1];
-        keep_copy(&journal->snapshot.ledger, record->payload);
+        keep_copy(&journal->snapshot.kv, record->payload);
         journal->first = numbers[0] + 1;
         return journal->count == 0;
     case RECORD_CONFIGURATION:
@@ -302,15 +302,15 @@ static bool load(struct journal *journal, struct bytes content, struct error *er
 
     if (!is_intact(content, HEADER - CHECKSUM) || !bytes_starts_with(content, MAGIC))
         return damaged_at(0, err);
-    if (word_at(content, 1) > FORMAT)
+    if (strlist_at(content, 1) > FORMAT)
         return error_set(err, "it was written by a later Brine: its format is %ju, and this one knows %d",
-                         (uintmax_t)word_at(content, 1), FORMAT);
-    journal->applied = word_at(content, 3);
+                         (uintmax_t)strlist_at(content, 1), FORMAT);
+    journal->applied = strlist_at(content, 3);
     while (read_record(&rest, &record)) {
         if (!replay(journal, &record))
             return damaged_at(content.len - rest.len, err);
     }
-    if (content.len - rest.len < word_at(content, 2) || !journal->id ||
+    if (content.len - rest.len < strlist_at(content, 2) || !journal->id ||
         journal->applied > journal_last(journal))
         return damaged_at(content.len - rest.len, err);
     return true;

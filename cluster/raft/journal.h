@@ -33,7 +33,7 @@ struct snapshot {
     raft_term term;
     raft_index configuration_index;
     struct buffer configuration; /* as libraft encodes it */
-    struct buffer ledger;
+    struct buffer kv;
 };
 
 /* The file that is to take the journal's place. The old one stays valid, and in use, until it does. */

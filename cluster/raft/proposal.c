@@ -34,13 +34,13 @@ struct proposal {
     raft_term sent_in;
 };
 
-void propose(struct replica *replica, raft_time patience, proposal_plan *plan, proposal_done *done,
+void propose(struct replica *replica, raft_time timeout, proposal_plan *plan, proposal_done *done,
              void *context)
 {
     struct proposal *proposal = xmalloc(sizeof *proposal);
 
     *proposal = (struct proposal){.plan = plan, .done = done, .context = context};
-    proposal->deadline = replica->now + patience;
+    proposal->deadline = replica->now + timeout;
     proposal->roll = replica->roll + 1;
     TAILQ_INSERT_TAIL(&replica->proposals, proposal, link);
 }
@@ -48,7 +48,7 @@ void propose(struct replica *replica, raft_time patience, proposal_plan *plan, p
 static void draft(struct replica *replica, struct proposal *proposal)
 {
     struct arena *arena = arena_new();
-    struct transaction transaction = transaction_begin(arena, &replica->ledger);
+    struct transaction transaction = transaction_begin(arena, &replica->kv);
     struct error err;
 
     if (proposal->plan && !proposal->plan(proposal->context, &transaction, &err)) {
@@ -200,7 +200,7 @@ void proposals_send(struct replica *replica)
 {
     const struct raft_server *leader = replica_leader(replica);
 
-    /* A plan may read what the owner derives from the ledger, so that must be current. */
+    /* A plan may read what the owner derives from the replicated state, so that must be current. */
     if (!leader || TAILQ_EMPTY(&replica->proposals) || replica->announced != replica->applied)
         return;
     if (needs_roll_call(replica))
@@ -220,7 +220,7 @@ void proposals_send(struct replica *replica)
 
 void proposals_apply(struct replica *replica, struct bytes command)
 {
-    bool held = ledger_apply(&replica->ledger, bytes_from(command, ID_SIZE), replica->applied);
+    bool held = kv_apply(&replica->kv, bytes_from(command, ID_SIZE), replica->applied);
     struct proposal *proposal;
 
     TAILQ_FOREACH(proposal, &replica->proposals, link) {

@@ -1,6 +1,6 @@
 /*
- * Changing the ledger, from any member. A proposal goes to the leader only after a majority has answered a
- * roll call, so one that fails for want of a majority is in no log, and cannot take effect later.
+ * Changing the replicated state, from any member. A proposal goes to the leader only after a majority has
+ * answered a roll call, so one that fails for want of a majority is in no log, and cannot take effect later.
  */
 #pragma once
 
@@ -20,12 +20,12 @@ typedef bool proposal_plan(void *context, struct transaction *transaction, struc
 typedef void proposal_done(void *context, const struct error *failure);
 
 /* With no `plan` it changes nothing, and ends when this member has all that was committed before. */
-void propose(struct replica *replica, raft_time patience, proposal_plan *plan, proposal_done *done,
+void propose(struct replica *replica, raft_time timeout, proposal_plan *plan, proposal_done *done,
              void *context);
 /* A link has opened, so a roll call that went unanswered is worth repeating at once. */
 void proposals_note_link(struct replica *replica);
 
-/* For the other files in this folder. */
+/* For the other files in this directory. */
 void proposals_send(struct replica *replica);
 void proposals_receive(struct replica *replica, const char *sender, const struct message *message);
 void proposals_apply(struct replica *replica, struct bytes command);

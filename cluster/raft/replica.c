@@ -55,8 +55,8 @@ struct replica *replica_new(const char *name, struct journal *journal, const str
     replica->snapshot_after = USUAL_SNAPSHOT_AFTER;
     replica->full_message = USUAL_FULL_MESSAGE;
     replica->proposer = seed;
-    ledger_init(&replica->ledger);
-    ledger_init(&replica->arriving.ledger);
+    kv_init(&replica->kv);
+    kv_init(&replica->arriving.kv);
     LIST_INIT(&replica->contacts);
     TAILQ_INIT(&replica->proposals);
     if (raft_init(raft, NULL, NULL, journal->id, name) != 0)
@@ -89,7 +89,7 @@ void replica_free(struct replica *replica)
     forget_contacts(replica);
     raft_close(&replica->raft, NULL);
     raft_configuration_close(&replica->members);
-    ledger_release(&replica->ledger);
+    kv_release(&replica->kv);
     journal_free(replica->journal);
     snapshot_forget_arriving(replica);
     free(replica);
@@ -215,13 +215,13 @@ void replica_hand_over(struct replica *replica, raft_id successor)
 }
 
 /* A change is only ever made once the one before it is committed, and libraft can undo no more than one. */
-static void settle_earlier_change(struct replica *replica, const struct raft_append_entries *append)
+static void commit_earlier_change(struct replica *replica, const struct raft_append_entries *append)
 {
     raft_index earlier = replica->raft.configuration_uncommitted_index;
 
     if (earlier && earlier <= append->prev_log_index && append->entries[0].type == RAFT_CHANGE &&
         journal_term_at(replica->journal, append->prev_log_index) == append->prev_log_term)
-        step_settle_change(replica, earlier);
+        step_commit_change(replica, earlier);
 }
 
 static void deliver(struct replica *replica, struct raft_message *raft)
@@ -261,7 +261,7 @@ static void receive_entries(struct replica *replica, struct raft_message *raft, 
 
         for (size_t i = 0; i < append->n_entries; i++)
             append->entries[i].batch = batch;
-        settle_earlier_change(replica, append);
+        commit_earlier_change(replica, append);
     }
     if (ok)
         deliver(replica, raft);

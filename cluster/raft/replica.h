@@ -1,11 +1,11 @@
 /*
- * One member's copy of the ledger, kept by libraft. Nothing in this folder reads a clock or touches a socket
- * or a file itself, so the simulation runs the very same code.
+ * One member's copy of the replicated state, kept by libraft. Nothing in this directory reads a clock or
+ * touches a socket or a file itself, so the simulation runs the very same code.
  */
 #pragma once
 
 #include "cluster/raft/journal.h"
-#include "cluster/raft/ledger.h"
+#include "cluster/raft/kv.h"
 #include "cluster/raft/message.h"
 
 /* In milliseconds. A follower stands for election after one to two time-outs of silence. */
@@ -24,7 +24,7 @@ struct replica_host {
     bool (*send)(void *owner, const char *name, const struct value *message);
     /* Whether so much waits to be sent to that member that a heartbeat would be late behind more. */
     bool (*is_congested)(void *owner, const char *name);
-    /* The ledger or the membership has changed. Called before any proposal is told so. */
+    /* The replicated state or the membership has changed. Called before any proposal is told so. */
     void (*changed)(void *owner);
     void *owner;
 };
@@ -44,7 +44,7 @@ struct arriving {
     raft_term term;
     raft_index index;
     struct buffer saved;
-    struct ledger ledger; /* the rows in the first `loaded` bytes of that */
+    struct kv kv; /* the rows in the first `loaded` bytes of that */
     size_t loaded;
 
     char *sender; /* NULL until it is whole */
@@ -60,7 +60,7 @@ struct replica {
     size_t snapshot_after; /* this many entries; the owner may change it */
     size_t full_message;   /* entries and snapshots go in messages of about this many bytes */
 
-    struct ledger ledger;
+    struct kv kv;
     raft_index applied;
     raft_index announced;
     struct raft_configuration members; /* as of `applied` */
@@ -106,7 +106,7 @@ bool replica_may_reconfigure(const struct replica *replica);
 void replica_assign(struct replica *replica, raft_id id, const char *name, int role);
 void replica_hand_over(struct replica *replica, raft_id successor);
 
-/* For the other files in this folder. */
+/* For the other files in this directory. */
 bool replica_send(struct replica *replica, const char *name, struct message *message);
 /* As the leader, appends each of a list of strings. */
 void replica_submit(struct replica *replica, enum raft_entry_type type, const struct value *contents);

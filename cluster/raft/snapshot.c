@@ -43,7 +43,7 @@ static bool send_part(struct replica *replica, struct arena *arena, struct conta
 {
     const struct snapshot *snapshot = &replica->journal->snapshot;
     size_t offset = contact->snapshot_sent;
-    struct bytes part = bytes_slice(buffer_bytes(&snapshot->ledger), offset, offset + replica->full_message);
+    struct bytes part = bytes_slice(buffer_bytes(&snapshot->kv), offset, offset + replica->full_message);
     struct value *parts = value_list(arena);
 
     list_append(parts, value_bytes(arena, part));
@@ -63,7 +63,7 @@ static void send_install(struct replica *replica, struct arena *arena, struct co
     struct message message;
 
     list_append(parts, value_bytes(arena, buffer_bytes(&snapshot->configuration)));
-    list_append(parts, value_int(arena, (int64_t)snapshot->ledger.len));
+    list_append(parts, value_int(arena, (int64_t)snapshot->kv.len));
     message_from_raft(&message, &contact->install);
     message.parts = parts;
     replica_send(replica, name, &message);
@@ -81,7 +81,7 @@ static bool send_next(struct replica *replica, struct contact *contact)
 
     if (!name || !send_part(replica, arena, contact, name))
         stop_sending(contact);
-    else if (contact->snapshot_sent == replica->journal->snapshot.ledger.len)
+    else if (contact->snapshot_sent == replica->journal->snapshot.kv.len)
         send_install(replica, arena, contact, name);
     arena_free(arena);
     return is_sending(contact);
@@ -101,12 +101,12 @@ void snapshot_forget_arriving(struct replica *replica)
 {
     struct arriving *arriving = &replica->arriving;
 
-    ledger_release(&arriving->ledger);
+    kv_release(&arriving->kv);
     buffer_free(&arriving->saved);
     buffer_free(&arriving->configuration);
     free(arriving->sender);
     *arriving = (struct arriving){0};
-    ledger_init(&arriving->ledger);
+    kv_init(&arriving->kv);
 }
 
 static bool is_arriving(const struct arriving *arriving, raft_term term, raft_index index, uint64_t len)
@@ -132,7 +132,7 @@ void snapshot_receive_part(struct replica *replica, const struct message *messag
 
     struct bytes rest = bytes_from(buffer_bytes(&arriving->saved), arriving->loaded);
 
-    replica->failed = !ledger_load_more(&arriving->ledger, &rest, &replica->failure);
+    replica->failed = !kv_load_more(&arriving->kv, &rest, &replica->failure);
     arriving->loaded = arriving->saved.len - rest.len;
 }
 
@@ -184,7 +184,8 @@ void snapshot_start_rewrite(struct replica *replica)
         step_compact(replica);
 }
 
-/* If libraft still wants it, that step finishes the rewrite. It has no need of the ledger itself. */
+/* If libraft still wants it, that step finishes the rewrite. It has no need of the replicated state itself.
+ */
 static void offer_to_raft(struct replica *replica)
 {
     struct raft_message *message = &replica->arriving.install;

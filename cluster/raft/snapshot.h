@@ -11,7 +11,8 @@ void snapshot_start_rewrite(struct replica *replica);
 /* Acts on one that has ended. */
 void snapshot_finish_rewrite(struct replica *replica);
 
-/* The ledger goes ahead in parts. libraft's own message then has the members, and the ledger's length. */
+/* The replicated state goes ahead in parts. libraft's own message then has the members, and the replicated
+ * state's length. */
 void snapshot_start_sending(struct replica *replica, const struct raft_message *install);
 /* Sends each follower its next. True if another could go at once. */
 bool snapshot_send_parts(struct replica *replica);

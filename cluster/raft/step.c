@@ -64,7 +64,7 @@ static bool adopt_members(struct replica *replica, struct bytes encoded, raft_in
     return decode_or_fail(replica, encoded, &replica->members);
 }
 
-/* The ledger is the snapshot's already. */
+/* The replicated state is the snapshot's already. */
 static bool stand_at_snapshot(struct replica *replica)
 {
     const struct snapshot *snapshot = &replica->journal->snapshot;
@@ -75,10 +75,9 @@ static bool stand_at_snapshot(struct replica *replica)
 
 static bool load_snapshot(struct replica *replica)
 {
-    struct bytes saved = buffer_bytes(&replica->journal->snapshot.ledger);
+    struct bytes saved = buffer_bytes(&replica->journal->snapshot.kv);
 
-    return survives(replica, ledger_load(&replica->ledger, saved, &replica->failure)) &&
-           stand_at_snapshot(replica);
+    return survives(replica, kv_load(&replica->kv, saved, &replica->failure)) && stand_at_snapshot(replica);
 }
 
 static bool describe_snapshot(struct replica *replica, struct raft_snapshot_metadata *metadata)
@@ -94,7 +93,7 @@ static bool describe_snapshot(struct replica *replica, struct raft_snapshot_meta
 static void store_snapshot(struct replica *replica, struct raft_update *update)
 {
     if (survives(replica, journal_finish_rewrite(replica->journal, &replica->failure))) {
-        ledger_move(&replica->ledger, &replica->arriving.ledger);
+        kv_move(&replica->kv, &replica->arriving.kv);
         stand_at_snapshot(replica);
     }
     proposals_note_gap(replica);
@@ -232,7 +231,7 @@ int step(struct replica *replica, struct raft_event event)
     return status;
 }
 
-void step_settle_change(struct replica *replica, raft_index index)
+void step_commit_change(struct replica *replica, raft_index index)
 {
     struct raft_event event = {.type = RAFT_CONFIGURATION, .configuration.index = index};
 
@@ -250,7 +249,7 @@ void step_apply(struct replica *replica, raft_index index)
             proposals_apply(replica, content_of(entry->buf));
         else if (entry->type == RAFT_CHANGE &&
                  adopt_members(replica, content_of(entry->buf), replica->applied))
-            step_settle_change(replica, replica->applied);
+            step_commit_change(replica, replica->applied);
     }
     if (!replica->failed)
         survives(replica, journal_set_applied(replica->journal, replica->applied, &replica->failure));
@@ -288,7 +287,7 @@ void step_compact(struct replica *replica)
 
     buffer_add(&snapshot.configuration, content_of(members));
     raft_free(members.base);
-    ledger_save(&replica->ledger, &snapshot.ledger);
+    kv_save(&replica->kv, &snapshot.kv);
     event.snapshot.trailing =
         replica->snapshot_after < MOST_TRAILING ? replica->snapshot_after : MOST_TRAILING;
     journal_compact(replica->journal, snapshot, event.snapshot.trailing);

@@ -14,7 +14,7 @@ void step_compact(struct replica *replica);
 /* Sends `append` with its entries from the journal. */
 void step_send_entries(struct replica *replica, const struct raft_message *append);
 /* Tells libraft that the change of members at `index` is committed. */
-void step_settle_change(struct replica *replica, raft_index index);
+void step_commit_change(struct replica *replica, raft_index index);
 
 /* Memory that libraft may free. */
 NEVER_NULL void *step_copy_for_raft(struct bytes content);

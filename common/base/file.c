@@ -22,12 +22,12 @@ enum placing {
     CREATE,
 };
 
-char *path_join(struct arena *arena, const char *folder, const char *name)
+char *path_join(struct arena *arena, const char *dir, const char *name)
 {
-    bool has_slash = bytes_ends_with(bytes_of(folder), BYTES("/"));
-    char *path = arena_alloc(arena, strlen(folder) + strlen("/") + strlen(name) + 1);
+    bool has_slash = bytes_ends_with(bytes_of(dir), BYTES("/"));
+    char *path = arena_alloc(arena, strlen(dir) + strlen("/") + strlen(name) + 1);
 
-    stpcpy(stpcpy(stpcpy(path, folder), has_slash ? "" : "/"), name);
+    stpcpy(stpcpy(stpcpy(path, dir), has_slash ? "" : "/"), name);
     return path;
 }
 
@@ -61,7 +61,7 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-bool folder_exists(const char *path)
+bool dir_exists(const char *path)
 {
     struct stat status;
 
@@ -199,7 +199,8 @@ static bool place(const char *path, struct bytes content, mode_t mode, enum plac
             unlinkat(at.dir, temp.name, 0);
         close(fd);
     }
-    ok = ok && (!synced || sync_directory(at.dir) || error_errno(err, "cannot sync the folder of %s", path));
+    ok = ok &&
+         (!synced || sync_directory(at.dir) || error_errno(err, "cannot sync the directory of %s", path));
     location_close(&at);
     return ok;
 }
@@ -224,17 +225,17 @@ static bool make_parent(UNUSED void *argument, int dir, const char *name)
     return mkdirat(dir, name, 0755) == 0;
 }
 
-bool folder_make(const char *path, mode_t mode, struct error *err)
+bool dir_make(const char *path, mode_t mode, struct error *err)
 {
     struct location at;
 
     if (file_exists(path))
         return true;
     if (!location_find_by(&at, path, &(struct location_rules){AT_FDCWD, .make_dir = make_parent}, err))
-        return error_prefix(err, "cannot create the folder %s", path);
+        return error_prefix(err, "cannot create the directory %s", path);
 
     bool ok = mkdirat(at.dir, at.name, mode) == 0 || errno == EEXIST ||
-              error_errno(err, "cannot create the folder %s", path);
+              error_errno(err, "cannot create the directory %s", path);
 
     location_close(&at);
     return ok;
@@ -269,7 +270,7 @@ static bool remove_within(int dir, const char *name, int depth)
     return false;
 }
 
-bool folder_remove(const char *path, struct error *err)
+bool dir_remove(const char *path, struct error *err)
 {
     struct location at;
 

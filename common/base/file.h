@@ -1,4 +1,4 @@
-/* Whole files, and the folders that hold them. All that changes one goes by location.h. */
+/* Whole files, and the directories that hold them. All that changes one goes by location.h. */
 #pragma once
 
 #include <sys/stat.h>
@@ -7,8 +7,8 @@
 #include "common/base/buffer.h"
 #include "common/base/location.h"
 
-/* `name` inside `folder`. Only for names that Brine or the operator chose, or that were checked. */
-char *path_join(struct arena *arena, const char *folder, const char *name);
+/* `name` inside `dir`. Only for names that Brine or the operator chose, or that were checked. */
+char *path_join(struct arena *arena, const char *dir, const char *name);
 char *path_parent(struct arena *arena, const char *path);
 /* With links followed, even to a file that is not there. They are not judged: this is only for a look. */
 NEVER_NULL const char *path_resolved(struct arena *arena, const char *path);
@@ -16,9 +16,9 @@ NEVER_NULL const char *path_resolved(struct arena *arena, const char *path);
 const char *path_link_target(struct arena *arena, const char *path);
 
 bool file_exists(const char *path);
-/* Not the opposite: a file in a folder that cannot be read neither exists nor is missing. */
+/* Not the opposite: a file in a directory that cannot be read neither exists nor is missing. */
 bool file_is_missing(const char *path);
-bool folder_exists(const char *path);
+bool dir_exists(const char *path);
 /* Whether two looks at a path saw one file, unchanged. */
 bool file_same(const struct stat *before, const struct stat *now);
 
@@ -54,9 +54,9 @@ bool sync_parent(const char *path, struct error *err);
 /* The same for all in an open directory. Sets errno on failure. */
 bool sync_directory(int dir);
 
-/* Makes the folder with `mode`, and its missing parents with 0755. One that exists is left as it is. */
-bool folder_make(const char *path, mode_t mode, struct error *err);
+/* Makes the directory with `mode`, and its missing parents with 0755. One that exists is left as it is. */
+bool dir_make(const char *path, mode_t mode, struct error *err);
 /* With all that is in it; links are not followed. One that is missing is no failure. */
-bool folder_remove(const char *path, struct error *err);
-/* Of one file, link or empty folder. For one that is missing, err->code is ENOENT. */
+bool dir_remove(const char *path, struct error *err);
+/* Of one file, link or empty directory. For one that is missing, err->code is ENOENT. */
 bool file_remove(const char *path, struct error *err);

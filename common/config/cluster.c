@@ -58,8 +58,8 @@ static bool is_fingerprint(const char *text)
     return strlen(text) == FINGERPRINT_DIGITS && strspn(text, "0123456789abcdefABCDEF") == FINGERPRINT_DIGITS;
 }
 
-bool config_settle_cluster(const struct config *config, const struct config_files *files,
-                           struct value *values, struct error *err)
+bool config_resolve_cluster(const struct config *config, const struct config_files *files,
+                            struct value *values, struct error *err)
 {
     remark_on_job_cache(config, files);
     if (!config->cluster_id) {

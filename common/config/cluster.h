@@ -9,5 +9,5 @@ const char *config_keys_dir(const struct config *config);
 const char *config_member_name(struct arena *arena, const char *id);
 
 /* For config.c: checks the options against each other, and fills in those that are derived. */
-bool config_settle_cluster(const struct config *config, const struct config_files *files,
-                           struct value *values, struct error *err);
+bool config_resolve_cluster(const struct config *config, const struct config_files *files,
+                            struct value *values, struct error *err);

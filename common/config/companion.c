@@ -30,7 +30,7 @@ static void derive(struct value *overrides, const char *option, const struct con
         map_set(overrides, option, value_copy(overrides->arena, map_get(master->values, from)));
 }
 
-/* Its folders are its own, since the master beside it may be Salt's, and a minion may have its id. */
+/* Its directories are its own, since the master beside it may be Salt's, and a minion may have its id. */
 static bool derive_syndic(struct value *overrides, const struct config *master,
                           const struct config_files *files, struct error *err)
 {

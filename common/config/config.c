@@ -198,8 +198,8 @@ static const char *under_root(struct arena *arena, const char *root, const char 
 }
 
 /* A path that a flag gives is taken as it is, not under root_dir. */
-static bool settle_paths(struct config *config, struct value *values, const struct value *overrides,
-                         struct error *err)
+static bool resolve_paths(struct config *config, struct value *values, const struct value *overrides,
+                          struct error *err)
 {
     struct arena *arena = config->arena;
     const char *root = absolute(arena, config->root_dir ? config->root_dir : "/");
@@ -238,7 +238,7 @@ static void append_id_to_paths(const struct config *config, struct value *values
                 value_printf(arena, "%s/salt/%s/%s", path_parent(arena, pidfile), id, basename(pidfile)));
 }
 
-static bool settle_id(struct config *config, struct value *values, struct error *err)
+static bool resolve_id(struct config *config, struct value *values, struct error *err)
 {
     if (value_truthy(map_get(values, "id_function")) && !identity_is_known(config))
         return error_set(
@@ -298,11 +298,11 @@ static bool load(struct config *config, const struct config_source *source, stru
     config->values = values;
     config->remarks = files.remarks;
     config->places = files.places;
-    if (!fill_fields(config, files.places, err) || !settle_paths(config, values, overrides, err) ||
+    if (!fill_fields(config, files.places, err) || !resolve_paths(config, values, overrides, err) ||
         ((source->needs_id || config->cluster_id || config->append_minionid_config_dirs->count ||
           (files.problems && value_truthy(map_get(values, "id_function")))) &&
-         !settle_id(config, values, err) && !config_note_problem(files.problems, err)) ||
-        (config->role == ROLE_MASTER && !config_settle_cluster(config, &files, values, err) &&
+         !resolve_id(config, values, err) && !config_note_problem(files.problems, err)) ||
+        (config->role == ROLE_MASTER && !config_resolve_cluster(config, &files, values, err) &&
          !config_note_problem(files.problems, err)))
         return false;
     if (config->master_alive_interval > 0 &&

@@ -9,9 +9,9 @@ const char *drop_in_path(struct arena *arena, const struct config *config, const
 {
     const struct value *patterns = config->default_include;
     const char *pattern = patterns->count ? value_cstring(patterns->items[0]) : NULL;
-    const char *folder = pattern ? path_parent(arena, pattern) : "minion.d";
+    const char *dir = pattern ? path_parent(arena, pattern) : "minion.d";
 
-    return path_join(arena, *folder == '/' ? folder : path_join(arena, config->conf_dir, folder), file_name);
+    return path_join(arena, *dir == '/' ? dir : path_join(arena, config->conf_dir, dir), file_name);
 }
 
 const struct value *drop_in_read(struct arena *arena, const struct config *config, const char *file_name,
@@ -41,7 +41,7 @@ bool drop_in_write(const struct config *config, const char *file_name, const cha
     map_set(settings, option, setting);
 
     bool ok = yaml_write(&text, settings, &(struct yaml_style){YAML_LAYOUT_BLOCK}, err) &&
-              folder_make(path_parent(arena, path), 0755, err) &&
+              dir_make(path_parent(arena, path), 0755, err) &&
               file_replace(path, buffer_bytes(&text), 0600, err);
 
     buffer_free(&text);

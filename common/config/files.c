@@ -58,7 +58,7 @@ static bool merge_file(struct reading *reading, struct value *merged, const char
     return true;
 }
 
-/* A folder that cannot be read may hold settings that matter; only a missing one is passed over. */
+/* A directory that cannot be read may hold settings that matter; only a missing one is passed over. */
 static int stop_unless_missing(const char *path UNUSED, int code)
 {
     return code != ENOENT && code != ENOTDIR;

@@ -101,7 +101,7 @@ bool identity_keep(const struct config *config, struct error *err)
 
     const char *path = id_file(config);
 
-    return folder_make(path_parent(config->arena, path), 0755, err) &&
+    return dir_make(path_parent(config->arena, path), 0755, err) &&
            file_replace(path, bytes_of(config->id), 0644, err);
 }
 

@@ -198,7 +198,7 @@ static bool draw_state(struct page *page, struct state_row *row)
     return ok;
 }
 
-static const char *figure(struct page *page, int width, const char *label, const char *number)
+static const char *number(struct page *page, int width, const char *label, const char *number)
 {
     return TEXT(page, "%s: %*s", label, width - (int)strlen(label) - 2, number);
 }
@@ -218,7 +218,7 @@ static void draw_succeeded(struct page *page, int width, size_t succeeded)
              pending && changed ? ", " : "", changed ? TEXT(page, "changed=%zu", changed) : "");
 
     canvas_line(&page->canvas, 0, COLOR_GREEN,
-                bytes_of(figure(page, width, "Succeeded", TEXT(page, "%zu", succeeded))),
+                bytes_of(number(page, width, "Succeeded", TEXT(page, "%zu", succeeded))),
                 pending || changed ? notes : "");
 }
 
@@ -238,13 +238,13 @@ static void draw_summary(struct page *page, const char *host)
 
     line(page, 0, COLOR_CYAN, TEXT(page, "\nSummary for %s\n%s", host, rule));
     draw_succeeded(page, width, succeeded);
-    line(page, 0, failure_color, figure(page, width, "Failed", TEXT(page, "%zu", failed)));
+    line(page, 0, failure_color, number(page, width, "Failed", TEXT(page, "%zu", failed)));
     if (style->percentages && total) {
-        line(page, 0, COLOR_GREEN, figure(page, width, "Success %", percentage(page, succeeded, total)));
-        line(page, 0, failure_color, figure(page, width, "Failure %", percentage(page, failed, total)));
+        line(page, 0, COLOR_GREEN, number(page, width, "Success %", percentage(page, succeeded, total)));
+        line(page, 0, failure_color, number(page, width, "Failure %", percentage(page, failed, total)));
     }
     if (counts->warned)
-        line(page, 0, COLOR_LIGHT_RED, figure(page, width, "Warnings", TEXT(page, "%zu", counts->warned)));
+        line(page, 0, COLOR_LIGHT_RED, number(page, width, "Warnings", TEXT(page, "%zu", counts->warned)));
     line(page, 0, COLOR_CYAN, TEXT(page, "%s\nTotal states run: %*zu", rule, width - 7, total));
     if (!style->untimed)
         line(page, 0, COLOR_CYAN,

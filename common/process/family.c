@@ -50,7 +50,7 @@ const char *family_boot_id(struct arena *arena)
                : "";
 }
 
-const char *family_birthmark(struct arena *arena, pid_t pid)
+const char *family_start_time(struct arena *arena, pid_t pid)
 {
     const char *fields[FIELD_COUNT] = {0};
 

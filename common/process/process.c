@@ -54,10 +54,10 @@ const char *process_which(struct arena *arena, const char *name, const char *sea
 
     char *rest = arena_printf(arena, "%s:" SYSTEM_PATH, search_path ? search_path : "");
 
-    for (const char *folder = strsep(&rest, ":"); folder; folder = strsep(&rest, ":")) {
-        const char *path = path_join(arena, folder, name);
+    for (const char *dir = strsep(&rest, ":"); dir; dir = strsep(&rest, ":")) {
+        const char *path = path_join(arena, dir, name);
 
-        if (*folder && is_program(path))
+        if (*dir && is_program(path))
             return path;
     }
     return NULL;
@@ -72,7 +72,7 @@ static const char *find_program(struct arena *arena, const struct process_spec *
 {
     const char *search_path = NULL;
 
-    if (strchr(spec->argv[0], '/')) /* if relative, then to the child's folder */
+    if (strchr(spec->argv[0], '/')) /* if relative, then to the child's directory */
         return spec->argv[0];
     for (char *const *variable = environment_of(spec); *variable; variable++) {
         if (bytes_starts_with(bytes_of(*variable), BYTES("PATH=")))

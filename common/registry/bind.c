@@ -106,7 +106,7 @@ static void describe_stray(struct buffer *out, const struct call *call, struct e
         buffer_printf(out, " (did you mean '%s'?)", nearest.best);
 }
 
-static bool settle_strays(struct call *call, const struct value *strays)
+static bool bind_strays(struct call *call, const struct value *strays)
 {
     struct buffer names = {0};
 
@@ -140,7 +140,7 @@ static enum bind_result bind_keywords(struct call *call, const struct value *kwa
         else if (!bytes_starts_with(value_content(keyword.key), BYTES("__pub_"))) /* Salt's own additions */
             map_put(others, keyword.key, keyword.value);
     }
-    return further || !others->count || settle_strays(call, others) ? BIND_DONE : BIND_UNKNOWN_KEYWORD;
+    return further || !others->count || bind_strays(call, others) ? BIND_DONE : BIND_UNKNOWN_KEYWORD;
 }
 
 static struct value *as_number(struct arena *arena, struct value *given, bool whole)
@@ -208,7 +208,7 @@ static bool stands_for_default(const struct param *param, const struct value *gi
     return !given || (given->type == VALUE_NULL && !keeps_none) || is_printed_none;
 }
 
-static enum bind_result settle(struct call *call, const struct param *param)
+static enum bind_result bind_param(struct call *call, const struct param *param)
 {
     struct value **slot = slot_of(call, param);
     struct value *given = *slot;
@@ -245,7 +245,7 @@ enum bind_result bind_arguments(struct call *call, const struct value *args, con
 
     for (size_t i = 0; result == BIND_DONE && i < count; i++) {
         call->bound[i].passed = call->bound[i].value != NULL;
-        result = settle(call, &params[i]);
+        result = bind_param(call, &params[i]);
     }
     return result;
 }

@@ -47,14 +47,14 @@ const char *str_of(struct arena *arena, const struct value *value)
     return value_is_string(value) ? value->text.data : value_str(arena, value);
 }
 
-bool spells_true(const struct value *value)
+bool value_reads_true(const struct value *value)
 {
     const char *text = value_cstring(value);
 
     return text ? strcasecmp(text, "true") == 0 || strtod(text, NULL) > 0 : value_truthy(value);
 }
 
-struct value *words_add(struct value *words, const char *const *more, size_t count)
+struct value *strlist_add(struct value *words, const char *const *more, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (more[i])
@@ -63,13 +63,13 @@ struct value *words_add(struct value *words, const char *const *more, size_t cou
     return words;
 }
 
-void words_add_option(struct value *words, const char *flag, const char *setting)
+void strlist_add_option(struct value *words, const char *flag, const char *setting)
 {
     if (setting)
-        WORDS_ADD(words, flag, setting);
+        STRLIST_ADD(words, flag, setting);
 }
 
-struct value *words_split_at(struct arena *arena, const char *text, const char *separators)
+struct value *strlist_split_at(struct arena *arena, const char *text, const char *separators)
 {
     struct value *words = value_list(arena);
 
@@ -82,42 +82,42 @@ struct value *words_split_at(struct arena *arena, const char *text, const char *
     return words;
 }
 
-struct value *words_split(struct arena *arena, const char *text)
+struct value *strlist_split(struct arena *arena, const char *text)
 {
-    return words_split_at(arena, text, BLANKS);
+    return strlist_split_at(arena, text, BLANKS);
 }
 
-struct value *words_from(struct arena *arena, const struct value *given)
+struct value *strlist_from(struct arena *arena, const struct value *given)
 {
     struct value *words = value_list(arena);
 
     if (!value_is(given, VALUE_LIST))
-        return WORDS_ADD(words, str_of(arena, given));
+        return STRLIST_ADD(words, str_of(arena, given));
     for (size_t i = 0; i < given->count; i++)
-        WORDS_ADD(words, str_of(arena, given->items[i]));
+        STRLIST_ADD(words, str_of(arena, given->items[i]));
     return words;
 }
 
-struct value *words_glob(struct arena *arena, const char *pattern)
+struct value *strlist_glob(struct arena *arena, const char *pattern)
 {
     struct value *paths = value_list(arena);
     glob_t found = {0};
 
     if (glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0)
-        words_add(paths, (const char *const *)found.gl_pathv, found.gl_pathc);
+        strlist_add(paths, (const char *const *)found.gl_pathv, found.gl_pathc);
     globfree(&found);
     list_sort(paths);
     return paths;
 }
 
-const char *word_at(const struct value *words, size_t position)
+const char *strlist_at(const struct value *words, size_t position)
 {
     const char *word = position < words->count ? str_of(words->arena, words->items[position]) : NULL;
 
     return word ? word : "";
 }
 
-const char *words_skip(const char *text, size_t count)
+const char *str_skip_words(const char *text, size_t count)
 {
     for (text += strspn(text, BLANKS); count > 0; count--) {
         text += strcspn(text, BLANKS);
@@ -126,25 +126,25 @@ const char *words_skip(const char *text, size_t count)
     return text;
 }
 
-const char *words_join(const struct value *words, const char *separator)
+const char *strlist_join(const struct value *words, const char *separator)
 {
     struct buffer joined = {0};
 
     for (size_t i = 0; i < words->count; i++)
-        buffer_printf(&joined, "%s%s", i ? separator : "", word_at(words, i));
+        buffer_printf(&joined, "%s%s", i ? separator : "", strlist_at(words, i));
     return buffer_finish(&joined, words->arena).data;
 }
 
-bool words_have(const struct value *words, const char *word)
+bool strlist_has(const struct value *words, const char *word)
 {
     for (size_t i = 0; i < words->count; i++) {
-        if (str_is(word_at(words, i), word))
+        if (str_is(strlist_at(words, i), word))
             return true;
     }
     return false;
 }
 
-struct value *words_without(const struct value *words, const struct value *others)
+struct value *strlist_without(const struct value *words, const struct value *others)
 {
     struct value *rest = value_list(words->arena);
 
@@ -155,7 +155,7 @@ struct value *words_without(const struct value *words, const struct value *other
     return rest;
 }
 
-struct value *words_distinct(const struct value *words)
+struct value *strlist_distinct(const struct value *words)
 {
     struct value *seen = value_map(words->arena);
 
@@ -164,9 +164,9 @@ struct value *words_distinct(const struct value *words)
     return map_keys(words->arena, map_sorted(words->arena, seen));
 }
 
-bool words_same_set(const struct value *words, const struct value *others)
+bool strlist_same_set(const struct value *words, const struct value *others)
 {
-    return value_equal(words_distinct(words), words_distinct(others));
+    return value_equal(strlist_distinct(words), strlist_distinct(others));
 }
 
 const char *key_at(const struct value *map, size_t position)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/value/print.h"
-#include "modules/python/folders.h"
+#include "modules/python/module_dirs.h"
 
 extern const struct beacon_kind beacon_diskusage, beacon_inotify, beacon_load, beacon_log, beacon_memusage,
     beacon_network_info, beacon_ps, beacon_service, beacon_status;
@@ -50,7 +50,7 @@ static bool check_keys(struct arena *arena, const struct value *settings, const 
 static bool choose_kind(struct arena *arena, const struct config *config, struct beacon_setup *setup,
                         struct error *err)
 {
-    const struct value *files = folders_files(arena, config, CUSTOM_BEACONS, ".py");
+    const struct value *files = env_dirs_files(arena, config, CUSTOM_BEACONS, ".py");
 
     setup->kind = map_get(files, setup->module) ? NULL : beacon_kind_named(setup->module);
     return setup->kind || files->count || config->use_installed_salt ||
@@ -82,14 +82,14 @@ bool beacon_setup_parse(struct arena *arena, const struct config *config, const 
            (check_keys(arena, settings, setup->kind->keys, err) && setup->kind->check(arena, settings, err));
 }
 
-struct value *beacon_event(struct look *look, const char *tag)
+struct value *beacon_event(struct beacon_poll *poll, const char *tag)
 {
-    struct value *event = value_map(look->arena);
-    struct value *data = value_map(look->arena);
+    struct value *event = value_map(poll->arena);
+    struct value *data = value_map(poll->arena);
 
     map_set_text(event, "tag", tag);
     map_set(event, "data", data);
-    list_append(look->events, event);
+    list_append(poll->events, event);
     return data;
 }
 

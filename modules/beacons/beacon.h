@@ -1,15 +1,15 @@
-/* Writing a beacon: a check of its settings, and a look at the machine that reports events. */
+/* Writing a beacon: a check of its settings, and a poll at the machine that reports events. */
 #pragma once
 
 #include "common/config/config.h"
 
-struct look {
+struct beacon_poll {
     struct arena *arena;
     const struct value *settings; /* a map, without the keys that every beacon takes */
-    struct value *memory;         /* a map, as the last look left it */
+    struct value *memory;         /* a map, as the last poll left it */
     struct value *events;
     void *state;  /* from `open` */
-    bool settled; /* a look sets it when only its descriptor can bring news */
+    bool settled; /* a poll sets it when only its descriptor can bring news */
     struct error *err;
 };
 
@@ -17,8 +17,8 @@ struct beacon_kind {
     const char *name;
     const char *const *keys; /* ends with NULL; or NULL if the keys are the operator's */
     bool (*check)(struct arena *arena, const struct value *settings, struct error *err);
-    bool (*look)(struct look *look);
-    bool may_block; /* so each look is made in a child process */
+    bool (*poll)(struct beacon_poll *poll);
+    bool may_block; /* so each poll is made in a child process */
     /* Optional: state that lasts as long as `arena`, and a descriptor that is readable when there is news. */
     void *(*open)(struct arena *arena, const struct value *settings, int *fd, struct error *err);
 };
@@ -45,7 +45,7 @@ bool beacon_setup_parse(struct arena *arena, const struct config *config, const 
                         const struct value *entry, struct beacon_setup *setup, struct error *err);
 
 /* Reports an event, and returns its data to be filled in. `tag` follows salt/beacon/ID/NAME/. */
-NEVER_NULL struct value *beacon_event(struct look *look, const char *tag);
+NEVER_NULL struct value *beacon_event(struct beacon_poll *poll, const char *tag);
 
 /* A number, also from text, with or without a percent sign; or NAN. */
 double beacon_number(const struct value *value);

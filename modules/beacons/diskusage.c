@@ -20,7 +20,7 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
     return true;
 }
 
-static void measure(struct look *look, const struct value *point, double threshold)
+static void measure(struct beacon_poll *poll, const struct value *point, double threshold)
 {
     struct statvfs usage;
 
@@ -32,27 +32,27 @@ static void measure(struct look *look, const struct value *point, double thresho
     if (percent < threshold)
         return;
 
-    struct value *data = beacon_event(look, "");
+    struct value *data = beacon_event(poll, "");
 
-    map_set(data, "diskusage", value_float(look->arena, percent));
+    map_set(data, "diskusage", value_float(poll->arena, percent));
     map_set(data, "mount", point);
 }
 
-static bool look_at_disks(struct look *look)
+static bool poll_disks(struct beacon_poll *poll)
 {
-    const struct value *points = mounts_by_point(look->arena, look->err);
+    const struct value *points = mounts_by_point(poll->arena, poll->err);
 
-    for (size_t i = 0; points && i < look->settings->count; i++) {
-        const struct entry *setting = &look->settings->entries[i];
+    for (size_t i = 0; points && i < poll->settings->count; i++) {
+        const struct entry *setting = &poll->settings->entries[i];
         struct regex *pattern =
-            regex_compile(look->arena, bytes_of(value_str(look->arena, setting->key)), 0, look->err);
+            regex_compile(poll->arena, bytes_of(value_str(poll->arena, setting->key)), 0, poll->err);
 
         for (size_t at = 0; pattern && at < points->count; at++) {
             if (regex_test(pattern, points->entries[at].key->text, REGEX_WHOLE))
-                measure(look, points->entries[at].key, beacon_number(setting->value));
+                measure(poll, points->entries[at].key, beacon_number(setting->value));
         }
     }
     return points;
 }
 
-const struct beacon_kind beacon_diskusage = {"diskusage", NULL, check, look_at_disks, .may_block = true};
+const struct beacon_kind beacon_diskusage = {"diskusage", NULL, check, poll_disks, .may_block = true};

@@ -43,7 +43,7 @@ struct root {
     const char *path;
     uint32_t mask;
     bool recurses;
-    bool adds_folders;
+    bool adds_dirs;
     struct value *excluded; /* globs and prefixes */
     struct regex **excluding;
     size_t excluding_count;
@@ -115,7 +115,7 @@ static bool parse_root(struct arena *arena, const struct entry *file, struct roo
 
     path.len -= path.len > 1 && bytes_ends_with(path, BYTES("/"));
     *root = (struct root){arena_copy(arena, path), .recurses = value_truthy(map_get(file->value, "recurse")),
-                          .adds_folders = value_truthy(map_get(file->value, "auto_add")),
+                          .adds_dirs = value_truthy(map_get(file->value, "auto_add")),
                           .excluded = value_list(arena), .descriptor = -1};
     if ((mask && mask->type != VALUE_LIST) || (exclude && exclude->type != VALUE_LIST))
         return error_set(err, "mask and exclude must be lists");
@@ -176,10 +176,10 @@ static void forget_watch(struct watch *watch)
     free(watch);
 }
 
-/* The watch's descriptor, or -1. A folder that is another root stays that root's. */
+/* The watch's descriptor, or -1. A directory that is another root stays that root's. */
 static int add_watch(struct watcher *watcher, struct root *root, const char *path)
 {
-    uint32_t needed = IN_MASK_ADD | IN_MOVE_SELF | (root->adds_folders ? IN_CREATE | IN_MOVED_TO : 0);
+    uint32_t needed = IN_MASK_ADD | IN_MOVE_SELF | (root->adds_dirs ? IN_CREATE | IN_MOVED_TO : 0);
     int descriptor =
         inotify_add_watch(watcher->fd, path, (root->mask & (IN_ALL_EVENTS | WATCH_FLAGS)) | needed);
     struct watch *known = find_watch(watcher, descriptor);
@@ -199,7 +199,7 @@ static int add_watch(struct watcher *watcher, struct root *root, const char *pat
     return descriptor;
 }
 
-static void watch_folders_within(struct watcher *watcher, struct root *root, const char *path)
+static void watch_dirs_within(struct watcher *watcher, struct root *root, const char *path)
 {
     FTS *walk = fts_open((char *const[]){(char *)path, NULL},
                          FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
@@ -217,28 +217,28 @@ static void watch_folders_within(struct watcher *watcher, struct root *root, con
     fts_close(walk);
 }
 
-static void watch_missing_roots(struct look *look)
+static void watch_missing_roots(struct beacon_poll *poll)
 {
-    struct watcher *watcher = look->state;
+    struct watcher *watcher = poll->state;
 
-    look->settled = true;
+    poll->settled = true;
     for (struct root *root = watcher->roots; root < watcher->roots + watcher->root_count; root++) {
         if (root->descriptor != -1)
             continue;
         root->descriptor = add_watch(watcher, root, root->path);
-        if (root->descriptor == -1 && errno != ENOENT && !map_get(look->memory, root->path)) {
+        if (root->descriptor == -1 && errno != ENOENT && !map_get(poll->memory, root->path)) {
             log_error("The inotify beacon cannot watch %s: %s", root->path, strerror(errno));
-            map_set(look->memory, root->path, value_bool(true));
+            map_set(poll->memory, root->path, value_bool(true));
         }
         if (root->descriptor == -1)
-            look->settled = false;
+            poll->settled = false;
         else if (root->recurses)
-            watch_folders_within(watcher, root, root->path);
+            watch_dirs_within(watcher, root, root->path);
     }
 }
 
-/* `seen` holds what this look has reported. */
-static void report(struct look *look, struct value *seen, const struct watch *watch, const char *path,
+/* `seen` holds what this poll has reported. */
+static void report(struct beacon_poll *poll, struct value *seen, const struct watch *watch, const char *path,
                    uint32_t mask)
 {
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
@@ -246,13 +246,13 @@ static void report(struct look *look, struct value *seen, const struct watch *wa
             continue;
 
         const char *change =
-            arena_printf(look->arena, "%s%s", changes[i].name, mask & IN_ISDIR ? "|IN_ISDIR" : "");
-        const char *key = arena_printf(look->arena, "%s %s", change, path);
+            arena_printf(poll->arena, "%s%s", changes[i].name, mask & IN_ISDIR ? "|IN_ISDIR" : "");
+        const char *key = arena_printf(poll->arena, "%s %s", change, path);
 
-        if (value_truthy(map_get(look->settings, "coalesce")) && map_get(seen, key))
+        if (value_truthy(map_get(poll->settings, "coalesce")) && map_get(seen, key))
             continue;
 
-        struct value *data = beacon_event(look, watch->path);
+        struct value *data = beacon_event(poll, watch->path);
 
         map_set(seen, key, value_bool(true));
         map_set_text(data, "path", path);
@@ -260,9 +260,9 @@ static void report(struct look *look, struct value *seen, const struct watch *wa
     }
 }
 
-static void take_event(struct look *look, struct value *seen, const struct inotify_event *event)
+static void take_event(struct beacon_poll *poll, struct value *seen, const struct inotify_event *event)
 {
-    struct watcher *watcher = look->state;
+    struct watcher *watcher = poll->state;
     struct watch *watch = find_watch(watcher, event->wd);
 
     if (event->mask & IN_Q_OVERFLOW)
@@ -271,35 +271,35 @@ static void take_event(struct look *look, struct value *seen, const struct inoti
         return;
 
     struct root *root = watch->root;
-    const char *path = event->len ? path_join(look->arena, watch->path, event->name) : watch->path;
+    const char *path = event->len ? path_join(poll->arena, watch->path, event->name) : watch->path;
     bool counts = !is_excluded(root, path);
-    bool is_new_folder = event->mask & IN_ISDIR && event->mask & (IN_CREATE | IN_MOVED_TO);
+    bool is_new_dir = event->mask & IN_ISDIR && event->mask & (IN_CREATE | IN_MOVED_TO);
     bool root_left = event->mask & IN_MOVE_SELF && root->descriptor == event->wd;
 
     if (counts)
-        report(look, seen, watch, path, event->mask);
+        report(poll, seen, watch, path, event->mask);
     if (root_left)
         inotify_rm_watch(watcher->fd, event->wd);
     if (root_left || event->mask & IN_IGNORED)
         forget_watch(watch);
-    else if (counts && is_new_folder && root->adds_folders && add_watch(watcher, root, path) != -1)
-        watch_folders_within(watcher, root, path);
+    else if (counts && is_new_dir && root->adds_dirs && add_watch(watcher, root, path) != -1)
+        watch_dirs_within(watcher, root, path);
 }
 
-static bool look_at_files(struct look *look)
+static bool poll_files(struct beacon_poll *poll)
 {
-    const struct watcher *watcher = look->state;
-    struct value *seen = value_map(look->arena);
+    const struct watcher *watcher = poll->state;
+    struct value *seen = value_map(poll->arena);
     _Alignas(struct inotify_event) char events[READ_SIZE];
     ssize_t len = read(watcher->fd, events, sizeof events);
 
     for (ssize_t at = 0; at < len;) {
         const struct inotify_event *event = (const struct inotify_event *)(events + at);
 
-        take_event(look, seen, event);
+        take_event(poll, seen, event);
         at += (ssize_t)(sizeof *event + event->len);
     }
-    watch_missing_roots(look);
+    watch_missing_roots(poll);
     return true;
 }
 
@@ -331,5 +331,5 @@ static void *open_watcher(struct arena *arena, const struct value *settings, int
     return watcher->roots ? watcher : NULL;
 }
 
-const struct beacon_kind beacon_inotify = {"inotify", BEACON_KEYS("files", "coalesce"), check, look_at_files,
+const struct beacon_kind beacon_inotify = {"inotify", BEACON_KEYS("files", "coalesce"), check, poll_files,
                                            .open = open_watcher};

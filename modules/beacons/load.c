@@ -32,30 +32,30 @@ static int side_of(const struct value *range, double load)
     return range ? (load > beacon_number(range->items[1])) - (load < beacon_number(range->items[0])) : 0;
 }
 
-static bool look_at_load(struct look *look)
+static bool poll_load(struct beacon_poll *poll)
 {
-    bool on_change = value_truthy(map_get(look->settings, "onchangeonly"));
-    bool silent = on_change && !look->memory->count && !beacon_unless_off(look->settings, "emitatstartup");
+    bool on_change = value_truthy(map_get(poll->settings, "onchangeonly"));
+    bool silent = on_change && !poll->memory->count && !beacon_unless_off(poll->settings, "emitatstartup");
     bool fires = false;
     double loads[SPANS];
 
     if (getloadavg(loads, SPANS) != SPANS)
-        return error_set(look->err, "cannot read the load averages");
+        return error_set(poll->err, "cannot read the load averages");
     for (size_t i = 0; i < SPANS; i++) {
-        int side = side_of(map_get(map_get(look->settings, "averages"), spans[i]), loads[i]);
+        int side = side_of(map_get(map_get(poll->settings, "averages"), spans[i]), loads[i]);
 
-        fires |= side && (!on_change || side != (int)value_whole(map_get(look->memory, spans[i]), 0));
-        map_set_int(look->memory, spans[i], side);
+        fires |= side && (!on_change || side != (int)value_whole(map_get(poll->memory, spans[i]), 0));
+        map_set_int(poll->memory, spans[i], side);
     }
     if (!fires || silent)
         return true;
 
-    struct value *data = beacon_event(look, "");
+    struct value *data = beacon_event(poll, "");
 
     for (size_t i = 0; i < SPANS; i++)
-        map_set(data, spans[i], value_float(look->arena, loads[i]));
+        map_set(data, spans[i], value_float(poll->arena, loads[i]));
     return true;
 }
 
 const struct beacon_kind beacon_load = {"load", BEACON_KEYS("averages", "onchangeonly", "emitatstartup"),
-                                        check, look_at_load};
+                                        check, poll_load};

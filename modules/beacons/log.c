@@ -9,7 +9,7 @@
 #include "modules/beacons/beacon.h"
 
 enum {
-    MOST_PER_LOOK = 4 << 20,
+    MOST_PER_POLL = 4 << 20,
 };
 
 static struct regex *pattern_of(struct arena *arena, const struct entry *tag, struct error *err)
@@ -37,33 +37,33 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
     return true;
 }
 
-static void report(struct look *look, const struct value *tag, struct bytes line)
+static void report(struct beacon_poll *poll, const struct value *tag, struct bytes line)
 {
-    struct value *data = beacon_event(look, value_str(look->arena, tag));
+    struct value *data = beacon_event(poll, value_str(poll->arena, tag));
 
     map_set_text(data, "match", "yes");
-    map_set(data, "raw", value_string(look->arena, line));
+    map_set(data, "raw", value_string(poll->arena, line));
     map_set_text(data, "error", "");
 }
 
-static void match_lines(struct look *look, struct bytes rest)
+static void match_lines(struct beacon_poll *poll, struct bytes rest)
 {
-    const struct value *tags = map_get(look->settings, "tags");
-    struct regex **patterns = arena_array(look->arena, tags->count, sizeof(struct regex *));
+    const struct value *tags = map_get(poll->settings, "tags");
+    struct regex **patterns = arena_array(poll->arena, tags->count, sizeof(struct regex *));
     struct bytes line;
 
     for (size_t i = 0; i < tags->count; i++)
-        patterns[i] = pattern_of(look->arena, &tags->entries[i], look->err);
+        patterns[i] = pattern_of(poll->arena, &tags->entries[i], poll->err);
     while (bytes_cut(rest, BYTES("\n"), &line, &rest)) {
         line.len -= bytes_ends_with(line, BYTES("\r"));
         for (size_t i = 0; i < tags->count; i++) {
             if (regex_test(patterns[i], line, REGEX_AT_START))
-                report(look, tags->entries[i].key, line);
+                report(poll, tags->entries[i].key, line);
         }
     }
 }
 
-/* The first look starts at the end; a file that is new or has shrunk is read from its start. */
+/* The first poll starts at the end; a file that is new or has shrunk is read from its start. */
 static off_t place_to_resume(const struct value *memory, const struct stat *file)
 {
     const struct value *inode = map_get(memory, "inode");
@@ -72,17 +72,17 @@ static off_t place_to_resume(const struct value *memory, const struct stat *file
     return offset > file->st_size || (inode && inode->integer != (int64_t)file->st_ino) ? 0 : offset;
 }
 
-/* An unfinished line waits for its end, unless it fills the whole look. Sets errno on failure. */
-static bool read_news(struct look *look, int fd)
+/* An unfinished line waits for its end, unless it fills the whole poll. Sets errno on failure. */
+static bool read_news(struct beacon_poll *poll, int fd)
 {
     struct stat file;
 
     if (fstat(fd, &file) == -1)
         return false;
 
-    off_t offset = place_to_resume(look->memory, &file);
-    size_t wanted = file.st_size - offset < MOST_PER_LOOK ? (size_t)(file.st_size - offset) : MOST_PER_LOOK;
-    char *news = arena_alloc(look->arena, wanted + 1);
+    off_t offset = place_to_resume(poll->memory, &file);
+    size_t wanted = file.st_size - offset < MOST_PER_POLL ? (size_t)(file.st_size - offset) : MOST_PER_POLL;
+    char *news = arena_alloc(poll->arena, wanted + 1);
     ssize_t len = pread(fd, news, wanted, offset);
 
     if (len == -1)
@@ -90,30 +90,30 @@ static bool read_news(struct look *look, int fd)
 
     const char *last_end = memrchr(news, '\n', (size_t)len);
 
-    match_lines(look, (struct bytes){news, (size_t)len});
-    if (last_end || len == MOST_PER_LOOK)
+    match_lines(poll, (struct bytes){news, (size_t)len});
+    if (last_end || len == MOST_PER_POLL)
         offset += last_end ? last_end + 1 - news : len;
-    map_set_int(look->memory, "offset", offset);
-    map_set_int(look->memory, "inode", (int64_t)file.st_ino);
+    map_set_int(poll->memory, "offset", offset);
+    map_set_int(poll->memory, "inode", (int64_t)file.st_ino);
     return true;
 }
 
-static bool look_at_log(struct look *look)
+static bool poll_log(struct beacon_poll *poll)
 {
-    const char *path = map_cstring(look->settings, "file");
+    const char *path = map_cstring(poll->settings, "file");
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     if (fd == -1 && errno == ENOENT) {
-        map_set_int(look->memory, "offset", 0);
+        map_set_int(poll->memory, "offset", 0);
         return true;
     }
 
-    bool ok = (fd != -1 && read_news(look, fd)) || error_errno(look->err, "cannot read %s", path);
+    bool ok = (fd != -1 && read_news(poll, fd)) || error_errno(poll->err, "cannot read %s", path);
 
     if (fd != -1)
         close(fd);
     return ok;
 }
 
-const struct beacon_kind beacon_log = {"log", BEACON_KEYS("file", "tags"), check, look_at_log,
+const struct beacon_kind beacon_log = {"log", BEACON_KEYS("file", "tags"), check, poll_log,
                                        .may_block = true};

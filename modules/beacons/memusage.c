@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "modules/beacons/beacon.h"
-#include "system/proc/figures.h"
+#include "system/proc/stats.h"
 
 static bool check(struct arena *arena UNUSED, const struct value *settings, struct error *err)
 {
@@ -10,21 +10,21 @@ static bool check(struct arena *arena UNUSED, const struct value *settings, stru
            error_set(err, "it needs percent, such as 80%%");
 }
 
-static bool look_at_memory(struct look *look)
+static bool poll_memory(struct beacon_poll *poll)
 {
-    const struct value *table = figures_table(look->arena, "/proc/meminfo", look->err);
+    const struct value *table = proc_stats_table(poll->arena, "/proc/meminfo", poll->err);
     const struct value *total = map_get(table, "MemTotal");
     const struct value *available = map_get(table, "MemAvailable");
 
     if (!total || !available)
-        return table && error_set(look->err, "/proc/meminfo lacks MemTotal or MemAvailable");
+        return table && error_set(poll->err, "/proc/meminfo lacks MemTotal or MemAvailable");
 
     double whole = beacon_number(total->items[0]);
-    double percent = figures_percent(whole - beacon_number(available->items[0]), whole);
+    double percent = proc_stats_percent(whole - beacon_number(available->items[0]), whole);
 
-    if (percent >= beacon_number(map_get(look->settings, "percent")))
-        map_set(beacon_event(look, ""), "memusage", value_float(look->arena, percent));
+    if (percent >= beacon_number(map_get(poll->settings, "percent")))
+        map_set(beacon_event(poll, ""), "memusage", value_float(poll->arena, percent));
     return true;
 }
 
-const struct beacon_kind beacon_memusage = {"memusage", BEACON_KEYS("percent"), check, look_at_memory};
+const struct beacon_kind beacon_memusage = {"memusage", BEACON_KEYS("percent"), check, poll_memory};

@@ -3,7 +3,7 @@
 
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
-#include "system/proc/figures.h"
+#include "system/proc/stats.h"
 
 static const char *const counters[] = {"bytes_sent", "bytes_recv", "packets_sent", "packets_recv",
                                        "errin",      "errout",     "dropin",       "dropout"};
@@ -28,7 +28,7 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
     return true;
 }
 
-static void compare(struct look *look, const struct entry *interface, const struct value *counts)
+static void compare(struct beacon_poll *poll, const struct entry *interface, const struct value *counts)
 {
     bool greater = value_is_text(map_get(interface->value, "type"), "greater");
     bool fires = false;
@@ -42,25 +42,25 @@ static void compare(struct look *look, const struct entry *interface, const stru
     if (!fires)
         return;
 
-    struct value *data = beacon_event(look, "");
+    struct value *data = beacon_event(poll, "");
 
     map_set(data, "interface", interface->key);
     map_set(data, "network_info", counts);
 }
 
-static bool look_at_interfaces(struct look *look)
+static bool poll_interfaces(struct beacon_poll *poll)
 {
-    const struct value *interfaces = map_get(look->settings, "interfaces");
-    const struct value *table = figures_traffic(look->arena, look->err);
+    const struct value *interfaces = map_get(poll->settings, "interfaces");
+    const struct value *table = proc_stats_traffic(poll->arena, poll->err);
 
     for (size_t i = 0; i < interfaces->count; i++) {
         const struct value *row = map_find(table, interfaces->entries[i].key);
 
         if (row)
-            compare(look, &interfaces->entries[i], row);
+            compare(poll, &interfaces->entries[i], row);
     }
     return table;
 }
 
 const struct beacon_kind beacon_network_info = {"network_info", BEACON_KEYS("interfaces"), check,
-                                                look_at_interfaces};
+                                                poll_interfaces};

@@ -18,25 +18,25 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
     return true;
 }
 
-static bool look_at_processes(struct look *look)
+static bool poll_processes(struct beacon_poll *poll)
 {
-    const struct value *processes = map_get(look->settings, "processes");
-    struct value *names = value_map(look->arena);
+    const struct value *processes = map_get(poll->settings, "processes");
+    struct value *names = value_map(poll->arena);
     struct running_processes all;
 
-    if (!processes_read(look->arena, &all, look->err))
+    if (!processes_read(poll->arena, &all, poll->err))
         return false;
     for (size_t i = 0; i < all.count; i++)
         map_set(names, all.items[i].name, value_null());
     for (size_t i = 0; i < processes->count; i++) {
-        const char *name = value_str(look->arena, processes->entries[i].key);
+        const char *name = value_str(poll->arena, processes->entries[i].key);
         bool runs = map_get(names, name);
 
         if (runs == value_is_text(processes->entries[i].value, "running"))
-            map_set_text(beacon_event(look, ""), name, runs ? "Running" : "Stopped");
+            map_set_text(beacon_event(poll, ""), name, runs ? "Running" : "Stopped");
     }
     return true;
 }
 
-const struct beacon_kind beacon_ps = {"ps", BEACON_KEYS("processes"), check, look_at_processes,
+const struct beacon_kind beacon_ps = {"ps", BEACON_KEYS("processes"), check, poll_processes,
                                       .may_block = true};

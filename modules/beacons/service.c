@@ -1,4 +1,4 @@
-/* Reports whether services run, as systemd sees it: at every look, or with onchangeonly when that changes. */
+/* Reports whether services run, as systemd sees it: at every poll, or with onchangeonly when that changes. */
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/process/process.h"
@@ -14,32 +14,32 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
 }
 
 /* Without a word for the state, systemctl has failed, which must not pass for a stopped service. */
-static bool ask_systemd(struct look *look, const char *name, bool *running)
+static bool ask_systemd(struct beacon_poll *poll, const char *name, bool *running)
 {
     const struct process_spec spec = {(const char *const[]){"systemctl", "is-active", "--", name, NULL}};
     struct process_result result;
 
-    if (!process_run(look->arena, &spec, &result, look->err))
+    if (!process_run(poll->arena, &spec, &result, poll->err))
         return false;
     *running = result.status == 0;
     return *running || result.out.len ||
-           error_set(look->err, "systemctl cannot tell whether %s runs: %.*s", name,
+           error_set(poll->err, "systemctl cannot tell whether %s runs: %.*s", name,
                      BYTES_ARGS(bytes_trim(result.err)));
 }
 
 /* Remembers {running, since}, where `since` marks a change that waits out its delay. */
-static bool change_is_due(struct look *look, const struct entry *service, bool running)
+static bool change_is_due(struct beacon_poll *poll, const struct entry *service, bool running)
 {
-    struct value *last = map_find(look->memory, service->key);
+    struct value *last = map_find(poll->memory, service->key);
 
     if (!last || value_truthy(map_get(last, "running")) != running) {
         bool counts = last || beacon_unless_off(service->value, "emitatstartup");
 
-        last = value_map(look->arena);
+        last = value_map(poll->arena);
         map_set(last, "running", value_bool(running));
         if (counts)
-            map_set(last, "since", value_float(look->arena, clock_steady()));
-        map_put(look->memory, service->key, last);
+            map_set(last, "since", value_float(poll->arena, clock_steady()));
+        map_put(poll->memory, service->key, last);
     }
 
     double waited = clock_steady() - value_number(map_get(last, "since"), 0);
@@ -47,11 +47,11 @@ static bool change_is_due(struct look *look, const struct entry *service, bool r
     return !(waited < beacon_number(map_get(service->value, "delay"))) && map_remove(last, "since");
 }
 
-static void report(struct look *look, const char *name, const struct value *settings, bool running)
+static void report(struct beacon_poll *poll, const char *name, const struct value *settings, bool running)
 {
     const char *leftover = map_cstring(settings, "uncleanshutdown");
-    struct value *data = beacon_event(look, name);
-    struct value *state = value_map(look->arena);
+    struct value *data = beacon_event(poll, name);
+    struct value *state = value_map(poll->arena);
 
     map_set(state, "running", value_bool(running));
     if (leftover && !running)
@@ -60,25 +60,25 @@ static void report(struct look *look, const char *name, const struct value *sett
     map_set_text(data, "service_name", name);
 }
 
-static bool look_at_services(struct look *look)
+static bool poll_services(struct beacon_poll *poll)
 {
-    const struct value *services = map_get(look->settings, "services");
+    const struct value *services = map_get(poll->settings, "services");
 
     for (size_t i = 0; i < services->count; i++) {
         const struct entry *service = &services->entries[i];
         const struct value *only_when = map_get(service->value, "is_running_state");
-        const char *name = value_str(look->arena, service->key);
+        const char *name = value_str(poll->arena, service->key);
         bool running;
 
-        if (!ask_systemd(look, name, &running))
+        if (!ask_systemd(poll, name, &running))
             return false;
-        if (value_truthy(map_get(service->value, "onchangeonly")) && !change_is_due(look, service, running))
+        if (value_truthy(map_get(service->value, "onchangeonly")) && !change_is_due(poll, service, running))
             continue;
         if (!value_is(only_when, VALUE_BOOL) || only_when->boolean == running)
-            report(look, name, service->value, running);
+            report(poll, name, service->value, running);
     }
     return true;
 }
 
-const struct beacon_kind beacon_service = {"service", BEACON_KEYS("services"), check, look_at_services,
+const struct beacon_kind beacon_service = {"service", BEACON_KEYS("services"), check, poll_services,
                                            .may_block = true};

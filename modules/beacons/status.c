@@ -1,23 +1,23 @@
-/* Reports figures about the machine at every look. */
+/* Reports figures about the machine at every poll. */
 #include <time.h>
 
 #include "common/base/clock.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
-#include "system/proc/figures.h"
+#include "system/proc/stats.h"
 
 static struct value *read_time(struct arena *arena, struct error *err UNUSED)
 {
-    return figures_time(arena, time(NULL), FIGURES_TIME_FORMAT);
+    return proc_stats_time(arena, time(NULL), PROC_STATS_TIME_FORMAT);
 }
 
 static const struct source {
     const char *name;
-    figures_reader *read;
-} sources[] = {{"loadavg", figures_loadavg},
-               {"cpustats", figures_cpustats},
-               {"meminfo", figures_meminfo},
-               {"vmstats", figures_vmstats},
+    proc_stats_reader *read;
+} sources[] = {{"loadavg", proc_stats_loadavg},
+               {"cpustats", proc_stats_cpustats},
+               {"meminfo", proc_stats_meminfo},
+               {"vmstats", proc_stats_vmstats},
                {"time", read_time}};
 
 static bool check(struct arena *arena, const struct value *settings, struct error *err)
@@ -51,24 +51,24 @@ static struct value *select_fields(struct arena *arena, struct value *whole, con
     return selected;
 }
 
-static bool look_at_status(struct look *look)
+static bool poll_status(struct beacon_poll *poll)
 {
-    struct value *figures = value_map(look->arena);
+    struct value *proc_stats = value_map(poll->arena);
 
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        const struct value *wanted = map_get(look->settings, sources[i].name);
+        const struct value *wanted = map_get(poll->settings, sources[i].name);
 
-        if (!wanted && look->settings->count)
+        if (!wanted && poll->settings->count)
             continue;
 
-        struct value *whole = sources[i].read(look->arena, look->err);
+        struct value *whole = sources[i].read(poll->arena, poll->err);
 
         if (!whole)
             return false;
-        map_set(figures, sources[i].name, wanted ? select_fields(look->arena, whole, wanted) : whole);
+        map_set(proc_stats, sources[i].name, wanted ? select_fields(poll->arena, whole, wanted) : whole);
     }
-    map_set(beacon_event(look, clock_stamp(look->arena)), "data", figures);
+    map_set(beacon_event(poll, clock_stamp(poll->arena)), "data", proc_stats);
     return true;
 }
 
-const struct beacon_kind beacon_status = {"status", NULL, check, look_at_status};
+const struct beacon_kind beacon_status = {"status", NULL, check, poll_status};

@@ -4,7 +4,7 @@
 #include "modules/common/schedule/offline.h"
 #include "transport/ipc/ask.h"
 
-static const double PATIENCE = 30;
+static const double TIMEOUT = 30;
 
 static struct value *request_about(struct call *call, const char *name)
 {
@@ -23,7 +23,7 @@ static struct value *request_about(struct call *call, const char *name)
 static struct value *send_request(struct call *call, const char *op, const struct value *body)
 {
     struct value *result =
-        ipc_ask(call->arena, call->host->config, ENDPOINT_SCHEDULER, op, body, PATIENCE, call->err);
+        ipc_ask(call->arena, call->host->config, ENDPOINT_SCHEDULER, op, body, TIMEOUT, call->err);
 
     if (result || !ipc_nobody_listens(call->err))
         return result;

@@ -56,7 +56,7 @@ struct value *state_resume_run(struct call *call)
 struct value *state_get_pauses(struct call *call)
 {
     const struct value *jobs = running_list_with_queued(call->arena, call->host->config, call->err);
-    const struct value *wanted = words_from(call->arena, call_given(call, "jid"));
+    const struct value *wanted = strlist_from(call->arena, call_given(call, "jid"));
     struct value *pauses = value_map(call->arena);
 
     for (size_t i = 0; jobs && i < jobs->count; i++) {
@@ -65,7 +65,7 @@ struct value *state_get_pauses(struct call *call)
 
         if (!orders)
             return NULL;
-        if (orders->count && (!wanted->count || words_have(wanted, jid)))
+        if (orders->count && (!wanted->count || strlist_has(wanted, jid)))
             map_set(pauses, jid, orders);
     }
     return jobs ? pauses : NULL;

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "system/sheet.h"
+#include "system/line_file.h"
 #include "system/tool.h"
 
 struct alias {
@@ -13,9 +13,9 @@ struct alias {
     size_t end;          /* an alias goes on over indented lines */
 };
 
-static struct sheet *load(struct call *call)
+static struct line_file *load(struct call *call)
 {
-    return sheet_load(call->arena, setting_text(call, "aliases.file", "/etc/aliases"), call->err);
+    return line_file_load(call->arena, setting_text(call, "aliases.file", "/etc/aliases"), call->err);
 }
 
 static struct bytes before_comment(const char *text)
@@ -28,9 +28,9 @@ static struct bytes before_comment(const char *text)
     return bytes_trim_right((struct bytes){text, end});
 }
 
-static struct alias read_alias(const struct sheet *sheet, size_t first)
+static struct alias read_alias(const struct line_file *line_file, size_t first)
 {
-    const char *line = sheet_line(sheet, first);
+    const char *line = line_file_line(line_file, first);
     struct bytes code = before_comment(line);
     struct alias alias = {.comment = line + code.len, .end = first + 1};
     struct bytes name;
@@ -39,28 +39,30 @@ static struct alias read_alias(const struct sheet *sheet, size_t first)
     if (!bytes_cut(code, BYTES(":"), &name, &target))
         return alias;
 
-    struct value *parts = WORDS(sheet->arena, arena_copy(sheet->arena, target));
+    struct value *parts = STRLIST(line_file->arena, arena_copy(line_file->arena, target));
 
-    for (; isblank((unsigned char)*word_at(sheet->lines, alias.end)) && *sheet_code(sheet, alias.end);
+    for (; isblank((unsigned char)*strlist_at(line_file->lines, alias.end)) &&
+           *line_file_code(line_file, alias.end);
          alias.end++)
-        list_append(parts, value_string(sheet->arena, before_comment(sheet_line(sheet, alias.end))));
-    alias.name = str_trimmed(sheet->arena, name);
-    alias.target = words_skip(words_join(parts, " "), 0);
+        list_append(parts,
+                    value_string(line_file->arena, before_comment(line_file_line(line_file, alias.end))));
+    alias.name = str_trimmed(line_file->arena, name);
+    alias.target = str_skip_words(strlist_join(parts, " "), 0);
     return alias;
 }
 
 static struct value *aliases_list_aliases(struct call *call)
 {
-    const struct sheet *sheet = load(call);
+    const struct line_file *line_file = load(call);
     struct value *targets = value_map(call->arena);
     struct alias alias;
 
-    for (size_t i = 0; sheet && i < sheet->lines->count; i = alias.end) {
-        alias = read_alias(sheet, i);
+    for (size_t i = 0; line_file && i < line_file->lines->count; i = alias.end) {
+        alias = read_alias(line_file, i);
         if (alias.name)
             map_set_text(targets, alias.name, alias.target);
     }
-    return sheet ? targets : NULL;
+    return line_file ? targets : NULL;
 }
 
 static struct value *aliases_get_target(struct call *call)
@@ -73,12 +75,12 @@ static struct value *aliases_get_target(struct call *call)
 
 static const char *wanted_target(const struct call *call)
 {
-    return words_join(call_value(call, "target"), ", ");
+    return strlist_join(call_value(call, "target"), ", ");
 }
 
 bool aliases_check(struct call *call, const char *name, const struct value *targets)
 {
-    const char *target = words_join(targets, ", ");
+    const char *target = strlist_join(targets, ", ");
 
     return field_check("the alias", name, FIELD(.is_word = true, .never = ":,\"", .not_first = "#"),
                        call->err) &&
@@ -103,27 +105,28 @@ static struct value *aliases_has_target(struct call *call)
 static struct value *replace_alias(struct call *call, const char *target)
 {
     const char *name = call_cstring(call, "alias");
-    struct sheet *sheet = load(call);
+    struct line_file *line_file = load(call);
 
-    if (!sheet || !tool_check_name(call, name))
+    if (!line_file || !tool_check_name(call, name))
         return NULL;
-    for (size_t i = 0; i < sheet->lines->count;) {
-        struct alias alias = read_alias(sheet, i);
+    for (size_t i = 0; i < line_file->lines->count;) {
+        struct alias alias = read_alias(line_file, i);
 
         if (!str_is(alias.name, name)) {
             i = alias.end;
             continue;
         }
-        sheet_remove(sheet, i, alias.end);
+        line_file_remove(line_file, i, alias.end);
         if (target)
-            sheet_insert(sheet, i++, arena_printf(call->arena, "%s: %s%s", name, target, alias.comment));
+            line_file_insert(line_file, i++,
+                             arena_printf(call->arena, "%s: %s%s", name, target, alias.comment));
         target = NULL;
     }
     if (target)
-        sheet_append(sheet, arena_printf(call->arena, "%s: %s", name, target));
-    return true_or_failure(
-        sheet_save(call, sheet) &&
-        (!sheet_changed(sheet) || !tool_exists(call, "newaliases") || TOOL_OUTPUT(call, "newaliases")));
+        line_file_append(line_file, arena_printf(call->arena, "%s: %s", name, target));
+    return true_or_failure(line_file_save(call, line_file) &&
+                           (!line_file_changed(line_file) || !tool_exists(call, "newaliases") ||
+                            TOOL_OUTPUT(call, "newaliases")));
 }
 
 static struct value *aliases_set_target(struct call *call)

@@ -11,20 +11,20 @@ bool alternative_read(struct call *call, const char *name, struct alternative *a
     struct process_result shown;
 
     if (!tool_check_name(call, name) ||
-        !tool_run(call, &(struct tool){WORDS(call->arena, PROGRAM, "--display", name)}, &shown))
+        !tool_run(call, &(struct tool){STRLIST(call->arena, PROGRAM, "--display", name)}, &shown))
         return false;
 
-    const struct value *lines = words_split_at(call->arena, shown.out.data, "\n");
+    const struct value *lines = strlist_split_at(call->arena, shown.out.data, "\n");
 
     *alternative = (struct alternative){
         path_link_target(call->arena, path_join(call->arena, "/etc/alternatives", name)),
-        strstr(word_at(lines, 0) + strcspn(word_at(lines, 0), " "), "auto"), value_map(call->arena)};
+        strstr(strlist_at(lines, 0) + strcspn(strlist_at(lines, 0), " "), "auto"), value_map(call->arena)};
     for (size_t i = 0; i < lines->count; i++) {
-        const char *priority = strrchr(word_at(lines, i), ' ');
+        const char *priority = strrchr(strlist_at(lines, i), ' ');
         struct bytes path;
         struct bytes rest;
 
-        if (*word_at(lines, i) == '/' && bytes_cut(lines->items[i]->text, BYTES(" - "), &path, &rest))
+        if (*strlist_at(lines, i) == '/' && bytes_cut(lines->items[i]->text, BYTES(" - "), &path, &rest))
             map_set_text(alternative->priorities, arena_copy(call->arena, path), priority + 1);
     }
     return true;

@@ -10,7 +10,7 @@
 #include "system/archive/tar_unzip.h"
 #include "system/archive/zip_write.h"
 #include "system/file/fetch.h"
-#include "system/file/origin.h"
+#include "system/file/file_source.h"
 #include "system/file/path.h"
 #include "system/file/tree.h"
 #include "transport/http/client.h"
@@ -24,12 +24,12 @@ static bool fetch_and_list(struct call *call, const char *format, struct unpacki
 
     if (!archive_format_of(call->arena, format, url, &job->file.format, call->err))
         return false;
-    job->file.path = cp_cache_in(call, &download, cp_saltenv(call));
+    job->file.path = fetch_to_cache(call, &download, cp_saltenv(call));
 
     bool ok = job->file.path && unpack_list(call, job);
 
     if (call_bool(call, "clean"))
-        origin_drop_cached(call, url, cp_saltenv(call));
+        file_source_drop_cached(call, url, cp_saltenv(call));
     return ok || error_prefix(call->err, "Failed to list contents of %s", url_shown(call->arena, url));
 }
 
@@ -78,20 +78,20 @@ static struct value *rendered(struct call *call, struct value *words)
 /* A glob is from `cwd`. One that matches nothing stays, for the program to complain of. */
 static struct value *sources_of(struct call *call)
 {
-    const struct value *sources = rendered(call, argument_words(call, "sources"));
+    const struct value *sources = rendered(call, argument_strlist(call, "sources"));
     const char *cwd = argument_text(call, "cwd");
     struct value *paths = sources ? value_list(call->arena) : NULL;
 
     for (size_t i = 0; sources && i < sources->count; i++) {
-        const char *source = word_at(sources, i);
+        const char *source = strlist_at(sources, i);
         const char *prefix = *source == '/' || !cwd ? "" : arena_printf(call->arena, "%s/", cwd);
         const struct value *found =
-            words_glob(call->arena, arena_printf(call->arena, "%s%s", prefix, source));
+            strlist_glob(call->arena, arena_printf(call->arena, "%s%s", prefix, source));
 
         if (!found->count || !strpbrk(source, "*?[") || (*source != '/' && !cwd))
-            found = WORDS(call->arena, arena_printf(call->arena, "%s%s", prefix, source));
+            found = STRLIST(call->arena, arena_printf(call->arena, "%s%s", prefix, source));
         for (size_t j = 0; j < found->count; j++) {
-            const char *path = word_at(found, j) + strlen(prefix);
+            const char *path = strlist_at(found, j) + strlen(prefix);
 
             /* Whoever can write there could name a file like an option. */
             list_append(paths,
@@ -113,11 +113,11 @@ static struct value *run_program(struct call *call, const struct value *words, c
                             &result))
         return NULL;
     call->retcode = result.status;
-    if (result.status != 0 && (!call->direct || str_is(word_at(words, 0), "unzip")))
-        return call_fail(call, "%s ended with status %d: %s", word_at(words, 0), result.status,
+    if (result.status != 0 && (!call->direct || str_is(strlist_at(words, 0), "unzip")))
+        return call_fail(call, "%s ended with status %d: %s", strlist_at(words, 0), result.status,
                          str_trimmed(call->arena, bytes_trim(result.err).len ? result.err : result.out));
-    return words_split_at(call->arena, arena_printf(call->arena, "%s%s", result.err.data, result.out.data),
-                          "\n");
+    return strlist_split_at(call->arena, arena_printf(call->arena, "%s%s", result.err.data, result.out.data),
+                            "\n");
 }
 
 /* The program, and the argument `options`. */
@@ -164,10 +164,10 @@ static bool check_node(UNUSED void *argument, struct tree_node *node, struct err
 static struct value *run_with_sources(struct call *call, struct value *words, const char *dir)
 {
     const struct value *sources = sources_of(call);
-    bool follows = str_is(word_at(words, 0), "zip") && !tool_drops_root(call, call_cstring(call, "runas"));
+    bool follows = str_is(strlist_at(words, 0), "zip") && !tool_drops_root(call, call_cstring(call, "runas"));
 
     for (size_t i = 0; sources && i < sources->count; i++) {
-        const char *path = seen_from(call->arena, dir, word_at(sources, i));
+        const char *path = seen_from(call->arena, dir, strlist_at(sources, i));
 
         if (follows && file_exists(path)
                 ? !tree_walk(&(struct tree_walk){path, check_node, .follows = true}, call->err)
@@ -183,7 +183,7 @@ static struct value *run_with_sources(struct call *call, struct value *words, co
 static bool tar_extracts(const struct value *words)
 {
     for (size_t i = 1; i < words->count; i++) {
-        const char *word = word_at(words, i);
+        const char *word = strlist_at(words, i);
 
         if (str_starts(word, "--") ? str_starts(word, "--ext") || str_is(word, "--get")
                                    : (i == 1 || *word == '-') && strchr(word, 'x'))
@@ -196,10 +196,10 @@ static bool tar_extracts(const struct value *words)
 static const char *tar_directory(struct arena *arena, const char *dir, const struct value *words)
 {
     for (size_t i = 1; i < words->count; i++) {
-        const char *word = word_at(words, i);
+        const char *word = strlist_at(words, i);
 
         if (str_is(word, "-C") || str_is(word, "--directory"))
-            dir = seen_from(arena, dir, word_at(words, ++i));
+            dir = seen_from(arena, dir, strlist_at(words, ++i));
         else if (str_starts(word, "-C") || str_starts(word, "--directory="))
             dir = seen_from(arena, dir, word + strlen(word[1] == 'C' ? "-C" : "--directory="));
     }
@@ -211,32 +211,32 @@ static struct value *archive_tar(struct call *call)
     struct value *words = command_with_options(call, "tar");
     const char *cwd = argument_text(call, "cwd");
     const struct value *paths =
-        rendered(call, WORDS(call->arena, call_cstring(call, "tarfile"), argument_text(call, "dest")));
+        rendered(call, STRLIST(call->arena, call_cstring(call, "tarfile"), argument_text(call, "dest")));
 
     if (!words || !paths || !rendered(call, words))
         return NULL;
     if (words->count == 1)
         return call_refuse(call, "Tar options can not be empty");
 
-    struct unpacking job = {{seen_from(call->arena, cwd, word_at(paths, 0)), FORMAT_TAR}};
-    const char *dir = seen_from(call->arena, tar_directory(call->arena, cwd, words), word_at(paths, 1));
+    struct unpacking job = {{seen_from(call->arena, cwd, strlist_at(paths, 0)), FORMAT_TAR}};
+    const char *dir = seen_from(call->arena, tar_directory(call->arena, cwd, words), strlist_at(paths, 1));
 
     if (!check_path(call, cwd, job.file.path) || (tar_extracts(words) && !check_destination(call, &job, dir)))
         return NULL;
     list_append(words, paths->items[0]);
-    words_add_option(words, "--directory", paths->count > 1 ? word_at(paths, 1) : NULL);
+    strlist_add_option(words, "--directory", paths->count > 1 ? strlist_at(paths, 1) : NULL);
     return run_with_sources(call, words, dir);
 }
 
 static struct value *archive_cmd_zip(struct call *call)
 {
-    struct value *words = rendered(call, WORDS(call->arena, "zip", "-r", call_cstring(call, "zip_file")));
+    struct value *words = rendered(call, STRLIST(call->arena, "zip", "-r", call_cstring(call, "zip_file")));
     const char *cwd = argument_text(call, "cwd");
 
     if (!words)
         return NULL;
 
-    const char *path = word_at(words, 2);
+    const char *path = strlist_at(words, 2);
 
     if (!strchr(path_last_part(path), '.')) /* as zip does */
         path = arena_printf(call->arena, "%s.zip", path);
@@ -244,13 +244,13 @@ static struct value *archive_cmd_zip(struct call *call)
 }
 
 /* gzip and gunzip. */
-static struct value *archive_run_namesake(struct call *call)
+static struct value *archive_run_same_name(struct call *call)
 {
     struct value *words = command_with_options(call, call->function->name);
 
     if (!words ||
-        !rendered(call, WORDS_ADD(words, "--", call_cstring(call, call->function->params[0].name))) ||
-        !check_path(call, NULL, word_at(words, words->count - 1)))
+        !rendered(call, STRLIST_ADD(words, "--", call_cstring(call, call->function->params[0].name))) ||
+        !check_path(call, NULL, strlist_at(words, words->count - 1)))
         return NULL;
     return run_program(call, words, NULL, NULL);
 }
@@ -263,18 +263,18 @@ static struct value *trimmed(struct call *call, struct value *names)
 static struct value *archive_cmd_unzip(struct call *call)
 {
     struct value *words = command_with_options(call, "unzip");
-    struct value *excludes = argument_words(call, "excludes");
+    struct value *excludes = argument_strlist(call, "excludes");
     const struct value *paths =
-        rendered(call, WORDS(call->arena, call_cstring(call, "zip_file"), call_cstring(call, "dest")));
+        rendered(call, STRLIST(call->arena, call_cstring(call, "zip_file"), call_cstring(call, "dest")));
 
     if (!words || !paths || !rendered(call, words) || !rendered(call, excludes))
         return NULL;
 
-    struct unpacking job = {{seen_from(call->arena, NULL, word_at(paths, 0)), FORMAT_ZIP}};
+    struct unpacking job = {{seen_from(call->arena, NULL, strlist_at(paths, 0)), FORMAT_ZIP}};
 
-    if (!check_destination(call, &job, seen_from(call->arena, NULL, word_at(paths, 1))))
+    if (!check_destination(call, &job, seen_from(call->arena, NULL, strlist_at(paths, 1))))
         return NULL;
-    WORDS_ADD(words, word_at(paths, 0), "-d", word_at(paths, 1), excludes->count ? "-x" : NULL);
+    STRLIST_ADD(words, strlist_at(paths, 0), "-d", strlist_at(paths, 1), excludes->count ? "-x" : NULL);
     list_extend(words, excludes);
     return trimmed(
         call, run_program(call, words, unzip_environment(call->arena, call_cstring(call, "password")), NULL));
@@ -300,7 +300,7 @@ static struct value *as_user(struct call *call, struct value *work(struct call *
 /* `paths` are the archive and the destination. */
 static struct value *unzip(struct call *call, const struct value *paths)
 {
-    struct unpacking job = {{word_at(paths, 0), FORMAT_ZIP, argument_text(call, "password")}};
+    struct unpacking job = {{strlist_at(paths, 0), FORMAT_ZIP, argument_text(call, "password")}};
     struct unpack_owner owner = {(uid_t)-1, (gid_t)-1};
 
     if (!unpack_options_parse(call->arena, FORMAT_ZIP, call_cstring(call, "options"), &job.options,
@@ -308,12 +308,12 @@ static struct value *unzip(struct call *call, const struct value *paths)
         return NULL;
     if (job.options.for_program)
         return call_refuse(call, "these options need archive.cmd_unzip");
-    job.options.excluded_names = argument_words(call, "excludes");
+    job.options.excluded_names = argument_strlist(call, "excludes");
     job.options.ignores_modes = !call_bool(call, "extract_perms");
     if (unpack_list(call, &job) && unpack_check(call->arena, &job, call->err) &&
-        unpack_check_destination(call->arena, &job, word_at(paths, 1), NULL, call->err) &&
-        folder_make(word_at(paths, 1), ACCESSPERMS, call->err) &&
-        unpack_extract(call, &job, word_at(paths, 1), &owner))
+        unpack_check_destination(call->arena, &job, strlist_at(paths, 1), NULL, call->err) &&
+        dir_make(strlist_at(paths, 1), ACCESSPERMS, call->err) &&
+        unpack_extract(call, &job, strlist_at(paths, 1), &owner))
         return unpack_names(call->arena, &job);
     error_format_prefix(call->err, "%s", job.file.path);
     return NULL;
@@ -321,7 +321,7 @@ static struct value *unzip(struct call *call, const struct value *paths)
 
 static struct value *archive_unzip(struct call *call)
 {
-    struct value *paths = WORDS(call->arena, call_cstring(call, "zip_file"), call_cstring(call, "dest"));
+    struct value *paths = STRLIST(call->arena, call_cstring(call, "zip_file"), call_cstring(call, "dest"));
 
     return trimmed(call, as_user(call, unzip, rendered(call, paths)));
 }
@@ -334,49 +334,58 @@ static struct value *zip(struct call *call, const struct value *paths)
     if (cwd && *cwd != '/')
         return call_refuse(call, "cwd must be absolute");
     for (size_t i = 0; sources && i < sources->count; i++) {
-        if (*word_at(sources, i) == '/')
+        if (*strlist_at(sources, i) == '/')
             continue;
         if (!cwd)
             return call_refuse(call, "Relative paths require the 'cwd' parameter");
-        sources->items[i] = value_text(call->arena, path_join(call->arena, cwd, word_at(sources, i)));
+        sources->items[i] = value_text(call->arena, path_join(call->arena, cwd, strlist_at(sources, i)));
     }
-    return sources ? zip_write(call->arena, word_at(paths, 0), sources, cwd ? cwd : "/", call->err) : NULL;
+    return sources ? zip_write(call->arena, strlist_at(paths, 0), sources, cwd ? cwd : "/", call->err) : NULL;
 }
 
 static struct value *archive_zip(struct call *call)
 {
-    return as_user(call, zip, rendered(call, WORDS(call->arena, call_cstring(call, "zip_file"))));
+    return as_user(call, zip, rendered(call, STRLIST(call->arena, call_cstring(call, "zip_file"))));
 }
 
-#define AS_WHOM MAYBE_TEXT("template"), MAYBE_TEXT("runas")
-#define FETCHING MAYBE_TEXT("saltenv"), MAYBE_TEXT("source_hash"), SWITCH_OFF("use_etag")
+#define AS_WHOM OPTIONAL("template", PARAM_CSTRING, "None"), OPTIONAL("runas", PARAM_CSTRING, "None")
+#define FETCHING                                                                                             \
+    OPTIONAL("saltenv", PARAM_CSTRING, "None"), OPTIONAL("source_hash", PARAM_CSTRING, "None"),              \
+        OPTIONAL("use_etag", PARAM_BOOL, "False")
 #define ZIP_PARAMS                                                                                           \
-    NEEDS_TEXT("zip_file"), REQUIRED("sources", PARAM_ANY), MAYBE_TEXT("template"), MAYBE_TEXT("cwd"),       \
-        MAYBE_TEXT("runas")
+    REQUIRED("zip_file", PARAM_CSTRING), REQUIRED("sources", PARAM_ANY),                                     \
+        OPTIONAL("template", PARAM_CSTRING, "None"), OPTIONAL("cwd", PARAM_CSTRING, "None"),                 \
+        OPTIONAL("runas", PARAM_CSTRING, "None")
 #define UNZIP_PARAMS                                                                                         \
-    NEEDS_TEXT("zip_file"), NEEDS_TEXT("dest"), MAYBE_ANY("excludes"), MAYBE_TEXT("options"), AS_WHOM,       \
+    REQUIRED("zip_file", PARAM_CSTRING), REQUIRED("dest", PARAM_CSTRING),                                    \
+        OPTIONAL("excludes", PARAM_ANY, "None"), OPTIONAL("options", PARAM_CSTRING, "None"), AS_WHOM,        \
         OPTIONAL("trim_output", PARAM_ANY, "False"), SECRET("password", PARAM_CSTRING, "None")
 
 static const struct function functions[] = {
     {"cmd_unzip", archive_cmd_unzip, PARAMS(UNZIP_PARAMS), "Run unzip, and return its output."},
     {"cmd_zip", archive_cmd_zip, PARAMS(ZIP_PARAMS), "Run zip, and return its output."},
-    {"gunzip", archive_run_namesake, PARAMS(NEEDS_TEXT("gzipfile"), AS_WHOM, MAYBE_TEXT("options")),
+    {"gunzip", archive_run_same_name,
+     PARAMS(REQUIRED("gzipfile", PARAM_CSTRING), AS_WHOM, OPTIONAL("options", PARAM_CSTRING, "None")),
      "Decompress a file in place."},
-    {"gzip", archive_run_namesake, PARAMS(NEEDS_TEXT("sourcefile"), AS_WHOM, MAYBE_TEXT("options")),
+    {"gzip", archive_run_same_name,
+     PARAMS(REQUIRED("sourcefile", PARAM_CSTRING), AS_WHOM, OPTIONAL("options", PARAM_CSTRING, "None")),
      "Compress a file in place."},
-    {"is_encrypted", archive_is_encrypted, PARAMS(NEEDS_TEXT("name"), SWITCH_OFF("clean"), FETCHING),
+    {"is_encrypted", archive_is_encrypted,
+     PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("clean", PARAM_BOOL, "False"), FETCHING),
      "Return whether a zip file needs a password."},
     {"list", archive_list,
-     PARAMS(NEEDS_TEXT("name"), MAYBE_TEXT("archive_format"), MAYBE_TEXT("options"),
-            MAYBE_INT("strip_components"), SWITCH_OFF("clean"), SWITCH_OFF("verbose"), FETCHING),
+     PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("archive_format", PARAM_CSTRING, "None"),
+            OPTIONAL("options", PARAM_CSTRING, "None"), OPTIONAL("strip_components", PARAM_INT, "None"),
+            OPTIONAL("clean", PARAM_BOOL, "False"), OPTIONAL("verbose", PARAM_BOOL, "False"), FETCHING),
      "List what a tar, zip or rar file holds. options is a command that decompresses it."},
     {"tar", archive_tar,
-     PARAMS(NEEDS_TEXT("options"), NEEDS_TEXT("tarfile"), MAYBE_ANY("sources"), MAYBE_TEXT("dest"),
-            MAYBE_TEXT("cwd"), AS_WHOM),
+     PARAMS(REQUIRED("options", PARAM_CSTRING), REQUIRED("tarfile", PARAM_CSTRING),
+            OPTIONAL("sources", PARAM_ANY, "None"), OPTIONAL("dest", PARAM_CSTRING, "None"),
+            OPTIONAL("cwd", PARAM_CSTRING, "None"), AS_WHOM),
      "Run tar, with options that end in f."},
-    {"unzip", archive_unzip, PARAMS(UNZIP_PARAMS, SWITCH_ON("extract_perms")),
+    {"unzip", archive_unzip, PARAMS(UNZIP_PARAMS, OPTIONAL("extract_perms", PARAM_BOOL, "True")),
      "Extract a zip file, and return the names."},
-    {"zip", archive_zip, PARAMS(ZIP_PARAMS, SWITCH_OFF("zip64")),
+    {"zip", archive_zip, PARAMS(ZIP_PARAMS, OPTIONAL("zip64", PARAM_BOOL, "False")),
      "Make a zip file, and return the names. It is ZIP64 whenever it needs to be."},
     {0},
 };

@@ -3,7 +3,7 @@
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
 #include "modules/common/scheduler.h"
-#include "modules/python/folders.h"
+#include "modules/python/module_dirs.h"
 
 static struct value *listing(struct call *call, struct value *entries)
 {
@@ -31,7 +31,7 @@ static struct value *beacons_list_available(struct call *call)
     for (const struct beacon_kind *const *kind = beacon_kinds; *kind; kind++)
         list_append_text(names, (*kind)->name);
     list_add_missing(
-        names, map_keys(call->arena, folders_files(call->arena, call->host->config, CUSTOM_BEACONS, ".py")));
+        names, map_keys(call->arena, env_dirs_files(call->arena, call->host->config, CUSTOM_BEACONS, ".py")));
     list_sort(names);
     return listing(call, names);
 }

@@ -3,7 +3,7 @@
 #include "common/registry/module.h"
 #include "common/value/merge.h"
 #include "common/value/path.h"
-#include "modules/common/lookup.h"
+#include "modules/common/sdb.h"
 #include "pillar/pillar.h"
 
 /* The strongest first. */
@@ -87,7 +87,7 @@ static struct value *config_get(struct call *call)
         strategy ? merged_found(call, &places, merging)
                  : first_found(&places, call_bytes(call, "key"), call_bytes(call, "delimiter"));
 
-    return found ? lookup_sdb(call, found) : default_if_sure(call, call_value(call, "default"));
+    return found ? sdb_resolve(call, found) : default_if_sure(call, call_value(call, "default"));
 }
 
 static struct value *all_matching(struct arena *arena, const struct places *places, struct bytes glob)

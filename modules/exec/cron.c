@@ -11,15 +11,15 @@ static struct value *in_words(const struct call *call, enum cron_change change, 
 
 static struct value *cron_raw_cron(struct call *call)
 {
-    const struct sheet *tab = crontab_load(call);
+    const struct line_file *tab = crontab_load(call);
     struct bytes text;
 
-    return tab && sheet_render(tab, &text, call->err) ? value_string(call->arena, text) : NULL;
+    return tab && line_file_render(tab, &text, call->err) ? value_string(call->arena, text) : NULL;
 }
 
 static struct value *cron_list_tab(struct call *call)
 {
-    const struct sheet *tab = crontab_load(call);
+    const struct line_file *tab = crontab_load(call);
 
     return tab ? crontab_list(tab) : NULL;
 }
@@ -51,22 +51,28 @@ static struct value *cron_rm_env(struct call *call)
 }
 
 static const struct function functions[] = {
-    {"list_tab", cron_list_tab, PARAMS(NEEDS_TEXT("user")), "Return a crontab as data."},
+    {"list_tab", cron_list_tab, PARAMS(REQUIRED("user", PARAM_CSTRING)), "Return a crontab as data."},
     ALIAS("ls", "list_tab"),
-    {"raw_cron", cron_raw_cron, PARAMS(NEEDS_TEXT("user")), "Return a crontab as text."},
-    {"rm_env", cron_rm_env, PARAMS(NEEDS_TEXT("user"), NEEDS_TEXT("name")), "Remove a variable."},
+    {"raw_cron", cron_raw_cron, PARAMS(REQUIRED("user", PARAM_CSTRING)), "Return a crontab as text."},
+    {"rm_env", cron_rm_env, PARAMS(REQUIRED("user", PARAM_CSTRING), REQUIRED("name", PARAM_CSTRING)),
+     "Remove a variable."},
     {"rm_job", cron_rm_job,
-     PARAMS(NEEDS_TEXT("user"), NEEDS_TEXT("cmd"), KEYWORDS_ONLY, MAYBE_TEXT("identifier")), "Remove a job."},
+     PARAMS(REQUIRED("user", PARAM_CSTRING), REQUIRED("cmd", PARAM_CSTRING), KEYWORDS_ONLY,
+            OPTIONAL("identifier", PARAM_CSTRING, "None")),
+     "Remove a job."},
     ALIAS("rm_special", "rm_job"),
-    {"set_env", cron_set_env, PARAMS(NEEDS_TEXT("user"), NEEDS_TEXT("name"), MAYBE_TEXT("value")),
+    {"set_env", cron_set_env,
+     PARAMS(REQUIRED("user", PARAM_CSTRING), REQUIRED("name", PARAM_CSTRING),
+            OPTIONAL("value", PARAM_CSTRING, "None")),
      "Set a variable."},
     {"set_job", cron_set_job,
-     PARAMS(NEEDS_TEXT("user"), CRON_JOB_PARAMS, NEEDS_TEXT("cmd"), CRON_JOB_OPTIONS,
-            MAYBE_TEXT("identifier")),
+     PARAMS(REQUIRED("user", PARAM_CSTRING), CRON_JOB_PARAMS, REQUIRED("cmd", PARAM_CSTRING),
+            CRON_JOB_OPTIONS, OPTIONAL("identifier", PARAM_CSTRING, "None")),
      "Add or change a job."},
     {"set_special", cron_set_job,
-     PARAMS(NEEDS_TEXT("user"), NEEDS_TEXT("special"), NEEDS_TEXT("cmd"), SWITCH_OFF("commented"),
-            MAYBE_TEXT("comment"), MAYBE_TEXT("identifier")),
+     PARAMS(REQUIRED("user", PARAM_CSTRING), REQUIRED("special", PARAM_CSTRING),
+            REQUIRED("cmd", PARAM_CSTRING), OPTIONAL("commented", PARAM_BOOL, "False"),
+            OPTIONAL("comment", PARAM_CSTRING, "None"), OPTIONAL("identifier", PARAM_CSTRING, "None")),
      "Add or change a job that runs @reboot, @daily or the like."},
     {0},
 };

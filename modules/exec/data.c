@@ -48,15 +48,15 @@ static struct value *apply_locked(struct call *call, const char *path)
 /* The lock is what makes `cas` and two updates at once safe. */
 static struct value *data_run(struct call *call)
 {
-    const char *folder = call->host->config->cachedir;
+    const char *dir = call->host->config->cachedir;
 
-    if (!folder_make(folder, 0755, call->err))
+    if (!dir_make(dir, 0755, call->err))
         return NULL;
 
-    int lock = open(path_join(call->arena, folder, "datastore.lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    int lock = open(path_join(call->arena, dir, "datastore.lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     bool locked = (lock != -1 && flock(lock, LOCK_EX) == 0) ||
-                  error_errno(call->err, "cannot lock the datastore in %s", folder);
-    struct value *result = locked ? apply_locked(call, path_join(call->arena, folder, "datastore")) : NULL;
+                  error_errno(call->err, "cannot lock the datastore in %s", dir);
+    struct value *result = locked ? apply_locked(call, path_join(call->arena, dir, "datastore")) : NULL;
 
     if (lock != -1)
         close(lock);

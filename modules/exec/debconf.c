@@ -6,7 +6,7 @@
 const char *debconf_answer(struct call *call, const char *question)
 {
     const char *reply =
-        tool_output(call, &(struct tool){WORDS(call->arena, "debconf-communicate"),
+        tool_output(call, &(struct tool){STRLIST(call->arena, "debconf-communicate"),
                                          .input = arena_printf(call->arena, "GET %s\n",
                                                                str_before(call->arena, question, " \n"))});
 
@@ -17,7 +17,7 @@ bool debconf_set_selections(struct call *call, const char *lines)
 {
     struct process_result result;
 
-    if (!tool_run(call, &(struct tool){WORDS(call->arena, "debconf-set-selections"), .input = lines},
+    if (!tool_run(call, &(struct tool){STRLIST(call->arena, "debconf-set-selections"), .input = lines},
                   &result))
         return false;
     /* It only warns of a line with an unknown type. */
@@ -30,7 +30,7 @@ const char *debconf_selection(struct call *call, const char *package, const char
 {
     /* A backslash at the end joins the next line. */
     if (!field_check("the package", package, FIELD(.not_first = "#"), call->err) ||
-        !tool_check_names(call, WORDS(call->arena, package, question, type)) ||
+        !tool_check_names(call, STRLIST(call->arena, package, question, type)) ||
         !field_check(arena_printf(call->arena, "the answer to %s", question), answer, FIELD(.not_last = "\\"),
                      call->err))
         return NULL;
@@ -49,16 +49,16 @@ static struct value *debconf_set_file(struct call *call)
 {
     struct bytes lines;
 
-    return true_or_failure(source_read(call, call_cstring(call, "path"), &lines) &&
+    return true_or_failure(fetch_content(call, call_cstring(call, "path"), &lines) &&
                            debconf_set_selections(call, lines.data));
 }
 
 static const struct function functions[] = {
     {"set", debconf_set,
-     PARAMS(NEEDS_TEXT("package"), NEEDS_TEXT("question"), NEEDS_TEXT("type"),
-            SECRET("value", PARAM_CSTRING, NULL)),
+     PARAMS(REQUIRED("package", PARAM_CSTRING), REQUIRED("question", PARAM_CSTRING),
+            REQUIRED("type", PARAM_CSTRING), SECRET("value", PARAM_CSTRING, NULL)),
      "Answer one question."},
-    {"set_file", debconf_set_file, PARAMS(NEEDS_TEXT("path")), "Take answers from a file."},
+    {"set_file", debconf_set_file, PARAMS(REQUIRED("path", PARAM_CSTRING)), "Take answers from a file."},
     {0},
 };
 

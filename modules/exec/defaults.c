@@ -13,12 +13,12 @@ static struct value *load_defaults(struct call *call, struct bytes formula)
     struct salt_url url = {arena_printf(call->arena, "%.*s/defaults.yaml", BYTES_ARGS(formula)), "base"};
     struct bytes text;
 
-    if (file_client_read(call->host, call->arena, url, &text, call->err))
+    if (fileclient_read(call->host, call->arena, url, &text, call->err))
         return yaml_load(call->arena, text, url.name, call->err);
     if (call->err->code != ENOENT)
         return NULL;
     url.name = arena_printf(call->arena, "%.*s/defaults.json", BYTES_ARGS(formula));
-    if (file_client_read(call->host, call->arena, url, &text, call->err))
+    if (fileclient_read(call->host, call->arena, url, &text, call->err))
         return json_load(call->arena, text, url.name, call->err);
     return call->err->code == ENOENT ? value_null() : NULL;
 }

@@ -105,21 +105,21 @@ static struct value *probe_devices(struct call *call, const char *device, const 
     enum {
         NOTHING_FOUND = 2
     };
-    struct value *words = WORDS(call->arena, "blkid");
+    struct value *words = STRLIST(call->arena, "blkid");
     struct value *devices = value_map(call->arena);
     struct process_result result;
 
-    words_add_option(words, "-t", device ? NULL : token);
-    words_add_option(words, "--", device);
+    strlist_add_option(words, "-t", device ? NULL : token);
+    strlist_add_option(words, "--", device);
     if (!tool_run(call, &(struct tool){words}, &result))
         return NULL;
     if (result.status != 0 && result.status != NOTHING_FOUND)
         return call_fail(call, "blkid failed: %s", str_trimmed(call->arena, result.err));
 
-    const struct value *lines = words_split_at(call->arena, result.out.data, "\n");
+    const struct value *lines = strlist_split_at(call->arena, result.out.data, "\n");
 
     for (size_t i = 0; i < lines->count; i++) {
-        if (!add_device(call, devices, word_at(lines, i)))
+        if (!add_device(call, devices, strlist_at(lines, i)))
             return NULL;
     }
     return devices;

@@ -6,65 +6,65 @@
 #include "common/base/file.h"
 #include "common/target/network.h"
 #include "modules/exec/hosts.h"
-#include "system/proc/figures.h"
+#include "system/proc/stats.h"
 
-static struct value *names_by_address(const struct sheet *hosts)
+static struct value *names_by_address(const struct line_file *hosts)
 {
     struct value *table = value_map(hosts->arena);
 
     for (size_t i = 0; i < hosts->lines->count; i++) {
-        const struct value *words = words_split(hosts->arena, sheet_code(hosts, i));
+        const struct value *words = strlist_split(hosts->arena, line_file_code(hosts, i));
 
         for (size_t at = 1; at < words->count; at++)
-            list_append(list_within(table, word_at(words, 0)), words->items[at]);
+            list_append(list_within(table, strlist_at(words, 0)), words->items[at]);
     }
     return table;
 }
 
-static struct sheet *load(struct call *call)
+static struct line_file *load(struct call *call)
 {
     const char *path = call_cstring(call, "hostsfile");
     struct bytes text;
 
-    return file_read_guarded(call->arena, path, &text, call->err) ? sheet_parse(call->arena, path, text)
+    return file_read_guarded(call->arena, path, &text, call->err) ? line_file_parse(call->arena, path, text)
                                                                   : NULL;
 }
 
 static struct value *dnsutil_parse_hosts(struct call *call)
 {
-    const struct sheet *hosts = call_bytes(call, "hosts").len
-                                    ? sheet_parse(call->arena, "hosts", call_bytes(call, "hosts"))
-                                    : load(call);
+    const struct line_file *hosts = call_bytes(call, "hosts").len
+                                        ? line_file_parse(call->arena, "hosts", call_bytes(call, "hosts"))
+                                        : load(call);
 
     return hosts ? names_by_address(hosts) : NULL;
 }
 
 static struct value *dnsutil_hosts_append(struct call *call)
 {
-    struct sheet *hosts = load(call);
+    struct line_file *hosts = load(call);
     const char *address = call_cstring(call, "ip_addr");
 
     if (!hosts)
         return NULL;
 
-    const struct value *names = words_without(words_from(call->arena, call_names(call, "entries")),
-                                              list_within(names_by_address(hosts), address));
-    const char *line = arena_printf(call->arena, "%s %s", address, words_join(names, " "));
+    const struct value *names = strlist_without(strlist_from(call->arena, call_names(call, "entries")),
+                                                list_within(names_by_address(hosts), address));
+    const char *line = arena_printf(call->arena, "%s %s", address, strlist_join(names, " "));
 
     if (!names->count)
         return value_printf(call->arena, "No additional hosts were added to %s", hosts->path);
     if (!hosts_check(call, address, names, NULL))
         return NULL;
-    sheet_append(hosts, line);
-    return sheet_save(call, hosts)
+    line_file_append(hosts, line);
+    return line_file_save(call, hosts)
                ? value_printf(call->arena, "The following line was added to %s:\n%s", hosts->path, line)
                : NULL;
 }
 
 static struct value *dnsutil_hosts_remove(struct call *call)
 {
-    struct sheet *hosts = load(call);
-    const struct value *names = words_from(call->arena, call_names(call, "entries"));
+    struct line_file *hosts = load(call);
+    const struct value *names = strlist_from(call->arena, call_names(call, "entries"));
 
     if (!hosts)
         return NULL;
@@ -73,9 +73,9 @@ static struct value *dnsutil_hosts_remove(struct call *call)
 
     for (size_t i = 0; i < table->count; i++) {
         for (size_t at = 0; at < names->count; at++)
-            hosts_remove(hosts, key_at(table, i), word_at(names, at));
+            hosts_remove(hosts, key_at(table, i), strlist_at(names, at));
     }
-    return sheet_save(call, hosts) ? value_null() : NULL;
+    return line_file_save(call, hosts) ? value_null() : NULL;
 }
 
 static bool is_address(const char *text)
@@ -111,7 +111,7 @@ static struct value *addresses_of(struct call *call, const char *name, const cha
         const struct value *lines = dig(call, name, type);
 
         for (size_t i = 0; lines && i < lines->count; i++) {
-            if (is_address(word_at(lines, i)))
+            if (is_address(strlist_at(lines, i)))
                 list_append(addresses, lines->items[i]);
         }
         return lines ? addresses : NULL;
@@ -120,7 +120,7 @@ static struct value *addresses_of(struct call *call, const char *name, const cha
         return addresses;
     for (const struct addrinfo *each = found; each; each = each->ai_next) {
         if (getnameinfo(each->ai_addr, each->ai_addrlen, text, sizeof text, NULL, 0, NI_NUMERICHOST) == 0 &&
-            !words_have(addresses, text))
+            !strlist_has(addresses, text))
             list_append_text(addresses, text);
     }
     freeaddrinfo(found);
@@ -140,7 +140,7 @@ static struct value *dnsutil_ns(struct call *call)
     if (!servers || !call_bool(call, "resolve"))
         return servers;
     for (size_t i = 0; i < servers->count; i++) {
-        const struct value *addresses = addresses_of(call, word_at(servers, i), "A");
+        const struct value *addresses = addresses_of(call, strlist_at(servers, i), "A");
 
         if (!addresses)
             return NULL;
@@ -154,15 +154,15 @@ static struct value *dnsutil_mx(struct call *call)
     struct value *records = dig(call, call_cstring(call, "domain"), "MX");
 
     for (size_t i = 0; records && i < records->count; i++) {
-        struct value *record = words_split(call->arena, word_at(records, i));
+        struct value *record = strlist_split(call->arena, strlist_at(records, i));
         const struct value *addresses = call_bool(call, "resolve")
-                                            ? addresses_of(call, word_at(record, 1), "A")
+                                            ? addresses_of(call, strlist_at(record, 1), "A")
                                             : value_list(call->arena);
 
         if (!addresses)
             return NULL;
-        records->items[i] = WORDS(call->arena, word_at(record, 0),
-                                  addresses->count ? word_at(addresses, 0) : word_at(record, 1));
+        records->items[i] = STRLIST(call->arena, strlist_at(record, 0),
+                                    addresses->count ? strlist_at(addresses, 0) : strlist_at(record, 1));
     }
     return records;
 }
@@ -173,14 +173,14 @@ static struct value *dnsutil_serial(struct call *call)
     const char *zone = call_cstring(call, "zone");
     const char *grain = *zone ? arena_printf(arena, "dnsserial_%s", zone) : "dnsserial";
     const char *stored = str_of(arena, map_get(call->host->grains, grain));
-    const char *serial = figures_time(arena, time(NULL), "%Y%m%d01")->text.data;
+    const char *serial = proc_stats_time(arena, time(NULL), "%Y%m%d01")->text.data;
 
     if (!call_bool(call, "update"))
         return value_text(arena, stored ? stored : serial);
     if (stored && strcmp(stored, serial) >= 0)
         serial = arena_printf(arena, "%llu", strtoull(stored, NULL, 10) + 1);
-    return call_other(call, "grains.setval", WORDS(arena, grain, serial), NULL) ? value_text(arena, serial)
-                                                                                : NULL;
+    return call_other(call, "grains.setval", STRLIST(arena, grain, serial), NULL) ? value_text(arena, serial)
+                                                                                  : NULL;
 }
 
 #define HOSTS_FILE OPTIONAL("hostsfile", PARAM_CSTRING, "'/etc/hosts'")

@@ -10,7 +10,7 @@ static bool add_options(struct call *call, struct value *words, const char *para
 {
     const struct value *given = call_value(call, param);
     const struct value *more = given->type == VALUE_LIST
-                                   ? words_from(call->arena, given)
+                                   ? strlist_from(call->arena, given)
                                    : shell_split(call->arena, value_content(given), call->err);
 
     if (more)
@@ -34,7 +34,7 @@ static struct value *run_with_rev(const struct git *git, struct value *words, co
 {
     if (!words || (rev && !tool_check_name(git->call, rev)))
         return NULL;
-    return text_or_failure(git->call, git_run(git, WORDS_ADD(words, rev)));
+    return text_or_failure(git->call, git_run(git, STRLIST_ADD(words, rev)));
 }
 
 /* To the remote of that name, or else to the current branch's. */
@@ -51,14 +51,15 @@ static struct value *git_checkout(struct call *call)
     struct git git = git_in_cwd(call);
 
     return run_with_rev(
-        &git, with_options(&git, WORDS(call->arena, "checkout", call_bool(call, "force") ? "--force" : NULL)),
+        &git,
+        with_options(&git, STRLIST(call->arena, "checkout", call_bool(call, "force") ? "--force" : NULL)),
         argument_text(call, "rev"));
 }
 
 static struct value *git_clone(struct call *call)
 {
     struct git git = git_at(call, NULL);
-    struct value *words = with_options(&git, WORDS(call->arena, "clone"));
+    struct value *words = with_options(&git, STRLIST(call->arena, "clone"));
     const char *cwd = path_argument(call, "cwd");
     const char *name = argument_text(call, "name");
     const char *target = !name ? cwd : *name == '/' ? name : path_join(call->arena, cwd, name);
@@ -66,7 +67,7 @@ static struct value *git_clone(struct call *call)
     if (!words || !tool_check_path(call, argument_text(call, "user"), target) ||
         !git_connect(&git, call_cstring(call, "url"), cp_saltenv(call)))
         return NULL;
-    return true_or_failure(git_run(&git, WORDS_ADD(words, "--", git.url, target)));
+    return true_or_failure(git_run(&git, STRLIST_ADD(words, "--", git.url, target)));
 }
 
 static struct value *values_of(const struct git *git, bool wants_all)
@@ -100,7 +101,7 @@ static struct value *git_config_set(struct call *call)
         return NULL;
 
     bool ok = call_bool(call, "add") && call_given(call, "value")
-                  ? git_config(&git, WORDS(call->arena, "--add", "--", key, word_at(values, 0))) != NULL
+                  ? git_config(&git, STRLIST(call->arena, "--add", "--", key, strlist_at(values, 0))) != NULL
                   : git_config_replace(&git, key, values);
 
     return ok ? values_of(&git, true) : NULL;
@@ -110,14 +111,14 @@ static struct value *git_current_branch(struct call *call)
 {
     struct git git = git_in_cwd(call);
 
-    return run_with_rev(&git, WORDS(call->arena, "rev-parse", "--abbrev-ref"), "HEAD");
+    return run_with_rev(&git, STRLIST(call->arena, "rev-parse", "--abbrev-ref"), "HEAD");
 }
 
 static struct value *git_describe(struct call *call)
 {
     struct git git = git_in_cwd(call);
 
-    return run_with_rev(&git, WORDS(call->arena, "describe", "--always"), call_cstring(call, "rev"));
+    return run_with_rev(&git, STRLIST(call->arena, "describe", "--always"), call_cstring(call, "rev"));
 }
 
 /* Each line is " FLAG SUMMARY FROM -> TO", as the manual of git-fetch has it. */
@@ -128,22 +129,22 @@ static struct value *fetched_refs(struct arena *arena, const char *output)
         const char *key;
     } kinds[] = {
         {"[new branch]", "new branches"}, {"[new tag]", "new tags"}, {"[tag update]", "updated tags"}};
-    const struct value *lines = words_split_at(arena, output, "\n");
+    const struct value *lines = strlist_split_at(arena, output, "\n");
     struct value *changes = value_map(arena);
 
     for (size_t i = 0; i < lines->count; i++) {
-        const char *line = word_at(lines, i);
+        const char *line = strlist_at(lines, i);
         const char *summary = strstr(line, " -> ") && *line == ' ' ? line + strlen(" * ") : "";
-        const struct value *fields = words_split(arena, summary);
-        const struct value *range = words_split_at(arena, word_at(fields, 0), ".");
+        const struct value *fields = strlist_split(arena, summary);
+        const struct value *range = strlist_split_at(arena, strlist_at(fields, 0), ".");
 
         for (size_t j = 0; j < COUNT_OF(kinds); j++) {
             if (str_starts(summary, kinds[j].summary))
-                list_append_text(list_within(changes, kinds[j].key), word_at(fields, 2));
+                list_append_text(list_within(changes, kinds[j].key), strlist_at(fields, 2));
         }
         if (range->count == 2)
-            map_set(map_within(changes, "updated branches"), word_at(fields, 1),
-                    old_and_new_text(arena, word_at(range, 0), word_at(range, 1)));
+            map_set(map_within(changes, "updated branches"), strlist_at(fields, 1),
+                    old_and_new_text(arena, strlist_at(range, 0), strlist_at(range, 1)));
     }
     return changes;
 }
@@ -152,11 +153,11 @@ static struct value *git_fetch(struct call *call)
 {
     struct git git = git_in_cwd(call);
     struct value *words =
-        with_options(&git, WORDS(call->arena, "fetch", call_bool(call, "force") ? "--force" : NULL));
-    struct value *names = WORDS(call->arena, argument_text(call, "remote"));
+        with_options(&git, STRLIST(call->arena, "fetch", call_bool(call, "force") ? "--force" : NULL));
+    struct value *names = STRLIST(call->arena, argument_text(call, "remote"));
     struct process_result result;
 
-    list_extend(names, argument_words(call, "refspecs"));
+    list_extend(names, argument_strlist(call, "refspecs"));
     if (!words || !tool_check_names(call, names) || !connect_to_remote(&git, argument_text(call, "remote")))
         return NULL;
     list_extend(words, names);
@@ -167,12 +168,12 @@ static struct value *git_fetch(struct call *call)
 }
 
 /* pull and reset, which may need the remote for the files of git-lfs. */
-static struct value *git_run_namesake(struct call *call)
+static struct value *git_run_same_name(struct call *call)
 {
     struct git git = git_in_cwd(call);
 
     return connect_to_remote(&git, NULL)
-               ? run_with_rev(&git, with_options(&git, WORDS(call->arena, call->function->name)), NULL)
+               ? run_with_rev(&git, with_options(&git, STRLIST(call->arena, call->function->name)), NULL)
                : NULL;
 }
 
@@ -183,8 +184,8 @@ static struct value *git_refs(struct call *call)
     if (!git_connect(&git, call_cstring(call, "url"), cp_saltenv(call)))
         return NULL;
     return git_remote_refs(&git,
-                           WORDS(call->arena, call_bool(call, "heads") ? "--heads" : NULL,
-                                 call_bool(call, "tags") ? "--tags" : NULL),
+                           STRLIST(call->arena, call_bool(call, "heads") ? "--heads" : NULL,
+                                   call_bool(call, "tags") ? "--tags" : NULL),
                            argument_text(call, "filter"));
 }
 
@@ -192,7 +193,7 @@ static struct value *git_rev_parse(struct call *call)
 {
     struct git git = git_in_cwd(call);
 
-    return run_with_rev(&git, with_options(&git, WORDS(call->arena, "rev-parse")),
+    return run_with_rev(&git, with_options(&git, STRLIST(call->arena, "rev-parse")),
                         argument_text(call, "rev"));
 }
 
@@ -200,64 +201,71 @@ static struct value *git_revision(struct call *call)
 {
     struct git git = git_in_cwd(call);
 
-    return run_with_rev(&git, WORDS(call->arena, "rev-parse", call_bool(call, "short") ? "--short" : NULL),
+    return run_with_rev(&git, STRLIST(call->arena, "rev-parse", call_bool(call, "short") ? "--short" : NULL),
                         call_cstring(call, "rev"));
 }
 
 static struct value *git_version(struct call *call)
 {
     const char *line = TOOL_OUTPUT(call, "git", "--version");
-    const char *version = line ? word_at(words_split(call->arena, line), 2) : NULL;
+    const char *version = line ? strlist_at(strlist_split(call->arena, line), 2) : NULL;
 
     if (!version || !call_bool(call, "versioninfo"))
         return text_or_failure(call, version);
 
-    struct value *parts = words_split_at(call->arena, version, ".");
+    struct value *parts = strlist_split_at(call->arena, version, ".");
 
     for (size_t i = 0; i < parts->count; i++) {
-        if (!word_at(parts, i)[strspn(word_at(parts, i), "0123456789")])
+        if (!strlist_at(parts, i)[strspn(strlist_at(parts, i), "0123456789")])
             parts->items[i] = value_from_digits(call->arena, parts->items[i]->text);
     }
     return parts;
 }
 
 /* Brine logs no failure of git's for `ignore_retcode` to hide. */
-#define LAST SWITCH_OFF("ignore_retcode"), GIT_ENCODING
-#define LAST_REMOTE SWITCH_OFF("ignore_retcode"), MAYBE_TEXT("saltenv"), GIT_ENCODING
-#define OPTS MAYBE_ANY("opts"), MAYBE_ANY("git_opts"), GIT_USER
-#define IN_DIR(...) PARAMS(NEEDS_TEXT("cwd"), __VA_ARGS__)
+#define LAST OPTIONAL("ignore_retcode", PARAM_BOOL, "False"), GIT_ENCODING
+#define LAST_REMOTE                                                                                          \
+    OPTIONAL("ignore_retcode", PARAM_BOOL, "False"), OPTIONAL("saltenv", PARAM_CSTRING, "None"), GIT_ENCODING
+#define OPTS OPTIONAL("opts", PARAM_ANY, "None"), OPTIONAL("git_opts", PARAM_ANY, "None"), GIT_USER
+#define IN_DIR(...) PARAMS(REQUIRED("cwd", PARAM_CSTRING), __VA_ARGS__)
 #define REV(fallback) OPTIONAL("rev", PARAM_CSTRING, fallback)
 
 static const struct function functions[] = {
-    {"checkout", git_checkout, IN_DIR(REV("None"), SWITCH_OFF("force"), OPTS, LAST), "Run git checkout."},
+    {"checkout", git_checkout, IN_DIR(REV("None"), OPTIONAL("force", PARAM_BOOL, "False"), OPTS, LAST),
+     "Run git checkout."},
     {"clone", git_clone,
-     IN_DIR(NEEDS_TEXT("url"), MAYBE_TEXT("name"), OPTS, GIT_IDENTITY, GIT_HTTPS, LAST_REMOTE),
+     IN_DIR(REQUIRED("url", PARAM_CSTRING), OPTIONAL("name", PARAM_CSTRING, "None"), OPTS, GIT_IDENTITY,
+            GIT_HTTPS, LAST_REMOTE),
      "Clone a repository as cwd, or as name within it."},
     {"config_get", git_config_get,
-     PARAMS(NEEDS_TEXT("key"), MAYBE_TEXT("cwd"), GIT_USER, LAST, KEYWORDS_ONLY, SWITCH_OFF("global"),
-            SWITCH_OFF("all")),
+     PARAMS(REQUIRED("key", PARAM_CSTRING), OPTIONAL("cwd", PARAM_CSTRING, "None"), GIT_USER, LAST,
+            KEYWORDS_ONLY, OPTIONAL("global", PARAM_BOOL, "False"), OPTIONAL("all", PARAM_BOOL, "False")),
      "Return a setting of a repository, or of the user."},
     {"config_set", git_config_set,
-     PARAMS(NEEDS_TEXT("key"), MAYBE_TEXT("value"), MAYBE_ANY("multivar"), MAYBE_TEXT("cwd"), GIT_USER, LAST,
-            KEYWORDS_ONLY, SWITCH_OFF("global"), SWITCH_OFF("add")),
+     PARAMS(REQUIRED("key", PARAM_CSTRING), OPTIONAL("value", PARAM_CSTRING, "None"),
+            OPTIONAL("multivar", PARAM_ANY, "None"), OPTIONAL("cwd", PARAM_CSTRING, "None"), GIT_USER, LAST,
+            KEYWORDS_ONLY, OPTIONAL("global", PARAM_BOOL, "False"), OPTIONAL("add", PARAM_BOOL, "False")),
      "Change a setting of a repository, or of the user."},
     {"current_branch", git_current_branch, IN_DIR(GIT_USER, LAST), "Name the branch that is checked out."},
     {"describe", git_describe, IN_DIR(REV("'HEAD'"), GIT_USER, LAST), "Run git describe."},
     {"fetch", git_fetch,
-     IN_DIR(MAYBE_TEXT("remote"), SWITCH_OFF("force"), MAYBE_ANY("refspecs"), OPTS, GIT_IDENTITY, LAST_REMOTE,
-            GIT_HTTPS),
+     IN_DIR(OPTIONAL("remote", PARAM_CSTRING, "None"), OPTIONAL("force", PARAM_BOOL, "False"),
+            OPTIONAL("refspecs", PARAM_ANY, "None"), OPTS, GIT_IDENTITY, LAST_REMOTE, GIT_HTTPS),
      "Run git fetch, and return the branches and tags that changed."},
-    {"pull", git_run_namesake, IN_DIR(OPTS, GIT_IDENTITY, LAST_REMOTE, GIT_HTTPS), "Run git pull."},
+    {"pull", git_run_same_name, IN_DIR(OPTS, GIT_IDENTITY, LAST_REMOTE, GIT_HTTPS), "Run git pull."},
     {"remote_refs", git_refs,
-     PARAMS(NEEDS_TEXT("url"), SWITCH_OFF("heads"), SWITCH_OFF("tags"), GIT_USER, GIT_IDENTITY, GIT_HTTPS,
-            LAST, MAYBE_TEXT("saltenv"), KEYWORDS_ONLY, MAYBE_TEXT("filter")),
+     PARAMS(REQUIRED("url", PARAM_CSTRING), OPTIONAL("heads", PARAM_BOOL, "False"),
+            OPTIONAL("tags", PARAM_BOOL, "False"), GIT_USER, GIT_IDENTITY, GIT_HTTPS, LAST,
+            OPTIONAL("saltenv", PARAM_CSTRING, "None"), KEYWORDS_ONLY,
+            OPTIONAL("filter", PARAM_CSTRING, "None")),
      "Return a remote's refs, with their commits."},
-    {"reset", git_run_namesake, IN_DIR(OPTS, GIT_IDENTITY, LAST, MAYBE_TEXT("saltenv"), GIT_HTTPS),
+    {"reset", git_run_same_name,
+     IN_DIR(OPTS, GIT_IDENTITY, LAST, OPTIONAL("saltenv", PARAM_CSTRING, "None"), GIT_HTTPS),
      "Run git reset."},
     {"rev_parse", git_rev_parse, IN_DIR(REV("None"), OPTS, LAST), "Run git rev-parse."},
-    {"revision", git_revision, IN_DIR(REV("'HEAD'"), SWITCH_OFF("short"), GIT_USER, LAST),
+    {"revision", git_revision, IN_DIR(REV("'HEAD'"), OPTIONAL("short", PARAM_BOOL, "False"), GIT_USER, LAST),
      "Return a revision's commit."},
-    {"version", git_version, PARAMS(SWITCH_OFF("versioninfo")), "Return git's version."},
+    {"version", git_version, PARAMS(OPTIONAL("versioninfo", PARAM_BOOL, "False")), "Return git's version."},
     {0},
 };
 

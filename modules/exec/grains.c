@@ -3,7 +3,7 @@
 
 #include "common/value/path.h"
 #include "common/value/print.h"
-#include "modules/common/filter.h"
+#include "modules/common/filter_by.h"
 #include "modules/grains/grains.h"
 #include "transport/client/refresh.h"
 
@@ -377,7 +377,7 @@ static const struct function functions[] = {
     {"ls", grains_ls, NO_PARAMS, "List the grains' names."},
     {"filter_by", grains_filter_by,
      PARAMS(REQUIRED("lookup_dict", PARAM_MAP), OPTIONAL("grain", PARAM_STRING, "'os_family'"),
-            FILTER_OPTIONS),
+            FILTER_BY_OPTIONS),
      "Return the entry of lookup_dict that a grain selects, over the entry base and under merge."},
     {"setvals", grains_setvals, PARAMS(REQUIRED("grains", PARAM_MAP), DESTRUCTIVE, WITH_PILLAR),
      "Save grains in the grains file. With destructive, None removes one."},

@@ -1,6 +1,6 @@
 /* Hashes, base64 and signatures. */
+#include "common/base/atomic_file.h"
 #include "common/base/base64.h"
-#include "common/base/draft.h"
 #include "common/base/file.h"
 #include "crypto/digest.h"
 #include "fileserver/hash.h"
@@ -64,7 +64,7 @@ static struct value *hashutil_base64_decodefile(struct call *call)
 {
     const struct value *raw = hashutil_base64_b64decode(call);
 
-    return true_or_failure(raw && draft_write(call_cstring(call, "outfile"), raw->text, call->err));
+    return true_or_failure(raw && atomic_file_write(call_cstring(call, "outfile"), raw->text, call->err));
 }
 
 static bool sign(struct call *call, const char *algorithm, struct bytes *mac)

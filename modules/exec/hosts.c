@@ -8,40 +8,41 @@ struct host_line {
     const char *comment; /* NULL for none */
 };
 
-struct sheet *hosts_load(struct call *call)
+struct line_file *hosts_load(struct call *call)
 {
-    return sheet_load(call->arena, setting_text(call, "hosts.file", "/etc/hosts"), call->err);
+    return line_file_load(call->arena, setting_text(call, "hosts.file", "/etc/hosts"), call->err);
 }
 
-static struct host_line read_line(const struct sheet *hosts, size_t number)
+static struct host_line read_line(const struct line_file *hosts, size_t number)
 {
-    const char *code = sheet_code(hosts, number);
-    const char *mark = strchr(sheet_line(hosts, number), '#');
+    const char *code = line_file_code(hosts, number);
+    const char *mark = strchr(line_file_line(hosts, number), '#');
 
     return (struct host_line){str_before(hosts->arena, code, " \t"),
-                              words_split(hosts->arena, words_skip(code, 1)),
-                              mark && mark[1] ? words_skip(mark + 1, 0) : NULL};
+                              strlist_split(hosts->arena, str_skip_words(code, 1)),
+                              mark && mark[1] ? str_skip_words(mark + 1, 0) : NULL};
 }
 
 /* `number` may be the count, for a new line. A line without names is removed. */
-static void write_line(struct sheet *hosts, size_t number, struct host_line line)
+static void write_line(struct line_file *hosts, size_t number, struct host_line line)
 {
     if (number < hosts->lines->count)
-        sheet_remove(hosts, number, number + 1);
+        line_file_remove(hosts, number, number + 1);
     if (line.names->count)
-        sheet_insert(hosts, number,
-                     arena_printf(hosts->arena, "%s\t\t%s%s%s", line.address, words_join(line.names, " "),
-                                  line.comment ? "\t\t# " : "", line.comment ? line.comment : ""));
+        line_file_insert(hosts, number,
+                         arena_printf(hosts->arena, "%s\t\t%s%s%s", line.address,
+                                      strlist_join(line.names, " "), line.comment ? "\t\t# " : "",
+                                      line.comment ? line.comment : ""));
 }
 
-static size_t find_address(const struct sheet *hosts, const char *address, size_t from)
+static size_t find_address(const struct line_file *hosts, const char *address, size_t from)
 {
     while (from < hosts->lines->count && (!*address || !str_is(read_line(hosts, from).address, address)))
         from++;
     return from;
 }
 
-struct value *hosts_table(const struct sheet *hosts)
+struct value *hosts_table(const struct line_file *hosts)
 {
     struct value *table = value_map(hosts->arena);
     size_t comments = 0;
@@ -49,9 +50,9 @@ struct value *hosts_table(const struct sheet *hosts)
     for (size_t i = 0; i < hosts->lines->count; i++) {
         struct host_line line = read_line(hosts, i);
 
-        if (*sheet_line(hosts, i) == '#')
+        if (*line_file_line(hosts, i) == '#')
             map_set(table, arena_printf(hosts->arena, "comment-%zu", comments++),
-                    WORDS(hosts->arena, sheet_line(hosts, i)));
+                    STRLIST(hosts->arena, line_file_line(hosts, i)));
         if (!*line.address)
             continue;
         list_extend(list_within(map_within(table, line.address), "aliases"), line.names);
@@ -61,9 +62,9 @@ struct value *hosts_table(const struct sheet *hosts)
     return table;
 }
 
-struct value *hosts_names(const struct sheet *hosts, const char *address)
+struct value *hosts_names(const struct line_file *hosts, const char *address)
 {
-    return words_from(hosts->arena, map_get(map_get(hosts_table(hosts), address), "aliases"));
+    return strlist_from(hosts->arena, map_get(map_get(hosts_table(hosts), address), "aliases"));
 }
 
 bool hosts_check(struct call *call, const char *address, const struct value *names, const char *comment)
@@ -78,45 +79,46 @@ bool hosts_check(struct call *call, const char *address, const struct value *nam
            field_check("comment", comment, FIELD_LINE, call->err);
 }
 
-bool hosts_add(struct call *call, struct sheet *hosts, const char *address, const char *name)
+bool hosts_add(struct call *call, struct line_file *hosts, const char *address, const char *name)
 {
     size_t number = find_address(hosts, address, 0);
     struct host_line line = read_line(hosts, number);
-    const struct value *missing = words_without(words_split(call->arena, name), hosts_names(hosts, address));
+    const struct value *missing =
+        strlist_without(strlist_split(call->arena, name), hosts_names(hosts, address));
 
     if (!missing->count)
         return true;
     line.address = address;
     list_extend(line.names, missing);
     write_line(hosts, number, line);
-    return hosts_check(call, address, WORDS(call->arena, name), NULL);
+    return hosts_check(call, address, STRLIST(call->arena, name), NULL);
 }
 
-void hosts_remove(struct sheet *hosts, const char *address, const char *name)
+void hosts_remove(struct line_file *hosts, const char *address, const char *name)
 {
     for (size_t i = hosts->lines->count; i-- > 0;) {
         struct host_line line = read_line(hosts, i);
 
-        if (str_is(line.address, address) && words_have(line.names, name)) {
-            line.names = words_without(line.names, WORDS(hosts->arena, name));
+        if (str_is(line.address, address) && strlist_has(line.names, name)) {
+            line.names = strlist_without(line.names, STRLIST(hosts->arena, name));
             write_line(hosts, i, line);
         }
     }
 }
 
-bool hosts_replace(struct call *call, struct sheet *hosts, const char *address, const struct value *names,
+bool hosts_replace(struct call *call, struct line_file *hosts, const char *address, const struct value *names,
                    const char *comment)
 {
     size_t first = find_address(hosts, address, 0);
 
     for (size_t i; (i = find_address(hosts, address, first + 1)) < hosts->lines->count;)
-        sheet_remove(hosts, i, i + 1);
+        line_file_remove(hosts, i, i + 1);
     write_line(hosts, first,
-               (struct host_line){address, words_split(call->arena, words_join(names, " ")), comment});
+               (struct host_line){address, strlist_split(call->arena, strlist_join(names, " ")), comment});
     return hosts_check(call, address, names, comment);
 }
 
-void hosts_annotate(struct sheet *hosts, const char *address, const char *comment)
+void hosts_annotate(struct line_file *hosts, const char *address, const char *comment)
 {
     size_t first = find_address(hosts, address, 0);
 
@@ -130,17 +132,17 @@ void hosts_annotate(struct sheet *hosts, const char *address, const char *commen
 
 static struct value *hosts_list_hosts(struct call *call)
 {
-    const struct sheet *hosts = hosts_load(call);
+    const struct line_file *hosts = hosts_load(call);
 
     return hosts ? hosts_table(hosts) : NULL;
 }
 
 static struct value *hosts_get_ip(struct call *call)
 {
-    const struct sheet *hosts = hosts_load(call);
+    const struct line_file *hosts = hosts_load(call);
 
     for (size_t i = 0; hosts && i < hosts->lines->count; i++) {
-        if (words_have(read_line(hosts, i).names, call_cstring(call, "host")))
+        if (strlist_has(read_line(hosts, i).names, call_cstring(call, "host")))
             return value_text(call->arena, read_line(hosts, i).address);
     }
     return hosts ? value_text(call->arena, "") : NULL;
@@ -148,7 +150,7 @@ static struct value *hosts_get_ip(struct call *call)
 
 static struct value *hosts_get_alias(struct call *call)
 {
-    const struct sheet *hosts = hosts_load(call);
+    const struct line_file *hosts = hosts_load(call);
 
     return hosts ? hosts_names(hosts, call_cstring(call, "ip")) : NULL;
 }
@@ -157,46 +159,46 @@ static struct value *hosts_has_pair(struct call *call)
 {
     const struct value *names = hosts_get_alias(call);
 
-    return names ? value_bool(!words_without(call_value(call, "alias"), names)->count) : NULL;
+    return names ? value_bool(!strlist_without(call_value(call, "alias"), names)->count) : NULL;
 }
 
 static struct value *hosts_set_host(struct call *call)
 {
-    struct sheet *hosts = hosts_load(call);
-    const struct value *names = WORDS(call->arena, call_cstring(call, "alias"));
+    struct line_file *hosts = hosts_load(call);
+    const struct value *names = STRLIST(call->arena, call_cstring(call, "alias"));
 
     return true_or_failure(
         hosts && hosts_replace(call, hosts, call_cstring(call, "ip"), names, call_cstring(call, "comment")) &&
-        sheet_save(call, hosts));
+        line_file_save(call, hosts));
 }
 
 static struct value *hosts_add_host(struct call *call)
 {
-    struct sheet *hosts = hosts_load(call);
+    struct line_file *hosts = hosts_load(call);
 
     return true_or_failure(hosts &&
                            hosts_add(call, hosts, call_cstring(call, "ip"), call_cstring(call, "alias")) &&
-                           sheet_save(call, hosts));
+                           line_file_save(call, hosts));
 }
 
 static struct value *hosts_rm_host(struct call *call)
 {
-    struct sheet *hosts = hosts_load(call);
+    struct line_file *hosts = hosts_load(call);
 
     if (hosts)
         hosts_remove(hosts, call_cstring(call, "ip"), call_cstring(call, "alias"));
-    return true_or_failure(hosts && sheet_save(call, hosts));
+    return true_or_failure(hosts && line_file_save(call, hosts));
 }
 
 static struct value *hosts_set_comment(struct call *call)
 {
-    struct sheet *hosts = hosts_load(call);
+    struct line_file *hosts = hosts_load(call);
 
     if (!hosts || !field_check("comment", call_cstring(call, "comment"), FIELD_LINE, call->err))
         return NULL;
     hosts_annotate(hosts, call_cstring(call, "ip"), call_cstring(call, "comment"));
     call->retcode = !hosts_names(hosts, call_cstring(call, "ip"))->count;
-    return sheet_save(call, hosts) ? value_bool(!call->retcode) : NULL;
+    return line_file_save(call, hosts) ? value_bool(!call->retcode) : NULL;
 }
 
 #define IP REQUIRED("ip", PARAM_CSTRING)

@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "common/base/atomic_file.h"
 #include "common/base/clock.h"
-#include "common/base/draft.h"
 #include "common/base/file.h"
 #include "common/format/json.h"
 #include "common/format/url.h"
@@ -127,7 +127,7 @@ static bool open_cookie_jar(struct call *call, const char **jar)
         return true;
     *jar = given ? given : path_join(call->arena, call->host->config->cachedir, "cookies.jar");
     if (!file_read_guarded(call->arena, *jar, &content, call->err))
-        return call->err->code == ENOENT && folder_make(path_parent(call->arena, *jar), 0700, call->err) &&
+        return call->err->code == ENOENT && dir_make(path_parent(call->arena, *jar), 0700, call->err) &&
                file_replace(*jar, BYTES(""), 0600, call->err);
     return !content.len || strstr(str_before(call->arena, content.data, "\n"), "HTTP Cookie File") ||
            error_set(call->err, "%s is not a file of cookies in Netscape's format", *jar);
@@ -242,7 +242,7 @@ static bool add_decoded(struct call *call, struct value *result, const struct ht
 
 static bool save_to(struct call *call, const char *param, struct bytes content)
 {
-    return !call_given(call, param) || draft_write(call_cstring(call, param), content, call->err);
+    return !call_given(call, param) || atomic_file_write(call_cstring(call, param), content, call->err);
 }
 
 static bool save_headers(struct call *call, const struct value *headers)
@@ -322,21 +322,29 @@ static struct value *http_wait_for_successful_query(struct call *call)
 /* Every backend is libcurl with one format of cookies, and nothing is logged that hide_fields would hide. */
 #define QUERY                                                                                                \
     KEYWORDS_ONLY, OPTIONAL("method", PARAM_CSTRING, "'GET'"), OPTIONAL("params", PARAM_MAP, "{}"),          \
-        SECRET("data", PARAM_ANY, "None"), MAYBE_TEXT("data_file"), SECRET("header_dict", PARAM_MAP, "{}"),  \
-        SECRET("header_list", PARAM_LIST, "[]"), MAYBE_TEXT("header_file"), MAYBE_TEXT("username"),          \
-        SECRET("password", PARAM_CSTRING, "None"), SECRET("auth", PARAM_LIST, "[]"), SWITCH_OFF("decode"),   \
-        OPTIONAL("decode_type", PARAM_CSTRING, "'auto'"), SWITCH_OFF("status"), SWITCH_OFF("headers"),       \
-        SWITCH_OFF("text"), SWITCH_OFF("test"), MAYBE_TEXT("test_url"), MAYBE_TEXT("backend"),               \
-        MAYBE_TEXT("ca_bundle"), MAYBE_ANY("verify_ssl"), OPTIONAL("cert", PARAM_LIST, "[]"),                \
-        MAYBE_TEXT("text_out"), MAYBE_TEXT("headers_out"), MAYBE_TEXT("decode_out"), MAYBE_TEXT("agent"),    \
-        OPTIONAL("hide_fields", PARAM_LIST, "[]"), SWITCH_ON("raise_error"), SWITCH_ON("decode_body"),       \
-        OPTIONAL("timeout", PARAM_NUMBER, "None"), MAYBE_ANY("cookies"), MAYBE_TEXT("cookie_jar"),           \
-        MAYBE_TEXT("cookie_format"), SWITCH_OFF("persist_session"), MAYBE_TEXT("session_cookie_jar"),        \
-        SWITCH_OFF("data_render"), MAYBE_TEXT("data_renderer"), SWITCH_OFF("header_render"),                 \
-        MAYBE_TEXT("header_renderer"), SECRET("template_dict", PARAM_MAP, "{}"), SWITCH_OFF("formdata"),     \
-        MAYBE_TEXT("formdata_fieldname"), MAYBE_TEXT("formdata_filename"), SECRET("opts", PARAM_MAP, "{}"),  \
-        MAYBE_TEXT("node"), MAYBE_ANY("port"), LACKING("stream", "False"), LACKING("handle", "False"),       \
-        STRAY_KEYWORDS
+        SECRET("data", PARAM_ANY, "None"), OPTIONAL("data_file", PARAM_CSTRING, "None"),                     \
+        SECRET("header_dict", PARAM_MAP, "{}"), SECRET("header_list", PARAM_LIST, "[]"),                     \
+        OPTIONAL("header_file", PARAM_CSTRING, "None"), OPTIONAL("username", PARAM_CSTRING, "None"),         \
+        SECRET("password", PARAM_CSTRING, "None"), SECRET("auth", PARAM_LIST, "[]"),                         \
+        OPTIONAL("decode", PARAM_BOOL, "False"), OPTIONAL("decode_type", PARAM_CSTRING, "'auto'"),           \
+        OPTIONAL("status", PARAM_BOOL, "False"), OPTIONAL("headers", PARAM_BOOL, "False"),                   \
+        OPTIONAL("text", PARAM_BOOL, "False"), OPTIONAL("test", PARAM_BOOL, "False"),                        \
+        OPTIONAL("test_url", PARAM_CSTRING, "None"), OPTIONAL("backend", PARAM_CSTRING, "None"),             \
+        OPTIONAL("ca_bundle", PARAM_CSTRING, "None"), OPTIONAL("verify_ssl", PARAM_ANY, "None"),             \
+        OPTIONAL("cert", PARAM_LIST, "[]"), OPTIONAL("text_out", PARAM_CSTRING, "None"),                     \
+        OPTIONAL("headers_out", PARAM_CSTRING, "None"), OPTIONAL("decode_out", PARAM_CSTRING, "None"),       \
+        OPTIONAL("agent", PARAM_CSTRING, "None"), OPTIONAL("hide_fields", PARAM_LIST, "[]"),                 \
+        OPTIONAL("raise_error", PARAM_BOOL, "True"), OPTIONAL("decode_body", PARAM_BOOL, "True"),            \
+        OPTIONAL("timeout", PARAM_NUMBER, "None"), OPTIONAL("cookies", PARAM_ANY, "None"),                   \
+        OPTIONAL("cookie_jar", PARAM_CSTRING, "None"), OPTIONAL("cookie_format", PARAM_CSTRING, "None"),     \
+        OPTIONAL("persist_session", PARAM_BOOL, "False"),                                                    \
+        OPTIONAL("session_cookie_jar", PARAM_CSTRING, "None"), OPTIONAL("data_render", PARAM_BOOL, "False"), \
+        OPTIONAL("data_renderer", PARAM_CSTRING, "None"), OPTIONAL("header_render", PARAM_BOOL, "False"),    \
+        OPTIONAL("header_renderer", PARAM_CSTRING, "None"), SECRET("template_dict", PARAM_MAP, "{}"),        \
+        OPTIONAL("formdata", PARAM_BOOL, "False"), OPTIONAL("formdata_fieldname", PARAM_CSTRING, "None"),    \
+        OPTIONAL("formdata_filename", PARAM_CSTRING, "None"), SECRET("opts", PARAM_MAP, "{}"),               \
+        OPTIONAL("node", PARAM_CSTRING, "None"), OPTIONAL("port", PARAM_ANY, "None"),                        \
+        LACKING("stream", "False"), LACKING("handle", "False"), STRAY_KEYWORDS
 
 static const struct function functions[] = {
     {"query", http_query, PARAMS(REQUIRED("url", PARAM_CSTRING), QUERY),

@@ -5,7 +5,7 @@
 #include "common/base/file.h"
 #include <errno.h>
 
-static struct sheet *load(struct call *call, const char *path)
+static struct line_file *load(struct call *call, const char *path)
 {
     const char *encoding = call_cstring(call, "encoding");
     struct bytes content = BYTES("");
@@ -22,10 +22,10 @@ static struct sheet *load(struct call *call, const char *path)
         return NULL;
     }
 
-    struct sheet *sheet = sheet_parse(call->arena, path, content);
+    struct line_file *line_file = line_file_parse(call->arena, path, content);
 
-    sheet->encoding = encoding;
-    return sheet;
+    line_file->encoding = encoding;
+    return line_file;
 }
 
 struct ini *ini_open(struct call *call, const char *path)
@@ -33,9 +33,9 @@ struct ini *ini_open(struct call *call, const char *path)
     struct ini *ini = arena_alloc(call->arena, sizeof *ini);
 
     *ini = (struct ini){load(call, path), call_cstring(call, "separator")};
-    if (ini->sheet && !*ini->separator)
+    if (ini->line_file && !*ini->separator)
         error_format(call->err, "the separator is empty");
-    return ini->sheet && *ini->separator ? ini : NULL;
+    return ini->line_file && *ini->separator ? ini : NULL;
 }
 
 static struct ini *open_named(struct call *call)
@@ -89,7 +89,7 @@ static struct value *ini_set_option(struct call *call)
 
     struct value *changes = ini_update(ini, call_value(call, "sections"), call->err);
 
-    return changes && sheet_save(call, ini->sheet) ? changes : NULL;
+    return changes && line_file_save(call, ini->line_file) ? changes : NULL;
 }
 
 static struct value *ini_remove_option(struct call *call)
@@ -102,7 +102,7 @@ static struct value *ini_remove_option(struct call *call)
     struct value *old = option_in(call, ini);
 
     ini_remove(ini, argument_text(call, "section"), call_cstring(call, "option"));
-    return sheet_save(call, ini->sheet) ? old : NULL;
+    return line_file_save(call, ini->line_file) ? old : NULL;
 }
 
 static struct value *ini_remove_named_section(struct call *call)
@@ -116,23 +116,24 @@ static struct value *ini_remove_named_section(struct call *call)
     struct value *old = map_get(ini_read(ini), section);
 
     ini_remove_section(ini, section);
-    if (!sheet_save(call, ini->sheet))
+    if (!line_file_save(call, ini->line_file))
         return NULL;
     return old ? old : value_null();
 }
 
-#define FILE_NAME NEEDS_TEXT("file_name")
+#define FILE_NAME REQUIRED("file_name", PARAM_CSTRING)
 
-static const struct param of_section[] = {FILE_NAME, NEEDS_TEXT("section"), INI_OPTIONS, {0}};
+static const struct param of_section[] = {FILE_NAME, REQUIRED("section", PARAM_CSTRING), INI_OPTIONS, {0}};
 static const struct param of_option[] = {
-    FILE_NAME, REQUIRED("section", PARAM_ANY), NEEDS_TEXT("option"), INI_OPTIONS, {0}};
+    FILE_NAME, REQUIRED("section", PARAM_ANY), REQUIRED("option", PARAM_CSTRING), INI_OPTIONS, {0}};
 
 static const struct function functions[] = {
     {"get_ini", ini_get_ini, PARAMS(FILE_NAME, INI_OPTIONS), "Return all sections and options of a file."},
     {"get_section", ini_get_section, of_section, "Return the options of a section."},
     {"get_option", ini_get_option, of_option, "Return an option's value, or None."},
     {"set_option", ini_set_option,
-     PARAMS(FILE_NAME, SECRET("sections", PARAM_MAP, "{}"), INI_OPTIONS, SWITCH_OFF("no_spaces")),
+     PARAMS(FILE_NAME, SECRET("sections", PARAM_MAP, "{}"), INI_OPTIONS,
+            OPTIONAL("no_spaces", PARAM_BOOL, "False")),
      "Set options, given as {section: {option: value}}, and return what changed."},
     {"remove_option", ini_remove_option, of_option, "Remove an option, and return its value."},
     {"remove_section", ini_remove_named_section, of_section, "Remove a section, and return its options."},

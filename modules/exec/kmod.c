@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "system/sheet.h"
+#include "system/line_file.h"
 
 /* Salt's file, so that what it listed is still found. */
 #define BOOT_LIST "/etc/modules-load.d/salt_managed.conf"
@@ -15,18 +15,18 @@ static const char *canonical(struct arena *arena, const char *name)
 /* The first word of each line; or of a list of files, each module's name. */
 static struct value *names_in(struct call *call, const char *path)
 {
-    const struct sheet *list = sheet_load(call->arena, path, call->err);
+    const struct line_file *list = line_file_load(call->arena, path, call->err);
     struct value *names = value_list(call->arena);
 
     for (size_t i = 0; list && i < list->lines->count; i++) {
-        if (*sheet_code(list, i))
+        if (*line_file_code(list, i))
             list_append_text(
                 names,
                 canonical(call->arena,
                           str_before(call->arena,
-                                     basename(str_before(call->arena, sheet_code(list, i), " :")), ".")));
+                                     basename(str_before(call->arena, line_file_code(list, i), " :")), ".")));
     }
-    return list ? words_distinct(names) : NULL;
+    return list ? strlist_distinct(names) : NULL;
 }
 
 static struct value *names_of_kernel(struct call *call, const char *file)
@@ -43,17 +43,17 @@ bool kmod_is_loaded(struct call *call, const char *name)
     const struct value *built_in = names_of_kernel(call, "modules.builtin");
 
     name = canonical(call->arena, name);
-    return (loaded && words_have(loaded, name)) || (built_in && words_have(built_in, name));
+    return (loaded && strlist_has(loaded, name)) || (built_in && strlist_has(built_in, name));
 }
 
 /* An alias, such as fs-xfs, is never listed itself. */
 static bool is_loaded_by_alias(struct call *call, const char *name)
 {
     const char *resolved = TOOL_OUTPUT(call, "modprobe", "--resolve-alias", name);
-    const struct value *names = words_split_at(call->arena, resolved ? resolved : "", "\n");
+    const struct value *names = strlist_split_at(call->arena, resolved ? resolved : "", "\n");
 
     for (size_t i = 0; i < names->count; i++) {
-        if (kmod_is_loaded(call, word_at(names, i)))
+        if (kmod_is_loaded(call, strlist_at(names, i)))
             return true;
     }
     return false;
@@ -67,28 +67,28 @@ bool kmod_set_loaded(struct call *call, const char *name, bool loaded)
             error_set(call->err, "modprobe succeeded, but it is %s loaded", loaded ? "not" : "still"));
 }
 
-bool kmod_set_persistent(struct call *call, const char *name, bool persistent, bool comments, bool dry,
+bool kmod_set_persistent(struct call *call, const char *name, bool persistent, bool comments, bool test,
                          bool *changed)
 {
-    struct sheet *list = sheet_load(call->arena, BOOT_LIST, call->err);
+    struct line_file *list = line_file_load(call->arena, BOOT_LIST, call->err);
     bool is_listed = false;
 
     if (!list || !field_check("the name of the module", name,
                               FIELD(.is_word = true, .never = "#;", .not_first = "-"), call->err))
         return false;
     for (size_t i = list->lines->count; i-- > 0;) {
-        if (!str_is(canonical(call->arena, sheet_code(list, i)), canonical(call->arena, name)))
+        if (!str_is(canonical(call->arena, line_file_code(list, i)), canonical(call->arena, name)))
             continue;
         is_listed = true;
         if (!persistent && comments)
-            sheet_set(list, i, arena_printf(call->arena, "#%s", sheet_line(list, i)));
+            line_file_set(list, i, arena_printf(call->arena, "#%s", line_file_line(list, i)));
         else if (!persistent)
-            sheet_remove(list, i, i + 1);
+            line_file_remove(list, i, i + 1);
     }
     if (persistent && !is_listed)
-        sheet_append(list, name);
-    *changed = sheet_changed(list);
-    return dry || sheet_save(call, list);
+        line_file_append(list, name);
+    *changed = line_file_changed(list);
+    return test || line_file_save(call, list);
 }
 
 static struct value *kmod_mod_list(struct call *call)
@@ -104,14 +104,14 @@ static struct value *kmod_available(struct call *call)
     if (!built_in)
         return NULL;
     list_extend(names, built_in);
-    return words_distinct(names);
+    return strlist_distinct(names);
 }
 
 static struct value *kmod_check_available(struct call *call)
 {
     const struct value *names = kmod_available(call);
 
-    return names ? value_bool(words_have(names, canonical(call->arena, call_cstring(call, "mod")))) : NULL;
+    return names ? value_bool(strlist_has(names, canonical(call->arena, call_cstring(call, "mod")))) : NULL;
 }
 
 static struct value *kmod_loaded(struct call *call)
@@ -134,19 +134,20 @@ static struct value *kmod_switch(struct call *call)
 
     const struct value *after = names_in(call, "/proc/modules");
 
-    return after ? words_without(loads ? after : before, loads ? before : after) : NULL;
+    return after ? strlist_without(loads ? after : before, loads ? before : after) : NULL;
 }
 
 #define MOD REQUIRED("mod", PARAM_CSTRING)
 
-static const struct param switch_params[] = {MOD, SWITCH_OFF("persist"), SWITCH_ON("comment"), {0}};
+static const struct param switch_params[] = {
+    MOD, OPTIONAL("persist", PARAM_BOOL, "False"), OPTIONAL("comment", PARAM_BOOL, "True"), {0}};
 
 static const struct function functions[] = {
     {"available", kmod_available, NO_PARAMS, "List the modules that this kernel has."},
     {"check_available", kmod_check_available, PARAMS(MOD), "Say whether this kernel has a module."},
     {"is_loaded", kmod_loaded, PARAMS(MOD), "Say whether a module is loaded, or built in."},
     {"load", kmod_switch, switch_params, "Load a module; with persist, at each boot too."},
-    {"mod_list", kmod_mod_list, PARAMS(SWITCH_OFF("only_persist")),
+    {"mod_list", kmod_mod_list, PARAMS(OPTIONAL("only_persist", PARAM_BOOL, "False")),
      "List the modules that are loaded, or those that are at boot."},
     {"remove", kmod_switch, switch_params, "Unload a module; with persist, at each boot too."},
     {0},

@@ -2,46 +2,46 @@
 #include <ctype.h>
 
 #include "common/base/file.h"
-#include "system/sheet.h"
+#include "system/line_file.h"
 #include "system/tool.h"
 
 #define TO_GENERATE "/etc/locale.gen"
 #define SUPPORTED "/usr/share/i18n/SUPPORTED"
 
-static struct sheet *load_default(struct call *call)
+static struct line_file *load_default(struct call *call)
 {
     bool is_debian = value_is_text(map_get(call->host->grains, "os_family"), "Debian");
 
-    return sheet_load(call->arena, is_debian ? "/etc/default/locale" : "/etc/locale.conf", call->err);
+    return line_file_load(call->arena, is_debian ? "/etc/default/locale" : "/etc/locale.conf", call->err);
 }
 
 static struct value *locale_get_locale(struct call *call)
 {
-    const struct sheet *sheet = load_default(call);
+    const struct line_file *line_file = load_default(call);
     const char *name = "";
 
-    for (size_t i = 0; sheet && i < sheet->lines->count; i++) {
-        if (str_starts(sheet_code(sheet, i), "LANG="))
-            name = word_at(words_split_at(call->arena, sheet_code(sheet, i), "=\"'"), 1);
+    for (size_t i = 0; line_file && i < line_file->lines->count; i++) {
+        if (str_starts(line_file_code(line_file, i), "LANG="))
+            name = strlist_at(strlist_split_at(call->arena, line_file_code(line_file, i), "=\"'"), 1);
     }
-    return sheet ? value_text(call->arena, name) : NULL;
+    return line_file ? value_text(call->arena, name) : NULL;
 }
 
 static struct value *locale_set_locale(struct call *call)
 {
     const char *name = call_cstring(call, "locale");
     const char *line = arena_printf(call->arena, "LANG=%s", name);
-    struct sheet *sheet = load_default(call);
+    struct line_file *line_file = load_default(call);
 
-    if (!sheet || !field_check("locale", name, FIELD_LOCALE, call->err))
+    if (!line_file || !field_check("locale", name, FIELD_LOCALE, call->err))
         return NULL;
-    for (size_t i = 0; i < sheet->lines->count; i++) {
-        if (str_starts(sheet_code(sheet, i), "LANG="))
-            sheet_set(sheet, i, line);
+    for (size_t i = 0; i < line_file->lines->count; i++) {
+        if (str_starts(line_file_code(line_file, i), "LANG="))
+            line_file_set(line_file, i, line);
     }
-    if (!words_have(sheet->lines, line))
-        sheet_append(sheet, line);
-    return true_or_failure(sheet_save(call, sheet));
+    if (!strlist_has(line_file->lines, line))
+        line_file_append(line_file, line);
+    return true_or_failure(line_file_save(call, line_file));
 }
 
 /* "en_US.UTF-8 UTF-8" and en_US.utf8 are one locale. */
@@ -65,7 +65,7 @@ static size_t find_locale(const struct value *lines, const char *name, const cha
     size_t i = 0;
 
     for (; i < lines->count; i++) {
-        const char *line = word_at(lines, i);
+        const char *line = strlist_at(lines, i);
 
         if (str_is(normalized(lines->arena, line + strspn(line, skipped)), wanted))
             break;
@@ -87,13 +87,13 @@ static struct value *locale_avail(struct call *call)
 
 static const char *generate_listed(struct call *call, const char *name)
 {
-    const struct sheet *supported = sheet_load(call->arena, SUPPORTED, call->err);
-    struct sheet *wanted = sheet_load(call->arena, TO_GENERATE, call->err);
+    const struct line_file *supported = line_file_load(call->arena, SUPPORTED, call->err);
+    struct line_file *wanted = line_file_load(call->arena, TO_GENERATE, call->err);
 
     if (!supported || !wanted)
         return NULL;
 
-    const char *line = sheet_line(supported, find_locale(supported->lines, name, ""));
+    const char *line = line_file_line(supported, find_locale(supported->lines, name, ""));
     size_t place = find_locale(wanted->lines, name, "# \t");
 
     if (!*line) {
@@ -101,10 +101,10 @@ static const char *generate_listed(struct call *call, const char *name)
         return NULL;
     }
     if (place == wanted->lines->count)
-        sheet_append(wanted, line);
+        line_file_append(wanted, line);
     else if (find_locale(wanted->lines, name, " \t") == wanted->lines->count)
-        sheet_set(wanted, place, line);
-    return sheet_save(call, wanted) ? TOOL_OUTPUT(call, "locale-gen", "--keep-existing") : NULL;
+        line_file_set(wanted, place, line);
+    return line_file_save(call, wanted) ? TOOL_OUTPUT(call, "locale-gen", "--keep-existing") : NULL;
 }
 
 static const char *generate_alone(struct call *call, const char *name)
@@ -112,10 +112,10 @@ static const char *generate_alone(struct call *call, const char *name)
     struct arena *arena = call->arena;
     const char *locale = str_before(arena, name, " ");
     const char *dot = strchr(locale, '.');
-    struct value *words = WORDS(arena, "localedef", "-i");
+    struct value *words = STRLIST(arena, "localedef", "-i");
 
     list_append(words, value_printf(arena, "%s%s", str_before(arena, locale, ".@"), strchrnul(locale, '@')));
-    words_add_option(words, "-f", dot ? str_before(arena, dot + 1, "@") : NULL);
+    strlist_add_option(words, "-f", dot ? str_before(arena, dot + 1, "@") : NULL);
     list_append_text(words, locale);
     return tool_check_name(call, locale) ? tool_output(call, &(struct tool){words}) : NULL;
 }
@@ -140,7 +140,8 @@ static const struct function functions[] = {
     {"avail", locale_avail, PARAMS(LOCALE), "Return whether the machine has a locale."},
     {"get_locale", locale_get_locale, NO_PARAMS, "Return the machine's default locale."},
     {"set_locale", locale_set_locale, PARAMS(LOCALE), "Set the machine's default locale."},
-    {"gen_locale", locale_gen_locale, PARAMS(LOCALE, SWITCH_OFF("verbose")), "Generate a locale."},
+    {"gen_locale", locale_gen_locale, PARAMS(LOCALE, OPTIONAL("verbose", PARAM_BOOL, "False")),
+     "Generate a locale."},
     {0},
 };
 

@@ -1,7 +1,7 @@
 /* Whether a target means this minion. */
 #include "common/target/target.h"
 #include "common/value/print.h"
-#include "modules/common/filter.h"
+#include "modules/common/filter_by.h"
 #include "pillar/pillar.h"
 
 /* True or False; NULL if it cannot be known, since False would choose a template's other branch. */
@@ -60,7 +60,7 @@ static struct value *match_filter_by(struct call *call)
         if (!match)
             return NULL;
         if (match->boolean)
-            return filter_merge(call, table->entries[i].value, call_bool(call, "merge_lists"));
+            return filter_by_merge(call, table->entries[i].value, call_bool(call, "merge_lists"));
     }
     return fallback ? fallback : value_null();
 }
@@ -79,7 +79,7 @@ static struct value *match_ifelse(struct call *call)
         if (!match)
             return NULL;
         if (match->boolean)
-            return filter_merge(call, args->items[i + 1], call_bool(call, "merge_lists"));
+            return filter_by_merge(call, args->items[i + 1], call_bool(call, "merge_lists"));
     }
     return args->items[args->count - 1];
 }

@@ -10,7 +10,7 @@
 #include "pillar/pillar.h"
 #include "transport/client/uplink.h"
 
-struct recipe {
+struct mine_function {
     const char *function;
     struct value *args;
     struct value *kwargs;
@@ -18,41 +18,43 @@ struct recipe {
 };
 
 /* A map is keywords; a list is arguments, with keywords in the maps among them. */
-static struct recipe read_recipe(struct arena *arena, const char *name, const struct value *definition)
+static struct mine_function read_mine_function(struct arena *arena, const char *name,
+                                               const struct value *definition)
 {
-    struct recipe recipe = {name, value_list(arena), value_map(arena)};
+    struct mine_function mine_function = {name, value_list(arena), value_map(arena)};
 
     if (value_is(definition, VALUE_MAP))
-        map_update(recipe.kwargs, definition);
+        map_update(mine_function.kwargs, definition);
     for (size_t i = 0; value_is(definition, VALUE_LIST) && i < definition->count; i++) {
         if (value_is(definition->items[i], VALUE_MAP))
-            map_update(recipe.kwargs, definition->items[i]);
+            map_update(mine_function.kwargs, definition->items[i]);
         else
-            list_append(recipe.args, definition->items[i]);
+            list_append(mine_function.args, definition->items[i]);
     }
-    if (value_truthy(map_get(recipe.kwargs, "mine_function")))
-        recipe.function = value_str(arena, map_get(recipe.kwargs, "mine_function"));
-    recipe.guard = MAP_PICK(arena, recipe.kwargs, "allow_tgt", "allow_tgt_type");
-    map_remove(recipe.kwargs, "mine_function");
-    map_remove(recipe.kwargs, "allow_tgt");
-    map_remove(recipe.kwargs, "allow_tgt_type");
-    return recipe;
+    if (value_truthy(map_get(mine_function.kwargs, "mine_function")))
+        mine_function.function = value_str(arena, map_get(mine_function.kwargs, "mine_function"));
+    mine_function.guard = MAP_PICK(arena, mine_function.kwargs, "allow_tgt", "allow_tgt_type");
+    map_remove(mine_function.kwargs, "mine_function");
+    map_remove(mine_function.kwargs, "allow_tgt");
+    map_remove(mine_function.kwargs, "allow_tgt_type");
+    return mine_function;
 }
 
-static struct value *make_entry(struct call *call, const struct recipe *recipe)
+static struct value *make_entry(struct call *call, const struct mine_function *mine_function)
 {
-    struct value *result = call_other(call, recipe->function, recipe->args, recipe->kwargs);
+    struct value *result =
+        call_other(call, mine_function->function, mine_function->args, mine_function->kwargs);
 
-    if (!result || !map_get(recipe->guard, "allow_tgt"))
+    if (!result || !map_get(mine_function->guard, "allow_tgt"))
         return result;
     /* To Salt's master an empty target is no guard, so this is a list with a name that no minion can have. */
-    if (!value_truthy(map_get(recipe->guard, "allow_tgt"))) {
-        map_set_text(recipe->guard, "allow_tgt", "/");
-        map_set_text(recipe->guard, "allow_tgt_type", "list");
+    if (!value_truthy(map_get(mine_function->guard, "allow_tgt"))) {
+        map_set_text(mine_function->guard, "allow_tgt", "/");
+        map_set_text(mine_function->guard, "allow_tgt_type", "list");
     }
-    map_set(recipe->guard, MINE_GUARDED_DATA, result);
-    map_set_int(recipe->guard, MINE_GUARD, 1);
-    return recipe->guard;
+    map_set(mine_function->guard, MINE_GUARDED_DATA, result);
+    map_set_int(mine_function->guard, MINE_GUARD, 1);
+    return mine_function->guard;
 }
 
 /* A list of names is those functions without arguments. */
@@ -89,8 +91,9 @@ static struct value *work_out(struct call *call, const struct value *definitions
 
     for (size_t i = 0; i < definitions->count; i++) {
         const char *name = value_str(call->arena, definitions->entries[i].key);
-        struct recipe recipe = read_recipe(call->arena, name, definitions->entries[i].value);
-        const struct value *entry = make_entry(call, &recipe);
+        struct mine_function mine_function =
+            read_mine_function(call->arena, name, definitions->entries[i].value);
+        const struct value *entry = make_entry(call, &mine_function);
 
         if (entry)
             map_set(data, name, entry);
@@ -129,26 +132,26 @@ static struct value *mine_send(struct call *call)
     const char *name = call_cstring(call, "name");
     const struct value *given = call_value(call, "kwargs");
     const struct value *definition = map_get(given, "mine_function") ? NULL : map_get(configured(call), name);
-    struct recipe usual = read_recipe(call->arena, name, definition);
-    struct recipe recipe = read_recipe(call->arena, name, given);
+    struct mine_function usual = read_mine_function(call->arena, name, definition);
+    struct mine_function mine_function = read_mine_function(call->arena, name, given);
     struct value *data = value_map(call->arena);
 
     /* What failed may be this entry's allow_tgt. */
     if (!call->host->state && !pillar_is_whole(call->host->pillar, call->err))
         return NULL;
-    recipe.args = call_value(call, "args");
+    mine_function.args = call_value(call, "args");
     /* An alias in mine_functions names no function of its own. */
-    if (strcmp(usual.function, name) != 0 && !recipe.args->count) {
-        map_update(usual.kwargs, recipe.kwargs);
-        recipe = (struct recipe){usual.function, usual.args, usual.kwargs, recipe.guard};
+    if (strcmp(usual.function, name) != 0 && !mine_function.args->count) {
+        map_update(usual.kwargs, mine_function.kwargs);
+        mine_function = (struct mine_function){usual.function, usual.args, usual.kwargs, mine_function.guard};
     } else if (strcmp(usual.function, name) != 0) {
-        recipe.function = usual.function;
+        mine_function.function = usual.function;
     }
     /* Sending an entry again must not open it to those whom mine_functions keeps from it. */
-    if (!map_get(recipe.guard, "allow_tgt"))
-        recipe.guard = usual.guard;
+    if (!map_get(mine_function.guard, "allow_tgt"))
+        mine_function.guard = usual.guard;
 
-    const struct value *entry = make_entry(call, &recipe);
+    const struct value *entry = make_entry(call, &mine_function);
     if (!entry)
         return NULL;
 
@@ -164,8 +167,10 @@ static struct value *own_entry(struct call *call, const struct value *name)
     if (!definition || call_bool(call, "exclude_minion"))
         return found;
 
-    struct recipe recipe = read_recipe(call->arena, value_str(call->arena, name), definition);
-    const struct value *result = call_other(call, recipe.function, recipe.args, recipe.kwargs);
+    struct mine_function mine_function =
+        read_mine_function(call->arena, value_str(call->arena, name), definition);
+    const struct value *result =
+        call_other(call, mine_function.function, mine_function.args, mine_function.kwargs);
 
     if (result)
         map_set(found, call->host->config->id, result);
@@ -243,8 +248,9 @@ static struct value *mine_valid(struct call *call)
     for (size_t i = 0; i < definitions->count; i++) {
         struct entry entry = definitions->entries[i];
 
-        if (registry_find(call->host->functions, call->host,
-                          read_recipe(call->arena, value_str(call->arena, entry.key), entry.value).function))
+        if (registry_find(
+                call->host->functions, call->host,
+                read_mine_function(call->arena, value_str(call->arena, entry.key), entry.value).function))
             map_put(valid, entry.key, entry.value);
     }
     return definitions->count ? valid : value_null();

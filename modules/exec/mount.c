@@ -12,10 +12,10 @@ static void set_columns(struct value *mount, const char *const *names, size_t co
     const struct value *words = list_split(mount->arena, text, BYTES(" "));
 
     for (size_t i = 0; i < count; i++) {
-        const char *word = fstab_unescaped(mount->arena, word_at(words, i));
+        const char *word = fstab_unescaped(mount->arena, strlist_at(words, i));
 
         map_set(mount, names[i],
-                str_ends(names[i], "opts") ? words_split_at(mount->arena, word, ",")
+                str_ends(names[i], "opts") ? strlist_split_at(mount->arena, word, ",")
                                            : value_text(mount->arena, word));
     }
 }
@@ -30,7 +30,7 @@ static void set_tag(struct call *call, struct value *mount, const char *key, con
 
 static struct value *extended(struct call *call)
 {
-    const struct sheet *table = sheet_load(call->arena, "/proc/self/mountinfo", call->err);
+    const struct line_file *table = line_file_load(call->arena, "/proc/self/mountinfo", call->err);
     struct value *mounts = value_map(call->arena);
 
     for (size_t i = 0; table && i < table->lines->count; i++) {
@@ -42,10 +42,10 @@ static struct value *extended(struct call *call)
         set_columns(mount, OWN_COLUMNS, COUNT_OF(OWN_COLUMNS), own);
         set_columns(mount, SHARED_COLUMNS, COUNT_OF(SHARED_COLUMNS), shared);
 
-        const struct value *numbers = words_split_at(call->arena, map_cstring(mount, "major"), ":");
+        const struct value *numbers = strlist_split_at(call->arena, map_cstring(mount, "major"), ":");
 
-        map_set_text(mount, "major", word_at(numbers, 0));
-        map_set_text(mount, "minor", word_at(numbers, 1));
+        map_set_text(mount, "major", strlist_at(numbers, 0));
+        map_set_text(mount, "minor", strlist_at(numbers, 1));
         map_set(mount, "alt_device", map_get(mount, "device"));
         set_tag(call, mount, "device_uuid", "UUID");
         set_tag(call, mount, "device_label", "LABEL");
@@ -64,7 +64,7 @@ static struct value *mount_active(struct call *call)
     for (size_t i = 0; mounts && i < mounts->count; i++) {
         struct value *mount = mounts->entries[i].value;
 
-        map_set(mount, "opts", words_split_at(call->arena, map_cstring(mount, "opts"), ","));
+        map_set(mount, "opts", strlist_split_at(call->arena, map_cstring(mount, "opts"), ","));
         map_remove(mount, "mountpoint");
     }
     return mounts;
@@ -80,19 +80,19 @@ static struct value *mount_is_mounted(struct call *call)
 static struct value *mount_fstab(struct call *call)
 {
     static const char *const names[] = {"device", "name", "fstype", "opts", "dump", "pass"};
-    const struct sheet *fstab = sheet_load(call->arena, call_cstring(call, "config"), call->err);
+    const struct line_file *fstab = line_file_load(call->arena, call_cstring(call, "config"), call->err);
     struct value *rows = value_map(call->arena);
 
     for (size_t i = 0; fstab && i < fstab->lines->count; i++) {
         const struct value *row = fstab_row(fstab, i);
-        const char *key = word_at(row, FSTAB_POINT);
+        const char *key = strlist_at(row, FSTAB_POINT);
 
         while (map_get(rows, key)) /* as for a second swap */
             key = arena_printf(call->arena, "%s_", key);
         for (size_t column = 0; row->count > FSTAB_PASS && column < COUNT_OF(names); column++) {
             if (column != FSTAB_POINT)
                 map_set(map_within(rows, key), names[column],
-                        column == FSTAB_OPTIONS ? words_split_at(call->arena, word_at(row, column), ",")
+                        column == FSTAB_OPTIONS ? strlist_split_at(call->arena, strlist_at(row, column), ",")
                                                 : row->items[column]);
         }
     }
@@ -101,9 +101,9 @@ static struct value *mount_fstab(struct call *call)
 
 static struct value *mount_set_fstab(struct call *call)
 {
-    const struct value *row = WORDS(call->arena, call_cstring(call, "device"), call_cstring(call, "name"),
-                                    call_cstring(call, "fstype"), mount_options(call),
-                                    call_cstring(call, "dump"), call_cstring(call, "pass_num"));
+    const struct value *row = STRLIST(call->arena, call_cstring(call, "device"), call_cstring(call, "name"),
+                                      call_cstring(call, "fstype"), mount_options(call),
+                                      call_cstring(call, "dump"), call_cstring(call, "pass_num"));
 
     return text_or_failure(call, fstab_set(call, row, call_bool(call, "test")));
 }
@@ -131,13 +131,13 @@ static struct value *mount_umount(struct call *call)
 static struct value *mount_swapon(struct call *call)
 {
     const char *device = mount_real_device(call, call_cstring(call, "name"));
-    struct value *words = WORDS(call->arena, "swapon");
+    struct value *words = STRLIST(call->arena, "swapon");
     bool is_new = !map_get(mount_swaps(call), device);
     struct value *result = value_map(call->arena);
 
-    words_add_option(words, "--priority", call_cstring(call, "priority"));
+    strlist_add_option(words, "--priority", call_cstring(call, "priority"));
     if (is_new && !(tool_check_path(call, NULL, call_cstring(call, "name")) &&
-                    tool_output(call, &(struct tool){WORDS_ADD(words, "--", device)})))
+                    tool_output(call, &(struct tool){STRLIST_ADD(words, "--", device)})))
         return NULL;
 
     struct value *swaps = mount_swaps(call);
@@ -160,32 +160,38 @@ static struct value *mount_swapoff(struct call *call)
     return true_or_failure(swaps && TOOL_OUTPUT(call, "swapoff", "--", device));
 }
 
-static const struct param mount_params[] = {NEEDS_TEXT("name"),
-                                            MAYBE_TEXT("device"),
-                                            SWITCH_OFF("mkmnt"),
-                                            MAYBE_TEXT("fstype"),
+static const struct param mount_params[] = {REQUIRED("name", PARAM_CSTRING),
+                                            OPTIONAL("device", PARAM_CSTRING, "None"),
+                                            OPTIONAL("mkmnt", PARAM_BOOL, "False"),
+                                            OPTIONAL("fstype", PARAM_CSTRING, "None"),
                                             MOUNT_OPTIONS,
-                                            MAYBE_TEXT("user"),
+                                            OPTIONAL("user", PARAM_CSTRING, "None"),
                                             {0}};
 
 static const struct function functions[] = {
-    {"active", mount_active, PARAMS(SWITCH_OFF("extended")), "Describe what is mounted."},
+    {"active", mount_active, PARAMS(OPTIONAL("extended", PARAM_BOOL, "False")), "Describe what is mounted."},
     {"fstab", mount_fstab, PARAMS(FSTAB_FILE), "Describe the rows of fstab."},
-    {"is_mounted", mount_is_mounted, PARAMS(NEEDS_TEXT("name")),
+    {"is_mounted", mount_is_mounted, PARAMS(REQUIRED("name", PARAM_CSTRING)),
      "Say whether something is mounted at a path."},
     {"mount", mount_mount, mount_params, "Mount a file system."},
     {"remount", mount_mount, mount_params, "Give a mounted file system other options."},
-    {"rm_fstab", mount_rm_fstab, PARAMS(NEEDS_TEXT("name"), NEEDS_TEXT("device"), FSTAB_FILE),
+    {"rm_fstab", mount_rm_fstab,
+     PARAMS(REQUIRED("name", PARAM_CSTRING), REQUIRED("device", PARAM_CSTRING), FSTAB_FILE),
      "Remove a row of fstab."},
     {"set_fstab", mount_set_fstab,
-     PARAMS(NEEDS_TEXT("name"), NEEDS_TEXT("device"), NEEDS_TEXT("fstype"), MOUNT_OPTIONS, FSTAB_NUMBERS,
-            FSTAB_FILE, SWITCH_OFF("test"), FSTAB_MATCH_ON, SWITCH_OFF("not_change")),
+     PARAMS(REQUIRED("name", PARAM_CSTRING), REQUIRED("device", PARAM_CSTRING),
+            REQUIRED("fstype", PARAM_CSTRING), MOUNT_OPTIONS, FSTAB_NUMBERS, FSTAB_FILE,
+            OPTIONAL("test", PARAM_BOOL, "False"), FSTAB_MATCH_ON,
+            OPTIONAL("not_change", PARAM_BOOL, "False")),
      "Add or change a row of fstab."},
-    {"swapoff", mount_swapoff, PARAMS(NEEDS_TEXT("name")), "Stop swapping to a device or file."},
-    {"swapon", mount_swapon, PARAMS(NEEDS_TEXT("name"), MAYBE_TEXT("priority")), "Swap to a device or file."},
+    {"swapoff", mount_swapoff, PARAMS(REQUIRED("name", PARAM_CSTRING)), "Stop swapping to a device or file."},
+    {"swapon", mount_swapon,
+     PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("priority", PARAM_CSTRING, "None")),
+     "Swap to a device or file."},
     {"swaps", mount_swaps, NO_PARAMS, "Describe the swap that is in use."},
     {"umount", mount_umount,
-     PARAMS(NEEDS_TEXT("name"), MAYBE_TEXT("device"), MAYBE_TEXT("user"), KEYWORDS_ONLY, SWITCH_OFF("lazy")),
+     PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("device", PARAM_CSTRING, "None"),
+            OPTIONAL("user", PARAM_CSTRING, "None"), KEYWORDS_ONLY, OPTIONAL("lazy", PARAM_BOOL, "False")),
      "Unmount a file system."},
     {0},
 };

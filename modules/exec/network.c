@@ -8,7 +8,7 @@
 
 static struct value *network_ip_in_subnet(struct call *call)
 {
-    const struct value *addresses = words_from(call->arena, call_value(call, "ip_addr"));
+    const struct value *addresses = strlist_from(call->arena, call_value(call, "ip_addr"));
     struct network network;
     struct network address;
 
@@ -94,12 +94,12 @@ static struct value *network_iphexval(struct call *call)
 
 static struct value *network_ping(struct call *call)
 {
-    struct value *words = WORDS(call->arena, "ping", "-c", "4");
+    struct value *words = STRLIST(call->arena, "ping", "-c", "4");
     struct process_result result;
 
-    words_add_option(words, "-W",
-                     call_bool(call, "timeout") ? str_of(call->arena, call_value(call, "timeout")) : NULL);
-    if (!tool_run(call, &(struct tool){WORDS_ADD(words, "--", call_cstring(call, "host"))}, &result))
+    strlist_add_option(words, "-W",
+                       call_bool(call, "timeout") ? str_of(call->arena, call_value(call, "timeout")) : NULL);
+    if (!tool_run(call, &(struct tool){STRLIST_ADD(words, "--", call_cstring(call, "host"))}, &result))
         return NULL;
     if (call_bool(call, "return_boolean"))
         return value_bool(result.status == 0);
@@ -130,30 +130,32 @@ static const struct function functions[] = {
     {"active_tcp", network_active_tcp, NO_PARAMS, "List the established TCP connections."},
     {"arp", network_arp, NO_PARAMS, "Return the IPv4 neighbours, by their hardware addresses."},
     ALIAS("ip_neighs", "arp"),
-    {"calc_net", network_calc_net, PARAMS(NEEDS_TEXT("ip_addr"), OPTIONAL("netmask", PARAM_CSTRING, "None")),
+    {"calc_net", network_calc_net,
+     PARAMS(REQUIRED("ip_addr", PARAM_CSTRING), OPTIONAL("netmask", PARAM_CSTRING, "None")),
      "Return the network that an address is in."},
     {"connect", network_connect,
-     PARAMS(NEEDS_TEXT("host"), NEEDS_TEXT("port"), KEYWORDS_ONLY, OPTIONAL("proto", PARAM_CSTRING, "'tcp'"),
-            OPTIONAL("timeout", PARAM_NUMBER, "5"), FAMILY),
+     PARAMS(REQUIRED("host", PARAM_CSTRING), REQUIRED("port", PARAM_CSTRING), KEYWORDS_ONLY,
+            OPTIONAL("proto", PARAM_CSTRING, "'tcp'"), OPTIONAL("timeout", PARAM_NUMBER, "5"), FAMILY),
      "Try whether a port answers."},
-    {"convert_cidr", network_convert_cidr, PARAMS(NEEDS_TEXT("cidr")),
+    {"convert_cidr", network_convert_cidr, PARAMS(REQUIRED("cidr", PARAM_CSTRING)),
      "Return a network's address, mask and broadcast address."},
     {"default_route", network_default_route, PARAMS(FAMILY), "List the default routes."},
-    {"dig", network_dig, PARAMS(NEEDS_TEXT("host")), "Return what dig says of a name."},
+    {"dig", network_dig, PARAMS(REQUIRED("host", PARAM_CSTRING)), "Return what dig says of a name."},
     {"fqdns", network_fqdns, NO_PARAMS, "Return the grain fqdns: the names of this machine's addresses."},
     {"get_fqdn", network_get_fqdn, NO_PARAMS, "Return the machine's name with its domain."},
     {"get_hostname", network_get_hostname, NO_PARAMS, "Return the machine's name."},
-    {"get_route", network_get_route, PARAMS(NEEDS_TEXT("ip")),
+    {"get_route", network_get_route, PARAMS(REQUIRED("ip", PARAM_CSTRING)),
      "Return the gateway, interface and source for an address."},
-    {"hw_addr", network_hw_addr, PARAMS(NEEDS_TEXT("iface")), "Return an interface's hardware address."},
+    {"hw_addr", network_hw_addr, PARAMS(REQUIRED("iface", PARAM_CSTRING)),
+     "Return an interface's hardware address."},
     ALIAS("hwaddr", "hw_addr"),
-    {"ifacestartswith", network_ifacestartswith, PARAMS(NEEDS_TEXT("cidr")),
+    {"ifacestartswith", network_ifacestartswith, PARAMS(REQUIRED("cidr", PARAM_CSTRING)),
      "List the interfaces with an address that starts so."},
-    {"in_subnet", network_in_subnet, PARAMS(NEEDS_TEXT("cidr")),
+    {"in_subnet", network_in_subnet, PARAMS(REQUIRED("cidr", PARAM_CSTRING)),
      "Say whether this machine has an address in a network."},
-    {"interface", network_interface, PARAMS(NEEDS_TEXT("iface")),
+    {"interface", network_interface, PARAMS(REQUIRED("iface", PARAM_CSTRING)),
      "List an interface's IPv4 addresses, with their masks."},
-    {"interface_ip", network_interface_ip, PARAMS(NEEDS_TEXT("iface")),
+    {"interface_ip", network_interface_ip, PARAMS(REQUIRED("iface", PARAM_CSTRING)),
      "Return an interface's first IPv4 address."},
     {"interfaces", network_interfaces, NO_PARAMS, "Describe every interface."},
     {"ip_addrs", network_ip_addrs, addrs_params, "List this machine's IPv4 addresses.", .data = &NETWORK_IP4},
@@ -161,31 +163,32 @@ static const struct function functions[] = {
      .data = &NETWORK_IP6},
     ALIAS("ipaddrs", "ip_addrs"),
     ALIAS("ipaddrs6", "ip_addrs6"),
-    {"ip_in_subnet", network_ip_in_subnet, PARAMS(REQUIRED("ip_addr", PARAM_LIST), NEEDS_TEXT("cidr")),
+    {"ip_in_subnet", network_ip_in_subnet,
+     PARAMS(REQUIRED("ip_addr", PARAM_LIST), REQUIRED("cidr", PARAM_CSTRING)),
      "Say whether an address is in a network."},
     {"ip_networks", network_ip_networks, networks_params, "List this machine's IPv4 networks.",
      .data = &NETWORK_IP4},
     {"ip_networks6", network_ip_networks, networks_params, "List this machine's IPv6 networks.",
      .data = &NETWORK_IP6},
-    {"iphexval", network_iphexval, PARAMS(NEEDS_TEXT("ip")), "Write an address in hexadecimal."},
-    {"is_loopback", network_is_among, PARAMS(NEEDS_TEXT("ip_addr")),
+    {"iphexval", network_iphexval, PARAMS(REQUIRED("ip", PARAM_CSTRING)), "Write an address in hexadecimal."},
+    {"is_loopback", network_is_among, PARAMS(REQUIRED("ip_addr", PARAM_CSTRING)),
      "Say whether an address is for loopback.", .data = NETWORKS_LOOPBACK},
-    {"is_private", network_is_among, PARAMS(NEEDS_TEXT("ip_addr")),
+    {"is_private", network_is_among, PARAMS(REQUIRED("ip_addr", PARAM_CSTRING)),
      "Say whether an address is not a public one.", .data = NETWORKS_PRIVATE},
-    {"mod_hostname", network_mod_hostname, PARAMS(NEEDS_TEXT("hostname")),
+    {"mod_hostname", network_mod_hostname, PARAMS(REQUIRED("hostname", PARAM_CSTRING)),
      "Rename the machine, in /etc/hostname and /etc/hosts too."},
     {"netstat", network_netstat, NO_PARAMS, "List the TCP and UDP sockets, with their programs."},
     {"ping", network_ping,
-     PARAMS(NEEDS_TEXT("host"), OPTIONAL("timeout", PARAM_ANY, "False"),
+     PARAMS(REQUIRED("host", PARAM_CSTRING), OPTIONAL("timeout", PARAM_ANY, "False"),
             OPTIONAL("return_boolean", PARAM_BOOL, "False")),
      "Ping a host four times."},
-    {"reverse_ip", network_reverse_ip, PARAMS(NEEDS_TEXT("ip_addr")),
+    {"reverse_ip", network_reverse_ip, PARAMS(REQUIRED("ip_addr", PARAM_CSTRING)),
      "Return the name of an address's PTR record."},
     {"routes", network_routes, PARAMS(FAMILY), "List the routes."},
     {"subnets", network_subnets, subnets_params, "List this machine's IPv4 networks.", .data = &NETWORK_IP4},
     {"subnets6", network_subnets, subnets_params, "List this machine's IPv6 networks.", .data = &NETWORK_IP6},
     {"wol", network_wol,
-     PARAMS(NEEDS_TEXT("mac"), OPTIONAL("bcast", PARAM_CSTRING, "'255.255.255.255'"),
+     PARAMS(REQUIRED("mac", PARAM_CSTRING), OPTIONAL("bcast", PARAM_CSTRING, "'255.255.255.255'"),
             OPTIONAL("destport", PARAM_CSTRING, "'9'")),
      "Send the packet that wakes a machine."},
     {0},

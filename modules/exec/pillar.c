@@ -7,8 +7,8 @@
 #include "common/value/merge.h"
 #include "common/value/path.h"
 #include "common/value/print.h"
-#include "fileserver/folders.h"
-#include "modules/common/filter.h"
+#include "fileserver/env_dirs.h"
+#include "modules/common/filter_by.h"
 #include "render/gpg.h"
 
 #define MASK "**********"
@@ -240,14 +240,14 @@ static struct value *pillar_filter_by(struct call *call)
 
 static struct value *pillar_file_exists(struct call *call)
 {
-    const struct value *folders = call->host->config->pillar_roots;
+    const struct value *dirs = call->host->config->pillar_roots;
     const char *only = call_cstring(call, "saltenv");
     struct served_file file;
 
-    for (size_t i = 0; i < folders->count; i++) {
-        const char *saltenv = only ? only : value_str(call->arena, folders->entries[i].key);
-        const struct root *roots = folders_roots(call->arena, call->host->config, folders, saltenv,
-                                                 &(struct root){.links = LINKS_TRUSTED});
+    for (size_t i = 0; i < dirs->count; i++) {
+        const char *saltenv = only ? only : value_str(call->arena, dirs->entries[i].key);
+        const struct root *roots = env_dirs_roots(call->arena, call->host->config, dirs, saltenv,
+                                                  &(struct root){.links = LINKS_TRUSTED});
 
         if (root_open(roots, call->arena, call_cstring(call, "path"), &file, call->err))
             return value_bool(true);
@@ -288,7 +288,7 @@ static const struct function functions[] = {
     {"keys", pillar_keys, PARAMS(KEY, DELIMITER, UNMASK),
      "List the keys of a dictionary in the pillar in memory."},
     {"filter_by", pillar_filter_by,
-     PARAMS(REQUIRED("lookup_dict", PARAM_MAP), REQUIRED("pillar", PARAM_STRING), FILTER_OPTIONS),
+     PARAMS(REQUIRED("lookup_dict", PARAM_MAP), REQUIRED("pillar", PARAM_STRING), FILTER_BY_OPTIONS),
      "Return the entry of lookup_dict that a pillar value selects, over the entry base and under merge."},
     {"file_exists", pillar_file_exists,
      PARAMS(REQUIRED("path", PARAM_CSTRING), OPTIONAL("saltenv", PARAM_CSTRING, "None")),

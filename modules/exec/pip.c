@@ -12,21 +12,21 @@ static struct value *command_of(const struct call *call)
     const char *place =
         argument_text(call, "bin_env") ? argument_text(call, "bin_env") : argument_text(call, "pip_bin");
 
-    if (place && !folder_exists(place) && !str_starts(basename(place), "python"))
-        return WORDS(call->arena, place);
-    if (place && folder_exists(place))
+    if (place && !dir_exists(place) && !str_starts(basename(place), "python"))
+        return STRLIST(call->arena, place);
+    if (place && dir_exists(place))
         place = path_join(call->arena, place, "bin/python");
-    return WORDS(call->arena, place ? place : call->host->config->python_executable, "-m", "pip");
+    return STRLIST(call->arena, place ? place : call->host->config->python_executable, "-m", "pip");
 }
 
 static const char *run_with(struct call *call, const struct value *words, const struct value *env)
 {
-    struct value *command = WORDS_ADD(command_of(call), "--disable-pip-version-check", "--no-input");
+    struct value *command = STRLIST_ADD(command_of(call), "--disable-pip-version-check", "--no-input");
 
     for (size_t i = 0; i + 1 < words->count; i++) {
-        if (words_have(WORDS(call->arena, "--target", "--log", "--root", "--src", "--cache-dir"),
-                       word_at(words, i)) &&
-            !tool_check_path(call, call_cstring(call, "user"), word_at(words, i + 1)))
+        if (strlist_has(STRLIST(call->arena, "--target", "--log", "--root", "--src", "--cache-dir"),
+                        strlist_at(words, i)) &&
+            !tool_check_path(call, call_cstring(call, "user"), strlist_at(words, i + 1)))
             return NULL;
     }
     list_extend(command, words);
@@ -41,8 +41,8 @@ static const char *run_pip(struct call *call, const struct value *words)
 
     if (output || !strstr(call->err->text, "externally-managed-environment"))
         return output;
-    if (str_is(word_at(words, 0), "install")) {
-        struct value *trial = words_from(call->arena, words);
+    if (str_is(strlist_at(words, 0), "install")) {
+        struct value *trial = strlist_from(call->arena, words);
         struct value *env = call_given(call, "env_vars")
                                 ? value_copy(call->arena, call_value(call, "env_vars"))
                                 : value_map(call->arena);
@@ -58,7 +58,7 @@ static const char *run_pip(struct call *call, const struct value *words)
                  "Make a virtual environment with virtualenv.managed and name it in bin_env, or use the "
                  "system's package with pkg.installed. To overrule pip, "
                  "set env_vars: {PIP_BREAK_SYSTEM_PACKAGES: '1'}",
-                 word_at(command_of(call), 0));
+                 strlist_at(command_of(call), 0));
     return NULL;
 }
 
@@ -75,7 +75,7 @@ const char *pip_canonical(struct arena *arena, const char *requirement)
 
 static struct value *listed(struct call *call)
 {
-    const char *output = run_pip(call, WORDS(call->arena, "list", "--format=json"));
+    const char *output = run_pip(call, STRLIST(call->arena, "list", "--format=json"));
     const struct value *rows =
         output ? json_load(call->arena, bytes_of(output), "pip's list", call->err) : NULL;
     struct value *versions = value_map(call->arena);
@@ -86,16 +86,16 @@ static struct value *listed(struct call *call)
     return rows ? versions : NULL;
 }
 
-static const char *finding_key(const struct call *call)
+static const char *cache_key(const struct call *call)
 {
-    return arena_printf(call->arena, "pip %s %s", words_join(command_of(call), " "),
+    return arena_printf(call->arena, "pip %s %s", strlist_join(command_of(call), " "),
                         call_bytes(call, "user").data);
 }
 
 struct value *pip_installed(struct call *call)
 {
     struct value *findings = call->host->findings;
-    struct value *versions = map_get(findings, finding_key(call));
+    struct value *versions = map_get(findings, cache_key(call));
 
     if (versions)
         return versions;
@@ -109,7 +109,7 @@ struct value *pip_installed(struct call *call)
         map_set(canonical, pip_canonical(call->arena, key_at(versions, i)),
                 value_copy(canonical->arena, versions->entries[i].value));
     if (findings)
-        map_set(findings, finding_key(call), canonical);
+        map_set(findings, cache_key(call), canonical);
     return canonical;
 }
 
@@ -120,7 +120,7 @@ static const char *with_commas(struct arena *arena, const char *requirement)
     char *copy = arena_copy(arena, bytes_of(requirement));
 
     for (char *at = copy; (at = strchr(at, ';')); at++) {
-        if (strspn(words_skip(at + 1, 0), "<>=!~"))
+        if (strspn(str_skip_words(at + 1, 0), "<>=!~"))
             *at = ',';
     }
     return copy;
@@ -128,12 +128,12 @@ static const char *with_commas(struct arena *arena, const char *requirement)
 
 struct value *pip_requirement_files(struct call *call)
 {
-    struct value *files = words_from(call->arena, call_names(call, "requirements"));
+    struct value *files = strlist_from(call->arena, call_names(call, "requirements"));
 
     for (size_t i = 0; i < files->count; i++) {
-        const char *path = strstr(word_at(files, i), "://")
-                               ? source_fetch(call, &(struct download){word_at(files, i)})
-                               : word_at(files, i);
+        const char *path = strstr(strlist_at(files, i), "://")
+                               ? fetch_file(call, &(struct download){strlist_at(files, i)})
+                               : strlist_at(files, i);
 
         if (!path)
             return NULL;
@@ -151,41 +151,42 @@ static const char *change(struct call *call, struct value *words, const struct v
     if (!files)
         return NULL;
     for (size_t i = 0; i < files->count; i++)
-        WORDS_ADD(words, "--requirement", word_at(files, i));
+        STRLIST_ADD(words, "--requirement", strlist_at(files, i));
     for (size_t i = 0; i < extras->count; i++) {
         const struct value *extra = extras->items[i];
 
         if (extra->type != VALUE_MAP)
             list_append_text(words, value_str(call->arena, extra));
         for (size_t at = 0; extra->type == VALUE_MAP && at < extra->count; at++)
-            WORDS_ADD(words, key_at(extra, at), value_str(call->arena, extra->entries[at].value));
+            STRLIST_ADD(words, key_at(extra, at), value_str(call->arena, extra->entries[at].value));
     }
     /* To learn what a source or a dependency holds, pip would build it. Last, so that nothing overrules it.
      */
     if (only_tries)
-        WORDS_ADD(words, "--dry-run", "--no-deps", "--only-binary=:all:");
-    WORDS_ADD(words, "--");
+        STRLIST_ADD(words, "--dry-run", "--no-deps", "--only-binary=:all:");
+    STRLIST_ADD(words, "--");
     for (size_t i = 0; i < packages->count; i++)
-        list_append_text(words, with_commas(call->arena, word_at(packages, i)));
+        list_append_text(words, with_commas(call->arena, strlist_at(packages, i)));
     if (call->host->findings)
-        map_remove(call->host->findings, finding_key(call));
+        map_remove(call->host->findings, cache_key(call));
     return run_pip(call, words);
 }
 
 static void add_settings(const struct call *call, struct value *words, const char *name, const char *flag)
 {
     /* Trees write False for none. */
-    const struct value *given = call_bool(call, name) ? argument_words(call, name) : value_list(call->arena);
+    const struct value *given =
+        call_bool(call, name) ? argument_strlist(call, name) : value_list(call->arena);
 
     for (size_t i = 0; i < given->count; i++)
-        WORDS_ADD(words, flag, word_at(given, i));
+        STRLIST_ADD(words, flag, strlist_at(given, i));
 }
 
 const char *pip_install(struct call *call, const struct value *packages, bool only_tries)
 {
-    struct value *words = WORDS(call->arena, "install");
+    struct value *words = STRLIST(call->arena, "install");
 
-#define ADD_SWITCH(name, flag) WORDS_ADD(words, call_bool(call, #name) ? (flag) : NULL);
+#define ADD_SWITCH(name, flag) STRLIST_ADD(words, call_bool(call, #name) ? (flag) : NULL);
 #define ADD_SETTINGS(name, flag) add_settings(call, words, #name, flag);
     PIP_SWITCHES(ADD_SWITCH)
     PIP_SETTINGS(ADD_SETTINGS)
@@ -194,7 +195,7 @@ const char *pip_install(struct call *call, const struct value *packages, bool on
 
 const char *pip_uninstall(struct call *call, const struct value *packages)
 {
-    struct value *words = WORDS(call->arena, "uninstall", "--yes");
+    struct value *words = STRLIST(call->arena, "uninstall", "--yes");
 
     add_settings(call, words, "log", "--log");
     add_settings(call, words, "proxy", "--proxy");
@@ -204,7 +205,7 @@ const char *pip_uninstall(struct call *call, const struct value *packages)
 
 static struct value *pip_change(struct call *call)
 {
-    const struct value *packages = words_from(call->arena, call_names(call, "pkgs"));
+    const struct value *packages = strlist_from(call->arena, call_names(call, "pkgs"));
     const char *output = str_is(call->function->name, "install") ? pip_install(call, packages, false)
                                                                  : pip_uninstall(call, packages);
     struct value *result = value_map(call->arena);
@@ -231,26 +232,27 @@ static struct value *pip_list(struct call *call)
 
 static struct value *pip_freeze(struct call *call)
 {
-    const char *output = run_pip(call, WORDS(call->arena, "freeze", "--all"));
+    const char *output = run_pip(call, STRLIST(call->arena, "freeze", "--all"));
 
-    return output ? words_split_at(call->arena, output, "\n") : NULL;
+    return output ? strlist_split_at(call->arena, output, "\n") : NULL;
 }
 
 static struct value *pip_version(struct call *call)
 {
-    const char *output = run_pip(call, WORDS(call->arena, "--version"));
+    const char *output = run_pip(call, STRLIST(call->arena, "--version"));
 
-    return output ? value_text(call->arena, word_at(words_split(call->arena, output), 1)) : NULL;
+    return output ? value_text(call->arena, strlist_at(strlist_split(call->arena, output), 1)) : NULL;
 }
 
 static const struct function functions[] = {
     {"freeze", pip_freeze, PARAMS(PIP_WHERE), "List the installed packages as requirements."},
-    {"install", pip_change, PARAMS(PIP_INSTALL_PARAMS, MAYBE_TEXT("saltenv")), "Install packages."},
+    {"install", pip_change, PARAMS(PIP_INSTALL_PARAMS, OPTIONAL("saltenv", PARAM_CSTRING, "None")),
+     "Install packages."},
     {"list", pip_list, PARAMS(OPTIONAL("prefix", PARAM_CSTRING, "''"), PIP_WHERE),
      "Return the installed packages' versions."},
     {"uninstall", pip_change,
-     PARAMS(MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE, PIP_REMOVAL_PARAMS,
-            MAYBE_TEXT("saltenv")),
+     PARAMS(OPTIONAL("pkgs", PARAM_ANY, "None"), OPTIONAL("requirements", PARAM_ANY, "None"), PIP_WHERE,
+            PIP_REMOVAL_PARAMS, OPTIONAL("saltenv", PARAM_CSTRING, "None")),
      "Remove packages."},
     {"version", pip_version, PARAMS(PIP_WHERE), "Return pip's version."},
     {0},

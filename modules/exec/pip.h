@@ -4,7 +4,8 @@
 #include "system/tool.h"
 
 #define PIP_WHERE                                                                                            \
-    MAYBE_TEXT("bin_env"), MAYBE_TEXT("pip_bin"), MAYBE_TEXT("user"), MAYBE_TEXT("cwd"),                     \
+    OPTIONAL("bin_env", PARAM_CSTRING, "None"), OPTIONAL("pip_bin", PARAM_CSTRING, "None"),                  \
+        OPTIONAL("user", PARAM_CSTRING, "None"), OPTIONAL("cwd", PARAM_CSTRING, "None"),                     \
         SECRET("env_vars", PARAM_MAP, "None")
 
 /* A parameter of pip.install, and the flag that it stands for. */
@@ -36,17 +37,18 @@
     EACH(editable, "--editable")
 /* clang-format on */
 
-#define PIP_AS_SWITCH(name, flag) SWITCH_OFF(#name),
-#define PIP_AS_SETTING(name, flag) MAYBE_ANY(#name),
+#define PIP_AS_SWITCH(name, flag) OPTIONAL(#name, PARAM_BOOL, "False"),
+#define PIP_AS_SETTING(name, flag) OPTIONAL(#name, PARAM_ANY, "None"),
 /* Salt passes over use_wheel and no_use_wheel with any pip since 10, which has none of the last three. */
 #define PIP_INSTALL_PARAMS                                                                                   \
-    MAYBE_ANY("pkgs"), MAYBE_ANY("requirements"), PIP_WHERE,                                                 \
+    OPTIONAL("pkgs", PARAM_ANY, "None"), OPTIONAL("requirements", PARAM_ANY, "None"), PIP_WHERE,             \
         PIP_SWITCHES(PIP_AS_SWITCH) PIP_SETTINGS(PIP_AS_SETTING) OPTIONAL("extra_args", PARAM_LIST, "[]"),   \
-        MAYBE_ANY("use_wheel"), MAYBE_ANY("no_use_wheel"), LACKING("download", "None"),                      \
-        LACKING("no_install", "False"), LACKING("no_download", "False")
+        OPTIONAL("use_wheel", PARAM_ANY, "None"), OPTIONAL("no_use_wheel", PARAM_ANY, "None"),               \
+        LACKING("download", "None"), LACKING("no_install", "False"), LACKING("no_download", "False")
 
 #define PIP_REMOVAL_PARAMS                                                                                   \
-    MAYBE_ANY("log"), MAYBE_ANY("proxy"), MAYBE_ANY("timeout"), OPTIONAL("extra_args", PARAM_LIST, "[]")
+    OPTIONAL("log", PARAM_ANY, "None"), OPTIONAL("proxy", PARAM_ANY, "None"),                                \
+        OPTIONAL("timeout", PARAM_ANY, "None"), OPTIONAL("extra_args", PARAM_LIST, "[]")
 
 /* What a trial prints before the packages, if there are any. */
 #define PIP_PLAN "Would install "

@@ -1,8 +1,8 @@
 /* Packages, through apt or dnf. */
 #include "common/base/file.h"
 #include "system/pkg/info.h"
+#include "system/pkg/pkg_spec.h"
 #include "system/pkg/repo.h"
-#include "system/pkg/wish.h"
 
 /* For one name its answer, and otherwise the map of all. */
 static struct value *by_name(struct value *answers)
@@ -14,40 +14,40 @@ static struct value *by_name(struct value *answers)
 
 static struct value *pkg_list_pkgs(struct call *call)
 {
-    const struct stock *stock = stock_open(call);
+    const struct pkg_db *db = pkg_db_open(call);
 
-    if (!stock)
+    if (!db)
         return NULL;
-    if (call_bool(call, "attr") && stock->manager == &dnf_manager) /* Salt's apt has no use for it */
-        return pkg_list_attributes(stock);
+    if (call_bool(call, "attr") && db->manager == &dnf_manager) /* Salt's apt has no use for it */
+        return pkg_list_attributes(db);
 
-    struct value *packages = value_copy(call->arena, call_bool(call, "removed")         ? stock->removed
-                                                     : call_bool(call, "purge_desired") ? stock->to_purge
-                                                                                        : stock->installed);
+    struct value *packages = value_copy(call->arena, call_bool(call, "removed")         ? db->removed
+                                                     : call_bool(call, "purge_desired") ? db->to_purge
+                                                                                        : db->installed);
 
     for (size_t i = 0; !call_bool(call, "versions_as_list") && i < packages->count; i++)
-        packages->entries[i].value = value_text(call->arena, words_join(packages->entries[i].value, ","));
+        packages->entries[i].value = value_text(call->arena, strlist_join(packages->entries[i].value, ","));
     return map_sorted(call->arena, packages);
 }
 
 static struct value *pkg_version(struct call *call)
 {
     const struct value *names = call_value(call, "names");
-    const struct stock *stock = stock_open(call);
+    const struct pkg_db *db = pkg_db_open(call);
     struct value *versions = value_map(call->arena);
     bool has_globs = false;
 
-    if (!stock)
+    if (!db)
         return NULL;
     for (size_t i = 0; i < names->count; i++) {
-        struct wish wish = {word_at(names, i)};
-        bool is_glob = strchr(wish.name, '*');
-        const struct value *matches = is_glob ? wishes_removable(stock, &(struct wishes){&wish, 1}, false)
-                                              : WORDS(call->arena, wish.name);
+        struct pkg_spec spec = {strlist_at(names, i)};
+        bool is_glob = strchr(spec.name, '*');
+        const struct value *matches = is_glob ? pkg_specs_removable(db, &(struct pkg_specs){&spec, 1}, false)
+                                              : STRLIST(call->arena, spec.name);
 
         has_globs |= is_glob;
         for (size_t j = 0; j < matches->count; j++)
-            map_set_text(versions, word_at(matches, j), stock_version(stock, word_at(matches, j)));
+            map_set_text(versions, strlist_at(matches, j), pkg_db_version(db, strlist_at(matches, j)));
     }
     return has_globs ? versions : by_name(versions);
 }
@@ -68,27 +68,27 @@ static struct value *pkg_version_cmp(struct call *call)
     return value_int(call->arena, (order > 0) - (order < 0));
 }
 
-static struct stock *open_refreshed(struct call *call)
+static struct pkg_db *open_refreshed(struct call *call)
 {
-    struct stock *stock = stock_open(call);
+    struct pkg_db *db = pkg_db_open(call);
 
-    return stock && stock_refresh_if_due(stock) ? stock : NULL;
+    return db && pkg_db_refresh_if_due(db) ? db : NULL;
 }
 
 static struct value *pkg_latest_version(struct call *call)
 {
     const struct value *names = call_value(call, "names");
-    const struct stock *stock = open_refreshed(call);
-    const struct value *offers = stock ? stock_candidates(stock, names) : NULL;
+    const struct pkg_db *db = open_refreshed(call);
+    const struct value *offers = db ? pkg_db_candidates(db, names) : NULL;
     struct value *versions = value_map(call->arena);
 
     for (size_t i = 0; offers && i < names->count; i++) {
-        const char *name = word_at(names, i);
+        const char *name = strlist_at(names, i);
         const char *candidate = map_cstring(offers, name);
 
         map_set_text(versions, name,
                      candidate && call_bool(call, "show_installed") ? candidate
-                                                                    : stock_newer(stock, offers, name));
+                                                                    : pkg_db_newer(db, offers, name));
     }
     return offers ? by_name(versions) : NULL;
 }
@@ -116,26 +116,26 @@ static struct value *newest_first(struct value *offers)
 
 static struct value *pkg_list_repo_pkgs(struct call *call)
 {
-    const struct stock *stock = stock_open(call);
+    const struct pkg_db *db = pkg_db_open(call);
     const struct value *names =
-        call_bool(call, "names") ? call_value(call, "names") : WORDS(call->arena, "*");
-    struct value *offers = stock ? stock_versions(stock, names, call_bool(call, "byrepo")) : NULL;
+        call_bool(call, "names") ? call_value(call, "names") : STRLIST(call->arena, "*");
+    struct value *offers = db ? pkg_db_versions(db, names, call_bool(call, "byrepo")) : NULL;
 
     return offers ? newest_first(offers) : NULL;
 }
 
 static struct value *pkg_list_upgrades(struct call *call)
 {
-    const struct stock *stock = open_refreshed(call);
+    const struct pkg_db *db = open_refreshed(call);
 
-    return stock ? stock->manager->upgrades(call, call_bool(call, "dist_upgrade")) : NULL;
+    return db ? db->manager->upgrades(call, call_bool(call, "dist_upgrade")) : NULL;
 }
 
 static struct value *pkg_refresh_db(struct call *call)
 {
     const struct package_manager *manager = manager_find(call);
 
-    return manager ? stock_refresh(call, manager) : NULL;
+    return manager ? pkg_db_refresh(call, manager) : NULL;
 }
 
 static struct value *problem(struct call *call, const char *doing)
@@ -146,24 +146,23 @@ static struct value *problem(struct call *call, const char *doing)
 
 static struct value *pkg_install(struct call *call)
 {
-    struct stock *stock = stock_open(call);
-    struct wishes *wishes = stock ? wishes_read(stock, call_value(call, "sources")) : NULL;
+    struct pkg_db *db = pkg_db_open(call);
+    struct pkg_specs *specs = db ? pkg_specs_read(db, call_value(call, "sources")) : NULL;
 
-    if (!wishes || !wishes_resolve_latest(stock, wishes))
+    if (!specs || !pkg_specs_resolve_latest(db, specs))
         return NULL;
-    return wishes_install(stock, wishes, call_bool(call, "reinstall")) ? stock_changes(stock)
-                                                                       : problem(call, "installing");
+    return pkg_specs_install(db, specs, call_bool(call, "reinstall")) ? pkg_db_changes(db)
+                                                                      : problem(call, "installing");
 }
 
 static struct value *uninstall(struct call *call, bool purge)
 {
-    struct stock *stock = stock_open(call);
-    const struct wishes *wishes = stock ? wishes_read(stock, NULL) : NULL;
+    struct pkg_db *db = pkg_db_open(call);
+    const struct pkg_specs *specs = db ? pkg_specs_read(db, NULL) : NULL;
 
-    if (!wishes)
+    if (!specs)
         return NULL;
-    return wishes_remove(stock, wishes, purge) ? stock_removal_changes(stock, purge)
-                                               : problem(call, "removing");
+    return pkg_specs_remove(db, specs, purge) ? pkg_db_removal_changes(db, purge) : problem(call, "removing");
 }
 
 static struct value *pkg_remove(struct call *call)
@@ -181,54 +180,54 @@ static struct value *pkg_upgrade(struct call *call)
     if (call_lists_none(call, "pkgs"))
         return value_map(call->arena);
 
-    const struct value *names = argument_words(call, call_bool(call, "pkgs") ? "pkgs" : "name");
-    struct stock *stock = tool_check_names(call, names) ? open_refreshed(call) : NULL;
+    const struct value *names = argument_strlist(call, call_bool(call, "pkgs") ? "pkgs" : "name");
+    struct pkg_db *db = tool_check_names(call, names) ? open_refreshed(call) : NULL;
 
-    if (!stock)
+    if (!db)
         return NULL;
-    return stock_recount(stock, stock->manager->upgrade(call, names, call_bool(call, "dist_upgrade")))
-               ? stock_changes(stock)
+    return pkg_db_reread(db, db->manager->upgrade(call, names, call_bool(call, "dist_upgrade")))
+               ? pkg_db_changes(db)
                : problem(call, "upgrading");
 }
 
 static struct value *pkg_autoremove(struct call *call)
 {
-    struct stock *stock = stock_open(call);
+    struct pkg_db *db = pkg_db_open(call);
 
-    if (stock && call_bool(call, "list_only")) {
-        const struct value *names = stock->manager->unneeded(call);
+    if (db && call_bool(call, "list_only")) {
+        const struct value *names = db->manager->unneeded(call);
 
-        return names ? words_distinct(names) : NULL;
+        return names ? strlist_distinct(names) : NULL;
     }
-    return stock && stock_recount(stock, stock->manager->autoremove(call, call_bool(call, "purge")))
-               ? stock_changes(stock)
+    return db && pkg_db_reread(db, db->manager->autoremove(call, call_bool(call, "purge")))
+               ? pkg_db_changes(db)
                : NULL;
 }
 
-static struct value *settle_holds(struct call *call, bool held)
+static struct value *ensure_holds(struct call *call, bool held)
 {
-    const struct stock *stock = stock_open(call);
-    const struct wishes *wishes = stock ? wishes_read(stock, call_value(call, "sources")) : NULL;
+    const struct pkg_db *db = pkg_db_open(call);
+    const struct pkg_specs *specs = db ? pkg_specs_read(db, call_value(call, "sources")) : NULL;
     struct value *results = value_map(call->arena);
 
-    for (size_t i = 0; wishes && i < wishes->count; i++) {
-        const struct value *result = stock_settle_hold(stock, wishes->items[i].name, held);
+    for (size_t i = 0; specs && i < specs->count; i++) {
+        const struct value *result = pkg_db_ensure_hold(db, specs->items[i].name, held);
 
         if (!result)
             return NULL;
-        map_set(results, wishes->items[i].name, result);
+        map_set(results, specs->items[i].name, result);
     }
-    return wishes ? results : NULL;
+    return specs ? results : NULL;
 }
 
 static struct value *pkg_hold(struct call *call)
 {
-    return settle_holds(call, true);
+    return ensure_holds(call, true);
 }
 
 static struct value *pkg_unhold(struct call *call)
 {
-    return settle_holds(call, false);
+    return ensure_holds(call, false);
 }
 
 static struct value *pkg_list_holds(struct call *call)
@@ -256,7 +255,7 @@ static struct value *pkg_owner(struct call *call)
     struct value *owners = value_map(call->arena);
 
     for (size_t i = 0; manager && i < paths->count; i++)
-        map_set_text(owners, word_at(paths, i), manager->owner(call, word_at(paths, i)));
+        map_set_text(owners, strlist_at(paths, i), manager->owner(call, strlist_at(paths, i)));
     return manager ? by_name(owners) : NULL;
 }
 
@@ -303,7 +302,7 @@ static struct value *pkg_mod_repo(struct call *call)
 {
     const char *repo = call_cstring(call, "repo");
     const struct repo_kind *kind = repo_kind_find(call);
-    const struct value *changes = kind ? kind->settle(call, repo, true) : NULL;
+    const struct value *changes = kind ? kind->ensure(call, repo, true) : NULL;
     const struct value *settings =
         changes && (!changes->count || repo_refresh(call, kind)) ? kind->get(call, repo) : NULL;
     struct value *result = value_map(call->arena);
@@ -324,8 +323,8 @@ static struct value *pkg_del_repo(struct call *call)
         return NULL;
     if (!files->count)
         return call_fail(call, "Repo %s does not exist", repo);
-    stock_make_refresh_due(call);
-    return value_printf(call->arena, "Repo '%s' has been removed from %s.", repo, words_join(files, ", "));
+    pkg_db_make_refresh_due(call);
+    return value_printf(call->arena, "Repo '%s' has been removed from %s.", repo, strlist_join(files, ", "));
 }
 
 #define NAME OPTIONAL("name", PARAM_CSTRING, "None")
@@ -333,8 +332,8 @@ static struct value *pkg_del_repo(struct call *call)
 #define REFRESH(fallback) OPTIONAL("refresh", PARAM_ANY, fallback)
 #define DIST_UPGRADE(fallback) OPTIONAL("dist_upgrade", PARAM_BOOL, fallback)
 
-static const struct param named[] = {NAME, PKGS, PKG_WISH_OPTIONS, STRAY_KEYWORDS, {0}};
-static const struct param holding[] = {NAME, PKGS, PKG_SOURCE_OPTIONS, PKG_WISH_OPTIONS, STRAY_KEYWORDS, {0}};
+static const struct param named[] = {NAME, PKGS, PKG_SPEC_OPTIONS, STRAY_KEYWORDS, {0}};
+static const struct param holding[] = {NAME, PKGS, PKG_SOURCE_OPTIONS, PKG_SPEC_OPTIONS, STRAY_KEYWORDS, {0}};
 static const struct param asking_latest[] = {
     VARARGS("names"), REFRESH("True"), OPTIONAL("show_installed", PARAM_BOOL, "False"),
     PKG_REPO_OPTIONS, STRAY_KEYWORDS,  {0}};
@@ -342,7 +341,8 @@ static const struct param asking_latest[] = {
 static const struct function functions[] = {
     {"list_pkgs", pkg_list_pkgs,
      PARAMS(OPTIONAL("versions_as_list", PARAM_BOOL, "False"), OPTIONAL("removed", PARAM_BOOL, "False"),
-            SWITCH_OFF("purge_desired"), MAYBE_ANY("attr"), STRAY_KEYWORDS),
+            OPTIONAL("purge_desired", PARAM_BOOL, "False"), OPTIONAL("attr", PARAM_ANY, "None"),
+            STRAY_KEYWORDS),
      "Return each installed package's version."},
     {"version", pkg_version, PARAMS(VARARGS("names"), STRAY_KEYWORDS),
      "Return a package's installed version, or ''; for several names or a glob, a dictionary of them."},
@@ -355,18 +355,19 @@ static const struct function functions[] = {
     ALIAS("available_version", "latest_version"),
     {"upgrade_available", pkg_upgrade_available, asking_latest,
      "Return whether a newer version is on offer."},
-    {"list_repo_pkgs", pkg_list_repo_pkgs, PARAMS(VARARGS("names"), PKG_REPO_OPTIONS, SWITCH_OFF("byrepo")),
+    {"list_repo_pkgs", pkg_list_repo_pkgs,
+     PARAMS(VARARGS("names"), PKG_REPO_OPTIONS, OPTIONAL("byrepo", PARAM_BOOL, "False")),
      "Return the versions on offer of each package, the newest first."},
     {"list_upgrades", pkg_list_upgrades,
      PARAMS(REFRESH("True"), DIST_UPGRADE("True"), PKG_REPO_OPTIONS, PKG_UPGRADE_FILTERS, STRAY_KEYWORDS),
      "Return the version that an upgrade would bring of each package."},
     {"refresh_db", pkg_refresh_db,
-     PARAMS(KEYWORDS_ONLY, PKG_REPO_OPTIONS, MAYBE_ANY("failhard"), STRAY_KEYWORDS),
+     PARAMS(KEYWORDS_ONLY, PKG_REPO_OPTIONS, OPTIONAL("failhard", PARAM_ANY, "None"), STRAY_KEYWORDS),
      "Fetch the repositories' lists of packages."},
     {"install", pkg_install,
-     PARAMS(NAME, REFRESH("False"), KEYWORDS_ONLY, PKGS, PKG_SOURCE_OPTIONS, MAYBE_TEXT("saltenv"),
-            OPTIONAL("reinstall", PARAM_BOOL, "False"), PKG_WISH_OPTIONS, PKG_INSTALL_OPTIONS,
-            STRAY_KEYWORDS),
+     PARAMS(NAME, REFRESH("False"), KEYWORDS_ONLY, PKGS, PKG_SOURCE_OPTIONS,
+            OPTIONAL("saltenv", PARAM_CSTRING, "None"), OPTIONAL("reinstall", PARAM_BOOL, "False"),
+            PKG_SPEC_OPTIONS, PKG_INSTALL_OPTIONS, STRAY_KEYWORDS),
      "Install packages, and return the old and new versions of those that changed."},
     {"remove", pkg_remove, named, "Remove packages."},
     {"purge", pkg_purge, named, "Remove packages with their configuration."},
@@ -374,32 +375,38 @@ static const struct function functions[] = {
      PARAMS(REFRESH("True"), DIST_UPGRADE("False"), OPTIONAL("pkgs", PARAM_ANY, "None"), NAME,
             PKG_UPGRADE_OPTIONS, STRAY_KEYWORDS),
      "Upgrade all packages, or those in pkgs."},
-    {"autoremove", pkg_autoremove, PARAMS(SWITCH_OFF("list_only"), OPTIONAL("purge", PARAM_BOOL, "False")),
+    {"autoremove", pkg_autoremove,
+     PARAMS(OPTIONAL("list_only", PARAM_BOOL, "False"), OPTIONAL("purge", PARAM_BOOL, "False")),
      "Remove the packages that nothing needs any more."},
     {"hold", pkg_hold, holding, "Keep packages at their versions."},
     {"unhold", pkg_unhold, holding, "Let packages be upgraded again."},
-    {"list_holds", pkg_list_holds, PARAMS(KEYWORDS_ONLY, SWITCH_ON("full")),
+    {"list_holds", pkg_list_holds, PARAMS(KEYWORDS_ONLY, OPTIONAL("full", PARAM_BOOL, "True")),
      "List the holds, or without full the held packages' names."},
     {"normalize_name", pkg_normalize_name, PARAMS(REQUIRED("name", PARAM_CSTRING)),
      "Return a package's name without the machine's own architecture."},
     {"owner", pkg_owner, PARAMS(VARARGS("paths")), "Return the package that a file belongs to, or ''."},
-    {"which", pkg_which, PARAMS(NEEDS_TEXT("path")),
+    {"which", pkg_which, PARAMS(REQUIRED("path", PARAM_CSTRING)),
      "Return the package that a file belongs to, or False if there is no such file."},
     {"info_installed", pkg_info_installed,
-     PARAMS(VARARGS("names"), SWITCH_ON("failhard"), MAYBE_ANY("attr"), SWITCH_OFF("all_versions")),
+     PARAMS(VARARGS("names"), OPTIONAL("failhard", PARAM_BOOL, "True"), OPTIONAL("attr", PARAM_ANY, "None"),
+            OPTIONAL("all_versions", PARAM_BOOL, "False")),
      "Describe these installed packages, or all."},
     {"verify", pkg_verify,
-     PARAMS(VARARGS("names"), MAYBE_ANY("ignore_types"), MAYBE_ANY("verify_options"), STRAY_KEYWORDS),
+     PARAMS(VARARGS("names"), OPTIONAL("ignore_types", PARAM_ANY, "None"),
+            OPTIONAL("verify_options", PARAM_ANY, "None"), STRAY_KEYWORDS),
      "Return the files of these packages, or of all, that are not as they were installed."},
     {"file_list", pkg_file_list, PARAMS(VARARGS("packages")), "List the files of packages."},
-    {"list_repos", pkg_list_repos, PARAMS(MAYBE_ANY("basedir"), STRAY_KEYWORDS),
+    {"list_repos", pkg_list_repos, PARAMS(OPTIONAL("basedir", PARAM_ANY, "None"), STRAY_KEYWORDS),
      "Return the configured repositories."},
-    {"get_repo", pkg_get_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), MAYBE_ANY("basedir"), STRAY_KEYWORDS),
+    {"get_repo", pkg_get_repo,
+     PARAMS(REQUIRED("repo", PARAM_CSTRING), OPTIONAL("basedir", PARAM_ANY, "None"), STRAY_KEYWORDS),
      "Return one repository's settings, or {}."},
     {"mod_repo", pkg_mod_repo,
-     PARAMS(REQUIRED("repo", PARAM_CSTRING), MAYBE_TEXT("saltenv"), REPO_OPTIONS("None")),
+     PARAMS(REQUIRED("repo", PARAM_CSTRING), OPTIONAL("saltenv", PARAM_CSTRING, "None"),
+            REPO_OPTIONS("None")),
      "Add or change a repository."},
-    {"del_repo", pkg_del_repo, PARAMS(REQUIRED("repo", PARAM_CSTRING), MAYBE_ANY("basedir"), STRAY_KEYWORDS),
+    {"del_repo", pkg_del_repo,
+     PARAMS(REQUIRED("repo", PARAM_CSTRING), OPTIONAL("basedir", PARAM_ANY, "None"), STRAY_KEYWORDS),
      "Remove a repository."},
     {0},
 };

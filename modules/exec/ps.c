@@ -7,9 +7,9 @@
 
 #include "common/pattern/regex.h"
 #include "common/value/strlist.h"
-#include "system/proc/figures.h"
 #include "system/proc/logins.h"
 #include "system/proc/processes.h"
+#include "system/proc/stats.h"
 
 static struct value *ps_get_pid_list(struct call *call)
 {
@@ -37,7 +37,7 @@ static struct value *matching_pids(struct call *call, bool is_regex)
         return NULL;
     for (size_t i = 0; i < all.count; i++) {
         const struct running_process *process = &all.items[i];
-        const char *text = call_bool(call, "full") ? words_join(process->command, " ") : process->name;
+        const char *text = call_bool(call, "full") ? strlist_join(process->command, " ") : process->name;
         bool matches =
             regex ? regex_test(regex, bytes_of(text), REGEX_ANYWHERE) : strstr(text, wanted) != NULL;
 
@@ -100,8 +100,8 @@ static struct value *ps_boot_time(struct call *call)
 {
     const char *format = call_cstring(call, "time_format");
 
-    return format ? figures_time(call->arena, figures_boot_time(), format)
-                  : value_int(call->arena, figures_boot_time());
+    return format ? proc_stats_time(call->arena, proc_stats_boot_time(), format)
+                  : value_int(call->arena, proc_stats_boot_time());
 }
 
 static struct value *ps_num_cpus(struct call *call)

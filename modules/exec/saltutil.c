@@ -7,7 +7,7 @@
 #include "common/value/print.h"
 #include "modules/common/saltutil/master.h"
 #include "modules/common/saltutil/sync.h"
-#include "modules/exec/saltutil/upkeep.h"
+#include "modules/exec/saltutil/maintenance.h"
 #include "store/running.h"
 #include "transport/client/refresh.h"
 #include "transport/ipc/ask.h"

@@ -2,23 +2,23 @@
 #include <stdlib.h>
 
 #include "common/registry/module.h"
-#include "modules/common/lookup.h"
+#include "modules/common/sdb.h"
 
 static struct value *sdb_get(struct call *call)
 {
     const struct value *uri = call_value(call, "uri");
     struct sdb_address address;
 
-    if (call_bool(call, "strict") && !lookup_address(call->host, uri, &address))
+    if (call_bool(call, "strict") && !sdb_address_in_host(call->host, uri, &address))
         return call_refuse(call, "uri must be sdb://PROFILE/KEY, with a profile that has a driver");
-    return lookup_sdb(call, uri);
+    return sdb_resolve(call, uri);
 }
 
 static struct value *sdb_set(struct call *call)
 {
     struct sdb_address address;
 
-    if (!lookup_address(call->host, call_value(call, "uri"), &address))
+    if (!sdb_address_in_host(call->host, call_value(call, "uri"), &address))
         return call_refuse(call, "uri must be sdb://PROFILE/KEY, with a profile that has a driver");
     if (strcmp(address.driver, "env") != 0)
         return call_fail(call, "the sdb driver %s cannot store values", address.driver);

@@ -33,7 +33,7 @@ static const char *short_name(struct arena *arena, const char *unit)
 static struct value *listed(struct call *call, const char *verb, const char *filter)
 {
     const struct value *words =
-        WORDS_ADD(units_command(call), "--full", "--plain", "--no-legend", filter, verb);
+        STRLIST_ADD(units_command(call), "--full", "--plain", "--no-legend", filter, verb);
     struct value *names = value_list(call->arena);
     struct process_result result;
 
@@ -42,11 +42,11 @@ static struct value *listed(struct call *call, const char *verb, const char *fil
     if (result.status != 0 && result.err.len) /* An empty list is a bad status too. */
         return call_fail(call, "%s", str_trimmed(call->arena, result.err));
 
-    const struct value *lines = words_split_at(call->arena, result.out.data, "\n");
+    const struct value *lines = strlist_split_at(call->arena, result.out.data, "\n");
 
     for (size_t i = 0; i < lines->count; i++)
-        list_append_text(names, short_name(call->arena, str_before(call->arena, word_at(lines, i), " ")));
-    return words_distinct(names);
+        list_append_text(names, short_name(call->arena, str_before(call->arena, strlist_at(lines, i), " ")));
+    return strlist_distinct(names);
 }
 
 static struct value *service_get_all(struct call *call)
@@ -82,7 +82,7 @@ static struct value *service_status(struct call *call)
         if (!glob_matches(call_bytes(call, "name"), value_content(names->items[i])))
             continue;
 
-        const struct value *status = status_of(call, word_at(names, i));
+        const struct value *status = status_of(call, strlist_at(names, i));
 
         if (!status)
             return NULL;
@@ -143,8 +143,9 @@ static struct value *service_unmask(struct call *call)
 static struct value *service_show(struct call *call)
 {
     const char *name = unit_full_name(call->arena, call_cstring(call, "name"));
-    const char *shown = tool_output(call, &(struct tool){WORDS_ADD(units_command(call), "show", "--", name)});
-    const struct value *lists = WORDS(call->arena, "Before", "After", "Wants");
+    const char *shown =
+        tool_output(call, &(struct tool){STRLIST_ADD(units_command(call), "show", "--", name)});
+    const struct value *lists = STRLIST(call->arena, "Before", "After", "Wants");
 
     if (!shown)
         return NULL;
@@ -153,10 +154,10 @@ static struct value *service_show(struct call *call)
     struct value *properties = units->count ? units->items[0] : value_map(call->arena);
 
     for (size_t i = 0; i < lists->count; i++) {
-        const char *names = map_cstring(properties, word_at(lists, i));
+        const char *names = map_cstring(properties, strlist_at(lists, i));
 
         if (names)
-            map_put(properties, lists->items[i], words_split(call->arena, names));
+            map_put(properties, lists->items[i], strlist_split(call->arena, names));
     }
     return properties;
 }
@@ -171,11 +172,13 @@ static struct value *service_offline(UNUSED struct call *call)
     return value_bool(!systemd_is_running());
 }
 
-#define ROOT MAYBE_TEXT("root")
+#define ROOT OPTIONAL("root", PARAM_CSTRING, "None")
 
-static const struct param controlling[] = {NEEDS_TEXT("name"), UNIT_OPTIONS, ROOT, STRAY_KEYWORDS, {0}};
-static const struct param asking[] = {NEEDS_TEXT("name"), ROOT, STRAY_KEYWORDS, {0}};
-static const struct param masking[] = {NEEDS_TEXT("name"), SWITCH_OFF("runtime"), ROOT, {0}};
+static const struct param controlling[] = {
+    REQUIRED("name", PARAM_CSTRING), UNIT_OPTIONS, ROOT, STRAY_KEYWORDS, {0}};
+static const struct param asking[] = {REQUIRED("name", PARAM_CSTRING), ROOT, STRAY_KEYWORDS, {0}};
+static const struct param masking[] = {
+    REQUIRED("name", PARAM_CSTRING), OPTIONAL("runtime", PARAM_BOOL, "False"), ROOT, {0}};
 
 static const struct function functions[] = {
     {"start", service_control, controlling, "Start a service."},
@@ -185,7 +188,8 @@ static const struct function functions[] = {
     {"force_reload", service_control, controlling, "Reload a service, or restart it if it cannot reload."},
     {"enable", service_control, controlling, "Have a service start at boot."},
     {"disable", service_disable, controlling, "Keep a service from starting at boot."},
-    {"status", service_status, PARAMS(NEEDS_TEXT("name"), MAYBE_TEXT("sig")),
+    {"status", service_status,
+     PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("sig", PARAM_CSTRING, "None")),
      "Return whether a service is active; for a glob, a dictionary of that. systemd has no use for sig."},
     {"available", service_available, asking, "Return whether a service exists."},
     {"missing", service_missing, asking, "Return whether there is no such service."},

@@ -6,10 +6,10 @@ static struct value *shadow_info(struct call *call)
 {
     struct value *info = account_of_shadow(call, call_cstring(call, "name"));
     const struct value *keys =
-        words_split(call->arena, info->count ? "" : "name passwd lstchg min max warn inact expire");
+        strlist_split(call->arena, info->count ? "" : "name passwd lstchg min max warn inact expire");
 
     for (size_t i = 0; i < keys->count; i++)
-        map_set_text(info, word_at(keys, i), "");
+        map_set_text(info, strlist_at(keys, i), "");
     return info;
 }
 
@@ -35,10 +35,10 @@ static struct value *shadow_set_password(struct call *call)
 static struct value *shadow_change(struct call *call)
 {
     const struct param *second = &call->function->params[1];
-    struct value *words = words_split(call->arena, call->function->data);
+    struct value *words = strlist_split(call->arena, call->function->data);
 
     return true_or_failure(
-        account_change(call, WORDS_ADD(words, !second->fallback ? call_cstring(call, second->name) : NULL),
+        account_change(call, STRLIST_ADD(words, !second->fallback ? call_cstring(call, second->name) : NULL),
                        call_cstring(call, "name")));
 }
 
@@ -55,7 +55,7 @@ static struct value *shadow_unlock_password(struct call *call)
 }
 
 #define NAME REQUIRED("name", PARAM_CSTRING)
-#define ROOT MAYBE_TEXT("root")
+#define ROOT OPTIONAL("root", PARAM_CSTRING, "None")
 #define SETS(field) PARAMS(NAME, REQUIRED(field, PARAM_CSTRING), ROOT)
 #define PASSWORD SECRET("password", PARAM_CSTRING, NULL)
 
@@ -64,7 +64,8 @@ static const struct function functions[] = {
     {"del_password", shadow_change, PARAMS(NAME, ROOT), "Make a user's password empty.",
      .data = "passwd --delete"},
     {"gen_password", shadow_gen_password,
-     PARAMS(PASSWORD, MAYBE_TEXT("crypt_salt"), OPTIONAL("algorithm", PARAM_CSTRING, "'sha512'")),
+     PARAMS(PASSWORD, OPTIONAL("crypt_salt", PARAM_CSTRING, "None"),
+            OPTIONAL("algorithm", PARAM_CSTRING, "'sha512'")),
      "Hash a password."},
     {"info", shadow_info, PARAMS(NAME, ROOT),
      "Return a user's hash and its ages, which are empty if there is no such user."},
@@ -78,8 +79,8 @@ static const struct function functions[] = {
      .data = "chage --maxdays"},
     {"set_mindays", shadow_change, SETS("mindays"), "Set how soon a password may be changed.",
      .data = "chage --mindays"},
-    {"set_password", shadow_set_password, PARAMS(NAME, PASSWORD, SWITCH_OFF("use_usermod"), ROOT),
-     "Set a user's hash."},
+    {"set_password", shadow_set_password,
+     PARAMS(NAME, PASSWORD, OPTIONAL("use_usermod", PARAM_BOOL, "False"), ROOT), "Set a user's hash."},
     {"set_warndays", shadow_change, SETS("warndays"), "Set how early a user is warned.",
      .data = "chage --warndays"},
     {"unlock_password", shadow_unlock_password, PARAMS(NAME, ROOT), "Unlock a user's password.",

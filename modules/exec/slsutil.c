@@ -54,7 +54,7 @@ static struct value *slsutil_boolstr(struct call *call)
 static struct value *is_listed(struct call *call, const char *path, enum listing kind)
 {
     struct salt_url url = {path, call_cstring(call, "saltenv")};
-    const struct value *names = file_client_list(call->host, call->arena, url, kind, call->err);
+    const struct value *names = fileclient_list(call->host, call->arena, url, kind, call->err);
 
     return names ? value_bool(list_contains(names, value_text(call->arena, path))) : NULL;
 }
@@ -63,7 +63,7 @@ static struct value *exists(struct call *call, const char *path)
 {
     struct value *as_file = is_listed(call, path, LISTING_FILES);
 
-    return !as_file || as_file->boolean ? as_file : is_listed(call, path, LISTING_FOLDERS);
+    return !as_file || as_file->boolean ? as_file : is_listed(call, path, LISTING_DIRS);
 }
 
 static struct value *slsutil_file_exists(struct call *call)
@@ -73,7 +73,7 @@ static struct value *slsutil_file_exists(struct call *call)
 
 static struct value *slsutil_dir_exists(struct call *call)
 {
-    return is_listed(call, call_cstring(call, "path"), LISTING_FOLDERS);
+    return is_listed(call, call_cstring(call, "path"), LISTING_DIRS);
 }
 
 static struct value *slsutil_path_exists(struct call *call)
@@ -81,14 +81,14 @@ static struct value *slsutil_path_exists(struct call *call)
     return exists(call, call_cstring(call, "path"));
 }
 
-/* The first of the names that `folder` has, or None. */
-static struct value *first_in(struct call *call, const char *folder)
+/* The first of the names that `dir` has, or None. */
+static struct value *first_in(struct call *call, const char *dir)
 {
     const struct value *names = call_value(call, "filenames");
 
     for (size_t i = 0; i < names->count; i++) {
         const char *name = value_str(call->arena, names->items[i]);
-        const char *path = *folder ? path_join(call->arena, folder, name) : name;
+        const char *path = *dir ? path_join(call->arena, dir, name) : name;
         const struct value *found = exists(call, path);
 
         if (!found || found->boolean)
@@ -102,21 +102,21 @@ static struct value *slsutil_findup(struct call *call)
     const char *start = value_truthy(call_value(call, "startpath"))
                             ? value_str(call->arena, call_value(call, "startpath"))
                             : "";
-    const char *folder = beneath_name(call->arena, bytes_of(start));
-    const struct value *known = folder && *folder ? exists(call, folder) : value_bool(folder);
+    const char *dir = beneath_name(call->arena, bytes_of(start));
+    const struct value *known = dir && *dir ? exists(call, dir) : value_bool(dir);
 
     if (!known)
         return NULL;
-    if (!folder || !known->boolean)
+    if (!dir || !known->boolean)
         return call_refuse(call, "Starting path not found in the state tree: %s", start);
     for (;;) {
-        struct value *found = first_in(call, folder);
+        struct value *found = first_in(call, dir);
 
         if (!value_is(found, VALUE_NULL))
             return found;
-        if (!*folder)
+        if (!*dir)
             return call_fail(call, "File pattern(s) not found in path ancestry");
-        folder = strchr(folder, '/') ? path_parent(call->arena, folder) : "";
+        dir = strchr(dir, '/') ? path_parent(call->arena, dir) : "";
     }
 }
 
@@ -127,8 +127,8 @@ static bool read_template(struct call *call, const char *path, struct render_sou
         struct salt_url url = salt_url_parse(call->arena, path, source->saltenv);
 
         source->name = url.name;
-        source->path = file_client_cache_path(call->host, call->arena, url, call->err);
-        return source->path && file_client_read(call->host, call->arena, url, &source->text, call->err);
+        source->path = fileclient_cache_path(call->host, call->arena, url, call->err);
+        return source->path && fileclient_read(call->host, call->arena, url, &source->text, call->err);
     }
 
     struct value *args = value_list(call->arena);
@@ -208,9 +208,9 @@ static const struct function functions[] = {
             OPTIONAL("false", PARAM_ANY, "'false'")),
      "Return one of two words, by whether the value is true."},
     {"file_exists", slsutil_file_exists, PATH_PARAMS, "Return whether the state tree has that file."},
-    {"dir_exists", slsutil_dir_exists, PATH_PARAMS, "Return whether the state tree has that folder."},
+    {"dir_exists", slsutil_dir_exists, PATH_PARAMS, "Return whether the state tree has that directory."},
     {"path_exists", slsutil_path_exists, PATH_PARAMS,
-     "Return whether the state tree has that file or folder."},
+     "Return whether the state tree has that file or directory."},
     {"findup", slsutil_findup,
      PARAMS(REQUIRED("startpath", PARAM_ANY), REQUIRED("filenames", PARAM_LIST), SALTENV),
      "Return the nearest of these files in the state tree, from startpath upwards."},

@@ -4,19 +4,19 @@
 
 #include "system/ssh_key.h"
 
-static struct sheet *load(struct call *call)
+static struct line_file *load(struct call *call)
 {
     return ssh_file_load(call, call_cstring(call, "user"), call_cstring(call, "config"));
 }
 
-static struct value *keys_in(struct call *call, const struct sheet *file)
+static struct value *keys_in(struct call *call, const struct line_file *file)
 {
     struct value *keys = value_map(call->arena);
     struct ssh_key key;
 
     for (size_t i = 0; i < file->lines->count; i++) {
         const char *fingerprint =
-            ssh_key_parse(call->arena, sheet_line(file, i), &key)
+            ssh_key_parse(call->arena, line_file_line(file, i), &key)
                 ? ssh_key_fingerprint(call, &key, call_cstring(call, "fingerprint_hash_type"))
                 : NULL;
 
@@ -35,26 +35,28 @@ static struct value *ssh_auth_keys(struct call *call)
 {
     const struct value *given =
         call_bool(call, "user") ? call_value(call, "user") : call_other(call, "user.list_users", NULL, NULL);
-    const struct value *users = words_from(call->arena, given);
+    const struct value *users = strlist_from(call->arena, given);
     struct value *found = value_map(call->arena);
 
     for (size_t i = 0; i < users->count; i++) {
-        const char *user = word_at(users, i);
+        const char *user = strlist_at(users, i);
 
         if (!getpwnam(user))
             continue;
 
-        const struct sheet *file = ssh_file_load(call, user, call_cstring(call, "config"));
+        const struct line_file *file = ssh_file_load(call, user, call_cstring(call, "config"));
 
         if (!file && call->err->code != ENOTDIR) /* a home such as /dev/null */
             return NULL;
         if (file && file->lines->count)
             map_set(found, user, keys_in(call, file));
     }
-    return given && given->type != VALUE_LIST ? map_within(found, word_at(users, 0)) : given ? found : NULL;
+    return given && given->type != VALUE_LIST ? map_within(found, strlist_at(users, 0))
+           : given                            ? found
+                                              : NULL;
 }
 
-static struct value *saved(struct call *call, const struct sheet *file, const char *words)
+static struct value *saved(struct call *call, const struct line_file *file, const char *words)
 {
     return ssh_file_save(call, call_cstring(call, "user"), file) ? value_text(call->arena, words) : NULL;
 }
@@ -62,14 +64,14 @@ static struct value *saved(struct call *call, const struct sheet *file, const ch
 static struct value *ssh_set_auth_key(struct call *call)
 {
     struct ssh_key key;
-    struct sheet *file = ssh_key_from_call(call, call_cstring(call, "key"), &key) ? load(call) : NULL;
+    struct line_file *file = ssh_key_from_call(call, call_cstring(call, "key"), &key) ? load(call) : NULL;
 
     return file ? saved(call, file, ssh_file_set_key(file, &key)) : NULL;
 }
 
 static struct value *ssh_rm_auth_key(struct call *call)
 {
-    struct sheet *file = load(call);
+    struct line_file *file = load(call);
 
     return file ? saved(call, file,
                         ssh_file_remove_key(file, call_cstring(call, "key")) ? "Key removed"
@@ -81,7 +83,7 @@ static struct value *ssh_rm_auth_key(struct call *call)
 #define KEY REQUIRED("key", PARAM_CSTRING)
 
 static const struct function functions[] = {
-    {"auth_keys", ssh_auth_keys, PARAMS(MAYBE_ANY("user"), SSH_KEYS_FILE),
+    {"auth_keys", ssh_auth_keys, PARAMS(OPTIONAL("user", PARAM_ANY, "None"), SSH_KEYS_FILE),
      "Describe a user's authorized keys."},
     {"rm_auth_key", ssh_rm_auth_key, PARAMS(USER, KEY, SSH_KEYS_FILE), "Withdraw a key."},
     {"set_auth_key", ssh_set_auth_key, PARAMS(USER, KEY, SSH_KEY_PARAMS, SSH_KEYS_FILE), "Authorize a key."},

@@ -7,11 +7,11 @@
 #include "highstate/result.h"
 #include "highstate/sls.h"
 #include "highstate/tops.h"
+#include "modules/common/state_event.h"
 #include "modules/common/state_pause.h"
-#include "modules/common/watch.h"
+#include "modules/exec/state/apply.h"
 #include "modules/exec/state/check.h"
 #include "modules/exec/state/disable.h"
-#include "modules/exec/state/drive.h"
 #include "store/running.h"
 
 static const char *saltenv_of(const struct session *session)
@@ -21,13 +21,13 @@ static const char *saltenv_of(const struct session *session)
 
 static struct value *within_whitelist(struct call *call, struct value *matches)
 {
-    const struct value *allowed = words_from(call->arena, call_names(call, "whitelist"));
+    const struct value *allowed = strlist_from(call->arena, call_names(call, "whitelist"));
 
     for (size_t i = 0;
          (call_bool(call, "whitelist") || call_lists_none(call, "whitelist")) && i < matches->count; i++) {
         const struct value *names = matches->entries[i].value;
 
-        matches->entries[i].value = words_without(names, words_without(names, allowed));
+        matches->entries[i].value = strlist_without(names, strlist_without(names, allowed));
     }
     return matches;
 }
@@ -68,11 +68,11 @@ static struct value *from_mods(struct call *call, struct session *session)
 
 static struct value *from_mods_to_run(struct call *call, struct session *session)
 {
-    const struct value *mods = words_from(call->arena, call_names(call, "mods"));
+    const struct value *mods = strlist_from(call->arena, call_names(call, "mods"));
     struct value *names = value_list(call->arena);
 
     for (size_t i = 0; i < mods->count; i++)
-        list_extend(names, catalog_expand(session, saltenv_of(session), word_at(mods, i)));
+        list_extend(names, catalog_expand(session, saltenv_of(session), strlist_at(mods, i)));
 
     struct value *refusal = disable_refuse_sls(call, names);
 
@@ -132,28 +132,28 @@ static struct value *check_report(struct call *call, struct session *session)
 
 static struct value *check(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_DATA, check_report, .is_dry = true,
-                                           .matches_top = !call_bool(call, "mods")});
+    return apply_plan_run(call, (struct apply_plan){APPLY_SHOW_DATA, check_report, .is_test = true,
+                                                    .matches_top = !call_bool(call, "mods")});
 }
 
-static struct value *run_top(struct call *call, struct drive_plan plan)
+static struct value *run_top(struct call *call, struct apply_plan plan)
 {
     struct value *refusal = disable_refuse_highstate(call);
 
-    plan.goal = DRIVE_RUN;
+    plan.goal = APPLY_RUN;
     plan.matches_top = true;
     plan.gather = from_top_to_run;
-    return refusal ? refusal : drive(call, plan);
+    return refusal ? refusal : apply_plan_run(call, plan);
 }
 
 static struct value *state_highstate(struct call *call)
 {
-    return run_top(call, (struct drive_plan){0});
+    return run_top(call, (struct apply_plan){0});
 }
 
 static struct value *state_sls(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run, .has_one_saltenv = true});
+    return apply_plan_run(call, (struct apply_plan){APPLY_RUN, from_mods_to_run, .has_one_saltenv = true});
 }
 
 static struct value *state_apply(struct call *call)
@@ -163,58 +163,59 @@ static struct value *state_apply(struct call *call)
 
 static struct value *state_top(struct call *call)
 {
-    return run_top(call, (struct drive_plan){.top_file = call_cstring(call, "topfn")});
+    return run_top(call, (struct apply_plan){.top_file = call_cstring(call, "topfn")});
 }
 
 static struct value *state_sls_id(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run, .only_id = call_cstring(call, "id_"),
-                                           .has_one_saltenv = true});
+    return apply_plan_run(call,
+                          (struct apply_plan){APPLY_RUN, from_mods_to_run,
+                                              .only_id = call_cstring(call, "id_"), .has_one_saltenv = true});
 }
 
 static struct value *state_single(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_arguments, .is_single = true});
+    return apply_plan_run(call, (struct apply_plan){APPLY_RUN, from_arguments, .is_single = true});
 }
 
 static struct value *state_high(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_data});
+    return apply_plan_run(call, (struct apply_plan){APPLY_RUN, from_data});
 }
 
 static struct value *state_template(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_file});
+    return apply_plan_run(call, (struct apply_plan){APPLY_RUN, from_file});
 }
 
 static struct value *state_template_str(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_RUN, from_text});
+    return apply_plan_run(call, (struct apply_plan){APPLY_RUN, from_text});
 }
 
 static struct value *state_show_top(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_DATA, top_names});
+    return apply_plan_run(call, (struct apply_plan){APPLY_SHOW_DATA, top_names});
 }
 
 static struct value *state_show_highstate(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_top, .matches_top = true});
+    return apply_plan_run(call, (struct apply_plan){APPLY_SHOW_HIGH, from_top, .matches_top = true});
 }
 
 static struct value *state_show_lowstate(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_LOW, from_top, .matches_top = true});
+    return apply_plan_run(call, (struct apply_plan){APPLY_SHOW_LOW, from_top, .matches_top = true});
 }
 
 static struct value *state_show_sls(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_HIGH, from_mods, .has_one_saltenv = true});
+    return apply_plan_run(call, (struct apply_plan){APPLY_SHOW_HIGH, from_mods, .has_one_saltenv = true});
 }
 
 static struct value *state_show_low_sls(struct call *call)
 {
-    return drive(call, (struct drive_plan){DRIVE_SHOW_WRITTEN, from_mods, .has_one_saltenv = true});
+    return apply_plan_run(call, (struct apply_plan){APPLY_SHOW_WRITTEN, from_mods, .has_one_saltenv = true});
 }
 
 static struct value *state_show_states(struct call *call)
@@ -240,9 +241,9 @@ static struct value *state_sls_exists(struct call *call)
 static struct value *state_test(struct call *call)
 {
     return call_bool(call, "mods") || call_lists_none(call, "mods")
-               ? drive(call, (struct drive_plan){DRIVE_RUN, from_mods_to_run, .is_dry = true,
-                                                 .has_one_saltenv = true})
-               : run_top(call, (struct drive_plan){.is_dry = true});
+               ? apply_plan_run(call, (struct apply_plan){APPLY_RUN, from_mods_to_run, .is_test = true,
+                                                          .has_one_saltenv = true})
+               : run_top(call, (struct apply_plan){.is_test = true});
 }
 
 static struct value *state_running(struct call *call)
@@ -257,7 +258,7 @@ static struct value *state_running(struct call *call)
     return jobs ? lines : NULL;
 }
 
-#define COMMON DRIVE_PARAMS, DRIVE_TREE_PARAMS, STRAY_KEYWORDS
+#define COMMON APPLY_PARAMS, APPLY_TREE_PARAMS, STRAY_KEYWORDS
 #define MODS REQUIRED("mods", PARAM_ANY)
 
 static const struct param top_params[] = {COMMON, {0}};
@@ -273,7 +274,7 @@ static const struct function functions[] = {
     {"sls_id", state_sls_id, PARAMS(REQUIRED("id_", PARAM_CSTRING), MODS, COMMON),
      "Apply one ID of these SLS files, and the states that it needs.", "highstate"},
     {"single", state_single,
-     PARAMS(REQUIRED("fun", PARAM_CSTRING), REQUIRED("name", PARAM_STRING), DRIVE_PARAMS, KWARGS("kwargs")),
+     PARAMS(REQUIRED("fun", PARAM_CSTRING), REQUIRED("name", PARAM_STRING), APPLY_PARAMS, KWARGS("kwargs")),
      "Apply one state function. Further keywords are its arguments.", "highstate", .calls = CALLS_STATE},
     {"high", state_high, PARAMS(REQUIRED("data", PARAM_MAP), COMMON), "Apply states that are given as data.",
      "highstate", .calls = CALLS_HIGH_DATA},
@@ -304,7 +305,7 @@ static const struct function functions[] = {
     {"check", check, PARAMS(OPTIONAL("mods", PARAM_ANY, "None"), COMMON),
      "List what these SLS files, or the highstate, use that Brine or this machine lacks. It applies "
      "nothing."},
-    WATCH_FUNCTION("'minion'"),
+    STATE_EVENT_FUNCTION("'minion'"),
     {0},
 };
 

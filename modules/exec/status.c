@@ -7,10 +7,10 @@
 #include "common/base/file.h"
 #include "common/pattern/glob.h"
 #include "common/pattern/regex.h"
-#include "system/proc/figures.h"
 #include "system/proc/logins.h"
 #include "system/proc/mounts.h"
 #include "system/proc/processes.h"
+#include "system/proc/stats.h"
 #include "system/tool.h"
 
 enum {
@@ -22,33 +22,33 @@ enum {
 
 static struct value *status_loadavg(struct call *call)
 {
-    return figures_loadavg(call->arena, call->err);
+    return proc_stats_loadavg(call->arena, call->err);
 }
 
 static struct value *status_cpustats(struct call *call)
 {
-    return figures_cpustats(call->arena, call->err);
+    return proc_stats_cpustats(call->arena, call->err);
 }
 
 static struct value *status_meminfo(struct call *call)
 {
-    return figures_meminfo(call->arena, call->err);
+    return proc_stats_meminfo(call->arena, call->err);
 }
 
 static struct value *status_vmstats(struct call *call)
 {
-    return figures_vmstats(call->arena, call->err);
+    return proc_stats_vmstats(call->arena, call->err);
 }
 
 static struct value *status_time(struct call *call)
 {
-    return figures_time(call->arena, time(NULL), call_cstring(call, "format"));
+    return proc_stats_time(call->arena, time(NULL), call_cstring(call, "format"));
 }
 
 static struct value *status_uptime(struct call *call)
 {
     struct value *uptime = value_map(call->arena);
-    int64_t boot = figures_boot_time();
+    int64_t boot = proc_stats_boot_time();
     long long seconds = time(NULL) - boot;
 
     map_set_int(uptime, "seconds", seconds);
@@ -95,24 +95,24 @@ static struct value *status_cpuinfo(struct call *call)
         const char *said = str_trimmed(call->arena, text);
 
         map_set(info, name,
-                str_is(name, "flags") ? words_split(call->arena, said) : value_text(call->arena, said));
+                str_is(name, "flags") ? strlist_split(call->arena, said) : value_text(call->arena, said));
     }
     return info;
 }
 
 static struct value *status_diskstats(struct call *call)
 {
-    const struct value *rows = figures_rows(call->arena, "/proc/diskstats", call->err);
+    const struct value *rows = proc_stats_rows(call->arena, "/proc/diskstats", call->err);
     struct value *disks = value_map(call->arena);
 
     for (size_t i = 0; rows && i < rows->count; i++) {
-        struct value *disk = FIGURES_NAMED(
+        struct value *disk = PROC_STATS_NAMED(
             rows->items[i], 0, "major", "minor", "device", "reads_issued", "reads_merged", "sectors_read",
             "ms_spent_reading", "writes_completed", "writes_merged", "sectors_written", "ms_spent_writing",
             "io_in_progress", "ms_spent_in_io", "weighted_ms_spent_in_io");
 
-        map_set_text(disk, "device", word_at(rows->items[i], 2));
-        map_set(disks, word_at(rows->items[i], 2), disk);
+        map_set_text(disk, "device", strlist_at(rows->items[i], 2));
+        map_set(disks, strlist_at(rows->items[i], 2), disk);
     }
     return rows ? disks : NULL;
 }
@@ -122,17 +122,17 @@ static struct value *status_netdev(struct call *call)
     enum {
         HEADINGS = 2
     };
-    const struct value *rows = figures_rows(call->arena, "/proc/net/dev", call->err);
+    const struct value *rows = proc_stats_rows(call->arena, "/proc/net/dev", call->err);
     struct value *devices = value_map(call->arena);
 
     for (size_t i = HEADINGS; rows && i < rows->count; i++) {
         struct value *device =
-            FIGURES_NAMED(rows->items[i], 0, "iface", "rx_bytes", "rx_packets", "rx_errs", "rx_drop",
-                          "rx_fifo", "rx_frame", "rx_compressed", "rx_multicast", "tx_bytes", "tx_packets",
-                          "tx_errs", "tx_drop", "tx_fifo", "tx_colls", "tx_carrier", "tx_compressed");
+            PROC_STATS_NAMED(rows->items[i], 0, "iface", "rx_bytes", "rx_packets", "rx_errs", "rx_drop",
+                             "rx_fifo", "rx_frame", "rx_compressed", "rx_multicast", "tx_bytes", "tx_packets",
+                             "tx_errs", "tx_drop", "tx_fifo", "tx_colls", "tx_carrier", "tx_compressed");
 
-        map_set_text(device, "iface", word_at(rows->items[i], 0));
-        map_set(devices, word_at(rows->items[i], 0), device);
+        map_set_text(device, "iface", strlist_at(rows->items[i], 0));
+        map_set(devices, strlist_at(rows->items[i], 0), device);
     }
     return rows ? devices : NULL;
 }
@@ -140,15 +140,15 @@ static struct value *status_netdev(struct call *call)
 /* The file has pairs of lines: names, then numbers. */
 static struct value *status_netstats(struct call *call)
 {
-    const struct value *rows = figures_rows(call->arena, "/proc/net/netstat", call->err);
+    const struct value *rows = proc_stats_rows(call->arena, "/proc/net/netstat", call->err);
     struct value *groups = value_map(call->arena);
 
     for (size_t i = 0; rows && i + 1 < rows->count; i += 2) {
         const struct value *names = rows->items[i];
 
         for (size_t column = 1; column < names->count; column++)
-            map_set_int(map_within(groups, word_at(names, 0)), word_at(names, column),
-                        figures_number(rows->items[i + 1], column));
+            map_set_int(map_within(groups, strlist_at(names, 0)), strlist_at(names, column),
+                        proc_stats_number(rows->items[i + 1], column));
     }
     return rows ? groups : NULL;
 }
@@ -166,13 +166,13 @@ static void add_space(struct value *spaces, const char *path)
 static struct value *status_diskusage(struct call *call)
 {
     const struct value *given = call_value(call, "args");
-    const struct value *wanted = given->count ? words_from(call->arena, given) : WORDS(call->arena, "*");
+    const struct value *wanted = given->count ? strlist_from(call->arena, given) : STRLIST(call->arena, "*");
     const struct value *mounts = mounts_list(call->arena, call->err);
     struct value *spaces = value_map(call->arena);
 
     for (size_t i = 0; mounts && i < wanted->count; i++) {
-        if (*word_at(wanted, i) == '/')
-            add_space(spaces, word_at(wanted, i));
+        if (*strlist_at(wanted, i) == '/')
+            add_space(spaces, strlist_at(wanted, i));
         for (size_t at = 0; at < mounts->count; at++) {
             if (glob_matches(wanted->items[i]->text, map_get(mounts->items[at], "fstype")->text))
                 add_space(spaces, map_cstring(mounts->items[at], "mountpoint"));
@@ -210,7 +210,7 @@ static struct value *status_pid(struct call *call)
             regex_test(pattern, bytes_of(processes_command_line(call->arena, &all.items[i])), REGEX_ANYWHERE))
             list_append(pids, value_printf(call->arena, "%d", all.items[i].pid));
     }
-    return value_text(call->arena, words_join(pids, "\n"));
+    return value_text(call->arena, strlist_join(pids, "\n"));
 }
 
 static struct value *status_w(struct call *call)
@@ -221,13 +221,13 @@ static struct value *status_w(struct call *call)
     struct value *sessions = value_list(call->arena);
 
     for (size_t i = 2; lines && i < lines->count; i++) {
-        bool has_host = strstr(word_at(lines, 1), "FROM");
-        const struct value *words = words_split(call->arena, word_at(lines, i));
+        bool has_host = strstr(strlist_at(lines, 1), "FROM");
+        const struct value *words = strlist_split(call->arena, strlist_at(lines, i));
         struct value *session = value_map(call->arena);
 
         for (size_t column = 0; column < COUNT_OF(columns); column++)
-            map_set_text(session, columns[column], word_at(words, column + (has_host && column > 1)));
-        map_set_text(session, "what", words_skip(word_at(lines, i), COUNT_OF(columns) + has_host));
+            map_set_text(session, columns[column], strlist_at(words, column + (has_host && column > 1)));
+        map_set_text(session, "what", str_skip_words(strlist_at(lines, i), COUNT_OF(columns) + has_host));
         list_append(sessions, session);
     }
     return lines ? sessions : NULL;
@@ -251,7 +251,7 @@ static struct value *status_all_status(struct call *call)
 }
 
 static const struct function functions[] = {
-    {"all_status", status_all_status, NO_PARAMS, "Return most of this module's figures at once."},
+    {"all_status", status_all_status, NO_PARAMS, "Return most of this module's results at once."},
     {"cpuinfo", status_cpuinfo, NO_PARAMS, "Describe the last processor."},
     {"cpustats", status_cpustats, NO_PARAMS,
      "Return the counters of processor time, interrupts and processes."},
@@ -266,7 +266,7 @@ static const struct function functions[] = {
     {"pid", status_pid, PARAMS(REQUIRED("sig", PARAM_STRING)),
      "Return the ids of the processes whose command line matches a regular expression, one a line."},
     {"procs", status_procs, NO_PARAMS, "Return each process's user and command line."},
-    {"time", status_time, PARAMS(OPTIONAL("format", PARAM_CSTRING, "'" FIGURES_TIME_FORMAT "'")),
+    {"time", status_time, PARAMS(OPTIONAL("format", PARAM_CSTRING, "'" PROC_STATS_TIME_FORMAT "'")),
      "Return the local time."},
     {"uptime", status_uptime, NO_PARAMS, "Say since when the machine has been up."},
     {"version", status_version, NO_PARAMS, "Return the kernel's version line."},

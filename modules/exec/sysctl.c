@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "system/sheet.h"
+#include "system/line_file.h"
 
 #define PARAMETERS "/proc/sys/"
 
@@ -62,58 +62,59 @@ static const char *default_config(void)
 }
 
 /* The name that a line sets, or NULL. */
-static const char *parse_line(const struct sheet *sheet, size_t number, const char **setting)
+static const char *parse_line(const struct line_file *line_file, size_t number, const char **setting)
 {
-    const char *line = sheet_line(sheet, number);
+    const char *line = line_file_line(line_file, number);
     struct bytes name;
     struct bytes rest;
 
     if (*line == '#' || *line == ';' || !bytes_cut(bytes_of(line), BYTES("="), &name, &rest))
         return NULL;
-    *setting = str_trimmed(sheet->arena, rest);
-    return str_trimmed(sheet->arena, name);
+    *setting = str_trimmed(line_file->arena, rest);
+    return str_trimmed(line_file->arena, name);
 }
 
 static bool same_words(struct arena *arena, const char *text, const char *other)
 {
-    return text && value_equal(words_split(arena, text), words_split(arena, other));
+    return text && value_equal(strlist_split(arena, text), strlist_split(arena, other));
 }
 
-static void record(struct sheet *sheet, const char *name, const char *wanted)
+static void record(struct line_file *line_file, const char *name, const char *wanted)
 {
-    const char *line = arena_printf(sheet->arena, "%s = %s", name, wanted);
+    const char *line = arena_printf(line_file->arena, "%s = %s", name, wanted);
     const char *setting = NULL;
     bool found = false;
 
-    for (size_t i = 0; i < sheet->lines->count; i++) {
-        if (!str_is(parse_line(sheet, i, &setting), name))
+    for (size_t i = 0; i < line_file->lines->count; i++) {
+        if (!str_is(parse_line(line_file, i, &setting), name))
             continue;
         found = true;
-        if (!same_words(sheet->arena, setting, wanted))
-            sheet_set(sheet, i, line);
+        if (!same_words(line_file->arena, setting, wanted))
+            line_file_set(line_file, i, line);
     }
-    if (!sheet->lines->count)
-        WORDS_ADD(sheet->lines, "#", "# Kernel sysctl configuration", "#");
+    if (!line_file->lines->count)
+        STRLIST_ADD(line_file->lines, "#", "# Kernel sysctl configuration", "#");
     if (!found)
-        sheet_append(sheet, line);
+        line_file_append(line_file, line);
 }
 
-bool sysctl_settle(struct call *call, bool apply, struct sysctl_gap *gap)
+bool sysctl_ensure(struct call *call, bool apply, struct sysctl_gap *gap)
 {
     const char *name = call_cstring(call, "name");
     const char *wanted = str_trimmed(call->arena, call_bytes(call, "value"));
     const char *config = call_cstring(call, "config");
-    struct sheet *sheet = sheet_load(call->arena, config ? config : default_config(), call->err);
+    struct line_file *line_file = line_file_load(call->arena, config ? config : default_config(), call->err);
 
-    if (!sheet ||
+    if (!line_file ||
         !field_check("name", name, FIELD(.is_word = true, .never = "=", .not_first = "#;-"), call->err) ||
         !field_check("value", wanted, FIELD_LINE, call->err))
         return false;
-    record(sheet, name, wanted);
-    gap->in_file = sheet_changed(sheet);
+    record(line_file, name, wanted);
+    gap->in_file = line_file_changed(line_file);
     gap->in_kernel = !same_words(call->arena, read_parameter(call, path_of(call, name)), wanted);
     /* The kernel comes first, so that a value which it refuses is not left for the next boot. */
-    return !apply || ((!gap->in_kernel || write_parameter(call, name, wanted)) && sheet_save(call, sheet));
+    return !apply ||
+           ((!gap->in_kernel || write_parameter(call, name, wanted)) && line_file_save(call, line_file));
 }
 
 static struct value *sysctl_get(struct call *call)
@@ -133,7 +134,7 @@ static struct value *sysctl_persist(struct call *call)
 {
     struct sysctl_gap gap;
 
-    if (!sysctl_settle(call, true, &gap))
+    if (!sysctl_ensure(call, true, &gap))
         return NULL;
     return value_text(call->arena, gap.in_file || gap.in_kernel ? "Updated" : "Already set");
 }
@@ -164,18 +165,18 @@ static struct value *sysctl_show(struct call *call)
     if (!call_bool(call, "config_file"))
         return running_parameters(call);
 
-    struct sheet *sheet =
-        sheet_load(call->arena, str_of(call->arena, call_value(call, "config_file")), call->err);
+    struct line_file *line_file =
+        line_file_load(call->arena, str_of(call->arena, call_value(call, "config_file")), call->err);
     struct value *found = value_map(call->arena);
 
-    for (size_t i = 0; sheet && i < sheet->lines->count; i++) {
+    for (size_t i = 0; line_file && i < line_file->lines->count; i++) {
         const char *setting;
-        const char *name = parse_line(sheet, i, &setting);
+        const char *name = parse_line(line_file, i, &setting);
 
         if (name)
             map_set_text(found, name, setting);
     }
-    return sheet ? found : NULL;
+    return line_file ? found : NULL;
 }
 
 static struct value *sysctl_default_config(struct call *call)

@@ -10,4 +10,4 @@ struct sysctl_gap {
 };
 
 /* Takes the arguments name, value and config. With `apply`, it also closes the gap. */
-bool sysctl_settle(struct call *call, bool apply, struct sysctl_gap *gap);
+bool sysctl_ensure(struct call *call, bool apply, struct sysctl_gap *gap);

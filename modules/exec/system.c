@@ -5,7 +5,7 @@
 #include "common/base/log.h"
 #include "common/format/shell.h"
 #include "modules/exec/network/network.h"
-#include "system/sheet.h"
+#include "system/line_file.h"
 #include "system/tool.h"
 
 #define MACHINE_INFO "/etc/machine-info"
@@ -15,7 +15,7 @@ enum {
     FIRST_YEAR = 1900,
 };
 
-static struct value *system_run_namesake(struct call *call)
+static struct value *system_run_same_name(struct call *call)
 {
     return text_or_failure(call, TOOL_OUTPUT(call, call->function->name));
 }
@@ -153,31 +153,31 @@ static struct value *system_set_clock_from_text(struct call *call)
 }
 
 /* The number of lines if there is none. */
-static size_t description_line(const struct sheet *info)
+static size_t description_line(const struct line_file *info)
 {
     size_t number = 0;
 
-    while (number < info->lines->count && !str_starts(sheet_line(info, number), DESCRIPTION))
+    while (number < info->lines->count && !str_starts(line_file_line(info, number), DESCRIPTION))
         number++;
     return number;
 }
 
 static struct value *system_get_computer_desc(struct call *call)
 {
-    const struct sheet *info = sheet_load(call->arena, MACHINE_INFO, call->err);
+    const struct line_file *info = line_file_load(call->arena, MACHINE_INFO, call->err);
 
     if (!info || description_line(info) == info->lines->count)
         return info ? value_bool(false) : NULL;
 
     const struct value *words = shell_split(
-        call->arena, bytes_of(sheet_line(info, description_line(info)) + strlen(DESCRIPTION)), call->err);
+        call->arena, bytes_of(line_file_line(info, description_line(info)) + strlen(DESCRIPTION)), call->err);
 
-    return words ? value_text(call->arena, words_join(words, " ")) : NULL;
+    return words ? value_text(call->arena, strlist_join(words, " ")) : NULL;
 }
 
 static struct value *system_set_computer_desc(struct call *call)
 {
-    struct sheet *info = sheet_load(call->arena, MACHINE_INFO, call->err);
+    struct line_file *info = line_file_load(call->arena, MACHINE_INFO, call->err);
 
     if (!info || !field_check("desc", call_bytes(call, "desc").data, FIELD_LINE, call->err))
         return NULL;
@@ -185,11 +185,11 @@ static struct value *system_set_computer_desc(struct call *call)
     size_t number = description_line(info);
     struct buffer line = {0};
 
-    sheet_remove(info, number, number < info->lines->count ? number + 1 : number);
+    line_file_remove(info, number, number < info->lines->count ? number + 1 : number);
     buffer_add_text(&line, DESCRIPTION);
     shell_quote(&line, call_bytes(call, "desc"));
-    sheet_insert(info, number, buffer_finish(&line, call->arena).data);
-    return true_or_failure(sheet_save(call, info));
+    line_file_insert(info, number, buffer_finish(&line, call->arena).data);
+    return true_or_failure(line_file_save(call, info));
 }
 
 #define OFFSET OPTIONAL("utc_offset", PARAM_CSTRING, "None")
@@ -206,11 +206,11 @@ static const struct function functions[] = {
     {"get_system_date", system_get_clock, PARAMS(OFFSET), "Return the date."},
     {"get_system_date_time", system_get_clock, PARAMS(OFFSET), "Return the date and the time."},
     {"get_system_time", system_get_clock, PARAMS(OFFSET), "Return the time."},
-    {"halt", system_run_namesake, NO_PARAMS, "Halt the machine."},
+    {"halt", system_run_same_name, NO_PARAMS, "Halt the machine."},
     {"has_settable_hwclock", system_has_settable_hwclock, NO_PARAMS,
      "Say whether the hardware clock can be set."},
     {"init", system_init, PARAMS(REQUIRED("runlevel", PARAM_CSTRING)), "Change the run level."},
-    {"poweroff", system_run_namesake, NO_PARAMS, "Turn the machine off."},
+    {"poweroff", system_run_same_name, NO_PARAMS, "Turn the machine off."},
     {"reboot", system_shutdown, PARAMS(AT_TIME), "Restart the machine, now or in so many minutes.",
      .data = "-r"},
     {"set_computer_desc", system_set_computer_desc, PARAMS(REQUIRED("desc", PARAM_CSTRING)),

@@ -6,10 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/file.h"
 #include "system/file/backup.h"
-#include "system/sheet.h"
+#include "system/line_file.h"
 
 #define ZONES "/usr/share/zoneinfo/"
 #define LOCALTIME "/etc/localtime"
@@ -29,10 +29,10 @@ static const char *path_of(struct call *call, const char *zone)
 static const char *linked_zone(struct call *call)
 {
     const char *target = path_link_target(call->arena, LOCALTIME);
-    const char *folder = target ? strstr(target, ZONES) : NULL;
+    const char *dir = target ? strstr(target, ZONES) : NULL;
 
-    if (folder)
-        return folder + strlen(ZONES);
+    if (dir)
+        return dir + strlen(ZONES);
     return file_is_missing(LOCALTIME) ? "UTC" : NULL;
 }
 
@@ -57,17 +57,17 @@ static const char *current_zone(struct call *call)
         has_rules_of(call, str_trimmed(call->arena, named)))
         return str_trimmed(call->arena, named);
 
-    const struct value *paths = words_glob(call->arena, ZONES "[A-Z]*{,/*,/*/*}");
+    const struct value *paths = strlist_glob(call->arena, ZONES "[A-Z]*{,/*,/*/*}");
     const char *found = NULL;
 
     /* A link is another name for a zone, and so the second choice. */
     for (size_t i = 0; i < paths->count; i++) {
         struct stat status;
 
-        if (!has_rules_of(call, word_at(paths, i) + strlen(ZONES)))
+        if (!has_rules_of(call, strlist_at(paths, i) + strlen(ZONES)))
             continue;
-        found = word_at(paths, i) + strlen(ZONES);
-        if (lstat(word_at(paths, i), &status) == 0 && S_ISREG(status.st_mode))
+        found = strlist_at(paths, i) + strlen(ZONES);
+        if (lstat(strlist_at(paths, i), &status) == 0 && S_ISREG(status.st_mode))
             break;
     }
     return found;
@@ -91,25 +91,25 @@ bool timezone_is(struct call *call, const char *zone)
 
 bool timezone_set(struct call *call, const char *zone)
 {
-    const char *draft = arena_printf(call->arena, "/etc/.localtime.%d", (int)getpid());
+    const char *atomic_file = arena_printf(call->arena, "/etc/.localtime.%d", (int)getpid());
 
     if (!check_zone(call, zone) || !backup_before_replacing(call, LOCALTIME) ||
         !backup_before_change(call, DEBIAN_ZONE))
         return false;
-    if (symlink(path_of(call, zone), draft) == -1 || rename(draft, LOCALTIME) == -1) {
+    if (symlink(path_of(call, zone), atomic_file) == -1 || rename(atomic_file, LOCALTIME) == -1) {
         error_format_errno(call->err, "cannot replace " LOCALTIME);
-        unlink(draft);
+        unlink(atomic_file);
         return false;
     }
     return !file_exists(DEBIAN_ZONE) ||
-           draft_write(DEBIAN_ZONE, bytes_of(arena_printf(call->arena, "%s\n", zone)), call->err);
+           atomic_file_write(DEBIAN_ZONE, bytes_of(arena_printf(call->arena, "%s\n", zone)), call->err);
 }
 
 bool timezone_clock_is_utc(struct call *call)
 {
-    const struct sheet *sheet = sheet_load(call->arena, ADJTIME, call->err);
+    const struct line_file *line_file = line_file_load(call->arena, ADJTIME, call->err);
 
-    return !sheet || !str_is(sheet_line(sheet, ADJTIME_CLOCK_LINE), "LOCAL");
+    return !line_file || !str_is(line_file_line(line_file, ADJTIME_CLOCK_LINE), "LOCAL");
 }
 
 bool timezone_set_clock(struct call *call, bool utc)
@@ -117,14 +117,14 @@ bool timezone_set_clock(struct call *call, bool utc)
     if (systemd_is_running())
         return TOOL_OUTPUT(call, "timedatectl", "set-local-rtc", utc ? "false" : "true");
 
-    struct sheet *sheet = sheet_load(call->arena, ADJTIME, call->err);
+    struct line_file *line_file = line_file_load(call->arena, ADJTIME, call->err);
 
-    if (!sheet)
+    if (!line_file)
         return false;
-    if (sheet->lines->count <= ADJTIME_CLOCK_LINE)
-        sheet->lines = WORDS(call->arena, "0.0 0 0.0", "0", "");
-    sheet_set(sheet, ADJTIME_CLOCK_LINE, utc ? "UTC" : "LOCAL");
-    return sheet_save(call, sheet);
+    if (line_file->lines->count <= ADJTIME_CLOCK_LINE)
+        line_file->lines = STRLIST(call->arena, "0.0 0 0.0", "0", "");
+    line_file_set(line_file, ADJTIME_CLOCK_LINE, utc ? "UTC" : "LOCAL");
+    return line_file_save(call, line_file);
 }
 
 static struct value *timezone_get_zone(struct call *call)

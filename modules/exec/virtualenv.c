@@ -10,23 +10,23 @@ static struct value *venv_command(struct call *call, const char *program, const 
         return call_fail(call, "Name the Python in venv_bin or in python, and not in both");
     if (program)
         python = program;
-    return WORDS(call->arena, python ? python : call->host->config->python_executable, "-m", "venv",
-                 call_bool(call, "upgrade") ? "--upgrade" : NULL,
-                 call_bool(call, "symlinks") ? "--symlinks" : NULL);
+    return STRLIST(call->arena, python ? python : call->host->config->python_executable, "-m", "venv",
+                   call_bool(call, "upgrade") ? "--upgrade" : NULL,
+                   call_bool(call, "symlinks") ? "--symlinks" : NULL);
 }
 
 static struct value *virtualenv_command(struct call *call, const char *program, const char *python)
 {
-    const struct value *dirs = argument_words(call, "extra_search_dir");
-    struct value *words = WORDS(call->arena, program ? program : "virtualenv");
+    const struct value *dirs = argument_strlist(call, "extra_search_dir");
+    struct value *words = STRLIST(call->arena, program ? program : "virtualenv");
 
     if (call_given(call, "upgrade") || call_given(call, "symlinks"))
         return call_fail(call, "upgrade and symlinks need Python's venv, and not the program virtualenv");
-    words_add_option(words, "--python", python);
+    strlist_add_option(words, "--python", python);
     for (size_t i = 0; i < dirs->count; i++)
-        WORDS_ADD(words, "--extra-search-dir", word_at(dirs, i));
+        STRLIST_ADD(words, "--extra-search-dir", strlist_at(dirs, i));
     if (call_given(call, "never_download"))
-        WORDS_ADD(words, call_bool(call, "never_download") ? "--never-download" : "--download");
+        STRLIST_ADD(words, call_bool(call, "never_download") ? "--never-download" : "--download");
     return words;
 }
 
@@ -66,15 +66,15 @@ static struct value *virtualenv_create(struct call *call)
 
     if (!words || !check_destination(call, path))
         return NULL;
-    words_add_option(words, "--prompt", argument_text(call, "prompt"));
-    WORDS_ADD(words, call_bool(call, "system_site_packages") ? "--system-site-packages" : NULL,
-              call_bool(call, "clear") ? "--clear" : NULL, "--", path);
+    strlist_add_option(words, "--prompt", argument_text(call, "prompt"));
+    STRLIST_ADD(words, call_bool(call, "system_site_packages") ? "--system-site-packages" : NULL,
+                call_bool(call, "clear") ? "--clear" : NULL, "--", path);
 
     const char *output = tool_output(call, &(struct tool){words, .user = call_cstring(call, "user")});
 
     /* Without ensurepip, venv leaves a bin/python, by which the half-made thing would pass for whole. */
     if (!output && is_new)
-        folder_remove(path, &(struct error){0});
+        dir_remove(path, &(struct error){0});
     if (!output)
         return NULL;
     map_set_int(result, "retcode", 0);
@@ -85,10 +85,13 @@ static struct value *virtualenv_create(struct call *call)
 /* Today every environment gets pip, and none gets distribute. */
 static const struct function functions[] = {
     {"create", virtualenv_create,
-     PARAMS(NEEDS_TEXT("path"), MAYBE_TEXT("venv_bin"), SWITCH_OFF("system_site_packages"), KEYWORDS_ONLY,
-            SWITCH_OFF("clear"), MAYBE_TEXT("python"), MAYBE_TEXT("prompt"), MAYBE_TEXT("user"),
-            MAYBE_ANY("extra_search_dir"), MAYBE_ANY("never_download"), MAYBE_ANY("upgrade"),
-            MAYBE_ANY("symlinks"), MAYBE_ANY("distribute"), MAYBE_ANY("pip")),
+     PARAMS(REQUIRED("path", PARAM_CSTRING), OPTIONAL("venv_bin", PARAM_CSTRING, "None"),
+            OPTIONAL("system_site_packages", PARAM_BOOL, "False"), KEYWORDS_ONLY,
+            OPTIONAL("clear", PARAM_BOOL, "False"), OPTIONAL("python", PARAM_CSTRING, "None"),
+            OPTIONAL("prompt", PARAM_CSTRING, "None"), OPTIONAL("user", PARAM_CSTRING, "None"),
+            OPTIONAL("extra_search_dir", PARAM_ANY, "None"), OPTIONAL("never_download", PARAM_ANY, "None"),
+            OPTIONAL("upgrade", PARAM_ANY, "None"), OPTIONAL("symlinks", PARAM_ANY, "None"),
+            OPTIONAL("distribute", PARAM_ANY, "None"), OPTIONAL("pip", PARAM_ANY, "None")),
      "Make a virtual environment."},
     {0},
 };

@@ -6,7 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/file.h"
 #include "common/format/yaml.h"
 #include "common/pattern/glob.h"
@@ -48,17 +48,17 @@ bool grains_write_file(const struct config *config, const struct value *grains, 
 {
     struct arena *arena = arena_new();
     const char *path = file_path(arena, config);
-    struct draft *draft = draft_start(arena, path, true, err);
+    struct atomic_file *atomic_file = atomic_file_start(arena, path, true, err);
     struct buffer text = {0};
-    bool ok = draft && yaml_write(&text, grains, &(struct yaml_style){YAML_LAYOUT_BLOCK}, err) &&
-              draft_add(draft, buffer_bytes(&text), err) && draft_commit(draft, err);
+    bool ok = atomic_file && yaml_write(&text, grains, &(struct yaml_style){YAML_LAYOUT_BLOCK}, err) &&
+              atomic_file_add(atomic_file, buffer_bytes(&text), err) && atomic_file_commit(atomic_file, err);
 
     buffer_free(&text);
     arena_free(arena);
     return ok;
 }
 
-/* The folder is locked, since the file is replaced. */
+/* The directory is locked, since the file is replaced. */
 int grains_lock_file(const struct config *config, struct error *err)
 {
     int fd = open(config->conf_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -6,7 +6,7 @@
 struct probe {
     struct arena *arena;
     const struct config *config;
-    const char *root; /* before every path: empty, or a folder of sample files */
+    const char *root; /* before every path: empty, or a directory of sample files */
     struct value *grains;
 };
 

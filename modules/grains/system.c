@@ -69,11 +69,11 @@ static const char *init_system(const struct probe *probe)
 /* systemd's private library has the version in its name. */
 static void detect_systemd(const struct probe *probe)
 {
-    static const char *const folders[] = {"/usr/lib", "/usr/lib64", "/lib", "/usr/lib/*-linux-*"};
+    static const char *const dirs[] = {"/usr/lib", "/usr/lib64", "/lib", "/usr/lib/*-linux-*"};
 
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        const struct value *found = probe_glob(
-            probe, arena_printf(probe->arena, "%s/systemd/libsystemd-shared-[0-9]*.so", folders[i]));
+    for (size_t i = 0; i < COUNT_OF(dirs); i++) {
+        const struct value *found =
+            probe_glob(probe, arena_printf(probe->arena, "%s/systemd/libsystemd-shared-[0-9]*.so", dirs[i]));
 
         if (!found->count)
             continue;

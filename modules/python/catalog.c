@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
-#include "modules/python/folders.h"
 #include "modules/python/function.h"
 #include "modules/python/interpreter.h"
+#include "modules/python/module_dirs.h"
 
 struct answer {
     struct answer *next;
@@ -40,23 +40,23 @@ void catalog_forget(void)
 /* One process may act as the minion and, for a runner, as the master. */
 static const struct value *files_of(const struct config *config, enum custom_kind kind)
 {
-    const char *folder = config->extension_modules ? config->extension_modules : "";
+    const char *dir = config->extension_modules ? config->extension_modules : "";
     pid_t self = getpid();
 
-    if (catalog.learner != self || strcmp(catalog.extension_modules, folder) != 0) {
+    if (catalog.learner != self || strcmp(catalog.extension_modules, dir) != 0) {
         clear();
         catalog.learner = self;
-        catalog.extension_modules = arena_copy(catalog.arena, bytes_of(folder));
+        catalog.extension_modules = arena_copy(catalog.arena, bytes_of(dir));
     }
     if (!catalog.files[kind])
-        catalog.files[kind] = folders_files(catalog.arena, config, kind, ".py");
+        catalog.files[kind] = env_dirs_files(catalog.arena, config, kind, ".py");
     return catalog.files[kind];
 }
 
 bool catalog_has_files(const struct config *config, enum custom_kind kind)
 {
     struct arena *arena = arena_new();
-    bool has_files = folders_files(arena, config, kind, ".py")->count > 0;
+    bool has_files = env_dirs_files(arena, config, kind, ".py")->count > 0;
 
     arena_free(arena);
     return has_files;
@@ -91,7 +91,7 @@ static struct custom_module describe(struct host *host, const struct answer *que
     map_set_int(body, "built_in", question->built_in);
 
     const struct value *description =
-        python_ask(host, arena, "describe", body, kind_rows[question->kind].patience, &err);
+        python_ask(host, arena, "describe", body, kind_rows[question->kind].timeout, &err);
     const struct value *functions = map_get(description, "functions");
 
     if (!description) {
@@ -132,7 +132,7 @@ static void list(struct host *host, enum custom_kind kind, struct value *names)
 
     map_set_text(body, "kind", kind_rows[kind].name);
 
-    const struct value *found = python_ask(host, names->arena, "names", body, kind_rows[kind].patience, &err);
+    const struct value *found = python_ask(host, names->arena, "names", body, kind_rows[kind].timeout, &err);
 
     if (found)
         list_extend(names, found);

@@ -2,8 +2,8 @@
 
 #include "common/registry/bind.h"
 #include "common/value/print.h"
-#include "modules/python/folders.h"
 #include "modules/python/interpreter.h"
+#include "modules/python/module_dirs.h"
 
 /* A row's `data`. The module is not always the one in the call's name: it may be that one's provider. */
 struct origin {
@@ -56,7 +56,7 @@ static struct value *run(struct call *call)
     map_set(body, "kwargs", value_map(call->arena));
     unbind(call, map_get(body, "args"), map_get(body, "kwargs"));
 
-    const struct value *end = python_ask(call->host, call->arena, "call", body, kind->patience, call->err);
+    const struct value *end = python_ask(call->host, call->arena, "call", body, kind->timeout, call->err);
 
     if (!end)
         return NULL;

@@ -8,8 +8,8 @@
 #include "fileserver/seen_roots.h"
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
-#include "modules/python/folders.h"
 #include "modules/python/interpreter.h"
+#include "modules/python/module_dirs.h"
 #include "store/last_good.h"
 
 #define LAST_GOOD "grains"
@@ -61,16 +61,16 @@ static bool is_lost(struct host *host, const struct value *files, const struct v
 /* Whether a file that is not found may yet exist. The directory of synced files is only a cache. */
 static bool lacks_a_directory(struct arena *arena, const struct config *config)
 {
-    const struct value *folders = folders_of_kind(arena, config, CUSTOM_GRAINS);
+    const struct value *dirs = module_dirs_of_kind(arena, config, CUSTOM_GRAINS);
     struct error err;
     bool lacks = false;
 
-    for (size_t i = 0; i + (config->extension_modules != NULL) < folders->count; i++) {
-        const char *folder = folders->items[i]->text.data;
-        enum root_status found = seen_roots_look(config, folder, &err);
+    for (size_t i = 0; i + (config->extension_modules != NULL) < dirs->count; i++) {
+        const char *dir = dirs->items[i]->text.data;
+        enum root_status found = seen_roots_look(config, dir, &err);
 
-        if (found == ROOT_GONE || (found == ROOT_THERE && access(folder, R_OK | X_OK) == -1 &&
-                                   !error_errno(&err, "cannot read %s", folder))) {
+        if (found == ROOT_GONE || (found == ROOT_THERE && access(dir, R_OK | X_OK) == -1 &&
+                                   !error_errno(&err, "cannot read %s", dir))) {
             log_error("Custom grains: %s", err.text);
             lacks = true;
         }
@@ -108,7 +108,7 @@ static const struct value *call_one(struct host *host, const struct value *name,
 static struct value *call_all(struct host *host, const struct value *before)
 {
     struct registry registry = registry_custom(host, CUSTOM_GRAINS);
-    const struct value *files = folders_files(host->arena, host->config, CUSTOM_GRAINS, ".py");
+    const struct value *files = env_dirs_files(host->arena, host->config, CUSTOM_GRAINS, ".py");
     struct value *names = registry_names(&registry, host, host->arena);
     struct value *now = value_map(host->arena);
     struct value *ordered = value_map(host->arena);
@@ -157,7 +157,7 @@ static struct value *maps_of(struct arena *arena, const struct value *entries)
 struct value *python_last_good_grains(struct arena *arena, const struct config *config, struct error *err)
 {
     const struct value *entries = last_good_read(arena, config, LAST_GOOD);
-    const struct value *files = map_keys(arena, folders_files(arena, config, CUSTOM_GRAINS, ".py"));
+    const struct value *files = map_keys(arena, env_dirs_files(arena, config, CUSTOM_GRAINS, ".py"));
     const struct value *called = map_get(last_good_read(arena, config, LAST_CALLED), "files");
 
     for (size_t i = 0; i < files->count; i++) {
@@ -177,7 +177,7 @@ struct value *python_grains(struct arena *arena, const struct config *config, st
         bool python_ran = python_runs();
         struct value *called = value_map(arena);
 
-        map_set(called, "files", map_keys(arena, folders_files(arena, config, CUSTOM_GRAINS, ".py")));
+        map_set(called, "files", map_keys(arena, env_dirs_files(arena, config, CUSTOM_GRAINS, ".py")));
         catalog_forget(); /* a job may have synced since it last looked */
         entries =
             call_all(&(struct host){arena, config, &exec_registry, detected, value_map(arena)}, entries);

@@ -13,7 +13,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/process/process.h"
-#include "modules/python/folders.h"
+#include "modules/python/module_dirs.h"
 #include "transport/io/child.h"
 #include "transport/io/reaper.h"
 
@@ -22,8 +22,8 @@ enum {
     FAREWELL_SECONDS = 1,
 };
 
-/* Beside the folder of the programs, so that a build and an installation each use their own. */
-static const char *host_folder(struct arena *arena, struct error *err)
+/* Beside the directory of the programs, so that a build and an installation each use their own. */
+static const char *host_dir(struct arena *arena, struct error *err)
 {
     char program[PATH_MAX] = "";
 
@@ -32,25 +32,24 @@ static const char *host_folder(struct arena *arena, struct error *err)
         return NULL;
     }
 
-    const char *folder =
-        path_join(arena, path_parent(arena, path_parent(arena, program)), "lib/brine/python");
+    const char *dir = path_join(arena, path_parent(arena, path_parent(arena, program)), "lib/brine/python");
 
-    if (folder_exists(folder))
-        return folder;
-    error_format(err, "Brine's Python files are not in %s", folder);
+    if (dir_exists(dir))
+        return dir;
+    error_format(err, "Brine's Python files are not in %s", dir);
     return NULL;
 }
 
-static _Noreturn void be_python(const char *python, const char *folder, int channel)
+static _Noreturn void be_python(const char *python, const char *dir, int channel)
 {
     setpgid(0, 0);
     if (dup2(channel, CHANNEL_FD) != -1 && fcntl(CHANNEL_FD, F_SETFD, 0) != -1)
-        execl(python, python, "-B", folder, (char *)NULL);
+        execl(python, python, "-B", dir, (char *)NULL);
     perror(python);
     _exit(EXIT_FAILURE);
 }
 
-static int start(const char *python, const char *folder, pid_t *pid, struct error *err)
+static int start(const char *python, const char *dir, pid_t *pid, struct error *err)
 {
     int ends[2];
 
@@ -60,7 +59,7 @@ static int start(const char *python, const char *folder, pid_t *pid, struct erro
     }
     *pid = child_fork(CHILD_DIES_WITH_PARENT, &ends[1], 1, err);
     if (*pid == 0)
-        be_python(python, folder, ends[1]);
+        be_python(python, dir, ends[1]);
     close(ends[1]);
     if (*pid != -1)
         return ends[0];
@@ -73,8 +72,8 @@ int python_launch(const struct config *config, pid_t *pid, struct error *err)
     struct arena *arena = arena_new();
     const char *name = config->python_executable ? config->python_executable : "";
     const char *python = process_which(arena, name, getenv("PATH"));
-    const char *folder = python ? host_folder(arena, err) : NULL;
-    int fd = folder ? start(python, folder, pid, err) : -1;
+    const char *dir = python ? host_dir(arena, err) : NULL;
+    int fd = dir ? start(python, dir, pid, err) : -1;
 
     if (!python)
         error_format(err, "it needs Python, and there is no program '%s' (python_executable)", name);
@@ -116,12 +115,12 @@ struct value *python_values(struct arena *arena, const struct value *values)
 struct value *python_configuration(struct arena *arena, const struct config *config)
 {
     struct value *body = value_map(arena);
-    struct value *folders = value_map(arena);
+    struct value *dirs = value_map(arena);
 
     for (enum custom_kind kind = 0; kind < CUSTOM_KIND_COUNT; kind++)
-        map_set(folders, kind_rows[kind].name, folders_of_kind(arena, config, kind));
+        map_set(dirs, kind_rows[kind].name, module_dirs_of_kind(arena, config, kind));
     map_set(body, "values", config->values);
-    map_set(body, "new_folders", folders);
+    map_set(body, "new_dirs", dirs);
     map_set_text(body, "log_level",
                  log_wanted(LEVEL_DEBUG)  ? "debug"
                  : log_wanted(LEVEL_INFO) ? "info"

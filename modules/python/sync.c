@@ -11,7 +11,7 @@
 #include "fileserver/client.h"
 #include "modules/grains/grains.h"
 #include "modules/python/catalog.h"
-#include "modules/python/folders.h"
+#include "modules/python/module_dirs.h"
 
 /* Salt's other kinds. Scripts look for them in the result of sync_all. */
 static const char *const UNUSED_KINDS[] = {"clouds",       "executors", "log_handlers", "matchers", "output",
@@ -28,8 +28,8 @@ struct sync {
 /* One kind's part of it. */
 struct delivery {
     const char *kind;
-    const char *folder;
-    struct value *wanted;  /* the paths that the folder is to hold, as a map's keys */
+    const char *dir;
+    struct value *wanted;  /* the paths that the directory is to hold, as a map's keys */
     struct value *fetched; /* names */
     bool changed;
 };
@@ -46,7 +46,7 @@ static bool check_not_dangling(const struct sync *sync, struct salt_url url)
 
     for (size_t kind = 0; kind < CUSTOM_KIND_COUNT; kind++) {
         if (strcmp(url.name + 1, kind_rows[kind].name) == 0)
-            return file_client_describe(sync->host, sync->arena, url, &facts, sync->err);
+            return fileclient_describe(sync->host, sync->arena, url, &facts, sync->err);
     }
     return true;
 }
@@ -55,7 +55,7 @@ static bool list_offer(struct sync *sync, const struct value *saltenv, const cha
 {
     struct salt_url url = {kind ? arena_printf(sync->arena, "_%s/", kind) : "_",
                            value_str(sync->arena, saltenv)};
-    const struct value *names = file_client_list(sync->host, sync->arena, url, LISTING_FILES, sync->err);
+    const struct value *names = fileclient_list(sync->host, sync->arena, url, LISTING_FILES, sync->err);
 
     for (size_t i = 0; names && i < names->count; i++) {
         url.name = value_content(names->items[i]).data;
@@ -105,7 +105,7 @@ static bool fetch(const struct sync *sync, struct delivery *delivery, struct sal
 {
     const char *relative = strchr(url.name, '/') + 1;
     const char *module = module_name(sync->arena, relative);
-    const char *path = path_join(sync->arena, delivery->folder, relative);
+    const char *path = path_join(sync->arena, delivery->dir, relative);
     struct stat before;
     struct stat after;
 
@@ -114,10 +114,10 @@ static bool fetch(const struct sync *sync, struct delivery *delivery, struct sal
 
     bool existed = stat(path, &before) == 0;
 
-    /* The first of these refuses a name that would lead out of the folder. */
-    if (!file_client_cache_path(sync->host, sync->arena, url, sync->err) ||
-        !folder_make(path_parent(sync->arena, path), 0700, sync->err) ||
-        !file_client_copy(sync->host, url, path, 0, sync->err))
+    /* The first of these refuses a name that would lead out of the directory. */
+    if (!fileclient_cache_path(sync->host, sync->arena, url, sync->err) ||
+        !dir_make(path_parent(sync->arena, path), 0700, sync->err) ||
+        !fileclient_copy(sync->host, url, path, 0, sync->err))
         return false;
     map_set(delivery->wanted, path, value_null());
     if (!existed || stat(path, &after) == -1 || !file_same(&before, &after)) {
@@ -129,9 +129,9 @@ static bool fetch(const struct sync *sync, struct delivery *delivery, struct sal
 
 static bool delete_unwanted(const struct sync *sync, struct delivery *delivery)
 {
-    FTS *walk = fts_open((char *const[]){(char *)delivery->folder, NULL},
+    FTS *walk = fts_open((char *const[]){(char *)delivery->dir, NULL},
                          FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-    bool ok = walk || error_errno(sync->err, "cannot list %s", delivery->folder);
+    bool ok = walk || error_errno(sync->err, "cannot list %s", delivery->dir);
 
     for (const FTSENT *entry; ok && (entry = fts_read(walk));) {
         if (entry->fts_info != FTS_F || !is_code(bytes_of(entry->fts_name)) ||
@@ -187,7 +187,7 @@ static struct value *sync_kind(const struct sync *sync, enum custom_kind kind)
     bool ok = deliver(sync, &delivery);
 
     if (ok && kind == CUSTOM_GRAINS) /* for sync_lacks_grains; without it they are only asked for again */
-        folder_make(delivery.folder, 0700, sync->err);
+        dir_make(delivery.dir, 0700, sync->err);
     if (delivery.changed)
         catalog_forget();
     if (ok && delivery.changed && kind == CUSTOM_GRAINS)
@@ -223,12 +223,12 @@ static bool is_wanted(const struct sync *sync, enum custom_kind kind)
 
 bool sync_lacks_grains(const struct config *config)
 {
-    char *folder = config->extension_modules
-                       ? xasprintf("%s/%s", config->extension_modules, kind_rows[CUSTOM_GRAINS].name)
-                       : NULL;
-    bool lacks = folder && file_is_missing(folder);
+    char *dir = config->extension_modules
+                    ? xasprintf("%s/%s", config->extension_modules, kind_rows[CUSTOM_GRAINS].name)
+                    : NULL;
+    bool lacks = dir && file_is_missing(dir);
 
-    free(folder);
+    free(dir);
     return lacks;
 }
 
@@ -242,7 +242,7 @@ struct value *sync_modules(struct host *host, struct arena *arena, const struct 
 {
     struct sync sync = {host, arena, order, value_map(arena), err};
     struct value *result = value_map(arena);
-    bool ok = host->config->extension_modules || error_set(err, "extension_modules names no folder");
+    bool ok = host->config->extension_modules || error_set(err, "extension_modules names no directory");
     const struct value *base = value_text(arena, "base");
 
     if (ok && order->adds_base_grains && is_wanted(&sync, CUSTOM_GRAINS) &&

@@ -1,7 +1,7 @@
 #include "modules/resources/resource.h"
 
 #include "common/registry/limits.h"
-#include "modules/python/folders.h"
+#include "modules/python/module_dirs.h"
 
 static const struct resource_type *const types[] = {&resource_dummy, &resource_ssh};
 
@@ -31,7 +31,7 @@ const struct value *resource_settings(const struct host *host)
 /* NULL for one in Python, which also takes the place of a built-in one of its name. */
 static const struct resource_type *built_in_type(const struct host *host)
 {
-    if (map_get(folders_files(host->arena, host->config, CUSTOM_RESOURCES, ".py"), type_name(host)))
+    if (map_get(env_dirs_files(host->arena, host->config, CUSTOM_RESOURCES, ".py"), type_name(host)))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (strcmp(types[i]->name, type_name(host)) == 0)

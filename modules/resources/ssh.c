@@ -29,12 +29,12 @@ static bool detect_remote_os(struct host *host, struct value *grains, struct byt
     if (!mkdtemp(root))
         return error_errno(err, "cannot make %s", root);
 
-    bool ok = folder_make(path_join(host->arena, root, "etc"), 0700, err) &&
+    bool ok = dir_make(path_join(host->arena, root, "etc"), 0700, err) &&
               file_replace_unsynced(path_join(host->arena, root, "etc/os-release"), os_release, 0600, err);
 
     if (ok)
         detect_os(&(struct probe){host->arena, host->config, root, grains});
-    folder_remove(root, &left);
+    dir_remove(root, &left);
     return ok;
 }
 

@@ -71,7 +71,7 @@ static const char *message_for(struct call *call, const struct value *record, co
                                     digest_sha256_hex(arena, bytes_of(json)));
     struct value *summary = MAP_PICK(arena, record, "tag", "id", "jid", "fun", "retcode", "success");
 
-    if (!folder_make(path_parent(arena, path), 0700, call->err) ||
+    if (!dir_make(path_parent(arena, path), 0700, call->err) ||
         !file_replace(path, bytes_of(json), 0600, call->err))
         return NULL;
     map_set(summary, field, value_printf(arena, "Too large for syslog. The whole is in %s", path));

@@ -378,12 +378,12 @@ static struct value *cluster_migrate_jobs_to_cache(struct call *call)
 {
     const struct config *config = call->host->config;
     const char *root = path_join(call->arena, config->cachedir, "jobs");
-    struct value *result = with_status(call->arena, folder_exists(root) ? "ok" : "skipped");
+    struct value *result = with_status(call->arena, dir_exists(root) ? "ok" : "skipped");
     struct migration migration = {call_bool(call, "dry_run")};
 
     if (!migrate_salt_jobs(config, &migration, call->err))
         return NULL;
-    if (!folder_exists(root))
+    if (!dir_exists(root))
         map_set(result, "reason", value_printf(call->arena, "there is no %s", root));
     map_set_int(result, "scanned", migration.migrated + migration.skipped);
     map_set_int(result, "migrated", migration.migrated);

@@ -1,14 +1,14 @@
 /* The master's configuration. */
 #include "common/registry/module.h"
 #include "common/value/path.h"
-#include "modules/common/lookup.h"
+#include "modules/common/sdb.h"
 
 static struct value *config_get(struct call *call)
 {
     const struct value *found =
         value_at_path(call->host->config->values, call_bytes(call, "key"), call_bytes(call, "delimiter"));
 
-    return found ? lookup_sdb(call, found) : call_value(call, "default");
+    return found ? sdb_resolve(call, found) : call_value(call, "default");
 }
 
 static const struct function functions[] = {

@@ -40,12 +40,12 @@ static struct value *fileserver_file_list(struct call *call)
 
 static struct value *fileserver_dir_list(struct call *call)
 {
-    return list(call, LISTING_FOLDERS);
+    return list(call, LISTING_DIRS);
 }
 
 static struct value *fileserver_empty_dir_list(struct call *call)
 {
-    return list(call, LISTING_EMPTY_FOLDERS);
+    return list(call, LISTING_EMPTY_DIRS);
 }
 
 static struct value *fileserver_symlink_list(struct call *call)
@@ -134,8 +134,8 @@ static const struct function functions[] = {
     {"envs", fileserver_envs, PARAMS(BACKEND, OPTIONAL("sources", PARAM_BOOL, "False")),
      "List the environments; with sources, those of each backend."},
     {"file_list", fileserver_file_list, LISTING, "List an environment's files."},
-    {"dir_list", fileserver_dir_list, LISTING, "List an environment's folders."},
-    {"empty_dir_list", fileserver_empty_dir_list, LISTING, "List an environment's empty folders."},
+    {"dir_list", fileserver_dir_list, LISTING, "List an environment's directories."},
+    {"empty_dir_list", fileserver_empty_dir_list, LISTING, "List an environment's empty directories."},
     {"symlink_list", fileserver_symlink_list, LISTING,
      "Return an environment's symbolic links, with their targets."},
     {"update", fileserver_update, PARAMS(BACKEND, OPTIONAL("remotes", PARAM_ANY, "None")),

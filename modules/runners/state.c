@@ -2,8 +2,8 @@
 #include "common/config/identity.h"
 #include "common/format/arguments.h"
 #include "highstate/session.h"
+#include "modules/common/state_event.h"
 #include "modules/common/state_pause.h"
-#include "modules/common/watch.h"
 #include "modules/grains/grains.h"
 
 /* As a minion with the master's id would see it. */
@@ -52,7 +52,7 @@ static struct value *orchestrate(struct call *call)
 static const struct param params[] = {VARARGS("args"), KWARGS("kwargs"), {0}};
 
 static const struct function functions[] = {
-    WATCH_FUNCTION("'master'"),
+    STATE_EVENT_FUNCTION("'master'"),
     {"orchestrate", orchestrate, params,
      "Apply SLS files on the master. It takes the arguments of the function state.sls.", .data = "state.sls"},
     ALIAS("orch", "orchestrate"),

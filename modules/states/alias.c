@@ -5,14 +5,14 @@
 static struct value *alias_present(struct call *call)
 {
     const char *name = call_cstring(call, "name");
-    const char *target = words_join(call_value(call, "target"), ", ");
-    const struct value *arguments = WORDS(call->arena, name, target);
+    const char *target = strlist_join(call_value(call, "target"), ", ");
+    const struct value *arguments = STRLIST(call->arena, name, target);
 
     if (value_truthy(call_other(call, "aliases.has_target", arguments, NULL)))
         return state_good(call, "Alias %s already present", name);
     if (!aliases_check(call, name, call_value(call, "target")))
         return NULL;
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change_text(state_pending(call, "Alias %s -> %s is set to be added", name, target),
                                  "alias", name);
     if (!call_other(call, "aliases.set_target", arguments, NULL))
@@ -24,11 +24,11 @@ static struct value *alias_absent(struct call *call)
 {
     const char *name = call_cstring(call, "name");
 
-    if (value_is_text(call_other(call, "aliases.get_target", WORDS(call->arena, name), NULL), ""))
+    if (value_is_text(call_other(call, "aliases.get_target", STRLIST(call->arena, name), NULL), ""))
         return state_good(call, "Alias %s already absent", name);
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change_text(state_pending(call, "Alias %s is set to be removed", name), "alias", name);
-    if (!call_other(call, "aliases.rm_alias", WORDS(call->arena, name), NULL))
+    if (!call_other(call, "aliases.rm_alias", STRLIST(call->arena, name), NULL))
         return state_failed(call, "Failed to remove alias %s: %s", name, call->err->text);
     return state_change_text(state_good(call, "Removed alias %s", name), "alias", name);
 }

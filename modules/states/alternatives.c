@@ -15,7 +15,7 @@ static bool is_settled(const struct call *call, const char *verb, const struct a
     return str_is(verb, "set") ? str_is(now->current, path) : !map_get(now->priorities, path);
 }
 
-static struct value *settle(struct call *call)
+static struct value *ensure(struct call *call)
 {
     const char *verb = call->function->name;
     const char *name = call_cstring(call, "name");
@@ -25,7 +25,7 @@ static struct value *settle(struct call *call)
         return NULL;
     if (is_settled(call, verb, &now))
         return state_good(call, "Alternatives for %s are already as they should be", name);
-    if (!call_is_dry(call) && !alternative_change(call, verb))
+    if (!call_is_test(call) && !alternative_change(call, verb))
         return NULL;
 
     struct value *changes = MAP_PICK(call->arena, call->host->state, "link", "path", "priority");
@@ -37,10 +37,10 @@ static struct value *settle(struct call *call)
 }
 
 static const struct function functions[] = {
-    {"auto", settle, PARAMS(STATE_NAME), "Let the highest priority decide."},
-    {"install", settle, PARAMS(ALTERNATIVE_INSTALL), "Have a path among the alternatives."},
-    {"remove", settle, PARAMS(ALTERNATIVE_PATH), "Remove an alternative."},
-    {"set", settle, PARAMS(ALTERNATIVE_PATH), "Have a path be the one in use."},
+    {"auto", ensure, PARAMS(STATE_NAME), "Let the highest priority decide."},
+    {"install", ensure, PARAMS(ALTERNATIVE_INSTALL), "Have a path among the alternatives."},
+    {"remove", ensure, PARAMS(ALTERNATIVE_PATH), "Remove an alternative."},
+    {"set", ensure, PARAMS(ALTERNATIVE_PATH), "Have a path be the one in use."},
     {0},
 };
 

@@ -18,7 +18,7 @@ struct extraction {
     struct call *call;
     const char *dir;
     struct perms owner;
-    struct origin origin;
+    struct file_source file_source;
     struct unpacking archive;
     struct value *tops; /* {name: True} of what the archive puts in `dir` itself */
     bool holds_dir;     /* it has the member "./" */
@@ -29,7 +29,7 @@ struct extraction {
 
 static bool has_hash(const struct extraction *job)
 {
-    return job->origin.request.hash && !job->origin.request.skips_verifying;
+    return job->file_source.request.hash && !job->file_source.request.skips_verifying;
 }
 
 static bool check_arguments(struct call *call, const char *dir)
@@ -42,7 +42,7 @@ static bool check_arguments(struct call *call, const char *dir)
                          "Only one of \"skip_files_list_verify\" and \"skip_verify\" can be set to True");
     if (call_bool(call, "clean") && call_bool(call, "clean_parent"))
         return error_set(call->err, "Only one of 'clean' and 'clean_parent' can be set to True");
-    if (file_exists(dir) && !folder_exists(dir))
+    if (file_exists(dir) && !dir_exists(dir))
         return error_set(call->err, "%s exists and is not a directory", dir);
     if (marker && *marker != '/')
         return error_set(call->err, "Value for 'if_missing' is not an absolute path");
@@ -60,8 +60,8 @@ static bool read_format(struct extraction *job)
     file->password = argument_text(call, "password");
     file->decompressor = command_split_permitted(call, "list_options");
     if (!file->decompressor ||
-        !archive_format_of(call->arena, argument_text(call, "archive_format"), job->origin.url, &file->format,
-                           call->err) ||
+        !archive_format_of(call->arena, argument_text(call, "archive_format"), job->file_source.url,
+                           &file->format, call->err) ||
         !unpack_options_parse(call->arena, file->format, call_cstring(call, "options"), options, call->err))
         return false;
     if (file->format != FORMAT_ZIP)
@@ -72,8 +72,8 @@ static bool read_format(struct extraction *job)
         return error_set(call->err, "'use_cmd_unzip' cannot be set to False with 'options'");
     /* A password stays in this process if it can. */
     if (call_bool(call, "use_cmd_unzip") && !options->for_program && !file->password)
-        options->for_program = WORDS(call->arena, options->drops_directories ? "-j" : NULL);
-    options->excluded_names = argument_words(call, "excludes");
+        options->for_program = STRLIST(call->arena, options->drops_directories ? "-j" : NULL);
+    options->excluded_names = argument_strlist(call, "excludes");
     options->ignores_modes = !call_bool(call, "extract_perms");
     return !options->for_program || !options->ignores_modes ||
            error_set(call->err, "unzip cannot honour 'extract_perms: False'");
@@ -138,7 +138,7 @@ static void compare_members(struct extraction *job)
         map_set(seen, name, value_bool(true));
         map_set(job->tops, str_before(arena, name, "/"), value_bool(true));
         if (type && (S_ISDIR(wanted)
-                         ? !folder_exists(path)
+                         ? !dir_exists(path)
                          : type == S_IFDIR || (!member->is_hard_link && S_ISLNK(wanted) != S_ISLNK(type))))
             list_append_text(job->wrong, path);
     }
@@ -150,7 +150,7 @@ static void compare_members(struct extraction *job)
         if (!strchr(key_at(seen, i), '/') || map_get(seen, parent))
             continue;
         map_set(seen, parent, value_bool(true));
-        if (path_type(path, false) && !folder_exists(path))
+        if (path_type(path, false) && !dir_exists(path))
             list_append_text(job->wrong, path);
     }
     list_sort(job->wrong);
@@ -182,7 +182,7 @@ static struct value *plan_removals(const struct extraction *job)
         return call_fail(
             call,
             "These paths exist, but are the incorrect type. To replace them, set 'force' to True:\n- %s",
-            words_join(paths, "\n- "));
+            strlist_join(paths, "\n- "));
     if (call_bool(call, "clean_parent") && !job->tops->count)
         return call_fail(call, "The archive is empty, so clean_parent would remove everything");
     if (call_bool(call, "clean_parent") && path_type(job->dir, false))
@@ -190,13 +190,13 @@ static struct value *plan_removals(const struct extraction *job)
     for (size_t i = 0; call_bool(call, "clean") && i < job->tops->count; i++) {
         const char *path = path_join(arena, job->dir, key_at(job->tops, i));
 
-        WORDS_ADD(paths, path_type(path, false) ? path : NULL);
+        STRLIST_ADD(paths, path_type(path, false) ? path : NULL);
     }
     for (size_t i = 0; i < paths->count; i++) {
-        const char *path = word_at(paths, i);
+        const char *path = strlist_at(paths, i);
 
         if (path_type(path, false) == S_IFLNK) {
-            if (cleans && folder_exists(path) && !is_link_in_archive(job, path))
+            if (cleans && dir_exists(path) && !is_link_in_archive(job, path))
                 return call_fail(call, "%s is a link to a directory, which cleaning would replace", path);
         } else if (path_is_within(path_resolved(arena, job->archive.file.path), path_resolved(arena, path))) {
             return call_fail(call, "%s would be removed, and the archive itself with it", path);
@@ -212,7 +212,7 @@ static struct value *shown_names(const struct extraction *job)
     bool is_tar = job->archive.file.format == FORMAT_TAR;
 
     for (size_t i = 0; is_tar && !call_given(call, "options") && i < names->count; i++)
-        names->items[i] = value_text(call->arena, path_without_last_slash(call->arena, word_at(names, i)));
+        names->items[i] = value_text(call->arena, path_without_last_slash(call->arena, strlist_at(names, i)));
     return unpack_trim(names, call_value(call, "trim_output"), !is_tar, call->err);
 }
 
@@ -221,8 +221,8 @@ static bool make_room(const struct extraction *job, const struct value *removals
     struct call *call = job->call;
 
     for (size_t i = 0; i < removals->count; i++) {
-        if (!backup_before_replacing(call, word_at(removals, i)) ||
-            !tree_remove(word_at(removals, i), call->err))
+        if (!backup_before_replacing(call, strlist_at(removals, i)) ||
+            !tree_remove(strlist_at(removals, i), call->err))
             return false;
     }
     return unpack_back_up(call, &job->archive, job->dir);
@@ -242,13 +242,13 @@ static bool extract(const struct extraction *job)
         return false;
     if (removals->count)
         map_set(job->changes, "removed", removals);
-    if (!folder_exists(job->dir) || call_bool(call, "clean_parent"))
+    if (!dir_exists(job->dir) || call_bool(call, "clean_parent"))
         map_set(job->changes, "directories_created",
-                WORDS(call->arena, path_join(call->arena, job->dir, "")));
-    if (!call_is_dry(call) && !make_room(job, removals))
+                STRLIST(call->arena, path_join(call->arena, job->dir, "")));
+    if (!call_is_test(call) && !make_room(job, removals))
         return false;
-    if (!call_is_dry(call) && !(perms_make_folders(call->arena, job->dir, &dir_owner, call->err) &&
-                                unpack_extract(call, &job->archive, job->dir, &owner))) {
+    if (!call_is_test(call) && !(perms_make_dirs(call->arena, job->dir, &dir_owner, call->err) &&
+                                 unpack_extract(call, &job->archive, job->dir, &owner))) {
         if (map_get(job->changes, "directories_created") && file_remove(job->dir, &(struct error){0}))
             map_remove(job->changes, "directories_created");
         return false;
@@ -268,8 +268,8 @@ static bool give_to_owner(void *argument, struct tree_node *node, struct error *
     if (!perms_differences(arena, &owner, node->status)->count)
         return true;
     map_set(job->changes, "updated ownership", value_bool(true));
-    return call_is_dry(job->call) || (node->at ? perms_enforce_at(node->at, node->path, &owner, err)
-                                               : perms_enforce(node->path, &owner, false, err));
+    return call_is_test(job->call) || (node->at ? perms_enforce_at(node->at, node->path, &owner, err)
+                                                : perms_enforce(node->path, &owner, false, err));
 }
 
 /* A link is never followed, since one from an archive may point anywhere. One that stands for a directory is
@@ -280,8 +280,8 @@ static bool give_path(struct extraction *job, const char *path, bool is_deep)
     struct stat status;
 
     if (lstat(path, &status) == -1)
-        return call_is_dry(call) || error_errno(call->err, "cannot set the owner of %s", path);
-    if (S_ISLNK(status.st_mode) && folder_exists(path) && !is_link_in_archive(job, path))
+        return call_is_test(call) || error_errno(call->err, "cannot set the owner of %s", path);
+    if (S_ISLNK(status.st_mode) && dir_exists(path) && !is_link_in_archive(job, path))
         return true;
     if (!is_deep && directory_is_shared(&status))
         return true;
@@ -307,12 +307,12 @@ static bool enforce_owner(struct extraction *job)
     return !job->holds_dir || give_path(job, job->dir, false);
 }
 
-static struct value *settle(struct extraction *job)
+static struct value *ensure(struct extraction *job)
 {
     struct call *call = job->call;
-    const char *shown = url_shown(call->arena, job->origin.url);
+    const char *shown = url_shown(call->arena, job->file_source.url);
 
-    job->archive.file.path = origin_fetch(call, &job->origin);
+    job->archive.file.path = file_source_fetch(call, &job->file_source);
     if (!job->archive.file.path)
         return NULL;
     if (!unpack_list(call, &job->archive))
@@ -321,19 +321,20 @@ static struct value *settle(struct extraction *job)
         return NULL;
     compare_members(job);
 
-    bool is_updated = call_bool(call, "source_hash_update") && has_hash(job) &&
-                      record_compare(call, job->dir, &job->origin, job->archive.file.path) == RECORD_OTHER;
+    bool is_updated =
+        call_bool(call, "source_hash_update") && has_hash(job) &&
+        record_compare(call, job->dir, &job->file_source, job->archive.file.path) == RECORD_OTHER;
     bool is_needed = job->lacks_some || job->wrong->count || is_updated || call_bool(call, "overwrite");
     /* Without source_hash_update, other bytes under the same names are not extracted, and must not pass for
      * it. */
     bool is_recorded =
-        has_hash(job) && !call_is_dry(call) && (is_needed || call_bool(call, "source_hash_update"));
+        has_hash(job) && !call_is_test(call) && (is_needed || call_bool(call, "source_hash_update"));
 
     if ((is_needed && !extract(job)) || !enforce_owner(job) ||
-        (is_recorded && !record_keep(call, job->dir, &job->origin)))
+        (is_recorded && !record_keep(call, job->dir, &job->file_source)))
         return state_changes(state_failed(call, "%s", call->err->text), job->changes);
     if (!is_needed)
-        return state_report(call, WORDS(call->arena, "All files in archive are already present"),
+        return state_report(call, STRLIST(call->arena, "All files in archive are already present"),
                             job->changes);
     return state_changes(state_changed(call, "%s %s to %s%s", shown,
                                        state_tense(call, "would be extracted", "extracted"),
@@ -348,7 +349,7 @@ static struct value *archive_extracted(struct call *call)
 {
     struct extraction job = {call, path_absolute_argument(call, "name"), .tops = value_map(call->arena),
                              .wrong = value_list(call->arena), .changes = value_map(call->arena)};
-    struct origin_request request = origin_arguments(call, "source", NULL);
+    struct file_source_request request = file_source_arguments(call, "source", NULL);
     const char *marker = call_cstring(call, "if_missing");
 
     if (!job.dir)
@@ -363,26 +364,26 @@ static struct value *archive_extracted(struct call *call)
     if (!arguments_perms(call, NULL, &job.owner))
         return NULL;
     /* An earlier state may be the one that puts the source there. */
-    if (!origin_find(call, &request, &job.origin))
-        return call_is_dry(call) && call->err->code == ENOENT ? state_pending(call, "%s", call->err->text)
-                                                              : NULL;
+    if (!file_source_find(call, &request, &job.file_source))
+        return call_is_test(call) && call->err->code == ENOENT ? state_pending(call, "%s", call->err->text)
+                                                               : NULL;
     if (!read_format(&job))
         return NULL;
-    if (call_bool(call, "skip_files_list_verify") && has_hash(&job) && folder_exists(job.dir) &&
-        record_compare(call, job.dir, &job.origin, NULL) == RECORD_SAME)
+    if (call_bool(call, "skip_files_list_verify") && has_hash(&job) && dir_exists(job.dir) &&
+        record_compare(call, job.dir, &job.file_source, NULL) == RECORD_SAME)
         return state_good(
             call, "The existing source sum is the same as the expected one. Extraction is not needed");
 
-    bool makes_marker = marker && !call_is_dry(call) && !path_type(marker, false) &&
+    bool makes_marker = marker && !call_is_test(call) && !path_type(marker, false) &&
                         path_is_within(path_normalized(call->arena, marker), job.dir);
-    struct value *result = settle(&job);
+    struct value *result = ensure(&job);
 
     /* By its marker, the next run would take a part for the whole. */
     if (makes_marker && result && result_kind(result) == RESULT_FAILED)
         tree_remove(marker, &(struct error){0});
     if (!call_bool(call, call_was_passed(call, "keep_source") ? "keep_source" : "keep"))
-        origin_drop_cached(call, job.origin.url, request.saltenv);
-    if (result && call_bool(call, "source_hash_update") && !job.origin.request.hash)
+        file_source_drop_cached(call, job.file_source.url, request.saltenv);
+    if (result && call_bool(call, "source_hash_update") && !job.file_source.request.hash)
         list_append_text(list_within(result, "warnings"),
                          "'source_hash_update' is ignored without 'source_hash'.");
     return result;
@@ -391,27 +392,27 @@ static struct value *archive_extracted(struct call *call)
 static const struct param params[] = {STATE_NAME,
                                       REQUIRED("source", PARAM_ANY),
                                       DOWNLOAD_PARAMS,
-                                      SWITCH_OFF("source_hash_update"),
-                                      SWITCH_OFF("skip_files_list_verify"),
-                                      SWITCH_ON("keep_source"),
-                                      SWITCH_ON("keep"),
+                                      OPTIONAL("source_hash_update", PARAM_BOOL, "False"),
+                                      OPTIONAL("skip_files_list_verify", PARAM_BOOL, "False"),
+                                      OPTIONAL("keep_source", PARAM_BOOL, "True"),
+                                      OPTIONAL("keep", PARAM_BOOL, "True"),
                                       SECRET("password", PARAM_CSTRING, "None"),
-                                      MAYBE_TEXT("options"),
-                                      MAYBE_TEXT("list_options"),
-                                      MAYBE_ANY("excludes"),
-                                      SWITCH_OFF("force"),
-                                      SWITCH_OFF("overwrite"),
-                                      SWITCH_OFF("clean"),
-                                      SWITCH_OFF("clean_parent"),
-                                      MAYBE_ANY("user"),
-                                      MAYBE_ANY("group"),
-                                      MAYBE_TEXT("if_missing"),
+                                      OPTIONAL("options", PARAM_CSTRING, "None"),
+                                      OPTIONAL("list_options", PARAM_CSTRING, "None"),
+                                      OPTIONAL("excludes", PARAM_ANY, "None"),
+                                      OPTIONAL("force", PARAM_BOOL, "False"),
+                                      OPTIONAL("overwrite", PARAM_BOOL, "False"),
+                                      OPTIONAL("clean", PARAM_BOOL, "False"),
+                                      OPTIONAL("clean_parent", PARAM_BOOL, "False"),
+                                      OPTIONAL("user", PARAM_ANY, "None"),
+                                      OPTIONAL("group", PARAM_ANY, "None"),
+                                      OPTIONAL("if_missing", PARAM_CSTRING, "None"),
                                       OPTIONAL("trim_output", PARAM_ANY, "False"),
-                                      SWITCH_ON("enforce_toplevel"),
-                                      MAYBE_TEXT("enforce_ownership_on"),
-                                      MAYBE_TEXT("archive_format"),
+                                      OPTIONAL("enforce_toplevel", PARAM_BOOL, "True"),
+                                      OPTIONAL("enforce_ownership_on", PARAM_CSTRING, "None"),
+                                      OPTIONAL("archive_format", PARAM_CSTRING, "None"),
                                       OPTIONAL("use_cmd_unzip", PARAM_BOOL, "None"),
-                                      SWITCH_ON("extract_perms"),
+                                      OPTIONAL("extract_perms", PARAM_BOOL, "True"),
                                       STRAY_KEYWORDS,
                                       {0}};
 

@@ -16,7 +16,7 @@ static struct value *settings_of(struct arena *arena, const struct value *entry)
 
 static struct value *saved(struct call *call, struct value *result)
 {
-    return !result || call_is_dry(call) || !call_bool(call, "save") ||
+    return !result || call_is_test(call) || !call_bool(call, "save") ||
                    call_other(call, "beacons.save", NULL, NULL)
                ? result
                : NULL;
@@ -61,10 +61,11 @@ static struct value *beacon_switch(struct call *call)
                                         str_is(wanted, "absent") ? "removed" : wanted));
 }
 
-static const struct param switch_params[] = {STATE_NAME, SWITCH_OFF("save"), STRAY_KEYWORDS, {0}};
+static const struct param switch_params[] = {
+    STATE_NAME, OPTIONAL("save", PARAM_BOOL, "False"), STRAY_KEYWORDS, {0}};
 
 static const struct function functions[] = {
-    {"present", beacon_present, PARAMS(STATE_NAME, SWITCH_OFF("save"), KWARGS("kwargs")),
+    {"present", beacon_present, PARAMS(STATE_NAME, OPTIONAL("save", PARAM_BOOL, "False"), KWARGS("kwargs")),
      "Have a beacon. Further arguments are its settings.", .calls = CALLS_BEACON},
     {"absent", beacon_switch, switch_params, "Remove a beacon.", .data = "beacons.delete", DELETES("")},
     {"enabled", beacon_switch, switch_params, "Let a beacon look.", .data = "beacons.enable_beacon"},

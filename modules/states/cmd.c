@@ -74,7 +74,7 @@ static struct value *as_the_command_says(struct call *call, struct value *result
     map_update(ran, said);
     map_set(ran, "stdout",
             value_string(call->arena, (struct bytes){out, last && !json ? (size_t)(last - out) : 0}));
-    if (call_is_dry(call) && result_kind(result) == RESULT_GOOD)
+    if (call_is_test(call) && result_kind(result) == RESULT_GOOD)
         result_set_kind(result, RESULT_PENDING);
     return result;
 }
@@ -84,7 +84,7 @@ static const char *command_of(const struct call *call)
 {
     const struct value *stateful = call_value(call, "stateful");
 
-    if (!call_is_dry(call))
+    if (!call_is_test(call))
         return call_cstring(call, "name");
     return value_is(stateful, VALUE_LIST) && stateful->count ? map_cstring(stateful->items[0], "test_name")
                                                              : NULL;
@@ -95,10 +95,10 @@ static struct value *execute(struct call *call, const char *function, const char
 {
     const char *cwd = call_cstring(call, "cwd");
 
-    if (cwd && *cwd && !folder_exists(cwd))
+    if (cwd && *cwd && !dir_exists(cwd))
         return call_fail(call, "Desired working directory \"%s\" is not available", cwd);
 
-    struct value *ran = call_other(call, function, WORDS(call->arena, subject), options);
+    struct value *ran = call_other(call, function, STRLIST(call->arena, subject), options);
 
     if (!ran)
         return NULL;
@@ -143,8 +143,8 @@ static struct value *script(struct call *call)
             map_update(variables, call_value(call, maps[i]));
     }
     map_set(options, "context", variables);
-    if (!call_bool(call, "args") && *words_skip(line, 1))
-        map_set_text(options, "args", words_skip(line, 1));
+    if (!call_bool(call, "args") && *str_skip_words(line, 1))
+        map_set_text(options, "args", str_skip_words(line, 1));
     if (!map_get(options, "saltenv") && map_get(call->host->state, "__env__"))
         map_set(options, "saltenv", map_get(call->host->state, "__env__"));
     return execute(call, "cmd.script",
@@ -168,7 +168,7 @@ static const struct param params[] = {
     STATE_NAME,
     OPTIONAL("cwd", PARAM_CSTRING, "None"),
     COMMAND_IDENTITY,
-    MAYBE_ANY("user"),
+    OPTIONAL("user", PARAM_ANY, "None"),
     COMMAND_OPTIONS,
     SECRET("stdin", PARAM_ANY, "None"),
     OPTIONAL("template", PARAM_CSTRING, "None"),

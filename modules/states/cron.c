@@ -15,13 +15,13 @@ static struct value *report(struct call *call, enum cron_change change, const ch
     struct value *result;
 
     if (change == CRON_FAILED)
-        return call_is_dry(call) && call->err->code != EILSEQ &&
+        return call_is_test(call) && call->err->code != EILSEQ &&
                        (!getpwnam(user) || !tool_exists(call, "crontab"))
                    ? state_pending(call, "%s", call->err->text)
                    : NULL;
     if (change == CRON_SAME)
         return state_good(call, "%s %s already %s", noun, name, same);
-    if (call_is_dry(call))
+    if (call_is_test(call))
         result = state_pending(call, "%s %s is set to be %s", noun, name, participle);
     else if (change == CRON_UPDATED)
         result = state_good(call, "%s %s updated", noun, name);
@@ -46,13 +46,13 @@ static const char *identifier_of(const struct call *call)
 
 static struct value *cron_present(struct call *call)
 {
-    return report(call, crontab_set_job(call, command_of(call), identifier_of(call), call_is_dry(call)),
+    return report(call, crontab_set_job(call, command_of(call), identifier_of(call), call_is_test(call)),
                   "Cron", "present");
 }
 
 static struct value *cron_absent(struct call *call)
 {
-    return report(call, crontab_remove_job(call, command_of(call), identifier_of(call), call_is_dry(call)),
+    return report(call, crontab_remove_job(call, command_of(call), identifier_of(call), call_is_test(call)),
                   "Cron", "absent");
 }
 
@@ -60,20 +60,20 @@ static struct value *cron_env_present(struct call *call)
 {
     return report(call,
                   crontab_set_variable(call, call_cstring(call, "name"), call_bytes(call, "value").data,
-                                       call_is_dry(call)),
+                                       call_is_test(call)),
                   "Cron env", "present");
 }
 
 static struct value *cron_env_absent(struct call *call)
 {
-    return report(call, crontab_set_variable(call, call_cstring(call, "name"), NULL, call_is_dry(call)),
+    return report(call, crontab_set_variable(call, call_cstring(call, "name"), NULL, call_is_test(call)),
                   "Cron env", "absent");
 }
 
 static struct value *cron_file(struct call *call)
 {
     const char *user = call_cstring(call, "user");
-    const struct sheet *tab = crontab_load(call);
+    const struct line_file *tab = crontab_load(call);
 
     if (tab && tab->lines->count && !call_bool(call, "replace"))
         return state_good(call, "User %s already has a crontab. No changes made", user);
@@ -83,15 +83,15 @@ static struct value *cron_file(struct call *call)
             : NULL;
     struct bytes old;
 
-    if (!text || !sheet_render(tab, &old, call->err))
+    if (!text || !line_file_render(tab, &old, call->err))
         return NULL;
-    if (value_equal(tab->lines, sheet_parse(call->arena, user, text->text)->lines))
+    if (value_equal(tab->lines, line_file_parse(call->arena, user, text->text)->lines))
         return state_good(call, "Crontab for user %s is in the correct state", user);
 
     const struct value *diff =
         content_diff(call->arena, (struct content){old}, (struct content){text->text}, false, call->err);
 
-    if (!diff || (!call_is_dry(call) && !crontab_install(call, text->text)))
+    if (!diff || (!call_is_test(call) && !crontab_install(call, text->text)))
         return NULL;
     return state_change(
         state_changed(call, "Crontab for user %s %s updated", user, state_tense(call, "would be", "was")),
@@ -104,15 +104,17 @@ static struct value *cron_file(struct call *call)
 static const struct function functions[] = {
     {"present", cron_present, PARAMS(STATE_NAME, USER, CRON_JOB_PARAMS, CRON_JOB_OPTIONS, IDENTIFIER),
      "Have a job in a crontab."},
-    {"absent", cron_absent, PARAMS(STATE_NAME, USER, IDENTIFIER, MAYBE_ANY("special"), STRAY_KEYWORDS),
+    {"absent", cron_absent,
+     PARAMS(STATE_NAME, USER, IDENTIFIER, OPTIONAL("special", PARAM_ANY, "None"), STRAY_KEYWORDS),
      "Remove a job.", DELETES("minute hour daymonth month dayweek comment commented")},
     {"env_present", cron_env_present, PARAMS(STATE_NAME, SECRET("value", PARAM_CSTRING, "None"), USER),
      "Set a variable in a crontab."},
     {"env_absent", cron_env_absent, PARAMS(STATE_NAME, USER), "Remove a variable."},
     {"file", cron_file,
-     PARAMS(STATE_NAME, USER, MAYBE_TEXT("source_hash"), MAYBE_ANY("template"), MAYBE_ANY("context"),
-            MAYBE_ANY("defaults"), SWITCH_ON("replace"), LACKING("source_hash_name", "None"),
-            MAYBE_ANY("backup"), KWARGS("variables")),
+     PARAMS(STATE_NAME, USER, OPTIONAL("source_hash", PARAM_CSTRING, "None"),
+            OPTIONAL("template", PARAM_ANY, "None"), OPTIONAL("context", PARAM_ANY, "None"),
+            OPTIONAL("defaults", PARAM_ANY, "None"), OPTIONAL("replace", PARAM_BOOL, "True"),
+            LACKING("source_hash_name", "None"), OPTIONAL("backup", PARAM_ANY, "None"), KWARGS("variables")),
      "Make a file the whole of a crontab."},
     {0},
 };

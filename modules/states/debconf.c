@@ -2,10 +2,10 @@
 #include "modules/exec/debconf.h"
 
 #include "modules/states/file/common.h"
-#include "system/sheet.h"
+#include "system/line_file.h"
 
 /* `selections` are lines as debconf-set-selections takes them. */
-static struct value *settle(struct call *call, const struct sheet *selections)
+static struct value *ensure(struct call *call, const struct line_file *selections)
 {
     struct value *changes = value_map(call->arena);
     struct value *lines = value_list(call->arena);
@@ -16,20 +16,20 @@ static struct value *settle(struct call *call, const struct sheet *selections)
             TYPE,
             ANSWER
         };
-        const char *line = sheet_line(selections, i);
-        const struct value *words = words_split(call->arena, line);
+        const char *line = line_file_line(selections, i);
+        const struct value *words = strlist_split(call->arena, line);
 
         if (!*line || *line == '#' ||
-            str_is(debconf_answer(call, word_at(words, QUESTION)), words_skip(line, ANSWER)))
+            str_is(debconf_answer(call, strlist_at(words, QUESTION)), str_skip_words(line, ANSWER)))
             continue;
-        map_set_text(changes, word_at(words, QUESTION),
-                     str_is(word_at(words, TYPE), "password") ? "(password hidden)"
-                                                              : words_skip(line, ANSWER));
+        map_set_text(changes, strlist_at(words, QUESTION),
+                     str_is(strlist_at(words, TYPE), "password") ? "(password hidden)"
+                                                                 : str_skip_words(line, ANSWER));
         list_append(lines, value_printf(call->arena, "%s%s\n", line, words->count > ANSWER ? "" : " "));
     }
     if (!changes->count)
         return state_good(call, "All specified answers are already set");
-    if (!call_is_dry(call) && !debconf_set_selections(call, words_join(lines, "")))
+    if (!call_is_test(call) && !debconf_set_selections(call, strlist_join(lines, "")))
         return NULL;
     return state_changes(state_changed(call, "Answers %s set", state_tense(call, "would be", "were")),
                          changes);
@@ -58,7 +58,7 @@ static struct value *debconf_set(struct call *call)
             return NULL;
         list_append_text(lines, line);
     }
-    return settle(call, sheet_parse(call->arena, "data", bytes_of(words_join(lines, ""))));
+    return ensure(call, line_file_parse(call->arena, "data", bytes_of(strlist_join(lines, ""))));
 }
 
 static struct value *debconf_set_file(struct call *call)
@@ -66,15 +66,16 @@ static struct value *debconf_set_file(struct call *call)
     const struct value *text =
         arguments_render(call, call_value(call, "source"), NULL, call_cstring(call, "name"));
 
-    return text ? settle(call, sheet_parse(call->arena, "source", text->text)) : NULL;
+    return text ? ensure(call, line_file_parse(call->arena, "source", text->text)) : NULL;
 }
 
 static const struct function functions[] = {
     {"set", debconf_set, PARAMS(STATE_NAME, SECRET("data", PARAM_MAP, NULL), STRAY_KEYWORDS),
      "Answer a package's questions."},
     {"set_file", debconf_set_file,
-     PARAMS(STATE_NAME, REQUIRED("source", PARAM_ANY), MAYBE_ANY("template"), MAYBE_ANY("context"),
-            MAYBE_ANY("defaults"), KWARGS("variables")),
+     PARAMS(STATE_NAME, REQUIRED("source", PARAM_ANY), OPTIONAL("template", PARAM_ANY, "None"),
+            OPTIONAL("context", PARAM_ANY, "None"), OPTIONAL("defaults", PARAM_ANY, "None"),
+            KWARGS("variables")),
      "Take answers from a file."},
     {0},
 };

@@ -25,8 +25,8 @@ static struct value *environ_setenv(struct call *call)
     if (!changes->count && !call_bool(call, "clear_all"))
         return state_good(call, "Environ values are already set with the correct values");
     list_append(args, wanted);
-    if (!call_is_dry(call) && !call_other(call, "environ.setenv", args,
-                                          CALL_PICK(call, "false_unsets", "clear_all", "update_minion")))
+    if (!call_is_test(call) && !call_other(call, "environ.setenv", args,
+                                           CALL_PICK(call, "false_unsets", "clear_all", "update_minion")))
         return NULL;
     return state_changes(
         state_changed(call, "Environ values %s", state_tense(call, "will be changed", "were set")), changes);
@@ -34,8 +34,9 @@ static struct value *environ_setenv(struct call *call)
 
 static const struct function functions[] = {
     {"setenv", environ_setenv,
-     PARAMS(STATE_NAME, SECRET("value", PARAM_ANY, NULL), SWITCH_OFF("false_unsets"), SWITCH_OFF("clear_all"),
-            SWITCH_OFF("update_minion"), MAYBE_ANY("permanent")),
+     PARAMS(STATE_NAME, SECRET("value", PARAM_ANY, NULL), OPTIONAL("false_unsets", PARAM_BOOL, "False"),
+            OPTIONAL("clear_all", PARAM_BOOL, "False"), OPTIONAL("update_minion", PARAM_BOOL, "False"),
+            OPTIONAL("permanent", PARAM_ANY, "None")),
      "Set a variable, or a map of them."},
     {0},
 };

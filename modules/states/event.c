@@ -10,9 +10,9 @@ static struct value *event_send(struct call *call)
     map_update(keywords, call_value(call, "kwargs"));
 
     const struct value *sent =
-        call_is_dry(call)
+        call_is_test(call)
             ? value_bool(true)
-            : call_other(call, "event.send", WORDS(call->arena, call_cstring(call, "name")), keywords);
+            : call_other(call, "event.send", STRLIST(call->arena, call_cstring(call, "name")), keywords);
 
     if (!value_truthy(sent))
         return sent ? call_fail(call, "The event was not sent") : NULL;
@@ -28,12 +28,12 @@ static struct value *do_nothing(struct call *call)
 }
 
 static const struct param params[] = {STATE_NAME,
-                                      MAYBE_ANY("data"),
-                                      MAYBE_ANY("preload"),
+                                      OPTIONAL("data", PARAM_ANY, "None"),
+                                      OPTIONAL("preload", PARAM_ANY, "None"),
                                       OPTIONAL("with_env", PARAM_ANY, "False"),
                                       OPTIONAL("with_grains", PARAM_ANY, "False"),
                                       OPTIONAL("with_pillar", PARAM_ANY, "False"),
-                                      SWITCH_ON("show_changed"),
+                                      OPTIONAL("show_changed", PARAM_BOOL, "True"),
                                       KWARGS("kwargs"),
                                       {0}};
 

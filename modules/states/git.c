@@ -13,7 +13,7 @@ static struct value *git_cloned(struct call *call)
 
     if (!checkout_start(call, "origin", &job) || (wanted && !tool_check_name(call, wanted)))
         return NULL;
-    words_add_option(flags, "--branch", wanted);
+    strlist_add_option(flags, "--branch", wanted);
     if (!checkout_exists(&job, false)) {
         if (!checkout_is_empty(call->arena, job.target))
             return call_fail(call, "Target '%s' exists, is non-empty and is not a git repository",
@@ -25,7 +25,7 @@ static struct value *git_cloned(struct call *call)
 
     if (!wanted || str_is(wanted, branch))
         return state_good(call, "Repository already exists at %s", job.target);
-    if (!call_is_dry(call) && !GIT(&job.git, "checkout", wanted, "--"))
+    if (!call_is_test(call) && !GIT(&job.git, "checkout", wanted, "--"))
         return NULL;
     return state_change(
         state_changed(call, "Branch %s changed to '%s'", state_tense(call, "would be", "was"), wanted),
@@ -37,7 +37,7 @@ static struct value *git_present(struct call *call)
     const char *path = path_absolute_argument(call, "name");
     const char *sharing = str_of(call->arena, call_given(call, "shared"));
     bool is_bare = call_bool(call, "bare");
-    struct value *words = WORDS(call->arena, "init", is_bare ? "--bare" : NULL);
+    struct value *words = STRLIST(call->arena, "init", is_bare ? "--bare" : NULL);
     struct value *changes = value_map(call->arena);
     struct git git = git_at(call, NULL);
 
@@ -62,9 +62,9 @@ static struct value *git_present(struct call *call)
                                         value_is(call_value(call, "shared"), VALUE_INT) ? "--shared=0%s"
                                                                                         : "--shared=%s",
                                         sharing));
-    words_add_option(words, "--template", argument_text(call, "template"));
-    words_add_option(words, "--separate-git-dir", argument_text(call, "separate_git_dir"));
-    if (!call_is_dry(call) && !git_run(&git, WORDS_ADD(words, "--", path)))
+    strlist_add_option(words, "--template", argument_text(call, "template"));
+    strlist_add_option(words, "--separate-git-dir", argument_text(call, "separate_git_dir"));
+    if (!call_is_test(call) && !git_run(&git, STRLIST_ADD(words, "--", path)))
         return NULL;
     map_set_text(changes, "new", path);
     return state_changes(state_changed(call, "%s %srepository in %s",
@@ -85,7 +85,7 @@ static bool find_settings(struct call *call, struct git *git)
 static struct value *settings_now(const struct git *git, const char *action, const char *key,
                                   const char *value_regex)
 {
-    if (call_is_dry(git->call) && ((git->dir && !file_exists(git->dir)) || !tool_exists(git->call, "git")))
+    if (call_is_test(git->call) && ((git->dir && !file_exists(git->dir)) || !tool_exists(git->call, "git")))
         return value_map(git->call->arena);
     return git_config_find(git, action, key, value_regex);
 }
@@ -103,7 +103,7 @@ static struct value *git_config_set(struct call *call)
         return NULL;
     if (now && value_equal(now, wanted))
         return state_good(call, "'%s' is already as it should be", name);
-    if (!call_is_dry(call) && !git_config_replace(&git, name, wanted))
+    if (!call_is_test(call) && !git_config_replace(&git, name, wanted))
         return NULL;
     return state_change(state_changed(call, "'%s' %s changed", name, state_tense(call, "would be", "was")),
                         name, old_and_new(call->arena, now, wanted));
@@ -127,41 +127,50 @@ static struct value *git_config_unset(struct call *call)
             return call_fail(call, "%s has several values that match. Set 'all' to True to remove them",
                              key_at(found, i));
     }
-    for (size_t i = 0; !call_is_dry(call) && i < found->count; i++) {
-        if (!git_config(&git, WORDS(call->arena, "--unset-all", "--", key_at(found, i), value_regex)))
+    for (size_t i = 0; !call_is_test(call) && i < found->count; i++) {
+        if (!git_config(&git, STRLIST(call->arena, "--unset-all", "--", key_at(found, i), value_regex)))
             return NULL;
     }
     return state_changes(
         state_changed(call, "Value(s) %s unset", state_tense(call, "would be", "successfully")), found);
 }
 
-#define SETTING MAYBE_TEXT("repo"), GIT_USER, GIT_ENCODING, SWITCH_OFF("global")
-#define CHECKOUT STATE_NAME, NEEDS_TEXT("target"), GIT_USER, GIT_IDENTITY, GIT_HTTPS, GIT_ENCODING
+#define SETTING                                                                                              \
+    OPTIONAL("repo", PARAM_CSTRING, "None"), GIT_USER, GIT_ENCODING, OPTIONAL("global", PARAM_BOOL, "False")
+#define CHECKOUT                                                                                             \
+    STATE_NAME, REQUIRED("target", PARAM_CSTRING), GIT_USER, GIT_IDENTITY, GIT_HTTPS, GIT_ENCODING
 #define FOLLOWING                                                                                            \
-    OPTIONAL("remote", PARAM_CSTRING, "'origin'"), SWITCH_OFF("force_checkout"), SWITCH_OFF("force_clone"),  \
-        SWITCH_OFF("submodules")
+    OPTIONAL("remote", PARAM_CSTRING, "'origin'"), OPTIONAL("force_checkout", PARAM_BOOL, "False"),          \
+        OPTIONAL("force_clone", PARAM_BOOL, "False"), OPTIONAL("submodules", PARAM_BOOL, "False")
 
 static const struct function functions[] = {
     {"latest", git_latest,
-     PARAMS(CHECKOUT, FOLLOWING, OPTIONAL("rev", PARAM_CSTRING, "'HEAD'"), MAYBE_TEXT("branch"),
-            SWITCH_ON("update_head"), SWITCH_OFF("force_fetch"), OPTIONAL("force_reset", PARAM_ANY, "False"),
-            SWITCH_OFF("bare"), SWITCH_OFF("mirror"), SWITCH_ON("fetch_tags"), SWITCH_ON("sync_tags"),
-            MAYBE_INT("depth"), OPTIONAL("refspec_branch", PARAM_CSTRING, "'*'"),
+     PARAMS(CHECKOUT, FOLLOWING, OPTIONAL("rev", PARAM_CSTRING, "'HEAD'"),
+            OPTIONAL("branch", PARAM_CSTRING, "None"), OPTIONAL("update_head", PARAM_BOOL, "True"),
+            OPTIONAL("force_fetch", PARAM_BOOL, "False"), OPTIONAL("force_reset", PARAM_ANY, "False"),
+            OPTIONAL("bare", PARAM_BOOL, "False"), OPTIONAL("mirror", PARAM_BOOL, "False"),
+            OPTIONAL("fetch_tags", PARAM_BOOL, "True"), OPTIONAL("sync_tags", PARAM_BOOL, "True"),
+            OPTIONAL("depth", PARAM_INT, "None"), OPTIONAL("refspec_branch", PARAM_CSTRING, "'*'"),
             OPTIONAL("refspec_tag", PARAM_CSTRING, "'*'")),
      "Clone a repository, and keep it at a branch, tag or commit."},
     {"detached", git_detached,
-     PARAMS(CHECKOUT, FOLLOWING, NEEDS_TEXT("rev"), SWITCH_ON("fetch_remote"), SWITCH_OFF("hard_reset")),
+     PARAMS(CHECKOUT, FOLLOWING, REQUIRED("rev", PARAM_CSTRING), OPTIONAL("fetch_remote", PARAM_BOOL, "True"),
+            OPTIONAL("hard_reset", PARAM_BOOL, "False")),
      "As latest, but on no branch."},
-    {"cloned", git_cloned, PARAMS(CHECKOUT, MAYBE_TEXT("branch")),
+    {"cloned", git_cloned, PARAMS(CHECKOUT, OPTIONAL("branch", PARAM_CSTRING, "None")),
      "Clone a repository once, and have a branch checked out."},
     {"present", git_present,
-     PARAMS(STATE_NAME, SWITCH_OFF("force"), SWITCH_ON("bare"), MAYBE_TEXT("template"),
-            MAYBE_TEXT("separate_git_dir"), MAYBE_ANY("shared"), GIT_USER, GIT_ENCODING),
+     PARAMS(STATE_NAME, OPTIONAL("force", PARAM_BOOL, "False"), OPTIONAL("bare", PARAM_BOOL, "True"),
+            OPTIONAL("template", PARAM_CSTRING, "None"), OPTIONAL("separate_git_dir", PARAM_CSTRING, "None"),
+            OPTIONAL("shared", PARAM_ANY, "None"), GIT_USER, GIT_ENCODING),
      "Have a repository."},
-    {"config_set", git_config_set, PARAMS(STATE_NAME, MAYBE_TEXT("value"), MAYBE_ANY("multivar"), SETTING),
+    {"config_set", git_config_set,
+     PARAMS(STATE_NAME, OPTIONAL("value", PARAM_CSTRING, "None"), OPTIONAL("multivar", PARAM_ANY, "None"),
+            SETTING),
      "Give a setting a value, or several."},
     {"config_unset", git_config_unset,
-     PARAMS(STATE_NAME, MAYBE_TEXT("value_regex"), SETTING, SWITCH_OFF("all")),
+     PARAMS(STATE_NAME, OPTIONAL("value_regex", PARAM_CSTRING, "None"), SETTING,
+            OPTIONAL("all", PARAM_BOOL, "False")),
      "Remove the settings whose names match."},
     {0},
 };

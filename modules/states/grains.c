@@ -11,7 +11,7 @@ static struct value *grain_now(const struct call *call)
 static struct value *set(struct call *call, const struct value *value, bool force, bool deletes)
 {
     const char *name = call_cstring(call, "name");
-    struct value *args = WORDS(call->arena, name);
+    struct value *args = STRLIST(call->arena, name);
     struct value *keywords = value_map(call->arena);
 
     list_append(args, value);
@@ -19,9 +19,9 @@ static struct value *set(struct call *call, const struct value *value, bool forc
     map_set(keywords, "force", value_bool(force));
     map_set(keywords, "destructive", value_bool(deletes));
 
-    const struct value *done = call_is_dry(call) ? NULL : call_other(call, "grains.set", args, keywords);
+    const struct value *done = call_is_test(call) ? NULL : call_other(call, "grains.set", args, keywords);
 
-    if (!call_is_dry(call) && !value_truthy(map_get(done, "result")))
+    if (!call_is_test(call) && !value_truthy(map_get(done, "result")))
         return done ? call_fail(call, "%s", map_cstring(done, "comment")) : NULL;
     return state_change(state_changed(call, "%s grain %s to %s", state_tense(call, "Would set", "Set"), name,
                                       value_str(call->arena, value)),
@@ -47,7 +47,7 @@ static struct value *grains_absent(struct call *call)
     return set(call, value_null(), call_bool(call, "force"), call_bool(call, "destructive"));
 }
 
-static struct value *settle_list(struct call *call)
+static struct value *ensure_list(struct call *call)
 {
     bool adds = !str_is(call->function->name, "list_absent");
     const struct value *now = grain_now(call);
@@ -73,17 +73,19 @@ static struct value *settle_list(struct call *call)
 #define DELIMITER OPTIONAL("delimiter", PARAM_STRING, "':'")
 
 static const struct param list_params[] = {
-    STATE_NAME, REQUIRED("value", PARAM_LIST), DELIMITER, SWITCH_OFF("convert"), {0}};
+    STATE_NAME, REQUIRED("value", PARAM_LIST), DELIMITER, OPTIONAL("convert", PARAM_BOOL, "False"), {0}};
 
 static const struct function functions[] = {
-    {"absent", grains_absent, PARAMS(STATE_NAME, SWITCH_OFF("destructive"), DELIMITER, SWITCH_OFF("force")),
+    {"absent", grains_absent,
+     PARAMS(STATE_NAME, OPTIONAL("destructive", PARAM_BOOL, "False"), DELIMITER,
+            OPTIONAL("force", PARAM_BOOL, "False")),
      "Set a grain to None; with destructive, delete it."},
     ALIAS("append", "list_present"),
     {"exists", grains_exists, PARAMS(STATE_NAME, DELIMITER), "Fail unless a grain exists."},
-    {"list_absent", settle_list, list_params, "Have a list lack these items."},
-    {"list_present", settle_list, list_params, "Have a list hold these items."},
+    {"list_absent", ensure_list, list_params, "Have a list lack these items."},
+    {"list_present", ensure_list, list_params, "Have a list hold these items."},
     {"present", grains_present,
-     PARAMS(STATE_NAME, REQUIRED("value", PARAM_ANY), DELIMITER, SWITCH_OFF("force")),
+     PARAMS(STATE_NAME, REQUIRED("value", PARAM_ANY), DELIMITER, OPTIONAL("force", PARAM_BOOL, "False")),
      "Give a grain a value."},
     {0},
 };

@@ -4,7 +4,7 @@
 
 static struct value *named(const struct call *call, const char *argument)
 {
-    return words_from(call->arena, call_names(call, argument));
+    return strlist_from(call->arena, call_names(call, argument));
 }
 
 /* NULL if they are right already. */
@@ -12,10 +12,10 @@ static struct value *other_members(const struct call *call, const struct value *
 {
     const struct value *now = group->count ? map_get(group, "members") : value_list(call->arena);
     struct value *wanted =
-        call_given(call, "members") ? named(call, "members") : words_without(now, named(call, "delusers"));
+        call_given(call, "members") ? named(call, "members") : strlist_without(now, named(call, "delusers"));
 
-    list_extend(wanted, words_without(named(call, "addusers"), wanted));
-    return words_same_set(now, wanted) ? NULL : wanted;
+    list_extend(wanted, strlist_without(named(call, "addusers"), wanted));
+    return strlist_same_set(now, wanted) ? NULL : wanted;
 }
 
 static bool apply(struct call *call, bool exists, const struct value *changes)
@@ -27,8 +27,9 @@ static bool apply(struct call *call, bool exists, const struct value *changes)
         return false;
     if (exists && map_get(changes, "gid") &&
         !account_change(call,
-                        WORDS(call->arena, "groupmod", "--gid", str_of(call->arena, map_get(changes, "gid")),
-                              call_bool(call, "non_unique") ? "--non-unique" : NULL),
+                        STRLIST(call->arena, "groupmod", "--gid",
+                                str_of(call->arena, map_get(changes, "gid")),
+                                call_bool(call, "non_unique") ? "--non-unique" : NULL),
                         name))
         return false;
     return !members || account_set_members(call, name, members);
@@ -46,7 +47,7 @@ static struct value *group_present(struct call *call)
     if (call_given(call, "members") && (call_bool(call, "addusers") || call_bool(call, "delusers")))
         return call_fail(call,
                          "Conflicting options: members cannot be used together with addusers or delusers");
-    if (words_without(named(call, "addusers"), named(call, "delusers"))->count !=
+    if (strlist_without(named(call, "addusers"), named(call, "delusers"))->count !=
         named(call, "addusers")->count)
         return call_fail(call, "The same user cannot be added and deleted");
     if (call_given(call, "gid") &&
@@ -56,7 +57,7 @@ static struct value *group_present(struct call *call)
         map_set(changes, "members", members);
     if (group->count && !changes->count)
         return state_good(call, "Group %s is present and up to date", name);
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_changes(
             state_pending(call, "Group %s set to be %s", name, group->count ? "changed" : "added"), changes);
     if (!apply(call, group->count, changes)) {
@@ -75,7 +76,7 @@ static struct value *group_absent(struct call *call)
 
     if (!account_of_group(call, name)->count)
         return state_good(call, "Group not present");
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_pending(call, "Group %s is set for removal", name);
     return account_delete_group(call)
                ? state_change_text(state_good(call, "Removed group %s", name), name, "")
@@ -84,9 +85,11 @@ static struct value *group_absent(struct call *call)
 
 static const struct function functions[] = {
     {"present", group_present,
-     PARAMS(NEW_GROUP_PARAMS, MAYBE_ANY("addusers"), MAYBE_ANY("delusers"), MAYBE_ANY("members")),
+     PARAMS(NEW_GROUP_PARAMS, OPTIONAL("addusers", PARAM_ANY, "None"),
+            OPTIONAL("delusers", PARAM_ANY, "None"), OPTIONAL("members", PARAM_ANY, "None")),
      "Have a group, with this number and these members."},
-    {"absent", group_absent, PARAMS(STATE_NAME, SWITCH_OFF("local")), "Remove a group.", DELETES("")},
+    {"absent", group_absent, PARAMS(STATE_NAME, OPTIONAL("local", PARAM_BOOL, "False")), "Remove a group.",
+     DELETES("")},
     {0},
 };
 

@@ -6,7 +6,7 @@
 
 struct edit {
     struct call *call;
-    struct sheet *hosts;
+    struct line_file *hosts;
     const char *name;
     struct value *comments;
     struct value *changes;
@@ -20,7 +20,7 @@ static struct edit edit_start(struct call *call)
 
 static struct value *edit_finish(const struct edit *edit)
 {
-    if (!call_is_dry(edit->call) && !sheet_save(edit->call, edit->hosts))
+    if (!call_is_test(edit->call) && !line_file_save(edit->call, edit->hosts))
         return NULL;
     return state_report(edit->call, edit->comments, edit->changes);
 }
@@ -33,22 +33,22 @@ static void note(struct edit *edit, const char *kind, const char *address, const
 static bool add_name(struct edit *edit, const char *address)
 {
     const char *comment = call_cstring(edit->call, "comment");
-    bool dry = call_is_dry(edit->call);
+    bool test = call_is_test(edit->call);
 
-    if (!words_without(words_split(edit->call->arena, edit->name), hosts_names(edit->hosts, address))
+    if (!strlist_without(strlist_split(edit->call->arena, edit->name), hosts_names(edit->hosts, address))
              ->count) {
         COMMENT_ADD(edit->comments, "Host %s (%s) already present", edit->name, address);
     } else {
         if (!hosts_add(edit->call, edit->hosts, address, edit->name))
             return false;
-        COMMENT_ADD(edit->comments, dry ? "Host %s (%s) would be added" : "Added host %s (%s)", edit->name,
+        COMMENT_ADD(edit->comments, test ? "Host %s (%s) would be added" : "Added host %s (%s)", edit->name,
                     address);
         note(edit, "added", address, edit->name);
     }
     if (*comment && !str_is(map_cstring(map_get(hosts_table(edit->hosts), address), "comment"), comment)) {
         hosts_annotate(edit->hosts, address, comment);
         COMMENT_ADD(edit->comments,
-                    dry ? "Comment for %s (%s) would be added" : "Set comment for host %s (%s)", address,
+                    test ? "Comment for %s (%s) would be added" : "Set comment for host %s (%s)", address,
                     comment);
         note(edit, "comment_added", address, comment);
     }
@@ -56,7 +56,7 @@ static bool add_name(struct edit *edit, const char *address)
 }
 
 /* Returns warnings for the addresses that keep the name. */
-static struct value *settle_other_addresses(struct edit *edit, const struct value *wanted)
+static struct value *ensure_other_addresses(struct edit *edit, const struct value *wanted)
 {
     struct arena *arena = edit->call->arena;
     const struct value *table = hosts_table(edit->hosts);
@@ -66,7 +66,7 @@ static struct value *settle_other_addresses(struct edit *edit, const struct valu
         const char *address = key_at(table, i);
         const struct value *names = map_get(table->entries[i].value, "aliases");
 
-        if (!names || words_have(wanted, address) || !words_have(names, edit->name))
+        if (!names || strlist_has(wanted, address) || !strlist_has(names, edit->name))
             continue;
         if (!call_bool(edit->call, "clean")) {
             COMMENT_ADD(warnings, "Host %s present for IP address %s. Add that to 'ip', or set 'clean'.",
@@ -75,7 +75,7 @@ static struct value *settle_other_addresses(struct edit *edit, const struct valu
         }
         hosts_remove(edit->hosts, address, edit->name);
         COMMENT_ADD(edit->comments,
-                    call_is_dry(edit->call) ? "Host %s (%s) would be removed" : "Removed host %s (%s)",
+                    call_is_test(edit->call) ? "Host %s (%s) would be removed" : "Removed host %s (%s)",
                     edit->name, address);
         note(edit, "removed", address, edit->name);
     }
@@ -84,21 +84,21 @@ static struct value *settle_other_addresses(struct edit *edit, const struct valu
 
 static struct value *host_present(struct call *call)
 {
-    const struct value *addresses = words_from(call->arena, call_value(call, "ip"));
+    const struct value *addresses = strlist_from(call->arena, call_value(call, "ip"));
     struct edit edit = edit_start(call);
 
     if (!edit.hosts || !field_check("comment", call_cstring(call, "comment"), FIELD_LINE, call->err))
         return NULL;
     for (size_t i = 0; i < addresses->count; i++) {
-        if (!add_name(&edit, word_at(addresses, i)))
+        if (!add_name(&edit, strlist_at(addresses, i)))
             return state_failed(call, "%s",
                                 call->err->code == EILSEQ
                                     ? call->err->text
                                     : arena_printf(call->arena, "Invalid IP Address for %s (%s)", edit.name,
-                                                   word_at(addresses, i)));
+                                                   strlist_at(addresses, i)));
     }
 
-    const struct value *warnings = settle_other_addresses(&edit, addresses);
+    const struct value *warnings = ensure_other_addresses(&edit, addresses);
     struct value *result = edit_finish(&edit);
 
     if (result && warnings->count)
@@ -114,15 +114,15 @@ static struct value *host_absent(struct call *call)
     if (!edit.hosts)
         return NULL;
     for (size_t i = 0; i < addresses->count; i++) {
-        const char *address = word_at(addresses, i);
+        const char *address = strlist_at(addresses, i);
 
-        if (!words_have(hosts_names(edit.hosts, address), edit.name)) {
+        if (!strlist_has(hosts_names(edit.hosts, address), edit.name)) {
             COMMENT_ADD(edit.comments, "Host %s (%s) already absent", edit.name, address);
             continue;
         }
         hosts_remove(edit.hosts, address, edit.name);
         COMMENT_ADD(edit.comments,
-                    call_is_dry(call) ? "Host %s (%s) needs to be removed" : "Removed host %s (%s)",
+                    call_is_test(call) ? "Host %s (%s) needs to be removed" : "Removed host %s (%s)",
                     edit.name, address);
         map_set_text(edit.changes, "host", edit.name);
     }
@@ -131,21 +131,21 @@ static struct value *host_absent(struct call *call)
 
 static struct value *host_only(struct call *call)
 {
-    const struct value *names = words_split(call->arena, words_join(call_value(call, "hostnames"), " "));
+    const struct value *names = strlist_split(call->arena, strlist_join(call_value(call, "hostnames"), " "));
     struct edit edit = edit_start(call);
 
     if (!edit.hosts)
         return NULL;
 
-    const char *old = words_join(hosts_names(edit.hosts, edit.name), " ");
-    const char *new = words_join(names, " ");
+    const char *old = strlist_join(hosts_names(edit.hosts, edit.name), " ");
+    const char *new = strlist_join(names, " ");
 
     if (str_is(old, new))
         return state_good(call, "IP address %s already set to \"%s\"", edit.name, new);
     if (!hosts_replace(call, edit.hosts, edit.name, call_value(call, "hostnames"), NULL))
         return NULL;
     COMMENT_ADD(edit.comments, "%s %s from \"%s\" to \"%s\"",
-                call_is_dry(call) ? "Would change" : "successfully changed", edit.name, old, new);
+                call_is_test(call) ? "Would change" : "successfully changed", edit.name, old, new);
     map_set(edit.changes, edit.name, old_and_new_text(call->arena, old, new));
     return edit_finish(&edit);
 }

@@ -8,20 +8,21 @@ static bool find(struct call *call, const char *param, const char *text, bool *f
 {
     bool is_status = str_is(param, "status");
     const char *type = call_cstring(call, is_status ? "status_type" : "match_type");
-    const struct value *wanted = words_from(call->arena, call_value(call, param));
+    const struct value *wanted = strlist_from(call->arena, call_value(call, param));
 
     if (!str_is(type, "string") && !str_is(type, "pcre") && !(is_status && str_is(type, "list")))
         return error_set(call->err, "%s_type cannot be '%s'", param, type);
     *found = !call_given(call, param);
     for (size_t i = 0; i < wanted->count; i++) {
         if (str_is(type, "pcre")) {
-            struct regex *regex = regex_compile(call->arena, bytes_of(word_at(wanted, i)), 0, call->err);
+            struct regex *regex = regex_compile(call->arena, bytes_of(strlist_at(wanted, i)), 0, call->err);
 
             if (!regex)
                 return false;
             *found |= regex_test(regex, bytes_of(text), REGEX_ANYWHERE);
         } else {
-            *found |= is_status ? str_is(word_at(wanted, i), text) : strstr(text, word_at(wanted, i)) != NULL;
+            *found |=
+                is_status ? str_is(strlist_at(wanted, i), text) : strstr(text, strlist_at(wanted, i)) != NULL;
         }
     }
     return true;
@@ -49,10 +50,10 @@ static struct value *judge(struct call *call, const struct value *answer)
         COMMENT_ADD(comments, "Status %s was not found: it is %s.",
                     value_str(call->arena, call_value(call, "status")), status);
     if (!has_status || !has_match)
-        WORDS_ADD(comments, map_cstring(answer, "error"));
+        STRLIST_ADD(comments, map_cstring(answer, "error"));
 
     struct value *result = result_new(call->arena, has_status && has_match ? RESULT_GOOD : RESULT_FAILED,
-                                      "%s", words_join(comments, " "));
+                                      "%s", strlist_join(comments, " "));
 
     map_set(result, "data", answer);
     return result;
@@ -65,18 +66,18 @@ static struct value *query(struct call *call)
 
     if (!call_given(call, "match") && !call_given(call, "status"))
         return call_fail(call, "Either match text (match) or a status code (status) is required.");
-    if (call_is_dry(call) && value_is_none(map_get(keywords, "test_url")))
+    if (call_is_test(call) && value_is_none(map_get(keywords, "test_url")))
         return state_pending(call, "The request would be made");
     map_set(keywords, "text", value_bool(true));
     map_set(keywords, "status", value_bool(true));
-    if (call_is_dry(call))
+    if (call_is_test(call))
         map_set(keywords, "test", value_bool(true));
     for (;;) {
         const struct value *answer =
-            call_other(call, "http.query", WORDS(call->arena, call_cstring(call, "name")), keywords);
+            call_other(call, "http.query", STRLIST(call->arena, call_cstring(call, "name")), keywords);
         struct value *result = answer ? judge(call, answer) : NULL;
 
-        if (result && call_is_dry(call))
+        if (result && call_is_test(call))
             result_set_kind(result, RESULT_PENDING);
         if (!result || result_kind(result) != RESULT_FAILED || clock_steady() >= deadline)
             return result;
@@ -85,10 +86,10 @@ static struct value *query(struct call *call)
 }
 
 #define QUERY(seconds)                                                                                       \
-    PARAMS(STATE_NAME, MAYBE_TEXT("match"), OPTIONAL("match_type", PARAM_CSTRING, "'string'"),               \
-           MAYBE_ANY("status"), OPTIONAL("status_type", PARAM_CSTRING, "'string'"),                          \
-           OPTIONAL("wait_for", PARAM_NUMBER, seconds), OPTIONAL("request_interval", PARAM_NUMBER, "1"),     \
-           KWARGS("kwargs"))
+    PARAMS(STATE_NAME, OPTIONAL("match", PARAM_CSTRING, "None"),                                             \
+           OPTIONAL("match_type", PARAM_CSTRING, "'string'"), OPTIONAL("status", PARAM_ANY, "None"),         \
+           OPTIONAL("status_type", PARAM_CSTRING, "'string'"), OPTIONAL("wait_for", PARAM_NUMBER, seconds),  \
+           OPTIONAL("request_interval", PARAM_NUMBER, "1"), KWARGS("kwargs"))
 
 static const struct function functions[] = {
     {"query", query, QUERY("0"),

@@ -10,27 +10,27 @@ static struct value *finish(struct call *call, const struct ini *ini, const stru
         return NULL;
     if (!changes->count)
         return state_good(call, "No anomaly detected");
-    if (!call_is_dry(call) && !sheet_save(call, ini->sheet))
+    if (!call_is_test(call) && !line_file_save(call, ini->line_file))
         return NULL;
 
     struct value *result = state_changed(call, "Changes %s effect", state_tense(call, "would take", "take"));
-    const struct value *shown = shown_diff(call, ini->sheet->path, changes);
+    const struct value *shown = shown_diff(call, ini->line_file->path, changes);
 
     return shown == changes ? state_changes(result, changes) : state_change(result, "diff", shown);
 }
 
 static struct value *text_keys(const struct value *map)
 {
-    return words_from(map->arena, map_keys(map->arena, map));
+    return strlist_from(map->arena, map_keys(map->arena, map));
 }
 
 static void remove_unwanted_options(struct ini *ini, const char *section, const struct value *present,
                                     const struct value *wanted, struct value *changes)
 {
-    const struct value *unwanted = words_without(text_keys(present), text_keys(wanted));
+    const struct value *unwanted = strlist_without(text_keys(present), text_keys(wanted));
 
     for (size_t i = 0; i < unwanted->count; i++) {
-        const char *option = word_at(unwanted, i);
+        const char *option = strlist_at(unwanted, i);
 
         ini_remove(ini, section, option);
         map_set(map_within(changes, section), option,
@@ -94,14 +94,14 @@ static struct value *ini_options_absent(struct call *call)
         const struct value *old = map_get(present, name);
         const struct value *named = unwanted->entries[i].value;
         const struct value *options =
-            named->type == VALUE_MAP ? text_keys(named) : words_from(call->arena, named);
+            named->type == VALUE_MAP ? text_keys(named) : strlist_from(call->arena, named);
 
         if (value_is_string(old)) {
             ini_remove(ini, NULL, name);
             map_set(changes, name, old);
         }
         for (size_t j = 0; j < options->count; j++) {
-            const char *option = word_at(options, j);
+            const char *option = strlist_at(options, j);
 
             ini_remove(ini, name, option);
             if (map_get(old, option))
@@ -115,7 +115,7 @@ static struct value *named_sections(const struct call *call)
 {
     const struct value *given = call_value(call, "sections");
 
-    return given->type == VALUE_MAP ? text_keys(given) : words_from(call->arena, given);
+    return given->type == VALUE_MAP ? text_keys(given) : strlist_from(call->arena, given);
 }
 
 static struct value *ini_sections_present(struct call *call)
@@ -125,7 +125,7 @@ static struct value *ini_sections_present(struct call *call)
     struct value *wanted = value_map(call->arena);
 
     for (size_t i = 0; i < names->count; i++)
-        map_within(wanted, word_at(names, i));
+        map_within(wanted, strlist_at(names, i));
     return ini ? finish(call, ini, ini_update(ini, wanted, call->err)) : NULL;
 }
 
@@ -138,11 +138,11 @@ static struct value *ini_sections_absent(struct call *call)
     if (!ini)
         return NULL;
     for (size_t i = 0; i < names->count; i++) {
-        const struct value *old = map_get(ini_read(ini), word_at(names, i));
+        const struct value *old = map_get(ini_read(ini), strlist_at(names, i));
 
-        ini_remove_section(ini, word_at(names, i));
+        ini_remove_section(ini, strlist_at(names, i));
         if (value_is(old, VALUE_MAP))
-            map_set(changes, word_at(names, i), old);
+            map_set(changes, strlist_at(names, i), old);
     }
     return finish(call, ini, changes);
 }
@@ -151,13 +151,16 @@ static struct value *ini_sections_absent(struct call *call)
 
 static const struct function functions[] = {
     {"options_present", ini_options_present,
-     PARAMS(STATE_NAME, SECTIONS, SWITCH_OFF("strict"), SWITCH_OFF("no_spaces"), INI_OPTIONS),
+     PARAMS(STATE_NAME, SECTIONS, OPTIONAL("strict", PARAM_BOOL, "False"),
+            OPTIONAL("no_spaces", PARAM_BOOL, "False"), INI_OPTIONS),
      "Set options, given as {section: {option: value}}. With strict, all others are removed."},
     {"options_absent", ini_options_absent, PARAMS(STATE_NAME, SECTIONS, INI_OPTIONS),
      "Remove options, given as {section: [option]}."},
-    {"sections_present", ini_sections_present, PARAMS(STATE_NAME, MAYBE_ANY("sections"), INI_OPTIONS),
+    {"sections_present", ini_sections_present,
+     PARAMS(STATE_NAME, OPTIONAL("sections", PARAM_ANY, "None"), INI_OPTIONS),
      "Add the sections that are missing."},
-    {"sections_absent", ini_sections_absent, PARAMS(STATE_NAME, MAYBE_ANY("sections"), INI_OPTIONS),
+    {"sections_absent", ini_sections_absent,
+     PARAMS(STATE_NAME, OPTIONAL("sections", PARAM_ANY, "None"), INI_OPTIONS),
      "Remove sections with their options."},
     {0},
 };

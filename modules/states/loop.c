@@ -74,7 +74,7 @@ static struct value *loop_until_no_eval(struct call *call)
     const char *name = call_cstring(call, "name");
     const char *comparison = call_cstring(call, "compare_operator");
 
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_pending(call, "Would have waited for \"%s\" to produce \"%s\".", name,
                              value_str(call->arena, call_value(call, "expected")));
     if (!operator_named(comparison) && !registry_find(call->host->functions, call->host, comparison))

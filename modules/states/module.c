@@ -56,7 +56,7 @@ static bool may_drop(struct call *call, const struct function *function, struct 
                          nearest.wanted);
     return !value_is_text(stray.key, "test") || !value_truthy(stray.value) ||
            error_set(call->err,
-                     "Refused: the argument 'test' would be dropped, as the function has no dry run");
+                     "Refused: the argument 'test' would be dropped, as the function has no test mode");
 }
 
 /* Some functions drop the keywords that they do not know, with a warning. */
@@ -122,7 +122,7 @@ static bool sort_arguments(struct call *call, const struct function *function, s
     }
     if (given->count)
         log_warning("module.run does not pass these on to %s: %s", call_cstring(call, "name"),
-                    words_join(map_keys(call->arena, given), ", "));
+                    strlist_join(map_keys(call->arena, given), ", "));
     return true;
 }
 
@@ -135,7 +135,7 @@ static struct value *run_named(struct call *call)
 
     if (!function)
         return state_failed(call, "Module function %s is not available", name);
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_pending(call, "Module function %s is set to execute", name);
 
     const struct value *returned =
@@ -175,7 +175,7 @@ static bool run_one(struct call *call, const char *key, struct value *comments, 
         COMMENT_ADD(comments, "Unavailable function: %s.", name);
         return false;
     }
-    if (call_is_dry(call)) {
+    if (call_is_test(call)) {
         COMMENT_ADD(comments, "Function %s to be executed.", name);
         return true;
     }
@@ -215,10 +215,10 @@ static struct value *run(struct call *call)
     for (size_t i = 0; i < given->count; i++)
         succeeded &= run_one(call, key_at(given, i), comments, changes);
     return state_changes(result_new(call->arena,
-                                    !succeeded          ? RESULT_FAILED
-                                    : call_is_dry(call) ? RESULT_PENDING
-                                                        : RESULT_GOOD,
-                                    "%s", words_join(comments, ", ")),
+                                    !succeeded           ? RESULT_FAILED
+                                    : call_is_test(call) ? RESULT_PENDING
+                                                         : RESULT_GOOD,
+                                    "%s", strlist_join(comments, ", ")),
                          changes);
 }
 

@@ -40,61 +40,61 @@ static const char *shown_options(const struct value *options)
         list_append(shown,
                     hides ? value_printf(arena, "%.*s=" REDACTED, BYTES_ARGS(key)) : options->items[i]);
     }
-    return words_join(shown, ",");
+    return strlist_join(shown, ",");
 }
 
 /* A remount gives NFS and FUSE no new options, and btrfs no other subvolume. */
-static bool settle_options(struct call *call, const struct value *row, const struct value *mount,
+static bool ensure_options(struct call *call, const struct value *row, const struct value *mount,
                            struct value *changes)
 {
-    const char *point = word_at(row, FSTAB_POINT);
+    const char *point = strlist_at(row, FSTAB_POINT);
     const struct value *old = call_bool(call, "persist") ? fstab_find(call, row) : value_list(call->arena);
     const char *fstype = call_cstring(call, "fstype");
 
     if (!old)
         return false;
 
-    const struct value *changed = mount_changed_options(call, mount, word_at(old, FSTAB_OPTIONS));
+    const struct value *changed = mount_changed_options(call, mount, strlist_at(old, FSTAB_OPTIONS));
     bool starts_over = str_starts(fstype, "nfs") || str_starts(fstype, "fuse") || str_is(fstype, "cvfs") ||
-                       strstr(words_join(changed, ","), "subvol");
+                       strstr(strlist_join(changed, ","), "subvol");
 
     if (!changed->count)
         return true;
-    if (!call_is_dry(call) && starts_over && !mount_undo(call, point, false))
+    if (!call_is_test(call) && starts_over && !mount_undo(call, point, false))
         return false;
-    if (!call_is_dry(call) && !starts_over && !mount_now(call, point, true))
+    if (!call_is_test(call) && !starts_over && !mount_now(call, point, true))
         return false;
     map_set(changes, "umount",
             value_printf(call->arena, "Forced %s because options (%s) changed",
                          starts_over ? "unmount and mount" : "remount", shown_options(changed)));
-    return call_is_dry(call) || !starts_over || mount_now(call, point, false);
+    return call_is_test(call) || !starts_over || mount_now(call, point, false);
 }
 
-static bool settle_now(struct call *call, const struct value *row, struct value *comments,
+static bool ensure_now(struct call *call, const struct value *row, struct value *comments,
                        struct value *changes)
 {
-    const char *point = word_at(row, FSTAB_POINT);
+    const char *point = strlist_at(row, FSTAB_POINT);
     const struct value *mount = mount_at(call, point);
-    bool dry = call_is_dry(call);
+    bool test = call_is_test(call);
     bool is_other = false;
 
     if (!mount || (value_truthy(mount) && !mount_is_other(call, mount, &is_other)))
         return false;
     if (value_truthy(mount) && !is_other) {
         COMMENT_ADD(comments, "Target was already mounted");
-        return settle_options(call, row, mount, changes);
+        return ensure_options(call, row, mount, changes);
     }
-    if (is_other && !dry && !mount_undo(call, point, false))
+    if (is_other && !test && !mount_undo(call, point, false))
         return false;
     if (is_other)
         map_set(changes, "umount",
                 value_printf(call->arena,
                              "Forced unmount because devices don't match. Wanted: %s, current: %s",
                              call_cstring(call, "device"), map_cstring(mount, "device")));
-    if (!dry && !mount_now(call, point, false))
+    if (!test && !mount_now(call, point, false))
         return false;
     /* With nofail, mount succeeds where there is no device. */
-    if (!dry && !value_truthy(mount_at(call, point)))
+    if (!test && !value_truthy(mount_at(call, point)))
         return error_set(call->err, "mount succeeded, but nothing is mounted at %s", point);
     COMMENT_ADD(comments, "%s",
                 state_tense(call, "Target would be mounted", "Target was successfully mounted"));
@@ -118,7 +118,7 @@ static bool make_point(struct call *call, const char *point, struct value *comme
 {
     if (!call_bool(call, "mkmnt") || *point != '/' || !file_is_missing(point))
         return true;
-    if (!call_is_dry(call) && !folder_make(point, 0755, call->err))
+    if (!call_is_test(call) && !dir_make(point, 0755, call->err))
         return false;
     COMMENT_ADD(comments, "%s %s created, not mounted", point, state_tense(call, "would be", "was"));
     map_set_text(changes, "mkmnt", point);
@@ -153,15 +153,15 @@ static struct value *mount_mounted(struct call *call)
 {
     const char *point = point_named(call, "name");
     const struct value *row =
-        WORDS(call->arena, call_cstring(call, "device"), point, call_cstring(call, "fstype"),
-              mount_options(call), call_cstring(call, "dump"), call_cstring(call, "pass_num"));
+        STRLIST(call->arena, call_cstring(call, "device"), point, call_cstring(call, "fstype"),
+                mount_options(call), call_cstring(call, "dump"), call_cstring(call, "pass_num"));
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
-    bool ok = (call_bool(call, "mount") ? settle_now(call, row, comments, changes)
+    bool ok = (call_bool(call, "mount") ? ensure_now(call, row, comments, changes)
                                         : make_point(call, point, comments, changes)) &&
               (!call_bool(call, "persist") ||
-               note_persisted(call, fstab_set(call, row, call_is_dry(call)), comments, changes));
-    bool has_mounted = !call_is_dry(call) && (map_get(changes, "mount") || map_get(changes, "umount"));
+               note_persisted(call, fstab_set(call, row, call_is_test(call)), comments, changes));
+    bool has_mounted = !call_is_test(call) && (map_get(changes, "mount") || map_get(changes, "umount"));
 
     return conclude(call, ok && (!has_mounted || check_options(call, point)), comments, changes);
 }
@@ -177,7 +177,7 @@ static struct value *mount_unmounted(struct call *call)
     if (device && value_truthy(mount) && !mount_is_of(call, mount, device))
         return call_fail(call, "%s holds %s, not %s, so it stays mounted", point,
                          map_cstring(mount, "device"), device);
-    if (!mount || (value_truthy(mount) && !call_is_dry(call) && !mount_undo(call, point, false)))
+    if (!mount || (value_truthy(mount) && !call_is_test(call) && !mount_undo(call, point, false)))
         return NULL;
     COMMENT_ADD(comments, "Target %s unmounted",
                 value_truthy(mount) ? state_tense(call, "would be", "was successfully") : "was already");
@@ -185,7 +185,7 @@ static struct value *mount_unmounted(struct call *call)
         map_set(changes, "umount", value_bool(true));
 
     bool ok = !call_bool(call, "persist") ||
-              note_persisted(call, fstab_remove(call, point, device, call_is_dry(call)), comments, changes);
+              note_persisted(call, fstab_remove(call, point, device, call_is_test(call)), comments, changes);
 
     return conclude(call, ok, comments, changes);
 }
@@ -194,7 +194,7 @@ static struct value *mount_unmounted(struct call *call)
 static struct value *mount_swap(struct call *call)
 {
     const char *name = fstab_unescaped(call->arena, call_cstring(call, "name"));
-    const struct value *row = WORDS(call->arena, name, "none", "swap", "defaults", "0", "0");
+    const struct value *row = STRLIST(call->arena, name, "none", "swap", "defaults", "0", "0");
     const struct value *swaps = mount_swaps(call);
     const struct value *old = swaps ? fstab_find(call, row) : NULL;
     const char *device = mount_real_device(call, name);
@@ -204,20 +204,21 @@ static struct value *mount_swap(struct call *call)
     if (!old || !tool_check_path(call, NULL, name))
         return NULL;
 
-    bool is_listed = str_is(word_at(old, FSTAB_TYPE), "swap");
+    bool is_listed = str_is(strlist_at(old, FSTAB_TYPE), "swap");
 
     if (map_get(swaps, device)) {
         COMMENT_ADD(comments, "Swap %s already active", name);
-    } else if (call_is_dry(call)) {
+    } else if (call_is_test(call)) {
         COMMENT_ADD(comments, "Swap %s is set to be activated", name);
         map_set(changes, "swapon", value_bool(true));
     } else {
-        swaps = TOOL_OUTPUT(call, "swapon",
-                            is_listed ? arena_printf(call->arena, "--options=%s", word_at(old, FSTAB_OPTIONS))
-                                      : NULL,
-                            "--", name)
-                    ? mount_swaps(call)
-                    : NULL;
+        swaps =
+            TOOL_OUTPUT(call, "swapon",
+                        is_listed ? arena_printf(call->arena, "--options=%s", strlist_at(old, FSTAB_OPTIONS))
+                                  : NULL,
+                        "--", name)
+                ? mount_swaps(call)
+                : NULL;
         if (!map_get(swaps, device))
             return swaps ? state_failed(call, "Swap %s failed to activate", name) : NULL;
         COMMENT_ADD(comments, "Swap %s activated", name);
@@ -225,7 +226,7 @@ static struct value *mount_swap(struct call *call)
     }
 
     bool ok = !call_bool(call, "persist") || is_listed ||
-              note_persisted(call, fstab_set(call, row, call_is_dry(call)), comments, changes);
+              note_persisted(call, fstab_set(call, row, call_is_test(call)), comments, changes);
 
     return conclude(call, ok, comments, changes);
 }
@@ -256,13 +257,13 @@ static struct value *mount_fstab_present(struct call *call)
 {
     const char *device = device_named(call);
     const char *point = point_named(call, "fs_file");
-    const char *options = words_join(words_from(call->arena, call_value(call, "fs_mntops")), ",");
-    const struct value *row = WORDS(call->arena, device, point, call_cstring(call, "fs_vfstype"), options,
-                                    call_cstring(call, "fs_freq"), call_cstring(call, "fs_passno"));
-    const char *done = device ? fstab_set(call, row, call_is_dry(call)) : NULL;
+    const char *options = strlist_join(strlist_from(call->arena, call_value(call, "fs_mntops")), ",");
+    const struct value *row = STRLIST(call->arena, device, point, call_cstring(call, "fs_vfstype"), options,
+                                      call_cstring(call, "fs_freq"), call_cstring(call, "fs_passno"));
+    const char *done = device ? fstab_set(call, row, call_is_test(call)) : NULL;
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
-    bool mounts = call_bool(call, "mount") && !call_is_dry(call) && *point == '/' && str_is(done, "new");
+    bool mounts = call_bool(call, "mount") && !call_is_test(call) && *point == '/' && str_is(done, "new");
     bool ok = note_persisted(call, done, comments, changes) &&
               (!mounts || value_truthy(mount_at(call, point)) ||
                TOOL_OUTPUT(call, "mount", "--fstab", call_cstring(call, "config"), "--", point));
@@ -274,7 +275,7 @@ static struct value *mount_fstab_absent(struct call *call)
 {
     const char *device = device_named(call);
     const char *done =
-        device ? fstab_remove(call, point_named(call, "fs_file"), device, call_is_dry(call)) : NULL;
+        device ? fstab_remove(call, point_named(call, "fs_file"), device, call_is_test(call)) : NULL;
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
     bool ok = note_persisted(call, done, comments, changes);
@@ -291,7 +292,7 @@ static struct value *mount_mod_watch(struct call *call)
     if (!value_is_text(map_get(call->host->state, "sfun"), "mounted"))
         return state_good(call, "Watch not supported in %s at this time",
                           map_cstring(call->host->state, "sfun"));
-    if (!call_is_dry(call) && !mount_now(call, point, value_truthy(mount_at(call, point))))
+    if (!call_is_test(call) && !mount_now(call, point, value_truthy(mount_at(call, point))))
         return NULL;
     return state_change(
         state_changed(call, "%s %s", point, state_tense(call, "would be remounted", "remounted")), "remount",
@@ -301,46 +302,51 @@ static struct value *mount_mod_watch(struct call *call)
 /* extra_mount_translate_options helps Salt to compare options with the kernel's spelling, which Brine does
  * not need. */
 static const struct param mounted_params[] = {STATE_NAME,
-                                              NEEDS_TEXT("device"),
-                                              NEEDS_TEXT("fstype"),
-                                              SWITCH_OFF("mkmnt"),
+                                              REQUIRED("device", PARAM_CSTRING),
+                                              REQUIRED("fstype", PARAM_CSTRING),
+                                              OPTIONAL("mkmnt", PARAM_BOOL, "False"),
                                               MOUNT_OPTIONS,
                                               FSTAB_NUMBERS,
                                               FSTAB_FILE,
-                                              SWITCH_ON("persist"),
-                                              SWITCH_ON("mount"),
-                                              MAYBE_TEXT("user"),
+                                              OPTIONAL("persist", PARAM_BOOL, "True"),
+                                              OPTIONAL("mount", PARAM_BOOL, "True"),
+                                              OPTIONAL("user", PARAM_CSTRING, "None"),
                                               FSTAB_MATCH_ON,
-                                              MAYBE_ANY("device_name_regex"),
-                                              MAYBE_ANY("hidden_opts"),
-                                              MAYBE_ANY("extra_mount_invisible_options"),
-                                              MAYBE_ANY("extra_mount_invisible_keys"),
-                                              MAYBE_ANY("extra_mount_ignore_fs_keys"),
-                                              MAYBE_ANY("extra_mount_translate_options"),
-                                              MAYBE_ANY("bind_mount_copy_active_opts"),
+                                              OPTIONAL("device_name_regex", PARAM_ANY, "None"),
+                                              OPTIONAL("hidden_opts", PARAM_ANY, "None"),
+                                              OPTIONAL("extra_mount_invisible_options", PARAM_ANY, "None"),
+                                              OPTIONAL("extra_mount_invisible_keys", PARAM_ANY, "None"),
+                                              OPTIONAL("extra_mount_ignore_fs_keys", PARAM_ANY, "None"),
+                                              OPTIONAL("extra_mount_translate_options", PARAM_ANY, "None"),
+                                              OPTIONAL("bind_mount_copy_active_opts", PARAM_ANY, "None"),
                                               STRAY_KEYWORDS,
                                               {0}};
 
 static const struct function functions[] = {
     {"mounted", mount_mounted, mounted_params, "Have a file system mounted, and in fstab."},
     {"unmounted", mount_unmounted,
-     PARAMS(STATE_NAME, MAYBE_TEXT("device"), FSTAB_FILE, SWITCH_OFF("persist"), MAYBE_TEXT("user"),
+     PARAMS(STATE_NAME, OPTIONAL("device", PARAM_CSTRING, "None"), FSTAB_FILE,
+            OPTIONAL("persist", PARAM_BOOL, "False"), OPTIONAL("user", PARAM_CSTRING, "None"),
             STRAY_KEYWORDS),
      "Have nothing mounted at a path; with persist, not in fstab either.",
      DELETES("fstype opts mkmnt dump pass_num")},
-    {"swap", mount_swap, PARAMS(STATE_NAME, SWITCH_ON("persist"), FSTAB_FILE), "Swap to a device or file."},
+    {"swap", mount_swap, PARAMS(STATE_NAME, OPTIONAL("persist", PARAM_BOOL, "True"), FSTAB_FILE),
+     "Swap to a device or file."},
     {"fstab_present", mount_fstab_present,
-     PARAMS(STATE_NAME, NEEDS_TEXT("fs_file"), NEEDS_TEXT("fs_vfstype"),
+     PARAMS(STATE_NAME, REQUIRED("fs_file", PARAM_CSTRING), REQUIRED("fs_vfstype", PARAM_CSTRING),
             OPTIONAL("fs_mntops", PARAM_ANY, "'defaults'"), OPTIONAL("fs_freq", PARAM_CSTRING, "'0'"),
-            OPTIONAL("fs_passno", PARAM_CSTRING, "'0'"), FSTAB_FILE, SWITCH_ON("mount"),
-            SWITCH_ON("fs_mount"), MAYBE_TEXT("mount_by"), FSTAB_MATCH_ON, SWITCH_OFF("not_change")),
+            OPTIONAL("fs_passno", PARAM_CSTRING, "'0'"), FSTAB_FILE, OPTIONAL("mount", PARAM_BOOL, "True"),
+            OPTIONAL("fs_mount", PARAM_BOOL, "True"), OPTIONAL("mount_by", PARAM_CSTRING, "None"),
+            FSTAB_MATCH_ON, OPTIONAL("not_change", PARAM_BOOL, "False")),
      "Have a row in fstab."},
     {"fstab_absent", mount_fstab_absent,
-     PARAMS(STATE_NAME, NEEDS_TEXT("fs_file"), FSTAB_FILE, MAYBE_TEXT("mount_by")),
+     PARAMS(STATE_NAME, REQUIRED("fs_file", PARAM_CSTRING), FSTAB_FILE,
+            OPTIONAL("mount_by", PARAM_CSTRING, "None")),
      "Remove a row from fstab."},
     {"mod_watch", mount_mod_watch,
-     PARAMS(STATE_NAME, MAYBE_TEXT("device"), MAYBE_TEXT("fstype"), SWITCH_OFF("mkmnt"), MOUNT_OPTIONS,
-            MAYBE_TEXT("user"), KWARGS("kwargs")),
+     PARAMS(STATE_NAME, OPTIONAL("device", PARAM_CSTRING, "None"), OPTIONAL("fstype", PARAM_CSTRING, "None"),
+            OPTIONAL("mkmnt", PARAM_BOOL, "False"), MOUNT_OPTIONS, OPTIONAL("user", PARAM_CSTRING, "None"),
+            KWARGS("kwargs")),
      "React to a change in a watched state."},
     {0},
 };

@@ -8,17 +8,18 @@
 static struct value *packages_of(const struct call *call)
 {
     if (call_bool(call, "pkgs"))
-        return words_from(call->arena, call_value(call, "pkgs"));
-    return WORDS(call->arena, call_bool(call, "requirements") || call_bool(call, "editable")
-                                  ? NULL
-                                  : call_cstring(call, "name"));
+        return strlist_from(call->arena, call_value(call, "pkgs"));
+    return STRLIST(call->arena, call_bool(call, "requirements") || call_bool(call, "editable")
+                                    ? NULL
+                                    : call_cstring(call, "name"));
 }
 
 /* Only a bare name or one exact version is judged here. What else a requirement means is for pip to say. */
 static bool is_surely_met(struct arena *arena, const struct value *installed, const char *requirement)
 {
     const char *version = map_cstring(installed, pip_canonical(arena, requirement));
-    const char *rest = words_join(words_split(arena, requirement + strcspn(requirement, "<>=!~[;@/")), "");
+    const char *rest =
+        strlist_join(strlist_split(arena, requirement + strcspn(requirement, "<>=!~[;@/")), "");
 
     return version && (!*rest || (str_starts(rest, "==") && str_is(rest + strlen("=="), version)));
 }
@@ -26,7 +27,7 @@ static bool is_surely_met(struct arena *arena, const struct value *installed, co
 static bool is_settled(const struct call *call, const struct value *installed, const struct value *packages)
 {
     for (size_t i = 0; i < packages->count; i++) {
-        if (!is_surely_met(call->arena, installed, word_at(packages, i)))
+        if (!is_surely_met(call->arena, installed, strlist_at(packages, i)))
             return false;
     }
     return !call_bool(call, "requirements") && !call_bool(call, "editable") && !call_bool(call, "upgrade") &&
@@ -56,7 +57,7 @@ static bool has_only_names(struct call *call, const char *path)
         bytes_has_nul(text))
         return false;
 
-    const struct value *lines = words_split_at(call->arena, text.data, "\n\r\f\v");
+    const struct value *lines = strlist_split_at(call->arena, text.data, "\n\r\f\v");
 
     for (size_t i = 0; i < lines->count; i++) {
         const char *line = str_trimmed(call->arena, lines->items[i]->text);
@@ -71,18 +72,18 @@ static bool has_only_names(struct call *call, const char *path)
 static bool names_a_source(struct call *call, const struct value *packages)
 {
     const struct value *files = pip_requirement_files(call);
-    const struct value *extras = words_from(call->arena, call_value(call, "extra_args"));
+    const struct value *extras = strlist_from(call->arena, call_value(call, "extra_args"));
     bool found = !files || call_bool(call, "editable") ||
                  MAP_PICK(call->arena, call_given(call, "env_vars"), "PIP_CONFIG_FILE", "PIP_CONSTRAINT",
                           "PIP_EDITABLE", "PIP_REQUIREMENT")
                      ->count;
 
     for (size_t i = 0; !found && i < packages->count; i++)
-        found = !fits(call, BY_NAME, word_at(packages, i));
+        found = !fits(call, BY_NAME, strlist_at(packages, i));
     for (size_t i = 0; !found && i < files->count; i++)
-        found = !has_only_names(call, word_at(files, i));
+        found = !has_only_names(call, strlist_at(files, i));
     for (size_t i = 0; !found && i < extras->count; i++)
-        found = !fits(call, "--(?!ed|req|con|gro)[a-z-]+(?:=|$)", word_at(extras, i));
+        found = !fits(call, "--(?!ed|req|con|gro)[a-z-]+(?:=|$)", strlist_at(extras, i));
     return found;
 }
 
@@ -90,11 +91,11 @@ static bool names_a_source(struct call *call, const struct value *packages)
 static bool sources_are_installed(struct call *call, const struct value *installed,
                                   const struct value *packages)
 {
-    struct value *sources = argument_words(call, "editable");
+    struct value *sources = argument_strlist(call, "editable");
 
     list_extend(sources, packages);
     for (size_t i = 0; i < sources->count; i++) {
-        const char *source = word_at(sources, i);
+        const char *source = strlist_at(sources, i);
 
         if (fits(call, BY_NAME, source) ? !is_surely_met(call->arena, installed, source)
                                         : !map_get(installed, pip_canonical(call->arena, source)))
@@ -127,10 +128,10 @@ static struct value *predict(struct call *call, const struct value *installed, c
 static struct value *reinstalled(struct arena *arena, const char *output)
 {
     const char *line = strstr(output, "Successfully installed ");
-    struct value *names = words_split(arena, line ? str_before(arena, words_skip(line, 2), "\n") : "");
+    struct value *names = strlist_split(arena, line ? str_before(arena, str_skip_words(line, 2), "\n") : "");
 
     for (size_t i = 0; i < names->count; i++) {
-        const char *word = word_at(names, i);
+        const char *word = strlist_at(names, i);
         const char *dash = strrchr(word, '-');
         const char *name = dash ? arena_copy(arena, (struct bytes){word, (size_t)(dash - word)}) : word;
 
@@ -150,7 +151,7 @@ static struct value *pip_installed_state(struct call *call)
 
     if (before && is_settled(call, before, packages))
         return state_good(call, "All specified packages are already installed");
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return predict(call, before, packages);
 
     const char *output = before ? pip_install(call, packages, false) : NULL;
@@ -161,7 +162,7 @@ static struct value *pip_installed_state(struct call *call)
 
     for (size_t i = 0; after && i < after->count; i++) {
         if (!str_is(map_cstring(before, key_at(after, i)), map_cstring(after, key_at(after, i))) ||
-            words_have(again, key_at(after, i)))
+            strlist_has(again, key_at(after, i)))
             map_set_text(
                 changes,
                 arena_printf(call->arena, "%s==%s", key_at(after, i), map_cstring(after, key_at(after, i))),
@@ -181,10 +182,10 @@ static struct value *pip_removed(struct call *call)
 
     if (!installed || !map_get(installed, pip_canonical(call->arena, name)))
         return installed ? state_good(call, "Package is not installed.") : NULL;
-    if (!call_is_dry(call) && !pip_uninstall(call, WORDS(call->arena, name)))
+    if (!call_is_test(call) && !pip_uninstall(call, STRLIST(call->arena, name)))
         return NULL;
     /* pip passes over, with success, what lies outside its environment. */
-    if (!call_is_dry(call) && map_get(pip_installed(call), pip_canonical(call->arena, name)))
+    if (!call_is_test(call) && map_get(pip_installed(call), pip_canonical(call->arena, name)))
         return call_fail(call, "pip succeeded, but %s is still installed", name);
     return state_change_text(
         state_changed(call, "Package %s %s removed", name, state_tense(call, "is set to be", "was")), name,
@@ -194,7 +195,8 @@ static struct value *pip_removed(struct call *call)
 static const struct function functions[] = {
     {"installed", pip_installed_state, PARAMS(STATE_NAME, PIP_INSTALL_PARAMS, STRAY_KEYWORDS),
      "Have packages installed."},
-    {"removed", pip_removed, PARAMS(STATE_NAME, MAYBE_ANY("requirements"), PIP_WHERE, PIP_REMOVAL_PARAMS),
+    {"removed", pip_removed,
+     PARAMS(STATE_NAME, OPTIONAL("requirements", PARAM_ANY, "None"), PIP_WHERE, PIP_REMOVAL_PARAMS),
      "Have a package removed.", DELETES("")},
     {0},
 };

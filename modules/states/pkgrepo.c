@@ -22,11 +22,11 @@ static struct value *pkgrepo_managed(struct call *call)
     if (call_given(call, "enabled") && call_was_passed(call, "disabled") && call_given(call, "disabled"))
         return state_failed(call, "Only one of enabled/disabled is allowed");
 
-    const struct value *changes = kind->settle(call, repo_named(call, kind), !call_is_dry(call));
+    const struct value *changes = kind->ensure(call, repo_named(call, kind), !call_is_test(call));
 
     if (changes && !changes->count)
         return state_good(call, "Package repo '%s' already configured", name);
-    if (changes && call_is_dry(call))
+    if (changes && call_is_test(call))
         return state_changes(state_pending(call, "Package repo '%s' would be configured.", name), changes);
     if (changes && repo_refresh(call, kind))
         return state_changes(state_good(call, "Configured package repo '%s'", name), changes);
@@ -38,7 +38,7 @@ static struct value *pkgrepo_absent(struct call *call)
 {
     const struct repo_kind *kind = repo_kind_find(call);
     const char *repo = kind ? repo_named(call, kind) : NULL;
-    const struct value *files = kind ? kind->remove(call, repo, !call_is_dry(call)) : NULL;
+    const struct value *files = kind ? kind->remove(call, repo, !call_is_test(call)) : NULL;
     const char *key = kind == &apt_repos ? argument_text(call, "keyid") : NULL;
 
     if (!files)
@@ -48,8 +48,8 @@ static struct value *pkgrepo_absent(struct call *call)
 
     struct value *result;
 
-    stock_make_refresh_due(call);
-    if (call_is_dry(call))
+    pkg_db_make_refresh_due(call);
+    if (call_is_test(call))
         result = state_pending(call, "Package repo '%s' will be removed.", repo);
     else if (!key)
         result = state_good(call, "Removed repo %s", repo);
@@ -62,14 +62,14 @@ static struct value *pkgrepo_absent(struct call *call)
     return state_change_text(result, "repo", repo);
 }
 
-#define REPO STATE_NAME, MAYBE_TEXT("ppa"), MAYBE_TEXT("copr")
+#define REPO STATE_NAME, OPTIONAL("ppa", PARAM_CSTRING, "None"), OPTIONAL("copr", PARAM_CSTRING, "None")
 
 static const struct function functions[] = {
     {"managed", pkgrepo_managed, PARAMS(REPO, REPO_OPTIONS("False")),
      "Configure a repository: for apt by its line in sources.list, for dnf by its id and settings."},
     {"absent", pkgrepo_absent,
-     PARAMS(REPO, MAYBE_TEXT("keyid"), MAYBE_ANY("basedir"), LACKING("keyid_ppa", "False"),
-            LACKING("ppa_auth", "None"), STRAY_KEYWORDS),
+     PARAMS(REPO, OPTIONAL("keyid", PARAM_CSTRING, "None"), OPTIONAL("basedir", PARAM_ANY, "None"),
+            LACKING("keyid_ppa", "False"), LACKING("ppa_auth", "None"), STRAY_KEYWORDS),
      "Remove a repository.",
      DELETES("file refresh refresh_db humanname baseurl mirrorlist enabled gpgcheck repo_gpgcheck gpgkey "
              "sslverify sslcacert keyserver key_url key_text aptkey clean_file autorefresh gpgautoimport "

@@ -5,21 +5,22 @@
 #include "modules/states/salt/waiting.h"
 
 /* How the minions of one step fared. */
-struct fates {
+struct step_results {
     struct value *returns; /* {minion: its result}, of those that are worth showing */
     struct value *failed;
     struct value *unchanged;
 };
 
-static struct fates fates_new(struct arena *arena)
+static struct step_results step_results_new(struct arena *arena)
 {
-    return (struct fates){value_map(arena), value_list(arena), value_list(arena)};
+    return (struct step_results){value_map(arena), value_list(arena), value_list(arena)};
 }
 
-static void note_failure(const struct call *call, struct fates *fates, const struct value *minion)
+static void note_failure(const struct call *call, struct step_results *step_results,
+                         const struct value *minion)
 {
     if (!list_contains(call_names(call, "fail_minions"), minion))
-        list_append(fates->failed, minion);
+        list_append(step_results->failed, minion);
 }
 
 static struct value *with_jid(struct value *result, const struct value *replies)
@@ -31,7 +32,7 @@ static struct value *with_jid(struct value *result, const struct value *replies)
     return result;
 }
 
-static void judge_run(const struct call *call, struct fates *fates, struct entry reply)
+static void judge_run(const struct call *call, struct step_results *step_results, struct entry reply)
 {
     const struct value *states = map_get(reply.value, "ret");
     bool failed = states->type != VALUE_MAP || map_get(reply.value, "failed");
@@ -44,32 +45,33 @@ static void judge_run(const struct call *call, struct fates *fates, struct entry
         changed |= result_has_changes(states->entries[i].value);
     }
     if (failed)
-        note_failure(call, fates, reply.key);
+        note_failure(call, step_results, reply.key);
     if (failed || changed)
-        map_put(fates->returns, reply.key, states);
+        map_put(step_results->returns, reply.key, states);
     else
-        list_append(fates->unchanged, reply.key);
+        list_append(step_results->unchanged, reply.key);
 }
 
-static struct value *report_runs(struct call *call, const struct fates *fates)
+static struct value *report_runs(struct call *call, const struct step_results *step_results)
 {
     struct arena *arena = call->arena;
-    bool is_dry = call_is_dry(call) || call_bool(call, "test");
+    bool is_test = call_is_test(call) || call_bool(call, "test");
     const char *updated =
-        fates->returns->count
-            ? arena_printf(arena, " Updating %s.", words_join(map_keys(arena, fates->returns), ", "))
+        step_results->returns->count
+            ? arena_printf(arena, " Updating %s.", strlist_join(map_keys(arena, step_results->returns), ", "))
             : "";
-    const char *unchanged = fates->unchanged->count ? arena_printf(arena, " No changes made to %s.",
-                                                                   words_join(fates->unchanged, ", "))
-                                                    : "";
+    const char *unchanged =
+        step_results->unchanged->count
+            ? arena_printf(arena, " No changes made to %s.", strlist_join(step_results->unchanged, ", "))
+            : "";
     struct value *result =
-        fates->failed->count > call_int(call, "allow_fail")
-            ? state_failed(call, "Run failed on minions: %s", words_join(fates->failed, ", "))
-            : result_new(arena, is_dry && fates->returns->count ? RESULT_PENDING : RESULT_GOOD,
+        step_results->failed->count > call_int(call, "allow_fail")
+            ? state_failed(call, "Run failed on minions: %s", strlist_join(step_results->failed, ", "))
+            : result_new(arena, is_test && step_results->returns->count ? RESULT_PENDING : RESULT_GOOD,
                          "States ran successfully.%s%s", updated, unchanged);
 
-    return fates->returns->count
-               ? state_change(state_change_text(result, "out", "highstate"), "ret", fates->returns)
+    return step_results->returns->count
+               ? state_change(state_change_text(result, "out", "highstate"), "ret", step_results->returns)
                : result;
 }
 
@@ -84,7 +86,7 @@ static struct value *state_options(const struct call *call)
             map_set(options, passed_on[i], call_value(call, passed_on[i]));
     }
     /* Not even `test: False` may make a dry run change something. */
-    if (call_is_dry(call))
+    if (call_is_test(call))
         map_set(options, "test", value_bool(true));
     return options;
 }
@@ -97,14 +99,14 @@ static struct value *salt_state(struct call *call)
                                                         : "state.sls";
     const char *subject = call_bool(call, "top")
                               ? call_cstring(call, "top")
-                              : words_join(words_from(arena, call_names(call, "sls")), ",");
-    struct fates fates = fates_new(arena);
+                              : strlist_join(strlist_from(arena, call_names(call, "sls")), ",");
+    struct step_results step_results = step_results_new(arena);
 
     if (!call_bool(call, "highstate") && !*subject)
         return call_fail(call, "No highstate or sls specified, no execution made");
 
     const struct value *replies = dispatch_job(
-        call, function, WORDS(arena, call_bool(call, "highstate") ? NULL : subject), state_options(call));
+        call, function, STRLIST(arena, call_bool(call, "highstate") ? NULL : subject), state_options(call));
 
     if (!replies)
         return NULL;
@@ -112,12 +114,12 @@ static struct value *salt_state(struct call *call)
         return call_fail(call, "No minions returned");
     for (size_t i = 0; i < replies->count; i++) {
         if (call_bool(call, "expect_minions") || !map_get(replies->entries[i].value, "failed"))
-            judge_run(call, &fates, replies->entries[i]);
+            judge_run(call, &step_results, replies->entries[i]);
     }
-    return with_jid(report_runs(call, &fates), replies);
+    return with_jid(report_runs(call, &step_results), replies);
 }
 
-static bool judge_return(struct call *call, struct fates *fates, struct entry reply)
+static bool judge_return(struct call *call, struct step_results *step_results, struct entry reply)
 {
     const struct value *returned = map_get(reply.value, "ret");
     bool failed =
@@ -135,8 +137,8 @@ static bool judge_return(struct call *call, struct fates *fates, struct entry re
         failed = !value_truthy(verdict);
     }
     if (failed)
-        note_failure(call, fates, reply.key);
-    map_put(fates->returns, reply.key, returned);
+        note_failure(call, step_results, reply.key);
+    map_put(step_results->returns, reply.key, returned);
     return true;
 }
 
@@ -144,9 +146,9 @@ static struct value *salt_function(struct call *call)
 {
     const char *name = call_cstring(call, "name");
     const struct value *given = call_value(call, "arg");
-    struct fates fates = fates_new(call->arena);
+    struct step_results step_results = step_results_new(call->arena);
 
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_pending(call, "Function %s would be executed on target %s", name,
                              value_str(call->arena, call_value(call, "tgt")));
 
@@ -154,25 +156,25 @@ static struct value *salt_function(struct call *call)
         call, name,
         given->type == VALUE_LIST
             ? given
-            : words_split(call->arena, value_is_none(given) ? "" : value_str(call->arena, given)),
+            : strlist_split(call->arena, value_is_none(given) ? "" : value_str(call->arena, given)),
         call_value(call, "kwarg"));
 
     for (size_t i = 0; replies && i < replies->count; i++) {
         if ((call_bool(call, "expect_minions") || !map_get(replies->entries[i].value, "failed")) &&
-            !judge_return(call, &fates, replies->entries[i]))
+            !judge_return(call, &step_results, replies->entries[i]))
             return NULL;
     }
-    if (!replies || !fates.returns->count)
+    if (!replies || !step_results.returns->count)
         return replies ? call_fail(call, "No minions responded") : NULL;
 
-    const char *where = words_join(map_keys(call->arena, fates.returns), ", ");
+    const char *where = strlist_join(map_keys(call->arena, step_results.returns), ", ");
     struct value *result =
-        fates.failed->count
+        step_results.failed->count
             ? state_failed(call, "Running function %s failed on minions: %s Function %s ran on %s.", name,
-                           words_join(fates.failed, ", "), name, where)
+                           strlist_join(step_results.failed, ", "), name, where)
             : state_good(call, "Function ran successfully. Function %s ran on %s.", name, where);
 
-    return with_jid(state_change(result, "ret", fates.returns), replies);
+    return with_jid(state_change(result, "ret", step_results.returns), replies);
 }
 
 /* salt.runner and salt.wheel, through saltutil's function of the same name. */
@@ -182,14 +184,14 @@ static struct value *run_on_master(struct call *call)
     const char *name = call_cstring(call, "name");
     struct value *keywords = call_value(call, "kwargs");
 
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_pending(call, "%s function '%s' would be executed.", kind, name);
     if (str_is(kind, "Runner"))
         map_set(keywords, "full_return", value_bool(true));
 
     const struct value *report =
         call_other(call, arena_printf(call->arena, "saltutil.%s", call->function->name),
-                   WORDS(call->arena, name), keywords);
+                   STRLIST(call->arena, name), keywords);
 
     if (!report)
         return NULL;
@@ -206,15 +208,15 @@ static struct value *run_on_master(struct call *call)
 static const struct param state_params[] = {STATE_NAME,
                                             DISPATCH_PARAMS,
                                             OPTIONAL("highstate", PARAM_BOOL, "False"),
-                                            MAYBE_ANY("sls"),
+                                            OPTIONAL("sls", PARAM_ANY, "None"),
                                             OPTIONAL("top", PARAM_CSTRING, "None"),
-                                            MAYBE_ANY("saltenv"),
-                                            MAYBE_ANY("test"),
+                                            OPTIONAL("saltenv", PARAM_ANY, "None"),
+                                            OPTIONAL("test", PARAM_ANY, "None"),
                                             SECRET("pillar", PARAM_MAP, "None"),
-                                            MAYBE_ANY("pillarenv"),
-                                            MAYBE_ANY("exclude"),
-                                            MAYBE_ANY("queue"),
-                                            MAYBE_ANY("concurrent"),
+                                            OPTIONAL("pillarenv", PARAM_ANY, "None"),
+                                            OPTIONAL("exclude", PARAM_ANY, "None"),
+                                            OPTIONAL("queue", PARAM_ANY, "None"),
+                                            OPTIONAL("concurrent", PARAM_ANY, "None"),
                                             OPTIONAL("expect_minions", PARAM_BOOL, "True"),
                                             OPTIONAL("allow_fail", PARAM_INT, "0"),
                                             STRAY_KEYWORDS,

@@ -10,7 +10,7 @@ static struct value *sync_state(struct call *call)
     struct value *keywords = call_value(call, "kwargs");
     struct value *changes = value_map(call->arena);
 
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_pending(call, "%s would have been run", function);
 
     const struct value *fetched = call_other(call, function, NULL, keywords);

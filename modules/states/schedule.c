@@ -61,12 +61,16 @@ static struct value *schedule_switch(struct call *call)
                             str_is(wanted, "absent") ? "removed" : wanted);
 }
 
-static const struct param switch_params[] = {
-    STATE_NAME, SWITCH_ON("persist"), SWITCH_OFF("offline"), STRAY_KEYWORDS, {0}};
+static const struct param switch_params[] = {STATE_NAME,
+                                             OPTIONAL("persist", PARAM_BOOL, "True"),
+                                             OPTIONAL("offline", PARAM_BOOL, "False"),
+                                             STRAY_KEYWORDS,
+                                             {0}};
 
 static const struct function functions[] = {
     {"present", schedule_present,
-     PARAMS(STATE_NAME, SWITCH_ON("persist"), SWITCH_OFF("offline"), KWARGS("kwargs")),
+     PARAMS(STATE_NAME, OPTIONAL("persist", PARAM_BOOL, "True"), OPTIONAL("offline", PARAM_BOOL, "False"),
+            KWARGS("kwargs")),
      "Have a job. Its settings are those of schedule.add.", .calls = CALLS_SCHEDULE},
     {"absent", schedule_switch, switch_params, "Remove a job.", .data = "schedule.delete",
      DELETES("function job_args job_kwargs seconds minutes hours days when cron splay maxrunning returner "

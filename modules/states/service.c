@@ -11,7 +11,7 @@ static struct value *missing(struct call *call, const char *participle, bool is_
 {
     const char *name = call_cstring(call, "name");
 
-    if (is_needed && call_is_dry(call))
+    if (is_needed && call_is_test(call))
         return state_pending(call,
                              "Service %s not present; if created in this state run, it would have been %s",
                              name, participle);
@@ -43,13 +43,13 @@ static bool set_for_boot(struct call *call, const struct unit *unit, const struc
  * `result` is how things stand so far, and `condition` ends the comment. With `quiet`, a setting that is
  * right goes unmentioned.
  */
-static struct value *settle_boot(struct call *call, const struct unit *unit, bool enabled,
+static struct value *ensure_boot(struct call *call, const struct unit *unit, bool enabled,
                                  const char *condition, bool quiet, struct value *result)
 {
     const char *name = call_cstring(call, "name");
     const char *verb = enabled ? "enable" : "disable";
     struct boot_setting setting;
-    bool changed = call_is_dry(call);
+    bool changed = call_is_test(call);
     struct value *outcome;
 
     if (!boot_setting_read(call, unit, &setting))
@@ -59,7 +59,7 @@ static struct value *settle_boot(struct call *call, const struct unit *unit, boo
                      : state_changes(
                            state_good(call, "Service %s is already %sd, and is %s", name, verb, condition),
                            result_changes(result));
-    if (call_is_dry(call))
+    if (call_is_test(call))
         outcome = state_pending(call, "Service %s set to be %sd", name, verb);
     else if (set_for_boot(call, unit, &setting, enabled, &changed))
         outcome = state_good(call, "Service %s has been %sd, and is %s", name, verb, condition);
@@ -74,7 +74,7 @@ static struct value *switch_over(struct call *call, struct unit *unit, bool acti
     const char *name = call_cstring(call, "name");
     const char *verb = active ? "start" : "stop";
 
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change(
             state_pending(call, "Service %s is set to %s", name, active ? "start" : "be killed"), name,
             value_bool(active));
@@ -90,7 +90,7 @@ static struct value *switch_over(struct call *call, struct unit *unit, bool acti
 }
 
 /* In a chroot or an image being built, only what happens at boot can be set. */
-static struct value *settle_offline(struct call *call, const struct unit *unit, bool active)
+static struct value *ensure_offline(struct call *call, const struct unit *unit, bool active)
 {
     const char *name = call_cstring(call, "name");
     const struct value *enable = call_given(call, "enable");
@@ -101,7 +101,7 @@ static struct value *settle_offline(struct call *call, const struct unit *unit, 
                             name);
     if (!unit->exists)
         return missing(call, "started", active);
-    return enable ? settle_boot(call, unit, spells_true(enable), "offline", true, result) : result;
+    return enable ? ensure_boot(call, unit, value_reads_true(enable), "offline", true, result) : result;
 }
 
 /* A mask does not stop a unit that runs. */
@@ -114,16 +114,16 @@ static struct value *already_there(struct call *call, bool active)
     for (int runtime = 0; active && runtime < 2; runtime++) {
         if (!call_bool(call, runtime ? "unmask_runtime" : "unmask") || !unit_is_masked(call, name, runtime))
             continue;
-        if (!call_is_dry(call) && !unit_set_masked(call, name, runtime, false))
+        if (!call_is_test(call) && !unit_set_masked(call, name, runtime, false))
             return NULL;
-        result_set_kind(result, call_is_dry(call) ? RESULT_PENDING : RESULT_GOOD);
+        result_set_kind(result, call_is_test(call) ? RESULT_PENDING : RESULT_GOOD);
         result_record_change(result, runtime ? "runtime masked" : "masked", value_bool(true),
                              value_bool(false));
     }
     return result;
 }
 
-static struct value *settle(struct call *call, bool active)
+static struct value *ensure(struct call *call, bool active)
 {
     const char *name = call_cstring(call, "name");
     const struct value *enable = call_given(call, "enable");
@@ -136,7 +136,7 @@ static struct value *settle(struct call *call, bool active)
     if (!unit_look(call, name, &unit))
         return NULL;
     if (!units_are_live(call))
-        return settle_offline(call, &unit, active);
+        return ensure_offline(call, &unit, active);
     if (!unit.exists && unit.stopped)
         return missing(call, "started", active);
 
@@ -147,7 +147,7 @@ static struct value *settle(struct call *call, bool active)
         return result;
 
     const char *condition = is_there ? "in the desired state" : active ? "running" : "dead";
-    struct value *outcome = settle_boot(call, &unit, spells_true(enable), condition, is_there, result);
+    struct value *outcome = ensure_boot(call, &unit, value_reads_true(enable), condition, is_there, result);
 
     /* What did not stay up is still set for the next boot. */
     return result_kind(result) == RESULT_FAILED ? state_changes(result, result_changes(outcome)) : outcome;
@@ -155,12 +155,12 @@ static struct value *settle(struct call *call, bool active)
 
 static struct value *service_running(struct call *call)
 {
-    return settle(call, true);
+    return ensure(call, true);
 }
 
 static struct value *service_dead(struct call *call)
 {
-    return settle(call, false);
+    return ensure(call, false);
 }
 
 static struct value *boot_state(struct call *call, bool enabled)
@@ -171,7 +171,7 @@ static struct value *boot_state(struct call *call, bool enabled)
         return NULL;
     if (!unit.exists)
         return missing(call, "enabled", enabled);
-    return settle_boot(call, &unit, enabled, "in the desired state", false, state_good(call, "%s", ""));
+    return ensure_boot(call, &unit, enabled, "in the desired state", false, state_good(call, "%s", ""));
 }
 
 static struct value *service_enabled(struct call *call)
@@ -193,7 +193,7 @@ static struct value *mask_state(struct call *call, bool masked)
 
     if (unit_is_masked(call, name, runtime) == masked)
         return state_good(call, "Service %s %s already %s", name, masked ? "is" : "was", state);
-    if (!call_is_dry(call) && !unit_set_masked(call, name, runtime, masked))
+    if (!call_is_test(call) && !unit_set_masked(call, name, runtime, masked))
         return NULL;
     return state_change(
         state_changed(call, "Service %s %s %s", name, state_tense(call, "would be", "was"), state),
@@ -247,7 +247,7 @@ static struct value *service_mod_watch(struct call *call)
 
     struct reaction reaction = reaction_for(call, &unit, runs);
 
-    if (!call_is_dry(call)) {
+    if (!call_is_test(call)) {
         if (!unit_control(call, reaction.verb, name))
             return NULL;
         pause_for(call_number(call, "init_delay"));
@@ -259,12 +259,13 @@ static struct value *service_mod_watch(struct call *call)
 
 /* With systemd, Salt too has no use for sig and full_restart. */
 #define SERVICE                                                                                              \
-    STATE_NAME, MAYBE_ANY("enable"), MAYBE_ANY("enabled"), OPTIONAL("init_delay", PARAM_NUMBER, "0"),        \
-        SWITCH_OFF("reload"), SWITCH_OFF("force"), MAYBE_ANY("sig"), SWITCH_OFF("full_restart"),             \
-        UNIT_OPTIONS, MAYBE_TEXT("root")
+    STATE_NAME, OPTIONAL("enable", PARAM_ANY, "None"), OPTIONAL("enabled", PARAM_ANY, "None"),               \
+        OPTIONAL("init_delay", PARAM_NUMBER, "0"), OPTIONAL("reload", PARAM_BOOL, "False"),                  \
+        OPTIONAL("force", PARAM_BOOL, "False"), OPTIONAL("sig", PARAM_ANY, "None"),                          \
+        OPTIONAL("full_restart", PARAM_BOOL, "False"), UNIT_OPTIONS, OPTIONAL("root", PARAM_CSTRING, "None")
 
 static const struct param managing[] = {SERVICE, STRAY_KEYWORDS, {0}};
-static const struct param masking[] = {STATE_NAME, SWITCH_OFF("runtime"), {0}};
+static const struct param masking[] = {STATE_NAME, OPTIONAL("runtime", PARAM_BOOL, "False"), {0}};
 
 static const struct function functions[] = {
     {"running", service_running, managing,

@@ -12,49 +12,49 @@ static struct value *texts_of(struct call *call, const struct value *listed)
     struct bytes text;
 
     if (!call_bool(call, "source"))
-        return listed ? words_from(call->arena, listed) : WORDS(call->arena, call_cstring(call, "name"));
-    if (!source_read(call, call_cstring(call, "source"), &text))
+        return listed ? strlist_from(call->arena, listed) : STRLIST(call->arena, call_cstring(call, "name"));
+    if (!fetch_content(call, call_cstring(call, "source"), &text))
         return NULL;
 
-    const struct sheet *source = sheet_parse(call->arena, "source", text);
+    const struct line_file *source = line_file_parse(call->arena, "source", text);
 
     for (size_t i = 0; i < source->lines->count; i++) {
-        if (*sheet_line(source, i) && *sheet_line(source, i) != '#')
-            list_append_text(lines, sheet_line(source, i));
+        if (*line_file_line(source, i) && *line_file_line(source, i) != '#')
+            list_append_text(lines, line_file_line(source, i));
     }
     return lines->count ? lines : call_fail(call, "%s holds no key", call_cstring(call, "source"));
 }
 
-static void remove_others(struct sheet *file, const struct value *kept, struct value *changes)
+static void remove_others(struct line_file *file, const struct value *kept, struct value *changes)
 {
     struct ssh_key key;
 
     for (size_t i = file->lines->count; i-- > 0;) {
-        if (ssh_key_parse(file->arena, sheet_line(file, i), &key) && !words_have(kept, key.key)) {
+        if (ssh_key_parse(file->arena, line_file_line(file, i), &key) && !strlist_has(kept, key.key)) {
             map_set_text(changes, key.key, "Key removed");
-            sheet_remove(file, i, i + 1);
+            line_file_remove(file, i, i + 1);
         }
     }
 }
 
 /* With `only`, no other key stays. */
-static struct value *settle(struct call *call, bool present, const struct value *only)
+static struct value *ensure(struct call *call, bool present, const struct value *only)
 {
     const char *user = call_cstring(call, "user");
     struct value *changes = value_map(call->arena);
     struct value *keys = value_list(call->arena);
 
-    if (!getpwnam(user) && (call_is_dry(call) || !present))
+    if (!getpwnam(user) && (call_is_test(call) || !present))
         return result_new(call->arena, present ? RESULT_PENDING : RESULT_GOOD, "User %s does not exist",
                           user);
 
     const struct value *texts = texts_of(call, only);
-    struct sheet *file = texts ? ssh_file_load(call, user, call_cstring(call, "config")) : NULL;
+    struct line_file *file = texts ? ssh_file_load(call, user, call_cstring(call, "config")) : NULL;
 
     for (size_t i = 0; file && i < texts->count; i++) {
         struct ssh_key key;
 
-        if (!ssh_key_from_call(call, word_at(texts, i), &key))
+        if (!ssh_key_from_call(call, strlist_at(texts, i), &key))
             return NULL;
 
         const char *done = present                              ? ssh_file_set_key(file, &key)
@@ -67,7 +67,7 @@ static struct value *settle(struct call *call, bool present, const struct value 
     }
     if (file && only)
         remove_others(file, keys, changes);
-    if (!file || (!call_is_dry(call) && !ssh_file_save(call, user, file)))
+    if (!file || (!call_is_test(call) && !ssh_file_save(call, user, file)))
         return NULL;
 
     const char *fault = present ? ssh_file_fault(call->arena, user, file->path) : NULL;
@@ -75,7 +75,7 @@ static struct value *settle(struct call *call, bool present, const struct value 
                                ? state_changed(call, "The authorized keys of user %s %s updated", user,
                                                state_tense(call, "are set to be", "were"))
                                : state_good(call, "The authorized host key %s is already %s for user %s",
-                                            words_join(keys, ", "), present ? "present" : "absent", user);
+                                            strlist_join(keys, ", "), present ? "present" : "absent", user);
 
     if (fault)
         COMMENT_ADD(list_within(result, "warnings"), "sshd will pass over these keys: %s", fault);
@@ -84,21 +84,22 @@ static struct value *settle(struct call *call, bool present, const struct value 
 
 static struct value *ssh_auth_present(struct call *call)
 {
-    return settle(call, true, NULL);
+    return ensure(call, true, NULL);
 }
 
 static struct value *ssh_auth_absent(struct call *call)
 {
-    return settle(call, false, NULL);
+    return ensure(call, false, NULL);
 }
 
 static struct value *ssh_auth_manage(struct call *call)
 {
-    return settle(call, true, call_value(call, "ssh_keys"));
+    return ensure(call, true, call_value(call, "ssh_keys"));
 }
 
 #define KEY_OF_USER                                                                                          \
-    STATE_NAME, REQUIRED("user", PARAM_CSTRING), SSH_KEY_PARAMS, MAYBE_TEXT("source"), SSH_KEYS_FILE
+    STATE_NAME, REQUIRED("user", PARAM_CSTRING), SSH_KEY_PARAMS, OPTIONAL("source", PARAM_CSTRING, "None"),  \
+        SSH_KEYS_FILE
 
 static const struct function functions[] = {
     {"present", ssh_auth_present, PARAMS(KEY_OF_USER, STRAY_KEYWORDS),

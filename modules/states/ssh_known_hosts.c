@@ -35,7 +35,7 @@ static const char *hashed(struct call *call, const char *host, struct bytes salt
 
 static struct value *hosts_of(struct arena *arena, const struct ssh_key *key)
 {
-    return words_split_at(arena, utf8_lowered(arena, bytes_of(key->options)).data, ",");
+    return strlist_split_at(arena, utf8_lowered(arena, bytes_of(key->options)).data, ",");
 }
 
 static bool is_for(struct call *call, const struct ssh_key *key, const char *host)
@@ -43,13 +43,13 @@ static bool is_for(struct call *call, const struct ssh_key *key, const char *hos
     struct bytes salt;
 
     if (!str_starts(key->options, "|1|"))
-        return words_have(hosts_of(call->arena, key), host);
-    return base64_decode(call->arena, bytes_of(word_at(words_split_at(call->arena, key->options, "|"), 1)),
-                         &salt) &&
+        return strlist_has(hosts_of(call->arena, key), host);
+    return base64_decode(call->arena,
+                         bytes_of(strlist_at(strlist_split_at(call->arena, key->options, "|"), 1)), &salt) &&
            str_is(hashed(call, host, salt), key->options);
 }
 
-static struct sheet *load(struct call *call)
+static struct line_file *load(struct call *call)
 {
     const char *user = call_cstring(call, "user");
     const char *path = call_given(call, "config") ? call_cstring(call, "config")
@@ -100,19 +100,19 @@ static bool is_acceptable(struct call *call, const struct ssh_key *key)
 static struct value *candidates(struct call *call)
 {
     const char *name = call_cstring(call, "name");
-    struct value *words = WORDS(call->arena, "ssh-keyscan", "-T", call_cstring(call, "timeout"));
+    struct value *words = STRLIST(call->arena, "ssh-keyscan", "-T", call_cstring(call, "timeout"));
 
     if (call_given(call, "key") && !call_given(call, "enc"))
         return call_fail(call, "Required argument \"enc\" if using \"key\" argument");
     if (!tool_check_name(call, name))
         return NULL;
     if (call_given(call, "key"))
-        return WORDS(call->arena, arena_printf(call->arena, "host %s %s",
-                                               ssh_key_true_type(call->arena, call_cstring(call, "key"),
-                                                                 call_cstring(call, "enc")),
-                                               call_cstring(call, "key")));
-    words_add_option(words, "-p", str_of(call->arena, call_given(call, "port")));
-    return tool_lines(call, &(struct tool){WORDS_ADD(words, name)});
+        return STRLIST(call->arena, arena_printf(call->arena, "host %s %s",
+                                                 ssh_key_true_type(call->arena, call_cstring(call, "key"),
+                                                                   call_cstring(call, "enc")),
+                                                 call_cstring(call, "key")));
+    strlist_add_option(words, "-p", str_of(call->arena, call_given(call, "port")));
+    return tool_lines(call, &(struct tool){STRLIST_ADD(words, name)});
 }
 
 static struct value *described(struct call *call, const struct ssh_key *key)
@@ -129,37 +129,36 @@ static struct value *described(struct call *call, const struct ssh_key *key)
 }
 
 /* A line that other hosts share stays for them. */
-static struct value *remove_host(struct call *call, struct sheet *file, bool of_any_type)
+static struct value *remove_host(struct call *call, struct line_file *file, bool of_any_type)
 {
     struct value *removed = value_list(call->arena);
     struct ssh_key key;
 
     for (size_t i = file->lines->count; i-- > 0;) {
-        if (!ssh_key_parse(call->arena, sheet_line(file, i), &key) || !is_for(call, &key, host_of(call)) ||
-            !(of_any_type || is_of_wanted_type(call, &key)))
+        if (!ssh_key_parse(call->arena, line_file_line(file, i), &key) ||
+            !is_for(call, &key, host_of(call)) || !(of_any_type || is_of_wanted_type(call, &key)))
             continue;
         list_insert(removed, 0, described(call, &key));
-        key.options =
-            *key.options == '|'
-                ? ""
-                : words_join(words_without(hosts_of(call->arena, &key), WORDS(call->arena, host_of(call))),
-                             ",");
+        key.options = *key.options == '|' ? ""
+                                          : strlist_join(strlist_without(hosts_of(call->arena, &key),
+                                                                         STRLIST(call->arena, host_of(call))),
+                                                         ",");
         if (*key.options)
-            sheet_set(file, i, ssh_key_line(call->arena, &key));
+            line_file_set(file, i, ssh_key_line(call->arena, &key));
         else
-            sheet_remove(file, i, i + 1);
+            line_file_remove(file, i, i + 1);
     }
     return removed;
 }
 
-static struct value *add_host(struct call *call, struct sheet *file, const struct value *lines)
+static struct value *add_host(struct call *call, struct line_file *file, const struct value *lines)
 {
     struct value *added = value_list(call->arena);
     struct ssh_key key;
     char salt[SALT_BYTES];
 
     for (size_t i = 0; i < lines->count; i++) {
-        if (!ssh_key_parse(call->arena, word_at(lines, i), &key) || !is_acceptable(call, &key))
+        if (!ssh_key_parse(call->arena, strlist_at(lines, i), &key) || !is_acceptable(call, &key))
             continue;
         arc4random_buf(salt, sizeof salt);
         key.options = call_bool(call, "hash_known_hosts")
@@ -168,7 +167,7 @@ static struct value *add_host(struct call *call, struct sheet *file, const struc
         if (!key.options)
             return NULL;
         list_append(added, described(call, &key));
-        sheet_append(file, ssh_key_line(call->arena, &key));
+        line_file_append(file, ssh_key_line(call->arena, &key));
     }
     return added->count
                ? added
@@ -183,13 +182,14 @@ static bool user_is_missing(const struct call *call)
 static struct value *known_hosts_present(struct call *call)
 {
     const char *name = call_cstring(call, "name");
-    struct sheet *file = load(call);
+    struct line_file *file = load(call);
     struct ssh_key key;
 
     if (!file)
-        return call_is_dry(call) && user_is_missing(call) ? state_pending(call, "%s", call->err->text) : NULL;
+        return call_is_test(call) && user_is_missing(call) ? state_pending(call, "%s", call->err->text)
+                                                           : NULL;
     for (size_t i = 0; i < file->lines->count; i++) {
-        if (ssh_key_parse(call->arena, sheet_line(file, i), &key) && is_for(call, &key, host_of(call)) &&
+        if (ssh_key_parse(call->arena, line_file_line(file, i), &key) && is_for(call, &key, host_of(call)) &&
             is_acceptable(call, &key))
             return state_good(call, "%s already exists in %s", name, file->path);
     }
@@ -197,7 +197,7 @@ static struct value *known_hosts_present(struct call *call)
         !field_check("key", call_cstring(call, "key"), FIELD(.is_word = true, .only = "+/="), call->err) ||
         !field_check("enc", call_cstring(call, "enc"), FIELD_WORD, call->err))
         return NULL;
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_pending(call, "Key for %s is set to be added to %s", name, file->path);
 
     const struct value *lines = candidates(call);
@@ -215,10 +215,10 @@ static struct value *known_hosts_absent(struct call *call)
     if (user_is_missing(call))
         return state_good(call, "Host is already absent");
 
-    struct sheet *file = load(call);
+    struct line_file *file = load(call);
     const struct value *old = file ? remove_host(call, file, true) : NULL;
 
-    if (!old || (!call_is_dry(call) && !ssh_file_save(call, call_cstring(call, "user"), file)))
+    if (!old || (!call_is_test(call) && !ssh_file_save(call, call_cstring(call, "user"), file)))
         return NULL;
     if (!old->count)
         return state_good(call, "Host is already absent");
@@ -227,13 +227,16 @@ static struct value *known_hosts_absent(struct call *call)
                          old_and_new(call->arena, old, NULL));
 }
 
-#define HOST_IN_FILE STATE_NAME, MAYBE_TEXT("user"), MAYBE_TEXT("config"), OPTIONAL("port", PARAM_INT, "None")
+#define HOST_IN_FILE                                                                                         \
+    STATE_NAME, OPTIONAL("user", PARAM_CSTRING, "None"), OPTIONAL("config", PARAM_CSTRING, "None"),          \
+        OPTIONAL("port", PARAM_INT, "None")
 
 static const struct function functions[] = {
     {"present", known_hosts_present,
-     PARAMS(HOST_IN_FILE, MAYBE_TEXT("fingerprint"), MAYBE_TEXT("key"), MAYBE_TEXT("enc"),
-            SWITCH_ON("hash_known_hosts"), OPTIONAL("timeout", PARAM_CSTRING, "'5'"),
-            MAYBE_TEXT("fingerprint_hash_type")),
+     PARAMS(HOST_IN_FILE, OPTIONAL("fingerprint", PARAM_CSTRING, "None"),
+            OPTIONAL("key", PARAM_CSTRING, "None"), OPTIONAL("enc", PARAM_CSTRING, "None"),
+            OPTIONAL("hash_known_hosts", PARAM_BOOL, "True"), OPTIONAL("timeout", PARAM_CSTRING, "'5'"),
+            OPTIONAL("fingerprint_hash_type", PARAM_CSTRING, "None")),
      "Know a host, by the key that is given or that it offers."},
     {"absent", known_hosts_absent, PARAMS(HOST_IN_FILE), "Forget a host."},
     {0},

@@ -10,11 +10,11 @@ static struct value *sysctl_present(struct call *call)
     struct sysctl_gap gap;
     struct value *result;
 
-    if (!sysctl_settle(call, !call_is_dry(call), &gap))
+    if (!sysctl_ensure(call, !call_is_test(call), &gap))
         return state_failed(call, "Failed to set %s to %s: %s", name, wanted, call->err->text);
     if (!gap.in_file && !gap.in_kernel)
         return state_good(call, "Sysctl value %s = %s is already set", name, wanted);
-    if (!call_is_dry(call))
+    if (!call_is_test(call))
         result = state_good(call, "Updated sysctl value %s = %s", name, wanted);
     else if (gap.in_kernel)
         result = state_pending(call, "Sysctl option %s set to be changed to %s", name, wanted);

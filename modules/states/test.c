@@ -31,14 +31,14 @@ static struct value *test_succeed_without_changes(struct call *call)
 
 static struct value *test_fail_without_changes(struct call *call)
 {
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return result_new(call->arena, RESULT_FAILED, "If we weren't testing, this would be a failure!");
     return ending(call, RESULT_FAILED);
 }
 
 static struct value *change_and_end(struct call *call, enum result_kind kind)
 {
-    if (!call_is_dry(call))
+    if (!call_is_test(call))
         return with_changes(ending(call, kind));
     return with_changes(result_new(call->arena, RESULT_PENDING,
                                    "If we weren't testing, this would be %s with changes",
@@ -75,9 +75,9 @@ static struct value *test_configurable_test_state(struct call *call)
 
     struct value *result = ending(call, succeeds ? RESULT_GOOD : RESULT_FAILED);
 
-    if (call_is_dry(call) && (succeeds || !call_bool(call, "allow_test_mode_failure")))
+    if (call_is_test(call) && (succeeds || !call_bool(call, "allow_test_mode_failure")))
         result_set_kind(result, changes ? RESULT_PENDING : RESULT_GOOD);
-    if (call_is_dry(call) && !call_bool(call, "comment"))
+    if (call_is_test(call) && !call_bool(call, "comment"))
         map_set_text(result, "comment", "This is a test");
     if (call_given(call, "warnings"))
         map_set(result, "warnings", call_value(call, "warnings"));

@@ -7,21 +7,21 @@ static struct value *timezone_system(struct call *call)
 {
     const char *zone = call_cstring(call, "name");
     bool utc = call_bool(call, "utc");
-    bool dry = call_is_dry(call);
+    bool test = call_is_test(call);
     struct value *comments = value_list(call->arena);
     struct value *changes = value_map(call->arena);
 
     if (!timezone_is(call, zone)) {
-        if (!dry && !timezone_set(call, zone))
+        if (!test && !timezone_set(call, zone))
             return NULL;
-        COMMENT_ADD(comments, dry ? "Timezone %s needs to be set" : "Set timezone %s", zone);
+        COMMENT_ADD(comments, test ? "Timezone %s needs to be set" : "Set timezone %s", zone);
         map_set_text(changes, "timezone", zone);
     }
     if (utc && !timezone_clock_is_utc(call)) {
-        if (!dry && !timezone_set_clock(call, true))
+        if (!test && !timezone_set_clock(call, true))
             return state_changes(state_failed(call, "Failed to set UTC to True: %s", call->err->text),
                                  changes);
-        list_append_text(comments, dry ? "UTC needs to be set to True" : "Set UTC to True");
+        list_append_text(comments, test ? "UTC needs to be set to True" : "Set UTC to True");
         map_set(changes, "utc", value_bool(true));
     }
     if (!changes->count) {
@@ -29,7 +29,7 @@ static struct value *timezone_system(struct call *call)
         if (utc)
             COMMENT_ADD(comments, "UTC already set to %s", zone);
     }
-    return state_report(call, WORDS(call->arena, words_join(comments, ", ")), changes);
+    return state_report(call, STRLIST(call->arena, strlist_join(comments, ", ")), changes);
 }
 
 static const struct function functions[] = {

@@ -21,18 +21,18 @@ static const struct {
  * a group. */
 static struct value *wanted_groups(struct call *call)
 {
-    struct value *groups = words_from(call->arena, call_names(call, "groups"));
-    const struct value *optional = words_from(call->arena, call_names(call, "optional_groups"));
+    struct value *groups = strlist_from(call->arena, call_names(call, "groups"));
+    const struct value *optional = strlist_from(call->arena, call_names(call, "optional_groups"));
 
-    for (size_t i = 0; !call_is_dry(call) && i < groups->count; i++) {
-        if (!getgrnam(word_at(groups, i)))
-            return call_fail(call, "The following group(s) are not present: %s", word_at(groups, i));
+    for (size_t i = 0; !call_is_test(call) && i < groups->count; i++) {
+        if (!getgrnam(strlist_at(groups, i)))
+            return call_fail(call, "The following group(s) are not present: %s", strlist_at(groups, i));
     }
     for (size_t i = 0; i < optional->count; i++) {
-        if (getgrnam(word_at(optional, i)))
+        if (getgrnam(strlist_at(optional, i)))
             list_append(groups, optional->items[i]);
     }
-    return words_distinct(groups);
+    return strlist_distinct(groups);
 }
 
 static void note_if_other(struct value *gaps, const struct value *now, const char *field,
@@ -48,7 +48,7 @@ static struct value *first_names(const struct value *groups)
     struct value *names = value_list(groups->arena);
 
     for (size_t i = 0; i < groups->count; i++) {
-        const struct group *group = getgrnam(word_at(groups, i));
+        const struct group *group = getgrnam(strlist_at(groups, i));
 
         list_append(names, group ? perms_group_name(groups->arena, group->gr_gid) : groups->items[i]);
     }
@@ -67,19 +67,19 @@ static void compare_groups(const struct call *call, const struct value *user, co
 {
     struct arena *arena = call->arena;
     gid_t old_gid = (gid_t)map_get(user, "gid")->integer;
-    const struct value *old_own = words_from(arena, perms_group_name(arena, old_gid));
+    const struct value *old_own = strlist_from(arena, perms_group_name(arena, old_gid));
     const struct value *own =
-        map_get(gaps, "gid") ? words_from(arena, perms_group_name(arena, perms_gid(map_get(gaps, "gid"))))
+        map_get(gaps, "gid") ? strlist_from(arena, perms_group_name(arena, perms_gid(map_get(gaps, "gid"))))
                              : old_own;
-    const struct value *now = words_without(words_without(map_get(user, "groups"), old_own), own);
-    struct value *wanted = words_without(groups, own);
+    const struct value *now = strlist_without(strlist_without(map_get(user, "groups"), old_own), own);
+    struct value *wanted = strlist_without(groups, own);
 
     if (!removes_groups(call)) /* As in Salt, the user stays in a group that is their own no longer. */
-        list_extend(wanted, words_without(map_get(user, "groups"), own));
-    else if (words_have(now, map_cstring(user, "name")))
+        list_extend(wanted, strlist_without(map_get(user, "groups"), own));
+    else if (strlist_has(now, map_cstring(user, "name")))
         list_append(wanted, map_get(user, "name"));
-    if (!words_same_set(now, words_without(first_names(wanted), own)))
-        map_set(gaps, "groups", words_distinct(wanted));
+    if (!strlist_same_set(now, strlist_without(first_names(wanted), own)))
+        map_set(gaps, "groups", strlist_distinct(wanted));
 }
 
 static bool compare_account(struct call *call, const struct value *user, const struct value *groups,
@@ -152,21 +152,21 @@ static bool set_password(struct call *call, const char *name)
 }
 
 /* Adds what it has done to `changes`. The ages come last, since a new password resets one of them. */
-static bool settle_shadow(struct call *call, struct value *changes)
+static bool ensure_shadow(struct call *call, struct value *changes)
 {
     const char *name = call_cstring(call, "name");
     const struct value *gaps = shadow_gaps(call);
-    struct value *chage = WORDS(call->arena, "chage");
+    struct value *chage = STRLIST(call->arena, "chage");
 
     if (map_get(gaps, "passwd") && !set_password(call, name))
         return false;
     if (map_get(gaps, "password_lock") &&
         !account_change(
-            call, WORDS(call->arena, "usermod", call_bool(call, "password_lock") ? "--lock" : "--unlock"),
+            call, STRLIST(call->arena, "usermod", call_bool(call, "password_lock") ? "--lock" : "--unlock"),
             name))
         return false;
     for (size_t i = 0; gaps->count && i < COUNT_OF(ages); i++)
-        words_add_option(chage, ages[i].flag, str_of(call->arena, call_given(call, ages[i].argument)));
+        strlist_add_option(chage, ages[i].flag, str_of(call->arena, call_given(call, ages[i].argument)));
     map_update(changes, gaps);
     if (chage->count > 1 && !account_change(call, chage, name))
         return false;
@@ -177,7 +177,7 @@ static bool settle_shadow(struct call *call, struct value *changes)
     for (size_t i = 0; i < left->count; i++)
         map_remove(changes, key_at(left, i));
     return !left->count || error_set(call->err, "These values could not be changed: %s",
-                                     words_join(map_keys(call->arena, left), ", "));
+                                     strlist_join(map_keys(call->arena, left), ", "));
 }
 
 static bool make_home(struct call *call, const char *home)
@@ -186,9 +186,9 @@ static bool make_home(struct call *call, const char *home)
     struct perms owner = {
         .uid = (uid_t)map_get(user, "uid")->integer, .gid = (gid_t)map_get(user, "gid")->integer, .mode = -1};
 
-    return folder_exists(home) ||
-           (perms_make_folders(call->arena, path_parent(call->arena, home), &PERMS_ANY, call->err) &&
-            perms_make_folders(call->arena, home, &owner, call->err));
+    return dir_exists(home) ||
+           (perms_make_dirs(call->arena, path_parent(call->arena, home), &PERMS_ANY, call->err) &&
+            perms_make_dirs(call->arena, home, &owner, call->err));
 }
 
 static bool modify(struct call *call, const struct value *user, const struct value *groups,
@@ -197,24 +197,24 @@ static bool modify(struct call *call, const struct value *user, const struct val
     static const char *const flags[][2] = {
         {"uid", "--uid"}, {"gid", "--gid"}, {"home", "--home"}, {"shell", "--shell"}};
     struct arena *arena = call->arena;
-    struct value *words = WORDS(arena, "usermod");
+    struct value *words = STRLIST(arena, "usermod");
     const char *gecos = account_gecos(call, user, gaps);
     const struct value *joined = map_get(gaps, "groups");
     const struct value *old_own =
-        words_from(arena, perms_group_name(arena, (gid_t)map_get(user, "gid")->integer));
+        strlist_from(arena, perms_group_name(arena, (gid_t)map_get(user, "gid")->integer));
 
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        words_add_option(words, flags[i][1], str_of(arena, map_get(gaps, flags[i][0])));
-    WORDS_ADD(words, map_get(gaps, "home") && call_bool(call, "persist_home") ? "--move-home" : NULL,
-              map_get(gaps, "uid") && !call_bool(call, "unique") ? "--non-unique" : NULL);
+        strlist_add_option(words, flags[i][1], str_of(arena, map_get(gaps, flags[i][0])));
+    STRLIST_ADD(words, map_get(gaps, "home") && call_bool(call, "persist_home") ? "--move-home" : NULL,
+                map_get(gaps, "uid") && !call_bool(call, "unique") ? "--non-unique" : NULL);
     /* The groups that stay may be a directory service's, which usermod does not know. */
     if (joined && !removes_groups(call)) {
-        joined =
-            words_without(joined, words_without(words_without(map_get(user, "groups"), groups), old_own));
-        WORDS_ADD(words, "--append");
+        joined = strlist_without(joined,
+                                 strlist_without(strlist_without(map_get(user, "groups"), groups), old_own));
+        STRLIST_ADD(words, "--append");
     }
-    words_add_option(words, "--groups", joined ? words_join(joined, ",") : NULL);
-    words_add_option(words, "--comment", MAP_PICK(arena, gaps, GECOS_FIELDS)->count ? gecos : NULL);
+    strlist_add_option(words, "--groups", joined ? strlist_join(joined, ",") : NULL);
+    strlist_add_option(words, "--comment", MAP_PICK(arena, gaps, GECOS_FIELDS)->count ? gecos : NULL);
     return gecos && (words->count == 1 || account_change(call, words, call_cstring(call, "name"))) &&
            (!map_get(gaps, "homeDoesNotExist") || make_home(call, map_cstring(gaps, "homeDoesNotExist")));
 }
@@ -236,14 +236,14 @@ static struct value *add(struct call *call, const struct value *groups)
 {
     const char *name = call_cstring(call, "name");
 
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change_text(state_pending(call, "User %s set to be added", name), name, "new");
     if (!account_add_user(call, groups))
         return NULL;
 
     struct value *changes = account_of_user(call, name);
     struct value *shadow = value_map(call->arena);
-    bool ok = settle_shadow(call, shadow);
+    bool ok = ensure_shadow(call, shadow);
 
     if (map_remove(shadow, "passwd"))
         map_set_text(changes, "password", REDACTED);
@@ -266,19 +266,19 @@ static struct value *user_present(struct call *call)
         return groups ? add(call, groups) : NULL;
     if (!compare_account(call, user, groups, changes))
         return NULL;
-    if (call_is_dry(call))
+    if (call_is_test(call))
         map_update(changes, shadow_gaps(call));
     else if (!modify(call, user, groups, changes))
         return NULL;
-    else if (!settle_shadow(call, changes))
+    else if (!ensure_shadow(call, changes))
         return state_changes(state_failed(call, "%s", call->err->text), changes);
     if (!changes->count)
         return state_good(call, "User %s is present and up to date", name);
-    if (!call_is_dry(call))
+    if (!call_is_test(call))
         note_outcome(call, user, changes);
-    return state_changes(call_is_dry(call)
+    return state_changes(call_is_test(call)
                              ? state_pending(call, "The following user attributes are set to be changed: %s",
-                                             words_join(map_keys(call->arena, changes), ", "))
+                                             strlist_join(map_keys(call->arena, changes), ", "))
                              : state_good(call, "Updated user %s", name),
                          changes);
 }
@@ -290,7 +290,7 @@ static struct value *user_absent(struct call *call)
 
     if (!account_of_user(call, name)->count)
         return state_good(call, "User %s is not present", name);
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change_text(state_pending(call, "User %s set for removal", name), name, "removed");
     if (!account_delete_user(call, call_bool(call, "purge")))
         return NULL;
@@ -303,33 +303,35 @@ static struct value *user_absent(struct call *call)
 }
 
 static const struct param present_params[] = {NEW_USER_PARAMS,
-                                              MAYBE_ANY("optional_groups"),
-                                              SWITCH_ON("remove_groups"),
-                                              SWITCH_OFF("persist_home"),
+                                              OPTIONAL("optional_groups", PARAM_ANY, "None"),
+                                              OPTIONAL("remove_groups", PARAM_BOOL, "True"),
+                                              OPTIONAL("persist_home", PARAM_BOOL, "False"),
                                               SECRET("password", PARAM_CSTRING, "None"),
-                                              SWITCH_OFF("hash_password"),
-                                              SWITCH_ON("enforce_password"),
-                                              SWITCH_OFF("empty_password"),
-                                              MAYBE_ANY("password_lock"),
-                                              MAYBE_INT("date"),
-                                              MAYBE_INT("mindays"),
-                                              MAYBE_INT("maxdays"),
-                                              MAYBE_INT("inactdays"),
-                                              MAYBE_INT("warndays"),
-                                              MAYBE_INT("expire"),
-                                              SWITCH_OFF("allow_uid_change"),
-                                              SWITCH_OFF("allow_gid_change"),
+                                              OPTIONAL("hash_password", PARAM_BOOL, "False"),
+                                              OPTIONAL("enforce_password", PARAM_BOOL, "True"),
+                                              OPTIONAL("empty_password", PARAM_BOOL, "False"),
+                                              OPTIONAL("password_lock", PARAM_ANY, "None"),
+                                              OPTIONAL("date", PARAM_INT, "None"),
+                                              OPTIONAL("mindays", PARAM_INT, "None"),
+                                              OPTIONAL("maxdays", PARAM_INT, "None"),
+                                              OPTIONAL("inactdays", PARAM_INT, "None"),
+                                              OPTIONAL("warndays", PARAM_INT, "None"),
+                                              OPTIONAL("expire", PARAM_INT, "None"),
+                                              OPTIONAL("allow_uid_change", PARAM_BOOL, "False"),
+                                              OPTIONAL("allow_gid_change", PARAM_BOOL, "False"),
                                               /* On Linux, Salt has no use for these either. */
-                                              MAYBE_ANY("loginclass"),
-                                              MAYBE_ANY("win_homedrive"),
-                                              MAYBE_ANY("win_profile"),
-                                              MAYBE_ANY("win_logonscript"),
-                                              MAYBE_ANY("win_description"),
+                                              OPTIONAL("loginclass", PARAM_ANY, "None"),
+                                              OPTIONAL("win_homedrive", PARAM_ANY, "None"),
+                                              OPTIONAL("win_profile", PARAM_ANY, "None"),
+                                              OPTIONAL("win_logonscript", PARAM_ANY, "None"),
+                                              OPTIONAL("win_description", PARAM_ANY, "None"),
                                               {0}};
 
 static const struct function functions[] = {
     {"present", user_present, present_params, "Have a user, with these groups, home, shell and password."},
-    {"absent", user_absent, PARAMS(STATE_NAME, SWITCH_OFF("purge"), SWITCH_OFF("force"), SWITCH_OFF("local")),
+    {"absent", user_absent,
+     PARAMS(STATE_NAME, OPTIONAL("purge", PARAM_BOOL, "False"), OPTIONAL("force", PARAM_BOOL, "False"),
+            OPTIONAL("local", PARAM_BOOL, "False")),
      "Remove a user; with purge, the home too.", DELETES("")},
     {0},
 };

@@ -5,7 +5,7 @@
 #include "modules/states/common/report.h"
 
 /* pip.installed's result. Its arguments are this state's, some of them with pip_ before them. */
-static struct value *settle_packages(struct call *call)
+static struct value *ensure_packages(struct call *call)
 {
     static const char *const prefixed[] = {"pkgs",         "upgrade",  "exists_action", "ignore_installed",
                                            "no_cache_dir", "cache_dir"};
@@ -32,16 +32,16 @@ static struct value *virtualenv_managed(struct call *call)
 
     if (creates)
         state_change_text(result, "new", path);
-    if (creates && call_is_dry(call))
+    if (creates && call_is_test(call))
         return result;
-    if (creates && !call_other(call, "virtualenv.create", WORDS(call->arena, path),
+    if (creates && !call_other(call, "virtualenv.create", STRLIST(call->arena, path),
                                CALL_PICK(call, "venv_bin", "system_site_packages", "clear", "python",
                                          "prompt", "user", "extra_search_dir", "never_download")))
         return NULL;
     if (!call_bool(call, "requirements") && !call_bool(call, "pip_pkgs"))
         return result;
 
-    const struct value *packages = settle_packages(call);
+    const struct value *packages = ensure_packages(call);
 
     if (!packages)
         return state_changes(state_failed(call, "%s", call->err->text), result_changes(result));
@@ -55,31 +55,31 @@ static struct value *virtualenv_managed(struct call *call)
 }
 
 static const struct param params[] = {STATE_NAME,
-                                      MAYBE_TEXT("venv_bin"),
-                                      SWITCH_OFF("system_site_packages"),
-                                      SWITCH_OFF("clear"),
-                                      MAYBE_TEXT("python"),
-                                      MAYBE_TEXT("prompt"),
-                                      MAYBE_TEXT("user"),
-                                      MAYBE_TEXT("cwd"),
-                                      MAYBE_ANY("requirements"),
-                                      MAYBE_ANY("index_url"),
-                                      MAYBE_ANY("extra_index_url"),
-                                      SWITCH_OFF("pre_releases"),
-                                      SWITCH_OFF("no_deps"),
-                                      MAYBE_ANY("proxy"),
+                                      OPTIONAL("venv_bin", PARAM_CSTRING, "None"),
+                                      OPTIONAL("system_site_packages", PARAM_BOOL, "False"),
+                                      OPTIONAL("clear", PARAM_BOOL, "False"),
+                                      OPTIONAL("python", PARAM_CSTRING, "None"),
+                                      OPTIONAL("prompt", PARAM_CSTRING, "None"),
+                                      OPTIONAL("user", PARAM_CSTRING, "None"),
+                                      OPTIONAL("cwd", PARAM_CSTRING, "None"),
+                                      OPTIONAL("requirements", PARAM_ANY, "None"),
+                                      OPTIONAL("index_url", PARAM_ANY, "None"),
+                                      OPTIONAL("extra_index_url", PARAM_ANY, "None"),
+                                      OPTIONAL("pre_releases", PARAM_BOOL, "False"),
+                                      OPTIONAL("no_deps", PARAM_BOOL, "False"),
+                                      OPTIONAL("proxy", PARAM_ANY, "None"),
                                       SECRET("env_vars", PARAM_MAP, "None"),
-                                      MAYBE_ANY("no_binary"),
-                                      MAYBE_ANY("pip_pkgs"),
-                                      SWITCH_OFF("pip_upgrade"),
-                                      MAYBE_ANY("pip_exists_action"),
-                                      SWITCH_OFF("pip_ignore_installed"),
-                                      SWITCH_OFF("pip_no_cache_dir"),
-                                      MAYBE_ANY("pip_cache_dir"),
+                                      OPTIONAL("no_binary", PARAM_ANY, "None"),
+                                      OPTIONAL("pip_pkgs", PARAM_ANY, "None"),
+                                      OPTIONAL("pip_upgrade", PARAM_BOOL, "False"),
+                                      OPTIONAL("pip_exists_action", PARAM_ANY, "None"),
+                                      OPTIONAL("pip_ignore_installed", PARAM_BOOL, "False"),
+                                      OPTIONAL("pip_no_cache_dir", PARAM_BOOL, "False"),
+                                      OPTIONAL("pip_cache_dir", PARAM_ANY, "None"),
                                       LACKING("pip_download", "None"),
-                                      MAYBE_ANY("extra_search_dir"),
-                                      MAYBE_ANY("never_download"),
-                                      MAYBE_ANY("use_wheel"),
+                                      OPTIONAL("extra_search_dir", PARAM_ANY, "None"),
+                                      OPTIONAL("never_download", PARAM_ANY, "None"),
+                                      OPTIONAL("use_wheel", PARAM_ANY, "None"),
                                       STRAY_KEYWORDS,
                                       {0}};
 

@@ -67,7 +67,7 @@ static struct value *key_glob_match(struct call *call)
     return select_keys(call, ALL_KEY_STATES, globs_given(call));
 }
 
-/* `match` is globs, or {folder: [ids]}. */
+/* `match` is globs, or {directory: [ids]}. */
 static struct value *keys_to_change(struct call *call, unsigned states)
 {
     const struct value *match = call_value(call, "match");
@@ -75,10 +75,10 @@ static struct value *keys_to_change(struct call *call, unsigned states)
     if (match->type != VALUE_MAP)
         return select_keys(call, states, globs_given(call));
     for (size_t i = 0; i < match->count; i++) {
-        const char *folder = value_str(call->arena, match->entries[i].key);
+        const char *dir = value_str(call->arena, match->entries[i].key);
 
-        if (keys_state_of_folder(folder) == KEY_STATE_COUNT && strcmp(folder, "local") != 0)
-            return call_refuse(call, "'%s' is no folder of keys, such as minions or minions_pre", folder);
+        if (keys_state_of_dir(dir) == KEY_STATE_COUNT && strcmp(dir, "local") != 0)
+            return call_refuse(call, "'%s' is no directory of keys, such as minions or minions_pre", dir);
     }
 
     struct value *selection = select_keys(call, states, NULL);
@@ -221,15 +221,15 @@ static bool stays_in_pki_dir(struct call *call, const char *param)
 static struct value *key_gen_keys(struct call *call)
 {
     const struct config *config = call->host->config;
-    const char *folder = call_given(call, "keydir") ? call_cstring(call, "keydir") : config->pki_dir;
+    const char *dir = call_given(call, "keydir") ? call_cstring(call, "keydir") : config->pki_dir;
     const char *name = call_cstring(call, "keyname");
 
     if (!identity_valid(bytes_of(name)))
         return call_refuse(call, "keyname '%s' must be a plain file name", name);
-    if (!stays_in_pki_dir(call, "keydir") || !folder_make(folder, 0700, call->err))
+    if (!stays_in_pki_dir(call, "keydir") || !dir_make(dir, 0700, call->err))
         return NULL;
 
-    struct rsa_key *key = keypair_ensure(folder, name, bits_of(call), call->err);
+    struct rsa_key *key = keypair_ensure(dir, name, bits_of(call), call->err);
     const char *finger = key ? pem_fingerprint(call->arena, bytes_of(rsa_public_pem(call->arena, key)),
                                                config->hash_type, call->err)
                              : NULL;
@@ -257,7 +257,7 @@ static struct value *key_gen_signature(struct call *call)
 
 static const struct function functions[] = {
     {"accept", key_accept, PARAMS(MATCH, INCLUDING("rejected"), INCLUDING("denied")),
-     "Accept the unaccepted keys that match globs, or that {folder: [ids]} names."},
+     "Accept the unaccepted keys that match globs, or that {directory: [ids]} names."},
     ALIAS("accept_dict", "accept"),
     {"delete", key_delete, PARAMS(MATCH), "Delete the keys that match, in any state."},
     ALIAS("delete_dict", "delete"),

@@ -33,10 +33,10 @@ static bool keeps_newline(const struct reading *reading, struct bytes name)
     return false;
 }
 
-static const struct value *content_of(const struct reading *reading, const char *folder, struct bytes name)
+static const struct value *content_of(const struct reading *reading, const char *dir, struct bytes name)
 {
     struct arena *arena = reading->compiler->arena;
-    struct render_source source = {&reading->compiler->host, .name = path_join(arena, folder, name.data)};
+    struct render_source source = {&reading->compiler->host, .name = path_join(arena, dir, name.data)};
 
     if (!file_read(arena, source.name, &source.text, reading->err))
         return NULL;
@@ -47,21 +47,21 @@ static const struct value *content_of(const struct reading *reading, const char 
     return renderer_run(arena, &source, map_cstring(reading->settings, "render_default"), reading->err);
 }
 
-static bool read_folder(const struct reading *reading, const char *folder)
+static bool read_dir(const struct reading *reading, const char *dir)
 {
     struct arena *arena = reading->compiler->arena;
     bool follow = value_truthy(map_get(reading->settings, "follow_dir_links"));
-    struct root root = {folder, .links = follow ? LINKS_TRUSTED : LINKS_CONFINED};
-    const struct value *folders = root_list(&root, arena, LISTING_FOLDERS, "", reading->err);
-    const struct value *files = folders ? root_list(&root, arena, LISTING_FILES, "", reading->err) : NULL;
+    struct root root = {dir, .links = follow ? LINKS_TRUSTED : LINKS_CONFINED};
+    const struct value *dirs = root_list(&root, arena, LISTING_DIRS, "", reading->err);
+    const struct value *files = dirs ? root_list(&root, arena, LISTING_FILES, "", reading->err) : NULL;
 
-    if (!files || !seen_roots_check_way(&reading->compiler->config, folder, reading->err))
+    if (!files || !seen_roots_check_way(&reading->compiler->config, dir, reading->err))
         return false;
-    for (size_t i = 0; i < folders->count; i++)
-        map_merge(reading->data,
-                  value_under_path(arena, folders->items[i]->text, BYTES("/"), value_map(arena)), false);
+    for (size_t i = 0; i < dirs->count; i++)
+        map_merge(reading->data, value_under_path(arena, dirs->items[i]->text, BYTES("/"), value_map(arena)),
+                  false);
     for (size_t i = 0; i < files->count; i++) {
-        const struct value *content = content_of(reading, folder, files->items[i]->text);
+        const struct value *content = content_of(reading, dir, files->items[i]->text);
 
         if (!content)
             return false;
@@ -78,21 +78,21 @@ static bool read_root(const struct reading *reading, const char *root_dir, const
     if (seen_roots_look(&reading->compiler->config, root_dir, reading->err) >= ROOT_GONE)
         return false;
     for (size_t i = 0; i < groups->count; i++) {
-        if (!read_folder(reading, arena_printf(arena, "%s/nodegroups/%s", root_dir,
-                                               value_str(arena, groups->items[i]))))
+        if (!read_dir(reading,
+                      arena_printf(arena, "%s/nodegroups/%s", root_dir, value_str(arena, groups->items[i]))))
             return false;
     }
     return !identity_valid(bytes_of(id)) ||
-           read_folder(reading, arena_printf(arena, "%s/hosts/%s", root_dir, id));
+           read_dir(reading, arena_printf(arena, "%s/hosts/%s", root_dir, id));
 }
 
-/* A relative root_dir is within each folder of the pillarenv. */
+/* A relative root_dir is within each directory of the pillarenv. */
 static bool read_roots(const struct reading *reading, const char *root_dir, const struct value *groups)
 {
     struct compiler *compiler = reading->compiler;
 
     if (*root_dir == '/')
-        return (folder_exists(root_dir) || error_set(reading->err, "there is no directory %s", root_dir)) &&
+        return (dir_exists(root_dir) || error_set(reading->err, "there is no directory %s", root_dir)) &&
                read_root(reading, root_dir, groups);
     if (!compiler->request.pillarenv)
         return error_set(reading->err, "root_dir is relative, but no pillarenv is set");
@@ -103,7 +103,7 @@ static bool read_roots(const struct reading *reading, const char *root_dir, cons
     for (const struct root *root = environment ? environment->roots : NULL; root; root = root->next) {
         if (root->fault)
             return error_set(reading->err, "%s", root->fault);
-        if (!read_root(reading, path_join(compiler->arena, root->folder, root_dir), groups))
+        if (!read_root(reading, path_join(compiler->arena, root->dir, root_dir), groups))
             return false;
     }
     return true;

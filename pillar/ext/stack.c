@@ -9,12 +9,12 @@
 #include "common/pattern/glob.h"
 #include "common/value/path.h"
 #include "common/value/print.h"
-#include "fileserver/folders.h"
+#include "fileserver/env_dirs.h"
 #include "fileserver/seen_roots.h"
 #include "pillar/ext/stack/merge.h"
 #include "pillar/external.h"
 #include "render/jinja/jinja.h"
-#include "render/jinja/place.h"
+#include "render/jinja/tpl_vars.h"
 
 struct stacking {
     struct compiler *compiler;
@@ -83,7 +83,7 @@ static bool add_matching(struct stacking *stacking, struct bytes pattern)
     const char *within =
         is_absolute && !bytes_starts_with(pattern, prefix)
             ? NULL
-            : place_resolve(arena, BYTES(""), bytes_from(pattern, is_absolute ? prefix.len : 0));
+            : tpl_vars_resolve(arena, BYTES(""), bytes_from(pattern, is_absolute ? prefix.len : 0));
     glob_t found = {0};
 
     if (!within)
@@ -91,7 +91,7 @@ static bool add_matching(struct stacking *stacking, struct bytes pattern)
                          stacking->config_path, BYTES_ARGS(pattern));
 
     const char *whole = path_join(arena, stacking->directory, within);
-    bool ok = glob(whole, GLOB_NOESCAPE, folders_glob_stops, &found) != GLOB_ABORTED ||
+    bool ok = glob(whole, GLOB_NOESCAPE, env_dirs_glob_stops, &found) != GLOB_ABORTED ||
               error_errno(stacking->err, "cannot list %s", whole);
 
     if (ok && !found.gl_pathc)

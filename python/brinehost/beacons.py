@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from brinehost import world
-from brinehost.shelf import failure_text
+from brinehost import dunders
+from brinehost.loader import failure_text
 
 # Brine acts on these itself.
 COMMON_SETTINGS = {"interval", "enabled", "disable_during_state_run", "beacon_module"}
@@ -17,9 +17,9 @@ class BeaconError(Exception):
 
 
 def look(module: str, name: str, entry: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    functions = world.find_module("beacons", module, world.BUILT_IN_NOTHING) or {}
+    functions = dunders.find_module("beacons", module, dunders.BUILT_IN_NOTHING) or {}
     if "beacon" not in functions:
-        raise BeaconError(world.why_absent("beacons", module) or f"no file gives {module}.beacon")
+        raise BeaconError(dunders.why_absent("beacons", module) or f"no file gives {module}.beacon")
     own = [item for item in copy.deepcopy(entry) if item.keys() - COMMON_SETTINGS]
     try:
         valid, comment = functions["validate"](own) if "validate" in functions else (True, "")

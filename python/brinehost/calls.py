@@ -7,8 +7,8 @@ import io
 import sys
 from typing import Any
 
-from brinehost import world
-from brinehost.shelf import Function, failure_text
+from brinehost import dunders
+from brinehost.loader import Function, failure_text
 
 ERROR_ROOM = 3500  # of Brine's `struct error`
 # By name, since they may be the real Salt's classes or those of Brine's package.
@@ -28,9 +28,9 @@ def describe_function(function: Function, name: str) -> dict[str, Any]:
 
 
 def describe(kind: str, module: str, built_in: int) -> dict[str, Any]:
-    functions = world.find_module(kind, module, built_in)
+    functions = dunders.find_module(kind, module, built_in)
     if functions is None:
-        return {"absence": world.why_absent(kind, module)}
+        return {"absence": dunders.why_absent(kind, module)}
     return {"functions": {name: describe_function(function, name) for name, function in functions.items()}}
 
 
@@ -54,17 +54,17 @@ def describe_failure(error: BaseException) -> dict[str, Any]:
 
 def call(kind: str, name: str, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
     module, _, function_name = name.partition(".")
-    function = (world.find_module(kind, module, world.BUILT_IN_NOTHING) or {})[function_name]
-    if world.low:
-        world.context["runas"] = world.low.get("runas")
+    function = (dunders.find_module(kind, module, dunders.BUILT_IN_NOTHING) or {})[function_name]
+    if dunders.low:
+        dunders.context["runas"] = dunders.low.get("runas")
     else:
-        world.context.pop("runas", None)
+        dunders.context.pop("runas", None)
     if kind == "states":
-        vars(sys.modules[function.__module__])["__env__"] = world.low.get("__env__", "base")
+        vars(sys.modules[function.__module__])["__env__"] = dunders.low.get("__env__", "base")
         if function_name == "mod_watch" and inspect.getfullargspec(function).varkw and len(args) < 2:
-            kwargs.setdefault("sfun", world.low.get("sfun"))
+            kwargs.setdefault("sfun", dunders.low.get("sfun"))
     if kind == "resources" and function_name == "discover" and "/" not in module:
-        args = [world.opts]
+        args = [dunders.opts]
     if kind == "renderers" and isinstance(args[0], str):
         args[0] = io.StringIO(args[0])
     try:
@@ -77,4 +77,4 @@ def call(kind: str, name: str, args: list[Any], kwargs: dict[str, Any]) -> dict[
         return describe_failure(error)
     finally:
         sys.stdout.flush()
-    return {"value": result, "retcode": world.take_retcode(result)}
+    return {"value": result, "retcode": dunders.take_retcode(result)}

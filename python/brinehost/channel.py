@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from brinehost.packing import pack, unpack
+from brinehost.msgpack import pack, unpack
 
 DESCRIPTOR = 3
 HEADER = 4

@@ -10,24 +10,24 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 
-def salt_folder() -> Path | None:
+def salt_dir() -> Path | None:
     """Ask before Brine's own `salt` package is on the path."""
     spec = importlib.util.find_spec("salt")
     return Path(spec.origin).parent if spec and spec.origin else None
 
 
-def extension_folders() -> list[Path]:
+def extension_dirs() -> list[Path]:
     from importlib import metadata  # slow to import, and seldom needed
 
-    folders = []
+    dirs = []
     for distribution in metadata.distributions():
         for entry in (entry for entry in distribution.entry_points if entry.group == "salt.loader"):
             try:
                 package = importlib.import_module(entry.value.partition(":")[0].strip())
-                folders.append(Path(str(package.__file__)).parent)
+                dirs.append(Path(str(package.__file__)).parent)
             except Exception as error:
                 log.error("Cannot load the Salt extension %s: %s", entry.name, error)
-    return folders
+    return dirs
 
 
 def default_options(role: str) -> dict[str, Any]:

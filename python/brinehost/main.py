@@ -8,18 +8,18 @@ import sys
 import threading
 from typing import Any
 
-from brinehost import beacons, calls, world
+from brinehost import beacons, calls, dunders
 from brinehost.channel import brine
-from brinehost.shelf import failure_text
+from brinehost.loader import failure_text
 
 log = logging.getLogger(__name__)
 
 
 def run_engine(module: str, settings: dict[str, Any]) -> str:
     """Returns how it ended."""
-    start = (world.find_module("engines", module, world.BUILT_IN_NOTHING) or {}).get("start")
+    start = (dunders.find_module("engines", module, dunders.BUILT_IN_NOTHING) or {}).get("start")
     if not start:
-        cause = world.why_absent("engines", module) or f"no file gives {module}.start"
+        cause = dunders.why_absent("engines", module) or f"no file gives {module}.start"
         return f"it cannot run: {cause.splitlines()[-1]}"
     try:
         start(**settings)
@@ -39,13 +39,13 @@ def start_engine(module: str, settings: dict[str, Any]) -> None:
 
 def main() -> None:
     brine.operations = {
-        "configure": world.configure,
-        "grains": lambda values: world.replace(world.grains, values),
-        "pillar": lambda values: world.replace(world.pillar, values),
-        "low": lambda values: world.replace(world.low, values),
-        "resource": lambda values: world.replace(world.resource, values),
-        "forget": world.forget,
-        "names": lambda kind: world.own_shelf(kind).names(),
+        "configure": dunders.configure,
+        "grains": lambda values: dunders.replace(dunders.grains, values),
+        "pillar": lambda values: dunders.replace(dunders.pillar, values),
+        "low": lambda values: dunders.replace(dunders.low, values),
+        "resource": lambda values: dunders.replace(dunders.resource, values),
+        "forget": dunders.forget,
+        "names": lambda kind: dunders.own_loader(kind).names(),
         "describe": calls.describe,
         "call": calls.call,
         "start_engine": start_engine,

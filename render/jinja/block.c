@@ -3,16 +3,16 @@
 #include "render/jinja/inputs.h"
 #include "render/jinja/undefined.h"
 
-struct lineage {
+struct inheritance {
     const struct template *template;
-    struct lineage *parent;
+    struct inheritance *parent;
 };
 
 /* One definition of a block, as `super` or an attribute of `self`. For `self` itself, only `scope` is set. */
 struct definition {
     struct value value;
     const struct node *node;
-    const struct lineage *lineage; /* of the file that holds it */
+    const struct inheritance *inheritance; /* of the file that holds it */
     struct scope *scope;
 };
 
@@ -21,19 +21,19 @@ static struct value *definition_attribute(struct render *render, struct value *s
 
 static const struct object_type definition_type = {"BlockReference", definition_attribute, definition_call};
 
-/* The first definition from `lineage` upwards, or else an undefined value. */
-static struct value *find_definition(struct render *render, const struct lineage *lineage, struct value *name,
-                                     struct scope *scope)
+/* The first definition from `inheritance` upwards, or else an undefined value. */
+static struct value *find_definition(struct render *render, const struct inheritance *inheritance,
+                                     struct value *name, struct scope *scope)
 {
-    for (; lineage; lineage = lineage->parent) {
-        for (const struct node *node = lineage->template->blocks; node; node = node->block.next) {
+    for (; inheritance; inheritance = inheritance->parent) {
+        for (const struct node *node = inheritance->template->blocks; node; node = node->block.next) {
             if (!value_equal(node->block.name, name))
                 continue;
 
             struct definition *definition = object_new(render, &definition_type, sizeof *definition);
 
             definition->node = node;
-            definition->lineage = lineage;
+            definition->inheritance = inheritance;
             definition->scope = scope;
             return &definition->value;
         }
@@ -44,7 +44,7 @@ static struct value *find_definition(struct render *render, const struct lineage
 
 static struct value *overridden(struct render *render, const struct definition *definition)
 {
-    return find_definition(render, definition->lineage->parent, definition->node->block.name,
+    return find_definition(render, definition->inheritance->parent, definition->node->block.name,
                            definition->scope);
 }
 
@@ -80,7 +80,7 @@ static struct value *self_attribute(struct render *render, struct value *self, s
 {
     struct scope *top = ((struct definition *)self)->scope;
 
-    return find_definition(render, top->page->lineage, name, top);
+    return find_definition(render, top->page->inheritance, name, top);
 }
 
 struct value *block_self(struct render *render, struct scope *scope)
@@ -99,13 +99,13 @@ enum flow block_execute(struct render *render, struct scope *scope, const struct
 
     struct page *page = scope->page;
     struct value *found =
-        find_definition(render, page->lineage, node->block.name, node->block.scoped ? scope : page->top);
+        find_definition(render, page->inheritance, node->block.name, node->block.scoped ? scope : page->top);
 
     return flow_of(undefined_refuse(render, found) && run_definition(render, (struct definition *)found));
 }
 
 /* Each file runs in the page's one top scope, so that a parent sees what its child has set. */
-static bool run_lineage(struct render *render, struct page *page, struct lineage **end)
+static bool run_inheritance(struct render *render, struct page *page, struct inheritance **end)
 {
     const struct template *template = page->parent;
 
@@ -119,7 +119,7 @@ static bool run_lineage(struct render *render, struct page *page, struct lineage
     render->muted = false;
 
     bool ok = execute(render, page->top, template->body) != FLOW_FAILED &&
-              run_lineage(render, page, &(*end)->parent);
+              run_inheritance(render, page, &(*end)->parent);
 
     render_leave();
     return ok;
@@ -135,7 +135,7 @@ struct page *block_run_page(struct render *render, const struct template *templa
     page->top->page = page;
     render->autoescape = false;
 
-    bool ok = run_lineage(render, page, &page->lineage);
+    bool ok = run_inheritance(render, page, &page->inheritance);
 
     render->muted = muted;
     render->autoescape = autoescape;

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "render/jinja/boundary.h"
 #include "render/jinja/builtins/tables.h"
+#include "render/jinja/copy_on_write.h"
 #include "render/jinja/iterator.h"
 #include "render/jinja/number.h"
 #include "render/jinja/show.h"
@@ -99,7 +99,7 @@ static struct value *convert(const struct use *use, const char *name, enum takes
     case TAKES_DATA:
     case TAKES_CSTRING:
         value = generator_is(value) ? iterator_list(use->render, value) : value;
-        return value && boundary_pass_data(use->render, value) ? value : NULL;
+        return value && copy_on_write_pass_data(use->render, value) ? value : NULL;
     case TAKES_SHOWN:
         return show_as_text(use->render, value);
     case TAKES_FLAG:

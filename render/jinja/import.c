@@ -4,8 +4,8 @@
 
 #include "render/jinja/block.h"
 #include "render/jinja/evaluate.h"
-#include "render/jinja/place.h"
 #include "render/jinja/template.h"
+#include "render/jinja/tpl_vars.h"
 #include "render/jinja/undefined.h"
 
 struct loaded_file {
@@ -39,11 +39,11 @@ static struct loaded_file *not_found(struct render *render, const char *reason, 
     return NULL;
 }
 
-/* `written` is taken from `folder`, if it starts with ./ or ../ */
-static struct loaded_file *load_from(struct render *render, struct bytes folder, struct bytes written)
+/* `written` is taken from `dir`, if it starts with ./ or ../ */
+static struct loaded_file *load_from(struct render *render, struct bytes dir, struct bytes written)
 {
     static const struct object_type type = {"file"};
-    const char *name = place_resolve(render->arena, folder, written);
+    const char *name = tpl_vars_resolve(render->arena, dir, written);
     struct bytes text;
 
     if (!name)
@@ -61,11 +61,11 @@ static struct loaded_file *load_from(struct render *render, struct bytes folder,
     if (!file->template)
         return NULL;
     map_set(render->loaded, name, &file->value);
-    place_enter(render, name, written);
+    tpl_vars_enter(render, name, written);
     return file;
 }
 
-/* Salt takes a relative name from the folder of the file loaded last. Failing that, the naming file's is
+/* Salt takes a relative name from the directory of the file loaded last. Failing that, the naming file's is
  * tried. */
 static struct loaded_file *load_named(struct render *render, const struct node *node,
                                       const struct value *name)
@@ -75,11 +75,11 @@ static struct loaded_file *load_named(struct render *render, const struct node *
     if (name->type != VALUE_TEXT)
         return render_fail(render, "a template's name must be text, not %s", object_type_name(name));
 
-    struct loaded_file *file = load_from(render, place_folder(render), name->text);
+    struct loaded_file *file = load_from(render, tpl_vars_dir(render), name->text);
 
-    if (file || render->err->code != ENOENT || !place_is_relative(name->text))
+    if (file || render->err->code != ENOENT || !tpl_vars_is_relative(name->text))
         return file;
-    return load_from(render, place_folder_of(bytes_of(node->template->name)), name->text);
+    return load_from(render, tpl_vars_dir_of(bytes_of(node->template->name)), name->text);
 }
 
 /* The file that `node` names, or the first that exists if it names several. For none, err->code is ENOENT. */

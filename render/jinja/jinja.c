@@ -1,11 +1,11 @@
 #include "render/jinja/jinja.h"
 
 #include "render/jinja/block.h"
-#include "render/jinja/boundary.h"
-#include "render/jinja/place.h"
+#include "render/jinja/copy_on_write.h"
 #include "render/jinja/salt.h"
 #include "render/jinja/stack.h"
 #include "render/jinja/template.h"
+#include "render/jinja/tpl_vars.h"
 
 static void set_map(struct value *variables, const char *name, const struct value *map)
 {
@@ -24,7 +24,7 @@ static struct value *make_globals(struct render *render)
     set_map(globals, "proxy", NULL);
     map_set_text(globals, "saltenv", source_saltenv(source));
     map_set_text(globals, "sls", source->sls ? source->sls : "");
-    place_describe(globals, source);
+    tpl_vars_describe(globals, source);
     if (source->stack_config)
         stack_add_globals(render, globals);
     if (source->context)
@@ -59,9 +59,9 @@ static bool keep_changes(struct render *render, struct arena *arena)
 {
     const struct render_source *source = render->source;
 
-    if (!source->changed_context || !render->loans)
+    if (!source->changed_context || !render->saved_containers)
         return true;
-    if (!boundary_pass_data(render, (struct value *)source->context))
+    if (!copy_on_write_pass_data(render, (struct value *)source->context))
         return false;
     map_update(source->changed_context, value_copy(arena, source->context));
     return true;
@@ -88,7 +88,7 @@ struct value *jinja_render(struct arena *arena, const struct render_source *sour
         text = value_string(arena, buffer_bytes(&render.out));
     else if (!render.failures)
         error_format_prefix(err, "%s", source->name);
-    boundary_return_loans(&render);
+    copy_on_write_restore(&render);
     buffer_free(&render.out);
     arena_free(render.arena);
     return text;

@@ -8,32 +8,32 @@ enum {
 };
 
 /* Of the texts that share one stretch of memory, only the longest owns the room at its ends. */
-struct roomy_text {
+struct growable_text {
     struct value value;
     struct arena *arena;
     size_t before;
     size_t after;
 };
 
-static struct roomy_text *as_roomy(struct render *render, struct value *text)
+static struct growable_text *as_growable(struct render *render, struct value *text)
 {
-    struct roomy_text *roomy = (struct roomy_text *)text;
+    struct growable_text *growable = (struct growable_text *)text;
 
-    return text->flavor == FLAVOR_ROOMY && roomy->arena == render->arena ? roomy : NULL;
+    return text->flavor == FLAVOR_GROWABLE && growable->arena == render->arena ? growable : NULL;
 }
 
-static struct value *roomy_text(struct render *render, enum value_type type, struct bytes text, size_t before,
-                                size_t after)
+static struct value *growable_text(struct render *render, enum value_type type, struct bytes text,
+                                   size_t before, size_t after)
 {
-    struct roomy_text *roomy = arena_alloc(render->arena, sizeof *roomy);
+    struct growable_text *growable = arena_alloc(render->arena, sizeof *growable);
 
-    *roomy = (struct roomy_text){
-        {.type = type, .flavor = FLAVOR_ROOMY, .text = text}, render->arena, before, after};
-    return &roomy->value;
+    *growable = (struct growable_text){
+        {.type = type, .flavor = FLAVOR_GROWABLE, .text = text}, render->arena, before, after};
+    return &growable->value;
 }
 
 /* The room is zeroed and one byte longer than it says, so a NUL follows whatever is written there. */
-static struct value *extend(struct render *render, struct roomy_text *old, struct bytes prefix,
+static struct value *extend(struct render *render, struct growable_text *old, struct bytes prefix,
                             struct bytes suffix)
 {
     struct bytes middle = old->value.text;
@@ -43,19 +43,19 @@ static struct value *extend(struct render *render, struct roomy_text *old, struc
     memcpy(start + prefix.len + middle.len, suffix.data, suffix.len);
     old->value.flavor = FLAVOR_PLAIN;
     render->has_open_text = true;
-    return roomy_text(render, old->value.type, (struct bytes){start, prefix.len + middle.len + suffix.len},
-                      old->before - prefix.len, old->after - suffix.len);
+    return growable_text(render, old->value.type, (struct bytes){start, prefix.len + middle.len + suffix.len},
+                         old->before - prefix.len, old->after - suffix.len);
 }
 
 struct value *join_text(struct render *render, struct value *left, struct value *right)
 {
-    struct roomy_text *roomy = as_roomy(render, left);
+    struct growable_text *growable = as_growable(render, left);
 
-    if (roomy && roomy->after >= right->text.len)
-        return extend(render, roomy, BYTES(""), right->text);
-    roomy = as_roomy(render, right);
-    if (roomy && roomy->before >= left->text.len)
-        return extend(render, roomy, left->text, BYTES(""));
+    if (growable && growable->after >= right->text.len)
+        return extend(render, growable, BYTES(""), right->text);
+    growable = as_growable(render, right);
+    if (growable && growable->before >= left->text.len)
+        return extend(render, growable, left->text, BYTES(""));
 
     size_t len = left->text.len + right->text.len;
     size_t room = len < LONG_TEXT ? 0 : len / 2;
@@ -67,7 +67,7 @@ struct value *join_text(struct render *render, struct value *left, struct value 
 
     memcpy(start, left->text.data, left->text.len);
     memcpy(start + left->text.len, right->text.data, right->text.len);
-    return roomy_text(render, left->type, (struct bytes){start, len}, room, room);
+    return growable_text(render, left->type, (struct bytes){start, len}, room, room);
 }
 
 struct value *join_lists(struct render *render, struct value *left, const struct value *right)

@@ -9,10 +9,10 @@ struct inputs;
 /* For `flavor` in struct value. All other code sees plain text or a plain list. */
 enum flavor {
     FLAVOR_PLAIN,
-    FLAVOR_MARKUP, /* text that is not to be escaped again */
-    FLAVOR_ROOMY,  /* text with unused room beside it; see join.h */
-    FLAVOR_SHARED, /* a list whose array of items another list has too */
-    FLAVOR_GROUP,  /* the tuple that `groupby` makes */
+    FLAVOR_MARKUP,   /* text that is not to be escaped again */
+    FLAVOR_GROWABLE, /* text with unused room beside it; see join.h */
+    FLAVOR_SHARED,   /* a list whose array of items another list has too */
+    FLAVOR_GROUP,    /* the tuple that `groupby` makes */
     /* The rest are lists that stand for other types of Python's. */
     FLAVOR_RANGE,
     FLAVOR_SET,

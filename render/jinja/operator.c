@@ -5,7 +5,7 @@
 #include "render/jinja/iterator.h"
 #include "render/jinja/join.h"
 #include "render/jinja/number.h"
-#include "render/jinja/percent.h"
+#include "render/jinja/percent_format.h"
 #include "render/jinja/salt.h"
 #include "render/jinja/show.h"
 #include "render/jinja/text.h"

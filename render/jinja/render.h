@@ -24,8 +24,8 @@ struct render {
     struct value *loaded;  /* the files that were parsed, by name */
     struct value *regexes; /* the patterns that were compiled */
     struct value *missing; /* for jinja_missing; otherwise NULL */
-    struct loan *loans;    /* see boundary.h */
-    bool has_open_text;    /* some text lacks the NUL after it; see join.h */
+    struct saved_container *saved_containers; /* see boundary.h */
+    bool has_open_text;                       /* some text lacks the NUL after it; see join.h */
     bool autoescape;
     bool muted;     /* after `extends`, a file's own text goes nowhere */
     enum flow jump; /* a break or continue that left a set or filter block, on its way to the loop */

@@ -2,8 +2,8 @@
 
 #include "common/registry/limits.h"
 #include "common/registry/registry.h"
-#include "render/jinja/boundary.h"
 #include "render/jinja/builtin.h"
+#include "render/jinja/copy_on_write.h"
 #include "render/jinja/iterator.h"
 #include "render/jinja/undefined.h"
 
@@ -38,7 +38,7 @@ static struct value *as_argument(struct render *render, const char *name, struct
         return NULL;
     if (generator_is(value))
         value = iterator_list(render, value);
-    return value && boundary_pass_argument(render, value) ? value : NULL;
+    return value && copy_on_write_pass_argument(render, value) ? value : NULL;
 }
 
 struct value *salt_call(struct render *render, const char *name, const struct value *positional,
@@ -57,11 +57,11 @@ struct value *salt_call(struct render *render, const char *name, const struct va
     for (size_t i = 0; keywords && i < keywords->count; i++) {
         struct value *value = as_argument(render, name, keywords->entries[i].value);
 
-        if (!value || !boundary_pass_argument(render, keywords->entries[i].key))
+        if (!value || !copy_on_write_pass_argument(render, keywords->entries[i].key))
             return NULL;
         map_put(kwargs, keywords->entries[i].key, value);
     }
-    if (!boundary_pass_loans(render))
+    if (!copy_on_write_pass_changed(render))
         return NULL;
     return limits_call(render->source->host, render->arena, name, args, kwargs, render->err);
 }

@@ -7,8 +7,8 @@
 struct page {
     struct scope *top;
     struct value *exports;
-    struct lineage *lineage;       /* the page's file, then the one that it extends, and so on */
-    const struct template *parent; /* set by `extends`, until that file's turn comes */
+    struct inheritance *inheritance; /* the page's file, then the one that it extends, and so on */
+    const struct template *parent;   /* set by `extends`, until that file's turn comes */
 };
 
 struct scope {

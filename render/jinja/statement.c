@@ -4,7 +4,7 @@
 #include "render/jinja/file_tags.h"
 #include "render/jinja/macro_tags.h"
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define STRLIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static bool parse_statements(struct parser *parser, const char *const *ends, const struct node **body);
 
@@ -40,7 +40,7 @@ bool statement_parse_detached(struct parser *parser, const struct token *opening
 
     parser->in_loop = false;
 
-    bool ok = parse_body(parser, opening, WORDS(end), body);
+    bool ok = parse_body(parser, opening, STRLIST(end), body);
 
     parser->in_loop = in_loop;
     return ok;
@@ -118,7 +118,7 @@ static struct node *parse_set(struct parser *parser, const struct token *opening
     struct node *value =
         parser_skip(parser, TOKEN_PIPE) ? expression_parse_filters(parser, capture) : capture;
 
-    return value && parse_body(parser, opening, WORDS("endset"), &capture->first)
+    return value && parse_body(parser, opening, STRLIST("endset"), &capture->first)
                ? statement_assignment(parser, target, value)
                : NULL;
 }
@@ -128,7 +128,7 @@ static struct node *parse_filter(struct parser *parser, const struct token *open
     struct node *capture = parser_node(parser, NODE_CAPTURE);
     struct node *node = statement_wrap(parser, NODE_WRITE, expression_parse_filters(parser, capture));
 
-    return node && parse_body(parser, opening, WORDS("endfilter"), &capture->first) ? node : NULL;
+    return node && parse_body(parser, opening, STRLIST("endfilter"), &capture->first) ? node : NULL;
 }
 
 /* load_yaml and its kin, each of which has a filter of the same name. */
@@ -155,7 +155,7 @@ static struct node *parse_if(struct parser *parser, const struct token *opening)
     for (;;) {
         node->choice.test = expression_parse_tuple(parser, expression_parse_unconditional);
         if (!node->choice.test ||
-            !parse_body(parser, opening, WORDS("endif", "elif", "else"), &node->choice.body))
+            !parse_body(parser, opening, STRLIST("endif", "elif", "else"), &node->choice.body))
             return NULL;
         if (!ended_with(parser, "elif"))
             break;
@@ -165,7 +165,7 @@ static struct node *parse_if(struct parser *parser, const struct token *opening)
         node->choice.otherwise = further;
         node = further;
     }
-    if (ended_with(parser, "else") && !parse_body(parser, opening, WORDS("endif"), &node->choice.otherwise))
+    if (ended_with(parser, "else") && !parse_body(parser, opening, STRLIST("endif"), &node->choice.otherwise))
         return NULL;
     parser->missing = missing;
     return first;
@@ -200,12 +200,12 @@ static struct node *parse_for(struct parser *parser, const struct token *opening
 
     parser->mentions = 0;
     parser->in_loop = true;
-    if (!parse_body(parser, opening, WORDS("endfor", "else"), &node->loop.body))
+    if (!parse_body(parser, opening, STRLIST("endfor", "else"), &node->loop.body))
         return NULL;
     node->loop.has_variable = node->loop.recursive || parser->mentions & MENTIONS_LOOP;
     parser->mentions |= mentions;
     parser->in_loop = in_loop;
-    if (ended_with(parser, "else") && !parse_body(parser, opening, WORDS("endfor"), &node->loop.otherwise))
+    if (ended_with(parser, "else") && !parse_body(parser, opening, STRLIST("endfor"), &node->loop.otherwise))
         return NULL;
     return node;
 }
@@ -243,7 +243,7 @@ static struct node *parse_with(struct parser *parser, const struct token *openin
             return NULL;
     }
     node->choice.test = assignments.first;
-    return parse_body(parser, opening, WORDS("endwith"), &node->choice.body) ? node : NULL;
+    return parse_body(parser, opening, STRLIST("endwith"), &node->choice.body) ? node : NULL;
 }
 
 static struct node *parse_autoescape(struct parser *parser, const struct token *opening)
@@ -251,7 +251,7 @@ static struct node *parse_autoescape(struct parser *parser, const struct token *
     struct node *node = parser_node(parser, NODE_AUTOESCAPE);
 
     node->choice.test = expression_parse(parser);
-    return node->choice.test && parse_body(parser, opening, WORDS("endautoescape"), &node->choice.body)
+    return node->choice.test && parse_body(parser, opening, STRLIST("endautoescape"), &node->choice.body)
                ? node
                : NULL;
 }
@@ -261,8 +261,8 @@ static struct node *parse_profile(struct parser *parser, const struct token *ope
     struct node *node = parser_node(parser, NODE_PROFILE);
 
     node->choice.test = parser_expect_word(parser, "as") ? expression_parse(parser) : NULL;
-    return node->choice.test && parse_body(parser, opening, WORDS("endprofile"), &node->choice.body) ? node
-                                                                                                     : NULL;
+    return node->choice.test && parse_body(parser, opening, STRLIST("endprofile"), &node->choice.body) ? node
+                                                                                                       : NULL;
 }
 
 static const struct {
@@ -366,5 +366,5 @@ static bool parse_statements(struct parser *parser, const char *const *ends, con
 
 bool statement_parse_template(struct parser *parser)
 {
-    return parse_statements(parser, WORDS(NULL), &parser->template->body);
+    return parse_statements(parser, STRLIST(NULL), &parser->template->body);
 }

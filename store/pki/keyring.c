@@ -60,31 +60,31 @@ struct value *keyring_select(struct arena *arena, const struct config *config, u
         }
         list_sort(ids);
         if (ids->count || !patterns)
-            map_set(selection, keys_folder_name(state), ids);
+            map_set(selection, keys_dir_name(state), ids);
     }
     return selection;
 }
 
-/* `folder` is a state's, or "local". */
-static const char *key_path(struct arena *arena, const struct config *config, const char *folder,
+/* `dir` is a state's, or "local". */
+static const char *key_path(struct arena *arena, const struct config *config, const char *dir,
                             const char *name)
 {
-    if (strcmp(folder, "local") != 0)
-        return arena_printf(arena, "%s/%s/%s", config_keys_dir(config), folder, name);
+    if (strcmp(dir, "local") != 0)
+        return arena_printf(arena, "%s/%s/%s", config_keys_dir(config), dir, name);
 
     bool is_shared = bytes_starts_with(bytes_of(name), BYTES("cluster."));
 
     return path_join(arena, is_shared ? config_keys_dir(config) : config->pki_dir, name);
 }
 
-static struct value *show_folder(struct arena *arena, const struct config *config, const char *folder,
-                                 const struct value *names, const char *hash_type, struct error *err)
+static struct value *show_dir(struct arena *arena, const struct config *config, const char *dir,
+                              const struct value *names, const char *hash_type, struct error *err)
 {
     struct value *shown = value_map(arena);
     struct bytes pem;
 
     for (size_t i = 0; i < names->count; i++) {
-        if (!pem_read(arena, key_path(arena, config, folder, value_cstring(names->items[i])), &pem, err))
+        if (!pem_read(arena, key_path(arena, config, dir, value_cstring(names->items[i])), &pem, err))
             return NULL;
 
         const char *text =
@@ -104,8 +104,7 @@ struct value *keyring_show(struct arena *arena, const struct config *config, con
 
     for (size_t i = 0; i < selection->count; i++) {
         const char *name = value_cstring(selection->entries[i].key);
-        const struct value *keys =
-            show_folder(arena, config, name, selection->entries[i].value, hash_type, err);
+        const struct value *keys = show_dir(arena, config, name, selection->entries[i].value, hash_type, err);
 
         if (!keys)
             return NULL;
@@ -183,7 +182,7 @@ static struct value *fit_for(struct arena *arena, const struct config *config,
     struct error err;
 
     for (int state = 0; state < KEY_STATE_COUNT; state++) {
-        const struct value *ids = map_get(selection, keys_folder_name(state));
+        const struct value *ids = map_get(selection, keys_dir_name(state));
         struct value *usable = value_list(arena);
 
         for (size_t i = 0; ids && i < ids->count; i++, ++*selected) {
@@ -193,7 +192,7 @@ static struct value *fit_for(struct arena *arena, const struct config *config,
             else
                 log_error("%s", err.text);
         }
-        map_set(fit, keys_folder_name(state), usable);
+        map_set(fit, keys_dir_name(state), usable);
     }
     return fit;
 }
@@ -208,7 +207,7 @@ static bool change_everywhere(const struct config *config, const struct key_chan
 
     map_set(order, "keys", fit_for(arena, config, change, selection, &selected));
     if (change->to != KEY_STATE_COUNT)
-        map_set_text(order, "to", keys_folder_name(change->to));
+        map_set_text(order, "to", keys_dir_name(change->to));
 
     const struct value *ids =
         selected ? cluster_ask(arena, config, "change_keys", order, err) : value_list(arena);
@@ -237,7 +236,7 @@ bool keyring_add(const struct config *config, const char *id, struct bytes pem, 
 
     map_set_text(offer, "id", id);
     map_set(offer, "pem", value_string(arena, pem_normalise(arena, pem)));
-    map_set_text(offer, "to", keys_folder_name(KEY_ACCEPTED));
+    map_set_text(offer, "to", keys_dir_name(KEY_ACCEPTED));
 
     const struct value *placed = cluster_ask(arena, config, "offer_key", offer, err);
     bool ok = placed && (value_truthy(placed) || error_set(err, "another key holds the id %s", id));
@@ -254,7 +253,7 @@ bool keyring_change(const struct config *config, const struct key_change *change
     if (config->cluster_id)
         return change_everywhere(config, change, selection, changed, err);
     for (int state = 0; state < KEY_STATE_COUNT; state++) {
-        const struct value *ids = map_get(selection, keys_folder_name(state));
+        const struct value *ids = map_get(selection, keys_dir_name(state));
 
         for (size_t i = 0; ids && i < ids->count; i++) {
             if (!change_one(config, change, state, value_cstring(ids->items[i]), err))
@@ -264,7 +263,7 @@ bool keyring_change(const struct config *config, const struct key_change *change
         }
     }
     /* Only a minion that was accepted can hold the AES key. */
-    if (value_truthy(map_get(selection, keys_folder_name(KEY_ACCEPTED))) && config->rotate_aes_key &&
+    if (value_truthy(map_get(selection, keys_dir_name(KEY_ACCEPTED))) && config->rotate_aes_key &&
         !secrets_request_rotation(config, err))
         return error_prefix(err, "the AES key will not be changed");
     return ok || error_prefix(err, "not every key was %s", change->done);
@@ -274,7 +273,7 @@ bool keyring_withdraw(const struct config *config, const struct value *ids, stru
 {
     struct value *selection = value_map(ids->arena);
 
-    map_set(selection, keys_folder_name(KEY_ACCEPTED), ids);
+    map_set(selection, keys_dir_name(KEY_ACCEPTED), ids);
     return keyring_change(config, &key_deletion, selection, NULL, err);
 }
 
@@ -295,7 +294,7 @@ bool keyring_sign_master(struct arena *arena, const struct config *config, const
         signing->public_path
             ? signing->public_path
             : key_path(arena, config, "local", config->cluster_id ? "cluster.pub" : "master.pub");
-    const char *folder = signing->folder ? signing->folder : config->pki_dir;
+    const char *dir = signing->dir ? signing->dir : config->pki_dir;
     struct bytes pem;
     struct rsa_key *signer =
         pem_read(arena, public_path, &pem, err) ? load_signer(config, signing, err) : NULL;
@@ -306,6 +305,6 @@ bool keyring_sign_master(struct arena *arena, const struct config *config, const
     const char *signature = base64_encode(arena, rsa_sign(arena, signer, RSA_SHA1, pem));
 
     rsa_free(signer);
-    return file_create(path_join(arena, folder, config->master_pubkey_signature),
+    return file_create(path_join(arena, dir, config->master_pubkey_signature),
                        bytes_of(arena_printf(arena, "%s\n", signature)), 0644, err);
 }

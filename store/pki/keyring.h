@@ -10,12 +10,13 @@
 unsigned keyring_states_named(const char *word);
 
 /*
- * A selection is {folder: [ids]}, sorted. `patterns` is a list of globs, or NULL for all keys; with them,
- * empty folders are left out.
+ * A selection is {directory: [ids]}, sorted. `patterns` is a list of globs, or NULL for all keys; with them,
+ * empty directories are left out.
  */
 struct value *keyring_select(struct arena *arena, const struct config *config, unsigned states,
                              const struct value *patterns, struct error *err);
-/* The keys of a selection as {folder: {id: text}}: their PEM or, with a `hash_type`, their fingerprints. */
+/* The keys of a selection as {directory: {id: text}}: their PEM or, with a `hash_type`, their fingerprints.
+ */
 struct value *keyring_show(struct arena *arena, const struct config *config, const struct value *selection,
                            const char *hash_type, struct error *err);
 /* The same form, for the keys that match, with the master's own under "local". */
@@ -47,7 +48,7 @@ bool keyring_withdraw(const struct config *config, const struct value *ids, stru
 struct key_signing {
     const char *private_path;
     const char *public_path;
-    const char *folder;
+    const char *dir;
     bool creates_signer;
     size_t bits;
 };

@@ -11,7 +11,7 @@
 #include "common/config/identity.h"
 #include "crypto/keypair.h"
 
-const char *keys_folder_name(enum key_state state)
+const char *keys_dir_name(enum key_state state)
 {
     static const char *const names[] = {
         [KEY_ACCEPTED] = "minions",
@@ -23,18 +23,18 @@ const char *keys_folder_name(enum key_state state)
     return names[state];
 }
 
-enum key_state keys_state_of_folder(const char *name)
+enum key_state keys_state_of_dir(const char *name)
 {
     enum key_state state = 0;
 
-    while (state < KEY_STATE_COUNT && (!name || strcmp(name, keys_folder_name(state)) != 0))
+    while (state < KEY_STATE_COUNT && (!name || strcmp(name, keys_dir_name(state)) != 0))
         state++;
     return state;
 }
 
-static const char *folder_of(struct arena *arena, const struct config *config, enum key_state state)
+static const char *dir_of(struct arena *arena, const struct config *config, enum key_state state)
 {
-    return path_join(arena, config_keys_dir(config), keys_folder_name(state));
+    return path_join(arena, config_keys_dir(config), keys_dir_name(state));
 }
 
 /* The one place where an id becomes a path. */
@@ -42,19 +42,19 @@ static const char *path_of(struct arena *arena, const struct config *config, enu
                            const char *id, struct error *err)
 {
     if (identity_valid(bytes_of(id)))
-        return path_join(arena, folder_of(arena, config, state), id);
+        return path_join(arena, dir_of(arena, config, state), id);
     error_set(err, "'%.300s' cannot be a minion's id", id);
     err->code = ENOENT;
     return NULL;
 }
 
-bool keys_make_folders(const struct config *config, struct error *err)
+bool keys_make_dirs(const struct config *config, struct error *err)
 {
     struct arena *arena = arena_new();
     bool ok = true;
 
     for (int state = 0; ok && state < KEY_STATE_COUNT; state++)
-        ok = folder_make(folder_of(arena, config, state), 0755, err);
+        ok = dir_make(dir_of(arena, config, state), 0755, err);
     arena_free(arena);
     return ok;
 }
@@ -62,44 +62,44 @@ bool keys_make_folders(const struct config *config, struct error *err)
 struct value *keys_list(struct arena *arena, const struct config *config, enum key_state state,
                         struct error *err)
 {
-    const char *path = folder_of(arena, config, state);
+    const char *path = dir_of(arena, config, state);
     struct value *ids = value_list(arena);
-    DIR *folder = opendir(path);
+    DIR *dir = opendir(path);
 
-    if (!folder)
+    if (!dir)
         return errno == ENOENT || error_errno(err, "cannot read %s", path) ? ids : NULL;
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+    for (const struct dirent *entry = readdir(dir); entry; entry = readdir(dir)) {
         if (entry->d_type != DT_DIR && identity_valid(bytes_of(entry->d_name)))
             list_append_text(ids, entry->d_name);
     }
-    closedir(folder);
+    closedir(dir);
     return ids;
 }
 
 const struct value *keys_accepted(const struct config *config, struct error *err)
 {
-    /* A folder's time is coarse, so a list made soon after one change may have missed the next. */
+    /* A directory's time is coarse, so a list made soon after one change may have missed the next. */
     static const time_t settling_seconds = 2;
     static struct {
         struct arena *arena;
         struct value *ids;
-        struct stat folder;
+        struct stat dir;
         bool settled;
     } last;
     struct arena *arena = arena_new();
-    struct stat folder = {0};
+    struct stat dir = {0};
     time_t now = time(NULL);
-    bool exists = stat(folder_of(arena, config, KEY_ACCEPTED), &folder) == 0;
+    bool exists = stat(dir_of(arena, config, KEY_ACCEPTED), &dir) == 0;
 
-    if (exists && last.settled && file_same(&last.folder, &folder)) {
+    if (exists && last.settled && file_same(&last.dir, &dir)) {
         arena_free(arena);
         return last.ids;
     }
     arena_free(last.arena);
     last.arena = arena;
-    last.folder = folder;
+    last.dir = dir;
     last.ids = keys_list(arena, config, KEY_ACCEPTED, err);
-    last.settled = exists && last.ids && now > folder.st_ctime + settling_seconds;
+    last.settled = exists && last.ids && now > dir.st_ctime + settling_seconds;
     if (last.ids)
         list_sort(last.ids);
     return last.ids;
@@ -118,8 +118,7 @@ bool keys_add(const struct config *config, enum key_state state, const char *id,
 {
     struct arena *arena = arena_new();
     const char *path = path_of(arena, config, state, id, err);
-    bool ok =
-        path && folder_make(folder_of(arena, config, state), 0755, err) && file_create(path, pem, 0644, err);
+    bool ok = path && dir_make(dir_of(arena, config, state), 0755, err) && file_create(path, pem, 0644, err);
 
     arena_free(arena);
     return ok;
@@ -131,7 +130,7 @@ bool keys_move(const struct config *config, const char *id, enum key_state from,
     struct arena *arena = arena_new();
     const char *old = path_of(arena, config, from, id, err);
     const char *new = path_of(arena, config, to, id, err);
-    bool ok = old && new &&folder_make(folder_of(arena, config, to), 0755, err) &&
+    bool ok = old && new &&dir_make(dir_of(arena, config, to), 0755, err) &&
               (rename(old, new) == 0 || error_errno(err, "cannot move %s to %s", old, new)) &&
               sync_parent(new, err) && sync_parent(old, err);
 
@@ -150,8 +149,8 @@ bool keys_delete(const struct config *config, enum key_state state, const char *
     return ok;
 }
 
-bool keys_mirror(const struct config *config, enum key_state state, const char *id, struct bytes pem,
-                 bool *changed, struct error *err)
+bool keys_write_exactly(const struct config *config, enum key_state state, const char *id, struct bytes pem,
+                        bool *changed, struct error *err)
 {
     struct arena *arena = arena_new();
     const char *path = path_of(arena, config, state, id, err);
@@ -164,8 +163,7 @@ bool keys_mirror(const struct config *config, enum key_state state, const char *
         ok = *changed || errno == ENOENT || error_errno(err, "cannot delete %s", path);
     } else if (ok && (!pem_read(arena, path, &held, err) || !bytes_equal(held, pem))) {
         *changed = true;
-        ok = folder_make(folder_of(arena, config, state), 0755, err) &&
-             file_replace_unsynced(path, pem, 0644, err);
+        ok = dir_make(dir_of(arena, config, state), 0755, err) && file_replace_unsynced(path, pem, 0644, err);
     }
     arena_free(arena);
     return ok;

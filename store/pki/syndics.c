@@ -5,7 +5,7 @@
 #include "common/base/file.h"
 #include "store/pki/keys.h"
 
-static const char *folder_of(struct arena *arena, const struct config *config)
+static const char *dir_of(struct arena *arena, const struct config *config)
 {
     return path_join(arena, config->cachedir, "syndics");
 }
@@ -13,10 +13,9 @@ static const char *folder_of(struct arena *arena, const struct config *config)
 bool syndics_note(const struct config *config, const char *id, struct error *err)
 {
     struct arena *arena = arena_new();
-    const char *folder = folder_of(arena, config);
-    const char *path = path_join(arena, folder, id);
-    bool ok =
-        file_exists(path) || (folder_make(folder, 0700, err) && file_replace(path, BYTES(""), 0600, err));
+    const char *dir = dir_of(arena, config);
+    const char *path = path_join(arena, dir, id);
+    bool ok = file_exists(path) || (dir_make(dir, 0700, err) && file_replace(path, BYTES(""), 0600, err));
 
     arena_free(arena);
     return ok;
@@ -25,7 +24,7 @@ bool syndics_note(const struct config *config, const char *id, struct error *err
 struct value *syndics_list(struct arena *arena, const struct config *config)
 {
     struct value *ids = value_list(arena);
-    DIR *listing = opendir(folder_of(arena, config));
+    DIR *listing = opendir(dir_of(arena, config));
     struct bytes pem;
     struct error not_accepted;
 

@@ -87,19 +87,19 @@ static const char *without_implied(struct arena *arena, const char *word, bool i
 static const char *take_argument(const struct value *words, size_t *position, const char *name,
                                  const char *shortest)
 {
-    const char *word = word_at(words, *position);
+    const char *word = strlist_at(words, *position);
     size_t len = strcspn(word, "=");
 
     if (len < strlen(shortest) || strncmp(word, name, len) != 0)
         return NULL;
     if (word[len])
         return word + len + 1;
-    return *position + 1 < words->count ? word_at(words, ++*position) : NULL;
+    return *position + 1 < words->count ? strlist_at(words, ++*position) : NULL;
 }
 
 static bool take_tar_option(struct unpack_options *options, const struct value *words, size_t *position)
 {
-    const char *word = word_at(words, *position);
+    const char *word = strlist_at(words, *position);
     const char *text = take_argument(words, position, "--strip-components", "--str");
 
     if (text) {
@@ -123,7 +123,7 @@ static void read_tar_options(struct arena *arena, const struct value *given, str
     struct value *words = value_list(arena);
 
     for (size_t i = 0; i < given->count; i++)
-        WORDS_ADD(words, without_implied(arena, word_at(given, i), i == 0));
+        STRLIST_ADD(words, without_implied(arena, strlist_at(given, i), i == 0));
     options->excluded_globs = value_list(arena);
     for (size_t i = 0; i < words->count; i++) {
         if (!take_tar_option(options, words, &i))
@@ -134,7 +134,7 @@ static void read_tar_options(struct arena *arena, const struct value *given, str
 static void read_unzip_options(const struct value *words, struct unpack_options *options)
 {
     for (size_t i = 0; i < words->count; i++) {
-        const char *word = word_at(words, i);
+        const char *word = strlist_at(words, i);
 
         options->drops_directories |= *word == '-' && word[1 + strspn(word + 1, "oqnuLaX")] == 'j';
         if (*word != '-' || word[1 + strspn(word + 1, "oqj")])
@@ -164,11 +164,11 @@ static bool is_excluded(const struct unpack_options *options, const char *name)
 {
     for (size_t i = 0; options->excluded_globs && i < options->excluded_globs->count; i++) {
         for (const char *start = name; start; start = strchr(start, '/') ? strchr(start, '/') + 1 : NULL) {
-            if (*start && fnmatch(word_at(options->excluded_globs, i), start, FNM_LEADING_DIR) == 0)
+            if (*start && fnmatch(strlist_at(options->excluded_globs, i), start, FNM_LEADING_DIR) == 0)
                 return true;
         }
     }
-    return options->excluded_names && words_have(options->excluded_names, name);
+    return options->excluded_names && strlist_has(options->excluded_names, name);
 }
 
 static const char *stripped(const char *name, size_t count)

@@ -127,7 +127,7 @@ static bool read_to_end(struct reader *reader, struct error *err)
 
 static bool open_decompressed(struct reader *reader, const struct archive_file *file, struct error *err)
 {
-    const struct value *words = WORDS_ADD(value_copy(reader->arena, file->decompressor), file->path);
+    const struct value *words = STRLIST_ADD(value_copy(reader->arena, file->decompressor), file->path);
     struct bytes plain;
 
     if (!process_output(reader->arena, &(struct process_spec){process_argv(reader->arena, words)}, &plain,

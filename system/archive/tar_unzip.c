@@ -56,7 +56,7 @@ static const char *take_quoted(struct arena *arena, const char **rest)
 
 static struct value *tar_command(struct arena *arena, const struct unpacking *job, const char *action)
 {
-    struct value *words = WORDS(arena, "tar", action, "--force-local", "--file", job->file.path);
+    struct value *words = STRLIST(arena, "tar", action, "--force-local", "--file", job->file.path);
 
     list_extend(words, job->options.for_program);
     return words;
@@ -64,12 +64,12 @@ static struct value *tar_command(struct arena *arena, const struct unpacking *jo
 
 bool tar_list(struct call *call, struct unpacking *job)
 {
-    struct value *words = WORDS_ADD(tar_command(call->arena, job, "--list"), "--verbose", "--numeric-owner",
-                                    "--quoting-style=c", "--show-transformed-names");
+    struct value *words = STRLIST_ADD(tar_command(call->arena, job, "--list"), "--verbose", "--numeric-owner",
+                                      "--quoting-style=c", "--show-transformed-names");
     const struct value *lines = tool_lines(call, &(struct tool){words, archiver_environment(call->arena)});
 
     for (size_t i = 0; lines && i < lines->count; i++) {
-        const char *rest = word_at(lines, i);
+        const char *rest = strlist_at(lines, i);
         char type = *rest;
         struct member member = {.name = take_quoted(call->arena, &rest), .is_hard_link = type == 'h'};
 
@@ -87,13 +87,13 @@ bool tar_list(struct call *call, struct unpacking *job)
 static bool run_unzip(struct call *call, const struct unpacking *job, const char *dir)
 {
     struct value *words =
-        WORDS(call->arena, "unzip", "-q", words_have(job->options.for_program, "-n") ? NULL : "-o");
+        STRLIST(call->arena, "unzip", "-q", strlist_has(job->options.for_program, "-n") ? NULL : "-o");
     struct process_result result;
 
     list_extend(words, job->options.for_program);
-    WORDS_ADD(words, job->file.path);
+    STRLIST_ADD(words, job->file.path);
     if (value_truthy(job->options.excluded_names))
-        list_extend(WORDS_ADD(words, "-x"), job->options.excluded_names);
+        list_extend(STRLIST_ADD(words, "-x"), job->options.excluded_names);
     if (!tool_run(call, &(struct tool){words, unzip_environment(call->arena, job->file.password), .cwd = dir},
                   &result))
         return false;
@@ -108,7 +108,7 @@ bool tar_unzip_extract(struct call *call, const struct unpacking *job, const cha
     if (job->file.format == FORMAT_ZIP)
         return run_unzip(call, job, dir);
 
-    struct value *words = WORDS_ADD(tar_command(call->arena, job, "--extract"), "--keep-directory-symlink");
+    struct value *words = STRLIST_ADD(tar_command(call->arena, job, "--extract"), "--keep-directory-symlink");
 
     return tool_output(call, &(struct tool){words, archiver_environment(call->arena), .cwd = dir}) != NULL;
 }

@@ -85,7 +85,7 @@ static struct value *top_level(const struct value *names)
     struct value *tops = value_list(names->arena);
 
     for (size_t i = 0; i < names->count; i++) {
-        const char *slash = strchr(word_at(names, i), '/');
+        const char *slash = strchr(strlist_at(names, i), '/');
 
         if (!slash || !slash[1])
             list_append(tops, names->items[i]);
@@ -125,12 +125,12 @@ struct value *unpack_summary(struct arena *arena, const struct unpacking *job)
             list_append(list_within(summary, "dirs"), value_string(arena, (struct bytes){name, parent_len}));
     }
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        map_set(summary, kinds[i], words_distinct(list_within(summary, kinds[i])));
+        map_set(summary, kinds[i], strlist_distinct(list_within(summary, kinds[i])));
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         map_set(summary, arena_printf(arena, "top_level_%s", kinds[i]),
                 top_level(map_get(summary, kinds[i])));
     if (!map_get(summary, "top_level_dirs")->count)
-        WORDS_ADD(map_get(summary, "top_level_dirs"), common_directory(arena, job));
+        STRLIST_ADD(map_get(summary, "top_level_dirs"), common_directory(arena, job));
     return summary;
 }
 
@@ -189,7 +189,7 @@ bool unpack_check(struct arena *arena, const struct unpacking *job, struct error
 static bool is_removed(const struct value *removals, const char *path)
 {
     for (size_t i = 0; removals && i < removals->count; i++) {
-        if (path_is_within(path, word_at(removals, i)))
+        if (path_is_within(path, strlist_at(removals, i)))
             return true;
     }
     return false;

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/utf8.h"
 #include "common/value/strlist.h"
 #include "system/archive/libarchive.h"
@@ -19,9 +19,9 @@ struct zipping {
     const char *path;
     const char *base;
     struct value *files; /* {name in the archive: path} */
-    struct draft *draft;
+    struct atomic_file *atomic_file;
     struct archive *handle;
-    bool draft_failed;
+    bool atomic_file_failed;
     struct error *err;
 };
 
@@ -35,22 +35,24 @@ static bool gather(void *argument, struct tree_node *node, UNUSED struct error *
     name += *name == '/';
     if (S_ISDIR(node->status->st_mode))
         map_set_text(job->files, arena_printf(job->arena, "%s/", *name ? name : "."), path);
-    else if (!folder_exists(path) && !str_is(path, job->path))
+    else if (!dir_exists(path) && !str_is(path, job->path))
         map_set_text(job->files, *name ? name : path_last_part(path), path);
     return true;
 }
 
-static la_ssize_t add_to_draft(UNUSED struct archive *handle, void *argument, const void *data, size_t size)
+static la_ssize_t add_to_atomic_file(UNUSED struct archive *handle, void *argument, const void *data,
+                                     size_t size)
 {
     struct zipping *job = argument;
 
-    job->draft_failed = job->draft_failed || !draft_add(job->draft, (struct bytes){data, size}, job->err);
-    return job->draft_failed ? -1 : (la_ssize_t)size;
+    job->atomic_file_failed =
+        job->atomic_file_failed || !atomic_file_add(job->atomic_file, (struct bytes){data, size}, job->err);
+    return job->atomic_file_failed ? -1 : (la_ssize_t)size;
 }
 
 static bool write_failed(const struct zipping *job)
 {
-    return !job->draft_failed &&
+    return !job->atomic_file_failed &&
            error_set(job->err, "cannot write %s: %s", job->path, libarchive_reason(job->handle));
 }
 
@@ -98,13 +100,13 @@ static bool write_members(struct zipping *job)
     libarchive.write_set_format_zip(job->handle);
     libarchive.write_set_bytes_in_last_block(job->handle, 1);
 
-    bool ok =
-        libarchive.write_open(job->handle, job, NULL, add_to_draft, NULL) == ARCHIVE_OK || write_failed(job);
+    bool ok = libarchive.write_open(job->handle, job, NULL, add_to_atomic_file, NULL) == ARCHIVE_OK ||
+              write_failed(job);
 
     for (size_t i = 0; ok && i < job->files->count; i++)
         ok = add_member(job, key_at(job->files, i), job->files->entries[i].value->text.data);
-    ok = ok &&
-         ((libarchive.write_close(job->handle) == ARCHIVE_OK && !job->draft_failed) || write_failed(job));
+    ok = ok && ((libarchive.write_close(job->handle) == ARCHIVE_OK && !job->atomic_file_failed) ||
+                write_failed(job));
     libarchive.write_free(job->handle);
     uselocale(before);
     return ok;
@@ -117,15 +119,15 @@ struct value *zip_write(struct arena *arena, const char *path, const struct valu
                           .err = err};
 
     for (size_t i = 0; i < sources->count; i++) {
-        if (!tree_walk(&(struct tree_walk){word_at(sources, i), gather, .argument = &job}, err))
+        if (!tree_walk(&(struct tree_walk){strlist_at(sources, i), gather, .argument = &job}, err))
             return NULL;
     }
 
-    struct arena *scratch = arena_new(); /* whose end removes a draft that failed */
+    struct arena *scratch = arena_new(); /* whose end removes an atomic file that failed */
 
-    job.draft = libarchive_load(err) ? draft_start(scratch, path, true, err) : NULL;
+    job.atomic_file = libarchive_load(err) ? atomic_file_start(scratch, path, true, err) : NULL;
 
-    bool ok = job.draft && write_members(&job) && draft_commit(job.draft, err);
+    bool ok = job.atomic_file && write_members(&job) && atomic_file_commit(job.atomic_file, err);
 
     arena_free(scratch);
     return ok ? map_keys(arena, job.files) : NULL;

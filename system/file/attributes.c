@@ -86,7 +86,7 @@ bool attributes_check_flags(const char *letters, struct error *err)
     return true;
 }
 
-bool attributes_set_flags(const char *path, const char *letters, bool dry, struct value *changes,
+bool attributes_set_flags(const char *path, const char *letters, bool test, struct value *changes,
                           struct error *err)
 {
     char old_letters[COUNT_OF(flags) + 1] = "";
@@ -106,9 +106,9 @@ bool attributes_set_flags(const char *path, const char *letters, bool dry, struc
     }
     if (new == old)
         return true;
-    if (!dry && (!access_flags(path, FS_IOC_SETFLAGS, &new) || !access_flags(path, FS_IOC_GETFLAGS, &old)))
+    if (!test && (!access_flags(path, FS_IOC_SETFLAGS, &new) || !access_flags(path, FS_IOC_GETFLAGS, &old)))
         return error_errno(err, "Failed to change attributes of %s to %s", path, letters);
-    if (!dry && old != new)
+    if (!test && old != new)
         return error_set(err, "Failed to change attributes of %s to %s: its file system ignores some", path,
                          letters);
     map_set(changes, "attrs", old_and_new_text(changes->arena, old_letters, letters));
@@ -146,17 +146,18 @@ static bool add_to_policy(struct call *call, const char *path, const struct valu
     regex_escape(&escaped, bytes_of(path));
 
     const char *pattern = buffer_finish(&escaped, call->arena).data;
-    struct value *words = WORDS(call->arena, "semanage", "fcontext", "--add", "--type",
-                                word_at(parts, PART_TYPE), "--seuser", word_at(parts, PART_USER), pattern);
+    struct value *words =
+        STRLIST(call->arena, "semanage", "fcontext", "--add", "--type", strlist_at(parts, PART_TYPE),
+                "--seuser", strlist_at(parts, PART_USER), pattern);
 
-    words_add_option(words, "--range", parts->count > PART_RANGE ? word_at(parts, PART_RANGE) : NULL);
+    strlist_add_option(words, "--range", parts->count > PART_RANGE ? strlist_at(parts, PART_RANGE) : NULL);
     if (tool_output(call, &(struct tool){words}))
         return true;
     words->items[2] = value_text(call->arena, "--modify");
     return tool_output(call, &(struct tool){words}) != NULL;
 }
 
-bool attributes_set_context(struct call *call, const char *path, const struct value *context, bool dry,
+bool attributes_set_context(struct call *call, const char *path, const struct value *context, bool test,
                             struct value *changes)
 {
     struct arena *arena = call->arena;
@@ -175,7 +176,7 @@ bool attributes_set_context(struct call *call, const char *path, const struct va
         /* A range has colons of its own. */
         if (i != PART_RANGE)
             bytes_cut(rest, BYTES(":"), &part, &rest);
-        WORDS_ADD(parts, wanted ? wanted : part.len ? arena_copy(arena, part) : NULL);
+        STRLIST_ADD(parts, wanted ? wanted : part.len ? arena_copy(arena, part) : NULL);
         if (wanted && !bytes_is(part, wanted)) {
             list_append(old, value_printf(arena, "%s: %.*s", context_parts[i].title, BYTES_ARGS(part)));
             list_append(new, value_printf(arena, "%s: %s", context_parts[i].title, wanted));
@@ -183,18 +184,18 @@ bool attributes_set_context(struct call *call, const char *path, const struct va
     }
     if (!new->count)
         return true;
-    label = words_join(parts, ":");
-    if (!dry && selinux_is_on() && !add_to_policy(call, path, parts))
+    label = strlist_join(parts, ":");
+    if (!test && selinux_is_on() && !add_to_policy(call, path, parts))
         return false;
 
-    int locks = dry ? 0 : attributes_unlock(path);
-    bool ok = dry || access_label(arena, path, &label) ||
+    int locks = test ? 0 : attributes_unlock(path);
+    bool ok = test || access_label(arena, path, &label) ||
               error_errno(call->err, "Failed to set the selinux context of %s to %s", path, label);
 
     attributes_relock(path, locks);
     if (ok) {
-        map_set_text(map_within(changes, "selinux"), "Old", words_join(old, " "));
-        map_set_text(map_within(changes, "selinux"), "New", words_join(new, " "));
+        map_set_text(map_within(changes, "selinux"), "Old", strlist_join(old, " "));
+        map_set_text(map_within(changes, "selinux"), "New", strlist_join(new, " "));
     }
     return ok;
 }

@@ -4,12 +4,12 @@
 #include "common/registry/call.h"
 
 /*
- * Each adds to `changes` what differs, and unless it is `dry` puts that right. `letters` are all the flags
+ * Each adds to `changes` what differs, and unless it is `test` puts that right. `letters` are all the flags
  * that the file is to have; `context` is a map with any of seuser, serole, setype and serange.
  */
-bool attributes_set_flags(const char *path, const char *letters, bool dry, struct value *changes,
+bool attributes_set_flags(const char *path, const char *letters, bool test, struct value *changes,
                           struct error *err);
-bool attributes_set_context(struct call *call, const char *path, const struct value *context, bool dry,
+bool attributes_set_context(struct call *call, const char *path, const struct value *context, bool test,
                             struct value *changes);
 
 bool attributes_check_flags(const char *letters, struct error *err);

@@ -36,7 +36,7 @@ static const char *new_copy_path(struct call *call, const char *path)
 
     private.mode = S_IRWXU;
     strftime(stamp, sizeof stamp, STAMP_FORMAT, localtime_r(&seconds, &parts));
-    if (!perms_make_folders(call->arena, path_parent(call->arena, stem), &private, call->err) ||
+    if (!perms_make_dirs(call->arena, path_parent(call->arena, stem), &private, call->err) ||
         !perms_enforce(stem_of(call, "/"), &private, true, call->err))
         return NULL;
     return arena_printf(call->arena, "%s%s%06d_%d", stem, stamp, (int)(micros % MICROS_PER_SECOND),
@@ -120,7 +120,7 @@ static struct value *copies_of(struct call *call, int64_t limit)
     struct tree_walk walk = {path_parent(call->arena, stem), note_copy, .argument = &listing};
     struct value *numbered = value_map(call->arena);
 
-    if (folder_exists(walk.root) && !tree_walk(&walk, call->err))
+    if (dir_exists(walk.root) && !tree_walk(&walk, call->err))
         return NULL;
 
     const struct value *sorted = map_sorted(call->arena, listing.by_time);

@@ -7,7 +7,7 @@
 bool backup_is_wanted(const struct call *call);
 /* If one is wanted, keeps a copy of the file that `path` leads to. All that overwrites a file calls it. */
 bool backup_before_change(struct call *call, const char *path);
-/* The same for what is to be replaced by name: nothing for a link, and each file of a folder. */
+/* The same for what is to be replaced by name: nothing for a link, and each file of a directory. */
 bool backup_before_replacing(struct call *call, const char *path);
 
 bool backup_keep(struct call *call, const char *path);

@@ -50,28 +50,28 @@ static struct checksum anywhere_in(struct arena *arena, const char *line)
 static struct checksum in_groups(struct arena *arena, const char *line, struct bytes after)
 {
     const char *colon = strrchr(line, ':');
-    struct value *groups = words_split(arena, colon ? colon + 1 : "");
+    struct value *groups = strlist_split(arena, colon ? colon + 1 : "");
 
     for (struct bytes more; colon && utf8_take_line(&after, &more) && bytes_starts_with(more, BYTES(" "));)
-        list_extend(groups, words_split(arena, arena_copy(arena, more)));
-    if (!colon || !checksum_algorithm(words_join(groups, "")))
+        list_extend(groups, strlist_split(arena, arena_copy(arena, more)));
+    if (!colon || !checksum_algorithm(strlist_join(groups, "")))
         return (struct checksum){0};
-    return (struct checksum){words_join(groups, ""),
+    return (struct checksum){strlist_join(groups, ""),
                              arena_copy(arena, (struct bytes){line, (size_t)(colon - line)})};
 }
 
 /* A name may hold a commit's id, which looks like a hash, so the usual places come first. */
 static struct checksum read_line(struct arena *arena, const char *line, struct bytes rest)
 {
-    const struct value *words = words_split_at(arena, line, " \t=");
-    const char *last = words->count ? word_at(words, words->count - 1) : "";
+    const struct value *words = strlist_split_at(arena, line, " \t=");
+    const char *last = words->count ? strlist_at(words, words->count - 1) : "";
     const char *open = strchr(line, '(');
     const char *close = strrchr(line, ')');
 
-    if (checksum_algorithm(word_at(words, 0))) {
-        const char *name = words_skip(line, 1);
+    if (checksum_algorithm(strlist_at(words, 0))) {
+        const char *name = str_skip_words(line, 1);
 
-        return (struct checksum){word_at(words, 0), name + (*name == '*')};
+        return (struct checksum){strlist_at(words, 0), name + (*name == '*')};
     }
     if (checksum_algorithm(last) && open && close > open && strchr(close, '='))
         return (struct checksum){last,
@@ -112,7 +112,7 @@ const char *checksums_find(struct arena *arena, struct bytes list, const struct 
 
         found = found ? found : checksum.hash;
         for (size_t i = 0; checksum.hash && i < names->count; i++) {
-            enum fit fit = fit_of(checksum.name, word_at(names, i));
+            enum fit fit = fit_of(checksum.name, strlist_at(names, i));
             size_t rank = (names->count - i) * (FIT_EXACT + 1) + fit;
 
             if (fit != FIT_NONE && rank > found_rank) {

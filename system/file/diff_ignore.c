@@ -33,7 +33,7 @@ static const struct value *significant_lines(struct arena *arena, const struct d
         struct bytes comment;
 
         for (size_t j = 0; ignore->comment_marks && j < ignore->comment_marks->count; j++)
-            bytes_cut(line, bytes_of(word_at(ignore->comment_marks, j)), &line, &comment);
+            bytes_cut(line, bytes_of(strlist_at(ignore->comment_marks, j)), &line, &comment);
         if (ignore->ignores_whitespace)
             line = bytes_trim(line);
         if (line.len)

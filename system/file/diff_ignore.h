@@ -5,7 +5,7 @@
 #include "system/tool.h"
 
 #define DIFF_IGNORE_PARAMS                                                                                   \
-    SWITCH_OFF("ignore_ordering"), SWITCH_OFF("ignore_whitespace"),                                          \
+    OPTIONAL("ignore_ordering", PARAM_BOOL, "False"), OPTIONAL("ignore_whitespace", PARAM_BOOL, "False"),    \
         OPTIONAL("ignore_comment_characters", PARAM_LIST, "None")
 
 /* Each of the last two implies the first. */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/encoding.h"
 #include "common/base/utf8.h"
 #include "common/value/print.h"
@@ -137,8 +137,9 @@ static bool save(const struct edit *edit, struct bytes old, struct bytes new)
         return false;
     if (edit->replaces_inode)
         return install_file(real, (struct content){new}, &PERMS_ANY, call->err);
-    return only_grows ? draft_append(edit->path, bytes_from(new, old.len), call->err)
-                      : draft_edit(edit->path, edit->encoding ? (struct bytes){0} : old, new, call->err);
+    return only_grows
+               ? atomic_file_append(edit->path, bytes_from(new, old.len), call->err)
+               : atomic_file_edit(edit->path, edit->encoding ? (struct bytes){0} : old, new, call->err);
 }
 
 struct value *edit_apply(struct edit *edit)
@@ -160,7 +161,7 @@ struct value *edit_apply(struct edit *edit)
     buffer_add(&out, bytes_slice(old, 0, old.len - bytes_without_bom(old).len));
     buffer_add(&out, edit->hides_bytes ? with_strays_restored(arena, new) : new);
     new = buffer_finish(&out, arena);
-    if (!edit->dry && !save(edit, old, new))
+    if (!edit->test && !save(edit, old, new))
         return NULL;
     return content_diff(arena, (struct content){old}, (struct content){new}, false, edit->call->err);
 }

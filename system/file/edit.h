@@ -21,7 +21,7 @@ struct edit {
     bool trusts_bom; /* a file that starts as UTF-16 or UTF-32 does needs no `encoding` */
     bool replaces_inode;
     bool creates; /* a missing file is taken as empty */
-    bool dry;
+    bool test;
 
     /* For the editor. */
     struct bytes text; /* valid UTF-8, with a NUL after it */

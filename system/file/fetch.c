@@ -6,7 +6,7 @@
 #include "fileserver/client.h"
 #include "system/tool.h"
 
-const char *cp_local_path(struct call *call, const char *url)
+const char *fetch_local_path(struct call *call, const char *url)
 {
     const char *path = bytes_starts_with(bytes_of(url), BYTES("file://")) ? url + strlen("file://") : url;
 
@@ -17,17 +17,17 @@ const char *cp_local_path(struct call *call, const char *url)
     return NULL;
 }
 
-const char *cp_cache_in(struct call *call, const struct download *download, const char *saltenv)
+const char *fetch_to_cache(struct call *call, const struct download *download, const char *saltenv)
 {
     const char *url = download->url;
 
     if (salt_url_is(url))
-        return file_client_cache(call->host, call->arena, salt_url_parse(call->arena, url, saltenv),
-                                 call->err);
+        return fileclient_cache(call->host, call->arena, salt_url_parse(call->arena, url, saltenv),
+                                call->err);
     if (download_is_url(url))
         return download_to_cache(call->arena, call->host->config, download, saltenv, call->err);
 
-    const char *path = cp_local_path(call, url);
+    const char *path = fetch_local_path(call, url);
 
     return path && location_check(path, call->err) ? path : NULL;
 }
@@ -41,16 +41,16 @@ const char *call_saltenv(const struct call *call)
     return saltenv ? saltenv : "base";
 }
 
-const char *source_fetch(struct call *call, const struct download *download)
+const char *fetch_file(struct call *call, const struct download *download)
 {
     const char *saltenv = value_cstring(call_if_declared(call, "saltenv"));
 
-    return cp_cache_in(call, download, saltenv ? saltenv : call_saltenv(call));
+    return fetch_to_cache(call, download, saltenv ? saltenv : call_saltenv(call));
 }
 
-bool source_read(struct call *call, const char *url, struct bytes *content)
+bool fetch_content(struct call *call, const char *url, struct bytes *content)
 {
-    const char *path = source_fetch(call, &(struct download){url});
+    const char *path = fetch_file(call, &(struct download){url});
 
     return path && file_read_guarded(call->arena, path, content, call->err);
 }

@@ -5,14 +5,14 @@
 #include "fileserver/download.h"
 
 /* The path in a file:// URL or an absolute path. Anything else is an error. */
-const char *cp_local_path(struct call *call, const char *url);
+const char *fetch_local_path(struct call *call, const char *url);
 /* A path on this machine for any URL, or NULL. */
-const char *cp_cache_in(struct call *call, const struct download *download, const char *saltenv);
+const char *fetch_to_cache(struct call *call, const struct download *download, const char *saltenv);
 
 /* That of the state at hand, or else the configured one. */
 const char *call_saltenv(const struct call *call);
 /* A path on this machine, for an absolute path or a salt, file, http, https or ftp URL. An argument `saltenv`
  * counts. */
-const char *source_fetch(struct call *call, const struct download *download);
+const char *fetch_file(struct call *call, const struct download *download);
 /* The content has a NUL after it. */
-bool source_read(struct call *call, const char *url, struct bytes *content);
+bool fetch_content(struct call *call, const char *url, struct bytes *content);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/file.h"
 #include "common/base/utf8.h"
 #include "common/format/diff.h"
@@ -21,17 +21,17 @@ enum {
     UNPRINTABLE_PERCENT = 30,
 };
 
-/* Frees `scratch`. `draft` may be NULL, after a failure. */
-static bool install(struct arena *scratch, struct draft *draft, struct content content,
+/* Frees `scratch`. `atomic_file` may be NULL, after a failure. */
+static bool install(struct arena *scratch, struct atomic_file *atomic_file, struct content content,
                     const struct perms *perms, struct error *err)
 {
-    if (draft)
-        draft_demand(draft, perms->uid, perms->gid, perms->mode);
+    if (atomic_file)
+        atomic_file_demand(atomic_file, perms->uid, perms->gid, perms->mode);
 
-    bool ok =
-        draft &&
-        (content.path ? draft_add_path(draft, content.path, err) : draft_add(draft, content.bytes, err)) &&
-        draft_commit(draft, err);
+    bool ok = atomic_file &&
+              (content.path ? atomic_file_add_path(atomic_file, content.path, err)
+                            : atomic_file_add(atomic_file, content.bytes, err)) &&
+              atomic_file_commit(atomic_file, err);
 
     arena_free(scratch);
     return ok;
@@ -41,17 +41,17 @@ bool install_file(const char *path, struct content content, const struct perms *
 {
     struct arena *scratch = arena_new();
 
-    return install(scratch, draft_start_at(scratch, path, true, err), content, perms, err);
+    return install(scratch, atomic_file_start_at(scratch, path, true, err), content, perms, err);
 }
 
 bool install_over(const char *path, struct content content, const struct perms *perms, struct error *err)
 {
     struct arena *scratch = arena_new();
-    struct draft *draft = draft_start(scratch, path, true, err);
+    struct atomic_file *atomic_file = atomic_file_start(scratch, path, true, err);
 
-    if (draft)
-        draft_keep_inode(draft);
-    return install(scratch, draft, content, perms, err);
+    if (atomic_file)
+        atomic_file_keep_inode(atomic_file);
+    return install(scratch, atomic_file, content, perms, err);
 }
 
 bool install_copy_of(int fd, const char *from, const char *to, const struct perms *perms, struct error *err)
@@ -60,13 +60,14 @@ bool install_copy_of(int fd, const char *from, const char *to, const struct perm
         return error_prefix(err, "cannot read %s", from);
 
     struct arena *scratch = arena_new();
-    struct draft *draft = draft_start_at(scratch, to, true, err);
+    struct atomic_file *atomic_file = atomic_file_start_at(scratch, to, true, err);
 
-    if (draft)
-        draft_copy_metadata(draft, fd);
+    if (atomic_file)
+        atomic_file_copy_metadata(atomic_file, fd);
 
-    bool ok = install(scratch, draft && draft_add_file(draft, fd, from, err) ? draft : NULL,
-                      (struct content){0}, perms, err);
+    bool ok =
+        install(scratch, atomic_file && atomic_file_add_file(atomic_file, fd, from, err) ? atomic_file : NULL,
+                (struct content){0}, perms, err);
 
     close(fd);
     return ok;
@@ -200,7 +201,7 @@ static struct value *describe_change(struct arena *arena, struct content old, st
 
 bool content_diffs_are_obfuscated(struct call *call)
 {
-    return spells_true(value_text(call->arena, setting_text(call, "obfuscate_templates", "False")));
+    return value_reads_true(value_text(call->arena, setting_text(call, "obfuscate_templates", "False")));
 }
 
 struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,

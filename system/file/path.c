@@ -116,11 +116,11 @@ const char *path_followed(struct arena *arena, const char *path, struct error *e
     return location_check_real(path, real, err) ? real : NULL;
 }
 
-bool path_is_within(const char *path, const char *folder)
+bool path_is_within(const char *path, const char *dir)
 {
-    size_t len = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    size_t len = strcmp(dir, "/") == 0 ? 0 : strlen(dir);
 
-    return strncmp(path, folder, len) == 0 && (!path[len] || path[len] == '/');
+    return strncmp(path, dir, len) == 0 && (!path[len] || path[len] == '/');
 }
 
 mode_t path_type(const char *path, bool follows)

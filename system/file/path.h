@@ -22,8 +22,8 @@ NEVER_NULL const char *path_without_last_slash(struct arena *arena, const char *
 NEVER_NULL const char *path_canonical(struct arena *arena, const char *path);
 /* What a path that is a link stands for, or else the path. NULL if that link could have been planted. */
 const char *path_followed(struct arena *arena, const char *path, struct error *err);
-/* Whether `path` is `folder` or lies in it. Both are normalized. */
-bool path_is_within(const char *path, const char *folder);
+/* Whether `path` is `dir` or lies in it. Both are normalized. */
+bool path_is_within(const char *path, const char *dir);
 
 /* S_IFREG and the like, or 0 if nothing is there. */
 mode_t path_type(const char *path, bool follows);

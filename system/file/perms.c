@@ -94,7 +94,7 @@ struct perms perms_of(const struct stat *status)
     return perms;
 }
 
-struct perms perms_for_folder_link(const char *path, struct perms perms)
+struct perms perms_for_dir_link(const char *path, struct perms perms)
 {
     struct stat target;
 
@@ -145,7 +145,7 @@ struct value *perms_mode_text(struct arena *arena, mode_t mode)
     return value_printf(arena, "%04o", mode & ALLPERMS);
 }
 
-int perms_folder_mode(int file_mode)
+int perms_dir_mode(int file_mode)
 {
     if (file_mode == -1)
         return -1;
@@ -231,7 +231,7 @@ bool perms_enforce(const char *path, const struct perms *perms, bool follows, st
     return ok;
 }
 
-static bool make_folder(const char *path, const struct perms *perms, struct error *err)
+static bool make_dir(const char *path, const struct perms *perms, struct error *err)
 {
     struct location at;
 
@@ -240,19 +240,19 @@ static bool make_folder(const char *path, const struct perms *perms, struct erro
 
     bool ok = mkdirat(at.dir, at.name, perms->mode == -1 ? ACCESSPERMS : (mode_t)perms->mode & S_IRWXU) == 0
                   ? open_and_enforce(&at, O_DIRECTORY, path, perms, err)
-                  : (errno == EEXIST && folder_exists(path)) ||
+                  : (errno == EEXIST && dir_exists(path)) ||
                         error_errno(err, "Failed to create directory %s", path);
 
     location_close(&at);
     return ok;
 }
 
-bool perms_make_folders(struct arena *arena, const char *path, const struct perms *perms, struct error *err)
+bool perms_make_dirs(struct arena *arena, const char *path, const struct perms *perms, struct error *err)
 {
-    if (folder_exists(path))
+    if (dir_exists(path))
         return location_check(path, err);
     if (file_is_missing(path) && strcmp(path, ".") != 0 &&
-        !perms_make_folders(arena, path_parent(arena, path), perms, err))
+        !perms_make_dirs(arena, path_parent(arena, path), perms, err))
         return false;
-    return make_folder(path, perms, err);
+    return make_dir(path, perms, err);
 }

@@ -30,9 +30,9 @@ bool perms_set_owner(struct perms *perms, const struct value *user, const struct
 void perms_complete_owner(struct arena *arena, struct perms *perms);
 /* The mode of a file, and its owner if this process may give files away. */
 struct perms perms_of(const struct stat *status);
-/* For a link that stands for a folder. It is not given to a user who does not own that folder, since it would
- * then count as planted. */
-struct perms perms_for_folder_link(const char *path, struct perms perms);
+/* For a link that stands for a directory. It is not given to a user who does not own that directory, since it
+ * would then count as planted. */
+struct perms perms_for_dir_link(const char *path, struct perms perms);
 /* For the link `path`, in the tree `root` or NULL. Another user's that leads out of it stays theirs if under
  * its new owner it would be followed. */
 struct perms perms_for_link(struct arena *arena, const char *root, const char *path, const struct stat *link,
@@ -41,8 +41,8 @@ struct perms perms_for_link(struct arena *arena, const char *root, const char *p
 bool perms_read_mode(struct arena *arena, const struct value *given, int *mode, struct error *err);
 /* As '0644'. */
 NEVER_NULL struct value *perms_mode_text(struct arena *arena, mode_t mode);
-/* The mode for the folders that lead to a file: whoever has any right to it may enter them. */
-int perms_folder_mode(int file_mode);
+/* The mode for the directories that lead to a file: whoever has any right to it may enter them. */
+int perms_dir_mode(int file_mode);
 
 /* A map of what differs: user, group and mode. A symbolic link has no mode. */
 NEVER_NULL struct value *perms_differences(struct arena *arena, const struct perms *perms,
@@ -51,5 +51,5 @@ NEVER_NULL struct value *perms_differences(struct arena *arena, const struct per
 bool perms_enforce(const char *path, const struct perms *perms, bool follows, struct error *err);
 bool perms_enforce_at(const struct location *at, const char *path, const struct perms *perms,
                       struct error *err);
-/* Makes a folder and its missing parents, each with these. Those that exist are left as they are. */
-bool perms_make_folders(struct arena *arena, const char *path, const struct perms *perms, struct error *err);
+/* Makes a directory and its missing parents, each with these. Those that exist are left as they are. */
+bool perms_make_dirs(struct arena *arena, const char *path, const struct perms *perms, struct error *err);

@@ -36,12 +36,12 @@ static bool remove_if_empty(void *argument, struct tree_node *node, struct error
                   (pruning->days <= 0 || difftime(time(NULL), node->status->st_mtime) >= pruning->days * DAY);
 
     errno = ENOTEMPTY;
-    if (is_due && !map_get(progress->occupied, node->path) && (pruning->dry || tree_unlink(node))) {
+    if (is_due && !map_get(progress->occupied, node->path) && (pruning->test || tree_unlink(node))) {
         list_append_text(progress->deleted, node->path);
         return true;
     }
     if (is_due)
-        list_append(progress->errors, WORDS(arena, node->path, strerror(errno)));
+        list_append(progress->errors, STRLIST(arena, node->path, strerror(errno)));
     map_set(progress->occupied, path_parent(arena, node->path), value_null());
     return true;
 }

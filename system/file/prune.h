@@ -8,7 +8,7 @@ struct pruning {
     const char *root;
     bool recurses;
     double days; /* one that was changed since then stays */
-    bool dry;
+    bool test;
 };
 
 /* {deleted: [path], errors: [[path, cause]], result}. NULL if the tree cannot be read. */

@@ -52,24 +52,24 @@ static void read_status(struct arena *arena, const char *output, struct verdict 
         {"EXPKEYSIG", "this key has expired:"},
         {"REVKEYSIG", "this key was revoked:"},
     };
-    const struct value *lines = words_split_at(arena, output, "\n");
+    const struct value *lines = strlist_split_at(arena, output, "\n");
     bool is_good = false;
 
     for (size_t i = 0; i < lines->count; i++) {
-        const struct value *words = words_split(arena, word_at(lines, i));
+        const struct value *words = strlist_split(arena, strlist_at(lines, i));
         const char *keyword =
-            str_starts(word_at(lines, i), "[GNUPG:] ") ? word_at(words, STATUS_KEYWORD) : "";
+            str_starts(strlist_at(lines, i), "[GNUPG:] ") ? strlist_at(words, STATUS_KEYWORD) : "";
 
         if (str_is(keyword, "VALIDSIG") && is_good)
-            WORDS_ADD(verdict->fingerprints, word_at(words, STATUS_KEY),
-                      word_at(words, VALIDSIG_PRIMARY_KEY));
+            STRLIST_ADD(verdict->fingerprints, strlist_at(words, STATUS_KEY),
+                        strlist_at(words, VALIDSIG_PRIMARY_KEY));
         if (str_ends(keyword, "SIG"))
             is_good = str_is(keyword, "GOODSIG");
         verdict->has_bad |= str_is(keyword, "BADSIG");
         for (size_t j = 0; j < COUNT_OF(faults); j++) {
             if (str_is(keyword, faults[j].keyword))
                 list_append(verdict->faults,
-                            value_printf(arena, "%s %s", faults[j].meaning, word_at(words, STATUS_KEY)));
+                            value_printf(arena, "%s %s", faults[j].meaning, strlist_at(words, STATUS_KEY)));
         }
     }
     if (!verdict->fingerprints->count && !verdict->faults->count && lines->count)
@@ -82,13 +82,13 @@ static bool run_gpg(struct call *call, const struct signers *signers, const char
 {
     /* In a batch gpg stops at an expired key; outside one it guesses at the data for a lone signature. */
     struct value *words =
-        WORDS(call->arena, "gpg", detached ? "--no-batch" : "--batch", "--no-tty", "--no-verbose",
-              "--status-fd=2", signers->keyring ? "--no-default-keyring" : NULL);
+        STRLIST(call->arena, "gpg", detached ? "--no-batch" : "--batch", "--no-tty", "--no-verbose",
+                "--status-fd=2", signers->keyring ? "--no-default-keyring" : NULL);
     struct process_result result;
 
-    words_add_option(words, "--homedir", signers->gnupghome);
-    words_add_option(words, "--keyring", signers->keyring);
-    WORDS_ADD(words, signed_text ? "--output=-" : NULL, "--verify", "--", detached, path);
+    strlist_add_option(words, "--homedir", signers->gnupghome);
+    strlist_add_option(words, "--keyring", signers->keyring);
+    STRLIST_ADD(words, signed_text ? "--output=-" : NULL, "--verify", "--", detached, path);
     if (!process_run(call->arena, &(struct process_spec){process_argv(call->arena, words)}, &result,
                      call->err))
         return false;
@@ -100,10 +100,10 @@ static bool run_gpg(struct call *call, const struct signers *signers, const char
 
 static bool has_signed(const struct verdict *verdict, const char *signer)
 {
-    const char *wanted = words_join(words_split(verdict->fingerprints->arena, signer), "");
+    const char *wanted = strlist_join(strlist_split(verdict->fingerprints->arena, signer), "");
 
     for (size_t i = 0; *wanted && i < verdict->fingerprints->count; i++) {
-        if (strcasecmp(word_at(verdict->fingerprints, i), wanted) == 0)
+        if (strcasecmp(strlist_at(verdict->fingerprints, i), wanted) == 0)
             return true;
     }
     return false;
@@ -111,19 +111,21 @@ static bool has_signed(const struct verdict *verdict, const char *signer)
 
 static bool judge(struct call *call, const struct signers *signers, const struct verdict *verdict)
 {
-    const struct value *any = signers->any ? words_from(call->arena, signers->any) : value_list(call->arena);
-    const struct value *all = signers->all ? words_from(call->arena, signers->all) : value_list(call->arena);
+    const struct value *any =
+        signers->any ? strlist_from(call->arena, signers->any) : value_list(call->arena);
+    const struct value *all =
+        signers->all ? strlist_from(call->arena, signers->all) : value_list(call->arena);
     bool has_any = !signers->any;
 
     if (verdict->has_bad || !verdict->fingerprints->count)
-        return error_set(call->err, "%s", words_join(verdict->faults, "; "));
+        return error_set(call->err, "%s", strlist_join(verdict->faults, "; "));
     for (size_t i = 0; i < all->count; i++) {
-        if (!has_signed(verdict, word_at(all, i)))
+        if (!has_signed(verdict, strlist_at(all, i)))
             return error_set(call->err, "%s is in signed_by_all, and made no good signature",
-                             word_at(all, i));
+                             strlist_at(all, i));
     }
     for (size_t i = 0; i < any->count; i++)
-        has_any |= has_signed(verdict, word_at(any, i));
+        has_any |= has_signed(verdict, strlist_at(any, i));
     return has_any || error_set(call->err, "no key in signed_by_any made a good signature");
 }
 
@@ -131,12 +133,12 @@ static bool verify_with_gpg(struct call *call, const struct signers *signers, co
                             const struct value *detached, struct bytes *signed_text)
 {
     struct verdict verdict = {value_list(call->arena), value_list(call->arena)};
-    const struct value *files = detached ? words_from(call->arena, detached) : NULL;
+    const struct value *files = detached ? strlist_from(call->arena, detached) : NULL;
 
     if (!files && !run_gpg(call, signers, path, NULL, signed_text, &verdict))
         return false;
     for (size_t i = 0; files && i < files->count; i++) {
-        if (!run_gpg(call, signers, path, word_at(files, i), NULL, &verdict))
+        if (!run_gpg(call, signers, path, strlist_at(files, i), NULL, &verdict))
             return false;
     }
     return judge(call, signers, &verdict);

@@ -14,7 +14,7 @@ enum {
     MOST_DEPTH = 2048,
 };
 
-/* The folders that are being walked, the innermost first. */
+/* The directories that are being walked, the innermost first. */
 struct ancestor {
     const struct stat *status;
     const struct ancestor *above;
@@ -69,35 +69,35 @@ static bool visit_entry(const struct tree_walk *walk, struct tree_node *node, co
     return ok;
 }
 
-static bool visit_all_in(const struct tree_walk *walk, const struct tree_node *folder,
+static bool visit_all_in(const struct tree_walk *walk, const struct tree_node *dir,
                          const struct ancestor *above, struct error *err)
 {
-    if (folder->depth == MOST_DEPTH)
+    if (dir->depth == MOST_DEPTH)
         return error_set(err, "cannot read %s: it lies too deep", walk->root);
 
-    int fd = location_open(folder->at, O_RDONLY | O_DIRECTORY, 0, err);
+    int fd = location_open(dir->at, O_RDONLY | O_DIRECTORY, 0, err);
 
     if (fd == -1)
-        return (err->code == ENOENT && folder->depth) || error_prefix(err, "cannot read %s", folder->path);
+        return (err->code == ENOENT && dir->depth) || error_prefix(err, "cannot read %s", dir->path);
 
     struct arena *scratch = arena_new();
     DIR *listing = fdopendir(fd);
     const struct value *names = listing ? names_in(scratch, listing) : NULL;
-    bool ok = names || error_errno(err, "cannot read %s", folder->path);
+    bool ok = names || error_errno(err, "cannot read %s", dir->path);
 
     for (size_t i = 0; ok && i < names->count; i++) {
         struct location at = {fd};
         const char *name = names->items[i]->text.data;
-        struct tree_node node = {path_join(scratch, folder->path, name),
-                                 folder->depth ? path_join(scratch, folder->relative, name) : name,
+        struct tree_node node = {path_join(scratch, dir->path, name),
+                                 dir->depth ? path_join(scratch, dir->relative, name) : name,
                                  name,
                                  &at,
                                  &at.status,
-                                 folder->depth + 1};
+                                 dir->depth + 1};
 
         snprintf(at.name, sizeof at.name, "%s", name);
         ok = (location_look(&at) || error_errno(err, "cannot read %s", node.path)) &&
-             (!at.status.st_mode || visit_entry(walk, &node, &(struct ancestor){folder->status, above}, err));
+             (!at.status.st_mode || visit_entry(walk, &node, &(struct ancestor){dir->status, above}, err));
     }
     if (listing)
         closedir(listing);
@@ -161,10 +161,10 @@ static bool copy_node(void *argument, struct tree_node *node, struct error *err)
 
     perms.mode = (int)(node->status->st_mode & ALLPERMS);
     if (S_ISDIR(node->status->st_mode)) {
-        if (!folder_exists(to))
+        if (!dir_exists(to))
             map_set(copying->made, node->path, value_null());
         perms.mode |= S_IRWXU;
-        return perms_make_folders(copying->arena, to, &perms, err);
+        return perms_make_dirs(copying->arena, to, &perms, err);
     }
     if (S_ISREG(node->status->st_mode))
         return install_copy_of(location_open(node->at, O_RDONLY | O_NONBLOCK, 0, err), node->path, to, &perms,
@@ -271,5 +271,5 @@ bool tree_remove(const char *path, struct error *err)
 
     if (lstat(path, &status) == 0 && stat("/", &root) == 0 && file_same(&root, &status))
         return error_set(err, "Refusing to make \"/\" absent");
-    return folder_remove(path, err);
+    return dir_remove(path, err);
 }

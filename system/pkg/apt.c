@@ -3,8 +3,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "system/line_file.h"
 #include "system/pkg/manager.h"
-#include "system/sheet.h"
 
 enum {
     LOCK_TRIES = 150,
@@ -12,7 +12,7 @@ enum {
 };
 
 /* Waits while another program, often unattended-upgrades, holds one of apt's locks. */
-static const char *run_patiently(struct call *call, const struct value *words, const struct value *env)
+static const char *run_with_lock_wait(struct call *call, const struct value *words, const struct value *env)
 {
     struct tool tool = {words, env, .outlives_minion = true};
 
@@ -28,46 +28,46 @@ static const char *run_patiently(struct call *call, const struct value *words, c
 /* Without Pattern-Only, a name that apt does not know is tried as a regular expression. */
 static struct value *command(const struct call *call, const char *program)
 {
-    return WORDS(call->arena, program, "-q", "-o", "APT::Cmd::Pattern-Only=true");
+    return STRLIST(call->arena, program, "-q", "-o", "APT::Cmd::Pattern-Only=true");
 }
 
 static struct value *with_operands(struct value *words, const char *verb, const struct value *operands)
 {
-    list_extend(WORDS_ADD(words, verb, "--"), operands);
+    list_extend(STRLIST_ADD(words, verb, "--"), operands);
     return words;
 }
 
-enum stock_column {
-    COLUMN_WISH,
+enum pkg_db_column {
+    COLUMN_SELECTION,
     COLUMN_STATUS,
     COLUMN_NAME,
     COLUMN_ARCHITECTURE,
     COLUMN_VERSION,
 };
 
-static struct value *apt_take_stock(struct call *call)
+static struct value *apt_read_db(struct call *call)
 {
     const struct value *lines = TOOL_LINES(
         call, "dpkg-query", "--show",
         "--showformat=${db:Status-Want} ${db:Status-Status} ${Package} ${Architecture} ${Version}\n");
-    struct value *stock = value_map(call->arena);
-    struct value *installed = map_within(stock, "installed");
-    struct value *removed = map_within(stock, "removed");
-    struct value *to_purge = map_within(stock, "to_purge");
+    struct value *db = value_map(call->arena);
+    struct value *installed = map_within(db, "installed");
+    struct value *removed = map_within(db, "removed");
+    struct value *to_purge = map_within(db, "to_purge");
 
     for (size_t i = 0; lines && i < lines->count; i++) {
-        const struct value *row = words_split(call->arena, word_at(lines, i));
-        const char *status = word_at(row, COLUMN_STATUS);
-        const char *name =
-            manager_qualify(&apt_manager, call, word_at(row, COLUMN_NAME), word_at(row, COLUMN_ARCHITECTURE));
+        const struct value *row = strlist_split(call->arena, strlist_at(lines, i));
+        const char *status = strlist_at(row, COLUMN_STATUS);
+        const char *name = manager_qualify(&apt_manager, call, strlist_at(row, COLUMN_NAME),
+                                           strlist_at(row, COLUMN_ARCHITECTURE));
         bool works = str_is(status, "installed") || str_starts(status, "triggers-");
 
         if (!str_is(status, "not-installed"))
-            list_append_text(list_within(works ? installed : removed, name), word_at(row, COLUMN_VERSION));
-        if (works && str_is(word_at(row, COLUMN_WISH), "purge"))
-            list_append_text(list_within(to_purge, name), word_at(row, COLUMN_VERSION));
+            list_append_text(list_within(works ? installed : removed, name), strlist_at(row, COLUMN_VERSION));
+        if (works && str_is(strlist_at(row, COLUMN_SELECTION), "purge"))
+            list_append_text(list_within(to_purge, name), strlist_at(row, COLUMN_VERSION));
     }
-    return lines ? stock : NULL;
+    return lines ? db : NULL;
 }
 
 static struct value *apt_holds(struct call *call)
@@ -76,7 +76,7 @@ static struct value *apt_holds(struct call *call)
     struct value *names = value_map(call->arena);
 
     for (size_t i = 0; lines && i < lines->count; i++) {
-        const char *line = word_at(lines, i);
+        const char *line = strlist_at(lines, i);
         const char *name = manager_normalize(&apt_manager, call, str_before(call->arena, line, "\t"));
 
         if (str_ends(line, "\thold"))
@@ -90,20 +90,20 @@ static struct value *read_policy(struct call *call, const struct value *names, c
 {
     struct value *words = command(call, "apt-cache");
 
-    words_add_option(words, "-t", manager_chosen_repo(call));
+    strlist_add_option(words, "-t", manager_chosen_repo(call));
 
     const struct value *lines = tool_lines(call, &(struct tool){with_operands(words, "policy", names)});
     struct value *policy = value_map(call->arena);
     const char *name = "";
 
     for (size_t i = 0; lines && i < lines->count; i++) {
-        const char *line = word_at(lines, i);
+        const char *line = strlist_at(lines, i);
         size_t indent = strspn(line, " *");
 
         if (indent == 0 && str_ends(line, ":"))
             name = arena_copy(call->arena, (struct bytes){line, strlen(line) - 1});
         else if (str_starts(line, "  Candidate: ") && !str_ends(line, "(none)"))
-            map_set_text(map_within(policy, "candidate"), name, words_skip(line, 1));
+            map_set_text(map_within(policy, "candidate"), name, str_skip_words(line, 1));
         else if (indent == strlen(" *** "))
             manager_add_version(&apt_manager, list_within(map_within(policy, "versions"), name),
                                 str_before(call->arena, line + indent, " "));
@@ -125,17 +125,17 @@ static struct value *apt_upgrades(struct call *call, bool whole_distribution)
 {
     struct value *words = command(call, "apt-get");
 
-    words_add_option(words, "-t", manager_chosen_repo(call));
-    WORDS_ADD(words, "--just-print", whole_distribution ? "dist-upgrade" : "upgrade");
+    strlist_add_option(words, "-t", manager_chosen_repo(call));
+    STRLIST_ADD(words, "--just-print", whole_distribution ? "dist-upgrade" : "upgrade");
 
     const struct value *lines = tool_lines(call, &(struct tool){words});
     struct value *upgrades = value_map(call->arena);
 
     for (size_t i = 0; lines && i < lines->count; i++) {
-        const struct value *row = words_split_at(call->arena, word_at(lines, i), " (");
+        const struct value *row = strlist_split_at(call->arena, strlist_at(lines, i), " (");
 
-        if (str_is(word_at(row, 0), "Conf"))
-            map_set_text(upgrades, word_at(row, 1), word_at(row, 2));
+        if (str_is(strlist_at(row, 0), "Conf"))
+            map_set_text(upgrades, strlist_at(row, 1), strlist_at(row, 2));
     }
     return lines ? upgrades : NULL;
 }
@@ -150,12 +150,12 @@ static struct value *apt_refresh(struct call *call)
         difftime(time(NULL), lists.st_mtime) < call_number(call, "cache_valid_time"))
         return fetched;
 
-    const char *output = run_patiently(call, WORDS(call->arena, "apt-get", "-q", "update"), NULL);
-    const struct value *lines = words_split_at(call->arena, output ? output : "", "\n");
+    const char *output = run_with_lock_wait(call, STRLIST(call->arena, "apt-get", "-q", "update"), NULL);
+    const struct value *lines = strlist_split_at(call->arena, output ? output : "", "\n");
 
     for (size_t i = 0; i < lines->count; i++) {
-        const char *line = word_at(lines, i);
-        const char *rest = words_skip(line, 1);
+        const char *line = strlist_at(lines, i);
+        const char *rest = str_skip_words(line, 1);
         const char *size = str_ends(rest, "B]") ? strrchr(rest, '[') : NULL;
         const char *what =
             str_trimmed(call->arena, (struct bytes){rest, size ? (size_t)(size - rest) : strlen(rest)});
@@ -164,10 +164,10 @@ static struct value *apt_refresh(struct call *call)
             map_set(fetched, what, value_null());
         else if (str_starts(line, "Get") || str_starts(line, "Ign") || str_starts(line, "Err"))
             map_set(fetched, what, value_bool(*line == 'G'));
-        WORDS_ADD(failed, str_starts(line, "Err") ? what : NULL);
+        STRLIST_ADD(failed, str_starts(line, "Err") ? what : NULL);
     }
-    if (failed->count && spells_true(call_if_declared(call, "failhard")))
-        return call_fail(call, "Error getting repos: %s", words_join(failed, ", "));
+    if (failed->count && value_reads_true(call_if_declared(call, "failhard")))
+        return call_fail(call, "Error getting repos: %s", strlist_join(failed, ", "));
     return output ? fetched : NULL;
 }
 
@@ -178,46 +178,46 @@ static const char *apt_pin(struct call *call, const char *name, const char *vers
 
 static struct value *installing_command(const struct call *call)
 {
-    struct value *words = WORDS_ADD(command(call, "apt-get"), "-y");
+    struct value *words = STRLIST_ADD(command(call, "apt-get"), "-y");
     const struct value *recommends = call_given(call, "install_recommends");
 
     if (call_bool(call, "force_conf_new"))
-        WORDS_ADD(words, "-o", "DPkg::Options::=--force-confnew");
+        STRLIST_ADD(words, "-o", "DPkg::Options::=--force-confnew");
     else
-        WORDS_ADD(words, "-o", "DPkg::Options::=--force-confold", "-o", "DPkg::Options::=--force-confdef");
+        STRLIST_ADD(words, "-o", "DPkg::Options::=--force-confold", "-o", "DPkg::Options::=--force-confdef");
     if (recommends)
-        WORDS_ADD(words, value_truthy(recommends) ? "--install-recommends" : "--no-install-recommends");
-    words_add_option(words, "-t", manager_chosen_repo(call));
-    return WORDS_ADD(words, call_bool(call, "skip_verify") ? "--allow-unauthenticated" : NULL,
-                     call_bool(call, "force_yes") ? "--force-yes" : NULL,
-                     call_bool(call, "only_upgrade") ? "--only-upgrade" : NULL,
-                     call_bool(call, "downloadonly") || call_bool(call, "download_only") ? "--download-only"
-                                                                                         : NULL);
+        STRLIST_ADD(words, value_truthy(recommends) ? "--install-recommends" : "--no-install-recommends");
+    strlist_add_option(words, "-t", manager_chosen_repo(call));
+    return STRLIST_ADD(words, call_bool(call, "skip_verify") ? "--allow-unauthenticated" : NULL,
+                       call_bool(call, "force_yes") ? "--force-yes" : NULL,
+                       call_bool(call, "only_upgrade") ? "--only-upgrade" : NULL,
+                       call_bool(call, "downloadonly") || call_bool(call, "download_only") ? "--download-only"
+                                                                                           : NULL);
 }
 
 static bool apt_install(struct call *call, const struct value *targets, bool again)
 {
-    struct value *words = WORDS_ADD(installing_command(call), again ? "--reinstall" : NULL);
+    struct value *words = STRLIST_ADD(installing_command(call), again ? "--reinstall" : NULL);
 
     for (size_t i = 0; i < targets->count; i++) {
-        const char *target = word_at(targets, i);
+        const char *target = strlist_at(targets, i);
 
         if (str_ends(target, "-"))
             return error_set(call->err, "apt would take '%s' as an order to remove a package", target);
-        if (strpbrk(target, "=/") && !words_have(words, "--allow-downgrades"))
-            WORDS_ADD(words, "--allow-downgrades");
+        if (strpbrk(target, "=/") && !strlist_has(words, "--allow-downgrades"))
+            STRLIST_ADD(words, "--allow-downgrades");
     }
     if (call_bool(call, "debconf") &&
-        !call_other(call, "debconf.set_file", WORDS(call->arena, call_cstring(call, "debconf")), NULL))
+        !call_other(call, "debconf.set_file", STRLIST(call->arena, call_cstring(call, "debconf")), NULL))
         return false;
-    return run_patiently(call, with_operands(words, "install", targets), call_value(call, "env"));
+    return run_with_lock_wait(call, with_operands(words, "install", targets), call_value(call, "env"));
 }
 
 static bool apt_remove(struct call *call, const struct value *targets, bool purge)
 {
-    struct value *words = WORDS_ADD(command(call, "apt-get"), "-y");
+    struct value *words = STRLIST_ADD(command(call, "apt-get"), "-y");
 
-    return run_patiently(call, with_operands(words, purge ? "purge" : "remove", targets), NULL);
+    return run_with_lock_wait(call, with_operands(words, purge ? "purge" : "remove", targets), NULL);
 }
 
 static struct value *apt_unneeded(struct call *call)
@@ -226,33 +226,34 @@ static struct value *apt_unneeded(struct call *call)
     struct value *names = value_list(call->arena);
 
     for (size_t i = 0; lines && i < lines->count; i++) {
-        if (str_starts(word_at(lines, i), "Remv "))
-            list_append_text(names, str_before(call->arena, words_skip(word_at(lines, i), 1), " "));
+        if (str_starts(strlist_at(lines, i), "Remv "))
+            list_append_text(names, str_before(call->arena, str_skip_words(strlist_at(lines, i), 1), " "));
     }
     return lines ? names : NULL;
 }
 
 static bool apt_autoremove(struct call *call, bool purge)
 {
-    return run_patiently(
-        call, WORDS_ADD(command(call, "apt-get"), "-y", purge ? "--purge" : NULL, "autoremove"), NULL);
+    return run_with_lock_wait(
+        call, STRLIST_ADD(command(call, "apt-get"), "-y", purge ? "--purge" : NULL, "autoremove"), NULL);
 }
 
 static bool apt_upgrade(struct call *call, const struct value *names, bool whole_distribution)
 {
-    struct value *words = WORDS_ADD(installing_command(call),
-                                    call_bool(call, "allow_downgrades") ? "--allow-downgrades" : NULL);
+    struct value *words = STRLIST_ADD(installing_command(call),
+                                      call_bool(call, "allow_downgrades") ? "--allow-downgrades" : NULL);
 
     if (names->count)
-        with_operands(WORDS_ADD(words, "--only-upgrade"), "install", names);
+        with_operands(STRLIST_ADD(words, "--only-upgrade"), "install", names);
     else
-        WORDS_ADD(words, whole_distribution ? "dist-upgrade" : "upgrade");
-    return run_patiently(call, words, call_value(call, "env"));
+        STRLIST_ADD(words, whole_distribution ? "dist-upgrade" : "upgrade");
+    return run_with_lock_wait(call, words, call_value(call, "env"));
 }
 
 static bool apt_set_held(struct call *call, const char *name, bool held)
 {
-    return run_patiently(call, WORDS_ADD(command(call, "apt-mark"), held ? "hold" : "unhold", name), NULL);
+    return run_with_lock_wait(call, STRLIST_ADD(command(call, "apt-mark"), held ? "hold" : "unhold", name),
+                              NULL);
 }
 
 static const char *apt_file_version(struct call *call, const char *path)
@@ -265,26 +266,26 @@ static const char *apt_owner(struct call *call, const char *path)
     const struct value *lines = TOOL_LINES(call, "dpkg-query", "--search", "--", path);
 
     /* Diversions come first. */
-    return lines ? str_before(call->arena, word_at(lines, lines->count - 1), ":") : "";
+    return lines ? str_before(call->arena, strlist_at(lines, lines->count - 1), ":") : "";
 }
 
 static struct value *apt_files(struct call *call, const struct value *names)
 {
-    return tool_lines(call,
-                      &(struct tool){with_operands(WORDS(call->arena, "dpkg-query"), "--listfiles", names)});
+    return tool_lines(
+        call, &(struct tool){with_operands(STRLIST(call->arena, "dpkg-query"), "--listfiles", names)});
 }
 
 static const char *licenses_of(struct arena *arena, const char *name)
 {
-    const struct sheet *copyright =
-        sheet_load(arena, arena_printf(arena, "/usr/share/doc/%s/copyright", name), &(struct error){0});
+    const struct line_file *copyright =
+        line_file_load(arena, arena_printf(arena, "/usr/share/doc/%s/copyright", name), &(struct error){0});
     struct value *licenses = value_list(arena);
 
     for (size_t i = 0; copyright && i < copyright->lines->count; i++) {
-        if (str_starts(word_at(copyright->lines, i), "License:"))
-            list_append_text(licenses, words_skip(sheet_line(copyright, i) + strlen("License:"), 0));
+        if (str_starts(strlist_at(copyright->lines, i), "License:"))
+            list_append_text(licenses, str_skip_words(line_file_line(copyright, i) + strlen("License:"), 0));
     }
-    return words_join(words_distinct(licenses), ", ");
+    return strlist_join(strlist_distinct(licenses), ", ");
 }
 
 static struct value *apt_describe(struct call *call, const struct value *names)
@@ -304,7 +305,7 @@ static struct value *apt_describe(struct call *call, const struct value *names)
         {0},
     };
     struct value *words =
-        WORDS(call->arena, "dpkg-query", "--showformat", manager_fields_format(call->arena, fields));
+        STRLIST(call->arena, "dpkg-query", "--showformat", manager_fields_format(call->arena, fields));
     const char *printed = tool_output(call, &(struct tool){with_operands(words, "--show", names)});
     struct value *packages = printed ? manager_fields_read(call->arena, fields, bytes_of(printed)) : NULL;
 
@@ -324,7 +325,7 @@ const struct package_manager apt_manager = {
     .unheld = "install",
     .splits_purges = true,
     .lifts_holds = true,
-    .take_stock = apt_take_stock,
+    .read_db = apt_read_db,
     .holds = apt_holds,
     .candidates = apt_candidates,
     .versions = apt_versions,

@@ -6,27 +6,28 @@
 
 bool apt_files_load(struct call *call, const char *also, struct apt_files *files)
 {
-    const struct value *parts = words_glob(call->arena, APT_MAIN_LIST ".d/*.{list,sources}");
-    struct value *paths = WORDS(call->arena, APT_MAIN_LIST);
+    const struct value *parts = strlist_glob(call->arena, APT_MAIN_LIST ".d/*.{list,sources}");
+    struct value *paths = STRLIST(call->arena, APT_MAIN_LIST);
 
     for (size_t i = 0; i < parts->count; i++) {
-        const char *name = basename(word_at(parts, i));
+        const char *name = basename(strlist_at(parts, i));
 
-        if (!name[strspn(name, APT_NAME_CHARACTERS ":")] && file_exists(word_at(parts, i)) &&
-            !folder_exists(word_at(parts, i)))
+        if (!name[strspn(name, APT_NAME_CHARACTERS ":")] && file_exists(strlist_at(parts, i)) &&
+            !dir_exists(strlist_at(parts, i)))
             list_append(paths, parts->items[i]);
     }
-    WORDS_ADD(paths, also && !words_have(paths, also) ? also : NULL);
-    *files = (struct apt_files){arena_array(call->arena, paths->count, sizeof(struct sheet *)), paths->count};
+    STRLIST_ADD(paths, also && !strlist_has(paths, also) ? also : NULL);
+    *files =
+        (struct apt_files){arena_array(call->arena, paths->count, sizeof(struct line_file *)), paths->count};
     for (size_t i = 0; i < paths->count; i++) {
-        files->items[i] = sheet_load(call->arena, word_at(paths, i), call->err);
+        files->items[i] = line_file_load(call->arena, strlist_at(paths, i), call->err);
         if (!files->items[i])
             return false;
     }
     return true;
 }
 
-struct sheet *apt_files_find(const struct apt_files *files, const char *path)
+struct line_file *apt_files_find(const struct apt_files *files, const char *path)
 {
     for (size_t i = 0; i < files->count; i++) {
         if (str_is(files->items[i]->path, path))
@@ -58,7 +59,7 @@ struct value *apt_files_changed(struct arena *arena, const struct apt_files *fil
     struct value *paths = value_list(arena);
 
     for (size_t i = 0; i < files->count; i++)
-        WORDS_ADD(paths, sheet_changed(files->items[i]) ? files->items[i]->path : NULL);
+        STRLIST_ADD(paths, line_file_changed(files->items[i]) ? files->items[i]->path : NULL);
     return paths;
 }
 
@@ -67,22 +68,23 @@ static bool apt_reads_sources(struct call *call)
     return TOOL_OUTPUT(call, "apt-get", "indextargets", "--no-release-info", "--format", "");
 }
 
-static bool is_emptied(struct sheet *sheet)
+static bool is_emptied(struct line_file *line_file)
 {
-    return sheet_changed(sheet) && !str_is(sheet->path, APT_MAIN_LIST) && !apt_sources_in(sheet).count;
+    return line_file_changed(line_file) && !str_is(line_file->path, APT_MAIN_LIST) &&
+           !apt_sources_in(line_file).count;
 }
 
-static void undo(struct call *call, const struct sheet *sheet, bool is_new)
+static void undo(struct call *call, const struct line_file *line_file, bool is_new)
 {
-    struct sheet reverse = *sheet;
+    struct line_file reverse = *line_file;
     struct error cause = *call->err;
 
-    reverse.lines = value_copy(sheet->arena, sheet->as_loaded);
-    reverse.as_loaded = sheet->lines;
+    reverse.lines = value_copy(line_file->arena, line_file->as_loaded);
+    reverse.as_loaded = line_file->lines;
     if (is_new)
-        file_remove(sheet->path, call->err);
+        file_remove(line_file->path, call->err);
     else
-        sheet_save(call, &reverse);
+        line_file_save(call, &reverse);
     *call->err = cause;
 }
 
@@ -94,8 +96,8 @@ bool apt_files_save(struct call *call, const struct apt_files *files)
     bool ok = true;
 
     for (; ok && tried < files->count; tried++) {
-        is_new[tried] = sheet_changed(files->items[tried]) && file_is_missing(files->items[tried]->path);
-        ok = sheet_save(call, files->items[tried]);
+        is_new[tried] = line_file_changed(files->items[tried]) && file_is_missing(files->items[tried]->path);
+        ok = line_file_save(call, files->items[tried]);
     }
     if (ok && was_readable && !apt_reads_sources(call))
         ok = error_prefix(call->err, "nothing was changed, since apt could not have read its sources");

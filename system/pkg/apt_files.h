@@ -7,14 +7,14 @@
 #define APT_MAIN_LIST "/etc/apt/sources.list"
 
 struct apt_files {
-    struct sheet **items;
+    struct line_file **items;
     size_t count;
 };
 
 /* In apt's order. `also` may be NULL, or one more file, which need not exist or be one that apt reads. */
 bool apt_files_load(struct call *call, const char *also, struct apt_files *files);
 /* NULL if it was not loaded. */
-struct sheet *apt_files_find(const struct apt_files *files, const char *path);
+struct line_file *apt_files_find(const struct apt_files *files, const char *path);
 /* Of all the files. Replace them from the last to the first, so that each is up to date in its turn. */
 struct apt_sources apt_files_sources(struct arena *arena, const struct apt_files *files);
 /* The paths of those that have been edited. */

@@ -64,7 +64,7 @@ static struct bytes without_armour(struct arena *arena, struct bytes text)
             block = value_list(arena);
         } else if (block && (*line == '=' || *line == '-') &&
                    strlen(line) > 2) { /* the checksum, or the end */
-            if (base64_decode(arena, bytes_of(words_join(block, "")), &decoded))
+            if (base64_decode(arena, bytes_of(strlist_join(block, "")), &decoded))
                 buffer_add(&packets, decoded);
             block = NULL;
         } else if (block && !strchr(line, ':')) {
@@ -77,10 +77,10 @@ static struct bytes without_armour(struct arena *arena, struct bytes text)
 static bool receive(struct call *call, struct bytes *key)
 {
     char *home = arena_printf(call->arena, "%s/gpg.XXXXXX", call->host->config->cachedir);
-    const struct value *ids = argument_words(call, "keyid");
+    const struct value *ids = argument_strlist(call, "keyid");
     struct value *asking =
-        WORDS(call->arena, "gpg", "--batch", "--keyserver", call_cstring(call, "keyserver"),
-              "--keyserver-options", "honor-http-proxy", "--recv-keys", "--");
+        STRLIST(call->arena, "gpg", "--batch", "--keyserver", call_cstring(call, "keyserver"),
+                "--keyserver-options", "honor-http-proxy", "--recv-keys", "--");
     struct value *env = value_map(call->arena);
     struct call tidying = *call;
 
@@ -91,12 +91,12 @@ static bool receive(struct call *call, struct bytes *key)
 
     const char *text =
         tool_output(call, &(struct tool){asking, env})
-            ? tool_output(call, &(struct tool){WORDS(call->arena, "gpg", "--armor", "--export"), env})
+            ? tool_output(call, &(struct tool){STRLIST(call->arena, "gpg", "--armor", "--export"), env})
             : NULL;
 
     tidying.err = &(struct error){0};
-    tool_output(&tidying, &(struct tool){WORDS(call->arena, "gpgconf", "--kill", "all"), env});
-    folder_remove(home, tidying.err);
+    tool_output(&tidying, &(struct tool){STRLIST(call->arena, "gpgconf", "--kill", "all"), env});
+    dir_remove(home, tidying.err);
     *key = bytes_of(text ? text : "");
     return text || error_prefix(call->err, "key retrieval failed");
 }
@@ -105,7 +105,7 @@ static bool obtain(struct call *call, struct bytes *key)
 {
     *key = call_bytes(call, "key_text");
     if (call_bool(call, "key_url"))
-        return source_read(call, call_cstring(call, "key_url"), key);
+        return fetch_content(call, call_cstring(call, "key_url"), key);
     return key->len || receive(call, key);
 }
 
@@ -122,13 +122,14 @@ static const char *trusted_path(struct arena *arena, const char *name)
 
 static const char *destination(const struct call *call, const struct apt_source *source)
 {
-    const char *after_password = strrchr(word_at(source->uris, 0), '@');
-    const char *address = after_password ? after_password : strchr(word_at(source->uris, 0), ':');
+    const char *after_password = strrchr(strlist_at(source->uris, 0), '@');
+    const char *address = after_password ? after_password : strchr(strlist_at(source->uris, 0), ':');
 
     if (keyring_of(source))
         return keyring_of(source);
-    return trusted_path(call->arena, call_bool(call, "keyid") ? words_join(argument_words(call, "keyid"), "-")
-                                                              : address + strspn(address, "@:/"));
+    return trusted_path(call->arena, call_bool(call, "keyid")
+                                         ? strlist_join(argument_strlist(call, "keyid"), "-")
+                                         : address + strspn(address, "@:/"));
 }
 
 bool apt_key_install(struct call *call, const struct apt_source *source)
@@ -149,8 +150,7 @@ bool apt_key_install(struct call *call, const struct apt_source *source)
         return error_set(call->err, "what was given as the key is not an OpenPGP public key");
     if (!packets.len && str_ends(path, ".asc"))
         return error_set(call->err, "the key is binary, but apt expects an armoured one in %s", path);
-    return folder_make(path_parent(call->arena, path), 0755, call->err) &&
-           backup_before_replacing(call, path) &&
+    return dir_make(path_parent(call->arena, path), 0755, call->err) && backup_before_replacing(call, path) &&
            file_replace(path, packets.len && !str_ends(path, ".asc") ? packets : key, 0644, call->err);
 }
 

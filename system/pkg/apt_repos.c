@@ -20,15 +20,15 @@ static struct value *described(const struct apt_source *source, const struct apt
     line.types = entry->types;
     line.uris = entry->uris;
     line.suites = entry->suites;
-    map_set_text(map, "file", source->sheet->path);
+    map_set_text(map, "file", source->line_file->path);
     map_set(map, "comps", source->comps);
     map_set(map, "disabled", value_bool(source->disabled));
     map_set(map, "enabled", value_bool(!source->disabled));
-    map_set_text(map, "dist", word_at(entry->suites, 0));
+    map_set_text(map, "dist", strlist_at(entry->suites, 0));
     map_set(map, "suites", source->suites);
-    map_set_text(map, "type", word_at(entry->types, 0));
+    map_set_text(map, "type", strlist_at(entry->types, 0));
     map_set(map, "types", source->types);
-    map_set_text(map, "uri", word_at(entry->uris, 0));
+    map_set_text(map, "uri", strlist_at(entry->uris, 0));
     map_set(map, "uris", source->uris);
     map_set_text(map, "line", apt_source_line(&line));
     map_set(map, "architectures", apt_source_option(source, "arch"));
@@ -52,11 +52,11 @@ static struct value *apt_list(struct call *call)
         size_t suites = source->suites->count;
 
         for (size_t i = 0; i < source->uris->count * suites * types; i++) {
-            struct apt_source entry = {WORDS(arena, word_at(source->types, i % types)),
-                                       WORDS(arena, word_at(source->uris, i / types / suites)),
-                                       WORDS(arena, word_at(source->suites, i / types % suites))};
+            struct apt_source entry = {STRLIST(arena, strlist_at(source->types, i % types)),
+                                       STRLIST(arena, strlist_at(source->uris, i / types / suites)),
+                                       STRLIST(arena, strlist_at(source->suites, i / types % suites))};
 
-            list_append(list_within(repos, word_at(entry.uris, 0)), described(source, &entry));
+            list_append(list_within(repos, strlist_at(entry.uris, 0)), described(source, &entry));
         }
     }
     return repos;
@@ -67,7 +67,7 @@ static bool read_named(struct call *call, const char *repo, struct apt_source *n
 {
     if (str_starts(repo, PPA)) {
         *named = (struct apt_source){
-            .uris = WORDS(call->arena, arena_printf(call->arena, ".net/%s/ubuntu", repo + strlen(PPA)))};
+            .uris = STRLIST(call->arena, arena_printf(call->arena, ".net/%s/ubuntu", repo + strlen(PPA)))};
         return tool_check_name(call, repo);
     }
     return (!strpbrk(str_trimmed(call->arena, bytes_of(repo)), "\r\n") &&
@@ -80,10 +80,11 @@ static bool means(const struct apt_source *named, const struct apt_source *sourc
 {
     *part = *source;
     if (!named->types)
-        return strstr(word_at(source->uris, 0), "launchpad") &&
-               strstr(word_at(source->uris, 0), word_at(named->uris, 0));
+        return strstr(strlist_at(source->uris, 0), "launchpad") &&
+               strstr(strlist_at(source->uris, 0), strlist_at(named->uris, 0));
     return apt_source_overlap(source, named, part) &&
-           (!named->comps->count || words_without(named->comps, source->comps)->count < named->comps->count);
+           (!named->comps->count ||
+            strlist_without(named->comps, source->comps)->count < named->comps->count);
 }
 
 /* A line or stanza, and the part of it that was looked for. */
@@ -106,7 +107,7 @@ static bool find(struct arena *arena, const struct apt_files *files, const struc
 
         int rank = (source->disabled ? 1 : 3) +
                    (named->types &&
-                    words_same_set(apt_source_option(named, "arch"), apt_source_option(source, "arch")));
+                    strlist_same_set(apt_source_option(named, "arch"), apt_source_option(source, "arch")));
 
         if (rank > best) {
             best = rank;
@@ -134,18 +135,18 @@ static const char *signer(const struct call *call)
     struct value *lines = list_split(call->arena, bytes_trim(call_bytes(call, "signedby")), BYTES("\n"));
 
     if (!strstr(call_cstring(call, "signedby"), APT_INLINE_KEY))
-        return words_join(words_split_at(call->arena, call_cstring(call, "signedby"), ", \t\n"), ",");
+        return strlist_join(strlist_split_at(call->arena, call_cstring(call, "signedby"), ", \t\n"), ",");
     for (size_t i = 0; i < lines->count; i++) {
         struct bytes line = bytes_trim(value_content(lines->items[i]));
 
         lines->items[i] = value_string(call->arena, line.len ? line : BYTES("."));
     }
-    return words_join(lines, "\n");
+    return strlist_join(lines, "\n");
 }
 
 static const struct value *listed_or(const struct call *call, const char *name, const struct value *fallback)
 {
-    return call_bool(call, name) ? words_split(call->arena, words_join(argument_words(call, name), " "))
+    return call_bool(call, name) ? strlist_split(call->arena, strlist_join(argument_strlist(call, name), " "))
                                  : fallback;
 }
 
@@ -176,15 +177,16 @@ static void take_arguments(const struct call *call, struct apt_source *named)
     named->suites = listed_or(call, "dist", named->suites);
     named->comps = listed_or(call, "comps", named->comps);
     if (call_bool(call, "architectures"))
-        map_set_text(options, "arch", words_join(listed_or(call, "architectures", NULL), ","));
+        map_set_text(options, "arch", strlist_join(listed_or(call, "architectures", NULL), ","));
     if (call_bool(call, "signedby"))
         map_set_text(options, "signed-by", signer(call));
-    if (spells_true(call_value(call, "trusted")) || str_is(argument_text(call, "trusted"), "yes"))
+    if (value_reads_true(call_value(call, "trusted")) || str_is(argument_text(call, "trusted"), "yes"))
         map_set_text(options, "trusted", "yes");
     if (call_bool(call, "comments"))
-        named->comment = words_join(
-            words_split_at(call->arena,
-                           words_join(words_from(call->arena, call_value(call, "comments")), " "), "\r\n"),
+        named->comment = strlist_join(
+            strlist_split_at(call->arena,
+                             strlist_join(strlist_from(call->arena, call_value(call, "comments")), " "),
+                             "\r\n"),
             "");
 }
 
@@ -227,10 +229,10 @@ static const struct value *shared_signer(const struct apt_files *files, const st
 
     for (const struct apt_source *source = sources.items; source < sources.items + sources.count; source++) {
         const char *key = map_cstring(source->options, "signed-by");
-        bool is_found = found && found->sheet == source->sheet && found->first == source->first;
+        bool is_found = found && found->line_file == source->line_file && found->first == source->first;
 
         if (key && !is_found && shares_release(source, *named, &part) &&
-            (apt_has_stanzas(named->sheet) || !strstr(key, APT_INLINE_KEY)))
+            (apt_has_stanzas(named->line_file) || !strstr(key, APT_INLINE_KEY)))
             return map_get(source->options, "signed-by");
     }
     return NULL;
@@ -241,7 +243,7 @@ static struct apt_source wanted_source(const struct call *call, const struct apt
                                        const struct apt_source *named, const struct apt_source *found)
 {
     struct apt_source wanted = *named;
-    bool in_stanza = found && apt_has_stanzas(found->sheet);
+    bool in_stanza = found && apt_has_stanzas(found->line_file);
     struct value *options = in_stanza ? value_copy(call->arena, found->options) : value_map(call->arena);
     bool works_without = found && !found->disabled && !map_get(found->options, "signed-by");
 
@@ -260,16 +262,16 @@ static struct apt_source wanted_source(const struct call *call, const struct apt
     if (key && !map_get(options, "signed-by") && !apt_key_is_given(call))
         map_set(options, "signed-by", key);
     wanted.options = found && value_equal(options, found->options) ? found->options : options;
-    if (found && (call_bool(call, "consolidate") ? !words_without(wanted.comps, found->comps)->count
-                                                 : words_same_set(wanted.comps, found->comps)))
+    if (found && (call_bool(call, "consolidate") ? !strlist_without(wanted.comps, found->comps)->count
+                                                 : strlist_same_set(wanted.comps, found->comps)))
         wanted.comps = found->comps;
     if (found && (in_stanza || !*wanted.comment))
         wanted.comment = found->comment;
     if (in_stanza && !call_bool(call, "clean_file")) {
-        struct value *uris = words_from(call->arena, found->uris);
+        struct value *uris = strlist_from(call->arena, found->uris);
 
         for (size_t i = 0; i < uris->count; i++) {
-            if (apt_same_place(word_at(uris, i), word_at(named->uris, 0)))
+            if (apt_same_place(strlist_at(uris, i), strlist_at(named->uris, 0)))
                 uris->items[i] = named->uris->items[0];
         }
         wanted.types = found->types;
@@ -283,14 +285,14 @@ static bool check_format(struct call *call, const struct apt_source *wanted)
 {
     const char *key = map_cstring(wanted->options, "signed-by");
 
-    if (apt_has_stanzas(wanted->sheet))
+    if (apt_has_stanzas(wanted->line_file))
         return true;
     if (key && strstr(key, APT_INLINE_KEY))
         return error_set(call->err, "signedby can be a key only in a .sources file, and not in %s",
-                         wanted->sheet->path);
+                         wanted->line_file->path);
     return wanted->types->count + wanted->uris->count + wanted->suites->count == 3 ||
            error_set(call->err, "several types, uris or suites need a .sources file, and not %s",
-                     wanted->sheet->path);
+                     wanted->line_file->path);
 }
 
 /* Gives every entry for the same release the RELEASE_OPTIONS that `wanted` has, or that `old` has lost. */
@@ -331,7 +333,7 @@ static void rewrite(const struct call *call, const struct apt_files *files, cons
     struct apt_source part;
     bool only_adds = wanted.disabled == match.source.disabled &&
                      value_equal(wanted.options, match.source.options) &&
-                     !words_without(match.source.comps, wanted.comps)->count;
+                     !strlist_without(match.source.comps, wanted.comps)->count;
 
     if (only_adds || has_lists(call) || !apt_source_overlap(&wanted, named, &part))
         apt_source_replace(&match.source, &match.source, &wanted);
@@ -349,14 +351,14 @@ static void consolidate(struct arena *arena, const struct apt_files *files)
         const struct apt_source *later = &sources.items[i];
 
         for (struct apt_source *first = sources.items; first < later; first++) {
-            if (apt_has_stanzas(first->sheet) || apt_has_stanzas(later->sheet) || first->disabled ||
+            if (apt_has_stanzas(first->line_file) || apt_has_stanzas(later->line_file) || first->disabled ||
                 later->disabled || !apt_source_overlap(first, later, &part) ||
                 !value_equal(first->options, later->options))
                 continue;
 
-            struct value *comps = words_from(arena, first->comps);
+            struct value *comps = strlist_from(arena, first->comps);
 
-            list_extend(comps, words_without(later->comps, comps));
+            list_extend(comps, strlist_without(later->comps, comps));
             first->comps = comps;
             apt_source_replace(later, later, NULL);
             apt_source_replace(first, first, first);
@@ -369,12 +371,12 @@ static void consolidate(struct arena *arena, const struct apt_files *files)
 static struct value *edit(struct call *call, const char *repo, const struct apt_files *files,
                           struct apt_source *named, struct apt_source *wanted)
 {
-    struct sheet *own = named->sheet;
+    struct line_file *own = named->line_file;
     struct match match;
     const struct apt_source *found = find_wanted(call, files, named, &match) ? &match.source : NULL;
     struct apt_source entry;
 
-    named->sheet = found ? found->sheet : own;
+    named->line_file = found ? found->line_file : own;
     *wanted = wanted_source(call, files, named, found);
     if (!check_format(call, wanted))
         return NULL;
@@ -384,7 +386,7 @@ static struct value *edit(struct call *call, const char *repo, const struct apt_
     struct value *changes = repo_changes(
         repo, found ? described(found, has_lists(call) ? found : &match.part) : value_map(call->arena),
         described(wanted, &entry));
-    bool cleans = call_bool(call, "clean_file") && call_bool(call, "file") && named->sheet == own &&
+    bool cleans = call_bool(call, "clean_file") && call_bool(call, "file") && named->line_file == own &&
                   (changes->count || apt_sources_in(own).count > 1);
 
     if (!changes->count && !cleans)
@@ -392,7 +394,7 @@ static struct value *edit(struct call *call, const char *repo, const struct apt_
     if (found && cleans && apt_sources_in(own).count > 1)
         map_set_text(changes, "clean_file", own->path);
     if (cleans)
-        sheet_remove(own, 0, own->lines->count);
+        line_file_remove(own, 0, own->lines->count);
     spread_options(files, &entry, found ? found->options : NULL);
     if (found && !cleans)
         rewrite(call, files, named);
@@ -403,7 +405,7 @@ static struct value *edit(struct call *call, const char *repo, const struct apt_
     return changes;
 }
 
-static struct value *settle_entry(struct call *call, const char *repo, struct apt_source *named, bool apply)
+static struct value *ensure_entry(struct call *call, const char *repo, struct apt_source *named, bool apply)
 {
     const char *path = call_bool(call, "file") ? call_cstring(call, "file") : APT_MAIN_LIST;
     struct apt_source wanted;
@@ -414,7 +416,7 @@ static struct value *settle_entry(struct call *call, const char *repo, struct ap
     if (!check_arguments(call) || !apt_key_check_arguments(call) || !apt_files_load(call, path, &files))
         return NULL;
     take_arguments(call, named);
-    named->sheet = apt_files_find(&files, path);
+    named->line_file = apt_files_find(&files, path);
 
     struct value *changes = edit(call, repo, &files, named, &wanted);
 
@@ -425,7 +427,7 @@ static struct value *settle_entry(struct call *call, const char *repo, struct ap
     return apt_key_install(call, &wanted) && apt_files_save(call, &files) ? changes : NULL;
 }
 
-static struct value *settle_ppa(struct call *call, const char *repo, const struct apt_source *named,
+static struct value *ensure_ppa(struct call *call, const char *repo, const struct apt_source *named,
                                 bool apply)
 {
     struct value *none = value_map(call->arena);
@@ -443,13 +445,13 @@ static struct value *settle_ppa(struct call *call, const char *repo, const struc
                : NULL;
 }
 
-static struct value *apt_settle(struct call *call, const char *repo, bool apply)
+static struct value *apt_ensure(struct call *call, const char *repo, bool apply)
 {
     struct apt_source named;
 
     if (!read_named(call, repo, &named))
         return NULL;
-    return named.types ? settle_entry(call, repo, &named, apply) : settle_ppa(call, repo, &named, apply);
+    return named.types ? ensure_entry(call, repo, &named, apply) : ensure_ppa(call, repo, &named, apply);
 }
 
 /* An entry that has other components keeps those. */
@@ -457,15 +459,16 @@ static void remove_from(const struct apt_source *source, const struct apt_source
 {
     struct apt_source part;
 
-    if (!means(named, source, &part) || (named->types && !words_same_set(apt_source_option(named, "arch"),
-                                                                         apt_source_option(source, "arch"))))
+    if (!means(named, source, &part) ||
+        (named->types &&
+         !strlist_same_set(apt_source_option(named, "arch"), apt_source_option(source, "arch"))))
         return;
     /* As in Salt, a suite's sources and other mirrors go with its packages. */
-    if (words_have(part.types, "deb")) {
+    if (strlist_has(part.types, "deb")) {
         part.types = source->types;
         part.uris = source->uris;
     }
-    part.comps = named->types && named->comps->count ? words_without(part.comps, named->comps) : NULL;
+    part.comps = named->types && named->comps->count ? strlist_without(part.comps, named->comps) : NULL;
     apt_source_replace(source, &part, value_truthy(part.comps) ? &part : NULL);
 }
 
@@ -487,4 +490,4 @@ static struct value *apt_remove(struct call *call, const char *repo, bool apply)
     return !apply || !changed->count || apt_files_save(call, &files) ? changed : NULL;
 }
 
-const struct repo_kind apt_repos = {"ppa", true, apt_list, apt_get, apt_settle, apt_remove};
+const struct repo_kind apt_repos = {"ppa", true, apt_list, apt_get, apt_ensure, apt_remove};

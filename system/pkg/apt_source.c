@@ -37,7 +37,7 @@ static struct value *split_line(struct arena *arena, const char *text)
 {
     struct value *words = value_list(arena);
 
-    for (text = words_skip(text, 0); *text; text = words_skip(text, 0)) {
+    for (text = str_skip_words(text, 0); *text; text = str_skip_words(text, 0)) {
         const char *start = text;
 
         for (; *text && !isspace((unsigned char)*text); text++) {
@@ -56,11 +56,11 @@ bool apt_source_parse(struct arena *arena, const char *line, struct apt_source *
     const char *remark = strchr(start, '#');
     const char *code = str_before(arena, start, "#");
     const char *type = str_before(arena, code, " \t");
-    const char *rest = words_skip(code, 1);
+    const char *rest = str_skip_words(code, 1);
     struct value *options = value_map(arena);
 
     if (*rest == '[' && strchr(rest, ']')) {
-        const struct value *pairs = words_split(arena, str_before(arena, rest + 1, "]"));
+        const struct value *pairs = strlist_split(arena, str_before(arena, rest + 1, "]"));
 
         for (size_t i = 0; i < pairs->count; i++) {
             struct bytes name;
@@ -75,15 +75,15 @@ bool apt_source_parse(struct arena *arena, const char *line, struct apt_source *
     struct value *words = split_line(arena, rest);
 
     if ((!str_is(type, "deb") && !str_is(type, "deb-src")) || words->count < 2 ||
-        !strchr(word_at(words, 0), ':'))
+        !strchr(strlist_at(words, 0), ':'))
         return false;
-    *source = (struct apt_source){WORDS(arena, type),
-                                  WORDS(arena, word_at(words, 0)),
-                                  WORDS(arena, word_at(words, 1)),
+    *source = (struct apt_source){STRLIST(arena, type),
+                                  STRLIST(arena, strlist_at(words, 0)),
+                                  STRLIST(arena, strlist_at(words, 1)),
                                   words,
                                   options,
                                   remark ? str_trimmed(arena, bytes_of(remark + 1)) : "",
-                                  *words_skip(line, 0) == '#'};
+                                  *str_skip_words(line, 0) == '#'};
     list_remove(words, 0);
     list_remove(words, 0);
     return true;
@@ -92,7 +92,7 @@ bool apt_source_parse(struct arena *arena, const char *line, struct apt_source *
 const char *apt_source_line(const struct apt_source *source)
 {
     struct arena *arena = source->comps->arena;
-    struct value *words = WORDS(arena, source->disabled ? "#" : NULL, word_at(source->types, 0));
+    struct value *words = STRLIST(arena, source->disabled ? "#" : NULL, strlist_at(source->types, 0));
     struct value *options = value_list(arena);
 
     for (size_t i = 0; i < source->options->count; i++) {
@@ -102,17 +102,18 @@ const char *apt_source_line(const struct apt_source *source)
             list_append(options, value_printf(arena, "%s=%s", key_at(source->options, i), setting));
     }
     if (options->count)
-        list_append(words, value_printf(arena, "[%s]", words_join(options, " ")));
-    list_extend(WORDS_ADD(words, word_at(source->uris, 0), word_at(source->suites, 0)), source->comps);
-    words_add_option(words, "#", *source->comment ? source->comment : NULL);
-    return words_join(words, " ");
+        list_append(words, value_printf(arena, "[%s]", strlist_join(options, " ")));
+    list_extend(STRLIST_ADD(words, strlist_at(source->uris, 0), strlist_at(source->suites, 0)),
+                source->comps);
+    strlist_add_option(words, "#", *source->comment ? source->comment : NULL);
+    return strlist_join(words, " ");
 }
 
 struct value *apt_source_option(const struct apt_source *source, const char *name)
 {
     const char *setting = map_cstring(source->options, name);
 
-    return words_split_at(source->options->arena, setting ? setting : "", ",");
+    return strlist_split_at(source->options->arena, setting ? setting : "", ",");
 }
 
 bool apt_same_place(const char *left, const char *right)
@@ -128,7 +129,7 @@ static struct value *in_both(const struct value *words, const struct value *othe
     for (size_t i = 0; i < words->count; i++) {
         size_t other = 0;
 
-        while (other < others->count && !apt_same_place(word_at(words, i), word_at(others, other)))
+        while (other < others->count && !apt_same_place(strlist_at(words, i), strlist_at(others, other)))
             other++;
         if (other < others->count)
             list_append(both, words->items[i]);
@@ -146,9 +147,9 @@ bool apt_source_overlap(const struct apt_source *source, const struct apt_source
     return shared->types->count && shared->uris->count && shared->suites->count;
 }
 
-bool apt_has_stanzas(const struct sheet *sheet)
+bool apt_has_stanzas(const struct line_file *line_file)
 {
-    return str_ends(sheet->path, ".sources");
+    return str_ends(line_file->path, ".sources");
 }
 
 static bool is_comment(const char *line)
@@ -166,16 +167,17 @@ static size_t find_field(const struct value *lines, const char *name, size_t *fi
 
     *first = lines->count;
     for (size_t i = 0; i < lines->count; i++) {
-        const char *line = word_at(lines, i);
+        const char *line = strlist_at(lines, i);
 
-        if (strncasecmp(line, name, length) == 0 && *words_skip(line + length, 0) == ':')
+        if (strncasecmp(line, name, length) == 0 && *str_skip_words(line + length, 0) == ':')
             *first = i;
     }
 
     size_t end = *first + (*first < lines->count);
 
-    for (size_t i = end; isblank((unsigned char)*word_at(lines, i)) || is_comment(word_at(lines, i)); i++)
-        end = is_comment(word_at(lines, i)) ? end : i + 1;
+    for (size_t i = end; isblank((unsigned char)*strlist_at(lines, i)) || is_comment(strlist_at(lines, i));
+         i++)
+        end = is_comment(strlist_at(lines, i)) ? end : i + 1;
     return end;
 }
 
@@ -187,17 +189,17 @@ static const char *field_text(const struct value *lines, const char *name)
     size_t end = find_field(lines, name, &first);
 
     for (size_t i = first; i < end; i++) {
-        const char *line = word_at(lines, i);
+        const char *line = strlist_at(lines, i);
         const char *part = str_trimmed(lines->arena, bytes_of(i == first ? strchr(line, ':') + 1 : line));
 
-        WORDS_ADD(parts, *part && !is_comment(line) ? part : NULL);
+        STRLIST_ADD(parts, *part && !is_comment(line) ? part : NULL);
     }
-    return words_join(parts, "\n");
+    return strlist_join(parts, "\n");
 }
 
 static struct value *field_words(const struct value *lines, const char *name)
 {
-    return words_split(lines->arena, field_text(lines, name));
+    return strlist_split(lines->arena, field_text(lines, name));
 }
 
 /* Empty text removes it. The comments among its lines stay. */
@@ -209,25 +211,25 @@ static void set_field(struct value *lines, const char *name, const char *text)
     size_t first;
     size_t end = find_field(lines, name, &first);
 
-    if (value_equal(field_words(lines, name), words_split(arena, text)))
+    if (value_equal(field_words(lines, name), strlist_split(arena, text)))
         return;
     while (end-- > first) {
-        if (!is_comment(word_at(lines, end)))
+        if (!is_comment(strlist_at(lines, end)))
             list_remove(lines, end);
     }
     if (*text)
         list_insert(lines, first,
                     is_key ? value_printf(arena, "%s:", name) : value_printf(arena, "%s: %s", name, text));
     for (size_t i = 0; i < parts->count; i++)
-        list_insert(lines, ++first, value_printf(arena, " %s", word_at(parts, i)));
+        list_insert(lines, ++first, value_printf(arena, " %s", strlist_at(parts, i)));
 }
 
-static struct value *stanza_lines(const struct sheet *sheet, size_t first, size_t end)
+static struct value *stanza_lines(const struct line_file *line_file, size_t first, size_t end)
 {
-    struct value *lines = value_list(sheet->arena);
+    struct value *lines = value_list(line_file->arena);
 
     for (size_t i = first; i < end; i++)
-        list_append(lines, sheet->lines->items[i]);
+        list_append(lines, line_file->lines->items[i]);
     return lines;
 }
 
@@ -236,7 +238,7 @@ static const char *option_in(const struct value *lines, const char *field)
     const char *text = field_text(lines, field);
 
     return strstr(text, APT_INLINE_KEY) ? text
-                                        : words_join(words_split_at(lines->arena, text, ", \t\n"), ",");
+                                        : strlist_join(strlist_split_at(lines->arena, text, ", \t\n"), ",");
 }
 
 static bool is_disabled(const struct value *lines)
@@ -269,28 +271,31 @@ static bool read_stanza(const struct value *lines, struct apt_source *source)
 }
 
 /* To apt, a line of blanks does not end a stanza. */
-static bool ends_stanza(const struct sheet *sheet, size_t number)
+static bool ends_stanza(const struct line_file *line_file, size_t number)
 {
-    const char *line = word_at(sheet->lines, number);
+    const char *line = strlist_at(line_file->lines, number);
 
     return !line[strspn(line, "\r")];
 }
 
-struct apt_sources apt_sources_in(struct sheet *sheet)
+struct apt_sources apt_sources_in(struct line_file *line_file)
 {
-    struct apt_sources sources = {arena_array(sheet->arena, sheet->lines->count, sizeof *sources.items)};
+    struct apt_sources sources = {
+        arena_array(line_file->arena, line_file->lines->count, sizeof *sources.items)};
 
-    for (size_t first = 0, end = 0; first < sheet->lines->count; first = end) {
+    for (size_t first = 0, end = 0; first < line_file->lines->count; first = end) {
         struct apt_source *source = &sources.items[sources.count];
 
         end = first + 1;
-        if (apt_has_stanzas(sheet) && (ends_stanza(sheet, first) || is_comment(word_at(sheet->lines, first))))
+        if (apt_has_stanzas(line_file) &&
+            (ends_stanza(line_file, first) || is_comment(strlist_at(line_file->lines, first))))
             continue;
-        while (apt_has_stanzas(sheet) && !ends_stanza(sheet, end))
+        while (apt_has_stanzas(line_file) && !ends_stanza(line_file, end))
             end++;
-        if (apt_has_stanzas(sheet) ? read_stanza(stanza_lines(sheet, first, end), source)
-                                   : apt_source_parse(sheet->arena, sheet_line(sheet, first), source)) {
-            source->sheet = sheet;
+        if (apt_has_stanzas(line_file)
+                ? read_stanza(stanza_lines(line_file, first, end), source)
+                : apt_source_parse(line_file->arena, line_file_line(line_file, first), source)) {
+            source->line_file = line_file;
             source->first = first;
             source->end = end;
             sources.count++;
@@ -300,60 +305,62 @@ struct apt_sources apt_sources_in(struct sheet *sheet)
 }
 
 /* `lines` is the stanza to start from, whose other fields and comments are kept. */
-static struct value *written(const struct sheet *sheet, struct value *lines, const struct apt_source *source)
+static struct value *written(const struct line_file *line_file, struct value *lines,
+                             const struct apt_source *source)
 {
-    if (!apt_has_stanzas(sheet))
-        return WORDS(sheet->arena, apt_source_line(source));
-    set_field(lines, "Types", words_join(source->types, " "));
-    set_field(lines, "URIs", words_join(source->uris, " "));
-    set_field(lines, "Suites", words_join(source->suites, " "));
-    set_field(lines, "Components", words_join(source->comps, " "));
+    if (!apt_has_stanzas(line_file))
+        return STRLIST(line_file->arena, apt_source_line(source));
+    set_field(lines, "Types", strlist_join(source->types, " "));
+    set_field(lines, "URIs", strlist_join(source->uris, " "));
+    set_field(lines, "Suites", strlist_join(source->suites, " "));
+    set_field(lines, "Components", strlist_join(source->comps, " "));
     for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
         const char *setting = value_content(map_get(source->options, FIELDS[i].option)).data;
 
         if (!str_is(option_in(lines, FIELDS[i].field), setting))
-            set_field(lines, FIELDS[i].field, str_translated(sheet->arena, setting, ',', ' '));
+            set_field(lines, FIELDS[i].field, str_translated(line_file->arena, setting, ',', ' '));
     }
     if (is_disabled(lines) != source->disabled)
         set_field(lines, "Enabled", source->disabled ? "no" : "");
     return lines;
 }
 
-void apt_source_append(struct sheet *sheet, const struct apt_source *source)
+void apt_source_append(struct line_file *line_file, const struct apt_source *source)
 {
-    if (apt_has_stanzas(sheet) && sheet->lines->count && !ends_stanza(sheet, sheet->lines->count - 1))
-        sheet_append(sheet, "");
-    if (apt_has_stanzas(sheet) && *source->comment)
-        sheet_append(sheet, arena_printf(sheet->arena, "# %s", source->comment));
-    list_extend(sheet->lines, written(sheet, value_list(sheet->arena), source));
+    if (apt_has_stanzas(line_file) && line_file->lines->count &&
+        !ends_stanza(line_file, line_file->lines->count - 1))
+        line_file_append(line_file, "");
+    if (apt_has_stanzas(line_file) && *source->comment)
+        line_file_append(line_file, arena_printf(line_file->arena, "# %s", source->comment));
+    list_extend(line_file->lines, written(line_file, value_list(line_file->arena), source));
 }
 
 void apt_source_replace(const struct apt_source *old, const struct apt_source *part,
                         const struct apt_source *new)
 {
-    struct sheet *sheet = old->sheet;
-    struct value *lines = value_list(sheet->arena);
+    struct line_file *line_file = old->line_file;
+    struct value *lines = value_list(line_file->arena);
     struct apt_source other_suites = *old;
     struct apt_source other_uris = *old;
     struct apt_source other_types = *old;
     const struct apt_source *pieces[] = {&other_suites, &other_uris, &other_types, new};
 
-    other_suites.suites = words_without(old->suites, part->suites);
+    other_suites.suites = strlist_without(old->suites, part->suites);
     other_uris.suites = other_types.suites = part->suites;
-    other_uris.uris = words_without(old->uris, part->uris);
+    other_uris.uris = strlist_without(old->uris, part->uris);
     other_types.uris = part->uris;
-    other_types.types = words_without(old->types, part->types);
+    other_types.types = strlist_without(old->types, part->types);
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         if (!pieces[i] || !pieces[i]->types->count || !pieces[i]->uris->count || !pieces[i]->suites->count)
             continue;
-        WORDS_ADD(lines, lines->count ? "" : NULL);
-        list_extend(lines, written(sheet, stanza_lines(sheet, old->first, old->end), pieces[i]));
+        STRLIST_ADD(lines, lines->count ? "" : NULL);
+        list_extend(lines, written(line_file, stanza_lines(line_file, old->first, old->end), pieces[i]));
     }
 
     /* A stanza that goes takes the empty line after it along. */
-    bool takes_gap = !lines->count && apt_has_stanzas(sheet) && old->end < sheet->lines->count;
+    bool takes_gap = !lines->count && apt_has_stanzas(line_file) && old->end < line_file->lines->count;
 
-    sheet_remove(sheet, old->first, old->end + takes_gap);
+    line_file_remove(line_file, old->first, old->end + takes_gap);
     for (size_t i = 0; i < lines->count; i++)
-        list_insert(sheet->lines, old->first + i, lines->items[i]);
+        list_insert(line_file->lines, old->first + i, lines->items[i]);
 }

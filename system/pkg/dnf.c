@@ -10,16 +10,16 @@ enum {
 static void add_each(struct value *words, const char *flag, const struct value *settings)
 {
     for (size_t i = 0; i < settings->count; i++)
-        list_append(words, value_printf(words->arena, "%s=%s", flag, word_at(settings, i)));
+        list_append(words, value_printf(words->arena, "%s=%s", flag, strlist_at(settings, i)));
 }
 
 static struct value *repo_command(const struct call *call)
 {
-    struct value *words = WORDS(call->arena, "dnf", "-q", "-y");
+    struct value *words = STRLIST(call->arena, "dnf", "-q", "-y");
 
     if (manager_chosen_repo(call)) {
-        add_each(WORDS_ADD(words, "--disablerepo=*"), "--enablerepo",
-                 words_split_at(call->arena, manager_chosen_repo(call), ", "));
+        add_each(STRLIST_ADD(words, "--disablerepo=*"), "--enablerepo",
+                 strlist_split_at(call->arena, manager_chosen_repo(call), ", "));
     } else {
         add_each(words, "--disablerepo", call_names(call, "disablerepo"));
         add_each(words, "--enablerepo", call_names(call, "enablerepo"));
@@ -53,12 +53,12 @@ static struct value *read_versions(struct call *call, const struct value *words,
     struct value *found = value_map(call->arena);
 
     for (size_t i = 0; lines && i < lines->count; i++) {
-        const struct value *row = words_split(call->arena, word_at(lines, i));
+        const struct value *row = strlist_split(call->arena, strlist_at(lines, i));
 
         /* Plugins print sentences among them. */
-        if (row->count == 4 && strchr(word_at(row, 2), '-'))
-            add_version(call, by_repo ? map_within(found, word_at(row, 3)) : found, word_at(row, 0),
-                        word_at(row, 1), word_at(row, 2));
+        if (row->count == 4 && strchr(strlist_at(row, 2), '-'))
+            add_version(call, by_repo ? map_within(found, strlist_at(row, 3)) : found, strlist_at(row, 0),
+                        strlist_at(row, 1), strlist_at(row, 2));
     }
     return lines ? found : NULL;
 }
@@ -72,14 +72,14 @@ static struct value *read_table(const struct call *call, struct bytes printed)
 
     bytes_cut(printed, BYTES("Obsoleting "), &table, &replaced);
 
-    const struct value *words = words_split(call->arena, arena_copy(call->arena, table));
+    const struct value *words = strlist_split(call->arena, arena_copy(call->arena, table));
 
     for (size_t i = 0; i + 2 < words->count; i++) {
-        const char *word = word_at(words, i);
+        const char *word = strlist_at(words, i);
         const char *name = manager_bare_name(&dnf_manager, call->arena, word);
 
-        if (!str_is(name, word) && strchr(word_at(words, i + 1), '-')) {
-            add_version(call, found, name, word + strlen(name) + 1, word_at(words, i + 1));
+        if (!str_is(name, word) && strchr(strlist_at(words, i + 1), '-')) {
+            add_version(call, found, name, word + strlen(name) + 1, strlist_at(words, i + 1));
             i += 2;
         }
     }
@@ -88,20 +88,20 @@ static struct value *read_table(const struct call *call, struct bytes printed)
     return found;
 }
 
-static struct value *dnf_take_stock(struct call *call)
+static struct value *dnf_read_db(struct call *call)
 {
     const char *format = "%{NAME} %{ARCH} " RPM_VERSION " installed\n";
-    struct value *stock = value_map(call->arena);
+    struct value *db = value_map(call->arena);
     const struct value *installed = read_versions(
-        call, WORDS(call->arena, "rpm", "-qa", "--nodigest", "--nosignature", "--queryformat", format),
+        call, STRLIST(call->arena, "rpm", "-qa", "--nodigest", "--nosignature", "--queryformat", format),
         false);
 
     if (!installed)
         return NULL;
-    map_set(stock, "installed", installed);
-    map_within(stock, "removed");
-    map_within(stock, "to_purge");
-    return stock;
+    map_set(db, "installed", installed);
+    map_within(db, "removed");
+    map_within(db, "to_purge");
+    return db;
 }
 
 static bool lacks_versionlock(const struct call *call)
@@ -115,11 +115,11 @@ static struct value *dnf_holds(struct call *call)
     struct value *holds = value_map(call->arena);
 
     for (size_t i = 0; lines && i < lines->count; i++) {
-        const char *line = word_at(lines, i);
+        const char *line = strlist_at(lines, i);
         const char *epoch = strchr(line, ':') ? memrchr(line, '-', strcspn(line, ":")) : NULL;
 
         if (str_starts(line, "Package name: ")) /* dnf 5 */
-            map_set_text(holds, words_skip(line, 2), words_skip(line, 2));
+            map_set_text(holds, str_skip_words(line, 2), str_skip_words(line, 2));
         else if (epoch && !strpbrk(line, " !")) /* NAME-EPOCH:VERSION-RELEASE.* */
             map_set_text(holds, arena_copy(call->arena, (struct bytes){line, (size_t)(epoch - line)}), line);
     }
@@ -129,7 +129,7 @@ static struct value *dnf_holds(struct call *call)
 /* Unlike repoquery, `list` honours the repositories' priorities. */
 static struct value *dnf_candidates(struct call *call, const struct value *names)
 {
-    struct value *words = WORDS_ADD(repo_command(call), "list", "--available");
+    struct value *words = STRLIST_ADD(repo_command(call), "list", "--available");
 
     list_extend(words, names);
 
@@ -142,8 +142,8 @@ static struct value *dnf_candidates(struct call *call, const struct value *names
 
 static struct value *query_command(struct value *words)
 {
-    return WORDS_ADD(words, "repoquery", "--queryformat",
-                     "%{name} %{arch} %{epoch}:%{version}-%{release} %{repoid}\n");
+    return STRLIST_ADD(words, "repoquery", "--queryformat",
+                       "%{name} %{arch} %{epoch}:%{version}-%{release} %{repoid}\n");
 }
 
 static struct value *dnf_versions(struct call *call, const struct value *names, bool by_repo)
@@ -156,8 +156,8 @@ static struct value *dnf_versions(struct call *call, const struct value *names, 
 
 static struct value *dnf_unneeded(struct call *call)
 {
-    const struct value *found =
-        read_versions(call, WORDS_ADD(query_command(WORDS(call->arena, "dnf", "-q")), "--unneeded"), false);
+    const struct value *found = read_versions(
+        call, STRLIST_ADD(query_command(STRLIST(call->arena, "dnf", "-q")), "--unneeded"), false);
 
     return found ? map_keys(call->arena, found) : NULL;
 }
@@ -166,9 +166,9 @@ static struct value *with_filters(const struct call *call, struct value *words)
 {
     add_each(words, "--exclude", call_names(call, "exclude"));
     add_each(words, "--advisory", call_names(call, "advisory"));
-    return WORDS_ADD(words, call_bool(call, "security") ? "--security" : NULL,
-                     call_bool(call, "bugfix") ? "--bugfix" : NULL,
-                     call_bool(call, "obsoletes") ? NULL : "--setopt=obsoletes=False");
+    return STRLIST_ADD(words, call_bool(call, "security") ? "--security" : NULL,
+                       call_bool(call, "bugfix") ? "--bugfix" : NULL,
+                       call_bool(call, "obsoletes") ? NULL : "--setopt=obsoletes=False");
 }
 
 /* Unlike `list --upgrades`, check-update honours holds. */
@@ -186,14 +186,14 @@ static struct value *check_update(struct call *call, const struct value *words)
 
 static struct value *dnf_upgrades(struct call *call, UNUSED bool whole_distribution)
 {
-    return check_update(call, with_filters(call, WORDS_ADD(repo_command(call), "check-update")));
+    return check_update(call, with_filters(call, STRLIST_ADD(repo_command(call), "check-update")));
 }
 
 /* True if there are upgrades, and otherwise None. */
 static struct value *dnf_refresh(struct call *call)
 {
     const struct value *upgrades =
-        check_update(call, WORDS_ADD(repo_command(call), "--refresh", "check-update"));
+        check_update(call, STRLIST_ADD(repo_command(call), "--refresh", "check-update"));
 
     if (!upgrades)
         return NULL;
@@ -213,14 +213,14 @@ static struct value *changing_command(const struct call *call, const char *verb)
     bool installs = str_is(verb, "install");
     bool erases = call_given(call, "allowerasing") ? call_bool(call, "allowerasing") : installs;
 
-    return WORDS_ADD(repo_command(call),
-                     call_bool(call, "skip_verify") ? "--nogpgcheck" : "--setopt=localpkg_gpgcheck=True",
-                     call_bool(call, "nobest") ? "--setopt=best=False"
-                     : installs                ? "--best"
-                                               : NULL,
-                     verb, erases ? "--allowerasing" : NULL,
-                     call_bool(call, "downloadonly") || call_bool(call, "download_only") ? "--downloadonly"
-                                                                                         : NULL);
+    return STRLIST_ADD(repo_command(call),
+                       call_bool(call, "skip_verify") ? "--nogpgcheck" : "--setopt=localpkg_gpgcheck=True",
+                       call_bool(call, "nobest") ? "--setopt=best=False"
+                       : installs                ? "--best"
+                                                 : NULL,
+                       verb, erases ? "--allowerasing" : NULL,
+                       call_bool(call, "downloadonly") || call_bool(call, "download_only") ? "--downloadonly"
+                                                                                           : NULL);
 }
 
 static bool dnf_install(struct call *call, const struct value *targets, bool again)
@@ -243,12 +243,13 @@ static bool dnf_upgrade(struct call *call, const struct value *names, UNUSED boo
 
 static bool dnf_remove(struct call *call, const struct value *targets, UNUSED bool purge)
 {
-    return transact(call, WORDS(call->arena, "dnf", "-q", "-y", "remove"), targets, NULL);
+    return transact(call, STRLIST(call->arena, "dnf", "-q", "-y", "remove"), targets, NULL);
 }
 
 static bool dnf_autoremove(struct call *call, UNUSED bool purge)
 {
-    return transact(call, WORDS(call->arena, "dnf", "-q", "-y", "autoremove"), value_list(call->arena), NULL);
+    return transact(call, STRLIST(call->arena, "dnf", "-q", "-y", "autoremove"), value_list(call->arena),
+                    NULL);
 }
 
 static bool dnf_set_held(struct call *call, const char *name, bool held)
@@ -269,13 +270,13 @@ static const char *dnf_owner(struct call *call, const char *path)
 {
     const struct value *names = TOOL_LINES(call, "rpm", "-qf", "--queryformat", "%{NAME}\n", "--", path);
 
-    return names ? word_at(names, 0) : "";
+    return names ? strlist_at(names, 0) : "";
 }
 
 static struct value *dnf_files(struct call *call, const struct value *names)
 {
     struct value *words =
-        WORDS(call->arena, "rpm", names->count ? "-q" : "-qa", "--queryformat", "[%{FILENAMES}\n]");
+        STRLIST(call->arena, "rpm", names->count ? "-q" : "-qa", "--queryformat", "[%{FILENAMES}\n]");
 
     list_extend(words, names);
     return tool_lines(call, &(struct tool){words});
@@ -307,8 +308,8 @@ static struct value *dnf_describe(struct call *call, const struct value *names)
         {"description", "%{DESCRIPTION}"},
         {0},
     };
-    struct value *words = WORDS(call->arena, "rpm", names->count ? "-q" : "-qa", "--queryformat",
-                                manager_fields_format(call->arena, fields));
+    struct value *words = STRLIST(call->arena, "rpm", names->count ? "-q" : "-qa", "--queryformat",
+                                  manager_fields_format(call->arena, fields));
 
     list_extend(words, names);
 
@@ -323,7 +324,7 @@ const struct package_manager dnf_manager = {
     .any_architecture = "noarch",
     .unheld = "",
     .bare_name_is_any = true,
-    .take_stock = dnf_take_stock,
+    .read_db = dnf_read_db,
     .holds = dnf_holds,
     .candidates = dnf_candidates,
     .versions = dnf_versions,

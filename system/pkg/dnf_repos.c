@@ -13,9 +13,9 @@ static const char *const LINKS[] = {"baseurl", "mirrorlist", "metalink"};
 
 static bool open_file(struct call *call, const char *path, struct ini *ini)
 {
-    *ini = (struct ini){sheet_load(call->arena, path, call->err), "=", .no_spaces = true,
+    *ini = (struct ini){line_file_load(call->arena, path, call->err), "=", .no_spaces = true,
                         .indent_continues = true};
-    return ini->sheet;
+    return ini->line_file;
 }
 
 /* `basedir`, or else those that dnf reads. */
@@ -24,13 +24,13 @@ static struct value *repo_dirs(struct call *call)
     struct ini ini;
 
     if (call_bool(call, "basedir"))
-        return argument_words(call, "basedir");
+        return argument_strlist(call, "basedir");
     if (!open_file(call, "/etc/dnf/dnf.conf", &ini))
         return NULL;
 
     const char *dirs = map_cstring(map_get(ini_read(&ini), "main"), "reposdir");
 
-    return words_split_at(call->arena, dirs && *dirs ? dirs : DEFAULT_DIRS, ", \t\n");
+    return strlist_split_at(call->arena, dirs && *dirs ? dirs : DEFAULT_DIRS, ", \t\n");
 }
 
 static const char *new_file(struct call *call, const char *section)
@@ -40,9 +40,10 @@ static const char *new_file(struct call *call, const char *section)
 
     if (!dirs)
         return NULL;
-    while (first < dirs->count && !folder_exists(word_at(dirs, first)))
+    while (first < dirs->count && !dir_exists(strlist_at(dirs, first)))
         first++;
-    return arena_printf(call->arena, "%s/%s.repo", word_at(dirs, first < dirs->count ? first : 0), section);
+    return arena_printf(call->arena, "%s/%s.repo", strlist_at(dirs, first < dirs->count ? first : 0),
+                        section);
 }
 
 static struct value *dnf_list(struct call *call)
@@ -55,9 +56,9 @@ static struct value *dnf_list(struct call *call)
     if (!dirs)
         return NULL;
     for (size_t i = 0; i < dirs->count; i++)
-        list_extend(paths, words_glob(call->arena, path_join(call->arena, word_at(dirs, i), "*.repo")));
+        list_extend(paths, strlist_glob(call->arena, path_join(call->arena, strlist_at(dirs, i), "*.repo")));
     for (size_t i = 0; i < paths->count; i++) {
-        if (!open_file(call, word_at(paths, i), &ini))
+        if (!open_file(call, strlist_at(paths, i), &ini))
             return NULL;
 
         const struct value *sections = ini_read(&ini);
@@ -107,7 +108,7 @@ static bool is_on(const char *setting)
 static const char *spelling(struct arena *arena, const struct value *wanted, const char *present)
 {
     if (wanted->type != VALUE_BOOL) {
-        const char *text = words_join(words_from(arena, wanted), "\n");
+        const char *text = strlist_join(strlist_from(arena, wanted), "\n");
 
         return *text ? str_trimmed(arena, bytes_of(text)) : NULL;
     }
@@ -139,28 +140,29 @@ static struct value *wanted_settings(struct call *call, const char *repo, const 
     return wanted;
 }
 
-static void add_comments(struct call *call, struct sheet *sheet, const char *section, struct value *changes)
+static void add_comments(struct call *call, struct line_file *line_file, const char *section,
+                         struct value *changes)
 {
-    const struct value *comments = words_from(call->arena, call_value(call, "comments"));
+    const struct value *comments = strlist_from(call->arena, call_value(call, "comments"));
     const char *heading = arena_printf(call->arena, "[%s]", section);
     size_t place = 0;
 
-    while (place < sheet->lines->count && !str_is(sheet_line(sheet, place++), heading))
+    while (place < line_file->lines->count && !str_is(line_file_line(line_file, place++), heading))
         continue;
     for (size_t i = 0; i < comments->count; i++) {
-        const char *text = word_at(comments, i);
+        const char *text = strlist_at(comments, i);
         const char *line =
             arena_printf(call->arena, "# %s", str_trimmed(call->arena, bytes_of(text + strspn(text, "# "))));
 
-        if (words_have(sheet->lines, line))
+        if (strlist_has(line_file->lines, line))
             continue;
-        sheet_insert(sheet, place++, line);
+        line_file_insert(line_file, place++, line);
         if (!map_get(changes, "repo"))
             map_set(changes, "comments", old_and_new(call->arena, NULL, comments));
     }
 }
 
-static struct value *settle_section(struct call *call, const char *section, struct value *old, bool apply)
+static struct value *ensure_section(struct call *call, const char *section, struct value *old, bool apply)
 {
     const char *path = str_of(call->arena, map_remove(old, "file"));
     const struct value *wanted = wanted_settings(call, section, old);
@@ -186,11 +188,11 @@ static struct value *settle_section(struct call *call, const char *section, stru
 
     struct value *changes = repo_changes(section, old, map_within(ini_read(&ini), section));
 
-    add_comments(call, ini.sheet, section, changes);
-    return !apply || !changes->count || sheet_save(call, ini.sheet) ? changes : NULL;
+    add_comments(call, ini.line_file, section, changes);
+    return !apply || !changes->count || line_file_save(call, ini.line_file) ? changes : NULL;
 }
 
-static struct value *dnf_settle(struct call *call, const char *repo, bool apply)
+static struct value *dnf_ensure(struct call *call, const char *repo, bool apply)
 {
     struct value *old = tool_check_name(call, repo) ? dnf_get(call, repo) : NULL;
 
@@ -202,7 +204,7 @@ static struct value *dnf_settle(struct call *call, const char *repo, bool apply)
                    : NULL;
     if (!is_copr(repo) && strpbrk(repo, "/[]"))
         return call_fail(call, "'%s' is not the id of a repository", repo);
-    return settle_section(call, section_of(call->arena, repo), old, apply);
+    return ensure_section(call, section_of(call->arena, repo), old, apply);
 }
 
 static struct value *dnf_remove(struct call *call, const char *repo, bool apply)
@@ -214,12 +216,12 @@ static struct value *dnf_remove(struct call *call, const char *repo, bool apply)
     if (!old || (path && !open_file(call, path, &ini)))
         return NULL;
     if (!path || !apply)
-        return WORDS(call->arena, path);
+        return STRLIST(call->arena, path);
     ini_remove_section(&ini, section_of(call->arena, repo));
 
-    bool ok = ini_read(&ini)->count ? sheet_save(call, ini.sheet) : file_remove(path, call->err);
+    bool ok = ini_read(&ini)->count ? line_file_save(call, ini.line_file) : file_remove(path, call->err);
 
-    return ok ? WORDS(call->arena, path) : NULL;
+    return ok ? STRLIST(call->arena, path) : NULL;
 }
 
-const struct repo_kind dnf_repos = {"copr", false, dnf_list, dnf_get, dnf_settle, dnf_remove};
+const struct repo_kind dnf_repos = {"copr", false, dnf_list, dnf_get, dnf_ensure, dnf_remove};

@@ -15,7 +15,7 @@ static const struct {
 
 static struct value *listed(struct arena *arena, const struct value *given)
 {
-    return words_split_at(arena, words_join(words_from(arena, given), ","), ", ");
+    return strlist_split_at(arena, strlist_join(strlist_from(arena, given), ","), ", ");
 }
 
 static void add_altered(struct value *files, const char *line, const struct value *ignored)
@@ -32,24 +32,24 @@ static void add_altered(struct value *files, const char *line, const struct valu
             list_append_text(list_within(file, "mismatch"), TESTS[i].name);
     }
     for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
-        if (*words_skip(line + TYPE_COLUMN, 0) == TYPES[i].mark)
+        if (*str_skip_words(line + TYPE_COLUMN, 0) == TYPES[i].mark)
             map_set_text(file, "type", TYPES[i].name);
     }
-    if (!words_have(ignored, map_cstring(file, "type")))
+    if (!strlist_has(ignored, map_cstring(file, "type")))
         map_set(files, path, file);
 }
 
-struct value *pkg_altered_files(const struct stock *stock, const struct value *names,
+struct value *pkg_altered_files(const struct pkg_db *db, const struct value *names,
                                 const struct value *options)
 {
-    struct call *call = stock->call;
+    struct call *call = db->call;
     const struct value *flags = listed(call->arena, map_get(options, "verify_options"));
-    struct value *words = words_split(call->arena, stock->manager->verify_command);
+    struct value *words = strlist_split(call->arena, db->manager->verify_command);
     struct value *files = value_map(call->arena);
     struct process_result result;
 
     for (size_t i = 0; i < flags->count; i++)
-        list_append(words, value_printf(call->arena, "--%s", word_at(flags, i)));
+        list_append(words, value_printf(call->arena, "--%s", strlist_at(flags, i)));
     list_extend(words, names);
     if (!tool_check_names(call, names) || !tool_run(call, &(struct tool){words}, &result))
         return NULL;
@@ -57,40 +57,40 @@ struct value *pkg_altered_files(const struct stock *stock, const struct value *n
         return call_fail(call, "Failed to verify package(s): %s",
                          str_trimmed(call->arena, result.err.len ? result.err : result.out));
 
-    const struct value *lines = words_split_at(call->arena, result.out.data, "\n");
+    const struct value *lines = strlist_split_at(call->arena, result.out.data, "\n");
 
     for (size_t i = 0; i < lines->count; i++)
-        add_altered(files, word_at(lines, i), listed(call->arena, map_get(options, "ignore_types")));
+        add_altered(files, strlist_at(lines, i), listed(call->arena, map_get(options, "ignore_types")));
     return files;
 }
 
 struct value *pkg_verify(struct call *call)
 {
-    const struct stock *stock = stock_open(call);
+    const struct pkg_db *db = pkg_db_open(call);
 
-    if (!stock)
+    if (!db)
         return NULL;
     return pkg_altered_files(
-        stock, call_bool(call, "names") ? call_value(call, "names") : map_keys(call->arena, stock->installed),
+        db, call_bool(call, "names") ? call_value(call, "names") : map_keys(call->arena, db->installed),
         CALL_PICK(call, "ignore_types", "verify_options"));
 }
 
-static const char *name_of(const struct stock *stock, const struct value *package)
+static const char *name_of(const struct pkg_db *db, const struct value *package)
 {
     const struct value *architecture = map_get(package, map_get(package, "arch") ? "arch" : "architecture");
 
-    return manager_qualify(stock->manager, stock->call, value_content(map_get(package, "name")).data,
+    return manager_qualify(db->manager, db->call, value_content(map_get(package, "name")).data,
                            value_content(architecture).data);
 }
 
 /* dpkg also knows of removed packages, and rpm of keys. */
-static struct value *describe_installed(const struct stock *stock, const struct value *names)
+static struct value *describe_installed(const struct pkg_db *db, const struct value *names)
 {
     struct value *packages =
-        tool_check_names(stock->call, names) ? stock->manager->describe(stock->call, names) : NULL;
+        tool_check_names(db->call, names) ? db->manager->describe(db->call, names) : NULL;
 
     for (size_t i = packages ? packages->count : 0; i-- > 0;) {
-        if (!map_get(stock->installed, name_of(stock, packages->items[i])))
+        if (!map_get(db->installed, name_of(db, packages->items[i])))
             list_remove(packages, i);
     }
     return packages;
@@ -107,20 +107,20 @@ static const char *full_version(struct arena *arena, const struct value *package
 
 struct value *pkg_info_installed(struct call *call)
 {
-    const struct stock *stock = stock_open(call);
+    const struct pkg_db *db = pkg_db_open(call);
     const struct value *names = call_value(call, "names");
     struct value *found = value_map(call->arena);
     struct value *chosen = value_map(call->arena);
 
-    if (!stock)
+    if (!db)
         return NULL;
     if (names->count && !call_bool(call, "failhard")) {
-        names = map_keys(call->arena, map_subset(call->arena, stock->installed, names));
+        names = map_keys(call->arena, map_subset(call->arena, db->installed, names));
         if (!names->count)
             return found;
     }
 
-    const struct value *packages = describe_installed(stock, names);
+    const struct value *packages = describe_installed(db, names);
 
     for (size_t i = 0; packages && i < packages->count; i++) {
         struct value *package = packages->items[i];
@@ -128,11 +128,11 @@ struct value *pkg_info_installed(struct call *call)
         const char *version = full_version(call->arena, package);
 
         if (call_bool(call, "attr"))
-            package = map_subset(call->arena, package, argument_words(call, "attr"));
+            package = map_subset(call->arena, package, argument_strlist(call, "attr"));
         if (call_bool(call, "all_versions")) {
             list_append(list_within(found, name), package);
         } else if (!map_get(chosen, name) ||
-                   stock->manager->order(call->arena, version, map_cstring(chosen, name)) > 0) {
+                   db->manager->order(call->arena, version, map_cstring(chosen, name)) > 0) {
             map_set(found, name, package);
             map_set_text(chosen, name, version);
         }
@@ -140,14 +140,15 @@ struct value *pkg_info_installed(struct call *call)
     return packages ? found : NULL;
 }
 
-struct value *pkg_list_attributes(const struct stock *stock)
+struct value *pkg_list_attributes(const struct pkg_db *db)
 {
-    struct arena *arena = stock->call->arena;
-    const struct value *packages = describe_installed(stock, value_list(arena));
+    struct arena *arena = db->call->arena;
+    const struct value *packages = describe_installed(db, value_list(arena));
     const struct value *all =
-        words_split(arena, "epoch version release arch install_date install_date_time_t");
-    struct value *asked = WORDS_ADD(argument_words(stock->call, "attr"), "version", "arch");
-    const struct value *keys = words_have(asked, "all") ? all : words_without(all, words_without(all, asked));
+        strlist_split(arena, "epoch version release arch install_date install_date_time_t");
+    struct value *asked = STRLIST_ADD(argument_strlist(db->call, "attr"), "version", "arch");
+    const struct value *keys =
+        strlist_has(asked, "all") ? all : strlist_without(all, strlist_without(all, asked));
     struct value *found = value_map(arena);
 
     for (size_t i = 0; packages && i < packages->count; i++) {

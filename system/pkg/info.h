@@ -1,13 +1,13 @@
 /* What the manager's database says of installed packages. */
 #pragma once
 
-#include "system/pkg/stock.h"
+#include "system/pkg/pkg_db.h"
 
 /* The functions of these names. `pkg_list_attributes` is pkg.list_pkgs with `attr`. */
 struct value *pkg_info_installed(struct call *call);
 struct value *pkg_verify(struct call *call);
-struct value *pkg_list_attributes(const struct stock *stock);
+struct value *pkg_list_attributes(const struct pkg_db *db);
 
 /* {path: {mismatch or missing, type}}. `options` is a map that may have ignore_types and verify_options. */
-struct value *pkg_altered_files(const struct stock *stock, const struct value *names,
+struct value *pkg_altered_files(const struct pkg_db *db, const struct value *names,
                                 const struct value *options);

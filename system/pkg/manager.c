@@ -75,11 +75,11 @@ const char *manager_normalize(const struct package_manager *manager, const struc
 const char *manager_bare_name(const struct package_manager *manager, struct arena *arena, const char *name)
 {
     const char *mark = strrchr(name, manager->architecture_mark);
-    const struct value *known = words_split(arena, "noarch x86_64 i386 armv aarch64 ppc ppc64 ppc64le s390 "
-                                                   "s390x riscv64 loongarch64");
+    const struct value *known = strlist_split(arena, "noarch x86_64 i386 armv aarch64 ppc ppc64 ppc64le s390 "
+                                                     "s390x riscv64 loongarch64");
 
     /* A dot may also be part of the name, as in python3.11. */
-    if (!mark || (*mark == '.' && !words_have(known, family_of(mark + 1))))
+    if (!mark || (*mark == '.' && !strlist_has(known, family_of(mark + 1))))
         return name;
     return arena_copy(arena, (struct bytes){name, (size_t)(mark - name)});
 }
@@ -124,8 +124,8 @@ struct value *manager_fields_read(struct arena *arena, const struct package_fiel
         struct value *package = value_map(arena);
 
         for (size_t i = 0; fields[i].name; i++) {
-            if (*word_at(texts, i))
-                map_set(package, fields[i].name, field_value(arena, fields[i].name, word_at(texts, i)));
+            if (*strlist_at(texts, i))
+                map_set(package, fields[i].name, field_value(arena, fields[i].name, strlist_at(texts, i)));
         }
         list_append(packages, package);
     }
@@ -136,8 +136,8 @@ void manager_add_version(const struct package_manager *manager, struct value *ve
 {
     size_t place = versions->count;
 
-    while (place > 0 && manager->order(versions->arena, word_at(versions, place - 1), version) > 0)
+    while (place > 0 && manager->order(versions->arena, strlist_at(versions, place - 1), version) > 0)
         place--;
-    if (!words_have(versions, version))
+    if (!strlist_has(versions, version))
         list_insert(versions, place, value_text(versions->arena, version));
 }

@@ -60,7 +60,7 @@ struct package_manager {
     bool bare_name_is_any; /* a name without an architecture stands for any, and a hold is for all */
 
     /* {installed, removed, to_purge}, each {name: [version]}. Of a removed package, something is left. */
-    struct value *(*take_stock)(struct call *call);
+    struct value *(*read_db)(struct call *call);
     /* {name: the hold, as the manager writes it} */
     struct value *(*holds)(struct call *call);
     /* {name: the version that it would choose}, which may leave out what is installed at that version. */

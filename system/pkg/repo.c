@@ -15,8 +15,8 @@ bool repo_is_to_be_enabled(const struct call *call, bool now)
     const struct value *enabled = call_given(call, "enabled");
 
     if (enabled)
-        return spells_true(enabled);
-    return call_given(call, "disabled") ? !spells_true(call_value(call, "disabled")) : now;
+        return value_reads_true(enabled);
+    return call_given(call, "disabled") ? !value_reads_true(call_value(call, "disabled")) : now;
 }
 
 struct value *repo_changes(const char *repo, const struct value *old, const struct value *new)
@@ -35,15 +35,15 @@ struct value *repo_changes(const char *repo, const struct value *old, const stru
 
         if (!before || !after || !value_equal(before, after))
             map_put(changes, keys->items[i],
-                    str_ends(word_at(keys, i), "password") ? value_text(new->arena, REDACTED)
-                                                           : old_and_new(new->arena, before, after));
+                    str_ends(strlist_at(keys, i), "password") ? value_text(new->arena, REDACTED)
+                                                              : old_and_new(new->arena, before, after));
     }
     return changes;
 }
 
 bool repo_refresh(struct call *call, const struct repo_kind *kind)
 {
-    stock_make_refresh_due(call);
+    pkg_db_make_refresh_due(call);
     return !kind->refreshes_at_once || !call_bool(call, "refresh") || !call_bool(call, "refresh_db") ||
            call_other(call, "pkg.refresh_db", NULL, NULL);
 }

@@ -1,21 +1,21 @@
 /* The repositories that packages come from. */
 #pragma once
 
-#include "system/pkg/stock.h"
+#include "system/pkg/pkg_db.h"
 
 /* clang-format off */
-/* What `settle` reads. For dnf, each further keyword is a setting of the repository. */
+/* What `ensure` reads. For dnf, each further keyword is a setting of the repository. */
 #define REPO_OPTIONS(disabled)                                                              \
-    KEYWORDS_ONLY, MAYBE_ANY("enabled"), OPTIONAL("disabled", PARAM_ANY, disabled),         \
-    MAYBE_ANY("comments"), MAYBE_TEXT("uri"), MAYBE_ANY("uris"), MAYBE_ANY("types"),        \
-    MAYBE_ANY("suites"),                                                                    \
-    MAYBE_TEXT("humanname"), MAYBE_TEXT("file"), SWITCH_OFF("clean_file"),                  \
-    MAYBE_TEXT("dist"), MAYBE_ANY("comps"), MAYBE_ANY("architectures"),                     \
-    MAYBE_TEXT("signedby"), MAYBE_ANY("trusted"), MAYBE_TEXT("key_url"),                    \
-    MAYBE_TEXT("key_text"), MAYBE_ANY("keyid"), MAYBE_TEXT("keyserver"),                    \
-    SWITCH_ON("aptkey"), SWITCH_ON("allow_insecure_key"), SWITCH_ON("refresh"),             \
-    SWITCH_ON("refresh_db"), LACKING("ppa_auth", "None"), SWITCH_OFF("consolidate"),        \
-    MAYBE_ANY("basedir"), MAYBE_ANY("strict_config"), KWARGS("kwargs")
+    KEYWORDS_ONLY, OPTIONAL("enabled", PARAM_ANY, "None"), OPTIONAL("disabled", PARAM_ANY, disabled),         \
+    OPTIONAL("comments", PARAM_ANY, "None"), OPTIONAL("uri", PARAM_CSTRING, "None"), OPTIONAL("uris", PARAM_ANY, "None"), OPTIONAL("types", PARAM_ANY, "None"),        \
+    OPTIONAL("suites", PARAM_ANY, "None"),                                                                    \
+    OPTIONAL("humanname", PARAM_CSTRING, "None"), OPTIONAL("file", PARAM_CSTRING, "None"), OPTIONAL("clean_file", PARAM_BOOL, "False"),                  \
+    OPTIONAL("dist", PARAM_CSTRING, "None"), OPTIONAL("comps", PARAM_ANY, "None"), OPTIONAL("architectures", PARAM_ANY, "None"),                     \
+    OPTIONAL("signedby", PARAM_CSTRING, "None"), OPTIONAL("trusted", PARAM_ANY, "None"), OPTIONAL("key_url", PARAM_CSTRING, "None"),                    \
+    OPTIONAL("key_text", PARAM_CSTRING, "None"), OPTIONAL("keyid", PARAM_ANY, "None"), OPTIONAL("keyserver", PARAM_CSTRING, "None"),                    \
+    OPTIONAL("aptkey", PARAM_BOOL, "True"), OPTIONAL("allow_insecure_key", PARAM_BOOL, "True"), OPTIONAL("refresh", PARAM_BOOL, "True"),             \
+    OPTIONAL("refresh_db", PARAM_BOOL, "True"), LACKING("ppa_auth", "None"), OPTIONAL("consolidate", PARAM_BOOL, "False"),        \
+    OPTIONAL("basedir", PARAM_ANY, "None"), OPTIONAL("strict_config", PARAM_ANY, "None"), KWARGS("kwargs")
 /* clang-format on */
 
 struct repo_kind {
@@ -27,7 +27,7 @@ struct repo_kind {
     /* Empty if there is none. */
     struct value *(*get)(struct call *call, const char *repo);
     /* What differs from the call's arguments, as a state's changes. Only with `apply` is it put right. */
-    struct value *(*settle)(struct call *call, const char *repo, bool apply);
+    struct value *(*ensure)(struct call *call, const char *repo, bool apply);
     /* The files that have it. */
     struct value *(*remove)(struct call *call, const char *repo, bool apply);
 };

@@ -150,7 +150,7 @@ static bool meets_one(struct arena *arena, const char *version, const char *cond
                       const struct version_rules *rules)
 {
     const char *sign = arena_copy(arena, (struct bytes){condition, strspn(condition, "<>=!")});
-    const char *wanted = words_skip(condition + strlen(sign), 0);
+    const char *wanted = str_skip_words(condition + strlen(sign), 0);
     bool ranged = strpbrk(sign, "<>") != NULL;
 
     if (rules->epochs == EPOCH_NEVER ||
@@ -171,7 +171,7 @@ static bool meets_one(struct arena *arena, const char *version, const char *cond
 bool version_meets(struct arena *arena, const char *version, const char *conditions,
                    const struct version_rules *rules)
 {
-    const struct value *parts = words_split_at(arena, conditions, ",");
+    const struct value *parts = strlist_split_at(arena, conditions, ",");
     struct version_rules each = {rules->order, rules->epochs, rules->allow_updates && parts->count == 1};
 
     for (size_t i = 0; i < parts->count; i++) {

@@ -2,7 +2,7 @@
 
 #include <mntent.h>
 
-#include "system/proc/figures.h"
+#include "system/proc/stats.h"
 
 struct value *mounts_list(struct arena *arena, struct error *err)
 {
@@ -40,5 +40,5 @@ double mounts_percent_used(const struct statvfs *space)
 {
     double used = (double)(space->f_blocks - space->f_bfree);
 
-    return figures_percent(used, used + (double)space->f_bavail);
+    return proc_stats_percent(used, used + (double)space->f_bavail);
 }

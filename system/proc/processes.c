@@ -7,7 +7,7 @@
 
 #include "common/base/file.h"
 #include "common/value/strlist.h"
-#include "system/proc/figures.h"
+#include "system/proc/stats.h"
 
 enum {
     LONGEST_COMM = 15,
@@ -21,14 +21,14 @@ static const char *path_of(struct arena *arena, pid_t pid, const char *name)
 /* The kernel cuts a name short, and the command line may have the rest. */
 static const char *whole_name(const char *name, const struct value *command)
 {
-    const char *program = basename(word_at(command, 0));
+    const char *program = basename(strlist_at(command, 0));
 
     return strlen(name) >= LONGEST_COMM && str_starts(program, name) ? program : name;
 }
 
 bool processes_read_one(struct arena *arena, pid_t pid, struct running_process *process, struct error *err)
 {
-    const struct value *status = figures_table(arena, path_of(arena, pid, "status"), err);
+    const struct value *status = proc_stats_table(arena, path_of(arena, pid, "status"), err);
     struct bytes stat;
     struct bytes command;
 
@@ -45,7 +45,7 @@ bool processes_read_one(struct arena *arena, pid_t pid, struct running_process *
     while (command.len && !command.data[command.len - 1])
         command.len--;
     *process = (struct running_process){pid, NULL, list_split(arena, command, BYTES("\0")),
-                                        words_split(arena, closing + 1), status};
+                                        strlist_split(arena, closing + 1), status};
     process->name = whole_name(
         arena_copy(arena, (struct bytes){opening + 1, (size_t)(closing - opening - 1)}), process->command);
     return true;
@@ -58,12 +58,12 @@ static int by_pid(const void *left, const void *right)
 
 bool processes_read(struct arena *arena, struct running_processes *all, struct error *err)
 {
-    const struct value *folders = words_glob(arena, "/proc/[0-9]*");
+    const struct value *dirs = strlist_glob(arena, "/proc/[0-9]*");
     struct error gone;
 
-    *all = (struct running_processes){arena_array(arena, folders->count + 1, sizeof *all->items)};
-    for (size_t i = 0; i < folders->count; i++) {
-        pid_t pid = (pid_t)strtol(basename(word_at(folders, i)), NULL, 10);
+    *all = (struct running_processes){arena_array(arena, dirs->count + 1, sizeof *all->items)};
+    for (size_t i = 0; i < dirs->count; i++) {
+        pid_t pid = (pid_t)strtol(basename(strlist_at(dirs, i)), NULL, 10);
 
         all->count += processes_read_one(arena, pid, &all->items[all->count], &gone);
     }
@@ -73,7 +73,7 @@ bool processes_read(struct arena *arena, struct running_processes *all, struct e
 
 const char *processes_user(struct arena *arena, const struct running_process *process)
 {
-    uid_t uid = (uid_t)figures_number(map_get(process->status, "Uid"), 0);
+    uid_t uid = (uid_t)proc_stats_number(map_get(process->status, "Uid"), 0);
     const struct passwd *user = getpwuid(uid);
 
     return user ? arena_copy(arena, bytes_of(user->pw_name)) : arena_printf(arena, "%u", uid);
@@ -81,7 +81,7 @@ const char *processes_user(struct arena *arena, const struct running_process *pr
 
 const char *processes_command_line(struct arena *arena, const struct running_process *process)
 {
-    return process->command->count ? words_join(process->command, " ")
+    return process->command->count ? strlist_join(process->command, " ")
                                    : arena_printf(arena, "[%s]", process->name);
 }
 

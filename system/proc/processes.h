@@ -11,7 +11,7 @@ struct running_process {
     const char *name;
     const struct value *command; /* a list of words; empty for a thread of the kernel */
     const struct value *stat;    /* the words of /proc/PID/stat that follow the name */
-    const struct value *status;  /* figures_table of /proc/PID/status */
+    const struct value *status;  /* proc_stats_table of /proc/PID/status */
 };
 
 struct running_processes {

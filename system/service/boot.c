@@ -22,7 +22,7 @@ static struct value *install_words(const struct value *lines, const char *key)
 
         if (bytes_cut(value_content(lines->items[i]), BYTES("="), &name, &names) &&
             bytes_is(bytes_trim(name), key))
-            list_extend(words, words_split(lines->arena, arena_copy(lines->arena, names)));
+            list_extend(words, strlist_split(lines->arena, arena_copy(lines->arena, names)));
     }
     return words;
 }
@@ -45,7 +45,7 @@ static bool refine(struct call *call, const struct unit *unit, struct boot_setti
 
     setting->can_disable = !others->count;
     for (size_t i = 0; i < others->count; i++) {
-        const char *state = unit_file_state(call, word_at(others, i));
+        const char *state = unit_file_state(call, strlist_at(others, i));
 
         if (!state)
             return false;

@@ -5,7 +5,7 @@
 
 #include "common/base/file.h"
 #include "highstate/result.h"
-#include "system/findings.h"
+#include "system/run_cache.h"
 
 #define UNITS "service.units"
 #define FILE_STATES "service.file_states"
@@ -14,9 +14,9 @@ const char *unit_full_name(struct arena *arena, const char *name)
 {
     const char *dot = strrchr(name, '.');
     const struct value *types =
-        words_split(arena, "service socket device mount automount swap target path timer slice scope");
+        strlist_split(arena, "service socket device mount automount swap target path timer slice scope");
 
-    return dot && words_have(types, dot + 1) ? name : arena_printf(arena, "%s.service", name);
+    return dot && strlist_has(types, dot + 1) ? name : arena_printf(arena, "%s.service", name);
 }
 
 struct value *units_parse(struct arena *arena, const char *shown)
@@ -25,7 +25,7 @@ struct value *units_parse(struct arena *arena, const char *shown)
     struct value *units = value_list(arena);
 
     for (size_t i = 0; i < blocks->count; i++) {
-        const struct value *lines = words_split_at(arena, word_at(blocks, i), "\n");
+        const struct value *lines = strlist_split_at(arena, strlist_at(blocks, i), "\n");
         struct value *properties = value_map(arena);
         struct bytes key;
         struct bytes setting;
@@ -43,8 +43,8 @@ struct value *units_parse(struct arena *arena, const char *shown)
 static struct value *show(struct call *call, const struct value *names)
 {
     struct value *words =
-        WORDS(call->arena, "systemctl", "show",
-              "--property=Id,LoadState,ActiveState,SubState,Job,UnitFileState,NeedDaemonReload", "--");
+        STRLIST(call->arena, "systemctl", "show",
+                "--property=Id,LoadState,ActiveState,SubState,Job,UnitFileState,NeedDaemonReload", "--");
 
     list_extend(words, names);
 
@@ -55,7 +55,7 @@ static struct value *show(struct call *call, const struct value *names)
     if (!units)
         return NULL;
     if (units->count != names->count)
-        return call_fail(call, "systemd knows %u units by the name %s", units->count, word_at(names, 0));
+        return call_fail(call, "systemd knows %u units by the name %s", units->count, strlist_at(names, 0));
     for (size_t i = 0; i < names->count; i++)
         map_put(found, names->items[i], units->items[i]);
     return found;
@@ -64,7 +64,7 @@ static struct value *show(struct call *call, const struct value *names)
 static struct value *planned_names(const struct call *call, const char *name)
 {
     const struct value *plan = call->host->plan;
-    struct value *names = WORDS(call->arena, name);
+    struct value *names = STRLIST(call->arena, name);
 
     for (size_t i = 0; plan && i < plan->count; i++) {
         const char *other = map_cstring(plan->items[i], "name");
@@ -73,12 +73,12 @@ static struct value *planned_names(const struct call *call, const char *name)
             !strstr(unit_full_name(call->arena, other), "@."))
             list_append_text(names, unit_full_name(call->arena, other));
     }
-    return words_distinct(names);
+    return strlist_distinct(names);
 }
 
 static const struct value *properties_of(struct call *call, const char *name)
 {
-    const struct value *known = finding_recall(call, UNITS);
+    const struct value *known = run_cache_get(call, UNITS);
 
     if (map_get(known, name))
         return map_get(known, name);
@@ -87,15 +87,15 @@ static const struct value *properties_of(struct call *call, const char *name)
 
     known = show(call, names);
     if (!known && names->count > 1) /* Another state's bad name is that state's failure. */
-        known = show(call, WORDS(call->arena, name));
-    finding_keep(call, UNITS, known);
+        known = show(call, STRLIST(call->arena, name));
+    run_cache_put(call, UNITS, known);
     return map_get(known, name);
 }
 
 bool units_reload(struct call *call)
 {
-    finding_drop(call, UNITS);
-    finding_drop(call, FILE_STATES);
+    run_cache_remove(call, UNITS);
+    run_cache_remove(call, FILE_STATES);
     return TOOL_OUTPUT(call, "systemctl", "daemon-reload");
 }
 
@@ -120,20 +120,21 @@ bool units_are_live(const struct call *call)
 
 struct value *units_command(const struct call *call)
 {
-    struct value *words = WORDS(call->arena, "systemctl");
+    struct value *words = STRLIST(call->arena, "systemctl");
 
-    words_add_option(words, "--root", *root_of(call) ? root_of(call) : NULL);
+    strlist_add_option(words, "--root", *root_of(call) ? root_of(call) : NULL);
     return words;
 }
 
 /* A word for each, up to the first that has no file. */
 static struct value *ask_file_states(struct call *call, const struct value *names)
 {
-    struct value *words = WORDS_ADD(units_command(call), "is-enabled", "--");
+    struct value *words = STRLIST_ADD(units_command(call), "is-enabled", "--");
     struct process_result result;
 
     list_extend(words, names);
-    return tool_run(call, &(struct tool){words}, &result) ? words_split(call->arena, result.out.data) : NULL;
+    return tool_run(call, &(struct tool){words}, &result) ? strlist_split(call->arena, result.out.data)
+                                                          : NULL;
 }
 
 /* Those that can be asked about together: systemctl answers for init scripts out of turn. */
@@ -149,14 +150,14 @@ static struct value *with_native_files(struct arena *arena, const struct value *
             !value_is_text(map_get(properties, "UnitFileState"), "generated"))
             list_append_text(names, id ? id : key_at(units, i));
     }
-    return words_distinct(names);
+    return strlist_distinct(names);
 }
 
 /* systemd's own UnitFileState is stale once a link has changed behind its back. systemctl reads the files. */
 const char *unit_file_state(struct call *call, const char *name)
 {
-    const struct value *units = units_are_live(call) ? finding_recall(call, UNITS) : NULL;
-    const struct value *known = units ? finding_recall(call, FILE_STATES) : NULL;
+    const struct value *units = units_are_live(call) ? run_cache_get(call, UNITS) : NULL;
+    const struct value *known = units ? run_cache_get(call, FILE_STATES) : NULL;
 
     if (map_get(known, name))
         return map_cstring(known, name);
@@ -165,20 +166,20 @@ const char *unit_file_state(struct call *call, const char *name)
 
     struct value *names = with_native_files(call->arena, units);
 
-    if (!words_have(names, name))
-        names = WORDS(call->arena, name);
+    if (!strlist_has(names, name))
+        names = STRLIST(call->arena, name);
 
     const struct value *states = ask_file_states(call, names);
 
     if (states && states->count != names->count && names->count > 1) {
-        names = WORDS(call->arena, name);
+        names = STRLIST(call->arena, name);
         states = ask_file_states(call, names);
     }
     for (size_t i = 0; states && i < names->count; i++)
-        map_set_text(found, word_at(names, i),
-                     str_is(word_at(states, i), "not-found") ? "" : word_at(states, i));
+        map_set_text(found, strlist_at(names, i),
+                     str_is(strlist_at(states, i), "not-found") ? "" : strlist_at(states, i));
     if (states && units)
-        finding_keep(call, FILE_STATES, found);
+        run_cache_put(call, FILE_STATES, found);
     return map_cstring(found, name);
 }
 
@@ -217,7 +218,7 @@ bool unit_look(struct call *call, const char *name, struct unit *unit)
 
     const struct value *properties = properties_of(call, full);
 
-    if (properties && !call_is_dry(call) && has_new_file(call->arena, full, properties))
+    if (properties && !call_is_test(call) && has_new_file(call->arena, full, properties))
         properties = units_reload(call) ? properties_of(call, full) : NULL;
     if (!properties)
         return false;
@@ -227,7 +228,7 @@ bool unit_look(struct call *call, const char *name, struct unit *unit)
     if (map_cstring(properties, "Id"))
         unit->id = arena_copy(call->arena, value_content(map_get(properties, "Id")));
     unit->exists = !value_is_text(map_get(properties, "LoadState"), "not-found");
-    unit->active = words_have(words_split(call->arena, "active reloading refreshing"), activity);
+    unit->active = strlist_has(strlist_split(call->arena, "active reloading refreshing"), activity);
     unit->stopped = (str_is(activity, "inactive") || str_is(activity, "failed")) &&
                     !value_truthy(map_get(properties, "Job"));
     unit->restarting = str_starts(value_content(map_get(properties, "SubState")).data, "auto-restart");
@@ -242,10 +243,10 @@ bool unit_is_masked(const struct call *call, const char *name, bool runtime)
 static bool change(struct call *call, const char *flag, const char *verb, const char *name)
 {
     const struct value *words =
-        WORDS_ADD(units_command(call), flag, verb, "--", unit_full_name(call->arena, name));
+        STRLIST_ADD(units_command(call), flag, verb, "--", unit_full_name(call->arena, name));
 
-    finding_drop(call, UNITS);
-    finding_drop(call, FILE_STATES);
+    run_cache_remove(call, UNITS);
+    run_cache_remove(call, FILE_STATES);
     return tool_check_name(call, name) && tool_output(call, &(struct tool){words});
 }
 
@@ -261,7 +262,7 @@ bool unit_waits(const struct call *call, const char *verb, const char *name)
     const char *full = unit_full_name(call->arena, name);
 
     if (call_given(call, "no_block"))
-        return !spells_true(call_value(call, "no_block"));
+        return !value_reads_true(call_value(call, "no_block"));
     return (!str_is(full, "salt-minion.service") && !str_is(full, "brine-minion.service")) ||
            (!str_is(verb, "stop") && !str_is(verb, "restart") && !str_is(verb, "force-reload"));
 }

@@ -4,7 +4,9 @@
 #include "system/tool.h"
 
 /* What unit_control reads. With an argument `root`, all here is about the unit files beneath it. */
-#define UNIT_OPTIONS MAYBE_ANY("no_block"), SWITCH_OFF("unmask"), SWITCH_OFF("unmask_runtime")
+#define UNIT_OPTIONS                                                                                         \
+    OPTIONAL("no_block", PARAM_ANY, "None"), OPTIONAL("unmask", PARAM_BOOL, "False"),                        \
+        OPTIONAL("unmask_runtime", PARAM_BOOL, "False")
 
 struct unit {
     const char *id; /* its full name, and not an alias */

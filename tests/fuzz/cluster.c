@@ -1,11 +1,11 @@
 /* What members send each other, and the file in which they keep it. */
 #include "cluster/raft/journal.h"
-#include "cluster/raft/ledger.h"
+#include "cluster/raft/kv.h"
 #include "cluster/raft/message.h"
 #include "common/format/msgpack.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/flaky_disk.h"
-#include "workers/cluster/card.h"
+#include "workers/cluster/hello.h"
 
 static struct cluster *make_member(struct arena *arena)
 {
@@ -19,12 +19,12 @@ static struct cluster *make_member(struct arena *arena)
     return cluster;
 }
 
-static bool run_card(struct arena *arena, struct bytes input)
+static bool run_hello(struct arena *arena, struct bytes input)
 {
     struct error err;
-    struct card card;
+    struct hello hello;
 
-    return card_read(arena, make_member(arena), msgpack_unpack(arena, input, &err), BYTES(""), &card, &err);
+    return hello_read(arena, make_member(arena), msgpack_unpack(arena, input, &err), BYTES(""), &hello, &err);
 }
 
 static bool run_message(struct arena *arena, struct bytes input)
@@ -45,36 +45,36 @@ static bool run_message(struct arena *arena, struct bytes input)
     return true;
 }
 
-/* Whatever a ledger has taken in, its snapshot gives the same ledger. */
-static void check_snapshot(const struct ledger *ledger)
+/* Whatever a replicated state has taken in, its snapshot gives the same replicated state. */
+static void check_snapshot(const struct kv *kv)
 {
     struct buffer saved = {0};
     struct buffer saved_again = {0};
-    struct ledger loaded;
+    struct kv loaded;
     struct error err;
 
-    ledger_init(&loaded);
-    ledger_save(ledger, &saved);
-    FUZZ_REQUIRE(ledger_load(&loaded, buffer_bytes(&saved), &err));
-    ledger_save(&loaded, &saved_again);
+    kv_init(&loaded);
+    kv_save(kv, &saved);
+    FUZZ_REQUIRE(kv_load(&loaded, buffer_bytes(&saved), &err));
+    kv_save(&loaded, &saved_again);
     FUZZ_REQUIRE(bytes_equal(buffer_bytes(&saved), buffer_bytes(&saved_again)));
-    ledger_release(&loaded);
+    kv_release(&loaded);
     buffer_free(&saved);
     buffer_free(&saved_again);
 }
 
-static bool run_ledger(struct arena *arena, struct bytes input)
+static bool run_kv(struct arena *arena, struct bytes input)
 {
-    struct ledger ledger;
+    struct kv kv;
     struct error err;
 
-    ledger_init(&ledger);
+    kv_init(&kv);
 
-    bool accepted = ledger_load(&ledger, input, &err) || ledger_apply(&ledger, input, 1);
+    bool accepted = kv_load(&kv, input, &err) || kv_apply(&kv, input, 1);
 
-    ledger_table(arena, &ledger, "keys");
-    check_snapshot(&ledger);
-    ledger_release(&ledger);
+    kv_table(arena, &kv, "keys");
+    check_snapshot(&kv);
+    kv_release(&kv);
     return accepted;
 }
 
@@ -91,8 +91,7 @@ static bool run_journal(UNUSED struct arena *arena, struct bytes input)
     return accepted;
 }
 
-static bool (*const parsers[])(struct arena *, struct bytes) = {run_card, run_message, run_ledger,
-                                                                run_journal};
+static bool (*const parsers[])(struct arena *, struct bytes) = {run_hello, run_message, run_kv, run_journal};
 
 static bool run(struct arena *arena, struct bytes input)
 {
@@ -101,25 +100,25 @@ static bool run(struct arena *arena, struct bytes input)
     return parsers[choice](arena, input);
 }
 
-static void seed_ledger(struct value *seeds)
+static void seed_kv(struct value *seeds)
 {
-    struct ledger ledger;
+    struct kv kv;
     struct buffer packed = {0};
 
-    ledger_init(&ledger);
+    kv_init(&kv);
 
-    struct transaction transaction = transaction_begin(seeds->arena, &ledger);
+    struct transaction transaction = transaction_begin(seeds->arena, &kv);
 
     transaction_get(&transaction, "keys", "web1");
     transaction_table(&transaction, "rings");
     transaction_set(&transaction, "keys", "web1", fuzz_yaml(seeds->arena, "{pem: text}"));
     transaction_set(&transaction, "keys", "web2", NULL);
     transaction_pack(&transaction, &packed);
-    ledger_apply(&ledger, buffer_bytes(&packed), 1);
+    kv_apply(&kv, buffer_bytes(&packed), 1);
     fuzz_add_seed(seeds, 2, buffer_finish(&packed, seeds->arena));
-    ledger_save(&ledger, &packed);
+    kv_save(&kv, &packed);
     fuzz_add_seed(seeds, 2, buffer_finish(&packed, seeds->arena));
-    ledger_release(&ledger);
+    kv_release(&kv);
 }
 
 static void seed_journal(struct value *seeds)
@@ -141,12 +140,13 @@ static void seed_journal(struct value *seeds)
 static void seed(struct value *seeds)
 {
     struct arena *arena = seeds->arena;
-    const struct value *card = card_write(arena, make_member(arena), TRACK_RAFT, BYTES("token"), BYTES(""));
+    const struct value *hello =
+        hello_write(arena, make_member(arena), LINK_KIND_RAFT, BYTES("token"), BYTES(""));
 
-    fuzz_add_seed(seeds, 0, msgpack_pack(arena, card));
+    fuzz_add_seed(seeds, 0, msgpack_pack(arena, hello));
     fuzz_add_seed(seeds, 1,
                   msgpack_pack(arena, fuzz_yaml(arena, "[1, 1, 2, 0, 3, 4, 3, 4, 0, 0, 0, [[3, 1, x]]]")));
-    seed_ledger(seeds);
+    seed_kv(seeds);
     seed_journal(seeds);
 }
 

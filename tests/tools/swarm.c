@@ -19,7 +19,7 @@ enum {
     LONGEST_TEXT = 8 << 20,
 };
 
-static const double ANSWER_PATIENCE = 120;
+static const double ANSWER_TIMEOUT = 120;
 
 struct swarm {
     struct ev_loop *loop;
@@ -130,7 +130,7 @@ static void send_answer(void *owner)
 {
     struct answer *answer = owner;
 
-    channel_request(answer->minion->channel, answer->load, ANSWER_PATIENCE, on_answer_taken, answer);
+    channel_request(answer->minion->channel, answer->load, ANSWER_TIMEOUT, on_answer_taken, answer);
 }
 
 static bool is_meant(struct arena *arena, const struct minion *minion, const struct value *job)

@@ -80,17 +80,17 @@ static bool is_congested(void *owner, const char *name UNUSED)
     return world_roll(((struct node *)owner)->world, 4) == 0;
 }
 
-static void check_ledger(void *owner)
+static void check_kv(void *owner)
 {
     struct node *node = owner;
     const struct row *row;
     uint64_t hash = 1;
 
     CHECK(node->world, node->replica->applied < MOST_INDEXES);
-    TAILQ_FOREACH(row, &node->replica->ledger.history, by_version)
+    TAILQ_FOREACH(row, &node->replica->kv.history, by_version)
         hash = hash * 31 + row->version * 7 + row->packed.len + (unsigned char)row->key[0];
 
-    uint64_t *first = &node->world->ledger_at[node->replica->applied];
+    uint64_t *first = &node->world->kv_at[node->replica->applied];
 
     CHECK(node->world, !*first || *first == hash);
     *first = hash;
@@ -100,9 +100,9 @@ static void boot(struct node *node, struct journal *journal)
 {
     struct world *world = node->world;
 
-    node->replica = replica_new(node->name, journal,
-                                &(struct replica_host){send_packet, is_congested, check_ledger, node},
-                                world_roll(world, UINT64_MAX), world->now);
+    node->replica =
+        replica_new(node->name, journal, &(struct replica_host){send_packet, is_congested, check_kv, node},
+                    world_roll(world, UINT64_MAX), world->now);
     node->replica->snapshot_after = world->snapshot_after;
     node->replica->full_message = FULL_MESSAGE;
     node->due = world->now;
@@ -153,7 +153,7 @@ static double silence(void *owner, const char *name)
     return (double)(node->world->now - node->heard[name[0] - 'a']) / 1000;
 }
 
-/* A node's request for a seat, which another node proposes. */
+/* A node's request for a member, which another node proposes. */
 struct application {
     struct node *applicant;
     struct replica *sponsor;
@@ -165,7 +165,8 @@ static bool plan_admission(void *context, struct transaction *transaction, struc
     const struct application *application = context;
     const char *name = application->applicant->name;
 
-    return seats_admit(application->sponsor, transaction, &(struct seat){name, application->id, name}, err);
+    return members_admit(application->sponsor, transaction, &(struct member){name, application->id, name},
+                         err);
 }
 
 static void on_admitted(void *context, const struct error *failure UNUSED)
@@ -179,12 +180,12 @@ static void on_admitted(void *context, const struct error *failure UNUSED)
 static bool plan_stage(struct node *node, struct node *proposer, struct transaction *transaction,
                        enum stage stage)
 {
-    struct seat *seat =
-        seats_find(seats_read(transaction->arena, proposer->replica, transaction), node->name);
+    struct member *member =
+        members_find(members_read(transaction->arena, proposer->replica, transaction), node->name);
 
-    if (seat && seat->is_listed && seat->stage < stage) {
-        seat->stage = stage;
-        seats_write(transaction, seat);
+    if (member && member->is_listed && member->stage < stage) {
+        member->stage = stage;
+        members_write(transaction, member);
     }
     return true;
 }
@@ -204,23 +205,23 @@ static void on_staged(void *context, const struct error *failure UNUSED)
     ((struct node *)context)->is_asking = false;
 }
 
-static void seek_seat(struct node *node, const struct seat *seat)
+static void seek_membership(struct node *node, const struct member *member)
 {
     struct node *sponsor = world_any_node(node->world);
-    bool is_seated =
-        seat && seat->id == node->replica->raft.id && (seat->pub || seat->stage == STAGE_LEAVING);
+    bool is_member =
+        member && member->id == node->replica->raft.id && (member->pub || member->stage == STAGE_LEAVING);
 
-    if (is_seated && seat->stage != STAGE_LEAVING &&
-        (seat->stage == STAGE_JOINING || node == node->world->leaver)) {
+    if (is_member && member->stage != STAGE_LEAVING &&
+        (member->stage == STAGE_JOINING || node == node->world->leaver)) {
         node->is_asking = true;
-        propose(node->replica, PATIENCE, seat->stage == STAGE_JOINING ? plan_serving : plan_leaving,
+        propose(node->replica, TIMEOUT, member->stage == STAGE_JOINING ? plan_serving : plan_leaving,
                 on_staged, node);
-    } else if (!is_seated && can_reach(node, sponsor)) {
+    } else if (!is_member && can_reach(node, sponsor)) {
         struct application *application = xmalloc(sizeof *application);
 
         *application = (struct application){node, sponsor->replica, node->replica->raft.id};
         node->is_asking = true;
-        propose(sponsor->replica, PATIENCE, plan_admission, on_admitted, application);
+        propose(sponsor->replica, TIMEOUT, plan_admission, on_admitted, application);
     }
 }
 
@@ -229,16 +230,16 @@ static void tend_membership(struct node *node)
 {
     struct world *world = node->world;
     struct arena *arena = arena_new();
-    struct seats seats = seats_read(arena, node->replica, NULL);
-    struct steward steward = world->policy;
-    const struct seat *own = seats_find(seats, node->name);
-    const struct seat *leaver = world->leaver ? seats_find(seats, world->leaver->name) : NULL;
+    struct members members = members_read(arena, node->replica, NULL);
+    struct reconfigure reconfigure = world->policy;
+    const struct member *own = members_find(members, node->name);
+    const struct member *leaver = world->leaver ? members_find(members, world->leaver->name) : NULL;
 
-    steward.replica = node->replica;
-    steward.owner = node;
-    steward_act(&steward, seats);
+    reconfigure.replica = node->replica;
+    reconfigure.owner = node;
+    reconfigure_step(&reconfigure, members);
     if (!node->is_asking)
-        seek_seat(node, own);
+        seek_membership(node, own);
     if (node == world->damaged && own && own->id == node->replica->raft.id && own->stage == STAGE_SERVING)
         world->damaged = NULL;
     if (leaver && leaver->stage == STAGE_LEAVING && !leaver->is_listed && !world->leaver->has_left) {
@@ -331,8 +332,8 @@ void world_found(struct world *world)
     world->count = founder_count + world_roll(world, 2);
     world->latency = world_roll(world, 3) * TICK;
     world->snapshot_after = 1 + world_roll(world, 100);
-    world->policy =
-        (struct steward){NULL, world_roll(world, 2) * 3, 3, world_roll(world, 2), 0.5, .silence = silence};
+    world->policy = (struct reconfigure){NULL, world_roll(world, 2) * 3, 3, world_roll(world, 2),
+                                         0.5,  .silence = silence};
     TAILQ_INIT(&world->packets);
     for (size_t i = 0; i < world->count; i++) {
         world->nodes[i] = (struct node){world, {(char)('a' + i)}, {.dice = &world->dice}};

@@ -1,7 +1,7 @@
 /* A whole cluster, on a simulated clock, network and disks. It checks at each step that the members agree. */
 #pragma once
 
-#include "cluster/raft/steward.h"
+#include "cluster/raft/reconfigure.h"
 #include "tests/unit/flaky_disk.h"
 #include "tests/unit/sample.h"
 
@@ -9,7 +9,7 @@ enum {
     MOST_NODES = 6,
     MOST_CHANGES = 512,
     MOST_INDEXES = 8192,
-    PATIENCE = 1500,
+    TIMEOUT = 1500,
 };
 
 struct node {
@@ -20,7 +20,7 @@ struct node {
     raft_time due;
     raft_time heard[MOST_NODES];
     int side;       /* of a partition */
-    bool is_asking; /* for a seat, or to serve */
+    bool is_asking; /* for a member, or to serve */
     bool has_left;
 };
 
@@ -57,14 +57,14 @@ struct world {
     struct node nodes[MOST_NODES];
     size_t count;
     size_t snapshot_after;
-    struct steward policy;
+    struct reconfigure policy;
     TAILQ_HEAD(, packet) packets;
     raft_time latency;
     unsigned loss; /* in a hundred */
 
     struct change changes[MOST_CHANGES];
     size_t change_count;
-    uint64_t ledger_at[MOST_INDEXES]; /* a hash, from the first node to get there */
+    uint64_t kv_at[MOST_INDEXES]; /* a hash, from the first node to get there */
     raft_id leader_in[MOST_INDEXES];
     struct node *damaged; /* until it is seated anew: only a minority may forget */
     struct node *leaver;

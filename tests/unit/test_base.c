@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/atomic_file.h"
 #include "common/base/base64.h"
 #include "common/base/clock.h"
-#include "common/base/draft.h"
 #include "common/base/file.h"
 #include "common/base/utf8.h"
 #include "fileserver/root.h"
@@ -136,31 +136,31 @@ static void assert_file(struct arena *arena, const char *path, const char *expec
 
 static void files_are_replaced_whole_or_not_at_all(void **state)
 {
-    char folder[] = "/tmp/brine-test-XXXXXX";
-    const char *path = path_join(*state, mkdtemp(folder), "a/b/file");
-    const char *link = path_join(*state, folder, "link");
+    char dir[] = "/tmp/brine-test-XXXXXX";
+    const char *path = path_join(*state, mkdtemp(dir), "a/b/file");
+    const char *link = path_join(*state, dir, "link");
     struct arena *scratch = arena_new();
     struct error err;
 
-    assert_true(folder_make(path_parent(*state, path), 0700, &err));
+    assert_true(dir_make(path_parent(*state, path), 0700, &err));
     assert_true(file_create(path, BYTES("first"), 0640, &err));
     assert_false(file_create(path, BYTES("second"), 0600, &err));
     assert_int_equal(err.code, EEXIST);
-    assert_true(draft_add(draft_start(scratch, path, true, &err), BYTES("abandoned"), &err));
+    assert_true(atomic_file_add(atomic_file_start(scratch, path, true, &err), BYTES("abandoned"), &err));
     arena_free(scratch);
     assert_file(*state, path, "first", 0640);
 
     assert_int_equal(symlink(path, link), 0);
-    assert_true(draft_write(link, BYTES("through the link"), &err));
+    assert_true(atomic_file_write(link, BYTES("through the link"), &err));
     assert_file(*state, path, "through the link", 0640);
-    assert_true(draft_append(path, BYTES(", and more"), &err));
-    assert_true(draft_edit(path, BYTES("through the link"), BYTES("edited"), &err));
+    assert_true(atomic_file_append(path, BYTES(", and more"), &err));
+    assert_true(atomic_file_edit(path, BYTES("through the link"), BYTES("edited"), &err));
     assert_file(*state, path, "edited, and more", 0640);
-    assert_false(draft_write(folder, BYTES("no regular file"), &err));
-    sample_assert_repr(root_list(&(struct root){folder}, *state, LISTING_FILES, "", &err),
+    assert_false(atomic_file_write(dir, BYTES("no regular file"), &err));
+    sample_assert_repr(root_list(&(struct root){dir}, *state, LISTING_FILES, "", &err),
                        "['a/b/file', 'link']");
-    assert_true(folder_remove(folder, &err));
-    assert_false(file_exists(folder));
+    assert_true(dir_remove(dir, &err));
+    assert_false(file_exists(dir));
 }
 
 int main(void)

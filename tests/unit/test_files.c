@@ -15,7 +15,7 @@
 struct site {
     struct uplink uplink;
     struct arena *arena;
-    const char *folder;
+    const char *dir;
     struct config *config;
     struct fileserver *server;
     struct host host;
@@ -26,12 +26,12 @@ struct site {
 
 static const char *at(struct site *site, const char *name)
 {
-    return path_join(site->arena, site->folder, name);
+    return path_join(site->arena, site->dir, name);
 }
 
 static void put(struct site *site, const char *name, const char *content)
 {
-    assert_true(folder_make(path_parent(site->arena, at(site, name)), 0700, &site->err));
+    assert_true(dir_make(path_parent(site->arena, at(site, name)), 0700, &site->err));
     assert_true(file_replace_unsynced(at(site, name), bytes_of(content), 0600, &site->err));
 }
 
@@ -59,12 +59,12 @@ static struct value *relay(struct uplink *uplink, struct arena *arena, const str
 
 static void configure(struct site *site, const char *more)
 {
-    const char *folder = site->folder;
+    const char *dir = site->dir;
     struct value *values =
         sample_yaml(site->arena, arena_printf(site->arena,
                                               "{cachedir: %s/cache, file_buffer_size: 4, file_roots: {base: "
                                               "[%s/one, '%s/tw?'], __env__: %s/envs/__env__}, %s}",
-                                              folder, folder, folder, folder, more));
+                                              dir, dir, dir, dir, more));
 
     config_free(site->config);
     site->config = config_from_values(ROLE_MASTER, values, &site->err);
@@ -93,7 +93,7 @@ static int setup(void **state)
 static int teardown(void **state)
 {
     struct site *site = *state;
-    bool removed = folder_remove(site->folder, &site->err);
+    bool removed = dir_remove(site->dir, &site->err);
 
     config_free(site->config);
     arena_free(site->arena);
@@ -104,16 +104,16 @@ static const char *served(struct site *site, const char *url)
 {
     struct bytes content;
 
-    if (file_client_read(&site->host, site->arena, salt_url_parse(site->arena, url, "base"), &content,
-                         &site->err))
+    if (fileclient_read(&site->host, site->arena, salt_url_parse(site->arena, url, "base"), &content,
+                        &site->err))
         return content.data;
     return site->err.code == ENOENT ? "(missing)" : site->err.text;
 }
 
 static const char *listed(struct site *site, enum listing kind, const char *prefix)
 {
-    return value_repr(site->arena, file_client_list(&site->host, site->arena,
-                                                    (struct salt_url){prefix, "base"}, kind, &site->err));
+    return value_repr(site->arena, fileclient_list(&site->host, site->arena,
+                                                   (struct salt_url){prefix, "base"}, kind, &site->err));
 }
 
 static void the_first_root_wins_and_the_cache_spares_a_transfer(void **state)
@@ -129,7 +129,7 @@ static void the_first_root_wins_and_the_cache_spares_a_transfer(void **state)
     assert_string_equal(listed(site, LISTING_FILES, "/mo"), "['motd']");
 }
 
-static void the_cache_follows_a_file_that_becomes_a_folder_and_back(void **state)
+static void the_cache_follows_a_file_that_becomes_a_dir_and_back(void **state)
 {
     struct site *site = *state;
 
@@ -184,7 +184,7 @@ static void links_are_followed_as_the_options_say(void **state)
     assert_string_equal(served(site, "near"), "0123456789");
     assert_string_equal(listed(site, LISTING_FILES, ""), "['app/a?b.swp', 'motd', 'near']");
     configure(site, "fileserver_ignoresymlinks: true");
-    assert_string_equal(listed(site, LISTING_FOLDERS, ""), "['app']");
+    assert_string_equal(listed(site, LISTING_DIRS, ""), "['app']");
 }
 
 static void what_is_ignored_is_neither_listed_nor_served(void **state)
@@ -222,8 +222,8 @@ static bool copy_while(struct site *site, bool (*before_piece)(struct site *site
 {
     site->pieces = 0;
     site->before_piece = before_piece;
-    return file_client_copy(&site->host, (struct salt_url){"motd", "base"}, at(site, "out/kept"), 5,
-                            &site->err);
+    return fileclient_copy(&site->host, (struct salt_url){"motd", "base"}, at(site, "out/kept"), 5,
+                           &site->err);
 }
 
 static void only_a_whole_version_is_installed(void **state)
@@ -276,7 +276,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SITE_TEST(the_first_root_wins_and_the_cache_spares_a_transfer),
-        SITE_TEST(the_cache_follows_a_file_that_becomes_a_folder_and_back),
+        SITE_TEST(the_cache_follows_a_file_that_becomes_a_dir_and_back),
         SITE_TEST(nothing_outside_the_roots_is_served),
         SITE_TEST(links_are_followed_as_the_options_say),
         SITE_TEST(what_is_ignored_is_neither_listed_nor_served),

@@ -9,7 +9,7 @@
 #include "modules/grains/detect.h"
 
 enum {
-    OPEN_FOLDERS = 8,
+    OPEN_DIRS = 8,
 };
 
 /* Files as a YAML map from path to content, and the grains that they must give. */
@@ -36,11 +36,11 @@ static void check(struct arena *arena, void (*detect)(const struct probe *), con
     for (size_t i = 0; i < files->count; i++) {
         const char *path = path_join(arena, root, files->entries[i].key->text.data);
 
-        assert_true(folder_make(path_parent(arena, path), 0755, &err));
+        assert_true(dir_make(path_parent(arena, path), 0755, &err));
         assert_true(file_replace_unsynced(path, files->entries[i].value->text, 0644, &err));
     }
     detect(&probe);
-    nftw(root, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    nftw(root, remove_entry, OPEN_DIRS, FTW_DEPTH | FTW_PHYS);
     for (size_t i = 0; i < expected->count; i++) {
         const struct value *got = map_find(probe.grains, expected->entries[i].key);
 

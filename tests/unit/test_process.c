@@ -18,7 +18,7 @@
 
 enum {
     MORE_THAN_A_PIPE = 1 << 20,
-    PATIENCE_MS = 20000,
+    TIMEOUT_MS = 20000,
 };
 
 static struct process_result run(struct arena *arena, struct process_spec spec)
@@ -33,8 +33,8 @@ static struct process_result run(struct arena *arena, struct process_spec spec)
 
 static void await_end(struct arena *arena, pid_t pid)
 {
-    for (int waited = 0; family_birthmark(arena, pid); waited++) {
-        assert_true(waited < PATIENCE_MS);
+    for (int waited = 0; family_start_time(arena, pid); waited++) {
+        assert_true(waited < TIMEOUT_MS);
         poll(NULL, 0, 1);
     }
 }
@@ -152,15 +152,15 @@ static pid_t start_job(struct arena *arena, const struct config *config)
 
 static void only_live_jobs_of_other_processes_are_listed(void **state)
 {
-    char folder[] = "/tmp/brine-running-XXXXXX";
-    struct config config = {.cachedir = mkdtemp(folder)};
+    char dir[] = "/tmp/brine-running-XXXXXX";
+    struct config config = {.cachedir = mkdtemp(dir)};
     const char *reused = arena_printf(*state, "{jid: '3', pid: %d, __birthmark: other}", getppid());
     pid_t pid = start_job(*state, &config);
     struct error err;
 
     assert_true(running_record(&config, sample_yaml(*state, "jid: '2'"), RUNNING_BY_DAEMON, &err));
     assert_false(running_record(&config, sample_yaml(*state, "jid: ../2"), RUNNING_BY_DAEMON, &err));
-    assert_true(file_replace(path_join(*state, folder, "proc/3"),
+    assert_true(file_replace(path_join(*state, dir, "proc/3"),
                              msgpack_pack(*state, sample_yaml(*state, reused)), 0600, &err));
 
     const struct value *while_alive = running_list(*state, &config, &err);
@@ -172,8 +172,8 @@ static void only_live_jobs_of_other_processes_are_listed(void **state)
     sample_assert_repr(running_list(*state, &config, &err), "[]");
     waitpid(pid, NULL, 0);
     running_forget(&config, "2");
-    assert_int_equal(rmdir(path_join(*state, folder, "proc")), 0);
-    rmdir(folder);
+    assert_int_equal(rmdir(path_join(*state, dir, "proc")), 0);
+    rmdir(dir);
 }
 
 int main(void)

@@ -5,7 +5,7 @@
 #include <zlib.h>
 
 #include "cluster/raft/journal.h"
-#include "cluster/raft/ledger.h"
+#include "cluster/raft/kv.h"
 #include "common/base/base64.h"
 #include "tests/unit/flaky_disk.h"
 
@@ -42,7 +42,7 @@ static void the_first_format_opens_whole(void **state)
 {
     struct flaky_disk file = {0};
     struct disk disk = flaky_disk_functions(&file);
-    struct ledger ledger;
+    struct kv kv;
     struct error err;
     struct journal *journal = journal_open(&disk, golden(*state), &err);
     const struct raft_entry *entry = journal_entry(journal, 3);
@@ -50,11 +50,11 @@ static void the_first_format_opens_whole(void **state)
     assert_true(journal->id == 7 && journal->term == 3 && journal->vote == 9 && journal->applied == 2);
     assert_true(journal->snapshot.index == 2 &&
                 bytes_is(buffer_bytes(&journal->snapshot.configuration), "members"));
-    ledger_init(&ledger);
-    assert_true(ledger_load(&ledger, buffer_bytes(&journal->snapshot.ledger), &err));
-    assert_true(ledger_apply(&ledger, (struct bytes){entry->buf.base, entry->buf.len}, 3));
-    sample_assert_repr(ledger_table(*state, &ledger, "minions"), "{'db': 'second', 'web': 'first'}");
-    ledger_release(&ledger);
+    kv_init(&kv);
+    assert_true(kv_load(&kv, buffer_bytes(&journal->snapshot.kv), &err));
+    assert_true(kv_apply(&kv, (struct bytes){entry->buf.base, entry->buf.len}, 3));
+    sample_assert_repr(kv_table(*state, &kv, "minions"), "{'db': 'second', 'web': 'first'}");
+    kv_release(&kv);
     journal_free(journal);
     flaky_disk_release(&file);
 }

@@ -49,7 +49,7 @@ static struct change *start_change(struct node *node)
     CHECK(world, world->change_count < MOST_CHANGES);
     change->world = world;
     snprintf(change->key, sizeof change->key, "%zu", world->change_count++);
-    propose(node->replica, PATIENCE, plan_change, on_change_done, change);
+    propose(node->replica, TIMEOUT, plan_change, on_change_done, change);
     node->due = world->now;
     return change;
 }
@@ -152,7 +152,7 @@ static bool all_have(struct world *world, const struct node *witness, const stru
 {
     for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
         if (node != world->leaver &&
-            (!ledger_find(&node->replica->ledger, "keys", change->key) ||
+            (!kv_find(&node->replica->kv, "keys", change->key) ||
              node->replica->applied != witness->replica->applied || !TAILQ_EMPTY(&node->replica->proposals)))
             return false;
     }
@@ -181,12 +181,12 @@ static void calm(struct world *world)
     }
 }
 
-static void check_changes(struct world *world, const struct ledger *ledger)
+static void check_changes(struct world *world, const struct kv *kv)
 {
     struct arena *arena = arena_new();
-    const struct value *keys = ledger_table(arena, ledger, "keys");
+    const struct value *keys = kv_table(arena, kv, "keys");
 
-    CHECK(world, keys->count == value_number(ledger_get(arena, ledger, "counts", "keys"), 0));
+    CHECK(world, keys->count == value_number(kv_get(arena, kv, "counts", "keys"), 0));
     for (const struct change *change = world->changes; change < world->changes + world->change_count;
          change++) {
         CHECK(world, change->fate != FATE_ACKNOWLEDGED || map_get(keys, change->key));
@@ -210,7 +210,7 @@ static void live_through(uint64_t seed, struct tally *tally)
         world_tick(world);
     for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
         if (node->replica)
-            check_changes(world, &node->replica->ledger);
+            check_changes(world, &node->replica->kv);
         node_crash(node, false);
         flaky_disk_release(&node->disk);
     }

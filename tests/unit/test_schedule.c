@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "modules/common/schedule/rule.h"
+#include "modules/common/schedule/job_spec.h"
 
 /* In 2031, its clocks skip from 2:00 to 3:00 on 30 March, and go back from 3:00 to 2:00 on 26 October. */
 #define CENTRAL_EUROPE "CET-1CEST,M3.5.0,M10.5.0/3"
@@ -19,10 +19,10 @@ static time_t instant(const char *text)
     return timegm(&parts) - offset;
 }
 
-static const struct rule *rule_of(struct arena *arena, const char *settings, struct error *err)
+static const struct job_spec *job_spec_of(struct arena *arena, const char *settings, struct error *err)
 {
-    return rule_parse(arena, sample_yaml(arena, arena_printf(arena, "{function: test.ping, %s}", settings)),
-                      err);
+    return job_spec_parse(
+        arena, sample_yaml(arena, arena_printf(arena, "{function: test.ping, %s}", settings)), err);
 }
 
 static void the_next_time_is_right_across_daylight_saving(void **state)
@@ -51,11 +51,11 @@ static void the_next_time_is_right_across_daylight_saving(void **state)
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const struct rule *rule = rule_of(*state, cases[i][0], &err);
+        const struct job_spec *spec = job_spec_of(*state, cases[i][0], &err);
 
-        if (!rule ||
-            rule_next(rule, instant(cases[i][1])) != (cases[i][2] ? instant(cases[i][2]) : CALENDAR_NEVER))
-            fail_msg("%s after %s: %s", cases[i][0], cases[i][1], rule ? "wrong time" : err.text);
+        if (!spec || job_spec_next(spec, instant(cases[i][1])) !=
+                         (cases[i][2] ? instant(cases[i][2]) : CALENDAR_NEVER))
+            fail_msg("%s after %s: %s", cases[i][0], cases[i][1], spec ? "wrong time" : err.text);
     }
 }
 
@@ -69,11 +69,11 @@ static void a_year_has_one_run_for_each_day_or_hour(void **state)
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const struct rule *rule = rule_of(*state, cases[i].settings, &err);
+        const struct job_spec *spec = job_spec_of(*state, cases[i].settings, &err);
         int runs = 0;
 
-        for (time_t at = rule_next(rule, instant("2031-01-01 00:00 +0100")); at < end;
-             at = rule_next(rule, at))
+        for (time_t at = job_spec_next(spec, instant("2031-01-01 00:00 +0100")); at < end;
+             at = job_spec_next(spec, at))
             runs++;
         assert_int_equal(runs, cases[i].runs);
     }
@@ -94,10 +94,11 @@ static void ranges_let_a_job_run_or_hold_it_back(void **state)
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const struct rule *rule = rule_of(*state, cases[i][0], &err);
+        const struct job_spec *spec = job_spec_of(*state, cases[i][0], &err);
 
-        if (!rule || !rule_allows(rule, instant(cases[i][1])) || rule_allows(rule, instant(cases[i][2])))
-            fail_msg("%s: %s", cases[i][0], rule ? "wrong verdict" : err.text);
+        if (!spec || !job_spec_allows(spec, instant(cases[i][1])) ||
+            job_spec_allows(spec, instant(cases[i][2])))
+            fail_msg("%s: %s", cases[i][0], spec ? "wrong verdict" : err.text);
     }
 }
 
@@ -116,7 +117,7 @@ static void a_faulty_entry_is_refused_with_its_cause(void **state)
     struct error err;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_null(rule_of(*state, cases[i][0], &err));
+        assert_null(job_spec_of(*state, cases[i][0], &err));
         sample_assert_contains(err.text, cases[i][1]);
     }
 }

@@ -39,8 +39,8 @@ static bool was_listed(int watch)
 
 static void a_full_spool_keeps_the_newest_and_is_seldom_scanned(void **state)
 {
-    char folder[] = "/tmp/brine-spool-XXXXXX";
-    struct config config = {.cachedir = mkdtemp(folder), .spool_bytes = SIZE_MAX};
+    char dir[] = "/tmp/brine-spool-XXXXXX";
+    struct config config = {.cachedir = mkdtemp(dir), .spool_bytes = SIZE_MAX};
     int watch = inotify_init1(IN_NONBLOCK);
     int scans = 0;
     struct error err;
@@ -48,7 +48,7 @@ static void a_full_spool_keeps_the_newest_and_is_seldom_scanned(void **state)
     log_to_console(LEVEL_CRITICAL);
     add(*state, &config, 0);
     config.spool_bytes = ROOM_FOR * entry_size(*state, &config);
-    assert_true(inotify_add_watch(watch, path_join(*state, folder, "spool"), IN_ACCESS) != -1);
+    assert_true(inotify_add_watch(watch, path_join(*state, dir, "spool"), IN_ACCESS) != -1);
     for (int number = 1; number < ADDED; number++) {
         add(*state, &config, number);
         scans += was_listed(watch);
@@ -63,13 +63,13 @@ static void a_full_spool_keeps_the_newest_and_is_seldom_scanned(void **state)
     assert_int_equal(spool_dropped(&config), ADDED - names->count);
     assert_true(spool_read(*state, &config, value_cstring(names->items[0]), &oldest, &err));
     assert_int_equal(strtol(map_cstring(oldest.load, "n"), NULL, 10), ADDED - names->count);
-    assert_true(folder_remove(folder, &err));
+    assert_true(dir_remove(dir, &err));
 }
 
 static void what_was_delivered_takes_no_room(void **state)
 {
-    char folder[] = "/tmp/brine-spool-XXXXXX";
-    struct config config = {.cachedir = mkdtemp(folder), .spool_bytes = SIZE_MAX};
+    char dir[] = "/tmp/brine-spool-XXXXXX";
+    struct config config = {.cachedir = mkdtemp(dir), .spool_bytes = SIZE_MAX};
     struct error err;
 
     add(*state, &config, 0);
@@ -79,7 +79,7 @@ static void what_was_delivered_takes_no_room(void **state)
         spool_remove(&config, value_cstring(spool_names(*state, &config)->items[1]));
     }
     assert_int_equal(spool_dropped(&config), 0);
-    assert_true(folder_remove(folder, &err));
+    assert_true(dir_remove(dir, &err));
 }
 
 int main(void)

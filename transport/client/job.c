@@ -13,7 +13,7 @@
 #include "transport/ipc/event.h"
 
 /* Between questions to a minion that says it is still at work, however short the time-out. */
-static const double SHORTEST_PATIENCE = 1;
+static const double SHORTEST_TIMEOUT = 1;
 static const double RELISTEN_SECONDS = 0.2;
 static const double BACKLOG_CHECK_SECONDS = 0.25;
 
@@ -82,7 +82,7 @@ static void expect_all(struct job *job, const struct value *ids)
     }
 }
 
-static void settle(struct job *job, struct expected *expected)
+static void mark_done(struct job *job, struct expected *expected)
 {
     expected->settled = true;
     job->unsettled--;
@@ -114,7 +114,7 @@ static void take_return(struct job *job, const struct value *id, const struct va
     if (expected ? expected->settled : map_find(job->positions, id) != NULL)
         return;
     if (expected)
-        settle(job, expected);
+        mark_done(job, expected);
     else
         map_put(job->positions, value_copy(job->arena, id), value_null());
     job->events->reply(job->owner,
@@ -134,7 +134,7 @@ static void give_up_on(struct job *job, struct expected *expected, enum reply_ki
                          "Minion did not return. [No response]\nIf it is still at work, its result will be "
                          "stored when it ends. To see it then, run:\n\nbrine-run jobs.lookup_jid %s",
                          job->jid);
-    settle(job, expected);
+    mark_done(job, expected);
     job->events->reply(job->owner, &(struct job_reply){kind, expected->id->text.data, words, EXIT_FAILURE});
     arena_free(arena);
 }
@@ -507,7 +507,7 @@ static bool end_round(struct job *job, struct error *err)
     review_awaited(job);
     if (is_last_chance) {
         drop_the_silent(job);
-        job->deadline = clock_steady() + fmax(job->order.timeout, SHORTEST_PATIENCE);
+        job->deadline = clock_steady() + fmax(job->order.timeout, SHORTEST_TIMEOUT);
     } else if (job->unsettled) {
         if (!ask_who_still_runs(job, err))
             return false;

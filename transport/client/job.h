@@ -16,7 +16,7 @@
 /* There too: why the master below did not take the job. */
 #define JOB_REFUSAL "brine_refusal"
 
-/* Beside a job's `user`, if that one has rules: the back end that knows them. */
+/* Beside a job's `user`, if that one has rules: the backend that knows them. */
 #define JOB_OWNER_BACKEND "user_backend"
 
 /* In a job that a syndic has passed down: the master that it came from, which is to have its results. */

@@ -28,33 +28,33 @@ static struct {
     SERVER_FUNCTIONS(AS_FIELD)
 } mhd;
 
-struct httpd {
+struct http_server {
     struct arena *arena;
-    struct httpd_settings settings;
+    struct http_server_settings settings;
     void *owner;
     struct MHD_Daemon *server;
     ev_io activity;
-    struct timer patience;
+    struct timer timeout;
     bool was_resumed; /* a connection, which only another run takes up */
 };
 
 /* It lives in its request's arena, until libmicrohttpd is done with it. */
 struct transfer {
-    struct httpd_request request; /* first, so that one pointer serves for both */
-    struct httpd *httpd;
+    struct http_server_request request; /* first, so that one pointer serves for both */
+    struct http_server *http_server;
     struct MHD_Connection *connection;
     struct buffer bytes; /* of the request's body, and then of a stream */
     size_t sent;         /* of the stream's */
     bool is_too_large;
     bool is_suspended;
     unsigned status;
-    struct MHD_Response *response;            /* until it is queued */
-    const struct httpd_stream_events *events; /* until its stream is ended */
+    struct MHD_Response *response;                  /* until it is queued */
+    const struct http_server_stream_events *events; /* until its stream is ended */
     bool is_aborted;
     void *context;
 };
 
-static struct transfer *transfer_of(struct httpd_request *request)
+static struct transfer *transfer_of(struct http_server_request *request)
 {
     return (struct transfer *)request;
 }
@@ -70,9 +70,9 @@ static void resume(struct transfer *transfer)
     if (!transfer->is_suspended)
         return;
     transfer->is_suspended = false;
-    transfer->httpd->was_resumed = true;
+    transfer->http_server->was_resumed = true;
     mhd.resume_connection(transfer->connection);
-    timer_after(&transfer->httpd->patience, 0);
+    timer_after(&transfer->http_server->timeout, 0);
 }
 
 static void answer(struct transfer *transfer, unsigned status, const struct value *headers,
@@ -89,8 +89,8 @@ static void answer(struct transfer *transfer, unsigned status, const struct valu
     resume(transfer);
 }
 
-void httpd_respond(struct httpd_request *request, unsigned status, const struct value *headers,
-                   struct bytes body)
+void http_server_respond(struct http_server_request *request, unsigned status, const struct value *headers,
+                         struct bytes body)
 {
     answer(transfer_of(request), status, headers,
            mhd.create_response_from_buffer(body.len, (void *)body.data, MHD_RESPMEM_MUST_COPY));
@@ -100,7 +100,8 @@ static ssize_t read_stream(void *context, uint64_t position UNUSED, char *room, 
 {
     struct transfer *transfer = context;
 
-    if (transfer->events && transfer->events->low && httpd_stream_queued(&transfer->request) < LOW_WATER)
+    if (transfer->events && transfer->events->low &&
+        http_server_stream_queued(&transfer->request) < LOW_WATER)
         transfer->events->low(transfer->context);
 
     struct bytes part = bytes_slice(buffer_bytes(&transfer->bytes), transfer->sent, transfer->sent + size);
@@ -118,8 +119,8 @@ static ssize_t read_stream(void *context, uint64_t position UNUSED, char *room, 
     return (ssize_t)part.len;
 }
 
-void httpd_stream(struct httpd_request *request, const struct value *headers,
-                  const struct httpd_stream_events *events, void *context)
+void http_server_stream(struct http_server_request *request, const struct value *headers,
+                        const struct http_server_stream_events *events, void *context)
 {
     struct transfer *transfer = transfer_of(request);
 
@@ -130,36 +131,36 @@ void httpd_stream(struct httpd_request *request, const struct value *headers,
            mhd.create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, transfer, NULL));
 }
 
-void httpd_stream_add(struct httpd_request *request, struct bytes more)
+void http_server_stream_add(struct http_server_request *request, struct bytes more)
 {
     buffer_add(&transfer_of(request)->bytes, more);
     resume(transfer_of(request));
 }
 
-size_t httpd_stream_queued(const struct httpd_request *request)
+size_t http_server_stream_queued(const struct http_server_request *request)
 {
     const struct transfer *transfer = (const struct transfer *)request;
 
     return transfer->bytes.len - transfer->sent;
 }
 
-void httpd_stream_finish(struct httpd_request *request)
+void http_server_stream_finish(struct http_server_request *request)
 {
     transfer_of(request)->events = NULL;
     resume(transfer_of(request));
 }
 
-void httpd_stream_end(struct httpd_request *request)
+void http_server_stream_end(struct http_server_request *request)
 {
     transfer_of(request)->sent = 0;
     buffer_free(&transfer_of(request)->bytes);
-    httpd_stream_finish(request);
+    http_server_stream_finish(request);
 }
 
-void httpd_stream_abort(struct httpd_request *request)
+void http_server_stream_abort(struct http_server_request *request)
 {
     transfer_of(request)->is_aborted = true;
-    httpd_stream_end(request);
+    http_server_stream_end(request);
 }
 
 /* Reactions look a header up by name, so X-BUILD and x-build are both X-Build, as in Salt. */
@@ -181,7 +182,7 @@ static enum MHD_Result add_header(void *context, enum MHD_ValueKind kind UNUSED,
     return MHD_YES;
 }
 
-static struct transfer *transfer_new(struct httpd *httpd, struct MHD_Connection *connection,
+static struct transfer *transfer_new(struct http_server *http_server, struct MHD_Connection *connection,
                                      const char *method, const char *path)
 {
     struct arena *arena = arena_new();
@@ -189,8 +190,8 @@ static struct transfer *transfer_new(struct httpd *httpd, struct MHD_Connection 
     char *address = arena_alloc(arena, ADDRESS_TEXT_SIZE);
     bool has_query = mhd.get_connection_values(connection, MHD_GET_ARGUMENT_KIND, NULL, NULL) > 0;
 
-    *transfer =
-        (struct transfer){{arena, method, path, has_query, value_map(arena), address}, httpd, connection};
+    *transfer = (struct transfer){
+        {arena, method, path, has_query, value_map(arena), address}, http_server, connection};
     socket_peer_address(mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
                         address);
     mhd.get_connection_values(connection, MHD_HEADER_KIND, add_header, transfer->request.headers);
@@ -200,9 +201,9 @@ static struct transfer *transfer_new(struct httpd *httpd, struct MHD_Connection 
 static void refuse_size(struct transfer *transfer)
 {
     const char *text = arena_printf(transfer->request.arena, "the body does not fit in %s\n",
-                                    transfer->httpd->settings.limit_name);
+                                    transfer->http_server->settings.limit_name);
 
-    httpd_respond(&transfer->request, MHD_HTTP_CONTENT_TOO_LARGE, NULL, bytes_of(text));
+    http_server_respond(&transfer->request, MHD_HTTP_CONTENT_TOO_LARGE, NULL, bytes_of(text));
 }
 
 static enum MHD_Result queue_answer(struct transfer *transfer)
@@ -218,7 +219,7 @@ static enum MHD_Result begin(struct transfer *transfer)
 {
     const char *length = map_cstring(transfer->request.headers, MHD_HTTP_HEADER_CONTENT_LENGTH);
 
-    if (!length || strtoull(length, NULL, 10) <= transfer->httpd->settings.largest_body)
+    if (!length || strtoull(length, NULL, 10) <= transfer->http_server->settings.largest_body)
         return MHD_YES;
     refuse_size(transfer);
     return queue_answer(transfer);
@@ -226,13 +227,13 @@ static enum MHD_Result begin(struct transfer *transfer)
 
 static enum MHD_Result finish(struct transfer *transfer)
 {
-    struct httpd *httpd = transfer->httpd;
+    struct http_server *http_server = transfer->http_server;
 
     if (!transfer->response && transfer->is_too_large) {
         refuse_size(transfer);
     } else if (!transfer->response) {
         transfer->request.body = buffer_finish(&transfer->bytes, transfer->request.arena);
-        httpd->settings.serve(httpd->owner, &transfer->request);
+        http_server->settings.serve(http_server->owner, &transfer->request);
     }
     if (transfer->response)
         return queue_answer(transfer);
@@ -254,7 +255,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     }
     if (!*part_size)
         return finish(transfer);
-    transfer->is_too_large |= transfer->bytes.len + *part_size > transfer->httpd->settings.largest_body;
+    transfer->is_too_large |= transfer->bytes.len + *part_size > transfer->http_server->settings.largest_body;
     if (!transfer->is_too_large)
         buffer_add(&transfer->bytes, (struct bytes){part, *part_size});
     *part_size = 0;
@@ -278,15 +279,15 @@ static void on_request_over(void *context UNUSED, struct MHD_Connection *connect
 
 static void turn(void *owner)
 {
-    struct httpd *httpd = owner;
+    struct http_server *http_server = owner;
     MHD_UNSIGNED_LONG_LONG milliseconds = 0;
 
-    httpd->was_resumed = false;
-    mhd.run(httpd->server);
-    if (httpd->was_resumed || mhd.get_timeout(httpd->server, &milliseconds) == MHD_YES)
-        timer_after(&httpd->patience, (double)milliseconds / 1000);
+    http_server->was_resumed = false;
+    mhd.run(http_server->server);
+    if (http_server->was_resumed || mhd.get_timeout(http_server->server, &milliseconds) == MHD_YES)
+        timer_after(&http_server->timeout, (double)milliseconds / 1000);
     else
-        timer_stop(&httpd->patience);
+        timer_stop(&http_server->timeout);
 }
 
 static void on_activity(struct ev_loop *loop UNUSED, ev_io *activity, int events UNUSED)
@@ -295,9 +296,10 @@ static void on_activity(struct ev_loop *loop UNUSED, ev_io *activity, int events
 }
 
 /* Leaves `options` empty without a certificate. */
-static bool read_certificate(struct httpd *httpd, struct MHD_OptionItem options[3], struct error *err)
+static bool read_certificate(struct http_server *http_server, struct MHD_OptionItem options[3],
+                             struct error *err)
 {
-    const struct httpd_settings *settings = &httpd->settings;
+    const struct http_server_settings *settings = &http_server->settings;
     struct bytes certificate;
     struct bytes key;
     struct bytes chain = BYTES("");
@@ -305,19 +307,20 @@ static bool read_certificate(struct httpd *httpd, struct MHD_OptionItem options[
     if (!settings->certificate || !settings->private_key)
         return settings->certificate == settings->private_key ||
                error_set(err, "ssl_crt and ssl_key go together");
-    if (!file_read(httpd->arena, settings->certificate, &certificate, err) ||
-        !file_read(httpd->arena, settings->private_key, &key, err) ||
-        (settings->chain && !file_read(httpd->arena, settings->chain, &chain, err)))
+    if (!file_read(http_server->arena, settings->certificate, &certificate, err) ||
+        !file_read(http_server->arena, settings->private_key, &key, err) ||
+        (settings->chain && !file_read(http_server->arena, settings->chain, &chain, err)))
         return false;
-    options[0] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_CERT, 0,
-                                         arena_printf(httpd->arena, "%s\n%s", certificate.data, chain.data)};
+    options[0] =
+        (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_CERT, 0,
+                                arena_printf(http_server->arena, "%s\n%s", certificate.data, chain.data)};
     options[1] = (struct MHD_OptionItem){MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)key.data};
     options[2] =
         (struct MHD_OptionItem){MHD_OPTION_HTTPS_PRIORITIES, 0, (void *)"NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"};
     return true;
 }
 
-static bool start(struct httpd *httpd, int fd, struct error *err)
+static bool start(struct http_server *http_server, int fd, struct error *err)
 {
 #define AS_ROW(name) {"MHD_" #name, (void **)&mhd.name},
     static const struct library_symbol symbols[] = {SERVER_FUNCTIONS(AS_ROW)};
@@ -325,48 +328,49 @@ static bool start(struct httpd *httpd, int fd, struct error *err)
 
     if (!library_load("libmicrohttpd.so.12", symbols, COUNT_OF(symbols), err))
         return error_prefix(err, "it needs libmicrohttpd");
-    if (!read_certificate(httpd, tls, err))
+    if (!read_certificate(http_server, tls, err))
         return false;
 
     bool uses_tls = tls[0].option != MHD_OPTION_END;
 
-    httpd->server = mhd.start_daemon(
+    http_server->server = mhd.start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (uses_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request,
-        httpd, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_request_over, NULL,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTPD_IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)HTTPD_MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HTTPD_HEADER_ROOM,
-        MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
-    return httpd->server || error_set(err, "%s",
-                                      uses_tls ? "ssl_crt and ssl_key are no certificate and its key, in PEM"
-                                               : "the HTTP server did not start");
+        http_server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_request_over, NULL,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_SERVER_IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)HTTP_SERVER_MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+        (size_t)HTTP_SERVER_HEADER_ROOM, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+    return http_server->server ||
+           error_set(err, "%s",
+                     uses_tls ? "ssl_crt and ssl_key are no certificate and its key, in PEM"
+                              : "the HTTP server did not start");
 }
 
-struct httpd *httpd_new(struct ev_loop *loop, int fd, const struct httpd_settings *settings, void *owner,
-                        struct error *err)
+struct http_server *http_server_new(struct ev_loop *loop, int fd, const struct http_server_settings *settings,
+                                    void *owner, struct error *err)
 {
     struct arena *arena = arena_new();
-    struct httpd *httpd = arena_alloc(arena, sizeof *httpd);
+    struct http_server *http_server = arena_alloc(arena, sizeof *http_server);
 
-    *httpd = (struct httpd){arena, *settings, owner};
-    if (!start(httpd, fd, err)) {
+    *http_server = (struct http_server){arena, *settings, owner};
+    if (!start(http_server, fd, err)) {
         arena_free(arena);
         return NULL;
     }
-    timer_init(&httpd->patience, loop, turn, httpd);
-    ev_io_init(&httpd->activity, on_activity,
-               mhd.get_daemon_info(httpd->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EV_READ);
-    httpd->activity.data = httpd;
-    ev_io_start(loop, &httpd->activity);
-    return httpd;
+    timer_init(&http_server->timeout, loop, turn, http_server);
+    ev_io_init(&http_server->activity, on_activity,
+               mhd.get_daemon_info(http_server->server, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EV_READ);
+    http_server->activity.data = http_server;
+    ev_io_start(loop, &http_server->activity);
+    return http_server;
 }
 
-void httpd_free(struct httpd *httpd)
+void http_server_free(struct http_server *http_server)
 {
     /* Left to itself it would shut the listening socket down, also for the supervisor and the next worker. */
-    mhd.quiesce_daemon(httpd->server);
-    mhd.run(httpd->server);
-    ev_io_stop(httpd->patience.loop, &httpd->activity);
-    timer_stop(&httpd->patience);
-    mhd.stop_daemon(httpd->server);
-    arena_free(httpd->arena);
+    mhd.quiesce_daemon(http_server->server);
+    mhd.run(http_server->server);
+    ev_io_stop(http_server->timeout.loop, &http_server->activity);
+    timer_stop(&http_server->timeout);
+    mhd.stop_daemon(http_server->server);
+    arena_free(http_server->arena);
 }

@@ -6,9 +6,9 @@
 #include "transport/io/timer.h"
 
 enum {
-    HTTPD_HEADER_ROOM = 32 * 1024,
-    HTTPD_IDLE_SECONDS = 30,
-    HTTPD_MOST_CONNECTIONS = 1000,
+    HTTP_SERVER_HEADER_ROOM = 32 * 1024,
+    HTTP_SERVER_IDLE_SECONDS = 30,
+    HTTP_SERVER_MOST_CONNECTIONS = 1000,
 };
 
 enum http_status {
@@ -27,10 +27,10 @@ enum http_status {
     HTTP_TIMED_OUT = 504,
 };
 
-struct httpd;
+struct http_server;
 
-/* End each one exactly once, now or later, with httpd_respond or httpd_stream. */
-struct httpd_request {
+/* End each one exactly once, now or later, with http_server_respond or http_server_stream. */
+struct http_server_request {
     struct arena *arena;
     const char *method;
     const char *path; /* decoded, without the query */
@@ -40,38 +40,38 @@ struct httpd_request {
     struct bytes body;
 };
 
-struct httpd_settings {
+struct http_server_settings {
     const char *certificate; /* these are paths, and NULL without TLS */
     const char *private_key;
     const char *chain;
     size_t largest_body;
     const char *limit_name; /* for the answer to a larger one */
-    void (*serve)(void *owner, struct httpd_request *request);
+    void (*serve)(void *owner, struct http_server_request *request);
 };
 
 /* Takes a listening socket. */
-struct httpd *httpd_new(struct ev_loop *loop, int fd, const struct httpd_settings *settings, void *owner,
-                        struct error *err);
+struct http_server *http_server_new(struct ev_loop *loop, int fd, const struct http_server_settings *settings,
+                                    void *owner, struct error *err);
 /* Every request must have been ended, and every stream too. */
-void httpd_free(struct httpd *httpd);
+void http_server_free(struct http_server *http_server);
 
 /* `headers` may be NULL. */
-void httpd_respond(struct httpd_request *request, unsigned status, const struct value *headers,
-                   struct bytes body);
+void http_server_respond(struct http_server_request *request, unsigned status, const struct value *headers,
+                         struct bytes body);
 
 /* Neither is called once the stream has been ended. */
-struct httpd_stream_events {
+struct http_server_stream_events {
     void (*gone)(void *context); /* the client has left */
     void (*low)(void *context);  /* again and again, while little is queued; or NULL */
 };
 
 /* Answers 200, with a body that follows. */
-void httpd_stream(struct httpd_request *request, const struct value *headers,
-                  const struct httpd_stream_events *events, void *context);
-void httpd_stream_add(struct httpd_request *request, struct bytes more);
-size_t httpd_stream_queued(const struct httpd_request *request);
+void http_server_stream(struct http_server_request *request, const struct value *headers,
+                        const struct http_server_stream_events *events, void *context);
+void http_server_stream_add(struct http_server_request *request, struct bytes more);
+size_t http_server_stream_queued(const struct http_server_request *request);
 /* Three ways to end it: after what is queued; without that; and so that the client sees it to be incomplete.
  */
-void httpd_stream_finish(struct httpd_request *request);
-void httpd_stream_end(struct httpd_request *request);
-void httpd_stream_abort(struct httpd_request *request);
+void http_server_stream_finish(struct http_server_request *request);
+void http_server_stream_end(struct http_server_request *request);
+void http_server_stream_abort(struct http_server_request *request);

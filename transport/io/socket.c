@@ -90,7 +90,7 @@ static bool check_unused(const char *path, struct error *err)
 
     pid_t maker = peer_credentials(fd).pid;
     struct arena *arena = arena_new();
-    bool has_ended = !family_birthmark(arena, maker);
+    bool has_ended = !family_start_time(arena, maker);
 
     arena_free(arena);
     close(fd);
@@ -259,7 +259,7 @@ void socket_peer_address(int fd, char address[ADDRESS_TEXT_SIZE])
 
 bool socket_answers(const struct addrinfo *address, double timeout)
 {
-    struct timeval patience = {(time_t)timeout, (suseconds_t)((timeout - (double)(time_t)timeout) * 1e6)};
+    struct timeval limit = {(time_t)timeout, (suseconds_t)((timeout - (double)(time_t)timeout) * 1e6)};
     int fd = socket(address->ai_family, address->ai_socktype | SOCK_CLOEXEC, 0);
     char byte = '\n';
 
@@ -267,8 +267,8 @@ bool socket_answers(const struct addrinfo *address, double timeout)
         return false;
 
     bool reached =
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
-        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0 &&
+        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0 &&
         connect(fd, address->ai_addr, address->ai_addrlen) == 0 &&
         (address->ai_socktype == SOCK_STREAM || (send(fd, &byte, 1, 0) == 1 && recv(fd, &byte, 1, 0) != -1));
 

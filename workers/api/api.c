@@ -15,7 +15,7 @@ enum {
 
 static void account_for(const struct query *query)
 {
-    const struct httpd_request *request = query->request;
+    const struct http_server_request *request = query->request;
     struct api *api = query->api;
 
     api->requests++;
@@ -37,7 +37,7 @@ static void respond(struct query *query)
     else if (succeeded && placeholder_is_in(query->body, query->mark))
         download_start(query);
     else
-        httpd_respond(query->request, query->status, query->headers, query->body);
+        http_server_respond(query->request, query->status, query->headers, query->body);
 }
 
 static struct value *serve_in_child(void *context, struct arena *arena, struct error *err)
@@ -47,7 +47,7 @@ static struct value *serve_in_child(void *context, struct arena *arena, struct e
     struct value *parts = value_list(arena);
 
     routes_serve(query);
-    if (query->body.len > MSGPACK_MAX_MESSAGE - HTTPD_HEADER_ROOM) {
+    if (query->body.len > MSGPACK_MAX_MESSAGE - HTTP_SERVER_HEADER_ROOM) {
         error_format(err, "the answer is larger than 100 MiB");
         return NULL;
     }
@@ -89,7 +89,7 @@ static bool is_from_allowed_address(struct query *query)
     return false;
 }
 
-static void serve(void *owner, struct httpd_request *request)
+static void serve(void *owner, struct http_server_request *request)
 {
     struct api *api = owner;
     struct query *query = arena_alloc(request->arena, sizeof *query);
@@ -102,8 +102,8 @@ static void serve(void *owner, struct httpd_request *request)
                             .headers = value_map(request->arena)};
     query->token = origin_find_token(query);
     if (is_from_allowed_address(query) && routes_find(query))
-        lane_add(query->route->is_probe ? &api->probes : &api->lane, TASK_UNLIMITED, serve_in_child,
-                 on_served, query);
+        task_queue_add(query->route->is_probe ? &api->probes : &api->task_queue, TASK_UNLIMITED,
+                       serve_in_child, on_served, query);
     else
         respond(query);
 }
@@ -112,23 +112,24 @@ static bool run(struct api *api, struct error *err)
 {
     struct worker *self = api->worker;
     bool uses_tls = !call_bool(api->settings, "disable_ssl");
-    struct httpd_settings settings = {uses_tls ? call_cstring(api->settings, "ssl_crt") : NULL,
-                                      uses_tls ? call_cstring(api->settings, "ssl_key") : NULL,
-                                      call_cstring(api->settings, "ssl_chain"),
-                                      (size_t)call_int(api->settings, "max_request_body_size"),
-                                      "max_request_body_size",
-                                      serve};
-    struct httpd *httpd = httpd_new(self->loop, worker_socket(self, ENDPOINT_API_PORT), &settings, api, err);
+    struct http_server_settings settings = {uses_tls ? call_cstring(api->settings, "ssl_crt") : NULL,
+                                            uses_tls ? call_cstring(api->settings, "ssl_key") : NULL,
+                                            call_cstring(api->settings, "ssl_chain"),
+                                            (size_t)call_int(api->settings, "max_request_body_size"),
+                                            "max_request_body_size",
+                                            serve};
+    struct http_server *http_server =
+        http_server_new(self->loop, worker_socket(self, ENDPOINT_API_PORT), &settings, api, err);
 
-    if (!httpd)
+    if (!http_server)
         return false;
-    lane_init(&api->lane, self->loop, (size_t)call_int(api->settings, "thread_pool"));
-    lane_init(&api->probes, self->loop, PROBES_AT_ONCE);
-    lane_init(&api->parts, self->loop, PARTS_AT_ONCE);
+    task_queue_init(&api->task_queue, self->loop, (size_t)call_int(api->settings, "thread_pool"));
+    task_queue_init(&api->probes, self->loop, PROBES_AT_ONCE);
+    task_queue_init(&api->parts, self->loop, PARTS_AT_ONCE);
     worker_report_total(self, "requests", &api->requests);
     worker_report_total(self, "refused", &api->refused);
-    worker_report(self, "running", &api->lane.running_count);
-    worker_report(self, "waiting", &api->lane.waiting_count);
+    worker_report(self, "running", &api->task_queue.running_count);
+    worker_report(self, "waiting", &api->task_queue.waiting_count);
     worker_report(self, "downloads", &api->downloads);
     worker_report_total(self, "failed_downloads", &api->failed_downloads);
     worker_report_durations(self, "request", &api->durations);
@@ -137,11 +138,11 @@ static bool run(struct api *api, struct error *err)
     bool ok = worker_run(self, err);
 
     api->is_stopping = true;
-    lane_close(&api->parts, "brine-api is stopping");
-    lane_close(&api->lane, "brine-api is stopping");
-    lane_close(&api->probes, "brine-api is stopping");
+    task_queue_close(&api->parts, "brine-api is stopping");
+    task_queue_close(&api->task_queue, "brine-api is stopping");
+    task_queue_close(&api->probes, "brine-api is stopping");
     streams_free(api->streams);
-    httpd_free(httpd);
+    http_server_free(http_server);
     return ok;
 }
 

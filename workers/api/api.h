@@ -4,7 +4,7 @@
 #include "common/registry/call.h"
 #include "supervisor/worker.h"
 #include "transport/http/server.h"
-#include "transport/io/lane.h"
+#include "transport/io/task_queue.h"
 
 #define SESSION_COOKIE "session_id"
 
@@ -13,9 +13,9 @@ struct api {
     const struct config *config;
     const struct config *master; /* the same, but with the master's own control socket */
     const struct call *settings;
-    struct lane lane;
-    struct lane probes; /* so that a load balancer does not wait behind slow jobs */
-    struct lane parts;  /* of downloads */
+    struct task_queue task_queue;
+    struct task_queue probes; /* so that a load balancer does not wait behind slow jobs */
+    struct task_queue parts;  /* of downloads */
     struct streams *streams;
     bool is_stopping;
     size_t downloads;
@@ -28,7 +28,7 @@ struct api {
 /* One request and its answer. It lives in the request's arena. */
 struct query {
     struct api *api;
-    struct httpd_request *request;
+    struct http_server_request *request;
     struct arena *arena;
     const struct route *route;
     const char *rest;  /* of the path, after the route's own part */

@@ -18,7 +18,7 @@ static const double LONGEST_PART_SECONDS = 300;
 struct download {
     struct arena *arena;
     struct api *api;
-    struct httpd_request *request; /* NULL once the client has gone */
+    struct http_server_request *request; /* NULL once the client has gone */
     const char *address;
     const char *mark;
     bool as_yaml;
@@ -66,7 +66,7 @@ static void cut_short(struct download *download, const char *why)
 {
     log_error("Cut the answer to %s short: %s", download->address, why);
     download->api->failed_downloads++;
-    httpd_stream_abort(download->request);
+    http_server_stream_abort(download->request);
     release(download);
 }
 
@@ -87,10 +87,10 @@ static void on_written(void *context, const struct value *answer, const char *fa
     }
     download->rest = bytes_from(download->rest, used);
     download->skip = used ? 0 : download->skip + part.len;
-    httpd_stream_add(download->request, part);
+    http_server_stream_add(download->request, part);
     if (download->rest.len)
         return;
-    httpd_stream_finish(download->request);
+    http_server_stream_finish(download->request);
     release(download);
 }
 
@@ -105,7 +105,7 @@ static void on_low(void *context)
         return;
     }
     download->is_writing = true;
-    lane_add(&download->api->parts, LONGEST_PART_SECONDS, write_part, on_written, download);
+    task_queue_add(&download->api->parts, LONGEST_PART_SECONDS, write_part, on_written, download);
 }
 
 static void on_gone(void *context)
@@ -119,7 +119,7 @@ static void on_gone(void *context)
 
 void download_start(struct query *query)
 {
-    static const struct httpd_stream_events events = {on_gone, on_low};
+    static const struct http_server_stream_events events = {on_gone, on_low};
     struct arena *arena = arena_new();
     struct download *download = arena_alloc(arena, sizeof *download);
 
@@ -131,5 +131,5 @@ void download_start(struct query *query)
                                   query_wants_yaml(query),
                                   {arena_copy(arena, query->body), query->body.len}};
     query->api->downloads++;
-    httpd_stream(query->request, query->headers, &events, download);
+    http_server_stream(query->request, query->headers, &events, download);
 }

@@ -44,11 +44,11 @@ static void serve_setting(struct query *query, const char *setting)
 
 void pages_serve_static(struct query *query)
 {
-    const char *folder = call_cstring(query->api->settings, "static");
+    const char *dir = call_cstring(query->api->settings, "static");
     const char *name = beneath_name(query->arena, bytes_of(query->rest));
 
     serve_descriptor(query, name,
-                     folder && name ? beneath_open(folder, name, O_RDONLY | O_NONBLOCK, LINKS_CONFINED) : -1);
+                     dir && name ? beneath_open(dir, name, O_RDONLY | O_NONBLOCK, LINKS_CONFINED) : -1);
 }
 
 void pages_serve_app(struct query *query)

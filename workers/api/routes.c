@@ -7,7 +7,7 @@ enum {
     STAMP_ROOM = 64, /* in an event */
 };
 
-static const double PROBE_PATIENCE = 5;
+static const double PROBE_TIMEOUT = 5;
 
 static void serve_welcome(struct query *query)
 {
@@ -73,7 +73,7 @@ static void serve_hook(struct query *query)
 static const struct value *ask_supervisor(const struct query *query, const char *op, struct error *err)
 {
     const struct value *answer =
-        ipc_ask(query->arena, query->api->master, ENDPOINT_CONTROL, op, NULL, PROBE_PATIENCE, err);
+        ipc_ask(query->arena, query->api->master, ENDPOINT_CONTROL, op, NULL, PROBE_TIMEOUT, err);
 
     if (!answer && err->code)
         error_format(err, "the master is not %s", ipc_nobody_listens(err) ? "running" : "responding");

@@ -18,7 +18,7 @@ static const double CHECK_SECONDS = 5;
 struct reader {
     LIST_ENTRY(reader) link;
     struct streams *streams;
-    struct httpd_request *request; /* NULL once the stream has ended */
+    struct http_server_request *request; /* NULL once the stream has ended */
     char *token;
     double expires;
     bool is_being_checked;
@@ -77,7 +77,7 @@ static void on_gone(void *context)
 
 static void end(struct reader *reader)
 {
-    httpd_stream_end(reader->request);
+    http_server_stream_end(reader->request);
     on_gone(reader);
 }
 
@@ -101,7 +101,7 @@ static void send_to_all(struct streams *streams, struct bytes text)
     struct reader *next;
 
     LIST_FOREACH_SAFE(reader, &streams->readers, link, next) {
-        bool is_behind = httpd_stream_queued(reader->request) > streams->api->config->event_queue_bytes;
+        bool is_behind = http_server_stream_queued(reader->request) > streams->api->config->event_queue_bytes;
 
         streams->too_slow += is_behind;
         if (is_behind && log_is_news(&streams->last_too_slow))
@@ -110,7 +110,7 @@ static void send_to_all(struct streams *streams, struct bytes text)
         if (is_behind || now >= reader->expires)
             end(reader);
         else
-            httpd_stream_add(reader->request, text);
+            http_server_stream_add(reader->request, text);
     }
 }
 
@@ -176,7 +176,7 @@ static void check_all(void *owner)
 void streams_start(struct streams *streams, struct query *query)
 {
     static const struct event_listener_events events = {on_event, on_bus_closed};
-    static const struct httpd_stream_events stream_events = {on_gone};
+    static const struct http_server_stream_events stream_events = {on_gone};
     struct error err;
 
     if (!streams->bus)
@@ -184,7 +184,7 @@ void streams_start(struct streams *streams, struct query *query)
             event_listener_new(streams->api->worker->loop, streams->api->config, &events, streams, &err);
     if (!streams->bus) {
         query_fail(query, &err);
-        httpd_respond(query->request, query->status, query->headers, query->body);
+        http_server_respond(query->request, query->status, query->headers, query->body);
         return;
     }
 
@@ -198,8 +198,8 @@ void streams_start(struct streams *streams, struct query *query)
     if (!streams->count++)
         timer_every(&streams->check, CHECK_SECONDS);
     map_set_text(query->headers, "Cache-Control", "no-store");
-    httpd_stream(query->request, query->headers, &stream_events, reader);
-    httpd_stream_add(query->request, BYTES("retry: 400\n"));
+    http_server_stream(query->request, query->headers, &stream_events, reader);
+    http_server_stream_add(query->request, BYTES("retry: 400\n"));
 }
 
 struct streams *streams_new(struct api *api)

@@ -4,7 +4,7 @@
 #include "cluster/minion_data.h"
 #include "common/base/clock.h"
 #include "transport/rpc/cluster.h"
-#include "workers/cluster/complaint.h"
+#include "workers/cluster/log_limited.h"
 #include "workers/cluster/peers.h"
 
 static const double RETRY_SECONDS = 5;
@@ -29,24 +29,25 @@ static void on_caught_up(void *context, const struct value *result, const char *
         return;
     peer->has_news = true;
     peer->ask_again_at = clock_steady() + RETRY_SECONDS;
-    if (links_find(peer->cluster, peer->name, TRACK_DATA))
-        complain(peer->cluster, "Cannot fetch from %s the jobs and minions' data that this member missed: %s",
-                 peer->name, failure);
+    if (links_find(peer->cluster, peer->name, LINK_KIND_DATA))
+        log_limited(peer->cluster,
+                    "Cannot fetch from %s the jobs and minions' data that this member missed: %s", peer->name,
+                    failure);
 }
 
-void catch_up_tend(struct cluster *cluster)
+void catch_up_tick(struct cluster *cluster)
 {
     struct peer *peer;
 
     TAILQ_FOREACH(peer, &cluster->peers, link) {
         if (!cluster->progress.is_ready || !peer->has_news || peer->is_being_asked ||
             clock_steady() < peer->ask_again_at ||
-            !peers_is_fellow(cluster, seats_find(cluster->seats, peer->name)) ||
-            !links_find(cluster, peer->name, TRACK_DATA))
+            !peers_is_member(cluster, members_find(cluster->members, peer->name)) ||
+            !links_find(cluster, peer->name, LINK_KIND_DATA))
             continue;
         peer->has_news = false;
         peer->is_being_asked = true;
-        lane_add(&cluster->long_errands, CLUSTER_BULK_SECONDS, catch_up, on_caught_up, peer);
+        task_queue_add(&cluster->long_tasks, CLUSTER_BULK_SECONDS, catch_up, on_caught_up, peer);
     }
 }
 
@@ -57,6 +58,6 @@ void catch_up_serve(void *owner, struct ipc_request *request)
     struct peer *peer;
 
     TAILQ_FOREACH(peer, &link->cluster->peers, link)
-        peer->has_news |= link->cluster->job_ring || strcmp(peer->name, link->card.name) == 0;
+        peer->has_news |= link->cluster->job_ring || strcmp(peer->name, link->hello.name) == 0;
     ipc_reply(request, NULL);
 }

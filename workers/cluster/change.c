@@ -1,8 +1,8 @@
 #include "workers/cluster/change.h"
 
 #include "common/base/clock.h"
-#include "workers/cluster/induction.h"
-#include "workers/cluster/mirror.h"
+#include "workers/cluster/join.h"
+#include "workers/cluster/key_files.h"
 #include "workers/cluster/overflow.h"
 #include "workers/cluster/state.h"
 
@@ -28,7 +28,7 @@ static void on_committed(void *context, const struct error *failure)
         ipc_refuse(waiter->change.request, "%s", failure->text);
         return;
     }
-    induction_note_caught_up(waiter->change.cluster);
+    join_note_caught_up(waiter->change.cluster);
     LIST_INSERT_HEAD(&waiter->change.cluster->waiters, waiter, link);
 }
 
@@ -52,7 +52,7 @@ void change_propose(struct cluster *cluster, struct ipc_request *request, const 
     else if (cluster->changes_under_way > MOST_UNDER_WAY)
         overflow_refuse(cluster, request, "too many changes wait for a majority, so nothing was changed");
     else
-        propose(cluster->replica, kind->patience ? kind->patience : USUAL_PATIENCE, kind->plan, on_committed,
+        propose(cluster->replica, kind->timeout ? kind->timeout : USUAL_TIMEOUT, kind->plan, on_committed,
                 waiter);
 }
 
@@ -68,7 +68,7 @@ void changes_conclude(struct cluster *cluster)
     struct waiter *next;
 
     LIST_FOREACH_SAFE(waiter, &cluster->waiters, link, next) {
-        if (mirror_is_current(cluster->mirror) &&
+        if (key_files_is_current(cluster->key_files) &&
             (!waiter->kind->is_complete || waiter->kind->is_complete(&waiter->change))) {
             LIST_REMOVE(waiter, link);
             ipc_reply(waiter->change.request, waiter->change.result);

@@ -1,4 +1,5 @@
-/* A request that changes the ledger: it is answered once the change is committed and shows on this member. */
+/* A request that changes the replicated state: it is answered once the change is committed and shows on this
+ * member. */
 #pragma once
 
 #include "workers/cluster/cluster.h"
@@ -13,9 +14,9 @@ struct change {
 struct change_kind {
     /* A proposal_plan whose context is the change. */
     proposal_plan *plan;
-    /* What must hold too before the answer, beside the folders being current; or NULL. */
+    /* What must hold too before the answer, beside the directories being current; or NULL. */
     bool (*is_complete)(const struct change *change);
-    raft_time patience; /* 0 for the usual */
+    raft_time timeout; /* 0 for the usual */
 };
 
 void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind);

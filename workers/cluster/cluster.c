@@ -14,14 +14,14 @@
 #include "workers/cluster/feed.h"
 #include "workers/cluster/health.h"
 #include "workers/cluster/identity.h"
-#include "workers/cluster/induction.h"
+#include "workers/cluster/join.h"
 #include "workers/cluster/journal_file.h"
+#include "workers/cluster/key_files.h"
 #include "workers/cluster/membership.h"
-#include "workers/cluster/mirror.h"
 #include "workers/cluster/peers.h"
 #include "workers/cluster/shared_secrets.h"
 #include "workers/cluster/state.h"
-#include "workers/cluster/storing.h"
+#include "workers/cluster/store_proxy.h"
 #include "workers/cluster/view.h"
 #include "workers/cluster/watch.h"
 #include "workers/workers.h"
@@ -30,11 +30,11 @@ static const double LONGEST_SLEEP = 0.1;
 /* Time in which this process was held up counts for no more than this, as it says nothing about the leader.
  */
 static const double LONGEST_STALL = 0.05;
-static const double CHORE_SECONDS = 1;
+static const double TASK_SECONDS = 1;
 
 enum {
-    CHORES_PER_HEARTBEAT = 5,
-    ERRANDS_AT_ONCE = 4,
+    TASKS_PER_HEARTBEAT = 5,
+    PEER_TASKS_AT_ONCE = 4,
 };
 
 struct driver {
@@ -42,11 +42,11 @@ struct driver {
     ev_check after_sleep;
     ev_prepare before_sleep;
     struct timer alarm;
-    struct timer chores;
+    struct timer tasks;
     struct timer health_check;
     double counted_to; /* the steady time that the replica's clock has accounted for */
     double sleep;
-    size_t chores_done;
+    size_t tasks_done;
     bool is_checking_store;
     raft_id leader;
     raft_term term;
@@ -112,19 +112,19 @@ static void on_before_sleep(struct ev_loop *loop, ev_prepare *watcher, int event
     struct driver *driver = watcher->data;
     struct cluster *cluster = &driver->cluster;
 
-    links_tend(cluster);
+    links_tick(cluster);
     run_replica(driver);
     if (cluster->replica && cluster->replica->failed)
         return;
-    mirror_work(cluster->mirror);
-    induction_advance(cluster);
-    membership_tend(cluster);
+    key_files_work(cluster->key_files);
+    join_advance(cluster);
+    membership_tick(cluster);
     changes_conclude(cluster);
-    peers_tend(cluster);
-    feed_tend(cluster->feed);
-    storing_tend(cluster->storing);
-    catch_up_tend(cluster);
-    driver->sleep = fmin(run_replica(driver), mirror_has_work(cluster->mirror) ? 0 : LONGEST_SLEEP);
+    peers_tick(cluster);
+    feed_tick(cluster->feed);
+    store_proxy_tick(cluster->store_proxy);
+    catch_up_tick(cluster);
+    driver->sleep = fmin(run_replica(driver), key_files_has_work(cluster->key_files) ? 0 : LONGEST_SLEEP);
     ev_now_update(loop);
     timer_after(&driver->alarm, driver->sleep);
 }
@@ -152,7 +152,7 @@ static void grant_requested_rotation(struct cluster *cluster)
     if (unlink(path_join(arena, cluster->config->cachedir, SECRETS_ROTATION_REQUEST)) == 0) {
         log_warning("Changing the AES key, as Salt's salt-key asks. A key that it has deleted or rejected is "
                     "still accepted by the cluster: use brine-key");
-        propose(cluster->replica, USUAL_PATIENCE, plan_rotation, on_rotated, NULL);
+        propose(cluster->replica, USUAL_TIMEOUT, plan_rotation, on_rotated, NULL);
     }
     arena_free(arena);
 }
@@ -176,13 +176,13 @@ static void check_store(struct driver *driver)
     ipc_call(driver->cluster.store, "check", NULL, on_store_checked, driver);
 }
 
-static void do_chores(void *owner)
+static void do_tasks(void *owner)
 {
     struct driver *driver = owner;
     struct cluster *cluster = &driver->cluster;
-    bool is_heartbeat = ++driver->chores_done % CHORES_PER_HEARTBEAT == 0;
+    bool is_heartbeat = ++driver->tasks_done % TASKS_PER_HEARTBEAT == 0;
 
-    watch_tend(cluster->watch);
+    watch_tick(cluster->watch);
     if (is_heartbeat)
         health_touch_alive(cluster->config);
     if (!cluster->progress.is_ready)
@@ -212,21 +212,21 @@ static void start_parts(struct cluster *cluster)
     LIST_INIT(&cluster->waiters);
     cluster->store = ipc_dial(cluster->loop, cluster->config, ENDPOINT_STORE, NULL, NULL);
     cluster->publisher = ipc_dial(cluster->loop, cluster->config, ENDPOINT_PUBLISHER, NULL, NULL);
-    cluster->storing = storing_new(cluster);
-    lane_init(&cluster->lookups, cluster->loop, ERRANDS_AT_ONCE);
-    lane_init(&cluster->short_errands, cluster->loop, ERRANDS_AT_ONCE);
-    lane_init(&cluster->long_errands, cluster->loop, ERRANDS_AT_ONCE);
+    cluster->store_proxy = store_proxy_new(cluster);
+    task_queue_init(&cluster->lookups, cluster->loop, PEER_TASKS_AT_ONCE);
+    task_queue_init(&cluster->short_tasks, cluster->loop, PEER_TASKS_AT_ONCE);
+    task_queue_init(&cluster->long_tasks, cluster->loop, PEER_TASKS_AT_ONCE);
     cluster->journal_file =
         journal_file_new(cluster, state_path(cluster->arena, cluster->config, STATE_JOURNAL));
-    cluster->mirror = mirror_new(cluster);
+    cluster->key_files = key_files_new(cluster);
     cluster->feed = feed_new(cluster);
     cluster->watch = watch_new(cluster);
     cluster->progress.is_expelled = state_has(cluster->config, STATE_REMOVED);
-    view_follow_ledger(cluster);
+    view_follow_kv(cluster);
     peers_start(cluster);
     listener_start(&cluster->listener, cluster->loop, worker_socket(worker, ENDPOINT_POOL_PORT),
                    &link_arrivals, cluster);
-    view_report_figures(cluster);
+    view_report_metrics(cluster);
     health_touch_alive(cluster->config);
 }
 
@@ -237,19 +237,19 @@ static void stop_parts(struct cluster *cluster)
     listener_stop(&cluster->listener);
     peers_stop(cluster);
     links_free(cluster);
-    storing_stop(cluster->storing);
-    lane_close(&cluster->lookups, "the master is stopping");
-    lane_close(&cluster->short_errands, "the master is stopping");
-    lane_close(&cluster->long_errands, "the master is stopping");
+    store_proxy_stop(cluster->store_proxy);
+    task_queue_close(&cluster->lookups, "the master is stopping");
+    task_queue_close(&cluster->short_tasks, "the master is stopping");
+    task_queue_close(&cluster->long_tasks, "the master is stopping");
     state_close(cluster);
     journal_file_free(cluster->journal_file);
     changes_abandon(cluster);
     ipc_free(cluster->publisher);
     ipc_free(cluster->store);
-    storing_free(cluster->storing);
+    store_proxy_free(cluster->store_proxy);
     watch_free(cluster->watch);
     feed_free(cluster->feed);
-    mirror_free(cluster->mirror);
+    key_files_free(cluster->key_files);
     arena_free(cluster->view_arena);
 }
 
@@ -266,9 +266,9 @@ static bool drive(struct driver *driver, struct error *err)
     ev_check_start(loop, &driver->after_sleep);
     ev_prepare_start(loop, &driver->before_sleep);
     timer_init(&driver->alarm, loop, on_alarm, NULL);
-    timer_init(&driver->chores, loop, do_chores, driver);
+    timer_init(&driver->tasks, loop, do_tasks, driver);
     timer_init(&driver->health_check, loop, on_health_check_due, driver);
-    timer_every(&driver->chores, CHORE_SECONDS);
+    timer_every(&driver->tasks, TASK_SECONDS);
     on_health_check_due(driver);
     driver->counted_to = clock_steady();
 
@@ -277,7 +277,7 @@ static bool drive(struct driver *driver, struct error *err)
     ev_check_stop(loop, &driver->after_sleep);
     ev_prepare_stop(loop, &driver->before_sleep);
     timer_stop(&driver->alarm);
-    timer_stop(&driver->chores);
+    timer_stop(&driver->tasks);
     timer_stop(&driver->health_check);
     return ok;
 }

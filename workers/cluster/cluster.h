@@ -3,25 +3,25 @@
 
 #include <limits.h>
 
+#include "cluster/raft/members.h"
 #include "cluster/raft/proposal.h"
-#include "cluster/raft/seats.h"
 #include "cluster/ring.h"
 #include "crypto/rsa.h"
 #include "supervisor/worker.h"
-#include "transport/io/lane.h"
 #include "transport/io/listener.h"
+#include "transport/io/task_queue.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
 
-/* The ledger's tables, beside those of seats.h and one for each folder of minions' keys. */
+/* The replicated state's tables, beside those of seats.h and one for each directory of minions' keys. */
 #define CLUSTER_TABLE "cluster" /* with the rows key, aes and sessions */
 #define RINGS_TABLE "rings"
 #define ROUTES_TABLE "routes"
 
 enum {
     /* In milliseconds: how long a change waits for a majority. */
-    USUAL_PATIENCE = 10000,
-    REMEMBERED_COMPLAINTS = 16,
+    USUAL_TIMEOUT = 10000,
+    REMEMBERED_WARNINGS = 16,
     REMEMBERED_TOKENS = 256,
 };
 
@@ -40,7 +40,7 @@ struct identity {
 struct progress {
     bool is_busy; /* with a step that ends later */
     double retry_at;
-    bool has_applied;    /* for a seat, to a member that it trusts */
+    bool has_applied;    /* for a member, to a member that it trusts */
     const char *sponsor; /* that member, or NULL */
     bool is_caught_up;
     bool has_imported;
@@ -54,7 +54,7 @@ struct progress {
 };
 
 /* For brinectl. Those that say whether something holds are 0 or 1. */
-struct raft_figures {
+struct raft_metrics {
     size_t ready;
     size_t has_leader;
     size_t is_leader;
@@ -86,9 +86,9 @@ struct cluster {
     struct replica *replica; /* NULL until it has founded, or asked to join */
     double led_at;           /* when it last knew of a leader */
 
-    /* Derived from the ledger, whenever that changes. */
+    /* Derived from the replicated state, whenever that changes. */
     struct arena *view_arena;
-    struct seats seats;
+    struct members members;
     const struct value *view;
     const struct ring *job_ring;
     uint64_t view_version;
@@ -98,19 +98,19 @@ struct cluster {
     TAILQ_HEAD(, peer) peers;
     uint64_t tokens[REMEMBERED_TOKENS];
     size_t token_count;
-    struct complaint {
+    struct logged_warning {
         uint64_t hash;
         double at;
-    } complaints[REMEMBERED_COMPLAINTS];
+    } warnings[REMEMBERED_WARNINGS];
 
     struct ipc *store;
     struct ipc *publisher;
-    struct storing *storing;
+    struct store_proxy *store_proxy;
     size_t unpublished_bytes; /* of the calls that some member's publisher has not answered */
-    struct lane lookups;
-    struct lane short_errands;
-    struct lane long_errands;
-    struct mirror *mirror;
+    struct task_queue lookups;
+    struct task_queue short_tasks;
+    struct task_queue long_tasks;
+    struct key_files *key_files;
     struct feed *feed;
     struct watch *watch;
     LIST_HEAD(, waiter) waiters;
@@ -119,7 +119,7 @@ struct cluster {
     bool is_tidying; /* as the leader, it has a proposal of its own under way */
     bool checks_health;
     size_t jobs_left_to_owners;
-    struct raft_figures figures;
+    struct raft_metrics metrics;
     struct queue_metrics queues;
     size_t elections;
     size_t refused;

@@ -74,7 +74,7 @@ static void pass_over(struct copy *copy)
 static bool advance(struct peer *peer, struct copy_list *list)
 {
     struct copy_queue *queue = &peer->copies;
-    struct ipc *ipc = queue->is_stalled ? NULL : links_ipc(peer->cluster, peer->name, TRACK_DATA);
+    struct ipc *ipc = queue->is_stalled ? NULL : links_ipc(peer->cluster, peer->name, LINK_KIND_DATA);
     size_t window = list == &queue->urgent ? 2 * COPY_WINDOW : COPY_WINDOW;
     struct copy *copy;
     struct copy *next;
@@ -127,14 +127,14 @@ static void on_told(void *context, const struct value *result, const char *failu
 
 static void tell_to_catch_up(struct peer *peer)
 {
-    struct link *link = links_find(peer->cluster, peer->name, TRACK_DATA);
+    struct link *link = links_find(peer->cluster, peer->name, LINK_KIND_DATA);
 
     peer->copies.has_missed = false;
     if (link)
         ipc_call(link->ipc, "catch_up", NULL, on_told, link);
 }
 
-void copy_queue_tend(struct peer *peer)
+void copy_queue_tick(struct peer *peer)
 {
     struct copy_queue *queue = &peer->copies;
 

@@ -41,4 +41,4 @@ struct copy_order {
 void copy_queue_init(struct copy_queue *queue);
 void copy_queue_add(struct peer *peer, const struct copy_order *order);
 /* Sends what there is room for, and gives up waiting for a member that has stalled or gone. */
-void copy_queue_tend(struct peer *peer);
+void copy_queue_tick(struct peer *peer);

@@ -6,7 +6,7 @@
 #include "common/config/identity.h"
 #include "store/pki/syndics.h"
 #include "transport/ipc/event.h"
-#include "workers/cluster/complaint.h"
+#include "workers/cluster/log_limited.h"
 #include "workers/cluster/peers.h"
 
 /* A member that is out of reach for longer misses events, which would be stale by then. */
@@ -51,7 +51,8 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     struct bytes origin;
 
     if (feed->has_gap)
-        complain(cluster, "The other members may have missed events, as this one lost its bus for a moment");
+        log_limited(cluster,
+                    "The other members may have missed events, as this one lost its bus for a moment");
     feed->has_gap = false;
     if (msgpack_field(data, EVENT_ORIGIN, &origin))
         return;
@@ -65,10 +66,10 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     TAILQ_INSERT_TAIL(&feed->events, event, link);
     feed->bytes += event->len;
     feed->end += event->len;
-    for (size_t i = 0; i < cluster->seats.count; i++) {
-        struct peer *peer = peers_get(cluster, cluster->seats.all[i].name);
+    for (size_t i = 0; i < cluster->members.count; i++) {
+        struct peer *peer = peers_get(cluster, cluster->members.all[i].name);
 
-        if (!peer->next_event && peers_is_fellow(cluster, &cluster->seats.all[i]))
+        if (!peer->next_event && peers_is_member(cluster, &cluster->members.all[i]))
             peer->next_event = event;
     }
 }
@@ -188,15 +189,15 @@ static bool release(struct feed *feed, const struct noted_event *oldest)
             return false;
         peer->next_event = TAILQ_NEXT(oldest, link);
         feed->dropped++;
-        complain(cluster, "The member %s misses events, as it is out of reach or event_queue_bytes behind",
-                 peer->name);
+        log_limited(cluster, "The member %s misses events, as it is out of reach or event_queue_bytes behind",
+                    peer->name);
     }
     return true;
 }
 
 static void take_held_batch(struct feed *feed, struct peer *peer);
 
-void feed_tend(struct feed *feed)
+void feed_tick(struct feed *feed)
 {
     struct cluster *cluster = feed->cluster;
     struct noted_event *event;
@@ -206,11 +207,11 @@ void feed_tend(struct feed *feed)
     listen_to_bus(feed);
     TAILQ_FOREACH(peer, &cluster->peers, link) {
         take_held_batch(feed, peer);
-        if (peer->next_event && !peers_is_fellow(cluster, seats_find(cluster->seats, peer->name)))
+        if (peer->next_event && !peers_is_member(cluster, members_find(cluster->members, peer->name)))
             peer->next_event = NULL;
 
         struct ipc *ipc = peer->next_event && !peer->events_in_flight_to
-                              ? links_ipc(cluster, peer->name, TRACK_DATA)
+                              ? links_ipc(cluster, peer->name, LINK_KIND_DATA)
                               : NULL;
 
         if (ipc)
@@ -235,7 +236,7 @@ static void note_syndic(struct cluster *cluster, struct arena *arena, struct byt
     if (cluster->config->order_masters && bytes_starts_with(rest, BYTES("syndic/")) &&
         bytes_cut(bytes_from(rest, strlen("syndic/")), BYTES("/"), &id, &rest) && identity_valid(id) &&
         !syndics_note(cluster->config, arena_copy(arena, id), &err))
-        complain(cluster, "Commands will take a syndic for a silent minion: %s", err.text);
+        log_limited(cluster, "Commands will take a syndic for a silent minion: %s", err.text);
 }
 
 static void relay(const struct peer *from, struct arena *arena, const struct value *tag,
@@ -245,7 +246,7 @@ static void relay(const struct peer *from, struct arena *arena, const struct val
     struct value *data = msgpack_unpack(arena, value_content(packed), &err);
 
     if (!value_is(data, VALUE_MAP) || !value_cstring(tag)) {
-        complain(from->cluster, "Dropped an event from the member %s, whose data is no map", from->name);
+        log_limited(from->cluster, "Dropped an event from the member %s, whose data is no map", from->name);
         return;
     }
     note_syndic(from->cluster, arena, tag->text);
@@ -286,7 +287,7 @@ void feed_serve_events(void *owner, struct ipc_request *request)
 {
     const struct link *link = owner;
     struct feed *feed = link->cluster->feed;
-    struct peer *peer = peers_get(link->cluster, link->card.name);
+    struct peer *peer = peers_get(link->cluster, link->hello.name);
 
     if (peer->held_events)
         ipc_refuse(peer->held_events, "a later batch has come");
@@ -295,5 +296,5 @@ void feed_serve_events(void *owner, struct ipc_request *request)
     if (!peer->held_events)
         return;
     feed->waited++;
-    complain(link->cluster, "The other members' events wait for this one's bus");
+    log_limited(link->cluster, "The other members' events wait for this one's bus");
 }

@@ -7,7 +7,7 @@
 NEVER_NULL struct feed *feed_new(struct cluster *cluster);
 void feed_free(struct feed *feed);
 /* Sends what has come since the last turn of the loop. */
-void feed_tend(struct feed *feed);
+void feed_tick(struct feed *feed);
 /* Where the events end now. */
 uint64_t feed_mark(const struct feed *feed);
 /* Whether a member that is taking events still lacks many of those before the mark, so that more might be

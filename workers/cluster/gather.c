@@ -75,15 +75,15 @@ void gather_call(struct gather *gather, const char *name, struct ipc *ipc, const
         ipc_call(ipc, op, body, on_answer, slot);
 }
 
-void gather_call_fellows(struct gather *gather, const char *op, const struct value *body)
+void gather_call_members(struct gather *gather, const char *op, const struct value *body)
 {
     const struct cluster *cluster = gather->cluster;
 
-    for (size_t i = 0; i < cluster->seats.count; i++) {
-        const struct seat *seat = &cluster->seats.all[i];
+    for (size_t i = 0; i < cluster->members.count; i++) {
+        const struct member *member = &cluster->members.all[i];
 
-        if (peers_is_fellow(cluster, seat))
-            gather_call(gather, seat->name, links_ipc(cluster, seat->name, TRACK_DATA), op, body);
+        if (peers_is_member(cluster, member))
+            gather_call(gather, member->name, links_ipc(cluster, member->name, LINK_KIND_DATA), op, body);
     }
 }
 
@@ -92,7 +92,7 @@ struct charge {
     size_t size;
 };
 
-static void refund(void *argument)
+static void uncharge(void *argument)
 {
     const struct charge *charge = argument;
 
@@ -105,7 +105,7 @@ void gather_charge(struct gather *gather, size_t *total, size_t size)
 
     *charge = (struct charge){total, size};
     *total += size;
-    arena_defer(gather->arena, refund, charge);
+    arena_defer(gather->arena, uncharge, charge);
 }
 
 void gather_wait(struct gather *gather, double timeout)
@@ -116,11 +116,12 @@ void gather_wait(struct gather *gather, double timeout)
         end(gather);
 }
 
-void tell_fellows(struct cluster *cluster, const char *op, const struct value *body)
+void tell_members(struct cluster *cluster, const char *op, const struct value *body)
 {
-    for (size_t i = 0; i < cluster->seats.count; i++) {
-        const struct seat *seat = &cluster->seats.all[i];
-        struct ipc *ipc = peers_is_fellow(cluster, seat) ? links_ipc(cluster, seat->name, TRACK_DATA) : NULL;
+    for (size_t i = 0; i < cluster->members.count; i++) {
+        const struct member *member = &cluster->members.all[i];
+        struct ipc *ipc =
+            peers_is_member(cluster, member) ? links_ipc(cluster, member->name, LINK_KIND_DATA) : NULL;
 
         if (ipc)
             overflow_tell(cluster, ipc, op, body);

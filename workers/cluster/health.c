@@ -9,9 +9,9 @@
 static bool set_file(const struct config *config, const char *name, bool exists, struct error *err)
 {
     struct arena *arena = arena_new();
-    const char *folder = path_join(arena, config->cachedir, "health");
-    const char *path = path_join(arena, folder, name);
-    bool ok = exists ? folder_make(folder, 0755, err) && file_replace_unsynced(path, BYTES(""), 0644, err)
+    const char *dir = path_join(arena, config->cachedir, "health");
+    const char *path = path_join(arena, dir, name);
+    bool ok = exists ? dir_make(dir, 0755, err) && file_replace_unsynced(path, BYTES(""), 0644, err)
                      : unlink(path) == 0 || errno == ENOENT || error_errno(err, "cannot delete %s", path);
 
     arena_free(arena);

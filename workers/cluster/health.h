@@ -3,7 +3,7 @@
 
 #include "common/config/config.h"
 
-/* Empties the folder, and leaves `startup`. */
+/* Empties the directory, and leaves `startup`. */
 bool health_start(const struct config *config, struct error *err);
 void health_set_ready(const struct config *config, bool is_ready);
 void health_touch_alive(const struct config *config);

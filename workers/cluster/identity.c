@@ -161,7 +161,7 @@ bool peer_key_write(const struct config *config, const char *name, const char *p
     struct arena *arena = arena_new();
     const char *path = peer_key_path(arena, config, name, err);
     const char *held = peer_key_read(arena, config, name);
-    bool ok = path && folder_make(path_parent(arena, path), 0755, err) &&
+    bool ok = path && dir_make(path_parent(arena, path), 0755, err) &&
               ensure_file(path, bytes_of(arena_printf(arena, "%s\n", pub)), 0644, err);
 
     if (held && strcmp(held, pub) != 0)

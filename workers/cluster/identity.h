@@ -8,9 +8,10 @@ bool identity_load(struct identity *identity, struct arena *arena, const struct 
                    struct error *err);
 void identity_release(struct identity *identity);
 
-/* {pem, pub} for the ledger: the files that this master has, or else a new pair, which takes a while. */
+/* {pem, pub} for the replicated state: the files that this master has, or else a new pair, which takes a
+ * while. */
 struct value *identity_cluster_pair(struct arena *arena, const struct config *config, struct error *err);
-/* Takes the ledger's row. A failure is one that only the operator can mend. */
+/* Takes the replicated state's row. A failure is one that only the operator can mend. */
 bool identity_adopt(struct cluster *cluster, const struct value *row, struct error *err);
 /* Whether cluster_pub_fingerprint is unset, or is that of this cluster.pub. */
 bool identity_fits_fingerprint(const struct config *config, struct bytes cluster_pub);

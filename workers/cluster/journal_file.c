@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "workers/cluster/complaint.h"
+#include "workers/cluster/log_limited.h"
 
 static const double LONGEST_REWRITE = 600;
 
@@ -75,8 +75,8 @@ static void on_rewritten(void *context, const struct value *length, const char *
     file->rewriter = NULL;
     if (!length) {
         file->failures++;
-        complain(file->cluster,
-                 "Cannot store a snapshot of the Raft log, and will try again with the next: %s", failure);
+        log_limited(file->cluster,
+                    "Cannot store a snapshot of the Raft log, and will try again with the next: %s", failure);
     }
     journal_note_rewritten(file->cluster->replica->journal, (size_t)value_whole(length, 0));
 }

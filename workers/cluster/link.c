@@ -8,8 +8,8 @@
 #include "crypto/digest.h"
 #include "crypto/tunnel.h"
 #include "transport/io/stream.h"
-#include "workers/cluster/complaint.h"
-#include "workers/cluster/induction.h"
+#include "workers/cluster/join.h"
+#include "workers/cluster/log_limited.h"
 #include "workers/cluster/peers.h"
 
 static const double PING_SECONDS = 0.5;
@@ -44,11 +44,11 @@ static void on_gone(void *context)
     struct link *link = context;
 
     if (link->is_open)
-        log_info("A connection to the member %s has ended", link->card.name);
+        log_info("A connection to the member %s has ended", link->hello.name);
     else if (!link->is_explained && !link->dialled)
-        complain(link->cluster,
-                 "A connection to the cluster's port from %s ended without showing whose it is",
-                 link->address);
+        log_limited(link->cluster,
+                    "A connection to the cluster's port from %s ended without showing whose it is",
+                    link->address);
     link->is_open = false;
     peers_note_closed(link);
     link_free(link);
@@ -68,8 +68,8 @@ static void log_refusal(struct link *link, const char *why)
 {
     link->cluster->refused++;
     link->is_explained = true;
-    complain(link->cluster, "Refused the master %s at %s: %s",
-             link->card.name ? link->card.name : "without a name", link->address, why);
+    log_limited(link->cluster, "Refused the master %s at %s: %s",
+                link->hello.name ? link->hello.name : "without a name", link->address, why);
 }
 
 /* What has been queued, such as the reason, goes out first. */
@@ -81,34 +81,34 @@ static void hang_up(struct link *link)
 
 static bool agree(struct link *link, struct error *err)
 {
-    const struct bytes *hello = link->dialled ? &link->own_card : &link->card.packed;
-    const struct bytes *answer = link->dialled ? &link->card.packed : &link->own_card;
+    const struct bytes *hello = link->dialled ? &link->own_hello : &link->hello.packed;
+    const struct bytes *answer = link->dialled ? &link->hello.packed : &link->own_hello;
 
     link->transcript = bytes_of(arena_printf(link->arena, "%s%s", digest_sha256_hex(link->arena, *hello),
                                              digest_sha256_hex(link->arena, *answer)));
-    return tunnel_agree(link->tunnel, link->card.token, link->transcript, link->dialled) ||
+    return tunnel_agree(link->tunnel, link->hello.token, link->transcript, link->dialled) ||
            error_set(err, "its token is no X25519 key");
 }
 
 static struct value *own_proof(const struct link *link)
 {
     struct value *body = value_map(link->arena);
-    struct bytes proof = card_proof(link->arena, link->cluster->config, link->transcript, link->dialled);
+    struct bytes proof = hello_proof(link->arena, link->cluster->config, link->transcript, link->dialled);
 
     map_set(body, "proof", value_bytes(link->arena, proof));
     return body;
 }
 
-static enum judgement judge(const struct link *link, const struct value *body, struct error *err)
+static enum hello_result judge(const struct link *link, const struct value *body, struct error *err)
 {
-    struct bytes expected = card_proof(link->arena, link->cluster->config, link->transcript, !link->dialled);
+    struct bytes expected = hello_proof(link->arena, link->cluster->config, link->transcript, !link->dialled);
 
-    return card_judge(link->cluster, &link->card, value_content(map_get(body, "proof")), expected, err);
+    return hello_check(link->cluster, &link->hello, value_content(map_get(body, "proof")), expected, err);
 }
 
-static void conclude(struct link *link, enum judgement judgement, const char *why)
+static void conclude(struct link *link, enum hello_result hello_result, const char *why)
 {
-    if (judgement == JUDGED_WELCOME) {
+    if (hello_result == HELLO_ACCEPTED) {
         ipc_set_terms(link->ipc, &(struct ipc_terms){&peer_service, 0, seal, open_sealed});
         link->is_open = true;
         peers_note_opened(link);
@@ -116,7 +116,7 @@ static void conclude(struct link *link, enum judgement judgement, const char *wh
     }
     log_refusal(link, why);
     hang_up(link);
-    if (judgement == JUDGED_RIVAL && !link->cluster->identity.birth)
+    if (hello_result == HELLO_OTHER_CLUSTER && !link->cluster->identity.birth)
         worker_stop_daemon(link->cluster->worker, EXIT_FAILURE, why);
 }
 
@@ -124,15 +124,15 @@ static void serve_prove(void *owner, struct ipc_request *request)
 {
     struct link *link = owner;
     struct error err;
-    enum judgement judgement = judge(link, request->body, &err);
+    enum hello_result hello_result = judge(link, request->body, &err);
     /* A rival is let see that for itself. */
-    bool is_trusted = judgement == JUDGED_WELCOME || judgement == JUDGED_RIVAL;
+    bool is_trusted = hello_result == HELLO_ACCEPTED || hello_result == HELLO_OTHER_CLUSTER;
     struct value *reply = is_trusted ? own_proof(link) : value_map(link->arena);
 
     if (!is_trusted)
-        map_set_text(reply, judgement == JUDGED_REMOVED ? "removed" : "refused", err.text);
+        map_set_text(reply, hello_result == HELLO_REMOVED ? "removed" : "refused", err.text);
     ipc_reply(request, reply);
-    conclude(link, judgement, err.text);
+    conclude(link, hello_result, err.text);
 }
 
 /* Only for the log's sake: a replay cannot answer this end's own token. */
@@ -150,8 +150,8 @@ static bool is_fresh(struct cluster *cluster, struct bytes token, struct error *
 
 static bool is_self(const struct link *link)
 {
-    return strcmp(link->card.pub, link->cluster->identity.pub) == 0 &&
-           strcmp(link->card.name, link->cluster->identity.name) == 0;
+    return strcmp(link->hello.pub, link->cluster->identity.pub) == 0 &&
+           strcmp(link->hello.name, link->cluster->identity.name) == 0;
 }
 
 static struct value *introduce(struct link *link, struct bytes answering)
@@ -159,9 +159,9 @@ static struct value *introduce(struct link *link, struct bytes answering)
     link->tunnel = tunnel_new();
 
     struct value *message =
-        card_write(link->arena, link->cluster, link->track, tunnel_token(link->tunnel), answering);
+        hello_write(link->arena, link->cluster, link->link_kind, tunnel_token(link->tunnel), answering);
 
-    link->own_card = map_get(message, "card")->text;
+    link->own_hello = map_get(message, "card")->text;
     return message;
 }
 
@@ -172,18 +172,18 @@ static void serve_hello(void *owner, struct ipc_request *request)
     struct link *link = owner;
     struct cluster *cluster = link->cluster;
     struct error err;
-    bool ok = card_read(link->arena, cluster, request->body, BYTES(""), &link->card, &err) &&
-              is_fresh(cluster, link->card.token, &err) &&
+    bool ok = hello_read(link->arena, cluster, request->body, BYTES(""), &link->hello, &err) &&
+              is_fresh(cluster, link->hello.token, &err) &&
               (!cluster->progress.is_expelled ||
                error_set(&err, "%s has left the cluster", cluster->identity.name));
 
-    link->track = link->card.track;
+    link->link_kind = link->hello.link_kind;
 
-    const struct value *answer = ok ? introduce(link, link->card.packed) : NULL;
+    const struct value *answer = ok ? introduce(link, link->hello.packed) : NULL;
 
     if (!answer || !agree(link, &err)) {
         ipc_refuse(request, "%s", err.text);
-        conclude(link, JUDGED_STRANGER, err.text);
+        conclude(link, HELLO_UNKNOWN, err.text);
         return;
     }
     link->is_explained = is_self(link);
@@ -197,7 +197,7 @@ static bool went_wrong(struct link *link, const char *failure)
     if (!failure)
         return false;
     if (ipc_is_connected(link->ipc) && !link->is_explained)
-        complain(link->cluster, "The master %s refuses this one: %s", link->dialled->name, failure);
+        log_limited(link->cluster, "The master %s refuses this one: %s", link->dialled->name, failure);
     else if (!link->is_explained)
         log_debug("Cannot reach the master %s: %s", link->dialled->name, failure);
     link_close(link, "it refused");
@@ -213,12 +213,12 @@ static void on_proved(void *context, const struct value *reply, const char *fail
     if (went_wrong(link, failure) || went_wrong(link, map_cstring(reply, "refused")))
         return;
 
-    enum judgement judgement = judge(link, reply, &err);
+    enum hello_result hello_result = judge(link, reply, &err);
 
-    if (removal && judgement == JUDGED_WELCOME)
-        induction_expel(link->cluster);
+    if (removal && hello_result == HELLO_ACCEPTED)
+        join_expel(link->cluster);
     else if (!went_wrong(link, removal))
-        conclude(link, judgement, err.text);
+        conclude(link, hello_result, err.text);
 }
 
 static void on_answered(void *context, const struct value *answer, const char *failure)
@@ -228,9 +228,9 @@ static void on_answered(void *context, const struct value *answer, const char *f
 
     if (went_wrong(link, failure))
         return;
-    if (!card_read(link->arena, link->cluster, answer, link->own_card, &link->card, &err) ||
+    if (!hello_read(link->arena, link->cluster, answer, link->own_hello, &link->hello, &err) ||
         !agree(link, &err)) {
-        conclude(link, JUDGED_STRANGER, err.text);
+        conclude(link, HELLO_UNKNOWN, err.text);
     } else if (is_self(link)) {
         link->dialled->is_self = true;
         link_close(link, "it is this master");
@@ -254,12 +254,13 @@ static struct link *link_new(struct cluster *cluster, int fd, const struct ipc_s
     return link;
 }
 
-void link_dial(struct cluster *cluster, struct peer *peer, enum track track, int fd, const char *address)
+void link_dial(struct cluster *cluster, struct peer *peer, enum link_kind link_kind, int fd,
+               const char *address)
 {
     struct link *link = link_new(cluster, fd, NULL);
 
     link->dialled = peer;
-    link->track = track;
+    link->link_kind = link_kind;
     strlcpy(link->address, address, sizeof link->address);
     ipc_call(link->ipc, "hello", introduce(link, BYTES("")), on_answered, link);
 }
@@ -291,21 +292,21 @@ static void on_accepted(void *owner, int fd)
 
 const struct listener_events link_arrivals = {on_accepted};
 
-struct link *links_find(const struct cluster *cluster, const char *name, enum track track)
+struct link *links_find(const struct cluster *cluster, const char *name, enum link_kind link_kind)
 {
     struct link *link;
 
     TAILQ_FOREACH(link, &cluster->links, link) {
-        if (link->is_open && link->track == track && strcmp(link->card.name, name) == 0 &&
+        if (link->is_open && link->link_kind == link_kind && strcmp(link->hello.name, name) == 0 &&
             ipc_is_connected(link->ipc))
             break;
     }
     return link;
 }
 
-struct ipc *links_ipc(const struct cluster *cluster, const char *name, enum track track)
+struct ipc *links_ipc(const struct cluster *cluster, const char *name, enum link_kind link_kind)
 {
-    const struct link *link = links_find(cluster, name, track);
+    const struct link *link = links_find(cluster, name, link_kind);
 
     return link ? link->ipc : NULL;
 }
@@ -315,12 +316,12 @@ void links_close(struct cluster *cluster, const char *name, const char *why)
     struct link *link;
 
     TAILQ_FOREACH(link, &cluster->links, link) {
-        if (!name || (link->card.name && strcmp(link->card.name, name) == 0))
+        if (!name || (link->hello.name && strcmp(link->hello.name, name) == 0))
             link_close(link, why);
     }
 }
 
-void links_tend(struct cluster *cluster)
+void links_tick(struct cluster *cluster)
 {
     double now = clock_steady();
     struct link *link;
@@ -331,7 +332,7 @@ void links_tend(struct cluster *cluster)
         if (signs != link->signs_of_life) {
             link->signs_of_life = signs;
             link->heard_at = now;
-            peers_get(cluster, link->card.name)->heard_at = now;
+            peers_get(cluster, link->hello.name)->heard_at = now;
         }
         if (now > link->heard_at + SILENCE_SECONDS) {
             stream_abort(ipc_stream(link->ipc), "it has fallen silent");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "transport/io/socket.h"
-#include "workers/cluster/card.h"
+#include "workers/cluster/hello.h"
 
 struct link {
     TAILQ_ENTRY(link) link;
@@ -11,11 +11,11 @@ struct link {
     struct ipc *ipc;
     struct tunnel *tunnel;
     char address[ADDRESS_TEXT_SIZE];
-    enum track track;
+    enum link_kind link_kind;
     struct peer *dialled; /* NULL if the other end did */
 
-    struct bytes own_card;
-    struct card card;
+    struct bytes own_hello;
+    struct hello hello;
     struct bytes transcript;
     bool is_open;
     bool is_explained; /* why it ends has been logged, or needs no logging */
@@ -27,16 +27,17 @@ struct link {
 
 extern const struct listener_events link_arrivals;
 /* `fd` is connecting to `address`. */
-void link_dial(struct cluster *cluster, struct peer *peer, enum track track, int fd, const char *address);
+void link_dial(struct cluster *cluster, struct peer *peer, enum link_kind link_kind, int fd,
+               const char *address);
 /* It is freed later, from the loop. */
 void link_close(struct link *link, const char *why);
 
 /* The oldest that is open, so that messages keep their order; or NULL. */
-struct link *links_find(const struct cluster *cluster, const char *name, enum track track);
+struct link *links_find(const struct cluster *cluster, const char *name, enum link_kind link_kind);
 /* Its connection, or NULL. */
-struct ipc *links_ipc(const struct cluster *cluster, const char *name, enum track track);
+struct ipc *links_ipc(const struct cluster *cluster, const char *name, enum link_kind link_kind);
 /* With NULL, all. */
 void links_close(struct cluster *cluster, const char *name, const char *why);
 /* Sends pings, and closes those that have fallen silent. */
-void links_tend(struct cluster *cluster);
+void links_tick(struct cluster *cluster);
 void links_free(struct cluster *cluster);

@@ -7,11 +7,11 @@
 #include "workers/cluster/peers.h"
 #include "workers/cluster/shared_secrets.h"
 
-struct steward membership_steward(struct cluster *cluster)
+struct reconfigure membership_reconfigure_options(struct cluster *cluster)
 {
     const struct config *config = cluster->config;
 
-    return (struct steward){
+    return (struct reconfigure){
         .replica = cluster->replica,
         .most_voters = config->cluster_max_voters,
         .fewest_voters = config->cluster_min_voters,
@@ -28,10 +28,10 @@ static bool plan_admission(void *context, struct transaction *transaction, struc
 {
     const struct change *change = context;
     const struct value *body = change->body;
-    struct seat applicant = {map_cstring(body, "name"), (raft_id)map_get(body, "id")->integer,
-                             map_cstring(body, "pub"), (int)map_get(body, "port")->integer};
+    struct member applicant = {map_cstring(body, "name"), (raft_id)map_get(body, "id")->integer,
+                               map_cstring(body, "pub"), (int)map_get(body, "port")->integer};
 
-    return seats_admit(change->cluster->replica, transaction, &applicant, err);
+    return members_admit(change->cluster->replica, transaction, &applicant, err);
 }
 
 void membership_serve_admit(void *owner, struct ipc_request *request)
@@ -45,11 +45,11 @@ void membership_serve_admit(void *owner, struct ipc_request *request)
         ipc_refuse(request, "%s is not ready to admit it", link->cluster->identity.name);
         return;
     }
-    log_info("Admitting the master %s to the cluster", link->card.name);
+    log_info("Admitting the master %s to the cluster", link->hello.name);
     map_set(application, "id", request->body);
-    map_set_text(application, "name", link->card.name);
-    map_set_text(application, "pub", link->card.pub);
-    map_set_int(application, "port", link->card.port);
+    map_set_text(application, "name", link->hello.name);
+    map_set_text(application, "pub", link->hello.pub);
+    map_set_int(application, "port", link->hello.port);
     request->body = application;
     change_propose(link->cluster, request, &kind);
 }
@@ -62,31 +62,32 @@ static const char *name_in(const struct change *change)
 static bool plan_removal(void *context, struct transaction *transaction, struct error *err)
 {
     const struct change *change = context;
-    struct steward steward = membership_steward(change->cluster);
-    struct seats seats = seats_read(transaction->arena, change->cluster->replica, transaction);
-    struct seat *seat = seats_find(seats, name_in(change));
+    struct reconfigure reconfigure = membership_reconfigure_options(change->cluster);
+    struct members members = members_read(transaction->arena, change->cluster->replica, transaction);
+    struct member *member = members_find(members, name_in(change));
     size_t staying = 0;
 
-    if (!seat)
+    if (!member)
         return error_set(err, "%s is not a member of the cluster", name_in(change));
-    for (size_t i = 0; i < seats.count; i++)
-        staying += &seats.all[i] != seat && seats.all[i].stage != STAGE_LEAVING;
+    for (size_t i = 0; i < members.count; i++)
+        staying += &members.all[i] != member && members.all[i].stage != STAGE_LEAVING;
     if (!staying)
-        return error_set(err, "%s is the last member, and cannot be removed", seat->name);
-    if (!steward_can_spare(&steward, seats, seat))
+        return error_set(err, "%s is the last member, and cannot be removed", member->name);
+    if (!reconfigure_can_spare(&reconfigure, members, member))
         return error_set(err, "without %s there would be " NO_QUORUM ": remove the silent members first",
-                         seat->name);
-    seat->stage = STAGE_LEAVING;
-    seats_write(transaction, seat);
+                         member->name);
+    member->stage = STAGE_LEAVING;
+    members_write(transaction, member);
     return true;
 }
 
 /* A member that removes itself is not told of the end. */
 static bool has_left(const struct change *change)
 {
-    const struct seat *seat = seats_find(change->cluster->seats, name_in(change));
+    const struct member *member = members_find(change->cluster->members, name_in(change));
 
-    return !seat || seat->stage != STAGE_LEAVING || strcmp(seat->name, change->cluster->identity.name) == 0;
+    return !member || member->stage != STAGE_LEAVING ||
+           strcmp(member->name, change->cluster->identity.name) == 0;
 }
 
 void membership_serve_remove(void *owner, struct ipc_request *request)
@@ -96,12 +97,12 @@ void membership_serve_remove(void *owner, struct ipc_request *request)
     change_propose(owner, request, &kind);
 }
 
-static const struct seat *first_departed(const struct cluster *cluster, struct seats seats)
+static const struct member *first_departed(const struct cluster *cluster, struct members members)
 {
-    for (size_t i = 0; i < seats.count; i++) {
-        if (seats.all[i].stage == STAGE_LEAVING &&
-            !server_named(&cluster->replica->members, seats.all[i].name))
-            return &seats.all[i];
+    for (size_t i = 0; i < members.count; i++) {
+        if (members.all[i].stage == STAGE_LEAVING &&
+            !server_named(&cluster->replica->members, members.all[i].name))
+            return &members.all[i];
     }
     return NULL;
 }
@@ -110,11 +111,11 @@ static const struct seat *first_departed(const struct cluster *cluster, struct s
 static bool plan_tidying(void *context, struct transaction *transaction, struct error *err UNUSED)
 {
     const struct cluster *cluster = context;
-    const struct seat *departed =
-        first_departed(cluster, seats_read(transaction->arena, cluster->replica, transaction));
+    const struct member *departed =
+        first_departed(cluster, members_read(transaction->arena, cluster->replica, transaction));
 
     if (departed)
-        seats_vacate(transaction, departed);
+        members_remove(transaction, departed);
     transaction_get(transaction, CLUSTER_TABLE, "sessions");
     if (departed || shared_secrets_are_old(cluster))
         shared_secrets_rotate(transaction, true);
@@ -143,7 +144,7 @@ static void on_demotion_recorded(void *context, const struct error *failure)
         log_warning("%s may be promoted again before cluster_demote_cooldown: %s", peer->name, failure->text);
 }
 
-void membership_tend(struct cluster *cluster)
+void membership_tick(struct cluster *cluster)
 {
     struct replica *replica = cluster->replica;
 
@@ -151,20 +152,20 @@ void membership_tend(struct cluster *cluster)
     if (!replica || !replica_may_reconfigure(replica) || !cluster->identity.birth)
         return;
 
-    struct steward steward = membership_steward(cluster);
-    const struct seat *demoted = steward_act(&steward, cluster->seats);
+    struct reconfigure reconfigure = membership_reconfigure_options(cluster);
+    const struct member *demoted = reconfigure_step(&reconfigure, cluster->members);
 
     if (demoted) {
         log_warning("Making %s a learner, as it has been silent for cluster_voter_timeout", demoted->name);
-        propose(replica, USUAL_PATIENCE, plan_demotion_record, on_demotion_recorded,
+        propose(replica, USUAL_TIMEOUT, plan_demotion_record, on_demotion_recorded,
                 peers_get(cluster, demoted->name));
     }
     if (!replica_may_reconfigure(replica))
         return;
-    if (!cluster->is_tidying && (first_departed(cluster, cluster->seats) ||
+    if (!cluster->is_tidying && (first_departed(cluster, cluster->members) ||
                                  (cluster->checks_health && shared_secrets_are_old(cluster)))) {
         cluster->is_tidying = true;
-        propose(replica, USUAL_PATIENCE, plan_tidying, on_tidied, cluster);
+        propose(replica, USUAL_TIMEOUT, plan_tidying, on_tidied, cluster);
     }
     cluster->checks_health = false;
 }

@@ -1,12 +1,12 @@
 /* Letting masters in and out, and the leader's other duties. */
 #pragma once
 
-#include "cluster/raft/steward.h"
+#include "cluster/raft/reconfigure.h"
 #include "workers/cluster/cluster.h"
 
-struct steward membership_steward(struct cluster *cluster);
+struct reconfigure membership_reconfigure_options(struct cluster *cluster);
 /* Does nothing unless this member leads. */
-void membership_tend(struct cluster *cluster);
+void membership_tick(struct cluster *cluster);
 
 /* For a peer: takes the id under which it will join. */
 void membership_serve_admit(void *owner, struct ipc_request *request);

@@ -3,7 +3,7 @@
 #include "common/base/clock.h"
 #include "common/config/identity.h"
 #include "workers/cluster/change.h"
-#include "workers/cluster/mirror.h"
+#include "workers/cluster/key_files.h"
 #include "workers/cluster/shared_secrets.h"
 
 /* With no leader for longer than this, a new minion is turned away at once, and holds up no other's sign-in.
@@ -11,7 +11,7 @@
 static const double ELECTION_SECONDS = 1.5;
 
 enum {
-    SIGN_IN_PATIENCE = 5000,
+    SIGN_IN_TIMEOUT = 5000,
     IMPORTED_AT_ONCE = 500,
 };
 
@@ -27,22 +27,22 @@ struct offer {
 static struct offer offer_in(const struct value *body)
 {
     return (struct offer){map_cstring(body, "id"), map_get(body, "pem"),
-                          keys_state_of_folder(map_cstring(body, "from")),
-                          keys_state_of_folder(map_cstring(body, "to"))};
+                          keys_state_of_dir(map_cstring(body, "from")),
+                          keys_state_of_dir(map_cstring(body, "to"))};
 }
 
 static struct value *get_key(struct transaction *transaction, enum key_state state, const char *id)
 {
-    return transaction_get(transaction, keys_folder_name(state), id);
+    return transaction_get(transaction, keys_dir_name(state), id);
 }
 
 static void set_key(struct transaction *transaction, enum key_state state, const char *id,
                     const struct value *pem)
 {
-    transaction_set(transaction, keys_folder_name(state), id, pem);
+    transaction_set(transaction, keys_dir_name(state), id, pem);
 }
 
-/* Whether what the handler saw in the folders is still so. */
+/* Whether what the handler saw in the directories is still so. */
 static bool is_current(const struct change *change, struct transaction *transaction,
                        const struct offer *offer)
 {
@@ -54,7 +54,7 @@ static bool is_current(const struct change *change, struct transaction *transact
         return !is_held;
 
     const struct value *filed =
-        mirror_read(change->cluster->mirror, transaction->arena, offer->from, offer->id);
+        key_files_read(change->cluster->key_files, transaction->arena, offer->from, offer->id);
 
     return value_equal(offer->pem, filed ? filed : get_key(transaction, offer->from, offer->id));
 }
@@ -68,7 +68,7 @@ static bool plan_offer(void *context, struct transaction *transaction, struct er
 
     change->result = value_bool(stands);
     if (!stands) {
-        mirror_repair(change->cluster->mirror, offer.id);
+        key_files_repair(change->cluster->key_files, offer.id);
         return true;
     }
     set_key(transaction, offer.to, offer.id, offer.pem);
@@ -84,19 +84,18 @@ static bool plan_offer(void *context, struct transaction *transaction, struct er
 static bool is_committed(const struct cluster *cluster, struct arena *arena, const struct offer *offer)
 {
     return (offer->from == offer->to || offer->to == KEY_DENIED) &&
-           value_equal(offer->pem,
-                       ledger_get(arena, &cluster->replica->ledger, keys_folder_name(offer->to), offer->id));
+           value_equal(offer->pem, kv_get(arena, &cluster->replica->kv, keys_dir_name(offer->to), offer->id));
 }
 
 void minion_keys_serve_offer(void *owner, struct ipc_request *request)
 {
-    static const struct change_kind kind = {plan_offer, .patience = SIGN_IN_PATIENCE};
+    static const struct change_kind kind = {plan_offer, .timeout = SIGN_IN_TIMEOUT};
     struct cluster *cluster = owner;
     struct offer offer = offer_in(request->body);
 
     if (!offer.id || !identity_valid(bytes_of(offer.id)) || !value_content(offer.pem).len ||
         offer.to == KEY_STATE_COUNT)
-        ipc_refuse(request, "the offer names no id, key or folder");
+        ipc_refuse(request, "the offer names no id, key or directory");
     else if (!cluster->progress.is_ready)
         ipc_refuse(request, "this master is not ready");
     else if (is_committed(cluster, request->arena, &offer))
@@ -110,11 +109,11 @@ void minion_keys_serve_offer(void *owner, struct ipc_request *request)
 static bool move_key(const struct change *change, struct transaction *transaction, enum key_state from,
                      const char *id)
 {
-    enum key_state to = keys_state_of_folder(map_cstring(change->body, "to"));
+    enum key_state to = keys_state_of_dir(map_cstring(change->body, "to"));
     const struct value *pem = get_key(transaction, from, id);
 
     if (!pem)
-        pem = mirror_read(change->cluster->mirror, transaction->arena, from, id);
+        pem = key_files_read(change->cluster->key_files, transaction->arena, from, id);
     if (pem && to != KEY_STATE_COUNT)
         set_key(transaction, to, id, pem);
     if (pem && to != from)
@@ -129,7 +128,7 @@ static bool plan_change(void *context, struct transaction *transaction, struct e
     bool withdraws = false;
 
     for (int from = 0; from < KEY_STATE_COUNT; from++) {
-        const struct value *ids = map_get(map_get(change->body, "keys"), keys_folder_name(from));
+        const struct value *ids = map_get(map_get(change->body, "keys"), keys_dir_name(from));
 
         for (size_t i = 0; value_is(ids, VALUE_LIST) && i < ids->count; i++) {
             struct bytes id = value_content(ids->items[i]);
@@ -154,18 +153,17 @@ void minion_keys_serve_change(void *owner, struct ipc_request *request)
 }
 
 /* A key that the cluster has ever decided on, if only to delete it, is the cluster's affair. */
-static bool was_decided(const struct ledger *ledger, const char *id)
+static bool was_decided(const struct kv *kv, const char *id)
 {
-    return ledger_find(ledger, keys_folder_name(KEY_ACCEPTED), id) ||
-           ledger_find(ledger, keys_folder_name(KEY_REJECTED), id);
+    return kv_find(kv, keys_dir_name(KEY_ACCEPTED), id) || kv_find(kv, keys_dir_name(KEY_REJECTED), id);
 }
 
 static bool import_one(struct cluster *cluster, struct transaction *transaction, enum key_state state,
                        const char *id)
 {
-    const struct value *pem = was_decided(transaction->ledger, id)
+    const struct value *pem = was_decided(transaction->kv, id)
                                   ? NULL
-                                  : mirror_read(cluster->mirror, transaction->arena, state, id);
+                                  : key_files_read(cluster->key_files, transaction->arena, state, id);
 
     if (!pem)
         return false;

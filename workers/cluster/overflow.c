@@ -1,7 +1,7 @@
 #include "workers/cluster/overflow.h"
 
 #include "transport/io/stream.h"
-#include "workers/cluster/complaint.h"
+#include "workers/cluster/log_limited.h"
 
 enum {
     /* More than jobs and results take, which wait instead. */
@@ -15,13 +15,13 @@ bool overflow_tell(struct cluster *cluster, struct ipc *ipc, const char *op, con
         return true;
     }
     cluster->queues.messages_dropped++;
-    complain(cluster, "Dropping the message '%s' for a member or a publisher that is 64 MiB behind", op);
+    log_limited(cluster, "Dropping the message '%s' for a member or a publisher that is 64 MiB behind", op);
     return false;
 }
 
 void overflow_refuse(struct cluster *cluster, struct ipc_request *request, const char *why)
 {
     cluster->queues.requests_refused++;
-    complain(cluster, "Refusing the request '%s': %s", request->op, why);
+    log_limited(cluster, "Refusing the request '%s': %s", request->op, why);
     ipc_refuse(request, "%s", why);
 }

@@ -6,7 +6,7 @@
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "transport/channel/address.h"
-#include "workers/cluster/complaint.h"
+#include "workers/cluster/log_limited.h"
 #include "workers/cluster/watch.h"
 
 static const double FIRST_PAUSE = 0.05;
@@ -52,10 +52,10 @@ void peers_stop(struct cluster *cluster)
         task_cancel(peer->lookup);
 }
 
-bool peers_is_fellow(const struct cluster *cluster, const struct seat *seat)
+bool peers_is_member(const struct cluster *cluster, const struct member *member)
 {
-    return seat && seat->pub && seat->stage != STAGE_LEAVING &&
-           strcmp(seat->name, cluster->identity.name) != 0;
+    return member && member->pub && member->stage != STAGE_LEAVING &&
+           strcmp(member->name, cluster->identity.name) != 0;
 }
 
 double peers_silence(void *owner, const char *name)
@@ -68,8 +68,8 @@ bool peers_all_tried(const struct cluster *cluster)
     const struct peer *peer;
 
     TAILQ_FOREACH(peer, &cluster->peers, link) {
-        if (peer->listed_port && !peer->is_self && !peer->attempts[TRACK_RAFT].failures &&
-            !links_find(cluster, peer->answers_as, TRACK_RAFT))
+        if (peer->listed_port && !peer->is_self && !peer->attempts[LINK_KIND_RAFT].failures &&
+            !links_find(cluster, peer->answers_as, LINK_KIND_RAFT))
             return false;
     }
     return true;
@@ -83,20 +83,20 @@ static void note_failure(struct attempts *attempts)
 
 void peers_note_opened(const struct link *link)
 {
-    struct peer *peer = peers_get(link->cluster, link->card.name);
+    struct peer *peer = peers_get(link->cluster, link->hello.name);
 
     log_info("Connected to the master %s at %s", peer->name, link->address);
     peer->heard_at = clock_steady();
-    peer->has_news |= link->track == TRACK_DATA;
+    peer->has_news |= link->link_kind == LINK_KIND_DATA;
     /* It is back, so the other track need not wait out its pause. */
-    for (int track = 0; track < TRACK_COUNT; track++)
-        peer->attempts[track].next_at = 0;
+    for (int link_kind = 0; link_kind < LINK_KIND_COUNT; link_kind++)
+        peer->attempts[link_kind].next_at = 0;
     if (link->dialled) {
         link->dialled->answers_as = peer->name;
-        link->dialled->attempts[link->track].failures = 0;
+        link->dialled->attempts[link->link_kind].failures = 0;
     }
     link->cluster->progress.retry_at = 0;
-    if (link->track == TRACK_DATA)
+    if (link->link_kind == LINK_KIND_DATA)
         watch_note_return(link->cluster->watch);
     else if (link->cluster->replica)
         proposals_note_link(link->cluster->replica);
@@ -107,23 +107,23 @@ void peers_note_closed(const struct link *link)
     struct peer *peer;
 
     if (link->dialled)
-        note_failure(&link->dialled->attempts[link->track]);
+        note_failure(&link->dialled->attempts[link->link_kind]);
     TAILQ_FOREACH(peer, &link->cluster->peers, link)
-        peer->has_news |=
-            link->track == TRACK_DATA && link->card.name && strcmp(peer->name, link->card.name) == 0;
+        peer->has_news |= link->link_kind == LINK_KIND_DATA && link->hello.name &&
+                          strcmp(peer->name, link->hello.name) == 0;
 }
 
 static int port_of(const struct peer *peer)
 {
-    const struct seat *seat = seats_find(peer->cluster->seats, peer->name);
+    const struct member *member = members_find(peer->cluster->members, peer->name);
 
     if (peer->listed_port)
         return peer->listed_port;
-    return seat && seat->port ? seat->port : peer->cluster->config->cluster_pool_port;
+    return member && member->port ? member->port : peer->cluster->config->cluster_pool_port;
 }
 
 /* From `interface`, which is the address that the others' firewalls know. */
-static void connect_to(struct peer *peer, enum track track, const char *address)
+static void connect_to(struct peer *peer, enum link_kind link_kind, const char *address)
 {
     const char *interface = peer->cluster->config->interface;
     bool same_family =
@@ -133,11 +133,11 @@ static void connect_to(struct peer *peer, enum track track, const char *address)
                                 &(struct socket_source){same_family ? interface : NULL}, &err);
 
     if (fd != -1) {
-        link_dial(peer->cluster, peer, track, fd, address);
+        link_dial(peer->cluster, peer, link_kind, fd, address);
         return;
     }
     log_debug("Cannot reach the master %s: %s", peer->name, err.text);
-    note_failure(&peer->attempts[track]);
+    note_failure(&peer->attempts[link_kind]);
 }
 
 static struct value *look_up(void *context, struct arena *arena, struct error *err)
@@ -147,15 +147,15 @@ static struct value *look_up(void *context, struct arena *arena, struct error *e
     return address_resolve(arena, peer->cluster->config, peer->name, err);
 }
 
-static bool awaits_address(const struct peer *peer, enum track track)
+static bool awaits_address(const struct peer *peer, enum link_kind link_kind)
 {
     const struct link *link;
 
     TAILQ_FOREACH(link, &peer->cluster->links, link) {
-        if (link->dialled == peer && link->track == track)
+        if (link->dialled == peer && link->link_kind == link_kind)
             return false;
     }
-    return peer->attempts[track].is_under_way;
+    return peer->attempts[link_kind].is_under_way;
 }
 
 static void on_looked_up(void *context, const struct value *addresses, const char *failure)
@@ -166,31 +166,31 @@ static void on_looked_up(void *context, const struct value *addresses, const cha
 
     peer->lookup = NULL;
     if (!found)
-        complain(peer->cluster, "Cannot find the master %s: %s", peer->name,
-                 failure ? failure : "it has no address");
-    for (int track = 0; track < TRACK_COUNT; track++) {
-        if (awaits_address(peer, track) && found)
-            connect_to(peer, track, address);
-        else if (awaits_address(peer, track))
-            note_failure(&peer->attempts[track]);
+        log_limited(peer->cluster, "Cannot find the master %s: %s", peer->name,
+                    failure ? failure : "it has no address");
+    for (int link_kind = 0; link_kind < LINK_KIND_COUNT; link_kind++) {
+        if (awaits_address(peer, link_kind) && found)
+            connect_to(peer, link_kind, address);
+        else if (awaits_address(peer, link_kind))
+            note_failure(&peer->attempts[link_kind]);
     }
 }
 
-static void ensure_link(struct peer *peer, const char *name, enum track track)
+static void ensure_link(struct peer *peer, const char *name, enum link_kind link_kind)
 {
-    struct attempts *attempts = &peer->attempts[track];
+    struct attempts *attempts = &peer->attempts[link_kind];
 
     if (peer->is_self || attempts->is_under_way || clock_steady() < attempts->next_at ||
-        links_find(peer->cluster, name, track))
+        links_find(peer->cluster, name, link_kind))
         return;
     attempts->is_under_way = true;
     if (address_is_numeric(peer->name))
-        connect_to(peer, track, peer->name);
+        connect_to(peer, link_kind, peer->name);
     else if (!peer->lookup)
         peer->lookup = task_start(peer->cluster->loop, LOOKUP_SECONDS, look_up, on_looked_up, peer);
 }
 
-void peers_tend(struct cluster *cluster)
+void peers_tick(struct cluster *cluster)
 {
     struct peer *peer;
 
@@ -198,15 +198,15 @@ void peers_tend(struct cluster *cluster)
         return;
     /* The list is for finding the cluster. After that, the cluster says who is in it. */
     TAILQ_FOREACH(peer, &cluster->peers, link) {
-        if (peer->listed_port && !seats_find(cluster->seats, cluster->identity.name))
-            ensure_link(peer, peer->answers_as, TRACK_RAFT);
+        if (peer->listed_port && !members_find(cluster->members, cluster->identity.name))
+            ensure_link(peer, peer->answers_as, LINK_KIND_RAFT);
     }
-    for (size_t i = 0; i < cluster->seats.count; i++) {
-        const struct seat *seat = &cluster->seats.all[i];
+    for (size_t i = 0; i < cluster->members.count; i++) {
+        const struct member *member = &cluster->members.all[i];
 
-        peer = peers_get(cluster, seat->name);
-        ensure_link(peer, seat->name, TRACK_RAFT);
-        if (peers_is_fellow(cluster, seat) && links_find(cluster, seat->name, TRACK_RAFT))
-            ensure_link(peer, seat->name, TRACK_DATA);
+        peer = peers_get(cluster, member->name);
+        ensure_link(peer, member->name, LINK_KIND_RAFT);
+        if (peers_is_member(cluster, member) && links_find(cluster, member->name, LINK_KIND_RAFT))
+            ensure_link(peer, member->name, LINK_KIND_DATA);
     }
 }

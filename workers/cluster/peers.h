@@ -18,7 +18,7 @@ struct peer {
     int listed_port;        /* from cluster_peers; 0 if it is not there */
     const char *answers_as; /* the name of the master that was last reached there */
     bool is_self;
-    struct attempts attempts[TRACK_COUNT];
+    struct attempts attempts[LINK_KIND_COUNT];
     struct task *lookup;
     unsigned lookups;
     double heard_at;
@@ -41,14 +41,14 @@ void peers_start(struct cluster *cluster);
 void peers_stop(struct cluster *cluster);
 /* Adds it if it is new. */
 NEVER_NULL struct peer *peers_get(struct cluster *cluster, const char *name);
-/* Whether it has a seat, and is neither this member nor leaving. */
-bool peers_is_fellow(const struct cluster *cluster, const struct seat *seat);
+/* Whether it has a member, and is neither this member nor leaving. */
+bool peers_is_member(const struct cluster *cluster, const struct member *member);
 /* For how many seconds it has not been heard. The owner is the cluster. */
 double peers_silence(void *owner, const char *name);
 /* Whether each of cluster_peers has answered, or failed to. */
 bool peers_all_tried(const struct cluster *cluster);
 /* Dials those that need it. */
-void peers_tend(struct cluster *cluster);
+void peers_tick(struct cluster *cluster);
 
 /* For link.c. */
 void peers_note_opened(const struct link *link);

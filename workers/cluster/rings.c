@@ -26,7 +26,7 @@ static bool plan_create(void *context, struct transaction *transaction, struct e
     const char *name = text_of(change, "name");
     const struct value *voters = map_get(change->body, "voters");
     const struct value *held = transaction_get(transaction, RINGS_TABLE, name);
-    struct seats seats = seats_read(transaction->arena, change->cluster->replica, transaction);
+    struct members members = members_read(transaction->arena, change->cluster->replica, transaction);
     struct value *ring = value_map(transaction->arena);
 
     if (!value_is(voters, VALUE_LIST))
@@ -36,9 +36,9 @@ static bool plan_create(void *context, struct transaction *transaction, struct e
                error_set(err, "the ring %s exists, with the voters %s", name,
                          value_str(transaction->arena, map_get(held, "founding_voters")));
     for (size_t i = 0; i < voters->count; i++) {
-        const struct seat *seat = seats_find(seats, value_content(voters->items[i]).data);
+        const struct member *member = members_find(members, value_content(voters->items[i]).data);
 
-        if (!seat || seat->stage == STAGE_LEAVING)
+        if (!member || member->stage == STAGE_LEAVING)
             return error_set(err, "%s is not a member of the cluster", value_content(voters->items[i]).data);
     }
     map_set(ring, "founding_voters", voters);

@@ -1,21 +1,21 @@
 /* Every request that the cluster worker serves, by who may send it. */
+#include "workers/cluster/bootstrap.h"
 #include "workers/cluster/catch_up.h"
-#include "workers/cluster/errands.h"
 #include "workers/cluster/feed.h"
-#include "workers/cluster/founding.h"
 #include "workers/cluster/link.h"
 #include "workers/cluster/membership.h"
 #include "workers/cluster/minion_keys.h"
-#include "workers/cluster/publishing.h"
+#include "workers/cluster/peer_tasks.h"
+#include "workers/cluster/publisher_proxy.h"
 #include "workers/cluster/rings.h"
-#include "workers/cluster/storing.h"
+#include "workers/cluster/store_proxy.h"
 #include "workers/cluster/tokens.h"
 #include "workers/cluster/view.h"
 
 /* This master's own workers and commands. */
 static const struct ipc_op local_ops[] = {
     {"view", view_serve},
-    {"ask_peers", errands_serve_ask_peers},
+    {"ask_peers", peer_tasks_serve_ask_peers},
     {"offer_key", minion_keys_serve_offer},
     {"change_keys", minion_keys_serve_change},
     {"find_token", tokens_serve_find},
@@ -25,17 +25,17 @@ static const struct ipc_op local_ops[] = {
     {"ring_destroy", rings_serve_destroy},
     {"ring_set", rings_serve_set},
     {"route", rings_serve_route},
-    {"publish", publishing_serve_publish},
-    {"minions", publishing_serve_minions},
-    {"heard", publishing_serve_heard},
-    {"save_job", storing_serve_job},
-    {"save_return", storing_serve_job},
-    {"save_minion", storing_serve_minion_data},
-    {"admit_minion", storing_serve_minion_data},
-    {"start_minion", storing_serve_minion_data},
-    {"change_mine", storing_serve_minion_data},
-    {"clear_minions", storing_serve_minion_data},
-    {"save_resources", storing_serve_minion_data},
+    {"publish", publisher_proxy_serve_publish},
+    {"minions", publisher_proxy_serve_minions},
+    {"heard", publisher_proxy_serve_heard},
+    {"save_job", store_proxy_serve_job},
+    {"save_return", store_proxy_serve_job},
+    {"save_minion", store_proxy_serve_minion_data},
+    {"admit_minion", store_proxy_serve_minion_data},
+    {"start_minion", store_proxy_serve_minion_data},
+    {"change_mine", store_proxy_serve_minion_data},
+    {"clear_minions", store_proxy_serve_minion_data},
+    {"save_resources", store_proxy_serve_minion_data},
     {0},
 };
 
@@ -51,33 +51,33 @@ static void serve_raft(void *owner, struct ipc_request *request)
     const struct link *link = owner;
 
     if (link->cluster->replica)
-        replica_receive(link->cluster->replica, link->card.name, request->body);
+        replica_receive(link->cluster->replica, link->hello.name, request->body);
     ipc_reply(request, NULL);
 }
 
-#define AS_OP(op, ...) {op, errands_serve},
+#define AS_OP(op, ...) {op, peer_tasks_serve},
 
 /* A master whose handshake has succeeded. */
 static const struct ipc_op peer_ops[] = {
     {"raft", serve_raft},
     {"ping", serve_ping},
     {"events", feed_serve_events},
-    {"standing", founding_serve_standing},
+    {"standing", bootstrap_serve_standing},
     {"admit", membership_serve_admit},
-    {"publish", publishing_serve_peer},
-    {"delivered", publishing_serve_peer},
-    {"heard", publishing_serve_peer},
-    {"minions", publishing_serve_peer},
-    {"save_job", storing_serve_peer},
-    {"save_return", storing_serve_peer},
-    {"save_minion", storing_serve_peer},
-    {"admit_minion", storing_serve_peer},
-    {"start_minion", storing_serve_peer},
-    {"change_mine", storing_serve_peer},
-    {"clear_minions", storing_serve_peer},
-    {"save_resources", storing_serve_peer},
+    {"publish", publisher_proxy_serve_peer},
+    {"delivered", publisher_proxy_serve_peer},
+    {"heard", publisher_proxy_serve_peer},
+    {"minions", publisher_proxy_serve_peer},
+    {"save_job", store_proxy_serve_peer},
+    {"save_return", store_proxy_serve_peer},
+    {"save_minion", store_proxy_serve_peer},
+    {"admit_minion", store_proxy_serve_peer},
+    {"start_minion", store_proxy_serve_peer},
+    {"change_mine", store_proxy_serve_peer},
+    {"clear_minions", store_proxy_serve_peer},
+    {"save_resources", store_proxy_serve_peer},
     {"catch_up", catch_up_serve},
-    ERRANDS(AS_OP){0},
+    PEER_TASKS(AS_OP){0},
 };
 
 const struct ipc_service peer_service = {peer_ops};

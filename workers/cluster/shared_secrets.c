@@ -30,7 +30,7 @@ void shared_secrets_rotate(struct transaction *transaction, bool sessions_too)
 static int64_t read_secret(const struct cluster *cluster, const char *name, struct secret *secret)
 {
     struct arena *arena = arena_new();
-    const struct value *row = ledger_get(arena, &cluster->replica->ledger, CLUSTER_TABLE, name);
+    const struct value *row = kv_get(arena, &cluster->replica->kv, CLUSTER_TABLE, name);
     struct bytes text = value_content(map_get(row, "key"));
     int64_t made_at = secret_from_text(secret, text) ? value_whole(map_get(row, "made_at"), 0) : 0;
 
@@ -52,8 +52,8 @@ bool shared_secrets_are_old(const struct cluster *cluster)
 
 void shared_secrets_install(struct cluster *cluster)
 {
-    const struct seat *seat = view_own_seat(cluster);
-    struct master_secrets agreed = {.slot = seat ? seat->slot : 0};
+    const struct member *member = view_own_member(cluster);
+    struct master_secrets agreed = {.slot = member ? member->slot : 0};
     struct master_secrets held;
     struct error err;
 

@@ -1,4 +1,4 @@
-/* The AES and session keys, which every member takes from the ledger. */
+/* The AES and session keys, which every member takes from the replicated state. */
 #pragma once
 
 #include "workers/cluster/cluster.h"

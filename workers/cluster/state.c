@@ -28,7 +28,7 @@ bool state_has(const struct config *config, const char *name)
 
 static bool send_message(void *owner, const char *name, const struct value *message)
 {
-    struct ipc *ipc = links_ipc(owner, name, TRACK_RAFT);
+    struct ipc *ipc = links_ipc(owner, name, LINK_KIND_RAFT);
 
     if (!ipc || !overflow_tell(owner, ipc, "raft", message))
         return false;
@@ -40,7 +40,7 @@ static bool send_message(void *owner, const char *name, const struct value *mess
 /* send_message has flushed, so whatever is queued did not fit in the kernel's buffer. */
 static bool is_congested(void *owner, const char *name)
 {
-    const struct ipc *ipc = links_ipc(owner, name, TRACK_RAFT);
+    const struct ipc *ipc = links_ipc(owner, name, LINK_KIND_RAFT);
 
     return ipc && stream_queued(ipc_stream(ipc));
 }
@@ -56,13 +56,12 @@ static uint64_t random_number(void)
 static void start_replica(struct cluster *cluster, struct journal *journal)
 {
     /* Far enough from 0 that no leader seems to have been heard just now. */
-    static const raft_time dawn = 1000000;
+    static const raft_time epoch = 1000000;
 
-    cluster->replica =
-        replica_new(cluster->identity.name, journal,
-                    &(struct replica_host){send_message, is_congested, view_follow_ledger, cluster},
-                    random_number(), dawn);
-    view_follow_ledger(cluster);
+    cluster->replica = replica_new(
+        cluster->identity.name, journal,
+        &(struct replica_host){send_message, is_congested, view_follow_kv, cluster}, random_number(), epoch);
+    view_follow_kv(cluster);
 }
 
 static bool set_aside(const struct config *config, const struct error *cause, struct error *err)
@@ -110,14 +109,14 @@ bool state_resume(struct cluster *cluster, struct error *err)
 
 bool state_begin(struct cluster *cluster, const struct value *founders, struct error *err)
 {
-    const char *folder = state_path(cluster->arena, cluster->config, "");
+    const char *dir = state_path(cluster->arena, cluster->config, "");
     raft_id id = founders ? replica_founder_id(cluster->identity.name) : (random_number() >> 1 | 1);
     struct disk disk = journal_file_disk(cluster->journal_file);
 
     state_close(cluster);
 
     struct journal *journal =
-        folder_make(folder, 0700, err) && sync_parent(folder, err) ? journal_create(&disk, id, err) : NULL;
+        dir_make(dir, 0700, err) && sync_parent(dir, err) ? journal_create(&disk, id, err) : NULL;
 
     if (!journal || (founders && !replica_found(journal, founders, err))) {
         journal_free(journal);

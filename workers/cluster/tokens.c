@@ -20,20 +20,20 @@ void tokens_serve_find(void *owner, struct ipc_request *request)
         return;
     }
 
-    const struct value *drawer = ledger_get(request->arena, &cluster->replica->ledger, TOKENS_TABLE,
-                                            token_drawer_name(request->arena, hash));
+    const struct value *bucket =
+        kv_get(request->arena, &cluster->replica->kv, TOKENS_TABLE, token_bucket_name(request->arena, hash));
 
-    ipc_reply(request, token_drawer_find(drawer, hash));
+    ipc_reply(request, token_bucket_find(bucket, hash));
 }
 
 static bool plan_change(void *context, struct transaction *transaction, struct error *err UNUSED)
 {
     const struct change *change = context;
-    const char *name = token_drawer_name(transaction->arena, hash_in(change->body));
-    const struct value *drawer = transaction_get(transaction, TOKENS_TABLE, name);
+    const char *name = token_bucket_name(transaction->arena, hash_in(change->body));
+    const struct value *bucket = transaction_get(transaction, TOKENS_TABLE, name);
 
     transaction_set(transaction, TOKENS_TABLE, name,
-                    token_drawer_change(transaction->arena, drawer, change->body));
+                    token_bucket_change(transaction->arena, bucket, change->body));
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Tokens in the ledger, so that a login or a logout on one member holds on all. */
+/* Tokens in the replicated state, so that a login or a logout on one member holds on all. */
 #pragma once
 
 #include "transport/ipc/ipc.h"

@@ -3,17 +3,17 @@
 #include <stdlib.h>
 
 #include "workers/cluster/identity.h"
+#include "workers/cluster/key_files.h"
 #include "workers/cluster/link.h"
 #include "workers/cluster/membership.h"
-#include "workers/cluster/mirror.h"
 #include "workers/cluster/peers.h"
 #include "workers/cluster/shared_secrets.h"
 
-const struct seat *view_own_seat(const struct cluster *cluster)
+const struct member *view_own_member(const struct cluster *cluster)
 {
-    const struct seat *seat = seats_find(cluster->seats, cluster->identity.name);
+    const struct member *member = members_find(cluster->members, cluster->identity.name);
 
-    return seat && cluster->replica && seat->id == cluster->replica->raft.id ? seat : NULL;
+    return member && cluster->replica && member->id == cluster->replica->raft.id ? member : NULL;
 }
 
 static void set_version(struct value *view, const char *key, uint64_t version)
@@ -27,12 +27,12 @@ static void describe_members(const struct cluster *cluster, struct value *view)
     struct value *voters = value_list(view->arena);
     struct value *learners = value_list(view->arena);
 
-    for (const struct seat *seat = cluster->seats.all; seat < cluster->seats.all + cluster->seats.count;
-         seat++) {
-        if (seat->stage != STAGE_LEAVING)
-            list_append_text(members, seat->name);
-        if (seat->votes || seat->stage != STAGE_LEAVING)
-            list_append_text(seat->votes ? voters : learners, seat->name);
+    for (const struct member *member = cluster->members.all;
+         member < cluster->members.all + cluster->members.count; member++) {
+        if (member->stage != STAGE_LEAVING)
+            list_append_text(members, member->name);
+        if (member->votes || member->stage != STAGE_LEAVING)
+            list_append_text(member->votes ? voters : learners, member->name);
     }
     map_set_text(view, "node_id", cluster->identity.name);
     map_set(view, "members", members);
@@ -42,10 +42,10 @@ static void describe_members(const struct cluster *cluster, struct value *view)
 }
 
 /* A ring's nodes are those of its founding voters that are still members. */
-static void describe_rings(const struct ledger *ledger, struct value *view)
+static void describe_rings(const struct kv *kv, struct value *view)
 {
-    struct value *rings = ledger_table(view->arena, ledger, RINGS_TABLE);
-    struct value *routes = ledger_table(view->arena, ledger, ROUTES_TABLE);
+    struct value *rings = kv_table(view->arena, kv, RINGS_TABLE);
+    struct value *routes = kv_table(view->arena, kv, ROUTES_TABLE);
 
     for (size_t i = 0; i < rings->count; i++) {
         const struct value *founders = map_get(rings->entries[i].value, "founding_voters");
@@ -59,29 +59,29 @@ static void describe_rings(const struct ledger *ledger, struct value *view)
     }
     map_set(view, "rings", rings);
     map_set(view, "routes", routes);
-    set_version(view, "registry_version", ledger_table_version(ledger, RINGS_TABLE));
-    set_version(view, "routing_version", ledger_table_version(ledger, ROUTES_TABLE));
+    set_version(view, "registry_version", kv_table_version(kv, RINGS_TABLE));
+    set_version(view, "routing_version", kv_table_version(kv, ROUTES_TABLE));
 }
 
-static void close_links_to_the_departed(struct cluster *cluster, struct seats before)
+static void close_links_to_the_departed(struct cluster *cluster, struct members before)
 {
     for (size_t i = 0; i < before.count; i++) {
-        if (!seats_find(cluster->seats, before.all[i].name))
+        if (!members_find(cluster->members, before.all[i].name))
             links_close(cluster, before.all[i].name, "it has left the cluster");
     }
 }
 
-static void rebuild(struct cluster *cluster, const struct ledger *ledger)
+static void rebuild(struct cluster *cluster, const struct kv *kv)
 {
     struct arena *former = cluster->view_arena;
-    struct seats before = cluster->seats;
+    struct members before = cluster->members;
     struct arena *arena = arena_new();
     struct value *view = value_map(arena);
 
     cluster->view_arena = arena;
-    cluster->seats = cluster->replica ? seats_read(arena, cluster->replica, NULL) : (struct seats){0};
+    cluster->members = cluster->replica ? members_read(arena, cluster->replica, NULL) : (struct members){0};
     describe_members(cluster, view);
-    describe_rings(ledger, view);
+    describe_rings(kv, view);
     cluster->view = view;
     cluster->job_ring = ring_of_jobs(arena, view);
     close_links_to_the_departed(cluster, before);
@@ -91,14 +91,13 @@ static void rebuild(struct cluster *cluster, const struct ledger *ledger)
 /* It rises with any change to what the view is made from. */
 static uint64_t version_of_sources(const struct replica *replica)
 {
-    return replica->members_index + ledger_table_version(&replica->ledger, SEATS_TABLE) +
-           ledger_table_version(&replica->ledger, RINGS_TABLE) +
-           ledger_table_version(&replica->ledger, ROUTES_TABLE);
+    return replica->members_index + kv_table_version(&replica->kv, MEMBERS_TABLE) +
+           kv_table_version(&replica->kv, RINGS_TABLE) + kv_table_version(&replica->kv, ROUTES_TABLE);
 }
 
 static void adopt_cluster_key(struct cluster *cluster)
 {
-    const struct row *row = ledger_find(&cluster->replica->ledger, CLUSTER_TABLE, "key");
+    const struct row *row = kv_find(&cluster->replica->kv, CLUSTER_TABLE, "key");
     struct arena *arena = arena_new();
     struct error err;
 
@@ -107,37 +106,37 @@ static void adopt_cluster_key(struct cluster *cluster)
     arena_free(arena);
 }
 
-void view_follow_ledger(void *owner)
+void view_follow_kv(void *owner)
 {
     struct cluster *cluster = owner;
-    struct ledger empty;
+    struct kv empty;
 
     if (!cluster->replica) {
-        ledger_init(&empty);
+        kv_init(&empty);
         rebuild(cluster, &empty);
         return;
     }
     if (cluster->view_version != version_of_sources(cluster->replica)) {
         cluster->view_version = version_of_sources(cluster->replica);
-        rebuild(cluster, &cluster->replica->ledger);
+        rebuild(cluster, &cluster->replica->kv);
     }
     cluster->progress.retry_at = 0;
     if (!cluster->identity.birth)
         adopt_cluster_key(cluster);
-    mirror_note_changes(cluster->mirror);
+    key_files_note_changes(cluster->key_files);
     if (cluster->progress.is_ready)
         shared_secrets_install(cluster);
 }
 
 static struct value *names_where(struct arena *arena, struct cluster *cluster,
-                                 bool (*holds)(const struct steward *, const struct seat *))
+                                 bool (*holds)(const struct reconfigure *, const struct member *))
 {
-    struct steward steward = membership_steward(cluster);
+    struct reconfigure reconfigure = membership_reconfigure_options(cluster);
     struct value *names = value_list(arena);
 
-    for (size_t i = 0; cluster->replica && i < cluster->seats.count; i++) {
-        if (holds(&steward, &cluster->seats.all[i]))
-            list_append_text(names, cluster->seats.all[i].name);
+    for (size_t i = 0; cluster->replica && i < cluster->members.count; i++) {
+        if (holds(&reconfigure, &cluster->members.all[i]))
+            list_append_text(names, cluster->members.all[i].name);
     }
     return names;
 }
@@ -152,20 +151,20 @@ void view_serve(void *owner, struct ipc_request *request)
     map_update(view, cluster->view);
     map_set(view, "leader_id", leader ? value_text(arena, leader->address) : value_null());
     map_set_int(view, "term", cluster->replica ? (int64_t)raft_current_term(&cluster->replica->raft) : 0);
-    map_set(view, "unhealthy_voters", names_where(arena, cluster, steward_is_unhealthy));
-    map_set(view, "recently_demoted", names_where(arena, cluster, steward_is_cooling_down));
+    map_set(view, "unhealthy_voters", names_where(arena, cluster, reconfigure_is_unhealthy));
+    map_set(view, "recently_demoted", names_where(arena, cluster, reconfigure_is_cooling_down));
     map_set(view, "is_ready", value_bool(cluster->progress.is_ready));
     map_set_int(view, "jobs_left_to_owners", (int64_t)cluster->jobs_left_to_owners);
     ipc_reply(request, view);
 }
 
-static void update_figures(void *context)
+static void update_metrics(void *context)
 {
     struct cluster *cluster = context;
     const struct replica *replica = cluster->replica;
     const struct raft_server *leader = replica ? replica_leader(cluster->replica) : NULL;
 
-    cluster->figures = (struct raft_figures){
+    cluster->metrics = (struct raft_metrics){
         .ready = cluster->progress.is_ready,
         .has_leader = leader != NULL,
         .is_leader = leader && leader->id == replica->raft.id,
@@ -176,18 +175,18 @@ static void update_figures(void *context)
     };
 }
 
-void view_report_figures(struct cluster *cluster)
+void view_report_metrics(struct cluster *cluster)
 {
     struct worker *worker = cluster->worker;
 
-    worker_before_report(worker, update_figures, cluster);
-    worker_report(worker, "ready", &cluster->figures.ready);
-    worker_report(worker, "raft_has_leader", &cluster->figures.has_leader);
-    worker_report(worker, "raft_is_leader", &cluster->figures.is_leader);
-    worker_report(worker, "raft_term", &cluster->figures.term);
-    worker_report(worker, "raft_applied", &cluster->figures.applied);
-    worker_report(worker, "raft_voters", &cluster->figures.voters);
-    worker_report(worker, "raft_learners", &cluster->figures.learners);
+    worker_before_report(worker, update_metrics, cluster);
+    worker_report(worker, "ready", &cluster->metrics.ready);
+    worker_report(worker, "raft_has_leader", &cluster->metrics.has_leader);
+    worker_report(worker, "raft_is_leader", &cluster->metrics.is_leader);
+    worker_report(worker, "raft_term", &cluster->metrics.term);
+    worker_report(worker, "raft_applied", &cluster->metrics.applied);
+    worker_report(worker, "raft_voters", &cluster->metrics.voters);
+    worker_report(worker, "raft_learners", &cluster->metrics.learners);
     worker_report_total(worker, "elections", &cluster->elections);
     worker_report_total(worker, "masters_refused", &cluster->refused);
     worker_report(worker, "changes_waiting", &cluster->changes_under_way);

@@ -1,12 +1,12 @@
-/* What the worker derives from the ledger, and shows of it. */
+/* What the worker derives from the replicated state, and shows of it. */
 #pragma once
 
 #include "workers/cluster/cluster.h"
 
-/* For the replica, whenever the ledger has changed. The owner is the cluster. */
-void view_follow_ledger(void *owner);
+/* For the replica, whenever the replicated state has changed. The owner is the cluster. */
+void view_follow_kv(void *owner);
 /* This member's own, under its present id; or NULL. */
-const struct seat *view_own_seat(const struct cluster *cluster);
+const struct member *view_own_member(const struct cluster *cluster);
 
 /*
  * Replies with {node_id, members, voters, learners, membership_version, rings, registry_version, routes,
@@ -14,4 +14,4 @@ const struct seat *view_own_seat(const struct cluster *cluster);
  */
 void view_serve(void *owner, struct ipc_request *request);
 /* Has brinectl show the state of Raft. */
-void view_report_figures(struct cluster *cluster);
+void view_report_metrics(struct cluster *cluster);

@@ -10,7 +10,7 @@
 #include "cluster/roots_send.h"
 #include "common/base/file.h"
 #include "transport/rpc/cluster.h"
-#include "workers/cluster/complaint.h"
+#include "workers/cluster/log_limited.h"
 
 /* An editor or a checkout makes many changes at once. */
 static const double SETTLING_SECONDS = 0.1;
@@ -21,7 +21,7 @@ struct watch {
     struct cluster *cluster;
     ev_io changes; /* active while the option is on */
     struct arena *arena;
-    struct value *folders; /* {watch descriptor: path} */
+    struct value *dirs; /* {watch descriptor: path} */
     struct timer settling;
     uint32_t installed_cookie;
     size_t installs;
@@ -31,17 +31,17 @@ struct watch {
 };
 
 /* Returns whether it was not watched before. */
-static bool watch_folder(struct watch *watch, const char *path)
+static bool watch_dir(struct watch *watch, const char *path)
 {
     struct value descriptor = {VALUE_INT, .integer = inotify_add_watch(watch->changes.fd, path, WATCHED)};
-    const struct value *known = map_find(watch->folders, &descriptor);
+    const struct value *known = map_find(watch->dirs, &descriptor);
 
     if (descriptor.integer == -1 && errno != ENOENT && errno != ENOTDIR)
-        complain(watch->cluster, "cluster_sync_watch misses changes in %s: %s", path,
-                 errno == ENOSPC ? "fs.inotify.max_user_watches is too low" : strerror(errno));
+        log_limited(watch->cluster, "cluster_sync_watch misses changes in %s: %s", path,
+                    errno == ENOSPC ? "fs.inotify.max_user_watches is too low" : strerror(errno));
     if (descriptor.integer == -1 || value_is_text(known, path))
         return false;
-    map_put(watch->folders, value_int(watch->arena, descriptor.integer), value_text(watch->arena, path));
+    map_put(watch->dirs, value_int(watch->arena, descriptor.integer), value_text(watch->arena, path));
     return !known;
 }
 
@@ -54,7 +54,7 @@ static void watch_tree(struct watch *watch, const char *path)
         if (entry->fts_level && roots_leaves_out(entry->fts_name))
             fts_set(walk, entry, FTS_SKIP);
         else if (entry->fts_info == FTS_D)
-            watch_folder(watch, entry->fts_path);
+            watch_dir(watch, entry->fts_path);
     }
     if (walk)
         fts_close(walk);
@@ -72,14 +72,14 @@ static bool watch_roots(struct watch *watch, bool thoroughly)
             roots_environments(arena, watch->cluster->config, *channel, &reported_elsewhere);
 
         for (size_t i = 0; environments && i < environments->count; i++) {
-            const struct value *folders = environments->entries[i].value;
+            const struct value *dirs = environments->entries[i].value;
 
-            for (size_t each = 0; each < folders->count; each++) {
-                bool is_new = watch_folder(watch, folders->items[each]->text.data);
+            for (size_t each = 0; each < dirs->count; each++) {
+                bool is_new = watch_dir(watch, dirs->items[each]->text.data);
 
                 found |= is_new;
                 if (is_new || thoroughly)
-                    watch_tree(watch, folders->items[each]->text.data);
+                    watch_tree(watch, dirs->items[each]->text.data);
             }
         }
     }
@@ -96,14 +96,13 @@ static void note_change(struct watch *watch)
 
 static void take_change(struct watch *watch, const struct inotify_event *change)
 {
-    const char *folder =
-        value_cstring(map_find(watch->folders, &(struct value){VALUE_INT, .integer = change->wd}));
+    const char *dir = value_cstring(map_find(watch->dirs, &(struct value){VALUE_INT, .integer = change->wd}));
 
     if (change->mask & IN_Q_OVERFLOW) {
         watch_roots(watch, true);
         note_change(watch);
     }
-    if (!folder || !change->len)
+    if (!dir || !change->len)
         return;
     if (change->mask & IN_MOVED_FROM && bytes_starts_with(bytes_of(change->name), BYTES(ROOTS_PART_PREFIX)))
         watch->installed_cookie = change->cookie;
@@ -111,7 +110,7 @@ static void take_change(struct watch *watch, const struct inotify_event *change)
         (change->mask & IN_MOVED_TO && change->cookie == watch->installed_cookie))
         return;
     if (change->mask & IN_ISDIR) {
-        char *path = xasprintf("%s/%s", folder, change->name);
+        char *path = xasprintf("%s/%s", dir, change->name);
 
         watch_tree(watch, path);
         free(path);
@@ -154,14 +153,14 @@ static void on_sent(void *context, const struct value *peers, const char *failur
     watch->is_sending = false;
     watch->has_failed = !peers;
     if (!peers)
-        complain(watch->cluster, "cluster_sync_watch cannot send the roots: %s", failure);
+        log_limited(watch->cluster, "cluster_sync_watch cannot send the roots: %s", failure);
     for (size_t i = 0; peers && i < peers->count; i++) {
         const char *error = map_cstring(peers->entries[i].value, "error");
 
         watch->has_failed |= error != NULL;
         if (error)
-            complain(watch->cluster, "cluster_sync_watch cannot send the roots to %s: %s",
-                     value_cstring(peers->entries[i].key), error);
+            log_limited(watch->cluster, "cluster_sync_watch cannot send the roots to %s: %s",
+                        value_cstring(peers->entries[i].key), error);
     }
     if (watch->is_due)
         note_change(watch);
@@ -175,7 +174,7 @@ static void on_settled(void *owner)
         return;
     watch->is_due = false;
     watch->is_sending = true;
-    lane_add(&watch->cluster->long_errands, CLUSTER_BULK_SECONDS, send_roots, on_sent, watch);
+    task_queue_add(&watch->cluster->long_tasks, CLUSTER_BULK_SECONDS, send_roots, on_sent, watch);
 }
 
 static void start(struct watch *watch)
@@ -183,12 +182,12 @@ static void start(struct watch *watch)
     int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 
     if (fd == -1) {
-        complain(watch->cluster, "cluster_sync_watch cannot watch the roots: %s", strerror(errno));
+        log_limited(watch->cluster, "cluster_sync_watch cannot watch the roots: %s", strerror(errno));
         return;
     }
     ev_io_set(&watch->changes, fd, EV_READ);
     ev_io_start(watch->cluster->loop, &watch->changes);
-    watch->folders = value_map(watch->arena);
+    watch->dirs = value_map(watch->arena);
     watch_roots(watch, true);
 }
 
@@ -223,7 +222,7 @@ void watch_free(struct watch *watch)
     free(watch);
 }
 
-void watch_tend(struct watch *watch)
+void watch_tick(struct watch *watch)
 {
     const struct cluster *cluster = watch->cluster;
 

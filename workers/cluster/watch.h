@@ -6,7 +6,7 @@
 NEVER_NULL struct watch *watch_new(struct cluster *cluster);
 void watch_free(struct watch *watch);
 /* Follows the options, and looks for roots that have come into being. */
-void watch_tend(struct watch *watch);
+void watch_tick(struct watch *watch);
 /* A member is in reach again, and may have missed a change. */
 void watch_note_return(struct watch *watch);
 

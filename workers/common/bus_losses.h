@@ -9,7 +9,7 @@ struct bus_losses {
     double last;
 };
 
-/* Shows the count as the figure bus_connections_dropped. */
+/* Shows the count as the metric bus_connections_dropped. */
 void bus_losses_report(struct bus_losses *losses, struct worker *worker);
 /* Counts one, and logs the first of a spell. */
 void bus_losses_note(struct bus_losses *losses, const char *why);

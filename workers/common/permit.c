@@ -22,13 +22,13 @@ struct walk {
 };
 
 static const struct {
-    enum deed_kind deed;
+    enum acl_request_kind asked;
     const struct registry *registry;
 } kinds[] = {
-    [CALLEE_FUNCTION] = {DEED_JOB, &exec_registry},
-    [CALLEE_STATE] = {DEED_JOB, &state_registry},
-    [CALLEE_RUNNER] = {DEED_RUNNER, &runner_registry},
-    [CALLEE_WHEEL] = {DEED_WHEEL, &wheel_registry},
+    [CALLEE_FUNCTION] = {ACL_JOB, &exec_registry},
+    [CALLEE_STATE] = {ACL_JOB, &state_registry},
+    [CALLEE_RUNNER] = {ACL_RUNNER, &runner_registry},
+    [CALLEE_WHEEL] = {ACL_WHEEL, &wheel_registry},
 };
 
 static const struct function *row_of(const struct callee *callee)
@@ -66,12 +66,11 @@ static const struct value *minions_meant(const struct walk *walk, const struct c
 bool permit_target(struct arena *arena, const struct config *config, const struct caller *caller,
                    const struct value *type, const struct value *tgt, struct error *err)
 {
-    struct deed reading = {DEED_JOB, value_text(arena, "pillar.get"), NULL, value_list(arena)};
+    struct acl_request reading = {ACL_JOB, value_text(arena, "pillar.get"), NULL, value_list(arena)};
 
     /* A syndic's master has asked already. */
     if (!caller->rules || caller_is_syndic(caller) || !value_cstring(type) || !tgt ||
-        !rules_target_guesses(arena, value_cstring(type), tgt) ||
-        access_decide(config, caller, &reading, err))
+        !rules_target_guesses(arena, value_cstring(type), tgt) || acl_decide(config, caller, &reading, err))
         return true;
     return error_set(
         err, NOT_AUTHORIZED
@@ -99,96 +98,98 @@ static bool permit_targets(const struct walk *walk, const struct callee *call, c
     return permit_target(walk->arena, walk->config, walk->caller, call->tgt_type, call->tgt, walk->err);
 }
 
-static bool is_blacklisted(const struct walk *walk, const struct deed *deed)
+static bool is_blacklisted(const struct walk *walk, const struct acl_request *asked)
 {
-    return !access_decide(walk->config, &(struct caller){walk->caller->name}, deed, walk->err);
+    return !acl_decide(walk->config, &(struct caller){walk->caller->name}, asked, walk->err);
 }
 
 /* A rule on the outer call's arguments that spells out the name has allowed it too. */
-static enum leave decide_callee(struct walk *walk, const struct deed *outer, const struct deed *inner,
-                                const struct callee *callee)
+static enum acl_result decide_callee(struct walk *walk, const struct acl_request *outer,
+                                     const struct acl_request *inner, const struct callee *callee)
 {
-    enum leave leave = access_decide(walk->config, walk->caller, inner, walk->err);
-    struct deed spelt_out = *outer;
+    enum acl_result acl_result = acl_decide(walk->config, walk->caller, inner, walk->err);
+    struct acl_request spelt_out = *outer;
     struct error same_again;
 
     spelt_out.must_name = callee->name;
-    if (!leave && !callee->stands_for_code && !is_blacklisted(walk, inner))
-        leave = access_decide(walk->config, walk->caller, &spelt_out, &same_again);
-    if (!leave) {
+    if (!acl_result && !callee->stands_for_code && !is_blacklisted(walk, inner))
+        acl_result = acl_decide(walk->config, walk->caller, &spelt_out, &same_again);
+    if (!acl_result) {
         struct error cause = *walk->err;
 
         error_format(walk->err, "%.1000s. With these arguments, %.200s %s", cause.text,
                      value_cstring(outer->fun),
                      callee->stands_for_code ? "could do as much as that" : "would call it");
     }
-    return leave;
+    return acl_result;
 }
 
-/* `deed` is `call` as access_decide has allowed it. Each step goes into its arguments, so the depth is
+/* `asked` is `call` as acl_decide has allowed it. Each step goes into its arguments, so the depth is
  * theirs. */
-static enum leave decide_beyond(struct walk *walk, const struct deed *deed, const struct callee *call)
+static enum acl_result decide_beyond(struct walk *walk, const struct acl_request *asked,
+                                     const struct callee *call)
 {
     const struct function *row = row_of(call);
-    struct deed original = *deed;
-    enum leave least = LEAVE_ANYWHERE;
+    struct acl_request original = *asked;
+    enum acl_result least = ACL_ALLOWED;
 
     /* The blacklist holds for a function under its other name too. */
     original.fun =
         value_printf(walk->arena, "%.*s.%s", (int)strcspn(call->name, "."), call->name, row ? row->name : "");
     if ((row && is_blacklisted(walk, &original)) || !permit_targets(walk, call, row))
-        return LEAVE_REFUSED;
+        return ACL_REFUSED;
     for (const struct callee *callee = callees_of(walk->arena, call, row); least && callee;
          callee = callee->next) {
-        struct deed inner = {kinds[callee->kind].deed, value_text(walk->arena, callee->name),
-                             .given = &callee->given, .has_unknown_arguments = callee->has_unknown_arguments};
-        bool stays = !callee->tgt && deed->kind == DEED_JOB && inner.kind == DEED_JOB;
+        struct acl_request inner = {kinds[callee->kind].asked, value_text(walk->arena, callee->name),
+                                    .given = &callee->given,
+                                    .has_unknown_arguments = callee->has_unknown_arguments};
+        bool stays = !callee->tgt && asked->kind == ACL_JOB && inner.kind == ACL_JOB;
 
         if (++walk->callees > MOST_CALLEES) {
             error_format(walk->err, NOT_AUTHORIZED ": its arguments name more than %d functions",
                          MOST_CALLEES);
-            return LEAVE_REFUSED;
+            return ACL_REFUSED;
         }
-        inner.minions = stays         ? deed->minions
+        inner.minions = stays         ? asked->minions
                         : callee->tgt ? minions_meant(walk, callee)
                                       : value_list(walk->arena);
-        inner.goes_on_to_syndics = stays && deed->goes_on_to_syndics;
+        inner.goes_on_to_syndics = stays && asked->goes_on_to_syndics;
 
-        enum leave leave = decide_callee(walk, deed, &inner, callee);
-        enum leave further = leave ? decide_beyond(walk, &inner, callee) : leave;
+        enum acl_result acl_result = decide_callee(walk, asked, &inner, callee);
+        enum acl_result further = acl_result ? decide_beyond(walk, &inner, callee) : acl_result;
 
-        leave = further < leave ? further : leave;
-        if ((stays || !leave) && leave < least)
-            least = leave;
+        acl_result = further < acl_result ? further : acl_result;
+        if ((stays || !acl_result) && acl_result < least)
+            least = acl_result;
     }
     return least;
 }
 
-enum leave permit(const struct config *config, const struct caller *caller, const struct deed *deed,
-                  struct error *err)
+enum acl_result permit(const struct config *config, const struct caller *caller,
+                       const struct acl_request *asked, struct error *err)
 {
-    enum leave least = access_decide(config, caller, deed, err);
+    enum acl_result least = acl_decide(config, caller, asked, err);
 
     if (!caller->rules && !value_truthy(map_get(config->publisher_acl_blacklist, "modules")))
         return least;
 
     struct walk walk = {arena_new(), config, caller, err};
-    bool has_several = deed->fun->type == VALUE_LIST;
+    bool has_several = asked->fun->type == VALUE_LIST;
 
-    for (size_t i = 0; least && i < (has_several ? deed->fun->count : 1); i++) {
-        struct deed one = *deed;
-        struct callee call = {deed->kind == DEED_JOB      ? CALLEE_FUNCTION
-                              : deed->kind == DEED_RUNNER ? CALLEE_RUNNER
+    for (size_t i = 0; least && i < (has_several ? asked->fun->count : 1); i++) {
+        struct acl_request one = *asked;
+        struct callee call = {asked->kind == ACL_JOB      ? CALLEE_FUNCTION
+                              : asked->kind == ACL_RUNNER ? CALLEE_RUNNER
                                                           : CALLEE_WHEEL};
 
-        one.fun = has_several ? deed->fun->items[i] : deed->fun;
-        one.arguments = deed_arguments(deed, i);
+        one.fun = has_several ? asked->fun->items[i] : asked->fun;
+        one.arguments = acl_arguments(asked, i);
         call.name = value_cstring(one.fun);
         call.given = arguments_split(walk.arena, one.arguments);
 
-        enum leave leave = decide_beyond(&walk, &one, &call);
+        enum acl_result acl_result = decide_beyond(&walk, &one, &call);
 
-        least = leave < least ? leave : least;
+        least = acl_result < least ? acl_result : least;
     }
     arena_free(walk.arena);
     return least;

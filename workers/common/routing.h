@@ -26,8 +26,8 @@ enum {
 
 enum request_stage {
     STAGE_QUEUED, /* as it begins */
-    STAGE_WAITS_IN_LANE,
-    STAGE_RUNS_IN_LANE, /* the only one in which its sender's time-out runs */
-    STAGE_LEFT_LANE,
+    STAGE_TASK_WAITS,
+    STAGE_TASK_RUNS, /* the only one in which its sender's time-out runs */
+    STAGE_LEFT_TASK_QUEUE,
     STAGE_UNREPEATABLE, /* what follows must not happen twice, so it fails if its handler dies */
 };

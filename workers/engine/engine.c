@@ -3,14 +3,14 @@
 #include "common/registry/bind.h"
 #include "common/registry/registry.h"
 #include "modules/minion_host.h"
-#include "modules/python/folders.h"
+#include "modules/python/module_dirs.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
 #include "workers/common/bus_losses.h"
 #include "workers/common/outbox.h"
 #include "workers/workers.h"
 
-static const double PILLAR_PATIENCE = 5;
+static const double PILLAR_TIMEOUT = 5;
 static const double RECONNECT_SECONDS = 0.05;
 
 struct running_engine {
@@ -118,7 +118,7 @@ bool engine_send(struct engine *engine, const char *tag, const struct value *dat
 static const char *file_of(struct arena *arena, const struct config *config, const char *module,
                            const char *suffix)
 {
-    return map_cstring(folders_files(arena, config, CUSTOM_ENGINES, suffix), module);
+    return map_cstring(env_dirs_files(arena, config, CUSTOM_ENGINES, suffix), module);
 }
 
 /* A Python file may go by another name than its own, which only Python can tell. */
@@ -136,7 +136,7 @@ static const struct engine_kind *choose_kind(struct arena *arena, const struct c
         if (strcmp(built_in[i]->name, module) == 0)
             return built_in[i];
     }
-    if (config->use_installed_salt || folders_files(arena, config, CUSTOM_ENGINES, ".py")->count)
+    if (config->use_installed_salt || env_dirs_files(arena, config, CUSTOM_ENGINES, ".py")->count)
         return &engine_python;
     error_format(err, "no engine is named %s: there is no %s.py or %s.so in engines_dirs", module, module,
                  module);
@@ -169,7 +169,7 @@ static void on_refreshed(void *owner)
 
     if (running->state && running->kind->refreshed)
         running->kind->refreshed(running->state);
-    if (timer_is_set(&running->delayed_start) && viewpoint_pillar(running->engine.viewpoint))
+    if (timer_is_set(&running->delayed_start) && grains_pillar_copy_pillar(running->engine.copy))
         start(running);
 }
 
@@ -183,10 +183,10 @@ static bool run(struct running_engine *running, struct error *err)
     if (worker->config->role == ROLE_MINION && !minion_is_masterless(worker->config))
         running->outbox = outbox_new(worker);
     if (running->kind->calls_functions)
-        running->engine.viewpoint = viewpoint_new(worker, on_refreshed, running);
+        running->engine.copy = grains_pillar_copy_new(worker, on_refreshed, running);
     worker_on_reload(worker, on_refreshed, running);
     if (running->kind->awaits_pillar)
-        timer_after(&running->delayed_start, PILLAR_PATIENCE);
+        timer_after(&running->delayed_start, PILLAR_TIMEOUT);
     else
         start(running);
 
@@ -196,7 +196,7 @@ static bool run(struct running_engine *running, struct error *err)
         running->kind->stop(running->state);
     timer_stop(&running->delayed_start);
     timer_stop(&running->reconnect);
-    viewpoint_free(running->engine.viewpoint);
+    grains_pillar_copy_free(running->engine.copy);
     event_listener_free(running->listener);
     event_sender_free(running->sender);
     if (running->outbox)
@@ -206,8 +206,8 @@ static bool run(struct running_engine *running, struct error *err)
 
 bool engine_main(struct worker *self, struct error *err)
 {
-    struct running_engine running = {{self, arena_new(), map_cstring(self->charter, "module"),
-                                      .settings = map_get(self->charter, "settings")}};
+    struct running_engine running = {{self, arena_new(), map_cstring(self->settings, "module"),
+                                      .settings = map_get(self->settings, "settings")}};
 
     running.engine.path = file_of(running.engine.arena, self->config, running.engine.module, ".so");
     running.kind = choose_kind(running.engine.arena, self->config, running.engine.module, err);

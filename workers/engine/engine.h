@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/registry/module.h"
-#include "workers/common/viewpoint.h"
+#include "workers/common/grains_pillar_copy.h"
 
 struct engine {
     struct worker *worker;
@@ -11,7 +11,7 @@ struct engine {
     const char *path;             /* of its file, or NULL */
     const struct value *settings; /* a map */
     struct call bound;            /* for a kind with `params`: the settings, for call_cstring and its kin */
-    struct viewpoint *viewpoint;  /* NULL unless its kind calls functions */
+    struct grains_pillar_copy *copy; /* NULL unless its kind calls functions */
 };
 
 struct engine_kind {

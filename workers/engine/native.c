@@ -89,7 +89,7 @@ static struct value *call_in_child(void *context, struct arena *arena, struct er
 {
     const struct native_call *call = context;
     struct host *host = check_call(call, err)
-                            ? viewpoint_host(call->native->engine->viewpoint, arena, call->function, err)
+                            ? grains_pillar_copy_host(call->native->engine->copy, arena, call->function, err)
                             : NULL;
 
     return host ? registry_call(call->registry, host, arena, call->function, call->args, call->kwargs, err)
@@ -119,7 +119,7 @@ static void start_call(struct native_call wanted)
     call->function = arena_copy(arena, bytes_of(wanted.function));
     call->args = wanted.args ? value_copy(arena, wanted.args) : NULL;
     call->kwargs = wanted.kwargs ? value_copy(arena, wanted.kwargs) : NULL;
-    lane_add(&wanted.native->calls, TASK_UNLIMITED, call_in_child, on_called, call);
+    task_queue_add(&wanted.native->calls, TASK_UNLIMITED, call_in_child, on_called, call);
 }
 
 void brine_call(struct brine_engine *engine, const char *function, const struct brine_value *args,
@@ -164,7 +164,7 @@ static void *start(struct engine *engine, struct error *err)
     native->engine = engine;
     native->scratch = arena_new();
     TAILQ_INIT(&native->watches);
-    lane_init(&native->calls, engine->worker->loop, CALLS_AT_ONCE);
+    task_queue_init(&native->calls, engine->worker->loop, CALLS_AT_ONCE);
     native->context = native->entry->start(native);
     native_tidy(native);
     return native;
@@ -177,7 +177,7 @@ static void stop(void *state)
     native->stopping = true;
     if (native->entry->stop)
         native->entry->stop(native->context);
-    lane_close(&native->calls, "the engine is stopping");
+    task_queue_close(&native->calls, "the engine is stopping");
     native_cancel_watches(native);
     arena_free(native->scratch);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "include/brine/engine.h"
-#include "transport/io/lane.h"
+#include "transport/io/task_queue.h"
 #include "workers/engine/engine.h"
 
 struct brine_engine {
@@ -12,7 +12,7 @@ struct brine_engine {
     void *context;
     TAILQ_HEAD(, brine_watch) watches;
     bool listens;
-    struct lane calls;
+    struct task_queue calls;
     bool stopping;
 };
 

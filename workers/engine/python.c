@@ -1,12 +1,12 @@
 /* An engine in Python. Its start() may block for ever, so it is another thread that must answer the probes.
  */
 #include "transport/io/timer.h"
-#include "workers/common/resident.h"
+#include "workers/common/python_child.h"
 #include "workers/engine/engine.h"
 
 struct python_engine {
     struct worker *worker;
-    struct resident *resident;
+    struct python_child *python_child;
     struct timer probe;
     bool probe_is_out;
 };
@@ -34,7 +34,7 @@ static void probe(void *owner)
         return;
     }
     python->probe_is_out = true;
-    ipc_call(resident_ipc(python->resident), "probe", NULL, on_probe_answered, python);
+    ipc_call(python_child_ipc(python->python_child), "probe", NULL, on_probe_answered, python);
     timer_after(&python->probe, python->worker->config->worker_hang_timeout / 2);
 }
 
@@ -43,10 +43,10 @@ static void *start(struct engine *engine, struct error *err)
     struct python_engine *python = arena_alloc(engine->arena, sizeof *python);
 
     python->worker = engine->worker;
-    python->resident = resident_new(engine->worker, engine->viewpoint, on_ended, python, err);
-    if (!python->resident)
+    python->python_child = python_child_new(engine->worker, engine->copy, on_ended, python, err);
+    if (!python->python_child)
         return NULL;
-    ipc_tell(resident_ipc(python->resident), "start_engine", engine->worker->charter);
+    ipc_tell(python_child_ipc(python->python_child), "start_engine", engine->worker->settings);
     timer_init(&python->probe, engine->worker->loop, probe, python);
     timer_after(&python->probe, engine->worker->config->worker_hang_timeout / 2);
     return python;
@@ -57,14 +57,14 @@ static void stop(void *state)
     struct python_engine *python = state;
 
     timer_stop(&python->probe);
-    resident_free(python->resident);
+    python_child_free(python->python_child);
 }
 
 static void refreshed(void *state)
 {
     struct python_engine *python = state;
 
-    resident_update(python->resident);
+    python_child_update(python->python_child);
 }
 
 const struct engine_kind engine_python = {

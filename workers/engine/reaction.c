@@ -281,7 +281,7 @@ static bool add_from_roots(struct value *reactions, struct render_source source,
 
     source.name = url.name;
     source.saltenv = url.saltenv;
-    return file_client_read(source.host, arena, url, &source.text, err) &&
+    return fileclient_read(source.host, arena, url, &source.text, err) &&
            add_rendered(reactions, &source, err);
 }
 

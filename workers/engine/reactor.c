@@ -10,7 +10,7 @@
 #include "common/format/yaml.h"
 #include "common/pattern/glob.h"
 #include "common/value/print.h"
-#include "transport/io/lane.h"
+#include "transport/io/task_queue.h"
 #include "transport/io/timer.h"
 #include "workers/engine/engine.h"
 #include "workers/engine/reaction.h"
@@ -26,8 +26,8 @@ struct queue {
     SLIST_ENTRY(queue) link;
     struct reactor *reactor;
     const char *glob;
-    struct lane rendering;
-    struct lane running;
+    struct task_queue rendering;
+    struct task_queue running;
     struct timer slow;
     size_t bytes;
     double last_dropped;
@@ -43,7 +43,7 @@ struct reactor {
 };
 
 /* An event that waits to be rendered, or a reaction that waits to be run. */
-struct errand {
+struct pending {
     struct queue *queue;
     char *tag;
     struct buffer files;
@@ -80,41 +80,41 @@ static bool has_room(struct queue *queue, const char *tag)
     return !overflows;
 }
 
-static struct errand *errand_new(struct queue *queue, const char *tag, struct bytes content)
+static struct pending *pending_new(struct queue *queue, const char *tag, struct bytes content)
 {
-    struct errand *errand = xmalloc(sizeof *errand);
+    struct pending *pending = xmalloc(sizeof *pending);
 
-    *errand = (struct errand){queue, xstrdup(tag)};
-    buffer_add(&errand->content, content);
+    *pending = (struct pending){queue, xstrdup(tag)};
+    buffer_add(&pending->content, content);
     queue->bytes += content.len;
     queue->reactor->queued_bytes += content.len;
-    return errand;
+    return pending;
 }
 
-static void end_errand(void *context, const struct value *result, const char *failure)
+static void end_pending(void *context, const struct value *result, const char *failure)
 {
-    struct errand *errand = context;
+    struct pending *pending = context;
 
     if (!result)
-        log_error("A reaction to %s did not finish: %s", errand->tag, failure);
-    errand->queue->bytes -= errand->content.len;
-    errand->queue->reactor->queued_bytes -= errand->content.len;
-    buffer_free(&errand->content);
-    buffer_free(&errand->files);
-    free(errand->tag);
-    free(errand);
+        log_error("A reaction to %s did not finish: %s", pending->tag, failure);
+    pending->queue->bytes -= pending->content.len;
+    pending->queue->reactor->queued_bytes -= pending->content.len;
+    buffer_free(&pending->content);
+    buffer_free(&pending->files);
+    free(pending->tag);
+    free(pending);
 }
 
-static struct host *host_for(const struct errand *errand, struct arena *arena, struct error *err)
+static struct host *host_for(const struct pending *pending, struct arena *arena, struct error *err)
 {
-    return viewpoint_host(errand->queue->reactor->engine->viewpoint, arena, NULL, err);
+    return grains_pillar_copy_host(pending->queue->reactor->engine->copy, arena, NULL, err);
 }
 
 static struct value *run(void *context, struct arena *arena, struct error *err)
 {
-    const struct errand *errand = context;
-    const struct value *reaction = msgpack_unpack(arena, buffer_bytes(&errand->content), err);
-    struct host *host = reaction ? host_for(errand, arena, err) : NULL;
+    const struct pending *pending = context;
+    const struct value *reaction = msgpack_unpack(arena, buffer_bytes(&pending->content), err);
+    struct host *host = reaction ? host_for(pending, arena, err) : NULL;
 
     if (!host)
         return NULL;
@@ -125,15 +125,15 @@ static struct value *run(void *context, struct arena *arena, struct error *err)
 /* Returns the reactions that are left to run. */
 static struct value *render(void *context, struct arena *arena, struct error *err)
 {
-    const struct errand *errand = context;
-    const struct value *files = msgpack_unpack(arena, buffer_bytes(&errand->files), err);
-    const struct value *data = msgpack_unpack(arena, buffer_bytes(&errand->content), err);
-    struct host *host = files && data ? host_for(errand, arena, err) : NULL;
+    const struct pending *pending = context;
+    const struct value *files = msgpack_unpack(arena, buffer_bytes(&pending->files), err);
+    const struct value *data = msgpack_unpack(arena, buffer_bytes(&pending->content), err);
+    struct host *host = files && data ? host_for(pending, arena, err) : NULL;
 
     if (!host)
         return NULL;
 
-    const struct value *reactions = reactions_render(host, files, errand->tag, data);
+    const struct value *reactions = reactions_render(host, files, pending->tag, data);
     struct value *left = value_list(arena);
 
     for (size_t i = 0; i < reactions->count; i++) {
@@ -147,17 +147,17 @@ static struct value *render(void *context, struct arena *arena, struct error *er
 
 static void on_rendered(void *context, const struct value *left, const char *failure)
 {
-    struct errand *errand = context;
-    struct queue *queue = errand->queue;
+    struct pending *pending = context;
+    struct queue *queue = pending->queue;
     struct arena *arena = arena_new();
 
     for (size_t i = 0; left && i < left->count; i++) {
-        lane_set_width(&queue->running, width_of(queue->reactor));
-        lane_add(&queue->running, TASK_UNLIMITED, run, end_errand,
-                 errand_new(queue, errand->tag, msgpack_pack(arena, left->items[i])));
+        task_queue_set_width(&queue->running, width_of(queue->reactor));
+        task_queue_add(&queue->running, TASK_UNLIMITED, run, end_pending,
+                       pending_new(queue, pending->tag, msgpack_pack(arena, left->items[i])));
     }
     arena_free(arena);
-    end_errand(errand, left, failure);
+    end_pending(pending, left, failure);
     timer_after(&queue->slow, SLOW_RENDERING);
 }
 
@@ -166,7 +166,7 @@ static void on_slow(void *owner)
     struct queue *queue = owner;
 
     if (queue->rendering.running_count)
-        lane_set_width(&queue->rendering, width_of(queue->reactor));
+        task_queue_set_width(&queue->rendering, width_of(queue->reactor));
 }
 
 static struct queue *queue_for(struct reactor *reactor, const char *glob)
@@ -181,8 +181,8 @@ static struct queue *queue_for(struct reactor *reactor, const char *glob)
     }
     queue = arena_alloc(engine->arena, sizeof *queue);
     *queue = (struct queue){.reactor = reactor, .glob = arena_copy(engine->arena, bytes_of(glob))};
-    lane_init(&queue->rendering, engine->worker->loop, 1);
-    lane_init(&queue->running, engine->worker->loop, 1);
+    task_queue_init(&queue->rendering, engine->worker->loop, 1);
+    task_queue_init(&queue->running, engine->worker->loop, 1);
     timer_init(&queue->slow, engine->worker->loop, on_slow, queue);
     SLIST_INSERT_HEAD(&reactor->queues, queue, link);
     return queue;
@@ -193,14 +193,14 @@ static void enqueue(struct queue *queue, const struct value *files, const char *
     if (!has_room(queue, tag))
         return;
 
-    struct errand *errand = errand_new(queue, tag, data);
+    struct pending *pending = pending_new(queue, tag, data);
 
-    msgpack_write(&errand->files, files);
+    msgpack_write(&pending->files, files);
     if (!queue->rendering.running_count) {
-        lane_set_width(&queue->rendering, 1);
+        task_queue_set_width(&queue->rendering, 1);
         timer_after(&queue->slow, SLOW_RENDERING);
     }
-    lane_add(&queue->rendering, LONGEST_RENDERING, render, on_rendered, errand);
+    task_queue_add(&queue->rendering, LONGEST_RENDERING, render, on_rendered, pending);
 }
 
 /* A list of maps that have one glob each, whose files are a list. */
@@ -310,8 +310,8 @@ static void stop(void *state)
 
     SLIST_FOREACH(queue, &reactor->queues, link)
     {
-        lane_close(&queue->rendering, "the reactor is stopping");
-        lane_close(&queue->running, "the reactor is stopping");
+        task_queue_close(&queue->rendering, "the reactor is stopping");
+        task_queue_close(&queue->running, "the reactor is stopping");
         timer_stop(&queue->slow);
     }
     arena_free(reactor->rules->arena);

@@ -5,7 +5,7 @@
 #include "transport/io/socket.h"
 #include "workers/engine/engine.h"
 
-static void serve(void *owner, struct httpd_request *request)
+static void serve(void *owner, struct http_server_request *request)
 {
     struct arena *arena = request->arena;
     struct value *data = value_map(arena);
@@ -15,11 +15,11 @@ static void serve(void *owner, struct httpd_request *request)
     map_set(data, "headers", request->headers);
     map_set(data, "body", value_string(arena, request->body));
     if (strcmp(request->method, "POST") != 0)
-        httpd_respond(request, HTTP_METHOD_NOT_ALLOWED, NULL, BYTES("only POST is served"));
+        http_server_respond(request, HTTP_METHOD_NOT_ALLOWED, NULL, BYTES("only POST is served"));
     else if (engine_send(owner, tag, data, &err))
-        httpd_respond(request, HTTP_OK, NULL, BYTES(""));
+        http_server_respond(request, HTTP_OK, NULL, BYTES(""));
     else
-        httpd_respond(request, HTTP_BAD_REQUEST, NULL, bytes_of(err.text));
+        http_server_respond(request, HTTP_BAD_REQUEST, NULL, bytes_of(err.text));
 }
 
 static int open_port(const struct call *settings, struct error *err)
@@ -46,20 +46,21 @@ static void *start(struct engine *engine, struct error *err)
 {
     /* A larger body would be trimmed from its event. */
     size_t limit = engine->worker->config->max_event_size;
-    struct httpd_settings settings = {call_cstring(&engine->bound, "ssl_crt"),
-                                      call_cstring(&engine->bound, "ssl_key"),
-                                      NULL,
-                                      limit > HTTPD_HEADER_ROOM ? limit - HTTPD_HEADER_ROOM : limit,
-                                      "max_event_size",
-                                      serve};
+    struct http_server_settings settings = {call_cstring(&engine->bound, "ssl_crt"),
+                                            call_cstring(&engine->bound, "ssl_key"),
+                                            NULL,
+                                            limit > HTTP_SERVER_HEADER_ROOM ? limit - HTTP_SERVER_HEADER_ROOM
+                                                                            : limit,
+                                            "max_event_size",
+                                            serve};
     int fd = open_port(&engine->bound, err);
 
-    return fd == -1 ? NULL : httpd_new(engine->worker->loop, fd, &settings, engine, err);
+    return fd == -1 ? NULL : http_server_new(engine->worker->loop, fd, &settings, engine, err);
 }
 
 static void stop(void *state)
 {
-    httpd_free(state);
+    http_server_free(state);
 }
 
 const struct engine_kind engine_webhook = {

@@ -20,10 +20,10 @@ struct forwarder {
     struct worker *worker;
     struct event_listener *bus;
     struct bus_losses losses;
-    struct arena *arena;   /* of the queue */
-    struct value *queue;   /* of [tag, packed data] */
-    struct task *batch;    /* under way, or NULL */
-    struct timer patience; /* with a queue that is not yet full */
+    struct arena *arena;  /* of the queue */
+    struct value *queue;  /* of [tag, packed data] */
+    struct task *batch;   /* under way, or NULL */
+    struct timer timeout; /* with a queue that is not yet full */
     bool overdue;
     size_t taken;
     size_t waiting;
@@ -159,7 +159,7 @@ static void send_if_due(struct forwarder *forwarder)
     forwarder->batch =
         task_start(forwarder->worker->loop, LONGEST_BATCH, send_batch, on_batch_sent, forwarder);
     forwarder->overdue = false;
-    timer_stop(&forwarder->patience);
+    timer_stop(&forwarder->timeout);
     arena_reset(forwarder->arena);
     forwarder->queue = value_list(forwarder->arena);
     forwarder->waiting = 0;
@@ -195,7 +195,7 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     list_append(queued, value_string(forwarder->arena, tag));
     list_append(queued, value_bytes(forwarder->arena, data));
     if (!forwarder->queue->count && config->event_return_queue_max_seconds > 0)
-        timer_after(&forwarder->patience, config->event_return_queue_max_seconds);
+        timer_after(&forwarder->timeout, config->event_return_queue_max_seconds);
     list_append(forwarder->queue, queued);
     forwarder->taken++;
     forwarder->waiting++;
@@ -230,7 +230,7 @@ static void drain(struct forwarder *forwarder)
     on_overdue(forwarder);
     while (forwarder->batch)
         ev_run(forwarder->worker->loop, EVRUN_ONCE);
-    timer_stop(&forwarder->patience);
+    timer_stop(&forwarder->timeout);
 }
 
 size_t event_return_count(const struct config *config)
@@ -243,7 +243,7 @@ bool event_return_main(struct worker *self, struct error *err)
     struct forwarder forwarder = {self, .arena = arena_new()};
 
     forwarder.queue = value_list(forwarder.arena);
-    timer_init(&forwarder.patience, self->loop, on_overdue, &forwarder);
+    timer_init(&forwarder.timeout, self->loop, on_overdue, &forwarder);
     worker_report_total(self, "taken", &forwarder.taken);
     worker_report(self, "waiting", &forwarder.waiting);
     bus_losses_report(&forwarder.losses, self);

@@ -13,7 +13,7 @@ enum {
 };
 
 /* It outlasts its request, unless the caller waits. */
-struct errand {
+struct runner_call {
     struct arena *arena;
     const struct config *config;
     struct runner_job job;
@@ -31,16 +31,16 @@ static struct value *receipt(struct arena *arena, const struct runner_job *job)
 
 static struct value *run(void *context, struct arena *arena, struct error *err UNUSED)
 {
-    const struct errand *errand = context;
-    struct host host = {arena, errand->config, &exec_registry, value_map(arena), value_map(arena)};
-    struct value *answer = receipt(arena, &errand->job);
+    const struct runner_call *runner_call = context;
+    struct host host = {arena, runner_call->config, &exec_registry, value_map(arena), value_map(arena)};
+    struct value *answer = receipt(arena, &runner_call->job);
 
-    operator_act_for(errand->job.user);
-    if (errand->waiting)
-        host.placeholder_mark = map_cstring(errand->waiting->body, "placeholder_mark");
+    operator_act_for(runner_call->job.user);
+    if (runner_call->waiting)
+        host.placeholder_mark = map_cstring(runner_call->waiting->body, "placeholder_mark");
 
-    struct outcome outcome = runner_job_run(&host, &errand->job);
-    struct value *data = runner_job_report(arena, &errand->job, &outcome);
+    struct outcome outcome = runner_job_run(&host, &runner_call->job);
+    struct value *data = runner_job_report(arena, &runner_call->job, &outcome);
 
     map_set_text(data, "_stamp", clock_stamp(arena));
     map_set(answer, "data", data);
@@ -53,52 +53,53 @@ static struct value *run(void *context, struct arena *arena, struct error *err U
 
 static void on_done(void *context, const struct value *answer, const char *failure)
 {
-    struct errand *errand = context;
+    struct runner_call *runner_call = context;
 
     if (!answer)
-        log_error("The job %s (%s) did not end: %s", errand->job.jid, errand->job.fun, failure);
-    if (errand->waiting)
-        ipc_relay(errand->waiting, answer, failure);
-    arena_free(errand->arena);
+        log_error("The job %s (%s) did not end: %s", runner_call->job.jid, runner_call->job.fun, failure);
+    if (runner_call->waiting)
+        ipc_relay(runner_call->waiting, answer, failure);
+    arena_free(runner_call->arena);
 }
 
-static void start(struct petition *petition, const struct deed *deed)
+static void start(struct gate_request *gate_request, const struct acl_request *asked)
 {
-    struct ipc_request *request = petition->request;
-    struct gate *gate = petition->gate;
+    struct ipc_request *request = gate_request->request;
+    struct gate *gate = gate_request->gate;
     struct arena *arena = arena_new();
-    struct errand *errand = arena_alloc(arena, sizeof *errand);
-    bool is_wheel = deed->kind == DEED_WHEEL;
+    struct runner_call *runner_call = arena_alloc(arena, sizeof *runner_call);
+    bool is_wheel = asked->kind == ACL_WHEEL;
 
-    *errand = (struct errand){arena, gate->config,
-                              .waiting = value_truthy(map_get(request->body, "waits")) ? request : NULL};
-    errand->job =
+    *runner_call = (struct runner_call){
+        arena, gate->config, .waiting = value_truthy(map_get(request->body, "waits")) ? request : NULL};
+    runner_call->job =
         (struct runner_job){secrets_new_jid(arena, gate->config, 0),
-                            arena_copy(arena, deed->fun->text),
-                            value_copy(arena, deed->arguments),
-                            arena_copy(arena, bytes_of(petition->caller.name)),
-                            .stored = !is_wheel && (gate->config->runner_returns || !errand->waiting),
+                            arena_copy(arena, asked->fun->text),
+                            value_copy(arena, asked->arguments),
+                            arena_copy(arena, bytes_of(gate_request->caller.name)),
+                            .stored = !is_wheel && (gate->config->runner_returns || !runner_call->waiting),
                             .is_wheel = is_wheel};
-    log_info("The user %s called %s as the job %s", errand->job.user, errand->job.fun, errand->job.jid);
-    if (!errand->waiting)
-        ipc_reply(request, receipt(request->arena, &errand->job));
-    lane_add(&gate->calls, TASK_UNLIMITED, run, on_done, errand);
+    log_info("The user %s called %s as the job %s", runner_call->job.user, runner_call->job.fun,
+             runner_call->job.jid);
+    if (!runner_call->waiting)
+        ipc_reply(request, receipt(request->arena, &runner_call->job));
+    task_queue_add(&gate->calls, TASK_UNLIMITED, run, on_done, runner_call);
 }
 
 /* Takes what master_call_describe makes. */
-void calls_serve(struct petition *petition)
+void calls_serve(struct gate_request *gate_request)
 {
-    const struct value *body = petition->request->body;
-    struct deed deed = {value_is_text(map_get(body, "kind"), "wheel") ? DEED_WHEEL : DEED_RUNNER,
-                        map_get(body, "fun"), map_get(body, "arg")};
+    const struct value *body = gate_request->request->body;
+    struct acl_request asked = {value_is_text(map_get(body, "kind"), "wheel") ? ACL_WHEEL : ACL_RUNNER,
+                                map_get(body, "fun"), map_get(body, "arg")};
     struct error err;
 
-    if (!value_cstring(deed.fun) || !value_is(deed.arguments, VALUE_LIST))
-        ipc_refuse(petition->request, "a call needs the name of one function, and a list of arguments");
-    else if (!permit(petition->gate->config, &petition->caller, &deed, &err))
-        gate_refuse(petition, err.text);
-    else if (petition->gate->calls.waiting_count == MOST_WAITING_CALLS)
-        gate_refuse(petition, "the master is busy: 1,024 runners are waiting");
+    if (!value_cstring(asked.fun) || !value_is(asked.arguments, VALUE_LIST))
+        ipc_refuse(gate_request->request, "a call needs the name of one function, and a list of arguments");
+    else if (!permit(gate_request->gate->config, &gate_request->caller, &asked, &err))
+        gate_refuse(gate_request, err.text);
+    else if (gate_request->gate->calls.waiting_count == MOST_WAITING_CALLS)
+        gate_refuse(gate_request, "the master is busy: 1,024 runners are waiting");
     else
-        start(petition, &deed);
+        start(gate_request, &asked);
 }

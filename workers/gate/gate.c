@@ -11,56 +11,56 @@
 #include "workers/workers.h"
 
 enum {
-    MOST_GUESTS = 512,
-    LARGEST_FROM_GUEST = 4 << 20,
+    MOST_OTHER_USERS = 512,
+    LARGEST_FROM_OTHER_USER = 4 << 20,
     LOGINS_AT_ONCE = 16,
     CALLS_AT_ONCE = 32,
 };
 
-void gate_refuse(struct petition *petition, const char *why)
+void gate_refuse(struct gate_request *gate_request, const char *why)
 {
     log_warning("Refused a caller: %s", why);
-    petition->gate->refused++;
-    ipc_refuse(petition->request, "%s", why);
+    gate_request->gate->refused++;
+    ipc_refuse(gate_request->request, "%s", why);
 }
 
-struct visitor *gate_visitor_of(const struct petition *petition)
+struct gate_client *gate_client_of(const struct gate_request *gate_request)
 {
-    struct visitor *visitor;
+    struct gate_client *gate_client;
 
-    LIST_FOREACH(visitor, &petition->gate->visitors, link) {
-        if (visitor->ipc == petition->request->from)
-            return visitor;
+    LIST_FOREACH(gate_client, &gate_request->gate->clients, link) {
+        if (gate_client->ipc == gate_request->request->from)
+            return gate_client;
     }
     return NULL;
 }
 
-static void serve_identify(struct petition *petition)
+static void serve_identify(struct gate_request *gate_request)
 {
-    ipc_reply(petition->request, caller_describe(petition->request->arena, &petition->caller));
+    ipc_reply(gate_request->request, caller_describe(gate_request->request->arena, &gate_request->caller));
 }
 
 /* Replies with the time at which the token expires. */
-static void serve_may_listen(struct petition *petition)
+static void serve_may_listen(struct gate_request *gate_request)
 {
-    struct deed deed = {DEED_EVENTS, value_text(petition->request->arena, "the events")};
+    struct acl_request asked = {ACL_EVENTS, value_text(gate_request->request->arena, "the events")};
     struct error err;
 
-    if (access_decide(petition->gate->config, &petition->caller, &deed, &err))
-        ipc_reply(petition->request, map_get(petition->identity, "expire"));
+    if (acl_decide(gate_request->gate->config, &gate_request->caller, &asked, &err))
+        ipc_reply(gate_request->request, map_get(gate_request->identity, "expire"));
     else
-        gate_refuse(petition, err.text);
+        gate_refuse(gate_request, err.text);
 }
 
-static void serve_may_fire(struct petition *petition)
+static void serve_may_fire(struct gate_request *gate_request)
 {
-    struct deed deed = {DEED_HOOK, map_get(petition->request->body, "path")};
+    struct acl_request asked = {ACL_HOOK, map_get(gate_request->request->body, "path")};
     struct error err;
 
-    if (access_decide(petition->gate->config, &petition->caller, &deed, &err))
-        ipc_reply(petition->request, value_bool(true));
+    if (acl_decide(gate_request->gate->config, &gate_request->caller, &asked, &err))
+        ipc_reply(gate_request->request, value_bool(true));
     else
-        gate_refuse(petition, err.text);
+        gate_refuse(gate_request, err.text);
 }
 
 /* clang-format off */
@@ -71,10 +71,10 @@ static void serve_may_fire(struct petition *petition)
     OP("make_token", BY_PASSWORD, tokens_serve_make) \
     OP("describe_token", BY_TOKEN, tokens_serve_describe) \
     OP("drop_token", BY_TOKEN, tokens_serve_drop) \
-    OP("enter", BY_USER | BY_PASSWORD | BY_TOKEN, visits_serve_enter) \
-    OP("follow", BY_TICKET, visits_serve_follow) \
-    OP("request", BY_TICKET, visits_serve_request) \
-    OP("minions", BY_TICKET, visits_serve_minions) \
+    OP("enter", BY_USER | BY_PASSWORD | BY_TOKEN, logins_serve_enter) \
+    OP("follow", BY_TICKET, logins_serve_follow) \
+    OP("request", BY_TICKET, logins_serve_request) \
+    OP("minions", BY_TICKET, logins_serve_minions) \
     OP("call", BY_TICKET | BY_VOUCHING, calls_serve)
 /* clang-format on */
 
@@ -82,30 +82,30 @@ static void serve(void *owner, struct ipc_request *request)
 {
 #define AS_ROW(name, credentials, function) {name, credentials, function},
     static const struct gate_op rows[] = {GATE_OPS(AS_ROW)};
-    const struct visitor *visitor = owner;
-    struct petition *petition = arena_alloc(request->arena, sizeof *petition);
+    const struct gate_client *gate_client = owner;
+    struct gate_request *gate_request = arena_alloc(request->arena, sizeof *gate_request);
 
-    *petition = (struct petition){.gate = visitor->gate,
-                                  .request = request,
-                                  .op = rows,
-                                  .credentials = map_get(request->body, "credentials"),
-                                  .uid = visitor->uid,
-                                  .is_trusted = visitor->is_trusted};
-    while (strcmp(petition->op->name, request->op) != 0)
-        petition->op++;
-    identify_and_serve(petition);
+    *gate_request = (struct gate_request){.gate = gate_client->gate,
+                                          .request = request,
+                                          .op = rows,
+                                          .credentials = map_get(request->body, "credentials"),
+                                          .uid = gate_client->uid,
+                                          .is_trusted = gate_client->is_trusted};
+    while (strcmp(gate_request->op->name, request->op) != 0)
+        gate_request->op++;
+    identify_and_serve(gate_request);
 }
 
-static void visitor_free(void *context)
+static void gate_client_free(void *context)
 {
-    struct visitor *visitor = context;
+    struct gate_client *gate_client = context;
 
-    LIST_REMOVE(visitor, link);
-    visitor->gate->guests -= !visitor->is_trusted;
-    if (visitor->opened)
-        visit_end(visitor->opened);
-    ipc_free(visitor->ipc);
-    free(visitor);
+    LIST_REMOVE(gate_client, link);
+    gate_client->gate->other_users -= !gate_client->is_trusted;
+    if (gate_client->opened)
+        gate_login_end(gate_client->opened);
+    ipc_free(gate_client->ipc);
+    free(gate_client);
 }
 
 static void on_accepted(void *owner, int fd)
@@ -116,34 +116,33 @@ static void on_accepted(void *owner, int fd)
     struct gate *gate = owner;
     bool is_trusted = socket_peer_is_trusted(fd);
 
-    if (!is_trusted && gate->guests == MOST_GUESTS) {
-        log_warning("Refused a connection: other users have %d open already", MOST_GUESTS);
+    if (!is_trusted && gate->other_users == MOST_OTHER_USERS) {
+        log_warning("Refused a connection: other users have %d open already", MOST_OTHER_USERS);
         gate->refused++;
         close(fd);
         return;
     }
 
-    struct visitor *visitor = xmalloc(sizeof *visitor);
+    struct gate_client *gate_client = xmalloc(sizeof *gate_client);
 
-    *visitor = (struct visitor){.gate = gate, .uid = socket_peer_user(fd), .is_trusted = is_trusted};
-    visitor->ipc = ipc_new(gate->worker->loop, fd, &service, visitor);
-    ipc_set_terms(visitor->ipc, &(struct ipc_terms){&service, is_trusted ? 0 : LARGEST_FROM_GUEST});
-    ipc_when_gone(visitor->ipc, visitor_free, visitor);
-    LIST_INSERT_HEAD(&gate->visitors, visitor, link);
-    gate->guests += !is_trusted;
+    *gate_client = (struct gate_client){.gate = gate, .uid = socket_peer_user(fd), .is_trusted = is_trusted};
+    gate_client->ipc = ipc_new(gate->worker->loop, fd, &service, gate_client);
+    ipc_set_terms(gate_client->ipc, &(struct ipc_terms){&service, is_trusted ? 0 : LARGEST_FROM_OTHER_USER});
+    ipc_when_gone(gate_client->ipc, gate_client_free, gate_client);
+    LIST_INSERT_HEAD(&gate->clients, gate_client, link);
+    gate->other_users += !is_trusted;
 }
 
-static bool let_through(const char *folder)
+static bool let_through(const char *dir)
 {
     struct stat status;
 
-    return stat(folder, &status) == 0 &&
-           ((status.st_mode & S_IXOTH) ||
-            chmod(folder, (status.st_mode & ALLPERMS) | S_IXGRP | S_IXOTH) == 0);
+    return stat(dir, &status) == 0 &&
+           ((status.st_mode & S_IXOTH) || chmod(dir, (status.st_mode & ALLPERMS) | S_IXGRP | S_IXOTH) == 0);
 }
 
 /* Others may then pass through sock_dir, but not list it, and all else there is closed to them. */
-static void set_doors(void *context)
+static void set_socket_modes(void *context)
 {
     const struct gate *gate = context;
     const struct config *config = gate->config;
@@ -160,19 +159,19 @@ static void set_doors(void *context)
 
 static void stop(struct gate *gate)
 {
-    struct visitor *visitor;
-    struct visitor *next;
+    struct gate_client *gate_client;
+    struct gate_client *next;
 
     listener_stop(&gate->listener);
-    lane_close(&gate->logins, "the master is stopping");
-    lane_close(&gate->accounts, "the master is stopping");
-    lane_close(&gate->calls, "the master is stopping");
+    task_queue_close(&gate->password_checks, "the master is stopping");
+    task_queue_close(&gate->accounts, "the master is stopping");
+    task_queue_close(&gate->calls, "the master is stopping");
     ipc_free(gate->router);
     ipc_free(gate->publisher);
     ipc_free(gate->cluster);
     identify_stop(gate);
-    LIST_FOREACH_SAFE(visitor, &gate->visitors, link, next)
-        visitor_free(visitor);
+    LIST_FOREACH_SAFE(gate_client, &gate->clients, link, next)
+        gate_client_free(gate_client);
 }
 
 bool gate_main(struct worker *self, struct error *err)
@@ -184,9 +183,9 @@ bool gate_main(struct worker *self, struct error *err)
     gate.router = ipc_dial(self->loop, config, ENDPOINT_ROUTER, NULL, NULL);
     gate.publisher = ipc_dial(self->loop, config, endpoint_for_all(config, ENDPOINT_PUBLISHER), NULL, NULL);
     gate.cluster = config->cluster_id ? ipc_dial(self->loop, config, ENDPOINT_CLUSTER, NULL, NULL) : NULL;
-    lane_init(&gate.logins, self->loop, LOGINS_AT_ONCE);
-    lane_init(&gate.accounts, self->loop, LOGINS_AT_ONCE);
-    lane_init(&gate.calls, self->loop, CALLS_AT_ONCE);
+    task_queue_init(&gate.password_checks, self->loop, LOGINS_AT_ONCE);
+    task_queue_init(&gate.accounts, self->loop, LOGINS_AT_ONCE);
+    task_queue_init(&gate.calls, self->loop, CALLS_AT_ONCE);
     listener_start(&gate.listener, self->loop, worker_socket(self, ENDPOINT_GATE), &events, &gate);
     worker_report_total(self, "failed_logins", &gate.failed_logins);
     worker_report_total(self, "refused", &gate.refused);
@@ -194,8 +193,8 @@ bool gate_main(struct worker *self, struct error *err)
     bus_losses_report(&gate.bus_losses, self);
     worker_report(self, "calls_running", &gate.calls.running_count);
     worker_report(self, "calls_waiting", &gate.calls.waiting_count);
-    worker_on_reload(self, set_doors, &gate);
-    set_doors(&gate);
+    worker_on_reload(self, set_socket_modes, &gate);
+    set_socket_modes(&gate);
 
     bool ok = worker_run(self, err);
 

@@ -1,31 +1,31 @@
 /* What the gate's parts share. It is the master's one door for callers other than its operator. */
 #pragma once
 
-#include "auth/decide.h"
+#include "auth/acl.h"
 #include "supervisor/worker.h"
-#include "transport/io/lane.h"
 #include "transport/io/listener.h"
+#include "transport/io/task_queue.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
 #include "workers/common/bus_losses.h"
 
-struct visit;
+struct gate_login;
 
 struct gate {
     struct worker *worker;
     const struct config *config;
     struct listener listener;
-    LIST_HEAD(, visitor) visitors;
-    size_t guests; /* of those, the connections of other users */
-    LIST_HEAD(, visit) visits;
+    LIST_HEAD(, gate_client) clients;
+    size_t other_users; /* of those, the connections of other users */
+    LIST_HEAD(, gate_login) logins;
     struct ipc *router;
     struct ipc *publisher;
     struct ipc *cluster;        /* NULL outside one */
-    struct event_listener *bus; /* only while there are visits */
-    struct lane logins;
-    struct lane accounts;
-    struct lane calls;
-    LIST_HEAD(, petition) delayed;
+    struct event_listener *bus; /* only while there are logins */
+    struct task_queue password_checks;
+    struct task_queue accounts;
+    struct task_queue calls;
+    LIST_HEAD(, gate_request) delayed;
     size_t failed_logins;
     size_t refused;
     size_t slow_followers;
@@ -34,19 +34,19 @@ struct gate {
 };
 
 /* A connection. */
-struct visitor {
-    LIST_ENTRY(visitor) link;
+struct gate_client {
+    LIST_ENTRY(gate_client) link;
     struct gate *gate;
     struct ipc *ipc;
     uid_t uid;
-    bool is_trusted;      /* root, or the master's own user */
-    struct visit *opened; /* which ends with this connection; or NULL */
-    struct visit *followed;
+    bool is_trusted;           /* root, or the master's own user */
+    struct gate_login *opened; /* which ends with this connection; or NULL */
+    struct gate_login *followed;
 };
 
 /* One request. It lives in that request's arena. */
-struct petition {
-    LIST_ENTRY(petition) link;
+struct gate_request {
+    LIST_ENTRY(gate_request) link;
     struct gate *gate;
     struct ipc_request *request;
     const struct gate_op *op;
@@ -57,7 +57,7 @@ struct petition {
     /* Once it is known who asks: {name}, with `eauth`, `groups` and `account` after a login. */
     const struct value *identity;
     struct caller caller;
-    struct visit *visit; /* of its ticket, or NULL */
+    struct gate_login *gate_login; /* of its ticket, or NULL */
 };
 
 enum credential {
@@ -71,38 +71,38 @@ enum credential {
 struct gate_op {
     const char *name;
     unsigned credentials; /* those that it takes */
-    void (*serve)(struct petition *petition);
+    void (*serve)(struct gate_request *gate_request);
 };
 
-/* gate.c. NULL once the petitioner has gone. */
-struct visitor *gate_visitor_of(const struct petition *petition);
+/* gate.c. NULL once the client has gone. */
+struct gate_client *gate_client_of(const struct gate_request *gate_request);
 /* Logs and counts it too. */
-void gate_refuse(struct petition *petition, const char *why);
+void gate_refuse(struct gate_request *gate_request, const char *why);
 
 /* identify.c: the one way to an operation's function. */
-void identify_and_serve(struct petition *petition);
+void identify_and_serve(struct gate_request *gate_request);
 void identify_stop(struct gate *gate);
 
 /* tokens.c */
-void tokens_find(struct petition *petition, ipc_done *done);
+void tokens_find(struct gate_request *gate_request, ipc_done *done);
 /* Whether the token was made for that account, as login_renew has found it. */
-bool tokens_fit(const struct petition *petition, const struct value *login, const struct value *now);
-void tokens_drop(struct petition *petition, ipc_done *done);
-void tokens_serve_make(struct petition *petition);
-void tokens_serve_describe(struct petition *petition);
-void tokens_serve_drop(struct petition *petition);
+bool tokens_fit(const struct gate_request *gate_request, const struct value *login, const struct value *now);
+void tokens_drop(struct gate_request *gate_request, ipc_done *done);
+void tokens_serve_make(struct gate_request *gate_request);
+void tokens_serve_describe(struct gate_request *gate_request);
+void tokens_serve_drop(struct gate_request *gate_request);
 
 /* visits.c */
-struct visit *visits_find(struct gate *gate, struct bytes ticket);
-const struct value *visit_identity(const struct visit *visit);
+struct gate_login *logins_find(struct gate *gate, struct bytes ticket);
+const struct value *gate_login_identity(const struct gate_login *gate_login);
 /* True once in a while: a command may stay for long, and its account is then looked at again. */
-bool visit_is_due(const struct visit *visit);
-void visit_renew(struct visit *visit, const struct value *identity);
-void visit_end(struct visit *visit);
-void visits_serve_enter(struct petition *petition);
-void visits_serve_follow(struct petition *petition);
-void visits_serve_request(struct petition *petition);
-void visits_serve_minions(struct petition *petition);
+bool gate_login_is_due(const struct gate_login *gate_login);
+void gate_login_renew(struct gate_login *gate_login, const struct value *identity);
+void gate_login_end(struct gate_login *gate_login);
+void logins_serve_enter(struct gate_request *gate_request);
+void logins_serve_follow(struct gate_request *gate_request);
+void logins_serve_request(struct gate_request *gate_request);
+void logins_serve_minions(struct gate_request *gate_request);
 
 /* calls.c */
-void calls_serve(struct petition *petition);
+void calls_serve(struct gate_request *gate_request);

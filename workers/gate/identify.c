@@ -14,99 +14,101 @@ enum {
 };
 
 /* A token that another member has just made may be a heartbeat away. */
-static const double LEDGER_LAG = 0.25;
+static const double KV_LAG = 0.25;
 
-static void turn_away(struct petition *petition, const char *why)
+static void turn_away(struct gate_request *gate_request, const char *why)
 {
-    gate_refuse(petition, arena_printf(petition->request->arena, NOT_AUTHENTICATED ": %s", why));
+    gate_refuse(gate_request, arena_printf(gate_request->request->arena, NOT_AUTHENTICATED ": %s", why));
 }
 
 /* The rules are looked up for each request, so a reload holds at once. */
-static void admit(struct petition *petition, const struct value *identity)
+static void admit(struct gate_request *gate_request, const struct value *identity)
 {
-    const struct config *config = petition->gate->config;
-    struct arena *arena = petition->request->arena;
+    const struct config *config = gate_request->gate->config;
+    struct arena *arena = gate_request->request->arena;
 
     config_hold(config, arena);
-    petition->identity = value_copy(arena, identity);
+    gate_request->identity = value_copy(arena, identity);
 
-    const char *name = map_cstring(petition->identity, "name");
-    const struct value *back_end = map_get(petition->identity, "eauth");
+    const char *name = map_cstring(gate_request->identity, "name");
+    const struct value *backend = map_get(gate_request->identity, "eauth");
 
-    if (back_end && !map_find(config->external_auth, back_end)) {
-        turn_away(petition, "that back end is no longer in external_auth");
+    if (backend && !map_find(config->external_auth, backend)) {
+        turn_away(gate_request, "that backend is no longer in external_auth");
         return;
     }
-    petition->caller = (struct caller){name,
-                                       back_end ? rules_of_login(arena, config, petition->identity)
-                                                : rules_of_local_user(arena, config, name),
-                                       back_end ? value_cstring(back_end) : BACKEND_UNIX};
-    petition->op->serve(petition);
+    gate_request->caller = (struct caller){name,
+                                           backend ? rules_of_login(arena, config, gate_request->identity)
+                                                   : rules_of_local_user(arena, config, name),
+                                           backend ? value_cstring(backend) : BACKEND_UNIX};
+    gate_request->op->serve(gate_request);
 }
 
-static void by_user(struct petition *petition)
+static void by_user(struct gate_request *gate_request)
 {
-    const struct passwd *user = getpwuid(petition->uid);
-    struct value *identity = value_map(petition->request->arena);
+    const struct passwd *user = getpwuid(gate_request->uid);
+    struct value *identity = value_map(gate_request->request->arena);
 
     if (!user) {
-        turn_away(petition, "that user id has no name");
+        turn_away(gate_request, "that user id has no name");
         return;
     }
     map_set_text(identity, "name", user->pw_name);
-    admit(petition, identity);
+    admit(gate_request, identity);
 }
 
 static struct value *check_password(void *context, struct arena *arena, struct error *err)
 {
-    const struct petition *petition = context;
+    const struct gate_request *gate_request = context;
 
-    return login_check(arena, petition->gate->config, petition->credentials, err);
+    return login_check(arena, gate_request->gate->config, gate_request->credentials, err);
 }
 
 /* Only the log tells a wrong password from an unknown user. */
 static void on_password_checked(void *context, const struct value *identity, const char *failure)
 {
-    struct petition *petition = context;
+    struct gate_request *gate_request = context;
 
     if (identity) {
-        admit(petition, identity);
+        admit(gate_request, identity);
         return;
     }
     log_warning("The login of '%.200s' failed: %s",
-                value_content(map_get(petition->credentials, "username")).data, failure);
-    petition->gate->failed_logins++;
-    ipc_refuse(petition->request, NOT_AUTHENTICATED ": the user, the password or the back end is wrong");
+                value_content(map_get(gate_request->credentials, "username")).data, failure);
+    gate_request->gate->failed_logins++;
+    ipc_refuse(gate_request->request, NOT_AUTHENTICATED ": the user, the password or the backend is wrong");
 }
 
-static void by_password(struct petition *petition)
+static void by_password(struct gate_request *gate_request)
 {
-    if (petition->gate->logins.waiting_count < MOST_WAITING_LOGINS)
-        lane_add(&petition->gate->logins, LONGEST_LOGIN, check_password, on_password_checked, petition);
+    if (gate_request->gate->password_checks.waiting_count < MOST_WAITING_LOGINS)
+        task_queue_add(&gate_request->gate->password_checks, LONGEST_LOGIN, check_password,
+                       on_password_checked, gate_request);
     else
-        gate_refuse(petition, "the master is busy: 256 logins are waiting");
+        gate_refuse(gate_request, "the master is busy: 256 logins are waiting");
 }
 
 static struct value *check_account(void *context, struct arena *arena, struct error *err)
 {
-    const struct petition *petition = context;
+    const struct gate_request *gate_request = context;
 
-    return login_renew(arena, petition->gate->config, petition->identity, err);
+    return login_renew(arena, gate_request->gate->config, gate_request->identity, err);
 }
 
-static void renew(struct petition *petition, const struct value *login, task_done *done)
+static void renew(struct gate_request *gate_request, const struct value *login, task_done *done)
 {
-    petition->identity = value_copy(petition->request->arena, login);
-    if (petition->gate->accounts.waiting_count < MOST_WAITING_ACCOUNTS)
-        lane_add(&petition->gate->accounts, LONGEST_LOGIN, check_account, done, petition);
+    gate_request->identity = value_copy(gate_request->request->arena, login);
+    if (gate_request->gate->accounts.waiting_count < MOST_WAITING_ACCOUNTS)
+        task_queue_add(&gate_request->gate->accounts, LONGEST_LOGIN, check_account, done, gate_request);
     else
-        gate_refuse(petition, "the master is busy: 4,096 accounts are waiting to be checked");
+        gate_refuse(gate_request, "the master is busy: 4,096 accounts are waiting to be checked");
 }
 
-static void fail_to_renew(struct petition *petition, const char *failure)
+static void fail_to_renew(struct gate_request *gate_request, const char *failure)
 {
-    log_error("Cannot check the account of '%.200s': %s", map_cstring(petition->identity, "name"), failure);
-    turn_away(petition, "the account cannot be checked");
+    log_error("Cannot check the account of '%.200s': %s", map_cstring(gate_request->identity, "name"),
+              failure);
+    turn_away(gate_request, "the account cannot be checked");
 }
 
 static void on_account_ended(void *context, const struct value *dropped UNUSED, const char *failure UNUSED)
@@ -115,9 +117,9 @@ static void on_account_ended(void *context, const struct value *dropped UNUSED, 
 }
 
 /* The login, with the groups and the account that it has now. */
-static struct value *renewed(const struct petition *petition, const struct value *now)
+static struct value *renewed(const struct gate_request *gate_request, const struct value *now)
 {
-    struct value *identity = value_copy(petition->request->arena, petition->identity);
+    struct value *identity = value_copy(gate_request->request->arena, gate_request->identity);
 
     map_update(identity, value_copy(identity->arena, now));
     return identity;
@@ -126,126 +128,128 @@ static struct value *renewed(const struct petition *petition, const struct value
 /* The token is dropped, or it would come back with a new account of that name. */
 static void on_token_renewed(void *context, const struct value *now, const char *failure)
 {
-    struct petition *petition = context;
+    struct gate_request *gate_request = context;
 
     if (!now)
-        fail_to_renew(petition, failure);
-    else if (value_is_none(now) || !tokens_fit(petition, petition->identity, now))
-        tokens_drop(petition, on_account_ended);
+        fail_to_renew(gate_request, failure);
+    else if (value_is_none(now) || !tokens_fit(gate_request, gate_request->identity, now))
+        tokens_drop(gate_request, on_account_ended);
     else
-        admit(petition, renewed(petition, now));
+        admit(gate_request, renewed(gate_request, now));
 }
 
 static void on_token_sought(void *context, const struct value *login, const char *failure)
 {
-    struct petition *petition = context;
+    struct gate_request *gate_request = context;
 
     if (!login)
-        ipc_refuse(petition->request, "%s", failure);
+        ipc_refuse(gate_request->request, "%s", failure);
     else if (value_is_none(login))
-        turn_away(petition, "the token is unknown, or has expired");
+        turn_away(gate_request, "the token is unknown, or has expired");
     else
-        renew(petition, login, on_token_renewed);
+        renew(gate_request, login, on_token_renewed);
 }
 
 static void seek_again(void *owner)
 {
-    struct petition *petition = owner;
+    struct gate_request *gate_request = owner;
 
-    LIST_REMOVE(petition, link);
-    tokens_find(petition, on_token_sought);
+    LIST_REMOVE(gate_request, link);
+    tokens_find(gate_request, on_token_sought);
 }
 
 static void on_token_first_sought(void *context, const struct value *login, const char *failure)
 {
-    struct petition *petition = context;
+    struct gate_request *gate_request = context;
 
-    if (!value_is(login, VALUE_NULL) || !petition->gate->cluster) {
-        on_token_sought(petition, login, failure);
+    if (!value_is(login, VALUE_NULL) || !gate_request->gate->cluster) {
+        on_token_sought(gate_request, login, failure);
         return;
     }
-    LIST_INSERT_HEAD(&petition->gate->delayed, petition, link);
-    timer_init(&petition->delay, petition->gate->worker->loop, seek_again, petition);
-    timer_after(&petition->delay, LEDGER_LAG);
+    LIST_INSERT_HEAD(&gate_request->gate->delayed, gate_request, link);
+    timer_init(&gate_request->delay, gate_request->gate->worker->loop, seek_again, gate_request);
+    timer_after(&gate_request->delay, KV_LAG);
 }
 
-static void by_token(struct petition *petition)
+static void by_token(struct gate_request *gate_request)
 {
-    tokens_find(petition, on_token_first_sought);
+    tokens_find(gate_request, on_token_first_sought);
 }
 
-static bool find_visit(struct petition *petition)
+static bool find_login(struct gate_request *gate_request)
 {
-    petition->visit = visits_find(petition->gate, value_content(map_get(petition->credentials, "ticket")));
-    if (petition->visit)
+    gate_request->gate_login =
+        logins_find(gate_request->gate, value_content(map_get(gate_request->credentials, "ticket")));
+    if (gate_request->gate_login)
         return true;
-    turn_away(petition, "the master has restarted since this command logged in");
+    turn_away(gate_request, "the master has restarted since this command logged in");
     return false;
 }
 
-static void on_visit_renewed(void *context, const struct value *now, const char *failure)
+static void on_login_renewed(void *context, const struct value *now, const char *failure)
 {
-    struct petition *petition = context;
+    struct gate_request *gate_request = context;
 
     if (!now) {
-        fail_to_renew(petition, failure);
-    } else if (!value_equal(map_get(petition->identity, "account"),
+        fail_to_renew(gate_request, failure);
+    } else if (!value_equal(map_get(gate_request->identity, "account"),
                             value_is_none(now) ? now : map_get(now, "account"))) {
-        on_account_ended(petition, NULL, NULL);
-    } else if (find_visit(petition)) {
-        visit_renew(petition->visit, renewed(petition, now));
-        admit(petition, visit_identity(petition->visit));
+        on_account_ended(gate_request, NULL, NULL);
+    } else if (find_login(gate_request)) {
+        gate_login_renew(gate_request->gate_login, renewed(gate_request, now));
+        admit(gate_request, gate_login_identity(gate_request->gate_login));
     }
 }
 
-static void by_ticket(struct petition *petition)
+static void by_ticket(struct gate_request *gate_request)
 {
-    if (!find_visit(petition))
+    if (!find_login(gate_request))
         return;
-    if (visit_is_due(petition->visit))
-        renew(petition, visit_identity(petition->visit), on_visit_renewed);
+    if (gate_login_is_due(gate_request->gate_login))
+        renew(gate_request, gate_login_identity(gate_request->gate_login), on_login_renewed);
     else
-        admit(petition, visit_identity(petition->visit));
+        admit(gate_request, gate_login_identity(gate_request->gate_login));
 }
 
-static void by_vouching(struct petition *petition)
+static void by_vouching(struct gate_request *gate_request)
 {
-    petition->caller = caller_read(map_get(petition->credentials, "caller"));
-    if (petition->is_trusted)
-        petition->op->serve(petition);
+    gate_request->caller = caller_read(map_get(gate_request->credentials, "caller"));
+    if (gate_request->is_trusted)
+        gate_request->op->serve(gate_request);
     else
-        turn_away(petition, "only the master's own processes can vouch for a caller");
+        turn_away(gate_request, "only the master's own processes can vouch for a caller");
 }
 
-void identify_and_serve(struct petition *petition)
+void identify_and_serve(struct gate_request *gate_request)
 {
-    static const struct way {
+    static const struct method {
         const char *key;
         enum credential kind;
-        void (*identify)(struct petition *petition);
-    } ways[] = {
+        void (*identify)(struct gate_request *gate_request);
+    } methods[] = {
         {"ticket", BY_TICKET, by_ticket}, {"caller", BY_VOUCHING, by_vouching},
         {"token", BY_TOKEN, by_token},    {"eauth", BY_PASSWORD, by_password},
         {NULL, BY_USER, by_user},
     };
-    const struct way *way = ways;
+    const struct method *method = methods;
 
-    while (way->key && !map_get(petition->credentials, way->key))
-        way++;
+    while (method->key && !map_get(gate_request->credentials, method->key))
+        method++;
     /* brine-api is trusted, and a request of its without credentials must not pass for its user's. */
-    if (!(petition->op->credentials & way->kind) || (way->kind == BY_USER && petition->is_trusted))
-        turn_away(petition, "the credentials are missing, or of the wrong kind");
+    if (!(gate_request->op->credentials & method->kind) ||
+        (method->kind == BY_USER && gate_request->is_trusted))
+        turn_away(gate_request, "the credentials are missing, or of the wrong kind");
     else
-        way->identify(petition);
+        method->identify(gate_request);
 }
 
 void identify_stop(struct gate *gate)
 {
-    struct petition *petition;
-    struct petition *next;
+    struct gate_request *gate_request;
+    struct gate_request *next;
 
-    LIST_FOREACH_SAFE(petition, &gate->delayed, link, next) {
-        timer_stop(&petition->delay);
-        ipc_refuse(petition->request, "the master is stopping");
+    LIST_FOREACH_SAFE(gate_request, &gate->delayed, link, next) {
+        timer_stop(&gate_request->delay);
+        ipc_refuse(gate_request->request, "the master is stopping");
     }
 }

@@ -1,4 +1,4 @@
-/* Making, finding and dropping tokens: in files, or in a cluster's ledger. */
+/* Making, finding and dropping tokens: in files, or in a cluster's replicated state. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,34 +8,34 @@
 #include "common/value/print.h"
 #include "workers/gate/gate.h"
 
-struct making {
-    struct petition *petition;
+struct token_creation {
+    struct gate_request *gate_request;
     struct value *reply;
 };
 
-static struct value *about(const struct petition *petition, struct bytes token)
+static struct value *about(const struct gate_request *gate_request, struct bytes token)
 {
-    struct value *body = value_map(petition->request->arena);
+    struct value *body = value_map(gate_request->request->arena);
 
     map_set_text(body, "hash", token_hash(body->arena, token));
     return body;
 }
 
-static struct bytes offered_token(const struct petition *petition)
+static struct bytes offered_token(const struct gate_request *gate_request)
 {
-    return value_content(map_get(petition->credentials, "token"));
+    return value_content(map_get(gate_request->credentials, "token"));
 }
 
-void tokens_find(struct petition *petition, ipc_done *done)
+void tokens_find(struct gate_request *gate_request, ipc_done *done)
 {
-    const struct gate *gate = petition->gate;
-    const struct value *body = about(petition, offered_token(petition));
+    const struct gate *gate = gate_request->gate;
+    const struct value *body = about(gate_request, offered_token(gate_request));
     struct error err;
 
     if (gate->cluster)
-        ipc_call(gate->cluster, "find_token", body, done, petition);
+        ipc_call(gate->cluster, "find_token", body, done, gate_request);
     else
-        done(petition, token_files_find(body->arena, gate->config, map_cstring(body, "hash"), &err),
+        done(gate_request, token_files_find(body->arena, gate->config, map_cstring(body, "hash"), &err),
              err.text);
 }
 
@@ -61,85 +61,88 @@ static const char *stamp_of(struct arena *arena, struct bytes token, const struc
  * A token from an earlier release has no stamp. Each member of a cluster has uids and salts of its own, so
  * only the one that took the password can tell that it has changed.
  */
-bool tokens_fit(const struct petition *petition, const struct value *login, const struct value *now)
+bool tokens_fit(const struct gate_request *gate_request, const struct value *login, const struct value *now)
 {
     const struct value *member = map_get(login, "member");
-    bool is_foreign = member && !value_is_text(member, petition->gate->config->id);
+    bool is_foreign = member && !value_is_text(member, gate_request->gate->config->id);
     const struct value *stamp = map_get(login, is_foreign ? "shared_stamp" : "stamp");
 
-    return !stamp || value_is_text(stamp, stamp_of(petition->request->arena, offered_token(petition),
+    return !stamp || value_is_text(stamp, stamp_of(gate_request->request->arena, offered_token(gate_request),
                                                    map_get(now, is_foreign ? "standing" : "account")));
 }
 
-void tokens_drop(struct petition *petition, ipc_done *done)
+void tokens_drop(struct gate_request *gate_request, ipc_done *done)
 {
-    change(petition->gate, about(petition, offered_token(petition)), done, petition);
+    change(gate_request->gate, about(gate_request, offered_token(gate_request)), done, gate_request);
 }
 
-static double lifetime(const struct petition *petition)
+static double lifetime(const struct gate_request *gate_request)
 {
-    const struct config *config = petition->gate->config;
+    const struct config *config = gate_request->gate->config;
     const struct value *allowed = config->token_expire_user_override;
-    const struct value *users = map_find(allowed, map_get(petition->identity, "eauth"));
-    const struct value *asked = map_get(petition->request->body, "token_expire");
-    double wanted = asked ? strtod(value_str(petition->request->arena, asked), NULL) : 0;
+    const struct value *users = map_find(allowed, map_get(gate_request->identity, "eauth"));
+    const struct value *asked = map_get(gate_request->request->body, "token_expire");
+    double wanted = asked ? strtod(value_str(gate_request->request->arena, asked), NULL) : 0;
     bool may_choose =
         (value_is(allowed, VALUE_BOOL) && allowed->boolean) ||
-        (value_is(users, VALUE_LIST) && list_contains(users, map_get(petition->identity, "name")));
+        (value_is(users, VALUE_LIST) && list_contains(users, map_get(gate_request->identity, "name")));
 
     return may_choose && wanted > 0 && isfinite(wanted) ? wanted : config->token_expire;
 }
 
 /* As Salt's clients expect a token, with the rules that it has at present. */
-static struct value *describe(const struct petition *petition, const struct value *login, struct bytes token)
+static struct value *describe(const struct gate_request *gate_request, const struct value *login,
+                              struct bytes token)
 {
     static const char *const private[] = {"account", "standing", "stamp", "shared_stamp", "member"};
-    struct arena *arena = petition->request->arena;
+    struct arena *arena = gate_request->request->arena;
     struct value *described = value_copy(arena, login);
 
     for (size_t i = 0; i < COUNT_OF(private); i++)
         map_remove(described, private[i]);
     map_set(described, "token", value_string(arena, token));
-    map_set(described, "perms", petition->caller.rules);
+    map_set(described, "perms", gate_request->caller.rules);
     return described;
 }
 
 static void on_made(void *context, const struct value *stored, const char *failure)
 {
-    const struct making *making = context;
+    const struct token_creation *token_creation = context;
 
-    ipc_relay(making->petition->request, stored ? making->reply : NULL, failure);
+    ipc_relay(token_creation->gate_request->request, stored ? token_creation->reply : NULL, failure);
 }
 
-void tokens_serve_make(struct petition *petition)
+void tokens_serve_make(struct gate_request *gate_request)
 {
-    struct arena *arena = petition->request->arena;
-    struct making *making = arena_alloc(arena, sizeof *making);
+    struct arena *arena = gate_request->request->arena;
+    struct token_creation *token_creation = arena_alloc(arena, sizeof *token_creation);
     struct bytes token = bytes_of(token_new(arena));
-    struct value *body = about(petition, token);
-    struct value *login = value_copy(arena, petition->identity);
+    struct value *body = about(gate_request, token);
+    struct value *login = value_copy(arena, gate_request->identity);
     const struct value *standing = map_remove(login, "standing");
     double now = (double)clock_unix_micros() / 1e6;
 
     map_set_text(login, "stamp", stamp_of(arena, token, map_remove(login, "account")));
-    if (petition->gate->cluster) {
-        map_set_text(login, "member", petition->gate->config->id);
+    if (gate_request->gate->cluster) {
+        map_set_text(login, "member", gate_request->gate->config->id);
         map_set_text(login, "shared_stamp", stamp_of(arena, token, standing));
     }
     map_set(login, "start", value_float(arena, now));
-    map_set(login, "expire", value_float(arena, now + lifetime(petition)));
+    map_set(login, "expire", value_float(arena, now + lifetime(gate_request)));
     map_set(body, "login", login);
-    *making = (struct making){petition, describe(petition, login, token)};
-    log_info("The user %s has logged in", petition->caller.name);
-    change(petition->gate, body, on_made, making);
+    *token_creation = (struct token_creation){gate_request, describe(gate_request, login, token)};
+    log_info("The user %s has logged in", gate_request->caller.name);
+    change(gate_request->gate, body, on_made, token_creation);
 }
 
-void tokens_serve_describe(struct petition *petition)
+void tokens_serve_describe(struct gate_request *gate_request)
 {
-    ipc_reply(petition->request, describe(petition, petition->identity, offered_token(petition)));
+    ipc_reply(gate_request->request,
+              describe(gate_request, gate_request->identity, offered_token(gate_request)));
 }
 
-void tokens_serve_drop(struct petition *petition)
+void tokens_serve_drop(struct gate_request *gate_request)
 {
-    change(petition->gate, about(petition, offered_token(petition)), ipc_relay, petition->request);
+    change(gate_request->gate, about(gate_request, offered_token(gate_request)), ipc_relay,
+           gate_request->request);
 }

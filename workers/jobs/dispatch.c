@@ -12,8 +12,8 @@
 #include "transport/client/job.h"
 #include "transport/io/child.h"
 #include "transport/io/timer.h"
+#include "workers/jobs/jid_queue.h"
 #include "workers/jobs/queue.h"
-#include "workers/jobs/seen.h"
 
 static const double ORPHANS_POLL_SECONDS = 0.25;
 
@@ -21,7 +21,7 @@ struct dispatch {
     const struct config *config;
     struct ipc *link;
     struct dispatch_sources sources;
-    struct seen seen;
+    struct jid_queue jid_queue;
     struct queue queue;
 
     struct job_list running;
@@ -54,24 +54,25 @@ static const struct target *target_of(const struct minion_job *job, struct arena
 static bool is_for_us(const struct dispatch *dispatch, struct minion_job *job, const struct target *target)
 {
     struct arena *scratch = arena_new();
-    const struct value *pillar = outlook_pillar(dispatch->sources.outlook, scratch, job->start.master);
-    struct target_subject minion = {dispatch->config->id, gatherer_grains(dispatch->sources.gatherer), pillar,
-                                    .pillar_is_unknown = map_get(pillar, "_errors")};
+    const struct value *pillar = grains_pillar_pillar(dispatch->sources.data, scratch, job->start.master);
+    struct target_subject minion = {dispatch->config->id, grains_loader_grains(dispatch->sources.loader),
+                                    pillar, .pillar_is_unknown = map_get(pillar, "_errors")};
 
     job->start.skips_minion = !target_matches(target, &minion);
-    job->start.resources =
-        job->start.result_jid ? NULL : estate_matching(dispatch->sources.estate, job->arena, target);
+    job->start.resources = job->start.result_jid
+                               ? NULL
+                               : managed_resources_matching(dispatch->sources.managed, job->arena, target);
     arena_free(scratch);
     return !job->start.skips_minion || value_truthy(job->start.resources);
 }
 
 /* Scheduled jobs come once, and would only crowd the masters' out of the memory of ids. */
-static bool is_first_sight(struct dispatch *dispatch, const struct value *load)
+static bool is_new_jid(struct dispatch *dispatch, const struct value *load)
 {
     const char *jid = map_cstring(load, "jid");
 
     return !jid || map_get(load, "schedule") ||
-           seen_add(&dispatch->seen, jid, dispatch->config->minion_jid_queue_hwm);
+           jid_queue_add(&dispatch->jid_queue, jid, dispatch->config->minion_jid_queue_hwm);
 }
 
 /* Whether it is to run here. `target` is NULL if it has not been parsed yet. */
@@ -81,7 +82,7 @@ static bool match(struct dispatch *dispatch, struct minion_job *job, const struc
         return true;
     if (!target)
         target = target_of(job, job->arena);
-    job->is_matched = target && is_for_us(dispatch, job, target) && is_first_sight(dispatch, job->start.job);
+    job->is_matched = target && is_for_us(dispatch, job, target) && is_new_jid(dispatch, job->start.job);
     return job->is_matched;
 }
 
@@ -128,8 +129,8 @@ static void fork_job(struct dispatch *dispatch, struct minion_job *job)
     job->start.queue_lock = dispatch->queue.lock;
     job->pid = child_fork(CHILD_OUTLIVES_PARENT, &job->start.queue_lock, 1, &err);
     if (job->pid == 0) {
-        job->start.grains = gatherer_grains(dispatch->sources.gatherer);
-        job->start.pillar = outlook_pillar(dispatch->sources.outlook, job->arena, job->start.master);
+        job->start.grains = grains_loader_grains(dispatch->sources.loader);
+        job->start.pillar = grains_pillar_pillar(dispatch->sources.data, job->arena, job->start.master);
         job_run(&job->start);
     }
     if (job->pid == -1) {
@@ -181,8 +182,8 @@ static bool has_its_data(const struct dispatch *dispatch, const struct minion_jo
 {
     bool needs_pillar = job->start.master || !job->request || minion_is_masterless(dispatch->config);
 
-    return gatherer_is_ready(dispatch->sources.gatherer) &&
-           (!needs_pillar || outlook_has_pillar(dispatch->sources.outlook, job->start.master));
+    return grains_loader_is_ready(dispatch->sources.loader) &&
+           (!needs_pillar || grains_pillar_has_pillar(dispatch->sources.data, job->start.master));
 }
 
 static void enqueue(struct dispatch *dispatch, struct minion_job *job)
@@ -192,7 +193,7 @@ static void enqueue(struct dispatch *dispatch, struct minion_job *job)
         if (job->is_ready && log_is_news(&dispatch->last_wait))
             log_warning("Jobs wait, from %s on, since process_count_max are running", job->jid);
         if (!job->is_ready)
-            outlook_want_pillar(dispatch->sources.outlook, job->start.master);
+            grains_pillar_want_pillar(dispatch->sources.data, job->start.master);
         return;
     }
     dispatch->dropped++;
@@ -341,7 +342,7 @@ static void count_orphans(void *owner)
     for (size_t i = 0; jobs && i < jobs->count; i++) {
         if (!find(&dispatch->running, map_get(jobs->items[i], "jid"))) {
             dispatch->orphans++;
-            is_first_sight(dispatch, jobs->items[i]);
+            is_new_jid(dispatch, jobs->items[i]);
         }
     }
     arena_free(arena);
@@ -356,14 +357,14 @@ struct dispatch *dispatch_new(struct worker *worker, struct ipc *link, struct di
     const struct minion_job *job;
 
     *dispatch = (struct dispatch){worker->config, link, sources};
-    seen_init(&dispatch->seen);
+    jid_queue_init(&dispatch->jid_queue);
     TAILQ_INIT(&dispatch->running);
     timer_init(&dispatch->orphans_poll, worker->loop, count_orphans, dispatch);
     queue_open(&dispatch->queue, worker->config, drop, dispatch);
     TAILQ_FOREACH(job, &dispatch->queue.jobs, link) {
         if (job->is_matched)
-            is_first_sight(dispatch, job->start.job);
-        outlook_want_pillar(sources.outlook, job->start.master);
+            is_new_jid(dispatch, job->start.job);
+        grains_pillar_want_pillar(sources.data, job->start.master);
     }
     count_orphans(dispatch);
     worker_report_total(worker, "started", &dispatch->started);
@@ -391,6 +392,6 @@ void dispatch_free(struct dispatch *dispatch)
         minion_job_free(job);
     timer_stop(&dispatch->orphans_poll);
     queue_close(&dispatch->queue);
-    seen_release(&dispatch->seen);
+    jid_queue_release(&dispatch->jid_queue);
     free(dispatch);
 }

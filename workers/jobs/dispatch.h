@@ -1,16 +1,16 @@
 /* Decides which publications are for this minion, and forks a process for each when its turn has come. */
 #pragma once
 
-#include "workers/jobs/estate.h"
-#include "workers/jobs/outlook.h"
+#include "workers/jobs/grains_pillar.h"
+#include "workers/jobs/managed_resources.h"
 
 struct dispatch;
 
 /* What a job is matched against, and starts with. */
 struct dispatch_sources {
-    const struct gatherer *gatherer;
-    struct outlook *outlook;
-    const struct estate *estate;
+    const struct grains_loader *loader;
+    struct grains_pillar *data;
+    const struct managed_resources *managed;
 };
 
 /* It takes over the jobs that a former worker left. */

@@ -8,7 +8,7 @@
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
 #include "workers/jobs/dispatch.h"
-#include "workers/jobs/followers.h"
+#include "workers/jobs/grains_pillar_feed.h"
 #include "workers/workers.h"
 
 enum {
@@ -20,10 +20,10 @@ struct jobs {
     struct ipc *link;
     struct ipc *scheduler;
     struct event_sender *events;
-    struct gatherer *gatherer;
-    struct outlook *outlook;
-    struct followers *followers;
-    struct estate *estate;
+    struct grains_loader *loader;
+    struct grains_pillar *data;
+    struct grains_pillar_feed *feed;
+    struct managed_resources *managed;
     struct dispatch *dispatch;
     struct timer grains_timer; /* for grains_refresh_every */
     char *greeter;             /* the last master to greet it, or NULL */
@@ -64,8 +64,8 @@ static void serve_cancel(void *owner, struct ipc_request *request)
 static void tell_scheduler(const struct jobs *jobs)
 {
     struct arena *arena = arena_new();
-    const struct value *pillar = outlook_pillar(jobs->outlook, arena, NULL);
-    const char *master = outlook_latest_master(jobs->outlook);
+    const struct value *pillar = grains_pillar_pillar(jobs->data, arena, NULL);
+    const char *master = grains_pillar_latest_master(jobs->data);
     struct value *body = value_map(arena);
 
     map_set(body, "pillar", MAP_PICK(arena, pillar, "schedule", "beacons", "mine_functions", "_errors"));
@@ -78,8 +78,8 @@ static void tell_scheduler(const struct jobs *jobs)
 /* Without a pillar, it then goes by what was kept of the last good one. */
 static bool scheduler_may_begin(const struct jobs *jobs)
 {
-    return outlook_has_pillar(jobs->outlook, NULL) ||
-           (outlook_has_failed(jobs->outlook) && (jobs->greeter || minion_is_masterless(jobs->config)));
+    return grains_pillar_has_pillar(jobs->data, NULL) ||
+           (grains_pillar_has_failed(jobs->data) && (jobs->greeter || minion_is_masterless(jobs->config)));
 }
 
 /* The scheduler has just started. */
@@ -95,7 +95,7 @@ static void reply_with_start_grains(void *context, const struct value *pillar UN
     const struct pending *greeting = context;
     const struct jobs *jobs = greeting->jobs;
 
-    ipc_reply(greeting->request, map_subset(greeting->request->arena, gatherer_grains(jobs->gatherer),
+    ipc_reply(greeting->request, map_subset(greeting->request->arena, grains_loader_grains(jobs->loader),
                                             jobs->config->start_event_grains));
 }
 
@@ -106,8 +106,8 @@ static void fetch_for_greeting(void *context, bool changed UNUSED, const char *f
     if (greeting->jobs->stopping)
         ipc_refuse(greeting->request, "the jobs worker is stopping");
     else
-        outlook_refresh_pillar(greeting->jobs->outlook, value_cstring(greeting->request->body),
-                               reply_with_start_grains, greeting);
+        grains_pillar_refresh_pillar(greeting->jobs->data, value_cstring(greeting->request->body),
+                                     reply_with_start_grains, greeting);
 }
 
 /* The link is about to send this master the start event, whose highstate must not get older grains. */
@@ -118,15 +118,15 @@ static void serve_greet(void *owner, struct ipc_request *request)
 
     free(jobs->greeter);
     jobs->greeter = master ? xstrdup(master) : NULL;
-    gatherer_after_first(jobs->gatherer, fetch_for_greeting, pending_new(jobs, request));
-    outlook_want_pillar(jobs->outlook, jobs->greeter);
+    grains_loader_after_first(jobs->loader, fetch_for_greeting, pending_new(jobs, request));
+    grains_pillar_want_pillar(jobs->data, jobs->greeter);
 }
 
 static void serve_follow(void *owner, struct ipc_request *request)
 {
     struct jobs *jobs = owner;
 
-    followers_serve(jobs->followers, request);
+    grains_pillar_feed_serve(jobs->feed, request);
 }
 
 static void refresh_pillar_if_changed(void *context, bool changed, const char *failure UNUSED)
@@ -134,16 +134,16 @@ static void refresh_pillar_if_changed(void *context, bool changed, const char *f
     struct jobs *jobs = context;
 
     if (changed)
-        outlook_refresh_pillar(jobs->outlook, NULL, NULL, NULL);
+        grains_pillar_refresh_pillar(jobs->data, NULL, NULL, NULL);
 }
 
 /* The file and the option hold from now on, and the rest follows. */
 static bool reread_grains(struct jobs *jobs, struct error *err)
 {
-    if (!gatherer_reread(jobs->gatherer, err))
+    if (!grains_loader_reread(jobs->loader, err))
         return false;
-    followers_tell(jobs->followers);
-    gatherer_refresh(jobs->gatherer, refresh_pillar_if_changed, jobs);
+    grains_pillar_feed_changed(jobs->feed);
+    grains_loader_refresh(jobs->loader, refresh_pillar_if_changed, jobs);
     return true;
 }
 
@@ -164,7 +164,7 @@ static void refresh_pillar(struct jobs *jobs, struct ipc_request *request)
     bool waits = pillar && value_truthy(map_get(request->body, "wait"));
 
     if (pillar)
-        outlook_refresh_pillar(jobs->outlook, NULL, waits ? reply_when_fetched : NULL, request);
+        grains_pillar_refresh_pillar(jobs->data, NULL, waits ? reply_when_fetched : NULL, request);
     if (!waits)
         ipc_reply(request, NULL);
 }
@@ -186,7 +186,7 @@ static void serve_refresh(void *owner, struct ipc_request *request)
     struct error err;
 
     if (value_truthy(map_get(request->body, "grains")))
-        gatherer_refresh(jobs->gatherer, go_on_refreshing, pending_new(jobs, request));
+        grains_loader_refresh(jobs->loader, go_on_refreshing, pending_new(jobs, request));
     else if (value_truthy(map_get(request->body, "grains_file")) && !reread_grains(jobs, &err))
         ipc_refuse(request, "%s", err.text);
     else
@@ -210,9 +210,9 @@ static void on_pillar_changed(void *owner, const struct value *pillar)
     struct arena *arena = arena_new();
     struct value *data = value_map(arena);
 
-    followers_tell(jobs->followers);
+    grains_pillar_feed_changed(jobs->feed);
     tell_scheduler(jobs);
-    estate_survey(jobs->estate, gatherer_grains(jobs->gatherer), pillar);
+    managed_resources_discover(jobs->managed, grains_loader_grains(jobs->loader), pillar);
     map_set(data, "complete", value_bool(true));
     event_send(jobs->events, "/salt/minion/minion_pillar_refresh_complete", data);
     arena_free(arena);
@@ -222,8 +222,8 @@ static void on_pillar_fetched(void *owner, const char *master)
 {
     struct jobs *jobs = owner;
 
-    if (outlook_has_failed(jobs->outlook)) {
-        followers_tell(jobs->followers);
+    if (grains_pillar_has_failed(jobs->data)) {
+        grains_pillar_feed_changed(jobs->feed);
         if (scheduler_may_begin(jobs))
             tell_scheduler(jobs);
     }
@@ -234,15 +234,15 @@ static void on_grains_changed(void *owner)
 {
     struct jobs *jobs = owner;
 
-    followers_tell(jobs->followers);
+    grains_pillar_feed_changed(jobs->feed);
 }
 
 static void on_grains_ready(void *owner)
 {
     struct jobs *jobs = owner;
 
-    followers_tell(jobs->followers);
-    outlook_grains_ready(jobs->outlook);
+    grains_pillar_feed_changed(jobs->feed);
+    grains_pillar_grains_ready(jobs->data);
     dispatch_grains_ready(jobs->dispatch);
 }
 
@@ -250,7 +250,7 @@ static void on_grains_due(void *owner)
 {
     struct jobs *jobs = owner;
 
-    gatherer_refresh(jobs->gatherer, refresh_pillar_if_changed, jobs);
+    grains_loader_refresh(jobs->loader, refresh_pillar_if_changed, jobs);
 }
 
 static void set_grains_timer(struct jobs *jobs)
@@ -265,25 +265,25 @@ static void on_reload(void *context)
 
     if (!reread_grains(jobs, &err))
         log_error("Keeping the old grains: %s", err.text);
-    outlook_refresh_pillar(jobs->outlook, NULL, NULL, NULL);
+    grains_pillar_refresh_pillar(jobs->data, NULL, NULL, NULL);
     set_grains_timer(jobs);
     dispatch_reloaded(jobs->dispatch);
 }
 
 static void set_up(struct jobs *jobs, struct worker *self)
 {
-    static const struct outlook_events events = {on_pillar_changed, on_pillar_fetched};
+    static const struct grains_pillar_events events = {on_pillar_changed, on_pillar_fetched};
 
     jobs->link = ipc_dial(self->loop, self->config, ENDPOINT_LINK, NULL, NULL);
     jobs->scheduler = ipc_dial(self->loop, self->config, ENDPOINT_SCHEDULER, NULL, NULL);
     jobs->events = worker_event_sender_new(self);
-    jobs->estate = estate_new(self, jobs->link);
-    jobs->outlook = outlook_new(self, jobs->link, jobs->gatherer, &events, jobs);
-    jobs->followers = followers_new(jobs->gatherer, jobs->outlook);
-    jobs->dispatch = dispatch_new(self, jobs->link,
-                                  (struct dispatch_sources){jobs->gatherer, jobs->outlook, jobs->estate});
-    gatherer_after_first(jobs->gatherer, refresh_pillar_if_changed, jobs);
-    outlook_want_pillar(jobs->outlook, NULL);
+    jobs->managed = managed_resources_new(self, jobs->link);
+    jobs->data = grains_pillar_new(self, jobs->link, jobs->loader, &events, jobs);
+    jobs->feed = grains_pillar_feed_new(jobs->loader, jobs->data);
+    jobs->dispatch =
+        dispatch_new(self, jobs->link, (struct dispatch_sources){jobs->loader, jobs->data, jobs->managed});
+    grains_loader_after_first(jobs->loader, refresh_pillar_if_changed, jobs);
+    grains_pillar_want_pillar(jobs->data, NULL);
     timer_init(&jobs->grains_timer, self->loop, on_grains_due, jobs);
     set_grains_timer(jobs);
     worker_on_reload(self, on_reload, jobs);
@@ -294,13 +294,13 @@ static void wind_up(struct jobs *jobs)
     jobs->stopping = true;
     timer_stop(&jobs->grains_timer);
     dispatch_free(jobs->dispatch);
-    outlook_stop(jobs->outlook);
+    grains_pillar_stop(jobs->data);
     ipc_flush(jobs->link);
     ipc_free(jobs->link);
-    outlook_free(jobs->outlook);
-    estate_free(jobs->estate);
-    followers_free(jobs->followers);
-    gatherer_free(jobs->gatherer);
+    grains_pillar_free(jobs->data);
+    managed_resources_free(jobs->managed);
+    grains_pillar_feed_free(jobs->feed);
+    grains_loader_free(jobs->loader);
     ipc_free(jobs->scheduler);
     event_sender_free(jobs->events);
     free(jobs->greeter);
@@ -315,11 +315,11 @@ bool jobs_main(struct worker *self, struct error *err)
         {"follow", serve_follow},       {0},
     };
     static const struct ipc_service service = {ops};
-    static const struct gatherer_events events = {on_grains_ready, on_grains_changed};
+    static const struct grains_loader_events events = {on_grains_ready, on_grains_changed};
     struct jobs jobs = {self->config};
 
-    jobs.gatherer = gatherer_new(self, &events, &jobs, err);
-    if (!jobs.gatherer)
+    jobs.loader = grains_loader_new(self, &events, &jobs, err);
+    if (!jobs.loader)
         return false;
     set_up(&jobs, self);
 

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
@@ -23,7 +23,7 @@
 #include "store/spool.h"
 #include "transport/client/uplink.h"
 #include "transport/io/child.h"
-#include "transport/io/lane.h"
+#include "transport/io/task_queue.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ask.h"
 
@@ -112,7 +112,7 @@ static struct value *return_load(struct arena *arena, const struct value *job)
 }
 
 struct saving {
-    struct draft *draft; /* NULL after a failure */
+    struct atomic_file *atomic_file; /* NULL after a failure */
     struct error *err;
 };
 
@@ -120,22 +120,22 @@ static void save_piece(void *context, struct bytes piece)
 {
     struct saving *saving = context;
 
-    if (saving->draft && !draft_add(saving->draft, piece, saving->err))
-        saving->draft = NULL;
+    if (saving->atomic_file && !atomic_file_add(saving->atomic_file, piece, saving->err))
+        saving->atomic_file = NULL;
 }
 
 static bool save(const char *path, const struct value *load, struct error *err)
 {
     struct arena *arena = arena_new();
     struct saving saving = {
-        folder_make(path_parent(arena, path), 0700, err) ? draft_start_at(arena, path, true, err) : NULL,
+        dir_make(path_parent(arena, path), 0700, err) ? atomic_file_start_at(arena, path, true, err) : NULL,
         err};
 
-    if (saving.draft)
-        draft_demand(saving.draft, (uid_t)-1, (gid_t)-1, 0600);
+    if (saving.atomic_file)
+        atomic_file_demand(saving.atomic_file, (uid_t)-1, (gid_t)-1, 0600);
     msgpack_stream(load, save_piece, &saving);
 
-    bool ok = saving.draft && draft_commit(saving.draft, err);
+    bool ok = saving.atomic_file && atomic_file_commit(saving.atomic_file, err);
 
     arena_free(arena);
     return ok;
@@ -267,50 +267,51 @@ static struct value *failure_load(struct arena *arena, const struct job_start *s
     return load;
 }
 
-struct errand {
+struct resource_call {
     const struct job_start *start;
     struct entry resource;
 };
 
 static struct value *serve_resource(void *context, struct arena *arena, struct error *err UNUSED)
 {
-    const struct errand *errand = context;
-    const struct job_start *start = errand->start;
-    struct value *name = MAP_PICK(arena, errand->resource.value, "type");
+    const struct resource_call *resource_call = context;
+    const struct job_start *start = resource_call->start;
+    struct value *name = MAP_PICK(arena, resource_call->resource.value, "type");
     struct host host = {arena,
                         start->config,
                         &exec_registry,
-                        map_get(errand->resource.value, "grains"),
+                        map_get(resource_call->resource.value, "grains"),
                         (struct value *)start->pillar,
                         start->job,
                         .resource = name};
 
-    map_set(name, "id", errand->resource.key);
+    map_set(name, "id", resource_call->resource.key);
     serve(start, &host);
     return value_null();
 }
 
 static void on_resource_served(void *context, const struct value *result, const char *failure)
 {
-    const struct errand *errand = context;
+    const struct resource_call *resource_call = context;
     struct arena *arena = arena_new();
 
     if (!result)
-        deliver(arena, errand->start, failure_load(arena, errand->start, errand->resource.key, failure));
+        deliver(arena, resource_call->start,
+                failure_load(arena, resource_call->start, resource_call->resource.key, failure));
     arena_free(arena);
 }
 
 static void serve_resources(struct arena *arena, const struct job_start *start)
 {
     struct ev_loop *loop = loop_new();
-    struct lane lane;
+    struct task_queue task_queue;
 
-    lane_init(&lane, loop, RESOURCES_AT_ONCE);
+    task_queue_init(&task_queue, loop, RESOURCES_AT_ONCE);
     for (size_t i = 0; i < start->resources->count; i++) {
-        struct errand *errand = arena_alloc(arena, sizeof *errand);
+        struct resource_call *resource_call = arena_alloc(arena, sizeof *resource_call);
 
-        *errand = (struct errand){start, start->resources->entries[i]};
-        lane_add(&lane, TASK_UNLIMITED, serve_resource, on_resource_served, errand);
+        *resource_call = (struct resource_call){start, start->resources->entries[i]};
+        task_queue_add(&task_queue, TASK_UNLIMITED, serve_resource, on_resource_served, resource_call);
     }
     ev_run(loop, 0);
 }

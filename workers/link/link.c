@@ -9,7 +9,7 @@ static void serve_spooled(void *owner, struct ipc_request *request)
 {
     struct link *link = owner;
 
-    courier_note_new(link->courier);
+    spool_sender_note_new(link->spool_sender);
     ipc_reply(request, NULL);
 }
 
@@ -65,7 +65,7 @@ static void on_reload(void *context)
 bool link_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {
-        {"request", relay_request},
+        {"request", requests_send},
         {"spooled", serve_spooled},
         {"serves", serve_serves},
         {"masters", serve_masters},
@@ -84,8 +84,8 @@ bool link_main(struct worker *self, struct error *err)
     worker_report_total(self, "jobs_dropped", &link.jobs_dropped);
     worker_before_report(self, add_up, &link);
     worker_report_total(self, "copies_dropped", &link.copies_lost);
-    link.courier = courier_new(&link);
-    link.herald = herald_new(&link);
+    link.spool_sender = spool_sender_new(&link);
+    link.start_event = start_event_new(&link);
     link.autosign = autosign_new(&link);
     worker_on_reload(self, on_reload, &link);
 
@@ -94,11 +94,11 @@ bool link_main(struct worker *self, struct error *err)
     /* First, so that a job is not told of a failure, and asks the next link. */
     ipc_server_free(server);
     masters_release(&link);
-    relay_fail_waiting(&link);
+    requests_fail_waiting(&link);
     ipc_free(link.jobs);
-    herald_free(link.herald);
+    start_event_free(link.start_event);
     autosign_free(link.autosign);
-    courier_free(link.courier);
+    spool_sender_free(link.spool_sender);
     event_sender_free(link.events);
     minion_key_free(link.key);
     return ok;

@@ -18,9 +18,9 @@ struct link {
     const struct value *settings; /* the options that the masters were made with */
     struct timer failback;
 
-    TAILQ_HEAD(, relayed) waiting; /* requests, until a master is there */
-    struct courier *courier;
-    struct herald *herald;
+    TAILQ_HEAD(, master_request) waiting; /* requests, until a master is there */
+    struct spool_sender *spool_sender;
+    struct start_event *start_event;
     struct autosign *autosign;
     size_t jobs_received;
     size_t jobs_dropped;
@@ -37,20 +37,20 @@ struct master *masters_find(const struct link *link, const char *name);
 struct master *masters_choose(const struct link *link, const char *name);
 
 /* relay.c: other processes' requests. It takes {load, master?, impatient?, own_master_only?}. */
-void relay_request(void *owner, struct ipc_request *request);
-void relay_waiting(struct link *link);
-void relay_fail_waiting(struct link *link);
+void requests_send(void *owner, struct ipc_request *request);
+void requests_send_waiting(struct link *link);
+void requests_fail_waiting(struct link *link);
 
 /* handover.c: giving a job to the worker that runs it. `master` may be NULL. */
 void handover_job(struct link *link, const char *master, const struct value *job);
 
 /* courier.c: delivering the spool. */
-NEVER_NULL struct courier *courier_new(struct link *link);
-void courier_free(struct courier *courier);
+NEVER_NULL struct spool_sender *spool_sender_new(struct link *link);
+void spool_sender_free(struct spool_sender *spool_sender);
 /* A master has become reachable. */
-void courier_wake(struct courier *courier);
+void spool_sender_wake(struct spool_sender *spool_sender);
 /* The spool has a new entry. */
-void courier_note_new(struct courier *courier);
+void spool_sender_note_new(struct spool_sender *spool_sender);
 
 /* autosign.c: the grains that the key offers. */
 NEVER_NULL struct autosign *autosign_new(struct link *link);
@@ -59,9 +59,9 @@ void autosign_free(struct autosign *autosign);
 bool autosign_update(struct autosign *autosign, struct error *err);
 
 /* herald.c: the start event. */
-NEVER_NULL struct herald *herald_new(struct link *link);
-void herald_free(struct herald *herald);
+NEVER_NULL struct start_event *start_event_new(struct link *link);
+void start_event_free(struct start_event *start_event);
 /* Sends it to each connected master that has not had it. */
-void herald_announce(struct herald *herald);
+void start_event_announce(struct start_event *start_event);
 /* That master is to have it again, should the minion come back. */
-void herald_forget(struct herald *herald, const char *master);
+void start_event_forget(struct start_event *start_event, const char *master);

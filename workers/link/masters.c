@@ -70,7 +70,7 @@ static void on_failback(void *owner)
         master_start(link->masters[0]);
 }
 
-static void settle_on(struct link *link, struct master *chosen)
+static void choose_master(struct link *link, struct master *chosen)
 {
     const struct config *config = link->config;
     double interval =
@@ -82,7 +82,7 @@ static void settle_on(struct link *link, struct master *chosen)
         if (other != chosen && other->state != MASTER_REJECTED)
             master_stop(other);
         if (other != chosen)
-            herald_forget(link->herald, other->name);
+            start_event_forget(link->start_event, other->name);
     }
     timer_stop(&link->failback);
     if (config->master_failback && chosen != link->masters[0])
@@ -94,11 +94,11 @@ static void on_connected(void *owner, struct master *master)
     struct link *link = owner;
 
     if (fails_over(link))
-        settle_on(link, master);
+        choose_master(link, master);
     fire_locally(link, "__master_connected", master);
-    herald_announce(link->herald);
-    relay_waiting(link);
-    courier_wake(link->courier);
+    start_event_announce(link->start_event);
+    requests_send_waiting(link);
+    spool_sender_wake(link->spool_sender);
 }
 
 static size_t position_of(const struct link *link, const struct master *master)

@@ -78,7 +78,7 @@ void backlog_keep(struct backlog *backlog, struct recent *recent, struct bytes p
 
 void backlog_replay(struct backlog *backlog, struct subscriber *subscriber, int64_t since)
 {
-    const char *id = subscriber->member->id;
+    const char *id = subscriber->minion->id;
     double now = clock_steady();
     struct recent *recent;
 
@@ -96,7 +96,7 @@ void backlog_replay(struct backlog *backlog, struct subscriber *subscriber, int6
     }
 }
 
-void backlog_settle(struct backlog *backlog, int64_t serial, const struct value *ids)
+void backlog_confirm(struct backlog *backlog, int64_t serial, const struct value *ids)
 {
     struct recent *recent;
 

@@ -4,7 +4,7 @@
 #include <bsd/sys/queue.h>
 
 #include "transport/io/timer.h"
-#include "workers/publisher/roster.h"
+#include "workers/publisher/presence.h"
 
 struct recent {
     TAILQ_ENTRY(recent) link;
@@ -38,4 +38,4 @@ void backlog_keep(struct backlog *backlog, struct recent *recent, struct bytes p
  */
 void backlog_replay(struct backlog *backlog, struct subscriber *subscriber, int64_t since);
 /* Those minions are no longer owed the publication with that serial. */
-void backlog_settle(struct backlog *backlog, int64_t serial, const struct value *ids);
+void backlog_confirm(struct backlog *backlog, int64_t serial, const struct value *ids);

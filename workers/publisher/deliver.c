@@ -21,7 +21,7 @@ struct delivery {
     double now;
     bool reached_nameless;
     bool some_are_arriving;
-    bool expects_strangers; /* another member of the cluster has gone, and its minions may come here */
+    bool expects_unidentified; /* another minion of the cluster has gone, and its minions may come here */
     struct value *absent;
     struct value *awaited; /* {id: for how many seconds} */
 };
@@ -40,11 +40,11 @@ static void send_to(struct delivery *delivery, struct outgoing *outgoing, struct
     stream_abort(stream, "it does not read its publications");
 }
 
-static void send_to_member(struct delivery *delivery, struct member *member)
+static void send_to_minion(struct delivery *delivery, struct known_minion *minion)
 {
     struct subscriber *subscriber;
 
-    TAILQ_FOREACH(subscriber, &member->connections, link)
+    TAILQ_FOREACH(subscriber, &minion->connections, link)
         send_to(delivery, &delivery->job, subscriber);
 }
 
@@ -52,25 +52,26 @@ static void send_to_member(struct delivery *delivery, struct member *member)
 static void send_to_possible_syndics(struct delivery *delivery, struct arena *arena,
                                      const struct value *minions)
 {
-    struct roster *roster = &delivery->publisher->roster;
+    struct presence *presence = &delivery->publisher->presence;
     struct value *served = value_map(arena);
     struct subscriber *subscriber;
 
     for (size_t i = 0; i < minions->count; i++)
         map_put(served, minions->items[i], value_null());
-    for (struct member *member = roster_next(roster, NULL); member; member = roster_next(roster, member)) {
-        TAILQ_FOREACH(subscriber, &member->connections, link) {
-            if (!map_get(served, member->id) && (!subscriber->is_private || subscriber->is_syndic))
+    for (struct known_minion *minion = presence_next(presence, NULL); minion;
+         minion = presence_next(presence, minion)) {
+        TAILQ_FOREACH(subscriber, &minion->connections, link) {
+            if (!map_get(served, minion->id) && (!subscriber->is_private || subscriber->is_syndic))
                 send_to(delivery, &delivery->restricted, subscriber);
         }
     }
 }
 
 /* Anyone can be one of them, so they get only the jobs that cannot otherwise reach their minions. */
-static bool needs_nameless(struct roster *roster, const struct value *minions)
+static bool needs_nameless(struct presence *presence, const struct value *minions)
 {
-    for (size_t i = 0; !TAILQ_EMPTY(&roster->unnamed) && i < minions->count; i++) {
-        if (roster_may_be_nameless(roster_find(roster, value_cstring(minions->items[i]))))
+    for (size_t i = 0; !TAILQ_EMPTY(&presence->unnamed) && i < minions->count; i++) {
+        if (presence_may_be_nameless(presence_find(presence, value_cstring(minions->items[i]))))
             return true;
     }
     return false;
@@ -80,7 +81,7 @@ static void send_to_nameless(struct delivery *delivery, bool is_needed)
 {
     struct subscriber *subscriber;
 
-    TAILQ_FOREACH(subscriber, &delivery->publisher->roster.unnamed, link) {
+    TAILQ_FOREACH(subscriber, &delivery->publisher->presence.unnamed, link) {
         bool reachable = !subscriber->is_brine && wire_is_established(subscriber->wire);
 
         if (reachable && is_needed)
@@ -91,37 +92,37 @@ static void send_to_nameless(struct delivery *delivery, bool is_needed)
 }
 
 /* Until when to keep the job for a minion that has no connection under its name; the past if not at all. */
-static double owed_until(const struct delivery *delivery, const struct member *member)
+static double owed_until(const struct delivery *delivery, const struct known_minion *minion)
 {
     double expires = delivery->recent->expires;
 
-    if (member && member->lost_at && delivery->now - member->lost_at < RECONNECTING_SECONDS)
+    if (minion && minion->lost_at && delivery->now - minion->lost_at < RECONNECTING_SECONDS)
         return expires;
-    if (delivery->expects_strangers || (member && delivery->some_are_arriving))
+    if (delivery->expects_unidentified || (minion && delivery->some_are_arriving))
         return expires;
-    if (member && member->is_brine)
-        return member->signed_in_at ? fmin(expires, member->signed_in_at + SUBSCRIBING_SECONDS) : 0;
+    if (minion && minion->is_brine)
+        return minion->signed_in_at ? fmin(expires, minion->signed_in_at + SUBSCRIBING_SECONDS) : 0;
     return fmin(expires, delivery->publisher->started + STARTING_SECONDS);
 }
 
-static void account_for(struct delivery *delivery, const struct value *id, const struct member *member)
+static void account_for(struct delivery *delivery, const struct value *id, const struct known_minion *minion)
 {
     struct recent *recent = delivery->recent;
-    bool is_brine = member && member->is_brine;
+    bool is_brine = minion && minion->is_brine;
 
-    /* What another member sent it may not have arrived, and it may come here to say so. */
+    /* What another minion sent it may not have arrived, and it may come here to say so. */
     if (delivery->publisher->worker->config->cluster_id)
         map_set(recent->sent, value_cstring(id), value_null());
-    if (member && !TAILQ_EMPTY(&member->connections)) {
+    if (minion && !TAILQ_EMPTY(&minion->connections)) {
         if (is_brine)
-            map_set(recent->sent, member->id, value_null());
+            map_set(recent->sent, minion->id, value_null());
         return;
     }
     /* It may be one of the nameless and have the job already, so it must not be sent it again. */
     if (!is_brine && delivery->reached_nameless)
         return;
 
-    double until = owed_until(delivery, member);
+    double until = owed_until(delivery, minion);
 
     if (until <= delivery->now) {
         list_append(delivery->absent, id);
@@ -143,7 +144,7 @@ static void reply(const struct delivery *delivery, struct ipc_request *request)
 void deliver_publication(void *owner, struct ipc_request *request)
 {
     struct publisher *publisher = owner;
-    struct roster *roster = &publisher->roster;
+    struct presence *presence = &publisher->presence;
     const struct value *body = request->body;
     const struct value *minions = map_get(body, "minions");
     int64_t serial = map_get(body, "serial")->integer;
@@ -155,20 +156,20 @@ void deliver_publication(void *owner, struct ipc_request *request)
 
     publisher->publications++;
     publisher->latest_serial = serial > publisher->latest_serial ? serial : publisher->latest_serial;
-    delivery.expects_strangers = value_truthy(map_get(body, "expects_strangers"));
+    delivery.expects_unidentified = value_truthy(map_get(body, "expects_strangers"));
     delivery.recent = recent_new(serial, value_number(map_get(body, "timeout"), 0));
     delivery.absent = value_list(request->arena);
     delivery.awaited = value_map(request->arena);
 
-    send_to_nameless(&delivery, everyone || needs_nameless(roster, minions));
+    send_to_nameless(&delivery, everyone || needs_nameless(presence, minions));
     if (everyone)
         send_to_possible_syndics(&delivery, request->arena, minions);
     for (size_t i = 0; i < minions->count; i++) {
-        struct member *member = roster_find(roster, value_cstring(minions->items[i]));
+        struct known_minion *minion = presence_find(presence, value_cstring(minions->items[i]));
 
-        if (member)
-            send_to_member(&delivery, member);
-        account_for(&delivery, minions->items[i], member);
+        if (minion)
+            send_to_minion(&delivery, minion);
+        account_for(&delivery, minions->items[i], minion);
     }
     outgoing_release(&delivery.job);
     outgoing_release(&delivery.restricted);

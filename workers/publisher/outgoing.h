@@ -2,7 +2,7 @@
 #pragma once
 
 #include "transport/channel/private_publication.h"
-#include "workers/publisher/roster.h"
+#include "workers/publisher/presence.h"
 
 /* Start one as `= {{payload}}`. */
 struct outgoing {

@@ -6,22 +6,22 @@
 #include "workers/common/confine.h"
 #include "workers/workers.h"
 
-/* A handler has heard from this minion: with `brine` as it signs in, with `subscribed` at another member. */
+/* A handler has heard from this minion: with `brine` as it signs in, with `subscribed` at another minion. */
 static void serve_heard(void *owner, struct ipc_request *request)
 {
     struct publisher *publisher = owner;
     const struct value *body = request->body;
-    struct member *member =
-        roster_heard(&publisher->roster, map_cstring(body, "id"), map_cstring(body, "address"));
+    struct known_minion *minion =
+        presence_heard(&publisher->presence, map_cstring(body, "id"), map_cstring(body, "address"));
 
-    if (map_get(body, "brine") && TAILQ_EMPTY(&member->connections)) {
-        member->is_brine = value_truthy(map_get(body, "brine"));
-        member->signed_in_at = clock_steady();
+    if (map_get(body, "brine") && TAILQ_EMPTY(&minion->connections)) {
+        minion->is_brine = value_truthy(map_get(body, "brine"));
+        minion->signed_in_at = clock_steady();
     }
     if (map_get(body, "subscribed"))
-        member->signed_in_at = 0;
-    member->has_signed_in_as_salt |= map_get(body, "brine") && !value_truthy(map_get(body, "brine"));
-    member->has_subscribed_as_brine |= value_truthy(map_get(body, "subscribed_as_brine"));
+        minion->signed_in_at = 0;
+    minion->has_signed_in_as_salt |= map_get(body, "brine") && !value_truthy(map_get(body, "brine"));
+    minion->has_subscribed_as_brine |= value_truthy(map_get(body, "subscribed_as_brine"));
     ipc_reply(request, NULL);
 }
 
@@ -29,7 +29,7 @@ static void serve_minions(void *owner, struct ipc_request *request)
 {
     struct publisher *publisher = owner;
 
-    ipc_reply(request, roster_connected(&publisher->roster, request->arena));
+    ipc_reply(request, presence_connected(&publisher->presence, request->arena));
 }
 
 static void drop_all(struct subscribers *subscribers)
@@ -41,16 +41,16 @@ static void drop_all(struct subscribers *subscribers)
         subscriber_free(subscriber);
 }
 
-static void drop_members_outside(struct roster *roster, const struct value *kept)
+static void drop_minions_outside(struct presence *presence, const struct value *kept)
 {
-    struct member *next;
+    struct known_minion *next;
 
-    for (struct member *member = roster_next(roster, NULL); member; member = next) {
-        next = roster_next(roster, member);
-        if (map_get(kept, member->id))
+    for (struct known_minion *minion = presence_next(presence, NULL); minion; minion = next) {
+        next = presence_next(presence, minion);
+        if (map_get(kept, minion->id))
             continue;
-        drop_all(&member->connections);
-        roster_forget(roster, member);
+        drop_all(&minion->connections);
+        presence_forget(presence, minion);
     }
 }
 
@@ -62,7 +62,7 @@ static void serve_keep_minions(void *owner, struct ipc_request *request)
 
     for (size_t i = 0; i < request->body->count; i++)
         map_put(kept, request->body->items[i], value_null());
-    drop_members_outside(&publisher->roster, kept);
+    drop_minions_outside(&publisher->presence, kept);
     ipc_reply(request, NULL);
 }
 
@@ -71,18 +71,18 @@ static void serve_dismiss_all(void *owner, struct ipc_request *request)
 {
     struct publisher *publisher = owner;
 
-    drop_all(&publisher->roster.unnamed);
-    drop_members_outside(&publisher->roster, NULL);
+    drop_all(&publisher->presence.unnamed);
+    drop_minions_outside(&publisher->presence, NULL);
     ipc_reply(request, NULL);
 }
 
-/* Takes {serial, minions}: those have had the job from another member of the cluster. */
+/* Takes {serial, minions}: those have had the job from another minion of the cluster. */
 static void serve_delivered(void *owner, struct ipc_request *request)
 {
     struct publisher *publisher = owner;
 
-    backlog_settle(&publisher->backlog, map_get(request->body, "serial")->integer,
-                   map_get(request->body, "minions"));
+    backlog_confirm(&publisher->backlog, map_get(request->body, "serial")->integer,
+                    map_get(request->body, "minions"));
     ipc_reply(request, NULL);
 }
 
@@ -90,7 +90,7 @@ static void count_connected(void *context)
 {
     struct publisher *publisher = context;
 
-    publisher->connected = roster_count_connected(&publisher->roster);
+    publisher->connected = presence_count_connected(&publisher->presence);
 }
 
 bool publisher_main(struct worker *self, struct error *err)
@@ -111,7 +111,7 @@ bool publisher_main(struct worker *self, struct error *err)
         ipc_server_new(self->loop, worker_socket(self, ENDPOINT_PUBLISHER), &service, &publisher);
 
     crypto_start(); /* while it can still read its configuration */
-    roster_init(&publisher.roster);
+    presence_init(&publisher.presence);
     backlog_init(&publisher.backlog, self->loop, self->config);
     publisher.router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
     listener_start(&publisher.listener, self->loop, worker_socket(self, ENDPOINT_PUBLISH_PORT),
@@ -119,7 +119,7 @@ bool publisher_main(struct worker *self, struct error *err)
     worker_before_report(self, count_connected, &publisher);
     worker_report(self, "connected_minions", &publisher.connected);
     worker_report(self, "backlog_bytes", &publisher.backlog.bytes);
-    worker_report(self, "subscribers", &publisher.roster.subscriber_count);
+    worker_report(self, "subscribers", &publisher.presence.subscriber_count);
     worker_report_total(self, "publications", &publisher.publications);
     worker_report_total(self, "slow_subscribers_dropped", &publisher.too_slow);
     worker_report_total(self, "strangers_dropped", &publisher.shed);
@@ -127,8 +127,8 @@ bool publisher_main(struct worker *self, struct error *err)
 
     bool ok = worker_run_confined(self, ALLOW_LOCAL_SOCKETS | ALLOW_TLS, err);
 
-    drop_all(&publisher.roster.unnamed);
-    drop_members_outside(&publisher.roster, NULL);
+    drop_all(&publisher.presence.unnamed);
+    drop_minions_outside(&publisher.presence, NULL);
     backlog_release(&publisher.backlog);
     ipc_free(publisher.router);
     ipc_server_free(server);

@@ -5,13 +5,13 @@
 #include "transport/io/listener.h"
 #include "transport/ipc/ipc.h"
 #include "workers/publisher/backlog.h"
-#include "workers/publisher/roster.h"
+#include "workers/publisher/presence.h"
 
 struct publisher {
     struct worker *worker;
     struct listener listener;
     struct ipc *router;
-    struct roster roster;
+    struct presence presence;
     struct backlog backlog;
     double started;
     int64_t latest_serial;
@@ -27,8 +27,8 @@ extern const struct listener_events subscriber_arrivals;
 void subscriber_free(struct subscriber *subscriber);
 
 /*
- * deliver.c. Takes {payload, serial, minions, timeout, restricted?, everyone?, expects_strangers?}; replies
- * {absent, awaited}. `restricted` is the payload for subscribers that may not be among `minions`. With
- * `everyone` it also goes to any that may be a syndic.
+ * deliver.c. Takes {payload, serial, minions, timeout, restricted?, everyone?, expects_unidentified?};
+ * replies {absent, awaited}. `restricted` is the payload for subscribers that may not be among `minions`.
+ * With `everyone` it also goes to any that may be a syndic.
  */
 void deliver_publication(void *owner, struct ipc_request *request);

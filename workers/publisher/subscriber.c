@@ -8,38 +8,38 @@
 #include "workers/publisher/publisher.h"
 
 /* From a hello to the name: a handler checks it, since this worker holds no key of the master's. */
-struct introduction {
+struct identification {
     struct subscriber *subscriber; /* NULL once it has gone */
     int64_t since;
     char *id; /* once the handler has answered, while the subscriber has yet to show that it has the key */
 };
 
-static void end_introduction(struct introduction *introduction)
+static void end_identification(struct identification *identification)
 {
-    if (introduction->subscriber)
-        introduction->subscriber->introduction = NULL;
-    free(introduction->id);
-    free(introduction);
+    if (identification->subscriber)
+        identification->subscriber->identification = NULL;
+    free(identification->id);
+    free(identification);
 }
 
 void subscriber_free(struct subscriber *subscriber)
 {
-    if (subscriber->introduction && subscriber->introduction->id)
-        end_introduction(subscriber->introduction);
-    else if (subscriber->introduction)
-        subscriber->introduction->subscriber = NULL;
-    roster_leave(&subscriber->publisher->roster, subscriber);
+    if (subscriber->identification && subscriber->identification->id)
+        end_identification(subscriber->identification);
+    else if (subscriber->identification)
+        subscriber->identification->subscriber = NULL;
+    presence_leave(&subscriber->publisher->presence, subscriber);
     wire_free(subscriber->wire);
     WIPE(subscriber->key);
     free(subscriber);
 }
 
-static void welcome(struct subscriber *subscriber, const char *id, int64_t since)
+static void accept_subscriber(struct subscriber *subscriber, const char *id, int64_t since)
 {
     struct publisher *publisher = subscriber->publisher;
 
     log_info("The minion %s has subscribed from %s", id, wire_peer_address(subscriber->wire));
-    roster_name(&publisher->roster, subscriber, id);
+    presence_name(&publisher->presence, subscriber, id);
     backlog_replay(&publisher->backlog, subscriber, since);
     if (subscriber->is_brine) {
         struct arena *arena = arena_new();
@@ -57,20 +57,20 @@ static void pass_on_grant(struct subscriber *subscriber, const struct value *ide
 
     subscriber->is_private = record_key_from_bytes(&subscriber->key, value_content(map_get(identity, "key")));
     subscriber->is_syndic = value_truthy(map_get(identity, "syndic"));
-    subscriber->introduction->id = xstrdup(map_cstring(identity, "id"));
-    subscriber->introduction->since = value_whole(map_get(identity, "since"), 0);
+    subscriber->identification->id = xstrdup(map_cstring(identity, "id"));
+    subscriber->identification->since = value_whole(map_get(identity, "since"), 0);
     wire_send_note(subscriber->wire, MAP_PICK(arena, identity, "grant"));
     arena_free(arena);
 }
 
 static void take_proof(struct subscriber *subscriber, struct bytes proof)
 {
-    struct introduction *introduction = subscriber->introduction;
+    struct identification *identification = subscriber->identification;
     struct buffer nothing = {0};
 
-    if (introduction && introduction->id && record_open(&subscriber->key, BYTES(""), proof, &nothing)) {
-        welcome(subscriber, introduction->id, introduction->since);
-        end_introduction(introduction);
+    if (identification && identification->id && record_open(&subscriber->key, BYTES(""), proof, &nothing)) {
+        accept_subscriber(subscriber, identification->id, identification->since);
+        end_identification(identification);
     } else {
         stream_abort(wire_stream(subscriber->wire), "it did not prove its id");
     }
@@ -83,19 +83,19 @@ static void take_proof(struct subscriber *subscriber, struct bytes proof)
  */
 static void on_identified(void *context, const struct value *identity, const char *failure)
 {
-    struct introduction *introduction = context;
-    struct subscriber *subscriber = introduction->subscriber;
-    int64_t since = introduction->since;
+    struct identification *identification = context;
+    struct subscriber *subscriber = identification->subscriber;
+    int64_t since = identification->since;
 
     if (subscriber && map_get(identity, "grant")) {
         pass_on_grant(subscriber, identity);
         return;
     }
-    end_introduction(introduction);
+    end_identification(identification);
     if (!subscriber)
         return;
     if (identity)
-        welcome(subscriber, map_cstring(identity, "id"), since);
+        accept_subscriber(subscriber, map_cstring(identity, "id"), since);
     else if (subscriber->is_brine)
         stream_abort(wire_stream(subscriber->wire), "it did not prove its id");
     else
@@ -108,7 +108,7 @@ static void introduce(struct subscriber *subscriber, struct bytes hello, int64_t
     struct bytes id;
 
     /* A heartbeat has a map for its load. */
-    if (subscriber->member || subscriber->introduction || !msgpack_field(hello, "load", &sealed) ||
+    if (subscriber->minion || subscriber->identification || !msgpack_field(hello, "load", &sealed) ||
         !msgpack_content(sealed, &sealed))
         return;
 
@@ -119,9 +119,9 @@ static void introduce(struct subscriber *subscriber, struct bytes hello, int64_t
     map_set(load, "hello", value_bytes(arena, sealed));
     if (subscriber->is_brine && msgpack_field(hello, "id", &id) && msgpack_content(id, &id))
         map_set(load, "id", value_string(arena, id));
-    subscriber->introduction = xmalloc(sizeof *subscriber->introduction);
-    *subscriber->introduction = (struct introduction){subscriber, since};
-    ipc_call(subscriber->publisher->router, "request", load, on_identified, subscriber->introduction);
+    subscriber->identification = xmalloc(sizeof *subscriber->identification);
+    *subscriber->identification = (struct identification){subscriber, since};
+    ipc_call(subscriber->publisher->router, "request", load, on_identified, subscriber->identification);
     arena_free(arena);
 }
 
@@ -148,8 +148,8 @@ static void on_closed(void *owner, const char *why)
     struct subscriber *subscriber = owner;
     const char *address = wire_peer_address(subscriber->wire);
 
-    if (subscriber->member)
-        log_info("The minion %s at %s has gone: %s", subscriber->member->id, address,
+    if (subscriber->minion)
+        log_info("The minion %s at %s has gone: %s", subscriber->minion->id, address,
                  subscriber->said_goodbye ? "it has stopped" : why);
     else
         log_debug("A subscriber from %s has gone: %s", address, why);
@@ -172,16 +172,16 @@ static void on_accepted(void *owner, int fd)
 
     subscriber->publisher = publisher;
     subscriber->wire = wire_accept(worker->loop, fd, WIRE_PUBLISHER, worker->config, &events, subscriber);
-    roster_join(&publisher->roster, subscriber);
+    presence_join(&publisher->presence, subscriber);
 }
 
 /* The oldest that has never said a word. */
-static bool shed_stranger(void *owner)
+static bool drop_unidentified(void *owner)
 {
     struct publisher *publisher = owner;
     struct subscriber *subscriber;
 
-    TAILQ_FOREACH(subscriber, &publisher->roster.unnamed, link) {
+    TAILQ_FOREACH(subscriber, &publisher->presence.unnamed, link) {
         if (stream_signs_of_life(wire_stream(subscriber->wire)) == 0) {
             publisher->shed++;
             subscriber_free(subscriber);
@@ -191,4 +191,4 @@ static bool shed_stranger(void *owner)
     return false;
 }
 
-const struct listener_events subscriber_arrivals = {on_accepted, shed_stranger};
+const struct listener_events subscriber_arrivals = {on_accepted, drop_unidentified};

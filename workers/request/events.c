@@ -1,7 +1,7 @@
 /* The events that minions send. */
 #include "common/base/log.h"
 #include "common/pattern/glob.h"
-#include "workers/request/reports.h"
+#include "workers/request/returns.h"
 #include "workers/request/syndics.h"
 #include "workers/request/table.h"
 
@@ -55,7 +55,7 @@ static bool may_fire(const char *tag, const char *id)
 static struct value *copy_to_show(struct arena *arena, const char *tag, const struct value *data)
 {
     if (strstr(tag, "salt/job/") || strstr(tag, "salt/run/"))
-        return reports_redact_arguments(arena, data);
+        return returns_redact_arguments(arena, data);
 
     struct value *copy = value_map(arena);
 

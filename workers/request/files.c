@@ -8,7 +8,7 @@
 #include "common/format/msgpack.h"
 #include "fileserver/answer.h"
 #include "fileserver/backends/git/pillar.h"
-#include "fileserver/folders.h"
+#include "fileserver/env_dirs.h"
 #include "fileserver/hash.h"
 #include "fileserver/upload.h"
 #include "pillar/request.h"
@@ -32,7 +32,7 @@ struct files *files_new(const struct config *config)
     struct files *files = xcalloc(1, sizeof *files);
 
     *files = (struct files){config, arena_new()};
-    folders_note_all(config);
+    env_dirs_note_all(config);
     return files;
 }
 
@@ -40,7 +40,7 @@ void files_reloaded(struct files *files)
 {
     arena_reset(files->arena);
     files->server = NULL;
-    folders_note_all(files->config);
+    env_dirs_note_all(files->config);
 }
 
 void files_free(struct files *files)
@@ -111,7 +111,7 @@ static void on_checked_out(struct request *request, const struct value *result, 
 }
 
 /* With every field that the answer depends on. */
-static void answer_in_lane(struct request *request, enum slow_kind kind)
+static void answer_in_queue(struct request *request, enum slow_kind kind)
 {
     const struct value *question = MAP_PICK(request->arena, request->load, "cmd", "saltenv", "path", "prefix",
                                             "held_size", "hash_key", "loc", "gzip");
@@ -122,7 +122,7 @@ static void answer_in_lane(struct request *request, enum slow_kind kind)
 
 static void serve_files(struct request *request)
 {
-    static const enum slow_kind lanes[] = {
+    static const enum slow_kind queues[] = {
         [STEP_HASH] = SLOW_HASH, [STEP_LISTING] = SLOW_LISTING, [STEP_COMPRESSION] = SLOW_TRANSFER};
     enum slow_step step = STEP_NONE;
     struct error err;
@@ -136,7 +136,7 @@ static void serve_files(struct request *request)
         slow_share(request, SLOW_CHECKOUT, bytes_of(answer_saltenv(request->arena, request->load)),
                    LONGEST_CHECKOUT_SECONDS, check_out, on_checked_out);
     else
-        answer_in_lane(request, lanes[step]);
+        answer_in_queue(request, queues[step]);
 }
 
 static struct git_pillar_source pillar_source(const struct request *request)

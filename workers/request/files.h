@@ -13,7 +13,7 @@ void files_free(struct files *files);
 /* That of the request's handler, which is made on first use. */
 struct fileserver *files_server(const struct request *request, struct error *err);
 /*
- * Has the git trees of a _pillar request checked out, so that its child in the pillars' lane waits for none.
- * `done` is called at once if they are.
+ * Has the git trees of a _pillar request checked out, so that its child in the pillars' task queue waits for
+ * none. `done` is called at once if they are.
  */
 void files_check_out_pillar(struct request *request, slow_done *done);

@@ -8,7 +8,7 @@
 #include "fileserver/server.h"
 #include "store/jid.h"
 #include "store/pki/keys.h"
-#include "workers/request/admit.h"
+#include "workers/request/authenticate.h"
 #include "workers/request/files.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
@@ -20,7 +20,7 @@ enum {
     MOST_UNSENT = 2 << 20,
 };
 
-struct desk {
+struct handler_worker {
     struct handler handler;
     struct ipc *dispatcher;
 };
@@ -54,7 +54,7 @@ bool master_prepare(const struct config *config, struct error *err)
 {
     bool signs = config->master_sign_pubkey && !config->master_use_pubkey_signature;
 
-    return tls_check(config, err) && check_file_options(config, err) && keys_make_folders(config, err) &&
+    return tls_check(config, err) && check_file_options(config, err) && keys_make_dirs(config, err) &&
            ensure_pair(config, "master", err) &&
            (!signs || ensure_pair(config, config->master_sign_key_name, err)) && secrets_create(config, err);
 }
@@ -80,19 +80,21 @@ static bool load_master_key(struct handler *handler, struct error *err)
     return handler->master_key != NULL;
 }
 
-static void serve(struct desk *desk, struct ipc_request *routed, bool is_local)
+static void serve(struct handler_worker *handler_worker, struct ipc_request *routed, bool is_local)
 {
     struct request *request = arena_alloc(routed->arena, sizeof *request);
     struct error err;
 
-    *request = (struct request){&desk->handler, routed->arena, .routed = routed, .is_local = is_local};
-    config_hold(desk->handler.config, request->arena);
+    *request =
+        (struct request){&handler_worker->handler, routed->arena, .routed = routed, .is_local = is_local};
+    config_hold(handler_worker->handler.config, request->arena);
     request->address = is_local ? "" : map_cstring(routed->body, "address");
     if (is_local)
         request->load = map_get(routed->body, "load");
-    if (!load_master_key(&desk->handler, &err))
+    if (!load_master_key(&handler_worker->handler, &err))
         request_retry(request, NULL, "%s", err.text);
-    else if (!is_local && !admit_message(request, value_content(map_get(routed->body, "message")), &err))
+    else if (!is_local &&
+             !authenticate_message(request, value_content(map_get(routed->body, "message")), &err))
         request_refuse(request, "%s", err.text);
     else
         table_serve(request);
@@ -109,20 +111,20 @@ static void serve_local(void *owner, struct ipc_request *routed)
     serve(owner, routed, true);
 }
 
-static void join_router(struct desk *desk)
+static void join_router(struct handler_worker *handler_worker)
 {
-    ipc_tell(desk->dispatcher, "join",
-             &(struct value){VALUE_INT, .integer = (int64_t)desk->handler.worker->index});
+    ipc_tell(handler_worker->dispatcher, "join",
+             &(struct value){VALUE_INT, .integer = (int64_t)handler_worker->handler.worker->index});
 }
 
 /* The supervisor holds the router's socket, so the next router finds this handler waiting. */
 static void on_router_gone(void *owner, struct ipc *closed)
 {
-    struct desk *desk = owner;
+    struct handler_worker *handler_worker = owner;
 
-    join_router(desk);
+    join_router(handler_worker);
     if (!ipc_is_connected(closed))
-        worker_fail(desk->handler.worker, "the router's socket has gone from sock_dir");
+        worker_fail(handler_worker->handler.worker, "the router's socket has gone from sock_dir");
 }
 
 static void on_reload(void *context)
@@ -136,8 +138,8 @@ bool request_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {{"remote", serve_remote}, {"local", serve_local}, {0}};
     static const struct ipc_service service = {ops, on_router_gone};
-    struct desk desk = {{self, self->config}};
-    struct handler *handler = &desk.handler;
+    struct handler_worker handler_worker = {{self, self->config}};
+    struct handler *handler = &handler_worker.handler;
 
     handler->router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
     handler->store =
@@ -147,18 +149,19 @@ bool request_main(struct worker *self, struct error *err)
     handler->cluster = self->config->cluster_id ? handler->store : NULL;
     handler->events = worker_event_sender_new(self);
     worker_report_total(self, "refused", &handler->refused);
-    handler->slow = slow_lanes_new(self);
+    handler->slow = slow_queues_new(self);
     handler->files = files_new(self->config);
     worker_on_reload(self, on_reload, handler);
-    desk.dispatcher = ipc_dial(self->loop, self->config, ENDPOINT_HANDLERS, &service, &desk);
-    ipc_set_terms(desk.dispatcher, &(struct ipc_terms){&service, .most_unsent = MOST_UNSENT});
-    join_router(&desk);
+    handler_worker.dispatcher =
+        ipc_dial(self->loop, self->config, ENDPOINT_HANDLERS, &service, &handler_worker);
+    ipc_set_terms(handler_worker.dispatcher, &(struct ipc_terms){&service, .most_unsent = MOST_UNSENT});
+    join_router(&handler_worker);
 
     bool ok = worker_run(self, err);
 
     /* First, so that the router gives the open requests to another handler. */
-    ipc_free(desk.dispatcher);
-    slow_lanes_free(handler->slow);
+    ipc_free(handler_worker.dispatcher);
+    slow_queues_free(handler->slow);
     files_free(handler->files);
     ipc_free(handler->gate);
     ipc_free(handler->store);

@@ -115,7 +115,7 @@ static void on_looked_up(struct request *request, const struct value *jobs, cons
         request_fail(request, "cannot tell whose job it names: %s", failure);
         return;
     }
-    request_report_stage(request, STAGE_LEFT_LANE);
+    request_report_stage(request, STAGE_LEFT_TASK_QUEUE);
     request->owner_lookup->jobs = value_copy(request->arena, jobs);
     request->owner_lookup->serve(request);
 }

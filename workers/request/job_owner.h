@@ -1,4 +1,4 @@
-/* Whose a job is. A user with rules owns those that they published through the same back end. */
+/* Whose a job is. A user with rules owns those that they published through the same backend. */
 #pragma once
 
 #include "workers/request/request.h"

@@ -119,12 +119,12 @@ static const struct value *permitted_minions(const struct request *request, stru
     const struct target *target = source.type ? target_parse(arena, &source, err) : NULL;
     const struct value *minions =
         target ? minions_matching(arena, config, target, UNKNOWN_DATA_FAILS, err) : NULL;
-    struct deed deed = {DEED_JOB, map_get(request->load, "fun"), parsed_arguments(arena, request->load),
-                        minions};
+    struct acl_request asked = {ACL_JOB, map_get(request->load, "fun"),
+                                parsed_arguments(arena, request->load), minions};
 
     /* Through publish.*, a minion could borrow the rights of the one that it calls. */
     if (!minions ||
-        (!bytes_starts_with(bytes_of(function), BYTES("publish.")) && permit(config, &caller, &deed, err)))
+        (!bytes_starts_with(bytes_of(function), BYTES("publish.")) && permit(config, &caller, &asked, err)))
         return minions;
     error_set(err, "the option peer does not allow it %s on those minions", function);
     return NULL;
@@ -257,12 +257,12 @@ static void on_runner_done(struct request *request, const struct value *answer, 
 static void serve_minion_runner(struct request *request)
 {
     const struct config *config = request->handler->config;
-    struct deed deed = {DEED_RUNNER, map_get(request->load, "fun"),
-                        parsed_arguments(request->arena, request->load)};
+    struct acl_request asked = {ACL_RUNNER, map_get(request->load, "fun"),
+                                parsed_arguments(request->arena, request->load)};
     struct error err;
 
     if (permit(config, &(struct caller){request->id, rules_of_peer(request->arena, config, request->id)},
-               &deed, &err))
+               &asked, &err))
         slow_run(request, SLOW_RUNNER, LONGEST_RUNNER, run_runner, on_runner_done);
     else
         deny(request, runner_answer(request->arena, request, value_map(request->arena), 1),

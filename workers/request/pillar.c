@@ -93,7 +93,7 @@ static void start_storing(struct delivery *delivery, const struct value *pillar)
         map_set(data, "environments", pillar_request_environments(request->arena, &asked));
     if (asked.is_usual)
         map_set(data, "is_usual", value_bool(true));
-    request_report_stage(request, STAGE_LEFT_LANE);
+    request_report_stage(request, STAGE_LEFT_TASK_QUEUE);
     ipc_call(request->handler->store, "save_minion", data, on_data_stored, delivery);
     ipc_flush(request->handler->store);
 }

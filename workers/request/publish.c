@@ -11,9 +11,9 @@
 #include "store/salt_jobs.h"
 #include "transport/channel/sealed.h"
 #include "transport/client/job.h"
-#include "workers/request/audience.h"
 #include "workers/request/job_owner.h"
 #include "workers/request/table.h"
+#include "workers/request/targeting.h"
 
 /* What a client may add to a job, in its `kwargs`. */
 static const char *const passed_on[] = {JOB_MASTER_ABOVE, JOB_EXTRAS, "master_id"};
@@ -21,7 +21,7 @@ static const char *const passed_on[] = {JOB_MASTER_ABOVE, JOB_EXTRAS, "master_id
 struct publication {
     struct request *request;
     struct value *job;
-    struct audience audience;
+    struct targeting targeting;
     int64_t serial;
     const struct value *payload;
     const struct value
@@ -36,11 +36,11 @@ static void answer(const struct publication *publication, const struct value *de
     struct value *load = value_map(arena);
 
     map_set(load, "jid", delivery ? map_get(publication->job, "jid") : value_null());
-    map_set(load, "minions", publication->audience.expected);
-    map_set(load, "missing", publication->audience.missing);
+    map_set(load, "minions", publication->targeting.expected);
+    map_set(load, "missing", publication->targeting.missing);
     /* A syndic tells the master above which of those below it are away. */
-    if (delivery && (publication->request->is_local || publication->audience.syndics))
-        audience_report(&publication->audience, delivery, load);
+    if (delivery && (publication->request->is_local || publication->targeting.syndics))
+        targeting_report(&publication->targeting, delivery, load);
     map_set_text(reply, "enc", "clear");
     map_set(reply, "load", load);
     request_answer(publication->request, publication->request->is_local ? load : reply);
@@ -121,11 +121,12 @@ static struct value *seal(const struct publication *publication, const struct va
 /* Under a rule for some minions, no one gets the target without its restriction. */
 static void seal_payloads(struct publication *publication, const struct secret *key, struct error *err)
 {
-    const struct audience *audience = &publication->audience;
-    const struct value *restriction = audience_restriction(audience, publication->request, publication->job);
+    const struct targeting *targeting = &publication->targeting;
+    const struct value *restriction =
+        targeting_restriction(targeting, publication->request, publication->job);
 
-    publication->payload = seal(publication, audience->only ? restriction : NULL, key, err);
-    if (publication->payload && restriction && !audience->only) {
+    publication->payload = seal(publication, targeting->only ? restriction : NULL, key, err);
+    if (publication->payload && restriction && !targeting->only) {
         publication->restricted = seal(publication, restriction, key, err);
         publication->payload = publication->restricted ? publication->payload : NULL;
     }
@@ -157,8 +158,8 @@ static void announce(const struct publication *publication)
     const struct value *job = publication->job;
     struct value *event = MAP_PICK(arena, job, "jid", "tgt_type", "tgt", "user", "fun", "arg");
 
-    map_set(event, "minions", publication->audience.expected);
-    map_set(event, "missing", publication->audience.missing);
+    map_set(event, "minions", publication->targeting.expected);
+    map_set(event, "missing", publication->targeting.missing);
     event_send(publication->request->handler->events,
                arena_printf(arena, "salt/job/%s/new", map_cstring(job, "jid")),
                redact_value_urls(arena, event));
@@ -193,8 +194,8 @@ static void on_stored(void *context, const struct value *stored, const char *fai
     if (publication->restricted)
         map_set(order, "restricted", publication->restricted);
     map_set_int(order, "serial", publication->serial);
-    map_set(order, "minions", publication->audience.recipients);
-    map_set(order, "everyone", value_bool(publication->audience.syndics != NULL));
+    map_set(order, "minions", publication->targeting.recipients);
+    map_set(order, "everyone", value_bool(publication->targeting.syndics != NULL));
     map_set(order, "timeout", value_float(request->arena, timeout_of(request)));
     ipc_call(request->handler->cluster ? request->handler->cluster : request->handler->publisher, "publish",
              order, on_delivered, publication);
@@ -211,7 +212,7 @@ static void store_and_publish(struct publication *publication)
     struct error met_again_once_stored;
 
     map_set(record, "job", publication->job);
-    map_set(record, "minions", publication->audience.expected);
+    map_set(record, "minions", publication->targeting.expected);
     ipc_call(request->handler->store, "save_job", record, on_stored, publication);
     if (request->handler->config->cluster_id)
         return;
@@ -288,15 +289,15 @@ static void publish(struct request *request)
 {
     const struct config *config = request->handler->config;
     struct publication *publication = arena_alloc(request->arena, sizeof *publication);
-    struct audience *audience = &publication->audience;
+    struct targeting *targeting = &publication->targeting;
     struct error err;
 
     *publication = (struct publication){request, make_job(request)};
-    if (!audience_find(audience, request, publication->job))
+    if (!targeting_resolve(targeting, request, publication->job))
         return;
-    if (!audience->expected->count && !config->order_masters) {
+    if (!targeting->expected->count && !config->order_masters) {
         answer(publication, NULL);
-    } else if (!request->is_local && !salt_jobs_write(config, publication->job, audience->expected, &err)) {
+    } else if (!request->is_local && !salt_jobs_write(config, publication->job, targeting->expected, &err)) {
         request_fail(request, "the job was not published: %s", err.text);
     } else if (config->job_cache) {
         store_and_publish(publication);
@@ -314,15 +315,15 @@ static void serve_publish(struct request *request)
 static void resolve_target(struct request *request)
 {
     struct value *job = make_job(request);
-    struct audience audience = {0};
+    struct targeting targeting = {0};
 
     if (!value_truthy(map_get(job, "fun")))
         map_set_text(job, "fun", "test.ping");
-    if (!audience_find(&audience, request, job))
+    if (!targeting_resolve(&targeting, request, job))
         return;
     if (value_truthy(map_get(request->load, "with_missing")))
-        list_extend(audience.expected, audience.missing);
-    request_answer(request, audience.expected);
+        list_extend(targeting.expected, targeting.missing);
+    request_answer(request, targeting.expected);
 }
 
 static void serve_resolve_target(struct request *request)

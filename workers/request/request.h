@@ -1,7 +1,7 @@
 /* One request, as the function that serves it sees it. */
 #pragma once
 
-#include "auth/decide.h"
+#include "auth/acl.h"
 #include "crypto/rsa.h"
 #include "supervisor/worker.h"
 #include "transport/ipc/event.h"
@@ -22,7 +22,7 @@ struct handler {
     struct ipc *gate;
     struct ipc *cluster; /* NULL outside one. It is `store` too, and speaks for the stores of all members */
     struct event_sender *events;
-    struct slow_lanes *slow;
+    struct slow_queues *slow;
     struct files *files;
     size_t open_pillars;
     size_t refused;

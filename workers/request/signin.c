@@ -6,9 +6,9 @@
 #include "crypto/digest.h"
 #include "crypto/keypair.h"
 #include "store/pki/former_keys.h"
-#include "workers/request/admit.h"
+#include "workers/request/authenticate.h"
+#include "workers/request/key_decision.h"
 #include "workers/request/table.h"
-#include "workers/request/verdict.h"
 
 enum {
     MOST_OFFERS = 3,
@@ -18,13 +18,14 @@ static const struct {
     const char *act; /* in the salt/auth event */
     enum log_level level;
     const char *logged;
-} verdicts[] = {
-    [VERDICT_ACCEPT] = {"accept", LEVEL_INFO, "accepted"},
-    [VERDICT_PEND] = {"pend", LEVEL_INFO, "pending"},
-    [VERDICT_REJECT] = {"reject", LEVEL_INFO, "rejected"},
-    [VERDICT_DENY] = {"denied", LEVEL_ERROR, "denied, since another key holds that id"},
-    [VERDICT_FULL] = {"full", LEVEL_WARNING, "refused, since max_minions are connected"},
-    [VERDICT_CROWDED] = {"full", LEVEL_WARNING, "refused, since max_pending_keys keys are waiting already"},
+} outcomes[] = {
+    [KEY_OUTCOME_ACCEPT] = {"accept", LEVEL_INFO, "accepted"},
+    [KEY_OUTCOME_PEND] = {"pend", LEVEL_INFO, "pending"},
+    [KEY_OUTCOME_REJECT] = {"reject", LEVEL_INFO, "rejected"},
+    [KEY_OUTCOME_DENY] = {"denied", LEVEL_ERROR, "denied, since another key holds that id"},
+    [KEY_OUTCOME_FULL] = {"full", LEVEL_WARNING, "refused, since max_minions are connected"},
+    [KEY_OUTCOME_CROWDED] = {"full", LEVEL_WARNING,
+                             "refused, since max_pending_keys keys are waiting already"},
 };
 
 static void answer_in_clear(struct request *request, const struct value *load, const struct value *signature)
@@ -106,7 +107,7 @@ static struct bytes signature_of_aes(struct request *request, const struct secre
     return buffer_bytes(&handler->aes_signature);
 }
 
-static void add_keys(struct value *answer, struct request *request, const struct applicant *applicant,
+static void add_keys(struct value *answer, struct request *request, const struct key_offer *offer,
                      const struct rsa_key *minion_key, const struct master_secrets *secrets)
 {
     const struct rsa_key *master_key = request->handler->master_key;
@@ -114,7 +115,7 @@ static void add_keys(struct value *answer, struct request *request, const struct
     struct secret secret;
 
     add_wrapped(answer, "aes", request, minion_key, &secrets->aes);
-    admit_session_key(&secret, secrets, applicant->id, applicant->pem);
+    authenticate_session_key(&secret, secrets, offer->id, offer->pem);
     add_wrapped(answer, "session", request, minion_key, &secret);
     if (value_truthy(map_get(request->load, "brine")))
         map_set(
@@ -138,8 +139,7 @@ static void tell_store_of_salt_minion(const struct request *request, const char 
     ipc_flush(request->handler->store);
 }
 
-static void grant(struct request *request, const struct applicant *applicant,
-                  const struct rsa_key *minion_key)
+static void grant(struct request *request, const struct key_offer *offer, const struct rsa_key *minion_key)
 {
     const struct config *config = request->handler->config;
     struct value *answer = value_map(request->arena);
@@ -160,89 +160,90 @@ static void grant(struct request *request, const struct applicant *applicant,
     map_set(answer, "private_jobs", value_bool(true));
     if (config->master_sign_pubkey)
         map_set(answer, "pub_sig", key_signature);
-    add_keys(answer, request, applicant, minion_key, &secrets);
+    add_keys(answer, request, offer, minion_key, &secrets);
     WIPE(secrets);
-    request_note_presence(request, applicant->id, value_bool(value_truthy(map_get(request->load, "brine"))));
-    tell_store_of_salt_minion(request, applicant->id);
+    request_note_presence(request, offer->id, value_bool(value_truthy(map_get(request->load, "brine"))));
+    tell_store_of_salt_minion(request, offer->id);
     answer_signed(request, answer);
 }
 
-static void announce(struct request *request, const struct applicant *applicant, enum verdict verdict)
+static void announce(struct request *request, const struct key_offer *offer, enum key_outcome outcome)
 {
     struct value *event = value_map(request->arena);
 
-    log_write(verdicts[verdict].level, "The sign-in of %s from %s is %s", applicant->id, request->address,
-              verdicts[verdict].logged);
-    map_set(event, "result", value_bool(verdict == VERDICT_ACCEPT || verdict == VERDICT_PEND));
-    map_set_text(event, "act", verdicts[verdict].act);
-    map_set_text(event, "id", applicant->id);
-    map_set(event, "pub", value_string(request->arena, applicant->pem));
+    log_write(outcomes[outcome].level, "The sign-in of %s from %s is %s", offer->id, request->address,
+              outcomes[outcome].logged);
+    map_set(event, "result", value_bool(outcome == KEY_OUTCOME_ACCEPT || outcome == KEY_OUTCOME_PEND));
+    map_set_text(event, "act", outcomes[outcome].act);
+    map_set_text(event, "id", offer->id);
+    map_set(event, "pub", value_string(request->arena, offer->pem));
     if (request->handler->config->auth_events)
         event_send(request->handler->events, "salt/auth", event);
 }
 
 /* A sign-in whose key is readable. */
-struct hearing {
+struct signin {
     struct request *request;
-    struct applicant applicant;
+    struct key_offer offer;
     struct rsa_key *minion_key;
-    struct ruling ruling;
+    struct key_decision decision;
     int offers;
 };
 
-static void conclude(const struct hearing *hearing, enum verdict verdict)
+static void conclude(const struct signin *signin, enum key_outcome outcome)
 {
-    struct request *request = hearing->request;
+    struct request *request = signin->request;
     struct arena *arena = request->arena;
 
-    announce(request, &hearing->applicant, verdict);
-    if (verdict == VERDICT_ACCEPT)
-        grant(request, &hearing->applicant, hearing->minion_key);
-    else if (verdict == VERDICT_FULL || verdict == VERDICT_CROWDED)
+    announce(request, &signin->offer, outcome);
+    if (outcome == KEY_OUTCOME_ACCEPT)
+        grant(request, &signin->offer, signin->minion_key);
+    else if (outcome == KEY_OUTCOME_FULL || outcome == KEY_OUTCOME_CROWDED)
         answer_signed(request, bare_answer(arena, value_text(arena, "full")));
     else
-        answer_signed(request, bare_answer(arena, value_bool(verdict == VERDICT_PEND)));
+        answer_signed(request, bare_answer(arena, value_bool(outcome == KEY_OUTCOME_PEND)));
 }
 
-static void offer_to_cluster(struct hearing *hearing);
+static void offer_to_cluster(struct signin *signin);
 
-/* False means that the folders were behind the cluster, and have caught up. */
+/* False means that the directories were behind the cluster, and have caught up. */
 static void on_offer_committed(void *context, const struct value *placed, const char *failure)
 {
-    struct hearing *hearing = context;
+    struct signin *signin = context;
 
     if (value_truthy(placed))
-        conclude(hearing, hearing->ruling.verdict);
-    else if (placed && hearing->offers < MOST_OFFERS)
-        offer_to_cluster(hearing);
+        conclude(signin, signin->decision.outcome);
+    else if (placed && signin->offers < MOST_OFFERS)
+        offer_to_cluster(signin);
     else
-        request_fail(hearing->request, "the key of %s must wait: %s", hearing->applicant.id,
+        request_fail(signin->request, "the key of %s must wait: %s", signin->offer.id,
                      placed ? "it keeps changing" : failure);
 }
 
-static void offer_to_cluster(struct hearing *hearing)
+static void offer_to_cluster(struct signin *signin)
 {
-    struct request *request = hearing->request;
-    const struct ruling *ruling = &hearing->ruling;
+    struct request *request = signin->request;
+    const struct key_decision *decision = &signin->decision;
     struct value *offer = value_map(request->arena);
     struct error err;
 
-    if (!verdict_weigh(request->arena, request->handler->config, &hearing->applicant, &hearing->ruling,
-                       &err)) {
+    if (!key_decision_make(request->arena, request->handler->config, &signin->offer, &signin->decision,
+                           &err)) {
         request_fail(request, "%s", err.text);
         return;
     }
-    if ((ruling->from == KEY_REJECTED && ruling->to == KEY_REJECTED) || ruling->verdict == VERDICT_CROWDED) {
-        conclude(hearing, ruling->verdict);
+    if ((decision->from == KEY_REJECTED && decision->to == KEY_REJECTED) ||
+        decision->outcome == KEY_OUTCOME_CROWDED) {
+        conclude(signin, decision->outcome);
         return;
     }
-    map_set_text(offer, "id", hearing->applicant.id);
-    map_set(offer, "pem", value_string(request->arena, hearing->applicant.pem));
-    if (ruling->from != KEY_STATE_COUNT)
-        map_set_text(offer, "from", keys_folder_name(ruling->from));
-    map_set_text(offer, "to", keys_folder_name(ruling->to));
-    hearing->offers++;
-    ipc_call(request->handler->cluster, "offer_key", offer, on_offer_committed, hearing);
+    map_set_text(offer, "id", signin->offer.id);
+    map_set(offer, "pem", value_string(request->arena, signin->offer.pem));
+    if (decision->from != KEY_STATE_COUNT)
+        map_set_text(offer, "from", keys_dir_name(decision->from));
+    map_set_text(offer, "to", keys_dir_name(decision->to));
+    signin->offers++;
+    ipc_call(request->handler->cluster, "offer_key", offer, on_offer_committed, signin);
 }
 
 static void free_key(void *key)
@@ -253,25 +254,25 @@ static void free_key(void *key)
 static void consider(struct request *request, bool has_room)
 {
     struct arena *arena = request->arena;
-    struct hearing *hearing = arena_alloc(arena, sizeof *hearing);
-    struct applicant applicant = {map_cstring(request->load, "id"),
-                                  pem_normalise(arena, value_content(map_get(request->load, "pub"))),
-                                  map_get(request->load, "autosign_grains")};
-    enum verdict verdict;
+    struct signin *signin = arena_alloc(arena, sizeof *signin);
+    struct key_offer offer = {map_cstring(request->load, "id"),
+                              pem_normalise(arena, value_content(map_get(request->load, "pub"))),
+                              map_get(request->load, "autosign_grains")};
+    enum key_outcome outcome;
     struct error err;
 
-    *hearing = (struct hearing){request, applicant, rsa_from_public_pem(applicant.pem, &err)};
-    arena_defer(arena, free_key, hearing->minion_key);
-    if (!hearing->minion_key) {
-        log_warning("Refused the sign-in of %s from %s, for its key: %s", applicant.id, request->address,
+    *signin = (struct signin){request, offer, rsa_from_public_pem(offer.pem, &err)};
+    arena_defer(arena, free_key, signin->minion_key);
+    if (!signin->minion_key) {
+        log_warning("Refused the sign-in of %s from %s, for its key: %s", offer.id, request->address,
                     err.text);
         answer_signed(request, bare_answer(arena, value_bool(false)));
     } else if (!has_room) {
-        conclude(hearing, VERDICT_FULL);
+        conclude(signin, KEY_OUTCOME_FULL);
     } else if (request->handler->cluster) {
-        offer_to_cluster(hearing);
-    } else if (verdict_reach(arena, request->handler->config, &applicant, &verdict, &err)) {
-        conclude(hearing, verdict);
+        offer_to_cluster(signin);
+    } else if (key_decision_apply(arena, request->handler->config, &offer, &outcome, &err)) {
+        conclude(signin, outcome);
     } else {
         request_fail(request, "%s", err.text);
     }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
-#include "transport/io/lane.h"
+#include "transport/io/task_queue.h"
 #include "transport/io/timer.h"
 
 #define SENDER_HAS_GONE "its sender has gone"
@@ -37,14 +37,14 @@ struct slow_request {
 /* One piece of work, and the requests that wait for it. */
 struct slow_task {
     LIST_ENTRY(slow_task) link;
-    struct slow_lanes *lanes;
+    struct slow_queues *queues;
     enum slow_kind kind;
     struct buffer key; /* empty if it is not shared */
     double timeout;
     slow_work *work;
     slow_done *done;
 
-    struct lane_turn *turn;                          /* NULL while a result is handed out */
+    struct queued_task *turn;                        /* NULL while a result is handed out */
     TAILQ_HEAD(slow_requests, slow_request) waiting; /* for a child to start */
     struct slow_requests served;                     /* by the child that has started */
 
@@ -58,8 +58,8 @@ struct slow_task {
 };
 
 /* The queues need no bound of their own: their requests count against the router's request_queue_bytes. */
-struct slow_lanes {
-    struct lane lanes[SLOW_KINDS];
+struct slow_queues {
+    struct task_queue queues[SLOW_KINDS];
     LIST_HEAD(, slow_task) shared;
     const struct slow_task *orphans[SLOW_KINDS]; /* those that are kept for being alone */
     bool is_closing;
@@ -86,7 +86,7 @@ static void on_starting(void *context)
         slow->is_served = true;
         if (orphan_policies[task->kind] == ORPHAN_KEPT)
             slow->request->routed->abandoned = NULL;
-        request_report_stage(slow->request, STAGE_RUNS_IN_LANE);
+        request_report_stage(slow->request, STAGE_TASK_RUNS);
     }
 }
 
@@ -116,7 +116,8 @@ static void on_done(void *context, const struct value *result, const char *failu
 
 static void enqueue(struct slow_task *task)
 {
-    task->turn = lane_add(&task->lanes->lanes[task->kind], task->timeout, work_in_child, on_done, task);
+    task->turn =
+        task_queue_add(&task->queues->queues[task->kind], task->timeout, work_in_child, on_done, task);
 }
 
 static bool is_wanted(const struct slow_task *task)
@@ -126,7 +127,7 @@ static bool is_wanted(const struct slow_task *task)
 
 static void go_on(struct slow_task *task)
 {
-    if (task->lanes->is_closing || !is_wanted(task))
+    if (task->queues->is_closing || !is_wanted(task))
         free_task(task);
     else if (TAILQ_EMPTY(&task->served))
         enqueue(task);
@@ -149,8 +150,8 @@ static void on_done(void *context, const struct value *result, const char *failu
 
     task->turn = NULL;
     timer_stop(&task->orphaned);
-    if (task->lanes->orphans[task->kind] == task)
-        task->lanes->orphans[task->kind] = NULL;
+    if (task->queues->orphans[task->kind] == task)
+        task->queues->orphans[task->kind] = NULL;
     if (!TAILQ_EMPTY(&task->served))
         end_request(&task->served, TAILQ_FIRST(&task->served), result, failure);
     if (!TAILQ_EMPTY(&task->served)) {
@@ -162,24 +163,24 @@ static void on_done(void *context, const struct value *result, const char *failu
     go_on(task);
 }
 
-static void count_drop(struct slow_lanes *lanes)
+static void count_drop(struct slow_queues *queues)
 {
-    lanes->dropped++;
-    if (log_is_news(&lanes->last_drop))
+    queues->dropped++;
+    if (log_is_news(&queues->last_drop))
         log_warning("Dropping slow requests, such as pillars, whose senders have stopped waiting");
 }
 
 static void on_orphaned(void *context)
 {
     struct slow_task *task = context;
-    const struct slow_task **kept = &task->lanes->orphans[task->kind];
+    const struct slow_task **kept = &task->queues->orphans[task->kind];
 
     if (is_wanted(task))
         return;
     if (orphan_policies[task->kind] == ORPHAN_KEPT_IF_ALONE && (!*kept || *kept == task))
         *kept = task;
     else
-        lane_cancel(task->turn, SENDER_HAS_GONE);
+        task_queue_cancel(task->turn, SENDER_HAS_GONE);
 }
 
 static void on_abandoned(void *context)
@@ -187,36 +188,36 @@ static void on_abandoned(void *context)
     struct slow_request *slow = context;
     struct slow_task *task = slow->task;
 
-    count_drop(task->lanes);
+    count_drop(task->queues);
     end_request(slow->is_served ? &task->served : &task->waiting, slow, NULL, SENDER_HAS_GONE);
-    if (task->turn && !is_wanted(task) && !lane_drop(task->turn, SENDER_HAS_GONE))
+    if (task->turn && !is_wanted(task) && !task_queue_drop(task->turn, SENDER_HAS_GONE))
         timer_after(&task->orphaned, ORPHAN_SECONDS);
 }
 
-static struct slow_task *find_shared(const struct slow_lanes *lanes, struct bytes key, slow_work *work)
+static struct slow_task *find_shared(const struct slow_queues *queues, struct bytes key, slow_work *work)
 {
     struct slow_task *task;
 
-    LIST_FOREACH(task, &lanes->shared, link) {
+    LIST_FOREACH(task, &queues->shared, link) {
         if (task->work == work && bytes_equal(buffer_bytes(&task->key), key))
             break;
     }
     return task;
 }
 
-static struct slow_task *new_task(struct slow_lanes *lanes, struct bytes key, const struct slow_task *model)
+static struct slow_task *new_task(struct slow_queues *queues, struct bytes key, const struct slow_task *model)
 {
     struct slow_task *task = xmalloc(sizeof *task);
 
     *task = *model;
-    task->lanes = lanes;
+    task->queues = queues;
     TAILQ_INIT(&task->waiting);
     TAILQ_INIT(&task->served);
-    timer_init(&task->next_answer, lanes->lanes[task->kind].loop, answer_next, task);
-    timer_init(&task->orphaned, lanes->lanes[task->kind].loop, on_orphaned, task);
+    timer_init(&task->next_answer, queues->queues[task->kind].loop, answer_next, task);
+    timer_init(&task->orphaned, queues->queues[task->kind].loop, on_orphaned, task);
     if (key.len) {
         buffer_add(&task->key, key);
-        LIST_INSERT_HEAD(&lanes->shared, task, link);
+        LIST_INSERT_HEAD(&queues->shared, task, link);
     }
     return task;
 }
@@ -224,22 +225,23 @@ static struct slow_task *new_task(struct slow_lanes *lanes, struct bytes key, co
 void slow_share(struct request *request, enum slow_kind kind, struct bytes key, double timeout,
                 slow_work *work, slow_done *done)
 {
-    struct slow_lanes *lanes = request->handler->slow;
-    struct lane *lane = &lanes->lanes[kind];
+    struct slow_queues *queues = request->handler->slow;
+    struct task_queue *task_queue = &queues->queues[kind];
 
     if (request->routed->is_abandoned) {
-        count_drop(lanes);
+        count_drop(queues);
         done(request, NULL, SENDER_HAS_GONE);
         return;
     }
 
     struct slow_request *slow = arena_alloc(request->arena, sizeof *slow);
-    struct slow_task *joined = key.len ? find_shared(lanes, key, work) : NULL;
+    struct slow_task *joined = key.len ? find_shared(queues, key, work) : NULL;
     const struct slow_task model = {.kind = kind, .timeout = timeout, .work = work, .done = done};
 
-    if (joined || lane->running_count == lane->width || lane->waiting_count)
-        request_report_stage(request, STAGE_WAITS_IN_LANE);
-    *slow = (struct slow_request){.request = request, .task = joined ? joined : new_task(lanes, key, &model)};
+    if (joined || task_queue->running_count == task_queue->width || task_queue->waiting_count)
+        request_report_stage(request, STAGE_TASK_WAITS);
+    *slow =
+        (struct slow_request){.request = request, .task = joined ? joined : new_task(queues, key, &model)};
     TAILQ_INSERT_TAIL(&slow->task->waiting, slow, link);
     request->routed->abandoned = on_abandoned;
     request->routed->abandoned_context = slow;
@@ -254,17 +256,17 @@ void slow_run(struct request *request, enum slow_kind kind, double timeout, slow
 
 static void add_up(void *context)
 {
-    struct slow_lanes *slow = context;
+    struct slow_queues *slow = context;
     const struct slow_task *task;
     const struct slow_request *sharer;
 
     slow->running = 0;
     slow->waiting = 0;
     for (size_t kind = 0; kind < SLOW_KINDS; kind++) {
-        slow->running += slow->lanes[kind].running_count;
-        slow->waiting += slow->lanes[kind].waiting_count;
+        slow->running += slow->queues[kind].running_count;
+        slow->waiting += slow->queues[kind].waiting_count;
     }
-    /* The lane has counted one of a task's requests, if it has any. */
+    /* The task queue has counted one of a task's requests, if it has any. */
     LIST_FOREACH(task, &slow->shared, link) {
         TAILQ_FOREACH(sharer, &task->waiting, link)
             slow->waiting++;
@@ -274,13 +276,13 @@ static void add_up(void *context)
     }
 }
 
-struct slow_lanes *slow_lanes_new(struct worker *worker)
+struct slow_queues *slow_queues_new(struct worker *worker)
 {
-    struct slow_lanes *slow = xcalloc(1, sizeof *slow);
+    struct slow_queues *slow = xcalloc(1, sizeof *slow);
 
     for (size_t kind = 0; kind < SLOW_KINDS; kind++) {
-        lane_init(&slow->lanes[kind], worker->loop, CHILDREN_AT_ONCE);
-        slow->lanes[kind].starting = on_starting;
+        task_queue_init(&slow->queues[kind], worker->loop, CHILDREN_AT_ONCE);
+        slow->queues[kind].starting = on_starting;
     }
     worker_before_report(worker, add_up, slow);
     worker_report(worker, "slow_running", &slow->running);
@@ -289,14 +291,14 @@ struct slow_lanes *slow_lanes_new(struct worker *worker)
     return slow;
 }
 
-void slow_lanes_free(struct slow_lanes *slow)
+void slow_queues_free(struct slow_queues *slow)
 {
     struct slow_task *task;
     struct slow_task *next;
 
     slow->is_closing = true;
     for (size_t kind = 0; kind < SLOW_KINDS; kind++)
-        lane_close(&slow->lanes[kind], STOPPING);
+        task_queue_close(&slow->queues[kind], STOPPING);
     LIST_FOREACH_SAFE(task, &slow->shared, link, next)
         free_task(task);
     free(slow);

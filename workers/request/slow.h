@@ -25,9 +25,9 @@ typedef struct value *slow_work(const struct request *request, struct arena *are
 /* Runs in the handler, and ends the request. `result` is NULL on failure, and lasts only for this call. */
 typedef void slow_done(struct request *request, const struct value *result, const char *failure);
 
-NEVER_NULL struct slow_lanes *slow_lanes_new(struct worker *worker);
+NEVER_NULL struct slow_queues *slow_queues_new(struct worker *worker);
 /* Their requests fail. */
-void slow_lanes_free(struct slow_lanes *slow);
+void slow_queues_free(struct slow_queues *slow);
 
 /* It fails if its sender goes, unless it has started and is of a kind that changes something. */
 void slow_run(struct request *request, enum slow_kind kind, double timeout, slow_work *work, slow_done *done);

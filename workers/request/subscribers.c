@@ -1,6 +1,6 @@
 /* Checking a subscriber's proof of its id for the publisher, which has no key to do so. */
 #include "crypto/record.h"
-#include "workers/request/admit.h"
+#include "workers/request/authenticate.h"
 #include "workers/request/table.h"
 
 /* Salt's is sealed with the key that all minions share. */
@@ -11,8 +11,8 @@ static struct value *identify_by_token(struct request *request, const struct mas
         envelope_open(request->arena, &secrets->aes, map_get(request->load, "hello")->text, BYTES(""), err);
     struct bytes pem;
 
-    if (!hello ||
-        !admit_token(request, map_cstring(hello, "id"), value_content(map_get(hello, "tok")), &pem, err))
+    if (!hello || !authenticate_token(request, map_cstring(hello, "id"), value_content(map_get(hello, "tok")),
+                                      &pem, err))
         return NULL;
     return MAP_PICK(request->arena, hello, "id");
 }
@@ -28,9 +28,9 @@ static struct value *identify_by_session(struct request *request, const struct m
     struct secret session;
     struct bytes pem;
 
-    if (!admit_accepted(request, id, &pem, err))
+    if (!authenticate_accepted(request, id, &pem, err))
         return NULL;
-    admit_session_key(&session, secrets, id, pem);
+    authenticate_session_key(&session, secrets, id, pem);
     record_key_generate(&key);
 
     const struct value *hello =

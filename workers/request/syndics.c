@@ -10,12 +10,12 @@
 #include "store/pki/keys.h"
 #include "store/pki/syndics.h"
 #include "store/resources.h"
-#include "workers/request/reports.h"
+#include "workers/request/returns.h"
 #include "workers/request/table.h"
 
-struct shipment {
+struct return_batch {
     struct request *request;
-    size_t unfiled;
+    size_t unstored;
     const char *failure;
 };
 
@@ -52,22 +52,22 @@ void syndic_note_job(const struct request *request, const char *tag, const struc
 
 static void on_filed(void *context, const struct value *stored UNUSED, const char *failure)
 {
-    struct shipment *shipment = context;
+    struct return_batch *return_batch = context;
 
     if (failure)
-        shipment->failure = arena_copy(shipment->request->arena, bytes_of(failure));
-    if (--shipment->unfiled)
+        return_batch->failure = arena_copy(return_batch->request->arena, bytes_of(failure));
+    if (--return_batch->unstored)
         return;
-    if (shipment->failure)
-        request_retry(shipment->request, shipment->request->handler->store, "returns were not stored: %s",
-                      shipment->failure);
+    if (return_batch->failure)
+        request_retry(return_batch->request, return_batch->request->handler->store,
+                      "returns were not stored: %s", return_batch->failure);
     else
-        request_answer(shipment->request, NULL);
+        request_answer(return_batch->request, NULL);
 }
 
-static void file_one(struct shipment *shipment, const struct value *job, struct entry result)
+static void file_one(struct return_batch *return_batch, const struct value *job, struct entry result)
 {
-    struct request *request = shipment->request;
+    struct request *request = return_batch->request;
     struct value *load = MAP_PICK(request->arena, job, "jid", "fun", "master_id", "out");
 
     if (!value_cstring(result.key) || !map_get(result.value, "return") ||
@@ -82,40 +82,40 @@ static void file_one(struct shipment *shipment, const struct value *job, struct 
                               "user", "metadata"));
     map_set_text(load, "cmd", "_return");
     map_set(load, "id", result.key);
-    shipment->unfiled++;
-    reports_file_return(request, load, on_filed, shipment);
+    return_batch->unstored++;
+    returns_store(request, load, on_filed, return_batch);
 }
 
 /* {jid, fun, return: {minion: result}} */
-static void file_job(struct shipment *shipment, const struct value *job)
+static void file_job(struct return_batch *return_batch, const struct value *job)
 {
     const struct value *results = map_get(job, "return");
 
     for (size_t i = 0;
          jid_valid(value_content(map_get(job, "jid"))) && value_is(results, VALUE_MAP) && i < results->count;
          i++)
-        file_one(shipment, job, results->entries[i]);
+        file_one(return_batch, job, results->entries[i]);
 }
 
 static void serve_syndic_return(struct request *request)
 {
     const struct value *jobs = map_get(request->load, "load");
-    struct shipment *shipment = arena_alloc(request->arena, sizeof *shipment);
+    struct return_batch *return_batch = arena_alloc(request->arena, sizeof *return_batch);
     const char *objection = request->handler->config->order_masters
-                                ? reports_check_signature(request)
+                                ? returns_check_signature(request)
                                 : "it is a syndic's, and order_masters is not set";
 
     if (objection) {
-        reports_drop_return(request, objection);
+        returns_drop(request, objection);
         return;
     }
-    *shipment = (struct shipment){request, 1};
+    *return_batch = (struct return_batch){request, 1};
     syndic_note(request);
     if (!value_is(jobs, VALUE_LIST))
-        file_job(shipment, request->load);
+        file_job(return_batch, request->load);
     for (size_t i = 0; value_is(jobs, VALUE_LIST) && i < jobs->count; i++)
-        file_job(shipment, jobs->items[i]);
-    on_filed(shipment, value_null(), NULL);
+        file_job(return_batch, jobs->items[i]);
+    on_filed(return_batch, value_null(), NULL);
 }
 
 const struct request_kind syndic_requests[] = {

@@ -6,7 +6,7 @@
 
 const struct request_kind *const request_parts[] = {
     signin_requests,   subscriber_requests,
-    publish_requests,  history_requests,
+    publish_requests,  job_cache_requests,
     report_requests,   pillar_requests,
     file_requests,     state_requests,
     peer_requests,     caller_requests,

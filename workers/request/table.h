@@ -39,7 +39,7 @@ struct request_kind {
 extern const struct request_kind signin_requests[];
 extern const struct request_kind subscriber_requests[];
 extern const struct request_kind publish_requests[];
-extern const struct request_kind history_requests[];
+extern const struct request_kind job_cache_requests[];
 extern const struct request_kind report_requests[];
 extern const struct request_kind event_requests[];
 extern const struct request_kind pillar_requests[];

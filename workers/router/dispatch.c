@@ -9,8 +9,8 @@
 #include "store/jid.h"
 
 enum {
-    SIGN_IN_SEAT = 0,
-    PUBLISH_SEAT = 1,
+    SIGN_IN_SLOT = 0,
+    PUBLISH_SLOT = 1,
     /* Enough to keep the handler busy, while the rest stay here for whoever falls idle. */
     SIGN_INS_AT_ONCE = 4,
     /* So that a job finds little ahead of it. */
@@ -30,24 +30,24 @@ static const double LONGEST_RETRYING = 600;
 static const double SHARE_OF_REPLIES = 0.5;
 
 /* A handler's place, kept while one process follows another. */
-struct seat {
+struct handler_slot {
     struct ipc *handler;
-    size_t errands;
+    size_t requests;
 };
 
 struct dispatcher {
     struct worker *worker;
     struct ipc_server *server;
-    struct seat seats[JID_MAKERS];
-    TAILQ_HEAD(, errand) queues[LANE_COUNT];
+    struct handler_slot slots[JID_MAKERS];
+    TAILQ_HEAD(, routed_request) queues[LANE_COUNT];
     size_t with_handlers[LANE_COUNT]; /* bytes, or for pillars their number */
-    LIST_HEAD(, errand) open;
+    LIST_HEAD(, routed_request) open;
     size_t unsent;
     struct timer soon; /* to drain */
     bool is_stopping;
 
     size_t waiting;
-    size_t bytes; /* of open errands */
+    size_t bytes; /* of open requests */
     size_t served;
     size_t repeated;
     size_t pillars_deferred;
@@ -71,34 +71,34 @@ enum lane lane_for(struct bytes cmd, size_t size)
     return size > ROUTING_LARGE ? LANE_LARGE : size > ROUTING_SMALL ? LANE_MEDIUM : LANE_GENERAL;
 }
 
-static struct seat *least_busy(struct dispatcher *dispatcher, size_t first)
+static struct handler_slot *least_busy(struct dispatcher *dispatcher, size_t first)
 {
-    struct seat *best = NULL;
+    struct handler_slot *best = NULL;
 
-    for (size_t i = first; i < COUNT_OF(dispatcher->seats); i++) {
-        struct seat *seat = &dispatcher->seats[i];
+    for (size_t i = first; i < COUNT_OF(dispatcher->slots); i++) {
+        struct handler_slot *slot = &dispatcher->slots[i];
 
-        if (seat->handler && (!best || seat->errands < best->errands))
-            best = seat;
+        if (slot->handler && (!best || slot->requests < best->requests))
+            best = slot;
     }
     return best;
 }
 
-static struct seat *choose_seat(struct dispatcher *dispatcher, enum lane lane)
+static struct handler_slot *choose_slot(struct dispatcher *dispatcher, enum lane lane)
 {
-    struct seat *own = &dispatcher->seats[lane == LANE_SIGN_IN ? SIGN_IN_SEAT : PUBLISH_SEAT];
-    struct seat *other = least_busy(dispatcher, PUBLISH_SEAT);
+    struct handler_slot *own = &dispatcher->slots[lane == LANE_SIGN_IN ? SIGN_IN_SLOT : PUBLISH_SLOT];
+    struct handler_slot *other = least_busy(dispatcher, PUBLISH_SLOT);
 
     if (lane == LANE_PUBLISH)
         return own->handler ? own : NULL;
-    if (lane == LANE_SIGN_IN && own->handler && own->errands < SIGN_INS_AT_ONCE)
+    if (lane == LANE_SIGN_IN && own->handler && own->requests < SIGN_INS_AT_ONCE)
         return own;
     if (lane == LANE_SIGN_IN)
-        return other && other->errands == 0 ? other : NULL;
+        return other && other->requests == 0 ? other : NULL;
 
     bool spares_own =
-        lane == LANE_LARGE || lane == LANE_LARGE_REPLY || own->errands >= MOST_BEFORE_PUBLISHING;
-    struct seat *apart = spares_own ? least_busy(dispatcher, PUBLISH_SEAT + 1) : NULL;
+        lane == LANE_LARGE || lane == LANE_LARGE_REPLY || own->requests >= MOST_BEFORE_PUBLISHING;
+    struct handler_slot *apart = spares_own ? least_busy(dispatcher, PUBLISH_SLOT + 1) : NULL;
 
     return apart ? apart : other;
 }
@@ -128,98 +128,98 @@ static bool has_room(const struct dispatcher *dispatcher, enum lane lane)
 }
 
 /* A handler has said that it is no result, and has given it back. */
-static bool is_deferred(const struct errand *errand)
+static bool is_deferred(const struct routed_request *routed)
 {
-    return errand->lane == LANE_PILLAR || errand->lane == LANE_LARGE_REPLY;
+    return routed->lane == LANE_PILLAR || routed->lane == LANE_LARGE_REPLY;
 }
 
-static void leave_window(struct errand *errand)
+static void leave_window(struct routed_request *routed)
 {
-    errand->dispatcher->with_handlers[errand->lane] -= errand->in_window;
-    errand->in_window = 0;
+    routed->dispatcher->with_handlers[routed->lane] -= routed->in_window;
+    routed->in_window = 0;
 }
 
-static void enqueue(struct errand *errand)
+static void enqueue(struct routed_request *routed)
 {
-    errand->state = ERRAND_QUEUED;
-    errand->dispatcher->waiting++;
-    TAILQ_INSERT_TAIL(&errand->dispatcher->queues[errand->lane], errand, link);
+    routed->state = ROUTED_REQUEST_QUEUED;
+    routed->dispatcher->waiting++;
+    TAILQ_INSERT_TAIL(&routed->dispatcher->queues[routed->lane], routed, link);
 }
 
-static void stop_waiting(struct errand *errand)
+static void stop_waiting(struct routed_request *routed)
 {
-    timer_stop(&errand->delay);
-    if (errand->state != ERRAND_QUEUED)
+    timer_stop(&routed->delay);
+    if (routed->state != ROUTED_REQUEST_QUEUED)
         return;
-    errand->dispatcher->waiting--;
-    TAILQ_REMOVE(&errand->dispatcher->queues[errand->lane], errand, link);
+    routed->dispatcher->waiting--;
+    TAILQ_REMOVE(&routed->dispatcher->queues[routed->lane], routed, link);
 }
 
-static void finish(struct errand *errand, const struct value *result, const char *failure)
+static void finish(struct routed_request *routed, const struct value *result, const char *failure)
 {
-    errand->dispatcher->bytes -= errand->size;
-    LIST_REMOVE(errand, open);
-    errand->done(errand->context, result, failure);
+    routed->dispatcher->bytes -= routed->size;
+    LIST_REMOVE(routed, open);
+    routed->done(routed->context, result, failure);
 }
 
-static void drop(struct errand *errand)
+static void drop(struct routed_request *routed)
 {
-    errand->dispatcher->dropped++;
-    if (!errand->dispatcher->is_stopping && log_is_news(&errand->dispatcher->last_drop))
+    routed->dispatcher->dropped++;
+    if (!routed->dispatcher->is_stopping && log_is_news(&routed->dispatcher->last_drop))
         log_warning("Dropping requests whose senders have stopped waiting");
-    finish(errand, NULL, "its sender has gone");
+    finish(routed, NULL, "its sender has gone");
 }
 
-static void tell_of_change(const struct errand *errand)
+static void tell_of_change(const struct routed_request *routed)
 {
-    if (errand->changed)
-        errand->changed(errand->context);
+    if (routed->changed)
+        routed->changed(routed->context);
 }
 
 static void on_progress(void *context, const struct value *news)
 {
-    struct errand *errand = context;
+    struct routed_request *routed = context;
 
     if (value_is(news, VALUE_TEXT)) {
-        map_set(errand->body, "jid", value_copy(errand->body->arena, news));
+        map_set(routed->body, "jid", value_copy(routed->body->arena, news));
     } else if (value_whole(news, 0) == STAGE_UNREPEATABLE) {
-        errand->is_unrepeatable = true;
+        routed->is_unrepeatable = true;
     } else {
-        errand->stage = (enum request_stage)value_whole(news, 0);
-        tell_of_change(errand);
-        if (errand->lane != LANE_MEDIUM && errand->lane != LANE_LARGE)
+        routed->stage = (enum request_stage)value_whole(news, 0);
+        tell_of_change(routed);
+        if (routed->lane != LANE_MEDIUM && routed->lane != LANE_LARGE)
             return;
-        leave_window(errand);
-        timer_after(&errand->dispatcher->soon, 0);
+        leave_window(routed);
+        timer_after(&routed->dispatcher->soon, 0);
     }
 }
 
-static bool is_last_try(const struct errand *errand)
+static bool is_last_try(const struct routed_request *routed)
 {
-    if (errand->sender_gives_up)
-        return errand->retries && clock_steady() - errand->first_retry > LONGEST_RETRYING;
-    return errand->retries >= USUAL_RETRIES;
+    if (routed->sender_gives_up)
+        return routed->retries && clock_steady() - routed->first_retry > LONGEST_RETRYING;
+    return routed->retries >= USUAL_RETRIES;
 }
 
 static void on_answer(void *context, const struct value *result, const char *failure);
 
-static void hand_over(struct errand *errand, struct seat *seat)
+static void hand_over(struct routed_request *routed, struct handler_slot *slot)
 {
-    stop_waiting(errand);
-    errand->state = ERRAND_WITH_HANDLER;
-    errand->stage = STAGE_QUEUED;
-    errand->seat = seat;
-    errand->handler = seat->handler;
-    errand->in_window = errand->lane == LANE_PILLAR ? 1 : errand->size + errand->reply_size;
-    errand->dispatcher->with_handlers[errand->lane] += errand->in_window;
-    seat->errands++;
-    if (is_last_try(errand))
-        map_set(errand->body, "last_try", value_bool(true));
-    errand->call =
-        ipc_call(seat->handler, errand->is_local ? "local" : "remote", errand->body, on_answer, errand);
-    ipc_on_progress(errand->call, on_progress);
-    if (errand->is_abandoned)
-        ipc_abandon(seat->handler, errand->call);
+    stop_waiting(routed);
+    routed->state = ROUTED_REQUEST_WITH_HANDLER;
+    routed->stage = STAGE_QUEUED;
+    routed->slot = slot;
+    routed->handler = slot->handler;
+    routed->in_window = routed->lane == LANE_PILLAR ? 1 : routed->size + routed->reply_size;
+    routed->dispatcher->with_handlers[routed->lane] += routed->in_window;
+    slot->requests++;
+    if (is_last_try(routed))
+        map_set(routed->body, "last_try", value_bool(true));
+    routed->call =
+        ipc_call(slot->handler, routed->is_local ? "local" : "remote", routed->body, on_answer, routed);
+    ipc_on_progress(routed->call, on_progress);
+    if (routed->is_abandoned)
+        ipc_abandon(slot->handler, routed->call);
 }
 
 static void drain(void *owner)
@@ -227,131 +227,131 @@ static void drain(void *owner)
     struct dispatcher *dispatcher = owner;
 
     for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        struct seat *seat;
+        struct handler_slot *slot;
 
         while (!TAILQ_EMPTY(&dispatcher->queues[lane]) && has_room(dispatcher, lane) &&
-               (seat = choose_seat(dispatcher, lane)))
-            hand_over(TAILQ_FIRST(&dispatcher->queues[lane]), seat);
+               (slot = choose_slot(dispatcher, lane)))
+            hand_over(TAILQ_FIRST(&dispatcher->queues[lane]), slot);
     }
 }
 
 static void on_delay_over(void *owner)
 {
-    struct errand *errand = owner;
+    struct routed_request *routed = owner;
 
-    enqueue(errand);
-    drain(errand->dispatcher);
+    enqueue(routed);
+    drain(routed->dispatcher);
 }
 
-static void repeat(struct errand *errand, const char *why, bool may_have_acted)
+static void repeat(struct routed_request *routed, const char *why, bool may_have_acted)
 {
-    struct dispatcher *dispatcher = errand->dispatcher;
+    struct dispatcher *dispatcher = routed->dispatcher;
 
-    if (errand->is_unwanted || dispatcher->is_stopping) {
-        drop(errand);
+    if (routed->is_unwanted || dispatcher->is_stopping) {
+        drop(routed);
         return;
     }
     dispatcher->repeated++;
     if (log_is_news(&dispatcher->last_repeat))
         log_warning("Keeping requests for another try: %s", why);
     if (may_have_acted)
-        map_set(errand->body, "repeat", value_bool(true));
-    if (!errand->retries)
-        errand->first_retry = clock_steady();
-    errand->state = ERRAND_DELAYED;
-    errand->stage = STAGE_QUEUED;
-    timer_after(&errand->delay, fmin(ldexp(FIRST_DELAY, errand->retries++), LONGEST_DELAY));
-    tell_of_change(errand);
+        map_set(routed->body, "repeat", value_bool(true));
+    if (!routed->retries)
+        routed->first_retry = clock_steady();
+    routed->state = ROUTED_REQUEST_DELAYED;
+    routed->stage = STAGE_QUEUED;
+    timer_after(&routed->delay, fmin(ldexp(FIRST_DELAY, routed->retries++), LONGEST_DELAY));
+    tell_of_change(routed);
 }
 
-static void defer(struct errand *errand, enum lane lane)
+static void defer(struct routed_request *routed, enum lane lane)
 {
-    if (errand->is_abandoned) {
-        drop(errand);
+    if (routed->is_abandoned) {
+        drop(routed);
         return;
     }
-    map_set(errand->body, "deferred", value_bool(true));
-    errand->lane = lane;
-    errand->stage = STAGE_QUEUED;
-    enqueue(errand);
-    tell_of_change(errand);
+    map_set(routed->body, "deferred", value_bool(true));
+    routed->lane = lane;
+    routed->stage = STAGE_QUEUED;
+    enqueue(routed);
+    tell_of_change(routed);
 }
 
-static void defer_pillar(struct errand *errand)
+static void defer_pillar(struct routed_request *routed)
 {
-    errand->dispatcher->pillars_deferred++;
-    if (log_is_news(&errand->dispatcher->last_pillar_deferred))
+    routed->dispatcher->pillars_deferred++;
+    if (log_is_news(&routed->dispatcher->last_pillar_deferred))
         log_info("Pillars are asked for faster than they are compiled, so they wait their turn");
-    defer(errand, LANE_PILLAR);
+    defer(routed, LANE_PILLAR);
 }
 
-static bool lacks_room_for_reply(const struct errand *errand, size_t reply_size)
+static bool lacks_room_for_reply(const struct routed_request *routed, size_t reply_size)
 {
-    const struct dispatcher *dispatcher = errand->dispatcher;
+    const struct dispatcher *dispatcher = routed->dispatcher;
 
-    return reply_size > ROUTING_LARGE && !errand->is_local && !errand->is_abandoned &&
-           !errand->is_unrepeatable && errand->lane != LANE_LARGE_REPLY &&
+    return reply_size > ROUTING_LARGE && !routed->is_local && !routed->is_abandoned &&
+           !routed->is_unrepeatable && routed->lane != LANE_LARGE_REPLY &&
            !(has_room_for_reply(dispatcher) && TAILQ_EMPTY(&dispatcher->queues[LANE_LARGE_REPLY]));
 }
 
 /* A request is sealed, so only its reply shows that it needs room. */
-static void defer_reply(struct errand *errand, size_t reply_size)
+static void defer_reply(struct routed_request *routed, size_t reply_size)
 {
-    struct dispatcher *dispatcher = errand->dispatcher;
+    struct dispatcher *dispatcher = routed->dispatcher;
 
     dispatcher->replies_deferred++;
     if (log_is_news(&dispatcher->last_reply_deferred))
         log_warning("Minions take files and pillars more slowly than they ask for them, so further ones wait "
                     "for room in request_queue_bytes");
-    errand->reply_size = reply_size;
-    defer(errand, LANE_LARGE_REPLY);
+    routed->reply_size = reply_size;
+    defer(routed, LANE_LARGE_REPLY);
 }
 
-static void count_served(const struct errand *errand)
+static void count_served(const struct routed_request *routed)
 {
-    struct dispatcher *dispatcher = errand->dispatcher;
-    struct histogram *durations = errand->lane == LANE_SIGN_IN   ? &dispatcher->sign_ins
-                                  : errand->lane == LANE_PUBLISH ? &dispatcher->publications
+    struct dispatcher *dispatcher = routed->dispatcher;
+    struct histogram *durations = routed->lane == LANE_SIGN_IN   ? &dispatcher->sign_ins
+                                  : routed->lane == LANE_PUBLISH ? &dispatcher->publications
                                                                  : &dispatcher->others;
 
     dispatcher->served++;
-    histogram_add(durations, clock_steady() - errand->arrived);
+    histogram_add(durations, clock_steady() - routed->arrived);
 }
 
 static void on_answer(void *context, const struct value *result, const char *failure)
 {
-    struct errand *errand = context;
-    struct dispatcher *dispatcher = errand->dispatcher;
-    bool has_died = !result && !ipc_is_connected(errand->handler);
+    struct routed_request *routed = context;
+    struct dispatcher *dispatcher = routed->dispatcher;
+    bool has_died = !result && !ipc_is_connected(routed->handler);
     const char *retry = map_cstring(result, "retry");
     size_t reply_size = value_content(map_get(result, "reply")).len;
 
-    errand->seat->errands--;
-    leave_window(errand);
-    if (has_died && !errand->is_unrepeatable && ++errand->deaths < MOST_DEATHS) {
-        repeat(errand, "their handler has ended", true);
+    routed->slot->requests--;
+    leave_window(routed);
+    if (has_died && !routed->is_unrepeatable && ++routed->deaths < MOST_DEATHS) {
+        repeat(routed, "their handler has ended", true);
     } else if (retry) {
-        repeat(errand, retry, value_truthy(map_get(result, "may_have_acted")));
+        repeat(routed, retry, value_truthy(map_get(result, "may_have_acted")));
     } else if (map_get(result, "defer")) {
-        defer_pillar(errand);
-    } else if (lacks_room_for_reply(errand, reply_size)) {
-        defer_reply(errand, reply_size);
+        defer_pillar(routed);
+    } else if (lacks_room_for_reply(routed, reply_size)) {
+        defer_reply(routed, reply_size);
     } else {
-        count_served(errand);
-        finish(errand, result, has_died ? "the handler that had the request has ended" : failure);
+        count_served(routed);
+        finish(routed, result, has_died ? "the handler that had the request has ended" : failure);
     }
-    /* A dead handler's seat is not cleared yet. */
+    /* A dead handler's slot is not cleared yet. */
     if (!has_died)
         drain(dispatcher);
 }
 
-void dispatcher_submit(struct dispatcher *dispatcher, struct errand *errand)
+void dispatcher_submit(struct dispatcher *dispatcher, struct routed_request *routed)
 {
-    errand->dispatcher = dispatcher;
-    timer_init(&errand->delay, dispatcher->worker->loop, on_delay_over, errand);
-    LIST_INSERT_HEAD(&dispatcher->open, errand, open);
-    dispatcher->bytes += errand->size;
-    enqueue(errand);
+    routed->dispatcher = dispatcher;
+    timer_init(&routed->delay, dispatcher->worker->loop, on_delay_over, routed);
+    LIST_INSERT_HEAD(&dispatcher->open, routed, open);
+    dispatcher->bytes += routed->size;
+    enqueue(routed);
     drain(dispatcher);
 }
 
@@ -365,39 +365,39 @@ void dispatcher_count_unsent(struct dispatcher *dispatcher, size_t before, size_
 double dispatcher_oldest(const struct dispatcher *dispatcher)
 {
     double oldest = INFINITY;
-    const struct errand *errand;
+    const struct routed_request *routed;
 
-    LIST_FOREACH(errand, &dispatcher->open, open) {
-        if (!errand->is_local && !errand->is_unrepeatable && !errand_is_slow(errand))
-            oldest = fmin(oldest, errand->arrived);
+    LIST_FOREACH(routed, &dispatcher->open, open) {
+        if (!routed->is_local && !routed->is_unrepeatable && !routed_request_is_slow(routed))
+            oldest = fmin(oldest, routed->arrived);
     }
     return oldest;
 }
 
-void errand_abandon(struct errand *errand, bool may_be_result)
+void routed_request_abandon(struct routed_request *routed, bool may_be_result)
 {
-    errand->is_abandoned = true;
-    errand->is_unwanted = !may_be_result || is_deferred(errand);
-    if (errand->state == ERRAND_WITH_HANDLER) {
-        ipc_abandon(errand->handler, errand->call);
-    } else if (errand->is_unwanted) {
-        stop_waiting(errand);
-        drop(errand);
+    routed->is_abandoned = true;
+    routed->is_unwanted = !may_be_result || is_deferred(routed);
+    if (routed->state == ROUTED_REQUEST_WITH_HANDLER) {
+        ipc_abandon(routed->handler, routed->call);
+    } else if (routed->is_unwanted) {
+        stop_waiting(routed);
+        drop(routed);
     }
 }
 
-bool errand_is_slow(const struct errand *errand)
+bool routed_request_is_slow(const struct routed_request *routed)
 {
-    return errand->stage != STAGE_QUEUED || is_deferred(errand) || errand->retries > USUAL_RETRIES;
+    return routed->stage != STAGE_QUEUED || is_deferred(routed) || routed->retries > USUAL_RETRIES;
 }
 
 static void serve_join(void *owner, struct ipc_request *request)
 {
     struct dispatcher *dispatcher = owner;
-    struct seat *seat =
-        &dispatcher->seats[(size_t)value_whole(request->body, 0) % COUNT_OF(dispatcher->seats)];
+    struct handler_slot *slot =
+        &dispatcher->slots[(size_t)value_whole(request->body, 0) % COUNT_OF(dispatcher->slots)];
 
-    seat->handler = request->from;
+    slot->handler = request->from;
     ipc_reply(request, NULL);
     drain(dispatcher);
 }
@@ -406,9 +406,9 @@ static void on_handler_gone(void *owner, struct ipc *handler)
 {
     struct dispatcher *dispatcher = owner;
 
-    for (size_t i = 0; i < COUNT_OF(dispatcher->seats); i++) {
-        if (dispatcher->seats[i].handler == handler)
-            dispatcher->seats[i].handler = NULL;
+    for (size_t i = 0; i < COUNT_OF(dispatcher->slots); i++) {
+        if (dispatcher->slots[i].handler == handler)
+            dispatcher->slots[i].handler = NULL;
     }
     drain(dispatcher);
 }
@@ -446,13 +446,13 @@ void dispatcher_stop(struct dispatcher *dispatcher)
 
 void dispatcher_free(struct dispatcher *dispatcher)
 {
-    struct errand *errand;
-    struct errand *next;
+    struct routed_request *routed;
+    struct routed_request *next;
 
     ipc_server_free(dispatcher->server);
-    LIST_FOREACH_SAFE(errand, &dispatcher->open, open, next) {
-        stop_waiting(errand);
-        finish(errand, NULL, "the master is stopping");
+    LIST_FOREACH_SAFE(routed, &dispatcher->open, open, next) {
+        stop_waiting(routed);
+        finish(routed, NULL, "the master is stopping");
     }
     timer_stop(&dispatcher->soon);
     free(dispatcher);

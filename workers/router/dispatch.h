@@ -18,30 +18,30 @@ enum lane {
     LANE_COUNT,
 };
 
-enum errand_state {
-    ERRAND_QUEUED,
-    ERRAND_WITH_HANDLER,
-    ERRAND_DELAYED, /* before another try */
+enum routed_request_state {
+    ROUTED_REQUEST_QUEUED,
+    ROUTED_REQUEST_WITH_HANDLER,
+    ROUTED_REQUEST_DELAYED, /* before another try */
 };
 
 /* Part of its sender's struct, which must last until `done` is called. Set the fields above the gap. */
-struct errand {
+struct routed_request {
     enum lane lane;
     struct value *body; /* as routing.h has it */
     size_t size;
     double arrived;
     bool is_local;
-    bool sender_gives_up; /* on a failure, so the errand is tried for much longer */
+    bool sender_gives_up; /* on a failure, so the request is tried for much longer */
     ipc_done *done;
-    void (*changed)(void *context); /* its stage or errand_is_slow may have; or NULL */
+    void (*changed)(void *context); /* its stage or routed_request_is_slow may have; or NULL */
     void *context;
 
     struct dispatcher *dispatcher;
-    TAILQ_ENTRY(errand) link; /* in its lane's queue */
-    LIST_ENTRY(errand) open;
-    enum errand_state state;
+    TAILQ_ENTRY(routed_request) link; /* in its lane's queue */
+    LIST_ENTRY(routed_request) open;
+    enum routed_request_state state;
     enum request_stage stage;
-    struct seat *seat;
+    struct handler_slot *slot;
     struct ipc *handler;
     struct open_call *call;
     size_t reply_size; /* as it was when it found no room */
@@ -59,11 +59,11 @@ struct errand {
 enum lane lane_for(struct bytes cmd, size_t size);
 
 NEVER_NULL struct dispatcher *dispatcher_new(struct worker *worker);
-/* Errands are dropped from now on without a word, since their senders are about to be cut off. */
+/* Requests are dropped from now on without a word, since their senders are about to be cut off. */
 void dispatcher_stop(struct dispatcher *dispatcher);
-/* Its errands fail. */
+/* Its requests fail. */
 void dispatcher_free(struct dispatcher *dispatcher);
-void dispatcher_submit(struct dispatcher *dispatcher, struct errand *errand);
+void dispatcher_submit(struct dispatcher *dispatcher, struct routed_request *routed);
 /* The replies that have not been written to their peers had `before` bytes, and now have `after`. */
 void dispatcher_count_unsent(struct dispatcher *dispatcher, size_t before, size_t after);
 /* When the oldest request from the network arrived that may be a result and is not answered, or INFINITY. */
@@ -73,6 +73,6 @@ double dispatcher_oldest(const struct dispatcher *dispatcher);
  * Its sender has gone, so the handler skips work that only makes an answer. Unless it `may_be_result`, no
  * handler is given it from now on, and it may end within this call.
  */
-void errand_abandon(struct errand *errand, bool may_be_result);
+void routed_request_abandon(struct routed_request *routed, bool may_be_result);
 /* It is in a handler's lane, or has failed again and again. */
-bool errand_is_slow(const struct errand *errand);
+bool routed_request_is_slow(const struct routed_request *routed);

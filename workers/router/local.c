@@ -9,15 +9,15 @@ static void on_handled(void *context, const struct value *result, const char *fa
     ipc_relay(context, map_get(result, "answer"), failure);
 }
 
-static void on_abandoned(void *errand)
+static void on_abandoned(void *routed)
 {
-    errand_abandon(errand, false);
+    routed_request_abandon(routed, false);
 }
 
 /* For a command that must know whether a silent minion's result may be on its way. Both are in seconds. */
 static void serve_backlog(const struct local_requests *local, struct ipc_request *request)
 {
-    double oldest = fmin(dispatcher_oldest(local->dispatcher), intake_oldest(local->intake));
+    double oldest = fmin(dispatcher_oldest(local->dispatcher), admission_oldest(local->admission));
     double now = clock_steady();
     struct value *answer = value_map(request->arena);
 
@@ -37,19 +37,19 @@ static void serve_request(void *owner, struct ipc_request *request)
         return;
     }
 
-    struct errand *errand = arena_alloc(request->arena, sizeof *errand);
+    struct routed_request *routed = arena_alloc(request->arena, sizeof *routed);
 
-    *errand = (struct errand){.lane = lane_for(cmd, 0),
-                              .body = value_map(request->arena),
-                              .size = arena_size(request->arena),
-                              .arrived = clock_steady(),
-                              .is_local = true,
-                              .done = on_handled,
-                              .context = request};
-    map_set(errand->body, "load", request->body ? request->body : value_null());
+    *routed = (struct routed_request){.lane = lane_for(cmd, 0),
+                                      .body = value_map(request->arena),
+                                      .size = arena_size(request->arena),
+                                      .arrived = clock_steady(),
+                                      .is_local = true,
+                                      .done = on_handled,
+                                      .context = request};
+    map_set(routed->body, "load", request->body ? request->body : value_null());
     request->abandoned = on_abandoned;
-    request->abandoned_context = errand;
-    dispatcher_submit(local->dispatcher, errand);
+    request->abandoned_context = routed;
+    dispatcher_submit(local->dispatcher, routed);
 }
 
 struct ipc_server *local_requests_serve(struct worker *worker, struct local_requests *local)

@@ -1,12 +1,12 @@
 /* Requests from commands and other workers. The socket's mode is their credential. */
 #pragma once
 
+#include "workers/router/admission.h"
 #include "workers/router/dispatch.h"
-#include "workers/router/intake.h"
 
 struct local_requests {
     struct dispatcher *dispatcher;
-    const struct intake *intake;
+    const struct admission *admission;
     double started; /* by clock_steady */
 };
 

@@ -9,9 +9,9 @@
 #include "transport/io/listener.h"
 #include "transport/wire/wire.h"
 #include "workers/common/confine.h"
+#include "workers/router/admission.h"
 #include "workers/router/dispatch.h"
 #include "workers/router/flow.h"
-#include "workers/router/intake.h"
 #include "workers/router/local.h"
 #include "workers/router/throttle.h"
 #include "workers/workers.h"
@@ -31,12 +31,12 @@ struct router {
     struct worker *worker;
     struct listener listener;
     struct dispatcher *dispatcher;
-    struct intake *intake;
-    struct peers strangers; /* oldest first: the first to go when descriptors run out */
+    struct admission *admission;
+    struct peers unidentified; /* oldest first: the first to go when descriptors run out */
     struct peers minions;
     size_t connections;
-    size_t stranger_count;
-    size_t stranger_bytes; /* of their unfinished messages */
+    size_t unidentified_count;
+    size_t unidentified_bytes; /* of their unfinished messages */
     size_t shed;
     struct throttle *sign_ins;
     size_t throttled;
@@ -52,7 +52,7 @@ struct peer {
     struct wire *wire;
     LIST_HEAD(, forwarded) open;
     size_t open_count;
-    size_t unfinished; /* its share of stranger_bytes */
+    size_t unfinished; /* its share of unidentified_bytes */
     size_t unsent;     /* as the dispatcher has counted it */
     bool is_ahead;     /* it has asked for more while a reply was still waiting for it */
     struct challenge challenge;
@@ -61,7 +61,7 @@ struct peer {
 };
 
 struct forwarded {
-    struct errand errand;
+    struct routed_request routed;
     LIST_ENTRY(forwarded) link;
     struct arena *arena;
     struct peer *peer; /* NULL once it has gone */
@@ -83,25 +83,25 @@ static void warn(const struct peer *peer, const char *what)
 
 static void hold_unfinished(struct peer *peer, size_t bytes)
 {
-    peer->router->stranger_bytes += bytes - peer->unfinished;
+    peer->router->unidentified_bytes += bytes - peer->unfinished;
     peer->unfinished = bytes;
 }
 
-static bool is_stranger(const struct peer *peer)
+static bool is_unidentified(const struct peer *peer)
 {
-    return peer->list == &peer->router->strangers;
+    return peer->list == &peer->router->unidentified;
 }
 
 static void peer_leave_list(struct peer *peer)
 {
     hold_unfinished(peer, 0);
-    peer->router->stranger_count -= is_stranger(peer);
+    peer->router->unidentified_count -= is_unidentified(peer);
     TAILQ_REMOVE(peer->list, peer, link);
 }
 
 static struct sender_facts facts_of(const struct peer *peer)
 {
-    return (struct sender_facts){!is_stranger(peer), peer->challenge.is_set};
+    return (struct sender_facts){!is_unidentified(peer), peer->challenge.is_set};
 }
 
 static void count_unsent(struct peer *peer, size_t unsent)
@@ -113,7 +113,7 @@ static void count_unsent(struct peer *peer, size_t unsent)
 /* Salt's minion closes its connection after a few seconds, and the router may then have the only copy. */
 static bool may_be_result(const struct forwarded *request)
 {
-    return request->is_sealed && !intake_is_far_over(&request->charge);
+    return request->is_sealed && !admission_is_far_over(&request->charge);
 }
 
 static void peer_free(struct peer *peer)
@@ -123,9 +123,9 @@ static void peer_free(struct peer *peer)
 
     LIST_FOREACH_SAFE(request, &peer->open, link, next) {
         request->peer = NULL;
-        errand_abandon(&request->errand, may_be_result(request));
+        routed_request_abandon(&request->routed, may_be_result(request));
     }
-    intake_cancel(&peer->claim);
+    admission_cancel(&peer->claim);
     flow_reset(&peer->flow);
     peer_leave_list(peer);
     peer->router->connections--;
@@ -138,14 +138,14 @@ static void peer_free(struct peer *peer)
 static bool must_await_answer(const struct peer *peer)
 {
     return peer->is_ahead || peer->open_count >= MOST_OPEN_PER_PEER ||
-           (peer->open_count > 1 && intake_is_over(&LIST_FIRST(&peer->open)->charge));
+           (peer->open_count > 1 && admission_is_over(&LIST_FIRST(&peer->open)->charge));
 }
 
 static void limit_reading(struct peer *peer)
 {
     bool is_paused = peer->claim.state == CLAIM_NONE && must_await_answer(peer);
 
-    stream_limit_input(wire_stream(peer->wire), is_paused ? 0 : intake_allowance(&peer->claim));
+    stream_limit_input(wire_stream(peer->wire), is_paused ? 0 : admission_allowance(&peer->claim));
 }
 
 /* A Brine minion has one request open on a connection. */
@@ -154,7 +154,7 @@ static bool is_waiting(void *owner)
     const struct peer *peer = owner;
     const struct forwarded *request = LIST_FIRST(&peer->open);
 
-    return request ? request->errand.stage != STAGE_RUNS_IN_LANE && !request->errand.is_unrepeatable
+    return request ? request->routed.stage != STAGE_TASK_RUNS && !request->routed.is_unrepeatable
                    : peer->claim.state == CLAIM_WAITING;
 }
 
@@ -173,12 +173,12 @@ static void on_claim_changed(void *owner)
     check_held_soon(peer);
 }
 
-static void on_errand_changed(void *context)
+static void on_routed_request_changed(void *context)
 {
     struct forwarded *request = context;
 
-    if (errand_is_slow(&request->errand))
-        intake_set_aside(&request->charge);
+    if (routed_request_is_slow(&request->routed))
+        admission_set_aside(&request->charge);
     if (request->peer)
         check_held_soon(request->peer);
 }
@@ -189,7 +189,7 @@ static void peer_move(struct peer *peer, struct peers *list)
         peer_leave_list(peer);
     TAILQ_INSERT_TAIL(list, peer, link);
     peer->list = list;
-    peer->router->stranger_count += is_stranger(peer);
+    peer->router->unidentified_count += is_unidentified(peer);
 }
 
 static void reply_to(struct peer *peer, struct bytes route, struct bytes reply)
@@ -199,7 +199,7 @@ static void reply_to(struct peer *peer, struct bytes route, struct bytes reply)
     else
         wire_send(peer->wire, route, reply);
     /* A stranger's are left out, or any host could keep files from the minions. */
-    if (!is_stranger(peer))
+    if (!is_unidentified(peer))
         count_unsent(peer, stream_queued(wire_stream(peer->wire)));
 }
 
@@ -220,7 +220,7 @@ static void on_handled(void *context, const struct value *result, const char *fa
         flow_reset(&peer->flow);
         limit_reading(peer);
     }
-    intake_release(&request->charge);
+    admission_release(&request->charge);
     arena_free(request->arena);
 }
 
@@ -273,23 +273,23 @@ static void forward(struct peer *peer, struct bytes route, struct bytes message,
         map_set_text(body, "challenge", challenge_next(&peer->challenge, arena));
     *request = (struct forwarded){.arena = arena, .peer = peer, .is_sealed = is_sealed};
     request->route = (struct bytes){arena_copy(arena, route), route.len};
-    request->charge = intake_charge(peer->router->intake, &peer->claim, facts_of(peer), message.len);
-    request->errand = (struct errand){.lane = lane_for(command_in(load), message.len),
-                                      .body = body,
-                                      .size = request->charge.bytes,
-                                      .arrived = arrived,
-                                      .sender_gives_up = is_sealed && !peer->challenge.is_set,
-                                      .done = on_handled,
-                                      .changed = on_errand_changed,
-                                      .context = request};
+    request->charge = admission_charge(peer->router->admission, &peer->claim, facts_of(peer), message.len);
+    request->routed = (struct routed_request){.lane = lane_for(command_in(load), message.len),
+                                              .body = body,
+                                              .size = request->charge.bytes,
+                                              .arrived = arrived,
+                                              .sender_gives_up = is_sealed && !peer->challenge.is_set,
+                                              .done = on_handled,
+                                              .changed = on_routed_request_changed,
+                                              .context = request};
     LIST_INSERT_HEAD(&peer->open, request, link);
     peer->open_count++;
     if (is_sealed)
         check_held_soon(peer);
-    if (request->errand.lane == LANE_SIGN_IN && !is_within_rate(peer))
+    if (request->routed.lane == LANE_SIGN_IN && !is_within_rate(peer))
         on_handled(request, NULL, TOO_MANY_SIGN_INS);
     else
-        dispatcher_submit(peer->router->dispatcher, &request->errand);
+        dispatcher_submit(peer->router->dispatcher, &request->routed);
 }
 
 static void on_message(void *owner, struct bytes route, struct bytes message)
@@ -334,7 +334,7 @@ static void on_note(void *owner, const struct value *note)
         return;
     }
     check_held_soon(peer);
-    intake_claim(peer->router->intake, &peer->claim, facts_of(peer), 0, (size_t)size);
+    admission_claim(peer->router->admission, &peer->claim, facts_of(peer), 0, (size_t)size);
 }
 
 /* Salt's minion may send a large result on a new connection, so no stranger can be held to a small size. */
@@ -343,14 +343,14 @@ static void on_receiving(void *owner, size_t received, size_t size)
     struct peer *peer = owner;
     struct router *router = peer->router;
 
-    intake_claim(router->intake, &peer->claim, facts_of(peer), received, size);
+    admission_claim(router->admission, &peer->claim, facts_of(peer), received, size);
     limit_reading(peer);
     if (peer->claim.state == CLAIM_WAITING)
         check_held_soon(peer);
-    if (!is_stranger(peer) || received < NEGLIGIBLE_BYTES)
+    if (!is_unidentified(peer) || received < NEGLIGIBLE_BYTES)
         return;
     hold_unfinished(peer, received);
-    if (router->stranger_bytes > router->worker->config->max_unproved_bytes) {
+    if (router->unidentified_bytes > router->worker->config->max_unproved_bytes) {
         hold_unfinished(peer, 0);
         wire_refuse(peer->wire, "unfinished messages fill max_unproved_bytes");
     }
@@ -378,14 +378,14 @@ static void on_closed(void *owner, const char *why)
     peer_free(peer);
 }
 
-static bool shed_stranger(void *owner)
+static bool shed_unidentified(void *owner)
 {
     struct router *router = owner;
 
-    if (TAILQ_EMPTY(&router->strangers))
+    if (TAILQ_EMPTY(&router->unidentified))
         return false;
     router->shed++;
-    peer_free(TAILQ_FIRST(&router->strangers));
+    peer_free(TAILQ_FIRST(&router->unidentified));
     return true;
 }
 
@@ -404,11 +404,11 @@ static void on_accepted(void *owner, int fd)
     peer->claim = (struct claim){on_claim_changed, peer};
     flow_init(&peer->flow, router->worker->loop, peer->wire, is_waiting, peer);
     limit_reading(peer);
-    peer_move(peer, &router->strangers);
+    peer_move(peer, &router->unidentified);
     router->connections++;
-    if (router->stranger_count > router->worker->config->max_unproved_connections) {
-        warn(TAILQ_FIRST(&router->strangers), "it was the oldest of more than max_unproved_connections");
-        shed_stranger(router);
+    if (router->unidentified_count > router->worker->config->max_unproved_connections) {
+        warn(TAILQ_FIRST(&router->unidentified), "it was the oldest of more than max_unproved_connections");
+        shed_unidentified(router);
     }
 }
 
@@ -423,29 +423,29 @@ static void free_peers(struct peers *peers)
 
 bool router_main(struct worker *self, struct error *err)
 {
-    static const struct listener_events events = {on_accepted, shed_stranger};
+    static const struct listener_events events = {on_accepted, shed_unidentified};
     struct router router = {self, .sign_ins = xcalloc(1, sizeof(struct throttle))};
 
-    TAILQ_INIT(&router.strangers);
+    TAILQ_INIT(&router.unidentified);
     TAILQ_INIT(&router.minions);
     worker_report(self, "connections", &router.connections);
     router.dispatcher = dispatcher_new(self);
-    router.intake = intake_new(self);
+    router.admission = admission_new(self);
     worker_report_total(self, "unfinished_dropped", &router.cut_short);
     worker_report_total(self, "strangers_dropped", &router.shed);
     worker_report_total(self, "sign_ins_throttled", &router.throttled);
     listener_start(&router.listener, self->loop, worker_socket(self, ENDPOINT_RET_PORT), &events, &router);
 
-    struct local_requests local = {router.dispatcher, router.intake, clock_steady()};
+    struct local_requests local = {router.dispatcher, router.admission, clock_steady()};
     struct ipc_server *server = local_requests_serve(self, &local);
     bool ok = worker_run_confined(self, ALLOW_TLS, err);
 
     dispatcher_stop(router.dispatcher);
     ipc_server_free(server);
-    free_peers(&router.strangers);
+    free_peers(&router.unidentified);
     free_peers(&router.minions);
     dispatcher_free(router.dispatcher);
-    intake_free(router.intake);
+    admission_free(router.admission);
     free(router.sign_ins);
     return ok;
 }

@@ -8,7 +8,7 @@
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
-#include "modules/python/folders.h"
+#include "modules/python/module_dirs.h"
 #include "store/running.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
@@ -16,7 +16,7 @@
 #include "workers/scheduler/custom_beacon.h"
 
 static const double SHORTEST_INTERVAL = 1;
-static const double LONGEST_LOOK = 60;
+static const double LONGEST_POLL = 60;
 
 struct beacon {
     LIST_ENTRY(beacon) link;
@@ -74,7 +74,7 @@ static void address_events(const struct beacon *beacon, struct value *events)
     }
 }
 
-/* Gives {events}. During a state run a beacon still looks, so that those changes are passed over. */
+/* Gives {events}. During a state run a beacon still polls, so that those changes are passed over. */
 static struct value *findings_of(const struct beacon *beacon, struct value *events)
 {
     struct arena *arena = events->arena;
@@ -89,20 +89,21 @@ static struct value *findings_of(const struct beacon *beacon, struct value *even
 }
 
 /* Gives {events, memory, settled}. */
-static struct value *look(void *context, struct arena *arena, struct error *err)
+static struct value *poll(void *context, struct arena *arena, struct error *err)
 {
     const struct beacon *beacon = context;
     const struct beacon_setup *setup = &beacon->setup;
-    struct look look = {arena,         setup->settings, value_copy(arena, beacon->memory), value_list(arena),
-                        beacon->state, .err = err};
+    struct beacon_poll poll = {
+        arena,         setup->settings, value_copy(arena, beacon->memory), value_list(arena),
+        beacon->state, .err = err};
 
-    if (!setup->kind->look(&look))
+    if (!setup->kind->poll(&poll))
         return NULL;
 
-    struct value *findings = findings_of(beacon, look.events);
+    struct value *findings = findings_of(beacon, poll.events);
 
-    map_set(findings, "memory", look.memory);
-    map_set(findings, "settled", value_bool(look.settled));
+    map_set(findings, "memory", poll.memory);
+    map_set(findings, "settled", value_bool(poll.settled));
     return findings;
 }
 
@@ -149,19 +150,19 @@ static void on_due(void *owner)
 
     timer_after(&beacon->round, fmax(beacon->setup.interval, SHORTEST_INTERVAL));
     if (beacon->custom) {
-        custom_beacon_look(beacon->custom, LONGEST_LOOK);
+        custom_beacon_poll(beacon->custom, LONGEST_POLL);
         return;
     }
     if (beacon->setup.kind->may_block) {
         if (!beacon->task)
-            beacon->task = task_start(beacon->round.loop, LONGEST_LOOK, look, on_looked, beacon);
+            beacon->task = task_start(beacon->round.loop, LONGEST_POLL, poll, on_looked, beacon);
         return;
     }
 
     struct arena *arena = arena_new();
     struct error err;
 
-    on_looked(beacon, look(beacon, arena, &err), err.text);
+    on_looked(beacon, poll(beacon, arena, &err), err.text);
     arena_free(arena);
 }
 
@@ -204,7 +205,7 @@ static bool start(struct beacon *beacon, struct error *err)
 /* It changes when a Python file that could be this beacon's comes, goes or is edited. */
 static struct value *code_of(const struct beacon *beacon, struct arena *arena)
 {
-    struct value *files = folders_files(arena, beacon->beacons->worker->config, CUSTOM_BEACONS, ".py");
+    struct value *files = env_dirs_files(arena, beacon->beacons->worker->config, CUSTOM_BEACONS, ".py");
     struct stat file;
 
     if (beacon->setup.module && (beacon->setup.kind || map_get(files, beacon->setup.module)))

@@ -1,4 +1,4 @@
-/* Has each configured beacon look when it is due, and sends on what it reports. */
+/* Has each configured beacon poll when it is due, and sends on what it reports. */
 #pragma once
 
 #include "supervisor/worker.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
-#include "workers/common/resident.h"
+#include "workers/common/python_child.h"
 
 struct custom_beacon {
     struct worker *worker;
@@ -11,11 +11,11 @@ struct custom_beacon {
     task_done *looked;
     void *context;
 
-    struct viewpoint *viewpoint;
-    struct resident *resident;
-    bool has_ended;  /* its Python, which the next look replaces */
-    double asked_at; /* 0 unless a look is under way */
-    bool look_is_owed;
+    struct grains_pillar_copy *copy;
+    struct python_child *python_child;
+    bool has_ended;  /* its Python, which the next poll replaces */
+    double asked_at; /* 0 unless a poll is under way */
+    bool poll_is_due;
 };
 
 static void on_ended(void *owner, const char *how UNUSED)
@@ -38,8 +38,8 @@ static void on_answer(void *context, const struct value *events, const char *fai
 static void dismiss(struct custom_beacon *beacon)
 {
     beacon->asked_at = 0;
-    resident_free(beacon->resident);
-    beacon->resident = NULL;
+    python_child_free(beacon->python_child);
+    beacon->python_child = NULL;
     beacon->has_ended = false;
 }
 
@@ -47,26 +47,26 @@ static void ask(struct custom_beacon *beacon)
 {
     struct error err;
 
-    if (!beacon->resident)
-        beacon->resident = resident_new(beacon->worker, beacon->viewpoint, on_ended, beacon, &err);
-    if (!beacon->resident) {
+    if (!beacon->python_child)
+        beacon->python_child = python_child_new(beacon->worker, beacon->copy, on_ended, beacon, &err);
+    if (!beacon->python_child) {
         beacon->looked(beacon->context, NULL, err.text);
         return;
     }
     beacon->asked_at = clock_steady();
-    ipc_call(resident_ipc(beacon->resident), "look", beacon->question, on_answer, beacon);
+    ipc_call(python_child_ipc(beacon->python_child), "look", beacon->question, on_answer, beacon);
 }
 
-void custom_beacon_look(struct custom_beacon *beacon, double patience)
+void custom_beacon_poll(struct custom_beacon *beacon, double timeout)
 {
-    if (beacon->asked_at && clock_steady() - beacon->asked_at > patience) {
+    if (beacon->asked_at && clock_steady() - beacon->asked_at > timeout) {
         on_answer(beacon, NULL, "it took too long, and was killed");
         beacon->has_ended = true;
     }
     if (beacon->has_ended)
         dismiss(beacon);
-    beacon->look_is_owed = !viewpoint_grains(beacon->viewpoint);
-    if (!beacon->asked_at && !beacon->look_is_owed)
+    beacon->poll_is_due = !grains_pillar_copy_grains(beacon->copy);
+    if (!beacon->asked_at && !beacon->poll_is_due)
         ask(beacon);
 }
 
@@ -74,11 +74,11 @@ static void on_refreshed(void *owner)
 {
     struct custom_beacon *beacon = owner;
 
-    if (beacon->resident)
-        resident_update(beacon->resident);
-    if (beacon->look_is_owed)
+    if (beacon->python_child)
+        python_child_update(beacon->python_child);
+    if (beacon->poll_is_due)
         ask(beacon);
-    beacon->look_is_owed = false;
+    beacon->poll_is_due = false;
 }
 
 struct custom_beacon *custom_beacon_new(struct worker *worker, const struct value *question,
@@ -87,7 +87,7 @@ struct custom_beacon *custom_beacon_new(struct worker *worker, const struct valu
     struct custom_beacon *beacon = xmalloc(sizeof *beacon);
 
     *beacon = (struct custom_beacon){worker, question, looked, context};
-    beacon->viewpoint = viewpoint_new(worker, on_refreshed, beacon);
+    beacon->copy = grains_pillar_copy_new(worker, on_refreshed, beacon);
     return beacon;
 }
 
@@ -96,6 +96,6 @@ void custom_beacon_free(struct custom_beacon *beacon)
     if (!beacon)
         return;
     dismiss(beacon);
-    viewpoint_free(beacon->viewpoint);
+    grains_pillar_copy_free(beacon->copy);
     free(beacon);
 }

@@ -12,5 +12,5 @@ NEVER_NULL struct custom_beacon *custom_beacon_new(struct worker *worker, const 
 /* Takes NULL. */
 void custom_beacon_free(struct custom_beacon *beacon);
 
-/* Does nothing while a look is under way, unless that has taken more than `patience` seconds. */
-void custom_beacon_look(struct custom_beacon *beacon, double patience);
+/* Does nothing while a poll is under way, unless that has taken more than `timeout` seconds. */
+void custom_beacon_poll(struct custom_beacon *beacon, double timeout);

@@ -6,14 +6,14 @@
 #include "modules/returning.h"
 #include "store/jid.h"
 #include "transport/ipc/event.h"
+#include "workers/scheduler/maintenance.h"
 #include "workers/scheduler/schedule.h"
-#include "workers/scheduler/upkeep.h"
 #include "workers/workers.h"
 
 static const double LONGEST_RUNNER = CALENDAR_DAY;
 
 struct scheduler {
-    struct upkeep *upkeep;
+    struct maintenance *maintenance;
     struct worker *worker;
     struct arena *fetching; /* git remotes are fetched for as long as it lives */
     struct schedule *schedule;
@@ -69,7 +69,7 @@ static void on_reload(void *context)
 {
     struct scheduler *scheduler = context;
 
-    upkeep_reloaded(scheduler->upkeep);
+    maintenance_reloaded(scheduler->maintenance);
     restart_fetching(scheduler);
     schedule_set(scheduler->schedule, scheduler->worker->config->schedule);
 }
@@ -82,7 +82,7 @@ bool master_scheduler_main(struct worker *self, struct error *err)
     scheduler.schedule = schedule_new(self->loop, &launcher, &scheduler, err);
     if (!scheduler.schedule)
         return false;
-    scheduler.upkeep = upkeep_new(self);
+    scheduler.maintenance = maintenance_new(self);
     scheduler.fetching = arena_new();
     schedule_set(scheduler.schedule, self->config->schedule);
     restart_fetching(&scheduler);
@@ -92,6 +92,6 @@ bool master_scheduler_main(struct worker *self, struct error *err)
 
     schedule_free(scheduler.schedule);
     arena_free(scheduler.fetching);
-    upkeep_free(scheduler.upkeep);
+    maintenance_free(scheduler.maintenance);
     return ok;
 }

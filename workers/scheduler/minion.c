@@ -3,14 +3,14 @@
 
 #include "common/base/log.h"
 #include "common/config/drop_in.h"
-#include "modules/common/schedule/rule.h"
+#include "modules/common/schedule/job_spec.h"
 #include "modules/minion_host.h"
 #include "store/jid.h"
 #include "store/running.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
 #include "workers/scheduler/beacons.h"
-#include "workers/scheduler/book.h"
+#include "workers/scheduler/entries.h"
 #include "workers/scheduler/schedule.h"
 #include "workers/workers.h"
 
@@ -34,7 +34,7 @@ struct scheduler {
     const struct config *config;
     struct ipc *jobs;
     struct ipc *link;
-    struct book *books[TOPIC_COUNT];
+    struct entries *tables[TOPIC_COUNT];
     struct schedule *schedule;
     struct schedule *chores; /* Brine's own jobs, which schedule.disable does not stop */
     struct beacons *beacons;
@@ -114,9 +114,9 @@ static void apply(struct scheduler *scheduler)
     bool is_ready = scheduler->has_pillar;
 
     if (is_ready || config->scheduler_before_connect)
-        schedule_set(scheduler->schedule, book_entries(scheduler->books[TOPIC_SCHEDULE], arena));
+        schedule_set(scheduler->schedule, entries_all(scheduler->tables[TOPIC_SCHEDULE], arena));
     if (is_ready || config->beacons_before_connect)
-        beacons_set(scheduler->beacons, book_entries(scheduler->books[TOPIC_BEACONS], arena));
+        beacons_set(scheduler->beacons, entries_all(scheduler->tables[TOPIC_BEACONS], arena));
     schedule_set(scheduler->chores, chores(scheduler, arena));
     arena_free(arena);
 }
@@ -148,7 +148,7 @@ static void serve_pillar(void *owner, struct ipc_request *request)
 
     if (!scheduler->has_pillar || !value_truthy(map_get(pillar, "_errors"))) {
         for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
-            book_set_pillar(scheduler->books[topic], pillar);
+            entries_set_pillar(scheduler->tables[topic], pillar);
         scheduler->pillar_has_mine = value_truthy(map_get(pillar, "mine_functions"));
     }
     free(scheduler->master);
@@ -175,7 +175,7 @@ static void serve_describe(void *owner, struct ipc_request *request)
 {
     const struct scheduler *scheduler = owner;
 
-    ipc_reply(request, book_describe(scheduler->books[topic_of(request)], request->arena));
+    ipc_reply(request, entries_describe(scheduler->tables[topic_of(request)], request->arena));
 }
 
 static bool put(struct scheduler *scheduler, const struct ipc_request *request, struct error *err)
@@ -184,15 +184,15 @@ static bool put(struct scheduler *scheduler, const struct ipc_request *request, 
     const char *name = name_in(request);
     const struct value *entry = map_get(request->body, "entry");
 
-    if (!rule_check_name(name, err))
+    if (!job_spec_check_name(name, err))
         return false;
     if (!value_is_none(entry) &&
         !(topic == TOPIC_BEACONS ? beacons_check(request->arena, scheduler->config, name, entry, err)
                                  : schedule_check(request->arena, name, entry, err)))
         return false;
     return value_truthy(map_get(request->body, "test")) ||
-           book_put(scheduler->books[topic], name, entry ? entry : value_null(),
-                    value_truthy(map_get(request->body, "persist")), err);
+           entries_put(scheduler->tables[topic], name, entry ? entry : value_null(),
+                       value_truthy(map_get(request->body, "persist")), err);
 }
 
 /* Takes {topic, name, entry, persist?, test?}. An entry of None deletes. */
@@ -212,7 +212,7 @@ static void serve_save(void *owner, struct ipc_request *request)
 {
     struct scheduler *scheduler = owner;
     struct error err;
-    const char *path = book_save(scheduler->books[topic_of(request)], request->arena, &err);
+    const char *path = entries_save(scheduler->tables[topic_of(request)], request->arena, &err);
 
     if (path)
         ipc_reply(request, value_text(request->arena, path));
@@ -248,7 +248,7 @@ static void on_reload(void *context)
     struct scheduler *scheduler = context;
 
     for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
-        book_reloaded(scheduler->books[topic]);
+        entries_reloaded(scheduler->tables[topic]);
     timer_every(&scheduler->ping, scheduler->config->ping_interval * 60);
     apply(scheduler);
 }
@@ -314,7 +314,7 @@ bool minion_scheduler_main(struct worker *self, struct error *err)
     struct scheduler scheduler = {self->config};
 
     for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
-        scheduler.books[topic] = book_open(self->config, topics[topic].key, topics[topic].file_name);
+        scheduler.tables[topic] = entries_open(self->config, topics[topic].key, topics[topic].file_name);
     scheduler.schedule = schedule_new(self->loop, &launcher, &scheduler, err);
     scheduler.chores = schedule_new(self->loop, &launcher, &scheduler, err);
 
@@ -323,13 +323,13 @@ bool minion_scheduler_main(struct worker *self, struct error *err)
     schedule_free(scheduler.schedule);
     schedule_free(scheduler.chores);
     for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
-        book_close(scheduler.books[topic]);
+        entries_close(scheduler.tables[topic]);
     free(scheduler.master);
     return ok;
 }
 
 bool minion_scheduler_prepare(const struct config *config, struct error *err)
 {
-    return book_forget_changes(config, topics[TOPIC_SCHEDULE].key, err) &&
-           book_forget_changes(config, topics[TOPIC_BEACONS].key, err);
+    return entries_forget_changes(config, topics[TOPIC_SCHEDULE].key, err) &&
+           entries_forget_changes(config, topics[TOPIC_BEACONS].key, err);
 }

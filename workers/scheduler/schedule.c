@@ -24,12 +24,12 @@ struct job {
     struct arena *arena;
     struct schedule *schedule;
     const char *name;
-    const struct value *entry; /* with the shared keys, and without `enabled` */
-    const struct rule *rule;   /* NULL if the entry is faulty */
+    const struct value *entry;   /* with the shared keys, and without `enabled` */
+    const struct job_spec *spec; /* NULL if the entry is faulty */
     bool enabled;
 
     struct timer interval; /* on the steady clock */
-    time_t slot;           /* on the wall clock: the next time that the rule names, or CALENDAR_NEVER */
+    time_t slot;           /* on the wall clock: the next time that the spec names, or CALENDAR_NEVER */
     time_t due;            /* that with its splay */
     time_t last_slot;
 };
@@ -66,9 +66,9 @@ static size_t count_running(const struct schedule *schedule, const char *name)
 static bool launch(const struct job *job)
 {
     struct schedule *schedule = job->schedule;
-    const struct rule *rule = job->rule;
+    const struct job_spec *spec = job->spec;
 
-    if ((double)count_running(schedule, job->name) >= rule->max_running) {
+    if ((double)count_running(schedule, job->name) >= spec->max_running) {
         log_info("Skipped the scheduled job %s, which has reached its maxrunning", job->name);
         return false;
     }
@@ -80,14 +80,14 @@ static bool launch(const struct job *job)
                                  schedule->owner,
                                  arena_copy(arena, bytes_of(job->name)),
                                  value_map(arena),
-                                 rule->returns_job,
-                                 rule->skips_job_cache};
+                                 spec->returns_job,
+                                 spec->skips_job_cache};
     map_set_text(run->job, "schedule", job->name);
-    map_set_text(run->job, "fun", rule->function);
-    map_set(run->job, "arg", value_copy(arena, rule->arguments));
-    map_update(run->job, value_copy(arena, rule->returners));
-    if (rule->metadata)
-        map_set(run->job, "metadata", value_copy(arena, rule->metadata));
+    map_set_text(run->job, "fun", spec->function);
+    map_set(run->job, "arg", value_copy(arena, spec->arguments));
+    map_update(run->job, value_copy(arena, spec->returners));
+    if (spec->metadata)
+        map_set(run->job, "metadata", value_copy(arena, spec->metadata));
     LIST_INSERT_HEAD(&schedule->runs, run, link);
     schedule->launcher->launch(run);
     return true;
@@ -99,9 +99,9 @@ void schedule_run_ended(struct schedule_run *run)
     arena_free(run->arena);
 }
 
-static double draw_splay(const struct rule *rule)
+static double draw_splay(const struct job_spec *spec)
 {
-    return rule->least_splay + (rule->most_splay - rule->least_splay) * arc4random() / UINT32_MAX;
+    return spec->least_splay + (spec->most_splay - spec->least_splay) * arc4random() / UINT32_MAX;
 }
 
 static void plan(struct job *job, time_t now)
@@ -112,12 +112,12 @@ static void plan(struct job *job, time_t now)
     job->slot = CALENDAR_NEVER;
     if (!job->enabled)
         return;
-    if (job->rule->interval > 0) {
-        timer_after(&job->interval, job->rule->interval + draw_splay(job->rule));
+    if (job->spec->interval > 0) {
+        timer_after(&job->interval, job->spec->interval + draw_splay(job->spec));
         return;
     }
-    job->slot = rule_next(job->rule, set_back ? job->last_slot : now);
-    job->due = job->slot + lround(draw_splay(job->rule));
+    job->slot = job_spec_next(job->spec, set_back ? job->last_slot : now);
+    job->due = job->slot + lround(draw_splay(job->spec));
 }
 
 static void on_due(void *owner)
@@ -127,7 +127,7 @@ static void on_due(void *owner)
 
     job->last_slot = job->slot;
     plan(job, now);
-    if (rule_allows(job->rule, now))
+    if (job_spec_allows(job->spec, now))
         launch(job);
 }
 
@@ -189,8 +189,8 @@ static struct job *job_new(struct schedule *schedule, const char *name, const st
                         .entry = value_copy(arena, entry),
                         .slot = CALENDAR_NEVER};
     timer_init(&job->interval, schedule->loop, on_due, job);
-    job->rule = rule_parse(arena, job->entry, &err);
-    if (!job->rule)
+    job->spec = job_spec_parse(arena, job->entry, &err);
+    if (!job->spec)
         log_error("The scheduled job %s is left out: %s", name, err.text);
     return job;
 }
@@ -244,11 +244,11 @@ static void take_up(struct schedule *schedule, struct jobs *former, const char *
     else
         LIST_REMOVE(job, link);
     LIST_INSERT_HEAD(&schedule->jobs, job, link);
-    if (!job->rule || job->enabled == enabled)
+    if (!job->spec || job->enabled == enabled)
         return;
     job->enabled = enabled;
     plan(job, unix_now());
-    if (is_new && job->rule->runs_on_start)
+    if (is_new && job->spec->runs_on_start)
         launch(job);
 }
 
@@ -275,7 +275,7 @@ void schedule_set(struct schedule *schedule, const struct value *entries)
 bool schedule_check(struct arena *arena, const char *name, const struct value *entry, struct error *err)
 {
     if (names_a_job(name))
-        return rule_parse(arena, entry, err);
+        return job_spec_parse(arena, entry, err);
     return value_is(entry, VALUE_BOOL) || error_set(err, "%s is a setting of the whole schedule", name);
 }
 
@@ -283,7 +283,7 @@ bool schedule_run_now(struct schedule *schedule, const char *name, struct error 
 {
     const struct job *job = find(&schedule->jobs, name);
 
-    if (!job || !job->rule)
+    if (!job || !job->spec)
         return error_set(err, "it is faulty, or the schedule still waits for a master");
     return launch(job) || error_set(err, "it has reached its maxrunning");
 }

@@ -3,7 +3,7 @@
 
 #include <bsd/sys/queue.h>
 
-#include "modules/common/schedule/rule.h"
+#include "modules/common/schedule/job_spec.h"
 #include "transport/io/task.h"
 
 struct schedule;
@@ -13,7 +13,7 @@ struct schedule_run {
     struct arena *arena;
     void *owner;
     const char *name;
-    struct value *job; /* {fun, arg, schedule, metadata?}, and the rule's returners */
+    struct value *job; /* {fun, arg, schedule, metadata?}, and the spec's returners */
     bool returns_job;
     bool skips_job_cache;
     struct task *task; /* if the launcher sets it, it is cancelled when the schedule is freed */

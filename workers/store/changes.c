@@ -1,7 +1,7 @@
 #include "workers/store/changes.h"
 
+#include "cluster/job_batch.h"
 #include "cluster/minion_data.h"
-#include "cluster/parcel.h"
 #include "store/jobs.h"
 #include "store/mine.h"
 #include "store/minions.h"
@@ -85,7 +85,7 @@ static const struct value *import_minions(struct database *database, const struc
 static const struct value *import_jobs(struct database *database, const struct value *body,
                                        struct arena *arena UNUSED, struct error *err)
 {
-    return parcel_import(database, body, err) ? value_null() : NULL;
+    return job_batch_import(database, body, err) ? value_null() : NULL;
 }
 
 static const struct value *drop_jobs(struct database *database, const struct value *body, struct arena *arena,
@@ -93,7 +93,7 @@ static const struct value *drop_jobs(struct database *database, const struct val
 {
     size_t dropped;
 
-    return parcel_drop(database, body, &dropped, err) ? value_int(arena, (int64_t)dropped) : NULL;
+    return job_batch_drop(database, body, &dropped, err) ? value_int(arena, (int64_t)dropped) : NULL;
 }
 
 const struct value *change_apply(struct database *database, const char *op, const struct value *body,

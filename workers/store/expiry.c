@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "store/jobs_expire.h"
-#include "store/shrink.h"
+#include "store/vacuum.h"
 #include "transport/io/timer.h"
 
 enum {
@@ -23,8 +23,8 @@ struct expiry {
     int64_t portion; /* rows or pages */
     struct jobs_expiry jobs;
     /* It takes turns with deleting, since SQLite searches its free pages for each one that it moves. */
-    struct shrink shrink;
-    bool cannot_shrink;
+    struct vacuum vacuum;
+    bool cannot_vacuum;
 
     bool has_failed;  /* in this round */
     bool was_failing; /* in the one before */
@@ -45,20 +45,20 @@ static bool delete_jobs(struct expiry *expiry, struct error *err)
     }
     expiry->expired += jobs.deleted_jobs;
     expiry->jobs = jobs;
-    expiry->shrink = (struct shrink){.is_done = expiry->cannot_shrink && !jobs.is_done};
+    expiry->vacuum = (struct vacuum){.is_done = expiry->cannot_vacuum && !jobs.is_done};
     return true;
 }
 
 static bool try_portion(struct expiry *expiry, struct error *err)
 {
-    return expiry->shrink.is_done ? delete_jobs(expiry, err)
-                                  : shrink_step(expiry->writer, &expiry->shrink, expiry->portion, err);
+    return expiry->vacuum.is_done ? delete_jobs(expiry, err)
+                                  : vacuum_step(expiry->writer, &expiry->vacuum, expiry->portion, err);
 }
 
 /* Even the smallest portion has failed. A job on a damaged page must not keep all later ones for ever. */
 static void pass_over(struct expiry *expiry, const struct error *err)
 {
-    bool is_deleting = expiry->shrink.is_done;
+    bool is_deleting = expiry->vacuum.is_done;
 
     if (!expiry->has_failed && !expiry->was_failing)
         log_error("Cannot %s: %s", is_deleting ? "delete old jobs" : "give the space of old jobs back",
@@ -66,11 +66,11 @@ static void pass_over(struct expiry *expiry, const struct error *err)
     expiry->has_failed = true;
     expiry->failures++;
     if (!is_deleting) {
-        expiry->shrink.is_done = true;
-        expiry->cannot_shrink = true;
+        expiry->vacuum.is_done = true;
+        expiry->cannot_vacuum = true;
     } else if (!database_met_damage(err) || ++expiry->jobs.skipped == MOST_SKIPPED_JOBS) {
         expiry->jobs.is_done = true;
-        expiry->shrink = (struct shrink){0};
+        expiry->vacuum = (struct vacuum){0};
     }
 }
 
@@ -91,7 +91,7 @@ static void do_portion(void *owner)
              expiry->portion < SMALL_PORTION)
         expiry->portion *= 2;
     writer_bound_log(expiry->writer);
-    if (expiry->jobs.is_done && expiry->shrink.is_done)
+    if (expiry->jobs.is_done && expiry->vacuum.is_done)
         writer_empty_log(expiry->writer, 0, &err); /* which is when the main file gets shorter */
     else
         timer_after(&expiry->next, 0);
@@ -102,8 +102,8 @@ void expiry_start(struct expiry *expiry, int64_t before)
     if (timer_is_set(&expiry->next))
         return;
     expiry->jobs = (struct jobs_expiry){before};
-    expiry->shrink.is_done = true;
-    expiry->cannot_shrink = false;
+    expiry->vacuum.is_done = true;
+    expiry->cannot_vacuum = false;
     expiry->was_failing = expiry->has_failed;
     expiry->has_failed = false;
     timer_after(&expiry->next, 0);

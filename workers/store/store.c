@@ -145,7 +145,7 @@ static void on_idle(void *owner)
     const struct store *store = owner;
     struct error err;
 
-    if (!writer_settle(store->writer, &err))
+    if (!writer_checkpoint_now(store->writer, &err))
         log_debug("The database's log is not emptied: %s", err.text);
 }
 

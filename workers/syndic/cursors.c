@@ -79,7 +79,7 @@ static void save(struct cursors *cursors)
     LIST_FOREACH(cursor, &cursors->list, link) {
         map_set_int(map_within(record, "positions"), cursor->master, cursor->position);
     }
-    if (!(folder_make(path_parent(arena, cursors->path), 0700, &err) &&
+    if (!(dir_make(path_parent(arena, cursors->path), 0700, &err) &&
           file_replace(cursors->path, msgpack_pack(arena, record), 0600, &err)) &&
         log_is_news(&cursors->last_unsaved))
         log_error("After a restart, results would go up again: %s", err.text);

@@ -75,8 +75,8 @@ static void serve_published(void *owner, struct ipc_request *request)
     } else if (!own_id || !value_is_text(map_get(job, "master_id"), own_id)) {
         remember(syndic, map_cstring(job, "jid"), map_cstring(request->body, "master"));
         cursors_add_master(syndic->cursors, map_cstring(request->body, "master"));
-        ascent_listen(syndic->ascent);
-        descent_add(syndic->descent, job);
+        returns_up_listen(syndic->returns_up);
+        jobs_down_add(syndic->jobs_down, job);
     }
     ipc_reply(request, NULL);
 }
@@ -99,13 +99,13 @@ static bool run(struct syndic *syndic, struct error *err)
     worker_report_total(self, "returns", &syndic->returns);
     syndic->outbox = outbox_new(self);
     syndic->cursors = cursors_new(syndic);
-    syndic->ascent = ascent_new(syndic);
+    syndic->returns_up = returns_up_new(syndic);
 
     bool ok = worker_run(self, err);
 
     ipc_server_free(server);
-    descent_free(syndic->descent);
-    ascent_free(syndic->ascent);
+    jobs_down_free(syndic->jobs_down);
+    returns_up_free(syndic->returns_up);
     cursors_free(syndic->cursors);
     outbox_free(syndic->outbox);
     return ok;
@@ -118,9 +118,9 @@ bool syndic_main(struct worker *self, struct error *err)
     syndic->worker = self;
     syndic->config = self->config;
     syndic->lower = config_from_values(ROLE_MASTER, syndic_lower_values(self->config), err);
-    syndic->descent = syndic->lower ? descent_new(syndic, err) : NULL;
+    syndic->jobs_down = syndic->lower ? jobs_down_new(syndic, err) : NULL;
 
-    bool ok = syndic->descent && run(syndic, err);
+    bool ok = syndic->jobs_down && run(syndic, err);
 
     for (size_t i = 0; i < REMEMBERED_JOBS; i++)
         forget(&syndic->origins[i]);

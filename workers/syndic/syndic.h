@@ -14,8 +14,8 @@ struct syndic {
     struct worker *worker;
     const struct config *config;
     struct config *lower; /* of the master beside it */
-    struct descent *descent;
-    struct ascent *ascent;
+    struct jobs_down *jobs_down;
+    struct returns_up *returns_up;
     struct cursors *cursors;
     struct outbox *outbox;
     /* The latest jobs from above, and who sent each. */
@@ -39,15 +39,15 @@ NEVER_NULL struct value *syndic_copy_return(const struct syndic *syndic, struct 
 NEVER_NULL struct value *syndic_request_for(const struct value *returns, const char *master);
 
 /* descent.c */
-struct descent *descent_new(struct syndic *syndic, struct error *err);
-void descent_free(struct descent *descent);
-void descent_add(struct descent *descent, const struct value *job);
+struct jobs_down *jobs_down_new(struct syndic *syndic, struct error *err);
+void jobs_down_free(struct jobs_down *jobs_down);
+void jobs_down_add(struct jobs_down *jobs_down, const struct value *job);
 
 /* ascent.c */
-NEVER_NULL struct ascent *ascent_new(struct syndic *syndic);
-void ascent_free(struct ascent *ascent);
+NEVER_NULL struct returns_up *returns_up_new(struct syndic *syndic);
+void returns_up_free(struct returns_up *returns_up);
 /* Connects to the bus below, unless it is connected. */
-void ascent_listen(struct ascent *ascent);
+void returns_up_listen(struct returns_up *returns_up);
 
 /* cursors.c */
 NEVER_NULL struct cursors *cursors_new(struct syndic *syndic);

@@ -10,7 +10,7 @@
 
 #include "common/base/file.h"
 #include "fileserver/backends/git/command.h"
-#include "fileserver/backends/git/folder.h"
+#include "fileserver/backends/git/dir.h"
 #include "fileserver/backends/git/refs.h"
 #include "fileserver/seen_roots.h"
 
@@ -21,15 +21,17 @@ enum {
     TOUCH_SECONDS = 60,
 };
 
-/* Within the remote's folder. */
+/* Within the remote's directory. */
 #define TREES "trees"
-#define UNFINISHED "unfinished" /* a folder for each commit that is being checked out, which is its lock */
+#define UNFINISHED                                                                                           \
+    "unfinished"                /* a directory for each commit that is being checked out, which is its lock  \
+                                 */
 #define NO_COMMITS "no_commits" /* an empty file for each name that git has said is none */
 
-static const char *path_in(const struct git_remote *remote, struct arena *arena, const char *folder,
+static const char *path_in(const struct git_remote *remote, struct arena *arena, const char *dir,
                            const char *name)
 {
-    return path_join(arena, git_remote_path(remote, arena, folder), name);
+    return path_join(arena, git_remote_path(remote, arena, dir), name);
 }
 
 /* Whether it exists. */
@@ -58,19 +60,19 @@ static bool write_tree(const struct git_remote *remote, struct arena *arena, con
     char *attempt = arena_printf(arena, "%s/XXXXXX", path_in(remote, arena, UNFINISHED, commit));
 
     if (!mkdtemp(attempt))
-        return error_errno(err, "cannot create the folder %s", attempt);
+        return error_errno(err, "cannot create the directory %s", attempt);
 
     const char *files = path_join(arena, attempt, "files");
     struct error unused;
     /* git syncs none of the files, and a power cut would leave them empty under the tree's name. */
-    bool ok = folder_make(files, 0700, err) &&
+    bool ok = dir_make(files, 0700, err) &&
               git_command(remote, arena, GIT("--work-tree", files, "read-tree", "--reset", "-u", commit),
                           path_join(arena, attempt, "index"), NULL, err) &&
               (syncfs(lock) == 0 || error_errno(err, "cannot sync %s", files)) &&
-              folder_make(path_parent(arena, tree), 0700, err) &&
-              (rename(files, tree) == 0 || error_errno(err, "cannot create the folder %s", tree));
+              dir_make(path_parent(arena, tree), 0700, err) &&
+              (rename(files, tree) == 0 || error_errno(err, "cannot create the directory %s", tree));
 
-    folder_remove(ok ? path_parent(arena, attempt) : attempt, &unused);
+    dir_remove(ok ? path_parent(arena, attempt) : attempt, &unused);
     return ok;
 }
 
@@ -85,7 +87,7 @@ static bool check_out(const struct git_remote *remote, struct arena *arena, cons
     if (blocking == NONBLOCKING)
         return would_block(remote, commit, err);
 
-    int lock = git_folder_lock(path_in(remote, arena, UNFINISHED, commit), err);
+    int lock = git_dir_lock(path_in(remote, arena, UNFINISHED, commit), err);
     bool ok = use_tree(tree) || (lock != -1 && write_tree(remote, arena, commit, lock, err));
 
     if (lock != -1)
@@ -113,8 +115,8 @@ static bool is_commit(const struct git_remote *remote, struct arena *arena, cons
         return would_block(remote, name, err);
     if (!git_has_commit(remote, arena, name, is_one, err))
         return false;
-    if (*is_one || (folder_make(path_parent(arena, note), 0700, err) &&
-                    file_replace_unsynced(note, BYTES(""), 0600, err)))
+    if (*is_one ||
+        (dir_make(path_parent(arena, note), 0700, err) && file_replace_unsynced(note, BYTES(""), 0600, err)))
         return true;
     err->code = 0;
     return false;
@@ -143,14 +145,14 @@ static bool find_commit(const struct git_remote *remote, struct arena *arena, co
 }
 
 bool git_tree(const struct git_remote *remote, struct arena *arena, const char *name, enum blocking blocking,
-              const char **folder, struct error *err)
+              const char **dir, struct error *err)
 {
     const char *commit;
 
     if (!find_commit(remote, arena, name, blocking, &commit, err) ||
         (!commit && !find_commit(remote, arena, git_remote_text(remote, "fallback"), blocking, &commit, err)))
         return false;
-    *folder = commit ? path_in(remote, arena, TREES, commit) : NULL;
+    *dir = commit ? path_in(remote, arena, TREES, commit) : NULL;
     return !commit || check_out(remote, arena, commit, blocking, err);
 }
 
@@ -159,8 +161,7 @@ bool git_check_not_gone(const struct git_remote *remote, const char *name, const
 {
     struct arena *arena = arena_new();
     const char *label = arena_printf(arena, "%s:/%s of the git remote %s", name, root, remote->shown);
-    bool ok =
-        seen_roots_check(remote->config, label, tree && folder_exists(path_join(arena, tree, root)), err);
+    bool ok = seen_roots_check(remote->config, label, tree && dir_exists(path_join(arena, tree, root)), err);
 
     arena_free(arena);
     return ok;
@@ -183,22 +184,22 @@ bool git_follow_branches(const struct git_remote *remote, struct arena *arena, c
     return true;
 }
 
-/* Of those in `folder` that are not among the keys of `kept`. */
-static bool discard_older(const struct git_remote *remote, struct arena *arena, const char *folder,
+/* Of those in `dir` that are not among the keys of `kept`. */
+static bool discard_older(const struct git_remote *remote, struct arena *arena, const char *dir,
                           time_t seconds, const struct value *kept, struct error *err)
 {
-    DIR *listing = opendir(git_remote_path(remote, arena, folder));
+    DIR *listing = opendir(git_remote_path(remote, arena, dir));
     bool ok = true;
 
     if (!listing)
         return true;
     for (const struct dirent *entry; ok && (entry = readdir(listing));) {
-        const char *path = path_in(remote, arena, folder, entry->d_name);
+        const char *path = path_in(remote, arena, dir, entry->d_name);
         struct stat status;
 
         if (entry->d_name[0] != '.' && !map_get(kept, entry->d_name) && stat(path, &status) == 0 &&
             status.st_mtime + seconds < time(NULL))
-            ok = git_folder_discard(remote, arena, path, err);
+            ok = git_dir_discard(remote, arena, path, err);
     }
     closedir(listing);
     return ok;
@@ -218,10 +219,10 @@ bool git_prune_trees(const struct git_remote *remote, struct arena *arena, const
 
 bool git_remove_trees(const struct git_remote *remote, struct arena *arena, struct error *err)
 {
-    static const char *const folders[] = {UNFINISHED, TREES, NO_COMMITS};
+    static const char *const dirs[] = {UNFINISHED, TREES, NO_COMMITS};
     bool ok = true;
 
-    for (size_t i = 0; ok && i < COUNT_OF(folders); i++)
-        ok = git_folder_discard(remote, arena, git_remote_path(remote, arena, folders[i]), err);
+    for (size_t i = 0; ok && i < COUNT_OF(dirs); i++)
+        ok = git_dir_discard(remote, arena, git_remote_path(remote, arena, dirs[i]), err);
     return ok;
 }

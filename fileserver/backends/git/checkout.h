@@ -1,16 +1,17 @@
-/* A plain folder of files for each commit in use. It is made once, for all processes, and appears whole. */
+/* A plain directory of files for each commit in use. It is made once, for all processes, and appears whole.
+ */
 #pragma once
 
 #include "fileserver/backends/git/remote.h"
 #include "fileserver/root.h"
 
 /*
- * Sets `folder` to the files of a branch, tag or commit, or else of the remote's fallback, or else to NULL.
+ * Sets `dir` to the files of a branch, tag or commit, or else of the remote's fallback, or else to NULL.
  * It goes by remote->refs, which the caller has loaded. If NONBLOCKING, it fails with EWOULDBLOCK rather than
  * run git or wait for another process that does.
  */
 bool git_tree(const struct git_remote *remote, struct arena *arena, const char *name, enum blocking blocking,
-              const char **folder, struct error *err);
+              const char **dir, struct error *err);
 
 /*
  * Fails if the remote has lost what it once had: the branch or tag `name`, or the directory `root` in it.
@@ -19,7 +20,8 @@ bool git_tree(const struct git_remote *remote, struct arena *arena, const char *
 bool git_check_not_gone(const struct git_remote *remote, const char *name, const char *root, const char *tree,
                         struct error *err);
 
-/* The rest are for whoever holds the lock on the remote's folder. `commits` is {ref: id}, as just fetched. */
+/* The rest are for whoever holds the lock on the remote's directory. `commits` is {ref: id}, as just fetched.
+ */
 
 /* A branch that was in use gets its new tree now, so that no request waits for it. */
 bool git_follow_branches(const struct git_remote *remote, struct arena *arena, const struct value *commits,

@@ -130,7 +130,7 @@ bool git_command(const struct git_remote *remote, struct arena *arena, const cha
         .env = environment_for(remote, arena, index),
         .timeout = GIT_TIMEOUT_SECONDS,
         .sets_umask = true,
-        .umask = 022, /* minions may keep a file's mode; the remote's folder is what keeps others out */
+        .umask = 022, /* minions may keep a file's mode; the remote's directory is what keeps others out */
     };
     struct bytes unused;
 

@@ -7,7 +7,7 @@ enum {
     GIT_TIMEOUT_SECONDS = 600,
 };
 
-/* Within the remote's folder. */
+/* Within the remote's directory. */
 #define GIT_REPOSITORY "repository"
 
 #define GIT(...) ((const char *const[]){"git", __VA_ARGS__, NULL})

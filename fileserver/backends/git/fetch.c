@@ -8,7 +8,7 @@
 #include "common/value/print.h"
 #include "fileserver/backends/git/checkout.h"
 #include "fileserver/backends/git/command.h"
-#include "fileserver/backends/git/folder.h"
+#include "fileserver/backends/git/dir.h"
 #include "fileserver/backends/git/refs.h"
 
 /* Files are served as they were committed, whatever the repository's .gitattributes say. */
@@ -18,11 +18,11 @@ static bool create_repository(const struct git_remote *remote, struct arena *are
 
     return file_exists(attributes) ||
            (git_command(remote, arena, GIT("init", "--quiet", "--bare", "--template="), NULL, NULL, err) &&
-            folder_make(path_parent(arena, attributes), 0700, err) &&
+            dir_make(path_parent(arena, attributes), 0700, err) &&
             file_replace(attributes, BYTES("* -text -ident -filter -working-tree-encoding\n"), 0600, err));
 }
 
-/* A git that was killed leaves its locks behind. Under the folder's own lock, any that exists is stale. */
+/* A git that was killed leaves its locks behind. Under the directory's own lock, any that exists is stale. */
 static bool remove_stale_locks(const struct git_remote *remote, struct arena *arena)
 {
     const char *repository = git_remote_path(remote, arena, GIT_REPOSITORY);
@@ -99,7 +99,7 @@ static bool fetch_locked(struct git_remote *remote, struct arena *arena, struct 
 
 bool git_fetch(struct git_remote *remote, struct error *err)
 {
-    int lock = git_folder_lock(remote->folder, err);
+    int lock = git_dir_lock(remote->dir, err);
     if (lock == -1)
         return error_prefix(err, "cannot fetch %s", remote->shown);
 
@@ -125,14 +125,14 @@ void git_fetch_each(struct git_remote *remotes)
 /* The refs go first, so that no one asks for what is being removed. */
 bool git_clear_cache(const struct git_remote *remote, struct error *err)
 {
-    int lock = git_folder_lock(remote->folder, err);
+    int lock = git_dir_lock(remote->dir, err);
     if (lock == -1)
         return false;
 
     struct arena *arena = arena_new();
     bool ok = (file_remove(git_remote_path(remote, arena, GIT_REFS), err) || err->code == ENOENT) &&
               git_remove_trees(remote, arena, err) &&
-              git_folder_discard(remote, arena, git_remote_path(remote, arena, GIT_REPOSITORY), err);
+              git_dir_discard(remote, arena, git_remote_path(remote, arena, GIT_REPOSITORY), err);
 
     arena_free(arena);
     close(lock);

@@ -53,7 +53,7 @@ bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *sa
     *roots = NULL;
     for (struct git_remote *remote = remotes; remote; remote = remote->next) {
         const char *ref = ref_for(remote, saltenv);
-        const char *folder = NULL;
+        const char *dir = NULL;
         const char *fault = NULL;
 
         if (!is_exposed(remote, saltenv) || (!*ref && !git_remote_flag(remote, "fallback")))
@@ -61,17 +61,16 @@ bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *sa
 
         bool is_fetched = git_need_refs(remote, err);
 
-        if (is_fetched && !git_tree(remote, arena, ref, blocking, &folder, err))
+        if (is_fetched && !git_tree(remote, arena, ref, blocking, &dir, err))
             return false;
         /* Other branches come and go, and their environments with them. */
-        if (!is_fetched ||
-            (is_named(remote, saltenv) &&
-             !git_check_not_gone(remote, ref, setting_for(remote, saltenv, "root"), folder, err)))
+        if (!is_fetched || (is_named(remote, saltenv) &&
+                            !git_check_not_gone(remote, ref, setting_for(remote, saltenv, "root"), dir, err)))
             fault = arena_copy(arena, bytes_of(err->text));
-        if (!folder && !fault)
+        if (!dir && !fault)
             continue;
         *roots = arena_alloc(arena, sizeof **roots);
-        **roots = (struct root){folder,
+        **roots = (struct root){dir,
                                 setting_for(remote, saltenv, "root"),
                                 setting_for(remote, saltenv, "mountpoint"),
                                 LINKS_CONFINED,

@@ -43,7 +43,7 @@ static const char *environment_of(const struct git_remote *remote, const struct 
     return strcmp(remote->branch, git_remote_text(remote, "base")) == 0 ? "base" : remote->branch;
 }
 
-/* Leaves the root without a folder if the remote has no part in this pillar. */
+/* Leaves the root without a directory if the remote has no part in this pillar. */
 static bool check_out(struct arena *arena, struct git_remote *remote, const struct git_pillar_source *source,
                       enum blocking blocking, struct checkout *checkout, struct error *err)
 {
@@ -55,14 +55,13 @@ static bool check_out(struct arena *arena, struct git_remote *remote, const stru
                            LINKS_CONFINED, .is_checkout = true}};
     if (source->pillarenv && strcmp(source->pillarenv, checkout->saltenv) != 0)
         return true;
-    if (!git_need_refs(remote, err) ||
-        !git_tree(remote, arena, branch, blocking, &checkout->root.folder, err))
+    if (!git_need_refs(remote, err) || !git_tree(remote, arena, branch, blocking, &checkout->root.dir, err))
         return false;
-    if (!checkout->root.folder && !follows_environment(remote))
+    if (!checkout->root.dir && !follows_environment(remote))
         return error_set(err, "the git remote %s has no branch or tag '%s'", remote->shown, branch);
     /* Other branches come and go, and their environments with them. */
-    return (!checkout->root.folder && strcmp(wanted_environment(source), "base") != 0) ||
-           git_check_not_gone(remote, branch, checkout->root.inside, checkout->root.folder, err);
+    return (!checkout->root.dir && strcmp(wanted_environment(source), "base") != 0) ||
+           git_check_not_gone(remote, branch, checkout->root.inside, checkout->root.dir, err);
 }
 
 static struct root **append_root(struct arena *arena, struct root **end, const struct root *root)
@@ -80,7 +79,7 @@ static struct git_pillar_tree *tree_of(struct arena *arena, const struct checkou
 
     tree->saltenv = own->saltenv;
     for (const struct checkout *other = others; other < others + count; other++) {
-        if (other != own && other->root.folder && strcmp(other->saltenv, own->saltenv) == 0)
+        if (other != own && other->root.dir && strcmp(other->saltenv, own->saltenv) == 0)
             end = append_root(arena, end, &other->root);
     }
     return tree;
@@ -106,7 +105,7 @@ bool git_pillar_trees(struct arena *arena, const struct git_pillar_source *sourc
     }
     for (size_t i = 0; i < count; i++) {
         /* A mounted remote has no top file: it only lends its files to the others. */
-        if (!checkouts[i].root.folder || *checkouts[i].root.mountpoint)
+        if (!checkouts[i].root.dir || *checkouts[i].root.mountpoint)
             continue;
         *trees = tree_of(arena, &checkouts[i], checkouts, source->config->git_pillar_includes ? count : 0);
         trees = &(*trees)->next;

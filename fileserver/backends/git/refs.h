@@ -3,7 +3,7 @@
 
 #include "fileserver/backends/git/remote.h"
 
-/* Within the remote's folder. A remote counts as fetched while it exists. */
+/* Within the remote's directory. A remote counts as fetched while it exists. */
 #define GIT_REFS "refs"
 
 /* {ref: id}, from lines of "ID REF". */

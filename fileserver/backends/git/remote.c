@@ -21,7 +21,7 @@ enum {
 
 enum parameter_type {
     PARAMETER_TEXT,
-    PARAMETER_FOLDER, /* within the repository or the served tree */
+    PARAMETER_DIR, /* within the repository or the served tree */
     PARAMETER_LIST,
     PARAMETER_REF_TYPES,
     PARAMETER_SECONDS,
@@ -44,7 +44,7 @@ static const struct parameter {
     {"env", PARAMETER_TEXT, GIT_PILLAR},
     {"fallback", PARAMETER_TEXT, GIT_BOTH},
     {"insecure_auth", PARAMETER_OTHER, GIT_BOTH},
-    {"mountpoint", PARAMETER_FOLDER, GIT_BOTH},
+    {"mountpoint", PARAMETER_DIR, GIT_BOTH},
     {"name", PARAMETER_TEXT, GIT_BOTH},
     {"passphrase", PARAMETER_TEXT, GIT_BOTH},
     {"password", PARAMETER_TEXT, GIT_BOTH},
@@ -53,7 +53,7 @@ static const struct parameter {
     {"pubkey", PARAMETER_TEXT, GIT_BOTH}, /* ssh derives it from the private key */
     {"ref_types", PARAMETER_REF_TYPES, GIT_BOTH},
     {"refspecs", PARAMETER_LIST, GIT_BOTH},
-    {"root", PARAMETER_FOLDER, GIT_BOTH},
+    {"root", PARAMETER_DIR, GIT_BOTH},
     {"saltenv", PARAMETER_OTHER, GIT_FILES},
     {"saltenv_blacklist", PARAMETER_LIST, GIT_FILES},
     {"saltenv_whitelist", PARAMETER_LIST, GIT_FILES},
@@ -63,9 +63,9 @@ static const struct parameter {
 };
 
 static const struct parameter saltenv_parameters[] = {
-    {"mountpoint", PARAMETER_FOLDER},
+    {"mountpoint", PARAMETER_DIR},
     {"ref", PARAMETER_TEXT},
-    {"root", PARAMETER_FOLDER},
+    {"root", PARAMETER_DIR},
 };
 
 struct reader {
@@ -94,7 +94,7 @@ bool git_remote_is_called(const struct git_remote *remote, const char *name)
 
 const char *git_remote_path(const struct git_remote *remote, struct arena *arena, const char *name)
 {
-    return path_join(arena, remote->folder, name);
+    return path_join(arena, remote->dir, name);
 }
 
 bool git_remote_allows(const struct git_remote *remote, const char *type)
@@ -180,7 +180,7 @@ static struct value *as_depth(struct arena *arena, const char *text)
     return *end ? NULL : value_int(arena, depth > 0 && depth <= INT32_MAX ? depth : 0);
 }
 
-static struct value *as_folder(struct arena *arena, const char *text)
+static struct value *as_dir(struct arena *arena, const char *text)
 {
     text += salt_url_is(text) ? strlen(SALT_URL_SCHEME) : 0;
     text = beneath_name(arena, bytes_of(text + strspn(text, "/")));
@@ -195,8 +195,8 @@ static const struct value *converted(struct arena *arena, enum parameter_type ty
     switch (type) {
     case PARAMETER_TEXT:
         return value_text(arena, text);
-    case PARAMETER_FOLDER:
-        return as_folder(arena, text);
+    case PARAMETER_DIR:
+        return as_dir(arena, text);
     case PARAMETER_LIST:
         return as_texts(arena, setting);
     case PARAMETER_REF_TYPES:
@@ -343,8 +343,8 @@ static bool read_parameters(struct reader *reader, struct git_remote *remote, co
     remote->pins = find_pins(reader, remote);
     if (remote->pins->count)
         source = arena_printf(arena, "%s %s", source, value_repr(arena, map_keys(arena, remote->pins)));
-    remote->folder = arena_printf(arena, "%s/git/%.32s", reader->config->cachedir,
-                                  digest_sha256_hex(arena, bytes_of(source)));
+    remote->dir = arena_printf(arena, "%s/git/%.32s", reader->config->cachedir,
+                               digest_sha256_hex(arena, bytes_of(source)));
     return true;
 }
 

@@ -25,7 +25,7 @@ struct git_remote {
     const char *shown; /* the URL without its credentials */
     struct git_credentials credentials;
     const char *branch; /* of a pillar remote */
-    const char *folder; /* under cachedir; remotes that fetch the same share it */
+    const char *dir;    /* under cachedir; remotes that fetch the same share it */
     /* Every parameter that its purpose has: the remote's own, or else the option's. */
     const struct value *settings;
     /* Of gitfs: for an environment, a map with any of ref, root and mountpoint. */
@@ -45,7 +45,7 @@ const char *git_remote_text(const struct git_remote *remote, const char *name);
 bool git_remote_flag(const struct git_remote *remote, const char *name);
 /* By its `name` parameter or its URL. */
 bool git_remote_is_called(const struct git_remote *remote, const char *name);
-/* Of something within its folder. */
+/* Of something within its directory. */
 NEVER_NULL const char *git_remote_path(const struct git_remote *remote, struct arena *arena,
                                        const char *name);
 

@@ -54,14 +54,14 @@ static void fetcher_stop(void *argument)
     task_cancel(fetcher->task);
 }
 
-/* Remotes that share a folder share a fetcher, with the shortest of their intervals. */
+/* Remotes that share a directory share a fetcher, with the shortest of their intervals. */
 static void add_remotes(struct arena *arena, struct fetcher **fetchers, struct git_remote *remotes)
 {
     for (struct git_remote *remote = remotes; remote; remote = remote->next) {
         double interval = value_number(map_get(remote->settings, "update_interval"), 0);
         struct fetcher **place = fetchers;
 
-        while (*place && strcmp((*place)->remote->folder, remote->folder) != 0)
+        while (*place && strcmp((*place)->remote->dir, remote->dir) != 0)
             place = &(*place)->next;
         if (!*place) {
             *place = arena_alloc(arena, sizeof **place);

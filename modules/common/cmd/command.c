@@ -82,7 +82,7 @@ static bool set_argv(struct call *call, const struct command *command, struct pr
     return true;
 }
 
-static bool is_folder(const char *path)
+static bool is_dir(const char *path)
 {
     struct stat status;
 
@@ -113,9 +113,9 @@ static bool set_user(struct call *call, struct process_spec *spec, const char **
 static bool set_cwd(struct call *call, const char *cwd, const char *home, struct process_spec *spec)
 {
     if (!cwd || !*cwd)
-        cwd = is_folder(home) && access(home, R_OK | X_OK) == 0 ? home : "/";
+        cwd = is_dir(home) && access(home, R_OK | X_OK) == 0 ? home : "/";
     spec->cwd = cwd;
-    if (*cwd != '/' || !is_folder(cwd))
+    if (*cwd != '/' || !is_dir(cwd))
         return error_set(call->err, "Specified cwd '%s' either not absolute or does not exist", cwd);
     return true;
 }

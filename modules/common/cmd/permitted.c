@@ -7,7 +7,7 @@
 #include "common/registry/limits.h"
 #include "common/value/print.h"
 #include "common/value/strlist.h"
-#include "modules/common/setting.h"
+#include "modules/common/config_get.h"
 
 #define NOT_PERMITTED "The shell command \"%s\" is not permitted"
 
@@ -78,7 +78,7 @@ static const char *argument_that_redirects(struct call *call, const struct host 
 static const struct value *whitelist_of(const struct host *host)
 {
     const struct value *places[] = {host->config->values, host->grains, host->pillar};
-    const struct value *found = setting_in_force(host, "cmd_whitelist_glob");
+    const struct value *found = config_get_truthy(host, "cmd_whitelist_glob");
 
     for (size_t i = 0; !found && i < COUNT_OF(places); i++) {
         if (value_is(map_get(places[i], "cmd_whitelist_glob"), VALUE_LIST))
@@ -119,7 +119,7 @@ bool command_check_permitted(struct call *call, const char *line, bool through_s
     if (!call->direct && !host->caller)
         return true;
 
-    const struct value *denied = as_list(call->arena, setting_in_force(host, "cmd_blacklist_glob"));
+    const struct value *denied = as_list(call->arena, config_get_truthy(host, "cmd_blacklist_glob"));
     const struct value *allowed = whitelist_of(host);
 
     for (size_t i = 0; i < denied->count; i++) {

@@ -21,13 +21,12 @@ static bool hand_over(struct call *call, int fd)
 }
 
 /* The path of a new file that only the command's user can read. */
-static const char *write_private(struct call *call, const char *folder, const char *suffix, struct bytes code)
+static const char *write_private(struct call *call, const char *dir, const char *suffix, struct bytes code)
 {
-    if (!folder)
-        folder = getenv("TMPDIR");
+    if (!dir)
+        dir = getenv("TMPDIR");
 
-    char *path =
-        arena_printf(call->arena, "%s/brine.XXXXXX%s", folder && *folder ? folder : P_tmpdir, suffix);
+    char *path = arena_printf(call->arena, "%s/brine.XXXXXX%s", dir && *dir ? dir : P_tmpdir, suffix);
 
     if (!location_check(path, call->err))
         return NULL;

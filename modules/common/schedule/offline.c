@@ -1,7 +1,7 @@
 #include "modules/common/schedule/offline.h"
 
 #include "common/config/drop_in.h"
-#include "modules/common/schedule/rule.h"
+#include "modules/common/schedule/job_spec.h"
 
 /* Without the jobs that a Salt minion saves for itself. */
 static struct value *saved_jobs(struct arena *arena, const struct config *config, struct error *err)
@@ -40,7 +40,8 @@ bool offline_put(struct arena *arena, const struct config *config, const char *n
 {
     struct value *jobs = saved_jobs(arena, config, err);
 
-    if (!jobs || !rule_check_name(name, err) || (entry->type == VALUE_MAP && !rule_parse(arena, entry, err)))
+    if (!jobs || !job_spec_check_name(name, err) ||
+        (entry->type == VALUE_MAP && !job_spec_parse(arena, entry, err)))
         return false;
     if (value_is_none(entry))
         map_remove(jobs, name);

@@ -24,12 +24,12 @@ static const struct value *words_option(const struct serializing *job, const cha
 {
     const struct value *given = map_get(job->options, name);
 
-    return value_is_none(given) ? words_split(job->arena, fallback) : words_from(job->arena, given);
+    return value_is_none(given) ? strlist_split(job->arena, fallback) : strlist_from(job->arena, given);
 }
 
 static const char *default_section(const struct serializing *job)
 {
-    return word_at(words_option(job, "default_section", "DEFAULT"), 0);
+    return strlist_at(words_option(job, "default_section", "DEFAULT"), 0);
 }
 
 static bool is_on(const struct serializing *job, const char *name)
@@ -74,7 +74,7 @@ struct value *configparser_normalized(const struct serializing *job, const struc
 static bool write_section(const struct serializing *job, struct buffer *out, const char *name,
                           const struct value *options)
 {
-    const char *delimiter = word_at(words_option(job, "delimiters", "="), 0);
+    const char *delimiter = strlist_at(words_option(job, "delimiters", "="), 0);
 
     if (!field_check("the name of a section", name, FIELD_LINE, job->err))
         return false;
@@ -131,11 +131,11 @@ static const char *without_comment(const struct serializing *job, const char *li
         bool starts_word = !at || isspace((unsigned char)line[at - 1]);
 
         for (size_t i = 0; at == indent && i < marks->count; i++) {
-            if (str_starts(line + at, word_at(marks, i)))
+            if (str_starts(line + at, strlist_at(marks, i)))
                 return "";
         }
         for (size_t i = 0; starts_word && i < inline_marks->count; i++) {
-            if (str_starts(line + at, word_at(inline_marks, i)))
+            if (str_starts(line + at, strlist_at(inline_marks, i)))
                 return str_trimmed(job->arena, (struct bytes){line, at});
         }
     }
@@ -153,7 +153,7 @@ static bool read_option(struct reader *reader, const char *code)
         struct bytes before;
         struct bytes after;
 
-        if (bytes_cut(bytes_of(code), bytes_of(word_at(delimiters, i)), &before, &after) &&
+        if (bytes_cut(bytes_of(code), bytes_of(strlist_at(delimiters, i)), &before, &after) &&
             before.len < name.len) {
             name = before;
             setting = value_string(job->arena, bytes_trim(after));

@@ -153,17 +153,17 @@ static const struct serializer *find_serializer(const char *name, const struct s
 
         for (size_t i = 0; i < COUNT_OF(serializers); i++)
             list_append_text(names, serializers[i].name);
-        error_format(job->err, "Serializer '%s' not found; there are %s", name, words_join(names, ", "));
+        error_format(job->err, "Serializer '%s' not found; there are %s", name, strlist_join(names, ", "));
         return NULL;
     }
 
     const struct value *known =
-        words_split(job->arena, writes ? serializer->write_options : serializer->read_options);
-    const struct value *unknown = words_without(map_keys(job->arena, job->options), known);
+        strlist_split(job->arena, writes ? serializer->write_options : serializer->read_options);
+    const struct value *unknown = strlist_without(map_keys(job->arena, job->options), known);
 
     if (unknown->count)
         error_format(job->err, "Brine's %s %s has no option '%s'", serializer->name,
-                     writes ? "serializer" : "deserializer", word_at(unknown, 0));
+                     writes ? "serializer" : "deserializer", strlist_at(unknown, 0));
     return unknown->count ? NULL : serializer;
 }
 

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/file.h"
 #include "common/base/redact.h"
 #include "common/pattern/filter.h"
@@ -16,7 +16,7 @@
 
 const char *cp_cached(struct call *call, const char *url)
 {
-    return cp_cache_in(call, &(struct download){url}, cp_saltenv(call));
+    return fetch_to_cache(call, &(struct download){url}, cp_saltenv(call));
 }
 
 static struct value *path_or_false(struct call *call, const char *path)
@@ -29,7 +29,7 @@ struct value *cp_cache_file(struct call *call)
     struct download download = {call_cstring(call, "path"), call_cstring(call, "source_hash"),
                                 !call_bool(call, "verify_ssl"), call_bool(call, "use_etag")};
 
-    return path_or_false(call, cp_cache_in(call, &download, cp_saltenv(call)));
+    return path_or_false(call, fetch_to_cache(call, &download, cp_saltenv(call)));
 }
 
 struct value *cp_get_file_str(struct call *call)
@@ -71,7 +71,7 @@ static struct value *cache_tree(struct call *call, struct salt_url url, const st
         if (!filter_includes(names->items[i]->text, include, exclude, &included, call->err))
             return NULL;
 
-        const char *path = included ? file_client_cache(call->host, call->arena, url, call->err) : NULL;
+        const char *path = included ? fileclient_cache(call->host, call->arena, url, call->err) : NULL;
 
         if (path)
             list_append_text(paths, path);
@@ -81,17 +81,17 @@ static struct value *cache_tree(struct call *call, struct salt_url url, const st
     return names ? paths : NULL;
 }
 
-static bool cache_empty_folders(struct call *call, struct salt_url url, struct value *paths)
+static bool cache_empty_dirs(struct call *call, struct salt_url url, struct value *paths)
 {
-    const struct value *names = cp_names_in(call, url, LISTING_EMPTY_FOLDERS);
+    const struct value *names = cp_names_in(call, url, LISTING_EMPTY_DIRS);
 
     for (size_t i = 0; names && i < names->count; i++) {
         url.name = names->items[i]->text.data;
 
-        const char *path = file_client_cache_path(call->host, call->arena, url, call->err);
+        const char *path = fileclient_cache_path(call->host, call->arena, url, call->err);
 
         if (!path || !cache_make_room(call->host->config, call->arena, path, call->err) ||
-            !folder_make(path, 0700, call->err))
+            !dir_make(path, 0700, call->err))
             return false;
         list_append_text(paths, path);
     }
@@ -107,7 +107,7 @@ struct value *cp_cache_dir(struct call *call)
     struct value *paths =
         cache_tree(call, url, call_given(call, "include_pat"), call_given(call, "exclude_pat"));
 
-    if (!paths || (call_bool(call, "include_empty") && !cache_empty_folders(call, url, paths)))
+    if (!paths || (call_bool(call, "include_empty") && !cache_empty_dirs(call, url, paths)))
         return NULL;
     return cp_if_no_directory(call, url, paths);
 }
@@ -138,9 +138,10 @@ struct value *cp_cache_local_file(struct call *call)
     if (!path || !cache_make_room(call->host->config, call->arena, path, call->err))
         return NULL;
 
-    struct draft *draft = draft_start(call->arena, path, true, call->err);
+    struct atomic_file *atomic_file = atomic_file_start(call->arena, path, true, call->err);
 
-    return draft && draft_add_path(draft, source, call->err) && draft_commit(draft, call->err)
+    return atomic_file && atomic_file_add_path(atomic_file, source, call->err) &&
+                   atomic_file_commit(atomic_file, call->err)
                ? value_text(call->arena, path)
                : NULL;
 }
@@ -149,8 +150,8 @@ static const char *place_in_cache(struct call *call, const char *url)
 {
     if (download_is_url(url))
         return download_cache_path(call->arena, call->host->config, url, cp_saltenv(call), call->err);
-    return file_client_cache_path(call->host, call->arena, salt_url_parse(call->arena, url, cp_saltenv(call)),
-                                  call->err);
+    return fileclient_cache_path(call->host, call->arena, salt_url_parse(call->arena, url, cp_saltenv(call)),
+                                 call->err);
 }
 
 struct value *cp_cache_dest(struct call *call)
@@ -171,13 +172,13 @@ struct value *cp_is_cached(struct call *call)
 
 struct value *cp_list_minion(struct call *call)
 {
-    const char *folder =
-        file_client_cache_path(call->host, call->arena, (struct salt_url){"", cp_saltenv(call)}, call->err);
+    const char *dir =
+        fileclient_cache_path(call->host, call->arena, (struct salt_url){"", cp_saltenv(call)}, call->err);
 
-    if (!folder)
+    if (!dir)
         return NULL;
 
-    struct value *paths = cp_files_in(call->arena, folder, call->err);
+    struct value *paths = cp_files_in(call->arena, dir, call->err);
     const struct value *local = paths ? cp_files_in(call->arena, local_copy_path(call, ""), call->err) : NULL;
 
     if (!local)

@@ -29,9 +29,9 @@ struct value *cp_if_no_directory(struct call *call, struct salt_url url, struct 
     if (paths->count || (url.name && !*url.name))
         return paths;
 
-    const struct value *dirs =
-        url.name ? file_client_list(call->host, call->arena, url, LISTING_FOLDERS, call->err)
-                 : value_list(call->arena);
+    const struct value *dirs = url.name
+                                   ? fileclient_list(call->host, call->arena, url, LISTING_DIRS, call->err)
+                                   : value_list(call->arena);
 
     if (!dirs || (url.name && list_contains(dirs, value_text(call->arena, url.name))))
         return dirs ? paths : NULL;
@@ -40,12 +40,12 @@ struct value *cp_if_no_directory(struct call *call, struct salt_url url, struct 
     return cp_if_missing(call, paths);
 }
 
-struct value *cp_files_in(struct arena *arena, const char *folder, struct error *err)
+struct value *cp_files_in(struct arena *arena, const char *dir, struct error *err)
 {
-    struct value *paths = root_list(&(struct root){folder}, arena, LISTING_FILES, "", err);
+    struct value *paths = root_list(&(struct root){dir}, arena, LISTING_FILES, "", err);
 
     for (size_t i = 0; paths && i < paths->count; i++)
-        paths->items[i] = value_text(arena, path_join(arena, folder, paths->items[i]->text.data));
+        paths->items[i] = value_text(arena, path_join(arena, dir, paths->items[i]->text.data));
     return paths;
 }
 

@@ -12,8 +12,8 @@ const char *cp_saltenv(const struct call *call);
 struct value *cp_if_missing(struct call *call, struct value *instead);
 /* Likewise, where `paths` is empty because the argument `path` names no directory. */
 struct value *cp_if_no_directory(struct call *call, struct salt_url url, struct value *paths);
-/* The sorted paths of the files at any depth in a folder of this machine. */
-struct value *cp_files_in(struct arena *arena, const char *folder, struct error *err);
+/* The sorted paths of the files at any depth in a directory of this machine. */
+struct value *cp_files_in(struct arena *arena, const char *dir, struct error *err);
 /* The last part of a path. */
 const char *cp_base_name(const char *path);
 
@@ -44,7 +44,7 @@ struct value *cp_list_master_symlinks(struct call *call);
 struct value *cp_list_states(struct call *call);
 struct value *cp_hash_file(struct call *call);
 struct value *cp_stat_file(struct call *call);
-/* The names of that kind within the salt:// folder `url`. */
+/* The names of that kind within the salt:// directory `url`. */
 struct value *cp_names_in(struct call *call, struct salt_url url, enum listing kind);
 
 /* send.c */

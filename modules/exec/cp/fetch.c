@@ -1,7 +1,7 @@
 /* Copies at a place of the caller's choosing. */
 #include <errno.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/base/file.h"
 #include "fileserver/cache.h"
 #include "fileserver/download.h"
@@ -44,31 +44,31 @@ static bool read_route(struct call *call, struct route *route)
     return salt_url_is(path) || error_set(call->err, "the path must start with salt://");
 }
 
-/* A destination that is a folder gets the source's own name. */
+/* A destination that is a directory gets the source's own name. */
 static const char *dest_for(struct arena *arena, const char *dest, const char *source)
 {
     const char *name = cp_base_name(source);
 
-    if (!folder_exists(dest) && !bytes_ends_with(bytes_of(dest), BYTES("/")))
+    if (!dir_exists(dest) && !bytes_ends_with(bytes_of(dest), BYTES("/")))
         return dest;
     return path_join(arena, dest, *name ? name : "index.html");
 }
 
-static bool prepare_folder(struct call *call, const char *dest, bool makedirs)
+static bool prepare_dir(struct call *call, const char *dest, bool makedirs)
 {
-    const char *folder = path_parent(call->arena, dest);
+    const char *dir = path_parent(call->arena, dest);
 
     if (makedirs)
-        return folder_make(folder, 0777, call->err);
+        return dir_make(dir, 0777, call->err);
     errno = ENOENT;
-    return folder_exists(folder) || error_errno(call->err, "without makedirs, the folder %s", folder);
+    return dir_exists(dir) || error_errno(call->err, "without makedirs, the directory %s", dir);
 }
 
 /* The copy's path. An empty destination stands for the cache. */
 static struct value *copy_file(struct call *call, struct route route, bool makedirs, int64_t gzip)
 {
     if (!*route.dest) {
-        const char *path = file_client_cache(call->host, call->arena, route.url, call->err);
+        const char *path = fileclient_cache(call->host, call->arena, route.url, call->err);
 
         return path ? value_text(call->arena, path) : NULL;
     }
@@ -76,15 +76,15 @@ static struct value *copy_file(struct call *call, struct route route, bool maked
     const char *dest = dest_for(call->arena, route.dest, route.url.name);
     struct file_facts facts;
 
-    /* No folder is made for a file that is not there. */
-    if (!folder_exists(path_parent(call->arena, dest))) {
-        if (!file_client_describe(call->host, call->arena, route.url, &facts, call->err))
+    /* No directory is made for a file that is not there. */
+    if (!dir_exists(path_parent(call->arena, dest))) {
+        if (!fileclient_describe(call->host, call->arena, route.url, &facts, call->err))
             return NULL;
-        if (!prepare_folder(call, dest, makedirs))
+        if (!prepare_dir(call, dest, makedirs))
             return cp_if_missing(call, value_bool(false));
     }
-    return file_client_copy(call->host, route.url, dest, gzip, call->err) ? value_text(call->arena, dest)
-                                                                          : NULL;
+    return fileclient_copy(call->host, route.url, dest, gzip, call->err) ? value_text(call->arena, dest)
+                                                                         : NULL;
 }
 
 struct value *cp_get_file(struct call *call)
@@ -113,9 +113,9 @@ static bool copy_files(struct call *call, const struct route *route, struct valu
         struct salt_url url = {names->items[i]->text.data, route->url.saltenv};
         const char *dest = place_in_tree(call->arena, route, url.name);
 
-        if (!prepare_folder(call, dest, true))
+        if (!prepare_dir(call, dest, true))
             return false;
-        if (file_client_copy(call->host, url, dest, call_int(call, "gzip"), call->err))
+        if (fileclient_copy(call->host, url, dest, call_int(call, "gzip"), call->err))
             list_append_text(paths, dest);
         else if (!cp_if_missing(call, paths))
             return false;
@@ -123,14 +123,14 @@ static bool copy_files(struct call *call, const struct route *route, struct valu
     return names != NULL;
 }
 
-static bool copy_empty_folders(struct call *call, const struct route *route, struct value *paths)
+static bool copy_empty_dirs(struct call *call, const struct route *route, struct value *paths)
 {
-    const struct value *names = cp_names_in(call, route->url, LISTING_EMPTY_FOLDERS);
+    const struct value *names = cp_names_in(call, route->url, LISTING_EMPTY_DIRS);
 
     for (size_t i = 0; names && i < names->count; i++) {
         const char *dest = place_in_tree(call->arena, route, names->items[i]->text.data);
 
-        if (!folder_make(dest, 0777, call->err))
+        if (!dir_make(dest, 0777, call->err))
             return false;
         list_append_text(paths, dest);
     }
@@ -145,9 +145,9 @@ struct value *cp_get_dir(struct call *call)
     if (!read_route(call, &route))
         return NULL;
     if (!*route.dest)
-        return call_refuse(call, "dest must name a folder");
+        return call_refuse(call, "dest must name a directory");
     route.url.name = beneath_name(call->arena, bytes_of(route.url.name));
-    if (route.url.name && !(copy_files(call, &route, paths) && copy_empty_folders(call, &route, paths)))
+    if (route.url.name && !(copy_files(call, &route, paths) && copy_empty_dirs(call, &route, paths)))
         return NULL;
     list_sort(paths);
     return cp_if_no_directory(call, route.url, paths);
@@ -182,7 +182,7 @@ static struct value *download_to(struct call *call, const struct download *downl
     const char *path = strchr(strstr(download->url, "://") + strlen("://"), '/');
 
     dest = dest_for(call->arena, dest, path ? path : "");
-    if (!prepare_folder(call, dest, call_bool(call, "makedirs")))
+    if (!prepare_dir(call, dest, call_bool(call, "makedirs")))
         return cp_if_missing(call, value_text(call->arena, ""));
     return download_to_file(config, download, dest, call->err) ? value_text(call->arena, dest) : NULL;
 }
@@ -197,7 +197,7 @@ static struct value *copy_local(struct call *call, const char *path, const char 
     if (!*dest)
         return value_text(call->arena, path);
     dest = dest_for(call->arena, dest, path);
-    if (!prepare_folder(call, dest, call_bool(call, "makedirs")))
+    if (!prepare_dir(call, dest, call_bool(call, "makedirs")))
         return cp_if_missing(call, value_bool(false));
     return install_over(dest, (struct content){.path = path}, &PERMS_ANY, call->err)
                ? value_text(call->arena, dest)
@@ -214,7 +214,7 @@ struct value *cp_get_url(struct call *call)
     if (download_is_url(download.url))
         return download_to(call, &download, dest);
     if (!salt_url_is(download.url)) {
-        const char *local = cp_local_path(call, download.url);
+        const char *local = fetch_local_path(call, download.url);
 
         return local ? copy_local(call, local, dest) : NULL;
     }
@@ -232,7 +232,7 @@ static const char *template_dest(struct call *call, const char *url)
 
     if (*dest) {
         dest = dest_for(call->arena, dest, url);
-        return prepare_folder(call, dest, call_bool(call, "makedirs")) ? dest : NULL;
+        return prepare_dir(call, dest, call_bool(call, "makedirs")) ? dest : NULL;
     }
     dest = download_cache_path(call->arena, config, url, cp_saltenv(call), call->err);
     return dest && cache_make_room(config, call->arena, dest, call->err) ? dest : NULL;
@@ -258,5 +258,5 @@ struct value *cp_get_template(struct call *call)
 
     if (!dest)
         return cp_if_missing(call, value_text(call->arena, ""));
-    return draft_write(dest, value_content(text), call->err) ? value_text(call->arena, dest) : NULL;
+    return atomic_file_write(dest, value_content(text), call->err) ? value_text(call->arena, dest) : NULL;
 }

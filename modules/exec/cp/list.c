@@ -7,14 +7,14 @@
 
 struct value *cp_envs(struct call *call)
 {
-    return file_client_environments(call->host, call->arena, call->err);
+    return fileclient_environments(call->host, call->arena, call->err);
 }
 
 static struct value *list_with_prefix(struct call *call, enum listing kind)
 {
     struct salt_url url = {call_cstring(call, "prefix"), cp_saltenv(call)};
 
-    return file_client_list(call->host, call->arena, url, kind, call->err);
+    return fileclient_list(call->host, call->arena, url, kind, call->err);
 }
 
 struct value *cp_list_master(struct call *call)
@@ -24,7 +24,7 @@ struct value *cp_list_master(struct call *call)
 
 struct value *cp_list_master_dirs(struct call *call)
 {
-    return list_with_prefix(call, LISTING_FOLDERS);
+    return list_with_prefix(call, LISTING_DIRS);
 }
 
 struct value *cp_list_master_symlinks(struct call *call)
@@ -35,14 +35,14 @@ struct value *cp_list_master_symlinks(struct call *call)
 /* The names become paths on this machine, so each is checked, whoever the master is. */
 struct value *cp_names_in(struct call *call, struct salt_url url, enum listing kind)
 {
-    const struct value *listed = file_client_list(call->host, call->arena, url, kind, call->err);
-    struct bytes folder = bytes_of(*url.name ? path_join(call->arena, url.name, "") : "");
+    const struct value *listed = fileclient_list(call->host, call->arena, url, kind, call->err);
+    struct bytes dir = bytes_of(*url.name ? path_join(call->arena, url.name, "") : "");
     struct value *names = value_list(call->arena);
 
     for (size_t i = 0; listed && i < listed->count; i++) {
         const char *name = beneath_name(call->arena, value_content(listed->items[i]));
 
-        if (name && *name && bytes_starts_with(bytes_of(name), folder))
+        if (name && *name && bytes_starts_with(bytes_of(name), dir))
             list_append_text(names, name);
     }
     return listed ? names : NULL;
@@ -76,8 +76,8 @@ static bool describe(struct call *call, struct file_facts *facts)
     struct stat status;
 
     if (salt_url_is(path))
-        return file_client_describe(call->host, call->arena,
-                                    salt_url_parse(call->arena, path, cp_saltenv(call)), facts, call->err);
+        return fileclient_describe(call->host, call->arena,
+                                   salt_url_parse(call->arena, path, cp_saltenv(call)), facts, call->err);
     facts->hash_type = call->host->config->hash_type;
     facts->hash = hash_of_file(call->arena, path, facts->hash_type, call->err);
     facts->mode = stat(path, &status) == 0 ? (int64_t)status.st_mode : -1;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/atomic_file.h"
 #include "common/base/base64.h"
-#include "common/base/draft.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/format/gzip.h"
@@ -139,9 +139,9 @@ struct value *cp_push(struct call *call)
     return verdict(call, ok);
 }
 
-static bool push_tree(struct call *call, const char *folder, const char *upload_path)
+static bool push_tree(struct call *call, const char *dir, const char *upload_path)
 {
-    const struct value *paths = cp_files_in(call->arena, folder, call->err);
+    const struct value *paths = cp_files_in(call->arena, dir, call->err);
     size_t pushed = 0;
 
     if (!paths)
@@ -151,11 +151,11 @@ static bool push_tree(struct call *call, const char *folder, const char *upload_
 
         if (call_given(call, "glob") && !glob_matches(call_bytes(call, "glob"), bytes_of(cp_base_name(path))))
             continue;
-        if (!push_file(call, path, path_join(call->arena, upload_path, path + strlen(folder))))
+        if (!push_file(call, path, path_join(call->arena, upload_path, path + strlen(dir))))
             return false;
         pushed++;
     }
-    return pushed || error_set(call->err, "%s has no file to send", folder);
+    return pushed || error_set(call->err, "%s has no file to send", dir);
 }
 
 struct value *cp_push_dir(struct call *call)
@@ -167,8 +167,8 @@ struct value *cp_push_dir(struct call *call)
         return verdict(call, false);
     if (!upload_path || !*upload_path)
         upload_path = path;
-    return verdict(call, folder_exists(path) ? push_tree(call, path, upload_path)
-                                             : push_file(call, path, upload_path));
+    return verdict(call, dir_exists(path) ? push_tree(call, path, upload_path)
+                                          : push_file(call, path, upload_path));
 }
 
 static struct value *complaint(struct call *call, const char *text)
@@ -182,19 +182,19 @@ struct value *cp_recv(struct call *call)
     const struct value *files = call_value(call, "files");
     const char *dest = call_cstring(call, "dest");
     struct value *results = value_map(call->arena);
-    bool into_folder = folder_exists(dest);
+    bool into_dir = dir_exists(dest);
 
-    if (!into_folder &&
-        (!folder_exists(path_parent(call->arena, dest)) || bytes_ends_with(bytes_of(dest), BYTES("/"))))
+    if (!into_dir &&
+        (!dir_exists(path_parent(call->arena, dest)) || bytes_ends_with(bytes_of(dest), BYTES("/"))))
         return complaint(call, "Destination unavailable");
-    if (!into_folder && files->count > 1)
-        return complaint(call, "The destination of several files must be a folder");
+    if (!into_dir && files->count > 1)
+        return complaint(call, "The destination of several files must be a directory");
     for (size_t i = 0; i < files->count; i++) {
         const char *name = cp_base_name(value_str(call->arena, files->entries[i].key));
-        const char *path = into_folder ? path_join(call->arena, dest, name) : dest;
+        const char *path = into_dir ? path_join(call->arena, dest, name) : dest;
 
         map_set(results, path,
-                verdict(call, draft_write(path, value_content(files->entries[i].value), call->err)));
+                verdict(call, atomic_file_write(path, value_content(files->entries[i].value), call->err)));
     }
     return results;
 }
@@ -232,10 +232,10 @@ struct value *cp_recv_chunked(struct call *call)
     bool ok;
 
     if (!call_given(call, "chunk"))
-        ok = folder_make(dest, 0777, call->err) &&
-             (folder_exists(dest) || error_set(call->err, "Path exists and is a file"));
+        ok = dir_make(dest, 0777, call->err) &&
+             (dir_exists(dest) || error_set(call->err, "Path exists and is a file"));
     else
-        ok = read_chunk(call, &chunk) && folder_make(path_parent(call->arena, dest), 0777, call->err) &&
+        ok = read_chunk(call, &chunk) && dir_make(path_parent(call->arena, dest), 0777, call->err) &&
              write_chunk(call, dest, chunk);
     return ok ? value_bool(true) : complaint(call, call->err->text);
 }

@@ -15,26 +15,25 @@ struct value *action_touch(struct call *call)
                                          call_given(call, "mtime"), call->err));
 }
 
-static bool make_folders(struct call *call, const char *path)
+static bool make_dirs(struct call *call, const char *path)
 {
     struct perms perms = PERMS_ANY;
 
     return perms_read_mode(call->arena, call_value(call, "mode"), &perms.mode, call->err) &&
            perms_set_owner(&perms, call_given(call, "user"), call_given(call, "group"), call->err) &&
-           perms_make_folders(call->arena, path_normalized(call->arena, path), &perms, call->err);
+           perms_make_dirs(call->arena, path_normalized(call->arena, path), &perms, call->err);
 }
 
 struct value *action_mkdir(struct call *call)
 {
-    return true_or_failure(make_folders(call, path_argument(call, "dir_path")));
+    return true_or_failure(make_dirs(call, path_argument(call, "dir_path")));
 }
 
 struct value *action_makedirs(struct call *call)
 {
     const char *path = path_argument(call, "path");
 
-    return make_folders(call, str_ends(path, "/") ? path : path_parent(call->arena, path)) ? value_null()
-                                                                                           : NULL;
+    return make_dirs(call, str_ends(path, "/") ? path : path_parent(call->arena, path)) ? value_null() : NULL;
 }
 
 struct value *action_remove(struct call *call)
@@ -52,7 +51,7 @@ struct value *action_rmdir(struct call *call)
     struct pruning pruning = {path_absolute_argument(call, "path"), call_bool(call, "recurse"),
                               call_number(call, "older_than")};
 
-    if (pruning.root && !folder_exists(pruning.root))
+    if (pruning.root && !dir_exists(pruning.root))
         return call_refuse(call, "A valid directory was not specified: %s", pruning.root);
 
     struct value *report = pruning.root ? prune_directories(call->arena, &pruning, call->err) : NULL;
@@ -94,7 +93,7 @@ struct value *action_move(struct call *call)
     bool is_move = str_is(call->function->name, "move") && !call_bool(call, "disallow_copy_and_unlink");
     struct value *report = value_map(call->arena);
 
-    if (to && !folder_exists(to) && !backup_before_replacing(call, to))
+    if (to && !dir_exists(to) && !backup_before_replacing(call, to))
         return NULL;
     if (!to || !is_move)
         return true_or_failure(to && tree_rename(from, to, call->err));
@@ -102,9 +101,9 @@ struct value *action_move(struct call *call)
     const char *inside =
         path_join(call->arena, to, path_last_part(path_without_last_slash(call->arena, from)));
 
-    if (folder_exists(to) && path_type(inside, false))
+    if (dir_exists(to) && path_type(inside, false))
         return call_fail(call, "Unable to move '%s' to '%s': %s already exists", from, to, inside);
-    if (!tree_move(from, folder_exists(to) ? inside : to, call->err))
+    if (!tree_move(from, dir_exists(to) ? inside : to, call->err))
         return NULL;
     map_set(report, "result", value_bool(true));
     map_set(report, "comment", value_printf(call->arena, "'%s' moved to '%s'", from, to));

@@ -3,7 +3,7 @@
 
 #include "fileserver/hash.h"
 #include "modules/exec/file/functions.h"
-#include "system/file/origin.h"
+#include "system/file/file_source.h"
 #include "system/file/path.h"
 #include "system/file/tree.h"
 #include "system/tool.h"
@@ -114,13 +114,13 @@ struct value *facts_hash(struct call *call)
 
 struct value *facts_check_hash(struct call *call)
 {
-    struct origin origin = {{.hash = str_translated(call->arena, call_cstring(call, "file_hash"), ':', '=')},
-                            ""};
+    struct file_source file_source = {
+        {.hash = str_translated(call->arena, call_cstring(call, "file_hash"), ':', '=')}, ""};
 
-    if (!origin_read_hash(call, &origin))
+    if (!file_source_read_hash(call, &file_source))
         return NULL;
     return value_bool(
-        hash_matches_file(call->arena, path_argument(call, "path"), origin.hash_type, origin.hash));
+        hash_matches_file(call->arena, path_argument(call, "path"), file_source.hash_type, file_source.hash));
 }
 
 struct value *facts_readlink(struct call *call)
@@ -147,10 +147,10 @@ static bool add_name(void *names, struct tree_node *node, struct error *err UNUS
 struct value *facts_readdir(struct call *call)
 {
     const char *path = path_argument(call, "path");
-    struct value *names = WORDS(call->arena, ".", "..");
+    struct value *names = STRLIST(call->arena, ".", "..");
 
-    if (!folder_exists(path))
-        return call_refuse(call, "%s is not a folder", path);
+    if (!dir_exists(path))
+        return call_refuse(call, "%s is not a directory", path);
     return tree_walk(&(struct tree_walk){path, add_name, .argument = names, .only_looks = true}, call->err)
                ? names
                : NULL;
@@ -158,7 +158,7 @@ struct value *facts_readdir(struct call *call)
 
 struct value *facts_glob_exists(struct call *call)
 {
-    return value_bool(words_glob(call->arena, path_argument(call, "path"))->count);
+    return value_bool(strlist_glob(call->arena, path_argument(call, "path"))->count);
 }
 
 static bool add_size(void *total, struct tree_node *node, struct error *err UNUSED)

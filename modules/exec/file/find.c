@@ -1,4 +1,4 @@
-/* file.find: the paths under a folder that meet some tests, and what is to be done with them. */
+/* file.find: the paths under a directory that meet some tests, and what is to be done with them. */
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -48,15 +48,15 @@ static char type_letter(mode_t mode)
 
 static const struct value *items_of(const struct call *call, const char *param)
 {
-    return words_split_at(call->arena, words_join(words_from(call->arena, call_value(call, param)), ","),
-                          ", ");
+    return strlist_split_at(call->arena,
+                            strlist_join(strlist_from(call->arena, call_value(call, param)), ","), ", ");
 }
 
 static bool read_types(struct call *call, const char *param, const char **letters)
 {
     if (!call_bool(call, param))
         return true;
-    *letters = value_is(call_value(call, param), VALUE_BOOL) ? "f" : words_join(items_of(call, param), "");
+    *letters = value_is(call_value(call, param), VALUE_BOOL) ? "f" : strlist_join(items_of(call, param), "");
     if (str_is(param, "delete") && strchr(*letters, 'a'))
         *letters = type_letters;
     return !(*letters)[strspn(*letters, type_letters)] ||
@@ -69,7 +69,7 @@ static bool read_ids(struct call *call, const char *param, const struct value **
     struct value *found = value_list(call->arena);
 
     for (size_t i = 0; names && i < names->count; i++) {
-        const char *text = word_at(names, i);
+        const char *text = strlist_at(names, i);
         const struct value *name = text[strspn(text, "0123456789")]
                                        ? names->items[i]
                                        : value_from_digits(call->arena, bytes_of(text));
@@ -94,7 +94,7 @@ static bool read_size(struct call *call, struct range *size)
         return true;
 
     double number = fabs(strtod(text, &end));
-    const char *unit = words_skip(end, 0);
+    const char *unit = str_skip_words(end, 0);
     const char *power = *unit ? strchr(units, tolower((unsigned char)*unit)) : units;
 
     if (end == text || !power || (*unit && unit[1]))
@@ -125,14 +125,14 @@ static bool read_mtime(struct call *call, struct range *mtime)
     do {
         char *end;
         double number = strtod(rest, &end);
-        const char *letter = words_skip(end, 0);
+        const char *letter = str_skip_words(end, 0);
         const char *unit =
             isdigit((unsigned char)*rest) && *letter ? strchr(units, tolower((unsigned char)*letter)) : NULL;
 
         if (!unit)
             return error_set(call->err, "invalid time interval: '%s'", text);
         seconds += number * lengths[unit - units];
-        rest = words_skip(letter + 1, 0);
+        rest = str_skip_words(letter + 1, 0);
     } while (*rest);
     *(*text == '-' ? &mtime->least : &mtime->most) = (double)time(NULL) - seconds;
     return true;
@@ -233,7 +233,7 @@ static bool print(struct call *call, const char *path, const struct value *field
     if (stat(path, &status) == -1 && lstat(path, &status) == -1)
         return true;
     for (size_t i = 0; i < fields->count; i++) {
-        const struct value *field = field_of(call, path, &status, word_at(fields, i));
+        const struct value *field = field_of(call, path, &status, strlist_at(fields, i));
 
         if (!field)
             return false;
@@ -262,7 +262,7 @@ static bool execute(struct call *call, const char *path, struct value *results)
     if (!words || !tool_run(call, &(struct tool){words, .cwd = "."}, &result))
         return false;
     call->retcode |= result.status != 0;
-    list_append(results, value_printf(call->arena, "%s:\n%s\n", words_join(words, " "), result.out.data));
+    list_append(results, value_printf(call->arena, "%s:\n%s\n", strlist_join(words, " "), result.out.data));
     return true;
 }
 
@@ -271,24 +271,24 @@ static struct value *act(const struct search *search)
 {
     struct call *call = search->call;
     const struct value *fields =
-        call_bool(call, "print") ? items_of(call, "print") : WORDS(call->arena, "path");
+        call_bool(call, "print") ? items_of(call, "print") : STRLIST(call->arena, "path");
     bool prints = call_bool(call, "print") ||
                   list_contains(call_value(call, "actions"), value_text(call->arena, "print")) ||
                   (!search->deleted_types && !call_bool(call, "exec"));
-    bool dry = call_bool(call, "test");
+    bool test = call_bool(call, "test");
     struct value *results = value_list(call->arena);
 
     for (size_t i = search->found->count; i-- > 0;) {
-        const char *path = word_at(search->found, i);
+        const char *path = strlist_at(search->found, i);
 
         if ((prints && !print(call, path, fields, results)) ||
-            (call_bool(call, "exec") && !dry && !execute(call, path, results)))
+            (call_bool(call, "exec") && !test && !execute(call, path, results)))
             return NULL;
         if (call->retcode && search->deleted_types) /* the command may have been to save a copy */
             return call_fail(call, "the command failed for %s, so no more is deleted", path);
-        if (search->deleted_types && !dry && !tree_remove(path, call->err))
+        if (search->deleted_types && !test && !tree_remove(path, call->err))
             return NULL;
-        if (search->deleted_types || (dry && !prints))
+        if (search->deleted_types || (test && !prints))
             list_append_text(results, path);
     }
     list_sort(results);
@@ -312,13 +312,13 @@ static bool check_tests(struct call *call)
 
 struct value *find_files(struct call *call)
 {
-    const struct value *actions = words_from(call->arena, call_value(call, "actions"));
-    const struct value *roots = words_glob(call->arena, path_argument(call, "path"));
-    struct search search = {call, .deleted_types = words_have(actions, "delete") ? "f" : NULL,
+    const struct value *actions = strlist_from(call->arena, call_value(call, "actions"));
+    const struct value *roots = strlist_glob(call->arena, path_argument(call, "path"));
+    struct search search = {call, .deleted_types = strlist_has(actions, "delete") ? "f" : NULL,
                             .size = {0, INFINITY}, .mtime = {-INFINITY, INFINITY},
                             .found = value_list(call->arena)};
 
-    if (words_without(actions, WORDS(call->arena, "delete", "print"))->count)
+    if (strlist_without(actions, STRLIST(call->arena, "delete", "print"))->count)
         return call_refuse(call, "after the path, only delete and print stand without a value");
     if (!check_tests(call) || !read_regex(call, "regex", 0, &search.regex) ||
         !read_regex(call, "iregex", REGEX_IGNORECASE, &search.iregex) ||
@@ -328,7 +328,7 @@ struct value *find_files(struct call *call)
         !read_mtime(call, &search.mtime))
         return NULL;
     for (size_t i = 0; i < roots->count; i++) {
-        if (!tree_walk(&(struct tree_walk){word_at(roots, i), consider, .argument = &search,
+        if (!tree_walk(&(struct tree_walk){strlist_at(roots, i), consider, .argument = &search,
                                            .only_looks = !search.deleted_types && !call_bool(call, "exec")},
                        call->err))
             return NULL;

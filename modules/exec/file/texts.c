@@ -4,15 +4,15 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "common/format/diff.h"
 #include "common/format/shell.h"
 #include "modules/common/editors/editors.h"
 #include "modules/exec/file/functions.h"
 #include "system/file/backup.h"
 #include "system/file/diff_ignore.h"
+#include "system/file/file_source.h"
 #include "system/file/install.h"
-#include "system/file/origin.h"
 #include "system/file/path.h"
 #include "system/tool.h"
 
@@ -31,7 +31,7 @@ struct value *text_read(struct call *call)
 
 static const struct value *given_lines(const struct call *call)
 {
-    return words_from(call->arena, call_value(call, call_value(call, "args")->count ? "args" : "lines"));
+    return strlist_from(call->arena, call_value(call, call_value(call, "args")->count ? "args" : "lines"));
 }
 
 static struct bytes lines_ended(const struct call *call, const char *newline)
@@ -55,7 +55,7 @@ struct value *text_write(struct call *call)
 {
     const char *path = path_argument(call, "path");
 
-    return backup_before_change(call, path) && draft_write(path, lines_ended(call, "\n"), call->err)
+    return backup_before_change(call, path) && atomic_file_write(path, lines_ended(call, "\n"), call->err)
                ? report_lines(call, "Wrote", path)
                : NULL;
 }
@@ -85,7 +85,7 @@ struct value *text_append(struct call *call)
     if (tail.len && !bytes_ends_with(tail, BYTES("\n")))
         buffer_add_text(&more, newline);
     buffer_add(&more, lines_ended(call, newline));
-    return draft_append(path, buffer_finish(&more, call->arena), call->err)
+    return atomic_file_append(path, buffer_finish(&more, call->arena), call->err)
                ? report_lines(call, "Wrote", path)
                : NULL;
 }
@@ -156,9 +156,9 @@ struct value *text_contains_regex(struct call *call)
 }
 
 /* The diff, or without show_changes whether there is one. */
-static struct value *apply(struct edit edit, bool dry)
+static struct value *apply(struct edit edit, bool test)
 {
-    edit.dry = dry;
+    edit.test = test;
 
     struct value *diff = edit_apply(&edit);
 
@@ -221,11 +221,11 @@ struct value *text_uncomment(struct call *call)
 static const char *fetched(struct call *call, const char *parameter)
 {
     const char *hash = call_cstring(call, arena_printf(call->arena, "source_hash_%s", parameter));
-    struct origin_request request = {call_value(call, parameter), call_cstring(call, "saltenv"), hash,
-                                     .skips_verifying = !hash};
-    struct origin origin;
+    struct file_source_request request = {call_value(call, parameter), call_cstring(call, "saltenv"), hash,
+                                          .skips_verifying = !hash};
+    struct file_source file_source;
 
-    return origin_find(call, &request, &origin) ? origin_fetch(call, &origin) : NULL;
+    return file_source_find(call, &request, &file_source) ? file_source_fetch(call, &file_source) : NULL;
 }
 
 struct value *text_get_diff(struct call *call)
@@ -253,16 +253,17 @@ struct value *text_get_diff(struct call *call)
 
 struct value *text_grep(struct call *call)
 {
-    struct value *words = WORDS(call->arena, "grep");
+    struct value *words = STRLIST(call->arena, "grep");
     const struct value *options = shell_split(
-        call->arena, bytes_of(words_join(words_from(call->arena, call_value(call, "opts")), " ")), call->err);
+        call->arena, bytes_of(strlist_join(strlist_from(call->arena, call_value(call, "opts")), " ")),
+        call->err);
     struct value *args = value_list(call->arena);
 
     if (!options)
         return NULL;
     list_extend(words, options);
     list_append(args,
-                WORDS_ADD(words, "-e", call_cstring(call, "pattern"), "--", path_argument(call, "path")));
+                STRLIST_ADD(words, "-e", call_cstring(call, "pattern"), "--", path_argument(call, "path")));
 
     struct value *ran = call_other(call, "cmd.run_all", args, NULL);
 

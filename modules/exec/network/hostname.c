@@ -2,7 +2,7 @@
 #include <netdb.h>
 #include <unistd.h>
 
-#include "common/base/draft.h"
+#include "common/base/atomic_file.h"
 #include "modules/exec/hosts.h"
 #include "modules/exec/network/network.h"
 
@@ -29,20 +29,21 @@ struct value *network_get_fqdn(struct call *call)
 /* Only the lines that have the name are written anew, and they keep their comments. */
 static bool rename_in_hosts(struct call *call, const char *old, const char *new)
 {
-    struct sheet *hosts = hosts_load(call);
+    struct line_file *hosts = hosts_load(call);
 
     for (size_t i = 0; hosts && !str_is(old, "localhost") && i < hosts->lines->count; i++) {
-        struct value *words = words_split(call->arena, sheet_code(hosts, i));
+        struct value *words = strlist_split(call->arena, line_file_code(hosts, i));
 
-        if (!words_have(words, old))
+        if (!strlist_has(words, old))
             continue;
         for (size_t at = 1; at < words->count; at++) {
-            if (str_is(word_at(words, at), old))
+            if (str_is(strlist_at(words, at), old))
                 words->items[at] = value_text(call->arena, new);
         }
-        sheet_set(hosts, i, words_join(WORDS_ADD(words, strchr(sheet_line(hosts, i), '#')), "\t"));
+        line_file_set(hosts, i,
+                      strlist_join(STRLIST_ADD(words, strchr(line_file_line(hosts, i), '#')), "\t"));
     }
-    return hosts && sheet_save(call, hosts);
+    return hosts && line_file_save(call, hosts);
 }
 
 struct value *network_mod_hostname(struct call *call)
@@ -58,6 +59,6 @@ struct value *network_mod_hostname(struct call *call)
         return NULL;
     }
     return true_or_failure(
-        draft_write("/etc/hostname", bytes_of(arena_printf(call->arena, "%s\n", name)), call->err) &&
+        atomic_file_write("/etc/hostname", bytes_of(arena_printf(call->arena, "%s\n", name)), call->err) &&
         rename_in_hosts(call, old, name));
 }

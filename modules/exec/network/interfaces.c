@@ -142,7 +142,8 @@ static struct value *field_of_named(struct call *call, const char *key)
         return map_get(interface, key) ? map_get(interface, key) : value_text(call->arena, "");
     call->retcode = 1;
     return value_printf(call->arena, "Interface \"%s\" not in available interfaces: \"%s\"",
-                        call_cstring(call, "iface"), words_join(map_keys(call->arena, interfaces), "\", \""));
+                        call_cstring(call, "iface"),
+                        strlist_join(map_keys(call->arena, interfaces), "\", \""));
 }
 
 struct value *network_hw_addr(struct call *call)
@@ -165,7 +166,7 @@ struct value *network_interface_ip(struct call *call)
 static bool matches_any(const struct value *globs, const char *name)
 {
     for (size_t i = 0; i < globs->count; i++) {
-        if (glob_matches(bytes_of(word_at(globs, i)), bytes_of(name)))
+        if (glob_matches(bytes_of(strlist_at(globs, i)), bytes_of(name)))
             return true;
     }
     return !globs->count;
@@ -211,7 +212,7 @@ static struct value *list_sorted(struct call *call, const char *parameter, bool 
 {
     struct arena *arena = call->arena;
     const struct value *addresses = addresses_of(call, *(const int *)call->function->data,
-                                                 words_from(arena, call_names(call, parameter)));
+                                                 strlist_from(arena, call_names(call, parameter)));
     struct value *texts = value_map(arena);
     struct value *sorted = value_list(arena);
 

@@ -10,7 +10,7 @@
 #include "common/target/network.h"
 #include "common/value/strlist.h"
 #include "modules/exec/network/network.h"
-#include "system/proc/figures.h"
+#include "system/proc/stats.h"
 
 enum {
     WORD_DIGITS = 8,
@@ -58,11 +58,11 @@ static struct value *ip4_route(struct arena *arena, const struct value *row)
     struct value *route = value_map(arena);
 
     map_set_text(route, "addr_family", "inet");
-    map_set_text(route, "destination", network_from_hex(arena, word_at(row, DESTINATION), true));
-    map_set_text(route, "gateway", network_from_hex(arena, word_at(row, GATEWAY), true));
-    map_set_text(route, "netmask", network_from_hex(arena, word_at(row, MASK), true));
-    map_set(route, "flags", flag_letters(arena, word_at(row, FLAGS)));
-    map_set_text(route, "interface", word_at(row, INTERFACE));
+    map_set_text(route, "destination", network_from_hex(arena, strlist_at(row, DESTINATION), true));
+    map_set_text(route, "gateway", network_from_hex(arena, strlist_at(row, GATEWAY), true));
+    map_set_text(route, "netmask", network_from_hex(arena, strlist_at(row, MASK), true));
+    map_set(route, "flags", flag_letters(arena, strlist_at(row, FLAGS)));
+    map_set_text(route, "interface", strlist_at(row, INTERFACE));
     return route;
 }
 
@@ -79,12 +79,12 @@ static struct value *ip6_route(struct arena *arena, const struct value *row)
 
     map_set_text(route, "addr_family", "inet6");
     map_set(route, "destination",
-            value_printf(arena, "%s/%ld", network_from_hex(arena, word_at(row, DESTINATION), false),
-                         strtol(word_at(row, PREFIX), NULL, 16)));
-    map_set_text(route, "gateway", network_from_hex(arena, word_at(row, GATEWAY), false));
+            value_printf(arena, "%s/%ld", network_from_hex(arena, strlist_at(row, DESTINATION), false),
+                         strtol(strlist_at(row, PREFIX), NULL, 16)));
+    map_set_text(route, "gateway", network_from_hex(arena, strlist_at(row, GATEWAY), false));
     map_set_text(route, "netmask", "");
-    map_set(route, "flags", flag_letters(arena, word_at(row, FLAGS)));
-    map_set_text(route, "interface", word_at(row, INTERFACE));
+    map_set(route, "flags", flag_letters(arena, strlist_at(row, FLAGS)));
+    map_set_text(route, "interface", strlist_at(row, INTERFACE));
     return route;
 }
 
@@ -105,7 +105,7 @@ struct value *network_routes(struct call *call)
         if ((family && !str_is(family, tables[i].family)) || file_is_missing(tables[i].path))
             continue;
 
-        const struct value *rows = figures_rows(call->arena, tables[i].path, call->err);
+        const struct value *rows = proc_stats_rows(call->arena, tables[i].path, call->err);
 
         if (!rows)
             return NULL;
@@ -207,13 +207,13 @@ struct value *network_arp(struct call *call)
     if (!file_read(call->arena, "/proc/net/arp", &text, call->err))
         return NULL;
 
-    const struct value *lines = words_split_at(call->arena, text.data, "\n");
+    const struct value *lines = strlist_split_at(call->arena, text.data, "\n");
 
     for (size_t i = 1; i < lines->count; i++) {
-        const struct value *row = words_split(call->arena, word_at(lines, i));
+        const struct value *row = strlist_split(call->arena, strlist_at(lines, i));
 
-        if (strtoul(word_at(row, FLAGS), NULL, 16))
-            map_set_text(neighbours, word_at(row, HARDWARE), word_at(row, ADDRESS));
+        if (strtoul(strlist_at(row, FLAGS), NULL, 16))
+            map_set_text(neighbours, strlist_at(row, HARDWARE), strlist_at(row, ADDRESS));
     }
     return neighbours;
 }

@@ -7,8 +7,8 @@
 #include "common/base/file.h"
 #include "common/value/strlist.h"
 #include "modules/exec/network/network.h"
-#include "system/proc/figures.h"
 #include "system/proc/processes.h"
+#include "system/proc/stats.h"
 #include "transport/io/socket.h"
 
 /* The words of a line of /proc/net/tcp and its kin. */
@@ -26,7 +26,7 @@ enum {
 
 static long hex_at(const struct value *row, size_t position)
 {
-    return strtol(word_at(row, position), NULL, 16);
+    return strtol(strlist_at(row, position), NULL, 16);
 }
 
 /* Each row's first word becomes its protocol. A kernel without IPv6 lacks those tables. */
@@ -35,9 +35,9 @@ static struct value *socket_rows(struct call *call, const struct value *protocol
     struct value *all = value_list(call->arena);
 
     for (size_t i = 0; i < protocols->count; i++) {
-        const char *path = path_join(call->arena, "/proc/net", word_at(protocols, i));
+        const char *path = path_join(call->arena, "/proc/net", strlist_at(protocols, i));
         const struct value *rows =
-            file_is_missing(path) ? value_list(call->arena) : figures_rows(call->arena, path, call->err);
+            file_is_missing(path) ? value_list(call->arena) : proc_stats_rows(call->arena, path, call->err);
 
         if (!rows)
             return NULL;
@@ -60,10 +60,10 @@ static struct value *socket_holders(struct call *call)
         return NULL;
     for (size_t i = all.count; i-- > 0;) {
         const struct running_process *process = &all.items[i];
-        const struct value *links = words_glob(arena, arena_printf(arena, "/proc/%d/fd/*", process->pid));
+        const struct value *links = strlist_glob(arena, arena_printf(arena, "/proc/%d/fd/*", process->pid));
 
         for (size_t at = 0; at < links->count; at++) {
-            const char *target = processes_link(arena, process->pid, strstr(word_at(links, at), "fd/"));
+            const char *target = processes_link(arena, process->pid, strstr(strlist_at(links, at), "fd/"));
 
             if (target && str_starts(target, "socket:"))
                 map_set(holders, target, value_printf(arena, "%d/%s", process->pid, process->name));
@@ -74,7 +74,7 @@ static struct value *socket_holders(struct call *call)
 
 static struct value *endpoint_at(const struct value *row, size_t position)
 {
-    const char *address = network_from_hex(row->arena, word_at(row, position), true);
+    const char *address = network_from_hex(row->arena, strlist_at(row, position), true);
     long port = hex_at(row, position + 1);
 
     return port ? value_printf(row->arena, "%s:%ld", address, port)
@@ -88,25 +88,25 @@ static struct value *describe_socket(const struct value *row, const struct value
                                          "CLOSE_WAIT", "LAST_ACK",    "LISTEN",    "CLOSING"};
     struct arena *arena = row->arena;
     struct value *socket = value_map(arena);
-    const char *holder = map_cstring(holders, arena_printf(arena, "socket:[%s]", word_at(row, INODE)));
+    const char *holder = map_cstring(holders, arena_printf(arena, "socket:[%s]", strlist_at(row, INODE)));
     size_t state = (size_t)hex_at(row, STATE);
 
-    map_set_text(socket, "proto", word_at(row, 0));
+    map_set_text(socket, "proto", strlist_at(row, 0));
     map_set(socket, "recv-q", value_printf(arena, "%ld", hex_at(row, RECEIVED)));
     map_set(socket, "send-q", value_printf(arena, "%ld", hex_at(row, TO_SEND)));
     map_set(socket, "local-address", endpoint_at(row, LOCAL));
     map_set(socket, "remote-address", endpoint_at(row, REMOTE));
-    if (str_starts(word_at(row, 0), "tcp"))
+    if (str_starts(strlist_at(row, 0), "tcp"))
         map_set_text(socket, "state", states[state < COUNT_OF(states) ? state : 0]);
-    map_set_text(socket, "user", word_at(row, USER));
-    map_set_text(socket, "inode", word_at(row, INODE));
+    map_set_text(socket, "user", strlist_at(row, USER));
+    map_set_text(socket, "inode", strlist_at(row, INODE));
     map_set_text(socket, "program", holder ? holder : "-");
     return socket;
 }
 
 struct value *network_netstat(struct call *call)
 {
-    struct value *rows = socket_rows(call, WORDS(call->arena, "tcp", "tcp6", "udp", "udp6"));
+    struct value *rows = socket_rows(call, STRLIST(call->arena, "tcp", "tcp6", "udp", "udp6"));
     const struct value *holders = rows ? socket_holders(call) : NULL;
 
     for (size_t i = 0; holders && i < rows->count; i++)
@@ -117,7 +117,7 @@ struct value *network_netstat(struct call *call)
 struct value *network_active_tcp(struct call *call)
 {
     struct arena *arena = call->arena;
-    const struct value *rows = socket_rows(call, WORDS(arena, "tcp", "tcp6"));
+    const struct value *rows = socket_rows(call, STRLIST(arena, "tcp", "tcp6"));
     struct value *active = value_map(arena);
 
     for (size_t i = 0; rows && i < rows->count; i++) {
@@ -126,9 +126,9 @@ struct value *network_active_tcp(struct call *call)
 
         if (hex_at(row, STATE) != TCP_ESTABLISHED)
             continue;
-        map_set_text(connection, "local_addr", network_from_hex(arena, word_at(row, LOCAL), true));
+        map_set_text(connection, "local_addr", network_from_hex(arena, strlist_at(row, LOCAL), true));
         map_set_int(connection, "local_port", hex_at(row, LOCAL_PORT));
-        map_set_text(connection, "remote_addr", network_from_hex(arena, word_at(row, REMOTE), true));
+        map_set_text(connection, "remote_addr", network_from_hex(arena, strlist_at(row, REMOTE), true));
         map_set_int(connection, "remote_port", hex_at(row, REMOTE_PORT));
         map_put(active, value_int(arena, active->count), connection);
     }
@@ -198,7 +198,7 @@ struct value *network_wol(struct call *call)
     enum {
         REPEATS = 16
     };
-    const char *digits = words_join(words_split_at(call->arena, call_cstring(call, "mac"), ":-."), "");
+    const char *digits = strlist_join(strlist_split_at(call->arena, call_cstring(call, "mac"), ":-."), "");
     struct buffer packet = {0};
 
     if (strlen(digits) != (size_t)2 * ETH_ALEN || digits[strspn(digits, "0123456789abcdefABCDEF")])

@@ -3,8 +3,8 @@
 #include "common/base/file.h"
 #include "common/value/strlist.h"
 #include "modules/exec/ps/ps.h"
-#include "system/proc/figures.h"
 #include "system/proc/mounts.h"
+#include "system/proc/stats.h"
 
 enum {
     KIBIBYTE = 1024,
@@ -30,15 +30,15 @@ struct value *ps_in_seconds(struct value *ticks)
 /* A list: of each processor's times, or of their sum alone. */
 static struct value *read_times(struct call *call)
 {
-    const struct value *table = figures_table(call->arena, "/proc/stat", call->err);
+    const struct value *table = proc_stats_table(call->arena, "/proc/stat", call->err);
     struct value *times = value_list(call->arena);
 
     for (size_t i = 0; table && i < table->count; i++) {
         if (str_starts(key_at(table, i), "cpu") &&
             str_is(key_at(table, i), "cpu") != call_bool(call, "per_cpu"))
-            list_append(times, ps_in_seconds(FIGURES_NAMED(table->entries[i].value, 0, "user", "nice",
-                                                           "system", "idle", "iowait", "irq", "softirq",
-                                                           "steal", "guest", "guest_nice")));
+            list_append(times, ps_in_seconds(PROC_STATS_NAMED(table->entries[i].value, 0, "user", "nice",
+                                                              "system", "idle", "iowait", "irq", "softirq",
+                                                              "steal", "guest", "guest_nice")));
     }
     return table && !times->count ? call_fail(call, "/proc/stat lists no processor") : table ? times : NULL;
 }
@@ -63,7 +63,7 @@ static double percent_busy(const struct value *before, const struct value *after
         if (!str_is(key_at(before, i), "idle") && !str_is(key_at(before, i), "iowait"))
             busy += spent;
     }
-    return figures_percent(busy, all);
+    return proc_stats_percent(busy, all);
 }
 
 struct value *ps_cpu_percent(struct call *call)
@@ -82,7 +82,7 @@ struct value *ps_cpu_percent(struct call *call)
 
 static int64_t memory_bytes(const struct value *table, const char *name)
 {
-    return figures_number(map_get(table, name), 0) * KIBIBYTE;
+    return proc_stats_number(map_get(table, name), 0) * KIBIBYTE;
 }
 
 static struct value *usage_of(struct arena *arena, int64_t total, int64_t used, int64_t free)
@@ -92,7 +92,7 @@ static struct value *usage_of(struct arena *arena, int64_t total, int64_t used, 
     map_set_int(usage, "total", total);
     map_set_int(usage, "used", used);
     map_set_int(usage, "free", free);
-    map_set(usage, "percent", value_float(arena, figures_percent((double)used, (double)total)));
+    map_set(usage, "percent", value_float(arena, proc_stats_percent((double)used, (double)total)));
     return usage;
 }
 
@@ -101,7 +101,7 @@ struct value *ps_virtual_memory(struct call *call)
     static const char *const kinds[][2] = {{"available", "MemAvailable"}, {"active", "Active"},
                                            {"inactive", "Inactive"},      {"buffers", "Buffers"},
                                            {"shared", "Shmem"},           {"slab", "Slab"}};
-    const struct value *table = figures_table(call->arena, "/proc/meminfo", call->err);
+    const struct value *table = proc_stats_table(call->arena, "/proc/meminfo", call->err);
     int64_t total = memory_bytes(table, "MemTotal");
     struct value *memory = usage_of(call->arena, total, total - memory_bytes(table, "MemAvailable"),
                                     memory_bytes(table, "MemFree"));
@@ -114,14 +114,14 @@ struct value *ps_virtual_memory(struct call *call)
 
 struct value *ps_swap_memory(struct call *call)
 {
-    const struct value *table = figures_table(call->arena, "/proc/meminfo", call->err);
-    const struct value *pages = table ? figures_table(call->arena, "/proc/vmstat", call->err) : NULL;
+    const struct value *table = proc_stats_table(call->arena, "/proc/meminfo", call->err);
+    const struct value *pages = table ? proc_stats_table(call->arena, "/proc/vmstat", call->err) : NULL;
     int64_t total = memory_bytes(table, "SwapTotal");
     int64_t free = memory_bytes(table, "SwapFree");
     struct value *swap = usage_of(call->arena, total, total - free, free);
 
-    map_set_int(swap, "sin", figures_number(map_get(pages, "pswpin"), 0) * getpagesize());
-    map_set_int(swap, "sout", figures_number(map_get(pages, "pswpout"), 0) * getpagesize());
+    map_set_int(swap, "sin", proc_stats_number(map_get(pages, "pswpin"), 0) * getpagesize());
+    map_set_int(swap, "sout", proc_stats_number(map_get(pages, "pswpout"), 0) * getpagesize());
     return pages ? swap : NULL;
 }
 
@@ -151,7 +151,7 @@ struct value *ps_disk_usage(struct call *call)
 static bool is_on_disk(const struct value *kinds, const struct value *type)
 {
     for (size_t i = 0; i < kinds->count; i++) {
-        if (value_is_text(type, word_at(kinds->items[i], 0)))
+        if (value_is_text(type, strlist_at(kinds->items[i], 0)))
             return true;
     }
     return value_is_text(type, "zfs");
@@ -159,7 +159,7 @@ static bool is_on_disk(const struct value *kinds, const struct value *type)
 
 struct value *ps_disk_partitions(struct call *call)
 {
-    const struct value *kinds = figures_rows(call->arena, "/proc/filesystems", call->err);
+    const struct value *kinds = proc_stats_rows(call->arena, "/proc/filesystems", call->err);
     const struct value *mounts = kinds ? mounts_list(call->arena, call->err) : NULL;
     struct value *partitions = value_list(call->arena);
 
@@ -206,7 +206,7 @@ static struct value *one_or_sum(struct arena *arena, const struct value *devices
 
 struct value *ps_network_io_counters(struct call *call)
 {
-    const struct value *interfaces = figures_traffic(call->arena, call->err);
+    const struct value *interfaces = proc_stats_traffic(call->arena, call->err);
 
     return interfaces ? one_or_sum(call->arena, interfaces, call_cstring(call, "interface")) : NULL;
 }
@@ -219,18 +219,18 @@ struct value *ps_disk_io_counters(struct call *call)
         FIRST_COUNTER = 3,
         BUSY_TIME = 12
     };
-    const struct value *rows = figures_rows(call->arena, "/proc/diskstats", call->err);
+    const struct value *rows = proc_stats_rows(call->arena, "/proc/diskstats", call->err);
     struct value *disks = value_map(call->arena);
 
     for (size_t i = 0; rows && i < rows->count; i++) {
-        const char *name = word_at(rows->items[i], NAME);
+        const char *name = strlist_at(rows->items[i], NAME);
         struct value *counts =
-            FIGURES_NAMED(rows->items[i], FIRST_COUNTER, "read_count", "read_merged_count", "read_bytes",
-                          "read_time", "write_count", "write_merged_count", "write_bytes", "write_time");
+            PROC_STATS_NAMED(rows->items[i], FIRST_COUNTER, "read_count", "read_merged_count", "read_bytes",
+                             "read_time", "write_count", "write_merged_count", "write_bytes", "write_time");
 
         map_get(counts, "read_bytes")->integer *= SECTOR;
         map_get(counts, "write_bytes")->integer *= SECTOR;
-        map_set_int(counts, "busy_time", figures_number(rows->items[i], BUSY_TIME));
+        map_set_int(counts, "busy_time", proc_stats_number(rows->items[i], BUSY_TIME));
         if (call_given(call, "device") || file_exists(path_join(call->arena, "/sys/block", name)))
             map_set(disks, name, counts);
     }

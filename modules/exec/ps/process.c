@@ -2,8 +2,8 @@
 
 #include "common/value/strlist.h"
 #include "modules/exec/ps/ps.h"
-#include "system/proc/figures.h"
 #include "system/proc/processes.h"
+#include "system/proc/stats.h"
 
 /* Places in /proc/PID/stat, from the state on. */
 enum {
@@ -53,7 +53,7 @@ static struct value *read_user(struct arena *arena, const struct running_process
 static struct value *read_column(struct arena *arena, const struct running_process *process,
                                  const struct attribute *self)
 {
-    return value_int(arena, figures_number(process->stat, self->column));
+    return value_int(arena, proc_stats_number(process->stat, self->column));
 }
 
 static struct value *read_link(struct arena *arena, const struct running_process *process,
@@ -73,7 +73,7 @@ static struct value *read_ids(struct arena *arena, const struct running_process 
     struct value *ids = value_list(arena);
 
     for (size_t i = 0; i < REAL_EFFECTIVE_SAVED; i++)
-        list_append(ids, value_int(arena, figures_number(map_get(process->status, self->source), i)));
+        list_append(ids, value_int(arena, proc_stats_number(map_get(process->status, self->source), i)));
     return ids;
 }
 
@@ -84,7 +84,7 @@ static const char *state_of(const struct running_process *process)
                                             {"X", "dead"},    {"I", "idle"},         {"P", "parked"}};
 
     for (size_t i = 0; i < COUNT_OF(states); i++) {
-        if (str_is(word_at(process->stat, 0), states[i][0]))
+        if (str_is(strlist_at(process->stat, 0), states[i][0]))
             return states[i][1];
     }
     return "?";
@@ -100,22 +100,22 @@ static struct value *read_start(struct arena *arena, const struct running_proces
                                 const struct attribute *self UNUSED)
 {
     return value_float(arena,
-                       (double)figures_boot_time() +
-                           (double)figures_number(process->stat, STAT_START) / (double)sysconf(_SC_CLK_TCK));
+                       (double)proc_stats_boot_time() + (double)proc_stats_number(process->stat, STAT_START) /
+                                                            (double)sysconf(_SC_CLK_TCK));
 }
 
 static struct value *times_of(const struct running_process *process)
 {
-    return ps_in_seconds(
-        FIGURES_NAMED(process->stat, STAT_USER_TIME, "user", "system", "children_user", "children_system"));
+    return ps_in_seconds(PROC_STATS_NAMED(process->stat, STAT_USER_TIME, "user", "system", "children_user",
+                                          "children_system"));
 }
 
 static struct value *memory_of(struct arena *arena, const struct running_process *process)
 {
     struct value *memory = value_map(arena);
 
-    map_set_int(memory, "rss", figures_number(process->stat, STAT_RESIDENT) * getpagesize());
-    map_set_int(memory, "vms", figures_number(process->stat, STAT_SIZE));
+    map_set_int(memory, "rss", proc_stats_number(process->stat, STAT_RESIDENT) * getpagesize());
+    map_set_int(memory, "vms", proc_stats_number(process->stat, STAT_SIZE));
     return memory;
 }
 
@@ -140,14 +140,14 @@ static struct value *read_memory(struct arena *arena, const struct running_proce
 static struct value *read_memory_share(struct arena *arena, const struct running_process *process,
                                        const struct attribute *self UNUSED)
 {
-    return value_float(arena, 100 * (double)figures_number(process->stat, STAT_RESIDENT) /
+    return value_float(arena, 100 * (double)proc_stats_number(process->stat, STAT_RESIDENT) /
                                   (double)sysconf(_SC_PHYS_PAGES));
 }
 
 static struct value *count_descriptors(struct arena *arena, const struct running_process *process,
                                        const struct attribute *self UNUSED)
 {
-    return value_int(arena, words_glob(arena, arena_printf(arena, "/proc/%d/fd/*", process->pid))->count);
+    return value_int(arena, strlist_glob(arena, arena_printf(arena, "/proc/%d/fd/*", process->pid))->count);
 }
 
 static const struct attribute attributes[] = {
@@ -178,7 +178,7 @@ static struct value *describe(struct arena *arena, const struct running_process 
     struct value *info = value_map(arena);
 
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {
-        if (!names->count || words_have(names, attributes[i].name))
+        if (!names->count || strlist_has(names, attributes[i].name))
             map_set(info, attributes[i].name, attributes[i].read(arena, process, &attributes[i]));
     }
     return info;
@@ -186,7 +186,7 @@ static struct value *describe(struct arena *arena, const struct running_process 
 
 struct value *ps_proc_info(struct call *call)
 {
-    const struct value *names = words_from(call->arena, call_names(call, "attrs"));
+    const struct value *names = strlist_from(call->arena, call_names(call, "attrs"));
     int64_t pid = call_int(call, "pid");
     struct running_process process;
 
@@ -194,9 +194,9 @@ struct value *ps_proc_info(struct call *call)
         return call_fail(call, "there is no process %lld", (long long)pid);
 
     struct value *info = describe(call->arena, &process, names);
-    const struct value *unknown = words_without(names, map_keys(call->arena, info));
+    const struct value *unknown = strlist_without(names, map_keys(call->arena, info));
 
-    return unknown->count ? call_refuse(call, "Brine does not report a process's %s", word_at(unknown, 0))
+    return unknown->count ? call_refuse(call, "Brine does not report a process's %s", strlist_at(unknown, 0))
                           : info;
 }
 
@@ -209,19 +209,20 @@ struct value *ps_status(struct call *call)
         return NULL;
     for (size_t i = 0; i < all.count; i++) {
         if (str_is(state_of(&all.items[i]), call_cstring(call, "status")))
-            list_append(found, describe(call->arena, &all.items[i], WORDS(call->arena, "pid", "name")));
+            list_append(found, describe(call->arena, &all.items[i], STRLIST(call->arena, "pid", "name")));
     }
     return found;
 }
 
 static int64_t ticks_of(const struct running_process *process)
 {
-    return figures_number(process->stat, STAT_USER_TIME) + figures_number(process->stat, STAT_SYSTEM_TIME);
+    return proc_stats_number(process->stat, STAT_USER_TIME) +
+           proc_stats_number(process->stat, STAT_SYSTEM_TIME);
 }
 
 static struct value *top_row(struct arena *arena, const struct running_process *process)
 {
-    struct value *row = describe(arena, process, WORDS(arena, "pid", "status", "create_time"));
+    struct value *row = describe(arena, process, STRLIST(arena, "pid", "status", "create_time"));
 
     map_set(row, "cmd", process->command->count ? process->command : value_text(arena, process->name));
     map_set_text(row, "user", processes_user(arena, process));

@@ -28,8 +28,8 @@ static const struct value *files_of(struct check *check, const char *saltenv)
     struct arena *arena = check->call->arena;
 
     if (!map_get(check->listings, saltenv)) {
-        const struct value *files = file_client_list(check->call->host, arena, (struct salt_url){"", saltenv},
-                                                     LISTING_FILES, check->call->err);
+        const struct value *files = fileclient_list(check->call->host, arena, (struct salt_url){"", saltenv},
+                                                    LISTING_FILES, check->call->err);
 
         if (!files)
             session_error(check->session, "%s", check->call->err->text);
@@ -46,16 +46,16 @@ static struct inspection inspection_of_sls(struct check *check, const char *salt
     if (!map_get(check->sources, key)) {
         struct render_source source = {.saltenv = saltenv, .sls = sls};
         bool is_read = catalog_read(check->session, &source, check->call->err);
-        struct value *known = WORDS(arena, inspection_label(arena, saltenv, is_read ? source.name : sls));
+        struct value *known = STRLIST(arena, inspection_label(arena, saltenv, is_read ? source.name : sls));
 
         list_append(known, value_string(arena, is_read ? source.text : BYTES("")));
         map_set(check->sources, key, known);
-        map_set(check->used, word_at(known, 0), value_null());
+        map_set(check->used, strlist_at(known, 0), value_null());
     }
 
     const struct value *known = map_get(check->sources, key);
 
-    return (struct inspection){check->call,           files_of(check, saltenv), word_at(known, 0),
+    return (struct inspection){check->call,           files_of(check, saltenv), strlist_at(known, 0),
                                known->items[1]->text, &check->rendered,         saltenv};
 }
 
@@ -96,8 +96,7 @@ static void render_file(struct check *check, const struct chunk *chunk, struct s
     struct error err;
 
     if (!map_get(check->used, inspection_label(arena, url.saltenv, url.name)) &&
-        file_client_read(&check->session->host, arena, url, &source.text, &err) &&
-        !bytes_has_nul(source.text))
+        fileclient_read(&check->session->host, arena, url, &source.text, &err) && !bytes_has_nul(source.text))
         render_template(check, chunk, source);
 }
 
@@ -112,7 +111,7 @@ static bool render_url(struct check *check, const struct chunk *chunk, const cha
     bool is_found = false;
 
     for (size_t i = 0; files && i < files->count; i++) {
-        const char *name = word_at(files, i);
+        const char *name = strlist_at(files, i);
 
         if (str_is(chunk->function, "recurse") ? str_starts(name, beneath) : str_is(name, url.name)) {
             render_file(check, chunk, (struct salt_url){name, url.saltenv});
@@ -138,16 +137,16 @@ static bool uses_jinja(struct check *check, const struct chunk *chunk, const str
 static void inspect_templates(struct check *check, const struct chunk *chunk)
 {
     struct arena *arena = check->call->arena;
-    const struct value *choices = words_from(arena, map_get(chunk->low, "source"));
-    const struct value *parts = words_from(arena, map_get(chunk->low, "sources"));
+    const struct value *choices = strlist_from(arena, map_get(chunk->low, "source"));
+    const struct value *parts = strlist_from(arena, map_get(chunk->low, "sources"));
     const struct value *contents = map_get(chunk->low, "contents");
     const char *own = map_cstring(chunk->low, "saltenv");
     const char *saltenv = own ? own : value_str(arena, map_get(chunk->low, "__env__"));
 
-    for (size_t i = 0; i < choices->count && !render_url(check, chunk, word_at(choices, i), saltenv); i++)
+    for (size_t i = 0; i < choices->count && !render_url(check, chunk, strlist_at(choices, i), saltenv); i++)
         continue;
     for (size_t i = 0; i < parts->count; i++)
-        render_url(check, chunk, word_at(parts, i), saltenv);
+        render_url(check, chunk, strlist_at(parts, i), saltenv);
     if (value_is(contents, VALUE_TEXT))
         render_template(check, chunk,
                         (struct render_source){.text = contents->text,
@@ -192,7 +191,7 @@ static void inspect_high(struct check *check, struct value *high)
     struct session *session = check->session;
     bool is_whole = !session_failed(session);
 
-    check->chunks = chunks_from_high(session, high_settle(session, high));
+    check->chunks = chunks_from_high(session, high_finish(session, high));
     if (is_whole) { /* or the states of a file that failed would be missed as well */
         requisites_resolve(session, check->chunks, false);
         order_chunks(session, check->chunks);
@@ -215,7 +214,7 @@ static bool inspect_tree(struct check *check)
     size_t file_count = 0;
 
     for (size_t i = 0; i < (only ? 1 : saltenvs->count); i++) {
-        const char *saltenv = only ? only : word_at(saltenvs, i);
+        const char *saltenv = only ? only : strlist_at(saltenvs, i);
 
         if (!files_of(check, saltenv)->count)
             continue;
@@ -244,7 +243,7 @@ static bool is_in_failed_file(const struct check *check, const struct finding *f
     const char *place = arena_printf(check->call->arena, " %s, line ", name);
 
     for (size_t i = 0; i < check->session->errors->count; i++) {
-        if (strstr(word_at(check->session->errors, i), place))
+        if (strstr(strlist_at(check->session->errors, i), place))
             return true;
     }
     return false;

@@ -99,12 +99,12 @@ static void inspect_sources(const struct written_state *state)
 {
     static const char *const lacking[] = {"s3://", "swift://"};
     const struct value *urls =
-        words_from(state->inspection->call->arena, map_get(state->arguments, "source"));
+        strlist_from(state->inspection->call->arena, map_get(state->arguments, "source"));
 
     for (size_t i = 0; i < urls->count * COUNT_OF(lacking); i++) {
         const char *scheme = lacking[i % COUNT_OF(lacking)];
 
-        if (str_starts(word_at(urls, i / COUNT_OF(lacking)), scheme))
+        if (str_starts(strlist_at(urls, i / COUNT_OF(lacking)), scheme))
             inspection_note(state->inspection, FINDING_LACKING, written_line(state, scheme), "the source %s",
                             scheme);
     }
@@ -178,9 +178,9 @@ static void inspect_other_modules(const struct written_state *state)
     struct call *call = state->inspection->call;
     const char *name = map_cstring(state->arguments, "name");
     const char *beacon = map_cstring(state->arguments, "beacon_module");
-    const struct value *returners = words_from(call->arena, str_is(state->function, "schedule.present")
-                                                                ? map_get(state->arguments, "returner")
-                                                                : NULL);
+    const struct value *returners = strlist_from(call->arena, str_is(state->function, "schedule.present")
+                                                                  ? map_get(state->arguments, "returner")
+                                                                  : NULL);
 
     if (str_is(state->function, "beacon.present") && (beacon || name))
         inspect_beacon(state, beacon ? beacon : name);
@@ -189,10 +189,10 @@ static void inspect_other_modules(const struct written_state *state)
     if (str_is(state->function, "salt.runner") && name)
         inspect_name(state, "runner", CUSTOM_RUNNERS, name,
                      registry_find(&runner_registry, call->host, name));
-    returners = words_split_at(call->arena, words_join(returners, ","), ", ");
+    returners = strlist_split_at(call->arena, strlist_join(returners, ","), ", ");
     for (size_t i = 0; i < returners->count; i++)
-        inspect_name(state, "returner", CUSTOM_RETURNERS, word_at(returners, i),
-                     registry_has_module(&returner_registry, call->host, word_at(returners, i)));
+        inspect_name(state, "returner", CUSTOM_RETURNERS, strlist_at(returners, i),
+                     registry_has_module(&returner_registry, call->host, strlist_at(returners, i)));
 }
 
 void inspect_state(const struct written_state *state)

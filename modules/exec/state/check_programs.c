@@ -12,7 +12,7 @@ static const struct {
     const char *programs;
     const char *packages;
     const char *overrider; /* an argument that names another program, or NULL */
-} needs[] = {
+} requisites[] = {
     {"alternatives.", NULL, "update-alternatives alternatives", "dpkg chkconfig alternatives"},
     {"cron.", NULL, "crontab", "cron cronie systemd-cron"},
     {"debconf.", NULL, "debconf-set-selections", "debconf debconf-utils"},
@@ -33,7 +33,7 @@ static const struct {
 
 static bool installs_any(struct arena *arena, struct chunks chunks, const char *packages)
 {
-    const struct value *wanted = words_split(arena, packages);
+    const struct value *wanted = strlist_split(arena, packages);
 
     for (size_t i = 0; i < chunks.count; i++) {
         const struct chunk *chunk = chunks.items[i];
@@ -42,7 +42,7 @@ static bool installs_any(struct arena *arena, struct chunks chunks, const char *
         if (!str_is(chunk->module, "pkg") ||
             (!str_is(chunk->function, "installed") && !str_is(chunk->function, "latest")))
             continue;
-        if (!listed && words_have(wanted, chunk->name))
+        if (!listed && strlist_has(wanted, chunk->name))
             return true;
         for (size_t j = 0; value_is(listed, VALUE_LIST) && j < listed->count; j++) {
             const struct value *item = listed->items[j];
@@ -57,7 +57,7 @@ static bool installs_any(struct arena *arena, struct chunks chunks, const char *
 static bool has_any(const struct call *call, const struct value *programs)
 {
     for (size_t i = 0; i < programs->count; i++) {
-        if (tool_exists(call, word_at(programs, i)))
+        if (tool_exists(call, strlist_at(programs, i)))
             return true;
     }
     return false;
@@ -66,10 +66,10 @@ static bool has_any(const struct call *call, const struct value *programs)
 static bool downloads(const struct written_state *state)
 {
     const struct value *urls =
-        words_from(state->inspection->call->arena, map_get(state->arguments, "source"));
+        strlist_from(state->inspection->call->arena, map_get(state->arguments, "source"));
 
     for (size_t i = 0; i < urls->count; i++) {
-        if (str_starts(word_at(urls, i), "http") || str_starts(word_at(urls, i), "ftp://"))
+        if (str_starts(strlist_at(urls, i), "http") || str_starts(strlist_at(urls, i), "ftp://"))
             return true;
     }
     return str_starts(state->function, "http.");
@@ -81,15 +81,15 @@ void inspect_programs(const struct written_state *state, struct chunks chunks)
     const char *function = state->function;
     size_t line = written_line(state, function);
 
-    for (size_t i = 0; i < COUNT_OF(needs); i++) {
-        const struct value *programs = words_split(call->arena, needs[i].programs);
+    for (size_t i = 0; i < COUNT_OF(requisites); i++) {
+        const struct value *programs = strlist_split(call->arena, requisites[i].programs);
 
-        if (str_starts(function, needs[i].prefix) &&
-            (!needs[i].argument || value_truthy(map_get(state->arguments, needs[i].argument))) &&
-            !(needs[i].overrider && map_get(state->arguments, needs[i].overrider)) &&
-            !has_any(call, programs) && !installs_any(call->arena, chunks, needs[i].packages))
+        if (str_starts(function, requisites[i].prefix) &&
+            (!requisites[i].argument || value_truthy(map_get(state->arguments, requisites[i].argument))) &&
+            !(requisites[i].overrider && map_get(state->arguments, requisites[i].overrider)) &&
+            !has_any(call, programs) && !installs_any(call->arena, chunks, requisites[i].packages))
             inspection_note(state->inspection, FINDING_LACKING, line, "the program %s, for %s",
-                            word_at(programs, 0), function);
+                            strlist_at(programs, 0), function);
     }
     if (((str_starts(function, "pkg.") || str_starts(function, "pkgrepo.")) && !manager_find(call)) ||
         (str_starts(function, "archive.") && !libarchive_load(call->err)) ||

@@ -42,14 +42,14 @@ static void inspect_sls(const struct inspection *inspection, const struct render
     const struct value *stages = renderer_names(arena, source);
 
     for (size_t i = 0; i < stages->count; i++) {
-        const char *name = word_at(stages, i);
+        const char *name = strlist_at(stages, i);
 
         if (!renderer_exists(arena, source, name) && !inspection_brings(inspection, CUSTOM_RENDERERS, name))
             inspection_note(inspection, FINDING_LACKING, 1, "the renderer %s", name);
     }
-    if (words_have(stages, "jinja"))
+    if (strlist_has(stages, "jinja"))
         inspect_template(inspection, source);
-    if ((words_have(stages, "yaml") || words_have(stages, "yamlex")) &&
+    if ((strlist_has(stages, "yaml") || strlist_has(stages, "yamlex")) &&
         !str_is(basename(source->name), "top.sls"))
         inspect_states(inspection);
 }
@@ -71,17 +71,17 @@ bool inspect_environment(struct inspection *inspection, const char *saltenv)
 
     inspection->saltenv = saltenv;
     inspection->files =
-        file_client_list(call->host, call->arena, (struct salt_url){"", saltenv}, LISTING_FILES, call->err);
+        fileclient_list(call->host, call->arena, (struct salt_url){"", saltenv}, LISTING_FILES, call->err);
     for (size_t i = 0; inspection->files && i < inspection->files->count; i++) {
-        const char *name = word_at(inspection->files, i);
+        const char *name = strlist_at(inspection->files, i);
         bool is_sls = str_ends(name, ".sls");
         struct render_source source = {call->host, .name = name, .saltenv = saltenv,
                                        .sls = is_sls ? name : NULL};
 
         if (!is_sls && !is_template(name))
             continue;
-        if (!file_client_read(call->host, call->arena, (struct salt_url){name, saltenv}, &source.text,
-                              call->err))
+        if (!fileclient_read(call->host, call->arena, (struct salt_url){name, saltenv}, &source.text,
+                             call->err))
             return false;
         inspection->label = inspection_label(call->arena, saltenv, name);
         inspection->text = source_without_bom(source.text);

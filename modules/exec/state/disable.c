@@ -3,25 +3,25 @@
 #include "common/base/log.h"
 #include "common/value/strlist.h"
 #include "highstate/disabled.h"
-#include "modules/exec/state/drive.h"
+#include "modules/exec/state/apply.h"
 
 static struct value *change(struct call *call, bool disables)
 {
-    const struct value *asked = words_from(call->arena, call_names(call, "states"));
+    const struct value *asked = strlist_from(call->arena, call_names(call, "states"));
     const struct value *before = disabled_list(call->arena, call->host);
-    struct value *after = words_from(call->arena, before);
+    struct value *after = strlist_from(call->arena, before);
     struct value *lines = value_list(call->arena);
-    struct value *args = WORDS(call->arena, DISABLED_GRAIN);
+    struct value *args = STRLIST(call->arena, DISABLED_GRAIN);
     struct value *report = value_map(call->arena);
 
     for (size_t i = 0; i < asked->count; i++) {
-        const char *name = word_at(asked, i);
-        bool is_so = words_have(after, name) == disables;
+        const char *name = strlist_at(asked, i);
+        bool is_so = strlist_has(after, name) == disables;
 
         list_append(lines, value_printf(call->arena, "Info: %s state %s%s.", name, is_so ? "already " : "",
                                         disables ? "disabled" : "enabled"));
         if (!is_so)
-            after = disables ? WORDS_ADD(after, name) : words_without(after, WORDS(call->arena, name));
+            after = disables ? STRLIST_ADD(after, name) : strlist_without(after, STRLIST(call->arena, name));
     }
     list_append(args, after);
     /* The option would win over the file at the next start, and quietly undo this. */
@@ -30,7 +30,7 @@ static struct value *change(struct call *call, bool disables)
     if (!value_equal(before, after) && !call_other(call, "grains.setval", args, NULL))
         return NULL;
     map_set(report, "res", value_bool(true));
-    map_set_text(report, "msg", words_join(lines, "\n"));
+    map_set_text(report, "msg", strlist_join(lines, "\n"));
     return report;
 }
 
@@ -55,7 +55,7 @@ struct value *disable_refuse_highstate(struct call *call)
 {
     static const char why[] = "The highstate is disabled; state.enable highstate lets it run again";
 
-    if (!words_have(disabled_list(call->arena, call->host), "highstate"))
+    if (!strlist_has(disabled_list(call->arena, call->host), "highstate"))
         return NULL;
 
     struct value *report = value_map(call->arena);
@@ -73,18 +73,19 @@ struct value *disable_refuse_sls(struct call *call, const struct value *names)
     struct value *errors = value_list(call->arena);
 
     for (size_t i = 0; i < names->count; i++) {
-        const char *entry = disabled_by(call->host, str_translated(call->arena, word_at(names, i), '/', '.'));
+        const char *entry =
+            disabled_by(call->host, str_translated(call->arena, strlist_at(names, i), '/', '.'));
 
         if (!entry)
-            entry = disabled_by(call->host, word_at(names, i));
+            entry = disabled_by(call->host, strlist_at(names, i));
         if (!entry)
             continue;
         list_append(
             errors,
             value_printf(call->arena,
                          "The state file \"%s\" is currently disabled; state.enable '%s' lets it run again",
-                         word_at(names, i), entry));
-        log_warning("%s", word_at(errors, errors->count - 1));
+                         strlist_at(names, i), entry));
+        log_warning("%s", strlist_at(errors, errors->count - 1));
     }
     if (!errors->count)
         return NULL;

@@ -4,7 +4,7 @@
 #include "common/registry/registry.h"
 #include "common/value/strlist.h"
 #include "fileserver/client.h"
-#include "modules/python/folders.h"
+#include "modules/python/module_dirs.h"
 
 void inspection_note(const struct inspection *inspection, enum finding_kind kind, size_t line,
                      const char *format, ...)
@@ -34,8 +34,8 @@ static bool claims_name(const struct inspection *inspection, const char *file, c
         call->arena, BYTES("(?:__virtualname__\\s*=|\\breturn)[\\s(]*['\"](\\w+)['\"]"), 0, call->err);
     struct bytes text;
 
-    if (!file_client_read(call->host, call->arena, (struct salt_url){file, inspection->saltenv}, &text,
-                          call->err))
+    if (!fileclient_read(call->host, call->arena, (struct salt_url){file, inspection->saltenv}, &text,
+                         call->err))
         return false;
     for (enum regex_result found = regex_find(regex, text, REGEX_ANYWHERE, call->err); found == REGEX_FOUND;
          found = regex_find_next(regex, call->err)) {
@@ -54,7 +54,7 @@ bool inspection_brings(const struct inspection *inspection, enum custom_kind kin
     if (registry_has_module(&synced, call->host, module))
         return false;
     for (size_t i = 0; i < inspection->files->count; i++) {
-        const char *name = word_at(inspection->files, i);
+        const char *name = strlist_at(inspection->files, i);
 
         if (str_starts(name, directory) && str_ends(name, ".py") &&
             (str_is(str_before(call->arena, name + strlen(directory), "./"), module) ||

@@ -16,10 +16,11 @@ static const char *records_dir(const struct call *call)
 }
 
 /* A new release may change the state's ID or its source, so there is a record under each. */
-static struct value *own_records(const struct call *call, const char *dir, const struct origin *origin)
+static struct value *own_records(const struct call *call, const char *dir,
+                                 const struct file_source *file_source)
 {
     const char *id = str_of(call->arena, map_get(call->host->state, "__id__"));
-    const char *url = url_without_credentials(call->arena, origin->url);
+    const char *url = url_without_credentials(call->arena, file_source->url);
     /* state.single has no ID but the name, which other archives may share. */
     const char *keys[OWN_RECORDS] = {id && map_cstring(call->host->state, "__sls__") ? id : url, url};
     struct value *paths = value_list(call->arena);
@@ -43,23 +44,23 @@ static const char *salt_record(const struct call *call, const char *path)
     return arena_printf(call->arena, "%s/local%s", records_dir(call), path);
 }
 
-enum record_state record_compare(struct call *call, const char *dir, const struct origin *origin,
+enum record_state record_compare(struct call *call, const char *dir, const struct file_source *file_source,
                                  const char *path)
 {
     const struct value *records =
-        WORDS_ADD(own_records(call, dir, origin), path ? salt_record(call, path) : NULL);
+        STRLIST_ADD(own_records(call, dir, file_source), path ? salt_record(call, path) : NULL);
 
     for (size_t i = 0; i < records->count; i++) {
         struct bytes content;
 
-        if (!file_read(call->arena, word_at(records, i), &content, call->err))
+        if (!file_read(call->arena, strlist_at(records, i), &content, call->err))
             continue;
 
-        const struct value *fields = words_split_at(call->arena, content.data, ":\n");
-        const char *type = word_at(fields, 0);
-        bool is_same = str_is(type, origin->hash_type)
-                           ? str_is(word_at(fields, 1), origin->hash)
-                           : path && hash_matches_file(call->arena, path, type, word_at(fields, 1));
+        const struct value *fields = strlist_split_at(call->arena, content.data, ":\n");
+        const char *type = strlist_at(fields, 0);
+        bool is_same = str_is(type, file_source->hash_type)
+                           ? str_is(strlist_at(fields, 1), file_source->hash)
+                           : path && hash_matches_file(call->arena, path, type, strlist_at(fields, 1));
 
         if (fields->count >= 2)
             return is_same ? RECORD_SAME : RECORD_OTHER;
@@ -67,18 +68,20 @@ enum record_state record_compare(struct call *call, const char *dir, const struc
     return RECORD_MISSING;
 }
 
-bool record_keep(struct call *call, const char *dir, const struct origin *origin)
+bool record_keep(struct call *call, const char *dir, const struct file_source *file_source)
 {
-    const struct value *records = own_records(call, dir, origin);
-    struct bytes wanted = bytes_of(arena_printf(call->arena, "%s:%s\n", origin->hash_type, origin->hash));
+    const struct value *records = own_records(call, dir, file_source);
+    struct bytes wanted =
+        bytes_of(arena_printf(call->arena, "%s:%s\n", file_source->hash_type, file_source->hash));
 
     for (size_t i = 0; i < records->count; i++) {
         struct bytes content;
 
-        if (file_read(call->arena, word_at(records, i), &content, call->err) && bytes_equal(content, wanted))
+        if (file_read(call->arena, strlist_at(records, i), &content, call->err) &&
+            bytes_equal(content, wanted))
             continue;
-        if (!folder_make(records_dir(call), 0700, call->err) ||
-            !file_replace(word_at(records, i), wanted, 0600, call->err))
+        if (!dir_make(records_dir(call), 0700, call->err) ||
+            !file_replace(strlist_at(records, i), wanted, 0600, call->err))
             return false;
     }
     return true;

@@ -38,7 +38,7 @@ static struct value *beacon_settings(struct call *call, const struct row *row)
         map_update(entry, map_subset(arena, given, map_keys(arena, entry)));
         map_set(map_within(settings, row->table), name, entry);
     } else {
-        map_set(settings, row->table, pkgs ? pkgs : WORDS(arena, name));
+        map_set(settings, row->table, pkgs ? pkgs : STRLIST(arena, name));
     }
     map_set_int(settings, "interval", DEFAULT_INTERVAL);
     if (str_is(row->beacon, "inotify"))

@@ -30,25 +30,25 @@ static inline struct value *state_change_text(struct value *result, const char *
 
 /* For a state that has changed something, or in a dry run would. */
 #define state_changed(call, ...)                                                                             \
-    result_new((call)->arena, call_is_dry(call) ? RESULT_PENDING : RESULT_GOOD, __VA_ARGS__)
+    result_new((call)->arena, call_is_test(call) ? RESULT_PENDING : RESULT_GOOD, __VA_ARGS__)
 
 /* For a state that needs what is not there. In a dry run, an earlier state may be the one to make it. */
 #define state_lacking(call, ...)                                                                             \
-    result_new((call)->arena, call_is_dry(call) ? RESULT_PENDING : RESULT_FAILED, __VA_ARGS__)
+    result_new((call)->arena, call_is_test(call) ? RESULT_PENDING : RESULT_FAILED, __VA_ARGS__)
 
 /* The words for a dry run, or those for a real one. */
 static inline const char *state_tense(const struct call *call, const char *would, const char *did)
 {
-    return call_is_dry(call) ? would : did;
+    return call_is_test(call) ? would : did;
 }
 
 /* A comment a line. It is pending if a dry run has changes. */
 static inline struct value *state_report(const struct call *call, const struct value *comments,
                                          const struct value *changes)
 {
-    enum result_kind kind = changes->count && call_is_dry(call) ? RESULT_PENDING : RESULT_GOOD;
+    enum result_kind kind = changes->count && call_is_test(call) ? RESULT_PENDING : RESULT_GOOD;
 
-    return state_changes(result_new(call->arena, kind, "%s", words_join(comments, "\n")), changes);
+    return state_changes(result_new(call->arena, kind, "%s", strlist_join(comments, "\n")), changes);
 }
 
 #define COMMENT_ADD(comments, ...) list_append(comments, value_printf((comments)->arena, __VA_ARGS__))

@@ -11,10 +11,10 @@ struct value *scheduled_change(struct call *call, const char *function, const st
 {
     const char *name = call_cstring(call, "name");
 
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change_text(state_pending(call, "%s would be %s", name, change), name, change);
 
-    const struct value *verdict = call_other(call, function, WORDS(call->arena, name), keywords);
+    const struct value *verdict = call_other(call, function, STRLIST(call->arena, name), keywords);
 
     if (!value_truthy(map_get(verdict, "result")))
         return verdict ? call_fail(call, "%s", map_cstring(verdict, "comment")) : NULL;

@@ -4,7 +4,7 @@
 
 static const char *without_spaces(struct arena *arena, struct bytes text)
 {
-    return words_join(words_split(arena, arena_copy(arena, text)), "");
+    return strlist_join(strlist_split(arena, arena_copy(arena, text)), "");
 }
 
 /* Whether some lines in a row are `wanted`, but for white space. */
@@ -13,7 +13,7 @@ static bool has_lines(const struct value *lines, const char *wanted)
     for (size_t first = 0; first < lines->count; first++) {
         const char *rest = wanted;
 
-        for (size_t i = first; i < lines->count && str_starts(rest, word_at(lines, i)); i++) {
+        for (size_t i = first; i < lines->count && str_starts(rest, strlist_at(lines, i)); i++) {
             rest += lines->items[i]->text.len;
             if (!*rest)
                 return true;
@@ -74,13 +74,13 @@ static struct value *add(struct call *call, editor *change, const char *verb)
     if (!edit.input->count && !call_given(call, "text"))
         return call_fail(call, "It needs text, source or sources");
     if (!edit.input->count)
-        edit.input = words_from(arena, call_value(call, "text"));
+        edit.input = strlist_from(arena, call_value(call, "text"));
 
     struct value *result =
         edit_as_state(&edit, "", arena_printf(arena, "File %s is set to be updated", edit.path),
                       arena_printf(arena, "File %s is in correct state", edit.path));
 
-    if (result && result_has_changes(result) && !call_is_dry(call))
+    if (result && result_has_changes(result) && !call_is_test(call))
         map_set(result, "comment", value_printf(arena, "%s %zu lines", verb, edit.count));
     return result;
 }

@@ -10,18 +10,18 @@
 struct cleaning {
     struct call *call;
     struct value *spared;         /* {path: whether all that is in it stays too} */
-    struct value *doomed;         /* each folder after what it holds */
+    struct value *doomed;         /* each directory after what it holds */
     const struct value *excluded; /* patterns */
 };
 
 /* A whole path would match nothing, as the names are compared without their root. */
 static const struct value *relative_patterns(struct call *call, const char *root)
 {
-    struct value *patterns = words_from(call->arena, call_given(call, "exclude_pat"));
+    struct value *patterns = strlist_from(call->arena, call_given(call, "exclude_pat"));
 
     for (size_t i = 0; i < patterns->count; i++) {
-        if (str_starts(word_at(patterns, i), path_join(call->arena, root, "")))
-            patterns->items[i] = value_text(call->arena, word_at(patterns, i) + strlen(root) + 1);
+        if (str_starts(strlist_at(patterns, i), path_join(call->arena, root, "")))
+            patterns->items[i] = value_text(call->arena, strlist_at(patterns, i) + strlen(root) + 1);
     }
     return patterns;
 }
@@ -49,11 +49,11 @@ static bool remove_unless_spared(void *argument, struct tree_node *node, struct 
     if (!node->depth || map_get(cleaning->spared, node->path))
         return true;
     list_append_text(cleaning->doomed, node->path);
-    return call_is_dry(cleaning->call) || tree_unlink(node) || errno == ENOENT ||
+    return call_is_test(cleaning->call) || tree_unlink(node) || errno == ENOENT ||
            error_errno(err, "cannot remove %s", node->path);
 }
 
-struct value *clean_folder(struct call *call, const char *root, const struct value *own)
+struct value *clean_dir(struct call *call, const char *root, const struct value *own)
 {
     struct cleaning cleaning = {call, NULL, value_list(call->arena)};
 
@@ -66,7 +66,7 @@ struct value *clean_folder(struct call *call, const char *root, const struct val
         return NULL;
     for (size_t i = 0; own && i < own->count; i++)
         managed_paths_add(cleaning.spared, path_join(call->arena, root, key_at(own, i)), false);
-    if (folder_exists(root) &&
+    if (dir_exists(root) &&
         !tree_walk(&(struct tree_walk){root, judge, remove_unless_spared, &cleaning}, call->err))
         return NULL;
     return cleaning.doomed;

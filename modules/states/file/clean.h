@@ -1,8 +1,8 @@
-/* `clean`: removing from a folder what no state of this run manages. */
+/* `clean`: removing from a directory what no state of this run manages. */
 #pragma once
 
 #include "modules/states/file/file.h"
 
 /* Lists what it removed, or in a dry run would. What `exclude_pat` matches stays, and so do the names that
  * are keys of `own`, which may be NULL. */
-struct value *clean_folder(struct call *call, const char *root, const struct value *own);
+struct value *clean_dir(struct call *call, const char *root, const struct value *own);

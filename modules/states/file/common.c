@@ -16,20 +16,20 @@ bool arguments_perms(struct call *call, const char *mode_name, struct perms *per
         return false;
     return perms_set_owner(perms, user ? user : map_get(call->host->state, "owner"),
                            call_given(call, "group"), call->err) ||
-           call_is_dry(call);
+           call_is_test(call);
 }
 
 const struct value *arguments_look_up(struct call *call, const struct value *data, const char *kind,
                                       const struct value *keys, struct bytes delimiter)
 {
-    const struct value *paths = words_from(call->arena, keys);
+    const struct value *paths = strlist_from(call->arena, keys);
     struct value *found = value_list(call->arena);
 
     for (size_t i = 0; i < paths->count; i++) {
         const struct value *one = value_at_path(data, paths->items[i]->text, delimiter);
 
         if (!one)
-            return call_fail(call, "%s %s does not exist", kind, word_at(paths, i));
+            return call_fail(call, "%s %s does not exist", kind, strlist_at(paths, i));
         if (keys->type != VALUE_LIST)
             return one;
         list_append(found, one);
@@ -91,12 +91,13 @@ struct value *arguments_render(struct call *call, const struct value *source, co
 {
     const char *engine =
         call_bool(call, "template") ? str_of(call->arena, call_value(call, "template")) : NULL;
-    struct origin_request request = {source, call_saltenv(call), hash, .target = path};
-    struct origin origin;
-    const struct value *variables =
-        origin_find(call, &request, &origin) ? arguments_variables(call, path, origin.url) : NULL;
+    struct file_source_request request = {source, call_saltenv(call), hash, .target = path};
+    struct file_source file_source;
+    const struct value *variables = file_source_find(call, &request, &file_source)
+                                        ? arguments_variables(call, path, file_source.url)
+                                        : NULL;
 
-    return variables ? origin_render(call, &origin, engine, variables) : NULL;
+    return variables ? file_source_render(call, &file_source, engine, variables) : NULL;
 }
 
 struct value *arguments_sources(struct call *call, const char *path)
@@ -111,7 +112,7 @@ struct value *arguments_sources(struct call *call, const char *path)
     for (size_t i = 0; i < (is_one ? 1 : sources->count); i++) {
         const struct value *text =
             arguments_render(call, is_one ? call_value(call, "source") : sources->items[i],
-                             is_one ? call_cstring(call, "source_hash") : word_at(hashes, i), path);
+                             is_one ? call_cstring(call, "source_hash") : strlist_at(hashes, i), path);
 
         if (!text)
             return NULL;
@@ -143,11 +144,11 @@ bool arguments_parent(struct call *call, const char *path, const struct perms *p
 {
     const char *parent = path_parent(call->arena, path);
 
-    if (call_is_dry(call) || folder_exists(parent))
+    if (call_is_test(call) || dir_exists(parent))
         return true;
     if (!call_bool(call, "makedirs"))
         return error_set(call->err, "Parent directory not present: %s", parent);
-    return perms_make_folders(call->arena, parent, perms, call->err);
+    return perms_make_dirs(call->arena, parent, perms, call->err);
 }
 
 const struct value *shown_diff(const struct call *call, const char *path, const struct value *diff)
@@ -178,8 +179,8 @@ struct value *edit_as_state(struct edit *edit, const char *did, const char *woul
 {
     struct call *call = edit->call;
 
-    edit->dry = call_is_dry(call);
-    if (edit->dry && !edit->creates && file_is_missing(edit->path))
+    edit->test = call_is_test(call);
+    if (edit->test && !edit->creates && file_is_missing(edit->path))
         return state_pending(call, "%s is not there, but an earlier state may make it", edit->path);
 
     const struct value *diff = edit_apply(edit);

@@ -4,7 +4,7 @@
 #include "modules/states/file/file.h"
 #include "system/file/edit.h"
 #include "system/file/fetch.h"
-#include "system/file/origin.h"
+#include "system/file/file_source.h"
 #include "system/file/perms.h"
 
 /* `user`, `group`, and the mode under that name, unless it is NULL. A dry run takes an owner who does not
@@ -23,7 +23,7 @@ struct value *arguments_render(struct call *call, const struct value *source, co
                                const char *path);
 /* `source` or `sources`, each rendered with `template`: a list of texts. */
 struct value *arguments_sources(struct call *call, const char *path);
-/* Makes the folder that `path` is to be in if `makedirs` says so, and fails if it is then missing. */
+/* Makes the directory that `path` is to be in if `makedirs` says so, and fails if it is then missing. */
 bool arguments_parent(struct call *call, const char *path, const struct perms *perms);
 /* What is at `backupname` is removed first, so it must not be the path, or hold it. */
 bool arguments_check_backupname(struct call *call, const char *path, const char *backup);

@@ -7,7 +7,7 @@ struct enforcement {
     struct call *call;
     const char *root;
     struct perms of_root;
-    struct perms of_folders;
+    struct perms of_dirs;
     struct perms of_files;
     const struct value *recurse;
     struct value *changes;
@@ -19,25 +19,25 @@ static bool read_recurse(struct enforcement *job)
 {
     struct call *call = job->call;
     const struct value *known =
-        WORDS(call->arena, "user", "group", "mode", "ignore_files", "ignore_dirs", "silent");
+        STRLIST(call->arena, "user", "group", "mode", "ignore_files", "ignore_dirs", "silent");
     const struct value *recurse = call_bool(call, "recurse")
-                                      ? words_from(call->arena, call_value(call, "recurse"))
+                                      ? strlist_from(call->arena, call_value(call, "recurse"))
                                       : value_list(call->arena);
-    struct perms *perms = &job->of_folders;
+    struct perms *perms = &job->of_dirs;
 
     job->recurse = recurse;
-    if (words_without(recurse, known)->count)
-        return error_set(call->err, "Types for \"recurse\" limited to %s", words_join(known, ", "));
-    if (words_have(recurse, "ignore_files") && words_have(recurse, "ignore_dirs"))
+    if (strlist_without(recurse, known)->count)
+        return error_set(call->err, "Types for \"recurse\" limited to %s", strlist_join(known, ", "));
+    if (strlist_has(recurse, "ignore_files") && strlist_has(recurse, "ignore_dirs"))
         return error_set(
             call->err,
             "Must not specify \"recurse\" options \"ignore_files\" and \"ignore_dirs\" at the same time.");
     *perms = PERMS_ANY;
     /* Whether they exist has been looked at already. */
-    perms_set_owner(perms, words_have(recurse, "user") ? job->of_root.user : NULL,
-                    words_have(recurse, "group") ? job->of_root.group : NULL, call->err);
+    perms_set_owner(perms, strlist_has(recurse, "user") ? job->of_root.user : NULL,
+                    strlist_has(recurse, "group") ? job->of_root.group : NULL, call->err);
     job->of_files = *perms;
-    if (!words_have(recurse, "mode"))
+    if (!strlist_has(recurse, "mode"))
         return true;
     perms->mode = job->of_files.mode = job->of_root.mode;
     return !call_bool(call, "file_mode") ||
@@ -46,14 +46,14 @@ static bool read_recurse(struct enforcement *job)
 
 static const struct perms *perms_for(const struct enforcement *job, const struct tree_node *node)
 {
-    bool is_folder =
-        S_ISDIR(node->status->st_mode) || (S_ISLNK(node->status->st_mode) && folder_exists(node->path));
+    bool is_dir =
+        S_ISDIR(node->status->st_mode) || (S_ISLNK(node->status->st_mode) && dir_exists(node->path));
 
     if (!node->depth)
         return call_bool(job->call, "children_only") ? NULL : &job->of_root;
-    if (words_have(job->recurse, is_folder ? "ignore_dirs" : "ignore_files"))
+    if (strlist_has(job->recurse, is_dir ? "ignore_dirs" : "ignore_files"))
         return NULL;
-    return is_folder ? &job->of_folders : &job->of_files;
+    return is_dir ? &job->of_dirs : &job->of_files;
 }
 
 /* With follow_symlinks a link stands for its target, but the walk never goes on through one below the root.
@@ -86,8 +86,8 @@ static void enforce(const struct enforcement *job, const struct tree_node *node,
         map_set(job->tainted, path_parent(call->arena, node->path), value_null());
 }
 
-/* Root gives a folder away last, so that its new owner cannot plant anything meanwhile. Another user may have
- * to open it up first. */
+/* Root gives a directory away last, so that its new owner cannot plant anything meanwhile. Another user may
+ * have to open it up first. */
 static bool waits(const struct tree_node *node)
 {
     return S_ISDIR(node->status->st_mode) && geteuid() == 0;
@@ -100,7 +100,7 @@ static bool enter(void *argument, struct tree_node *node, struct error *err)
 
     node->prune =
         !job->recurse->count || (call_given(call, "max_depth") && node->depth >= call_int(call, "max_depth"));
-    enforce(job, node, !call_is_dry(call) && !waits(node), err);
+    enforce(job, node, !call_is_test(call) && !waits(node), err);
     return true;
 }
 
@@ -111,7 +111,7 @@ static bool leave(void *argument, struct tree_node *node, struct error *err)
     /* With another owner, the next run would trust what this one has refused. */
     if (map_get(job->tainted, node->path) && map_get(map_get(job->changes, node->path), "user"))
         map_remove(job->changes, node->path);
-    if (!call_is_dry(job->call) && waits(node) && map_get(job->changes, node->path))
+    if (!call_is_test(job->call) && waits(node) && map_get(job->changes, node->path))
         enforce(job, node, true, err);
     return true;
 }
@@ -120,7 +120,7 @@ static bool leave(void *argument, struct tree_node *node, struct error *err)
 static struct value *prediction(const struct enforcement *job)
 {
     struct call *call = job->call;
-    struct value *lines = WORDS(call->arena, "The following files will be changed:\n");
+    struct value *lines = STRLIST(call->arena, "The following files will be changed:\n");
 
     for (size_t i = 0; i < job->changes->count; i++) {
         const struct value *of_path = job->changes->entries[i].value;
@@ -129,35 +129,35 @@ static struct value *prediction(const struct enforcement *job)
             COMMENT_ADD(lines, "%s: %s - %s\n", key_at(job->changes, i), key_at(of_path, j),
                         value_str(call->arena, of_path->entries[j].value));
     }
-    return state_changes(state_pending(call, "%s", words_join(lines, "")), job->changes);
+    return state_changes(state_pending(call, "%s", strlist_join(lines, "")), job->changes);
 }
 
 static bool is_in_the_way(const struct call *call, const char *path)
 {
     if (path_type(path, false) == S_IFLNK && (call_bool(call, "force") || !call_bool(call, "allow_symlink")))
         return true;
-    return path_type(path, false) && !folder_exists(path);
+    return path_type(path, false) && !dir_exists(path);
 }
 
 static bool clear_the_way(struct call *call, const char *path, struct value *changes)
 {
     const char *backup = call_cstring(call, "backupname");
     bool is_link = path_type(path, false) == S_IFLNK;
-    bool dry = call_is_dry(call);
+    bool test = call_is_test(call);
 
     if (backup && !arguments_check_backupname(call, path, backup))
         return false;
     if (backup && path_type(backup, false) && !call_bool(call, "force"))
         return error_set(call->err, "File exists where the backup target %s should go", backup);
-    if (backup && dry && path_type(backup, false))
+    if (backup && test && path_type(backup, false))
         map_set(changes, "forced",
                 value_printf(call->arena, "Existing file at backup path %s would be removed", backup));
     if (backup) {
         map_set(changes, "backup",
                 value_printf(call->arena, "%s %s renamed to %s", path, state_tense(call, "would be", "was"),
                              backup));
-        return dry || (backup_before_replacing(call, backup) && tree_remove(backup, call->err) &&
-                       tree_move(path, backup, call->err));
+        return test || (backup_before_replacing(call, backup) && tree_remove(backup, call->err) &&
+                        tree_move(path, backup, call->err));
     }
     if (!call_bool(call, "force"))
         return error_set(call->err, "Specified location %s exists and is a %s", path,
@@ -165,57 +165,57 @@ static bool clear_the_way(struct call *call, const char *path, struct value *cha
     map_set(changes, "forced",
             value_printf(call->arena, "%s %s forcibly replaced", is_link ? "Symlink" : "File",
                          state_tense(call, "would be", "was")));
-    return dry || (backup_before_replacing(call, path) && tree_remove(path, call->err));
+    return test || (backup_before_replacing(call, path) && tree_remove(path, call->err));
 }
 
 static struct value *create(struct enforcement *job, const char *path)
 {
     struct call *call = job->call;
 
-    if (!call_is_dry(call) && !call_bool(call, "makedirs") && !folder_exists(path_parent(call->arena, path)))
+    if (!call_is_test(call) && !call_bool(call, "makedirs") && !dir_exists(path_parent(call->arena, path)))
         return call_fail(call, "No directory to create %s in", path);
-    if (call_is_dry(call) ? !location_check(path_parent(call->arena, path), call->err)
-                          : !perms_make_folders(call->arena, path, &job->of_root, call->err))
+    if (call_is_test(call) ? !location_check(path_parent(call->arena, path), call->err)
+                           : !perms_make_dirs(call->arena, path, &job->of_root, call->err))
         return NULL;
     map_set_text(map_within(job->changes, path), "directory", "new");
-    if (call_is_dry(call) && map_get(job->changes, "backup"))
+    if (call_is_test(call) && map_get(job->changes, "backup"))
         return state_changes(
             state_pending(call, "%s would be backed up and replaced with a new directory", path),
             job->changes);
-    return call_is_dry(call) ? prediction(job) : state_changes(state_good(call, "%s", ""), job->changes);
+    return call_is_test(call) ? prediction(job) : state_changes(state_good(call, "%s", ""), job->changes);
 }
 
 static struct value *update(struct enforcement *job, const char *path)
 {
     struct call *call = job->call;
     const struct value *removed =
-        call_bool(call, "clean") ? clean_folder(call, path, NULL) : value_list(call->arena);
+        call_bool(call, "clean") ? clean_dir(call, path, NULL) : value_list(call->arena);
 
     if (!removed)
         return NULL;
 
     if (!call_bool(call, "follow_symlinks") && path_type(path, false) == S_IFLNK)
-        job->of_root = perms_for_folder_link(path, job->of_root);
+        job->of_root = perms_for_dir_link(path, job->of_root);
     if (!tree_walk(&(struct tree_walk){path, enter, leave, job}, call->err))
         list_append_text(job->failures, call->err->text);
-    if (job->changes->count && words_have(job->recurse, "silent")) {
+    if (job->changes->count && strlist_has(job->recurse, "silent")) {
         job->changes = value_map(call->arena);
         map_set_text(job->changes, "recursion", "Changes silenced");
     }
-    /* Salt also names the folder's own changes at the top. */
-    if (!call_is_dry(call) && map_get(job->changes, path))
+    /* Salt also names the directory's own changes at the top. */
+    if (!call_is_test(call) && map_get(job->changes, path))
         map_update(job->changes, map_get(job->changes, path));
     for (size_t i = 0; i < removed->count; i++) {
         map_put(job->changes, removed->items[i], value_map(call->arena));
         map_set_text(map_find(job->changes, removed->items[i]), "removed", "Removed due to clean");
     }
-    if (removed->count && !call_is_dry(call))
+    if (removed->count && !call_is_test(call))
         map_set(job->changes, "removed", removed);
     if (job->failures->count)
-        return state_changes(state_failed(call, "%s", words_join(job->failures, "\n")), job->changes);
+        return state_changes(state_failed(call, "%s", strlist_join(job->failures, "\n")), job->changes);
     if (!job->changes->count)
         return state_good(call, "The directory %s is in the correct state", path);
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return prediction(job);
     return state_changes(removed->count ? state_good(call, "Files cleaned from directory %s", path)
                                         : state_good(call, "Directory %s%s updated", path,
@@ -237,5 +237,5 @@ struct value *file_directory(struct call *call)
     job.root = path = path_without_last_slash(call->arena, path);
     if (is_in_the_way(call, path))
         return clear_the_way(call, path, job.changes) ? create(&job, path) : NULL;
-    return folder_exists(path) ? update(&job, path) : create(&job, path);
+    return dir_exists(path) ? update(&job, path) : create(&job, path);
 }

@@ -1,6 +1,6 @@
-/* The states around the editors of modules/exec/file/. */
+/* The states around the editors of modules/common/editors/. */
 #include "modules/common/editors/editors.h"
-#include "modules/states/file/settle.h"
+#include "modules/states/file/ensure.h"
 
 #define NO_CHANGES "No changes needed to be made"
 
@@ -20,14 +20,14 @@ struct value *file_replace_state(struct call *call)
 
 struct value *file_line(struct call *call)
 {
-    struct wanted_file as_it_is = {path_absolute_argument(call, "name"), .folder_mode = -1};
-    struct settlement done = {value_map(call->arena)};
+    struct wanted_file as_it_is = {path_absolute_argument(call, "name"), .dir_mode = -1};
+    struct ensured_file done = {value_map(call->arena)};
 
     if (!as_it_is.path || !arguments_perms(call, "file_mode", &as_it_is.perms))
         return NULL;
     if (call_bool(call, "quiet") && !call_bool(call, "create") && file_is_missing(as_it_is.path))
         return state_good(call, NO_CHANGES);
-    if ((call_bool(call, "create") || file_exists(as_it_is.path)) && !settle_file(call, &as_it_is, &done))
+    if ((call_bool(call, "create") || file_exists(as_it_is.path)) && !ensure_file(call, &as_it_is, &done))
         return NULL;
 
     struct edit edit = line_edit(call, as_it_is.path);
@@ -118,7 +118,7 @@ static struct value *accumulated_lines(const struct call *call, const char *path
         if (id && list_contains(list_within(dependents_of(call, path), key_at(all, i)), id))
             list_extend(own, all->entries[i].value);
     }
-    return words_from(call->arena, own->count ? own : any);
+    return strlist_from(call->arena, own->count ? own : any);
 }
 
 struct value *file_blockreplace(struct call *call)
@@ -131,14 +131,14 @@ struct value *file_blockreplace(struct call *call)
         return NULL;
 
     struct value *parts =
-        WORDS(arena, call_bytes(call, "content").len ? call_bytes(call, "content").data : NULL);
+        STRLIST(arena, call_bytes(call, "content").len ? call_bytes(call, "content").data : NULL);
 
     list_extend(parts, accumulated_lines(call, path));
     if (!parts->count && !sourced->count && argument_is_blank(call, "content"))
         return call_fail(call, "the argument 'content' is blank. To empty the block, write ''");
 
-    struct edit edit =
-        block_edit(call, path, value_printf(arena, "%s%s", words_join(parts, "\n"), words_join(sourced, "")));
+    struct edit edit = block_edit(
+        call, path, value_printf(arena, "%s%s", strlist_join(parts, "\n"), strlist_join(sourced, "")));
 
     return edit_as_state(&edit, "Changes were made", "Changes would be made", NO_CHANGES);
 }

@@ -119,14 +119,14 @@ static bool change(struct edit *edit, struct buffer *out)
                                      edit->newline));
     }
     if (prepends)
-        buffer_add_text(out, words_join(missing, ""));
+        buffer_add_text(out, strlist_join(missing, ""));
     for (size_t i = 0; i < lines.count; i++) {
         if (lines.all[i].is_named || !call_bool(call, "prune"))
             buffer_add(out, lines.all[i].text);
     }
     if (appends && missing->count) {
         edit_end_line(edit, out);
-        buffer_add_text(out, words_join(missing, ""));
+        buffer_add_text(out, strlist_join(missing, ""));
     }
     return true;
 }
@@ -164,7 +164,7 @@ struct value *file_keyvalue(struct call *call)
                         change,
                         settings,
                         .creates = call_bool(call, "create_if_missing"),
-                        .dry = true};
+                        .test = true};
 
     if (!edit.path)
         return NULL;

@@ -20,7 +20,7 @@ static bool back_up(struct call *call, const char *path, const char *backup)
     if (path_type(backup, false) && !call_bool(call, "force"))
         return error_set(call->err, "Symlink & backup dest exists and Force not set. %s - backup: %s", path,
                          backup);
-    return call_is_dry(call) ||
+    return call_is_test(call) ||
            (backup_before_replacing(call, backup) && tree_remove(backup, call->err) &&
             (call_bool(call, "disallow_copy_and_unlink") ? tree_rename : tree_move)(path, backup, call->err));
 }
@@ -36,7 +36,7 @@ static bool clear_the_way(struct call *call, const char *path)
         return back_up(call, path, call_cstring(call, "backupname"));
     if (!call_bool(call, "force") && !(call_bool(call, "atomic") && type != S_IFDIR))
         return error_set(call->err, "%s exists where the symlink %s should be", kind_of(path), path);
-    return call_is_dry(call) ||
+    return call_is_test(call) ||
            (backup_before_replacing(call, path) && (type != S_IFDIR || tree_remove(path, call->err)));
 }
 
@@ -47,14 +47,14 @@ static const char *owner_text(struct arena *arena, const struct perms *perms, co
         value_str(arena, perms->group ? perms->group : perms_group_name(arena, status->st_gid)));
 }
 
-static struct value *settle_owner(struct call *call, const char *path, const struct perms *perms,
+static struct value *ensure_owner(struct call *call, const char *path, const struct perms *perms,
                                   const struct stat *status)
 {
     const char *owner = owner_text(call->arena, perms, status);
 
     if (!perms_differences(call->arena, perms, status)->count)
         return state_good(call, "Symlink %s is present and owned by %s", path, owner);
-    if (!call_is_dry(call) && !perms_enforce(path, perms, false, call->err))
+    if (!call_is_test(call) && !perms_enforce(path, perms, false, call->err))
         return NULL;
     return state_change_text(state_changed(call, "%s ownership of symlink %s to %s",
                                            state_tense(call, "Would set", "Set"), path, owner),
@@ -80,11 +80,11 @@ struct value *file_symlink(struct call *call)
                         perms.group ? perms.group : perms_group_name(arena, status.st_gid), call->err);
     perms_complete_owner(arena, &perms);
     if (now && str_is(path_normalized(arena, now), path_normalized(arena, target)))
-        return settle_owner(call, path, &perms, &status);
+        return ensure_owner(call, path, &perms, &status);
     if (!location_check(path_parent(arena, path), call->err) || !arguments_parent(call, path, &perms) ||
         !clear_the_way(call, path))
         return NULL;
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change_text(state_pending(call,
                                                now ? "Link %s target is set to be changed to %s"
                                                    : "Symlink %s to %s is set for creation",
@@ -106,7 +106,7 @@ struct value *file_hardlink(struct call *call)
     if (!target || !arguments_perms(call, "dir_mode", &perms))
         return NULL;
     if (stat(target, &wanted) == -1)
-        return call_is_dry(call)
+        return call_is_test(call)
                    ? state_pending(call, "%s is not there, but an earlier state may make it", target)
                    : call_fail(call, "Specified target %s does not exist", target);
     if (S_ISDIR(wanted.st_mode))
@@ -117,7 +117,7 @@ struct value *file_hardlink(struct call *call)
     if (path_type(path, false) && (S_ISDIR(now.st_mode) || (now.st_nlink == 1 && !call_bool(call, "force"))))
         return call_fail(call, "%s exists where the hard link %s should be", kind_of(path), path);
     if (!arguments_parent(call, path, &perms) ||
-        (!call_is_dry(call) &&
+        (!call_is_test(call) &&
          !(backup_before_replacing(call, path) && install_link(path, target, true, call->err))))
         return NULL;
     return state_change_text(state_changed(call, "%s new hard link %s -> %s",

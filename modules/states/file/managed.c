@@ -4,7 +4,7 @@
 #include "common/base/utf8.h"
 #include "fileserver/hash.h"
 #include "fileserver/url.h"
-#include "modules/states/file/settle.h"
+#include "modules/states/file/ensure.h"
 #include "render/renderer.h"
 #include "system/file/attributes.h"
 #include "system/file/install.h"
@@ -50,7 +50,7 @@ static const struct value *looked_up(struct call *call, const struct value *data
         arguments_look_up(call, data, kind, keys, call_bytes(call, "contents_delimiter"));
 
     return found && keys->type == VALUE_LIST
-               ? value_text(call->arena, words_join(words_from(call->arena, found), "\n"))
+               ? value_text(call->arena, strlist_join(strlist_from(call->arena, found), "\n"))
                : found;
 }
 
@@ -103,7 +103,7 @@ static bool take_content(struct call *call, struct wanted_file *wanted)
     if (!call_bool(call, "source"))
         return !ways || (take_inline_text(call, wanted) && wanted_encode(call, wanted));
 
-    struct origin_request request = origin_arguments(call, "source", wanted->path);
+    struct file_source_request request = file_source_arguments(call, "source", wanted->path);
 
     return wanted_take_source(call, wanted, &request, "mode");
 }
@@ -120,7 +120,7 @@ struct value *file_managed(struct call *call)
     wanted.flags = call_cstring(call, "attrs");
     if (wanted.flags && !attributes_check_flags(wanted.flags, call->err))
         return NULL;
-    return take_content(call, &wanted) ? settle_file_as_state(call, &wanted) : NULL;
+    return take_content(call, &wanted) ? ensure_file_state(call, &wanted) : NULL;
 }
 
 struct value *file_decode(struct call *call)
@@ -140,7 +140,7 @@ struct value *file_decode(struct call *call)
         return call_fail(call, "The data is not base64");
     wanted.text = value_bytes(call->arena, raw);
 
-    struct value *result = settle_file_as_state(call, &wanted);
+    struct value *result = ensure_file_state(call, &wanted);
 
     if (result && map_get(result_changes(result), "diff"))
         state_change_text(result, "diff", "Decoded");
@@ -149,29 +149,29 @@ struct value *file_decode(struct call *call)
 
 struct value *file_cached(struct call *call)
 {
-    struct origin_request request = origin_arguments(call, "name", NULL);
-    struct origin origin;
+    struct file_source_request request = file_source_arguments(call, "name", NULL);
+    struct file_source file_source;
 
     request.doubts_master = request.refetches = true;
-    if (!origin_find(call, &request, &origin))
+    if (!file_source_find(call, &request, &file_source))
         return NULL;
 
-    const char *path = origin_good_copy(call, &origin);
+    const char *path = file_source_good_copy(call, &file_source);
 
     if (path)
         return state_good(call, "File is already cached to %s", path);
-    if (call_is_dry(call) && (download_is_url(origin.url) || salt_url_is(origin.url)))
+    if (call_is_test(call) && (download_is_url(file_source.url) || salt_url_is(file_source.url)))
         return state_pending(call, "File will be cached");
 
-    const char *type = origin.hash_type ? origin.hash_type : call->host->config->hash_type;
-    const char *before = origin_cached(call, origin.url, request.saltenv);
+    const char *type = file_source.hash_type ? file_source.hash_type : call->host->config->hash_type;
+    const char *before = file_source_cached(call, file_source.url, request.saltenv);
     const char *old = before ? hash_of_file(call->arena, before, type, call->err) : NULL;
 
-    path = origin_fetch(call, &origin);
-    if (!path || !origin_cached(call, origin.url, request.saltenv))
+    path = file_source_fetch(call, &file_source);
+    if (!path || !file_source_cached(call, file_source.url, request.saltenv))
         return path ? state_good(call, "File %s is present on the minion", path) : NULL;
 
-    const char *new = origin.hash ? origin.hash : hash_of_file(call->arena, path, type, call->err);
+    const char *new = file_source.hash ? file_source.hash : hash_of_file(call->arena, path, type, call->err);
     struct value *result = state_good(call, "File is cached to %s", path);
 
     if (!new)
@@ -181,11 +181,11 @@ struct value *file_cached(struct call *call)
 
 struct value *file_not_cached(struct call *call)
 {
-    const char *path = origin_cached(call, call_cstring(call, "name"), call_saltenv(call));
+    const char *path = file_source_cached(call, call_cstring(call, "name"), call_saltenv(call));
 
     if (!path)
         return state_good(call, "The file is not cached");
-    if (!call_is_dry(call) && !folder_remove(path, call->err))
+    if (!call_is_test(call) && !dir_remove(path, call->err))
         return NULL;
     return state_change(state_changed(call, "%s %s deleted", path, state_tense(call, "would be", "was")),
                         "deleted", value_bool(true));

@@ -125,7 +125,7 @@ static void add_places(const struct survey *survey, const struct value *low)
             continue;
 
         struct value *paths =
-            words_from(call->arena, places[i].argument ? map_get(low, places[i].argument) : NULL);
+            strlist_from(call->arena, places[i].argument ? map_get(low, places[i].argument) : NULL);
         struct bytes before;
         struct bytes after;
 
@@ -137,7 +137,8 @@ static void add_places(const struct survey *survey, const struct value *low)
                                  ? arena_printf(call->arena, "%.*s%s%s", BYTES_ARGS(before), name, after.data)
                                  : places[i].fallback);
         for (size_t j = 0; j < paths->count; j++)
-            add(survey, account ? ssh_file_path(call, word_at(paths, j), account) : word_at(paths, j), true);
+            add(survey, account ? ssh_file_path(call, strlist_at(paths, j), account) : strlist_at(paths, j),
+                true);
     }
 }
 
@@ -179,7 +180,7 @@ static const struct value *noted(const struct call *call, const struct value *lo
 
 static const struct value *tracked_by_git(struct call *call, const struct value *low, const char *dir)
 {
-    struct tool tool = {WORDS(call->arena, "git", "ls-files", "-z"), .user = map_cstring(low, "user"),
+    struct tool tool = {STRLIST(call->arena, "git", "ls-files", "-z"), .user = map_cstring(low, "user"),
                         .cwd = dir};
     struct process_result result;
 
@@ -189,7 +190,7 @@ static const struct value *tracked_by_git(struct call *call, const struct value 
         return NULL;
     if (result.status != 0)
         return call_fail(call, "%s", str_trimmed(call->arena, result.err));
-    return WORDS_ADD(list_split(call->arena, result.out, BYTES("\0")), ".git");
+    return STRLIST_ADD(list_split(call->arena, result.out, BYTES("\0")), ".git");
 }
 
 /* What a state puts in a directory that is the root, or holds it. */
@@ -210,11 +211,11 @@ static bool add_filling(const struct survey *survey, const struct value *low)
     if (!names && !is_git)
         names = noted(call, low, dir);
     for (size_t i = 0; names && i < names->count; i++)
-        add(survey, path_join(call->arena, dir, word_at(names, i)), is_git);
+        add(survey, path_join(call->arena, dir, strlist_at(names, i)), is_git);
     /* An earlier state may be the one that brings its source. */
-    if (!names && call_is_dry(call))
+    if (!names && call_is_test(call))
         managed_paths_add(survey->paths, survey->root, true);
-    return names || call_is_dry(call) ||
+    return names || call_is_test(call) ||
            error_prefix(call->err, "Nothing is cleaned, since what the state '%s' puts in %s is unknown",
                         str_of(call->arena, map_get(low, "__id__")), dir);
 }

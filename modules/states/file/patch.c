@@ -29,12 +29,12 @@ static bool check_options(const struct patching *job)
 
     for (size_t i = 0; i < job->options->count; i++) {
         for (size_t j = 0; j < COUNT_OF(refused); j++) {
-            if (str_starts(word_at(job->options, i), refused[j]))
+            if (str_starts(strlist_at(job->options, i), refused[j]))
                 list_append(found, job->options->items[i]);
         }
     }
     return !found->count || error_set(job->call->err, "The following CLI options are not allowed: %s",
-                                      words_join(found, ", "));
+                                      strlist_join(found, ", "));
 }
 
 /* `output` takes the patched text in the place of the files themselves, unless it is NULL. */
@@ -42,26 +42,28 @@ static bool run_patch(const struct patching *job, enum attempt attempt, const ch
                       struct process_result *result)
 {
     struct call *call = job->call;
-    struct value *words = WORDS(call->arena, "patch", "--force", "--no-backup-if-mismatch",
-                                attempt == TRY_REVERSE ? "--reverse" : "--forward", "-r",
-                                attempt == SAVE_REJECTS ? call_cstring(call, "reject_file") : "-",
-                                attempt <= TRY ? "--dry-run" : NULL);
+    struct value *words = STRLIST(call->arena, "patch", "--force", "--no-backup-if-mismatch",
+                                  attempt == TRY_REVERSE ? "--reverse" : "--forward", "-r",
+                                  attempt == SAVE_REJECTS ? call_cstring(call, "reject_file") : "-",
+                                  attempt <= TRY ? "--dry-run" : NULL);
 
-    words_add_option(words, "-o", output);
-    words_add_option(words, "-p", call_cstring(call, "strip"));
+    strlist_add_option(words, "-o", output);
+    strlist_add_option(words, "-p", call_cstring(call, "strip"));
     list_extend(words, job->options);
-    WORDS_ADD(words, attempt == LIST ? "--verbose" : NULL, folder_exists(job->path) ? "-d" : NULL, job->path);
+    STRLIST_ADD(words, attempt == LIST ? "--verbose" : NULL, dir_exists(job->path) ? "-d" : NULL, job->path);
     return tool_run(call, &(struct tool){words, .input = job->text}, result);
 }
 
 static struct value *patch_text(struct call *call, const char *path)
 {
-    struct origin_request request = origin_arguments(call, "source", NULL);
-    struct origin origin;
-    const struct value *variables =
-        origin_find(call, &request, &origin) ? arguments_variables(call, path, origin.url) : NULL;
+    struct file_source_request request = file_source_arguments(call, "source", NULL);
+    struct file_source file_source;
+    const struct value *variables = file_source_find(call, &request, &file_source)
+                                        ? arguments_variables(call, path, file_source.url)
+                                        : NULL;
 
-    return variables ? origin_render(call, &origin, call_cstring(call, "template"), variables) : NULL;
+    return variables ? file_source_render(call, &file_source, call_cstring(call, "template"), variables)
+                     : NULL;
 }
 
 /* patch would rename a new file over the old one, so one file is patched aside and then written as an edit.
@@ -80,7 +82,7 @@ static bool run_aside(const struct patching *job, enum attempt attempt, struct p
               (attempt != APPLY || result->status != 0 ||
                install_over(job->path, (struct content){.path = output}, &PERMS_ANY, call->err));
 
-    folder_remove(directory, &ignored);
+    dir_remove(directory, &ignored);
     return ok;
 }
 
@@ -90,7 +92,7 @@ static bool is_plain_edit(const struct patching *job)
 {
     const char *first = strstr(job->text, "\n+++ ");
 
-    return !folder_exists(job->path) && !job->options->count && !(first && strstr(first + 1, "\n+++ ")) &&
+    return !dir_exists(job->path) && !job->options->count && !(first && strstr(first + 1, "\n+++ ")) &&
            !strstr(job->text, "\n+++ /dev/null") && !strstr(job->text, "\nnew mode ");
 }
 
@@ -102,12 +104,12 @@ static struct value *paths_of(const struct patching *job)
     struct value *paths = value_list(call->arena);
     struct process_result result;
 
-    if (!folder_exists(job->path))
-        return WORDS_ADD(paths, job->path);
+    if (!dir_exists(job->path))
+        return STRLIST_ADD(paths, job->path);
     if (!run_patch(job, LIST, NULL, &result))
         return NULL;
 
-    const struct value *lines = words_split_at(call->arena, result.out.data, "\n");
+    const struct value *lines = strlist_split_at(call->arena, result.out.data, "\n");
 
     for (size_t i = 0; i < lines->count; i++) {
         struct bytes line = lines->items[i]->text;
@@ -116,14 +118,15 @@ static struct value *paths_of(const struct patching *job)
             continue;
 
         /* It may end in "(renamed from OTHER)". */
-        bool has_origin = bytes_ends_with(line, BYTES(")"));
+        bool has_source = bytes_ends_with(line, BYTES(")"));
         const struct value *words =
-            shell_split(call->arena, bytes_slice(line, 0, line.len - has_origin), call->err);
+            shell_split(call->arena, bytes_slice(line, 0, line.len - has_source), call->err);
 
         if (!words)
             return NULL;
-        WORDS_ADD(paths, path_join(call->arena, job->path, word_at(words, 2)),
-                  has_origin ? path_join(call->arena, job->path, word_at(words, words->count - 1)) : NULL);
+        STRLIST_ADD(paths, path_join(call->arena, job->path, strlist_at(words, 2)),
+                    has_source ? path_join(call->arena, job->path, strlist_at(words, words->count - 1))
+                               : NULL);
     }
     return paths;
 }
@@ -135,8 +138,8 @@ static bool prepare(const struct patching *job)
     const struct value *paths = paths_of(job);
 
     for (size_t i = 0; paths && i < paths->count; i++) {
-        if (!location_check(word_at(paths, i), call->err) ||
-            (!call_is_dry(call) && !backup_before_change(call, word_at(paths, i))))
+        if (!location_check(strlist_at(paths, i), call->err) ||
+            (!call_is_test(call) && !backup_before_change(call, strlist_at(paths, i))))
             return false;
     }
     return paths != NULL;
@@ -154,14 +157,14 @@ static struct value *apply(const struct patching *job)
     if (!run_patch(job, TRY, NULL, &result))
         return NULL;
     if (result.status != 0) {
-        if (call_given(call, "reject_file") && !call_is_dry(call) && !run_aside(job, SAVE_REJECTS, &result))
+        if (call_given(call, "reject_file") && !call_is_test(call) && !run_aside(job, SAVE_REJECTS, &result))
             return NULL;
         return call_fail(call, "Patch would not apply cleanly, no changes made:\n%s%s", result.out.data,
                          result.err.data);
     }
     if (!prepare(job))
         return NULL;
-    if (!call_is_dry(call) &&
+    if (!call_is_test(call) &&
         !(is_plain_edit(job) ? run_aside(job, APPLY, &result) : run_patch(job, APPLY, NULL, &result)))
         return NULL;
 
@@ -182,7 +185,7 @@ struct value *file_patch(struct call *call)
     const struct value *given = call_value(call, "options");
     const struct value *text = job.path ? patch_text(call, job.path) : NULL;
 
-    job.options = given->type == VALUE_LIST ? words_from(call->arena, given)
+    job.options = given->type == VALUE_LIST ? strlist_from(call->arena, given)
                                             : shell_split(call->arena, value_content(given), call->err);
     if (!text || !job.options || !check_options(&job))
         return NULL;

@@ -21,7 +21,7 @@ struct value *file_absent(struct call *call)
         return NULL;
     if (str_is(path_normalized(call->arena, path), "/"))
         return call_fail(call, "Refusing to make \"/\" absent");
-    /* With a last slash, a link would stand for the folder that it points to. */
+    /* With a last slash, a link would stand for the directory that it points to. */
     const char *itself = path_without_last_slash(call->arena, path);
     mode_t type = path_type(itself, false);
 
@@ -29,7 +29,7 @@ struct value *file_absent(struct call *call)
         return is_surely_missing(call, path) ? state_good(call, "File %s is not present", path) : NULL;
     if (!location_check(path_parent(call->arena, itself), call->err))
         return NULL;
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change_text(
             state_pending(call, "%s %s is set for removal", type == S_IFDIR ? "Directory" : "File", path),
             "removed", path);
@@ -77,7 +77,7 @@ struct value *file_touch(struct call *call)
 
     if (exists && has_the_times(call, &status))
         return state_good(call, "Times on %s are correct", path);
-    if (call_is_dry(call)
+    if (call_is_test(call)
             ? !location_check(path, call->err)
             : !install_times(path, call_given(call, "atime"), call_given(call, "mtime"), call->err))
         return NULL;
@@ -136,7 +136,7 @@ static bool perms_of_copy(struct call *call, const struct stat *source, struct p
 
 /* The copy is made aside, so that one that fails neither costs the old one nor passes for done at the next
  * run. */
-static bool copy_folder(struct call *call, const char *source, const char *path, const struct perms *perms)
+static bool copy_dir(struct call *call, const char *source, const char *path, const struct perms *perms)
 {
     struct location hidden;
 
@@ -154,16 +154,16 @@ static bool copy_folder(struct call *call, const char *source, const char *path,
 
 static bool copy(struct call *call, const char *source, const char *path, const struct perms *perms)
 {
-    struct perms of_folders = *perms;
+    struct perms of_dirs = *perms;
 
-    if (!perms_read_mode(call->arena, call_value(call, "dir_mode"), &of_folders.mode, call->err))
+    if (!perms_read_mode(call->arena, call_value(call, "dir_mode"), &of_dirs.mode, call->err))
         return false;
-    if (of_folders.mode == -1)
-        of_folders.mode = perms_folder_mode(perms->mode);
-    if (!arguments_parent(call, path, &of_folders))
+    if (of_dirs.mode == -1)
+        of_dirs.mode = perms_dir_mode(perms->mode);
+    if (!arguments_parent(call, path, &of_dirs))
         return false;
-    if (folder_exists(source))
-        return copy_folder(call, source, path, perms);
+    if (dir_exists(source))
+        return copy_dir(call, source, path, perms);
 
     bool is_same = path_type(path, false) == S_IFREG && backup_is_wanted(call) &&
                    content_is_in(call->arena, (struct content){.path = source}, path);
@@ -186,14 +186,14 @@ struct value *file_copy(struct call *call)
         return state_lacking(call, "Source file \"%s\" is not present", source);
     if (!perms_of_copy(call, &status, &perms))
         return NULL;
-    if (folder_exists(path) && call_bool(call, "subdir"))
+    if (dir_exists(path) && call_bool(call, "subdir"))
         path = path_join(call->arena, path, path_last_part(source));
     if (path_type(path, false) && !call_bool(call, "force"))
         return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
     if (!location_check(source, call->err) || !are_apart(call, path_canonical(call->arena, source), path) ||
         !are_apart(call, place_of(call->arena, source), path))
         return NULL;
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change_text(
             state_pending(call, "File \"%s\" is set to be copied to \"%s\"", source, path), path, source);
     return copy(call, source, path, &perms)
@@ -219,7 +219,7 @@ struct value *file_rename(struct call *call)
     if (!location_check(path_parent(call->arena, source), call->err) ||
         !are_apart(call, place_of(call->arena, source), path))
         return NULL;
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_change_text(
             state_pending(call, "File \"%s\" is set to be moved to \"%s\"", source, path), path, source);
 
@@ -271,17 +271,17 @@ struct value *file_mknod(struct call *call)
 
     if (exists && ((status.st_mode & S_IFMT) != type || status.st_rdev != device))
         return call_fail(call, "%s exists, and is not that special file. Refusing to continue.", path);
-    if (!exists && !call_is_dry(call) && !make_node(path, type, device, &status, call->err))
+    if (!exists && !call_is_test(call) && !make_node(path, type, device, &status, call->err))
         return NULL;
 
     struct value *changes = perms_differences(call->arena, &perms, &status);
 
-    if (!call_is_dry(call) && !perms_enforce(path, &perms, false, call->err))
+    if (!call_is_test(call) && !perms_enforce(path, &perms, false, call->err))
         return NULL;
     if (!exists)
         map_set_text(changes, "new", path);
     return state_report(call,
-                        WORDS(call->arena, changes->count ? "The special file differed"
-                                                          : "The special file is in the correct state"),
+                        STRLIST(call->arena, changes->count ? "The special file differed"
+                                                            : "The special file is in the correct state"),
                         changes);
 }

@@ -1,8 +1,8 @@
-/* A folder of the file server, copied file by file. */
+/* A directory of the file server, copied file by file. */
 #include "modules/states/file/clean.h"
+#include "modules/states/file/ensure.h"
 #include "modules/states/file/managed_paths.h"
 #include "modules/states/file/recurse_layout.h"
-#include "modules/states/file/settle.h"
 #include "system/file/install.h"
 #include "system/file/tree.h"
 
@@ -10,14 +10,14 @@ struct copying {
     struct call *call;
     const char *root;
     struct wanted_file of_files; /* all but the path and the source */
-    struct perms of_folders;
+    struct perms of_dirs;
     struct value *changes;
     struct value *failures; /* a comment for each path that failed */
     bool has_real_changes;  /* others than those that its watchers are not to see */
 };
 
 /* `entry` is the layout's for that path. */
-typedef bool settler(struct copying *job, const char *path, const struct value *entry);
+typedef bool ensure_function(struct copying *job, const char *path, const struct value *entry);
 
 static void note(struct copying *job, const char *path, const char *key, const struct value *change)
 {
@@ -26,7 +26,7 @@ static void note(struct copying *job, const char *path, const char *key, const s
 }
 
 /* Of a link itself, if that is what `path` is. */
-static bool settle_perms(struct copying *job, const char *path, const struct perms *perms)
+static bool ensure_perms(struct copying *job, const char *path, const struct perms *perms)
 {
     struct call *call = job->call;
     struct stat status;
@@ -36,7 +36,7 @@ static bool settle_perms(struct copying *job, const char *path, const struct per
 
     const struct value *differences = perms_differences(call->arena, perms, &status);
 
-    if (differences->count && !call_is_dry(call) && !perms_enforce(path, perms, false, call->err))
+    if (differences->count && !call_is_test(call) && !perms_enforce(path, perms, false, call->err))
         return false;
     for (size_t i = 0; i < differences->count; i++)
         note(job, path, key_at(differences, i), differences->entries[i].value);
@@ -50,51 +50,51 @@ static bool clear_the_way(const struct copying *job, const char *path)
 
     if (!call_bool(call, "clean"))
         return error_set(call->err, "%s exists, and is of another kind than its source", path);
-    return call_is_dry(call) || (backup_before_replacing(call, path) && tree_remove(path, call->err));
+    return call_is_test(call) || (backup_before_replacing(call, path) && tree_remove(path, call->err));
 }
 
-static bool settle_folder(struct copying *job, const char *path, const struct value *entry UNUSED)
+static bool ensure_dir(struct copying *job, const char *path, const struct value *entry UNUSED)
 {
     struct call *call = job->call;
     struct value *change = value_map(call->arena);
 
     if (path_type(path, false) == S_IFDIR)
-        return settle_perms(job, path, &job->of_folders);
-    /* A planted link must not pass for the folder, nor be given an owner who is trusted. */
-    if (folder_exists(path)) {
-        struct perms of_link = perms_for_folder_link(path, job->of_folders);
+        return ensure_perms(job, path, &job->of_dirs);
+    /* A planted link must not pass for the directory, nor be given an owner who is trusted. */
+    if (dir_exists(path)) {
+        struct perms of_link = perms_for_dir_link(path, job->of_dirs);
 
-        return location_check(path, call->err) && settle_perms(job, path, &of_link);
+        return location_check(path, call->err) && ensure_perms(job, path, &of_link);
     }
     if ((path_type(path, false) && !clear_the_way(job, path)) ||
-        (!call_is_dry(call) && !perms_make_folders(call->arena, path, &job->of_folders, call->err)))
+        (!call_is_test(call) && !perms_make_dirs(call->arena, path, &job->of_dirs, call->err)))
         return false;
     map_set_text(change, "directory", "new");
     note(job, path, path, change);
     return true;
 }
 
-static bool settle_copy(struct copying *job, const char *path, const struct value *entry)
+static bool ensure_copy(struct copying *job, const char *path, const struct value *entry)
 {
     struct call *call = job->call;
     struct wanted_file wanted = job->of_files;
-    struct settlement done;
+    struct ensured_file done;
 
     wanted.path = path;
     if (!call_bool(call, "create") && path_type(path, true) != S_IFREG)
         return true;
-    if (!wanted_take_source(call, &wanted, &(struct origin_request){entry->items[0], word_at(entry, 1)},
-                            "file_mode"))
+    if (!wanted_take_source(
+            call, &wanted, &(struct file_source_request){entry->items[0], strlist_at(entry, 1)}, "file_mode"))
         return false;
-    if (folder_exists(path) && !wanted.keeps_content) {
+    if (dir_exists(path) && !wanted.keeps_content) {
         if (!clear_the_way(job, path))
             return false;
         note(job, path, "diff", value_text(call->arena, "Replaced directory with a new file"));
-        if (call_is_dry(call))
+        if (call_is_test(call))
             return true;
     }
 
-    bool ok = settle_file(call, &wanted, &done);
+    bool ok = ensure_file(call, &wanted, &done);
 
     if (done.changes->count)
         map_set(job->changes, path, done.changes);
@@ -102,7 +102,7 @@ static bool settle_copy(struct copying *job, const char *path, const struct valu
     return ok;
 }
 
-static bool settle_link(struct copying *job, const char *path, const struct value *entry)
+static bool ensure_link(struct copying *job, const char *path, const struct value *entry)
 {
     struct call *call = job->call;
     const char *target = value_str(call->arena, entry);
@@ -111,10 +111,10 @@ static bool settle_link(struct copying *job, const char *path, const struct valu
 
     perms_complete_owner(call->arena, &owner);
     if (str_is(path_link_target(call->arena, path), target))
-        return settle_perms(job, path, &owner);
+        return ensure_perms(job, path, &owner);
     if (type && type != S_IFLNK && !call_bool(call, "force_symlinks"))
         return error_set(call->err, "%s exists where a symlink should be", path);
-    if (!call_is_dry(call) &&
+    if (!call_is_test(call) &&
         (!backup_before_replacing(call, path) || (type == S_IFDIR && !tree_remove(path, call->err)) ||
          !install_symlink(path, target, &owner, call->err)))
         return false;
@@ -123,14 +123,14 @@ static bool settle_link(struct copying *job, const char *path, const struct valu
 }
 
 /* One that fails does not hold up the others. */
-static void settle_all(struct copying *job, const struct value *entries, settler *settle)
+static void ensure_all(struct copying *job, const struct value *entries, ensure_function *ensure)
 {
     struct call *call = job->call;
 
     for (size_t i = 0; i < entries->count; i++) {
         const char *path = path_join(call->arena, job->root, key_at(entries, i));
 
-        if (!settle(job, path, entries->entries[i].value))
+        if (!ensure(job, path, entries->entries[i].value))
             COMMENT_ADD(job->failures, "#### %s ####\n%s", path, call->err->text);
     }
 }
@@ -140,7 +140,7 @@ static struct value *report(const struct copying *job)
     struct call *call = job->call;
 
     if (job->failures->count)
-        return state_changes(state_failed(call, "%s", words_join(job->failures, "\n\n")), job->changes);
+        return state_changes(state_failed(call, "%s", strlist_join(job->failures, "\n\n")), job->changes);
     if (!job->changes->count)
         return state_good(call, "The directory %s is in the correct state", job->root);
 
@@ -156,7 +156,7 @@ struct value *file_recurse(struct call *call)
 {
     struct copying job = {call,
                           path_absolute_argument(call, "name"),
-                          {.folder_mode = -1},
+                          {.dir_mode = -1},
                           .changes = value_map(call->arena),
                           .failures = value_list(call->arena)};
     struct layout layout;
@@ -165,10 +165,10 @@ struct value *file_recurse(struct call *call)
         return call_fail(call,
                          "'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'.");
     if (!job.root || !arguments_perms(call, "file_mode", &job.of_files.perms) ||
-        !arguments_perms(call, "dir_mode", &job.of_folders) || !wanted_describe_copy(call, &job.of_files))
+        !arguments_perms(call, "dir_mode", &job.of_dirs) || !wanted_describe_copy(call, &job.of_files))
         return NULL;
     job.root = path_normalized(call->arena, job.root);
-    if (path_type(job.root, false) && !folder_exists(job.root))
+    if (path_type(job.root, false) && !dir_exists(job.root))
         return call_fail(call, "The path %s exists and is not a directory", job.root);
     if (call_lists_none(call, "include_pat") && call_bool(call, "clean"))
         return call_fail(call, "include_pat is an empty list, so clean would remove everything");
@@ -181,13 +181,13 @@ struct value *file_recurse(struct call *call)
     map_update(names, layout.files);
     map_update(names, layout.links);
     managed_paths_note(call, job.root, names);
-    if (!settle_folder(&job, job.root, NULL))
+    if (!ensure_dir(&job, job.root, NULL))
         return NULL;
-    settle_all(&job, layout.directories, settle_folder);
-    settle_all(&job, layout.files, settle_copy);
-    settle_all(&job, layout.links, settle_link);
+    ensure_all(&job, layout.directories, ensure_dir);
+    ensure_all(&job, layout.files, ensure_copy);
+    ensure_all(&job, layout.links, ensure_link);
     if (!job.failures->count && call_bool(call, "clean")) {
-        const struct value *removed = clean_folder(call, job.root, names);
+        const struct value *removed = clean_dir(call, job.root, names);
 
         if (!removed)
             list_append_text(job.failures, call->err->text);

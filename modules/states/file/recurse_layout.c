@@ -18,11 +18,11 @@ struct source {
 static struct value *listed(const struct source *source, enum listing kind)
 {
     struct call *call = source->call;
-    const struct value *all = file_client_list(call->host, call->arena, source->url, kind, call->err);
+    const struct value *all = fileclient_list(call->host, call->arena, source->url, kind, call->err);
     struct value *below = value_map(call->arena);
 
     for (size_t i = 0; all && i < all->count; i++) {
-        const char *name = all->type == VALUE_MAP ? key_at(all, i) : word_at(all, i);
+        const char *name = all->type == VALUE_MAP ? key_at(all, i) : strlist_at(all, i);
 
         if (!str_starts(name, source->url.name) || !name[strlen(source->url.name)])
             continue;
@@ -93,7 +93,7 @@ static bool add_all(const struct source *source, const struct value *names)
         if (!included || map_get(layout->directories, name) || covers(layout->files, name) ||
             covers(layout->links, name) || (names != source->links && covers(source->links, name)) ||
             (call_given(call, "maxdepth") &&
-             words_split_at(arena, name, "/")->count - 1 > call_int(call, "maxdepth")))
+             strlist_split_at(arena, name, "/")->count - 1 > call_int(call, "maxdepth")))
             continue;
         add_directories_above(layout, name);
         if (names == source->links)
@@ -102,11 +102,11 @@ static bool add_all(const struct source *source, const struct value *names)
             map_set(layout->directories, name, value_null());
         else
             map_set(layout->files, name,
-                    WORDS(arena,
-                          arena_printf(
-                              arena, SALT_URL_SCHEME "%s",
-                              salt_url_escape(arena, arena_printf(arena, "%s%s", source->url.name, name))),
-                          source->url.saltenv));
+                    STRLIST(arena,
+                            arena_printf(
+                                arena, SALT_URL_SCHEME "%s",
+                                salt_url_escape(arena, arena_printf(arena, "%s%s", source->url.name, name))),
+                            source->url.saltenv));
     }
     return true;
 }
@@ -125,9 +125,9 @@ static bool add_source(struct source *source, const char *url, bool *found)
     source->url.name = is_root ? "" : name;
 
     const struct value *directories =
-        file_client_list(call->host, call->arena, source->url, LISTING_FOLDERS, call->err);
+        fileclient_list(call->host, call->arena, source->url, LISTING_DIRS, call->err);
 
-    *found = directories && (is_root || words_have(directories, name));
+    *found = directories && (is_root || strlist_has(directories, name));
     /* An environment with nothing in it is no source: its roots may never have been there. */
     if (*found && !directories->count) {
         directories = listed(source, LISTING_FILES);
@@ -139,7 +139,7 @@ static bool add_source(struct source *source, const char *url, bool *found)
     source->files = listed(source, LISTING_FILES);
     source->links = call_bool(call, "keep_symlinks") ? listed(source, LISTING_LINKS) : value_map(call->arena);
     source->directories = call_bool(call, "include_empty") || value_truthy(source->links)
-                              ? listed(source, LISTING_FOLDERS)
+                              ? listed(source, LISTING_DIRS)
                               : value_map(call->arena);
     return source->files && source->links && source->directories && add_all(source, source->links) &&
            add_all(source, source->files) &&
@@ -164,7 +164,7 @@ static void drop_dangling_links(struct layout *layout, const struct value *candi
 
 bool layout_read(struct call *call, struct layout *layout)
 {
-    const struct value *urls = words_from(call->arena, call_value(call, "source"));
+    const struct value *urls = strlist_from(call->arena, call_value(call, "source"));
     struct source source = {call, layout, .links_to_directories = value_map(call->arena)};
     bool any = false;
 
@@ -172,12 +172,12 @@ bool layout_read(struct call *call, struct layout *layout)
     for (size_t i = 0; i < urls->count && (!any || call_bool(call, "merge")); i++) {
         bool found;
 
-        if (!add_source(&source, word_at(urls, i), &found))
+        if (!add_source(&source, strlist_at(urls, i), &found))
             return false;
         any |= found;
     }
     drop_dangling_links(layout, source.links_to_directories);
     return any || error_set(call->err,
                             "Recurse failed: none of the specified sources were found: '%s' in saltenv '%s'",
-                            words_join(urls, "', '"), call_saltenv(call));
+                            strlist_join(urls, "', '"), call_saltenv(call));
 }

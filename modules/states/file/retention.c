@@ -174,7 +174,7 @@ static struct value *remove_the_rest(struct call *call, const char *root, const 
     bool ok = true;
 
     for (size_t i = 0; ok && i < total; i++) {
-        ok = backups[i].is_retained || call_is_dry(call) ||
+        ok = backups[i].is_retained || call_is_test(call) ||
              tree_remove(path_join(call->arena, root, backups[i].name), call->err);
         if (ok)
             list_append_text(backups[i].is_retained ? retained : deleted, backups[i].name);
@@ -182,7 +182,7 @@ static struct value *remove_the_rest(struct call *call, const char *root, const 
 
     struct value *result =
         !ok ? state_failed(call, "%s", call->err->text)
-            : result_new(call->arena, deleted->count && call_is_dry(call) ? RESULT_PENDING : RESULT_GOOD,
+            : result_new(call->arena, deleted->count && call_is_test(call) ? RESULT_PENDING : RESULT_GOOD,
                          "%u backups %s removed from %s.\n", deleted->count,
                          state_tense(call, "would have been", "were"), root);
 
@@ -196,14 +196,14 @@ static struct value *remove_the_rest(struct call *call, const char *root, const 
 struct value *file_retention_schedule(struct call *call)
 {
     const char *root = path_absolute_argument(call, "name");
-    struct survey survey = {call, .ignored = WORDS(call->arena, ".", "..")};
+    struct survey survey = {call, .ignored = STRLIST(call->arena, ".", "..")};
 
     if (!root)
         return NULL;
     if (!call_bool(call, "retain") || map_other_key(call_value(call, "retain"), rule_names))
         return call_fail(call, "retain needs one or more of most_recent and first_of_hour, _day, _week, "
                                "_month and _year, and takes nothing else");
-    if (!folder_exists(root))
+    if (!dir_exists(root))
         return call_fail(call, "Name provided to file.retention must be a directory");
 
     bool ok = survey_in_zone(&survey, root, call->err);

@@ -4,7 +4,7 @@
 #include "common/base/encoding.h"
 #include "common/base/utf8.h"
 #include "modules/common/serializers/configparser.h"
-#include "modules/states/file/settle.h"
+#include "modules/states/file/ensure.h"
 
 struct dataset {
     struct call *call;
@@ -172,7 +172,7 @@ struct value *file_serialize(struct call *call)
         (call_bool(call, "merge_if_exists") && file_exists(wanted.path) && !merge_with_file(&set, &wanted)) ||
         !write_text(&set, &wanted))
         return NULL;
-    result = settle_file_as_state(call, &wanted);
+    result = ensure_file_state(call, &wanted);
     if (result && call_bool(call, "deserializer_opts") && !call_bool(call, "merge_if_exists"))
         list_append_text(list_within(result, "warnings"),
                          "The 'deserializer_opts' option is ignored unless merge_if_exists is set to True.");

@@ -1,4 +1,4 @@
-/* Removing old or large files, and empty folders. */
+/* Removing old or large files, and empty directories. */
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -21,18 +21,18 @@ struct tidying {
     double bytes; /* likewise */
     bool needs_both;
     struct value *doomed;
-    struct value *occupied; /* {folder that holds something young or excluded: None} */
+    struct value *occupied; /* {directory that holds something young or excluded: None} */
 };
 
 /* Any of the patterns, or nothing if there are none. */
 static struct regex *any_of(struct call *call, const struct value *patterns)
 {
-    const struct value *texts = words_from(call->arena, patterns);
+    const struct value *texts = strlist_from(call->arena, patterns);
 
     return regex_compile(
         call->arena,
-        bytes_of(texts->count ? arena_printf(call->arena, "(?:%s)", words_join(texts, ")|(?:")) : "(?!)"), 0,
-        call->err);
+        bytes_of(texts->count ? arena_printf(call->arena, "(?:%s)", strlist_join(texts, ")|(?:")) : "(?!)"),
+        0, call->err);
 }
 
 static bool read_size(struct call *call, double *bytes)
@@ -74,7 +74,8 @@ static bool is_due(const struct tidying *job, const struct stat *status)
     return (is_old || job->days <= 0) && is_large;
 }
 
-/* A folder goes with what it holds, unless some of that is young or excluded. A link is judged as a link. */
+/* A directory goes with what it holds, unless some of that is young or excluded. A link is judged as a link.
+ */
 static bool judge(void *argument, struct tree_node *node, struct error *err UNUSED)
 {
     const struct tidying *job = argument;
@@ -100,7 +101,7 @@ static struct value *remove_listed(struct call *call, const struct value *doomed
     struct value *removed = value_list(call->arena);
 
     for (size_t i = 0; i < doomed->count; i++) {
-        if (!call_is_dry(call) && !tree_remove(word_at(doomed, i), call->err))
+        if (!call_is_test(call) && !tree_remove(strlist_at(doomed, i), call->err))
             return state_change(state_failed(call, "%s", call->err->text), "removed", removed);
         list_append(removed, doomed->items[i]);
     }
@@ -117,10 +118,11 @@ static bool check_choice(struct call *call, const char *name, const struct value
     const char *given = call_cstring(call, name);
 
     for (size_t i = 0; given && i < choices->count; i++) {
-        if (strcasecmp(given, word_at(choices, i)) == 0)
+        if (strcasecmp(given, strlist_at(choices, i)) == 0)
             return true;
     }
-    return !given || error_set(call->err, "%s must be %s, not %s", name, words_join(choices, " or "), given);
+    return !given ||
+           error_set(call->err, "%s must be %s, not %s", name, strlist_join(choices, " or "), given);
 }
 
 /* A limit that is blank or mistyped would otherwise be none, and all would go. */
@@ -134,9 +136,9 @@ static bool read_limits(struct tidying *job)
     if (!(job->days >= 0))
         return error_set(call->err, "age must not be negative");
     if (!read_size(call, &job->bytes) ||
-        !check_choice(call, "time_comparison", WORDS(call->arena, "atime", "mtime", "ctime")) ||
-        !check_choice(call, "age_size_logical_operator", WORDS(call->arena, "OR", "AND")) ||
-        !check_choice(call, "age_size_only", WORDS(call->arena, "age", "size")))
+        !check_choice(call, "time_comparison", STRLIST(call->arena, "atime", "mtime", "ctime")) ||
+        !check_choice(call, "age_size_logical_operator", STRLIST(call->arena, "OR", "AND")) ||
+        !check_choice(call, "age_size_only", STRLIST(call->arena, "age", "size")))
         return false;
     if (!only)
         return true;
@@ -153,7 +155,7 @@ struct value *file_tidied(struct call *call)
     const char *root = path_absolute_argument(call, "name");
     struct tidying job = {call,
                           any_of(call, call_was_passed(call, "matches") ? call_value(call, "matches")
-                                                                        : WORDS(call->arena, ".*")),
+                                                                        : STRLIST(call->arena, ".*")),
                           any_of(call, call_value(call, "exclude")),
                           call_number(call, "age"),
                           .needs_both =
@@ -163,9 +165,9 @@ struct value *file_tidied(struct call *call)
 
     if (!root || !job.matches || !job.excluded || !read_limits(&job))
         return NULL;
-    if (words_have(words_from(call->arena, call_value(call, "matches")), ""))
+    if (strlist_has(strlist_from(call->arena, call_value(call, "matches")), ""))
         return call_fail(call, "'matches' has a blank pattern, which would match every file");
-    if (!folder_exists(root))
+    if (!dir_exists(root))
         return call_fail(call, "%s does not exist or is not a directory.", root);
     if (!tree_walk(&(struct tree_walk){root, NULL, judge, &job, call_bool(call, "followlinks")}, call->err))
         return NULL;
@@ -177,9 +179,9 @@ struct value *file_pruned(struct call *call)
     bool ignores_errors = call_bool(call, "ignore_errors");
     struct pruning pruning = {path_absolute_argument(call, "name"),
                               ignores_errors || call_bool(call, "recurse"), call_number(call, "older_than"),
-                              call_is_dry(call)};
+                              call_is_test(call)};
 
-    if (!pruning.root || !folder_exists(pruning.root))
+    if (!pruning.root || !dir_exists(pruning.root))
         return pruning.root ? state_good(call, "Directory %s is not present", pruning.root) : NULL;
 
     struct value *report = prune_directories(call->arena, &pruning, call->err);
@@ -191,7 +193,7 @@ struct value *file_pruned(struct call *call)
 
     map_remove(report, "result");
     if (map_get(report, "errors")->count && !ignores_errors)
-        return state_changes(result_new(call->arena, pruning.dry ? RESULT_PENDING : RESULT_FAILED,
+        return state_changes(result_new(call->arena, pruning.test ? RESULT_PENDING : RESULT_FAILED,
                                         "%s to remove directory %s",
                                         state_tense(call, "Would fail", "Failed"), pruning.root),
                              report);

@@ -14,14 +14,14 @@ struct value *wanted_not_created(struct call *call)
 bool wanted_describe(struct call *call, struct wanted_file *wanted)
 {
     *wanted = (struct wanted_file){path_absolute_argument(call, "name"),
-                                   .folder_mode = -1,
-                                   .makes_folders = call_bool(call, "makedirs"),
+                                   .dir_mode = -1,
+                                   .makes_dirs = call_bool(call, "makedirs"),
                                    .check_cmd =
                                        call_bool(call, "check_cmd") ? call_cstring(call, "check_cmd") : NULL,
                                    .tmp_dir = call_cstring(call, "tmp_dir"),
                                    .tmp_ext = call_cstring(call, "tmp_ext")};
     return wanted->path && arguments_perms(call, "mode", &wanted->perms) &&
-           perms_read_mode(call->arena, call_value(call, "dir_mode"), &wanted->folder_mode, call->err);
+           perms_read_mode(call->arena, call_value(call, "dir_mode"), &wanted->dir_mode, call->err);
 }
 
 bool wanted_describe_copy(struct call *call, struct wanted_file *wanted)
@@ -38,30 +38,31 @@ bool wanted_describe_copy(struct call *call, struct wanted_file *wanted)
            error_set(call->err, "selinux takes only seuser, serole, setype and serange");
 }
 
-bool wanted_take_source(struct call *call, struct wanted_file *wanted, const struct origin_request *request,
-                        const char *mode_name)
+bool wanted_take_source(struct call *call, struct wanted_file *wanted,
+                        const struct file_source_request *request, const char *mode_name)
 {
     struct arena *arena = call->arena;
-    struct origin *origin = arena_alloc(arena, sizeof *origin);
+    struct file_source *file_source = arena_alloc(arena, sizeof *file_source);
 
-    if (!origin_find(call, request, origin))
+    if (!file_source_find(call, request, file_source))
         return false;
-    wanted->origin = origin;
+    wanted->file_source = file_source;
     if (value_is_text(call_value(call, mode_name), "keep"))
-        wanted->perms.mode = origin->mode;
+        wanted->perms.mode = file_source->mode;
     if (!call_bool(call, "template"))
         return true;
 
-    const char *local = str_starts(origin->url, "file://") ? origin->url + strlen("file://") : origin->url;
+    const char *local =
+        str_starts(file_source->url, "file://") ? file_source->url + strlen("file://") : file_source->url;
 
     if (*local == '/' && str_is(path_canonical(arena, local), path_canonical(arena, wanted->path)))
         return error_set(call->err, "Source file cannot be the same as destination");
 
-    const struct value *variables = arguments_variables(call, wanted->path, origin->url);
+    const struct value *variables = arguments_variables(call, wanted->path, file_source->url);
 
-    wanted->text = variables
-                       ? origin_render(call, origin, str_of(arena, call_value(call, "template")), variables)
-                       : NULL;
+    wanted->text = variables ? file_source_render(call, file_source,
+                                                  str_of(arena, call_value(call, "template")), variables)
+                             : NULL;
     return wanted->text && wanted_encode(call, wanted);
 }
 

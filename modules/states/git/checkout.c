@@ -25,7 +25,7 @@ bool checkout_start(struct call *call, const char *remote, struct checkout *job)
     if (!target || !tool_check_name(call, remote) ||
         !tool_check_path(call, argument_text(call, "user"), path_join(call->arena, target, ".git")))
         return false;
-    if (file_exists(target) && !folder_exists(target))
+    if (file_exists(target) && !dir_exists(target))
         return error_set(call->err, "Target '%s' exists and is a regular file, cannot proceed", target);
     return git_connect(&job->git, call_cstring(call, "name"), call_saltenv(call));
 }
@@ -52,7 +52,7 @@ bool checkout_resolve(struct checkout *job, const char *rev)
     static const char *const prefixes[] = {"refs/heads/", "refs/tags/", ""};
     struct call *call = job->call;
 
-    job->refs = git_remote_refs(&job->git, WORDS(call->arena, "--symref"), NULL);
+    job->refs = git_remote_refs(&job->git, STRLIST(call->arena, "--symref"), NULL);
     if (!job->refs)
         return error_prefix(call->err, "Failed to check remote refs");
     if (str_is(rev, "HEAD")) {
@@ -106,15 +106,15 @@ bool checkout_back_up_edits(const struct checkout *job)
     struct call *call = job->call;
     struct process_result result;
 
-    if (!backup_is_wanted(call) || call_is_dry(call))
+    if (!backup_is_wanted(call) || call_is_test(call))
         return true;
-    if (!git_try(&job->git, WORDS(call->arena, "diff", "--name-only", "-z", "HEAD"), &result))
+    if (!git_try(&job->git, STRLIST(call->arena, "diff", "--name-only", "-z", "HEAD"), &result))
         return false;
 
     const struct value *names = list_split(call->arena, result.out, BYTES("\0"));
 
     for (size_t i = 0; i < names->count; i++) {
-        const char *path = path_join(call->arena, job->target, word_at(names, i));
+        const char *path = path_join(call->arena, job->target, strlist_at(names, i));
 
         if (path_type(path, false) == S_IFREG && !backup_keep(call, path))
             return false;
@@ -133,8 +133,8 @@ bool checkout_empty_directory(struct call *call, const char *dir)
 
     if (str_is(path_resolved(call->arena, dir), "/"))
         return error_set(call->err, "%s is the root of the file system, which is never emptied", dir);
-    for (size_t i = 0; !call_is_dry(call) && i < names->count; i++) {
-        const char *path = path_join(call->arena, dir, word_at(names, i));
+    for (size_t i = 0; !call_is_test(call) && i < names->count; i++) {
+        const char *path = path_join(call->arena, dir, strlist_at(names, i));
 
         if (!backup_before_replacing(call, path) || !tree_remove(path, call->err))
             return false;
@@ -145,7 +145,7 @@ bool checkout_empty_directory(struct call *call, const char *dir)
 bool checkout_clone(const struct checkout *job, const struct value *flags, bool forces)
 {
     struct call *call = job->call;
-    struct value *words = WORDS(call->arena, "clone");
+    struct value *words = STRLIST(call->arena, "clone");
     struct git outside = job->git;
 
     if (!checkout_is_empty(call->arena, job->target)) {
@@ -161,7 +161,7 @@ bool checkout_clone(const struct checkout *job, const struct value *flags, bool 
     }
     outside.dir = NULL;
     list_extend(words, flags);
-    if (!call_is_dry(call) && !git_run(&outside, WORDS_ADD(words, "--", job->git.url, job->target)))
+    if (!call_is_test(call) && !git_run(&outside, STRLIST_ADD(words, "--", job->git.url, job->target)))
         return false;
     map_set(job->changes, "new", value_printf(call->arena, "%s => %s", job->shown, job->target));
     return true;
@@ -172,11 +172,11 @@ bool checkout_set_url(const struct checkout *job)
     struct call *call = job->call;
     const char *key = arena_printf(call->arena, "remote.%s.url", job->remote);
     const struct value *found = git_config_find(&job->git, "--get-all", key, NULL);
-    const char *now = map_get(found, key) ? word_at(map_get(found, key), 0) : NULL;
+    const char *now = map_get(found, key) ? strlist_at(map_get(found, key), 0) : NULL;
 
     if (!found || str_is(now, job->git.url))
         return found != NULL;
-    if (!call_is_dry(call) &&
+    if (!call_is_test(call) &&
         !GIT(&job->git, "remote", now ? "set-url" : "add", "--", job->remote, job->git.url))
         return false;
     map_set(job->changes, arena_printf(call->arena, "remotes/%s", job->remote),
@@ -209,7 +209,7 @@ bool checkout_update_submodules(const struct checkout *job)
     /* A line starts with - for one that is missing, and with + for one at another commit. */
     if (!before || !(*before == '-' || *before == '+' || strstr(before, "\n-") || strstr(before, "\n+")))
         return before != NULL;
-    if (!call_is_dry(call) && !GIT(&job->git, "submodule", "update", "--init", "--recursive")) {
+    if (!call_is_test(call) && !GIT(&job->git, "submodule", "update", "--init", "--recursive")) {
         struct error cause = *call->err;
 
         /* When one clone fails, git leaves the others without their files, and later takes them for done. */
@@ -219,7 +219,7 @@ bool checkout_update_submodules(const struct checkout *job)
     }
     /* Those with `update = none` stay missing. */
     if (!job->changes->count &&
-        (call_is_dry(call) || !str_is(before, GIT(&job->git, "submodule", "status", "--recursive"))))
+        (call_is_test(call) || !str_is(before, GIT(&job->git, "submodule", "status", "--recursive"))))
         map_set_text(job->changes, "submodules", "updated");
     return true;
 }
@@ -234,7 +234,7 @@ struct value *checkout_result(const struct checkout *job, bool ok)
     else if (!job->changes->count)
         result = state_good(call, "Repository %s is up-to-date", job->target);
     else if (job->comments->count)
-        result = state_changed(call, "%s", words_join(job->comments, ". "));
+        result = state_changed(call, "%s", strlist_join(job->comments, ". "));
     else if (map_get(job->changes, "new"))
         result = state_changed(call, "%s %s to %s", job->shown,
                                state_tense(call, "would be cloned", "cloned"), job->target);

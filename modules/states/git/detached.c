@@ -32,9 +32,9 @@ static bool obtain(struct checkout *job, const char *rev, bool exists)
     if (!job->commit)
         return error_set(call->err, "Revision '%s' does not exist", rev);
     if (!exists &&
-        !checkout_clone(job, WORDS(call->arena, "--origin", job->remote), call_bool(call, "force_clone")))
+        !checkout_clone(job, STRLIST(call->arena, "--origin", job->remote), call_bool(call, "force_clone")))
         return false;
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return true;
     if (exists && !checkout_find_commit(job, job->commit) &&
         !GIT(&job->git, "fetch", "--force", "--tags", job->remote))
@@ -52,7 +52,7 @@ static bool detach(struct checkout *job, const char *rev)
         return false;
     if (exists && call_bool(call, "hard_reset") && !checkout_is_dirty(job, &is_dirty))
         return false;
-    if (is_dirty && !call_is_dry(call) &&
+    if (is_dirty && !call_is_test(call) &&
         !(checkout_back_up_edits(job) && GIT(&job->git, "reset", "--hard", "HEAD")))
         return false;
     if (is_dirty)
@@ -63,13 +63,13 @@ static bool detach(struct checkout *job, const char *rev)
     if (!str_is(head, job->commit)) {
         if (head && call_bool(call, "force_checkout") && !checkout_back_up_edits(job))
             return false;
-        if (!call_is_dry(call) &&
+        if (!call_is_test(call) &&
             !GIT(&job->git, "checkout", call_bool(call, "force_checkout") ? "--force" : NULL, "--detach",
                  job->commit))
             return false;
         map_set(job->changes, "HEAD", old_and_new_text(call->arena, head, job->commit));
     }
-    return (!exists && call_is_dry(call)) || checkout_update_submodules(job);
+    return (!exists && call_is_test(call)) || checkout_update_submodules(job);
 }
 
 struct value *git_detached(struct call *call)
@@ -78,7 +78,7 @@ struct value *git_detached(struct call *call)
 
     if (!checkout_start(call, call_cstring(call, "remote"), &job))
         return NULL;
-    if (call_is_dry(call) && !tool_exists(call, "git"))
+    if (call_is_test(call) && !tool_exists(call, "git"))
         return state_pending(call, "git is not installed, but an earlier state may install it");
     return checkout_result(&job, detach(&job, call_cstring(call, "rev")));
 }

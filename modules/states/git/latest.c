@@ -68,13 +68,13 @@ static bool compare_tags(const struct checkout *job, struct value *new, struct v
 {
     struct call *call = job->call;
     const char *listed = GIT(&job->git, "for-each-ref", "--format=%(refname)", TAGS);
-    const struct value *own = words_split(call->arena, listed ? listed : "");
+    const struct value *own = strlist_split(call->arena, listed ? listed : "");
     struct value *known = value_map(call->arena);
 
     for (size_t i = 0; i < own->count; i++) {
         map_put(known, own->items[i], value_bool(true));
         if (call_bool(call, "sync_tags") && !map_find(job->refs, own->items[i]))
-            list_append_text(gone, word_at(own, i) + strlen(TAGS));
+            list_append_text(gone, strlist_at(own, i) + strlen(TAGS));
     }
     for (size_t i = 0; call_bool(call, "fetch_tags") && !depth_of(call) && i < job->refs->count; i++) {
         const char *ref = key_at(job->refs, i);
@@ -110,13 +110,13 @@ static bool catch_up(struct checkout *job)
         return false;
     if (is_known)
         job->commit = known;
-    for (size_t i = 0; !call_is_dry(call) && i < gone->count; i++) {
-        if (!GIT(&job->git, "update-ref", "-d", arena_printf(call->arena, TAGS "%s", word_at(gone, i))))
+    for (size_t i = 0; !call_is_test(call) && i < gone->count; i++) {
+        if (!GIT(&job->git, "update-ref", "-d", arena_printf(call->arena, TAGS "%s", strlist_at(gone, i))))
             return false;
     }
     if (gone->count)
         map_set(job->changes, "deleted_tags", gone);
-    if (!call_is_dry(call) && (!is_known || new->count) && !fetch(job))
+    if (!call_is_test(call) && (!is_known || new->count) && !fetch(job))
         return false;
     if (new->count)
         map_set(job->changes, "new_tags", new);
@@ -141,7 +141,7 @@ static bool read_position(const struct checkout *job, struct position *now)
 static bool is_fast_forward(const struct checkout *job, const char *base)
 {
     return !base || str_is(base, job->commit) ||
-           (call_is_dry(job->call) && !checkout_find_commit(job, job->commit)) ||
+           (call_is_test(job->call) && !checkout_find_commit(job, job->commit)) ||
            GIT(&job->git, "merge-base", "--is-ancestor", base, job->commit);
 }
 
@@ -170,13 +170,13 @@ static bool move(const struct checkout *job, const struct position *now)
                          job->commit);
     if (now->is_dirty && !checkout_back_up_edits(job))
         return false;
-    if (!call_is_dry(call) && now->switches &&
+    if (!call_is_test(call) && now->switches &&
         !GIT(&job->git, "checkout", now->is_dirty ? "--force" : NULL, now->base ? NULL : "-b", branch,
              now->base ? "--" : job->commit))
         return false;
     if (now->switches)
         map_set(job->changes, "local branch", old_and_new_text(call->arena, now->branch, branch));
-    if (!call_is_dry(call) &&
+    if (!call_is_test(call) &&
         !(diverges || now->is_dirty ? GIT(&job->git, "reset", "--hard", job->commit)
                                     : GIT(&job->git, "merge", "--ff-only", job->commit)))
         return false;
@@ -198,7 +198,7 @@ static bool set_upstream(const struct checkout *job)
     struct call *call = job->call;
     const char *branch = remote_branch(job);
 
-    if (call_is_dry(call) || str_is(call_cstring(call, "rev"), "HEAD"))
+    if (call_is_test(call) || str_is(call_cstring(call, "rev"), "HEAD"))
         return true;
 
     const char *wanted = branch ? arena_printf(call->arena, "refs/remotes/%s/%s", job->remote, branch) : NULL;
@@ -240,18 +240,18 @@ static bool create(struct checkout *job)
 {
     struct call *call = job->call;
     const char *branch = argument_text(call, "branch");
-    struct value *flags = WORDS(call->arena, "--origin", job->remote);
+    struct value *flags = STRLIST(call->arena, "--origin", job->remote);
     bool is_named = remote_branch(job) || (job->ref && str_starts(job->ref, TAGS));
 
     /* As in Salt, the local branch otherwise has the name of the remote's first one, whatever `rev` is. */
     if (is_named && (depth_of(call) || !map_get(job->refs, "HEAD")))
-        WORDS_ADD(flags, "--branch", strchr(job->ref + strlen("refs/"), '/') + 1);
-    words_add_option(flags, "--depth", depth_of(call));
+        STRLIST_ADD(flags, "--branch", strchr(job->ref + strlen("refs/"), '/') + 1);
+    strlist_add_option(flags, "--depth", depth_of(call));
     if (!checkout_clone(job, flags, call_bool(call, "force_clone")))
         return false;
     if (!job->commit)
         return true;
-    if (!call_is_dry(call)) {
+    if (!call_is_test(call)) {
         /* A commit that is cut short can only be found in the whole history. */
         if (depth_of(call) && !checkout_secure_commit(job) &&
             !GIT(&job->git, "fetch", "--unshallow", job->remote, branch_refspec(job, "*", true)))
@@ -261,14 +261,14 @@ static bool create(struct checkout *job)
             return false;
     }
     map_set(job->changes, "revision", old_and_new_text(call->arena, NULL, job->commit));
-    return call_is_dry(call) || (set_upstream(job) && checkout_update_submodules(job));
+    return call_is_test(call) || (set_upstream(job) && checkout_update_submodules(job));
 }
 
 static bool bare_is_current(const struct checkout *job, bool *is_current)
 {
     struct call *call = job->call;
     const char *listed = GIT(&job->git, "for-each-ref", "--format=%(refname) %(objectname)");
-    const struct value *words = words_split(call->arena, listed ? listed : "");
+    const struct value *words = strlist_split(call->arena, listed ? listed : "");
     struct value *own = value_map(call->arena);
     bool is_mirror = call_bool(call, "mirror");
 
@@ -294,19 +294,19 @@ static bool fetch_bare(struct checkout *job)
 {
     struct call *call = job->call;
     bool is_mirror = call_bool(call, "mirror");
-    struct value *flags = WORDS(call->arena, is_mirror ? "--mirror" : "--bare");
+    struct value *flags = STRLIST(call->arena, is_mirror ? "--mirror" : "--bare");
     bool is_current;
 
-    words_add_option(flags, "--depth", depth_of(call));
-    words_add_option(flags, "--origin", str_is(job->remote, "origin") ? NULL : job->remote);
+    strlist_add_option(flags, "--depth", depth_of(call));
+    strlist_add_option(flags, "--origin", str_is(job->remote, "origin") ? NULL : job->remote);
     if (!checkout_exists(job, true))
-        return checkout_clone(job, depth_of(call) ? WORDS_ADD(flags, "--no-single-branch") : flags,
+        return checkout_clone(job, depth_of(call) ? STRLIST_ADD(flags, "--no-single-branch") : flags,
                               call_bool(call, "force_clone"));
     if (!checkout_set_url(job) || !bare_is_current(job, &is_current))
         return false;
     if (is_current)
         return true;
-    if (!call_is_dry(call) &&
+    if (!call_is_test(call) &&
         !(is_mirror ? GIT(&job->git, "fetch", "--prune", job->remote, "+refs/*:refs/*")
                     : GIT(&job->git, "fetch", call_bool(call, "force_fetch") ? "--force" : NULL, "--no-tags",
                           job->remote, "refs/heads/*:refs/heads/*",
@@ -316,16 +316,16 @@ static bool fetch_bare(struct checkout *job)
     return true;
 }
 
-static bool settle_bare(struct checkout *job)
+static bool ensure_bare(struct checkout *job)
 {
     const char *old = checkout_exists(job, true) ? checkout_find_commit(job, "HEAD") : NULL;
 
     if (!fetch_bare(job))
         return false;
 
-    const char *new = !job->changes->count     ? old
-                      : call_is_dry(job->call) ? job->commit
-                                               : checkout_find_commit(job, "HEAD");
+    const char *new = !job->changes->count      ? old
+                      : call_is_test(job->call) ? job->commit
+                                                : checkout_find_commit(job, "HEAD");
 
     if (new && !str_is(old, new))
         map_set(job->changes, "revision", old_and_new_text(job->call->arena, old, new));
@@ -344,14 +344,14 @@ struct value *git_latest(struct call *call)
         return call_fail(call, "'force_reset' must be one of True, False, or 'remote-changes'");
     if (is_bare && !str_is(rev, "HEAD"))
         return call_fail(call, "'rev' is not compatible with the 'mirror' and 'bare' arguments");
-    if (!tool_check_names(call, WORDS(call->arena, rev, argument_text(call, "branch"))) ||
+    if (!tool_check_names(call, STRLIST(call->arena, rev, argument_text(call, "branch"))) ||
         !checkout_start(call, call_cstring(call, "remote"), &job))
         return NULL;
-    if (call_is_dry(call) && !tool_exists(call, "git"))
+    if (call_is_test(call) && !tool_exists(call, "git"))
         return state_pending(call, "git is not installed, but an earlier state may install it");
 
     bool ok = checkout_resolve(&job, rev) &&
-              (is_bare                        ? settle_bare(&job)
+              (is_bare                        ? ensure_bare(&job)
                : checkout_exists(&job, false) ? checkout_set_url(&job) && update(&job, &keeps_edits)
                                               : create(&job));
 

@@ -65,7 +65,7 @@ static bool is_same_disk(const char *device, const char *other)
 
 static bool is_excused(struct call *call, const char *device, bool *excused)
 {
-    const struct value *patterns = words_from(call->arena, call_value(call, "device_name_regex"));
+    const struct value *patterns = strlist_from(call->arena, call_value(call, "device_name_regex"));
 
     for (size_t i = 0; !*excused && i < patterns->count; i++) {
         struct regex *regex = regex_compile(call->arena, value_content(patterns->items[i]), 0, call->err);
@@ -110,8 +110,7 @@ bool mount_is_of(struct call *call, const struct value *mount, const char *devic
 {
     const char *wanted = mount_real_device(call, fstab_unescaped(call->arena, device));
 
-    return !differs(call, mount, wanted, map_cstring(mount, "fstype"),
-                    *wanted == '/' && folder_exists(wanted));
+    return !differs(call, mount, wanted, map_cstring(mount, "fstype"), *wanted == '/' && dir_exists(wanted));
 }
 
 bool mount_is_other(struct call *call, const struct value *mount, bool *is_other)
@@ -125,7 +124,7 @@ bool mount_is_other(struct call *call, const struct value *mount, bool *is_other
     if (*is_other && !is_excused(call, map_cstring(mount, "device"), &excused))
         return false;
     *is_other &= !excused;
-    return !*is_other || call_is_dry(call) || is_remote(fstype) || str_is(fstype, "tmpfs") ||
+    return !*is_other || call_is_test(call) || is_remote(fstype) || str_is(fstype, "tmpfs") ||
            file_exists(wanted) ||
            error_set(call->err, "%s does not exist, so %s stays mounted", device,
                      map_cstring(mount, "device"));
@@ -137,8 +136,8 @@ static const char *setting_in(const struct value *options, const char *key)
     const char *setting = NULL;
 
     for (size_t i = 0; i < options->count; i++) {
-        if (str_starts(word_at(options, i), key) && word_at(options, i)[strlen(key)] == '=')
-            setting = word_at(options, i) + strlen(key) + 1;
+        if (str_starts(strlist_at(options, i), key) && strlist_at(options, i)[strlen(key)] == '=')
+            setting = strlist_at(options, i) + strlen(key) + 1;
     }
     return setting;
 }
@@ -183,11 +182,11 @@ static void add_settings_not_in_force(struct value *changed, const struct value 
 {
     /* The kernel leaves these out. */
     const struct value *usual =
-        words_split(changed->arena, str_is(fstype, "tmpfs") ? "mode=1777 uid=0 gid=0" : "");
+        strlist_split(changed->arena, str_is(fstype, "tmpfs") ? "mode=1777 uid=0 gid=0" : "");
 
     /* A server has a say in its clients' settings. */
     for (size_t i = 0; !is_remote(fstype) && !str_starts(fstype, "fuse") && i < wanted->count; i++) {
-        const char *key = str_before(changed->arena, word_at(wanted, i), "=");
+        const char *key = str_before(changed->arena, strlist_at(wanted, i), "=");
         const char *setting = setting_in(wanted, key);
         const char *shown = setting_in(now, key) ? setting_in(now, key) : setting_in(usual, key);
 
@@ -211,24 +210,24 @@ static bool tmpfs_size_differs(const char *wanted, const char *shown)
 
 static void add_not_in_force(struct value *changed, const struct value *wanted, const struct value *mount)
 {
-    const struct value *now = words_split_at(changed->arena, map_cstring(mount, "opts"), ",");
+    const struct value *now = strlist_split_at(changed->arena, map_cstring(mount, "opts"), ",");
     const char *size = setting_in(wanted, "size");
 
     for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
         const char *last = NULL;
 
         for (size_t j = 0; j < wanted->count; j++) {
-            if (str_is(word_at(wanted, j), FLAGS[i][0]) || str_is(word_at(wanted, j), FLAGS[i][1]))
-                last = word_at(wanted, j);
+            if (str_is(strlist_at(wanted, j), FLAGS[i][0]) || str_is(strlist_at(wanted, j), FLAGS[i][1]))
+                last = strlist_at(wanted, j);
         }
         /* noatime overrules relatime. */
-        if (last && str_is(last, FLAGS[i][0]) != words_have(now, FLAGS[i][0]) &&
-            !(str_is(last, "relatime") && words_have(wanted, "noatime")))
+        if (last && str_is(last, FLAGS[i][0]) != strlist_has(now, FLAGS[i][0]) &&
+            !(str_is(last, "relatime") && strlist_has(wanted, "noatime")))
             list_append_text(changed, last);
     }
     if (setting_in(wanted, "subvol") && setting_in(now, "subvol") &&
-        !value_equal(words_split_at(changed->arena, setting_in(wanted, "subvol"), "/"),
-                     words_split_at(changed->arena, setting_in(now, "subvol"), "/")))
+        !value_equal(strlist_split_at(changed->arena, setting_in(wanted, "subvol"), "/"),
+                     strlist_split_at(changed->arena, setting_in(now, "subvol"), "/")))
         list_append(changed, value_printf(changed->arena, "subvol=%s", setting_in(wanted, "subvol")));
     if (size && str_is(map_cstring(mount, "fstype"), "tmpfs") &&
         tmpfs_size_differs(size, setting_in(now, "size")))
@@ -240,17 +239,17 @@ static void add_not_in_force(struct value *changed, const struct value *wanted, 
 static bool is_overlooked(const struct call *call, const char *option)
 {
     struct value *names =
-        words_split(call->arena, "defaults auto noauto nofail nobootwait _netdev comment user users "
-                                 "nouser owner group loop bind rbind bg fg retry intr nointr");
+        strlist_split(call->arena, "defaults auto noauto nofail nobootwait _netdev comment user users "
+                                   "nouser owner group loop bind rbind bg fg retry intr nointr");
     const char *key = str_before(call->arena, option, "=");
 
-    list_extend(names, argument_words(call, "hidden_opts"));
-    list_extend(names, argument_words(call, "extra_mount_invisible_options"));
-    list_extend(names, argument_words(call, "extra_mount_invisible_keys"));
-    list_extend(names, words_from(call->arena, map_get(call_value(call, "extra_mount_ignore_fs_keys"),
-                                                       call_cstring(call, "fstype"))));
-    return str_starts(option, "x-") || str_starts(option, "X-") || words_have(names, key) ||
-           words_have(names, option);
+    list_extend(names, argument_strlist(call, "hidden_opts"));
+    list_extend(names, argument_strlist(call, "extra_mount_invisible_options"));
+    list_extend(names, argument_strlist(call, "extra_mount_invisible_keys"));
+    list_extend(names, strlist_from(call->arena, map_get(call_value(call, "extra_mount_ignore_fs_keys"),
+                                                         call_cstring(call, "fstype"))));
+    return str_starts(option, "x-") || str_starts(option, "X-") || strlist_has(names, key) ||
+           strlist_has(names, option);
 }
 
 /*
@@ -260,26 +259,26 @@ static bool is_overlooked(const struct call *call, const char *option)
 struct value *mount_changed_options(const struct call *call, const struct value *mount, const char *persisted)
 {
     const struct value *wanted =
-        words_split_at(call->arena, fstab_unescaped(call->arena, mount_options(call)), ",");
-    const struct value *before = words_split_at(call->arena, persisted, ",");
-    const struct value *now = words_split_at(call->arena, map_cstring(mount, "opts"), ",");
-    const struct value *usual = WORDS(call->arena, "rw", "relatime", "hard");
-    const struct value *dropped = words_without(words_without(before, wanted), usual);
+        strlist_split_at(call->arena, fstab_unescaped(call->arena, mount_options(call)), ",");
+    const struct value *before = strlist_split_at(call->arena, persisted, ",");
+    const struct value *now = strlist_split_at(call->arena, map_cstring(mount, "opts"), ",");
+    const struct value *usual = STRLIST(call->arena, "rw", "relatime", "hard");
+    const struct value *dropped = strlist_without(strlist_without(before, wanted), usual);
     struct value *changed = value_list(call->arena);
 
     if (str_is(map_cstring(mount, "fstype"), "autofs"))
         return changed;
     add_not_in_force(changed, wanted, mount);
     if (before->count)
-        list_extend(changed, words_without(words_without(wanted, before), now));
+        list_extend(changed, strlist_without(strlist_without(wanted, before), now));
     for (size_t i = 0; i < dropped->count; i++) {
         if (list_contains(now, dropped->items[i]) ||
-            setting_in(now, str_before(call->arena, word_at(dropped, i), "=")))
+            setting_in(now, str_before(call->arena, strlist_at(dropped, i), "=")))
             list_append(changed, dropped->items[i]);
     }
     for (size_t i = changed->count; i-- > 0;) {
-        if (is_overlooked(call, word_at(changed, i)))
+        if (is_overlooked(call, strlist_at(changed, i)))
             list_remove(changed, i);
     }
-    return words_distinct(changed);
+    return strlist_distinct(changed);
 }

@@ -14,22 +14,22 @@ struct value *pkg_problem(const struct call *call, const char *doing, const stru
 {
     return state_changes(
         state_failed(call, "Problem encountered %s package(s). Additional info follows:\n\nerrors:\n    - %s",
-                     doing, words_join(words_split_at(call->arena, call->err->text, "\n"), "\n      ")),
+                     doing, strlist_join(strlist_split_at(call->arena, call->err->text, "\n"), "\n      ")),
         changes);
 }
 
-static const char *summary(struct arena *arena, const struct wishes *wishes)
+static const char *summary(struct arena *arena, const struct pkg_specs *specs)
 {
     struct value *words = value_list(arena);
 
-    for (size_t i = 0; i < wishes->count; i++) {
-        const struct wish *wish = &wishes->items[i];
-        const char *conditions = wish->conditions && !wish->file ? wish->conditions : "";
+    for (size_t i = 0; i < specs->count; i++) {
+        const struct pkg_spec *spec = &specs->items[i];
+        const char *conditions = spec->conditions && !spec->file ? spec->conditions : "";
 
-        list_append(words, value_printf(arena, "%s%s%s", wish->name, strchr("<>=!", *conditions) ? "" : "=",
+        list_append(words, value_printf(arena, "%s%s%s", spec->name, strchr("<>=!", *conditions) ? "" : "=",
                                         conditions));
     }
-    return words_join(words, ", ");
+    return strlist_join(words, ", ");
 }
 
 static const char *counted(struct arena *arena, size_t count)
@@ -37,39 +37,39 @@ static const char *counted(struct arena *arena, size_t count)
     return arena_printf(arena, "%zu targeted %s", count, count == 1 ? "package was" : "packages were");
 }
 
-static struct value *predicted_changes(const struct stock *stock, struct wishes *targets)
+static struct value *predicted_changes(const struct pkg_db *db, struct pkg_specs *targets)
 {
-    struct arena *arena = stock->call->arena;
+    struct arena *arena = db->call->arena;
     struct value *changes = value_map(arena);
 
     /* An earlier state may bring the repository, so what is not on offer yet is no failure. */
-    wishes_choose_versions(stock, targets);
+    pkg_specs_choose_versions(db, targets);
     for (size_t i = 0; i < targets->count; i++) {
-        const struct wish *wish = &targets->items[i];
+        const struct pkg_spec *spec = &targets->items[i];
 
-        map_set(changes, wish->name,
-                old_and_new_text(arena, stock_version(stock, wish->name),
-                                 wish->version ? wish->version : "installed"));
+        map_set(changes, spec->name,
+                old_and_new_text(arena, pkg_db_version(db, spec->name),
+                                 spec->version ? spec->version : "installed"));
     }
     return changes;
 }
 
-static struct value *predict_install(const struct stock *stock, struct wishes *wishes, bool again)
+static struct value *predict_install(const struct pkg_db *db, struct pkg_specs *specs, bool again)
 {
-    struct arena *arena = stock->call->arena;
-    struct wishes *missing = wishes_select(stock, wishes, false);
-    const struct wishes *present = wishes_select(stock, wishes, true);
+    struct arena *arena = db->call->arena;
+    struct pkg_specs *missing = pkg_specs_select(db, specs, false);
+    const struct pkg_specs *present = pkg_specs_select(db, specs, true);
     struct value *comments = value_list(arena);
 
     if (missing->count)
         COMMENT_ADD(comments, "The following packages would be installed/updated: %s",
-                    words_join(wishes_names(arena, missing), ", "));
+                    strlist_join(pkg_specs_names(arena, missing), ", "));
     if (again && present->count)
         COMMENT_ADD(comments, "The following packages would be reinstalled: %s", summary(arena, present));
-    return state_report(stock->call, comments, predicted_changes(stock, again ? wishes : missing));
+    return state_report(db->call, comments, predicted_changes(db, again ? specs : missing));
 }
 
-static void tell_of_present(struct value *comments, const struct wishes *present)
+static void tell_of_present(struct value *comments, const struct pkg_specs *present)
 {
     if (present->count > MOST_NAMED_AS_INSTALLED)
         COMMENT_ADD(comments, "%s already installed", counted(comments->arena, present->count));
@@ -78,19 +78,19 @@ static void tell_of_present(struct value *comments, const struct wishes *present
                     summary(comments->arena, present));
 }
 
-static struct value *install(struct stock *stock, struct wishes *wishes, bool again)
+static struct value *install(struct pkg_db *db, struct pkg_specs *specs, bool again)
 {
-    struct arena *arena = stock->call->arena;
-    struct wishes *missing = wishes_select(stock, wishes, false);
-    const struct wishes *present = wishes_select(stock, wishes, true);
+    struct arena *arena = db->call->arena;
+    struct pkg_specs *missing = pkg_specs_select(db, specs, false);
+    const struct pkg_specs *present = pkg_specs_select(db, specs, true);
 
-    if (!wishes_install(stock, again ? wishes : missing, again))
-        return pkg_problem(stock->call, "installing", stock_changes(stock));
+    if (!pkg_specs_install(db, again ? specs : missing, again))
+        return pkg_problem(db->call, "installing", pkg_db_changes(db));
 
-    const struct wishes *failed = wishes_select(stock, missing, false);
-    const struct wishes *done = wishes_select(stock, missing, true);
+    const struct pkg_specs *failed = pkg_specs_select(db, missing, false);
+    const struct pkg_specs *done = pkg_specs_select(db, missing, true);
     struct value *comments = value_list(arena);
-    struct value *changes = stock_changes(stock);
+    struct value *changes = pkg_db_changes(db);
 
     if (failed->count)
         COMMENT_ADD(comments, "The following packages failed to install/update: %s", summary(arena, failed));
@@ -104,12 +104,12 @@ static struct value *install(struct stock *stock, struct wishes *wishes, bool ag
         COMMENT_ADD(comments, "Package %s was reinstalled.", name);
         if (!map_get(changes, name))
             map_set(changes, name,
-                    old_and_new_text(arena, stock_version(stock, name), stock_version(stock, name)));
+                    old_and_new_text(arena, pkg_db_version(db, name), pkg_db_version(db, name)));
     }
     if (!again)
         tell_of_present(comments, present);
 
-    struct value *result = state_report(stock->call, comments, changes);
+    struct value *result = state_report(db->call, comments, changes);
 
     result_set_kind(result, failed->count ? RESULT_FAILED : RESULT_GOOD);
     return result;
@@ -135,35 +135,35 @@ static void add_hold(struct value *result, const char *name, const struct value 
         state_change(result, name, result_changes(hold));
 }
 
-static struct value *with_holds(const struct stock *stock, const struct wishes *wishes, struct value *result)
+static struct value *with_holds(const struct pkg_db *db, const struct pkg_specs *specs, struct value *result)
 {
-    const struct value *held = call_given(stock->call, "hold");
+    const struct value *held = call_given(db->call, "hold");
 
-    for (size_t i = 0; held && result_kind(result) != RESULT_FAILED && i < wishes->count; i++) {
-        const struct value *hold = stock_settle_hold(stock, wishes->items[i].name, value_truthy(held));
+    for (size_t i = 0; held && result_kind(result) != RESULT_FAILED && i < specs->count; i++) {
+        const struct value *hold = pkg_db_ensure_hold(db, specs->items[i].name, value_truthy(held));
 
         if (!hold)
             return state_changes(
-                state_failed(stock->call, "An error was encountered while holding/unholding package(s): %s",
-                             stock->call->err->text),
+                state_failed(db->call, "An error was encountered while holding/unholding package(s): %s",
+                             db->call->err->text),
                 result_changes(result));
-        add_hold(result, wishes->items[i].name, hold);
+        add_hold(result, specs->items[i].name, hold);
     }
     return result;
 }
 
-static bool asks_for_versions(const struct wishes *wishes)
+static bool asks_for_versions(const struct pkg_specs *specs)
 {
-    return wishes_have_conditions(wishes) && !wishes->items[0].file;
+    return pkg_specs_have_conditions(specs) && !specs->items[0].file;
 }
 
 /* Those that are missing, and by `pkg_verify` those whose files are not as they were installed. */
-static struct wishes *missing_or_altered(const struct stock *stock, const struct wishes *wishes)
+static struct pkg_specs *missing_or_altered(const struct pkg_db *db, const struct pkg_specs *specs)
 {
-    struct arena *arena = stock->call->arena;
-    const struct value *given = call_value(stock->call, "pkg_verify");
-    const struct wishes *present = wishes_select(stock, wishes, true);
-    struct wishes *chosen = wishes_select(stock, wishes, false);
+    struct arena *arena = db->call->arena;
+    const struct value *given = call_value(db->call, "pkg_verify");
+    const struct pkg_specs *present = pkg_specs_select(db, specs, true);
+    struct pkg_specs *chosen = pkg_specs_select(db, specs, false);
     struct value *options = value_map(arena);
 
     for (size_t i = 0; given->type == VALUE_LIST && i < given->count; i++) {
@@ -171,7 +171,7 @@ static struct wishes *missing_or_altered(const struct stock *stock, const struct
             map_update(options, given->items[i]);
     }
     for (size_t i = 0; value_truthy(given) && i < present->count; i++) {
-        const struct value *altered = pkg_altered_files(stock, WORDS(arena, present->items[i].name), options);
+        const struct value *altered = pkg_altered_files(db, STRLIST(arena, present->items[i].name), options);
 
         if (!altered)
             return NULL;
@@ -179,57 +179,56 @@ static struct wishes *missing_or_altered(const struct stock *stock, const struct
             continue;
         chosen->items[chosen->count] = present->items[i];
         /* It is the installed version that is put right. */
-        if (!present->items[i].conditions && !strchr(stock_version(stock, present->items[i].name), ','))
-            chosen->items[chosen->count].conditions = stock_version(stock, present->items[i].name);
+        if (!present->items[i].conditions && !strchr(pkg_db_version(db, present->items[i].name), ','))
+            chosen->items[chosen->count].conditions = pkg_db_version(db, present->items[i].name);
         chosen->count++;
     }
     return chosen;
 }
 
 /* A reinstallation leaves a changed configuration file as it is. */
-static struct value *verified(const struct stock *stock, const struct wishes *wishes, struct value *result)
+static struct value *verified(const struct pkg_db *db, const struct pkg_specs *specs, struct value *result)
 {
-    const struct wishes *left = result_kind(result) == RESULT_GOOD ? missing_or_altered(stock, wishes) : NULL;
+    const struct pkg_specs *left = result_kind(result) == RESULT_GOOD ? missing_or_altered(db, specs) : NULL;
 
     if (!left || !left->count)
         return result;
-    return state_changes(state_failed(stock->call, "Reinstalling did not put right the files of: %s",
-                                      words_join(wishes_names(result->arena, left), ", ")),
+    return state_changes(state_failed(db->call, "Reinstalling did not put right the files of: %s",
+                                      strlist_join(pkg_specs_names(result->arena, left), ", ")),
                          result_changes(result));
 }
 
 struct value *pkg_installed(struct call *call)
 {
-    struct stock *stock = stock_open(call);
-    struct wishes *wishes = stock ? wishes_read(stock, call_value(call, "sources")) : NULL;
+    struct pkg_db *db = pkg_db_open(call);
+    struct pkg_specs *specs = db ? pkg_specs_read(db, call_value(call, "sources")) : NULL;
     bool again = call_bool(call, "reinstall");
 
-    if (!wishes)
+    if (!specs)
         return NULL;
-    if (!wishes->count)
+    if (!specs->count)
         return state_good(call, "No packages to install provided");
 
-    bool versioned = asks_for_versions(wishes);
+    bool versioned = asks_for_versions(specs);
 
-    wishes->rules.allow_updates = call_bool(call, "allow_updates") && versioned;
-    if (!wishes_resolve_latest(stock, wishes))
+    specs->rules.allow_updates = call_bool(call, "allow_updates") && versioned;
+    if (!pkg_specs_resolve_latest(db, specs))
         return NULL;
 
-    struct wishes *due = again ? wishes : missing_or_altered(stock, wishes);
+    struct pkg_specs *due = again ? specs : missing_or_altered(db, specs);
 
     if (!due)
         return NULL;
     if (!due->count)
-        return with_holds(stock, wishes,
+        return with_holds(db, specs,
                           state_good(call, "All specified packages are already installed%s",
                                      versioned ? " and are at the desired version" : ""));
-    if (due->count > wishes_select(stock, wishes, false)->count)
-        return with_holds(stock, wishes,
-                          call_is_dry(call) ? predict_install(stock, due, true)
-                                            : verified(stock, due, install(stock, due, true)));
-    return with_holds(stock, wishes,
-                      call_is_dry(call) ? predict_install(stock, wishes, false)
-                                        : install(stock, wishes, false));
+    if (due->count > pkg_specs_select(db, specs, false)->count)
+        return with_holds(db, specs,
+                          call_is_test(call) ? predict_install(db, due, true)
+                                             : verified(db, due, install(db, due, true)));
+    return with_holds(db, specs,
+                      call_is_test(call) ? predict_install(db, specs, false) : install(db, specs, false));
 }
 
 static struct value *all_current(const struct call *call, const struct value *names)
@@ -237,64 +236,66 @@ static struct value *all_current(const struct call *call, const struct value *na
     if (names->count > MOST_NAMED_AS_CURRENT)
         return state_good(call, "All %u packages are up-to-date.", names->count);
     if (names->count > 1)
-        return state_good(call, "All packages are up-to-date (%s).", words_join(names, ", "));
-    return state_good(call, "Package %s is already up-to-date", word_at(names, 0));
+        return state_good(call, "All packages are up-to-date (%s).", strlist_join(names, ", "));
+    return state_good(call, "Package %s is already up-to-date", strlist_at(names, 0));
 }
 
-static struct value *upgrade(struct stock *stock, struct wishes *behind, const struct value *current)
+static struct value *upgrade(struct pkg_db *db, struct pkg_specs *behind, const struct value *current)
 {
-    struct call *call = stock->call;
-    bool dry = call_is_dry(call);
+    struct call *call = db->call;
+    bool test = call_is_test(call);
     struct value *comments = value_list(call->arena);
 
-    if (!dry && !wishes_install(stock, behind, false))
-        return pkg_problem(call, "installing", stock_changes(stock));
+    if (!test && !pkg_specs_install(db, behind, false))
+        return pkg_problem(call, "installing", pkg_db_changes(db));
 
-    const struct value *left = words_distinct(wishes_names(call->arena, wishes_select(stock, behind, false)));
-    const struct value *done = words_distinct(wishes_names(call->arena, wishes_select(stock, behind, true)));
+    const struct value *left =
+        strlist_distinct(pkg_specs_names(call->arena, pkg_specs_select(db, behind, false)));
+    const struct value *done =
+        strlist_distinct(pkg_specs_names(call->arena, pkg_specs_select(db, behind, true)));
 
     if (left->count)
         COMMENT_ADD(comments, "The following packages %s: %s",
-                    dry ? "would be installed/upgraded" : "failed to update", words_join(left, ", "));
+                    test ? "would be installed/upgraded" : "failed to update", strlist_join(left, ", "));
     if (done->count)
         COMMENT_ADD(comments, "The following packages were successfully installed/upgraded: %s",
-                    words_join(done, ", "));
+                    strlist_join(done, ", "));
     if (current->count > MOST_NAMED_AS_CURRENT)
-        COMMENT_ADD(comments, "%u packages %s already up-to-date", current->count, dry ? "are" : "were");
+        COMMENT_ADD(comments, "%u packages %s already up-to-date", current->count, test ? "are" : "were");
     else if (current->count)
-        COMMENT_ADD(comments, "The following packages %s already up-to-date: %s", dry ? "are" : "were",
-                    words_join(current, ", "));
-    if (dry)
-        return state_report(call, comments, predicted_changes(stock, behind));
+        COMMENT_ADD(comments, "The following packages %s already up-to-date: %s", test ? "are" : "were",
+                    strlist_join(current, ", "));
+    if (test)
+        return state_report(call, comments, predicted_changes(db, behind));
     return state_changes(
-        result_new(call->arena, left->count ? RESULT_FAILED : RESULT_GOOD, "%s", words_join(comments, " ")),
-        stock_changes(stock));
+        result_new(call->arena, left->count ? RESULT_FAILED : RESULT_GOOD, "%s", strlist_join(comments, " ")),
+        pkg_db_changes(db));
 }
 
 struct value *pkg_latest(struct call *call)
 {
-    struct stock *stock = stock_open(call);
-    struct wishes *wishes = stock ? wishes_read(stock, NULL) : NULL;
+    struct pkg_db *db = pkg_db_open(call);
+    struct pkg_specs *specs = db ? pkg_specs_read(db, NULL) : NULL;
 
-    if (!wishes)
+    if (!specs)
         return NULL;
-    if (!wishes->count)
+    if (!specs->count)
         return state_good(call, "No packages to install provided");
-    for (size_t i = 0; i < wishes->count; i++)
-        wishes->items[i].conditions = "latest";
-    if (!wishes_resolve_latest(stock, wishes))
+    for (size_t i = 0; i < specs->count; i++)
+        specs->items[i].conditions = "latest";
+    if (!pkg_specs_resolve_latest(db, specs))
         return state_failed(call,
                             "An error was encountered while checking the newest available version of "
                             "package(s): %s",
                             call->err->text);
 
-    struct wishes *behind = wishes_select(stock, wishes, false);
+    struct pkg_specs *behind = pkg_specs_select(db, specs, false);
     const struct value *current =
-        words_distinct(wishes_names(call->arena, wishes_select(stock, wishes, true)));
+        strlist_distinct(pkg_specs_names(call->arena, pkg_specs_select(db, specs, true)));
 
-    for (size_t i = 0; !call_is_dry(call) && i < behind->count; i++) {
+    for (size_t i = 0; !call_is_test(call) && i < behind->count; i++) {
         if (!behind->items[i].conditions)
             return state_failed(call, "No information found for '%s'.", behind->items[i].name);
     }
-    return behind->count ? upgrade(stock, behind, current) : all_current(call, current);
+    return behind->count ? upgrade(db, behind, current) : all_current(call, current);
 }

@@ -1,7 +1,7 @@
 /* The states that install packages. */
 #pragma once
 
-#include "system/pkg/wish.h"
+#include "system/pkg/pkg_spec.h"
 
 struct value *pkg_installed(struct call *call);
 struct value *pkg_latest(struct call *call);

@@ -41,7 +41,7 @@ static void on_reply(void *owner, const struct job_reply *reply)
     if (reply->kind != REPLY_RETURNED)
         map_set(entry, "failed", value_bool(true));
     if (reply->retcode && (call_bool(call, "failhard") || dispatch->config->failhard) &&
-        !words_have(words_from(call->arena, call_names(call, "fail_minions")), reply->minion))
+        !strlist_has(strlist_from(call->arena, call_names(call, "fail_minions")), reply->minion))
         dispatch->waiting->count = 0;
     dispatch->room++;
     start_more(dispatch);
@@ -84,7 +84,7 @@ static void start_more(struct dispatch *dispatch)
     if (publish(dispatch, dispatch->waiting->arena))
         return;
     for (size_t i = 0; i < next->count; i++)
-        on_reply(dispatch, &(struct job_reply){.minion = word_at(next, i),
+        on_reply(dispatch, &(struct job_reply){.minion = strlist_at(next, i),
                                                .kind = REPLY_NOT_CONNECTED,
                                                .retcode = 1,
                                                .result = value_text(next->arena, JOB_NOT_CONNECTED)});

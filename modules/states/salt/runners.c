@@ -1,7 +1,7 @@
 #include "modules/states/salt/runners.h"
 
 #include "modules/states/common/report.h"
-#include "transport/io/lane.h"
+#include "transport/io/task_queue.h"
 #include "transport/io/timer.h"
 
 enum {
@@ -64,11 +64,11 @@ static void on_ended(void *context, const struct value *report, const char *fail
 static void run_all(struct runner_call *runners, size_t count)
 {
     struct ev_loop *loop = loop_new();
-    struct lane lane;
+    struct task_queue task_queue;
 
-    lane_init(&lane, loop, RUNNERS_AT_ONCE);
+    task_queue_init(&task_queue, loop, RUNNERS_AT_ONCE);
     for (size_t i = 0; i < count; i++)
-        lane_add(&lane, TASK_UNLIMITED, run_in_child, on_ended, &runners[i]);
+        task_queue_add(&task_queue, TASK_UNLIMITED, run_in_child, on_ended, &runners[i]);
     ev_run(loop, 0);
     ev_loop_destroy(loop);
 }
@@ -93,17 +93,18 @@ struct value *salt_parallel_runners(struct call *call)
         if (!read_runner(&runners[i], given->entries[i].value))
             return NULL;
     }
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_pending(call, "Runners %s would be executed.",
-                             words_join(map_keys(call->arena, given), ", "));
+                             strlist_join(map_keys(call->arena, given), ", "));
     run_all(runners, given->count);
     for (size_t i = 0; i < given->count; i++) {
         map_set(returns, runners[i].id, runners[i].returned);
         if (!runners[i].succeeded)
             list_append_text(failed, runners[i].id);
     }
-    return state_change(failed->count ? state_failed(call, "Runner%s %s failed.",
-                                                     failed->count == 1 ? "" : "s", words_join(failed, ", "))
-                                      : state_good(call, "All runner functions executed successfully."),
+    return state_change(failed->count
+                            ? state_failed(call, "Runner%s %s failed.", failed->count == 1 ? "" : "s",
+                                           strlist_join(failed, ", "))
+                            : state_good(call, "All runner functions executed successfully."),
                         "ret", returns);
 }

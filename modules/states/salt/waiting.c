@@ -63,7 +63,7 @@ struct value *salt_wait_for_event(struct call *call)
 {
     static const struct event_listener_events events = {on_event, on_closed};
 
-    if (call_is_dry(call))
+    if (call_is_test(call))
         return state_pending(call, "Orchestration would wait for event '%s'", call_cstring(call, "name"));
 
     const struct config *config =

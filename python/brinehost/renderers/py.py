@@ -5,12 +5,12 @@ from __future__ import annotations
 import linecache
 from typing import Any, TextIO
 
-from brinehost import world
+from brinehost import dunders
 
 
 def render(_file: TextIO, saltenv: str, sls: str, *, tmplpath: str, **context: Any) -> Any:
     source = _file.read()
-    names = world.dunders("renderers")
+    names = dunders.for_kind("renderers")
     names.update({name: names[f"__{name}__"] for name in ("salt", "opts", "grains", "pillar")})
     names.update(context, __name__=sls or "template", __file__=tmplpath, __env__=saltenv, saltenv=saltenv,
                  __sls__=sls, sls=sls)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from brinehost import world
+from brinehost import dunders
 from brinehost.channel import Refusal, brine
 
 from salt.exceptions import SaltClientError
@@ -13,11 +13,11 @@ from salt.exceptions import SaltClientError
 
 class LocalClient:
     def __init__(self, c_path: str = "", mopts: object = None) -> None:
-        self.opts = world.opts
+        self.opts = dunders.opts
 
     def cmd(self, tgt: object, fun: str, arg: Sequence[object] = (), timeout: float | None = None,
             tgt_type: str = "glob", ret: str = "", kwarg: dict[str, object] | None = None) -> Any:
-        return world.call_built_in("runners", "salt.execute", tgt, fun, arg, timeout, tgt_type, ret, kwarg=kwarg)
+        return dunders.call_built_in("runners", "salt.execute", tgt, fun, arg, timeout, tgt_type, ret, kwarg=kwarg)
 
     def cmd_async(self, tgt: object, fun: str, arg: Sequence[object] = (), tgt_type: str = "glob", ret: str = "",
                   kwarg: dict[str, object] | None = None) -> Any:
@@ -39,7 +39,7 @@ get_local_client = LocalClient
 
 class Caller:
     def __init__(self, c_path: str = "", mopts: object = None) -> None:
-        self.opts = world.opts
+        self.opts = dunders.opts
 
     def cmd(self, fun: str, *args: object, **kwargs: object) -> Any:
-        return world.Table("modules")[fun](*args, **kwargs)
+        return dunders.Table("modules")[fun](*args, **kwargs)

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from typing import Any
 
-from brinehost import world
+from brinehost import dunders
 
 
-def minion_mods(*_: object, **__: object) -> world.Table:
-    return world.Table("modules")
+def minion_mods(*_: object, **__: object) -> dunders.Table:
+    return dunders.Table("modules")
 
 
-def runner(*_: object, **__: object) -> world.Table:
-    return world.Table("runners")
+def runner(*_: object, **__: object) -> dunders.Table:
+    return dunders.Table("runners")
 
 
-def states(*_: object, **__: object) -> world.Table:
-    return world.Table("states")
+def states(*_: object, **__: object) -> dunders.Table:
+    return dunders.Table("states")
 
 
-def utils(*_: object, **__: object) -> world.Table:
-    return world.Table("utils")
+def utils(*_: object, **__: object) -> dunders.Table:
+    return dunders.Table("utils")
 
 
 def grains(*_: object, **__: object) -> dict[str, Any]:
-    return world.grains
+    return dunders.grains

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from brinehost.world import Table
+from brinehost.dunders import Table
 
 
 class RunnerClient:

@@ -5,7 +5,7 @@
 
 #include "common/pattern/filter.h"
 #include "common/value/path.h"
-#include "render/jinja/boundary.h"
+#include "render/jinja/copy_on_write.h"
 #include "render/jinja/iterator.h"
 #include "render/jinja/show.h"
 #include "render/jinja/undefined.h"
@@ -62,7 +62,7 @@ static struct value *innermost_dict(const struct use *use, struct value **last_k
         bool more = bytes_cut(rest, use_text(use, "delimiter"), &step, &rest);
 
         *last_key = value_string(use->arena, step);
-        boundary_prepare_change(use->render, map);
+        copy_on_write_prepare(use->render, map);
         if (!more)
             return map;
         if (!value_is(map_find(map, *last_key), VALUE_MAP))
@@ -77,7 +77,7 @@ static bool add_to(const struct use *use, struct value *container, struct value 
         return use_fail(use, "the last key holds a %s", object_type_name(container));
     if (use->variant == KEY_UPDATE)
         return dicts_update(use->render, container, value);
-    boundary_prepare_change(use->render, container);
+    copy_on_write_prepare(use->render, container);
     if (use->variant == KEY_APPEND) {
         list_append(container, value);
         return true;

@@ -2,14 +2,14 @@
 #include "render/jinja/builtins/tables.h"
 
 #include "common/value/print.h"
-#include "render/jinja/boundary.h"
+#include "render/jinja/copy_on_write.h"
 #include "render/jinja/iterator.h"
 
 static const struct value no_default = {.type = VALUE_NULL};
 
 static struct value *changing(const struct use *use)
 {
-    boundary_prepare_change(use->render, use->subject);
+    copy_on_write_prepare(use->render, use->subject);
     return use->subject;
 }
 
@@ -82,7 +82,7 @@ static struct value *method_values(const struct use *use)
 
 bool dicts_update(struct render *render, struct value *map, struct value *more)
 {
-    boundary_prepare_change(render, map);
+    copy_on_write_prepare(render, map);
     if (more->type == VALUE_MAP) {
         map_update(map, more);
         return true;

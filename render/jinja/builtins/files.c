@@ -96,7 +96,7 @@ static struct value *filter_is_empty(const struct use *use)
     return value_bool(stat(use->subject->text.data, &status) == 0 && status.st_size == 0);
 }
 
-/* The folder and all within it. Links are followed, but not round in a circle. */
+/* The directory and all within it. Links are followed, but not round in a circle. */
 static struct value *filter_list_files(const struct use *use)
 {
     char *roots[] = {arena_copy(use->arena, use->subject->text), NULL};

@@ -5,7 +5,7 @@
 #include "common/format/yaml.h"
 #include "common/output/output.h"
 #include "render/excerpt.h"
-#include "render/jinja/boundary.h"
+#include "render/jinja/copy_on_write.h"
 #include "render/jinja/import.h"
 #include "render/jinja/number.h"
 #include "render/jinja/show.h"
@@ -59,7 +59,7 @@ static struct value *filter_sls_parameters(const struct use *use)
         map_put(parameter, use->subject->entries[i].key, use->subject->entries[i].value);
         list_append(parameters, parameter);
     }
-    return boundary_pass_data(use->render, parameters) ? as_yaml(use, parameters) : NULL;
+    return copy_on_write_pass_data(use->render, parameters) ? as_yaml(use, parameters) : NULL;
 }
 
 static bool write_json(const struct use *use, struct buffer *out, struct json_style style)

@@ -1,7 +1,7 @@
 /* Filters and methods of lists. */
 #include "render/jinja/builtins/tables.h"
 
-#include "render/jinja/boundary.h"
+#include "render/jinja/copy_on_write.h"
 #include "render/jinja/iterator.h"
 #include "render/jinja/member.h"
 #include "render/jinja/number.h"
@@ -246,7 +246,7 @@ static struct value *filter_substring_in_list(const struct use *use)
 
 static struct value *changing(const struct use *use)
 {
-    boundary_prepare_change(use->render, use->subject);
+    copy_on_write_prepare(use->render, use->subject);
     return use->subject;
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "render/jinja/boundary.h"
+#include "render/jinja/copy_on_write.h"
 #include "render/jinja/member.h"
 #include "render/jinja/operator.h"
 #include "render/jinja/text.h"
@@ -140,7 +140,7 @@ struct value *sorting_in_place(const struct use *use)
 
     if (!result)
         return NULL;
-    boundary_prepare_change(use->render, use->subject);
+    copy_on_write_prepare(use->render, use->subject);
     *use->subject = *result;
     return value_null();
 }

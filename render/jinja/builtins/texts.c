@@ -5,10 +5,10 @@
 
 #include "common/base/utf8.h"
 #include "common/format/shell.h"
-#include "render/jinja/braces.h"
-#include "render/jinja/percent.h"
-#include "render/jinja/place.h"
+#include "render/jinja/percent_format.h"
+#include "render/jinja/str_format.h"
 #include "render/jinja/text.h"
+#include "render/jinja/tpl_vars.h"
 
 enum class {
     CLASS_ALPHA,
@@ -212,12 +212,12 @@ static struct value *filter_format(const struct use *use)
 
 static struct value *method_format(const struct use *use)
 {
-    return braces_format(use->render, use->subject, use_value(use, "args"), use_value(use, "kwargs"));
+    return str_format(use->render, use->subject, use_value(use, "args"), use_value(use, "kwargs"));
 }
 
 static struct value *method_format_map(const struct use *use)
 {
-    return braces_format(use->render, use->subject, value_list(use->arena), use_value(use, "mapping"));
+    return str_format(use->render, use->subject, value_list(use->arena), use_value(use, "mapping"));
 }
 
 /* Between text and bytes. The variant is the type to make. */
@@ -313,14 +313,14 @@ static struct value *filter_path_join(const struct use *use)
     struct value *steps = value_list(use->arena);
     struct buffer out = {0};
 
-    for (size_t climbs = place_add_steps(steps, first); climbs && !absolute; climbs--)
+    for (size_t climbs = tpl_vars_add_steps(steps, first); climbs && !absolute; climbs--)
         list_insert(steps, 0, value_text(use->arena, ".."));
     for (size_t i = 0; i < parts->count; i++) {
         struct value *more = value_list(use->arena);
 
         if (parts->items[i]->type != VALUE_TEXT)
             return use_fail(use, "each part must be text, not %s", object_type_name(parts->items[i]));
-        place_add_steps(more, parts->items[i]->text);
+        tpl_vars_add_steps(more, parts->items[i]->text);
         list_extend(steps, more);
     }
     for (size_t i = 0; i < steps->count; i++)

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "common/format/json.h"
-#include "render/jinja/boundary.h"
 #include "render/jinja/builtins/tables.h"
+#include "render/jinja/copy_on_write.h"
 #include "render/jinja/member.h"
 #include "render/jinja/number.h"
 #include "render/jinja/text.h"
@@ -253,7 +253,7 @@ static struct value *to_string(const struct invocation *call)
     if (call->subject->type == VALUE_TEXT)
         return call->subject;
 
-    bool ok = boundary_pass_data(call->render, call->subject) &&
+    bool ok = copy_on_write_pass_data(call->render, call->subject) &&
               json_write(&json, call->subject, &tight, call->render->err);
     struct value *text = value_from_buffer(call->render->arena, &json);
 

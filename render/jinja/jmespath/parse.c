@@ -8,18 +8,18 @@
  * How tightly each sign binds. The order is that of Python's jmespath, which Salt uses, and decides how far a
  * projection reaches: in `a.*.b.c` and `a[?x].b[?y]` the last step applies to the whole list.
  */
-enum grip {
-    GRIP_NONE,
-    GRIP_PIPE,
-    GRIP_OR,
-    GRIP_AND,
-    GRIP_COMPARE,
-    GRIP_FLATTEN,
-    GRIP_STAR,
-    GRIP_FILTER,
-    GRIP_DOT,
-    GRIP_NOT,
-    GRIP_INDEX,
+enum precedence {
+    PRECEDENCE_NONE,
+    PRECEDENCE_PIPE,
+    PRECEDENCE_OR,
+    PRECEDENCE_AND,
+    PRECEDENCE_COMPARE,
+    PRECEDENCE_FLATTEN,
+    PRECEDENCE_STAR,
+    PRECEDENCE_FILTER,
+    PRECEDENCE_DOT,
+    PRECEDENCE_NOT,
+    PRECEDENCE_INDEX,
 };
 
 struct reader {
@@ -30,14 +30,14 @@ struct reader {
 
 struct sign {
     const char *text;
-    enum grip grip;
+    enum precedence precedence;
     struct query *(*read)(struct reader *reader, const struct sign *sign, const struct query *left);
     enum query_kind kind;
     enum operation operation;
 };
 
-static struct query *read_query(struct reader *reader, enum grip outer);
-static struct query *read_after_dot(struct reader *reader, enum grip outer);
+static struct query *read_query(struct reader *reader, enum precedence outer);
+static struct query *read_after_dot(struct reader *reader, enum precedence outer);
 
 static struct query *make(const struct reader *reader, struct query query)
 {
@@ -170,7 +170,7 @@ static struct query *read_parts(struct reader *reader, struct query whole, const
             list_append(whole.value, key);
         }
 
-        struct query *part = read_query(reader, GRIP_NONE);
+        struct query *part = read_query(reader, PRECEDENCE_NONE);
 
         if (!part)
             return NULL;
@@ -202,25 +202,26 @@ static struct query *read_field_or_call(struct reader *reader)
 
 /* Reads the steps that apply to each item of `input`. */
 static struct query *read_projection(struct reader *reader, const struct query *input,
-                                     const struct query *condition, enum grip grip)
+                                     const struct query *condition, enum precedence precedence)
 {
     struct query each = {QUERY_EACH, .input = input, .first = condition};
 
     if (takes(reader, "."))
-        each.second = read_after_dot(reader, grip);
+        each.second = read_after_dot(reader, precedence);
     else if (sees(reader, "[") && !sees(reader, "[]"))
-        each.second = read_query(reader, grip);
+        each.second = read_query(reader, precedence);
     else
         each.second = make(reader, (struct query){QUERY_CURRENT});
     return each.second ? make(reader, each) : NULL;
 }
 
-static struct query *read_values(struct reader *reader, const struct query *left, enum grip grip)
+static struct query *read_values(struct reader *reader, const struct query *left, enum precedence precedence)
 {
-    return read_projection(reader, make(reader, (struct query){QUERY_VALUES, .input = left}), NULL, grip);
+    return read_projection(reader, make(reader, (struct query){QUERY_VALUES, .input = left}), NULL,
+                           precedence);
 }
 
-static struct query *read_after_dot(struct reader *reader, enum grip outer)
+static struct query *read_after_dot(struct reader *reader, enum precedence outer)
 {
     if (takes(reader, "{"))
         return read_object(reader);
@@ -238,16 +239,16 @@ static struct query *read_after_dot(struct reader *reader, enum grip outer)
 static struct query *read_dot(struct reader *reader, const struct sign *sign, const struct query *left)
 {
     if (takes(reader, "*"))
-        return read_values(reader, left, sign->grip);
+        return read_values(reader, left, sign->precedence);
 
-    const struct query *right = read_after_dot(reader, sign->grip);
+    const struct query *right = read_after_dot(reader, sign->precedence);
 
     return right ? make(reader, (struct query){QUERY_THEN, .input = left, .second = right}) : NULL;
 }
 
 static struct query *read_binary(struct reader *reader, const struct sign *sign, const struct query *left)
 {
-    struct query binary = {sign->kind, sign->operation, .second = read_query(reader, sign->grip)};
+    struct query binary = {sign->kind, sign->operation, .second = read_query(reader, sign->precedence)};
 
     if (sign->kind == QUERY_THEN)
         binary.input = left;
@@ -260,14 +261,15 @@ static struct query *read_flatten(struct reader *reader, const struct sign *sign
 {
     const struct query *flat = make(reader, (struct query){QUERY_FLATTEN, .input = left});
 
-    return read_projection(reader, flat, NULL, sign->grip);
+    return read_projection(reader, flat, NULL, sign->precedence);
 }
 
 static struct query *read_filter(struct reader *reader, const struct sign *sign, const struct query *left)
 {
-    const struct query *condition = read_query(reader, GRIP_NONE);
+    const struct query *condition = read_query(reader, PRECEDENCE_NONE);
 
-    return condition && expect(reader, "]") ? read_projection(reader, left, condition, sign->grip) : NULL;
+    return condition && expect(reader, "]") ? read_projection(reader, left, condition, sign->precedence)
+                                            : NULL;
 }
 
 static struct query *read_slice(struct reader *reader, const struct query *left, const struct value *start)
@@ -285,7 +287,7 @@ static struct query *read_slice(struct reader *reader, const struct query *left,
     /* Under Salt, a slice straight after an index starts no projection. */
     if (left && (left->kind == QUERY_INDEX || left->kind == QUERY_SLICE))
         return slice;
-    return read_projection(reader, slice, NULL, GRIP_STAR);
+    return read_projection(reader, slice, NULL, PRECEDENCE_STAR);
 }
 
 static struct query *read_bracket(struct reader *reader, const struct sign *sign UNUSED,
@@ -294,7 +296,7 @@ static struct query *read_bracket(struct reader *reader, const struct sign *sign
     size_t inside = reader->at;
 
     if (takes(reader, "*") && takes(reader, "]"))
-        return read_projection(reader, left, NULL, GRIP_STAR);
+        return read_projection(reader, left, NULL, PRECEDENCE_STAR);
     reader->at = inside;
 
     struct value *number = take_number(reader);
@@ -310,28 +312,28 @@ static struct query *read_bracket(struct reader *reader, const struct sign *sign
 
 /* Of two that start alike, the longer comes first. */
 static const struct sign signs[] = {
-    {".", GRIP_DOT, read_dot},
-    {"[]", GRIP_FLATTEN, read_flatten},
-    {"[?", GRIP_FILTER, read_filter},
-    {"[", GRIP_INDEX, read_bracket},
-    {"||", GRIP_OR, read_binary, QUERY_OR},
-    {"|", GRIP_PIPE, read_binary, QUERY_THEN},
-    {"&&", GRIP_AND, read_binary, QUERY_AND},
-    {"==", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_EQUAL},
-    {"!=", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_NOT_EQUAL},
-    {"<=", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_LESS_OR_EQUAL},
-    {"<", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_LESS},
-    {">=", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_GREATER_OR_EQUAL},
-    {">", GRIP_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_GREATER},
+    {".", PRECEDENCE_DOT, read_dot},
+    {"[]", PRECEDENCE_FLATTEN, read_flatten},
+    {"[?", PRECEDENCE_FILTER, read_filter},
+    {"[", PRECEDENCE_INDEX, read_bracket},
+    {"||", PRECEDENCE_OR, read_binary, QUERY_OR},
+    {"|", PRECEDENCE_PIPE, read_binary, QUERY_THEN},
+    {"&&", PRECEDENCE_AND, read_binary, QUERY_AND},
+    {"==", PRECEDENCE_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_EQUAL},
+    {"!=", PRECEDENCE_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_NOT_EQUAL},
+    {"<=", PRECEDENCE_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_LESS_OR_EQUAL},
+    {"<", PRECEDENCE_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_LESS},
+    {">=", PRECEDENCE_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_GREATER_OR_EQUAL},
+    {">", PRECEDENCE_COMPARE, read_binary, QUERY_COMPARE, OPERATOR_GREATER},
     {0},
 };
 
 /* The next sign, if it binds tighter than `outer`. */
-static const struct sign *take_sign(struct reader *reader, enum grip outer)
+static const struct sign *take_sign(struct reader *reader, enum precedence outer)
 {
     for (const struct sign *sign = signs; sign->text; sign++) {
         if (sees(reader, sign->text))
-            return sign->grip > outer && takes(reader, sign->text) ? sign : NULL;
+            return sign->precedence > outer && takes(reader, sign->text) ? sign : NULL;
     }
     return NULL;
 }
@@ -341,23 +343,23 @@ static struct query *make_literal(const struct reader *reader, struct value *val
     return value ? make(reader, (struct query){QUERY_LITERAL, .value = value}) : NULL;
 }
 
-static struct query *read_unary(struct reader *reader, enum query_kind kind, enum grip grip)
+static struct query *read_unary(struct reader *reader, enum query_kind kind, enum precedence precedence)
 {
-    const struct query *operand = read_query(reader, grip);
+    const struct query *operand = read_query(reader, precedence);
 
     return operand ? make(reader, (struct query){kind, .first = operand}) : NULL;
 }
 
 static struct query *read_operand(struct reader *reader)
 {
-    const struct sign *bracket = sees(reader, "[") ? take_sign(reader, GRIP_NONE) : NULL;
+    const struct sign *bracket = sees(reader, "[") ? take_sign(reader, PRECEDENCE_NONE) : NULL;
 
     if (bracket)
         return bracket->read(reader, bracket, NULL);
     if (takes(reader, "@"))
         return make(reader, (struct query){QUERY_CURRENT});
     if (takes(reader, "*"))
-        return read_values(reader, NULL, GRIP_STAR);
+        return read_values(reader, NULL, PRECEDENCE_STAR);
     if (takes(reader, "{"))
         return read_object(reader);
     if (takes(reader, "'"))
@@ -365,18 +367,18 @@ static struct query *read_operand(struct reader *reader)
     if (takes(reader, "`"))
         return make_literal(reader, read_backticked(reader));
     if (takes(reader, "!"))
-        return read_unary(reader, QUERY_NOT, GRIP_NOT);
+        return read_unary(reader, QUERY_NOT, PRECEDENCE_NOT);
     if (takes(reader, "&"))
-        return read_unary(reader, QUERY_REFERENCE, GRIP_NONE);
+        return read_unary(reader, QUERY_REFERENCE, PRECEDENCE_NONE);
     if (!takes(reader, "("))
         return read_field_or_call(reader);
 
-    struct query *inner = read_query(reader, GRIP_NONE);
+    struct query *inner = read_query(reader, PRECEDENCE_NONE);
 
     return inner && expect(reader, ")") ? inner : NULL;
 }
 
-static struct query *read_query(struct reader *reader, enum grip outer)
+static struct query *read_query(struct reader *reader, enum precedence outer)
 {
     if (!render_enter(reader->render))
         return NULL;
@@ -393,7 +395,7 @@ static struct query *read_query(struct reader *reader, enum grip outer)
 struct query *query_parse(struct render *render, struct bytes text)
 {
     struct reader reader = {render, text};
-    struct query *query = read_query(&reader, GRIP_NONE);
+    struct query *query = read_query(&reader, PRECEDENCE_NONE);
 
     return query && (!rest(&reader).len || missing(&reader, "an operator")) ? query : NULL;
 }

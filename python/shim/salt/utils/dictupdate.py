@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from brinehost.world import call_built_in
+from brinehost.dunders import call_built_in
 
 
 def update(dest: dict[Any, Any], upd: Mapping[Any, Any], recursive_update: bool = True,

@@ -10,9 +10,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from brinehost import world
+from brinehost import dunders
 from brinehost.channel import brine
-from brinehost.packing import Reader, unpack
+from brinehost.msgpack import Reader, unpack
 
 MATCHERS: dict[str, Callable[[str, str], object]] = {
     "startswith": str.startswith,
@@ -32,9 +32,9 @@ def tagify(suffix: object = "", prefix: str = "", base: str = "salt") -> str:
 class SaltEvent:
     def __init__(self, node: str, sock_dir: str | None = None, opts: dict[str, Any] | None = None,
                  listen: bool = True, raise_errors: bool = False, keep_loop: bool = False) -> None:
-        if node != world.opts["__role"] or sock_dir not in (None, world.opts["sock_dir"]):
-            raise ValueError(f"only this {world.opts['__role']}'s own event bus can be reached")
-        self.opts = opts or world.opts
+        if node != dunders.opts["__role"] or sock_dir not in (None, dunders.opts["sock_dir"]):
+            raise ValueError(f"only this {dunders.opts['__role']}'s own event bus can be reached")
+        self.opts = opts or dunders.opts
         self._socket: socket.socket | None = None
         self._input = b""
         self._subscriptions: list[tuple[str, str]] = []
@@ -99,7 +99,7 @@ class SaltEvent:
         return True
 
     def fire_master(self, data: dict[str, Any], tag: str, timeout: float = 1000) -> Any:
-        return world.call_built_in("modules", "event.fire_master", data, tag)
+        return dunders.call_built_in("modules", "event.fire_master", data, tag)
 
     def __enter__(self) -> SaltEvent:
         return self
@@ -115,8 +115,8 @@ class SaltEvent:
         while not (body := self._take_frame()):
             self.connect_pub()
             assert self._socket
-            patience = None if deadline is None else max(deadline - time.monotonic(), 0)
-            if not select.select([self._socket], [], [], patience)[0]:
+            timeout = None if deadline is None else max(deadline - time.monotonic(), 0)
+            if not select.select([self._socket], [], [], timeout)[0]:
                 return None
             chunk = self._socket.recv(READ_SIZE)
             self._input += chunk

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from brinehost.world import call_built_in
+from brinehost.dunders import call_built_in
 
 
 def query(url: str, method: str = "GET", opts: object = None, **kwargs: object) -> Any:

@@ -4,7 +4,7 @@ import functools
 import ipaddress
 from collections.abc import Iterable
 
-from brinehost.world import call_built_in
+from brinehost.dunders import call_built_in
 
 interfaces = functools.partial(call_built_in, "modules", "network.interfaces")
 ip_addrs = functools.partial(call_built_in, "modules", "network.ip_addrs")

@@ -3,7 +3,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from brinehost.world import call_built_in
+from brinehost.dunders import call_built_in
 
 join = os.path.join
 islink = os.path.islink

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import IO, Any
 
-from brinehost.world import call_built_in
+from brinehost.dunders import call_built_in
 
 from salt.exceptions import CommandExecutionError
 

@@ -1,0 +1,20 @@
+/*
+ * A spell of work begins when a worker wakes, and ends a second later. Through it the worker keeps the memory
+ * that it frees, and its watchdog runs. Between spells nothing wakes it.
+ */
+#pragma once
+
+#include "common/config/config.h"
+#include "transport/io/timer.h"
+
+struct idle {
+    const struct config *config;
+    int watchdog;
+    ev_check woken;
+    ev_prepare before_sleep;
+    struct timer length;
+    bool is_under_way;
+};
+
+void idle_start(struct idle *idle, struct ev_loop *loop, const struct config *config, int watchdog);
+void idle_stop(struct idle *idle);

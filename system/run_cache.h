@@ -1,0 +1,23 @@
+/* What a state run has learnt about the machine since a state last changed it. Other callers ask afresh. */
+#pragma once
+
+#include "common/registry/call.h"
+
+static inline struct value *run_cache_get(const struct call *call, const char *key)
+{
+    return map_get(call->host->findings, key);
+}
+
+static inline void run_cache_put(const struct call *call, const char *key, const struct value *finding)
+{
+    struct value *findings = call->host->findings;
+
+    if (findings && finding)
+        map_set(findings, key, value_copy(findings->arena, finding));
+}
+
+static inline void run_cache_remove(const struct call *call, const char *key)
+{
+    if (call->host->findings)
+        map_remove(call->host->findings, key);
+}

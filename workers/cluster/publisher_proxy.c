@@ -1,0 +1,184 @@
+#include "workers/cluster/publisher_proxy.h"
+
+#include "workers/cluster/gather.h"
+#include "workers/cluster/log_limited.h"
+#include "workers/cluster/overflow.h"
+#include "workers/cluster/peers.h"
+
+/* The job is on its way whatever the answers; they only say whom to wait for. */
+static const double ANSWER_SECONDS = 1;
+/* For this long after a member has gone, its minions may turn up at any other. */
+static const double MIGRATION_SECONDS = 60;
+
+enum {
+    /* Past this, a caller waits for every answer, so that no more piles up before a publisher that is behind.
+     */
+    MOST_UNPUBLISHED = 16 << 20,
+};
+
+struct round {
+    struct cluster *cluster;
+    struct ipc_request *request;
+};
+
+static bool has_lost_a_member(struct cluster *cluster)
+{
+    for (size_t i = 0; i < cluster->members.count; i++) {
+        const char *name = cluster->members.all[i].name;
+
+        if (peers_is_member(cluster, &cluster->members.all[i]) &&
+            !links_find(cluster, name, LINK_KIND_DATA) && peers_silence(cluster, name) < MIGRATION_SECONDS)
+            return true;
+    }
+    return false;
+}
+
+static void ask_every_publisher(struct cluster *cluster, struct ipc_request *request, gather_done *done)
+{
+    struct round *round = arena_alloc(request->arena, sizeof *round);
+    struct gather *gather = gather_new(cluster, done, round);
+    bool is_behind = cluster->unpublished_bytes > MOST_UNPUBLISHED;
+
+    *round = (struct round){cluster, request};
+    if (is_behind) {
+        cluster->queues.jobs_waited++;
+        log_limited(cluster, "Jobs wait for a member's publisher, which is 16 MiB behind");
+    }
+    gather_charge(gather, &cluster->unpublished_bytes, arena_size(request->arena));
+    gather_call(gather, cluster->identity.name, cluster->publisher, request->op, request->body);
+    gather_call_members(gather, request->op, request->body);
+    gather_wait(gather, is_behind ? TASK_UNLIMITED : ANSWER_SECONDS);
+}
+
+/* What the publishers have said of each minion that they could not send to. */
+struct tally {
+    size_t answers;
+    bool is_partial;       /* some that were asked did not answer */
+    struct value *misses;  /* {id: by how many} */
+    struct value *awaited; /* {id: for how long at most} */
+};
+
+static void count_miss(struct tally *tally, const struct value *id)
+{
+    int64_t before = value_whole(map_find(tally->misses, id), 0);
+
+    map_put(tally->misses, id, value_int(tally->misses->arena, before + 1));
+}
+
+static void count_delivery(struct tally *tally, const struct value *delivery)
+{
+    const struct value *absent = map_get(delivery, "absent");
+    const struct value *awaited = map_get(delivery, "awaited");
+
+    tally->answers++;
+    for (size_t i = 0; value_is(absent, VALUE_LIST) && i < absent->count; i++)
+        count_miss(tally, absent->items[i]);
+    for (size_t i = 0; value_is(awaited, VALUE_MAP) && i < awaited->count; i++) {
+        struct entry entry = awaited->entries[i];
+
+        count_miss(tally, entry.key);
+        if (value_number(entry.value, 0) > value_number(map_find(tally->awaited, entry.key), 0))
+            map_put(tally->awaited, entry.key, entry.value);
+    }
+}
+
+static void withdraw_from_backlogs(const struct round *round, const struct value *ids)
+{
+    struct value *notice = MAP_PICK(ids->arena, round->request->body, "serial");
+
+    map_set(notice, "minions", ids);
+    overflow_tell(round->cluster, round->cluster->publisher, "delivered", notice);
+    tell_members(round->cluster, "delivered", notice);
+}
+
+static void reply_with(const struct round *round, const struct tally *tally)
+{
+    struct arena *arena = round->request->arena;
+    struct value *absent = value_list(arena);
+    struct value *awaited = value_map(arena);
+    struct value *reached = value_list(arena);
+    struct value *result = value_map(arena);
+
+    for (size_t i = 0; i < tally->misses->count; i++) {
+        const struct value *id = tally->misses->entries[i].key;
+        const struct value *seconds = map_find(tally->awaited, id);
+        bool all_missed = (size_t)tally->misses->entries[i].value->integer == tally->answers;
+
+        if (!all_missed && seconds)
+            list_append(reached, id);
+        else if (all_missed && seconds && !tally->is_partial)
+            map_put(awaited, id, seconds);
+        else if (all_missed && !tally->is_partial)
+            list_append(absent, id);
+    }
+    if (reached->count)
+        withdraw_from_backlogs(round, reached);
+    map_set(result, "absent", absent);
+    map_set(result, "awaited", awaited);
+    ipc_reply(round->request, result);
+}
+
+static void on_published(void *context, const struct value *answers)
+{
+    const struct round *round = context;
+    struct arena *arena = round->request->arena;
+    struct tally tally = {.misses = value_map(arena), .awaited = value_map(arena)};
+
+    for (size_t i = 0; i < answers->count; i++) {
+        const struct value *delivery = map_get(answers->entries[i].value, "result");
+
+        if (delivery)
+            count_delivery(&tally, delivery);
+        else
+            tally.is_partial |=
+                i == 0 || links_find(round->cluster, value_cstring(answers->entries[i].key), LINK_KIND_DATA);
+    }
+    if (tally.answers)
+        reply_with(round, &tally);
+    else
+        ipc_refuse(round->request, "%s", map_cstring(answers->entries[0].value, "error"));
+}
+
+void publisher_proxy_serve_publish(void *owner, struct ipc_request *request)
+{
+    map_set((struct value *)request->body, "expects_strangers", value_bool(has_lost_a_member(owner)));
+    ask_every_publisher(owner, request, on_published);
+}
+
+static void on_minions_known(void *context, const struct value *answers)
+{
+    const struct round *round = context;
+    struct value *rows = value_list(round->request->arena);
+
+    for (size_t i = 0; i < answers->count; i++) {
+        const struct value *more = map_get(answers->entries[i].value, "result");
+
+        if (value_is(more, VALUE_LIST))
+            list_extend(rows, more);
+    }
+    ipc_relay(round->request, map_get(answers->entries[0].value, "result") ? rows : NULL,
+              map_cstring(answers->entries[0].value, "error"));
+}
+
+void publisher_proxy_serve_minions(void *owner, struct ipc_request *request)
+{
+    ask_every_publisher(owner, request, on_minions_known);
+}
+
+void publisher_proxy_serve_heard(void *owner, struct ipc_request *request)
+{
+    tell_members(owner, "heard", request->body);
+    ipc_reply(request, NULL);
+}
+
+void publisher_proxy_serve_peer(void *owner, struct ipc_request *request)
+{
+    const struct link *link = owner;
+
+    if (request->call) {
+        ipc_call(link->cluster->publisher, request->op, request->body, ipc_relay, request);
+        return;
+    }
+    overflow_tell(link->cluster, link->cluster->publisher, request->op, request->body);
+    ipc_reply(request, NULL);
+}

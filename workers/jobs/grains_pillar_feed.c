@@ -1,0 +1,92 @@
+#include "workers/jobs/grains_pillar_feed.h"
+
+#include <stdlib.h>
+
+/* It lives in its request's arena. */
+struct subscriber {
+    LIST_ENTRY(subscriber) link;
+    struct ipc_request *request;
+};
+
+struct grains_pillar_feed {
+    const struct grains_loader *loader;
+    const struct grains_pillar *data;
+    int64_t version;
+    LIST_HEAD(, subscriber) waiting;
+};
+
+struct grains_pillar_feed *grains_pillar_feed_new(const struct grains_loader *loader,
+                                                  const struct grains_pillar *data)
+{
+    struct grains_pillar_feed *feed = xmalloc(sizeof *feed);
+
+    *feed = (struct grains_pillar_feed){loader, data, 1};
+    return feed;
+}
+
+static void refuse(struct subscriber *subscriber)
+{
+    LIST_REMOVE(subscriber, link);
+    ipc_refuse(subscriber->request, "the jobs worker is stopping");
+}
+
+void grains_pillar_feed_free(struct grains_pillar_feed *feed)
+{
+    while (!LIST_EMPTY(&feed->waiting))
+        refuse(LIST_FIRST(&feed->waiting));
+    free(feed);
+}
+
+static void reply(const struct grains_pillar_feed *feed, struct ipc_request *request)
+{
+    struct value *news = value_map(request->arena);
+    const struct value *pillar = grains_pillar_pillar(feed->data, request->arena, NULL);
+
+    map_set_int(news, "version", feed->version);
+    map_set(news, "grains", grains_loader_grains(feed->loader));
+    if (grains_pillar_has_pillar(feed->data, NULL))
+        map_set(news, "pillar", pillar);
+    else if (grains_pillar_has_failed(feed->data))
+        map_set(news, "failed_pillar", pillar);
+    ipc_reply(request, news);
+}
+
+void grains_pillar_feed_changed(struct grains_pillar_feed *feed)
+{
+    struct subscriber *subscriber;
+    struct subscriber *next;
+
+    if (!grains_loader_is_ready(feed->loader))
+        return;
+    feed->version++;
+    LIST_FOREACH_SAFE(subscriber, &feed->waiting, link, next)
+        reply(feed, subscriber->request);
+    LIST_INIT(&feed->waiting);
+}
+
+/* An engine that keeps crashing would otherwise leave one behind at each start. */
+static void drop_departed(struct grains_pillar_feed *feed)
+{
+    struct subscriber *subscriber;
+    struct subscriber *next;
+
+    LIST_FOREACH_SAFE(subscriber, &feed->waiting, link, next) {
+        if (!subscriber->request->from)
+            refuse(subscriber);
+    }
+}
+
+void grains_pillar_feed_serve(struct grains_pillar_feed *feed, struct ipc_request *request)
+{
+    drop_departed(feed);
+    if (grains_loader_is_ready(feed->loader) &&
+        value_whole(map_get(request->body, "seen"), 0) != feed->version) {
+        reply(feed, request);
+        return;
+    }
+
+    struct subscriber *subscriber = arena_alloc(request->arena, sizeof *subscriber);
+
+    subscriber->request = request;
+    LIST_INSERT_HEAD(&feed->waiting, subscriber, link);
+}

@@ -1,0 +1,18 @@
+/* Workers that keep a copy of the minion's grains and pillar, and wait to hear of a change. */
+#pragma once
+
+#include "workers/jobs/grains_pillar.h"
+
+struct grains_pillar_feed;
+
+NEVER_NULL struct grains_pillar_feed *grains_pillar_feed_new(const struct grains_loader *loader,
+                                                             const struct grains_pillar *data);
+void grains_pillar_feed_free(struct grains_pillar_feed *feed);
+
+/* The grains or the pillar may have changed. */
+void grains_pillar_feed_changed(struct grains_pillar_feed *feed);
+/*
+ * Takes {seen}, and replies {version, grains, pillar?, failed_pillar?} once the grains are ready and the
+ * version is another than that. None is 0.
+ */
+void grains_pillar_feed_serve(struct grains_pillar_feed *feed, struct ipc_request *request);

@@ -1,0 +1,31 @@
+/* Whom a job is for, and whether its caller may send it to them. */
+#pragma once
+
+#include "workers/request/request.h"
+
+struct targeting {
+    struct value *expected; /* the minions and resources that are to answer */
+    struct value *missing;  /* listed by name, but not accepted */
+    struct value *sought;   /* in its place under order_masters, where they may be below; or NULL */
+    struct value
+        *recipients; /* the minions to send it to: also those that manage its resources, and syndics */
+    const struct value *resources; /* as resources_matching gives them */
+    const struct value *syndics;   /* a list, or NULL without order_masters */
+    bool is_by_data;               /* by grains or pillar, of which master and minion each have a copy */
+    const struct value
+        *only; /* if the caller's rules name minions: the ids to publish in place of the target */
+};
+
+/* Spells out the job's node groups too. On failure the request has been ended. */
+bool targeting_resolve(struct targeting *targeting, struct request *request, struct value *job);
+
+/*
+ * The {tgt, tgt_type} under which a minion that gets every job runs this one only if the master, too, says
+ * that it matches. NULL if the job's own target does that.
+ */
+struct value *targeting_restriction(const struct targeting *targeting, const struct request *request,
+                                    const struct value *job);
+
+/* Adds to `reply` what the publisher's {absent, awaited} of the recipients means for those who are expected.
+ */
+void targeting_report(const struct targeting *targeting, const struct value *delivery, struct value *reply);
