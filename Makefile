@@ -3,6 +3,7 @@
 # make lint       layout, static analysis, and the direction of includes
 # make bench      Brine beside Salt: each of tests/bench is bench-NAME
 # make fuzz       libFuzzer on each parser, for FUZZ_SECONDS
+# make compile_commands.json
 # make install    honours PREFIX and DESTDIR, as does uninstall
 # make dist, deb  a source archive, and Debian's packages from it
 
@@ -52,28 +53,32 @@ FUZZ_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard tests/fuzz/*.c))
 ALL_SOURCES := $(SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT) $(TOOL_SOURCES) $(FUZZ_SOURCES)
 # The programs look for these beside their own directory.
 PYTHON_FILES := $(addprefix $(BUILD)/lib/brine/,$(shell find python -name '*.py'))
-MODULE_LISTS := $(patsubst %,$(BUILD)/generated/%.inc,exec runners states wheel returners)
+# Each DIR/NAME.c here, but for the INTERFACES, is a module or a provider: adding the file registers it.
+PROVIDER_DIRS := auth/eauth fileserver/backends pillar/ext \
+                 $(addprefix modules/,beacons exec returners runners states wheel)
+INTERFACES := auth/eauth/eauth.c modules/beacons/beacon.c
+PROVIDER_LISTS := $(PROVIDER_DIRS:%=$(BUILD)/generated/%.inc)
 
 objects = $(1:%.c=$(BUILD)/objects/%.o)
 
-.PHONY: all module-lists everything unit clean format FORCE
+.PHONY: all provider-lists everything unit clean format FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(PROGRAMS) $(PYTHON_FILES)
 
-module-lists: $(MODULE_LISTS)
+provider-lists: $(PROVIDER_LISTS)
 
 everything: $(ARCHIVE) all $(UNITS) $(TOOLS)
 
-$(BUILD)/objects/%.o: %.c | $(MODULE_LISTS)
+$(BUILD)/objects/%.o: %.c | $(PROVIDER_LISTS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# Each modules/KIND/NAME.c is a module, so adding the file is all it takes to register one.
-$(MODULE_LISTS): $(BUILD)/generated/%.inc: FORCE
+# A list is rewritten only when it changes, so that nothing is compiled again for it.
+$(PROVIDER_LISTS): $(BUILD)/generated/%.inc: FORCE
 	@mkdir -p $(@D)
-	@list=$$(printf 'MODULE(%s)\n' $(sort $(basename $(notdir $(wildcard modules/$*/*.c))))); \
+	@list=$$(printf 'PROVIDER(%s)\n' $(sort $(basename $(notdir $(filter-out $(INTERFACES),$(wildcard $*/*.c)))))); \
 	    echo "$$list" | cmp -s - $@ || echo "$$list" >$@
 
 $(ARCHIVE): $(call objects,$(filter-out $(MAINS),$(SOURCES)))
@@ -101,6 +106,10 @@ $(BUILD)/tests/test_fuzz: $(call objects,$(filter-out %/entry.c,$(FUZZ_SOURCES))
 
 unit: $(UNITS)
 	@set -e; for unit in $^; do echo $$unit; $$unit; done
+
+# For clangd and other editors' tools.
+compile_commands.json: $(PROVIDER_LISTS) FORCE
+	@$(PYTHON) scripts/compile_commands.py $(ALL_SOURCES) -- $(CC) $(LANGUAGE) $(WARNINGS) >$@
 
 clean:
 	rm -rf $(BUILD)

@@ -221,7 +221,8 @@ int main(int argc, char **argv)
     if (!command->words->count && !command_has(command, "grains") && !command_has(command, "doc"))
         command_misused(command, "it needs a function");
 
-    struct host host = {arena, configure(command), &exec_registry, value_map(arena), value_map(arena)};
+    struct host host = host_init(
+        (struct host_spec){.arena = arena, .config = configure(command), .functions = &exec_registry});
     struct report report = report_open(command);
 
     if (command_has(command, "doc"))

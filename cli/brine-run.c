@@ -133,8 +133,10 @@ int main(int argc, char **argv)
 
     map_set_text(command->overrides, "__cli", "salt-run");
 
-    struct host host = {arena, command_load_config(command, ROLE_MASTER, false), &exec_registry,
-                        value_map(arena), value_map(arena)};
+    struct host host =
+        host_init((struct host_spec){.arena = arena,
+                                     .config = command_load_config(command, ROLE_MASTER, false),
+                                     .functions = &exec_registry});
     struct report report = report_open(command);
 
     if (command_has(command, "doc") || !command->words->count) {

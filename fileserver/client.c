@@ -5,11 +5,11 @@
 
 #include "common/base/atomic_file.h"
 #include "common/base/file.h"
+#include "common/base/log.h"
 #include "common/format/gzip.h"
 #include "common/format/msgpack.h"
 #include "crypto/digest.h"
 #include "fileserver/answer.h"
-#include "fileserver/backends/git/fetch.h"
 #include "fileserver/cache.h"
 #include "fileserver/hash.h"
 #include "transport/client/uplink.h"
@@ -53,8 +53,13 @@ static struct fileserver *local_server(struct host *host, struct error *err)
     if (host->files)
         return host->files;
     host->files = fileserver_new(host->arena, host->config, NULL, err);
-    if (host->files && host->config->role == ROLE_MINION)
-        git_fetch_each(fileserver_remotes(host->files));
+    if (host->files && host->config->role == ROLE_MINION) {
+        /* A remote that fails is served as it was last fetched. */
+        const struct value *failures = fileserver_update(host->files, host->arena, NULL);
+
+        for (size_t i = 0; i < failures->count; i++)
+            log_error("%s", value_cstring(failures->items[i]));
+    }
     return host->files;
 }
 

@@ -3,90 +3,48 @@
 #include <errno.h>
 
 #include "common/value/print.h"
-#include "fileserver/backends/git/gitfs.h"
+#include "common/value/strlist.h"
+#include "fileserver/backend.h"
 #include "fileserver/env_dirs.h"
 
-struct backend {
-    const char *name;
-    const char *alias;
-    bool (*start)(struct fileserver *server, struct arena *arena, struct error *err);
-    bool (*roots)(struct fileserver *server, struct arena *arena, const char *saltenv, enum blocking blocking,
-                  struct root **roots, struct error *err);
-    struct value *(*environments)(struct fileserver *server, struct arena *arena, struct error *err);
-};
-
 enum {
-    BACKEND_COUNT = 2,
     /* A few milliseconds' worth. */
     MOST_QUICK_ENTRIES = 5000,
 };
 
+#define PROVIDER(name) extern const struct fileserver_backend backend_##name;
+#include "fileserver/backends.inc"
+#undef PROVIDER
+
+static const struct fileserver_backend *const built_in[] = {
+#define PROVIDER(name) &backend_##name,
+#include "fileserver/backends.inc" /* NOLINT(readability-duplicate-include) */
+#undef PROVIDER
+    NULL,
+};
+
+struct open_backend {
+    const struct fileserver_backend *kind;
+    void *state;
+};
+
 struct fileserver {
     const struct config *config;
-    const struct backend *backends[BACKEND_COUNT];
+    struct open_backend backends[COUNT_OF(built_in)];
     size_t count;
-    struct root like; /* the settings of every root in file_roots */
-    struct git_remote *remotes;
 };
 
-static bool start_dirs(struct fileserver *server, struct arena *arena, struct error *err)
+static const struct fileserver_backend *find_backend(struct arena *arena, const char *name, struct error *err)
 {
-    const struct config *config = server->config;
-
-    server->like.links = config->fileserver_followsymlinks ? LINKS_TRUSTED : LINKS_CONFINED;
-    server->like.unlisted_links = config->fileserver_ignoresymlinks;
-    server->like.ignore = ignore_new(arena, config, err);
-    return server->like.ignore && env_dirs_check(config->file_roots, "file_roots", err);
-}
-
-static bool roots_of_dirs(struct fileserver *server, struct arena *arena, const char *saltenv,
-                          UNUSED enum blocking blocking, struct root **roots, UNUSED struct error *err)
-{
-    *roots = env_dirs_roots(arena, server->config, server->config->file_roots, saltenv, &server->like);
-    return true;
-}
-
-static struct value *environments_of_dirs(struct fileserver *server, struct arena *arena,
-                                          UNUSED struct error *err)
-{
-    const struct value *dirs = server->config->file_roots;
     struct value *names = value_list(arena);
 
-    for (size_t i = 0; i < dirs->count; i++)
-        list_append_text(names, value_str(arena, dirs->entries[i].key));
-    list_sort(names);
-    return names;
-}
-
-static bool start_git(struct fileserver *server, struct arena *arena, struct error *err)
-{
-    return git_remotes_parse(arena, server->config, GIT_FILES, server->config->gitfs_remotes,
-                             &server->remotes, err);
-}
-
-static bool roots_of_git(struct fileserver *server, struct arena *arena, const char *saltenv,
-                         enum blocking blocking, struct root **roots, struct error *err)
-{
-    return gitfs_roots(server->remotes, arena, saltenv, blocking, roots, err);
-}
-
-static struct value *environments_of_git(struct fileserver *server, struct arena *arena, struct error *err)
-{
-    return gitfs_environments(server->remotes, arena, err);
-}
-
-static const struct backend backends[BACKEND_COUNT] = {
-    {"roots", "roots", start_dirs, roots_of_dirs, environments_of_dirs},
-    {"gitfs", "git", start_git, roots_of_git, environments_of_git},
-};
-
-static const struct backend *find_backend(const char *name, struct error *err)
-{
-    for (size_t i = 0; i < BACKEND_COUNT; i++) {
-        if (strcmp(name, backends[i].name) == 0 || strcmp(name, backends[i].alias) == 0)
-            return &backends[i];
+    for (const struct fileserver_backend *const *kind = built_in; *kind; kind++) {
+        if (str_is(name, (*kind)->name) || str_is(name, (*kind)->alias))
+            return *kind;
+        list_append_text(names, (*kind)->name);
     }
-    error_format(err, "the file server backend '%s' is not supported; there are roots and gitfs", name);
+    error_format(err, "the file server backend '%s' is not supported; Brine has %s", name,
+                 strlist_join(names, ", "));
     return NULL;
 }
 
@@ -96,17 +54,17 @@ static bool choose_backends(struct fileserver *server, struct arena *arena, cons
 {
     for (size_t i = 0; i < names->count; i++) {
         const char *name = value_str(arena, names->items[i]);
-        const struct backend *backend = find_backend(name + (*name == '-'), err);
+        const struct fileserver_backend *kind = find_backend(arena, name + (*name == '-'), err);
         size_t kept = 0;
 
-        if (!backend)
+        if (!kind)
             return false;
         for (size_t old = 0; old < server->count; old++) {
-            if (server->backends[old] != backend)
+            if (server->backends[old].kind != kind)
                 server->backends[kept++] = server->backends[old];
         }
         if (*name != '-')
-            server->backends[kept++] = backend;
+            server->backends[kept++].kind = kind;
         server->count = kept;
     }
     return true;
@@ -124,7 +82,8 @@ struct fileserver *fileserver_new(struct arena *arena, const struct config *conf
         (given && !choose_backends(server, arena, chosen, err)))
         return NULL;
     for (size_t i = 0; i < server->count; i++) {
-        if (!server->backends[i]->start(server, arena, err))
+        server->backends[i].state = server->backends[i].kind->open(arena, config, err);
+        if (!server->backends[i].state)
             return NULL;
     }
     return server;
@@ -135,9 +94,13 @@ const struct config *fileserver_config(const struct fileserver *server)
     return server->config;
 }
 
-struct git_remote *fileserver_remotes(const struct fileserver *server)
+bool fileserver_uses(const struct fileserver *server, const char *backend)
 {
-    return server->remotes;
+    for (size_t i = 0; i < server->count; i++) {
+        if (strcmp(server->backends[i].kind->name, backend) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool fileserver_open(struct fileserver *server, struct arena *arena, const char *saltenv, const char *name,
@@ -146,10 +109,11 @@ bool fileserver_open(struct fileserver *server, struct arena *arena, const char 
     for (size_t i = 0; i < server->count; i++) {
         struct root *roots;
 
-        if (!server->backends[i]->roots(server, arena, saltenv, blocking, &roots, err))
+        if (!server->backends[i].kind->roots(server->backends[i].state, arena, saltenv, blocking, &roots,
+                                             err))
             return false;
         if (root_open(roots, arena, name, file, err)) {
-            file->backend = server->backends[i]->name;
+            file->backend = server->backends[i].kind->name;
             return true;
         }
         if (err->code != ENOENT)
@@ -167,7 +131,7 @@ struct value *fileserver_list(struct fileserver *server, struct arena *arena, co
     struct root **end = &roots;
 
     for (size_t i = 0; i < server->count; i++) {
-        if (!server->backends[i]->roots(server, arena, saltenv, blocking, end, err))
+        if (!server->backends[i].kind->roots(server->backends[i].state, arena, saltenv, blocking, end, err))
             return NULL;
         while (*end)
             end = &(*end)->next;
@@ -186,7 +150,12 @@ bool fileserver_check_out(struct fileserver *server, struct arena *arena, const 
 {
     struct root *roots;
 
-    return gitfs_roots(server->remotes, arena, saltenv, BLOCKING, &roots, err);
+    for (size_t i = 0; i < server->count; i++) {
+        if (!server->backends[i].kind->roots(server->backends[i].state, arena, saltenv, BLOCKING, &roots,
+                                             err))
+            return false;
+    }
+    return true;
 }
 
 struct value *fileserver_environments_by_backend(struct fileserver *server, struct arena *arena,
@@ -195,11 +164,12 @@ struct value *fileserver_environments_by_backend(struct fileserver *server, stru
     struct value *by_backend = value_map(arena);
 
     for (size_t i = 0; i < server->count; i++) {
-        const struct value *names = server->backends[i]->environments(server, arena, err);
+        const struct value *names =
+            server->backends[i].kind->environments(server->backends[i].state, arena, err);
 
         if (!names)
             return NULL;
-        map_set(by_backend, server->backends[i]->name, names);
+        map_set(by_backend, server->backends[i].kind->name, names);
     }
     return by_backend;
 }
@@ -216,4 +186,42 @@ struct value *fileserver_environments(struct fileserver *server, struct arena *a
             map_put(all, names->items[position], value_null());
     }
     return by_backend ? map_keys(arena, map_sorted(arena, all)) : NULL;
+}
+
+bool fileserver_has_remote(const struct fileserver *server, const char *name)
+{
+    for (size_t i = 0; i < server->count; i++) {
+        const struct open_backend *backend = &server->backends[i];
+
+        if (backend->kind->has_remote && backend->kind->has_remote(backend->state, name))
+            return true;
+    }
+    return false;
+}
+
+struct value *fileserver_update(struct fileserver *server, struct arena *arena, const struct value *names)
+{
+    struct value *failures = value_list(arena);
+
+    for (size_t i = 0; i < server->count; i++) {
+        if (server->backends[i].kind->update)
+            server->backends[i].kind->update(server->backends[i].state, names, failures);
+    }
+    return failures;
+}
+
+struct value *fileserver_clear_cache(struct fileserver *server, struct arena *arena, struct error *err)
+{
+    struct value *names = value_list(arena);
+
+    for (size_t i = 0; i < server->count; i++) {
+        const struct open_backend *backend = &server->backends[i];
+        bool cleared = false;
+
+        if (backend->kind->clear_cache && !backend->kind->clear_cache(backend->state, &cleared, err))
+            return NULL;
+        if (cleared)
+            list_append_text(names, backend->kind->name);
+    }
+    return names;
 }

@@ -14,6 +14,7 @@ struct fileserver;
 struct fileserver *fileserver_new(struct arena *arena, const struct config *config,
                                   const struct value *chosen, struct error *err);
 const struct config *fileserver_config(const struct fileserver *server);
+bool fileserver_uses(const struct fileserver *server, const char *backend);
 
 /*
  * For a missing file or environment, err->code is ENOENT. If NONBLOCKING, this and the next fail with
@@ -28,7 +29,7 @@ bool fileserver_open(struct fileserver *server, struct arena *arena, const char 
 struct value *fileserver_list(struct fileserver *server, struct arena *arena, const char *saltenv,
                               enum listing kind, const char *prefix, enum blocking blocking,
                               struct error *err);
-/* Does, or waits for, all that git must do before the environment can be read. */
+/* Does, or waits for, all that a backend must do before the environment can be read. */
 bool fileserver_check_out(struct fileserver *server, struct arena *arena, const char *saltenv,
                           struct error *err);
 
@@ -38,5 +39,9 @@ struct value *fileserver_environments(struct fileserver *server, struct arena *a
 struct value *fileserver_environments_by_backend(struct fileserver *server, struct arena *arena,
                                                  struct error *err);
 
-/* The chain of remotes that the gitfs backend serves, or NULL. */
-struct git_remote *fileserver_remotes(const struct fileserver *server);
+bool fileserver_has_remote(const struct fileserver *server, const char *name);
+/* Fetches the remotes that the list names, or with NULL all. Returns a message for each that failed. */
+NEVER_NULL struct value *fileserver_update(struct fileserver *server, struct arena *arena,
+                                           const struct value *names);
+/* Deletes the copies of all remotes. Returns the names of the backends that had any. */
+struct value *fileserver_clear_cache(struct fileserver *server, struct arena *arena, struct error *err);

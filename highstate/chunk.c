@@ -53,8 +53,9 @@ bool chunk_is_for_beacon(struct bytes key)
     return bytes_is(key, "beacon") || bytes_is(key, "beacon_data");
 }
 
-struct chunk *chunk_new(struct arena *arena, struct value *low)
+struct chunk *chunk_new(const struct session *session, struct value *low)
 {
+    struct arena *arena = session->arena;
     struct chunk *chunk = arena_alloc(arena, sizeof *chunk);
 
     chunk->low = low;
@@ -64,12 +65,14 @@ struct chunk *chunk_new(struct arena *arena, struct value *low)
     chunk->has_bad_name = map_remove(low, BAD_NAME) != NULL;
     chunk->broken_listens = value_list(arena);
     chunk->module = value_str(arena, map_get(low, "state"));
+    chunk->module_flags = registry_module_flags(session->states, chunk->module);
     chunk->function = value_str(arena, map_get(low, "fun"));
     chunk->id = value_str(arena, map_get(low, "__id__"));
     chunk->name = value_str(arena, map_get(low, "name"));
     chunk->sls = value_str(arena, map_get(low, "__sls__"));
     /* An ID that is the command itself is as secret as a name. */
-    chunk->shown_id = value_truthy(map_get(low, "no_log")) && strcmp(chunk->module, "cmd") == 0 &&
+    chunk->shown_id = value_truthy(map_get(low, "no_log")) &&
+                              (chunk->module_flags & MODULE_NAME_IS_COMMAND) &&
                               strcmp(chunk->id, chunk->name) == 0
                           ? "hidden ID"
                           : chunk->id;
@@ -216,6 +219,6 @@ struct chunks chunks_from_high(struct session *session, const struct value *high
     struct chunks chunks = {arena_array(arena, lows->count, sizeof(struct chunk *)), lows->count};
 
     for (size_t i = 0; i < lows->count; i++)
-        chunks.items[i] = chunk_new(arena, lows->items[i]);
+        chunks.items[i] = chunk_new(session, lows->items[i]);
     return chunks;
 }

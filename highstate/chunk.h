@@ -1,6 +1,7 @@
 /* Chunks: one call of a state function each, made from high data. */
 #pragma once
 
+#include "common/registry/module.h"
 #include "highstate/session.h"
 
 enum {
@@ -15,6 +16,7 @@ struct chunk {
     struct value
         *low; /* Salt's low data: the arguments, with state, fun, name, __id__, __sls__ and __env__ */
     const char *module;
+    unsigned module_flags; /* enum module_flag */
     const char *function;
     const char *id;
     const char *shown_id; /* for results and the log */
@@ -48,7 +50,7 @@ struct chunks {
 struct chunks chunks_from_high(struct session *session, const struct value *high);
 
 /* `low` has all of the keys named above. */
-NEVER_NULL struct chunk *chunk_new(struct arena *arena, struct value *low);
+NEVER_NULL struct chunk *chunk_new(const struct session *session, struct value *low);
 /* Its key among the results: module_|-id_|-name_|-function. */
 const char *chunk_tag(struct arena *arena, const struct chunk *chunk);
 /* Whether the compiler or the run reads this key of low data, rather than the state function. */

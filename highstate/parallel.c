@@ -104,7 +104,7 @@ struct value *parallel_finish(struct session *session, const struct parallel *pa
     buffer_free(&packed);
     close(parallel->fd);
     close(parallel->pidfd);
-    session->host.findings = value_map(session->arena);
+    session->host.run.cache = value_map(session->arena);
     if (result)
         return result;
     result = result_new(session->arena, RESULT_FAILED, "The state's process gave no result: it %s",

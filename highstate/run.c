@@ -41,11 +41,10 @@ static struct value *time_of_day(struct arena *arena)
                         (int)(micros % MICROS_PER_SECOND));
 }
 
-/* A package may bring what a custom module looks for. */
 static bool reload(struct session *session, const struct chunk *chunk, struct error *err)
 {
     const struct value *low = chunk->low;
-    bool installs = strcmp(chunk->module, "pkg") == 0 || strcmp(chunk->module, "pip") == 0;
+    bool installs = chunk->module_flags & MODULE_INSTALLS_PACKAGES;
 
     if (session->states->custom &&
         (value_truthy(map_get(low, "reload_modules")) || value_truthy(map_get(low, "force_reload_modules")) ||
@@ -95,7 +94,7 @@ static void add_sub_states(struct run *run, const struct chunk *chunk, const str
         if (value_truthy(map_get(chunk->low, "no_log")))
             result_mask(result);
         result_redact(result);
-        map_set(run->results, chunk_tag(arena, chunk_new(arena, low)), result);
+        map_set(run->results, chunk_tag(arena, chunk_new(run->session, low)), result);
     }
 }
 
@@ -226,9 +225,10 @@ static void take_turn(struct run *run, struct chunk *chunk)
 }
 
 /* A chunk that calls another function of the same module, at the end of the run. */
-static struct chunk *follower_of(struct arena *arena, const struct chunk *chunk, const char *function,
-                                 const char *prefix)
+static struct chunk *follower_of(const struct session *session, const struct chunk *chunk,
+                                 const char *function, const char *prefix)
 {
+    struct arena *arena = session->arena;
     struct value *low = value_copy(arena, chunk->low);
 
     map_set_text(low, "sfun", chunk->function);
@@ -236,7 +236,7 @@ static struct chunk *follower_of(struct arena *arena, const struct chunk *chunk,
     map_set(low, "__id__", value_printf(arena, "%s_%s", prefix, chunk->shown_id));
     map_remove(low, "parallel");
 
-    struct chunk *follower = chunk_new(arena, low);
+    struct chunk *follower = chunk_new(session, low);
 
     follower->place = chunk->place;
     follower->repeated = chunk->repeated;
@@ -245,8 +245,9 @@ static struct chunk *follower_of(struct arena *arena, const struct chunk *chunk,
 }
 
 /* The chunk that reacts for `chunk` at the end of the run, or NULL if nothing that it listens to changed. */
-static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk)
+static struct chunk *listener_for(const struct session *session, const struct chunk *chunk)
 {
+    struct arena *arena = session->arena;
     struct value *changed = value_list(arena);
 
     for (const struct requisite *requisite = chunk->requisites; requisite; requisite = requisite->next) {
@@ -258,7 +259,7 @@ static struct chunk *listener_for(struct arena *arena, const struct chunk *chunk
     if (!changed->count)
         return NULL;
 
-    struct chunk *listener = follower_of(arena, chunk, "mod_watch", "listener");
+    struct chunk *listener = follower_of(session, chunk, "mod_watch", "listener");
 
     map_set(listener->low, "__changed__", changed);
     return listener;
@@ -303,14 +304,14 @@ struct value *run_chunks(struct session *session, struct chunks chunks)
     struct run run = {session, value_map(session->arena), chunks.count,
                       .running = {arena_array(session->arena, chunks.count, sizeof *chunks.items)},
                       .waiting = {arena_array(session->arena, chunks.count, sizeof *chunks.items)}};
-    struct value *plan = value_list(session->arena);
+    struct value *lowstate = value_list(session->arena);
 
     /* That of the run around this one, or of the files from which one ID was chosen. */
-    if (session->host.plan)
-        list_extend(plan, session->host.plan);
+    if (session->host.run.lowstate)
+        list_extend(lowstate, session->host.run.lowstate);
     for (size_t i = 0; i < chunks.count; i++)
-        list_append(plan, chunks.items[i]->low);
-    session->host.plan = plan;
+        list_append(lowstate, chunks.items[i]->low);
+    session->host.run.lowstate = lowstate;
     for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++) {
         if (!pause_wait(&session->host, chunks.items[i]->id))
             break;
@@ -319,7 +320,7 @@ struct value *run_chunks(struct session *session, struct chunks chunks)
     while (collect(&run, true))
         continue;
     for (size_t i = 0; !run.has_failed_hard && i < chunks.count; i++) {
-        struct chunk *listener = listener_for(session->arena, chunks.items[i]);
+        struct chunk *listener = listener_for(session, chunks.items[i]);
 
         if (listener)
             run_chunk(&run, listener);
@@ -329,7 +330,7 @@ struct value *run_chunks(struct session *session, struct chunks chunks)
         if (!wants_beacon(session, chunks.items[i]))
             continue;
 
-        struct chunk *beacon = follower_of(session->arena, chunks.items[i], "mod_beacon", "beacon");
+        struct chunk *beacon = follower_of(session, chunks.items[i], "mod_beacon", "beacon");
 
         map_remove(beacon->low, "check_cmd");
         run_chunk(&run, beacon);

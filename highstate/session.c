@@ -57,10 +57,10 @@ struct session *session_new(struct arena *arena, const struct host *host, const 
     *session =
         (struct session){arena, *host, states, NULL, value_list(arena), value_map(arena), value_map(arena)};
     session->host.arena = arena;
-    session->host.usual_config = host->usual_config ? host->usual_config : host->config;
-    session->host.memo = value_map(arena);
-    session->host.findings = value_map(arena);
-    session->host.state = value_map(arena);
+    session->host.run.usual_config = host->run.usual_config ? host->run.usual_config : host->config;
+    session->host.run.context = value_map(arena);
+    session->host.run.cache = value_map(arena);
+    session->host.run.low = value_map(arena);
 
     const struct value *masters = session_ask_master(session, "_master_opts", value_map(arena), err);
 
@@ -128,12 +128,12 @@ struct value *session_usual_pillar(struct session *session, struct error *err)
     struct arena *arena = session->arena;
     struct host host = session->host;
     struct pillar_request own = pillar_request_of(arena, host.config, host.grains);
-    struct pillar_request usual = pillar_request_of(arena, host.usual_config, host.grains);
+    struct pillar_request usual = pillar_request_of(arena, host.run.usual_config, host.grains);
 
     if (host.compiling_pillar ||
         (!session->pillar_override &&
          value_equal(pillar_request_environments(arena, &own), pillar_request_environments(arena, &usual))))
         return host.pillar;
-    host.config = host.usual_config;
+    host.config = host.run.usual_config;
     return pillar_fetch(arena, &host, &usual, err);
 }

@@ -23,11 +23,10 @@ enum {
     LONGEST_WAIT = INT32_MAX,
 };
 
-/* Commands and modules can change the machine without saying so. */
 static bool may_have_changed(const struct chunk *chunk, const struct value *result)
 {
     return !result || result_kind(result) == RESULT_FAILED || result_has_changes(result) ||
-           strcmp(chunk->module, "cmd") == 0 || strcmp(chunk->module, "module") == 0;
+           (chunk->module_flags & MODULE_HIDES_CHANGES);
 }
 
 /* The environment that the state's salt:// sources come from. `env` is the older name for `saltenv`. */
@@ -126,14 +125,14 @@ static struct value *call_function(struct session *session, const struct chunk *
         if ((!chunk_is_keyword(key) && !is_for_beacon) || arguments_declared(function, key))
             map_put(keywords, low->entries[i].key, low->entries[i].value);
     }
-    session->host.state = low;
+    session->host.run.low = low;
     if (!initialise(session, chunk, low, &err))
         return result_new(arena, RESULT_FAILED, "%s", err.text);
 
     struct value *result = registry_call(session->states, &session->host, arena, name, NULL, keywords, &err);
 
     if (!session->host.config->test && may_have_changed(chunk, result))
-        session->host.findings = value_map(arena);
+        session->host.run.cache = value_map(arena);
     /* The error starts with the function's name, which a report shows anyway. */
     return result ? result : result_new(arena, RESULT_FAILED, "%s", err.text + strlen(name) + strlen(": "));
 }
@@ -182,7 +181,7 @@ static struct value *attempt(struct session *session, const struct chunk *chunk,
 {
     struct error err;
 
-    session->host.state = chunk->low;
+    session->host.run.low = chunk->low;
 
     struct value *result =
         judges_own_conditions(session, chunk) ? NULL : condition_holds_back(session, chunk->low);
@@ -309,11 +308,11 @@ static struct value *check_arguments(struct session *session, const struct chunk
 
 struct value *step_run(struct session *session, const struct chunk *chunk, const struct value *changed)
 {
-    const struct value *outside = session->host.state;
+    const struct value *outside = session->host.run.low;
     bool hides = value_truthy(map_get(chunk->low, "no_log"));
     bool was_muted = hides && log_mute(true);
 
-    session->host.state = chunk->low;
+    session->host.run.low = chunk->low;
 
     struct value *result = chunk->has_no_names
                                ? result_new(session->arena, RESULT_GOOD, "The list of names is empty")
@@ -325,6 +324,6 @@ struct value *step_run(struct session *session, const struct chunk *chunk, const
         result = run_under_umask(session, chunk, changed);
     if (hides)
         log_mute(was_muted);
-    session->host.state = outside;
+    session->host.run.low = outside;
     return result;
 }

@@ -94,7 +94,7 @@ format:
 tidy: $(ALL_SOURCES:%.c=$(TIDIED)/%.ok)
 	clang-tidy --quiet $(ENGINE_SOURCES) -- -std=c11 -Iinclude $(TIDY_FLAGS)
 
-$(TIDIED)/%.ok: %.c .clang-tidy | $(MODULE_LISTS)
+$(TIDIED)/%.ok: %.c .clang-tidy | $(PROVIDER_LISTS)
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@clang-tidy --quiet $*.c -- $(LANGUAGE) $(TIDY_FLAGS)

@@ -1,13 +1,13 @@
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 
-#define MODULE(name) extern const struct module exec_##name;
-#include "exec.inc"
-#undef MODULE
+#define PROVIDER(name) extern const struct module exec_##name;
+#include "modules/exec.inc"
+#undef PROVIDER
 
 static const struct module *const modules[] = {
-#define MODULE(name) &exec_##name,
-#include "exec.inc" /* NOLINT(readability-duplicate-include) */
+#define PROVIDER(name) &exec_##name,
+#include "modules/exec.inc" /* NOLINT(readability-duplicate-include) */
     NULL,
 };
 

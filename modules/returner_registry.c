@@ -1,13 +1,13 @@
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 
-#define MODULE(name) extern const struct module returner_##name;
-#include "returners.inc"
-#undef MODULE
+#define PROVIDER(name) extern const struct module returner_##name;
+#include "modules/returners.inc"
+#undef PROVIDER
 
 static const struct module *const modules[] = {
-#define MODULE(name) &returner_##name,
-#include "returners.inc" /* NOLINT(readability-duplicate-include) */
+#define PROVIDER(name) &returner_##name,
+#include "modules/returners.inc" /* NOLINT(readability-duplicate-include) */
     NULL,
 };
 

@@ -1,13 +1,13 @@
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 
-#define MODULE(name) extern const struct module runner_##name;
-#include "runners.inc"
-#undef MODULE
+#define PROVIDER(name) extern const struct module runner_##name;
+#include "modules/runners.inc"
+#undef PROVIDER
 
 static const struct module *const modules[] = {
-#define MODULE(name) &runner_##name,
-#include "runners.inc" /* NOLINT(readability-duplicate-include) */
+#define PROVIDER(name) &runner_##name,
+#include "modules/runners.inc" /* NOLINT(readability-duplicate-include) */
     NULL,
 };
 

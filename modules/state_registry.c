@@ -1,13 +1,13 @@
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 
-#define MODULE(name) extern const struct module state_##name;
-#include "states.inc"
-#undef MODULE
+#define PROVIDER(name) extern const struct module state_##name;
+#include "modules/states.inc"
+#undef PROVIDER
 
 static const struct module *const modules[] = {
-#define MODULE(name) &state_##name,
-#include "states.inc" /* NOLINT(readability-duplicate-include) */
+#define PROVIDER(name) &state_##name,
+#include "modules/states.inc" /* NOLINT(readability-duplicate-include) */
     NULL,
 };
 

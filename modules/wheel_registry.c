@@ -1,12 +1,12 @@
 #include "modules/modules.h"
 
-#define MODULE(name) extern const struct module wheel_##name;
-#include "wheel.inc"
-#undef MODULE
+#define PROVIDER(name) extern const struct module wheel_##name;
+#include "modules/wheel.inc"
+#undef PROVIDER
 
 static const struct module *const modules[] = {
-#define MODULE(name) &wheel_##name,
-#include "wheel.inc" /* NOLINT(readability-duplicate-include) */
+#define PROVIDER(name) &wheel_##name,
+#include "modules/wheel.inc" /* NOLINT(readability-duplicate-include) */
     NULL,
 };
 

@@ -1,6 +1,7 @@
 #include "pillar/compiler.h"
 
 #include "common/base/log.h"
+#include "common/target/target.h"
 
 static void set_option(struct value *values, const char *name, const char **field, const char *setting)
 {
@@ -35,11 +36,13 @@ struct compiler *compiler_new(struct arena *arena, const struct config *config,
         .arena = arena,
         .request = pillar_request_settled(config, request),
         .config = *config,
-        .host = {arena, &compiler->config, functions, grains, value_map(arena), .compiling_pillar = true},
+        .host = host_init((struct host_spec){
+            .arena = arena, .config = &compiler->config, .functions = functions, .grains = grains}),
         .errors = value_list(arena),
     };
     if (config->role == ROLE_MASTER) /* a minion chooses its grains, but not who it is */
         map_set_text(grains, "id", request->id);
+    compiler->host.compiling_pillar = true;
     compiler->pillar_to_match = compiler->host.pillar;
     adapt_config(compiler);
 
@@ -98,4 +101,22 @@ void compiler_note_origin(struct compiler *compiler, const struct origin *origin
     map_set_text(note, "mount", origin->mount ? origin->mount : "");
     map_set(note, "data", value_copy(compiler->arena, data));
     list_append(compiler->origins, note);
+}
+
+struct value *compiler_nodegroups(const struct compiler *compiler, struct error *err)
+{
+    const struct value *groups = compiler->config.nodegroups;
+    struct target_subject subject = {compiler->request.id, compiler->host.grains, compiler->pillar_to_match};
+    struct value *names = value_list(compiler->arena);
+
+    for (size_t i = 0; i < groups->count; i++) {
+        struct target_source source = {"nodegroup", groups->entries[i].key, NULL, groups};
+        const struct target *target = target_parse(compiler->arena, &source, err);
+
+        if (!target)
+            return NULL;
+        if (target_matches(target, &subject))
+            list_append(names, groups->entries[i].key);
+    }
+    return names;
 }

@@ -23,6 +23,9 @@ NEVER_NULL struct compiler *compiler_new(struct arena *arena, const struct confi
                                          const struct registry *functions,
                                          const struct pillar_request *request);
 
+/* The names of the node groups that the minion is in. */
+struct value *compiler_nodegroups(const struct compiler *compiler, struct error *err);
+
 /* Notes that a source is divided into environments, and whether it has the pillarenv. */
 void compiler_note_environments(struct compiler *compiler, bool has_pillarenv);
 

@@ -4,7 +4,7 @@
 #include "common/value/path.h"
 #include "common/value/print.h"
 #include "fileserver/env_dirs.h"
-#include "pillar/external.h"
+#include "pillar/ext_pillar.h"
 #include "pillar/files.h"
 #include "render/gpg.h"
 #include "render/top.h"
@@ -30,7 +30,7 @@ static struct progress progress_start(struct compiler *compiler)
     struct progress progress = {compiler, tree_of_roots(compiler)};
 
     progress.top = files_top(&progress.tree);
-    progress.sources = external_sources(compiler);
+    progress.sources = ext_pillar_sources(compiler);
     if (compiler->config.ext_pillar_first)
         merge_override(compiler, compiler->host.pillar);
     return progress;
@@ -56,7 +56,7 @@ static void take_step(struct progress *progress)
 
     progress->steps_taken++;
     if (source) {
-        external_merge(compiler, source, pillar);
+        ext_pillar_merge(compiler, source, pillar);
         return;
     }
     merge_override(compiler, from_files);
@@ -74,7 +74,7 @@ static bool next_step_matches(const struct progress *progress)
     const struct compiler *compiler = progress->compiler;
 
     if (next_source(progress))
-        return external_matches(next_source(progress));
+        return ext_pillar_matches(next_source(progress));
     return compiler->config.ext_pillar_first &&
            top_needs_pillar(compiler->arena, progress->top, compiler->config.nodegroups);
 }

@@ -5,19 +5,19 @@
 
 static inline struct value *run_cache_get(const struct call *call, const char *key)
 {
-    return map_get(call->host->findings, key);
+    return map_get(call->host->run.cache, key);
 }
 
 static inline void run_cache_put(const struct call *call, const char *key, const struct value *finding)
 {
-    struct value *findings = call->host->findings;
+    struct value *cache = call->host->run.cache;
 
-    if (findings && finding)
-        map_set(findings, key, value_copy(findings->arena, finding));
+    if (cache && finding)
+        map_set(cache, key, value_copy(cache->arena, finding));
 }
 
 static inline void run_cache_remove(const struct call *call, const char *key)
 {
-    if (call->host->findings)
-        map_remove(call->host->findings, key);
+    if (call->host->run.cache)
+        map_remove(call->host->run.cache, key);
 }

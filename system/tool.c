@@ -18,7 +18,7 @@ const char *argument_text(const struct call *call, const char *name)
 
 bool argument_is_blank(const struct call *call, const char *name)
 {
-    return value_is(map_get(call->host->state, name), VALUE_NULL);
+    return value_is(map_get(call->host->run.low, name), VALUE_NULL);
 }
 
 struct value *argument_strlist(const struct call *call, const char *name)
@@ -83,7 +83,7 @@ static const char *const *command_line(struct call *call, const struct tool *too
 
 static const char *user_for(const struct call *call, const char *user)
 {
-    return user ? user : map_cstring(call->host->state, "runas");
+    return user ? user : map_cstring(call->host->run.low, "runas");
 }
 
 bool tool_drops_root(const struct call *call, const char *user)

@@ -12,7 +12,7 @@
 #include "modules/beacons/beacon.h"
 #include "modules/modules.h"
 #include "modules/python/interpreter.h"
-#include "pillar/external.h"
+#include "pillar/ext_pillar.h"
 #include "render/master_tops.h"
 #include "render/renderer.h"
 #include "workers/scheduler/schedule.h"
@@ -56,7 +56,7 @@ static bool takes_events(struct review *review, const char *name)
 static bool is_pillar(struct review *review, const char *name)
 {
     return strlist_has(review->config->exclude_ext_pillar, name) ||
-           strlist_has(review->config->disable_pillars, name) || external_exists(&review->host, name);
+           strlist_has(review->config->disable_pillars, name) || ext_pillar_exists(&review->host, name);
 }
 
 static bool is_top(struct review *review, const char *name)
@@ -66,7 +66,7 @@ static bool is_top(struct review *review, const char *name)
 
 static bool is_login(struct review *review, const char *name)
 {
-    return login_backend_exists(value_text(review->arena, name));
+    return eauth_backend_exists(value_text(review->arena, name));
 }
 
 static bool is_renderer(struct review *review, const char *name)
@@ -280,7 +280,9 @@ void config_check(const struct config *config, struct value *problems)
 {
     struct arena *arena = arena_new();
     struct review review = {
-        arena, config, {arena, config, &exec_registry, value_map(arena), value_map(arena)}, problems};
+        arena, config,
+        host_init((struct host_spec){.arena = arena, .config = config, .functions = &exec_registry}),
+        problems};
     bool serves_files = config->role == ROLE_MASTER || str_is(config->file_client, "local");
     struct git_remote *remotes;
     struct error err;

@@ -11,42 +11,45 @@
 /* Slows guessing, and hides at which step a login failed. */
 static const double SHORTEST_FAILURE = 1;
 
-static const struct backend {
-    const char *name;
-    bool (*check)(const struct login_attempt *attempt, struct error *err);
-} backends[] = {
-    {"file", login_by_file},
-    {"pam", login_by_pam},
+#define PROVIDER(name) extern const struct eauth_backend eauth_##name;
+#include "auth/eauth.inc"
+#undef PROVIDER
+
+static const struct eauth_backend *const backends[] = {
+#define PROVIDER(name) &eauth_##name,
+#include "auth/eauth.inc" /* NOLINT(readability-duplicate-include) */
+#undef PROVIDER
+    NULL,
 };
 
-static const struct backend *find_backend(const struct value *name)
+static const struct eauth_backend *find_backend(const struct value *name)
 {
-    for (size_t i = 0; i < COUNT_OF(backends); i++) {
-        if (value_is_text(name, backends[i].name))
-            return &backends[i];
-    }
-    return NULL;
+    const struct eauth_backend *const *backend = backends;
+
+    while (*backend && !value_is_text(name, (*backend)->name))
+        backend++;
+    return *backend;
 }
 
-bool login_backend_exists(const struct value *name)
+bool eauth_backend_exists(const struct value *name)
 {
     return find_backend(name) != NULL;
 }
 
-void logins_warn_of_unknown(const struct config *config)
+void eauth_warn_of_unknown(const struct config *config)
 {
     for (size_t i = 0; i < config->external_auth->count; i++) {
         const struct value *name = config->external_auth->entries[i].key;
 
         if (!find_backend(name))
-            log_warning("No one can log in with external_auth's %s: Brine has only pam and file",
+            log_warning("No one can log in with external_auth's %s: Brine has no such backend",
                         value_content(name).data);
     }
 }
 
 static bool check(const struct login_attempt *attempt, const struct value *backend_name, struct error *err)
 {
-    const struct backend *backend = find_backend(backend_name);
+    const struct eauth_backend *backend = find_backend(backend_name);
 
     if (!backend || !attempt->settings)
         return error_set(err, "'%.100s' is not in external_auth, or is no backend of Brine's",
@@ -72,17 +75,17 @@ static struct value *identity_of(struct arena *arena, const struct config *confi
     if (!check(&attempt, backend, err))
         return NULL;
     map_set_text(identity, "standing",
-                 digest_sha256_hex(arena, bytes_of(value_repr(arena, attempt.standing))));
-    list_extend(attempt.standing, attempt.secrets);
+                 digest_sha256_hex(arena, bytes_of(value_repr(arena, attempt.shared_facts))));
+    list_extend(attempt.shared_facts, attempt.local_facts);
     map_set_text(identity, "name", name);
     map_set(identity, "eauth", backend);
     map_set(identity, "groups", attempt.groups);
     map_set_text(identity, "account",
-                 digest_sha256_hex(arena, bytes_of(value_repr(arena, attempt.standing))));
+                 digest_sha256_hex(arena, bytes_of(value_repr(arena, attempt.shared_facts))));
     return identity;
 }
 
-struct value *login_check(struct arena *arena, const struct config *config, const struct value *credentials,
+struct value *eauth_check(struct arena *arena, const struct config *config, const struct value *credentials,
                           struct error *err)
 {
     double earliest_failure = clock_steady() + SHORTEST_FAILURE;
@@ -95,7 +98,7 @@ struct value *login_check(struct arena *arena, const struct config *config, cons
     return identity;
 }
 
-struct value *login_renew(struct arena *arena, const struct config *config, const struct value *login,
+struct value *eauth_renew(struct arena *arena, const struct config *config, const struct value *login,
                           struct error *err)
 {
     struct value *identity =

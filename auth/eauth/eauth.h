@@ -1,31 +1,34 @@
-/* Checking a password against a backend of external_auth. */
+/* external_auth: checking a user's password against a backend. Each other file here is a backend. */
 #pragma once
 
 #include "common/config/config.h"
 
 /*
- * It blocks, and is slow to fail. The result is {name, eauth, groups, account, standing}. `account`
- * changes when the name becomes another person's, or gets another password; `standing` is the part of it that
- * all masters share.
+ * It blocks, and is slow to fail. The result is {name, eauth, groups, account, standing}. The digest
+ * `account` changes when the name becomes another person's or gets another password. The digest `standing`
+ * covers only the account's shared facts.
  */
-struct value *login_check(struct arena *arena, const struct config *config, const struct value *credentials,
+struct value *eauth_check(struct arena *arena, const struct config *config, const struct value *credentials,
                           struct error *err);
-/* The same for an earlier login, as its account is now; None if that has ended. It blocks too. */
-struct value *login_renew(struct arena *arena, const struct config *config, const struct value *login,
+/* The same for an earlier login, as its account is now; None if the account has ended. It blocks too. */
+struct value *eauth_renew(struct arena *arena, const struct config *config, const struct value *login,
                           struct error *err);
-bool login_backend_exists(const struct value *name);
-void logins_warn_of_unknown(const struct config *config);
+bool eauth_backend_exists(const struct value *name);
+void eauth_warn_of_unknown(const struct config *config);
 
-/* The backends. Each adds to the two lists. An error with a code is the master's, and not the user's. */
 struct login_attempt {
     const struct config *config;
-    const struct value *settings; /* its part of external_auth */
+    const struct value *settings; /* the backend's part of external_auth */
     const char *name;
     const char *password; /* NULL to check only the account */
+    /* Three lists, which the backend fills. */
     struct value *groups;
-    struct value *standing; /* what holds of the account on any master, while it is good */
-    struct value *secrets;  /* what tells it from another of that name, on this one */
+    struct value *shared_facts; /* true of the account on every master, while it is valid */
+    struct value *local_facts;  /* they tell it from another account of that name, on this master */
 };
 
-bool login_by_pam(const struct login_attempt *attempt, struct error *err);
-bool login_by_file(const struct login_attempt *attempt, struct error *err);
+struct eauth_backend {
+    const char *name;
+    /* An error with a code is the master's fault, not the user's. */
+    bool (*check)(const struct login_attempt *attempt, struct error *err);
+};

@@ -53,8 +53,8 @@ static const char *stored_password(const struct login_attempt *attempt, const st
             (!layout->realm || bytes_is(field_of(fields, 2), layout->realm))) {
             const char *stored = field_of(fields, layout->password_field).data;
 
-            list_append_text(attempt->secrets, stored);
-            list_append(attempt->standing, value_bool(is_locked(stored)));
+            list_append_text(attempt->local_facts, stored);
+            list_append(attempt->shared_facts, value_bool(is_locked(stored)));
             return stored;
         }
     }
@@ -114,7 +114,7 @@ static bool check_htpasswd(const struct login_attempt *attempt, struct error *er
            (validate(attempt->password, stored) == 0 || error_set(err, "the password is wrong"));
 }
 
-bool login_by_file(const struct login_attempt *attempt, struct error *err)
+static bool check_login(const struct login_attempt *attempt, struct error *err)
 {
     const char *type = setting(attempt, "^filetype", "text");
 
@@ -126,3 +126,5 @@ bool login_by_file(const struct login_attempt *attempt, struct error *err)
         return check_htpasswd(attempt, err);
     return error_set(err, "^filetype must be text, htpasswd or htdigest, not '%s'", type);
 }
+
+const struct eauth_backend eauth_file = {"file", check_login};

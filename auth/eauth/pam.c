@@ -60,18 +60,18 @@ static void describe_account(const struct login_attempt *attempt)
 {
     const struct passwd *user = getpwnam(attempt->name);
 
-    list_append(attempt->standing, value_bool(user != NULL));
+    list_append(attempt->shared_facts, value_bool(user != NULL));
     if (user)
-        list_append(attempt->secrets, value_int(attempt->secrets->arena, user->pw_uid));
+        list_append(attempt->local_facts, value_int(attempt->local_facts->arena, user->pw_uid));
 
     const struct spwd *shadow = getspnam(attempt->name);
 
-    list_append(attempt->standing, value_bool(shadow && *shadow->sp_pwdp == '!'));
+    list_append(attempt->shared_facts, value_bool(shadow && *shadow->sp_pwdp == '!'));
     if (shadow)
-        list_append_text(attempt->secrets, shadow->sp_pwdp);
+        list_append_text(attempt->local_facts, shadow->sp_pwdp);
 }
 
-bool login_by_pam(const struct login_attempt *attempt, struct error *err)
+static bool check_login(const struct login_attempt *attempt, struct error *err)
 {
 #define AS_ROW(name) {"pam_" #name, (void **)&pam.name},
     static const struct library_symbol symbols[] = {PAM_FUNCTIONS(AS_ROW)};
@@ -99,3 +99,5 @@ bool login_by_pam(const struct login_attempt *attempt, struct error *err)
     pam.end(handle, status);
     return status == PAM_SUCCESS;
 }
+
+const struct eauth_backend eauth_pam = {"pam", check_login};

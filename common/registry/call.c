@@ -83,7 +83,7 @@ bool call_lists_none(const struct call *call, const char *name)
 
 bool call_leaves_none(const struct call *call, const char *name)
 {
-    const struct value *state = call->host->state;
+    const struct value *state = call->host->run.low;
 
     return call_lists_none(call, name) || (value_is(map_get(state, name), VALUE_NULL) &&
                                            value_equal(map_get(state, "name"), map_get(state, "__id__")));
@@ -111,7 +111,7 @@ const char *call_runas(const struct call *call)
     const struct value *user = call_given(call, "runas");
 
     if (!value_truthy(user))
-        user = map_get(call->host->state, "runas");
+        user = map_get(call->host->run.low, "runas");
     return value_truthy(user) ? value_str(call->arena, user) : NULL;
 }
 

@@ -101,7 +101,15 @@ struct function {
     const struct deletion *deletes; /* or NULL */
 };
 
+/* What a state run must know about a state module. A custom module of the same name has them too. */
+enum module_flag {
+    MODULE_HIDES_CHANGES = 1 << 0,     /* its states can change the machine and report no changes */
+    MODULE_INSTALLS_PACKAGES = 1 << 1, /* which may bring what a custom module looks for */
+    MODULE_NAME_IS_COMMAND = 1 << 2,   /* so under no_log, an ID that serves as the name is secret too */
+};
+
 struct module {
     const char *name;
     const struct function *functions; /* ends with a row that has no name */
+    unsigned flags;
 };

@@ -4,9 +4,9 @@
 
 const char *provider_of(const struct host *host, struct bytes module)
 {
-    const struct value *own = map_get(host->state, "provider");
+    const struct value *own = map_get(host->run.low, "provider");
 
-    if (value_is_string(own) && bytes_equal(value_content(map_get(host->state, "state")), module))
+    if (value_is_string(own) && bytes_equal(value_content(map_get(host->run.low, "state")), module))
         return value_cstring(own);
     for (size_t i = 0; value_is(own, VALUE_LIST) && i < own->count; i++) {
         if (map_get_bytes(own->items[i], module))

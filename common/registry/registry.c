@@ -22,6 +22,13 @@ static const struct module *find_module(const struct registry *registry, struct 
     return NULL;
 }
 
+unsigned registry_module_flags(const struct registry *registry, const char *name)
+{
+    const struct module *module = find_module(registry, bytes_of(name));
+
+    return module ? module->flags : 0;
+}
+
 static const struct function *find_row(const struct function *functions, struct bytes name)
 {
     for (const struct function *function = functions; function && function->name; function++) {

@@ -41,6 +41,8 @@ struct value *registry_call(const struct registry *registry, struct host *host, 
 /* The function that "module.function" means, through an alias too, or NULL. */
 const struct function *registry_find(const struct registry *registry, struct host *host, const char *name);
 bool registry_has_module(const struct registry *registry, struct host *host, const char *name);
+/* The `flags` of the built-in module of that name, or 0. */
+unsigned registry_module_flags(const struct registry *registry, const char *name);
 /* Every "module.function", sorted. */
 struct value *registry_names(const struct registry *registry, struct host *host, struct arena *arena);
 /* Why there is no such function, or the real name that a mistyped one resembles. */

@@ -6,12 +6,15 @@
 #include "common/value/print.h"
 #include "modules/python/module_dirs.h"
 
-extern const struct beacon_kind beacon_diskusage, beacon_inotify, beacon_load, beacon_log, beacon_memusage,
-    beacon_network_info, beacon_ps, beacon_service, beacon_status;
+#define PROVIDER(name) extern const struct beacon_kind beacon_##name;
+#include "modules/beacons.inc"
+#undef PROVIDER
 
 const struct beacon_kind *const beacon_kinds[] = {
-    &beacon_diskusage,    &beacon_inotify, &beacon_load,    &beacon_log,    &beacon_memusage,
-    &beacon_network_info, &beacon_ps,      &beacon_service, &beacon_status, NULL,
+#define PROVIDER(name) &beacon_##name,
+#include "modules/beacons.inc" /* NOLINT(readability-duplicate-include) */
+#undef PROVIDER
+    NULL,
 };
 
 const struct beacon_kind *beacon_kind_named(const char *name)

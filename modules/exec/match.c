@@ -17,7 +17,8 @@ static struct value *matches(struct call *call, struct target_source source, con
     const struct target *target = target_parse(call->arena, &source, call->err);
 
     /* A state run has checked its own pillar, unless it is forced. */
-    if (!target || (target_needs_pillar(target) && !host->state && !pillar_is_whole(host->pillar, call->err)))
+    if (!target ||
+        (target_needs_pillar(target) && !host->run.low && !pillar_is_whole(host->pillar, call->err)))
         return NULL;
     return value_bool(target_matches(target, &subject));
 }

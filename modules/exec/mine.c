@@ -137,7 +137,7 @@ static struct value *mine_send(struct call *call)
     struct value *data = value_map(call->arena);
 
     /* What failed may be this entry's allow_tgt. */
-    if (!call->host->state && !pillar_is_whole(call->host->pillar, call->err))
+    if (!call->host->run.low && !pillar_is_whole(call->host->pillar, call->err))
         return NULL;
     mine_function.args = call_value(call, "args");
     /* An alias in mine_functions names no function of its own. */

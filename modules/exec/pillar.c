@@ -69,7 +69,7 @@ static const struct value *in_memory(struct call *call)
 {
     struct host *host = call->host;
 
-    if (host->state || pillar_is_whole(host->pillar, call->err))
+    if (host->run.low || pillar_is_whole(host->pillar, call->err))
         return host->pillar;
     call->retcode = 1;
     return call->direct ? host->pillar : NULL;

@@ -94,8 +94,8 @@ static const char *cache_key(const struct call *call)
 
 struct value *pip_installed(struct call *call)
 {
-    struct value *findings = call->host->findings;
-    struct value *versions = map_get(findings, cache_key(call));
+    struct value *cache = call->host->run.cache;
+    struct value *versions = map_get(cache, cache_key(call));
 
     if (versions)
         return versions;
@@ -103,13 +103,13 @@ struct value *pip_installed(struct call *call)
     if (!versions)
         return NULL;
 
-    struct value *canonical = value_map(findings ? findings->arena : call->arena);
+    struct value *canonical = value_map(cache ? cache->arena : call->arena);
 
     for (size_t i = 0; i < versions->count; i++)
         map_set(canonical, pip_canonical(call->arena, key_at(versions, i)),
                 value_copy(canonical->arena, versions->entries[i].value));
-    if (findings)
-        map_set(findings, cache_key(call), canonical);
+    if (cache)
+        map_set(cache, cache_key(call), canonical);
     return canonical;
 }
 
@@ -167,8 +167,8 @@ static const char *change(struct call *call, struct value *words, const struct v
     STRLIST_ADD(words, "--");
     for (size_t i = 0; i < packages->count; i++)
         list_append_text(words, with_commas(call->arena, strlist_at(packages, i)));
-    if (call->host->findings)
-        map_remove(call->host->findings, cache_key(call));
+    if (call->host->run.cache)
+        map_remove(call->host->run.cache, cache_key(call));
     return run_pip(call, words);
 }
 

@@ -176,11 +176,12 @@ struct value *python_grains(struct arena *arena, const struct config *config, st
     if (entries->count || catalog_has_files(config, CUSTOM_GRAINS)) {
         bool python_ran = python_runs();
         struct value *called = value_map(arena);
+        struct host host = host_init((struct host_spec){
+            .arena = arena, .config = config, .functions = &exec_registry, .grains = detected});
 
         map_set(called, "files", map_keys(arena, env_dirs_files(arena, config, CUSTOM_GRAINS, ".py")));
         catalog_forget(); /* a job may have synced since it last looked */
-        entries =
-            call_all(&(struct host){arena, config, &exec_registry, detected, value_map(arena)}, entries);
+        entries = call_all(&host, entries);
         if (!python_ran)
             python_stop();
         last_good_keep(config, LAST_GOOD, entries);

@@ -109,7 +109,7 @@ static void tell_news(const struct host *host)
     tell_if_changed(NEWS_CONFIGURATION, "configure", python_configuration(arena, host->config));
     tell_if_changed(NEWS_GRAINS, "grains", python_values(arena, host->grains));
     tell_if_changed(NEWS_PILLAR, "pillar", python_values(arena, host->pillar));
-    tell_if_changed(NEWS_LOW, "low", python_values(arena, host->state));
+    tell_if_changed(NEWS_LOW, "low", python_values(arena, host->run.low));
     tell_if_changed(NEWS_RESOURCE, "resource", python_values(arena, host->resource));
     arena_free(arena);
 }

@@ -1,7 +1,6 @@
 /* What the master's file server has, and fetching its git remotes. */
 #include "common/registry/module.h"
 #include "common/value/print.h"
-#include "fileserver/backends/git/fetch.h"
 #include "fileserver/server.h"
 
 static struct fileserver *server_for(struct call *call)
@@ -53,70 +52,41 @@ static struct value *fileserver_symlink_list(struct call *call)
     return list(call, LISTING_LINKS);
 }
 
-static bool is_chosen(const struct call *call, const struct git_remote *remote)
-{
-    const struct value *names = call_names(call, "remotes");
-
-    for (size_t i = 0; i < names->count; i++) {
-        if (git_remote_is_called(remote, value_str(call->arena, names->items[i])))
-            return true;
-    }
-    return !names->count && !call_lists_none(call, "remotes");
-}
-
-static const char *unknown_remote(struct call *call, const struct fileserver *server)
-{
-    const struct value *names = call_names(call, "remotes");
-
-    for (size_t i = 0; i < names->count; i++) {
-        const char *name = value_str(call->arena, names->items[i]);
-        const struct git_remote *remote = fileserver_remotes(server);
-
-        while (remote && !git_remote_is_called(remote, name))
-            remote = remote->next;
-        if (!remote)
-            return name;
-    }
-    return NULL;
-}
-
-static struct value *fileserver_update(struct call *call)
+static struct value *update_remotes(struct call *call)
 {
     struct fileserver *server = server_for(call);
-    struct value *failures = value_list(call->arena);
+    const struct value *names = call_names(call, "remotes");
 
     if (!server)
         return NULL;
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = value_str(call->arena, names->items[i]);
 
-    const char *unknown = unknown_remote(call, server);
-
-    if (unknown)
-        return call_fail(call, "no gitfs remote is called '%s'", unknown);
-    for (struct git_remote *remote = fileserver_remotes(server); remote; remote = remote->next) {
-        if (is_chosen(call, remote) && !git_fetch(remote, call->err))
-            list_append_text(failures, call->err->text);
+        if (!fileserver_has_remote(server, name))
+            return call_fail(call, "no gitfs remote is called '%s'", name);
     }
+
+    bool is_for_all = !names->count && !call_lists_none(call, "remotes");
+    struct value *failures = fileserver_update(server, call->arena, is_for_all ? NULL : names);
+
     call->retcode = failures->count != 0;
     return failures->count ? failures : value_bool(true);
 }
 
-static struct value *fileserver_clear_cache(struct call *call)
+static struct value *clear_remotes(struct call *call)
 {
     struct fileserver *server = server_for(call);
-
-    if (!server)
-        return NULL;
-    if (!fileserver_remotes(server))
-        return value_text(call->arena, "No cache was cleared");
-    for (struct git_remote *remote = fileserver_remotes(server); remote; remote = remote->next) {
-        if (!git_clear_cache(remote, call->err))
-            return NULL;
-    }
-
-    struct value *result = value_map(call->arena);
+    const struct value *backends = server ? fileserver_clear_cache(server, call->arena, call->err) : NULL;
     struct value *cleared = value_list(call->arena);
+    struct value *result = value_map(call->arena);
 
-    list_append_text(cleared, "The gitfs fileserver cache was successfully cleared");
+    if (!backends)
+        return NULL;
+    if (!backends->count)
+        return value_text(call->arena, "No cache was cleared");
+    for (size_t i = 0; i < backends->count; i++)
+        list_append(cleared,
+                    value_printf(call->arena, "Cleared the cache of %s", value_cstring(backends->items[i])));
     map_set(result, "cleared", cleared);
     return result;
 }
@@ -138,9 +108,9 @@ static const struct function functions[] = {
     {"empty_dir_list", fileserver_empty_dir_list, LISTING, "List an environment's empty directories."},
     {"symlink_list", fileserver_symlink_list, LISTING,
      "Return an environment's symbolic links, with their targets."},
-    {"update", fileserver_update, PARAMS(BACKEND, OPTIONAL("remotes", PARAM_ANY, "None")),
+    {"update", update_remotes, PARAMS(BACKEND, OPTIONAL("remotes", PARAM_ANY, "None")),
      "Fetch the gitfs remotes now, or those of them with these names or URLs."},
-    {"clear_cache", fileserver_clear_cache, PARAMS(BACKEND),
+    {"clear_cache", clear_remotes, PARAMS(BACKEND),
      "Delete the copies of the gitfs remotes. The next fetch makes them anew."},
     {"clear_file_list_cache", fileserver_clear_file_list_cache,
      PARAMS(OPTIONAL("saltenv", PARAM_ANY, "None"), BACKEND),

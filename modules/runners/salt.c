@@ -12,15 +12,17 @@ static struct value *salt_cmd(struct call *call)
     struct arena *arena = call->arena;
     const struct config *config = call->host->config;
     const char *id = identity_find(config);
-    struct host host = {arena,
-                        config,
-                        call->host->functions,
-                        grains_of_master(arena, config, id, call->err),
-                        value_map(arena),
-                        .call_depth = call->host->call_depth};
+    struct value *grains = grains_of_master(arena, config, id, call->err);
 
-    if (!host.grains)
+    if (!grains)
         return NULL;
+
+    struct host host = host_init((struct host_spec){.arena = arena,
+                                                    .config = config,
+                                                    .functions = call->host->functions,
+                                                    .grains = grains,
+                                                    .call_depth = call->host->call_depth});
+
     if (call_bool(call, "with_pillar"))
         host.pillar =
             pillar_compile(arena, config, host.functions, &(struct pillar_request){id, host.grains});

@@ -28,7 +28,7 @@ static struct value *ensure(struct call *call)
     if (!call_is_test(call) && !alternative_change(call, verb))
         return NULL;
 
-    struct value *changes = MAP_PICK(call->arena, call->host->state, "link", "path", "priority");
+    struct value *changes = MAP_PICK(call->arena, call->host->run.low, "link", "path", "priority");
 
     map_set_text(changes, "name", name);
     return state_changes(

@@ -145,8 +145,8 @@ static struct value *script(struct call *call)
     map_set(options, "context", variables);
     if (!call_bool(call, "args") && *str_skip_words(line, 1))
         map_set_text(options, "args", str_skip_words(line, 1));
-    if (!map_get(options, "saltenv") && map_get(call->host->state, "__env__"))
-        map_set(options, "saltenv", map_get(call->host->state, "__env__"));
+    if (!map_get(options, "saltenv") && map_get(call->host->run.low, "__env__"))
+        map_set(options, "saltenv", map_get(call->host->run.low, "__env__"));
     return execute(call, "cmd.script",
                    call_given(call, "source") ? call_cstring(call, "source")
                                               : str_before(call->arena, line, " "),
@@ -160,8 +160,8 @@ static struct value *do_nothing(struct call *call)
 
 static struct value *mod_watch(struct call *call)
 {
-    return str_ends(value_content(map_get(call->host->state, "sfun")).data, "script") ? script(call)
-                                                                                      : run(call);
+    return str_ends(value_content(map_get(call->host->run.low, "sfun")).data, "script") ? script(call)
+                                                                                        : run(call);
 }
 
 static const struct param params[] = {
@@ -193,4 +193,4 @@ static const struct function functions[] = {
     {0},
 };
 
-const struct module state_cmd = {"cmd", functions};
+const struct module state_cmd = {"cmd", functions, MODULE_HIDES_CHANGES | MODULE_NAME_IS_COMMAND};

@@ -96,7 +96,7 @@ static bool sort_arguments(struct call *call, const struct function *function, s
 
     /* The run has taken it for itself. */
     if (arguments_declared(function, BYTES("saltenv")))
-        map_update(kwargs, MAP_PICK(call->arena, call->host->state, "saltenv"));
+        map_update(kwargs, MAP_PICK(call->arena, call->host->run.low, "saltenv"));
     unpack_kwargs(function, given);
     for (const struct param *param = function->params; param->name; param++) {
         /* Salt's names for these two are nearly always args and kwargs. */
@@ -239,4 +239,4 @@ static const struct function functions[] = {
     {0},
 };
 
-const struct module state_module = {"module", functions};
+const struct module state_module = {"module", functions, MODULE_HIDES_CHANGES};

@@ -289,9 +289,9 @@ static struct value *mount_mod_watch(struct call *call)
 {
     const char *point = point_named(call, "name");
 
-    if (!value_is_text(map_get(call->host->state, "sfun"), "mounted"))
+    if (!value_is_text(map_get(call->host->run.low, "sfun"), "mounted"))
         return state_good(call, "Watch not supported in %s at this time",
-                          map_cstring(call->host->state, "sfun"));
+                          map_cstring(call->host->run.low, "sfun"));
     if (!call_is_test(call) && !mount_now(call, point, value_truthy(mount_at(call, point))))
         return NULL;
     return state_change(

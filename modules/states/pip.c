@@ -201,4 +201,4 @@ static const struct function functions[] = {
     {0},
 };
 
-const struct module state_pip = {"pip", functions};
+const struct module state_pip = {"pip", functions, MODULE_INSTALLS_PACKAGES};

@@ -211,4 +211,4 @@ static const struct function functions[] = {
     {0},
 };
 
-const struct module state_pkg = {"pkg", functions};
+const struct module state_pkg = {"pkg", functions, MODULE_INSTALLS_PACKAGES};

@@ -23,7 +23,7 @@ static struct value *sysctl_present(struct call *call)
                                "Sysctl value is currently set on the running system but not in a config "
                                "file. Sysctl option %s set to be changed to %s in config file.",
                                name, wanted);
-    return state_change(result, name, map_get(call->host->state, "value"));
+    return state_change(result, name, map_get(call->host->run.low, "value"));
 }
 
 static const struct function functions[] = {

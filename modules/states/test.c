@@ -128,7 +128,7 @@ static struct value *test_check_pillar(struct call *call)
 static struct value *test_mod_watch(struct call *call)
 {
     struct value *result = ending(call, call_bool(call, "result") ? RESULT_GOOD : RESULT_FAILED);
-    const struct value *changed = map_get(call->host->state, "__changed__");
+    const struct value *changed = map_get(call->host->run.low, "__changed__");
 
     if (call_given(call, "changes"))
         map_set(result, "changes", call_value(call, "changes"));

@@ -6,7 +6,7 @@
 #include "common/value/path.h"
 #include "common/value/print.h"
 #include "fileserver/seen_roots.h"
-#include "pillar/external.h"
+#include "pillar/ext_pillar.h"
 #include "pillar/tree.h"
 #include "render/renderer.h"
 
@@ -119,12 +119,14 @@ static bool check_settings(struct arena *arena, const struct value *settings, st
     return !other || error_set(err, "Brine does not implement the setting %s", value_str(arena, other));
 }
 
-struct value *external_file_tree(struct compiler *compiler, const struct value *settings,
+static struct value *read_source(struct compiler *compiler, const struct value *settings,
                                  const struct value *pillar UNUSED, struct error *err)
 {
     struct reading reading = {compiler, settings, value_map(compiler->arena), err};
     const struct value *groups =
-        check_settings(compiler->arena, settings, err) ? external_nodegroups_of(compiler, err) : NULL;
+        check_settings(compiler->arena, settings, err) ? compiler_nodegroups(compiler, err) : NULL;
 
     return groups && read_roots(&reading, map_cstring(settings, "root_dir"), groups) ? reading.data : NULL;
 }
+
+const struct ext_pillar ext_pillar_file_tree = {"file_tree", read_source, .matches = true};

@@ -12,7 +12,7 @@
 #include "fileserver/env_dirs.h"
 #include "fileserver/seen_roots.h"
 #include "pillar/ext/stack/merge.h"
-#include "pillar/external.h"
+#include "pillar/ext_pillar.h"
 #include "render/jinja/jinja.h"
 #include "render/jinja/tpl_vars.h"
 
@@ -197,8 +197,8 @@ static bool add_selected(struct stacking *stacking, struct entry selector)
     return add_configs(stacking, paths, saltenv);
 }
 
-struct value *external_stack(struct compiler *compiler, const struct value *settings,
-                             const struct value *pillar, struct error *err)
+static struct value *read_source(struct compiler *compiler, const struct value *settings,
+                                 const struct value *pillar, struct error *err)
 {
     struct config config = compiler->config;
     struct stacking stacking = {compiler, compiler->host, (struct value *)pillar, value_map(compiler->arena),
@@ -216,3 +216,5 @@ struct value *external_stack(struct compiler *compiler, const struct value *sett
         ok = add_selected(&stacking, settings->entries[i]);
     return ok ? stacking.stack : NULL;
 }
+
+const struct ext_pillar ext_pillar_stack = {"stack", read_source, .matches = true};

@@ -71,7 +71,7 @@ struct value *jinja_render(struct arena *arena, const struct render_source *sour
                            struct error *err)
 {
     /* A state run has checked its own. Elsewhere, defaults would take the place of what failed. */
-    if (!source->host->state && value_truthy(map_get(source->host->pillar, "_errors")) &&
+    if (!source->host->run.low && value_truthy(map_get(source->host->pillar, "_errors")) &&
         !source->host->compiling_pillar && !source->is_only_shown) {
         error_format(err, "%s is not rendered, since the pillar has errors: pillar.items shows them",
                      source->name);

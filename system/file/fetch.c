@@ -34,7 +34,7 @@ const char *fetch_to_cache(struct call *call, const struct download *download, c
 
 const char *call_saltenv(const struct call *call)
 {
-    const char *saltenv = map_cstring(call->host->state, "__env__");
+    const char *saltenv = map_cstring(call->host->run.low, "__env__");
 
     if (!saltenv)
         saltenv = call->host->config->saltenv;

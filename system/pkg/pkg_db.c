@@ -185,8 +185,8 @@ struct value *pkg_db_refresh(struct call *call, const struct package_manager *ma
 {
     struct value *result = manager->refresh(call);
 
-    if (result && call->host->memo)
-        map_set(call->host->memo, REFRESHED, value_bool(true));
+    if (result && call->host->run.context)
+        map_set(call->host->run.context, REFRESHED, value_bool(true));
     if (result)
         run_cache_put(call, REFRESHED, value_bool(true));
     return result;
@@ -196,7 +196,7 @@ bool pkg_db_refresh_if_due(const struct pkg_db *db)
 {
     const struct value *asked = call_given(db->call, "refresh");
     bool due = asked ? value_reads_true(asked) && !run_cache_get(db->call, REFRESHED)
-                     : !map_get(db->call->host->memo, REFRESHED);
+                     : !map_get(db->call->host->run.context, REFRESHED);
 
     return !due || pkg_db_refresh(db->call, db->manager);
 }
@@ -204,6 +204,6 @@ bool pkg_db_refresh_if_due(const struct pkg_db *db)
 void pkg_db_make_refresh_due(const struct call *call)
 {
     run_cache_remove(call, REFRESHED);
-    if (call->host->memo)
-        map_remove(call->host->memo, REFRESHED);
+    if (call->host->run.context)
+        map_remove(call->host->run.context, REFRESHED);
 }

@@ -63,13 +63,13 @@ static struct value *show(struct call *call, const struct value *names)
 
 static struct value *planned_names(const struct call *call, const char *name)
 {
-    const struct value *plan = call->host->plan;
+    const struct value *lowstate = call->host->run.lowstate;
     struct value *names = STRLIST(call->arena, name);
 
-    for (size_t i = 0; plan && i < plan->count; i++) {
-        const char *other = map_cstring(plan->items[i], "name");
+    for (size_t i = 0; lowstate && i < lowstate->count; i++) {
+        const char *other = map_cstring(lowstate->items[i], "name");
 
-        if (other && value_is_text(map_get(plan->items[i], "state"), "service") &&
+        if (other && value_is_text(map_get(lowstate->items[i], "state"), "service") &&
             !strstr(unit_full_name(call->arena, other), "@."))
             list_append_text(names, unit_full_name(call->arena, other));
     }

@@ -35,9 +35,12 @@ static bool run(struct arena *arena, struct bytes input)
 {
     static const struct module *const no_modules[] = {NULL};
     static const struct registry no_functions = {no_modules};
-    struct host host = {arena, fuzz_config(), &no_functions,
-                        fuzz_yaml(arena, "{os: Debian, ipv4: [10.0.0.1]}"),
-                        fuzz_yaml(arena, "{users: {ann: {uid: 1}}, list: [3, 1, 2]}")};
+    struct host host = host_init(
+        (struct host_spec){.arena = arena,
+                           .config = fuzz_config(),
+                           .functions = &no_functions,
+                           .grains = fuzz_yaml(arena, "{os: Debian, ipv4: [10.0.0.1]}"),
+                           .pillar = fuzz_yaml(arena, "{users: {ann: {uid: 1}}, list: [3, 1, 2]}")});
     struct render_source source = {
         .host = &host, .text = input, .name = "fuzz.sls", .loader = &(struct template_loader){load}};
     struct error err;

@@ -29,8 +29,11 @@ static struct value *run_case(struct arena *arena, const struct value *fields)
     struct error err;
     struct value *answer = value_map(arena);
     struct config *config = config_from_values(ROLE_MINION, map_or_empty(arena, fields, "options"), &err);
-    struct host host = {arena, config, &exec_registry, map_or_empty(arena, fields, "grains"),
-                        map_or_empty(arena, fields, "pillar")};
+    struct host host = host_init((struct host_spec){.arena = arena,
+                                                    .config = config,
+                                                    .functions = &exec_registry,
+                                                    .grains = map_or_empty(arena, fields, "grains"),
+                                                    .pillar = map_or_empty(arena, fields, "pillar")});
     struct render_source source = {
         .host = &host,
         .text = value_content(map_get(fields, "text")),

@@ -69,7 +69,8 @@ static void configure(struct site *site, const char *more)
     config_free(site->config);
     site->config = config_from_values(ROLE_MASTER, values, &site->err);
     site->server = fileserver_new(site->arena, site->config, NULL, &site->err);
-    site->host = (struct host){site->arena, site->config, .uplink = &site->uplink};
+    site->host =
+        host_init((struct host_spec){.arena = site->arena, .config = site->config, .uplink = &site->uplink});
     assert_non_null(site->server);
 }
 

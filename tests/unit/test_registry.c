@@ -50,7 +50,7 @@ static const struct registry registry = {(const struct module *const[]){&demo, N
 
 static struct outcome run(struct arena *arena, const char *name, const char *arguments)
 {
-    struct host host = {arena, .functions = &registry};
+    struct host host = host_init((struct host_spec){.arena = arena, .functions = &registry});
 
     return registry_run(&registry, &host, arena, name, sample_yaml(arena, arguments));
 }
@@ -128,7 +128,7 @@ static void a_result_can_fail_its_job(void **state)
 
 static void a_template_may_pass_stray_keywords_only_where_salt_allows_them(void **state)
 {
-    struct host host = {*state, .functions = &registry};
+    struct host host = host_init((struct host_spec){.arena = *state, .functions = &registry});
     const struct value *kwargs = sample_yaml(*state, "text: a\nquiet: true");
     struct error err;
 

@@ -144,17 +144,21 @@ struct host *grains_pillar_copy_host(const struct grains_pillar_copy *copy, stru
     const struct config *config = copy->config;
     bool is_minion = config->role == ROLE_MINION;
     const struct value *pillar = copy->pillar ? copy->pillar : copy->failed_pillar;
+    struct value *grains = copy->grains ? value_copy(arena, copy->grains) : detect((void *)copy, arena, err);
     struct host *host = arena_alloc(arena, sizeof *host);
 
-    *host = (struct host){arena, config, &exec_registry};
-    host->grains = copy->grains ? value_copy(arena, copy->grains) : detect((void *)copy, arena, err);
-    host->pillar = pillar ? value_copy(arena, pillar) : value_map(arena);
+    if (!grains)
+        return NULL;
+    *host = host_init((struct host_spec){.arena = arena,
+                                         .config = config,
+                                         .functions = &exec_registry,
+                                         .grains = grains,
+                                         .pillar = pillar ? value_copy(arena, pillar) : NULL});
     if (is_minion && !minion_is_masterless(config)) {
         host->uplink = uplink_through_minion(config, NULL);
         arena_defer(arena, free_uplink, host->uplink);
     }
-    if (is_minion && host->grains && !copy->pillar && function &&
-        bytes_starts_with(bytes_of(function), BYTES("pillar.")))
+    if (is_minion && !copy->pillar && function && bytes_starts_with(bytes_of(function), BYTES("pillar.")))
         host->pillar = minion_fetch_pillar(host, arena, err);
-    return host->grains && host->pillar ? host : NULL;
+    return host->pillar ? host : NULL;
 }

@@ -107,7 +107,8 @@ static void serve(void *owner, struct ipc_request *request)
         return;
     }
 
-    struct host host = {request->arena, python_child->config, &exec_registry};
+    struct host host = host_init((struct host_spec){
+        .arena = request->arena, .config = python_child->config, .functions = &exec_registry});
     struct error err;
 
     ipc_relay(request, service->serve(&host, request->arena, request->body, &err), err.text);

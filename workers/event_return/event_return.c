@@ -95,7 +95,8 @@ static bool send_some(const struct forwarder *forwarder, struct arena *arena, si
                       struct error *err)
 {
     const struct config *config = forwarder->worker->config;
-    struct host host = {arena, config, &exec_registry, value_map(arena), value_map(arena)};
+    struct host host =
+        host_init((struct host_spec){.arena = arena, .config = config, .functions = &exec_registry});
     struct value *events = value_list(arena);
     struct value *args = value_list(arena);
     bool ok = true;

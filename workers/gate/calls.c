@@ -32,7 +32,8 @@ static struct value *receipt(struct arena *arena, const struct runner_job *job)
 static struct value *run(void *context, struct arena *arena, struct error *err UNUSED)
 {
     const struct runner_call *runner_call = context;
-    struct host host = {arena, runner_call->config, &exec_registry, value_map(arena), value_map(arena)};
+    struct host host = host_init(
+        (struct host_spec){.arena = arena, .config = runner_call->config, .functions = &exec_registry});
     struct value *answer = receipt(arena, &runner_call->job);
 
     operator_act_for(runner_call->job.user);

@@ -153,7 +153,7 @@ static void set_socket_modes(void *context)
     if (chmod(endpoint_path(arena, config, ENDPOINT_GATE), is_open ? 0666 : 0600) == -1 ||
         (is_open && (!let_through(config->sock_dir) || (is_in_cachedir && !let_through(config->cachedir)))))
         log_error("Cannot set who may reach the gate in %s: %s", config->sock_dir, strerror(errno));
-    logins_warn_of_unknown(config);
+    eauth_warn_of_unknown(config);
     arena_free(arena);
 }
 

@@ -85,7 +85,7 @@ void identify_stop(struct gate *gate);
 
 /* tokens.c */
 void tokens_find(struct gate_request *gate_request, ipc_done *done);
-/* Whether the token was made for that account, as login_renew has found it. */
+/* Whether the token was made for that account, as eauth_renew has found it. */
 bool tokens_fit(const struct gate_request *gate_request, const struct value *login, const struct value *now);
 void tokens_drop(struct gate_request *gate_request, ipc_done *done);
 void tokens_serve_make(struct gate_request *gate_request);

@@ -61,7 +61,7 @@ static struct value *check_password(void *context, struct arena *arena, struct e
 {
     const struct gate_request *gate_request = context;
 
-    return login_check(arena, gate_request->gate->config, gate_request->credentials, err);
+    return eauth_check(arena, gate_request->gate->config, gate_request->credentials, err);
 }
 
 /* Only the log tells a wrong password from an unknown user. */
@@ -92,7 +92,7 @@ static struct value *check_account(void *context, struct arena *arena, struct er
 {
     const struct gate_request *gate_request = context;
 
-    return login_renew(arena, gate_request->gate->config, gate_request->identity, err);
+    return eauth_renew(arena, gate_request->gate->config, gate_request->identity, err);
 }
 
 static void renew(struct gate_request *gate_request, const struct value *login, task_done *done)

@@ -247,8 +247,11 @@ static void on_fetched(void *context, const struct value *pillar, const char *fa
 static struct value *compile_locally(void *context, struct arena *arena, struct error *err)
 {
     const struct grains_pillar *data = ((const struct view *)context)->data;
-    struct host host = {arena, data->config, &exec_registry,
-                        value_copy(arena, grains_loader_grains(data->loader)), value_map(arena)};
+    struct host host =
+        host_init((struct host_spec){.arena = arena,
+                                     .config = data->config,
+                                     .functions = &exec_registry,
+                                     .grains = value_copy(arena, grains_loader_grains(data->loader))});
 
     return minion_fetch_pillar(&host, arena, err);
 }

@@ -112,8 +112,12 @@ static struct value *discover_in_child(void *context, struct arena *arena, struc
     task_queue_init(&task_queue, loop, DISCOVERED_AT_ONCE);
     for (size_t type = 0; declared && type < declared->count; type++) {
         struct value *kind = value_map(arena);
-        struct host host = {arena,           managed->config, &exec_registry,
-                            managed->grains, managed->pillar, .resource = kind};
+        struct host host = host_init((struct host_spec){.arena = arena,
+                                                        .config = managed->config,
+                                                        .functions = &exec_registry,
+                                                        .grains = managed->grains,
+                                                        .pillar = managed->pillar,
+                                                        .resource = kind});
 
         map_set_text(kind, "type", value_str(arena, declared->entries[type].key));
 

@@ -277,13 +277,14 @@ static struct value *serve_resource(void *context, struct arena *arena, struct e
     const struct resource_call *resource_call = context;
     const struct job_start *start = resource_call->start;
     struct value *name = MAP_PICK(arena, resource_call->resource.value, "type");
-    struct host host = {arena,
-                        start->config,
-                        &exec_registry,
-                        map_get(resource_call->resource.value, "grains"),
-                        (struct value *)start->pillar,
-                        start->job,
-                        .resource = name};
+    struct host host =
+        host_init((struct host_spec){.arena = arena,
+                                     .config = start->config,
+                                     .functions = &exec_registry,
+                                     .grains = map_get(resource_call->resource.value, "grains"),
+                                     .pillar = (struct value *)start->pillar,
+                                     .job = start->job,
+                                     .resource = name});
 
     map_set(name, "id", resource_call->resource.key);
     serve(start, &host);
@@ -381,8 +382,12 @@ void job_run(const struct job_start *start)
     const struct value *fun = map_get(job, "fun");
     const char *jid = map_cstring(job, "jid");
     struct arena *arena = arena_new();
-    struct host host = {
-        arena, config, &exec_registry, (struct value *)start->grains, (struct value *)start->pillar, job};
+    struct host host = host_init((struct host_spec){.arena = arena,
+                                                    .config = config,
+                                                    .functions = &exec_registry,
+                                                    .grains = (struct value *)start->grains,
+                                                    .pillar = (struct value *)start->pillar,
+                                                    .job = job});
 
     setproctitle("job %s", jid);
     log_name("job");

@@ -237,7 +237,8 @@ static struct value *runner_answer(struct arena *arena, const struct request *re
 
 static struct value *run_runner(const struct request *request, struct arena *arena, struct error *err UNUSED)
 {
-    struct host host = {arena, request->handler->config, &exec_registry, value_map(arena), value_map(arena)};
+    struct host host = host_init(
+        (struct host_spec){.arena = arena, .config = request->handler->config, .functions = &exec_registry});
     struct outcome outcome = registry_run(&runner_registry, &host, arena, map_cstring(request->load, "fun"),
                                           parsed_arguments(arena, request->load));
 

@@ -47,7 +47,8 @@ static void serve_options(struct request *request)
 /* Runs in a child. The id is the one that the minion has proved, whatever its options say. */
 static struct value *gather_tops(const struct request *request, struct arena *arena, struct error *err)
 {
-    struct host host = {arena, request->handler->config, &exec_registry, value_map(arena), value_map(arena)};
+    struct host host = host_init(
+        (struct host_spec){.arena = arena, .config = request->handler->config, .functions = &exec_registry});
     const struct value *sent = map_get(request->load, "opts");
     struct value *opts = value_is(sent, VALUE_MAP) ? value_copy(arena, sent) : value_map(arena);
 

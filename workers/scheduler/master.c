@@ -23,7 +23,8 @@ static struct value *run_runner(void *context, struct arena *arena, struct error
 {
     const struct schedule_run *run = context;
     const struct config *config = ((const struct scheduler *)run->owner)->worker->config;
-    struct host host = {arena, config, &exec_registry, value_map(arena), value_map(arena), run->job};
+    struct host host = host_init(
+        (struct host_spec){.arena = arena, .config = config, .functions = &exec_registry, .job = run->job});
     struct outcome outcome =
         registry_run(&runner_registry, &host, arena, map_cstring(run->job, "fun"), map_get(run->job, "arg"));
     struct value *result = MAP_PICK(arena, run->job, "fun", "schedule", "metadata");

@@ -76,12 +76,16 @@ bool git_updater_start(struct arena *arena, struct ev_loop *loop, const struct c
                        struct error *err)
 {
     struct fileserver *server = fileserver_new(arena, config, NULL, err);
+    struct git_remote *file_remotes = NULL;
     struct git_remote *pillar_remotes;
     struct fetcher *fetchers = NULL;
 
     if (!server || !git_pillar_remotes(arena, config, &pillar_remotes, err))
         return false;
-    add_remotes(arena, &fetchers, fileserver_remotes(server));
+    if (fileserver_uses(server, "gitfs") &&
+        !git_remotes_parse(arena, config, GIT_FILES, config->gitfs_remotes, &file_remotes, err))
+        return false;
+    add_remotes(arena, &fetchers, file_remotes);
     add_remotes(arena, &fetchers, pillar_remotes);
     for (struct fetcher *fetcher = fetchers; fetcher; fetcher = fetcher->next) {
         timer_init(&fetcher->timer, loop, fetch_due, fetcher);

@@ -46,12 +46,10 @@ static struct value *run_on_master(struct call *call, const struct registry *reg
 {
     struct arena *arena = call->arena;
     const char *name = call_cstring(call, "name");
-    struct host host = {arena,
-                        saltutil_master_config(call),
-                        call->host->functions,
-                        value_map(arena),
-                        value_map(arena),
-                        .call_depth = call->host->call_depth};
+    struct host host = host_init((struct host_spec){.arena = arena,
+                                                    .config = saltutil_master_config(call),
+                                                    .functions = call->host->functions,
+                                                    .call_depth = call->host->call_depth});
 
     if (!host.config)
         return NULL;

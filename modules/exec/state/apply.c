@@ -37,7 +37,7 @@ static bool is_test(const struct call *call, const struct apply_plan *plan, cons
     const struct value *given = call_given(call, "test");
 
     /* A run within a dry run is one too. */
-    if (plan->is_test || (host->state && host->config->test))
+    if (plan->is_test || (host->run.low && host->config->test))
         return true;
     if (given)
         return given->type != VALUE_BOOL || given->boolean;
@@ -97,7 +97,7 @@ static struct session *open_session(struct call *call, const struct apply_plan *
     session->mocks = call_bool(call, "mock");
 
     bool is_fresh = value_is_text(map_get(call->host->job, "tgt"), "salt-call") &&
-                    !session->pillar_override && !map_get(options, "pillarenv") && !call->host->state &&
+                    !session->pillar_override && !map_get(options, "pillarenv") && !call->host->run.low &&
                     !call_given(call, "saltenv");
 
     if (is_fresh || call->host->compiling_pillar)
@@ -154,7 +154,7 @@ static struct value *run(struct call *call, const struct apply_plan *plan, struc
     struct value *results = run_chunks(session, chunks);
     struct value *notable = value_map(call->arena);
 
-    if (!call->host->state)
+    if (!call->host->run.low)
         pause_forget(&session->host);
     call->retcode = run_has_failed(call->arena, chunks, results) ? RETCODE_STATE_FAILED : 0;
     if (plan->is_single || !is_terse(call, &session->host))
@@ -189,7 +189,7 @@ static struct value *compile(struct call *call, struct session *session, struct 
     struct value *lows = order_chunks(session, chunks);
 
     if (plan->only_id && !session_failed(session)) {
-        session->host.plan = lows;
+        session->host.run.lowstate = lows;
         chunks = order_select(session, chunks, plan->only_id);
         if (!chunks.count)
             session_error(session, "No matches for ID '%s' found", plan->only_id);
@@ -262,7 +262,7 @@ struct value *apply_plan_run(struct call *call, struct apply_plan plan)
     const struct config *config = call->host->config;
 
     /* A run within a run has the lock already. */
-    if (plan.goal != APPLY_RUN || call->host->state || call_bool(call, "concurrent"))
+    if (plan.goal != APPLY_RUN || call->host->run.low || call_bool(call, "concurrent"))
         return carry_out(call, &plan);
 
     int lock = lock_take(call->arena, config, may_wait(call), call->err);

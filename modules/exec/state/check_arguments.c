@@ -204,7 +204,7 @@ void inspect_state(const struct written_state *state)
     struct value *low = MAP_PICK(call->arena, state->arguments, "provider");
 
     map_set_text(low, "state", module);
-    host.state = low;
+    host.run.low = low;
 
     const struct function *function = registry_find(&state_registry, &host, state->function);
     const char *provider = provider_other(&host, bytes_of(module));

@@ -79,7 +79,7 @@ bool state_sync_first_grains(struct call *call, struct session *session)
 {
     struct host *host = &session->host;
     const struct value *old_grains = host->grains;
-    struct sync_order order = {sync_default_environments(call->arena, host->usual_config), "grains",
+    struct sync_order order = {sync_default_environments(call->arena, host->run.usual_config), "grains",
                                .deletes_nothing = true};
 
     if (host->config->role != ROLE_MINION || host->compiling_pillar ||

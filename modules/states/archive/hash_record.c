@@ -19,10 +19,10 @@ static const char *records_dir(const struct call *call)
 static struct value *own_records(const struct call *call, const char *dir,
                                  const struct file_source *file_source)
 {
-    const char *id = str_of(call->arena, map_get(call->host->state, "__id__"));
+    const char *id = str_of(call->arena, map_get(call->host->run.low, "__id__"));
     const char *url = url_without_credentials(call->arena, file_source->url);
     /* state.single has no ID but the name, which other archives may share. */
-    const char *keys[OWN_RECORDS] = {id && map_cstring(call->host->state, "__sls__") ? id : url, url};
+    const char *keys[OWN_RECORDS] = {id && map_cstring(call->host->run.low, "__sls__") ? id : url, url};
     struct value *paths = value_list(call->arena);
 
     for (size_t i = 0; i < OWN_RECORDS; i++) {

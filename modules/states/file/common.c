@@ -14,7 +14,7 @@ bool arguments_perms(struct call *call, const char *mode_name, struct perms *per
     if (mode_name && !value_is_text(call_value(call, mode_name), "keep") &&
         !perms_read_mode(call->arena, call_value(call, mode_name), &perms->mode, call->err))
         return false;
-    return perms_set_owner(perms, user ? user : map_get(call->host->state, "owner"),
+    return perms_set_owner(perms, user ? user : map_get(call->host->run.low, "owner"),
                            call_given(call, "group"), call->err) ||
            call_is_test(call);
 }
@@ -39,8 +39,8 @@ const struct value *arguments_look_up(struct call *call, const struct value *dat
 
 struct value *accumulators_of(const struct call *call, const char *path)
 {
-    return call->host->memo ? map_within(map_within(call->host->memo, "file.accumulated"), path)
-                            : value_map(call->arena);
+    return call->host->run.context ? map_within(map_within(call->host->run.context, "file.accumulated"), path)
+                                   : value_map(call->arena);
 }
 
 static const struct value *mode_as_text(struct arena *arena, const struct value *given)
@@ -77,7 +77,7 @@ struct value *arguments_variables(struct call *call, const char *path, const cha
         if (value_truthy(map))
             map_update(given, map);
     }
-    map_update(variables, MAP_PICK(call->arena, call->host->state, "__id__", "__sls__", "__env__"));
+    map_update(variables, MAP_PICK(call->arena, call->host->run.low, "__id__", "__sls__", "__env__"));
     map_set_text(variables, "name", path);
     map_set(variables, "source", source ? value_text(call->arena, source) : value_null());
     map_update(variables, given);
@@ -125,7 +125,7 @@ struct value *arguments_sources(struct call *call, const char *path)
  */
 bool arguments_check_no_mode(struct call *call)
 {
-    const struct value *modes = MAP_PICK(call->arena, call->host->state, "mode", "file_mode", "dir_mode");
+    const struct value *modes = MAP_PICK(call->arena, call->host->run.low, "mode", "file_mode", "dir_mode");
 
     for (size_t i = 0; i < modes->count; i++) {
         int mode;
@@ -153,7 +153,7 @@ bool arguments_parent(struct call *call, const char *path, const struct perms *p
 
 const struct value *shown_diff(const struct call *call, const char *path, const struct value *diff)
 {
-    const struct value *shows = map_get(call->host->state, "show_changes");
+    const struct value *shows = map_get(call->host->run.low, "show_changes");
     const struct value *passed = call_if_declared(call, "show_changes");
 
     if ((shows && !value_truthy(shows)) || (passed && !value_truthy(passed)))

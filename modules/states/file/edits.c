@@ -75,8 +75,8 @@ struct value *file_uncomment(struct call *call)
 /* {accumulator: [the ids and names of the states that it is for]}. */
 static struct value *dependents_of(const struct call *call, const char *path)
 {
-    return call->host->memo ? map_within(map_within(call->host->memo, "file.dependents"), path)
-                            : value_map(call->arena);
+    return call->host->run.context ? map_within(map_within(call->host->run.context, "file.dependents"), path)
+                                   : value_map(call->arena);
 }
 
 static void add_dependents(struct value *dependents, const struct value *requisites)
@@ -96,8 +96,8 @@ struct value *file_accumulated(struct call *call)
     struct value *held = list_within(accumulators_of(call, path), name);
     struct value *dependents = list_within(dependents_of(call, path), name);
 
-    add_dependents(dependents, map_get(call->host->state, "require_in"));
-    add_dependents(dependents, map_get(call->host->state, "watch_in"));
+    add_dependents(dependents, map_get(call->host->run.low, "require_in"));
+    add_dependents(dependents, map_get(call->host->run.low, "watch_in"));
     for (size_t i = 0; i < texts->count; i++) {
         if (!list_contains(held, texts->items[i]))
             list_append(held, value_copy(held->arena, texts->items[i]));
@@ -109,7 +109,7 @@ struct value *file_accumulated(struct call *call)
 static struct value *accumulated_lines(const struct call *call, const char *path)
 {
     const struct value *all = accumulators_of(call, path);
-    const struct value *id = map_get(call->host->state, "__id__");
+    const struct value *id = map_get(call->host->run.low, "__id__");
     struct value *own = value_list(call->arena);
     struct value *any = value_list(call->arena);
 

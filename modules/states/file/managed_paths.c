@@ -77,15 +77,15 @@ static bool is_cleaning(const struct value *low)
 
 void managed_paths_note(const struct call *call, const char *dir, const struct value *names)
 {
-    const struct value *plan = call->host->plan;
-    struct value *memo = call->host->memo;
-    bool is_wanted = is_cleaning(call->host->state);
+    const struct value *lowstate = call->host->run.lowstate;
+    struct value *context = call->host->run.context;
+    bool is_wanted = is_cleaning(call->host->run.low);
 
-    for (size_t i = 0; plan && i < plan->count; i++)
-        is_wanted |= is_cleaning(plan->items[i]);
-    if (memo && is_wanted)
-        map_set(map_within(memo, "file.filled"), key_of(call->arena, call->host->state, dir),
-                value_copy(memo->arena, map_keys(call->arena, names)));
+    for (size_t i = 0; lowstate && i < lowstate->count; i++)
+        is_wanted |= is_cleaning(lowstate->items[i]);
+    if (context && is_wanted)
+        map_set(map_within(context, "file.filled"), key_of(call->arena, call->host->run.low, dir),
+                value_copy(context->arena, map_keys(call->arena, names)));
 }
 
 /* Also if the state reaches it by other links than the root does. */
@@ -162,7 +162,7 @@ static bool try_out(const struct survey *survey, const struct value *low, bool f
         return true;
     config.test = true;
     host.config = &config;
-    host.state = low;
+    host.run.low = low;
 
     const struct value *result =
         registry_call(&state_registry, &host, arena, is_archive ? "archive.extracted" : "file.recurse", NULL,
@@ -175,7 +175,7 @@ static bool try_out(const struct survey *survey, const struct value *low, bool f
 
 static const struct value *noted(const struct call *call, const struct value *low, const char *dir)
 {
-    return map_get(map_get(call->host->memo, "file.filled"), key_of(call->arena, low, dir));
+    return map_get(map_get(call->host->run.context, "file.filled"), key_of(call->arena, low, dir));
 }
 
 static const struct value *tracked_by_git(struct call *call, const struct value *low, const char *dir)
@@ -222,12 +222,12 @@ static bool add_filling(const struct survey *survey, const struct value *low)
 
 struct value *managed_paths_in(struct call *call, const char *root)
 {
-    const struct value *plan = call->host->plan;
+    const struct value *lowstate = call->host->run.lowstate;
     struct survey survey = {call, root, path_canonical(call->arena, root), value_map(call->arena),
                             value_map(call->arena)};
 
-    for (size_t i = 0; plan && i < plan->count; i++) {
-        const struct value *low = plan->items[i];
+    for (size_t i = 0; lowstate && i < lowstate->count; i++) {
+        const struct value *low = lowstate->items[i];
 
         if (is_state(low, "file", "absent") || is_state(low, "file", "missing"))
             continue;
@@ -246,21 +246,21 @@ struct value *managed_paths_in(struct call *call, const char *root)
 /* The names of the states that take their content from the pillar. */
 static const struct value *names_from_pillar(const struct call *call)
 {
-    const struct value *plan = call->host->plan;
-    struct value *memo = call->host->memo;
-    struct value *names = map_get(memo, "file.from_pillar");
+    const struct value *lowstate = call->host->run.lowstate;
+    struct value *context = call->host->run.context;
+    struct value *names = map_get(context, "file.from_pillar");
 
     if (names)
         return names;
-    names = value_list(memo ? memo->arena : call->arena);
-    for (size_t i = 0; plan && i < plan->count; i++) {
-        const struct value *low = plan->items[i];
+    names = value_list(context ? context->arena : call->arena);
+    for (size_t i = 0; lowstate && i < lowstate->count; i++) {
+        const struct value *low = lowstate->items[i];
 
         if (value_truthy(map_get(low, "contents_pillar")) || value_truthy(map_get(low, "dataset_pillar")))
             list_append(names, map_get(low, "name"));
     }
-    if (memo && plan)
-        map_set(memo, "file.from_pillar", names);
+    if (context && lowstate)
+        map_set(context, "file.from_pillar", names);
     return names;
 }
 

@@ -1,8 +1,22 @@
-#include "fileserver/backends/git/gitfs.h"
-
+/* The backend gitfs: the branches and tags of gitfs_remotes as environments. */
 #include "common/pattern/filter.h"
+#include "common/value/print.h"
+#include "fileserver/backend.h"
 #include "fileserver/backends/git/checkout.h"
+#include "fileserver/backends/git/fetch.h"
 #include "fileserver/backends/git/refs.h"
+
+struct gitfs {
+    struct git_remote *remotes; /* a chain, or NULL */
+};
+
+static void *gitfs_open(struct arena *arena, const struct config *config, struct error *err)
+{
+    struct gitfs *gitfs = arena_alloc(arena, sizeof *gitfs);
+
+    return git_remotes_parse(arena, config, GIT_FILES, config->gitfs_remotes, &gitfs->remotes, err) ? gitfs
+                                                                                                    : NULL;
+}
 
 static bool is_exposed(const struct git_remote *remote, const char *saltenv)
 {
@@ -47,11 +61,14 @@ static bool is_named(const struct git_remote *remote, const char *saltenv)
            git_remote_flag(remote, "all_saltenvs");
 }
 
-bool gitfs_roots(struct git_remote *remotes, struct arena *arena, const char *saltenv, enum blocking blocking,
-                 struct root **roots, struct error *err)
+/* A root for each remote that has the environment, or was never fetched and so may. */
+static bool gitfs_roots(void *state, struct arena *arena, const char *saltenv, enum blocking blocking,
+                        struct root **roots, struct error *err)
 {
+    const struct gitfs *gitfs = state;
+
     *roots = NULL;
-    for (struct git_remote *remote = remotes; remote; remote = remote->next) {
+    for (struct git_remote *remote = gitfs->remotes; remote; remote = remote->next) {
         const char *ref = ref_for(remote, saltenv);
         const char *dir = NULL;
         const char *fault = NULL;
@@ -113,11 +130,12 @@ static void derive_environments(struct git_remote *remote)
     }
 }
 
-struct value *gitfs_environments(struct git_remote *remotes, struct arena *arena, struct error *err)
+static struct value *gitfs_environments(void *state, struct arena *arena, struct error *err)
 {
+    const struct gitfs *gitfs = state;
     struct value *all = value_map(arena);
 
-    for (struct git_remote *remote = remotes; remote; remote = remote->next) {
+    for (struct git_remote *remote = gitfs->remotes; remote; remote = remote->next) {
         if (!git_need_refs(remote, err))
             return NULL;
         if (!remote->refs.environments)
@@ -126,3 +144,56 @@ struct value *gitfs_environments(struct git_remote *remotes, struct arena *arena
     }
     return value_copy(arena, map_keys(arena, map_sorted(arena, all)));
 }
+
+static bool gitfs_has_remote(void *state, const char *name)
+{
+    const struct gitfs *gitfs = state;
+    const struct git_remote *remote = gitfs->remotes;
+
+    while (remote && !git_remote_is_called(remote, name))
+        remote = remote->next;
+    return remote != NULL;
+}
+
+static bool is_among(const struct git_remote *remote, const struct value *names)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        if (git_remote_is_called(remote, value_str(names->arena, names->items[i])))
+            return true;
+    }
+    return false;
+}
+
+static void gitfs_update(void *state, const struct value *names, struct value *failures)
+{
+    const struct gitfs *gitfs = state;
+    struct error err;
+
+    for (struct git_remote *remote = gitfs->remotes; remote; remote = remote->next) {
+        if ((!names || is_among(remote, names)) && !git_fetch(remote, &err))
+            list_append_text(failures, err.text);
+    }
+}
+
+static bool gitfs_clear_cache(void *state, bool *cleared, struct error *err)
+{
+    const struct gitfs *gitfs = state;
+
+    for (const struct git_remote *remote = gitfs->remotes; remote; remote = remote->next) {
+        if (!git_clear_cache(remote, err))
+            return false;
+        *cleared = true;
+    }
+    return true;
+}
+
+const struct fileserver_backend backend_gitfs = {
+    .name = "gitfs",
+    .alias = "git",
+    .open = gitfs_open,
+    .roots = gitfs_roots,
+    .environments = gitfs_environments,
+    .has_remote = gitfs_has_remote,
+    .update = gitfs_update,
+    .clear_cache = gitfs_clear_cache,
+};
