@@ -1,0 +1,2 @@
+add_user ann
+start_fleet

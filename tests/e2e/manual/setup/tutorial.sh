@@ -1,0 +1,2 @@
+# Nothing runs yet.
+add_user ann
