@@ -54,7 +54,7 @@ ALL_SOURCES := $(SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT) $(TOOL_SOURCES) $(FUZZ
 # The programs look for these beside their own directory.
 PYTHON_FILES := $(addprefix $(BUILD)/lib/brine/,$(shell find python -name '*.py'))
 # Each DIR/NAME.c here, but for the INTERFACES, is a module or a provider: adding the file registers it.
-PROVIDER_DIRS := auth/eauth fileserver/backends pillar/ext \
+PROVIDER_DIRS := auth/eauth fileserver/backends pillar/ext system/pkg/managers system/service/managers \
                  $(addprefix modules/,beacons exec returners runners states wheel)
 INTERFACES := auth/eauth/eauth.c modules/beacons/beacon.c
 PROVIDER_LISTS := $(PROVIDER_DIRS:%=$(BUILD)/generated/%.inc)

@@ -15,7 +15,7 @@ EXEMPT = {
     "modules/exec/saltutil/maintenance.c",
     "modules/exec/sysctl.c",
     "modules/exec/timezone.c",
-    "system/pkg/apt_key.c",
+    "system/pkg/managers/apt/key.c",
     "system/pkg/pkg_spec.c",
 }
 

@@ -9,23 +9,6 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 
-const char *argument_text(const struct call *call, const char *name)
-{
-    const char *text = str_of(call->arena, call_value(call, name));
-
-    return text && *text ? text : NULL;
-}
-
-bool argument_is_blank(const struct call *call, const char *name)
-{
-    return value_is(map_get(call->host->run.low, name), VALUE_NULL);
-}
-
-struct value *argument_strlist(const struct call *call, const char *name)
-{
-    return strlist_from(call->arena, call_names(call, name));
-}
-
 void pause_for(double seconds)
 {
     double bounded = fmin(fmax(seconds, 0), INT32_MAX);

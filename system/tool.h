@@ -4,6 +4,7 @@
 #include "common/process/process.h"
 #include "common/registry/module.h"
 #include "common/value/strlist.h"
+#include "system/arguments.h"
 #include "system/field.h"
 
 /* Only `words` must be set. */
@@ -36,12 +37,6 @@ bool tool_drops_root(const struct call *call, const char *user);
 /* Unless it does, this refuses a planted link in a path that it is to be given. `path` may be NULL. */
 bool tool_check_path(struct call *call, const char *user, const char *path);
 
-/* An argument as text, or NULL if it is None or empty. */
-const char *argument_text(const struct call *call, const char *name);
-/* Whether the state has it without a value, as a template may leave it. Binding has put the default there. */
-bool argument_is_blank(const struct call *call, const char *name);
-/* A list of texts, from a list or from text with commas. */
-NEVER_NULL struct value *argument_strlist(const struct call *call, const char *name);
 void pause_for(double seconds);
 
 bool systemd_is_running(void);

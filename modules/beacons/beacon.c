@@ -7,7 +7,9 @@
 #include "modules/python/module_dirs.h"
 
 #define PROVIDER(name) extern const struct beacon_kind beacon_##name;
+#include "common/registry/module.h"
 #include "modules/beacons.inc"
+#include "modules/modules.h"
 #undef PROVIDER
 
 const struct beacon_kind *const beacon_kinds[] = {
@@ -94,6 +96,20 @@ struct value *beacon_event(struct beacon_poll *poll, const char *tag)
     map_set(event, "data", data);
     list_append(poll->events, event);
     return data;
+}
+
+static const struct function without_params = {.params = NO_PARAMS};
+
+struct call *beacon_call(struct beacon_poll *poll, const char *name)
+{
+    struct host *host = arena_alloc(poll->arena, sizeof *host);
+    struct call *call = arena_alloc(poll->arena, sizeof *call);
+
+    *host = host_init(
+        (struct host_spec){.arena = poll->arena, .config = poll->config, .functions = &exec_registry});
+    *call = (struct call){
+        .arena = poll->arena, .host = host, .name = name, .function = &without_params, .err = poll->err};
+    return call;
 }
 
 double beacon_number(const struct value *value)

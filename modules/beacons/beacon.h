@@ -1,10 +1,11 @@
 /* Writing a beacon: a check of its settings, and a poll at the machine that reports events. */
 #pragma once
 
-#include "common/config/config.h"
+#include "common/registry/call.h"
 
 struct beacon_poll {
     struct arena *arena;
+    const struct config *config;
     const struct value *settings; /* a map, without the keys that every beacon takes */
     struct value *memory;         /* a map, as the last poll left it */
     struct value *events;
@@ -46,6 +47,9 @@ bool beacon_setup_parse(struct arena *arena, const struct config *config, const 
 
 /* Reports an event, and returns its data to be filled in. `tag` follows salt/beacon/ID/NAME/. */
 NEVER_NULL struct value *beacon_event(struct beacon_poll *poll, const char *tag);
+
+/* A call without arguments, grains or pillar, for the functions in system/. Its errors are the poll's. */
+NEVER_NULL struct call *beacon_call(struct beacon_poll *poll, const char *name);
 
 /* A number, also from text, with or without a percent sign; or NAN. */
 double beacon_number(const struct value *value);

@@ -1,9 +1,9 @@
-/* Reports whether services run, as systemd sees it: at every poll, or with onchangeonly when that changes. */
+/* The beacon service: reports whether services run, at every poll, or with onchangeonly when that changes. */
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "common/process/process.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
+#include "system/service/manager.h"
 
 static bool check(struct arena *arena, const struct value *settings, struct error *err)
 {
@@ -11,20 +11,6 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
                               BEACON_KEYS("onchangeonly", "emitatstartup", "delay", "uncleanshutdown",
                                           "oncleanshutdown", "is_running_state"),
                               err);
-}
-
-/* Without a word for the state, systemctl has failed, which must not pass for a stopped service. */
-static bool ask_systemd(struct beacon_poll *poll, const char *name, bool *running)
-{
-    const struct process_spec spec = {(const char *const[]){"systemctl", "is-active", "--", name, NULL}};
-    struct process_result result;
-
-    if (!process_run(poll->arena, &spec, &result, poll->err))
-        return false;
-    *running = result.status == 0;
-    return *running || result.out.len ||
-           error_set(poll->err, "systemctl cannot tell whether %s runs: %.*s", name,
-                     BYTES_ARGS(bytes_trim(result.err)));
 }
 
 /* Remembers {running, since}, where `since` marks a change that waits out its delay. */
@@ -62,15 +48,18 @@ static void report(struct beacon_poll *poll, const char *name, const struct valu
 
 static bool poll_services(struct beacon_poll *poll)
 {
-    const struct value *services = map_get(poll->settings, "services");
+    const struct value *watched = map_get(poll->settings, "services");
+    const struct services *services = services_open(beacon_call(poll, "service"));
 
-    for (size_t i = 0; i < services->count; i++) {
-        const struct entry *service = &services->entries[i];
+    if (!services)
+        return false;
+    for (size_t i = 0; i < watched->count; i++) {
+        const struct entry *service = &watched->entries[i];
         const struct value *only_when = map_get(service->value, "is_running_state");
         const char *name = value_str(poll->arena, service->key);
         bool running;
 
-        if (!ask_systemd(poll, name, &running))
+        if (!services->manager->is_active(services, name, &running))
             return false;
         if (value_truthy(map_get(service->value, "onchangeonly")) && !change_is_due(poll, service, running))
             continue;

@@ -1,4 +1,4 @@
-/* Packages, through apt or dnf. */
+/* Packages, through the machine's package manager. */
 #include "common/base/file.h"
 #include "system/pkg/info.h"
 #include "system/pkg/pkg_spec.h"
@@ -18,7 +18,7 @@ static struct value *pkg_list_pkgs(struct call *call)
 
     if (!db)
         return NULL;
-    if (call_bool(call, "attr") && db->manager == &dnf_manager) /* Salt's apt has no use for it */
+    if (call_bool(call, "attr") && db->manager->lists_attributes)
         return pkg_list_attributes(db);
 
     struct value *packages = value_copy(call->arena, call_bool(call, "removed")         ? db->removed
@@ -128,7 +128,7 @@ static struct value *pkg_list_upgrades(struct call *call)
 {
     const struct pkg_db *db = open_refreshed(call);
 
-    return db ? db->manager->upgrades(call, call_bool(call, "dist_upgrade")) : NULL;
+    return db ? db->manager->upgrades(call, &db->options, call_bool(call, "dist_upgrade")) : NULL;
 }
 
 static struct value *pkg_refresh_db(struct call *call)
@@ -185,7 +185,7 @@ static struct value *pkg_upgrade(struct call *call)
 
     if (!db)
         return NULL;
-    return pkg_db_reread(db, db->manager->upgrade(call, names, call_bool(call, "dist_upgrade")))
+    return pkg_db_reread(db, db->manager->upgrade(call, &db->options, names, call_bool(call, "dist_upgrade")))
                ? pkg_db_changes(db)
                : problem(call, "upgrading");
 }
@@ -287,24 +287,28 @@ static struct value *pkg_file_list(struct call *call)
 static struct value *pkg_list_repos(struct call *call)
 {
     const struct repo_kind *kind = repo_kind_find(call);
+    struct repo_options options = repo_options_read(call);
 
-    return kind ? kind->list(call) : NULL;
+    return kind ? kind->list(call, &options) : NULL;
 }
 
 static struct value *pkg_get_repo(struct call *call)
 {
     const struct repo_kind *kind = repo_kind_find(call);
+    struct repo_options options = repo_options_read(call);
 
-    return kind ? kind->get(call, call_cstring(call, "repo")) : NULL;
+    return kind ? kind->get(call, &options, call_cstring(call, "repo")) : NULL;
 }
 
 static struct value *pkg_mod_repo(struct call *call)
 {
     const char *repo = call_cstring(call, "repo");
     const struct repo_kind *kind = repo_kind_find(call);
-    const struct value *changes = kind ? kind->ensure(call, repo, true) : NULL;
-    const struct value *settings =
-        changes && (!changes->count || repo_refresh(call, kind)) ? kind->get(call, repo) : NULL;
+    struct repo_options options = repo_options_read(call);
+    const struct value *changes = kind ? kind->ensure(call, &options, repo, true) : NULL;
+    const struct value *settings = changes && (!changes->count || repo_refresh(call, &options, kind))
+                                       ? kind->get(call, &options, repo)
+                                       : NULL;
     struct value *result = value_map(call->arena);
 
     if (!settings)
@@ -317,7 +321,8 @@ static struct value *pkg_del_repo(struct call *call)
 {
     const char *repo = call_cstring(call, "repo");
     const struct repo_kind *kind = repo_kind_find(call);
-    const struct value *files = kind ? kind->remove(call, repo, true) : NULL;
+    struct repo_options options = repo_options_read(call);
+    const struct value *files = kind ? kind->remove(call, &options, repo, true) : NULL;
 
     if (!files)
         return NULL;

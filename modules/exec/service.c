@@ -1,109 +1,81 @@
-/* Services, through systemd. */
+/* Services, through the machine's service manager. */
 #include "common/pattern/glob.h"
-#include "system/service/boot.h"
+#include "system/service/manager.h"
 
-/* The function's name is systemctl's verb. */
-static struct value *service_control(struct call *call)
+/* The row's data is the action. */
+static struct value *control(struct call *call)
 {
-    const char *verb = str_translated(call->arena, call->function->name, '_', '-');
+    const enum service_action *action = call->function->data;
+    const struct services *services = services_open(call);
 
-    return true_or_failure(unit_control(call, verb, call_cstring(call, "name")));
+    return true_or_failure(services && service_control(services, *action, call_cstring(call, "name")));
 }
 
-/* For a unit that does not exist, systemctl may complain and still succeed. Links to it are removed anyway.
- */
+/* The status of the argument `name`. NULL is a failure. */
+static const struct services *open_named(struct call *call, struct service_status *status)
+{
+    const struct services *services = services_open(call);
+
+    return services && services->manager->status(services, call_cstring(call, "name"), status) ? services
+                                                                                               : NULL;
+}
+
+/* For a service that does not exist, a manager may still succeed, and remove the links to it. */
 static struct value *service_disable(struct call *call)
 {
     const char *name = call_cstring(call, "name");
-    struct unit unit;
+    struct service_status status;
+    const struct services *services = open_named(call, &status);
 
-    if (!unit_look(call, name, &unit) || !service_control(call))
+    if (!services || !service_control(services, SERVICE_DISABLE, name))
         return NULL;
-    return unit.exists ? value_bool(true) : call_fail(call, "The named service %s is not available", name);
+    return status.exists ? value_bool(true) : call_fail(call, "The named service %s is not available", name);
 }
 
-static const char *short_name(struct arena *arena, const char *unit)
+/* The row's data is the filter. */
+static struct value *list_services(struct call *call)
 {
-    return str_ends(unit, ".service")
-               ? arena_copy(arena, (struct bytes){unit, strlen(unit) - strlen(".service")})
-               : unit;
-}
+    const enum service_filter *filter = call->function->data;
+    const struct services *services = services_open(call);
 
-/* `filter` may be NULL. */
-static struct value *listed(struct call *call, const char *verb, const char *filter)
-{
-    const struct value *words =
-        STRLIST_ADD(units_command(call), "--full", "--plain", "--no-legend", filter, verb);
-    struct value *names = value_list(call->arena);
-    struct process_result result;
-
-    if (!tool_run(call, &(struct tool){words}, &result))
-        return NULL;
-    if (result.status != 0 && result.err.len) /* An empty list is a bad status too. */
-        return call_fail(call, "%s", str_trimmed(call->arena, result.err));
-
-    const struct value *lines = strlist_split_at(call->arena, result.out.data, "\n");
-
-    for (size_t i = 0; i < lines->count; i++)
-        list_append_text(names, short_name(call->arena, str_before(call->arena, strlist_at(lines, i), " ")));
-    return strlist_distinct(names);
-}
-
-static struct value *service_get_all(struct call *call)
-{
-    return listed(call, "list-unit-files", NULL);
-}
-
-/* get_enabled and its like. */
-static struct value *service_get_by_state(struct call *call)
-{
-    const char *state = call->function->name + strlen("get_");
-
-    return listed(call, str_is(state, "running") ? "list-units" : "list-unit-files",
-                  arena_printf(call->arena, "--state=%s", state));
-}
-
-static struct value *status_of(struct call *call, const char *name)
-{
-    struct unit unit;
-
-    return unit_look(call, name, &unit) ? value_bool(unit.active) : NULL;
+    return services ? services->manager->list(services, *filter) : NULL;
 }
 
 static struct value *service_status(struct call *call)
 {
-    if (!glob_has_wildcards(call_bytes(call, "name")))
-        return status_of(call, call_cstring(call, "name"));
+    struct service_status status;
 
-    const struct value *names = service_get_all(call);
+    if (!glob_has_wildcards(call_bytes(call, "name")))
+        return open_named(call, &status) ? value_bool(status.active) : NULL;
+
+    const struct services *services = services_open(call);
+    const struct value *names = services ? services->manager->list(services, SERVICES_ALL) : NULL;
     struct value *statuses = value_map(call->arena);
 
     for (size_t i = 0; names && i < names->count; i++) {
         if (!glob_matches(call_bytes(call, "name"), value_content(names->items[i])))
             continue;
-
-        const struct value *status = status_of(call, strlist_at(names, i));
-
-        if (!status)
+        if (!services->manager->status(services, strlist_at(names, i), &status))
             return NULL;
-        map_put(statuses, names->items[i], status);
+        map_put(statuses, names->items[i], value_bool(status.active));
     }
     return names ? statuses : NULL;
 }
 
 static struct value *service_available(struct call *call)
 {
-    struct unit unit;
+    struct service_status status;
 
-    return unit_look(call, call_cstring(call, "name"), &unit) ? value_bool(unit.exists) : NULL;
+    return open_named(call, &status) ? value_bool(status.exists) : NULL;
 }
 
 static struct value *service_enabled(struct call *call)
 {
-    struct unit unit;
+    struct service_status status;
+    const struct services *services = open_named(call, &status);
     struct boot_setting setting;
 
-    return unit_look(call, call_cstring(call, "name"), &unit) && boot_setting_read(call, &unit, &setting)
+    return services && services->manager->boot_setting(services, &status, &setting)
                ? value_bool(setting.enabled)
                : NULL;
 }
@@ -125,68 +97,89 @@ static struct value *service_disabled(struct call *call)
 
 static struct value *service_masked(struct call *call)
 {
-    return value_bool(unit_is_masked(call, call_cstring(call, "name"), call_bool(call, "runtime")));
+    const struct services *services = services_open(call);
+
+    return services ? value_bool(
+                          service_is_masked(services, call_cstring(call, "name"), call_bool(call, "runtime")))
+                    : NULL;
+}
+
+static struct value *set_masked(struct call *call, bool masked)
+{
+    const struct services *services = services_open(call);
+
+    return true_or_failure(services && service_set_masked(services, call_cstring(call, "name"),
+                                                          call_bool(call, "runtime"), masked));
 }
 
 static struct value *service_mask(struct call *call)
 {
-    return true_or_failure(
-        unit_set_masked(call, call_cstring(call, "name"), call_bool(call, "runtime"), true));
+    return set_masked(call, true);
 }
 
 static struct value *service_unmask(struct call *call)
 {
-    return true_or_failure(
-        unit_set_masked(call, call_cstring(call, "name"), call_bool(call, "runtime"), false));
+    return set_masked(call, false);
+}
+
+static struct value *unsupported(const struct services *services)
+{
+    return call_fail(services->call, "the service manager %s has no such operation", services->manager->name);
 }
 
 static struct value *service_show(struct call *call)
 {
-    const char *name = unit_full_name(call->arena, call_cstring(call, "name"));
-    const char *shown =
-        tool_output(call, &(struct tool){STRLIST_ADD(units_command(call), "show", "--", name)});
-    const struct value *lists = STRLIST(call->arena, "Before", "After", "Wants");
+    const struct services *services = services_open(call);
 
-    if (!shown)
+    if (!services)
         return NULL;
-
-    const struct value *units = units_parse(call->arena, shown);
-    struct value *properties = units->count ? units->items[0] : value_map(call->arena);
-
-    for (size_t i = 0; i < lists->count; i++) {
-        const char *names = map_cstring(properties, strlist_at(lists, i));
-
-        if (names)
-            map_put(properties, lists->items[i], strlist_split(call->arena, names));
-    }
-    return properties;
+    return services->manager->show ? services->manager->show(services, call_cstring(call, "name"))
+                                   : unsupported(services);
 }
 
 static struct value *service_systemctl_reload(struct call *call)
 {
-    return true_or_failure(units_reload(call));
+    const struct services *services = services_open(call);
+
+    if (!services)
+        return NULL;
+    return services->manager->reload ? true_or_failure(services->manager->reload(services))
+                                     : unsupported(services);
 }
 
-static struct value *service_offline(UNUSED struct call *call)
+static struct value *service_offline(struct call *call)
 {
-    return value_bool(!systemd_is_running());
+    const struct services *services = services_open(call);
+
+    return services ? value_bool(!services->manager->is_live(services)) : NULL;
 }
 
 #define ROOT OPTIONAL("root", PARAM_CSTRING, "None")
+#define ACTION(action)                                                                                       \
+    .data = &(const enum service_action)                                                                     \
+    {                                                                                                        \
+        action                                                                                               \
+    }
+#define FILTER(filter)                                                                                       \
+    .data = &(const enum service_filter)                                                                     \
+    {                                                                                                        \
+        filter                                                                                               \
+    }
 
 static const struct param controlling[] = {
-    REQUIRED("name", PARAM_CSTRING), UNIT_OPTIONS, ROOT, STRAY_KEYWORDS, {0}};
+    REQUIRED("name", PARAM_CSTRING), SERVICE_CONTROL_OPTIONS, ROOT, STRAY_KEYWORDS, {0}};
 static const struct param asking[] = {REQUIRED("name", PARAM_CSTRING), ROOT, STRAY_KEYWORDS, {0}};
 static const struct param masking[] = {
     REQUIRED("name", PARAM_CSTRING), OPTIONAL("runtime", PARAM_BOOL, "False"), ROOT, {0}};
 
 static const struct function functions[] = {
-    {"start", service_control, controlling, "Start a service."},
-    {"stop", service_control, controlling, "Stop a service."},
-    {"restart", service_control, controlling, "Restart a service."},
-    {"reload", service_control, controlling, "Have a service read its configuration again."},
-    {"force_reload", service_control, controlling, "Reload a service, or restart it if it cannot reload."},
-    {"enable", service_control, controlling, "Have a service start at boot."},
+    {"start", control, controlling, "Start a service.", ACTION(SERVICE_START)},
+    {"stop", control, controlling, "Stop a service.", ACTION(SERVICE_STOP)},
+    {"restart", control, controlling, "Restart a service.", ACTION(SERVICE_RESTART)},
+    {"reload", control, controlling, "Have a service read its configuration again.", ACTION(SERVICE_RELOAD)},
+    {"force_reload", control, controlling, "Reload a service, or restart it if it cannot reload.",
+     ACTION(SERVICE_FORCE_RELOAD)},
+    {"enable", control, controlling, "Have a service start at boot.", ACTION(SERVICE_ENABLE)},
     {"disable", service_disable, controlling, "Keep a service from starting at boot."},
     {"status", service_status,
      PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("sig", PARAM_CSTRING, "None")),
@@ -199,11 +192,11 @@ static const struct function functions[] = {
     {"masked", service_masked, masking, "Return whether a service is masked."},
     {"mask", service_mask, masking, "Keep a service from being started at all."},
     {"unmask", service_unmask, masking, "Let a service be started again."},
-    {"get_all", service_get_all, PARAMS(ROOT), "List the units."},
-    {"get_enabled", service_get_by_state, PARAMS(ROOT), "List the enabled units."},
-    {"get_disabled", service_get_by_state, PARAMS(ROOT), "List the disabled units."},
-    {"get_static", service_get_by_state, PARAMS(ROOT), "List the static units."},
-    {"get_running", service_get_by_state, NO_PARAMS, "List the running units."},
+    {"get_all", list_services, PARAMS(ROOT), "List the units.", FILTER(SERVICES_ALL)},
+    {"get_enabled", list_services, PARAMS(ROOT), "List the enabled units.", FILTER(SERVICES_ENABLED)},
+    {"get_disabled", list_services, PARAMS(ROOT), "List the disabled units.", FILTER(SERVICES_DISABLED)},
+    {"get_static", list_services, PARAMS(ROOT), "List the static units.", FILTER(SERVICES_STATIC)},
+    {"get_running", list_services, NO_PARAMS, "List the running units.", FILTER(SERVICES_RUNNING)},
     {"systemctl_reload", service_systemctl_reload, NO_PARAMS, "Have systemd read all unit files again."},
     {"offline", service_offline, NO_PARAMS, "Return whether systemd is not running, as in a chroot."},
     {0},

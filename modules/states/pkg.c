@@ -81,9 +81,10 @@ static struct value *pkg_uptodate(struct call *call)
         return state_good(call, "No packages to upgrade provided");
 
     struct pkg_db *db = pkg_db_open(call);
-    const struct value *upgrades = db && pkg_db_refresh_if_due(db)
-                                       ? db->manager->upgrades(call, whole_distribution || is_limited)
-                                       : NULL;
+    const struct value *upgrades =
+        db && pkg_db_refresh_if_due(db)
+            ? db->manager->upgrades(call, &db->options, whole_distribution || is_limited)
+            : NULL;
     struct value *expected = value_map(call->arena);
 
     if (!upgrades)
@@ -103,13 +104,13 @@ static struct value *pkg_uptodate(struct call *call)
 
     const struct value *names = is_limited ? map_keys(call->arena, expected) : value_list(call->arena);
 
-    if (!pkg_db_reread(db, db->manager->upgrade(call, names, whole_distribution)))
+    if (!pkg_db_reread(db, db->manager->upgrade(call, &db->options, names, whole_distribution)))
         return pkg_problem(call, "upgrading", pkg_db_changes(db));
 
     const struct value *changes = pkg_db_changes(db);
     const struct value *missed = strlist_without(names, map_keys(call->arena, changes));
 
-    if (missed->count && !call_bool(call, "downloadonly") && !call_bool(call, "download_only"))
+    if (missed->count && !db->options.download_only)
         return state_changes(
             state_failed(call, "The following package(s) failed to update: %s", strlist_join(missed, ", ")),
             changes);

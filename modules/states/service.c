@@ -1,12 +1,12 @@
-/* Services, through systemd. */
+/* Services, through the machine's service manager. */
 #include "common/base/file.h"
 #include "modules/states/common/mod_beacon.h"
 #include "modules/states/common/report.h"
-#include "system/service/boot.h"
+#include "system/service/manager.h"
 
 #define OFFLINE "Running in OFFLINE mode. Nothing to do"
 
-/* An earlier state may bring the service, so in a dry run a missing one is no failure. */
+/* An earlier state may bring the service, so under test=True a missing one is no failure. */
 static struct value *missing(struct call *call, const char *participle, bool is_needed)
 {
     const char *name = call_cstring(call, "name");
@@ -25,34 +25,36 @@ static bool is_set(const struct boot_setting *setting, bool enabled)
 }
 
 /* Gives whether that changed anything. */
-static bool set_for_boot(struct call *call, const struct unit *unit, const struct boot_setting *before,
-                         bool enabled, bool *changed)
+static bool set_for_boot(const struct services *services, const struct service_status *status,
+                         const struct boot_setting *before, bool enabled, bool *changed)
 {
+    struct call *call = services->call;
     struct boot_setting after;
 
-    if (!unit_control(call, enabled ? "enable" : "disable", unit->id) ||
-        !boot_setting_read(call, unit, &after))
+    if (!service_control(services, enabled ? SERVICE_ENABLE : SERVICE_DISABLE, status->id) ||
+        !services->manager->boot_setting(services, status, &after))
         return false;
     *changed = is_set(&after, enabled);
-    /* Of an indirect unit, it may be unknown what there was to do. */
-    return *changed || (after.enabled && (enabled || str_is(before->state, "indirect"))) ||
-           error_set(call->err, "systemctl still says that it is %s", after.state);
+    /* Of an indirect service, it may be unknown what there was to do. */
+    return *changed || (after.enabled && (enabled || before->is_indirect)) ||
+           error_set(call->err, "%s still says that it is %s", services->manager->name, after.state);
 }
 
 /*
  * `result` is how things stand so far, and `condition` ends the comment. With `quiet`, a setting that is
  * right goes unmentioned.
  */
-static struct value *ensure_boot(struct call *call, const struct unit *unit, bool enabled,
-                                 const char *condition, bool quiet, struct value *result)
+static struct value *ensure_boot(const struct services *services, const struct service_status *status,
+                                 bool enabled, const char *condition, bool quiet, struct value *result)
 {
+    struct call *call = services->call;
     const char *name = call_cstring(call, "name");
     const char *verb = enabled ? "enable" : "disable";
     struct boot_setting setting;
     bool changed = call_is_test(call);
     struct value *outcome;
 
-    if (!boot_setting_read(call, unit, &setting))
+    if (!services->manager->boot_setting(services, status, &setting))
         return state_changes(state_failed(call, "%s", call->err->text), result_changes(result));
     if (is_set(&setting, enabled))
         return quiet ? result
@@ -61,7 +63,7 @@ static struct value *ensure_boot(struct call *call, const struct unit *unit, boo
                            result_changes(result));
     if (call_is_test(call))
         outcome = state_pending(call, "Service %s set to be %sd", name, verb);
-    else if (set_for_boot(call, unit, &setting, enabled, &changed))
+    else if (set_for_boot(services, status, &setting, enabled, &changed))
         outcome = state_good(call, "Service %s has been %sd, and is %s", name, verb, condition);
     else
         outcome = state_failed(call, "Failed to %s service %s: %s", verb, name, call->err->text);
@@ -69,52 +71,57 @@ static struct value *ensure_boot(struct call *call, const struct unit *unit, boo
     return changed ? state_change(outcome, name, value_bool(true)) : outcome;
 }
 
-static struct value *switch_over(struct call *call, struct unit *unit, bool active)
+static struct value *switch_over(const struct services *services, struct service_status *status, bool active)
 {
+    struct call *call = services->call;
     const char *name = call_cstring(call, "name");
-    const char *verb = active ? "start" : "stop";
+    enum service_action action = active ? SERVICE_START : SERVICE_STOP;
 
     if (call_is_test(call))
         return state_change(
             state_pending(call, "Service %s is set to %s", name, active ? "start" : "be killed"), name,
             value_bool(active));
-    if (!unit_control(call, verb, name))
+    if (!service_control(services, action, name))
         return NULL;
     pause_for(call_number(call, "init_delay"));
-    if (!unit_look(call, name, unit))
+    if (!services->manager->status(services, name, status))
         return NULL;
-    if (!(active ? unit->active : unit->stopped) && unit_waits(call, verb, name))
+    if (!(active ? status->active : status->stopped) && service_waits(services, action, name))
         return state_failed(call, "Service %s failed to %s", name, active ? "start" : "die");
     return state_change(state_good(call, active ? "Started service %s" : "Service %s was killed", name), name,
                         value_bool(active));
 }
 
 /* In a chroot or an image being built, only what happens at boot can be set. */
-static struct value *ensure_offline(struct call *call, const struct unit *unit, bool active)
+static struct value *ensure_offline(const struct services *services, const struct service_status *status,
+                                    bool active)
 {
+    struct call *call = services->call;
     const char *name = call_cstring(call, "name");
     const struct value *enable = call_given(call, "enable");
     struct value *result = state_good(call, OFFLINE);
 
     if (active && file_exists(arena_printf(call->arena, "/etc/init.d/%s", name)))
-        return state_failed(call, "systemd is not running, and Brine does not run /etc/init.d/%s itself",
-                            name);
-    if (!unit->exists)
+        return state_failed(call, "%s is not running, and Brine does not run /etc/init.d/%s itself",
+                            services->manager->name, name);
+    if (!status->exists)
         return missing(call, "started", active);
-    return enable ? ensure_boot(call, unit, value_reads_true(enable), "offline", true, result) : result;
+    return enable ? ensure_boot(services, status, value_reads_true(enable), "offline", true, result) : result;
 }
 
-/* A mask does not stop a unit that runs. */
-static struct value *already_there(struct call *call, bool active)
+/* A mask does not stop a service that runs. */
+static struct value *already_there(const struct services *services, bool active)
 {
+    struct call *call = services->call;
     const char *name = call_cstring(call, "name");
     struct value *result =
         state_good(call, "The service %s is already %s", name, active ? "running" : "dead");
 
     for (int runtime = 0; active && runtime < 2; runtime++) {
-        if (!call_bool(call, runtime ? "unmask_runtime" : "unmask") || !unit_is_masked(call, name, runtime))
+        if (!(runtime ? services->options.unmask_runtime : services->options.unmask) ||
+            !service_is_masked(services, name, runtime))
             continue;
-        if (!call_is_test(call) && !unit_set_masked(call, name, runtime, false))
+        if (!call_is_test(call) && !service_set_masked(services, name, runtime, false))
             return NULL;
         result_set_kind(result, call_is_test(call) ? RESULT_PENDING : RESULT_GOOD);
         result_record_change(result, runtime ? "runtime masked" : "masked", value_bool(true),
@@ -127,27 +134,30 @@ static struct value *ensure(struct call *call, bool active)
 {
     const char *name = call_cstring(call, "name");
     const struct value *enable = call_given(call, "enable");
-    struct unit unit;
+    const struct services *services = services_open(call);
+    struct service_status status;
 
     if (call_was_passed(call, "enabled"))
         return state_failed(
             call, "Service %s uses non-existent option \"enabled\".  Perhaps \"enable\" option was intended?",
             name);
-    if (!unit_look(call, name, &unit))
+    if (!services || !services->manager->status(services, name, &status))
         return NULL;
-    if (!units_are_live(call))
-        return ensure_offline(call, &unit, active);
-    if (!unit.exists && unit.stopped)
+    if (!services->manager->is_live(services))
+        return ensure_offline(services, &status, active);
+    if (!status.exists && status.stopped)
         return missing(call, "started", active);
 
-    bool is_there = active ? unit.active : unit.stopped;
-    struct value *result = is_there ? already_there(call, active) : switch_over(call, &unit, active);
+    bool is_there = active ? status.active : status.stopped;
+    struct value *result =
+        is_there ? already_there(services, active) : switch_over(services, &status, active);
 
     if (!enable || !result || result_kind(result) == RESULT_PENDING)
         return result;
 
     const char *condition = is_there ? "in the desired state" : active ? "running" : "dead";
-    struct value *outcome = ensure_boot(call, &unit, value_reads_true(enable), condition, is_there, result);
+    struct value *outcome =
+        ensure_boot(services, &status, value_reads_true(enable), condition, is_there, result);
 
     /* What did not stay up is still set for the next boot. */
     return result_kind(result) == RESULT_FAILED ? state_changes(result, result_changes(outcome)) : outcome;
@@ -165,13 +175,14 @@ static struct value *service_dead(struct call *call)
 
 static struct value *boot_state(struct call *call, bool enabled)
 {
-    struct unit unit;
+    const struct services *services = services_open(call);
+    struct service_status status;
 
-    if (!unit_look(call, call_cstring(call, "name"), &unit))
+    if (!services || !services->manager->status(services, call_cstring(call, "name"), &status))
         return NULL;
-    if (!unit.exists)
+    if (!status.exists)
         return missing(call, "enabled", enabled);
-    return ensure_boot(call, &unit, enabled, "in the desired state", false, state_good(call, "%s", ""));
+    return ensure_boot(services, &status, enabled, "in the desired state", false, state_good(call, "%s", ""));
 }
 
 static struct value *service_enabled(struct call *call)
@@ -190,10 +201,13 @@ static struct value *mask_state(struct call *call, bool masked)
     bool runtime = call_bool(call, "runtime");
     const char *state =
         arena_printf(call->arena, "%s%smasked", runtime ? "runtime " : "", masked ? "" : "un");
+    const struct services *services = services_open(call);
 
-    if (unit_is_masked(call, name, runtime) == masked)
+    if (!services)
+        return NULL;
+    if (service_is_masked(services, name, runtime) == masked)
         return state_good(call, "Service %s %s already %s", name, masked ? "is" : "was", state);
-    if (!call_is_test(call) && !unit_set_masked(call, name, runtime, masked))
+    if (!call_is_test(call) && !service_set_masked(services, name, runtime, masked))
         return NULL;
     return state_change(
         state_changed(call, "Service %s %s %s", name, state_tense(call, "would be", "was"), state),
@@ -211,22 +225,23 @@ static struct value *service_unmasked(struct call *call)
     return mask_state(call, false);
 }
 
-struct reaction {
-    const char *verb;
+struct watch_action {
+    enum service_action action;
     const char *participle;
 };
 
-static struct reaction reaction_for(const struct call *call, const struct unit *unit, bool runs)
+static struct watch_action watch_action_for(const struct call *call, const struct service_status *status,
+                                            bool runs)
 {
     if (!runs)
-        return (struct reaction){"stop", "stopped"};
-    if (unit->stopped)
-        return (struct reaction){"start", "started"};
+        return (struct watch_action){SERVICE_STOP, "stopped"};
+    if (status->stopped)
+        return (struct watch_action){SERVICE_START, "started"};
     /* One that is still starting may have read the old configuration, and cannot reload yet. */
-    if (!call_bool(call, "reload") || !unit->active)
-        return (struct reaction){"restart", "restarted"};
-    return call_bool(call, "force") ? (struct reaction){"force-reload", "forcefully reloaded"}
-                                    : (struct reaction){"reload", "reloaded"};
+    if (!call_bool(call, "reload") || !status->active)
+        return (struct watch_action){SERVICE_RESTART, "restarted"};
+    return call_bool(call, "force") ? (struct watch_action){SERVICE_FORCE_RELOAD, "forcefully reloaded"}
+                                    : (struct watch_action){SERVICE_RELOAD, "reloaded"};
 }
 
 static struct value *service_mod_watch(struct call *call)
@@ -234,21 +249,24 @@ static struct value *service_mod_watch(struct call *call)
     const char *name = call_cstring(call, "name");
     const char *function = call_cstring(call, "sfun");
     bool runs = str_is(function, "running");
-    struct unit unit;
+    const struct services *services = services_open(call);
+    struct service_status status;
 
     if (!runs && !str_is(function, "dead"))
         return state_failed(call, "Unable to trigger watch for service.%s", function);
-    if (!units_are_live(call))
-        return state_good(call, OFFLINE);
-    if (!unit_look(call, name, &unit))
+    if (!services)
         return NULL;
-    if (!runs && unit.stopped)
+    if (!services->manager->is_live(services))
+        return state_good(call, OFFLINE);
+    if (!services->manager->status(services, name, &status))
+        return NULL;
+    if (!runs && status.stopped)
         return state_good(call, "Service is already stopped");
 
-    struct reaction reaction = reaction_for(call, &unit, runs);
+    struct watch_action reaction = watch_action_for(call, &status, runs);
 
     if (!call_is_test(call)) {
-        if (!unit_control(call, reaction.verb, name))
+        if (!service_control(services, reaction.action, name))
             return NULL;
         pause_for(call_number(call, "init_delay"));
     }
@@ -262,7 +280,8 @@ static struct value *service_mod_watch(struct call *call)
     STATE_NAME, OPTIONAL("enable", PARAM_ANY, "None"), OPTIONAL("enabled", PARAM_ANY, "None"),               \
         OPTIONAL("init_delay", PARAM_NUMBER, "0"), OPTIONAL("reload", PARAM_BOOL, "False"),                  \
         OPTIONAL("force", PARAM_BOOL, "False"), OPTIONAL("sig", PARAM_ANY, "None"),                          \
-        OPTIONAL("full_restart", PARAM_BOOL, "False"), UNIT_OPTIONS, OPTIONAL("root", PARAM_CSTRING, "None")
+        OPTIONAL("full_restart", PARAM_BOOL, "False"), SERVICE_CONTROL_OPTIONS,                              \
+        OPTIONAL("root", PARAM_CSTRING, "None")
 
 static const struct param managing[] = {SERVICE, STRAY_KEYWORDS, {0}};
 static const struct param masking[] = {STATE_NAME, OPTIONAL("runtime", PARAM_BOOL, "False"), {0}};

@@ -8,30 +8,40 @@
 #define FIELD_END "\x1f"
 #define RECORD_END "\x1e"
 
+#define PROVIDER(name) extern const struct package_manager pkg_##name;
+#include "system/pkg/managers.inc"
+#undef PROVIDER
+
+static const struct package_manager *const managers[] = {
+#define PROVIDER(name) &pkg_##name,
+#include "system/pkg/managers.inc" /* NOLINT(readability-duplicate-include) */
+#undef PROVIDER
+    NULL,
+};
+
 const struct package_manager *manager_find(struct call *call)
 {
-    const char *family = map_cstring(call->host->grains, "os_family");
     const char *provider = provider_of(call->host, BYTES("pkg"));
+    bool is_named = provider && !str_is(provider, "pkg");
+    struct value *names = value_list(call->arena);
 
-    if (provider_other(call->host, BYTES("pkg"))) {
-        error_format(call->err,
-                     "Brine manages packages with apt and dnf only, and not through the provider %s",
-                     provider);
-        return NULL;
+    for (const struct package_manager *const *each = managers; *each; each++) {
+        const struct package_manager *manager = *each;
+
+        if (is_named ? str_is(provider, manager->name) || str_is(provider, manager->salt_module)
+                     : manager->detect(call->host)) {
+            for (const char *const *setting = manager->environment; setting && *setting; setting++)
+                putenv((char *)*setting);
+            return manager;
+        }
+        list_append_text(names, manager->name);
     }
-    if (provider && !str_is(provider, "pkg"))
-        family = str_starts(provider, "apt") ? "Debian" : "RedHat";
-    if (str_is(family, "Debian")) {
-        setenv("DEBIAN_FRONTEND", "noninteractive", 1);
-        setenv("APT_LISTBUGS_FRONTEND", "none", 1);
-        setenv("APT_LISTCHANGES_FRONTEND", "none", 1);
-        setenv("UCF_FORCE_CONFFOLD", "1", 1);
-        return &apt_manager;
-    }
-    if (str_is(family, "RedHat"))
-        return &dnf_manager;
-    error_format(call->err, "Brine manages packages with apt and dnf only, and the grain os_family is '%s'",
-                 family ? family : "");
+    if (is_named)
+        error_format(call->err, "Brine has no package manager for the provider %s; it has %s", provider,
+                     strlist_join(names, ", "));
+    else
+        error_format(call->err, "Brine has no package manager for the os_family '%s'; it has %s",
+                     value_content(map_get(call->host->grains, "os_family")).data, strlist_join(names, ", "));
     return NULL;
 }
 
@@ -82,11 +92,6 @@ const char *manager_bare_name(const struct package_manager *manager, struct aren
     if (!mark || (*mark == '.' && !strlist_has(known, family_of(mark + 1))))
         return name;
     return arena_copy(arena, (struct bytes){name, (size_t)(mark - name)});
-}
-
-const char *manager_chosen_repo(const struct call *call)
-{
-    return argument_text(call, call_bool(call, "fromrepo") ? "fromrepo" : "repo");
 }
 
 const char *manager_fields_format(struct arena *arena, const struct package_field *fields)

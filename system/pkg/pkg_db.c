@@ -3,7 +3,7 @@
 #include "highstate/result.h"
 #include "system/run_cache.h"
 
-#define PKG_DB "pkg.stock"
+#define PKG_DB "pkg.db"
 #define HOLDS "pkg.holds"
 #define REFRESHED "pkg.refreshed"
 
@@ -34,7 +34,7 @@ struct pkg_db *pkg_db_open(struct call *call)
 {
     struct pkg_db *db = arena_alloc(call->arena, sizeof *db);
 
-    *db = (struct pkg_db){call, manager_find(call)};
+    *db = (struct pkg_db){call, manager_find(call), pkg_options_read(call)};
     if (!db->manager || !count(db, call))
         return NULL;
     db->installed_before = db->installed;
@@ -115,14 +115,15 @@ struct value *pkg_db_candidates(const struct pkg_db *db, const struct value *nam
 {
     if (!tool_check_names(db->call, names))
         return NULL;
-    return names->count ? db->manager->candidates(db->call, names) : value_map(db->call->arena);
+    return names->count ? db->manager->candidates(db->call, &db->options, names) : value_map(db->call->arena);
 }
 
 struct value *pkg_db_versions(const struct pkg_db *db, const struct value *names, bool by_repo)
 {
     if (!tool_check_names(db->call, names))
         return NULL;
-    return names->count ? db->manager->versions(db->call, names, by_repo) : value_map(db->call->arena);
+    return names->count ? db->manager->versions(db->call, &db->options, names, by_repo)
+                        : value_map(db->call->arena);
 }
 
 const struct value *pkg_db_holds(const struct pkg_db *db)
@@ -183,7 +184,8 @@ struct value *pkg_db_ensure_hold(const struct pkg_db *db, const char *name, bool
 
 struct value *pkg_db_refresh(struct call *call, const struct package_manager *manager)
 {
-    struct value *result = manager->refresh(call);
+    struct pkg_options options = pkg_options_read(call);
+    struct value *result = manager->refresh(call, &options);
 
     if (result && call->host->run.context)
         map_set(call->host->run.context, REFRESHED, value_bool(true));

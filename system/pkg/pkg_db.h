@@ -6,6 +6,7 @@
 struct pkg_db {
     struct call *call;
     const struct package_manager *manager;
+    struct pkg_options options;
     const struct value *installed; /* {name: [version]}, the oldest first */
     const struct value *removed;
     const struct value *to_purge;         /* installed, and marked for purging */

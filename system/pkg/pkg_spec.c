@@ -257,7 +257,7 @@ static bool install_targets(const struct pkg_db *db, struct pkg_specs *specs, bo
             return error_set(call->err, "No version of %s matching '%s' could be found", spec->name,
                              spec->conditions);
     }
-    return !targets->count || db->manager->install(call, targets, again);
+    return !targets->count || db->manager->install(call, &db->options, targets, again);
 }
 
 /* It goes on after a failure, so that no hold stays lifted. */
@@ -298,7 +298,7 @@ static void explain_holds(const struct pkg_db *db, const struct pkg_specs *specs
 
 bool pkg_specs_install(struct pkg_db *db, struct pkg_specs *specs, bool again)
 {
-    bool lifts = db->manager->lifts_holds || call_bool(db->call, "update_holds");
+    bool lifts = db->manager->lifts_holds || db->options.update_holds;
     const struct value *lifted = lifts ? holds_on(db, specs) : value_list(db->call->arena);
 
     if (!lifted || !pkg_db_refresh_if_due(db))

@@ -94,8 +94,14 @@ static struct value *poll(void *context, struct arena *arena, struct error *err)
     const struct beacon *beacon = context;
     const struct beacon_setup *setup = &beacon->setup;
     struct beacon_poll poll = {
-        arena,         setup->settings, value_copy(arena, beacon->memory), value_list(arena),
-        beacon->state, .err = err};
+        .arena = arena,
+        .config = beacon->beacons->worker->config,
+        .settings = setup->settings,
+        .memory = value_copy(arena, beacon->memory),
+        .events = value_list(arena),
+        .state = beacon->state,
+        .err = err,
+    };
 
     if (!setup->kind->poll(&poll))
         return NULL;

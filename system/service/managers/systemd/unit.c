@@ -1,4 +1,4 @@
-#include "system/service/unit.h"
+#include "system/service/managers/systemd/unit.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -92,11 +92,16 @@ static const struct value *properties_of(struct call *call, const char *name)
     return map_get(known, name);
 }
 
-bool units_reload(struct call *call)
+void units_forget(const struct services *services)
 {
-    run_cache_remove(call, UNITS);
-    run_cache_remove(call, FILE_STATES);
-    return TOOL_OUTPUT(call, "systemctl", "daemon-reload");
+    run_cache_remove(services->call, UNITS);
+    run_cache_remove(services->call, FILE_STATES);
+}
+
+bool units_reload(const struct services *services)
+{
+    units_forget(services);
+    return TOOL_OUTPUT(services->call, "systemctl", "daemon-reload");
 }
 
 static bool has_new_file(struct arena *arena, const char *name, const struct value *properties)
@@ -106,35 +111,29 @@ static bool has_new_file(struct arena *arena, const char *name, const struct val
             file_exists(arena_printf(arena, "/etc/systemd/system/%s", name)));
 }
 
-static const char *root_of(const struct call *call)
+bool units_are_live(const struct services *services)
 {
-    const char *root = str_of(call->arena, call_if_declared(call, "root"));
-
-    return root ? root : "";
+    return !services->options.root && systemd_is_running();
 }
 
-bool units_are_live(const struct call *call)
+struct value *units_command(const struct services *services)
 {
-    return !*root_of(call) && systemd_is_running();
-}
+    struct value *words = STRLIST(services->call->arena, "systemctl");
 
-struct value *units_command(const struct call *call)
-{
-    struct value *words = STRLIST(call->arena, "systemctl");
-
-    strlist_add_option(words, "--root", *root_of(call) ? root_of(call) : NULL);
+    strlist_add_option(words, "--root", services->options.root);
     return words;
 }
 
 /* A word for each, up to the first that has no file. */
-static struct value *ask_file_states(struct call *call, const struct value *names)
+static struct value *ask_file_states(const struct services *services, const struct value *names)
 {
-    struct value *words = STRLIST_ADD(units_command(call), "is-enabled", "--");
+    struct value *words = STRLIST_ADD(units_command(services), "is-enabled", "--");
     struct process_result result;
 
     list_extend(words, names);
-    return tool_run(call, &(struct tool){words}, &result) ? strlist_split(call->arena, result.out.data)
-                                                          : NULL;
+    return tool_run(services->call, &(struct tool){words}, &result)
+               ? strlist_split(services->call->arena, result.out.data)
+               : NULL;
 }
 
 /* Those that can be asked about together: systemctl answers for init scripts out of turn. */
@@ -154,9 +153,10 @@ static struct value *with_native_files(struct arena *arena, const struct value *
 }
 
 /* systemd's own UnitFileState is stale once a link has changed behind its back. systemctl reads the files. */
-const char *unit_file_state(struct call *call, const char *name)
+const char *unit_file_state(const struct services *services, const char *name)
 {
-    const struct value *units = units_are_live(call) ? run_cache_get(call, UNITS) : NULL;
+    struct call *call = services->call;
+    const struct value *units = units_are_live(services) ? run_cache_get(call, UNITS) : NULL;
     const struct value *known = units ? run_cache_get(call, FILE_STATES) : NULL;
 
     if (map_get(known, name))
@@ -169,11 +169,11 @@ const char *unit_file_state(struct call *call, const char *name)
     if (!strlist_has(names, name))
         names = STRLIST(call->arena, name);
 
-    const struct value *states = ask_file_states(call, names);
+    const struct value *states = ask_file_states(services, names);
 
     if (states && states->count != names->count && names->count > 1) {
         names = STRLIST(call->arena, name);
-        states = ask_file_states(call, names);
+        states = ask_file_states(services, names);
     }
     for (size_t i = 0; states && i < names->count; i++)
         map_set_text(found, strlist_at(names, i),
@@ -184,42 +184,45 @@ const char *unit_file_state(struct call *call, const char *name)
 }
 
 /* Empty if there is no such link. */
-static const char *link_target(const struct call *call, const char *dir, const char *name)
+static const char *link_target(const struct services *services, const char *dir, const char *name)
 {
-    const char *target = path_link_target(
-        call->arena, arena_printf(call->arena, "%s/%s/systemd/system/%s", root_of(call), dir, name));
+    const char *root = services->options.root;
+    const char *target =
+        path_link_target(services->call->arena, arena_printf(services->call->arena, "%s/%s/systemd/system/%s",
+                                                             root ? root : "", dir, name));
 
     return target ? target : "";
 }
 
-static bool look_at_files(struct call *call, struct unit *unit)
+static bool status_from_files(const struct services *services, struct service_status *unit)
 {
     static const char *const dirs[] = {"etc", "run", "usr/local/lib", "usr/lib", "lib"};
-    const char *state = unit_file_state(call, unit->id);
+    const char *state = unit_file_state(services, unit->id);
 
     unit->exists = state && *state;
     unit->stopped = true;
     for (size_t i = 0; str_is(state, "alias") && i < COUNT_OF(dirs); i++) {
-        if (*link_target(call, dirs[i], unit->id)) {
-            unit->id = basename(link_target(call, dirs[i], unit->id));
+        if (*link_target(services, dirs[i], unit->id)) {
+            unit->id = basename(link_target(services, dirs[i], unit->id));
             break;
         }
     }
     return state;
 }
 
-bool unit_look(struct call *call, const char *name, struct unit *unit)
+bool unit_status(const struct services *services, const char *name, struct service_status *unit)
 {
+    struct call *call = services->call;
     const char *full = unit_full_name(call->arena, name);
 
-    *unit = (struct unit){full};
-    if (!units_are_live(call) || strstr(full, "@."))
-        return look_at_files(call, unit);
+    *unit = (struct service_status){full};
+    if (!units_are_live(services) || strstr(full, "@."))
+        return status_from_files(services, unit);
 
     const struct value *properties = properties_of(call, full);
 
     if (properties && !call_is_test(call) && has_new_file(call->arena, full, properties))
-        properties = units_reload(call) ? properties_of(call, full) : NULL;
+        properties = units_reload(services) ? properties_of(call, full) : NULL;
     if (!properties)
         return false;
 
@@ -235,59 +238,8 @@ bool unit_look(struct call *call, const char *name, struct unit *unit)
     return true;
 }
 
-bool unit_is_masked(const struct call *call, const char *name, bool runtime)
+bool unit_is_masked(const struct services *services, const char *name, bool runtime)
 {
-    return str_is(link_target(call, runtime ? "run" : "etc", unit_full_name(call->arena, name)), "/dev/null");
-}
-
-static bool change(struct call *call, const char *flag, const char *verb, const char *name)
-{
-    const struct value *words =
-        STRLIST_ADD(units_command(call), flag, verb, "--", unit_full_name(call->arena, name));
-
-    run_cache_remove(call, UNITS);
-    run_cache_remove(call, FILE_STATES);
-    return tool_check_name(call, name) && tool_output(call, &(struct tool){words});
-}
-
-bool unit_set_masked(struct call *call, const char *name, bool runtime, bool masked)
-{
-    return unit_is_masked(call, name, runtime) == masked ||
-           change(call, runtime ? "--runtime" : NULL, masked ? "mask" : "unmask", name);
-}
-
-/* A job that waited for its own minion to stop could be what that minion is waiting for. */
-bool unit_waits(const struct call *call, const char *verb, const char *name)
-{
-    const char *full = unit_full_name(call->arena, name);
-
-    if (call_given(call, "no_block"))
-        return !value_reads_true(call_value(call, "no_block"));
-    return (!str_is(full, "salt-minion.service") && !str_is(full, "brine-minion.service")) ||
-           (!str_is(verb, "stop") && !str_is(verb, "restart") && !str_is(verb, "force-reload"));
-}
-
-/* The links under /run are removed only on their own. */
-static bool disable(struct call *call, const char *id)
-{
-    const char *state = change(call, NULL, "disable", id) ? unit_file_state(call, id) : NULL;
-
-    return state && (!str_is(state, "enabled-runtime") || change(call, "--runtime", "disable", id));
-}
-
-bool unit_control(struct call *call, const char *verb, const char *name)
-{
-    struct unit unit;
-
-    /* Looking has systemd read a unit's file if that has changed. */
-    if (!tool_check_name(call, name) ||
-        (call_bool(call, "unmask") && !unit_set_masked(call, name, false, false)) ||
-        (call_bool(call, "unmask_runtime") && !unit_set_masked(call, name, true, false)) ||
-        !unit_look(call, name, &unit))
-        return false;
-    if (str_is(verb, "disable"))
-        return disable(call, unit.id);
-    /* Before systemd 254, `start` would wait out RestartSec. */
-    return change(call, unit_waits(call, verb, name) ? NULL : "--no-block",
-                  unit.restarting && str_is(verb, "start") ? "restart" : verb, unit.id);
+    return str_is(link_target(services, runtime ? "run" : "etc", unit_full_name(services->call->arena, name)),
+                  "/dev/null");
 }

@@ -1,10 +1,10 @@
-/* The sections of the files in /etc/yum.repos.d and its like. */
+#include "system/pkg/managers/dnf/repos.h"
+
 #include <strings.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "system/ini.h"
-#include "system/pkg/repo.h"
 
 #define DEFAULT_DIRS "/etc/yum.repos.d /etc/yum/repos.d /etc/distro.repos.d"
 #define COPR "copr:"
@@ -19,12 +19,12 @@ static bool open_file(struct call *call, const char *path, struct ini *ini)
 }
 
 /* `basedir`, or else those that dnf reads. */
-static struct value *repo_dirs(struct call *call)
+static const struct value *repo_dirs(struct call *call, const struct repo_options *given)
 {
     struct ini ini;
 
-    if (call_bool(call, "basedir"))
-        return argument_strlist(call, "basedir");
+    if (given->basedir)
+        return given->basedir;
     if (!open_file(call, "/etc/dnf/dnf.conf", &ini))
         return NULL;
 
@@ -33,9 +33,9 @@ static struct value *repo_dirs(struct call *call)
     return strlist_split_at(call->arena, dirs && *dirs ? dirs : DEFAULT_DIRS, ", \t\n");
 }
 
-static const char *new_file(struct call *call, const char *section)
+static const char *new_file(struct call *call, const struct repo_options *given, const char *section)
 {
-    const struct value *dirs = repo_dirs(call);
+    const struct value *dirs = repo_dirs(call, given);
     size_t first = 0;
 
     if (!dirs)
@@ -46,9 +46,9 @@ static const char *new_file(struct call *call, const char *section)
                         section);
 }
 
-static struct value *dnf_list(struct call *call)
+static struct value *dnf_list(struct call *call, const struct repo_options *given)
 {
-    const struct value *dirs = repo_dirs(call);
+    const struct value *dirs = repo_dirs(call, given);
     struct value *paths = value_list(call->arena);
     struct value *repos = value_map(call->arena);
     struct ini ini;
@@ -91,9 +91,9 @@ static const char *section_of(struct arena *arena, const char *repo)
                         project + of_group);
 }
 
-static struct value *dnf_get(struct call *call, const char *repo)
+static struct value *dnf_get(struct call *call, const struct repo_options *given, const char *repo)
 {
-    struct value *repos = dnf_list(call);
+    struct value *repos = dnf_list(call, given);
 
     return repos ? map_within(repos, section_of(call->arena, repo)) : NULL;
 }
@@ -117,16 +117,17 @@ static const char *spelling(struct arena *arena, const struct value *wanted, con
     return wanted->boolean ? "1" : "0";
 }
 
-static struct value *wanted_settings(struct call *call, const char *repo, const struct value *old)
+static struct value *wanted_settings(struct call *call, const struct repo_options *given, const char *repo,
+                                     const struct value *old)
 {
     struct value *wanted = value_map(call->arena);
     bool enabled =
-        repo_is_to_be_enabled(call, !map_get(old, "enabled") || is_on(map_cstring(old, "enabled")));
+        repo_is_to_be_enabled(given, !map_get(old, "enabled") || is_on(map_cstring(old, "enabled")));
     size_t links = 0;
 
-    if (call_given(call, "humanname") || !map_get(old, "name"))
-        map_set_text(wanted, "name", call_given(call, "humanname") ? call_cstring(call, "humanname") : repo);
-    map_update(wanted, call_value(call, "kwargs"));
+    if (given->humanname || !map_get(old, "name"))
+        map_set_text(wanted, "name", given->humanname ? given->humanname : repo);
+    map_update(wanted, given->settings);
     if (!enabled || !old->count || map_get(old, "enabled"))
         map_set(wanted, "enabled", value_bool(enabled));
     for (size_t i = 0; i < COUNT_OF(LINKS); i++)
@@ -140,10 +141,10 @@ static struct value *wanted_settings(struct call *call, const char *repo, const 
     return wanted;
 }
 
-static void add_comments(struct call *call, struct line_file *line_file, const char *section,
-                         struct value *changes)
+static void add_comments(struct call *call, const struct repo_options *given, struct line_file *line_file,
+                         const char *section, struct value *changes)
 {
-    const struct value *comments = strlist_from(call->arena, call_value(call, "comments"));
+    const struct value *comments = strlist_from(call->arena, given->comments);
     const char *heading = arena_printf(call->arena, "[%s]", section);
     size_t place = 0;
 
@@ -162,17 +163,20 @@ static void add_comments(struct call *call, struct line_file *line_file, const c
     }
 }
 
-static struct value *ensure_section(struct call *call, const char *section, struct value *old, bool apply)
+static struct value *ensure_section(struct call *call, const struct repo_options *given, const char *section,
+                                    struct value *old, bool apply)
 {
     const char *path = str_of(call->arena, map_remove(old, "file"));
-    const struct value *wanted = wanted_settings(call, section, old);
+    const struct value *wanted = wanted_settings(call, given, section, old);
     struct ini ini;
 
     if (wanted && !path)
-        path = new_file(call, section);
+        path = new_file(call, given, section);
     if (!wanted || !path || !open_file(call, path, &ini) ||
-        !field_check_value(call->arena, "comments", call_value(call, "comments"), FIELD_LINE, call->err) ||
-        !field_check_value(call->arena, "humanname", call_value(call, "humanname"), FIELD_LINE, call->err))
+        !field_check_value(call->arena, "comments", given->comments, FIELD_LINE, call->err) ||
+        !field_check_value(call->arena, "humanname",
+                           given->humanname ? value_text(call->arena, given->humanname) : NULL, FIELD_LINE,
+                           call->err))
         return NULL;
     for (size_t i = 0; i < wanted->count; i++) {
         const char *option = key_at(wanted, i);
@@ -188,13 +192,14 @@ static struct value *ensure_section(struct call *call, const char *section, stru
 
     struct value *changes = repo_changes(section, old, map_within(ini_read(&ini), section));
 
-    add_comments(call, ini.line_file, section, changes);
+    add_comments(call, given, ini.line_file, section, changes);
     return !apply || !changes->count || line_file_save(call, ini.line_file) ? changes : NULL;
 }
 
-static struct value *dnf_ensure(struct call *call, const char *repo, bool apply)
+static struct value *dnf_ensure(struct call *call, const struct repo_options *given, const char *repo,
+                                bool apply)
 {
-    struct value *old = tool_check_name(call, repo) ? dnf_get(call, repo) : NULL;
+    struct value *old = tool_check_name(call, repo) ? dnf_get(call, given, repo) : NULL;
 
     if (!old)
         return NULL;
@@ -204,12 +209,13 @@ static struct value *dnf_ensure(struct call *call, const char *repo, bool apply)
                    : NULL;
     if (!is_copr(repo) && strpbrk(repo, "/[]"))
         return call_fail(call, "'%s' is not the id of a repository", repo);
-    return ensure_section(call, section_of(call->arena, repo), old, apply);
+    return ensure_section(call, given, section_of(call->arena, repo), old, apply);
 }
 
-static struct value *dnf_remove(struct call *call, const char *repo, bool apply)
+static struct value *dnf_remove(struct call *call, const struct repo_options *given, const char *repo,
+                                bool apply)
 {
-    const struct value *old = dnf_get(call, repo);
+    const struct value *old = dnf_get(call, given, repo);
     const char *path = map_cstring(old, "file");
     struct ini ini;
 

@@ -1,5 +1,6 @@
 /* Packages on Fedora, RHEL and their kin, through dnf 4 or 5. */
 #include "system/pkg/manager.h"
+#include "system/pkg/managers/dnf/repos.h"
 
 #define RPM_VERSION "%|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}"
 
@@ -7,25 +8,27 @@ enum {
     UPDATES_AVAILABLE = 100, /* the status of check-update */
 };
 
+extern const struct package_manager pkg_dnf;
+
 static void add_each(struct value *words, const char *flag, const struct value *settings)
 {
-    for (size_t i = 0; i < settings->count; i++)
+    for (size_t i = 0; settings && i < settings->count; i++)
         list_append(words, value_printf(words->arena, "%s=%s", flag, strlist_at(settings, i)));
 }
 
-static struct value *repo_command(const struct call *call)
+static struct value *repo_command(const struct call *call, const struct pkg_options *options)
 {
     struct value *words = STRLIST(call->arena, "dnf", "-q", "-y");
 
-    if (manager_chosen_repo(call)) {
+    if (options->fromrepo) {
         add_each(STRLIST_ADD(words, "--disablerepo=*"), "--enablerepo",
-                 strlist_split_at(call->arena, manager_chosen_repo(call), ", "));
+                 strlist_split_at(call->arena, options->fromrepo, ", "));
     } else {
-        add_each(words, "--disablerepo", call_names(call, "disablerepo"));
-        add_each(words, "--enablerepo", call_names(call, "enablerepo"));
+        add_each(words, "--disablerepo", options->disablerepo);
+        add_each(words, "--enablerepo", options->enablerepo);
     }
-    add_each(words, "--setopt=disable_excludes", call_names(call, "disableexcludes"));
-    add_each(words, "--setopt", call_names(call, "setopt"));
+    add_each(words, "--setopt=disable_excludes", options->disableexcludes);
+    add_each(words, "--setopt", options->setopt);
     return words;
 }
 
@@ -41,8 +44,7 @@ static void add_version(const struct call *call, struct value *found, const char
 {
     /* Signing keys are listed too, without an architecture. */
     if (!str_is(architecture, "src") && !str_is(architecture, "(none)"))
-        manager_add_version(&dnf_manager,
-                            list_within(found, manager_qualify(&dnf_manager, call, name, architecture)),
+        manager_add_version(&pkg_dnf, list_within(found, manager_qualify(&pkg_dnf, call, name, architecture)),
                             str_starts(version, "0:") ? version_without_epoch(version) : version);
 }
 
@@ -76,7 +78,7 @@ static struct value *read_table(const struct call *call, struct bytes printed)
 
     for (size_t i = 0; i + 2 < words->count; i++) {
         const char *word = strlist_at(words, i);
-        const char *name = manager_bare_name(&dnf_manager, call->arena, word);
+        const char *name = manager_bare_name(&pkg_dnf, call->arena, word);
 
         if (!str_is(name, word) && strchr(strlist_at(words, i + 1), '-')) {
             add_version(call, found, name, word + strlen(name) + 1, strlist_at(words, i + 1));
@@ -127,9 +129,10 @@ static struct value *dnf_holds(struct call *call)
 }
 
 /* Unlike repoquery, `list` honours the repositories' priorities. */
-static struct value *dnf_candidates(struct call *call, const struct value *names)
+static struct value *dnf_candidates(struct call *call, const struct pkg_options *options,
+                                    const struct value *names)
 {
-    struct value *words = STRLIST_ADD(repo_command(call), "list", "--available");
+    struct value *words = STRLIST_ADD(repo_command(call, options), "list", "--available");
 
     list_extend(words, names);
 
@@ -146,9 +149,10 @@ static struct value *query_command(struct value *words)
                        "%{name} %{arch} %{epoch}:%{version}-%{release} %{repoid}\n");
 }
 
-static struct value *dnf_versions(struct call *call, const struct value *names, bool by_repo)
+static struct value *dnf_versions(struct call *call, const struct pkg_options *options,
+                                  const struct value *names, bool by_repo)
 {
-    struct value *words = query_command(repo_command(call));
+    struct value *words = query_command(repo_command(call, options));
 
     list_extend(words, names);
     return read_versions(call, words, by_repo);
@@ -162,13 +166,12 @@ static struct value *dnf_unneeded(struct call *call)
     return found ? map_keys(call->arena, found) : NULL;
 }
 
-static struct value *with_filters(const struct call *call, struct value *words)
+static struct value *with_filters(const struct pkg_options *options, struct value *words)
 {
-    add_each(words, "--exclude", call_names(call, "exclude"));
-    add_each(words, "--advisory", call_names(call, "advisory"));
-    return STRLIST_ADD(words, call_bool(call, "security") ? "--security" : NULL,
-                       call_bool(call, "bugfix") ? "--bugfix" : NULL,
-                       call_bool(call, "obsoletes") ? NULL : "--setopt=obsoletes=False");
+    add_each(words, "--exclude", options->exclude);
+    add_each(words, "--advisory", options->advisory);
+    return STRLIST_ADD(words, options->security ? "--security" : NULL, options->bugfix ? "--bugfix" : NULL,
+                       options->no_obsoletes ? "--setopt=obsoletes=False" : NULL);
 }
 
 /* Unlike `list --upgrades`, check-update honours holds. */
@@ -184,16 +187,18 @@ static struct value *check_update(struct call *call, const struct value *words)
     return read_table(call, result.out);
 }
 
-static struct value *dnf_upgrades(struct call *call, UNUSED bool whole_distribution)
+static struct value *dnf_upgrades(struct call *call, const struct pkg_options *options,
+                                  UNUSED bool whole_distribution)
 {
-    return check_update(call, with_filters(call, STRLIST_ADD(repo_command(call), "check-update")));
+    return check_update(call,
+                        with_filters(options, STRLIST_ADD(repo_command(call, options), "check-update")));
 }
 
 /* True if there are upgrades, and otherwise None. */
-static struct value *dnf_refresh(struct call *call)
+static struct value *dnf_refresh(struct call *call, const struct pkg_options *options)
 {
     const struct value *upgrades =
-        check_update(call, STRLIST_ADD(repo_command(call), "--refresh", "check-update"));
+        check_update(call, STRLIST_ADD(repo_command(call, options), "--refresh", "check-update"));
 
     if (!upgrades)
         return NULL;
@@ -202,31 +207,32 @@ static struct value *dnf_refresh(struct call *call)
 
 static const char *dnf_pin(struct call *call, const char *name, const char *version)
 {
-    const char *bare = manager_bare_name(&dnf_manager, call->arena, name);
+    const char *bare = manager_bare_name(&pkg_dnf, call->arena, name);
 
     return arena_printf(call->arena, "%s-%s%s", bare, version, name + strlen(bare));
 }
 
 /* Unless told to, dnf checks no signature on a file. As in Salt, an installation removes what conflicts. */
-static struct value *changing_command(const struct call *call, const char *verb)
+static struct value *changing_command(const struct call *call, const struct pkg_options *options,
+                                      const char *verb)
 {
     bool installs = str_is(verb, "install");
-    bool erases = call_given(call, "allowerasing") ? call_bool(call, "allowerasing") : installs;
+    bool erases = options->allowerasing ? value_truthy(options->allowerasing) : installs;
 
-    return STRLIST_ADD(repo_command(call),
-                       call_bool(call, "skip_verify") ? "--nogpgcheck" : "--setopt=localpkg_gpgcheck=True",
-                       call_bool(call, "nobest") ? "--setopt=best=False"
-                       : installs                ? "--best"
-                                                 : NULL,
+    return STRLIST_ADD(repo_command(call, options),
+                       options->skip_verify ? "--nogpgcheck" : "--setopt=localpkg_gpgcheck=True",
+                       options->nobest ? "--setopt=best=False"
+                       : installs      ? "--best"
+                                       : NULL,
                        verb, erases ? "--allowerasing" : NULL,
-                       call_bool(call, "downloadonly") || call_bool(call, "download_only") ? "--downloadonly"
-                                                                                           : NULL);
+                       options->download_only ? "--downloadonly" : NULL);
 }
 
-static bool dnf_install(struct call *call, const struct value *targets, bool again)
+static bool dnf_install(struct call *call, const struct pkg_options *options, const struct value *targets,
+                        bool again)
 {
-    if (transact(call, changing_command(call, again ? "reinstall" : "install"), targets,
-                 call_value(call, "env")))
+    if (transact(call, changing_command(call, options, again ? "reinstall" : "install"), targets,
+                 options->env))
         return true;
     return strstr(call->err->text, "GPG check FAILED")
                ? error_prefix(call->err,
@@ -234,11 +240,12 @@ static bool dnf_install(struct call *call, const struct value *targets, bool aga
                : false;
 }
 
-static bool dnf_upgrade(struct call *call, const struct value *names, UNUSED bool whole_distribution)
+static bool dnf_upgrade(struct call *call, const struct pkg_options *options, const struct value *names,
+                        UNUSED bool whole_distribution)
 {
-    struct value *words = changing_command(call, call_bool(call, "minimal") ? "upgrade-minimal" : "upgrade");
+    struct value *words = changing_command(call, options, options->minimal ? "upgrade-minimal" : "upgrade");
 
-    return transact(call, with_filters(call, words), names, call_value(call, "env"));
+    return transact(call, with_filters(options, words), names, options->env);
 }
 
 static bool dnf_remove(struct call *call, const struct value *targets, UNUSED bool purge)
@@ -318,11 +325,21 @@ static struct value *dnf_describe(struct call *call, const struct value *names)
     return printed ? manager_fields_read(call->arena, fields, bytes_of(printed)) : NULL;
 }
 
-const struct package_manager dnf_manager = {
+static bool is_red_hat(const struct host *host)
+{
+    return value_is_text(map_get(host->grains, "os_family"), "RedHat");
+}
+
+const struct package_manager pkg_dnf = {
+    .name = "dnf",
+    .salt_module = "yumpkg",
+    .detect = is_red_hat,
+    .repos = &dnf_repos,
     .order = version_order_rpm,
     .architecture_mark = '.',
     .any_architecture = "noarch",
     .unheld = "",
+    .lists_attributes = true,
     .bare_name_is_any = true,
     .read_db = dnf_read_db,
     .holds = dnf_holds,

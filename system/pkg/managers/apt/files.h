@@ -1,7 +1,7 @@
 /* All the files of apt's sources, which are read together and changed together. */
 #pragma once
 
-#include "system/pkg/apt_source.h"
+#include "system/pkg/managers/apt/source.h"
 #include "system/tool.h"
 
 #define APT_MAIN_LIST "/etc/apt/sources.list"

@@ -1,4 +1,4 @@
-#include "system/pkg/apt_files.h"
+#include "system/pkg/managers/apt/files.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,10 @@
-/* Finding and changing an entry among all of apt's sources. */
-#include "system/pkg/apt_files.h"
-#include "system/pkg/apt_key.h"
+#include "system/pkg/managers/apt/repos.h"
+
+#include "system/pkg/managers/apt/files.h"
+#include "system/pkg/managers/apt/key.h"
 
 #define PPA "ppa:"
+#define WHITE_SPACE " \t\r\n"
 
 /* apt refuses all its sources if two entries with one URI and suite disagree on any of these. */
 static const char *const RELEASE_OPTIONS[] = {
@@ -36,7 +38,7 @@ static struct value *described(const struct apt_source *source, const struct apt
     return map;
 }
 
-static struct value *apt_list(struct call *call)
+static struct value *apt_list(struct call *call, const struct repo_options *given UNUSED)
 {
     struct arena *arena = call->arena;
     struct value *repos = value_map(arena);
@@ -117,7 +119,7 @@ static bool find(struct arena *arena, const struct apt_files *files, const struc
     return best;
 }
 
-static struct value *apt_get(struct call *call, const char *repo)
+static struct value *apt_get(struct call *call, const struct repo_options *given UNUSED, const char *repo)
 {
     struct apt_source named;
     struct apt_files files;
@@ -130,87 +132,97 @@ static struct value *apt_get(struct call *call, const char *repo)
 }
 
 /* A key in a stanza has a dot for its empty line. */
-static const char *signer(const struct call *call)
+static const char *signer(struct arena *arena, const char *signedby)
 {
-    struct value *lines = list_split(call->arena, bytes_trim(call_bytes(call, "signedby")), BYTES("\n"));
+    struct value *lines = list_split(arena, bytes_trim(bytes_of(signedby)), BYTES("\n"));
 
-    if (!strstr(call_cstring(call, "signedby"), APT_INLINE_KEY))
-        return strlist_join(strlist_split_at(call->arena, call_cstring(call, "signedby"), ", \t\n"), ",");
+    if (!strstr(signedby, APT_INLINE_KEY))
+        return strlist_join(strlist_split_at(arena, signedby, ", \t\n"), ",");
     for (size_t i = 0; i < lines->count; i++) {
         struct bytes line = bytes_trim(value_content(lines->items[i]));
 
-        lines->items[i] = value_string(call->arena, line.len ? line : BYTES("."));
+        lines->items[i] = value_string(arena, line.len ? line : BYTES("."));
     }
     return strlist_join(lines, "\n");
 }
 
-static const struct value *listed_or(const struct call *call, const char *name, const struct value *fallback)
+/* The words of an option, which commas or white space may separate. */
+static const struct value *listed_or(struct arena *arena, const struct value *option,
+                                     const struct value *fallback)
 {
-    return call_bool(call, name) ? strlist_split(call->arena, strlist_join(argument_strlist(call, name), " "))
-                                 : fallback;
+    if (!value_truthy(option))
+        return fallback;
+    return strlist_split_at(arena, strlist_join(strlist_from(arena, option), " "),
+                            option->type == VALUE_LIST ? WHITE_SPACE : "," WHITE_SPACE);
 }
 
 /* A hash starts a comment, and brackets hold the options. */
-static bool check_arguments(struct call *call)
+static bool check_arguments(struct call *call, const struct repo_options *given)
 {
-    static const char *const names[] = {"uri", "dist", "comps", "architectures", "types", "uris", "suites"};
-    const char *key = call_cstring(call, "signedby");
+    const struct {
+        const char *name;
+        const struct value *value;
+    } words[] = {{"uri", given->uri},      {"dist", given->dist},
+                 {"comps", given->comps},  {"architectures", given->architectures},
+                 {"types", given->types},  {"uris", given->uris},
+                 {"suites", given->suites}};
 
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!field_check_value(call->arena, names[i], call_value(call, names[i]),
-                               FIELD(.never = str_starts(names[i], "uri") ? "#" : "#[]", .not_first = "["),
-                               call->err))
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (!field_check_value(
+                call->arena, words[i].name, words[i].value,
+                FIELD(.never = str_starts(words[i].name, "uri") ? "#" : "#[]", .not_first = "["), call->err))
             return false;
     }
-    return field_check_value(call->arena, "comments", call_value(call, "comments"), FIELD_LINE, call->err) &&
-           (!key || strstr(key, APT_INLINE_KEY) ||
-            field_check_value(call->arena, "signedby", call_value(call, "signedby"), FIELD(.never = "#[]"),
-                              call->err));
+    return field_check_value(call->arena, "comments", given->comments, FIELD_LINE, call->err) &&
+           (!given->signedby || strstr(given->signedby, APT_INLINE_KEY) ||
+            field_check_value(call->arena, "signedby", value_text(call->arena, given->signedby),
+                              FIELD(.never = "#[]"), call->err));
 }
 
-static void take_arguments(const struct call *call, struct apt_source *named)
+static void take_arguments(const struct call *call, const struct repo_options *given,
+                           struct apt_source *named)
 {
     struct value *options = value_copy(call->arena, named->options);
 
     named->options = options;
-    named->uris = listed_or(call, "uri", named->uris);
-    named->suites = listed_or(call, "dist", named->suites);
-    named->comps = listed_or(call, "comps", named->comps);
-    if (call_bool(call, "architectures"))
-        map_set_text(options, "arch", strlist_join(listed_or(call, "architectures", NULL), ","));
-    if (call_bool(call, "signedby"))
-        map_set_text(options, "signed-by", signer(call));
-    if (value_reads_true(call_value(call, "trusted")) || str_is(argument_text(call, "trusted"), "yes"))
+    named->uris = listed_or(call->arena, given->uri, named->uris);
+    named->suites = listed_or(call->arena, given->dist, named->suites);
+    named->comps = listed_or(call->arena, given->comps, named->comps);
+    if (value_truthy(given->architectures))
+        map_set_text(options, "arch", strlist_join(listed_or(call->arena, given->architectures, NULL), ","));
+    if (given->signedby)
+        map_set_text(options, "signed-by", signer(call->arena, given->signedby));
+    if (value_reads_true(given->trusted) || str_is(str_of(call->arena, given->trusted), "yes"))
         map_set_text(options, "trusted", "yes");
-    if (call_bool(call, "comments"))
+    if (value_truthy(given->comments))
         named->comment = strlist_join(
-            strlist_split_at(call->arena,
-                             strlist_join(strlist_from(call->arena, call_value(call, "comments")), " "),
+            strlist_split_at(call->arena, strlist_join(strlist_from(call->arena, given->comments), " "),
                              "\r\n"),
             "");
 }
 
-static struct apt_source with_lists(const struct call *call, struct apt_source source)
+static struct apt_source with_lists(const struct call *call, const struct repo_options *given,
+                                    struct apt_source source)
 {
-    source.types = listed_or(call, "types", source.types);
-    source.uris = listed_or(call, "uris", source.uris);
-    source.suites = listed_or(call, "suites", source.suites);
+    source.types = listed_or(call->arena, given->types, source.types);
+    source.uris = listed_or(call->arena, given->uris, source.uris);
+    source.suites = listed_or(call->arena, given->suites, source.suites);
     return source;
 }
 
 /* Whether the call speaks of a whole stanza rather than of one entry in it. */
-static bool has_lists(const struct call *call)
+static bool has_lists(const struct repo_options *given)
 {
-    return call_bool(call, "types") || call_bool(call, "uris") || call_bool(call, "suites");
+    return value_truthy(given->types) || value_truthy(given->uris) || value_truthy(given->suites);
 }
 
-static bool find_wanted(const struct call *call, const struct apt_files *files,
-                        const struct apt_source *named, struct match *match)
+static bool find_wanted(const struct call *call, const struct repo_options *given,
+                        const struct apt_files *files, const struct apt_source *named, struct match *match)
 {
-    struct apt_source listed = with_lists(call, *named);
+    struct apt_source listed = with_lists(call, given, *named);
 
     return find(call->arena, files, named, match) ||
-           (has_lists(call) && find(call->arena, files, &listed, match));
+           (has_lists(given) && find(call->arena, files, &listed, match));
 }
 
 /* Gives the part of `source` that has the URIs and suites of `wanted`, whatever its types. */
@@ -239,35 +251,36 @@ static const struct value *shared_signer(const struct apt_files *files, const st
 }
 
 /* The line or stanza as it should be. A stanza keeps what the name does not speak of, but for `arch`. */
-static struct apt_source wanted_source(const struct call *call, const struct apt_files *files,
-                                       const struct apt_source *named, const struct apt_source *found)
+static struct apt_source wanted_source(const struct call *call, const struct repo_options *given,
+                                       const struct apt_files *files, const struct apt_source *named,
+                                       const struct apt_source *found)
 {
     struct apt_source wanted = *named;
     bool in_stanza = found && apt_has_stanzas(found->line_file);
     struct value *options = in_stanza ? value_copy(call->arena, found->options) : value_map(call->arena);
     bool works_without = found && !found->disabled && !map_get(found->options, "signed-by");
 
-    wanted.disabled |= !repo_is_to_be_enabled(call, !found || !found->disabled);
+    wanted.disabled |= !repo_is_to_be_enabled(given, !found || !found->disabled);
 
     const struct value *key = wanted.disabled || works_without ? NULL : shared_signer(files, named, found);
 
     if (!map_get(named->options, "arch"))
         map_remove(options, "arch");
-    if (call_given(call, "trusted"))
+    if (given->trusted)
         map_remove(options, "trusted");
     /* A key that the call brings must not be written over a keyring that the call does not name. */
-    if (apt_key_is_given(call))
+    if (apt_key_is_given(given))
         map_remove(options, "signed-by");
     map_update(options, named->options);
-    if (key && !map_get(options, "signed-by") && !apt_key_is_given(call))
+    if (key && !map_get(options, "signed-by") && !apt_key_is_given(given))
         map_set(options, "signed-by", key);
     wanted.options = found && value_equal(options, found->options) ? found->options : options;
-    if (found && (call_bool(call, "consolidate") ? !strlist_without(wanted.comps, found->comps)->count
-                                                 : strlist_same_set(wanted.comps, found->comps)))
+    if (found && (given->consolidate ? !strlist_without(wanted.comps, found->comps)->count
+                                     : strlist_same_set(wanted.comps, found->comps)))
         wanted.comps = found->comps;
     if (found && (in_stanza || !*wanted.comment))
         wanted.comment = found->comment;
-    if (in_stanza && !call_bool(call, "clean_file")) {
+    if (in_stanza && !given->clean_file) {
         struct value *uris = strlist_from(call->arena, found->uris);
 
         for (size_t i = 0; i < uris->count; i++) {
@@ -278,7 +291,7 @@ static struct apt_source wanted_source(const struct call *call, const struct apt
         wanted.uris = uris;
         wanted.suites = found->suites;
     }
-    return with_lists(call, wanted);
+    return with_lists(call, given, wanted);
 }
 
 static bool check_format(struct call *call, const struct apt_source *wanted)
@@ -322,20 +335,21 @@ static void spread_options(const struct apt_files *files, const struct apt_sourc
 }
 
 /* More components go to the whole stanza, as in Salt. Any other change takes the entry out of it. */
-static void rewrite(const struct call *call, const struct apt_files *files, const struct apt_source *named)
+static void rewrite(const struct call *call, const struct repo_options *given, const struct apt_files *files,
+                    const struct apt_source *named)
 {
     struct match match;
 
-    if (!find_wanted(call, files, named, &match))
+    if (!find_wanted(call, given, files, named, &match))
         return;
 
-    struct apt_source wanted = wanted_source(call, files, named, &match.source);
+    struct apt_source wanted = wanted_source(call, given, files, named, &match.source);
     struct apt_source part;
     bool only_adds = wanted.disabled == match.source.disabled &&
                      value_equal(wanted.options, match.source.options) &&
                      !strlist_without(match.source.comps, wanted.comps)->count;
 
-    if (only_adds || has_lists(call) || !apt_source_overlap(&wanted, named, &part))
+    if (only_adds || has_lists(given) || !apt_source_overlap(&wanted, named, &part))
         apt_source_replace(&match.source, &match.source, &wanted);
     else
         apt_source_replace(&match.source, &match.part, &part);
@@ -368,25 +382,25 @@ static void consolidate(struct arena *arena, const struct apt_files *files)
 }
 
 /* Edits the files in memory, and returns the state's changes. */
-static struct value *edit(struct call *call, const char *repo, const struct apt_files *files,
-                          struct apt_source *named, struct apt_source *wanted)
+static struct value *edit(struct call *call, const struct repo_options *given, const char *repo,
+                          const struct apt_files *files, struct apt_source *named, struct apt_source *wanted)
 {
     struct line_file *own = named->line_file;
     struct match match;
-    const struct apt_source *found = find_wanted(call, files, named, &match) ? &match.source : NULL;
+    const struct apt_source *found = find_wanted(call, given, files, named, &match) ? &match.source : NULL;
     struct apt_source entry;
 
     named->line_file = found ? found->line_file : own;
-    *wanted = wanted_source(call, files, named, found);
+    *wanted = wanted_source(call, given, files, named, found);
     if (!check_format(call, wanted))
         return NULL;
-    if (!apt_source_overlap(wanted, named, &entry) || has_lists(call))
+    if (!apt_source_overlap(wanted, named, &entry) || has_lists(given))
         entry = *wanted;
 
     struct value *changes = repo_changes(
-        repo, found ? described(found, has_lists(call) ? found : &match.part) : value_map(call->arena),
+        repo, found ? described(found, has_lists(given) ? found : &match.part) : value_map(call->arena),
         described(wanted, &entry));
-    bool cleans = call_bool(call, "clean_file") && call_bool(call, "file") && named->line_file == own &&
+    bool cleans = given->clean_file && given->file && named->line_file == own &&
                   (changes->count || apt_sources_in(own).count > 1);
 
     if (!changes->count && !cleans)
@@ -397,44 +411,46 @@ static struct value *edit(struct call *call, const char *repo, const struct apt_
         line_file_remove(own, 0, own->lines->count);
     spread_options(files, &entry, found ? found->options : NULL);
     if (found && !cleans)
-        rewrite(call, files, named);
+        rewrite(call, given, files, named);
     else
         apt_source_append(own, wanted);
-    if (call_bool(call, "consolidate"))
+    if (given->consolidate)
         consolidate(call->arena, files);
     return changes;
 }
 
-static struct value *ensure_entry(struct call *call, const char *repo, struct apt_source *named, bool apply)
+static struct value *ensure_entry(struct call *call, const struct repo_options *given, const char *repo,
+                                  struct apt_source *named, bool apply)
 {
-    const char *path = call_bool(call, "file") ? call_cstring(call, "file") : APT_MAIN_LIST;
+    const char *path = given->file ? given->file : APT_MAIN_LIST;
     struct apt_source wanted;
     struct apt_files files;
 
     if (*path != '/')
         return call_fail(call, "file '%s' is not an absolute path", path);
-    if (!check_arguments(call) || !apt_key_check_arguments(call) || !apt_files_load(call, path, &files))
+    if (!check_arguments(call, given) || !apt_key_check_arguments(call, given) ||
+        !apt_files_load(call, path, &files))
         return NULL;
-    take_arguments(call, named);
+    take_arguments(call, given, named);
     named->line_file = apt_files_find(&files, path);
 
-    struct value *changes = edit(call, repo, &files, named, &wanted);
+    struct value *changes = edit(call, given, repo, &files, named, &wanted);
 
-    if (changes && !map_get(changes, "repo") && apt_key_is_missing(call, &wanted))
+    if (changes && !map_get(changes, "repo") && apt_key_is_missing(given, &wanted))
         map_set(changes, "key", map_get(wanted.options, "signed-by"));
     if (!changes || !apply || !changes->count)
         return changes;
-    return apt_key_install(call, &wanted) && apt_files_save(call, &files) ? changes : NULL;
+    return apt_key_install(call, given, &wanted) && apt_files_save(call, &files) ? changes : NULL;
 }
 
-static struct value *ensure_ppa(struct call *call, const char *repo, const struct apt_source *named,
-                                bool apply)
+static struct value *ensure_ppa(struct call *call, const struct repo_options *given, const char *repo,
+                                const struct apt_source *named, bool apply)
 {
     struct value *none = value_map(call->arena);
     struct apt_files files;
     struct match match;
 
-    if (!repo_is_to_be_enabled(call, true))
+    if (!repo_is_to_be_enabled(given, true))
         return call_fail(call, "Brine does not disable a PPA; remove it with pkgrepo.absent");
     if (!apt_files_load(call, NULL, &files))
         return NULL;
@@ -445,13 +461,15 @@ static struct value *ensure_ppa(struct call *call, const char *repo, const struc
                : NULL;
 }
 
-static struct value *apt_ensure(struct call *call, const char *repo, bool apply)
+static struct value *apt_ensure(struct call *call, const struct repo_options *given, const char *repo,
+                                bool apply)
 {
     struct apt_source named;
 
     if (!read_named(call, repo, &named))
         return NULL;
-    return named.types ? ensure_entry(call, repo, &named, apply) : ensure_ppa(call, repo, &named, apply);
+    return named.types ? ensure_entry(call, given, repo, &named, apply)
+                       : ensure_ppa(call, given, repo, &named, apply);
 }
 
 /* An entry that has other components keeps those. */
@@ -472,7 +490,8 @@ static void remove_from(const struct apt_source *source, const struct apt_source
     apt_source_replace(source, &part, value_truthy(part.comps) ? &part : NULL);
 }
 
-static struct value *apt_remove(struct call *call, const char *repo, bool apply)
+static struct value *apt_remove(struct call *call, const struct repo_options *given UNUSED, const char *repo,
+                                bool apply)
 {
     struct apt_source named;
     struct apt_files files;
@@ -490,4 +509,4 @@ static struct value *apt_remove(struct call *call, const char *repo, bool apply)
     return !apply || !changed->count || apt_files_save(call, &files) ? changed : NULL;
 }
 
-const struct repo_kind apt_repos = {"ppa", true, apt_list, apt_get, apt_ensure, apt_remove};
+const struct repo_kind apt_repos = {"ppa", true, apt_list, apt_get, apt_ensure, apt_remove, apt_key_remove};

@@ -1,4 +1,4 @@
-#include "system/pkg/apt_key.h"
+#include "system/pkg/managers/apt/key.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,25 +14,25 @@ enum {
     PACKET_MARK = 0x80, /* the first byte of every OpenPGP packet has it */
 };
 
-static int keys_given(const struct call *call)
+static int keys_given(const struct repo_options *given)
 {
-    return call_bool(call, "key_url") + call_bool(call, "key_text") + call_bool(call, "keyid");
+    return (given->key_url != NULL) + (given->key_text != NULL) + (given->keyid != NULL);
 }
 
-bool apt_key_is_given(const struct call *call)
+bool apt_key_is_given(const struct repo_options *given)
 {
-    return keys_given(call);
+    return keys_given(given);
 }
 
-bool apt_key_check_arguments(struct call *call)
+bool apt_key_check_arguments(struct call *call, const struct repo_options *given)
 {
-    const char *url = argument_text(call, "key_url");
+    const char *url = given->key_url;
 
-    if (keys_given(call) > 1)
+    if (keys_given(given) > 1)
         return error_set(call->err, "Only one of key_url, key_text and keyid may be given");
-    if (call_bool(call, "keyid") && !call_bool(call, "keyserver"))
+    if (given->keyid && !given->keyserver)
         return error_set(call->err, "both keyserver and keyid options required.");
-    if (url && str_starts(url, "http:") && !call_bool(call, "allow_insecure_key"))
+    if (url && str_starts(url, "http:") && !given->allow_insecure_key)
         return error_set(call->err, "key_url uses http, which allow_insecure_key forbids");
     return true;
 }
@@ -44,9 +44,9 @@ static const char *keyring_of(const struct apt_source *source)
     return path && *path == '/' ? str_before(source->options->arena, path, ",") : NULL;
 }
 
-bool apt_key_is_missing(const struct call *call, const struct apt_source *source)
+bool apt_key_is_missing(const struct repo_options *given, const struct apt_source *source)
 {
-    return keys_given(call) && keyring_of(source) && !file_exists(keyring_of(source));
+    return keys_given(given) && keyring_of(source) && !file_exists(keyring_of(source));
 }
 
 /* Empty unless `text` holds public keys. */
@@ -74,13 +74,12 @@ static struct bytes without_armour(struct arena *arena, struct bytes text)
     return buffer_finish(&packets, arena);
 }
 
-static bool receive(struct call *call, struct bytes *key)
+static bool receive(struct call *call, const struct repo_options *given, struct bytes *key)
 {
     char *home = arena_printf(call->arena, "%s/gpg.XXXXXX", call->host->config->cachedir);
-    const struct value *ids = argument_strlist(call, "keyid");
-    struct value *asking =
-        STRLIST(call->arena, "gpg", "--batch", "--keyserver", call_cstring(call, "keyserver"),
-                "--keyserver-options", "honor-http-proxy", "--recv-keys", "--");
+    const struct value *ids = given->keyid;
+    struct value *asking = STRLIST(call->arena, "gpg", "--batch", "--keyserver", given->keyserver,
+                                   "--keyserver-options", "honor-http-proxy", "--recv-keys", "--");
     struct value *env = value_map(call->arena);
     struct call tidying = *call;
 
@@ -101,12 +100,14 @@ static bool receive(struct call *call, struct bytes *key)
     return text || error_prefix(call->err, "key retrieval failed");
 }
 
-static bool obtain(struct call *call, struct bytes *key)
+static bool obtain(struct call *call, const struct repo_options *given, struct bytes *key)
 {
-    *key = call_bytes(call, "key_text");
-    if (call_bool(call, "key_url"))
-        return fetch_content(call, call_cstring(call, "key_url"), key);
-    return key->len || receive(call, key);
+    if (given->key_url)
+        return fetch_content(call, given->key_url, key);
+    if (!given->key_text)
+        return receive(call, given, key);
+    *key = bytes_of(given->key_text);
+    return true;
 }
 
 static const char *trusted_path(struct arena *arena, const char *name)
@@ -120,30 +121,29 @@ static const char *trusted_path(struct arena *arena, const char *name)
     return arena_printf(arena, TRUSTED "/%s.gpg", plain);
 }
 
-static const char *destination(const struct call *call, const struct apt_source *source)
+static const char *destination(const struct call *call, const struct repo_options *given,
+                               const struct apt_source *source)
 {
     const char *after_password = strrchr(strlist_at(source->uris, 0), '@');
     const char *address = after_password ? after_password : strchr(strlist_at(source->uris, 0), ':');
 
     if (keyring_of(source))
         return keyring_of(source);
-    return trusted_path(call->arena, call_bool(call, "keyid")
-                                         ? strlist_join(argument_strlist(call, "keyid"), "-")
-                                         : address + strspn(address, "@:/"));
+    return trusted_path(call->arena,
+                        given->keyid ? strlist_join(given->keyid, "-") : address + strspn(address, "@:/"));
 }
 
-bool apt_key_install(struct call *call, const struct apt_source *source)
+bool apt_key_install(struct call *call, const struct repo_options *given, const struct apt_source *source)
 {
     struct bytes key;
 
     /* With aptkey, Salt leaves the entry's own keyring to other states. */
-    if (!keys_given(call) ||
-        (keyring_of(source) && call_bool(call, "aptkey") && !apt_key_is_missing(call, source)))
+    if (!keys_given(given) || (keyring_of(source) && given->aptkey && !apt_key_is_missing(given, source)))
         return true;
-    if (!obtain(call, &key))
+    if (!obtain(call, given, &key))
         return false;
 
-    const char *path = destination(call, source);
+    const char *path = destination(call, given, source);
     struct bytes packets = without_armour(call->arena, key);
 
     if (!packets.len && (!key.len || !(*key.data & PACKET_MARK)))

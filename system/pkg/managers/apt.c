@@ -5,11 +5,14 @@
 
 #include "system/line_file.h"
 #include "system/pkg/manager.h"
+#include "system/pkg/managers/apt/repos.h"
 
 enum {
     LOCK_TRIES = 150,
     LOCK_PAUSE_SECONDS = 2,
 };
+
+extern const struct package_manager pkg_apt;
 
 /* Waits while another program, often unattended-upgrades, holds one of apt's locks. */
 static const char *run_with_lock_wait(struct call *call, const struct value *words, const struct value *env)
@@ -58,7 +61,7 @@ static struct value *apt_read_db(struct call *call)
     for (size_t i = 0; lines && i < lines->count; i++) {
         const struct value *row = strlist_split(call->arena, strlist_at(lines, i));
         const char *status = strlist_at(row, COLUMN_STATUS);
-        const char *name = manager_qualify(&apt_manager, call, strlist_at(row, COLUMN_NAME),
+        const char *name = manager_qualify(&pkg_apt, call, strlist_at(row, COLUMN_NAME),
                                            strlist_at(row, COLUMN_ARCHITECTURE));
         bool works = str_is(status, "installed") || str_starts(status, "triggers-");
 
@@ -77,7 +80,7 @@ static struct value *apt_holds(struct call *call)
 
     for (size_t i = 0; lines && i < lines->count; i++) {
         const char *line = strlist_at(lines, i);
-        const char *name = manager_normalize(&apt_manager, call, str_before(call->arena, line, "\t"));
+        const char *name = manager_normalize(&pkg_apt, call, str_before(call->arena, line, "\t"));
 
         if (str_ends(line, "\thold"))
             map_set_text(names, name, name);
@@ -86,11 +89,12 @@ static struct value *apt_holds(struct call *call)
 }
 
 /* `part` is "candidate" or "versions". */
-static struct value *read_policy(struct call *call, const struct value *names, const char *part)
+static struct value *read_policy(struct call *call, const struct pkg_options *options,
+                                 const struct value *names, const char *part)
 {
     struct value *words = command(call, "apt-cache");
 
-    strlist_add_option(words, "-t", manager_chosen_repo(call));
+    strlist_add_option(words, "-t", options->fromrepo);
 
     const struct value *lines = tool_lines(call, &(struct tool){with_operands(words, "policy", names)});
     struct value *policy = value_map(call->arena);
@@ -105,27 +109,30 @@ static struct value *read_policy(struct call *call, const struct value *names, c
         else if (str_starts(line, "  Candidate: ") && !str_ends(line, "(none)"))
             map_set_text(map_within(policy, "candidate"), name, str_skip_words(line, 1));
         else if (indent == strlen(" *** "))
-            manager_add_version(&apt_manager, list_within(map_within(policy, "versions"), name),
+            manager_add_version(&pkg_apt, list_within(map_within(policy, "versions"), name),
                                 str_before(call->arena, line + indent, " "));
     }
     return lines ? map_within(policy, part) : NULL;
 }
 
-static struct value *apt_candidates(struct call *call, const struct value *names)
+static struct value *apt_candidates(struct call *call, const struct pkg_options *options,
+                                    const struct value *names)
 {
-    return read_policy(call, names, "candidate");
+    return read_policy(call, options, names, "candidate");
 }
 
-static struct value *apt_versions(struct call *call, const struct value *names, UNUSED bool by_repo)
+static struct value *apt_versions(struct call *call, const struct pkg_options *options,
+                                  const struct value *names, UNUSED bool by_repo)
 {
-    return read_policy(call, names, "versions");
+    return read_policy(call, options, names, "versions");
 }
 
-static struct value *apt_upgrades(struct call *call, bool whole_distribution)
+static struct value *apt_upgrades(struct call *call, const struct pkg_options *options,
+                                  bool whole_distribution)
 {
     struct value *words = command(call, "apt-get");
 
-    strlist_add_option(words, "-t", manager_chosen_repo(call));
+    strlist_add_option(words, "-t", options->fromrepo);
     STRLIST_ADD(words, "--just-print", whole_distribution ? "dist-upgrade" : "upgrade");
 
     const struct value *lines = tool_lines(call, &(struct tool){words});
@@ -140,14 +147,14 @@ static struct value *apt_upgrades(struct call *call, bool whole_distribution)
     return lines ? upgrades : NULL;
 }
 
-static struct value *apt_refresh(struct call *call)
+static struct value *apt_refresh(struct call *call, const struct pkg_options *options)
 {
     struct value *fetched = value_map(call->arena);
     struct value *failed = value_list(call->arena);
     struct stat lists;
 
-    if (stat("/var/lib/apt/lists", &lists) == 0 && call_number(call, "cache_valid_time") > 0 &&
-        difftime(time(NULL), lists.st_mtime) < call_number(call, "cache_valid_time"))
+    if (stat("/var/lib/apt/lists", &lists) == 0 && options->cache_valid_time > 0 &&
+        difftime(time(NULL), lists.st_mtime) < options->cache_valid_time)
         return fetched;
 
     const char *output = run_with_lock_wait(call, STRLIST(call->arena, "apt-get", "-q", "update"), NULL);
@@ -166,7 +173,7 @@ static struct value *apt_refresh(struct call *call)
             map_set(fetched, what, value_bool(*line == 'G'));
         STRLIST_ADD(failed, str_starts(line, "Err") ? what : NULL);
     }
-    if (failed->count && value_reads_true(call_if_declared(call, "failhard")))
+    if (failed->count && options->failhard)
         return call_fail(call, "Error getting repos: %s", strlist_join(failed, ", "));
     return output ? fetched : NULL;
 }
@@ -176,28 +183,28 @@ static const char *apt_pin(struct call *call, const char *name, const char *vers
     return arena_printf(call->arena, "%s=%s", name, version);
 }
 
-static struct value *installing_command(const struct call *call)
+static struct value *installing_command(const struct call *call, const struct pkg_options *options)
 {
     struct value *words = STRLIST_ADD(command(call, "apt-get"), "-y");
-    const struct value *recommends = call_given(call, "install_recommends");
+    const struct value *recommends = options->install_recommends;
 
-    if (call_bool(call, "force_conf_new"))
+    if (options->force_conf_new)
         STRLIST_ADD(words, "-o", "DPkg::Options::=--force-confnew");
     else
         STRLIST_ADD(words, "-o", "DPkg::Options::=--force-confold", "-o", "DPkg::Options::=--force-confdef");
     if (recommends)
         STRLIST_ADD(words, value_truthy(recommends) ? "--install-recommends" : "--no-install-recommends");
-    strlist_add_option(words, "-t", manager_chosen_repo(call));
-    return STRLIST_ADD(words, call_bool(call, "skip_verify") ? "--allow-unauthenticated" : NULL,
-                       call_bool(call, "force_yes") ? "--force-yes" : NULL,
-                       call_bool(call, "only_upgrade") ? "--only-upgrade" : NULL,
-                       call_bool(call, "downloadonly") || call_bool(call, "download_only") ? "--download-only"
-                                                                                           : NULL);
+    strlist_add_option(words, "-t", options->fromrepo);
+    return STRLIST_ADD(words, options->skip_verify ? "--allow-unauthenticated" : NULL,
+                       options->force_yes ? "--force-yes" : NULL,
+                       options->only_upgrade ? "--only-upgrade" : NULL,
+                       options->download_only ? "--download-only" : NULL);
 }
 
-static bool apt_install(struct call *call, const struct value *targets, bool again)
+static bool apt_install(struct call *call, const struct pkg_options *options, const struct value *targets,
+                        bool again)
 {
-    struct value *words = STRLIST_ADD(installing_command(call), again ? "--reinstall" : NULL);
+    struct value *words = STRLIST_ADD(installing_command(call, options), again ? "--reinstall" : NULL);
 
     for (size_t i = 0; i < targets->count; i++) {
         const char *target = strlist_at(targets, i);
@@ -207,10 +214,10 @@ static bool apt_install(struct call *call, const struct value *targets, bool aga
         if (strpbrk(target, "=/") && !strlist_has(words, "--allow-downgrades"))
             STRLIST_ADD(words, "--allow-downgrades");
     }
-    if (call_bool(call, "debconf") &&
-        !call_other(call, "debconf.set_file", STRLIST(call->arena, call_cstring(call, "debconf")), NULL))
+    if (options->debconf &&
+        !call_other(call, "debconf.set_file", STRLIST(call->arena, options->debconf), NULL))
         return false;
-    return run_with_lock_wait(call, with_operands(words, "install", targets), call_value(call, "env"));
+    return run_with_lock_wait(call, with_operands(words, "install", targets), options->env);
 }
 
 static bool apt_remove(struct call *call, const struct value *targets, bool purge)
@@ -238,16 +245,17 @@ static bool apt_autoremove(struct call *call, bool purge)
         call, STRLIST_ADD(command(call, "apt-get"), "-y", purge ? "--purge" : NULL, "autoremove"), NULL);
 }
 
-static bool apt_upgrade(struct call *call, const struct value *names, bool whole_distribution)
+static bool apt_upgrade(struct call *call, const struct pkg_options *options, const struct value *names,
+                        bool whole_distribution)
 {
-    struct value *words = STRLIST_ADD(installing_command(call),
-                                      call_bool(call, "allow_downgrades") ? "--allow-downgrades" : NULL);
+    struct value *words = STRLIST_ADD(installing_command(call, options),
+                                      options->allow_downgrades ? "--allow-downgrades" : NULL);
 
     if (names->count)
         with_operands(STRLIST_ADD(words, "--only-upgrade"), "install", names);
     else
         STRLIST_ADD(words, whole_distribution ? "dist-upgrade" : "upgrade");
-    return run_with_lock_wait(call, words, call_value(call, "env"));
+    return run_with_lock_wait(call, words, options->env);
 }
 
 static bool apt_set_held(struct call *call, const char *name, bool held)
@@ -318,7 +326,21 @@ static struct value *apt_describe(struct call *call, const struct value *names)
     return packages;
 }
 
-const struct package_manager apt_manager = {
+static bool is_debian(const struct host *host)
+{
+    return value_is_text(map_get(host->grains, "os_family"), "Debian");
+}
+
+/* As in Salt, no later command asks questions either. */
+static const char *const environment[] = {"DEBIAN_FRONTEND=noninteractive", "APT_LISTBUGS_FRONTEND=none",
+                                          "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1", NULL};
+
+const struct package_manager pkg_apt = {
+    .name = "apt",
+    .salt_module = "aptpkg",
+    .detect = is_debian,
+    .environment = environment,
+    .repos = &apt_repos,
     .order = version_order_dpkg,
     .architecture_mark = ':',
     .any_architecture = "all",

@@ -1,4 +1,4 @@
-#include "system/pkg/apt_source.h"
+#include "system/pkg/managers/apt/source.h"
 
 #include <ctype.h>
 #include <strings.h>

@@ -1,10 +1,12 @@
-#include "system/service/boot.h"
+#include "system/service/managers/systemd/boot.h"
+
+#include "system/service/managers/systemd/unit.h"
 
 /* Any other, such as disabled, linked or masked, is not enabled. */
 static const struct boot_setting SETTINGS[] = {
     {"enabled", true, .can_disable = true},
     {"enabled-runtime", true, .can_enable = true, .can_disable = true},
-    {"indirect", true, .can_disable = true},
+    {"indirect", true, .can_disable = true, .is_indirect = true},
     {"static", true},
     {"generated", true},
     {"transient", true},
@@ -28,10 +30,11 @@ static struct value *install_words(const struct value *lines, const char *key)
 }
 
 /* What enabling does to these two depends on the unit's file, which only a running systemd can show. */
-static bool refine(struct call *call, const struct unit *unit, struct boot_setting *setting)
+static bool refine(const struct services *services, const struct service_status *unit,
+                   struct boot_setting *setting)
 {
-    const struct value *lines = units_are_live(call) && !strstr(unit->id, "@.")
-                                    ? TOOL_LINES(call, "systemctl", "cat", "--", unit->id)
+    const struct value *lines = units_are_live(services) && !strstr(unit->id, "@.")
+                                    ? TOOL_LINES(services->call, "systemctl", "cat", "--", unit->id)
                                     : NULL;
 
     if (!lines)
@@ -45,7 +48,7 @@ static bool refine(struct call *call, const struct unit *unit, struct boot_setti
 
     setting->can_disable = !others->count;
     for (size_t i = 0; i < others->count; i++) {
-        const char *state = unit_file_state(call, strlist_at(others, i));
+        const char *state = unit_file_state(services, strlist_at(others, i));
 
         if (!state)
             return false;
@@ -55,9 +58,10 @@ static bool refine(struct call *call, const struct unit *unit, struct boot_setti
     return true;
 }
 
-bool boot_setting_read(struct call *call, const struct unit *unit, struct boot_setting *setting)
+bool unit_boot_setting(const struct services *services, const struct service_status *unit,
+                       struct boot_setting *setting)
 {
-    const char *state = unit->exists ? unit_file_state(call, unit->id) : "";
+    const char *state = unit->exists ? unit_file_state(services, unit->id) : "";
 
     if (!state)
         return false;
@@ -66,6 +70,6 @@ bool boot_setting_read(struct call *call, const struct unit *unit, struct boot_s
         if (str_is(state, SETTINGS[i].state))
             *setting = SETTINGS[i];
     }
-    setting->state = arena_copy(call->arena, bytes_of(state));
-    return (!str_is(state, "indirect") && !str_is(state, "enabled-runtime")) || refine(call, unit, setting);
+    setting->state = arena_copy(services->call->arena, bytes_of(state));
+    return (!setting->is_indirect && !str_is(state, "enabled-runtime")) || refine(services, unit, setting);
 }

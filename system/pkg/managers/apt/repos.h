@@ -1,0 +1,6 @@
+/* apt's repositories: finding and changing an entry among all of its sources. */
+#pragma once
+
+#include "system/pkg/repo.h"
+
+extern const struct repo_kind apt_repos;
