@@ -36,19 +36,10 @@ static bool stamp_one(struct database *database, const char *id, const char *par
                         COLUMNS(AS_TEXT(id), AS_TEXT(part), AS_INT(stamp)), err);
 }
 
-bool minion_data_stamp(struct database *database, const struct value *change, const char *part,
+bool minion_data_stamp(struct database *database, const char *id, const char *part, int64_t stamp,
                        struct error *err)
 {
-    const struct value *stamp = map_get(change, "stamp");
-    const struct value *ids = map_get(change, "ids");
-    bool ok = true;
-
-    if (!value_is(stamp, VALUE_INT))
-        return true;
-    for (size_t i = 0; ok && value_is(ids, VALUE_LIST) && i < ids->count; i++)
-        ok = stamp_one(database, value_content(ids->items[i]).data, part, stamp->integer, err);
-    return ok &&
-           (ids || stamp_one(database, value_content(map_get(change, "id")).data, part, stamp->integer, err));
+    return !stamp || stamp_one(database, id, part, stamp, err);
 }
 
 /* `is_later` is also true if this member has nothing of that part. */
@@ -78,17 +69,19 @@ static bool import_record(struct database *database, struct value *record, struc
         return false;
     if (!is_later)
         return true;
+
+    int64_t stamp = map_get(record, "stamp")->integer;
+
     map_set(record, "clear", value_bool(true));
     if (strcmp(part, PART_MINE) == 0)
-        return mine_change(database, record, err) && minion_data_stamp(database, record, PART_MINE, err);
+        return mine_change(database, record, err) && stamp_one(database, id, part, stamp, err);
     if (strcmp(part, PART_RESOURCES) == 0)
-        return resources_replace(database, record, NULL, err) &&
-               minion_data_stamp(database, record, part, err);
+        return resources_replace(database, record, NULL, err) && stamp_one(database, id, part, stamp, err);
     if (value_truthy(map_get(record, "environments")) &&
         !usual_pillar_set_environments(database, id, map_get(record, "environments"), err))
         return false;
     return minions_replace(database, id, map_get(record, "grains"), map_get(record, "pillar"), err) &&
-           minion_data_stamp(database, record, PART_FACTS, err);
+           stamp_one(database, id, PART_FACTS, stamp, err);
 }
 
 bool minion_data_import(struct database *database, const struct value *records, struct error *err)

@@ -11,8 +11,8 @@
 #define PART_MINE "mine"
 #define PART_RESOURCES "resources"
 
-/* For a change to the minion `id`, or to `ids`. Outside a cluster it has no `stamp`, and nothing is kept. */
-bool minion_data_stamp(struct database *database, const struct value *change, const char *part,
+/* Records when a part of a minion's data changed. Outside a cluster `stamp` is 0, and nothing is kept. */
+bool minion_data_stamp(struct database *database, const char *id, const char *part, int64_t stamp,
                        struct error *err);
 /* Takes a list of {id, part, stamp, and grains and pillar, data or resources}, and keeps those that are
  * later. */

@@ -192,20 +192,20 @@ static const char *reason_to_skip(struct arena *arena, const struct value *ring,
     return NULL;
 }
 
-struct value *shed_run(struct arena *arena, const struct config *config, const struct value *order,
+struct value *shed_run(struct arena *arena, const struct config *config, struct cluster_shed order,
                        const char *source, struct error *err)
 {
     const struct value *view = cluster_ask(arena, config, "view", NULL, err);
     if (!view)
         return NULL;
 
-    const char *name = value_content(map_get(order, "ring")).data;
+    const char *name = order.ring;
     const struct value *ring = map_get(map_get(view, "rings"), name);
     struct shedding shedding = {config, map_get(view, "node_id"), .unconfirmed = value_map(arena)};
     const char *reason = reason_to_skip(arena, ring, name, shedding.self);
     struct value *result = value_map(arena);
 
-    shedding.dry_run = value_truthy(map_get(order, "dry_run"));
+    shedding.dry_run = order.dry_run;
     if (!reason) {
         shedding.ring = ring_new(arena, ring);
         shedding.nodes = map_get(ring, "nodes");
@@ -230,5 +230,8 @@ struct value *shed_run(struct arena *arena, const struct config *config, const s
 struct value *shed_serve(struct arena *arena, const struct config *config, const struct value *body,
                          struct error *err)
 {
-    return shed_run(arena, config, body, "peer_request", err);
+    struct cluster_shed order;
+
+    return cluster_shed_unpack(body, &order, err) ? shed_run(arena, config, order, "peer_request", err)
+                                                  : NULL;
 }

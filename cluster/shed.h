@@ -2,9 +2,10 @@
 #pragma once
 
 #include "common/config/config.h"
+#include "transport/rpc/cluster.h"
 
-/* Takes {ring, dry_run}, and gives the runner's result. `source` is kept with it for shed_last. */
-struct value *shed_run(struct arena *arena, const struct config *config, const struct value *order,
+/* Returns the runner's result. `source` is kept with it for shed_last. */
+struct value *shed_run(struct arena *arena, const struct config *config, struct cluster_shed order,
                        const char *source, struct error *err);
 /* None if this member has never shed. */
 struct value *shed_last(struct arena *arena, const struct config *config, struct error *err);

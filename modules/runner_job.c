@@ -49,7 +49,7 @@ static void store(const struct host *host, const struct value *report)
 
     map_update(load, report);
     map_set_text(load, "id", identity_find(host->config));
-    if (!ipc_ask(host->arena, host->config, endpoint_for_all(host->config, ENDPOINT_STORE), "save_return",
+    if (!ipc_ask(host->arena, host->config, endpoint_or_proxy(host->config, ENDPOINT_STORE), "save_return",
                  load, host->config->publish_timeout, &err))
         log_error("The result of the job %s is not stored: %s", map_cstring(report, "jid"), err.text);
 }

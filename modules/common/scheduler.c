@@ -3,25 +3,23 @@
 #include "common/format/yaml.h"
 #include "modules/common/schedule/offline.h"
 #include "transport/ipc/ask.h"
+#include "transport/rpc/scheduler.h"
 
 static const double TIMEOUT = 30;
 
-static struct value *request_about(struct call *call, const char *name)
+static struct scheduler_request request_about(struct call *call, const char *name)
 {
-    struct value *body = value_map(call->arena);
     struct bytes module;
     struct bytes function;
 
     bytes_cut(bytes_of(call->name), BYTES("."), &module, &function);
-    map_set(body, "topic", value_string(call->arena, module));
-    if (name)
-        map_set_text(body, "name", name);
-    return body;
+    return (struct scheduler_request){.topic = arena_copy(call->arena, module), .name = name};
 }
 
 /* A minion that does run is asked even so, or its next save would undo the change. */
-static struct value *send_request(struct call *call, const char *op, const struct value *body)
+static struct value *send_request(struct call *call, const char *op, struct scheduler_request request)
 {
+    const struct value *body = scheduler_request_pack(call->arena, &request);
     struct value *result =
         ipc_ask(call->arena, call->host->config, ENDPOINT_SCHEDULER, op, body, TIMEOUT, call->err);
 
@@ -31,10 +29,9 @@ static struct value *send_request(struct call *call, const char *op, const struc
         return call_fail(call, "%s needs a running minion", call->name);
     if (strcmp(op, "describe") == 0)
         return offline_describe(call->arena, call->host, call->err);
-    if (!value_truthy(map_get(body, "persist")))
+    if (!request.persist)
         return call_fail(call, "without a running minion, a change that does not persist would be lost");
-    return offline_put(call->arena, call->host->config, map_cstring(body, "name"), map_get(body, "entry"),
-                       value_truthy(map_get(body, "test")), call->err)
+    return offline_put(call->arena, call->host->config, request.name, request.entry, request.test, call->err)
                ? value_null()
                : NULL;
 }
@@ -51,12 +48,12 @@ struct value *scheduler_describe(struct call *call)
 
 bool scheduler_put(struct call *call, const char *name, const struct value *entry)
 {
-    struct value *body = request_about(call, name);
+    struct scheduler_request request = request_about(call, name);
 
-    map_set(body, "entry", entry);
-    map_set(body, "test", call_value(call, "test"));
-    map_set(body, "persist", call_value(call, "persist"));
-    return send_request(call, "put", body);
+    request.entry = entry;
+    request.test = call_bool(call, "test");
+    request.persist = call_bool(call, "persist");
+    return send_request(call, "put", request);
 }
 
 struct value *scheduler_own_entry(struct call *call, const char *name)

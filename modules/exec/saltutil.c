@@ -11,6 +11,7 @@
 #include "store/running.h"
 #include "transport/client/refresh.h"
 #include "transport/ipc/ask.h"
+#include "transport/rpc/jobs.h"
 
 static struct value *saltutil_running(struct call *call)
 {
@@ -59,16 +60,14 @@ static struct value *signal_process(struct call *call, const char *jid, const st
 static struct value *signal_queued(struct call *call, const char *jid, int number)
 {
     const struct config *config = call->host->config;
-    struct value *body = value_map(call->arena);
+    struct jobs_cancel cancel = {.jid = jid, .signal = number};
 
     if (!ends_a_process(number))
         return value_printf(call->arena, "Job %s has not begun, so signal %d does nothing to it", jid,
                             number);
-    map_set_text(body, "jid", jid);
-    map_set_int(body, "signal", number);
 
-    const struct value *pid = ipc_ask(call->arena, config, ENDPOINT_JOBS, "cancel", body,
-                                      config->request_channel_timeout, call->err);
+    const struct value *pid =
+        jobs_cancel_sync(call->arena, config, &cancel, config->request_channel_timeout, call->err);
 
     if (!pid) {
         error_format_prefix(call->err, "the job %s stays in the minion's queue", jid);

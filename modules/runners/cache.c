@@ -3,6 +3,7 @@
 #include "store/mine.h"
 #include "store/minions.h"
 #include "transport/ipc/ask.h"
+#include "transport/rpc/store.h"
 
 enum {
     STORE_SECONDS = 60,
@@ -72,52 +73,44 @@ static struct value *cache_mine(struct call *call)
     return read_kept(call, KEPT_MINE);
 }
 
-/* `fields` are those of minions_clear, separated by spaces; each is set to `setting`. */
-static struct value *clear(struct call *call, const char *fields, const struct value *setting)
+static struct value *clear(struct call *call, struct store_clear_minions order)
 {
     if (!call_given(call, "tgt"))
         return call_refuse(call, "it needs a target; '*' clears every minion");
 
-    const struct value *names = list_split(call->arena, bytes_of(fields), BYTES(" "));
-    const struct value *ids = targeted(call);
-    struct value *order = value_map(call->arena);
-
-    if (!ids)
-        return NULL;
-    map_set(order, "ids", ids);
-    for (size_t i = 0; i < names->count; i++)
-        map_put(order, names->items[i], setting);
-    if (!ipc_ask(call->arena, call->host->config, endpoint_for_all(call->host->config, ENDPOINT_STORE),
-                 "clear_minions", order, STORE_SECONDS, call->err))
+    order.ids = targeted(call);
+    if (!order.ids ||
+        !store_clear_minions_sync(call->arena, call->host->config, &order, STORE_SECONDS, call->err))
         return NULL;
     return value_bool(true);
 }
 
 static struct value *cache_clear_all(struct call *call)
 {
-    return clear(call, "grains pillar clear", value_bool(true));
+    return clear(call, (struct store_clear_minions){.grains = true, .pillar = true, .mine = true});
 }
 
 static struct value *cache_clear_grains(struct call *call)
 {
-    return clear(call, "grains", value_bool(true));
+    return clear(call, (struct store_clear_minions){.grains = true});
 }
 
 static struct value *cache_clear_pillar(struct call *call)
 {
-    return clear(call, "pillar", value_bool(true));
+    return clear(call, (struct store_clear_minions){.pillar = true});
 }
 
 static struct value *cache_clear_mine(struct call *call)
 {
-    return clear(call, "clear", value_bool(true));
+    return clear(call, (struct store_clear_minions){.mine = true});
 }
 
 static struct value *cache_clear_mine_func(struct call *call)
 {
     if (!call_given(call, "clear_mine_func_flag"))
         return call_refuse(call, "it needs the entry's name, as clear_mine_func_flag");
-    return clear(call, "delete", call_value(call, "clear_mine_func_flag"));
+    return clear(call,
+                 (struct store_clear_minions){.mine_function = call_cstring(call, "clear_mine_func_flag")});
 }
 
 #define TARGET(fallback) OPTIONAL("tgt", PARAM_ANY, fallback), OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'")

@@ -184,31 +184,37 @@ static struct value *cluster_ring_create(struct call *call)
 {
     const struct value *named = call_names(call, "voters");
     struct value *voters = value_map(call->arena);
-    struct value *arguments = CALL_PICK(call, "name");
 
     for (size_t i = 0; i < named->count; i++)
         map_set(voters, value_str(call->arena, named->items[i]), value_null());
-    map_set(arguments, "voters", map_keys(call->arena, map_sorted(call->arena, voters)));
-    return commit(call, "ring_create", arguments);
+
+    struct cluster_ring_create ring = {call_cstring(call, "name"),
+                                       map_keys(call->arena, map_sorted(call->arena, voters))};
+
+    return commit(call, "ring_create", cluster_ring_create_pack(call->arena, &ring));
 }
 
 static struct value *cluster_ring_destroy(struct call *call)
 {
-    return commit(call, "ring_destroy", CALL_PICK(call, "name"));
+    struct cluster_ring_destroy ring = {call_cstring(call, "name")};
+
+    return commit(call, "ring_destroy", cluster_ring_destroy_pack(call->arena, &ring));
 }
 
 static struct value *cluster_ring_set(struct call *call)
 {
     const char *members = call_cstring(call, "members");
+    struct cluster_ring_set ring = {call_cstring(call, "name"), members, call_value(call, "replicas")};
 
     if (members && strcmp(members, "self") != 0 && strcmp(members, "voters") != 0)
         return call_refuse(call, "members must be self or voters, not %s", members);
-    return commit(call, "ring_set", CALL_PICK(call, "name", "members", "replicas"));
+    return commit(call, "ring_set", cluster_ring_set_pack(call->arena, &ring));
 }
 
 static struct value *cluster_route_set(struct call *call)
 {
-    struct value *result = commit(call, "route", CALL_PICK(call, "data_type", "ring"));
+    struct cluster_route route = {call_cstring(call, "data_type"), call_cstring(call, "ring")};
+    struct value *result = commit(call, "route", cluster_route_pack(call->arena, &route));
 
     if (result && is_member(call) && strcmp(call_cstring(call, "data_type"), "jobs") != 0)
         log_warning("The route is kept, but only one for jobs has an effect, not for %s",
@@ -218,17 +224,18 @@ static struct value *cluster_route_set(struct call *call)
 
 static struct value *cluster_route_clear(struct call *call)
 {
-    return commit(call, "route", CALL_PICK(call, "data_type"));
+    struct cluster_route route = {call_cstring(call, "data_type")};
+
+    return commit(call, "route", cluster_route_pack(call->arena, &route));
 }
 
 static struct value *cluster_remove_peer(struct call *call)
 {
-    struct value *order = value_map(call->arena);
+    struct cluster_remove_peer order = {call_cstring(call, "id")};
 
     if (!is_member(call))
         return skipped(call);
-    map_set(order, "name", call_value(call, "id"));
-    return cluster_ask(call->arena, call->host->config, "remove_peer", order, call->err)
+    return cluster_remove_peer_sync(call->arena, call->host->config, &order, call->err)
                ? with_status(call->arena, "ok")
                : NULL;
 }
@@ -289,13 +296,18 @@ static bool check_banks(struct call *call)
     return true;
 }
 
+static struct cluster_shed shed_order(struct call *call)
+{
+    return (struct cluster_shed){call_cstring(call, "ring"), call_bool(call, "dry_run")};
+}
+
 static struct value *cluster_shed_unowned(struct call *call)
 {
     if (!check_banks(call))
         return NULL;
     if (!is_member(call))
         return skipped(call);
-    return shed_run(call->arena, call->host->config, CALL_PICK(call, "ring", "dry_run"), "runner", call->err);
+    return shed_run(call->arena, call->host->config, shed_order(call), "runner", call->err);
 }
 
 static struct value *cluster_shed_unowned_all(struct call *call)
@@ -304,7 +316,9 @@ static struct value *cluster_shed_unowned_all(struct call *call)
     if (!local || !is_member(call))
         return local;
 
-    struct peer_question question = {NULL, "shed", CALL_PICK(call, "ring", "dry_run"), CLUSTER_BULK_SECONDS};
+    struct cluster_shed order = shed_order(call);
+    struct peer_question question = {NULL, "shed", cluster_shed_pack(call->arena, &order),
+                                     CLUSTER_BULK_SECONDS};
     struct value *peers = cluster_ask_peers(call->arena, call->host->config, &question, call->err);
     struct value *data = CALL_PICK(call, "dry_run");
     struct value *result = value_map(call->arena);

@@ -202,15 +202,12 @@ static bool change_everywhere(const struct config *config, const struct key_chan
                               const struct value *selection, struct value *changed, struct error *err)
 {
     struct arena *arena = arena_new();
-    struct value *order = value_map(arena);
     size_t selected = 0;
-
-    map_set(order, "keys", fit_for(arena, config, change, selection, &selected));
-    if (change->to != KEY_STATE_COUNT)
-        map_set_text(order, "to", keys_dir_name(change->to));
-
+    struct cluster_change_keys order = {.keys = fit_for(arena, config, change, selection, &selected),
+                                        .to =
+                                            change->to == KEY_STATE_COUNT ? NULL : keys_dir_name(change->to)};
     const struct value *ids =
-        selected ? cluster_ask(arena, config, "change_keys", order, err) : value_list(arena);
+        selected ? cluster_change_keys_sync(arena, config, &order, err) : value_list(arena);
 
     for (size_t i = 0; ids && i < ids->count; i++) {
         announce(arena, config, change->verb, value_cstring(ids->items[i]));
@@ -232,13 +229,9 @@ bool keyring_add(const struct config *config, const char *id, struct bytes pem, 
         return keys_add(config, KEY_ACCEPTED, id, pem, err);
 
     struct arena *arena = arena_new();
-    struct value *offer = value_map(arena);
-
-    map_set_text(offer, "id", id);
-    map_set(offer, "pem", value_string(arena, pem_normalise(arena, pem)));
-    map_set_text(offer, "to", keys_dir_name(KEY_ACCEPTED));
-
-    const struct value *placed = cluster_ask(arena, config, "offer_key", offer, err);
+    struct cluster_offer_key offer = {
+        .id = id, .pem = value_string(arena, pem_normalise(arena, pem)), .to = keys_dir_name(KEY_ACCEPTED)};
+    const struct value *placed = cluster_offer_key_sync(arena, config, &offer, err);
     bool ok = placed && (value_truthy(placed) || error_set(err, "another key holds the id %s", id));
 
     arena_free(arena);

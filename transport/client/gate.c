@@ -17,11 +17,10 @@ static struct {
 static struct value *with_credentials(struct arena *arena, const struct value *credentials,
                                       const struct value *body)
 {
-    struct value *whole = value_map(arena);
+    struct value *whole = gate_credentials_pack(arena, &(struct gate_credentials){credentials});
 
     if (body)
         map_update(whole, body);
-    map_set(whole, "credentials", credentials);
     return whole;
 }
 
@@ -114,23 +113,10 @@ struct event_listener *gate_follow(struct ev_loop *loop, const struct config *co
     return fd == -1 ? NULL : event_listener_on(loop, fd, events, owner);
 }
 
-struct value *master_call_describe(struct arena *arena, const struct master_call *call)
-{
-    struct value *body = value_map(arena);
-
-    map_set_text(body, "kind", call->kind);
-    map_set(body, "fun", call->fun);
-    map_set(body, "arg", call->arguments);
-    map_set(body, "waits", value_bool(call->waits));
-    if (call->placeholder_mark)
-        map_set_text(body, "placeholder_mark", call->placeholder_mark);
-    return body;
-}
-
 struct value *gate_call(struct arena *arena, const struct config *config, const struct master_call *call,
                         double timeout, struct error *err)
 {
-    return gate_ask(arena, config, "call", master_call_describe(arena, call), timeout, err);
+    return gate_ask(arena, config, "call", master_call_pack(arena, call), timeout, err);
 }
 
 struct value *master_call_arguments(struct arena *arena, const struct value *low)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "transport/ipc/event.h"
+#include "transport/rpc/gate.h"
 
 /* How an error starts when the caller is not known, and when they are but may not. */
 #define NOT_AUTHENTICATED "Authentication failed"
@@ -29,19 +30,10 @@ struct event_listener *gate_follow(struct ev_loop *loop, const struct config *co
                                    const struct event_listener_events *events, void *owner,
                                    struct error *err);
 
-struct master_call {
-    const char *kind; /* runner or wheel */
-    const struct value *fun;
-    const struct value *arguments; /* as a job carries them */
-    bool waits;
-    const char *placeholder_mark; /* as a host has it */
-};
-
 /* The result is {tag, jid} and, if it waits, `data`, the job's last event, with `outputter` or `failure`. */
 struct value *gate_call(struct arena *arena, const struct config *config, const struct master_call *call,
                         double timeout, struct error *err);
-/* The body of that question. */
-NEVER_NULL struct value *master_call_describe(struct arena *arena, const struct master_call *call);
+
 /* The arguments of a call in the form of Salt's clients: `arg`, `kwarg`, and any key that means nothing else.
  */
 NEVER_NULL struct value *master_call_arguments(struct arena *arena, const struct value *low);

@@ -179,7 +179,7 @@ struct value *master_publish(struct arena *arena, const struct config *config, c
 struct value *master_connected(struct arena *arena, const struct config *config, struct error *err)
 {
     const struct value *rows =
-        ask(arena, config, (struct question){endpoint_for_all(config, ENDPOINT_PUBLISHER), "minions"}, err);
+        ask(arena, config, (struct question){endpoint_or_proxy(config, ENDPOINT_PUBLISHER), "minions"}, err);
     if (!rows)
         return NULL;
 

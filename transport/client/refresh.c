@@ -1,6 +1,7 @@
 #include "transport/client/refresh.h"
 
 #include "transport/ipc/ask.h"
+#include "transport/rpc/jobs.h"
 
 static const double GRAINS_REPORT_SECONDS = 3;
 /* The minion limits a gathering itself. */
@@ -9,16 +10,13 @@ static const double GATHERING_SECONDS = 3600;
 static bool ask(const struct config *config, unsigned scope, double wait, struct error *err)
 {
     struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
-
-    map_set(body, "grains", value_bool(scope & REFRESH_GRAINS));
-    map_set(body, "grains_file", value_bool(scope & REFRESH_GRAINS_FILE));
-    map_set(body, "pillar", value_bool(scope & REFRESH_PILLAR));
-    map_set(body, "wait", value_bool(wait > 0));
-
+    struct jobs_refresh refresh = {.grains = scope & REFRESH_GRAINS,
+                                   .grains_file = scope & REFRESH_GRAINS_FILE,
+                                   .pillar = scope & REFRESH_PILLAR,
+                                   .wait = wait > 0};
     double usual = scope & REFRESH_GRAINS ? GATHERING_SECONDS : config->request_channel_timeout;
-    bool ok = ipc_ask(arena, config, ENDPOINT_JOBS, "refresh", body, wait > 0 ? wait : usual, err) ||
-              ipc_nobody_listens(err);
+    bool ok =
+        jobs_refresh_sync(arena, config, &refresh, wait > 0 ? wait : usual, err) || ipc_nobody_listens(err);
 
     arena_free(arena);
     return ok;

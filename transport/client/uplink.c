@@ -6,6 +6,7 @@
 
 #include "transport/channel/channel.h"
 #include "transport/ipc/ask.h"
+#include "transport/rpc/link.h"
 
 enum {
     SERVES_TIMEOUT = 5,
@@ -30,12 +31,7 @@ double uplink_timeout(const struct config *config, const struct value *load)
 static struct value *body_of(const struct minion_uplink *through, struct arena *arena,
                              const struct value *load)
 {
-    struct value *body = value_map(arena);
-
-    map_set(body, "load", load);
-    if (through->master)
-        map_set_text(body, "master", through->master);
-    return body;
+    return link_request_pack(arena, &(struct link_request){.load = load, .master = through->master});
 }
 
 /* The link keeps the time, and its supervisor replaces a link that hangs. */
@@ -98,14 +94,9 @@ struct uplink *uplink_through_minion(const struct config *config, const char *ma
 bool uplink_minion_is_connected(const struct config *config)
 {
     struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
+    struct link_serves question = {.id = config->id, .masters = config->master};
     struct error err;
-
-    map_set_text(body, "id", config->id);
-    map_set(body, "masters", config->master);
-
-    bool connected =
-        value_truthy(ipc_ask(arena, config, ENDPOINT_LINK, "serves", body, SERVES_TIMEOUT, &err));
+    bool connected = value_truthy(link_serves_sync(arena, config, &question, SERVES_TIMEOUT, &err));
 
     arena_free(arena);
     return connected;

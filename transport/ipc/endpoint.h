@@ -31,8 +31,11 @@ enum endpoint {
 /* The path of a Unix socket in sock_dir, or NULL for a port. */
 const char *endpoint_path(struct arena *arena, const struct config *config, enum endpoint endpoint);
 
-/* In a cluster, what is for the publisher or the store of every member goes by way of the cluster worker. */
-static inline enum endpoint endpoint_for_all(const struct config *config, enum endpoint own)
+/* In a cluster, a message for the publisher or the store goes to the `cluster` worker, and so to every
+ * member. */
+static inline enum endpoint endpoint_or_proxy(const struct config *config, enum endpoint endpoint)
 {
-    return config->cluster_id ? ENDPOINT_CLUSTER : own;
+    bool has_proxy = endpoint == ENDPOINT_PUBLISHER || endpoint == ENDPOINT_STORE;
+
+    return has_proxy && config->cluster_id ? ENDPOINT_CLUSTER : endpoint;
 }

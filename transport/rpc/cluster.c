@@ -22,14 +22,7 @@ struct value *cluster_ask(struct arena *arena, const struct config *config, cons
 struct ipc_question *cluster_ask_peer_begin(struct arena *arena, const struct config *config,
                                             const struct peer_question *question, struct error *err)
 {
-    struct value *order = value_map(arena);
-
-    if (question->peer)
-        map_set_text(order, "peer", question->peer);
-    map_set_text(order, "op", question->op);
-    map_set(order, "body", question->body ? question->body : value_null());
-    map_set(order, "timeout", value_float(arena, question->timeout));
-
+    const struct value *order = peer_question_pack(arena, question);
     struct ipc_question *asked = ipc_ask_begin(arena, config, ENDPOINT_CLUSTER, "ask_peers", order,
                                                question->timeout + WORKER_SECONDS, err);
 

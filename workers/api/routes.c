@@ -29,10 +29,9 @@ static void serve_chunks(struct query *query)
 
 static bool may_fire(struct query *query)
 {
-    struct value *body = value_map(query->arena);
+    const struct value *body = gate_may_fire_pack(query->arena, &(struct gate_may_fire){.path = query->rest});
     struct error err;
 
-    map_set_text(body, "path", query->rest);
     if (call_bool(query->api->settings, query->route->opened_by) ||
         gate_ask_with(query->arena, query->api->config, "may_fire", session_credentials(query), body, &err))
         return true;

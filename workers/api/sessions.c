@@ -46,9 +46,10 @@ static struct value *make_token(struct query *query, const struct value *chunk)
     if (!session_admits(query, map_get(chunk, "username")))
         return NULL;
 
+    struct gate_make_token asked = {.token_expire = map_get(chunk, "token_expire")};
     struct value *login = gate_ask_with(arena, query->api->config, unknown ? "identify" : "make_token",
                                         MAP_PICK(arena, chunk, "eauth", "username", "password"),
-                                        MAP_PICK(arena, chunk, "token_expire"), &err);
+                                        gate_make_token_pack(arena, &asked), &err);
 
     if (!login)
         query_fail(query, &err);

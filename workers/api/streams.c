@@ -159,12 +159,12 @@ static void check_all(void *owner)
 {
     struct streams *streams = owner;
     struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
+    struct value *credentials = value_map(arena);
+    const struct value *body = gate_credentials_pack(arena, &(struct gate_credentials){credentials});
     struct reader *reader;
 
-    map_set(body, "credentials", value_map(arena));
     LIST_FOREACH(reader, &streams->readers, link) {
-        map_set_text(map_get(body, "credentials"), "token", reader->token);
+        map_set_text(credentials, "token", reader->token);
         if (!reader->is_being_checked)
             ipc_call(streams->gate, "may_listen", body, on_checked, reader);
         reader->is_being_checked = true;

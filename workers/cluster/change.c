@@ -37,12 +37,13 @@ static void count_end(void *cluster)
     ((struct cluster *)cluster)->changes_under_way--;
 }
 
-void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind)
+void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind,
+                    const void *arguments)
 {
     struct waiter *waiter = arena_alloc(request->arena, sizeof *waiter);
 
     *waiter = (struct waiter){
-        {cluster, request, request->body}, .kind = kind, .deadline = clock_steady() + LONGEST_WAIT};
+        {cluster, request, arguments}, .kind = kind, .deadline = clock_steady() + LONGEST_WAIT};
     cluster->changes_under_way++;
     arena_defer(request->arena, count_end, cluster);
     if (cluster->progress.has_left)

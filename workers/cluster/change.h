@@ -7,7 +7,7 @@
 struct change {
     struct cluster *cluster;
     struct ipc_request *request;
-    const struct value *body;
+    const void *arguments;      /* the unpacked request, in the request's arena */
     const struct value *result; /* the plan may set it, from the request's arena */
 };
 
@@ -19,7 +19,8 @@ struct change_kind {
     raft_time timeout; /* 0 for the usual */
 };
 
-void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind);
+void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind,
+                    const void *arguments);
 /* Answers those that are complete, or overdue. */
 void changes_conclude(struct cluster *cluster);
 void changes_abandon(struct cluster *cluster);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "common/base/log.h"
+#include "transport/rpc/cluster.h"
 #include "workers/cluster/change.h"
 #include "workers/cluster/peers.h"
 #include "workers/cluster/shared_secrets.h"
@@ -27,18 +28,15 @@ struct reconfigure membership_reconfigure_options(struct cluster *cluster)
 static bool plan_admission(void *context, struct transaction *transaction, struct error *err)
 {
     const struct change *change = context;
-    const struct value *body = change->body;
-    struct member applicant = {map_cstring(body, "name"), (raft_id)map_get(body, "id")->integer,
-                               map_cstring(body, "pub"), (int)map_get(body, "port")->integer};
 
-    return members_admit(change->cluster->replica, transaction, &applicant, err);
+    return members_admit(change->cluster->replica, transaction, change->arguments, err);
 }
 
 void membership_serve_admit(void *owner, struct ipc_request *request)
 {
     static const struct change_kind kind = {plan_admission};
     const struct link *link = owner;
-    struct value *application = value_map(request->arena);
+    struct member *applicant = arena_alloc(request->arena, sizeof *applicant);
 
     if (!value_is(request->body, VALUE_INT) || request->body->integer <= 0 ||
         !link->cluster->progress.is_ready) {
@@ -46,17 +44,17 @@ void membership_serve_admit(void *owner, struct ipc_request *request)
         return;
     }
     log_info("Admitting the master %s to the cluster", link->hello.name);
-    map_set(application, "id", request->body);
-    map_set_text(application, "name", link->hello.name);
-    map_set_text(application, "pub", link->hello.pub);
-    map_set_int(application, "port", link->hello.port);
-    request->body = application;
-    change_propose(link->cluster, request, &kind);
+    *applicant = (struct member){arena_copy(request->arena, bytes_of(link->hello.name)),
+                                 (raft_id)request->body->integer,
+                                 arena_copy(request->arena, bytes_of(link->hello.pub)), link->hello.port};
+    change_propose(link->cluster, request, &kind, applicant);
 }
 
 static const char *name_in(const struct change *change)
 {
-    return value_content(map_get(change->body, "name")).data;
+    const struct cluster_remove_peer *order = change->arguments;
+
+    return order->name;
 }
 
 static bool plan_removal(void *context, struct transaction *transaction, struct error *err)
@@ -93,8 +91,10 @@ static bool has_left(const struct change *change)
 void membership_serve_remove(void *owner, struct ipc_request *request)
 {
     static const struct change_kind kind = {plan_removal, has_left};
+    struct cluster_remove_peer *order = arena_alloc(request->arena, sizeof *order);
 
-    change_propose(owner, request, &kind);
+    if (cluster_remove_peer_receive(request, order))
+        change_propose(owner, request, &kind, order);
 }
 
 static const struct member *first_departed(const struct cluster *cluster, struct members members)

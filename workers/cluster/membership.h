@@ -10,5 +10,5 @@ void membership_tick(struct cluster *cluster);
 
 /* For a peer: takes the id under which it will join. */
 void membership_serve_admit(void *owner, struct ipc_request *request);
-/* For an operator: takes {name}. */
+/* For an operator: serves a struct cluster_remove_peer. */
 void membership_serve_remove(void *owner, struct ipc_request *request);

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/config/identity.h"
+#include "transport/rpc/cluster.h"
 #include "workers/cluster/change.h"
 #include "workers/cluster/key_files.h"
 #include "workers/cluster/shared_secrets.h"
@@ -24,11 +25,9 @@ struct offer {
     enum key_state to;
 };
 
-static struct offer offer_in(const struct value *body)
+static struct offer offer_in(const struct cluster_offer_key *body)
 {
-    return (struct offer){map_cstring(body, "id"), map_get(body, "pem"),
-                          keys_state_of_dir(map_cstring(body, "from")),
-                          keys_state_of_dir(map_cstring(body, "to"))};
+    return (struct offer){body->id, body->pem, keys_state_of_dir(body->from), keys_state_of_dir(body->to)};
 }
 
 static struct value *get_key(struct transaction *transaction, enum key_state state, const char *id)
@@ -62,7 +61,7 @@ static bool is_current(const struct change *change, struct transaction *transact
 static bool plan_offer(void *context, struct transaction *transaction, struct error *err UNUSED)
 {
     struct change *change = context;
-    struct offer offer = offer_in(change->body);
+    struct offer offer = offer_in(change->arguments);
     bool stands = offer.to == KEY_DENIED || change->cluster->config->open_mode ||
                   is_current(change, transaction, &offer);
 
@@ -91,10 +90,14 @@ void minion_keys_serve_offer(void *owner, struct ipc_request *request)
 {
     static const struct change_kind kind = {plan_offer, .timeout = SIGN_IN_TIMEOUT};
     struct cluster *cluster = owner;
-    struct offer offer = offer_in(request->body);
+    struct cluster_offer_key *body = arena_alloc(request->arena, sizeof *body);
 
-    if (!offer.id || !identity_valid(bytes_of(offer.id)) || !value_content(offer.pem).len ||
-        offer.to == KEY_STATE_COUNT)
+    if (!cluster_offer_key_receive(request, body))
+        return;
+
+    struct offer offer = offer_in(body);
+
+    if (!identity_valid(bytes_of(offer.id)) || !value_content(offer.pem).len || offer.to == KEY_STATE_COUNT)
         ipc_refuse(request, "the offer names no id, key or directory");
     else if (!cluster->progress.is_ready)
         ipc_refuse(request, "this master is not ready");
@@ -103,13 +106,14 @@ void minion_keys_serve_offer(void *owner, struct ipc_request *request)
     else if (clock_steady() > cluster->led_at + ELECTION_SECONDS)
         ipc_refuse(request, NO_QUORUM ": this member knows of no leader");
     else
-        change_propose(cluster, request, &kind);
+        change_propose(cluster, request, &kind, body);
 }
 
 static bool move_key(const struct change *change, struct transaction *transaction, enum key_state from,
                      const char *id)
 {
-    enum key_state to = keys_state_of_dir(map_cstring(change->body, "to"));
+    const struct cluster_change_keys *order = change->arguments;
+    enum key_state to = keys_state_of_dir(order->to);
     const struct value *pem = get_key(transaction, from, id);
 
     if (!pem)
@@ -124,11 +128,12 @@ static bool move_key(const struct change *change, struct transaction *transactio
 static bool plan_change(void *context, struct transaction *transaction, struct error *err UNUSED)
 {
     struct change *change = context;
+    const struct cluster_change_keys *order = change->arguments;
     struct value *changed = value_list(change->request->arena);
     bool withdraws = false;
 
     for (int from = 0; from < KEY_STATE_COUNT; from++) {
-        const struct value *ids = map_get(map_get(change->body, "keys"), keys_dir_name(from));
+        const struct value *ids = map_get(order->keys, keys_dir_name(from));
 
         for (size_t i = 0; value_is(ids, VALUE_LIST) && i < ids->count; i++) {
             struct bytes id = value_content(ids->items[i]);
@@ -148,8 +153,10 @@ static bool plan_change(void *context, struct transaction *transaction, struct e
 void minion_keys_serve_change(void *owner, struct ipc_request *request)
 {
     static const struct change_kind kind = {plan_change};
+    struct cluster_change_keys *order = arena_alloc(request->arena, sizeof *order);
 
-    change_propose(owner, request, &kind);
+    if (cluster_change_keys_receive(request, order))
+        change_propose(owner, request, &kind, order);
 }
 
 /* A key that the cluster has ever decided on, if only to delete it, is the cluster's affair. */

@@ -83,14 +83,17 @@ static void on_answers(void *request, const struct value *answers)
 void peer_tasks_serve_ask_peers(void *owner, struct ipc_request *request)
 {
     struct cluster *cluster = owner;
-    const char *peer = map_cstring(request->body, "peer");
-    const char *op = value_content(map_get(request->body, "op")).data;
-    const struct value *body = map_get(request->body, "body");
+    struct peer_question question;
+
+    if (!peer_question_receive(request, &question))
+        return;
+
     struct gather *gather = gather_new(cluster, on_answers, request);
 
-    if (peer)
-        gather_call(gather, peer, links_ipc(cluster, peer, LINK_KIND_DATA), op, body);
+    if (question.peer)
+        gather_call(gather, question.peer, links_ipc(cluster, question.peer, LINK_KIND_DATA), question.op,
+                    question.body);
     else
-        gather_call_members(gather, op, body);
-    gather_wait(gather, value_number(map_get(request->body, "timeout"), 0));
+        gather_call_members(gather, question.op, question.body);
+    gather_wait(gather, question.timeout);
 }

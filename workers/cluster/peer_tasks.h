@@ -33,5 +33,5 @@
 
 /* For a peer: any of those. */
 void peer_tasks_serve(void *owner, struct ipc_request *request);
-/* For local code: takes {peer?, op, body, timeout}, and replies as a gather does. */
+/* For local code: takes a struct peer_question, and replies as a gather does. */
 void peer_tasks_serve_ask_peers(void *owner, struct ipc_request *request);

@@ -1,5 +1,6 @@
 #include "workers/cluster/publisher_proxy.h"
 
+#include "transport/rpc/publisher.h"
 #include "workers/cluster/gather.h"
 #include "workers/cluster/log_limited.h"
 #include "workers/cluster/overflow.h"
@@ -19,6 +20,7 @@ enum {
 struct round {
     struct cluster *cluster;
     struct ipc_request *request;
+    int64_t serial; /* if the request is to publish */
 };
 
 static bool has_lost_a_member(struct cluster *cluster)
@@ -33,13 +35,14 @@ static bool has_lost_a_member(struct cluster *cluster)
     return false;
 }
 
-static void ask_every_publisher(struct cluster *cluster, struct ipc_request *request, gather_done *done)
+static void ask_every_publisher(struct cluster *cluster, struct ipc_request *request, int64_t serial,
+                                gather_done *done)
 {
     struct round *round = arena_alloc(request->arena, sizeof *round);
     struct gather *gather = gather_new(cluster, done, round);
     bool is_behind = cluster->unpublished_bytes > MOST_UNPUBLISHED;
 
-    *round = (struct round){cluster, request};
+    *round = (struct round){cluster, request, serial};
     if (is_behind) {
         cluster->queues.jobs_waited++;
         log_limited(cluster, "Jobs wait for a member's publisher, which is 16 MiB behind");
@@ -65,15 +68,15 @@ static void count_miss(struct tally *tally, const struct value *id)
     map_put(tally->misses, id, value_int(tally->misses->arena, before + 1));
 }
 
-static void count_delivery(struct tally *tally, const struct value *delivery)
+static void count_delivery(struct tally *tally, const struct publisher_publish_reply *delivery)
 {
-    const struct value *absent = map_get(delivery, "absent");
-    const struct value *awaited = map_get(delivery, "awaited");
+    const struct value *absent = delivery->absent;
+    const struct value *awaited = delivery->awaited;
 
     tally->answers++;
-    for (size_t i = 0; value_is(absent, VALUE_LIST) && i < absent->count; i++)
+    for (size_t i = 0; i < absent->count; i++)
         count_miss(tally, absent->items[i]);
-    for (size_t i = 0; value_is(awaited, VALUE_MAP) && i < awaited->count; i++) {
+    for (size_t i = 0; i < awaited->count; i++) {
         struct entry entry = awaited->entries[i];
 
         count_miss(tally, entry.key);
@@ -84,9 +87,9 @@ static void count_delivery(struct tally *tally, const struct value *delivery)
 
 static void withdraw_from_backlogs(const struct round *round, const struct value *ids)
 {
-    struct value *notice = MAP_PICK(ids->arena, round->request->body, "serial");
+    struct publisher_delivered delivered = {.serial = round->serial, .minions = ids};
+    const struct value *notice = publisher_delivered_pack(ids->arena, &delivered);
 
-    map_set(notice, "minions", ids);
     overflow_tell(round->cluster, round->cluster->publisher, "delivered", notice);
     tell_members(round->cluster, "delivered", notice);
 }
@@ -97,7 +100,6 @@ static void reply_with(const struct round *round, const struct tally *tally)
     struct value *absent = value_list(arena);
     struct value *awaited = value_map(arena);
     struct value *reached = value_list(arena);
-    struct value *result = value_map(arena);
 
     for (size_t i = 0; i < tally->misses->count; i++) {
         const struct value *id = tally->misses->entries[i].key;
@@ -113,9 +115,8 @@ static void reply_with(const struct round *round, const struct tally *tally)
     }
     if (reached->count)
         withdraw_from_backlogs(round, reached);
-    map_set(result, "absent", absent);
-    map_set(result, "awaited", awaited);
-    ipc_reply(round->request, result);
+    ipc_reply(round->request,
+              publisher_publish_reply_pack(arena, &(struct publisher_publish_reply){absent, awaited}));
 }
 
 static void on_published(void *context, const struct value *answers)
@@ -125,10 +126,12 @@ static void on_published(void *context, const struct value *answers)
     struct tally tally = {.misses = value_map(arena), .awaited = value_map(arena)};
 
     for (size_t i = 0; i < answers->count; i++) {
-        const struct value *delivery = map_get(answers->entries[i].value, "result");
+        const struct value *result = map_get(answers->entries[i].value, "result");
+        struct publisher_publish_reply delivery;
+        struct error malformed;
 
-        if (delivery)
-            count_delivery(&tally, delivery);
+        if (result && publisher_publish_reply_unpack(result, &delivery, &malformed))
+            count_delivery(&tally, &delivery);
         else
             tally.is_partial |=
                 i == 0 || links_find(round->cluster, value_cstring(answers->entries[i].key), LINK_KIND_DATA);
@@ -136,13 +139,18 @@ static void on_published(void *context, const struct value *answers)
     if (tally.answers)
         reply_with(round, &tally);
     else
-        ipc_refuse(round->request, "%s", map_cstring(answers->entries[0].value, "error"));
+        ipc_refuse(round->request, "%s", value_content(map_get(answers->entries[0].value, "error")).data);
 }
 
 void publisher_proxy_serve_publish(void *owner, struct ipc_request *request)
 {
-    map_set((struct value *)request->body, "expects_strangers", value_bool(has_lost_a_member(owner)));
-    ask_every_publisher(owner, request, on_published);
+    struct publisher_publish order;
+
+    if (!publisher_publish_receive(request, &order))
+        return;
+    order.lost_member = has_lost_a_member(owner);
+    request->body = publisher_publish_pack(request->arena, &order);
+    ask_every_publisher(owner, request, order.serial, on_published);
 }
 
 static void on_minions_known(void *context, const struct value *answers)
@@ -162,7 +170,7 @@ static void on_minions_known(void *context, const struct value *answers)
 
 void publisher_proxy_serve_minions(void *owner, struct ipc_request *request)
 {
-    ask_every_publisher(owner, request, on_minions_known);
+    ask_every_publisher(owner, request, 0, on_minions_known);
 }
 
 void publisher_proxy_serve_heard(void *owner, struct ipc_request *request)

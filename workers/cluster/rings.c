@@ -1,12 +1,8 @@
 #include "workers/cluster/rings.h"
 
 #include "common/value/print.h"
+#include "transport/rpc/cluster.h"
 #include "workers/cluster/change.h"
-
-static const char *text_of(const struct change *change, const char *argument)
-{
-    return value_content(map_get(change->body, argument)).data;
-}
 
 static bool is_active(const struct value *ring)
 {
@@ -23,14 +19,13 @@ static struct value *active_ring(struct transaction *transaction, const char *na
 static bool plan_create(void *context, struct transaction *transaction, struct error *err)
 {
     const struct change *change = context;
-    const char *name = text_of(change, "name");
-    const struct value *voters = map_get(change->body, "voters");
+    const struct cluster_ring_create *order = change->arguments;
+    const char *name = order->name;
+    const struct value *voters = order->voters;
     const struct value *held = transaction_get(transaction, RINGS_TABLE, name);
     struct members members = members_read(transaction->arena, change->cluster->replica, transaction);
     struct value *ring = value_map(transaction->arena);
 
-    if (!value_is(voters, VALUE_LIST))
-        return error_set(err, "voters must be a list");
     if (is_active(held))
         return value_equal(map_get(held, "founding_voters"), voters) ||
                error_set(err, "the ring %s exists, with the voters %s", name,
@@ -51,7 +46,9 @@ static bool plan_create(void *context, struct transaction *transaction, struct e
 
 static bool plan_destroy(void *context, struct transaction *transaction, struct error *err)
 {
-    const char *name = text_of(context, "name");
+    const struct change *change = context;
+    const struct cluster_ring_destroy *order = change->arguments;
+    const char *name = order->name;
     struct value *ring = transaction_get(transaction, RINGS_TABLE, name);
     const struct value *routes = transaction_table(transaction, ROUTES_TABLE);
 
@@ -72,19 +69,23 @@ static bool plan_destroy(void *context, struct transaction *transaction, struct 
 static bool plan_set(void *context, struct transaction *transaction, struct error *err)
 {
     const struct change *change = context;
-    const char *name = text_of(change, "name");
+    const struct cluster_ring_set *order = change->arguments;
+    const char *name = order->name;
     struct value *ring = active_ring(transaction, name, err);
 
     if (!ring)
         return false;
 
-    double replicas = value_number(map_get(change->body, "replicas"), 1);
+    double replicas = value_number(order->replicas, 1);
     unsigned size = map_get(ring, "founding_voters")->count;
 
     if (replicas < 1 || replicas > size)
         return error_set(err, "replicas must be from 1 to %u, the size of the ring %s, not %g", size, name,
                          replicas);
-    map_update(ring, MAP_PICK(transaction->arena, change->body, "members", "replicas"));
+    if (order->members)
+        map_set_text(ring, "members", order->members);
+    if (order->replicas)
+        map_set_int(ring, "replicas", (int64_t)replicas);
     transaction_set(transaction, RINGS_TABLE, name, ring);
     return true;
 }
@@ -92,38 +93,47 @@ static bool plan_set(void *context, struct transaction *transaction, struct erro
 static bool plan_route(void *context, struct transaction *transaction, struct error *err)
 {
     const struct change *change = context;
-    const struct value *ring = map_get(change->body, "ring");
+    const struct cluster_route *route = change->arguments;
 
-    if (ring && !active_ring(transaction, text_of(change, "ring"), err))
+    if (route->ring && !active_ring(transaction, route->ring, err))
         return false;
-    transaction_set(transaction, ROUTES_TABLE, text_of(change, "data_type"), ring ? ring : value_null());
+    transaction_set(transaction, ROUTES_TABLE, route->data_type,
+                    route->ring ? value_text(transaction->arena, route->ring) : value_null());
     return true;
 }
 
 void rings_serve_create(void *owner, struct ipc_request *request)
 {
     static const struct change_kind kind = {plan_create};
+    struct cluster_ring_create *order = arena_alloc(request->arena, sizeof *order);
 
-    change_propose(owner, request, &kind);
+    if (cluster_ring_create_receive(request, order))
+        change_propose(owner, request, &kind, order);
 }
 
 void rings_serve_destroy(void *owner, struct ipc_request *request)
 {
     static const struct change_kind kind = {plan_destroy};
+    struct cluster_ring_destroy *order = arena_alloc(request->arena, sizeof *order);
 
-    change_propose(owner, request, &kind);
+    if (cluster_ring_destroy_receive(request, order))
+        change_propose(owner, request, &kind, order);
 }
 
 void rings_serve_set(void *owner, struct ipc_request *request)
 {
     static const struct change_kind kind = {plan_set};
+    struct cluster_ring_set *order = arena_alloc(request->arena, sizeof *order);
 
-    change_propose(owner, request, &kind);
+    if (cluster_ring_set_receive(request, order))
+        change_propose(owner, request, &kind, order);
 }
 
 void rings_serve_route(void *owner, struct ipc_request *request)
 {
     static const struct change_kind kind = {plan_route};
+    struct cluster_route *route = arena_alloc(request->arena, sizeof *route);
 
-    change_propose(owner, request, &kind);
+    if (cluster_route_receive(request, route))
+        change_propose(owner, request, &kind, route);
 }

@@ -220,6 +220,10 @@ void store_proxy_serve_job(void *owner, struct ipc_request *request)
 
 void store_proxy_serve_minion_data(void *owner, struct ipc_request *request)
 {
+    if (!value_is(request->body, VALUE_MAP)) {
+        ipc_refuse(request, "the message '%s' must be a map", request->op);
+        return;
+    }
     map_set_int((struct value *)request->body, "stamp", clock_unix_micros());
     serve_own(owner, request);
 }

@@ -3,7 +3,6 @@
 
 #include "transport/ipc/ipc.h"
 
-/* Takes {hash}, and replies with the login or None. */
+/* These serve a struct cluster_find_token and a struct cluster_change_token. */
 void tokens_serve_find(void *owner, struct ipc_request *request);
-/* Takes {hash, login?}. */
 void tokens_serve_change(void *owner, struct ipc_request *request);

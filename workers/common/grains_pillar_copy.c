@@ -11,6 +11,7 @@
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
+#include "transport/rpc/jobs.h"
 
 static const double RETRY_SECONDS = 0.5;
 static const double LONGEST_DETECTION = 60;
@@ -58,26 +59,27 @@ static void adopt(struct grains_pillar_copy *copy, const struct value *grains, c
         copy->changed(copy->owner);
 }
 
-static void on_news(void *context, const struct value *news, const char *failure);
+static void on_update(void *context, const struct value *result, const char *failure);
 
 static void follow(void *owner)
 {
     struct grains_pillar_copy *copy = owner;
-    struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
 
-    map_set_int(body, "seen", copy->seen);
-    ipc_call(copy->jobs, "follow", body, on_news, copy);
-    arena_free(arena);
+    jobs_follow_send(copy->jobs, &(struct jobs_follow){.seen = copy->seen}, on_update, copy);
 }
 
-static void on_news(void *context, const struct value *news, const char *failure UNUSED)
+static void on_update(void *context, const struct value *result, const char *failure UNUSED)
 {
     struct grains_pillar_copy *copy = context;
+    struct jobs_follow_reply update;
+    struct error err;
+    bool ok = result && jobs_follow_reply_unpack(result, &update, &err);
 
-    copy->seen = value_whole(map_get(news, "version"), 0);
-    if (news) {
-        adopt(copy, map_get(news, "grains"), map_get(news, "pillar"), map_get(news, "failed_pillar"));
+    if (result && !ok)
+        log_error("Keeping the old grains and pillar: %s", err.text);
+    copy->seen = ok ? update.version : 0;
+    if (ok) {
+        adopt(copy, update.grains, update.pillar, update.failed_pillar);
         follow(copy);
     } else if (!copy->closing) {
         timer_after(&copy->retry, RETRY_SECONDS);

@@ -7,6 +7,7 @@
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
 #include "transport/ipc/ipc.h"
+#include "transport/rpc/link.h"
 
 enum {
     BATCH_BYTES = 4 << 20,
@@ -30,7 +31,6 @@ static void send_batch(void *owner)
 {
     struct outbox *outbox = owner;
     struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
     struct value *load = value_map(arena);
 
     map_set_text(load, "cmd", "_minion_event");
@@ -39,8 +39,7 @@ static void send_batch(void *owner)
                 ? value_printf(arena, "syndic/%s", outbox->config->id)
                 : value_null());
     map_set(load, "events", outbox->sending);
-    map_set(body, "load", load);
-    ipc_call(outbox->link, "request", body, on_sent, outbox);
+    link_request_send(outbox->link, &(struct link_request){.load = load}, on_sent, outbox);
     arena_free(arena);
 }
 

@@ -1,16 +1,7 @@
 /*
- * What the router and a handler tell each other of a request.
- *
- * The router calls `remote` with {message, address, arrived, challenge?}, or `local` with {load}:
- *   arrived   when the request began to arrive, by clock_steady
- *   repeat    it has been with a handler before, and may have had its effect
- *   last_try  it will not be given again
- *   deferred  it has waited its turn in the router
- *   jid       as an earlier handler has reported it
- *
- * The result is {reply, from_minion}, or for a local request {answer}. With {retry: why, may_have_acted} it
- * is given again soon, and with {defer} once the pillars before it are done. Meanwhile the handler may report
- * progress: a stage, or as text the id of the job that it makes, so that a repeat makes the same job.
+ * The limits that the router and the request handlers share. While it has a request
+ * (transport/rpc/handler.h), a handler may report progress: a stage, or as text the jid that it has chosen,
+ * so that a repeat uses the same.
  */
 #pragma once
 

@@ -5,6 +5,7 @@
 #include "modules/runner_job.h"
 #include "store/pki/secrets.h"
 #include "transport/client/publish.h"
+#include "transport/rpc/gate.h"
 #include "workers/common/permit.h"
 #include "workers/gate/gate.h"
 
@@ -17,7 +18,8 @@ struct runner_call {
     struct arena *arena;
     const struct config *config;
     struct runner_job job;
-    struct ipc_request *waiting; /* or NULL */
+    struct ipc_request *waiting;  /* or NULL */
+    const char *placeholder_mark; /* of that request; or NULL */
 };
 
 static struct value *receipt(struct arena *arena, const struct runner_job *job)
@@ -37,8 +39,7 @@ static struct value *run(void *context, struct arena *arena, struct error *err U
     struct value *answer = receipt(arena, &runner_call->job);
 
     operator_act_for(runner_call->job.user);
-    if (runner_call->waiting)
-        host.placeholder_mark = map_cstring(runner_call->waiting->body, "placeholder_mark");
+    host.placeholder_mark = runner_call->placeholder_mark;
 
     struct outcome outcome = runner_job_run(&host, &runner_call->job);
     struct value *data = runner_job_report(arena, &runner_call->job, &outcome);
@@ -63,7 +64,8 @@ static void on_done(void *context, const struct value *answer, const char *failu
     arena_free(runner_call->arena);
 }
 
-static void start(struct gate_request *gate_request, const struct acl_request *asked)
+static void start(struct gate_request *gate_request, const struct master_call *call,
+                  const struct acl_request *asked)
 {
     struct ipc_request *request = gate_request->request;
     struct gate *gate = gate_request->gate;
@@ -71,8 +73,8 @@ static void start(struct gate_request *gate_request, const struct acl_request *a
     struct runner_call *runner_call = arena_alloc(arena, sizeof *runner_call);
     bool is_wheel = asked->kind == ACL_WHEEL;
 
-    *runner_call = (struct runner_call){
-        arena, gate->config, .waiting = value_truthy(map_get(request->body, "waits")) ? request : NULL};
+    *runner_call = (struct runner_call){arena, gate->config, .waiting = call->waits ? request : NULL,
+                                        .placeholder_mark = call->waits ? call->placeholder_mark : NULL};
     runner_call->job =
         (struct runner_job){secrets_new_jid(arena, gate->config, 0),
                             arena_copy(arena, asked->fun->text),
@@ -87,20 +89,23 @@ static void start(struct gate_request *gate_request, const struct acl_request *a
     task_queue_add(&gate->calls, TASK_UNLIMITED, run, on_done, runner_call);
 }
 
-/* Takes what master_call_describe makes. */
 void calls_serve(struct gate_request *gate_request)
 {
-    const struct value *body = gate_request->request->body;
-    struct acl_request asked = {value_is_text(map_get(body, "kind"), "wheel") ? ACL_WHEEL : ACL_RUNNER,
-                                map_get(body, "fun"), map_get(body, "arg")};
+    struct master_call call;
+
+    if (!master_call_receive(gate_request->request, &call))
+        return;
+
+    struct acl_request asked = {strcmp(call.kind, "wheel") == 0 ? ACL_WHEEL : ACL_RUNNER, call.fun,
+                                call.arguments};
     struct error err;
 
-    if (!value_cstring(asked.fun) || !value_is(asked.arguments, VALUE_LIST))
+    if (!value_cstring(asked.fun))
         ipc_refuse(gate_request->request, "a call needs the name of one function, and a list of arguments");
     else if (!permit(gate_request->gate->config, &gate_request->caller, &asked, &err))
         gate_refuse(gate_request, err.text);
     else if (gate_request->gate->calls.waiting_count == MOST_WAITING_CALLS)
         gate_refuse(gate_request, "the master is busy: 1,024 runners are waiting");
     else
-        start(gate_request, &asked);
+        start(gate_request, &call, &asked);
 }

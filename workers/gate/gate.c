@@ -8,6 +8,9 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "transport/io/socket.h"
+#include "transport/rpc/cluster.h"
+#include "transport/rpc/gate.h"
+#include "transport/rpc/publisher.h"
 #include "workers/workers.h"
 
 enum {
@@ -54,7 +57,12 @@ static void serve_may_listen(struct gate_request *gate_request)
 
 static void serve_may_fire(struct gate_request *gate_request)
 {
-    struct acl_request asked = {ACL_HOOK, map_get(gate_request->request->body, "path")};
+    struct gate_may_fire hook;
+
+    if (!gate_may_fire_receive(gate_request->request, &hook))
+        return;
+
+    struct acl_request asked = {ACL_HOOK, value_text(gate_request->request->arena, hook.path)};
     struct error err;
 
     if (acl_decide(gate_request->gate->config, &gate_request->caller, &asked, &err))
@@ -84,11 +92,14 @@ static void serve(void *owner, struct ipc_request *request)
     static const struct gate_op rows[] = {GATE_OPS(AS_ROW)};
     const struct gate_client *gate_client = owner;
     struct gate_request *gate_request = arena_alloc(request->arena, sizeof *gate_request);
+    struct gate_credentials given;
 
+    if (!gate_credentials_receive(request, &given))
+        return;
     *gate_request = (struct gate_request){.gate = gate_client->gate,
                                           .request = request,
                                           .op = rows,
-                                          .credentials = map_get(request->body, "credentials"),
+                                          .credentials = given.credentials,
                                           .uid = gate_client->uid,
                                           .is_trusted = gate_client->is_trusted};
     while (strcmp(gate_request->op->name, request->op) != 0)
@@ -181,8 +192,9 @@ bool gate_main(struct worker *self, struct error *err)
     struct gate gate = {self, config};
 
     gate.router = ipc_dial(self->loop, config, ENDPOINT_ROUTER, NULL, NULL);
-    gate.publisher = ipc_dial(self->loop, config, endpoint_for_all(config, ENDPOINT_PUBLISHER), NULL, NULL);
-    gate.cluster = config->cluster_id ? ipc_dial(self->loop, config, ENDPOINT_CLUSTER, NULL, NULL) : NULL;
+    gate.publisher = publisher_dial(self->loop, config);
+    gate.cluster = cluster_dial(self->loop, config);
+    tokens_open(&gate);
     task_queue_init(&gate.password_checks, self->loop, LOGINS_AT_ONCE);
     task_queue_init(&gate.accounts, self->loop, LOGINS_AT_ONCE);
     task_queue_init(&gate.calls, self->loop, CALLS_AT_ONCE);

@@ -20,7 +20,8 @@ struct gate {
     LIST_HEAD(, gate_login) logins;
     struct ipc *router;
     struct ipc *publisher;
-    struct ipc *cluster;        /* NULL outside one */
+    struct ipc *cluster; /* NULL outside one */
+    const struct token_store *token_store;
     struct event_listener *bus; /* only while there are logins */
     struct task_queue password_checks;
     struct task_queue accounts;
@@ -84,6 +85,8 @@ void identify_and_serve(struct gate_request *gate_request);
 void identify_stop(struct gate *gate);
 
 /* tokens.c */
+/* Chooses where tokens are kept: in files, or in the cluster's replicated state. */
+void tokens_open(struct gate *gate);
 void tokens_find(struct gate_request *gate_request, ipc_done *done);
 /* Whether the token was made for that account, as eauth_renew has found it. */
 bool tokens_fit(const struct gate_request *gate_request, const struct value *login, const struct value *now);

@@ -6,6 +6,8 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/value/print.h"
+#include "transport/rpc/cluster.h"
+#include "transport/rpc/gate.h"
 #include "workers/gate/gate.h"
 
 struct token_creation {
@@ -13,12 +15,49 @@ struct token_creation {
     struct value *reply;
 };
 
-static struct value *about(const struct gate_request *gate_request, struct bytes token)
-{
-    struct value *body = value_map(gate_request->request->arena);
+/* `done` may be called at once. */
+struct token_store {
+    void (*find)(const struct gate *gate, struct arena *arena, const char *hash, ipc_done *done,
+                 void *context);
+    void (*change)(const struct gate *gate, struct arena *arena, const struct cluster_change_token *change,
+                   ipc_done *done, void *context);
+};
 
-    map_set_text(body, "hash", token_hash(body->arena, token));
-    return body;
+static void find_in_files(const struct gate *gate, struct arena *arena, const char *hash, ipc_done *done,
+                          void *context)
+{
+    struct error err;
+
+    done(context, token_files_find(arena, gate->config, hash, &err), err.text);
+}
+
+static void change_in_files(const struct gate *gate, struct arena *arena,
+                            const struct cluster_change_token *change, ipc_done *done, void *context)
+{
+    struct error err;
+    bool ok = token_files_change(arena, gate->config, cluster_change_token_pack(arena, change), &err);
+
+    done(context, ok ? value_null() : NULL, err.text);
+}
+
+static void find_in_cluster(const struct gate *gate, struct arena *arena UNUSED, const char *hash,
+                            ipc_done *done, void *context)
+{
+    cluster_find_token_send(gate->cluster, &(struct cluster_find_token){hash}, done, context);
+}
+
+static void change_in_cluster(const struct gate *gate, struct arena *arena UNUSED,
+                              const struct cluster_change_token *change, ipc_done *done, void *context)
+{
+    cluster_change_token_send(gate->cluster, change, done, context);
+}
+
+void tokens_open(struct gate *gate)
+{
+    static const struct token_store in_files = {find_in_files, change_in_files};
+    static const struct token_store in_cluster = {find_in_cluster, change_in_cluster};
+
+    gate->token_store = gate->cluster ? &in_cluster : &in_files;
 }
 
 static struct bytes offered_token(const struct gate_request *gate_request)
@@ -29,25 +68,20 @@ static struct bytes offered_token(const struct gate_request *gate_request)
 void tokens_find(struct gate_request *gate_request, ipc_done *done)
 {
     const struct gate *gate = gate_request->gate;
-    const struct value *body = about(gate_request, offered_token(gate_request));
-    struct error err;
+    struct arena *arena = gate_request->request->arena;
 
-    if (gate->cluster)
-        ipc_call(gate->cluster, "find_token", body, done, gate_request);
-    else
-        done(gate_request, token_files_find(body->arena, gate->config, map_cstring(body, "hash"), &err),
-             err.text);
+    gate->token_store->find(gate, arena, token_hash(arena, offered_token(gate_request)), done, gate_request);
 }
 
-static void change(const struct gate *gate, const struct value *body, ipc_done *done, void *context)
+/* A NULL `login` drops the token. */
+static void change(const struct gate_request *gate_request, struct bytes token, const struct value *login,
+                   ipc_done *done, void *context)
 {
-    struct error err;
+    const struct gate *gate = gate_request->gate;
+    struct arena *arena = gate_request->request->arena;
 
-    if (gate->cluster)
-        ipc_call(gate->cluster, "change_token", body, done, context);
-    else
-        done(context, token_files_change(body->arena, gate->config, body, &err) ? value_null() : NULL,
-             err.text);
+    gate->token_store->change(gate, arena, &(struct cluster_change_token){token_hash(arena, token), login},
+                              done, context);
 }
 
 /* With the token, which is kept nowhere, so that what is stored helps no one to guess a password. */
@@ -73,15 +107,14 @@ bool tokens_fit(const struct gate_request *gate_request, const struct value *log
 
 void tokens_drop(struct gate_request *gate_request, ipc_done *done)
 {
-    change(gate_request->gate, about(gate_request, offered_token(gate_request)), done, gate_request);
+    change(gate_request, offered_token(gate_request), NULL, done, gate_request);
 }
 
-static double lifetime(const struct gate_request *gate_request)
+static double lifetime(const struct gate_request *gate_request, const struct value *asked)
 {
     const struct config *config = gate_request->gate->config;
     const struct value *allowed = config->token_expire_user_override;
     const struct value *users = map_find(allowed, map_get(gate_request->identity, "eauth"));
-    const struct value *asked = map_get(gate_request->request->body, "token_expire");
     double wanted = asked ? strtod(value_str(gate_request->request->arena, asked), NULL) : 0;
     bool may_choose =
         (value_is(allowed, VALUE_BOOL) && allowed->boolean) ||
@@ -114,10 +147,14 @@ static void on_made(void *context, const struct value *stored, const char *failu
 
 void tokens_serve_make(struct gate_request *gate_request)
 {
+    struct gate_make_token asked;
+
+    if (!gate_make_token_receive(gate_request->request, &asked))
+        return;
+
     struct arena *arena = gate_request->request->arena;
     struct token_creation *token_creation = arena_alloc(arena, sizeof *token_creation);
     struct bytes token = bytes_of(token_new(arena));
-    struct value *body = about(gate_request, token);
     struct value *login = value_copy(arena, gate_request->identity);
     const struct value *standing = map_remove(login, "standing");
     double now = (double)clock_unix_micros() / 1e6;
@@ -128,11 +165,10 @@ void tokens_serve_make(struct gate_request *gate_request)
         map_set_text(login, "shared_stamp", stamp_of(arena, token, standing));
     }
     map_set(login, "start", value_float(arena, now));
-    map_set(login, "expire", value_float(arena, now + lifetime(gate_request)));
-    map_set(body, "login", login);
+    map_set(login, "expire", value_float(arena, now + lifetime(gate_request, asked.token_expire)));
     *token_creation = (struct token_creation){gate_request, describe(gate_request, login, token)};
     log_info("The user %s has logged in", gate_request->caller.name);
-    change(gate_request->gate, body, on_made, token_creation);
+    change(gate_request, token, login, on_made, token_creation);
 }
 
 void tokens_serve_describe(struct gate_request *gate_request)
@@ -143,6 +179,5 @@ void tokens_serve_describe(struct gate_request *gate_request)
 
 void tokens_serve_drop(struct gate_request *gate_request)
 {
-    change(gate_request->gate, about(gate_request, offered_token(gate_request)), ipc_relay,
-           gate_request->request);
+    change(gate_request, offered_token(gate_request), NULL, ipc_relay, gate_request->request);
 }

@@ -228,10 +228,13 @@ static void admit(struct dispatch *dispatch, struct minion_job *job)
 
 void dispatch_serve_job(struct dispatch *dispatch, struct ipc_request *request)
 {
-    const struct value *load = map_get(request->body, "job");
+    struct jobs_published order;
 
-    if (jid_valid(value_content(map_get(load, "jid"))) && map_get(load, "fun") && map_get(load, "tgt")) {
-        admit(dispatch, minion_job_new(request->arena, dispatch->config, request->body, request));
+    if (!jobs_published_receive(request, &order))
+        return;
+    if (jid_valid(value_content(map_get(order.job, "jid"))) && map_get(order.job, "fun") &&
+        map_get(order.job, "tgt")) {
+        admit(dispatch, minion_job_new(request->arena, dispatch->config, &order, request));
         return;
     }
     log_warning("Ignored a job that lacks a function, a target or a proper id");
@@ -283,12 +286,12 @@ void dispatch_reloaded(struct dispatch *dispatch)
     start_queued(dispatch);
 }
 
-static struct minion_job *find(const struct job_list *jobs, const struct value *jid)
+static struct minion_job *find(const struct job_list *jobs, const char *jid)
 {
     struct minion_job *job;
 
     TAILQ_FOREACH(job, jobs, link) {
-        if (value_is_text(jid, job->jid))
+        if (jid && strcmp(jid, job->jid) == 0)
             break;
     }
     return job;
@@ -296,10 +299,14 @@ static struct minion_job *find(const struct job_list *jobs, const struct value *
 
 void dispatch_serve_cancel(struct dispatch *dispatch, struct ipc_request *request)
 {
-    const struct value *jid = map_get(request->body, "jid");
-    int number = (int)(value_whole(map_get(request->body, "signal"), SIGKILL) % NSIG);
-    struct minion_job *waiting = find(&dispatch->queue.jobs, jid);
-    const struct minion_job *begun = find(&dispatch->running, jid);
+    struct jobs_cancel cancel;
+
+    if (!jobs_cancel_receive(request, &cancel))
+        return;
+
+    int number = (int)(cancel.signal % NSIG);
+    struct minion_job *waiting = find(&dispatch->queue.jobs, cancel.jid);
+    const struct minion_job *begun = find(&dispatch->running, cancel.jid);
 
     if (waiting) {
         queue_take(&dispatch->queue, waiting);
@@ -340,7 +347,7 @@ static void count_orphans(void *owner)
         log_error("Jobs that are running do not count for process_count_max: %s", err.text);
     dispatch->orphans = 0;
     for (size_t i = 0; jobs && i < jobs->count; i++) {
-        if (!find(&dispatch->running, map_get(jobs->items[i], "jid"))) {
+        if (!find(&dispatch->running, map_cstring(jobs->items[i], "jid"))) {
             dispatch->orphans++;
             is_new_jid(dispatch, jobs->items[i]);
         }

@@ -19,9 +19,8 @@ NEVER_NULL struct dispatch *dispatch_new(struct worker *worker, struct ipc *link
 /* Running jobs go on by themselves, and those that wait are left for the next worker. */
 void dispatch_free(struct dispatch *dispatch);
 
-/* Takes {job, master?, keeps_result?, result_jid?}. The reply comes when the job has ended. */
+/* These serve a struct jobs_published and a struct jobs_cancel. */
 void dispatch_serve_job(struct dispatch *dispatch, struct ipc_request *request);
-/* Takes {jid, signal}. A job that waits is dropped, with the reply 0; else it is the job's pid, or None. */
 void dispatch_serve_cancel(struct dispatch *dispatch, struct ipc_request *request);
 
 void dispatch_grains_ready(struct dispatch *dispatch);

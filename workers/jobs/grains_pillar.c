@@ -11,6 +11,7 @@
 #include "store/last_good.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
+#include "transport/rpc/link.h"
 
 #define LAST_GOOD "pillar"
 /* All of a pillar that is kept on the disk: what steers the minion itself. */
@@ -275,11 +276,11 @@ static void fetch(struct view *view)
     }
 
     struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
+    struct link_request request = {
+        .load = minion_pillar_request(arena, config, grains_loader_grains(data->loader)),
+        .master = view->master};
 
-    map_set_text(body, "master", view->master);
-    map_set(body, "load", minion_pillar_request(arena, config, grains_loader_grains(data->loader)));
-    ipc_call(data->link, "request", body, on_fetched, view);
+    link_request_send(data->link, &request, on_fetched, view);
     arena_free(arena);
 }
 

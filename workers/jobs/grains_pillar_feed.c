@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "transport/rpc/jobs.h"
+
 /* It lives in its request's arena. */
 struct subscriber {
     LIST_ENTRY(subscriber) link;
@@ -39,16 +41,15 @@ void grains_pillar_feed_free(struct grains_pillar_feed *feed)
 
 static void reply(const struct grains_pillar_feed *feed, struct ipc_request *request)
 {
-    struct value *news = value_map(request->arena);
+    struct jobs_follow_reply update = {.version = feed->version,
+                                       .grains = grains_loader_grains(feed->loader)};
     const struct value *pillar = grains_pillar_pillar(feed->data, request->arena, NULL);
 
-    map_set_int(news, "version", feed->version);
-    map_set(news, "grains", grains_loader_grains(feed->loader));
     if (grains_pillar_has_pillar(feed->data, NULL))
-        map_set(news, "pillar", pillar);
+        update.pillar = pillar;
     else if (grains_pillar_has_failed(feed->data))
-        map_set(news, "failed_pillar", pillar);
-    ipc_reply(request, news);
+        update.failed_pillar = pillar;
+    ipc_reply(request, jobs_follow_reply_pack(request->arena, &update));
 }
 
 void grains_pillar_feed_changed(struct grains_pillar_feed *feed)
@@ -78,9 +79,12 @@ static void drop_departed(struct grains_pillar_feed *feed)
 
 void grains_pillar_feed_serve(struct grains_pillar_feed *feed, struct ipc_request *request)
 {
+    struct jobs_follow follow;
+
+    if (!jobs_follow_receive(request, &follow))
+        return;
     drop_departed(feed);
-    if (grains_loader_is_ready(feed->loader) &&
-        value_whole(map_get(request->body, "seen"), 0) != feed->version) {
+    if (grains_loader_is_ready(feed->loader) && follow.seen != feed->version) {
         reply(feed, request);
         return;
     }

@@ -11,8 +11,5 @@ void grains_pillar_feed_free(struct grains_pillar_feed *feed);
 
 /* The grains or the pillar may have changed. */
 void grains_pillar_feed_changed(struct grains_pillar_feed *feed);
-/*
- * Takes {seen}, and replies {version, grains, pillar?, failed_pillar?} once the grains are ready and the
- * version is another than that. None is 0.
- */
+/* Serves a struct jobs_follow. */
 void grains_pillar_feed_serve(struct grains_pillar_feed *feed, struct ipc_request *request);

@@ -7,6 +7,8 @@
 #include "modules/minion_host.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
+#include "transport/rpc/jobs.h"
+#include "transport/rpc/scheduler.h"
 #include "workers/jobs/dispatch.h"
 #include "workers/jobs/grains_pillar_feed.h"
 #include "workers/workers.h"
@@ -34,6 +36,7 @@ struct jobs {
 struct pending {
     struct jobs *jobs;
     struct ipc_request *request;
+    struct jobs_refresh refresh; /* if that is the request */
 };
 
 static struct pending *pending_new(struct jobs *jobs, struct ipc_request *request)
@@ -66,12 +69,11 @@ static void tell_scheduler(const struct jobs *jobs)
     struct arena *arena = arena_new();
     const struct value *pillar = grains_pillar_pillar(jobs->data, arena, NULL);
     const char *master = grains_pillar_latest_master(jobs->data);
-    struct value *body = value_map(arena);
+    struct scheduler_pillar message = {
+        .pillar = MAP_PICK(arena, pillar, "schedule", "beacons", "mine_functions", "_errors"),
+        .master = master ? master : jobs->greeter};
 
-    map_set(body, "pillar", MAP_PICK(arena, pillar, "schedule", "beacons", "mine_functions", "_errors"));
-    if (master || jobs->greeter)
-        map_set_text(body, "master", master ? master : jobs->greeter);
-    ipc_tell(jobs->scheduler, "pillar", body);
+    scheduler_pillar_tell(jobs->scheduler, &message);
     arena_free(arena);
 }
 
@@ -158,39 +160,41 @@ static void reply_when_fetched(void *context, const struct value *pillar)
         ipc_reply(request, NULL);
 }
 
-static void refresh_pillar(struct jobs *jobs, struct ipc_request *request)
+static void refresh_pillar(const struct pending *pending)
 {
-    bool pillar = value_truthy(map_get(request->body, "pillar"));
-    bool waits = pillar && value_truthy(map_get(request->body, "wait"));
+    struct ipc_request *request = pending->request;
+    bool waits = pending->refresh.pillar && pending->refresh.wait;
 
-    if (pillar)
-        grains_pillar_refresh_pillar(jobs->data, NULL, waits ? reply_when_fetched : NULL, request);
+    if (pending->refresh.pillar)
+        grains_pillar_refresh_pillar(pending->jobs->data, NULL, waits ? reply_when_fetched : NULL, request);
     if (!waits)
         ipc_reply(request, NULL);
 }
 
 static void go_on_refreshing(void *context, bool changed UNUSED, const char *failure)
 {
-    const struct pending *refresh = context;
+    const struct pending *pending = context;
 
     if (failure)
-        ipc_refuse(refresh->request, "%s", failure);
+        ipc_refuse(pending->request, "%s", failure);
     else
-        refresh_pillar(refresh->jobs, refresh->request);
+        refresh_pillar(pending);
 }
 
-/* Takes {grains, grains_file, pillar, wait}, as refresh.h describes them. */
 static void serve_refresh(void *owner, struct ipc_request *request)
 {
     struct jobs *jobs = owner;
+    struct pending *pending = pending_new(jobs, request);
     struct error err;
 
-    if (value_truthy(map_get(request->body, "grains")))
-        grains_loader_refresh(jobs->loader, go_on_refreshing, pending_new(jobs, request));
-    else if (value_truthy(map_get(request->body, "grains_file")) && !reread_grains(jobs, &err))
+    if (!jobs_refresh_receive(request, &pending->refresh))
+        return;
+    if (pending->refresh.grains)
+        grains_loader_refresh(jobs->loader, go_on_refreshing, pending);
+    else if (pending->refresh.grains_file && !reread_grains(jobs, &err))
         ipc_refuse(request, "%s", err.text);
     else
-        refresh_pillar(jobs, request);
+        refresh_pillar(pending);
 }
 
 /* Later jobs inherit this worker's environment. */
@@ -198,7 +202,9 @@ static void serve_setenv(UNUSED void *owner, struct ipc_request *request)
 {
     struct error err;
 
-    if (environment_change(request->body, &err))
+    if (!value_is(request->body, VALUE_MAP))
+        ipc_refuse(request, "the message 'setenv' must be a map");
+    else if (environment_change(request->body, &err))
         ipc_reply(request, NULL);
     else
         ipc_refuse(request, "%s", err.text);

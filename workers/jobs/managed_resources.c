@@ -13,6 +13,7 @@
 #include "store/resources.h"
 #include "transport/io/task_queue.h"
 #include "transport/io/timer.h"
+#include "transport/rpc/link.h"
 
 enum {
     RETRY_SECONDS = 2,
@@ -179,10 +180,9 @@ static void announce(void *owner)
 {
     struct managed_resources *managed = owner;
     struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
+    struct link_request request = {.load = registration(arena, managed->resources)};
 
-    map_set(body, "load", registration(arena, managed->resources));
-    ipc_call(managed->link, "request", body, on_registered, managed);
+    link_request_send(managed->link, &request, on_registered, managed);
     arena_free(arena);
 }
 

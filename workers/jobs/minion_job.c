@@ -1,18 +1,17 @@
 #include "workers/jobs/minion_job.h"
 
-struct minion_job *minion_job_new(struct arena *arena, const struct config *config, const struct value *order,
-                                  struct ipc_request *request)
+struct minion_job *minion_job_new(struct arena *arena, const struct config *config,
+                                  const struct jobs_published *order, struct ipc_request *request)
 {
     struct minion_job *job = arena_alloc(arena, sizeof *job);
-    const struct value *load = map_get(order, "job");
 
-    *job = (struct minion_job){.arena = arena,
-                               .request = request,
-                               .order = order,
-                               .jid = map_cstring(load, "jid"),
-                               .start = {config, map_cstring(order, "master"), load}};
-    job->start.keeps_result = value_truthy(map_get(order, "keeps_result"));
-    job->start.result_jid = map_cstring(order, "result_jid");
+    *job =
+        (struct minion_job){.arena = arena,
+                            .request = request,
+                            .order = *order,
+                            .jid = map_cstring(order->job, "jid"),
+                            .start = {config, order->master, order->job, .keeps_result = order->keeps_result,
+                                      .result_jid = order->result_jid}};
     return job;
 }
 

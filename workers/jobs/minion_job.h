@@ -2,13 +2,14 @@
 #pragma once
 
 #include "transport/ipc/ipc.h"
+#include "transport/rpc/jobs.h"
 #include "workers/jobs/run.h"
 
 struct minion_job {
     TAILQ_ENTRY(minion_job) link;
     struct arena *arena;         /* in which it lives */
     struct ipc_request *request; /* whose arena that is; NULL if a former worker queued the job */
-    const struct value *order;   /* {job, master?, keeps_result?, result_jid?} */
+    struct jobs_published order;
     const char *jid;
     struct job_start start;
 
@@ -23,6 +24,6 @@ TAILQ_HEAD(job_list, minion_job);
 
 /* `order` has a job with a proper id. Without a `request`, the job owns `arena`. */
 NEVER_NULL struct minion_job *minion_job_new(struct arena *arena, const struct config *config,
-                                             const struct value *order, struct ipc_request *request);
+                                             const struct jobs_published *order, struct ipc_request *request);
 /* It answers the request. */
 void minion_job_free(struct minion_job *job);

@@ -16,7 +16,7 @@ enum {
 
 static size_t size_of(const struct minion_job *job)
 {
-    size_t size = msgpack_size(job->order);
+    size_t size = msgpack_size(jobs_published_pack(job->arena, &job->order));
 
     return size > SMALLEST_FILE ? size : SMALLEST_FILE;
 }
@@ -45,7 +45,10 @@ void queue_save(struct queue *queue, struct minion_job *job)
         map_set(match, "skips_minion", value_bool(job->start.skips_minion));
     if (match && job->start.resources)
         map_set(match, "resources", job->start.resources);
-    if (job_queue_put(queue->config, &(struct queued_job){job->jid, job->arrived, job->order, match}, &err))
+
+    struct queued_job queued = {job->jid, job->arrived, jobs_published_pack(job->arena, &job->order), match};
+
+    if (job_queue_put(queue->config, &queued, &err))
         job->start.is_queued = true;
     else if (log_is_news(&queue->last_unwritten))
         log_error("Jobs wait only in memory, where saltutil.find_job does not find them: %s", err.text);
@@ -63,18 +66,23 @@ bool queue_add(struct queue *queue, struct minion_job *job)
 }
 
 /* Of a damaged file only the name is known, which is enough to report the job. */
-static struct minion_job *restore(const struct config *config, const struct queued_job *queued)
+static struct minion_job *restore(const struct config *config, struct queued_job *queued)
 {
     struct arena *arena = arena_new();
-    struct value *order = queued->order ? value_copy(arena, queued->order) : value_map(arena);
     const struct value *resources = map_get(queued->match, "resources");
+    struct jobs_published order;
+    struct error damage;
 
-    if (!queued->order) {
-        map_set_text(map_within(order, "job"), "jid", queued->jid);
-        map_set_text(map_within(order, "job"), "fun", "unknown");
+    if (!queued->order || !jobs_published_unpack(value_copy(arena, queued->order), &order, &damage)) {
+        struct value *load = value_map(arena);
+
+        map_set_text(load, "jid", queued->jid);
+        map_set_text(load, "fun", "unknown");
+        order = (struct jobs_published){.job = load};
+        queued->order = NULL;
     }
 
-    struct minion_job *job = minion_job_new(arena, config, order, NULL);
+    struct minion_job *job = minion_job_new(arena, config, &order, NULL);
 
     job->is_matched = queued->match || !queued->order;
     job->start.skips_minion = value_truthy(map_get(queued->match, "skips_minion"));

@@ -26,6 +26,7 @@
 #include "transport/io/task_queue.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ask.h"
+#include "transport/rpc/link.h"
 
 enum {
     /* A result shares its message with these: the envelope, the token, the job's id. */
@@ -180,15 +181,11 @@ static bool spool(const struct job_start *start, const struct value *load)
 static bool send_at_once(struct arena *arena, const struct job_start *start, const struct value *load,
                          struct error *err)
 {
-    struct value *body = value_map(arena);
+    struct link_request request = {
+        .load = load, .master = start->master, .no_wait = true, .own_master_only = true};
 
-    map_set(body, "load", load);
-    map_set(body, "impatient", value_bool(true));
-    map_set(body, "own_master_only", value_bool(true));
-    if (start->master)
-        map_set_text(body, "master", start->master);
-    return ipc_ask(arena, start->config, ENDPOINT_LINK, "request", body,
-                   start->config->request_channel_timeout + LINK_SLACK_SECONDS, err);
+    return link_request_sync(arena, start->config, &request,
+                             start->config->request_channel_timeout + LINK_SLACK_SECONDS, err);
 }
 
 static void deliver(struct arena *arena, const struct job_start *start, const struct value *whole)

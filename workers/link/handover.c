@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
+#include "transport/rpc/jobs.h"
 #include "workers/link/link.h"
 
 enum {
@@ -12,7 +13,7 @@ enum {
 struct handover {
     struct link *link;
     struct arena *arena; /* of `body`, or NULL once the job is taken */
-    struct value *body;
+    struct jobs_published body;
     int tries;
 };
 
@@ -29,8 +30,7 @@ static void on_ended(void *context, const struct value *result, const char *fail
 static void offer(struct handover *handover)
 {
     handover->tries++;
-    ipc_on_progress(ipc_call(handover->link->jobs, "published", handover->body, on_ended, handover),
-                    on_taken);
+    ipc_on_progress(jobs_published_send(handover->link->jobs, &handover->body, on_ended, handover), on_taken);
 }
 
 static void on_ended(void *context, const struct value *result, const char *failure)
@@ -45,8 +45,8 @@ static void on_ended(void *context, const struct value *result, const char *fail
     }
     if (is_unread) {
         link->jobs_dropped++;
-        log_error("The job %s never began: %s",
-                  value_content(map_get(map_get(handover->body, "job"), "jid")).data, failure);
+        log_error("The job %s never began: %s", value_content(map_get(handover->body.job, "jid")).data,
+                  failure);
     }
     arena_free(handover->arena);
     free(handover);
@@ -57,9 +57,9 @@ void handover_job(struct link *link, const char *master, const struct value *job
     struct handover *handover = xmalloc(sizeof *handover);
     struct arena *arena = arena_new();
 
-    *handover = (struct handover){link, arena, value_map(arena)};
-    if (master)
-        map_set_text(handover->body, "master", master);
-    map_set(handover->body, "job", value_copy(arena, job));
+    *handover = (struct handover){
+        link,
+        arena,
+        {.job = value_copy(arena, job), .master = master ? arena_copy(arena, bytes_of(master)) : NULL}};
     offer(handover);
 }

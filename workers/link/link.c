@@ -3,6 +3,7 @@
 
 #include "modules/minion_host.h"
 #include "transport/ipc/event.h"
+#include "transport/rpc/link.h"
 #include "workers/workers.h"
 
 static void serve_spooled(void *owner, struct ipc_request *request)
@@ -17,8 +18,12 @@ static void serve_spooled(void *owner, struct ipc_request *request)
 static void serve_serves(void *owner, struct ipc_request *request)
 {
     struct link *link = owner;
-    bool same = value_is_text(map_get(request->body, "id"), link->config->id) &&
-                value_equal(map_get(request->body, "masters"), link->config->master);
+    struct link_serves asked;
+
+    if (!link_serves_receive(request, &asked))
+        return;
+
+    bool same = strcmp(asked.id, link->config->id) == 0 && value_equal(asked.masters, link->config->master);
 
     ipc_reply(request, value_bool(same && masters_choose(link, NULL)));
 }

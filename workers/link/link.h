@@ -36,7 +36,7 @@ struct master *masters_find(const struct link *link, const char *name);
 /* One that takes requests: the named one, or any if that is NULL or has been left. Otherwise NULL. */
 struct master *masters_choose(const struct link *link, const char *name);
 
-/* relay.c: other processes' requests. It takes {load, master?, impatient?, own_master_only?}. */
+/* requests.c: other processes' requests to a master, each a struct link_request. */
 void requests_send(void *owner, struct ipc_request *request);
 void requests_send_waiting(struct link *link);
 void requests_fail_waiting(struct link *link);

@@ -3,6 +3,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "transport/rpc/publisher.h"
 #include "workers/publisher/outgoing.h"
 #include "workers/publisher/publisher.h"
 
@@ -21,7 +22,7 @@ struct delivery {
     double now;
     bool reached_nameless;
     bool some_are_arriving;
-    bool expects_unidentified; /* another minion of the cluster has gone, and its minions may come here */
+    bool expects_unidentified; /* another member of the cluster has gone, and its minions may come here */
     struct value *absent;
     struct value *awaited; /* {id: for how many seconds} */
 };
@@ -110,7 +111,7 @@ static void account_for(struct delivery *delivery, const struct value *id, const
     struct recent *recent = delivery->recent;
     bool is_brine = minion && minion->is_brine;
 
-    /* What another minion sent it may not have arrived, and it may come here to say so. */
+    /* What another member sent it may not have arrived, and it may come here to say so. */
     if (delivery->publisher->worker->config->cluster_id)
         map_set(recent->sent, value_cstring(id), value_null());
     if (minion && !TAILQ_EMPTY(&minion->connections)) {
@@ -134,35 +135,35 @@ static void account_for(struct delivery *delivery, const struct value *id, const
 
 static void reply(const struct delivery *delivery, struct ipc_request *request)
 {
-    struct value *result = value_map(request->arena);
+    struct publisher_publish_reply result = {.absent = delivery->absent, .awaited = delivery->awaited};
 
-    map_set(result, "absent", delivery->absent);
-    map_set(result, "awaited", delivery->awaited);
-    ipc_reply(request, result);
+    ipc_reply(request, publisher_publish_reply_pack(request->arena, &result));
 }
 
 void deliver_publication(void *owner, struct ipc_request *request)
 {
     struct publisher *publisher = owner;
     struct presence *presence = &publisher->presence;
-    const struct value *body = request->body;
-    const struct value *minions = map_get(body, "minions");
-    int64_t serial = map_get(body, "serial")->integer;
-    bool everyone = value_truthy(map_get(body, "everyone"));
-    const struct value *payload = map_get(body, "payload");
-    const struct value *restricted = map_get(body, "restricted") ? map_get(body, "restricted") : payload;
+    struct publisher_publish order;
+
+    if (!publisher_publish_receive(request, &order))
+        return;
+
+    const struct value *minions = order.minions;
+    const struct value *restricted = order.restricted ? order.restricted : order.payload;
     struct delivery delivery = {
-        publisher, {{value_content(payload)}}, {{value_content(restricted)}}, .now = clock_steady()};
+        publisher, {{order.payload->text}}, {{restricted->text}}, .now = clock_steady()};
 
     publisher->publications++;
-    publisher->latest_serial = serial > publisher->latest_serial ? serial : publisher->latest_serial;
-    delivery.expects_unidentified = value_truthy(map_get(body, "expects_strangers"));
-    delivery.recent = recent_new(serial, value_number(map_get(body, "timeout"), 0));
+    if (order.serial > publisher->latest_serial)
+        publisher->latest_serial = order.serial;
+    delivery.expects_unidentified = order.lost_member;
+    delivery.recent = recent_new(order.serial, order.timeout);
     delivery.absent = value_list(request->arena);
     delivery.awaited = value_map(request->arena);
 
-    send_to_nameless(&delivery, everyone || needs_nameless(presence, minions));
-    if (everyone)
+    send_to_nameless(&delivery, order.to_syndics || needs_nameless(presence, minions));
+    if (order.to_syndics)
         send_to_possible_syndics(&delivery, request->arena, minions);
     for (size_t i = 0; i < minions->count; i++) {
         struct known_minion *minion = presence_find(presence, value_cstring(minions->items[i]));
@@ -173,6 +174,6 @@ void deliver_publication(void *owner, struct ipc_request *request)
     }
     outgoing_release(&delivery.job);
     outgoing_release(&delivery.restricted);
-    backlog_keep(&publisher->backlog, delivery.recent, value_content(payload));
+    backlog_keep(&publisher->backlog, delivery.recent, order.payload->text);
     reply(&delivery, request);
 }

@@ -3,25 +3,28 @@
 
 #include "common/base/clock.h"
 #include "crypto/start.h"
+#include "transport/rpc/publisher.h"
 #include "workers/common/confine.h"
 #include "workers/workers.h"
 
-/* A handler has heard from this minion: with `brine` as it signs in, with `subscribed` at another minion. */
 static void serve_heard(void *owner, struct ipc_request *request)
 {
     struct publisher *publisher = owner;
-    const struct value *body = request->body;
-    struct known_minion *minion =
-        presence_heard(&publisher->presence, map_cstring(body, "id"), map_cstring(body, "address"));
+    struct publisher_heard heard;
 
-    if (map_get(body, "brine") && TAILQ_EMPTY(&minion->connections)) {
-        minion->is_brine = value_truthy(map_get(body, "brine"));
+    if (!publisher_heard_receive(request, &heard))
+        return;
+
+    struct known_minion *minion = presence_heard(&publisher->presence, heard.id, heard.address);
+
+    if (heard.is_brine && TAILQ_EMPTY(&minion->connections)) {
+        minion->is_brine = heard.is_brine->boolean;
         minion->signed_in_at = clock_steady();
     }
-    if (map_get(body, "subscribed"))
+    if (heard.subscribed)
         minion->signed_in_at = 0;
-    minion->has_signed_in_as_salt |= map_get(body, "brine") && !value_truthy(map_get(body, "brine"));
-    minion->has_subscribed_as_brine |= value_truthy(map_get(body, "subscribed_as_brine"));
+    minion->has_signed_in_as_salt |= heard.is_brine && !heard.is_brine->boolean;
+    minion->has_subscribed_as_brine |= heard.subscribed_as_brine;
     ipc_reply(request, NULL);
 }
 
@@ -60,6 +63,10 @@ static void serve_keep_minions(void *owner, struct ipc_request *request)
     struct publisher *publisher = owner;
     struct value *kept = value_map(request->arena);
 
+    if (!value_is(request->body, VALUE_LIST)) {
+        ipc_refuse(request, "the message 'keep_minions' must be a list");
+        return;
+    }
     for (size_t i = 0; i < request->body->count; i++)
         map_put(kept, request->body->items[i], value_null());
     drop_minions_outside(&publisher->presence, kept);
@@ -76,13 +83,14 @@ static void serve_dismiss_all(void *owner, struct ipc_request *request)
     ipc_reply(request, NULL);
 }
 
-/* Takes {serial, minions}: those have had the job from another minion of the cluster. */
 static void serve_delivered(void *owner, struct ipc_request *request)
 {
     struct publisher *publisher = owner;
+    struct publisher_delivered delivered;
 
-    backlog_confirm(&publisher->backlog, map_get(request->body, "serial")->integer,
-                    map_get(request->body, "minions"));
+    if (!publisher_delivered_receive(request, &delivered))
+        return;
+    backlog_confirm(&publisher->backlog, delivered.serial, delivered.minions);
     ipc_reply(request, NULL);
 }
 

@@ -26,9 +26,5 @@ struct publisher {
 extern const struct listener_events subscriber_arrivals;
 void subscriber_free(struct subscriber *subscriber);
 
-/*
- * deliver.c. Takes {payload, serial, minions, timeout, restricted?, everyone?, expects_unidentified?};
- * replies {absent, awaited}. `restricted` is the payload for subscribers that may not be among `minions`.
- * With `everyone` it also goes to any that may be a syndic.
- */
+/* deliver.c: serves a struct publisher_publish. */
 void deliver_publication(void *owner, struct ipc_request *request);

@@ -88,13 +88,13 @@ static bool is_in_its_place(const struct request *request)
 
     if (!bytes_cut(value_content(map_get(request->load, "nonce")), BYTES(CHALLENGE_MARK), &random, &claimed))
         return true;
-    return claimed.len && bytes_equal(claimed, value_content(map_get(request->routed->body, "challenge")));
+    return claimed.len && request->routing.challenge && bytes_is(claimed, request->routing.challenge);
 }
 
 /* The time that it has waited here is the master's doing. */
 static double age_on_arrival(const struct request *request)
 {
-    double waited = clock_steady() - value_number(map_get(request->routed->body, "arrived"), 0);
+    double waited = clock_steady() - request->routing.arrived;
 
     return (double)time(NULL) - waited - value_number(map_get(request->load, "ts"), 0);
 }

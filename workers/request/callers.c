@@ -5,6 +5,7 @@
 #include "store/pki/secrets.h"
 #include "transport/client/gate.h"
 #include "transport/client/job.h"
+#include "transport/rpc/gate.h"
 #include "workers/request/table.h"
 
 struct identification {
@@ -21,10 +22,14 @@ static struct value *credentials_in(const struct request *request)
     return MAP_PICK(request->arena, is_job ? map_get(load, "kwargs") : load, CREDENTIAL_KEYS);
 }
 
-static void ask_gate(struct request *request, const char *op, struct value *body, ipc_done *done,
+static void ask_gate(struct request *request, const char *op, const struct value *fields, ipc_done *done,
                      void *context)
 {
-    map_set(body, "credentials", credentials_in(request));
+    struct value *body =
+        gate_credentials_pack(request->arena, &(struct gate_credentials){credentials_in(request)});
+
+    if (fields)
+        map_update(body, fields);
     ipc_call(request->handler->gate, op, body, done, context);
 }
 
@@ -64,7 +69,7 @@ void callers_identify(struct request *request, void (*serve)(struct request *req
         struct identification *identification = arena_alloc(request->arena, sizeof *identification);
 
         *identification = (struct identification){request, serve};
-        ask_gate(request, "identify", value_map(request->arena), on_identified, identification);
+        ask_gate(request, "identify", NULL, on_identified, identification);
     } else if (request->is_local ||
                secrets_is_local_key(request->handler->config, value_content(map_get(request->load, "key")))) {
         request->caller = vouched ? caller_read(vouched) : operator_of(request);
@@ -84,14 +89,13 @@ static void on_called(void *context, const struct value *answer, const char *fai
         request_deny(request, failure);
 }
 
-static void call_at_gate(struct request *request, const struct master_call *call)
+static void call_at_gate(struct request *request, struct master_call *call)
 {
-    struct value *body = master_call_describe(request->arena, call);
     struct value *credentials = value_map(request->arena);
 
     map_set(credentials, "caller", caller_describe(request->arena, &request->caller));
-    map_set(body, "credentials", credentials);
-    ipc_call(request->handler->gate, "call", body, on_called, request);
+    call->credentials = credentials;
+    master_call_send(request->handler->gate, call, on_called, request);
 }
 
 /* The client then waits for the job's last event. */
@@ -125,13 +129,14 @@ static void on_token(void *context, const struct value *login, const char *failu
 
 static void serve_mk_token(struct request *request)
 {
-    ask_gate(request, "make_token", MAP_PICK(request->arena, request->load, "token_expire"), on_token,
-             request);
+    struct gate_make_token asked = {.token_expire = map_get(request->load, "token_expire")};
+
+    ask_gate(request, "make_token", gate_make_token_pack(request->arena, &asked), on_token, request);
 }
 
 static void serve_get_token(struct request *request)
 {
-    ask_gate(request, "describe_token", value_map(request->arena), on_token, request);
+    ask_gate(request, "describe_token", NULL, on_token, request);
 }
 
 const struct request_kind caller_requests[] = {

@@ -1,6 +1,7 @@
 /* The events that minions send. */
 #include "common/base/log.h"
 #include "common/pattern/glob.h"
+#include "transport/rpc/store.h"
 #include "workers/request/returns.h"
 #include "workers/request/syndics.h"
 #include "workers/request/table.h"
@@ -135,13 +136,11 @@ static void on_start_noted(void *request, const struct value *result UNUSED, con
 /* Whoever hears of a minion's start can target it by its pillar (store/usual_pillar.h). */
 static void serve_minion_event(struct request *request)
 {
-    struct value *start = value_map(request->arena);
-
-    map_set_text(start, "id", request->id);
     if (request->handler->config->minion_data_cache &&
         value_is_text(map_get(request->load, "tag"),
                       arena_printf(request->arena, "salt/minion/%s/start", request->id)))
-        ipc_call(request->handler->store, "start_minion", start, on_start_noted, request);
+        store_start_minion_send(request->handler->store, &(struct store_start_minion){request->id},
+                                on_start_noted, request);
     else
         forward_all(request);
 }

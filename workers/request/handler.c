@@ -8,6 +8,9 @@
 #include "fileserver/server.h"
 #include "store/jid.h"
 #include "store/pki/keys.h"
+#include "transport/rpc/cluster.h"
+#include "transport/rpc/publisher.h"
+#include "transport/rpc/store.h"
 #include "workers/request/authenticate.h"
 #include "workers/request/files.h"
 #include "workers/request/slow.h"
@@ -87,14 +90,14 @@ static void serve(struct handler_worker *handler_worker, struct ipc_request *rou
 
     *request =
         (struct request){&handler_worker->handler, routed->arena, .routed = routed, .is_local = is_local};
+    if (!handler_request_receive(routed, &request->routing))
+        return;
     config_hold(handler_worker->handler.config, request->arena);
-    request->address = is_local ? "" : map_cstring(routed->body, "address");
-    if (is_local)
-        request->load = map_get(routed->body, "load");
+    request->address = request->routing.address ? request->routing.address : "";
+    request->load = (struct value *)request->routing.load; /* this request's own copy */
     if (!load_master_key(&handler_worker->handler, &err))
         request_retry(request, NULL, "%s", err.text);
-    else if (!is_local &&
-             !authenticate_message(request, value_content(map_get(routed->body, "message")), &err))
+    else if (!is_local && !authenticate_message(request, value_content(request->routing.message), &err))
         request_refuse(request, "%s", err.text);
     else
         table_serve(request);
@@ -142,11 +145,11 @@ bool request_main(struct worker *self, struct error *err)
     struct handler *handler = &handler_worker.handler;
 
     handler->router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
-    handler->store =
-        ipc_dial(self->loop, self->config, endpoint_for_all(self->config, ENDPOINT_STORE), NULL, NULL);
-    handler->publisher = ipc_dial(self->loop, self->config, ENDPOINT_PUBLISHER, NULL, NULL);
+    handler->store = store_dial(self->loop, self->config);
+    handler->publishers = publisher_dial(self->loop, self->config);
+    handler->own_publisher = ipc_dial(self->loop, self->config, ENDPOINT_PUBLISHER, NULL, NULL);
     handler->gate = ipc_dial(self->loop, self->config, ENDPOINT_GATE, NULL, NULL);
-    handler->cluster = self->config->cluster_id ? handler->store : NULL;
+    handler->cluster = cluster_dial(self->loop, self->config);
     handler->events = worker_event_sender_new(self);
     worker_report_total(self, "refused", &handler->refused);
     handler->slow = slow_queues_new(self);
@@ -165,7 +168,9 @@ bool request_main(struct worker *self, struct error *err)
     files_free(handler->files);
     ipc_free(handler->gate);
     ipc_free(handler->store);
-    ipc_free(handler->publisher);
+    ipc_free(handler->cluster);
+    ipc_free(handler->publishers);
+    ipc_free(handler->own_publisher);
     ipc_free(handler->router);
     event_sender_free(handler->events);
     rsa_free(handler->master_key);

@@ -9,6 +9,7 @@
 #include "modules/modules.h"
 #include "store/minions.h"
 #include "transport/client/publish.h"
+#include "transport/rpc/store.h"
 #include "workers/common/permit.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
@@ -39,36 +40,31 @@ static void on_mine_changed(void *context, const struct value *stored, const cha
         request_retry(request, request->handler->store, "a mine was not stored: %s", failure);
 }
 
-static void change_mine(struct request *request, struct value *change)
+static void change_mine(struct request *request, struct store_change_mine change)
 {
     const struct config *config = request->handler->config;
 
-    map_set_text(change, "id", request->id);
+    change.id = request->id;
     if (config->minion_data_cache || config->enforce_mine_cache)
-        ipc_call(request->handler->store, "change_mine", change, on_mine_changed, request);
+        store_change_mine_send(request->handler->store, &change, on_mine_changed, request);
     else
         request_answer(request, value_bool(true));
 }
 
 static void serve_mine(struct request *request)
 {
-    change_mine(request, MAP_PICK(request->arena, request->load, "data", "clear"));
+    change_mine(request, (struct store_change_mine){.data = map_get(request->load, "data"),
+                                                    .clear = value_truthy(map_get(request->load, "clear"))});
 }
 
 static void serve_mine_delete(struct request *request)
 {
-    struct value *change = value_map(request->arena);
-
-    map_set(change, "delete", map_get(request->load, "fun"));
-    change_mine(request, change);
+    change_mine(request, (struct store_change_mine){.deleted = map_cstring(request->load, "fun")});
 }
 
 static void serve_mine_flush(struct request *request)
 {
-    struct value *change = value_map(request->arena);
-
-    map_set(change, "clear", value_bool(true));
-    change_mine(request, change);
+    change_mine(request, (struct store_change_mine){.clear = true});
 }
 
 static const char *target_type_of(const struct value *load)

@@ -5,6 +5,7 @@
 #include "modules/modules.h"
 #include "store/minions.h"
 #include "store/usual_pillar.h"
+#include "transport/rpc/store.h"
 #include "workers/request/files.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
@@ -83,18 +84,20 @@ static void start_storing(struct delivery *delivery, const struct value *pillar)
 {
     struct request *request = delivery->request;
     struct pillar_request asked = pillar_request_read(request->id, request->load);
-    struct value *data = MAP_PICK(request->arena, request->load, "grains", "is_usual");
     bool is_plain = !asked.override && !asked.ext;
 
     asked = pillar_request_settled(request->handler->config, &asked);
-    map_set_text(data, "id", request->id);
-    map_set(data, "pillar", is_plain && !map_get(pillar, "_errors") ? pillar : value_null());
-    if (is_plain)
-        map_set(data, "environments", pillar_request_environments(request->arena, &asked));
-    if (asked.is_usual)
-        map_set(data, "is_usual", value_bool(true));
+
+    struct store_save_minion data = {
+        .id = request->id,
+        .grains = map_get(request->load, "grains"),
+        .pillar = is_plain && !map_get(pillar, "_errors") ? pillar : value_null(),
+        .environments = is_plain ? pillar_request_environments(request->arena, &asked) : NULL,
+        .is_usual = asked.is_usual ? value_bool(true) : map_get(request->load, "is_usual"),
+    };
+
     request_report_stage(request, STAGE_LEFT_TASK_QUEUE);
-    ipc_call(request->handler->store, "save_minion", data, on_data_stored, delivery);
+    store_save_minion_send(request->handler->store, &data, on_data_stored, delivery);
     ipc_flush(request->handler->store);
 }
 

@@ -11,6 +11,8 @@
 #include "store/salt_jobs.h"
 #include "transport/channel/sealed.h"
 #include "transport/client/job.h"
+#include "transport/rpc/publisher.h"
+#include "transport/rpc/store.h"
 #include "workers/request/job_owner.h"
 #include "workers/request/table.h"
 #include "workers/request/targeting.h"
@@ -29,7 +31,7 @@ struct publication {
     unsigned char key_hash[SHA256_SIZE]; /* of the key that the payload is sealed with */
 };
 
-static void answer(const struct publication *publication, const struct value *delivery)
+static void answer(const struct publication *publication, const struct publisher_publish_reply *delivery)
 {
     struct arena *arena = publication->request->arena;
     struct value *reply = value_map(arena);
@@ -46,15 +48,17 @@ static void answer(const struct publication *publication, const struct value *de
     request_answer(publication->request, publication->request->is_local ? load : reply);
 }
 
-static void on_delivered(void *context, const struct value *delivery, const char *failure)
+static void on_delivered(void *context, const struct value *result, const char *failure)
 {
     struct publication *publication = context;
+    struct publisher_publish_reply delivery;
+    struct error err;
 
-    if (delivery)
-        answer(publication, delivery);
+    if (result && publisher_publish_reply_unpack(result, &delivery, &err))
+        answer(publication, &delivery);
     else
         request_retry(publication->request, NULL, "the job %s may not have gone out: %s",
-                      map_cstring(publication->job, "jid"), failure);
+                      map_cstring(publication->job, "jid"), result ? err.text : failure);
 }
 
 /* The steady clock, so that it also rises from one handler process to the next. A cluster has only the date.
@@ -171,7 +175,6 @@ static void on_stored(void *context, const struct value *stored, const char *fai
 {
     struct publication *publication = context;
     struct request *request = publication->request;
-    struct value *order = value_map(request->arena);
     struct error err;
 
     if (!stored) {
@@ -190,15 +193,17 @@ static void on_stored(void *context, const struct value *stored, const char *fai
         return;
     }
     announce(publication);
-    map_set(order, "payload", publication->payload);
-    if (publication->restricted)
-        map_set(order, "restricted", publication->restricted);
-    map_set_int(order, "serial", publication->serial);
-    map_set(order, "minions", publication->targeting.recipients);
-    map_set(order, "everyone", value_bool(publication->targeting.syndics != NULL));
-    map_set(order, "timeout", value_float(request->arena, timeout_of(request)));
-    ipc_call(request->handler->cluster ? request->handler->cluster : request->handler->publisher, "publish",
-             order, on_delivered, publication);
+
+    struct publisher_publish order = {
+        .payload = publication->payload,
+        .restricted = publication->restricted,
+        .serial = publication->serial,
+        .minions = publication->targeting.recipients,
+        .timeout = timeout_of(request),
+        .to_syndics = publication->targeting.syndics != NULL,
+    };
+
+    publisher_publish_send(request->handler->publishers, &order, on_delivered, publication);
 }
 
 /*
@@ -208,12 +213,10 @@ static void on_stored(void *context, const struct value *stored, const char *fai
 static void store_and_publish(struct publication *publication)
 {
     const struct request *request = publication->request;
-    struct value *record = value_map(request->arena);
+    struct store_save_job record = {.job = publication->job, .minions = publication->targeting.expected};
     struct error met_again_once_stored;
 
-    map_set(record, "job", publication->job);
-    map_set(record, "minions", publication->targeting.expected);
-    ipc_call(request->handler->store, "save_job", record, on_stored, publication);
+    store_save_job_send(request->handler->store, &record, on_stored, publication);
     if (request->handler->config->cluster_id)
         return;
     ipc_flush(request->handler->store);

@@ -5,21 +5,24 @@
 #include "store/pki/secrets.h"
 #include "transport/client/gate.h"
 #include "transport/client/uplink.h"
+#include "transport/rpc/publisher.h"
+
+static void end(struct request *request, const struct handler_reply *reply)
+{
+    WIPE(request->reply_key);
+    ipc_reply(request->routed, handler_reply_pack(request->arena, reply));
+}
 
 void request_answer_as_is(struct request *request, const struct value *reply)
 {
-    struct arena *arena = request->arena;
-    struct value *routed = value_map(arena);
-
-    WIPE(request->reply_key);
     if (request->is_local) {
-        map_set(routed, "answer", reply ? reply : value_null());
-        ipc_reply(request->routed, routed);
+        end(request, &(struct handler_reply){.answer = reply ? reply : value_null()});
         return;
     }
-    map_set(routed, "reply", &(struct value){VALUE_BYTES, .text = msgpack_pack(arena, reply)});
-    map_set(routed, "from_minion", value_bool(request->id != NULL));
-    ipc_reply(request->routed, routed);
+
+    struct value packed = {VALUE_BYTES, .text = msgpack_pack(request->arena, reply)};
+
+    end(request, &(struct handler_reply){.reply = &packed, .from_minion = request->id != NULL});
 }
 
 void request_answer(struct request *request, const struct value *result)
@@ -52,7 +55,7 @@ void request_report_stage(struct request *request, enum request_stage stage)
 
 const char *request_new_jid(const struct request *request)
 {
-    const char *jid = map_cstring(request->routed->body, "jid");
+    const char *jid = request->routing.jid;
 
     if (jid)
         return jid;
@@ -63,7 +66,7 @@ const char *request_new_jid(const struct request *request)
 
 bool request_is_repeat(const struct request *request)
 {
-    return value_truthy(map_get(request->routed->body, "repeat"));
+    return request->routing.is_repeat;
 }
 
 const char *request_sender(const struct request *request)
@@ -98,31 +101,23 @@ void request_fail(struct request *request, const char *format, ...)
 
 void request_retry(struct request *request, const struct ipc *failed, const char *format, ...)
 {
-    struct value *routed = value_map(request->arena);
     va_list arguments;
 
     va_start(arguments, format);
     const char *why = arena_vprintf(request->arena, format, arguments);
     va_end(arguments);
-    if (value_truthy(map_get(request->routed->body, "last_try"))) {
+    if (request->routing.is_last_try)
         request_fail(request, "%s", why);
-        return;
-    }
-    WIPE(request->reply_key);
-    map_set_text(routed, "retry", why);
-    map_set(routed, "may_have_acted", value_bool(failed && !ipc_is_connected(failed)));
-    ipc_reply(request->routed, routed);
+    else
+        end(request,
+            &(struct handler_reply){.retry = why, .may_have_acted = failed && !ipc_is_connected(failed)});
 }
 
 bool request_defer(struct request *request)
 {
-    struct value *routed = value_map(request->arena);
-
-    if (map_get(request->routed->body, "deferred"))
+    if (request->routing.was_deferred)
         return false;
-    WIPE(request->reply_key);
-    map_set(routed, "defer", value_bool(true));
-    ipc_reply(request->routed, routed);
+    end(request, &(struct handler_reply){.defer = true});
     return true;
 }
 
@@ -151,28 +146,21 @@ void request_refuse(struct request *request, const char *format, ...)
 
 void request_note_presence(struct request *request, const char *id, const struct value *is_brine)
 {
-    struct value *heard = value_map(request->arena);
+    struct publisher_heard heard = {.id = id, .address = request->address, .is_brine = is_brine};
 
-    map_set_text(heard, "id", id);
-    map_set_text(heard, "address", request->address);
-    if (is_brine)
-        map_set(heard, "brine", is_brine);
-    ipc_tell(request->handler->publisher, "heard", heard);
+    publisher_heard_tell(request->handler->own_publisher, &heard);
     /* A balancer may send its subscription to another member. */
     if (is_brine && request->handler->cluster)
-        ipc_tell(request->handler->cluster, "heard", heard);
+        publisher_heard_tell(request->handler->cluster, &heard);
 }
 
 void request_note_subscription(struct request *request, const char *id, bool is_brine)
 {
-    struct value *heard = value_map(request->arena);
+    struct publisher_heard heard = {
+        .id = id, .address = "", .subscribed = true, .subscribed_as_brine = is_brine};
 
-    map_set_text(heard, "id", id);
-    map_set_text(heard, "address", "");
-    map_set(heard, "subscribed", value_bool(true));
-    map_set(heard, "subscribed_as_brine", value_bool(is_brine));
     if (request->handler->cluster)
-        ipc_tell(request->handler->cluster, "heard", heard);
+        publisher_heard_tell(request->handler->cluster, &heard);
 }
 
 /* Salt's clients turn this form into an exception of that name. */

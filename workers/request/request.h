@@ -6,6 +6,7 @@
 #include "supervisor/worker.h"
 #include "transport/ipc/event.h"
 #include "transport/ipc/ipc.h"
+#include "transport/rpc/handler.h"
 #include "workers/common/routing.h"
 
 /* What a handler has for all its requests. */
@@ -17,10 +18,11 @@ struct handler {
     struct buffer signed_aes_hash;
     struct buffer aes_signature;
     struct ipc *router; /* as a local caller, to publish */
-    struct ipc *store;
-    struct ipc *publisher;
+    struct ipc *store;  /* these two stand for those of all members, in a cluster */
+    struct ipc *publishers;
+    struct ipc *own_publisher;
     struct ipc *gate;
-    struct ipc *cluster; /* NULL outside one. It is `store` too, and speaks for the stores of all members */
+    struct ipc *cluster; /* NULL outside one */
     struct event_sender *events;
     struct slow_queues *slow;
     struct files *files;
@@ -50,6 +52,7 @@ struct request {
     enum rsa_hash signing_hash;
 
     struct ipc_request *routed;
+    struct handler_request routing; /* the body of that */
     bool is_local;
     bool is_sealed;
     bool wants_bulk; /* the reply in the envelope of crypto/bulk.h */

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/config/identity.h"
 #include "common/value/print.h"
+#include "transport/rpc/store.h"
 #include "workers/request/table.h"
 
 static bool add_resource(const struct request *request, struct value *resources, const struct value *type,
@@ -57,7 +58,6 @@ static void on_saved(void *context, const struct value *refused, const char *fai
 /* Every Salt 3008 minion sends one as it starts, with or without resources. */
 static void serve_register_resources(struct request *request)
 {
-    struct value *change = value_map(request->arena);
     struct error err;
     const struct value *resources = read_resources(request, &err);
 
@@ -67,9 +67,9 @@ static void serve_register_resources(struct request *request)
         request_answer(request, value_bool(false));
         return;
     }
-    map_set_text(change, "id", request->id);
-    map_set(change, "resources", resources);
-    ipc_call(request->handler->store, "save_resources", change, on_saved, request);
+    store_save_resources_send(request->handler->store,
+                              &(struct store_save_resources){.id = request->id, .resources = resources},
+                              on_saved, request);
 }
 
 const struct request_kind resource_requests[] = {

@@ -6,6 +6,8 @@
 #include "crypto/digest.h"
 #include "crypto/keypair.h"
 #include "store/pki/former_keys.h"
+#include "transport/rpc/cluster.h"
+#include "transport/rpc/store.h"
 #include "workers/request/authenticate.h"
 #include "workers/request/key_decision.h"
 #include "workers/request/table.h"
@@ -130,12 +132,9 @@ static void add_keys(struct value *answer, struct request *request, const struct
 /* See store/usual_pillar.h. */
 static void tell_store_of_salt_minion(const struct request *request, const char *id)
 {
-    struct value *minion = value_map(request->arena);
-
     if (!request->handler->config->minion_data_cache || value_truthy(map_get(request->load, "brine")))
         return;
-    map_set_text(minion, "id", id);
-    ipc_tell(request->handler->store, "admit_minion", minion);
+    store_admit_minion_tell(request->handler->store, &(struct store_admit_minion){id});
     ipc_flush(request->handler->store);
 }
 
@@ -224,7 +223,6 @@ static void offer_to_cluster(struct signin *signin)
 {
     struct request *request = signin->request;
     const struct key_decision *decision = &signin->decision;
-    struct value *offer = value_map(request->arena);
     struct error err;
 
     if (!key_decision_make(request->arena, request->handler->config, &signin->offer, &signin->decision,
@@ -237,13 +235,16 @@ static void offer_to_cluster(struct signin *signin)
         conclude(signin, decision->outcome);
         return;
     }
-    map_set_text(offer, "id", signin->offer.id);
-    map_set(offer, "pem", value_string(request->arena, signin->offer.pem));
-    if (decision->from != KEY_STATE_COUNT)
-        map_set_text(offer, "from", keys_dir_name(decision->from));
-    map_set_text(offer, "to", keys_dir_name(decision->to));
+
+    struct cluster_offer_key offer = {
+        .id = signin->offer.id,
+        .pem = value_string(request->arena, signin->offer.pem),
+        .from = decision->from == KEY_STATE_COUNT ? NULL : keys_dir_name(decision->from),
+        .to = keys_dir_name(decision->to),
+    };
+
     signin->offers++;
-    ipc_call(request->handler->cluster, "offer_key", offer, on_offer_committed, signin);
+    cluster_offer_key_send(request->handler->cluster, &offer, on_offer_committed, signin);
 }
 
 static void free_key(void *key)
@@ -308,7 +309,7 @@ static void serve_auth(struct request *request)
                     value_content(map_get(load, "id")).data);
         answer_signed(request, bare_answer(arena, value_bool(false)));
     } else if (request->handler->config->max_minions) {
-        ipc_call(request->handler->publisher, "minions", NULL, on_connected_known, request);
+        ipc_call(request->handler->own_publisher, "minions", NULL, on_connected_known, request);
     } else {
         consider(request, true);
     }

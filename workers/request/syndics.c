@@ -10,6 +10,7 @@
 #include "store/pki/keys.h"
 #include "store/pki/syndics.h"
 #include "store/resources.h"
+#include "transport/rpc/store.h"
 #include "workers/request/returns.h"
 #include "workers/request/table.h"
 
@@ -41,13 +42,13 @@ bool syndic_speaks_for(const struct request *request, const char *id)
 
 void syndic_note_job(const struct request *request, const char *tag, const struct value *data)
 {
-    struct value *record = MAP_PICK(request->arena, data, "minions");
+    struct store_save_job record = {.minions = map_get(data, "minions")};
 
     if (!request->handler->config->job_cache || !glob_matches(BYTES("*salt/job/*/new"), bytes_of(tag)) ||
-        !jid_valid(value_content(map_get(data, "jid"))) || !value_is(map_get(data, "minions"), VALUE_LIST))
+        !jid_valid(value_content(map_get(data, "jid"))) || !value_is(record.minions, VALUE_LIST))
         return;
-    map_set(record, "job", MAP_PICK(request->arena, data, "jid", "fun", "arg", "tgt", "tgt_type", "user"));
-    ipc_tell(request->handler->store, "save_job", record);
+    record.job = MAP_PICK(request->arena, data, "jid", "fun", "arg", "tgt", "tgt_type", "user");
+    store_save_job_tell(request->handler->store, &record);
 }
 
 static void on_filed(void *context, const struct value *stored UNUSED, const char *failure)

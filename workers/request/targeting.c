@@ -219,10 +219,11 @@ struct value *targeting_restriction(const struct targeting *targeting, const str
     return restriction;
 }
 
-void targeting_report(const struct targeting *targeting, const struct value *delivery, struct value *reply)
+void targeting_report(const struct targeting *targeting, const struct publisher_publish_reply *delivery,
+                      struct value *reply)
 {
     struct arena *arena = reply->arena;
-    const struct value *gone = set_of(arena, map_get(delivery, "absent"));
+    const struct value *gone = set_of(arena, delivery->absent);
     struct value *absent = value_list(arena);
     struct value *syndics = value_map(arena);
 
@@ -234,13 +235,13 @@ void targeting_report(const struct targeting *targeting, const struct value *del
             list_append(absent, id);
     }
     map_set(reply, "absent", absent);
-    map_set(reply, "awaited", map_subset(arena, map_get(delivery, "awaited"), targeting->expected));
+    map_set(reply, "awaited", map_subset(arena, delivery->awaited, targeting->expected));
     /* Whether each is connected; None while it may yet come for the job. */
     for (size_t i = 0; targeting->syndics && i < targeting->syndics->count; i++) {
         const struct value *id = targeting->syndics->items[i];
 
         map_put(syndics, id,
-                map_find(map_get(delivery, "awaited"), id) ? value_null() : value_bool(!map_find(gone, id)));
+                map_find(delivery->awaited, id) ? value_null() : value_bool(!map_find(gone, id)));
     }
     if (targeting->sought)
         map_set(reply, "sought", targeting->sought);

@@ -1,6 +1,7 @@
 /* Whom a job is for, and whether its caller may send it to them. */
 #pragma once
 
+#include "transport/rpc/publisher.h"
 #include "workers/request/request.h"
 
 struct targeting {
@@ -28,4 +29,5 @@ struct value *targeting_restriction(const struct targeting *targeting, const str
 
 /* Adds to `reply` what the publisher's {absent, awaited} of the recipients means for those who are expected.
  */
-void targeting_report(const struct targeting *targeting, const struct value *delivery, struct value *reply);
+void targeting_report(const struct targeting *targeting, const struct publisher_publish_reply *delivery,
+                      struct value *reply);

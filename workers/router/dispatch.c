@@ -155,11 +155,11 @@ static void stop_waiting(struct routed_request *routed)
     TAILQ_REMOVE(&routed->dispatcher->queues[routed->lane], routed, link);
 }
 
-static void finish(struct routed_request *routed, const struct value *result, const char *failure)
+static void finish(struct routed_request *routed, const struct handler_reply *reply, const char *failure)
 {
     routed->dispatcher->bytes -= routed->size;
     LIST_REMOVE(routed, open);
-    routed->done(routed->context, result, failure);
+    routed->done(routed->context, reply, failure);
 }
 
 static void drop(struct routed_request *routed)
@@ -181,7 +181,7 @@ static void on_progress(void *context, const struct value *news)
     struct routed_request *routed = context;
 
     if (value_is(news, VALUE_TEXT)) {
-        map_set(routed->body, "jid", value_copy(routed->body->arena, news));
+        routed->body.jid = arena_copy(routed->arena, news->text);
     } else if (value_whole(news, 0) == STAGE_UNREPEATABLE) {
         routed->is_unrepeatable = true;
     } else {
@@ -213,10 +213,9 @@ static void hand_over(struct routed_request *routed, struct handler_slot *slot)
     routed->in_window = routed->lane == LANE_PILLAR ? 1 : routed->size + routed->reply_size;
     routed->dispatcher->with_handlers[routed->lane] += routed->in_window;
     slot->requests++;
-    if (is_last_try(routed))
-        map_set(routed->body, "last_try", value_bool(true));
-    routed->call =
-        ipc_call(slot->handler, routed->is_local ? "local" : "remote", routed->body, on_answer, routed);
+    routed->body.is_last_try |= is_last_try(routed);
+    routed->call = ipc_call(slot->handler, routed->is_local ? "local" : "remote",
+                            handler_request_pack(routed->arena, &routed->body), on_answer, routed);
     ipc_on_progress(routed->call, on_progress);
     if (routed->is_abandoned)
         ipc_abandon(slot->handler, routed->call);
@@ -254,8 +253,7 @@ static void repeat(struct routed_request *routed, const char *why, bool may_have
     dispatcher->repeated++;
     if (log_is_news(&dispatcher->last_repeat))
         log_warning("Keeping requests for another try: %s", why);
-    if (may_have_acted)
-        map_set(routed->body, "repeat", value_bool(true));
+    routed->body.is_repeat |= may_have_acted;
     if (!routed->retries)
         routed->first_retry = clock_steady();
     routed->state = ROUTED_REQUEST_DELAYED;
@@ -270,7 +268,7 @@ static void defer(struct routed_request *routed, enum lane lane)
         drop(routed);
         return;
     }
-    map_set(routed->body, "deferred", value_bool(true));
+    routed->body.was_deferred = true;
     routed->lane = lane;
     routed->stage = STAGE_QUEUED;
     enqueue(routed);
@@ -323,22 +321,31 @@ static void on_answer(void *context, const struct value *result, const char *fai
     struct routed_request *routed = context;
     struct dispatcher *dispatcher = routed->dispatcher;
     bool has_died = !result && !ipc_is_connected(routed->handler);
-    const char *retry = map_cstring(result, "retry");
-    size_t reply_size = value_content(map_get(result, "reply")).len;
+    struct handler_reply reply = {0};
+    struct error err;
+
+    if (result && !handler_reply_unpack(result, &reply, &err)) {
+        reply = (struct handler_reply){0};
+        result = NULL;
+        failure = err.text;
+    }
+
+    size_t reply_size = value_content(reply.reply).len;
 
     routed->slot->requests--;
     leave_window(routed);
     if (has_died && !routed->is_unrepeatable && ++routed->deaths < MOST_DEATHS) {
         repeat(routed, "their handler has ended", true);
-    } else if (retry) {
-        repeat(routed, retry, value_truthy(map_get(result, "may_have_acted")));
-    } else if (map_get(result, "defer")) {
+    } else if (reply.retry) {
+        repeat(routed, reply.retry, reply.may_have_acted);
+    } else if (reply.defer) {
         defer_pillar(routed);
     } else if (lacks_room_for_reply(routed, reply_size)) {
         defer_reply(routed, reply_size);
     } else {
         count_served(routed);
-        finish(routed, result, has_died ? "the handler that had the request has ended" : failure);
+        finish(routed, result ? &reply : NULL,
+               has_died ? "the handler that had the request has ended" : failure);
     }
     /* A dead handler's slot is not cleared yet. */
     if (!has_died)

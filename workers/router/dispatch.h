@@ -4,6 +4,7 @@
 #include "supervisor/worker.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
+#include "transport/rpc/handler.h"
 #include "workers/common/routing.h"
 
 /* In the order in which they are served. */
@@ -27,13 +28,15 @@ enum routed_request_state {
 /* Part of its sender's struct, which must last until `done` is called. Set the fields above the gap. */
 struct routed_request {
     enum lane lane;
-    struct value *body; /* as routing.h has it */
+    struct arena *arena; /* that `body` is in */
+    struct handler_request body;
     size_t size;
     double arrived;
     bool is_local;
     bool sender_gives_up; /* on a failure, so the request is tried for much longer */
-    ipc_done *done;
-    void (*changed)(void *context); /* its stage or routed_request_is_slow may have; or NULL */
+    void (*done)(void *context, const struct handler_reply *reply,
+                 const char *failure); /* one of them is NULL */
+    void (*changed)(void *context);    /* its stage or routed_request_is_slow may have; or NULL */
     void *context;
 
     struct dispatcher *dispatcher;

@@ -4,9 +4,12 @@
 
 #include "common/base/clock.h"
 
-static void on_handled(void *context, const struct value *result, const char *failure)
+static void on_handled(void *context, const struct handler_reply *reply, const char *failure)
 {
-    ipc_relay(context, map_get(result, "answer"), failure);
+    if (reply)
+        ipc_reply(context, reply->answer);
+    else
+        ipc_refuse(context, "%s", failure);
 }
 
 static void on_abandoned(void *routed)
@@ -40,13 +43,13 @@ static void serve_request(void *owner, struct ipc_request *request)
     struct routed_request *routed = arena_alloc(request->arena, sizeof *routed);
 
     *routed = (struct routed_request){.lane = lane_for(cmd, 0),
-                                      .body = value_map(request->arena),
+                                      .arena = request->arena,
+                                      .body = {.load = request->body},
                                       .size = arena_size(request->arena),
                                       .arrived = clock_steady(),
                                       .is_local = true,
                                       .done = on_handled,
                                       .context = request};
-    map_set(routed->body, "load", request->body ? request->body : value_null());
     request->abandoned = on_abandoned;
     request->abandoned_context = routed;
     dispatcher_submit(local->dispatcher, routed);

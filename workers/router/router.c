@@ -204,17 +204,17 @@ static void reply_to(struct peer *peer, struct bytes route, struct bytes reply)
 }
 
 /* Every request gets one reply. To a minion, one that is not sealed is a failure. */
-static void on_handled(void *context, const struct value *result, const char *failure)
+static void on_handled(void *context, const struct handler_reply *reply, const char *failure)
 {
     struct forwarded *request = context;
     struct peer *peer = request->peer;
 
     if (peer) {
-        if (value_truthy(map_get(result, "from_minion")))
+        if (reply && reply->from_minion)
             peer_move(peer, &peer->router->minions);
         reply_to(peer, request->route,
-                 result ? value_content(map_get(result, "reply"))
-                        : msgpack_pack(request->arena, value_text(request->arena, failure)));
+                 reply ? value_content(reply->reply)
+                       : msgpack_pack(request->arena, value_text(request->arena, failure)));
         LIST_REMOVE(request, link);
         peer->open_count--;
         flow_reset(&peer->flow);
@@ -261,20 +261,19 @@ static void forward(struct peer *peer, struct bytes route, struct bytes message,
 {
     struct arena *arena = arena_new();
     struct forwarded *request = arena_alloc(arena, sizeof *request);
-    struct value *body = value_map(arena);
     double arrived = peer->claim.state == CLAIM_NONE ? clock_steady() : peer->claim.arrived;
     struct bytes sealed;
     bool is_sealed = msgpack_content(load, &sealed);
+    struct handler_request body = {.message = value_bytes(arena, message),
+                                   .address = arena_copy(arena, bytes_of(wire_peer_address(peer->wire))),
+                                   .arrived = arrived,
+                                   .challenge = is_sealed ? challenge_next(&peer->challenge, arena) : NULL};
 
-    map_set(body, "message", value_bytes(arena, message));
-    map_set_text(body, "address", wire_peer_address(peer->wire));
-    map_set(body, "arrived", value_float(arena, arrived));
-    if (is_sealed)
-        map_set_text(body, "challenge", challenge_next(&peer->challenge, arena));
     *request = (struct forwarded){.arena = arena, .peer = peer, .is_sealed = is_sealed};
     request->route = (struct bytes){arena_copy(arena, route), route.len};
     request->charge = admission_charge(peer->router->admission, &peer->claim, facts_of(peer), message.len);
     request->routed = (struct routed_request){.lane = lane_for(command_in(load), message.len),
+                                              .arena = arena,
                                               .body = body,
                                               .size = request->charge.bytes,
                                               .arrived = arrived,

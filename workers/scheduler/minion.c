@@ -9,6 +9,9 @@
 #include "store/running.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
+#include "transport/rpc/jobs.h"
+#include "transport/rpc/link.h"
+#include "transport/rpc/scheduler.h"
 #include "workers/scheduler/beacons.h"
 #include "workers/scheduler/entries.h"
 #include "workers/scheduler/schedule.h"
@@ -58,17 +61,16 @@ static void on_job_ended(void *context, const struct value *result, const char *
 static void launch_job(struct schedule_run *run)
 {
     const struct scheduler *scheduler = run->owner;
-    struct value *body = value_map(run->arena);
+    struct jobs_published order = {.job = run->job,
+                                   .keeps_result = !run->returns_job,
+                                   .result_jid = run->skips_job_cache ? "nocache" : "req"};
     struct value *target = value_list(run->arena);
 
     list_append_text(target, scheduler->config->id);
     map_set(run->job, "tgt", target);
     map_set_text(run->job, "tgt_type", "list");
     map_set_text(run->job, "jid", jid_new(run->arena, JID_MAKERS - 1));
-    map_set(body, "job", run->job);
-    map_set(body, "keeps_result", value_bool(!run->returns_job));
-    map_set_text(body, "result_jid", run->skips_job_cache ? "nocache" : "req");
-    ipc_call(scheduler->jobs, "published", body, on_job_ended, run);
+    jobs_published_send(scheduler->jobs, &order, on_job_ended, run);
 }
 
 static size_t count_running(void *owner, const char *name)
@@ -125,82 +127,81 @@ static void on_ping_due(void *owner)
 {
     const struct scheduler *scheduler = owner;
     struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
     struct value *load = value_map(arena);
 
     map_set_text(load, "cmd", "_minion_event");
     map_set(load, "pretag", value_null());
     map_set_text(load, "data", "ping");
     map_set_text(load, "tag", "minion_ping");
-    map_set(body, "load", load);
-    map_set(body, "impatient", value_bool(true));
     if (is_connected(scheduler))
-        ipc_tell(scheduler->link, "request", body);
+        link_request_tell(scheduler->link, &(struct link_request){.load = load, .no_wait = true});
     arena_free(arena);
 }
 
-/* Takes {pillar, master?}. A pillar that failed to compile must not empty the schedule. */
+/* A pillar that failed to compile must not empty the schedule. */
 static void serve_pillar(void *owner, struct ipc_request *request)
 {
     struct scheduler *scheduler = owner;
-    const struct value *pillar = map_get(request->body, "pillar");
-    const char *master = map_cstring(request->body, "master");
+    struct scheduler_pillar given;
 
-    if (!scheduler->has_pillar || !value_truthy(map_get(pillar, "_errors"))) {
+    if (!scheduler_pillar_receive(request, &given))
+        return;
+
+    if (!scheduler->has_pillar || !value_truthy(map_get(given.pillar, "_errors"))) {
         for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
-            entries_set_pillar(scheduler->tables[topic], pillar);
-        scheduler->pillar_has_mine = value_truthy(map_get(pillar, "mine_functions"));
+            entries_set_pillar(scheduler->tables[topic], given.pillar);
+        scheduler->pillar_has_mine = value_truthy(map_get(given.pillar, "mine_functions"));
     }
     free(scheduler->master);
-    scheduler->master = master ? xstrdup(master) : NULL;
+    scheduler->master = given.master ? xstrdup(given.master) : NULL;
     scheduler->has_pillar = true;
     apply(scheduler);
     ipc_reply(request, NULL);
 }
 
-static enum topic topic_of(const struct ipc_request *request)
+static enum topic topic_of(const struct scheduler_request *asked)
 {
-    return value_is_text(map_get(request->body, "topic"), topics[TOPIC_BEACONS].key) ? TOPIC_BEACONS
-                                                                                     : TOPIC_SCHEDULE;
+    return strcmp(asked->topic, topics[TOPIC_BEACONS].key) == 0 ? TOPIC_BEACONS : TOPIC_SCHEDULE;
 }
 
-static const char *name_in(const struct ipc_request *request)
+static const char *name_in(const struct scheduler_request *asked)
 {
-    const char *name = map_cstring(request->body, "name");
-
-    return name ? name : "";
+    return asked->name ? asked->name : "";
 }
 
 static void serve_describe(void *owner, struct ipc_request *request)
 {
     const struct scheduler *scheduler = owner;
+    struct scheduler_request asked;
 
-    ipc_reply(request, entries_describe(scheduler->tables[topic_of(request)], request->arena));
+    if (scheduler_request_receive(request, &asked))
+        ipc_reply(request, entries_describe(scheduler->tables[topic_of(&asked)], request->arena));
 }
 
-static bool put(struct scheduler *scheduler, const struct ipc_request *request, struct error *err)
+static bool put(struct scheduler *scheduler, struct arena *arena, const struct scheduler_request *asked,
+                struct error *err)
 {
-    enum topic topic = topic_of(request);
-    const char *name = name_in(request);
-    const struct value *entry = map_get(request->body, "entry");
+    enum topic topic = topic_of(asked);
+    const char *name = name_in(asked);
+    const struct value *entry = asked->entry ? asked->entry : value_null();
 
     if (!job_spec_check_name(name, err))
         return false;
     if (!value_is_none(entry) &&
-        !(topic == TOPIC_BEACONS ? beacons_check(request->arena, scheduler->config, name, entry, err)
-                                 : schedule_check(request->arena, name, entry, err)))
+        !(topic == TOPIC_BEACONS ? beacons_check(arena, scheduler->config, name, entry, err)
+                                 : schedule_check(arena, name, entry, err)))
         return false;
-    return value_truthy(map_get(request->body, "test")) ||
-           entries_put(scheduler->tables[topic], name, entry ? entry : value_null(),
-                       value_truthy(map_get(request->body, "persist")), err);
+    return asked->test || entries_put(scheduler->tables[topic], name, entry, asked->persist, err);
 }
 
-/* Takes {topic, name, entry, persist?, test?}. An entry of None deletes. */
 static void serve_put(void *owner, struct ipc_request *request)
 {
+    struct scheduler_request asked;
     struct error err;
 
-    if (!put(owner, request, &err)) {
+    if (!scheduler_request_receive(request, &asked))
+        return;
+    if (!put(owner, request->arena, &asked, &err)) {
         ipc_refuse(request, "%s", err.text);
         return;
     }
@@ -211,8 +212,13 @@ static void serve_put(void *owner, struct ipc_request *request)
 static void serve_save(void *owner, struct ipc_request *request)
 {
     struct scheduler *scheduler = owner;
+    struct scheduler_request asked;
     struct error err;
-    const char *path = entries_save(scheduler->tables[topic_of(request)], request->arena, &err);
+
+    if (!scheduler_request_receive(request, &asked))
+        return;
+
+    const char *path = entries_save(scheduler->tables[topic_of(&asked)], request->arena, &err);
 
     if (path)
         ipc_reply(request, value_text(request->arena, path));
@@ -223,9 +229,12 @@ static void serve_save(void *owner, struct ipc_request *request)
 static void serve_run_job(void *owner, struct ipc_request *request)
 {
     struct scheduler *scheduler = owner;
+    struct scheduler_request asked;
     struct error err;
 
-    if (schedule_run_now(scheduler->schedule, name_in(request), &err))
+    if (!scheduler_request_receive(request, &asked))
+        return;
+    if (schedule_run_now(scheduler->schedule, name_in(&asked), &err))
         ipc_reply(request, NULL);
     else
         ipc_refuse(request, "%s", err.text);
@@ -234,7 +243,12 @@ static void serve_run_job(void *owner, struct ipc_request *request)
 static void serve_next_time(void *owner, struct ipc_request *request)
 {
     const struct scheduler *scheduler = owner;
-    time_t next = schedule_next_time(scheduler->schedule, name_in(request));
+    struct scheduler_request asked;
+
+    if (!scheduler_request_receive(request, &asked))
+        return;
+
+    time_t next = schedule_next_time(scheduler->schedule, name_in(&asked));
     struct tm parts;
     char text[64];
     bool known =

@@ -7,11 +7,16 @@
 #include "store/minions.h"
 #include "store/resources.h"
 #include "store/usual_pillar.h"
+#include "transport/rpc/store.h"
 
 static const struct value *save_job(struct database *database, const struct value *body,
                                     struct arena *arena UNUSED, struct error *err)
 {
-    return jobs_save(database, map_get(body, "job"), map_get(body, "minions"), err) ? value_null() : NULL;
+    struct store_save_job change;
+    bool ok =
+        store_save_job_unpack(body, &change, err) && jobs_save(database, change.job, change.minions, err);
+
+    return ok ? value_null() : NULL;
 }
 
 static const struct value *save_return(struct database *database, const struct value *body,
@@ -25,7 +30,9 @@ static const struct value *save_return(struct database *database, const struct v
 static const struct value *save_minion(struct database *database, const struct value *body,
                                        struct arena *arena UNUSED, struct error *err)
 {
-    bool ok = usual_pillar_save(database, body, err) && minion_data_stamp(database, body, PART_FACTS, err);
+    struct store_save_minion change;
+    bool ok = store_save_minion_unpack(body, &change, err) && usual_pillar_save(database, body, err) &&
+              minion_data_stamp(database, change.id, PART_FACTS, change.stamp, err);
 
     return ok ? value_null() : NULL;
 }
@@ -33,45 +40,64 @@ static const struct value *save_minion(struct database *database, const struct v
 static const struct value *admit_minion(struct database *database, const struct value *body,
                                         struct arena *arena UNUSED, struct error *err)
 {
-    return usual_pillar_forget_other(database, map_cstring(body, "id"), err) ? value_null() : NULL;
+    struct store_admit_minion change;
+    bool ok =
+        store_admit_minion_unpack(body, &change, err) && usual_pillar_forget_other(database, change.id, err);
+
+    return ok ? value_null() : NULL;
 }
 
 static const struct value *start_minion(struct database *database, const struct value *body,
                                         struct arena *arena UNUSED, struct error *err)
 {
-    return usual_pillar_note_start(database, body, err) ? value_null() : NULL;
+    struct store_start_minion change;
+    bool ok = store_start_minion_unpack(body, &change, err) && usual_pillar_note_start(database, body, err);
+
+    return ok ? value_null() : NULL;
 }
 
 static const struct value *keep_minions(struct database *database, const struct value *body,
                                         struct arena *arena UNUSED, struct error *err)
 {
-    return minions_keep_only(database, body, err) ? value_null() : NULL;
+    bool ok = (value_is(body, VALUE_LIST) || error_set(err, "the message 'keep_minions' must be a list")) &&
+              minions_keep_only(database, body, err);
+
+    return ok ? value_null() : NULL;
 }
 
 static const struct value *clear_minions(struct database *database, const struct value *body,
                                          struct arena *arena UNUSED, struct error *err)
 {
-    bool ok = minions_clear(database, body, err) && minion_data_stamp(database, body, PART_FACTS, err) &&
-              minion_data_stamp(database, body, PART_MINE, err);
+    struct store_clear_minions change;
+    bool ok = store_clear_minions_unpack(body, &change, err) && minions_clear(database, body, err);
 
+    for (size_t i = 0; ok && i < change.ids->count; i++) {
+        const char *id = value_content(change.ids->items[i]).data;
+
+        ok = minion_data_stamp(database, id, PART_FACTS, change.stamp, err) &&
+             minion_data_stamp(database, id, PART_MINE, change.stamp, err);
+    }
     return ok ? value_null() : NULL;
 }
 
 static const struct value *change_mine(struct database *database, const struct value *body,
                                        struct arena *arena UNUSED, struct error *err)
 {
-    bool ok = mine_change(database, body, err) && minion_data_stamp(database, body, PART_MINE, err);
+    struct store_change_mine change;
+    bool ok = store_change_mine_unpack(body, &change, err) && mine_change(database, body, err) &&
+              minion_data_stamp(database, change.id, PART_MINE, change.stamp, err);
 
     return ok ? value_null() : NULL;
 }
 
-/* The reply lists the ids that are another minion's. */
 static const struct value *save_resources(struct database *database, const struct value *body,
                                           struct arena *arena, struct error *err)
 {
     struct value *refused = value_list(arena);
-    bool ok = resources_replace(database, body, refused, err) &&
-              minion_data_stamp(database, body, PART_RESOURCES, err);
+    struct store_save_resources change;
+    bool ok = store_save_resources_unpack(body, &change, err) &&
+              resources_replace(database, body, refused, err) &&
+              minion_data_stamp(database, change.id, PART_RESOURCES, change.stamp, err);
 
     return ok ? refused : NULL;
 }

@@ -199,10 +199,12 @@ static void send_next(void *owner)
     if (file_exists(cursor->all->database_path) && !fill(&batch, &err)) {
         wait_after_failure(cursor, err.text);
     } else if (batch.returns->count) {
+        struct link_request request =
+            syndic_request_for(batch.returns, *cursor->master ? cursor->master : NULL);
+
         cursor->sent_until = batch.until;
         cursor->sent_count = batch.returns->count;
-        ipc_call(cursor->all->link, "request",
-                 syndic_request_for(batch.returns, *cursor->master ? cursor->master : NULL), on_sent, cursor);
+        link_request_send(cursor->all->link, &request, on_sent, cursor);
     } else {
         timer_after(&cursor->next, batch.until == cursor->position ? POLL_SECONDS : 0);
         cursor->position = batch.until;

@@ -23,7 +23,7 @@ struct batch {
     struct returns_up *returns_up;
     const char *master; /* NULL for any */
     struct value *returns;
-    const struct value *request; /* these two once it is closed */
+    struct link_request request; /* these two once it is closed */
     size_t size;
 };
 
@@ -48,8 +48,7 @@ static void spool(const struct batch *batch, const char *why)
     if (log_is_news(&returns_up->last_spooled))
         log_warning("Results wait in the spool: %s", why);
     returns_up->spooled += batch->returns->count;
-    if (!spool_add(returns_up->syndic->config,
-                   &(struct spooled){batch->master, map_get(batch->request, "load")}, &err))
+    if (!spool_add(returns_up->syndic->config, &(struct spooled){batch->master, batch->request.load}, &err))
         log_error("Lost results that only the master below now has: %s", err.text);
     else if (returns_up->link)
         ipc_tell(returns_up->link, "spooled", NULL);
@@ -73,16 +72,15 @@ static void flush(void *owner)
     if (!batch)
         return;
 
-    struct value *request = syndic_request_for(batch->returns, batch->master);
     bool has_room = returns_up->bytes_under_way < MOST_UNDER_WAY;
 
-    map_set(request, "impatient", value_bool(true));
-    batch->request = request;
+    batch->request = syndic_request_for(batch->returns, batch->master);
+    batch->request.no_wait = true;
     batch->size = arena_size(batch->arena);
     returns_up->open = NULL;
     returns_up->bytes_under_way += batch->size;
     if (has_room)
-        ipc_call(returns_up->link, "request", request, on_sent, batch);
+        link_request_send(returns_up->link, &batch->request, on_sent, batch);
     else
         on_sent(batch, NULL, "the master above is behind");
 }

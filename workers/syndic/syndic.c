@@ -7,6 +7,7 @@
 #include "common/config/companion.h"
 #include "store/jid.h"
 #include "transport/ipc/ipc.h"
+#include "transport/rpc/jobs.h"
 #include "workers/workers.h"
 
 const char *syndic_origin_of(const struct syndic *syndic, const char *jid)
@@ -38,15 +39,13 @@ struct value *syndic_copy_return(const struct syndic *syndic, struct arena *aren
     return job;
 }
 
-struct value *syndic_request_for(const struct value *returns, const char *master)
+struct link_request syndic_request_for(const struct value *returns, const char *master)
 {
-    struct value *body = value_map(returns->arena);
+    struct value *load = value_map(returns->arena);
 
-    map_set_text(map_within(body, "load"), "cmd", "_syndic_return");
-    map_set(map_within(body, "load"), "load", returns);
-    if (master)
-        map_set_text(body, "master", master);
-    return body;
+    map_set_text(load, "cmd", "_syndic_return");
+    map_set(load, "load", returns);
+    return (struct link_request){.load = load, .master = master};
 }
 
 static void forget(struct job_origin *origin)
@@ -67,14 +66,20 @@ static void remember(struct syndic *syndic, const char *jid, const char *master)
 static void serve_published(void *owner, struct ipc_request *request)
 {
     struct syndic *syndic = owner;
-    const struct value *job = map_get(request->body, "job");
     const char *own_id = syndic->lower->master_id;
+    struct jobs_published order;
+
+    if (!jobs_published_receive(request, &order))
+        return;
+
+    const struct value *job = order.job;
+    const char *master = order.master ? order.master : "";
 
     if (!jid_valid(value_content(map_get(job, "jid"))) || !map_get(job, "fun") || !map_get(job, "tgt")) {
         log_warning("Ignored a job that lacks a function, a target or a proper id");
     } else if (!own_id || !value_is_text(map_get(job, "master_id"), own_id)) {
-        remember(syndic, map_cstring(job, "jid"), map_cstring(request->body, "master"));
-        cursors_add_master(syndic->cursors, map_cstring(request->body, "master"));
+        remember(syndic, map_cstring(job, "jid"), master);
+        cursors_add_master(syndic->cursors, master);
         returns_up_listen(syndic->returns_up);
         jobs_down_add(syndic->jobs_down, job);
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "supervisor/worker.h"
+#include "transport/rpc/link.h"
 #include "workers/common/outbox.h"
 
 enum {
@@ -36,7 +37,7 @@ bool syndic_passes_all(const struct syndic *syndic);
 NEVER_NULL struct value *syndic_copy_return(const struct syndic *syndic, struct arena *arena,
                                             const struct value *data);
 /* The link's request for a list of those. `master` is NULL for any. */
-NEVER_NULL struct value *syndic_request_for(const struct value *returns, const char *master);
+struct link_request syndic_request_for(const struct value *returns, const char *master);
 
 /* descent.c */
 struct jobs_down *jobs_down_new(struct syndic *syndic, struct error *err);
