@@ -8,7 +8,7 @@
 #include "common/value/print.h"
 #include "store/minions.h"
 #include "store/resources.h"
-#include "transport/client/gate.h"
+#include "transport/ipc/refusal.h"
 
 /* One function of a request. */
 struct function_check {
@@ -312,11 +312,11 @@ enum acl_result acl_decide(const struct config *config, const struct caller *cal
     enum acl_result acl_result = is_barred ? ACL_REFUSED : decide_each(&function_check);
 
     if (is_barred)
-        error_format(err, NOT_AUTHORIZED ": %.200s is in publisher_acl_blacklist", caller->name);
+        refusal_format(err, REFUSAL_NOT_AUTHORIZED, "%.200s is in publisher_acl_blacklist", caller->name);
     else if (acl_result == ACL_REFUSED)
-        error_format(err, NOT_AUTHORIZED ": %.200s may not %s %.200s%s", caller->name, kinds[asked->kind],
-                     function_check.name,
-                     asked->kind == ACL_JOB ? " on that target, or with those arguments" : "");
+        refusal_format(err, REFUSAL_NOT_AUTHORIZED, "%.200s may not %s %.200s%s", caller->name,
+                       kinds[asked->kind], function_check.name,
+                       asked->kind == ACL_JOB ? " on that target, or with those arguments" : "");
     arena_free(arena);
     return acl_result;
 }

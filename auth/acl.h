@@ -48,7 +48,7 @@ enum acl_result {
 /* Those of its function at `position`. */
 const struct value *acl_arguments(const struct acl_request *asked, size_t position);
 
-/* Of the request alone: workers/common/permit.h adds what it would call. An error starts with NOT_AUTHORIZED.
+/* Of the request alone: workers/common/permit.h adds what it would call. An error has REFUSAL_NOT_AUTHORIZED.
  */
 enum acl_result acl_decide(const struct config *config, const struct caller *caller,
                            const struct acl_request *asked, struct error *err);

@@ -50,11 +50,11 @@ static void on_reply(void *owner, const struct job_reply *reply)
     tally_add(&run->tally, reply);
 }
 
-static void on_finished(void *owner, const char *failure)
+static void on_finished(void *owner, const struct error *failure)
 {
     struct run *run = owner;
 
-    run->failure = failure ? arena_copy(run->tally.command->arena, bytes_of(failure)) : NULL;
+    run->failure = failure ? arena_copy(run->tally.command->arena, bytes_of(failure->text)) : NULL;
     ev_break(run->loop, EVBREAK_ALL);
 }
 

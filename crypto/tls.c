@@ -19,6 +19,7 @@ struct tls {
     char *address;
     bool is_established;
     char *failure;
+    bool is_closed; /* by the other end, in good order */
 };
 
 static struct tls *make(const struct config *config, struct error *err)
@@ -81,7 +82,7 @@ static bool can_go_on(struct tls *tls, int result)
     if (cause == SSL_ERROR_WANT_READ)
         return true;
     if (cause == SSL_ERROR_ZERO_RETURN)
-        tls->failure = xstrdup("the other end closed the connection");
+        tls->is_closed = true;
     else if (verdict != X509_V_OK && !tls->is_established)
         tls->failure = xasprintf(TLS_FAILED ": its certificate is not trusted: %s",
                                  X509_verify_cert_error_string(verdict));
@@ -129,7 +130,7 @@ const char *tls_failure(const struct tls *tls)
 
 bool tls_is_established(const struct tls *tls)
 {
-    return tls->is_established && !tls->failure;
+    return tls->is_established && !tls->failure && !tls->is_closed;
 }
 
 void tls_send(struct tls *tls, struct bytes plain)

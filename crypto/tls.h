@@ -21,7 +21,8 @@ struct tls *tls_connect(const struct config *config, const char *name, const cha
 /* Takes NULL. */
 void tls_free(struct tls *tls);
 
-/* Takes what came from the peer, and appends what it held. After a failure, tls_failure says why. */
+/* Takes what came from the peer, and appends what it held. After a failure, tls_failure says why; after a
+ * close it is NULL. */
 bool tls_receive(struct tls *tls, struct bytes sealed, struct buffer *plain);
 const char *tls_failure(const struct tls *tls);
 /* Nothing can be sent until the peer has been verified. */

@@ -274,7 +274,7 @@ static void serve_question(void *owner, struct ipc_request *request)
 
     if (!*answerer)
         *answerer = ipc_dial(context->loop, context->config, question->answered_by, NULL, NULL);
-    ipc_call(*answerer, request->op, request->body, ipc_relay, request);
+    ipc_forward(request, *answerer, request->op, request->body);
 }
 
 static const struct ipc_op *list_ops(struct arena *arena, const struct daemon_question *questions)

@@ -50,7 +50,7 @@ static bool enter_by_kept_token(const struct command *command)
         return false;
     if (gate_enter(command->config, as_token(command->arena, token), &err))
         return true;
-    if (!bytes_starts_with(bytes_of(err.text), BYTES(NOT_AUTHENTICATED)))
+    if (err.code != REFUSAL_NOT_AUTHENTICATED)
         command_fail(command, "%s", err.text);
     log_info("Not using %s: %s", path, err.text);
     return false;

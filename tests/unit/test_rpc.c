@@ -1,6 +1,7 @@
 /* Typed IPC messages: round trips, the keys on the wire, and each kind of refusal. */
 #include "tests/unit/sample.h"
 
+#include <errno.h>
 #include <sys/socket.h>
 
 #include "transport/io/timer.h"
@@ -124,6 +125,7 @@ struct pair {
     struct ipc *server;
     const struct value *result;
     const char *failure;
+    int refusal;
 };
 
 static void serve_request(void *owner UNUSED, struct ipc_request *request)
@@ -134,12 +136,26 @@ static void serve_request(void *owner UNUSED, struct ipc_request *request)
         ipc_reply(request, asked.load);
 }
 
+/* The body is the code. */
+static void serve_refuse(void *owner UNUSED, struct ipc_request *request)
+{
+    ipc_refuse_as(request, (int)request->body->integer, "no");
+}
+
+static void serve_forward(void *owner, struct ipc_request *request)
+{
+    const struct pair *pair = owner;
+
+    ipc_forward(request, pair->client, "refuse", request->body);
+}
+
 static void on_done(void *context, const struct value *result, const char *failure)
 {
     struct pair *pair = context;
 
     pair->result = result ? value_copy(pair->arena, result) : NULL;
     pair->failure = result ? NULL : arena_copy(pair->arena, bytes_of(failure));
+    pair->refusal = ipc_refusal(pair->client);
     ev_break(pair->loop, EVBREAK_ONE);
 }
 
@@ -154,7 +170,8 @@ static void pair_close(void *context)
 
 static struct pair *pair_open(struct arena *arena)
 {
-    static const struct ipc_op ops[] = {{"request", serve_request}, {0}};
+    static const struct ipc_op ops[] = {
+        {"request", serve_request}, {"refuse", serve_refuse}, {"forward", serve_forward}, {0}};
     static const struct ipc_service service = {ops};
     struct pair *pair = arena_alloc(arena, sizeof *pair);
     int ends[2];
@@ -181,6 +198,39 @@ static void a_receiver_refuses_a_bad_request_and_serves_the_next(void **state)
     sample_assert_repr(pair->result, "{'cmd': 'ping'}");
 }
 
+static void only_a_refusals_code_travels_and_is_forwarded(void **state)
+{
+    static const int cases[][2] = {
+        {REFUSAL_NOT_AUTHENTICATED, REFUSAL_NOT_AUTHENTICATED},
+        {ENOENT, 0}, /* which a caller would take for a missing socket */
+        {REFUSAL_NOT_AUTHORIZED, REFUSAL_NOT_AUTHORIZED},
+        {0, 0},
+        {REFUSAL_UNAVAILABLE, REFUSAL_UNAVAILABLE},
+    };
+    struct pair *pair = pair_open(*state);
+
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        ipc_call(pair->client, i % 2 ? "forward" : "refuse", value_int(*state, cases[i / 2][0]), on_done,
+                 pair);
+        ev_run(pair->loop, 0);
+        assert_string_equal(pair->failure, "no");
+        assert_int_equal(pair->refusal, cases[i / 2][1]);
+    }
+    assert_int_equal(refusal_from_name("from_a_later_release"), 0);
+}
+
+/* Clients of the last release know them by these words. */
+static void refusals_keep_their_prefixes(void **state UNUSED)
+{
+    struct error err;
+
+    refusal_format(&err, REFUSAL_NOT_AUTHENTICATED, "no %s", "token");
+    assert_string_equal(err.text, "Authentication failed: no token");
+    assert_true(err.code == REFUSAL_NOT_AUTHENTICATED && ipc_was_refused(&err));
+    refusal_format(&err, REFUSAL_NOT_AUTHORIZED, "no rule");
+    assert_string_equal(err.text, "Authorization failed: no rule");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +241,8 @@ int main(void)
         SAMPLE_TEST(a_missing_field_is_refused),
         SAMPLE_TEST(renamed_members_keep_their_keys),
         SAMPLE_TEST(a_receiver_refuses_a_bad_request_and_serves_the_next),
+        SAMPLE_TEST(only_a_refusals_code_travels_and_is_forwarded),
+        SAMPLE_TEST(refusals_keep_their_prefixes),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

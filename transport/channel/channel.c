@@ -33,7 +33,7 @@ struct channel_request {
     double timeout;
     struct timer deadline;
     bool is_held;
-
+    bool is_too_large;
     struct arena *arena; /* of the present try */
     const char *nonce;
     struct exchange *exchange; /* NULL while it waits for a sign-in */
@@ -97,6 +97,13 @@ static void on_held(void *context, bool is_held)
     }
 }
 
+static void on_too_large(void *context)
+{
+    struct channel_request *request = context;
+
+    request->is_too_large = true;
+}
+
 static void finish(struct channel_request *request, const struct value *result, const char *failure)
 {
     on_held(request, false);
@@ -125,7 +132,7 @@ static struct bytes seal(void *context, struct arena *arena, const char *challen
 
 static void send_if_signed_in(void *owner)
 {
-    static const struct exchange_events events = {seal, on_held, on_reply};
+    static const struct exchange_events events = {seal, on_held, on_too_large, on_reply};
     struct channel_request *request = owner;
     struct channel *channel = request->channel;
 
@@ -144,7 +151,7 @@ static void on_broken(struct channel_request *request, const char *why)
 {
     bool may_have_acted = request->nonce && !channel_is_repeatable(request->load);
 
-    if (may_have_acted || strcmp(why, EXCHANGE_TOO_LARGE) == 0) {
+    if (may_have_acted || request->is_too_large) {
         finish(request, NULL, why);
         return;
     }

@@ -198,10 +198,14 @@ static void on_note(void *owner, const struct value *note)
     if (!exchange)
         return;
     connection->awaits_room &= !room;
-    if (value_truthy(room))
+    if (value_truthy(room)) {
         send_request(connection);
-    else if (room)
-        stream_abort(wire_stream(connection->wire), EXCHANGE_TOO_LARGE);
+    } else if (room) {
+        if (exchange->sealed)
+            exchange->sealed->too_large(exchange->context);
+        stream_abort(wire_stream(connection->wire),
+                     "the request is larger than the master's max_message_size");
+    }
     if (exchange->sealed && (room || held))
         exchange->sealed->held(exchange->context, value_truthy(held));
 }

@@ -12,9 +12,6 @@ struct requester;
 struct exchange;
 struct wire_destination;
 
-/* The one failure that another try cannot mend. */
-#define EXCHANGE_TOO_LARGE "the request is larger than the master's max_message_size"
-
 /* Called once, from the loop, with the packed reply or else a failure. The exchange is gone by then. */
 typedef void exchange_done(void *context, struct bytes reply, const char *failure);
 
@@ -26,6 +23,8 @@ struct exchange_events {
     exchange_seal *seal;
     /* A Brine master says that the request is waiting its turn, or no longer is (flow.h). */
     void (*held)(void *context, bool is_held);
+    /* The master will never take a request of this size. The exchange is about to fail. */
+    void (*too_large)(void *context);
     exchange_done *done;
 };
 

@@ -64,9 +64,9 @@ bool batch_narrow(struct arena *arena, const struct config *config, struct job_o
     return true;
 }
 
-static void fail(struct batch *batch, const char *why)
+static void fail(struct batch *batch, const struct error *failure)
 {
-    error_format(batch->err, "%s", arena_copy(batch->arena, bytes_of(why)));
+    *batch->err = *failure;
     batch->failed = true;
     ev_break(batch->loop, EVBREAK_ALL);
 }
@@ -93,7 +93,7 @@ static void on_reply(void *owner, const struct job_reply *reply)
     timer_after(&rest->timer, batch->plan->wait);
 }
 
-static void on_finished(void *owner, const char *failure)
+static void on_finished(void *owner, const struct error *failure)
 {
     struct slice *slice = owner;
 
@@ -121,7 +121,9 @@ static void start_slice(struct batch *batch)
     slice->batch = batch;
     slice->job = job_publish(batch->loop, batch->config, &order, &batch->of_jobs, slice, &err);
     if (!slice->job || !job_jid(slice->job)) {
-        fail(batch, slice->job ? "its minions' keys have gone" : err.text);
+        if (slice->job)
+            error_format(&err, "its minions' keys have gone");
+        fail(batch, &err);
         job_free(slice->job);
         batch->next -= minions->count;
         return;

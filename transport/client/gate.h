@@ -5,10 +5,6 @@
 #include "transport/ipc/event.h"
 #include "transport/rpc/gate.h"
 
-/* How an error starts when the caller is not known, and when they are but may not. */
-#define NOT_AUTHENTICATED "Authentication failed"
-#define NOT_AUTHORIZED "Authorization failed"
-
 /* Credentials are {token}, {eauth, username, password}, or empty for the user that this process runs as. */
 #define CREDENTIAL_KEYS "token", "eauth", "username", "password"
 

@@ -20,12 +20,12 @@ static void on_reply(void *owner, const struct job_reply *reply)
         map_set_int(gathering->retcodes, reply->minion, reply->retcode);
 }
 
-static void on_finished(void *owner, const char *failure)
+static void on_finished(void *owner, const struct error *failure)
 {
     struct gathering *gathering = owner;
 
     if (failure) {
-        error_set(gathering->err, "%s", failure);
+        *gathering->err = *failure;
         gathering->returns = NULL;
     }
     ev_break(gathering->loop, EVBREAK_ONE);

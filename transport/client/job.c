@@ -523,7 +523,7 @@ static void review(void *owner)
 
     if ((clock_steady() >= job->deadline || (job->question_jid && !job->unconfirmed)) &&
         !end_round(job, &err)) {
-        job->events->finished(job->owner, err.text);
+        job->events->finished(job->owner, &err);
         return;
     }
 

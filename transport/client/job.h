@@ -65,7 +65,7 @@ struct job_events {
      * reply lasts only for this call. */
     void (*reply)(void *owner, const struct job_reply *reply);
     /* The last call; the job may be freed in it. `failure` is NULL unless the master has gone. */
-    void (*finished)(void *owner, const char *failure);
+    void (*finished)(void *owner, const struct error *failure);
     /* For JOB_WANTS_STEPS; or NULL. */
     void (*step)(const char *minion, const struct value *step);
 };

@@ -36,7 +36,7 @@ static struct value *ask_once(struct arena *arena, const struct config *config, 
         error_prefix(err, "the master is not running");
     else if (!result && err->code == EACCES)
         error_prefix(err, "only root and the master's own user can command the master");
-    else if (!result && err->code)
+    else if (!result && !ipc_was_refused(err))
         error_prefix(err, "the master is not responding");
     return result;
 }

@@ -8,6 +8,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#define CLOSED_BY_PEER "the other end closed the connection"
+
 enum {
     READ_SIZE = 64 * 1024,
     CHUNKS_PER_WRITE = 64,
@@ -38,6 +40,7 @@ struct stream {
     const struct stream_cipher *cipher; /* NULL for a plain connection */
     struct tls *tls;
     const char *failure;
+    bool tls_has_failed;
     bool delivering;
     bool freed; /* while delivering: the memory goes when the owner returns */
 };
@@ -157,11 +160,13 @@ static bool write_queue(struct stream *stream);
 
 static void report_tls_failure(struct stream *stream)
 {
-    char *why = xstrdup(stream->cipher->failure(stream->tls)); /* the owner frees the stream meanwhile */
+    const char *failure = stream->cipher->failure(stream->tls);
+    char *why = xstrdup(failure ? failure : CLOSED_BY_PEER); /* the owner frees the stream meanwhile */
 
     write_queue(stream); /* the alert that tells the peer */
     stop_watching(stream);
     stream->failure = "TLS has ended";
+    stream->tls_has_failed = failure != NULL;
     stream->events->closed(stream->owner, why);
     free(why);
 }
@@ -211,7 +216,7 @@ static void on_readable(struct ev_loop *loop UNUSED, ev_io *watcher, int events)
 
     if (got <= 0) {
         if (got == 0 || (errno != EAGAIN && errno != EINTR))
-            report_closed(stream, got == 0 ? "the other end closed the connection" : strerror(errno));
+            report_closed(stream, got == 0 ? CLOSED_BY_PEER : strerror(errno));
         return;
     }
     stream->signs_of_life++;
@@ -402,6 +407,11 @@ size_t stream_queued(const struct stream *stream)
     const struct chunk *last = TAILQ_LAST(&stream->queue, chunks);
 
     return last ? stream->before_last + last->blob->content.len - stream->written : 0;
+}
+
+bool stream_tls_has_failed(const struct stream *stream)
+{
+    return stream->tls_has_failed;
 }
 
 bool stream_is_connected(const struct stream *stream)

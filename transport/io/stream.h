@@ -38,7 +38,7 @@ struct tls;
 
 struct stream_cipher {
     bool (*receive)(struct tls *tls, struct bytes sealed, struct buffer *plain);
-    const char *(*failure)(const struct tls *tls);
+    const char *(*failure)(const struct tls *tls); /* NULL after an orderly close */
     bool (*is_established)(const struct tls *tls);
     void (*send)(struct tls *tls, struct bytes plain);
     struct buffer *(*output)(struct tls *tls);
@@ -67,6 +67,8 @@ bool stream_is_reading(const struct stream *stream);
 /* Stops reading and writing, and has the loop report it as closed. `why` must outlive the stream. */
 void stream_abort(struct stream *stream, const char *why);
 
+/* In `closed`: whether TLS was the cause, as by a certificate that is not trusted. */
+bool stream_tls_has_failed(const struct stream *stream);
 /* False while a connection that this end began is still being made. */
 bool stream_is_connected(const struct stream *stream);
 

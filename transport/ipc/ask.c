@@ -125,8 +125,10 @@ struct value *ipc_ask_hold(struct ipc_question *question, struct error *err)
     else
         error_errno(err, "no answer from %s", question->path);
     buffer_free(&frames);
-    if (reply && !map_get(reply, "result"))
-        error_set(err, "%.*s", BYTES_ARGS(value_content(map_get(reply, "error"))));
+    if (reply && !map_get(reply, "result")) {
+        error_format(err, "%.*s", BYTES_ARGS(value_content(map_get(reply, "error"))));
+        err->code = refusal_from_name(map_cstring(reply, "code"));
+    }
     return map_get(reply, "result");
 }
 
@@ -195,7 +197,7 @@ bool ipc_nobody_listens(const struct error *err)
 
 bool ipc_was_refused(const struct error *err)
 {
-    return err->code == 0;
+    return err->code == 0 || refusal_name(err->code);
 }
 
 bool ipc_was_cut_off(const struct error *err)

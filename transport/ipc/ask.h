@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "transport/ipc/endpoint.h"
+#include "transport/ipc/refusal.h"
 
 /* Each waits until `deadline` on the steady clock, which may be INFINITY, and sets errno on failure. */
 bool ipc_write_frames(int fd, struct bytes frames, double deadline);
@@ -41,7 +42,7 @@ struct value *ipc_ask_on(struct ipc_line *line, struct arena *arena, const struc
 void ipc_line_close(struct ipc_line *line);
 
 bool ipc_nobody_listens(const struct error *err);
-/* The other process answered, with an error. */
+/* The other process answered, with an error. Its code is 0 or an enum refusal. */
 bool ipc_was_refused(const struct error *err);
 /* The other process ended during the call, which may or may not have had its effect. */
 bool ipc_was_cut_off(const struct error *err);

@@ -37,6 +37,7 @@ struct ipc {
 
     int64_t last_call;
     struct open_calls calls;
+    int refusal; /* of the call that is being finished */
     LIST_HEAD(, ipc_request) requests;
 };
 
@@ -68,6 +69,7 @@ static void disconnect(struct ipc *ipc, const char *why)
 
     stream_free(ipc->stream);
     ipc->stream = NULL;
+    ipc->refusal = 0;
     TAILQ_CONCAT(&failed, &ipc->calls, link); /* a callback may call again, on a new connection */
     while ((request = LIST_FIRST(&ipc->requests))) {
         LIST_REMOVE(request, link);
@@ -115,6 +117,7 @@ static void take_reply(struct ipc *ipc, const struct value *frame)
     int64_t number = call_number(frame);
     struct open_call *call;
 
+    ipc->refusal = result ? 0 : refusal_from_name(map_cstring(frame, "code"));
     TAILQ_FOREACH(call, &ipc->calls, link) {
         if (call->number != number)
             continue;
@@ -319,16 +322,21 @@ static void send_call(struct ipc *ipc, const char *op, const struct value *body,
     end_frame(ipc, out, begun);
 }
 
-static void send_about_call(struct ipc *ipc, int64_t number, const char *key, const struct value *value)
+static void send_about_call(struct ipc *ipc, int64_t number, const char *key, const struct value *value,
+                            const char *code)
 {
     struct buffer *out = stream_output(ipc->stream);
     size_t begun = frame_begin(out);
 
-    msgpack_write_map_header(out, 2);
+    msgpack_write_map_header(out, code ? 3 : 2);
     msgpack_write_text(out, "call");
     msgpack_write(out, &(struct value){VALUE_INT, .integer = number});
     msgpack_write_text(out, key);
     msgpack_write(out, value);
+    if (code) {
+        msgpack_write_text(out, "code");
+        msgpack_write_text(out, code);
+    }
     end_frame(ipc, out, begun);
 }
 
@@ -351,7 +359,7 @@ void ipc_on_progress(struct open_call *call, void (*progress)(void *context, con
 void ipc_abandon(struct ipc *ipc, const struct open_call *call)
 {
     if (ipc->stream)
-        send_about_call(ipc, call->number, "abandon", value_bool(true));
+        send_about_call(ipc, call->number, "abandon", value_bool(true), NULL);
 }
 
 struct dependent_call {
@@ -392,6 +400,11 @@ struct stream *ipc_stream(const struct ipc *ipc)
     return ipc->stream;
 }
 
+int ipc_refusal(const struct ipc *ipc)
+{
+    return ipc->refusal;
+}
+
 bool ipc_is_connected(const struct ipc *ipc)
 {
     return ipc->stream != NULL;
@@ -413,14 +426,15 @@ void ipc_progress(struct ipc_request *request, const struct value *news)
 {
     if (!request->from || !request->call)
         return;
-    send_about_call(request->from, request->call, "progress", news);
+    send_about_call(request->from, request->call, "progress", news, NULL);
     ipc_flush(request->from);
 }
 
-static void end_request(struct ipc_request *request, const char *outcome, const struct value *value)
+static void end_request(struct ipc_request *request, const char *outcome, const struct value *value,
+                        const char *code)
 {
     if (request->from && request->call && ensure_connected(request->from))
-        send_about_call(request->from, request->call, outcome, value);
+        send_about_call(request->from, request->call, outcome, value, code);
     if (request->from)
         LIST_REMOVE(request, link);
     arena_free(request->arena);
@@ -428,7 +442,12 @@ static void end_request(struct ipc_request *request, const char *outcome, const 
 
 void ipc_reply(struct ipc_request *request, const struct value *result)
 {
-    end_request(request, "result", result);
+    end_request(request, "result", result, NULL);
+}
+
+void ipc_refuse_as(struct ipc_request *request, int code, const char *why)
+{
+    end_request(request, "error", value_text(request->arena, why), refusal_name(code));
 }
 
 void ipc_refuse(struct ipc_request *request, const char *format, ...)
@@ -438,7 +457,7 @@ void ipc_refuse(struct ipc_request *request, const char *format, ...)
     va_start(arguments, format);
     const char *why = arena_vprintf(request->arena, format, arguments);
     va_end(arguments);
-    end_request(request, "error", value_text(request->arena, why));
+    ipc_refuse_as(request, 0, why);
 }
 
 void ipc_relay(void *request, const struct value *result, const char *failure)
@@ -447,4 +466,33 @@ void ipc_relay(void *request, const struct value *result, const char *failure)
         ipc_reply(request, result);
     else
         ipc_refuse(request, "%s", failure);
+}
+
+void ipc_relay_from(struct ipc_request *request, const struct ipc *ipc, const struct value *result,
+                    const char *failure)
+{
+    if (result)
+        ipc_reply(request, result);
+    else
+        ipc_refuse_as(request, ipc->refusal, failure);
+}
+
+struct forwarded_request {
+    struct ipc_request *request;
+    const struct ipc *ipc;
+};
+
+static void on_forwarded(void *context, const struct value *result, const char *failure)
+{
+    const struct forwarded_request *forwarded = context;
+
+    ipc_relay_from(forwarded->request, forwarded->ipc, result, failure);
+}
+
+void ipc_forward(struct ipc_request *request, struct ipc *ipc, const char *op, const struct value *body)
+{
+    struct forwarded_request *forwarded = arena_alloc(request->arena, sizeof *forwarded);
+
+    *forwarded = (struct forwarded_request){request, ipc};
+    ipc_call(ipc, op, body, on_forwarded, forwarded);
 }

@@ -1,7 +1,7 @@
 /*
  * Calls between Brine's processes. A frame is a 4-byte big-endian length and a msgpack map: {op, body, call?}
- * one way, {call, result} or {call, error} back. Either end of a connection may call the other. While a call
- * is open, its caller may send {call, abandon}, and the other end {call, progress}.
+ * one way, {call, result} or {call, error, code?} back. Either end of a connection may call the other. While
+ * a call is open, its caller may send {call, abandon}, and the other end {call, progress}.
  */
 #pragma once
 
@@ -11,6 +11,7 @@
 #include "common/base/buffer.h"
 #include "common/config/config.h"
 #include "transport/ipc/endpoint.h"
+#include "transport/ipc/refusal.h"
 
 struct ipc;
 struct open_call;
@@ -68,6 +69,10 @@ void ipc_abandon(struct ipc *ipc, const struct open_call *call);
 void ipc_abandon_with(struct ipc_request *request, struct ipc *ipc, const struct open_call *call);
 /* A call whose outcome is not wanted. */
 void ipc_tell(struct ipc *ipc, const char *op, const struct value *body);
+/* Passes a request on to another process, and the outcome back. */
+void ipc_forward(struct ipc_request *request, struct ipc *ipc, const char *op, const struct value *body);
+/* In the `done` of a call that has failed: the enum refusal that came with the failure, or 0. */
+int ipc_refusal(const struct ipc *ipc);
 bool ipc_is_connected(const struct ipc *ipc);
 void ipc_flush(struct ipc *ipc);
 /* Serves what has arrived, without waiting for the loop. */
@@ -94,8 +99,13 @@ void ipc_progress(struct ipc_request *request, const struct value *news);
 /* `result` may be NULL, for None. */
 void ipc_reply(struct ipc_request *request, const struct value *result);
 void ipc_refuse(struct ipc_request *request, const char *format, ...) PRINTF_LIKE(2, 3);
-/* An ipc_done that passes the outcome on to the request that is its context. */
+/* `code` is sent too if it is an enum refusal. */
+void ipc_refuse_as(struct ipc_request *request, int code, const char *why);
+/* Replies with `result`, or if that is NULL refuses, without a code. It suits as a task_done. */
 void ipc_relay(void *request, const struct value *result, const char *failure);
+/* The same in the `done` of a call on `ipc`, with that call's code. */
+void ipc_relay_from(struct ipc_request *request, const struct ipc *ipc, const struct value *result,
+                    const char *failure);
 
 struct ipc_server;
 

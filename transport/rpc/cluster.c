@@ -36,8 +36,10 @@ struct value *cluster_ask_peer_finish(struct ipc_question *asked, struct error *
     const struct value *answers = ipc_ask_finish(asked, err);
     const struct value *answer = answers && answers->count ? answers->entries[0].value : NULL;
 
-    if (answers && !map_get(answer, "result"))
+    if (answers && !map_get(answer, "result")) {
         error_format(err, "%.*s", BYTES_ARGS(value_content(map_get(answer, "error"))));
+        err->code = refusal_from_name(map_cstring(answer, "code"));
+    }
     return map_get(answer, "result");
 }
 

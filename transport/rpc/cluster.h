@@ -90,7 +90,7 @@ RPC_BODY(cluster_shed, "shed", CLUSTER_SHED)
 RPC_BODY(peer_question, "ask_peers", PEER_QUESTION)
 /* clang-format on */
 
-/* {member: {result} or {error}}. */
+/* {member: {result} or {error, code?}}. */
 struct value *cluster_ask_peers(struct arena *arena, const struct config *config,
                                 const struct peer_question *question, struct error *err);
 /* The result from one member. */

@@ -109,7 +109,7 @@ static void on_closed(void *owner, const char *why)
 
     timer_stop(&wire->heartbeat);
     timer_stop(&wire->connecting);
-    if (wire->role == WIRE_ROUTER && bytes_starts_with(bytes_of(why), BYTES(TLS_FAILED)))
+    if (wire->role == WIRE_ROUTER && stream_tls_has_failed(wire->stream))
         log_warning("Refused a connection from %s: %s", wire->address, why);
     wire->events->closed(wire->owner, why);
 }

@@ -130,11 +130,13 @@ static void on_reply(void *owner, const struct job_reply *reply)
     map_set(work->returns, reply->minion, result_of(work, reply));
 }
 
-static void on_finished(void *owner, const char *failure)
+static void on_finished(void *owner, const struct error *failure)
 {
     struct work *work = owner;
 
-    work->failed = failure && !error_set(work->err, "%s", failure);
+    work->failed = failure != NULL;
+    if (failure)
+        *work->err = *failure;
     ev_break(work->loop, EVBREAK_ONE);
 }
 

@@ -6,7 +6,7 @@
 #include "common/format/url.h"
 #include "common/format/yaml.h"
 #include "common/value/print.h"
-#include "transport/client/gate.h"
+#include "transport/ipc/refusal.h"
 #include "workers/api/api.h"
 
 #define JSON_TYPE "application/json"
@@ -34,14 +34,13 @@ void query_refuse(struct query *query, unsigned status, const char *format, ...)
 
 void query_fail(struct query *query, const struct error *err)
 {
-    struct bytes text = bytes_of(err->text);
     unsigned status = HTTP_BAD_REQUEST;
 
-    if (bytes_starts_with(text, BYTES(NOT_AUTHENTICATED)) || bytes_starts_with(text, BYTES(NOT_AUTHORIZED)))
+    if (err->code == REFUSAL_NOT_AUTHENTICATED || err->code == REFUSAL_NOT_AUTHORIZED)
         status = HTTP_UNAUTHORIZED; /* also where 403 would fit, since Salt's clients expect it */
     else if (err->code == ETIMEDOUT)
         status = HTTP_TIMED_OUT;
-    else if (err->code || strstr(err->text, "master is") || strstr(err->text, "no quorum"))
+    else if (err->code) /* REFUSAL_UNAVAILABLE, or a broken connection */
         status = HTTP_UNAVAILABLE;
     query_refuse(query, status, "%s", err->text);
 }

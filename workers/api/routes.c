@@ -74,7 +74,7 @@ static const struct value *ask_supervisor(const struct query *query, const char 
     const struct value *answer =
         ipc_ask(query->arena, query->api->master, ENDPOINT_CONTROL, op, NULL, PROBE_TIMEOUT, err);
 
-    if (!answer && err->code)
+    if (!answer && !ipc_was_refused(err))
         error_format(err, "the master is not %s", ipc_nobody_listens(err) ? "running" : "responding");
     return answer;
 }
@@ -174,8 +174,9 @@ static bool has_good_token(struct query *query)
     struct error err;
 
     if (!query->token) {
-        query_refuse(query, HTTP_UNAUTHORIZED,
-                     NOT_AUTHENTICATED ": this route needs the header X-Auth-Token, from /login");
+        refusal_format(&err, REFUSAL_NOT_AUTHENTICATED,
+                       "this route needs the header X-Auth-Token, from /login");
+        query_fail(query, &err);
         return false;
     }
 

@@ -17,6 +17,7 @@ bool session_admits(struct query *query, const struct value *name)
     const struct value *own = name ? map_find(users, name) : NULL;
     const struct value *given = own ? own : map_get(users, "*");
     struct value *addresses = value_list(query->arena);
+    struct error err;
 
     if (value_is(given, VALUE_LIST))
         list_extend(addresses, given);
@@ -25,8 +26,9 @@ bool session_admits(struct query *query, const struct value *name)
     if (!acl->count || list_contains(addresses, value_text(query->arena, "*")) ||
         list_contains(addresses, value_text(query->arena, query->request->address)))
         return true;
-    query_refuse(query, HTTP_UNAUTHORIZED, NOT_AUTHENTICATED ": api_acl does not let that user in from %s",
-                 query->request->address);
+    refusal_format(&err, REFUSAL_NOT_AUTHENTICATED, "api_acl does not let that user in from %s",
+                   query->request->address);
+    query_fail(query, &err);
     return false;
 }
 

@@ -1,5 +1,7 @@
 #include "workers/cluster/change.h"
 
+#include <errno.h>
+
 #include "common/base/clock.h"
 #include "workers/cluster/join.h"
 #include "workers/cluster/key_files.h"
@@ -25,7 +27,10 @@ static void on_committed(void *context, const struct error *failure)
     struct waiter *waiter = context;
 
     if (failure) {
-        ipc_refuse(waiter->change.request, "%s", failure->text);
+        bool lacks_quorum = failure->code == ETIMEDOUT || failure->code == EINPROGRESS;
+
+        ipc_refuse_as(waiter->change.request, lacks_quorum ? REFUSAL_UNAVAILABLE : failure->code,
+                      failure->text);
         return;
     }
     join_note_caught_up(waiter->change.cluster);
@@ -47,9 +52,11 @@ void change_propose(struct cluster *cluster, struct ipc_request *request, const 
     cluster->changes_under_way++;
     arena_defer(request->arena, count_end, cluster);
     if (cluster->progress.has_left)
-        ipc_refuse(request, NO_QUORUM ": this master has been removed from its cluster");
+        ipc_refuse_as(request, REFUSAL_UNAVAILABLE,
+                      NO_QUORUM ": this master has been removed from its cluster");
     else if (!state_is_formed(cluster))
-        ipc_refuse(request, NO_QUORUM ": this master has not yet founded or joined its cluster");
+        ipc_refuse_as(request, REFUSAL_UNAVAILABLE,
+                      NO_QUORUM ": this master has not yet founded or joined its cluster");
     else if (cluster->changes_under_way > MOST_UNDER_WAY)
         overflow_refuse(cluster, request, "too many changes wait for a majority, so nothing was changed");
     else

@@ -16,6 +16,7 @@ struct gather {
 struct slot {
     struct gather *gather;
     const char *name;
+    const struct ipc *ipc;
 };
 
 static void end(void *owner)
@@ -58,6 +59,8 @@ static void on_answer(void *context, const struct value *result, const char *fai
         note(gather, slot->name, "result", value_copy(gather->arena, result));
     else
         note(gather, slot->name, "error", value_text(gather->arena, failure));
+    if (refusal_name(ipc_refusal(slot->ipc)))
+        map_set_text(map_get(gather->answers, slot->name), "code", refusal_name(ipc_refusal(slot->ipc)));
     if (!--gather->awaited)
         end(gather);
 }
@@ -67,7 +70,7 @@ void gather_call(struct gather *gather, const char *name, struct ipc *ipc, const
 {
     struct slot *slot = arena_alloc(gather->arena, sizeof *slot);
 
-    *slot = (struct slot){gather, arena_copy(gather->arena, bytes_of(name))};
+    *slot = (struct slot){gather, arena_copy(gather->arena, bytes_of(name)), ipc};
     note(gather, name, "error",
          value_text(gather->arena, ipc ? "it did not answer in time" : "it cannot be reached"));
     gather->awaited += ipc != NULL;

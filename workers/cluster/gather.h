@@ -5,7 +5,7 @@
 
 struct gather;
 
-/* `answers` is {name: {result} or {error}}, in the order of the calls. It lasts only for this call. */
+/* `answers` is {name: {result} or {error, code?}}, in the order of the calls. It lasts only for this call. */
 typedef void gather_done(void *context, const struct value *answers);
 
 NEVER_NULL struct gather *gather_new(struct cluster *cluster, gather_done *done, void *context);

@@ -100,11 +100,11 @@ void minion_keys_serve_offer(void *owner, struct ipc_request *request)
     if (!identity_valid(bytes_of(offer.id)) || !value_content(offer.pem).len || offer.to == KEY_STATE_COUNT)
         ipc_refuse(request, "the offer names no id, key or directory");
     else if (!cluster->progress.is_ready)
-        ipc_refuse(request, "this master is not ready");
+        ipc_refuse_as(request, REFUSAL_UNAVAILABLE, "this master is not ready");
     else if (is_committed(cluster, request->arena, &offer))
         ipc_reply(request, value_bool(true));
     else if (clock_steady() > cluster->led_at + ELECTION_SECONDS)
-        ipc_refuse(request, NO_QUORUM ": this member knows of no leader");
+        ipc_refuse_as(request, REFUSAL_UNAVAILABLE, NO_QUORUM ": this member knows of no leader");
     else
         change_propose(cluster, request, &kind, body);
 }

@@ -184,7 +184,7 @@ void publisher_proxy_serve_peer(void *owner, struct ipc_request *request)
     const struct link *link = owner;
 
     if (request->call) {
-        ipc_call(link->cluster->publisher, request->op, request->body, ipc_relay, request);
+        ipc_forward(request, link->cluster->publisher, request->op, request->body);
         return;
     }
     overflow_tell(link->cluster, link->cluster->publisher, request->op, request->body);

@@ -241,7 +241,7 @@ static void on_stored_for_peer(void *context, const struct value *result, const 
     write->from->unstored_bytes -= write->size;
     write->from->cluster->store_proxy->unstored_bytes -= write->size;
     write->from->has_news |= !result;
-    ipc_relay(write->request, result, failure);
+    ipc_relay_from(write->request, write->from->cluster->store, result, failure);
 }
 
 void store_proxy_serve_peer(void *owner, struct ipc_request *request)
@@ -256,7 +256,7 @@ void store_proxy_serve_peer(void *owner, struct ipc_request *request)
         cluster->queues.copies_deferred++;
         log_limited(cluster, "This member's store is behind, so it will fetch later what %s sends now",
                     from->name);
-        ipc_refuse(request, "its store is behind");
+        ipc_refuse_as(request, REFUSAL_UNAVAILABLE, "its store is behind");
         return;
     }
     *write = (struct peer_write){request, from, arena_size(request->arena)};

@@ -14,7 +14,8 @@ void tokens_serve_find(void *owner, struct ipc_request *request)
     if (!cluster_find_token_receive(request, &token))
         return;
     if (!cluster->progress.is_ready) {
-        ipc_refuse(request, "this master is not ready: it is no member of its cluster, or is catching up");
+        ipc_refuse_as(request, REFUSAL_UNAVAILABLE,
+                      "this master is not ready: it is no member of its cluster, or is catching up");
         return;
     }
 

@@ -7,7 +7,7 @@
 #include "modules/modules.h"
 #include "store/minions.h"
 #include "store/resources.h"
-#include "transport/client/gate.h"
+#include "transport/ipc/refusal.h"
 
 enum {
     MOST_CALLEES = 10000,
@@ -72,9 +72,9 @@ bool permit_target(struct arena *arena, const struct config *config, const struc
     if (!caller->rules || caller_is_syndic(caller) || !value_cstring(type) || !tgt ||
         !rules_target_guesses(arena, value_cstring(type), tgt) || acl_decide(config, caller, &reading, err))
         return true;
-    return error_set(
-        err, NOT_AUTHORIZED
-        ": a pattern for pillar values in a target needs the right to pillar.get on every minion");
+    return refusal_set(
+        err, REFUSAL_NOT_AUTHORIZED,
+        "a pattern for pillar values in a target needs the right to pillar.get on every minion");
 }
 
 /* By its position or as a keyword; or NULL. */
@@ -120,6 +120,7 @@ static enum acl_result decide_callee(struct walk *walk, const struct acl_request
         error_format(walk->err, "%.1000s. With these arguments, %.200s %s", cause.text,
                      value_cstring(outer->fun),
                      callee->stands_for_code ? "could do as much as that" : "would call it");
+        walk->err->code = cause.code;
     }
     return acl_result;
 }
@@ -146,8 +147,8 @@ static enum acl_result decide_beyond(struct walk *walk, const struct acl_request
         bool stays = !callee->tgt && asked->kind == ACL_JOB && inner.kind == ACL_JOB;
 
         if (++walk->callees > MOST_CALLEES) {
-            error_format(walk->err, NOT_AUTHORIZED ": its arguments name more than %d functions",
-                         MOST_CALLEES);
+            refusal_format(walk->err, REFUSAL_NOT_AUTHORIZED, "its arguments name more than %d functions",
+                           MOST_CALLEES);
             return ACL_REFUSED;
         }
         inner.minions = stays         ? asked->minions

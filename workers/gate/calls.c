@@ -103,9 +103,9 @@ void calls_serve(struct gate_request *gate_request)
     if (!value_cstring(asked.fun))
         ipc_refuse(gate_request->request, "a call needs the name of one function, and a list of arguments");
     else if (!permit(gate_request->gate->config, &gate_request->caller, &asked, &err))
-        gate_refuse(gate_request, err.text);
+        gate_refuse(gate_request, &err);
     else if (gate_request->gate->calls.waiting_count == MOST_WAITING_CALLS)
-        gate_refuse(gate_request, "the master is busy: 1,024 runners are waiting");
+        gate_refuse_as_busy(gate_request, "1,024 runners are waiting");
     else
         start(gate_request, &call, &asked);
 }

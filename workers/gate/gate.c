@@ -20,11 +20,19 @@ enum {
     CALLS_AT_ONCE = 32,
 };
 
-void gate_refuse(struct gate_request *gate_request, const char *why)
+void gate_refuse(struct gate_request *gate_request, const struct error *why)
 {
-    log_warning("Refused a caller: %s", why);
+    log_warning("Refused a caller: %s", why->text);
     gate_request->gate->refused++;
-    ipc_refuse(gate_request->request, "%s", why);
+    ipc_refuse_as(gate_request->request, why->code, why->text);
+}
+
+void gate_refuse_as_busy(struct gate_request *gate_request, const char *waiting)
+{
+    struct error err;
+
+    refusal_format(&err, REFUSAL_UNAVAILABLE, "the master is busy: %s", waiting);
+    gate_refuse(gate_request, &err);
 }
 
 struct gate_client *gate_client_of(const struct gate_request *gate_request)
@@ -52,7 +60,7 @@ static void serve_may_listen(struct gate_request *gate_request)
     if (acl_decide(gate_request->gate->config, &gate_request->caller, &asked, &err))
         ipc_reply(gate_request->request, map_get(gate_request->identity, "expire"));
     else
-        gate_refuse(gate_request, err.text);
+        gate_refuse(gate_request, &err);
 }
 
 static void serve_may_fire(struct gate_request *gate_request)
@@ -68,7 +76,7 @@ static void serve_may_fire(struct gate_request *gate_request)
     if (acl_decide(gate_request->gate->config, &gate_request->caller, &asked, &err))
         ipc_reply(gate_request->request, value_bool(true));
     else
-        gate_refuse(gate_request, err.text);
+        gate_refuse(gate_request, &err);
 }
 
 /* clang-format off */

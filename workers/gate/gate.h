@@ -78,19 +78,23 @@ struct gate_op {
 /* gate.c. NULL once the client has gone. */
 struct gate_client *gate_client_of(const struct gate_request *gate_request);
 /* Logs and counts it too. */
-void gate_refuse(struct gate_request *gate_request, const char *why);
+void gate_refuse(struct gate_request *gate_request, const struct error *why);
+/* The same, since the queue of `waiting`, such as "256 logins are waiting", is full. */
+void gate_refuse_as_busy(struct gate_request *gate_request, const char *waiting);
 
 /* identify.c: the one way to an operation's function. */
 void identify_and_serve(struct gate_request *gate_request);
 void identify_stop(struct gate *gate);
 
 /* tokens.c */
+/* `failure` counts only if `result` is NULL. */
+typedef void token_done(void *context, const struct value *result, const struct error *failure);
 /* Chooses where tokens are kept: in files, or in the cluster's replicated state. */
 void tokens_open(struct gate *gate);
-void tokens_find(struct gate_request *gate_request, ipc_done *done);
+void tokens_find(struct gate_request *gate_request, token_done *done);
 /* Whether the token was made for that account, as eauth_renew has found it. */
 bool tokens_fit(const struct gate_request *gate_request, const struct value *login, const struct value *now);
-void tokens_drop(struct gate_request *gate_request, ipc_done *done);
+void tokens_drop(struct gate_request *gate_request, token_done *done);
 void tokens_serve_make(struct gate_request *gate_request);
 void tokens_serve_describe(struct gate_request *gate_request);
 void tokens_serve_drop(struct gate_request *gate_request);

@@ -4,7 +4,6 @@
 #include "auth/eauth/eauth.h"
 #include "auth/rules.h"
 #include "common/base/log.h"
-#include "transport/client/gate.h"
 #include "workers/gate/gate.h"
 
 enum {
@@ -18,7 +17,10 @@ static const double KV_LAG = 0.25;
 
 static void turn_away(struct gate_request *gate_request, const char *why)
 {
-    gate_refuse(gate_request, arena_printf(gate_request->request->arena, NOT_AUTHENTICATED ": %s", why));
+    struct error err;
+
+    refusal_format(&err, REFUSAL_NOT_AUTHENTICATED, "%s", why);
+    gate_refuse(gate_request, &err);
 }
 
 /* The rules are looked up for each request, so a reload holds at once. */
@@ -68,6 +70,7 @@ static struct value *check_password(void *context, struct arena *arena, struct e
 static void on_password_checked(void *context, const struct value *identity, const char *failure)
 {
     struct gate_request *gate_request = context;
+    struct error err;
 
     if (identity) {
         admit(gate_request, identity);
@@ -76,7 +79,8 @@ static void on_password_checked(void *context, const struct value *identity, con
     log_warning("The login of '%.200s' failed: %s",
                 value_content(map_get(gate_request->credentials, "username")).data, failure);
     gate_request->gate->failed_logins++;
-    ipc_refuse(gate_request->request, NOT_AUTHENTICATED ": the user, the password or the backend is wrong");
+    refusal_format(&err, REFUSAL_NOT_AUTHENTICATED, "the user, the password or the backend is wrong");
+    ipc_refuse_as(gate_request->request, err.code, err.text);
 }
 
 static void by_password(struct gate_request *gate_request)
@@ -85,7 +89,7 @@ static void by_password(struct gate_request *gate_request)
         task_queue_add(&gate_request->gate->password_checks, LONGEST_LOGIN, check_password,
                        on_password_checked, gate_request);
     else
-        gate_refuse(gate_request, "the master is busy: 256 logins are waiting");
+        gate_refuse_as_busy(gate_request, "256 logins are waiting");
 }
 
 static struct value *check_account(void *context, struct arena *arena, struct error *err)
@@ -101,7 +105,7 @@ static void renew(struct gate_request *gate_request, const struct value *login, 
     if (gate_request->gate->accounts.waiting_count < MOST_WAITING_ACCOUNTS)
         task_queue_add(&gate_request->gate->accounts, LONGEST_LOGIN, check_account, done, gate_request);
     else
-        gate_refuse(gate_request, "the master is busy: 4,096 accounts are waiting to be checked");
+        gate_refuse_as_busy(gate_request, "4,096 accounts are waiting to be checked");
 }
 
 static void fail_to_renew(struct gate_request *gate_request, const char *failure)
@@ -111,7 +115,8 @@ static void fail_to_renew(struct gate_request *gate_request, const char *failure
     turn_away(gate_request, "the account cannot be checked");
 }
 
-static void on_account_ended(void *context, const struct value *dropped UNUSED, const char *failure UNUSED)
+static void on_account_ended(void *context, const struct value *dropped UNUSED,
+                             const struct error *failure UNUSED)
 {
     turn_away(context, "the account has ended or changed since that login");
 }
@@ -138,12 +143,12 @@ static void on_token_renewed(void *context, const struct value *now, const char 
         admit(gate_request, renewed(gate_request, now));
 }
 
-static void on_token_sought(void *context, const struct value *login, const char *failure)
+static void on_token_sought(void *context, const struct value *login, const struct error *failure)
 {
     struct gate_request *gate_request = context;
 
     if (!login)
-        ipc_refuse(gate_request->request, "%s", failure);
+        ipc_refuse_as(gate_request->request, failure->code, failure->text);
     else if (value_is_none(login))
         turn_away(gate_request, "the token is unknown, or has expired");
     else
@@ -158,7 +163,7 @@ static void seek_again(void *owner)
     tokens_find(gate_request, on_token_sought);
 }
 
-static void on_token_first_sought(void *context, const struct value *login, const char *failure)
+static void on_token_first_sought(void *context, const struct value *login, const struct error *failure)
 {
     struct gate_request *gate_request = context;
 
@@ -250,6 +255,6 @@ void identify_stop(struct gate *gate)
 
     LIST_FOREACH_SAFE(gate_request, &gate->delayed, link, next) {
         timer_stop(&gate_request->delay);
-        ipc_refuse(gate_request->request, "the master is stopping");
+        ipc_refuse_as(gate_request->request, REFUSAL_UNAVAILABLE, "the master is stopping");
     }
 }

@@ -265,7 +265,7 @@ static void on_published(void *context, const struct value *published, const cha
         }
     }
     end_publishing(gate_login);
-    ipc_relay(gate_request->request, published, failure);
+    ipc_relay_from(gate_request->request, gate_request->gate->router, published, failure);
 }
 
 /* The job is the caller's own, so one who has entered again after a restart gets its further events. */
@@ -278,7 +278,7 @@ static void on_returns_read(void *context, const struct value *returns, const ch
     if (gate_login && returns && jid)
         map_set(gate_login->jids, jid, value_null());
     end_publishing(gate_login);
-    ipc_relay(gate_request->request, returns, failure);
+    ipc_relay_from(gate_request->request, gate_request->gate->router, returns, failure);
 }
 
 /* The handler decides, as it does for every other way in. */
@@ -300,7 +300,7 @@ void logins_serve_request(struct gate_request *gate_request)
         gate_request->gate_login->publishing++;
         ipc_call(gate_request->gate->router, "request", load, on_returns_read, gate_request);
     } else {
-        ipc_call(gate_request->gate->router, "request", load, ipc_relay, request);
+        ipc_forward(request, gate_request->gate->router, "request", load);
     }
 }
 
@@ -314,7 +314,7 @@ static void on_minions_listed(void *context, const struct value *rows, const cha
         if (map_find(gate_login->minions, map_get(rows->items[i], "id")))
             list_append(own, MAP_PICK(own->arena, rows->items[i], "id"));
     }
-    ipc_relay(gate_request->request, rows ? own : NULL, failure);
+    ipc_relay_from(gate_request->request, gate_request->gate->publisher, rows ? own : NULL, failure);
 }
 
 void logins_serve_minions(struct gate_request *gate_request)

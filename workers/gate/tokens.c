@@ -17,39 +17,61 @@ struct token_creation {
 
 /* `done` may be called at once. */
 struct token_store {
-    void (*find)(const struct gate *gate, struct arena *arena, const char *hash, ipc_done *done,
+    void (*find)(const struct gate *gate, struct arena *arena, const char *hash, token_done *done,
                  void *context);
     void (*change)(const struct gate *gate, struct arena *arena, const struct cluster_change_token *change,
-                   ipc_done *done, void *context);
+                   token_done *done, void *context);
 };
 
-static void find_in_files(const struct gate *gate, struct arena *arena, const char *hash, ipc_done *done,
+static void find_in_files(const struct gate *gate, struct arena *arena, const char *hash, token_done *done,
                           void *context)
 {
     struct error err;
 
-    done(context, token_files_find(arena, gate->config, hash, &err), err.text);
+    done(context, token_files_find(arena, gate->config, hash, &err), &err);
 }
 
 static void change_in_files(const struct gate *gate, struct arena *arena,
-                            const struct cluster_change_token *change, ipc_done *done, void *context)
+                            const struct cluster_change_token *change, token_done *done, void *context)
 {
     struct error err;
     bool ok = token_files_change(arena, gate->config, cluster_change_token_pack(arena, change), &err);
 
-    done(context, ok ? value_null() : NULL, err.text);
+    done(context, ok ? value_null() : NULL, &err);
 }
 
-static void find_in_cluster(const struct gate *gate, struct arena *arena UNUSED, const char *hash,
-                            ipc_done *done, void *context)
+struct cluster_call {
+    const struct ipc *cluster;
+    token_done *done;
+    void *context;
+};
+
+static void on_cluster_answer(void *context, const struct value *result, const char *failure)
 {
-    cluster_find_token_send(gate->cluster, &(struct cluster_find_token){hash}, done, context);
+    const struct cluster_call *call = context;
+    struct error err;
+
+    error_format(&err, "%s", result ? "" : failure);
+    err.code = ipc_refusal(call->cluster);
+    call->done(call->context, result, &err);
 }
 
-static void change_in_cluster(const struct gate *gate, struct arena *arena UNUSED,
-                              const struct cluster_change_token *change, ipc_done *done, void *context)
+static void find_in_cluster(const struct gate *gate, struct arena *arena, const char *hash, token_done *done,
+                            void *context)
 {
-    cluster_change_token_send(gate->cluster, change, done, context);
+    struct cluster_call *call = arena_alloc(arena, sizeof *call);
+
+    *call = (struct cluster_call){gate->cluster, done, context};
+    cluster_find_token_send(gate->cluster, &(struct cluster_find_token){hash}, on_cluster_answer, call);
+}
+
+static void change_in_cluster(const struct gate *gate, struct arena *arena,
+                              const struct cluster_change_token *change, token_done *done, void *context)
+{
+    struct cluster_call *call = arena_alloc(arena, sizeof *call);
+
+    *call = (struct cluster_call){gate->cluster, done, context};
+    cluster_change_token_send(gate->cluster, change, on_cluster_answer, call);
 }
 
 void tokens_open(struct gate *gate)
@@ -65,7 +87,7 @@ static struct bytes offered_token(const struct gate_request *gate_request)
     return value_content(map_get(gate_request->credentials, "token"));
 }
 
-void tokens_find(struct gate_request *gate_request, ipc_done *done)
+void tokens_find(struct gate_request *gate_request, token_done *done)
 {
     const struct gate *gate = gate_request->gate;
     struct arena *arena = gate_request->request->arena;
@@ -75,7 +97,7 @@ void tokens_find(struct gate_request *gate_request, ipc_done *done)
 
 /* A NULL `login` drops the token. */
 static void change(const struct gate_request *gate_request, struct bytes token, const struct value *login,
-                   ipc_done *done, void *context)
+                   token_done *done, void *context)
 {
     const struct gate *gate = gate_request->gate;
     struct arena *arena = gate_request->request->arena;
@@ -105,7 +127,7 @@ bool tokens_fit(const struct gate_request *gate_request, const struct value *log
                                                    map_get(now, is_foreign ? "standing" : "account")));
 }
 
-void tokens_drop(struct gate_request *gate_request, ipc_done *done)
+void tokens_drop(struct gate_request *gate_request, token_done *done)
 {
     change(gate_request, offered_token(gate_request), NULL, done, gate_request);
 }
@@ -138,11 +160,19 @@ static struct value *describe(const struct gate_request *gate_request, const str
     return described;
 }
 
-static void on_made(void *context, const struct value *stored, const char *failure)
+static void reply_or_refuse(void *request, const struct value *result, const struct error *failure)
 {
-    const struct token_creation *token_creation = context;
+    if (result)
+        ipc_reply(request, result);
+    else
+        ipc_refuse_as(request, failure->code, failure->text);
+}
 
-    ipc_relay(token_creation->gate_request->request, stored ? token_creation->reply : NULL, failure);
+static void on_made(void *context, const struct value *stored, const struct error *failure)
+{
+    const struct token_creation *creation = context;
+
+    reply_or_refuse(creation->gate_request->request, stored ? creation->reply : NULL, failure);
 }
 
 void tokens_serve_make(struct gate_request *gate_request)
@@ -179,5 +209,5 @@ void tokens_serve_describe(struct gate_request *gate_request)
 
 void tokens_serve_drop(struct gate_request *gate_request)
 {
-    change(gate_request, offered_token(gate_request), NULL, ipc_relay, gate_request->request);
+    change(gate_request, offered_token(gate_request), NULL, reply_or_refuse, gate_request->request);
 }

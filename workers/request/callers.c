@@ -42,7 +42,7 @@ static void on_identified(void *context, const struct value *caller, const char 
         request->caller = caller_read(value_copy(request->arena, caller));
         identification->serve(request);
     } else {
-        request_deny(request, failure);
+        request_deny(request, ipc_refusal(request->handler->gate), failure);
     }
 }
 
@@ -75,7 +75,10 @@ void callers_identify(struct request *request, void (*serve)(struct request *req
         request->caller = vouched ? caller_read(vouched) : operator_of(request);
         serve(request);
     } else {
-        request_deny(request, NOT_AUTHENTICATED ": the local key is missing or wrong");
+        struct error err;
+
+        refusal_format(&err, REFUSAL_NOT_AUTHENTICATED, "the local key is missing or wrong");
+        request_deny(request, err.code, err.text);
     }
 }
 
@@ -86,7 +89,7 @@ static void on_called(void *context, const struct value *answer, const char *fai
     if (answer)
         request_answer(request, MAP_PICK(request->arena, answer, "tag", "jid", "data"));
     else
-        request_deny(request, failure);
+        request_deny(request, ipc_refusal(request->handler->gate), failure);
 }
 
 static void call_at_gate(struct request *request, struct master_call *call)

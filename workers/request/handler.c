@@ -68,9 +68,9 @@ static bool load_master_key(struct handler *handler, struct error *err)
     const struct config *config = handler->config;
 
     if (config->cluster_id && !secrets_exist(config))
-        return error_set(err,
-                         "this master is not ready: it is no member of the cluster %s, or is catching up",
-                         config->cluster_id);
+        return refusal_set(err, REFUSAL_UNAVAILABLE,
+                           "this master is not ready: it is no member of the cluster %s, or is catching up",
+                           config->cluster_id);
     if (handler->master_key)
         return true;
     if (config->cluster_id)
@@ -95,12 +95,14 @@ static void serve(struct handler_worker *handler_worker, struct ipc_request *rou
     config_hold(handler_worker->handler.config, request->arena);
     request->address = request->routing.address ? request->routing.address : "";
     request->load = (struct value *)request->routing.load; /* this request's own copy */
-    if (!load_master_key(&handler_worker->handler, &err))
+    if (!load_master_key(&handler_worker->handler, &err)) {
+        request->refusal = err.code;
         request_retry(request, NULL, "%s", err.text);
-    else if (!is_local && !authenticate_message(request, value_content(request->routing.message), &err))
+    } else if (!is_local && !authenticate_message(request, value_content(request->routing.message), &err)) {
         request_refuse(request, "%s", err.text);
-    else
+    } else {
         table_serve(request);
+    }
     log_about(NULL, NULL);
 }
 

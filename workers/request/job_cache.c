@@ -1,6 +1,5 @@
 /* What commands read in the job cache. They come through the master so that they need not load SQLite. */
 #include "cluster/lookup.h"
-#include "transport/client/gate.h"
 #include "transport/client/job.h"
 #include "workers/request/job_owner.h"
 #include "workers/request/slow.h"
@@ -9,12 +8,16 @@
 /* What is read is None if the job is not the caller's. */
 static void on_read(struct request *request, const struct value *found, const char *failure)
 {
-    if (!found)
+    struct error err;
+
+    if (!found) {
         request_fail(request, "%s", failure);
-    else if (value_is_none(found))
-        request_deny(request, NOT_AUTHORIZED ": that job is another user's, or is not stored");
-    else
+    } else if (value_is_none(found)) {
+        refusal_format(&err, REFUSAL_NOT_AUTHORIZED, "that job is another user's, or is not stored");
+        request_deny(request, err.code, err.text);
+    } else {
         request_answer(request, found);
+    }
 }
 
 static struct value *read_returns(const struct request *request, struct arena *arena, struct error *err)

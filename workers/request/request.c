@@ -3,7 +3,6 @@
 #include "common/base/log.h"
 #include "crypto/bulk.h"
 #include "store/pki/secrets.h"
-#include "transport/client/gate.h"
 #include "transport/client/uplink.h"
 #include "transport/rpc/publisher.h"
 
@@ -82,7 +81,7 @@ const char *request_sender(const struct request *request)
 static void end_badly(struct request *request, const char *why, const char *public_reply)
 {
     if (request->is_local)
-        ipc_refuse(request->routed, "%s", why);
+        ipc_refuse_as(request->routed, request->refusal, why);
     else
         request_answer_as_is(request, value_text(request->arena, public_reply));
 }
@@ -106,6 +105,8 @@ void request_retry(struct request *request, const struct ipc *failed, const char
     va_start(arguments, format);
     const char *why = arena_vprintf(request->arena, format, arguments);
     va_end(arguments);
+    if (failed)
+        request->refusal = ipc_refusal(failed);
     if (request->routing.is_last_try)
         request_fail(request, "%s", why);
     else
@@ -164,11 +165,11 @@ void request_note_subscription(struct request *request, const char *id, bool is_
 }
 
 /* Salt's clients turn this form into an exception of that name. */
-void request_deny(struct request *request, const char *why)
+void request_deny(struct request *request, int code, const char *why)
 {
     struct value *reply = value_map(request->arena);
     struct value *error = value_map(request->arena);
-    bool is_known = bytes_starts_with(bytes_of(why), BYTES(NOT_AUTHORIZED));
+    bool is_known = code == REFUSAL_NOT_AUTHORIZED;
 
     log_warning("Refused a request from %s: %s", request_sender(request), why);
     request->handler->refused++;
@@ -176,7 +177,7 @@ void request_deny(struct request *request, const char *why)
     map_set_text(error, "message", why);
     map_set(reply, "error", error);
     if (request->is_local)
-        ipc_refuse(request->routed, "%s", why);
+        ipc_refuse_as(request->routed, code, why);
     else
         request_answer(request, reply);
 }

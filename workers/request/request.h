@@ -53,6 +53,7 @@ struct request {
 
     struct ipc_request *routed;
     struct handler_request routing; /* the body of that */
+    int refusal;                    /* the code for a local caller, should the request fail; or 0 */
     bool is_local;
     bool is_sealed;
     bool wants_bulk; /* the reply in the envelope of crypto/bulk.h */
@@ -82,8 +83,8 @@ bool request_defer(struct request *request);
 /* The sender's fault. It is logged and counted, and a minion is told to sign in again. */
 void request_refuse(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* A caller is not known, or may not. `why` starts as transport/client/gate.h has it. */
-void request_deny(struct request *request, const char *why);
+/* The caller is not known, or is not allowed. `code` is an enum refusal, or 0. */
+void request_deny(struct request *request, int code, const char *why);
 
 void request_report_stage(struct request *request, enum request_stage stage);
 

@@ -86,7 +86,7 @@ static void serve_unknown(struct request *request, const char *cmd)
         log_warning("%s, which %s sent", message, request_sender(request));
         request_answer(request, value_map(request->arena));
     } else {
-        request_deny(request, message);
+        request_deny(request, 0, message);
     }
 }
 

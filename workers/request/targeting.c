@@ -6,7 +6,6 @@
 #include "store/pki/keys.h"
 #include "store/pki/syndics.h"
 #include "store/resources.h"
-#include "transport/client/gate.h"
 #include "workers/common/permit.h"
 #include "workers/request/job_owner.h"
 
@@ -129,7 +128,7 @@ static enum acl_result decide(const struct request *request, const struct value 
         return permit(config, caller, &asked, err);
     if (value_truthy(map_get(request->load, "jid")) &&
         !job_owner_may_choose(request, map_cstring(job, "jid"))) {
-        error_format(err, NOT_AUTHORIZED ": that job id is another user's, or may be");
+        refusal_format(err, REFUSAL_NOT_AUTHORIZED, "that job id is another user's, or may be");
         return ACL_REFUSED;
     }
     if (!permit_target(request->arena, config, caller, map_get(request->load, "tgt_type"),
@@ -170,12 +169,12 @@ bool targeting_resolve(struct targeting *targeting, struct request *request, str
 
     /* The target must reach the syndics as it is, and a minion here might match it by newer grains. */
     if (acl_result == ACL_ALLOWED_ON_MINIONS && targeting->syndics && targeting->is_by_data) {
-        error_format(&err, NOT_AUTHORIZED
-                     ": under order_masters, a rule for some minions allows only targets by id");
+        refusal_format(&err, REFUSAL_NOT_AUTHORIZED,
+                       "under order_masters, a rule for some minions allows only targets by id");
         acl_result = ACL_REFUSED;
     }
     if (acl_result == ACL_REFUSED) {
-        request_deny(request, err.text);
+        request_deny(request, err.code, err.text);
         return false;
     }
     if (value_is_text(map_get(request->load, "cmd"), "publish"))

@@ -344,6 +344,7 @@ static void on_answer(void *context, const struct value *result, const char *fai
         defer_reply(routed, reply_size);
     } else {
         count_served(routed);
+        routed->refusal = ipc_refusal(routed->handler);
         finish(routed, result ? &reply : NULL,
                has_died ? "the handler that had the request has ended" : failure);
     }
@@ -459,6 +460,7 @@ void dispatcher_free(struct dispatcher *dispatcher)
     ipc_server_free(dispatcher->server);
     LIST_FOREACH_SAFE(routed, &dispatcher->open, open, next) {
         stop_waiting(routed);
+        routed->refusal = REFUSAL_UNAVAILABLE;
         finish(routed, NULL, "the master is stopping");
     }
     timer_stop(&dispatcher->soon);

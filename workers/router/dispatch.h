@@ -52,7 +52,8 @@ struct routed_request {
     struct timer delay;
     double first_retry;
     int retries;
-    int deaths; /* of handlers that had it */
+    int refusal; /* for `done`: the code of a handler's refusal, or 0 */
+    int deaths;  /* of handlers that had it */
     bool is_abandoned;
     bool is_unwanted;
     bool is_unrepeatable;

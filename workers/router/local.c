@@ -4,12 +4,20 @@
 
 #include "common/base/clock.h"
 
+/* It lives in its request's arena. */
+struct local_request {
+    struct routed_request routed;
+    struct ipc_request *request;
+};
+
 static void on_handled(void *context, const struct handler_reply *reply, const char *failure)
 {
+    const struct local_request *local = context;
+
     if (reply)
-        ipc_reply(context, reply->answer);
+        ipc_reply(local->request, reply->answer);
     else
-        ipc_refuse(context, "%s", failure);
+        ipc_refuse_as(local->request, local->routed.refusal, failure);
 }
 
 static void on_abandoned(void *routed)
@@ -40,7 +48,8 @@ static void serve_request(void *owner, struct ipc_request *request)
         return;
     }
 
-    struct routed_request *routed = arena_alloc(request->arena, sizeof *routed);
+    struct local_request *pending = arena_alloc(request->arena, sizeof *pending);
+    struct routed_request *routed = &pending->routed;
 
     *routed = (struct routed_request){.lane = lane_for(cmd, 0),
                                       .arena = request->arena,
@@ -49,7 +58,8 @@ static void serve_request(void *owner, struct ipc_request *request)
                                       .arrived = clock_steady(),
                                       .is_local = true,
                                       .done = on_handled,
-                                      .context = request};
+                                      .context = pending};
+    pending->request = request;
     request->abandoned = on_abandoned;
     request->abandoned_context = routed;
     dispatcher_submit(local->dispatcher, routed);

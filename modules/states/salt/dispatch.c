@@ -47,12 +47,12 @@ static void on_reply(void *owner, const struct job_reply *reply)
     start_more(dispatch);
 }
 
-static void on_finished(void *owner, const char *failure)
+static void on_finished(void *owner, const struct error *failure)
 {
     struct dispatch *dispatch = owner;
 
     if (failure)
-        dispatch->has_failed = !error_set(dispatch->call->err, "%s", failure);
+        dispatch->has_failed = !error_set(dispatch->call->err, "%s", failure->text);
     if (--dispatch->open_jobs == 0 || failure)
         ev_break(dispatch->loop, EVBREAK_ALL);
 }
