@@ -10,7 +10,7 @@
 #include "common/value/print.h"
 #include "common/value/redact.h"
 #include "store/jid.h"
-#include "store/job_queue.h"
+#include "store/queue_dir.h"
 
 /* Brine's additions to a record. By the first, a reused pid is told from the job's own. */
 #define START_TIME "__birthmark"
@@ -139,7 +139,7 @@ struct value *running_list_with_queued(struct arena *arena, const struct config 
 {
     struct queued_jobs queued;
     struct value *jobs =
-        job_queue_list(arena, config, &queued, err) ? running_list(arena, config, err) : NULL;
+        queue_dir_list(arena, config, &queued, err) ? running_list(arena, config, err) : NULL;
     struct value *begun = value_map(arena);
 
     for (size_t i = 0; jobs && i < jobs->count; i++)
@@ -155,7 +155,7 @@ struct value *running_find(struct arena *arena, const struct config *config, con
                            struct error *err)
 {
     struct queued_job queued;
-    bool is_queued = job_queue_read(arena, config, jid, &queued) && queued.order;
+    bool is_queued = queue_dir_read(arena, config, jid, &queued) && queued.order;
     const struct value *jobs = running_list(arena, config, err);
 
     if (!jobs)

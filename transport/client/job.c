@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "common/base/clock.h"
-#include "common/base/log.h"
 #include "common/pattern/glob.h"
 #include "transport/client/gate.h"
+#include "transport/client/job_syndics.h"
 #include "transport/client/publish.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/ask.h"
@@ -46,13 +46,10 @@ struct job {
     struct timer review;
     double began;
     double deadline;
-    const char *question_jid; /* of the saltutil.find_job that is out, or NULL */
-    size_t unconfirmed;       /* of those it asked */
-    struct value *syndics;    /* the ids of those that may yet name minions, or NULL without order_masters */
-    double syndics_due;       /* 0 once they are no longer waited for */
-    struct value *unreached;  /* {syndic/ID: why its minions have not got the job} */
-    const struct value *sought; /* the listed ids that may be below a syndic; NULL if the target is no list */
-    bool is_for_one_id;         /* its target is a glob without a wildcard */
+    const char *question_jid;    /* of the saltutil.find_job that is out, or NULL */
+    size_t unconfirmed;          /* of those it asked */
+    struct job_syndics *syndics; /* NULL without order_masters */
+    bool is_for_one_id;          /* its target is a glob without a wildcard */
 };
 
 static struct expected *find_expected(const struct job *job, struct bytes id)
@@ -220,73 +217,12 @@ static bool is_step(const struct job *job, struct bytes tag)
            bytes_is(bytes_from(tag, strlen(JOB_STEP_TAG)), job->jid);
 }
 
-/* syndic/ID/salt/job/JID/new, with a further syndic/ID for each level between. */
-static bool is_syndics_list(const struct job *job, struct bytes tag, struct bytes *syndic)
-{
-    struct bytes rest;
-    struct bytes jid;
-
-    return job->syndics && bytes_starts_with(tag, BYTES("syndic/")) &&
-           bytes_cut(bytes_from(tag, strlen("syndic/")), BYTES("/salt/job/"), syndic, &rest) &&
-           bytes_cut(rest, BYTES("/"), &jid, &rest) && bytes_is(jid, job->jid) && bytes_is(rest, "new");
-}
-
-static struct value *name_of_syndic(const struct job *job, const struct value *id)
-{
-    return value_printf(job->arena, "syndic/%s", value_content(id).data);
-}
-
-/* A listed resource may be answered for by its manager, so only the master below knows that it has it. */
-static void seek_only(struct job *job, const struct value *missing)
-{
-    struct value *still_missing = value_map(job->arena);
-
-    for (size_t i = 0; i < missing->count; i++)
-        map_put(still_missing, value_copy(job->arena, missing->items[i]), value_null());
-    job->sought = map_keys(job->arena, map_subset(job->arena, still_missing, job->sought));
-}
-
-/* `syndics` is {id: whether it is connected}, of the master beside the syndic `above` or of this one. */
-static void note_absent_syndics(struct job *job, const struct value *above, const struct value *syndics)
-{
-    for (size_t i = 0; value_is(syndics, VALUE_MAP) && i < syndics->count; i++) {
-        struct entry each = syndics->entries[i];
-        const struct value *id = above ? value_printf(job->arena, "%s/syndic/%s", value_content(above).data,
-                                                      value_content(each.key).data)
-                                       : each.key;
-        bool is_absent = value_is(each.value, VALUE_BOOL) && !each.value->boolean;
-
-        /* One that may yet come is taken off by its list. From further down, that may have come first. */
-        if (is_absent || (!above && value_is_none(each.value)))
-            map_put(
-                job->unreached, name_of_syndic(job, id),
-                value_text(job->arena, "The syndic is not connected, so its minions did not get the job"));
-        if (is_absent)
-            log_warning("The syndic %s is not connected, so its minions do not get this job",
-                        value_cstring(id));
-    }
-}
-
 static void take_syndics_list(struct job *job, const struct value *syndic, const struct value *load)
 {
-    const char *refusal = map_cstring(load, JOB_REFUSAL);
-
-    if (refusal)
-        map_put(job->unreached, name_of_syndic(job, syndic),
-                value_printf(job->arena, "The master below did not take the job: %s", refusal));
-    else
-        map_delete(job->unreached, name_of_syndic(job, syndic));
-    note_absent_syndics(job, syndic, map_get(load, "syndics"));
-    if (map_get(job->published, "sought") && value_is(map_get(load, "missing"), VALUE_LIST) &&
-        value_truthy(map_get(load, JOB_LIST_IS_WHOLE)))
-        seek_only(job, map_get(load, "missing"));
     if (value_is(map_get(load, "minions"), VALUE_LIST))
         expect_all(job, map_get(load, "minions"));
-    if (value_truthy(map_get(load, JOB_LIST_IS_WHOLE)) && map_delete(job->syndics, syndic) &&
-        !job->syndics->count) {
-        job->syndics_due = 0;
+    if (job_syndics_take_list(job->syndics, syndic, load))
         timer_after(&job->review, 0);
-    }
 }
 
 /* A question that reached a minion as it was stopping is never answered. */
@@ -308,7 +244,7 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     struct job *job = owner;
     struct bytes id = {0};
     bool is_return = is_return_of(tag, job->jid, &id);
-    bool is_list = is_syndics_list(job, tag, &id);
+    bool is_list = job->syndics && job_syndics_is_list(tag, job->jid, &id);
 
     note_start(job, tag);
     if (!is_return && !is_list && !is_step(job, tag) && !is_return_of(tag, job->question_jid, &id))
@@ -472,14 +408,15 @@ static void drop_the_silent(struct job *job)
 /* An id in a list has failed by name. Whom another target means below a syndic, only that one could tell. */
 static void report_unreached(struct job *job)
 {
-    const struct value *unreached = job->unreached;
+    const struct value *unreached = job->syndics->unreached;
+    const struct value *sought = job->syndics->sought;
     size_t known = job->count;
 
-    if (job->sought)
-        expect_all(job, job->sought);
+    if (sought)
+        expect_all(job, sought);
     for (size_t i = known; i < job->count; i++)
         give_up_on(job, &job->expected[i], REPLY_NOT_CONNECTED);
-    if (job->order.only || (job->sought ? job->count == known : job->is_for_one_id && job->positions->count))
+    if (job->order.only || (sought ? job->count == known : job->is_for_one_id && job->positions->count))
         return;
     for (size_t i = 0; i < unreached->count; i++) {
         struct job_reply reply = {REPLY_NOT_CONNECTED, value_cstring(unreached->entries[i].key),
@@ -535,30 +472,14 @@ static void review(void *owner)
         timer_after(&job->review, fmin(next_end, next_awaited) - now);
         return;
     }
-    if (now < job->syndics_due) {
-        timer_after(&job->review, job->syndics_due - now);
+    if (job->syndics && now < job->syndics->due) {
+        timer_after(&job->review, job->syndics->due - now);
         return;
     }
     if (job->syndics)
         report_unreached(job);
     timer_stop(&job->review);
     job->events->finished(job->owner, NULL);
-}
-
-/* While none is known, or not all may be, the whole of syndic_wait is waited out. */
-static void await_syndics(struct job *job, double now)
-{
-    const struct value *syndics = map_get(job->published, "syndics");
-
-    if (!syndics)
-        return;
-    job->syndics = value_map(job->arena);
-    job->syndics_due = now + job->config->syndic_wait;
-    for (size_t i = 0; !job->config->cluster_id && i < syndics->count; i++)
-        map_put(job->syndics, syndics->entries[i].key, value_null());
-    job->unreached = value_map(job->arena);
-    job->sought = map_get(job->published, "sought") ? map_get(job->published, "sought") : job->order.only;
-    note_absent_syndics(job, NULL, syndics);
 }
 
 static void begin_gathering(struct job *job)
@@ -572,7 +493,7 @@ static void begin_gathering(struct job *job)
     job->positions = value_map(job->arena);
     expect_all(job, minions);
     expect_all(job, missing);
-    await_syndics(job, now);
+    job->syndics = job_syndics_new(job->arena, job->config, job->published, job->order.only);
     job->began = now;
     job->deadline = now + job->order.timeout;
     for (size_t i = 0; i < awaited->count; i++)

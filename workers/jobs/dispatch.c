@@ -7,13 +7,13 @@
 #include "common/base/log.h"
 #include "modules/minion_host.h"
 #include "store/jid.h"
-#include "store/job_queue.h"
+#include "store/queue_dir.h"
 #include "store/running.h"
 #include "transport/client/job.h"
 #include "transport/io/child.h"
 #include "transport/io/timer.h"
 #include "workers/jobs/jid_queue.h"
-#include "workers/jobs/queue.h"
+#include "workers/jobs/waiting_jobs.h"
 
 static const double ORPHANS_POLL_SECONDS = 0.25;
 
@@ -22,7 +22,7 @@ struct dispatch {
     struct ipc *link;
     struct dispatch_sources sources;
     struct jid_queue jid_queue;
-    struct queue queue;
+    struct waiting_jobs queue;
 
     struct job_list running;
     size_t running_count;
@@ -90,7 +90,7 @@ static void discard(const struct dispatch *dispatch, struct minion_job *job)
 {
     struct error err;
 
-    if (job->start.is_queued && !job_queue_remove(dispatch->config, job->jid, &err))
+    if (job->start.is_queued && !queue_dir_remove(dispatch->config, job->jid, &err))
         log_error("The job %s may come back: %s", job->jid, err.text);
     minion_job_free(job);
 }
@@ -160,7 +160,7 @@ static void start_queued(struct dispatch *dispatch)
             return;
         if (!job->is_ready)
             continue;
-        queue_take(&dispatch->queue, job);
+        waiting_jobs_take(&dispatch->queue, job);
         fork_job(dispatch, job);
     }
 }
@@ -188,7 +188,7 @@ static bool has_its_data(const struct dispatch *dispatch, const struct minion_jo
 
 static void enqueue(struct dispatch *dispatch, struct minion_job *job)
 {
-    if (queue_add(&dispatch->queue, job)) {
+    if (waiting_jobs_add(&dispatch->queue, job)) {
         dispatch->waits++;
         if (job->is_ready && log_is_news(&dispatch->last_wait))
             log_warning("Jobs wait, from %s on, since process_count_max are running", job->jid);
@@ -209,7 +209,7 @@ static bool is_in_queue(const struct dispatch *dispatch, const struct minion_job
 {
     struct queued_job queued;
 
-    return dispatch->queue.count && job_queue_read(job->arena, dispatch->config, job->jid, &queued);
+    return dispatch->queue.count && queue_dir_read(job->arena, dispatch->config, job->jid, &queued);
 }
 
 static void admit(struct dispatch *dispatch, struct minion_job *job)
@@ -247,13 +247,13 @@ static void make_ready(struct dispatch *dispatch, struct minion_job *job)
 
     job->is_ready = true;
     if (!match(dispatch, job, NULL)) {
-        queue_take(&dispatch->queue, job);
+        waiting_jobs_take(&dispatch->queue, job);
         discard(dispatch, job);
     } else if (needs_no_room(job)) {
-        queue_take(&dispatch->queue, job);
+        waiting_jobs_take(&dispatch->queue, job);
         fork_job(dispatch, job);
     } else if (!was_matched) {
-        queue_save(&dispatch->queue, job);
+        waiting_jobs_save(&dispatch->queue, job);
     }
 }
 
@@ -309,7 +309,7 @@ void dispatch_serve_cancel(struct dispatch *dispatch, struct ipc_request *reques
     const struct minion_job *begun = find(&dispatch->running, cancel.jid);
 
     if (waiting) {
-        queue_take(&dispatch->queue, waiting);
+        waiting_jobs_take(&dispatch->queue, waiting);
         drop(dispatch, waiting,
              arena_printf(request->arena, "%s before it began", child_describe_end(W_EXITCODE(0, number))));
     }
@@ -367,7 +367,7 @@ struct dispatch *dispatch_new(struct worker *worker, struct ipc *link, struct di
     jid_queue_init(&dispatch->jid_queue);
     TAILQ_INIT(&dispatch->running);
     timer_init(&dispatch->orphans_poll, worker->loop, count_orphans, dispatch);
-    queue_open(&dispatch->queue, worker->config, drop, dispatch);
+    waiting_jobs_open(&dispatch->queue, worker->config, drop, dispatch);
     TAILQ_FOREACH(job, &dispatch->queue.jobs, link) {
         if (job->is_matched)
             is_new_jid(dispatch, job->start.job);
@@ -389,7 +389,7 @@ void dispatch_free(struct dispatch *dispatch)
     struct minion_job *next;
 
     TAILQ_FOREACH_SAFE(job, &dispatch->queue.jobs, link, next) {
-        queue_take(&dispatch->queue, job);
+        waiting_jobs_take(&dispatch->queue, job);
         if (job->start.is_queued)
             minion_job_free(job);
         else
@@ -398,7 +398,7 @@ void dispatch_free(struct dispatch *dispatch)
     TAILQ_FOREACH_SAFE(job, &dispatch->running, link, next)
         minion_job_free(job);
     timer_stop(&dispatch->orphans_poll);
-    queue_close(&dispatch->queue);
+    waiting_jobs_close(&dispatch->queue);
     jid_queue_release(&dispatch->jid_queue);
     free(dispatch);
 }

@@ -17,7 +17,7 @@
 #include "modules/modules.h"
 #include "modules/resources/resource.h"
 #include "modules/returning.h"
-#include "store/job_queue.h"
+#include "store/queue_dir.h"
 #include "store/resources.h"
 #include "store/running.h"
 #include "store/spool.h"
@@ -363,7 +363,7 @@ static void move_from_queue_to_running(const struct job_start *start)
 
     if (!running_record(start->config, start->job, RUNNING_BY_DAEMON, &err))
         log_error("saltutil.find_job will not find the job %s: %s", jid, err.text);
-    if (start->is_queued && !job_queue_remove(start->config, jid, &err)) {
+    if (start->is_queued && !queue_dir_remove(start->config, jid, &err)) {
         log_error("The job %s cannot leave the queue: %s", jid, err.text);
         _exit(EXIT_FAILURE);
     }

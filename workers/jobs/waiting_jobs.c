@@ -1,4 +1,4 @@
-#include "workers/jobs/queue.h"
+#include "workers/jobs/waiting_jobs.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/format/msgpack.h"
-#include "store/job_queue.h"
+#include "store/queue_dir.h"
 
 enum {
     SMALLEST_FILE = 4096,
@@ -21,7 +21,7 @@ static size_t size_of(const struct minion_job *job)
     return size > SMALLEST_FILE ? size : SMALLEST_FILE;
 }
 
-static void append(struct queue *queue, struct minion_job *job)
+static void append(struct waiting_jobs *queue, struct minion_job *job)
 {
     TAILQ_INSERT_TAIL(&queue->jobs, job, link);
     queue->count++;
@@ -29,14 +29,14 @@ static void append(struct queue *queue, struct minion_job *job)
     queue->last_arrival = job->arrived;
 }
 
-void queue_take(struct queue *queue, struct minion_job *job)
+void waiting_jobs_take(struct waiting_jobs *queue, struct minion_job *job)
 {
     TAILQ_REMOVE(&queue->jobs, job, link);
     queue->count--;
     queue->bytes -= job->bytes;
 }
 
-void queue_save(struct queue *queue, struct minion_job *job)
+void waiting_jobs_save(struct waiting_jobs *queue, struct minion_job *job)
 {
     struct value *match = job->is_matched ? value_map(job->arena) : NULL;
     struct error err;
@@ -48,20 +48,20 @@ void queue_save(struct queue *queue, struct minion_job *job)
 
     struct queued_job queued = {job->jid, job->arrived, jobs_published_pack(job->arena, &job->order), match};
 
-    if (job_queue_put(queue->config, &queued, &err))
+    if (queue_dir_put(queue->config, &queued, &err))
         job->start.is_queued = true;
     else if (log_is_news(&queue->last_unwritten))
         log_error("Jobs wait only in memory, where saltutil.find_job does not find them: %s", err.text);
 }
 
-bool queue_add(struct queue *queue, struct minion_job *job)
+bool waiting_jobs_add(struct waiting_jobs *queue, struct minion_job *job)
 {
     job->bytes = size_of(job);
     if (queue->count && queue->bytes + job->bytes > queue->config->job_queue_bytes)
         return false;
     job->arrived = fmax(clock_steady(), nextafter(queue->last_arrival, INFINITY));
     append(queue, job);
-    queue_save(queue, job);
+    waiting_jobs_save(queue, job);
     return true;
 }
 
@@ -104,15 +104,16 @@ static const char *reason_not_to_run(const struct queued_job *queued)
     return NULL;
 }
 
-void queue_open(struct queue *queue, const struct config *config, queue_refusal *refuse, void *owner)
+void waiting_jobs_open(struct waiting_jobs *queue, const struct config *config, waiting_job_refusal *refuse,
+                       void *owner)
 {
     struct arena *scratch = arena_new();
     struct queued_jobs left = {0};
     struct error err;
 
-    *queue = (struct queue){config, job_queue_lock(config, &err)};
+    *queue = (struct waiting_jobs){config, queue_dir_lock(config, &err)};
     TAILQ_INIT(&queue->jobs);
-    if (queue->lock == -1 || !job_queue_list(scratch, config, &left, &err))
+    if (queue->lock == -1 || !queue_dir_list(scratch, config, &left, &err))
         log_error("Cannot take up the jobs that were waiting: %s", err.text);
     for (size_t i = 0; i < left.count; i++) {
         struct minion_job *job = restore(config, &left.items[i]);
@@ -126,7 +127,7 @@ void queue_open(struct queue *queue, const struct config *config, queue_refusal 
     arena_free(scratch);
 }
 
-void queue_close(struct queue *queue)
+void waiting_jobs_close(struct waiting_jobs *queue)
 {
     if (queue->lock != -1)
         close(queue->lock);

@@ -1,4 +1,4 @@
-#include "store/job_queue.h"
+#include "store/queue_dir.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -24,7 +24,7 @@ static const char *path_of(struct arena *arena, const struct config *config, con
     return arena_printf(arena, "%s/queue/%s", config->cachedir, name);
 }
 
-bool job_queue_put(const struct config *config, const struct queued_job *job, struct error *err)
+bool queue_dir_put(const struct config *config, const struct queued_job *job, struct error *err)
 {
     struct arena *arena = arena_new();
     struct value *record = value_map(arena);
@@ -43,7 +43,7 @@ bool job_queue_put(const struct config *config, const struct queued_job *job, st
     return ok;
 }
 
-bool job_queue_remove(const struct config *config, const char *jid, struct error *err)
+bool queue_dir_remove(const struct config *config, const char *jid, struct error *err)
 {
     struct arena *arena = arena_new();
     const char *path = path_of(arena, config, jid);
@@ -98,7 +98,7 @@ static int lock_dir(const char *dir, struct error *err)
     return -1;
 }
 
-int job_queue_lock(const struct config *config, struct error *err)
+int queue_dir_lock(const struct config *config, struct error *err)
 {
     struct arena *arena = arena_new();
     const char *dir = path_of(arena, config, "");
@@ -110,7 +110,7 @@ int job_queue_lock(const struct config *config, struct error *err)
     return fd;
 }
 
-bool job_queue_read(struct arena *arena, const struct config *config, const char *jid, struct queued_job *job)
+bool queue_dir_read(struct arena *arena, const struct config *config, const char *jid, struct queued_job *job)
 {
     struct bytes packed;
     struct error err;
@@ -141,7 +141,7 @@ static int compare_arrivals(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-bool job_queue_list(struct arena *arena, const struct config *config, struct queued_jobs *jobs,
+bool queue_dir_list(struct arena *arena, const struct config *config, struct queued_jobs *jobs,
                     struct error *err)
 {
     const struct value *names = list_files(arena, config, err);
@@ -150,7 +150,7 @@ bool job_queue_list(struct arena *arena, const struct config *config, struct que
         return false;
     *jobs = (struct queued_jobs){arena_array(arena, names->count, sizeof *jobs->items)};
     for (size_t i = 0; i < names->count; i++)
-        jobs->count += job_queue_read(arena, config, names->items[i]->text.data, &jobs->items[jobs->count]);
+        jobs->count += queue_dir_read(arena, config, names->items[i]->text.data, &jobs->items[jobs->count]);
     qsort(jobs->items, jobs->count, sizeof *jobs->items, compare_arrivals);
     return true;
 }

@@ -3,9 +3,9 @@
 
 #include "workers/jobs/minion_job.h"
 
-struct queue {
+struct waiting_jobs {
     const struct config *config;
-    int lock; /* see job_queue_lock; or -1 */
+    int lock; /* see queue_dir_lock; or -1 */
     struct job_list jobs;
     size_t count;
     size_t bytes;
@@ -14,16 +14,17 @@ struct queue {
 };
 
 /* For a job that a former worker left, and that is not to run. It is the callee's. */
-typedef void queue_refusal(void *owner, struct minion_job *job, const char *why);
+typedef void waiting_job_refusal(void *owner, struct minion_job *job, const char *why);
 
 /* With the jobs that a former worker left. */
-void queue_open(struct queue *queue, const struct config *config, queue_refusal *refuse, void *owner);
+void waiting_jobs_open(struct waiting_jobs *queue, const struct config *config, waiting_job_refusal *refuse,
+                       void *owner);
 /* Once it is empty. */
-void queue_close(struct queue *queue);
+void waiting_jobs_close(struct waiting_jobs *queue);
 
 /* False if it is full. */
-bool queue_add(struct queue *queue, struct minion_job *job);
+bool waiting_jobs_add(struct waiting_jobs *queue, struct minion_job *job);
 /* Writes the job's file anew. Without a file, the job still waits here. */
-void queue_save(struct queue *queue, struct minion_job *job);
+void waiting_jobs_save(struct waiting_jobs *queue, struct minion_job *job);
 /* Its file stays, for its process or the next worker. */
-void queue_take(struct queue *queue, struct minion_job *job);
+void waiting_jobs_take(struct waiting_jobs *queue, struct minion_job *job);

@@ -21,16 +21,16 @@ struct queued_jobs {
  * For the one process that starts the jobs. Each that it forks keeps the descriptor until it has left the
  * queue, so whoever gets the lock next finds only jobs that never began. It waits a little, or returns -1.
  */
-int job_queue_lock(const struct config *config, struct error *err);
+int queue_dir_lock(const struct config *config, struct error *err);
 
 /* It replaces one with that id. Not synced, since a loop calls it. */
-bool job_queue_put(const struct config *config, const struct queued_job *job, struct error *err);
+bool queue_dir_put(const struct config *config, const struct queued_job *job, struct error *err);
 /* One that is not there is no failure. */
-bool job_queue_remove(const struct config *config, const char *jid, struct error *err);
+bool queue_dir_remove(const struct config *config, const char *jid, struct error *err);
 
 /* False if it is not there. */
-bool job_queue_read(struct arena *arena, const struct config *config, const char *jid,
+bool queue_dir_read(struct arena *arena, const struct config *config, const char *jid,
                     struct queued_job *job);
 /* In the order of their arrival. */
-bool job_queue_list(struct arena *arena, const struct config *config, struct queued_jobs *jobs,
+bool queue_dir_list(struct arena *arena, const struct config *config, struct queued_jobs *jobs,
                     struct error *err);
