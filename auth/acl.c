@@ -56,8 +56,8 @@ static bool fits(struct arena *arena, const struct value *pattern, const struct 
     return given && (value_is_none(pattern) || pattern_fits_argument(arena, pattern, given));
 }
 
-/* A pattern that would take any text spells out nothing. */
-static bool spells_out(const struct function_check *function_check, const struct value *patterns)
+/* A pattern that would take any text does not name the function. */
+static bool names_exactly(const struct function_check *function_check, const struct value *patterns)
 {
     struct arena *arena = function_check->arena;
 
@@ -69,7 +69,7 @@ static bool spells_out(const struct function_check *function_check, const struct
     return false;
 }
 
-/* {args: [pattern], kwargs: {name: pattern}}. It allows no other argument, but for a dry run. */
+/* {args: [pattern], kwargs: {name: pattern}}. It allows no other argument, but for test=True. */
 static bool arguments_fit(const struct function_check *function_check, const struct value *condition)
 {
     static const char *const parts[] = {"args", "kwargs", NULL};
@@ -89,8 +89,8 @@ static bool arguments_fit(const struct function_check *function_check, const str
     for (size_t i = 0; fit && i < given->kwargs->count; i++)
         fit = map_find(kwargs, given->kwargs->entries[i].key) ||
               value_is_text(given->kwargs->entries[i].key, "test");
-    return fit && (!function_check->asked->must_name || spells_out(function_check, args) ||
-                   spells_out(function_check, map_values(arena, kwargs)));
+    return fit && (!function_check->asked->must_name || names_exactly(function_check, args) ||
+                   names_exactly(function_check, map_values(arena, kwargs)));
 }
 
 /* A pattern, or {pattern: conditions on the arguments, of which one must hold}. */
@@ -217,7 +217,7 @@ static enum acl_result decide_events(const struct function_check *function_check
     return function_check->config->events_insecure_auth ? ACL_ALLOWED : ACL_REFUSED;
 }
 
-/* Any rule will do, as sites have none for it. One who has @hook with a list gets only those paths. */
+/* Any rule will do, as sites have none for it. A caller who has @hook with a list gets only those paths. */
 static enum acl_result decide_hook(const struct function_check *function_check)
 {
     bool has_rule = false;
@@ -308,10 +308,10 @@ enum acl_result acl_decide(const struct config *config, const struct caller *cal
     struct arena *arena = arena_new();
     struct function_check function_check = {
         arena, config, caller->rules ? as_list(arena, caller->rules) : NULL, asked, "nothing"};
-    bool is_barred = is_blacklisted(config, "users", caller->name);
-    enum acl_result acl_result = is_barred ? ACL_REFUSED : decide_each(&function_check);
+    bool is_listed = is_blacklisted(config, "users", caller->name);
+    enum acl_result acl_result = is_listed ? ACL_REFUSED : decide_each(&function_check);
 
-    if (is_barred)
+    if (is_listed)
         refusal_format(err, REFUSAL_NOT_AUTHORIZED, "%.200s is in publisher_acl_blacklist", caller->name);
     else if (acl_result == ACL_REFUSED)
         refusal_format(err, REFUSAL_NOT_AUTHORIZED, "%.200s may not %s %.200s%s", caller->name,

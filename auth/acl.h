@@ -1,4 +1,7 @@
-/* The one decision on whether a caller may do something. What no rule spells out is refused. */
+/*
+ * The ACL check: whether a caller may run a job, a runner or a wheel function. Whatever no rule allows is
+ * refused.
+ */
 #pragma once
 
 #include "common/config/config.h"
@@ -7,13 +10,14 @@
 struct caller {
     const char *name;
     const struct value *rules; /* a list; NULL for the operator, whom only the blacklist binds */
-    const char *backend;       /* which has vouched for one with rules: external_auth's, or one of these */
+    /* that authenticated a caller with rules: an external_auth backend, or one of these */
+    const char *backend;
 };
 
 #define BACKEND_UNIX "unix"
 #define BACKEND_SYNDIC "syndic:" /* and then the backend above, if that master tells it */
 
-/* Then the master above has known them, and passed on their rules. */
+/* Then the master above has authenticated the caller, and passed on their rules. */
 static inline bool caller_is_syndic(const struct caller *caller)
 {
     return caller->backend && bytes_starts_with(bytes_of(caller->backend), BYTES(BACKEND_SYNDIC));
@@ -36,7 +40,7 @@ struct acl_request {
     /* For a function that another would call: */
     const struct arguments *given; /* in the place of `arguments` */
     bool has_unknown_arguments;
-    const char *must_name; /* only a rule on arguments counts, and only if it spells out this function */
+    const char *must_name; /* only a rule on arguments counts, and only if it names this function */
 };
 
 enum acl_result {
@@ -45,10 +49,12 @@ enum acl_result {
     ACL_ALLOWED,
 };
 
-/* Those of its function at `position`. */
+/* The arguments of the request's function at `position`. */
 const struct value *acl_arguments(const struct acl_request *asked, size_t position);
 
-/* Of the request alone: workers/common/permit.h adds what it would call. An error has REFUSAL_NOT_AUTHORIZED.
+/*
+ * For the request alone: workers/common/permit.h adds the functions that it would call. An error has the
+ * code REFUSAL_NOT_AUTHORIZED.
  */
 enum acl_result acl_decide(const struct config *config, const struct caller *caller,
                            const struct acl_request *asked, struct error *err);

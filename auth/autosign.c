@@ -12,7 +12,7 @@
 #include "common/value/print.h"
 
 /* The lines that are neither blank nor comments. Anyone who could write the file could let a minion in. */
-static struct value *read_orders(struct arena *arena, const char *path, bool grants)
+static struct value *read_lines(struct arena *arena, const char *path, bool grants)
 {
     struct value *orders = value_list(arena);
     struct stat status;
@@ -58,7 +58,7 @@ static bool any_matches(const struct value *orders, const char *id)
 bool autosign_rejects(const struct config *config, const char *id)
 {
     struct arena *arena = arena_new();
-    bool rejects = any_matches(read_orders(arena, config->autoreject_file, false), id);
+    bool rejects = any_matches(read_lines(arena, config->autoreject_file, false), id);
 
     arena_free(arena);
     return rejects;
@@ -71,7 +71,7 @@ static bool grains_match(struct arena *arena, const struct config *config, const
         /* The minion chose this name, and it becomes a file's, so it must pass as an id would. */
         const struct value *orders =
             identity_valid(name)
-                ? read_orders(arena, path_join(arena, config->autosign_grains_dir, name.data), true)
+                ? read_lines(arena, path_join(arena, config->autosign_grains_dir, name.data), true)
                 : NULL;
 
         if (orders && list_contains(orders, value_text(arena, value_str(arena, grains->entries[i].value))))
@@ -94,7 +94,7 @@ static bool take_ticket(struct arena *arena, const struct config *config, const 
 bool autosign_accepts(const struct config *config, const char *id, const struct value *grains)
 {
     struct arena *arena = arena_new();
-    bool accepts = any_matches(read_orders(arena, config->autosign_file, true), id) ||
+    bool accepts = any_matches(read_lines(arena, config->autosign_file, true), id) ||
                    take_ticket(arena, config, id) || grains_match(arena, config, grains);
 
     arena_free(arena);

@@ -1,4 +1,4 @@
-/* The operator's standing orders for new keys: autosign_file, autoreject_file and autosign_grains_dir. */
+/* Accepting or rejecting new keys unasked: autosign_file, autoreject_file and autosign_grains_dir. */
 #pragma once
 
 #include "common/config/config.h"

@@ -4,7 +4,7 @@
 #include "common/value/print.h"
 #include "store/minions.h"
 
-struct reading {
+struct mine_reader {
     struct arena *arena;
     const struct config *config;
     const char *reader;
@@ -13,7 +13,7 @@ struct reading {
 };
 
 /* NULL if the reader may not see it. A guard that cannot be read lets no one in. */
-static const struct value *unguard(const struct reading *reading, const struct value *entry)
+static const struct value *unguard(const struct mine_reader *reading, const struct value *entry)
 {
     const char *type = map_cstring(entry, "allow_tgt_type");
     struct target_source source = {type ? type : "glob", map_get(entry, "allow_tgt"), NULL,
@@ -31,14 +31,14 @@ static const struct value *unguard(const struct reading *reading, const struct v
     return map_get(entry, MINE_GUARDED_DATA);
 }
 
-static bool may_ask_for(const struct reading *reading, const char *name)
+static bool may_ask_for(const struct mine_reader *reading, const char *name)
 {
     if (!reading->reader || value_is_none(reading->config->mine_get))
         return true;
     return rules_name(rules_of_minion(reading->arena, reading->config->mine_get, reading->reader), name);
 }
 
-static struct value *read_one_name(const struct reading *reading, const char *name,
+static struct value *read_one_name(const struct mine_reader *reading, const char *name,
                                    const struct value *minions, struct error *err)
 {
     struct value *found = value_map(reading->arena);
@@ -59,7 +59,7 @@ static struct value *read_one_name(const struct reading *reading, const char *na
     return entries ? found : NULL;
 }
 
-static struct value *read_names(const struct reading *reading, const struct value *given,
+static struct value *read_names(const struct mine_reader *reading, const struct value *given,
                                 const struct value *minions, struct error *err)
 {
     struct arena *arena = reading->arena;
@@ -87,8 +87,8 @@ struct value *mine_read(struct arena *arena, const struct config *config, const 
              : NULL;
     const struct value *minions =
         target ? minions_matching(arena, config, target, UNKNOWN_DATA_FAILS, err) : NULL;
-    struct reading reading = {arena, config, query->reader,
-                              minions ? database_open_to_read(config, err) : NULL};
+    struct mine_reader reading = {arena, config, query->reader,
+                                  minions ? database_open_to_read(config, err) : NULL};
     struct value *found = NULL;
 
     if (reading.database &&

@@ -1,4 +1,6 @@
-/* The patterns in rules. Each must match the whole of its subject, and allows nothing that Salt's would not.
+/*
+ * The patterns in ACL rules. Each must match the whole of its subject, and allows nothing that Salt's would
+ * not.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Which rules the configuration gives someone. */
+/* Finding a caller's ACL rules in the configuration. */
 #pragma once
 
 #include "auth/acl.h"
@@ -18,10 +18,10 @@ NEVER_NULL struct value *rules_of_minion(struct arena *arena, const struct value
 NEVER_NULL struct value *rules_of_peer(struct arena *arena, const struct config *config, const char *id);
 /* Whether one of the rules is a pattern for `name`. */
 bool rules_name(const struct value *rules, const char *name);
-/* Whether a target has a pattern for pillar values, with which its author could spell them out. */
+/* Whether a target has a pattern for pillar values, with which its author could guess them. */
 bool rules_target_guesses(struct arena *arena, const char *type, const struct value *tgt);
 /*
- * The type to use for a target that a minion chose. It may match pillar only exactly, or it could spell out
+ * The type to use for a target that a minion chose. It may match pillar only exactly, or it could guess
  * another minion's secrets letter by letter.
  */
 const char *rules_target_type(const char *type, struct error *err);

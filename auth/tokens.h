@@ -1,6 +1,7 @@
 /*
- * Tokens, kept only as their hashes. Each is in one of 4,096 buckets, which drops its expired ones whenever
- * it changes: so nothing needs sweeping, and a cluster's ledger does not grow with every login.
+ * Login tokens, kept only as their hashes. Each is in one of 4,096 buckets, and a bucket drops its expired
+ * tokens whenever it changes. So nothing needs sweeping, and a cluster's replicated state does not grow with
+ * every login.
  */
 #pragma once
 

@@ -35,7 +35,7 @@ static const struct program program = {
     "Copy files to the minions that the target names. Any accepted minion can read what is sent.",
     (const struct flag *const[]){common_flags, own_flags, copy_target_flags, output_flags, NULL}};
 
-struct copy {
+struct file_sender {
     const struct command *command;
     struct job_order order;
     const struct value *minions; /* that the target means */
@@ -45,7 +45,7 @@ struct copy {
 };
 
 /* The result is {minion: return}, with words for each minion that gave none. */
-static struct value *run_job(struct copy *copy, struct arena *arena, const char *function,
+static struct value *run_job(struct file_sender *copy, struct arena *arena, const char *function,
                              const struct value *arguments)
 {
     struct job_order order = copy->order;
@@ -79,7 +79,7 @@ static bool all_true(const struct value *by_path)
     return by_path->type == VALUE_MAP;
 }
 
-static void send_whole(struct copy *copy)
+static void send_whole(struct file_sender *copy)
 {
     struct arena *arena = copy->command->arena;
     struct value *arguments = value_list(arena);
@@ -107,7 +107,7 @@ static void send_whole(struct copy *copy)
 }
 
 /* `arguments` start with the path on the minions. For each path, a minion's first failure is kept. */
-static void send_piece(struct copy *copy, struct arena *scratch, const struct value *arguments)
+static void send_piece(struct file_sender *copy, struct arena *scratch, const struct value *arguments)
 {
     struct arena *arena = copy->command->arena;
     const struct value *returns = run_job(copy, scratch, "cp.recv_chunked", arguments);
@@ -140,7 +140,7 @@ static struct value *piece_arguments(struct arena *arena, const char *dest, stru
     return arguments;
 }
 
-static void send_file(struct copy *copy, const char *path, const char *dest)
+static void send_file(struct file_sender *copy, const char *path, const char *dest)
 {
     bool compress = !command_has(copy->command, "no-compression");
     size_t room = copy->command->config->salt_cp_chunk_size;
@@ -170,7 +170,7 @@ static void send_file(struct copy *copy, const char *path, const char *dest)
     close(fd);
 }
 
-static void send_empty_dir(struct copy *copy, const char *dest)
+static void send_empty_dir(struct file_sender *copy, const char *dest)
 {
     struct arena *scratch = arena_new();
     struct value *arguments = value_list(scratch);
@@ -181,7 +181,7 @@ static void send_empty_dir(struct copy *copy, const char *dest)
     arena_free(scratch);
 }
 
-static void send_dir(struct copy *copy, const char *dir, const char *dest)
+static void send_dir(struct file_sender *copy, const char *dir, const char *dest)
 {
     struct arena *arena = copy->command->arena;
     const struct root root = {dir, .links = LINKS_TRUSTED};
@@ -202,7 +202,7 @@ static void send_dir(struct copy *copy, const char *dir, const char *dest)
         send_empty_dir(copy, dest);
 }
 
-static void send_chunked(struct copy *copy)
+static void send_chunked(struct file_sender *copy)
 {
     bool into_dir = copy->sources->count > 1 || bytes_ends_with(bytes_of(copy->dest), BYTES("/")) ||
                     bytes_ends_with(bytes_of(copy->dest), BYTES("\\"));
@@ -246,9 +246,9 @@ int main(int argc, char **argv)
         command_misused(command, "it needs a target, a source and a destination");
 
     struct report report = report_open(command);
-    struct copy copy = {command, order_for_target(command), .sources = find_sources(command),
-                        .dest = words->items[words->count - 1]->text.data,
-                        .results = value_map(command->arena)};
+    struct file_sender copy = {command, order_for_target(command), .sources = find_sources(command),
+                               .dest = words->items[words->count - 1]->text.data,
+                               .results = value_map(command->arena)};
 
     copy.minions = master_resolve_expected(command->arena, command->config, &copy.order, &err);
     if (!copy.minions)

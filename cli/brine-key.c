@@ -43,7 +43,7 @@ static const struct flag other_flags[] = {
 };
 
 /* Each is also a flag with -all after its name, for the pattern *. */
-static const struct action {
+static const struct key_action {
     const char *name;
     void (*run)(const struct report *report, const char *argument);
 } actions[] = {
@@ -62,11 +62,11 @@ static const struct program program = {
 int main(int argc, char **argv)
 {
     struct command *command = command_parse(&program, argc, argv);
-    const struct action *chosen = NULL;
+    const struct key_action *chosen = NULL;
 
     if (command->words->count)
         command_misused(command, "unexpected argument: %s", value_cstring(command->words->items[0]));
-    for (const struct action *action = actions; action < actions + COUNT_OF(actions); action++) {
+    for (const struct key_action *action = actions; action < actions + COUNT_OF(actions); action++) {
         int given = command_has(command, action->name) +
                     command_has(command, arena_printf(command->arena, "%s-all", action->name));
 

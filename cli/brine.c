@@ -36,7 +36,7 @@ static const struct program program = {
     (const struct flag *const[]){common_flags, target_flags, job_flags, own_flags, batch_flags, login_flags,
                                  argument_flags, output_flags, NULL}};
 
-struct run {
+struct job_display {
     struct ev_loop *loop;
     struct tally tally;
     struct job *job;
@@ -45,14 +45,14 @@ struct run {
 
 static void on_reply(void *owner, const struct job_reply *reply)
 {
-    struct run *run = owner;
+    struct job_display *run = owner;
 
     tally_add(&run->tally, reply);
 }
 
 static void on_finished(void *owner, const struct error *failure)
 {
-    struct run *run = owner;
+    struct job_display *run = owner;
 
     run->failure = failure ? arena_copy(run->tally.command->arena, bytes_of(failure->text)) : NULL;
     ev_break(run->loop, EVBREAK_ALL);
@@ -79,7 +79,7 @@ static int no_minions(const struct tally *tally)
     return EXIT_NO_MINIONS;
 }
 
-static int wait_for_replies(struct run *run)
+static int wait_for_replies(struct job_display *run)
 {
     const char *jid = job_jid(run->job);
 
@@ -108,7 +108,7 @@ static int wait_for_replies(struct run *run)
 }
 
 /* As in Salt, a batch exits with the highest of its minions' codes. */
-static int run_as_batch(struct run *run, const struct job_order *order, const char *size)
+static int run_as_batch(struct job_display *run, const struct job_order *order, const char *size)
 {
     if (command_has(run->tally.command, "async"))
         command_misused(run->tally.command, "Brine does not implement --async for a batch");
@@ -131,7 +131,7 @@ static int preview(const struct tally *tally, const struct job_order *order)
     return EXIT_SUCCESS;
 }
 
-static int publish(struct run *run, const struct job_order *order)
+static int publish(struct job_display *run, const struct job_order *order)
 {
     static const struct job_events events = {on_reply, on_finished, steps_show};
     const struct command *command = run->tally.command;
@@ -149,7 +149,7 @@ static int publish(struct run *run, const struct job_order *order)
     return EXIT_SUCCESS;
 }
 
-static int carry_out(struct run *run, struct job_order *order)
+static int carry_out(struct job_display *run, struct job_order *order)
 {
     const struct command *command = run->tally.command;
 
@@ -201,7 +201,7 @@ int main(int argc, char **argv)
 
     ask_for_steps(command, &order);
 
-    struct run run = {loop_new(), tally_start(command, &order)};
+    struct job_display run = {loop_new(), tally_start(command, &order)};
     int status = carry_out(&run, &order);
 
     job_free(run.job);

@@ -124,7 +124,7 @@ static void show_text(struct buffer *out, struct arena *arena UNUSED, const stru
 }
 
 /* Each is named by its flag. */
-static const struct addressee {
+static const struct daemon_flag {
     const char *name;
     enum role role;
     enum companion companion;
@@ -135,7 +135,7 @@ static const struct addressee {
     {"syndic", ROLE_MINION, COMPANION_SYNDIC},
 };
 
-static const struct action {
+static const struct control_action {
     const char *name;
     const char *argument;
     void (*show)(struct buffer *out, struct arena *arena, const struct value *result);
@@ -150,13 +150,13 @@ static const struct action {
     {"masters", NULL, show_list, {"minion", "syndic"}},
 };
 
-static const struct action *choose_action(const struct command *command)
+static const struct control_action *choose_action(const struct command *command)
 {
     const struct value *words = command->words;
 
     if (!words->count)
         command_misused(command, "what should it do?");
-    for (const struct action *action = actions; action < actions + COUNT_OF(actions); action++) {
+    for (const struct control_action *action = actions; action < actions + COUNT_OF(actions); action++) {
         if (!value_is_text(words->items[0], action->name))
             continue;
         if (words->count != (action->argument ? 2U : 1U))
@@ -169,7 +169,7 @@ static const struct action *choose_action(const struct command *command)
 
 static void load_config_of(struct command *command, const char *name)
 {
-    const struct addressee *addressee = addressees;
+    const struct daemon_flag *addressee = addressees;
 
     while (strcmp(addressee->name, name) != 0)
         addressee++;
@@ -177,7 +177,7 @@ static void load_config_of(struct command *command, const char *name)
     command_load_config(command, addressee->role, false);
 }
 
-static void choose_daemon(struct command *command, const struct action *action)
+static void choose_daemon(struct command *command, const struct control_action *action)
 {
     const char *const *only_for = action->only_for;
     const char *name = NULL;
@@ -198,7 +198,7 @@ static void choose_daemon(struct command *command, const struct action *action)
 int main(int argc, char **argv)
 {
     struct command *command = command_parse(&program, argc, argv);
-    const struct action *action = choose_action(command);
+    const struct control_action *action = choose_action(command);
     struct value *body = value_map(command->arena);
     struct error err;
 

@@ -10,7 +10,7 @@ enum {
     NONCE_SIZE = 32,
 };
 
-/* Keep one out of arenas, and wipe it when done. */
+/* Keep a secret out of arenas, and wipe it when done. */
 struct secret {
     unsigned char raw[SECRET_SIZE];
 };

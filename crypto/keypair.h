@@ -5,7 +5,7 @@
 
 /* `passphrase` may be NULL. */
 struct rsa_key *keypair_read_private(const char *path, const char *passphrase, struct error *err);
-/* Reads FOLDER/NAME.pem. */
+/* Reads DIR/NAME.pem. */
 struct rsa_key *keypair_load(const char *dir, const char *name, struct error *err);
 /* Writes NAME.pem and NAME.pub. With a NAME.pem already there, it fails with EEXIST. */
 bool keypair_generate(const char *dir, const char *name, size_t bits, struct error *err);

@@ -32,7 +32,9 @@ struct bytes record_key_bytes(const struct record_key *key)
     return (struct bytes){(const char *)key->raw, sizeof key->raw};
 }
 
-/* One for all keys: a context is thirty times the size of a key, and a publisher has a key for each minion.
+/*
+ * One context for all keys: a context is thirty times the size of a key, and a publisher has a key for each
+ * minion.
  */
 static EVP_CIPHER_CTX *cipher_context(void)
 {

@@ -1,4 +1,7 @@
-/* Records in a row under one key, by AES-256-GCM. Their count is the IV, so each opens once, in its place. */
+/*
+ * A sequence of records under one key, by AES-256-GCM. The count is the IV, so each record opens once, in
+ * its place.
+ */
 #pragma once
 
 #include "common/base/buffer.h"

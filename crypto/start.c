@@ -14,7 +14,10 @@ void crypto_start(void)
     if (started)
         return;
     started = true;
-    /* Nothing is left out: libcurl and engines share this OpenSSL, and the first start settles it for all. */
+    /*
+     * Nothing is left out: libcurl and engines share this OpenSSL, and the first initialisation holds for
+     * all.
+     */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 }
 

@@ -6,7 +6,7 @@
 
 struct tls;
 
-/* How a failure starts, unless the peer has merely gone. */
+/* The start of a failure's text, unless the peer has merely gone. */
 #define TLS_FAILED "TLS failed"
 
 /* Whether the option is set at all. */
@@ -21,12 +21,14 @@ struct tls *tls_connect(const struct config *config, const char *name, const cha
 /* Takes NULL. */
 void tls_free(struct tls *tls);
 
-/* Takes what came from the peer, and appends what it held. After a failure, tls_failure says why; after a
- * close it is NULL. */
+/*
+ * Takes bytes from the peer, and appends their plaintext. After a failure, tls_failure says why; after a close
+ * it is NULL.
+ */
 bool tls_receive(struct tls *tls, struct bytes sealed, struct buffer *plain);
 const char *tls_failure(const struct tls *tls);
 /* Nothing can be sent until the peer has been verified. */
 bool tls_is_established(const struct tls *tls);
 void tls_send(struct tls *tls, struct bytes plain);
-/* What must go to the peer. The caller drops from it what has gone. */
+/* The bytes that must go to the peer. The caller drops those that it has sent. */
 NEVER_NULL struct buffer *tls_output(struct tls *tls);

@@ -14,7 +14,7 @@ enum {
     MOST_QUICKLY_COMPRESSED = 256 * 1024,
 };
 
-struct question {
+struct file_request {
     struct fileserver *server;
     struct arena *arena;
     const struct value *load;
@@ -51,12 +51,12 @@ const char *answer_saltenv(struct arena *arena, const struct value *load)
     return asked_url(arena, load).saltenv;
 }
 
-static enum blocking blocking_of(const struct question *question)
+static enum blocking blocking_of(const struct file_request *question)
 {
     return question->slow ? NONBLOCKING : BLOCKING;
 }
 
-static bool may_take_long(const struct question *question, enum slow_step step)
+static bool may_take_long(const struct file_request *question, enum slow_step step)
 {
     if (!question->slow)
         return true;
@@ -65,7 +65,7 @@ static bool may_take_long(const struct question *question, enum slow_step step)
 }
 
 /* After the file server has failed. */
-static void note_slow_step(const struct question *question)
+static void note_slow_step(const struct file_request *question)
 {
     if (question->slow && question->err->code == EWOULDBLOCK)
         *question->slow = STEP_CHECKOUT;
@@ -74,7 +74,7 @@ static void note_slow_step(const struct question *question)
 }
 
 /* A missing file is no failure: it leaves `file` without a name. */
-static bool open_asked(const struct question *question, struct served_file *file)
+static bool open_asked(const struct file_request *question, struct served_file *file)
 {
     struct salt_url url = asked_url(question->arena, question->load);
 
@@ -87,7 +87,7 @@ static bool open_asked(const struct question *question, struct served_file *file
 }
 
 /* Read straight into the value, since this is the path of every byte served. */
-static struct value *read_chunk(const struct question *question, const struct served_file *file,
+static struct value *read_chunk(const struct file_request *question, const struct served_file *file,
                                 int64_t offset)
 {
     size_t size = fileserver_config(question->server)->file_buffer_size;
@@ -108,7 +108,7 @@ static struct value *read_chunk(const struct question *question, const struct se
     return chunk;
 }
 
-static struct value *answer_chunk(const struct question *question, const struct served_file *file)
+static struct value *answer_chunk(const struct file_request *question, const struct served_file *file)
 {
     struct arena *arena = question->arena;
     const struct value *offset = map_get(question->load, "loc");
@@ -132,14 +132,14 @@ static struct value *answer_chunk(const struct question *question, const struct 
 
 /* A Brine minion says what size its own copy has. With another size, it needs no hash to know that it
  * differs. */
-static bool minions_copy_differs(const struct question *question, const struct served_file *file)
+static bool minions_copy_differs(const struct file_request *question, const struct served_file *file)
 {
     const struct value *held = map_get(question->load, "held_size");
 
     return value_is(held, VALUE_INT) && held->integer != file->status.st_size;
 }
 
-static struct value *answer_hash(const struct question *question, const struct served_file *file)
+static struct value *answer_hash(const struct file_request *question, const struct served_file *file)
 {
     if (!file->name)
         return value_text(question->arena, "");
@@ -167,7 +167,7 @@ static struct value *answer_hash(const struct question *question, const struct s
     return reply;
 }
 
-static struct value *answer_keyed_hash(const struct question *question, const struct served_file *file)
+static struct value *answer_keyed_hash(const struct file_request *question, const struct served_file *file)
 {
     struct bytes key = value_content(map_get(question->load, "hash_key"));
 
@@ -195,7 +195,8 @@ static struct value *status_list(struct arena *arena, const struct stat *status)
     return list;
 }
 
-static struct value *answer_hash_and_status(const struct question *question, const struct served_file *file)
+static struct value *answer_hash_and_status(const struct file_request *question,
+                                            const struct served_file *file)
 {
     struct value *hash = answer_hash(question, file);
     struct value *reply = value_list(question->arena);
@@ -207,7 +208,7 @@ static struct value *answer_hash_and_status(const struct question *question, con
     return reply;
 }
 
-static struct value *answer_place(const struct question *question, const struct served_file *file)
+static struct value *answer_place(const struct file_request *question, const struct served_file *file)
 {
     struct value *reply = value_map(question->arena);
 
@@ -220,7 +221,7 @@ static struct value *answer_place(const struct question *question, const struct 
     return reply;
 }
 
-static struct value *answer_listing(const struct question *question, enum listing kind)
+static struct value *answer_listing(const struct file_request *question, enum listing kind)
 {
     const char *saltenv = answer_saltenv(question->arena, question->load);
     const char *prefix = map_cstring(question->load, "prefix");
@@ -234,7 +235,7 @@ static struct value *answer_listing(const struct question *question, enum listin
 
 static const struct {
     const char *command;
-    struct value *(*answer)(const struct question *question, const struct served_file *file);
+    struct value *(*answer)(const struct file_request *question, const struct served_file *file);
 } about_one_file[] = {
     {"_serve_file", answer_chunk},
     {"_file_hash", answer_hash},
@@ -246,7 +247,7 @@ static const struct {
 struct value *answer_file_request(struct fileserver *server, struct arena *arena, const struct value *load,
                                   enum slow_step *slow, struct error *err)
 {
-    const struct question question = {server, arena, load, err, slow};
+    const struct file_request question = {server, arena, load, err, slow};
     const struct value *command = map_get(load, "cmd");
     struct served_file file;
 

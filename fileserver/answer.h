@@ -7,7 +7,7 @@
 /* The requests for each listing, by their names on the wire. */
 extern const char *const answer_listing_commands[LISTING_LINKS + 1];
 
-/* What a request needs that would hold up a loop. */
+/* The slow step that a request needs, which must not run in a loop. */
 enum slow_step {
     STEP_NONE,
     STEP_CHECKOUT, /* after which the request may be quick */

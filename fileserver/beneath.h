@@ -1,4 +1,4 @@
-/* The one way from a peer's text to a file. */
+/* Turning a name from a peer into a file, without leaving the directory that is served. */
 #pragma once
 
 #include "common/base/arena.h"

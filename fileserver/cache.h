@@ -1,4 +1,4 @@
-/* The directories under cachedir that hold copies of files. */
+/* The fileclient's cache: the directories under cachedir that hold copies of files. */
 #pragma once
 
 #include "common/config/config.h"

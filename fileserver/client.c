@@ -24,7 +24,7 @@ enum {
     CHUNKS_AT_ONCE = 3,
 };
 
-struct transfer {
+struct file_transfer {
     struct host *host;
     struct salt_url url;
     const char *dest;
@@ -34,7 +34,7 @@ struct transfer {
 };
 
 /* A request for a chunk, which may go out before its turn. */
-struct order {
+struct chunk_request {
     struct arena *arena;
     struct ipc_question *sent; /* or NULL */
     int64_t offset;
@@ -147,7 +147,7 @@ static bool can_ask_ahead(const struct host *host)
     return !is_local(host) && host->uplink->begin;
 }
 
-static struct value *chunk_load(const struct transfer *transfer, struct arena *arena, int64_t offset)
+static struct value *chunk_load(const struct file_transfer *transfer, struct arena *arena, int64_t offset)
 {
     struct value *load = load_about(arena, "_serve_file", transfer->url);
 
@@ -158,7 +158,7 @@ static struct value *chunk_load(const struct transfer *transfer, struct arena *a
 }
 
 /* If that cannot be done, the chunk is asked for in its turn. */
-static void order_early(const struct transfer *transfer, struct order *order, int64_t offset)
+static void order_early(const struct file_transfer *transfer, struct chunk_request *order, int64_t offset)
 {
     struct uplink *uplink = transfer->host->uplink;
 
@@ -168,8 +168,8 @@ static void order_early(const struct transfer *transfer, struct order *order, in
     order->sent = uplink->begin(uplink, order->arena, chunk_load(transfer, order->arena, offset));
 }
 
-static bool fetch_chunk(const struct transfer *transfer, const struct order *order, int64_t offset,
-                        struct bytes *chunk)
+static bool fetch_chunk(const struct file_transfer *transfer, const struct chunk_request *order,
+                        int64_t offset, struct bytes *chunk)
 {
     struct arena *arena = order->arena;
     struct value *load = chunk_load(transfer, arena, offset);
@@ -188,10 +188,10 @@ static bool fetch_chunk(const struct transfer *transfer, const struct order *ord
 }
 
 /* The master prepares chunks while the minion opens others. The size of the last one predicts the next. */
-static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct atomic_file *atomic_file,
+static bool fetch_chunks(const struct file_transfer *transfer, int64_t size, struct atomic_file *atomic_file,
                          struct digest *digest)
 {
-    struct order orders[CHUNKS_AT_ONCE] = {0};
+    struct chunk_request orders[CHUNKS_AT_ONCE] = {0};
     int64_t offset = 0;
     int64_t stride = 0;
     bool ok = true;
@@ -199,7 +199,7 @@ static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct a
     for (int i = 0; i < CHUNKS_AT_ONCE; i++)
         orders[i].arena = arena_new();
     for (size_t turn = 0; ok && (size < 0 || offset < size); turn++) {
-        struct order *due = &orders[turn % CHUNKS_AT_ONCE];
+        struct chunk_request *due = &orders[turn % CHUNKS_AT_ONCE];
         struct bytes chunk;
 
         for (int ahead = 0; stride && ahead < CHUNKS_AT_ONCE && offset + ahead * stride < size; ahead++)
@@ -219,7 +219,7 @@ static bool fetch_chunks(const struct transfer *transfer, int64_t size, struct a
     return ok;
 }
 
-static bool check_hash(const struct transfer *transfer, struct digest *digest, const char *wanted)
+static bool check_hash(const struct file_transfer *transfer, struct digest *digest, const char *wanted)
 {
     if (wanted && strcmp(digest_finish_hex(digest), wanted) == 0)
         return true;
@@ -229,7 +229,7 @@ static bool check_hash(const struct transfer *transfer, struct digest *digest, c
     return false;
 }
 
-static bool fetch_by_hash(const struct transfer *transfer, struct arena *arena,
+static bool fetch_by_hash(const struct file_transfer *transfer, struct arena *arena,
                           const struct file_facts *facts, struct atomic_file *atomic_file)
 {
     struct digest *digest = digest_new(arena, facts->hash_type, transfer->err);
@@ -239,7 +239,7 @@ static bool fetch_by_hash(const struct transfer *transfer, struct arena *arena,
 }
 
 /* The master reads the whole file for that hash while the chunks travel. */
-static bool fetch_by_keyed_hash(const struct transfer *transfer, struct arena *arena,
+static bool fetch_by_keyed_hash(const struct file_transfer *transfer, struct arena *arena,
                                 const struct file_facts *facts, struct atomic_file *atomic_file)
 {
     struct uplink *uplink = transfer->host->uplink;
@@ -259,7 +259,7 @@ static bool fetch_by_keyed_hash(const struct transfer *transfer, struct arena *a
     return hash && check_hash(transfer, digest, value_cstring(hash));
 }
 
-static const struct value *size_of_dest(const struct transfer *transfer, struct arena *arena)
+static const struct value *size_of_dest(const struct file_transfer *transfer, struct arena *arena)
 {
     struct stat status;
 
@@ -271,7 +271,7 @@ static const struct value *size_of_dest(const struct transfer *transfer, struct 
  * attempt does not tell, since in a cluster one member may be too old for the keyed hash. If what arrived is
  * not what the master described, err->code is EAGAIN.
  */
-static bool attempt(const struct transfer *transfer, struct arena *arena, bool is_first)
+static bool attempt(const struct file_transfer *transfer, struct arena *arena, bool is_first)
 {
     const struct value *held_size =
         is_first && can_ask_ahead(transfer->host) ? size_of_dest(transfer, arena) : NULL;
@@ -294,7 +294,7 @@ static bool attempt(const struct transfer *transfer, struct arena *arena, bool i
            atomic_file_commit(atomic_file, err);
 }
 
-static bool run_transfer(const struct transfer *transfer)
+static bool run_transfer(const struct file_transfer *transfer)
 {
     for (int attempts = 1;; attempts++) {
         struct arena *arena = arena_new();
@@ -309,7 +309,7 @@ static bool run_transfer(const struct transfer *transfer)
 bool fileclient_copy(struct host *host, struct salt_url url, const char *dest, int64_t gzip,
                      struct error *err)
 {
-    return run_transfer(&(struct transfer){host, url, dest, is_local(host) ? 0 : gzip, .err = err});
+    return run_transfer(&(struct file_transfer){host, url, dest, is_local(host) ? 0 : gzip, .err = err});
 }
 
 const char *fileclient_cache_path(const struct host *host, struct arena *arena, struct salt_url url,
@@ -322,8 +322,8 @@ const char *fileclient_cache(struct host *host, struct arena *arena, struct salt
 {
     const char *path = fileclient_cache_path(host, arena, url, err);
 
-    return path && run_transfer(&(struct transfer){host, url, path, .cached = true, .err = err}) ? path
-                                                                                                 : NULL;
+    return path && run_transfer(&(struct file_transfer){host, url, path, .cached = true, .err = err}) ? path
+                                                                                                      : NULL;
 }
 
 static bool read_local(struct fileserver *server, struct arena *arena, struct salt_url url,

@@ -1,6 +1,6 @@
 /*
- * salt:// files, from the master through host->uplink, or else from this machine's own file server.
- * For a missing file, also in an unknown environment, err->code is ENOENT.
+ * The fileclient: salt:// files, from the master through host->uplink, or else from this machine's own file
+ * server. For a missing file, also in an unknown environment, err->code is ENOENT.
  */
 #pragma once
 

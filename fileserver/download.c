@@ -16,7 +16,7 @@ enum {
     HTTP_NOT_MODIFIED = 304,
 };
 
-struct transfer {
+struct url_transfer {
     struct arena *arena;
     const struct config *config;
     const struct download *download;
@@ -40,7 +40,7 @@ bool download_is_url(const char *url)
 }
 
 /* As in Salt, the hash's length tells its algorithm. */
-static bool read_source_hash(struct transfer *transfer)
+static bool read_source_hash(struct url_transfer *transfer)
 {
     static const struct {
         const char *name;
@@ -64,14 +64,14 @@ static bool read_source_hash(struct transfer *transfer)
 
 static bool receive(void *argument, struct bytes piece, struct error *err)
 {
-    struct transfer *transfer = argument;
+    struct url_transfer *transfer = argument;
 
     if (transfer->digest)
         digest_add(transfer->digest, piece);
     return !transfer->atomic_file || atomic_file_add(transfer->atomic_file, piece, err);
 }
 
-static bool check_reply(struct transfer *transfer)
+static bool check_reply(struct url_transfer *transfer)
 {
     const char *shown = url_shown(transfer->arena, transfer->download->url);
 
@@ -85,7 +85,7 @@ static bool check_reply(struct transfer *transfer)
                      transfer->hex);
 }
 
-static bool send_request(struct transfer *transfer, const struct value *headers)
+static bool send_request(struct url_transfer *transfer, const struct value *headers)
 {
     struct http_request request = {
         .url = transfer->download->url,
@@ -98,7 +98,7 @@ static bool send_request(struct transfer *transfer, const struct value *headers)
     return http_send(transfer->arena, transfer->config, &request, &transfer->response, transfer->err);
 }
 
-static bool keep_etag(struct transfer *transfer, const char *path)
+static bool keep_etag(struct url_transfer *transfer, const char *path)
 {
     const struct value *etag = map_get(transfer->response.headers, "etag");
 
@@ -109,7 +109,7 @@ static bool keep_etag(struct transfer *transfer, const char *path)
 }
 
 /* `etag_path` is NULL outside the cache. */
-static bool fetch(struct transfer *transfer, const char *dest, const char *etag_path)
+static bool fetch(struct url_transfer *transfer, const char *dest, const char *etag_path)
 {
     struct arena *arena = transfer->arena;
     struct value *headers = value_map(arena);
@@ -136,7 +136,7 @@ static bool fetch(struct transfer *transfer, const char *dest, const char *etag_
 static bool fetch_in_scratch(const struct config *config, const struct download *download, const char *dest,
                              const char *etag_path, struct error *err)
 {
-    struct transfer transfer = {arena_new(), config, download, .err = err};
+    struct url_transfer transfer = {arena_new(), config, download, .err = err};
     bool ok = fetch(&transfer, dest, etag_path);
 
     arena_free(transfer.arena);
@@ -152,7 +152,7 @@ bool download_to_file(const struct config *config, const struct download *downlo
 bool download_to_memory(struct arena *arena, const struct config *config, const struct download *download,
                         struct bytes *content, struct error *err)
 {
-    struct transfer transfer = {arena, config, download, .err = err};
+    struct url_transfer transfer = {arena, config, download, .err = err};
 
     if (!read_source_hash(&transfer) || !send_request(&transfer, NULL))
         return false;

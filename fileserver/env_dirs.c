@@ -72,7 +72,7 @@ static const char *with_environment(struct arena *arena, struct bytes path, cons
     return buffer_finish(&out, arena).data;
 }
 
-struct chain {
+struct root_chain {
     struct arena *arena;
     const struct config *config;
     const struct root *like;
@@ -80,7 +80,7 @@ struct chain {
     struct root **end;
 };
 
-static struct root *append(struct chain *chain, const char *dir, const struct error *fault)
+static struct root *append(struct root_chain *chain, const char *dir, const struct error *fault)
 {
     struct root *root = arena_alloc(chain->arena, sizeof *root);
 
@@ -93,23 +93,23 @@ static struct root *append(struct chain *chain, const char *dir, const struct er
     return root;
 }
 
-static const char *path_for(const struct chain *chain, const char *path)
+static const char *path_for(const struct root_chain *chain, const char *path)
 {
     return chain->saltenv ? with_environment(chain->arena, bytes_of(path), chain->saltenv) : path;
 }
 
-static void add_named(struct chain *chain, const char *path)
+static void add_named(struct root_chain *chain, const char *path)
 {
     struct error err;
-    enum root_status found = seen_roots_look(chain->config, path, &err);
+    enum root_status found = seen_roots_status(chain->config, path, &err);
 
     append(chain, path, found >= ROOT_GONE ? &err : NULL)->is_absent = found == ROOT_NEVER;
 }
 
-static void add_match(struct chain *chain, const char *path)
+static void add_match(struct root_chain *chain, const char *path)
 {
     struct error err;
-    enum root_status found = seen_roots_look(chain->config, path, &err);
+    enum root_status found = seen_roots_status(chain->config, path, &err);
 
     if (found == ROOT_THERE)
         append(chain, path, NULL);
@@ -126,7 +126,7 @@ int env_dirs_glob_stops(UNUSED const char *path, int cause)
  * What the last wildcard matches may come and go, as the entries of any directory do. But the directory
  * before the first wildcard, and what follows the last, are named, and so they are missed.
  */
-static void add_matches(struct chain *chain, const char *pattern)
+static void add_matches(struct root_chain *chain, const char *pattern)
 {
     struct arena *arena = chain->arena;
     const char *slash = memrchr(pattern, '/', strcspn(pattern, WILDCARDS));
@@ -141,7 +141,7 @@ static void add_matches(struct chain *chain, const char *pattern)
         slash ? arena_copy(arena, (struct bytes){pattern, (size_t)(slash + 1 - pattern)}) : ".";
     const char *head = arena_copy(arena, (struct bytes){pattern, (size_t)(tail - pattern)});
 
-    if (seen_roots_look(chain->config, start, &err) >= ROOT_GONE ||
+    if (seen_roots_status(chain->config, start, &err) >= ROOT_GONE ||
         (glob(head, GLOB_NOESCAPE, env_dirs_glob_stops, &matches) == GLOB_ABORTED &&
          !error_set(&err, "cannot list %s: a directory cannot be read", pattern)))
         append(chain, NULL, &err);
@@ -157,7 +157,7 @@ struct root *env_dirs_roots(struct arena *arena, const struct config *config, co
     const struct value *setting =
         own || !saltenv_valid(arena, saltenv) ? own : map_get(dirs, ANY_ENVIRONMENT);
     struct root *roots = NULL;
-    struct chain chain = {arena, config, like, own ? NULL : saltenv, &roots};
+    struct root_chain chain = {arena, config, like, own ? NULL : saltenv, &roots};
 
     /* Globs come before __env__, so that an environment's name is never taken as one. */
     for (size_t i = 0; i < dir_count(setting); i++) {

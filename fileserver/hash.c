@@ -14,24 +14,24 @@ enum {
     MOST_QUICK_BYTES = 2 << 20,
     REMEMBERED_FILES = 509,
     /* A file changed so lately could change again without its time stamp moving. */
-    SETTLING_SECONDS = 2,
+    RECENT_CHANGE_SECONDS = 2,
 };
 
 /* Each inode has one slot, and the latest to use it wins, so memory is bounded. */
-static struct remembered {
+static struct cached_hash {
     struct stat status;
     char algorithm[sizeof "sha512"];
     char hex[2 * 64 + 1];
-    bool is_settled;
+    bool is_stable;
 } remembered[REMEMBERED_FILES];
-static const struct remembered *latest;
+static const struct cached_hash *latest;
 
-static struct remembered *slot_of(const struct stat *status)
+static struct cached_hash *slot_of(const struct stat *status)
 {
     return &remembered[status->st_ino % REMEMBERED_FILES];
 }
 
-static bool describes(const struct remembered *entry, const struct stat *status, const char *algorithm)
+static bool describes(const struct cached_hash *entry, const struct stat *status, const char *algorithm)
 {
     return file_same(&entry->status, status) &&
            strncmp(entry->algorithm, algorithm, sizeof entry->algorithm) == 0;
@@ -39,7 +39,7 @@ static bool describes(const struct remembered *entry, const struct stat *status,
 
 static const char *recall(const struct stat *status, const char *algorithm)
 {
-    const struct remembered *slot = slot_of(status);
+    const struct cached_hash *slot = slot_of(status);
 
     return describes(slot, status, algorithm) ? slot->hex : NULL;
 }
@@ -56,7 +56,7 @@ struct bytes hash_latest_memory(void)
 
 void hash_take_memory(struct bytes memory)
 {
-    struct remembered taken;
+    struct cached_hash taken;
 
     if (memory.len != sizeof taken)
         return;
@@ -84,25 +84,25 @@ const char *hash_afresh(int fd, struct digest *digest, struct error *err)
 }
 
 static bool make_entry(struct arena *arena, int fd, const struct stat *status, const char *algorithm,
-                       struct remembered *entry, struct error *err)
+                       struct cached_hash *entry, struct error *err)
 {
-    bool is_settled = status->st_ctime + SETTLING_SECONDS <= time(NULL);
+    bool is_stable = status->st_ctime + RECENT_CHANGE_SECONDS <= time(NULL);
     const char *hex = hash_afresh(fd, digest_new(arena, algorithm, err), err);
 
     if (!hex)
         return false;
     memset(entry, 0, sizeof *entry);
     entry->status = *status;
-    entry->is_settled = is_settled;
+    entry->is_stable = is_stable;
     snprintf(entry->algorithm, sizeof entry->algorithm, "%s", algorithm);
     snprintf(entry->hex, sizeof entry->hex, "%s", hex);
     return true;
 }
 
 /* Returns its hash. */
-static const char *remember(struct arena *arena, const struct remembered *entry)
+static const char *remember(struct arena *arena, const struct cached_hash *entry)
 {
-    if (entry->is_settled) {
+    if (entry->is_stable) {
         *slot_of(&entry->status) = *entry;
         latest = slot_of(&entry->status);
     }
@@ -111,7 +111,7 @@ static const char *remember(struct arena *arena, const struct remembered *entry)
 
 const char *hash_of_open_file(struct arena *arena, int fd, const char *algorithm, struct error *err)
 {
-    struct remembered entry;
+    struct cached_hash entry;
     struct stat status;
 
     if (fstat(fd, &status) == -1 || status.st_size <= READ_BYTES)
@@ -121,11 +121,14 @@ const char *hash_of_open_file(struct arena *arena, int fd, const char *algorithm
     return make_entry(arena, fd, &status, algorithm, &entry, err) ? remember(arena, &entry) : NULL;
 }
 
-/* The table has the same slots as the memory. A hash that was under way will do even if not settled. */
+/*
+ * The table has the same slots as the memory. A hash that was under way will do even if the file changed
+ * lately.
+ */
 static const char *hash_by_table(struct arena *arena, int fd, const struct stat *status,
                                  const char *algorithm, int table, struct error *err)
 {
-    struct remembered entry;
+    struct cached_hash entry;
     struct flock slot = {.l_type = F_WRLCK,
                          .l_start = (slot_of(status) - remembered) * (off_t)sizeof entry,
                          .l_len = sizeof entry};
@@ -134,7 +137,7 @@ static const char *hash_by_table(struct arena *arena, int fd, const struct stat 
     if (is_under_way && fcntl(table, F_OFD_SETLKW, &slot) == -1)
         return hash_of_open_file(arena, fd, algorithm, err);
     if (pread(table, &entry, sizeof entry, slot.l_start) == sizeof entry &&
-        describes(&entry, status, algorithm) && (entry.is_settled || is_under_way))
+        describes(&entry, status, algorithm) && (entry.is_stable || is_under_way))
         return remember(arena, &entry);
     if (!make_entry(arena, fd, status, algorithm, &entry, err))
         return NULL;

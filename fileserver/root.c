@@ -10,7 +10,7 @@
 #include "common/base/file.h"
 #include "fileserver/seen_roots.h"
 
-struct walk {
+struct root_walk {
     const struct root *root;
     struct arena *arena;
     enum listing kind;
@@ -22,9 +22,9 @@ struct walk {
 };
 
 /* The directories being walked, the innermost first, so that a link back to one is not followed for ever. */
-struct visit {
+struct open_dir {
     struct stat status;
-    const struct visit *outer;
+    const struct open_dir *outer;
     int depth;
 };
 
@@ -114,13 +114,13 @@ bool root_read(struct arena *arena, const struct served_file *file, struct bytes
     return ok;
 }
 
-static void note(struct walk *walk, enum listing kind, const char *name, const struct value *detail)
+static void note(struct root_walk *walk, enum listing kind, const char *name, const struct value *detail)
 {
     if (kind == walk->kind && bytes_starts_with(bytes_of(name), walk->prefix) && !map_get(walk->found, name))
         map_set(walk->found, name, detail);
 }
 
-static bool leads_outside(struct walk *walk, const char *name)
+static bool leads_outside(struct root_walk *walk, const char *name)
 {
     char dir[PATH_MAX];
     char target[PATH_MAX];
@@ -131,7 +131,7 @@ static bool leads_outside(struct walk *walk, const char *name)
 }
 
 /* A link that is followed out of the root passes for the file that it leads to. */
-static void note_link(struct walk *walk, int dir, const char *entry, const char *name)
+static void note_link(struct root_walk *walk, int dir, const char *entry, const char *name)
 {
     char target[PATH_MAX];
     ssize_t len = walk->kind == LISTING_LINKS ? readlinkat(dir, entry, target, sizeof target) : -1;
@@ -140,16 +140,16 @@ static void note_link(struct walk *walk, int dir, const char *entry, const char 
         note(walk, LISTING_LINKS, name, value_string(walk->arena, (struct bytes){target, (size_t)len}));
 }
 
-static size_t walk_dir(struct walk *walk, int fd, const char *name, const struct visit *outer);
+static size_t walk_dir(struct root_walk *walk, int fd, const char *name, const struct open_dir *outer);
 
-static void fail_to_list(struct walk *walk, const char *name, const char *why)
+static void fail_to_list(struct root_walk *walk, const char *name, const char *why)
 {
     error_format(walk->err, "cannot list %.1000s: %s", path_join(walk->arena, walk->root->dir, name), why);
     walk->has_failed = true;
 }
 
 /* Whether the prefix names something within that directory. */
-static bool leads_to_prefix(const struct walk *walk, const char *name)
+static bool leads_to_prefix(const struct root_walk *walk, const char *name)
 {
     size_t len = strlen(name);
 
@@ -157,7 +157,7 @@ static bool leads_to_prefix(const struct walk *walk, const char *name)
            bytes_starts_with(walk->prefix, bytes_of(name));
 }
 
-static bool may_match(const struct walk *walk, const char *name)
+static bool may_match(const struct root_walk *walk, const char *name)
 {
     return bytes_starts_with(bytes_of(name), walk->prefix) || leads_to_prefix(walk, name);
 }
@@ -171,16 +171,17 @@ static int entry_type(int dir, const char *entry, int flags)
 }
 
 /* What is mounted in a root, or linked into it, can go as a root can. */
-static void check_not_gone(struct walk *walk, const char *name)
+static void check_not_gone(struct root_walk *walk, const char *name)
 {
     const struct root *root = walk->root;
 
     if (root->config && !walk->has_failed)
         walk->has_failed =
-            seen_roots_look(root->config, path_join(walk->arena, root->dir, name), walk->err) == ROOT_GONE;
+            seen_roots_status(root->config, path_join(walk->arena, root->dir, name), walk->err) == ROOT_GONE;
 }
 
-static void check_link(struct walk *walk, int dir, const char *entry, const char *name, bool is_directory)
+static void check_link(struct root_walk *walk, int dir, const char *entry, const char *name,
+                       bool is_directory)
 {
     bool dangles = !is_directory && faccessat(dir, entry, F_OK, AT_EACCESS) == -1;
 
@@ -190,8 +191,8 @@ static void check_link(struct walk *walk, int dir, const char *entry, const char
         fail_to_list(walk, name, "the link leads nowhere");
 }
 
-static void walk_entry(struct walk *walk, int dir, const struct dirent *entry, const char *name,
-                       const struct visit *visit)
+static void walk_entry(struct root_walk *walk, int dir, const struct dirent *entry, const char *name,
+                       const struct open_dir *visit)
 {
     const struct root *root = walk->root;
     int type =
@@ -228,9 +229,9 @@ static void walk_entry(struct walk *walk, int dir, const struct dirent *entry, c
         note(walk, LISTING_EMPTY_DIRS, name, value_null());
 }
 
-static bool is_within_itself(const struct visit *visit)
+static bool is_within_itself(const struct open_dir *visit)
 {
-    for (const struct visit *outer = visit->outer; outer; outer = outer->outer) {
+    for (const struct open_dir *outer = visit->outer; outer; outer = outer->outer) {
         if (outer->status.st_ino == visit->status.st_ino && outer->status.st_dev == visit->status.st_dev)
             return true;
     }
@@ -238,7 +239,7 @@ static bool is_within_itself(const struct visit *visit)
 }
 
 /* NULL for a directory that is not entered. */
-static DIR *enter(struct walk *walk, int fd, const char *name, struct visit *visit)
+static DIR *enter(struct root_walk *walk, int fd, const char *name, struct open_dir *visit)
 {
     DIR *dir = NULL;
     bool is_known = fstat(fd, &visit->status) == 0;
@@ -253,7 +254,7 @@ static DIR *enter(struct walk *walk, int fd, const char *name, struct visit *vis
     return dir;
 }
 
-static const struct dirent *next_entry(struct walk *walk, DIR *dir, const char *name)
+static const struct dirent *next_entry(struct root_walk *walk, DIR *dir, const char *name)
 {
     errno = 0;
 
@@ -270,9 +271,9 @@ static const struct dirent *next_entry(struct walk *walk, DIR *dir, const char *
 }
 
 /* Closes `fd`. Returns how many entries the directory has, or SIZE_MAX if it was not entered. */
-static size_t walk_dir(struct walk *walk, int fd, const char *name, const struct visit *outer)
+static size_t walk_dir(struct root_walk *walk, int fd, const char *name, const struct open_dir *outer)
 {
-    struct visit visit = {.outer = outer, .depth = outer ? outer->depth + 1 : 0};
+    struct open_dir visit = {.outer = outer, .depth = outer ? outer->depth + 1 : 0};
     DIR *dir = enter(walk, fd, name, &visit);
     size_t count = 0;
 
@@ -294,7 +295,7 @@ static size_t walk_dir(struct walk *walk, int fd, const char *name, const struct
     return count;
 }
 
-static void walk_root(struct walk *walk)
+static void walk_root(struct root_walk *walk)
 {
     const struct root *root = walk->root;
     const char *mountpoint = root->mountpoint ? root->mountpoint : "";
@@ -328,8 +329,8 @@ struct value *root_list(const struct root *roots, struct arena *arena, enum list
 struct value *root_list_at_most(const struct root *roots, struct arena *arena, enum listing kind,
                                 const char *prefix, size_t most, struct error *err)
 {
-    struct walk walk = {roots, arena, kind, bytes_of(prefix + strspn(prefix, "/")), value_map(arena),
-                        err,   most};
+    struct root_walk walk = {roots, arena, kind, bytes_of(prefix + strspn(prefix, "/")), value_map(arena),
+                             err,   most};
 
     while (bytes_ends_with(walk.prefix, BYTES("/")))
         walk.prefix.len--;

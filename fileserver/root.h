@@ -15,8 +15,9 @@ struct root {
     bool unlisted_links;
     const struct ignore *ignore;
     const struct config
-        *config;       /* to miss what was mounted in it, or linked into it (seen_roots.h); or NULL */
-    const char *fault; /* why what it holds cannot be known: whatever reaches it fails; or NULL */
+        /* to notice the loss of what was mounted in it, or linked into it (seen_roots.h); or NULL */
+        *config;
+    const char *fault; /* why its content cannot be known, so that each read of it fails; or NULL */
     bool is_absent;    /* it was never there, which is no fault */
     bool is_checkout;  /* `dir` may be removed while it is read, and that is a fault */
     struct root *next;

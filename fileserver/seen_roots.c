@@ -129,7 +129,7 @@ static enum root_status look(struct arena *arena, const struct config *config, c
     return ROOT_THERE;
 }
 
-enum root_status seen_roots_look(const struct config *config, const char *path, struct error *err)
+enum root_status seen_roots_status(const struct config *config, const char *path, struct error *err)
 {
     struct arena *arena = arena_new();
     enum root_status found = look(arena, config, plain_path(arena, path), err);

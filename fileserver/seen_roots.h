@@ -1,6 +1,6 @@
 /*
- * Telling a source that has gone from one that was never there. Each that is seen with something in it is
- * noted in cachedir/seen_roots, so that the knowledge outlasts the process.
+ * Telling a root that has gone from one that never existed. Each root that is seen with content is noted in
+ * cachedir/seen_roots, so that the knowledge outlasts the process.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ enum root_status {
 };
 
 /* `path` is a directory or a file. */
-enum root_status seen_roots_look(const struct config *config, const char *path, struct error *err);
+enum root_status seen_roots_status(const struct config *config, const char *path, struct error *err);
 /*
  * For a path within a root, which may be absent: fails if the way to it ends at a link that leads nowhere, or
  * at a mount point or a link whose content has gone. With a NULL `config`, only the first.

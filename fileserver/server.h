@@ -1,4 +1,4 @@
-/* The file server: what salt:// names, from the backends in fileserver_backend. */
+/* The file server: the files that salt:// URLs name, from the backends in fileserver_backend. */
 #pragma once
 
 #include "fileserver/root.h"

@@ -1,4 +1,4 @@
-/* Files that minions push to the master. */
+/* Storing the files that minions push to the master, by cp.push. */
 #pragma once
 
 #include "common/config/config.h"

@@ -8,7 +8,7 @@
 #include "highstate/requisite.h"
 
 /* Real trees have variables with names such as `model` and `listen_on`, so the value must fit too. */
-enum shape {
+enum value_shape {
     SHAPE_ANY,
     SHAPE_PATHS,
     SHAPE_LIST,
@@ -21,7 +21,7 @@ enum shape {
 
 static const struct guard {
     const char *name;
-    enum shape shape;
+    enum value_shape shape;
     const char *synonyms; /* as `spelling` gives them; from other tools, or from other states */
     bool has_forms;       /* _in, _any and _all */
     bool is_parameter;    /* of some functions, rather than a keyword of all */
@@ -69,7 +69,7 @@ static const struct guard {
 };
 
 /* What a function does with the keywords that it does not declare. */
-enum reader {
+enum keyword_use {
     READER_NONE,
     READER_TEMPLATE,
     READER_FUNCTION, /* it passes them on, or it is a custom one */
@@ -80,7 +80,7 @@ struct suspect {
     const struct state_arguments *state;
     const char *spelling;
     const struct value *value;
-    enum reader reader;
+    enum keyword_use reader;
 };
 
 static const struct param *param_of(const struct function *function, struct bytes name)
@@ -123,7 +123,7 @@ static const char *spelling_of(struct arena *arena, const char *name)
     return spelling;
 }
 
-static enum reader reader_of(const struct state_arguments *state)
+static enum keyword_use reader_of(const struct state_arguments *state)
 {
     for (const struct param *param = state->function->params; param->name; param++) {
         if (param->kind != PARAM_KWARGS)
@@ -177,7 +177,7 @@ static bool is_octal(const char *text)
     return digits >= 2 && digits <= strlen("00644") && !text[digits];
 }
 
-static bool has_shape(const struct suspect *suspect, enum shape shape)
+static bool has_shape(const struct suspect *suspect, enum value_shape shape)
 {
     const struct value *value = suspect->value;
     const struct value *first = value->type == VALUE_LIST && value->count ? value->items[0] : value;
@@ -238,7 +238,7 @@ static bool deletes(const struct state_arguments *state)
     return deletion && !deletion->when;
 }
 
-/* `exclude` is as near to `exclude_pat` as a slip of the finger is. */
+/* `exclude` is as near to `exclude_pat` as a typo is. */
 static const char *parameter_like(const struct suspect *suspect)
 {
     /* An owner is one name, so `users` and `groups` with several are a template's variables. */

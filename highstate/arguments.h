@@ -1,4 +1,6 @@
-/* The arguments that a state must not run without: those that look like a guard, and any of one that deletes.
+/*
+ * Refusing a state for an unknown argument that looks like a guard, or for any unknown argument if the state
+ * deletes.
  */
 #pragma once
 

@@ -36,7 +36,7 @@ struct chunk {
     size_t step;                    /* and how many started before it */
     struct parallel *parallel;      /* while it runs in a process of its own */
     const struct value *result;     /* once it has run */
-    const struct value *prediction; /* of a dry run, once a prereq has asked for one */
+    const struct value *prediction; /* its result under test=True, once a prereq has asked for that */
     bool has_failed;                /* or was kept from running by a failure, whatever its result says */
     struct value *broken_listens;   /* a list of {module, name, is_inverse}, which no state answers to */
 };
@@ -46,7 +46,7 @@ struct chunks {
     size_t count;
 };
 
-/* In the order of `high`, which has been settled. */
+/* In the order of `high`, which high_finish has given. */
 struct chunks chunks_from_high(struct session *session, const struct value *high);
 
 /* `low` has all of the keys named above. */

@@ -8,20 +8,20 @@
 #include "highstate/result.h"
 #include "highstate/slot.h"
 
-enum answer {
+enum condition_answer {
     ANSWER_NO,
     ANSWER_YES,
     ANSWER_NO_COMMAND, /* it could not start, as when its cwd or its user is missing */
     ANSWER_ERROR,
 };
 
-struct check {
+struct condition_check {
     struct session *session;
     const struct value *options; /* for commands */
     struct error err;
 };
 
-typedef enum answer question(struct check *check, const struct value *item);
+typedef enum condition_answer question(struct condition_check *check, const struct value *item);
 
 static const struct value *as_list(struct arena *arena, const struct value *given)
 {
@@ -50,7 +50,7 @@ static struct value *command_options(struct session *session, const struct value
 }
 
 /* {fun, args?, get_return?, and the function's keywords} */
-static enum answer ask_function(struct check *check, const struct value *item)
+static enum condition_answer ask_function(struct condition_check *check, const struct value *item)
 {
     struct session *session = check->session;
     struct value *keywords = value_copy(session->arena, item);
@@ -75,7 +75,7 @@ static enum answer ask_function(struct check *check, const struct value *item)
     return value_truthy(answer) ? ANSWER_YES : ANSWER_NO;
 }
 
-static enum answer succeeds(struct check *check, const struct value *item)
+static enum condition_answer succeeds(struct condition_check *check, const struct value *item)
 {
     struct session *session = check->session;
 
@@ -98,15 +98,15 @@ static enum answer succeeds(struct check *check, const struct value *item)
     return value_truthy(status) ? ANSWER_NO : ANSWER_YES;
 }
 
-static enum answer exists(UNUSED struct check *check, const struct value *item)
+static enum condition_answer exists(UNUSED struct condition_check *check, const struct value *item)
 {
     return value_cstring(item) && file_exists(value_cstring(item)) ? ANSWER_YES : ANSWER_NO;
 }
 
-static enum answer ask_all(struct check *check, question *ask, const struct value *given)
+static enum condition_answer ask_all(struct condition_check *check, question *ask, const struct value *given)
 {
     const struct value *items = as_list(check->session->arena, given);
-    enum answer answer = ANSWER_YES;
+    enum condition_answer answer = ANSWER_YES;
 
     check->options = slots_fill(check->session, check->options, &check->err);
     for (size_t i = 0; answer == ANSWER_YES && i < items->count; i++) {
@@ -136,7 +136,7 @@ struct value *condition_holds_back(struct session *session, const struct value *
     static const struct {
         const char *keyword;
         question *ask;
-        enum answer stops;
+        enum condition_answer stops;
         const char *comment;
     } conditions[] = {
         {"onlyif", succeeds, ANSWER_NO, "onlyif condition is false"},
@@ -151,9 +151,9 @@ struct value *condition_holds_back(struct session *session, const struct value *
         if (!is_set(given) && !(conditions[i].ask == exists && value_is(given, VALUE_LIST) && !given->count))
             continue;
 
-        struct check check = {session, command_options(session, low)};
-        enum answer answer = ask_all(&check, conditions[i].ask, given);
-        /* As when its user or directory is made by an earlier state, which a dry run has left undone. */
+        struct condition_check check = {session, command_options(session, low)};
+        enum condition_answer answer = ask_all(&check, conditions[i].ask, given);
+        /* As when its user or directory is made by an earlier state, which test=True has left undone. */
         enum result_kind unknown = session->host.config->test ? RESULT_PENDING : RESULT_FAILED;
 
         if (answer == ANSWER_NO_COMMAND && conditions[i].stops == ANSWER_NO) {
@@ -176,7 +176,7 @@ struct value *condition_holds_back(struct session *session, const struct value *
     return NULL;
 }
 
-static enum answer matches_minion(struct check *check, const struct value *item)
+static enum condition_answer matches_minion(struct condition_check *check, const struct value *item)
 {
     const struct host *host = &check->session->host;
     const struct target *target =
@@ -199,8 +199,8 @@ struct value *condition_global_holds_back(struct session *session, const char *m
 
     const char *keys[] = {"*", module, arena_printf(session->arena, "%s.%s", module, function)};
     struct value *targets = value_list(session->arena);
-    struct check check = {session};
-    enum answer answer = ANSWER_NO;
+    struct condition_check check = {session};
+    enum condition_answer answer = ANSWER_NO;
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (!value_is_none(map_get(conditions, keys[i])))
@@ -226,8 +226,8 @@ void condition_check_result(struct session *session, const struct value *low, st
     if (!is_set(map_get(low, "check_cmd")) || session->host.config->test)
         return;
 
-    struct check check = {session, command_options(session, NULL)};
-    enum answer answer = ask_all(&check, succeeds, map_get(low, "check_cmd"));
+    struct condition_check check = {session, command_options(session, NULL)};
+    enum condition_answer answer = ask_all(&check, succeeds, map_get(low, "check_cmd"));
 
     result_set_kind(result, answer == ANSWER_YES ? RESULT_GOOD : RESULT_FAILED);
     map_set(result, "comment",

@@ -1,4 +1,4 @@
-/* What state.disable has turned off: the highstate, SLS files, and state functions. */
+/* Whether state.disable has turned off the highstate, an SLS file or a state function. */
 #pragma once
 
 #include "common/registry/host.h"

@@ -1,4 +1,4 @@
-/* One state run at a time on a minion. */
+/* The lock that allows one state run at a time on a minion. */
 #pragma once
 
 #include "common/config/config.h"

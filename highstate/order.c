@@ -11,9 +11,9 @@ static const double UNNUMBERED_GAP = 100;
 static const double LAST_GAP = 1000000;
 
 /*
- * A state is hurried by those that need it. Which of them count has to be as in Salt, or trees that rely on
- * their order by accident would run differently: the requisites are taken in the order of this table, and
- * one with less pull than an earlier one on the same state is passed over.
+ * A state is pulled forward by the states that require it. Which of them count has to be as in Salt, or
+ * trees that rely on their order by accident would run differently: the requisites are taken in the order of
+ * this table, and one with less pull than an earlier one on the same state is passed over.
  */
 static const struct {
     enum requisite_kind kind;
@@ -26,20 +26,20 @@ static const struct {
 };
 
 struct edge {
-    struct node *node;
+    struct order_node *node;
     enum requisite_kind kind;
     struct edge *next;
 };
 
-/* A state, or the dry run of one that a prereq names. */
-struct node {
+/* A state, or the test=True run of a state that a prereq names. */
+struct order_node {
     struct chunk *chunk;
     const char *label;   /* breaks ties */
-    double stated_order; /* what it hurries others to */
+    double stated_order; /* the order that it pulls its requisites forward to */
     double order;
     double urgency;
     int strongest_pull;
-    struct node *test_run;
+    struct order_node *test_run;
     bool is_test_run;
     struct edge *needed;
     struct edge *waiters;
@@ -49,16 +49,19 @@ struct node {
     struct edge reached_from; /* while a cycle is looked for */
 };
 
-/* Stands between a group and those that need it. It has no chunk, and is done as soon as the members are. */
+/*
+ * Stands between a group and the states that require it. It has no chunk, and is done as soon as the members
+ * are.
+ */
 struct group_node {
-    struct node node;
+    struct order_node node;
     double pulled_to[REQUISITE_KINDS]; /* by each pull */
 };
 
 /* The first nodes are those of the chunks, at their places. */
 struct graph {
     struct arena *arena;
-    struct node *nodes;
+    struct order_node *nodes;
     size_t count;
 };
 
@@ -87,7 +90,7 @@ static double stated_order(const struct value *written, double unnumbered)
     return isfinite(order) ? order : unnumbered;
 }
 
-static struct node node_of(struct arena *arena, struct chunk *chunk, double unnumbered)
+static struct order_node node_of(struct arena *arena, struct chunk *chunk, double unnumbered)
 {
     double stated = stated_order(map_get(chunk->low, "order"), unnumbered);
     double order = stated + value_number(map_remove(chunk->low, "__position__"), 0) / CHUNK_NAMES_PER_ORDER;
@@ -98,11 +101,13 @@ static struct node node_of(struct arena *arena, struct chunk *chunk, double unnu
     bool whole = order == floor(order) && fabs(order) < (double)INT64_MAX;
 
     map_set(chunk->low, "order", whole ? value_int(arena, (int64_t)order) : value_float(arena, order));
-    return (struct node){chunk, arena_printf(arena, "%s%s%s", chunk->module, chunk->name, chunk->function),
-                         stated, order, order};
+    return (struct order_node){chunk,
+                               arena_printf(arena, "%s%s%s", chunk->module, chunk->name, chunk->function),
+                               stated, order, order};
 }
 
-static void push_edge(struct arena *arena, struct edge **edges, struct node *node, enum requisite_kind kind)
+static void push_edge(struct arena *arena, struct edge **edges, struct order_node *node,
+                      enum requisite_kind kind)
 {
     struct edge *edge = arena_alloc(arena, sizeof *edge);
 
@@ -110,7 +115,7 @@ static void push_edge(struct arena *arena, struct edge **edges, struct node *nod
     *edges = edge;
 }
 
-static void connect(const struct graph *graph, struct node *first, struct node *second,
+static void connect(const struct graph *graph, struct order_node *first, struct order_node *second,
                     enum requisite_kind kind)
 {
     push_edge(graph->arena, &first->waiters, second, kind);
@@ -118,7 +123,7 @@ static void connect(const struct graph *graph, struct node *first, struct node *
     second->waits_for++;
 }
 
-static void pull_forward(struct node *node, int pull, double order)
+static void pull_forward(struct order_node *node, int pull, double order)
 {
     if (pull >= node->strongest_pull) {
         node->strongest_pull = pull;
@@ -126,8 +131,8 @@ static void pull_forward(struct node *node, int pull, double order)
     }
 }
 
-static void put_before(struct graph *graph, struct node *first, struct node *second, enum requisite_kind kind,
-                       int pull)
+static void put_before(struct graph *graph, struct order_node *first, struct order_node *second,
+                       enum requisite_kind kind, int pull)
 {
     connect(graph, first, second, kind);
     pull_forward(first, pull, second->stated_order);
@@ -145,8 +150,8 @@ static struct group_node *group_node_of(const struct graph *graph, struct requis
     return group->group_node;
 }
 
-static void add_group(const struct graph *graph, struct node *dependent, const struct requisite *requisite,
-                      int pull)
+static void add_group(const struct graph *graph, struct order_node *dependent,
+                      const struct requisite *requisite, int pull)
 {
     struct group_node *group_node = group_node_of(graph, requisite->group);
 
@@ -163,7 +168,7 @@ static void add_group(const struct graph *graph, struct node *dependent, const s
 static void add_test_runs(struct graph *graph, const struct chunk *chunk)
 {
     for (const struct requisite *requisite = chunk->requisites; requisite; requisite = requisite->next) {
-        struct node *named =
+        struct order_node *named =
             requisite->kind == REQUISITE_PREREQ ? &graph->nodes[requisite->chunk->place] : NULL;
 
         if (!named || named->test_run)
@@ -174,10 +179,10 @@ static void add_test_runs(struct graph *graph, const struct chunk *chunk)
     }
 }
 
-static void add_requisite(struct graph *graph, struct node *dependent, const struct requisite *requisite,
-                          int pull)
+static void add_requisite(struct graph *graph, struct order_node *dependent,
+                          const struct requisite *requisite, int pull)
 {
-    struct node *needed = &graph->nodes[requisite->chunk->place];
+    struct order_node *needed = &graph->nodes[requisite->chunk->place];
 
     if (requisite->kind == REQUISITE_PREREQ) {
         put_before(graph, dependent, needed, REQUISITE_PREREQUIRED, pull);
@@ -190,7 +195,8 @@ static void add_requisite(struct graph *graph, struct node *dependent, const str
 
 static struct graph graph_of(struct arena *arena, struct chunks chunks)
 {
-    struct graph graph = {arena, arena_array(arena, 2 * chunks.count, sizeof(struct node)), chunks.count};
+    struct graph graph = {arena, arena_array(arena, 2 * chunks.count, sizeof(struct order_node)),
+                          chunks.count};
     double unnumbered = unnumbered_order(chunks);
 
     for (size_t i = 0; i < chunks.count; i++) {
@@ -215,8 +221,8 @@ static struct graph graph_of(struct arena *arena, struct chunks chunks)
 
 static int compare_nodes(const void *first, const void *second)
 {
-    const struct node *left = *(struct node *const *)first;
-    const struct node *right = *(struct node *const *)second;
+    const struct order_node *left = *(struct order_node *const *)first;
+    const struct order_node *right = *(struct order_node *const *)second;
 
     if (left->urgency != right->urgency)
         return left->urgency < right->urgency ? -1 : 1;
@@ -228,9 +234,9 @@ static int compare_nodes(const void *first, const void *second)
     return difference ? difference : strcmp(left->chunk->id, right->chunk->id);
 }
 
-static struct node **ranked_nodes(const struct graph *graph)
+static struct order_node **ranked_nodes(const struct graph *graph)
 {
-    struct node **ranked = arena_array(graph->arena, graph->count, sizeof *ranked);
+    struct order_node **ranked = arena_array(graph->arena, graph->count, sizeof *ranked);
 
     for (size_t i = 0; i < graph->count; i++)
         ranked[i] = &graph->nodes[i];
@@ -241,7 +247,7 @@ static struct node **ranked_nodes(const struct graph *graph)
 }
 
 /* Returns the first rank at which a node may now be ready, or else `next`. */
-static size_t release(struct node *node, size_t next)
+static size_t release(struct order_node *node, size_t next)
 {
     node->done = true;
     for (const struct edge *edge = node->waiters; edge; edge = edge->next) {
@@ -255,7 +261,7 @@ static size_t release(struct node *node, size_t next)
     return next;
 }
 
-static struct node *blocker_of(struct node *node)
+static struct order_node *blocker_of(struct order_node *node)
 {
     for (const struct edge *edge = node->needed; edge; edge = edge->next) {
         if (!edge->node->done)
@@ -265,27 +271,27 @@ static struct node *blocker_of(struct node *node)
 }
 
 /* Each node that is left waits for another, so as many steps as there are nodes end in a cycle. */
-static struct node *first_in_a_cycle(const struct graph *graph)
+static struct order_node *first_in_a_cycle(const struct graph *graph)
 {
-    struct node *start = graph->nodes;
+    struct order_node *start = graph->nodes;
 
     while (start->done)
         start++;
     for (size_t i = 0; i < graph->count; i++)
         start = blocker_of(start);
 
-    struct node *first = start;
+    struct order_node *first = start;
 
-    for (struct node *node = blocker_of(start); node != start; node = blocker_of(node))
+    for (struct order_node *node = blocker_of(start); node != start; node = blocker_of(node))
         first = node < first ? node : first;
     return first;
 }
 
 /* Queues what `needed` leads to, as reached from `dependent`. */
-static void reach(struct node **queue, size_t *count, struct node *dependent, const struct edge *needed,
-                  enum requisite_kind kind)
+static void reach(struct order_node **queue, size_t *count, struct order_node *dependent,
+                  const struct edge *needed, enum requisite_kind kind)
 {
-    struct node *node = needed->node;
+    struct order_node *node = needed->node;
 
     if (node->reached_from.node)
         return;
@@ -296,10 +302,10 @@ static void reach(struct node **queue, size_t *count, struct node *dependent, co
         reach(queue, count, dependent, member, kind);
 }
 
-/* Breadth first, through what each needs, so that `reached_from` leads round the shortest cycle. */
-static void trace_cycle(const struct graph *graph, struct node *start)
+/* Breadth first, through each node's requisites, so that `reached_from` leads round the shortest cycle. */
+static void trace_cycle(const struct graph *graph, struct order_node *start)
 {
-    struct node **queue = arena_array(graph->arena, graph->count + 1, sizeof *queue);
+    struct order_node **queue = arena_array(graph->arena, graph->count + 1, sizeof *queue);
     size_t count = 0;
 
     queue[count++] = start;
@@ -323,8 +329,8 @@ static const char *describe(struct arena *arena, const struct chunk *chunk)
 /* Each step is (a state, its requisite, the state that this names), as tools know it from Salt. */
 static void report_cycle(struct session *session, const struct graph *graph)
 {
-    struct node *start = first_in_a_cycle(graph);
-    const struct node *node = start;
+    struct order_node *start = first_in_a_cycle(graph);
+    const struct order_node *node = start;
     struct buffer text = {0};
 
     trace_cycle(graph, start);
@@ -343,12 +349,12 @@ static void report_cycle(struct session *session, const struct graph *graph)
 struct value *order_chunks(struct session *session, struct chunks chunks)
 {
     struct graph graph = graph_of(session->arena, chunks);
-    struct node **ranked = ranked_nodes(&graph);
+    struct order_node **ranked = ranked_nodes(&graph);
     struct value *lows = value_list(session->arena);
     size_t ordered = 0;
 
     for (size_t rank = 0; rank < graph.count;) {
-        struct node *node = ranked[rank];
+        struct order_node *node = ranked[rank];
 
         if (node->done || node->waits_for) {
             rank++;

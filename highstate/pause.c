@@ -54,7 +54,7 @@ bool pause_write(const struct config *config, const char *jid, const struct valu
 }
 
 /* For how many seconds the state is paused, in all; or a negative number if the run is to end. */
-static double seconds_ordered(const struct host *host, const char *jid, const char *id)
+static double seconds_paused(const struct host *host, const char *jid, const char *id)
 {
     struct arena *scratch = arena_new();
     struct error err;
@@ -79,13 +79,13 @@ bool pause_wait(const struct host *host, const char *id)
         return true;
 
     double start = clock_steady();
-    double seconds = seconds_ordered(host, jid, id);
+    double seconds = seconds_paused(host, jid, id);
 
     if (seconds > 0)
         log_warning("The job %s is paused before the state %s", jid, id);
     while (clock_steady() - start < seconds) {
         nanosleep(&POLL_INTERVAL, NULL);
-        seconds = seconds_ordered(host, jid, id);
+        seconds = seconds_paused(host, jid, id);
     }
     if (seconds < 0)
         log_warning("The job %s ends before the state %s, as state.soft_kill has asked", jid, id);

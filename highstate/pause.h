@@ -1,4 +1,7 @@
-/* Orders to a run that is under way: a file for each job in cachedir/state_pause, as Salt keeps them. */
+/*
+ * state.pause, state.resume and state.soft_kill: a file for each job in cachedir/state_pause, as Salt keeps
+ * them.
+ */
 #pragma once
 
 #include "common/registry/host.h"

@@ -1,4 +1,4 @@
-/* Telling of a run while it goes on: in the log, to whoever watches a terminal, and in Salt's events. */
+/* Reporting a run's progress: in the log, on a terminal, and in Salt's events. */
 #pragma once
 
 #include "highstate/chunk.h"

@@ -30,12 +30,12 @@ struct resolver {
     struct chunks chunks; /* those that run, and then those that are excluded */
     size_t running_count;
     struct chunk_index *index;
-    struct sharing *sharings;
+    struct shared_requisite *shared_list;
 };
 
-/* What all statements share that have one keyword, and one item that names many states. */
-struct sharing {
-    struct sharing *next;
+/* The part that written requisites share if they have one keyword, and one item that names many states. */
+struct shared_requisite {
+    struct shared_requisite *next;
     const char *keyword;
     const struct value *found;    /* by that item */
     struct value *named;          /* {position: None}; NULL until a second statement has it */
@@ -44,7 +44,7 @@ struct sharing {
 };
 
 /* One requisite, as a state has written it. */
-struct statement {
+struct written_requisite {
     struct chunk *writer;
     size_t position; /* of the writer */
     enum requisite_kind kind;
@@ -159,7 +159,7 @@ static bool is_disabled(const struct session *session, const char *keyword)
 
 /* Which of these stop a run, and which are passed over, is as in Salt, since working trees have the latter.
  */
-static void report_absence(struct session *session, const struct statement *statement,
+static void report_absence(struct session *session, const struct written_requisite *statement,
                            struct reference reference)
 {
     const struct chunk *writer = statement->writer;
@@ -189,7 +189,7 @@ static void report_absence(struct session *session, const struct statement *stat
 }
 
 /* Whether the item reaches the chunk at `position`. One that is excluded may still count as existing. */
-static bool reaches(const struct resolver *resolver, const struct statement *statement,
+static bool reaches(const struct resolver *resolver, const struct written_requisite *statement,
                     struct reference reference, size_t position, bool *exists)
 {
     bool is_excluded = position >= resolver->running_count;
@@ -203,7 +203,7 @@ static bool reaches(const struct resolver *resolver, const struct statement *sta
 }
 
 /* Returns whether any of them exists. */
-static bool relate_each(const struct resolver *resolver, const struct statement *statement,
+static bool relate_each(const struct resolver *resolver, const struct written_requisite *statement,
                         struct reference reference, const struct value *found)
 {
     struct arena *arena = resolver->session->arena;
@@ -224,30 +224,31 @@ static bool relate_each(const struct resolver *resolver, const struct statement 
     return exists;
 }
 
-static void start_sharing(const struct resolver *resolver, const struct statement *statement,
-                          struct reference reference, struct sharing *sharing)
+static void start_shared(const struct resolver *resolver, const struct written_requisite *statement,
+                         struct reference reference, struct shared_requisite *shared)
 {
     struct arena *arena = resolver->session->arena;
-    const struct value *found = sharing->found;
+    const struct value *found = shared->found;
 
-    sharing->named = value_map(arena);
+    shared->named = value_map(arena);
     for (size_t i = 0; i < found->count; i++) {
         size_t position = (size_t)found->items[i]->integer;
         struct chunk *named = resolver->chunks.items[position];
 
-        if (!reaches(resolver, statement, reference, position, &sharing->exists))
+        if (!reaches(resolver, statement, reference, position, &shared->exists))
             continue;
-        map_put(sharing->named, found->items[i], value_null());
+        map_put(shared->named, found->items[i], value_null());
         if (statement->is_inverse)
-            push_group(arena, named, statement->kind, &sharing->group);
+            push_group(arena, named, statement->kind, &shared->group);
         else
-            push_requisite(arena, &sharing->group.members, statement->kind, named);
+            push_requisite(arena, &shared->group.members, statement->kind, named);
     }
 }
 
-/* NULL if the statement is better off with needs of its own, as the first to have that item is. */
-static struct sharing *sharing_for(struct resolver *resolver, const struct statement *statement,
-                                   struct reference reference, const struct value *found)
+/* NULL if the written requisite is better off without a group, as the first to have that item is. */
+static struct shared_requisite *shared_for(struct resolver *resolver,
+                                           const struct written_requisite *statement,
+                                           struct reference reference, const struct value *found)
 {
     struct arena *arena = resolver->session->arena;
 
@@ -255,40 +256,40 @@ static struct sharing *sharing_for(struct resolver *resolver, const struct state
         statement->kind > REQUISITE_ONCHANGES_ANY)
         return NULL;
 
-    struct sharing *sharing = resolver->sharings;
+    struct shared_requisite *shared = resolver->shared_list;
 
-    while (sharing && (sharing->found != found || strcmp(sharing->keyword, statement->keyword) != 0))
-        sharing = sharing->next;
-    if (!sharing) {
-        sharing = arena_alloc(arena, sizeof *sharing);
-        *sharing = (struct sharing){resolver->sharings, statement->keyword, found};
-        resolver->sharings = sharing;
+    while (shared && (shared->found != found || strcmp(shared->keyword, statement->keyword) != 0))
+        shared = shared->next;
+    if (!shared) {
+        shared = arena_alloc(arena, sizeof *shared);
+        *shared = (struct shared_requisite){resolver->shared_list, statement->keyword, found};
+        resolver->shared_list = shared;
         return NULL;
     }
-    if (!sharing->named)
-        start_sharing(resolver, statement, reference, sharing);
-    return map_find(sharing->named, value_int(arena, (int64_t)statement->position)) ? NULL : sharing;
+    if (!shared->named)
+        start_shared(resolver, statement, reference, shared);
+    return map_find(shared->named, value_int(arena, (int64_t)statement->position)) ? NULL : shared;
 }
 
-static void follow_item(struct resolver *resolver, const struct statement *statement,
+static void follow_item(struct resolver *resolver, const struct written_requisite *statement,
                         const struct value *item)
 {
     struct session *session = resolver->session;
     struct reference reference = reference_in(session, item);
     const struct value *found = chunk_index_find(resolver->index, reference);
-    struct sharing *sharing = sharing_for(resolver, statement, reference, found);
+    struct shared_requisite *shared = shared_for(resolver, statement, reference, found);
 
-    if (sharing && statement->is_inverse)
-        push_requisite(session->arena, &sharing->group.members, statement->kind, statement->writer);
-    else if (sharing && sharing->group.members)
-        push_group(session->arena, statement->writer, statement->kind, &sharing->group);
-    if (!(sharing ? sharing->exists : relate_each(resolver, statement, reference, found)))
+    if (shared && statement->is_inverse)
+        push_requisite(session->arena, &shared->group.members, statement->kind, statement->writer);
+    else if (shared && shared->group.members)
+        push_group(session->arena, statement->writer, statement->kind, &shared->group);
+    if (!(shared ? shared->exists : relate_each(resolver, statement, reference, found)))
         report_absence(session, statement, reference);
 }
 
 /* A list; or, for `use` and the _in forms, also {module: name}, a lone name, or nothing. NULL for the rest.
  */
-static const struct value *items_of(struct arena *arena, const struct statement *statement,
+static const struct value *items_of(struct arena *arena, const struct written_requisite *statement,
                                     const struct value *written)
 {
     if (written->type == VALUE_LIST)
@@ -312,7 +313,7 @@ const struct value *requisite_name_in(const struct value *item)
     return item->type == VALUE_MAP && item->count ? item->entries[0].value : item;
 }
 
-static void follow(struct resolver *resolver, struct statement statement)
+static void follow(struct resolver *resolver, struct written_requisite statement)
 {
     struct session *session = resolver->session;
     const struct value *written = map_get(statement.writer->low, statement.keyword);
@@ -484,9 +485,9 @@ void requisites_resolve(struct session *session, struct chunks chunks, bool only
 
         for (size_t i = 0; i < chunks.count; i++) {
             if (follows_own)
-                follow(&resolver, (struct statement){chunks.items[i], i, kind, KEYWORDS[kind]});
+                follow(&resolver, (struct written_requisite){chunks.items[i], i, kind, KEYWORDS[kind]});
             if (follows_inverse)
-                follow(&resolver, (struct statement){chunks.items[i], i, kind, inverse, true});
+                follow(&resolver, (struct written_requisite){chunks.items[i], i, kind, inverse, true});
         }
     }
     for (size_t i = 0; i < chunks.count; i++) {

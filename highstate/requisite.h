@@ -1,4 +1,4 @@
-/* What states need of each other. */
+/* Requisites: require, watch, onchanges, onfail, prereq, listen and use, resolved to chunks. */
 #pragma once
 
 #include "highstate/chunk.h"
@@ -18,7 +18,8 @@ enum requisite_kind {
     REQUISITE_LISTEN,
     /* No one writes these two; a prereq implies them. */
     REQUISITE_PREREQUIRED, /* of the state that names this one in its prereq */
-    REQUISITE_ORDER_ONLY,  /* of what the dry run needs: it comes first, and its result does not count */
+    /* a requisite of the test=True run: it comes first, and its result does not count */
+    REQUISITE_ORDER_ONLY,
     REQUISITE_KINDS,
 };
 
@@ -41,10 +42,12 @@ const struct chunk *requisite_failed_replaced(const struct chunk *chunk);
 bool requisite_is_keyword(struct bytes key);
 /* "require" for the kinds that no one writes. */
 const char *requisite_keyword(enum requisite_kind kind);
-/* Whether the needed state runs first. */
+/* Whether the required state runs first. */
 bool requisite_comes_first(const struct requisite *requisite);
 /* Of an item that is `module: name`, or a name alone. */
 const struct value *requisite_name_in(const struct value *item);
 
-/* Carries out `use`, and fills each chunk's needs. `only_own` leaves out use, listen and the _in forms. */
+/*
+ * Carries out `use`, and fills each chunk's requisites. `only_own` leaves out use, listen and the _in forms.
+ */
 void requisites_resolve(struct session *session, struct chunks chunks, bool only_own);

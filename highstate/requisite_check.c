@@ -8,8 +8,8 @@ enum {
     DEEPEST_PREREQ = 100,
 };
 
-/* How the states ended that one chunk needs in one way. */
-struct tally {
+/* How the states ended that one chunk has as one kind of requisite. */
+struct result_counts {
     size_t count;
     size_t failed;
     size_t good;
@@ -18,7 +18,7 @@ struct tally {
 };
 
 struct requisite_results {
-    struct tally of[REQUISITE_KINDS];
+    struct result_counts of[REQUISITE_KINDS];
     struct value *failures; /* {"sls.id": True} */
     struct value *changed;  /* the watched states that changed */
 };
@@ -75,7 +75,7 @@ static void count_requisite(struct requisite_results *requisite_results, const s
                             const struct value *result)
 {
     struct arena *arena = requisite_results->changed->arena;
-    struct tally *tally = &requisite_results->of[requisite->kind];
+    struct result_counts *tally = &requisite_results->of[requisite->kind];
     enum result_kind kind = requisite->chunk->has_failed ? RESULT_FAILED : result_kind(result);
     bool changed = requisite->kind == REQUISITE_PREREQ ? kind == RESULT_PENDING && !was_held_back(result)
                                                        : kind != RESULT_FAILED && result_has_changes(result);
@@ -126,7 +126,7 @@ static void reverse(struct value *list)
 static bool is_blocked(const struct requisite_results *requisite_results)
 {
     for (enum requisite_kind kind = 0; kind < REQUISITE_KINDS; kind++) {
-        const struct tally *tally = &requisite_results->of[kind];
+        const struct result_counts *tally = &requisite_results->of[kind];
 
         if (tally->failed && kind != REQUISITE_PREREQUIRED &&
             (failure_spreads(kind) || (one_is_enough(kind) && tally->failed == tally->count)))
@@ -135,12 +135,12 @@ static bool is_blocked(const struct requisite_results *requisite_results)
     return false;
 }
 
-static bool all_good(const struct tally *tally)
+static bool all_good(const struct result_counts *tally)
 {
     return tally->count && tally->good == tally->count;
 }
 
-static const char *reason_to_skip(const struct tally *of)
+static const char *reason_to_skip(const struct result_counts *of)
 {
     static const char muted[] = "State was not run because requisites were skipped by another state";
 
@@ -167,7 +167,7 @@ static bool names_nothing(const struct value *written)
     return value_is(written, VALUE_LIST);
 }
 
-/* Of an empty list, no state has changed and none has failed. A listener has no needs of its own. */
+/* Of an empty list, no state has changed and none has failed. A listener has no requisites of its own. */
 static const char *reason_in_empty_list(const struct chunk *chunk)
 {
     size_t triggers = 0;
@@ -211,7 +211,7 @@ static struct value *hold_back(struct session *session, struct chunk *chunk, str
         if (result && requisite->kind != REQUISITE_LISTEN)
             count_requisite(&requisite_results, requisite, result);
     }
-    reverse(changed); /* needs are listed from the last */
+    reverse(changed); /* requisites are listed from the last */
 
     const char *reason = reason_to_skip(requisite_results.of);
 

@@ -45,8 +45,8 @@ const struct requisite *requisite_group_deciding(struct arena *arena, struct req
     if (!group->is_summed_up)
         sum_up(arena, group);
 
-    bool minds_changes = kind != REQUISITE_REQUIRE && kind != REQUISITE_REQUIRE_ANY;
-    const struct requisite *deciding = minds_changes ? group->notable : group->failed;
+    bool wants_changes = kind != REQUISITE_REQUIRE && kind != REQUISITE_REQUIRE_ANY;
+    const struct requisite *deciding = wants_changes ? group->notable : group->failed;
 
     *others = group->count;
     for (const struct requisite *member = deciding; member; member = member->next)

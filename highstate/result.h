@@ -1,6 +1,6 @@
 /*
- * What a state function returns: {result, comment, changes}. The run adds the rest. A function may also fail
- * as any other does, with NULL; the error is then its comment.
+ * A state function's result: {result, comment, changes}. The run adds the rest. A function may also fail as
+ * any other does, with NULL; the error is then its comment.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 enum result_kind {
     RESULT_FAILED,
     RESULT_GOOD,
-    RESULT_PENDING, /* a dry run's: it would change something */
+    RESULT_PENDING, /* under test=True: it would change something */
 };
 
 /* With no changes yet. */

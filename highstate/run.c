@@ -18,7 +18,7 @@ enum {
     MICROS_PER_SECOND = 1000000,
 };
 
-struct run {
+struct chunk_run {
     struct session *session;
     struct value *results;
     size_t total;
@@ -62,7 +62,7 @@ static bool reload(struct session *session, const struct chunk *chunk, struct er
 }
 
 /* The states that follow count on the new data, so without it none of them runs. */
-static void reload_or_stop(struct run *run, const struct chunk *chunk, struct value *result)
+static void reload_or_stop(struct chunk_run *run, const struct chunk *chunk, struct value *result)
 {
     struct error err;
 
@@ -77,7 +77,7 @@ static void reload_or_stop(struct run *run, const struct chunk *chunk, struct va
 }
 
 /* A custom state may list the results of states that it ran itself, each with its `low`. */
-static void add_sub_states(struct run *run, const struct chunk *chunk, const struct value *listed)
+static void add_sub_states(struct chunk_run *run, const struct chunk *chunk, const struct value *listed)
 {
     struct arena *arena = run->session->arena;
 
@@ -98,7 +98,7 @@ static void add_sub_states(struct run *run, const struct chunk *chunk, const str
     }
 }
 
-static void conclude(struct run *run, struct chunk *chunk, struct value *result)
+static void conclude(struct chunk_run *run, struct chunk *chunk, struct value *result)
 {
     struct session *session = run->session;
     const struct config *config = session->host.config;
@@ -128,12 +128,12 @@ static void conclude(struct run *run, struct chunk *chunk, struct value *result)
         run->has_failed_hard = true;
 }
 
-static bool is_parallel(const struct run *run, const struct chunk *chunk)
+static bool is_parallel(const struct chunk_run *run, const struct chunk *chunk)
 {
     return !run->session->host.config->test && value_truthy(map_get(chunk->low, "parallel"));
 }
 
-static void run_chunk(struct run *run, struct chunk *chunk)
+static void run_chunk(struct chunk_run *run, struct chunk *chunk)
 {
     struct session *session = run->session;
     struct value *changed = value_list(session->arena);
@@ -176,7 +176,7 @@ static bool has_prereq(const struct chunk *chunk)
     return map_get(chunk->low, "__prerequiring__") != NULL;
 }
 
-static bool may_start(const struct run *run, const struct chunk *chunk)
+static bool may_start(const struct chunk_run *run, const struct chunk *chunk)
 {
     size_t most = run->session->host.config->state_max_parallel;
 
@@ -189,7 +189,7 @@ static bool may_start(const struct run *run, const struct chunk *chunk)
 }
 
 /* Takes the result of one parallel state, and starts those that waited for it. False if none has ended. */
-static bool collect(struct run *run, bool waits)
+static bool collect(struct chunk_run *run, bool waits)
 {
     size_t ended = run->running.count ? parallel_first_ended(run->running, waits) : 0;
 
@@ -210,7 +210,7 @@ static bool collect(struct run *run, bool waits)
 
 /* A parallel state that cannot start yet holds up no other. A prediction is made with nothing else under way.
  */
-static void take_turn(struct run *run, struct chunk *chunk)
+static void take_turn(struct chunk_run *run, struct chunk *chunk)
 {
     bool waits = !is_parallel(run, chunk);
 
@@ -225,8 +225,8 @@ static void take_turn(struct run *run, struct chunk *chunk)
 }
 
 /* A chunk that calls another function of the same module, at the end of the run. */
-static struct chunk *follower_of(const struct session *session, const struct chunk *chunk,
-                                 const char *function, const char *prefix)
+static struct chunk *extra_chunk_of(const struct session *session, const struct chunk *chunk,
+                                    const char *function, const char *prefix)
 {
     struct arena *arena = session->arena;
     struct value *low = value_copy(arena, chunk->low);
@@ -236,12 +236,12 @@ static struct chunk *follower_of(const struct session *session, const struct chu
     map_set(low, "__id__", value_printf(arena, "%s_%s", prefix, chunk->shown_id));
     map_remove(low, "parallel");
 
-    struct chunk *follower = chunk_new(session, low);
+    struct chunk *extra_chunk = chunk_new(session, low);
 
-    follower->place = chunk->place;
-    follower->repeated = chunk->repeated;
-    follower->has_no_names = chunk->has_no_names;
-    return follower;
+    extra_chunk->place = chunk->place;
+    extra_chunk->repeated = chunk->repeated;
+    extra_chunk->has_no_names = chunk->has_no_names;
+    return extra_chunk;
 }
 
 /* The chunk that reacts for `chunk` at the end of the run, or NULL if nothing that it listens to changed. */
@@ -259,7 +259,7 @@ static struct chunk *listener_for(const struct session *session, const struct ch
     if (!changed->count)
         return NULL;
 
-    struct chunk *listener = follower_of(session, chunk, "mod_watch", "listener");
+    struct chunk *listener = extra_chunk_of(session, chunk, "mod_watch", "listener");
 
     map_set(listener->low, "__changed__", changed);
     return listener;
@@ -274,7 +274,7 @@ static bool wants_beacon(struct session *session, const struct chunk *chunk)
 }
 
 /* A `listen_in` that names no state matters only once there is a change to tell it of. */
-static void report_broken_listens(struct run *run, const struct chunk *chunk)
+static void report_broken_listens(struct chunk_run *run, const struct chunk *chunk)
 {
     struct arena *arena = run->session->arena;
 
@@ -301,9 +301,9 @@ static void report_broken_listens(struct run *run, const struct chunk *chunk)
 
 struct value *run_chunks(struct session *session, struct chunks chunks)
 {
-    struct run run = {session, value_map(session->arena), chunks.count,
-                      .running = {arena_array(session->arena, chunks.count, sizeof *chunks.items)},
-                      .waiting = {arena_array(session->arena, chunks.count, sizeof *chunks.items)}};
+    struct chunk_run run = {session, value_map(session->arena), chunks.count,
+                            .running = {arena_array(session->arena, chunks.count, sizeof *chunks.items)},
+                            .waiting = {arena_array(session->arena, chunks.count, sizeof *chunks.items)}};
     struct value *lowstate = value_list(session->arena);
 
     /* That of the run around this one, or of the files from which one ID was chosen. */
@@ -330,7 +330,7 @@ struct value *run_chunks(struct session *session, struct chunks chunks)
         if (!wants_beacon(session, chunks.items[i]))
             continue;
 
-        struct chunk *beacon = follower_of(session, chunks.items[i], "mod_beacon", "beacon");
+        struct chunk *beacon = extra_chunk_of(session, chunks.items[i], "mod_beacon", "beacon");
 
         map_remove(beacon->low, "check_cmd");
         run_chunk(&run, beacon);

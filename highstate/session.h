@@ -1,4 +1,4 @@
-/* What compiling and running one tree share. */
+/* The context of compiling and running one state tree: its host, options and errors. */
 #pragma once
 
 #include "common/registry/registry.h"
@@ -15,7 +15,7 @@ struct session {
     const struct value *master_options; /* empty if files do not come from a master */
     const struct value *excluded;       /* the high data that high_finish has left out */
     struct value *initialised;          /* the state modules whose mod_init is done, as a map's keys */
-    struct value *matches;              /* of the top files, once a highstate has settled them */
+    struct value *matches;              /* of the top files, once a highstate has found them */
     bool is_forced;                     /* it goes on with a pillar that has errors */
     bool mocks;                         /* no state function is called */
 };

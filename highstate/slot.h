@@ -1,4 +1,7 @@
-/* Arguments that are worked out as their state runs: __slot__:salt:FUNCTION(ARGUMENTS)[.KEY][ ~ TEXT]. */
+/*
+ * Slots: arguments that are worked out as their state runs, written __slot__:salt:FUNCTION(ARGUMENTS)[.KEY][
+ * ~ TEXT].
+ */
 #pragma once
 
 #include "highstate/session.h"

@@ -12,7 +12,7 @@ enum {
     DEEPEST_INCLUDE = 100,
 };
 
-struct gathering {
+struct sls_compiler {
     struct session *session;
     struct value *high;
     int64_t next_order;
@@ -28,7 +28,7 @@ struct sls_file {
     bool stands_alone; /* it may not include or exclude */
 };
 
-static void gather(struct gathering *gathering, struct sls_file file);
+static void gather(struct sls_compiler *gathering, struct sls_file file);
 
 static const char *label(const struct sls_file *file)
 {
@@ -37,7 +37,7 @@ static const char *label(const struct sls_file *file)
     return file->source.sls ? file->source.sls : file->source.name;
 }
 
-static void gather_matching(struct gathering *gathering, const char *saltenv, const char *pattern,
+static void gather_matching(struct sls_compiler *gathering, const char *saltenv, const char *pattern,
                             const struct sls_file *includer)
 {
     const struct value *names = catalog_expand(gathering->session, saltenv, pattern);
@@ -73,7 +73,7 @@ static const char *absolute_name(struct arena *arena, const struct sls_file *inc
 }
 
 /* `item` is a name, or {saltenv: name}. */
-static void include(struct gathering *gathering, const struct sls_file *file, const struct value *item)
+static void include(struct sls_compiler *gathering, const struct sls_file *file, const struct value *item)
 {
     struct arena *arena = gathering->session->arena;
     bool elsewhere = item->type == VALUE_MAP && item->count == 1;
@@ -95,7 +95,8 @@ static void include(struct gathering *gathering, const struct sls_file *file, co
                       written, saltenv, label(file));
 }
 
-static struct value *declare(struct gathering *gathering, const struct sls_file *file, struct entry written)
+static struct value *declare(struct sls_compiler *gathering, const struct sls_file *file,
+                             struct entry written)
 {
     struct value *body = high_declaration(gathering->session, written, label(file));
 
@@ -106,7 +107,7 @@ static struct value *declare(struct gathering *gathering, const struct sls_file 
     return body;
 }
 
-static void number_states(struct gathering *gathering, struct value *body)
+static void number_states(struct sls_compiler *gathering, struct value *body)
 {
     struct arena *arena = gathering->session->arena;
     const struct value *key = value_text(arena, "order");
@@ -122,7 +123,7 @@ static void number_states(struct gathering *gathering, struct value *body)
     }
 }
 
-static void add_state(struct gathering *gathering, const struct sls_file *file, struct entry written,
+static void add_state(struct sls_compiler *gathering, const struct sls_file *file, struct entry written,
                       struct value *added)
 {
     struct session *session = gathering->session;
@@ -149,7 +150,7 @@ static void add_state(struct gathering *gathering, const struct sls_file *file, 
     list_append(added, body);
 }
 
-static void add_extensions(struct gathering *gathering, const struct sls_file *file,
+static void add_extensions(struct sls_compiler *gathering, const struct sls_file *file,
                            const struct value *written)
 {
     if (written->type != VALUE_MAP) {
@@ -168,7 +169,7 @@ static void add_extensions(struct gathering *gathering, const struct sls_file *f
 }
 
 /* What a file includes is numbered before its own states, wherever the `include` is written. */
-static void add_data(struct gathering *gathering, const struct sls_file *file, const struct value *data)
+static void add_data(struct sls_compiler *gathering, const struct sls_file *file, const struct value *data)
 {
     const struct value *includes = map_get(data, "include");
     struct value *added = value_list(gathering->session->arena);
@@ -202,7 +203,7 @@ static void add_data(struct gathering *gathering, const struct sls_file *file, c
         number_states(gathering, added->items[i]);
 }
 
-static void render(struct gathering *gathering, const struct sls_file *file)
+static void render(struct sls_compiler *gathering, const struct sls_file *file)
 {
     struct error err;
     const struct value *data = renderer_run(gathering->session->arena, &file->source, NULL, &err);
@@ -215,7 +216,7 @@ static void render(struct gathering *gathering, const struct sls_file *file)
 }
 
 /* One file has several names: web, web.init and web/init. */
-static void render_once(struct gathering *gathering, const struct sls_file *file)
+static void render_once(struct sls_compiler *gathering, const struct sls_file *file)
 {
     struct session *session = gathering->session;
     const char *key = arena_printf(session->arena, "%s:%s", file->source.saltenv, file->source.name);
@@ -229,7 +230,7 @@ static void render_once(struct gathering *gathering, const struct sls_file *file
         render(gathering, file);
 }
 
-static void gather(struct gathering *gathering, struct sls_file file)
+static void gather(struct sls_compiler *gathering, struct sls_file file)
 {
     struct session *session = gathering->session;
     const char *saltenv = file.source.saltenv;
@@ -252,14 +253,14 @@ static void gather(struct gathering *gathering, struct sls_file file)
         session_error(session, "No matching sls found for '%s' in env '%s'", sls, saltenv);
 }
 
-static struct gathering start(struct session *session)
+static struct sls_compiler start(struct session *session)
 {
-    return (struct gathering){session, value_map(session->arena), FIRST_ORDER, value_map(session->arena)};
+    return (struct sls_compiler){session, value_map(session->arena), FIRST_ORDER, value_map(session->arena)};
 }
 
 struct value *sls_render_matches(struct session *session, const struct value *matches)
 {
-    struct gathering gathering = start(session);
+    struct sls_compiler gathering = start(session);
 
     for (size_t i = 0; i < matches->count; i++) {
         const char *saltenv = value_str(session->arena, matches->entries[i].key);
@@ -274,7 +275,7 @@ struct value *sls_render_matches(struct session *session, const struct value *ma
 struct value *sls_render_source(struct session *session, const struct render_source *source,
                                 bool stands_alone)
 {
-    struct gathering gathering = start(session);
+    struct sls_compiler gathering = start(session);
 
     render(&gathering, &(struct sls_file){*source, .stands_alone = stands_alone});
     return gathering.high;
@@ -282,7 +283,7 @@ struct value *sls_render_source(struct session *session, const struct render_sou
 
 struct value *sls_take_data(struct session *session, const struct value *data, const char *saltenv)
 {
-    struct gathering gathering = start(session);
+    struct sls_compiler gathering = start(session);
 
     add_data(&gathering, &(struct sls_file){{.name = "<data>", .saltenv = saltenv}, .is_data = true}, data);
     return gathering.high;

@@ -1,4 +1,4 @@
-/* From SLS files, and all that they include, to high data (high.h). */
+/* Compiling SLS files, and all that they include, to high data (high.h). */
 #pragma once
 
 #include "highstate/session.h"

@@ -169,8 +169,8 @@ static struct value *react(struct session *session, const struct chunk *chunk, s
     return result;
 }
 
-/* A custom module with mod_run_check judges its states' conditions itself, as inside a container. */
-static bool judges_own_conditions(struct session *session, const struct chunk *chunk)
+/* A custom module with mod_run_check checks its states' conditions itself, as inside a container. */
+static bool checks_own_conditions(struct session *session, const struct chunk *chunk)
 {
     return (map_get(chunk->low, "onlyif") || map_get(chunk->low, "unless") ||
             map_get(chunk->low, "creates")) &&
@@ -184,7 +184,7 @@ static struct value *attempt(struct session *session, const struct chunk *chunk,
     session->host.run.low = chunk->low;
 
     struct value *result =
-        judges_own_conditions(session, chunk) ? NULL : condition_holds_back(session, chunk->low);
+        checks_own_conditions(session, chunk) ? NULL : condition_holds_back(session, chunk->low);
 
     for (size_t i = 0; !result && chunk->repeated && i < chunk->repeated->count; i++) {
         struct value *low = value_copy(session->arena, chunk->low);

@@ -34,7 +34,7 @@ struct compiler *compiler_new(struct arena *arena, const struct config *config,
 
     *compiler = (struct compiler){
         .arena = arena,
-        .request = pillar_request_settled(config, request),
+        .request = pillar_request_resolved(config, request),
         .config = *config,
         .host = host_init((struct host_spec){
             .arena = arena, .config = &compiler->config, .functions = functions, .grains = grains}),
@@ -50,7 +50,7 @@ struct compiler *compiler_new(struct arena *arena, const struct config *config,
 
     if (strcmp(strategy, "smart") == 0 && config->renderer && strstr(config->renderer, "yamlex"))
         strategy = "aggregate";
-    if (!merging_parse(&compiler->merging, strategy, config->pillar_merge_lists, &err))
+    if (!merge_options_parse(&compiler->merging, strategy, config->pillar_merge_lists, &err))
         compiler_report(compiler, "%s", err.text);
     return compiler;
 }
@@ -85,7 +85,8 @@ void compiler_report_cause(struct compiler *compiler, const char *what, const st
                 value_printf(compiler->arena, "%s failed. Please see master log for details.", what));
 }
 
-void compiler_note_origin(struct compiler *compiler, const struct origin *origin, const struct value *data)
+void compiler_note_origin(struct compiler *compiler, const struct pillar_origin *origin,
+                          const struct value *data)
 {
     if (!compiler->origins || !data->count)
         return;

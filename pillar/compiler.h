@@ -1,4 +1,4 @@
-/* One compiling of a pillar, as its sources see it. */
+/* The state of one compilation of a pillar, which its sources share. */
 #pragma once
 
 #include "common/value/merge.h"
@@ -13,7 +13,7 @@ struct compiler {
     struct value *pillar_to_match;
     bool has_environments; /* some source is divided into them */
     bool has_pillarenv;    /* some source has the one that is named */
-    struct merging merging;
+    struct merge_options merging;
     struct value *errors;
     size_t files_rendered;
     struct value *origins; /* for pillar_origins; otherwise NULL */
@@ -34,7 +34,7 @@ void compiler_report(struct compiler *compiler, const char *format, ...) PRINTF_
 /* Says that `what` failed. `cause` may show anyone's secrets, so it usually goes to the log alone. */
 void compiler_report_cause(struct compiler *compiler, const char *what, const struct error *cause);
 
-struct origin {
+struct pillar_origin {
     const char *name;    /* of an SLS file or an ext_pillar */
     const char *saltenv; /* NULL for an ext_pillar, as are the next two */
     const char *path;
@@ -43,4 +43,5 @@ struct origin {
 };
 
 /* Notes that `data` is about to be merged, if anyone wants to know. */
-void compiler_note_origin(struct compiler *compiler, const struct origin *origin, const struct value *data);
+void compiler_note_origin(struct compiler *compiler, const struct pillar_origin *origin,
+                          const struct value *data);

@@ -3,7 +3,7 @@
 
 #include "common/value/path.h"
 
-struct search {
+struct key_search {
     const struct value *steps;
     size_t indents[VALUE_MAX_DEPTH]; /* of the keys that enclose the present line */
     size_t depth;
@@ -19,7 +19,7 @@ static struct bytes unquoted(struct bytes key)
     return quoted ? bytes_slice(key, 1, key.len - 1) : key;
 }
 
-static void note_match(struct search *search, size_t number)
+static void note_match(struct key_search *search, size_t number)
 {
     search->matched++;
     if (search->matched > search->best)
@@ -30,7 +30,7 @@ static void note_match(struct search *search, size_t number)
     }
 }
 
-static void take_line(struct search *search, struct bytes line, size_t number)
+static void take_line(struct key_search *search, struct bytes line, size_t number)
 {
     size_t indent = 0;
     struct bytes key;
@@ -60,7 +60,7 @@ static void take_line(struct search *search, struct bytes line, size_t number)
 
 static struct value *lines_that_spell(struct arena *arena, struct bytes text, struct bytes path)
 {
-    struct search search = {list_split(arena, path, BYTES(":")), .lines = value_list(arena)};
+    struct key_search search = {list_split(arena, path, BYTES(":")), .lines = value_list(arena)};
     struct bytes line;
 
     text = bytes_without_bom(text);

@@ -77,10 +77,11 @@ void ext_pillar_merge(struct compiler *compiler, const struct value *one, struct
     const struct value *data = own      ? own->read(compiler, source.value, pillar, &err)
                                : custom ? from_custom(compiler, custom, source.value, pillar, &err)
                                         : NULL;
-    struct merging merging = own && own->overwrites ? (struct merging){MERGE_OVERWRITE} : compiler->merging;
+    struct merge_options merging =
+        own && own->overwrites ? (struct merge_options){MERGE_OVERWRITE} : compiler->merging;
 
     if (value_is(data, VALUE_MAP))
-        compiler_note_origin(compiler, &(struct origin){name}, data);
+        compiler_note_origin(compiler, &(struct pillar_origin){name}, data);
     if (!own && !custom)
         compiler_report(compiler, "Brine has no ext_pillar named %s", name);
     else if (!data)

@@ -1,4 +1,5 @@
-/* What a pillar tree gives a minion: its top files, then the SLS files that they name, with their includes.
+/*
+ * Reading a pillar tree for a minion: its top files, then the SLS files that they name, with their includes.
  */
 #pragma once
 

@@ -17,7 +17,7 @@ static void merge_override(const struct compiler *compiler, struct value *pillar
 }
 
 /* A pillar on its way: a step for the files, and one for each external source. */
-struct progress {
+struct pillar_progress {
     struct compiler *compiler;
     struct tree tree;
     const struct value *top;
@@ -25,9 +25,9 @@ struct progress {
     size_t steps_taken;
 };
 
-static struct progress progress_start(struct compiler *compiler)
+static struct pillar_progress progress_start(struct compiler *compiler)
 {
-    struct progress progress = {compiler, tree_of_roots(compiler)};
+    struct pillar_progress progress = {compiler, tree_of_roots(compiler)};
 
     progress.top = files_top(&progress.tree);
     progress.sources = ext_pillar_sources(compiler);
@@ -37,7 +37,7 @@ static struct progress progress_start(struct compiler *compiler)
 }
 
 /* NULL for the files. */
-static const struct value *next_source(const struct progress *progress)
+static const struct value *next_source(const struct pillar_progress *progress)
 {
     size_t step = progress->steps_taken;
 
@@ -47,7 +47,7 @@ static const struct value *next_source(const struct progress *progress)
 }
 
 /* Whichever comes second sees the first in `pillar`, and wins over it. */
-static void take_step(struct progress *progress)
+static void take_step(struct pillar_progress *progress)
 {
     struct compiler *compiler = progress->compiler;
     const struct value *source = next_source(progress);
@@ -69,7 +69,7 @@ static void take_step(struct progress *progress)
     }
 }
 
-static bool next_step_matches(const struct progress *progress)
+static bool next_step_matches(const struct pillar_progress *progress)
 {
     const struct compiler *compiler = progress->compiler;
 
@@ -83,7 +83,7 @@ static bool next_step_matches(const struct progress *progress)
  * A minion chooses `override` and `ext`, and any source may pass them on. So what is matched is a second
  * pillar, compiled without them, and only as far as it is needed.
  */
-static void catch_up(struct progress *plain, const struct progress *progress)
+static void catch_up(struct pillar_progress *plain, const struct pillar_progress *progress)
 {
     struct compiler *compiler = progress->compiler;
     struct pillar_request request = compiler->request;
@@ -117,8 +117,8 @@ static void check_pillarenv(struct compiler *compiler)
 
 static struct value *from_all_sources(struct compiler *compiler)
 {
-    struct progress progress = progress_start(compiler);
-    struct progress plain = {0};
+    struct pillar_progress progress = progress_start(compiler);
+    struct pillar_progress plain = {0};
 
     while (progress.steps_taken <= progress.sources->count) {
         if ((compiler->request.override || compiler->request.ext) && next_step_matches(&progress))

@@ -36,8 +36,8 @@ static const struct value *text_or_none(struct arena *arena, const char *text)
     return text ? value_text(arena, text) : value_null();
 }
 
-struct pillar_request pillar_request_settled(const struct config *config,
-                                             const struct pillar_request *request)
+struct pillar_request pillar_request_resolved(const struct config *config,
+                                              const struct pillar_request *request)
 {
     struct pillar_request settled = *request;
 

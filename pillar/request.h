@@ -1,4 +1,4 @@
-/* Asking for a minion's pillar. */
+/* A request for a minion's pillar, as a struct and as the load of _pillar. */
 #pragma once
 
 #include "common/registry/host.h"
@@ -19,10 +19,10 @@ struct pillar_request {
 struct pillar_request pillar_request_of(struct arena *arena, const struct config *config,
                                         const struct value *grains);
 
-/* With this machine's own saltenv and pillarenv where the request names none. */
-struct pillar_request pillar_request_settled(const struct config *config,
-                                             const struct pillar_request *request);
-/* Two settled requests with equal results of this read the same environments. */
+/* A copy with this machine's own saltenv and pillarenv where the request names none. */
+struct pillar_request pillar_request_resolved(const struct config *config,
+                                              const struct pillar_request *request);
+/* Two resolved requests with equal results of this read the same environments. */
 NEVER_NULL struct value *pillar_request_environments(struct arena *arena,
                                                      const struct pillar_request *request);
 

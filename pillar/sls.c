@@ -10,7 +10,7 @@ enum {
     MOST_FILES = 100000,
 };
 
-struct walk {
+struct sls_walk {
     const struct tree *tree;
     struct compiler *compiler;
     struct tree_environment *environment;
@@ -19,19 +19,19 @@ struct walk {
 };
 
 /* A file that is being read, within those that include it. */
-struct visit {
+struct open_sls {
     const char *sls;
     const struct value *defaults; /* variables for its template, or NULL */
-    const struct visit *includer;
+    const struct open_sls *includer;
     int depth;
-    const char *mount; /* as in struct origin */
+    const char *mount; /* as in struct pillar_origin */
     bool is_init;
     struct tree_file file;
 };
 
-static struct value *load(struct walk *walk, struct visit visit);
+static struct value *load(struct sls_walk *walk, struct open_sls visit);
 
-static bool is_under_way(const struct visit *visit, const char *sls)
+static bool is_under_way(const struct open_sls *visit, const char *sls)
 {
     while (visit && strcmp(visit->sls, sls) != 0)
         visit = visit->includer;
@@ -39,7 +39,7 @@ static bool is_under_way(const struct visit *visit, const char *sls)
 }
 
 /* One dot is the includer's directory, and each further dot goes up one. */
-static const char *relative_to(struct arena *arena, const struct visit *includer, const char *name)
+static const char *relative_to(struct arena *arena, const struct open_sls *includer, const char *name)
 {
     size_t dots = strspn(name, ".");
     struct bytes dir = bytes_of(includer->sls);
@@ -53,7 +53,7 @@ static const char *relative_to(struct arena *arena, const struct visit *includer
 }
 
 /* Also true if that cannot be told, so that reading it reports why. */
-static bool exists(const struct walk *walk, const char *sls)
+static bool exists(const struct sls_walk *walk, const char *sls)
 {
     struct tree_file file;
     struct error err;
@@ -62,7 +62,8 @@ static bool exists(const struct walk *walk, const char *sls)
 }
 
 /* Salt also takes a relative name from the tree's root, and some trees have come to rely on that. */
-static const struct value *names_meant(struct walk *walk, const struct visit *includer, const char *name)
+static const struct value *names_meant(struct sls_walk *walk, const struct open_sls *includer,
+                                       const char *name)
 {
     struct arena *arena = walk->compiler->arena;
 
@@ -81,8 +82,8 @@ static const struct value *names_meant(struct walk *walk, const struct visit *in
 }
 
 /* A file that is plainly included again gives what it held before; with settings, it is rendered anew. */
-static const struct value *included_data(struct walk *walk, const struct visit *includer, const char *sls,
-                                         const struct value *settings)
+static const struct value *included_data(struct sls_walk *walk, const struct open_sls *includer,
+                                         const char *sls, const struct value *settings)
 {
     const struct value *earlier = map_get(walk->rendered, sls);
     struct arena *arena = walk->compiler->arena;
@@ -93,11 +94,11 @@ static const struct value *included_data(struct walk *walk, const struct visit *
         return earlier;
     if (value_truthy(key))
         mount = arena_printf(arena, "%s%s:", mount ? mount : "", value_str(arena, key));
-    return load(walk, (struct visit){sls, includer->defaults, includer, includer->depth + 1, mount});
+    return load(walk, (struct open_sls){sls, includer->defaults, includer, includer->depth + 1, mount});
 }
 
 /* `entry` is a name, or a map from a name to its `key` and `defaults`. */
-static void merge_include(struct walk *walk, struct visit *includer, const struct value *entry,
+static void merge_include(struct sls_walk *walk, struct open_sls *includer, const struct value *entry,
                           struct value *into)
 {
     static const char *const known[] = {"key", "defaults", NULL};
@@ -127,7 +128,7 @@ static void merge_include(struct walk *walk, struct visit *includer, const struc
     }
 }
 
-static struct value *with_includes(struct walk *walk, struct visit *visit, const struct value *own,
+static struct value *with_includes(struct sls_walk *walk, struct open_sls *visit, const struct value *own,
                                    const struct value *includes)
 {
     struct compiler *compiler = walk->compiler;
@@ -143,7 +144,7 @@ static struct value *with_includes(struct walk *walk, struct visit *visit, const
     return merged;
 }
 
-static struct value *render(struct walk *walk, struct visit *visit)
+static struct value *render(struct sls_walk *walk, struct open_sls *visit)
 {
     struct compiler *compiler = walk->compiler;
     const char *saltenv = walk->environment->name;
@@ -169,7 +170,7 @@ static struct value *render(struct walk *walk, struct visit *visit)
     return value_is(data, VALUE_MAP) ? data : value_map(compiler->arena);
 }
 
-static bool within_limits(struct compiler *compiler, const struct visit *visit)
+static bool within_limits(struct compiler *compiler, const struct open_sls *visit)
 {
     if (++compiler->files_rendered == MOST_FILES + 1)
         compiler_report(compiler, "SLS '%s': a pillar may render no more than %d files", visit->sls,
@@ -180,15 +181,15 @@ static bool within_limits(struct compiler *compiler, const struct visit *visit)
 }
 
 /* A map, which is empty if the file fails. */
-static struct value *load(struct walk *walk, struct visit visit)
+static struct value *load(struct sls_walk *walk, struct open_sls visit)
 {
     if (!within_limits(walk->compiler, &visit))
         return value_map(walk->compiler->arena);
 
     struct value *own = render(walk, &visit);
     const struct value *includes = map_remove(own, "include");
-    struct origin origin = {visit.sls, walk->environment->name, visit.file.path, visit.file.text,
-                            visit.mount};
+    struct pillar_origin origin = {visit.sls, walk->environment->name, visit.file.path, visit.file.text,
+                                   visit.mount};
     bool includes_win = walk->compiler->config.pillar_includes_override_sls;
 
     map_set(walk->rendered, visit.sls, own);
@@ -206,13 +207,13 @@ void sls_merge_all(const struct tree *tree, struct tree_environment *environment
                    struct value *pillar)
 {
     struct compiler *compiler = tree->compiler;
-    struct walk walk = {tree, compiler, environment, names, value_map(compiler->arena)};
+    struct sls_walk walk = {tree, compiler, environment, names, value_map(compiler->arena)};
 
     for (size_t i = 0; i < names->count; i++) {
         const struct value *expanded = tree_expand(compiler, environment, names->entries[i].key->text.data);
 
         for (size_t j = 0; j < expanded->count; j++)
-            map_merge_by(pillar, load(&walk, (struct visit){expanded->items[j]->text.data}),
+            map_merge_by(pillar, load(&walk, (struct open_sls){expanded->items[j]->text.data}),
                          compiler->merging);
     }
 }

@@ -1,4 +1,4 @@
-/* Showing where in a file an error lies. */
+/* Excerpts: the lines around an error in a file, for its message. */
 #pragma once
 
 #include "common/base/error.h"

@@ -1,4 +1,4 @@
-/* Values that are encrypted with GnuPG. */
+/* Decrypting the PGP messages in data: the renderer and the external pillar gpg. */
 #pragma once
 
 #include "render/renderer.h"

@@ -19,7 +19,7 @@ struct render_source {
     const char *saltenv; /* NULL for base */
     const char *sls;     /* "app"; NULL for a top file or any other template. It selects jinja_sls_env */
     const struct value *context;          /* further variables, which win over Salt's; or NULL */
-    const struct template_loader *loader; /* NULL for salt://, through the file client */
+    const struct template_loader *loader; /* NULL for salt://, through the fileclient */
     const char *stack_config; /* for the external pillar stack, its file; the template then has __salt__ and
                                  __stack__ */
     bool is_only_shown;       /* to a person, who may be looking into a pillar that has errors */

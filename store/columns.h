@@ -1,4 +1,7 @@
-/* What each column of the database must hold, so that no reader has to distrust a row. */
+/*
+ * The type of each column of the database, checked as rows are read, so that no reader has to distrust a
+ * row.
+ */
 #pragma once
 
 #include "common/base/error.h"

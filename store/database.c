@@ -66,8 +66,8 @@ static bool load_sqlite(struct error *err)
            error_prefix(err, "the master's database needs SQLite");
 }
 
-struct statement {
-    struct statement *next;
+struct prepared_statement {
+    struct prepared_statement *next;
     const char *sql;
     sqlite3_stmt *prepared;
 };
@@ -77,7 +77,7 @@ struct database {
     const char *path;
     sqlite3 *handle;
     size_t version; /* of the schema, when it was opened */
-    struct statement *statements;
+    struct prepared_statement *statements;
 };
 
 static int code_of(int status)
@@ -114,7 +114,7 @@ void database_close(struct database *database)
 {
     if (!database)
         return;
-    for (struct statement *statement = database->statements; statement; statement = statement->next)
+    for (struct prepared_statement *statement = database->statements; statement; statement = statement->next)
         sqlite.finalize(statement->prepared);
     sqlite.close(database->handle);
     arena_free(database->arena);
@@ -127,7 +127,7 @@ void database_disown_log(struct database *database)
 
 static sqlite3_stmt *prepare(struct database *database, const char *sql, struct error *err)
 {
-    struct statement *statement = database->statements;
+    struct prepared_statement *statement = database->statements;
     sqlite3_stmt *prepared;
 
     while (statement && statement->sql != sql)
@@ -139,7 +139,7 @@ static sqlite3_stmt *prepare(struct database *database, const char *sql, struct 
         return NULL;
     }
     statement = arena_alloc(database->arena, sizeof *statement);
-    *statement = (struct statement){database->statements, sql, prepared};
+    *statement = (struct prepared_statement){database->statements, sql, prepared};
     database->statements = statement;
     return prepared;
 }

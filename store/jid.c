@@ -13,7 +13,7 @@ enum {
     LONGEST_JID = 128,
 };
 
-/* One whose microseconds leave that remainder. */
+/* The next id whose microseconds leave that remainder. */
 static char *next_jid(struct arena *arena, int64_t remainder, int64_t modulus)
 {
     static int64_t last;

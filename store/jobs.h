@@ -9,7 +9,7 @@
 /* A job that is published again under its id, as Salt's batches are, gains the new minions. */
 bool jobs_save(struct database *database, const struct value *job, const struct value *minions,
                struct error *err);
-/* The same, for one that was first stored elsewhere, at that Unix time. It replaces a damaged copy. */
+/* The same, for a job that was first stored elsewhere, at that Unix time. It replaces a damaged copy. */
 bool jobs_save_as_of(struct database *database, const struct value *job, const struct value *minions,
                      int64_t created, struct error *err);
 

@@ -2,7 +2,7 @@
 
 #include "store/jobs.h"
 
-struct reading {
+struct results_reader {
     struct arena *arena;
     struct database *database;
     const char *jid;
@@ -48,7 +48,7 @@ static struct value *outline_of(struct arena *arena, const struct value *result)
 }
 
 /* One long transaction would keep the log from being emptied. */
-static bool renew_transaction(struct reading *reading, struct error *err)
+static bool renew_transaction(struct results_reader *reading, struct error *err)
 {
     if (reading->unbroken < JOBS_PAGE_BYTES)
         return true;
@@ -57,7 +57,7 @@ static bool renew_transaction(struct reading *reading, struct error *err)
            database_run(reading->database, "BEGIN", NULL, err);
 }
 
-static struct value *read_result(struct reading *reading, const char *minion, struct error *err)
+static struct value *read_result(struct results_reader *reading, const char *minion, struct error *err)
 {
     if (!renew_transaction(reading, err))
         return NULL;
@@ -79,7 +79,7 @@ static struct value *read_result(struct reading *reading, const char *minion, st
 }
 
 /* A minion's id that is damaged is shown as the number of its row. */
-static bool read_returns(struct reading *reading, struct value *returns, const struct value *known,
+static bool read_returns(struct results_reader *reading, struct value *returns, const struct value *known,
                          struct error *err)
 {
     const struct value *rows = database_rows(reading->database, reading->arena,
@@ -107,7 +107,7 @@ static bool read_returns(struct reading *reading, struct value *returns, const s
     return rows != NULL;
 }
 
-static struct value *read_job(struct reading *reading, const struct value *known, struct error *err)
+static struct value *read_job(struct results_reader *reading, const struct value *known, struct error *err)
 {
     const struct value *rows =
         database_rows(reading->database, reading->arena,
@@ -129,7 +129,7 @@ static struct value *read_job(struct reading *reading, const struct value *known
 struct value *jobs_read(struct arena *arena, const struct config *config, const char *jid,
                         enum job_detail detail, const struct value *known, struct error *err)
 {
-    struct reading reading = {arena, database_open_to_read(config, err), jid, detail};
+    struct results_reader reading = {arena, database_open_to_read(config, err), jid, detail};
 
     if (detail == JOB_WITH_RESULTS)
         reading.room = SIZE_MAX;

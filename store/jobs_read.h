@@ -3,9 +3,12 @@
 
 #include "store/database.h"
 
-/* In what stands in for a damaged job or result: the cause. Such a result is a failure that says the same. */
+/*
+ * The key, with the cause, in the stand-in for a damaged job or result. Such a result is a failure with the
+ * same text.
+ */
 #define JOBS_DAMAGED "damaged"
-/* In a result whose `return` only tells whether the real one is true. */
+/* The key of a result whose `return` only tells whether the real one is true. */
 #define JOBS_OUTLINE "outline"
 
 enum {
@@ -27,7 +30,7 @@ enum job_detail {
  */
 struct value *jobs_read(struct arena *arena, const struct config *config, const char *jid,
                         enum job_detail detail, const struct value *known, struct error *err);
-/* Those of the returns that are from `minions`, until they fill JOBS_PAGE_BYTES. */
+/* The returns that are from `minions`, until they fill JOBS_PAGE_BYTES. */
 struct value *jobs_read_returns(struct arena *arena, const struct config *config, const char *jid,
                                 const struct value *minions, struct error *err);
 /* None if there is none. */

@@ -3,7 +3,7 @@
 
 #include "common/config/config.h"
 
-/* What is NULL matches all. */
+/* A NULL field matches all jobs. */
 struct job_search {
     const struct value *metadata; /* a map, with which a job must share an entry */
     const struct value *function; /* these two are globs, in a list or between commas */
@@ -20,5 +20,5 @@ struct job_search {
  */
 struct value *jobs_search(struct arena *arena, const struct config *config, const struct job_search *search,
                           const struct value *known, struct error *err);
-/* Those of {jid: job} that match, however many. */
+/* The entries of {jid: job} that match, however many. */
 struct value *jobs_matching(struct arena *arena, const struct job_search *search, const struct value *jobs);

@@ -1,4 +1,7 @@
-/* What a minion falls back on when a source of its data starts to fail: maps in cachedir/last_good. */
+/*
+ * A minion's last good grains and pillar keys, for when their source starts to fail: maps in
+ * cachedir/last_good.
+ */
 #pragma once
 
 #include "common/config/config.h"

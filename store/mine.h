@@ -3,7 +3,10 @@
 
 #include "store/database.h"
 
-/* An entry that only some may read is a map with these, `allow_tgt`, and perhaps `allow_tgt_type`. */
+/*
+ * An entry that only some minions may read is a map with these keys, `allow_tgt`, and perhaps
+ * `allow_tgt_type`.
+ */
 #define MINE_GUARD "__saltmine_acl__"
 #define MINE_GUARDED_DATA "__data__"
 

@@ -133,7 +133,7 @@ bool minions_subject(struct database *database, struct arena *arena, const char 
     return ok;
 }
 
-struct matching {
+struct minion_matcher {
     const struct target *target;
     enum unknown_data unknown;
     struct database *database; /* NULL if the id is enough */
@@ -142,7 +142,7 @@ struct matching {
     struct value *matched;
 };
 
-static bool consider(struct matching *matching, const struct value *id, struct error *err)
+static bool consider(struct minion_matcher *matching, const struct value *id, struct error *err)
 {
     struct target_subject subject = {id->text.data};
     bool grains = target_needs_grains(matching->target);
@@ -165,7 +165,7 @@ static bool consider(struct matching *matching, const struct value *id, struct e
     return true;
 }
 
-static bool open_data(struct matching *matching, const struct config *config, struct error *err)
+static bool open_data(struct minion_matcher *matching, const struct config *config, struct error *err)
 {
     const struct target *target = matching->target;
 
@@ -181,7 +181,7 @@ struct value *minions_matching(struct arena *arena, const struct config *config,
                                enum unknown_data unknown, struct error *err)
 {
     const struct value *accepted = keys_accepted(config, err);
-    struct matching matching = {target, unknown, .scratch = arena_new(), .matched = value_list(arena)};
+    struct minion_matcher matching = {target, unknown, .scratch = arena_new(), .matched = value_list(arena)};
     bool ok = accepted && open_data(&matching, config, err);
 
     for (size_t i = 0; ok && i < accepted->count; i++)

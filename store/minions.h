@@ -1,4 +1,4 @@
-/* What the master keeps of each minion, its grains and pillar, and the targeting that rests on them. */
+/* Salt's minion data cache: each minion's grains and pillar on the master, and targeting by them. */
 #pragma once
 
 #include "common/target/target.h"
@@ -15,13 +15,13 @@ bool minions_clear(struct database *database, const struct value *order, struct 
 /* Forgets all about the minions that are not among `ids`. */
 bool minions_keep_only(struct database *database, const struct value *ids, struct error *err);
 
-/* What targets see of one minion. Its grains and pillar are NULL if none are stored. */
+/* One minion as targets see it. Its grains and pillar are NULL if none are stored. */
 bool minions_subject(struct database *database, struct arena *arena, const char *id,
                      struct target_subject *subject, struct error *err);
 
 enum unknown_data {
     UNKNOWN_DATA_MATCHES,
-    UNKNOWN_GRAINS_ARE_EMPTY, /* so `not G@a:b` matches, for the minion to judge; `not I@a:b` does not */
+    UNKNOWN_GRAINS_ARE_EMPTY, /* so `not G@a:b` matches, for the minion to decide; `not I@a:b` does not */
     UNKNOWN_DATA_FAILS,
 };
 

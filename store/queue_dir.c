@@ -10,7 +10,7 @@
 
 #include "common/base/file.h"
 #include "common/format/msgpack.h"
-#include "common/process/family.h"
+#include "common/process/proc.h"
 #include "store/jid.h"
 
 enum {
@@ -30,7 +30,7 @@ bool queue_dir_put(const struct config *config, const struct queued_job *job, st
     struct value *record = value_map(arena);
 
     map_set_int(record, "version", FORMAT_VERSION);
-    map_set_text(record, "boot", family_boot_id(arena));
+    map_set_text(record, "boot", proc_boot_id(arena));
     map_set(record, "arrived", value_float(arena, job->arrived));
     map_set(record, "order", job->order);
     if (job->match)
@@ -129,7 +129,7 @@ bool queue_dir_read(struct arena *arena, const struct config *config, const char
         return true;
     *job =
         (struct queued_job){jid, value_number(map_get(record, "arrived"), 0), order, map_get(record, "match"),
-                            !value_is_text(map_get(record, "boot"), family_boot_id(arena))};
+                            !value_is_text(map_get(record, "boot"), proc_boot_id(arena))};
     return true;
 }
 

@@ -24,6 +24,6 @@ struct value *resources_of(struct database *database, struct arena *arena, const
 /* {resource: {type, minion, grains}} of those that the target means, or with NULL of all. */
 struct value *resources_matching(struct arena *arena, const struct config *config,
                                  const struct target *target, struct error *err);
-/* Whose that resource is, as text; None if it is no one's. */
+/* The id of the minion that manages that resource, as text; None if no minion does. */
 struct value *resources_manager(struct arena *arena, const struct config *config, const char *id,
                                 struct error *err);

@@ -6,13 +6,13 @@
 
 #include "common/base/file.h"
 #include "common/format/msgpack.h"
-#include "common/process/family.h"
+#include "common/process/proc.h"
 #include "common/value/print.h"
 #include "common/value/redact.h"
 #include "store/jid.h"
 #include "store/queue_dir.h"
 
-/* Brine's additions to a record. By the first, a reused pid is told from the job's own. */
+/* Brine's additions to a record. The first tells a reused pid from the job's own. */
 #define START_TIME "__birthmark"
 #define BY_DAEMON "__by_daemon"
 
@@ -32,7 +32,7 @@ static bool write_record(struct arena *arena, const struct config *config, const
 {
     const struct value *given = map_get(job, "jid");
     const char *jid = given ? value_str(arena, given) : "";
-    const char *start_time = family_start_time(arena, getpid());
+    const char *start_time = proc_start_time(arena, getpid());
     const char *dir = dir_of(arena, config);
     struct value *record = value_map(arena);
 
@@ -77,7 +77,7 @@ static struct value *read_if_running(struct arena *arena, const char *path)
 
     struct value *record = msgpack_unpack(arena, packed, &ended);
     const struct value *pid = map_get(record, "pid");
-    const char *start_time = value_is(pid, VALUE_INT) ? family_start_time(arena, (pid_t)pid->integer) : NULL;
+    const char *start_time = value_is(pid, VALUE_INT) ? proc_start_time(arena, (pid_t)pid->integer) : NULL;
 
     if (start_time && value_is_text(map_remove(record, START_TIME), start_time))
         return record;

@@ -16,8 +16,8 @@ void running_forget(const struct config *config, const char *jid);
 /* The jobs of other processes, each with its pid, oldest first. Records of ended processes are removed. */
 struct value *running_list(struct arena *arena, const struct config *config, struct error *err);
 struct value *running_list_by_daemon(struct arena *arena, const struct config *config, struct error *err);
-/* And after them those that wait to begin, in their order, each with `queued` and the pid 0. */
+/* The running jobs, and after them the waiting jobs in their order, each with `queued` and the pid 0. */
 struct value *running_list_with_queued(struct arena *arena, const struct config *config, struct error *err);
-/* One of those, or else an empty map. */
+/* That running or waiting job, or else an empty map. */
 struct value *running_find(struct arena *arena, const struct config *config, const char *jid,
                            struct error *err);

@@ -24,8 +24,10 @@ static const struct value *read_entry(struct arena *arena, const char *path)
     return value_is(entry, VALUE_MAP) ? entry : NULL;
 }
 
-/* Salt 3008 has a directory for each kind. Its elders have one for each minion, with grains and pillar in one
- * file. */
+/*
+ * Salt 3008 has a directory for each kind. Earlier releases have one for each minion, with grains and pillar
+ * in one file.
+ */
 static const struct value *find(struct arena *arena, const char *cachedir, const char *id, const char *kind)
 {
     const struct value *entry = read_entry(arena, arena_printf(arena, "%s/%s/%s.p", cachedir, kind, id));

@@ -9,8 +9,9 @@ bool salt_jobs_write(const struct config *config, const struct value *job, const
 
 /* The directories of all the jobs there. */
 NEVER_NULL struct value *salt_jobs_dirs(struct arena *arena, const struct config *config);
-/* One of them, as {job, minions, created, returns: {minion: result}}. The error names a file that is
- * unreadable. */
+/*
+ * One job, as {job, minions, created, returns: {minion: result}}. The error names a file that is unreadable.
+ */
 struct value *salt_jobs_read(struct arena *arena, const char *dir, struct error *err);
 
 /* Deletes the jobs there, a Salt master's too, that were last changed before that Unix time. */

@@ -21,11 +21,11 @@ enum {
 };
 
 /* The content of cachedir/spool_usage. Deliveries do not lower `bytes`; only a scan does. */
-struct usage {
+struct spool_usage {
     uint64_t version;
     uint64_t bytes;
     uint64_t dropped;
-    double last_drop; /* for log_is_news */
+    double last_drop; /* for log_limit_allows */
 };
 
 static const char *path_of(struct arena *arena, const struct config *config, const char *name)
@@ -55,13 +55,13 @@ static const char *usage_path(struct arena *arena, const struct config *config)
 }
 
 /* All zero unless it is known. */
-static struct usage read_usage(int fd)
+static struct spool_usage read_usage(int fd)
 {
-    struct usage usage;
+    struct spool_usage usage;
 
     return pread(fd, &usage, sizeof usage, 0) == sizeof usage && usage.version == USAGE_VERSION
                ? usage
-               : (struct usage){0};
+               : (struct spool_usage){0};
 }
 
 void spool_reset_usage(const struct config *config)
@@ -85,7 +85,7 @@ size_t spool_dropped(const struct config *config)
 }
 
 /* Measures the spool, and drops the oldest if it is too large. The newest always stays. */
-static void scan(struct arena *arena, const struct config *config, struct usage *usage)
+static void scan(struct arena *arena, const struct config *config, struct spool_usage *usage)
 {
     const struct value *names = spool_names(arena, config);
     size_t *sizes = arena_array(arena, names->count, sizeof *sizes);
@@ -109,7 +109,7 @@ static void scan(struct arena *arena, const struct config *config, struct usage 
         if (unlink(path) == -1)
             continue;
         usage->dropped++;
-        if (log_is_news(&usage->last_drop))
+        if (log_limit_allows(&usage->last_drop))
             log_error("Dropping undelivered results, from %s on: the spool has reached spool_bytes", path);
     }
 }
@@ -119,7 +119,7 @@ static void keep_within_bound(struct arena *arena, const struct config *config, 
 {
     int fd = open(usage_path(arena, config), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     bool locked = fd != -1 && TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == 0;
-    struct usage usage = locked ? read_usage(fd) : (struct usage){0};
+    struct spool_usage usage = locked ? read_usage(fd) : (struct spool_usage){0};
 
     usage.bytes += added;
     if (!usage.version || usage.bytes > config->spool_bytes)

@@ -1,4 +1,4 @@
-/* A minion's results that no master has taken yet: a file for each, in cachedir/spool. */
+/* The spool: a minion's results that no master has taken yet, a file for each in cachedir/spool. */
 #pragma once
 
 #include "common/config/config.h"
@@ -11,7 +11,7 @@ struct spooled {
 /* Durable once it returns. Past spool_bytes, the oldest entries are dropped, counted and logged. */
 bool spool_add(const struct config *config, const struct spooled *entry, struct error *err);
 
-/* Forgets how full it was, which a crash may have left wrong, and how many were dropped. */
+/* Forgets the spool's size, which a crash may have left wrong, and how many entries were dropped. */
 void spool_reset_usage(const struct config *config);
 /* The entries dropped since then. */
 size_t spool_dropped(const struct config *config);

@@ -1,7 +1,8 @@
 /*
- * Targets and rules go by the pillar of a minion's own environments, never by one that a job asked for.
- * Brine's minion says which a request is. Salt's says so at a refresh; otherwise its own are those that it
- * asked for last between its sign-in and its start event.
+ * Which pillar of a minion is stored for targeting. Targets and ACLs go by the pillar of the minion's own
+ * environments, never by one that a job asked for. Brine's minion says which kind each request is. Salt's
+ * says so at a refresh; otherwise its own environments are those that it asked for last between its sign-in
+ * and its start event.
  */
 #pragma once
 

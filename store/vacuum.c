@@ -22,7 +22,7 @@ enum {
 
 static const double LOCK_TIMEOUT = 0.1;
 
-struct usage {
+struct page_usage {
     int64_t page_size;
     int64_t pages;
     int64_t free_pages;
@@ -36,7 +36,7 @@ struct trunk {
     uint32_t leaves[];
 };
 
-static bool measure(struct writer *writer, struct usage *usage, struct error *err)
+static bool measure(struct writer *writer, struct page_usage *usage, struct error *err)
 {
     bool ok = writer_begin(writer, LOCK_TIMEOUT, err) &&
               database_number(writer->database, "PRAGMA page_size", NULL, &usage->page_size, err) &&
@@ -48,12 +48,12 @@ static bool measure(struct writer *writer, struct usage *usage, struct error *er
     return ok;
 }
 
-static off_t bytes_in_use(const struct usage *usage)
+static off_t bytes_in_use(const struct page_usage *usage)
 {
     return (usage->pages - usage->free_pages) * usage->page_size;
 }
 
-static bool is_worth_it(const struct writer *writer, const struct usage *usage)
+static bool is_worth_it(const struct writer *writer, const struct page_usage *usage)
 {
     off_t unused = usage->has_auto_vacuum
                        ? usage->free_pages * usage->page_size
@@ -76,7 +76,7 @@ static bool move_pages(struct writer *writer, int64_t pages, struct error *err)
 }
 
 /* It needs the room once in the log, and once more where the file has holes. */
-static bool can_rebuild(const struct writer *writer, const struct usage *usage)
+static bool can_rebuild(const struct writer *writer, const struct page_usage *usage)
 {
     return bytes_in_use(usage) <= LARGEST_REBUILD &&
            2 * bytes_in_use(usage) + REBUILD_MARGIN <= writer_free_space(writer);
@@ -104,7 +104,7 @@ static bool fail_as_damaged(const struct writer *writer, struct error *err)
 }
 
 /* A leaf holds nothing, and SQLite never reads one. */
-static bool punch_leaves(const struct writer *writer, const struct usage *usage, struct trunk *trunk,
+static bool punch_leaves(const struct writer *writer, const struct page_usage *usage, struct trunk *trunk,
                          struct error *err)
 {
     size_t count = be32toh(trunk->count);
@@ -137,7 +137,7 @@ static bool read_at(const struct writer *writer, void *into, size_t size, off_t 
 }
 
 /* From the head each time, since a commit may have changed the chain. The next round gets what is missed. */
-static bool punch_trunks(const struct writer *writer, const struct usage *usage, struct vacuum *vacuum,
+static bool punch_trunks(const struct writer *writer, const struct page_usage *usage, struct vacuum *vacuum,
                          struct error *err)
 {
     struct trunk *trunk = xmalloc((size_t)usage->page_size);
@@ -157,7 +157,7 @@ static bool punch_trunks(const struct writer *writer, const struct usage *usage,
 
 /* With the log empty and the lock held, the main file is all there is, and no reader needs an earlier state.
  */
-static bool punch_holes(struct writer *writer, const struct usage *usage, struct vacuum *vacuum,
+static bool punch_holes(struct writer *writer, const struct page_usage *usage, struct vacuum *vacuum,
                         struct error *err)
 {
     bool ok = writer_empty_log(writer, LOCK_TIMEOUT, err) && writer_begin(writer, LOCK_TIMEOUT, err) &&
@@ -171,7 +171,7 @@ static bool punch_holes(struct writer *writer, const struct usage *usage, struct
 
 bool vacuum_step(struct writer *writer, struct vacuum *vacuum, int64_t pages, struct error *err)
 {
-    struct usage usage;
+    struct page_usage usage;
 
     if (!measure(writer, &usage, err))
         return false;

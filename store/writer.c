@@ -185,7 +185,7 @@ bool writer_empty_log(struct writer *writer, double timeout, struct error *err)
     return ok;
 }
 
-bool writer_checkpoint_now(struct writer *writer, struct error *err)
+bool writer_try_empty_log(struct writer *writer, struct error *err)
 {
     bool ok = writer_begin(writer, 0, err) && writer_commit(writer, err);
 
@@ -213,7 +213,7 @@ void writer_bound_log(struct writer *writer)
     /* Results go on, since a backup or a forgotten shell can read for hours. */
     writer->long_reads += !writer->stuck_log_size;
     writer->stuck_log_size = size;
-    if (log_is_news(&writer->last_long_read))
+    if (log_limit_allows(&writer->last_long_read))
         log_warning("The database's log grows until it can be emptied: %s",
                     err.code == EBUSY ? "another process keeps a transaction open" : err.text);
 }

@@ -1,6 +1,6 @@
 /*
- * The one connection that writes. It keeps the log bounded, and makes sure that what it commits is in the
- * files that readers open: those can be deleted or replaced under it.
+ * The database's one writing connection. It keeps the log bounded, and makes sure that what it commits is in
+ * the files that readers open: the files can be deleted or replaced under it.
  */
 #pragma once
 
@@ -54,7 +54,7 @@ void writer_rollback(struct writer *writer);
 /* Between transactions. Waits up to `timeout` seconds for readers. */
 bool writer_empty_log(struct writer *writer, double timeout, struct error *err);
 /* The same, without waiting. It also has readers forget what they know, if the database is another. */
-bool writer_checkpoint_now(struct writer *writer, struct error *err);
+bool writer_try_empty_log(struct writer *writer, struct error *err);
 /* After a rollback: whether another try could succeed, as when emptying the log has made room. */
 bool writer_recover(struct writer *writer, const struct error *failure);
 /* Empties the log if it has grown past its bound. */

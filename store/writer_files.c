@@ -142,7 +142,7 @@ static bool let_go(struct writer *writer, enum files_state state, struct error *
         log_error("%s was deleted or replaced, and the jobs and minions' data in it are gone. Going on with "
                   "what is there now",
                   path);
-    } else if (log_is_news(&writer->last_foreign_write)) {
+    } else if (log_limit_allows(&writer->last_foreign_write)) {
         log_warning("Another program has changed %s", path);
     }
     if (state != FILES_WRITTEN) {

@@ -8,7 +8,7 @@
 #include "common/value/print.h"
 #include "crypto/digest.h"
 
-struct layout {
+struct file_layout {
     const char *separator;
     size_t name_field; /* from 1 */
     size_t password_field;
@@ -33,7 +33,7 @@ static bool is_locked(const char *stored)
 }
 
 /* As in Salt, the first line with that name counts. */
-static const char *stored_password(const struct login_attempt *attempt, const struct layout *layout,
+static const char *stored_password(const struct login_attempt *attempt, const struct file_layout *layout,
                                    struct error *err)
 {
     struct arena *arena = attempt->groups->arena;
@@ -70,9 +70,9 @@ static bool compare(const char *offered, const char *stored, struct error *err)
 
 static bool check_text(const struct login_attempt *attempt, struct error *err)
 {
-    struct layout layout = {setting(attempt, "^field_separator", ":"),
-                            strtoull(setting(attempt, "^username_field", "1"), NULL, 10),
-                            strtoull(setting(attempt, "^password_field", "2"), NULL, 10)};
+    struct file_layout layout = {setting(attempt, "^field_separator", ":"),
+                                 strtoull(setting(attempt, "^username_field", "1"), NULL, 10),
+                                 strtoull(setting(attempt, "^password_field", "2"), NULL, 10)};
     const char *stored = stored_password(attempt, &layout, err);
     const char *hash = setting(attempt, "^hashtype", "plaintext");
 
@@ -86,7 +86,7 @@ static bool check_text(const struct login_attempt *attempt, struct error *err)
 static bool check_htdigest(const struct login_attempt *attempt, struct error *err)
 {
     struct arena *arena = attempt->groups->arena;
-    struct layout layout = {":", 1, 3, setting(attempt, "^realm", NULL)};
+    struct file_layout layout = {":", 1, 3, setting(attempt, "^realm", NULL)};
 
     if (!layout.realm)
         return error_set(err, "external_auth's file has no ^realm");
@@ -106,7 +106,7 @@ static bool check_htpasswd(const struct login_attempt *attempt, struct error *er
 {
     static int (*validate)(const char *password, const char *hash);
     struct library_symbol symbol = {"apr_password_validate", (void **)&validate};
-    const char *stored = stored_password(attempt, &(struct layout){":", 1, 2}, err);
+    const char *stored = stored_password(attempt, &(struct file_layout){":", 1, 2}, err);
 
     if (!stored || !attempt->password)
         return stored != NULL;

@@ -1,4 +1,4 @@
-/* What the commands that call a function share: its arguments, and the user that they run as. */
+/* The arguments and the user of a command that calls a function. */
 #pragma once
 
 #include "cli/common/flags.h"

@@ -1,4 +1,4 @@
-/* Printing results, as the output flags ask. */
+/* Printing results, by the output flags. */
 #pragma once
 
 #include <stdio.h>

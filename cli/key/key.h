@@ -1,4 +1,4 @@
-/* What brine-key does. Each action ends the program on failure. */
+/* brine-key's actions. Each ends the program on failure. */
 #pragma once
 
 #include "cli/common/report.h"

@@ -1,4 +1,4 @@
-/* A job on a few minions at a time, or on only some of them. */
+/* brine's --batch-size and --subset: a job on a few minions at a time, or on only some of them. */
 #pragma once
 
 #include "cli/publish/tally.h"

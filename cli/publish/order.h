@@ -1,4 +1,4 @@
-/* From brine's command line to the job that it asks for. */
+/* Turning brine's command line into a job. */
 #pragma once
 
 #include "cli/common/flags.h"

@@ -1,4 +1,4 @@
-/* Showing the minions' replies as they come, and what they add up to. */
+/* Printing the minions' replies as they come, and counting them for the summary and the exit status. */
 #pragma once
 
 #include "cli/common/report.h"

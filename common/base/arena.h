@@ -1,4 +1,4 @@
-/* Memory that is freed all at once. A request, a job or a render owns one. */
+/* Arenas: memory that is freed all at once. A request, a job or a render owns an arena. */
 #pragma once
 
 #include <stdarg.h>
@@ -24,7 +24,7 @@ void arena_adopt(struct arena *arena, void *memory, size_t size);
 NEVER_NULL void *arena_alloc(struct arena *arena, size_t size);
 NEVER_NULL void *arena_array(struct arena *arena, size_t count, size_t size);
 
-/* Each of these ends its result with a NUL. */
+/* arena_copy and arena_printf end their result with a NUL. */
 NEVER_NULL char *arena_copy(struct arena *arena, struct bytes content);
 NEVER_NULL char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 NEVER_NULL char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);

@@ -249,7 +249,7 @@ static bool set_metadata(struct atomic_file *atomic_file, struct error *err)
     int model = atomic_file->original;
     struct stat old = {0};
 
-    if (model == -1 && location_look(&atomic_file->at) && S_ISREG(atomic_file->at.status.st_mode)) {
+    if (model == -1 && location_stat(&atomic_file->at) && S_ISREG(atomic_file->at.status.st_mode)) {
         old = atomic_file->at.status;
         model = location_open(&atomic_file->at, O_RDONLY | O_NONBLOCK, 0, err);
         if (model == -1 && err->code != EACCES && err->code != ENOENT)
@@ -272,13 +272,13 @@ static bool set_metadata(struct atomic_file *atomic_file, struct error *err)
 }
 
 /* An open file, and what the kernel takes from it at the first write. */
-struct target {
+struct open_target {
     int fd;
     struct stat status;
     struct bytes capability;
 };
 
-static bool target_open(struct arena *arena, const struct location *at, int flags, struct target *target,
+static bool target_open(struct arena *arena, const struct location *at, int flags, struct open_target *target,
                         struct error *err)
 {
     for (int tries = 0; tries < READER_TRIES; tries++) {
@@ -296,7 +296,7 @@ static bool target_open(struct arena *arena, const struct location *at, int flag
 }
 
 /* `ok` is whether all was written. Sets errno on failure. */
-static bool target_close(const struct target *target, bool ok)
+static bool target_close(const struct open_target *target, bool ok)
 {
     if (ok && target->status.st_mode & (S_ISUID | S_ISGID))
         fchmod(target->fd, target->status.st_mode & ALLPERMS);
@@ -314,7 +314,7 @@ static bool target_close(const struct target *target, bool ok)
 static bool write_stream(const struct atomic_file *atomic_file, struct error *err)
 {
     struct buffer content = {0};
-    struct target target;
+    struct open_target target;
 
     if (!target_open(atomic_file->arena, &atomic_file->at, O_TRUNC, &target, err))
         return error_prefix(err, "cannot write %s", atomic_file->path);
@@ -328,7 +328,7 @@ static bool write_stream(const struct atomic_file *atomic_file, struct error *er
     return ok;
 }
 
-static bool meet_demands(const struct atomic_file *atomic_file, struct target *target)
+static bool meet_demands(const struct atomic_file *atomic_file, struct open_target *target)
 {
     if (atomic_file->mode != -1)
         target->status.st_mode = (mode_t)atomic_file->mode;
@@ -337,7 +337,7 @@ static bool meet_demands(const struct atomic_file *atomic_file, struct target *t
 }
 
 /* A log may have grown while the edit was made and synced. */
-static bool add_growth(struct atomic_file *atomic_file, const struct target *target)
+static bool add_growth(struct atomic_file *atomic_file, const struct open_target *target)
 {
     struct stat status;
     struct bytes now;
@@ -360,8 +360,8 @@ static bool reserve_room(int fd, off_t size)
     return !size || fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size) == 0 || errno == EOPNOTSUPP;
 }
 
-/* The file is never empty meanwhile, and until it is on the disk the atomic file beside it is. */
-static bool write_over(struct atomic_file *atomic_file, struct target *target, struct error *err)
+/* The target is never empty meanwhile, and the temporary file stays until the target is on the disk. */
+static bool write_over(struct atomic_file *atomic_file, struct open_target *target, struct error *err)
 {
     bool ok = (!atomic_file->durable || fsync(atomic_file->fd) == 0) && add_growth(atomic_file, target) &&
               reserve_room(target->fd, atomic_file->size) && meet_demands(atomic_file, target);
@@ -384,7 +384,7 @@ static bool write_over(struct atomic_file *atomic_file, struct target *target, s
 
 bool atomic_file_commit(struct atomic_file *atomic_file, struct error *err)
 {
-    struct target target;
+    struct open_target target;
 
     if (atomic_file->is_stream)
         return write_stream(atomic_file, err);
@@ -436,7 +436,7 @@ bool atomic_file_write(const char *path, struct bytes content, struct error *err
 }
 
 /* Half a line is taken back, unless another writer has added to it. */
-static bool append_whole(const struct target *target, struct bytes more)
+static bool append_whole(const struct open_target *target, struct bytes more)
 {
     if (write_all(target->fd, more))
         return true;
@@ -457,7 +457,7 @@ bool atomic_file_append(const char *path, struct bytes more, struct error *err)
 {
     struct arena *scratch = arena_new();
     struct location at;
-    struct target target;
+    struct open_target target;
     bool ok = (location_find(&at, path, true, err) &&
                target_open(scratch, &at, O_APPEND | (at.status.st_mode ? 0 : O_CREAT), &target, err)) ||
               error_prefix(err, "cannot write %s", path);

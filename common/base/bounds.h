@@ -1,4 +1,4 @@
-/* The limits of the parsers, which know no configuration. Reading one sets them for the whole process. */
+/* The parsers' limits. Parsers know no configuration, so loading one sets these for the whole process. */
 #pragma once
 
 #include <stddef.h>

@@ -11,7 +11,7 @@ enum {
     SPARE_BYTES = 64,
 };
 
-enum handler {
+enum error_handler {
     STRICT,
     IGNORE,
     REPLACE,
@@ -56,18 +56,18 @@ static const char *const aliases[][2] = {
     {"PTCP154", "PT154"},
 };
 
-struct conversion {
+struct text_conversion {
     const char *encoding; /* as the caller named it */
     const char *name;     /* in upper case, without punctuation */
     bool has_signature;
     bool decodes;
-    enum handler handler;
+    enum error_handler handler;
     iconv_t converter; /* NULL for UTF-8, which iconv would let run past U+10FFFF */
     struct buffer out;
 };
 
 /* In upper case, with `punctuation` for each other character than a letter or a digit. */
-static const char *spelled(struct arena *arena, const char *encoding, const char *punctuation)
+static const char *normalized(struct arena *arena, const char *encoding, const char *punctuation)
 {
     struct buffer name = {0};
 
@@ -80,9 +80,9 @@ static const char *spelled(struct arena *arena, const char *encoding, const char
     return buffer_finish(&name, arena).data;
 }
 
-static bool conversion_open(struct arena *arena, struct conversion *conversion, struct error *err)
+static bool conversion_open(struct arena *arena, struct text_conversion *conversion, struct error *err)
 {
-    const char *name = spelled(arena, conversion->encoding, "");
+    const char *name = normalized(arena, conversion->encoding, "");
 
     conversion->has_signature = strcmp(name, "UTF8SIG") == 0;
     conversion->name = name;
@@ -93,8 +93,8 @@ static bool conversion_open(struct arena *arena, struct conversion *conversion, 
     if (strcmp(conversion->name, "UTF8") == 0)
         return true;
 
-    const char *names[] = {conversion->name, spelled(arena, conversion->encoding, "-"),
-                           spelled(arena, conversion->encoding, "_"), arena_printf(arena, "CP%s", name)};
+    const char *names[] = {conversion->name, normalized(arena, conversion->encoding, "-"),
+                           normalized(arena, conversion->encoding, "_"), arena_printf(arena, "CP%s", name)};
 
     /* To iconv, an empty name means the locale's encoding. */
     for (size_t i = 0; *name && i < COUNT_OF(names); i++) {
@@ -107,7 +107,7 @@ static bool conversion_open(struct arena *arena, struct conversion *conversion, 
 }
 
 /* Converts up to the first fault, and returns what is left. With no data, it ends the output's last state. */
-static struct bytes convert_some(struct conversion *conversion, struct bytes text)
+static struct bytes convert_some(struct text_conversion *conversion, struct bytes text)
 {
     char *in = (char *)text.data;
     size_t left = text.len;
@@ -130,7 +130,7 @@ static struct bytes convert_some(struct conversion *conversion, struct bytes tex
 }
 
 /* Python takes as one fault a unit of UTF-16 or UTF-32, or as much as could start a character of UTF-8. */
-static size_t fault_length(const struct conversion *conversion, struct bytes rest)
+static size_t fault_length(const struct text_conversion *conversion, struct bytes rest)
 {
     size_t len = 1;
     uint32_t point;
@@ -150,13 +150,13 @@ static size_t fault_length(const struct conversion *conversion, struct bytes res
 }
 
 /* Writes what stands for the fault that `rest` starts with. Returns its length, or 0 if nothing may. */
-static size_t substitute(struct arena *arena, struct conversion *conversion, struct bytes rest)
+static size_t substitute(struct arena *arena, struct text_conversion *conversion, struct bytes rest)
 {
     uint32_t point = (unsigned char)rest.data[0];
     size_t character = conversion->decodes ? 0 : utf8_decode(rest, &point);
     size_t len = conversion->decodes ? fault_length(conversion, rest) : character ? character : 1;
     struct bytes fault = bytes_slice(rest, 0, len);
-    enum handler handler = conversion->handler;
+    enum error_handler handler = conversion->handler;
 
     if (handler == STRICT || (handler == PASS_BYTES && character) || (handler == XML_REFERENCE && !character))
         return 0;
@@ -178,7 +178,7 @@ static size_t substitute(struct arena *arena, struct conversion *conversion, str
     return fault.len;
 }
 
-static bool convert(struct arena *arena, struct conversion *conversion, struct bytes *text,
+static bool convert(struct arena *arena, struct text_conversion *conversion, struct bytes *text,
                     const char *errors, struct error *err)
 {
     while (errors && strcmp(errors, handlers[conversion->handler]) != 0) {
@@ -216,18 +216,18 @@ static bool convert(struct arena *arena, struct conversion *conversion, struct b
 bool encoding_decode(struct arena *arena, struct bytes *text, const char *encoding, const char *errors,
                      struct error *err)
 {
-    return convert(arena, &(struct conversion){encoding, .decodes = true}, text, errors, err);
+    return convert(arena, &(struct text_conversion){encoding, .decodes = true}, text, errors, err);
 }
 
 bool encoding_encode(struct arena *arena, struct bytes *text, const char *encoding, const char *errors,
                      struct error *err)
 {
-    return convert(arena, &(struct conversion){encoding}, text, errors, err);
+    return convert(arena, &(struct text_conversion){encoding}, text, errors, err);
 }
 
 const char *encoding_for_editing(struct arena *arena, const char *encoding, struct bytes raw)
 {
-    const char *name = spelled(arena, encoding, "");
+    const char *name = normalized(arena, encoding, "");
     bool is_big_endian =
         bytes_starts_with(raw, BYTES("\xfe\xff")) || bytes_starts_with(raw, BYTES("\0\0\xfe\xff"));
 

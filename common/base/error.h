@@ -1,4 +1,7 @@
-/* Why something failed, in words that name the thing and the cause. Whoever handles it logs it, once. */
+/*
+ * Errors: why something failed, in words that name the thing and the cause. Whoever handles an error logs
+ * it, once.
+ */
 #pragma once
 
 #include <stdarg.h>

@@ -16,7 +16,7 @@ enum {
     MOST_LINKS = 40,
 };
 
-enum placing {
+enum placement_mode {
     REPLACE,
     REPLACE_UNSYNCED,
     CREATE,
@@ -177,7 +177,8 @@ void file_name_temporary(struct location *at, const struct location *beside)
     snprintf(at->name, sizeof at->name, ".brine.%08x%08x", arc4random(), arc4random());
 }
 
-static bool place(const char *path, struct bytes content, mode_t mode, enum placing how, struct error *err)
+static bool place(const char *path, struct bytes content, mode_t mode, enum placement_mode how,
+                  struct error *err)
 {
     bool synced = how != REPLACE_UNSYNCED;
     struct location at;

@@ -1,4 +1,6 @@
-/* Whole files, and the directories that hold them. All that changes one goes by location.h. */
+/*
+ * Reading, replacing and removing whole files and directories. Each change resolves its path by location.h.
+ */
 #pragma once
 
 #include <sys/stat.h>
@@ -10,7 +12,10 @@
 /* `name` inside `dir`. Only for names that Brine or the operator chose, or that were checked. */
 char *path_join(struct arena *arena, const char *dir, const char *name);
 char *path_parent(struct arena *arena, const char *path);
-/* With links followed, even to a file that is not there. They are not judged: this is only for a look. */
+/*
+ * With links followed, even to a file that is not there. The links are not checked, so use the result only
+ * to read metadata.
+ */
 NEVER_NULL const char *path_resolved(struct arena *arena, const char *path);
 /* NULL unless it is a symbolic link. */
 const char *path_link_target(struct arena *arena, const char *path);
@@ -19,7 +24,7 @@ bool file_exists(const char *path);
 /* Not the opposite: a file in a directory that cannot be read neither exists nor is missing. */
 bool file_is_missing(const char *path);
 bool dir_exists(const char *path);
-/* Whether two looks at a path saw one file, unchanged. */
+/* Whether two calls of stat saw the same file, unchanged. */
 bool file_same(const struct stat *before, const struct stat *now);
 
 /* Appends all that is left to read. Sets errno on failure. */
@@ -54,9 +59,12 @@ bool sync_parent(const char *path, struct error *err);
 /* The same for all in an open directory. Sets errno on failure. */
 bool sync_directory(int dir);
 
-/* Makes the directory with `mode`, and its missing parents with 0755. One that exists is left as it is. */
+/*
+ * Makes the directory with `mode`, and its missing parents with 0755. An existing directory is left as it
+ * is.
+ */
 bool dir_make(const char *path, mode_t mode, struct error *err);
-/* With all that is in it; links are not followed. One that is missing is no failure. */
+/* Removes the directory and its content, following no link. A missing directory is no failure. */
 bool dir_remove(const char *path, struct error *err);
-/* Of one file, link or empty directory. For one that is missing, err->code is ENOENT. */
+/* Removes one file, link or empty directory. If it is missing, err->code is ENOENT. */
 bool file_remove(const char *path, struct error *err);

@@ -17,7 +17,7 @@ enum {
     PASSWD_BYTES = 1024,
 };
 
-struct walk {
+struct path_walk {
     const struct location_rules *rules;
     int links;
     bool ended_early; /* at a missing directory, which the location then names */
@@ -155,7 +155,7 @@ static bool is_roots_layout(const struct location *link, const struct location *
            !climb(link->dir, is_open_to_users, NULL);
 }
 
-static bool may_follow(const struct walk *walk, const struct location *link, struct location *target)
+static bool may_follow(const struct path_walk *walk, const struct location *link, struct location *target)
 {
     const struct location_rules *rules = walk->rules;
     struct stat start;
@@ -170,7 +170,7 @@ static bool may_follow(const struct walk *walk, const struct location *link, str
     struct mover mover = mover_of(link);
     uid_t owner = owner_of(target);
 
-    target->is_vouched |= maker || mover.uid;
+    target->needs_same_owner |= maker || mover.uid;
     if (maker && maker != owner)
         return refuse(walk->err, "link", link->name, maker);
     /* A link that stays within the mover's own tree leads to nothing that they could not move as well. */
@@ -178,7 +178,7 @@ static bool may_follow(const struct walk *walk, const struct location *link, str
            is_roots_layout(link, target) || refuse(walk->err, "link", link->name, mover.uid);
 }
 
-static bool walk_from(struct walk *walk, int from, const char *path, int depth, struct location *at);
+static bool walk_from(struct path_walk *walk, int from, const char *path, int depth, struct location *at);
 
 /* Such as /proc/self/fd/1 or /proc/1/root, whose text is not where they lead. */
 static bool follow_in_proc(const struct location *link, bool is_last, struct location *target)
@@ -212,7 +212,7 @@ static bool read_link(struct location *at, char text[PATH_MAX])
 }
 
 /* Puts the link's target in its place. */
-static bool follow(struct walk *walk, bool is_last, int depth, struct location *at)
+static bool follow(struct path_walk *walk, bool is_last, int depth, struct location *at)
 {
     char text[PATH_MAX];
     struct location target;
@@ -231,7 +231,7 @@ static bool follow(struct walk *walk, bool is_last, int depth, struct location *
     return ok;
 }
 
-bool location_look(struct location *at)
+bool location_stat(struct location *at)
 {
     if (fstatat(at->dir, at->name, &at->status, AT_SYMLINK_NOFOLLOW) == 0)
         return true;
@@ -249,16 +249,16 @@ static bool move_into(struct location *at, int dir)
 }
 
 /* One part of a path, which `at` names. All but the last are entered. */
-static bool step(struct walk *walk, bool is_last, int depth, struct location *at)
+static bool step(struct path_walk *walk, bool is_last, int depth, struct location *at)
 {
     const struct location_rules *rules = walk->rules;
 
     if (!is_last && move_into(at, openat(at->dir, at->name, DIRECTORY)))
         return true;
-    if (!location_look(at))
+    if (!location_stat(at))
         return fail(walk->err, errno);
     if (!at->status.st_mode && !is_last && !depth && rules->make_dir &&
-        !((rules->make_dir(rules->argument, at->dir, at->name) || errno == EEXIST) && location_look(at)))
+        !((rules->make_dir(rules->argument, at->dir, at->name) || errno == EEXIST) && location_stat(at)))
         return fail(walk->err, errno);
     if (S_ISLNK(at->status.st_mode) && (!is_last || depth || rules->follows) &&
         !follow(walk, is_last, depth, at))
@@ -268,7 +268,7 @@ static bool step(struct walk *walk, bool is_last, int depth, struct location *at
 }
 
 /* `depth` counts the links whose text is being walked. */
-static bool walk_from(struct walk *walk, int from, const char *path, int depth, struct location *at)
+static bool walk_from(struct path_walk *walk, int from, const char *path, int depth, struct location *at)
 {
     *at = (struct location){*path ? openat(from, *path == '/' ? "/" : ".", DIRECTORY) : -1};
 
@@ -292,7 +292,7 @@ static bool walk_from(struct walk *walk, int from, const char *path, int depth, 
 bool location_find_by(struct location *at, const char *path, const struct location_rules *rules,
                       struct error *err)
 {
-    struct walk walk = {rules, .err = err};
+    struct path_walk walk = {rules, .err = err};
 
     if (!walk_from(&walk, rules->from, path, 0, at))
         return false;
@@ -337,7 +337,7 @@ static bool check_opened(const struct location *at, int fd, struct error *err)
 
     if (fstat(fd, &status) == -1)
         return fail(err, errno);
-    if (at->is_vouched && at->status.st_mode && !is_same(&status, &at->status))
+    if (at->needs_same_owner && at->status.st_mode && !is_same(&status, &at->status))
         return fail(err, EAGAIN);
     if (at->needs_dir && !S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode))
         return fail(err, ENOTDIR);
@@ -357,7 +357,7 @@ int location_open(const struct location *at, int flags, mode_t mode, struct erro
         return -1;
     }
 
-    /* Nothing is cut before it has been judged. */
+    /* Nothing is truncated before it has been checked. */
     int fd = openat(at->dir, at->name,
                     (flags & ~O_TRUNC) | (at->is_kernels ? 0 : O_NOFOLLOW) | O_NOCTTY | O_CLOEXEC, mode);
 
@@ -399,8 +399,8 @@ static bool is_same_location(const struct location *one, const struct location *
 bool location_check_real(const char *path, const char *real, struct error *err)
 {
     struct error cause;
-    struct walk walk = {&(struct location_rules){AT_FDCWD, true}, .err = &cause};
-    struct walk direct = {&(struct location_rules){AT_FDCWD}, .err = &cause};
+    struct path_walk walk = {&(struct location_rules){AT_FDCWD, true}, .err = &cause};
+    struct path_walk direct = {&(struct location_rules){AT_FDCWD}, .err = &cause};
     struct location at;
     struct location other = {-1};
     bool ok = walk_from(&walk, AT_FDCWD, path, 0, &at) && check_names(&at, &at.status, &cause) &&

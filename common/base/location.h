@@ -1,6 +1,6 @@
 /*
- * The one way from a path to a file that is to be changed, or read to be copied or shown. It is walked by
- * descriptors, so nothing can be exchanged once it has been judged.
+ * Safe path resolution, for every file that is to be changed, or read to be copied or shown. A path is walked
+ * by descriptors, so nothing can be exchanged once it has been checked.
  *
  * Root follows a symbolic link that another user could have planted only to what that user owns. Nor does it
  * open a file with several names, where someone other than the file's owner could have added this one.
@@ -19,16 +19,16 @@
 struct location {
     int dir;
     char name[NAME_MAX + 1];
-    struct stat status; /* of the name itself; st_mode is 0 if nothing has it */
-    bool needs_dir;     /* the path ended in a slash */
-    bool is_vouched;    /* a link led here because of whose file it is, so no other will do */
-    bool is_kernels;    /* a link in /proc, which only the kernel can follow */
+    struct stat status;    /* of the name itself; st_mode is 0 if nothing has it */
+    bool needs_dir;        /* the path ended in a slash */
+    bool needs_same_owner; /* a link was followed only because of the file's owner, who must not change */
+    bool is_kernels;       /* a link in /proc, which only the kernel can follow */
 };
 
 struct location_rules {
     int from;     /* where a relative path starts, or AT_FDCWD */
     bool follows; /* a link that is the last part, too */
-    bool trusts;  /* every link, for a mere look */
+    bool trusts;  /* every link, for a caller that only reads metadata */
     /* Makes a missing directory on the way, unless a link names it. Sets errno on failure. */
     bool (*make_dir)(void *argument, int dir, const char *name);
     /* Whether the caller has made this link. If so, it is followed as long as it stays beneath `from`. */
@@ -41,15 +41,17 @@ bool location_find(struct location *at, const char *path, bool follows, struct e
 bool location_find_by(struct location *at, const char *path, const struct location_rules *rules,
                       struct error *err);
 void location_close(struct location *at);
-/* Fills `status` anew. Sets errno on failure. */
-bool location_look(struct location *at);
+/* Fills `status` again. Sets errno on failure. */
+bool location_stat(struct location *at);
 
 /* As open(), but never through a link. Returns a descriptor, or -1. */
 int location_open(const struct location *at, int flags, mode_t mode, struct error *err);
 /* Both in one. Unless `flags` has O_NOFOLLOW, a last link is followed too. */
 int location_open_path(const char *path, int flags, mode_t mode, struct error *err);
 
-/* For a dry run, and for a path that another program will walk. It fails only by a refusal, which it words.
+/*
+ * For test=True, and for a path that another program will walk. It fails only by a refusal, with a full
+ * message.
  */
 bool location_check(const char *path, struct error *err);
 /* The same, and `real`, which has no link in it, must be where `path` leads. */

@@ -140,14 +140,14 @@ bool log_mute(bool muted)
     return former;
 }
 
-bool log_is_news(double *last_seen)
+bool log_limit_allows(double *last_seen)
 {
     static const double quiet_seconds = 60;
     double now = clock_steady();
-    bool is_news = *last_seen == 0 || now - *last_seen > quiet_seconds;
+    bool is_due = *last_seen == 0 || now - *last_seen > quiet_seconds;
 
     *last_seen = now;
-    return is_news;
+    return is_due;
 }
 
 bool log_wanted(enum log_level level)

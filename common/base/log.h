@@ -50,10 +50,10 @@ void log_file_for(struct log_record record);
 bool log_mute(bool muted);
 
 /*
- * For trouble that goes on, such as a full queue: true the first time, and again only after a minute without
- * it. `last_seen` starts as 0.
+ * For lasting trouble, such as a full queue: true the first time, and again only after a minute without the
+ * trouble. `last_seen` starts as 0.
  */
-bool log_is_news(double *last_seen);
+bool log_limit_allows(double *last_seen);
 
 bool log_wanted(enum log_level level);
 /* Control characters are escaped and further lines indented, so a peer's text cannot forge an entry. */

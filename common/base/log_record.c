@@ -71,7 +71,7 @@ void log_site_logger(const struct log_site *site, struct buffer *out)
         buffer_add(out, (struct bytes){rest, strcspn(rest, "/.")});
 }
 
-enum field {
+enum log_field {
     FIELD_ASCTIME,
     FIELD_CREATED,
     FIELD_FILENAME,
@@ -93,7 +93,7 @@ enum field {
 
 static const struct field_row {
     const char *name;
-    enum field field;
+    enum log_field field;
     int bracketed; /* the width within square brackets, negative to pad at the right; or 0 for none */
     bool colored;
 } fields[] = {
@@ -126,7 +126,7 @@ static const struct field_row {
 };
 
 /* %(NAME)[flags][width][.precision]TYPE */
-struct conversion {
+struct format_conversion {
     const struct field_row *row;
     bool left;
     bool zeros;
@@ -136,7 +136,7 @@ struct conversion {
 };
 
 /* `*at` is just past the %, and ends up past the conversion. */
-static bool conversion_parse(const char **at, struct conversion *conversion, struct error *err)
+static bool conversion_parse(const char **at, struct format_conversion *conversion, struct error *err)
 {
     const char *close = **at == '(' ? strchr(*at, ')') : NULL;
     char *rest;
@@ -147,8 +147,8 @@ static bool conversion_parse(const char **at, struct conversion *conversion, str
     struct bytes name = {*at + 1, (size_t)(close - *at - 1)};
     struct bytes flags = {close + 1, strspn(close + 1, "-0 +#")};
 
-    *conversion = (struct conversion){NULL, bytes_has_any(flags, "-"), bytes_has_any(flags, "0"),
-                                      strtoul(flags.data + flags.len, &rest, 10), -1};
+    *conversion = (struct format_conversion){NULL, bytes_has_any(flags, "-"), bytes_has_any(flags, "0"),
+                                             strtoul(flags.data + flags.len, &rest, 10), -1};
     if (*rest == '.')
         conversion->precision = strtol(rest + 1, &rest, 10);
     conversion->type = *rest;
@@ -168,7 +168,7 @@ static bool conversion_parse(const char **at, struct conversion *conversion, str
 
 bool log_format_check(const char *format, struct error *err)
 {
-    struct conversion conversion;
+    struct format_conversion conversion;
 
     for (const char *at = strchr(format, '%'); at; at = strchr(at, '%')) {
         if (*++at == '%')
@@ -192,7 +192,7 @@ static void add_date(struct buffer *out, const char *format, time_t seconds)
 }
 
 /* False if the field is a number, which is then in `number`. */
-static bool add_field(struct buffer *out, const struct log_record *record, enum field field,
+static bool add_field(struct buffer *out, const struct log_record *record, enum log_field field,
                       const char *date_format, const struct timespec *now, double *number)
 {
     const char *file = basename(record->site.file);
@@ -231,7 +231,7 @@ static bool add_field(struct buffer *out, const struct log_record *record, enum 
 }
 
 static void add_converted(struct buffer *out, const struct log_record *record, struct log_layout layout,
-                          const struct conversion *conversion, const struct timespec *now)
+                          const struct format_conversion *conversion, const struct timespec *now)
 {
     const struct field_row *row = conversion->row;
     bool colored = row->colored && layout.colored;
@@ -265,7 +265,7 @@ static void add_converted(struct buffer *out, const struct log_record *record, s
 
 void log_record_write(const struct log_record *record, struct log_layout layout, struct buffer *out)
 {
-    struct conversion conversion;
+    struct format_conversion conversion;
     struct timespec now;
     struct error checked_already;
 

@@ -1,5 +1,4 @@
-/* Keeping the credentials in URLs out of what people read. Errors, the log and states' results all pass here.
- */
+/* Redacting the credentials in URLs. Errors, the log and states' results all pass through here. */
 #pragma once
 
 #include "common/base/buffer.h"

@@ -44,7 +44,7 @@ bool xattr_copy(struct arena *arena, int from, int fd)
     for (const char *name = names; name - names < len; name += strlen(name) + 1) {
         struct bytes content = xattr_read(arena, from, name);
 
-        /* These two vouch for the old content. */
+        /* These two are signatures of the old content. */
         if (!content.data || strcmp(name, "security.ima") == 0 || strcmp(name, "security.evm") == 0)
             continue;
         if (strcmp(name, ACCESS_ACL) == 0)

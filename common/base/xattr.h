@@ -9,7 +9,7 @@
 /* `data` is NULL if there is none; otherwise a NUL follows it. */
 struct bytes xattr_read(struct arena *arena, int fd, const char *name);
 /*
- * Gives `fd` those of `from`, as far as this user's rights and the file system allow, and no ACL if that has
- * none. An ACL lets nobody in until the caller sets the mode. Sets errno on failure.
+ * Gives `fd` the attributes of `from`, as far as this user's rights and the file system allow, and no ACL if
+ * `from` has none. An ACL lets nobody in until the caller sets the mode. Sets errno on failure.
  */
 bool xattr_copy(struct arena *arena, int from, int fd);

@@ -1,4 +1,4 @@
-/* What --check-config says of a configuration that can be used. */
+/* The remarks of --check-config about a configuration that is valid. */
 #pragma once
 
 #include "common/config/config.h"

@@ -1,4 +1,4 @@
-/* What follows from a master's cluster options. */
+/* Checking a master's cluster options, and the paths and names that derive from them. */
 #pragma once
 
 #include "common/config/files.h"

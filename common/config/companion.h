@@ -1,4 +1,4 @@
-/* What sets the configuration of brine-api and brine-syndic apart. */
+/* The configuration of brine-api and brine-syndic, which derives from the master's and the minion's. */
 #pragma once
 
 #include "common/config/config.h"

@@ -9,7 +9,7 @@ enum role {
     ROLE_MINION,
 };
 
-/* A daemon that runs beside a master, and reads its files. */
+/* A daemon that runs beside a master, and reads the master's configuration files. */
 enum companion {
     COMPANION_NONE,
     COMPANION_API,    /* has the master's options */
@@ -48,11 +48,11 @@ struct config {
     const char *conf_file;
     /* Salt's `opts`: the defaults under all that the files say, keys of the operator's own included. */
     const struct value *values;
-    /* Sentences on what was read past, such as options that Brine does not act on. */
+    /* A list of remarks, such as of options that Brine does not act on. */
     const struct value *remarks;
-    /* For each of those options, {name: its place}. */
+    /* For each option that Brine does not act on, {name: its file and line}. */
     const struct value *unused;
-    /* For every option that the files set, {name: its place}; or NULL. */
+    /* For every option that the files set, {name: its file and line}; or NULL. */
     const struct value *places;
 
 #define OPTION(name, type, ...) OPTION_FIELD_##type name;

@@ -1,4 +1,4 @@
-/* The files beside a minion's other included ones in which functions save an option, such as the schedule. */
+/* Drop-in files, such as minion.d/_schedule.conf, in which functions save an option. */
 #pragma once
 
 #include "common/config/config.h"

@@ -13,14 +13,14 @@ enum {
     DEEPEST_INCLUDE = 16,
 };
 
-struct reading {
+struct config_reader {
     struct arena *arena;
     struct config_files *files;
     struct error *err;
     int depth;
 };
 
-static struct value *read_one(struct reading *reading, const char *path)
+static struct value *read_one(struct config_reader *reading, const char *path)
 {
     struct value *lines = value_map(reading->arena);
     struct bytes text;
@@ -45,10 +45,10 @@ static struct value *read_one(struct reading *reading, const char *path)
     return settings;
 }
 
-static bool overlay_includes(struct reading *reading, struct value *settings, const struct value *patterns,
-                             const char *from, bool expected);
+static bool overlay_includes(struct config_reader *reading, struct value *settings,
+                             const struct value *patterns, const char *from, bool expected);
 
-static bool merge_file(struct reading *reading, struct value *merged, const char *path)
+static bool merge_file(struct config_reader *reading, struct value *merged, const char *path)
 {
     struct value *settings = read_one(reading, path);
 
@@ -64,7 +64,7 @@ static int stop_unless_missing(const char *path UNUSED, int code)
     return code != ENOENT && code != ENOTDIR;
 }
 
-static bool merge_matches(struct reading *reading, struct value *merged, const struct value *pattern,
+static bool merge_matches(struct config_reader *reading, struct value *merged, const struct value *pattern,
                           const char *from, bool expected)
 {
     const char *path = value_cstring(pattern);
@@ -90,8 +90,8 @@ static bool merge_matches(struct reading *reading, struct value *merged, const s
 }
 
 /* As in Salt, included files merge with each other, and the result replaces the includer's settings whole. */
-static bool overlay_includes(struct reading *reading, struct value *settings, const struct value *patterns,
-                             const char *from, bool expected)
+static bool overlay_includes(struct config_reader *reading, struct value *settings,
+                             const struct value *patterns, const char *from, bool expected)
 {
     if (!value_truthy(patterns))
         return true;
@@ -115,7 +115,7 @@ static bool overlay_includes(struct reading *reading, struct value *settings, co
 bool config_files_read(struct arena *arena, enum role role, const char *main_file, struct config_files *files,
                        struct error *err)
 {
-    struct reading reading = {arena, files, err};
+    struct config_reader reading = {arena, files, err};
 
     files->places = value_map(arena);
     files->remarks = value_list(arena);

@@ -1,4 +1,4 @@
-/* How long the settings of each reload stay in memory. For config.c. */
+/* Reference counts on the settings of each reload, for config.c. */
 #pragma once
 
 #include "common/base/arena.h"

@@ -1,11 +1,11 @@
-/* A machine's id, where the configuration gives none. */
+/* Finding and keeping a minion's id, where the configuration gives none. */
 #pragma once
 
 #include "common/config/config.h"
 
 /* `id` if it is set, else the one in the file minion_id, else one made from the host name. */
 const char *identity_find(const struct config *config);
-/* Whether that is one of the first two. */
+/* Whether the id comes from the option or from that file. */
 bool identity_is_known(const struct config *config);
 
 /* Keeps a generated id in minion_id, so that a new host name does not make a new minion. */

@@ -1,4 +1,4 @@
-/* The options that set limits. */
+/* Checking and applying the options that set limits. */
 #pragma once
 
 #include "common/config/config.h"

@@ -1,4 +1,4 @@
-/* Which options the templates and Python modules on this machine read. */
+/* Finding which options this machine's templates and Python modules read. */
 #pragma once
 
 #include "common/config/config.h"

@@ -35,7 +35,8 @@ bool sdb_is_plain(const struct sdb_address *address)
            (strcmp(address->driver, "yaml") == 0 && !value_truthy(map_get(address->profile, "gpg")));
 }
 
-static bool merge_file(struct value *merged, const char *path, struct merging merging, struct error *err)
+static bool merge_file(struct value *merged, const char *path, struct merge_options merging,
+                       struct error *err)
 {
     struct bytes text;
 
@@ -57,11 +58,11 @@ static struct value *read_yaml(struct arena *arena, const struct sdb_address *ad
     const struct value *how = map_get(address->profile, "merge");
     const char *strategy = map_cstring(how, "strategy");
     struct value *merged = value_map(arena);
-    struct merging merging;
+    struct merge_options merging;
     bool ok = value_is(files, VALUE_LIST) || error_set(err, "the sdb driver yaml needs a list of files");
 
-    ok = ok && merging_parse(&merging, strategy ? strategy : "smart",
-                             value_truthy(map_get(how, "merge_lists")), err);
+    ok = ok && merge_options_parse(&merging, strategy ? strategy : "smart",
+                                   value_truthy(map_get(how, "merge_lists")), err);
     for (size_t i = 0; ok && i < files->count; i++)
         ok = merge_file(merged, value_str(arena, files->items[i]), merging, err);
     if (!ok)

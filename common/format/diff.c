@@ -12,7 +12,7 @@ enum {
 };
 
 /* Lines [old, old_end) of one text, and [new, new_end) of the other. */
-struct span {
+struct line_span {
     size_t old;
     size_t old_end;
     size_t new;
@@ -20,7 +20,7 @@ struct span {
 };
 
 /* The run of shared lines that ends at a new line, as found in one round of the search. */
-struct streak {
+struct match_run {
     size_t round;
     size_t length;
 };
@@ -29,7 +29,7 @@ struct differ {
     const struct value *old;
     const struct value *new;
     const struct value **places; /* for each old line, where the new text has it, the last first; or NULL */
-    struct streak *streaks;
+    struct match_run *match_runs;
     size_t round;
     size_t steps;
     bool *old_kept;
@@ -73,7 +73,8 @@ static bool same_line(const struct differ *differ, size_t old, size_t new)
     return bytes_equal(differ->old->items[old]->text, differ->new->items[new]->text);
 }
 
-static void extend_streaks(struct differ *differ, struct span within, size_t old, struct span *best)
+static void extend_match_runs(struct differ *differ, struct line_span within, size_t old,
+                              struct line_span *best)
 {
     const struct value *places = differ->places[old];
 
@@ -85,23 +86,23 @@ static void extend_streaks(struct differ *differ, struct span within, size_t old
         if (new < within.new || new >= within.new_end)
             continue;
 
-        bool continues = new > within.new && differ->streaks[new - 1].round == differ->round - 1;
-        size_t length = continues ? differ->streaks[new - 1].length + 1 : 1;
+        bool continues = new > within.new && differ->match_runs[new - 1].round == differ->round - 1;
+        size_t length = continues ? differ->match_runs[new - 1].length + 1 : 1;
         size_t longest = best->old_end - best->old;
 
-        differ->streaks[new] = (struct streak){differ->round, length};
+        differ->match_runs[new] = (struct match_run){differ->round, length};
         if (length > longest || (length == longest && best->old_end == old + 1))
-            *best = (struct span){old + 1 - length, old + 1, new + 1 - length, new + 1};
+            *best = (struct line_span){old + 1 - length, old + 1, new + 1 - length, new + 1};
     }
 }
 
-static struct span longest_match(struct differ *differ, struct span within)
+static struct line_span longest_match(struct differ *differ, struct line_span within)
 {
-    struct span best = {within.old, within.old, within.new, within.new};
+    struct line_span best = {within.old, within.old, within.new, within.new};
 
     differ->round++;
     for (size_t old = within.old; old < within.old_end && differ->steps < MOST_STEPS; old++)
-        extend_streaks(differ, within, old, &best);
+        extend_match_runs(differ, within, old, &best);
     for (; best.old > within.old && best.new > within.new &&same_line(differ, best.old - 1, best.new - 1);
          best.old--)
         best.new --;
@@ -114,25 +115,25 @@ static struct span longest_match(struct differ *differ, struct span within)
 
 static void match_lines(struct arena *arena, struct differ *differ)
 {
-    struct span *pending = arena_array(arena, (size_t)differ->old->count + 2, sizeof *pending);
+    struct line_span *pending = arena_array(arena, (size_t)differ->old->count + 2, sizeof *pending);
     size_t count = 0;
 
-    pending[count++] = (struct span){0, differ->old->count, 0, differ->new->count};
+    pending[count++] = (struct line_span){0, differ->old->count, 0, differ->new->count};
     while (count) {
-        struct span within = pending[--count];
-        struct span match = longest_match(differ, within);
+        struct line_span within = pending[--count];
+        struct line_span match = longest_match(differ, within);
 
         if (match.old == match.old_end)
             continue;
         memset(differ->old_kept + match.old, true, match.old_end - match.old);
         memset(differ->new_kept + match.new, true, match.new_end - match.new);
-        pending[count++] = (struct span){within.old, match.old, within.new, match.new};
-        pending[count++] = (struct span){match.old_end, within.old_end, match.new_end, within.new_end};
+        pending[count++] = (struct line_span){within.old, match.old, within.new, match.new};
+        pending[count++] = (struct line_span){match.old_end, within.old_end, match.new_end, within.new_end};
     }
 }
 
 /* How many lines are shared from the end of `span` on. */
-static size_t shared_after(const struct differ *differ, struct span span)
+static size_t shared_after(const struct differ *differ, struct line_span span)
 {
     size_t count = 0;
 
@@ -142,17 +143,17 @@ static size_t shared_after(const struct differ *differ, struct span span)
     return count;
 }
 
-static bool reaches_end(const struct differ *differ, struct span span, size_t further)
+static bool reaches_end(const struct differ *differ, struct line_span span, size_t further)
 {
     return span.old_end + further == differ->old->count && span.new_end + further == differ->new->count;
 }
 
 /* From the change that starts `shared` lines after `last`, to the last change that is near enough. */
-static struct span next_hunk(const struct differ *differ, struct span last, size_t shared)
+static struct line_span next_hunk(const struct differ *differ, struct line_span last, size_t shared)
 {
     size_t lead = MIN(shared, CONTEXT);
-    struct span hunk = {last.old_end + shared - lead, last.old_end, last.new_end + shared - lead,
-                        last.new_end};
+    struct line_span hunk = {last.old_end + shared - lead, last.old_end, last.new_end + shared - lead,
+                             last.new_end};
 
     do {
         hunk.old_end += shared;
@@ -182,7 +183,7 @@ static void write_line(struct buffer *out, char sign, const struct value *line)
     buffer_add(out, line->text);
 }
 
-static void write_hunk(struct buffer *out, const struct differ *differ, struct span hunk)
+static void write_hunk(struct buffer *out, const struct differ *differ, struct line_span hunk)
 {
     buffer_add_text(out, "@@");
     write_range(out, '-', hunk.old, hunk.old_end);
@@ -208,10 +209,10 @@ void diff_unified(struct buffer *out, struct bytes old, struct bytes new, const 
 
     struct arena *arena = arena_new();
     struct differ differ = {diff_lines(arena, old), diff_lines(arena, new)};
-    struct span hunk = {0};
+    struct line_span hunk = {0};
 
     differ.places = arena_array(arena, differ.old->count, sizeof *differ.places);
-    differ.streaks = arena_array(arena, differ.new->count, sizeof *differ.streaks);
+    differ.match_runs = arena_array(arena, differ.new->count, sizeof *differ.match_runs);
     differ.old_kept = arena_array(arena, differ.old->count, sizeof(bool));
     differ.new_kept = arena_array(arena, differ.new->count, sizeof(bool));
     index_lines(arena, &differ);

@@ -7,7 +7,7 @@
 #include "common/format/spelling.h"
 #include "common/value/print.h"
 
-struct writer {
+struct json_writer {
     struct buffer *out;
     struct json_style style;
     struct arena *scratch;
@@ -31,7 +31,7 @@ static void write_escape(struct buffer *out, uint32_t point)
     }
 }
 
-static void write_string(struct writer *writer, struct bytes text)
+static void write_string(struct json_writer *writer, struct bytes text)
 {
     size_t plain_from = 0;
 
@@ -53,7 +53,7 @@ static void write_string(struct writer *writer, struct bytes text)
     buffer_add_char(writer->out, '"');
 }
 
-static void write_scalar(struct writer *writer, const struct value *value)
+static void write_scalar(struct json_writer *writer, const struct value *value)
 {
     const struct spelling *spelling =
         writer->style.spellings ? spelling_of(writer->style.spellings, value) : NULL;
@@ -74,7 +74,7 @@ static void write_scalar(struct writer *writer, const struct value *value)
         print_repr(writer->out, value);
 }
 
-static void write_key(struct writer *writer, const struct value *key)
+static void write_key(struct json_writer *writer, const struct value *key)
 {
     const char *quote = key->type < VALUE_TEXT ? "\"" : "";
 
@@ -84,7 +84,7 @@ static void write_key(struct writer *writer, const struct value *key)
     buffer_add_text(writer->out, writer->style.key_separator);
 }
 
-static void start_line(struct writer *writer, size_t depth)
+static void start_line(struct json_writer *writer, size_t depth)
 {
     if (!writer->style.multiline)
         return;
@@ -94,7 +94,7 @@ static void start_line(struct writer *writer, size_t depth)
         buffer_add_text(writer->out, writer->style.indent_text);
 }
 
-static bool write_value(struct writer *writer, const struct value *value, size_t depth)
+static bool write_value(struct json_writer *writer, const struct value *value, size_t depth)
 {
     bool is_map = value_is(value, VALUE_MAP);
 
@@ -127,7 +127,7 @@ bool json_write(struct buffer *out, const struct value *value, const struct json
     if (style->multiline && style->indent > PRINT_MAX_INDENT)
         return error_set(err, "an indent may be at most %d", PRINT_MAX_INDENT);
 
-    struct writer writer = {out, *style, arena_new(), err};
+    struct json_writer writer = {out, *style, arena_new(), err};
 
     if (!style->item_separator)
         writer.style.item_separator = style->multiline ? "," : ", ";

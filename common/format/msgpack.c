@@ -289,21 +289,21 @@ bool msgpack_field(struct bytes packed_map, const char *key, struct bytes *field
     return false;
 }
 
-struct reader {
+struct msgpack_reader {
     struct arena *arena;
     struct bytes rest;
     struct error *err;
 };
 
-static struct value *read_at(struct reader *reader, int depth);
+static struct value *read_at(struct msgpack_reader *reader, int depth);
 
-static struct value *refuse(struct reader *reader, const char *cause)
+static struct value *refuse(struct msgpack_reader *reader, const char *cause)
 {
     error_set(reader->err, "bad msgpack: %s", cause);
     return NULL;
 }
 
-static struct value *read_container(struct reader *reader, const mpack_token_t *token, int depth)
+static struct value *read_container(struct msgpack_reader *reader, const mpack_token_t *token, int depth)
 {
     if ((size_t)depth >= limits_in_force.nesting)
         return refuse(reader, "nested more deeply than max_nesting allows");
@@ -332,7 +332,7 @@ static struct value *read_container(struct reader *reader, const mpack_token_t *
 }
 
 /* A date-time, 20260131T23:59:59.000000, becomes ISO 8601 text, and a named constant its value. */
-static struct value *read_ext(struct reader *reader, int type, struct bytes content, int depth)
+static struct value *read_ext(struct msgpack_reader *reader, int type, struct bytes content, int depth)
 {
     if (type == EXT_DATETIME && content.len > 8)
         return value_printf(reader->arena, "%.4s-%.2s-%.*s", content.data, content.data + 4,
@@ -342,7 +342,7 @@ static struct value *read_ext(struct reader *reader, int type, struct bytes cont
     if ((size_t)depth >= limits_in_force.nesting)
         return refuse(reader, "nested more deeply than max_nesting allows");
 
-    struct value *pair = read_at(&(struct reader){reader->arena, content, reader->err}, depth + 1);
+    struct value *pair = read_at(&(struct msgpack_reader){reader->arena, content, reader->err}, depth + 1);
 
     return value_is(pair, VALUE_LIST) && pair->count == 2 ? pair->items[1] : pair;
 }
@@ -354,7 +354,7 @@ static struct value *read_unsigned(struct arena *arena, uint64_t integer)
     return value_from_digits(arena, bytes_of(arena_printf(arena, "%" PRIu64, integer)));
 }
 
-static struct value *read_at(struct reader *reader, int depth)
+static struct value *read_at(struct msgpack_reader *reader, int depth)
 {
     mpack_token_t token;
     int status = read_token(&reader->rest, &token);
@@ -391,7 +391,7 @@ static struct value *read_at(struct reader *reader, int depth)
 
 struct value *msgpack_unpack(struct arena *arena, struct bytes packed, struct error *err)
 {
-    struct reader reader = {arena, packed, err};
+    struct msgpack_reader reader = {arena, packed, err};
     struct value *value = read_at(&reader, 0);
 
     return value && reader.rest.len ? refuse(&reader, "bytes follow the value") : value;

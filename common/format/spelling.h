@@ -1,4 +1,4 @@
-/* How a file wrote its values, so that those which did not change can be written back the same way. */
+/* The source text and style of parsed values, so that unchanged values can be written back as they were. */
 #pragma once
 
 #include "common/value/value.h"

@@ -12,7 +12,7 @@ enum {
     BYTES_PER_BASE64_LINE = 57,
 };
 
-struct writer {
+struct yaml_writer {
     yaml_emitter_t emitter;
     struct buffer *out;
     const struct yaml_style *style;
@@ -39,7 +39,7 @@ static int append_output(void *out, unsigned char *data, size_t len)
 }
 
 /* `made` is what the event's initializer returned. */
-static bool emit(struct writer *writer, yaml_event_t *event, int made)
+static bool emit(struct yaml_writer *writer, yaml_event_t *event, int made)
 {
     if (made && yaml_emitter_emit(&writer->emitter, event))
         return true;
@@ -47,7 +47,7 @@ static bool emit(struct writer *writer, yaml_event_t *event, int made)
 }
 
 /* Brine reads a date as text, but other readers would not. */
-static bool is_timestamp(struct writer *writer, struct bytes text)
+static bool is_timestamp(struct yaml_writer *writer, struct bytes text)
 {
     if (text.len < strlen("2000-01-01") || text.data[4] != '-' || strspn(text.data, "0123456789") != 4)
         return false;
@@ -60,13 +60,13 @@ static bool is_timestamp(struct writer *writer, struct bytes text)
     return regex_find(writer->timestamp, text, REGEX_WHOLE, writer->err) == REGEX_FOUND;
 }
 
-static bool reads_back_as_text(struct writer *writer, struct bytes text)
+static bool reads_back_as_text(struct yaml_writer *writer, struct bytes text)
 {
     return yaml_plain_scalar(writer->scratch, text)->type == VALUE_TEXT && !bytes_is(text, "<<") &&
            !bytes_is(text, "=") && !is_timestamp(writer, text);
 }
 
-static void spell_float(struct writer *writer, const struct value *value)
+static void spell_float(struct yaml_writer *writer, const struct value *value)
 {
     struct bytes mantissa;
     struct bytes exponent;
@@ -80,7 +80,7 @@ static void spell_float(struct writer *writer, const struct value *value)
         print_float(&writer->spelling, value->real);
 }
 
-static struct bytes spell(struct writer *writer, const struct value *value)
+static struct bytes spell(struct yaml_writer *writer, const struct value *value)
 {
     writer->spelling.len = 0;
     switch (value->type) {
@@ -104,7 +104,7 @@ static struct bytes spell(struct writer *writer, const struct value *value)
     return buffer_bytes(&writer->spelling);
 }
 
-static yaml_scalar_style_t scalar_style(const struct writer *writer, const struct value *value)
+static yaml_scalar_style_t scalar_style(const struct yaml_writer *writer, const struct value *value)
 {
     switch (value->type == VALUE_BYTES ? '|' : writer->style->default_style) {
     case '\'':
@@ -120,7 +120,7 @@ static yaml_scalar_style_t scalar_style(const struct writer *writer, const struc
     }
 }
 
-static bool write_scalar(struct writer *writer, const struct value *value)
+static bool write_scalar(struct yaml_writer *writer, const struct value *value)
 {
     bool is_text = value->type == VALUE_TEXT;
     bool may_be_plain = is_text ? reads_back_as_text(writer, value->text) : value->type != VALUE_BYTES;
@@ -134,7 +134,7 @@ static bool write_scalar(struct writer *writer, const struct value *value)
 }
 
 /* Where libyaml must quote what was plain, a value that is no text gets its tag. */
-static bool write_as_spelled(struct writer *writer, const struct value *value,
+static bool write_as_spelled(struct yaml_writer *writer, const struct value *value,
                              const struct spelling *spelling)
 {
     bool was_plain = spelling->style == YAML_PLAIN_SCALAR_STYLE;
@@ -154,7 +154,7 @@ static bool write_as_spelled(struct writer *writer, const struct value *value,
                                              (yaml_scalar_style_t)spelling->style));
 }
 
-static bool in_brackets(const struct writer *writer, const struct value *container)
+static bool in_brackets(const struct yaml_writer *writer, const struct value *container)
 {
     if (writer->style->layout != YAML_LAYOUT_MIXED)
         return writer->style->layout == YAML_LAYOUT_FLOW;
@@ -168,9 +168,9 @@ static bool in_brackets(const struct writer *writer, const struct value *contain
     return true;
 }
 
-static bool write_value(struct writer *writer, const struct value *value, size_t depth);
+static bool write_value(struct yaml_writer *writer, const struct value *value, size_t depth);
 
-static bool write_list(struct writer *writer, const struct value *list, const yaml_char_t *anchor,
+static bool write_list(struct yaml_writer *writer, const struct value *list, const yaml_char_t *anchor,
                        size_t depth)
 {
     yaml_sequence_style_t style =
@@ -194,7 +194,8 @@ static bool has_comparable_keys(const struct value *map)
     return true;
 }
 
-static bool write_map(struct writer *writer, const struct value *map, const yaml_char_t *anchor, size_t depth)
+static bool write_map(struct yaml_writer *writer, const struct value *map, const yaml_char_t *anchor,
+                      size_t depth)
 {
     yaml_mapping_style_t style =
         in_brackets(writer, map) ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE;
@@ -210,7 +211,7 @@ static bool write_map(struct writer *writer, const struct value *map, const yaml
     return ok && emit(writer, &event, yaml_mapping_end_event_initialize(&event));
 }
 
-static bool write_value(struct writer *writer, const struct value *value, size_t depth)
+static bool write_value(struct yaml_writer *writer, const struct value *value, size_t depth)
 {
     struct spelling *spelling =
         writer->style->spellings ? spelling_of(writer->style->spellings, value) : NULL;
@@ -230,7 +231,7 @@ static bool write_value(struct writer *writer, const struct value *value, size_t
                                      : write_map(writer, value, anchor, depth);
 }
 
-static bool write_stream(struct writer *writer, const struct value *value)
+static bool write_stream(struct yaml_writer *writer, const struct value *value)
 {
     const struct yaml_style *style = writer->style;
     yaml_event_t event;
@@ -246,7 +247,7 @@ static bool write_stream(struct writer *writer, const struct value *value)
 bool yaml_write(struct buffer *out, const struct value *value, const struct yaml_style *style,
                 struct error *err)
 {
-    struct writer writer = {.out = out, .style = style, .scratch = arena_new(), .err = err};
+    struct yaml_writer writer = {.out = out, .style = style, .scratch = arena_new(), .err = err};
 
     if (!yaml_emitter_initialize(&writer.emitter))
         out_of_memory();

@@ -17,31 +17,31 @@ static bool is_control(uint32_t point)
  * White space at the end may yet be trimmed, so it stays, with the byte before it. Past PRINT_MAX_BYTES all
  * stays, so that print_within_limits still ends a runaway.
  */
-static void drain(struct outlet *outlet)
+static void drain(struct sink *sink)
 {
-    struct buffer *buffer = outlet->buffer;
+    struct buffer *buffer = sink->buffer;
 
-    if (buffer->len < PIECE + 2 * outlet->held || outlet->written > PRINT_MAX_BYTES)
+    if (buffer->len < PIECE + 2 * sink->held || sink->written > PRINT_MAX_BYTES)
         return;
 
     size_t solid = bytes_trim_right(buffer_bytes(buffer)).len;
     size_t ready = solid ? solid - 1 : 0;
 
-    outlet->write(outlet->context, (struct bytes){buffer->data, ready});
+    sink->write(sink->context, (struct bytes){buffer->data, ready});
     buffer_drop_front(buffer, ready);
-    outlet->written += ready;
-    outlet->held = buffer->len;
+    sink->written += ready;
+    sink->held = buffer->len;
 }
 
 void canvas_add(struct canvas *canvas, struct bytes drawn)
 {
-    if (!canvas->outlet || canvas->outlet->buffer != canvas->out) {
+    if (!canvas->sink || canvas->sink->buffer != canvas->out) {
         buffer_add(canvas->out, drawn);
         return;
     }
     for (size_t at = 0; at < drawn.len; at += PIECE) {
         buffer_add(canvas->out, bytes_slice(drawn, at, at + PIECE));
-        drain(canvas->outlet);
+        drain(canvas->sink);
     }
 }
 

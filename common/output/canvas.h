@@ -1,4 +1,4 @@
-/* What outputters draw on. */
+/* The buffer that outputters write to, with colours and escaping. */
 #pragma once
 
 #include "common/output/output.h"
@@ -18,8 +18,8 @@
 #define COLOR_LIGHT_MAGENTA "0;1;35"
 #define COLOR_WHITE "0;1;37"
 
-/* Where the start of a buffer goes once that has grown long. */
-struct outlet {
+/* Where a buffer is flushed to once it has grown long. */
+struct sink {
     struct buffer *buffer;
     void (*write)(const void *context, struct bytes piece);
     const void *context;
@@ -32,7 +32,7 @@ struct canvas {
     struct arena *scratch;
     const struct output_style *style;
     struct error *err;
-    struct outlet *outlet; /* or NULL */
+    struct sink *sink; /* or NULL */
 };
 
 /* For what another canvas has drawn. */

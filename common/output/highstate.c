@@ -14,7 +14,7 @@ enum {
 };
 
 struct counts {
-    size_t of[VERDICT_KINDS];
+    size_t of[ROW_OUTCOME_KINDS];
     size_t changed;
     size_t warned;
     double serial_ms;
@@ -22,7 +22,7 @@ struct counts {
 };
 
 /* One minion's part of the report. */
-struct page {
+struct minion_report {
     struct canvas canvas;
     const char *color; /* of its heading */
     struct counts counts;
@@ -31,14 +31,14 @@ struct page {
 
 static bool draw_hosts(struct canvas *canvas, const struct value *data, size_t depth, bool *changed);
 
-static void line(struct page *page, size_t indent, const char *color, const char *text)
+static void line(struct minion_report *page, size_t indent, const char *color, const char *text)
 {
     canvas_line(&page->canvas, indent, color, bytes_of(text), "");
 }
 
 #define TEXT(page, ...) arena_printf((page)->canvas.scratch, __VA_ARGS__)
 
-static const char *field(struct page *page, const struct state_row *row, const char *key)
+static const char *field(struct minion_report *page, const struct state_row *row, const char *key)
 {
     const struct value *value = map_get(row->result, key);
 
@@ -46,7 +46,7 @@ static const char *field(struct page *page, const struct state_row *row, const c
 }
 
 /* The further lines of `text` start under its first. */
-static const char *hanging(struct page *page, struct bytes text, size_t indent)
+static const char *hanging(struct minion_report *page, struct bytes text, size_t indent)
 {
     struct buffer out = {0};
     struct bytes part;
@@ -60,7 +60,7 @@ static const char *hanging(struct page *page, struct bytes text, size_t indent)
     return buffer_finish(&out, page->canvas.scratch).data;
 }
 
-static void draw_warnings(struct page *page, const struct value *warnings)
+static void draw_warnings(struct minion_report *page, const struct value *warnings)
 {
     struct buffer text = {0};
     size_t column = FIELD_INDENT;
@@ -91,14 +91,14 @@ static const struct value *warnings_of(const struct state_row *row)
     return value_is(warnings, VALUE_LIST) ? warnings : NULL;
 }
 
-static bool is_timed(const struct page *page, const struct state_row *row)
+static bool is_timed(const struct minion_report *page, const struct state_row *row)
 {
     return !page->canvas.style->states.untimed && map_get(row->result, "start_time");
 }
 
-static void draw_terse(struct page *page, const struct state_row *row, const char *color)
+static void draw_terse(struct minion_report *page, const struct state_row *row, const char *color)
 {
-    const char *word = verdict_word(row->result);
+    const char *word = row_outcome_word(row->result);
     const char *start = field(page, row, "start_time");
     const char *duration = field(page, row, "duration");
     bool timed = is_timed(page, row);
@@ -116,7 +116,8 @@ static void draw_terse(struct page *page, const struct state_row *row, const cha
                   word, timed ? TEXT(page, " - Started: %s - Duration: %s ms", start, duration) : ""));
 }
 
-static void draw_full(struct page *page, const struct state_row *row, const char *color, struct bytes changes)
+static void draw_full(struct minion_report *page, const struct state_row *row, const char *color,
+                      struct bytes changes)
 {
     struct bytes comment = bytes_trim(bytes_of(field(page, row, "comment")));
 
@@ -138,7 +139,8 @@ static void draw_full(struct page *page, const struct state_row *row, const char
 }
 
 /* An orchestration's step holds the reports of its minions, and has changed only if one of those has. */
-static bool draw_changes(struct page *page, const struct value *changes, struct buffer *out, bool *changed)
+static bool draw_changes(struct minion_report *page, const struct value *changes, struct buffer *out,
+                         bool *changed)
 {
     const struct value *runs =
         value_is_text(map_get(changes, "out"), "highstate") ? map_get(changes, "ret") : NULL;
@@ -168,7 +170,7 @@ static void count(struct counts *counts, const struct state_row *row, bool chang
 {
     double duration = value_number(map_get(row->result, "duration"), 0);
 
-    counts->of[verdict_of(row->result)] += row->count;
+    counts->of[row_outcome_of(row->result)] += row->count;
     if (changed)
         counts->changed += row->count > 1 ? row->changed_count : 1;
     counts->warned += warnings_of(row) != NULL;
@@ -178,17 +180,17 @@ static void count(struct counts *counts, const struct state_row *row, bool chang
         counts->serial_ms += duration;
 }
 
-static bool draw_state(struct page *page, struct state_row *row)
+static bool draw_state(struct minion_report *page, struct state_row *row)
 {
-    enum verdict verdict = verdict_of(row->result);
+    enum row_outcome row_outcome = row_outcome_of(row->result);
     struct buffer changes = {0};
     bool changed = false;
     bool ok = draw_changes(page, map_get(row->result, "changes"), &changes, &changed);
     enum state_detail detail = state_row_detail(row, changed, &page->canvas.style->states);
-    const char *color = verdict_color(verdict, changed);
+    const char *color = row_outcome_color(row_outcome, changed);
 
     count(&page->counts, row, changed);
-    if (verdict != VERDICT_GOOD)
+    if (row_outcome != ROW_OUTCOME_GOOD)
         page->color = color;
     if (detail == DETAIL_TERSE)
         draw_terse(page, row, color);
@@ -198,20 +200,20 @@ static bool draw_state(struct page *page, struct state_row *row)
     return ok;
 }
 
-static const char *number(struct page *page, int width, const char *label, const char *number)
+static const char *number(struct minion_report *page, int width, const char *label, const char *number)
 {
     return TEXT(page, "%s: %*s", label, width - (int)strlen(label) - 2, number);
 }
 
-static const char *percentage(struct page *page, size_t part, size_t whole)
+static const char *percentage(struct minion_report *page, size_t part, size_t whole)
 {
     return value_repr(page->canvas.scratch,
                       value_float(page->canvas.scratch, round(10000 * (double)part / (double)whole) / 100));
 }
 
-static void draw_succeeded(struct page *page, int width, size_t succeeded)
+static void draw_succeeded(struct minion_report *page, int width, size_t succeeded)
 {
-    size_t pending = page->counts.of[VERDICT_PENDING];
+    size_t pending = page->counts.of[ROW_OUTCOME_PENDING];
     size_t changed = page->counts.changed;
     const char *notes =
         TEXT(page, " (%s%s%s)", pending ? TEXT(page, "unchanged=%zu", pending) : "",
@@ -222,15 +224,15 @@ static void draw_succeeded(struct page *page, int width, size_t succeeded)
                 pending || changed ? notes : "");
 }
 
-static void draw_summary(struct page *page, const char *host)
+static void draw_summary(struct minion_report *page, const char *host)
 {
     const struct state_style *style = &page->canvas.style->states;
     const struct counts *counts = &page->counts;
-    size_t failed = counts->of[VERDICT_FAILED];
-    size_t succeeded = counts->of[VERDICT_GOOD] + counts->of[VERDICT_PENDING];
+    size_t failed = counts->of[ROW_OUTCOME_FAILED];
+    size_t succeeded = counts->of[ROW_OUTCOME_GOOD] + counts->of[ROW_OUTCOME_PENDING];
     size_t total = failed + succeeded;
-    double most =
-        fmax(fmax((double)counts->of[VERDICT_GOOD], (double)counts->of[VERDICT_PENDING]), (double)failed);
+    double most = fmax(fmax((double)counts->of[ROW_OUTCOME_GOOD], (double)counts->of[ROW_OUTCOME_PENDING]),
+                       (double)failed);
     int width = LABEL_WIDTH + (total ? (int)strlen(TEXT(page, "%.0f", most)) : 0);
     const char *rule = TEXT(page, "%.*s", width, "--------------------------------");
     const char *failure_color = failed ? COLOR_RED : COLOR_CYAN;
@@ -252,7 +254,7 @@ static void draw_summary(struct page *page, const char *host)
                   ms > 999 ? "s" : "ms"));
 }
 
-static bool draw_run(struct page *page, const char *host, const struct value *results)
+static bool draw_run(struct minion_report *page, const char *host, const struct value *results)
 {
     struct state_rows rows = state_rows_of(page->canvas.scratch, results, &page->canvas.style->states);
 
@@ -266,7 +268,7 @@ static bool draw_run(struct page *page, const char *host, const struct value *re
     return true;
 }
 
-static void draw_errors(struct page *page, const struct value *errors)
+static void draw_errors(struct minion_report *page, const struct value *errors)
 {
     page->color = COLOR_LIGHT_RED;
     line(page, 4, page->color, "Data failed to compile:");
@@ -275,7 +277,7 @@ static void draw_errors(struct page *page, const struct value *errors)
              TEXT(page, "----------\n    %s", canvas_str(&page->canvas, errors->items[i]).data));
 }
 
-static void draw_plain(struct page *page, const struct value *data)
+static void draw_plain(struct minion_report *page, const struct value *data)
 {
     struct bytes one;
 
@@ -293,7 +295,7 @@ static bool draw_hosts(struct canvas *canvas, const struct value *data, size_t d
         const char *host = canvas_str(canvas, data->entries[i].key).data;
         const struct value *outcome = data->entries[i].value;
         struct buffer body = {0};
-        struct page page = {
+        struct minion_report page = {
             {&body, canvas->scratch, canvas->style, canvas->err}, COLOR_GREEN, .depth = depth};
 
         if (outcome->type == VALUE_MAP)

@@ -3,20 +3,21 @@
 #include "common/output/canvas.h"
 #include "common/value/print.h"
 
-struct place {
+struct nested_position {
     size_t indent;
     size_t depth;
     bool bullet;
 };
 
-static bool draw(struct canvas *canvas, const struct value *value, struct place place);
+static bool draw(struct canvas *canvas, const struct value *value, struct nested_position place);
 
 static const char *unless_failed(const struct canvas *canvas, const char *color)
 {
     return canvas->style->retcode ? COLOR_RED : color;
 }
 
-static void draw_lines(struct canvas *canvas, struct bytes text, const char *color, struct place place)
+static void draw_lines(struct canvas *canvas, struct bytes text, const char *color,
+                       struct nested_position place)
 {
     struct buffer shown = {0};
     struct bytes line;
@@ -33,11 +34,11 @@ static void draw_lines(struct canvas *canvas, struct bytes text, const char *col
     buffer_free(&shown);
 }
 
-static bool draw_list(struct canvas *canvas, const struct value *list, struct place place)
+static bool draw_list(struct canvas *canvas, const struct value *list, struct nested_position place)
 {
     for (size_t i = 0; i < list->count; i++) {
         const struct value *item = list->items[i];
-        struct place inner = {place.indent, place.depth + 1, .bullet = true};
+        struct nested_position inner = {place.indent, place.depth + 1, .bullet = true};
 
         if (item->type == VALUE_LIST || item->type == VALUE_MAP) {
             canvas_line(canvas, place.indent, unless_failed(canvas, COLOR_GREEN), BYTES("|_"), "");
@@ -49,7 +50,7 @@ static bool draw_list(struct canvas *canvas, const struct value *list, struct pl
     return true;
 }
 
-static bool draw_map(struct canvas *canvas, const struct value *map, struct place place)
+static bool draw_map(struct canvas *canvas, const struct value *map, struct nested_position place)
 {
     const char *color = unless_failed(canvas, COLOR_CYAN);
 
@@ -58,13 +59,13 @@ static bool draw_map(struct canvas *canvas, const struct value *map, struct plac
     map = map_sorted(canvas->scratch, map);
     for (size_t i = 0; i < map->count; i++) {
         canvas_line(canvas, place.indent, color, canvas_str(canvas, map->entries[i].key), ":");
-        if (!draw(canvas, map->entries[i].value, (struct place){place.indent + 4, place.depth + 1}))
+        if (!draw(canvas, map->entries[i].value, (struct nested_position){place.indent + 4, place.depth + 1}))
             return false;
     }
     return true;
 }
 
-static bool draw(struct canvas *canvas, const struct value *value, struct place place)
+static bool draw(struct canvas *canvas, const struct value *value, struct nested_position place)
 {
     if (value->type == VALUE_LIST || value->type == VALUE_MAP) {
         if (!print_within_limits(canvas->out, place.depth, canvas->err))
@@ -81,7 +82,7 @@ static bool draw(struct canvas *canvas, const struct value *value, struct place 
 
 bool draw_nested_at(struct canvas *canvas, const struct value *data, size_t indent)
 {
-    return draw(canvas, data, (struct place){indent});
+    return draw(canvas, data, (struct nested_position){indent});
 }
 
 bool draw_nested(struct canvas *canvas, const struct value *data)

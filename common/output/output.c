@@ -1,4 +1,4 @@
-/* The table of outputters, and those that take only a few lines. */
+/* The table of outputters, and the short ones among them. */
 #include "common/output/output.h"
 
 #include "common/base/utf8.h"
@@ -161,8 +161,8 @@ bool output_stream(void (*write)(const void *context, struct bytes piece), const
                    struct error *err)
 {
     struct buffer out = {0};
-    bool ok = draw((struct canvas){&out, NULL, style, err, &(struct outlet){&out, write, context}}, outputter,
-                   data);
+    bool ok =
+        draw((struct canvas){&out, NULL, style, err, &(struct sink){&out, write, context}}, outputter, data);
 
     if (ok)
         write(context, buffer_bytes(&out));

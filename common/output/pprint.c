@@ -7,7 +7,7 @@ enum {
     WIDTH = 80,
 };
 
-struct place {
+struct pprint_position {
     size_t column;
     size_t closers; /* columns needed after the value, on its last line */
     size_t step;    /* the indent of a level */
@@ -77,7 +77,7 @@ static void start_line(struct buffer *out, size_t column)
 }
 
 /* As adjacent literals, which need round brackets when they stand alone. */
-static void draw_text(struct canvas *canvas, struct bytes text, struct place place)
+static void draw_text(struct canvas *canvas, struct bytes text, struct pprint_position place)
 {
     struct value *pieces = value_list(canvas->scratch);
     bool alone = !place.closers;
@@ -96,9 +96,9 @@ static void draw_text(struct canvas *canvas, struct bytes text, struct place pla
     buffer_repeat(canvas->out, ')', alone && pieces->count > 1);
 }
 
-static void draw(struct canvas *canvas, const struct value *value, struct place place);
+static void draw(struct canvas *canvas, const struct value *value, struct pprint_position place);
 
-static void draw_members(struct canvas *canvas, const struct value *container, struct place place)
+static void draw_members(struct canvas *canvas, const struct value *container, struct pprint_position place)
 {
     bool is_map = container->type == VALUE_MAP;
 
@@ -106,7 +106,7 @@ static void draw_members(struct canvas *canvas, const struct value *container, s
     buffer_repeat(canvas->out, ' ', place.step ? place.step - 1 : 0);
     for (size_t i = 0; i < container->count; i++) {
         bool last = i + 1 == container->count;
-        struct place inner = {place.column + place.step, last ? place.closers + 1 : 1, place.step};
+        struct pprint_position inner = {place.column + place.step, last ? place.closers + 1 : 1, place.step};
 
         if (i)
             start_line(canvas->out, inner.column);
@@ -122,7 +122,7 @@ static void draw_members(struct canvas *canvas, const struct value *container, s
     buffer_add_char(canvas->out, is_map ? '}' : ']');
 }
 
-static void draw(struct canvas *canvas, const struct value *value, struct place place)
+static void draw(struct canvas *canvas, const struct value *value, struct pprint_position place)
 {
     bool breakable = value->type == VALUE_TEXT || value->type == VALUE_LIST || value->type == VALUE_MAP;
 
@@ -143,6 +143,6 @@ bool draw_pprint(struct canvas *canvas, const struct value *data)
     if (!canvas_indent(canvas, 1, &step))
         return false;
     sort_keys(canvas->scratch, copy);
-    draw(canvas, copy, (struct place){.step = step < 0 ? 1 : (size_t)step});
+    draw(canvas, copy, (struct pprint_position){.step = step < 0 ? 1 : (size_t)step});
     return true;
 }

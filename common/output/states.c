@@ -8,27 +8,27 @@
 
 #define TAG_SEPARATOR BYTES("_|-")
 
-enum verdict verdict_of(const struct value *result)
+enum row_outcome row_outcome_of(const struct value *result)
 {
-    const struct value *verdict = map_get(result, "result");
+    const struct value *row_outcome = map_get(result, "result");
 
-    if (value_is_none(verdict))
-        return VERDICT_PENDING;
-    return value_truthy(verdict) ? VERDICT_GOOD : VERDICT_FAILED;
+    if (value_is_none(row_outcome))
+        return ROW_OUTCOME_PENDING;
+    return value_truthy(row_outcome) ? ROW_OUTCOME_GOOD : ROW_OUTCOME_FAILED;
 }
 
-const char *verdict_word(const struct value *result)
+const char *row_outcome_word(const struct value *result)
 {
-    if (verdict_of(result) == VERDICT_GOOD)
+    if (row_outcome_of(result) == ROW_OUTCOME_GOOD)
         return value_truthy(map_get(result, "changes")) ? "Changed" : "Clean";
-    return verdict_of(result) == VERDICT_FAILED ? "Failed" : "Differs";
+    return row_outcome_of(result) == ROW_OUTCOME_FAILED ? "Failed" : "Differs";
 }
 
-const char *verdict_color(enum verdict verdict, bool changed)
+const char *row_outcome_color(enum row_outcome row_outcome, bool changed)
 {
-    if (verdict == VERDICT_GOOD)
+    if (row_outcome == ROW_OUTCOME_GOOD)
         return changed ? COLOR_CYAN : COLOR_GREEN;
-    return verdict == VERDICT_FAILED ? COLOR_RED : COLOR_LIGHT_YELLOW;
+    return row_outcome == ROW_OUTCOME_FAILED ? COLOR_RED : COLOR_LIGHT_YELLOW;
 }
 
 /* A tag is module_|-id_|-name_|-function, and the name may hold the separator. */
@@ -98,7 +98,7 @@ static void compress(struct arena *arena, struct state_rows *rows)
 
     for (size_t i = 0; i < rows->count; i++) {
         const struct state_row *row = &rows->items[i];
-        const char *key = arena_printf(arena, "%s %d %s", row->module, verdict_of(row->result), row->id);
+        const char *key = arena_printf(arena, "%s %d %s", row->module, row_outcome_of(row->result), row->id);
         const struct value *place = map_get(places, key);
 
         if (place) {
@@ -138,7 +138,7 @@ static bool mode_is(const struct state_style *style, const char *mode)
 }
 
 /* `setting` is a list of results, or text with commas between them. */
-static bool names_verdict(const struct value *setting, enum verdict verdict)
+static bool names_row_outcome(const struct value *setting, enum row_outcome row_outcome)
 {
     static const char *const words[] = {"False", "True", "None"};
     struct buffer text = {0};
@@ -147,7 +147,8 @@ static bool names_verdict(const struct value *setting, enum verdict verdict)
         return false;
     print_str(&text, setting);
 
-    bool found = memmem(buffer_bytes(&text).data, text.len, words[verdict], strlen(words[verdict])) != NULL;
+    bool found =
+        memmem(buffer_bytes(&text).data, text.len, words[row_outcome], strlen(words[row_outcome])) != NULL;
 
     buffer_free(&text);
     return found;
@@ -155,16 +156,16 @@ static bool names_verdict(const struct value *setting, enum verdict verdict)
 
 enum state_detail state_row_detail(const struct state_row *row, bool changed, const struct state_style *style)
 {
-    enum verdict verdict = verdict_of(row->result);
-    bool clean = verdict == VERDICT_GOOD && !changed;
+    enum row_outcome row_outcome = row_outcome_of(row->result);
+    bool clean = row_outcome == ROW_OUTCOME_GOOD && !changed;
 
     if (clean && style->hides_clean)
         return DETAIL_HIDDEN;
-    if (mode_is(style, "filter") && names_verdict(style->terse, verdict))
+    if (mode_is(style, "filter") && names_row_outcome(style->terse, row_outcome))
         return DETAIL_TERSE;
     if (mode_is(style, "filter"))
-        return names_verdict(style->excluded, verdict) ? DETAIL_HIDDEN : DETAIL_FULL;
-    if (mode_is(style, "terse") || (mode_is(style, "mixed") && verdict != VERDICT_FAILED) ||
+        return names_row_outcome(style->excluded, row_outcome) ? DETAIL_HIDDEN : DETAIL_FULL;
+    if (mode_is(style, "terse") || (mode_is(style, "mixed") && row_outcome != ROW_OUTCOME_FAILED) ||
         (mode_is(style, "changes") && clean))
         return DETAIL_TERSE;
     return DETAIL_FULL;

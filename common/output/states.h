@@ -3,17 +3,17 @@
 
 #include "common/output/output.h"
 
-enum verdict {
-    VERDICT_FAILED,
-    VERDICT_GOOD,
-    VERDICT_PENDING,
-    VERDICT_KINDS,
+enum row_outcome {
+    ROW_OUTCOME_FAILED,
+    ROW_OUTCOME_GOOD,
+    ROW_OUTCOME_PENDING,
+    ROW_OUTCOME_KINDS,
 };
 
-enum verdict verdict_of(const struct value *result);
+enum row_outcome row_outcome_of(const struct value *result);
 /* Clean, Changed, Failed or Differs. */
-const char *verdict_word(const struct value *result);
-const char *verdict_color(enum verdict verdict, bool changed);
+const char *row_outcome_word(const struct value *result);
+const char *row_outcome_color(enum row_outcome row_outcome, bool changed);
 
 struct state_row {
     const char *module;

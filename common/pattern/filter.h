@@ -1,4 +1,4 @@
-/* Salt's two ways of choosing names with patterns. Each takes a list, one pattern, or NULL for none. */
+/* Salt's two kinds of name filter. Each takes a list of patterns, one pattern, or NULL for none. */
 #pragma once
 
 #include "common/base/error.h"

@@ -1,4 +1,4 @@
-/* What is built on repeated matches: finding all, splitting and replacing. */
+/* re.findall, re.split and re.sub, which are built on repeated matches. */
 #include <ctype.h>
 #include <stdlib.h>
 

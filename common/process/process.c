@@ -15,7 +15,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "common/process/family.h"
+#include "common/process/proc.h"
 #include "common/process/user.h"
 
 #define SYSTEM_PATH "/sbin:/bin:/usr/sbin:/usr/bin:/usr/local/sbin:/usr/local/bin"
@@ -307,7 +307,7 @@ static bool follow(struct arena *arena, const struct process_spec *spec, int out
     int status = W_EXITCODE(EXIT_NOT_RUN, 0);
 
     if (!drain(spec, out_fd, err_fd, output, deadline) || !reap_by(result->pid, &status, deadline)) {
-        family_signal(result->pid, SIGKILL);
+        proc_signal_tree(result->pid, SIGKILL);
         status = process_reap_killed(result->pid);
         result->timed_out = true;
     }

@@ -39,11 +39,11 @@ struct process_result {
 /* A list of texts, as `argv`. */
 NEVER_NULL const char *const *process_argv(struct arena *arena, const struct value *words);
 
-/* Waits for the program. It fails only if that could not run: a bad status or a time-out is a result. */
+/* Waits for the program. It fails only if that could not run: a bad status or a timeout is a result. */
 bool process_run(struct arena *arena, const struct process_spec *spec, struct process_result *result,
                  struct error *err);
 
-/* As process_run, but a bad status or a time-out fails, with what the program said. Gives its output. */
+/* As process_run, but a bad status or a timeout fails, with what the program said. Gives its output. */
 bool process_output(struct arena *arena, const struct process_spec *spec, struct bytes *out,
                     struct error *err);
 

@@ -1,4 +1,4 @@
-/* Giving up root. */
+/* Changing user: for good, or for file access alone. */
 #pragma once
 
 #include <sys/types.h>

@@ -45,7 +45,7 @@ bool call_leaves_none(const struct call *call, const char *name);
 NEVER_NULL struct value *call_pick(const struct call *call, const char *const *names);
 #define CALL_PICK(call, ...) call_pick(call, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Whom a command is run as: the argument `runas`, or else that of the state at hand; or NULL. */
+/* The user to run a command as: the argument `runas`, or else the current state's; or NULL. */
 const char *call_runas(const struct call *call);
 
 /* Each is NULL, for `return call_fail(...)`. Where call->err is already filled, just return NULL. */

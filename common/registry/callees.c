@@ -1,11 +1,14 @@
-/* The minion may be Salt's, so each reader takes whatever either would, and what it cannot read for code. */
+/*
+ * The minion may be Salt's, so each reader accepts what either would, and takes arguments that it cannot
+ * read for arbitrary code.
+ */
 #include "common/registry/callees.h"
 
 #include "common/pattern/glob.h"
 #include "common/registry/bind.h"
 #include "common/registry/template_calls.h"
 
-/* Those of Salt's that have no row here, and that run what their arguments name or hold. */
+/* Salt's functions that have no row in Brine, and that run what their arguments name or hold. */
 static const char *const salt_functions[] = {
     "chroot.*",          "file.apply_template_on_contents",
     "highstate_doc.*",   "jinja.*",
@@ -18,7 +21,7 @@ static const char *const salt_functions[] = {
 static const char *const salt_states[] = {"loop.until", "module.*", "salt.*", NULL};
 static const char *const template_engines[] = {"cheetah", "genshi", "jinja", "mako", "py", "wempy", NULL};
 
-struct reading {
+struct callee_reader {
     struct arena *arena;
     const struct callee *caller;
     const struct function *row;
@@ -35,7 +38,7 @@ static bool is_among(struct bytes name, const char *const *globs)
 }
 
 /* Unlike binding, it refuses nothing: Salt's function may take more than Brine's. */
-static void sort_arguments(struct reading *reading)
+static void sort_arguments(struct callee_reader *reading)
 {
     const struct arguments *given = &reading->caller->given;
     size_t position = 0;
@@ -54,14 +57,14 @@ static void sort_arguments(struct reading *reading)
         list_append(reading->rest.args, given->args->items[position++]);
 }
 
-static const struct value *argument(const struct reading *reading, const char *name)
+static const struct value *argument(const struct callee_reader *reading, const char *name)
 {
     const struct value *value = map_get(reading->named, name);
 
     return value ? value : map_get(reading->rest.kwargs, name);
 }
 
-static struct callee *add_unknown(struct reading *reading, enum callee_kind kind, const char *name)
+static struct callee *add_unknown(struct callee_reader *reading, enum callee_kind kind, const char *name)
 {
     struct callee *callee = arena_alloc(reading->arena, sizeof *callee);
 
@@ -77,12 +80,12 @@ static struct callee *add_unknown(struct reading *reading, enum callee_kind kind
     return callee;
 }
 
-static void add_code(struct reading *reading)
+static void add_code(struct callee_reader *reading)
 {
     add_unknown(reading, CALLEE_FUNCTION, NULL);
 }
 
-static struct callee *add(struct reading *reading, enum callee_kind kind, const struct value *name,
+static struct callee *add(struct callee_reader *reading, enum callee_kind kind, const struct value *name,
                           const struct value *args, const struct value *kwargs)
 {
     struct callee *callee = add_unknown(reading, kind, value_cstring(name));
@@ -108,15 +111,16 @@ static bool holds_keywords(const struct value *args)
 }
 
 /* Where a map, or text such as a=b, among the arguments may be taken for keywords. */
-static struct callee *add_loosely(struct reading *reading, enum callee_kind kind, const struct value *name,
-                                  const struct value *args, const struct value *kwargs)
+static struct callee *add_loosely(struct callee_reader *reading, enum callee_kind kind,
+                                  const struct value *name, const struct value *args,
+                                  const struct value *kwargs)
 {
     return holds_keywords(args) ? add_unknown(reading, kind, value_cstring(name))
                                 : add(reading, kind, name, args, kwargs);
 }
 
 /* Any text in it may be rendered. The data was parsed, and so is no deeper than VALUE_MAX_DEPTH. */
-static void read_templates(struct reading *reading, const struct value *value)
+static void read_templates(struct callee_reader *reading, const struct value *value)
 {
     struct value *names = value_list(reading->arena);
 
@@ -134,7 +138,7 @@ static bool is_in_file_roots(const struct value *source)
 }
 
 /* Whichever function is given it, `template` has its other arguments rendered, or the file that they name. */
-static void read_template_argument(struct reading *reading)
+static void read_template_argument(struct callee_reader *reading)
 {
     const struct value *engine = argument(reading, "template");
     const struct value *source = argument(reading, "source");
@@ -147,7 +151,7 @@ static void read_template_argument(struct reading *reading)
     read_templates(reading, reading->caller->given.kwargs);
 }
 
-static void read_anything(struct reading *reading)
+static void read_anything(struct callee_reader *reading)
 {
     add_code(reading);
     read_templates(reading, reading->caller->given.args);
@@ -155,29 +159,29 @@ static void read_anything(struct reading *reading)
 }
 
 /* The first parameter is the name, in each of these. */
-static const struct value *first_argument(const struct reading *reading)
+static const struct value *first_argument(const struct callee_reader *reading)
 {
     return argument(reading, reading->row->params[0].name);
 }
 
-static void add_first(struct reading *reading, enum callee_kind kind)
+static void add_first(struct callee_reader *reading, enum callee_kind kind)
 {
     const struct value *args = map_get(reading->named, "args");
 
     add(reading, kind, first_argument(reading), args ? args : reading->rest.args, reading->rest.kwargs);
 }
 
-static void read_function(struct reading *reading)
+static void read_function(struct callee_reader *reading)
 {
     add_first(reading, CALLEE_FUNCTION);
 }
 
-static void read_wheel(struct reading *reading)
+static void read_wheel(struct callee_reader *reading)
 {
     add_loosely(reading, CALLEE_WHEEL, first_argument(reading), reading->rest.args, reading->rest.kwargs);
 }
 
-static void read_runner(struct reading *reading)
+static void read_runner(struct callee_reader *reading)
 {
     struct value *keywords = reading->rest.kwargs;
     const struct value *more = argument(reading, "kwarg");
@@ -189,7 +193,7 @@ static void read_runner(struct reading *reading)
                                       : value_bool(true) /* either may win */);
 }
 
-static void send_to_target(const struct reading *reading, const struct callee *until)
+static void send_to_target(const struct callee_reader *reading, const struct callee *until)
 {
     const struct value *tgt = argument(reading, "tgt");
 
@@ -199,7 +203,7 @@ static void send_to_target(const struct reading *reading, const struct callee *u
     }
 }
 
-static void read_job(struct reading *reading)
+static void read_job(struct callee_reader *reading)
 {
     const struct callee *earlier = reading->found;
 
@@ -212,15 +216,15 @@ static void read_job(struct reading *reading)
 }
 
 /* The function that the row's `data` names, with the same arguments. */
-static void read_data(struct reading *reading)
+static void read_data(struct callee_reader *reading)
 {
     add_loosely(reading, CALLEE_FUNCTION, value_text(reading->arena, reading->row->data), reading->rest.args,
                 reading->rest.kwargs);
 }
 
 /* A name without a dot is an alias in mine_functions, which calls what the site has chosen. */
-static void add_recipe(struct reading *reading, const struct value *name, const struct value *args,
-                       struct value *kwargs)
+static void add_mine_function(struct callee_reader *reading, const struct value *name,
+                              const struct value *args, struct value *kwargs)
 {
     const struct value *function = map_remove(kwargs, "mine_function");
 
@@ -232,12 +236,12 @@ static void add_recipe(struct reading *reading, const struct value *name, const 
         add_code(reading);
 }
 
-static void read_mine_entry(struct reading *reading)
+static void read_mine_entry(struct callee_reader *reading)
 {
-    add_recipe(reading, argument(reading, "name"), reading->rest.args, reading->rest.kwargs);
+    add_mine_function(reading, argument(reading, "name"), reading->rest.args, reading->rest.kwargs);
 }
 
-static void read_mine_functions(struct reading *reading)
+static void read_mine_functions(struct callee_reader *reading)
 {
     const struct value *all = argument(reading, "mine_functions");
     const struct callee *earlier = reading->found;
@@ -264,13 +268,13 @@ static void read_mine_functions(struct reading *reading)
         if (is_list && map_get(given.kwargs, "mine_function") &&
             !map_get(definition->items[0], "mine_function"))
             add_unknown(reading, CALLEE_FUNCTION, value_cstring(all->entries[i].key));
-        add_recipe(reading, all->entries[i].key, given.args, given.kwargs);
+        add_mine_function(reading, all->entries[i].key, given.args, given.kwargs);
     }
     if (map_get(reading->named, "tgt"))
         send_to_target(reading, earlier);
 }
 
-static void read_schedule(struct reading *reading)
+static void read_schedule(struct callee_reader *reading)
 {
     const struct value *args = argument(reading, "job_args");
     const struct value *kwargs = argument(reading, "job_kwargs");
@@ -288,7 +292,7 @@ static void read_schedule(struct reading *reading)
 }
 
 /* Salt's beacon salt_monitor calls functions, under whatever name it is added. */
-static void read_beacon(struct reading *reading)
+static void read_beacon(struct callee_reader *reading)
 {
     const struct value *data = argument(reading, "beacon_data");
     bool calls = argument(reading, "salt_fun") || map_get(data, "salt_fun");
@@ -299,7 +303,7 @@ static void read_beacon(struct reading *reading)
         add_code(reading);
 }
 
-static void read_rendering(struct reading *reading)
+static void read_rendering(struct callee_reader *reading)
 {
     static const char *const harmless[] = {"jinja", "jinja|json", "jinja|yaml", "json", "yaml", NULL};
     const struct value *path = argument(reading, "path");
@@ -313,13 +317,13 @@ static void read_rendering(struct reading *reading)
     read_templates(reading, text);
 }
 
-static void read_request(struct reading *reading)
+static void read_request(struct callee_reader *reading)
 {
     if (value_truthy(argument(reading, "data_render")) || value_truthy(argument(reading, "header_render")))
         add_code(reading);
 }
 
-static void add_state(struct reading *reading, const struct value *function, const struct value *name,
+static void add_state(struct callee_reader *reading, const struct value *function, const struct value *name,
                       const struct value *kwargs)
 {
     struct value *args = value_list(reading->arena);
@@ -328,13 +332,13 @@ static void add_state(struct reading *reading, const struct value *function, con
     add(reading, CALLEE_STATE, function, args, kwargs);
 }
 
-static void read_state(struct reading *reading)
+static void read_state(struct callee_reader *reading)
 {
     add_state(reading, argument(reading, "fun"), argument(reading, "name"), reading->rest.kwargs);
 }
 
 /* module.function: [arguments], or module: [function, arguments]. */
-static void add_declared(struct reading *reading, const struct value *id, struct entry declared)
+static void add_declared(struct callee_reader *reading, const struct value *id, struct entry declared)
 {
     const struct value *items = declared.value;
     const char *function = value_cstring(declared.key);
@@ -362,7 +366,7 @@ static void add_declared(struct reading *reading, const struct value *id, struct
               name ? name : id, kwargs);
 }
 
-static void read_high_data(struct reading *reading)
+static void read_high_data(struct callee_reader *reading)
 {
     static const char *const beyond_a_state[] = {"__*", "extend", "include", NULL};
     const struct value *high = argument(reading, "data");
@@ -384,7 +388,7 @@ static void read_high_data(struct reading *reading)
 }
 
 /* Either form of module.run, whose arguments take too many shapes to be told here. */
-static void read_module_state(struct reading *reading)
+static void read_module_state(struct callee_reader *reading)
 {
     const struct value *kwargs = reading->rest.kwargs;
     const char *name = value_cstring(argument(reading, "name"));
@@ -404,7 +408,7 @@ static void read_module_state(struct reading *reading)
         add_unknown(reading, CALLEE_FUNCTION, name);
 }
 
-static void read_loop(struct reading *reading)
+static void read_loop(struct callee_reader *reading)
 {
     const struct value *comparison = argument(reading, "compare_operator");
 
@@ -425,7 +429,7 @@ static bool has_slot(const struct value *value)
     return found;
 }
 
-static void read_condition(struct reading *reading, const struct value *given)
+static void read_condition(struct callee_reader *reading, const struct value *given)
 {
     bool is_list = value_is(given, VALUE_LIST);
 
@@ -438,9 +442,9 @@ static void read_condition(struct reading *reading, const struct value *given)
 }
 
 /* What any state may say. */
-static void read_state_keywords(struct reading *reading)
+static void read_state_keywords(struct callee_reader *reading)
 {
-    /* Each makes it another state than the one that was judged, or gives it other arguments. */
+    /* Each of these makes it another state than the one that was checked, or gives it other arguments. */
     static const char *const changing[] = {"fun", "names", "provider", "state", "use", "use_in"};
     const struct arguments *given = &reading->caller->given;
     bool runs_code = has_slot(given->args) || has_slot(given->kwargs);
@@ -465,7 +469,7 @@ static bool has_template_parameter(const struct function *row)
 
 struct callee *callees_of(struct arena *arena, const struct callee *caller, const struct function *row)
 {
-    static void (*const readers[])(struct reading * reading) = {
+    static void (*const readers[])(struct callee_reader * reading) = {
         [CALLS_ANYTHING] = read_anything,
         [CALLS_BEACON] = read_beacon,
         [CALLS_DATA] = read_data,
@@ -483,7 +487,8 @@ struct callee *callees_of(struct arena *arena, const struct callee *caller, cons
         [CALLS_STATE] = read_state,
         [CALLS_WHEEL] = read_wheel,
     };
-    struct reading reading = {arena, caller, row, value_map(arena), {value_list(arena), value_map(arena)}};
+    struct callee_reader reading = {
+        arena, caller, row, value_map(arena), {value_list(arena), value_map(arena)}};
     bool is_state = caller->kind == CALLEE_STATE;
     bool runs_on_minion = is_state || caller->kind == CALLEE_FUNCTION;
     enum calls calls = row ? row->calls : CALLS_NOTHING;

@@ -1,4 +1,7 @@
-/* What a call would call in turn, by names or code among its arguments. Rules and limits judge those too. */
+/*
+ * The functions that a call would call in turn, by names or code in its arguments. ACLs and module limits
+ * check those functions too.
+ */
 #pragma once
 
 #include "common/format/arguments.h"

@@ -1,4 +1,4 @@
-/* The options disable_modules, whitelist_modules and whitelist_state_modules. */
+/* Enforcing disable_modules, whitelist_modules and whitelist_state_modules. */
 #pragma once
 
 #include "common/registry/callees.h"

@@ -1,4 +1,7 @@
-/* Salt's options go by the name of a module's file, which is not always the name that it is called by. */
+/*
+ * The names of Salt's module files. Its options use them, and they can differ from the name that a module is
+ * called by.
+ */
 #pragma once
 
 #include "common/value/value.h"

@@ -71,8 +71,8 @@ static const struct function *find_in_module(const struct registry *registry, st
     const struct module *module = find_module(registry, module_name);
     const struct function *row = module ? find_row(module->functions, function_name) : NULL;
     /* A module's hooks, such as mod_watch, are its own even where it has none. */
-    bool is_settled = row || bytes_starts_with(function_name, BYTES("mod_"));
-    enum built_in built_in = !module ? BUILT_IN_NOTHING : is_settled ? BUILT_IN_FUNCTION : BUILT_IN_MODULE;
+    bool is_decided = row || bytes_starts_with(function_name, BYTES("mod_"));
+    enum built_in built_in = !module ? BUILT_IN_NOTHING : is_decided ? BUILT_IN_FUNCTION : BUILT_IN_MODULE;
     const struct function *custom =
         find_row(find_custom(registry, host, module_name, built_in).functions, function_name);
 

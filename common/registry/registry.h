@@ -22,7 +22,7 @@ enum outcome_kind {
 /* A call's end, as a job reports it. */
 struct outcome {
     enum outcome_kind kind;
-    struct value *value; /* the result, or else the message, worded as Salt words it */
+    struct value *value; /* the result, or else the message */
     int retcode;
     bool success;
     const char *outputter; /* the one that suits the result, or NULL */

@@ -1,4 +1,4 @@
-/* What a template that a caller has written would call, as far as that can be told without running it. */
+/* The functions that a caller's template would call, as far as that can be told without rendering it. */
 #pragma once
 
 #include "common/value/value.h"

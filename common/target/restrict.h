@@ -1,4 +1,7 @@
-/* A target that also holds a master's own finding, for minions that get every job and match it themselves. */
+/*
+ * Narrowing a target to the minions that the master has matched, for minions that get every job and match it
+ * themselves.
+ */
 #pragma once
 
 #include "common/target/target.h"

@@ -10,7 +10,7 @@
 #include "common/target/words.h"
 #include "common/value/print.h"
 
-enum node_kind {
+enum target_node_kind {
     NODE_ANY,
     NODE_ALL,
     NODE_NOT,
@@ -24,11 +24,11 @@ enum node_kind {
     NODE_MANAGER,
 };
 
-struct node {
-    enum node_kind kind;
-    struct node *next; /* among its parent's operands */
+struct target_node {
+    enum target_node_kind kind;
+    struct target_node *next; /* among its parent's operands */
     union {
-        struct node *operands;
+        struct target_node *operands;
         struct bytes text;
         struct value *ids; /* as a map's keys */
         struct regex *regex;
@@ -38,7 +38,7 @@ struct node {
 };
 
 struct target {
-    struct node *root;
+    struct target_node *root;
     struct value *top_keys[TARGET_DATA_COUNT];
     struct value *listed; /* as a map's keys */
 };
@@ -46,7 +46,7 @@ struct target {
 static const struct matcher {
     const char *type;
     char letter; /* in a compound target */
-    enum node_kind kind;
+    enum target_node_kind kind;
     enum data_syntax syntax;
 } matchers[] = {
     {"glob", 0, NODE_GLOB},
@@ -62,7 +62,7 @@ static const struct matcher {
     {"managing_minion", 'M', NODE_MANAGER},
 };
 
-struct parser {
+struct target_parser {
     struct arena *arena;
     struct target *target;
     const struct value *words;
@@ -72,9 +72,9 @@ struct parser {
     struct error *err;
 };
 
-static struct node *node_new(struct parser *parser, enum node_kind kind)
+static struct target_node *node_new(struct target_parser *parser, enum target_node_kind kind)
 {
-    struct node *node = arena_alloc(parser->arena, sizeof *node);
+    struct target_node *node = arena_alloc(parser->arena, sizeof *node);
 
     node->kind = kind;
     return node;
@@ -112,8 +112,8 @@ static void note_top_key(struct target *target, enum target_data data, const cha
         target->top_keys[data] = NULL;
 }
 
-static bool parse_pattern(struct parser *parser, struct node *node, const struct matcher *matcher,
-                          struct bytes text, struct bytes delimiter)
+static bool parse_pattern(struct target_parser *parser, struct target_node *node,
+                          const struct matcher *matcher, struct bytes text, struct bytes delimiter)
 {
     bool exact = parser->exact_pillar && node->kind == NODE_PILLAR;
 
@@ -141,10 +141,10 @@ static bool parse_pattern(struct parser *parser, struct node *node, const struct
     }
 }
 
-static struct node *parse_matcher(struct parser *parser, const struct matcher *matcher,
-                                  const struct value *expression, struct bytes delimiter)
+static struct target_node *parse_matcher(struct target_parser *parser, const struct matcher *matcher,
+                                         const struct value *expression, struct bytes delimiter)
 {
-    struct node *node = node_new(parser, matcher->kind);
+    struct target_node *node = node_new(parser, matcher->kind);
 
     if (node->kind == NODE_LIST) {
         node->ids = read_ids(parser->arena, expression);
@@ -163,7 +163,7 @@ static struct node *parse_matcher(struct parser *parser, const struct matcher *m
 }
 
 /* G@os:Debian, or with a delimiter of its own G|@os|Debian. Any other word is a glob. */
-static struct node *parse_word(struct parser *parser, const struct value *word)
+static struct target_node *parse_word(struct target_parser *parser, const struct value *word)
 {
     struct bytes text = word->text;
 
@@ -182,12 +182,12 @@ static struct node *parse_word(struct parser *parser, const struct value *word)
     return parse_matcher(parser, &matchers[0], word, BYTES(":"));
 }
 
-static const struct value *next_word(const struct parser *parser)
+static const struct value *next_word(const struct target_parser *parser)
 {
     return parser->at < parser->words->count ? parser->words->items[parser->at] : NULL;
 }
 
-static bool accept_word(struct parser *parser, const char *word)
+static bool accept_word(struct target_parser *parser, const char *word)
 {
     bool found = value_is_text(next_word(parser), word);
 
@@ -195,7 +195,7 @@ static bool accept_word(struct parser *parser, const char *word)
     return found;
 }
 
-static struct node *expected(struct parser *parser, const char *what)
+static struct target_node *expected(struct target_parser *parser, const char *what)
 {
     const struct value *word = next_word(parser);
 
@@ -204,9 +204,9 @@ static struct node *expected(struct parser *parser, const char *what)
     return NULL;
 }
 
-static struct node *parse_chain(struct parser *parser, enum node_kind kind, int depth);
+static struct target_node *parse_chain(struct target_parser *parser, enum target_node_kind kind, int depth);
 
-static struct node *parse_operand(struct parser *parser, int depth)
+static struct target_node *parse_operand(struct target_parser *parser, int depth)
 {
     const struct value *word = next_word(parser);
 
@@ -215,7 +215,7 @@ static struct node *parse_operand(struct parser *parser, int depth)
         return NULL;
     }
     if (accept_word(parser, "not")) {
-        struct node *node = node_new(parser, NODE_NOT);
+        struct target_node *node = node_new(parser, NODE_NOT);
 
         parser->negated = !parser->negated;
         node->operands = parse_operand(parser, depth + 1);
@@ -223,7 +223,7 @@ static struct node *parse_operand(struct parser *parser, int depth)
         return node->operands ? node : NULL;
     }
     if (accept_word(parser, "(")) {
-        struct node *node = parse_chain(parser, NODE_ANY, depth + 1);
+        struct target_node *node = parse_chain(parser, NODE_ANY, depth + 1);
 
         return !node || accept_word(parser, ")") ? node : expected(parser, "')'");
     }
@@ -234,17 +234,17 @@ static struct node *parse_operand(struct parser *parser, int depth)
 }
 
 /* "a not b" means "a and not b". */
-static bool chain_goes_on(struct parser *parser, enum node_kind kind)
+static bool chain_goes_on(struct target_parser *parser, enum target_node_kind kind)
 {
     if (kind == NODE_ANY)
         return accept_word(parser, "or");
     return accept_word(parser, "and") || value_is_text(next_word(parser), "not");
 }
 
-static struct node *parse_chain(struct parser *parser, enum node_kind kind, int depth)
+static struct target_node *parse_chain(struct target_parser *parser, enum target_node_kind kind, int depth)
 {
-    struct node *chain = node_new(parser, kind);
-    struct node **last = &chain->operands;
+    struct target_node *chain = node_new(parser, kind);
+    struct target_node **last = &chain->operands;
 
     do {
         *last = kind == NODE_ANY ? parse_chain(parser, NODE_ALL, depth) : parse_operand(parser, depth);
@@ -255,16 +255,16 @@ static struct node *parse_chain(struct parser *parser, enum node_kind kind, int 
     return chain;
 }
 
-static struct node *parse_compound(struct parser *parser, const struct target_source *source)
+static struct target_node *parse_compound(struct target_parser *parser, const struct target_source *source)
 {
     parser->words = target_words(parser->arena, source, parser->err);
 
-    struct node *root = parser->words ? parse_chain(parser, NODE_ANY, 0) : NULL;
+    struct target_node *root = parser->words ? parse_chain(parser, NODE_ANY, 0) : NULL;
 
     return root && next_word(parser) ? expected(parser, "'and' or 'or'") : root;
 }
 
-static struct node *parse_root(struct parser *parser, const struct target_source *source)
+static struct target_node *parse_root(struct target_parser *parser, const struct target_source *source)
 {
     const char *delimiter = source->delimiter && *source->delimiter ? source->delimiter : ":";
 
@@ -289,7 +289,7 @@ static struct node *parse_root(struct parser *parser, const struct target_source
 struct target *target_parse(struct arena *arena, const struct target_source *source, struct error *err)
 {
     struct target *target = arena_alloc(arena, sizeof *target);
-    struct parser parser = {.arena = arena, .target = target, .err = err};
+    struct target_parser parser = {.arena = arena, .target = target, .err = err};
 
     target->listed = value_map(arena);
     target->top_keys[TARGET_GRAINS] = value_list(arena);
@@ -327,7 +327,7 @@ enum truth {
     TRUTH_YES,
 };
 
-static bool matcher_matches(const struct node *node, const struct target_subject *subject)
+static bool matcher_matches(const struct target_node *node, const struct target_subject *subject)
 {
     switch (node->kind) {
     case NODE_GLOB:
@@ -348,7 +348,7 @@ static bool matcher_matches(const struct node *node, const struct target_subject
     }
 }
 
-static enum truth node_matches(const struct node *node, const struct target_subject *subject)
+static enum truth node_matches(const struct target_node *node, const struct target_subject *subject)
 {
     if (node->kind == NODE_NOT)
         return TRUTH_YES - node_matches(node->operands, subject);
@@ -360,7 +360,7 @@ static enum truth node_matches(const struct node *node, const struct target_subj
     enum truth decisive = node->kind == NODE_ANY ? TRUTH_YES : TRUTH_NO;
     enum truth result = TRUTH_YES - decisive;
 
-    for (const struct node *operand = node->operands; operand && result != decisive;
+    for (const struct target_node *operand = node->operands; operand && result != decisive;
          operand = operand->next) {
         enum truth truth = node_matches(operand, subject);
 

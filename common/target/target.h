@@ -1,4 +1,4 @@
-/* Which minions a job or a top file means. Parse a target once, then match any number of minions. */
+/* Targets: which minions a job or a top file means. Parse a target once, then match any number of minions. */
 #pragma once
 
 #include "common/base/error.h"
@@ -42,7 +42,7 @@ enum target_data {
 /* The list of the top-level keys that matching looks at, or NULL if it may look at any. */
 const struct value *target_top_keys(const struct target *target, enum target_data data);
 
-/* The ids that the target spells out in lists that it does not negate, whether or not such minions exist. */
+/* The ids that the target names in lists that it does not negate, whether or not such minions exist. */
 struct value *target_listed_ids(struct arena *arena, const struct target *target);
 
 /*

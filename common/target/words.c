@@ -130,7 +130,7 @@ struct value *target_words(struct arena *arena, const struct target_source *sour
     return ok ? expansion.words : NULL;
 }
 
-/* Salt's minion splits text at any of Unicode's spaces, and must find no other words than were judged. */
+/* Salt's minion splits text at any of Unicode's spaces, and must find no other words than were checked. */
 static bool may_be_split(struct bytes word)
 {
     for (size_t i = 0; i < word.len; i++) {

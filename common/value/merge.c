@@ -67,7 +67,7 @@ struct value *value_aggregate(struct arena *arena, const struct value *base, con
     return both;
 }
 
-bool merging_parse(struct merging *merging, const char *name, bool merge_lists, struct error *err)
+bool merge_options_parse(struct merge_options *merging, const char *name, bool merge_lists, struct error *err)
 {
     static const struct {
         const char *name;
@@ -79,7 +79,8 @@ bool merging_parse(struct merging *merging, const char *name, bool merge_lists, 
 
     for (size_t i = 0; i < COUNT_OF(strategies); i++) {
         if (strcmp(name, strategies[i].name) == 0) {
-            *merging = (struct merging){strategies[i].strategy, merge_lists && strcmp(name, "none") != 0};
+            *merging =
+                (struct merge_options){strategies[i].strategy, merge_lists && strcmp(name, "none") != 0};
             return true;
         }
     }
@@ -102,7 +103,7 @@ static void pair_up(struct value *base, const struct value *over)
     }
 }
 
-void map_merge_by(struct value *base, const struct value *over, struct merging merging)
+void map_merge_by(struct value *base, const struct value *over, struct merge_options merging)
 {
     const struct value *copy = value_copy(base->arena, over);
 

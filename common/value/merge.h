@@ -1,4 +1,4 @@
-/* Laying one map over another. */
+/* Merging maps, by each of Salt's strategies. */
 #pragma once
 
 #include "common/base/error.h"
@@ -26,12 +26,13 @@ enum merge_strategy {
     MERGE_LIST,      /* a key that both have gets a list of the two values; the rest of `over` is dropped */
 };
 
-struct merging {
+struct merge_options {
     enum merge_strategy strategy;
     bool merge_lists;
 };
 
 /* `name` is smart, recurse, none, overwrite, aggregate or list. */
-bool merging_parse(struct merging *merging, const char *name, bool merge_lists, struct error *err);
+bool merge_options_parse(struct merge_options *merging, const char *name, bool merge_lists,
+                         struct error *err);
 /* Merges a copy of `over` into `base`. */
-void map_merge_by(struct value *base, const struct value *over, struct merging merging);
+void map_merge_by(struct value *base, const struct value *over, struct merge_options merging);

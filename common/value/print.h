@@ -5,7 +5,10 @@
 #include "common/value/value.h"
 
 enum {
-    /* A few lists that share their items can spell terabytes. Writers stop once their buffer is past this. */
+    /*
+     * A few lists that share their items can print as terabytes. Writers stop once their buffer is past
+     * this.
+     */
     PRINT_MAX_BYTES = 512 << 20,
     PRINT_MAX_INDENT = 1000,
 };

@@ -10,7 +10,7 @@ enum {
     SHORTEST_MIXED = 8, /* of letters and digits */
 };
 
-struct search {
+struct secret_search {
     struct arena *arena;
     struct bytes text;
     bool *is_hidden; /* for each of its bytes */
@@ -73,7 +73,7 @@ static bool may_be_secret(struct bytes key, struct bytes word)
 }
 
 /* By its start, since an error may have cut it short. */
-static void hide(struct search *search, struct bytes word)
+static void hide(struct secret_search *search, struct bytes word)
 {
     size_t start = word.len < TOKEN_LENGTH ? word.len : TOKEN_LENGTH;
     struct bytes text = search->text;
@@ -87,7 +87,7 @@ static void hide(struct search *search, struct bytes word)
 }
 
 /* A text counts in pieces, between the characters that an error would escape. */
-static void hide_values(struct search *search, struct bytes key, const struct value *value)
+static void hide_values(struct secret_search *search, struct bytes key, const struct value *value)
 {
     for (size_t i = 0; value_is(value, VALUE_LIST) && i < value->count; i++)
         hide_values(search, key, value->items[i]);
@@ -115,7 +115,7 @@ static void hide_values(struct search *search, struct bytes key, const struct va
 
 const char *redact_pillar_values(struct arena *arena, const struct value *pillar, const char *text)
 {
-    struct search search = {arena, bytes_of(text), arena_array(arena, strlen(text) + 1, sizeof(bool))};
+    struct secret_search search = {arena, bytes_of(text), arena_array(arena, strlen(text) + 1, sizeof(bool))};
     struct buffer shown = {0};
 
     hide_values(&search, BYTES(""), pillar);

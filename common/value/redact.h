@@ -1,4 +1,4 @@
-/* Keeping the secrets in data out of what people read. */
+/* Redacting the secrets in values. */
 #pragma once
 
 #include "common/value/value.h"

@@ -57,7 +57,7 @@ static struct value *default_if_sure(struct call *call, struct value *fallback)
 
 /* Only the top-level key that the path starts with is merged, since a pillar can be large. */
 static const struct value *merged_found(struct call *call, const struct places *places,
-                                        struct merging merging)
+                                        struct merge_options merging)
 {
     struct value *merged = value_map(call->arena);
     struct bytes first;
@@ -78,7 +78,7 @@ static struct value *config_get(struct call *call)
 {
     struct places places = places_of(call, call_bool(call, "omit_grains"));
     const char *strategy = call_cstring(call, "merge");
-    struct merging merging = {MERGE_RECURSE, call->host->config->pillar_merge_lists};
+    struct merge_options merging = {MERGE_RECURSE, call->host->config->pillar_merge_lists};
 
     if (strategy && strcmp(strategy, "overwrite") == 0) /* as in Salt, any other word means recurse */
         merging.strategy = MERGE_OVERWRITE;

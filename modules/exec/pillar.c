@@ -110,7 +110,7 @@ static const struct value *over_default(struct call *call, const struct value *f
     struct value *merged = value_copy(call->arena, fallback);
 
     if (found->type == VALUE_MAP)
-        map_merge_by(merged, found, (struct merging){MERGE_RECURSE, merge_lists});
+        map_merge_by(merged, found, (struct merge_options){MERGE_RECURSE, merge_lists});
     else
         list_add_missing(merged, found);
     return merged;

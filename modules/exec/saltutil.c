@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "common/pattern/glob.h"
-#include "common/process/family.h"
+#include "common/process/proc.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"
 #include "modules/common/saltutil/master.h"
@@ -50,7 +50,7 @@ static bool ends_a_process(int number)
 /* `pid` is None if the job has ended. */
 static struct value *signal_process(struct call *call, const char *jid, const struct value *pid, int number)
 {
-    if (value_is(pid, VALUE_INT) && family_signal((pid_t)pid->integer, number))
+    if (value_is(pid, VALUE_INT) && proc_signal_tree((pid_t)pid->integer, number))
         return value_printf(call->arena, "Signal %d sent to job %s at pid %d", number, jid,
                             (pid_t)pid->integer);
     return value_printf(call->arena, "Job %s was not running and job data has been cleaned up", jid);

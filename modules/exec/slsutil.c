@@ -20,9 +20,10 @@ static struct value *slsutil_update(struct call *call)
 static struct value *merged_in_order(struct call *call, const struct value *first, const struct value *others)
 {
     struct value *merged = value_copy(call->arena, first);
-    struct merging merging;
+    struct merge_options merging;
 
-    if (!merging_parse(&merging, call_cstring(call, "strategy"), call_bool(call, "merge_lists"), call->err))
+    if (!merge_options_parse(&merging, call_cstring(call, "strategy"), call_bool(call, "merge_lists"),
+                             call->err))
         return NULL;
     for (size_t i = 0; i < others->count; i++) {
         if (others->items[i]->type != VALUE_MAP)

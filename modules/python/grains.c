@@ -67,7 +67,7 @@ static bool lacks_a_directory(struct arena *arena, const struct config *config)
 
     for (size_t i = 0; i + (config->extension_modules != NULL) < dirs->count; i++) {
         const char *dir = dirs->items[i]->text.data;
-        enum root_status found = seen_roots_look(config, dir, &err);
+        enum root_status found = seen_roots_status(config, dir, &err);
 
         if (found == ROOT_GONE || (found == ROOT_THERE && access(dir, R_OK | X_OK) == -1 &&
                                    !error_errno(&err, "cannot read %s", dir))) {

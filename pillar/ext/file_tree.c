@@ -13,14 +13,14 @@
 static const char *const known_settings[] = {
     "root_dir", "follow_dir_links", "keep_newline", "template", "render_default", "debug", NULL};
 
-struct reading {
+struct file_tree_reader {
     struct compiler *compiler;
     const struct value *settings;
     struct value *data;
     struct error *err;
 };
 
-static bool keeps_newline(const struct reading *reading, struct bytes name)
+static bool keeps_newline(const struct file_tree_reader *reading, struct bytes name)
 {
     const struct value *globs = map_get(reading->settings, "keep_newline");
 
@@ -33,7 +33,8 @@ static bool keeps_newline(const struct reading *reading, struct bytes name)
     return false;
 }
 
-static const struct value *content_of(const struct reading *reading, const char *dir, struct bytes name)
+static const struct value *content_of(const struct file_tree_reader *reading, const char *dir,
+                                      struct bytes name)
 {
     struct arena *arena = reading->compiler->arena;
     struct render_source source = {&reading->compiler->host, .name = path_join(arena, dir, name.data)};
@@ -47,7 +48,7 @@ static const struct value *content_of(const struct reading *reading, const char 
     return renderer_run(arena, &source, map_cstring(reading->settings, "render_default"), reading->err);
 }
 
-static bool read_dir(const struct reading *reading, const char *dir)
+static bool read_dir(const struct file_tree_reader *reading, const char *dir)
 {
     struct arena *arena = reading->compiler->arena;
     bool follow = value_truthy(map_get(reading->settings, "follow_dir_links"));
@@ -70,12 +71,13 @@ static bool read_dir(const struct reading *reading, const char *dir)
     return true;
 }
 
-static bool read_root(const struct reading *reading, const char *root_dir, const struct value *groups)
+static bool read_root(const struct file_tree_reader *reading, const char *root_dir,
+                      const struct value *groups)
 {
     struct arena *arena = reading->compiler->arena;
     const char *id = reading->compiler->request.id;
 
-    if (seen_roots_look(&reading->compiler->config, root_dir, reading->err) >= ROOT_GONE)
+    if (seen_roots_status(&reading->compiler->config, root_dir, reading->err) >= ROOT_GONE)
         return false;
     for (size_t i = 0; i < groups->count; i++) {
         if (!read_dir(reading,
@@ -87,7 +89,8 @@ static bool read_root(const struct reading *reading, const char *root_dir, const
 }
 
 /* A relative root_dir is within each directory of the pillarenv. */
-static bool read_roots(const struct reading *reading, const char *root_dir, const struct value *groups)
+static bool read_roots(const struct file_tree_reader *reading, const char *root_dir,
+                       const struct value *groups)
 {
     struct compiler *compiler = reading->compiler;
 
@@ -122,7 +125,7 @@ static bool check_settings(struct arena *arena, const struct value *settings, st
 static struct value *read_source(struct compiler *compiler, const struct value *settings,
                                  const struct value *pillar UNUSED, struct error *err)
 {
-    struct reading reading = {compiler, settings, value_map(compiler->arena), err};
+    struct file_tree_reader reading = {compiler, settings, value_map(compiler->arena), err};
     const struct value *groups =
         check_settings(compiler->arena, settings, err) ? compiler_nodegroups(compiler, err) : NULL;
 

@@ -16,7 +16,7 @@
 #include "render/jinja/jinja.h"
 #include "render/jinja/tpl_vars.h"
 
-struct stacking {
+struct stack_builder {
     struct compiler *compiler;
     struct host host; /* with Jinja's own defaults, whatever the options say */
     struct value *pillar;
@@ -29,10 +29,10 @@ struct stacking {
 static bool load_template(void *argument, struct arena *arena, UNUSED const char *saltenv, const char *name,
                           struct bytes *text, struct error *err)
 {
-    return file_read(arena, path_join(arena, ((struct stacking *)argument)->directory, name), text, err);
+    return file_read(arena, path_join(arena, ((struct stack_builder *)argument)->directory, name), text, err);
 }
 
-static const struct value *render(struct stacking *stacking, const char *path, struct value *pillar)
+static const struct value *render(struct stack_builder *stacking, const char *path, struct value *pillar)
 {
     const struct compiler *compiler = stacking->compiler;
     struct value *context = MAP_PICK(compiler->arena, compiler->config.values, "minion_id", "pillarenv");
@@ -60,7 +60,7 @@ static const struct value *render(struct stacking *stacking, const char *path, s
     return text;
 }
 
-static bool add_file(struct stacking *stacking, const char *path)
+static bool add_file(struct stack_builder *stacking, const char *path)
 {
     const struct value *text = render(stacking, path, stacking->pillar);
     struct value *data = text ? yaml_load(stacking->compiler->arena, text->text, path, stacking->err) : NULL;
@@ -75,7 +75,7 @@ static bool add_file(struct stacking *stacking, const char *path)
 }
 
 /* A grain may be part of the pattern, and so it must not lead out of the directory. */
-static bool add_matching(struct stacking *stacking, struct bytes pattern)
+static bool add_matching(struct stack_builder *stacking, struct bytes pattern)
 {
     struct arena *arena = stacking->compiler->arena;
     struct bytes prefix = bytes_of(path_join(arena, stacking->directory, ""));
@@ -106,10 +106,10 @@ static bool add_matching(struct stacking *stacking, struct bytes pattern)
 }
 
 /* It renders to a YAML list, or to a name on each line. */
-static bool add_config(struct stacking *stacking, const char *path)
+static bool add_config(struct stack_builder *stacking, const char *path)
 {
     struct arena *arena = stacking->compiler->arena;
-    enum root_status found = seen_roots_look(&stacking->compiler->config, path, stacking->err);
+    enum root_status found = seen_roots_status(&stacking->compiler->config, path, stacking->err);
     struct error not_yaml;
 
     if (found >= ROOT_GONE)
@@ -139,7 +139,7 @@ static bool add_config(struct stacking *stacking, const char *path)
 }
 
 /* `paths` is one, or a list. With `saltenv`, that takes the place of __env__ in each. */
-static bool add_configs(struct stacking *stacking, const struct value *paths, const char *saltenv)
+static bool add_configs(struct stack_builder *stacking, const struct value *paths, const char *saltenv)
 {
     struct arena *arena = stacking->compiler->arena;
 
@@ -164,7 +164,7 @@ static bool add_configs(struct stacking *stacking, const struct value *paths, co
 }
 
 /* {"grains:KEY": {its value: paths}}, or likewise for pillar or opts. */
-static bool add_selected(struct stacking *stacking, struct entry selector)
+static bool add_selected(struct stack_builder *stacking, struct entry selector)
 {
     const struct pillar_request *request = &stacking->compiler->request;
     const struct host *host = &stacking->host;
@@ -201,8 +201,8 @@ static struct value *read_source(struct compiler *compiler, const struct value *
                                  const struct value *pillar, struct error *err)
 {
     struct config config = compiler->config;
-    struct stacking stacking = {compiler, compiler->host, (struct value *)pillar, value_map(compiler->arena),
-                                .err = err};
+    struct stack_builder stacking = {compiler, compiler->host, (struct value *)pillar,
+                                     value_map(compiler->arena), .err = err};
     bool ok = !glob_has_wildcards(bytes_of(compiler->request.id)) ||
               error_set(err, "the minion's id would match the files of others");
 

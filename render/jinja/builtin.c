@@ -15,7 +15,7 @@ static const struct builtin *const *const groups[] = {
     [BUILTIN_FILTER] =
         TABLES(basic_filters, text_filters, format_filters, list_filters, selecting_filters, sort_filters,
                regex_filters, data_filters, set_filters, layout_filters, hash_filters, network_filters,
-               web_filters, combining_filters, time_filters, link_filters, xml_filters, host_filters,
+               web_filters, combining_filters, time_filters, urlize_filters, xml_filters, host_filters,
                file_filters, dns_filters, query_filters),
     [BUILTIN_TEST] = TABLES(kind_tests, regex_tests),
     [BUILTIN_GLOBAL] = TABLES(global_functions, host_functions),

@@ -1,5 +1,5 @@
 /*
- * Where a render's values meet the rest of Brine.
+ * Copy on write, between a render's values and the rest of Brine.
  *
  * Grains, pillar, opts and the context are read in place. Before a template changes one of their containers,
  * the render borrows it: the container moves to the render's arena, at the same address, so that functions

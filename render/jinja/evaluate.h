@@ -1,4 +1,4 @@
-/* The values of expressions. A failure has its place by the time these return. */
+/* Evaluating expressions. By the time these functions return, a failure names its file and line. */
 #pragma once
 
 #include "render/jinja/scope.h"

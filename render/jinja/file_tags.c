@@ -37,7 +37,7 @@ struct node *file_tags_include(struct parser *parser, UNUSED const struct token 
     return node;
 }
 
-/* Also import_yaml and its kin, which pass the module through load_yaml and its kin. */
+/* Also import_yaml, import_json and import_text, which pass the module through load_yaml and so on. */
 struct node *file_tags_import(struct parser *parser, const struct token *opening)
 {
     struct bytes format = bytes_from(opening->text, strlen("import"));

@@ -1,4 +1,4 @@
-/* Parsing the tags that tie files together. */
+/* Parsing the tags that refer to other files: extends, block, include and import. */
 #pragma once
 
 #include "render/jinja/statement.h"

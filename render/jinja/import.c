@@ -128,10 +128,10 @@ static struct module_object *shared_module(struct render *render, const struct n
                                            struct loaded_file *file)
 {
     if (!file->shared) {
-        struct scope *place = scope_new(render, NULL);
+        struct scope *tpl_vars = scope_new(render, NULL);
 
-        place->names = render->place;
-        file->shared = run_module(render, node, file->template, place);
+        tpl_vars->names = render->tpl_vars;
+        file->shared = run_module(render, node, file->template, tpl_vars);
     }
     return file->shared;
 }

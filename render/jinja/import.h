@@ -1,4 +1,4 @@
-/* The statements that reach other files. Within a render, each file is fetched and parsed once. */
+/* Running include and import. Within a render, each file is fetched and parsed once. */
 #pragma once
 
 #include "render/jinja/execute.h"

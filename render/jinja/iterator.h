@@ -1,5 +1,4 @@
-/* Going through the items of a list, the keys of a map, the characters of text, or what a generator yields.
- */
+/* Iterating over the items of a list, the keys of a map, the characters of text, or a generator. */
 #pragma once
 
 #include "render/jinja/object.h"

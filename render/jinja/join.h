@@ -2,8 +2,8 @@
  * Joining texts and lists, so that one that grows in a loop costs memory in proportion to its length.
  *
  * A long result gets unused room beside it. The next join writes there and shares the rest, which leaves the
- * shorter text without the NUL after it: boundary.h restores that before any other code sees the text. So
- * within a render, read a template's text by its length.
+ * shorter text without the NUL after it: copy_on_write.h restores that before any other code sees the text.
+ * So within a render, read a template's text by its length.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 #include "render/jinja/text.h"
 #include "render/jinja/undefined.h"
 
-struct span {
+struct slice_span {
     int64_t start;
     int64_t step;
     size_t count;
@@ -114,7 +114,7 @@ static int64_t slice_bound(const struct value *bound, int64_t length, bool backw
     return position < 0 ? position + length : position;
 }
 
-static struct span slice_span(struct value *const bounds[3], int64_t length)
+static struct slice_span slice_span(struct value *const bounds[3], int64_t length)
 {
     int64_t step = bounds[2]->type == VALUE_NULL ? 1 : number_clamped(bounds[2]);
     bool backwards = step < 0;
@@ -122,11 +122,11 @@ static struct span slice_span(struct value *const bounds[3], int64_t length)
     int64_t stop = slice_bound(bounds[1], length, backwards, backwards ? -1 : length);
 
     if (backwards ? start <= stop : start >= stop)
-        return (struct span){0, 1, 0};
-    return (struct span){start, step, (size_t)((stop - start + (backwards ? 1 : -1)) / step + 1)};
+        return (struct slice_span){0, 1, 0};
+    return (struct slice_span){start, step, (size_t)((stop - start + (backwards ? 1 : -1)) / step + 1)};
 }
 
-static struct value *slice_list(struct render *render, const struct value *list, struct span span)
+static struct value *slice_list(struct render *render, const struct value *list, struct slice_span span)
 {
     struct value *part = value_list(render->arena);
 
@@ -137,7 +137,7 @@ static struct value *slice_list(struct render *render, const struct value *list,
     return part;
 }
 
-static struct value *slice_text(struct render *render, struct value *text, struct span span)
+static struct value *slice_text(struct render *render, struct value *text, struct slice_span span)
 {
     if (span.step == 1)
         return part_of_text(render, text, (size_t)span.start, span.count);
@@ -172,7 +172,7 @@ struct value *member_slice(struct render *render, struct value *subject, struct 
     if (value_number(bounds[2], 1) == 0)
         return render_fail(render, "a slice's step cannot be zero");
 
-    struct span span = slice_span(bounds, (int64_t)length_of(subject));
+    struct slice_span span = slice_span(bounds, (int64_t)length_of(subject));
 
     return subject->type == VALUE_LIST ? slice_list(render, subject, span)
                                        : slice_text(render, subject, span);

@@ -1,4 +1,4 @@
-/* What templates have beyond plain data: flavors of text and lists, and objects. */
+/* The types that templates have beyond plain data: flavors of text and lists, and objects. */
 #pragma once
 
 #include "render/jinja/render.h"

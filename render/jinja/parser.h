@@ -1,4 +1,7 @@
-/* What the parsers of statements and of expressions share. A NULL or false result means a syntax error. */
+/*
+ * The state and helpers of the statement and expression parsers. A NULL or false result means a syntax
+ * error.
+ */
 #pragma once
 
 #include "render/jinja/lexer.h"

@@ -7,7 +7,7 @@
 #include "render/jinja/text.h"
 #include "render/jinja/undefined.h"
 
-struct filling {
+struct percent_formatter {
     struct render *render;
     struct bytes rest;
     struct value *given;
@@ -16,12 +16,12 @@ struct filling {
     struct buffer out;
 };
 
-static size_t count_given(const struct filling *filling)
+static size_t count_given(const struct percent_formatter *filling)
 {
     return filling->given->tuple ? filling->given->count : 1;
 }
 
-static struct value *take_value(struct filling *filling)
+static struct value *take_value(struct percent_formatter *filling)
 {
     if (filling->taken == count_given(filling))
         return render_fail(filling->render, "not enough arguments for the format");
@@ -29,7 +29,7 @@ static struct value *take_value(struct filling *filling)
     return filling->given->tuple ? filling->given->items[filling->taken - 1] : filling->given;
 }
 
-static struct value *take_named(struct filling *filling)
+static struct value *take_named(struct percent_formatter *filling)
 {
     struct bytes key;
 
@@ -42,7 +42,7 @@ static struct value *take_named(struct filling *filling)
 }
 
 /* Digits, or a star for the next argument, whose sign goes to `negative`. */
-static bool take_count(struct filling *filling, size_t *count, bool *negative)
+static bool take_count(struct percent_formatter *filling, size_t *count, bool *negative)
 {
     if (!spec_take(&filling->rest, "*")) {
         *count = spec_take_count(&filling->rest);
@@ -59,7 +59,7 @@ static bool take_count(struct filling *filling, size_t *count, bool *negative)
     return true;
 }
 
-static bool take_spec(struct filling *filling, struct spec *spec)
+static bool take_spec(struct percent_formatter *filling, struct spec *spec)
 {
     bool left = false;
     bool zeros = false;
@@ -85,7 +85,7 @@ static bool take_spec(struct filling *filling, struct spec *spec)
     return spec->type || error_set(filling->render->err, "a %% in the format has no known letter after it");
 }
 
-static bool write_shown(struct filling *filling, const struct spec *spec, struct value *value)
+static bool write_shown(struct percent_formatter *filling, const struct spec *spec, struct value *value)
 {
     struct render *render = filling->render;
 
@@ -95,7 +95,7 @@ static bool write_shown(struct filling *filling, const struct spec *spec, struct
     return value && spec_write_text(render, &filling->out, spec, value->text);
 }
 
-static bool write_value(struct filling *filling, struct spec *spec, struct value *value)
+static bool write_value(struct percent_formatter *filling, struct spec *spec, struct value *value)
 {
     struct render *render = filling->render;
 
@@ -113,7 +113,7 @@ static bool write_value(struct filling *filling, struct spec *spec, struct value
                  : error_set(render->err, "%%d needs a finite number");
 }
 
-static bool fill_field(struct filling *filling)
+static bool fill_field(struct percent_formatter *filling)
 {
     struct spec spec = {0};
     struct value *value = NULL;
@@ -133,7 +133,7 @@ static bool fill_field(struct filling *filling)
     return value && write_value(filling, &spec, value);
 }
 
-static bool fill(struct filling *filling)
+static bool fill(struct percent_formatter *filling)
 {
     for (;;) {
         struct bytes literal;
@@ -153,7 +153,7 @@ static bool fill(struct filling *filling)
 
 struct value *percent_format(struct render *render, const struct value *format, struct value *given)
 {
-    struct filling filling = {render, format->text, given, 0, format->flavor == FLAVOR_MARKUP};
+    struct percent_formatter filling = {render, format->text, given, 0, format->flavor == FLAVOR_MARKUP};
 
     if (fill(&filling))
         return text_finish_like(render, format, &filling.out);

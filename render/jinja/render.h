@@ -19,12 +19,12 @@ struct render {
     struct error *err;
     struct syntax syntax;
     struct buffer out;
-    struct value *globals; /* what every file sees: Salt's variables and the caller's */
-    struct value *place;   /* tpldir and its kin, for the file loaded last; NULL before the first */
-    struct value *loaded;  /* the files that were parsed, by name */
-    struct value *regexes; /* the patterns that were compiled */
-    struct value *missing; /* for jinja_missing; otherwise NULL */
-    struct saved_container *saved_containers; /* see boundary.h */
+    struct value *globals;  /* what every file sees: Salt's variables and the caller's */
+    struct value *tpl_vars; /* tpldir and the like, for the file loaded last; NULL before the first */
+    struct value *loaded;   /* the files that were parsed, by name */
+    struct value *regexes;  /* the patterns that were compiled */
+    struct value *missing;  /* for jinja_missing; otherwise NULL */
+    struct saved_container *saved_containers; /* see copy_on_write.h */
     bool has_open_text;                       /* some text lacks the NUL after it; see join.h */
     bool autoescape;
     bool muted;     /* after `extends`, a file's own text goes nowhere */

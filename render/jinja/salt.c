@@ -8,7 +8,7 @@
 #include "render/jinja/undefined.h"
 
 /* A module or a function. */
-struct named {
+struct salt_object {
     struct value value;
     const char *name;
 };
@@ -20,21 +20,21 @@ static const struct registry *functions_of(const struct render *render)
 
 static struct value *named(struct render *render, const struct object_type *type, const char *name)
 {
-    struct named *object = object_new(render, type, sizeof *object);
+    struct salt_object *object = object_new(render, type, sizeof *object);
 
     object->name = name;
     return &object->value;
 }
 
 /* These hand their default back untouched, so it may be undefined. */
-static bool only_looks_up(const char *name)
+static bool returns_default(const char *name)
 {
     return bytes_ends_with(bytes_of(name), BYTES(".get"));
 }
 
 static struct value *as_argument(struct render *render, const char *name, struct value *value)
 {
-    if (!only_looks_up(name) && !undefined_check(render, value))
+    if (!returns_default(name) && !undefined_check(render, value))
         return NULL;
     if (generator_is(value))
         value = iterator_list(render, value);
@@ -68,7 +68,7 @@ struct value *salt_call(struct render *render, const char *name, const struct va
 
 static struct value *function_call(struct render *render, struct value *self, const struct inputs *inputs)
 {
-    return salt_call(render, ((struct named *)self)->name, &inputs->positional, inputs->keywords);
+    return salt_call(render, ((struct salt_object *)self)->name, &inputs->positional, inputs->keywords);
 }
 
 static struct value *find_function(struct render *render, const char *name)
@@ -82,8 +82,8 @@ static struct value *find_function(struct render *render, const char *name)
 
 static struct value *module_attribute(struct render *render, struct value *self, struct value *name)
 {
-    return find_function(
-        render, arena_printf(render->arena, "%s.%.*s", ((struct named *)self)->name, BYTES_ARGS(name->text)));
+    return find_function(render, arena_printf(render->arena, "%s.%.*s", ((struct salt_object *)self)->name,
+                                              BYTES_ARGS(name->text)));
 }
 
 static struct value *salt_attribute(struct render *render, UNUSED struct value *self, struct value *name)

@@ -12,7 +12,7 @@ struct nesting {
     const struct nesting *outer;
 };
 
-struct showing {
+struct show_state {
     struct render *render;
     struct buffer *out;
     enum show_style style;
@@ -52,7 +52,8 @@ void show_double_quoted(struct buffer *out, struct bytes text, bool ascii)
     buffer_add_char(out, '"');
 }
 
-static bool show_repr(const struct showing *showing, const struct value *value, const struct nesting *outer);
+static bool show_repr(const struct show_state *showing, const struct value *value,
+                      const struct nesting *outer);
 
 static bool has_breaks_or_tabs(struct bytes text)
 {
@@ -60,7 +61,7 @@ static bool has_breaks_or_tabs(struct bytes text)
            memchr(text.data, '\t', text.len);
 }
 
-static bool show_entry(const struct showing *showing, const struct entry *entry,
+static bool show_entry(const struct show_state *showing, const struct entry *entry,
                        const struct nesting *nesting)
 {
     bool printed = showing->style == SHOW_PRINTED;
@@ -76,7 +77,7 @@ static bool show_entry(const struct showing *showing, const struct entry *entry,
            show_repr(showing, entry->value, nesting);
 }
 
-static bool show_members(const struct showing *showing, const struct value *container,
+static bool show_members(const struct show_state *showing, const struct value *container,
                          const struct nesting *outer)
 {
     const struct nesting nesting = {container, outer};
@@ -112,7 +113,7 @@ static void show_range(struct buffer *out, const struct value *range)
     buffer_add_char(out, ')');
 }
 
-static bool show_container(const struct showing *showing, const struct value *container,
+static bool show_container(const struct show_state *showing, const struct value *container,
                            const struct nesting *outer)
 {
     bool is_set = container->flavor == FLAVOR_SET;
@@ -134,7 +135,8 @@ static bool show_container(const struct showing *showing, const struct value *co
     return ok;
 }
 
-static bool show_repr(const struct showing *showing, const struct value *value, const struct nesting *outer)
+static bool show_repr(const struct show_state *showing, const struct value *value,
+                      const struct nesting *outer)
 {
     if (value->flavor == FLAVOR_RANGE)
         show_range(showing->out, value);
@@ -163,7 +165,7 @@ bool show(struct render *render, struct buffer *out, const struct value *value, 
         if (undefined_is(value))
             return undefined_check(render, value);
     }
-    return show_repr(&(struct showing){render, out, style}, value, NULL);
+    return show_repr(&(struct show_state){render, out, style}, value, NULL);
 }
 
 static struct value *shown(struct render *render, const struct value *value, enum show_style style)

@@ -1,4 +1,4 @@
-/* Any of a template's values as text. */
+/* Converting a template's values to text. */
 #pragma once
 
 #include "render/jinja/render.h"

@@ -1,4 +1,4 @@
-/* What the templates of the external pillar stack have beside the usual variables. */
+/* The further variables in the templates of the external pillar stack. */
 #pragma once
 
 #include "render/jinja/render.h"

@@ -131,7 +131,7 @@ static struct node *parse_filter(struct parser *parser, const struct token *open
     return node && parse_body(parser, opening, STRLIST("endfilter"), &capture->first) ? node : NULL;
 }
 
-/* load_yaml and its kin, each of which has a filter of the same name. */
+/* load_yaml, load_json and load_text, each of which has a filter of the same name. */
 static struct node *parse_load(struct parser *parser, const struct token *opening)
 {
     struct node *capture = parser_node(parser, NODE_CAPTURE);

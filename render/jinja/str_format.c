@@ -6,7 +6,7 @@
 #include "render/jinja/spec.h"
 #include "render/jinja/text.h"
 
-struct filling {
+struct str_formatter {
     struct render *render;
     const struct value *positional;
     const struct value *keywords;
@@ -14,7 +14,7 @@ struct filling {
     bool nested;
 };
 
-static bool fill(struct filling *filling, struct buffer *out, struct bytes rest);
+static bool fill(struct str_formatter *filling, struct buffer *out, struct bytes rest);
 
 /* Takes all before the first of `stops`, and gives it as a number if it is digits. */
 static struct value *take_key(struct arena *arena, struct bytes *rest, const char *stops)
@@ -28,7 +28,7 @@ static struct value *take_key(struct arena *arena, struct bytes *rest, const cha
     return digits && key.len ? value_from_digits(arena, key) : value_string(arena, key);
 }
 
-static struct value *take_argument(struct filling *filling, struct bytes *rest)
+static struct value *take_argument(struct str_formatter *filling, struct bytes *rest)
 {
     struct render *render = filling->render;
     const struct value *key = take_key(render->arena, rest, ".[!:");
@@ -47,7 +47,7 @@ static struct value *take_argument(struct filling *filling, struct bytes *rest)
 }
 
 /* As in 0.name[key]!r */
-static struct value *take_value(struct filling *filling, struct bytes *rest)
+static struct value *take_value(struct str_formatter *filling, struct bytes *rest)
 {
     struct render *render = filling->render;
     struct value *value = take_argument(filling, rest);
@@ -116,7 +116,7 @@ static bool write_value(struct render *render, struct buffer *out, struct value 
 }
 
 /* What follows the colon may hold fields too, though those may not. */
-static bool fill_field(struct filling *filling, struct buffer *out, struct bytes field)
+static bool fill_field(struct str_formatter *filling, struct buffer *out, struct bytes field)
 {
     struct value *value = take_value(filling, &field);
     struct buffer written = {0};
@@ -152,7 +152,7 @@ static size_t field_length(struct bytes rest)
     return len;
 }
 
-static bool fill(struct filling *filling, struct buffer *out, struct bytes rest)
+static bool fill(struct str_formatter *filling, struct buffer *out, struct bytes rest)
 {
     while (rest.len) {
         char next = *rest.data;
@@ -179,7 +179,7 @@ struct value *str_format(struct render *render, const struct value *format, cons
 {
     struct buffer out = {0};
 
-    if (fill(&(struct filling){render, positional, keywords}, &out, format->text))
+    if (fill(&(struct str_formatter){render, positional, keywords}, &out, format->text))
         return value_from_buffer(render->arena, &out);
     buffer_free(&out);
     return NULL;

@@ -1,4 +1,4 @@
-/* From a file's text to its tree. */
+/* Parsing a file's text into a template's tree. */
 #pragma once
 
 #include "render/jinja/tree.h"

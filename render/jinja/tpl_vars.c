@@ -60,7 +60,7 @@ void tpl_vars_describe(struct value *variables, const struct render_source *sour
 
 struct bytes tpl_vars_dir(const struct render *render)
 {
-    return value_content(map_get(render->place ? render->place : render->globals, "tpldir"));
+    return value_content(map_get(render->tpl_vars ? render->tpl_vars : render->globals, "tpldir"));
 }
 
 bool tpl_vars_is_relative(struct bytes written)
@@ -70,11 +70,11 @@ bool tpl_vars_is_relative(struct bytes written)
 
 void tpl_vars_enter(struct render *render, const char *name, struct bytes written)
 {
-    struct value *place = value_map(render->arena);
+    struct value *tpl_vars = value_map(render->arena);
 
-    describe_file(place, written,
+    describe_file(tpl_vars, written,
                   tpl_vars_is_relative(written) ? tpl_vars_dir(render) : tpl_vars_dir_of(bytes_of(name)));
-    render->place = place;
+    render->tpl_vars = tpl_vars;
 }
 
 size_t tpl_vars_add_steps(struct value *steps, struct bytes path)

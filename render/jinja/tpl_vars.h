@@ -1,11 +1,14 @@
-/* Where a file is: the variables tpldir, slspath and their kin, and the names of other files. */
+/*
+ * The variables that say where a file is, such as tpldir and slspath, and resolving the relative names of
+ * other files.
+ */
 #pragma once
 
 #include "render/jinja/render.h"
 
 /* Sets those variables in `variables`, for the file that is rendered. */
 void tpl_vars_describe(struct value *variables, const struct render_source *source);
-/* Makes render->place describe the file `name`, which was asked for as `written`. */
+/* Makes render->tpl_vars describe the file `name`, which was asked for as `written`. */
 void tpl_vars_enter(struct render *render, const char *name, struct bytes written);
 
 /* `tpldir` of the file loaded last. */

@@ -1,6 +1,6 @@
 /*
- * What a missing variable, attribute or item gives. It can be stored, passed and tested. A strict one fails
- * at any other use; a lenient one also prints, loops and counts as empty.
+ * Jinja's Undefined: the value of a missing variable, attribute or item. It can be stored, passed and
+ * tested. A strict one fails at any other use; a lenient one also prints, loops and counts as empty.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Managing the minions' keys as an operator does: for brine-key, the wheel and the runners. */
+/* Managing the minions' keys, for brine-key, the wheel and the runners. */
 #pragma once
 
 #include "store/pki/keys.h"

@@ -79,7 +79,7 @@ struct value *keys_list(struct arena *arena, const struct config *config, enum k
 const struct value *keys_accepted(const struct config *config, struct error *err)
 {
     /* A directory's time is coarse, so a list made soon after one change may have missed the next. */
-    static const time_t settling_seconds = 2;
+    static const time_t recent_change_seconds = 2;
     static struct {
         struct arena *arena;
         struct value *ids;
@@ -99,7 +99,7 @@ const struct value *keys_accepted(const struct config *config, struct error *err
     last.arena = arena;
     last.dir = dir;
     last.ids = keys_list(arena, config, KEY_ACCEPTED, err);
-    last.settled = exists && last.ids && now > dir.st_ctime + settling_seconds;
+    last.settled = exists && last.ids && now > dir.st_ctime + recent_change_seconds;
     if (last.ids)
         list_sort(last.ids);
     return last.ids;

@@ -96,7 +96,7 @@ static bool visit_all_in(const struct tree_walk *walk, const struct tree_node *d
                                  dir->depth + 1};
 
         snprintf(at.name, sizeof at.name, "%s", name);
-        ok = (location_look(&at) || error_errno(err, "cannot read %s", node.path)) &&
+        ok = (location_stat(&at) || error_errno(err, "cannot read %s", node.path)) &&
              (!at.status.st_mode || visit_entry(walk, &node, &(struct ancestor){dir->status, above}, err));
     }
     if (listing)

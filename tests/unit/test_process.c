@@ -10,7 +10,7 @@
 #include "common/base/file.h"
 #include "common/format/msgpack.h"
 #include "common/format/shell.h"
-#include "common/process/family.h"
+#include "common/process/proc.h"
 #include "common/process/process.h"
 #include "store/running.h"
 
@@ -33,7 +33,7 @@ static struct process_result run(struct arena *arena, struct process_spec spec)
 
 static void await_end(struct arena *arena, pid_t pid)
 {
-    for (int waited = 0; family_start_time(arena, pid); waited++) {
+    for (int waited = 0; proc_start_time(arena, pid); waited++) {
         assert_true(waited < TIMEOUT_MS);
         poll(NULL, 0, 1);
     }
@@ -165,7 +165,7 @@ static void only_live_jobs_of_other_processes_are_listed(void **state)
 
     const struct value *while_alive = running_list(*state, &config, &err);
 
-    assert_true(family_signal(pid, SIGKILL));
+    assert_true(proc_signal_tree(pid, SIGKILL));
     await_end(*state, pid);
     sample_assert_repr(while_alive,
                        arena_printf(*state, "[{'jid': '1', 'fun': 'test.sleep', 'pid': %d}]", pid));

@@ -234,7 +234,7 @@ struct told {
 static void count_loss(struct channel *channel, const char *why)
 {
     channel->lost++;
-    if (log_is_news(&channel->last_loss))
+    if (log_limit_allows(&channel->last_loss))
         log_warning("Messages to the master %s are lost: %s", channel->host, why);
 }
 

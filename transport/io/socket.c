@@ -13,7 +13,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "common/process/family.h"
+#include "common/process/proc.h"
 
 enum {
     BACKLOG = 65535, /* the kernel cuts it to somaxconn */
@@ -90,7 +90,7 @@ static bool check_unused(const char *path, struct error *err)
 
     pid_t maker = peer_credentials(fd).pid;
     struct arena *arena = arena_new();
-    bool has_ended = !family_start_time(arena, maker);
+    bool has_ended = !proc_start_time(arena, maker);
 
     arena_free(arena);
     close(fd);

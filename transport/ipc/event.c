@@ -177,7 +177,7 @@ static struct buffer *room_for(struct event_sender *sender, const char *tag)
         stream_queued(sender->stream) <= sender->config->event_queue_bytes + sender->config->max_event_size)
         return stream_output(sender->stream);
     sender->dropped++;
-    if (log_is_news(&sender->last_drop))
+    if (log_limit_allows(&sender->last_drop))
         log_error("Losing events, first of them %s: %s", tag,
                   sender->stream ? "the bus is more than event_queue_bytes behind" : err.text);
     return NULL;

@@ -283,7 +283,7 @@ static bool ensure_connected(struct ipc *ipc)
     static double last_cut;
 
     if (ipc->stream && stream_queued(ipc->stream) > QUEUE_LIMIT) {
-        if (log_is_news(&last_cut))
+        if (log_limit_allows(&last_cut))
             log_error("Closing a connection to %s, which has left 256 MiB unread",
                       ipc->path ? ipc->path : "a local caller");
         stream_abort(ipc->stream, "the other process does not read what it is sent");

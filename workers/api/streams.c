@@ -104,7 +104,7 @@ static void send_to_all(struct streams *streams, struct bytes text)
         bool is_behind = http_server_stream_queued(reader->request) > streams->api->config->event_queue_bytes;
 
         streams->too_slow += is_behind;
-        if (is_behind && log_is_news(&streams->last_too_slow))
+        if (is_behind && log_limit_allows(&streams->last_too_slow))
             log_warning("Ended the stream of events to %s, which fell more than event_queue_bytes behind",
                         reader->request->address);
         if (is_behind || now >= reader->expires)

@@ -62,7 +62,7 @@ static void pass_over(struct copy *copy)
     struct peer *peer = copy->peer;
 
     peer->cluster->queues.copies_deferred++;
-    if (log_is_news(&peer->copies.last_passed_over))
+    if (log_limit_allows(&peer->copies.last_passed_over))
         log_warning("The member %s is out of reach or has stopped storing. It is not waited for, and will "
                     "fetch what it misses",
                     peer->name);
@@ -102,7 +102,7 @@ void copy_queue_add(struct peer *peer, const struct copy_order *order)
     if (advance(peer, list))
         return;
     peer->cluster->queues.copies_waited++;
-    if (log_is_news(&queue->last_wait))
+    if (log_limit_allows(&queue->last_wait))
         log_warning("Results wait for the member %s, which stores them more slowly than they come",
                     peer->name);
 }

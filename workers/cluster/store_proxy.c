@@ -187,7 +187,7 @@ static void hold(struct write *write)
 
     TAILQ_INSERT_TAIL(&store_proxy->held, write, link);
     store_proxy->results_waited++;
-    if (log_is_news(&store_proxy->last_wait))
+    if (log_limit_allows(&store_proxy->last_wait))
         log_warning("Results wait for the other members to take the events of earlier ones");
 }
 

@@ -10,6 +10,6 @@ void bus_losses_report(struct bus_losses *losses, struct worker *worker)
 void bus_losses_note(struct bus_losses *losses, const char *why)
 {
     losses->count++;
-    if (log_is_news(&losses->last))
+    if (log_limit_allows(&losses->last))
         log_warning("Lost the event bus, and perhaps events: %s", why);
 }

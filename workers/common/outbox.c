@@ -74,7 +74,7 @@ static void enqueue(struct outbox *outbox, const struct value *event)
         list_append(outbox->waiting, value_copy(outbox->waiting->arena, event));
         return;
     }
-    if (log_is_news(&outbox->last_dropped))
+    if (log_limit_allows(&outbox->last_dropped))
         log_warning("Dropping events: %d MiB of them already wait for a master", BATCH_BYTES >> 20);
     outbox->dropped++;
 }

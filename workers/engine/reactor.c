@@ -74,7 +74,7 @@ static bool has_room(struct queue *queue, const char *tag)
     bool overflows = queue->bytes > QUEUE_BYTES ||
                      waiting >= setting(reactor, "worker_hwm", config_of(reactor)->reactor_worker_hwm);
 
-    if (overflows && log_is_news(&queue->last_dropped))
+    if (overflows && log_limit_allows(&queue->last_dropped))
         log_error("Dropping events, from %s on: %zu wait for the reactions to %s", tag, waiting, queue->glob);
     reactor->dropped += overflows;
     return !overflows;

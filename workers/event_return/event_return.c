@@ -144,7 +144,7 @@ static void on_batch_sent(void *context, const struct value *result, const char 
 
     forwarder->batch = NULL;
     forwarder->failed_batches += !result;
-    if (!result && log_is_news(&forwarder->last_failure))
+    if (!result && log_limit_allows(&forwarder->last_failure))
         log_error("A returner did not take a batch of events: %s", failure);
     send_if_due(forwarder);
 }
@@ -185,7 +185,7 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
         return;
     if (arena_size(forwarder->arena) > config->event_queue_bytes) {
         forwarder->dropped++;
-        if (log_is_news(&forwarder->last_dropped))
+        if (log_limit_allows(&forwarder->last_dropped))
             log_error(
                 "The returners are event_queue_bytes behind, so events are dropped; brinectl counts them");
         return;

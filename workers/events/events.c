@@ -53,7 +53,7 @@ static void broadcast(struct bus *bus, struct blob *frames)
             stream_share(listener->stream, frames);
             continue;
         }
-        if (log_is_news(&bus->last_cut_off))
+        if (log_limit_allows(&bus->last_cut_off))
             log_warning("Disconnected a listener that fell more than event_queue_bytes behind");
         bus->cut_off++;
         client_free(listener);

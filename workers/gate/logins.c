@@ -107,7 +107,7 @@ static void drop_slow_follower(struct gate_client *gate_client)
 {
     struct gate *gate = gate_client->gate;
 
-    if (log_is_news(&gate->last_slow_follower))
+    if (log_limit_allows(&gate->last_slow_follower))
         log_warning("Disconnected a command of %s that fell more than event_queue_bytes behind. It reads the "
                     "rest from the job cache",
                     value_content(map_get(gate_client->followed->identity, "name")).data);

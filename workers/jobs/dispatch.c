@@ -32,7 +32,7 @@ struct dispatch {
     size_t started;
     size_t waits;
     size_t dropped;
-    double last_wait; /* these two are for log_is_news */
+    double last_wait; /* these two are for log_limit_allows */
     double last_overflow;
 };
 
@@ -190,14 +190,14 @@ static void enqueue(struct dispatch *dispatch, struct minion_job *job)
 {
     if (waiting_jobs_add(&dispatch->queue, job)) {
         dispatch->waits++;
-        if (job->is_ready && log_is_news(&dispatch->last_wait))
+        if (job->is_ready && log_limit_allows(&dispatch->last_wait))
             log_warning("Jobs wait, from %s on, since process_count_max are running", job->jid);
         if (!job->is_ready)
             grains_pillar_want_pillar(dispatch->sources.data, job->start.master);
         return;
     }
     dispatch->dropped++;
-    if (log_is_news(&dispatch->last_overflow))
+    if (log_limit_allows(&dispatch->last_overflow))
         log_error("Jobs fail, from %s on, since those that wait have reached job_queue_bytes", job->jid);
     if (match(dispatch, job, NULL))
         report(dispatch, job, "never began, since the jobs that wait have reached job_queue_bytes");

@@ -50,7 +50,7 @@ void waiting_jobs_save(struct waiting_jobs *queue, struct minion_job *job)
 
     if (queue_dir_put(queue->config, &queued, &err))
         job->start.is_queued = true;
-    else if (log_is_news(&queue->last_unwritten))
+    else if (log_limit_allows(&queue->last_unwritten))
         log_error("Jobs wait only in memory, where saltutil.find_job does not find them: %s", err.text);
 }
 

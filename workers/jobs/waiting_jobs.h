@@ -10,7 +10,7 @@ struct waiting_jobs {
     size_t count;
     size_t bytes;
     double last_arrival;
-    double last_unwritten; /* for log_is_news */
+    double last_unwritten; /* for log_limit_allows */
 };
 
 /* For a job that a former worker left, and that is not to run. It is the callee's. */

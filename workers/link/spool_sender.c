@@ -25,7 +25,7 @@ struct spool_sender {
     bool has_new; /* likewise */
     bool some_failed;
     double pause_end;    /* on the steady clock */
-    double last_failure; /* for log_is_news */
+    double last_failure; /* for log_limit_allows */
 
     size_t waiting;
     size_t dropped;
@@ -41,7 +41,7 @@ static void on_delivered(void *context, const struct value *result, const char *
         spool_remove(spool_sender->link->config, name);
         spool_sender->waiting--;
     } else {
-        if (log_is_news(&spool_sender->last_failure))
+        if (log_limit_allows(&spool_sender->last_failure))
             log_warning("Results stay in the spool, from %s on: %s", name, failure);
         spool_sender->some_failed = true;
     }

@@ -144,7 +144,7 @@ static struct git_pillar_source pillar_source(const struct request *request)
     const struct config *config = request->handler->config;
     struct pillar_request asked = pillar_request_read(request->id, request->load);
 
-    asked = pillar_request_settled(config, &asked);
+    asked = pillar_request_resolved(config, &asked);
     return (struct git_pillar_source){config, .pillarenv = asked.pillarenv, .saltenv = asked.saltenv};
 }
 

@@ -86,7 +86,7 @@ static void start_storing(struct delivery *delivery, const struct value *pillar)
     struct pillar_request asked = pillar_request_read(request->id, request->load);
     bool is_plain = !asked.override && !asked.ext;
 
-    asked = pillar_request_settled(request->handler->config, &asked);
+    asked = pillar_request_resolved(request->handler->config, &asked);
 
     struct store_save_minion data = {
         .id = request->id,
@@ -131,7 +131,7 @@ static struct value *last_good(const struct request *request, struct arena *aren
     struct database *database = database_open_to_read(request->handler->config, &err);
     const struct value *usual =
         database ? usual_pillar_environments(database, arena, request->id, &err) : NULL;
-    struct pillar_request settled = pillar_request_settled(request->handler->config, wanted);
+    struct pillar_request settled = pillar_request_resolved(request->handler->config, wanted);
     struct target_subject known = {0};
 
     if (!usual || !minions_subject(database, arena, request->id, &known, &err))

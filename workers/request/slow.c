@@ -166,7 +166,7 @@ static void on_done(void *context, const struct value *result, const char *failu
 static void count_drop(struct slow_queues *queues)
 {
     queues->dropped++;
-    if (log_is_news(&queues->last_drop))
+    if (log_limit_allows(&queues->last_drop))
         log_warning("Dropping slow requests, such as pillars, whose senders have stopped waiting");
 }
 

@@ -158,7 +158,7 @@ static void check_pace(void *owner)
 static void count_wait(struct admission *admission)
 {
     admission->waits++;
-    if (log_is_news(&admission->last_wait))
+    if (log_limit_allows(&admission->last_wait))
         log_warning("Requests come faster than they are served and stored, so their senders wait for room in "
                     "request_queue_bytes");
     if (!timer_is_set(&admission->pace_check))

@@ -165,7 +165,7 @@ static void finish(struct routed_request *routed, const struct handler_reply *re
 static void drop(struct routed_request *routed)
 {
     routed->dispatcher->dropped++;
-    if (!routed->dispatcher->is_stopping && log_is_news(&routed->dispatcher->last_drop))
+    if (!routed->dispatcher->is_stopping && log_limit_allows(&routed->dispatcher->last_drop))
         log_warning("Dropping requests whose senders have stopped waiting");
     finish(routed, NULL, "its sender has gone");
 }
@@ -251,7 +251,7 @@ static void repeat(struct routed_request *routed, const char *why, bool may_have
         return;
     }
     dispatcher->repeated++;
-    if (log_is_news(&dispatcher->last_repeat))
+    if (log_limit_allows(&dispatcher->last_repeat))
         log_warning("Keeping requests for another try: %s", why);
     routed->body.is_repeat |= may_have_acted;
     if (!routed->retries)
@@ -278,7 +278,7 @@ static void defer(struct routed_request *routed, enum lane lane)
 static void defer_pillar(struct routed_request *routed)
 {
     routed->dispatcher->pillars_deferred++;
-    if (log_is_news(&routed->dispatcher->last_pillar_deferred))
+    if (log_limit_allows(&routed->dispatcher->last_pillar_deferred))
         log_info("Pillars are asked for faster than they are compiled, so they wait their turn");
     defer(routed, LANE_PILLAR);
 }
@@ -298,7 +298,7 @@ static void defer_reply(struct routed_request *routed, size_t reply_size)
     struct dispatcher *dispatcher = routed->dispatcher;
 
     dispatcher->replies_deferred++;
-    if (log_is_news(&dispatcher->last_reply_deferred))
+    if (log_limit_allows(&dispatcher->last_reply_deferred))
         log_warning("Minions take files and pillars more slowly than they ask for them, so further ones wait "
                     "for room in request_queue_bytes");
     routed->reply_size = reply_size;

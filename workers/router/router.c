@@ -358,7 +358,7 @@ static void on_receiving(void *owner, size_t received, size_t size)
 static void count_cut_short(const struct peer *peer)
 {
     peer->router->cut_short++;
-    if (log_is_news(&peer->router->last_cut_short))
+    if (log_limit_allows(&peer->router->last_cut_short))
         log_warning("The connection from %s ended in the middle of a large request. If that was a Salt "
                     "minion's last try at sending a result, the result is lost",
                     wire_peer_address(peer->wire));

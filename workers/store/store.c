@@ -81,7 +81,7 @@ static void store_changes(struct store *store, size_t count)
         store_changes(store, count / 2);
         store_changes(store, count - count / 2);
     } else {
-        if (log_is_news(&store->last_failure))
+        if (log_limit_allows(&store->last_failure))
             log_error("Cannot store: %s. brinectl counts further failures", err.text);
         readiness_note_failure(store->readiness, first->op, first->body, &err);
         reply(store, count, err.text);
@@ -145,7 +145,7 @@ static void on_idle(void *owner)
     const struct store *store = owner;
     struct error err;
 
-    if (!writer_checkpoint_now(store->writer, &err))
+    if (!writer_try_empty_log(store->writer, &err))
         log_debug("The database's log is not emptied: %s", err.text);
 }
 

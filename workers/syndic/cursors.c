@@ -81,7 +81,7 @@ static void save(struct cursors *cursors)
     }
     if (!(dir_make(path_parent(arena, cursors->path), 0700, &err) &&
           file_replace(cursors->path, msgpack_pack(arena, record), 0600, &err)) &&
-        log_is_news(&cursors->last_unsaved))
+        log_limit_allows(&cursors->last_unsaved))
         log_error("After a restart, results would go up again: %s", err.text);
     arena_free(arena);
 }
@@ -166,7 +166,7 @@ static bool fill(struct batch *batch, struct error *err)
 
 static void wait_after_failure(struct cursor *cursor, const char *why)
 {
-    if (log_is_news(&cursor->all->last_failure))
+    if (log_limit_allows(&cursor->all->last_failure))
         log_warning("Results wait in the job cache: %s", why);
     cursor->all->waits++;
     cursor->has_failed = true;

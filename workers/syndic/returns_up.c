@@ -45,7 +45,7 @@ static void spool(const struct batch *batch, const char *why)
     struct returns_up *returns_up = batch->returns_up;
     struct error err;
 
-    if (log_is_news(&returns_up->last_spooled))
+    if (log_limit_allows(&returns_up->last_spooled))
         log_warning("Results wait in the spool: %s", why);
     returns_up->spooled += batch->returns->count;
     if (!spool_add(returns_up->syndic->config, &(struct spooled){batch->master, batch->request.load}, &err))

@@ -76,7 +76,7 @@ static bool write_tree(const struct git_remote *remote, struct arena *arena, con
     return ok;
 }
 
-/* Whoever comes second waits for the lock, and then finds the tree. */
+/* A second process waits for the lock, and then finds the tree. */
 static bool check_out(const struct git_remote *remote, struct arena *arena, const char *commit,
                       enum blocking blocking, struct error *err)
 {

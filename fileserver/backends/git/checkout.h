@@ -1,4 +1,6 @@
-/* A plain directory of files for each commit in use. It is made once, for all processes, and appears whole.
+/*
+ * Checkouts: a plain directory of files for each commit in use. It is made once, for all processes, and
+ * appears whole.
  */
 #pragma once
 
@@ -20,8 +22,7 @@ bool git_tree(const struct git_remote *remote, struct arena *arena, const char *
 bool git_check_not_gone(const struct git_remote *remote, const char *name, const char *root, const char *tree,
                         struct error *err);
 
-/* The rest are for whoever holds the lock on the remote's directory. `commits` is {ref: id}, as just fetched.
- */
+/* The functions below need the lock on the remote's directory. `commits` is {ref: id}, as just fetched. */
 
 /* A branch that was in use gets its new tree now, so that no request waits for it. */
 bool git_follow_branches(const struct git_remote *remote, struct arena *arena, const struct value *commits,

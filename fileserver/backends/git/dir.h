@@ -1,9 +1,9 @@
-/* Directories of a remote's copy, which several processes use at once. */
+/* Locking and removing the directories of a remote's copy, which several processes use at once. */
 #pragma once
 
 #include "fileserver/backends/git/remote.h"
 
-/* Makes it, and waits for its lock, which lasts until the descriptor is closed. -1 on failure. */
+/* Makes the directory, and waits for its lock, which lasts until the descriptor is closed. -1 on failure. */
 int git_dir_lock(const char *path, struct error *err);
 /*
  * Removes `path` so that no one finds half of it, even if this process is killed. The caller holds the lock

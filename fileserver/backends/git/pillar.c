@@ -6,7 +6,7 @@
 #include "fileserver/backends/git/fetch.h"
 #include "fileserver/backends/git/refs.h"
 
-struct checkout {
+struct pillar_checkout {
     const char *saltenv;
     struct root root;
 };
@@ -45,14 +45,14 @@ static const char *environment_of(const struct git_remote *remote, const struct 
 
 /* Leaves the root without a directory if the remote has no part in this pillar. */
 static bool check_out(struct arena *arena, struct git_remote *remote, const struct git_pillar_source *source,
-                      enum blocking blocking, struct checkout *checkout, struct error *err)
+                      enum blocking blocking, struct pillar_checkout *checkout, struct error *err)
 {
     const char *branch = branch_of(remote, source);
 
-    *checkout =
-        (struct checkout){environment_of(remote, source),
-                          {NULL, git_remote_text(remote, "root"), git_remote_text(remote, "mountpoint"),
-                           LINKS_CONFINED, .is_checkout = true}};
+    *checkout = (struct pillar_checkout){environment_of(remote, source),
+                                         {NULL, git_remote_text(remote, "root"),
+                                          git_remote_text(remote, "mountpoint"), LINKS_CONFINED,
+                                          .is_checkout = true}};
     if (source->pillarenv && strcmp(source->pillarenv, checkout->saltenv) != 0)
         return true;
     if (!git_need_refs(remote, err) || !git_tree(remote, arena, branch, blocking, &checkout->root.dir, err))
@@ -71,14 +71,14 @@ static struct root **append_root(struct arena *arena, struct root **end, const s
     return &(*end)->next;
 }
 
-static struct git_pillar_tree *tree_of(struct arena *arena, const struct checkout *own,
-                                       const struct checkout *others, size_t count)
+static struct git_pillar_tree *tree_of(struct arena *arena, const struct pillar_checkout *own,
+                                       const struct pillar_checkout *others, size_t count)
 {
     struct git_pillar_tree *tree = arena_alloc(arena, sizeof *tree);
     struct root **end = append_root(arena, &tree->roots, &own->root);
 
     tree->saltenv = own->saltenv;
-    for (const struct checkout *other = others; other < others + count; other++) {
+    for (const struct pillar_checkout *other = others; other < others + count; other++) {
         if (other != own && other->root.dir && strcmp(other->saltenv, own->saltenv) == 0)
             end = append_root(arena, end, &other->root);
     }
@@ -97,14 +97,14 @@ bool git_pillar_trees(struct arena *arena, const struct git_pillar_source *sourc
     if (source->config->role == ROLE_MINION)
         git_fetch_each(remote);
 
-    struct checkout *checkouts = arena_array(arena, source->entries->count, sizeof *checkouts);
+    struct pillar_checkout *checkouts = arena_array(arena, source->entries->count, sizeof *checkouts);
 
     for (; remote; remote = remote->next) {
         if (!check_out(arena, remote, source, BLOCKING, &checkouts[count++], err))
             return false;
     }
     for (size_t i = 0; i < count; i++) {
-        /* A mounted remote has no top file: it only lends its files to the others. */
+        /* A mounted remote has no top file: its files only add to the others'. */
         if (!checkouts[i].root.dir || *checkouts[i].root.mountpoint)
             continue;
         *trees = tree_of(arena, &checkouts[i], checkouts, source->config->git_pillar_includes ? count : 0);
@@ -117,7 +117,7 @@ bool git_pillar_check_out(struct arena *arena, struct git_remote *remotes,
                           const struct git_pillar_source *source, enum blocking blocking)
 {
     for (struct git_remote *remote = remotes; remote; remote = remote->next) {
-        struct checkout unused;
+        struct pillar_checkout unused;
         struct error err;
 
         if (!check_out(arena, remote, source, blocking, &unused, &err) && err.code == EWOULDBLOCK)

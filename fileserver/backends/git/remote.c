@@ -32,7 +32,7 @@ enum parameter_type {
 #define GIT_BOTH (GIT_FILES | GIT_PILLAR)
 
 /* Each falls back on the option gitfs_NAME or git_pillar_NAME, where there is one. */
-static const struct parameter {
+static const struct remote_parameter {
     const char *name;
     enum parameter_type type;
     unsigned purposes;
@@ -62,13 +62,13 @@ static const struct parameter {
     {"user", PARAMETER_TEXT, GIT_BOTH},
 };
 
-static const struct parameter saltenv_parameters[] = {
+static const struct remote_parameter saltenv_parameters[] = {
     {"mountpoint", PARAMETER_DIR},
     {"ref", PARAMETER_TEXT},
     {"root", PARAMETER_DIR},
 };
 
-struct reader {
+struct remote_reader {
     struct arena *arena;
     const struct config *config;
     enum git_purpose purpose;
@@ -117,7 +117,7 @@ bool git_is_full_id(const char *name)
 }
 
 /* Salt writes a map as a list of maps with one key each. */
-static struct value *as_map(struct reader *reader, const struct value *setting)
+static struct value *as_map(struct remote_reader *reader, const struct value *setting)
 {
     struct value *map = value_map(reader->arena);
     bool is_list = value_is(setting, VALUE_LIST);
@@ -210,8 +210,8 @@ static const struct value *converted(struct arena *arena, enum parameter_type ty
     }
 }
 
-static bool take(struct reader *reader, struct value *settings, const struct parameter *parameter,
-                 const struct value *setting)
+static bool take(struct remote_reader *reader, struct value *settings,
+                 const struct remote_parameter *parameter, const struct value *setting)
 {
     const struct value *value = converted(reader->arena, parameter->type, setting);
 
@@ -221,20 +221,20 @@ static bool take(struct reader *reader, struct value *settings, const struct par
     return true;
 }
 
-static bool all_taken(struct reader *reader, const struct value *left)
+static bool all_taken(struct remote_reader *reader, const struct value *left)
 {
     return !left->count || error_set(reader->err, "the parameter '%s' is not supported",
                                      value_str(reader->arena, left->entries[0].key));
 }
 
-static const struct value *option(const struct reader *reader, const char *name)
+static const struct value *option(const struct remote_reader *reader, const char *name)
 {
     const char *prefix = reader->purpose == GIT_FILES ? "gitfs" : "git_pillar";
 
     return map_get(reader->config->values, arena_printf(reader->arena, "%s_%s", prefix, name));
 }
 
-static const struct value *read_settings(struct reader *reader, const struct value *own_setting)
+static const struct value *read_settings(struct remote_reader *reader, const struct value *own_setting)
 {
     struct value *own = as_map(reader, own_setting);
     struct value *settings = value_map(reader->arena);
@@ -251,7 +251,8 @@ static const struct value *read_settings(struct reader *reader, const struct val
     return own && all_taken(reader, own) ? settings : NULL;
 }
 
-static bool read_one_saltenv(struct reader *reader, struct value *settings, const struct value *setting)
+static bool read_one_saltenv(struct remote_reader *reader, struct value *settings,
+                             const struct value *setting)
 {
     struct value *own = as_map(reader, setting);
 
@@ -264,7 +265,7 @@ static bool read_one_saltenv(struct reader *reader, struct value *settings, cons
     return own && all_taken(reader, own);
 }
 
-static bool read_saltenvs(struct reader *reader, struct value *by_saltenv, const struct value *setting)
+static bool read_saltenvs(struct remote_reader *reader, struct value *by_saltenv, const struct value *setting)
 {
     const struct value *given = as_map(reader, setting);
 
@@ -280,7 +281,7 @@ static bool read_saltenvs(struct reader *reader, struct value *by_saltenv, const
 }
 
 /* "URL", or for pillar "BRANCH URL". */
-static void read_address(struct reader *reader, struct git_remote *remote, struct bytes text)
+static void read_address(struct remote_reader *reader, struct git_remote *remote, struct bytes text)
 {
     struct bytes branch;
     struct bytes url;
@@ -302,7 +303,7 @@ static void consider_pin(const struct git_remote *remote, struct value *pins, co
         map_set(pins, name, value_null());
 }
 
-static struct value *find_pins(const struct reader *reader, const struct git_remote *remote)
+static struct value *find_pins(const struct remote_reader *reader, const struct git_remote *remote)
 {
     static const char *const names[] = {"all_saltenvs", "base", "fallback"};
     struct value *pins = value_map(reader->arena);
@@ -316,7 +317,7 @@ static struct value *find_pins(const struct reader *reader, const struct git_rem
     return pins;
 }
 
-static bool read_parameters(struct reader *reader, struct git_remote *remote, const struct value *own)
+static bool read_parameters(struct remote_reader *reader, struct git_remote *remote, const struct value *own)
 {
     struct arena *arena = reader->arena;
     struct value *by_saltenv = value_map(arena);
@@ -357,7 +358,7 @@ bool git_remotes_parse(struct arena *arena, const struct config *config, enum gi
                        const struct value *entries, struct git_remote **remotes, struct error *err)
 {
     const char *place = purpose == GIT_FILES ? "gitfs_remotes" : "ext_pillar git";
-    struct reader reader = {arena, config, purpose, err};
+    struct remote_reader reader = {arena, config, purpose, err};
 
     *remotes = NULL;
     if (!value_is(entries, VALUE_LIST))

@@ -9,7 +9,7 @@
 #include "transport/io/timer.h"
 
 enum {
-    /* A fetch runs several commands, each with a time-out of its own. */
+    /* A fetch runs several commands, each with a timeout of its own. */
     FETCH_TIMEOUT_SECONDS = 2 * GIT_TIMEOUT_SECONDS,
 };
 

@@ -241,7 +241,7 @@ static bool make_node(const char *path, mode_t type, dev_t device, struct stat *
     if (!location_find(&at, path, false, err))
         return error_prefix(err, "cannot create %s", path);
 
-    bool ok = (mknodat(at.dir, at.name, type, device) == 0 && location_look(&at)) ||
+    bool ok = (mknodat(at.dir, at.name, type, device) == 0 && location_stat(&at)) ||
               error_errno(err, "cannot create %s", path);
 
     *status = at.status;

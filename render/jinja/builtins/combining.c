@@ -5,7 +5,7 @@
 #include "render/jinja/join.h"
 
 /* Which positions may follow those that are chosen already. */
-enum picking {
+enum pick_rule {
     PICK_ANY,
     PICK_UNUSED,
     PICK_LATER,
@@ -14,7 +14,7 @@ enum picking {
 
 struct choice {
     struct render *render;
-    enum picking picking;
+    enum pick_rule picking;
     const struct value *pools; /* the list to pick from, for each place in a tuple */
     size_t *positions;
     struct value *tuples;

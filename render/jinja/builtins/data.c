@@ -10,7 +10,7 @@
 #include "render/jinja/show.h"
 #include "render/jinja/undefined.h"
 
-enum key_change {
+enum dict_key_change {
     KEY_SET,
     KEY_UPDATE,
     KEY_APPEND,

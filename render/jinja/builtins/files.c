@@ -9,7 +9,7 @@
 
 #include "common/base/utf8.h"
 
-/* The bytes that Salt judges a file by. */
+/* How many bytes Salt reads to tell text from binary. */
 enum {
     SAMPLE_FOR_TEXT = 512,
     SAMPLE_FOR_BINARY = 2048,

@@ -1,4 +1,4 @@
-/* Filters for hashes, base64 and chance. */
+/* Filters for hashes, base64 and random values. */
 #include "render/jinja/builtins/tables.h"
 
 #include <bsd/stdlib.h>

@@ -6,7 +6,7 @@
 #include "render/jinja/number.h"
 #include "render/jinja/text.h"
 
-struct wrapping {
+struct wrap_options {
     size_t width;
     bool breaks_long_words;
     bool breaks_on_hyphens;
@@ -87,7 +87,7 @@ static bool may_break_before(struct bytes line, size_t at)
 }
 
 /* The word or the run of blanks at `start`. */
-static struct bytes chunk_at(const struct wrapping *wrapping, struct bytes line, size_t start)
+static struct bytes chunk_at(const struct wrap_options *wrapping, struct bytes line, size_t start)
 {
     size_t end = start + 1;
 
@@ -98,7 +98,7 @@ static struct bytes chunk_at(const struct wrapping *wrapping, struct bytes line,
 }
 
 /* How much of a chunk that fits on no line goes into the `room` that is left on this one. */
-static size_t long_word_part(const struct wrapping *wrapping, struct bytes chunk, size_t room)
+static size_t long_word_part(const struct wrap_options *wrapping, struct bytes chunk, size_t room)
 {
     if (!wrapping->breaks_long_words)
         return room == wrapping->width ? chunk.len : 0;
@@ -110,7 +110,7 @@ static size_t long_word_part(const struct wrapping *wrapping, struct bytes chunk
 }
 
 /* Where the line that starts at `start` ends. `*kept` is the same, less a last chunk of blanks. */
-static size_t wrap_once(const struct wrapping *wrapping, struct bytes line, size_t start, size_t *kept)
+static size_t wrap_once(const struct wrap_options *wrapping, struct bytes line, size_t start, size_t *kept)
 {
     size_t room = wrapping->width;
     size_t end = start;
@@ -131,7 +131,7 @@ static size_t wrap_once(const struct wrapping *wrapping, struct bytes line, size
     return end;
 }
 
-static void wrap_line(const struct wrapping *wrapping, struct bytes line, struct value *lines)
+static void wrap_line(const struct wrap_options *wrapping, struct bytes line, struct value *lines)
 {
     size_t before = lines->count;
 
@@ -152,8 +152,8 @@ static void wrap_line(const struct wrapping *wrapping, struct bytes line, struct
 
 static struct value *filter_wordwrap(const struct use *use)
 {
-    const struct wrapping wrapping = {(size_t)use_int(use, "width"), use_flag(use, "break_long_words"),
-                                      use_flag(use, "break_on_hyphens")};
+    const struct wrap_options wrapping = {(size_t)use_int(use, "width"), use_flag(use, "break_long_words"),
+                                          use_flag(use, "break_on_hyphens")};
     const struct value *separator = use_value(use, "wrapstring");
     struct value *lines = value_list(use->arena);
     struct bytes rest = use->subject->text;

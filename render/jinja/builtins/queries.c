@@ -6,7 +6,7 @@
 
 static struct value *filter_json_query(const struct use *use)
 {
-    const struct query *query = query_parse(use->render, use_text(use, "expr"));
+    const struct jmespath_query *query = query_parse(use->render, use_text(use, "expr"));
     struct value *result = query ? query_run(use->render, query, use->subject) : NULL;
 
     if (!result)

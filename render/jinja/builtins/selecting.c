@@ -1,4 +1,7 @@
-/* map, select and their kin, which apply another filter or test to each item as it is asked for. */
+/*
+ * map, select, reject and their attr forms, which apply another filter or test to each item as it is asked
+ * for.
+ */
 #include "render/jinja/builtins/tables.h"
 
 #include "render/jinja/iterator.h"

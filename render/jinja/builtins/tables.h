@@ -14,7 +14,7 @@ extern const struct builtin global_functions[];                                 
 extern const struct builtin hash_filters[];                                     /* hashes.c */
 extern const struct builtin host_filters[], host_functions[];                   /* host.c */
 extern const struct builtin layout_filters[];                                   /* layout.c */
-extern const struct builtin link_filters[];                                     /* links.c */
+extern const struct builtin urlize_filters[];                                   /* urlize.c */
 extern const struct builtin list_filters[], list_methods[], sequence_methods[]; /* lists.c */
 extern const struct builtin network_filters[];                                  /* network.c */
 extern const struct builtin query_filters[];                                    /* queries.c */
@@ -29,7 +29,7 @@ extern const struct builtin time_filters[];                                     
 extern const struct builtin web_filters[];                                      /* web.c */
 extern const struct builtin xml_filters[];                                      /* xml.c */
 
-/* What rows in more than one file share. */
+/* The variant of a method that has left and right forms. */
 
 enum sides {
     SIDE_LEFT = 1,

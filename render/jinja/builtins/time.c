@@ -15,12 +15,12 @@ enum {
 
 static const double latest_second = 253402300799; /* in the year 9999, where Python stops */
 
-struct moment {
+struct parsed_time {
     struct tm fields;
     long micros;
 };
 
-static bool from_seconds(double seconds, struct moment *moment)
+static bool from_seconds(double seconds, struct parsed_time *moment)
 {
     if (!(fabs(seconds) <= latest_second))
         return false;
@@ -32,7 +32,7 @@ static bool from_seconds(double seconds, struct moment *moment)
 }
 
 /* As in Salt, these words go by UTC. */
-static bool from_word(const char *word, struct moment *moment)
+static bool from_word(const char *word, struct parsed_time *moment)
 {
     static const char *const days[] = {"yesterday", "today", "tomorrow"};
     time_t now = time(NULL);
@@ -46,7 +46,7 @@ static bool from_word(const char *word, struct moment *moment)
     return strcmp(word, "now") == 0 && gmtime_r(&now, &moment->fields);
 }
 
-static bool from_text(const char *text, struct moment *moment)
+static bool from_text(const char *text, struct parsed_time *moment)
 {
     static const char *const dates[] = {"%Y-%m-%d", "%m/%d/%Y",  "%Y/%m/%d",
                                         "%d %b %Y", "%b %d, %Y", "%b %d %Y"};
@@ -64,7 +64,7 @@ static bool from_text(const char *text, struct moment *moment)
     return from_word(text, moment);
 }
 
-static bool read_moment(const struct use *use, struct moment *moment)
+static bool read_moment(const struct use *use, struct parsed_time *moment)
 {
     const struct value *given = use->subject;
 
@@ -78,7 +78,7 @@ static bool read_moment(const struct use *use, struct moment *moment)
 }
 
 /* Python adds %f, and has no zone to show. */
-static void add_field(struct buffer *out, const char *directive, const struct moment *moment)
+static void add_field(struct buffer *out, const char *directive, const struct parsed_time *moment)
 {
     if (strcmp(directive, "%f") == 0) {
         buffer_printf(out, "%06ld", moment->micros);
@@ -94,7 +94,7 @@ static void add_field(struct buffer *out, const char *directive, const struct mo
 static struct value *filter_strftime(const struct use *use)
 {
     const char *format = use_text(use, "format").data;
-    struct moment moment = {0};
+    struct parsed_time moment = {0};
     struct buffer out = {0};
 
     if (!read_moment(use, &moment))

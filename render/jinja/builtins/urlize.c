@@ -161,7 +161,7 @@ static struct value *filter_urlize(const struct use *use)
                            render->autoescape ? FLAVOR_MARKUP : FLAVOR_PLAIN);
 }
 
-const struct builtin link_filters[] = {
+const struct builtin urlize_filters[] = {
     {"urlize", filter_urlize, TAKES_SHOWN,
      WITH({"trim_url_limit", TAKES_INT, OR_NONE}, FLAG("nofollow"), {"target", TAKES_TEXT, OR_NONE},
           {"rel", TAKES_TEXT, OR_NONE}, {"extra_schemes", TAKES_ITEMS, OR_NONE})},

@@ -11,7 +11,7 @@
 #include "render/jinja/text.h"
 
 /* What an argument may be. */
-enum shape {
+enum argument_shape {
     NUMBER = 1 << 0,
     STRING = 1 << 1,
     ARRAY = 1 << 2,
@@ -28,9 +28,9 @@ enum shape {
 struct invocation {
     struct render *render;
     int variant;
-    struct value *arguments;       /* all but the reference */
-    struct value *subject;         /* the first of them */
-    const struct query *reference; /* or NULL */
+    struct value *arguments;                /* all but the reference */
+    struct value *subject;                  /* the first of them */
+    const struct jmespath_query *reference; /* or NULL */
 };
 
 struct query_function {
@@ -309,7 +309,7 @@ static unsigned shape_wanted(const struct query_function *function, size_t posit
     return position < COUNT_OF(function->shapes) ? function->shapes[position] : 0;
 }
 
-static bool bind_arguments(const struct query_function *function, const struct query *argument,
+static bool bind_arguments(const struct query_function *function, const struct jmespath_query *argument,
                            struct value *current, struct invocation *call)
 {
     size_t count = 0;
@@ -336,7 +336,7 @@ static bool bind_arguments(const struct query_function *function, const struct q
     return true;
 }
 
-struct value *query_call(struct render *render, const struct query *call, struct value *current)
+struct value *query_call(struct render *render, const struct jmespath_query *call, struct value *current)
 {
     const struct query_function *function = functions;
 

@@ -8,7 +8,7 @@
  * How tightly each sign binds. The order is that of Python's jmespath, which Salt uses, and decides how far a
  * projection reaches: in `a.*.b.c` and `a[?x].b[?y]` the last step applies to the whole list.
  */
-enum precedence {
+enum query_precedence {
     PRECEDENCE_NONE,
     PRECEDENCE_PIPE,
     PRECEDENCE_OR,
@@ -22,41 +22,42 @@ enum precedence {
     PRECEDENCE_INDEX,
 };
 
-struct reader {
+struct query_parser {
     struct render *render;
     struct bytes text;
     size_t at;
 };
 
-struct sign {
+struct query_operator {
     const char *text;
-    enum precedence precedence;
-    struct query *(*read)(struct reader *reader, const struct sign *sign, const struct query *left);
+    enum query_precedence precedence;
+    struct jmespath_query *(*read)(struct query_parser *reader, const struct query_operator *sign,
+                                   const struct jmespath_query *left);
     enum query_kind kind;
     enum operation operation;
 };
 
-static struct query *read_query(struct reader *reader, enum precedence outer);
-static struct query *read_after_dot(struct reader *reader, enum precedence outer);
+static struct jmespath_query *read_query(struct query_parser *reader, enum query_precedence outer);
+static struct jmespath_query *read_after_dot(struct query_parser *reader, enum query_precedence outer);
 
-static struct query *make(const struct reader *reader, struct query query)
+static struct jmespath_query *make(const struct query_parser *reader, struct jmespath_query query)
 {
     return memcpy(arena_alloc(reader->render->arena, sizeof query), &query, sizeof query);
 }
 
-static struct bytes rest(struct reader *reader)
+static struct bytes rest(struct query_parser *reader)
 {
     while (reader->at < reader->text.len && isspace((unsigned char)reader->text.data[reader->at]))
         reader->at++;
     return bytes_from(reader->text, reader->at);
 }
 
-static bool sees(struct reader *reader, const char *sign)
+static bool sees(struct query_parser *reader, const char *sign)
 {
     return bytes_starts_with(rest(reader), bytes_of(sign));
 }
 
-static bool takes(struct reader *reader, const char *sign)
+static bool takes(struct query_parser *reader, const char *sign)
 {
     bool found = sees(reader, sign);
 
@@ -64,7 +65,7 @@ static bool takes(struct reader *reader, const char *sign)
     return found;
 }
 
-static bool missing(struct reader *reader, const char *what)
+static bool missing(struct query_parser *reader, const char *what)
 {
     struct bytes left = rest(reader);
 
@@ -73,13 +74,13 @@ static bool missing(struct reader *reader, const char *what)
     return error_set(reader->render->err, "expected %s before '%.*s'", what, BYTES_ARGS(left));
 }
 
-static bool expect(struct reader *reader, const char *sign)
+static bool expect(struct query_parser *reader, const char *sign)
 {
     return takes(reader, sign) || missing(reader, arena_printf(reader->render->arena, "'%s'", sign));
 }
 
 /* NULL if there is none, which is no failure. */
-static struct value *take_number(struct reader *reader)
+static struct value *take_number(struct query_parser *reader)
 {
     struct bytes left = rest(reader);
     size_t sign = sees(reader, "-");
@@ -94,7 +95,7 @@ static struct value *take_number(struct reader *reader)
 }
 
 /* What follows an opening `quote`, up to the closing one. Other escapes are left for JSON. */
-static struct value *read_quoted(struct reader *reader, char quote)
+static struct value *read_quoted(struct query_parser *reader, char quote)
 {
     struct bytes left = bytes_from(reader->text, reader->at);
     struct buffer content = {0};
@@ -115,7 +116,7 @@ static struct value *read_quoted(struct reader *reader, char quote)
     return expect(reader, (const char[]){quote, '\0'}) ? text : NULL;
 }
 
-static struct value *unescape(struct reader *reader, const struct value *text)
+static struct value *unescape(struct query_parser *reader, const struct value *text)
 {
     struct arena *arena = reader->render->arena;
     const char *json = arena_printf(arena, "\"%.*s\"", BYTES_ARGS(text->text));
@@ -124,7 +125,7 @@ static struct value *unescape(struct reader *reader, const struct value *text)
 }
 
 /* JSON or, in an older form that is still common, a string without its quotes. */
-static struct value *read_backticked(struct reader *reader)
+static struct value *read_backticked(struct query_parser *reader)
 {
     rest(reader);
 
@@ -135,7 +136,7 @@ static struct value *read_backticked(struct reader *reader)
     return text && !data ? unescape(reader, text) : data;
 }
 
-static struct value *read_name(struct reader *reader)
+static struct value *read_name(struct query_parser *reader)
 {
     if (takes(reader, "\"")) {
         const struct value *text = read_quoted(reader, '"');
@@ -157,9 +158,10 @@ static struct value *read_name(struct reader *reader)
 }
 
 /* One or more queries with commas between, each after a key if `whole` is an object. */
-static struct query *read_parts(struct reader *reader, struct query whole, const char *closer)
+static struct jmespath_query *read_parts(struct query_parser *reader, struct jmespath_query whole,
+                                         const char *closer)
 {
-    const struct query **slot = &whole.first;
+    const struct jmespath_query **slot = &whole.first;
 
     do {
         if (whole.kind == QUERY_OBJECT) {
@@ -170,7 +172,7 @@ static struct query *read_parts(struct reader *reader, struct query whole, const
             list_append(whole.value, key);
         }
 
-        struct query *part = read_query(reader, PRECEDENCE_NONE);
+        struct jmespath_query *part = read_query(reader, PRECEDENCE_NONE);
 
         if (!part)
             return NULL;
@@ -180,12 +182,13 @@ static struct query *read_parts(struct reader *reader, struct query whole, const
     return expect(reader, closer) ? make(reader, whole) : NULL;
 }
 
-static struct query *read_object(struct reader *reader)
+static struct jmespath_query *read_object(struct query_parser *reader)
 {
-    return read_parts(reader, (struct query){QUERY_OBJECT, .value = value_list(reader->render->arena)}, "}");
+    return read_parts(reader,
+                      (struct jmespath_query){QUERY_OBJECT, .value = value_list(reader->render->arena)}, "}");
 }
 
-static struct query *read_field_or_call(struct reader *reader)
+static struct jmespath_query *read_field_or_call(struct query_parser *reader)
 {
     bool is_quoted = sees(reader, "\"");
     struct value *name = read_name(reader);
@@ -193,40 +196,42 @@ static struct query *read_field_or_call(struct reader *reader)
     if (!name)
         return NULL;
     if (is_quoted || !takes(reader, "("))
-        return make(reader, (struct query){QUERY_FIELD, .value = name});
+        return make(reader, (struct jmespath_query){QUERY_FIELD, .value = name});
 
-    struct query call = {QUERY_CALL, .value = name};
+    struct jmespath_query call = {QUERY_CALL, .value = name};
 
     return takes(reader, ")") ? make(reader, call) : read_parts(reader, call, ")");
 }
 
 /* Reads the steps that apply to each item of `input`. */
-static struct query *read_projection(struct reader *reader, const struct query *input,
-                                     const struct query *condition, enum precedence precedence)
+static struct jmespath_query *read_projection(struct query_parser *reader, const struct jmespath_query *input,
+                                              const struct jmespath_query *condition,
+                                              enum query_precedence precedence)
 {
-    struct query each = {QUERY_EACH, .input = input, .first = condition};
+    struct jmespath_query each = {QUERY_EACH, .input = input, .first = condition};
 
     if (takes(reader, "."))
         each.second = read_after_dot(reader, precedence);
     else if (sees(reader, "[") && !sees(reader, "[]"))
         each.second = read_query(reader, precedence);
     else
-        each.second = make(reader, (struct query){QUERY_CURRENT});
+        each.second = make(reader, (struct jmespath_query){QUERY_CURRENT});
     return each.second ? make(reader, each) : NULL;
 }
 
-static struct query *read_values(struct reader *reader, const struct query *left, enum precedence precedence)
+static struct jmespath_query *read_values(struct query_parser *reader, const struct jmespath_query *left,
+                                          enum query_precedence precedence)
 {
-    return read_projection(reader, make(reader, (struct query){QUERY_VALUES, .input = left}), NULL,
+    return read_projection(reader, make(reader, (struct jmespath_query){QUERY_VALUES, .input = left}), NULL,
                            precedence);
 }
 
-static struct query *read_after_dot(struct reader *reader, enum precedence outer)
+static struct jmespath_query *read_after_dot(struct query_parser *reader, enum query_precedence outer)
 {
     if (takes(reader, "{"))
         return read_object(reader);
     if (takes(reader, "["))
-        return read_parts(reader, (struct query){QUERY_LIST}, "]");
+        return read_parts(reader, (struct jmespath_query){QUERY_LIST}, "]");
 
     struct bytes left = rest(reader);
 
@@ -236,19 +241,22 @@ static struct query *read_after_dot(struct reader *reader, enum precedence outer
     return NULL;
 }
 
-static struct query *read_dot(struct reader *reader, const struct sign *sign, const struct query *left)
+static struct jmespath_query *read_dot(struct query_parser *reader, const struct query_operator *sign,
+                                       const struct jmespath_query *left)
 {
     if (takes(reader, "*"))
         return read_values(reader, left, sign->precedence);
 
-    const struct query *right = read_after_dot(reader, sign->precedence);
+    const struct jmespath_query *right = read_after_dot(reader, sign->precedence);
 
-    return right ? make(reader, (struct query){QUERY_THEN, .input = left, .second = right}) : NULL;
+    return right ? make(reader, (struct jmespath_query){QUERY_THEN, .input = left, .second = right}) : NULL;
 }
 
-static struct query *read_binary(struct reader *reader, const struct sign *sign, const struct query *left)
+static struct jmespath_query *read_binary(struct query_parser *reader, const struct query_operator *sign,
+                                          const struct jmespath_query *left)
 {
-    struct query binary = {sign->kind, sign->operation, .second = read_query(reader, sign->precedence)};
+    struct jmespath_query binary = {sign->kind, sign->operation,
+                                    .second = read_query(reader, sign->precedence)};
 
     if (sign->kind == QUERY_THEN)
         binary.input = left;
@@ -257,27 +265,31 @@ static struct query *read_binary(struct reader *reader, const struct sign *sign,
     return binary.second ? make(reader, binary) : NULL;
 }
 
-static struct query *read_flatten(struct reader *reader, const struct sign *sign, const struct query *left)
+static struct jmespath_query *read_flatten(struct query_parser *reader, const struct query_operator *sign,
+                                           const struct jmespath_query *left)
 {
-    const struct query *flat = make(reader, (struct query){QUERY_FLATTEN, .input = left});
+    const struct jmespath_query *flat = make(reader, (struct jmespath_query){QUERY_FLATTEN, .input = left});
 
     return read_projection(reader, flat, NULL, sign->precedence);
 }
 
-static struct query *read_filter(struct reader *reader, const struct sign *sign, const struct query *left)
+static struct jmespath_query *read_filter(struct query_parser *reader, const struct query_operator *sign,
+                                          const struct jmespath_query *left)
 {
-    const struct query *condition = read_query(reader, PRECEDENCE_NONE);
+    const struct jmespath_query *condition = read_query(reader, PRECEDENCE_NONE);
 
     return condition && expect(reader, "]") ? read_projection(reader, left, condition, sign->precedence)
                                             : NULL;
 }
 
-static struct query *read_slice(struct reader *reader, const struct query *left, const struct value *start)
+static struct jmespath_query *read_slice(struct query_parser *reader, const struct jmespath_query *left,
+                                         const struct value *start)
 {
     const struct value *stop = take_number(reader);
     const struct value *step = takes(reader, ":") ? take_number(reader) : NULL;
     struct value *bounds = value_list(reader->render->arena);
-    struct query *slice = make(reader, (struct query){QUERY_SLICE, .input = left, .value = bounds});
+    struct jmespath_query *slice =
+        make(reader, (struct jmespath_query){QUERY_SLICE, .input = left, .value = bounds});
 
     list_append(bounds, start ? start : value_null());
     list_append(bounds, stop ? stop : value_null());
@@ -290,8 +302,9 @@ static struct query *read_slice(struct reader *reader, const struct query *left,
     return read_projection(reader, slice, NULL, PRECEDENCE_STAR);
 }
 
-static struct query *read_bracket(struct reader *reader, const struct sign *sign UNUSED,
-                                  const struct query *left)
+static struct jmespath_query *read_bracket(struct query_parser *reader,
+                                           const struct query_operator *sign UNUSED,
+                                           const struct jmespath_query *left)
 {
     size_t inside = reader->at;
 
@@ -304,14 +317,14 @@ static struct query *read_bracket(struct reader *reader, const struct sign *sign
     if (takes(reader, ":"))
         return read_slice(reader, left, number);
     if (!number && !left)
-        return read_parts(reader, (struct query){QUERY_LIST}, "]");
+        return read_parts(reader, (struct jmespath_query){QUERY_LIST}, "]");
     if (number ? expect(reader, "]") : missing(reader, "an index, a slice or '*'"))
-        return make(reader, (struct query){QUERY_INDEX, .input = left, .value = number});
+        return make(reader, (struct jmespath_query){QUERY_INDEX, .input = left, .value = number});
     return NULL;
 }
 
 /* Of two that start alike, the longer comes first. */
-static const struct sign signs[] = {
+static const struct query_operator signs[] = {
     {".", PRECEDENCE_DOT, read_dot},
     {"[]", PRECEDENCE_FLATTEN, read_flatten},
     {"[?", PRECEDENCE_FILTER, read_filter},
@@ -329,35 +342,36 @@ static const struct sign signs[] = {
 };
 
 /* The next sign, if it binds tighter than `outer`. */
-static const struct sign *take_sign(struct reader *reader, enum precedence outer)
+static const struct query_operator *take_sign(struct query_parser *reader, enum query_precedence outer)
 {
-    for (const struct sign *sign = signs; sign->text; sign++) {
+    for (const struct query_operator *sign = signs; sign->text; sign++) {
         if (sees(reader, sign->text))
             return sign->precedence > outer && takes(reader, sign->text) ? sign : NULL;
     }
     return NULL;
 }
 
-static struct query *make_literal(const struct reader *reader, struct value *value)
+static struct jmespath_query *make_literal(const struct query_parser *reader, struct value *value)
 {
-    return value ? make(reader, (struct query){QUERY_LITERAL, .value = value}) : NULL;
+    return value ? make(reader, (struct jmespath_query){QUERY_LITERAL, .value = value}) : NULL;
 }
 
-static struct query *read_unary(struct reader *reader, enum query_kind kind, enum precedence precedence)
+static struct jmespath_query *read_unary(struct query_parser *reader, enum query_kind kind,
+                                         enum query_precedence precedence)
 {
-    const struct query *operand = read_query(reader, precedence);
+    const struct jmespath_query *operand = read_query(reader, precedence);
 
-    return operand ? make(reader, (struct query){kind, .first = operand}) : NULL;
+    return operand ? make(reader, (struct jmespath_query){kind, .first = operand}) : NULL;
 }
 
-static struct query *read_operand(struct reader *reader)
+static struct jmespath_query *read_operand(struct query_parser *reader)
 {
-    const struct sign *bracket = sees(reader, "[") ? take_sign(reader, PRECEDENCE_NONE) : NULL;
+    const struct query_operator *bracket = sees(reader, "[") ? take_sign(reader, PRECEDENCE_NONE) : NULL;
 
     if (bracket)
         return bracket->read(reader, bracket, NULL);
     if (takes(reader, "@"))
-        return make(reader, (struct query){QUERY_CURRENT});
+        return make(reader, (struct jmespath_query){QUERY_CURRENT});
     if (takes(reader, "*"))
         return read_values(reader, NULL, PRECEDENCE_STAR);
     if (takes(reader, "{"))
@@ -373,18 +387,18 @@ static struct query *read_operand(struct reader *reader)
     if (!takes(reader, "("))
         return read_field_or_call(reader);
 
-    struct query *inner = read_query(reader, PRECEDENCE_NONE);
+    struct jmespath_query *inner = read_query(reader, PRECEDENCE_NONE);
 
     return inner && expect(reader, ")") ? inner : NULL;
 }
 
-static struct query *read_query(struct reader *reader, enum precedence outer)
+static struct jmespath_query *read_query(struct query_parser *reader, enum query_precedence outer)
 {
     if (!render_enter(reader->render))
         return NULL;
 
-    struct query *query = read_operand(reader);
-    const struct sign *sign;
+    struct jmespath_query *query = read_operand(reader);
+    const struct query_operator *sign;
 
     while (query && (sign = take_sign(reader, outer)))
         query = render_step(reader->render) ? sign->read(reader, sign, query) : NULL;
@@ -392,10 +406,10 @@ static struct query *read_query(struct reader *reader, enum precedence outer)
     return query;
 }
 
-struct query *query_parse(struct render *render, struct bytes text)
+struct jmespath_query *query_parse(struct render *render, struct bytes text)
 {
-    struct reader reader = {render, text};
-    struct query *query = read_query(&reader, PRECEDENCE_NONE);
+    struct query_parser reader = {render, text};
+    struct jmespath_query *query = read_query(&reader, PRECEDENCE_NONE);
 
     return query && (!rest(&reader).len || missing(&reader, "an operator")) ? query : NULL;
 }

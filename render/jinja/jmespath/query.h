@@ -23,20 +23,20 @@ enum query_kind {
     QUERY_REFERENCE, /* first, left for a function to run */
 };
 
-struct query {
+struct jmespath_query {
     enum query_kind kind;
     enum operation operation;
     struct value *value;
-    const struct query *input; /* what it works on; NULL for the current value */
-    const struct query *first;
-    const struct query *second;
-    const struct query *next; /* among the parts of a list, an object or a call */
+    const struct jmespath_query *input; /* what it works on; NULL for the current value */
+    const struct jmespath_query *first;
+    const struct jmespath_query *second;
+    const struct jmespath_query *next; /* among the parts of a list, an object or a call */
 };
 
-struct query *query_parse(struct render *render, struct bytes text);
-struct value *query_run(struct render *render, const struct query *query, struct value *current);
+struct jmespath_query *query_parse(struct render *render, struct bytes text);
+struct value *query_run(struct render *render, const struct jmespath_query *query, struct value *current);
 /* For query_run: a QUERY_CALL. */
-struct value *query_call(struct render *render, const struct query *call, struct value *current);
+struct value *query_call(struct render *render, const struct jmespath_query *call, struct value *current);
 
 static inline bool query_is_number(const struct value *value)
 {

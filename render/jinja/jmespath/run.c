@@ -34,7 +34,8 @@ static struct value *flatten(struct render *render, const struct value *list)
     return flat;
 }
 
-static struct value *project(struct render *render, const struct query *each, const struct value *list)
+static struct value *project(struct render *render, const struct jmespath_query *each,
+                             const struct value *list)
 {
     struct value *results = value_list(render->arena);
 
@@ -56,12 +57,12 @@ static struct value *project(struct render *render, const struct query *each, co
     return results;
 }
 
-static struct value *gather(struct render *render, const struct query *whole, struct value *current)
+static struct value *gather(struct render *render, const struct jmespath_query *whole, struct value *current)
 {
     struct value *results = whole->kind == QUERY_LIST ? value_list(render->arena) : value_map(render->arena);
     size_t position = 0;
 
-    for (const struct query *part = whole->first; part; part = part->next) {
+    for (const struct jmespath_query *part = whole->first; part; part = part->next) {
         const struct value *result = query_run(render, part, current);
 
         if (!result)
@@ -91,7 +92,7 @@ static struct value *compare(struct render *render, enum operation operation, st
     return operator_compare(render, operation, left, right, &verdict) ? value_bool(verdict) : NULL;
 }
 
-static struct value *decide(struct render *render, const struct query *query, struct value *current)
+static struct value *decide(struct render *render, const struct jmespath_query *query, struct value *current)
 {
     struct value *left = query_run(render, query->first, current);
 
@@ -107,7 +108,7 @@ static struct value *decide(struct render *render, const struct query *query, st
     return right && query->kind == QUERY_COMPARE ? compare(render, query->operation, left, right) : right;
 }
 
-static struct value *apply(struct render *render, const struct query *query, struct value *current)
+static struct value *apply(struct render *render, const struct jmespath_query *query, struct value *current)
 {
     bool is_list = current->type == VALUE_LIST;
 
@@ -143,7 +144,7 @@ static struct value *apply(struct render *render, const struct query *query, str
     }
 }
 
-struct value *query_run(struct render *render, const struct query *query, struct value *current)
+struct value *query_run(struct render *render, const struct jmespath_query *query, struct value *current)
 {
     if (!render_step(render) || !render_enter(render))
         return NULL;

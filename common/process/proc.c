@@ -1,4 +1,4 @@
-#include "common/process/family.h"
+#include "common/process/proc.h"
 
 #include <dirent.h>
 #include <signal.h>
@@ -40,7 +40,7 @@ static const char *parent_of(struct arena *arena, long pid)
     return fields[FIELD_PARENT];
 }
 
-const char *family_boot_id(struct arena *arena)
+const char *proc_boot_id(struct arena *arena)
 {
     struct bytes boot;
     struct error hidden;
@@ -50,14 +50,14 @@ const char *family_boot_id(struct arena *arena)
                : "";
 }
 
-const char *family_start_time(struct arena *arena, pid_t pid)
+const char *proc_start_time(struct arena *arena, pid_t pid)
 {
     const char *fields[FIELD_COUNT] = {0};
 
     read_stat(arena, pid, fields);
     if (!fields[FIELD_START_TIME] || *fields[FIELD_STATE] == 'Z')
         return NULL;
-    return arena_printf(arena, "%s/%s", family_boot_id(arena), fields[FIELD_START_TIME]);
+    return arena_printf(arena, "%s/%s", proc_boot_id(arena), fields[FIELD_START_TIME]);
 }
 
 /* For each parent's pid, a list of its children's. */
@@ -86,7 +86,7 @@ static struct value *children_by_parent(struct arena *arena)
 }
 
 /* The process, then its descendants. */
-static struct value *list_family(struct arena *arena, pid_t pid)
+static struct value *list_tree(struct arena *arena, pid_t pid)
 {
     struct value *families = children_by_parent(arena);
     struct value *family = value_list(arena);
@@ -101,7 +101,10 @@ static struct value *list_family(struct arena *arena, pid_t pid)
     return family;
 }
 
-/* What to give kill() so that each gets the signal once: its group, if one of the family leads that. */
+/*
+ * What to give kill() so that each process gets the signal once: its group, if a process of the tree leads
+ * that.
+ */
 static struct value *list_targets(struct arena *arena, const struct value *family)
 {
     struct value *targets = value_list(arena);
@@ -118,14 +121,14 @@ static struct value *list_targets(struct arena *arena, const struct value *famil
     return targets;
 }
 
-bool family_signal(pid_t pid, int number)
+bool proc_signal_tree(pid_t pid, int number)
 {
     if (pid <= 1)
         return false;
 
     /* All are listed before any is signalled: a group outlives its leader, who may die with its parent. */
     struct arena *arena = arena_new();
-    const struct value *targets = list_targets(arena, list_family(arena, pid));
+    const struct value *targets = list_targets(arena, list_tree(arena, pid));
     bool found = kill((pid_t)targets->items[0]->integer, number) == 0;
 
     for (size_t i = 1; found && i < targets->count; i++)
