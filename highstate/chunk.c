@@ -182,7 +182,7 @@ static bool add_lows(struct value *lows, struct entry state, struct entry module
     if (!names && name && !value_is_string(name))
         map_set(low, BAD_NAME, value_bool(true));
     if (names && names->type != VALUE_LIST)
-        return error_set(err, "has 'names' that are not formed as a list");
+        return error_set(err, "has a 'names' that is not a list");
     if (!value_truthy(names))
         list_append(lows, low);
     for (size_t i = 0; names && i < names->count; i++) {

@@ -215,7 +215,7 @@ struct value *condition_global_holds_back(struct session *session, const char *m
         return NULL;
 
     struct value *result = result_new(session->arena, RESULT_PENDING,
-                                      "Failed to meet global state conditions. State not called.");
+                                      "Not run: this minion does not match global_state_conditions");
 
     map_set(result, "__state_ran__", value_bool(false));
     return result;

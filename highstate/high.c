@@ -36,7 +36,7 @@ static bool add_module(struct value *body, struct entry written, struct error *e
 static bool fill_body(struct value *body, struct entry written, struct error *err)
 {
     if (written.key->type != VALUE_TEXT)
-        return error_set(err, "is not formed as a string, but is a %s. It may need to be quoted",
+        return error_set(err, "is a %s, but an ID must be text: put it in quotes",
                          value_type_name(written.key));
     if (bytes_has_any(value_content(written.value), "."))
         return add_module(body, (struct entry){written.value, value_list(body->arena)}, err);
@@ -87,8 +87,7 @@ void high_exclude(struct session *session, struct value *high, const struct valu
     if (items->type == VALUE_LIST)
         list_extend(high_pending(high, "__exclude__"), items);
     else
-        session_error(session, "Exclude Declaration is not formed as a list: %s",
-                      value_repr(session->arena, items));
+        session_error(session, "'exclude' must be a list, not %s", value_repr(session->arena, items));
 }
 
 static void extend_function(struct value *arguments, struct value *function)

@@ -13,6 +13,7 @@ const char *lock_describe_holder(struct arena *arena, const struct value *job)
 {
     const char *jid = value_content(map_get(job, "jid")).data;
 
+    /* Other programs parse this text for the jid. */
     return arena_printf(arena, "The function \"%s\" is running as PID %.0f and was started at %s with jid %s",
                         value_str(arena, map_get(job, "fun")), value_number(map_get(job, "pid"), 0),
                         jid_start_time(arena, jid), jid);

@@ -142,7 +142,7 @@ static bool all_good(const struct result_counts *tally)
 
 static const char *reason_to_skip(const struct result_counts *of)
 {
-    static const char muted[] = "State was not run because requisites were skipped by another state";
+    static const char muted[] = "Not run: the states that changed have skip_req";
 
     if (of[REQUISITE_PREREQ].count && !of[REQUISITE_PREREQ].changed)
         return of[REQUISITE_PREREQ].muted ? muted : "No changes detected";

@@ -91,8 +91,8 @@ static void include(struct sls_compiler *gathering, const struct sls_file *file,
         gather_matching(gathering, saltenv, name, file);
     else
         session_error(gathering->session,
-                      "Attempted relative include of '%s' within SLS '%s:%s' goes beyond top level package",
-                      written, saltenv, label(file));
+                      "The relative include '%s' in SLS '%s:%s' leads above the root of the tree", written,
+                      saltenv, label(file));
 }
 
 static struct value *declare(struct sls_compiler *gathering, const struct sls_file *file,
@@ -134,12 +134,10 @@ static void add_state(struct sls_compiler *gathering, const struct sls_file *fil
     if (!body)
         return;
     if (earlier) {
-        session_error(session,
-                      "Detected conflicting IDs, SLS IDs need to be globally unique.\n"
-                      "    The conflicting ID is '%s' and is found in SLS '%s:%s' and SLS '%s:%s'",
-                      written.key->text.data, value_str(session->arena, map_get(earlier, "__env__")),
-                      value_str(session->arena, map_get(earlier, "__sls__")), file->source.saltenv,
-                      label(file));
+        session_error(
+            session, "The ID '%s' is in both SLS '%s:%s' and SLS '%s:%s', but an ID may be used only once",
+            written.key->text.data, value_str(session->arena, map_get(earlier, "__env__")),
+            value_str(session->arena, map_get(earlier, "__sls__")), file->source.saltenv, label(file));
         return;
     }
     for (const struct sls_file *outer = file->includer; outer; outer = outer->includer)
@@ -154,7 +152,7 @@ static void add_extensions(struct sls_compiler *gathering, const struct sls_file
                            const struct value *written)
 {
     if (written->type != VALUE_MAP) {
-        session_error(gathering->session, "Extension value in SLS '%s' is not a dictionary", label(file));
+        session_error(gathering->session, "'extend' in SLS '%s' must be a dictionary", label(file));
         return;
     }
     for (size_t i = 0; i < written->count; i++) {
@@ -175,7 +173,8 @@ static void add_data(struct sls_compiler *gathering, const struct sls_file *file
     struct value *added = value_list(gathering->session->arena);
 
     if (data->type != VALUE_MAP) {
-        session_error(gathering->session, "SLS '%s' does not render to a dictionary", label(file));
+        session_error(gathering->session, "SLS '%s' must render to a dictionary, not a %s", label(file),
+                      value_type_name(data));
         return;
     }
     if (file->stands_alone && (includes || map_get(data, "exclude"))) {
@@ -185,8 +184,7 @@ static void add_data(struct sls_compiler *gathering, const struct sls_file *file
         return;
     }
     if (includes && includes->type != VALUE_LIST)
-        session_error(gathering->session, "Include Declaration in SLS '%s' is not formed as a list",
-                      label(file));
+        session_error(gathering->session, "'include' in SLS '%s' must be a list", label(file));
     for (size_t i = 0; i < data->count; i++) {
         struct entry entry = data->entries[i];
 
@@ -247,7 +245,7 @@ static void gather(struct sls_compiler *gathering, struct sls_file file)
     else if (err.code != ENOENT)
         session_error(session, "Cannot read SLS '%s:%s': %s", saltenv, sls, err.text);
     else if (file.includer)
-        session_error(session, "Specified SLS %s in saltenv %s is not available; SLS '%s' includes it", sls,
+        session_error(session, "There is no SLS '%s' in the environment '%s', but SLS '%s' includes it", sls,
                       saltenv, label(file.includer));
     else
         session_error(session, "No matching sls found for '%s' in env '%s'", sls, saltenv);

@@ -84,10 +84,8 @@ static struct value *refusal(struct session *session, const struct chunk *chunk,
     struct error err;
 
     if (disabled)
-        return result_new(
-            arena, RESULT_FAILED,
-            "The state function \"%s\" is currently disabled; state.enable '%s' lets it run again", name,
-            disabled);
+        return result_new(arena, RESULT_FAILED, "%s is disabled; state.enable '%s' lets it run again", name,
+                          disabled);
     if (!limits_admit_state(host, name, &err))
         return result_new(arena, RESULT_FAILED, "State %s", err.text);
     if (!function)

@@ -82,7 +82,7 @@ void compiler_report_cause(struct compiler *compiler, const char *what, const st
     }
     log_error("Pillar render error for %s: %s failed:\n%s", compiler->request.id, what, cause->text);
     list_append(compiler->errors,
-                value_printf(compiler->arena, "%s failed. Please see master log for details.", what));
+                value_printf(compiler->arena, "%s failed; the master's log has the cause", what));
 }
 
 void compiler_note_origin(struct compiler *compiler, const struct pillar_origin *origin,

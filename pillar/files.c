@@ -152,6 +152,8 @@ void files_merge(const struct tree *tree, const struct value *top, struct value 
         if (environment)
             sls_merge_all(tree, environment, matches->entries[i].value, pillar);
         else if (tree->whole && strcmp(saltenv, "base") != 0)
-            compiler_report(compiler, "No matching pillar environment for environment '%s' found", saltenv);
+            compiler_report(compiler,
+                            "The top file names the pillar environment '%s', which pillar_roots lacks",
+                            saltenv);
     }
 }

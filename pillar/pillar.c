@@ -143,7 +143,8 @@ static bool decrypt_at(const struct compiler *compiler, struct value *pillar, st
     if (!value_truthy(renderer))
         renderer = value_text(compiler->arena, config->decrypt_pillar_default);
     if (!value_is_text(renderer, "gpg") || (allowed->count && !list_contains(allowed, renderer)))
-        return error_set(err, "'%s' is not a valid decryption renderer",
+        return error_set(err,
+                         "'%s' cannot decrypt: the renderer must be gpg, and be in decrypt_pillar_renderers",
                          value_str(compiler->arena, renderer));
 
     const struct value *plain = gpg_decrypt(compiler->arena, config, sealed, err);

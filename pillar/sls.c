@@ -136,7 +136,7 @@ static struct value *with_includes(struct sls_walk *walk, struct open_sls *visit
     struct value *merged = includes_win ? value_copy(compiler->arena, own) : value_map(compiler->arena);
 
     if (includes->type != VALUE_LIST)
-        compiler_report(compiler, "Include Declaration in SLS '%s' is not formed as a list", visit->sls);
+        compiler_report(compiler, "'include' in pillar SLS '%s' must be a list", visit->sls);
     for (size_t i = 0; includes->type == VALUE_LIST && i < includes->count; i++)
         merge_include(walk, visit, includes->items[i], merged);
     if (!includes_win)
@@ -158,14 +158,14 @@ static struct value *render(struct sls_walk *walk, struct open_sls *visit)
     visit->is_init = bytes_ends_with(bytes_of(file.name), BYTES("/init.sls"));
     if (!found && err.code == ENOENT) {
         if (!value_truthy(map_get(walk->optional, visit->sls)))
-            compiler_report(compiler,
-                            "Specified SLS '%s' in environment '%s' is not available on the salt master",
-                            visit->sls, saltenv);
+            compiler_report(compiler, "There is no pillar SLS '%s' in the environment '%s'", visit->sls,
+                            saltenv);
     } else if (!data) {
         compiler_report_cause(compiler, arena_printf(compiler->arena, "Rendering SLS '%s'", visit->sls),
                               &err);
     } else if (data->type != VALUE_MAP && value_truthy(data)) {
-        compiler_report(compiler, "SLS '%s' does not render to a dictionary", visit->sls);
+        compiler_report(compiler, "Pillar SLS '%s' must render to a dictionary, not a %s", visit->sls,
+                        value_type_name(data));
     }
     return value_is(data, VALUE_MAP) ? data : value_map(compiler->arena);
 }

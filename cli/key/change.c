@@ -69,8 +69,7 @@ static void carry_out(const struct report *report, const struct key_change *chan
     const struct value *selected = key_select(command, from, patterns);
 
     if (!selected->count) {
-        say(command, "The key glob '%s' does not match any %skeys.\n", patterns,
-            from == KEY_BIT(KEY_PENDING) ? "unaccepted " : "");
+        say(command, "No %skey matches '%s'.\n", from == KEY_BIT(KEY_PENDING) ? "unaccepted " : "", patterns);
         return;
     }
     say(command, "The following keys are going to be %s:\n", change->done);

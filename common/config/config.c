@@ -293,8 +293,12 @@ static bool load(struct config *config, const struct config_source *source, stru
     map_set_text(values, "conf_file", path);
     map_set_text(values, "config_dir", path_parent(arena, path));
     map_set_text(values, "__role", role_name(config->role));
-    if (value_truthy(map_get(values, "environment")) && value_is_none(map_get(values, "saltenv")))
+    if (value_truthy(map_get(values, "environment")) && value_is_none(map_get(values, "saltenv"))) {
         map_set(values, "saltenv", map_get(values, "environment"));
+        map_set(files.places, "saltenv",
+                value_printf(arena, "%s, under its older name environment",
+                             place_of(files.places, value_text(arena, "environment"))));
+    }
     config->values = values;
     config->remarks = files.remarks;
     config->places = files.places;

@@ -116,7 +116,7 @@ static bool bind_strays(struct call *call, const struct value *strays)
     const char *described = buffer_finish(&names, call->arena).data;
 
     if (call->direct || !param_of_kind(call, PARAM_STRAYS))
-        return error_set(call->err, "The following keyword arguments are not valid: %s", described);
+        return error_set(call->err, "Unknown keyword arguments: %s", described);
     log_warning("%s does not act on these keyword arguments: %s", call->name, described);
     return true;
 }

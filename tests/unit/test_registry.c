@@ -134,7 +134,7 @@ static void a_template_may_pass_stray_keywords_only_where_salt_allows_them(void 
 
     assert_non_null(registry_call(&registry, &host, *state, "demo.guarded", NULL, kwargs, &err));
     assert_null(registry_call(&registry, &host, *state, "demo.plain", NULL, kwargs, &err));
-    assert_string_equal(err.text, "demo.plain: The following keyword arguments are not valid: quiet");
+    assert_string_equal(err.text, "demo.plain: Unknown keyword arguments: quiet");
 }
 
 int main(void)

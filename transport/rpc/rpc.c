@@ -120,7 +120,7 @@ bool rpc_receive(struct ipc_request *request, const struct rpc_field *fields, vo
     if (rpc_unpack(request->op, fields, request->body, message, &err))
         return true;
     /* A sender that wants no reply would never hear of it. */
-    if (log_is_news(&last_refusal))
+    if (log_limit_allows(&last_refusal))
         log_warning("Refused a request from another process: %s", err.text);
     ipc_refuse(request, "%s", err.text);
     return false;

@@ -41,6 +41,7 @@ def test_includes_merge_with_each_other_and_replace_the_main_file(solo):
     ("transport: ws\n", "line 1: transport must be one of zeromq|tcp, not 'ws'"),
     ("a: 1\nlog_level: loud\n", "line 2: log_level must be a log level"),
     ("heartbeat_interval: -1\n", "heartbeat_interval must be a number from 0 up"),
+    ("a: 1\nenvironment: {driver: env}\n", "line 2, under its older name environment: saltenv must be"),
     ("grains: [a]\n", "grains must be a map"),
     ("a: 1\na: 2\n", "line 2"),
     ("- a list\n", "holds a list"),

@@ -57,7 +57,7 @@ def test_requisites_and_conditions(lab, tree, expected):
     (f"a: {{{CHANGES}: [onchanges: [file: '/gone/*']]}}", "[onchanges: (file: /gone/*)] in state [a]"),
     (f"a: {{{PASSES}: [require: [cmd: [first, second]]]}}", "Illegal requisite"),
     (f"a: {{{PASSES}: [require_in: [[first]]]}}", "Illegal requisite"),
-    ("include: [gone]", "Specified SLS gone in saltenv base is not available"),
+    ("include: [gone]", "no SLS 'gone' in the environment 'base'"),
 ])
 def test_a_faulty_tree_is_named_and_nothing_runs(lab, tree, words):
     minion = write_sls(lab.minion("solo"), case=f"first: {{cmd.run: [name: touch {lab.root}/ran]}}\n{tree}")

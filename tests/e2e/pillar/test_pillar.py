@@ -58,9 +58,9 @@ def test_what_a_tree_gives(lab, files, options, expected):
 
 
 @pytest.mark.parametrize("files, options, message", [
-    ({"a.sls": ""}, {}, "Specified SLS 'b' in environment 'base' is not available"),
-    ({"a.sls": "", "b.sls": "[1]"}, {}, "SLS 'b' does not render to a dictionary"),
-    ({"a.sls": "", "b.sls": "include: a"}, {}, "not formed as a list"),
+    ({"a.sls": ""}, {}, "no pillar SLS 'b' in the environment 'base'"),
+    ({"a.sls": "", "b.sls": "[1]"}, {}, "SLS 'b' must render to a dictionary, not a list"),
+    ({"a.sls": "", "b.sls": "include: a"}, {}, "must be a list"),
     ({"a.sls": "", "b.sls": "\nv: {{ nope }}"}, {"pillar_safe_render_error": False}, "b.sls, line 2"),
     ({"top.sls": "base: [a]"}, {"pillar_safe_render_error": False}, "top.sls: the environment 'base' must hold"),
     *(({"top.sls": f"base:\n  'os:*':\n    - match:{gap}grain\n    - a"}, {"pillar_safe_render_error": False},
