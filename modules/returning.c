@@ -2,8 +2,8 @@
 
 #include "common/base/log.h"
 #include "common/value/print.h"
-#include "modules/common/config_get.h"
 #include "modules/modules.h"
+#include "system/config_get.h"
 
 bool returning_call(struct host *host, const char *name, const char *function, const struct value *args,
                     const struct value *kwargs, struct error *err)

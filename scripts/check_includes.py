@@ -7,7 +7,15 @@ from pathlib import Path
 
 INCLUDE = re.compile(r'#include ["<]([\w/]+/)')
 # A directory of headers, and the only directory that may include them.
-PRIVATE = {"openssl/": "crypto/"}
+PRIVATE = {
+    "openssl/": "crypto/",
+    "modules/exec/": "modules/exec/",
+    "modules/runners/": "modules/runners/",
+    "modules/states/": "modules/states/",
+    "pillar/ext/": "pillar/ext/",
+    "system/pkg/managers/": "system/pkg/managers/",
+    "system/service/managers/": "system/service/managers/",
+}
 LOGGERS = Path("common/base/log_record.c")
 
 

@@ -13,10 +13,10 @@ CALL = re.compile(
 EXEMPT = {
     "modules/exec/data.c",
     "modules/exec/saltutil/maintenance.c",
-    "modules/exec/sysctl.c",
-    "modules/exec/timezone.c",
     "system/pkg/managers/apt/key.c",
     "system/pkg/pkg_spec.c",
+    "system/sysctl.c",
+    "system/timezone.c",
 }
 
 

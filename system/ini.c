@@ -1,6 +1,10 @@
 #include "system/ini.h"
 
 #include <ctype.h>
+#include <errno.h>
+
+#include "common/base/encoding.h"
+#include "common/base/file.h"
 
 /* A section's heading, or an option with the lines that continue it. */
 struct item {
@@ -219,7 +223,7 @@ static struct value *update_options(struct ini *ini, const char *section, const 
     struct value *changes = value_map(arena);
 
     for (size_t i = 0; i < wanted->count; i++) {
-        const char *option = key_at(wanted, i);
+        const char *option = map_key_text(wanted, i);
         const char *setting = as_read_back(arena, wanted->entries[i].value);
 
         if ((!section && wanted->entries[i].value->type == VALUE_MAP) ||
@@ -234,7 +238,7 @@ static struct value *update_options(struct ini *ini, const char *section, const 
 static bool check_all(const struct ini *ini, const struct value *wanted, bool is_top, struct error *err)
 {
     for (size_t i = 0; i < wanted->count; i++) {
-        const char *name = key_at(wanted, i);
+        const char *name = map_key_text(wanted, i);
         const struct value *entry = wanted->entries[i].value;
         bool is_section = is_top && entry->type == VALUE_MAP;
 
@@ -259,7 +263,7 @@ struct value *ini_update(struct ini *ini, const struct value *wanted, struct err
     struct value *changes = update_options(ini, NULL, present, wanted);
 
     for (size_t i = 0; i < wanted->count; i++) {
-        const char *section = key_at(wanted, i);
+        const char *section = map_key_text(wanted, i);
         const struct value *options = wanted->entries[i].value;
 
         if (options->type != VALUE_MAP)
@@ -274,4 +278,37 @@ struct value *ini_update(struct ini *ini, const struct value *wanted, struct err
             map_set(changes, section, within);
     }
     return changes;
+}
+
+static struct line_file *load(struct call *call, const char *path)
+{
+    const char *encoding = call_cstring(call, "encoding");
+    struct bytes content = BYTES("");
+
+    if (!file_read_guarded(call->arena, path, &content, call->err) && call->err->code != ENOENT)
+        return NULL;
+    encoding = encoding ? encoding_for_editing(call->arena, encoding, content) : NULL;
+    if (encoding && !encoding_decode(call->arena, &content, encoding, NULL, call->err)) {
+        error_format_prefix(call->err, "%s", path);
+        return NULL;
+    }
+    if (bytes_has_nul(content)) {
+        error_format(call->err, "%s holds NUL bytes, as text in UTF-16 does: name its encoding", path);
+        return NULL;
+    }
+
+    struct line_file *line_file = line_file_parse(call->arena, path, content);
+
+    line_file->encoding = encoding;
+    return line_file;
+}
+
+struct ini *ini_open(struct call *call, const char *path)
+{
+    struct ini *ini = arena_alloc(call->arena, sizeof *ini);
+
+    *ini = (struct ini){load(call, path), call_cstring(call, "separator")};
+    if (ini->line_file && !*ini->separator)
+        error_format(call->err, "the separator is empty");
+    return ini->line_file && *ini->separator ? ini : NULL;
 }

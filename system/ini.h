@@ -10,6 +10,11 @@ struct ini {
     bool indent_continues; /* an indented line is more of the value above, even if it holds the separator */
 };
 
+#define INI_OPTIONS OPTIONAL("separator", PARAM_CSTRING, "'='"), OPTIONAL("encoding", PARAM_CSTRING, "None")
+
+/* For a function that has INI_OPTIONS. A missing file is empty. */
+struct ini *ini_open(struct call *call, const char *path);
+
 /* {section: {option: value}}, in which the options before any section stand by themselves. */
 NEVER_NULL struct value *ini_read(const struct ini *ini);
 

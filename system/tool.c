@@ -1,32 +1,13 @@
 #include "system/tool.h"
 
-#include <math.h>
 #include <pwd.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
 #include "common/base/log.h"
-
-void pause_for(double seconds)
-{
-    double bounded = fmin(fmax(seconds, 0), INT32_MAX);
-
-    nanosleep(&(struct timespec){(time_t)bounded, (long)((bounded - floor(bounded)) * 1e9)}, NULL);
-}
-
-bool systemd_is_running(void)
-{
-    return dir_exists("/run/systemd/system");
-}
-
-const char *setting_text(struct call *call, const char *name, const char *fallback)
-{
-    const char *found = str_of(call->arena, call_other(call, "config.get", STRLIST(call->arena, name), NULL));
-
-    return found && *found ? found : fallback;
-}
+#include "system/config_get.h"
+#include "system/systemd.h"
 
 static const char *const *environment(struct arena *arena, const struct value *changes)
 {
@@ -43,8 +24,8 @@ static const char *const *environment(struct arena *arena, const struct value *c
             *next++ = environ[i];
     }
     for (size_t i = 0; i < changes->count; i++)
-        *next++ =
-            arena_printf(arena, "%s=%s", key_at(changes, i), value_str(arena, changes->entries[i].value));
+        *next++ = arena_printf(arena, "%s=%s", map_key_text(changes, i),
+                               value_str(arena, changes->entries[i].value));
     return variables;
 }
 
@@ -53,7 +34,7 @@ static const char *const *command_line(struct call *call, const struct tool *too
     struct value *words = value_list(call->arena);
 
     if (tool->outlives_minion && systemd_is_running() && geteuid() == 0 &&
-        !str_is(setting_text(call, "systemd.scope", "True"), "False"))
+        !str_is(config_get_text(call, "systemd.scope", "True"), "False"))
         STRLIST_ADD(words, "systemd-run", "--scope", "--quiet");
     list_extend(words, tool->words);
 

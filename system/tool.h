@@ -36,20 +36,3 @@ bool tool_check_names(struct call *call, const struct value *names);
 bool tool_drops_root(const struct call *call, const char *user);
 /* Unless it does, this refuses a planted link in a path that it is to be given. `path` may be NULL. */
 bool tool_check_path(struct call *call, const char *user, const char *path);
-
-void pause_for(double seconds);
-
-bool systemd_is_running(void);
-/* As config.get finds it, or else `fallback`. */
-const char *setting_text(struct call *call, const char *name, const char *fallback);
-
-/* A function's result: True, or else the failure that call->err holds. */
-static inline struct value *true_or_failure(bool ok)
-{
-    return ok ? value_bool(true) : NULL;
-}
-
-static inline struct value *text_or_failure(const struct call *call, const char *text)
-{
-    return text ? value_text(call->arena, text) : NULL;
-}

@@ -144,7 +144,7 @@ static void check_engines(struct review *review)
 
     for (size_t i = 0; engines && i < engines->count; i++) {
         if (!engine_check(&review->host, engines->entries[i].value, &err))
-            report(review, "engines", "%s: %s", key_at(engines, i), err.text);
+            report(review, "engines", "%s: %s", map_key_text(engines, i), err.text);
     }
 }
 
@@ -157,7 +157,7 @@ static void check_beacons(struct review *review)
     struct error err;
 
     for (size_t i = 0; value_is(beacons, VALUE_MAP) && i < beacons->count; i++) {
-        const char *name = key_at(beacons, i);
+        const char *name = map_key_text(beacons, i);
 
         if (str_is(name, "enabled"))
             continue;
@@ -176,7 +176,7 @@ static void check_schedule(struct review *review)
     struct error err;
 
     for (size_t i = 0; value_is(jobs, VALUE_MAP) && i < jobs->count; i++) {
-        const char *name = key_at(jobs, i);
+        const char *name = map_key_text(jobs, i);
         const struct value *job = jobs->entries[i].value;
         const char *function = map_cstring(job, "function");
 
@@ -206,7 +206,7 @@ static void check_providers_and_profiles(struct review *review)
         const char *driver = map_cstring(values->entries[i].value, "driver");
 
         if (driver && !sdb_has_driver(driver))
-            report(review, key_at(values, i), "Brine has no sdb driver %s", driver);
+            report(review, map_key_text(values, i), "Brine has no sdb driver %s", driver);
     }
 }
 
@@ -222,7 +222,7 @@ static void check_mine(struct review *review)
         for (size_t j = 0; !function && value_is(recipe, VALUE_LIST) && j < recipe->count; j++)
             function = map_cstring(recipe->items[j], "mine_function");
         if (!function)
-            function = is_map ? key_at(given, i) : strlist_at(given, i);
+            function = is_map ? map_key_text(given, i) : strlist_at(given, i);
         if (!registry_find(&exec_registry, &review->host, function))
             report(review, "mine_functions", "%s",
                    registry_absence(&exec_registry, &review->host, review->arena, function));
@@ -241,7 +241,7 @@ static void check_targets(struct review *review)
                           &(struct target_source){"nodegroup", config->nodegroups->entries[i].key, NULL,
                                                   config->nodegroups},
                           &err))
-            report(review, "nodegroups", "%s: %s", key_at(config->nodegroups, i), err.text);
+            report(review, "nodegroups", "%s: %s", map_key_text(config->nodegroups, i), err.text);
     }
     for (size_t i = 0; i < conditions->count; i++) {
         const struct value *targets = strlist_from(review->arena, conditions->entries[i].value);
@@ -249,7 +249,7 @@ static void check_targets(struct review *review)
         for (size_t j = 0; j < targets->count; j++) {
             if (!strstr(strlist_at(targets, j), "N@") &&
                 !target_parse(review->arena, &(struct target_source){"compound", targets->items[j]}, &err))
-                report(review, "global_state_conditions", "%s: %s", key_at(conditions, i), err.text);
+                report(review, "global_state_conditions", "%s: %s", map_key_text(conditions, i), err.text);
         }
     }
 }

@@ -1,5 +1,6 @@
 #include "common/base/clock.h"
 
+#include <math.h>
 #include <time.h>
 
 enum {
@@ -20,6 +21,13 @@ int64_t clock_unix_micros(void)
 
     clock_gettime(CLOCK_REALTIME, &now);
     return (int64_t)now.tv_sec * MICROS_PER_SECOND + now.tv_nsec / 1000;
+}
+
+void clock_sleep(double seconds)
+{
+    double bounded = fmin(fmax(seconds, 0), INT32_MAX);
+
+    nanosleep(&(struct timespec){(time_t)bounded, (long)((bounded - floor(bounded)) * 1e9)}, NULL);
 }
 
 char *clock_format_utc(struct arena *arena, const char *format, int64_t micros)

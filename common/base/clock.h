@@ -7,6 +7,8 @@
 double clock_steady(void);
 /* Microseconds since 1970. */
 int64_t clock_unix_micros(void);
+/* Blocks the process. A signal ends the wait early; a negative time is no wait. */
+void clock_sleep(double seconds);
 
 /* `format` as strftime takes it, in UTC, followed by six digits of microseconds. */
 char *clock_format_utc(struct arena *arena, const char *format, int64_t micros);

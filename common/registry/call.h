@@ -53,6 +53,17 @@ const char *call_runas(const struct call *call);
 /* For arguments that make no sense, which Salt words differently. */
 #define call_refuse(call, ...) ((call)->misused = true, call_fail(call, __VA_ARGS__))
 
+/* A function's result, or NULL for the failure that call->err already holds. */
+static inline struct value *true_or_failure(bool ok)
+{
+    return ok ? value_bool(true) : NULL;
+}
+
+static inline struct value *text_or_failure(const struct call *call, const char *text)
+{
+    return text ? value_text(call->arena, text) : NULL;
+}
+
 /* Calls an execution function on the same host. `args` and `kwargs` may be NULL. */
 struct value *call_other(struct call *call, const char *name, const struct value *args,
                          const struct value *kwargs);

@@ -216,3 +216,10 @@ const char *value_str(struct arena *arena, const struct value *value)
     print_str(&out, value);
     return buffer_finish(&out, arena).data;
 }
+
+const char *map_key_text(const struct value *map, size_t position)
+{
+    const struct value *key = map->entries[position].key;
+
+    return value_is_string(key) ? key->text.data : value_str(map->arena, key);
+}

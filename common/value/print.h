@@ -26,3 +26,5 @@ void print_float(struct buffer *out, double real);
 /* The same, as C strings from `arena`, for messages. */
 const char *value_repr(struct arena *arena, const struct value *value);
 const char *value_str(struct arena *arena, const struct value *value);
+/* The key of a map's entry: text or bytes as they are, and any other key as str(). */
+NEVER_NULL const char *map_key_text(const struct value *map, size_t position);

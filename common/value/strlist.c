@@ -168,24 +168,3 @@ bool strlist_same_set(const struct value *words, const struct value *others)
 {
     return value_equal(strlist_distinct(words), strlist_distinct(others));
 }
-
-const char *key_at(const struct value *map, size_t position)
-{
-    const char *key = str_of(map->arena, map->entries[position].key);
-
-    return key ? key : "None";
-}
-
-struct value *old_and_new(struct arena *arena, const struct value *old, const struct value *new)
-{
-    struct value *change = value_map(arena);
-
-    map_set(change, "old", old ? old : value_null());
-    map_set(change, "new", new ? new : value_null());
-    return change;
-}
-
-struct value *old_and_new_text(struct arena *arena, const char *old, const char *new)
-{
-    return old_and_new(arena, old ? value_text(arena, old) : NULL, new ? value_text(arena, new) : NULL);
-}

@@ -1,4 +1,4 @@
-/* C strings, and lists of them, as the modules that administer the machine need them. */
+/* C strings, and lists of them such as the words of a command. */
 #pragma once
 
 #include "common/value/print.h"
@@ -42,9 +42,3 @@ NEVER_NULL struct value *strlist_without(const struct value *words, const struct
 /* Sorted, and without repeats. */
 NEVER_NULL struct value *strlist_distinct(const struct value *words);
 bool strlist_same_set(const struct value *words, const struct value *others);
-
-/* The key of a map's entry, as text. */
-NEVER_NULL const char *key_at(const struct value *map, size_t position);
-/* {old, new}, in which NULL is None. */
-NEVER_NULL struct value *old_and_new(struct arena *arena, const struct value *old, const struct value *new);
-NEVER_NULL struct value *old_and_new_text(struct arena *arena, const char *old, const char *new);

@@ -57,7 +57,7 @@ static struct value *measure(struct call *call, const char *flags, const struct 
 
         if (value_is_text(map_get(mount, "fstype"), "autofs") || (strchr(flags, 'l') && is_remote(mount)))
             continue;
-        if (statvfs(key_at(mounts, i), &space) == 0 && (space.f_blocks || strchr(flags, 'a')))
+        if (statvfs(map_key_text(mounts, i), &space) == 0 && (space.f_blocks || strchr(flags, 'a')))
             map_put(rows, mounts->entries[i].key, row_of(mount, &space, gauge));
     }
     return mounts ? rows : NULL;

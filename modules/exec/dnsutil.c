@@ -5,7 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/target/network.h"
-#include "modules/exec/hosts.h"
+#include "system/hosts.h"
 #include "system/proc/stats.h"
 
 static struct value *names_by_address(const struct line_file *hosts)
@@ -73,7 +73,7 @@ static struct value *dnsutil_hosts_remove(struct call *call)
 
     for (size_t i = 0; i < table->count; i++) {
         for (size_t at = 0; at < names->count; at++)
-            hosts_remove(hosts, key_at(table, i), strlist_at(names, at));
+            hosts_remove(hosts, map_key_text(table, i), strlist_at(names, at));
     }
     return line_file_save(call, hosts) ? value_null() : NULL;
 }

@@ -2,6 +2,7 @@
 #include "system/git.h"
 
 #include "common/format/shell.h"
+#include "common/value/change.h"
 #include "modules/exec/cp/cp.h"
 #include "system/file/path.h"
 
@@ -144,7 +145,7 @@ static struct value *fetched_refs(struct arena *arena, const char *output)
         }
         if (range->count == 2)
             map_set(map_within(changes, "updated branches"), strlist_at(fields, 1),
-                    old_and_new_text(arena, strlist_at(range, 0), strlist_at(range, 1)));
+                    change_old_new_text(arena, strlist_at(range, 0), strlist_at(range, 1)));
     }
     return changes;
 }

@@ -250,7 +250,8 @@ static bool save_headers(struct call *call, const struct value *headers)
     struct buffer lines = {0};
 
     for (size_t i = 0; i < headers->count; i++)
-        buffer_printf(&lines, "%s: %s\n", key_at(headers, i), value_content(headers->entries[i].value).data);
+        buffer_printf(&lines, "%s: %s\n", map_key_text(headers, i),
+                      value_content(headers->entries[i].value).data);
     return save_to(call, "headers_out", buffer_finish(&lines, call->arena));
 }
 
@@ -313,7 +314,7 @@ static struct value *http_wait_for_successful_query(struct call *call)
     struct value *result = http_query(call);
 
     while (map_get(result, "error") && clock_steady() < deadline) {
-        pause_for(call_number(call, "request_interval"));
+        clock_sleep(call_number(call, "request_interval"));
         result = http_query(call);
     }
     return result;

@@ -1,42 +1,9 @@
-/* Files of sections and options. */
-#include "modules/exec/ini.h"
+/* ini.*: INI files. */
+#include "system/ini.h"
 
-#include "common/base/encoding.h"
-#include "common/base/file.h"
-#include <errno.h>
-
-static struct line_file *load(struct call *call, const char *path)
-{
-    const char *encoding = call_cstring(call, "encoding");
-    struct bytes content = BYTES("");
-
-    if (!file_read_guarded(call->arena, path, &content, call->err) && call->err->code != ENOENT)
-        return NULL;
-    encoding = encoding ? encoding_for_editing(call->arena, encoding, content) : NULL;
-    if (encoding && !encoding_decode(call->arena, &content, encoding, NULL, call->err)) {
-        error_format_prefix(call->err, "%s", path);
-        return NULL;
-    }
-    if (bytes_has_nul(content)) {
-        error_format(call->err, "%s holds NUL bytes, as text in UTF-16 does: name its encoding", path);
-        return NULL;
-    }
-
-    struct line_file *line_file = line_file_parse(call->arena, path, content);
-
-    line_file->encoding = encoding;
-    return line_file;
-}
-
-struct ini *ini_open(struct call *call, const char *path)
-{
-    struct ini *ini = arena_alloc(call->arena, sizeof *ini);
-
-    *ini = (struct ini){load(call, path), call_cstring(call, "separator")};
-    if (ini->line_file && !*ini->separator)
-        error_format(call->err, "the separator is empty");
-    return ini->line_file && *ini->separator ? ini : NULL;
-}
+#include "common/registry/module.h"
+#include "common/value/strlist.h"
+#include "system/arguments.h"
 
 static struct ini *open_named(struct call *call)
 {

@@ -1,117 +1,17 @@
-#include "modules/exec/kmod.h"
-
-#include <sys/utsname.h>
-
-#include "system/line_file.h"
-
-/* Salt's file, so that what it listed is still found. */
-#define BOOT_LIST "/etc/modules-load.d/salt_managed.conf"
-
-static const char *canonical(struct arena *arena, const char *name)
-{
-    return str_translated(arena, name, '-', '_');
-}
-
-/* The first word of each line; or of a list of files, each module's name. */
-static struct value *names_in(struct call *call, const char *path)
-{
-    const struct line_file *list = line_file_load(call->arena, path, call->err);
-    struct value *names = value_list(call->arena);
-
-    for (size_t i = 0; list && i < list->lines->count; i++) {
-        if (*line_file_code(list, i))
-            list_append_text(
-                names,
-                canonical(call->arena,
-                          str_before(call->arena,
-                                     basename(str_before(call->arena, line_file_code(list, i), " :")), ".")));
-    }
-    return list ? strlist_distinct(names) : NULL;
-}
-
-static struct value *names_of_kernel(struct call *call, const char *file)
-{
-    struct utsname system;
-
-    uname(&system);
-    return names_in(call, arena_printf(call->arena, "/lib/modules/%s/%s", system.release, file));
-}
-
-bool kmod_is_loaded(struct call *call, const char *name)
-{
-    const struct value *loaded = names_in(call, "/proc/modules");
-    const struct value *built_in = names_of_kernel(call, "modules.builtin");
-
-    name = canonical(call->arena, name);
-    return (loaded && strlist_has(loaded, name)) || (built_in && strlist_has(built_in, name));
-}
-
-/* An alias, such as fs-xfs, is never listed itself. */
-static bool is_loaded_by_alias(struct call *call, const char *name)
-{
-    const char *resolved = TOOL_OUTPUT(call, "modprobe", "--resolve-alias", name);
-    const struct value *names = strlist_split_at(call->arena, resolved ? resolved : "", "\n");
-
-    for (size_t i = 0; i < names->count; i++) {
-        if (kmod_is_loaded(call, strlist_at(names, i)))
-            return true;
-    }
-    return false;
-}
-
-/* modprobe also succeeds where a rule such as `install NAME /bin/true` bars the module. */
-bool kmod_set_loaded(struct call *call, const char *name, bool loaded)
-{
-    return tool_check_name(call, name) && TOOL_OUTPUT(call, "modprobe", loaded ? NULL : "--remove", name) &&
-           (kmod_is_loaded(call, name) == loaded || (loaded && is_loaded_by_alias(call, name)) ||
-            error_set(call->err, "modprobe succeeded, but it is %s loaded", loaded ? "not" : "still"));
-}
-
-bool kmod_set_persistent(struct call *call, const char *name, bool persistent, bool comments, bool test,
-                         bool *changed)
-{
-    struct line_file *list = line_file_load(call->arena, BOOT_LIST, call->err);
-    bool is_listed = false;
-
-    if (!list || !field_check("the name of the module", name,
-                              FIELD(.is_word = true, .never = "#;", .not_first = "-"), call->err))
-        return false;
-    for (size_t i = list->lines->count; i-- > 0;) {
-        if (!str_is(canonical(call->arena, line_file_code(list, i)), canonical(call->arena, name)))
-            continue;
-        is_listed = true;
-        if (!persistent && comments)
-            line_file_set(list, i, arena_printf(call->arena, "#%s", line_file_line(list, i)));
-        else if (!persistent)
-            line_file_remove(list, i, i + 1);
-    }
-    if (persistent && !is_listed)
-        line_file_append(list, name);
-    *changed = line_file_changed(list);
-    return test || line_file_save(call, list);
-}
+/* kmod.*: kernel modules. */
+#include "system/kmod.h"
 
 static struct value *kmod_mod_list(struct call *call)
 {
-    return names_in(call, call_bool(call, "only_persist") ? BOOT_LIST : "/proc/modules");
-}
-
-static struct value *kmod_available(struct call *call)
-{
-    struct value *names = names_of_kernel(call, "modules.dep");
-    const struct value *built_in = names ? names_of_kernel(call, "modules.builtin") : NULL;
-
-    if (!built_in)
-        return NULL;
-    list_extend(names, built_in);
-    return strlist_distinct(names);
+    return call_bool(call, "only_persist") ? kmod_list_persistent(call) : kmod_list_loaded(call);
 }
 
 static struct value *kmod_check_available(struct call *call)
 {
-    const struct value *names = kmod_available(call);
+    const struct value *names = kmod_list_available(call);
 
-    return names ? value_bool(strlist_has(names, canonical(call->arena, call_cstring(call, "mod")))) : NULL;
+    return names ? value_bool(strlist_has(names, kmod_canonical(call->arena, call_cstring(call, "mod"))))
+                 : NULL;
 }
 
 static struct value *kmod_loaded(struct call *call)
@@ -124,7 +24,7 @@ static struct value *kmod_switch(struct call *call)
 {
     const char *name = call_cstring(call, "mod");
     bool loads = str_is(call->function->name, "load");
-    const struct value *before = names_in(call, "/proc/modules");
+    const struct value *before = kmod_list_loaded(call);
     bool changed;
 
     if (!before || !kmod_set_loaded(call, name, loads) ||
@@ -132,7 +32,7 @@ static struct value *kmod_switch(struct call *call)
          !kmod_set_persistent(call, name, loads, call_bool(call, "comment"), false, &changed)))
         return NULL;
 
-    const struct value *after = names_in(call, "/proc/modules");
+    const struct value *after = kmod_list_loaded(call);
 
     return after ? strlist_without(loads ? after : before, loads ? before : after) : NULL;
 }
@@ -143,7 +43,7 @@ static const struct param switch_params[] = {
     MOD, OPTIONAL("persist", PARAM_BOOL, "False"), OPTIONAL("comment", PARAM_BOOL, "True"), {0}};
 
 static const struct function functions[] = {
-    {"available", kmod_available, NO_PARAMS, "List the modules that this kernel has."},
+    {"available", kmod_list_available, NO_PARAMS, "List the modules that this kernel has."},
     {"check_available", kmod_check_available, PARAMS(MOD), "Say whether this kernel has a module."},
     {"is_loaded", kmod_loaded, PARAMS(MOD), "Say whether a module is loaded, or built in."},
     {"load", kmod_switch, switch_params, "Load a module; with persist, at each boot too."},

@@ -49,7 +49,7 @@ static struct value *await_results(struct call *call, const struct value *publis
     if (!value_truthy(map_get(published, "jid")) || !value_is(minions, VALUE_LIST))
         return value_map(call->arena);
     for (;;) {
-        nanosleep(&(struct timespec){0, (long)(pause * 1e9)}, NULL);
+        clock_sleep(pause);
 
         struct value *results = master_ask(call, "pub_ret", MAP_PICK(call->arena, published, "jid"));
 

@@ -1,5 +1,6 @@
 /* Python's virtual environments. */
 #include "common/base/file.h"
+#include "system/config_get.h"
 #include "system/tool.h"
 
 static struct value *venv_command(struct call *call, const char *program, const char *python)
@@ -33,8 +34,8 @@ static struct value *virtualenv_command(struct call *call, const char *program, 
 /* Without the program virtualenv, Python's own venv does the same. */
 static struct value *command_of(struct call *call)
 {
-    const char *program =
-        call_bool(call, "venv_bin") ? argument_text(call, "venv_bin") : setting_text(call, "venv_bin", NULL);
+    const char *program = call_bool(call, "venv_bin") ? argument_text(call, "venv_bin")
+                                                      : config_get_text(call, "venv_bin", NULL);
     const char *python = argument_text(call, "python");
 
     if (program && (str_starts(basename(program), "python") || str_starts(basename(program), "pypy")))

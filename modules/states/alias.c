@@ -1,6 +1,6 @@
 /* Mail aliases. */
-#include "modules/exec/aliases.h"
 #include "modules/states/common/report.h"
+#include "system/aliases.h"
 
 static struct value *alias_present(struct call *call)
 {

@@ -1,5 +1,5 @@
 /* Alternatives. */
-#include "modules/exec/alternatives.h"
+#include "system/alternatives.h"
 
 #include "modules/states/common/report.h"
 

@@ -144,10 +144,10 @@ static void compare_members(struct extraction *job)
     }
     /* An archive need not name the directories that its members are in. */
     for (size_t i = 0; job->lacks_some && i < seen->count; i++) {
-        const char *parent = path_parent(arena, key_at(seen, i));
+        const char *parent = path_parent(arena, map_key_text(seen, i));
         const char *path = path_join(arena, job->dir, parent);
 
-        if (!strchr(key_at(seen, i), '/') || map_get(seen, parent))
+        if (!strchr(map_key_text(seen, i), '/') || map_get(seen, parent))
             continue;
         map_set(seen, parent, value_bool(true));
         if (path_type(path, false) && !dir_exists(path))
@@ -188,7 +188,7 @@ static struct value *plan_removals(const struct extraction *job)
     if (call_bool(call, "clean_parent") && path_type(job->dir, false))
         list_append_text(paths, job->dir);
     for (size_t i = 0; call_bool(call, "clean") && i < job->tops->count; i++) {
-        const char *path = path_join(arena, job->dir, key_at(job->tops, i));
+        const char *path = path_join(arena, job->dir, map_key_text(job->tops, i));
 
         STRLIST_ADD(paths, path_type(path, false) ? path : NULL);
     }
@@ -301,7 +301,7 @@ static bool enforce_owner(struct extraction *job)
     if (only)
         return give_path(job, path_normalized(call->arena, only), true);
     for (size_t i = 0; i < job->tops->count; i++) {
-        if (!give_path(job, path_join(call->arena, job->dir, key_at(job->tops, i)), true))
+        if (!give_path(job, path_join(call->arena, job->dir, map_key_text(job->tops, i)), true))
             return false;
     }
     return !job->holds_dir || give_path(job, job->dir, false);

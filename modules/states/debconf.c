@@ -1,5 +1,5 @@
 /* Answers to packages' questions. */
-#include "modules/exec/debconf.h"
+#include "system/debconf.h"
 
 #include "modules/states/file/common.h"
 #include "system/line_file.h"
@@ -45,14 +45,14 @@ static struct value *debconf_set(struct call *call)
         const struct value *given = map_get(data->entries[i].value, "value");
 
         if (!type || !given)
-            return call_fail(call, "%s needs a type and a value", key_at(data, i));
+            return call_fail(call, "%s needs a type and a value", map_key_text(data, i));
 
         const char *answer =
             given->type == VALUE_BOOL ? given->boolean ? "true" : "false" : value_str(call->arena, given);
         const char *line =
-            !field_check_value(call->arena, key_at(data, i), given, FIELD_LINE, call->err)
+            !field_check_value(call->arena, map_key_text(data, i), given, FIELD_LINE, call->err)
                 ? NULL
-                : debconf_selection(call, call_cstring(call, "name"), key_at(data, i), type, answer);
+                : debconf_selection(call, call_cstring(call, "name"), map_key_text(data, i), type, answer);
 
         if (!line)
             return NULL;

@@ -18,8 +18,8 @@ static struct value *environ_setenv(struct call *call)
         const char *text = !is_false ? value_cstring(value) : call_bool(call, "false_unsets") ? NULL : "";
 
         if (!text && !is_false)
-            return call_fail(call, "The value of %s must be text or False", key_at(wanted, i));
-        if (text ? !str_is(getenv(key_at(wanted, i)), text) : getenv(key_at(wanted, i)) != NULL)
+            return call_fail(call, "The value of %s must be text or False", map_key_text(wanted, i));
+        if (text ? !str_is(getenv(map_key_text(wanted, i)), text) : getenv(map_key_text(wanted, i)) != NULL)
             map_put(changes, wanted->entries[i].key, text ? value_text(call->arena, text) : value_null());
     }
     if (!changes->count && !call_bool(call, "clear_all"))

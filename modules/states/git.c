@@ -1,6 +1,7 @@
 /* Git repositories and their settings. */
 #include "system/git.h"
 
+#include "common/value/change.h"
 #include "modules/states/common/report.h"
 #include "modules/states/git/checkout.h"
 #include "system/file/path.h"
@@ -29,7 +30,7 @@ static struct value *git_cloned(struct call *call)
         return NULL;
     return state_change(
         state_changed(call, "Branch %s changed to '%s'", state_tense(call, "would be", "was"), wanted),
-        "branch", old_and_new_text(call->arena, branch, wanted));
+        "branch", change_old_new_text(call->arena, branch, wanted));
 }
 
 static struct value *git_present(struct call *call)
@@ -106,7 +107,7 @@ static struct value *git_config_set(struct call *call)
     if (!call_is_test(call) && !git_config_replace(&git, name, wanted))
         return NULL;
     return state_change(state_changed(call, "'%s' %s changed", name, state_tense(call, "would be", "was")),
-                        name, old_and_new(call->arena, now, wanted));
+                        name, change_old_new(call->arena, now, wanted));
 }
 
 /* `name` is a regular expression for whole keys. */
@@ -125,10 +126,10 @@ static struct value *git_config_unset(struct call *call)
     for (size_t i = 0; !call_bool(call, "all") && i < found->count; i++) {
         if (found->entries[i].value->count > 1)
             return call_fail(call, "%s has several values that match. Set 'all' to True to remove them",
-                             key_at(found, i));
+                             map_key_text(found, i));
     }
     for (size_t i = 0; !call_is_test(call) && i < found->count; i++) {
-        if (!git_config(&git, STRLIST(call->arena, "--unset-all", "--", key_at(found, i), value_regex)))
+        if (!git_config(&git, STRLIST(call->arena, "--unset-all", "--", map_key_text(found, i), value_regex)))
             return NULL;
     }
     return state_changes(

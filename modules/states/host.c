@@ -1,8 +1,9 @@
 /* Names in the hosts file. */
 #include <errno.h>
 
-#include "modules/exec/hosts.h"
+#include "common/value/change.h"
 #include "modules/states/common/report.h"
+#include "system/hosts.h"
 
 struct edit {
     struct call *call;
@@ -63,7 +64,7 @@ static struct value *ensure_other_addresses(struct edit *edit, const struct valu
     struct value *warnings = value_list(arena);
 
     for (size_t i = 0; i < table->count; i++) {
-        const char *address = key_at(table, i);
+        const char *address = map_key_text(table, i);
         const struct value *names = map_get(table->entries[i].value, "aliases");
 
         if (!names || strlist_has(wanted, address) || !strlist_has(names, edit->name))
@@ -146,7 +147,7 @@ static struct value *host_only(struct call *call)
         return NULL;
     COMMENT_ADD(edit.comments, "%s %s from \"%s\" to \"%s\"",
                 call_is_test(call) ? "Would change" : "successfully changed", edit.name, old, new);
-    map_set(edit.changes, edit.name, old_and_new_text(call->arena, old, new));
+    map_set(edit.changes, edit.name, change_old_new_text(call->arena, old, new));
     return edit_finish(&edit);
 }
 

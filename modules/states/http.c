@@ -81,7 +81,7 @@ static struct value *query(struct call *call)
             result_set_kind(result, RESULT_PENDING);
         if (!result || result_kind(result) != RESULT_FAILED || clock_steady() >= deadline)
             return result;
-        pause_for(call_number(call, "request_interval"));
+        clock_sleep(call_number(call, "request_interval"));
     }
 }
 

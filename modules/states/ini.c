@@ -1,5 +1,5 @@
 /* Files of sections and options. */
-#include "modules/exec/ini.h"
+#include "system/ini.h"
 
 #include "modules/states/common/report.h"
 #include "modules/states/file/common.h"
@@ -44,9 +44,9 @@ static void remove_unwanted(struct ini *ini, const struct value *wanted, struct 
     struct value *by_text = value_map(changes->arena);
 
     for (size_t i = 0; i < wanted->count; i++)
-        map_set(by_text, key_at(wanted, i), wanted->entries[i].value);
+        map_set(by_text, map_key_text(wanted, i), wanted->entries[i].value);
     for (size_t i = 0; i < present->count; i++) {
-        const char *name = key_at(present, i);
+        const char *name = map_key_text(present, i);
         const struct value *old = present->entries[i].value;
         const struct value *new = map_get(by_text, name);
 
@@ -90,7 +90,7 @@ static struct value *ini_options_absent(struct call *call)
     const struct value *present = ini_read(ini);
 
     for (size_t i = 0; i < unwanted->count; i++) {
-        const char *name = key_at(unwanted, i);
+        const char *name = map_key_text(unwanted, i);
         const struct value *old = map_get(present, name);
         const struct value *named = unwanted->entries[i].value;
         const struct value *options =

@@ -1,5 +1,5 @@
 /* Kernel modules. */
-#include "modules/exec/kmod.h"
+#include "system/kmod.h"
 
 #include "modules/states/common/report.h"
 

@@ -81,7 +81,7 @@ static struct value *loop_until_no_eval(struct call *call)
         return call_fail(
             call, "compare_operator '%s' is neither an operator, such as eq, nor an execution function",
             comparison);
-    pause_for(call_number(call, "init_wait"));
+    clock_sleep(call_number(call, "init_wait"));
 
     double deadline = clock_steady() + call_number(call, "timeout");
 
@@ -97,7 +97,7 @@ static struct value *loop_until_no_eval(struct call *call)
         if (clock_steady() + call_number(call, "period") >= deadline)
             return state_failed(call, "Call did not produce the expected result after %zu attempts",
                                 attempts);
-        pause_for(call_number(call, "period"));
+        clock_sleep(call_number(call, "period"));
     }
 }
 

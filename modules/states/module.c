@@ -207,13 +207,13 @@ static struct value *run(struct call *call)
     bool succeeded = true;
 
     for (size_t i = 0; i < given->count; i++) {
-        if (!strchr(key_at(given, i), '.'))
+        if (!strchr(map_key_text(given, i), '.'))
             return run_named(call);
     }
     if (!given->count)
         return run_named(call);
     for (size_t i = 0; i < given->count; i++)
-        succeeded &= run_one(call, key_at(given, i), comments, changes);
+        succeeded &= run_one(call, map_key_text(given, i), comments, changes);
     return state_changes(result_new(call->arena,
                                     !succeeded           ? RESULT_FAILED
                                     : call_is_test(call) ? RESULT_PENDING

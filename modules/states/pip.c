@@ -1,5 +1,5 @@
 /* Python's packages. */
-#include "modules/exec/pip.h"
+#include "system/pip.h"
 
 #include "common/base/file.h"
 #include "common/pattern/regex.h"
@@ -161,12 +161,13 @@ static struct value *pip_installed_state(struct call *call)
                                     : value_list(call->arena);
 
     for (size_t i = 0; after && i < after->count; i++) {
-        if (!str_is(map_cstring(before, key_at(after, i)), map_cstring(after, key_at(after, i))) ||
-            strlist_has(again, key_at(after, i)))
-            map_set_text(
-                changes,
-                arena_printf(call->arena, "%s==%s", key_at(after, i), map_cstring(after, key_at(after, i))),
-                "Installed");
+        if (!str_is(map_cstring(before, map_key_text(after, i)),
+                    map_cstring(after, map_key_text(after, i))) ||
+            strlist_has(again, map_key_text(after, i)))
+            map_set_text(changes,
+                         arena_printf(call->arena, "%s==%s", map_key_text(after, i),
+                                      map_cstring(after, map_key_text(after, i))),
+                         "Installed");
     }
     return after ? state_changes(state_good(call, changes->count
                                                       ? "All packages were successfully installed"

@@ -1,4 +1,5 @@
 /* Packages. */
+#include "common/value/change.h"
 #include "modules/states/common/mod_beacon.h"
 #include "modules/states/common/report.h"
 #include "modules/states/pkg/install.h"
@@ -23,7 +24,7 @@ static struct value *predict_removal(const struct pkg_db *db, const struct value
 
     for (size_t i = 0; i < targets->count; i++)
         state_change(result, strlist_at(targets, i),
-                     old_and_new_text(arena, pkg_db_version(db, strlist_at(targets, i)), verb));
+                     change_old_new_text(arena, pkg_db_version(db, strlist_at(targets, i)), verb));
     return result;
 }
 
@@ -92,10 +93,10 @@ static struct value *pkg_uptodate(struct call *call)
     if (is_limited)
         upgrades = map_subset(call->arena, upgrades, call_value(call, "pkgs"));
     for (size_t i = 0; i < upgrades->count; i++) {
-        const char *name = key_at(upgrades, i);
+        const char *name = map_key_text(upgrades, i);
 
         map_set(expected, name,
-                old_and_new_text(call->arena, pkg_db_version(db, name), map_cstring(upgrades, name)));
+                change_old_new_text(call->arena, pkg_db_version(db, name), map_cstring(upgrades, name)));
     }
     if (!expected->count)
         return state_good(call, "System is already up-to-date");

@@ -13,7 +13,7 @@ static bool is_as_wanted(const struct value *now, const struct value *wanted)
     size_t given = 0;
 
     for (size_t i = 0; i < wanted->count; i++) {
-        const char *key = key_at(wanted, i);
+        const char *key = map_key_text(wanted, i);
         const char *stored = str_starts(key, "job_") ? key + strlen("job_") : key;
 
         if (!map_get(now, stored) || !value_equal(map_get(now, stored), wanted->entries[i].value))
@@ -21,7 +21,7 @@ static bool is_as_wanted(const struct value *now, const struct value *wanted)
         given += !is_implied(stored);
     }
     for (size_t i = 0; i < now->count; i++)
-        given -= !is_implied(key_at(now, i));
+        given -= !is_implied(map_key_text(now, i));
     return given == 0;
 }
 

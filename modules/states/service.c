@@ -1,5 +1,7 @@
 /* Services, through the machine's service manager. */
+#include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/value/change.h"
 #include "modules/states/common/mod_beacon.h"
 #include "modules/states/common/report.h"
 #include "system/service/manager.h"
@@ -83,7 +85,7 @@ static struct value *switch_over(const struct services *services, struct service
             value_bool(active));
     if (!service_control(services, action, name))
         return NULL;
-    pause_for(call_number(call, "init_delay"));
+    clock_sleep(call_number(call, "init_delay"));
     if (!services->manager->status(services, name, status))
         return NULL;
     if (!(active ? status->active : status->stopped) && service_waits(services, action, name))
@@ -212,7 +214,7 @@ static struct value *mask_state(struct call *call, bool masked)
     return state_change(
         state_changed(call, "Service %s %s %s", name, state_tense(call, "would be", "was"), state),
         runtime ? "runtime masked" : "masked",
-        old_and_new(call->arena, value_bool(!masked), value_bool(masked)));
+        change_old_new(call->arena, value_bool(!masked), value_bool(masked)));
 }
 
 static struct value *service_masked(struct call *call)
@@ -268,7 +270,7 @@ static struct value *service_mod_watch(struct call *call)
     if (!call_is_test(call)) {
         if (!service_control(services, reaction.action, name))
             return NULL;
-        pause_for(call_number(call, "init_delay"));
+        clock_sleep(call_number(call, "init_delay"));
     }
     return state_change(
         state_changed(call, "Service %s%s", state_tense(call, "is set to be ", ""), reaction.participle),

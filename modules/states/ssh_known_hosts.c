@@ -4,6 +4,7 @@
 
 #include "common/base/base64.h"
 #include "common/base/utf8.h"
+#include "common/value/change.h"
 #include "crypto/digest.h"
 #include "modules/states/common/report.h"
 #include "system/ssh_key.h"
@@ -207,7 +208,7 @@ static struct value *known_hosts_present(struct call *call)
     if (!new || !ssh_file_save(call, call_cstring(call, "user"), file))
         return NULL;
     return state_changes(state_good(call, "%s's key saved to %s", name, file->path),
-                         old_and_new(call->arena, old->count ? old : NULL, new));
+                         change_old_new(call->arena, old->count ? old : NULL, new));
 }
 
 static struct value *known_hosts_absent(struct call *call)
@@ -224,7 +225,7 @@ static struct value *known_hosts_absent(struct call *call)
         return state_good(call, "Host is already absent");
     return state_changes(state_changed(call, "Key for %s %s removed from %s", call_cstring(call, "name"),
                                        state_tense(call, "is set to be", "was"), file->path),
-                         old_and_new(call->arena, old, NULL));
+                         change_old_new(call->arena, old, NULL));
 }
 
 #define HOST_IN_FILE                                                                                         \

@@ -1,5 +1,5 @@
 /* The kernel's parameters. */
-#include "modules/exec/sysctl.h"
+#include "system/sysctl.h"
 
 #include "modules/states/common/report.h"
 
@@ -7,16 +7,16 @@ static struct value *sysctl_present(struct call *call)
 {
     const char *name = call_cstring(call, "name");
     const char *wanted = call_cstring(call, "value");
-    struct sysctl_gap gap;
+    struct sysctl_diff diff;
     struct value *result;
 
-    if (!sysctl_ensure(call, !call_is_test(call), &gap))
+    if (!sysctl_ensure(call, !call_is_test(call), &diff))
         return state_failed(call, "Failed to set %s to %s: %s", name, wanted, call->err->text);
-    if (!gap.in_file && !gap.in_kernel)
+    if (!diff.in_file && !diff.in_kernel)
         return state_good(call, "Sysctl value %s = %s is already set", name, wanted);
     if (!call_is_test(call))
         result = state_good(call, "Updated sysctl value %s = %s", name, wanted);
-    else if (gap.in_kernel)
+    else if (diff.in_kernel)
         result = state_pending(call, "Sysctl option %s set to be changed to %s", name, wanted);
     else
         result = state_pending(call,

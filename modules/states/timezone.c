@@ -1,5 +1,5 @@
 /* The machine's time zone. */
-#include "modules/exec/timezone.h"
+#include "system/timezone.h"
 
 #include "modules/states/common/report.h"
 

@@ -175,7 +175,7 @@ static bool ensure_shadow(struct call *call, struct value *changes)
     const struct value *left = gaps->count ? shadow_gaps(call) : gaps;
 
     for (size_t i = 0; i < left->count; i++)
-        map_remove(changes, key_at(left, i));
+        map_remove(changes, map_key_text(left, i));
     return !left->count || error_set(call->err, "These values could not be changed: %s",
                                      strlist_join(map_keys(call->arena, left), ", "));
 }
@@ -225,8 +225,8 @@ static void note_outcome(const struct call *call, const struct value *before, st
     const struct value *after = account_of_user(call, call_cstring(call, "name"));
 
     for (size_t i = 0; i < after->count; i++) {
-        if (!value_equal(after->entries[i].value, map_get(before, key_at(after, i))))
-            map_set(changes, key_at(after, i), after->entries[i].value);
+        if (!value_equal(after->entries[i].value, map_get(before, map_key_text(after, i))))
+            map_set(changes, map_key_text(after, i), after->entries[i].value);
     }
     if (map_get(changes, "home"))
         map_remove(changes, "homeDoesNotExist");

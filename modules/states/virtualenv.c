@@ -1,6 +1,7 @@
 /* Python's virtual environments, with their packages. */
 #include "common/base/file.h"
 #include "common/registry/registry.h"
+#include "common/value/change.h"
 #include "modules/modules.h"
 #include "modules/states/common/report.h"
 
@@ -49,8 +50,9 @@ static struct value *virtualenv_managed(struct call *call)
     if (result_kind(packages) != RESULT_GOOD)
         map_set(result, "comment", map_get(packages, "comment"));
     return result_has_changes(packages)
-               ? state_change(result, "packages",
-                              old_and_new(call->arena, NULL, map_keys(call->arena, result_changes(packages))))
+               ? state_change(
+                     result, "packages",
+                     change_old_new(call->arena, NULL, map_keys(call->arena, result_changes(packages))))
                : result;
 }
 

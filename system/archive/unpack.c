@@ -167,7 +167,7 @@ bool unpack_check(struct arena *arena, const struct unpacking *job, struct error
         return error_set(err, "The archive is password-protected, but no password was specified");
     if (links->count && job->file.format == FORMAT_ZIP && !job->options.for_program)
         return error_set(err, "The archive holds the link %s, which points outside its own directory",
-                         key_at(links, 0));
+                         map_key_text(links, 0));
     for (size_t i = 0; i < job->count; i++) {
         const struct member *member = &job->members[i];
 

@@ -104,7 +104,7 @@ static bool write_members(struct zipping *job)
               write_failed(job);
 
     for (size_t i = 0; ok && i < job->files->count; i++)
-        ok = add_member(job, key_at(job->files, i), job->files->entries[i].value->text.data);
+        ok = add_member(job, map_key_text(job->files, i), job->files->entries[i].value->text.data);
     ok = ok && ((libarchive.write_close(job->handle) == ARCHIVE_OK && !job->atomic_file_failed) ||
                 write_failed(job));
     libarchive.write_free(job->handle);

@@ -10,6 +10,7 @@
 #include "common/base/log.h"
 #include "common/base/xattr.h"
 #include "common/pattern/regex.h"
+#include "common/value/change.h"
 #include "system/file/path.h"
 #include "system/tool.h"
 
@@ -111,7 +112,7 @@ bool attributes_set_flags(const char *path, const char *letters, bool test, stru
     if (!test && old != new)
         return error_set(err, "Failed to change attributes of %s to %s: its file system ignores some", path,
                          letters);
-    map_set(changes, "attrs", old_and_new_text(changes->arena, old_letters, letters));
+    map_set(changes, "attrs", change_old_new_text(changes->arena, old_letters, letters));
     return true;
 }
 

@@ -12,6 +12,7 @@
 #include "common/format/diff.h"
 #include "crypto/digest.h"
 #include "fileserver/hash.h"
+#include "system/config_get.h"
 #include "system/tool.h"
 
 enum {
@@ -201,7 +202,7 @@ static struct value *describe_change(struct arena *arena, struct content old, st
 
 bool content_diffs_are_obfuscated(struct call *call)
 {
-    return value_reads_true(value_text(call->arena, setting_text(call, "obfuscate_templates", "False")));
+    return value_reads_true(value_text(call->arena, config_get_text(call, "obfuscate_templates", "False")));
 }
 
 struct value *content_diff(struct arena *arena, struct content old, struct content new, bool names_files,

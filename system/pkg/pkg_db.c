@@ -1,5 +1,6 @@
 #include "system/pkg/pkg_db.h"
 
+#include "common/value/change.h"
 #include "highstate/result.h"
 #include "system/run_cache.h"
 
@@ -71,7 +72,7 @@ static struct value *differences(struct arena *arena, const struct value *before
         const char *new = version_in(arena, after, name);
 
         if (!str_is(old, new))
-            map_set(changes, name, old_and_new_text(arena, old, new));
+            map_set(changes, name, change_old_new_text(arena, old, new));
     }
     return map_sorted(arena, changes);
 }
@@ -176,8 +177,8 @@ struct value *pkg_db_ensure_hold(const struct pkg_db *db, const char *name, bool
         return NULL;
     if (was_held != held)
         map_set(result, "changes",
-                old_and_new_text(arena, held ? db->manager->unheld : "hold",
-                                 held ? "hold" : db->manager->unheld));
+                change_old_new_text(arena, held ? db->manager->unheld : "hold",
+                                    held ? "hold" : db->manager->unheld));
     map_set_text(result, "name", name);
     return result;
 }

@@ -56,7 +56,7 @@ static bool add_listed(const struct pkg_db *db, struct pkg_specs *specs, const s
     if (is_source ? !detail : !is_pair && !value_is_string(item))
         return error_set(db->call->err, "Invalidly formatted '%s' parameter: %s",
                          is_source ? "sources" : "pkgs", value_repr(arena, item));
-    return add_pkg_spec(db, specs, is_pair ? key_at(item, 0) : item->text.data, detail) &&
+    return add_pkg_spec(db, specs, is_pair ? map_key_text(item, 0) : item->text.data, detail) &&
            (!is_source || fetch_package(db, &specs->items[specs->count - 1], detail));
 }
 
@@ -71,7 +71,7 @@ static struct value *one_pair_each(struct arena *arena, const struct value *item
         if (item->type != VALUE_MAP)
             list_append(pairs, item);
         for (size_t j = 0; item->type == VALUE_MAP && j < item->count; j++)
-            list_append(pairs, MAP_PICK(arena, item, key_at(item, j)));
+            list_append(pairs, MAP_PICK(arena, item, map_key_text(item, j)));
     }
     return pairs;
 }
@@ -355,7 +355,7 @@ bool pkg_specs_remove(struct pkg_db *db, const struct pkg_specs *specs, bool pur
     struct value *targets = value_list(db->call->arena);
 
     for (size_t i = 0; i < found->count; i++) {
-        const char *name = key_at(found, i);
+        const char *name = map_key_text(found, i);
         const char *version = map_cstring(found, name);
         /* Of a kernel, dnf keeps several versions. */
         bool is_one_of_several = version && strchr(pkg_db_version(db, name), ',');

@@ -1,6 +1,7 @@
 #include "system/pkg/repo.h"
 
 #include "common/base/redact.h"
+#include "common/value/change.h"
 
 static const struct value *enabled_argument(const struct call *call)
 {
@@ -78,7 +79,7 @@ struct value *repo_changes(const char *repo, const struct value *old, const stru
         if (!before || !after || !value_equal(before, after))
             map_put(changes, keys->items[i],
                     str_ends(strlist_at(keys, i), "password") ? value_text(new->arena, REDACTED)
-                                                              : old_and_new(new->arena, before, after));
+                                                              : change_old_new(new->arena, before, after));
     }
     return changes;
 }

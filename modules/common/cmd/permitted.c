@@ -7,7 +7,7 @@
 #include "common/registry/limits.h"
 #include "common/value/print.h"
 #include "common/value/strlist.h"
-#include "modules/common/config_get.h"
+#include "system/config_get.h"
 
 #define NOT_PERMITTED "The shell command \"%s\" is not permitted"
 

@@ -50,7 +50,7 @@ static void add_as_text(const struct serializing *job, struct value *section, co
         map_put(section,
                 spelling_of(job->spellings, entry->key)
                     ? entry->key
-                    : option_name(job->arena, bytes_of(key_at(options, i))),
+                    : option_name(job->arena, bytes_of(map_key_text(options, i))),
                 value_is_none(entry->value) ? entry->value
                                             : value_text(job->arena, str_of(job->arena, entry->value)));
     }
@@ -65,8 +65,9 @@ struct value *configparser_normalized(const struct serializing *job, const struc
 
     for (size_t i = 0; ok && i < data->count; i++) {
         ok = data->entries[i].value->type == VALUE_MAP ||
-             error_set(job->err, "configparser needs a dictionary for the section '%s'", key_at(data, i));
-        add_as_text(job, map_within(sections, key_at(data, i)), data->entries[i].value);
+             error_set(job->err, "configparser needs a dictionary for the section '%s'",
+                       map_key_text(data, i));
+        add_as_text(job, map_within(sections, map_key_text(data, i)), data->entries[i].value);
     }
     return ok ? sections : NULL;
 }
@@ -81,7 +82,7 @@ static bool write_section(const struct serializing *job, struct buffer *out, con
     buffer_printf(out, "[%s]\n", name);
     for (size_t i = 0; i < options->count; i++) {
         const struct spelling *spelling = spelling_of(job->spellings, options->entries[i].key);
-        const char *option = spelling ? spelling->text.data : key_at(options, i);
+        const char *option = spelling ? spelling->text.data : map_key_text(options, i);
         const char *setting = str_of(job->arena, options->entries[i].value);
 
         if (!field_check(arena_printf(job->arena, "the name of an option in [%s]", name), option,
@@ -117,7 +118,7 @@ bool configparser_write(const struct serializing *job, struct buffer *out, const
     bool ok = !defaults->count || write_section(job, out, default_section(job), defaults);
 
     for (size_t i = 0; ok && i < sections->count; i++)
-        ok = write_section(job, out, key_at(sections, i), sections->entries[i].value);
+        ok = write_section(job, out, map_key_text(sections, i), sections->entries[i].value);
     return ok;
 }
 
@@ -246,7 +247,7 @@ static struct value *interpolated(const struct serializing *job, const struct va
         const char *raw = value_cstring(options->entries[i].value);
         struct buffer text = {0};
         bool ok = !raw || interpolate(job, &text, raw, options, 0) ||
-                  error_prefix(job->err, "the option '%s'", key_at(options, i));
+                  error_prefix(job->err, "the option '%s'", map_key_text(options, i));
 
         map_put(done, options->entries[i].key, raw ? value_from_buffer(job->arena, &text) : value_null());
         if (!ok)
@@ -283,7 +284,7 @@ struct value *configparser_read(const struct serializing *job, struct bytes text
         if (!job->spellings && is_on(job, "interpolation"))
             options = interpolated(job, options);
         if (!options) {
-            error_format_prefix(job->err, "%s, [%s]", source, key_at(reader.sections, i));
+            error_format_prefix(job->err, "%s, [%s]", source, map_key_text(reader.sections, i));
             return NULL;
         }
         reader.sections->entries[i].value = options;

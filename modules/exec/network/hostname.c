@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "common/base/atomic_file.h"
-#include "modules/exec/hosts.h"
 #include "modules/exec/network/network.h"
+#include "system/hosts.h"
 
 struct value *network_get_hostname(struct call *call)
 {

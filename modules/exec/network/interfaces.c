@@ -179,7 +179,7 @@ static struct value *addresses_of(struct call *call, int family, const struct va
     struct value *addresses = value_list(call->arena);
 
     for (size_t i = 0; interfaces && i < interfaces->count; i++) {
-        if (!matches_any(globs, key_at(interfaces, i)))
+        if (!matches_any(globs, map_key_text(interfaces, i)))
             continue;
         list_extend(addresses,
                     list_within(interfaces->entries[i].value, family == AF_INET ? "inet" : "inet6"));

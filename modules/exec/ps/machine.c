@@ -34,8 +34,8 @@ static struct value *read_times(struct call *call)
     struct value *times = value_list(call->arena);
 
     for (size_t i = 0; table && i < table->count; i++) {
-        if (str_starts(key_at(table, i), "cpu") &&
-            str_is(key_at(table, i), "cpu") != call_bool(call, "per_cpu"))
+        if (str_starts(map_key_text(table, i), "cpu") &&
+            str_is(map_key_text(table, i), "cpu") != call_bool(call, "per_cpu"))
             list_append(times, ps_in_seconds(PROC_STATS_NAMED(table->entries[i].value, 0, "user", "nice",
                                                               "system", "idle", "iowait", "irq", "softirq",
                                                               "steal", "guest", "guest_nice")));
@@ -56,11 +56,11 @@ static double percent_busy(const struct value *before, const struct value *after
     double busy = 0;
     double all = 0;
 
-    for (size_t i = 0; i < before->count && !str_is(key_at(before, i), "guest"); i++) {
+    for (size_t i = 0; i < before->count && !str_is(map_key_text(before, i), "guest"); i++) {
         double spent = after->entries[i].value->real - before->entries[i].value->real;
 
         all += spent;
-        if (!str_is(key_at(before, i), "idle") && !str_is(key_at(before, i), "iowait"))
+        if (!str_is(map_key_text(before, i), "idle") && !str_is(map_key_text(before, i), "iowait"))
             busy += spent;
     }
     return proc_stats_percent(busy, all);
@@ -195,9 +195,9 @@ static struct value *one_or_sum(struct arena *arena, const struct value *devices
         const struct value *counts = devices->entries[i].value;
 
         for (size_t at = 0; at < counts->count; at++) {
-            const struct value *sum = map_get(sums, key_at(counts, at));
+            const struct value *sum = map_get(sums, map_key_text(counts, at));
 
-            map_set_int(sums, key_at(counts, at),
+            map_set_int(sums, map_key_text(counts, at),
                         (sum ? sum->integer : 0) + counts->entries[at].value->integer);
         }
     }

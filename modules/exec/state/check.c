@@ -200,7 +200,7 @@ static void inspect_high(struct check *check, struct value *high)
         const struct value *names = session->rendered->entries[i].value;
 
         for (size_t j = 0; j < names->count; j++)
-            inspection_of_sls(check, key_at(session->rendered, i), key_at(names, j));
+            inspection_of_sls(check, map_key_text(session->rendered, i), map_key_text(names, j));
     }
     for (size_t i = 0; i < check->chunks.count; i++)
         inspect_chunk(check, check->chunks.items[i]);

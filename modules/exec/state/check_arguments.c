@@ -42,7 +42,7 @@ static void inspect_keys(const struct written_state *state, const struct functio
     struct arena *arena = state->inspection->call->arena;
 
     for (size_t i = 0; i < arguments->count; i++) {
-        const char *key = key_at(arguments, i);
+        const char *key = map_key_text(arguments, i);
         const struct value *value = arguments->entries[i].value;
         const struct param *param = param_for(function, key);
 
@@ -137,8 +137,8 @@ static void inspect_calls(const struct written_state *state)
     bool lists_functions = false;
 
     for (size_t i = 0; is_module && i < arguments->count; i++) {
-        lists_functions |= strchr(key_at(arguments, i), '.') != NULL;
-        inspect_call(state, str_before(state->inspection->call->arena, key_at(arguments, i), ":"));
+        lists_functions |= strchr(map_key_text(arguments, i), '.') != NULL;
+        inspect_call(state, str_before(state->inspection->call->arena, map_key_text(arguments, i), ":"));
     }
     if ((is_module && !lists_functions) || str_starts(state->function, "loop."))
         inspect_call(state, map_cstring(arguments, "name"));

@@ -72,14 +72,14 @@ static void inspect_ids(const struct block *block, const struct value *ids)
     for (size_t i = 0; value_is(ids, VALUE_MAP) && i < ids->count; i++) {
         const struct value *body = ids->entries[i].value;
 
-        if (str_is(key_at(ids, i), "extend"))
+        if (str_is(map_key_text(ids, i), "extend"))
             inspect_ids(block, body);
         else if (value_cstring(body))
             inspect_declaration(block, value_cstring(body), body);
-        for (size_t at = 0; body->type == VALUE_MAP && !str_is(key_at(ids, i), "extend") && at < body->count;
-             at++) {
+        for (size_t at = 0;
+             body->type == VALUE_MAP && !str_is(map_key_text(ids, i), "extend") && at < body->count; at++) {
             if (body->entries[at].value->type == VALUE_LIST || body->entries[at].value->type == VALUE_NULL)
-                inspect_declaration(block, key_at(body, at), body->entries[at].value);
+                inspect_declaration(block, map_key_text(body, at), body->entries[at].value);
         }
     }
 }

@@ -65,7 +65,7 @@ struct value *clean_dir(struct call *call, const char *root, const struct value 
     if (!cleaning.spared)
         return NULL;
     for (size_t i = 0; own && i < own->count; i++)
-        managed_paths_add(cleaning.spared, path_join(call->arena, root, key_at(own, i)), false);
+        managed_paths_add(cleaning.spared, path_join(call->arena, root, map_key_text(own, i)), false);
     if (dir_exists(root) &&
         !tree_walk(&(struct tree_walk){root, judge, remove_unless_spared, &cleaning}, call->err))
         return NULL;

@@ -134,7 +134,7 @@ bool arguments_check_no_mode(struct call *call)
             !(mode & S_IROTH))
             return error_set(call->err,
                              "Refused: the argument '%s' would be dropped, as this state sets no mode",
-                             key_at(modes, i));
+                             map_key_text(modes, i));
     }
     return true;
 }

@@ -126,7 +126,7 @@ static struct value *prediction(const struct enforcement *job)
         const struct value *of_path = job->changes->entries[i].value;
 
         for (size_t j = 0; of_path->type == VALUE_MAP && j < of_path->count; j++)
-            COMMENT_ADD(lines, "%s: %s - %s\n", key_at(job->changes, i), key_at(of_path, j),
+            COMMENT_ADD(lines, "%s: %s - %s\n", map_key_text(job->changes, i), map_key_text(of_path, j),
                         value_str(call->arena, of_path->entries[j].value));
     }
     return state_changes(state_pending(call, "%s", strlist_join(lines, "")), job->changes);

@@ -115,7 +115,7 @@ static struct value *accumulated_lines(const struct call *call, const char *path
 
     for (size_t i = 0; i < all->count; i++) {
         list_extend(any, all->entries[i].value);
-        if (id && list_contains(list_within(dependents_of(call, path), key_at(all, i)), id))
+        if (id && list_contains(list_within(dependents_of(call, path), map_key_text(all, i)), id))
             list_extend(own, all->entries[i].value);
     }
     return strlist_from(call->arena, own->count ? own : any);

@@ -109,7 +109,7 @@ static bool change(struct edit *edit, struct buffer *out)
     for (size_t i = 0; i < lines.count; i++)
         lines.all[i] = parse(call, texts->items[i]->text);
     for (size_t i = 0; i < edit->input->count; i++) {
-        const char *key = key_at(edit->input, i);
+        const char *key = map_key_text(edit->input, i);
         const char *value =
             str_before(call->arena, value_str(call->arena, edit->input->entries[i].value), "\r\n");
 
@@ -138,7 +138,7 @@ static bool check_settings(struct call *call, const struct value *settings)
     bool ok = field_check("separator", call_cstring(call, "separator"), FIELD_LINE, call->err);
 
     for (size_t i = 0; ok && i < settings->count; i++) {
-        const char *key = key_at(settings, i);
+        const char *key = map_key_text(settings, i);
         struct field field = {.is_word = !*key || (!*separator && !is_tab),
                               .never = is_tab ? "\t" : NULL,
                               .not_first = " \t",

@@ -2,6 +2,7 @@
 
 #include "common/base/base64.h"
 #include "common/base/utf8.h"
+#include "common/value/change.h"
 #include "fileserver/hash.h"
 #include "fileserver/url.h"
 #include "modules/states/file/ensure.h"
@@ -176,7 +177,8 @@ struct value *file_cached(struct call *call)
 
     if (!new)
         return NULL;
-    return str_is(old, new) ? result : state_change(result, "hash", old_and_new_text(call->arena, old, new));
+    return str_is(old, new) ? result
+                            : state_change(result, "hash", change_old_new_text(call->arena, old, new));
 }
 
 struct value *file_not_cached(struct call *call)

@@ -4,6 +4,7 @@
 
 #include "common/registry/registry.h"
 #include "modules/modules.h"
+#include "system/config_get.h"
 #include "system/ssh_file.h"
 #include "system/tool.h"
 
@@ -130,7 +131,7 @@ static void add_places(const struct survey *survey, const struct value *low)
         struct bytes after;
 
         if (places[i].setting)
-            list_append_text(paths, setting_text(call, places[i].setting, places[i].fallback));
+            list_append_text(paths, config_get_text(call, places[i].setting, places[i].fallback));
         else if (!paths->count && places[i].fallback)
             list_append_text(paths,
                              name && bytes_cut(bytes_of(places[i].fallback), BYTES("%s"), &before, &after)

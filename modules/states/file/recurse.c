@@ -39,7 +39,7 @@ static bool ensure_perms(struct copying *job, const char *path, const struct per
     if (differences->count && !call_is_test(call) && !perms_enforce(path, perms, false, call->err))
         return false;
     for (size_t i = 0; i < differences->count; i++)
-        note(job, path, key_at(differences, i), differences->entries[i].value);
+        note(job, path, map_key_text(differences, i), differences->entries[i].value);
     return true;
 }
 
@@ -128,7 +128,7 @@ static void ensure_all(struct copying *job, const struct value *entries, ensure_
     struct call *call = job->call;
 
     for (size_t i = 0; i < entries->count; i++) {
-        const char *path = path_join(call->arena, job->root, key_at(entries, i));
+        const char *path = path_join(call->arena, job->root, map_key_text(entries, i));
 
         if (!ensure(job, path, entries->entries[i].value))
             COMMENT_ADD(job->failures, "#### %s ####\n%s", path, call->err->text);

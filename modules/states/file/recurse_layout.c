@@ -22,7 +22,7 @@ static struct value *listed(const struct source *source, enum listing kind)
     struct value *below = value_map(call->arena);
 
     for (size_t i = 0; all && i < all->count; i++) {
-        const char *name = all->type == VALUE_MAP ? key_at(all, i) : strlist_at(all, i);
+        const char *name = all->type == VALUE_MAP ? map_key_text(all, i) : strlist_at(all, i);
 
         if (!str_starts(name, source->url.name) || !name[strlen(source->url.name)])
             continue;
@@ -84,7 +84,7 @@ static bool add_all(const struct source *source, const struct value *names)
     struct layout *layout = source->layout;
 
     for (size_t i = 0; i < names->count; i++) {
-        const char *name = key_at(names, i);
+        const char *name = map_key_text(names, i);
         bool included;
 
         if (!filter_includes(bytes_of(name), call_given(call, "include_pat"), call_given(call, "exclude_pat"),
@@ -152,7 +152,7 @@ static void drop_dangling_links(struct layout *layout, const struct value *candi
     for (bool dropped = true; dropped;) {
         dropped = false;
         for (size_t i = 0; i < candidates->count; i++) {
-            const char *name = key_at(candidates, i);
+            const char *name = map_key_text(candidates, i);
             const struct value *target = map_get(layout->links, name);
             const char *reached = target ? target_of(candidates->arena, name, target) : NULL;
 

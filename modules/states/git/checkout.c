@@ -4,6 +4,7 @@
 #include <dirent.h>
 
 #include "common/base/redact.h"
+#include "common/value/change.h"
 #include "modules/states/common/report.h"
 #include "system/file/backup.h"
 #include "system/file/fetch.h"
@@ -180,7 +181,7 @@ bool checkout_set_url(const struct checkout *job)
         !GIT(&job->git, "remote", now ? "set-url" : "add", "--", job->remote, job->git.url))
         return false;
     map_set(job->changes, arena_printf(call->arena, "remotes/%s", job->remote),
-            old_and_new_text(call->arena, now ? url_shown(call->arena, now) : NULL, job->shown));
+            change_old_new_text(call->arena, now ? url_shown(call->arena, now) : NULL, job->shown));
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* git.detached. */
 #include <strings.h>
 
+#include "common/value/change.h"
 #include "modules/states/common/report.h"
 #include "modules/states/git/checkout.h"
 
@@ -67,7 +68,7 @@ static bool detach(struct checkout *job, const char *rev)
             !GIT(&job->git, "checkout", call_bool(call, "force_checkout") ? "--force" : NULL, "--detach",
                  job->commit))
             return false;
-        map_set(job->changes, "HEAD", old_and_new_text(call->arena, head, job->commit));
+        map_set(job->changes, "HEAD", change_old_new_text(call->arena, head, job->commit));
     }
     return (!exists && call_is_test(call)) || checkout_update_submodules(job);
 }

@@ -1,6 +1,7 @@
 /* git.latest. */
 #include <fnmatch.h>
 
+#include "common/value/change.h"
 #include "modules/states/common/report.h"
 #include "modules/states/git/checkout.h"
 
@@ -77,7 +78,7 @@ static bool compare_tags(const struct checkout *job, struct value *new, struct v
             list_append_text(gone, strlist_at(own, i) + strlen(TAGS));
     }
     for (size_t i = 0; call_bool(call, "fetch_tags") && !depth_of(call) && i < job->refs->count; i++) {
-        const char *ref = key_at(job->refs, i);
+        const char *ref = map_key_text(job->refs, i);
 
         if (str_starts(ref, TAGS) && !str_ends(ref, "^{}") && !map_get(known, ref) &&
             fnmatch(call_cstring(call, "refspec_tag"), ref + strlen(TAGS), 0) == 0)
@@ -175,7 +176,7 @@ static bool move(const struct checkout *job, const struct position *now)
              now->base ? "--" : job->commit))
         return false;
     if (now->switches)
-        map_set(job->changes, "local branch", old_and_new_text(call->arena, now->branch, branch));
+        map_set(job->changes, "local branch", change_old_new_text(call->arena, now->branch, branch));
     if (!call_is_test(call) &&
         !(diverges || now->is_dirty ? GIT(&job->git, "reset", "--hard", job->commit)
                                     : GIT(&job->git, "merge", "--ff-only", job->commit)))
@@ -186,7 +187,7 @@ static bool move(const struct checkout *job, const struct position *now)
         COMMENT_ADD(job->comments, "Repository %s %s to %.7s", state_tense(call, "would be", "was"),
                     diverges ? "hard-reset" : state_tense(call, "updated", "fast-forwarded"), job->commit);
     if (!str_is(now->head, job->commit))
-        map_set(job->changes, "revision", old_and_new_text(call->arena, now->head, job->commit));
+        map_set(job->changes, "revision", change_old_new_text(call->arena, now->head, job->commit));
     if (diverges || (now->is_dirty && str_is(now->head, job->commit)))
         map_set(job->changes, "forced update", value_bool(true));
     return true;
@@ -260,7 +261,7 @@ static bool create(struct checkout *job)
                                                      : GIT(&job->git, "reset", "--hard", job->commit)))
             return false;
     }
-    map_set(job->changes, "revision", old_and_new_text(call->arena, NULL, job->commit));
+    map_set(job->changes, "revision", change_old_new_text(call->arena, NULL, job->commit));
     return call_is_test(call) || (set_upstream(job) && checkout_update_submodules(job));
 }
 
@@ -278,7 +279,7 @@ static bool bare_is_current(const struct checkout *job, bool *is_current)
         *is_current &= !is_mirror || map_find(job->refs, words->items[i]);
     }
     for (size_t i = 0; i < job->refs->count; i++) {
-        const char *ref = key_at(job->refs, i);
+        const char *ref = map_key_text(job->refs, i);
         bool counts =
             is_mirror ? str_starts(ref, "refs/")
                       : str_starts(ref, HEADS) || (str_starts(ref, TAGS) && call_bool(call, "fetch_tags"));
@@ -328,7 +329,7 @@ static bool ensure_bare(struct checkout *job)
                                                 : checkout_find_commit(job, "HEAD");
 
     if (new && !str_is(old, new))
-        map_set(job->changes, "revision", old_and_new_text(job->call->arena, old, new));
+        map_set(job->changes, "revision", change_old_new_text(job->call->arena, old, new));
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "modules/states/pkg/install.h"
 
+#include "common/value/change.h"
 #include "modules/states/common/report.h"
 #include "system/pkg/info.h"
 
@@ -48,8 +49,8 @@ static struct value *predicted_changes(const struct pkg_db *db, struct pkg_specs
         const struct pkg_spec *spec = &targets->items[i];
 
         map_set(changes, spec->name,
-                old_and_new_text(arena, pkg_db_version(db, spec->name),
-                                 spec->version ? spec->version : "installed"));
+                change_old_new_text(arena, pkg_db_version(db, spec->name),
+                                    spec->version ? spec->version : "installed"));
     }
     return changes;
 }
@@ -104,7 +105,7 @@ static struct value *install(struct pkg_db *db, struct pkg_specs *specs, bool ag
         COMMENT_ADD(comments, "Package %s was reinstalled.", name);
         if (!map_get(changes, name))
             map_set(changes, name,
-                    old_and_new_text(arena, pkg_db_version(db, name), pkg_db_version(db, name)));
+                    change_old_new_text(arena, pkg_db_version(db, name), pkg_db_version(db, name)));
     }
     if (!again)
         tell_of_present(comments, present);

@@ -89,7 +89,7 @@ struct value *salt_parallel_runners(struct call *call)
     struct runner_call *runners = arena_array(call->arena, given->count, sizeof *runners);
 
     for (size_t i = 0; i < given->count; i++) {
-        runners[i] = (struct runner_call){call, key_at(given, i)};
+        runners[i] = (struct runner_call){call, map_key_text(given, i)};
         if (!read_runner(&runners[i], given->entries[i].value))
             return NULL;
     }

@@ -99,7 +99,7 @@ const char *apt_source_line(const struct apt_source *source)
         const char *setting = value_str(arena, source->options->entries[i].value);
 
         if (!strstr(setting, APT_INLINE_KEY))
-            list_append(options, value_printf(arena, "%s=%s", key_at(source->options, i), setting));
+            list_append(options, value_printf(arena, "%s=%s", map_key_text(source->options, i), setting));
     }
     if (options->count)
         list_append(words, value_printf(arena, "[%s]", strlist_join(options, " ")));

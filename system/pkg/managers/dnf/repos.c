@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "common/value/change.h"
 #include "system/ini.h"
 
 #define DEFAULT_DIRS "/etc/yum.repos.d /etc/yum/repos.d /etc/distro.repos.d"
@@ -159,7 +160,7 @@ static void add_comments(struct call *call, const struct repo_options *given, st
             continue;
         line_file_insert(line_file, place++, line);
         if (!map_get(changes, "repo"))
-            map_set(changes, "comments", old_and_new(call->arena, NULL, comments));
+            map_set(changes, "comments", change_old_new(call->arena, NULL, comments));
     }
 }
 
@@ -179,7 +180,7 @@ static struct value *ensure_section(struct call *call, const struct repo_options
                            call->err))
         return NULL;
     for (size_t i = 0; i < wanted->count; i++) {
-        const char *option = key_at(wanted, i);
+        const char *option = map_key_text(wanted, i);
         const char *setting = spelling(call->arena, wanted->entries[i].value, map_cstring(old, option));
 
         if (setting && !ini_check(&ini, option, value_text(call->arena, setting), call->err))

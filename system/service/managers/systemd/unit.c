@@ -6,6 +6,7 @@
 #include "common/base/file.h"
 #include "highstate/result.h"
 #include "system/run_cache.h"
+#include "system/systemd.h"
 
 #define UNITS "service.units"
 #define FILE_STATES "service.file_states"
@@ -147,7 +148,7 @@ static struct value *with_native_files(struct arena *arena, const struct value *
 
         if (value_is_text(map_get(properties, "LoadState"), "loaded") &&
             !value_is_text(map_get(properties, "UnitFileState"), "generated"))
-            list_append_text(names, id ? id : key_at(units, i));
+            list_append_text(names, id ? id : map_key_text(units, i));
     }
     return strlist_distinct(names);
 }

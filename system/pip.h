@@ -1,4 +1,4 @@
-/* Python's packages, through pip, for the functions and the states. */
+/* Python's packages, through pip. */
 #pragma once
 
 #include "system/tool.h"
@@ -53,6 +53,10 @@
 /* What a trial prints before the packages, if there are any. */
 #define PIP_PLAN "Would install "
 
+/* Runs the pip that PIP_WHERE names, and returns what it printed. */
+const char *pip_run(struct call *call, const struct value *words);
+/* {name: version}, with the names as pip prints them. */
+struct value *pip_list_versions(struct call *call);
 /* {name: version}, by the names that pip_canonical gives. A state run asks once. */
 struct value *pip_installed(struct call *call);
 /* The package that a requirement names, in lower case and with dashes. */

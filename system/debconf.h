@@ -1,4 +1,4 @@
-/* Debian's answers to packages' questions, for the functions and the states. */
+/* The debconf database: answers to Debian packages' questions. */
 #pragma once
 
 #include "system/tool.h"

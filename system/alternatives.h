@@ -1,4 +1,4 @@
-/* The alternatives system of Debian or Red Hat, for the functions and the states. */
+/* The alternatives system of Debian or Red Hat. */
 #pragma once
 
 #include "system/tool.h"
@@ -11,6 +11,8 @@ struct alternative {
 
 /* A name that is unknown has no paths. */
 bool alternative_read(struct call *call, const char *name, struct alternative *alternative);
+/* What update-alternatives --display prints. */
+const char *alternative_display(struct call *call, const char *name);
 /* Runs --VERB with the call's arguments: install, remove, set or auto. */
 const char *alternative_change(struct call *call, const char *verb);
 

@@ -1,4 +1,6 @@
-#include "modules/common/config_get.h"
+#include "system/config_get.h"
+
+#include "common/value/strlist.h"
 
 const struct value *config_get_truthy(const struct host *host, const char *name)
 {
@@ -9,4 +11,11 @@ const struct value *config_get_truthy(const struct host *host, const char *name)
             return map_get(places[i], name);
     }
     return NULL;
+}
+
+const char *config_get_text(struct call *call, const char *name, const char *fallback)
+{
+    const char *found = str_of(call->arena, call_other(call, "config.get", STRLIST(call->arena, name), NULL));
+
+    return found && *found ? found : fallback;
 }

@@ -3,6 +3,8 @@
 
 #include "system/tool.h"
 
+/* NULL if no zone matches /etc/localtime. */
+const char *timezone_current(struct call *call);
 bool timezone_is(struct call *call, const char *zone);
 bool timezone_set(struct call *call, const char *zone);
 
