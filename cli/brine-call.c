@@ -13,7 +13,7 @@
 #include "modules/grains/grains.h"
 #include "modules/minion_host.h"
 #include "modules/modules.h"
-#include "modules/returning.h"
+#include "modules/returner.h"
 #include "store/jid.h"
 #include "store/running.h"
 #include "transport/client/uplink.h"
@@ -194,7 +194,7 @@ static int run_function(const struct command *command, const struct report *repo
         return EXIT_UNKNOWN_FUNCTION;
     if (host->uplink && !command_has(command, "no-return-event"))
         tell_master(host, &outcome);
-    returning_send_result(host, describe_return(host, &outcome));
+    returner_send_result(host, describe_return(host, &outcome));
     /* Only the low byte of a status survives, and a failure must not become 0. */
     return command_has(command, "retcode-passthrough") && outcome.retcode % 256 ? outcome.retcode
                                                                                 : outcome.retcode != 0;

@@ -11,5 +11,5 @@ extern const struct registry runner_registry;
 extern const struct registry state_registry;
 /* What changes the master itself, from modules/wheel/. */
 extern const struct registry wheel_registry;
-/* Where results and events are also sent, from modules/returners/. See modules/returning.h. */
+/* Where results and events are also sent, from modules/returners/. See modules/returner.h. */
 extern const struct registry returner_registry;

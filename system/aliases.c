@@ -27,9 +27,9 @@ static struct bytes before_comment(const char *text)
     return bytes_trim_right((struct bytes){text, end});
 }
 
-static struct alias read_alias(const struct line_file *line_file, size_t first)
+static struct alias read_alias(const struct line_file *file, size_t first)
 {
-    const char *line = line_file_line(line_file, first);
+    const char *line = line_file_line(file, first);
     struct bytes code = before_comment(line);
     struct alias alias = {.comment = line + code.len, .end = first + 1};
     struct bytes name;
@@ -38,30 +38,28 @@ static struct alias read_alias(const struct line_file *line_file, size_t first)
     if (!bytes_cut(code, BYTES(":"), &name, &target))
         return alias;
 
-    struct value *parts = STRLIST(line_file->arena, arena_copy(line_file->arena, target));
+    struct value *parts = STRLIST(file->arena, arena_copy(file->arena, target));
 
-    for (; isblank((unsigned char)*strlist_at(line_file->lines, alias.end)) &&
-           *line_file_code(line_file, alias.end);
+    for (; isblank((unsigned char)*strlist_at(file->lines, alias.end)) && *line_file_code(file, alias.end);
          alias.end++)
-        list_append(parts,
-                    value_string(line_file->arena, before_comment(line_file_line(line_file, alias.end))));
-    alias.name = str_trimmed(line_file->arena, name);
+        list_append(parts, value_string(file->arena, before_comment(line_file_line(file, alias.end))));
+    alias.name = str_trimmed(file->arena, name);
     alias.target = str_skip_words(strlist_join(parts, " "), 0);
     return alias;
 }
 
 struct value *aliases_read(struct call *call)
 {
-    const struct line_file *line_file = load(call);
+    const struct line_file *file = load(call);
     struct value *targets = value_map(call->arena);
     struct alias alias;
 
-    for (size_t i = 0; line_file && i < line_file->lines->count; i = alias.end) {
-        alias = read_alias(line_file, i);
+    for (size_t i = 0; file && i < file->lines->count; i = alias.end) {
+        alias = read_alias(file, i);
         if (alias.name)
             map_set_text(targets, alias.name, alias.target);
     }
-    return line_file ? targets : NULL;
+    return file ? targets : NULL;
 }
 
 bool aliases_check(struct call *call, const char *name, const struct value *targets)
@@ -82,26 +80,24 @@ bool aliases_check(struct call *call, const char *name, const struct value *targ
 
 bool aliases_replace(struct call *call, const char *name, const char *target)
 {
-    struct line_file *line_file = load(call);
+    struct line_file *file = load(call);
 
-    if (!line_file || !tool_check_name(call, name))
+    if (!file || !tool_check_name(call, name))
         return false;
-    for (size_t i = 0; i < line_file->lines->count;) {
-        struct alias alias = read_alias(line_file, i);
+    for (size_t i = 0; i < file->lines->count;) {
+        struct alias alias = read_alias(file, i);
 
         if (!str_is(alias.name, name)) {
             i = alias.end;
             continue;
         }
-        line_file_remove(line_file, i, alias.end);
+        line_file_remove(file, i, alias.end);
         if (target)
-            line_file_insert(line_file, i++,
-                             arena_printf(call->arena, "%s: %s%s", name, target, alias.comment));
+            line_file_insert(file, i++, arena_printf(call->arena, "%s: %s%s", name, target, alias.comment));
         target = NULL;
     }
     if (target)
-        line_file_append(line_file, arena_printf(call->arena, "%s: %s", name, target));
-    return line_file_save(call, line_file) &&
-           (!line_file_changed(line_file) || !tool_exists(call, "newaliases") ||
-            TOOL_OUTPUT(call, "newaliases"));
+        line_file_append(file, arena_printf(call->arena, "%s: %s", name, target));
+    return line_file_save(call, file) &&
+           (!line_file_changed(file) || !tool_exists(call, "newaliases") || TOOL_OUTPUT(call, "newaliases"));
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "system/file/path.h"
-#include "system/mounting.h"
+#include "system/mount.h"
 
 enum {
     OCTAL = 8,

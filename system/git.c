@@ -88,7 +88,7 @@ static bool offer_identities(const struct git *git, struct value *copies)
 }
 
 /* A name without a password may be a token. git puts it back at each use, so that no file holds it. */
-static void lend_name(struct git *git)
+static void pass_url_user(struct git *git)
 {
     struct arena *arena = git->call->arena;
     const char *name = NULL;
@@ -105,10 +105,9 @@ static void lend_name(struct git *git)
     int site_len = scheme_len + (int)strcspn(host, "/") + (strchr(host, '/') != NULL);
     struct buffer setting = {0};
 
-    git->lent_name =
-        arena_copy(arena, (struct bytes){git->url + scheme_len, strlen(git->url) - strlen(bare)});
+    git->url_user = arena_copy(arena, (struct bytes){git->url + scheme_len, strlen(git->url) - strlen(bare)});
     buffer_printf(&setting, "'url.%.*s", scheme_len, bare);
-    for (const char *at = git->lent_name; *at; at++)
+    for (const char *at = git->url_user; *at; at++)
         buffer_printf(&setting, strchr("='", *at) ? "%%%02X" : "%c", *at);
     buffer_printf(&setting, "%.*s.insteadOf=%.*s'", site_len - scheme_len, host, site_len, bare);
     map_set(git->env, "GIT_CONFIG_PARAMETERS", value_from_buffer(arena, &setting));
@@ -121,7 +120,7 @@ static struct bytes without_name(const struct git *git, struct bytes said)
     struct buffer out = {0};
     struct bytes before;
 
-    while (bytes_cut(said, bytes_of(git->lent_name), &before, &said))
+    while (bytes_cut(said, bytes_of(git->url_user), &before, &said))
         buffer_add(&out, before);
     buffer_add(&out, before);
     return buffer_finish(&out, git->call->arena);
@@ -145,7 +144,7 @@ bool git_connect(struct git *git, const char *url, const char *saltenv)
         STRLIST_ADD(git->command, "-c", arena_printf(call->arena, "%s=", credentials.helper_key), "-c",
                     arena_printf(call->arena, "%s=%s", credentials.helper_key, GIT_CREDENTIAL_HELPER));
     } else {
-        lend_name(git);
+        pass_url_user(git);
     }
     return read_identities(git, saltenv);
 }
@@ -165,7 +164,7 @@ bool git_try(const struct git *git, const struct value *words, struct process_re
 
     for (size_t i = 0; i < copies->count; i++)
         file_remove(strlist_at(copies, i), &(struct error){0});
-    if (ok && git->lent_name)
+    if (ok && git->url_user)
         result->err = without_name(git, result->err);
     return ok && (!encoding || (encoding_decode(call->arena, &result->out, encoding, "replace", call->err) &&
                                 encoding_decode(call->arena, &result->err, encoding, "replace", call->err)));

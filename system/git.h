@@ -14,7 +14,7 @@ struct git {
     struct call *call;
     const char *dir;       /* or NULL */
     const char *url;       /* after git_connect: the remote, without its name and password */
-    const char *lent_name; /* "NAME@", if the URL had a name alone */
+    const char *url_user;  /* "NAME@", if the URL had a name alone */
     struct value *command; /* "git" and its own options */
     struct value *env;
     const struct value *identities; /* the paths of ssh keys, or as bytes the keys themselves; or NULL */

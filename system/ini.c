@@ -7,7 +7,7 @@
 #include "common/base/file.h"
 
 /* A section's heading, or an option with the lines that continue it. */
-struct item {
+struct ini_item {
     size_t first;
     size_t end;
     const char *section;
@@ -16,7 +16,7 @@ struct item {
     size_t setting_at; /* in the first line */
 };
 
-static bool is_remark(const char *line)
+static bool is_comment(const char *line)
 {
     return !*line || *line == '#' || *line == ';';
 }
@@ -25,7 +25,7 @@ static const char *heading_of(struct arena *arena, const char *line)
 {
     const char *close = *line == '[' ? strrchr(line, ']') : NULL;
 
-    return close && is_remark(str_skip_words(close + 1, 0))
+    return close && is_comment(str_skip_words(close + 1, 0))
                ? arena_copy(arena, (struct bytes){line + 1, (size_t)(close - line - 1)})
                : NULL;
 }
@@ -33,20 +33,20 @@ static const char *heading_of(struct arena *arena, const char *line)
 /* Of a line without its indent. */
 static bool can_continue(const struct ini *ini, const char *line)
 {
-    return !is_remark(line) && !heading_of(ini->line_file->arena, line) &&
+    return !is_comment(line) && !heading_of(ini->file->arena, line) &&
            (ini->indent_continues || !strstr(line, ini->separator));
 }
 
 static bool continues(const struct ini *ini, size_t number)
 {
-    return isblank((unsigned char)*strlist_at(ini->line_file->lines, number)) &&
-           can_continue(ini, line_file_line(ini->line_file, number));
+    return isblank((unsigned char)*strlist_at(ini->file->lines, number)) &&
+           can_continue(ini, line_file_line(ini->file, number));
 }
 
-static bool read_option(const struct ini *ini, struct item *item)
+static bool read_option(const struct ini *ini, struct ini_item *item)
 {
-    struct arena *arena = ini->line_file->arena;
-    const char *line = strlist_at(ini->line_file->lines, item->first);
+    struct arena *arena = ini->file->arena;
+    const char *line = strlist_at(ini->file->lines, item->first);
     const char *name = str_skip_words(line, 0);
     const char *separator = strstr(name, ini->separator);
 
@@ -59,20 +59,19 @@ static bool read_option(const struct ini *ini, struct item *item)
     item->setting_at = (size_t)(rest - line) + strspn(rest, " \t");
     item->setting = str_trimmed(arena, bytes_of(rest));
     for (; continues(ini, item->end); item->end++)
-        item->setting =
-            arena_printf(arena, "%s\n%s", item->setting, line_file_line(ini->line_file, item->end));
+        item->setting = arena_printf(arena, "%s\n%s", item->setting, line_file_line(ini->file, item->end));
     return true;
 }
 
 /* Start with `{0}`. */
-static bool next_item(const struct ini *ini, struct item *item)
+static bool next_item(const struct ini *ini, struct ini_item *item)
 {
-    while (item->end < ini->line_file->lines->count) {
-        const char *line = line_file_line(ini->line_file, item->end);
-        const char *heading = heading_of(ini->line_file->arena, line);
+    while (item->end < ini->file->lines->count) {
+        const char *line = line_file_line(ini->file, item->end);
+        const char *heading = heading_of(ini->file->arena, line);
 
-        *item = (struct item){item->end, item->end + 1, heading ? heading : item->section};
-        if (heading || (!is_remark(line) && read_option(ini, item)))
+        *item = (struct ini_item){item->end, item->end + 1, heading ? heading : item->section};
+        if (heading || (!is_comment(line) && read_option(ini, item)))
             return true;
     }
     return false;
@@ -80,10 +79,10 @@ static bool next_item(const struct ini *ini, struct item *item)
 
 struct value *ini_read(const struct ini *ini)
 {
-    struct value *all = value_map(ini->line_file->arena);
+    struct value *all = value_map(ini->file->arena);
     struct value *section = all;
 
-    for (struct item item = {0}; next_item(ini, &item);) {
+    for (struct ini_item item = {0}; next_item(ini, &item);) {
         if (item.option) {
             map_set_text(section, item.option, item.setting);
             continue;
@@ -97,7 +96,7 @@ struct value *ini_read(const struct ini *ini)
 
 static void insert_option(struct ini *ini, size_t number, const char *start, const char *setting)
 {
-    struct arena *arena = ini->line_file->arena;
+    struct arena *arena = ini->file->arena;
     struct bytes rest = bytes_trim_right(bytes_of(setting));
 
     /* Further lines are indented more than the first. */
@@ -107,13 +106,13 @@ static void insert_option(struct ini *ini, size_t number, const char *start, con
         struct bytes line;
 
         more = bytes_cut(rest, BYTES("\n"), &line, &rest);
-        line_file_insert(ini->line_file, number++, arena_printf(arena, "%s%.*s", start, BYTES_ARGS(line)));
+        line_file_insert(ini->file, number++, arena_printf(arena, "%s%.*s", start, BYTES_ARGS(line)));
     }
 }
 
 bool ini_check(const struct ini *ini, const char *option, const struct value *setting, struct error *err)
 {
-    struct arena *arena = ini->line_file->arena;
+    struct arena *arena = ini->file->arena;
     const char *name = arena_printf(arena, "the value of %s", option);
     const struct value *lines = list_split(
         arena, bytes_trim(value_is_string(setting) ? setting->text : bytes_of(value_str(arena, setting))),
@@ -140,33 +139,33 @@ bool ini_check(const struct ini *ini, const char *option, const struct value *se
 
 void ini_add_section(struct ini *ini, const char *section)
 {
-    size_t count = ini->line_file->lines->count;
+    size_t count = ini->file->lines->count;
 
     if (value_is(map_get(ini_read(ini), section), VALUE_MAP))
         return;
-    if (count && *line_file_line(ini->line_file, count - 1))
-        line_file_append(ini->line_file, "");
-    line_file_append(ini->line_file, arena_printf(ini->line_file->arena, "[%s]", section));
+    if (count && *line_file_line(ini->file, count - 1))
+        line_file_append(ini->file, "");
+    line_file_append(ini->file, arena_printf(ini->file->arena, "[%s]", section));
 }
 
 void ini_set(struct ini *ini, const char *section, const char *option, const char *setting)
 {
-    struct arena *arena = ini->line_file->arena;
+    struct arena *arena = ini->file->arena;
     const char *space = ini->no_spaces || isblank((unsigned char)*ini->separator) ? "" : " ";
     const char *start = arena_printf(arena, "%s%s%s%s", option, space, ini->separator, space);
-    struct item place = {0};
+    struct ini_item place = {0};
 
     if (section)
         ini_add_section(ini, section);
     /* Of two with one name the last counts, as it does for most readers. */
-    for (struct item item = {0}; next_item(ini, &item);) {
+    for (struct ini_item item = {0}; next_item(ini, &item);) {
         if (str_is(item.section, section) && (str_is(item.option, option) || !str_is(place.option, option)))
             place = item;
     }
     if (str_is(place.option, option)) {
-        start = arena_copy(arena,
-                           (struct bytes){strlist_at(ini->line_file->lines, place.first), place.setting_at});
-        line_file_remove(ini->line_file, place.first, place.end);
+        start =
+            arena_copy(arena, (struct bytes){strlist_at(ini->file->lines, place.first), place.setting_at});
+        line_file_remove(ini->file, place.first, place.end);
         place.end = place.first;
     }
     insert_option(ini, place.end, start, setting);
@@ -174,9 +173,9 @@ void ini_set(struct ini *ini, const char *section, const char *option, const cha
 
 void ini_remove(struct ini *ini, const char *section, const char *option)
 {
-    for (struct item item = {0}; next_item(ini, &item);) {
+    for (struct ini_item item = {0}; next_item(ini, &item);) {
         if (str_is(item.section, section) && str_is(item.option, option)) {
-            line_file_remove(ini->line_file, item.first, item.end);
+            line_file_remove(ini->file, item.first, item.end);
             item.end = item.first;
         }
     }
@@ -187,13 +186,12 @@ void ini_remove_section(struct ini *ini, const char *section)
 {
     size_t first = 0;
 
-    for (struct item item = {0}; next_item(ini, &item);) {
+    for (struct ini_item item = {0}; next_item(ini, &item);) {
         if (!str_is(item.section, section))
             continue;
         if (!item.option)
-            first =
-                item.first && !*line_file_line(ini->line_file, item.first - 1) ? item.first - 1 : item.first;
-        line_file_remove(ini->line_file, first, item.end);
+            first = item.first && !*line_file_line(ini->file, item.first - 1) ? item.first - 1 : item.first;
+        line_file_remove(ini->file, first, item.end);
         item.end = first;
     }
 }
@@ -219,7 +217,7 @@ static const char *as_read_back(struct arena *arena, const struct value *setting
 static struct value *update_options(struct ini *ini, const char *section, const struct value *present,
                                     const struct value *wanted)
 {
-    struct arena *arena = ini->line_file->arena;
+    struct arena *arena = ini->file->arena;
     struct value *changes = value_map(arena);
 
     for (size_t i = 0; i < wanted->count; i++) {
@@ -242,7 +240,7 @@ static bool check_all(const struct ini *ini, const struct value *wanted, bool is
         const struct value *entry = wanted->entries[i].value;
         bool is_section = is_top && entry->type == VALUE_MAP;
 
-        if (!field_check_value(ini->line_file->arena,
+        if (!field_check_value(ini->file->arena,
                                is_section ? "the name of a section" : "the name of an option",
                                wanted->entries[i].key, FIELD_LINE, err) ||
             !(is_section ? field_check("the name of a section", name,
@@ -297,10 +295,10 @@ static struct line_file *load(struct call *call, const char *path)
         return NULL;
     }
 
-    struct line_file *line_file = line_file_parse(call->arena, path, content);
+    struct line_file *file = line_file_parse(call->arena, path, content);
 
-    line_file->encoding = encoding;
-    return line_file;
+    file->encoding = encoding;
+    return file;
 }
 
 struct ini *ini_open(struct call *call, const char *path)
@@ -308,7 +306,7 @@ struct ini *ini_open(struct call *call, const char *path)
     struct ini *ini = arena_alloc(call->arena, sizeof *ini);
 
     *ini = (struct ini){load(call, path), call_cstring(call, "separator")};
-    if (ini->line_file && !*ini->separator)
+    if (ini->file && !*ini->separator)
         error_format(call->err, "the separator is empty");
-    return ini->line_file && *ini->separator ? ini : NULL;
+    return ini->file && *ini->separator ? ini : NULL;
 }

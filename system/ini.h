@@ -4,7 +4,7 @@
 #include "system/line_file.h"
 
 struct ini {
-    struct line_file *line_file;
+    struct line_file *file;
     const char *separator;
     bool no_spaces;        /* around the separator of a new option */
     bool indent_continues; /* an indented line is more of the value above, even if it holds the separator */

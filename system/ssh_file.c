@@ -12,7 +12,7 @@
 #include "system/file/backup.h"
 
 /* The way to one file. */
-struct access {
+struct file_access {
     struct arena *arena;
     const char *path;
     uid_t uid;
@@ -50,7 +50,7 @@ static bool lies_in(const char *path, const char *dir)
 }
 
 /* Whether the file, if it is there, and the nearest directory that is there, are both the user's. */
-static bool is_users_own(const struct access *access)
+static bool is_users_own(const struct file_access *access)
 {
     const char *dir = path_parent(access->arena, access->path);
     struct stat status;
@@ -64,7 +64,7 @@ static bool is_users_own(const struct access *access)
     return status.st_uid == access->uid;
 }
 
-static void access_begin(struct access *access, const struct passwd *user)
+static void access_begin(struct file_access *access, const struct passwd *user)
 {
     if (!user)
         return;
@@ -86,14 +86,14 @@ static void access_end(void)
 }
 
 /* Outside the home, as in /etc/ssh/keys/%u, what is made is root's, and every user's sshd can read it. */
-static bool makes_private(const struct access *access)
+static bool makes_private(const struct file_access *access)
 {
     return access->home || (access->as_user && access->uid != 0);
 }
 
 static bool make_dir(void *argument, int dir, const char *name)
 {
-    const struct access *access = argument;
+    const struct file_access *access = argument;
 
     if (mkdirat(dir, name, S_IRWXU) == -1)
         return false;
@@ -109,7 +109,7 @@ static bool make_dir(void *argument, int dir, const char *name)
     return ok;
 }
 
-static bool read_keys(const struct access *access, struct bytes *content, struct error *err)
+static bool read_keys(const struct file_access *access, struct bytes *content, struct error *err)
 {
     struct stat status;
 
@@ -121,7 +121,7 @@ static bool read_keys(const struct access *access, struct bytes *content, struct
 struct line_file *ssh_file_load(struct call *call, const char *user, const char *path)
 {
     const struct passwd *account = user ? getpwnam(user) : NULL;
-    struct access access = {call->arena, account ? ssh_file_path(call, path, account) : path};
+    struct file_access access = {call->arena, account ? ssh_file_path(call, path, account) : path};
     struct bytes text = BYTES("");
 
     if (user && !account)
@@ -136,7 +136,7 @@ struct line_file *ssh_file_load(struct call *call, const char *user, const char 
     return ok ? line_file_parse(call->arena, access.path, text) : NULL;
 }
 
-static bool write_keys(struct access *access, struct bytes content, struct error *err)
+static bool write_keys(struct file_access *access, struct bytes content, struct error *err)
 {
     struct location_rules rules = {AT_FDCWD, true, .make_dir = make_dir, .argument = access};
     struct location at;
@@ -145,15 +145,14 @@ static bool write_keys(struct access *access, struct bytes content, struct error
         return error_prefix(err, "cannot reach %s", access->path);
 
     struct arena *scratch = arena_new();
-    struct atomic_file *atomic_file = atomic_file_start_in(scratch, &at, access->path, true, err);
+    struct atomic_file *temp = atomic_file_start_in(scratch, &at, access->path, true, err);
 
-    if (atomic_file && !at.status.st_mode && makes_private(access))
-        atomic_file_demand(atomic_file, access->uid, access->gid, 0600);
-    else if (atomic_file && !at.status.st_mode)
-        atomic_file_demand(atomic_file, (uid_t)-1, (gid_t)-1, 0644);
+    if (temp && !at.status.st_mode && makes_private(access))
+        atomic_file_demand(temp, access->uid, access->gid, 0600);
+    else if (temp && !at.status.st_mode)
+        atomic_file_demand(temp, (uid_t)-1, (gid_t)-1, 0644);
 
-    bool ok =
-        atomic_file && atomic_file_add(atomic_file, content, err) && atomic_file_commit(atomic_file, err);
+    bool ok = temp && atomic_file_add(temp, content, err) && atomic_file_commit(temp, err);
 
     arena_free(scratch);
     return ok;
@@ -161,7 +160,7 @@ static bool write_keys(struct access *access, struct bytes content, struct error
 
 bool ssh_file_save(struct call *call, const char *user, const struct line_file *file)
 {
-    struct access access = {call->arena, file->path};
+    struct file_access access = {call->arena, file->path};
     struct bytes content;
 
     if (!line_file_changed(file))

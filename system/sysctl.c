@@ -68,16 +68,16 @@ const char *sysctl_default_file(void)
 }
 
 /* The name that a line sets, or NULL. */
-static const char *parse_line(const struct line_file *line_file, size_t number, const char **setting)
+static const char *parse_line(const struct line_file *file, size_t number, const char **setting)
 {
-    const char *line = line_file_line(line_file, number);
+    const char *line = line_file_line(file, number);
     struct bytes name;
     struct bytes rest;
 
     if (*line == '#' || *line == ';' || !bytes_cut(bytes_of(line), BYTES("="), &name, &rest))
         return NULL;
-    *setting = str_trimmed(line_file->arena, rest);
-    return str_trimmed(line_file->arena, name);
+    *setting = str_trimmed(file->arena, rest);
+    return str_trimmed(file->arena, name);
 }
 
 static bool same_words(struct arena *arena, const char *text, const char *other)
@@ -85,23 +85,23 @@ static bool same_words(struct arena *arena, const char *text, const char *other)
     return text && value_equal(strlist_split(arena, text), strlist_split(arena, other));
 }
 
-static void record(struct line_file *line_file, const char *name, const char *wanted)
+static void record(struct line_file *file, const char *name, const char *wanted)
 {
-    const char *line = arena_printf(line_file->arena, "%s = %s", name, wanted);
+    const char *line = arena_printf(file->arena, "%s = %s", name, wanted);
     const char *setting = NULL;
     bool found = false;
 
-    for (size_t i = 0; i < line_file->lines->count; i++) {
-        if (!str_is(parse_line(line_file, i, &setting), name))
+    for (size_t i = 0; i < file->lines->count; i++) {
+        if (!str_is(parse_line(file, i, &setting), name))
             continue;
         found = true;
-        if (!same_words(line_file->arena, setting, wanted))
-            line_file_set(line_file, i, line);
+        if (!same_words(file->arena, setting, wanted))
+            line_file_set(file, i, line);
     }
-    if (!line_file->lines->count)
-        STRLIST_ADD(line_file->lines, "#", "# Kernel sysctl configuration", "#");
+    if (!file->lines->count)
+        STRLIST_ADD(file->lines, "#", "# Kernel sysctl configuration", "#");
     if (!found)
-        line_file_append(line_file, line);
+        line_file_append(file, line);
 }
 
 bool sysctl_ensure(struct call *call, bool apply, struct sysctl_diff *diff)
@@ -109,19 +109,17 @@ bool sysctl_ensure(struct call *call, bool apply, struct sysctl_diff *diff)
     const char *name = call_cstring(call, "name");
     const char *wanted = str_trimmed(call->arena, call_bytes(call, "value"));
     const char *config = call_cstring(call, "config");
-    struct line_file *line_file =
-        line_file_load(call->arena, config ? config : sysctl_default_file(), call->err);
+    struct line_file *file = line_file_load(call->arena, config ? config : sysctl_default_file(), call->err);
 
-    if (!line_file ||
+    if (!file ||
         !field_check("name", name, FIELD(.is_word = true, .never = "=", .not_first = "#;-"), call->err) ||
         !field_check("value", wanted, FIELD_LINE, call->err))
         return false;
-    record(line_file, name, wanted);
-    diff->in_file = line_file_changed(line_file);
+    record(file, name, wanted);
+    diff->in_file = line_file_changed(file);
     diff->in_kernel = !same_words(call->arena, sysctl_read(call, name), wanted);
     /* The kernel comes first, so that a value which it refuses is not left for the next boot. */
-    return !apply ||
-           ((!diff->in_kernel || sysctl_write(call, name, wanted)) && line_file_save(call, line_file));
+    return !apply || ((!diff->in_kernel || sysctl_write(call, name, wanted)) && line_file_save(call, file));
 }
 
 struct value *sysctl_list_running(struct call *call)
@@ -147,15 +145,15 @@ struct value *sysctl_list_running(struct call *call)
 
 struct value *sysctl_list_file(struct call *call, const char *path)
 {
-    struct line_file *line_file = line_file_load(call->arena, path, call->err);
+    struct line_file *file = line_file_load(call->arena, path, call->err);
     struct value *found = value_map(call->arena);
 
-    for (size_t i = 0; line_file && i < line_file->lines->count; i++) {
+    for (size_t i = 0; file && i < file->lines->count; i++) {
         const char *setting;
-        const char *name = parse_line(line_file, i, &setting);
+        const char *name = parse_line(file, i, &setting);
 
         if (name)
             map_set_text(found, name, setting);
     }
-    return line_file ? found : NULL;
+    return file ? found : NULL;
 }

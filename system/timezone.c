@@ -105,9 +105,9 @@ bool timezone_set(struct call *call, const char *zone)
 
 bool timezone_clock_is_utc(struct call *call)
 {
-    const struct line_file *line_file = line_file_load(call->arena, ADJTIME, call->err);
+    const struct line_file *file = line_file_load(call->arena, ADJTIME, call->err);
 
-    return !line_file || !str_is(line_file_line(line_file, ADJTIME_CLOCK_LINE), "LOCAL");
+    return !file || !str_is(line_file_line(file, ADJTIME_CLOCK_LINE), "LOCAL");
 }
 
 bool timezone_set_clock(struct call *call, bool utc)
@@ -115,12 +115,12 @@ bool timezone_set_clock(struct call *call, bool utc)
     if (systemd_is_running())
         return TOOL_OUTPUT(call, "timedatectl", "set-local-rtc", utc ? "false" : "true");
 
-    struct line_file *line_file = line_file_load(call->arena, ADJTIME, call->err);
+    struct line_file *file = line_file_load(call->arena, ADJTIME, call->err);
 
-    if (!line_file)
+    if (!file)
         return false;
-    if (line_file->lines->count <= ADJTIME_CLOCK_LINE)
-        line_file->lines = STRLIST(call->arena, "0.0 0 0.0", "0", "");
-    line_file_set(line_file, ADJTIME_CLOCK_LINE, utc ? "UTC" : "LOCAL");
-    return line_file_save(call, line_file);
+    if (file->lines->count <= ADJTIME_CLOCK_LINE)
+        file->lines = STRLIST(call->arena, "0.0 0 0.0", "0", "");
+    line_file_set(file, ADJTIME_CLOCK_LINE, utc ? "UTC" : "LOCAL");
+    return line_file_save(call, file);
 }

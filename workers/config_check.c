@@ -163,7 +163,7 @@ static void check_beacons(struct review *review)
             continue;
         if (!beacon_setup_parse(review->arena, review->config, name, beacons->entries[i].value, &setup, &err))
             report(review, "beacons", "%s: %s", name, err.text);
-        else if (!setup.kind && !registry_has_module(&custom, &review->host, setup.module))
+        else if (!setup.type && !registry_has_module(&custom, &review->host, setup.module))
             report(review, "beacons", "%s: Brine has no beacon %s", name, setup.module);
     }
 }

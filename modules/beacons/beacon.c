@@ -3,29 +3,29 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/registry/module.h"
 #include "common/value/print.h"
+#include "modules/modules.h"
 #include "modules/python/module_dirs.h"
 
-#define PROVIDER(name) extern const struct beacon_kind beacon_##name;
-#include "common/registry/module.h"
+#define PROVIDER(name) extern const struct beacon_type beacon_##name;
 #include "modules/beacons.inc"
-#include "modules/modules.h"
 #undef PROVIDER
 
-const struct beacon_kind *const beacon_kinds[] = {
+const struct beacon_type *const beacon_types[] = {
 #define PROVIDER(name) &beacon_##name,
 #include "modules/beacons.inc" /* NOLINT(readability-duplicate-include) */
 #undef PROVIDER
     NULL,
 };
 
-const struct beacon_kind *beacon_kind_named(const char *name)
+const struct beacon_type *beacon_type_named(const char *name)
 {
-    const struct beacon_kind *const *kind = beacon_kinds;
+    const struct beacon_type *const *type = beacon_types;
 
-    while (*kind && strcmp((*kind)->name, name) != 0)
-        kind++;
-    return *kind;
+    while (*type && strcmp((*type)->name, name) != 0)
+        type++;
+    return *type;
 }
 
 /* NULL unless it is a list of maps. */
@@ -52,13 +52,13 @@ static bool check_keys(struct arena *arena, const struct value *settings, const 
 }
 
 /* A Python file may go by another name than its own, which only Python can tell. */
-static bool choose_kind(struct arena *arena, const struct config *config, struct beacon_setup *setup,
+static bool choose_type(struct arena *arena, const struct config *config, struct beacon_setup *setup,
                         struct error *err)
 {
-    const struct value *files = env_dirs_files(arena, config, CUSTOM_BEACONS, ".py");
+    const struct value *files = module_dirs_files(arena, config, CUSTOM_BEACONS, ".py");
 
-    setup->kind = map_get(files, setup->module) ? NULL : beacon_kind_named(setup->module);
-    return setup->kind || files->count || config->use_installed_salt ||
+    setup->type = map_get(files, setup->module) ? NULL : beacon_type_named(setup->module);
+    return setup->type || files->count || config->use_installed_salt ||
            error_set(err, "Brine has no beacon %s", setup->module);
 }
 
@@ -79,12 +79,12 @@ bool beacon_setup_parse(struct arena *arena, const struct config *config, const 
     setup->runs_once = value_truthy(map_remove(settings, "run_once"));
     setup->yields_to_states = value_truthy(map_remove(settings, "disable_during_state_run"));
     setup->module = module ? value_str(arena, module) : name;
-    if (!choose_kind(arena, config, setup, err))
+    if (!choose_type(arena, config, setup, err))
         return false;
     if (!isfinite(setup->interval) || setup->interval < 0)
         return error_set(err, "interval must be a number of seconds, not %s", value_repr(arena, interval));
-    return !setup->kind ||
-           (check_keys(arena, settings, setup->kind->keys, err) && setup->kind->check(arena, settings, err));
+    return !setup->type ||
+           (check_keys(arena, settings, setup->type->keys, err) && setup->type->check(arena, settings, err));
 }
 
 struct value *beacon_event(struct beacon_poll *poll, const char *tag)

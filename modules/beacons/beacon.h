@@ -9,12 +9,12 @@ struct beacon_poll {
     const struct value *settings; /* a map, without the keys that every beacon takes */
     struct value *memory;         /* a map, as the last poll left it */
     struct value *events;
-    void *state;  /* from `open` */
-    bool settled; /* a poll sets it when only its descriptor can bring news */
+    void *state;            /* from `open` */
+    bool awaits_descriptor; /* a poll sets it when only its descriptor can bring news */
     struct error *err;
 };
 
-struct beacon_kind {
+struct beacon_type {
     const char *name;
     const char *const *keys; /* ends with NULL; or NULL if the keys are the operator's */
     bool (*check)(struct arena *arena, const struct value *settings, struct error *err);
@@ -27,13 +27,13 @@ struct beacon_kind {
 #define BEACON_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* Ends with NULL. */
-extern const struct beacon_kind *const beacon_kinds[];
+extern const struct beacon_type *const beacon_types[];
 /* One of those, or NULL. */
-const struct beacon_kind *beacon_kind_named(const char *name);
+const struct beacon_type *beacon_type_named(const char *name);
 
 /* One entry of `beacons`, checked. */
 struct beacon_setup {
-    const struct beacon_kind *kind; /* NULL for one in Python */
+    const struct beacon_type *type; /* NULL for one in Python */
     const struct value *settings;
     double interval; /* 0 if none is given */
     bool enabled;

@@ -55,4 +55,4 @@ static bool poll_disks(struct beacon_poll *poll)
     return points;
 }
 
-const struct beacon_kind beacon_diskusage = {"diskusage", NULL, check, poll_disks, .may_block = true};
+const struct beacon_type beacon_diskusage = {"diskusage", NULL, check, poll_disks, .may_block = true};

@@ -28,7 +28,7 @@ enum {
     }
 
 /* A mask names them in lower case, without the prefix. */
-static const struct change {
+static const struct mask_name {
     const char *name;
     uint32_t bit;
 } changes[] = {
@@ -221,7 +221,7 @@ static void watch_missing_roots(struct beacon_poll *poll)
 {
     struct watcher *watcher = poll->state;
 
-    poll->settled = true;
+    poll->awaits_descriptor = true;
     for (struct root *root = watcher->roots; root < watcher->roots + watcher->root_count; root++) {
         if (root->descriptor != -1)
             continue;
@@ -231,7 +231,7 @@ static void watch_missing_roots(struct beacon_poll *poll)
             map_set(poll->memory, root->path, value_bool(true));
         }
         if (root->descriptor == -1)
-            poll->settled = false;
+            poll->awaits_descriptor = false;
         else if (root->recurses)
             watch_dirs_within(watcher, root, root->path);
     }
@@ -245,9 +245,9 @@ static void report(struct beacon_poll *poll, struct value *seen, const struct wa
         if (!(changes[i].bit & mask & (watch->root->mask | IN_IGNORED | IN_UNMOUNT)))
             continue;
 
-        const char *change =
+        const char *mask_name =
             arena_printf(poll->arena, "%s%s", changes[i].name, mask & IN_ISDIR ? "|IN_ISDIR" : "");
-        const char *key = arena_printf(poll->arena, "%s %s", change, path);
+        const char *key = arena_printf(poll->arena, "%s %s", mask_name, path);
 
         if (value_truthy(map_get(poll->settings, "coalesce")) && map_get(seen, key))
             continue;
@@ -256,7 +256,7 @@ static void report(struct beacon_poll *poll, struct value *seen, const struct wa
 
         map_set(seen, key, value_bool(true));
         map_set_text(data, "path", path);
-        map_set_text(data, "change", change);
+        map_set_text(data, "change", mask_name);
     }
 }
 
@@ -331,5 +331,5 @@ static void *open_watcher(struct arena *arena, const struct value *settings, int
     return watcher->roots ? watcher : NULL;
 }
 
-const struct beacon_kind beacon_inotify = {"inotify", BEACON_KEYS("files", "coalesce"), check, poll_files,
+const struct beacon_type beacon_inotify = {"inotify", BEACON_KEYS("files", "coalesce"), check, poll_files,
                                            .open = open_watcher};

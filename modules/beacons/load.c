@@ -57,5 +57,5 @@ static bool poll_load(struct beacon_poll *poll)
     return true;
 }
 
-const struct beacon_kind beacon_load = {"load", BEACON_KEYS("averages", "onchangeonly", "emitatstartup"),
+const struct beacon_type beacon_load = {"load", BEACON_KEYS("averages", "onchangeonly", "emitatstartup"),
                                         check, poll_load};

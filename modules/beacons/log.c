@@ -73,7 +73,7 @@ static off_t place_to_resume(const struct value *memory, const struct stat *file
 }
 
 /* An unfinished line waits for its end, unless it fills the whole poll. Sets errno on failure. */
-static bool read_news(struct beacon_poll *poll, int fd)
+static bool read_new_lines(struct beacon_poll *poll, int fd)
 {
     struct stat file;
 
@@ -108,12 +108,12 @@ static bool poll_log(struct beacon_poll *poll)
         return true;
     }
 
-    bool ok = (fd != -1 && read_news(poll, fd)) || error_errno(poll->err, "cannot read %s", path);
+    bool ok = (fd != -1 && read_new_lines(poll, fd)) || error_errno(poll->err, "cannot read %s", path);
 
     if (fd != -1)
         close(fd);
     return ok;
 }
 
-const struct beacon_kind beacon_log = {"log", BEACON_KEYS("file", "tags"), check, poll_log,
+const struct beacon_type beacon_log = {"log", BEACON_KEYS("file", "tags"), check, poll_log,
                                        .may_block = true};

@@ -27,4 +27,4 @@ static bool poll_memory(struct beacon_poll *poll)
     return true;
 }
 
-const struct beacon_kind beacon_memusage = {"memusage", BEACON_KEYS("percent"), check, poll_memory};
+const struct beacon_type beacon_memusage = {"memusage", BEACON_KEYS("percent"), check, poll_memory};

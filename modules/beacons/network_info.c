@@ -62,5 +62,5 @@ static bool poll_interfaces(struct beacon_poll *poll)
     return table;
 }
 
-const struct beacon_kind beacon_network_info = {"network_info", BEACON_KEYS("interfaces"), check,
+const struct beacon_type beacon_network_info = {"network_info", BEACON_KEYS("interfaces"), check,
                                                 poll_interfaces};

@@ -38,5 +38,5 @@ static bool poll_processes(struct beacon_poll *poll)
     return true;
 }
 
-const struct beacon_kind beacon_ps = {"ps", BEACON_KEYS("processes"), check, poll_processes,
+const struct beacon_type beacon_ps = {"ps", BEACON_KEYS("processes"), check, poll_processes,
                                       .may_block = true};

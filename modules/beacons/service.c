@@ -35,13 +35,13 @@ static bool change_is_due(struct beacon_poll *poll, const struct entry *service,
 
 static void report(struct beacon_poll *poll, const char *name, const struct value *settings, bool running)
 {
-    const char *leftover = map_cstring(settings, "uncleanshutdown");
+    const char *marker_file = map_cstring(settings, "uncleanshutdown");
     struct value *data = beacon_event(poll, name);
     struct value *state = value_map(poll->arena);
 
     map_set(state, "running", value_bool(running));
-    if (leftover && !running)
-        map_set(state, "uncleanshutdown", value_bool(file_exists(leftover)));
+    if (marker_file && !running)
+        map_set(state, "uncleanshutdown", value_bool(file_exists(marker_file)));
     map_set(data, name, state);
     map_set_text(data, "service_name", name);
 }
@@ -69,5 +69,5 @@ static bool poll_services(struct beacon_poll *poll)
     return true;
 }
 
-const struct beacon_kind beacon_service = {"service", BEACON_KEYS("services"), check, poll_services,
+const struct beacon_type beacon_service = {"service", BEACON_KEYS("services"), check, poll_services,
                                            .may_block = true};

@@ -11,7 +11,7 @@ static struct value *read_time(struct arena *arena, struct error *err UNUSED)
     return proc_stats_time(arena, time(NULL), PROC_STATS_TIME_FORMAT);
 }
 
-static const struct source {
+static const struct status_source {
     const char *name;
     proc_stats_reader *read;
 } sources[] = {{"loadavg", proc_stats_loadavg},
@@ -71,4 +71,4 @@ static bool poll_status(struct beacon_poll *poll)
     return true;
 }
 
-const struct beacon_kind beacon_status = {"status", NULL, check, poll_status};
+const struct beacon_type beacon_status = {"status", NULL, check, poll_status};

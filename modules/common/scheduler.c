@@ -68,7 +68,7 @@ struct value *scheduler_own_entry(struct call *call, const char *name)
     return call_fail(call, "it does not exist");
 }
 
-struct value *scheduler_verdict(struct call *call, bool result, const char *format, ...)
+struct value *scheduler_result(struct call *call, bool result, const char *format, ...)
 {
     struct value *verdict = value_map(call->arena);
     va_list arguments;

@@ -14,6 +14,6 @@ bool scheduler_put(struct call *call, const char *name, const struct value *entr
 struct value *scheduler_own_entry(struct call *call, const char *name);
 
 /* {result, comment}. */
-struct value *scheduler_verdict(struct call *call, bool result, const char *format, ...) PRINTF_LIKE(3, 4);
+struct value *scheduler_result(struct call *call, bool result, const char *format, ...) PRINTF_LIKE(3, 4);
 /* {key: entries} as YAML. */
 struct value *scheduler_yaml(struct call *call, const char *key, const struct value *entries);

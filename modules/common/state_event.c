@@ -11,7 +11,7 @@
 
 static const double RECONNECT_SECONDS = 0.5;
 
-struct listening {
+struct event_printer {
     struct call *call;
     struct ev_loop *loop;
     struct event_listener *listener;
@@ -44,59 +44,58 @@ static bool print_event(const struct call *call, struct bytes tag, struct bytes 
 
 static void on_event(void *owner, struct bytes tag, struct bytes packed)
 {
-    struct listening *listening = owner;
-    bool wanted = glob_matches(call_bytes(listening->call, "tagmatch"), tag) ||
-                  (listening->regex && regex_test(listening->regex, tag, REGEX_WHOLE));
+    struct event_printer *printer = owner;
+    bool wanted = glob_matches(call_bytes(printer->call, "tagmatch"), tag) ||
+                  (printer->regex && regex_test(printer->regex, tag, REGEX_WHOLE));
 
-    if (!wanted || listening->left == 0)
+    if (!wanted || printer->left == 0)
         return;
-    listening->left -= listening->left > 0;
-    if (!call_bool(listening->call, "quiet") && !print_event(listening->call, tag, packed))
-        listening->left = 0;
-    if (listening->left == 0)
-        ev_break(listening->loop, EVBREAK_ONE);
+    printer->left -= printer->left > 0;
+    if (!call_bool(printer->call, "quiet") && !print_event(printer->call, tag, packed))
+        printer->left = 0;
+    if (printer->left == 0)
+        ev_break(printer->loop, EVBREAK_ONE);
 }
 
 static void on_closed(void *owner, const char *why)
 {
-    struct listening *listening = owner;
+    struct event_printer *printer = owner;
 
     log_warning("Lost the event bus, and the events until it is back: %s", why);
-    event_listener_free(listening->listener);
-    listening->listener = NULL;
-    timer_after(&listening->reconnect, 0);
+    event_listener_free(printer->listener);
+    printer->listener = NULL;
+    timer_after(&printer->reconnect, 0);
 }
 
-static bool start_listening(struct listening *listening, struct error *err)
+static bool start_listening(struct event_printer *printer, struct error *err)
 {
     static const struct event_listener_events events = {on_event, on_closed};
 
-    listening->listener =
-        event_listener_new(listening->loop, listening->call->host->config, &events, listening, err);
-    return listening->listener != NULL;
+    printer->listener = event_listener_new(printer->loop, printer->call->host->config, &events, printer, err);
+    return printer->listener != NULL;
 }
 
 static void on_reconnect(void *owner)
 {
-    struct listening *listening = owner;
+    struct event_printer *printer = owner;
     struct error err;
 
-    if (!start_listening(listening, &err))
-        timer_after(&listening->reconnect, RECONNECT_SECONDS);
+    if (!start_listening(printer, &err))
+        timer_after(&printer->reconnect, RECONNECT_SECONDS);
 }
 
 struct value *state_event_listen(struct call *call)
 {
     struct error only_a_glob;
-    struct listening listening = {call, loop_new(), .left = call_int(call, "count")};
-    bool ok = start_listening(&listening, call->err);
+    struct event_printer printer = {call, loop_new(), .left = call_int(call, "count")};
+    bool ok = start_listening(&printer, call->err);
 
-    listening.regex = regex_compile(call->arena, call_bytes(call, "tagmatch"), 0, &only_a_glob);
-    timer_init(&listening.reconnect, listening.loop, on_reconnect, &listening);
-    if (ok && listening.left)
-        ev_run(listening.loop, 0);
-    timer_stop(&listening.reconnect);
-    event_listener_free(listening.listener);
-    ev_loop_destroy(listening.loop);
+    printer.regex = regex_compile(call->arena, call_bytes(call, "tagmatch"), 0, &only_a_glob);
+    timer_init(&printer.reconnect, printer.loop, on_reconnect, &printer);
+    if (ok && printer.left)
+        ev_run(printer.loop, 0);
+    timer_stop(&printer.reconnect);
+    event_listener_free(printer.listener);
+    ev_loop_destroy(printer.loop);
     return ok ? value_null() : NULL;
 }

@@ -16,7 +16,7 @@
 #include "transport/http/client.h"
 
 /* Lists the archive at the URL `name`. */
-static bool fetch_and_list(struct call *call, const char *format, struct unpacking *job)
+static bool fetch_and_list(struct call *call, const char *format, struct unpack_job *job)
 {
     const char *url = call_cstring(call, "name");
     struct download download = {url, call_cstring(call, "source_hash"),
@@ -35,8 +35,8 @@ static bool fetch_and_list(struct call *call, const char *format, struct unpacki
 
 static struct value *archive_list(struct call *call)
 {
-    struct unpacking job = {.file.decompressor = command_split_permitted(call, "options"),
-                            .options.strip = (size_t)call_int(call, "strip_components")};
+    struct unpack_job job = {.file.decompressor = command_split_permitted(call, "options"),
+                             .options.strip = (size_t)call_int(call, "strip_components")};
 
     if (call_int(call, "strip_components") < 0)
         return call_fail(call, "'strip_components' must be a positive integer");
@@ -56,7 +56,7 @@ static struct value *archive_list(struct call *call)
 
 static struct value *archive_is_encrypted(struct call *call)
 {
-    struct unpacking job = {0};
+    struct unpack_job job = {0};
 
     return fetch_and_list(call, "zip", &job) ? value_bool(job.is_encrypted) : NULL;
 }
@@ -142,7 +142,7 @@ static bool check_path(struct call *call, const char *cwd, const char *path)
 }
 
 /* The real programs follow any link. An archive that cannot be listed is left for them to complain of. */
-static bool check_destination(struct call *call, struct unpacking *job, const char *dir)
+static bool check_destination(struct call *call, struct unpack_job *job, const char *dir)
 {
     if (tool_drops_root(call, call_cstring(call, "runas")))
         return true;
@@ -218,7 +218,7 @@ static struct value *archive_tar(struct call *call)
     if (words->count == 1)
         return call_refuse(call, "Tar options can not be empty");
 
-    struct unpacking job = {{seen_from(call->arena, cwd, strlist_at(paths, 0)), FORMAT_TAR}};
+    struct unpack_job job = {{seen_from(call->arena, cwd, strlist_at(paths, 0)), FORMAT_TAR}};
     const char *dir = seen_from(call->arena, tar_directory(call->arena, cwd, words), strlist_at(paths, 1));
 
     if (!check_path(call, cwd, job.file.path) || (tar_extracts(words) && !check_destination(call, &job, dir)))
@@ -270,7 +270,7 @@ static struct value *archive_cmd_unzip(struct call *call)
     if (!words || !paths || !rendered(call, words) || !rendered(call, excludes))
         return NULL;
 
-    struct unpacking job = {{seen_from(call->arena, NULL, strlist_at(paths, 0)), FORMAT_ZIP}};
+    struct unpack_job job = {{seen_from(call->arena, NULL, strlist_at(paths, 0)), FORMAT_ZIP}};
 
     if (!check_destination(call, &job, seen_from(call->arena, NULL, strlist_at(paths, 1))))
         return NULL;
@@ -300,7 +300,7 @@ static struct value *as_user(struct call *call, struct value *work(struct call *
 /* `paths` are the archive and the destination. */
 static struct value *unzip(struct call *call, const struct value *paths)
 {
-    struct unpacking job = {{strlist_at(paths, 0), FORMAT_ZIP, argument_text(call, "password")}};
+    struct unpack_job job = {{strlist_at(paths, 0), FORMAT_ZIP, argument_text(call, "password")}};
     struct unpack_owner owner = {(uid_t)-1, (gid_t)-1};
 
     if (!unpack_options_parse(call->arena, FORMAT_ZIP, call_cstring(call, "options"), &job.options,

@@ -28,17 +28,17 @@ static struct value *beacons_list_available(struct call *call)
 {
     struct value *names = value_list(call->arena);
 
-    for (const struct beacon_kind *const *kind = beacon_kinds; *kind; kind++)
-        list_append_text(names, (*kind)->name);
-    list_add_missing(
-        names, map_keys(call->arena, env_dirs_files(call->arena, call->host->config, CUSTOM_BEACONS, ".py")));
+    for (const struct beacon_type *const *type = beacon_types; *type; type++)
+        list_append_text(names, (*type)->name);
+    list_add_missing(names, map_keys(call->arena, module_dirs_files(call->arena, call->host->config,
+                                                                    CUSTOM_BEACONS, ".py")));
     list_sort(names);
     return listing(call, names);
 }
 
 static struct value *failed(struct call *call, const char *verb, const char *name)
 {
-    return scheduler_verdict(call, false, "Failed to %s beacon %s: %s", verb, name, call->err->text);
+    return scheduler_result(call, false, "Failed to %s beacon %s: %s", verb, name, call->err->text);
 }
 
 /* `done` is "Added" or the like, and `planned` is "added". */
@@ -46,8 +46,8 @@ static struct value *succeeded(struct call *call, const char *done, const char *
 {
     const char *name = call_cstring(call, "name");
 
-    return call_bool(call, "test") ? scheduler_verdict(call, true, "Beacon: %s would be %s.", name, planned)
-                                   : scheduler_verdict(call, true, "%s beacon: %s.", done, name);
+    return call_bool(call, "test") ? scheduler_result(call, true, "Beacon: %s would be %s.", name, planned)
+                                   : scheduler_result(call, true, "%s beacon: %s.", done, name);
 }
 
 static struct value *beacons_add(struct call *call)
@@ -56,7 +56,7 @@ static struct value *beacons_add(struct call *call)
     const struct value *entries = map_get(scheduler_describe(call), "all");
 
     if (map_get(entries, name))
-        return scheduler_verdict(call, true, "Beacon %s is already configured.", name);
+        return scheduler_result(call, true, "Beacon %s is already configured.", name);
     if (!entries || !scheduler_put(call, name, call_value(call, "beacon_data")))
         return failed(call, "add", name);
     return succeeded(call, "Added", "added");
@@ -72,7 +72,7 @@ static struct value *beacons_modify(struct call *call)
     if (!old || !scheduler_put(call, name, entry))
         return failed(call, "modify", name);
     if (value_equal(old, entry))
-        return scheduler_verdict(call, true, "Job %s in correct state", name);
+        return scheduler_result(call, true, "Job %s in correct state", name);
 
     struct value *verdict = succeeded(call, "Modified", "modified");
 
@@ -111,8 +111,8 @@ static struct value *switch_beacon(struct call *call, bool on)
     if (!entry || !scheduler_put(call, name, entry))
         return failed(call, on ? "enable" : "disable", name);
     if (call_bool(call, "test"))
-        return scheduler_verdict(call, true, "Beacon %s would be %s.", name, on ? "enabled" : "disabled");
-    return scheduler_verdict(call, true, "%s beacon %s on minion.", on ? "Enabled" : "Disabled", name);
+        return scheduler_result(call, true, "Beacon %s would be %s.", name, on ? "enabled" : "disabled");
+    return scheduler_result(call, true, "%s beacon %s on minion.", on ? "Enabled" : "Disabled", name);
 }
 
 static struct value *beacons_enable_beacon(struct call *call)
@@ -130,8 +130,8 @@ static struct value *switch_all(struct call *call, bool on)
     if (!scheduler_put(call, "enabled", value_bool(on)))
         return NULL;
     if (call_bool(call, "test"))
-        return scheduler_verdict(call, true, "Beacons would be %s.", on ? "enabled" : "disabled");
-    return scheduler_verdict(call, true, "%s beacons on minion.", on ? "Enabled" : "Disabled");
+        return scheduler_result(call, true, "Beacons would be %s.", on ? "enabled" : "disabled");
+    return scheduler_result(call, true, "%s beacons on minion.", on ? "Enabled" : "Disabled");
 }
 
 static struct value *beacons_enable(struct call *call)
@@ -148,7 +148,7 @@ static struct value *beacons_save(struct call *call)
 {
     const struct value *path = scheduler_ask(call, "save", NULL);
 
-    return path ? scheduler_verdict(call, true, "Beacons saved to %s.", value_cstring(path)) : NULL;
+    return path ? scheduler_result(call, true, "Beacons saved to %s.", value_cstring(path)) : NULL;
 }
 
 static struct value *beacons_reset(struct call *call)
@@ -161,7 +161,7 @@ static struct value *beacons_reset(struct call *call)
         if (!scheduler_put(call, value_str(call->arena, own->entries[i].key), value_null()))
             return NULL;
     }
-    return scheduler_verdict(
+    return scheduler_result(
         call, true, call_bool(call, "test") ? "Beacons would be reset." : "Beacon configuration reset.");
 }
 

@@ -48,7 +48,7 @@ static const struct value *first_found(const struct places *places, struct bytes
 }
 
 /* What is not found may be in the part of the pillar that failed. A returner must still get its settings. */
-static struct value *default_if_sure(struct call *call, struct value *fallback)
+static struct value *default_if_pillar_loaded(struct call *call, struct value *fallback)
 {
     return !call->direct || call_bool(call, "omit_pillar") || pillar_is_whole(call->host->pillar, call->err)
                ? fallback
@@ -87,7 +87,7 @@ static struct value *config_get(struct call *call)
         strategy ? merged_found(call, &places, merging)
                  : first_found(&places, call_bytes(call, "key"), call_bytes(call, "delimiter"));
 
-    return found ? sdb_resolve(call, found) : default_if_sure(call, call_value(call, "default"));
+    return found ? sdb_resolve(call, found) : default_if_pillar_loaded(call, call_value(call, "default"));
 }
 
 static struct value *all_matching(struct arena *arena, const struct places *places, struct bytes glob)
@@ -122,7 +122,7 @@ static struct value *config_option(struct call *call)
         if (found)
             return value_copy(call->arena, found);
     }
-    return default_if_sure(call, fallback ? fallback : value_text(call->arena, ""));
+    return default_if_pillar_loaded(call, fallback ? fallback : value_text(call->arena, ""));
 }
 
 static struct value *joined(struct value *stronger, struct value *weaker)
@@ -150,7 +150,7 @@ static struct value *config_merge(struct call *call)
         if (found)
             merged = joined(merged, value_copy(call->arena, found));
     }
-    return value_is_none(merged) ? default_if_sure(call, call_value(call, "default")) : merged;
+    return value_is_none(merged) ? default_if_pillar_loaded(call, call_value(call, "default")) : merged;
 }
 
 static struct value *config_dot_vals(struct call *call)

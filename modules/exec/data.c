@@ -12,7 +12,7 @@
 /* Each returns the call's result, and may change `store`. */
 struct operation {
     struct value *(*apply)(struct call *call, struct value *store);
-    bool starts_afresh;
+    bool starts_empty;
 };
 
 static struct value *load(struct call *call, const char *path)
@@ -31,7 +31,7 @@ static struct value *load(struct call *call, const char *path)
 static struct value *apply_locked(struct call *call, const char *path)
 {
     const struct operation *operation = call->function->data;
-    struct value *store = operation->starts_afresh ? value_map(call->arena) : load(call, path);
+    struct value *store = operation->starts_empty ? value_map(call->arena) : load(call, path);
 
     if (!store)
         return NULL;
@@ -40,7 +40,7 @@ static struct value *apply_locked(struct call *call, const char *path)
     struct value *result = operation->apply(call, store);
     struct bytes after = msgpack_pack(call->arena, store);
 
-    if (!result || (bytes_equal(before, after) && !operation->starts_afresh))
+    if (!result || (bytes_equal(before, after) && !operation->starts_empty))
         return result;
     return file_replace(path, after, 0600, call->err) ? result : NULL;
 }

@@ -7,15 +7,16 @@
 #include "system/tool.h"
 
 /* A row of df: its names for the total, the used, the available and the percentage. */
-struct gauge {
+struct usage_columns {
     const char *names[4];
     bool counts_inodes;
 };
 
-static const struct gauge BLOCKS = {{"1K-blocks", "used", "available", "capacity"}};
-static const struct gauge INODES = {{"inodes", "used", "free", "use"}, true};
+static const struct usage_columns BLOCKS = {{"1K-blocks", "used", "available", "capacity"}};
+static const struct usage_columns INODES = {{"inodes", "used", "free", "use"}, true};
 
-static struct value *row_of(const struct value *mount, const struct statvfs *space, const struct gauge *gauge)
+static struct value *row_of(const struct value *mount, const struct statvfs *space,
+                            const struct usage_columns *columns)
 {
     struct arena *arena = mount->arena;
     struct value *row = value_map(arena);
@@ -25,13 +26,13 @@ static struct value *row_of(const struct value *mount, const struct statvfs *spa
                        (double)space->f_bavail * kibibytes};
     double inodes[] = {(double)space->f_files, (double)(space->f_files - space->f_ffree),
                        (double)space->f_ffree};
-    const double *amounts = gauge->counts_inodes ? inodes : blocks;
+    const double *amounts = columns->counts_inodes ? inodes : blocks;
     double usable = amounts[1] + amounts[2];
 
     map_set(row, "filesystem", map_get(mount, "device"));
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        map_set(row, gauge->names[i], value_printf(arena, "%.0f", ceil(amounts[i])));
-    map_set(row, gauge->names[3],
+        map_set(row, columns->names[i], value_printf(arena, "%.0f", ceil(amounts[i])));
+    map_set(row, columns->names[3],
             usable > 0 ? value_printf(arena, "%.0f%%", ceil(100 * amounts[1] / usable))
                        : value_text(arena, "-"));
     return row;
@@ -43,7 +44,7 @@ static bool is_remote(const struct value *mount)
 }
 
 /* Looking at an automount point would mount it. */
-static struct value *measure(struct call *call, const char *flags, const struct gauge *gauge)
+static struct value *measure(struct call *call, const char *flags, const struct usage_columns *columns)
 {
     const struct value *mounts = mounts_by_point(call->arena, call->err);
     struct value *rows = value_map(call->arena);
@@ -58,7 +59,7 @@ static struct value *measure(struct call *call, const char *flags, const struct 
         if (value_is_text(map_get(mount, "fstype"), "autofs") || (strchr(flags, 'l') && is_remote(mount)))
             continue;
         if (statvfs(map_key_text(mounts, i), &space) == 0 && (space.f_blocks || strchr(flags, 'a')))
-            map_put(rows, mounts->entries[i].key, row_of(mount, &space, gauge));
+            map_put(rows, mounts->entries[i].key, row_of(mount, &space, columns));
     }
     return mounts ? rows : NULL;
 }

@@ -166,7 +166,7 @@ static struct value *grains_setval(struct call *call)
 }
 
 /* A change to a nested grain. */
-struct edit {
+struct grain_edit {
     struct bytes path;
     struct bytes delimiter;
     struct value *value;
@@ -191,7 +191,7 @@ static void set_in_list(struct value *list, const struct value *key, const struc
 }
 
 /* Takes the last step off the edit's path, and makes the edit one of that step's parent. */
-static bool widen(struct call *call, struct edit *edit, const char *last_delimiter)
+static bool widen(struct call *call, struct grain_edit *edit, const char *last_delimiter)
 {
     size_t parent_len = (size_t)(last_delimiter - edit->path.data);
     const struct value *key =
@@ -220,7 +220,7 @@ static bool widen(struct call *call, struct edit *edit, const char *last_delimit
     return true;
 }
 
-static const char *last_delimiter_of(const struct edit *edit)
+static const char *last_delimiter_of(const struct grain_edit *edit)
 {
     for (size_t end = edit->path.len; edit->delimiter.len && end > 0; end--) {
         if (bytes_ends_with(bytes_slice(edit->path, 0, end), edit->delimiter))
@@ -230,7 +230,7 @@ static const char *last_delimiter_of(const struct edit *edit)
 }
 
 /* The edit as a new value for one top-level grain. */
-static struct value *changes_for(struct call *call, struct edit edit)
+static struct value *changes_for(struct call *call, struct grain_edit edit)
 {
     for (int depth = 0; last_delimiter_of(&edit); depth++) {
         if (depth == VALUE_MAX_DEPTH / 2)
@@ -244,7 +244,7 @@ static struct value *changes_for(struct call *call, struct edit edit)
 static struct value *save_list(struct call *call, struct value *list)
 {
     struct value *changes =
-        changes_for(call, (struct edit){call_bytes(call, "key"), call_bytes(call, "delimiter"), list});
+        changes_for(call, (struct grain_edit){call_bytes(call, "key"), call_bytes(call, "delimiter"), list});
 
     return changes ? save(call, changes, false, true) : NULL;
 }
@@ -308,7 +308,7 @@ static bool is_container(const struct value *value)
     return value_is(value, VALUE_MAP) || value_is(value, VALUE_LIST);
 }
 
-static bool keeps_structure(struct call *call, const struct edit *edit, const struct value *old)
+static bool keeps_structure(struct call *call, const struct grain_edit *edit, const struct value *old)
 {
     if (edit->force || value_is_none(old) || !(is_container(old) || is_container(edit->value)))
         return true;
@@ -316,7 +316,7 @@ static bool keeps_structure(struct call *call, const struct edit *edit, const st
                      BYTES_ARGS(edit->path), is_container(old) ? "but is" : "and the given value is");
 }
 
-static struct value *set_nested(struct call *call, struct edit edit)
+static struct value *set_nested(struct call *call, struct grain_edit edit)
 {
     const struct value *old = value_at_path(call->host->grains, edit.path, edit.delimiter);
 
@@ -332,15 +332,15 @@ static struct value *set_nested(struct call *call, struct edit edit)
 
 static struct value *grains_set(struct call *call)
 {
-    return set_nested(call, (struct edit){call_bytes(call, "key"), call_bytes(call, "delimiter"),
-                                          call_value(call, "val"), call_bool(call, "force"),
-                                          call_bool(call, "destructive")});
+    return set_nested(call, (struct grain_edit){call_bytes(call, "key"), call_bytes(call, "delimiter"),
+                                                call_value(call, "val"), call_bool(call, "force"),
+                                                call_bool(call, "destructive")});
 }
 
 static struct value *clear(struct call *call, bool deletes)
 {
-    return set_nested(call, (struct edit){call_bytes(call, "key"), BYTES(":"), value_null(),
-                                          call_bool(call, "force"), deletes});
+    return set_nested(call, (struct grain_edit){call_bytes(call, "key"), BYTES(":"), value_null(),
+                                                call_bool(call, "force"), deletes});
 }
 
 static struct value *grains_delval(struct call *call)

@@ -56,7 +56,7 @@ static struct value *ini_set_option(struct call *call)
 
     struct value *changes = ini_update(ini, call_value(call, "sections"), call->err);
 
-    return changes && line_file_save(call, ini->line_file) ? changes : NULL;
+    return changes && line_file_save(call, ini->file) ? changes : NULL;
 }
 
 static struct value *ini_remove_option(struct call *call)
@@ -69,7 +69,7 @@ static struct value *ini_remove_option(struct call *call)
     struct value *old = option_in(call, ini);
 
     ini_remove(ini, argument_text(call, "section"), call_cstring(call, "option"));
-    return line_file_save(call, ini->line_file) ? old : NULL;
+    return line_file_save(call, ini->file) ? old : NULL;
 }
 
 static struct value *ini_remove_named_section(struct call *call)
@@ -83,7 +83,7 @@ static struct value *ini_remove_named_section(struct call *call)
     struct value *old = map_get(ini_read(ini), section);
 
     ini_remove_section(ini, section);
-    if (!line_file_save(call, ini->line_file))
+    if (!line_file_save(call, ini->file))
         return NULL;
     return old ? old : value_null();
 }

@@ -17,31 +17,31 @@ static struct line_file *load_default(struct call *call)
 
 static struct value *locale_get_locale(struct call *call)
 {
-    const struct line_file *line_file = load_default(call);
+    const struct line_file *file = load_default(call);
     const char *name = "";
 
-    for (size_t i = 0; line_file && i < line_file->lines->count; i++) {
-        if (str_starts(line_file_code(line_file, i), "LANG="))
-            name = strlist_at(strlist_split_at(call->arena, line_file_code(line_file, i), "=\"'"), 1);
+    for (size_t i = 0; file && i < file->lines->count; i++) {
+        if (str_starts(line_file_code(file, i), "LANG="))
+            name = strlist_at(strlist_split_at(call->arena, line_file_code(file, i), "=\"'"), 1);
     }
-    return line_file ? value_text(call->arena, name) : NULL;
+    return file ? value_text(call->arena, name) : NULL;
 }
 
 static struct value *locale_set_locale(struct call *call)
 {
     const char *name = call_cstring(call, "locale");
     const char *line = arena_printf(call->arena, "LANG=%s", name);
-    struct line_file *line_file = load_default(call);
+    struct line_file *file = load_default(call);
 
-    if (!line_file || !field_check("locale", name, FIELD_LOCALE, call->err))
+    if (!file || !field_check("locale", name, FIELD_LOCALE, call->err))
         return NULL;
-    for (size_t i = 0; i < line_file->lines->count; i++) {
-        if (str_starts(line_file_code(line_file, i), "LANG="))
-            line_file_set(line_file, i, line);
+    for (size_t i = 0; i < file->lines->count; i++) {
+        if (str_starts(line_file_code(file, i), "LANG="))
+            line_file_set(file, i, line);
     }
-    if (!strlist_has(line_file->lines, line))
-        line_file_append(line_file, line);
-    return true_or_failure(line_file_save(call, line_file));
+    if (!strlist_has(file->lines, line))
+        line_file_append(file, line);
+    return true_or_failure(line_file_save(call, file));
 }
 
 /* "en_US.UTF-8 UTF-8" and en_US.utf8 are one locale. */

@@ -14,47 +14,46 @@ struct mine_function {
     const char *function;
     struct value *args;
     struct value *kwargs;
-    struct value *guard; /* allow_tgt and allow_tgt_type */
+    struct value *acl; /* allow_tgt and allow_tgt_type */
 };
 
 /* A map is keywords; a list is arguments, with keywords in the maps among them. */
 static struct mine_function read_mine_function(struct arena *arena, const char *name,
                                                const struct value *definition)
 {
-    struct mine_function mine_function = {name, value_list(arena), value_map(arena)};
+    struct mine_function mine = {name, value_list(arena), value_map(arena)};
 
     if (value_is(definition, VALUE_MAP))
-        map_update(mine_function.kwargs, definition);
+        map_update(mine.kwargs, definition);
     for (size_t i = 0; value_is(definition, VALUE_LIST) && i < definition->count; i++) {
         if (value_is(definition->items[i], VALUE_MAP))
-            map_update(mine_function.kwargs, definition->items[i]);
+            map_update(mine.kwargs, definition->items[i]);
         else
-            list_append(mine_function.args, definition->items[i]);
+            list_append(mine.args, definition->items[i]);
     }
-    if (value_truthy(map_get(mine_function.kwargs, "mine_function")))
-        mine_function.function = value_str(arena, map_get(mine_function.kwargs, "mine_function"));
-    mine_function.guard = MAP_PICK(arena, mine_function.kwargs, "allow_tgt", "allow_tgt_type");
-    map_remove(mine_function.kwargs, "mine_function");
-    map_remove(mine_function.kwargs, "allow_tgt");
-    map_remove(mine_function.kwargs, "allow_tgt_type");
-    return mine_function;
+    if (value_truthy(map_get(mine.kwargs, "mine_function")))
+        mine.function = value_str(arena, map_get(mine.kwargs, "mine_function"));
+    mine.acl = MAP_PICK(arena, mine.kwargs, "allow_tgt", "allow_tgt_type");
+    map_remove(mine.kwargs, "mine_function");
+    map_remove(mine.kwargs, "allow_tgt");
+    map_remove(mine.kwargs, "allow_tgt_type");
+    return mine;
 }
 
-static struct value *make_entry(struct call *call, const struct mine_function *mine_function)
+static struct value *make_entry(struct call *call, const struct mine_function *mine)
 {
-    struct value *result =
-        call_other(call, mine_function->function, mine_function->args, mine_function->kwargs);
+    struct value *result = call_other(call, mine->function, mine->args, mine->kwargs);
 
-    if (!result || !map_get(mine_function->guard, "allow_tgt"))
+    if (!result || !map_get(mine->acl, "allow_tgt"))
         return result;
     /* To Salt's master an empty target is no guard, so this is a list with a name that no minion can have. */
-    if (!value_truthy(map_get(mine_function->guard, "allow_tgt"))) {
-        map_set_text(mine_function->guard, "allow_tgt", "/");
-        map_set_text(mine_function->guard, "allow_tgt_type", "list");
+    if (!value_truthy(map_get(mine->acl, "allow_tgt"))) {
+        map_set_text(mine->acl, "allow_tgt", "/");
+        map_set_text(mine->acl, "allow_tgt_type", "list");
     }
-    map_set(mine_function->guard, MINE_GUARDED_DATA, result);
-    map_set_int(mine_function->guard, MINE_GUARD, 1);
-    return mine_function->guard;
+    map_set(mine->acl, MINE_GUARDED_DATA, result);
+    map_set_int(mine->acl, MINE_GUARD, 1);
+    return mine->acl;
 }
 
 /* A list of names is those functions without arguments. */
@@ -91,9 +90,8 @@ static struct value *work_out(struct call *call, const struct value *definitions
 
     for (size_t i = 0; i < definitions->count; i++) {
         const char *name = value_str(call->arena, definitions->entries[i].key);
-        struct mine_function mine_function =
-            read_mine_function(call->arena, name, definitions->entries[i].value);
-        const struct value *entry = make_entry(call, &mine_function);
+        struct mine_function mine = read_mine_function(call->arena, name, definitions->entries[i].value);
+        const struct value *entry = make_entry(call, &mine);
 
         if (entry)
             map_set(data, name, entry);
@@ -133,25 +131,25 @@ static struct value *mine_send(struct call *call)
     const struct value *given = call_value(call, "kwargs");
     const struct value *definition = map_get(given, "mine_function") ? NULL : map_get(configured(call), name);
     struct mine_function usual = read_mine_function(call->arena, name, definition);
-    struct mine_function mine_function = read_mine_function(call->arena, name, given);
+    struct mine_function mine = read_mine_function(call->arena, name, given);
     struct value *data = value_map(call->arena);
 
     /* What failed may be this entry's allow_tgt. */
     if (!call->host->run.low && !pillar_is_whole(call->host->pillar, call->err))
         return NULL;
-    mine_function.args = call_value(call, "args");
+    mine.args = call_value(call, "args");
     /* An alias in mine_functions names no function of its own. */
-    if (strcmp(usual.function, name) != 0 && !mine_function.args->count) {
-        map_update(usual.kwargs, mine_function.kwargs);
-        mine_function = (struct mine_function){usual.function, usual.args, usual.kwargs, mine_function.guard};
+    if (strcmp(usual.function, name) != 0 && !mine.args->count) {
+        map_update(usual.kwargs, mine.kwargs);
+        mine = (struct mine_function){usual.function, usual.args, usual.kwargs, mine.acl};
     } else if (strcmp(usual.function, name) != 0) {
-        mine_function.function = usual.function;
+        mine.function = usual.function;
     }
     /* Sending an entry again must not open it to those whom mine_functions keeps from it. */
-    if (!map_get(mine_function.guard, "allow_tgt"))
-        mine_function.guard = usual.guard;
+    if (!map_get(mine.acl, "allow_tgt"))
+        mine.acl = usual.acl;
 
-    const struct value *entry = make_entry(call, &mine_function);
+    const struct value *entry = make_entry(call, &mine);
     if (!entry)
         return NULL;
 
@@ -167,10 +165,8 @@ static struct value *own_entry(struct call *call, const struct value *name)
     if (!definition || call_bool(call, "exclude_minion"))
         return found;
 
-    struct mine_function mine_function =
-        read_mine_function(call->arena, value_str(call->arena, name), definition);
-    const struct value *result =
-        call_other(call, mine_function.function, mine_function.args, mine_function.kwargs);
+    struct mine_function mine = read_mine_function(call->arena, value_str(call->arena, name), definition);
+    const struct value *result = call_other(call, mine.function, mine.args, mine.kwargs);
 
     if (result)
         map_set(found, call->host->config->id, result);

@@ -1,6 +1,6 @@
 /* File systems and swap. */
+#include "system/mount.h"
 #include "system/fstab.h"
-#include "system/mounting.h"
 #include "system/proc/mounts.h"
 
 /* The columns of /proc/self/mountinfo, and of what follows its dash. */

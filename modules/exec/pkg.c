@@ -54,7 +54,7 @@ static struct value *pkg_version(struct call *call)
 
 static struct value *pkg_version_cmp(struct call *call)
 {
-    const struct package_manager *manager = manager_find(call);
+    const struct package_manager *manager = pkg_manager_find(call);
     const char *left = call_cstring(call, "pkg1");
     const char *right = call_cstring(call, "pkg2");
 
@@ -133,7 +133,7 @@ static struct value *pkg_list_upgrades(struct call *call)
 
 static struct value *pkg_refresh_db(struct call *call)
 {
-    const struct package_manager *manager = manager_find(call);
+    const struct package_manager *manager = pkg_manager_find(call);
 
     return manager ? pkg_db_refresh(call, manager) : NULL;
 }
@@ -232,7 +232,7 @@ static struct value *pkg_unhold(struct call *call)
 
 static struct value *pkg_list_holds(struct call *call)
 {
-    const struct package_manager *manager = manager_find(call);
+    const struct package_manager *manager = pkg_manager_find(call);
     const struct value *holds = manager ? manager->holds(call) : NULL;
 
     if (!holds)
@@ -242,16 +242,16 @@ static struct value *pkg_list_holds(struct call *call)
 
 static struct value *pkg_normalize_name(struct call *call)
 {
-    const struct package_manager *manager = manager_find(call);
+    const struct package_manager *manager = pkg_manager_find(call);
 
-    return manager ? value_text(call->arena, manager_normalize(manager, call, call_cstring(call, "name")))
+    return manager ? value_text(call->arena, pkg_manager_normalize(manager, call, call_cstring(call, "name")))
                    : NULL;
 }
 
 static struct value *pkg_owner(struct call *call)
 {
     const struct value *paths = call_value(call, "paths");
-    const struct package_manager *manager = manager_find(call);
+    const struct package_manager *manager = pkg_manager_find(call);
     struct value *owners = value_map(call->arena);
 
     for (size_t i = 0; manager && i < paths->count; i++)
@@ -262,7 +262,7 @@ static struct value *pkg_owner(struct call *call)
 static struct value *pkg_which(struct call *call)
 {
     const char *path = call_cstring(call, "path");
-    const struct package_manager *manager = manager_find(call);
+    const struct package_manager *manager = pkg_manager_find(call);
 
     if (!manager)
         return NULL;
@@ -273,7 +273,7 @@ static struct value *pkg_which(struct call *call)
 static struct value *pkg_file_list(struct call *call)
 {
     const struct value *names = call_value(call, "packages");
-    const struct package_manager *manager = tool_check_names(call, names) ? manager_find(call) : NULL;
+    const struct package_manager *manager = tool_check_names(call, names) ? pkg_manager_find(call) : NULL;
     const struct value *files = manager ? manager->files(call, names) : NULL;
     struct value *result = value_map(call->arena);
 
@@ -286,28 +286,28 @@ static struct value *pkg_file_list(struct call *call)
 
 static struct value *pkg_list_repos(struct call *call)
 {
-    const struct repo_kind *kind = repo_kind_find(call);
+    const struct repo_backend *backend = repo_backend_find(call);
     struct repo_options options = repo_options_read(call);
 
-    return kind ? kind->list(call, &options) : NULL;
+    return backend ? backend->list(call, &options) : NULL;
 }
 
 static struct value *pkg_get_repo(struct call *call)
 {
-    const struct repo_kind *kind = repo_kind_find(call);
+    const struct repo_backend *backend = repo_backend_find(call);
     struct repo_options options = repo_options_read(call);
 
-    return kind ? kind->get(call, &options, call_cstring(call, "repo")) : NULL;
+    return backend ? backend->get(call, &options, call_cstring(call, "repo")) : NULL;
 }
 
 static struct value *pkg_mod_repo(struct call *call)
 {
     const char *repo = call_cstring(call, "repo");
-    const struct repo_kind *kind = repo_kind_find(call);
+    const struct repo_backend *backend = repo_backend_find(call);
     struct repo_options options = repo_options_read(call);
-    const struct value *changes = kind ? kind->ensure(call, &options, repo, true) : NULL;
-    const struct value *settings = changes && (!changes->count || repo_refresh(call, &options, kind))
-                                       ? kind->get(call, &options, repo)
+    const struct value *changes = backend ? backend->ensure(call, &options, repo, true) : NULL;
+    const struct value *settings = changes && (!changes->count || repo_refresh(call, &options, backend))
+                                       ? backend->get(call, &options, repo)
                                        : NULL;
     struct value *result = value_map(call->arena);
 
@@ -320,9 +320,9 @@ static struct value *pkg_mod_repo(struct call *call)
 static struct value *pkg_del_repo(struct call *call)
 {
     const char *repo = call_cstring(call, "repo");
-    const struct repo_kind *kind = repo_kind_find(call);
+    const struct repo_backend *backend = repo_backend_find(call);
     struct repo_options options = repo_options_read(call);
-    const struct value *files = kind ? kind->remove(call, &options, repo, true) : NULL;
+    const struct value *files = backend ? backend->remove(call, &options, repo, true) : NULL;
 
     if (!files)
         return NULL;
@@ -339,7 +339,7 @@ static struct value *pkg_del_repo(struct call *call)
 
 static const struct param named[] = {NAME, PKGS, PKG_SPEC_OPTIONS, STRAY_KEYWORDS, {0}};
 static const struct param holding[] = {NAME, PKGS, PKG_SOURCE_OPTIONS, PKG_SPEC_OPTIONS, STRAY_KEYWORDS, {0}};
-static const struct param asking_latest[] = {
+static const struct param latest_params[] = {
     VARARGS("names"), REFRESH("True"), OPTIONAL("show_installed", PARAM_BOOL, "False"),
     PKG_REPO_OPTIONS, STRAY_KEYWORDS,  {0}};
 
@@ -355,10 +355,10 @@ static const struct function functions[] = {
      PARAMS(REQUIRED("pkg1", PARAM_CSTRING), REQUIRED("pkg2", PARAM_CSTRING),
             OPTIONAL("ignore_epoch", PARAM_BOOL, "False"), STRAY_KEYWORDS),
      "Return -1, 0 or 1, as the first version is older than the second, the same, or newer."},
-    {"latest_version", pkg_latest_version, asking_latest,
+    {"latest_version", pkg_latest_version, latest_params,
      "Return the version that installing a package would bring, or '' if nothing is newer."},
     ALIAS("available_version", "latest_version"),
-    {"upgrade_available", pkg_upgrade_available, asking_latest,
+    {"upgrade_available", pkg_upgrade_available, latest_params,
      "Return whether a newer version is on offer."},
     {"list_repo_pkgs", pkg_list_repo_pkgs,
      PARAMS(VARARGS("names"), PKG_REPO_OPTIONS, OPTIONAL("byrepo", PARAM_BOOL, "False")),

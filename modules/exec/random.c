@@ -3,8 +3,8 @@
 
 #include "common/base/base64.h"
 #include "crypto/digest.h"
+#include "modules/common/mt19937.h"
 #include "modules/common/password.h"
-#include "modules/common/twister.h"
 #include "system/tool.h"
 
 #define LOWERCASE "abcdefghijklmnopqrstuvwxyz"
@@ -83,13 +83,13 @@ static struct value *random_shadow_hash(struct call *call)
 static struct value *draw(struct call *call, int64_t first, int64_t last, const struct value *seed)
 {
     uint64_t count = (uint64_t)last - (uint64_t)first + 1;
-    struct twister twister;
+    struct mt19937 generator;
 
     if (first > last || !count)
         return call_refuse(call, "the range is empty, or too wide");
-    if (!twister_seed(&twister, call->arena, seed, call->err))
+    if (!mt19937_seed(&generator, call->arena, seed, call->err))
         return NULL;
-    return value_int(call->arena, (int64_t)((uint64_t)first + twister_below(&twister, count)));
+    return value_int(call->arena, (int64_t)((uint64_t)first + mt19937_below(&generator, count)));
 }
 
 static struct value *random_rand_int(struct call *call)
@@ -109,14 +109,14 @@ static struct value *sample(struct call *call, int64_t size)
 {
     struct value *pool = value_copy(call->arena, call_value(call, "value"));
     struct value *chosen = value_list(call->arena);
-    struct twister twister;
+    struct mt19937 generator;
 
     if (size < 0 || size > pool->count)
         return call_refuse(call, "size must be from 0 to the number of items");
-    if (!twister_seed(&twister, call->arena, call_value(call, "seed"), call->err))
+    if (!mt19937_seed(&generator, call->arena, call_value(call, "seed"), call->err))
         return NULL;
     while (chosen->count < size) {
-        size_t position = twister_below(&twister, pool->count);
+        size_t position = mt19937_below(&generator, pool->count);
 
         list_append(chosen, pool->items[position]);
         pool->items[position] = pool->items[--pool->count];

@@ -168,7 +168,7 @@ static struct value *service_offline(struct call *call)
 
 static const struct param controlling[] = {
     REQUIRED("name", PARAM_CSTRING), SERVICE_CONTROL_OPTIONS, ROOT, STRAY_KEYWORDS, {0}};
-static const struct param asking[] = {REQUIRED("name", PARAM_CSTRING), ROOT, STRAY_KEYWORDS, {0}};
+static const struct param query_params[] = {REQUIRED("name", PARAM_CSTRING), ROOT, STRAY_KEYWORDS, {0}};
 static const struct param masking[] = {
     REQUIRED("name", PARAM_CSTRING), OPTIONAL("runtime", PARAM_BOOL, "False"), ROOT, {0}};
 
@@ -184,11 +184,11 @@ static const struct function functions[] = {
     {"status", service_status,
      PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("sig", PARAM_CSTRING, "None")),
      "Return whether a service is active; for a glob, a dictionary of that. systemd has no use for sig."},
-    {"available", service_available, asking, "Return whether a service exists."},
-    {"missing", service_missing, asking, "Return whether there is no such service."},
-    {"enabled", service_enabled, asking, "Return whether a service starts at boot."},
-    {"disabled", service_disabled, asking, "Return whether a service does not start at boot."},
-    {"show", service_show, asking, "Return a unit's properties."},
+    {"available", service_available, query_params, "Return whether a service exists."},
+    {"missing", service_missing, query_params, "Return whether there is no such service."},
+    {"enabled", service_enabled, query_params, "Return whether a service starts at boot."},
+    {"disabled", service_disabled, query_params, "Return whether a service does not start at boot."},
+    {"show", service_show, query_params, "Return a unit's properties."},
     {"masked", service_masked, masking, "Return whether a service is masked."},
     {"mask", service_mask, masking, "Keep a service from being started at all."},
     {"unmask", service_unmask, masking, "Let a service be started again."},

@@ -163,14 +163,14 @@ static struct value *slsutil_renderer(struct call *call)
 
 static struct value *slsutil_serialize(struct call *call)
 {
-    struct serializing job = {call->arena, call_value(call, "options"), .err = call->err};
+    struct serializer_job job = {call->arena, call_value(call, "options"), .err = call->err};
 
     return serializer_write(call_cstring(call, "serializer"), &job, call_value(call, "obj"));
 }
 
 static struct value *slsutil_deserialize(struct call *call)
 {
-    struct serializing job = {call->arena, call_value(call, "options"), .err = call->err};
+    struct serializer_job job = {call->arena, call_value(call, "options"), .err = call->err};
 
     return serializer_read(call_cstring(call, "serializer"), &job, call_bytes(call, "stream_or_string"),
                            "the text");

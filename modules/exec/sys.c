@@ -124,13 +124,13 @@ static struct value *sys_argspec(struct call *call)
 
 /* clang-format off */
 #define CHOSEN ", chosen by name, by module or by glob."
-#define ABOUT(prefix, list_modules, things)                                                                  \
-    {prefix "doc", sys_doc, PARAMS(VARARGS("args")), "Return the documentation of " things CHOSEN},          \
+#define ABOUT(prefix, list_modules, noun)                                                                  \
+    {prefix "doc", sys_doc, PARAMS(VARARGS("args")), "Return the documentation of " noun CHOSEN},          \
     {"list_" prefix "functions", sys_list_functions, PARAMS(VARARGS("args"), STRAY_KEYWORDS),                \
-     "List " things CHOSEN},                                                                                 \
-    {list_modules, sys_list_modules, PARAMS(VARARGS("args")), "List the modules of " things CHOSEN},         \
+     "List " noun CHOSEN},                                                                                 \
+    {list_modules, sys_list_modules, PARAMS(VARARGS("args")), "List the modules of " noun CHOSEN},         \
     {prefix "argspec", sys_argspec, PARAMS(OPTIONAL("module", PARAM_LIST, "[]")),                            \
-     "Return the parameters and defaults of " things CHOSEN}
+     "Return the parameters and defaults of " noun CHOSEN}
 /* clang-format on */
 
 static const struct function functions[] = {

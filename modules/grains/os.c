@@ -1,13 +1,13 @@
 /* The distribution, from os-release, under the names that Salt gives it. */
 #include "modules/grains/detect.h"
 
-struct naming {
+struct name_mapping {
     const char *from;
     const char *to;
 };
 
 /* By ID, where Salt's name is not NAME without "Linux". */
-static const struct naming os_names[] = {
+static const struct name_mapping os_names[] = {
     {"rhel", "RedHat"},
     {"ol", "OEL"},
     {"amzn", "Amazon"},
@@ -23,14 +23,14 @@ static const struct naming os_names[] = {
 };
 
 /* By ID, or else by a word of ID_LIKE. */
-static const struct naming families[] = {
+static const struct name_mapping families[] = {
     {"debian", "Debian"},   {"ubuntu", "Debian"},    {"rhel", "RedHat"},   {"fedora", "RedHat"},
     {"centos", "RedHat"},   {"amzn", "RedHat"},      {"ol", "RedHat"},     {"photon", "RedHat"},
     {"altlinux", "RedHat"}, {"openEuler", "RedHat"}, {"suse", "Suse"},     {"opensuse", "Suse"},
     {"sles", "Suse"},       {"arch", "Arch"},        {"gentoo", "Gentoo"}, {0},
 };
 
-static const struct naming lsb_grains[] = {
+static const struct name_mapping lsb_grains[] = {
     {"DISTRIB_ID", "lsb_distrib_id"},
     {"DISTRIB_RELEASE", "lsb_distrib_release"},
     {"DISTRIB_CODENAME", "lsb_distrib_codename"},
@@ -40,7 +40,7 @@ static const struct naming lsb_grains[] = {
 
 /* dpkg's names for the kernel's. A 64-bit kernel may run a 32-bit system. */
 #define BY_WIDTH(wide, narrow) (sizeof(void *) == 8 ? (wide) : (narrow))
-static const struct naming debian_architectures[] = {
+static const struct name_mapping debian_architectures[] = {
     {"x86_64", BY_WIDTH("amd64", "i386")},
     {"aarch64", BY_WIDTH("arm64", "armhf")},
     {"i686", "i386"},
@@ -51,7 +51,7 @@ static const struct naming debian_architectures[] = {
     {0},
 };
 
-static const char *renamed(const struct naming *table, const char *name)
+static const char *renamed(const struct name_mapping *table, const char *name)
 {
     while (table->from && strcmp(table->from, name) != 0)
         table++;
@@ -196,7 +196,7 @@ void detect_os(const struct probe *probe)
     const struct value *lsb = probe_fields(probe, "/etc/lsb-release", "=");
     const char *machine = probe_get(probe, "cpuarch");
 
-    for (const struct naming *row = lsb_grains; row->from; row++)
+    for (const struct name_mapping *row = lsb_grains; row->from; row++)
         probe_set(probe, row->to, map_cstring(lsb, row->from));
     detect_name(probe, release);
     detect_release(probe, release);

@@ -8,12 +8,12 @@
 #define DMI "/sys/class/dmi/id/"
 
 /* The first row whose file holds its text decides, so containers come before the machines under them. */
-static const struct sign {
+static const struct virtual_marker {
     const char *path;
     const char *text; /* NULL if it is enough that the file exists */
     const char *virtual;
     const char *subtype;
-} signs[] = {
+} virtual_markers[] = {
     {"/run/systemd/container", "lxc", "container", "LXC"},
     {"/run/systemd/container", "systemd-nspawn", "systemd-nspawn"},
     {"/run/.containerenv", NULL, "container", "Podman"},
@@ -72,10 +72,12 @@ static const char *hypervisor(void)
 
 void detect_virtual(const struct probe *probe)
 {
-    for (const struct sign *sign = signs; sign < signs + COUNT_OF(signs); sign++) {
-        if (sign->text ? probe_contains(probe, sign->path, sign->text) : probe_exists(probe, sign->path)) {
-            probe_set(probe, "virtual", sign->virtual);
-            probe_set(probe, "virtual_subtype", sign->subtype);
+    for (const struct virtual_marker *marker = virtual_markers;
+         marker < virtual_markers + COUNT_OF(virtual_markers); marker++) {
+        if (marker->text ? probe_contains(probe, marker->path, marker->text)
+                         : probe_exists(probe, marker->path)) {
+            probe_set(probe, "virtual", marker->virtual);
+            probe_set(probe, "virtual_subtype", marker->subtype);
             return;
         }
     }

@@ -7,8 +7,8 @@
 #include "modules/python/interpreter.h"
 #include "modules/python/module_dirs.h"
 
-struct answer {
-    struct answer *next;
+struct catalog_entry {
+    struct catalog_entry *next;
     enum custom_kind kind;
     enum built_in built_in;
     const char *module;
@@ -18,10 +18,10 @@ struct answer {
 /* What this process has learnt. Its rows are handed out, so its arena is never freed. */
 struct catalog {
     struct arena *arena;
-    pid_t learner;
+    pid_t owner_pid;
     const char *extension_modules;
     const struct value *files[CUSTOM_KIND_COUNT];
-    struct answer *answers;
+    struct catalog_entry *entries;
 };
 
 static struct catalog catalog;
@@ -43,20 +43,20 @@ static const struct value *files_of(const struct config *config, enum custom_kin
     const char *dir = config->extension_modules ? config->extension_modules : "";
     pid_t self = getpid();
 
-    if (catalog.learner != self || strcmp(catalog.extension_modules, dir) != 0) {
+    if (catalog.owner_pid != self || strcmp(catalog.extension_modules, dir) != 0) {
         clear();
-        catalog.learner = self;
+        catalog.owner_pid = self;
         catalog.extension_modules = arena_copy(catalog.arena, bytes_of(dir));
     }
     if (!catalog.files[kind])
-        catalog.files[kind] = env_dirs_files(catalog.arena, config, kind, ".py");
+        catalog.files[kind] = module_dirs_files(catalog.arena, config, kind, ".py");
     return catalog.files[kind];
 }
 
 bool catalog_has_files(const struct config *config, enum custom_kind kind)
 {
     struct arena *arena = arena_new();
-    bool has_files = env_dirs_files(arena, config, kind, ".py")->count > 0;
+    bool has_files = module_dirs_files(arena, config, kind, ".py")->count > 0;
 
     arena_free(arena);
     return has_files;
@@ -80,18 +80,18 @@ static bool may_be_custom(const struct config *config, enum custom_kind kind, st
     return false;
 }
 
-static struct custom_module describe(struct host *host, const struct answer *question)
+static struct custom_module describe(struct host *host, const struct catalog_entry *question)
 {
     struct arena *arena = catalog.arena;
     struct value *body = value_map(arena);
     struct error err;
 
-    map_set_text(body, "kind", kind_rows[question->kind].name);
+    map_set_text(body, "kind", module_kinds[question->kind].name);
     map_set_text(body, "module", question->module);
     map_set_int(body, "built_in", question->built_in);
 
     const struct value *description =
-        python_ask(host, arena, "describe", body, kind_rows[question->kind].timeout, &err);
+        python_ask(host, arena, "describe", body, module_kinds[question->kind].timeout, &err);
     const struct value *functions = map_get(description, "functions");
 
     if (!description) {
@@ -108,18 +108,18 @@ static struct custom_module find(struct host *host, enum custom_kind kind, struc
 {
     if (!may_be_custom(host->config, kind, module, built_in))
         return (struct custom_module){0};
-    for (const struct answer *known = catalog.answers; known; known = known->next) {
+    for (const struct catalog_entry *known = catalog.entries; known; known = known->next) {
         if (known->kind == kind && known->built_in == built_in && bytes_is(module, known->module))
             return known->found;
     }
 
-    struct answer *answer = arena_alloc(catalog.arena, sizeof *answer);
+    struct catalog_entry *entry = arena_alloc(catalog.arena, sizeof *entry);
 
-    *answer = (struct answer){NULL, kind, built_in, arena_copy(catalog.arena, module)};
-    answer->found = describe(host, answer);
-    answer->next = catalog.answers;
-    catalog.answers = answer;
-    return answer->found;
+    *entry = (struct catalog_entry){NULL, kind, built_in, arena_copy(catalog.arena, module)};
+    entry->found = describe(host, entry);
+    entry->next = catalog.entries;
+    catalog.entries = entry;
+    return entry->found;
 }
 
 static void list(struct host *host, enum custom_kind kind, struct value *names)
@@ -130,14 +130,15 @@ static void list(struct host *host, enum custom_kind kind, struct value *names)
     struct value *body = value_map(names->arena);
     struct error err;
 
-    map_set_text(body, "kind", kind_rows[kind].name);
+    map_set_text(body, "kind", module_kinds[kind].name);
 
-    const struct value *found = python_ask(host, names->arena, "names", body, kind_rows[kind].timeout, &err);
+    const struct value *found =
+        python_ask(host, names->arena, "names", body, module_kinds[kind].timeout, &err);
 
     if (found)
         list_extend(names, found);
     else
-        log_error("Cannot load the custom %s: %s", kind_rows[kind].name, err.text);
+        log_error("Cannot load the custom %s: %s", module_kinds[kind].name, err.text);
 }
 
 const struct custom_source python_modules = {find, list, catalog_forget};

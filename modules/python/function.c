@@ -6,8 +6,8 @@
 #include "modules/python/module_dirs.h"
 
 /* A row's `data`. The module is not always the one in the call's name: it may be that one's provider. */
-struct origin {
-    const struct kind_row *kind;
+struct python_origin {
+    const struct module_kind *kind;
     const char *module;
 };
 
@@ -46,8 +46,8 @@ static void unbind(const struct call *call, struct value *args, struct value *kw
 
 static struct value *run(struct call *call)
 {
-    const struct origin *origin = call->function->data;
-    const struct kind_row *kind = origin->kind;
+    const struct python_origin *origin = call->function->data;
+    const struct module_kind *kind = origin->kind;
     struct value *body = value_map(call->arena);
 
     map_set_text(body, "kind", kind->name);
@@ -97,9 +97,9 @@ const struct function *function_rows(struct arena *arena, enum custom_kind kind,
                                      const struct value *described)
 {
     struct function *rows = arena_array(arena, described->count + 1, sizeof *rows);
-    struct origin *origin = arena_alloc(arena, sizeof *origin);
+    struct python_origin *origin = arena_alloc(arena, sizeof *origin);
 
-    *origin = (struct origin){&kind_rows[kind], module};
+    *origin = (struct python_origin){&module_kinds[kind], module};
     for (size_t i = 0; i < described->count; i++) {
         const struct value *function = described->entries[i].value;
 

@@ -108,7 +108,7 @@ static const struct value *call_one(struct host *host, const struct value *name,
 static struct value *call_all(struct host *host, const struct value *before)
 {
     struct registry registry = registry_custom(host, CUSTOM_GRAINS);
-    const struct value *files = env_dirs_files(host->arena, host->config, CUSTOM_GRAINS, ".py");
+    const struct value *files = module_dirs_files(host->arena, host->config, CUSTOM_GRAINS, ".py");
     struct value *names = registry_names(&registry, host, host->arena);
     struct value *now = value_map(host->arena);
     struct value *ordered = value_map(host->arena);
@@ -157,7 +157,7 @@ static struct value *maps_of(struct arena *arena, const struct value *entries)
 struct value *python_last_good_grains(struct arena *arena, const struct config *config, struct error *err)
 {
     const struct value *entries = last_good_read(arena, config, LAST_GOOD);
-    const struct value *files = map_keys(arena, env_dirs_files(arena, config, CUSTOM_GRAINS, ".py"));
+    const struct value *files = map_keys(arena, module_dirs_files(arena, config, CUSTOM_GRAINS, ".py"));
     const struct value *called = map_get(last_good_read(arena, config, LAST_CALLED), "files");
 
     for (size_t i = 0; i < files->count; i++) {
@@ -179,7 +179,7 @@ struct value *python_grains(struct arena *arena, const struct config *config, st
         struct host host = host_init((struct host_spec){
             .arena = arena, .config = config, .functions = &exec_registry, .grains = detected});
 
-        map_set(called, "files", map_keys(arena, env_dirs_files(arena, config, CUSTOM_GRAINS, ".py")));
+        map_set(called, "files", map_keys(arena, module_dirs_files(arena, config, CUSTOM_GRAINS, ".py")));
         catalog_forget(); /* a job may have synced since it last looked */
         entries = call_all(&host, entries);
         if (!python_ran)

@@ -10,13 +10,13 @@
 #include "transport/ipc/ask.h"
 #include "transport/ipc/frame.h"
 
-enum news {
-    NEWS_CONFIGURATION,
-    NEWS_GRAINS,
-    NEWS_PILLAR,
-    NEWS_LOW,
-    NEWS_RESOURCE,
-    NEWS_COUNT,
+enum update {
+    UPDATE_CONFIGURATION,
+    UPDATE_GRAINS,
+    UPDATE_PILLAR,
+    UPDATE_LOW,
+    UPDATE_RESOURCE,
+    UPDATE_COUNT,
 };
 
 struct interpreter {
@@ -26,13 +26,13 @@ struct interpreter {
     int64_t calls;
     struct buffer input;
     struct buffer output;
-    struct buffer told[NEWS_COUNT];
+    struct buffer sent[UPDATE_COUNT];
     /* By call number. With threads in Python, an outer call's reply can come while an inner one is awaited.
      */
     struct value *early_replies;
 };
 
-struct question {
+struct pending_call {
     struct host *host;
     struct arena *arena;
     pid_t asked;
@@ -52,8 +52,8 @@ static void release(void)
 {
     buffer_free(&python.input);
     buffer_free(&python.output);
-    for (size_t i = 0; i < NEWS_COUNT; i++)
-        buffer_free(&python.told[i]);
+    for (size_t i = 0; i < UPDATE_COUNT; i++)
+        buffer_free(&python.sent[i]);
     if (python.early_replies)
         arena_free(python.early_replies->arena);
     python = (struct interpreter){0};
@@ -91,42 +91,43 @@ void python_forget(void)
         frame_write_call(&python.output, "forget", value_map(python.early_replies->arena), 0);
 }
 
-static void tell_if_changed(enum news news, const char *op, const struct value *body)
+static void tell_if_changed(enum update update, const char *op, const struct value *body)
 {
     struct buffer frame = {0};
 
     frame_write_call(&frame, op, body, 0);
-    if (!bytes_equal(buffer_bytes(&frame), buffer_bytes(&python.told[news])))
+    if (!bytes_equal(buffer_bytes(&frame), buffer_bytes(&python.sent[update])))
         buffer_add(&python.output, buffer_bytes(&frame));
-    buffer_free(&python.told[news]);
-    python.told[news] = frame;
+    buffer_free(&python.sent[update]);
+    python.sent[update] = frame;
 }
 
-static void tell_news(const struct host *host)
+static void send_updates(const struct host *host)
 {
     struct arena *arena = arena_new();
 
-    tell_if_changed(NEWS_CONFIGURATION, "configure", python_configuration(arena, host->config));
-    tell_if_changed(NEWS_GRAINS, "grains", python_values(arena, host->grains));
-    tell_if_changed(NEWS_PILLAR, "pillar", python_values(arena, host->pillar));
-    tell_if_changed(NEWS_LOW, "low", python_values(arena, host->run.low));
-    tell_if_changed(NEWS_RESOURCE, "resource", python_values(arena, host->resource));
+    tell_if_changed(UPDATE_CONFIGURATION, "configure", python_configuration(arena, host->config));
+    tell_if_changed(UPDATE_GRAINS, "grains", python_values(arena, host->grains));
+    tell_if_changed(UPDATE_PILLAR, "pillar", python_values(arena, host->pillar));
+    tell_if_changed(UPDATE_LOW, "low", python_values(arena, host->run.low));
+    tell_if_changed(UPDATE_RESOURCE, "resource", python_values(arena, host->resource));
     arena_free(arena);
 }
 
-static void serve(const struct question *question, const struct value *request)
+static void serve(const struct pending_call *pending, const struct value *request)
 {
     struct arena *arena = arena_new();
-    const struct service_row *service = python_service_named(value_content(map_get(request, "op")).data);
+    const struct python_service_row *service =
+        python_service_named(value_content(map_get(request, "op")).data);
     struct value *reply = MAP_PICK(arena, request, "call");
     struct error err = {.text = "Brine has no such service"};
     const struct value *result =
-        service ? service->serve(question->host, arena, map_get(request, "body"), &err) : NULL;
+        service ? service->serve(pending->host, arena, map_get(request, "body"), &err) : NULL;
 
-    if (python.pid == question->asked && reply->count) {
+    if (python.pid == pending->asked && reply->count) {
         /* The function may have changed the grains, or called Python for another host. */
         if (service && service->may_block)
-            tell_news(question->host);
+            send_updates(pending->host);
         map_set(reply, result ? "result" : "error", result ? result : value_text(arena, err.text));
 
         size_t begun = frame_begin(&python.output);
@@ -137,22 +138,22 @@ static void serve(const struct question *question, const struct value *request)
     arena_free(arena);
 }
 
-static struct value *next_message(const struct question *question, struct arena *arena)
+static struct value *next_message(const struct pending_call *pending, struct arena *arena)
 {
     struct bytes content;
 
-    if (!ipc_write_frames(python.fd, buffer_bytes(&python.output), question->deadline) ||
-        !ipc_read_frame(python.fd, &python.input, question->deadline, &content)) {
+    if (!ipc_write_frames(python.fd, buffer_bytes(&python.output), pending->deadline) ||
+        !ipc_read_frame(python.fd, &python.input, pending->deadline, &content)) {
         int cause = errno;
         const char *how = stop();
 
         if (cause == ETIMEDOUT || cause == EMSGSIZE)
             how = cause == ETIMEDOUT ? "took too long, and was killed" : "gave more than 100 MiB";
-        error_format(question->err, "Python %s", how);
+        error_format(pending->err, "Python %s", how);
         return NULL;
     }
 
-    struct value *message = msgpack_unpack(arena, content, question->err);
+    struct value *message = msgpack_unpack(arena, content, pending->err);
 
     python.output.len = 0;
     buffer_drop_front(&python.input, FRAME_HEADER + content.len);
@@ -161,20 +162,20 @@ static struct value *next_message(const struct question *question, struct arena 
     return message;
 }
 
-static struct value *await_reply(const struct question *question)
+static struct value *await_reply(const struct pending_call *pending)
 {
-    const struct value *number = value_int(question->arena, question->number);
+    const struct value *number = value_int(pending->arena, pending->number);
     struct arena *scratch = arena_new();
     const struct value *reply = NULL;
 
-    error_format(question->err, "Python ended in a call that this one made");
-    while (python.pid == question->asked && !reply && !(reply = map_delete(python.early_replies, number))) {
+    error_format(pending->err, "Python ended in a call that this one made");
+    while (python.pid == pending->asked && !reply && !(reply = map_delete(python.early_replies, number))) {
         arena_reset(scratch);
 
-        const struct value *message = next_message(question, scratch);
+        const struct value *message = next_message(pending, scratch);
 
         if (map_get(message, "op")) {
-            serve(question, message);
+            serve(pending, message);
         } else if (message && value_equal(map_get(message, "call"), number)) {
             reply = message;
         } else if (message) {
@@ -183,7 +184,7 @@ static struct value *await_reply(const struct question *question)
         }
     }
 
-    struct value *copy = reply ? value_copy(question->arena, reply) : NULL;
+    struct value *copy = reply ? value_copy(pending->arena, reply) : NULL;
 
     arena_free(scratch);
     return copy;
@@ -195,13 +196,13 @@ struct value *python_ask(struct host *host, struct arena *arena, const char *op,
     if (!python_runs() && !start(host->config, err))
         return NULL;
 
-    struct question question = {
+    struct pending_call pending = {
         host, arena, python.pid, ++python.calls, timeout ? clock_steady() + timeout : INFINITY, err};
 
-    tell_news(host);
-    frame_write_call(&python.output, op, body, question.number);
+    send_updates(host);
+    frame_write_call(&python.output, op, body, pending.number);
 
-    const struct value *reply = await_reply(&question);
+    const struct value *reply = await_reply(&pending);
 
     if (reply && !map_get(reply, "result"))
         error_format(err, "%s", value_content(map_get(reply, "error")).data);

@@ -19,7 +19,7 @@
 
 enum {
     CHANNEL_FD = 3,
-    FAREWELL_SECONDS = 1,
+    GRACE_SECONDS = 1,
 };
 
 /* Beside the directory of the programs, so that a build and an installation each use their own. */
@@ -90,7 +90,7 @@ const char *python_kill(pid_t pid)
 void python_terminate(struct ev_loop *loop, pid_t pid)
 {
     if (ev_depth(loop) > 0) {
-        reaper_terminate(loop, pid, FAREWELL_SECONDS);
+        reaper_terminate(loop, pid, GRACE_SECONDS);
         return;
     }
 
@@ -98,7 +98,7 @@ void python_terminate(struct ev_loop *loop, pid_t pid)
 
     if (end.fd != -1) {
         kill(pid, SIGTERM);
-        poll(&end, 1, FAREWELL_SECONDS * 1000);
+        poll(&end, 1, GRACE_SECONDS * 1000);
         close(end.fd);
     }
     python_kill(pid);
@@ -118,7 +118,7 @@ struct value *python_configuration(struct arena *arena, const struct config *con
     struct value *dirs = value_map(arena);
 
     for (enum custom_kind kind = 0; kind < CUSTOM_KIND_COUNT; kind++)
-        map_set(dirs, kind_rows[kind].name, module_dirs_of_kind(arena, config, kind));
+        map_set(dirs, module_kinds[kind].name, module_dirs_of_kind(arena, config, kind));
     map_set(body, "values", config->values);
     map_set(body, "new_dirs", dirs);
     map_set_text(body, "log_level",

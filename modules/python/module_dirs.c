@@ -5,7 +5,7 @@
 #include "common/base/file.h"
 #include "common/value/print.h"
 
-const struct kind_row kind_rows[CUSTOM_KIND_COUNT] = {
+const struct module_kind module_kinds[CUSTOM_KIND_COUNT] = {
     [CUSTOM_BEACONS] = {"beacons", "beacons_dirs"},
     [CUSTOM_ENGINES] = {"engines", "engines_dirs"},
     [CUSTOM_GRAINS] = {"grains", "grains_dirs", 10}, /* the start event waits for them */
@@ -22,7 +22,7 @@ const struct kind_row kind_rows[CUSTOM_KIND_COUNT] = {
 
 struct value *module_dirs_of_kind(struct arena *arena, const struct config *config, enum custom_kind kind)
 {
-    const struct kind_row *row = &kind_rows[kind];
+    const struct module_kind *row = &module_kinds[kind];
     const struct value *listed = map_get(config->values, row->option);
     struct value *dirs = value_list(arena);
 
@@ -63,8 +63,8 @@ static void add_files(struct value *files, const char *dir, struct bytes suffix)
         closedir(listing);
 }
 
-struct value *env_dirs_files(struct arena *arena, const struct config *config, enum custom_kind kind,
-                             const char *suffix)
+struct value *module_dirs_files(struct arena *arena, const struct config *config, enum custom_kind kind,
+                                const char *suffix)
 {
     const struct value *dirs = module_dirs_of_kind(arena, config, kind);
     struct value *files = value_map(arena);

@@ -3,17 +3,17 @@
 
 #include "common/registry/custom.h"
 
-struct kind_row {
+struct module_kind {
     const char *name;   /* of its directory in extension_modules, and after an underscore in the file roots */
     const char *option; /* that lists further directories */
     double timeout;     /* the seconds that loading or calling one may take, or 0 for no limit */
 };
 
-extern const struct kind_row kind_rows[CUSTOM_KIND_COUNT];
+extern const struct module_kind module_kinds[CUSTOM_KIND_COUNT];
 
 /* Salt's order: the first that has a file of some name wins. */
 NEVER_NULL struct value *module_dirs_of_kind(struct arena *arena, const struct config *config,
                                              enum custom_kind kind);
 /* {name: path} of the files in them that end in `suffix`. For ".py", packages count too. */
-NEVER_NULL struct value *env_dirs_files(struct arena *arena, const struct config *config,
-                                        enum custom_kind kind, const char *suffix);
+NEVER_NULL struct value *module_dirs_files(struct arena *arena, const struct config *config,
+                                           enum custom_kind kind, const char *suffix);

@@ -123,16 +123,16 @@ static struct value *serve_log(struct host *host UNUSED, struct arena *arena UNU
     return value_null();
 }
 
-const struct service_row python_services[] = {
+const struct python_service_row python_services[] = {
     {"built_in", serve_built_in}, {"names", serve_names},
     {"call", serve_call, true},   {"publish", serve_publish, true},
     {"fire", serve_fire},         {"bus_path", serve_bus_path},
     {"log", serve_log},           {0},
 };
 
-const struct service_row *python_service_named(const char *name)
+const struct python_service_row *python_service_named(const char *name)
 {
-    const struct service_row *row = python_services;
+    const struct python_service_row *row = python_services;
 
     while (row->name && strcmp(row->name, name) != 0)
         row++;

@@ -6,14 +6,14 @@
 typedef struct value *python_service(struct host *host, struct arena *arena, const struct value *body,
                                      struct error *err);
 
-struct service_row {
+struct python_service_row {
     const char *name;
     python_service *serve;
     bool may_block;
 };
 
 /* Ends with a row that has no name. */
-extern const struct service_row python_services[];
+extern const struct python_service_row python_services[];
 
 /* NULL for an unknown name. */
-const struct service_row *python_service_named(const char *name);
+const struct python_service_row *python_service_named(const char *name);

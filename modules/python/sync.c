@@ -20,7 +20,7 @@ static const char *const UNUSED_KINDS[] = {"clouds",       "executors", "log_han
 struct sync {
     struct host *host;
     struct arena *arena;
-    const struct sync_order *order;
+    const struct sync_request *request;
     struct value *offered; /* {"_modules/name.py": saltenv} */
     struct error *err;
 };
@@ -45,7 +45,7 @@ static bool check_not_dangling(const struct sync *sync, struct salt_url url)
     struct file_facts facts;
 
     for (size_t kind = 0; kind < CUSTOM_KIND_COUNT; kind++) {
-        if (strcmp(url.name + 1, kind_rows[kind].name) == 0)
+        if (strcmp(url.name + 1, module_kinds[kind].name) == 0)
             return fileclient_describe(sync->host, sync->arena, url, &facts, sync->err);
     }
     return true;
@@ -84,9 +84,10 @@ static bool is_let_in(const struct sync *sync, const char *kind, const char *mod
 {
     const struct config *config = sync->host->config;
     const struct value *name = value_text(sync->arena, module);
-    const struct value *only = names_for(sync->arena, sync->order->whitelist, config->extmod_whitelist, kind);
+    const struct value *only =
+        names_for(sync->arena, sync->request->whitelist, config->extmod_whitelist, kind);
     const struct value *never =
-        names_for(sync->arena, sync->order->blacklist, config->extmod_blacklist, kind);
+        names_for(sync->arena, sync->request->blacklist, config->extmod_blacklist, kind);
 
     return (!only || list_contains(only, name)) && !(never && list_contains(never, name));
 }
@@ -160,7 +161,7 @@ static bool deliver(const struct sync *sync, struct delivery *delivery)
         if (is_of_kind(sync->arena, offer.key, delivery->kind) && !fetch(sync, delivery, url))
             return false;
     }
-    return !sync->host->config->clean_dynamic_modules || sync->order->deletes_nothing ||
+    return !sync->host->config->clean_dynamic_modules || sync->request->deletes_nothing ||
            delete_unwanted(sync, delivery);
 }
 
@@ -181,7 +182,7 @@ static bool reload_grains(const struct sync *sync)
 static struct value *sync_kind(const struct sync *sync, enum custom_kind kind)
 {
     struct arena *arena = sync->arena;
-    const char *name = kind_rows[kind].name;
+    const char *name = module_kinds[kind].name;
     struct delivery delivery = {name, path_join(arena, sync->host->config->extension_modules, name),
                                 value_map(arena), value_list(arena)};
     bool ok = deliver(sync, &delivery);
@@ -214,8 +215,8 @@ static bool is_wanted(const struct sync *sync, enum custom_kind kind)
 {
     const struct config *config = sync->host->config;
 
-    if (sync->order->kind)
-        return strcmp(sync->order->kind, kind_rows[kind].name) == 0;
+    if (sync->request->kind)
+        return strcmp(sync->request->kind, module_kinds[kind].name) == 0;
     if (config->role == ROLE_MASTER)
         return kind != CUSTOM_BEACONS;
     return kind != CUSTOM_RUNNERS && (kind != CUSTOM_PILLAR || strcmp(config->file_client, "local") == 0);
@@ -224,7 +225,7 @@ static bool is_wanted(const struct sync *sync, enum custom_kind kind)
 bool sync_lacks_grains(const struct config *config)
 {
     char *dir = config->extension_modules
-                    ? xasprintf("%s/%s", config->extension_modules, kind_rows[CUSTOM_GRAINS].name)
+                    ? xasprintf("%s/%s", config->extension_modules, module_kinds[CUSTOM_GRAINS].name)
                     : NULL;
     bool lacks = dir && file_is_missing(dir);
 
@@ -237,19 +238,19 @@ struct value *sync_default_environments(struct arena *arena, const struct config
     return list_split(arena, bytes_of(config->saltenv ? config->saltenv : "base"), BYTES(","));
 }
 
-struct value *sync_modules(struct host *host, struct arena *arena, const struct sync_order *order,
+struct value *sync_modules(struct host *host, struct arena *arena, const struct sync_request *request,
                            struct error *err)
 {
-    struct sync sync = {host, arena, order, value_map(arena), err};
+    struct sync sync = {host, arena, request, value_map(arena), err};
     struct value *result = value_map(arena);
     bool ok = host->config->extension_modules || error_set(err, "extension_modules names no directory");
     const struct value *base = value_text(arena, "base");
 
-    if (ok && order->adds_base_grains && is_wanted(&sync, CUSTOM_GRAINS) &&
-        !list_contains(order->saltenvs, base))
-        ok = list_offer(&sync, base, kind_rows[CUSTOM_GRAINS].name);
-    for (size_t i = 0; ok && i < order->saltenvs->count; i++)
-        ok = list_offer(&sync, order->saltenvs->items[i], order->kind);
+    if (ok && request->adds_base_grains && is_wanted(&sync, CUSTOM_GRAINS) &&
+        !list_contains(request->saltenvs, base))
+        ok = list_offer(&sync, base, module_kinds[CUSTOM_GRAINS].name);
+    for (size_t i = 0; ok && i < request->saltenvs->count; i++)
+        ok = list_offer(&sync, request->saltenvs->items[i], request->kind);
     /* From the last, so that the grains come after the utils that they may import. */
     for (size_t kind = CUSTOM_KIND_COUNT; ok && kind-- > 0;) {
         if (!is_wanted(&sync, kind))
@@ -259,9 +260,9 @@ struct value *sync_modules(struct host *host, struct arena *arena, const struct 
 
         ok = fetched != NULL;
         if (ok)
-            map_set(result, kind_rows[kind].name, fetched);
+            map_set(result, module_kinds[kind].name, fetched);
     }
-    if (ok && !order->kind)
+    if (ok && !request->kind)
         note_unused_kinds(&sync, result);
     return ok ? map_sorted(arena, result) : NULL;
 }

@@ -3,9 +3,9 @@
 
 #include "common/registry/custom.h"
 
-struct sync_order {
+struct sync_request {
     const struct value *saltenvs; /* a list. Where two have a file, the later wins */
-    const char *kind;             /* as kind_rows names it, or NULL for all */
+    const char *kind;             /* as module_kinds names it, or NULL for all */
     /* Each is a map by kind, or a list or text of names for every kind; or NULL for the option. */
     const struct value *whitelist;
     const struct value *blacklist;
@@ -19,5 +19,5 @@ bool sync_lacks_grains(const struct config *config);
 NEVER_NULL struct value *sync_default_environments(struct arena *arena, const struct config *config);
 
 /* Returns {kind: ["kind.name", …]} of what was fetched. If custom grains change, the host's follow. */
-struct value *sync_modules(struct host *host, struct arena *arena, const struct sync_order *order,
+struct value *sync_modules(struct host *host, struct arena *arena, const struct sync_request *request,
                            struct error *err);

@@ -6,9 +6,9 @@
 static const struct resource_type *const types[] = {&resource_dummy, &resource_ssh};
 
 /* The rest would act on the managing minion, while their caller took them for the resource's. */
-static const char *const borrowed[] = {"grains.equals",     "grains.get",   "grains.has_value",
-                                       "grains.item",       "grains.items", "grains.ls",
-                                       "saltutil.find_job", "test.arg",     "test.echo"};
+static const char *const minion_functions[] = {"grains.equals",     "grains.get",   "grains.has_value",
+                                               "grains.item",       "grains.items", "grains.ls",
+                                               "saltutil.find_job", "test.arg",     "test.echo"};
 
 const struct value *resources_declared(const struct config *config, const struct value *pillar)
 {
@@ -31,7 +31,7 @@ const struct value *resource_settings(const struct host *host)
 /* NULL for one in Python, which also takes the place of a built-in one of its name. */
 static const struct resource_type *built_in_type(const struct host *host)
 {
-    if (map_get(env_dirs_files(host->arena, host->config, CUSTOM_RESOURCES, ".py"), type_name(host)))
+    if (map_get(module_dirs_files(host->arena, host->config, CUSTOM_RESOURCES, ".py"), type_name(host)))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (strcmp(types[i]->name, type_name(host)) == 0)
@@ -88,8 +88,8 @@ struct outcome resource_run(struct host *host, const char *name, const struct va
         return (struct outcome){OUTCOME_UNKNOWN_FUNCTION, value_text(host->arena, err.text), .retcode = 1};
     if (registry_find(&own, host, own_name))
         return registry_run(&own, host, host->arena, own_name, arguments);
-    for (size_t i = 0; i < COUNT_OF(borrowed); i++) {
-        if (strcmp(borrowed[i], name) == 0)
+    for (size_t i = 0; i < COUNT_OF(minion_functions); i++) {
+        if (strcmp(minion_functions[i], name) == 0)
             return registry_run(&minions, host, host->arena, name, arguments);
     }
     return (struct outcome){OUTCOME_UNKNOWN_FUNCTION,

@@ -10,7 +10,7 @@
 #include "modules/resources/resource.h"
 #include "modules/resources/ssh_run.h"
 
-static const double LONGEST_SURVEY = 60;
+static const double GRAINS_TIMEOUT = 60;
 
 static struct value *discover(struct host *host, struct error *err UNUSED)
 {
@@ -41,7 +41,7 @@ static bool detect_remote_os(struct host *host, struct value *grains, struct byt
 /* One that cannot be reached is still a resource, which can be told from the rest by these. */
 static struct value *grains_of(struct host *host, struct error *err)
 {
-    static const char *const surveyed[] = {"kernel", "kernelrelease", "nodename", "cpuarch", "num_cpus"};
+    static const char *const grain_names[] = {"kernel", "kernelrelease", "nodename", "cpuarch", "num_cpus"};
     struct value *grains = MAP_PICK(host->arena, ssh_settings(host), "host");
     struct bytes rest;
     struct bytes line;
@@ -52,13 +52,13 @@ static struct value *grains_of(struct host *host, struct error *err)
     if (!ssh_output(host,
                     "uname -s; uname -r; uname -n; uname -m; getconf _NPROCESSORS_ONLN || echo 0; "
                     "cat /etc/os-release || cat /usr/lib/os-release || true",
-                    LONGEST_SURVEY, &rest, err)) {
+                    GRAINS_TIMEOUT, &rest, err)) {
         log_warning("The resource %s has few grains: %s", map_cstring(host->resource, "id"), err->text);
         return grains;
     }
-    for (size_t i = 0; i < COUNT_OF(surveyed); i++) {
+    for (size_t i = 0; i < COUNT_OF(grain_names); i++) {
         bytes_cut(rest, BYTES("\n"), &line, &rest);
-        map_set(grains, surveyed[i], value_string(host->arena, bytes_trim(line)));
+        map_set(grains, grain_names[i], value_string(host->arena, bytes_trim(line)));
     }
     map_set_int(grains, "num_cpus", strtol(value_content(map_get(grains, "num_cpus")).data, NULL, 10));
     return detect_remote_os(host, grains, rest, err) ? grains : NULL;
@@ -68,7 +68,7 @@ static struct value *test_ping(struct call *call)
 {
     struct bytes out;
 
-    return ssh_output(call->host, "true", LONGEST_SURVEY, &out, call->err) ? value_bool(true) : NULL;
+    return ssh_output(call->host, "true", GRAINS_TIMEOUT, &out, call->err) ? value_bool(true) : NULL;
 }
 
 static struct value *cmd_run_all(struct call *call)

@@ -6,7 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/format/json.h"
-#include "modules/returning.h"
+#include "modules/returner.h"
 
 /* What a full disk cuts short is taken back, so that the next line does not start in the middle of it. */
 static bool append_whole(int fd, const char *path, struct bytes lines, struct error *err)
@@ -40,7 +40,7 @@ static bool append(const char *path, struct bytes lines, struct error *err)
 static struct value *write_lines(struct call *call, const struct value *result, struct value *const *items,
                                  size_t count)
 {
-    const char *path = value_cstring(returning_setting(call, result, "filename"));
+    const char *path = value_cstring(returner_setting(call, result, "filename"));
     struct buffer lines = {0};
     bool ok = true;
 

@@ -5,7 +5,7 @@
 #include "common/format/json.h"
 #include "common/value/print.h"
 #include "crypto/digest.h"
-#include "modules/returning.h"
+#include "modules/returner.h"
 
 enum {
     /* rsyslog cuts a message at 8096 bytes, its header included. */
@@ -80,10 +80,10 @@ static const char *message_for(struct call *call, const struct value *record, co
 
 static bool send_record(struct call *call, const struct value *result, const struct value *record)
 {
-    int priority = bits_of(call, returning_setting(call, result, "level"), LOG_INFO) |
-                   bits_of(call, returning_setting(call, result, "facility"), LOG_USER);
-    int options = bits_of(call, returning_setting(call, result, "options"), 0);
-    const char *tag = value_cstring(returning_setting(call, result, "tag"));
+    int priority = bits_of(call, returner_setting(call, result, "level"), LOG_INFO) |
+                   bits_of(call, returner_setting(call, result, "facility"), LOG_USER);
+    int options = bits_of(call, returner_setting(call, result, "options"), 0);
+    const char *tag = value_cstring(returner_setting(call, result, "tag"));
     const char *message =
         priority != -1 && options != -1 ? message_for(call, record, result ? "return" : "data") : NULL;
 

@@ -9,10 +9,10 @@ enum {
     STORE_SECONDS = 60,
 };
 
-enum kept {
-    KEPT_GRAINS,
-    KEPT_PILLAR,
-    KEPT_MINE,
+enum cache_part {
+    PART_GRAINS,
+    PART_PILLAR,
+    PART_MINE,
 };
 
 static struct value *targeted(struct call *call)
@@ -26,28 +26,28 @@ static struct value *targeted(struct call *call)
 }
 
 static const struct value *read_one(struct call *call, struct database *database, const char *id,
-                                    enum kept kept)
+                                    enum cache_part part)
 {
     struct target_subject subject;
 
-    if (kept == KEPT_MINE)
+    if (part == PART_MINE)
         return mine_of(database, call->arena, id, call->err);
     if (!minions_subject(database, call->arena, id, &subject, call->err))
         return NULL;
 
-    const struct value *data = kept == KEPT_GRAINS ? subject.grains : subject.pillar;
+    const struct value *data = part == PART_GRAINS ? subject.grains : subject.pillar;
 
     return data ? data : value_map(call->arena);
 }
 
-static struct value *read_kept(struct call *call, enum kept kept)
+static struct value *read_kept(struct call *call, enum cache_part part)
 {
     const struct value *ids = targeted(call);
     struct database *database = ids ? database_open_to_read(call->host->config, call->err) : NULL;
     struct value *found = database ? value_map(call->arena) : NULL;
 
     for (size_t i = 0; found && i < ids->count; i++) {
-        const struct value *data = read_one(call, database, value_cstring(ids->items[i]), kept);
+        const struct value *data = read_one(call, database, value_cstring(ids->items[i]), part);
 
         if (data)
             map_put(found, ids->items[i], data);
@@ -60,17 +60,17 @@ static struct value *read_kept(struct call *call, enum kept kept)
 
 static struct value *cache_grains(struct call *call)
 {
-    return read_kept(call, KEPT_GRAINS);
+    return read_kept(call, PART_GRAINS);
 }
 
 static struct value *cache_pillar(struct call *call)
 {
-    return read_kept(call, KEPT_PILLAR);
+    return read_kept(call, PART_PILLAR);
 }
 
 static struct value *cache_mine(struct call *call)
 {
-    return read_kept(call, KEPT_MINE);
+    return read_kept(call, PART_MINE);
 }
 
 static struct value *clear(struct call *call, struct store_clear_minions order)
@@ -109,8 +109,7 @@ static struct value *cache_clear_mine_func(struct call *call)
 {
     if (!call_given(call, "clear_mine_func_flag"))
         return call_refuse(call, "it needs the entry's name, as clear_mine_func_flag");
-    return clear(call,
-                 (struct store_clear_minions){.mine_function = call_cstring(call, "clear_mine_func_flag")});
+    return clear(call, (struct store_clear_minions){.mine = call_cstring(call, "clear_mine_func_flag")});
 }
 
 #define TARGET(fallback) OPTIONAL("tgt", PARAM_ANY, fallback), OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'")

@@ -145,7 +145,7 @@ static struct value *cluster_ring_info(struct call *call)
 }
 
 /* What Salt's runners give, which fire an event. */
-static struct value *receipt(const struct call *call, const struct value *data)
+static struct value *accepted_result(const struct call *call, const struct value *data)
 {
     struct value *result = with_status(call->arena, "ok");
 
@@ -177,7 +177,8 @@ static struct value *commit(struct call *call, const char *op, struct value *arg
     }
     if (!is_member(call))
         return skipped(call);
-    return cluster_ask(call->arena, call->host->config, op, given, call->err) ? receipt(call, data) : NULL;
+    return cluster_ask(call->arena, call->host->config, op, given, call->err) ? accepted_result(call, data)
+                                                                              : NULL;
 }
 
 static struct value *cluster_ring_create(struct call *call)
@@ -330,7 +331,7 @@ static struct value *cluster_shed_unowned_all(struct call *call)
         peers->entries[i].value = map_get(answer, "result") ? map_get(answer, "result") : answer;
     }
     map_set(data, "ring_id", call_value(call, "ring"));
-    map_set(result, "fan_out", receipt(call, data));
+    map_set(result, "fan_out", accepted_result(call, data));
     map_set(result, "local", local);
     return peers ? with_peers(call, result, peers) : NULL;
 }
@@ -385,7 +386,7 @@ static struct value *cluster_collect_from_peers(struct call *call)
     for (size_t i = 0; i < banks->count; i++)
         list_append(channels, value_printf(call->arena, "bank:%s", value_str(call->arena, banks->items[i])));
     map_set(data, "channels", channels);
-    return with_peers(call, receipt(call, data), peers);
+    return with_peers(call, accepted_result(call, data), peers);
 }
 
 static struct value *cluster_migrate_jobs_to_cache(struct call *call)

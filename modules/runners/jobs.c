@@ -278,7 +278,7 @@ static bool note_running(struct call *call, struct value *active, const char *mi
 }
 
 /* Of minions that are connected, since a fleet nearly always has one that is switched off. */
-static bool fail_unless_all_told(struct call *call, const struct value *retcodes)
+static bool check_all_answered(struct call *call, const struct value *retcodes)
 {
     const struct value *connected = master_connected(call->arena, call->host->config, call->err);
     struct value *lacking = value_list(call->arena);
@@ -306,7 +306,7 @@ static struct value *jobs_active(struct call *call)
     struct value *retcodes = value_map(arena);
     const struct value *answers = job_run_and_wait(arena, call->host->config, &order, retcodes, call->err);
     struct value *active = value_map(arena);
-    bool ok = answers && fail_unless_all_told(call, retcodes);
+    bool ok = answers && check_all_answered(call, retcodes);
 
     for (size_t i = 0; ok && i < answers->count; i++) {
         const struct value *jobs = answers->entries[i].value;

@@ -122,7 +122,7 @@ static struct value *manage_down(struct call *call)
                                                                                                      : NULL;
 }
 
-static const char *standing_of(const char *version)
+static const char *version_status(const char *version)
 {
     char *rest;
     long major = strtol(version, &rest, 10);
@@ -148,11 +148,11 @@ static struct value *manage_versions(struct call *call)
     for (size_t i = 0; answers && i < ids->count; i++) {
         const struct value *version = map_find(answers, ids->items[i]);
         bool answered = value_cstring(version) && !value_truthy(map_find(retcodes, ids->items[i]));
-        const char *standing = answered ? standing_of(value_cstring(version)) : "Minion offline";
+        const char *status = answered ? version_status(value_cstring(version)) : "Minion offline";
 
-        if (!map_get(groups, standing))
-            map_set(groups, standing, value_map(arena));
-        map_put(map_get(groups, standing), ids->items[i], answered ? version : value_bool(false));
+        if (!map_get(groups, status))
+            map_set(groups, status, value_map(arena));
+        map_put(map_get(groups, status), ids->items[i], answered ? version : value_bool(false));
     }
     map_set_text(groups, "Master", SALT_VERSION);
     return answers ? groups : NULL;

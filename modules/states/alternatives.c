@@ -3,7 +3,7 @@
 
 #include "modules/states/common/report.h"
 
-static bool is_settled(const struct call *call, const char *verb, const struct alternative *now)
+static bool is_satisfied(const struct call *call, const char *verb, const struct alternative *now)
 {
     if (str_is(verb, "auto"))
         return now->is_automatic;
@@ -23,7 +23,7 @@ static struct value *ensure(struct call *call)
 
     if (!alternative_read(call, name, &now))
         return NULL;
-    if (is_settled(call, verb, &now))
+    if (is_satisfied(call, verb, &now))
         return state_good(call, "Alternatives for %s are already as they should be", name);
     if (!call_is_test(call) && !alternative_change(call, verb))
         return NULL;

@@ -18,8 +18,8 @@ struct extraction {
     struct call *call;
     const char *dir;
     struct perms owner;
-    struct file_source file_source;
-    struct unpacking archive;
+    struct file_source source;
+    struct unpack_job archive;
     struct value *tops; /* {name: True} of what the archive puts in `dir` itself */
     bool holds_dir;     /* it has the member "./" */
     bool lacks_some;
@@ -29,7 +29,7 @@ struct extraction {
 
 static bool has_hash(const struct extraction *job)
 {
-    return job->file_source.request.hash && !job->file_source.request.skips_verifying;
+    return job->source.request.hash && !job->source.request.skips_verifying;
 }
 
 static bool check_arguments(struct call *call, const char *dir)
@@ -60,8 +60,8 @@ static bool read_format(struct extraction *job)
     file->password = argument_text(call, "password");
     file->decompressor = command_split_permitted(call, "list_options");
     if (!file->decompressor ||
-        !archive_format_of(call->arena, argument_text(call, "archive_format"), job->file_source.url,
-                           &file->format, call->err) ||
+        !archive_format_of(call->arena, argument_text(call, "archive_format"), job->source.url, &file->format,
+                           call->err) ||
         !unpack_options_parse(call->arena, file->format, call_cstring(call, "options"), options, call->err))
         return false;
     if (file->format != FORMAT_ZIP)
@@ -79,7 +79,7 @@ static bool read_format(struct extraction *job)
            error_set(call->err, "unzip cannot honour 'extract_perms: False'");
 }
 
-static bool has_one_top(struct arena *arena, const struct unpacking *archive)
+static bool has_one_top(struct arena *arena, const struct unpack_job *archive)
 {
     const struct value *summary = unpack_summary(arena, archive);
 
@@ -90,7 +90,7 @@ static bool has_one_top(struct arena *arena, const struct unpacking *archive)
 static bool check_toplevel(const struct extraction *job)
 {
     struct call *call = job->call;
-    struct unpacking plain = {job->archive.file, {.strip = job->archive.options.strip}};
+    struct unpack_job plain = {job->archive.file, {.strip = job->archive.options.strip}};
 
     return has_one_top(call->arena, &job->archive) ||
            (call_given(call, "options") && unpack_list(call, &plain) && has_one_top(call->arena, &plain)) ||
@@ -101,7 +101,7 @@ static bool check_toplevel(const struct extraction *job)
 static bool check_members(const struct extraction *job)
 {
     struct call *call = job->call;
-    const struct unpacking *archive = &job->archive;
+    const struct unpack_job *archive = &job->archive;
     /* Salt would write there, and tar would not; neither guess is safe. */
     bool refuses_absolute =
         archive->file.format == FORMAT_TAR && !call_given(call, "options") && !str_is(job->dir, "/");
@@ -310,9 +310,9 @@ static bool enforce_owner(struct extraction *job)
 static struct value *ensure(struct extraction *job)
 {
     struct call *call = job->call;
-    const char *shown = url_shown(call->arena, job->file_source.url);
+    const char *shown = url_shown(call->arena, job->source.url);
 
-    job->archive.file.path = file_source_fetch(call, &job->file_source);
+    job->archive.file.path = file_source_fetch(call, &job->source);
     if (!job->archive.file.path)
         return NULL;
     if (!unpack_list(call, &job->archive))
@@ -323,7 +323,7 @@ static struct value *ensure(struct extraction *job)
 
     bool is_updated =
         call_bool(call, "source_hash_update") && has_hash(job) &&
-        record_compare(call, job->dir, &job->file_source, job->archive.file.path) == RECORD_OTHER;
+        hash_record_compare(call, job->dir, &job->source, job->archive.file.path) == RECORD_OTHER;
     bool is_needed = job->lacks_some || job->wrong->count || is_updated || call_bool(call, "overwrite");
     /* Without source_hash_update, other bytes under the same names are not extracted, and must not pass for
      * it. */
@@ -331,7 +331,7 @@ static struct value *ensure(struct extraction *job)
         has_hash(job) && !call_is_test(call) && (is_needed || call_bool(call, "source_hash_update"));
 
     if ((is_needed && !extract(job)) || !enforce_owner(job) ||
-        (is_recorded && !record_keep(call, job->dir, &job->file_source)))
+        (is_recorded && !hash_record_save(call, job->dir, &job->source)))
         return state_changes(state_failed(call, "%s", call->err->text), job->changes);
     if (!is_needed)
         return state_report(call, STRLIST(call->arena, "All files in archive are already present"),
@@ -359,18 +359,18 @@ static struct value *archive_extracted(struct call *call)
         return NULL;
     if (marker && file_exists(marker))
         return state_good(call, "Path %s exists", marker);
-    request.doubts_master = true;
+    request.verifies_master = true;
     request.refetches = !request.hash;
     if (!arguments_perms(call, NULL, &job.owner))
         return NULL;
     /* An earlier state may be the one that puts the source there. */
-    if (!file_source_find(call, &request, &job.file_source))
+    if (!file_source_find(call, &request, &job.source))
         return call_is_test(call) && call->err->code == ENOENT ? state_pending(call, "%s", call->err->text)
                                                                : NULL;
     if (!read_format(&job))
         return NULL;
     if (call_bool(call, "skip_files_list_verify") && has_hash(&job) && dir_exists(job.dir) &&
-        record_compare(call, job.dir, &job.file_source, NULL) == RECORD_SAME)
+        hash_record_compare(call, job.dir, &job.source, NULL) == RECORD_SAME)
         return state_good(
             call, "The existing source sum is the same as the expected one. Extraction is not needed");
 
@@ -382,8 +382,8 @@ static struct value *archive_extracted(struct call *call)
     if (makes_marker && result && result_kind(result) == RESULT_FAILED)
         tree_remove(marker, &(struct error){0});
     if (!call_bool(call, call_was_passed(call, "keep_source") ? "keep_source" : "keep"))
-        file_source_drop_cached(call, job.file_source.url, request.saltenv);
-    if (result && call_bool(call, "source_hash_update") && !job.file_source.request.hash)
+        file_source_drop_cached(call, job.source.url, request.saltenv);
+    if (result && call_bool(call, "source_hash_update") && !job.source.request.hash)
         list_append_text(list_within(result, "warnings"),
                          "'source_hash_update' is ignored without 'source_hash'.");
     return result;

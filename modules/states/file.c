@@ -1,7 +1,7 @@
 /* Files, directories and links. */
 #include "modules/common/editors/editors.h"
 #include "modules/states/common/mod_beacon.h"
-#include "modules/states/file/wanted.h"
+#include "modules/states/file/file_spec.h"
 
 #define VARIABLES OPTIONAL("context", PARAM_ANY, "None"), OPTIONAL("defaults", PARAM_ANY, "None")
 #define SOURCES                                                                                              \

@@ -5,7 +5,7 @@
 #include "modules/states/common/report.h"
 #include "system/hosts.h"
 
-struct edit {
+struct host_edit {
     struct call *call;
     struct line_file *hosts;
     const char *name;
@@ -13,25 +13,25 @@ struct edit {
     struct value *changes;
 };
 
-static struct edit edit_start(struct call *call)
+static struct host_edit edit_start(struct call *call)
 {
-    return (struct edit){call, hosts_load(call), call_cstring(call, "name"), value_list(call->arena),
-                         value_map(call->arena)};
+    return (struct host_edit){call, hosts_load(call), call_cstring(call, "name"), value_list(call->arena),
+                              value_map(call->arena)};
 }
 
-static struct value *edit_finish(const struct edit *edit)
+static struct value *edit_finish(const struct host_edit *edit)
 {
     if (!call_is_test(edit->call) && !line_file_save(edit->call, edit->hosts))
         return NULL;
     return state_report(edit->call, edit->comments, edit->changes);
 }
 
-static void note(struct edit *edit, const char *kind, const char *address, const char *what)
+static void note(struct host_edit *edit, const char *kind, const char *address, const char *what)
 {
     list_append_text(list_within(map_within(edit->changes, kind), address), what);
 }
 
-static bool add_name(struct edit *edit, const char *address)
+static bool add_name(struct host_edit *edit, const char *address)
 {
     const char *comment = call_cstring(edit->call, "comment");
     bool test = call_is_test(edit->call);
@@ -57,7 +57,7 @@ static bool add_name(struct edit *edit, const char *address)
 }
 
 /* Returns warnings for the addresses that keep the name. */
-static struct value *ensure_other_addresses(struct edit *edit, const struct value *wanted)
+static struct value *ensure_other_addresses(struct host_edit *edit, const struct value *wanted)
 {
     struct arena *arena = edit->call->arena;
     const struct value *table = hosts_table(edit->hosts);
@@ -86,7 +86,7 @@ static struct value *ensure_other_addresses(struct edit *edit, const struct valu
 static struct value *host_present(struct call *call)
 {
     const struct value *addresses = strlist_from(call->arena, call_value(call, "ip"));
-    struct edit edit = edit_start(call);
+    struct host_edit edit = edit_start(call);
 
     if (!edit.hosts || !field_check("comment", call_cstring(call, "comment"), FIELD_LINE, call->err))
         return NULL;
@@ -110,7 +110,7 @@ static struct value *host_present(struct call *call)
 static struct value *host_absent(struct call *call)
 {
     const struct value *addresses = call_value(call, "ip");
-    struct edit edit = edit_start(call);
+    struct host_edit edit = edit_start(call);
 
     if (!edit.hosts)
         return NULL;
@@ -133,7 +133,7 @@ static struct value *host_absent(struct call *call)
 static struct value *host_only(struct call *call)
 {
     const struct value *names = strlist_split(call->arena, strlist_join(call_value(call, "hostnames"), " "));
-    struct edit edit = edit_start(call);
+    struct host_edit edit = edit_start(call);
 
     if (!edit.hosts)
         return NULL;

@@ -28,7 +28,7 @@ static bool find(struct call *call, const char *param, const char *text, bool *f
     return true;
 }
 
-static struct value *judge(struct call *call, const struct value *answer)
+static struct value *check_response(struct call *call, const struct value *answer)
 {
     const char *status = map_get(answer, "status") ? value_str(call->arena, map_get(answer, "status")) : "";
     struct value *comments = value_list(call->arena);
@@ -75,7 +75,7 @@ static struct value *query(struct call *call)
     for (;;) {
         const struct value *answer =
             call_other(call, "http.query", STRLIST(call->arena, call_cstring(call, "name")), keywords);
-        struct value *result = answer ? judge(call, answer) : NULL;
+        struct value *result = answer ? check_response(call, answer) : NULL;
 
         if (result && call_is_test(call))
             result_set_kind(result, RESULT_PENDING);

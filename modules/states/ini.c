@@ -10,11 +10,11 @@ static struct value *finish(struct call *call, const struct ini *ini, const stru
         return NULL;
     if (!changes->count)
         return state_good(call, "No anomaly detected");
-    if (!call_is_test(call) && !line_file_save(call, ini->line_file))
+    if (!call_is_test(call) && !line_file_save(call, ini->file))
         return NULL;
 
     struct value *result = state_changed(call, "Changes %s effect", state_tense(call, "would take", "take"));
-    const struct value *shown = shown_diff(call, ini->line_file->path, changes);
+    const struct value *shown = shown_diff(call, ini->file->path, changes);
 
     return shown == changes ? state_changes(result, changes) : state_change(result, "diff", shown);
 }

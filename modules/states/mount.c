@@ -6,7 +6,7 @@
 #include "modules/states/mount/compare.h"
 #include "system/file/path.h"
 #include "system/fstab.h"
-#include "system/mounting.h"
+#include "system/mount.h"
 #include "system/proc/mounts.h"
 
 static const char *point_named(const struct call *call, const char *argument)

@@ -15,7 +15,7 @@ static struct value *packages_of(const struct call *call)
 }
 
 /* Only a bare name or one exact version is judged here. What else a requirement means is for pip to say. */
-static bool is_surely_met(struct arena *arena, const struct value *installed, const char *requirement)
+static bool is_known_satisfied(struct arena *arena, const struct value *installed, const char *requirement)
 {
     const char *version = map_cstring(installed, pip_canonical(arena, requirement));
     const char *rest =
@@ -24,10 +24,10 @@ static bool is_surely_met(struct arena *arena, const struct value *installed, co
     return version && (!*rest || (str_starts(rest, "==") && str_is(rest + strlen("=="), version)));
 }
 
-static bool is_settled(const struct call *call, const struct value *installed, const struct value *packages)
+static bool is_satisfied(const struct call *call, const struct value *installed, const struct value *packages)
 {
     for (size_t i = 0; i < packages->count; i++) {
-        if (!is_surely_met(call->arena, installed, strlist_at(packages, i)))
+        if (!is_known_satisfied(call->arena, installed, strlist_at(packages, i)))
             return false;
     }
     return !call_bool(call, "requirements") && !call_bool(call, "editable") && !call_bool(call, "upgrade") &&
@@ -97,7 +97,7 @@ static bool sources_are_installed(struct call *call, const struct value *install
     for (size_t i = 0; i < sources->count; i++) {
         const char *source = strlist_at(sources, i);
 
-        if (fits(call, BY_NAME, source) ? !is_surely_met(call->arena, installed, source)
+        if (fits(call, BY_NAME, source) ? !is_known_satisfied(call->arena, installed, source)
                                         : !map_get(installed, pip_canonical(call->arena, source)))
             return false;
     }
@@ -149,7 +149,7 @@ static struct value *pip_installed_state(struct call *call)
     const struct value *before = pip_installed(call);
     struct value *changes = value_map(call->arena);
 
-    if (before && is_settled(call, before, packages))
+    if (before && is_satisfied(call, before, packages))
         return state_good(call, "All specified packages are already installed");
     if (call_is_test(call))
         return predict(call, before, packages);

@@ -2,10 +2,10 @@
 #include "modules/states/common/report.h"
 #include "system/pkg/repo.h"
 
-static const char *repo_named(const struct call *call, const struct repo_kind *kind)
+static const char *repo_named(const struct call *call, const struct repo_backend *backend)
 {
-    const char *hosted = argument_text(call, kind->hosted);
-    const char *prefix = arena_printf(call->arena, "%s:", kind->hosted);
+    const char *hosted = argument_text(call, backend->hosted);
+    const char *prefix = arena_printf(call->arena, "%s:", backend->hosted);
 
     if (!hosted)
         return call_cstring(call, "name");
@@ -15,21 +15,22 @@ static const char *repo_named(const struct call *call, const struct repo_kind *k
 static struct value *pkgrepo_managed(struct call *call)
 {
     const char *name = call_cstring(call, "name");
-    const struct repo_kind *kind = repo_kind_find(call);
+    const struct repo_backend *backend = repo_backend_find(call);
     struct repo_options options = repo_options_read(call);
 
-    if (!kind)
+    if (!backend)
         return NULL;
     if (call_given(call, "enabled") && call_was_passed(call, "disabled") && call_given(call, "disabled"))
         return state_failed(call, "Only one of enabled/disabled is allowed");
 
-    const struct value *changes = kind->ensure(call, &options, repo_named(call, kind), !call_is_test(call));
+    const struct value *changes =
+        backend->ensure(call, &options, repo_named(call, backend), !call_is_test(call));
 
     if (changes && !changes->count)
         return state_good(call, "Package repo '%s' already configured", name);
     if (changes && call_is_test(call))
         return state_changes(state_pending(call, "Package repo '%s' would be configured.", name), changes);
-    if (changes && repo_refresh(call, &options, kind))
+    if (changes && repo_refresh(call, &options, backend))
         return state_changes(state_good(call, "Configured package repo '%s'", name), changes);
     return state_changes(state_failed(call, "Failed to configure repo '%s': %s", name, call->err->text),
                          changes ? changes : value_map(call->arena));
@@ -37,11 +38,11 @@ static struct value *pkgrepo_managed(struct call *call)
 
 static struct value *pkgrepo_absent(struct call *call)
 {
-    const struct repo_kind *kind = repo_kind_find(call);
+    const struct repo_backend *backend = repo_backend_find(call);
     struct repo_options options = repo_options_read(call);
-    const char *repo = kind ? repo_named(call, kind) : NULL;
-    const struct value *files = kind ? kind->remove(call, &options, repo, !call_is_test(call)) : NULL;
-    const char *key = kind && kind->remove_key ? argument_text(call, "keyid") : NULL;
+    const char *repo = backend ? repo_named(call, backend) : NULL;
+    const struct value *files = backend ? backend->remove(call, &options, repo, !call_is_test(call)) : NULL;
+    const char *key = backend && backend->remove_key ? argument_text(call, "keyid") : NULL;
 
     if (!files)
         return NULL;
@@ -55,7 +56,7 @@ static struct value *pkgrepo_absent(struct call *call)
         result = state_pending(call, "Package repo '%s' will be removed.", repo);
     else if (!key)
         result = state_good(call, "Removed repo %s", repo);
-    else if (kind->remove_key(call, key))
+    else if (backend->remove_key(call, key))
         result = state_good(call, "Removed repo %s, and keyid %s", repo, key);
     else
         result = state_failed(call, "Removed repo %s, but failed to remove key: %s", repo, call->err->text);

@@ -2,7 +2,7 @@
 #include "modules/states/common/report.h"
 #include "modules/states/salt/dispatch.h"
 #include "modules/states/salt/runners.h"
-#include "modules/states/salt/waiting.h"
+#include "modules/states/salt/wait_for_event.h"
 
 /* How the minions of one step fared. */
 struct step_results {
@@ -16,11 +16,10 @@ static struct step_results step_results_new(struct arena *arena)
     return (struct step_results){value_map(arena), value_list(arena), value_list(arena)};
 }
 
-static void note_failure(const struct call *call, struct step_results *step_results,
-                         const struct value *minion)
+static void note_failure(const struct call *call, struct step_results *results, const struct value *minion)
 {
     if (!list_contains(call_names(call, "fail_minions"), minion))
-        list_append(step_results->failed, minion);
+        list_append(results->failed, minion);
 }
 
 static struct value *with_jid(struct value *result, const struct value *replies)
@@ -32,7 +31,7 @@ static struct value *with_jid(struct value *result, const struct value *replies)
     return result;
 }
 
-static void judge_run(const struct call *call, struct step_results *step_results, struct entry reply)
+static void record_state_run(const struct call *call, struct step_results *results, struct entry reply)
 {
     const struct value *states = map_get(reply.value, "ret");
     bool failed = states->type != VALUE_MAP || map_get(reply.value, "failed");
@@ -45,33 +44,32 @@ static void judge_run(const struct call *call, struct step_results *step_results
         changed |= result_has_changes(states->entries[i].value);
     }
     if (failed)
-        note_failure(call, step_results, reply.key);
+        note_failure(call, results, reply.key);
     if (failed || changed)
-        map_put(step_results->returns, reply.key, states);
+        map_put(results->returns, reply.key, states);
     else
-        list_append(step_results->unchanged, reply.key);
+        list_append(results->unchanged, reply.key);
 }
 
-static struct value *report_runs(struct call *call, const struct step_results *step_results)
+static struct value *report_runs(struct call *call, const struct step_results *results)
 {
     struct arena *arena = call->arena;
     bool is_test = call_is_test(call) || call_bool(call, "test");
     const char *updated =
-        step_results->returns->count
-            ? arena_printf(arena, " Updating %s.", strlist_join(map_keys(arena, step_results->returns), ", "))
+        results->returns->count
+            ? arena_printf(arena, " Updating %s.", strlist_join(map_keys(arena, results->returns), ", "))
             : "";
-    const char *unchanged =
-        step_results->unchanged->count
-            ? arena_printf(arena, " No changes made to %s.", strlist_join(step_results->unchanged, ", "))
-            : "";
+    const char *unchanged = results->unchanged->count ? arena_printf(arena, " No changes made to %s.",
+                                                                     strlist_join(results->unchanged, ", "))
+                                                      : "";
     struct value *result =
-        step_results->failed->count > call_int(call, "allow_fail")
-            ? state_failed(call, "Run failed on minions: %s", strlist_join(step_results->failed, ", "))
-            : result_new(arena, is_test && step_results->returns->count ? RESULT_PENDING : RESULT_GOOD,
+        results->failed->count > call_int(call, "allow_fail")
+            ? state_failed(call, "Run failed on minions: %s", strlist_join(results->failed, ", "))
+            : result_new(arena, is_test && results->returns->count ? RESULT_PENDING : RESULT_GOOD,
                          "States ran successfully.%s%s", updated, unchanged);
 
-    return step_results->returns->count
-               ? state_change(state_change_text(result, "out", "highstate"), "ret", step_results->returns)
+    return results->returns->count
+               ? state_change(state_change_text(result, "out", "highstate"), "ret", results->returns)
                : result;
 }
 
@@ -100,7 +98,7 @@ static struct value *salt_state(struct call *call)
     const char *subject = call_bool(call, "top")
                               ? call_cstring(call, "top")
                               : strlist_join(strlist_from(arena, call_names(call, "sls")), ",");
-    struct step_results step_results = step_results_new(arena);
+    struct step_results results = step_results_new(arena);
 
     if (!call_bool(call, "highstate") && !*subject)
         return call_fail(call, "No highstate or sls specified, no execution made");
@@ -114,12 +112,12 @@ static struct value *salt_state(struct call *call)
         return call_fail(call, "No minions returned");
     for (size_t i = 0; i < replies->count; i++) {
         if (call_bool(call, "expect_minions") || !map_get(replies->entries[i].value, "failed"))
-            judge_run(call, &step_results, replies->entries[i]);
+            record_state_run(call, &results, replies->entries[i]);
     }
-    return with_jid(report_runs(call, &step_results), replies);
+    return with_jid(report_runs(call, &results), replies);
 }
 
-static bool judge_return(struct call *call, struct step_results *step_results, struct entry reply)
+static bool record_return(struct call *call, struct step_results *results, struct entry reply)
 {
     const struct value *returned = map_get(reply.value, "ret");
     bool failed =
@@ -137,8 +135,8 @@ static bool judge_return(struct call *call, struct step_results *step_results, s
         failed = !value_truthy(verdict);
     }
     if (failed)
-        note_failure(call, step_results, reply.key);
-    map_put(step_results->returns, reply.key, returned);
+        note_failure(call, results, reply.key);
+    map_put(results->returns, reply.key, returned);
     return true;
 }
 
@@ -146,7 +144,7 @@ static struct value *salt_function(struct call *call)
 {
     const char *name = call_cstring(call, "name");
     const struct value *given = call_value(call, "arg");
-    struct step_results step_results = step_results_new(call->arena);
+    struct step_results results = step_results_new(call->arena);
 
     if (call_is_test(call))
         return state_pending(call, "Function %s would be executed on target %s", name,
@@ -161,20 +159,20 @@ static struct value *salt_function(struct call *call)
 
     for (size_t i = 0; replies && i < replies->count; i++) {
         if ((call_bool(call, "expect_minions") || !map_get(replies->entries[i].value, "failed")) &&
-            !judge_return(call, &step_results, replies->entries[i]))
+            !record_return(call, &results, replies->entries[i]))
             return NULL;
     }
-    if (!replies || !step_results.returns->count)
+    if (!replies || !results.returns->count)
         return replies ? call_fail(call, "No minions responded") : NULL;
 
-    const char *where = strlist_join(map_keys(call->arena, step_results.returns), ", ");
+    const char *where = strlist_join(map_keys(call->arena, results.returns), ", ");
     struct value *result =
-        step_results.failed->count
+        results.failed->count
             ? state_failed(call, "Running function %s failed on minions: %s Function %s ran on %s.", name,
-                           strlist_join(step_results.failed, ", "), name, where)
+                           strlist_join(results.failed, ", "), name, where)
             : state_good(call, "Function ran successfully. Function %s ran on %s.", name, where);
 
-    return with_jid(state_change(result, "ret", step_results.returns), replies);
+    return with_jid(state_change(result, "ret", results.returns), replies);
 }
 
 /* salt.runner and salt.wheel, through saltutil's function of the same name. */

@@ -35,11 +35,12 @@ static struct value *wanted_groups(struct call *call)
     return strlist_distinct(groups);
 }
 
-static void note_if_other(struct value *gaps, const struct value *now, const char *field,
+static void note_if_other(struct value *differences, const struct value *now, const char *field,
                           const struct value *wanted)
 {
-    if (wanted && !str_is(str_of(gaps->arena, map_get(now, field)), str_of(gaps->arena, wanted)))
-        map_set(gaps, field, wanted);
+    if (wanted &&
+        !str_is(str_of(differences->arena, map_get(now, field)), str_of(differences->arena, wanted)))
+        map_set(differences, field, wanted);
 }
 
 /* Each by the first name that its number has, as a user's groups are listed. */
@@ -63,14 +64,15 @@ static bool removes_groups(const struct call *call)
 
 /* The group that is to be the user's own, and the group of their name, count neither way. */
 static void compare_groups(const struct call *call, const struct value *user, const struct value *groups,
-                           struct value *gaps)
+                           struct value *differences)
 {
     struct arena *arena = call->arena;
     gid_t old_gid = (gid_t)map_get(user, "gid")->integer;
     const struct value *old_own = strlist_from(arena, perms_group_name(arena, old_gid));
     const struct value *own =
-        map_get(gaps, "gid") ? strlist_from(arena, perms_group_name(arena, perms_gid(map_get(gaps, "gid"))))
-                             : old_own;
+        map_get(differences, "gid")
+            ? strlist_from(arena, perms_group_name(arena, perms_gid(map_get(differences, "gid"))))
+            : old_own;
     const struct value *now = strlist_without(strlist_without(map_get(user, "groups"), old_own), own);
     struct value *wanted = strlist_without(groups, own);
 
@@ -79,36 +81,36 @@ static void compare_groups(const struct call *call, const struct value *user, co
     else if (strlist_has(now, map_cstring(user, "name")))
         list_append(wanted, map_get(user, "name"));
     if (!strlist_same_set(now, strlist_without(first_names(wanted), own)))
-        map_set(gaps, "groups", strlist_distinct(wanted));
+        map_set(differences, "groups", strlist_distinct(wanted));
 }
 
 static bool compare_account(struct call *call, const struct value *user, const struct value *groups,
-                            struct value *gaps)
+                            struct value *differences)
 {
     static const char *const texts[] = {GECOS_FIELDS};
     bool has_own_group = call_bool(call, "usergroup") && getgrnam(call_cstring(call, "name"));
     const struct value *gid = call_given(call, has_own_group && !call_given(call, "gid") ? "name" : "gid");
     const char *home = call_bool(call, "home") ? call_cstring(call, "home") : map_cstring(user, "home");
 
-    note_if_other(gaps, user, "uid", call_given(call, "uid"));
+    note_if_other(differences, user, "uid", call_given(call, "uid"));
     if (gid && perms_gid(gid) != map_get(user, "gid")->integer)
-        map_set(gaps, "gid", gid);
-    note_if_other(gaps, user, "home", call_bool(call, "home") ? call_value(call, "home") : NULL);
-    note_if_other(gaps, user, "shell", call_bool(call, "shell") ? call_value(call, "shell") : NULL);
+        map_set(differences, "gid", gid);
+    note_if_other(differences, user, "home", call_bool(call, "home") ? call_value(call, "home") : NULL);
+    note_if_other(differences, user, "shell", call_bool(call, "shell") ? call_value(call, "shell") : NULL);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        note_if_other(gaps, user, texts[i], call_given(call, texts[i]));
-    compare_groups(call, user, groups, gaps);
+        note_if_other(differences, user, texts[i], call_given(call, texts[i]));
+    compare_groups(call, user, groups, differences);
     if (call_bool(call, "createhome") && file_is_missing(home))
-        map_set_text(gaps, "homeDoesNotExist", home);
+        map_set_text(differences, "homeDoesNotExist", home);
     for (size_t i = 0; i < 2; i++) {
         const char *id = i ? "gid" : "uid";
 
-        if (map_get(gaps, id) && !call_bool(call, arena_printf(call->arena, "allow_%s_change", id)))
+        if (map_get(differences, id) && !call_bool(call, arena_printf(call->arena, "allow_%s_change", id)))
             return error_set(call->err,
                              "Changing %s (%s -> %s) not permitted, set allow_%s_change to True to force "
                              "this change. Note that this will not change file ownership.",
                              id, value_str(call->arena, map_get(user, id)),
-                             value_str(call->arena, map_get(gaps, id)), id);
+                             value_str(call->arena, map_get(differences, id)), id);
     }
     return true;
 }
@@ -126,20 +128,20 @@ static bool password_differs(const struct call *call, const char *hash)
                                             : !str_is(wanted, unlocked);
 }
 
-static struct value *shadow_gaps(const struct call *call)
+static struct value *shadow_differences(const struct call *call)
 {
     const struct value *shadow = account_of_shadow(call, call_cstring(call, "name"));
     const char *hash = value_content(map_get(shadow, "passwd")).data;
-    struct value *gaps = value_map(call->arena);
+    struct value *differences = value_map(call->arena);
     bool differs = password_differs(call, hash);
 
     if (differs)
-        map_set_text(gaps, "passwd", REDACTED);
+        map_set_text(differences, "passwd", REDACTED);
     if (call_given(call, "password_lock") && call_bool(call, "password_lock") != (*hash == '!' && !differs))
-        map_set(gaps, "password_lock", value_bool(call_bool(call, "password_lock")));
+        map_set(differences, "password_lock", value_bool(call_bool(call, "password_lock")));
     for (size_t i = 0; i < COUNT_OF(ages); i++)
-        note_if_other(gaps, shadow, ages[i].field, call_given(call, ages[i].argument));
-    return gaps;
+        note_if_other(differences, shadow, ages[i].field, call_given(call, ages[i].argument));
+    return differences;
 }
 
 static bool set_password(struct call *call, const char *name)
@@ -155,24 +157,24 @@ static bool set_password(struct call *call, const char *name)
 static bool ensure_shadow(struct call *call, struct value *changes)
 {
     const char *name = call_cstring(call, "name");
-    const struct value *gaps = shadow_gaps(call);
+    const struct value *differences = shadow_differences(call);
     struct value *chage = STRLIST(call->arena, "chage");
 
-    if (map_get(gaps, "passwd") && !set_password(call, name))
+    if (map_get(differences, "passwd") && !set_password(call, name))
         return false;
-    if (map_get(gaps, "password_lock") &&
+    if (map_get(differences, "password_lock") &&
         !account_change(
             call, STRLIST(call->arena, "usermod", call_bool(call, "password_lock") ? "--lock" : "--unlock"),
             name))
         return false;
-    for (size_t i = 0; gaps->count && i < COUNT_OF(ages); i++)
+    for (size_t i = 0; differences->count && i < COUNT_OF(ages); i++)
         strlist_add_option(chage, ages[i].flag, str_of(call->arena, call_given(call, ages[i].argument)));
-    map_update(changes, gaps);
+    map_update(changes, differences);
     if (chage->count > 1 && !account_change(call, chage, name))
         return false;
 
     /* usermod will not unlock an account that has no password, and says so with success. */
-    const struct value *left = gaps->count ? shadow_gaps(call) : gaps;
+    const struct value *left = differences->count ? shadow_differences(call) : differences;
 
     for (size_t i = 0; i < left->count; i++)
         map_remove(changes, map_key_text(left, i));
@@ -192,21 +194,21 @@ static bool make_home(struct call *call, const char *home)
 }
 
 static bool modify(struct call *call, const struct value *user, const struct value *groups,
-                   const struct value *gaps)
+                   const struct value *differences)
 {
     static const char *const flags[][2] = {
         {"uid", "--uid"}, {"gid", "--gid"}, {"home", "--home"}, {"shell", "--shell"}};
     struct arena *arena = call->arena;
     struct value *words = STRLIST(arena, "usermod");
-    const char *gecos = account_gecos(call, user, gaps);
-    const struct value *joined = map_get(gaps, "groups");
+    const char *gecos = account_gecos(call, user, differences);
+    const struct value *joined = map_get(differences, "groups");
     const struct value *old_own =
         strlist_from(arena, perms_group_name(arena, (gid_t)map_get(user, "gid")->integer));
 
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        strlist_add_option(words, flags[i][1], str_of(arena, map_get(gaps, flags[i][0])));
-    STRLIST_ADD(words, map_get(gaps, "home") && call_bool(call, "persist_home") ? "--move-home" : NULL,
-                map_get(gaps, "uid") && !call_bool(call, "unique") ? "--non-unique" : NULL);
+        strlist_add_option(words, flags[i][1], str_of(arena, map_get(differences, flags[i][0])));
+    STRLIST_ADD(words, map_get(differences, "home") && call_bool(call, "persist_home") ? "--move-home" : NULL,
+                map_get(differences, "uid") && !call_bool(call, "unique") ? "--non-unique" : NULL);
     /* The groups that stay may be a directory service's, which usermod does not know. */
     if (joined && !removes_groups(call)) {
         joined = strlist_without(joined,
@@ -214,9 +216,10 @@ static bool modify(struct call *call, const struct value *user, const struct val
         STRLIST_ADD(words, "--append");
     }
     strlist_add_option(words, "--groups", joined ? strlist_join(joined, ",") : NULL);
-    strlist_add_option(words, "--comment", MAP_PICK(arena, gaps, GECOS_FIELDS)->count ? gecos : NULL);
+    strlist_add_option(words, "--comment", MAP_PICK(arena, differences, GECOS_FIELDS)->count ? gecos : NULL);
     return gecos && (words->count == 1 || account_change(call, words, call_cstring(call, "name"))) &&
-           (!map_get(gaps, "homeDoesNotExist") || make_home(call, map_cstring(gaps, "homeDoesNotExist")));
+           (!map_get(differences, "homeDoesNotExist") ||
+            make_home(call, map_cstring(differences, "homeDoesNotExist")));
 }
 
 /* Has the changes tell what the account has now, rather than what was asked for. */
@@ -267,7 +270,7 @@ static struct value *user_present(struct call *call)
     if (!compare_account(call, user, groups, changes))
         return NULL;
     if (call_is_test(call))
-        map_update(changes, shadow_gaps(call));
+        map_update(changes, shadow_differences(call));
     else if (!modify(call, user, groups, changes))
         return NULL;
     else if (!ensure_shadow(call, changes))

@@ -275,7 +275,7 @@ static bool add_directory(struct destination *destination, const struct member *
 
         return fd != -1 && close(fd) == 0;
     }
-    if (existed && (destination->options->spares_directories || directory_is_shared(&status)))
+    if (existed && (destination->options->keeps_existing_dirs || directory_is_shared(&status)))
         return true;
 
     struct late_directory *late = arena_alloc(destination->arena, sizeof *late);

@@ -29,7 +29,7 @@ static const struct tar_switch {
     {"--keep-directory-symlink"},
     {"--lzip"},
     {"--lzma"},
-    {"--no-overwrite-dir", OFFSET(spares_directories), .setting = true},
+    {"--no-overwrite-dir", OFFSET(keeps_existing_dirs), .setting = true},
     {"--no-same-owner", OFFSET(ignores_owners), 'o', true},
     {"--no-same-permissions", OFFSET(applies_umask), .setting = true},
     {"--numeric-owner", OFFSET(ignores_owner_names), .setting = true},

@@ -15,7 +15,7 @@ struct unpack_options {
     bool ignores_modes;
     bool applies_umask;
     bool ignores_times;
-    bool spares_directories; /* one that exists keeps its owner and mode */
+    bool keeps_existing_dirs; /* one that exists keeps its owner and mode */
 };
 
 /* `text` may be NULL. */

@@ -54,7 +54,7 @@ static const char *take_quoted(struct arena *arena, const char **rest)
     return buffer_finish(&text, arena).data;
 }
 
-static struct value *tar_command(struct arena *arena, const struct unpacking *job, const char *action)
+static struct value *tar_command(struct arena *arena, const struct unpack_job *job, const char *action)
 {
     struct value *words = STRLIST(arena, "tar", action, "--force-local", "--file", job->file.path);
 
@@ -62,7 +62,7 @@ static struct value *tar_command(struct arena *arena, const struct unpacking *jo
     return words;
 }
 
-bool tar_list(struct call *call, struct unpacking *job)
+bool tar_list(struct call *call, struct unpack_job *job)
 {
     struct value *words = STRLIST_ADD(tar_command(call->arena, job, "--list"), "--verbose", "--numeric-owner",
                                       "--quoting-style=c", "--show-transformed-names");
@@ -84,7 +84,7 @@ bool tar_list(struct call *call, struct unpacking *job)
     return lines != NULL;
 }
 
-static bool run_unzip(struct call *call, const struct unpacking *job, const char *dir)
+static bool run_unzip(struct call *call, const struct unpack_job *job, const char *dir)
 {
     struct value *words =
         STRLIST(call->arena, "unzip", "-q", strlist_has(job->options.for_program, "-n") ? NULL : "-o");
@@ -103,7 +103,7 @@ static bool run_unzip(struct call *call, const struct unpacking *job, const char
                      result.out.data);
 }
 
-bool tar_unzip_extract(struct call *call, const struct unpacking *job, const char *dir)
+bool tar_unzip_extract(struct call *call, const struct unpack_job *job, const char *dir)
 {
     if (job->file.format == FORMAT_ZIP)
         return run_unzip(call, job, dir);

@@ -4,8 +4,8 @@
 #include "system/archive/unpack.h"
 
 /* As tar would extract them. Only names, types and targets are known. */
-bool tar_list(struct call *call, struct unpacking *job);
-bool tar_unzip_extract(struct call *call, const struct unpacking *job, const char *dir);
+bool tar_list(struct call *call, struct unpack_job *job);
+bool tar_unzip_extract(struct call *call, const struct unpack_job *job, const char *dir);
 
 /* For those that print names: in the C locale they would escape them. */
 NEVER_NULL struct value *archiver_environment(struct arena *arena);

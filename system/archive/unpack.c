@@ -11,7 +11,7 @@ enum {
     TRIMMED_COUNT = 100,
 };
 
-void unpack_add_member(struct arena *arena, struct unpacking *job, const struct member *member)
+void unpack_add_member(struct arena *arena, struct unpack_job *job, const struct member *member)
 {
     if (job->count == job->capacity) {
         struct member *more = arena_array(arena, job->capacity = 2 * job->capacity + 1, sizeof *more);
@@ -24,7 +24,7 @@ void unpack_add_member(struct arena *arena, struct unpacking *job, const struct 
     job->is_encrypted |= member->is_encrypted;
 }
 
-bool unpack_list(struct call *call, struct unpacking *job)
+bool unpack_list(struct call *call, struct unpack_job *job)
 {
     if (job->file.format == FORMAT_TAR && job->options.for_program)
         return tar_list(call, job);
@@ -49,7 +49,7 @@ bool unpack_list(struct call *call, struct unpacking *job)
     return ok;
 }
 
-struct value *unpack_names(struct arena *arena, const struct unpacking *job)
+struct value *unpack_names(struct arena *arena, const struct unpack_job *job)
 {
     struct value *names = value_list(arena);
 
@@ -94,7 +94,7 @@ static struct value *top_level(const struct value *names)
 }
 
 /* The directory that holds every member, whether or not it is one itself; or NULL. */
-static const char *common_directory(struct arena *arena, const struct unpacking *job)
+static const char *common_directory(struct arena *arena, const struct unpack_job *job)
 {
     const char *top =
         job->count ? arena_printf(arena, "%s/", str_before(arena, job->members[0].name, "/")) : NULL;
@@ -106,7 +106,7 @@ static const char *common_directory(struct arena *arena, const struct unpacking 
     return top;
 }
 
-struct value *unpack_summary(struct arena *arena, const struct unpacking *job)
+struct value *unpack_summary(struct arena *arena, const struct unpack_job *job)
 {
     static const char *const kinds[] = {"dirs", "files", "links"};
     struct value *summary = value_map(arena);
@@ -140,7 +140,7 @@ static bool climbs(const char *name)
 }
 
 /* {name: True} of the symbolic links that point out of the archive. */
-static struct value *outward_links(struct arena *arena, const struct unpacking *job)
+static struct value *outward_links(struct arena *arena, const struct unpack_job *job)
 {
     struct value *links = value_map(arena);
 
@@ -159,7 +159,7 @@ static struct value *outward_links(struct arena *arena, const struct unpacking *
 
 /* The destination has the last word, by what the links really lead to. This tells before anything is written.
  */
-bool unpack_check(struct arena *arena, const struct unpacking *job, struct error *err)
+bool unpack_check(struct arena *arena, const struct unpack_job *job, struct error *err)
 {
     const struct value *links = job->count ? outward_links(arena, job) : value_map(arena);
 
@@ -195,7 +195,7 @@ static bool is_removed(const struct value *removals, const char *path)
     return false;
 }
 
-bool unpack_check_destination(struct arena *arena, const struct unpacking *job, const char *dir,
+bool unpack_check_destination(struct arena *arena, const struct unpack_job *job, const char *dir,
                               const struct value *removals, struct error *err)
 {
     struct value *seen = value_map(arena);
@@ -216,7 +216,7 @@ bool unpack_check_destination(struct arena *arena, const struct unpacking *job, 
     return true;
 }
 
-bool unpack_back_up(struct call *call, const struct unpacking *job, const char *dir)
+bool unpack_back_up(struct call *call, const struct unpack_job *job, const char *dir)
 {
     for (size_t i = 0; backup_is_wanted(call) && i < job->count; i++) {
         const char *path = path_join(call->arena, dir, member_path(call->arena, job->members[i].name));
@@ -228,7 +228,7 @@ bool unpack_back_up(struct call *call, const struct unpacking *job, const char *
 }
 
 /* Without a destination, nothing is written. */
-static bool copy_members(struct arena *arena, const struct unpacking *job, struct destination *destination,
+static bool copy_members(struct arena *arena, const struct unpack_job *job, struct destination *destination,
                          struct error *err)
 {
     struct reader *reader = reader_open(arena, &job->file, err);
@@ -249,7 +249,7 @@ static bool copy_members(struct arena *arena, const struct unpacking *job, struc
     return false;
 }
 
-bool unpack_check_content(const struct unpacking *job, struct error *err)
+bool unpack_check_content(const struct unpack_job *job, struct error *err)
 {
     /* Listing a tar file has read all of it, and unzip knows methods that libarchive does not. */
     if (job->file.format == FORMAT_TAR || (job->options.for_program && !job->is_encrypted))
@@ -262,7 +262,7 @@ bool unpack_check_content(const struct unpacking *job, struct error *err)
     return ok;
 }
 
-bool unpack_extract(struct call *call, const struct unpacking *job, const char *dir,
+bool unpack_extract(struct call *call, const struct unpack_job *job, const char *dir,
                     struct unpack_owner *owner)
 {
     if (job->options.for_program)

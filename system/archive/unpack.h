@@ -4,7 +4,7 @@
 #include "common/registry/call.h"
 #include "system/archive/options.h"
 
-struct unpacking {
+struct unpack_job {
     struct archive_file file;
     struct unpack_options options;
     /* unpack_list fills the rest. */
@@ -15,24 +15,24 @@ struct unpacking {
     bool is_encrypted;
 };
 
-bool unpack_list(struct call *call, struct unpacking *job);
-void unpack_add_member(struct arena *arena, struct unpacking *job, const struct member *member);
-NEVER_NULL struct value *unpack_names(struct arena *arena, const struct unpacking *job);
+bool unpack_list(struct call *call, struct unpack_job *job);
+void unpack_add_member(struct arena *arena, struct unpack_job *job, const struct member *member);
+NEVER_NULL struct value *unpack_names(struct arena *arena, const struct unpack_job *job);
 /* Cuts the list as the argument trim_output says: True, or a number. NULL for anything else. */
 struct value *unpack_trim(struct value *names, const struct value *trim_output, bool says_so,
                           struct error *err);
 /* Salt's account of the members: dirs, files, links, and top_level_ before each of those. */
-NEVER_NULL struct value *unpack_summary(struct arena *arena, const struct unpacking *job);
+NEVER_NULL struct value *unpack_summary(struct arena *arena, const struct unpack_job *job);
 
 /* Refuses a member that would lie outside the destination, and one that needs a password without it. */
-bool unpack_check(struct arena *arena, const struct unpacking *job, struct error *err);
+bool unpack_check(struct arena *arena, const struct unpack_job *job, struct error *err);
 /* Refuses a planted link on the way to any member, unless it is among the `removals`, which may be NULL. */
-bool unpack_check_destination(struct arena *arena, const struct unpacking *job, const char *dir,
+bool unpack_check_destination(struct arena *arena, const struct unpack_job *job, const char *dir,
                               const struct value *removals, struct error *err);
 /* Under backup_mode, keeps the files that members will replace. */
-bool unpack_back_up(struct call *call, const struct unpacking *job, const char *dir);
+bool unpack_back_up(struct call *call, const struct unpack_job *job, const char *dir);
 /* Reads all content and writes none, to learn of damage or a wrong password before anything is deleted. */
-bool unpack_check_content(const struct unpacking *job, struct error *err);
+bool unpack_check_content(const struct unpack_job *job, struct error *err);
 
 struct unpack_owner {
     uid_t uid; /* in place of the archive's, unless it is -1 */
@@ -41,5 +41,5 @@ struct unpack_owner {
 };
 
 /* After unpack_check, into a directory that exists. The real programs leave the owner to the caller. */
-bool unpack_extract(struct call *call, const struct unpacking *job, const char *dir,
+bool unpack_extract(struct call *call, const struct unpack_job *job, const char *dir,
                     struct unpack_owner *owner);

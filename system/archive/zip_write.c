@@ -14,12 +14,12 @@ enum {
     BLOCK_SIZE = 64 * 1024,
 };
 
-struct zipping {
+struct zip_job {
     struct arena *arena;
     const char *path;
     const char *base;
     struct value *files; /* {name in the archive: path} */
-    struct atomic_file *atomic_file;
+    struct atomic_file *temp;
     struct archive *handle;
     bool atomic_file_failed;
     struct error *err;
@@ -28,7 +28,7 @@ struct zipping {
 /* As in Salt, a link to a file is stored as that file, and one to a directory is left out. */
 static bool gather(void *argument, struct tree_node *node, UNUSED struct error *err)
 {
-    struct zipping *job = argument;
+    struct zip_job *job = argument;
     const char *path = path_normalized(job->arena, node->path);
     const char *name = path + (path_is_within(path, job->base) ? strlen(job->base) : 0);
 
@@ -43,20 +43,20 @@ static bool gather(void *argument, struct tree_node *node, UNUSED struct error *
 static la_ssize_t add_to_atomic_file(UNUSED struct archive *handle, void *argument, const void *data,
                                      size_t size)
 {
-    struct zipping *job = argument;
+    struct zip_job *job = argument;
 
     job->atomic_file_failed =
-        job->atomic_file_failed || !atomic_file_add(job->atomic_file, (struct bytes){data, size}, job->err);
+        job->atomic_file_failed || !atomic_file_add(job->temp, (struct bytes){data, size}, job->err);
     return job->atomic_file_failed ? -1 : (la_ssize_t)size;
 }
 
-static bool write_failed(const struct zipping *job)
+static bool write_failed(const struct zip_job *job)
 {
     return !job->atomic_file_failed &&
            error_set(job->err, "cannot write %s: %s", job->path, libarchive_reason(job->handle));
 }
 
-static bool add_content(struct zipping *job, int fd, const char *path)
+static bool add_content(struct zip_job *job, int fd, const char *path)
 {
     static char block[BLOCK_SIZE];
     ssize_t got;
@@ -68,7 +68,7 @@ static bool add_content(struct zipping *job, int fd, const char *path)
     return got == 0 || error_errno(job->err, "cannot read %s", path);
 }
 
-static bool add_member(struct zipping *job, const char *name, const char *path)
+static bool add_member(struct zip_job *job, const char *name, const char *path)
 {
     int fd = location_open_path(path, O_RDONLY | O_NONBLOCK, 0, job->err);
     struct archive_entry *entry = libarchive.entry_new();
@@ -91,7 +91,7 @@ static bool add_member(struct zipping *job, const char *name, const char *path)
     return ok;
 }
 
-static bool write_members(struct zipping *job)
+static bool write_members(struct zip_job *job)
 {
     /* libarchive marks names as UTF-8 if the locale's are. */
     locale_t before = uselocale(utf8_locale());
@@ -115,7 +115,7 @@ static bool write_members(struct zipping *job)
 struct value *zip_write(struct arena *arena, const char *path, const struct value *sources, const char *base,
                         struct error *err)
 {
-    struct zipping job = {arena, path_normalized(arena, path), path_normalized(arena, base), value_map(arena),
+    struct zip_job job = {arena, path_normalized(arena, path), path_normalized(arena, base), value_map(arena),
                           .err = err};
 
     for (size_t i = 0; i < sources->count; i++) {
@@ -125,9 +125,9 @@ struct value *zip_write(struct arena *arena, const char *path, const struct valu
 
     struct arena *scratch = arena_new(); /* whose end removes an atomic file that failed */
 
-    job.atomic_file = libarchive_load(err) ? atomic_file_start(scratch, path, true, err) : NULL;
+    job.temp = libarchive_load(err) ? atomic_file_start(scratch, path, true, err) : NULL;
 
-    bool ok = job.atomic_file && write_members(&job) && atomic_file_commit(job.atomic_file, err);
+    bool ok = job.temp && write_members(&job) && atomic_file_commit(job.temp, err);
 
     arena_free(scratch);
     return ok ? map_keys(arena, job.files) : NULL;

@@ -84,14 +84,14 @@ bool backup_before_replacing(struct call *call, const char *path)
            tree_walk(&(struct tree_walk){path, keep_node, .argument = call}, call->err);
 }
 
-struct listing_of_copies {
+struct backup_listing {
     const char *name;
     struct value *by_time;
 };
 
 static bool note_copy(void *argument, struct tree_node *node, UNUSED struct error *err)
 {
-    const struct listing_of_copies *listing = argument;
+    const struct backup_listing *listing = argument;
     struct arena *arena = listing->by_time->arena;
     struct tm parts = {0};
     bool is_named = bytes_starts_with(bytes_of(node->name), bytes_of(listing->name));
@@ -116,7 +116,7 @@ static bool note_copy(void *argument, struct tree_node *node, UNUSED struct erro
 static struct value *copies_of(struct call *call, int64_t limit)
 {
     const char *stem = stem_of(call, path_argument(call, "path"));
-    struct listing_of_copies listing = {path_last_part(stem), value_map(call->arena)};
+    struct backup_listing listing = {path_last_part(stem), value_map(call->arena)};
     struct tree_walk walk = {path_parent(call->arena, stem), note_copy, .argument = &listing};
     struct value *numbered = value_map(call->arena);
 

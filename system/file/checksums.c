@@ -8,11 +8,11 @@
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
 /* How well a line's name fits. A list may have both "tool" and "arm64/tool". */
-enum fit {
-    FIT_NONE,
-    FIT_WORD,
-    FIT_LAST_PART,
-    FIT_EXACT,
+enum match {
+    MATCH_NONE,
+    MATCH_WORD,
+    MATCH_LAST_PART,
+    MATCH_EXACT,
 };
 
 struct checksum {
@@ -84,9 +84,9 @@ static struct checksum read_line(struct arena *arena, const char *line, struct b
     return grouped.hash ? grouped : anywhere_in(arena, line);
 }
 
-static enum fit fit_of(const char *listed, const char *name)
+static enum match match_of(const char *listed, const char *name)
 {
-    enum fit best = FIT_NONE;
+    enum match best = MATCH_NONE;
 
     listed += str_starts(listed, "./") ? 2 : 0;
     name += str_starts(name, "./") ? 2 : 0;
@@ -94,9 +94,9 @@ static enum fit fit_of(const char *listed, const char *name)
         char after = at[strlen(name)];
 
         if (!after && (at == listed || strchr("/\\", at[-1])))
-            return at == listed ? FIT_EXACT : FIT_LAST_PART;
+            return at == listed ? MATCH_EXACT : MATCH_LAST_PART;
         if ((at == listed || strchr(" \t/\\*(\"'", at[-1])) && strchr(" \t):,\"'", after))
-            best = FIT_WORD;
+            best = MATCH_WORD;
     }
     return best;
 }
@@ -112,10 +112,10 @@ const char *checksums_find(struct arena *arena, struct bytes list, const struct 
 
         found = found ? found : checksum.hash;
         for (size_t i = 0; checksum.hash && i < names->count; i++) {
-            enum fit fit = fit_of(checksum.name, strlist_at(names, i));
-            size_t rank = (names->count - i) * (FIT_EXACT + 1) + fit;
+            enum match match = match_of(checksum.name, strlist_at(names, i));
+            size_t rank = (names->count - i) * (MATCH_EXACT + 1) + match;
 
-            if (fit != FIT_NONE && rank > found_rank) {
+            if (match != MATCH_NONE && rank > found_rank) {
                 found = checksum.hash;
                 found_rank = rank;
             }

@@ -71,7 +71,7 @@ const char *edit_newline_of(struct bytes text)
 }
 
 /* `saved` is all of the file, in UTF-8 if it has another encoding by name. */
-static bool load(struct edit *edit, bool only_looks, struct bytes *saved)
+static bool load(struct edit *edit, bool read_only, struct bytes *saved)
 {
     struct call *call = edit->call;
     mode_t type = path_type(edit->path, true);
@@ -81,8 +81,8 @@ static bool load(struct edit *edit, bool only_looks, struct bytes *saved)
         return error_set(call->err, "%s is not a file", edit->path);
     if (!type && !edit->creates)
         return error_set(call->err, "%s: file not found", edit->path);
-    if (type ? !(only_looks ? file_read : file_read_guarded)(call->arena, edit->path, saved, call->err)
-             : !only_looks && !location_check(edit->path, call->err))
+    if (type ? !(read_only ? file_read : file_read_guarded)(call->arena, edit->path, saved, call->err)
+             : !read_only && !location_check(edit->path, call->err))
         return false;
     if (!edit->encoding && edit->trusts_bom)
         edit->encoding = encoding_by_bom(*saved);

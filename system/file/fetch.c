@@ -32,7 +32,7 @@ const char *fetch_to_cache(struct call *call, const struct download *download, c
     return path && location_check(path, call->err) ? path : NULL;
 }
 
-const char *call_saltenv(const struct call *call)
+const char *fetch_saltenv(const struct call *call)
 {
     const char *saltenv = map_cstring(call->host->run.low, "__env__");
 
@@ -45,7 +45,7 @@ const char *fetch_file(struct call *call, const struct download *download)
 {
     const char *saltenv = value_cstring(call_if_declared(call, "saltenv"));
 
-    return fetch_to_cache(call, download, saltenv ? saltenv : call_saltenv(call));
+    return fetch_to_cache(call, download, saltenv ? saltenv : fetch_saltenv(call));
 }
 
 bool fetch_content(struct call *call, const char *url, struct bytes *content)

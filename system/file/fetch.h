@@ -10,7 +10,7 @@ const char *fetch_local_path(struct call *call, const char *url);
 const char *fetch_to_cache(struct call *call, const struct download *download, const char *saltenv);
 
 /* That of the state at hand, or else the configured one. */
-const char *call_saltenv(const struct call *call);
+const char *fetch_saltenv(const struct call *call);
 /* A path on this machine, for an absolute path or a salt, file, http, https or ftp URL. An argument `saltenv`
  * counts. */
 const char *fetch_file(struct call *call, const struct download *download);

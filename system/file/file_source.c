@@ -26,7 +26,7 @@ struct file_source_request file_source_arguments(const struct call *call, const 
 {
     return (struct file_source_request){
         .source = call_value(call, source),
-        .saltenv = call_saltenv(call),
+        .saltenv = fetch_saltenv(call),
         .hash = argument_text(call, "source_hash"),
         .hash_name = argument_text(call, "source_hash_name"),
         .target = target,
@@ -87,11 +87,11 @@ static bool check_signature(struct call *call, const struct file_source_request 
                      call->err->text);
 }
 
-static bool hash_from_list(struct call *call, const struct file_source *file_source, const char **hash)
+static bool hash_from_list(struct call *call, const struct file_source *source, const char **hash)
 {
-    const struct file_source_request *request = &file_source->request;
+    const struct file_source_request *request = &source->request;
     const char *path = fetch_companion(call, request, request->hash);
-    const char *name = path_last_part(str_before(call->arena, file_source->url, "?#"));
+    const char *name = path_last_part(str_before(call->arena, source->url, "?#"));
     struct bytes list;
 
     if (!path || !file_read_guarded(call->arena, path, &list, call->err))
@@ -112,57 +112,57 @@ static bool names_list(const char *hash)
     return hash && (*hash == '/' || strstr(hash, "://"));
 }
 
-bool file_source_read_hash(struct call *call, struct file_source *file_source)
+bool file_source_read_hash(struct call *call, struct file_source *source)
 {
-    const char *given = file_source->request.hash;
+    const char *given = source->request.hash;
     const char *hash = str_trimmed(call->arena, bytes_of(given));
     const char *type = NULL;
 
     if (names_list(given)) {
-        if (!hash_from_list(call, file_source, &hash))
+        if (!hash_from_list(call, source, &hash))
             return false;
     } else if (strchr(given, '=')) {
         type = str_trimmed(call->arena, (struct bytes){given, strcspn(given, "=")});
         hash = str_trimmed(call->arena, bytes_of(strchr(given, '=') + 1));
     }
-    file_source->hash_type = hash ? checksum_algorithm(hash) : NULL;
-    if (!hash || !file_source->hash_type || (type && !str_is(type, file_source->hash_type)))
+    source->hash_type = hash ? checksum_algorithm(hash) : NULL;
+    if (!hash || !source->hash_type || (type && !str_is(type, source->hash_type)))
         return error_set(call->err,
                          "Source hash %s format is invalid. It must be a hash, TYPE=HASH, or the place of a "
                          "file that lists hashes",
                          url_shown(call->arena, given));
-    file_source->hash = utf8_lowered(call->arena, bytes_of(hash)).data;
+    source->hash = utf8_lowered(call->arena, bytes_of(hash)).data;
     return true;
 }
 
-static bool describe_served(struct call *call, struct file_source *file_source)
+static bool describe_served(struct call *call, struct file_source *source)
 {
-    struct salt_url url = salt_url_parse(call->arena, file_source->url, file_source->request.saltenv);
+    struct salt_url url = salt_url_parse(call->arena, source->url, source->request.saltenv);
     struct file_facts facts;
 
     if (fileclient_describe(call->host, call->arena, url, &facts, call->err)) {
-        file_source->hash_type = facts.hash_type;
-        file_source->hash = facts.hash;
-        file_source->mode = facts.mode == -1 ? -1 : (int)(facts.mode & ALLPERMS);
+        source->hash_type = facts.hash_type;
+        source->hash = facts.hash;
+        source->mode = facts.mode == -1 ? -1 : (int)(facts.mode & ALLPERMS);
         return true;
     }
     if (call->err->code != ENOENT)
         return false;
-    error_format(call->err, "Source file %s not found in saltenv '%s'", file_source->url, url.saltenv);
+    error_format(call->err, "Source file %s not found in saltenv '%s'", source->url, url.saltenv);
     call->err->code = ENOENT;
     return false;
 }
 
-static bool describe_local(struct call *call, struct file_source *file_source)
+static bool describe_local(struct call *call, struct file_source *source)
 {
-    const char *path = fetch_local_path(call, file_source->url);
+    const char *path = fetch_local_path(call, source->url);
     struct stat status;
 
     if (!path || !location_check(path, call->err))
         return false;
     if (stat(path, &status) == -1)
         return error_errno(call->err, "Local file source %s does not exist", path);
-    file_source->mode = (int)(status.st_mode & ALLPERMS);
+    source->mode = (int)(status.st_mode & ALLPERMS);
     return S_ISREG(status.st_mode) || error_set(call->err, "Local file source %s is not a file", path);
 }
 
@@ -179,32 +179,31 @@ static bool can_check_signatures(struct call *call, const struct file_source_req
 }
 
 /* For one that does not exist, err->code is ENOENT. */
-static bool describe(struct call *call, struct file_source *file_source)
+static bool describe(struct call *call, struct file_source *source)
 {
-    const struct file_source_request *request = &file_source->request;
-    bool is_remote = download_is_url(file_source->url);
-    bool is_served = salt_url_is(file_source->url);
+    const struct file_source_request *request = &source->request;
+    bool is_remote = download_is_url(source->url);
+    bool is_served = salt_url_is(source->url);
 
     if (!can_check_signatures(call, request))
         return false;
-    if (!is_remote && !(is_served ? describe_served(call, file_source) : describe_local(call, file_source)))
+    if (!is_remote && !(is_served ? describe_served(call, source) : describe_local(call, source)))
         return false;
-    if (is_served && !request->hash_signature && !request->doubts_master)
+    if (is_served && !request->hash_signature && !request->verifies_master)
         return true;
     if (request->hash && *request->hash && !request->skips_verifying)
-        return file_source_read_hash(call, file_source) ||
+        return file_source_read_hash(call, source) ||
                (request->target && error_prefix(call->err, "Unable to manage file"));
     return !is_remote || request->skips_verifying || request->uses_etag ||
            error_set(call->err,
                      "Unable to verify upstream hash of source file %s, please set source_hash or set "
                      "skip_verify to True",
-                     url_shown(call->arena, file_source->url));
+                     url_shown(call->arena, source->url));
 }
 
-static bool is_on_the_web(struct call *call, const struct file_source *file_source)
+static bool is_on_the_web(struct call *call, const struct file_source *source)
 {
-    struct http_request request = {file_source->url, "HEAD",
-                                   .unverified = file_source->request.unverified_tls};
+    struct http_request request = {source->url, "HEAD", .unverified = source->request.unverified_tls};
     struct http_response response;
 
     return http_send(call->arena, call->host->config, &request, &response, call->err) &&
@@ -215,28 +214,28 @@ static struct file_source candidate(struct arena *arena, const struct file_sourc
                                     const struct value *item)
 {
     bool has_hash = item->type == VALUE_MAP && item->count == 1;
-    struct file_source file_source = {*request, value_str(arena, has_hash ? item->entries[0].key : item),
-                                      .mode = -1};
+    struct file_source source = {*request, value_str(arena, has_hash ? item->entries[0].key : item),
+                                 .mode = -1};
 
     if (has_hash && value_truthy(item->entries[0].value))
-        file_source.request.hash = value_str(arena, item->entries[0].value);
-    return file_source;
+        source.request.hash = value_str(arena, item->entries[0].value);
+    return source;
 }
 
 bool file_source_find(struct call *call, const struct file_source_request *request,
-                      struct file_source *file_source)
+                      struct file_source *source)
 {
     const struct value *sources = request->source;
 
     if (sources->type != VALUE_LIST) {
-        *file_source = candidate(call->arena, request, sources);
-        return describe(call, file_source);
+        *source = candidate(call->arena, request, sources);
+        return describe(call, source);
     }
     for (size_t i = 0; i < sources->count; i++) {
-        *file_source = candidate(call->arena, request, sources->items[i]);
-        if (download_is_url(file_source->url) && i + 1 < sources->count && !is_on_the_web(call, file_source))
+        *source = candidate(call->arena, request, sources->items[i]);
+        if (download_is_url(source->url) && i + 1 < sources->count && !is_on_the_web(call, source))
             continue;
-        if (describe(call, file_source))
+        if (describe(call, source))
             return true;
         if (call->err->code != ENOENT)
             return false;
@@ -256,70 +255,69 @@ const char *file_source_cached(struct call *call, const char *url, const char *s
     return path && file_exists(path) ? path : NULL;
 }
 
-static const char *usable_copy(struct call *call, const struct file_source *file_source)
+static const char *usable_copy(struct call *call, const struct file_source *source)
 {
-    const struct file_source_request *request = &file_source->request;
-    const char *path = file_source_cached(call, file_source->url, request->saltenv);
+    const struct file_source_request *request = &source->request;
+    const char *path = file_source_cached(call, source->url, request->saltenv);
 
-    if (path && file_source->hash)
-        return hash_matches_file(call->arena, path, file_source->hash_type, file_source->hash) ? path : NULL;
+    if (path && source->hash)
+        return hash_matches_file(call->arena, path, source->hash_type, source->hash) ? path : NULL;
     return request->skips_verifying && !request->uses_etag && !request->refetches ? path : NULL;
 }
 
-static const char *if_signed(struct call *call, const struct file_source *file_source, const char *path)
+static const char *if_signed(struct call *call, const struct file_source *source, const char *path)
 {
-    const struct file_source_request *request = &file_source->request;
+    const struct file_source_request *request = &source->request;
 
     return path && (!request->signature ||
-                    check_signature(call, request, file_source->url, path, request->signature, NULL))
+                    check_signature(call, request, source->url, path, request->signature, NULL))
                ? path
                : NULL;
 }
 
-const char *file_source_good_copy(struct call *call, const struct file_source *file_source)
+const char *file_source_good_copy(struct call *call, const struct file_source *source)
 {
-    return if_signed(call, file_source, usable_copy(call, file_source));
+    return if_signed(call, source, usable_copy(call, source));
 }
 
-static const char *fresh_copy(struct call *call, const struct file_source *file_source)
+static const char *fresh_copy(struct call *call, const struct file_source *source)
 {
-    const struct file_source_request *request = &file_source->request;
+    const struct file_source_request *request = &source->request;
     const char *path = fetch_to_cache(
-        call,
-        &(struct download){file_source->url, file_source->hash, request->unverified_tls, request->uses_etag},
+        call, &(struct download){source->url, source->hash, request->unverified_tls, request->uses_etag},
         request->saltenv);
     /* A download is checked as it arrives, and so is a salt:// file against the master's hash. */
-    bool is_checked = download_is_url(file_source->url) || !request->hash ||
-                      (salt_url_is(file_source->url) && !request->hash_signature && !request->doubts_master);
+    bool is_checked = download_is_url(source->url) || !request->hash ||
+                      (salt_url_is(source->url) && !request->hash_signature && !request->verifies_master);
 
-    if (!path || !file_source->hash || is_checked ||
-        hash_matches_file(call->arena, path, file_source->hash_type, file_source->hash))
+    if (!path || !source->hash || is_checked ||
+        hash_matches_file(call->arena, path, source->hash_type, source->hash))
         return path;
     error_format(call->err, "Specified %s checksum for %s (%s) does not match actual checksum",
-                 file_source->hash_type, file_source->url, file_source->hash);
+                 source->hash_type, source->url, source->hash);
     return NULL;
 }
 
-const char *file_source_fetch(struct call *call, const struct file_source *file_source)
+const char *file_source_fetch(struct call *call, const struct file_source *source)
 {
-    const char *path = file_source_good_copy(call, file_source);
+    const char *path = file_source_good_copy(call, source);
 
-    return path ? path : if_signed(call, file_source, fresh_copy(call, file_source));
+    return path ? path : if_signed(call, source, fresh_copy(call, source));
 }
 
-struct value *file_source_render(struct call *call, const struct file_source *file_source, const char *engine,
+struct value *file_source_render(struct call *call, const struct file_source *source, const char *engine,
                                  const struct value *variables)
 {
-    struct render_source source = {call->host, .path = file_source_fetch(call, file_source),
-                                   .saltenv = file_source->request.saltenv, .context = variables};
+    struct render_source input = {call->host, .path = file_source_fetch(call, source),
+                                  .saltenv = source->request.saltenv, .context = variables};
 
-    if (!source.path || !file_read_guarded(call->arena, source.path, &source.text, call->err))
+    if (!input.path || !file_read_guarded(call->arena, input.path, &input.text, call->err))
         return NULL;
-    if (content_is_binary(source.text))
-        return value_bytes(call->arena, source.text);
-    source.name = source.path;
-    if (salt_url_is(file_source->url))
-        source.name = salt_url_parse(call->arena, file_source->url, source.saltenv).name;
-    return engine ? renderer_run_template(call->arena, &source, engine, call->err)
-                  : value_string(call->arena, source.text);
+    if (content_is_binary(input.text))
+        return value_bytes(call->arena, input.text);
+    input.name = input.path;
+    if (salt_url_is(source->url))
+        input.name = salt_url_parse(call->arena, source->url, input.saltenv).name;
+    return engine ? renderer_run_template(call->arena, &input, engine, call->err)
+                  : value_string(call->arena, input.text);
 }

@@ -24,8 +24,8 @@ struct file_source_request {
     bool skips_verifying;
     bool unverified_tls;
     bool uses_etag;
-    bool doubts_master; /* `hash` holds for a salt:// source too */
-    bool refetches;     /* under `skips_verifying`, a copy in the cache will not do */
+    bool verifies_master; /* `hash` holds for a salt:// source too */
+    bool refetches;       /* under `skips_verifying`, a copy in the cache will not do */
     /* Each is True for a signature within the file, or the URL of a detached one, or a list of those. */
     const struct value *signature;
     const struct value *hash_signature;
@@ -46,18 +46,18 @@ struct file_source_request file_source_arguments(const struct call *call, const 
 
 /* Fetches no more than a list of hashes. */
 bool file_source_find(struct call *call, const struct file_source_request *request,
-                      struct file_source *file_source);
+                      struct file_source *source);
 /* A path on this machine with the right content and signature. */
-const char *file_source_fetch(struct call *call, const struct file_source *file_source);
+const char *file_source_fetch(struct call *call, const struct file_source *source);
 /* Its content, as a template of `engine` unless that is NULL. */
-struct value *file_source_render(struct call *call, const struct file_source *file_source, const char *engine,
+struct value *file_source_render(struct call *call, const struct file_source *source, const char *engine,
                                  const struct value *variables);
 /* The cache's copy, if it will do without another word with the server; or NULL. */
-const char *file_source_good_copy(struct call *call, const struct file_source *file_source);
+const char *file_source_good_copy(struct call *call, const struct file_source *source);
 /* The cache's copy, or NULL. */
 const char *file_source_cached(struct call *call, const char *url, const char *saltenv);
 /* Removes that copy. A local file is never removed. */
 void file_source_drop_cached(struct call *call, const char *url, const char *saltenv);
 
 /* Fills the source's hash from its request's. */
-bool file_source_read_hash(struct call *call, struct file_source *file_source);
+bool file_source_read_hash(struct call *call, struct file_source *source);

@@ -23,16 +23,16 @@ enum {
 };
 
 /* Frees `scratch`. `atomic_file` may be NULL, after a failure. */
-static bool install(struct arena *scratch, struct atomic_file *atomic_file, struct content content,
+static bool install(struct arena *scratch, struct atomic_file *temp, struct content content,
                     const struct perms *perms, struct error *err)
 {
-    if (atomic_file)
-        atomic_file_demand(atomic_file, perms->uid, perms->gid, perms->mode);
+    if (temp)
+        atomic_file_demand(temp, perms->uid, perms->gid, perms->mode);
 
-    bool ok = atomic_file &&
-              (content.path ? atomic_file_add_path(atomic_file, content.path, err)
-                            : atomic_file_add(atomic_file, content.bytes, err)) &&
-              atomic_file_commit(atomic_file, err);
+    bool ok = temp &&
+              (content.path ? atomic_file_add_path(temp, content.path, err)
+                            : atomic_file_add(temp, content.bytes, err)) &&
+              atomic_file_commit(temp, err);
 
     arena_free(scratch);
     return ok;
@@ -48,11 +48,11 @@ bool install_file(const char *path, struct content content, const struct perms *
 bool install_over(const char *path, struct content content, const struct perms *perms, struct error *err)
 {
     struct arena *scratch = arena_new();
-    struct atomic_file *atomic_file = atomic_file_start(scratch, path, true, err);
+    struct atomic_file *temp = atomic_file_start(scratch, path, true, err);
 
-    if (atomic_file)
-        atomic_file_keep_inode(atomic_file);
-    return install(scratch, atomic_file, content, perms, err);
+    if (temp)
+        atomic_file_keep_inode(temp);
+    return install(scratch, temp, content, perms, err);
 }
 
 bool install_copy_of(int fd, const char *from, const char *to, const struct perms *perms, struct error *err)
@@ -61,14 +61,13 @@ bool install_copy_of(int fd, const char *from, const char *to, const struct perm
         return error_prefix(err, "cannot read %s", from);
 
     struct arena *scratch = arena_new();
-    struct atomic_file *atomic_file = atomic_file_start_at(scratch, to, true, err);
+    struct atomic_file *temp = atomic_file_start_at(scratch, to, true, err);
 
-    if (atomic_file)
-        atomic_file_copy_metadata(atomic_file, fd);
+    if (temp)
+        atomic_file_copy_metadata(temp, fd);
 
-    bool ok =
-        install(scratch, atomic_file && atomic_file_add_file(atomic_file, fd, from, err) ? atomic_file : NULL,
-                (struct content){0}, perms, err);
+    bool ok = install(scratch, temp && atomic_file_add_file(temp, fd, from, err) ? temp : NULL,
+                      (struct content){0}, perms, err);
 
     close(fd);
     return ok;

@@ -4,7 +4,7 @@
 #include "common/base/error.h"
 #include "common/value/value.h"
 
-struct pruning {
+struct prune_options {
     const char *root;
     bool recurses;
     double days; /* one that was changed since then stays */
@@ -12,4 +12,4 @@ struct pruning {
 };
 
 /* {deleted: [path], errors: [[path, cause]], result}. NULL if the tree cannot be read. */
-struct value *prune_directories(struct arena *arena, const struct pruning *pruning, struct error *err);
+struct value *prune_directories(struct arena *arena, const struct prune_options *options, struct error *err);

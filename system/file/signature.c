@@ -13,7 +13,7 @@ enum {
 };
 
 /* What gpg made of the signatures. */
-struct verdict {
+struct gpg_status {
     struct value *fingerprints; /* of the keys that made good ones, and of their primary keys */
     struct value *faults;
     bool has_bad;
@@ -40,7 +40,7 @@ bool signature_backend_exists(struct call *call, const struct signers *signers)
 }
 
 /* VALIDSIG alone is not enough: an expired or a revoked key gets it too, but no GOODSIG before it. */
-static void read_status(struct arena *arena, const char *output, struct verdict *verdict)
+static void read_status(struct arena *arena, const char *output, struct gpg_status *report)
 {
     static const struct {
         const char *keyword;
@@ -61,24 +61,24 @@ static void read_status(struct arena *arena, const char *output, struct verdict 
             str_starts(strlist_at(lines, i), "[GNUPG:] ") ? strlist_at(words, STATUS_KEYWORD) : "";
 
         if (str_is(keyword, "VALIDSIG") && is_good)
-            STRLIST_ADD(verdict->fingerprints, strlist_at(words, STATUS_KEY),
+            STRLIST_ADD(report->fingerprints, strlist_at(words, STATUS_KEY),
                         strlist_at(words, VALIDSIG_PRIMARY_KEY));
         if (str_ends(keyword, "SIG"))
             is_good = str_is(keyword, "GOODSIG");
-        verdict->has_bad |= str_is(keyword, "BADSIG");
+        report->has_bad |= str_is(keyword, "BADSIG");
         for (size_t j = 0; j < COUNT_OF(faults); j++) {
             if (str_is(keyword, faults[j].keyword))
-                list_append(verdict->faults,
+                list_append(report->faults,
                             value_printf(arena, "%s %s", faults[j].meaning, strlist_at(words, STATUS_KEY)));
         }
     }
-    if (!verdict->fingerprints->count && !verdict->faults->count && lines->count)
-        list_append(verdict->faults, lines->items[lines->count - 1]);
+    if (!report->fingerprints->count && !report->faults->count && lines->count)
+        list_append(report->faults, lines->items[lines->count - 1]);
 }
 
 /* Not through tool_run, whose `runas` could not read the cache. */
 static bool run_gpg(struct call *call, const struct signers *signers, const char *path, const char *detached,
-                    struct bytes *signed_text, struct verdict *verdict)
+                    struct bytes *signed_text, struct gpg_status *report)
 {
     /* In a batch gpg stops at an expired key; outside one it guesses at the data for a lone signature. */
     struct value *words =
@@ -92,24 +92,24 @@ static bool run_gpg(struct call *call, const struct signers *signers, const char
     if (!process_run(call->arena, &(struct process_spec){process_argv(call->arena, words)}, &result,
                      call->err))
         return false;
-    read_status(call->arena, result.err.data, verdict);
+    read_status(call->arena, result.err.data, report);
     if (signed_text)
         *signed_text = result.out;
     return true;
 }
 
-static bool has_signed(const struct verdict *verdict, const char *signer)
+static bool has_signed(const struct gpg_status *report, const char *signer)
 {
-    const char *wanted = strlist_join(strlist_split(verdict->fingerprints->arena, signer), "");
+    const char *wanted = strlist_join(strlist_split(report->fingerprints->arena, signer), "");
 
-    for (size_t i = 0; *wanted && i < verdict->fingerprints->count; i++) {
-        if (strcasecmp(strlist_at(verdict->fingerprints, i), wanted) == 0)
+    for (size_t i = 0; *wanted && i < report->fingerprints->count; i++) {
+        if (strcasecmp(strlist_at(report->fingerprints, i), wanted) == 0)
             return true;
     }
     return false;
 }
 
-static bool judge(struct call *call, const struct signers *signers, const struct verdict *verdict)
+static bool check_signers(struct call *call, const struct signers *signers, const struct gpg_status *report)
 {
     const struct value *any =
         signers->any ? strlist_from(call->arena, signers->any) : value_list(call->arena);
@@ -117,31 +117,31 @@ static bool judge(struct call *call, const struct signers *signers, const struct
         signers->all ? strlist_from(call->arena, signers->all) : value_list(call->arena);
     bool has_any = !signers->any;
 
-    if (verdict->has_bad || !verdict->fingerprints->count)
-        return error_set(call->err, "%s", strlist_join(verdict->faults, "; "));
+    if (report->has_bad || !report->fingerprints->count)
+        return error_set(call->err, "%s", strlist_join(report->faults, "; "));
     for (size_t i = 0; i < all->count; i++) {
-        if (!has_signed(verdict, strlist_at(all, i)))
+        if (!has_signed(report, strlist_at(all, i)))
             return error_set(call->err, "%s is in signed_by_all, and made no good signature",
                              strlist_at(all, i));
     }
     for (size_t i = 0; i < any->count; i++)
-        has_any |= has_signed(verdict, strlist_at(any, i));
+        has_any |= has_signed(report, strlist_at(any, i));
     return has_any || error_set(call->err, "no key in signed_by_any made a good signature");
 }
 
 static bool verify_with_gpg(struct call *call, const struct signers *signers, const char *path,
                             const struct value *detached, struct bytes *signed_text)
 {
-    struct verdict verdict = {value_list(call->arena), value_list(call->arena)};
+    struct gpg_status report = {value_list(call->arena), value_list(call->arena)};
     const struct value *files = detached ? strlist_from(call->arena, detached) : NULL;
 
-    if (!files && !run_gpg(call, signers, path, NULL, signed_text, &verdict))
+    if (!files && !run_gpg(call, signers, path, NULL, signed_text, &report))
         return false;
     for (size_t i = 0; files && i < files->count; i++) {
-        if (!run_gpg(call, signers, path, strlist_at(files, i), NULL, &verdict))
+        if (!run_gpg(call, signers, path, strlist_at(files, i), NULL, &report))
             return false;
     }
-    return judge(call, signers, &verdict);
+    return check_signers(call, signers, &report);
 }
 
 static bool verify_with_module(struct call *call, const struct signers *signers, const char *path,

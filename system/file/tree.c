@@ -132,7 +132,7 @@ bool tree_walk(const struct tree_walk *walk, struct error *err)
 {
     struct location at;
     /* A link that leads nowhere stands for itself. */
-    struct location_rules rules = {AT_FDCWD, file_exists(walk->root), walk->only_looks};
+    struct location_rules rules = {AT_FDCWD, file_exists(walk->root), walk->read_only};
 
     if (!location_find_by(&at, walk->root, &rules, err))
         return error_prefix(err, "cannot read %s", walk->root);
@@ -145,7 +145,7 @@ bool tree_walk(const struct tree_walk *walk, struct error *err)
     return ok;
 }
 
-struct copying {
+struct copy_job {
     struct arena *arena;
     const char *from;
     const char *to;
@@ -155,16 +155,16 @@ struct copying {
 
 static bool copy_node(void *argument, struct tree_node *node, struct error *err)
 {
-    const struct copying *copying = argument;
-    const char *to = node->depth ? path_join(copying->arena, copying->to, node->relative) : copying->to;
-    struct perms perms = copying->owner ? *copying->owner : perms_of(node->status);
+    const struct copy_job *job = argument;
+    const char *to = node->depth ? path_join(job->arena, job->to, node->relative) : job->to;
+    struct perms perms = job->owner ? *job->owner : perms_of(node->status);
 
     perms.mode = (int)(node->status->st_mode & ALLPERMS);
     if (S_ISDIR(node->status->st_mode)) {
         if (!dir_exists(to))
-            map_set(copying->made, node->path, value_null());
+            map_set(job->made, node->path, value_null());
         perms.mode |= S_IRWXU;
-        return perms_make_dirs(copying->arena, to, &perms, err);
+        return perms_make_dirs(job->arena, to, &perms, err);
     }
     if (S_ISREG(node->status->st_mode))
         return install_copy_of(location_open(node->at, O_RDONLY | O_NONBLOCK, 0, err), node->path, to, &perms,
@@ -174,25 +174,25 @@ static bool copy_node(void *argument, struct tree_node *node, struct error *err)
 
     if (readlinkat(node->at->dir, node->at->name, target, sizeof target - 1) == -1)
         return error_set(err, "cannot copy %s, which is a device, a pipe or a socket", node->path);
-    perms = perms_for_link(copying->arena, copying->from, node->path, node->status, perms);
+    perms = perms_for_link(job->arena, job->from, node->path, node->status, perms);
     return install_symlink(to, target, &perms, err);
 }
 
 /* After what it holds, whose arrival would change its time, and which would inherit its default ACL. */
 static bool finish_directory(void *argument, struct tree_node *node, struct error *err)
 {
-    const struct copying *copying = argument;
-    const char *to = path_join(copying->arena, copying->to, node->relative);
+    const struct copy_job *job = argument;
+    const char *to = path_join(job->arena, job->to, node->relative);
 
-    if (!S_ISDIR(node->status->st_mode) || !map_get(copying->made, node->path))
+    if (!S_ISDIR(node->status->st_mode) || !map_get(job->made, node->path))
         return true;
 
     int from = location_open(node->at, O_RDONLY | O_DIRECTORY, 0, err);
     int fd = from == -1 ? -1 : location_open_path(to, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0, err);
-    bool ok = (fd != -1 && xattr_copy(copying->arena, from, fd) &&
-               fchmod(fd, node->status->st_mode & ALLPERMS) == 0 &&
-               futimens(fd, (struct timespec[]){node->status->st_atim, node->status->st_mtim}) == 0) ||
-              error_errno(err, "cannot copy the attributes of %s", node->path);
+    bool ok =
+        (fd != -1 && xattr_copy(job->arena, from, fd) && fchmod(fd, node->status->st_mode & ALLPERMS) == 0 &&
+         futimens(fd, (struct timespec[]){node->status->st_atim, node->status->st_mtim}) == 0) ||
+        error_errno(err, "cannot copy the attributes of %s", node->path);
 
     if (from != -1)
         close(from);
@@ -210,9 +210,9 @@ static bool check_apart(struct arena *arena, const char *from, const char *to, s
 bool tree_copy(const char *from, const char *to, const struct perms *owner, struct error *err)
 {
     struct arena *scratch = arena_new();
-    struct copying copying = {scratch, from, to, owner, value_map(scratch)};
+    struct copy_job job = {scratch, from, to, owner, value_map(scratch)};
     bool ok = check_apart(scratch, from, to, err) &&
-              tree_walk(&(struct tree_walk){from, copy_node, finish_directory, &copying}, err);
+              tree_walk(&(struct tree_walk){from, copy_node, finish_directory, &job}, err);
 
     arena_free(scratch);
     return ok;
@@ -251,10 +251,10 @@ bool tree_move(const char *from, const char *to, struct error *err)
         return error_prefix(err, "cannot move %s", from);
 
     struct arena *scratch = arena_new();
-    struct copying copying = {scratch, from, to, NULL, value_map(scratch)};
+    struct copy_job job = {scratch, from, to, NULL, value_map(scratch)};
     bool is_new = !path_type(to, false);
     bool copied = (!S_ISDIR(at.status.st_mode) || check_apart(scratch, from, to, err)) &&
-                  tree_walk_at(&(struct tree_walk){from, copy_node, finish_directory, &copying}, &at, err);
+                  tree_walk_at(&(struct tree_walk){from, copy_node, finish_directory, &job}, &at, err);
 
     /* The next run would take a part for the whole. */
     if (!copied && is_new)

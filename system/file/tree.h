@@ -22,8 +22,8 @@ struct tree_walk {
     tree_visitor *before; /* for every node, a directory before what it holds */
     tree_visitor *after;  /* the same, but a directory after what it holds */
     void *argument;
-    bool follows;    /* also the links below, but for those that could have been planted */
-    bool only_looks; /* so the root may be behind any link */
+    bool follows;   /* also the links below, but for those that could have been planted */
+    bool read_only; /* so the root may be behind any link */
 };
 
 bool tree_walk(const struct tree_walk *walk, struct error *err);

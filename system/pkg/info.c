@@ -79,8 +79,8 @@ static const char *name_of(const struct pkg_db *db, const struct value *package)
 {
     const struct value *architecture = map_get(package, map_get(package, "arch") ? "arch" : "architecture");
 
-    return manager_qualify(db->manager, db->call, value_content(map_get(package, "name")).data,
-                           value_content(architecture).data);
+    return pkg_manager_qualify(db->manager, db->call, value_content(map_get(package, "name")).data,
+                               value_content(architecture).data);
 }
 
 /* dpkg also knows of removed packages, and rpm of keys. */

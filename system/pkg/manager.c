@@ -19,7 +19,7 @@ static const struct package_manager *const managers[] = {
     NULL,
 };
 
-const struct package_manager *manager_find(struct call *call)
+const struct package_manager *pkg_manager_find(struct call *call)
 {
     const char *provider = provider_of(call->host, BYTES("pkg"));
     bool is_named = provider && !str_is(provider, "pkg");
@@ -64,16 +64,16 @@ static bool is_native(const struct package_manager *manager, const struct call *
            (own && str_is(family_of(architecture), family_of(own)));
 }
 
-const char *manager_qualify(const struct package_manager *manager, const struct call *call, const char *name,
-                            const char *architecture)
+const char *pkg_manager_qualify(const struct package_manager *manager, const struct call *call,
+                                const char *name, const char *architecture)
 {
     if (is_native(manager, call, architecture))
         return name;
     return arena_printf(call->arena, "%s%c%s", name, manager->architecture_mark, architecture);
 }
 
-const char *manager_normalize(const struct package_manager *manager, const struct call *call,
-                              const char *name)
+const char *pkg_manager_normalize(const struct package_manager *manager, const struct call *call,
+                                  const char *name)
 {
     const char *mark = strrchr(name, manager->architecture_mark);
 
@@ -82,7 +82,8 @@ const char *manager_normalize(const struct package_manager *manager, const struc
     return arena_copy(call->arena, (struct bytes){name, (size_t)(mark - name)});
 }
 
-const char *manager_bare_name(const struct package_manager *manager, struct arena *arena, const char *name)
+const char *pkg_manager_bare_name(const struct package_manager *manager, struct arena *arena,
+                                  const char *name)
 {
     const char *mark = strrchr(name, manager->architecture_mark);
     const struct value *known = strlist_split(arena, "noarch x86_64 i386 armv aarch64 ppc ppc64 ppc64le s390 "
@@ -94,7 +95,7 @@ const char *manager_bare_name(const struct package_manager *manager, struct aren
     return arena_copy(arena, (struct bytes){name, (size_t)(mark - name)});
 }
 
-const char *manager_fields_format(struct arena *arena, const struct package_field *fields)
+const char *pkg_fields_format(struct arena *arena, const struct pkg_field *fields)
 {
     struct buffer format = {0};
 
@@ -118,8 +119,7 @@ static struct value *field_value(struct arena *arena, const char *name, const ch
     return value_text(arena, text);
 }
 
-struct value *manager_fields_read(struct arena *arena, const struct package_field *fields,
-                                  struct bytes printed)
+struct value *pkg_fields_read(struct arena *arena, const struct pkg_field *fields, struct bytes printed)
 {
     struct value *packages = value_list(arena);
     struct bytes record;
@@ -137,7 +137,8 @@ struct value *manager_fields_read(struct arena *arena, const struct package_fiel
     return packages;
 }
 
-void manager_add_version(const struct package_manager *manager, struct value *versions, const char *version)
+void pkg_manager_add_version(const struct package_manager *manager, struct value *versions,
+                             const char *version)
 {
     size_t place = versions->count;
 

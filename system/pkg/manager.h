@@ -6,12 +6,12 @@
 #include "system/tool.h"
 
 /* A fact about an installed package: Salt's name for it, and the manager's query for it. */
-struct package_field {
+struct pkg_field {
     const char *name;
     const char *format;
 };
 
-struct repo_kind;
+struct repo_backend;
 
 /* A function that returns a pointer fails with NULL. Each leaves its error in call->err. */
 struct package_manager {
@@ -21,7 +21,7 @@ struct package_manager {
     bool (*detect)(const struct host *host);
     /* NAME=VALUE, for all later commands of the process; it ends with NULL. Or NULL. */
     const char *const *environment;
-    const struct repo_kind *repos; /* NULL if Brine cannot manage its repositories */
+    const struct repo_backend *repos; /* NULL if Brine cannot manage its repositories */
 
     version_order *order;
     char architecture_mark;
@@ -72,18 +72,20 @@ struct package_manager {
 };
 
 /* The manager that a provider names, or else the machine's. It sets that manager's `environment`. */
-const struct package_manager *manager_find(struct call *call);
+const struct package_manager *pkg_manager_find(struct call *call);
 /* The name bears the architecture only if that is foreign. */
-const char *manager_qualify(const struct package_manager *manager, const struct call *call, const char *name,
-                            const char *architecture);
+const char *pkg_manager_qualify(const struct package_manager *manager, const struct call *call,
+                                const char *name, const char *architecture);
 /* The name without its architecture, if that is the machine's own. */
-const char *manager_normalize(const struct package_manager *manager, const struct call *call,
-                              const char *name);
+const char *pkg_manager_normalize(const struct package_manager *manager, const struct call *call,
+                                  const char *name);
 /* The name without any architecture that it bears. */
-const char *manager_bare_name(const struct package_manager *manager, struct arena *arena, const char *name);
+const char *pkg_manager_bare_name(const struct package_manager *manager, struct arena *arena,
+                                  const char *name);
 /* A format with all these fields, which end with one that has no name; and a map for each package from it. */
-NEVER_NULL const char *manager_fields_format(struct arena *arena, const struct package_field *fields);
-NEVER_NULL struct value *manager_fields_read(struct arena *arena, const struct package_field *fields,
-                                             struct bytes printed);
+NEVER_NULL const char *pkg_fields_format(struct arena *arena, const struct pkg_field *fields);
+NEVER_NULL struct value *pkg_fields_read(struct arena *arena, const struct pkg_field *fields,
+                                         struct bytes printed);
 /* Adds to a list that is kept in order, the oldest first. */
-void manager_add_version(const struct package_manager *manager, struct value *versions, const char *version);
+void pkg_manager_add_version(const struct package_manager *manager, struct value *versions,
+                             const char *version);

@@ -35,7 +35,7 @@ struct pkg_db *pkg_db_open(struct call *call)
 {
     struct pkg_db *db = arena_alloc(call->arena, sizeof *db);
 
-    *db = (struct pkg_db){call, manager_find(call), pkg_options_read(call)};
+    *db = (struct pkg_db){call, pkg_manager_find(call), pkg_options_read(call)};
     if (!db->manager || !count(db, call))
         return NULL;
     db->installed_before = db->installed;
@@ -136,7 +136,7 @@ const struct value *pkg_db_holds(const struct pkg_db *db)
 
 const char *pkg_db_hold_name(const struct pkg_db *db, const char *name)
 {
-    return db->manager->bare_name_is_any ? manager_bare_name(db->manager, db->call->arena, name) : name;
+    return db->manager->bare_name_is_any ? pkg_manager_bare_name(db->manager, db->call->arena, name) : name;
 }
 
 bool pkg_db_set_held(const struct pkg_db *db, const char *name, bool held)

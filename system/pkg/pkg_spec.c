@@ -15,7 +15,7 @@ static bool add_pkg_spec(const struct pkg_db *db, struct pkg_specs *specs, const
         name = str_before(db->call->arena, name, "=");
     }
     if (call_bool(db->call, "normalize"))
-        name = manager_normalize(db->manager, db->call, name);
+        name = pkg_manager_normalize(db->manager, db->call, name);
     specs->items[specs->count++] = (struct pkg_spec){name, conditions && *conditions ? conditions : NULL};
     return tool_check_name(db->call, name);
 }
@@ -134,7 +134,7 @@ struct pkg_specs *pkg_specs_select(const struct pkg_db *db, const struct pkg_spe
 
     for (size_t i = 0; i < specs->count; i++) {
         const struct pkg_spec *spec = &specs->items[i];
-        const char *name = manager_normalize(db->manager, db->call, spec->name);
+        const char *name = pkg_manager_normalize(db->manager, db->call, spec->name);
         bool is_met =
             newest_meeting(db->call->arena, map_get(db->installed, name), spec->conditions, &specs->rules);
 
@@ -185,7 +185,7 @@ static bool choose_among(const struct pkg_db *db, struct pkg_specs *specs, const
     struct version_rules rules = {specs->rules.order, specs->rules.epochs, allow_updates};
 
     for (struct pkg_spec *spec = specs->items; offers && spec < specs->items + specs->count; spec++) {
-        const struct value *offer = map_get(offers, manager_normalize(db->manager, db->call, spec->name));
+        const struct value *offer = map_get(offers, pkg_manager_normalize(db->manager, db->call, spec->name));
 
         if (!spec->version)
             spec->version = newest_meeting(arena, strlist_from(arena, offer), spec->conditions, &rules);
@@ -232,7 +232,7 @@ static const char *exact_name(const struct pkg_db *db, const struct pkg_specs *s
         const char *other = strlist_at(others, i);
 
         if (str_starts(other, name) && !str_is(other, name) &&
-            str_is(manager_bare_name(db->manager, arena, other), name))
+            str_is(pkg_manager_bare_name(db->manager, arena, other), name))
             return arena_printf(arena, "%s%c%s", name, db->manager->architecture_mark, own);
     }
     return name;

@@ -48,9 +48,9 @@ struct repo_options repo_options_read(const struct call *call)
     };
 }
 
-const struct repo_kind *repo_kind_find(struct call *call)
+const struct repo_backend *repo_backend_find(struct call *call)
 {
-    const struct package_manager *manager = manager_find(call);
+    const struct package_manager *manager = pkg_manager_find(call);
 
     if (manager && !manager->repos)
         error_format(call->err, "Brine does not manage the repositories of %s", manager->name);
@@ -84,8 +84,8 @@ struct value *repo_changes(const char *repo, const struct value *old, const stru
     return changes;
 }
 
-bool repo_refresh(struct call *call, const struct repo_options *given, const struct repo_kind *kind)
+bool repo_refresh(struct call *call, const struct repo_options *given, const struct repo_backend *backend)
 {
     pkg_db_make_refresh_due(call);
-    return !kind->refreshes_at_once || !given->refresh || call_other(call, "pkg.refresh_db", NULL, NULL);
+    return !backend->refreshes_at_once || !given->refresh || call_other(call, "pkg.refresh_db", NULL, NULL);
 }

@@ -74,7 +74,7 @@ struct repo_options {
 struct repo_options repo_options_read(const struct call *call);
 
 /* A package manager's repositories. */
-struct repo_kind {
+struct repo_backend {
     const char *hosted;     /* "ppa" or "copr": the prefix of a name such as ppa:OWNER/PROJECT */
     bool refreshes_at_once; /* after a change, rather than before the next installation */
 
@@ -90,11 +90,11 @@ struct repo_kind {
     bool (*remove_key)(struct call *call, const char *id); /* or NULL */
 };
 
-/* The `repos` of manager_find's manager. */
-const struct repo_kind *repo_kind_find(struct call *call);
+/* The `repos` of pkg_manager_find's manager. */
+const struct repo_backend *repo_backend_find(struct call *call);
 /* As the options say, or else as it is `now`. */
 bool repo_is_to_be_enabled(const struct repo_options *given, bool now);
 /* {key: {old, new}}, or {repo: its name} if `old` is empty. */
 NEVER_NULL struct value *repo_changes(const char *repo, const struct value *old, const struct value *new);
 /* After a change: now, or else before the next package is installed. */
-bool repo_refresh(struct call *call, const struct repo_options *given, const struct repo_kind *kind);
+bool repo_refresh(struct call *call, const struct repo_options *given, const struct repo_backend *backend);

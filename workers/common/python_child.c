@@ -97,7 +97,7 @@ static void on_served(void *context, const struct value *result, const char *fai
 static void serve(void *owner, struct ipc_request *request)
 {
     struct python_child *python_child = owner;
-    const struct service_row *service = python_service_named(request->op);
+    const struct python_service_row *service = python_service_named(request->op);
 
     if (service->may_block) {
         struct slow_call *call = arena_alloc(request->arena, sizeof *call);

@@ -118,7 +118,7 @@ bool engine_send(struct engine *engine, const char *tag, const struct value *dat
 static const char *file_of(struct arena *arena, const struct config *config, const char *module,
                            const char *suffix)
 {
-    return map_cstring(env_dirs_files(arena, config, CUSTOM_ENGINES, suffix), module);
+    return map_cstring(module_dirs_files(arena, config, CUSTOM_ENGINES, suffix), module);
 }
 
 /* A Python file may go by another name than its own, which only Python can tell. */
@@ -136,7 +136,7 @@ static const struct engine_kind *choose_kind(struct arena *arena, const struct c
         if (strcmp(built_in[i]->name, module) == 0)
             return built_in[i];
     }
-    if (config->use_installed_salt || env_dirs_files(arena, config, CUSTOM_ENGINES, ".py")->count)
+    if (config->use_installed_salt || module_dirs_files(arena, config, CUSTOM_ENGINES, ".py")->count)
         return &engine_python;
     error_format(err, "no engine is named %s: there is no %s.py or %s.so in engines_dirs", module, module,
                  module);

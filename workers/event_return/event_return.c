@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "common/pattern/glob.h"
 #include "modules/modules.h"
-#include "modules/returning.h"
+#include "modules/returner.h"
 #include "transport/io/task.h"
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
@@ -86,7 +86,7 @@ static bool save_load(struct host *host, const struct value *job, struct error *
         return true;
     list_append(args, map_get(job, "jid"));
     list_append(args, job);
-    return returning_call(host, name, "save_load", args, MAP_PICK(host->arena, job, "minions"), err);
+    return returner_call(host, name, "save_load", args, MAP_PICK(host->arena, job, "minions"), err);
 }
 
 /* Moves `position` past those that it sends. Once restored, a batch's results can be far larger than its
@@ -119,8 +119,8 @@ static bool send_some(const struct forwarder *forwarder, struct arena *arena, si
     } while (*position < forwarder->queue->count && arena_size(arena) < FULL_CALL);
     list_append(args, events);
     for (size_t i = 0; events->count && i < config->event_return->count; i++)
-        ok &= returning_call(&host, value_content(config->event_return->items[i]).data, "event_return", args,
-                             NULL, err);
+        ok &= returner_call(&host, value_content(config->event_return->items[i]).data, "event_return", args,
+                            NULL, err);
     return ok;
 }
 

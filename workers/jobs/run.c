@@ -16,7 +16,7 @@
 #include "modules/minion_host.h"
 #include "modules/modules.h"
 #include "modules/resources/resource.h"
-#include "modules/returning.h"
+#include "modules/returner.h"
 #include "store/queue_dir.h"
 #include "store/resources.h"
 #include "store/running.h"
@@ -247,7 +247,7 @@ static void serve(const struct job_start *start, struct host *host)
     }
     if (returns_result(start))
         deliver(host->arena, start, load);
-    returning_send_result(host, load);
+    returner_send_result(host, load);
 }
 
 /* A result that says only why there is none, from the minion or from the resource `id`. */

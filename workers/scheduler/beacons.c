@@ -103,13 +103,13 @@ static struct value *poll(void *context, struct arena *arena, struct error *err)
         .err = err,
     };
 
-    if (!setup->kind->poll(&poll))
+    if (!setup->type->poll(&poll))
         return NULL;
 
     struct value *findings = findings_of(beacon, poll.events);
 
     map_set(findings, "memory", poll.memory);
-    map_set(findings, "settled", value_bool(poll.settled));
+    map_set(findings, "settled", value_bool(poll.awaits_descriptor));
     return findings;
 }
 
@@ -159,7 +159,7 @@ static void on_due(void *owner)
         custom_beacon_poll(beacon->custom, LONGEST_POLL);
         return;
     }
-    if (beacon->setup.kind->may_block) {
+    if (beacon->setup.type->may_block) {
         if (!beacon->task)
             beacon->task = task_start(beacon->round.loop, LONGEST_POLL, poll, on_looked, beacon);
         return;
@@ -193,10 +193,10 @@ static bool start(struct beacon *beacon, struct error *err)
     const struct beacon_setup *setup = &beacon->setup;
     int fd = -1;
 
-    if (!setup->kind) {
+    if (!setup->type) {
         start_in_python(beacon);
-    } else if (setup->kind->open) {
-        beacon->state = setup->kind->open(beacon->arena, setup->settings, &fd, err);
+    } else if (setup->type->open) {
+        beacon->state = setup->type->open(beacon->arena, setup->settings, &fd, err);
         if (!beacon->state)
             return false;
     }
@@ -211,10 +211,10 @@ static bool start(struct beacon *beacon, struct error *err)
 /* It changes when a Python file that could be this beacon's comes, goes or is edited. */
 static struct value *code_of(const struct beacon *beacon, struct arena *arena)
 {
-    struct value *files = env_dirs_files(arena, beacon->beacons->worker->config, CUSTOM_BEACONS, ".py");
+    struct value *files = module_dirs_files(arena, beacon->beacons->worker->config, CUSTOM_BEACONS, ".py");
     struct stat file;
 
-    if (beacon->setup.module && (beacon->setup.kind || map_get(files, beacon->setup.module)))
+    if (beacon->setup.module && (beacon->setup.type || map_get(files, beacon->setup.module)))
         files = MAP_PICK(arena, files, beacon->setup.module);
     for (size_t i = 0; i < files->count; i++) {
         if (stat(files->entries[i].value->text.data, &file) == 0)

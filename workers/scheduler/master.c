@@ -3,7 +3,7 @@
 #include "common/config/identity.h"
 #include "fileserver/backends/git/updater.h"
 #include "modules/modules.h"
-#include "modules/returning.h"
+#include "modules/returner.h"
 #include "store/jid.h"
 #include "transport/ipc/event.h"
 #include "workers/scheduler/maintenance.h"
@@ -37,7 +37,7 @@ static struct value *run_runner(void *context, struct arena *arena, struct error
     map_set_int(result, "retcode", outcome.retcode);
     map_set_text(result, "jid", jid_new(arena, JID_MAKERS - 1));
     map_set_text(result, "id", identity_find(config));
-    returning_send_result(&host, result);
+    returner_send_result(&host, result);
     return !run->returns_job || event_fire(config, "__schedule_return", result, err) ? value_null() : NULL;
 }
 

@@ -232,12 +232,12 @@ static int retcode_of(struct call *call, const struct process_result *ended)
     if (ended->timed_out)
         return 1;
 
-    bool excused =
+    bool counts_as_success =
         list_contains(texts_of(call, "success_retcodes"), value_printf(call->arena, "%d", ended->status)) ||
         holds_any(ended->out, texts_of(call, "success_stdout")) ||
         holds_any(ended->err, texts_of(call, "success_stderr"));
 
-    return excused ? 0 : ended->status;
+    return counts_as_success ? 0 : ended->status;
 }
 
 static struct value *report(struct call *call, pid_t pid, const struct value *retcode, struct bytes out,

@@ -70,7 +70,7 @@ static struct value *new_line(const struct edited_lines *text, size_t model)
 }
 
 /* Whether the content's lines stand from `position` on, whatever their indent. */
-static bool stands_at(const struct edited_lines *text, size_t position)
+static bool content_is_at(const struct edited_lines *text, size_t position)
 {
     const struct value *wanted = diff_lines(text->lines->arena, new_line(text, SIZE_MAX)->text);
 
@@ -83,21 +83,22 @@ static bool stands_at(const struct edited_lines *text, size_t position)
     return true;
 }
 
-static bool stands_before(const struct edited_lines *text, size_t position)
+static bool content_is_before(const struct edited_lines *text, size_t position)
 {
-    return stands_at(text, position - diff_lines(text->lines->arena, new_line(text, SIZE_MAX)->text)->count);
+    return content_is_at(text,
+                         position - diff_lines(text->lines->arena, new_line(text, SIZE_MAX)->text)->count);
 }
 
 static bool insert_after(struct edited_lines *text, size_t position)
 {
-    if (!stands_at(text, position + 1))
+    if (!content_is_at(text, position + 1))
         list_insert(text->lines, position + 1, new_line(text, position));
     return true;
 }
 
 static bool insert_before(struct edited_lines *text, size_t position, size_t model)
 {
-    if (!stands_before(text, position))
+    if (!content_is_before(text, position))
         list_insert(text->lines, position, new_line(text, model));
     return true;
 }
@@ -143,7 +144,7 @@ static bool insert_line(struct edited_lines *text)
     struct anchor after;
 
     if (value_is_text(location, "start"))
-        return stands_at(text, 0) || insert_before(text, 0, SIZE_MAX);
+        return content_is_at(text, 0) || insert_before(text, 0, SIZE_MAX);
     if (value_is_text(location, "end"))
         return insert_before(text, text->lines->count, SIZE_MAX);
     if (location)
@@ -162,7 +163,7 @@ static bool insert_line(struct edited_lines *text)
 static bool ensure_between(struct edited_lines *text, size_t after, size_t before)
 {
     for (size_t i = after + 1; i < before; i++) {
-        if (stands_at(text, i))
+        if (content_is_at(text, i))
             return true;
     }
     if (before == after + 2)

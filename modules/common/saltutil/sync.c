@@ -20,32 +20,33 @@ static const struct value *top_as_far_as_known(const struct call *call)
 }
 
 /* From those in which the top file gives this minion states, or else base. */
-static struct sync_order order_by_top(struct call *call)
+static struct sync_request order_by_top(struct call *call)
 {
     const struct config *config = call->host->config;
     const struct value *top = call_other(call, "state.show_top", NULL, NULL);
-    struct sync_order order = {.adds_base_grains = !config->saltenv,
-                               .deletes_nothing = value_is(top, VALUE_LIST)};
+    struct sync_request request = {.adds_base_grains = !config->saltenv,
+                                   .deletes_nothing = value_is(top, VALUE_LIST)};
 
-    if (order.deletes_nothing)
+    if (request.deletes_nothing)
         top = top_as_far_as_known(call);
     if (value_is(top, VALUE_LIST))
         error_format(call->err, "Unable to render top file(s): %s", value_str(call->arena, top));
     else if (top)
-        order.saltenvs =
+        request.saltenvs =
             top->count ? map_keys(call->arena, top) : sync_default_environments(call->arena, config);
-    return order;
+    return request;
 }
 
-static struct value *sync_from(struct call *call, struct sync_order order)
+static struct value *sync_from(struct call *call, struct sync_request request)
 {
-    order.kind = call->function->data;
-    order.whitelist = call_given(call, "extmod_whitelist");
-    order.blacklist = call_given(call, "extmod_blacklist");
+    request.kind = call->function->data;
+    request.whitelist = call_given(call, "extmod_whitelist");
+    request.blacklist = call_given(call, "extmod_blacklist");
 
-    struct value *fetched = order.saltenvs ? sync_modules(call->host, call->arena, &order, call->err) : NULL;
+    struct value *fetched =
+        request.saltenvs ? sync_modules(call->host, call->arena, &request, call->err) : NULL;
 
-    return order.kind ? map_get(fetched, order.kind) : fetched;
+    return request.kind ? map_get(fetched, request.kind) : fetched;
 }
 
 struct value *saltutil_sync(struct call *call)
@@ -53,7 +54,7 @@ struct value *saltutil_sync(struct call *call)
     const char *kind = call->function->data;
     const struct config *config = call->host->config;
     struct value *fetched =
-        sync_from(call, call_given(call, "saltenv") ? (struct sync_order){call_names(call, "saltenv")}
+        sync_from(call, call_given(call, "saltenv") ? (struct sync_request){call_names(call, "saltenv")}
                                                     : order_by_top(call));
     /* Each job loads its modules afresh. Only grains, pillar, beacons and resources are kept in the minion's
      * memory. */
@@ -68,7 +69,7 @@ struct value *saltutil_sync(struct call *call)
 
 struct value *saltutil_sync_on_master(struct call *call)
 {
-    return sync_from(call, (struct sync_order){call_names(call, "saltenv")});
+    return sync_from(call, (struct sync_request){call_names(call, "saltenv")});
 }
 
 struct value *saltutil_refresh_modules(struct call *call UNUSED)

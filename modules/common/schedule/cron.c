@@ -10,7 +10,7 @@ enum {
     LONGEST_WAIT_IN_DAYS = 8 * 366, /* for a 29 February, around the year 2100 */
 };
 
-static const struct field {
+static const struct field_limits {
     const char *title;
     long least, most;
     const char *names; /* from `least` on */
@@ -28,7 +28,7 @@ static const char *const shorthands[][2] = {
 };
 
 /* -1 if there is neither a number nor a name. */
-static long take_number(char **rest, const struct field *field)
+static long take_number(char **rest, const struct field_limits *field)
 {
     if (isdigit((unsigned char)**rest))
         return strtol(*rest, rest, 10);
@@ -49,7 +49,7 @@ static bool take(char **rest, char character)
     return found;
 }
 
-static bool parse_range(char *rest, const struct field *field, uint64_t *allowed)
+static bool parse_range(char *rest, const struct field_limits *field, uint64_t *allowed)
 {
     long first = field->least;
     long last = field->most;

@@ -11,8 +11,8 @@ enum {
     MOST_INTERPOLATIONS = 10,
 };
 
-struct reader {
-    const struct serializing *job;
+struct ini_parser {
+    const struct serializer_job *job;
     struct value *sections;
     struct value *section;
     const struct value *option; /* the last, which an indented line continues */
@@ -20,19 +20,20 @@ struct reader {
     size_t blank_lines;         /* since that option's last line */
 };
 
-static const struct value *words_option(const struct serializing *job, const char *name, const char *fallback)
+static const struct value *words_option(const struct serializer_job *job, const char *name,
+                                        const char *fallback)
 {
     const struct value *given = map_get(job->options, name);
 
     return value_is_none(given) ? strlist_split(job->arena, fallback) : strlist_from(job->arena, given);
 }
 
-static const char *default_section(const struct serializing *job)
+static const char *default_section(const struct serializer_job *job)
 {
     return strlist_at(words_option(job, "default_section", "DEFAULT"), 0);
 }
 
-static bool is_on(const struct serializing *job, const char *name)
+static bool is_on(const struct serializer_job *job, const char *name)
 {
     return !map_get(job->options, name) || value_truthy(map_get(job->options, name));
 }
@@ -42,7 +43,7 @@ static struct value *option_name(struct arena *arena, struct bytes spelled)
     return value_string(arena, utf8_lowered(arena, spelled));
 }
 
-static void add_as_text(const struct serializing *job, struct value *section, const struct value *options)
+static void add_as_text(const struct serializer_job *job, struct value *section, const struct value *options)
 {
     for (size_t i = 0; value_is(options, VALUE_MAP) && i < options->count; i++) {
         const struct entry *entry = &options->entries[i];
@@ -56,7 +57,7 @@ static void add_as_text(const struct serializing *job, struct value *section, co
     }
 }
 
-struct value *configparser_normalized(const struct serializing *job, const struct value *data)
+struct value *configparser_normalized(const struct serializer_job *job, const struct value *data)
 {
     struct value *sections = value_map(job->arena);
     bool ok =
@@ -72,7 +73,7 @@ struct value *configparser_normalized(const struct serializing *job, const struc
     return ok ? sections : NULL;
 }
 
-static bool write_section(const struct serializing *job, struct buffer *out, const char *name,
+static bool write_section(const struct serializer_job *job, struct buffer *out, const char *name,
                           const struct value *options)
 {
     const char *delimiter = strlist_at(words_option(job, "delimiters", "="), 0);
@@ -105,7 +106,7 @@ static bool write_section(const struct serializing *job, struct buffer *out, con
     return true;
 }
 
-bool configparser_write(const struct serializing *job, struct buffer *out, const struct value *data)
+bool configparser_write(const struct serializer_job *job, struct buffer *out, const struct value *data)
 {
     struct value *sections = configparser_normalized(job, data);
     struct value *defaults = value_map(job->arena);
@@ -122,7 +123,7 @@ bool configparser_write(const struct serializing *job, struct buffer *out, const
     return ok;
 }
 
-static const char *without_comment(const struct serializing *job, const char *line)
+static const char *without_comment(const struct serializer_job *job, const char *line)
 {
     const struct value *marks = words_option(job, "comment_prefixes", "# ;");
     const struct value *inline_marks = words_option(job, "inline_comment_prefixes", "");
@@ -143,9 +144,9 @@ static const char *without_comment(const struct serializing *job, const char *li
     return str_trimmed(job->arena, bytes_of(line));
 }
 
-static bool read_option(struct reader *reader, const char *code)
+static bool read_option(struct ini_parser *reader, const char *code)
 {
-    const struct serializing *job = reader->job;
+    const struct serializer_job *job = reader->job;
     const struct value *delimiters = words_option(job, "delimiters", "= :");
     struct bytes name = bytes_of(code);
     const struct value *setting = value_null();
@@ -174,9 +175,9 @@ static bool read_option(struct reader *reader, const char *code)
     return true;
 }
 
-static bool read_line(struct reader *reader, const char *line)
+static bool read_line(struct ini_parser *reader, const char *line)
 {
-    const struct serializing *job = reader->job;
+    const struct serializer_job *job = reader->job;
     const char *code = without_comment(job, line);
     const char *continued = reader->option ? value_cstring(map_find(reader->section, reader->option)) : NULL;
     size_t indent = strspn(line, " \t");
@@ -210,7 +211,7 @@ static bool read_line(struct reader *reader, const char *line)
     return true;
 }
 
-static bool interpolate(const struct serializing *job, struct buffer *out, const char *text,
+static bool interpolate(const struct serializer_job *job, struct buffer *out, const char *text,
                         const struct value *options, int depth)
 {
     if (depth > MOST_INTERPOLATIONS || out->len > PRINT_MAX_BYTES)
@@ -239,7 +240,7 @@ static bool interpolate(const struct serializing *job, struct buffer *out, const
     return true;
 }
 
-static struct value *interpolated(const struct serializing *job, const struct value *options)
+static struct value *interpolated(const struct serializer_job *job, const struct value *options)
 {
     struct value *done = value_map(job->arena);
 
@@ -256,9 +257,9 @@ static struct value *interpolated(const struct serializing *job, const struct va
     return done;
 }
 
-struct value *configparser_read(const struct serializing *job, struct bytes text, const char *source)
+struct value *configparser_read(const struct serializer_job *job, struct bytes text, const char *source)
 {
-    struct reader reader = {job, value_map(job->arena)};
+    struct ini_parser reader = {job, value_map(job->arena)};
     const struct value *lines =
         list_split(job->arena, bytes_without_bom(text), bytes_of(bytes_has_any(text, "\n") ? "\n" : "\r"));
     struct value *defaults = value_map(job->arena);

@@ -3,8 +3,8 @@
 
 #include "modules/common/serializers/serialize.h"
 
-bool configparser_write(const struct serializing *job, struct buffer *out, const struct value *data);
+bool configparser_write(const struct serializer_job *job, struct buffer *out, const struct value *data);
 /* With `spellings`, DEFAULT stays a section of its own, and %(name)s stays as it is. */
-struct value *configparser_read(const struct serializing *job, struct bytes text, const char *source);
+struct value *configparser_read(const struct serializer_job *job, struct bytes text, const char *source);
 /* The data as it would be read back: with options in lower case, and all as text. */
-struct value *configparser_normalized(const struct serializing *job, const struct value *data);
+struct value *configparser_normalized(const struct serializer_job *job, const struct value *data);

@@ -9,22 +9,22 @@
 #include "common/value/strlist.h"
 #include "modules/common/serializers/configparser.h"
 
-static bool is_true(const struct serializing *job, const char *option)
+static bool is_true(const struct serializer_job *job, const char *option)
 {
     return value_truthy(map_get(job->options, option));
 }
 
-static bool is_given(const struct serializing *job, const char *option)
+static bool is_given(const struct serializer_job *job, const char *option)
 {
     return !value_is_none(map_get(job->options, option));
 }
 
-static int small_number(const struct serializing *job, const char *option)
+static int small_number(const struct serializer_job *job, const char *option)
 {
     return (int)MAX(-1, MIN(value_whole(map_get(job->options, option), 0), INT32_MAX));
 }
 
-static bool write_yaml(const struct serializing *job, struct buffer *out, const struct value *data)
+static bool write_yaml(const struct serializer_job *job, struct buffer *out, const struct value *data)
 {
     struct yaml_style style = {
         .layout = !is_given(job, "default_flow_style") ? YAML_LAYOUT_MIXED
@@ -46,12 +46,12 @@ static bool write_yaml(const struct serializing *job, struct buffer *out, const 
     return true;
 }
 
-static struct value *read_yaml(const struct serializing *job, struct bytes text, const char *source)
+static struct value *read_yaml(const struct serializer_job *job, struct bytes text, const char *source)
 {
     return yaml_load_foreign(job->arena, text, source, job->spellings, job->err);
 }
 
-static bool write_json(const struct serializing *job, struct buffer *out, const struct value *data)
+static bool write_json(const struct serializer_job *job, struct buffer *out, const struct value *data)
 {
     const struct value *separators = map_get(job->options, "separators");
     struct json_style style = {
@@ -91,20 +91,20 @@ static struct bytes with_controls_escaped(struct arena *arena, struct bytes json
     return buffer_finish(&out, arena);
 }
 
-static struct value *read_json(const struct serializing *job, struct bytes text, const char *source)
+static struct value *read_json(const struct serializer_job *job, struct bytes text, const char *source)
 {
     if (is_given(job, "strict") && !is_true(job, "strict"))
         text = with_controls_escaped(job->arena, text);
     return json_load_spelled(job->arena, text, source, job->spellings, job->err);
 }
 
-static bool write_msgpack(const struct serializing *job, struct buffer *out, const struct value *data)
+static bool write_msgpack(const struct serializer_job *job, struct buffer *out, const struct value *data)
 {
     msgpack_write(out, value_copy(job->arena, data));
     return true;
 }
 
-static struct value *read_msgpack(const struct serializing *job, struct bytes packed,
+static struct value *read_msgpack(const struct serializer_job *job, struct bytes packed,
                                   const char *source UNUSED)
 {
     return msgpack_unpack(job->arena, packed, job->err);
@@ -118,9 +118,9 @@ static struct value *read_msgpack(const struct serializing *job, struct bytes pa
 
 static const struct serializer {
     const char *name;
-    bool (*write)(const struct serializing *job, struct buffer *out, const struct value *data);
+    bool (*write)(const struct serializer_job *job, struct buffer *out, const struct value *data);
     const char *write_options;
-    struct value *(*read)(const struct serializing *job, struct bytes text, const char *source);
+    struct value *(*read)(const struct serializer_job *job, struct bytes text, const char *source);
     const char *read_options;
 } serializers[] = {
     {"yaml", write_yaml, YAML_OPTIONS, read_yaml, ""},
@@ -144,7 +144,8 @@ bool serializer_exists(const char *name)
     return serializer_named(name) != NULL;
 }
 
-static const struct serializer *find_serializer(const char *name, const struct serializing *job, bool writes)
+static const struct serializer *find_serializer(const char *name, const struct serializer_job *job,
+                                                bool writes)
 {
     const struct serializer *serializer = serializer_named(name);
 
@@ -167,7 +168,7 @@ static const struct serializer *find_serializer(const char *name, const struct s
     return unknown->count ? NULL : serializer;
 }
 
-struct value *serializer_write(const char *name, const struct serializing *job, const struct value *data)
+struct value *serializer_write(const char *name, const struct serializer_job *job, const struct value *data)
 {
     const struct serializer *serializer = find_serializer(name, job, true);
     struct buffer out = {0};
@@ -178,7 +179,7 @@ struct value *serializer_write(const char *name, const struct serializing *job, 
     return NULL;
 }
 
-struct value *serializer_read(const char *name, const struct serializing *job, struct bytes text,
+struct value *serializer_read(const char *name, const struct serializer_job *job, struct bytes text,
                               const char *source)
 {
     const struct serializer *serializer = find_serializer(name, job, false);

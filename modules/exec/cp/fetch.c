@@ -9,7 +9,7 @@
 #include "render/renderer.h"
 #include "system/file/install.h"
 
-struct route {
+struct transfer {
     struct salt_url url;
     const char *dest;
 };
@@ -33,14 +33,14 @@ static const char *rendered_argument(struct call *call, const char *name)
     return value_cstring(text);
 }
 
-static bool read_route(struct call *call, struct route *route)
+static bool read_transfer(struct call *call, struct transfer *transfer)
 {
     const char *path = rendered_argument(call, "path");
 
-    route->dest = path ? rendered_argument(call, "dest") : NULL;
-    if (!route->dest)
+    transfer->dest = path ? rendered_argument(call, "dest") : NULL;
+    if (!transfer->dest)
         return false;
-    route->url = salt_url_parse(call->arena, path, cp_saltenv(call));
+    transfer->url = salt_url_parse(call->arena, path, cp_saltenv(call));
     return salt_url_is(path) || error_set(call->err, "the path must start with salt://");
 }
 
@@ -65,53 +65,53 @@ static bool prepare_dir(struct call *call, const char *dest, bool makedirs)
 }
 
 /* The copy's path. An empty destination stands for the cache. */
-static struct value *copy_file(struct call *call, struct route route, bool makedirs, int64_t gzip)
+static struct value *copy_file(struct call *call, struct transfer transfer, bool makedirs, int64_t gzip)
 {
-    if (!*route.dest) {
-        const char *path = fileclient_cache(call->host, call->arena, route.url, call->err);
+    if (!*transfer.dest) {
+        const char *path = fileclient_cache(call->host, call->arena, transfer.url, call->err);
 
         return path ? value_text(call->arena, path) : NULL;
     }
 
-    const char *dest = dest_for(call->arena, route.dest, route.url.name);
+    const char *dest = dest_for(call->arena, transfer.dest, transfer.url.name);
     struct file_facts facts;
 
     /* No directory is made for a file that is not there. */
     if (!dir_exists(path_parent(call->arena, dest))) {
-        if (!fileclient_describe(call->host, call->arena, route.url, &facts, call->err))
+        if (!fileclient_describe(call->host, call->arena, transfer.url, &facts, call->err))
             return NULL;
         if (!prepare_dir(call, dest, makedirs))
             return cp_if_missing(call, value_bool(false));
     }
-    return fileclient_copy(call->host, route.url, dest, gzip, call->err) ? value_text(call->arena, dest)
-                                                                         : NULL;
+    return fileclient_copy(call->host, transfer.url, dest, gzip, call->err) ? value_text(call->arena, dest)
+                                                                            : NULL;
 }
 
 struct value *cp_get_file(struct call *call)
 {
-    struct route route;
+    struct transfer transfer;
 
-    if (!read_route(call, &route))
+    if (!read_transfer(call, &transfer))
         return NULL;
 
-    struct value *path = copy_file(call, route, call_bool(call, "makedirs"), call_int(call, "gzip"));
+    struct value *path = copy_file(call, transfer, call_bool(call, "makedirs"), call_int(call, "gzip"));
 
     return path ? path : cp_if_missing(call, value_text(call->arena, ""));
 }
 
 /* salt://a/b copied to DEST becomes DEST/b. */
-static const char *place_in_tree(struct arena *arena, const struct route *route, const char *name)
+static const char *place_in_tree(struct arena *arena, const struct transfer *transfer, const char *name)
 {
-    return path_join(arena, route->dest, name + (cp_base_name(route->url.name) - route->url.name));
+    return path_join(arena, transfer->dest, name + (cp_base_name(transfer->url.name) - transfer->url.name));
 }
 
-static bool copy_files(struct call *call, const struct route *route, struct value *paths)
+static bool copy_files(struct call *call, const struct transfer *transfer, struct value *paths)
 {
-    const struct value *names = cp_names_in(call, route->url, LISTING_FILES);
+    const struct value *names = cp_names_in(call, transfer->url, LISTING_FILES);
 
     for (size_t i = 0; names && i < names->count; i++) {
-        struct salt_url url = {names->items[i]->text.data, route->url.saltenv};
-        const char *dest = place_in_tree(call->arena, route, url.name);
+        struct salt_url url = {names->items[i]->text.data, transfer->url.saltenv};
+        const char *dest = place_in_tree(call->arena, transfer, url.name);
 
         if (!prepare_dir(call, dest, true))
             return false;
@@ -123,12 +123,12 @@ static bool copy_files(struct call *call, const struct route *route, struct valu
     return names != NULL;
 }
 
-static bool copy_empty_dirs(struct call *call, const struct route *route, struct value *paths)
+static bool copy_empty_dirs(struct call *call, const struct transfer *transfer, struct value *paths)
 {
-    const struct value *names = cp_names_in(call, route->url, LISTING_EMPTY_DIRS);
+    const struct value *names = cp_names_in(call, transfer->url, LISTING_EMPTY_DIRS);
 
     for (size_t i = 0; names && i < names->count; i++) {
-        const char *dest = place_in_tree(call->arena, route, names->items[i]->text.data);
+        const char *dest = place_in_tree(call->arena, transfer, names->items[i]->text.data);
 
         if (!dir_make(dest, 0777, call->err))
             return false;
@@ -140,17 +140,17 @@ static bool copy_empty_dirs(struct call *call, const struct route *route, struct
 struct value *cp_get_dir(struct call *call)
 {
     struct value *paths = value_list(call->arena);
-    struct route route;
+    struct transfer transfer;
 
-    if (!read_route(call, &route))
+    if (!read_transfer(call, &transfer))
         return NULL;
-    if (!*route.dest)
+    if (!*transfer.dest)
         return call_refuse(call, "dest must name a directory");
-    route.url.name = beneath_name(call->arena, bytes_of(route.url.name));
-    if (route.url.name && !(copy_files(call, &route, paths) && copy_empty_dirs(call, &route, paths)))
+    transfer.url.name = beneath_name(call->arena, bytes_of(transfer.url.name));
+    if (transfer.url.name && !(copy_files(call, &transfer, paths) && copy_empty_dirs(call, &transfer, paths)))
         return NULL;
     list_sort(paths);
-    return cp_if_no_directory(call, route.url, paths);
+    return cp_if_no_directory(call, transfer.url, paths);
 }
 
 static struct value *url_content(struct call *call, const struct download *download)
@@ -219,8 +219,8 @@ struct value *cp_get_url(struct call *call)
         return local ? copy_local(call, local, dest) : NULL;
     }
 
-    struct route route = {salt_url_parse(call->arena, download.url, cp_saltenv(call)), dest};
-    struct value *path = copy_file(call, route, call_bool(call, "makedirs"), 0);
+    struct transfer transfer = {salt_url_parse(call->arena, download.url, cp_saltenv(call)), dest};
+    struct value *path = copy_file(call, transfer, call_bool(call, "makedirs"), 0);
 
     return path ? path : cp_if_missing(call, value_bool(false));
 }

@@ -329,7 +329,7 @@ struct value *find_files(struct call *call)
         return NULL;
     for (size_t i = 0; i < roots->count; i++) {
         if (!tree_walk(&(struct tree_walk){strlist_at(roots, i), consider, .argument = &search,
-                                           .only_looks = !search.deleted_types && !call_bool(call, "exec")},
+                                           .read_only = !search.deleted_types && !call_bool(call, "exec")},
                        call->err))
             return NULL;
     }

@@ -6,12 +6,12 @@
 typedef struct value *file_function(struct call *call);
 
 /* facts.c */
-file_function facts_has_type, facts_is_link, facts_is_hardlink, facts_access, facts_stats, facts_one_stat,
-    facts_hash, facts_check_hash, facts_readlink, facts_readdir, facts_glob_exists, facts_diskusage,
-    facts_convert_id;
+file_function query_has_type, query_is_link, query_is_hardlink, query_access, query_stats, query_one_stat,
+    query_hash, query_check_hash, query_readlink, query_readdir, query_glob_exists, query_diskusage,
+    query_convert_id;
 /* actions.c */
-file_function action_touch, action_mkdir, action_makedirs, action_remove, action_rmdir, action_copy,
-    action_move, action_symlink, action_link, action_chown, action_chgrp, action_set_mode, action_truncate;
+file_function modify_touch, modify_mkdir, modify_makedirs, modify_remove, modify_rmdir, modify_copy,
+    modify_move, modify_symlink, modify_link, modify_chown, modify_chgrp, modify_set_mode, modify_truncate;
 /* texts.c */
 file_function text_read, text_write, text_append, text_prepend, text_search, text_contains,
     text_contains_regex, text_replace, text_line, text_blockreplace, text_comment, text_uncomment,

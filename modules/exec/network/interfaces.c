@@ -201,14 +201,14 @@ struct value *network_ifacestartswith(struct call *call)
     return addresses ? labels : NULL;
 }
 
-enum listing {
+enum address_form {
     LIST_ADDRESSES,
     LIST_NETWORKS,
 };
 
 /* Without repeats, in the order of the numbers. */
 static struct value *list_sorted(struct call *call, const char *parameter, bool with_loopback,
-                                 enum listing what)
+                                 enum address_form what)
 {
     struct arena *arena = call->arena;
     const struct value *addresses = addresses_of(call, *(const int *)call->function->data,

@@ -169,7 +169,7 @@ static void inspect_beacon(const struct written_state *state, const char *name)
     struct registry custom = registry_custom(host, CUSTOM_BEACONS);
 
     inspect_name(state, "beacon", CUSTOM_BEACONS, name,
-                 beacon_kind_named(name) || registry_has_module(&custom, host, name));
+                 beacon_type_named(name) || registry_has_module(&custom, host, name));
 }
 
 /* The beacons, returners and runners that it sets to work. */

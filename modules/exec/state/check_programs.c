@@ -91,7 +91,7 @@ void inspect_programs(const struct written_state *state, struct chunks chunks)
             inspection_note(state->inspection, FINDING_LACKING, line, "the program %s, for %s",
                             strlist_at(programs, 0), function);
     }
-    if (((str_starts(function, "pkg.") || str_starts(function, "pkgrepo.")) && !manager_find(call)) ||
+    if (((str_starts(function, "pkg.") || str_starts(function, "pkgrepo.")) && !pkg_manager_find(call)) ||
         (str_starts(function, "archive.") && !libarchive_load(call->err)) ||
         (downloads(state) && !http_load(call->err)))
         inspection_note(state->inspection, FINDING_LACKING, line, "for %s: %s", function, call->err->text);

@@ -48,7 +48,7 @@ static bool claims_name(const struct inspection *inspection, const char *file, c
 bool inspection_brings(const struct inspection *inspection, enum custom_kind kind, const char *module)
 {
     struct call *call = inspection->call;
-    const char *directory = arena_printf(call->arena, "_%s/", kind_rows[kind].name);
+    const char *directory = arena_printf(call->arena, "_%s/", module_kinds[kind].name);
     struct registry synced = registry_custom(call->host, kind);
 
     if (registry_has_module(&synced, call->host, module))

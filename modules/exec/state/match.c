@@ -36,8 +36,8 @@ static bool sync_once(struct session *session, struct value *saltenvs, bool *cha
 {
     struct host *host = &session->host;
     const struct value *old_grains = host->grains;
-    struct sync_order order = {saltenvs, .adds_base_grains = !host->config->saltenv,
-                               .deletes_nothing = !session->matches->count || has_faults(session)};
+    struct sync_request order = {saltenvs, .adds_base_grains = !host->config->saltenv,
+                                 .deletes_nothing = !session->matches->count || has_faults(session)};
 
     list_add_missing(saltenvs, map_keys(session->arena, session->matches));
     if (!saltenvs->count)
@@ -79,8 +79,8 @@ bool state_sync_first_grains(struct call *call, struct session *session)
 {
     struct host *host = &session->host;
     const struct value *old_grains = host->grains;
-    struct sync_order order = {sync_default_environments(call->arena, host->run.usual_config), "grains",
-                               .deletes_nothing = true};
+    struct sync_request order = {sync_default_environments(call->arena, host->run.usual_config), "grains",
+                                 .deletes_nothing = true};
 
     if (host->config->role != ROLE_MINION || host->compiling_pillar ||
         !host->config->autoload_dynamic_modules || !sync_lacks_grains(host->config))

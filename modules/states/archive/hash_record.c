@@ -16,11 +16,10 @@ static const char *records_dir(const struct call *call)
 }
 
 /* A new release may change the state's ID or its source, so there is a record under each. */
-static struct value *own_records(const struct call *call, const char *dir,
-                                 const struct file_source *file_source)
+static struct value *own_records(const struct call *call, const char *dir, const struct file_source *source)
 {
     const char *id = str_of(call->arena, map_get(call->host->run.low, "__id__"));
-    const char *url = url_without_credentials(call->arena, file_source->url);
+    const char *url = url_without_credentials(call->arena, source->url);
     /* state.single has no ID but the name, which other archives may share. */
     const char *keys[OWN_RECORDS] = {id && map_cstring(call->host->run.low, "__sls__") ? id : url, url};
     struct value *paths = value_list(call->arena);
@@ -44,11 +43,11 @@ static const char *salt_record(const struct call *call, const char *path)
     return arena_printf(call->arena, "%s/local%s", records_dir(call), path);
 }
 
-enum record_state record_compare(struct call *call, const char *dir, const struct file_source *file_source,
-                                 const char *path)
+enum hash_record_state hash_record_compare(struct call *call, const char *dir,
+                                           const struct file_source *source, const char *path)
 {
     const struct value *records =
-        STRLIST_ADD(own_records(call, dir, file_source), path ? salt_record(call, path) : NULL);
+        STRLIST_ADD(own_records(call, dir, source), path ? salt_record(call, path) : NULL);
 
     for (size_t i = 0; i < records->count; i++) {
         struct bytes content;
@@ -58,8 +57,8 @@ enum record_state record_compare(struct call *call, const char *dir, const struc
 
         const struct value *fields = strlist_split_at(call->arena, content.data, ":\n");
         const char *type = strlist_at(fields, 0);
-        bool is_same = str_is(type, file_source->hash_type)
-                           ? str_is(strlist_at(fields, 1), file_source->hash)
+        bool is_same = str_is(type, source->hash_type)
+                           ? str_is(strlist_at(fields, 1), source->hash)
                            : path && hash_matches_file(call->arena, path, type, strlist_at(fields, 1));
 
         if (fields->count >= 2)
@@ -68,11 +67,10 @@ enum record_state record_compare(struct call *call, const char *dir, const struc
     return RECORD_MISSING;
 }
 
-bool record_keep(struct call *call, const char *dir, const struct file_source *file_source)
+bool hash_record_save(struct call *call, const char *dir, const struct file_source *source)
 {
-    const struct value *records = own_records(call, dir, file_source);
-    struct bytes wanted =
-        bytes_of(arena_printf(call->arena, "%s:%s\n", file_source->hash_type, file_source->hash));
+    const struct value *records = own_records(call, dir, source);
+    struct bytes wanted = bytes_of(arena_printf(call->arena, "%s:%s\n", source->hash_type, source->hash));
 
     for (size_t i = 0; i < records->count; i++) {
         struct bytes content;

@@ -7,10 +7,10 @@
 #include "modules/states/file/managed_paths.h"
 #include "system/file/tree.h"
 
-struct cleaning {
+struct clean_job {
     struct call *call;
-    struct value *spared;         /* {path: whether all that is in it stays too} */
-    struct value *doomed;         /* each directory after what it holds */
+    struct value *kept;           /* {path: whether all that is in it stays too} */
+    struct value *to_remove;      /* each directory after what it holds */
     const struct value *excluded; /* patterns */
 };
 
@@ -26,48 +26,47 @@ static const struct value *relative_patterns(struct call *call, const char *root
     return patterns;
 }
 
-static bool judge(void *argument, struct tree_node *node, struct error *err)
+static bool classify(void *argument, struct tree_node *node, struct error *err)
 {
-    const struct cleaning *cleaning = argument;
-    const struct value *patterns = cleaning->excluded;
+    const struct clean_job *job = argument;
+    const struct value *patterns = job->excluded;
     bool included = true;
 
     if (node->depth && !filter_includes(bytes_of(node->relative), NULL, patterns, &included, err))
         return false;
     /* Whoever names a directory means what it holds too. A regular expression can say otherwise with `$`. */
     if (!included)
-        managed_paths_add(cleaning->spared, node->path,
-                          filter_has_glob_for(bytes_of(node->relative), patterns));
-    node->prune = value_truthy(map_get(cleaning->spared, node->path));
+        managed_paths_add(job->kept, node->path, filter_has_glob_for(bytes_of(node->relative), patterns));
+    node->prune = value_truthy(map_get(job->kept, node->path));
     return true;
 }
 
-static bool remove_unless_spared(void *argument, struct tree_node *node, struct error *err)
+static bool remove_unless_kept(void *argument, struct tree_node *node, struct error *err)
 {
-    const struct cleaning *cleaning = argument;
+    const struct clean_job *job = argument;
 
-    if (!node->depth || map_get(cleaning->spared, node->path))
+    if (!node->depth || map_get(job->kept, node->path))
         return true;
-    list_append_text(cleaning->doomed, node->path);
-    return call_is_test(cleaning->call) || tree_unlink(node) || errno == ENOENT ||
+    list_append_text(job->to_remove, node->path);
+    return call_is_test(job->call) || tree_unlink(node) || errno == ENOENT ||
            error_errno(err, "cannot remove %s", node->path);
 }
 
 struct value *clean_dir(struct call *call, const char *root, const struct value *own)
 {
-    struct cleaning cleaning = {call, NULL, value_list(call->arena)};
+    struct clean_job job = {call, NULL, value_list(call->arena)};
 
     root = path_normalized(call->arena, root);
     if (str_is(root, "/"))
         return call_fail(call, "Refusing to clean \"/\"");
-    cleaning.excluded = relative_patterns(call, root);
-    cleaning.spared = managed_paths_in(call, root);
-    if (!cleaning.spared)
+    job.excluded = relative_patterns(call, root);
+    job.kept = managed_paths_in(call, root);
+    if (!job.kept)
         return NULL;
     for (size_t i = 0; own && i < own->count; i++)
-        managed_paths_add(cleaning.spared, path_join(call->arena, root, map_key_text(own, i)), false);
+        managed_paths_add(job.kept, path_join(call->arena, root, map_key_text(own, i)), false);
     if (dir_exists(root) &&
-        !tree_walk(&(struct tree_walk){root, judge, remove_unless_spared, &cleaning}, call->err))
+        !tree_walk(&(struct tree_walk){root, classify, remove_unless_kept, &job}, call->err))
         return NULL;
-    return cleaning.doomed;
+    return job.to_remove;
 }

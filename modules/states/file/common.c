@@ -86,18 +86,16 @@ struct value *arguments_variables(struct call *call, const char *path, const cha
     return variables;
 }
 
-struct value *arguments_render(struct call *call, const struct value *source, const char *hash,
-                               const char *path)
+struct value *arguments_render(struct call *call, const struct value *url, const char *hash, const char *path)
 {
     const char *engine =
         call_bool(call, "template") ? str_of(call->arena, call_value(call, "template")) : NULL;
-    struct file_source_request request = {source, call_saltenv(call), hash, .target = path};
-    struct file_source file_source;
-    const struct value *variables = file_source_find(call, &request, &file_source)
-                                        ? arguments_variables(call, path, file_source.url)
-                                        : NULL;
+    struct file_source_request request = {url, fetch_saltenv(call), hash, .target = path};
+    struct file_source source;
+    const struct value *variables =
+        file_source_find(call, &request, &source) ? arguments_variables(call, path, source.url) : NULL;
 
-    return variables ? file_source_render(call, &file_source, engine, variables) : NULL;
+    return variables ? file_source_render(call, &source, engine, variables) : NULL;
 }
 
 struct value *arguments_sources(struct call *call, const char *path)

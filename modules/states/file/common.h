@@ -19,7 +19,7 @@ const struct value *arguments_look_up(struct call *call, const struct value *dat
  * accumulators of `path`. */
 struct value *arguments_variables(struct call *call, const char *path, const char *source);
 /* One source, rendered with `template` if that is given. `hash` may be NULL. */
-struct value *arguments_render(struct call *call, const struct value *source, const char *hash,
+struct value *arguments_render(struct call *call, const struct value *url, const char *hash,
                                const char *path);
 /* `source` or `sources`, each rendered with `template`: a list of texts. */
 struct value *arguments_sources(struct call *call, const char *path);

@@ -3,7 +3,7 @@
 #include "system/file/tree.h"
 #include <unistd.h>
 
-struct enforcement {
+struct perms_job {
     struct call *call;
     const char *root;
     struct perms of_root;
@@ -11,11 +11,11 @@ struct enforcement {
     struct perms of_files;
     const struct value *recurse;
     struct value *changes;
-    struct value *failures; /* which do not hold up the rest */
-    struct value *tainted;  /* {directory with a hard link that was refused: None} */
+    struct value *failures;     /* which do not hold up the rest */
+    struct value *refused_dirs; /* {directory with a hard link that was refused: None} */
 };
 
-static bool read_recurse(struct enforcement *job)
+static bool read_recurse(struct perms_job *job)
 {
     struct call *call = job->call;
     const struct value *known =
@@ -44,7 +44,7 @@ static bool read_recurse(struct enforcement *job)
            perms_read_mode(call->arena, call_value(call, "file_mode"), &job->of_files.mode, call->err);
 }
 
-static const struct perms *perms_for(const struct enforcement *job, const struct tree_node *node)
+static const struct perms *perms_for(const struct perms_job *job, const struct tree_node *node)
 {
     bool is_dir =
         S_ISDIR(node->status->st_mode) || (S_ISLNK(node->status->st_mode) && dir_exists(node->path));
@@ -58,7 +58,7 @@ static const struct perms *perms_for(const struct enforcement *job, const struct
 
 /* With follow_symlinks a link stands for its target, but the walk never goes on through one below the root.
  */
-static void enforce(const struct enforcement *job, const struct tree_node *node, bool acts, struct error *err)
+static void enforce(const struct perms_job *job, const struct tree_node *node, bool acts, struct error *err)
 {
     const struct call *call = job->call;
     const struct perms *wanted = perms_for(job, node);
@@ -83,7 +83,7 @@ static void enforce(const struct enforcement *job, const struct tree_node *node,
     map_remove(job->changes, node->path);
     list_append_text(job->failures, err->text);
     if (!S_ISDIR(node->status->st_mode) && node->status->st_nlink > 1)
-        map_set(job->tainted, path_parent(call->arena, node->path), value_null());
+        map_set(job->refused_dirs, path_parent(call->arena, node->path), value_null());
 }
 
 /* Root gives a directory away last, so that its new owner cannot plant anything meanwhile. Another user may
@@ -95,7 +95,7 @@ static bool waits(const struct tree_node *node)
 
 static bool enter(void *argument, struct tree_node *node, struct error *err)
 {
-    const struct enforcement *job = argument;
+    const struct perms_job *job = argument;
     const struct call *call = job->call;
 
     node->prune =
@@ -106,10 +106,10 @@ static bool enter(void *argument, struct tree_node *node, struct error *err)
 
 static bool leave(void *argument, struct tree_node *node, struct error *err)
 {
-    const struct enforcement *job = argument;
+    const struct perms_job *job = argument;
 
     /* With another owner, the next run would trust what this one has refused. */
-    if (map_get(job->tainted, node->path) && map_get(map_get(job->changes, node->path), "user"))
+    if (map_get(job->refused_dirs, node->path) && map_get(map_get(job->changes, node->path), "user"))
         map_remove(job->changes, node->path);
     if (!call_is_test(job->call) && waits(node) && map_get(job->changes, node->path))
         enforce(job, node, true, err);
@@ -117,7 +117,7 @@ static bool leave(void *argument, struct tree_node *node, struct error *err)
 }
 
 /* A line for each change. */
-static struct value *prediction(const struct enforcement *job)
+static struct value *prediction(const struct perms_job *job)
 {
     struct call *call = job->call;
     struct value *lines = STRLIST(call->arena, "The following files will be changed:\n");
@@ -168,7 +168,7 @@ static bool clear_the_way(struct call *call, const char *path, struct value *cha
     return test || (backup_before_replacing(call, path) && tree_remove(path, call->err));
 }
 
-static struct value *create(struct enforcement *job, const char *path)
+static struct value *create(struct perms_job *job, const char *path)
 {
     struct call *call = job->call;
 
@@ -185,7 +185,7 @@ static struct value *create(struct enforcement *job, const char *path)
     return call_is_test(call) ? prediction(job) : state_changes(state_good(call, "%s", ""), job->changes);
 }
 
-static struct value *update(struct enforcement *job, const char *path)
+static struct value *update(struct perms_job *job, const char *path)
 {
     struct call *call = job->call;
     const struct value *removed =
@@ -225,8 +225,8 @@ static struct value *update(struct enforcement *job, const char *path)
 
 struct value *file_directory(struct call *call)
 {
-    struct enforcement job = {call, .changes = value_map(call->arena), .failures = value_list(call->arena),
-                              .tainted = value_map(call->arena)};
+    struct perms_job job = {call, .changes = value_map(call->arena), .failures = value_list(call->arena),
+                            .refused_dirs = value_map(call->arena)};
     const char *path = path_absolute_argument(call, "name");
 
     if (!path || !arguments_perms(call, call_bool(call, "dir_mode") ? "dir_mode" : "mode", &job.of_root) ||

@@ -20,7 +20,7 @@ struct value *file_replace_state(struct call *call)
 
 struct value *file_line(struct call *call)
 {
-    struct wanted_file as_it_is = {path_absolute_argument(call, "name"), .dir_mode = -1};
+    struct file_spec as_it_is = {path_absolute_argument(call, "name"), .dir_mode = -1};
     struct ensured_file done = {value_map(call->arena)};
 
     if (!as_it_is.path || !arguments_perms(call, "file_mode", &as_it_is.perms))

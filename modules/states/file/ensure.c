@@ -12,27 +12,27 @@
 #include "system/file/backup.h"
 #include "system/file/install.h"
 
-static bool content_of(struct call *call, const struct wanted_file *wanted, struct content *content)
+static bool content_of(struct call *call, const struct file_spec *spec, struct content *content)
 {
-    *content = (struct content){wanted->text ? wanted->text->text : BYTES("")};
-    if (wanted->text || !wanted->file_source)
+    *content = (struct content){spec->text ? spec->text->text : BYTES("")};
+    if (spec->text || !spec->source)
         return true;
-    content->path = file_source_fetch(call, wanted->file_source);
+    content->path = file_source_fetch(call, spec->source);
     return content->path != NULL;
 }
 
-static bool gives_content(const struct wanted_file *wanted)
+static bool gives_content(const struct file_spec *spec)
 {
-    return (wanted->text || wanted->file_source) && !wanted->keeps_content;
+    return (spec->text || spec->source) && !spec->keeps_content;
 }
 
 /* With a hash that is known in advance, nothing is fetched to find out. */
-static bool is_known_right(struct call *call, const struct wanted_file *wanted, const char *path)
+static bool is_known_right(struct call *call, const struct file_spec *spec, const char *path)
 {
-    const struct file_source *file_source = wanted->file_source;
+    const struct file_source *source = spec->source;
 
-    return !wanted->text && file_source->hash &&
-           hash_matches_file(call->arena, path, file_source->hash_type, file_source->hash);
+    return !spec->text && source->hash &&
+           hash_matches_file(call->arena, path, source->hash_type, source->hash);
 }
 
 static bool run_check(struct call *call, const char *command, const char *trial)
@@ -56,11 +56,11 @@ static bool run_check(struct call *call, const char *command, const char *trial)
     return ran != NULL;
 }
 
-static bool passes_check(struct call *call, const struct wanted_file *wanted, struct content content)
+static bool passes_check(struct call *call, const struct file_spec *spec, struct content content)
 {
-    const char *suffix = wanted->tmp_ext ? wanted->tmp_ext : "";
+    const char *suffix = spec->tmp_ext ? spec->tmp_ext : "";
     char *trial =
-        arena_printf(call->arena, "%s/brine.XXXXXX%s", wanted->tmp_dir ? wanted->tmp_dir : P_tmpdir, suffix);
+        arena_printf(call->arena, "%s/brine.XXXXXX%s", spec->tmp_dir ? spec->tmp_dir : P_tmpdir, suffix);
 
     if (!location_check(trial, call->err))
         return false;
@@ -72,159 +72,157 @@ static bool passes_check(struct call *call, const struct wanted_file *wanted, st
     close(fd);
 
     bool passes =
-        install_file(trial, content, &wanted->perms, call->err) && run_check(call, wanted->check_cmd, trial);
+        install_file(trial, content, &spec->perms, call->err) && run_check(call, spec->check_cmd, trial);
 
     file_remove(trial, &(struct error){0});
     return passes;
 }
 
-static bool make_way(struct call *call, const struct wanted_file *wanted, const char *path)
+static bool make_way(struct call *call, const struct file_spec *spec, const char *path)
 {
     const char *parent = path_parent(call->arena, path);
-    struct perms perms = wanted->perms;
+    struct perms perms = spec->perms;
 
-    perms.mode = wanted->dir_mode != -1 ? wanted->dir_mode : perms_dir_mode(perms.mode);
-    if (wanted->makes_dirs)
+    perms.mode = spec->dir_mode != -1 ? spec->dir_mode : perms_dir_mode(perms.mode);
+    if (spec->makes_dirs)
         return perms_make_dirs(call->arena, parent, &perms, call->err);
     return dir_exists(parent) || error_set(call->err, "Parent directory not present");
 }
 
-static bool write_out(struct call *call, const struct wanted_file *wanted, const char *path,
+static bool write_out(struct call *call, const struct file_spec *spec, const char *path,
                       struct content content)
 {
-    if (wanted->check_cmd && !passes_check(call, wanted, content))
+    if (spec->check_cmd && !passes_check(call, spec, content))
         return hide_quoted_lines(call, path);
-    if (path_type(path, false) == S_IFREG && !backup_before_change(call, wanted->path))
+    if (path_type(path, false) == S_IFREG && !backup_before_change(call, spec->path))
         return false;
-    if (!make_way(call, wanted, path))
+    if (!make_way(call, spec, path))
         return false;
 
-    int locks = wanted->flags ? attributes_unlock(path) : 0;
-    bool ok = (wanted->keeps_inode ? install_over : install_file)(path, content, &wanted->perms, call->err);
+    int locks = spec->flags ? attributes_unlock(path) : 0;
+    bool ok = (spec->keeps_inode ? install_over : install_file)(path, content, &spec->perms, call->err);
 
     attributes_relock(path, locks);
     return ok;
 }
 
-static bool set_perms(struct call *call, const struct wanted_file *wanted, const char *path)
+static bool set_perms(struct call *call, const struct file_spec *spec, const char *path)
 {
-    int locks = wanted->flags ? attributes_unlock(path) : 0;
-    bool ok = perms_enforce(path, &wanted->perms, false, call->err);
+    int locks = spec->flags ? attributes_unlock(path) : 0;
+    bool ok = perms_enforce(path, &spec->perms, false, call->err);
 
     attributes_relock(path, locks);
     return ok;
 }
 
-static struct value *create(struct call *call, const struct wanted_file *wanted, const char *path)
+static struct value *create(struct call *call, const struct file_spec *spec, const char *path)
 {
     struct arena *arena = call->arena;
     struct value *changes = value_map(arena);
     struct stat as_made = {.st_uid = geteuid(), .st_gid = getegid(), .st_mode = S_IFREG};
     struct content content = {BYTES("")};
     /* A dry run needs the hash of a download, but not the download. */
-    bool needs_content = !call_is_test(call) || wanted->diffs_new_file;
+    bool needs_content = !call_is_test(call) || spec->diffs_new_file;
 
-    if (needs_content && !content_of(call, wanted, &content))
+    if (needs_content && !content_of(call, spec, &content))
         return NULL;
 
     const struct value *diff =
-        wanted->diffs_new_file ? content_diff(arena, (struct content){BYTES("")}, content, false, call->err)
-                               : value_text(arena, "New file");
+        spec->diffs_new_file ? content_diff(arena, (struct content){BYTES("")}, content, false, call->err)
+                             : value_text(arena, "New file");
 
-    if (!diff || (!call_is_test(call) && !write_out(call, wanted, path, content)))
+    if (!diff || (!call_is_test(call) && !write_out(call, spec, path, content)))
         return NULL;
     if (!call_is_test(call))
         attributes_label_new_file(call, path);
-    else if (!wanted->diffs_new_file || !diff->text.len)
-        map_set_text(changes, "newfile", wanted->path);
-    if (!wanted->text && !wanted->file_source && !call_is_test(call))
-        map_set(changes, "new", value_printf(arena, "file %s created", wanted->path));
+    else if (!spec->diffs_new_file || !diff->text.len)
+        map_set_text(changes, "newfile", spec->path);
+    if (!spec->text && !spec->source && !call_is_test(call))
+        map_set(changes, "new", value_printf(arena, "file %s created", spec->path));
     else if (needs_content)
-        map_set(changes, "diff", wanted->diffs_new_file ? shown_whole_diff(call, path, diff) : diff);
+        map_set(changes, "diff", spec->diffs_new_file ? shown_whole_diff(call, path, diff) : diff);
     if (!call_is_test(call))
-        map_update(changes, perms_differences(arena, &wanted->perms, &as_made));
+        map_update(changes, perms_differences(arena, &spec->perms, &as_made));
     return changes;
 }
 
-static struct value *update(struct call *call, const struct wanted_file *wanted, const char *path,
+static struct value *update(struct call *call, const struct file_spec *spec, const char *path,
                             const struct stat *status, bool *is_cosmetic)
 {
-    struct value *changes = perms_differences(call->arena, &wanted->perms, status);
+    struct value *changes = perms_differences(call->arena, &spec->perms, status);
     bool is_link = S_ISLNK(status->st_mode);
-    bool is_right = !gives_content(wanted) || (!is_link && is_known_right(call, wanted, path));
+    bool is_right = !gives_content(spec) || (!is_link && is_known_right(call, spec, path));
     struct content content;
 
-    if (!is_right && !content_of(call, wanted, &content))
+    if (!is_right && !content_of(call, spec, &content))
         return NULL;
     if (is_right || (!is_link && content_is_in(call->arena, content, path)))
-        return call_is_test(call) || !changes->count || set_perms(call, wanted, path) ? changes : NULL;
+        return call_is_test(call) || !changes->count || set_perms(call, spec, path) ? changes : NULL;
     *is_cosmetic =
-        !is_link && diff_ignore_covers(call->arena, &wanted->ignore, (struct content){.path = path}, content);
+        !is_link && diff_ignore_covers(call->arena, &spec->ignore, (struct content){.path = path}, content);
 
     const struct value *diff =
         is_link ? value_text(call->arena, "Replace symbolic link with regular file")
                 : content_diff(call->arena, (struct content){.path = path}, content, false, call->err);
 
-    if (!diff || (!call_is_test(call) && !write_out(call, wanted, path, content)))
+    if (!diff || (!call_is_test(call) && !write_out(call, spec, path, content)))
         return NULL;
     map_set(changes, "diff", shown_whole_diff(call, path, diff));
     return changes;
 }
 
-static bool set_attributes(struct call *call, const struct wanted_file *wanted, const char *path,
+static bool set_attributes(struct call *call, const struct file_spec *spec, const char *path,
                            struct value *changes)
 {
-    if ((!wanted->context && !wanted->flags) || path_type(path, false) != S_IFREG)
+    if ((!spec->context && !spec->flags) || path_type(path, false) != S_IFREG)
         return true;
-    return (!wanted->context ||
-            attributes_set_context(call, path, wanted->context, call_is_test(call), changes)) &&
-           (!wanted->flags ||
-            attributes_set_flags(path, wanted->flags, call_is_test(call), changes, call->err));
+    return (!spec->context ||
+            attributes_set_context(call, path, spec->context, call_is_test(call), changes)) &&
+           (!spec->flags || attributes_set_flags(path, spec->flags, call_is_test(call), changes, call->err));
 }
 
-static bool ensure(struct call *call, const struct wanted_file *wanted, struct ensured_file *done)
+static bool ensure(struct call *call, const struct file_spec *spec, struct ensured_file *done)
 {
-    const char *path =
-        wanted->replaces_link ? wanted->path : path_followed(call->arena, wanted->path, call->err);
+    const char *path = spec->replaces_link ? spec->path : path_followed(call->arena, spec->path, call->err);
     struct stat status;
 
     if (!path)
         return false;
     if (lstat(path, &status) == -1)
-        done->changes = create(call, wanted, path);
+        done->changes = create(call, spec, path);
     else if (S_ISDIR(status.st_mode))
-        return error_set(call->err, "Specified target %s is a directory", wanted->path);
-    else if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode) && gives_content(wanted))
-        return error_set(call->err, "Specified target %s is not a regular file", wanted->path);
-    else if (S_ISLNK(status.st_mode) && !gives_content(wanted) && wanted->perms.user &&
-             wanted->perms.uid != status.st_uid && !location_check(path, call->err))
+        return error_set(call->err, "Specified target %s is a directory", spec->path);
+    else if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode) && gives_content(spec))
+        return error_set(call->err, "Specified target %s is not a regular file", spec->path);
+    else if (S_ISLNK(status.st_mode) && !gives_content(spec) && spec->perms.user &&
+             spec->perms.uid != status.st_uid && !location_check(path, call->err))
         return false; /* under a new owner, a planted link would be trusted */
     else
-        done->changes = update(call, wanted, path, &status, &done->is_cosmetic);
+        done->changes = update(call, spec, path, &status, &done->is_cosmetic);
     if (value_truthy(done->changes) && call_is_test(call) &&
-        !location_check(wanted->replaces_link ? path_parent(call->arena, path) : path, call->err))
+        !location_check(spec->replaces_link ? path_parent(call->arena, path) : path, call->err))
         done->changes = NULL;
-    return done->changes && set_attributes(call, wanted, path, done->changes);
+    return done->changes && set_attributes(call, spec, path, done->changes);
 }
 
-bool ensure_file(struct call *call, const struct wanted_file *wanted, struct ensured_file *done)
+bool ensure_file(struct call *call, const struct file_spec *spec, struct ensured_file *done)
 {
     *done = (struct ensured_file){0};
 
-    bool ok = ensure(call, wanted, done);
+    bool ok = ensure(call, spec, done);
 
-    if (wanted->file_source && wanted->drops_source)
-        file_source_drop_cached(call, wanted->file_source->url, wanted->file_source->request.saltenv);
+    if (spec->source && spec->drops_source)
+        file_source_drop_cached(call, spec->source->url, spec->source->request.saltenv);
     if (!done->changes)
         done->changes = value_map(call->arena);
     done->is_cosmetic = done->is_cosmetic && done->changes->count == 1;
     return ok;
 }
 
-static struct value *report(const struct call *call, const struct wanted_file *wanted,
+static struct value *report(const struct call *call, const struct file_spec *spec,
                             const struct value *changes)
 {
-    const char *path = wanted->path;
+    const char *path = spec->path;
 
     if (changes->count && call_is_test(call))
         return state_changes(state_pending(call,
@@ -236,20 +234,20 @@ static struct value *report(const struct call *call, const struct wanted_file *w
         return state_changes(map_get(changes, "new") ? state_good(call, "Empty file")
                                                      : state_good(call, "File %s updated", path),
                              changes);
-    if (!gives_content(wanted))
+    if (!gives_content(spec))
         return state_good(call, "File %s exists with proper permissions. No changes made.", path);
     return state_good(call, "%s %s is in the correct state", state_tense(call, "The file", "File"), path);
 }
 
-struct value *ensure_file_state(struct call *call, const struct wanted_file *wanted)
+struct value *ensure_file_state(struct call *call, const struct file_spec *spec)
 {
     struct ensured_file done;
 
-    if (!ensure_file(call, wanted, &done))
+    if (!ensure_file(call, spec, &done))
         return done.changes->count ? state_changes(state_failed(call, "%s", call->err->text), done.changes)
                                    : NULL;
 
-    struct value *result = report(call, wanted, done.changes);
+    struct value *result = report(call, spec, done.changes);
 
     if (done.is_cosmetic)
         map_set(result, "skip_req", value_bool(true));

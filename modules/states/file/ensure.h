@@ -1,13 +1,13 @@
 /* Bringing one file to the content and permissions that a state wants. */
 #pragma once
 
-#include "modules/states/file/wanted.h"
+#include "modules/states/file/file_spec.h"
 
 struct ensured_file {
     struct value *changes; /* also after a failure; in a dry run they are not made */
     bool is_cosmetic;      /* the only change is one that the state keeps from those who watch it */
 };
 
-bool ensure_file(struct call *call, const struct wanted_file *wanted, struct ensured_file *done);
+bool ensure_file(struct call *call, const struct file_spec *spec, struct ensured_file *done);
 /* The same, as a state's result. */
-struct value *ensure_file_state(struct call *call, const struct wanted_file *wanted);
+struct value *ensure_file_state(struct call *call, const struct file_spec *spec);

@@ -55,7 +55,7 @@ static const struct value *looked_up(struct call *call, const struct value *data
                : found;
 }
 
-static bool take_inline_text(struct call *call, struct wanted_file *wanted)
+static bool take_inline_text(struct call *call, struct file_spec *spec)
 {
     const struct value *given = call_given(call, "contents_pillar")
                                     ? looked_up(call, call->host->pillar, "Pillar", "contents_pillar")
@@ -70,22 +70,21 @@ static bool take_inline_text(struct call *call, struct wanted_file *wanted)
     /* A key without a value does not empty the file. */
     if (value_is_none(given))
         return given != NULL;
-    wanted->text = as_lines(call, given);
-    if (!wanted->text || !call_bool(call, "template") || content_is_binary(wanted->text->text))
-        return wanted->text != NULL;
+    spec->text = as_lines(call, given);
+    if (!spec->text || !call_bool(call, "template") || content_is_binary(spec->text->text))
+        return spec->text != NULL;
 
-    struct render_source source = {call->host, wanted->text->text, wanted->path,
-                                   .saltenv = call_saltenv(call),
-                                   .context = arguments_variables(call, wanted->path, NULL)};
+    struct render_source source = {call->host, spec->text->text, spec->path, .saltenv = fetch_saltenv(call),
+                                   .context = arguments_variables(call, spec->path, NULL)};
 
-    wanted->text = source.context
-                       ? renderer_run_template(call->arena, &source,
-                                               str_of(call->arena, call_value(call, "template")), call->err)
-                       : NULL;
-    return wanted->text || hide_quoted_lines(call, wanted->path);
+    spec->text = source.context
+                     ? renderer_run_template(call->arena, &source,
+                                             str_of(call->arena, call_value(call, "template")), call->err)
+                     : NULL;
+    return spec->text || hide_quoted_lines(call, spec->path);
 }
 
-static bool take_content(struct call *call, struct wanted_file *wanted)
+static bool take_content(struct call *call, struct file_spec *spec)
 {
     int ways = !!call_given(call, "contents") + !!call_given(call, "contents_pillar") +
                !!call_given(call, "contents_grains");
@@ -99,35 +98,35 @@ static bool take_content(struct call *call, struct wanted_file *wanted)
     if (ways > 1)
         return error_set(call->err,
                          "Only one of 'contents', 'contents_pillar', and 'contents_grains' is permitted");
-    if (wanted->keeps_content && file_exists(wanted->path))
+    if (spec->keeps_content && file_exists(spec->path))
         return true;
     if (!call_bool(call, "source"))
-        return !ways || (take_inline_text(call, wanted) && wanted_encode(call, wanted));
+        return !ways || (take_inline_text(call, spec) && file_spec_encode(call, spec));
 
-    struct file_source_request request = file_source_arguments(call, "source", wanted->path);
+    struct file_source_request request = file_source_arguments(call, "source", spec->path);
 
-    return wanted_take_source(call, wanted, &request, "mode");
+    return file_spec_set_source(call, spec, &request, "mode");
 }
 
 struct value *file_managed(struct call *call)
 {
-    struct wanted_file wanted;
-    struct value *result = wanted_not_created(call);
+    struct file_spec spec;
+    struct value *result = file_spec_not_created(call);
 
     if (result)
         return result;
-    if (!wanted_describe(call, &wanted) || !wanted_describe_copy(call, &wanted))
+    if (!file_spec_read(call, &spec) || !file_spec_read_copy(call, &spec))
         return NULL;
-    wanted.flags = call_cstring(call, "attrs");
-    if (wanted.flags && !attributes_check_flags(wanted.flags, call->err))
+    spec.flags = call_cstring(call, "attrs");
+    if (spec.flags && !attributes_check_flags(spec.flags, call->err))
         return NULL;
-    return take_content(call, &wanted) ? ensure_file_state(call, &wanted) : NULL;
+    return take_content(call, &spec) ? ensure_file_state(call, &spec) : NULL;
 }
 
 struct value *file_decode(struct call *call)
 {
     const struct value *encoded = call_bool(call, "encoded_data") ? call_value(call, "encoded_data") : NULL;
-    struct wanted_file wanted = {path_absolute_argument(call, "name"), PERMS_ANY, -1, .keeps_inode = true};
+    struct file_spec spec = {path_absolute_argument(call, "name"), PERMS_ANY, -1, .keeps_inode = true};
     struct bytes raw;
 
     if (!encoded == !call_given(call, "contents_pillar"))
@@ -135,13 +134,13 @@ struct value *file_decode(struct call *call)
     if (!encoded)
         encoded = arguments_look_up(call, call->host->pillar, "Pillar", call_value(call, "contents_pillar"),
                                     BYTES(":"));
-    if (!encoded || !wanted.path)
+    if (!encoded || !spec.path)
         return NULL;
     if (!value_is_string(encoded) || !base64_decode(call->arena, encoded->text, &raw))
         return call_fail(call, "The data is not base64");
-    wanted.text = value_bytes(call->arena, raw);
+    spec.text = value_bytes(call->arena, raw);
 
-    struct value *result = ensure_file_state(call, &wanted);
+    struct value *result = ensure_file_state(call, &spec);
 
     if (result && map_get(result_changes(result), "diff"))
         state_change_text(result, "diff", "Decoded");
@@ -151,28 +150,28 @@ struct value *file_decode(struct call *call)
 struct value *file_cached(struct call *call)
 {
     struct file_source_request request = file_source_arguments(call, "name", NULL);
-    struct file_source file_source;
+    struct file_source source;
 
-    request.doubts_master = request.refetches = true;
-    if (!file_source_find(call, &request, &file_source))
+    request.verifies_master = request.refetches = true;
+    if (!file_source_find(call, &request, &source))
         return NULL;
 
-    const char *path = file_source_good_copy(call, &file_source);
+    const char *path = file_source_good_copy(call, &source);
 
     if (path)
         return state_good(call, "File is already cached to %s", path);
-    if (call_is_test(call) && (download_is_url(file_source.url) || salt_url_is(file_source.url)))
+    if (call_is_test(call) && (download_is_url(source.url) || salt_url_is(source.url)))
         return state_pending(call, "File will be cached");
 
-    const char *type = file_source.hash_type ? file_source.hash_type : call->host->config->hash_type;
-    const char *before = file_source_cached(call, file_source.url, request.saltenv);
+    const char *type = source.hash_type ? source.hash_type : call->host->config->hash_type;
+    const char *before = file_source_cached(call, source.url, request.saltenv);
     const char *old = before ? hash_of_file(call->arena, before, type, call->err) : NULL;
 
-    path = file_source_fetch(call, &file_source);
-    if (!path || !file_source_cached(call, file_source.url, request.saltenv))
+    path = file_source_fetch(call, &source);
+    if (!path || !file_source_cached(call, source.url, request.saltenv))
         return path ? state_good(call, "File %s is present on the minion", path) : NULL;
 
-    const char *new = file_source.hash ? file_source.hash : hash_of_file(call->arena, path, type, call->err);
+    const char *new = source.hash ? source.hash : hash_of_file(call->arena, path, type, call->err);
     struct value *result = state_good(call, "File is cached to %s", path);
 
     if (!new)
@@ -183,7 +182,7 @@ struct value *file_cached(struct call *call)
 
 struct value *file_not_cached(struct call *call)
 {
-    const char *path = file_source_cached(call, call_cstring(call, "name"), call_saltenv(call));
+    const char *path = file_source_cached(call, call_cstring(call, "name"), fetch_saltenv(call));
 
     if (!path)
         return state_good(call, "The file is not cached");

@@ -36,7 +36,7 @@ static const struct {
     {"user", "home", "/home/%s"},
 };
 
-struct survey {
+struct path_scan {
     struct call *call;
     const char *root;
     const char *real_root;
@@ -90,37 +90,37 @@ void managed_paths_note(const struct call *call, const char *dir, const struct v
 }
 
 /* Also if the state reaches it by other links than the root does. */
-static void add(const struct survey *survey, const char *path, bool wholly)
+static void add(const struct path_scan *scan, const char *path, bool wholly)
 {
-    struct arena *arena = survey->call->arena;
+    struct arena *arena = scan->call->arena;
 
     path = normalized(arena, path);
-    if (*path == '/' && !path_is_within(path, survey->root)) {
+    if (*path == '/' && !path_is_within(path, scan->root)) {
         const char *dir = path_parent(arena, path);
 
-        if (!map_get(survey->real_dirs, dir))
-            map_set_text(survey->real_dirs, dir, path_canonical(arena, dir));
-        path = path_join(arena, map_cstring(survey->real_dirs, dir), path_last_part(path));
-        if (!path_is_within(path, survey->real_root))
+        if (!map_get(scan->real_dirs, dir))
+            map_set_text(scan->real_dirs, dir, path_canonical(arena, dir));
+        path = path_join(arena, map_cstring(scan->real_dirs, dir), path_last_part(path));
+        if (!path_is_within(path, scan->real_root))
             return;
-        path = arena_printf(arena, "%s%s", survey->root, path + strlen(survey->real_root));
+        path = arena_printf(arena, "%s%s", scan->root, path + strlen(scan->real_root));
     }
-    if (*path == '/' && !str_is(path, survey->root))
-        managed_paths_add(survey->paths, path, wholly);
+    if (*path == '/' && !str_is(path, scan->root))
+        managed_paths_add(scan->paths, path, wholly);
 }
 
-static void add_places(const struct survey *survey, const struct value *low)
+static void add_places(const struct path_scan *scan, const struct value *low)
 {
-    struct call *call = survey->call;
+    struct call *call = scan->call;
     const char *user = map_cstring(low, "user");
     const struct passwd *account =
         user && str_starts(map_cstring(low, "state"), "ssh_") ? getpwnam(user) : NULL;
     const char *name = str_of(call->arena, map_get(low, "name"));
 
-    add(survey, name, true);
+    add(scan, name, true);
     /* It writes through a link. */
     if (name && *name == '/' && !is_state(low, "file", "symlink") && path_type(name, false) == S_IFLNK)
-        add(survey, path_canonical(call->arena, name), true);
+        add(scan, path_canonical(call->arena, name), true);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         if (places[i].module && !is_state(low, places[i].module, NULL))
             continue;
@@ -138,15 +138,15 @@ static void add_places(const struct survey *survey, const struct value *low)
                                  ? arena_printf(call->arena, "%.*s%s%s", BYTES_ARGS(before), name, after.data)
                                  : places[i].fallback);
         for (size_t j = 0; j < paths->count; j++)
-            add(survey, account ? ssh_file_path(call, strlist_at(paths, j), account) : strlist_at(paths, j),
+            add(scan, account ? ssh_file_path(call, strlist_at(paths, j), account) : strlist_at(paths, j),
                 true);
     }
 }
 
 /* Has a state that has not run, or has not looked at its source, note what it would put in its directory. */
-static bool try_out(const struct survey *survey, const struct value *low, bool fills_root)
+static bool try_out(const struct path_scan *scan, const struct value *low, bool fills_root)
 {
-    struct call *call = survey->call;
+    struct call *call = scan->call;
     struct arena *arena = call->arena;
     struct host host = *call->host;
     struct config config = *host.config;
@@ -195,27 +195,27 @@ static const struct value *tracked_by_git(struct call *call, const struct value 
 }
 
 /* What a state puts in a directory that is the root, or holds it. */
-static bool add_filling(const struct survey *survey, const struct value *low)
+static bool add_filling(const struct path_scan *scan, const struct value *low)
 {
-    struct call *call = survey->call;
+    struct call *call = scan->call;
     bool is_git = is_state(low, "git", NULL);
     const char *dir = normalized(call->arena, map_cstring(low, is_git ? "target" : "name"));
     const char *real = *dir == '/' ? path_canonical(call->arena, dir) : NULL;
 
-    if (!real || !path_is_within(survey->real_root, real))
+    if (!real || !path_is_within(scan->real_root, real))
         return true;
 
     const struct value *names = is_git ? tracked_by_git(call, low, dir) : noted(call, low, dir);
 
-    if (!names && !is_git && try_out(survey, low, str_is(real, survey->real_root)))
+    if (!names && !is_git && try_out(scan, low, str_is(real, scan->real_root)))
         return true;
     if (!names && !is_git)
         names = noted(call, low, dir);
     for (size_t i = 0; names && i < names->count; i++)
-        add(survey, path_join(call->arena, dir, strlist_at(names, i)), is_git);
+        add(scan, path_join(call->arena, dir, strlist_at(names, i)), is_git);
     /* An earlier state may be the one that brings its source. */
     if (!names && call_is_test(call))
-        managed_paths_add(survey->paths, survey->root, true);
+        managed_paths_add(scan->paths, scan->root, true);
     return names || call_is_test(call) ||
            error_prefix(call->err, "Nothing is cleaned, since what the state '%s' puts in %s is unknown",
                         str_of(call->arena, map_get(low, "__id__")), dir);
@@ -224,24 +224,24 @@ static bool add_filling(const struct survey *survey, const struct value *low)
 struct value *managed_paths_in(struct call *call, const char *root)
 {
     const struct value *lowstate = call->host->run.lowstate;
-    struct survey survey = {call, root, path_canonical(call->arena, root), value_map(call->arena),
-                            value_map(call->arena)};
+    struct path_scan scan = {call, root, path_canonical(call->arena, root), value_map(call->arena),
+                             value_map(call->arena)};
 
     for (size_t i = 0; lowstate && i < lowstate->count; i++) {
         const struct value *low = lowstate->items[i];
 
         if (is_state(low, "file", "absent") || is_state(low, "file", "missing"))
             continue;
-        add_places(&survey, low);
+        add_places(&scan, low);
         if ((is_state(low, "file", "recurse") || is_state(low, "archive", NULL) ||
              is_state(low, "git", NULL)) &&
-            !add_filling(&survey, low))
+            !add_filling(&scan, low))
             return NULL;
         if (is_state(low, "virtualenv", NULL) &&
             str_is(normalized(call->arena, map_cstring(low, "name")), root))
-            managed_paths_add(survey.paths, root, true);
+            managed_paths_add(scan.paths, root, true);
     }
-    return survey.paths;
+    return scan.paths;
 }
 
 /* The names of the states that take their content from the pillar. */

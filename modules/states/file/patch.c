@@ -6,7 +6,7 @@
 #include "modules/states/file/common.h"
 #include "system/file/install.h"
 
-struct patching {
+struct patch_job {
     struct call *call;
     const char *path;
     const char *text;
@@ -22,7 +22,7 @@ enum attempt {
 };
 
 /* Those with which the state could not tell what has been applied. */
-static bool check_options(const struct patching *job)
+static bool check_options(const struct patch_job *job)
 {
     static const char *const refused[] = {"-N", "--forward", "-r", "--reject-file", "-o", "--output"};
     struct value *found = value_list(job->call->arena);
@@ -38,7 +38,7 @@ static bool check_options(const struct patching *job)
 }
 
 /* `output` takes the patched text in the place of the files themselves, unless it is NULL. */
-static bool run_patch(const struct patching *job, enum attempt attempt, const char *output,
+static bool run_patch(const struct patch_job *job, enum attempt attempt, const char *output,
                       struct process_result *result)
 {
     struct call *call = job->call;
@@ -57,18 +57,16 @@ static bool run_patch(const struct patching *job, enum attempt attempt, const ch
 static struct value *patch_text(struct call *call, const char *path)
 {
     struct file_source_request request = file_source_arguments(call, "source", NULL);
-    struct file_source file_source;
-    const struct value *variables = file_source_find(call, &request, &file_source)
-                                        ? arguments_variables(call, path, file_source.url)
-                                        : NULL;
+    struct file_source source;
+    const struct value *variables =
+        file_source_find(call, &request, &source) ? arguments_variables(call, path, source.url) : NULL;
 
-    return variables ? file_source_render(call, &file_source, call_cstring(call, "template"), variables)
-                     : NULL;
+    return variables ? file_source_render(call, &source, call_cstring(call, "template"), variables) : NULL;
 }
 
 /* patch would rename a new file over the old one, so one file is patched aside and then written as an edit.
  */
-static bool run_aside(const struct patching *job, enum attempt attempt, struct process_result *result)
+static bool run_aside(const struct patch_job *job, enum attempt attempt, struct process_result *result)
 {
     struct call *call = job->call;
     char *directory = arena_printf(call->arena, "%s/brine.XXXXXX", P_tmpdir);
@@ -88,7 +86,7 @@ static bool run_aside(const struct patching *job, enum attempt attempt, struct p
 
 /* Whether it changes one file's text and no more: -o would join several parts, and drop a mode or a backup.
  */
-static bool is_plain_edit(const struct patching *job)
+static bool is_plain_edit(const struct patch_job *job)
 {
     const char *first = strstr(job->text, "\n+++ ");
 
@@ -98,7 +96,7 @@ static bool is_plain_edit(const struct patching *job)
 
 /* The paths of the files that it changes, copies or renames. patch quotes an unusual name as a shell would.
  */
-static struct value *paths_of(const struct patching *job)
+static struct value *paths_of(const struct patch_job *job)
 {
     struct call *call = job->call;
     struct value *paths = value_list(call->arena);
@@ -132,7 +130,7 @@ static struct value *paths_of(const struct patching *job)
 }
 
 /* patch follows any link that stays within its directory. */
-static bool prepare(const struct patching *job)
+static bool prepare(const struct patch_job *job)
 {
     struct call *call = job->call;
     const struct value *paths = paths_of(job);
@@ -145,7 +143,7 @@ static bool prepare(const struct patching *job)
     return paths != NULL;
 }
 
-static struct value *apply(const struct patching *job)
+static struct value *apply(const struct patch_job *job)
 {
     struct call *call = job->call;
     struct process_result result;
@@ -181,7 +179,7 @@ static struct value *apply(const struct patching *job)
 
 struct value *file_patch(struct call *call)
 {
-    struct patching job = {call, path_absolute_argument(call, "name")};
+    struct patch_job job = {call, path_absolute_argument(call, "name")};
     const struct value *given = call_value(call, "options");
     const struct value *text = job.path ? patch_text(call, job.path) : NULL;
 

@@ -7,7 +7,7 @@
 #include "system/file/tree.h"
 
 /* After a look that found nothing: what is behind a closed directory or a dead server may still be there. */
-static bool is_surely_missing(struct call *call, const char *path)
+static bool confirm_missing(struct call *call, const char *path)
 {
     return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
            error_errno(call->err, "cannot look at %s", path);
@@ -26,7 +26,7 @@ struct value *file_absent(struct call *call)
     mode_t type = path_type(itself, false);
 
     if (!type)
-        return is_surely_missing(call, path) ? state_good(call, "File %s is not present", path) : NULL;
+        return confirm_missing(call, path) ? state_good(call, "File %s is not present", path) : NULL;
     if (!location_check(path_parent(call->arena, itself), call->err))
         return NULL;
     if (call_is_test(call))
@@ -53,7 +53,7 @@ struct value *file_missing(struct call *call)
 
     if (path_type(path, true))
         return state_failed(call, "Specified path %s exists", path);
-    return is_surely_missing(call, path) ? state_good(call, "Path %s is missing", path) : NULL;
+    return confirm_missing(call, path) ? state_good(call, "Path %s is missing", path) : NULL;
 }
 
 static bool has_the_times(const struct call *call, const struct stat *status)
@@ -211,7 +211,7 @@ struct value *file_rename(struct call *call)
     if (!arguments_check_no_mode(call))
         return NULL;
     if (!path_type(source, false))
-        return is_surely_missing(call, source)
+        return confirm_missing(call, source)
                    ? state_good(call, "Source file \"%s\" has already been moved out of place", source)
                    : NULL;
     if (path_type(path, false) && !call_bool(call, "force"))

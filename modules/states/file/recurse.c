@@ -6,10 +6,10 @@
 #include "system/file/install.h"
 #include "system/file/tree.h"
 
-struct copying {
+struct recurse_job {
     struct call *call;
     const char *root;
-    struct wanted_file of_files; /* all but the path and the source */
+    struct file_spec of_files; /* all but the path and the source */
     struct perms of_dirs;
     struct value *changes;
     struct value *failures; /* a comment for each path that failed */
@@ -17,16 +17,16 @@ struct copying {
 };
 
 /* `entry` is the layout's for that path. */
-typedef bool ensure_function(struct copying *job, const char *path, const struct value *entry);
+typedef bool ensure_function(struct recurse_job *job, const char *path, const struct value *entry);
 
-static void note(struct copying *job, const char *path, const char *key, const struct value *change)
+static void note(struct recurse_job *job, const char *path, const char *key, const struct value *change)
 {
     map_set(map_within(job->changes, path), key, change);
     job->has_real_changes = true;
 }
 
 /* Of a link itself, if that is what `path` is. */
-static bool ensure_perms(struct copying *job, const char *path, const struct perms *perms)
+static bool ensure_perms(struct recurse_job *job, const char *path, const struct perms *perms)
 {
     struct call *call = job->call;
     struct stat status;
@@ -44,7 +44,7 @@ static bool ensure_perms(struct copying *job, const char *path, const struct per
 }
 
 /* Under `clean`, something of the wrong kind gives way. */
-static bool clear_the_way(const struct copying *job, const char *path)
+static bool clear_the_way(const struct recurse_job *job, const char *path)
 {
     struct call *call = job->call;
 
@@ -53,7 +53,7 @@ static bool clear_the_way(const struct copying *job, const char *path)
     return call_is_test(call) || (backup_before_replacing(call, path) && tree_remove(path, call->err));
 }
 
-static bool ensure_dir(struct copying *job, const char *path, const struct value *entry UNUSED)
+static bool ensure_dir(struct recurse_job *job, const char *path, const struct value *entry UNUSED)
 {
     struct call *call = job->call;
     struct value *change = value_map(call->arena);
@@ -74,19 +74,19 @@ static bool ensure_dir(struct copying *job, const char *path, const struct value
     return true;
 }
 
-static bool ensure_copy(struct copying *job, const char *path, const struct value *entry)
+static bool ensure_copy(struct recurse_job *job, const char *path, const struct value *entry)
 {
     struct call *call = job->call;
-    struct wanted_file wanted = job->of_files;
+    struct file_spec spec = job->of_files;
     struct ensured_file done;
 
-    wanted.path = path;
+    spec.path = path;
     if (!call_bool(call, "create") && path_type(path, true) != S_IFREG)
         return true;
-    if (!wanted_take_source(
-            call, &wanted, &(struct file_source_request){entry->items[0], strlist_at(entry, 1)}, "file_mode"))
+    if (!file_spec_set_source(
+            call, &spec, &(struct file_source_request){entry->items[0], strlist_at(entry, 1)}, "file_mode"))
         return false;
-    if (dir_exists(path) && !wanted.keeps_content) {
+    if (dir_exists(path) && !spec.keeps_content) {
         if (!clear_the_way(job, path))
             return false;
         note(job, path, "diff", value_text(call->arena, "Replaced directory with a new file"));
@@ -94,7 +94,7 @@ static bool ensure_copy(struct copying *job, const char *path, const struct valu
             return true;
     }
 
-    bool ok = ensure_file(call, &wanted, &done);
+    bool ok = ensure_file(call, &spec, &done);
 
     if (done.changes->count)
         map_set(job->changes, path, done.changes);
@@ -102,7 +102,7 @@ static bool ensure_copy(struct copying *job, const char *path, const struct valu
     return ok;
 }
 
-static bool ensure_link(struct copying *job, const char *path, const struct value *entry)
+static bool ensure_link(struct recurse_job *job, const char *path, const struct value *entry)
 {
     struct call *call = job->call;
     const char *target = value_str(call->arena, entry);
@@ -123,7 +123,7 @@ static bool ensure_link(struct copying *job, const char *path, const struct valu
 }
 
 /* One that fails does not hold up the others. */
-static void ensure_all(struct copying *job, const struct value *entries, ensure_function *ensure)
+static void ensure_all(struct recurse_job *job, const struct value *entries, ensure_function *ensure)
 {
     struct call *call = job->call;
 
@@ -135,7 +135,7 @@ static void ensure_all(struct copying *job, const struct value *entries, ensure_
     }
 }
 
-static struct value *report(const struct copying *job)
+static struct value *report(const struct recurse_job *job)
 {
     struct call *call = job->call;
 
@@ -154,25 +154,25 @@ static struct value *report(const struct copying *job)
 
 struct value *file_recurse(struct call *call)
 {
-    struct copying job = {call,
-                          path_absolute_argument(call, "name"),
-                          {.dir_mode = -1},
-                          .changes = value_map(call->arena),
-                          .failures = value_list(call->arena)};
-    struct layout layout;
+    struct recurse_job job = {call,
+                              path_absolute_argument(call, "name"),
+                              {.dir_mode = -1},
+                              .changes = value_map(call->arena),
+                              .failures = value_list(call->arena)};
+    struct recurse_layout layout;
 
     if (call_given(call, "mode"))
         return call_fail(call,
                          "'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'.");
     if (!job.root || !arguments_perms(call, "file_mode", &job.of_files.perms) ||
-        !arguments_perms(call, "dir_mode", &job.of_dirs) || !wanted_describe_copy(call, &job.of_files))
+        !arguments_perms(call, "dir_mode", &job.of_dirs) || !file_spec_read_copy(call, &job.of_files))
         return NULL;
     job.root = path_normalized(call->arena, job.root);
     if (path_type(job.root, false) && !dir_exists(job.root))
         return call_fail(call, "The path %s exists and is not a directory", job.root);
     if (call_lists_none(call, "include_pat") && call_bool(call, "clean"))
         return call_fail(call, "include_pat is an empty list, so clean would remove everything");
-    if (!layout_read(call, &layout))
+    if (!recurse_layout_read(call, &layout))
         return NULL;
 
     struct value *names = value_map(call->arena);

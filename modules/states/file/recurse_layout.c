@@ -4,9 +4,9 @@
 #include "fileserver/client.h"
 #include "modules/states/file/common.h"
 
-struct source {
+struct source_tree {
     struct call *call;
-    struct layout *layout;
+    struct recurse_layout *layout;
     struct salt_url url; /* its name is empty, or ends with a slash */
     /* All that it has, as {name below it: a link's target, or None}. */
     const struct value *files;
@@ -15,7 +15,7 @@ struct source {
     struct value *links_to_directories; /* of all sources: {name: None} */
 };
 
-static struct value *listed(const struct source *source, enum listing kind)
+static struct value *listed(const struct source_tree *source, enum listing kind)
 {
     struct call *call = source->call;
     const struct value *all = fileclient_list(call->host, call->arena, source->url, kind, call->err);
@@ -45,7 +45,7 @@ static bool covers(const struct value *names, const char *name)
     return map_get(names, name) != NULL;
 }
 
-static void add_directories_above(struct layout *layout, const char *name)
+static void add_directories_above(struct recurse_layout *layout, const char *name)
 {
     for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
         struct bytes above = {name, (size_t)(slash - name)};
@@ -64,9 +64,9 @@ static const char *target_of(struct arena *arena, const char *name, const struct
 }
 
 /* A link is left out if an earlier source has put something of another kind where it leads. */
-static void add_link(const struct source *source, const char *name, const struct value *target)
+static void add_link(const struct source_tree *source, const char *name, const struct value *target)
 {
-    struct layout *layout = source->layout;
+    struct recurse_layout *layout = source->layout;
     const char *reached = target_of(source->call->arena, name, target);
     bool is_directory = map_get(source->directories, name) || map_get(source->directories, reached);
 
@@ -77,11 +77,11 @@ static void add_link(const struct source *source, const char *name, const struct
         map_set(source->links_to_directories, name, value_null());
 }
 
-static bool add_all(const struct source *source, const struct value *names)
+static bool add_all(const struct source_tree *source, const struct value *names)
 {
     struct call *call = source->call;
     struct arena *arena = call->arena;
-    struct layout *layout = source->layout;
+    struct recurse_layout *layout = source->layout;
 
     for (size_t i = 0; i < names->count; i++) {
         const char *name = map_key_text(names, i);
@@ -111,13 +111,13 @@ static bool add_all(const struct source *source, const struct value *names)
     return true;
 }
 
-static bool add_source(struct source *source, const char *url, bool *found)
+static bool add_source(struct source_tree *source, const char *url, bool *found)
 {
     struct call *call = source->call;
 
     if (!salt_url_is(url))
         return error_set(call->err, "Invalid source '%s' (must be a salt:// URI)", url);
-    source->url = salt_url_parse(call->arena, url, call_saltenv(call));
+    source->url = salt_url_parse(call->arena, url, fetch_saltenv(call));
 
     const char *name = path_normalized(call->arena, source->url.name);
     bool is_root = str_is(name, ".");
@@ -147,7 +147,7 @@ static bool add_source(struct source *source, const char *url, bool *found)
 }
 
 /* Those to a directory that is not copied, such as an empty one. Each may have been another's target. */
-static void drop_dangling_links(struct layout *layout, const struct value *candidates)
+static void drop_dangling_links(struct recurse_layout *layout, const struct value *candidates)
 {
     for (bool dropped = true; dropped;) {
         dropped = false;
@@ -162,13 +162,13 @@ static void drop_dangling_links(struct layout *layout, const struct value *candi
     }
 }
 
-bool layout_read(struct call *call, struct layout *layout)
+bool recurse_layout_read(struct call *call, struct recurse_layout *layout)
 {
     const struct value *urls = strlist_from(call->arena, call_value(call, "source"));
-    struct source source = {call, layout, .links_to_directories = value_map(call->arena)};
+    struct source_tree source = {call, layout, .links_to_directories = value_map(call->arena)};
     bool any = false;
 
-    *layout = (struct layout){value_map(call->arena), value_map(call->arena), value_map(call->arena)};
+    *layout = (struct recurse_layout){value_map(call->arena), value_map(call->arena), value_map(call->arena)};
     for (size_t i = 0; i < urls->count && (!any || call_bool(call, "merge")); i++) {
         bool found;
 
@@ -179,5 +179,5 @@ bool layout_read(struct call *call, struct layout *layout)
     drop_dangling_links(layout, source.links_to_directories);
     return any || error_set(call->err,
                             "Recurse failed: none of the specified sources were found: '%s' in saltenv '%s'",
-                            strlist_join(urls, "', '"), call_saltenv(call));
+                            strlist_join(urls, "', '"), fetch_saltenv(call));
 }

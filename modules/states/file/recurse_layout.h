@@ -4,7 +4,7 @@
 #include "common/registry/call.h"
 
 /* Each map is by the name below the destination. */
-struct layout {
+struct recurse_layout {
     struct value *directories; /* None; a directory comes before those in it */
     struct value *files;       /* [URL, saltenv] */
     struct value *links;       /* the target */
@@ -12,4 +12,4 @@ struct layout {
 
 /* From the first source that exists; or with `merge` from all, of which the first that has a name decides it.
  */
-bool layout_read(struct call *call, struct layout *layout);
+bool recurse_layout_read(struct call *call, struct recurse_layout *layout);

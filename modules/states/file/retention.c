@@ -15,7 +15,7 @@ enum {
     NANOS_PER_MICRO = 1000,
 };
 
-enum rule {
+enum retention_rule {
     MOST_RECENT,
     FIRST_OF_HOUR,
     FIRST_OF_DAY,
@@ -34,7 +34,7 @@ struct backup {
     bool is_retained;
 };
 
-struct survey {
+struct backup_scan {
     const struct call *call;
     struct buffer backups; /* of struct backup */
     struct value *ignored;
@@ -67,9 +67,9 @@ static bool parse_name(struct arena *arena, const char *name, const char *format
 
 static bool note(void *argument, struct tree_node *node, struct error *err UNUSED)
 {
-    struct survey *survey = argument;
-    struct arena *arena = survey->call->arena;
-    const char *format = argument_text(survey->call, "strptime_format");
+    struct backup_scan *scan = argument;
+    struct arena *arena = scan->call->arena;
+    const char *format = argument_text(scan->call, "strptime_format");
     int64_t micros = node->status->st_mtim.tv_nsec / NANOS_PER_MICRO;
     struct tm parts;
 
@@ -78,7 +78,7 @@ static bool note(void *argument, struct tree_node *node, struct error *err UNUSE
         return true;
     if (format ? !parse_name(arena, node->name, format, &parts, &micros)
                : !localtime_r(&node->status->st_mtime, &parts)) {
-        list_append_text(survey->ignored, node->name);
+        list_append_text(scan->ignored, node->name);
         return true;
     }
 
@@ -94,14 +94,14 @@ static bool note(void *argument, struct tree_node *node, struct error *err UNUSE
          [FIRST_OF_MONTH] = (int64_t)parts.tm_year * MONTHS_PER_YEAR + parts.tm_mon,
          [FIRST_OF_YEAR] = parts.tm_year}};
 
-    buffer_add(&survey->backups, (struct bytes){(const char *)&backup, sizeof backup});
+    buffer_add(&scan->backups, (struct bytes){(const char *)&backup, sizeof backup});
     return true;
 }
 
-static bool survey_in_zone(struct survey *survey, const char *root, struct error *err)
+static bool scan_in_zone(struct backup_scan *scan, const char *root, struct error *err)
 {
-    struct arena *arena = survey->call->arena;
-    const char *zone = argument_text(survey->call, "timezone");
+    struct arena *arena = scan->call->arena;
+    const char *zone = argument_text(scan->call, "timezone");
     const char *own = getenv("TZ");
 
     if (zone && path_type(path_join(arena, "/usr/share/zoneinfo", zone), true) != S_IFREG)
@@ -112,7 +112,7 @@ static bool survey_in_zone(struct survey *survey, const char *root, struct error
         setenv("TZ", zone, true);
     tzset();
 
-    bool ok = tree_walk(&(struct tree_walk){root, note, .argument = survey}, err);
+    bool ok = tree_walk(&(struct tree_walk){root, note, .argument = scan}, err);
 
     if (own)
         setenv("TZ", own, true);
@@ -130,7 +130,7 @@ static int latest_first(const void *left, const void *right)
     return (one < other) - (one > other);
 }
 
-static bool read_count(struct call *call, enum rule rule, int64_t *count)
+static bool read_count(struct call *call, enum retention_rule rule, int64_t *count)
 {
     const struct value *rule_count = map_get(call_value(call, "retain"), rule_names[rule]);
     const char *given = rule_count ? value_str(call->arena, rule_count) : NULL;
@@ -145,7 +145,7 @@ static bool read_count(struct call *call, enum rule rule, int64_t *count)
 }
 
 /* Backups of the same moment stay or go together. */
-static void retain(struct backup *backups, size_t total, enum rule rule, int64_t count)
+static void retain(struct backup *backups, size_t total, enum retention_rule rule, int64_t count)
 {
     for (size_t i = 0; i < total && count > 0; i++) {
         if (i + 1 < total && backups[i + 1].periods[rule] == backups[i].periods[rule])
@@ -196,7 +196,7 @@ static struct value *remove_the_rest(struct call *call, const char *root, const 
 struct value *file_retention_schedule(struct call *call)
 {
     const char *root = path_absolute_argument(call, "name");
-    struct survey survey = {call, .ignored = STRLIST(call->arena, ".", "..")};
+    struct backup_scan scan = {call, .ignored = STRLIST(call->arena, ".", "..")};
 
     if (!root)
         return NULL;
@@ -206,18 +206,18 @@ struct value *file_retention_schedule(struct call *call)
     if (!dir_exists(root))
         return call_fail(call, "Name provided to file.retention must be a directory");
 
-    bool ok = survey_in_zone(&survey, root, call->err);
-    struct backup *backups = (struct backup *)survey.backups.data;
-    size_t total = survey.backups.len / sizeof *backups;
+    bool ok = scan_in_zone(&scan, root, call->err);
+    struct backup *backups = (struct backup *)scan.backups.data;
+    size_t total = scan.backups.len / sizeof *backups;
 
     arena_defer(call->arena, free, backups);
     if (total)
         qsort(backups, total, sizeof *backups, latest_first);
-    for (enum rule rule = 0; ok && rule < RULES; rule++) {
+    for (enum retention_rule rule = 0; ok && rule < RULES; rule++) {
         int64_t count;
 
         ok = read_count(call, rule, &count);
         retain(backups, total, rule, count);
     }
-    return ok ? remove_the_rest(call, root, backups, total, survey.ignored) : NULL;
+    return ok ? remove_the_rest(call, root, backups, total, scan.ignored) : NULL;
 }

@@ -67,9 +67,9 @@ static const struct value *merged(struct arena *arena, const struct value *old, 
 }
 
 /* The data as the file would give it back: JSON has only text for keys, and configparser only text. */
-static const struct value *as_stored(const struct dataset *set, const struct serializing *reading)
+static const struct value *as_stored(const struct dataset *set, const struct serializer_job *reading)
 {
-    struct serializing plain = {reading->arena, value_map(reading->arena), .err = reading->err};
+    struct serializer_job plain = {reading->arena, value_map(reading->arena), .err = reading->err};
 
     if (!format_is(set, "json"))
         return format_is(set, "configparser") ? configparser_normalized(reading, set->data) : set->data;
@@ -80,55 +80,56 @@ static const struct value *as_stored(const struct dataset *set, const struct ser
 }
 
 /* If merging changes nothing, the file keeps its layout and comments. */
-static bool merge_with_file(struct dataset *set, struct wanted_file *wanted)
+static bool merge_with_file(struct dataset *set, struct file_spec *spec)
 {
     struct call *call = set->call;
     const char *encoding = call_cstring(call, "encoding");
     struct value *options = value_map(call->arena);
-    struct serializing reading = {call->arena, options, set->spellings = value_map(call->arena), call->err};
+    struct serializer_job reading = {call->arena, options, set->spellings = value_map(call->arena),
+                                     call->err};
     struct bytes text;
 
     if (!add_options(call, "deserializer_opts", options) ||
-        !file_read_guarded(call->arena, wanted->path, &text, call->err))
+        !file_read_guarded(call->arena, spec->path, &text, call->err))
         return false;
     if (encoding && !format_is(set, "msgpack") &&
         !encoding_decode(call->arena, &text, encoding, NULL, call->err))
-        return error_prefix(call->err, "%s", wanted->path);
+        return error_prefix(call->err, "%s", spec->path);
     set->old_text = text;
     if (format_is(set, "yaml") && utf8_length(text) < text.len && !map_get(set->options, "allow_unicode"))
         map_set(set->options, "allow_unicode", value_bool(true));
 
-    const struct value *old = serializer_read(set->format, &reading, text, wanted->path);
+    const struct value *old = serializer_read(set->format, &reading, text, spec->path);
 
     if (!old) {
         error_format_prefix(call->err, "Failed to deserialize existing data");
-        return hide_quoted_lines(call, wanted->path);
+        return hide_quoted_lines(call, spec->path);
     }
     if (old->type != VALUE_NULL && (old->type != VALUE_MAP || set->data->type != VALUE_MAP))
-        return error_set(call->err, "merge_if_exists needs a map, both in %s and as the dataset",
-                         wanted->path);
+        return error_set(call->err, "merge_if_exists needs a map, both in %s and as the dataset", spec->path);
 
     const struct value *data = as_stored(set, &reading);
 
     if (!data)
         return false;
     set->data = merged(call->arena, old, data, 0);
-    wanted->keeps_content = set->data == old;
-    wanted->keeps_inode = true;
+    spec->keeps_content = set->data == old;
+    spec->keeps_inode = true;
     return true;
 }
 
-static bool write_text(const struct dataset *set, struct wanted_file *wanted)
+static bool write_text(const struct dataset *set, struct file_spec *spec)
 {
     struct call *call = set->call;
     const struct value *text = serializer_write(
-        set->format, &(struct serializing){call->arena, set->options, set->spellings, call->err}, set->data);
+        set->format, &(struct serializer_job){call->arena, set->options, set->spellings, call->err},
+        set->data);
     struct buffer out = {0};
 
     if (!text)
         return false;
     if (format_is(set, "msgpack")) {
-        wanted->text = value_bytes(call->arena, text->text);
+        spec->text = value_bytes(call->arena, text->text);
         return true;
     }
 
@@ -143,8 +144,8 @@ static bool write_text(const struct dataset *set, struct wanted_file *wanted)
         buffer_add(&out, line);
         buffer_add_text(&out, newline);
     }
-    wanted->text = value_from_buffer(call->arena, &out);
-    return wanted_encode(call, wanted);
+    spec->text = value_from_buffer(call->arena, &out);
+    return file_spec_encode(call, spec);
 }
 
 struct value *file_serialize(struct call *call)
@@ -152,8 +153,8 @@ struct value *file_serialize(struct call *call)
     struct dataset set = {call,
                           call_cstring(call, call_given(call, "formatter") ? "formatter" : "serializer"),
                           call_given(call, "dataset"), value_map(call->arena), .old_text = BYTES("")};
-    struct value *result = wanted_not_created(call);
-    struct wanted_file wanted;
+    struct value *result = file_spec_not_created(call);
+    struct file_spec spec;
 
     if (result)
         return result;
@@ -168,11 +169,11 @@ struct value *file_serialize(struct call *call)
         set.data = value_null();
     if (value_is(set.data, VALUE_NULL))
         return call_fail(call, "Neither 'dataset' nor 'dataset_pillar' was defined");
-    if (!set.data || !wanted_describe(call, &wanted) || !read_options(&set) ||
-        (call_bool(call, "merge_if_exists") && file_exists(wanted.path) && !merge_with_file(&set, &wanted)) ||
-        !write_text(&set, &wanted))
+    if (!set.data || !file_spec_read(call, &spec) || !read_options(&set) ||
+        (call_bool(call, "merge_if_exists") && file_exists(spec.path) && !merge_with_file(&set, &spec)) ||
+        !write_text(&set, &spec))
         return NULL;
-    result = ensure_file_state(call, &wanted);
+    result = ensure_file_state(call, &spec);
     if (result && call_bool(call, "deserializer_opts") && !call_bool(call, "merge_if_exists"))
         list_append_text(list_within(result, "warnings"),
                          "The 'deserializer_opts' option is ignored unless merge_if_exists is set to True.");

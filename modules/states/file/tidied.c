@@ -13,14 +13,14 @@ enum {
     DAY = 24 * 60 * 60,
 };
 
-struct tidying {
+struct tidy_job {
     struct call *call;
     struct regex *matches;
     struct regex *excluded;
     double days;  /* 0 if the age does not count */
     double bytes; /* likewise */
     bool needs_both;
-    struct value *doomed;
+    struct value *to_remove;
     struct value *occupied; /* {directory that holds something young or excluded: None} */
 };
 
@@ -64,7 +64,7 @@ static double age_in_days(const struct call *call, const struct stat *status)
 }
 
 /* A limit that is not given lets nothing through by itself. */
-static bool is_due(const struct tidying *job, const struct stat *status)
+static bool is_due(const struct tidy_job *job, const struct stat *status)
 {
     bool is_old = age_in_days(job->call, status) >= job->days;
     bool is_large = (S_ISDIR(status->st_mode) ? 0 : (double)status->st_size) >= job->bytes;
@@ -76,9 +76,9 @@ static bool is_due(const struct tidying *job, const struct stat *status)
 
 /* A directory goes with what it holds, unless some of that is young or excluded. A link is judged as a link.
  */
-static bool judge(void *argument, struct tree_node *node, struct error *err UNUSED)
+static bool classify(void *argument, struct tree_node *node, struct error *err UNUSED)
 {
-    const struct tidying *job = argument;
+    const struct tidy_job *job = argument;
     const struct call *call = job->call;
     struct bytes name = bytes_of(call_bool(call, "full_path_match") ? node->path : node->name);
     struct stat status;
@@ -92,18 +92,18 @@ static bool judge(void *argument, struct tree_node *node, struct error *err UNUS
         regex_test(job->excluded, name, REGEX_AT_START) || !is_due(job, &status))
         map_set(job->occupied, path_parent(call->arena, node->path), value_null());
     else if (regex_test(job->matches, name, REGEX_AT_START))
-        list_append_text(job->doomed, node->path);
+        list_append_text(job->to_remove, node->path);
     return true;
 }
 
-static struct value *remove_listed(struct call *call, const struct value *doomed)
+static struct value *remove_listed(struct call *call, const struct value *to_remove)
 {
     struct value *removed = value_list(call->arena);
 
-    for (size_t i = 0; i < doomed->count; i++) {
-        if (!call_is_test(call) && !tree_remove(strlist_at(doomed, i), call->err))
+    for (size_t i = 0; i < to_remove->count; i++) {
+        if (!call_is_test(call) && !tree_remove(strlist_at(to_remove, i), call->err))
             return state_change(state_failed(call, "%s", call->err->text), "removed", removed);
-        list_append(removed, doomed->items[i]);
+        list_append(removed, to_remove->items[i]);
     }
     if (!removed->count)
         return state_good(call, "Nothing to remove from directory %s", call_cstring(call, "name"));
@@ -126,7 +126,7 @@ static bool check_choice(struct call *call, const char *name, const struct value
 }
 
 /* A limit that is blank or mistyped would otherwise be none, and all would go. */
-static bool read_limits(struct tidying *job)
+static bool read_limits(struct tidy_job *job)
 {
     struct call *call = job->call;
     const char *only = call_cstring(call, "age_size_only");
@@ -153,15 +153,15 @@ static bool read_limits(struct tidying *job)
 struct value *file_tidied(struct call *call)
 {
     const char *root = path_absolute_argument(call, "name");
-    struct tidying job = {call,
-                          any_of(call, call_was_passed(call, "matches") ? call_value(call, "matches")
-                                                                        : STRLIST(call->arena, ".*")),
-                          any_of(call, call_value(call, "exclude")),
-                          call_number(call, "age"),
-                          .needs_both =
-                              strcasecmp(call_cstring(call, "age_size_logical_operator"), "AND") == 0,
-                          .doomed = value_list(call->arena),
-                          .occupied = value_map(call->arena)};
+    struct tidy_job job = {call,
+                           any_of(call, call_was_passed(call, "matches") ? call_value(call, "matches")
+                                                                         : STRLIST(call->arena, ".*")),
+                           any_of(call, call_value(call, "exclude")),
+                           call_number(call, "age"),
+                           .needs_both =
+                               strcasecmp(call_cstring(call, "age_size_logical_operator"), "AND") == 0,
+                           .to_remove = value_list(call->arena),
+                           .occupied = value_map(call->arena)};
 
     if (!root || !job.matches || !job.excluded || !read_limits(&job))
         return NULL;
@@ -169,22 +169,23 @@ struct value *file_tidied(struct call *call)
         return call_fail(call, "'matches' has a blank pattern, which would match every file");
     if (!dir_exists(root))
         return call_fail(call, "%s does not exist or is not a directory.", root);
-    if (!tree_walk(&(struct tree_walk){root, NULL, judge, &job, call_bool(call, "followlinks")}, call->err))
+    if (!tree_walk(&(struct tree_walk){root, NULL, classify, &job, call_bool(call, "followlinks")},
+                   call->err))
         return NULL;
-    return remove_listed(call, job.doomed);
+    return remove_listed(call, job.to_remove);
 }
 
 struct value *file_pruned(struct call *call)
 {
     bool ignores_errors = call_bool(call, "ignore_errors");
-    struct pruning pruning = {path_absolute_argument(call, "name"),
-                              ignores_errors || call_bool(call, "recurse"), call_number(call, "older_than"),
-                              call_is_test(call)};
+    struct prune_options options = {path_absolute_argument(call, "name"),
+                                    ignores_errors || call_bool(call, "recurse"),
+                                    call_number(call, "older_than"), call_is_test(call)};
 
-    if (!pruning.root || !dir_exists(pruning.root))
-        return pruning.root ? state_good(call, "Directory %s is not present", pruning.root) : NULL;
+    if (!options.root || !dir_exists(options.root))
+        return options.root ? state_good(call, "Directory %s is not present", options.root) : NULL;
 
-    struct value *report = prune_directories(call->arena, &pruning, call->err);
+    struct value *report = prune_directories(call->arena, &options, call->err);
 
     if (!report)
         return NULL;
@@ -193,19 +194,19 @@ struct value *file_pruned(struct call *call)
 
     map_remove(report, "result");
     if (map_get(report, "errors")->count && !ignores_errors)
-        return state_changes(result_new(call->arena, pruning.test ? RESULT_PENDING : RESULT_FAILED,
+        return state_changes(result_new(call->arena, options.test ? RESULT_PENDING : RESULT_FAILED,
                                         "%s to remove directory %s",
-                                        state_tense(call, "Would fail", "Failed"), pruning.root),
+                                        state_tense(call, "Would fail", "Failed"), options.root),
                              report);
     if (!deleted->count)
-        return state_good(call, "Nothing to remove from directory %s", pruning.root);
-    if (!pruning.recurses)
+        return state_good(call, "Nothing to remove from directory %s", options.root);
+    if (!options.recurses)
         return state_change_text(state_changed(call, "%s directory %s",
-                                               state_tense(call, "Would remove", "Removed"), pruning.root),
-                                 "deleted", pruning.root);
+                                               state_tense(call, "Would remove", "Removed"), options.root),
+                                 "deleted", options.root);
     list_sort(deleted);
     return state_change(state_changed(call, "%s empty directories under %s",
                                       state_tense(call, "Would recursively remove", "Recursively removed"),
-                                      pruning.root),
+                                      options.root),
                         "deleted", deleted);
 }

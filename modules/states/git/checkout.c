@@ -28,7 +28,7 @@ bool checkout_start(struct call *call, const char *remote, struct checkout *job)
         return false;
     if (file_exists(target) && !dir_exists(target))
         return error_set(call->err, "Target '%s' exists and is a regular file, cannot proceed", target);
-    return git_connect(&job->git, call_cstring(call, "name"), call_saltenv(call));
+    return git_connect(&job->git, call_cstring(call, "name"), fetch_saltenv(call));
 }
 
 bool checkout_exists(const struct checkout *job, bool is_bare)
@@ -185,7 +185,7 @@ bool checkout_set_url(const struct checkout *job)
     return true;
 }
 
-bool checkout_secure_commit(struct checkout *job)
+bool checkout_fetch_commit(struct checkout *job)
 {
     const char *commit = checkout_find_commit(job, job->commit);
 

@@ -29,7 +29,7 @@ bool checkout_back_up_edits(const struct checkout *job);
 bool checkout_clone(const struct checkout *job, const struct value *flags, bool forces);
 bool checkout_set_url(const struct checkout *job);
 /* After a fetch: gets the commit by itself if no branch had it, and makes `commit` its full id. */
-bool checkout_secure_commit(struct checkout *job);
+bool checkout_fetch_commit(struct checkout *job);
 bool checkout_update_submodules(const struct checkout *job);
 
 /* The state's result. Unless it is `ok`, call->err has the comment. */

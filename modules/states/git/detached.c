@@ -40,7 +40,7 @@ static bool obtain(struct checkout *job, const char *rev, bool exists)
     if (exists && !checkout_find_commit(job, job->commit) &&
         !GIT(&job->git, "fetch", "--force", "--tags", job->remote))
         return false;
-    return checkout_secure_commit(job);
+    return checkout_fetch_commit(job);
 }
 
 static bool detach(struct checkout *job, const char *rev)

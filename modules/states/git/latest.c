@@ -61,7 +61,7 @@ static bool fetch(struct checkout *job)
                                 branch_refspec(job, call_cstring(call, "refspec_branch"), true),
                                 wants_tags ? tag_refspec(job, call_cstring(call, "refspec_tag")) : NULL))
         return false;
-    return checkout_secure_commit(job);
+    return checkout_fetch_commit(job);
 }
 
 /* Which tags the remote has and the copy lacks, and the other way round. */
@@ -254,11 +254,11 @@ static bool create(struct checkout *job)
         return true;
     if (!call_is_test(call)) {
         /* A commit that is cut short can only be found in the whole history. */
-        if (depth_of(call) && !checkout_secure_commit(job) &&
+        if (depth_of(call) && !checkout_fetch_commit(job) &&
             !GIT(&job->git, "fetch", "--unshallow", job->remote, branch_refspec(job, "*", true)))
             return false;
-        if (!checkout_secure_commit(job) || !(branch ? GIT(&job->git, "checkout", "-B", branch, job->commit)
-                                                     : GIT(&job->git, "reset", "--hard", job->commit)))
+        if (!checkout_fetch_commit(job) || !(branch ? GIT(&job->git, "checkout", "-B", branch, job->commit)
+                                                    : GIT(&job->git, "reset", "--hard", job->commit)))
             return false;
     }
     map_set(job->changes, "revision", change_old_new_text(call->arena, NULL, job->commit));

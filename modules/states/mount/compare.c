@@ -8,7 +8,7 @@
 #include "highstate/result.h"
 #include "system/file/path.h"
 #include "system/fstab.h"
-#include "system/mounting.h"
+#include "system/mount.h"
 
 enum {
     BITS_PER_UNIT = 10,
@@ -63,16 +63,16 @@ static bool is_same_disk(const char *device, const char *other)
            one.st_rdev == two.st_rdev;
 }
 
-static bool is_excused(struct call *call, const char *device, bool *excused)
+static bool matches_ignored_device(struct call *call, const char *device, bool *ignored)
 {
     const struct value *patterns = strlist_from(call->arena, call_value(call, "device_name_regex"));
 
-    for (size_t i = 0; !*excused && i < patterns->count; i++) {
+    for (size_t i = 0; !*ignored && i < patterns->count; i++) {
         struct regex *regex = regex_compile(call->arena, value_content(patterns->items[i]), 0, call->err);
 
         if (!regex)
             return false;
-        *excused = regex_test(regex, bytes_of(device), REGEX_AT_START);
+        *ignored = regex_test(regex, bytes_of(device), REGEX_AT_START);
     }
     return true;
 }
@@ -118,12 +118,12 @@ bool mount_is_other(struct call *call, const struct value *mount, bool *is_other
     const char *device = fstab_unescaped(call->arena, call_cstring(call, "device"));
     const char *wanted = mount_real_device(call, device);
     const char *fstype = call_cstring(call, "fstype");
-    bool excused = false;
+    bool ignored = false;
 
     *is_other = differs(call, mount, wanted, fstype, mount_is_bind(call->arena, mount_options(call)));
-    if (*is_other && !is_excused(call, map_cstring(mount, "device"), &excused))
+    if (*is_other && !matches_ignored_device(call, map_cstring(mount, "device"), &ignored))
         return false;
-    *is_other &= !excused;
+    *is_other &= !ignored;
     return !*is_other || call_is_test(call) || is_remote(fstype) || str_is(fstype, "tmpfs") ||
            file_exists(wanted) ||
            error_set(call->err, "%s does not exist, so %s stays mounted", device,
@@ -236,7 +236,7 @@ static void add_not_in_force(struct value *changed, const struct value *wanted, 
 }
 
 /* Those that are for mount, systemd or the boot, and those that the state says to overlook. */
-static bool is_overlooked(const struct call *call, const char *option)
+static bool is_ignored_option(const struct call *call, const char *option)
 {
     struct value *names =
         strlist_split(call->arena, "defaults auto noauto nofail nobootwait _netdev comment user users "
@@ -277,7 +277,7 @@ struct value *mount_changed_options(const struct call *call, const struct value 
             list_append(changed, dropped->items[i]);
     }
     for (size_t i = changed->count; i-- > 0;) {
-        if (is_overlooked(call, strlist_at(changed, i)))
+        if (is_ignored_option(call, strlist_at(changed, i)))
             list_remove(changed, i);
     }
     return strlist_distinct(changed);

@@ -15,7 +15,7 @@ struct dispatch {
     struct ev_loop *loop;
     struct job_order order;
     struct value *waiting; /* the minions that have not been started, the next one last */
-    size_t room;           /* how many more may run at once */
+    size_t free_slots;     /* how many more may run at once */
     size_t open_jobs;
     struct value *replies;
     bool has_failed; /* then call->err says why */
@@ -43,7 +43,7 @@ static void on_reply(void *owner, const struct job_reply *reply)
     if (reply->retcode && (call_bool(call, "failhard") || dispatch->config->failhard) &&
         !strlist_has(strlist_from(call->arena, call_names(call, "fail_minions")), reply->minion))
         dispatch->waiting->count = 0;
-    dispatch->room++;
+    dispatch->free_slots++;
     start_more(dispatch);
 }
 
@@ -74,7 +74,7 @@ static void start_more(struct dispatch *dispatch)
 {
     struct value *next = value_list(dispatch->call->arena);
 
-    for (; dispatch->room && dispatch->waiting->count && !dispatch->has_failed; dispatch->room--)
+    for (; dispatch->free_slots && dispatch->waiting->count && !dispatch->has_failed; dispatch->free_slots--)
         list_append(next, dispatch->waiting->items[--dispatch->waiting->count]);
     if (!next->count)
         return;
@@ -104,7 +104,7 @@ static bool choose_minions(struct dispatch *dispatch)
         return error_set(call->err, "batch must be a number of minions or a percentage, not %s", size);
     while (call_given(call, "subset") && all->count && all->count > call_int(call, "subset"))
         list_remove(all, arc4random_uniform(all->count));
-    dispatch->room = (size_t)ceil(str_is(rest, "%") ? number * all->count / 100 : number);
+    dispatch->free_slots = (size_t)ceil(str_is(rest, "%") ? number * all->count / 100 : number);
     for (size_t i = all->count; i-- > 0;)
         list_append(dispatch->waiting, all->items[i]);
     return true;

@@ -61,8 +61,8 @@ static struct value *apt_read_db(struct call *call)
     for (size_t i = 0; lines && i < lines->count; i++) {
         const struct value *row = strlist_split(call->arena, strlist_at(lines, i));
         const char *status = strlist_at(row, COLUMN_STATUS);
-        const char *name = manager_qualify(&pkg_apt, call, strlist_at(row, COLUMN_NAME),
-                                           strlist_at(row, COLUMN_ARCHITECTURE));
+        const char *name = pkg_manager_qualify(&pkg_apt, call, strlist_at(row, COLUMN_NAME),
+                                               strlist_at(row, COLUMN_ARCHITECTURE));
         bool works = str_is(status, "installed") || str_starts(status, "triggers-");
 
         if (!str_is(status, "not-installed"))
@@ -80,7 +80,7 @@ static struct value *apt_holds(struct call *call)
 
     for (size_t i = 0; lines && i < lines->count; i++) {
         const char *line = strlist_at(lines, i);
-        const char *name = manager_normalize(&pkg_apt, call, str_before(call->arena, line, "\t"));
+        const char *name = pkg_manager_normalize(&pkg_apt, call, str_before(call->arena, line, "\t"));
 
         if (str_ends(line, "\thold"))
             map_set_text(names, name, name);
@@ -109,8 +109,8 @@ static struct value *read_policy(struct call *call, const struct pkg_options *op
         else if (str_starts(line, "  Candidate: ") && !str_ends(line, "(none)"))
             map_set_text(map_within(policy, "candidate"), name, str_skip_words(line, 1));
         else if (indent == strlen(" *** "))
-            manager_add_version(&pkg_apt, list_within(map_within(policy, "versions"), name),
-                                str_before(call->arena, line + indent, " "));
+            pkg_manager_add_version(&pkg_apt, list_within(map_within(policy, "versions"), name),
+                                    str_before(call->arena, line + indent, " "));
     }
     return lines ? map_within(policy, part) : NULL;
 }
@@ -298,7 +298,7 @@ static const char *licenses_of(struct arena *arena, const char *name)
 
 static struct value *apt_describe(struct call *call, const struct value *names)
 {
-    static const struct package_field fields[] = {
+    static const struct pkg_field fields[] = {
         {"name", "${Package}"},
         {"revision", "${binary:Revision}"},
         {"architecture", "${Architecture}"},
@@ -313,9 +313,9 @@ static struct value *apt_describe(struct call *call, const struct value *names)
         {0},
     };
     struct value *words =
-        STRLIST(call->arena, "dpkg-query", "--showformat", manager_fields_format(call->arena, fields));
+        STRLIST(call->arena, "dpkg-query", "--showformat", pkg_fields_format(call->arena, fields));
     const char *printed = tool_output(call, &(struct tool){with_operands(words, "--show", names)});
-    struct value *packages = printed ? manager_fields_read(call->arena, fields, bytes_of(printed)) : NULL;
+    struct value *packages = printed ? pkg_fields_read(call->arena, fields, bytes_of(printed)) : NULL;
 
     for (size_t i = 0; packages && i < packages->count; i++) {
         const char *licenses = licenses_of(call->arena, map_cstring(packages->items[i], "name"));

@@ -44,8 +44,9 @@ static void add_version(const struct call *call, struct value *found, const char
 {
     /* Signing keys are listed too, without an architecture. */
     if (!str_is(architecture, "src") && !str_is(architecture, "(none)"))
-        manager_add_version(&pkg_dnf, list_within(found, manager_qualify(&pkg_dnf, call, name, architecture)),
-                            str_starts(version, "0:") ? version_without_epoch(version) : version);
+        pkg_manager_add_version(&pkg_dnf,
+                                list_within(found, pkg_manager_qualify(&pkg_dnf, call, name, architecture)),
+                                str_starts(version, "0:") ? version_without_epoch(version) : version);
 }
 
 /* {name: [version]}, from lines of a name, an architecture, a version and a repository. */
@@ -78,7 +79,7 @@ static struct value *read_table(const struct call *call, struct bytes printed)
 
     for (size_t i = 0; i + 2 < words->count; i++) {
         const char *word = strlist_at(words, i);
-        const char *name = manager_bare_name(&pkg_dnf, call->arena, word);
+        const char *name = pkg_manager_bare_name(&pkg_dnf, call->arena, word);
 
         if (!str_is(name, word) && strchr(strlist_at(words, i + 1), '-')) {
             add_version(call, found, name, word + strlen(name) + 1, strlist_at(words, i + 1));
@@ -207,7 +208,7 @@ static struct value *dnf_refresh(struct call *call, const struct pkg_options *op
 
 static const char *dnf_pin(struct call *call, const char *name, const char *version)
 {
-    const char *bare = manager_bare_name(&pkg_dnf, call->arena, name);
+    const char *bare = pkg_manager_bare_name(&pkg_dnf, call->arena, name);
 
     return arena_printf(call->arena, "%s-%s%s", bare, version, name + strlen(bare));
 }
@@ -291,7 +292,7 @@ static struct value *dnf_files(struct call *call, const struct value *names)
 
 static struct value *dnf_describe(struct call *call, const struct value *names)
 {
-    static const struct package_field fields[] = {
+    static const struct pkg_field fields[] = {
         {"name", "%{NAME}"},
         {"epoch", "%|EPOCH?{%{EPOCH}}|"},
         {"version", "%{VERSION}"},
@@ -316,13 +317,13 @@ static struct value *dnf_describe(struct call *call, const struct value *names)
         {0},
     };
     struct value *words = STRLIST(call->arena, "rpm", names->count ? "-q" : "-qa", "--queryformat",
-                                  manager_fields_format(call->arena, fields));
+                                  pkg_fields_format(call->arena, fields));
 
     list_extend(words, names);
 
     const char *printed = tool_output(call, &(struct tool){words});
 
-    return printed ? manager_fields_read(call->arena, fields, bytes_of(printed)) : NULL;
+    return printed ? pkg_fields_read(call->arena, fields, bytes_of(printed)) : NULL;
 }
 
 static bool is_red_hat(const struct host *host)

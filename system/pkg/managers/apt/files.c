@@ -68,21 +68,20 @@ static bool apt_reads_sources(struct call *call)
     return TOOL_OUTPUT(call, "apt-get", "indextargets", "--no-release-info", "--format", "");
 }
 
-static bool is_emptied(struct line_file *line_file)
+static bool is_emptied(struct line_file *file)
 {
-    return line_file_changed(line_file) && !str_is(line_file->path, APT_MAIN_LIST) &&
-           !apt_sources_in(line_file).count;
+    return line_file_changed(file) && !str_is(file->path, APT_MAIN_LIST) && !apt_sources_in(file).count;
 }
 
-static void undo(struct call *call, const struct line_file *line_file, bool is_new)
+static void undo(struct call *call, const struct line_file *file, bool is_new)
 {
-    struct line_file reverse = *line_file;
+    struct line_file reverse = *file;
     struct error cause = *call->err;
 
-    reverse.lines = value_copy(line_file->arena, line_file->as_loaded);
-    reverse.as_loaded = line_file->lines;
+    reverse.lines = value_copy(file->arena, file->as_loaded);
+    reverse.as_loaded = file->lines;
     if (is_new)
-        file_remove(line_file->path, call->err);
+        file_remove(file->path, call->err);
     else
         line_file_save(call, &reverse);
     *call->err = cause;

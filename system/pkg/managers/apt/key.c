@@ -78,18 +78,18 @@ static bool receive(struct call *call, const struct repo_options *given, struct 
 {
     char *home = arena_printf(call->arena, "%s/gpg.XXXXXX", call->host->config->cachedir);
     const struct value *ids = given->keyid;
-    struct value *asking = STRLIST(call->arena, "gpg", "--batch", "--keyserver", given->keyserver,
-                                   "--keyserver-options", "honor-http-proxy", "--recv-keys", "--");
+    struct value *recv_keys = STRLIST(call->arena, "gpg", "--batch", "--keyserver", given->keyserver,
+                                      "--keyserver-options", "honor-http-proxy", "--recv-keys", "--");
     struct value *env = value_map(call->arena);
     struct call tidying = *call;
 
     if (!mkdtemp(home))
         return error_errno(call->err, "cannot create %s", home);
     map_set_text(env, "GNUPGHOME", home);
-    list_extend(asking, ids);
+    list_extend(recv_keys, ids);
 
     const char *text =
-        tool_output(call, &(struct tool){asking, env})
+        tool_output(call, &(struct tool){recv_keys, env})
             ? tool_output(call, &(struct tool){STRLIST(call->arena, "gpg", "--armor", "--export"), env})
             : NULL;
 

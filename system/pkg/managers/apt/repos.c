@@ -22,7 +22,7 @@ static struct value *described(const struct apt_source *source, const struct apt
     line.types = entry->types;
     line.uris = entry->uris;
     line.suites = entry->suites;
-    map_set_text(map, "file", source->line_file->path);
+    map_set_text(map, "file", source->file->path);
     map_set(map, "comps", source->comps);
     map_set(map, "disabled", value_bool(source->disabled));
     map_set(map, "enabled", value_bool(!source->disabled));
@@ -241,10 +241,10 @@ static const struct value *shared_signer(const struct apt_files *files, const st
 
     for (const struct apt_source *source = sources.items; source < sources.items + sources.count; source++) {
         const char *key = map_cstring(source->options, "signed-by");
-        bool is_found = found && found->line_file == source->line_file && found->first == source->first;
+        bool is_found = found && found->file == source->file && found->first == source->first;
 
         if (key && !is_found && shares_release(source, *named, &part) &&
-            (apt_has_stanzas(named->line_file) || !strstr(key, APT_INLINE_KEY)))
+            (apt_has_stanzas(named->file) || !strstr(key, APT_INLINE_KEY)))
             return map_get(source->options, "signed-by");
     }
     return NULL;
@@ -256,7 +256,7 @@ static struct apt_source wanted_source(const struct call *call, const struct rep
                                        const struct apt_source *found)
 {
     struct apt_source wanted = *named;
-    bool in_stanza = found && apt_has_stanzas(found->line_file);
+    bool in_stanza = found && apt_has_stanzas(found->file);
     struct value *options = in_stanza ? value_copy(call->arena, found->options) : value_map(call->arena);
     bool works_without = found && !found->disabled && !map_get(found->options, "signed-by");
 
@@ -298,14 +298,14 @@ static bool check_format(struct call *call, const struct apt_source *wanted)
 {
     const char *key = map_cstring(wanted->options, "signed-by");
 
-    if (apt_has_stanzas(wanted->line_file))
+    if (apt_has_stanzas(wanted->file))
         return true;
     if (key && strstr(key, APT_INLINE_KEY))
         return error_set(call->err, "signedby can be a key only in a .sources file, and not in %s",
-                         wanted->line_file->path);
+                         wanted->file->path);
     return wanted->types->count + wanted->uris->count + wanted->suites->count == 3 ||
            error_set(call->err, "several types, uris or suites need a .sources file, and not %s",
-                     wanted->line_file->path);
+                     wanted->file->path);
 }
 
 /* Gives every entry for the same release the RELEASE_OPTIONS that `wanted` has, or that `old` has lost. */
@@ -365,7 +365,7 @@ static void consolidate(struct arena *arena, const struct apt_files *files)
         const struct apt_source *later = &sources.items[i];
 
         for (struct apt_source *first = sources.items; first < later; first++) {
-            if (apt_has_stanzas(first->line_file) || apt_has_stanzas(later->line_file) || first->disabled ||
+            if (apt_has_stanzas(first->file) || apt_has_stanzas(later->file) || first->disabled ||
                 later->disabled || !apt_source_overlap(first, later, &part) ||
                 !value_equal(first->options, later->options))
                 continue;
@@ -385,12 +385,12 @@ static void consolidate(struct arena *arena, const struct apt_files *files)
 static struct value *edit(struct call *call, const struct repo_options *given, const char *repo,
                           const struct apt_files *files, struct apt_source *named, struct apt_source *wanted)
 {
-    struct line_file *own = named->line_file;
+    struct line_file *own = named->file;
     struct match match;
     const struct apt_source *found = find_wanted(call, given, files, named, &match) ? &match.source : NULL;
     struct apt_source entry;
 
-    named->line_file = found ? found->line_file : own;
+    named->file = found ? found->file : own;
     *wanted = wanted_source(call, given, files, named, found);
     if (!check_format(call, wanted))
         return NULL;
@@ -400,7 +400,7 @@ static struct value *edit(struct call *call, const struct repo_options *given, c
     struct value *changes = repo_changes(
         repo, found ? described(found, has_lists(given) ? found : &match.part) : value_map(call->arena),
         described(wanted, &entry));
-    bool cleans = given->clean_file && given->file && named->line_file == own &&
+    bool cleans = given->clean_file && given->file && named->file == own &&
                   (changes->count || apt_sources_in(own).count > 1);
 
     if (!changes->count && !cleans)
@@ -432,7 +432,7 @@ static struct value *ensure_entry(struct call *call, const struct repo_options *
         !apt_files_load(call, path, &files))
         return NULL;
     take_arguments(call, given, named);
-    named->line_file = apt_files_find(&files, path);
+    named->file = apt_files_find(&files, path);
 
     struct value *changes = edit(call, given, repo, &files, named, &wanted);
 
@@ -509,4 +509,5 @@ static struct value *apt_remove(struct call *call, const struct repo_options *gi
     return !apply || !changed->count || apt_files_save(call, &files) ? changed : NULL;
 }
 
-const struct repo_kind apt_repos = {"ppa", true, apt_list, apt_get, apt_ensure, apt_remove, apt_key_remove};
+const struct repo_backend apt_repos = {"ppa",      true,       apt_list,      apt_get,
+                                       apt_ensure, apt_remove, apt_key_remove};

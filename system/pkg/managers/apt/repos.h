@@ -3,4 +3,4 @@
 
 #include "system/pkg/repo.h"
 
-extern const struct repo_kind apt_repos;
+extern const struct repo_backend apt_repos;

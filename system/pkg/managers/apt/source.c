@@ -53,7 +53,7 @@ static struct value *split_line(struct arena *arena, const char *text)
 bool apt_source_parse(struct arena *arena, const char *line, struct apt_source *source)
 {
     const char *start = line + strspn(line, "# \t");
-    const char *remark = strchr(start, '#');
+    const char *hash_mark = strchr(start, '#');
     const char *code = str_before(arena, start, "#");
     const char *type = str_before(arena, code, " \t");
     const char *rest = str_skip_words(code, 1);
@@ -82,7 +82,7 @@ bool apt_source_parse(struct arena *arena, const char *line, struct apt_source *
                                   STRLIST(arena, strlist_at(words, 1)),
                                   words,
                                   options,
-                                  remark ? str_trimmed(arena, bytes_of(remark + 1)) : "",
+                                  hash_mark ? str_trimmed(arena, bytes_of(hash_mark + 1)) : "",
                                   *str_skip_words(line, 0) == '#'};
     list_remove(words, 0);
     list_remove(words, 0);
@@ -147,9 +147,9 @@ bool apt_source_overlap(const struct apt_source *source, const struct apt_source
     return shared->types->count && shared->uris->count && shared->suites->count;
 }
 
-bool apt_has_stanzas(const struct line_file *line_file)
+bool apt_has_stanzas(const struct line_file *file)
 {
-    return str_ends(line_file->path, ".sources");
+    return str_ends(file->path, ".sources");
 }
 
 static bool is_comment(const char *line)
@@ -224,12 +224,12 @@ static void set_field(struct value *lines, const char *name, const char *text)
         list_insert(lines, ++first, value_printf(arena, " %s", strlist_at(parts, i)));
 }
 
-static struct value *stanza_lines(const struct line_file *line_file, size_t first, size_t end)
+static struct value *stanza_lines(const struct line_file *file, size_t first, size_t end)
 {
-    struct value *lines = value_list(line_file->arena);
+    struct value *lines = value_list(file->arena);
 
     for (size_t i = first; i < end; i++)
-        list_append(lines, line_file->lines->items[i]);
+        list_append(lines, file->lines->items[i]);
     return lines;
 }
 
@@ -271,31 +271,28 @@ static bool read_stanza(const struct value *lines, struct apt_source *source)
 }
 
 /* To apt, a line of blanks does not end a stanza. */
-static bool ends_stanza(const struct line_file *line_file, size_t number)
+static bool ends_stanza(const struct line_file *file, size_t number)
 {
-    const char *line = strlist_at(line_file->lines, number);
+    const char *line = strlist_at(file->lines, number);
 
     return !line[strspn(line, "\r")];
 }
 
-struct apt_sources apt_sources_in(struct line_file *line_file)
+struct apt_sources apt_sources_in(struct line_file *file)
 {
-    struct apt_sources sources = {
-        arena_array(line_file->arena, line_file->lines->count, sizeof *sources.items)};
+    struct apt_sources sources = {arena_array(file->arena, file->lines->count, sizeof *sources.items)};
 
-    for (size_t first = 0, end = 0; first < line_file->lines->count; first = end) {
+    for (size_t first = 0, end = 0; first < file->lines->count; first = end) {
         struct apt_source *source = &sources.items[sources.count];
 
         end = first + 1;
-        if (apt_has_stanzas(line_file) &&
-            (ends_stanza(line_file, first) || is_comment(strlist_at(line_file->lines, first))))
+        if (apt_has_stanzas(file) && (ends_stanza(file, first) || is_comment(strlist_at(file->lines, first))))
             continue;
-        while (apt_has_stanzas(line_file) && !ends_stanza(line_file, end))
+        while (apt_has_stanzas(file) && !ends_stanza(file, end))
             end++;
-        if (apt_has_stanzas(line_file)
-                ? read_stanza(stanza_lines(line_file, first, end), source)
-                : apt_source_parse(line_file->arena, line_file_line(line_file, first), source)) {
-            source->line_file = line_file;
+        if (apt_has_stanzas(file) ? read_stanza(stanza_lines(file, first, end), source)
+                                  : apt_source_parse(file->arena, line_file_line(file, first), source)) {
+            source->file = file;
             source->first = first;
             source->end = end;
             sources.count++;
@@ -305,11 +302,11 @@ struct apt_sources apt_sources_in(struct line_file *line_file)
 }
 
 /* `lines` is the stanza to start from, whose other fields and comments are kept. */
-static struct value *written(const struct line_file *line_file, struct value *lines,
+static struct value *written(const struct line_file *file, struct value *lines,
                              const struct apt_source *source)
 {
-    if (!apt_has_stanzas(line_file))
-        return STRLIST(line_file->arena, apt_source_line(source));
+    if (!apt_has_stanzas(file))
+        return STRLIST(file->arena, apt_source_line(source));
     set_field(lines, "Types", strlist_join(source->types, " "));
     set_field(lines, "URIs", strlist_join(source->uris, " "));
     set_field(lines, "Suites", strlist_join(source->suites, " "));
@@ -318,28 +315,27 @@ static struct value *written(const struct line_file *line_file, struct value *li
         const char *setting = value_content(map_get(source->options, FIELDS[i].option)).data;
 
         if (!str_is(option_in(lines, FIELDS[i].field), setting))
-            set_field(lines, FIELDS[i].field, str_translated(line_file->arena, setting, ',', ' '));
+            set_field(lines, FIELDS[i].field, str_translated(file->arena, setting, ',', ' '));
     }
     if (is_disabled(lines) != source->disabled)
         set_field(lines, "Enabled", source->disabled ? "no" : "");
     return lines;
 }
 
-void apt_source_append(struct line_file *line_file, const struct apt_source *source)
+void apt_source_append(struct line_file *file, const struct apt_source *source)
 {
-    if (apt_has_stanzas(line_file) && line_file->lines->count &&
-        !ends_stanza(line_file, line_file->lines->count - 1))
-        line_file_append(line_file, "");
-    if (apt_has_stanzas(line_file) && *source->comment)
-        line_file_append(line_file, arena_printf(line_file->arena, "# %s", source->comment));
-    list_extend(line_file->lines, written(line_file, value_list(line_file->arena), source));
+    if (apt_has_stanzas(file) && file->lines->count && !ends_stanza(file, file->lines->count - 1))
+        line_file_append(file, "");
+    if (apt_has_stanzas(file) && *source->comment)
+        line_file_append(file, arena_printf(file->arena, "# %s", source->comment));
+    list_extend(file->lines, written(file, value_list(file->arena), source));
 }
 
 void apt_source_replace(const struct apt_source *old, const struct apt_source *part,
                         const struct apt_source *new)
 {
-    struct line_file *line_file = old->line_file;
-    struct value *lines = value_list(line_file->arena);
+    struct line_file *file = old->file;
+    struct value *lines = value_list(file->arena);
     struct apt_source other_suites = *old;
     struct apt_source other_uris = *old;
     struct apt_source other_types = *old;
@@ -354,13 +350,13 @@ void apt_source_replace(const struct apt_source *old, const struct apt_source *p
         if (!pieces[i] || !pieces[i]->types->count || !pieces[i]->uris->count || !pieces[i]->suites->count)
             continue;
         STRLIST_ADD(lines, lines->count ? "" : NULL);
-        list_extend(lines, written(line_file, stanza_lines(line_file, old->first, old->end), pieces[i]));
+        list_extend(lines, written(file, stanza_lines(file, old->first, old->end), pieces[i]));
     }
 
     /* A stanza that goes takes the empty line after it along. */
-    bool takes_gap = !lines->count && apt_has_stanzas(line_file) && old->end < line_file->lines->count;
+    bool removes_blank_line = !lines->count && apt_has_stanzas(file) && old->end < file->lines->count;
 
-    line_file_remove(line_file, old->first, old->end + takes_gap);
+    line_file_remove(file, old->first, old->end + removes_blank_line);
     for (size_t i = 0; i < lines->count; i++)
-        list_insert(line_file->lines, old->first + i, lines->items[i]);
+        list_insert(file->lines, old->first + i, lines->items[i]);
 }

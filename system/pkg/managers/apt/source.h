@@ -18,7 +18,7 @@ struct apt_source {
     bool disabled;
 
     /* Where it stands. */
-    struct line_file *line_file;
+    struct line_file *file;
     size_t first;
     size_t end;
 };
@@ -40,10 +40,10 @@ struct apt_sources {
     size_t count;
 };
 
-bool apt_has_stanzas(const struct line_file *line_file);
+bool apt_has_stanzas(const struct line_file *file);
 /* Once one of them is replaced, those after it are out of date. */
-struct apt_sources apt_sources_in(struct line_file *line_file);
-void apt_source_append(struct line_file *line_file, const struct apt_source *source);
+struct apt_sources apt_sources_in(struct line_file *file);
+void apt_source_append(struct line_file *file, const struct apt_source *source);
 /* Puts `new`, or with NULL nothing, in the place of `part` of `old`. What else a stanza stands for stays. */
 void apt_source_replace(const struct apt_source *old, const struct apt_source *part,
                         const struct apt_source *new);

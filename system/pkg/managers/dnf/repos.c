@@ -16,7 +16,7 @@ static bool open_file(struct call *call, const char *path, struct ini *ini)
 {
     *ini = (struct ini){line_file_load(call->arena, path, call->err), "=", .no_spaces = true,
                         .indent_continues = true};
-    return ini->line_file;
+    return ini->file;
 }
 
 /* `basedir`, or else those that dnf reads. */
@@ -142,23 +142,23 @@ static struct value *wanted_settings(struct call *call, const struct repo_option
     return wanted;
 }
 
-static void add_comments(struct call *call, const struct repo_options *given, struct line_file *line_file,
+static void add_comments(struct call *call, const struct repo_options *given, struct line_file *file,
                          const char *section, struct value *changes)
 {
     const struct value *comments = strlist_from(call->arena, given->comments);
     const char *heading = arena_printf(call->arena, "[%s]", section);
     size_t place = 0;
 
-    while (place < line_file->lines->count && !str_is(line_file_line(line_file, place++), heading))
+    while (place < file->lines->count && !str_is(line_file_line(file, place++), heading))
         continue;
     for (size_t i = 0; i < comments->count; i++) {
         const char *text = strlist_at(comments, i);
         const char *line =
             arena_printf(call->arena, "# %s", str_trimmed(call->arena, bytes_of(text + strspn(text, "# "))));
 
-        if (strlist_has(line_file->lines, line))
+        if (strlist_has(file->lines, line))
             continue;
-        line_file_insert(line_file, place++, line);
+        line_file_insert(file, place++, line);
         if (!map_get(changes, "repo"))
             map_set(changes, "comments", change_old_new(call->arena, NULL, comments));
     }
@@ -193,8 +193,8 @@ static struct value *ensure_section(struct call *call, const struct repo_options
 
     struct value *changes = repo_changes(section, old, map_within(ini_read(&ini), section));
 
-    add_comments(call, given, ini.line_file, section, changes);
-    return !apply || !changes->count || line_file_save(call, ini.line_file) ? changes : NULL;
+    add_comments(call, given, ini.file, section, changes);
+    return !apply || !changes->count || line_file_save(call, ini.file) ? changes : NULL;
 }
 
 static struct value *dnf_ensure(struct call *call, const struct repo_options *given, const char *repo,
@@ -226,9 +226,9 @@ static struct value *dnf_remove(struct call *call, const struct repo_options *gi
         return STRLIST(call->arena, path);
     ini_remove_section(&ini, section_of(call->arena, repo));
 
-    bool ok = ini_read(&ini)->count ? line_file_save(call, ini.line_file) : file_remove(path, call->err);
+    bool ok = ini_read(&ini)->count ? line_file_save(call, ini.file) : file_remove(path, call->err);
 
     return ok ? STRLIST(call->arena, path) : NULL;
 }
 
-const struct repo_kind dnf_repos = {"copr", false, dnf_list, dnf_get, dnf_ensure, dnf_remove};
+const struct repo_backend dnf_repos = {"copr", false, dnf_list, dnf_get, dnf_ensure, dnf_remove};

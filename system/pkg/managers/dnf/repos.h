@@ -3,4 +3,4 @@
 
 #include "system/pkg/repo.h"
 
-extern const struct repo_kind dnf_repos;
+extern const struct repo_backend dnf_repos;

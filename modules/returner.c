@@ -1,12 +1,12 @@
-#include "modules/returning.h"
+#include "modules/returner.h"
 
 #include "common/base/log.h"
 #include "common/value/print.h"
 #include "modules/modules.h"
 #include "system/config_get.h"
 
-bool returning_call(struct host *host, const char *name, const char *function, const struct value *args,
-                    const struct value *kwargs, struct error *err)
+bool returner_call(struct host *host, const char *name, const char *function, const struct value *args,
+                   const struct value *kwargs, struct error *err)
 {
     if (list_contains(host->config->disable_returners, value_text(host->arena, name)))
         return error_set(err, "it is in disable_returners");
@@ -29,7 +29,7 @@ static void add_names(struct value *names, const struct value *given)
     }
 }
 
-void returning_send_result(struct host *host, const struct value *load)
+void returner_send_result(struct host *host, const struct value *load)
 {
     struct value *names = value_map(host->arena);
     struct value *result = value_map(host->arena);
@@ -48,7 +48,7 @@ void returning_send_result(struct host *host, const struct value *load)
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->entries[i].key->text.data;
 
-        if (!returning_call(host, name, "returner", args, NULL, &err))
+        if (!returner_call(host, name, "returner", args, NULL, &err))
             log_error("The returner %s did not take the result of the job %s: %s", name,
                       map_cstring(load, "jid"), err.text);
     }
@@ -62,7 +62,7 @@ static const struct value *setting_under(const struct call *call, const char *se
     return nested ? nested : config_get_truthy(call->host, arena_printf(call->arena, "%s.%s", section, name));
 }
 
-const struct value *returning_setting(const struct call *call, const struct value *result, const char *name)
+const struct value *returner_setting(const struct call *call, const struct value *result, const char *name)
 {
     const char *returner = arena_copy(call->arena, (struct bytes){call->name, strcspn(call->name, ".")});
     const char *alternative = map_cstring(result, "ret_config");

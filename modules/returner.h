@@ -7,14 +7,14 @@
  * Gives a job's result to NAME.returner, for each name in the host's job's `ret` and in the option `return`,
  * or `schedule_returner` for a scheduled job. A failure is logged, and changes nothing about the job.
  */
-void returning_send_result(struct host *host, const struct value *load);
+void returner_send_result(struct host *host, const struct value *load);
 
 /* Calls NAME.FUNCTION with a copy of `args`. `kwargs` may be NULL. */
-bool returning_call(struct host *host, const char *name, const char *function, const struct value *args,
-                    const struct value *kwargs, struct error *err);
+bool returner_call(struct host *host, const char *name, const char *function, const struct value *args,
+                   const struct value *kwargs, struct error *err);
 
 /*
  * For a returner: its setting from the result's ret_kwargs, or else from the option, grain or pillar key
  * RETURNER.NAME, first with the result's ret_config before it. `result` may be NULL, and so may the answer.
  */
-const struct value *returning_setting(const struct call *call, const struct value *result, const char *name);
+const struct value *returner_setting(const struct call *call, const struct value *result, const char *name);

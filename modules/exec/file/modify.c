@@ -9,7 +9,7 @@
 #include "system/file/tree.h"
 #include "system/tool.h"
 
-struct value *action_touch(struct call *call)
+struct value *modify_touch(struct call *call)
 {
     return true_or_failure(install_times(path_argument(call, "name"), call_given(call, "atime"),
                                          call_given(call, "mtime"), call->err));
@@ -24,19 +24,19 @@ static bool make_dirs(struct call *call, const char *path)
            perms_make_dirs(call->arena, path_normalized(call->arena, path), &perms, call->err);
 }
 
-struct value *action_mkdir(struct call *call)
+struct value *modify_mkdir(struct call *call)
 {
     return true_or_failure(make_dirs(call, path_argument(call, "dir_path")));
 }
 
-struct value *action_makedirs(struct call *call)
+struct value *modify_makedirs(struct call *call)
 {
     const char *path = path_argument(call, "path");
 
     return make_dirs(call, str_ends(path, "/") ? path : path_parent(call->arena, path)) ? value_null() : NULL;
 }
 
-struct value *action_remove(struct call *call)
+struct value *modify_remove(struct call *call)
 {
     const char *path = path_absolute_argument(call, "path");
 
@@ -46,21 +46,21 @@ struct value *action_remove(struct call *call)
     return path_type(path, false) ? true_or_failure(tree_remove(path, call->err)) : value_bool(false);
 }
 
-struct value *action_rmdir(struct call *call)
+struct value *modify_rmdir(struct call *call)
 {
-    struct pruning pruning = {path_absolute_argument(call, "path"), call_bool(call, "recurse"),
-                              call_number(call, "older_than")};
+    struct prune_options options = {path_absolute_argument(call, "path"), call_bool(call, "recurse"),
+                                    call_number(call, "older_than")};
 
-    if (pruning.root && !dir_exists(pruning.root))
-        return call_refuse(call, "A valid directory was not specified: %s", pruning.root);
+    if (options.root && !dir_exists(options.root))
+        return call_refuse(call, "A valid directory was not specified: %s", options.root);
 
-    struct value *report = pruning.root ? prune_directories(call->arena, &pruning, call->err) : NULL;
+    struct value *report = options.root ? prune_directories(call->arena, &options, call->err) : NULL;
 
     call->retcode = !value_truthy(map_get(report, "result"));
     return call_bool(call, "verbose") ? report : map_get(report, "result");
 }
 
-struct value *action_copy(struct call *call)
+struct value *modify_copy(struct call *call)
 {
     const char *from = path_absolute_argument(call, "src");
     const char *to = path_argument(call, "dst");
@@ -86,7 +86,7 @@ struct value *action_copy(struct call *call)
                            tree_copy(from, to, NULL, call->err));
 }
 
-struct value *action_move(struct call *call)
+struct value *modify_move(struct call *call)
 {
     const char *from = path_absolute_argument(call, "src");
     const char *to = from ? path_absolute_argument(call, "dst") : NULL;
@@ -110,7 +110,7 @@ struct value *action_move(struct call *call)
     return report;
 }
 
-struct value *action_symlink(struct call *call)
+struct value *modify_symlink(struct call *call)
 {
     const char *path = path_absolute_argument(call, "path");
     const char *target = call_cstring(call, "src");
@@ -125,7 +125,7 @@ struct value *action_symlink(struct call *call)
                            install_link(path, target, false, call->err));
 }
 
-struct value *action_link(struct call *call)
+struct value *modify_link(struct call *call)
 {
     const char *path = path_argument(call, "path");
 
@@ -150,17 +150,17 @@ static struct value *change_owner(struct call *call, const struct value *user)
                : NULL;
 }
 
-struct value *action_chown(struct call *call)
+struct value *modify_chown(struct call *call)
 {
     return change_owner(call, call_value(call, "user"));
 }
 
-struct value *action_chgrp(struct call *call)
+struct value *modify_chgrp(struct call *call)
 {
     return change_owner(call, NULL);
 }
 
-struct value *action_set_mode(struct call *call)
+struct value *modify_set_mode(struct call *call)
 {
     struct perms perms = PERMS_ANY;
 
@@ -170,7 +170,7 @@ struct value *action_set_mode(struct call *call)
     return perms_mode_text(call->arena, (mode_t)perms.mode);
 }
 
-struct value *action_truncate(struct call *call)
+struct value *modify_truncate(struct call *call)
 {
     const char *path = path_argument(call, "path");
     int fd = location_open_path(path, O_WRONLY | O_NONBLOCK, 0, call->err);

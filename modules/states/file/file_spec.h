@@ -5,12 +5,12 @@
 #include "system/file/diff_ignore.h"
 
 /* With neither `text` nor `file_source`, an existing file keeps its content. */
-struct wanted_file {
+struct file_spec {
     const char *path;
     struct perms perms;
     int dir_mode; /* for the directories that lead to it, or -1 */
     const struct value *text;
-    const struct file_source *file_source;
+    const struct file_source *source;
     const char *flags;           /* chattr's letters, or NULL */
     const struct value *context; /* SELinux's, as a map; or NULL */
     bool makes_dirs;
@@ -41,12 +41,12 @@ struct wanted_file {
 
 /* These two need WHOLE_FILE. The first is the state's result if `create` is off and there is no file; or
  * NULL. */
-struct value *wanted_not_created(struct call *call);
-bool wanted_describe(struct call *call, struct wanted_file *wanted);
+struct value *file_spec_not_created(struct call *call);
+bool file_spec_read(struct call *call, struct file_spec *spec);
 /* Adds COPIED_FILE. */
-bool wanted_describe_copy(struct call *call, struct wanted_file *wanted);
+bool file_spec_read_copy(struct call *call, struct file_spec *spec);
 /* Sets `file_source`; under `template`, `text`; and the mode, if the parameter `mode_name` says keep. */
-bool wanted_take_source(struct call *call, struct wanted_file *wanted,
-                        const struct file_source_request *request, const char *mode_name);
+bool file_spec_set_source(struct call *call, struct file_spec *spec,
+                          const struct file_source_request *request, const char *mode_name);
 /* Puts `text` in the ENCODING, unless it is binary. */
-bool wanted_encode(struct call *call, struct wanted_file *wanted);
+bool file_spec_encode(struct call *call, struct file_spec *spec);

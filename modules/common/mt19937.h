@@ -6,15 +6,16 @@
 #include "common/value/value.h"
 
 enum {
-    TWISTER_WORDS = 624,
+    MT19937_WORDS = 624,
 };
 
-struct twister {
-    uint32_t state[TWISTER_WORDS];
+struct mt19937 {
+    uint32_t state[MT19937_WORDS];
     size_t used;
 };
 
 /* As random.seed, for a whole number or text. None gives a random start. */
-bool twister_seed(struct twister *twister, struct arena *arena, const struct value *seed, struct error *err);
+bool mt19937_seed(struct mt19937 *generator, struct arena *arena, const struct value *seed,
+                  struct error *err);
 /* As random.randrange. `limit` is above 0. */
-uint64_t twister_below(struct twister *twister, uint64_t limit);
+uint64_t mt19937_below(struct mt19937 *generator, uint64_t limit);

@@ -1,4 +1,4 @@
-#include "modules/states/salt/waiting.h"
+#include "modules/states/salt/wait_for_event.h"
 
 #include "common/base/clock.h"
 #include "common/pattern/glob.h"
@@ -7,7 +7,7 @@
 #include "transport/io/timer.h"
 #include "transport/ipc/event.h"
 
-struct waiting {
+struct id_waiter {
     struct call *call;
     struct ev_loop *loop;
     struct value *awaited;
@@ -17,8 +17,8 @@ struct waiting {
 
 static void on_event(void *owner, struct bytes tag, struct bytes packed)
 {
-    struct waiting *waiting = owner;
-    const struct call *call = waiting->call;
+    struct id_waiter *waiter = owner;
+    const struct call *call = waiter->call;
 
     if (!glob_matches(call_bytes(call, "name"), tag))
         return;
@@ -30,33 +30,33 @@ static void on_event(void *owner, struct bytes tag, struct bytes packed)
 
     if (value_is_none(id))
         id = map_get(map_get(data, "data"), call_cstring(call, "event_id"));
-    for (size_t i = waiting->awaited->count; id && i-- > 0;) {
-        const struct value *one = waiting->awaited->items[i];
+    for (size_t i = waiter->awaited->count; id && i-- > 0;) {
+        const struct value *one = waiter->awaited->items[i];
 
         if (id->type == VALUE_LIST ? list_contains(id, one) : value_equal(id, one)) {
-            list_append(waiting->seen, one);
-            list_remove(waiting->awaited, i);
+            list_append(waiter->seen, one);
+            list_remove(waiter->awaited, i);
         }
     }
     arena_free(arena);
-    if (!waiting->awaited->count)
-        ev_break(waiting->loop, EVBREAK_ALL);
+    if (!waiter->awaited->count)
+        ev_break(waiter->loop, EVBREAK_ALL);
 }
 
 static void on_closed(void *owner, const char *why UNUSED)
 {
-    struct waiting *waiting = owner;
+    struct id_waiter *waiter = owner;
 
-    waiting->failure = "The event bus has gone, and events may have been missed.";
-    ev_break(waiting->loop, EVBREAK_ALL);
+    waiter->failure = "The event bus has gone, and events may have been missed.";
+    ev_break(waiter->loop, EVBREAK_ALL);
 }
 
 static void on_timeout(void *owner)
 {
-    struct waiting *waiting = owner;
+    struct id_waiter *waiter = owner;
 
-    waiting->failure = "Timeout value reached.";
-    ev_break(waiting->loop, EVBREAK_ALL);
+    waiter->failure = "Timeout value reached.";
+    ev_break(waiter->loop, EVBREAK_ALL);
 }
 
 struct value *salt_wait_for_event(struct call *call)
@@ -68,26 +68,26 @@ struct value *salt_wait_for_event(struct call *call)
 
     const struct config *config =
         str_is(call_cstring(call, "node"), "master") ? saltutil_master_config(call) : call->host->config;
-    struct waiting waiting = {call, loop_new(), value_copy(call->arena, call_value(call, "id_list")),
-                              value_list(call->arena)};
+    struct id_waiter waiter = {call, loop_new(), value_copy(call->arena, call_value(call, "id_list")),
+                               value_list(call->arena)};
     struct event_listener *listener =
-        config ? event_listener_new(waiting.loop, config, &events, &waiting, call->err) : NULL;
+        config ? event_listener_new(waiter.loop, config, &events, &waiter, call->err) : NULL;
     double start = clock_steady();
     struct timer deadline;
 
-    timer_init(&deadline, waiting.loop, on_timeout, &waiting);
+    timer_init(&deadline, waiter.loop, on_timeout, &waiter);
     timer_after(&deadline, call_number(call, "timeout"));
-    if (listener && waiting.awaited->count)
-        ev_run(waiting.loop, 0);
+    if (listener && waiter.awaited->count)
+        ev_run(waiter.loop, 0);
     timer_stop(&deadline);
     event_listener_free(listener);
-    ev_loop_destroy(waiting.loop);
+    ev_loop_destroy(waiter.loop);
     if (!listener)
         return NULL;
 
-    struct value *result = waiting.awaited->count
-                               ? state_failed(call, "%s", waiting.failure)
+    struct value *result = waiter.awaited->count
+                               ? state_failed(call, "%s", waiter.failure)
                                : state_good(call, "All events seen in %g seconds.", clock_steady() - start);
 
-    return waiting.seen->count ? state_change(result, "minions_seen", waiting.seen) : result;
+    return waiter.seen->count ? state_change(result, "minions_seen", waiter.seen) : result;
 }

@@ -1,4 +1,4 @@
-#include "system/mounting.h"
+#include "system/mount.h"
 
 #include <sys/statvfs.h>
 

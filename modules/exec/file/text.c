@@ -223,9 +223,9 @@ static const char *fetched(struct call *call, const char *parameter)
     const char *hash = call_cstring(call, arena_printf(call->arena, "source_hash_%s", parameter));
     struct file_source_request request = {call_value(call, parameter), call_cstring(call, "saltenv"), hash,
                                           .skips_verifying = !hash};
-    struct file_source file_source;
+    struct file_source source;
 
-    return file_source_find(call, &request, &file_source) ? file_source_fetch(call, &file_source) : NULL;
+    return file_source_find(call, &request, &source) ? file_source_fetch(call, &source) : NULL;
 }
 
 struct value *text_get_diff(struct call *call)

@@ -1,4 +1,4 @@
-#include "modules/common/twister.h"
+#include "modules/common/mt19937.h"
 
 #include <bsd/stdlib.h>
 
@@ -16,16 +16,16 @@ static uint32_t scrambled(uint32_t word, uint32_t factor)
 
 static size_t step(uint32_t *state, size_t at)
 {
-    if (at + 1 < TWISTER_WORDS)
+    if (at + 1 < MT19937_WORDS)
         return at + 1;
     state[0] = state[at];
     return 1;
 }
 
 /* The key is the number's words of 32 bits, the lowest first. */
-static void seed_with_number(struct twister *twister, struct bytes big_endian)
+static void seed_with_number(struct mt19937 *generator, struct bytes big_endian)
 {
-    uint32_t *state = twister->state;
+    uint32_t *state = generator->state;
     size_t at = 1;
 
     while (big_endian.len > 1 && !big_endian.data[0])
@@ -34,27 +34,27 @@ static void seed_with_number(struct twister *twister, struct bytes big_endian)
     size_t words = (big_endian.len + 3) / 4;
 
     state[0] = 19650218;
-    for (uint32_t i = 1; i < TWISTER_WORDS; i++)
+    for (uint32_t i = 1; i < MT19937_WORDS; i++)
         state[i] = scrambled(state[i - 1], 1812433253) + i;
-    for (size_t turn = 0; words && (turn < TWISTER_WORDS || turn < words); turn++, at = step(state, at)) {
+    for (size_t turn = 0; words && (turn < MT19937_WORDS || turn < words); turn++, at = step(state, at)) {
         size_t end = big_endian.len - 4 * (turn % words);
         struct bytes word = bytes_slice(big_endian, end < 4 ? 0 : end - 4, end);
 
         state[at] = (state[at] ^ scrambled(state[at - 1], 1664525)) +
                     (uint32_t)(bytes_big_endian(word.data, word.len) + turn % words);
     }
-    for (size_t turn = 1; turn < TWISTER_WORDS; turn++, at = step(state, at))
+    for (size_t turn = 1; turn < MT19937_WORDS; turn++, at = step(state, at))
         state[at] = (state[at] ^ scrambled(state[at - 1], 1566083941)) - (uint32_t)at;
     state[0] = 0x80000000;
 }
 
-bool twister_seed(struct twister *twister, struct arena *arena, const struct value *seed, struct error *err)
+bool mt19937_seed(struct mt19937 *generator, struct arena *arena, const struct value *seed, struct error *err)
 {
     struct buffer number = {0};
 
-    twister->used = TWISTER_WORDS;
+    generator->used = MT19937_WORDS;
     if (value_is_none(seed)) {
-        arc4random_buf(twister->state, sizeof twister->state);
+        arc4random_buf(generator->state, sizeof generator->state);
         return true;
     }
     if (seed->type == VALUE_INT) {
@@ -69,22 +69,22 @@ bool twister_seed(struct twister *twister, struct arena *arena, const struct val
         buffer_add(&number, seed->text);
         buffer_add(&number, digest_finish(digest));
     }
-    seed_with_number(twister, buffer_finish(&number, arena));
+    seed_with_number(generator, buffer_finish(&number, arena));
     return true;
 }
 
-static uint32_t next_word(struct twister *twister)
+static uint32_t next_word(struct mt19937 *generator)
 {
-    uint32_t *state = twister->state;
+    uint32_t *state = generator->state;
 
-    for (size_t i = 0; twister->used == TWISTER_WORDS && i < TWISTER_WORDS; i++) {
-        uint32_t joined = (state[i] & 0x80000000) | (state[(i + 1) % TWISTER_WORDS] & 0x7fffffff);
+    for (size_t i = 0; generator->used == MT19937_WORDS && i < MT19937_WORDS; i++) {
+        uint32_t joined = (state[i] & 0x80000000) | (state[(i + 1) % MT19937_WORDS] & 0x7fffffff);
 
-        state[i] = state[(i + MIDDLE) % TWISTER_WORDS] ^ joined >> 1 ^ (joined & 1 ? 0x9908b0df : 0);
+        state[i] = state[(i + MIDDLE) % MT19937_WORDS] ^ joined >> 1 ^ (joined & 1 ? 0x9908b0df : 0);
     }
-    twister->used %= TWISTER_WORDS;
+    generator->used %= MT19937_WORDS;
 
-    uint32_t word = state[twister->used++];
+    uint32_t word = state[generator->used++];
 
     word ^= word >> 11;
     word ^= word << 7 & 0x9d2c5680;
@@ -92,15 +92,15 @@ static uint32_t next_word(struct twister *twister)
     return word ^ word >> 18;
 }
 
-uint64_t twister_below(struct twister *twister, uint64_t limit)
+uint64_t mt19937_below(struct mt19937 *generator, uint64_t limit)
 {
     int bits = 64 - __builtin_clzll(limit);
     uint64_t number;
 
     do {
-        number = next_word(twister);
-        number =
-            bits <= 32 ? number >> (32 - bits) : number | (uint64_t)(next_word(twister) >> (64 - bits)) << 32;
+        number = next_word(generator);
+        number = bits <= 32 ? number >> (32 - bits)
+                            : number | (uint64_t)(next_word(generator) >> (64 - bits)) << 32;
     } while (number >= limit);
     return number;
 }

@@ -9,18 +9,18 @@
 #include "system/tool.h"
 
 /* The row's `data` points to the type. */
-struct value *facts_has_type(struct call *call)
+struct value *query_has_type(struct call *call)
 {
     return value_bool(path_type(path_argument(call, call->function->params[0].name), true) ==
                       *(const mode_t *)call->function->data);
 }
 
-struct value *facts_is_link(struct call *call)
+struct value *query_is_link(struct call *call)
 {
     return value_bool(path_type(path_argument(call, "path"), false) == S_IFLNK);
 }
 
-struct value *facts_is_hardlink(struct call *call)
+struct value *query_is_hardlink(struct call *call)
 {
     struct stat status;
 
@@ -28,7 +28,7 @@ struct value *facts_is_hardlink(struct call *call)
                       status.st_nlink > 1);
 }
 
-struct value *facts_access(struct call *call)
+struct value *query_access(struct call *call)
 {
     const char *mode = call_cstring(call, "mode");
     int right = str_is(mode, "f")   ? F_OK
@@ -87,7 +87,7 @@ static struct value *describe(struct call *call)
     return stats;
 }
 
-struct value *facts_stats(struct call *call)
+struct value *query_stats(struct call *call)
 {
     struct value *stats = describe(call);
     const char *algorithm = call_cstring(call, "hash_type");
@@ -101,29 +101,29 @@ struct value *facts_stats(struct call *call)
 }
 
 /* get_mode is the field `mode`, and so on. */
-struct value *facts_one_stat(struct call *call)
+struct value *query_one_stat(struct call *call)
 {
     return map_get(describe(call), call->function->name + strlen("get_"));
 }
 
-struct value *facts_hash(struct call *call)
+struct value *query_hash(struct call *call)
 {
     return text_or_failure(
         call, hash_of_file(call->arena, path_argument(call, "path"), call_cstring(call, "form"), call->err));
 }
 
-struct value *facts_check_hash(struct call *call)
+struct value *query_check_hash(struct call *call)
 {
-    struct file_source file_source = {
+    struct file_source source = {
         {.hash = str_translated(call->arena, call_cstring(call, "file_hash"), ':', '=')}, ""};
 
-    if (!file_source_read_hash(call, &file_source))
+    if (!file_source_read_hash(call, &source))
         return NULL;
     return value_bool(
-        hash_matches_file(call->arena, path_argument(call, "path"), file_source.hash_type, file_source.hash));
+        hash_matches_file(call->arena, path_argument(call, "path"), source.hash_type, source.hash));
 }
 
-struct value *facts_readlink(struct call *call)
+struct value *query_readlink(struct call *call)
 {
     const char *path = path_with_variables(call->arena, path_argument(call, "path"));
     const char *target = path_link_target(call->arena, path);
@@ -144,19 +144,19 @@ static bool add_name(void *names, struct tree_node *node, struct error *err UNUS
     return true;
 }
 
-struct value *facts_readdir(struct call *call)
+struct value *query_readdir(struct call *call)
 {
     const char *path = path_argument(call, "path");
     struct value *names = STRLIST(call->arena, ".", "..");
 
     if (!dir_exists(path))
         return call_refuse(call, "%s is not a directory", path);
-    return tree_walk(&(struct tree_walk){path, add_name, .argument = names, .only_looks = true}, call->err)
+    return tree_walk(&(struct tree_walk){path, add_name, .argument = names, .read_only = true}, call->err)
                ? names
                : NULL;
 }
 
-struct value *facts_glob_exists(struct call *call)
+struct value *query_glob_exists(struct call *call)
 {
     return value_bool(strlist_glob(call->arena, path_argument(call, "path"))->count);
 }
@@ -168,19 +168,19 @@ static bool add_size(void *total, struct tree_node *node, struct error *err UNUS
     return true;
 }
 
-struct value *facts_diskusage(struct call *call)
+struct value *query_diskusage(struct call *call)
 {
     int64_t total = 0;
 
     return tree_walk(&(struct tree_walk){path_argument(call, "path"), add_size, .argument = &total,
-                                         .only_looks = true},
+                                         .read_only = true},
                      call->err)
                ? value_int(call->arena, total)
                : NULL;
 }
 
 /* user_to_uid, uid_to_user, and the same for groups. A name that is unknown gives empty text. */
-struct value *facts_convert_id(struct call *call)
+struct value *query_convert_id(struct call *call)
 {
     const char *parameter = call->function->params[0].name;
     const struct value *given = call_value(call, parameter);
