@@ -46,9 +46,11 @@ static void log_step(struct arena *arena, const struct chunk *chunk)
     const char *name = is_private(chunk) ? chunk->shown_id : chunk->name;
     const char *comment = result && !is_private(chunk) ? value_str(arena, map_get(result, "comment")) : "";
     const struct value *status = map_get(result_changes(result), "retcode");
-    const char *origin = arena_printf(arena, "%s.%s, ID %s in SLS %s", chunk->module, chunk->function,
-                                      chunk->shown_id, chunk->sls);
+    const char *origin = arena_printf(arena, "%s.%s, ID %s", chunk->module, chunk->function, chunk->shown_id);
 
+    /* state.single has no SLS. */
+    if (!value_is_none(map_get(chunk->low, "__sls__")))
+        origin = arena_printf(arena, "%s in SLS %s", origin, chunk->sls);
     if (!result) {
         log_info("Running state [%s] (%s)", name, origin);
         return;

@@ -42,6 +42,12 @@ def test_info_has_the_start_and_end_of_each_state(lab):
         (step, name) for name in ("first", "exit 3", "later", "private") for step in ("Running", "Completed")]
 
 
+def test_a_single_state_is_logged_without_an_sls(lab):
+    minion = lab.minion("solo", log_level_logfile="info")
+    minion.call("state.single", "test.nop", "hello")
+    assert any(line.endswith("Running state [hello] (test.nop, ID hello)") for line in logged(minion))
+
+
 @pytest.mark.parametrize("format_, pattern", [
     ("%(asctime)s|%(levelname)-8s|%(levelno)5d|%(message)s", r"year \d{4}\|ERROR   \|   40\|boom"),
     ("%(bracketlevel)s%(colorname)s 100%% %(msecs)03d %(message).2s", r"\[ERROR   \]\[salt\.loaded\S+\] 100% \d{3} bo"),
