@@ -13,7 +13,7 @@ enum {
 /* No other member could ask for a row whose key is damaged. */
 #define IS_SOUND(key) "typeof(" key ") = 'text' AND NOT instr(CAST(" key " AS BLOB), x'00')"
 
-struct packing {
+struct batch_builder {
     struct arena *arena;
     struct database *database;
     size_t full_at;
@@ -21,12 +21,12 @@ struct packing {
     const char *after; /* the last minion whose return has gone; "" between jobs */
 };
 
-static bool is_full(const struct packing *packing)
+static bool is_full(const struct batch_builder *builder)
 {
-    return arena_size(packing->arena) >= packing->full_at;
+    return arena_size(builder->arena) >= builder->full_at;
 }
 
-/* It would otherwise hold up all that comes after it, and another member may have a good copy. */
+/* A damaged row is skipped: it would hold up all later rows, and another member may have a good copy. */
 static bool passes_over(const struct error *err)
 {
     if (err->code == DATABASE_BAD_ROW)
@@ -34,63 +34,65 @@ static bool passes_over(const struct error *err)
     return err->code == DATABASE_BAD_ROW;
 }
 
-static bool pack_returns(struct packing *packing, const char *jid, struct value *returns, struct error *err)
+static bool pack_returns(struct batch_builder *builder, const char *jid, struct value *returns,
+                         struct error *err)
 {
     do {
         const struct value *next =
-            database_rows(packing->database, packing->arena,
+            database_rows(builder->database, builder->arena,
                           "SELECT minion FROM returns WHERE jid = ? AND minion > ? AND " IS_SOUND(
                               "minion") " ORDER BY minion LIMIT 1",
-                          COLUMNS(AS_TEXT(jid), AS_TEXT(packing->after)), err);
+                          COLUMNS(AS_TEXT(jid), AS_TEXT(builder->after)), err);
 
-        packing->after = next && next->count ? next->items[0]->items[0]->text.data : "";
-        if (!*packing->after)
+        builder->after = next && next->count ? next->items[0]->items[0]->text.data : "";
+        if (!*builder->after)
             return next != NULL;
 
         const struct value *result =
-            database_map(packing->database, packing->arena,
+            database_map(builder->database, builder->arena,
                          "SELECT minion, result FROM returns WHERE jid = ?1 AND minion = ?2",
-                         COLUMNS(AS_TEXT(jid), AS_TEXT(packing->after)), err);
+                         COLUMNS(AS_TEXT(jid), AS_TEXT(builder->after)), err);
 
         if (result)
             map_update(returns, result);
         else if (!passes_over(err))
             return false;
-    } while (!is_full(packing));
+    } while (!is_full(builder));
     return true;
 }
 
-static bool pack_job(struct packing *packing, const char *jid, struct error *err)
+static bool pack_job(struct batch_builder *builder, const char *jid, struct error *err)
 {
     static const char *const columns[] = {"job", "minions", "created"};
     const struct value *rows =
-        database_rows(packing->database, packing->arena,
+        database_rows(builder->database, builder->arena,
                       "SELECT job, minions, created FROM jobs WHERE jid = ? AND created IS NOT " JOB_EXPIRING,
                       COLUMNS(AS_TEXT(jid)), err);
 
     if (!rows || !rows->count) {
-        packing->after = "";
+        builder->after = "";
         return rows || passes_over(err);
     }
 
-    struct value *job = value_map(packing->arena);
+    struct value *job = value_map(builder->arena);
 
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         map_set(job, columns[i], rows->items[0]->items[i]);
-    map_set(job, "returns", value_map(packing->arena));
-    list_append(packing->jobs, job);
-    return pack_returns(packing, jid, map_get(job, "returns"), err);
+    map_set(job, "returns", value_map(builder->arena));
+    list_append(builder->jobs, job);
+    return pack_returns(builder, jid, map_get(job, "returns"), err);
 }
 
-static struct value *order_for_rest(const struct packing *packing, const struct value *jids, size_t position)
+static struct value *order_for_rest(const struct batch_builder *builder, const struct value *jids,
+                                    size_t position)
 {
-    struct value *order = value_map(packing->arena);
-    struct value *rest = value_list(packing->arena);
+    struct value *order = value_map(builder->arena);
+    struct value *rest = value_list(builder->arena);
 
     while (position < jids->count)
-        list_append(rest, value_copy(packing->arena, jids->items[position++]));
+        list_append(rest, value_copy(builder->arena, jids->items[position++]));
     map_set(order, "jids", rest);
-    map_set_text(order, "after", packing->after);
+    map_set_text(order, "after", builder->after);
     return order;
 }
 
@@ -98,20 +100,20 @@ struct value *job_batch_export(struct arena *arena, const struct config *config,
                                struct error *err)
 {
     const struct value *jids = map_get(order, "jids");
-    struct packing packing = {arena, database_open_to_read(config, err), arena_size(arena) + FULL_BATCH,
-                              value_list(arena), value_content(map_get(order, "after")).data};
+    struct batch_builder builder = {arena, database_open_to_read(config, err), arena_size(arena) + FULL_BATCH,
+                                    value_list(arena), value_content(map_get(order, "after")).data};
     struct value *batch = value_map(arena);
-    bool ok = packing.database && (value_is(jids, VALUE_LIST) || error_set(err, "the order names no jobs"));
+    bool ok = builder.database && (value_is(jids, VALUE_LIST) || error_set(err, "the order names no jobs"));
     size_t position = 0;
 
-    while (ok && position < jids->count && !is_full(&packing)) {
-        ok = pack_job(&packing, value_content(jids->items[position]).data, err);
-        position += !*packing.after;
+    while (ok && position < jids->count && !is_full(&builder)) {
+        ok = pack_job(&builder, value_content(jids->items[position]).data, err);
+        position += !*builder.after;
     }
-    database_close(packing.database);
-    map_set(batch, "jobs", packing.jobs);
+    database_close(builder.database);
+    map_set(batch, "jobs", builder.jobs);
     if (ok && position < jids->count)
-        map_set(batch, "rest", order_for_rest(&packing, jids, position));
+        map_set(batch, "rest", order_for_rest(&builder, jids, position));
     return ok ? batch : NULL;
 }
 

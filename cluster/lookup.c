@@ -34,7 +34,7 @@ static struct value *ask_all(struct arena *arena, const struct config *config,
     return results;
 }
 
-/* A damaged one is asked for again, since another member may have a good copy. */
+/* A damaged result is asked for again, since another member may have a good copy. */
 static bool has_sound(const struct value *stored, const struct value *key)
 {
     return map_find(stored, key) && !map_get(map_find(stored, key), JOBS_DAMAGED);

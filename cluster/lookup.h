@@ -1,6 +1,6 @@
 /*
  * Reading the job cache, as store/jobs_read.h and jobs_search.h do, but with what the other members of a
- * cluster hold too. One that does not answer is left out, with a warning.
+ * cluster hold too. A member that does not answer is left out, with a warning.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct value *lookup_returns(struct arena *arena, const struct config *config, c
 struct value *lookup_jobs(struct arena *arena, const struct config *config, const struct job_search *search,
                           struct error *err);
 
-/* The other end of each, which is told what the asker has already. */
+/* The serving member's end of each, which is told what the asking member has already. */
 struct value *lookup_serve_job(struct arena *arena, const struct config *config, const struct value *body,
                                struct error *err);
 struct value *lookup_serve_returns(struct arena *arena, const struct config *config, const struct value *body,

@@ -6,7 +6,7 @@
 
 #include "store/database.h"
 
-/* Stored. */
+/* These names are stored. */
 #define PART_FACTS "facts" /* grains and pillar */
 #define PART_MINE "mine"
 #define PART_RESOURCES "resources"
@@ -14,8 +14,10 @@
 /* Records when a part of a minion's data changed. Outside a cluster `stamp` is 0, and nothing is kept. */
 bool minion_data_stamp(struct database *database, const char *id, const char *part, int64_t stamp,
                        struct error *err);
-/* Takes a list of {id, part, stamp, and grains and pillar, data or resources}, and keeps those that are
- * later. */
+/*
+ * Takes a list of {id, part, stamp, and grains and pillar, data or resources}, and keeps those that are
+ * later.
+ */
 bool minion_data_import(struct database *database, const struct value *records, struct error *err);
 
 bool minion_data_catch_up(const struct config *config, const char *peer, struct error *err);

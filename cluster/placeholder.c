@@ -142,7 +142,7 @@ const struct value *placeholder_take(struct placeholder_reader *reader, struct b
     return found;
 }
 
-/* Of the last line. In YAML, the dashes of lists count. */
+/* The indent of the last line. In YAML, the dashes of lists count. */
 static size_t indent_of(struct bytes text)
 {
     const char *newline = memrchr(text.data, '\n', text.len);

@@ -15,12 +15,12 @@ bool placeholder_is_in(struct bytes text, const char *mark);
 
 struct placeholder_reader;
 
-/* It is freed with the arena. */
+/* The reader is freed with the arena. */
 NEVER_NULL struct placeholder_reader *placeholder_reader_new(struct arena *arena, const struct config *config,
                                                              const char *mark);
 /*
- * What the first placeholder in `text` stands for, which lasts until the next call. `text` is moved past it.
- * Those that follow are read ahead.
+ * The result for the first placeholder in `text`, which lasts until the next call. `text` is moved past the
+ * placeholder. Later results are read ahead.
  */
 const struct value *placeholder_take(struct placeholder_reader *reader, struct bytes *text,
                                      struct error *err);

@@ -117,7 +117,8 @@ bool roots_check_whole(struct arena *arena, const struct config *config, const c
     return option && (!root || error_set(err, "%s", root->fault));
 }
 
-/* An environment's directories all go into one, so a directory that several have is as closed as any of them.
+/*
+ * An environment's directories all go into one, so a directory that several have is as closed as any of them.
  */
 static void note_mode(struct value *modes, const char *path, mode_t mode)
 {

@@ -8,7 +8,7 @@
 /* A file arrives under such a name, beside its place. */
 #define ROOTS_PART_PREFIX ".brine-part-"
 
-/* What is kept of a directory's mode. */
+/* The bits of a directory's mode that are sent. */
 #define ROOTS_DIRECTORY_BITS (ACCESSPERMS | S_ISVTX | S_ISGID)
 
 /* The options, which are also the channels' names. Ends with NULL. */
@@ -17,7 +17,8 @@ extern const char *const roots_channels[];
 /* Whether a file or directory of that name is neither sent nor pruned. */
 bool roots_leaves_out(const char *name);
 
-/* {environment: [directories]} of one channel. A directory with __env__ in its path stands for each that
+/*
+ * {environment: [directories]} of one channel. A directory with __env__ in its path stands for each that
  * there is.
  */
 struct value *roots_environments(struct arena *arena, const struct config *config, const char *channel,

@@ -41,17 +41,17 @@ static bool differs(const struct value *dirs, struct entry file, const struct va
 }
 
 static bool mode_differs(struct arena *arena, const struct value *dirs, struct entry directory,
-                         const struct value *groups, bool has_news)
+                         const struct value *groups, bool has_new_files)
 {
     mode_t sent = (mode_t)value_whole(directory.value, 0);
-    bool is_different = has_news && (sent & S_IRWXU) != S_IRWXU; /* it must be written to for a while */
+    bool is_different = has_new_files && (sent & S_IRWXU) != S_IRWXU; /* it must be written to for a while */
 
     for (size_t i = 0; !is_different && i < dirs->count; i++) {
         int fd = roots_open_directory(arena, dirs->items[i]->text.data, directory.key);
         struct stat status;
 
         if (fd == -1 || fstat(fd, &status) == -1) {
-            is_different = has_news && i == 0;
+            is_different = has_new_files && i == 0;
         } else {
             mode_t held = status.st_mode & ROOTS_DIRECTORY_BITS;
 
@@ -68,13 +68,13 @@ static bool mode_differs(struct arena *arena, const struct value *dirs, struct e
 static struct value *wanted_of(struct arena *arena, size_t tree, const struct value *path,
                                const struct value *is_final)
 {
-    struct value *spec = value_list(arena);
+    struct value *item = value_list(arena);
 
-    list_append(spec, value_int(arena, (int64_t)tree));
-    list_append(spec, path);
+    list_append(item, value_int(arena, (int64_t)tree));
+    list_append(item, path);
     if (is_final)
-        list_append(spec, is_final);
-    return spec;
+        list_append(item, is_final);
+    return item;
 }
 
 static void compare_tree(struct value *wanted, size_t position, const struct value *tree,
@@ -84,20 +84,20 @@ static void compare_tree(struct value *wanted, size_t position, const struct val
     const struct value *files = map_get(tree, "files");
     const struct value *modes = map_get(tree, "modes");
     const struct value *groups = map_get(tree, "groups");
-    struct value *news = value_list(arena);
+    struct value *new_files = value_list(arena);
     struct value *directories = value_list(arena);
 
     for (size_t i = 0; i < files->count; i++) {
         if (differs(dirs, files->entries[i], groups))
-            list_append(news, wanted_of(arena, position, files->entries[i].key, NULL));
+            list_append(new_files, wanted_of(arena, position, files->entries[i].key, NULL));
     }
     for (size_t i = 0; value_is(modes, VALUE_MAP) && i < modes->count; i++) {
-        if (mode_differs(arena, dirs, modes->entries[i], groups, news->count > 0))
+        if (mode_differs(arena, dirs, modes->entries[i], groups, new_files->count > 0))
             list_append(directories, modes->entries[i].key);
     }
     for (size_t i = 0; i < directories->count; i++)
         list_append(wanted, wanted_of(arena, position, directories->items[i], value_bool(false)));
-    list_extend(wanted, news);
+    list_extend(wanted, new_files);
     for (size_t i = directories->count; i-- > 0;)
         list_append(wanted, wanted_of(arena, position, directories->items[i], value_bool(true)));
 }

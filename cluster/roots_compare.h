@@ -1,4 +1,4 @@
-/* What this member lacks of the roots that roots_send.h offers. */
+/* Finding which of the files that roots_send.h offers this member lacks. */
 #pragma once
 
 #include "common/config/config.h"

@@ -27,13 +27,13 @@ struct recipient {
     int64_t bytes;
 };
 
-struct sending {
+struct roots_transfer {
     struct arena *arena;
     const struct config *config;
     struct value *manifest; /* a list of trees: {channel, environment, files: {path: description}, modes:
                                {directory: mode}, groups: {either: name}} */
     struct value *sources;  /* for each of those, {path: where it is here} */
-    const char *transfer;
+    const char *id;
     bool prune;
     struct recipient *recipients;
     size_t count;
@@ -46,7 +46,7 @@ static int open_source(const char *path, struct error *err)
     return fd != -1 || error_errno(err, "cannot read %s", path) ? fd : -1;
 }
 
-/* Only of one that has rights which others lack. A group without a name is "". */
+/* Notes the group only if it has rights that others lack. A group without a name is "". */
 static void note_group(struct value *tree, const char *dir, const struct value *path)
 {
     struct value *groups = map_within(tree, "groups");
@@ -103,10 +103,10 @@ static bool add_dir(const struct config *config, struct value *tree, struct valu
     return paths != NULL;
 }
 
-static bool add_channel(struct sending *sending, const char *channel, struct error *err)
+static bool add_channel(struct roots_transfer *transfer, const char *channel, struct error *err)
 {
-    struct arena *arena = sending->arena;
-    const struct value *environments = roots_environments(arena, sending->config, channel, err);
+    struct arena *arena = transfer->arena;
+    const struct value *environments = roots_environments(arena, transfer->config, channel, err);
 
     for (size_t i = 0; environments && i < environments->count; i++) {
         const struct value *dirs = environments->entries[i].value;
@@ -114,11 +114,12 @@ static bool add_channel(struct sending *sending, const char *channel, struct err
         struct value *sources = value_map(arena);
         bool exists = false;
 
-        if (!roots_check_whole(arena, sending->config, channel, environments->entries[i].key->text.data, err))
+        if (!roots_check_whole(arena, transfer->config, channel, environments->entries[i].key->text.data,
+                               err))
             return false;
         for (size_t each = 0; each < dirs->count; each++) {
             exists |= dir_exists(dirs->items[each]->text.data);
-            if (!add_dir(sending->config, tree, sources, dirs->items[each]->text.data, err))
+            if (!add_dir(transfer->config, tree, sources, dirs->items[each]->text.data, err))
                 return false;
         }
         /* A root that was never here is no reason to empty the others'. */
@@ -126,15 +127,15 @@ static bool add_channel(struct sending *sending, const char *channel, struct err
             continue;
         map_set_text(tree, "channel", channel);
         map_set(tree, "environment", environments->entries[i].key);
-        list_append(sending->manifest, tree);
-        list_append(sending->sources, sources);
+        list_append(transfer->manifest, tree);
+        list_append(transfer->sources, sources);
     }
     return environments != NULL;
 }
 
-static void give_up(struct sending *sending, struct recipient *recipient, const struct error *err)
+static void give_up(struct roots_transfer *transfer, struct recipient *recipient, const struct error *err)
 {
-    recipient->failure = arena_copy(sending->arena, bytes_of(err->text));
+    recipient->failure = arena_copy(transfer->arena, bytes_of(err->text));
 }
 
 /* Reads the next piece of `source`, and moves on to the next file if that was its last. */
@@ -162,101 +163,101 @@ static bool read_piece(struct recipient *recipient, struct value *piece, const c
     return ok;
 }
 
-static bool add_directory(const struct sending *sending, struct recipient *recipient, struct value *pieces,
-                          struct error *err)
+static bool add_directory(const struct roots_transfer *transfer, struct recipient *recipient,
+                          struct value *pieces, struct error *err)
 {
-    const struct value *spec = recipient->wanted->items[recipient->next++];
-    size_t position = (size_t)value_whole(spec->items[0], 0);
+    const struct value *item = recipient->wanted->items[recipient->next++];
+    size_t position = (size_t)value_whole(item->items[0], 0);
     const struct value *tree =
-        position < sending->manifest->count ? sending->manifest->items[position] : NULL;
-    const struct value *mode = map_find(map_get(tree, "modes"), spec->items[1]);
+        position < transfer->manifest->count ? transfer->manifest->items[position] : NULL;
+    const struct value *mode = map_find(map_get(tree, "modes"), item->items[1]);
 
     if (!mode)
         return error_set(err, "it asked for a directory that it was not offered");
 
     struct value *piece = MAP_PICK(pieces->arena, tree, "channel", "environment");
 
-    map_set(piece, "path", spec->items[1]);
+    map_set(piece, "path", item->items[1]);
     map_set(piece, "mode", mode);
     add_group(piece, tree);
-    map_set(piece, "last", spec->items[2]);
+    map_set(piece, "last", item->items[2]);
     list_append(pieces, piece);
     return true;
 }
 
-static bool add_piece(const struct sending *sending, struct recipient *recipient, struct value *pieces,
-                      size_t *room, struct error *err)
+static bool add_piece(const struct roots_transfer *transfer, struct recipient *recipient,
+                      struct value *pieces, size_t *room, struct error *err)
 {
-    const struct value *spec = recipient->wanted->items[recipient->next];
+    const struct value *item = recipient->wanted->items[recipient->next];
 
-    if (value_is(spec, VALUE_LIST) && spec->count == 3)
-        return add_directory(sending, recipient, pieces, err);
+    if (value_is(item, VALUE_LIST) && item->count == 3)
+        return add_directory(transfer, recipient, pieces, err);
 
     size_t position =
-        value_is(spec, VALUE_LIST) && spec->count == 2 ? (size_t)value_whole(spec->items[0], 0) : SIZE_MAX;
-    const struct value *source = position < sending->sources->count
-                                     ? map_find(sending->sources->items[position], spec->items[1])
+        value_is(item, VALUE_LIST) && item->count == 2 ? (size_t)value_whole(item->items[0], 0) : SIZE_MAX;
+    const struct value *source = position < transfer->sources->count
+                                     ? map_find(transfer->sources->items[position], item->items[1])
                                      : NULL;
 
     if (!source)
         return error_set(err, "it asked for a file that it was not offered");
 
-    const struct value *tree = sending->manifest->items[position];
+    const struct value *tree = transfer->manifest->items[position];
     struct value *piece = MAP_PICK(pieces->arena, tree, "channel", "environment");
 
-    map_set(piece, "path", spec->items[1]);
-    map_set(piece, "description", map_find(map_get(tree, "files"), spec->items[1]));
+    map_set(piece, "path", item->items[1]);
+    map_set(piece, "description", map_find(map_get(tree, "files"), item->items[1]));
     add_group(piece, tree);
     list_append(pieces, piece);
     return read_piece(recipient, piece, source->text.data, room, err);
 }
 
-static struct value *body_with(const struct sending *sending, struct arena *arena, const char *key,
+static struct value *body_with(const struct roots_transfer *transfer, struct arena *arena, const char *key,
                                const struct value *content)
 {
     struct value *body = value_map(arena);
 
     map_set(body, key, content);
-    map_set_text(body, "transfer", sending->transfer);
+    map_set_text(body, "transfer", transfer->id);
     map_set(body, "has_modes", value_bool(true));
-    map_set(body, "prune", value_bool(sending->prune));
+    map_set(body, "prune", value_bool(transfer->prune));
     return body;
 }
 
-static void ask(struct sending *sending, struct arena *arena, struct recipient *recipient, const char *op,
-                const struct value *body)
+static void ask(struct roots_transfer *transfer, struct arena *arena, struct recipient *recipient,
+                const char *op, const struct value *body)
 {
     struct error err;
 
     recipient->asked = cluster_ask_peer_begin(
-        arena, sending->config, &(struct peer_question){recipient->name, op, body, CLUSTER_BULK_SECONDS},
+        arena, transfer->config, &(struct peer_question){recipient->name, op, body, CLUSTER_BULK_SECONDS},
         &err);
     if (!recipient->asked)
-        give_up(sending, recipient, &err);
+        give_up(transfer, recipient, &err);
 }
 
 /* NULL if it was not asked, or has failed. */
-static const struct value *answer_of(struct sending *sending, struct recipient *recipient)
+static const struct value *answer_of(struct roots_transfer *transfer, struct recipient *recipient)
 {
     struct error err;
     const struct value *answer = recipient->asked ? cluster_ask_peer_finish(recipient->asked, &err) : NULL;
 
     if (recipient->asked && !answer)
-        give_up(sending, recipient, &err);
+        give_up(transfer, recipient, &err);
     recipient->asked = NULL;
     return answer;
 }
 
-static void send_manifest(struct sending *sending, const char *op)
+static void send_manifest(struct roots_transfer *transfer, const char *op)
 {
-    const struct value *body = body_with(sending, sending->arena, "trees", sending->manifest);
+    const struct value *body = body_with(transfer, transfer->arena, "trees", transfer->manifest);
 
-    for (size_t i = 0; i < sending->count; i++) {
-        if (!sending->recipients[i].failure)
-            ask(sending, sending->arena, &sending->recipients[i], op, body);
+    for (size_t i = 0; i < transfer->count; i++) {
+        if (!transfer->recipients[i].failure)
+            ask(transfer, transfer->arena, &transfer->recipients[i], op, body);
     }
-    for (size_t i = 0; i < sending->count; i++)
-        sending->recipients[i].wanted = answer_of(sending, &sending->recipients[i]);
+    for (size_t i = 0; i < transfer->count; i++)
+        transfer->recipients[i].wanted = answer_of(transfer, &transfer->recipients[i]);
 }
 
 static bool wants_more(const struct recipient *recipient)
@@ -265,31 +266,31 @@ static bool wants_more(const struct recipient *recipient)
            recipient->next < recipient->wanted->count;
 }
 
-static void send_batch(struct sending *sending, struct arena *arena, struct recipient *recipient)
+static void send_batch(struct roots_transfer *transfer, struct arena *arena, struct recipient *recipient)
 {
     struct value *pieces = value_list(arena);
     size_t room = BATCH_BYTES;
     struct error err;
 
     while (wants_more(recipient) && room && pieces->count < BATCH_PIECES) {
-        if (!add_piece(sending, recipient, pieces, &room, &err))
-            give_up(sending, recipient, &err);
+        if (!add_piece(transfer, recipient, pieces, &room, &err))
+            give_up(transfer, recipient, &err);
     }
     if (!recipient->failure && pieces->count)
-        ask(sending, arena, recipient, "install_roots", body_with(sending, arena, "pieces", pieces));
+        ask(transfer, arena, recipient, "install_roots", body_with(transfer, arena, "pieces", pieces));
 }
 
 /* One batch to each, all at once. False if there was nothing left to send. */
-static bool send_round(struct sending *sending)
+static bool send_round(struct roots_transfer *transfer)
 {
     struct arena *arena = arena_new();
     bool sent = false;
 
-    for (size_t i = 0; i < sending->count; i++)
-        send_batch(sending, arena, &sending->recipients[i]);
-    for (struct recipient *recipient = sending->recipients; recipient < sending->recipients + sending->count;
-         recipient++) {
-        const struct value *installed = answer_of(sending, recipient);
+    for (size_t i = 0; i < transfer->count; i++)
+        send_batch(transfer, arena, &transfer->recipients[i]);
+    for (struct recipient *recipient = transfer->recipients;
+         recipient < transfer->recipients + transfer->count; recipient++) {
+        const struct value *installed = answer_of(transfer, recipient);
 
         sent |= installed != NULL;
         recipient->files += value_whole(map_get(installed, "files"), 0);
@@ -299,13 +300,13 @@ static bool send_round(struct sending *sending)
     return sent;
 }
 
-static struct value *report(const struct sending *sending)
+static struct value *report(const struct roots_transfer *transfer)
 {
-    struct value *peers = value_map(sending->arena);
+    struct value *peers = value_map(transfer->arena);
 
-    for (const struct recipient *recipient = sending->recipients;
-         recipient < sending->recipients + sending->count; recipient++) {
-        struct value *peer = value_map(sending->arena);
+    for (const struct recipient *recipient = transfer->recipients;
+         recipient < transfer->recipients + transfer->count; recipient++) {
+        struct value *peer = value_map(transfer->arena);
 
         map_set(peer, "ok", value_bool(!recipient->failure));
         map_set_int(peer, "files", recipient->files);
@@ -322,29 +323,29 @@ static struct value *send_all(struct arena *arena, const struct config *config,
 {
     const struct value *view = order->peers ? NULL : cluster_ask(arena, config, "view", NULL, err);
     const struct value *peers = view ? cluster_peers_in(arena, view) : order->peers;
-    struct sending sending = {arena,       config, value_list(arena), value_list(arena), nonce_new(arena),
-                              order->prune};
+    struct roots_transfer transfer = {
+        arena, config, value_list(arena), value_list(arena), nonce_new(arena), order->prune};
 
     if (!peers)
         return NULL;
     for (const char *const *channel = roots_channels; *channel; channel++) {
         bool chosen = !order->channels || list_contains(order->channels, value_text(arena, *channel));
 
-        if (chosen && !add_channel(&sending, *channel, err))
+        if (chosen && !add_channel(&transfer, *channel, err))
             return NULL;
     }
-    for (size_t i = 0; i < sending.sources->count; i++)
-        *offered += sending.sources->items[i]->count;
-    sending.recipients = arena_array(arena, peers->count + 1, sizeof *sending.recipients);
-    for (; sending.count < peers->count; sending.count++)
-        sending.recipients[sending.count].name = value_content(peers->items[sending.count]).data;
-    send_manifest(&sending, "compare_roots");
-    while (send_round(&sending))
+    for (size_t i = 0; i < transfer.sources->count; i++)
+        *offered += transfer.sources->items[i]->count;
+    transfer.recipients = arena_array(arena, peers->count + 1, sizeof *transfer.recipients);
+    for (; transfer.count < peers->count; transfer.count++)
+        transfer.recipients[transfer.count].name = value_content(peers->items[transfer.count]).data;
+    send_manifest(&transfer, "compare_roots");
+    while (send_round(&transfer))
         continue;
     /* Last, so that no file goes before those that used it have been replaced. */
     if (order->prune)
-        send_manifest(&sending, "prune_roots");
-    return report(&sending);
+        send_manifest(&transfer, "prune_roots");
+    return report(&transfer);
 }
 
 struct value *roots_send(struct arena *arena, const struct config *config, const struct roots_order *order,

@@ -1,4 +1,4 @@
-/* The other end of roots_send.h. No symbolic link within a root is followed. */
+/* Installing and pruning the files that roots_send.h sends. No symbolic link within a root is followed. */
 #pragma once
 
 #include "common/config/config.h"

@@ -14,7 +14,7 @@
 #include "common/format/msgpack.h"
 #include "transport/rpc/cluster.h"
 
-struct shedding {
+struct shed_state {
     const struct config *config;
     const struct value *self;
     const struct ring *ring;
@@ -64,7 +64,7 @@ struct value *shed_serve_handover(struct arena *arena, const struct config *conf
     return stored;
 }
 
-static bool hand_over(const struct shedding *shedding, const char *owner, const struct value *jids,
+static bool hand_over(const struct shed_state *shed, const char *owner, const struct value *jids,
                       struct error *err)
 {
     struct arena *arena = arena_new();
@@ -74,13 +74,13 @@ static bool hand_over(const struct shedding *shedding, const char *owner, const 
     map_set(order, "jids", jids);
     while (ok && order) {
         struct arena *next = arena_new();
-        struct value *batch = job_batch_export(next, shedding->config, order, err);
+        struct value *batch = job_batch_export(next, shed->config, order, err);
         struct peer_question question = {owner, "hand_over_jobs", batch, CLUSTER_BULK_SECONDS};
 
         order = batch ? map_remove(batch, "rest") : NULL;
         if (batch)
-            map_set(batch, "placement", shedding->placement);
-        ok = batch && cluster_ask_peer(next, shedding->config, &question, err);
+            map_set(batch, "placement", shed->placement);
+        ok = batch && cluster_ask_peer(next, shed->config, &question, err);
         arena_free(arena);
         arena = next;
     }
@@ -89,7 +89,7 @@ static bool hand_over(const struct shedding *shedding, const char *owner, const 
 }
 
 /* Takes the jobs that `owner` does not confirm out of `going`. */
-static struct value *confirmed_by(struct shedding *shedding, const struct value *owner,
+static struct value *confirmed_by(struct shed_state *shed, const struct value *owner,
                                   const struct value *going)
 {
     struct arena *arena = going->arena;
@@ -98,54 +98,54 @@ static struct value *confirmed_by(struct shedding *shedding, const struct value 
     struct error err;
 
     for (size_t i = 0; i < going->count; i++) {
-        if (ring_is_owner(shedding->ring, going->entries[i].key->text, owner))
+        if (ring_is_owner(shed->ring, going->entries[i].key->text, owner))
             list_append(its_own, going->entries[i].key);
         else
             map_put(others, going->entries[i].key, going->entries[i].value);
     }
-    if (map_find(shedding->unconfirmed, owner))
+    if (map_find(shed->unconfirmed, owner))
         return others;
-    if (!its_own->count || hand_over(shedding, value_cstring(owner), its_own, &err))
+    if (!its_own->count || hand_over(shed, value_cstring(owner), its_own, &err))
         return (struct value *)going;
-    map_set_text(shedding->unconfirmed, value_cstring(owner), err.text);
+    map_set_text(shed->unconfirmed, value_cstring(owner), err.text);
     return others;
 }
 
-static bool shed_page(struct shedding *shedding, const struct value *page, struct error *err)
+static bool shed_page(struct shed_state *shed, const struct value *page, struct error *err)
 {
     struct value *going = value_map(page->arena);
 
     for (size_t i = 0; i < page->count; i++) {
         struct entry job = page->entries[i];
 
-        if (!value_is_none(job.value) && !ring_is_owner(shedding->ring, job.key->text, shedding->self))
+        if (!value_is_none(job.value) && !ring_is_owner(shed->ring, job.key->text, shed->self))
             map_put(going, job.key, job.value);
     }
-    shedding->seen += page->count;
-    if (shedding->dry_run) {
-        shedding->dropped += going->count;
+    shed->seen += page->count;
+    if (shed->dry_run) {
+        shed->dropped += going->count;
         return true;
     }
-    for (size_t i = 0; i < shedding->nodes->count; i++)
-        going = confirmed_by(shedding, shedding->nodes->items[i], going);
+    for (size_t i = 0; i < shed->nodes->count; i++)
+        going = confirmed_by(shed, shed->nodes->items[i], going);
 
-    const struct value *dropped = cluster_ask_store(page->arena, shedding->config, "drop_jobs", going, err);
+    const struct value *dropped = cluster_ask_store(page->arena, shed->config, "drop_jobs", going, err);
 
-    shedding->dropped += dropped ? dropped->integer : 0;
+    shed->dropped += dropped ? dropped->integer : 0;
     return dropped != NULL;
 }
 
-static bool shed_all_pages(struct shedding *shedding, struct error *err)
+static bool shed_all_pages(struct shed_state *shed, struct error *err)
 {
     struct arena *arena = arena_new();
     char *after = xstrdup("");
-    int lock = open_lock(arena, shedding->config, err);
-    bool ok = lock != -1 && (shedding->dry_run || take_lock(lock, shedding->placement->text, err));
+    int lock = open_lock(arena, shed->config, err);
+    bool ok = lock != -1 && (shed->dry_run || take_lock(lock, shed->placement->text, err));
 
     while (ok && after) {
-        const struct value *page = job_batch_inventory(arena, shedding->config, after, 0, err);
+        const struct value *page = job_batch_inventory(arena, shed->config, after, 0, err);
 
-        ok = page && shed_page(shedding, page, err);
+        ok = page && shed_page(shed, page, err);
         free(after);
         after = ok && page->count ? xstrdup(page->entries[page->count - 1].key->text.data) : NULL;
         arena_reset(arena);
@@ -201,29 +201,28 @@ struct value *shed_run(struct arena *arena, const struct config *config, struct 
 
     const char *name = order.ring;
     const struct value *ring = map_get(map_get(view, "rings"), name);
-    struct shedding shedding = {config, map_get(view, "node_id"), .unconfirmed = value_map(arena)};
-    const char *reason = reason_to_skip(arena, ring, name, shedding.self);
+    struct shed_state shed = {config, map_get(view, "node_id"), .unconfirmed = value_map(arena)};
+    const char *reason = reason_to_skip(arena, ring, name, shed.self);
     struct value *result = value_map(arena);
 
-    shedding.dry_run = order.dry_run;
+    shed.dry_run = order.dry_run;
     if (!reason) {
-        shedding.ring = ring_new(arena, ring);
-        shedding.nodes = map_get(ring, "nodes");
-        shedding.placement =
-            value_bytes(arena, msgpack_pack(arena, MAP_PICK(arena, ring, "nodes", "replicas")));
-        if (!shed_all_pages(&shedding, err))
+        shed.ring = ring_new(arena, ring);
+        shed.nodes = map_get(ring, "nodes");
+        shed.placement = value_bytes(arena, msgpack_pack(arena, MAP_PICK(arena, ring, "nodes", "replicas")));
+        if (!shed_all_pages(&shed, err))
             return NULL;
     }
     map_set_text(result, "status", reason ? "skipped" : "ok");
     if (reason)
         map_set_text(result, "reason", reason);
     map_set_text(result, "ring", name);
-    map_set_int(result, "dropped", shedding.dropped);
-    map_set_int(result, "kept", shedding.seen - shedding.dropped);
-    map_set_int(result, "subbanks_dropped", shedding.dropped);
-    map_set(result, "dry_run", value_bool(shedding.dry_run));
-    if (shedding.unconfirmed->count)
-        map_set(result, "unconfirmed", shedding.unconfirmed);
+    map_set_int(result, "dropped", shed.dropped);
+    map_set_int(result, "kept", shed.seen - shed.dropped);
+    map_set_int(result, "subbanks_dropped", shed.dropped);
+    map_set(result, "dry_run", value_bool(shed.dry_run));
+    if (shed.unconfirmed->count)
+        map_set(result, "unconfirmed", shed.unconfirmed);
     return keep_record(arena, config, result, source, err) ? result : NULL;
 }
 

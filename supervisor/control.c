@@ -22,7 +22,7 @@ struct control {
 };
 
 /* One call to every worker, and the reply that waits for theirs. */
-struct round {
+struct worker_poll {
     struct arena *arena;
     struct ipc_request *request;
     struct value *reply;
@@ -31,62 +31,62 @@ struct round {
     void (*conclude)(struct ipc_request *request, struct value *reply);
 };
 
-struct round_call {
-    struct round *round;
+struct worker_poll_call {
+    struct worker_poll *poll;
     struct value *row; /* gains the worker's answer as `report`; or NULL */
 };
 
-static void round_reply(void *owner)
+static void poll_reply(void *owner)
 {
-    struct round *round = owner;
+    struct worker_poll *poll = owner;
 
-    timer_stop(&round->timeout);
-    if (round->request)
-        round->conclude(round->request, round->reply);
-    round->request = NULL;
+    timer_stop(&poll->timeout);
+    if (poll->request)
+        poll->conclude(poll->request, poll->reply);
+    poll->request = NULL;
 }
 
-static void round_count_down(struct round *round)
+static void poll_count_down(struct worker_poll *poll)
 {
-    if (--round->unanswered)
+    if (--poll->unanswered)
         return;
-    round_reply(round);
-    arena_free(round->arena);
+    poll_reply(poll);
+    arena_free(poll->arena);
 }
 
-static void on_round_answer(void *context, const struct value *result, const char *failure UNUSED)
+static void on_poll_answer(void *context, const struct value *result, const char *failure UNUSED)
 {
-    struct round_call *call = context;
+    struct worker_poll_call *call = context;
 
     if (result && call->row)
-        map_set(call->row, "report", value_copy(call->round->arena, result));
-    round_count_down(call->round);
+        map_set(call->row, "report", value_copy(call->poll->arena, result));
+    poll_count_down(call->poll);
 }
 
-/* It ends with one round_count_down from its maker, once the calls are made. */
-static struct round *round_new(struct control *control, struct ipc_request *request, double timeout,
-                               void (*conclude)(struct ipc_request *request, struct value *reply))
+/* Its creator calls poll_count_down once, after making the calls. */
+static struct worker_poll *poll_new(struct control *control, struct ipc_request *request, double timeout,
+                                    void (*conclude)(struct ipc_request *request, struct value *reply))
 {
     struct arena *arena = arena_new();
-    struct round *round = arena_alloc(arena, sizeof *round);
+    struct worker_poll *poll = arena_alloc(arena, sizeof *poll);
 
-    *round = (struct round){arena, request, value_map(arena), 1, .conclude = conclude};
-    timer_init(&round->timeout, control->supervisor->context.loop, round_reply, round);
-    timer_after(&round->timeout, timeout);
-    return round;
+    *poll = (struct worker_poll){arena, request, value_map(arena), 1, .conclude = conclude};
+    timer_init(&poll->timeout, control->supervisor->context.loop, poll_reply, poll);
+    timer_after(&poll->timeout, timeout);
+    return poll;
 }
 
-static void round_call(struct round *round, struct worker_slot *slot, const char *op,
-                       const struct value *body, struct value *row)
+static void poll_call(struct worker_poll *poll, struct worker_slot *slot, const char *op,
+                      const struct value *body, struct value *row)
 {
     if (!slot->ipc)
         return;
 
-    struct round_call *call = arena_alloc(round->arena, sizeof *call);
+    struct worker_poll_call *call = arena_alloc(poll->arena, sizeof *call);
 
-    *call = (struct round_call){round, row};
-    round->unanswered++;
-    ipc_call(slot->ipc, op, body, on_round_answer, call);
+    *call = (struct worker_poll_call){poll, row};
+    poll->unanswered++;
+    ipc_call(slot->ipc, op, body, on_poll_answer, call);
 }
 
 static struct value *describe(struct arena *arena, const struct worker_slot *slot)
@@ -103,26 +103,26 @@ static struct value *describe(struct arena *arena, const struct worker_slot *slo
     return row;
 }
 
-static void survey(struct control *control, struct round *round)
+static void poll_workers(struct control *control, struct worker_poll *poll)
 {
     struct supervisor *supervisor = control->supervisor;
-    struct value *workers = value_list(round->arena);
+    struct value *workers = value_list(poll->arena);
     struct worker_slot *slot;
 
-    map_set_text(round->reply, "role", daemon_name(supervisor->context.config));
-    map_set_int(round->reply, "pid", getpid());
-    map_set_text(round->reply, "version", BRINE_VERSION);
-    map_set_int(round->reply, "uptime", (int64_t)(clock_steady() - supervisor->started));
-    map_set(round->reply, "workers", workers);
+    map_set_text(poll->reply, "role", daemon_name(supervisor->context.config));
+    map_set_int(poll->reply, "pid", getpid());
+    map_set_text(poll->reply, "version", BRINE_VERSION);
+    map_set_int(poll->reply, "uptime", (int64_t)(clock_steady() - supervisor->started));
+    map_set(poll->reply, "workers", workers);
     TAILQ_FOREACH(slot, &supervisor->slots, link) {
-        struct value *row = describe(round->arena, slot);
+        struct value *row = describe(poll->arena, slot);
 
         map_set_text(row, "kind", slot->kind->name);
         map_set(row, "is_needed", value_bool(!slot->kind->instances));
         list_append(workers, row);
-        round_call(round, slot, "report", NULL, row);
+        poll_call(poll, slot, "report", NULL, row);
     }
-    round_count_down(round);
+    poll_count_down(poll);
 }
 
 static void reply_as_is(struct ipc_request *request, struct value *reply)
@@ -181,17 +181,17 @@ static void reply_with_health(struct ipc_request *request, struct value *status)
 
 static void serve_status(void *owner, struct ipc_request *request)
 {
-    survey(owner, round_new(owner, request, STATUS_TIMEOUT, reply_with_status));
+    poll_workers(owner, poll_new(owner, request, STATUS_TIMEOUT, reply_with_status));
 }
 
 static void serve_metrics(void *owner, struct ipc_request *request)
 {
-    survey(owner, round_new(owner, request, HEALTH_TIMEOUT, reply_with_metrics));
+    poll_workers(owner, poll_new(owner, request, HEALTH_TIMEOUT, reply_with_metrics));
 }
 
 static void serve_health(void *owner, struct ipc_request *request)
 {
-    survey(owner, round_new(owner, request, HEALTH_TIMEOUT, reply_with_health));
+    poll_workers(owner, poll_new(owner, request, HEALTH_TIMEOUT, reply_with_health));
 }
 
 void control_reload(struct control *control, struct ipc_request *request)
@@ -207,13 +207,13 @@ void control_reload(struct control *control, struct ipc_request *request)
         return;
     }
 
-    struct round *round = round_new(control, request, RELOAD_TIMEOUT, reply_as_is);
+    struct worker_poll *poll = poll_new(control, request, RELOAD_TIMEOUT, reply_as_is);
     struct worker_slot *slot;
 
-    map_set(round->reply, "remarks", value_copy(round->arena, config->remarks));
+    map_set(poll->reply, "remarks", value_copy(poll->arena, config->remarks));
     TAILQ_FOREACH(slot, &supervisor->slots, link)
-        round_call(round, slot, "reload", config->values, NULL);
-    round_count_down(round);
+        poll_call(poll, slot, "reload", config->values, NULL);
+    poll_count_down(poll);
     log_info("Reloaded the configuration");
 }
 

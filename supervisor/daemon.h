@@ -12,17 +12,18 @@ struct daemon_question {
 struct daemon {
     const struct worker_kind *workers;       /* ends with {0} */
     const struct daemon_question *questions; /* ends with {0} */
-    /* Once, as the daemon's user, before the ports open. It runs in a child, so it may handle private keys.
+    /*
+     * Once, as the daemon's user, before the ports open. It runs in a child, so it may handle private keys.
      */
     bool (*prepare)(const struct config *config, struct error *err);
     enum companion companion;
-    /* Of the options, before anything is claimed; or NULL. */
+    /* Checks the options, before anything is claimed; or NULL. */
     bool (*check)(const struct config *config, struct error *err);
-    /* Adds to the list what `prepare` would refuse, and what its workers would lack; or NULL. */
+    /* For --check-config: adds the problems that `prepare` or the workers would meet; or NULL. */
     void (*check_config)(const struct config *config, struct value *problems);
 };
 
-/* Adds all that is wrong with this configuration to the list. Nothing is changed or claimed. */
+/* Adds every problem of this configuration to the list. Nothing is changed or claimed. */
 void daemon_check_config(const struct daemon *daemon, const struct config *config, struct value *problems);
 
 /* Returns the exit status. */

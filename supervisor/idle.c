@@ -4,7 +4,8 @@
 
 #include "supervisor/watchdog.h"
 
-/* By default glibc frees a large message's pages at once. Faulting them in again halves a transfer's speed.
+/*
+ * By default glibc frees a large message's pages at once. Faulting them in again halves a transfer's speed.
  */
 enum {
     LARGEST_ON_HEAP = 4 << 20,
@@ -27,7 +28,7 @@ static void on_woken(UNUSED struct ev_loop *loop, ev_check *watcher, UNUSED int 
         begin(idle);
 }
 
-/* The spell ends only after whatever else this turn of the loop has to do. */
+/* The busy period ends only after whatever else this turn of the loop has to do. */
 static void on_time_up(void *owner)
 {
     struct idle *idle = owner;

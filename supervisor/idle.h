@@ -1,6 +1,7 @@
 /*
- * A spell of work begins when a worker wakes, and ends a second later. Through it the worker keeps the memory
- * that it frees, and its watchdog runs. Between spells nothing wakes it.
+ * Detects when a worker goes idle. A busy period begins when the worker wakes, and ends a second later.
+ * During it the worker keeps the memory that it frees, and its watchdog runs. Between periods nothing wakes
+ * the worker.
  */
 #pragma once
 

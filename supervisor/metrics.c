@@ -6,7 +6,7 @@ static const double bounds[HISTOGRAM_BUCKETS] = {0.0005, 0.001, 0.0025, 0.005, 0
                                                  0.1,    0.25,  1,      5,     30,   INFINITY};
 
 /* The lines of one metric must stand together, whichever worker they come from. */
-struct page {
+struct metrics_page {
     struct arena *arena;
     struct value *families; /* {name: [line]} */
     const char *label;      /* of the worker at hand */
@@ -52,7 +52,7 @@ struct value *metrics_as_map(struct arena *arena, const struct value *report)
     return metrics;
 }
 
-static struct value *lines_of(struct page *page, const char *name, enum metric_kind kind)
+static struct value *lines_of(struct metrics_page *page, const char *name, enum metric_kind kind)
 {
     static const char *const types[] = {"gauge", "counter", "histogram"};
 
@@ -64,7 +64,7 @@ static struct value *lines_of(struct page *page, const char *name, enum metric_k
     return map_get(page->families, name);
 }
 
-static void add_number(struct page *page, const char *name, enum metric_kind kind, double number)
+static void add_number(struct metrics_page *page, const char *name, enum metric_kind kind, double number)
 {
     const char *whole = arena_printf(page->arena, "brine_%s%s", name, kind == METRIC_COUNTER ? "_total" : "");
 
@@ -72,7 +72,7 @@ static void add_number(struct page *page, const char *name, enum metric_kind kin
                 value_printf(page->arena, "%s{%s} %.0f", whole, page->label, number));
 }
 
-static void add_histogram(struct page *page, const char *name, const struct value *metric)
+static void add_histogram(struct metrics_page *page, const char *name, const struct value *metric)
 {
     struct arena *arena = page->arena;
     const char *whole = arena_printf(arena, "brine_%s_seconds", name);
@@ -104,7 +104,7 @@ static const char *label_of(struct arena *arena, const char *worker)
     return buffer_finish(&label, arena).data;
 }
 
-static void add_worker(struct page *page, const struct value *worker)
+static void add_worker(struct metrics_page *page, const struct value *worker)
 {
     const struct value *report = map_get(worker, "report");
 
@@ -127,8 +127,8 @@ static void add_worker(struct page *page, const struct value *worker)
 struct value *metrics_as_text(struct arena *arena, const struct value *status)
 {
     const struct value *workers = map_get(status, "workers");
-    struct page page = {arena, value_map(arena),
-                        arena_printf(arena, "role=\"%s\"", map_cstring(status, "role"))};
+    struct metrics_page page = {arena, value_map(arena),
+                                arena_printf(arena, "role=\"%s\"", map_cstring(status, "role"))};
     struct buffer text = {0};
 
     add_number(&page, "uptime_seconds", METRIC_GAUGE, value_number(map_get(status, "uptime"), 0));

@@ -21,10 +21,10 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, double seconds);
 
-/* `metric` is a size_t, or a histogram. Numbers that are added under one name add up. */
+/* `source` is a size_t, or a histogram. Numbers that are added under one name add up. */
 void metrics_add(struct value *report, const char *name, enum metric_kind kind, const void *source);
-/* From a worker's report of those, {name: number} without the histograms. */
+/* {name: number} from a worker's report, without the histograms. */
 NEVER_NULL struct value *metrics_as_map(struct arena *arena, const struct value *report);
 
-/* From a status in which each worker has its `kind` and its `report`. */
+/* Prometheus's text, from a status in which each worker has its `kind` and its `report`. */
 NEVER_NULL struct value *metrics_as_text(struct arena *arena, const struct value *status);

@@ -37,7 +37,7 @@ static const struct port {
     {ENDPOINT_API_PORT, "rest_cherrypy:port", "rest_cherrypy:host"},
 };
 
-/* It has been checked, but may be quoted. */
+/* The option has been checked, but may be quoted. */
 static int port_number(const struct config *config, const struct port *port)
 {
     const struct value *number = value_at_path(config->values, bytes_of(port->option), BYTES(":"));
@@ -120,8 +120,10 @@ static bool take_lock(struct runtime *runtime, struct arena *arena, struct error
     return false;
 }
 
-/* The workers of a daemon that was killed take a moment to close thousands of connections, and its ports
- * last. */
+/*
+ * The workers of a daemon that was killed take a moment to close thousands of connections, and its ports
+ * last.
+ */
 static int bind_port(const char *host, int port, bool after_a_crash, struct error *err)
 {
     double deadline = clock_steady() + (after_a_crash ? PORT_TIMEOUT : 0);

@@ -1,5 +1,4 @@
-/* All that a daemon claims before it has workers: directories, its lock, its sockets, its pidfile, its user.
- */
+/* The resources that a daemon claims before it has workers: directories, lock, sockets, pidfile and user. */
 #pragma once
 
 #include "transport/ipc/endpoint.h"
@@ -7,11 +6,12 @@
 struct runtime {
     const struct config *config;
     int lock;
-    int sockets[ENDPOINT_COUNT]; /* -1 for those that it does not serve */
+    int sockets[ENDPOINT_COUNT]; /* -1 for endpoints that the daemon does not serve */
     bool has_pidfile;
 };
 
-/* A second daemon fails here, having changed nothing of the first's. The ports are bound, but not yet open.
+/*
+ * A second daemon fails here, having changed nothing of the first's. The ports are bound, but not yet open.
  */
 bool runtime_claim(struct runtime *runtime, const struct config *config, unsigned endpoints,
                    struct error *err);

@@ -1,4 +1,4 @@
-/* The running supervisor: what daemon.c sets up, and what the control socket acts on. */
+/* The running supervisor: daemon.c starts it, and the control socket acts on it. */
 #pragma once
 
 #include "supervisor/daemon.h"

@@ -26,7 +26,8 @@ struct worker_kind {
     size_t (*count)(const struct config *config);
     /*
      * For a kind whose instances the operator lists: a map from each one's name to all that it is started
-     * with. They are named NAME:MEMBER, a reload adds and removes them, and the daemon runs on without them.
+     * with. They are named NAME:INSTANCE, a reload adds and removes them, and the daemon runs on without
+     * them.
      */
     struct value *(*instances)(struct arena *arena, const struct config *config, struct error *err);
     /* For a kind that only some configurations have, with its sockets. */
@@ -40,14 +41,15 @@ static inline bool worker_is_wanted(const struct worker_kind *kind, const struct
 
 int worker_socket(const struct worker *self, enum endpoint endpoint);
 
-/* Shows a metric in brinectl status and metrics: one that goes up and down, or one that only rises. */
+/* Shows a metric in brinectl status and metrics: the first a gauge, the second a counter. */
 void worker_report(struct worker *self, const char *name, const size_t *metric);
 void worker_report_total(struct worker *self, const char *name, const size_t *metric);
-/* For metrics alone. */
+/* A histogram, which only brinectl metrics shows. */
 void worker_report_durations(struct worker *self, const char *name, const struct histogram *durations);
 /* While `*why` is not NULL, health fails with it, and the metric `ready` is 0. */
 void worker_report_failure(struct worker *self, char *const *why);
-/* For metrics that are worked out only when they are asked for. While one named `ready` is 0, health fails.
+/*
+ * For metrics that are worked out only when they are asked for. While one named `ready` is 0, health fails.
  */
 void worker_before_report(struct worker *self, void (*update)(void *context), void *context);
 void worker_on_reload(struct worker *self, void (*reloaded)(void *context), void *context);
@@ -62,7 +64,7 @@ void worker_log_through_supervisor(struct worker *self);
 bool worker_run(struct worker *self, struct error *err);
 /* Ends worker_run with this error. The supervisor starts another. */
 void worker_fail(struct worker *self, const char *why);
-/* For what no restart would mend. */
+/* Stops the whole daemon, for a failure that no restart would mend. */
 void worker_stop_daemon(struct worker *self, int exit_status, const char *why);
 
 /* Called when some child has ended. Reap by pid, since tasks reap their own. */

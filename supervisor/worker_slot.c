@@ -88,7 +88,7 @@ static void on_probe_answered(void *context, const struct value *result, const c
         timer_stop(&slot->timer);
 }
 
-/* The watchdog has used one half of the time-out, and the probe gets the other. */
+/* The watchdog has used one half of the timeout, and the probe gets the other. */
 static void on_watchdog(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED)
 {
     struct worker_slot *slot = watcher->data;

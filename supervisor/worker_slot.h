@@ -9,13 +9,13 @@ enum worker_slot_state {
     WORKER_SLOT_STARTING,
     WORKER_SLOT_RUNNING,
     WORKER_SLOT_STOPPING,
-    WORKER_SLOT_WAITING, /* out its back-off */
+    WORKER_SLOT_WAITING, /* for its back-off to end */
     WORKER_SLOT_STOPPED,
 };
 
 struct worker_slot;
 
-/* What all of a supervisor's slots share. */
+/* The state and callbacks that all of a supervisor's slots share. */
 struct worker_slot_context {
     struct ev_loop *loop;
     struct config *config;
@@ -59,15 +59,15 @@ NEVER_NULL struct worker_slot *worker_slot_new(const struct worker_slot_context 
                                                const struct worker_kind *kind, const char *name,
                                                size_t index);
 void worker_slot_free(struct worker_slot *slot);
-/* For its next process. It is copied. */
+/* Sets a copy of the settings for the slot's next process. */
 void worker_slot_set_settings(struct worker_slot *slot, const struct value *settings);
 
 void worker_slot_start(struct worker_slot *slot);
 /* At once after a request or a long run; otherwise after a wait that doubles with each quick failure. */
 void worker_slot_restart(struct worker_slot *slot, bool was_asked_to);
-/* Asks its process to end, and kills one that does not. Without a process, it cancels the back-off. */
+/* Asks the slot's process to end, and kills it if it does not. Without a process, it cancels the back-off. */
 void worker_slot_stop(struct worker_slot *slot);
-/* Has a new process take the place of the present one, or of the back-off. */
+/* Replaces the present process, or ends the back-off, with a new process. */
 void worker_slot_replace(struct worker_slot *slot);
 /* A signal has stopped its process, which counts as a hang if it lasts. */
 void worker_slot_suspended(struct worker_slot *slot);

@@ -1,4 +1,7 @@
-/* --check-config: all that a configuration names and Brine lacks, which a daemon would meet only later. */
+/*
+ * --check-config: finds the modules and settings that a configuration names and Brine lacks, before a daemon
+ * would.
+ */
 #include "auth/eauth/eauth.h"
 #include "common/base/log.h"
 #include "common/config/sdb.h"
@@ -18,14 +21,15 @@
 #include "workers/scheduler/schedule.h"
 #include "workers/workers.h"
 
-struct review {
+struct config_review {
     struct arena *arena;
     const struct config *config;
     struct host host;
     struct value *problems;
 };
 
-PRINTF_LIKE(3, 4) static void report(struct review *review, const char *option, const char *format, ...)
+PRINTF_LIKE(3, 4)
+static void report(struct config_review *review, const char *option, const char *format, ...)
 {
     const char *place = map_cstring(review->config->places, option);
     va_list arguments;
@@ -37,44 +41,44 @@ PRINTF_LIKE(3, 4) static void report(struct review *review, const char *option, 
     va_end(arguments);
 }
 
-static bool has_returner(struct review *review, const char *name, const char *function)
+static bool has_returner(struct config_review *review, const char *name, const char *function)
 {
     return registry_find(&returner_registry, &review->host,
                          arena_printf(review->arena, "%s.%s", name, function));
 }
 
-static bool takes_results(struct review *review, const char *name)
+static bool takes_results(struct config_review *review, const char *name)
 {
     return has_returner(review, name, "returner");
 }
 
-static bool takes_events(struct review *review, const char *name)
+static bool takes_events(struct config_review *review, const char *name)
 {
     return has_returner(review, name, "event_return");
 }
 
-static bool is_pillar(struct review *review, const char *name)
+static bool is_pillar(struct config_review *review, const char *name)
 {
     return strlist_has(review->config->exclude_ext_pillar, name) ||
            strlist_has(review->config->disable_pillars, name) || ext_pillar_exists(&review->host, name);
 }
 
-static bool is_top(struct review *review, const char *name)
+static bool is_top(struct config_review *review, const char *name)
 {
     return master_tops_has_source(review->arena, &review->host, name);
 }
 
-static bool is_login(struct review *review, const char *name)
+static bool is_login(struct config_review *review, const char *name)
 {
     return eauth_backend_exists(value_text(review->arena, name));
 }
 
-static bool is_renderer(struct review *review, const char *name)
+static bool is_renderer(struct config_review *review, const char *name)
 {
     return renderer_exists(review->arena, &(struct render_source){&review->host}, name);
 }
 
-static bool is_outputter(UNUSED struct review *review, const char *name)
+static bool is_outputter(UNUSED struct config_review *review, const char *name)
 {
     struct error unknown;
 
@@ -92,8 +96,8 @@ static void add_names(struct value *names, const struct value *setting)
         add_names(names, setting->items[i]);
 }
 
-static void check_names(struct review *review, const char *option, const struct value *setting,
-                        const char *noun, bool (*exists)(struct review *review, const char *name))
+static void check_names(struct config_review *review, const char *option, const struct value *setting,
+                        const char *noun, bool (*exists)(struct config_review *review, const char *name))
 {
     struct value *names = value_list(review->arena);
 
@@ -104,7 +108,7 @@ static void check_names(struct review *review, const char *option, const struct 
     }
 }
 
-static void check_named_modules(struct review *review)
+static void check_named_modules(struct config_review *review)
 {
     enum {
         MASTER = 1 << ROLE_MASTER,
@@ -115,7 +119,7 @@ static void check_named_modules(struct review *review)
         const char *option;
         unsigned roles;
         const char *noun;
-        bool (*exists)(struct review *review, const char *name);
+        bool (*exists)(struct config_review *review, const char *name);
     } options[] = {
         {"event_return", MASTER, "returner of events", takes_events},
         {"ext_job_cache", MASTER, "returner", takes_results},
@@ -137,7 +141,7 @@ static void check_named_modules(struct review *review)
     }
 }
 
-static void check_engines(struct review *review)
+static void check_engines(struct config_review *review)
 {
     struct error err;
     const struct value *engines = engine_list(review->arena, review->config, &err);
@@ -148,7 +152,7 @@ static void check_engines(struct review *review)
     }
 }
 
-static void check_beacons(struct review *review)
+static void check_beacons(struct config_review *review)
 {
     const struct value *beacons =
         review->config->role == ROLE_MINION ? map_get(review->config->values, "beacons") : NULL;
@@ -168,7 +172,7 @@ static void check_beacons(struct review *review)
     }
 }
 
-static void check_schedule(struct review *review)
+static void check_schedule(struct config_review *review)
 {
     const struct value *jobs = map_get(review->config->values, "schedule");
     const struct registry *functions =
@@ -191,7 +195,7 @@ static void check_schedule(struct review *review)
     }
 }
 
-static void check_providers_and_profiles(struct review *review)
+static void check_providers_and_profiles(struct config_review *review)
 {
     const struct value *providers = review->config->providers;
     const struct value *values = review->config->values;
@@ -210,7 +214,7 @@ static void check_providers_and_profiles(struct review *review)
     }
 }
 
-static void check_mine(struct review *review)
+static void check_mine(struct config_review *review)
 {
     const struct value *given = review->config->mine_functions;
     bool is_map = value_is(given, VALUE_MAP);
@@ -230,7 +234,7 @@ static void check_mine(struct review *review)
 }
 
 /* A minion's conditions may name its master's nodegroups, which are not known here. */
-static void check_targets(struct review *review)
+static void check_targets(struct config_review *review)
 {
     const struct config *config = review->config;
     const struct value *conditions = config->global_state_conditions;
@@ -255,7 +259,7 @@ static void check_targets(struct review *review)
 }
 
 /* One backend at a time, so that each that is lacking is named. */
-static void check_fileserver(struct review *review)
+static void check_fileserver(struct config_review *review)
 {
     const struct value *backends = strlist_from(review->arena, review->config->fileserver_backend);
     struct error err;
@@ -279,7 +283,7 @@ void config_check_tls(const struct config *config, struct value *problems)
 void config_check(const struct config *config, struct value *problems)
 {
     struct arena *arena = arena_new();
-    struct review review = {
+    struct config_review review = {
         arena, config,
         host_init((struct host_spec){.arena = arena, .config = config, .functions = &exec_registry}),
         problems};

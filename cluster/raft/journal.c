@@ -49,7 +49,7 @@ static bool is_intact(struct bytes input, size_t len)
            bytes_big_endian(input.data + len, CHECKSUM) == checksum(bytes_slice(input, 0, len));
 }
 
-static uint64_t strlist_at(struct bytes input, size_t position)
+static uint64_t word_at(struct bytes input, size_t position)
 {
     return bytes_big_endian(input.data + position * WORD, WORD);
 }
@@ -86,16 +86,16 @@ static void write_entry(struct buffer *out, raft_index index, const struct raft_
 /* Takes it off the front of `input`. */
 static bool read_record(struct bytes *input, struct record *record)
 {
-    if (input->len < RECORD_HEAD || strlist_at(*input, 4) > input->len)
+    if (input->len < RECORD_HEAD || word_at(*input, 4) > input->len)
         return false;
 
-    size_t len = RECORD_HEAD + strlist_at(*input, 4);
+    size_t len = RECORD_HEAD + word_at(*input, 4);
 
     if (!is_intact(*input, len))
         return false;
-    record->kind = strlist_at(*input, 0);
+    record->kind = word_at(*input, 0);
     for (size_t i = 0; i < COUNT_OF(record->numbers); i++)
-        record->numbers[i] = strlist_at(*input, i + 1);
+        record->numbers[i] = word_at(*input, i + 1);
     record->payload = bytes_slice(*input, RECORD_HEAD, len);
     *input = bytes_from(*input, len + CHECKSUM);
     return true;
@@ -302,15 +302,15 @@ static bool load(struct journal *journal, struct bytes content, struct error *er
 
     if (!is_intact(content, HEADER - CHECKSUM) || !bytes_starts_with(content, MAGIC))
         return damaged_at(0, err);
-    if (strlist_at(content, 1) > FORMAT)
+    if (word_at(content, 1) > FORMAT)
         return error_set(err, "it was written by a later Brine: its format is %ju, and this one knows %d",
-                         (uintmax_t)strlist_at(content, 1), FORMAT);
-    journal->applied = strlist_at(content, 3);
+                         (uintmax_t)word_at(content, 1), FORMAT);
+    journal->applied = word_at(content, 3);
     while (read_record(&rest, &record)) {
         if (!replay(journal, &record))
             return damaged_at(content.len - rest.len, err);
     }
-    if (content.len - rest.len < strlist_at(content, 2) || !journal->id ||
+    if (content.len - rest.len < word_at(content, 2) || !journal->id ||
         journal->applied > journal_last(journal))
         return damaged_at(content.len - rest.len, err);
     return true;

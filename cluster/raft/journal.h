@@ -1,4 +1,7 @@
-/* All that a member must remember for Raft, in memory and in one file. docs/cluster.md gives the format. */
+/*
+ * A member's persistent Raft state (term, vote, log and snapshot), in memory and in one file. docs/cluster.md
+ * gives the format.
+ */
 #pragma once
 
 #include <raft.h>
@@ -67,7 +70,7 @@ struct journal {
     struct rewrite rewrite;
 };
 
-/* An empty one, in place of whatever the disk holds. */
+/* Creates an empty journal, in place of whatever the disk holds. */
 struct journal *journal_create(const struct disk *disk, raft_id id, struct error *err);
 /*
  * A last write that was torn is dropped. If what had been synced is damaged or missing, err->code is EBADMSG:
@@ -90,16 +93,17 @@ bool journal_set_applied(struct journal *journal, raft_index applied, struct err
 
 /* These two take the snapshot's buffers, and start a rewrite, of which there is one at a time. */
 
-/* For a snapshot of this log, which holds at once. The last `trailing` entries that it covers stay in memory.
+/*
+ * For a snapshot of this log, which holds at once. The last `trailing` entries that it covers stay in memory.
  */
 void journal_compact(struct journal *journal, struct snapshot snapshot, size_t trailing);
 /* For the leader's snapshot, which replaces the whole log only when the rewrite is finished. */
 void journal_start_restore(struct journal *journal, struct snapshot snapshot);
 
-/* The whole of a new file. */
+/* Encodes the whole journal, for a new file. */
 void journal_encode(const struct journal *journal, struct buffer *file);
 /* `length` is the file's, or 0 if it could not be written. */
 void journal_note_rewritten(struct journal *journal, size_t length);
-/* Once it is written. */
+/* Call it once the rewrite is written. */
 bool journal_finish_rewrite(struct journal *journal, struct error *err);
 void journal_cancel_rewrite(struct journal *journal);

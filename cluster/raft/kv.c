@@ -4,7 +4,8 @@
 
 #include "common/format/msgpack.h"
 
-/* A read is [table, key or None, version], a write [table, key, packed], a saved row a write and a version.
+/*
+ * A read is [table, key or None, version], a write [table, key, packed], a saved row a write and a version.
  */
 enum {
     AT_TABLE,

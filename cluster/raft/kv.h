@@ -1,6 +1,6 @@
 /*
- * What the members agree on: rows in named tables. Its one command is a transaction, which writes rows if
- * those that it read are unchanged. So a member of an older release applies a newer one's log just the same.
+ * The replicated state: rows in named tables. Its one command is a transaction, which writes rows if those
+ * that it read are unchanged. So a member of an older release applies a newer one's log just the same.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include "common/base/error.h"
 #include "common/value/value.h"
 
-/* One that is deleted stays, without a value, so that a member that was away learns of the deletion. */
+/* A deleted row stays, without a value, so that a member that was away learns of the deletion. */
 struct row {
     RB_ENTRY(row) node;
     TAILQ_ENTRY(row) by_version;
@@ -35,15 +35,17 @@ struct value *row_value(struct arena *arena, const struct row *row);
 struct value *kv_get(struct arena *arena, const struct kv *kv, const char *table, const char *key);
 /* {key: value}, sorted. */
 NEVER_NULL struct value *kv_table(struct arena *arena, const struct kv *kv, const char *table);
-/* Of its latest change, or 0. */
+/* The log index of the table's latest change, or 0. */
 uint64_t kv_table_version(const struct kv *kv, const char *table);
 /* The first of the rows that changed after `version`, or NULL. `by_version` leads to the rest. */
 const struct row *kv_since(const struct kv *kv, uint64_t version);
 
 void kv_save(const struct kv *kv, struct buffer *out);
 bool kv_load(struct kv *kv, struct bytes saved, struct error *err);
-/* For a saved replicated state that comes in parts: adds the whole rows that `saved` starts with, and takes
- * them off it. */
+/*
+ * For a saved replicated state that comes in parts: adds the whole rows that `saved` starts with, and takes
+ * them off it.
+ */
 bool kv_load_more(struct kv *kv, struct bytes *saved, struct error *err);
 /* Leaves `from` empty. */
 void kv_move(struct kv *to, struct kv *from);

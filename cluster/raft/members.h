@@ -1,4 +1,5 @@
-/* Who belongs to the cluster, as the replicated state has it. The steward makes Raft's own membership follow.
+/*
+ * The cluster's members, as the replicated state has them. reconfigure.h makes Raft's own membership follow.
  */
 #pragma once
 
@@ -32,7 +33,7 @@ struct members {
     size_t count;
 };
 
-/* With a transaction, it is read through that. */
+/* With a transaction, the members are read through it. */
 struct members members_read(struct arena *arena, const struct replica *replica,
                             struct transaction *transaction);
 /* NULL if there is none. */
@@ -40,7 +41,7 @@ struct member *members_find(struct members members, const char *name);
 void members_write(struct transaction *transaction, const struct member *member);
 bool members_id_was_removed(const struct replica *replica, raft_id id);
 
-/* Members a master by its name, id, key and port. Under a new id, a member starts again as a learner. */
+/* Admits a master by its name, id, key and port. Under a new id, a member starts again as a learner. */
 bool members_admit(const struct replica *replica, struct transaction *transaction,
                    const struct member *applicant, struct error *err);
 /* The last step of a removal, for a member that Raft no longer lists. */

@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-struct field {
+struct message_field {
     size_t offset;
     enum {
         FIELD_END,
@@ -17,7 +17,7 @@ struct field {
 /* clang-format on */
 
 /* A flag is one byte: a bool, or a version. */
-static const struct field fields[][MESSAGE_NUMBERS] = {
+static const struct message_field fields[][MESSAGE_NUMBERS] = {
     [RAFT_APPEND_ENTRIES] = {FLAG(append_entries.version), NUMBER(append_entries.term),
                              NUMBER(append_entries.prev_log_index), NUMBER(append_entries.prev_log_term),
                              NUMBER(append_entries.leader_commit)},
@@ -101,7 +101,7 @@ bool message_from_value(struct message *message, const struct value *value)
 
 void message_from_raft(struct message *message, const struct raft_message *raft)
 {
-    const struct field *field = fields[raft->type];
+    const struct message_field *field = fields[raft->type];
 
     *message = (struct message){raft->type, .to = raft->server_id};
     for (size_t i = 0; field[i].type != FIELD_END; i++) {
@@ -119,7 +119,7 @@ bool message_to_raft(const struct message *message, struct raft_message *raft)
     if (message->kind == 0 || message->kind >= COUNT_OF(fields))
         return false;
 
-    const struct field *field = fields[message->kind];
+    const struct message_field *field = fields[message->kind];
 
     memset(raft, 0, sizeof *raft);
     raft->type = (enum raft_message_type)message->kind;

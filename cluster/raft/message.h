@@ -1,11 +1,11 @@
-/* What replicas send each other: libraft's messages, and a few more. Any may be lost, repeated or late. */
+/* The messages between replicas: libraft's, and a few more. Any may be lost, repeated or late. */
 #pragma once
 
 #include <raft.h>
 
 #include "common/value/value.h"
 
-/* Those below 64 are libraft's types. */
+/* Kinds below 64 are libraft's types. */
 enum message_kind {
     MESSAGE_ROLL_CALL = 64, /* its number, and what tells this start of the sender from others */
     MESSAGE_PRESENT,        /* the same two */

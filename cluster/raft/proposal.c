@@ -45,7 +45,7 @@ void propose(struct replica *replica, raft_time timeout, proposal_plan *plan, pr
     TAILQ_INSERT_TAIL(&replica->proposals, proposal, link);
 }
 
-static void draft(struct replica *replica, struct proposal *proposal)
+static void build_command(struct replica *replica, struct proposal *proposal)
 {
     struct arena *arena = arena_new();
     struct transaction transaction = transaction_begin(arena, &replica->kv);
@@ -63,7 +63,7 @@ static void draft(struct replica *replica, struct proposal *proposal)
     arena_free(arena);
 }
 
-static void discard_draft(struct proposal *proposal)
+static void discard_command(struct proposal *proposal)
 {
     buffer_free(&proposal->command);
     free(proposal->refusal);
@@ -187,7 +187,7 @@ static struct value *commands_to_send(struct replica *replica, struct arena *are
             !has_majority(replica, leader, proposal->roll))
             continue;
         if (!proposal->command.len)
-            draft(replica, proposal);
+            build_command(replica, proposal);
         proposal->roll = 0;
         proposal->sent_at = replica->now;
         proposal->sent_in = raft_current_term(&replica->raft);
@@ -229,7 +229,7 @@ void proposals_apply(struct replica *replica, struct bytes command)
         proposal->outcome = held ? OUTCOME_APPLIED : OUTCOME_OPEN;
         proposal->roll = held ? 0 : replica->roll + 1;
         if (!held)
-            discard_draft(proposal);
+            discard_command(proposal);
         return;
     }
 }
@@ -244,7 +244,7 @@ void proposals_note_gap(struct replica *replica)
         proposal->outcome = proposal->writes ? OUTCOME_UNKNOWN : OUTCOME_OPEN;
         proposal->roll = proposal->writes ? 0 : replica->roll + 1;
         if (!proposal->writes)
-            discard_draft(proposal);
+            discard_command(proposal);
     }
 }
 
@@ -265,11 +265,11 @@ static void finish(struct proposal *proposal)
         failure.code = ETIMEDOUT;
     }
     proposal->done(proposal->context, succeeded ? NULL : &failure);
-    discard_draft(proposal);
+    discard_command(proposal);
     free(proposal);
 }
 
-/* They have left the replica's list, to which their callbacks may add. */
+/* The proposals have left the replica's list, to which their callbacks may add. */
 static void finish_all(struct proposals *ended)
 {
     struct proposal *proposal;

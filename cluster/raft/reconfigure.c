@@ -126,7 +126,7 @@ static bool promote(const struct reconfigure *reconfigure, struct members member
     return false;
 }
 
-/* One that is silent, or else the last by name. */
+/* Demotes a silent voter, or else the last by name. */
 static void demote_surplus(const struct reconfigure *reconfigure, struct members members)
 {
     const struct member *chosen = NULL;

@@ -1,4 +1,4 @@
-/* The leader's care of Raft's membership: one change at a time, towards the members and the options. */
+/* The leader's changes to Raft's membership: one at a time, towards the members table and the options. */
 #pragma once
 
 #include "cluster/raft/members.h"
@@ -16,7 +16,8 @@ struct reconfigure {
     void *owner;
 };
 
-/* Makes the next change, if this member leads and one is due. Returns the member that it demoted for silence.
+/*
+ * Makes the next change, if this member leads and one is due. Returns the member that it demoted for silence.
  */
 const struct member *reconfigure_step(const struct reconfigure *reconfigure, struct members members);
 

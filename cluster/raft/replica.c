@@ -56,7 +56,7 @@ struct replica *replica_new(const char *name, struct journal *journal, const str
     replica->full_message = USUAL_FULL_MESSAGE;
     replica->proposer = seed;
     kv_init(&replica->kv);
-    kv_init(&replica->arriving.kv);
+    kv_init(&replica->incoming.kv);
     LIST_INIT(&replica->contacts);
     TAILQ_INIT(&replica->proposals);
     if (raft_init(raft, NULL, NULL, journal->id, name) != 0)
@@ -91,7 +91,7 @@ void replica_free(struct replica *replica)
     raft_configuration_close(&replica->members);
     kv_release(&replica->kv);
     journal_free(replica->journal);
-    snapshot_forget_arriving(replica);
+    snapshot_forget_incoming(replica);
     free(replica);
 }
 
@@ -340,7 +340,7 @@ void replica_receive(struct replica *replica, const char *sender, const struct v
 {
     struct message message;
 
-    /* One for another id was meant for an earlier life of this member. */
+    /* A message for another id was meant for an earlier life of this member. */
     if (replica->failed || !message_from_value(&message, value) || message.to != replica->raft.id)
         return;
     if (message.kind == MESSAGE_FORGOTTEN)

@@ -8,7 +8,7 @@
 #include "cluster/raft/kv.h"
 #include "cluster/raft/message.h"
 
-/* In milliseconds. A follower stands for election after one to two time-outs of silence. */
+/* In milliseconds. A follower stands for election after one to two timeouts of silence. */
 enum {
     ELECTION_TIMEOUT = 280,
     HEARTBEAT_INTERVAL = 50,
@@ -29,7 +29,7 @@ struct replica_host {
     void *owner;
 };
 
-/* What is known of another server, beside what libraft knows. */
+/* This replica's state for another server, beside libraft's. */
 struct contact {
     LIST_ENTRY(contact) link;
     raft_id id;
@@ -40,7 +40,7 @@ struct contact {
 };
 
 /* The leader's snapshot, from its first part until libraft is told of it. */
-struct arriving {
+struct incoming_snapshot {
     raft_term term;
     raft_index index;
     struct buffer saved;
@@ -66,7 +66,7 @@ struct replica {
     struct raft_configuration members; /* as of `applied` */
     raft_index members_index;
 
-    struct arriving arriving;
+    struct incoming_snapshot incoming;
     raft_time leader_heard_at;
     LIST_HEAD(, contact) contacts;
     TAILQ_HEAD(proposals, proposal) proposals;
@@ -88,7 +88,7 @@ bool replica_found(struct journal *journal, const struct value *names, struct er
 /* Takes the journal. `seed` must differ from one start to the next. */
 NEVER_NULL struct replica *replica_new(const char *name, struct journal *journal,
                                        const struct replica_host *host, uint64_t seed, raft_time now);
-/* Its proposals fail. Takes NULL. */
+/* The replica's proposals fail. Takes NULL. */
 void replica_free(struct replica *replica);
 
 void replica_receive(struct replica *replica, const char *sender, const struct value *value);
@@ -99,7 +99,8 @@ raft_time replica_run(struct replica *replica);
 const struct raft_server *replica_leader(const struct replica *replica);
 const struct raft_server *server_named(const struct raft_configuration *servers, const char *name);
 
-/* Whether it leads, has applied all that earlier leaders committed, and has no change of members under way.
+/*
+ * Whether it leads, has applied all that earlier leaders committed, and has no change of members under way.
  */
 bool replica_may_reconfigure(const struct replica *replica);
 /* These are for such a leader. The role RAFT_SPARE removes the server. */

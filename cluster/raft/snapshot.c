@@ -97,69 +97,70 @@ bool snapshot_send_parts(struct replica *replica)
     return has_more;
 }
 
-void snapshot_forget_arriving(struct replica *replica)
+void snapshot_forget_incoming(struct replica *replica)
 {
-    struct arriving *arriving = &replica->arriving;
+    struct incoming_snapshot *incoming = &replica->incoming;
 
-    kv_release(&arriving->kv);
-    buffer_free(&arriving->saved);
-    buffer_free(&arriving->configuration);
-    free(arriving->sender);
-    *arriving = (struct arriving){0};
-    kv_init(&arriving->kv);
+    kv_release(&incoming->kv);
+    buffer_free(&incoming->saved);
+    buffer_free(&incoming->configuration);
+    free(incoming->sender);
+    *incoming = (struct incoming_snapshot){0};
+    kv_init(&incoming->kv);
 }
 
-static bool is_arriving(const struct arriving *arriving, raft_term term, raft_index index, uint64_t len)
+static bool is_incoming(const struct incoming_snapshot *incoming, raft_term term, raft_index index,
+                        uint64_t len)
 {
-    return !arriving->sender && arriving->term == term && arriving->index == index &&
-           arriving->saved.len == len;
+    return !incoming->sender && incoming->term == term && incoming->index == index &&
+           incoming->saved.len == len;
 }
 
 /* If one is lost, or comes while an earlier snapshot is being written, the leader sends them all again. */
 void snapshot_receive_part(struct replica *replica, const struct message *message)
 {
-    struct arriving *arriving = &replica->arriving;
+    struct incoming_snapshot *incoming = &replica->incoming;
     const uint64_t *numbers = message->numbers;
 
-    if (numbers[2] == 0 && !arriving->sender) {
-        snapshot_forget_arriving(replica);
-        arriving->term = numbers[0];
-        arriving->index = numbers[1];
+    if (numbers[2] == 0 && !incoming->sender) {
+        snapshot_forget_incoming(replica);
+        incoming->term = numbers[0];
+        incoming->index = numbers[1];
     }
-    if (!message->parts->count || !is_arriving(arriving, numbers[0], numbers[1], numbers[2]))
+    if (!message->parts->count || !is_incoming(incoming, numbers[0], numbers[1], numbers[2]))
         return;
-    buffer_add(&arriving->saved, value_content(message->parts->items[0]));
+    buffer_add(&incoming->saved, value_content(message->parts->items[0]));
 
-    struct bytes rest = bytes_from(buffer_bytes(&arriving->saved), arriving->loaded);
+    struct bytes rest = bytes_from(buffer_bytes(&incoming->saved), incoming->loaded);
 
-    replica->failed = !kv_load_more(&arriving->kv, &rest, &replica->failure);
-    arriving->loaded = arriving->saved.len - rest.len;
+    replica->failed = !kv_load_more(&incoming->kv, &rest, &replica->failure);
+    incoming->loaded = incoming->saved.len - rest.len;
 }
 
 void snapshot_receive_install(struct replica *replica, const struct raft_message *install,
                               const struct value *parts)
 {
-    struct arriving *arriving = &replica->arriving;
+    struct incoming_snapshot *incoming = &replica->incoming;
     const struct raft_install_snapshot *about = &install->install_snapshot;
 
-    if (parts->count != 2 || !about->last_index || arriving->loaded != arriving->saved.len ||
-        !is_arriving(arriving, about->term, about->last_index, (uint64_t)value_whole(parts->items[1], 0)))
+    if (parts->count != 2 || !about->last_index || incoming->loaded != incoming->saved.len ||
+        !is_incoming(incoming, about->term, about->last_index, (uint64_t)value_whole(parts->items[1], 0)))
         return;
-    arriving->sender = xstrdup(install->server_address);
-    arriving->install = *install;
-    buffer_add(&arriving->configuration, value_content(parts->items[0]));
+    incoming->sender = xstrdup(install->server_address);
+    incoming->install = *install;
+    buffer_add(&incoming->configuration, value_content(parts->items[0]));
 }
 
 static void start_restore(struct replica *replica)
 {
-    struct arriving *arriving = &replica->arriving;
-    const struct raft_install_snapshot *about = &arriving->install.install_snapshot;
+    struct incoming_snapshot *incoming = &replica->incoming;
+    const struct raft_install_snapshot *about = &incoming->install.install_snapshot;
 
     journal_start_restore(replica->journal,
                           (struct snapshot){about->last_index, about->last_term, about->conf_index,
-                                            arriving->configuration, arriving->saved});
-    arriving->configuration = (struct buffer){0};
-    arriving->saved = (struct buffer){0};
+                                            incoming->configuration, incoming->saved});
+    incoming->configuration = (struct buffer){0};
+    incoming->saved = (struct buffer){0};
 }
 
 static bool is_due_for_compaction(const struct replica *replica)
@@ -178,30 +179,32 @@ void snapshot_start_rewrite(struct replica *replica)
 {
     if (replica->journal->rewrite.state != REWRITE_NONE)
         return;
-    if (replica->arriving.sender)
+    if (replica->incoming.sender)
         start_restore(replica);
     else if (is_due_for_compaction(replica))
         step_compact(replica);
 }
 
-/* If libraft still wants it, that step finishes the rewrite. It has no need of the replicated state itself.
+/*
+ * If libraft still wants it, that step finishes the rewrite. It has no need of the replicated state itself.
  */
 static void offer_to_raft(struct replica *replica)
 {
-    struct raft_message *message = &replica->arriving.install;
+    struct raft_message *message = &replica->incoming.install;
 
-    /* libraft would acknowledge one from an earlier term, in this term and with an index that it never set.
+    /*
+     * libraft would acknowledge one from an earlier term, in this term and with an index that it never set.
      */
     if (message->install_snapshot.term < raft_current_term(&replica->raft) ||
         !step_decode(buffer_bytes(&replica->journal->rewrite.leaders.configuration),
                      &message->install_snapshot.conf))
         return;
-    message->server_address = replica->arriving.sender;
+    message->server_address = replica->incoming.sender;
     message->install_snapshot.data = (struct raft_buffer){step_copy_for_raft(BYTES("")), 0};
     step(replica, (struct raft_event){.type = RAFT_RECEIVE, .receive.message = message});
 }
 
-/* One that has failed leaves the old file, and is tried again with the next snapshot. */
+/* A failed rewrite leaves the old file, and is tried again with the next snapshot. */
 void snapshot_finish_rewrite(struct replica *replica)
 {
     const struct rewrite *rewrite = &replica->journal->rewrite;
@@ -215,5 +218,5 @@ void snapshot_finish_rewrite(struct replica *replica)
         replica->failed = !journal_finish_rewrite(replica->journal, &replica->failure);
     journal_cancel_rewrite(replica->journal);
     if (is_restore)
-        snapshot_forget_arriving(replica);
+        snapshot_forget_incoming(replica);
 }

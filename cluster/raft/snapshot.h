@@ -8,16 +8,18 @@
 
 /* For a snapshot that has arrived, or for a compaction that is due. */
 void snapshot_start_rewrite(struct replica *replica);
-/* Acts on one that has ended. */
+/* Acts on a rewrite that has ended. */
 void snapshot_finish_rewrite(struct replica *replica);
 
-/* The replicated state goes ahead in parts. libraft's own message then has the members, and the replicated
- * state's length. */
+/*
+ * The replicated state goes ahead in parts. libraft's own message then has the members, and the replicated
+ * state's length.
+ */
 void snapshot_start_sending(struct replica *replica, const struct raft_message *install);
-/* Sends each follower its next. True if another could go at once. */
+/* Sends each follower its next part. True if another part could go at once. */
 bool snapshot_send_parts(struct replica *replica);
 
 void snapshot_receive_part(struct replica *replica, const struct message *message);
 void snapshot_receive_install(struct replica *replica, const struct raft_message *install,
                               const struct value *parts);
-void snapshot_forget_arriving(struct replica *replica);
+void snapshot_forget_incoming(struct replica *replica);

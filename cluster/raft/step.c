@@ -89,11 +89,11 @@ static bool describe_snapshot(struct replica *replica, struct raft_snapshot_meta
     return decode_or_fail(replica, buffer_bytes(&snapshot->configuration), &metadata->configuration);
 }
 
-/* It was written and loaded before libraft was told of it. */
+/* The snapshot was written and loaded before libraft was told of it. */
 static void store_snapshot(struct replica *replica, struct raft_update *update)
 {
     if (survives(replica, journal_finish_rewrite(replica->journal, &replica->failure))) {
-        kv_move(&replica->kv, &replica->arriving.kv);
+        kv_move(&replica->kv, &replica->incoming.kv);
         stand_at_snapshot(replica);
     }
     proposals_note_gap(replica);
@@ -177,7 +177,9 @@ static void correct(const struct journal *journal, struct raft_message *message)
     /* libraft leaves it unset if the snapshot was read at start, or came from another leader. */
     if (message->type == RAFT_INSTALL_SNAPSHOT)
         message->install_snapshot.conf_index = journal->snapshot.configuration_index;
-    /* It echoes a pre-vote's term, so the one candidate that could win might never learn of a later one. */
+    /*
+     * libraft echoes a pre-vote's term, so the one candidate that could win might never learn of a later one.
+     */
     if (message->type == RAFT_REQUEST_VOTE_RESULT && message->request_vote_result.term < journal->term)
         message->request_vote_result.term = journal->term;
 }

@@ -22,7 +22,7 @@ static struct value *mine_update(struct call *call)
     list_append(arguments, call_value(call, "clear"));
     list_append(arguments, call_value(call, "mine_functions"));
     order.arg = arguments;
-    return job_run_and_judge(call->arena, config, &order, &call->retcode, call->err);
+    return job_run_for_retcode(call->arena, config, &order, &call->retcode, call->err);
 }
 
 #define TARGET_TYPE OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'")

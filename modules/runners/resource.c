@@ -55,7 +55,7 @@ static struct value *resource_refresh(struct call *call)
     struct job_order order = {call_value(call, "minion"), "list",
                               value_text(call->arena, "saltutil.refresh_resources"), value_list(call->arena),
                               .timeout = config->timeout};
-    const struct value *answers = job_run_and_judge(call->arena, config, &order, &call->retcode, call->err);
+    const struct value *answers = job_run_for_retcode(call->arena, config, &order, &call->retcode, call->err);
 
     return answers ? value_bool(answers->count != 0) : NULL;
 }

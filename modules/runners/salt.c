@@ -45,7 +45,7 @@ static struct value *salt_execute(struct call *call)
                               .returner = call_cstring(call, "ret"),
                               .timeout = value_number(call_given(call, "timeout"), config->timeout)};
 
-    return job_run_and_judge(call->arena, config, &order, &call->retcode, call->err);
+    return job_run_for_retcode(call->arena, config, &order, &call->retcode, call->err);
 }
 
 static const struct function functions[] = {

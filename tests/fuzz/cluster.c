@@ -1,4 +1,4 @@
-/* What members send each other, and the file in which they keep it. */
+/* Fuzzes the messages between cluster members, and the Raft journal. */
 #include "cluster/raft/journal.h"
 #include "cluster/raft/kv.h"
 #include "cluster/raft/message.h"

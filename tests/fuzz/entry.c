@@ -1,4 +1,4 @@
-/* What libFuzzer calls. FUZZ_TARGET names the parser, and FUZZ_CORPUS a directory for its seeds. */
+/* libFuzzer's entry points. FUZZ_TARGET names the parser, and FUZZ_CORPUS a directory for its seeds. */
 #include <stdlib.h>
 
 #include "common/base/file.h"

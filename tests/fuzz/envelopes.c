@@ -1,4 +1,7 @@
-/* What is sealed or signed, and keys. Inputs are also sealed here, so that they get past the HMAC. */
+/*
+ * Fuzzes sealed and signed messages, and public keys. Inputs are also sealed here, so that they get past the
+ * HMAC.
+ */
 #include "common/format/msgpack.h"
 #include "crypto/envelope.h"
 #include "crypto/rsa.h"

@@ -153,10 +153,10 @@ static double silence(void *owner, const char *name)
     return (double)(node->world->now - node->heard[name[0] - 'a']) / 1000;
 }
 
-/* A node's request for a member, which another node proposes. */
+/* A node's request for membership, which another node proposes. */
 struct application {
     struct node *applicant;
-    struct replica *sponsor;
+    struct replica *contact;
     raft_id id;
 };
 
@@ -165,7 +165,7 @@ static bool plan_admission(void *context, struct transaction *transaction, struc
     const struct application *application = context;
     const char *name = application->applicant->name;
 
-    return members_admit(application->sponsor, transaction, &(struct member){name, application->id, name},
+    return members_admit(application->contact, transaction, &(struct member){name, application->id, name},
                          err);
 }
 
@@ -207,7 +207,7 @@ static void on_staged(void *context, const struct error *failure UNUSED)
 
 static void seek_membership(struct node *node, const struct member *member)
 {
-    struct node *sponsor = world_any_node(node->world);
+    struct node *contact = world_any_node(node->world);
     bool is_member =
         member && member->id == node->replica->raft.id && (member->pub || member->stage == STAGE_LEAVING);
 
@@ -216,17 +216,17 @@ static void seek_membership(struct node *node, const struct member *member)
         node->is_asking = true;
         propose(node->replica, TIMEOUT, member->stage == STAGE_JOINING ? plan_serving : plan_leaving,
                 on_staged, node);
-    } else if (!is_member && can_reach(node, sponsor)) {
+    } else if (!is_member && can_reach(node, contact)) {
         struct application *application = xmalloc(sizeof *application);
 
-        *application = (struct application){node, sponsor->replica, node->replica->raft.id};
+        *application = (struct application){node, contact->replica, node->replica->raft.id};
         node->is_asking = true;
-        propose(sponsor->replica, TIMEOUT, plan_admission, on_admitted, application);
+        propose(contact->replica, TIMEOUT, plan_admission, on_admitted, application);
     }
 }
 
-/* What the worker does around its replica. */
-static void tend_membership(struct node *node)
+/* The cluster worker's membership steps around its replica. */
+static void run_membership(struct node *node)
 {
     struct world *world = node->world;
     struct arena *arena = arena_new();
@@ -267,7 +267,7 @@ static void run(struct node *node)
 }
 
 /* A rewrite takes a while, and now and then fails. */
-static void tend_rewrite(struct node *node)
+static void run_rewrite(struct node *node)
 {
     struct world *world = node->world;
 
@@ -312,12 +312,12 @@ void world_tick(struct world *world)
     }
     world_deliver_due(world);
     for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
-        bool tends = node->replica && !node->replica->failed && world_roll(world, 10) == 0;
+        bool is_maintained = node->replica && !node->replica->failed && world_roll(world, 10) == 0;
 
-        tend_rewrite(node);
-        if (tends)
-            tend_membership(node);
-        if (node->replica && (tends || node->due <= world->now))
+        run_rewrite(node);
+        if (is_maintained)
+            run_membership(node);
+        if (node->replica && (is_maintained || node->due <= world->now))
             run(node);
     }
 }

@@ -20,7 +20,7 @@ struct node {
     raft_time due;
     raft_time heard[MOST_NODES];
     int side;       /* of a partition */
-    bool is_asking; /* for a member, or to serve */
+    bool is_asking; /* for membership, or to serve */
     bool has_left;
 };
 
@@ -32,7 +32,7 @@ struct packet {
     struct buffer packed;
 };
 
-struct change {
+struct world_change {
     struct world *world;
     char key[16];
     enum {
@@ -62,11 +62,11 @@ struct world {
     raft_time latency;
     unsigned loss; /* in a hundred */
 
-    struct change changes[MOST_CHANGES];
+    struct world_change changes[MOST_CHANGES];
     size_t change_count;
     uint64_t kv_at[MOST_INDEXES]; /* a hash, from the first node to get there */
     raft_id leader_in[MOST_INDEXES];
-    struct node *damaged; /* until it is seated anew: only a minority may forget */
+    struct node *damaged; /* until it has joined again: only a minority may forget */
     struct node *leaver;
     struct tally *tally;
 };

@@ -1,3 +1,4 @@
+/* The Raft journal: its format, torn and damaged files, and rewrites. */
 #include "tests/unit/sample.h"
 
 #include <errno.h>

@@ -23,7 +23,7 @@ enum {
 /* It also counts itself, which shows if one is applied twice, or on a stale read. */
 static bool plan_change(void *context, struct transaction *transaction, struct error *err UNUSED)
 {
-    const struct change *change = context;
+    const struct world_change *change = context;
     int64_t count = value_whole(transaction_get(transaction, "counts", "keys"), 0);
 
     transaction_set(transaction, "keys", change->key, value_bool(true));
@@ -33,7 +33,7 @@ static bool plan_change(void *context, struct transaction *transaction, struct e
 
 static void on_change_done(void *context, const struct error *failure)
 {
-    struct change *change = context;
+    struct world_change *change = context;
 
     if (!failure)
         change->fate = FATE_ACKNOWLEDGED;
@@ -41,10 +41,10 @@ static void on_change_done(void *context, const struct error *failure)
         change->fate = FATE_REFUSED;
 }
 
-static struct change *start_change(struct node *node)
+static struct world_change *start_change(struct node *node)
 {
     struct world *world = node->world;
-    struct change *change = &world->changes[world->change_count];
+    struct world_change *change = &world->changes[world->change_count];
 
     CHECK(world, world->change_count < MOST_CHANGES);
     change->world = world;
@@ -148,7 +148,7 @@ static void storm(struct world *world)
 }
 
 /* And have got equally far, since an earlier change may be committed after it. */
-static bool all_have(struct world *world, const struct node *witness, const struct change *change)
+static bool all_have(struct world *world, const struct node *witness, const struct world_change *change)
 {
     for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
         if (node != world->leaver &&
@@ -163,7 +163,7 @@ static bool all_have(struct world *world, const struct node *witness, const stru
 static void calm(struct world *world)
 {
     struct node *witness = &world->nodes[world->leaver == world->nodes];
-    const struct change *last = NULL;
+    const struct world_change *last = NULL;
 
     world->loss = 0;
     for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
@@ -187,7 +187,7 @@ static void check_changes(struct world *world, const struct kv *kv)
     const struct value *keys = kv_table(arena, kv, "keys");
 
     CHECK(world, keys->count == value_number(kv_get(arena, kv, "counts", "keys"), 0));
-    for (const struct change *change = world->changes; change < world->changes + world->change_count;
+    for (const struct world_change *change = world->changes; change < world->changes + world->change_count;
          change++) {
         CHECK(world, change->fate != FATE_ACKNOWLEDGED || map_get(keys, change->key));
         CHECK(world, change->fate != FATE_REFUSED || !map_get(keys, change->key));

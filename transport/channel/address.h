@@ -1,4 +1,4 @@
-/* Where a master is. */
+/* Parsing and resolving a master's address. */
 #pragma once
 
 #include "common/config/config.h"

@@ -1,6 +1,6 @@
 /*
- * What keeps a request from one Brine to another from being sent twice. A master gives each connection a
- * random number, both ends count the sealed requests on it, and a request's nonce ends in the two.
+ * Replay protection for requests between two Brines. A master gives each connection a random number, both
+ * ends count the sealed requests on it, and a request's nonce ends in the two.
  */
 #pragma once
 

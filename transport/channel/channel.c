@@ -225,7 +225,7 @@ void channel_cancel(struct channel_request *request, const char *why)
     finish(request, NULL, why);
 }
 
-struct told {
+struct unawaited_request {
     struct arena *arena;
     struct channel *channel;
     size_t bytes;
@@ -240,7 +240,7 @@ static void count_loss(struct channel *channel, const char *why)
 
 static void on_told(void *context, const struct value *result, const char *failure)
 {
-    const struct told *told = context;
+    const struct unawaited_request *told = context;
 
     if (!result)
         count_loss(told->channel, failure);
@@ -256,10 +256,10 @@ void channel_tell(struct channel *channel, const struct value *load)
     }
 
     struct arena *arena = arena_new();
-    struct told *told = arena_alloc(arena, sizeof *told);
+    struct unawaited_request *told = arena_alloc(arena, sizeof *told);
     const struct value *copy = value_copy(arena, load);
 
-    *told = (struct told){arena, channel, arena_size(arena)};
+    *told = (struct unawaited_request){arena, channel, arena_size(arena)};
     channel->told_bytes += told->bytes;
     channel_request(channel, copy, channel->sealer.config->request_channel_timeout, on_told, told);
 }
@@ -348,8 +348,8 @@ static void try_next_address(struct channel *channel, const char *last_failure)
     }
     free(channel->address);
     channel->address = xstrdup(value_cstring(attempt->addresses->items[attempt->next_address++]));
-    requester_aim(channel->requester,
-                  &(struct wire_destination){channel->host, channel->address, channel->port});
+    requester_set_destination(channel->requester,
+                              &(struct wire_destination){channel->host, channel->address, channel->port});
     send_signin(channel);
 }
 

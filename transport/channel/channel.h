@@ -1,4 +1,4 @@
-/* A minion's signed-in line to one master. When and how often to try signing in is its owner's choice. */
+/* A minion's authenticated request channel to one master. Its owner decides when and how often to sign in. */
 #pragma once
 
 #include <ev.h>
@@ -17,7 +17,7 @@ typedef void channel_done(void *context, const struct value *result, const char 
 NEVER_NULL struct channel *channel_new(struct ev_loop *loop, const struct config *config,
                                        const struct minion_key *key, const struct master_address *master,
                                        channel_signed_in *signed_in, void *owner);
-/* Its requests fail. Not from inside one of its callbacks. */
+/* The channel's requests fail. Do not call it from one of the channel's callbacks. */
 void channel_free(struct channel *channel);
 
 /* Looks the master up afresh, and tries each of its addresses. Does nothing while a sign-in is under way. */
@@ -35,16 +35,16 @@ NEVER_NULL struct channel_request *channel_request(struct channel *channel, cons
                                                    double timeout, channel_done *done, void *context);
 /* False for a request that starts a job or a runner, and so is never sent twice. */
 bool channel_is_repeatable(const struct value *load);
-/* It fails at once, with `why`. */
+/* The request fails at once, with `why`. */
 void channel_cancel(struct channel_request *request, const char *why);
 /* A request whose result is not wanted. It copies `load`, and logs a failure. */
 void channel_tell(struct channel *channel, const struct value *load);
-/* How many of those have failed. */
+/* How many channel_tell requests have failed. */
 size_t channel_lost(const struct channel *channel);
 /* Fails the requests that are waiting for a sign-in, or for their next try. */
 void channel_fail_waiting(struct channel *channel, const char *why);
 
-/* These hold once it has signed in. */
+/* These are valid once the channel has signed in. */
 const struct sealer *channel_sealer(const struct channel *channel);
 const char *channel_address(const struct channel *channel);
 const char *channel_host(const struct channel *channel);

@@ -8,8 +8,7 @@
 
 /* From the minion, about the request's size. From the master, True: send it now; False: it is too large. */
 #define FLOW_ROOM "room"
-/* From the master. True: the request is waiting its turn, so let no time-out run. False: work on it begins.
- */
+/* From the master. True: the request is waiting its turn, so let no timeout run. False: work on it begins. */
 #define FLOW_HELD "held"
 /* In the note with the challenge. */
 #define FLOW_IS_KNOWN "flow"

@@ -33,7 +33,7 @@ struct connection {
     struct wire *wire;
     struct exchange *exchange;
     uint64_t number; /* of its latest request */
-    uint64_t aim;
+    uint64_t destination_number;
     struct challenge challenge;
     bool is_asking; /* for the challenge, before its exchange */
     bool has_asked;
@@ -47,7 +47,7 @@ struct requester {
     char *name;
     char *address;
     int port;
-    uint64_t aim; /* rises with each new address */
+    uint64_t destination_number; /* rises with each new address */
     bool is_brine;
 
     LIST_HEAD(, connection) idle; /* the last used first */
@@ -223,7 +223,7 @@ static void on_message(void *owner, struct bytes route, struct bytes body)
         return;
     }
     connection->exchange = NULL;
-    if (connection->aim == requester->aim)
+    if (connection->destination_number == requester->destination_number)
         become_idle(connection);
     else
         connection_free(connection); /* the stream keeps `body` until this returns */
@@ -245,7 +245,8 @@ static struct connection *connection_new(struct requester *requester, struct err
     static const struct wire_events events = {.message = on_message, .note = on_note, .closed = on_closed};
     struct connection *connection = xmalloc(sizeof *connection);
 
-    *connection = (struct connection){.requester = requester, .aim = requester->aim};
+    *connection =
+        (struct connection){.requester = requester, .destination_number = requester->destination_number};
     requester->connections++;
     connection->wire = wire_dial(
         requester->loop, &(struct wire_destination){requester->name, requester->address, requester->port},
@@ -302,7 +303,7 @@ void requester_free(struct requester *requester)
     free(requester);
 }
 
-void requester_aim(struct requester *requester, const struct wire_destination *to)
+void requester_set_destination(struct requester *requester, const struct wire_destination *to)
 {
     requester_close_idle(requester);
     free(requester->name);
@@ -311,7 +312,7 @@ void requester_aim(struct requester *requester, const struct wire_destination *t
     requester->address = xstrdup(to->address);
     requester->port = to->port;
     requester->is_brine = false;
-    requester->aim++;
+    requester->destination_number++;
 }
 
 void requester_close_idle(struct requester *requester)

@@ -15,7 +15,8 @@ struct wire_destination;
 /* Called once, from the loop, with the packed reply or else a failure. The exchange is gone by then. */
 typedef void exchange_done(void *context, struct bytes reply, const char *failure);
 
-/* Makes the message, once it has a connection. `challenge` is that connection's, or NULL for a Salt master.
+/*
+ * Makes the message, once it has a connection. `challenge` is that connection's, or NULL for a Salt master.
  */
 typedef struct bytes exchange_seal(void *context, struct arena *arena, const char *challenge);
 
@@ -29,11 +30,11 @@ struct exchange_events {
 };
 
 NEVER_NULL struct requester *requester_new(struct ev_loop *loop, const struct config *config);
-/* Its exchanges must have ended or been cancelled. */
+/* The requester's exchanges must have ended or been cancelled. */
 void requester_free(struct requester *requester);
 
-/* For the exchanges to come. Idle connections are closed, since they may be dead. */
-void requester_aim(struct requester *requester, const struct wire_destination *to);
+/* Sets the destination of later exchanges. Idle connections are closed, since they may be dead. */
+void requester_set_destination(struct requester *requester, const struct wire_destination *to);
 /* So that the next exchange goes on a connection that cannot have died unseen. */
 void requester_close_idle(struct requester *requester);
 void requester_expect_brine(struct requester *requester, bool is_brine);
@@ -44,7 +45,7 @@ NEVER_NULL struct exchange *exchange_start(struct requester *requester, struct b
 /* `size` is about that of the message, which is not made until the master has room for it. */
 NEVER_NULL struct exchange *exchange_start_sealed(struct requester *requester, size_t size,
                                                   const struct exchange_events *events, void *context);
-/* False while it waits for one of the connections that others are using. */
+/* False while the exchange waits for a free connection. */
 bool exchange_has_connection(const struct exchange *exchange);
 /* `done` is then not called. Takes NULL. */
 void exchange_cancel(struct exchange *exchange);

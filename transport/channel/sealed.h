@@ -25,7 +25,8 @@ struct bytes sealed_hello(struct arena *arena, const struct sealer *sealer);
 struct bytes sealed_private_hello(struct arena *arena, const struct sealer *sealer, const char *nonce,
                                   int64_t since);
 
-/* A heartbeat gives None. When a new sign-in may explain it, as after a change of key, err->code is EBADMSG.
+/*
+ * A heartbeat gives None. When a new sign-in may explain it, as after a change of key, err->code is EBADMSG.
  */
 struct value *sealed_open_publication(struct arena *arena, const struct sealer *sealer, struct bytes payload,
                                       struct error *err);

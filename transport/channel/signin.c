@@ -12,7 +12,7 @@
 #include "crypto/keypair.h"
 
 /* One answer, as it is being checked. */
-struct answer {
+struct signin_answer {
     struct arena *arena;
     const struct config *config;
     struct error *err;
@@ -92,7 +92,7 @@ struct value *signin_message(struct arena *arena, const struct config *config, c
     return message;
 }
 
-static bool signed_by(const struct answer *answer, struct bytes pem, struct bytes content,
+static bool signed_by(const struct signin_answer *answer, struct bytes pem, struct bytes content,
                       struct bytes signature)
 {
     struct error unreadable;
@@ -104,15 +104,15 @@ static bool signed_by(const struct answer *answer, struct bytes pem, struct byte
 }
 
 /* A rejection stops the minion, so where the master is known, no one else's word is taken for it. */
-static enum signin_status read_refusal(const struct answer *answer, const struct value *verdict)
+static enum signin_status read_refusal(const struct signin_answer *answer, const struct value *ret)
 {
     bool pinned = answer->known_pem.len || answer->config->master_finger;
 
-    if (value_is_text(verdict, "full")) {
+    if (value_is_text(ret, "full")) {
         error_set(answer->err, "it has reached its max_minions or max_pending_keys");
         return SIGNIN_PENDING;
     }
-    if (value_truthy(verdict)) {
+    if (value_truthy(ret)) {
         error_set(answer->err, "it has not accepted the key of %s yet", answer->config->id);
         return SIGNIN_PENDING;
     }
@@ -126,7 +126,7 @@ static enum signin_status read_refusal(const struct answer *answer, const struct
     return SIGNIN_UNTRUSTED;
 }
 
-static bool check_finger(const struct answer *answer, struct bytes pem)
+static bool check_finger(const struct signin_answer *answer, struct bytes pem)
 {
     const struct config *config = answer->config;
 
@@ -140,7 +140,7 @@ static bool check_finger(const struct answer *answer, struct bytes pem)
                                 finger, config->master_finger));
 }
 
-static bool check_key_signature(const struct answer *answer)
+static bool check_key_signature(const struct signin_answer *answer)
 {
     const struct config *config = answer->config;
     const char *path =
@@ -156,7 +156,7 @@ static bool check_key_signature(const struct answer *answer)
     return error_set(answer->err, "its key is not signed by %s, as verify_master_pubkey_sign requires", path);
 }
 
-static bool check_master_key(const struct answer *answer, struct bytes pem)
+static bool check_master_key(const struct signin_answer *answer, struct bytes pem)
 {
     const struct config *config = answer->config;
     bool known = bytes_equal(pem, answer->known_pem);
@@ -173,7 +173,7 @@ static bool check_master_key(const struct answer *answer, struct bytes pem)
                      answer->known_path);
 }
 
-static void take_former_keys(const struct answer *answer, struct credentials *granted)
+static void take_former_keys(const struct signin_answer *answer, struct credentials *granted)
 {
     struct error absent;
     struct bytes keys =
@@ -188,7 +188,7 @@ static void take_former_keys(const struct answer *answer, struct credentials *gr
     explicit_bzero((char *)keys.data, keys.len);
 }
 
-static bool unwrap_keys(const struct answer *answer, const struct minion_key *key,
+static bool unwrap_keys(const struct signin_answer *answer, const struct minion_key *key,
                         struct credentials *granted)
 {
     enum rsa_hash hash = signin_encryption_hash(answer->config);
@@ -209,7 +209,8 @@ static bool unwrap_keys(const struct answer *answer, const struct minion_key *ke
            error_set(answer->err, "the signature of its AES key is wrong");
 }
 
-static bool read_grant(const struct answer *answer, const struct minion_key *key, struct credentials *granted)
+static bool read_grant(const struct signin_answer *answer, const struct minion_key *key,
+                       struct credentials *granted)
 {
     struct bytes pem = pem_normalise(answer->arena, value_content(map_get(answer->fields, "pub_key")));
     const struct value *port = map_get(answer->fields, "publish_port");
@@ -230,7 +231,7 @@ static bool read_grant(const struct answer *answer, const struct minion_key *key
            (bytes_equal(pem, answer->known_pem) || file_replace(answer->known_path, pem, 0644, answer->err));
 }
 
-static bool read_answer(struct answer *answer, struct bytes packed_reply, const char *nonce)
+static bool read_answer(struct signin_answer *answer, struct bytes packed_reply, const char *nonce)
 {
     const struct value *reply = msgpack_unpack(answer->arena, packed_reply, answer->err);
     const struct value *load = map_get(reply, "load");
@@ -246,10 +247,10 @@ static bool read_answer(struct answer *answer, struct bytes packed_reply, const 
            error_set(answer->err, "its answer is not to this sign-in");
 }
 
-static enum signin_status judge(struct answer *answer, const struct minion_key *key,
-                                struct credentials *granted)
+static enum signin_status check_answer(struct signin_answer *answer, const struct minion_key *key,
+                                       struct credentials *granted)
 {
-    const struct value *verdict = map_get(answer->fields, "ret");
+    const struct value *ret = map_get(answer->fields, "ret");
     bool is_syndic = answer->config->companion == COMPANION_SYNDIC;
 
     answer->known_path = path_join(answer->arena, answer->config->pki_dir,
@@ -257,18 +258,18 @@ static enum signin_status judge(struct answer *answer, const struct minion_key *
     if (!pem_read(answer->arena, answer->known_path, &answer->known_pem, answer->err) &&
         answer->err->code != ENOENT)
         return SIGNIN_UNTRUSTED;
-    if (verdict)
-        return read_refusal(answer, verdict);
+    if (ret)
+        return read_refusal(answer, ret);
     return read_grant(answer, key, granted) ? SIGNIN_ACCEPTED : SIGNIN_UNTRUSTED;
 }
 
 enum signin_status signin_check(const struct config *config, const struct minion_key *key, const char *nonce,
                                 struct bytes packed_reply, struct credentials *credentials, struct error *err)
 {
-    struct answer answer = {arena_new(), config, err};
+    struct signin_answer answer = {arena_new(), config, err};
     struct credentials granted = {0};
     enum signin_status status =
-        read_answer(&answer, packed_reply, nonce) ? judge(&answer, key, &granted) : SIGNIN_UNREACHABLE;
+        read_answer(&answer, packed_reply, nonce) ? check_answer(&answer, key, &granted) : SIGNIN_UNREACHABLE;
 
     if (status == SIGNIN_ACCEPTED) {
         credentials_clear(credentials);

@@ -1,4 +1,4 @@
-/* A minion's side of sign-in: what it sends, and all that it checks of the answer. */
+/* A minion's side of sign-in (Salt's `_auth`): the request, and the checks of the master's answer. */
 #pragma once
 
 #include "common/config/config.h"
@@ -8,7 +8,7 @@ enum {
     PROTOCOL_VERSION = 3,
 };
 
-/* What a minion signs to prove, with each request, that it holds its key. */
+/* The text that a minion signs to prove, with each request, that it holds its key. */
 #define TOKEN_CONTENT BYTES("salt")
 
 struct minion_key {
@@ -24,16 +24,16 @@ struct minion_key {
 struct minion_key *minion_key_load(const struct config *config, struct error *err);
 void minion_key_free(struct minion_key *key);
 
-/* What a master grants. */
+/* The keys and facts that a master gives an accepted minion. */
 struct credentials {
     struct secret aes;     /* for publications */
     struct secret session; /* for this minion's requests */
-    struct secret *former; /* those that `aes` has lately replaced, from a Brine master */
+    struct secret *former; /* the keys that `aes` has lately replaced, from a Brine master */
     size_t former_count;
     struct rsa_key *master_key;
     int publish_port;
     bool master_is_brine;
-    bool signs_jobs;   /* so one without a signature is not the master's */
+    bool signs_jobs;   /* so a job without a signature is not the master's */
     bool private_jobs; /* they come as transport/channel/private_publication.h has it, and in no other way */
 };
 

@@ -32,7 +32,8 @@ struct subscription {
     struct record_key key;
     struct buffer wrapped; /* the key of the publication that comes next */
 
-    /* Publications that wait for a new AES key, in their order. The first `covered` came before the renewal.
+    /*
+     * Publications that wait for a new AES key, in their order. The first `covered` came before the renewal.
      */
     struct arena *held_arena;
     struct value *held;
@@ -72,8 +73,10 @@ static void on_probe_answered(void *owner)
         confirm(subscription);
 }
 
-/* The master names the connection only once it has seen that the key arrived, so a recorded hello is of no
- * use. */
+/*
+ * The master names the connection only once it has seen that the key arrived, so a recorded hello is of no
+ * use.
+ */
 static void take_grant(struct subscription *subscription, struct bytes grant)
 {
     struct arena *arena = arena_new();
@@ -178,7 +181,7 @@ static void take(struct subscription *subscription, struct bytes payload, bool l
         hold(subscription, payload);
 }
 
-/* What comes before the key was sent to any subscriber, before the master knew this one. */
+/* A publication before the key was sent to any subscriber, before the master identified this minion. */
 static void on_message(void *owner, struct bytes route UNUSED, struct bytes body)
 {
     struct subscription *subscription = owner;

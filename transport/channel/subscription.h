@@ -14,7 +14,10 @@ struct subscription_events {
     void (*closed)(void *owner, const char *why);
 };
 
-/* It outlasts its connections, so that it can ask a Brine master for the jobs that it missed between them. */
+/*
+ * A subscription outlasts its connections, so that it can ask a Brine master for the jobs that it missed
+ * between them.
+ */
 NEVER_NULL struct subscription *subscription_new(struct ev_loop *loop, struct channel *channel,
                                                  const struct subscription_events *events, void *owner);
 void subscription_free(struct subscription *subscription);
@@ -23,5 +26,5 @@ void subscription_free(struct subscription *subscription);
 bool subscription_open(struct subscription *subscription, struct error *err);
 /* With `for_good`, a Brine master is told not to wait for this minion. */
 void subscription_close(struct subscription *subscription, bool for_good);
-/* After each sign-in while it is open: opens what was sealed with a key that it did not have. */
+/* Call it after each sign-in while subscribed. It decrypts the publications that waited for the new key. */
 void subscription_resume(struct subscription *subscription);

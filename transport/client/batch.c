@@ -15,9 +15,9 @@ struct slice {
     struct job *job;
 };
 
-/* A place that a minion has left, and that the plan's wait keeps empty for a while. */
-struct rest {
-    LIST_ENTRY(rest) link;
+/* The slot that a minion has left, which batch_wait keeps empty for a while. */
+struct slot_wait {
+    LIST_ENTRY(slot_wait) link;
     struct batch *batch;
     struct timer timer;
 };
@@ -30,15 +30,15 @@ struct batch {
     const struct batch_events *events;
     void *owner;
     struct error *err;
-    struct job_events of_jobs;
+    struct job_events job_events;
     const struct value *minions;
     size_t next;
-    size_t free_places;
+    size_t free_slots;
     bool halted;
     bool failed;
     struct timer fill;
     LIST_HEAD(, slice) slices;
-    LIST_HEAD(, rest) rests;
+    LIST_HEAD(, slot_wait) waits;
 };
 
 bool batch_size_is_valid(const char *size)
@@ -71,26 +71,26 @@ static void fail(struct batch *batch, const struct error *failure)
     ev_break(batch->loop, EVBREAK_ALL);
 }
 
-static void on_rested(void *owner)
+static void on_wait_over(void *owner)
 {
-    struct rest *rest = owner;
+    struct slot_wait *wait = owner;
 
-    LIST_REMOVE(rest, link);
-    rest->batch->free_places++;
-    timer_after(&rest->batch->fill, 0);
+    LIST_REMOVE(wait, link);
+    wait->batch->free_slots++;
+    timer_after(&wait->batch->fill, 0);
 }
 
 static void on_reply(void *owner, const struct job_reply *reply)
 {
     struct batch *batch = ((struct slice *)owner)->batch;
-    struct rest *rest = arena_alloc(batch->arena, sizeof *rest);
+    struct slot_wait *wait = arena_alloc(batch->arena, sizeof *wait);
 
     batch->events->reply(batch->owner, reply);
     batch->halted |= reply->retcode && batch->plan->failhard;
-    rest->batch = batch;
-    LIST_INSERT_HEAD(&batch->rests, rest, link);
-    timer_init(&rest->timer, batch->loop, on_rested, rest);
-    timer_after(&rest->timer, batch->plan->wait);
+    wait->batch = batch;
+    LIST_INSERT_HEAD(&batch->waits, wait, link);
+    timer_init(&wait->timer, batch->loop, on_wait_over, wait);
+    timer_after(&wait->timer, batch->plan->wait);
 }
 
 static void on_finished(void *owner, const struct error *failure)
@@ -113,13 +113,13 @@ static void start_slice(struct batch *batch)
     struct job_order order = *batch->plan->order;
     struct error err;
 
-    for (; batch->free_places && batch->next < batch->minions->count; batch->free_places--)
+    for (; batch->free_slots && batch->next < batch->minions->count; batch->free_slots--)
         list_append(minions, batch->minions->items[batch->next++]);
     order.tgt = minions;
     order.tgt_type = "list";
     order.only = minions;
     slice->batch = batch;
-    slice->job = job_publish(batch->loop, batch->config, &order, &batch->of_jobs, slice, &err);
+    slice->job = job_publish(batch->loop, batch->config, &order, &batch->job_events, slice, &err);
     if (!slice->job || !job_jid(slice->job)) {
         if (slice->job)
             error_format(&err, "its minions' keys have gone");
@@ -138,13 +138,14 @@ static void fill(void *owner)
     struct batch *batch = owner;
     bool more = !batch->halted && batch->next < batch->minions->count;
 
-    if (more && batch->free_places)
+    if (more && batch->free_slots)
         start_slice(batch);
     else if (!more && LIST_EMPTY(&batch->slices))
         ev_break(batch->loop, EVBREAK_ALL);
 }
 
-static void report_those_down(const struct batch *batch, const struct value *targeted, const struct value *up)
+static void report_down_minions(const struct batch *batch, const struct value *targeted,
+                                const struct value *up)
 {
     struct value *words = value_text(batch->arena, JOB_NOT_CONNECTED);
 
@@ -156,15 +157,15 @@ static void report_those_down(const struct batch *batch, const struct value *tar
     }
 }
 
-static void wind_up(struct batch *batch)
+static void stop(struct batch *batch)
 {
     struct value *jids = value_list(batch->arena);
     struct slice *slice;
-    struct rest *rest;
+    struct slot_wait *wait;
 
     timer_stop(&batch->fill);
-    LIST_FOREACH(rest, &batch->rests, link)
-        timer_stop(&rest->timer);
+    LIST_FOREACH(wait, &batch->waits, link)
+        timer_stop(&wait->timer);
     LIST_FOREACH(slice, &batch->slices, link) {
         list_append_text(jids, job_jid(slice->job));
         job_free(slice->job);
@@ -176,7 +177,7 @@ static void wind_up(struct batch *batch)
 static bool run(struct batch *batch)
 {
     const struct batch_plan *plan = batch->plan;
-    bool has_syndics = batch->config->order_masters; /* then the ping tells of the rest */
+    bool has_syndics = batch->config->order_masters; /* then the ping finds the minions below */
     struct value *targeted = (has_syndics ? master_resolve_target : master_resolve_expected)(
         batch->arena, batch->config, plan->order, batch->err);
     const struct value *up = targeted ? job_ping(batch->arena, batch->config, plan->order,
@@ -188,13 +189,13 @@ static bool run(struct batch *batch)
         return false;
     if (batch->events->targeted)
         batch->events->targeted(batch->owner, targeted->count > up->count ? targeted->count : up->count);
-    report_those_down(batch, targeted, up);
+    report_down_minions(batch, targeted, up);
     batch->minions = map_keys(batch->arena, up);
-    batch->free_places = (size_t)fmax(strchr(plan->size, '%') ? size * up->count / 100 : size, 1);
+    batch->free_slots = (size_t)fmax(strchr(plan->size, '%') ? size * up->count / 100 : size, 1);
     timer_init(&batch->fill, batch->loop, fill, batch);
     timer_after(&batch->fill, 0);
     ev_run(batch->loop, 0);
-    wind_up(batch);
+    stop(batch);
     return !batch->failed;
 }
 

@@ -1,4 +1,4 @@
-/* A job on a few minions at a time, or on only some of them. These block. */
+/* Salt's batch mode and --subset: a job on a few minions at a time, or on only some. The functions block. */
 #pragma once
 
 #include "transport/client/job.h"
@@ -12,7 +12,7 @@ struct batch_plan {
 
 /* Only `reply` is needed. */
 struct batch_events {
-    /* For each minion that the target means, also those that are down. */
+    /* For each minion that the target matches, even if it is down. */
     void (*reply)(void *owner, const struct job_reply *reply);
     void (*step)(const char *minion, const struct value *step);
     void (*targeted)(void *owner, size_t count);
@@ -21,11 +21,11 @@ struct batch_events {
     void (*stopped)(void *owner, const struct value *jids, size_t left);
 };
 
-/* Whether `size` has one of the two forms. */
+/* Whether `size` is a count or a percentage. */
 bool batch_size_is_valid(const char *size);
 bool batch_run(struct ev_loop *loop, const struct config *config, const struct batch_plan *plan,
                const struct batch_events *events, void *owner, struct error *err);
 
-/* Narrows the order to `count` minions, chosen at random from those that answer. */
+/* Narrows the order to `count` minions, chosen at random from the minions that answer a ping. */
 bool batch_narrow(struct arena *arena, const struct config *config, struct job_order *order, size_t count,
                   struct error *err);

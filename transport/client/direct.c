@@ -1,4 +1,7 @@
-/* The uplink that signs in by itself, running a loop of its own for as long as each step takes. */
+/*
+ * The uplink of a brine-call without a running minion. It signs in by itself, and runs a loop of its own for
+ * each step.
+ */
 #include <stdlib.h>
 
 #include "common/base/clock.h"
@@ -19,7 +22,7 @@ struct direct {
     bool has_given_up; /* on a master that is away, so that each further state does not wait as long */
     struct timer next_sign_in;
 
-    /* Of the step under way. */
+    /* The state of the step under way. */
     struct arena *arena;
     struct value *result;
     struct error *err;

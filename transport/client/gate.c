@@ -62,7 +62,7 @@ bool gate_enter(const struct config *config, const struct value *credentials, st
     return true;
 }
 
-/* A gate that has been replaced knows no ticket of the one before. */
+/* A restarted gate does not know the earlier gate's tickets. */
 static bool stay_entered(const struct config *config, struct error *err)
 {
     return !ipc_has_hung_up(entry.connection) || gate_enter(config, entry.login, err);

@@ -1,4 +1,6 @@
-/* Commanding the master as someone other than its operator. Such a caller reaches it only by way of its gate.
+/*
+ * The client of the master's `gate` worker, through which users of eauth and publisher_acl command the
+ * master.
  */
 #pragma once
 
@@ -8,11 +10,11 @@
 /* Credentials are {token}, {eauth, username, password}, or empty for the user that this process runs as. */
 #define CREDENTIAL_KEYS "token", "eauth", "username", "password"
 
-/* One question, with its own credentials. workers/gate/gate.c lists them. `body` may be NULL. */
+/* One request, with its own credentials. workers/gate/gate.c lists the operations. `body` may be NULL. */
 struct value *gate_ask_with(struct arena *arena, const struct config *config, const char *op,
                             const struct value *credentials, const struct value *body, struct error *err);
 
-/* From now on, all that this process asks of the master it asks as that caller. */
+/* Logs in. From now on, this process makes all its requests to the master as that caller. */
 bool gate_enter(const struct config *config, const struct value *credentials, struct error *err);
 void gate_leave(void);
 bool gate_is_entered(void);
@@ -21,7 +23,7 @@ bool gate_is_entered(void);
 const struct value *gate_caller_name(void);
 struct value *gate_ask(struct arena *arena, const struct config *config, const char *op,
                        const struct value *body, double timeout, struct error *err);
-/* It hears only of the jobs that this process publishes. */
+/* The listener gets only the events of the jobs that this process publishes. */
 struct event_listener *gate_follow(struct ev_loop *loop, const struct config *config,
                                    const struct event_listener_events *events, void *owner,
                                    struct error *err);
@@ -30,6 +32,7 @@ struct event_listener *gate_follow(struct ev_loop *loop, const struct config *co
 struct value *gate_call(struct arena *arena, const struct config *config, const struct master_call *call,
                         double timeout, struct error *err);
 
-/* The arguments of a call in the form of Salt's clients: `arg`, `kwarg`, and any key that means nothing else.
+/*
+ * The arguments of a call in the form of Salt's clients: `arg`, `kwarg`, and any key that means nothing else.
  */
 NEVER_NULL struct value *master_call_arguments(struct arena *arena, const struct value *low);

@@ -1,9 +1,9 @@
-/* A job's returns as one map, for code that may block. */
+/* A job's returns as one map, like LocalClient.cmd. The functions block. */
 #include "common/value/merge.h"
 #include "transport/client/job.h"
 #include "transport/io/timer.h"
 
-struct gathering {
+struct return_collector {
     struct ev_loop *loop;
     struct value *returns;
     struct value *retcodes;
@@ -12,39 +12,39 @@ struct gathering {
 
 static void on_reply(void *owner, const struct job_reply *reply)
 {
-    struct gathering *gathering = owner;
+    struct return_collector *collector = owner;
 
     if (reply->kind == REPLY_RETURNED)
-        map_set(gathering->returns, reply->minion, value_copy(gathering->returns->arena, reply->result));
-    if (gathering->retcodes)
-        map_set_int(gathering->retcodes, reply->minion, reply->retcode);
+        map_set(collector->returns, reply->minion, value_copy(collector->returns->arena, reply->result));
+    if (collector->retcodes)
+        map_set_int(collector->retcodes, reply->minion, reply->retcode);
 }
 
 static void on_finished(void *owner, const struct error *failure)
 {
-    struct gathering *gathering = owner;
+    struct return_collector *collector = owner;
 
     if (failure) {
-        *gathering->err = *failure;
-        gathering->returns = NULL;
+        *collector->err = *failure;
+        collector->returns = NULL;
     }
-    ev_break(gathering->loop, EVBREAK_ONE);
+    ev_break(collector->loop, EVBREAK_ONE);
 }
 
 struct value *job_run_and_wait(struct arena *arena, const struct config *config,
                                const struct job_order *order, struct value *retcodes, struct error *err)
 {
     static const struct job_events events = {on_reply, on_finished};
-    struct gathering gathering = {loop_new(), value_map(arena), retcodes, err};
-    struct job *job = job_publish(gathering.loop, config, order, &events, &gathering, err);
+    struct return_collector collector = {loop_new(), value_map(arena), retcodes, err};
+    struct job *job = job_publish(collector.loop, config, order, &events, &collector, err);
 
     if (!job)
-        gathering.returns = NULL;
+        collector.returns = NULL;
     else if (job_jid(job))
-        ev_run(gathering.loop, 0);
+        ev_run(collector.loop, 0);
     job_free(job);
-    ev_loop_destroy(gathering.loop);
-    return gathering.returns;
+    ev_loop_destroy(collector.loop);
+    return collector.returns;
 }
 
 struct value *job_ping(struct arena *arena, const struct config *config, const struct job_order *order,
@@ -65,8 +65,8 @@ struct value *job_ping(struct arena *arena, const struct config *config, const s
     return answers ? map_sorted(arena, answers) : NULL;
 }
 
-struct value *job_run_and_judge(struct arena *arena, const struct config *config,
-                                const struct job_order *order, int *retcode, struct error *err)
+struct value *job_run_for_retcode(struct arena *arena, const struct config *config,
+                                  const struct job_order *order, int *retcode, struct error *err)
 {
     struct value *retcodes = value_map(arena);
     struct value *returns = job_run_and_wait(arena, config, order, retcodes, err);

@@ -12,17 +12,17 @@
 #include "transport/ipc/ask.h"
 #include "transport/ipc/event.h"
 
-/* Between questions to a minion that says it is still at work, however short the time-out. */
+/* The least time between two saltutil.find_job, however short the timeout. */
 static const double SHORTEST_TIMEOUT = 1;
 static const double RELISTEN_SECONDS = 0.2;
 static const double BACKLOG_CHECK_SECONDS = 0.25;
 
-struct expected {
+struct expected_minion {
     const struct value *id;
     bool settled;
     double awaited_until; /* it was not connected, and the master keeps the job for it until then; or 0 */
     bool still_running;   /* it has said so since it was last asked */
-    bool missed_question; /* it was not connected then, or has started since */
+    bool missed_find_job; /* it was not connected then, or has started since */
 };
 
 struct job {
@@ -35,7 +35,7 @@ struct job {
     const struct value *published;
     const char *jid;
 
-    struct expected *expected;
+    struct expected_minion *expected;
     struct value *positions; /* {id: its place in `expected`, or None for one that answered unasked} */
     size_t count;
     size_t capacity;
@@ -46,20 +46,20 @@ struct job {
     struct timer review;
     double began;
     double deadline;
-    const char *question_jid;    /* of the saltutil.find_job that is out, or NULL */
-    size_t unconfirmed;          /* of those it asked */
+    const char *find_job_jid;    /* of the saltutil.find_job that is out, or NULL */
+    size_t unconfirmed;          /* how many minions have yet to answer it */
     struct job_syndics *syndics; /* NULL without order_masters */
     bool is_for_one_id;          /* its target is a glob without a wildcard */
 };
 
-static struct expected *find_expected(const struct job *job, struct bytes id)
+static struct expected_minion *find_expected(const struct job *job, struct bytes id)
 {
     const struct value *position = map_get_bytes(job->positions, id);
 
     return value_is(position, VALUE_INT) ? &job->expected[position->integer] : NULL;
 }
 
-/* One that has answered already is not waited for. */
+/* A minion that has returned already is not waited for. */
 static void expect_all(struct job *job, const struct value *ids)
 {
     if (job->count + ids->count > job->capacity) {
@@ -72,19 +72,19 @@ static void expect_all(struct job *job, const struct value *ids)
 
         const struct value *id = value_copy(job->arena, ids->items[i]);
 
-        /* It was not asked, if a question is out. */
-        job->expected[job->count] = (struct expected){id, .still_running = true};
+        /* A saltutil.find_job that is already out did not go to this minion. */
+        job->expected[job->count] = (struct expected_minion){id, .still_running = true};
         map_put(job->positions, id, value_int(job->arena, (int64_t)job->count++));
         job->unsettled++;
     }
 }
 
-static void mark_done(struct job *job, struct expected *expected)
+static void mark_done(struct job *job, struct expected_minion *expected)
 {
     expected->settled = true;
     job->unsettled--;
-    job->unconfirmed -= job->question_jid && !expected->still_running;
-    if (!job->unsettled || (job->question_jid && !job->unconfirmed))
+    job->unconfirmed -= job->find_job_jid && !expected->still_running;
+    if (!job->unsettled || (job->find_job_jid && !job->unconfirmed))
         timer_after(&job->review, 0);
 }
 
@@ -102,10 +102,10 @@ int job_highest_retcode(const struct value *retcode)
     return fabs(highest) < INT32_MAX ? (int)highest : 1;
 }
 
-/* The master's data on a minion may be stale, so one that was not expected can answer too. */
+/* The master's data on a minion may be stale, so an unexpected minion can return too. */
 static void take_return(struct job *job, const struct value *id, const struct value *load)
 {
-    struct expected *expected = find_expected(job, id->text);
+    struct expected_minion *expected = find_expected(job, id->text);
     const struct value *result = map_get(load, "return");
 
     if (expected ? expected->settled : map_find(job->positions, id) != NULL)
@@ -120,7 +120,7 @@ static void take_return(struct job *job, const struct value *id, const struct va
                                            map_cstring(load, "out"), load, job->jid});
 }
 
-static void give_up_on(struct job *job, struct expected *expected, enum reply_kind kind)
+static void give_up_on(struct job *job, struct expected_minion *expected, enum reply_kind kind)
 {
     struct arena *arena = arena_new();
     const struct value *words = value_text(arena, JOB_NOT_CONNECTED);
@@ -191,7 +191,7 @@ static void take_return_event(struct job *job, struct arena *arena, const struct
 
 static void take_answer(struct job *job, const struct value *id, const struct value *load)
 {
-    struct expected *expected = find_expected(job, id->text);
+    struct expected_minion *expected = find_expected(job, id->text);
     const struct value *found = map_get(load, "return");
 
     if (!expected || expected->settled || expected->still_running || !value_is(found, VALUE_MAP) ||
@@ -233,10 +233,10 @@ static void note_start(struct job *job, struct bytes tag)
     bool is_start = bytes_starts_with(tag, BYTES("salt/minion/")) &&
                     bytes_cut(bytes_from(tag, strlen("salt/minion/")), BYTES("/"), &id, &rest) &&
                     bytes_is(rest, "start");
-    struct expected *expected = is_start && job->question_jid ? find_expected(job, id) : NULL;
+    struct expected_minion *expected = is_start && job->find_job_jid ? find_expected(job, id) : NULL;
 
     if (expected)
-        expected->missed_question = true;
+        expected->missed_find_job = true;
 }
 
 static void on_event(void *owner, struct bytes tag, struct bytes data)
@@ -247,7 +247,7 @@ static void on_event(void *owner, struct bytes tag, struct bytes data)
     bool is_list = job->syndics && job_syndics_is_list(tag, job->jid, &id);
 
     note_start(job, tag);
-    if (!is_return && !is_list && !is_step(job, tag) && !is_return_of(tag, job->question_jid, &id))
+    if (!is_return && !is_list && !is_step(job, tag) && !is_return_of(tag, job->find_job_jid, &id))
         return;
 
     struct arena *arena = arena_new();
@@ -294,7 +294,7 @@ static void relisten(void *owner)
         timer_after(&job->relisten, RELISTEN_SECONDS);
 }
 
-/* Returns when the next of them is due. */
+/* Gives up on awaited minions that have not reconnected in time. Returns when the next is due. */
 static double review_awaited(struct job *job)
 {
     double now = clock_steady();
@@ -304,7 +304,7 @@ static double review_awaited(struct job *job)
     struct error err;
 
     for (size_t i = 0; i < job->count; i++) {
-        struct expected *expected = &job->expected[i];
+        struct expected_minion *expected = &job->expected[i];
 
         if (!expected->settled && expected->awaited_until > now)
             next = fmin(next, expected->awaited_until);
@@ -320,7 +320,7 @@ static double review_awaited(struct job *job)
     return next;
 }
 
-static bool ask_who_still_runs(struct job *job, struct error *err)
+static bool publish_find_job(struct job *job, struct error *err)
 {
     struct arena *arena = arena_new();
     struct value *arg = value_list(arena);
@@ -334,20 +334,20 @@ static bool ask_who_still_runs(struct job *job, struct error *err)
     const struct value *absent = map_get(published, "absent");
 
     for (size_t i = 0; i < job->count; i++)
-        job->expected[i].still_running = job->expected[i].missed_question = false;
+        job->expected[i].still_running = job->expected[i].missed_find_job = false;
     for (size_t i = 0; absent && i < absent->count; i++) {
-        struct expected *expected = find_expected(job, absent->items[i]->text);
+        struct expected_minion *expected = find_expected(job, absent->items[i]->text);
 
         if (expected)
-            expected->missed_question = true;
+            expected->missed_find_job = true;
     }
-    job->question_jid = arena_copy(job->arena, value_content(map_get(published, "jid")));
+    job->find_job_jid = arena_copy(job->arena, value_content(map_get(published, "jid")));
     job->unconfirmed = job->unsettled;
     arena_free(arena);
     return published != NULL;
 }
 
-static bool is_silent(const struct job *job, const struct expected *expected)
+static bool is_silent(const struct job *job, const struct expected_minion *expected)
 {
     return !expected->settled && (job->order.gives_up_at_timeout || !expected->still_running);
 }
@@ -364,17 +364,17 @@ static struct value *silent_ids(const struct job *job, struct arena *arena)
 }
 
 /* An answer's event may have been missed, and a minion that was restarting has not heard the question. */
-static void excuse_the_silent(struct job *job, struct arena *arena, bool master_has_restarted)
+static void recheck_silent_minions(struct job *job, struct arena *arena, bool master_has_restarted)
 {
-    const struct value *answers = stored_returns(job, arena, job->question_jid, silent_ids(job, arena));
+    const struct value *answers = stored_returns(job, arena, job->find_job_jid, silent_ids(job, arena));
     struct error err;
     const struct value *connected = master_connected(arena, job->config, &err);
 
     for (size_t i = 0; answers && i < answers->count; i++)
         take_answer(job, answers->entries[i].key, answers->entries[i].value);
-    for (struct expected *each = job->expected; each < job->expected + job->count; each++) {
+    for (struct expected_minion *each = job->expected; each < job->expected + job->count; each++) {
         if (is_silent(job, each) && !map_find(answers, each->id) &&
-            (master_has_restarted || (each->missed_question && map_find(connected, each->id)))) {
+            (master_has_restarted || (each->missed_find_job && map_find(connected, each->id)))) {
             each->still_running = true;
             job->unconfirmed--;
         }
@@ -382,7 +382,7 @@ static void excuse_the_silent(struct job *job, struct arena *arena, bool master_
 }
 
 /* Sets `is_behind` if the master has yet to store something that reached it within the round. */
-static bool check_the_silent(struct job *job, bool *is_behind, struct error *err)
+static bool check_silent_minions(struct job *job, bool *is_behind, struct error *err)
 {
     struct arena *arena = arena_new();
     const struct value *backlog = master_ask_for(arena, job->config, "backlog", err);
@@ -390,22 +390,24 @@ static bool check_the_silent(struct job *job, bool *is_behind, struct error *err
     double uptime = value_number(map_get(backlog, "uptime"), 0);
 
     *is_behind = value_number(map_get(backlog, "oldest"), 0) > now - job->deadline;
-    if (backlog && !*is_behind && job->question_jid)
-        excuse_the_silent(job, arena, uptime < fmin(now - job->began, job->config->publish_timeout));
+    if (backlog && !*is_behind && job->find_job_jid)
+        recheck_silent_minions(job, arena, uptime < fmin(now - job->began, job->config->publish_timeout));
     arena_free(arena);
     return backlog || ipc_was_refused(err);
 }
 
-static void drop_the_silent(struct job *job)
+static void drop_silent_minions(struct job *job)
 {
     for (size_t i = 0; i < job->count; i++) {
         if (is_silent(job, &job->expected[i]))
             give_up_on(job, &job->expected[i], REPLY_NO_RESPONSE);
     }
-    job->question_jid = NULL;
+    job->find_job_jid = NULL;
 }
 
-/* An id in a list has failed by name. Whom another target means below a syndic, only that one could tell. */
+/*
+ * A listed id fails by name. For another target, only the syndic could name the minions, so it fails itself.
+ */
 static void report_unreached(struct job *job)
 {
     const struct value *unreached = job->syndics->unreached;
@@ -426,15 +428,16 @@ static void report_unreached(struct job *job)
     }
 }
 
-/* A round is the wait for returns, or for the answers to a question. It goes on while the master is behind.
+/*
+ * A round is the wait for returns, or for the answers to a question. It goes on while the master is behind.
  */
 static bool end_round(struct job *job, struct error *err)
 {
-    bool is_last_chance = job->question_jid || job->order.gives_up_at_timeout;
+    bool is_last_chance = job->find_job_jid || job->order.gives_up_at_timeout;
     bool is_behind = false;
 
-    if (is_last_chance && (job->question_jid ? job->unconfirmed : job->unsettled) &&
-        !check_the_silent(job, &is_behind, err))
+    if (is_last_chance && (job->find_job_jid ? job->unconfirmed : job->unsettled) &&
+        !check_silent_minions(job, &is_behind, err))
         return false;
     if (is_behind)
         return true;
@@ -443,10 +446,10 @@ static bool end_round(struct job *job, struct error *err)
         return error_set(err, "interrupted");
     review_awaited(job);
     if (is_last_chance) {
-        drop_the_silent(job);
+        drop_silent_minions(job);
         job->deadline = clock_steady() + fmax(job->order.timeout, SHORTEST_TIMEOUT);
     } else if (job->unsettled) {
-        if (!ask_who_still_runs(job, err))
+        if (!publish_find_job(job, err))
             return false;
         job->deadline = clock_steady() + job->order.gather_timeout;
     }
@@ -458,7 +461,7 @@ static void review(void *owner)
     struct job *job = owner;
     struct error err;
 
-    if ((clock_steady() >= job->deadline || (job->question_jid && !job->unconfirmed)) &&
+    if ((clock_steady() >= job->deadline || (job->find_job_jid && !job->unconfirmed)) &&
         !end_round(job, &err)) {
         job->events->finished(job->owner, &err);
         return;

@@ -1,4 +1,4 @@
-/* Publishing a job on this machine's master, and gathering its returns. */
+/* Salt's LocalClient: publishing a job on this machine's master, and gathering its returns. */
 #pragma once
 
 #include <ev.h>
@@ -16,7 +16,7 @@
 /* There too: why the master below did not take the job. */
 #define JOB_REFUSAL "brine_refusal"
 
-/* Beside a job's `user`, if that one has rules: the backend that knows them. */
+/* Beside a job's `user`, if that user has ACL rules: the eauth backend that knows the user. */
 #define JOB_OWNER_BACKEND "user_backend"
 
 /* In a job that a syndic has passed down: the master that it came from, which is to have its results. */
@@ -38,7 +38,7 @@ struct job_order {
     double timeout;             /* then the minions are asked whether it still runs */
     bool gives_up_at_timeout;   /* rather than ask */
     const char *jid;            /* NULL for a new one */
-    double gather_timeout;      /* for their answer to that; 0 for gather_job_timeout */
+    double gather_timeout;      /* for the answers to saltutil.find_job; 0 for gather_job_timeout */
     const struct value *only;   /* the ids that job_order_narrow has kept it to, or NULL */
 };
 
@@ -53,16 +53,18 @@ enum reply_kind {
 struct job_reply {
     enum reply_kind kind;
     const char *minion;
-    const struct value *result; /* for the other kinds, the words that Salt has for them */
+    const struct value *result; /* without a return, Salt's message for that kind */
     int retcode;                /* of several functions, the highest */
     const char *outputter;      /* or NULL */
     const struct value *load;   /* all that the minion sent, or NULL */
-    const char *jid;            /* of one that has returned */
+    const char *jid;            /* only for REPLY_RETURNED */
 };
 
 struct job_events {
-    /* Once for each minion, and as syndic/ID for each syndic that has not passed the job on to its own. The
-     * reply lasts only for this call. */
+    /*
+     * Once for each minion, and as syndic/ID for each syndic that has not passed the job on to its own. The
+     * reply lasts only for this call.
+     */
     void (*reply)(void *owner, const struct job_reply *reply);
     /* The last call; the job may be freed in it. `failure` is NULL unless the master has gone. */
     void (*finished)(void *owner, const struct error *failure);
@@ -72,7 +74,9 @@ struct job_events {
 
 struct job;
 
-/* Blocks until the master has taken it. With NULL `events` nothing is gathered, and no loop is needed. */
+/*
+ * Blocks until the master has taken the job. With NULL `events` nothing is gathered, and no loop is needed.
+ */
 struct job *job_publish(struct ev_loop *loop, const struct config *config, const struct job_order *order,
                         const struct job_events *events, void *owner, struct error *err);
 void job_free(struct job *job);
@@ -81,18 +85,23 @@ void job_free(struct job *job);
 const char *job_jid(const struct job *job);
 const struct value *job_minions(const struct job *job);
 
-/* Of a return's `retcode`, which for several functions is a map. */
+/* The highest code in a return's `retcode`, which for several functions is a map. */
 int job_highest_retcode(const struct value *retcode);
 
-/* Publishes and blocks. The result is {minion: return}, of those that returned; `retcodes`, if not NULL,
- * gains theirs, and a failing one for each minion that did not. */
+/*
+ * Publishes and blocks. The result is {minion: return}, for the minions that returned. `retcodes`, if not
+ * NULL, gains their codes, and a failing code for each minion that did not return.
+ */
 struct value *job_run_and_wait(struct arena *arena, const struct config *config,
                                const struct job_order *order, struct value *retcodes, struct error *err);
-/* Pings the order's target, and returns {minion: True}. `asked`, if not NULL, gains the ids of the silent
- * too. */
+/*
+ * Pings the order's target, and returns {minion: True}. `asked`, if not NULL, gains the silent minions' ids
+ * too.
+ */
 struct value *job_ping(struct arena *arena, const struct config *config, const struct job_order *order,
                        struct value *asked, struct error *err);
-/* As job_run_and_wait, with one code for the job: it fails unless there were minions, and each has succeeded.
+/*
+ * As job_run_and_wait, with one code for the job: it fails unless there were minions, and each has succeeded.
  */
-struct value *job_run_and_judge(struct arena *arena, const struct config *config,
-                                const struct job_order *order, int *retcode, struct error *err);
+struct value *job_run_for_retcode(struct arena *arena, const struct config *config,
+                                  const struct job_order *order, int *retcode, struct error *err);

@@ -30,8 +30,10 @@ static void seek_only(struct job_syndics *syndics, const struct value *missing)
     syndics->sought = map_keys(arena, map_subset(arena, still_missing, syndics->sought));
 }
 
-/* `connected` is {id: whether it is}, from the master beside the syndic `above`, or with NULL from this
- * master. */
+/*
+ * `connected` is {id: whether it is}, from the master beside the syndic `above`, or with NULL from this
+ * master.
+ */
 static void note_absent(struct job_syndics *syndics, const struct value *above, const struct value *connected)
 {
     for (size_t i = 0; value_is(connected, VALUE_MAP) && i < connected->count; i++) {
@@ -41,7 +43,8 @@ static void note_absent(struct job_syndics *syndics, const struct value *above, 
                                        : each.key;
         bool is_absent = value_is(each.value, VALUE_BOOL) && !each.value->boolean;
 
-        /* A syndic that is reconnecting is removed by its list. From further down, that may have come first.
+        /*
+         * A syndic that is reconnecting is removed by its list. From further down, that may have come first.
          */
         if (is_absent || (!above && value_is_none(each.value)))
             map_put(syndics->unreached, name_of(syndics, id),
@@ -89,7 +92,8 @@ struct job_syndics *job_syndics_new(struct arena *arena, const struct config *co
                                     .unreached = value_map(arena),
                                     .sought = sought ? sought : only,
                                     .is_list_target = sought != NULL};
-    /* With none pending, all of syndic_wait is waited out. A member of a cluster may not know every syndic.
+    /*
+     * With none pending, all of syndic_wait is waited out. A member of a cluster may not know every syndic.
      */
     for (size_t i = 0; !config->cluster_id && i < connected->count; i++)
         map_put(syndics->pending, connected->entries[i].key, value_null());

@@ -14,14 +14,14 @@
 /* Once its master has answered it, a command is in mid-run, and giving up would leave its work half done. */
 static bool is_in_mid_run;
 
-struct question {
+struct local_call {
     enum endpoint endpoint;
     const char *op;
     const struct value *body;
     bool is_unrepeatable;
 };
 
-static struct value *ask_once(struct arena *arena, const struct config *config, struct question question,
+static struct value *ask_once(struct arena *arena, const struct config *config, struct local_call question,
                               struct error *err)
 {
     double timeout = is_in_mid_run ? INFINITY : config->publish_timeout;
@@ -41,7 +41,7 @@ static struct value *ask_once(struct arena *arena, const struct config *config, 
     return result;
 }
 
-static struct value *ask(struct arena *arena, const struct config *config, struct question question,
+static struct value *ask(struct arena *arena, const struct config *config, struct local_call question,
                          struct error *err)
 {
     struct ipc_outage outage = {0};
@@ -50,7 +50,7 @@ static struct value *ask(struct arena *arena, const struct config *config, struc
     do
         result = ask_once(arena, config, question, err);
     while (!result && is_in_mid_run && !(question.is_unrepeatable && ipc_was_cut_off(err)) &&
-           ipc_wait_out(&outage, config->publish_timeout, err));
+           ipc_wait_for_restart(&outage, config->publish_timeout, err));
     if (!result && ipc_is_interrupted()) {
         error_format(err, "interrupted");
         err->code = EINTR;
@@ -63,7 +63,7 @@ static struct value *ask(struct arena *arena, const struct config *config, struc
 struct value *master_request(struct arena *arena, const struct config *config, const struct value *load,
                              struct error *err)
 {
-    return ask(arena, config, (struct question){ENDPOINT_ROUTER, "request", load}, err);
+    return ask(arena, config, (struct local_call){ENDPOINT_ROUTER, "request", load}, err);
 }
 
 static const char *acting_for;
@@ -119,7 +119,7 @@ struct value *master_resolve_expected(struct arena *arena, const struct config *
 
     struct value *expected = master_request(arena, config, load, err);
 
-    /* Those below a syndic are known only once a job has gone down. */
+    /* The minions below a syndic are known only once a job has gone down. */
     return expected && config->order_masters && !job_ping(arena, config, order, expected, err) ? NULL
                                                                                                : expected;
 }
@@ -171,15 +171,15 @@ struct value *master_publish(struct arena *arena, const struct config *config, c
     map_set_text(load, "ret", order->returner ? order->returner : "");
     map_set(load, "timeout", value_float(arena, order->timeout));
     return ask(arena, config,
-               (struct question){ENDPOINT_ROUTER, "request", load,
-                                 !map_get(load, "jid") && !value_is_text(order->fun, JOB_FIND)},
+               (struct local_call){ENDPOINT_ROUTER, "request", load,
+                                   !map_get(load, "jid") && !value_is_text(order->fun, JOB_FIND)},
                err);
 }
 
 struct value *master_connected(struct arena *arena, const struct config *config, struct error *err)
 {
-    const struct value *rows =
-        ask(arena, config, (struct question){endpoint_or_proxy(config, ENDPOINT_PUBLISHER), "minions"}, err);
+    const struct value *rows = ask(
+        arena, config, (struct local_call){endpoint_or_proxy(config, ENDPOINT_PUBLISHER), "minions"}, err);
     if (!rows)
         return NULL;
 

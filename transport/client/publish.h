@@ -1,7 +1,6 @@
 /*
- * Asking this machine's master for things, over its local sockets. These block: a process's first question
- * for publish_timeout, and later ones for as long as the master is busy, or for publish_timeout if it is
- * away.
+ * Requests to this machine's master, over its local sockets. They block: a process's first request for
+ * publish_timeout, and later ones for as long as the master is busy, or for publish_timeout if it is down.
  */
 #pragma once
 
@@ -11,19 +10,21 @@
 struct value *master_request(struct arena *arena, const struct config *config, const struct value *load,
                              struct error *err);
 
-/* One whose load has nothing else. */
+/* A request whose load is only `cmd`. */
 struct value *master_ask_for(struct arena *arena, const struct config *config, const char *cmd,
                              struct error *err);
 
-/* The result is {jid, minions, missing, absent, awaited}, and under order_masters `syndics` and
- * perhaps `sought`. */
+/*
+ * The result is {jid, minions, missing, absent, awaited}, and under order_masters `syndics` and perhaps
+ * `sought`.
+ */
 struct value *master_publish(struct arena *arena, const struct config *config, const struct job_order *order,
                              struct error *err);
 
-/* The ids that the order's target means, by the master's own data. */
+/* The ids that the order's target matches, by the master's own data. */
 struct value *master_resolve_target(struct arena *arena, const struct config *config,
                                     const struct job_order *order, struct error *err);
-/* All whose silence is a failure: also the ids in a list that no minion has, and those below syndics. */
+/* Every id that is expected to return: also listed ids that no minion has, and minions below syndics. */
 struct value *master_resolve_expected(struct arena *arena, const struct config *config,
                                       const struct job_order *order, struct error *err);
 
@@ -34,7 +35,7 @@ void job_order_narrow(struct arena *arena, const struct config *config, struct j
 /* {id: {address, last_heard, …}} of the minions that are connected. */
 struct value *master_connected(struct arena *arena, const struct config *config, struct error *err);
 
-/* Who runs this, as a job's `user` names them. */
+/* The user who runs this process, as a job's `user` field has it. */
 const char *operator_name(struct arena *arena);
-/* For a process that runs someone's runner: its jobs bear their name. */
+/* For a process that runs another user's runner: its jobs carry that user's name. */
 void operator_act_for(const char *name);

@@ -1,4 +1,7 @@
-/* Telling this machine's running minion that what it holds in memory is out of date. */
+/*
+ * Has this machine's running minion reload its grains or pillar, as for saltutil.refresh_grains and
+ * refresh_pillar.
+ */
 #pragma once
 
 #include "common/config/config.h"

@@ -16,7 +16,7 @@ struct minion_uplink {
     struct uplink uplink;
     const struct config *config;
     char *master;
-    struct ipc_line line;
+    struct ipc_connection connection;
     bool has_given_up; /* on a minion that was stopped, so that each further state does not wait as long */
 };
 
@@ -54,10 +54,10 @@ static struct value *request(struct uplink *self, struct arena *arena, const str
     struct value *result;
 
     do
-        result = ipc_ask_on(&through->line, arena, config, ENDPOINT_LINK, "request",
+        result = ipc_ask_on(&through->connection, arena, config, ENDPOINT_LINK, "request",
                             body_of(through, arena, load), INFINITY, err);
     while (!result && (channel_is_repeatable(load) || !ipc_was_cut_off(err)) &&
-           ipc_wait_out(&outage, through->has_given_up ? 0 : config->request_channel_timeout, err));
+           ipc_wait_for_restart(&outage, through->has_given_up ? 0 : config->request_channel_timeout, err));
     through->has_given_up = !result && ipc_nobody_listens(err);
     if (!through->has_given_up)
         return result;
@@ -78,7 +78,7 @@ static void release(struct uplink *self)
 {
     struct minion_uplink *through = (struct minion_uplink *)self;
 
-    ipc_line_close(&through->line);
+    ipc_connection_close(&through->connection);
     free(through->master);
     free(through);
 }

@@ -1,4 +1,4 @@
-/* Requests to a master, for code that may block: a job, a command. */
+/* Blocking requests from a minion to its master, for a job or brine-call: Salt's request channel. */
 #pragma once
 
 #include "common/config/config.h"
@@ -57,5 +57,5 @@ bool uplink_minion_is_connected(const struct config *config);
 struct uplink *uplink_direct(const struct config *config, const struct value *autosign_grains,
                              struct error *err);
 
-/* How long that request may take. */
+/* The timeout for a request with this load. */
 double uplink_timeout(const struct config *config, const struct value *load);

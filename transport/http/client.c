@@ -66,7 +66,7 @@ static const char *host_of(struct arena *arena, const char *url)
                       bytes_ends_with(host, usual) ? bytes_slice(host, 0, host.len - usual.len) : host);
 }
 
-/* A site that sends its visitors from http to https is still that site. */
+/* A site that redirects from http to https is still the same site. */
 static bool is_same_site(struct arena *arena, const char *first, const char *now)
 {
     return strcasecmp(host_of(arena, first), host_of(arena, now)) == 0 && (is_https(now) || !is_https(first));

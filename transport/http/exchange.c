@@ -29,7 +29,7 @@ static struct {
     CURL_FUNCTIONS(AS_FIELD)
 } curl;
 
-struct exchange {
+struct http_transfer {
     CURL *handle;
     struct arena *arena;
     const struct config *config;
@@ -52,7 +52,7 @@ bool http_load(struct error *err)
            error_prefix(err, "URLs need libcurl");
 }
 
-static bool take_piece(struct exchange *exchange, struct bytes piece)
+static bool take_piece(struct http_transfer *exchange, struct bytes piece)
 {
     const struct http_request *request = exchange->request;
 
@@ -70,7 +70,7 @@ static bool take_piece(struct exchange *exchange, struct bytes piece)
 
 static size_t on_body(const char *data, UNUSED size_t one, size_t len, void *argument)
 {
-    struct exchange *exchange = argument;
+    struct http_transfer *exchange = argument;
 
     exchange->refused = !take_piece(exchange, (struct bytes){data, len});
     return exchange->refused ? 0 : len;
@@ -78,7 +78,7 @@ static size_t on_body(const char *data, UNUSED size_t one, size_t len, void *arg
 
 static size_t on_header(const char *data, UNUSED size_t one, size_t len, void *argument)
 {
-    struct exchange *exchange = argument;
+    struct http_transfer *exchange = argument;
     struct bytes line = {data, len};
     struct bytes name;
     struct bytes text;
@@ -106,7 +106,7 @@ static long milliseconds(double seconds)
 }
 
 /* FTP has no limit on the whole, only on each silence. libcurl tries a host's other family after 200 ms. */
-static void set_timeouts(const struct exchange *exchange)
+static void set_timeouts(const struct http_transfer *exchange)
 {
     const struct config *config = exchange->config;
     long silence = (long)config->fileserver_ftp_timeout + 1;
@@ -124,7 +124,7 @@ static void set_timeouts(const struct exchange *exchange)
     curl.easy_setopt(exchange->handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
 }
 
-static void set_trust(const struct exchange *exchange)
+static void set_trust(const struct http_transfer *exchange)
 {
     const struct config *config = exchange->config;
     const struct http_request *request = exchange->request;
@@ -145,7 +145,7 @@ static void set_trust(const struct exchange *exchange)
     }
 }
 
-static void set_proxy(const struct exchange *exchange)
+static void set_proxy(const struct http_transfer *exchange)
 {
     const struct config *config = exchange->config;
     bool is_configured = config->proxy_host && !exchange->is_ftp;
@@ -174,7 +174,7 @@ static void set_proxy(const struct exchange *exchange)
     curl.easy_setopt(exchange->handle, CURLOPT_PROXYPASSWORD, config->proxy_password);
 }
 
-static bool set_headers(struct exchange *exchange)
+static bool set_headers(struct http_transfer *exchange)
 {
     const struct http_request *request = exchange->request;
     bool has_type = false;
@@ -197,7 +197,7 @@ static bool set_headers(struct exchange *exchange)
     return true;
 }
 
-static bool set_message(struct exchange *exchange)
+static bool set_message(struct http_transfer *exchange)
 {
     const char *method = exchange->request->method;
     struct bytes body = exchange->request->body;
@@ -217,7 +217,7 @@ static bool set_message(struct exchange *exchange)
     return set_headers(exchange);
 }
 
-static bool set_route(struct exchange *exchange)
+static bool set_route(struct http_transfer *exchange)
 {
     CURL *handle = exchange->handle;
 
@@ -236,7 +236,7 @@ static bool set_route(struct exchange *exchange)
            error_set(exchange->err, "URLs need libcurl 7.85 or later");
 }
 
-static bool perform(struct exchange *exchange)
+static bool perform(struct http_transfer *exchange)
 {
     char *words = arena_alloc(exchange->arena, CURL_ERROR_SIZE);
 
@@ -263,7 +263,7 @@ bool http_exchange(struct arena *arena, const struct config *config, const struc
     if (!http_load(err))
         return false;
 
-    struct exchange exchange = {curl.easy_init(), arena, config, request, response, .err = err};
+    struct http_transfer exchange = {curl.easy_init(), arena, config, request, response, .err = err};
 
     if (!exchange.handle)
         return error_set(err, "libcurl could not start");

@@ -1,4 +1,4 @@
-/* One request and its reply, through libcurl. For http.c alone. */
+/* One request and its reply, through libcurl. For client.c alone. */
 #pragma once
 
 #include "transport/http/client.h"

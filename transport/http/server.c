@@ -39,7 +39,7 @@ struct http_server {
 };
 
 /* It lives in its request's arena, until libmicrohttpd is done with it. */
-struct transfer {
+struct server_transfer {
     struct http_server_request request; /* first, so that one pointer serves for both */
     struct http_server *http_server;
     struct MHD_Connection *connection;
@@ -54,18 +54,18 @@ struct transfer {
     void *context;
 };
 
-static struct transfer *transfer_of(struct http_server_request *request)
+static struct server_transfer *transfer_of(struct http_server_request *request)
 {
-    return (struct transfer *)request;
+    return (struct server_transfer *)request;
 }
 
-static void suspend(struct transfer *transfer)
+static void suspend(struct server_transfer *transfer)
 {
     transfer->is_suspended = true;
     mhd.suspend_connection(transfer->connection);
 }
 
-static void resume(struct transfer *transfer)
+static void resume(struct server_transfer *transfer)
 {
     if (!transfer->is_suspended)
         return;
@@ -75,12 +75,12 @@ static void resume(struct transfer *transfer)
     timer_after(&transfer->http_server->timeout, 0);
 }
 
-static void answer(struct transfer *transfer, unsigned status, const struct value *headers,
+static void answer(struct server_transfer *transfer, unsigned status, const struct value *headers,
                    struct MHD_Response *response)
 {
     if (!response)
         out_of_memory();
-    /* It refuses a value with a line break. */
+    /* libmicrohttpd refuses a value with a line break. */
     for (size_t i = 0; headers && i < headers->count; i++)
         mhd.add_response_header(response, value_cstring(headers->entries[i].key),
                                 value_content(headers->entries[i].value).data);
@@ -98,7 +98,7 @@ void http_server_respond(struct http_server_request *request, unsigned status, c
 
 static ssize_t read_stream(void *context, uint64_t position UNUSED, char *room, size_t size)
 {
-    struct transfer *transfer = context;
+    struct server_transfer *transfer = context;
 
     if (transfer->events && transfer->events->low &&
         http_server_stream_queued(&transfer->request) < LOW_WATER)
@@ -122,7 +122,7 @@ static ssize_t read_stream(void *context, uint64_t position UNUSED, char *room, 
 void http_server_stream(struct http_server_request *request, const struct value *headers,
                         const struct http_server_stream_events *events, void *context)
 {
-    struct transfer *transfer = transfer_of(request);
+    struct server_transfer *transfer = transfer_of(request);
 
     transfer->events = events;
     transfer->context = context;
@@ -139,7 +139,7 @@ void http_server_stream_add(struct http_server_request *request, struct bytes mo
 
 size_t http_server_stream_queued(const struct http_server_request *request)
 {
-    const struct transfer *transfer = (const struct transfer *)request;
+    const struct server_transfer *transfer = (const struct server_transfer *)request;
 
     return transfer->bytes.len - transfer->sent;
 }
@@ -182,15 +182,16 @@ static enum MHD_Result add_header(void *context, enum MHD_ValueKind kind UNUSED,
     return MHD_YES;
 }
 
-static struct transfer *transfer_new(struct http_server *http_server, struct MHD_Connection *connection,
-                                     const char *method, const char *path)
+static struct server_transfer *transfer_new(struct http_server *http_server,
+                                            struct MHD_Connection *connection, const char *method,
+                                            const char *path)
 {
     struct arena *arena = arena_new();
-    struct transfer *transfer = arena_alloc(arena, sizeof *transfer);
+    struct server_transfer *transfer = arena_alloc(arena, sizeof *transfer);
     char *address = arena_alloc(arena, ADDRESS_TEXT_SIZE);
     bool has_query = mhd.get_connection_values(connection, MHD_GET_ARGUMENT_KIND, NULL, NULL) > 0;
 
-    *transfer = (struct transfer){
+    *transfer = (struct server_transfer){
         {arena, method, path, has_query, value_map(arena), address}, http_server, connection};
     socket_peer_address(mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
                         address);
@@ -198,7 +199,7 @@ static struct transfer *transfer_new(struct http_server *http_server, struct MHD
     return transfer;
 }
 
-static void refuse_size(struct transfer *transfer)
+static void refuse_size(struct server_transfer *transfer)
 {
     const char *text = arena_printf(transfer->request.arena, "the body does not fit in %s\n",
                                     transfer->http_server->settings.limit_name);
@@ -206,7 +207,7 @@ static void refuse_size(struct transfer *transfer)
     http_server_respond(&transfer->request, MHD_HTTP_CONTENT_TOO_LARGE, NULL, bytes_of(text));
 }
 
-static enum MHD_Result queue_answer(struct transfer *transfer)
+static enum MHD_Result queue_answer(struct server_transfer *transfer)
 {
     enum MHD_Result queued = mhd.queue_response(transfer->connection, transfer->status, transfer->response);
 
@@ -215,7 +216,7 @@ static enum MHD_Result queue_answer(struct transfer *transfer)
     return queued;
 }
 
-static enum MHD_Result begin(struct transfer *transfer)
+static enum MHD_Result begin(struct server_transfer *transfer)
 {
     const char *length = map_cstring(transfer->request.headers, MHD_HTTP_HEADER_CONTENT_LENGTH);
 
@@ -225,7 +226,7 @@ static enum MHD_Result begin(struct transfer *transfer)
     return queue_answer(transfer);
 }
 
-static enum MHD_Result finish(struct transfer *transfer)
+static enum MHD_Result finish(struct server_transfer *transfer)
 {
     struct http_server *http_server = transfer->http_server;
 
@@ -241,13 +242,15 @@ static enum MHD_Result finish(struct transfer *transfer)
     return MHD_YES;
 }
 
-/* Called for the headers, for each part of the body, at the end, and on resuming. No answer can be given in
- * the middle. */
+/*
+ * Called for the headers, for each part of the body, at the end, and on resuming. No answer can be given in
+ * the middle.
+ */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version UNUSED, const char *part,
                                   size_t *part_size, void **state)
 {
-    struct transfer *transfer = *state;
+    struct server_transfer *transfer = *state;
 
     if (!transfer) {
         *state = transfer_new(context, connection, method, path);
@@ -265,7 +268,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 static void on_request_over(void *context UNUSED, struct MHD_Connection *connection UNUSED, void **state,
                             enum MHD_RequestTerminationCode why UNUSED)
 {
-    struct transfer *transfer = *state;
+    struct server_transfer *transfer = *state;
 
     if (!transfer)
         return;

@@ -29,7 +29,7 @@ enum http_status {
 
 struct http_server;
 
-/* End each one exactly once, now or later, with http_server_respond or http_server_stream. */
+/* End each request exactly once, now or later, with http_server_respond or http_server_stream. */
 struct http_server_request {
     struct arena *arena;
     const char *method;
@@ -70,7 +70,9 @@ void http_server_stream(struct http_server_request *request, const struct value 
                         const struct http_server_stream_events *events, void *context);
 void http_server_stream_add(struct http_server_request *request, struct bytes more);
 size_t http_server_stream_queued(const struct http_server_request *request);
-/* Three ways to end it: after what is queued; without that; and so that the client sees it to be incomplete.
+/*
+ * Three ways to end a stream: after sending what is queued; without that; and so that the client sees it to
+ * be incomplete.
  */
 void http_server_stream_finish(struct http_server_request *request);
 void http_server_stream_end(struct http_server_request *request);

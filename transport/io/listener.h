@@ -10,7 +10,7 @@ struct listener_events {
     bool (*make_room)(void *owner);
 };
 
-/* Part of its owner's struct. */
+/* Embed it in its owner's struct. */
 struct listener {
     struct ev_loop *loop;
     ev_io watcher;

@@ -9,7 +9,7 @@
 #include "transport/io/child.h"
 #include "transport/io/timer.h"
 
-/* It polls, since not every loop sees SIGCHLD, and a pidfd may be one descriptor too many. */
+/* A reaper polls, since not every loop sees SIGCHLD, and a pidfd may be one descriptor too many. */
 static const double FIRST_PAUSE = 0.001;
 static const double LONGEST_PAUSE = 0.25;
 
@@ -22,7 +22,7 @@ struct reaper {
     void *context;
 };
 
-/* It is left a zombie, so that no other process can have its group's number yet. */
+/* The child is left a zombie, so that no other process can have its group's number yet. */
 static bool has_ended(pid_t pid)
 {
     siginfo_t ended = {0};

@@ -17,8 +17,8 @@ enum {
     FULL_CHUNK = 64 * 1024,
 };
 
-struct chunk {
-    TAILQ_ENTRY(chunk) link;
+struct output_chunk {
+    TAILQ_ENTRY(output_chunk) link;
     struct blob *blob;
     bool shared;
 };
@@ -32,7 +32,7 @@ struct stream {
 
     struct buffer input; /* the start of a message; empty and unallocated between messages */
     size_t input_limit;
-    TAILQ_HEAD(chunks, chunk) queue;
+    TAILQ_HEAD(chunks, output_chunk) queue;
     size_t before_last; /* bytes in all chunks but the last, which may still grow */
     size_t written;     /* of the first chunk */
 
@@ -63,7 +63,7 @@ void blob_release(struct blob *blob)
 
 static void drop_first_chunk(struct stream *stream)
 {
-    struct chunk *chunk = TAILQ_FIRST(&stream->queue);
+    struct output_chunk *chunk = TAILQ_FIRST(&stream->queue);
 
     if (TAILQ_NEXT(chunk, link))
         stream->before_last -= chunk->blob->content.len;
@@ -264,8 +264,8 @@ static bool write_some(struct stream *stream)
     struct msghdr message = {.msg_iov = parts};
     size_t skip = stream->written;
 
-    for (struct chunk *chunk = TAILQ_FIRST(&stream->queue); chunk && message.msg_iovlen < CHUNKS_PER_WRITE;
-         chunk = TAILQ_NEXT(chunk, link)) {
+    for (struct output_chunk *chunk = TAILQ_FIRST(&stream->queue);
+         chunk && message.msg_iovlen < CHUNKS_PER_WRITE; chunk = TAILQ_NEXT(chunk, link)) {
         struct bytes rest = bytes_from(buffer_bytes(&chunk->blob->content), skip);
 
         parts[message.msg_iovlen++] = (struct iovec){(void *)rest.data, rest.len};
@@ -371,10 +371,10 @@ void stream_encrypt(struct stream *stream, const struct stream_cipher *cipher, s
 
 static void enqueue(struct stream *stream, struct blob *blob, bool shared)
 {
-    struct chunk *last = TAILQ_LAST(&stream->queue, chunks);
-    struct chunk *chunk = xmalloc(sizeof *chunk);
+    struct output_chunk *last = TAILQ_LAST(&stream->queue, chunks);
+    struct output_chunk *chunk = xmalloc(sizeof *chunk);
 
-    *chunk = (struct chunk){.blob = blob, .shared = shared};
+    *chunk = (struct output_chunk){.blob = blob, .shared = shared};
     stream->before_last += last ? last->blob->content.len : 0;
     TAILQ_INSERT_TAIL(&stream->queue, chunk, link);
     if (!last && !stream->failure)
@@ -383,7 +383,7 @@ static void enqueue(struct stream *stream, struct blob *blob, bool shared)
 
 struct buffer *stream_output(struct stream *stream)
 {
-    struct chunk *last = TAILQ_LAST(&stream->queue, chunks);
+    struct output_chunk *last = TAILQ_LAST(&stream->queue, chunks);
 
     if (!last || last->shared || last->blob->content.len >= FULL_CHUNK)
         enqueue(stream, blob_new(), false);
@@ -404,7 +404,7 @@ void stream_flush(struct stream *stream)
 
 size_t stream_queued(const struct stream *stream)
 {
-    const struct chunk *last = TAILQ_LAST(&stream->queue, chunks);
+    const struct output_chunk *last = TAILQ_LAST(&stream->queue, chunks);
 
     return last ? stream->before_last + last->blob->content.len - stream->written : 0;
 }

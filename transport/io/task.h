@@ -8,7 +8,7 @@
 
 struct task;
 
-/* A time-out that never comes. */
+/* A timeout that never comes. */
 #define TASK_UNLIMITED 1e9
 
 /* Runs in the child, on a copy of the parent's memory. */

@@ -65,7 +65,8 @@ static void never_due(struct ev_loop *loop UNUSED, ev_periodic *watcher UNUSED, 
 {
 }
 
-/* libev wakes each minute to see if the clock has been set, until a periodic watcher makes it ask the kernel.
+/*
+ * libev wakes each minute to see if the clock has been set, until a periodic watcher makes it ask the kernel.
  */
 struct ev_loop *loop_new_for_daemon(void)
 {

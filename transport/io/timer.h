@@ -1,4 +1,5 @@
-/* A libev timer that calls its owner. It is part of the owner's struct, and must be stopped before that goes.
+/*
+ * A libev timer that calls its owner. It is part of the owner's struct, and must be stopped before that goes.
  */
 #pragma once
 
@@ -21,5 +22,5 @@ bool timer_is_set(const struct timer *timer);
 
 /* Never the default loop, which would reap every child. */
 struct ev_loop *loop_new(void);
-/* One that does not wake of itself. */
+/* A loop without libev's wake-up each minute. */
 struct ev_loop *loop_new_for_daemon(void);

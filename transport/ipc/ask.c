@@ -84,7 +84,7 @@ bool ipc_read_frame(int fd, struct buffer *input, double deadline, struct bytes 
 struct ipc_question {
     struct arena *arena;
     const char *path;
-    double time_left; /* what sending left of the time-out */
+    double time_left; /* what sending left of the timeout */
     int fd;           /* -1 once it is answered */
 };
 
@@ -153,26 +153,26 @@ struct value *ipc_ask(struct arena *arena, const struct config *config, enum end
     return question ? ipc_ask_finish(question, err) : NULL;
 }
 
-void ipc_line_close(struct ipc_line *line)
+void ipc_connection_close(struct ipc_connection *connection)
 {
-    if (line->owner == getpid())
-        close(line->fd);
-    line->owner = 0;
+    if (connection->owner == getpid())
+        close(connection->fd);
+    connection->owner = 0;
 }
 
 /* If the other process has gone meanwhile, the write fails, and so nothing is asked twice. */
-static bool send_on(struct ipc_line *line, const char *path, struct bytes frames, double deadline,
+static bool send_on(struct ipc_connection *connection, const char *path, struct bytes frames, double deadline,
                     struct error *err)
 {
-    if (line->owner == getpid() && ipc_write_frames(line->fd, frames, deadline))
+    if (connection->owner == getpid() && ipc_write_frames(connection->fd, frames, deadline))
         return true;
-    ipc_line_close(line);
-    line->fd = ipc_send_frames(path, frames, deadline - clock_steady(), err);
-    line->owner = line->fd == -1 ? 0 : getpid();
-    return line->fd != -1;
+    ipc_connection_close(connection);
+    connection->fd = ipc_send_frames(path, frames, deadline - clock_steady(), err);
+    connection->owner = connection->fd == -1 ? 0 : getpid();
+    return connection->fd != -1;
 }
 
-struct value *ipc_ask_on(struct ipc_line *line, struct arena *arena, const struct config *config,
+struct value *ipc_ask_on(struct ipc_connection *connection, struct arena *arena, const struct config *config,
                          enum endpoint endpoint, const char *op, const struct value *body, double timeout,
                          struct error *err)
 {
@@ -182,11 +182,12 @@ struct value *ipc_ask_on(struct ipc_line *line, struct arena *arena, const struc
     struct value *result = NULL;
 
     frame_write_call(&frames, op, body, 1);
-    if (send_on(line, path, buffer_bytes(&frames), deadline, err))
-        result = ipc_ask_hold(&(struct ipc_question){arena, path, deadline - clock_steady(), line->fd}, err);
+    if (send_on(connection, path, buffer_bytes(&frames), deadline, err))
+        result =
+            ipc_ask_hold(&(struct ipc_question){arena, path, deadline - clock_steady(), connection->fd}, err);
     buffer_free(&frames);
     if (!result)
-        ipc_line_close(line); /* a late answer must not be taken for the next */
+        ipc_connection_close(connection); /* a late answer must not be taken for the next */
     return result;
 }
 
@@ -205,7 +206,7 @@ bool ipc_was_cut_off(const struct error *err)
     return err->code == ECONNRESET || err->code == EPIPE;
 }
 
-bool ipc_wait_out(struct ipc_outage *outage, double timeout, const struct error *err)
+bool ipc_wait_for_restart(struct ipc_outage *outage, double timeout, const struct error *err)
 {
     bool is_cut_off = ipc_was_cut_off(err);
 

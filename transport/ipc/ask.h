@@ -1,4 +1,4 @@
-/* One IPC call, for code that may block: a command, a job. */
+/* Blocking IPC calls, for a command or a job's process. ipc.h has the calls on a loop. */
 #pragma once
 
 #include <sys/types.h>
@@ -18,7 +18,7 @@ int ipc_send_frames(const char *path, struct bytes frames, double timeout, struc
 struct value *ipc_ask(struct arena *arena, const struct config *config, enum endpoint endpoint,
                       const char *op, const struct value *body, double timeout, struct error *err);
 
-/* The same in two steps, with other work between them. Freeing the arena gives the question up. */
+/* ipc_ask in two steps, with other work between them. Freeing the arena cancels the call. */
 struct ipc_question *ipc_ask_begin(struct arena *arena, const struct config *config, enum endpoint endpoint,
                                    const char *op, const struct value *body, double timeout,
                                    struct error *err);
@@ -28,18 +28,17 @@ struct value *ipc_ask_hold(struct ipc_question *question, struct error *err);
 /* Whether the other end has closed such a connection. */
 bool ipc_has_hung_up(const struct ipc_question *question);
 
-/* A connection that is kept from one question to the next, which spares the other process two turns. Start as
- * {0}. */
-struct ipc_line {
+/* A connection that is kept between calls, which spares the other process two turns. Start it as {0}. */
+struct ipc_connection {
     pid_t owner; /* 0 while there is no connection. A child makes its own */
     int fd;
 };
 
-/* As ipc_ask. A line is for one endpoint. */
-struct value *ipc_ask_on(struct ipc_line *line, struct arena *arena, const struct config *config,
+/* As ipc_ask. A connection is for one endpoint. */
+struct value *ipc_ask_on(struct ipc_connection *connection, struct arena *arena, const struct config *config,
                          enum endpoint endpoint, const char *op, const struct value *body, double timeout,
                          struct error *err);
-void ipc_line_close(struct ipc_line *line);
+void ipc_connection_close(struct ipc_connection *connection);
 
 bool ipc_nobody_listens(const struct error *err);
 /* The other process answered, with an error. Its code is 0 or an enum refusal. */
@@ -47,18 +46,21 @@ bool ipc_was_refused(const struct error *err);
 /* The other process ended during the call, which may or may not have had its effect. */
 bool ipc_was_cut_off(const struct error *err);
 
-/* The time for which a caller has been without the other process. Start it as {0} for each call. */
+/* How long the other process has been unreachable. Start it as {0} for each call. */
 struct ipc_outage {
     double since;
     int cut_offs;
 };
 
 /*
- * After a call that failed for want of the other process: pauses, and says whether to call again. It gives up
- * once that process has been away for `timeout`.
+ * After a call that failed because the other process is down: pauses, and returns whether to retry. It gives
+ * up once that process has been down for `timeout`.
  */
-bool ipc_wait_out(struct ipc_outage *outage, double timeout, const struct error *err);
+bool ipc_wait_for_restart(struct ipc_outage *outage, double timeout, const struct error *err);
 
-/* For a signal handler. From now on a wait without a time-out fails with EINTR, and so does ipc_wait_out. */
+/*
+ * For a signal handler. From now on a wait without a timeout fails with EINTR, and so does
+ * ipc_wait_for_restart.
+ */
 void ipc_interrupt(void);
 bool ipc_is_interrupted(void);

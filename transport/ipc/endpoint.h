@@ -31,8 +31,10 @@ enum endpoint {
 /* The path of a Unix socket in sock_dir, or NULL for a port. */
 const char *endpoint_path(struct arena *arena, const struct config *config, enum endpoint endpoint);
 
-/* In a cluster, a message for the publisher or the store goes to the `cluster` worker, and so to every
- * member. */
+/*
+ * In a cluster, a message for the publisher or the store goes to the `cluster` worker, and so to every
+ * member.
+ */
 static inline enum endpoint endpoint_or_proxy(const struct config *config, enum endpoint endpoint)
 {
     bool has_proxy = endpoint == ENDPOINT_PUBLISHER || endpoint == ENDPOINT_STORE;

@@ -1,4 +1,7 @@
-/* The event bus, from outside it. Its sockets keep Salt's framing, so Salt's own clients can use them. */
+/*
+ * The event bus's clients: senders and listeners. The sockets keep Salt's framing, so Salt's own clients can
+ * use them.
+ */
 #pragma once
 
 #include <bsd/sys/queue.h>
@@ -11,7 +14,7 @@
 /* In the data of an event that was fired on another member of the cluster: that member's name. */
 #define EVENT_ORIGIN "__peer_id"
 
-/* For a worker. It reconnects by itself; events that are in flight when the bus dies are lost. */
+/* Fires events from a worker's loop. It reconnects by itself; events in flight when the bus dies are lost. */
 struct event_sender;
 
 NEVER_NULL struct event_sender *event_sender_new(struct ev_loop *loop, const struct config *config);
@@ -27,11 +30,11 @@ struct event_waiter {
     TAILQ_ENTRY(event_waiter) link;
 };
 
-/* Calls it once the bus has taken all but a few megabytes, or has gone; which may be at once. */
+/* Calls the waiter once the bus has taken all but a few megabytes, or has gone; which may be at once. */
 void event_sender_await(struct event_sender *sender, struct event_waiter *waiter);
 /* `data` is a map. The event gets a _stamp, and is trimmed to max_event_size. */
 void event_send(struct event_sender *sender, const char *tag, const struct value *data);
-/* For one from another member's bus, which has its _stamp and its size already. */
+/* For an event from another member's bus, which is already stamped and trimmed. */
 void event_relay(struct event_sender *sender, const char *tag, const struct value *data);
 
 /* As event_send, for code that may block. */
@@ -53,7 +56,7 @@ struct event_listener_events {
     void (*closed)(void *owner, const char *why);
 };
 
-/* It gets every event that is fired after this returns. */
+/* The listener gets every event that is fired after this returns. */
 struct event_listener *event_listener_new(struct ev_loop *loop, const struct config *config,
                                           const struct event_listener_events *events, void *owner,
                                           struct error *err);

@@ -17,7 +17,7 @@ struct open_call {
     TAILQ_ENTRY(open_call) link;
     int64_t number;
     ipc_done *done;
-    void (*progress)(void *context, const struct value *news);
+    void (*progress)(void *context, const struct value *report);
     void *context;
 };
 
@@ -30,7 +30,7 @@ struct ipc {
     char *dial_failure;
     struct timer failure_report;
 
-    struct ipc_terms terms;
+    struct ipc_settings settings;
     void *owner;
     void (*gone)(void *context);
     void *gone_context;
@@ -53,10 +53,10 @@ static void finish_call(struct open_calls *calls, struct open_call *call, const 
 
 static void abandon(struct ipc_request *request)
 {
-    bool is_news = request->call && !request->is_abandoned;
+    bool is_first = request->call && !request->is_abandoned;
 
-    request->is_abandoned |= is_news;
-    if (is_news && request->abandoned)
+    request->is_abandoned |= is_first;
+    if (is_first && request->abandoned)
         request->abandoned(request->abandoned_context);
 }
 
@@ -85,8 +85,8 @@ static void on_closed(void *owner, const char *why)
     struct ipc *ipc = owner;
 
     disconnect(ipc, why);
-    if (ipc->terms.service && ipc->terms.service->closed)
-        ipc->terms.service->closed(ipc->owner, ipc);
+    if (ipc->settings.service && ipc->settings.service->closed)
+        ipc->settings.service->closed(ipc->owner, ipc);
     if (ipc->gone)
         ipc->gone(ipc->gone_context);
 }
@@ -113,7 +113,7 @@ static void take_reply(struct ipc *ipc, const struct value *frame)
 {
     const struct value *result = map_get(frame, "result");
     const char *failure = map_cstring(frame, "error");
-    const struct value *news = map_get(frame, "progress");
+    const struct value *report = map_get(frame, "progress");
     int64_t number = call_number(frame);
     struct open_call *call;
 
@@ -121,10 +121,10 @@ static void take_reply(struct ipc *ipc, const struct value *frame)
     TAILQ_FOREACH(call, &ipc->calls, link) {
         if (call->number != number)
             continue;
-        if (!news)
+        if (!report)
             finish_call(&ipc->calls, call, result, result || failure ? failure : "the reply is empty");
         else if (call->progress)
-            call->progress(call->context, news);
+            call->progress(call->context, report);
         return;
     }
 }
@@ -151,7 +151,7 @@ static void take_request(struct ipc *ipc, struct arena *arena, const struct valu
     request->from = ipc;
     request->call = call_number(frame);
     LIST_INSERT_HEAD(&ipc->requests, request, link);
-    for (const struct ipc_op *op = ipc->terms.service ? ipc->terms.service->ops : NULL; op && op->name;
+    for (const struct ipc_op *op = ipc->settings.service ? ipc->settings.service->ops : NULL; op && op->name;
          op++) {
         if (strcmp(op->name, request->op) == 0) {
             op->serve(ipc->owner, request);
@@ -166,10 +166,10 @@ static struct value *unpack_frame(struct ipc *ipc, struct arena *arena, struct b
     struct buffer plain = {0};
     struct error err;
 
-    if (!ipc->terms.open)
+    if (!ipc->settings.open)
         return msgpack_unpack(arena, content, &err);
 
-    bool opened = ipc->terms.open(ipc->owner, content, &plain);
+    bool opened = ipc->settings.open(ipc->owner, content, &plain);
     struct value *frame = opened ? msgpack_unpack(arena, buffer_bytes(&plain), &err) : NULL;
 
     if (!opened)
@@ -180,8 +180,8 @@ static struct value *unpack_frame(struct ipc *ipc, struct arena *arena, struct b
 
 static bool is_too_large(const struct ipc *ipc, struct bytes input)
 {
-    return ipc->terms.largest_frame && input.len >= FRAME_HEADER &&
-           bytes_big_endian(input.data, FRAME_HEADER) > ipc->terms.largest_frame;
+    return ipc->settings.largest_frame && input.len >= FRAME_HEADER &&
+           bytes_big_endian(input.data, FRAME_HEADER) > ipc->settings.largest_frame;
 }
 
 static size_t on_data(void *owner, struct bytes input)
@@ -189,7 +189,7 @@ static size_t on_data(void *owner, struct bytes input)
     struct ipc *ipc = owner;
     struct bytes content = {0};
 
-    if (ipc->terms.most_unsent && stream_queued(ipc->stream) > ipc->terms.most_unsent) {
+    if (ipc->settings.most_unsent && stream_queued(ipc->stream) > ipc->settings.most_unsent) {
         stream_limit_input(ipc->stream, 0);
         return 0;
     }
@@ -220,7 +220,7 @@ static void on_drained(void *owner)
 {
     const struct ipc *ipc = owner;
 
-    if (ipc->terms.most_unsent)
+    if (ipc->settings.most_unsent)
         stream_limit_input(ipc->stream, SIZE_MAX);
 }
 
@@ -231,7 +231,7 @@ static struct ipc *make(struct ev_loop *loop, const struct ipc_service *service,
     struct ipc *ipc = xcalloc(1, sizeof *ipc);
 
     ipc->loop = loop;
-    ipc->terms.service = service;
+    ipc->settings.service = service;
     ipc->owner = owner;
     TAILQ_INIT(&ipc->calls);
     LIST_INIT(&ipc->requests);
@@ -305,8 +305,8 @@ static bool ensure_connected(struct ipc *ipc)
 
 static void end_frame(struct ipc *ipc, struct buffer *out, size_t begun)
 {
-    if (ipc->terms.seal)
-        ipc->terms.seal(ipc->owner, out, begun);
+    if (ipc->settings.seal)
+        ipc->settings.seal(ipc->owner, out, begun);
     frame_end(out, begun);
 }
 
@@ -351,7 +351,7 @@ struct open_call *ipc_call(struct ipc *ipc, const char *op, const struct value *
     return call;
 }
 
-void ipc_on_progress(struct open_call *call, void (*progress)(void *context, const struct value *news))
+void ipc_on_progress(struct open_call *call, void (*progress)(void *context, const struct value *report))
 {
     call->progress = progress;
 }
@@ -390,9 +390,9 @@ void ipc_tell(struct ipc *ipc, const char *op, const struct value *body)
     send_call(ipc, op, body, 0);
 }
 
-void ipc_set_terms(struct ipc *ipc, const struct ipc_terms *terms)
+void ipc_configure(struct ipc *ipc, const struct ipc_settings *settings)
 {
-    ipc->terms = *terms;
+    ipc->settings = *settings;
 }
 
 struct stream *ipc_stream(const struct ipc *ipc)
@@ -422,11 +422,11 @@ void ipc_flush(struct ipc *ipc)
         stream_flush(ipc->stream);
 }
 
-void ipc_progress(struct ipc_request *request, const struct value *news)
+void ipc_progress(struct ipc_request *request, const struct value *report)
 {
     if (!request->from || !request->call)
         return;
-    send_about_call(request->from, request->call, "progress", news, NULL);
+    send_about_call(request->from, request->call, "progress", report, NULL);
     ipc_flush(request->from);
 }
 

@@ -17,14 +17,17 @@ struct ipc;
 struct open_call;
 struct stream;
 
-/* End each one exactly once, now or later, with ipc_reply or ipc_refuse. That frees it and its arena. */
+/*
+ * A call from the other end. End it exactly once, now or later, with ipc_reply or ipc_refuse. That frees it
+ * and its arena.
+ */
 struct ipc_request {
     struct arena *arena;
     const char *op;
     const struct value *body;
     struct ipc *from;  /* NULL once the caller has gone */
     bool is_abandoned; /* the caller has gone, or has said that it wants no result */
-    /* Its server may set these, to hear of that. The request is still to be ended. */
+    /* The server may set this callback, for when that happens. The request must still be ended. */
     void (*abandoned)(void *context);
     void *abandoned_context;
 
@@ -45,14 +48,14 @@ struct ipc_service {
 /* Called once, from the loop. `result` is NULL on failure, and lasts only for this call. */
 typedef void ipc_done(void *context, const struct value *result, const char *failure);
 
-/* Takes a connected socket. `service` may be NULL. */
+/* Takes over a connected socket. `service` may be NULL. */
 NEVER_NULL struct ipc *ipc_new(struct ev_loop *loop, int fd, const struct ipc_service *service, void *owner);
 /* Connects when there is something to send, and again after the other worker has been replaced. */
 NEVER_NULL struct ipc *ipc_dial(struct ev_loop *loop, const struct config *config, enum endpoint endpoint,
                                 const struct ipc_service *service, void *owner);
-/* For whoever must free the connection: called last when it closes. */
+/* `gone` is the last callback when the connection closes, so its owner can free it there. */
 void ipc_when_gone(struct ipc *ipc, void (*gone)(void *context), void *context);
-/* Its open calls fail at once. Takes NULL. */
+/* The connection's open calls fail at once. Takes NULL. */
 void ipc_free(struct ipc *ipc);
 
 /*
@@ -62,7 +65,7 @@ void ipc_free(struct ipc *ipc);
 struct open_call *ipc_call(struct ipc *ipc, const char *op, const struct value *body, ipc_done *done,
                            void *context);
 /* `progress` gets the call's context, and what the other end gives to ipc_progress. */
-void ipc_on_progress(struct open_call *call, void (*progress)(void *context, const struct value *news));
+void ipc_on_progress(struct open_call *call, void (*progress)(void *context, const struct value *report));
 /* Tells the other end that the result is no longer wanted. `done` is still called. */
 void ipc_abandon(struct ipc *ipc, const struct open_call *call);
 /* For a call that serves `request`, and ends before it: if that is abandoned, so is the call. */
@@ -79,7 +82,7 @@ void ipc_flush(struct ipc *ipc);
 void ipc_read_now(struct ipc *ipc);
 
 /* For a connection from the network, whose other end must first prove who it is. */
-struct ipc_terms {
+struct ipc_settings {
     const struct ipc_service *service;
     size_t largest_frame; /* 0 for the usual limit */
     /* Unless NULL, these encrypt what `out` holds from `start` on, and decrypt a frame's content. */
@@ -89,13 +92,13 @@ struct ipc_terms {
     size_t most_unsent;
 };
 
-/* They hold from the next frame on, each way. */
-void ipc_set_terms(struct ipc *ipc, const struct ipc_terms *terms);
+/* The settings hold from the next frame on, in both directions. */
+void ipc_configure(struct ipc *ipc, const struct ipc_settings *settings);
 /* NULL while there is no connection. */
 struct stream *ipc_stream(const struct ipc *ipc);
 
-/* Only to a caller on a loop. It goes out at once, so the caller has it even if this process then dies. */
-void ipc_progress(struct ipc_request *request, const struct value *news);
+/* Only for a caller on a loop. The report is flushed, so the caller has it even if this process then dies. */
+void ipc_progress(struct ipc_request *request, const struct value *report);
 /* `result` may be NULL, for None. */
 void ipc_reply(struct ipc_request *request, const struct value *result);
 void ipc_refuse(struct ipc_request *request, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -18,7 +18,8 @@ const char *refusal_name(int code);
 /* 0 for NULL, and for a name that a later release has added. */
 int refusal_from_name(const char *name);
 
-/* As error_format, with the code. The first two codes prefix the text with words that older clients look for.
+/*
+ * As error_format, with the code. The first two codes prefix the text with words that older clients look for.
  */
 void refusal_format(struct error *err, enum refusal code, const char *format, ...) PRINTF_LIKE(3, 4);
 #define refusal_set(err, code, ...) (refusal_format(err, code, __VA_ARGS__), error_false())

@@ -8,8 +8,8 @@
 #include "transport/io/listener.h"
 #include "transport/io/socket.h"
 
-struct caller {
-    LIST_ENTRY(caller) link;
+struct ipc_client {
+    LIST_ENTRY(ipc_client) link;
     struct ipc *ipc;
 };
 
@@ -17,19 +17,19 @@ struct ipc_server {
     struct listener listener;
     const struct ipc_service *service;
     void *owner;
-    LIST_HEAD(, caller) callers;
+    LIST_HEAD(, ipc_client) clients;
 };
 
-static void caller_free(struct caller *caller)
+static void client_free(struct ipc_client *client)
 {
-    LIST_REMOVE(caller, link);
-    ipc_free(caller->ipc);
-    free(caller);
+    LIST_REMOVE(client, link);
+    ipc_free(client->ipc);
+    free(client);
 }
 
 static void on_gone(void *context)
 {
-    caller_free(context);
+    client_free(context);
 }
 
 static void on_accepted(void *owner, int fd)
@@ -42,11 +42,11 @@ static void on_accepted(void *owner, int fd)
         return;
     }
 
-    struct caller *caller = xcalloc(1, sizeof *caller);
+    struct ipc_client *client = xcalloc(1, sizeof *client);
 
-    caller->ipc = ipc_new(server->listener.loop, fd, server->service, server->owner);
-    ipc_when_gone(caller->ipc, on_gone, caller);
-    LIST_INSERT_HEAD(&server->callers, caller, link);
+    client->ipc = ipc_new(server->listener.loop, fd, server->service, server->owner);
+    ipc_when_gone(client->ipc, on_gone, client);
+    LIST_INSERT_HEAD(&server->clients, client, link);
 }
 
 struct ipc_server *ipc_server_new(struct ev_loop *loop, int fd, const struct ipc_service *service,
@@ -63,13 +63,13 @@ struct ipc_server *ipc_server_new(struct ev_loop *loop, int fd, const struct ipc
 
 void ipc_server_free(struct ipc_server *server)
 {
-    struct caller *caller;
-    struct caller *next;
+    struct ipc_client *client;
+    struct ipc_client *next;
 
     if (!server)
         return;
     listener_stop(&server->listener);
-    LIST_FOREACH_SAFE(caller, &server->callers, link, next)
-        caller_free(caller);
+    LIST_FOREACH_SAFE(client, &server->clients, link, next)
+        client_free(client);
     free(server);
 }

@@ -6,7 +6,7 @@
 /* For work whose size is the operator's data. A member that dies ends the wait sooner. */
 #define CLUSTER_BULK_SECONDS 3600.0
 
-/* For what the worker answers or commits itself. */
+/* For an operation that the worker answers or commits itself. */
 struct value *cluster_ask(struct arena *arena, const struct config *config, const char *op,
                           const struct value *body, struct error *err);
 
@@ -96,7 +96,7 @@ struct value *cluster_ask_peers(struct arena *arena, const struct config *config
 /* The result from one member. */
 struct value *cluster_ask_peer(struct arena *arena, const struct config *config,
                                const struct peer_question *question, struct error *err);
-/* The same in two steps, so that several members work at once. */
+/* cluster_ask_peer in two steps, so that several members work at once. */
 struct ipc_question *cluster_ask_peer_begin(struct arena *arena, const struct config *config,
                                             const struct peer_question *question, struct error *err);
 struct value *cluster_ask_peer_finish(struct ipc_question *asked, struct error *err);

@@ -1,4 +1,4 @@
-/* What wire.c shares with its two framings. */
+/* The interface between wire.c and its two framings, zeromq.c and tcp.c. */
 #pragma once
 
 #include "common/format/msgpack.h"
@@ -49,7 +49,7 @@ extern const struct framing framing_zeromq;
 extern const struct framing framing_tcp;
 
 enum {
-    /* What a reply must echo is short in honest use. */
+    /* A reply must echo its request's route, which is short in honest use. */
     WIRE_LONGEST_ROUTE = 1024,
 };
 

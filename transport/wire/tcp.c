@@ -4,7 +4,8 @@
 
 #include "transport/wire/framing.h"
 
-/* These are msgpack. Heads: {}, {brine: 0} for a note, {brine: 1} for a probe and {brine: 2} for its answer.
+/*
+ * These are msgpack. Heads: {}, {brine: 0} for a note, {brine: 1} for a probe and {brine: 2} for its answer.
  */
 #define NO_HEAD BYTES("\x80")
 #define BRINE_HEAD(kind)                                                                                     \
@@ -130,7 +131,7 @@ static void keep_salt_alive(struct wire *wire)
     arena_free(arena);
 }
 
-/* A busy Salt master answers late, so its silence proves nothing: TCP_USER_TIMEOUT is the judge there. */
+/* A busy Salt master answers late, so its silence proves nothing: TCP_USER_TIMEOUT decides there. */
 static bool probe(struct wire *wire)
 {
     if (wire->peer_is_brine)

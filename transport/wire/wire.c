@@ -122,8 +122,10 @@ static void on_drained(void *owner)
         wire->events->drained(wire->owner);
 }
 
-/* A peer that is kept waiting cannot answer. If Salt has closed its end, a probe would also make the kernel
- * there discard the request. */
+/*
+ * A peer that is kept waiting cannot answer. If Salt has closed its end, a probe would also make the kernel
+ * there discard the request.
+ */
 static bool probe(struct wire *wire)
 {
     bool is_heard = stream_is_reading(wire->stream);

@@ -1,4 +1,7 @@
-/* What the parts of brine-api's worker share. */
+/*
+ * The state of brine-api's `http` worker, which its files share. It serves the routes of Salt's
+ * rest_cherrypy.
+ */
 #pragma once
 
 #include "common/registry/call.h"
@@ -53,7 +56,7 @@ struct route {
     const char *path; /* or the name of the setting that has it, if this has no slash */
     bool takes_rest;
     enum need need;
-    /* It may block, and ends with query_answer or its kin. */
+    /* It may block, and ends with query_answer, query_refuse or the like. */
     void (*serve)(struct query *query);
     const char *opened_by; /* a setting that waives the need, or NULL */
     bool is_for_sessions;  /* absent without enable_sessions */

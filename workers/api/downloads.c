@@ -15,7 +15,7 @@ enum {
 
 static const double LONGEST_PART_SECONDS = 300;
 
-struct download {
+struct streamed_answer {
     struct arena *arena;
     struct api *api;
     struct http_server_request *request; /* NULL once the client has gone */
@@ -30,7 +30,7 @@ struct download {
 static bool write_result(const void *context, struct buffer *out, const struct value *value,
                          struct error *err)
 {
-    const struct download *download = context;
+    const struct streamed_answer *download = context;
 
     return media_write_inline(out, value, download->as_yaml, err);
 }
@@ -38,7 +38,7 @@ static bool write_result(const void *context, struct buffer *out, const struct v
 /* Runs in a child. Gives {part, used}, where `used` is 0 if the same stretch has more parts. */
 static struct value *write_part(void *context, struct arena *arena, struct error *err)
 {
-    const struct download *download = context;
+    const struct streamed_answer *download = context;
     struct placeholder_reader *reader = placeholder_reader_new(arena, download->api->config, download->mark);
     struct value *answer = value_map(arena);
     struct bytes rest = download->rest;
@@ -56,13 +56,13 @@ static struct value *write_part(void *context, struct arena *arena, struct error
     return ok ? answer : NULL;
 }
 
-static void release(struct download *download)
+static void release(struct streamed_answer *download)
 {
     download->api->downloads--;
     arena_free(download->arena);
 }
 
-static void cut_short(struct download *download, const char *why)
+static void cut_short(struct streamed_answer *download, const char *why)
 {
     log_error("Cut the answer to %s short: %s", download->address, why);
     download->api->failed_downloads++;
@@ -72,7 +72,7 @@ static void cut_short(struct download *download, const char *why)
 
 static void on_written(void *context, const struct value *answer, const char *failure)
 {
-    struct download *download = context;
+    struct streamed_answer *download = context;
     struct bytes part = value_content(map_get(answer, "part"));
     size_t used = (size_t)value_whole(map_get(answer, "used"), 0);
 
@@ -96,7 +96,7 @@ static void on_written(void *context, const struct value *answer, const char *fa
 
 static void on_low(void *context)
 {
-    struct download *download = context;
+    struct streamed_answer *download = context;
 
     if (download->is_writing)
         return;
@@ -110,7 +110,7 @@ static void on_low(void *context)
 
 static void on_gone(void *context)
 {
-    struct download *download = context;
+    struct streamed_answer *download = context;
 
     download->request = NULL;
     if (!download->is_writing)
@@ -121,15 +121,15 @@ void download_start(struct query *query)
 {
     static const struct http_server_stream_events events = {on_gone, on_low};
     struct arena *arena = arena_new();
-    struct download *download = arena_alloc(arena, sizeof *download);
+    struct streamed_answer *download = arena_alloc(arena, sizeof *download);
 
-    *download = (struct download){arena,
-                                  query->api,
-                                  query->request,
-                                  arena_copy(arena, bytes_of(query->request->address)),
-                                  arena_copy(arena, bytes_of(query->mark)),
-                                  query_wants_yaml(query),
-                                  {arena_copy(arena, query->body), query->body.len}};
+    *download = (struct streamed_answer){arena,
+                                         query->api,
+                                         query->request,
+                                         arena_copy(arena, bytes_of(query->request->address)),
+                                         arena_copy(arena, bytes_of(query->mark)),
+                                         query_wants_yaml(query),
+                                         {arena_copy(arena, query->body), query->body.len}};
     query->api->downloads++;
     http_server_stream(query->request, query->headers, &events, download);
 }

@@ -1,5 +1,7 @@
-/* A browser sends the cookie whichever page asks, so only the pages of cors_origin, and the API's own, may
- * use it. */
+/*
+ * A browser sends the cookie whichever page asks, so only the pages of cors_origin, and the API's own, may
+ * use it.
+ */
 #include "workers/api/api.h"
 
 static const struct value *origin_of(const struct query *query)

@@ -9,7 +9,7 @@ enum {
 
 static const double PROBE_TIMEOUT = 5;
 
-static void serve_welcome(struct query *query)
+static void serve_index(struct query *query)
 {
     struct value *answer = value_map(query->arena);
 
@@ -101,7 +101,7 @@ static void serve_metrics(struct query *query)
 }
 
 static const struct route routes[] = {
-    {"GET", "/", false, NEEDS_NOTHING, serve_welcome},
+    {"GET", "/", false, NEEDS_NOTHING, serve_index},
     {"POST", "/", false, NEEDS_TOKEN, serve_chunks},
     {"POST", "/run", false, NEEDS_CREDENTIALS, serve_chunks},
     {"GET", "/login", false, NEEDS_NOTHING, session_serve_prompt, .is_for_sessions = true},

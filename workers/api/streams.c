@@ -11,12 +11,14 @@
 #include "workers/api/api.h"
 #include "workers/common/bus_losses.h"
 
-/* How often each token is checked again. It also keeps the connection alive, and shows a client that has
- * gone. */
+/*
+ * How often each token is checked again. It also keeps the connection alive, and shows a client that has
+ * gone.
+ */
 static const double CHECK_SECONDS = 5;
 
-struct reader {
-    LIST_ENTRY(reader) link;
+struct event_stream {
+    LIST_ENTRY(event_stream) link;
     struct streams *streams;
     struct http_server_request *request; /* NULL once the stream has ended */
     char *token;
@@ -28,7 +30,7 @@ struct streams {
     struct api *api;
     struct ipc *gate;
     struct event_listener *bus; /* only while there are readers */
-    LIST_HEAD(, reader) readers;
+    LIST_HEAD(, event_stream) readers;
     size_t count;
     size_t too_slow;
     double last_too_slow;
@@ -52,7 +54,7 @@ void streams_serve(struct query *query)
         query_fail(query, &err);
 }
 
-static void release(struct reader *reader)
+static void release(struct event_stream *reader)
 {
     if (reader->request || reader->is_being_checked)
         return;
@@ -62,7 +64,7 @@ static void release(struct reader *reader)
 
 static void on_gone(void *context)
 {
-    struct reader *reader = context;
+    struct event_stream *reader = context;
     struct streams *streams = reader->streams;
 
     LIST_REMOVE(reader, link);
@@ -75,7 +77,7 @@ static void on_gone(void *context)
     timer_stop(&streams->check);
 }
 
-static void end(struct reader *reader)
+static void end(struct event_stream *reader)
 {
     http_server_stream_end(reader->request);
     on_gone(reader);
@@ -84,8 +86,8 @@ static void end(struct reader *reader)
 /* With NULL, all of them. */
 void streams_forget(struct streams *streams, const char *token)
 {
-    struct reader *reader;
-    struct reader *next;
+    struct event_stream *reader;
+    struct event_stream *next;
 
     LIST_FOREACH_SAFE(reader, &streams->readers, link, next) {
         if (!token || secrets_equal(bytes_of(reader->token), bytes_of(token)))
@@ -97,8 +99,8 @@ void streams_forget(struct streams *streams, const char *token)
 static void send_to_all(struct streams *streams, struct bytes text)
 {
     double now = (double)clock_unix_micros() / 1e6;
-    struct reader *reader;
-    struct reader *next;
+    struct event_stream *reader;
+    struct event_stream *next;
 
     LIST_FOREACH_SAFE(reader, &streams->readers, link, next) {
         bool is_behind = http_server_stream_queued(reader->request) > streams->api->config->event_queue_bytes;
@@ -146,7 +148,7 @@ static void on_bus_closed(void *owner, const char *why)
 
 static void on_checked(void *context, const struct value *expires, const char *failure UNUSED)
 {
-    struct reader *reader = context;
+    struct event_stream *reader = context;
 
     reader->is_being_checked = false;
     if (reader->request && !expires)
@@ -161,7 +163,7 @@ static void check_all(void *owner)
     struct arena *arena = arena_new();
     struct value *credentials = value_map(arena);
     const struct value *body = gate_credentials_pack(arena, &(struct gate_credentials){credentials});
-    struct reader *reader;
+    struct event_stream *reader;
 
     LIST_FOREACH(reader, &streams->readers, link) {
         map_set_text(credentials, "token", reader->token);
@@ -188,12 +190,12 @@ void streams_start(struct streams *streams, struct query *query)
         return;
     }
 
-    struct reader *reader = xmalloc(sizeof *reader);
+    struct event_stream *reader = xmalloc(sizeof *reader);
 
-    *reader = (struct reader){.streams = streams,
-                              .request = query->request,
-                              .token = xstrdup(query->token),
-                              .expires = strtod(arena_copy(query->arena, query->body), NULL)};
+    *reader = (struct event_stream){.streams = streams,
+                                    .request = query->request,
+                                    .token = xstrdup(query->token),
+                                    .expires = strtod(arena_copy(query->arena, query->body), NULL)};
     LIST_INSERT_HEAD(&streams->readers, reader, link);
     if (!streams->count++)
         timer_every(&streams->check, CHECK_SECONDS);

@@ -28,50 +28,51 @@ struct value *bootstrap_founders(struct arena *arena, const struct cluster *clus
     return names;
 }
 
-void bootstrap_serve_standing(void *owner, struct ipc_request *request)
+void bootstrap_serve_status(void *owner, struct ipc_request *request)
 {
-    const struct link *link = owner;
+    const struct peer_link *link = owner;
     const struct cluster *cluster = link->cluster;
     const struct member *member = members_find(cluster->members, link->hello.name);
-    struct value *standing = value_map(request->arena);
+    struct value *status = value_map(request->arena);
 
-    map_set(standing, "is_formed", value_bool(state_is_formed(cluster)));
-    map_set(standing, "is_ready", value_bool(cluster->progress.is_ready));
+    map_set(status, "is_formed", value_bool(state_is_formed(cluster)));
+    map_set(status, "is_ready", value_bool(cluster->progress.is_ready));
     if (!state_is_formed(cluster) && !state_has(cluster->config, STATE_DAMAGED))
-        map_set(standing, "list", cluster->identity.founders);
+        map_set(status, "list", cluster->identity.founders);
     if (member && !member->pub && member->stage == STAGE_JOINING)
-        map_set(standing, "founders", bootstrap_founders(request->arena, cluster));
-    ipc_reply(request, standing);
+        map_set(status, "founders", bootstrap_founders(request->arena, cluster));
+    ipc_reply(request, status);
 }
 
-/* What the answers come to. */
-struct survey {
+/* A summary of the peers' answers. */
+struct peer_summary {
     size_t formed;
-    size_t vacancies; /* of those, how many keep a founder's member for this master that it has never taken */
+    size_t unstarted_founder; /* how many of the formed peers list this master as a founder that has never
+                                 started */
     const struct value *founders;
-    const char *sponsor;
+    const char *contact;
     size_t agreeing; /* unformed, with the same list */
     size_t silent;
 };
 
-static struct survey survey_of(const struct cluster *cluster, const struct value *answers)
+static struct peer_summary summarize(const struct cluster *cluster, const struct value *answers)
 {
-    struct survey survey = {0};
+    struct peer_summary peer_summary = {0};
 
     for (size_t i = 0; i < answers->count; i++) {
-        const struct value *standing = map_get(answers->entries[i].value, "result");
+        const struct value *status = map_get(answers->entries[i].value, "result");
 
-        survey.silent += !standing;
-        survey.formed += value_truthy(map_get(standing, "is_formed"));
-        survey.agreeing += value_equal(cluster->identity.founders, map_get(standing, "list"));
-        if (value_is(map_get(standing, "founders"), VALUE_LIST)) {
-            survey.vacancies++;
-            survey.founders = map_get(standing, "founders");
+        peer_summary.silent += !status;
+        peer_summary.formed += value_truthy(map_get(status, "is_formed"));
+        peer_summary.agreeing += value_equal(cluster->identity.founders, map_get(status, "list"));
+        if (value_is(map_get(status, "founders"), VALUE_LIST)) {
+            peer_summary.unstarted_founder++;
+            peer_summary.founders = map_get(status, "founders");
         }
-        if (!survey.sponsor && value_truthy(map_get(standing, "is_ready")))
-            survey.sponsor = value_cstring(answers->entries[i].key);
+        if (!peer_summary.contact && value_truthy(map_get(status, "is_ready")))
+            peer_summary.contact = value_cstring(answers->entries[i].key);
     }
-    return survey;
+    return peer_summary;
 }
 
 static void found(struct cluster *cluster, const struct value *founders)
@@ -96,9 +97,9 @@ static void on_admitted(void *context, const struct value *admitted, const char 
         log_limited(cluster, "Cannot join the cluster yet: %s", failure);
 }
 
-static void apply_to(struct cluster *cluster, const char *sponsor)
+static void apply_to(struct cluster *cluster, const char *contact)
 {
-    struct ipc *ipc = links_ipc(cluster, sponsor, LINK_KIND_RAFT);
+    struct ipc *ipc = links_ipc(cluster, contact, LINK_KIND_RAFT);
     struct error err;
 
     if (!ipc)
@@ -107,35 +108,36 @@ static void apply_to(struct cluster *cluster, const char *sponsor)
         worker_fail(cluster->worker, err.text);
         return;
     }
-    log_info("Asking %s for membership of the cluster %s", sponsor, cluster->config->cluster_id);
+    log_info("Asking %s for membership of the cluster %s", contact, cluster->config->cluster_id);
     cluster->progress.has_applied = true;
-    if (!cluster->progress.sponsor || strcmp(cluster->progress.sponsor, sponsor) != 0)
-        cluster->progress.sponsor = arena_copy(cluster->arena, bytes_of(sponsor));
+    if (!cluster->progress.contact || strcmp(cluster->progress.contact, contact) != 0)
+        cluster->progress.contact = arena_copy(cluster->arena, bytes_of(contact));
     cluster->progress.is_busy = true;
     ipc_call(ipc, "admit", &(struct value){VALUE_INT, .integer = (int64_t)cluster->replica->raft.id},
              on_admitted, cluster);
 }
 
-static void on_standings(void *context, const struct value *answers)
+static void on_statuses(void *context, const struct value *answers)
 {
     struct cluster *cluster = context;
-    struct survey survey = survey_of(cluster, answers);
+    struct peer_summary peer_summary = summarize(cluster, answers);
     const struct value *list = cluster->identity.founders;
     double waited = clock_steady() - cluster->started;
     /* A founder's id is for one life only, and any peer may be the one who knows that this is a second. */
-    bool may_found = !survey.silent && (peers_all_tried(cluster) || waited > FIRST_CONTACT_SECONDS) &&
+    bool may_found = !peer_summary.silent && (peers_all_tried(cluster) || waited > FIRST_CONTACT_SECONDS) &&
                      !cluster->progress.has_applied && !state_has(cluster->config, STATE_DAMAGED);
 
     cluster->progress.is_busy = false;
     cluster->progress.retry_at = clock_steady() + ROUND_SECONDS;
     if (state_is_formed(cluster))
         return;
-    if (survey.formed && survey.vacancies == survey.formed && !state_has(cluster->config, STATE_DAMAGED)) {
+    if (peer_summary.formed && peer_summary.unstarted_founder == peer_summary.formed &&
+        !state_has(cluster->config, STATE_DAMAGED)) {
         if (may_found)
-            found(cluster, survey.founders);
-    } else if (survey.sponsor) {
-        apply_to(cluster, survey.sponsor);
-    } else if (!survey.formed && may_found && survey.agreeing + 1 > list->count / 2) {
+            found(cluster, peer_summary.founders);
+    } else if (peer_summary.contact) {
+        apply_to(cluster, peer_summary.contact);
+    } else if (!peer_summary.formed && may_found && peer_summary.agreeing + 1 > list->count / 2) {
         found(cluster, list);
     } else if (waited > QUIET_SECONDS) {
         log_limited(cluster,
@@ -146,8 +148,8 @@ static void on_standings(void *context, const struct value *answers)
 
 void bootstrap_advance(struct cluster *cluster)
 {
-    struct gather *gather = gather_new(cluster, on_standings, cluster);
-    const struct link *link;
+    struct gather *gather = gather_new(cluster, on_statuses, cluster);
+    const struct peer_link *link;
 
     cluster->progress.is_busy = true;
     TAILQ_FOREACH(link, &cluster->links, link) {

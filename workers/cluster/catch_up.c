@@ -27,7 +27,7 @@ static void on_caught_up(void *context, const struct value *result, const char *
     peer->is_being_asked = false;
     if (result)
         return;
-    peer->has_news = true;
+    peer->may_have_missed_data = true;
     peer->ask_again_at = clock_steady() + RETRY_SECONDS;
     if (links_find(peer->cluster, peer->name, LINK_KIND_DATA))
         log_limited(peer->cluster,
@@ -40,12 +40,12 @@ void catch_up_tick(struct cluster *cluster)
     struct peer *peer;
 
     TAILQ_FOREACH(peer, &cluster->peers, link) {
-        if (!cluster->progress.is_ready || !peer->has_news || peer->is_being_asked ||
+        if (!cluster->progress.is_ready || !peer->may_have_missed_data || peer->is_being_asked ||
             clock_steady() < peer->ask_again_at ||
             !peers_is_member(cluster, members_find(cluster->members, peer->name)) ||
             !links_find(cluster, peer->name, LINK_KIND_DATA))
             continue;
-        peer->has_news = false;
+        peer->may_have_missed_data = false;
         peer->is_being_asked = true;
         task_queue_add(&cluster->long_tasks, CLUSTER_BULK_SECONDS, catch_up, on_caught_up, peer);
     }
@@ -54,10 +54,10 @@ void catch_up_tick(struct cluster *cluster)
 /* With a route, the sender may have left a job to its other owners. */
 void catch_up_serve(void *owner, struct ipc_request *request)
 {
-    const struct link *link = owner;
+    const struct peer_link *link = owner;
     struct peer *peer;
 
     TAILQ_FOREACH(peer, &link->cluster->peers, link)
-        peer->has_news |= link->cluster->job_ring || strcmp(peer->name, link->hello.name) == 0;
+        peer->may_have_missed_data |= link->cluster->job_ring || strcmp(peer->name, link->hello.name) == 0;
     ipc_reply(request, NULL);
 }

@@ -3,7 +3,7 @@
 
 #include "workers/cluster/cluster.h"
 
-/* Starts it, for each member that may have some. */
+/* Starts a fetch from each member that may have missed data. */
 void catch_up_tick(struct cluster *cluster);
-/* For a peer that has passed this member over. */
+/* For a peer that has skipped this member when it copied a change. */
 void catch_up_serve(void *owner, struct ipc_request *request);

@@ -15,16 +15,16 @@ enum {
     MOST_UNDER_WAY = 4096,
 };
 
-struct waiter {
+struct pending_change {
     struct change change;
-    LIST_ENTRY(waiter) link;
+    LIST_ENTRY(pending_change) link;
     const struct change_kind *kind;
     double deadline;
 };
 
 static void on_committed(void *context, const struct error *failure)
 {
-    struct waiter *waiter = context;
+    struct pending_change *waiter = context;
 
     if (failure) {
         bool lacks_quorum = failure->code == ETIMEDOUT || failure->code == EINPROGRESS;
@@ -45,9 +45,9 @@ static void count_end(void *cluster)
 void change_propose(struct cluster *cluster, struct ipc_request *request, const struct change_kind *kind,
                     const void *arguments)
 {
-    struct waiter *waiter = arena_alloc(request->arena, sizeof *waiter);
+    struct pending_change *waiter = arena_alloc(request->arena, sizeof *waiter);
 
-    *waiter = (struct waiter){
+    *waiter = (struct pending_change){
         {cluster, request, arguments}, .kind = kind, .deadline = clock_steady() + LONGEST_WAIT};
     cluster->changes_under_way++;
     arena_defer(request->arena, count_end, cluster);
@@ -64,7 +64,7 @@ void change_propose(struct cluster *cluster, struct ipc_request *request, const 
                 waiter);
 }
 
-static void give_up(struct waiter *waiter)
+static void give_up(struct pending_change *waiter)
 {
     LIST_REMOVE(waiter, link);
     ipc_refuse(waiter->change.request, "the change is committed, but has not yet been carried out in full");
@@ -72,8 +72,8 @@ static void give_up(struct waiter *waiter)
 
 void changes_conclude(struct cluster *cluster)
 {
-    struct waiter *waiter;
-    struct waiter *next;
+    struct pending_change *waiter;
+    struct pending_change *next;
 
     LIST_FOREACH_SAFE(waiter, &cluster->waiters, link, next) {
         if (key_files_is_current(cluster->key_files) &&
@@ -88,8 +88,8 @@ void changes_conclude(struct cluster *cluster)
 
 void changes_abandon(struct cluster *cluster)
 {
-    struct waiter *waiter;
-    struct waiter *next;
+    struct pending_change *waiter;
+    struct pending_change *next;
 
     LIST_FOREACH_SAFE(waiter, &cluster->waiters, link, next)
         give_up(waiter);

@@ -1,5 +1,7 @@
-/* The cluster worker. Its parts only take note in their callbacks, and all act in turn before the loop
- * sleeps. */
+/*
+ * The `cluster` worker. Its components only record what happens in their callbacks, and all act in turn
+ * before the loop sleeps.
+ */
 #include "workers/cluster/cluster.h"
 
 #include <math.h>
@@ -27,7 +29,8 @@
 #include "workers/workers.h"
 
 static const double LONGEST_SLEEP = 0.1;
-/* Time in which this process was held up counts for no more than this, as it says nothing about the leader.
+/*
+ * Time in which this process was held up counts for no more than this, as it says nothing about the leader.
  */
 static const double LONGEST_STALL = 0.05;
 static const double TASK_SECONDS = 1;
@@ -165,7 +168,7 @@ static void on_store_checked(void *context, const struct value *result, const ch
     health_set_ready(driver->cluster.config, result && driver->cluster.progress.is_ready);
 }
 
-/* One that has not answered since the last heartbeat stores nothing either. */
+/* A store that has not answered since the last heartbeat stores nothing either. */
 static void check_store(struct driver *driver)
 {
     if (driver->is_checking_store) {
@@ -221,19 +224,19 @@ static void start_parts(struct cluster *cluster)
     cluster->key_files = key_files_new(cluster);
     cluster->feed = feed_new(cluster);
     cluster->watch = watch_new(cluster);
-    cluster->progress.is_expelled = state_has(cluster->config, STATE_REMOVED);
+    cluster->progress.is_removed = state_has(cluster->config, STATE_REMOVED);
     view_follow_kv(cluster);
     peers_start(cluster);
     listener_start(&cluster->listener, cluster->loop, worker_socket(worker, ENDPOINT_POOL_PORT),
-                   &link_arrivals, cluster);
+                   &link_listener_events, cluster);
     view_report_metrics(cluster);
     health_touch_alive(cluster->config);
 }
 
-/* Each fails what it has under way, and the callbacks may still use those that follow. */
+/* Each component fails what it has under way, and the callbacks may still use the components that follow. */
 static void stop_parts(struct cluster *cluster)
 {
-    cluster->progress.is_expelled = true;
+    cluster->progress.is_removed = true;
     listener_stop(&cluster->listener);
     peers_stop(cluster);
     links_free(cluster);
@@ -293,7 +296,7 @@ bool cluster_main(struct worker *self, struct error *err)
             ipc_server_new(self->loop, worker_socket(self, ENDPOINT_CLUSTER), &local_service, cluster);
 
         start_parts(cluster);
-        ok = (cluster->progress.is_expelled || state_resume(cluster, err)) && drive(&driver, err);
+        ok = (cluster->progress.is_removed || state_resume(cluster, err)) && drive(&driver, err);
         stop_parts(cluster);
         ipc_server_free(server);
     }
@@ -303,7 +306,8 @@ bool cluster_main(struct worker *self, struct error *err)
     return ok;
 }
 
-/* On a shared disk, its key in peers/ is what admits a new master. One that was removed must not put it back.
+/*
+ * On a shared disk, its key in peers/ is what admits a new master. One that was removed must not put it back.
  */
 bool cluster_prepare(const struct config *config, struct error *err)
 {

@@ -1,4 +1,4 @@
-/* What the cluster worker's parts share. */
+/* The state of the `cluster` worker, which its files share. */
 #pragma once
 
 #include <limits.h>
@@ -13,7 +13,10 @@
 #include "transport/io/timer.h"
 #include "transport/ipc/ipc.h"
 
-/* The replicated state's tables, beside those of seats.h and one for each directory of minions' keys. */
+/*
+ * The replicated state's tables, beside those of cluster/raft/members.h and one for each directory of
+ * minions' keys.
+ */
 #define CLUSTER_TABLE "cluster" /* with the rows key, aes and sessions */
 #define RINGS_TABLE "rings"
 #define ROUTES_TABLE "routes"
@@ -33,15 +36,15 @@ struct identity {
     const struct value *founders; /* itself and its cluster_peers, sorted */
     struct rsa_key *cluster_key;  /* NULL until it has one */
     struct bytes cluster_pub;     /* the file, byte for byte */
-    const char *birth; /* tells the cluster from one that was founded again; NULL until committed */
+    const char *incarnation; /* tells the cluster from one that was founded again; NULL until committed */
 };
 
 /* How far this member is on the way to serving. */
-struct progress {
+struct join_progress {
     bool is_busy; /* with a step that ends later */
     double retry_at;
-    bool has_applied;    /* for a member, to a member that it trusts */
-    const char *sponsor; /* that member, or NULL */
+    bool has_applied;    /* for membership, to a member that it trusts */
+    const char *contact; /* that member, or NULL */
     bool is_caught_up;
     bool has_imported;
     bool has_roots;
@@ -50,10 +53,10 @@ struct progress {
         *rootless; /* the members that were asked for the roots and had none, as a map's keys; or NULL */
     bool is_ready;
     bool has_left;
-    bool is_expelled; /* the others have said that it was removed */
+    bool is_removed; /* the others have said that it was removed */
 };
 
-/* For brinectl. Those that say whether something holds are 0 or 1. */
+/* For brinectl. The flags among them are 0 or 1. */
 struct raft_metrics {
     size_t ready;
     size_t has_leader;
@@ -64,7 +67,7 @@ struct raft_metrics {
     size_t learners;
 };
 
-/* What has had to wait, or has been given up, for want of room. */
+/* Counts of what has had to wait, or has been dropped, for want of room. */
 struct queue_metrics {
     size_t copies_waited;
     size_t copies_deferred; /* left for the member that needs them to fetch */
@@ -80,7 +83,7 @@ struct cluster {
     struct arena *arena;
     double started;
     struct identity identity;
-    struct progress progress;
+    struct join_progress progress;
 
     struct journal_file *journal_file;
     struct replica *replica; /* NULL until it has founded, or asked to join */
@@ -94,7 +97,7 @@ struct cluster {
     uint64_t view_version;
 
     struct listener listener;
-    TAILQ_HEAD(, link) links;
+    TAILQ_HEAD(, peer_link) links;
     TAILQ_HEAD(, peer) peers;
     uint64_t tokens[REMEMBERED_TOKENS];
     size_t token_count;
@@ -112,11 +115,11 @@ struct cluster {
     struct task_queue long_tasks;
     struct key_files *key_files;
     struct feed *feed;
-    struct watch *watch;
-    LIST_HEAD(, waiter) waiters;
+    struct roots_watch *watch;
+    LIST_HEAD(, pending_change) waiters;
     size_t changes_under_way;
 
-    bool is_tidying; /* as the leader, it has a proposal of its own under way */
+    bool is_cleaning_up; /* as the leader, it has a proposal of its own under way */
     bool checks_health;
     size_t jobs_left_to_owners;
     struct raft_metrics metrics;
@@ -125,7 +128,7 @@ struct cluster {
     size_t refused;
 };
 
-/* These take the cluster as their owner. */
+/* Its operations take the cluster as their owner. */
 extern const struct ipc_service local_service;
-/* These take the link. */
+/* Its operations take the link as their owner. */
 extern const struct ipc_service peer_service;

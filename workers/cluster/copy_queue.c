@@ -6,8 +6,8 @@
 #include "common/base/log.h"
 #include "workers/cluster/peers.h"
 
-struct copy {
-    TAILQ_ENTRY(copy) link;
+struct queued_copy {
+    TAILQ_ENTRY(queued_copy) link;
     struct peer *peer;
     struct copy_order order; /* without `done` once that has been called */
     size_t size;
@@ -20,7 +20,7 @@ void copy_queue_init(struct copy_queue *queue)
     TAILQ_INIT(&queue->unconfirmed);
 }
 
-static void report(struct copy *copy, bool was_passed_over, const struct value *result)
+static void report(struct queued_copy *copy, bool was_passed_over, const struct value *result)
 {
     struct copy_order order = copy->order;
 
@@ -32,7 +32,7 @@ static void report(struct copy *copy, bool was_passed_over, const struct value *
 /* A member whose store refuses a change, or whose link breaks, catches up unasked. */
 static void on_confirmed(void *context, const struct value *result, const char *failure UNUSED)
 {
-    struct copy *copy = context;
+    struct queued_copy *copy = context;
     struct copy_queue *queue = &copy->peer->copies;
 
     TAILQ_REMOVE(&queue->unconfirmed, copy, link);
@@ -44,7 +44,7 @@ static void on_confirmed(void *context, const struct value *result, const char *
     free(copy);
 }
 
-static void send_copy(struct copy *copy, struct ipc *ipc)
+static void send_copy(struct queued_copy *copy, struct ipc *ipc)
 {
     struct copy_queue *queue = &copy->peer->copies;
 
@@ -57,7 +57,7 @@ static void send_copy(struct copy *copy, struct ipc *ipc)
         report(copy, false, NULL);
 }
 
-static void pass_over(struct copy *copy)
+static void pass_over(struct queued_copy *copy)
 {
     struct peer *peer = copy->peer;
 
@@ -76,8 +76,8 @@ static bool advance(struct peer *peer, struct copy_list *list)
     struct copy_queue *queue = &peer->copies;
     struct ipc *ipc = queue->is_stalled ? NULL : links_ipc(peer->cluster, peer->name, LINK_KIND_DATA);
     size_t window = list == &queue->urgent ? 2 * COPY_WINDOW : COPY_WINDOW;
-    struct copy *copy;
-    struct copy *next;
+    struct queued_copy *copy;
+    struct queued_copy *next;
 
     TAILQ_FOREACH_SAFE(copy, list, link, next) {
         if (ipc && queue->unconfirmed_bytes >= window)
@@ -95,9 +95,9 @@ void copy_queue_add(struct peer *peer, const struct copy_order *order)
 {
     struct copy_queue *queue = &peer->copies;
     struct copy_list *list = order->is_urgent ? &queue->urgent : &queue->ordinary;
-    struct copy *copy = xmalloc(sizeof *copy);
+    struct queued_copy *copy = xmalloc(sizeof *copy);
 
-    *copy = (struct copy){.peer = peer, .order = *order, .size = arena_size(order->request->arena)};
+    *copy = (struct queued_copy){.peer = peer, .order = *order, .size = arena_size(order->request->arena)};
     TAILQ_INSERT_TAIL(list, copy, link);
     if (advance(peer, list))
         return;
@@ -109,7 +109,7 @@ void copy_queue_add(struct peer *peer, const struct copy_order *order)
 
 static void stall(struct copy_queue *queue)
 {
-    struct copy *copy;
+    struct queued_copy *copy;
 
     queue->is_stalled = true;
     TAILQ_FOREACH(copy, &queue->unconfirmed, link)
@@ -119,7 +119,7 @@ static void stall(struct copy_queue *queue)
 /* If it will not be told, a new link has the same effect. */
 static void on_told(void *context, const struct value *result, const char *failure UNUSED)
 {
-    struct link *link = context;
+    struct peer_link *link = context;
 
     if (!result && ipc_is_connected(link->ipc))
         link_close(link, "it has to catch up");
@@ -127,7 +127,7 @@ static void on_told(void *context, const struct value *result, const char *failu
 
 static void tell_to_catch_up(struct peer *peer)
 {
-    struct link *link = links_find(peer->cluster, peer->name, LINK_KIND_DATA);
+    struct peer_link *link = links_find(peer->cluster, peer->name, LINK_KIND_DATA);
 
     peer->copies.has_missed = false;
     if (link)

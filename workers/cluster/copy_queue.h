@@ -18,7 +18,7 @@ enum {
 
 /* Part of a peer. */
 struct copy_queue {
-    TAILQ_HEAD(copy_list, copy) urgent; /* these have a second window, so that they pass the others */
+    TAILQ_HEAD(copy_list, queued_copy) urgent; /* these have a second window, so that they pass the others */
     struct copy_list ordinary;
     struct copy_list unconfirmed;
     size_t unconfirmed_bytes;

@@ -285,7 +285,7 @@ static void take_held_batch(struct feed *feed, struct peer *peer)
 /* A member sends one batch at a time, so an earlier one came by a link that has since broken. */
 void feed_serve_events(void *owner, struct ipc_request *request)
 {
-    const struct link *link = owner;
+    const struct peer_link *link = owner;
     struct feed *feed = link->cluster->feed;
     struct peer *peer = peers_get(link->cluster, link->hello.name);
 

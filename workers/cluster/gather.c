@@ -13,7 +13,7 @@ struct gather {
     struct timer deadline;
 };
 
-struct slot {
+struct gather_slot {
     struct gather *gather;
     const char *name;
     const struct ipc *ipc;
@@ -52,7 +52,7 @@ static void note(struct gather *gather, const char *name, const char *outcome, c
 
 static void on_answer(void *context, const struct value *result, const char *failure)
 {
-    const struct slot *slot = context;
+    const struct gather_slot *slot = context;
     struct gather *gather = slot->gather;
 
     if (result)
@@ -68,9 +68,9 @@ static void on_answer(void *context, const struct value *result, const char *fai
 void gather_call(struct gather *gather, const char *name, struct ipc *ipc, const char *op,
                  const struct value *body)
 {
-    struct slot *slot = arena_alloc(gather->arena, sizeof *slot);
+    struct gather_slot *slot = arena_alloc(gather->arena, sizeof *slot);
 
-    *slot = (struct slot){gather, arena_copy(gather->arena, bytes_of(name)), ipc};
+    *slot = (struct gather_slot){gather, arena_copy(gather->arena, bytes_of(name)), ipc};
     note(gather, name, "error",
          value_text(gather->arena, ipc ? "it did not answer in time" : "it cannot be reached"));
     gather->awaited += ipc != NULL;
@@ -90,23 +90,23 @@ void gather_call_members(struct gather *gather, const char *op, const struct val
     }
 }
 
-struct charge {
+struct gather_bytes {
     size_t *total;
     size_t size;
 };
 
 static void uncharge(void *argument)
 {
-    const struct charge *charge = argument;
+    const struct gather_bytes *charge = argument;
 
     *charge->total -= charge->size;
 }
 
 void gather_charge(struct gather *gather, size_t *total, size_t size)
 {
-    struct charge *charge = arena_alloc(gather->arena, sizeof *charge);
+    struct gather_bytes *charge = arena_alloc(gather->arena, sizeof *charge);
 
-    *charge = (struct charge){total, size};
+    *charge = (struct gather_bytes){total, size};
     *total += size;
     arena_defer(gather->arena, uncharge, charge);
 }

@@ -1,4 +1,4 @@
-/* Several calls at once, and their outcomes together. */
+/* Calls to several members at once, with their outcomes gathered in one map. */
 #pragma once
 
 #include "workers/cluster/cluster.h"
@@ -18,5 +18,5 @@ void gather_charge(struct gather *gather, size_t *total, size_t size);
 /* `done` is called once, perhaps before this returns. The gather frees itself. */
 void gather_wait(struct gather *gather, double timeout);
 
-/* To each fellow member that can be reached, with no answer. */
+/* Tells each other member that can be reached, and wants no answer. */
 void tell_members(struct cluster *cluster, const char *op, const struct value *body);

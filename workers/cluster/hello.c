@@ -47,8 +47,8 @@ struct value *hello_write(struct arena *arena, const struct cluster *cluster, en
     map_set(hello, "founders", value_string(arena, founders_mark(arena, identity)));
     if (identity->cluster_key)
         map_set(hello, "cluster_pub", value_string(arena, identity->cluster_pub));
-    if (identity->birth)
-        map_set_text(hello, "birth", identity->birth);
+    if (identity->incarnation)
+        map_set_text(hello, "birth", identity->incarnation);
 
     struct bytes packed = msgpack_pack(arena, hello);
     struct bytes text = signed_text(arena, packed, answering);
@@ -92,13 +92,15 @@ static bool fill(struct hello *hello, const struct value *fields, struct error *
     hello->id = (raft_id)integer_of(fields, "id");
     hello->founders = value_content(map_get(fields, "founders"));
     hello->cluster_pub = value_content(map_get(fields, "cluster_pub"));
-    hello->birth = map_cstring(fields, "birth");
+    hello->incarnation = map_cstring(fields, "birth");
     return (hello->name && hello->pub && port > 0 && port <= UINT16_MAX) ||
            error_set(err, "what it sent is no Brine master's introduction");
 }
 
-/* Until a master has the key that it is told to expect, or has turned to one who has, it talks to no one
- * else. */
+/*
+ * Until a master has the key that it is told to expect, or has turned to one who has, it talks to no one
+ * else.
+ */
 static bool check_fingerprint(const struct cluster *cluster, const struct hello *hello, struct error *err)
 {
     const struct identity *identity = &cluster->identity;
@@ -175,7 +177,7 @@ static enum hello_result check_cluster(struct arena *arena, const struct identit
                      hello->name);
         return bytes_equal(hello->founders, founders_mark(arena, own)) ? HELLO_OTHER_CLUSTER : HELLO_UNKNOWN;
     }
-    if (own->birth && hello->birth && strcmp(own->birth, hello->birth) != 0) {
+    if (own->incarnation && hello->incarnation && strcmp(own->incarnation, hello->incarnation) != 0) {
         error_format(err,
                      "%s and %s are in clusters that were founded separately; delete pki_dir/raft on "
                      "those that are to join the other",
@@ -188,20 +190,20 @@ static enum hello_result check_cluster(struct arena *arena, const struct identit
 enum hello_result hello_check(const struct cluster *cluster, const struct hello *hello, struct bytes proof,
                               struct bytes expected, struct error *err)
 {
-    const char *birth = cluster->identity.birth;
+    const char *incarnation = cluster->identity.incarnation;
 
     /* Founders' ids come from their names, so they recur in a cluster that is founded again. */
-    if (birth && hello->birth && strcmp(birth, hello->birth) == 0 &&
+    if (incarnation && hello->incarnation && strcmp(incarnation, hello->incarnation) == 0 &&
         members_id_was_removed(cluster->replica, hello->id)) {
         error_format(err, "%s has been removed from the cluster", hello->name);
         return HELLO_REMOVED;
     }
 
     struct arena *arena = arena_new();
-    enum hello_result hello_result = is_trusted(arena, cluster, hello, proof, expected, err)
-                                         ? check_cluster(arena, &cluster->identity, hello, err)
-                                         : HELLO_UNKNOWN;
+    enum hello_result result = is_trusted(arena, cluster, hello, proof, expected, err)
+                                   ? check_cluster(arena, &cluster->identity, hello, err)
+                                   : HELLO_UNKNOWN;
 
     arena_free(arena);
-    return hello_result;
+    return result;
 }

@@ -133,7 +133,7 @@ bool identity_adopt(struct cluster *cluster, const struct value *row, struct err
         return error_set(err, "%s is not the key that the cluster has; move it and cluster.pub away",
                          private_path);
     identity->cluster_pub = pub;
-    identity->birth = arena_copy(arena, value_content(map_get(row, "birth")));
+    identity->incarnation = arena_copy(arena, value_content(map_get(row, "birth")));
     return true;
 }
 

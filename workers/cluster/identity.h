@@ -3,13 +3,15 @@
 
 #include "workers/cluster/cluster.h"
 
-/* It includes the cluster's key, if that is on the disk. Release it after a failure too. */
+/* Also loads the cluster's key, if that is on the disk. Release the identity after a failure too. */
 bool identity_load(struct identity *identity, struct arena *arena, const struct config *config,
                    struct error *err);
 void identity_release(struct identity *identity);
 
-/* {pem, pub} for the replicated state: the files that this master has, or else a new pair, which takes a
- * while. */
+/*
+ * {pem, pub} for the replicated state: the files that this master has, or else a new pair, which takes a
+ * while.
+ */
 struct value *identity_cluster_pair(struct arena *arena, const struct config *config, struct error *err);
 /* Takes the replicated state's row. A failure is one that only the operator can mend. */
 bool identity_adopt(struct cluster *cluster, const struct value *row, struct error *err);

@@ -31,7 +31,7 @@ static void end_step(struct cluster *cluster, const char *failure, double pause)
 {
     cluster->progress.is_busy = false;
     cluster->progress.retry_at = failure ? clock_steady() + pause : 0;
-    if (failure && !cluster->progress.is_expelled)
+    if (failure && !cluster->progress.is_removed)
         log_limited(cluster, "This member %s: %s",
                     cluster->progress.is_ready ? "serves from its own copy" : "is not ready", failure);
 }
@@ -40,7 +40,7 @@ static void on_step_done(void *context, const struct error *failure)
 {
     struct cluster *cluster = context;
 
-    /* One that found no majority has waited already. */
+    /* A step that found no majority has waited already. */
     end_step(cluster, failure ? failure->text : NULL, failure && failure->code ? 0 : RETRY_SECONDS);
     if (!failure)
         join_note_caught_up(cluster);
@@ -113,7 +113,7 @@ static void on_pair_found(void *context, const struct value *pair, const char *f
 static void agree_on_key(struct cluster *cluster)
 {
     bool makes_one = cluster->replica->raft.state == RAFT_LEADER;
-    const struct link *link;
+    const struct peer_link *link;
 
     TAILQ_FOREACH(link, &cluster->links, link)
         makes_one &= !link->is_open || !link->hello.cluster_pub.len ||
@@ -151,7 +151,7 @@ static void on_roots_sent(void *context, const struct value *sent, const char *f
 static bool is_named(const struct cluster *cluster, const char *name)
 {
     return list_contains(cluster->identity.founders, &(struct value){VALUE_TEXT, .text = bytes_of(name)}) ||
-           (cluster->progress.sponsor && strcmp(cluster->progress.sponsor, name) == 0);
+           (cluster->progress.contact && strcmp(cluster->progress.contact, name) == 0);
 }
 
 /*
@@ -218,7 +218,7 @@ static bool plan_serving(void *context, struct transaction *transaction, struct 
 
 static void finish_joining(struct cluster *cluster, const struct member *own)
 {
-    struct progress *progress = &cluster->progress;
+    struct join_progress *progress = &cluster->progress;
 
     if (!progress->has_imported && own->id == replica_founder_id(own->name)) {
         take_step(cluster, plan_import);
@@ -244,7 +244,7 @@ static void take_next_step(struct cluster *cluster, const struct member *own)
                     own->name);
     else if (!own->pub || own->port != cluster->config->cluster_pool_port)
         take_step(cluster, plan_own_member);
-    else if (!cluster->identity.birth)
+    else if (!cluster->identity.incarnation)
         agree_on_key(cluster);
     else if (own->stage == STAGE_JOINING)
         finish_joining(cluster, own);
@@ -275,7 +275,7 @@ static void serve_if_able(struct cluster *cluster, const struct member *own)
     const struct config *config = cluster->config;
     bool has_waited = clock_steady() > cluster->started + config->cluster_join_timeout;
 
-    if (cluster->progress.is_ready || !own || own->stage != STAGE_SERVING || !cluster->identity.birth)
+    if (cluster->progress.is_ready || !own || own->stage != STAGE_SERVING || !cluster->identity.incarnation)
         return;
     if (has_waited && config->cluster_isolated_filesystem)
         key_files_start(cluster->key_files);
@@ -306,11 +306,11 @@ static void stop_serving(struct cluster *cluster)
                 cluster->config->cluster_id, cluster->config->pki_dir);
 }
 
-void join_expel(struct cluster *cluster)
+void join_note_removed(struct cluster *cluster)
 {
     struct error err;
 
-    cluster->progress.is_expelled = true;
+    cluster->progress.is_removed = true;
     stop_serving(cluster);
     links_close(cluster, NULL, "this master has left the cluster");
     if (!file_replace(state_path(cluster->arena, cluster->config, STATE_REMOVED), BYTES(""), 0600, &err))
@@ -320,9 +320,9 @@ void join_expel(struct cluster *cluster)
 void join_advance(struct cluster *cluster)
 {
     const struct member *own = view_own_member(cluster);
-    const struct progress *progress = &cluster->progress;
+    const struct join_progress *progress = &cluster->progress;
 
-    if (progress->is_expelled || (own && own->stage == STAGE_LEAVING) ||
+    if (progress->is_removed || (own && own->stage == STAGE_LEAVING) ||
         (cluster->replica && members_id_was_removed(cluster->replica, cluster->replica->raft.id))) {
         stop_serving(cluster);
         return;

@@ -8,4 +8,4 @@ void join_advance(struct cluster *cluster);
 /* A proposal of this member's has been applied, so it has all that was committed before it started. */
 void join_note_caught_up(struct cluster *cluster);
 /* A member has said that this master was removed. It stays out until its Raft state is deleted. */
-void join_expel(struct cluster *cluster);
+void join_note_removed(struct cluster *cluster);

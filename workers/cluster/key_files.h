@@ -1,4 +1,5 @@
-/* Making the directories of keys follow the replicated state, a few files at a time, so that no heartbeat
+/*
+ * Making the directories of keys follow the replicated state, a few files at a time, so that no heartbeat
  * waits for them.
  */
 #pragma once
@@ -9,8 +10,10 @@
 NEVER_NULL struct key_files *key_files_new(struct cluster *cluster);
 void key_files_free(struct key_files *key_files);
 
-/* Until then it does nothing: on a shared disk, a stale replicated state would undo what the others have
- * done. */
+/*
+ * No file is written before this call: on a shared disk, a stale replicated state would undo the other
+ * members' work.
+ */
 void key_files_start(struct key_files *key_files);
 void key_files_note_changes(struct key_files *key_files);
 /* Does some of what is due. A failure ends the worker. */

@@ -17,11 +17,11 @@ static const double PING_SECONDS = 0.5;
 static const double SILENCE_SECONDS = 5;
 
 enum {
-    LARGEST_FROM_STRANGER = 16 * 1024,
-    MOST_STRANGERS = 64,
+    LARGEST_UNAUTHENTICATED = 16 * 1024,
+    MOST_UNAUTHENTICATED = 64,
 };
 
-void link_close(struct link *link, const char *why)
+void link_close(struct peer_link *link, const char *why)
 {
     link->is_explained = true;
     link->is_open = false;
@@ -29,7 +29,7 @@ void link_close(struct link *link, const char *why)
         stream_abort(ipc_stream(link->ipc), why);
 }
 
-static void link_free(struct link *link)
+static void link_free(struct peer_link *link)
 {
     TAILQ_REMOVE(&link->cluster->links, link, link);
     link->is_open = false;
@@ -41,7 +41,7 @@ static void link_free(struct link *link)
 
 static void on_gone(void *context)
 {
-    struct link *link = context;
+    struct peer_link *link = context;
 
     if (link->is_open)
         log_info("A connection to the member %s has ended", link->hello.name);
@@ -56,15 +56,15 @@ static void on_gone(void *context)
 
 static void seal(void *owner, struct buffer *out, size_t start)
 {
-    tunnel_seal(((struct link *)owner)->tunnel, out, start);
+    tunnel_seal(((struct peer_link *)owner)->tunnel, out, start);
 }
 
 static bool open_sealed(void *owner, struct bytes sealed, struct buffer *plain)
 {
-    return tunnel_open(((struct link *)owner)->tunnel, sealed, plain);
+    return tunnel_open(((struct peer_link *)owner)->tunnel, sealed, plain);
 }
 
-static void log_refusal(struct link *link, const char *why)
+static void log_refusal(struct peer_link *link, const char *why)
 {
     link->cluster->refused++;
     link->is_explained = true;
@@ -73,13 +73,13 @@ static void log_refusal(struct link *link, const char *why)
 }
 
 /* What has been queued, such as the reason, goes out first. */
-static void hang_up(struct link *link)
+static void hang_up(struct peer_link *link)
 {
     ipc_flush(link->ipc);
     link_close(link, "it was refused");
 }
 
-static bool agree(struct link *link, struct error *err)
+static bool agree(struct peer_link *link, struct error *err)
 {
     const struct bytes *hello = link->dialled ? &link->own_hello : &link->hello.packed;
     const struct bytes *answer = link->dialled ? &link->hello.packed : &link->own_hello;
@@ -90,7 +90,7 @@ static bool agree(struct link *link, struct error *err)
            error_set(err, "its token is no X25519 key");
 }
 
-static struct value *own_proof(const struct link *link)
+static struct value *own_proof(const struct peer_link *link)
 {
     struct value *body = value_map(link->arena);
     struct bytes proof = hello_proof(link->arena, link->cluster->config, link->transcript, link->dialled);
@@ -99,40 +99,41 @@ static struct value *own_proof(const struct link *link)
     return body;
 }
 
-static enum hello_result judge(const struct link *link, const struct value *body, struct error *err)
+static enum hello_result check_proof(const struct peer_link *link, const struct value *body,
+                                     struct error *err)
 {
     struct bytes expected = hello_proof(link->arena, link->cluster->config, link->transcript, !link->dialled);
 
     return hello_check(link->cluster, &link->hello, value_content(map_get(body, "proof")), expected, err);
 }
 
-static void conclude(struct link *link, enum hello_result hello_result, const char *why)
+static void conclude(struct peer_link *link, enum hello_result result, const char *why)
 {
-    if (hello_result == HELLO_ACCEPTED) {
-        ipc_set_terms(link->ipc, &(struct ipc_terms){&peer_service, 0, seal, open_sealed});
+    if (result == HELLO_ACCEPTED) {
+        ipc_configure(link->ipc, &(struct ipc_settings){&peer_service, 0, seal, open_sealed});
         link->is_open = true;
         peers_note_opened(link);
         return;
     }
     log_refusal(link, why);
     hang_up(link);
-    if (hello_result == HELLO_OTHER_CLUSTER && !link->cluster->identity.birth)
+    if (result == HELLO_OTHER_CLUSTER && !link->cluster->identity.incarnation)
         worker_stop_daemon(link->cluster->worker, EXIT_FAILURE, why);
 }
 
 static void serve_prove(void *owner, struct ipc_request *request)
 {
-    struct link *link = owner;
+    struct peer_link *link = owner;
     struct error err;
-    enum hello_result hello_result = judge(link, request->body, &err);
-    /* A rival is let see that for itself. */
-    bool is_trusted = hello_result == HELLO_ACCEPTED || hello_result == HELLO_OTHER_CLUSTER;
+    enum hello_result result = check_proof(link, request->body, &err);
+    /* A founder with another cluster key gets the proof, so that it can see the mismatch for itself. */
+    bool is_trusted = result == HELLO_ACCEPTED || result == HELLO_OTHER_CLUSTER;
     struct value *reply = is_trusted ? own_proof(link) : value_map(link->arena);
 
     if (!is_trusted)
-        map_set_text(reply, hello_result == HELLO_REMOVED ? "removed" : "refused", err.text);
+        map_set_text(reply, result == HELLO_REMOVED ? "removed" : "refused", err.text);
     ipc_reply(request, reply);
-    conclude(link, hello_result, err.text);
+    conclude(link, result, err.text);
 }
 
 /* Only for the log's sake: a replay cannot answer this end's own token. */
@@ -148,13 +149,13 @@ static bool is_fresh(struct cluster *cluster, struct bytes token, struct error *
     return true;
 }
 
-static bool is_self(const struct link *link)
+static bool is_self(const struct peer_link *link)
 {
     return strcmp(link->hello.pub, link->cluster->identity.pub) == 0 &&
            strcmp(link->hello.name, link->cluster->identity.name) == 0;
 }
 
-static struct value *introduce(struct link *link, struct bytes answering)
+static struct value *introduce(struct peer_link *link, struct bytes answering)
 {
     link->tunnel = tunnel_new();
 
@@ -169,13 +170,13 @@ static void serve_hello(void *owner, struct ipc_request *request)
 {
     static const struct ipc_op ops[] = {{"prove", serve_prove}, {0}};
     static const struct ipc_service proving = {ops};
-    struct link *link = owner;
+    struct peer_link *link = owner;
     struct cluster *cluster = link->cluster;
     struct error err;
-    bool ok = hello_read(link->arena, cluster, request->body, BYTES(""), &link->hello, &err) &&
-              is_fresh(cluster, link->hello.token, &err) &&
-              (!cluster->progress.is_expelled ||
-               error_set(&err, "%s has left the cluster", cluster->identity.name));
+    bool ok =
+        hello_read(link->arena, cluster, request->body, BYTES(""), &link->hello, &err) &&
+        is_fresh(cluster, link->hello.token, &err) &&
+        (!cluster->progress.is_removed || error_set(&err, "%s has left the cluster", cluster->identity.name));
 
     link->link_kind = link->hello.link_kind;
 
@@ -188,11 +189,11 @@ static void serve_hello(void *owner, struct ipc_request *request)
     }
     link->is_explained = is_self(link);
     ipc_reply(request, answer);
-    ipc_set_terms(link->ipc, &(struct ipc_terms){&proving, LARGEST_FROM_STRANGER, seal, open_sealed});
+    ipc_configure(link->ipc, &(struct ipc_settings){&proving, LARGEST_UNAUTHENTICATED, seal, open_sealed});
 }
 
 /* Whether the call failed, or the other end said no in the clear. */
-static bool went_wrong(struct link *link, const char *failure)
+static bool close_on_failure(struct peer_link *link, const char *failure)
 {
     if (!failure)
         return false;
@@ -206,27 +207,27 @@ static bool went_wrong(struct link *link, const char *failure)
 
 static void on_proved(void *context, const struct value *reply, const char *failure)
 {
-    struct link *link = context;
+    struct peer_link *link = context;
     const char *removal = map_cstring(reply, "removed");
     struct error err;
 
-    if (went_wrong(link, failure) || went_wrong(link, map_cstring(reply, "refused")))
+    if (close_on_failure(link, failure) || close_on_failure(link, map_cstring(reply, "refused")))
         return;
 
-    enum hello_result hello_result = judge(link, reply, &err);
+    enum hello_result result = check_proof(link, reply, &err);
 
-    if (removal && hello_result == HELLO_ACCEPTED)
-        join_expel(link->cluster);
-    else if (!went_wrong(link, removal))
-        conclude(link, hello_result, err.text);
+    if (removal && result == HELLO_ACCEPTED)
+        join_note_removed(link->cluster);
+    else if (!close_on_failure(link, removal))
+        conclude(link, result, err.text);
 }
 
 static void on_answered(void *context, const struct value *answer, const char *failure)
 {
-    struct link *link = context;
+    struct peer_link *link = context;
     struct error err;
 
-    if (went_wrong(link, failure))
+    if (close_on_failure(link, failure))
         return;
     if (!hello_read(link->arena, link->cluster, answer, link->own_hello, &link->hello, &err) ||
         !agree(link, &err)) {
@@ -235,20 +236,20 @@ static void on_answered(void *context, const struct value *answer, const char *f
         link->dialled->is_self = true;
         link_close(link, "it is this master");
     } else {
-        ipc_set_terms(link->ipc, &(struct ipc_terms){NULL, LARGEST_FROM_STRANGER, seal, open_sealed});
+        ipc_configure(link->ipc, &(struct ipc_settings){NULL, LARGEST_UNAUTHENTICATED, seal, open_sealed});
         ipc_call(link->ipc, "prove", own_proof(link), on_proved, link);
     }
 }
 
-static struct link *link_new(struct cluster *cluster, int fd, const struct ipc_service *service)
+static struct peer_link *link_new(struct cluster *cluster, int fd, const struct ipc_service *service)
 {
     struct arena *arena = arena_new();
-    struct link *link = arena_alloc(arena, sizeof *link);
+    struct peer_link *link = arena_alloc(arena, sizeof *link);
 
-    *link = (struct link){.cluster = cluster, .arena = arena, .heard_at = clock_steady()};
+    *link = (struct peer_link){.cluster = cluster, .arena = arena, .heard_at = clock_steady()};
     socket_tune(fd, cluster->config);
     link->ipc = ipc_new(cluster->loop, fd, NULL, link);
-    ipc_set_terms(link->ipc, &(struct ipc_terms){service, LARGEST_FROM_STRANGER});
+    ipc_configure(link->ipc, &(struct ipc_settings){service, LARGEST_UNAUTHENTICATED});
     ipc_when_gone(link->ipc, on_gone, link);
     TAILQ_INSERT_TAIL(&cluster->links, link, link);
     return link;
@@ -257,7 +258,7 @@ static struct link *link_new(struct cluster *cluster, int fd, const struct ipc_s
 void link_dial(struct cluster *cluster, struct peer *peer, enum link_kind link_kind, int fd,
                const char *address)
 {
-    struct link *link = link_new(cluster, fd, NULL);
+    struct peer_link *link = link_new(cluster, fd, NULL);
 
     link->dialled = peer;
     link->link_kind = link_kind;
@@ -265,10 +266,10 @@ void link_dial(struct cluster *cluster, struct peer *peer, enum link_kind link_k
     ipc_call(link->ipc, "hello", introduce(link, BYTES("")), on_answered, link);
 }
 
-static void limit_strangers(struct cluster *cluster)
+static void limit_unauthenticated(struct cluster *cluster)
 {
-    struct link *oldest = NULL;
-    struct link *link;
+    struct peer_link *oldest = NULL;
+    struct peer_link *link;
     size_t count = 0;
 
     TAILQ_FOREACH(link, &cluster->links, link) {
@@ -277,24 +278,24 @@ static void limit_strangers(struct cluster *cluster)
         oldest = oldest ? oldest : link;
         count++;
     }
-    if (count >= MOST_STRANGERS)
+    if (count >= MOST_UNAUTHENTICATED)
         link_close(oldest, "too many connections have not shown whose they are");
 }
 
 static void on_accepted(void *owner, int fd)
 {
     static const struct ipc_op ops[] = {{"hello", serve_hello}, {0}};
-    static const struct ipc_service greeting = {ops};
+    static const struct ipc_service awaiting_hello = {ops};
 
-    limit_strangers(owner);
-    socket_peer_address(fd, link_new(owner, fd, &greeting)->address);
+    limit_unauthenticated(owner);
+    socket_peer_address(fd, link_new(owner, fd, &awaiting_hello)->address);
 }
 
-const struct listener_events link_arrivals = {on_accepted};
+const struct listener_events link_listener_events = {on_accepted};
 
-struct link *links_find(const struct cluster *cluster, const char *name, enum link_kind link_kind)
+struct peer_link *links_find(const struct cluster *cluster, const char *name, enum link_kind link_kind)
 {
-    struct link *link;
+    struct peer_link *link;
 
     TAILQ_FOREACH(link, &cluster->links, link) {
         if (link->is_open && link->link_kind == link_kind && strcmp(link->hello.name, name) == 0 &&
@@ -306,14 +307,14 @@ struct link *links_find(const struct cluster *cluster, const char *name, enum li
 
 struct ipc *links_ipc(const struct cluster *cluster, const char *name, enum link_kind link_kind)
 {
-    const struct link *link = links_find(cluster, name, link_kind);
+    const struct peer_link *link = links_find(cluster, name, link_kind);
 
     return link ? link->ipc : NULL;
 }
 
 void links_close(struct cluster *cluster, const char *name, const char *why)
 {
-    struct link *link;
+    struct peer_link *link;
 
     TAILQ_FOREACH(link, &cluster->links, link) {
         if (!name || (link->hello.name && strcmp(link->hello.name, name) == 0))
@@ -324,7 +325,7 @@ void links_close(struct cluster *cluster, const char *name, const char *why)
 void links_tick(struct cluster *cluster)
 {
     double now = clock_steady();
-    struct link *link;
+    struct peer_link *link;
 
     TAILQ_FOREACH(link, &cluster->links, link) {
         uint64_t signs = link->is_open ? stream_signs_of_life(ipc_stream(link->ipc)) : link->signs_of_life;
@@ -345,8 +346,8 @@ void links_tick(struct cluster *cluster)
 
 void links_free(struct cluster *cluster)
 {
-    struct link *link;
-    struct link *next;
+    struct peer_link *link;
+    struct peer_link *next;
 
     links_close(cluster, NULL, "the master is stopping");
     TAILQ_FOREACH_SAFE(link, &cluster->links, link, next)

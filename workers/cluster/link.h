@@ -4,8 +4,8 @@
 #include "transport/io/socket.h"
 #include "workers/cluster/hello.h"
 
-struct link {
-    TAILQ_ENTRY(link) link;
+struct peer_link {
+    TAILQ_ENTRY(peer_link) link;
     struct cluster *cluster;
     struct arena *arena;
     struct ipc *ipc;
@@ -25,19 +25,19 @@ struct link {
     double pinged_at;
 };
 
-extern const struct listener_events link_arrivals;
+extern const struct listener_events link_listener_events;
 /* `fd` is connecting to `address`. */
 void link_dial(struct cluster *cluster, struct peer *peer, enum link_kind link_kind, int fd,
                const char *address);
-/* It is freed later, from the loop. */
-void link_close(struct link *link, const char *why);
+/* The link is freed later, from the loop. */
+void link_close(struct peer_link *link, const char *why);
 
-/* The oldest that is open, so that messages keep their order; or NULL. */
-struct link *links_find(const struct cluster *cluster, const char *name, enum link_kind link_kind);
-/* Its connection, or NULL. */
+/* The oldest open link of that kind, so that messages keep their order; or NULL. */
+struct peer_link *links_find(const struct cluster *cluster, const char *name, enum link_kind link_kind);
+/* That link's connection, or NULL. */
 struct ipc *links_ipc(const struct cluster *cluster, const char *name, enum link_kind link_kind);
-/* With NULL, all. */
+/* With a NULL `name`, closes every link. */
 void links_close(struct cluster *cluster, const char *name, const char *why);
-/* Sends pings, and closes those that have fallen silent. */
+/* Sends pings, and closes the links that have fallen silent. */
 void links_tick(struct cluster *cluster);
 void links_free(struct cluster *cluster);

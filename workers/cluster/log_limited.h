@@ -1,7 +1,7 @@
-/* Warnings about something that is tried again and again. */
+/* Rate-limited warnings, for something that is tried again and again. */
 #pragma once
 
 #include "workers/cluster/cluster.h"
 
-/* Logs it, unless the same was logged in the last minute. */
+/* Logs a warning, unless the same text was logged in the last minute. */
 void log_limited(struct cluster *cluster, const char *format, ...) PRINTF_LIKE(2, 3);

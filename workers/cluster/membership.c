@@ -35,7 +35,7 @@ static bool plan_admission(void *context, struct transaction *transaction, struc
 void membership_serve_admit(void *owner, struct ipc_request *request)
 {
     static const struct change_kind kind = {plan_admission};
-    const struct link *link = owner;
+    const struct peer_link *link = owner;
     struct member *applicant = arena_alloc(request->arena, sizeof *applicant);
 
     if (!value_is(request->body, VALUE_INT) || request->body->integer <= 0 ||
@@ -97,7 +97,7 @@ void membership_serve_remove(void *owner, struct ipc_request *request)
         change_propose(owner, request, &kind, order);
 }
 
-static const struct member *first_departed(const struct cluster *cluster, struct members members)
+static const struct member *first_removed(const struct cluster *cluster, struct members members)
 {
     for (size_t i = 0; i < members.count; i++) {
         if (members.all[i].stage == STAGE_LEAVING &&
@@ -108,23 +108,23 @@ static const struct member *first_departed(const struct cluster *cluster, struct
 }
 
 /* The new keys come only now that the log no longer goes to the member that left. */
-static bool plan_tidying(void *context, struct transaction *transaction, struct error *err UNUSED)
+static bool plan_cleanup(void *context, struct transaction *transaction, struct error *err UNUSED)
 {
     const struct cluster *cluster = context;
-    const struct member *departed =
-        first_departed(cluster, members_read(transaction->arena, cluster->replica, transaction));
+    const struct member *removed =
+        first_removed(cluster, members_read(transaction->arena, cluster->replica, transaction));
 
-    if (departed)
-        members_remove(transaction, departed);
+    if (removed)
+        members_remove(transaction, removed);
     transaction_get(transaction, CLUSTER_TABLE, "sessions");
-    if (departed || shared_secrets_are_old(cluster))
+    if (removed || shared_secrets_are_old(cluster))
         shared_secrets_rotate(transaction, true);
     return true;
 }
 
-static void on_tidied(void *context, const struct error *failure UNUSED)
+static void on_cleaned_up(void *context, const struct error *failure UNUSED)
 {
-    ((struct cluster *)context)->is_tidying = false;
+    ((struct cluster *)context)->is_cleaning_up = false;
 }
 
 /* The context is a peer, which outlives any proposal. */
@@ -149,7 +149,7 @@ void membership_tick(struct cluster *cluster)
     struct replica *replica = cluster->replica;
 
     /* Until the key is committed, the founders are known only as the first members. */
-    if (!replica || !replica_may_reconfigure(replica) || !cluster->identity.birth)
+    if (!replica || !replica_may_reconfigure(replica) || !cluster->identity.incarnation)
         return;
 
     struct reconfigure reconfigure = membership_reconfigure_options(cluster);
@@ -162,10 +162,10 @@ void membership_tick(struct cluster *cluster)
     }
     if (!replica_may_reconfigure(replica))
         return;
-    if (!cluster->is_tidying && (first_departed(cluster, cluster->members) ||
-                                 (cluster->checks_health && shared_secrets_are_old(cluster)))) {
-        cluster->is_tidying = true;
-        propose(replica, USUAL_TIMEOUT, plan_tidying, on_tidied, cluster);
+    if (!cluster->is_cleaning_up && (first_removed(cluster, cluster->members) ||
+                                     (cluster->checks_health && shared_secrets_are_old(cluster)))) {
+        cluster->is_cleaning_up = true;
+        propose(replica, USUAL_TIMEOUT, plan_cleanup, on_cleaned_up, cluster);
     }
     cluster->checks_health = false;
 }

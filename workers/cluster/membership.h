@@ -1,4 +1,4 @@
-/* Letting masters in and out, and the leader's other duties. */
+/* Admitting and removing members, and the leader's other periodic work. */
 #pragma once
 
 #include "cluster/raft/reconfigure.h"

@@ -7,7 +7,8 @@
 #include "workers/cluster/key_files.h"
 #include "workers/cluster/shared_secrets.h"
 
-/* With no leader for longer than this, a new minion is turned away at once, and holds up no other's sign-in.
+/*
+ * With no leader for longer than this, a new minion is turned away at once, and holds up no other's sign-in.
  */
 static const double ELECTION_SECONDS = 1.5;
 
@@ -159,7 +160,7 @@ void minion_keys_serve_change(void *owner, struct ipc_request *request)
         change_propose(owner, request, &kind, order);
 }
 
-/* A key that the cluster has ever decided on, if only to delete it, is the cluster's affair. */
+/* A key that the cluster has ever decided on, if only to delete it, is not imported. */
 static bool was_decided(const struct kv *kv, const char *id)
 {
     return kv_find(kv, keys_dir_name(KEY_ACCEPTED), id) || kv_find(kv, keys_dir_name(KEY_REJECTED), id);

@@ -1,4 +1,7 @@
-/* What is done, counted and logged when one of the cluster worker's queues is full. */
+/*
+ * Dropping or refusing a message when one of the cluster worker's queues is full, with a metric and a
+ * warning.
+ */
 #pragma once
 
 #include "workers/cluster/cluster.h"

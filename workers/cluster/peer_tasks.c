@@ -29,50 +29,49 @@ struct peer_task {
 
 static struct value *run(void *context, struct arena *arena, struct error *err)
 {
-    const struct peer_task *peer_task = context;
+    const struct peer_task *task = context;
 
-    return peer_task->kind->work(arena, peer_task->cluster->config, peer_task->request->body, err);
+    return task->kind->work(arena, task->cluster->config, task->request->body, err);
 }
 
 static void on_done(void *context, const struct value *result, const char *failure)
 {
-    const struct peer_task *peer_task = context;
+    const struct peer_task *task = context;
 
-    if (peer_task->kind->work == roots_serve_install)
-        watch_end_install(peer_task->cluster->watch);
-    ipc_relay(peer_task->request, result, failure);
+    if (task->kind->work == roots_serve_install)
+        watch_end_install(task->cluster->watch);
+    ipc_relay(task->request, result, failure);
 }
 
 static void on_abandoned(void *context)
 {
-    const struct peer_task *peer_task = context;
+    const struct peer_task *task = context;
 
-    task_queue_drop(peer_task->turn, "its sender has gone");
+    task_queue_drop(task->turn, "its sender has gone");
 }
 
 void peer_tasks_serve(void *owner, struct ipc_request *request)
 {
-    const struct link *link = owner;
-    struct peer_task *peer_task = arena_alloc(request->arena, sizeof *peer_task);
+    const struct peer_link *link = owner;
+    struct peer_task *task = arena_alloc(request->arena, sizeof *task);
 
-    *peer_task = (struct peer_task){link->cluster, kinds, request};
-    while (strcmp(peer_task->kind->op, request->op) != 0)
-        peer_task->kind++;
+    *task = (struct peer_task){link->cluster, kinds, request};
+    while (strcmp(task->kind->op, request->op) != 0)
+        task->kind++;
 
-    struct task_queue *task_queue =
-        (struct task_queue *)((char *)link->cluster + peer_task->kind->task_queue);
+    struct task_queue *task_queue = (struct task_queue *)((char *)link->cluster + task->kind->task_queue);
 
     if (task_queue->waiting_count >= MOST_WAITING) {
         overflow_refuse(link->cluster, request, "too many of its kind are waiting");
         return;
     }
-    if (peer_task->kind->work == roots_serve_joiner)
+    if (task->kind->work == roots_serve_joiner)
         request->body = value_text(request->arena, link->hello.name);
-    if (peer_task->kind->work == roots_serve_install)
+    if (task->kind->work == roots_serve_install)
         watch_begin_install(link->cluster->watch);
-    peer_task->turn = task_queue_add(task_queue, CLUSTER_BULK_SECONDS, run, on_done, peer_task);
+    task->turn = task_queue_add(task_queue, CLUSTER_BULK_SECONDS, run, on_done, task);
     request->abandoned = on_abandoned;
-    request->abandoned_context = peer_task;
+    request->abandoned_context = task;
 }
 
 static void on_answers(void *request, const struct value *answers)

@@ -1,4 +1,5 @@
-/* Requests between members whose work may block: a child does each, and local code that may block sends them.
+/*
+ * Requests between members whose work may block: a child does each, and local code that may block sends them.
  */
 #pragma once
 
@@ -12,8 +13,9 @@
 #include "cluster/shed.h"
 #include "workers/cluster/cluster.h"
 
-/* A long one waits for short ones on other members, and someone waits for a look-up, so each has a task
- * queue. */
+/*
+ * Long tasks wait for short tasks on other members, and a user waits for a look-up, so each kind has a queue.
+ */
 /* clang-format off */
 #define PEER_TASKS(X) \
     X("lookup_job", lookup_serve_job, lookups) \
@@ -31,7 +33,7 @@
     X("shed", shed_serve, long_tasks)
 /* clang-format on */
 
-/* For a peer: any of those. */
+/* For a peer: serves any of PEER_TASKS. */
 void peer_tasks_serve(void *owner, struct ipc_request *request);
 /* For local code: takes a struct peer_question, and replies as a gather does. */
 void peer_tasks_serve_ask_peers(void *owner, struct ipc_request *request);

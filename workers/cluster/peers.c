@@ -81,14 +81,14 @@ static void note_failure(struct attempts *attempts)
     attempts->next_at = clock_steady() + fmin(FIRST_PAUSE * ++attempts->failures, LONGEST_PAUSE);
 }
 
-void peers_note_opened(const struct link *link)
+void peers_note_opened(const struct peer_link *link)
 {
     struct peer *peer = peers_get(link->cluster, link->hello.name);
 
     log_info("Connected to the master %s at %s", peer->name, link->address);
     peer->heard_at = clock_steady();
-    peer->has_news |= link->link_kind == LINK_KIND_DATA;
-    /* It is back, so the other track need not wait out its pause. */
+    peer->may_have_missed_data |= link->link_kind == LINK_KIND_DATA;
+    /* The peer is back, so the other kind of link need not wait out its pause. */
     for (int link_kind = 0; link_kind < LINK_KIND_COUNT; link_kind++)
         peer->attempts[link_kind].next_at = 0;
     if (link->dialled) {
@@ -102,15 +102,15 @@ void peers_note_opened(const struct link *link)
         proposals_note_link(link->cluster->replica);
 }
 
-void peers_note_closed(const struct link *link)
+void peers_note_closed(const struct peer_link *link)
 {
     struct peer *peer;
 
     if (link->dialled)
         note_failure(&link->dialled->attempts[link->link_kind]);
     TAILQ_FOREACH(peer, &link->cluster->peers, link)
-        peer->has_news |= link->link_kind == LINK_KIND_DATA && link->hello.name &&
-                          strcmp(peer->name, link->hello.name) == 0;
+        peer->may_have_missed_data |= link->link_kind == LINK_KIND_DATA && link->hello.name &&
+                                      strcmp(peer->name, link->hello.name) == 0;
 }
 
 static int port_of(const struct peer *peer)
@@ -149,7 +149,7 @@ static struct value *look_up(void *context, struct arena *arena, struct error *e
 
 static bool awaits_address(const struct peer *peer, enum link_kind link_kind)
 {
-    const struct link *link;
+    const struct peer_link *link;
 
     TAILQ_FOREACH(link, &peer->cluster->links, link) {
         if (link->dialled == peer && link->link_kind == link_kind)
@@ -194,7 +194,7 @@ void peers_tick(struct cluster *cluster)
 {
     struct peer *peer;
 
-    if (cluster->progress.is_expelled)
+    if (cluster->progress.is_removed)
         return;
     /* The list is for finding the cluster. After that, the cluster says who is in it. */
     TAILQ_FOREACH(peer, &cluster->peers, link) {

@@ -10,7 +10,7 @@ struct attempts {
     double next_at;
 };
 
-/* One is never freed while the worker runs: only the operator and trusted masters add names. */
+/* A peer is never freed while the worker runs: only the operator and trusted masters add names. */
 struct peer {
     TAILQ_ENTRY(peer) link;
     struct cluster *cluster;
@@ -23,7 +23,7 @@ struct peer {
     unsigned lookups;
     double heard_at;
 
-    bool has_news; /* jobs and minions' data may have passed this member by */
+    bool may_have_missed_data; /* it may hold jobs and minions' data that this member has missed */
     bool is_being_asked;
     double ask_again_at;
     struct copy_queue copies;
@@ -39,17 +39,17 @@ struct peer {
 
 void peers_start(struct cluster *cluster);
 void peers_stop(struct cluster *cluster);
-/* Adds it if it is new. */
+/* Adds the peer if it is new. */
 NEVER_NULL struct peer *peers_get(struct cluster *cluster, const char *name);
-/* Whether it has a member, and is neither this member nor leaving. */
+/* Whether `member`, which may be NULL, has started, and is neither this member nor leaving. */
 bool peers_is_member(const struct cluster *cluster, const struct member *member);
-/* For how many seconds it has not been heard. The owner is the cluster. */
+/* For how many seconds that peer has not been heard. The owner is the cluster. */
 double peers_silence(void *owner, const char *name);
 /* Whether each of cluster_peers has answered, or failed to. */
 bool peers_all_tried(const struct cluster *cluster);
-/* Dials those that need it. */
+/* Dials the peers that lack a link. */
 void peers_tick(struct cluster *cluster);
 
 /* For link.c. */
-void peers_note_opened(const struct link *link);
-void peers_note_closed(const struct link *link);
+void peers_note_opened(const struct peer_link *link);
+void peers_note_closed(const struct peer_link *link);

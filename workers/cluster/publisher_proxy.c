@@ -12,12 +12,13 @@ static const double ANSWER_SECONDS = 1;
 static const double MIGRATION_SECONDS = 60;
 
 enum {
-    /* Past this, a caller waits for every answer, so that no more piles up before a publisher that is behind.
+    /*
+     * Past this, a caller waits for every answer, so that no more piles up before a publisher that is behind.
      */
     MOST_UNPUBLISHED = 16 << 20,
 };
 
-struct round {
+struct fan_out {
     struct cluster *cluster;
     struct ipc_request *request;
     int64_t serial; /* if the request is to publish */
@@ -38,11 +39,11 @@ static bool has_lost_a_member(struct cluster *cluster)
 static void ask_every_publisher(struct cluster *cluster, struct ipc_request *request, int64_t serial,
                                 gather_done *done)
 {
-    struct round *round = arena_alloc(request->arena, sizeof *round);
-    struct gather *gather = gather_new(cluster, done, round);
+    struct fan_out *fan_out = arena_alloc(request->arena, sizeof *fan_out);
+    struct gather *gather = gather_new(cluster, done, fan_out);
     bool is_behind = cluster->unpublished_bytes > MOST_UNPUBLISHED;
 
-    *round = (struct round){cluster, request, serial};
+    *fan_out = (struct fan_out){cluster, request, serial};
     if (is_behind) {
         cluster->queues.jobs_waited++;
         log_limited(cluster, "Jobs wait for a member's publisher, which is 16 MiB behind");
@@ -54,76 +55,76 @@ static void ask_every_publisher(struct cluster *cluster, struct ipc_request *req
 }
 
 /* What the publishers have said of each minion that they could not send to. */
-struct tally {
+struct delivery_counts {
     size_t answers;
     bool is_partial;       /* some that were asked did not answer */
     struct value *misses;  /* {id: by how many} */
     struct value *awaited; /* {id: for how long at most} */
 };
 
-static void count_miss(struct tally *tally, const struct value *id)
+static void count_miss(struct delivery_counts *counts, const struct value *id)
 {
-    int64_t before = value_whole(map_find(tally->misses, id), 0);
+    int64_t before = value_whole(map_find(counts->misses, id), 0);
 
-    map_put(tally->misses, id, value_int(tally->misses->arena, before + 1));
+    map_put(counts->misses, id, value_int(counts->misses->arena, before + 1));
 }
 
-static void count_delivery(struct tally *tally, const struct publisher_publish_reply *delivery)
+static void count_delivery(struct delivery_counts *counts, const struct publisher_publish_reply *delivery)
 {
     const struct value *absent = delivery->absent;
     const struct value *awaited = delivery->awaited;
 
-    tally->answers++;
+    counts->answers++;
     for (size_t i = 0; i < absent->count; i++)
-        count_miss(tally, absent->items[i]);
+        count_miss(counts, absent->items[i]);
     for (size_t i = 0; i < awaited->count; i++) {
         struct entry entry = awaited->entries[i];
 
-        count_miss(tally, entry.key);
-        if (value_number(entry.value, 0) > value_number(map_find(tally->awaited, entry.key), 0))
-            map_put(tally->awaited, entry.key, entry.value);
+        count_miss(counts, entry.key);
+        if (value_number(entry.value, 0) > value_number(map_find(counts->awaited, entry.key), 0))
+            map_put(counts->awaited, entry.key, entry.value);
     }
 }
 
-static void withdraw_from_backlogs(const struct round *round, const struct value *ids)
+static void withdraw_from_backlogs(const struct fan_out *fan_out, const struct value *ids)
 {
-    struct publisher_delivered delivered = {.serial = round->serial, .minions = ids};
+    struct publisher_delivered delivered = {.serial = fan_out->serial, .minions = ids};
     const struct value *notice = publisher_delivered_pack(ids->arena, &delivered);
 
-    overflow_tell(round->cluster, round->cluster->publisher, "delivered", notice);
-    tell_members(round->cluster, "delivered", notice);
+    overflow_tell(fan_out->cluster, fan_out->cluster->publisher, "delivered", notice);
+    tell_members(fan_out->cluster, "delivered", notice);
 }
 
-static void reply_with(const struct round *round, const struct tally *tally)
+static void reply_with(const struct fan_out *fan_out, const struct delivery_counts *counts)
 {
-    struct arena *arena = round->request->arena;
+    struct arena *arena = fan_out->request->arena;
     struct value *absent = value_list(arena);
     struct value *awaited = value_map(arena);
     struct value *reached = value_list(arena);
 
-    for (size_t i = 0; i < tally->misses->count; i++) {
-        const struct value *id = tally->misses->entries[i].key;
-        const struct value *seconds = map_find(tally->awaited, id);
-        bool all_missed = (size_t)tally->misses->entries[i].value->integer == tally->answers;
+    for (size_t i = 0; i < counts->misses->count; i++) {
+        const struct value *id = counts->misses->entries[i].key;
+        const struct value *seconds = map_find(counts->awaited, id);
+        bool all_missed = (size_t)counts->misses->entries[i].value->integer == counts->answers;
 
         if (!all_missed && seconds)
             list_append(reached, id);
-        else if (all_missed && seconds && !tally->is_partial)
+        else if (all_missed && seconds && !counts->is_partial)
             map_put(awaited, id, seconds);
-        else if (all_missed && !tally->is_partial)
+        else if (all_missed && !counts->is_partial)
             list_append(absent, id);
     }
     if (reached->count)
-        withdraw_from_backlogs(round, reached);
-    ipc_reply(round->request,
+        withdraw_from_backlogs(fan_out, reached);
+    ipc_reply(fan_out->request,
               publisher_publish_reply_pack(arena, &(struct publisher_publish_reply){absent, awaited}));
 }
 
 static void on_published(void *context, const struct value *answers)
 {
-    const struct round *round = context;
-    struct arena *arena = round->request->arena;
-    struct tally tally = {.misses = value_map(arena), .awaited = value_map(arena)};
+    const struct fan_out *fan_out = context;
+    struct arena *arena = fan_out->request->arena;
+    struct delivery_counts counts = {.misses = value_map(arena), .awaited = value_map(arena)};
 
     for (size_t i = 0; i < answers->count; i++) {
         const struct value *result = map_get(answers->entries[i].value, "result");
@@ -131,15 +132,15 @@ static void on_published(void *context, const struct value *answers)
         struct error malformed;
 
         if (result && publisher_publish_reply_unpack(result, &delivery, &malformed))
-            count_delivery(&tally, &delivery);
+            count_delivery(&counts, &delivery);
         else
-            tally.is_partial |=
-                i == 0 || links_find(round->cluster, value_cstring(answers->entries[i].key), LINK_KIND_DATA);
+            counts.is_partial |= i == 0 || links_find(fan_out->cluster,
+                                                      value_cstring(answers->entries[i].key), LINK_KIND_DATA);
     }
-    if (tally.answers)
-        reply_with(round, &tally);
+    if (counts.answers)
+        reply_with(fan_out, &counts);
     else
-        ipc_refuse(round->request, "%s", value_content(map_get(answers->entries[0].value, "error")).data);
+        ipc_refuse(fan_out->request, "%s", value_content(map_get(answers->entries[0].value, "error")).data);
 }
 
 void publisher_proxy_serve_publish(void *owner, struct ipc_request *request)
@@ -155,8 +156,8 @@ void publisher_proxy_serve_publish(void *owner, struct ipc_request *request)
 
 static void on_minions_known(void *context, const struct value *answers)
 {
-    const struct round *round = context;
-    struct value *rows = value_list(round->request->arena);
+    const struct fan_out *fan_out = context;
+    struct value *rows = value_list(fan_out->request->arena);
 
     for (size_t i = 0; i < answers->count; i++) {
         const struct value *more = map_get(answers->entries[i].value, "result");
@@ -164,7 +165,7 @@ static void on_minions_known(void *context, const struct value *answers)
         if (value_is(more, VALUE_LIST))
             list_extend(rows, more);
     }
-    ipc_relay(round->request, map_get(answers->entries[0].value, "result") ? rows : NULL,
+    ipc_relay(fan_out->request, map_get(answers->entries[0].value, "result") ? rows : NULL,
               map_cstring(answers->entries[0].value, "error"));
 }
 
@@ -181,7 +182,7 @@ void publisher_proxy_serve_heard(void *owner, struct ipc_request *request)
 
 void publisher_proxy_serve_peer(void *owner, struct ipc_request *request)
 {
-    const struct link *link = owner;
+    const struct peer_link *link = owner;
 
     if (request->call) {
         ipc_forward(request, link->cluster->publisher, request->op, request->body);

@@ -1,4 +1,4 @@
-/* The members' publishers, as one. These take and give what a publisher's own operations do. */
+/* A proxy for the publishers of all members. Its operations take and return the same as a publisher's. */
 #pragma once
 
 #include "workers/cluster/cluster.h"

@@ -48,7 +48,7 @@ static void serve_ping(void *owner UNUSED, struct ipc_request *request)
 
 static void serve_raft(void *owner, struct ipc_request *request)
 {
-    const struct link *link = owner;
+    const struct peer_link *link = owner;
 
     if (link->cluster->replica)
         replica_receive(link->cluster->replica, link->hello.name, request->body);
@@ -62,7 +62,7 @@ static const struct ipc_op peer_ops[] = {
     {"raft", serve_raft},
     {"ping", serve_ping},
     {"events", feed_serve_events},
-    {"standing", bootstrap_serve_standing},
+    {"standing", bootstrap_serve_status},
     {"admit", membership_serve_admit},
     {"publish", publisher_proxy_serve_peer},
     {"delivered", publisher_proxy_serve_peer},

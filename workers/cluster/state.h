@@ -14,9 +14,9 @@ bool state_has(const struct config *config, const char *name);
 
 /* Starts the replica if there is a log to start it from. */
 bool state_resume(struct cluster *cluster, struct error *err);
-/* Starts it afresh: as one of `founders`, or with NULL as a joiner under a new id. */
+/* Starts the replica afresh: as one of `founders`, or with NULL as a joiner under a new id. */
 bool state_begin(struct cluster *cluster, const struct value *founders, struct error *err);
-/* Whether it has a log, and so a cluster. */
+/* Whether this master has a log, and so a cluster. */
 bool state_is_formed(const struct cluster *cluster);
 /* After the replica has failed. The worker ends, and the next one resumes or joins again. */
 void state_give_up(struct cluster *cluster);

@@ -123,13 +123,13 @@ static void copy_to_members(struct write *write)
     }
 }
 
-/* What only its other owners have taken, this member fetches from them. */
+/* This member's store has failed, so it will fetch the change from the job's other owners. */
 static void note_own_miss(struct cluster *cluster)
 {
     struct peer *peer;
 
     TAILQ_FOREACH(peer, &cluster->peers, link)
-        peer->has_news = true;
+        peer->may_have_missed_data = true;
 }
 
 static void on_stored(void *context, const struct value *result, const char *failure)
@@ -240,19 +240,19 @@ static void on_stored_for_peer(void *context, const struct value *result, const 
 
     write->from->unstored_bytes -= write->size;
     write->from->cluster->store_proxy->unstored_bytes -= write->size;
-    write->from->has_news |= !result;
+    write->from->may_have_missed_data |= !result;
     ipc_relay_from(write->request, write->from->cluster->store, result, failure);
 }
 
 void store_proxy_serve_peer(void *owner, struct ipc_request *request)
 {
-    const struct link *link = owner;
+    const struct peer_link *link = owner;
     struct cluster *cluster = link->cluster;
     struct peer *from = peers_get(cluster, link->hello.name);
     struct peer_write *write = arena_alloc(request->arena, sizeof *write);
 
     if (from->unstored_bytes >= MOST_UNSTORED_FOR_PEER) {
-        from->has_news = true;
+        from->may_have_missed_data = true;
         cluster->queues.copies_deferred++;
         log_limited(cluster, "This member's store is behind, so it will fetch later what %s sends now",
                     from->name);

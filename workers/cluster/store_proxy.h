@@ -1,4 +1,4 @@
-/* The members' stores, as one. These take and give what a store's own operations do. */
+/* A proxy for the stores of all members. Its operations take and return the same as a store's. */
 #pragma once
 
 #include "workers/cluster/cluster.h"

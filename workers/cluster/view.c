@@ -63,7 +63,7 @@ static void describe_rings(const struct kv *kv, struct value *view)
     set_version(view, "routing_version", kv_table_version(kv, ROUTES_TABLE));
 }
 
-static void close_links_to_the_departed(struct cluster *cluster, struct members before)
+static void close_links_to_removed(struct cluster *cluster, struct members before)
 {
     for (size_t i = 0; i < before.count; i++) {
         if (!members_find(cluster->members, before.all[i].name))
@@ -84,11 +84,11 @@ static void rebuild(struct cluster *cluster, const struct kv *kv)
     describe_rings(kv, view);
     cluster->view = view;
     cluster->job_ring = ring_of_jobs(arena, view);
-    close_links_to_the_departed(cluster, before);
+    close_links_to_removed(cluster, before);
     arena_free(former);
 }
 
-/* It rises with any change to what the view is made from. */
+/* A number that rises with any change to the tables that the view is made from. */
 static uint64_t version_of_sources(const struct replica *replica)
 {
     return replica->members_index + kv_table_version(&replica->kv, MEMBERS_TABLE) +
@@ -121,7 +121,7 @@ void view_follow_kv(void *owner)
         rebuild(cluster, &cluster->replica->kv);
     }
     cluster->progress.retry_at = 0;
-    if (!cluster->identity.birth)
+    if (!cluster->identity.incarnation)
         adopt_cluster_key(cluster);
     key_files_note_changes(cluster->key_files);
     if (cluster->progress.is_ready)

@@ -1,11 +1,11 @@
-/* What the worker derives from the replicated state, and shows of it. */
+/* The view of the cluster (members, rings and routes) that the worker derives from the replicated state. */
 #pragma once
 
 #include "workers/cluster/cluster.h"
 
 /* For the replica, whenever the replicated state has changed. The owner is the cluster. */
 void view_follow_kv(void *owner);
-/* This member's own, under its present id; or NULL. */
+/* This master's member record, under its present id; or NULL. */
 const struct member *view_own_member(const struct cluster *cluster);
 
 /*

@@ -17,7 +17,7 @@ static const double SETTLING_SECONDS = 0.1;
 
 #define WATCHED (IN_MODIFY | IN_ATTRIB | IN_CREATE | IN_MOVED_FROM | IN_MOVED_TO | IN_ONLYDIR)
 
-struct watch {
+struct roots_watch {
     struct cluster *cluster;
     ev_io changes; /* active while the option is on */
     struct arena *arena;
@@ -31,7 +31,7 @@ struct watch {
 };
 
 /* Returns whether it was not watched before. */
-static bool watch_dir(struct watch *watch, const char *path)
+static bool watch_dir(struct roots_watch *watch, const char *path)
 {
     struct value descriptor = {VALUE_INT, .integer = inotify_add_watch(watch->changes.fd, path, WATCHED)};
     const struct value *known = map_find(watch->dirs, &descriptor);
@@ -45,7 +45,7 @@ static bool watch_dir(struct watch *watch, const char *path)
     return !known;
 }
 
-static void watch_tree(struct watch *watch, const char *path)
+static void watch_tree(struct roots_watch *watch, const char *path)
 {
     char *start[] = {(char *)path, NULL};
     FTS *walk = fts_open(start, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
@@ -61,7 +61,7 @@ static void watch_tree(struct watch *watch, const char *path)
 }
 
 /* Returns whether some root is new. */
-static bool watch_roots(struct watch *watch, bool thoroughly)
+static bool watch_roots(struct roots_watch *watch, bool thoroughly)
 {
     struct arena *arena = arena_new();
     struct error reported_elsewhere;
@@ -87,14 +87,14 @@ static bool watch_roots(struct watch *watch, bool thoroughly)
     return found;
 }
 
-static void note_change(struct watch *watch)
+static void note_change(struct roots_watch *watch)
 {
     watch->is_due = true;
     if (!timer_is_set(&watch->settling))
         timer_after(&watch->settling, SETTLING_SECONDS);
 }
 
-static void take_change(struct watch *watch, const struct inotify_event *change)
+static void take_change(struct roots_watch *watch, const struct inotify_event *change)
 {
     const char *dir = value_cstring(map_find(watch->dirs, &(struct value){VALUE_INT, .integer = change->wd}));
 
@@ -119,7 +119,7 @@ static void take_change(struct watch *watch, const struct inotify_event *change)
         note_change(watch);
 }
 
-static void read_changes(struct watch *watch)
+static void read_changes(struct roots_watch *watch)
 {
     _Alignas(struct inotify_event) char changes[16384];
     ssize_t len;
@@ -141,14 +141,14 @@ static void on_changes(struct ev_loop *loop UNUSED, ev_io *watcher, int events U
 
 static struct value *send_roots(void *context, struct arena *arena, struct error *err)
 {
-    const struct watch *watch = context;
+    const struct roots_watch *watch = context;
 
     return roots_send(arena, watch->cluster->config, &(struct roots_order){0}, err);
 }
 
 static void on_sent(void *context, const struct value *peers, const char *failure)
 {
-    struct watch *watch = context;
+    struct roots_watch *watch = context;
 
     watch->is_sending = false;
     watch->has_failed = !peers;
@@ -168,7 +168,7 @@ static void on_sent(void *context, const struct value *peers, const char *failur
 
 static void on_settled(void *owner)
 {
-    struct watch *watch = owner;
+    struct roots_watch *watch = owner;
 
     if (watch->is_sending)
         return;
@@ -177,7 +177,7 @@ static void on_settled(void *owner)
     task_queue_add(&watch->cluster->long_tasks, CLUSTER_BULK_SECONDS, send_roots, on_sent, watch);
 }
 
-static void start(struct watch *watch)
+static void start(struct roots_watch *watch)
 {
     int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 
@@ -191,7 +191,7 @@ static void start(struct watch *watch)
     watch_roots(watch, true);
 }
 
-static void stop(struct watch *watch)
+static void stop(struct roots_watch *watch)
 {
     if (!ev_is_active(&watch->changes))
         return;
@@ -203,18 +203,18 @@ static void stop(struct watch *watch)
     watch->has_failed = false;
 }
 
-struct watch *watch_new(struct cluster *cluster)
+struct roots_watch *watch_new(struct cluster *cluster)
 {
-    struct watch *watch = xmalloc(sizeof *watch);
+    struct roots_watch *watch = xmalloc(sizeof *watch);
 
-    *watch = (struct watch){cluster, .arena = arena_new()};
+    *watch = (struct roots_watch){cluster, .arena = arena_new()};
     ev_init(&watch->changes, on_changes);
     watch->changes.data = watch;
     timer_init(&watch->settling, cluster->loop, on_settled, watch);
     return watch;
 }
 
-void watch_free(struct watch *watch)
+void watch_free(struct roots_watch *watch)
 {
     stop(watch);
     timer_stop(&watch->settling);
@@ -222,7 +222,7 @@ void watch_free(struct watch *watch)
     free(watch);
 }
 
-void watch_tick(struct watch *watch)
+void watch_tick(struct roots_watch *watch)
 {
     const struct cluster *cluster = watch->cluster;
 
@@ -234,18 +234,18 @@ void watch_tick(struct watch *watch)
         note_change(watch);
 }
 
-void watch_note_return(struct watch *watch)
+void watch_note_return(struct roots_watch *watch)
 {
     if (watch->has_failed && ev_is_active(&watch->changes))
         note_change(watch);
 }
 
-void watch_begin_install(struct watch *watch)
+void watch_begin_install(struct roots_watch *watch)
 {
     watch->installs++;
 }
 
-void watch_end_install(struct watch *watch)
+void watch_end_install(struct roots_watch *watch)
 {
     if (ev_is_active(&watch->changes)) {
         read_changes(watch);

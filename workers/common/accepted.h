@@ -1,4 +1,4 @@
-/* What follows when a minion's key is no longer accepted. */
+/* Cleaning up after minions whose keys are no longer accepted. */
 #pragma once
 
 #include "transport/ipc/ipc.h"

@@ -66,13 +66,13 @@ static const char *const always[] = {
     "exit_group",
 };
 
-struct rule {
+struct syscall_rule {
     unsigned allowance;
     const char *call;
     struct scmp_arg_cmp condition; /* with an `op` of 0 for none */
 };
 
-static const struct rule rules[] = {
+static const struct syscall_rule rules[] = {
     {ALLOW_NO_MORE, "mmap", {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
     {ALLOW_NO_MORE, "mmap2", {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
     {ALLOW_LOCAL_SOCKETS, "socket", {0, SCMP_CMP_EQ, AF_UNIX}},
@@ -83,7 +83,7 @@ static const struct rule rules[] = {
     {ALLOW_TLS, "lseek"},
 };
 
-static int allow(scmp_filter_ctx filter, const struct rule *rule)
+static int allow(scmp_filter_ctx filter, const struct syscall_rule *rule)
 {
     int call = seccomp_syscall_resolve_name(rule->call);
 
@@ -99,7 +99,7 @@ static bool load_filter(unsigned allowances, struct error *err)
     int result = filter ? 0 : -ENOMEM;
 
     for (size_t i = 0; result == 0 && i < COUNT_OF(always); i++)
-        result = allow(filter, &(struct rule){.call = always[i]});
+        result = allow(filter, &(struct syscall_rule){.call = always[i]});
     for (size_t i = 0; result == 0 && i < COUNT_OF(rules); i++) {
         if ((rules[i].allowance & allowances) == rules[i].allowance)
             result = allow(filter, &rules[i]);

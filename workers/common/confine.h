@@ -1,4 +1,4 @@
-/* Giving up, for good, every system call that passing messages does not need. */
+/* The seccomp sandbox: a worker gives up, for good, every system call that passing messages does not need. */
 #pragma once
 
 #include "supervisor/worker.h"

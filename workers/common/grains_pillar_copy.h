@@ -1,5 +1,7 @@
-/* The grains and pillar on which an engine or a beacon calls functions. On a minion they follow the jobs
- * worker's. */
+/*
+ * The grains and pillar on which an engine or a beacon calls functions. On a minion they follow the jobs
+ * worker's.
+ */
 #pragma once
 
 #include "common/registry/host.h"

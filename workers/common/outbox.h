@@ -1,4 +1,4 @@
-/* Events on their way to a master, in order. They wait, up to a bound, while none can be reached. */
+/* A queue of events for the master, in order. They wait, up to a bound, while no master can be reached. */
 #pragma once
 
 #include "supervisor/worker.h"

@@ -13,7 +13,7 @@ enum {
     MOST_CALLEES = 10000,
 };
 
-struct walk {
+struct callee_walk {
     struct arena *arena;
     const struct config *config;
     const struct caller *caller;
@@ -38,9 +38,10 @@ static const struct function *row_of(const struct callee *callee)
     return registry_find(&built_in, &(struct host){0}, callee->name);
 }
 
-/* Empty, which only a rule for any minion allows, unless ids alone decide the target, and all are known here.
+/*
+ * Empty, which only a rule for any minion allows, unless ids alone decide the target, and all are known here.
  */
-static const struct value *minions_meant(const struct walk *walk, const struct callee *callee)
+static const struct value *targeted_minions(const struct callee_walk *walk, const struct callee *callee)
 {
     const struct config *config = walk->config;
     struct target_source source = {value_is_none(callee->tgt_type) ? "glob"
@@ -77,7 +78,7 @@ bool permit_target(struct arena *arena, const struct config *config, const struc
         "a pattern for pillar values in a target needs the right to pillar.get on every minion");
 }
 
-/* By its position or as a keyword; or NULL. */
+/* The argument, given by position or as a keyword; or NULL. */
 static const struct value *argument_of(const struct callee *call, const struct function *row,
                                        const char *name)
 {
@@ -90,7 +91,8 @@ static const struct value *argument_of(const struct callee *call, const struct f
 }
 
 /* A runner's own target, or the one that a function is published to. */
-static bool permit_targets(const struct walk *walk, const struct callee *call, const struct function *row)
+static bool permit_targets(const struct callee_walk *walk, const struct callee *call,
+                           const struct function *row)
 {
     if (call->kind == CALLEE_RUNNER && row)
         return permit_target(walk->arena, walk->config, walk->caller, argument_of(call, row, "tgt_type"),
@@ -98,23 +100,23 @@ static bool permit_targets(const struct walk *walk, const struct callee *call, c
     return permit_target(walk->arena, walk->config, walk->caller, call->tgt_type, call->tgt, walk->err);
 }
 
-static bool is_blacklisted(const struct walk *walk, const struct acl_request *asked)
+static bool is_blacklisted(const struct callee_walk *walk, const struct acl_request *asked)
 {
     return !acl_decide(walk->config, &(struct caller){walk->caller->name}, asked, walk->err);
 }
 
-/* A rule on the outer call's arguments that spells out the name has allowed it too. */
-static enum acl_result decide_callee(struct walk *walk, const struct acl_request *outer,
+/* A rule on the outer call's arguments that gives the name literally has allowed it too. */
+static enum acl_result decide_callee(struct callee_walk *walk, const struct acl_request *outer,
                                      const struct acl_request *inner, const struct callee *callee)
 {
-    enum acl_result acl_result = acl_decide(walk->config, walk->caller, inner, walk->err);
-    struct acl_request spelt_out = *outer;
+    enum acl_result result = acl_decide(walk->config, walk->caller, inner, walk->err);
+    struct acl_request by_name = *outer;
     struct error same_again;
 
-    spelt_out.must_name = callee->name;
-    if (!acl_result && !callee->stands_for_code && !is_blacklisted(walk, inner))
-        acl_result = acl_decide(walk->config, walk->caller, &spelt_out, &same_again);
-    if (!acl_result) {
+    by_name.must_name = callee->name;
+    if (!result && !callee->stands_for_code && !is_blacklisted(walk, inner))
+        result = acl_decide(walk->config, walk->caller, &by_name, &same_again);
+    if (!result) {
         struct error cause = *walk->err;
 
         error_format(walk->err, "%.1000s. With these arguments, %.200s %s", cause.text,
@@ -122,12 +124,13 @@ static enum acl_result decide_callee(struct walk *walk, const struct acl_request
                      callee->stands_for_code ? "could do as much as that" : "would call it");
         walk->err->code = cause.code;
     }
-    return acl_result;
+    return result;
 }
 
-/* `asked` is `call` as acl_decide has allowed it. Each step goes into its arguments, so the depth is
- * theirs. */
-static enum acl_result decide_beyond(struct walk *walk, const struct acl_request *asked,
+/*
+ * `asked` is `call` as acl_decide has allowed it. Each step goes into its arguments, so the depth is theirs.
+ */
+static enum acl_result decide_beyond(struct callee_walk *walk, const struct acl_request *asked,
                                      const struct callee *call)
 {
     const struct function *row = row_of(call);
@@ -152,16 +155,16 @@ static enum acl_result decide_beyond(struct walk *walk, const struct acl_request
             return ACL_REFUSED;
         }
         inner.minions = stays         ? asked->minions
-                        : callee->tgt ? minions_meant(walk, callee)
+                        : callee->tgt ? targeted_minions(walk, callee)
                                       : value_list(walk->arena);
         inner.goes_on_to_syndics = stays && asked->goes_on_to_syndics;
 
-        enum acl_result acl_result = decide_callee(walk, asked, &inner, callee);
-        enum acl_result further = acl_result ? decide_beyond(walk, &inner, callee) : acl_result;
+        enum acl_result result = decide_callee(walk, asked, &inner, callee);
+        enum acl_result further = result ? decide_beyond(walk, &inner, callee) : result;
 
-        acl_result = further < acl_result ? further : acl_result;
-        if ((stays || !acl_result) && acl_result < least)
-            least = acl_result;
+        result = further < result ? further : result;
+        if ((stays || !result) && result < least)
+            least = result;
     }
     return least;
 }
@@ -174,7 +177,7 @@ enum acl_result permit(const struct config *config, const struct caller *caller,
     if (!caller->rules && !value_truthy(map_get(config->publisher_acl_blacklist, "modules")))
         return least;
 
-    struct walk walk = {arena_new(), config, caller, err};
+    struct callee_walk walk = {arena_new(), config, caller, err};
     bool has_several = asked->fun->type == VALUE_LIST;
 
     for (size_t i = 0; least && i < (has_several ? asked->fun->count : 1); i++) {
@@ -188,9 +191,9 @@ enum acl_result permit(const struct config *config, const struct caller *caller,
         call.name = value_cstring(one.fun);
         call.given = arguments_split(walk.arena, one.arguments);
 
-        enum acl_result acl_result = decide_beyond(&walk, &one, &call);
+        enum acl_result result = decide_beyond(&walk, &one, &call);
 
-        least = acl_result < least ? acl_result : least;
+        least = result < least ? result : least;
     }
     arena_free(walk.arena);
     return least;

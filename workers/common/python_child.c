@@ -29,22 +29,22 @@ struct python_child {
 
 /* It lives in its request's arena. */
 struct slow_call {
-    const struct python_child *python_child;
+    const struct python_child *child;
     struct ipc_request *request;
 };
 
-struct ipc *python_child_ipc(const struct python_child *python_child)
+struct ipc *python_child_ipc(const struct python_child *child)
 {
-    return python_child->ipc;
+    return child->ipc;
 }
 
-static void report_end(struct python_child *python_child, const char *how)
+static void report_end(struct python_child *child, const char *how)
 {
-    void (*ended)(void *owner, const char *how) = python_child->ended;
+    void (*ended)(void *owner, const char *how) = child->ended;
 
-    python_child->ended = NULL;
+    child->ended = NULL;
     if (ended)
-        ended(python_child->owner, how);
+        ended(child->owner, how);
 }
 
 static void serve_ended(void *owner, struct ipc_request *request)
@@ -58,31 +58,30 @@ static void serve_ended(void *owner, struct ipc_request *request)
 
 static void on_reaped(void *context, int wait_status)
 {
-    struct python_child *python_child = context;
+    struct python_child *child = context;
     struct error how;
 
     error_format(&how, "its Python %s", child_describe_end(wait_status));
-    python_child->reaper = NULL;
-    python_child->pid = 0;
-    report_end(python_child, how.text);
+    child->reaper = NULL;
+    child->pid = 0;
+    report_end(child, how.text);
 }
 
 static void on_closed(void *owner, struct ipc *closed UNUSED)
 {
-    struct python_child *python_child = owner;
+    struct python_child *child = owner;
 
-    if (!python_child->pid || python_child->reaper)
+    if (!child->pid || child->reaper)
         return;
-    child_kill(python_child->pid);
-    python_child->reaper = reaper_start(python_child->calls.loop, python_child->pid, on_reaped, python_child);
+    child_kill(child->pid);
+    child->reaper = reaper_start(child->calls.loop, child->pid, on_reaped, child);
 }
 
 static struct value *serve_in_child(void *context, struct arena *arena, struct error *err)
 {
     const struct slow_call *call = context;
     const struct value *body = call->request->body;
-    struct host *host =
-        grains_pillar_copy_host(call->python_child->copy, arena, map_cstring(body, "name"), err);
+    struct host *host = grains_pillar_copy_host(call->child->copy, arena, map_cstring(body, "name"), err);
 
     return host ? python_service_named(call->request->op)->serve(host, arena, body, err) : NULL;
 }
@@ -96,19 +95,19 @@ static void on_served(void *context, const struct value *result, const char *fai
 
 static void serve(void *owner, struct ipc_request *request)
 {
-    struct python_child *python_child = owner;
+    struct python_child *child = owner;
     const struct python_service_row *service = python_service_named(request->op);
 
     if (service->may_block) {
         struct slow_call *call = arena_alloc(request->arena, sizeof *call);
 
-        *call = (struct slow_call){python_child, request};
-        task_queue_add(&python_child->calls, TASK_UNLIMITED, serve_in_child, on_served, call);
+        *call = (struct slow_call){child, request};
+        task_queue_add(&child->calls, TASK_UNLIMITED, serve_in_child, on_served, call);
         return;
     }
 
-    struct host host = host_init((struct host_spec){
-        .arena = request->arena, .config = python_child->config, .functions = &exec_registry});
+    struct host host = host_init(
+        (struct host_spec){.arena = request->arena, .config = child->config, .functions = &exec_registry});
     struct error err;
 
     ipc_relay(request, service->serve(&host, request->arena, request->body, &err), err.text);
@@ -129,15 +128,13 @@ static const struct ipc_op *list_ops(struct arena *arena)
     return ops;
 }
 
-void python_child_update(struct python_child *python_child)
+void python_child_update(struct python_child *child)
 {
     struct arena *arena = arena_new();
 
-    ipc_tell(python_child->ipc, "configure", python_configuration(arena, python_child->config));
-    ipc_tell(python_child->ipc, "grains",
-             python_values(arena, grains_pillar_copy_grains(python_child->copy)));
-    ipc_tell(python_child->ipc, "pillar",
-             python_values(arena, grains_pillar_copy_pillar(python_child->copy)));
+    ipc_tell(child->ipc, "configure", python_configuration(arena, child->config));
+    ipc_tell(child->ipc, "grains", python_values(arena, grains_pillar_copy_grains(child->copy)));
+    ipc_tell(child->ipc, "pillar", python_values(arena, grains_pillar_copy_pillar(child->copy)));
     arena_free(arena);
 }
 
@@ -152,27 +149,27 @@ struct python_child *python_child_new(struct worker *worker, const struct grains
         return NULL;
 
     struct arena *arena = arena_new();
-    struct python_child *python_child = arena_alloc(arena, sizeof *python_child);
+    struct python_child *child = arena_alloc(arena, sizeof *child);
 
-    *python_child =
+    *child =
         (struct python_child){arena, worker->config, copy, ended, owner, pid, {list_ops(arena), on_closed}};
-    python_child->ipc = ipc_new(worker->loop, fd, &python_child->service, python_child);
-    task_queue_init(&python_child->calls, worker->loop, CALLS_AT_ONCE);
-    python_child_update(python_child);
-    return python_child;
+    child->ipc = ipc_new(worker->loop, fd, &child->service, child);
+    task_queue_init(&child->calls, worker->loop, CALLS_AT_ONCE);
+    python_child_update(child);
+    return child;
 }
 
-void python_child_free(struct python_child *python_child)
+void python_child_free(struct python_child *child)
 {
-    if (!python_child)
+    if (!child)
         return;
-    python_child->ended = NULL;
-    task_queue_close(&python_child->calls, "its worker is stopping");
-    ipc_flush(python_child->ipc);
-    if (python_child->reaper)
-        reaper_detach(python_child->reaper);
-    else if (python_child->pid)
-        python_terminate(python_child->calls.loop, python_child->pid);
-    ipc_free(python_child->ipc);
-    arena_free(python_child->arena);
+    child->ended = NULL;
+    task_queue_close(&child->calls, "its worker is stopping");
+    ipc_flush(child->ipc);
+    if (child->reaper)
+        reaper_detach(child->reaper);
+    else if (child->pid)
+        python_terminate(child->calls.loop, child->pid);
+    ipc_free(child->ipc);
+    arena_free(child->arena);
 }

@@ -1,4 +1,6 @@
-/* A Python that stays, for an engine or a beacon, and is served from the loop. Its slow calls go to children.
+/*
+ * A long-lived Python process for an engine or a beacon, served from the loop. Its slow calls go to child
+ * processes.
  */
 #pragma once
 
@@ -7,7 +9,8 @@
 
 struct python_child;
 
-/* `ended` is called at most once, from the loop, with words such as "it returned". The owner then frees it.
+/*
+ * `ended` is called at most once, from the loop, with words such as "it returned". The owner then frees it.
  */
 struct python_child *python_child_new(struct worker *worker, const struct grains_pillar_copy *copy,
                                       void (*ended)(void *owner, const char *how), void *owner,
@@ -15,7 +18,7 @@ struct python_child *python_child_new(struct worker *worker, const struct grains
 /* Python gets SIGTERM, and a moment to act on it. Its open calls fail. Takes NULL. */
 void python_child_free(struct python_child *python_child);
 
-/* Tells it the options, grains and pillar as they are now. */
+/* Sends Python the current options, grains and pillar. */
 void python_child_update(struct python_child *python_child);
 /* For the operations in python/brinehost/main.py. */
 NEVER_NULL struct ipc *python_child_ipc(const struct python_child *python_child);

@@ -10,7 +10,9 @@ enum {
     ROUTING_SMALL = 4096,
     /* Requests and replies of more bytes than this take turns. */
     ROUTING_LARGE = 64 * 1024,
-    /* Deferred ones for each handler, which defers a new one at fewer than that, so that none jumps the line.
+    /*
+     * Deferred pillar requests at each handler. A handler defers a new request at fewer, so that none jumps
+     * the queue.
      */
     ROUTING_PILLARS = 16,
 };
@@ -18,7 +20,7 @@ enum {
 enum request_stage {
     STAGE_QUEUED, /* as it begins */
     STAGE_TASK_WAITS,
-    STAGE_TASK_RUNS, /* the only one in which its sender's time-out runs */
+    STAGE_TASK_RUNS, /* the only one in which its sender's timeout runs */
     STAGE_LEFT_TASK_QUEUE,
     STAGE_UNREPEATABLE, /* what follows must not happen twice, so it fails if its handler dies */
 };

@@ -8,15 +8,15 @@ struct engine {
     struct worker *worker;
     struct arena *arena; /* lasts until the engine has stopped */
     const char *module;
-    const char *path;             /* of its file, or NULL */
-    const struct value *settings; /* a map */
-    struct call bound;            /* for a kind with `params`: the settings, for call_cstring and its kin */
+    const char *path;                /* of its file, or NULL */
+    const struct value *settings;    /* a map */
+    struct call bound;               /* for a kind with `params`: the settings, for call_cstring and so on */
     struct grains_pillar_copy *copy; /* NULL unless its kind calls functions */
 };
 
 struct engine_kind {
     const char *name;
-    const struct param *params; /* NULL if the settings are the engine's own affair */
+    const struct param *params; /* NULL if the settings are not checked */
     /* Returns the state that the other two are given. */
     void *(*start)(struct engine *engine, struct error *err);
     void (*stop)(void *state);

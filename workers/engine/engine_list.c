@@ -2,7 +2,7 @@
 #include "common/value/print.h"
 #include "workers/workers.h"
 
-/* One that is listed again is NAME-2, and so on. */
+/* An engine that is listed again is NAME-2, and so on. */
 static const char *unused_name(const struct value *list, const char *wanted)
 {
     const char *name = wanted;

@@ -1,4 +1,4 @@
-/* What stands behind include/brine/engine.h. */
+/* The private state behind include/brine/engine.h, for engines in C. */
 #pragma once
 
 #include "include/brine/engine.h"

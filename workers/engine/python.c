@@ -1,4 +1,5 @@
-/* An engine in Python. Its start() may block for ever, so it is another thread that must answer the probes.
+/*
+ * An engine in Python. Its start() may block for ever, so it is another thread that must answer the probes.
  */
 #include "transport/io/timer.h"
 #include "workers/common/python_child.h"

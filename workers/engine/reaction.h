@@ -1,4 +1,7 @@
-/* What a reactor's SLS files ask for. All of this may block, and logs its own failures. */
+/*
+ * Rendering a reactor's SLS files, and running the reactions. These functions may block, and log their own
+ * failures.
+ */
 #pragma once
 
 #include "common/registry/host.h"

@@ -22,8 +22,8 @@ enum {
     QUEUE_BYTES = 64 << 20,
 };
 
-struct queue {
-    SLIST_ENTRY(queue) link;
+struct reactor_queue {
+    SLIST_ENTRY(reactor_queue) link;
     struct reactor *reactor;
     const char *glob;
     struct task_queue rendering;
@@ -37,14 +37,14 @@ struct reactor {
     struct engine *engine;
     struct value *rules; /* a list of {glob: [file, …]}, with an arena to itself */
     struct stat rules_file;
-    SLIST_HEAD(, queue) queues;
+    SLIST_HEAD(, reactor_queue) queues;
     size_t dropped;
     size_t queued_bytes; /* of all queues */
 };
 
 /* An event that waits to be rendered, or a reaction that waits to be run. */
-struct pending {
-    struct queue *queue;
+struct reactor_task {
+    struct reactor_queue *queue;
     char *tag;
     struct buffer files;
     struct buffer content;
@@ -67,7 +67,7 @@ static size_t width_of(const struct reactor *reactor)
     return setting(reactor, "worker_threads", config_of(reactor)->reactor_worker_threads);
 }
 
-static bool has_room(struct queue *queue, const char *tag)
+static bool has_room(struct reactor_queue *queue, const char *tag)
 {
     struct reactor *reactor = queue->reactor;
     size_t waiting = queue->rendering.waiting_count + queue->running.waiting_count;
@@ -80,11 +80,11 @@ static bool has_room(struct queue *queue, const char *tag)
     return !overflows;
 }
 
-static struct pending *pending_new(struct queue *queue, const char *tag, struct bytes content)
+static struct reactor_task *pending_new(struct reactor_queue *queue, const char *tag, struct bytes content)
 {
-    struct pending *pending = xmalloc(sizeof *pending);
+    struct reactor_task *pending = xmalloc(sizeof *pending);
 
-    *pending = (struct pending){queue, xstrdup(tag)};
+    *pending = (struct reactor_task){queue, xstrdup(tag)};
     buffer_add(&pending->content, content);
     queue->bytes += content.len;
     queue->reactor->queued_bytes += content.len;
@@ -93,7 +93,7 @@ static struct pending *pending_new(struct queue *queue, const char *tag, struct 
 
 static void end_pending(void *context, const struct value *result, const char *failure)
 {
-    struct pending *pending = context;
+    struct reactor_task *pending = context;
 
     if (!result)
         log_error("A reaction to %s did not finish: %s", pending->tag, failure);
@@ -105,14 +105,14 @@ static void end_pending(void *context, const struct value *result, const char *f
     free(pending);
 }
 
-static struct host *host_for(const struct pending *pending, struct arena *arena, struct error *err)
+static struct host *host_for(const struct reactor_task *pending, struct arena *arena, struct error *err)
 {
     return grains_pillar_copy_host(pending->queue->reactor->engine->copy, arena, NULL, err);
 }
 
 static struct value *run(void *context, struct arena *arena, struct error *err)
 {
-    const struct pending *pending = context;
+    const struct reactor_task *pending = context;
     const struct value *reaction = msgpack_unpack(arena, buffer_bytes(&pending->content), err);
     struct host *host = reaction ? host_for(pending, arena, err) : NULL;
 
@@ -125,7 +125,7 @@ static struct value *run(void *context, struct arena *arena, struct error *err)
 /* Returns the reactions that are left to run. */
 static struct value *render(void *context, struct arena *arena, struct error *err)
 {
-    const struct pending *pending = context;
+    const struct reactor_task *pending = context;
     const struct value *files = msgpack_unpack(arena, buffer_bytes(&pending->files), err);
     const struct value *data = msgpack_unpack(arena, buffer_bytes(&pending->content), err);
     struct host *host = files && data ? host_for(pending, arena, err) : NULL;
@@ -147,8 +147,8 @@ static struct value *render(void *context, struct arena *arena, struct error *er
 
 static void on_rendered(void *context, const struct value *left, const char *failure)
 {
-    struct pending *pending = context;
-    struct queue *queue = pending->queue;
+    struct reactor_task *pending = context;
+    struct reactor_queue *queue = pending->queue;
     struct arena *arena = arena_new();
 
     for (size_t i = 0; left && i < left->count; i++) {
@@ -163,16 +163,16 @@ static void on_rendered(void *context, const struct value *left, const char *fai
 
 static void on_slow(void *owner)
 {
-    struct queue *queue = owner;
+    struct reactor_queue *queue = owner;
 
     if (queue->rendering.running_count)
         task_queue_set_width(&queue->rendering, width_of(queue->reactor));
 }
 
-static struct queue *queue_for(struct reactor *reactor, const char *glob)
+static struct reactor_queue *queue_for(struct reactor *reactor, const char *glob)
 {
     struct engine *engine = reactor->engine;
-    struct queue *queue;
+    struct reactor_queue *queue;
 
     SLIST_FOREACH(queue, &reactor->queues, link)
     {
@@ -180,7 +180,7 @@ static struct queue *queue_for(struct reactor *reactor, const char *glob)
             return queue;
     }
     queue = arena_alloc(engine->arena, sizeof *queue);
-    *queue = (struct queue){.reactor = reactor, .glob = arena_copy(engine->arena, bytes_of(glob))};
+    *queue = (struct reactor_queue){.reactor = reactor, .glob = arena_copy(engine->arena, bytes_of(glob))};
     task_queue_init(&queue->rendering, engine->worker->loop, 1);
     task_queue_init(&queue->running, engine->worker->loop, 1);
     timer_init(&queue->slow, engine->worker->loop, on_slow, queue);
@@ -188,12 +188,13 @@ static struct queue *queue_for(struct reactor *reactor, const char *glob)
     return queue;
 }
 
-static void enqueue(struct queue *queue, const struct value *files, const char *tag, struct bytes data)
+static void enqueue(struct reactor_queue *queue, const struct value *files, const char *tag,
+                    struct bytes data)
 {
     if (!has_room(queue, tag))
         return;
 
-    struct pending *pending = pending_new(queue, tag, data);
+    struct reactor_task *pending = pending_new(queue, tag, data);
 
     msgpack_write(&pending->files, files);
     if (!queue->rendering.running_count) {
@@ -306,7 +307,7 @@ static void *start(struct engine *engine, struct error *err)
 static void stop(void *state)
 {
     struct reactor *reactor = state;
-    struct queue *queue;
+    struct reactor_queue *queue;
 
     SLIST_FOREACH(queue, &reactor->queues, link)
     {

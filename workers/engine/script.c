@@ -1,5 +1,7 @@
-/* The engine `script`: it runs a command again and again, and each line {tag, data} of its output is an
- * event. */
+/*
+ * The engine `script`: it runs a command again and again, and each line {tag, data} of its output is an
+ * event.
+ */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>

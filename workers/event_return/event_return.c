@@ -89,8 +89,10 @@ static bool save_load(struct host *host, const struct value *job, struct error *
     return returner_call(host, name, "save_load", args, MAP_PICK(host->arena, job, "minions"), err);
 }
 
-/* Moves `position` past those that it sends. Once restored, a batch's results can be far larger than its
- * queue. */
+/*
+ * Moves `position` past those that it sends. Once restored, a batch's results can be far larger than its
+ * queue.
+ */
 static bool send_some(const struct forwarder *forwarder, struct arena *arena, size_t *position,
                       struct error *err)
 {

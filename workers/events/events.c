@@ -9,15 +9,15 @@
 #include "workers/common/confine.h"
 #include "workers/workers.h"
 
-struct client {
-    LIST_ENTRY(client) link;
+struct bus_client {
+    LIST_ENTRY(bus_client) link;
     struct bus *bus;
     struct stream *stream;
     struct msgpack_scan scan;
     bool listens;
 };
 
-LIST_HEAD(clients, client);
+LIST_HEAD(clients, bus_client);
 
 struct bus {
     struct worker *worker;
@@ -31,7 +31,7 @@ struct bus {
     double last_cut_off;
 };
 
-static void client_free(struct client *client)
+static void client_free(struct bus_client *client)
 {
     client->bus->listener_count -= client->listens;
     LIST_REMOVE(client, link);
@@ -42,8 +42,8 @@ static void client_free(struct client *client)
 /* A listener that cannot keep up is disconnected, which it can notice; a gap in its events it could not. */
 static void broadcast(struct bus *bus, struct blob *frames)
 {
-    struct client *listener;
-    struct client *next;
+    struct bus_client *listener;
+    struct bus_client *next;
 
     /* Whoever connected before these events were fired must get them. */
     listener_accept_now(&bus->pub);
@@ -62,7 +62,7 @@ static void broadcast(struct bus *bus, struct blob *frames)
 
 static size_t on_sender_data(void *owner, struct bytes input)
 {
-    struct client *sender = owner;
+    struct bus_client *sender = owner;
     struct blob *frames = blob_new();
     enum scan_result scanned = SCAN_WHOLE;
     size_t taken = 0;
@@ -106,9 +106,9 @@ static void add_client(struct bus *bus, int fd, bool listens)
 {
     static const struct stream_events of_sender = {on_sender_data, on_closed};
     static const struct stream_events of_listener = {on_listener_data, on_closed};
-    struct client *client = xmalloc(sizeof *client);
+    struct bus_client *client = xmalloc(sizeof *client);
 
-    *client = (struct client){.bus = bus, .listens = listens};
+    *client = (struct bus_client){.bus = bus, .listens = listens};
     client->stream = stream_new(bus->worker->loop, fd, listens ? &of_listener : &of_sender, client);
     bus->listener_count += listens;
     LIST_INSERT_HEAD(listens ? &bus->listeners : &bus->senders, client, link);
@@ -126,8 +126,8 @@ static void on_listener(void *owner, int fd)
 
 static void free_clients(struct clients *clients)
 {
-    struct client *client;
-    struct client *next;
+    struct bus_client *client;
+    struct bus_client *next;
 
     LIST_FOREACH_SAFE(client, clients, link, next)
         client_free(client);

@@ -1,4 +1,4 @@
-/* The gate's socket, which other users may reach, and the table of what can be asked there. */
+/* The `gate` worker: its socket, which other users may reach, and the table of its operations. */
 #include "workers/gate/gate.h"
 
 #include <errno.h>
@@ -24,7 +24,7 @@ void gate_refuse(struct gate_request *gate_request, const struct error *why)
 {
     log_warning("Refused a caller: %s", why->text);
     gate_request->gate->refused++;
-    ipc_refuse_as(gate_request->request, why->code, why->text);
+    ipc_refuse_as(gate_request->ipc, why->code, why->text);
 }
 
 void gate_refuse_as_busy(struct gate_request *gate_request, const char *waiting)
@@ -37,28 +37,28 @@ void gate_refuse_as_busy(struct gate_request *gate_request, const char *waiting)
 
 struct gate_client *gate_client_of(const struct gate_request *gate_request)
 {
-    struct gate_client *gate_client;
+    struct gate_client *client;
 
-    LIST_FOREACH(gate_client, &gate_request->gate->clients, link) {
-        if (gate_client->ipc == gate_request->request->from)
-            return gate_client;
+    LIST_FOREACH(client, &gate_request->gate->clients, link) {
+        if (client->ipc == gate_request->ipc->from)
+            return client;
     }
     return NULL;
 }
 
 static void serve_identify(struct gate_request *gate_request)
 {
-    ipc_reply(gate_request->request, caller_describe(gate_request->request->arena, &gate_request->caller));
+    ipc_reply(gate_request->ipc, caller_describe(gate_request->ipc->arena, &gate_request->caller));
 }
 
 /* Replies with the time at which the token expires. */
 static void serve_may_listen(struct gate_request *gate_request)
 {
-    struct acl_request asked = {ACL_EVENTS, value_text(gate_request->request->arena, "the events")};
+    struct acl_request asked = {ACL_EVENTS, value_text(gate_request->ipc->arena, "the events")};
     struct error err;
 
     if (acl_decide(gate_request->gate->config, &gate_request->caller, &asked, &err))
-        ipc_reply(gate_request->request, map_get(gate_request->identity, "expire"));
+        ipc_reply(gate_request->ipc, map_get(gate_request->identity, "expire"));
     else
         gate_refuse(gate_request, &err);
 }
@@ -67,14 +67,14 @@ static void serve_may_fire(struct gate_request *gate_request)
 {
     struct gate_may_fire hook;
 
-    if (!gate_may_fire_receive(gate_request->request, &hook))
+    if (!gate_may_fire_receive(gate_request->ipc, &hook))
         return;
 
-    struct acl_request asked = {ACL_HOOK, value_text(gate_request->request->arena, hook.path)};
+    struct acl_request asked = {ACL_HOOK, value_text(gate_request->ipc->arena, hook.path)};
     struct error err;
 
     if (acl_decide(gate_request->gate->config, &gate_request->caller, &asked, &err))
-        ipc_reply(gate_request->request, value_bool(true));
+        ipc_reply(gate_request->ipc, value_bool(true));
     else
         gate_refuse(gate_request, &err);
 }
@@ -91,25 +91,25 @@ static void serve_may_fire(struct gate_request *gate_request)
     OP("follow", BY_TICKET, logins_serve_follow) \
     OP("request", BY_TICKET, logins_serve_request) \
     OP("minions", BY_TICKET, logins_serve_minions) \
-    OP("call", BY_TICKET | BY_VOUCHING, calls_serve)
+    OP("call", BY_TICKET | BY_WORKER, calls_serve)
 /* clang-format on */
 
 static void serve(void *owner, struct ipc_request *request)
 {
 #define AS_ROW(name, credentials, function) {name, credentials, function},
     static const struct gate_op rows[] = {GATE_OPS(AS_ROW)};
-    const struct gate_client *gate_client = owner;
+    const struct gate_client *client = owner;
     struct gate_request *gate_request = arena_alloc(request->arena, sizeof *gate_request);
     struct gate_credentials given;
 
     if (!gate_credentials_receive(request, &given))
         return;
-    *gate_request = (struct gate_request){.gate = gate_client->gate,
-                                          .request = request,
+    *gate_request = (struct gate_request){.gate = client->gate,
+                                          .ipc = request,
                                           .op = rows,
                                           .credentials = given.credentials,
-                                          .uid = gate_client->uid,
-                                          .is_trusted = gate_client->is_trusted};
+                                          .uid = client->uid,
+                                          .is_trusted = client->is_trusted};
     while (strcmp(gate_request->op->name, request->op) != 0)
         gate_request->op++;
     identify_and_serve(gate_request);
@@ -117,14 +117,14 @@ static void serve(void *owner, struct ipc_request *request)
 
 static void gate_client_free(void *context)
 {
-    struct gate_client *gate_client = context;
+    struct gate_client *client = context;
 
-    LIST_REMOVE(gate_client, link);
-    gate_client->gate->other_users -= !gate_client->is_trusted;
-    if (gate_client->opened)
-        gate_login_end(gate_client->opened);
-    ipc_free(gate_client->ipc);
-    free(gate_client);
+    LIST_REMOVE(client, link);
+    client->gate->other_users -= !client->is_trusted;
+    if (client->opened)
+        gate_login_end(client->opened);
+    ipc_free(client->ipc);
+    free(client);
 }
 
 static void on_accepted(void *owner, int fd)
@@ -142,17 +142,17 @@ static void on_accepted(void *owner, int fd)
         return;
     }
 
-    struct gate_client *gate_client = xmalloc(sizeof *gate_client);
+    struct gate_client *client = xmalloc(sizeof *client);
 
-    *gate_client = (struct gate_client){.gate = gate, .uid = socket_peer_user(fd), .is_trusted = is_trusted};
-    gate_client->ipc = ipc_new(gate->worker->loop, fd, &service, gate_client);
-    ipc_set_terms(gate_client->ipc, &(struct ipc_terms){&service, is_trusted ? 0 : LARGEST_FROM_OTHER_USER});
-    ipc_when_gone(gate_client->ipc, gate_client_free, gate_client);
-    LIST_INSERT_HEAD(&gate->clients, gate_client, link);
+    *client = (struct gate_client){.gate = gate, .uid = socket_peer_user(fd), .is_trusted = is_trusted};
+    client->ipc = ipc_new(gate->worker->loop, fd, &service, client);
+    ipc_configure(client->ipc, &(struct ipc_settings){&service, is_trusted ? 0 : LARGEST_FROM_OTHER_USER});
+    ipc_when_gone(client->ipc, gate_client_free, client);
+    LIST_INSERT_HEAD(&gate->clients, client, link);
     gate->other_users += !is_trusted;
 }
 
-static bool let_through(const char *dir)
+static bool allow_traversal(const char *dir)
 {
     struct stat status;
 
@@ -170,7 +170,8 @@ static void set_socket_modes(void *context)
     bool is_in_cachedir = strcmp(path_parent(arena, config->sock_dir), config->cachedir) == 0;
 
     if (chmod(endpoint_path(arena, config, ENDPOINT_GATE), is_open ? 0666 : 0600) == -1 ||
-        (is_open && (!let_through(config->sock_dir) || (is_in_cachedir && !let_through(config->cachedir)))))
+        (is_open &&
+         (!allow_traversal(config->sock_dir) || (is_in_cachedir && !allow_traversal(config->cachedir)))))
         log_error("Cannot set who may reach the gate in %s: %s", config->sock_dir, strerror(errno));
     eauth_warn_of_unknown(config);
     arena_free(arena);
@@ -178,7 +179,7 @@ static void set_socket_modes(void *context)
 
 static void stop(struct gate *gate)
 {
-    struct gate_client *gate_client;
+    struct gate_client *client;
     struct gate_client *next;
 
     listener_stop(&gate->listener);
@@ -189,8 +190,8 @@ static void stop(struct gate *gate)
     ipc_free(gate->publisher);
     ipc_free(gate->cluster);
     identify_stop(gate);
-    LIST_FOREACH_SAFE(gate_client, &gate->clients, link, next)
-        gate_client_free(gate_client);
+    LIST_FOREACH_SAFE(client, &gate->clients, link, next)
+        gate_client_free(client);
 }
 
 bool gate_main(struct worker *self, struct error *err)

@@ -1,4 +1,7 @@
-/* What the gate's parts share. It is the master's one door for callers other than its operator. */
+/*
+ * The state of the `gate` worker, which its files share. The gate serves every caller but the master's
+ * operator: users of eauth, tokens and publisher_acl.
+ */
 #pragma once
 
 #include "auth/acl.h"
@@ -16,7 +19,7 @@ struct gate {
     const struct config *config;
     struct listener listener;
     LIST_HEAD(, gate_client) clients;
-    size_t other_users; /* of those, the connections of other users */
+    size_t other_users; /* how many of the clients are other users */
     LIST_HEAD(, gate_login) logins;
     struct ipc *router;
     struct ipc *publisher;
@@ -45,11 +48,11 @@ struct gate_client {
     struct gate_login *followed;
 };
 
-/* One request. It lives in that request's arena. */
+/* One request, which lives in its ipc_request's arena. */
 struct gate_request {
     LIST_ENTRY(gate_request) link;
     struct gate *gate;
-    struct ipc_request *request;
+    struct ipc_request *ipc;
     const struct gate_op *op;
     const struct value *credentials;
     uid_t uid;
@@ -58,7 +61,7 @@ struct gate_request {
     /* Once it is known who asks: {name}, with `eauth`, `groups` and `account` after a login. */
     const struct value *identity;
     struct caller caller;
-    struct gate_login *gate_login; /* of its ticket, or NULL */
+    struct gate_login *login; /* of its ticket, or NULL */
 };
 
 enum credential {
@@ -66,23 +69,23 @@ enum credential {
     BY_PASSWORD = 1 << 1,
     BY_TOKEN = 1 << 2,
     BY_TICKET = 1 << 3,
-    BY_VOUCHING = 1 << 4, /* {caller}, from a worker that has had it identified */
+    BY_WORKER = 1 << 4, /* {caller}, from a worker that has already had the caller identified */
 };
 
 struct gate_op {
     const char *name;
-    unsigned credentials; /* those that it takes */
+    unsigned credentials; /* the enum credentials that it accepts */
     void (*serve)(struct gate_request *gate_request);
 };
 
-/* gate.c. NULL once the client has gone. */
+/* gate.c. The request's connection, or NULL once the client has gone. */
 struct gate_client *gate_client_of(const struct gate_request *gate_request);
-/* Logs and counts it too. */
+/* Refuses the request, and logs and counts the refusal. */
 void gate_refuse(struct gate_request *gate_request, const struct error *why);
 /* The same, since the queue of `waiting`, such as "256 logins are waiting", is full. */
 void gate_refuse_as_busy(struct gate_request *gate_request, const char *waiting);
 
-/* identify.c: the one way to an operation's function. */
+/* identify.c: checks the credentials, and then calls the operation. There is no other way to it. */
 void identify_and_serve(struct gate_request *gate_request);
 void identify_stop(struct gate *gate);
 
@@ -99,13 +102,13 @@ void tokens_serve_make(struct gate_request *gate_request);
 void tokens_serve_describe(struct gate_request *gate_request);
 void tokens_serve_drop(struct gate_request *gate_request);
 
-/* visits.c */
+/* logins.c */
 struct gate_login *logins_find(struct gate *gate, struct bytes ticket);
-const struct value *gate_login_identity(const struct gate_login *gate_login);
-/* True once in a while: a command may stay for long, and its account is then looked at again. */
-bool gate_login_is_due(const struct gate_login *gate_login);
-void gate_login_renew(struct gate_login *gate_login, const struct value *identity);
-void gate_login_end(struct gate_login *gate_login);
+const struct value *gate_login_identity(const struct gate_login *login);
+/* True once in a while: a command may stay logged in for long, so its account is checked again. */
+bool gate_login_is_due(const struct gate_login *login);
+void gate_login_renew(struct gate_login *login, const struct value *identity);
+void gate_login_end(struct gate_login *login);
 void logins_serve_enter(struct gate_request *gate_request);
 void logins_serve_follow(struct gate_request *gate_request);
 void logins_serve_request(struct gate_request *gate_request);

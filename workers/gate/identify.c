@@ -1,4 +1,4 @@
-/* From credentials to a caller and their rules. */
+/* Authentication: from a request's credentials to a caller and their ACL rules. */
 #include <pwd.h>
 
 #include "auth/eauth/eauth.h"
@@ -15,7 +15,7 @@ enum {
 /* A token that another member has just made may be a heartbeat away. */
 static const double KV_LAG = 0.25;
 
-static void turn_away(struct gate_request *gate_request, const char *why)
+static void refuse_credentials(struct gate_request *gate_request, const char *why)
 {
     struct error err;
 
@@ -27,7 +27,7 @@ static void turn_away(struct gate_request *gate_request, const char *why)
 static void admit(struct gate_request *gate_request, const struct value *identity)
 {
     const struct config *config = gate_request->gate->config;
-    struct arena *arena = gate_request->request->arena;
+    struct arena *arena = gate_request->ipc->arena;
 
     config_hold(config, arena);
     gate_request->identity = value_copy(arena, identity);
@@ -36,7 +36,7 @@ static void admit(struct gate_request *gate_request, const struct value *identit
     const struct value *backend = map_get(gate_request->identity, "eauth");
 
     if (backend && !map_find(config->external_auth, backend)) {
-        turn_away(gate_request, "that backend is no longer in external_auth");
+        refuse_credentials(gate_request, "that backend is no longer in external_auth");
         return;
     }
     gate_request->caller = (struct caller){name,
@@ -49,10 +49,10 @@ static void admit(struct gate_request *gate_request, const struct value *identit
 static void by_user(struct gate_request *gate_request)
 {
     const struct passwd *user = getpwuid(gate_request->uid);
-    struct value *identity = value_map(gate_request->request->arena);
+    struct value *identity = value_map(gate_request->ipc->arena);
 
     if (!user) {
-        turn_away(gate_request, "that user id has no name");
+        refuse_credentials(gate_request, "that user id has no name");
         return;
     }
     map_set_text(identity, "name", user->pw_name);
@@ -80,7 +80,7 @@ static void on_password_checked(void *context, const struct value *identity, con
                 value_content(map_get(gate_request->credentials, "username")).data, failure);
     gate_request->gate->failed_logins++;
     refusal_format(&err, REFUSAL_NOT_AUTHENTICATED, "the user, the password or the backend is wrong");
-    ipc_refuse_as(gate_request->request, err.code, err.text);
+    ipc_refuse_as(gate_request->ipc, err.code, err.text);
 }
 
 static void by_password(struct gate_request *gate_request)
@@ -101,7 +101,7 @@ static struct value *check_account(void *context, struct arena *arena, struct er
 
 static void renew(struct gate_request *gate_request, const struct value *login, task_done *done)
 {
-    gate_request->identity = value_copy(gate_request->request->arena, login);
+    gate_request->identity = value_copy(gate_request->ipc->arena, login);
     if (gate_request->gate->accounts.waiting_count < MOST_WAITING_ACCOUNTS)
         task_queue_add(&gate_request->gate->accounts, LONGEST_LOGIN, check_account, done, gate_request);
     else
@@ -112,19 +112,19 @@ static void fail_to_renew(struct gate_request *gate_request, const char *failure
 {
     log_error("Cannot check the account of '%.200s': %s", map_cstring(gate_request->identity, "name"),
               failure);
-    turn_away(gate_request, "the account cannot be checked");
+    refuse_credentials(gate_request, "the account cannot be checked");
 }
 
 static void on_account_ended(void *context, const struct value *dropped UNUSED,
                              const struct error *failure UNUSED)
 {
-    turn_away(context, "the account has ended or changed since that login");
+    refuse_credentials(context, "the account has ended or changed since that login");
 }
 
 /* The login, with the groups and the account that it has now. */
 static struct value *renewed(const struct gate_request *gate_request, const struct value *now)
 {
-    struct value *identity = value_copy(gate_request->request->arena, gate_request->identity);
+    struct value *identity = value_copy(gate_request->ipc->arena, gate_request->identity);
 
     map_update(identity, value_copy(identity->arena, now));
     return identity;
@@ -148,9 +148,9 @@ static void on_token_sought(void *context, const struct value *login, const stru
     struct gate_request *gate_request = context;
 
     if (!login)
-        ipc_refuse_as(gate_request->request, failure->code, failure->text);
+        ipc_refuse_as(gate_request->ipc, failure->code, failure->text);
     else if (value_is_none(login))
-        turn_away(gate_request, "the token is unknown, or has expired");
+        refuse_credentials(gate_request, "the token is unknown, or has expired");
     else
         renew(gate_request, login, on_token_renewed);
 }
@@ -183,11 +183,11 @@ static void by_token(struct gate_request *gate_request)
 
 static bool find_login(struct gate_request *gate_request)
 {
-    gate_request->gate_login =
+    gate_request->login =
         logins_find(gate_request->gate, value_content(map_get(gate_request->credentials, "ticket")));
-    if (gate_request->gate_login)
+    if (gate_request->login)
         return true;
-    turn_away(gate_request, "the master has restarted since this command logged in");
+    refuse_credentials(gate_request, "the master has restarted since this command logged in");
     return false;
 }
 
@@ -201,8 +201,8 @@ static void on_login_renewed(void *context, const struct value *now, const char 
                             value_is_none(now) ? now : map_get(now, "account"))) {
         on_account_ended(gate_request, NULL, NULL);
     } else if (find_login(gate_request)) {
-        gate_login_renew(gate_request->gate_login, renewed(gate_request, now));
-        admit(gate_request, gate_login_identity(gate_request->gate_login));
+        gate_login_renew(gate_request->login, renewed(gate_request, now));
+        admit(gate_request, gate_login_identity(gate_request->login));
     }
 }
 
@@ -210,19 +210,19 @@ static void by_ticket(struct gate_request *gate_request)
 {
     if (!find_login(gate_request))
         return;
-    if (gate_login_is_due(gate_request->gate_login))
-        renew(gate_request, gate_login_identity(gate_request->gate_login), on_login_renewed);
+    if (gate_login_is_due(gate_request->login))
+        renew(gate_request, gate_login_identity(gate_request->login), on_login_renewed);
     else
-        admit(gate_request, gate_login_identity(gate_request->gate_login));
+        admit(gate_request, gate_login_identity(gate_request->login));
 }
 
-static void by_vouching(struct gate_request *gate_request)
+static void by_worker(struct gate_request *gate_request)
 {
     gate_request->caller = caller_read(map_get(gate_request->credentials, "caller"));
     if (gate_request->is_trusted)
         gate_request->op->serve(gate_request);
     else
-        turn_away(gate_request, "only the master's own processes can vouch for a caller");
+        refuse_credentials(gate_request, "only the master's own processes can vouch for a caller");
 }
 
 void identify_and_serve(struct gate_request *gate_request)
@@ -232,9 +232,8 @@ void identify_and_serve(struct gate_request *gate_request)
         enum credential kind;
         void (*identify)(struct gate_request *gate_request);
     } methods[] = {
-        {"ticket", BY_TICKET, by_ticket}, {"caller", BY_VOUCHING, by_vouching},
-        {"token", BY_TOKEN, by_token},    {"eauth", BY_PASSWORD, by_password},
-        {NULL, BY_USER, by_user},
+        {"ticket", BY_TICKET, by_ticket},    {"caller", BY_WORKER, by_worker}, {"token", BY_TOKEN, by_token},
+        {"eauth", BY_PASSWORD, by_password}, {NULL, BY_USER, by_user},
     };
     const struct method *method = methods;
 
@@ -243,7 +242,7 @@ void identify_and_serve(struct gate_request *gate_request)
     /* brine-api is trusted, and a request of its without credentials must not pass for its user's. */
     if (!(gate_request->op->credentials & method->kind) ||
         (method->kind == BY_USER && gate_request->is_trusted))
-        turn_away(gate_request, "the credentials are missing, or of the wrong kind");
+        refuse_credentials(gate_request, "the credentials are missing, or of the wrong kind");
     else
         method->identify(gate_request);
 }
@@ -255,6 +254,6 @@ void identify_stop(struct gate *gate)
 
     LIST_FOREACH_SAFE(gate_request, &gate->delayed, link, next) {
         timer_stop(&gate_request->delay);
-        ipc_refuse_as(gate_request->request, REFUSAL_UNAVAILABLE, "the master is stopping");
+        ipc_refuse_as(gate_request->ipc, REFUSAL_UNAVAILABLE, "the master is stopping");
     }
 }

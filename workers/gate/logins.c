@@ -1,4 +1,7 @@
-/* A command's stay: it publishes under its caller's rules, and hears of its own jobs and no others. */
+/*
+ * A command's login at the gate. The command publishes under its caller's rules, and gets only its own jobs'
+ * events.
+ */
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "crypto/digest.h"
@@ -18,7 +21,7 @@ struct gate_login {
     const struct value *identity;
     double renewed;
     struct value *jids;    /* as a map's keys */
-    struct value *minions; /* likewise: those that its jobs were for */
+    struct value *minions; /* likewise: the minions that its jobs were for */
     size_t publishing;
     /* While a job's id is not yet known, its first events may come. The list has an arena of its own. */
     struct value *held;
@@ -26,48 +29,48 @@ struct gate_login {
 
 struct gate_login *logins_find(struct gate *gate, struct bytes ticket)
 {
-    struct gate_login *gate_login;
+    struct gate_login *login;
 
-    LIST_FOREACH(gate_login, &gate->logins, link) {
-        if (secrets_equal(bytes_of(gate_login->ticket), ticket))
-            return gate_login;
+    LIST_FOREACH(login, &gate->logins, link) {
+        if (secrets_equal(bytes_of(login->ticket), ticket))
+            return login;
     }
     return NULL;
 }
 
-const struct value *gate_login_identity(const struct gate_login *gate_login)
+const struct value *gate_login_identity(const struct gate_login *login)
 {
-    return gate_login->identity;
+    return login->identity;
 }
 
-bool gate_login_is_due(const struct gate_login *gate_login)
+bool gate_login_is_due(const struct gate_login *login)
 {
-    return map_get(gate_login->identity, "eauth") && clock_steady() > gate_login->renewed + RENEWAL_SECONDS;
+    return map_get(login->identity, "eauth") && clock_steady() > login->renewed + RENEWAL_SECONDS;
 }
 
-void gate_login_renew(struct gate_login *gate_login, const struct value *identity)
+void gate_login_renew(struct gate_login *login, const struct value *identity)
 {
-    if (!value_equal(gate_login->identity, identity))
-        gate_login->identity = value_copy(gate_login->arena, identity);
-    gate_login->renewed = clock_steady();
+    if (!value_equal(login->identity, identity))
+        login->identity = value_copy(login->arena, identity);
+    login->renewed = clock_steady();
 }
 
-/* It then connects again, and reads what it missed from the job cache. */
-static void drop_follower(struct gate_client *gate_client)
+/* The command then connects again, and reads what it missed from the job cache. */
+static void drop_follower(struct gate_client *client)
 {
-    gate_client->followed = NULL;
-    if (ipc_stream(gate_client->ipc))
-        stream_abort(ipc_stream(gate_client->ipc), "its events have stopped");
+    client->followed = NULL;
+    if (ipc_stream(client->ipc))
+        stream_abort(ipc_stream(client->ipc), "its events have stopped");
 }
 
-/* With NULL, those of all logins. */
-static void drop_followers(struct gate *gate, const struct gate_login *gate_login)
+/* With NULL, drops the followers of all logins. */
+static void drop_followers(struct gate *gate, const struct gate_login *login)
 {
-    struct gate_client *gate_client;
+    struct gate_client *client;
 
-    LIST_FOREACH(gate_client, &gate->clients, link) {
-        if (gate_client->followed && (!gate_login || gate_client->followed == gate_login))
-            drop_follower(gate_client);
+    LIST_FOREACH(client, &gate->clients, link) {
+        if (client->followed && (!login || client->followed == login))
+            drop_follower(client);
     }
 }
 
@@ -77,14 +80,14 @@ static void stop_listening(struct gate *gate)
     gate->bus = NULL;
 }
 
-void gate_login_end(struct gate_login *gate_login)
+void gate_login_end(struct gate_login *login)
 {
-    struct gate *gate = gate_login->gate;
+    struct gate *gate = login->gate;
 
-    drop_followers(gate, gate_login);
-    LIST_REMOVE(gate_login, link);
-    arena_free(gate_login->held->arena);
-    arena_free(gate_login->arena);
+    drop_followers(gate, login);
+    LIST_REMOVE(login, link);
+    arena_free(login->held->arena);
+    arena_free(login->arena);
     if (LIST_EMPTY(&gate->logins))
         stop_listening(gate);
 }
@@ -103,78 +106,78 @@ static struct bytes jid_in(struct bytes tag)
     return before;
 }
 
-static void drop_slow_follower(struct gate_client *gate_client)
+static void drop_slow_follower(struct gate_client *client)
 {
-    struct gate *gate = gate_client->gate;
+    struct gate *gate = client->gate;
 
     if (log_limit_allows(&gate->last_slow_follower))
         log_warning("Disconnected a command of %s that fell more than event_queue_bytes behind. It reads the "
                     "rest from the job cache",
-                    value_content(map_get(gate_client->followed->identity, "name")).data);
+                    value_content(map_get(client->followed->identity, "name")).data);
     gate->slow_followers++;
-    drop_follower(gate_client);
+    drop_follower(client);
 }
 
-static void pass_on(const struct gate_login *gate_login, const struct value *event)
+static void pass_on(const struct gate_login *login, const struct value *event)
 {
-    struct gate_client *gate_client;
+    struct gate_client *client;
 
-    LIST_FOREACH(gate_client, &gate_login->gate->clients, link) {
-        struct stream *stream = gate_client->followed == gate_login ? ipc_stream(gate_client->ipc) : NULL;
+    LIST_FOREACH(client, &login->gate->clients, link) {
+        struct stream *stream = client->followed == login ? ipc_stream(client->ipc) : NULL;
 
-        if (stream && stream_queued(stream) > gate_login->gate->config->event_queue_bytes)
-            drop_slow_follower(gate_client);
+        if (stream && stream_queued(stream) > login->gate->config->event_queue_bytes)
+            drop_slow_follower(client);
         else if (stream)
-            ipc_tell(gate_client->ipc, "event", event);
+            ipc_tell(client->ipc, "event", event);
     }
 }
 
-static void hold(struct gate_login *gate_login, struct bytes tag, struct bytes data)
+static void hold(struct gate_login *login, struct bytes tag, struct bytes data)
 {
-    struct gate_client *gate_client;
+    struct gate_client *client;
 
-    if (arena_size(gate_login->held->arena) < gate_login->gate->config->event_queue_bytes) {
-        list_append(gate_login->held, event_join(gate_login->held->arena, tag, data));
+    if (arena_size(login->held->arena) < login->gate->config->event_queue_bytes) {
+        list_append(login->held, event_join(login->held->arena, tag, data));
         return;
     }
-    LIST_FOREACH(gate_client, &gate_login->gate->clients, link) {
-        if (gate_client->followed == gate_login)
-            drop_slow_follower(gate_client);
+    LIST_FOREACH(client, &login->gate->clients, link) {
+        if (client->followed == login)
+            drop_slow_follower(client);
     }
 }
 
-static void release_held(struct gate_login *gate_login)
+static void release_held(struct gate_login *login)
 {
-    struct arena *arena = gate_login->held->arena;
+    struct arena *arena = login->held->arena;
 
-    for (size_t i = 0; i < gate_login->held->count; i++) {
+    for (size_t i = 0; i < login->held->count; i++) {
         struct bytes tag;
         struct bytes data;
 
-        bytes_cut(gate_login->held->items[i]->text, BYTES("\n"), &tag, &data);
-        if (map_get_bytes(gate_login->jids, jid_in(tag)))
-            pass_on(gate_login, gate_login->held->items[i]);
+        bytes_cut(login->held->items[i]->text, BYTES("\n"), &tag, &data);
+        if (map_get_bytes(login->jids, jid_in(tag)))
+            pass_on(login, login->held->items[i]);
     }
     arena_reset(arena);
-    gate_login->held = value_list(arena);
+    login->held = value_list(arena);
 }
 
 static void on_event(void *owner, struct bytes tag, struct bytes data)
 {
     struct gate *gate = owner;
     struct bytes jid = jid_in(tag);
-    struct gate_login *gate_login;
+    struct gate_login *login;
 
     if (!jid.len)
         return;
 
     struct arena *arena = arena_new();
 
-    LIST_FOREACH(gate_login, &gate->logins, link) {
-        if (map_get_bytes(gate_login->jids, jid))
-            pass_on(gate_login, event_join(arena, tag, data));
-        else if (gate_login->publishing)
-            hold(gate_login, tag, data);
+    LIST_FOREACH(login, &gate->logins, link) {
+        if (map_get_bytes(login->jids, jid))
+            pass_on(login, event_join(arena, tag, data));
+        else if (login->publishing)
+            hold(login, tag, data);
     }
     arena_free(arena);
 }
@@ -197,94 +200,96 @@ static bool listen_to_bus(struct gate *gate, struct error *err)
     return gate->bus != NULL;
 }
 
-/* Replies with the credentials for the rest of the stay. */
+/* Replies with the ticket for the rest of the login. */
 void logins_serve_enter(struct gate_request *gate_request)
 {
-    struct gate_client *gate_client = gate_client_of(gate_request);
-    struct value *credentials = value_map(gate_request->request->arena);
+    struct gate_client *client = gate_client_of(gate_request);
+    struct value *credentials = value_map(gate_request->ipc->arena);
 
-    if (!gate_client || gate_client->opened) {
-        ipc_refuse(gate_request->request, "a connection can enter only once");
+    if (!client || client->opened) {
+        ipc_refuse(gate_request->ipc, "a connection can enter only once");
         return;
     }
 
     struct arena *arena = arena_new();
-    struct gate_login *gate_login = arena_alloc(arena, sizeof *gate_login);
+    struct gate_login *login = arena_alloc(arena, sizeof *login);
 
-    *gate_login = (struct gate_login){.gate = gate_request->gate,
-                                      .arena = arena,
-                                      .ticket = nonce_new(arena),
-                                      .identity = value_copy(arena, gate_request->identity),
-                                      .renewed = clock_steady(),
-                                      .jids = value_map(arena),
-                                      .minions = value_map(arena),
-                                      .held = value_list(arena_new())};
-    LIST_INSERT_HEAD(&gate_request->gate->logins, gate_login, link);
-    gate_client->opened = gate_login;
-    map_set_text(credentials, "ticket", gate_login->ticket);
+    *login = (struct gate_login){.gate = gate_request->gate,
+                                 .arena = arena,
+                                 .ticket = nonce_new(arena),
+                                 .identity = value_copy(arena, gate_request->identity),
+                                 .renewed = clock_steady(),
+                                 .jids = value_map(arena),
+                                 .minions = value_map(arena),
+                                 .held = value_list(arena_new())};
+    LIST_INSERT_HEAD(&gate_request->gate->logins, login, link);
+    client->opened = login;
+    map_set_text(credentials, "ticket", login->ticket);
     map_set_text(credentials, "name", gate_request->caller.name);
-    ipc_reply(gate_request->request, credentials);
+    ipc_reply(gate_request->ipc, credentials);
 }
 
 void logins_serve_follow(struct gate_request *gate_request)
 {
-    struct gate_client *gate_client = gate_client_of(gate_request);
+    struct gate_client *client = gate_client_of(gate_request);
     struct error err;
 
-    if (gate_client)
-        gate_client->followed = gate_request->gate_login;
+    if (client)
+        client->followed = gate_request->login;
     if (!listen_to_bus(gate_request->gate, &err))
-        drop_followers(gate_request->gate, gate_request->gate_login);
-    ipc_reply(gate_request->request, NULL);
+        drop_followers(gate_request->gate, gate_request->login);
+    ipc_reply(gate_request->ipc, NULL);
 }
 
 /* The login may have ended while the handler worked. */
-static struct gate_login *gate_login_still_of(const struct gate_request *gate_request)
+static struct gate_login *current_login(const struct gate_request *gate_request)
 {
     return logins_find(gate_request->gate, value_content(map_get(gate_request->credentials, "ticket")));
 }
 
-/* `gate_login` is NULL if it has ended. */
-static void end_publishing(struct gate_login *gate_login)
+/* `login` is NULL if it has ended. */
+static void end_publishing(struct gate_login *login)
 {
-    if (gate_login && --gate_login->publishing == 0)
-        release_held(gate_login);
+    if (login && --login->publishing == 0)
+        release_held(login);
 }
 
 static void on_published(void *context, const struct value *published, const char *failure)
 {
     struct gate_request *gate_request = context;
-    struct gate_login *gate_login = gate_login_still_of(gate_request);
+    struct gate_login *login = current_login(gate_request);
     const struct value *minions = map_get(published, "minions");
 
-    if (gate_login && map_cstring(published, "jid")) {
-        map_set(gate_login->jids, map_cstring(published, "jid"), value_null());
+    if (login && map_cstring(published, "jid")) {
+        map_set(login->jids, map_cstring(published, "jid"), value_null());
         for (size_t i = 0; i < minions->count; i++) {
-            if (!map_find(gate_login->minions, minions->items[i]))
-                map_put(gate_login->minions, value_copy(gate_login->arena, minions->items[i]), value_null());
+            if (!map_find(login->minions, minions->items[i]))
+                map_put(login->minions, value_copy(login->arena, minions->items[i]), value_null());
         }
     }
-    end_publishing(gate_login);
-    ipc_relay_from(gate_request->request, gate_request->gate->router, published, failure);
+    end_publishing(login);
+    ipc_relay_from(gate_request->ipc, gate_request->gate->router, published, failure);
 }
 
-/* The job is the caller's own, so one who has entered again after a restart gets its further events. */
+/*
+ * The job is the caller's own, so a command that has logged in again after a restart gets its further events.
+ */
 static void on_returns_read(void *context, const struct value *returns, const char *failure)
 {
     struct gate_request *gate_request = context;
-    struct gate_login *gate_login = gate_login_still_of(gate_request);
-    const char *jid = map_cstring(gate_request->request->body, "jid");
+    struct gate_login *login = current_login(gate_request);
+    const char *jid = map_cstring(gate_request->ipc->body, "jid");
 
-    if (gate_login && returns && jid)
-        map_set(gate_login->jids, jid, value_null());
-    end_publishing(gate_login);
-    ipc_relay_from(gate_request->request, gate_request->gate->router, returns, failure);
+    if (login && returns && jid)
+        map_set(login->jids, jid, value_null());
+    end_publishing(login);
+    ipc_relay_from(gate_request->ipc, gate_request->gate->router, returns, failure);
 }
 
 /* The handler decides, as it does for every other way in. */
 void logins_serve_request(struct gate_request *gate_request)
 {
-    struct ipc_request *request = gate_request->request;
+    struct ipc_request *request = gate_request->ipc;
     const struct value *cmd = map_get(request->body, "cmd");
     const char *jid = map_cstring(request->body, "jid");
     struct value *load = value_map(request->arena);
@@ -293,11 +298,11 @@ void logins_serve_request(struct gate_request *gate_request)
     map_remove(load, "credentials");
     map_set(load, "caller", caller_describe(request->arena, &gate_request->caller));
     if (value_is_text(cmd, "publish")) {
-        gate_request->gate_login->publishing++;
+        gate_request->login->publishing++;
         ipc_abandon_with(request, gate_request->gate->router,
                          ipc_call(gate_request->gate->router, "request", load, on_published, gate_request));
-    } else if (value_is_text(cmd, "stored_returns") && jid && !map_get(gate_request->gate_login->jids, jid)) {
-        gate_request->gate_login->publishing++;
+    } else if (value_is_text(cmd, "stored_returns") && jid && !map_get(gate_request->login->jids, jid)) {
+        gate_request->login->publishing++;
         ipc_call(gate_request->gate->router, "request", load, on_returns_read, gate_request);
     } else {
         ipc_forward(request, gate_request->gate->router, "request", load);
@@ -307,14 +312,14 @@ void logins_serve_request(struct gate_request *gate_request)
 static void on_minions_listed(void *context, const struct value *rows, const char *failure)
 {
     struct gate_request *gate_request = context;
-    const struct gate_login *gate_login = gate_login_still_of(gate_request);
-    struct value *own = value_list(gate_request->request->arena);
+    const struct gate_login *login = current_login(gate_request);
+    struct value *own = value_list(gate_request->ipc->arena);
 
-    for (size_t i = 0; gate_login && rows && i < rows->count; i++) {
-        if (map_find(gate_login->minions, map_get(rows->items[i], "id")))
+    for (size_t i = 0; login && rows && i < rows->count; i++) {
+        if (map_find(login->minions, map_get(rows->items[i], "id")))
             list_append(own, MAP_PICK(own->arena, rows->items[i], "id"));
     }
-    ipc_relay_from(gate_request->request, gate_request->gate->publisher, rows ? own : NULL, failure);
+    ipc_relay_from(gate_request->ipc, gate_request->gate->publisher, rows ? own : NULL, failure);
 }
 
 void logins_serve_minions(struct gate_request *gate_request)

@@ -1,4 +1,4 @@
-/* Making, finding and dropping tokens: in files, or in a cluster's replicated state. */
+/* Making, finding and dropping eauth tokens: in files, or in a cluster's replicated state. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -90,7 +90,7 @@ static struct bytes offered_token(const struct gate_request *gate_request)
 void tokens_find(struct gate_request *gate_request, token_done *done)
 {
     const struct gate *gate = gate_request->gate;
-    struct arena *arena = gate_request->request->arena;
+    struct arena *arena = gate_request->ipc->arena;
 
     gate->token_store->find(gate, arena, token_hash(arena, offered_token(gate_request)), done, gate_request);
 }
@@ -100,13 +100,13 @@ static void change(const struct gate_request *gate_request, struct bytes token, 
                    token_done *done, void *context)
 {
     const struct gate *gate = gate_request->gate;
-    struct arena *arena = gate_request->request->arena;
+    struct arena *arena = gate_request->ipc->arena;
 
     gate->token_store->change(gate, arena, &(struct cluster_change_token){token_hash(arena, token), login},
                               done, context);
 }
 
-/* With the token, which is kept nowhere, so that what is stored helps no one to guess a password. */
+/* Hashed with the token, which is kept nowhere, so that what is stored helps no one to guess a password. */
 static const char *stamp_of(struct arena *arena, struct bytes token, const struct value *account)
 {
     return token_hash(arena,
@@ -123,7 +123,7 @@ bool tokens_fit(const struct gate_request *gate_request, const struct value *log
     bool is_foreign = member && !value_is_text(member, gate_request->gate->config->id);
     const struct value *stamp = map_get(login, is_foreign ? "shared_stamp" : "stamp");
 
-    return !stamp || value_is_text(stamp, stamp_of(gate_request->request->arena, offered_token(gate_request),
+    return !stamp || value_is_text(stamp, stamp_of(gate_request->ipc->arena, offered_token(gate_request),
                                                    map_get(now, is_foreign ? "standing" : "account")));
 }
 
@@ -137,7 +137,7 @@ static double lifetime(const struct gate_request *gate_request, const struct val
     const struct config *config = gate_request->gate->config;
     const struct value *allowed = config->token_expire_user_override;
     const struct value *users = map_find(allowed, map_get(gate_request->identity, "eauth"));
-    double wanted = asked ? strtod(value_str(gate_request->request->arena, asked), NULL) : 0;
+    double wanted = asked ? strtod(value_str(gate_request->ipc->arena, asked), NULL) : 0;
     bool may_choose =
         (value_is(allowed, VALUE_BOOL) && allowed->boolean) ||
         (value_is(users, VALUE_LIST) && list_contains(users, map_get(gate_request->identity, "name")));
@@ -150,7 +150,7 @@ static struct value *describe(const struct gate_request *gate_request, const str
                               struct bytes token)
 {
     static const char *const private[] = {"account", "standing", "stamp", "shared_stamp", "member"};
-    struct arena *arena = gate_request->request->arena;
+    struct arena *arena = gate_request->ipc->arena;
     struct value *described = value_copy(arena, login);
 
     for (size_t i = 0; i < COUNT_OF(private); i++)
@@ -172,42 +172,41 @@ static void on_made(void *context, const struct value *stored, const struct erro
 {
     const struct token_creation *creation = context;
 
-    reply_or_refuse(creation->gate_request->request, stored ? creation->reply : NULL, failure);
+    reply_or_refuse(creation->gate_request->ipc, stored ? creation->reply : NULL, failure);
 }
 
 void tokens_serve_make(struct gate_request *gate_request)
 {
     struct gate_make_token asked;
 
-    if (!gate_make_token_receive(gate_request->request, &asked))
+    if (!gate_make_token_receive(gate_request->ipc, &asked))
         return;
 
-    struct arena *arena = gate_request->request->arena;
-    struct token_creation *token_creation = arena_alloc(arena, sizeof *token_creation);
+    struct arena *arena = gate_request->ipc->arena;
+    struct token_creation *creation = arena_alloc(arena, sizeof *creation);
     struct bytes token = bytes_of(token_new(arena));
     struct value *login = value_copy(arena, gate_request->identity);
-    const struct value *standing = map_remove(login, "standing");
+    const struct value *shared_account = map_remove(login, "standing");
     double now = (double)clock_unix_micros() / 1e6;
 
     map_set_text(login, "stamp", stamp_of(arena, token, map_remove(login, "account")));
     if (gate_request->gate->cluster) {
         map_set_text(login, "member", gate_request->gate->config->id);
-        map_set_text(login, "shared_stamp", stamp_of(arena, token, standing));
+        map_set_text(login, "shared_stamp", stamp_of(arena, token, shared_account));
     }
     map_set(login, "start", value_float(arena, now));
     map_set(login, "expire", value_float(arena, now + lifetime(gate_request, asked.token_expire)));
-    *token_creation = (struct token_creation){gate_request, describe(gate_request, login, token)};
+    *creation = (struct token_creation){gate_request, describe(gate_request, login, token)};
     log_info("The user %s has logged in", gate_request->caller.name);
-    change(gate_request, token, login, on_made, token_creation);
+    change(gate_request, token, login, on_made, creation);
 }
 
 void tokens_serve_describe(struct gate_request *gate_request)
 {
-    ipc_reply(gate_request->request,
-              describe(gate_request, gate_request->identity, offered_token(gate_request)));
+    ipc_reply(gate_request->ipc, describe(gate_request, gate_request->identity, offered_token(gate_request)));
 }
 
 void tokens_serve_drop(struct gate_request *gate_request)
 {
-    change(gate_request, offered_token(gate_request), NULL, reply_or_refuse, gate_request->request);
+    change(gate_request, offered_token(gate_request), NULL, reply_or_refuse, gate_request->ipc);
 }

@@ -50,7 +50,7 @@ static const struct target *target_of(const struct minion_job *job, struct arena
     return target;
 }
 
-/* Notes whether it is for the minion itself, and for which of its resources. */
+/* Notes whether the job is for the minion itself, and for which of its resources. */
 static bool is_for_us(const struct dispatch *dispatch, struct minion_job *job, const struct target *target)
 {
     struct arena *scratch = arena_new();
@@ -66,7 +66,7 @@ static bool is_for_us(const struct dispatch *dispatch, struct minion_job *job, c
     return !job->start.skips_minion || value_truthy(job->start.resources);
 }
 
-/* Scheduled jobs come once, and would only crowd the masters' out of the memory of ids. */
+/* Scheduled jobs come once, and would only crowd the masters' out of the jid queue. */
 static bool is_new_jid(struct dispatch *dispatch, const struct value *load)
 {
     const char *jid = map_cstring(load, "jid");
@@ -75,7 +75,7 @@ static bool is_new_jid(struct dispatch *dispatch, const struct value *load)
            jid_queue_add(&dispatch->jid_queue, jid, dispatch->config->minion_jid_queue_hwm);
 }
 
-/* Whether it is to run here. `target` is NULL if it has not been parsed yet. */
+/* Whether the job is to run here. `target` is NULL if it has not been parsed yet. */
 static bool match(struct dispatch *dispatch, struct minion_job *job, const struct target *target)
 {
     if (job->is_matched)
@@ -108,7 +108,7 @@ static void log_and_report(const struct dispatch *dispatch, struct minion_job *j
     report(dispatch, job, how);
 }
 
-/* For a job that will never begin. A target that is still open is judged by what is known. */
+/* For a job that will never begin. An undecided target is matched against the data so far. */
 static void drop(void *owner, struct minion_job *job, const char *why)
 {
     struct dispatch *dispatch = owner;

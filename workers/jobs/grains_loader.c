@@ -14,13 +14,13 @@ enum {
     LONGEST_GATHERING = 900, /* each custom grain has a far shorter limit of its own */
 };
 
-struct waiter {
-    STAILQ_ENTRY(waiter) link;
+struct grains_waiter {
+    STAILQ_ENTRY(grains_waiter) link;
     grains_loader_done *done;
     void *context;
 };
 
-STAILQ_HEAD(waiters, waiter);
+STAILQ_HEAD(waiters, grains_waiter);
 
 struct grains_loader {
     struct worker *worker;
@@ -83,17 +83,17 @@ bool grains_loader_reread(struct grains_loader *loader, struct error *err)
 
 static void add_waiter(struct waiters *waiters, grains_loader_done *done, void *context)
 {
-    struct waiter *waiter = xmalloc(sizeof *waiter);
+    struct grains_waiter *waiter = xmalloc(sizeof *waiter);
 
-    *waiter = (struct waiter){.done = done, .context = context};
+    *waiter = (struct grains_waiter){.done = done, .context = context};
     STAILQ_INSERT_TAIL(waiters, waiter, link);
 }
 
 static void release(struct waiters *waiters, bool changed, const char *failure)
 {
     struct waiters taken = STAILQ_HEAD_INITIALIZER(taken);
-    struct waiter *waiter;
-    struct waiter *next;
+    struct grains_waiter *waiter;
+    struct grains_waiter *next;
 
     STAILQ_CONCAT(&taken, waiters);
     STAILQ_FOREACH_SAFE(waiter, &taken, link, next)

@@ -1,4 +1,4 @@
-/* The minion's grains. Those that are detected or custom are gathered in a child, since that may be slow. */
+/* The minion's grains. The detected and custom grains are gathered in a child, since that may be slow. */
 #pragma once
 
 #include "supervisor/worker.h"
@@ -16,17 +16,20 @@ struct grains_loader_events {
 /* Starts to gather. It fails if the grains file cannot be read. */
 struct grains_loader *grains_loader_new(struct worker *worker, const struct grains_loader_events *events,
                                         void *owner, struct error *err);
-/* Those who wait are told that it failed. */
+/* Pending `done` callbacks get a failure. */
 void grains_loader_free(struct grains_loader *loader);
 
-/* Until they are ready, only those from the grains file and the option. They last until the next change. */
+/*
+ * Until the grains are ready, only the grains file's and the option's. The result lasts until the next
+ * change.
+ */
 NEVER_NULL const struct value *grains_loader_grains(const struct grains_loader *loader);
-/* While the first gathering is slow, the custom grains' last good values make them so. */
+/* If the first gathering is slow, the custom grains' last good values make the grains ready. */
 bool grains_loader_is_ready(const struct grains_loader *loader);
 /* Calls `done` once the first gathering has ended, which may be at once. */
 void grains_loader_after_first(struct grains_loader *loader, grains_loader_done *done, void *context);
 
 /* Calls `done`, which may be NULL, after a gathering that starts after this call. */
 void grains_loader_refresh(struct grains_loader *loader, grains_loader_done *done, void *context);
-/* Takes up the grains file and the option at once. On failure the old ones stay. */
+/* Rereads the grains file and the option at once. On failure the old grains stay. */
 bool grains_loader_reread(struct grains_loader *loader, struct error *err);

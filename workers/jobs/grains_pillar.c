@@ -14,8 +14,8 @@
 #include "transport/rpc/link.h"
 
 #define LAST_GOOD "pillar"
-/* All of a pillar that is kept on the disk: what steers the minion itself. */
-#define STEERING "minion_blackout", "minion_blackout_whitelist", "schedule", "beacons", "mine_functions"
+/* The only pillar keys that are kept on disk, since they control the minion itself. */
+#define KEPT_KEYS "minion_blackout", "minion_blackout_whitelist", "schedule", "beacons", "mine_functions"
 
 enum {
     FIRST_PAUSE = 2,
@@ -23,17 +23,17 @@ enum {
     LONGEST_PAUSE_AFTER_ERRORS = 600, /* the master has compiled it, perhaps for a whole fleet */
 };
 
-struct waiter {
-    TAILQ_ENTRY(waiter) link;
+struct pillar_waiter {
+    TAILQ_ENTRY(pillar_waiter) link;
     grains_pillar_ready *ready;
     void *context;
 };
 
-TAILQ_HEAD(waiters, waiter);
+TAILQ_HEAD(waiters, pillar_waiter);
 
 /* One master's pillar, or with no name the local one. */
-struct view {
-    TAILQ_ENTRY(view) link;
+struct master_pillar {
+    TAILQ_ENTRY(master_pillar) link;
     struct grains_pillar *data;
     char *master;
     struct arena *arena;
@@ -59,7 +59,7 @@ struct grains_pillar {
     const struct grains_pillar_events *events;
     void *owner;
 
-    TAILQ_HEAD(, view) views; /* the latest to be fetched comes first */
+    TAILQ_HEAD(, master_pillar) views; /* the latest to be fetched comes first */
     size_t failures;
     bool stopping;
 };
@@ -69,9 +69,9 @@ static bool names_no_view(const struct grains_pillar *data, const char *master)
     return !master && !minion_is_masterless(data->config);
 }
 
-static struct view *find_view(const struct grains_pillar *data, const char *master)
+static struct master_pillar *find_view(const struct grains_pillar *data, const char *master)
 {
-    struct view *view;
+    struct master_pillar *view;
 
     if (names_no_view(data, master))
         return TAILQ_FIRST(&data->views);
@@ -84,7 +84,7 @@ static struct view *find_view(const struct grains_pillar *data, const char *mast
 
 bool grains_pillar_has_pillar(const struct grains_pillar *data, const char *master)
 {
-    const struct view *view = find_view(data, master);
+    const struct master_pillar *view = find_view(data, master);
 
     return view && view->pillar;
 }
@@ -96,7 +96,7 @@ bool grains_pillar_has_failed(const struct grains_pillar *data)
 
 const char *grains_pillar_latest_master(const struct grains_pillar *data)
 {
-    const struct view *latest = TAILQ_FIRST(&data->views);
+    const struct master_pillar *latest = TAILQ_FIRST(&data->views);
 
     return latest && latest->pillar ? latest->master : NULL;
 }
@@ -114,7 +114,7 @@ static struct value *failed_pillar(const struct grains_pillar *data, struct aren
 const struct value *grains_pillar_pillar(const struct grains_pillar *data, struct arena *arena,
                                          const char *master)
 {
-    const struct view *view = find_view(data, master);
+    const struct master_pillar *view = find_view(data, master);
 
     if (view && view->pillar)
         return view->pillar;
@@ -129,8 +129,8 @@ static void release_waiters(struct waiters *waiters, const struct value *pillar,
     struct waiters taken = TAILQ_HEAD_INITIALIZER(taken);
     struct arena *arena = arena_new();
     struct value *with_errors = value_map(arena);
-    struct waiter *waiter;
-    struct waiter *next;
+    struct pillar_waiter *waiter;
+    struct pillar_waiter *next;
 
     if (errors) {
         map_update(with_errors, pillar);
@@ -144,29 +144,30 @@ static void release_waiters(struct waiters *waiters, const struct value *pillar,
     arena_free(arena);
 }
 
-static void fetch(struct view *view);
+static void fetch(struct master_pillar *view);
 
 static bool has_errors(const struct value *pillar)
 {
     return value_truthy(map_get(pillar, "_errors"));
 }
 
-/* Returns whether it is another than the last time. The pause varies, so that minions do not come together.
+/*
+ * Returns whether the failure differs from the last. The pause varies, so that minions do not come together.
  */
-static bool retry_later(struct view *view, const char *failure, double longest_pause)
+static bool retry_later(struct master_pillar *view, const char *failure, double longest_pause)
 {
-    bool is_news = !view->failure || strcmp(view->failure, failure) != 0;
+    bool is_new_failure = !view->failure || strcmp(view->failure, failure) != 0;
 
     view->data->failures++;
     free(view->failure);
     view->failure = xstrdup(failure);
     view->pause = fmin(fmax(view->pause * 2, FIRST_PAUSE), longest_pause);
     timer_after(&view->retry, view->pause / 2 * (1 + (double)arc4random() / UINT32_MAX));
-    return is_news;
+    return is_new_failure;
 }
 
-/* `pillar` may be NULL, for the one that it has. */
-static void adopt(struct view *view, const struct value *pillar)
+/* `pillar` may be NULL, to keep the present pillar. */
+static void adopt(struct master_pillar *view, const struct value *pillar)
 {
     struct grains_pillar *data = view->data;
 
@@ -179,18 +180,18 @@ static void adopt(struct view *view, const struct value *pillar)
     data->events->changed(data->owner, view->pillar);
 }
 
-static void take_good(struct view *view, struct arena *arena, const struct value *fetched)
+static void take_good(struct master_pillar *view, struct arena *arena, const struct value *fetched)
 {
     if (view->failure)
         log_info("The pillar has been fetched after all");
     free(view->failure);
     view->failure = NULL;
     view->pause = 0;
-    last_good_keep(view->data->config, LAST_GOOD, MAP_PICK(arena, fetched, STEERING));
+    last_good_keep(view->data->config, LAST_GOOD, MAP_PICK(arena, fetched, KEPT_KEYS));
     adopt(view, fetched);
 }
 
-static void take_faulty(struct view *view, struct arena *arena, const struct value *fetched)
+static void take_faulty(struct master_pillar *view, struct arena *arena, const struct value *fetched)
 {
     const struct value *masters_copy = map_get(fetched, PILLAR_LAST_GOOD);
     const char *errors = value_str(arena, map_get(fetched, "_errors"));
@@ -216,7 +217,7 @@ static void take_faulty(struct view *view, struct arena *arena, const struct val
 /* After a failure, jobs still run, or the minion could not even be asked what is wrong. */
 static void on_fetched(void *context, const struct value *pillar, const char *failure)
 {
-    struct view *view = context;
+    struct master_pillar *view = context;
     struct grains_pillar *data = view->data;
 
     if (data->stopping)
@@ -247,7 +248,7 @@ static void on_fetched(void *context, const struct value *pillar, const char *fa
 
 static struct value *compile_locally(void *context, struct arena *arena, struct error *err)
 {
-    const struct grains_pillar *data = ((const struct view *)context)->data;
+    const struct grains_pillar *data = ((const struct master_pillar *)context)->data;
     struct host host =
         host_init((struct host_spec){.arena = arena,
                                      .config = data->config,
@@ -257,7 +258,7 @@ static struct value *compile_locally(void *context, struct arena *arena, struct 
     return minion_fetch_pillar(&host, arena, err);
 }
 
-static void fetch(struct view *view)
+static void fetch(struct master_pillar *view)
 {
     struct grains_pillar *data = view->data;
     const struct config *config = data->config;
@@ -286,21 +287,22 @@ static void fetch(struct view *view)
 
 static void on_retry_due(void *owner)
 {
-    struct view *view = owner;
+    struct master_pillar *view = owner;
 
     fetch(view);
     view->is_retry = true;
 }
 
-/* NULL if it names none, and there is none yet. */
-static struct view *view_of(struct grains_pillar *data, const char *master)
+/* NULL if `master` is NULL, and no master has been reached yet. */
+static struct master_pillar *view_of(struct grains_pillar *data, const char *master)
 {
-    struct view *view = find_view(data, master);
+    struct master_pillar *view = find_view(data, master);
 
     if (view || names_no_view(data, master))
         return view;
     view = xmalloc(sizeof *view);
-    *view = (struct view){.data = data, .master = master ? xstrdup(master) : NULL, .arena = arena_new()};
+    *view =
+        (struct master_pillar){.data = data, .master = master ? xstrdup(master) : NULL, .arena = arena_new()};
     TAILQ_INIT(&view->for_this_fetch);
     TAILQ_INIT(&view->for_next_fetch);
     timer_init(&view->retry, data->loop, on_retry_due, view);
@@ -310,7 +312,7 @@ static struct view *view_of(struct grains_pillar *data, const char *master)
 
 void grains_pillar_want_pillar(struct grains_pillar *data, const char *master)
 {
-    struct view *view = view_of(data, master);
+    struct master_pillar *view = view_of(data, master);
 
     if (view && !view->pillar && !view->fetching)
         fetch(view);
@@ -318,7 +320,7 @@ void grains_pillar_want_pillar(struct grains_pillar *data, const char *master)
 
 void grains_pillar_grains_ready(struct grains_pillar *data)
 {
-    struct view *view;
+    struct master_pillar *view;
 
     TAILQ_FOREACH(view, &data->views, link) {
         if (!view->fetching)
@@ -329,13 +331,13 @@ void grains_pillar_grains_ready(struct grains_pillar *data)
 void grains_pillar_refresh_pillar(struct grains_pillar *data, const char *master, grains_pillar_ready *ready,
                                   void *context)
 {
-    struct view *awaited = view_of(data, master);
-    struct view *view;
+    struct master_pillar *awaited = view_of(data, master);
+    struct master_pillar *view;
 
     if (ready && awaited) {
-        struct waiter *waiter = xmalloc(sizeof *waiter);
+        struct pillar_waiter *waiter = xmalloc(sizeof *waiter);
 
-        *waiter = (struct waiter){.ready = ready, .context = context};
+        *waiter = (struct pillar_waiter){.ready = ready, .context = context};
         TAILQ_INSERT_TAIL(&awaited->for_next_fetch, waiter, link);
     } else if (ready) {
         struct arena *scratch = arena_new();
@@ -368,8 +370,8 @@ void grains_pillar_stop(struct grains_pillar *data)
 
 void grains_pillar_free(struct grains_pillar *data)
 {
-    struct view *view;
-    struct view *next;
+    struct master_pillar *view;
+    struct master_pillar *next;
 
     TAILQ_FOREACH_SAFE(view, &data->views, link, next) {
         const struct value *none = failed_pillar(data, view->arena, "the minion is stopping");

@@ -17,10 +17,10 @@ struct grains_pillar_events {
 NEVER_NULL struct grains_pillar *grains_pillar_new(struct worker *worker, struct ipc *link,
                                                    const struct grains_loader *loader,
                                                    const struct grains_pillar_events *events, void *owner);
-/* Stop it, then free the link, so that no fetch is left out, and then free it. */
+/* Call grains_pillar_stop, free the link, which ends the fetches, and then call grains_pillar_free. */
 void grains_pillar_stop(struct grains_pillar *data);
 void grains_pillar_free(struct grains_pillar *data);
-/* No fetch begins before that. */
+/* No fetch begins before this call. */
 void grains_pillar_grains_ready(struct grains_pillar *data);
 
 /*
@@ -28,17 +28,17 @@ void grains_pillar_grains_ready(struct grains_pillar *data);
  * pillar.
  */
 
-/* The last good one; if there has been none, one with `_errors`, which may be from `arena`. */
+/* The last good pillar; if there has been none, a pillar with `_errors`, which may be from `arena`. */
 NEVER_NULL const struct value *grains_pillar_pillar(const struct grains_pillar *data, struct arena *arena,
                                                     const char *master);
-/* Whether one has come. */
+/* Whether a pillar has come. */
 bool grains_pillar_has_pillar(const struct grains_pillar *data, const char *master);
-/* Whether none has come, and a fetch has failed. */
+/* Whether no pillar has come, and a fetch has failed. */
 bool grains_pillar_has_failed(const struct grains_pillar *data);
 /* The master whose pillar was fetched last, or NULL. */
 const char *grains_pillar_latest_master(const struct grains_pillar *data);
 
-/* Sees to it that a fetch is under way, unless one has come. */
+/* Starts a fetch, unless a pillar has come or a fetch is under way. */
 void grains_pillar_want_pillar(struct grains_pillar *data, const char *master);
 /*
  * Calls `ready`, which may be NULL, after a fetch that starts after this call, and with that fetch's

@@ -5,8 +5,8 @@
 #include "transport/rpc/jobs.h"
 
 /* It lives in its request's arena. */
-struct subscriber {
-    LIST_ENTRY(subscriber) link;
+struct follower {
+    LIST_ENTRY(follower) link;
     struct ipc_request *request;
 };
 
@@ -14,7 +14,7 @@ struct grains_pillar_feed {
     const struct grains_loader *loader;
     const struct grains_pillar *data;
     int64_t version;
-    LIST_HEAD(, subscriber) waiting;
+    LIST_HEAD(, follower) waiting;
 };
 
 struct grains_pillar_feed *grains_pillar_feed_new(const struct grains_loader *loader,
@@ -26,10 +26,10 @@ struct grains_pillar_feed *grains_pillar_feed_new(const struct grains_loader *lo
     return feed;
 }
 
-static void refuse(struct subscriber *subscriber)
+static void refuse(struct follower *follower)
 {
-    LIST_REMOVE(subscriber, link);
-    ipc_refuse(subscriber->request, "the jobs worker is stopping");
+    LIST_REMOVE(follower, link);
+    ipc_refuse(follower->request, "the jobs worker is stopping");
 }
 
 void grains_pillar_feed_free(struct grains_pillar_feed *feed)
@@ -54,26 +54,26 @@ static void reply(const struct grains_pillar_feed *feed, struct ipc_request *req
 
 void grains_pillar_feed_changed(struct grains_pillar_feed *feed)
 {
-    struct subscriber *subscriber;
-    struct subscriber *next;
+    struct follower *follower;
+    struct follower *next;
 
     if (!grains_loader_is_ready(feed->loader))
         return;
     feed->version++;
-    LIST_FOREACH_SAFE(subscriber, &feed->waiting, link, next)
-        reply(feed, subscriber->request);
+    LIST_FOREACH_SAFE(follower, &feed->waiting, link, next)
+        reply(feed, follower->request);
     LIST_INIT(&feed->waiting);
 }
 
 /* An engine that keeps crashing would otherwise leave one behind at each start. */
-static void drop_departed(struct grains_pillar_feed *feed)
+static void drop_disconnected(struct grains_pillar_feed *feed)
 {
-    struct subscriber *subscriber;
-    struct subscriber *next;
+    struct follower *follower;
+    struct follower *next;
 
-    LIST_FOREACH_SAFE(subscriber, &feed->waiting, link, next) {
-        if (!subscriber->request->from)
-            refuse(subscriber);
+    LIST_FOREACH_SAFE(follower, &feed->waiting, link, next) {
+        if (!follower->request->from)
+            refuse(follower);
     }
 }
 
@@ -83,14 +83,14 @@ void grains_pillar_feed_serve(struct grains_pillar_feed *feed, struct ipc_reques
 
     if (!jobs_follow_receive(request, &follow))
         return;
-    drop_departed(feed);
+    drop_disconnected(feed);
     if (grains_loader_is_ready(feed->loader) && follow.seen != feed->version) {
         reply(feed, request);
         return;
     }
 
-    struct subscriber *subscriber = arena_alloc(request->arena, sizeof *subscriber);
+    struct follower *follower = arena_alloc(request->arena, sizeof *follower);
 
-    subscriber->request = request;
-    LIST_INSERT_HEAD(&feed->waiting, subscriber, link);
+    follower->request = request;
+    LIST_INSERT_HEAD(&feed->waiting, follower, link);
 }

@@ -1,4 +1,4 @@
-/* Workers that keep a copy of the minion's grains and pillar, and wait to hear of a change. */
+/* Sends the minion's grains and pillar, whenever they change, to the workers that keep a copy. */
 #pragma once
 
 #include "workers/jobs/grains_pillar.h"

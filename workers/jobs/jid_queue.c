@@ -10,40 +10,40 @@ struct queued_jid {
     char jid[];
 };
 
-void jid_queue_init(struct jid_queue *jid_queue)
+void jid_queue_init(struct jid_queue *queue)
 {
-    TAILQ_INIT(&jid_queue->jids);
-    jid_queue->count = 0;
+    TAILQ_INIT(&queue->jids);
+    queue->count = 0;
 }
 
-static void forget_oldest(struct jid_queue *jid_queue)
+static void forget_oldest(struct jid_queue *queue)
 {
-    struct queued_jid *oldest = TAILQ_FIRST(&jid_queue->jids);
+    struct queued_jid *oldest = TAILQ_FIRST(&queue->jids);
 
-    TAILQ_REMOVE(&jid_queue->jids, oldest, link);
+    TAILQ_REMOVE(&queue->jids, oldest, link);
     free(oldest);
-    jid_queue->count--;
+    queue->count--;
 }
 
-void jid_queue_release(struct jid_queue *jid_queue)
+void jid_queue_release(struct jid_queue *queue)
 {
-    while (jid_queue->count)
-        forget_oldest(jid_queue);
+    while (queue->count)
+        forget_oldest(queue);
 }
 
-bool jid_queue_add(struct jid_queue *jid_queue, const char *jid, size_t most)
+bool jid_queue_add(struct jid_queue *queue, const char *jid, size_t most)
 {
     struct queued_jid *entry;
 
-    TAILQ_FOREACH(entry, &jid_queue->jids, link) {
+    TAILQ_FOREACH(entry, &queue->jids, link) {
         if (strcmp(entry->jid, jid) == 0)
             return false;
     }
-    if (jid_queue->count >= most)
-        forget_oldest(jid_queue);
+    if (queue->count >= most)
+        forget_oldest(queue);
     entry = xmalloc(sizeof *entry + strlen(jid) + 1);
     memcpy(entry->jid, jid, strlen(jid) + 1);
-    TAILQ_INSERT_TAIL(&jid_queue->jids, entry, link);
-    jid_queue->count++;
+    TAILQ_INSERT_TAIL(&queue->jids, entry, link);
+    queue->count++;
     return true;
 }

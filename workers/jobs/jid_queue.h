@@ -1,4 +1,4 @@
-/* The ids of the latest jobs, so that one that arrives twice runs once. */
+/* Salt's jid queue: the ids of the latest jobs, so that a job that arrives twice runs once. */
 #pragma once
 
 #include <bsd/sys/queue.h>
@@ -10,7 +10,7 @@ struct jid_queue {
     size_t count;
 };
 
-void jid_queue_init(struct jid_queue *jid_queue);
-void jid_queue_release(struct jid_queue *jid_queue);
-/* False if it is there already. Past `most`, the oldest is forgotten. */
-bool jid_queue_add(struct jid_queue *jid_queue, const char *jid, size_t most);
+void jid_queue_init(struct jid_queue *queue);
+void jid_queue_release(struct jid_queue *queue);
+/* False if the jid is there already. Past `most`, the oldest is forgotten. */
+bool jid_queue_add(struct jid_queue *queue, const char *jid, size_t most);

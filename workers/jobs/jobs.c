@@ -1,4 +1,7 @@
-/* Keeps the minion's grains and pillar up to date, tells the other workers of them, and takes the jobs. */
+/*
+ * The minion's `jobs` worker: it keeps the grains and pillar up to date, tells the other workers of them, and
+ * takes the jobs.
+ */
 #include <stdlib.h>
 
 #include "common/base/log.h"
@@ -28,22 +31,22 @@ struct jobs {
     struct managed_resources *managed;
     struct dispatch *dispatch;
     struct timer grains_timer; /* for grains_refresh_every */
-    char *greeter;             /* the last master to greet it, or NULL */
+    char *start_event_master;  /* the last master to greet it, or NULL */
     bool stopping;
 };
 
 /* A request that waits for the grains or the pillar. It lives in that request's arena. */
-struct pending {
+struct pending_request {
     struct jobs *jobs;
     struct ipc_request *request;
     struct jobs_refresh refresh; /* if that is the request */
 };
 
-static struct pending *pending_new(struct jobs *jobs, struct ipc_request *request)
+static struct pending_request *pending_new(struct jobs *jobs, struct ipc_request *request)
 {
-    struct pending *pending = arena_alloc(request->arena, sizeof *pending);
+    struct pending_request *pending = arena_alloc(request->arena, sizeof *pending);
 
-    *pending = (struct pending){jobs, request};
+    *pending = (struct pending_request){jobs, request};
     return pending;
 }
 
@@ -63,7 +66,7 @@ static void serve_cancel(void *owner, struct ipc_request *request)
     dispatch_serve_cancel(jobs->dispatch, request);
 }
 
-/* The first of these also tells the scheduler that a master has been reached. */
+/* The first such message also tells the scheduler that a master has been reached. */
 static void tell_scheduler(const struct jobs *jobs)
 {
     struct arena *arena = arena_new();
@@ -71,17 +74,18 @@ static void tell_scheduler(const struct jobs *jobs)
     const char *master = grains_pillar_latest_master(jobs->data);
     struct scheduler_pillar message = {
         .pillar = MAP_PICK(arena, pillar, "schedule", "beacons", "mine_functions", "_errors"),
-        .master = master ? master : jobs->greeter};
+        .master = master ? master : jobs->start_event_master};
 
     scheduler_pillar_tell(jobs->scheduler, &message);
     arena_free(arena);
 }
 
-/* Without a pillar, it then goes by what was kept of the last good one. */
+/* Without a pillar, the scheduler goes by what was kept of the last good one. */
 static bool scheduler_may_begin(const struct jobs *jobs)
 {
     return grains_pillar_has_pillar(jobs->data, NULL) ||
-           (grains_pillar_has_failed(jobs->data) && (jobs->greeter || minion_is_masterless(jobs->config)));
+           (grains_pillar_has_failed(jobs->data) &&
+            (jobs->start_event_master || minion_is_masterless(jobs->config)));
 }
 
 /* The scheduler has just started. */
@@ -94,22 +98,22 @@ static void serve_remind(void *owner, struct ipc_request *request)
 
 static void reply_with_start_grains(void *context, const struct value *pillar UNUSED)
 {
-    const struct pending *greeting = context;
-    const struct jobs *jobs = greeting->jobs;
+    const struct pending_request *pending = context;
+    const struct jobs *jobs = pending->jobs;
 
-    ipc_reply(greeting->request, map_subset(greeting->request->arena, grains_loader_grains(jobs->loader),
-                                            jobs->config->start_event_grains));
+    ipc_reply(pending->request, map_subset(pending->request->arena, grains_loader_grains(jobs->loader),
+                                           jobs->config->start_event_grains));
 }
 
-static void fetch_for_greeting(void *context, bool changed UNUSED, const char *failure UNUSED)
+static void fetch_for_start_event(void *context, bool changed UNUSED, const char *failure UNUSED)
 {
-    struct pending *greeting = context;
+    struct pending_request *pending = context;
 
-    if (greeting->jobs->stopping)
-        ipc_refuse(greeting->request, "the jobs worker is stopping");
+    if (pending->jobs->stopping)
+        ipc_refuse(pending->request, "the jobs worker is stopping");
     else
-        grains_pillar_refresh_pillar(greeting->jobs->data, value_cstring(greeting->request->body),
-                                     reply_with_start_grains, greeting);
+        grains_pillar_refresh_pillar(pending->jobs->data, value_cstring(pending->request->body),
+                                     reply_with_start_grains, pending);
 }
 
 /* The link is about to send this master the start event, whose highstate must not get older grains. */
@@ -118,10 +122,10 @@ static void serve_greet(void *owner, struct ipc_request *request)
     struct jobs *jobs = owner;
     const char *master = value_cstring(request->body);
 
-    free(jobs->greeter);
-    jobs->greeter = master ? xstrdup(master) : NULL;
-    grains_loader_after_first(jobs->loader, fetch_for_greeting, pending_new(jobs, request));
-    grains_pillar_want_pillar(jobs->data, jobs->greeter);
+    free(jobs->start_event_master);
+    jobs->start_event_master = master ? xstrdup(master) : NULL;
+    grains_loader_after_first(jobs->loader, fetch_for_start_event, pending_new(jobs, request));
+    grains_pillar_want_pillar(jobs->data, jobs->start_event_master);
 }
 
 static void serve_follow(void *owner, struct ipc_request *request)
@@ -160,7 +164,7 @@ static void reply_when_fetched(void *context, const struct value *pillar)
         ipc_reply(request, NULL);
 }
 
-static void refresh_pillar(const struct pending *pending)
+static void refresh_pillar(const struct pending_request *pending)
 {
     struct ipc_request *request = pending->request;
     bool waits = pending->refresh.pillar && pending->refresh.wait;
@@ -173,7 +177,7 @@ static void refresh_pillar(const struct pending *pending)
 
 static void go_on_refreshing(void *context, bool changed UNUSED, const char *failure)
 {
-    const struct pending *pending = context;
+    const struct pending_request *pending = context;
 
     if (failure)
         ipc_refuse(pending->request, "%s", failure);
@@ -184,7 +188,7 @@ static void go_on_refreshing(void *context, bool changed UNUSED, const char *fai
 static void serve_refresh(void *owner, struct ipc_request *request)
 {
     struct jobs *jobs = owner;
-    struct pending *pending = pending_new(jobs, request);
+    struct pending_request *pending = pending_new(jobs, request);
     struct error err;
 
     if (!jobs_refresh_receive(request, &pending->refresh))
@@ -295,7 +299,7 @@ static void set_up(struct jobs *jobs, struct worker *self)
     worker_on_reload(self, on_reload, jobs);
 }
 
-static void wind_up(struct jobs *jobs)
+static void tear_down(struct jobs *jobs)
 {
     jobs->stopping = true;
     timer_stop(&jobs->grains_timer);
@@ -309,7 +313,7 @@ static void wind_up(struct jobs *jobs)
     grains_loader_free(jobs->loader);
     ipc_free(jobs->scheduler);
     event_sender_free(jobs->events);
-    free(jobs->greeter);
+    free(jobs->start_event_master);
 }
 
 bool jobs_main(struct worker *self, struct error *err)
@@ -333,7 +337,7 @@ bool jobs_main(struct worker *self, struct error *err)
         ipc_server_new(self->loop, worker_socket(self, ENDPOINT_JOBS), &service, &jobs);
     bool ok = worker_run(self, err);
 
-    wind_up(&jobs);
+    tear_down(&jobs);
     ipc_server_free(server);
     return ok;
 }

@@ -27,7 +27,7 @@ struct managed_resources {
     struct ipc *link;
     struct arena *arena;
     const struct value *resources; /* {id: {type, grains}} */
-    bool is_known_above;           /* a master may hold some, so an empty list is news too */
+    bool is_known_above;           /* a master may hold some, so an empty list must be sent too */
     struct arena *inputs;
     struct value *grains; /* these two are the latest, in `inputs` */
     struct value *pillar;
@@ -38,7 +38,7 @@ struct managed_resources {
 };
 
 /* One resource, in the discovery's process. */
-struct probe {
+struct resource_probe {
     struct host host;
     struct value *resource;
 };
@@ -50,14 +50,14 @@ static const char *record_path(struct arena *arena, const struct config *config)
 
 static struct value *find_grains(void *context, struct arena *arena UNUSED, struct error *err)
 {
-    struct probe *probe = context;
+    struct resource_probe *probe = context;
 
     return resource_grains(&probe->host, err);
 }
 
 static void on_grains(void *context, const struct value *grains, const char *failure)
 {
-    const struct probe *probe = context;
+    const struct resource_probe *probe = context;
 
     if (grains)
         map_set(probe->resource, "grains", value_copy(probe->host.arena, grains));
@@ -70,7 +70,7 @@ static void add_resource(struct value *found, struct task_queue *task_queue, con
                          const char *id, const struct value *before)
 {
     struct arena *arena = host->arena;
-    struct probe *probe = arena_alloc(arena, sizeof *probe);
+    struct resource_probe *probe = arena_alloc(arena, sizeof *probe);
     struct value *name = value_copy(arena, host->resource);
 
     if (!identity_valid(bytes_of(id)) || map_get(found, id) || strcmp(id, host->config->id) == 0 ||
@@ -80,7 +80,7 @@ static void add_resource(struct value *found, struct task_queue *task_queue, con
             MOST_RESOURCES);
         return;
     }
-    *probe = (struct probe){*host, MAP_PICK(arena, name, "type")};
+    *probe = (struct resource_probe){*host, MAP_PICK(arena, name, "type")};
     map_set_text(name, "id", id);
     probe->host.resource = name;
     map_set(probe->resource, "grains",

@@ -16,7 +16,7 @@ struct minion_job {
     bool is_matched; /* `start` says whom it is for */
     bool is_ready;   /* it waits for the grains and the pillar no longer */
     double arrived;  /* in the queue */
-    size_t bytes;    /* that it counts for there */
+    size_t bytes;    /* that it counts against job_queue_bytes */
     pid_t pid;
 };
 
@@ -25,5 +25,5 @@ TAILQ_HEAD(job_list, minion_job);
 /* `order` has a job with a proper id. Without a `request`, the job owns `arena`. */
 NEVER_NULL struct minion_job *minion_job_new(struct arena *arena, const struct config *config,
                                              const struct jobs_published *order, struct ipc_request *request);
-/* It answers the request. */
+/* Also answers the job's request, if it has one. */
 void minion_job_free(struct minion_job *job);

@@ -112,31 +112,31 @@ static struct value *return_load(struct arena *arena, const struct value *job)
     return load;
 }
 
-struct saving {
+struct result_file {
     struct atomic_file *atomic_file; /* NULL after a failure */
     struct error *err;
 };
 
 static void save_piece(void *context, struct bytes piece)
 {
-    struct saving *saving = context;
+    struct result_file *file = context;
 
-    if (saving->atomic_file && !atomic_file_add(saving->atomic_file, piece, saving->err))
-        saving->atomic_file = NULL;
+    if (file->atomic_file && !atomic_file_add(file->atomic_file, piece, file->err))
+        file->atomic_file = NULL;
 }
 
 static bool save(const char *path, const struct value *load, struct error *err)
 {
     struct arena *arena = arena_new();
-    struct saving saving = {
+    struct result_file file = {
         dir_make(path_parent(arena, path), 0700, err) ? atomic_file_start_at(arena, path, true, err) : NULL,
         err};
 
-    if (saving.atomic_file)
-        atomic_file_demand(saving.atomic_file, (uid_t)-1, (gid_t)-1, 0600);
-    msgpack_stream(load, save_piece, &saving);
+    if (file.atomic_file)
+        atomic_file_demand(file.atomic_file, (uid_t)-1, (gid_t)-1, 0600);
+    msgpack_stream(load, save_piece, &file);
 
-    bool ok = saving.atomic_file && atomic_file_commit(saving.atomic_file, err);
+    bool ok = file.atomic_file && atomic_file_commit(file.atomic_file, err);
 
     arena_free(arena);
     return ok;
@@ -271,31 +271,29 @@ struct resource_call {
 
 static struct value *serve_resource(void *context, struct arena *arena, struct error *err UNUSED)
 {
-    const struct resource_call *resource_call = context;
-    const struct job_start *start = resource_call->start;
-    struct value *name = MAP_PICK(arena, resource_call->resource.value, "type");
-    struct host host =
-        host_init((struct host_spec){.arena = arena,
-                                     .config = start->config,
-                                     .functions = &exec_registry,
-                                     .grains = map_get(resource_call->resource.value, "grains"),
-                                     .pillar = (struct value *)start->pillar,
-                                     .job = start->job,
-                                     .resource = name});
+    const struct resource_call *call = context;
+    const struct job_start *start = call->start;
+    struct value *name = MAP_PICK(arena, call->resource.value, "type");
+    struct host host = host_init((struct host_spec){.arena = arena,
+                                                    .config = start->config,
+                                                    .functions = &exec_registry,
+                                                    .grains = map_get(call->resource.value, "grains"),
+                                                    .pillar = (struct value *)start->pillar,
+                                                    .job = start->job,
+                                                    .resource = name});
 
-    map_set(name, "id", resource_call->resource.key);
+    map_set(name, "id", call->resource.key);
     serve(start, &host);
     return value_null();
 }
 
 static void on_resource_served(void *context, const struct value *result, const char *failure)
 {
-    const struct resource_call *resource_call = context;
+    const struct resource_call *call = context;
     struct arena *arena = arena_new();
 
     if (!result)
-        deliver(arena, resource_call->start,
-                failure_load(arena, resource_call->start, resource_call->resource.key, failure));
+        deliver(arena, call->start, failure_load(arena, call->start, call->resource.key, failure));
     arena_free(arena);
 }
 
@@ -306,10 +304,10 @@ static void serve_resources(struct arena *arena, const struct job_start *start)
 
     task_queue_init(&task_queue, loop, RESOURCES_AT_ONCE);
     for (size_t i = 0; i < start->resources->count; i++) {
-        struct resource_call *resource_call = arena_alloc(arena, sizeof *resource_call);
+        struct resource_call *call = arena_alloc(arena, sizeof *call);
 
-        *resource_call = (struct resource_call){start, start->resources->entries[i]};
-        task_queue_add(&task_queue, TASK_UNLIMITED, serve_resource, on_resource_served, resource_call);
+        *call = (struct resource_call){start, start->resources->entries[i]};
+        task_queue_add(&task_queue, TASK_UNLIMITED, serve_resource, on_resource_served, call);
     }
     ev_run(loop, 0);
 }
@@ -354,7 +352,8 @@ static void refresh_grains(struct host *host)
         log_error("The job has the old grains: %s", err.text);
 }
 
-/* It is always to be found in one place or the other. If its file stayed, the next worker would run it again.
+/*
+ * The job is always in the queue or in proc/. If its queue file stayed, the next worker would run it again.
  */
 static void move_from_queue_to_running(const struct job_start *start)
 {
@@ -409,7 +408,7 @@ void job_run(const struct job_start *start)
     _exit(EXIT_SUCCESS);
 }
 
-/* Of those that had answered, the master keeps the first result. */
+/* If the minion or a resource has returned already, the master keeps that first result. */
 void job_report_death(const struct job_start *start, const char *how)
 {
     struct arena *arena = arena_new();

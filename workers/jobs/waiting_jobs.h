@@ -1,4 +1,7 @@
-/* The jobs that wait to begin, in order and within job_queue_bytes. Their files outlast the worker. */
+/*
+ * The jobs that wait to begin, in order and within job_queue_bytes. Their files (store/queue_dir.h) outlast
+ * the worker.
+ */
 #pragma once
 
 #include "workers/jobs/minion_job.h"
@@ -13,18 +16,18 @@ struct waiting_jobs {
     double last_unwritten; /* for log_limit_allows */
 };
 
-/* For a job that a former worker left, and that is not to run. It is the callee's. */
+/* For a job that a former worker left, and that is not to run. The callee owns the job. */
 typedef void waiting_job_refusal(void *owner, struct minion_job *job, const char *why);
 
-/* With the jobs that a former worker left. */
+/* Opens the queue, with the jobs that a former worker left. */
 void waiting_jobs_open(struct waiting_jobs *queue, const struct config *config, waiting_job_refusal *refuse,
                        void *owner);
-/* Once it is empty. */
+/* The queue must be empty. */
 void waiting_jobs_close(struct waiting_jobs *queue);
 
-/* False if it is full. */
+/* False if the queue is full. */
 bool waiting_jobs_add(struct waiting_jobs *queue, struct minion_job *job);
 /* Writes the job's file anew. Without a file, the job still waits here. */
 void waiting_jobs_save(struct waiting_jobs *queue, struct minion_job *job);
-/* Its file stays, for its process or the next worker. */
+/* Removes the job from the queue. Its file stays, for its process or the next worker. */
 void waiting_jobs_take(struct waiting_jobs *queue, struct minion_job *job);

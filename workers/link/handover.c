@@ -17,7 +17,7 @@ struct handover {
     int tries;
 };
 
-static void on_taken(void *context, const struct value *news UNUSED)
+static void on_taken(void *context, const struct value *report UNUSED)
 {
     struct handover *handover = context;
 

@@ -1,4 +1,4 @@
-/* The minion's one way to its masters. It alone holds the minion's private key. */
+/* The minion's `link` worker: its only connection to its masters. It alone holds the minion's private key. */
 #include "workers/link/link.h"
 
 #include "modules/minion_host.h"

@@ -1,4 +1,4 @@
-/* What the link's parts share. */
+/* The state of the minion's `link` worker, which its files share. */
 #pragma once
 
 #include "supervisor/worker.h"
@@ -29,11 +29,14 @@ struct link {
 
 /* masters.c: which masters to be connected to. */
 void masters_init(struct link *link);
-/* Makes them, or after a reload makes them anew if their options have changed. */
+/* Creates the masters, or after a reload creates them anew if their options have changed. */
 bool masters_configure(struct link *link, struct error *err);
 void masters_release(struct link *link);
 struct master *masters_find(const struct link *link, const char *name);
-/* One that takes requests: the named one, or any if that is NULL or has been left. Otherwise NULL. */
+/*
+ * A master that takes requests: the named one, or any if `name` is NULL or was left by a failover. Otherwise
+ * NULL.
+ */
 struct master *masters_choose(const struct link *link, const char *name);
 
 /* requests.c: other processes' requests to a master, each a struct link_request. */
@@ -44,7 +47,7 @@ void requests_fail_waiting(struct link *link);
 /* handover.c: giving a job to the worker that runs it. `master` may be NULL. */
 void handover_job(struct link *link, const char *master, const struct value *job);
 
-/* courier.c: delivering the spool. */
+/* spool_sender.c: delivering the spool. */
 NEVER_NULL struct spool_sender *spool_sender_new(struct link *link);
 void spool_sender_free(struct spool_sender *spool_sender);
 /* A master has become reachable. */
@@ -55,13 +58,13 @@ void spool_sender_note_new(struct spool_sender *spool_sender);
 /* autosign.c: the grains that the key offers. */
 NEVER_NULL struct autosign *autosign_new(struct link *link);
 void autosign_free(struct autosign *autosign);
-/* It blocks only while there are no masters, since the first sign-in needs them. */
+/* Blocks only while there are no masters, since the first sign-in needs the grains. */
 bool autosign_update(struct autosign *autosign, struct error *err);
 
-/* herald.c: the start event. */
+/* start_event.c: the start event. */
 NEVER_NULL struct start_event *start_event_new(struct link *link);
 void start_event_free(struct start_event *start_event);
-/* Sends it to each connected master that has not had it. */
+/* Sends the event to each connected master that has not had it. */
 void start_event_announce(struct start_event *start_event);
-/* That master is to have it again, should the minion come back. */
+/* That master is to get the event again, should the minion come back to it. */
 void start_event_forget(struct start_event *start_event, const char *master);

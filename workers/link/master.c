@@ -36,7 +36,7 @@ static void disconnect(struct master *master, const char *why, bool for_good)
     channel_fail_waiting(master->channel, why);
 }
 
-/* The same failure again is no news, and would fill the log through a long outage. */
+/* A repeated failure is logged only for debugging, or it would fill the log through a long outage. */
 static void log_failure(struct master *master, enum signin_status status, const char *why)
 {
     bool repeated = master->last_failure && strcmp(master->last_failure, why) == 0;

@@ -17,7 +17,7 @@ struct master;
 
 struct master_events {
     void (*connected)(void *owner, struct master *master);
-    /* It is now waiting for its next try, unless it was rejected. */
+    /* The master is now waiting for its next try, unless it has rejected the key. */
     void (*failed)(void *owner, struct master *master, enum signin_status status);
     void (*job)(void *owner, struct master *master, const struct value *job);
 };

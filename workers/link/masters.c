@@ -136,7 +136,8 @@ static void fail_over(struct link *link, struct master *failed)
 static void on_failed(void *owner, struct master *master, enum signin_status status)
 {
     struct link *link = owner;
-    /* A lost connection gets one more try, and a key that is pending is waited for, as an operator expects.
+    /*
+     * A lost connection gets one more try, and a key that is pending is waited for, as an operator expects.
      */
     bool stays = (master->was_connected || status == SIGNIN_PENDING) && master->state == MASTER_WAITING &&
                  !count_in_state(link, MASTER_CONNECTED);

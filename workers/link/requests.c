@@ -13,7 +13,8 @@ struct master_request {
     struct channel_request *sent; /* or NULL */
 };
 
-/* Events, the mine and resources go to every master, except the events of a job, which concern only its own.
+/*
+ * Events, the mine and resources go to every master, except the events of a job, which concern only its own.
  */
 static bool concerns_every_master(const struct link_request *body)
 {
@@ -60,7 +61,7 @@ static struct master *master_for(const struct master_request *pending)
     return masters_choose(pending->link, pending->body.master);
 }
 
-/* A request whose master is lost waits for that one's return, or goes to another. */
+/* A request whose master is lost waits for it to come back, or goes to another master. */
 static void on_answered(void *context, const struct value *result, const char *failure)
 {
     struct master_request *pending = context;

@@ -33,112 +33,111 @@ struct spool_sender {
 
 static void on_delivered(void *context, const struct value *result, const char *failure)
 {
-    struct spool_sender *spool_sender = context;
-    const char *name = value_cstring(spool_sender->names->items[spool_sender->position++]);
+    struct spool_sender *sender = context;
+    const char *name = value_cstring(sender->names->items[sender->position++]);
 
-    spool_sender->in_flight = false;
+    sender->in_flight = false;
     if (result) {
-        spool_remove(spool_sender->link->config, name);
-        spool_sender->waiting--;
+        spool_remove(sender->link->config, name);
+        sender->waiting--;
     } else {
-        if (log_limit_allows(&spool_sender->last_failure))
+        if (log_limit_allows(&sender->last_failure))
             log_warning("Results stay in the spool, from %s on: %s", name, failure);
-        spool_sender->some_failed = true;
+        sender->some_failed = true;
     }
-    timer_after(&spool_sender->next_step, 0);
+    timer_after(&sender->next_step, 0);
 }
 
-static void offer(struct spool_sender *spool_sender)
+static void offer(struct spool_sender *sender)
 {
-    const struct config *config = spool_sender->link->config;
-    const char *name = value_cstring(spool_sender->names->items[spool_sender->position]);
+    const struct config *config = sender->link->config;
+    const char *name = value_cstring(sender->names->items[sender->position]);
     struct spooled entry;
     struct error err;
 
-    arena_reset(spool_sender->entry_arena);
+    arena_reset(sender->entry_arena);
 
-    bool readable = spool_read(spool_sender->entry_arena, config, name, &entry, &err);
-    struct master *master = readable ? masters_choose(spool_sender->link, entry.master) : NULL;
+    bool readable = spool_read(sender->entry_arena, config, name, &entry, &err);
+    struct master *master = readable ? masters_choose(sender->link, entry.master) : NULL;
 
     if (!readable)
-        spool_sender->waiting--;
+        sender->waiting--;
     if (!readable && err.code != ENOENT)
         log_error("Cannot deliver a result: %s", err.text);
     if (master) {
-        spool_sender->in_flight = true;
-        channel_request(master->channel, entry.load, config->request_channel_timeout, on_delivered,
-                        spool_sender);
+        sender->in_flight = true;
+        channel_request(master->channel, entry.load, config->request_channel_timeout, on_delivered, sender);
         return;
     }
-    spool_sender->position++;
-    timer_after(&spool_sender->next_step, 0);
+    sender->position++;
+    timer_after(&sender->next_step, 0);
 }
 
-static void begin_round(struct spool_sender *spool_sender)
+static void begin_round(struct spool_sender *sender)
 {
-    arena_reset(spool_sender->round_arena);
-    spool_sender->names = spool_names(spool_sender->round_arena, spool_sender->link->config);
-    spool_sender->waiting = spool_sender->names->count;
-    spool_sender->dropped = spool_dropped(spool_sender->link->config);
-    spool_sender->position = masters_choose(spool_sender->link, NULL) ? 0 : spool_sender->names->count;
-    spool_sender->woken = false;
-    spool_sender->has_new = false;
-    spool_sender->some_failed = false;
+    arena_reset(sender->round_arena);
+    sender->names = spool_names(sender->round_arena, sender->link->config);
+    sender->waiting = sender->names->count;
+    sender->dropped = spool_dropped(sender->link->config);
+    sender->position = masters_choose(sender->link, NULL) ? 0 : sender->names->count;
+    sender->woken = false;
+    sender->has_new = false;
+    sender->some_failed = false;
 }
 
 static void step(void *owner)
 {
-    struct spool_sender *spool_sender = owner;
+    struct spool_sender *sender = owner;
 
-    if (!spool_sender->names)
-        begin_round(spool_sender);
-    if (spool_sender->position < spool_sender->names->count) {
-        offer(spool_sender);
+    if (!sender->names)
+        begin_round(sender);
+    if (sender->position < sender->names->count) {
+        offer(sender);
         return;
     }
-    spool_sender->names = NULL;
-    arena_reset(spool_sender->entry_arena);
+    sender->names = NULL;
+    arena_reset(sender->entry_arena);
 
-    double pause = (double)spool_sender->waiting * PAUSE_FOR_EACH_LEFT;
+    double pause = (double)sender->waiting * PAUSE_FOR_EACH_LEFT;
 
-    spool_sender->pause_end = clock_steady() + pause;
-    if (spool_sender->woken || spool_sender->has_new)
-        timer_after(&spool_sender->next_step, spool_sender->woken ? 0 : pause);
-    else if (spool_sender->some_failed)
-        timer_after(&spool_sender->next_step, fmax(pause, spool_sender->link->config->return_retry_timer));
+    sender->pause_end = clock_steady() + pause;
+    if (sender->woken || sender->has_new)
+        timer_after(&sender->next_step, sender->woken ? 0 : pause);
+    else if (sender->some_failed)
+        timer_after(&sender->next_step, fmax(pause, sender->link->config->return_retry_timer));
 }
 
-void spool_sender_note_new(struct spool_sender *spool_sender)
+void spool_sender_note_new(struct spool_sender *sender)
 {
-    spool_sender->has_new = true;
-    if (!spool_sender->names && !spool_sender->woken)
-        timer_after(&spool_sender->next_step, fmax(spool_sender->pause_end - clock_steady(), 0));
+    sender->has_new = true;
+    if (!sender->names && !sender->woken)
+        timer_after(&sender->next_step, fmax(sender->pause_end - clock_steady(), 0));
 }
 
-void spool_sender_wake(struct spool_sender *spool_sender)
+void spool_sender_wake(struct spool_sender *sender)
 {
-    spool_sender->woken = true;
-    if (!spool_sender->in_flight)
-        timer_after(&spool_sender->next_step, 0);
+    sender->woken = true;
+    if (!sender->in_flight)
+        timer_after(&sender->next_step, 0);
 }
 
 struct spool_sender *spool_sender_new(struct link *link)
 {
-    struct spool_sender *spool_sender = xmalloc(sizeof *spool_sender);
+    struct spool_sender *sender = xmalloc(sizeof *sender);
 
-    *spool_sender = (struct spool_sender){link, .round_arena = arena_new(), .entry_arena = arena_new()};
-    timer_init(&spool_sender->next_step, link->worker->loop, step, spool_sender);
-    worker_report(link->worker, "spooled", &spool_sender->waiting);
-    worker_report_total(link->worker, "spool_dropped", &spool_sender->dropped);
+    *sender = (struct spool_sender){link, .round_arena = arena_new(), .entry_arena = arena_new()};
+    timer_init(&sender->next_step, link->worker->loop, step, sender);
+    worker_report(link->worker, "spooled", &sender->waiting);
+    worker_report_total(link->worker, "spool_dropped", &sender->dropped);
     spool_reset_usage(link->config);
-    spool_sender_wake(spool_sender);
-    return spool_sender;
+    spool_sender_wake(sender);
+    return sender;
 }
 
-void spool_sender_free(struct spool_sender *spool_sender)
+void spool_sender_free(struct spool_sender *sender)
 {
-    timer_stop(&spool_sender->next_step);
-    arena_free(spool_sender->round_arena);
-    arena_free(spool_sender->entry_arena);
-    free(spool_sender);
+    timer_stop(&sender->next_step);
+    arena_free(sender->round_arena);
+    arena_free(sender->entry_arena);
+    free(sender);
 }

@@ -6,7 +6,7 @@
 /* Expiry only frees memory, since a replay checks the time itself; so it can be coarse. */
 static const double SWEEP_INTERVAL = 10;
 
-static void drop(struct backlog *backlog, struct recent *recent)
+static void drop(struct backlog *backlog, struct recent_job *recent)
 {
     TAILQ_REMOVE(&backlog->entries, recent, link);
     backlog->bytes -= recent->size;
@@ -17,8 +17,8 @@ static void sweep(void *owner)
 {
     struct backlog *backlog = owner;
     double now = clock_steady();
-    struct recent *recent;
-    struct recent *next;
+    struct recent_job *recent;
+    struct recent_job *next;
 
     TAILQ_FOREACH_SAFE(recent, &backlog->entries, link, next) {
         if (recent->expires < now)
@@ -37,26 +37,26 @@ void backlog_init(struct backlog *backlog, struct ev_loop *loop, const struct co
 
 void backlog_release(struct backlog *backlog)
 {
-    struct recent *recent;
-    struct recent *next;
+    struct recent_job *recent;
+    struct recent_job *next;
 
     timer_stop(&backlog->expiry);
     TAILQ_FOREACH_SAFE(recent, &backlog->entries, link, next)
         drop(backlog, recent);
 }
 
-struct recent *recent_new(int64_t serial, double lifetime)
+struct recent_job *recent_new(int64_t serial, double lifetime)
 {
     struct arena *arena = arena_new();
-    struct recent *recent = arena_alloc(arena, sizeof *recent);
+    struct recent_job *recent = arena_alloc(arena, sizeof *recent);
 
-    *recent = (struct recent){.arena = arena, .serial = serial, .expires = clock_steady() + lifetime};
+    *recent = (struct recent_job){.arena = arena, .serial = serial, .expires = clock_steady() + lifetime};
     recent->sent = value_map(arena);
     recent->owed = value_map(arena);
     return recent;
 }
 
-void backlog_keep(struct backlog *backlog, struct recent *recent, struct bytes payload)
+void backlog_keep(struct backlog *backlog, struct recent_job *recent, struct bytes payload)
 {
     if (!recent->sent->count && !recent->owed->count) {
         arena_free(recent->arena);
@@ -64,7 +64,7 @@ void backlog_keep(struct backlog *backlog, struct recent *recent, struct bytes p
     }
     recent->payload = (struct bytes){arena_copy(recent->arena, payload), payload.len};
     recent->size = arena_size(recent->arena);
-    for (struct recent *oldest = TAILQ_FIRST(&backlog->entries), *next;
+    for (struct recent_job *oldest = TAILQ_FIRST(&backlog->entries), *next;
          oldest && backlog->bytes + recent->size > backlog->config->publish_queue_bytes; oldest = next) {
         next = TAILQ_NEXT(oldest, link);
         backlog->dropped += oldest->expires > clock_steady();
@@ -80,12 +80,12 @@ void backlog_replay(struct backlog *backlog, struct subscriber *subscriber, int6
 {
     const char *id = subscriber->minion->id;
     double now = clock_steady();
-    struct recent *recent;
+    struct recent_job *recent;
 
     TAILQ_FOREACH(recent, &backlog->entries, link) {
         bool owed = now < value_number(map_get(recent->owed, id), 0);
         bool missed = since && recent->serial > since && now < recent->expires && map_get(recent->sent, id);
-        struct outgoing outgoing = {{recent->payload}};
+        struct outgoing_job outgoing = {{recent->payload}};
 
         if (!owed && !missed)
             continue;
@@ -98,7 +98,7 @@ void backlog_replay(struct backlog *backlog, struct subscriber *subscriber, int6
 
 void backlog_confirm(struct backlog *backlog, int64_t serial, const struct value *ids)
 {
-    struct recent *recent;
+    struct recent_job *recent;
 
     TAILQ_FOREACH_REVERSE(recent, &backlog->entries, recents, link)
     {

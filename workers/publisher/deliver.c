@@ -1,4 +1,4 @@
-/* Sending one publication, and judging which of its minions are worth waiting for. */
+/* Sending one publication, and deciding which of its minions are worth waiting for. */
 #include <math.h>
 
 #include "common/base/clock.h"
@@ -9,25 +9,27 @@
 
 /* A minion whose connection broke no longer ago than this is taken to be on its way back. */
 static const double RECONNECTING_SECONDS = 60;
-/* For this long after the publisher starts, so is any minion: its back-off, and a sign-in. */
+/*
+ * For this long after the publisher starts, any minion is taken to be on its way: a back-off, and a sign-in.
+ */
 static const double STARTING_SECONDS = 15;
-/* And one that has signed in, for this long. It may be only brine-call, which never subscribes. */
+/* And for this long, a minion that has signed in. It may be only brine-call, which never subscribes. */
 static const double SUBSCRIBING_SECONDS = 5;
 
 struct delivery {
     struct publisher *publisher;
-    struct outgoing job;
-    struct outgoing restricted;
-    struct recent *recent;
+    struct outgoing_job job;
+    struct outgoing_job restricted;
+    struct recent_job *recent;
     double now;
-    bool reached_nameless;
+    bool reached_unnamed;
     bool some_are_arriving;
     bool expects_unidentified; /* another member of the cluster has gone, and its minions may come here */
     struct value *absent;
     struct value *awaited; /* {id: for how many seconds} */
 };
 
-static void send_to(struct delivery *delivery, struct outgoing *outgoing, struct subscriber *subscriber)
+static void send_to(struct delivery *delivery, struct outgoing_job *outgoing, struct subscriber *subscriber)
 {
     struct stream *stream = wire_stream(subscriber->wire);
 
@@ -68,17 +70,19 @@ static void send_to_possible_syndics(struct delivery *delivery, struct arena *ar
     }
 }
 
-/* Anyone can be one of them, so they get only the jobs that cannot otherwise reach their minions. */
-static bool needs_nameless(struct presence *presence, const struct value *minions)
+/*
+ * Anyone can be an unnamed subscriber, so they get only the jobs that cannot otherwise reach their minions.
+ */
+static bool needs_unnamed(struct presence *presence, const struct value *minions)
 {
     for (size_t i = 0; !TAILQ_EMPTY(&presence->unnamed) && i < minions->count; i++) {
-        if (presence_may_be_nameless(presence_find(presence, value_cstring(minions->items[i]))))
+        if (presence_may_be_unnamed(presence_find(presence, value_cstring(minions->items[i]))))
             return true;
     }
     return false;
 }
 
-static void send_to_nameless(struct delivery *delivery, bool is_needed)
+static void send_to_unnamed(struct delivery *delivery, bool is_needed)
 {
     struct subscriber *subscriber;
 
@@ -87,7 +91,7 @@ static void send_to_nameless(struct delivery *delivery, bool is_needed)
 
         if (reachable && is_needed)
             send_to(delivery, &delivery->restricted, subscriber);
-        delivery->reached_nameless |= reachable && is_needed;
+        delivery->reached_unnamed |= reachable && is_needed;
         delivery->some_are_arriving |= !reachable;
     }
 }
@@ -108,10 +112,10 @@ static double owed_until(const struct delivery *delivery, const struct known_min
 
 static void account_for(struct delivery *delivery, const struct value *id, const struct known_minion *minion)
 {
-    struct recent *recent = delivery->recent;
+    struct recent_job *recent = delivery->recent;
     bool is_brine = minion && minion->is_brine;
 
-    /* What another member sent it may not have arrived, and it may come here to say so. */
+    /* A job that another member sent may not have arrived, and the minion may come here to say so. */
     if (delivery->publisher->worker->config->cluster_id)
         map_set(recent->sent, value_cstring(id), value_null());
     if (minion && !TAILQ_EMPTY(&minion->connections)) {
@@ -119,8 +123,8 @@ static void account_for(struct delivery *delivery, const struct value *id, const
             map_set(recent->sent, minion->id, value_null());
         return;
     }
-    /* It may be one of the nameless and have the job already, so it must not be sent it again. */
-    if (!is_brine && delivery->reached_nameless)
+    /* The minion may be an unnamed subscriber and have the job already, so it must not get it again. */
+    if (!is_brine && delivery->reached_unnamed)
         return;
 
     double until = owed_until(delivery, minion);
@@ -162,7 +166,7 @@ void deliver_publication(void *owner, struct ipc_request *request)
     delivery.absent = value_list(request->arena);
     delivery.awaited = value_map(request->arena);
 
-    send_to_nameless(&delivery, order.to_syndics || needs_nameless(presence, minions));
+    send_to_unnamed(&delivery, order.to_syndics || needs_unnamed(presence, minions));
     if (order.to_syndics)
         send_to_possible_syndics(&delivery, request->arena, minions);
     for (size_t i = 0; i < minions->count; i++) {

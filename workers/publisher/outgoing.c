@@ -1,6 +1,6 @@
 #include "workers/publisher/outgoing.h"
 
-void outgoing_send(struct outgoing *outgoing, struct subscriber *subscriber)
+void outgoing_send(struct outgoing_job *outgoing, struct subscriber *subscriber)
 {
     if (!subscriber->is_private) {
         wire_publish(subscriber->wire, &outgoing->shared);
@@ -22,7 +22,7 @@ void outgoing_send(struct outgoing *outgoing, struct subscriber *subscriber)
     arena_free(arena);
 }
 
-void outgoing_release(struct outgoing *outgoing)
+void outgoing_release(struct outgoing_job *outgoing)
 {
     wire_broadcast_release(&outgoing->shared);
     wire_broadcast_release(&outgoing->private);

@@ -5,11 +5,11 @@
 #include "workers/publisher/presence.h"
 
 /* Start one as `= {{payload}}`. */
-struct outgoing {
+struct outgoing_job {
     struct wire_broadcast shared;
     struct wire_broadcast private; /* without a payload until a subscriber needs it */
     struct private_publication sealed;
 };
 
-void outgoing_send(struct outgoing *outgoing, struct subscriber *subscriber);
-void outgoing_release(struct outgoing *outgoing);
+void outgoing_send(struct outgoing_job *outgoing, struct subscriber *subscriber);
+void outgoing_release(struct outgoing_job *outgoing);

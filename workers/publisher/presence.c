@@ -59,7 +59,7 @@ struct known_minion *presence_heard(struct presence *presence, const char *id, c
     return minion;
 }
 
-bool presence_may_be_nameless(const struct known_minion *minion)
+bool presence_may_be_unnamed(const struct known_minion *minion)
 {
     return !minion || !minion->has_subscribed_as_brine ||
            (minion->has_signed_in_as_salt && TAILQ_EMPTY(&minion->connections));
@@ -105,7 +105,7 @@ static struct value *describe(struct arena *arena, const struct known_minion *mi
     return row;
 }
 
-/* {address: how many nameless subscribers it has} */
+/* {address: how many unnamed subscribers it has} */
 static struct value *count_unnamed(struct presence *presence, struct arena *arena)
 {
     struct value *counts = value_map(arena);
@@ -120,12 +120,12 @@ static struct value *count_unnamed(struct presence *presence, struct arena *aren
     return counts;
 }
 
-/* Whether it is connected: under its name, or as one of the nameless at its address. */
-static bool take_place(const struct known_minion *minion, const struct value *vacancies)
+/* Whether it is connected: under its name, or as an unnamed subscriber at its address. */
+static bool is_connected(const struct known_minion *minion, const struct value *unnamed_counts)
 {
-    struct value *vacant = minion->is_brine ? NULL : map_get(vacancies, minion->address);
+    struct value *unclaimed = minion->is_brine ? NULL : map_get(unnamed_counts, minion->address);
 
-    return !TAILQ_EMPTY(&minion->connections) || (vacant && vacant->integer-- > 0);
+    return !TAILQ_EMPTY(&minion->connections) || (unclaimed && unclaimed->integer-- > 0);
 }
 
 static int latest_first(const void *left, const void *right)
@@ -138,7 +138,7 @@ static int latest_first(const void *left, const void *right)
 
 struct value *presence_connected(struct presence *presence, struct arena *arena)
 {
-    struct value *vacancies = count_unnamed(presence, arena);
+    struct value *unnamed_counts = count_unnamed(presence, arena);
     struct value *rows = value_map(arena);
     size_t count = 0;
 
@@ -152,7 +152,7 @@ struct value *presence_connected(struct presence *presence, struct arena *arena)
         minions[i] = presence_next(presence, i ? minions[i - 1] : NULL);
     qsort(minions, count, sizeof *minions, latest_first);
     for (size_t i = 0; i < count; i++) {
-        if (take_place(minions[i], vacancies))
+        if (is_connected(minions[i], unnamed_counts))
             map_set(rows, minions[i]->id, describe(arena, minions[i]));
     }
     return map_values(arena, map_sorted(arena, rows));
@@ -161,12 +161,12 @@ struct value *presence_connected(struct presence *presence, struct arena *arena)
 size_t presence_count_connected(struct presence *presence)
 {
     struct arena *arena = arena_new();
-    const struct value *vacancies = count_unnamed(presence, arena);
+    const struct value *unnamed_counts = count_unnamed(presence, arena);
     size_t count = 0;
 
     for (struct known_minion *minion = presence_next(presence, NULL); minion;
          minion = presence_next(presence, minion))
-        count += take_place(minion, vacancies);
+        count += is_connected(minion, unnamed_counts);
     arena_free(arena);
     return count;
 }

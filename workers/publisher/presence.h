@@ -1,4 +1,4 @@
-/* Who is subscribed, and what is known of those who are not. */
+/* Minion presence: the connected subscribers, and what is known of the minions that are not connected. */
 #pragma once
 
 #include <bsd/sys/queue.h>
@@ -43,25 +43,25 @@ struct presence {
 };
 
 void presence_init(struct presence *presence);
-/* Its subscribers must have left. */
+/* All subscribers must have left. */
 void presence_release(struct presence *presence);
 
 struct known_minion *presence_find(struct presence *presence, const char *id);
 struct known_minion *presence_heard(struct presence *presence, const char *id, const char *address);
 /* In the order of their ids; NULL gives the first. */
 struct known_minion *presence_next(struct presence *presence, struct known_minion *minion);
-/* It must have no connection. */
+/* The minion must have no connection. */
 void presence_forget(struct presence *presence, struct known_minion *minion);
 
 /* Whether one of the subscribers without a name may be this minion. Takes NULL, for one not heard from. */
-bool presence_may_be_nameless(const struct known_minion *minion);
+bool presence_may_be_unnamed(const struct known_minion *minion);
 
 void presence_join(struct presence *presence, struct subscriber *subscriber);
 void presence_name(struct presence *presence, struct subscriber *subscriber, const char *id);
 void presence_leave(struct presence *presence, struct subscriber *subscriber);
 
 /*
- * A row for each connected minion. A nameless subscriber is taken to be the minion that last made a request
+ * A row for each connected minion. An unnamed subscriber is taken to be the minion that last made a request
  * from its address; such a row has `proved: false`.
  */
 struct value *presence_connected(struct presence *presence, struct arena *arena);

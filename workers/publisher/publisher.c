@@ -1,4 +1,4 @@
-/* The publish port's worker, and what the others ask of it. */
+/* The `publisher` worker: the publish port, and the operations that other workers call. */
 #include "workers/publisher/publisher.h"
 
 #include "common/base/clock.h"
@@ -123,14 +123,14 @@ bool publisher_main(struct worker *self, struct error *err)
     backlog_init(&publisher.backlog, self->loop, self->config);
     publisher.router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
     listener_start(&publisher.listener, self->loop, worker_socket(self, ENDPOINT_PUBLISH_PORT),
-                   &subscriber_arrivals, &publisher);
+                   &subscriber_listener_events, &publisher);
     worker_before_report(self, count_connected, &publisher);
     worker_report(self, "connected_minions", &publisher.connected);
     worker_report(self, "backlog_bytes", &publisher.backlog.bytes);
     worker_report(self, "subscribers", &publisher.presence.subscriber_count);
     worker_report_total(self, "publications", &publisher.publications);
     worker_report_total(self, "slow_subscribers_dropped", &publisher.too_slow);
-    worker_report_total(self, "strangers_dropped", &publisher.shed);
+    worker_report_total(self, "strangers_dropped", &publisher.unidentified_dropped);
     worker_report_total(self, "backlog_dropped", &publisher.backlog.dropped);
 
     bool ok = worker_run_confined(self, ALLOW_LOCAL_SOCKETS | ALLOW_TLS, err);

@@ -1,4 +1,4 @@
-/* What the publisher's parts share. */
+/* The state of the `publisher` worker, which its files share. */
 #pragma once
 
 #include "supervisor/worker.h"
@@ -19,11 +19,11 @@ struct publisher {
     size_t connected;
     size_t publications;
     size_t too_slow;
-    size_t shed;
+    size_t unidentified_dropped;
 };
 
 /* subscriber.c */
-extern const struct listener_events subscriber_arrivals;
+extern const struct listener_events subscriber_listener_events;
 void subscriber_free(struct subscriber *subscriber);
 
 /* deliver.c: serves a struct publisher_publish. */

@@ -1,4 +1,4 @@
-/* One connection to the publish port, and how it comes to have a name. */
+/* One connection to the publish port, and how it proves a minion's id. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -79,7 +79,7 @@ static void take_proof(struct subscriber *subscriber, struct bytes proof)
 
 /*
  * After a restart of the master, Salt's minion introduces itself under the old key, and never again. It stays
- * nameless; closing the connection could leave it deaf. Brine's tries again.
+ * unnamed; after a closed connection it might never subscribe again. Brine's tries again.
  */
 static void on_identified(void *context, const struct value *identity, const char *failure)
 {
@@ -99,7 +99,7 @@ static void on_identified(void *context, const struct value *identity, const cha
     else if (subscriber->is_brine)
         stream_abort(wire_stream(subscriber->wire), "it did not prove its id");
     else
-        log_debug("A subscriber from %s stays nameless: %s", wire_peer_address(subscriber->wire), failure);
+        log_debug("A subscriber from %s stays unnamed: %s", wire_peer_address(subscriber->wire), failure);
 }
 
 static void introduce(struct subscriber *subscriber, struct bytes hello, int64_t since)
@@ -162,7 +162,7 @@ static void on_accepted(void *owner, int fd)
     struct publisher *publisher = owner;
     struct worker *worker = publisher->worker;
 
-    /* It would get no jobs here. A balancer sends its next try elsewhere. */
+    /* The minion would get no jobs here. A balancer sends its next try elsewhere. */
     if (worker->config->cluster_id && !secrets_exist(worker->config)) {
         close(fd);
         return;
@@ -175,7 +175,7 @@ static void on_accepted(void *owner, int fd)
     presence_join(&publisher->presence, subscriber);
 }
 
-/* The oldest that has never said a word. */
+/* Drops the oldest subscriber that has never sent anything. */
 static bool drop_unidentified(void *owner)
 {
     struct publisher *publisher = owner;
@@ -183,7 +183,7 @@ static bool drop_unidentified(void *owner)
 
     TAILQ_FOREACH(subscriber, &publisher->presence.unnamed, link) {
         if (stream_signs_of_life(wire_stream(subscriber->wire)) == 0) {
-            publisher->shed++;
+            publisher->unidentified_dropped++;
             subscriber_free(subscriber);
             return true;
         }
@@ -191,4 +191,4 @@ static bool drop_unidentified(void *owner)
     return false;
 }
 
-const struct listener_events subscriber_arrivals = {on_accepted, drop_unidentified};
+const struct listener_events subscriber_listener_events = {on_accepted, drop_unidentified};

@@ -14,7 +14,7 @@ enum {
     /* Older versions have no nonces or signatures. */
     OLDEST_VERSION = 2,
     /* Unpacked, a message can take forty times its size. */
-    LARGEST_FROM_STRANGER = 1 << 20,
+    LARGEST_UNAUTHENTICATED = 1 << 20,
     REMEMBERED_TOKENS = 1 << 15,
 };
 
@@ -162,15 +162,15 @@ static bool open_sealed(struct request *request, const struct value *message, do
     return true;
 }
 
-/* What is large must be one sealed string, or come with the local key. */
+/* A large message must be one sealed string, or come with the local key. */
 static bool is_safe_to_unpack(const struct request *request, struct bytes packed)
 {
     struct bytes load;
     struct bytes key;
 
-    if (packed.len <= LARGEST_FROM_STRANGER)
+    if (packed.len <= LARGEST_UNAUTHENTICATED)
         return true;
-    if (!msgpack_field(packed, "load", &load) || packed.len - load.len > LARGEST_FROM_STRANGER)
+    if (!msgpack_field(packed, "load", &load) || packed.len - load.len > LARGEST_UNAUTHENTICATED)
         return false;
     return msgpack_content(load, &load) || (msgpack_field(load, "key", &key) && msgpack_content(key, &key) &&
                                             secrets_is_local_key(request->handler->config, key));

@@ -1,4 +1,4 @@
-/* Finding out who has sent a request. */
+/* Authenticating a request: opening its envelope, and checking the minion's session and token. */
 #pragma once
 
 #include "store/pki/secrets.h"
@@ -13,6 +13,6 @@ bool authenticate_accepted(struct request *request, const char *id, struct bytes
 bool authenticate_token(struct request *request, const char *id, struct bytes token, struct bytes *pem,
                         struct error *err);
 
-/* The same for as long as the secrets and the minion's key are. */
+/* Derives a minion's session key, which is the same for as long as the secrets and the minion's key are. */
 void authenticate_session_key(struct secret *session, const struct master_secrets *secrets, const char *id,
                               struct bytes pem);

@@ -8,7 +8,7 @@
 #include "transport/rpc/gate.h"
 #include "workers/request/table.h"
 
-struct identification {
+struct caller_check {
     struct request *request;
     void (*serve)(struct request *request);
 };
@@ -35,12 +35,12 @@ static void ask_gate(struct request *request, const char *op, const struct value
 
 static void on_identified(void *context, const struct value *caller, const char *failure)
 {
-    const struct identification *identification = context;
-    struct request *request = identification->request;
+    const struct caller_check *check = context;
+    struct request *request = check->request;
 
     if (caller) {
         request->caller = caller_read(value_copy(request->arena, caller));
-        identification->serve(request);
+        check->serve(request);
     } else {
         request_deny(request, ipc_refusal(request->handler->gate), failure);
     }
@@ -63,16 +63,16 @@ static struct caller operator_of(const struct request *request)
 void callers_identify(struct request *request, void (*serve)(struct request *request))
 {
     const struct value *credentials = credentials_in(request);
-    const struct value *vouched = request->is_local ? map_get(request->load, "caller") : NULL;
+    const struct value *identified = request->is_local ? map_get(request->load, "caller") : NULL;
 
     if (!request->is_local && (map_get(credentials, "token") || map_get(credentials, "eauth"))) {
-        struct identification *identification = arena_alloc(request->arena, sizeof *identification);
+        struct caller_check *check = arena_alloc(request->arena, sizeof *check);
 
-        *identification = (struct identification){request, serve};
-        ask_gate(request, "identify", NULL, on_identified, identification);
+        *check = (struct caller_check){request, serve};
+        ask_gate(request, "identify", NULL, on_identified, check);
     } else if (request->is_local ||
                secrets_is_local_key(request->handler->config, value_content(map_get(request->load, "key")))) {
-        request->caller = vouched ? caller_read(vouched) : operator_of(request);
+        request->caller = identified ? caller_read(identified) : operator_of(request);
         serve(request);
     } else {
         struct error err;

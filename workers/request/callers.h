@@ -1,4 +1,4 @@
-/* Who is behind a request that commands the master. */
+/* Identifying the user behind a request that commands the master: the local key, eauth or a token. */
 #pragma once
 
 #include "workers/request/request.h"

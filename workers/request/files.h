@@ -10,7 +10,7 @@ NEVER_NULL struct files *files_new(const struct config *config);
 void files_reloaded(struct files *files);
 void files_free(struct files *files);
 
-/* That of the request's handler, which is made on first use. */
+/* The file server of the request's handler, which is made on first use. */
 struct fileserver *files_server(const struct request *request, struct error *err);
 /*
  * Has the git trees of a _pillar request checked out, so that its child in the pillars' task queue waits for

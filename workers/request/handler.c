@@ -19,7 +19,7 @@
 
 enum {
     FEWEST_HANDLERS = 2,
-    /* Of replies. A hundred small requests can ask for a megabyte each. */
+    /* Bytes of replies. A hundred small requests can ask for a megabyte each. */
     MOST_UNSENT = 2 << 20,
 };
 
@@ -83,19 +83,18 @@ static bool load_master_key(struct handler *handler, struct error *err)
     return handler->master_key != NULL;
 }
 
-static void serve(struct handler_worker *handler_worker, struct ipc_request *routed, bool is_local)
+static void serve(struct handler_worker *process, struct ipc_request *routed, bool is_local)
 {
     struct request *request = arena_alloc(routed->arena, sizeof *request);
     struct error err;
 
-    *request =
-        (struct request){&handler_worker->handler, routed->arena, .routed = routed, .is_local = is_local};
+    *request = (struct request){&process->handler, routed->arena, .routed = routed, .is_local = is_local};
     if (!handler_request_receive(routed, &request->routing))
         return;
-    config_hold(handler_worker->handler.config, request->arena);
+    config_hold(process->handler.config, request->arena);
     request->address = request->routing.address ? request->routing.address : "";
     request->load = (struct value *)request->routing.load; /* this request's own copy */
-    if (!load_master_key(&handler_worker->handler, &err)) {
+    if (!load_master_key(&process->handler, &err)) {
         request->refusal = err.code;
         request_retry(request, NULL, "%s", err.text);
     } else if (!is_local && !authenticate_message(request, value_content(request->routing.message), &err)) {
@@ -116,20 +115,20 @@ static void serve_local(void *owner, struct ipc_request *routed)
     serve(owner, routed, true);
 }
 
-static void join_router(struct handler_worker *handler_worker)
+static void join_router(struct handler_worker *process)
 {
-    ipc_tell(handler_worker->dispatcher, "join",
-             &(struct value){VALUE_INT, .integer = (int64_t)handler_worker->handler.worker->index});
+    ipc_tell(process->dispatcher, "join",
+             &(struct value){VALUE_INT, .integer = (int64_t)process->handler.worker->index});
 }
 
 /* The supervisor holds the router's socket, so the next router finds this handler waiting. */
 static void on_router_gone(void *owner, struct ipc *closed)
 {
-    struct handler_worker *handler_worker = owner;
+    struct handler_worker *process = owner;
 
-    join_router(handler_worker);
+    join_router(process);
     if (!ipc_is_connected(closed))
-        worker_fail(handler_worker->handler.worker, "the router's socket has gone from sock_dir");
+        worker_fail(process->handler.worker, "the router's socket has gone from sock_dir");
 }
 
 static void on_reload(void *context)
@@ -143,8 +142,8 @@ bool request_main(struct worker *self, struct error *err)
 {
     static const struct ipc_op ops[] = {{"remote", serve_remote}, {"local", serve_local}, {0}};
     static const struct ipc_service service = {ops, on_router_gone};
-    struct handler_worker handler_worker = {{self, self->config}};
-    struct handler *handler = &handler_worker.handler;
+    struct handler_worker process = {{self, self->config}};
+    struct handler *handler = &process.handler;
 
     handler->router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
     handler->store = store_dial(self->loop, self->config);
@@ -157,15 +156,14 @@ bool request_main(struct worker *self, struct error *err)
     handler->slow = slow_queues_new(self);
     handler->files = files_new(self->config);
     worker_on_reload(self, on_reload, handler);
-    handler_worker.dispatcher =
-        ipc_dial(self->loop, self->config, ENDPOINT_HANDLERS, &service, &handler_worker);
-    ipc_set_terms(handler_worker.dispatcher, &(struct ipc_terms){&service, .most_unsent = MOST_UNSENT});
-    join_router(&handler_worker);
+    process.dispatcher = ipc_dial(self->loop, self->config, ENDPOINT_HANDLERS, &service, &process);
+    ipc_configure(process.dispatcher, &(struct ipc_settings){&service, .most_unsent = MOST_UNSENT});
+    join_router(&process);
 
     bool ok = worker_run(self, err);
 
     /* First, so that the router gives the open requests to another handler. */
-    ipc_free(handler_worker.dispatcher);
+    ipc_free(process.dispatcher);
     slow_queues_free(handler->slow);
     files_free(handler->files);
     ipc_free(handler->gate);

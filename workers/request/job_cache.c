@@ -1,11 +1,11 @@
-/* What commands read in the job cache. They come through the master so that they need not load SQLite. */
+/* Commands' reads of the job cache. They go through the master so that the commands need not load SQLite. */
 #include "cluster/lookup.h"
 #include "transport/client/job.h"
 #include "workers/request/job_owner.h"
 #include "workers/request/slow.h"
 #include "workers/request/table.h"
 
-/* What is read is None if the job is not the caller's. */
+/* `found` is None if the job is not the caller's. */
 static void on_read(struct request *request, const struct value *found, const char *failure)
 {
     struct error err;
@@ -40,8 +40,8 @@ static void serve_stored_returns(struct request *request)
         on_read(request, read_returns(request, request->arena, &err), err.text);
 }
 
-static struct value *those_not_succeeded(struct arena *arena, const struct value *minions,
-                                         const struct value *returns)
+static struct value *unsuccessful_minions(struct arena *arena, const struct value *minions,
+                                          const struct value *returns)
 {
     struct value *left = value_list(arena);
 
@@ -66,7 +66,7 @@ static struct value *read_unfinished_job(const struct request *request, struct a
 
     if (map_get(job, "fun"))
         map_set(job, "minions",
-                those_not_succeeded(arena, map_get(job, "minions"), map_remove(job, "returns")));
+                unsuccessful_minions(arena, map_get(job, "minions"), map_remove(job, "returns")));
     return job;
 }
 

@@ -77,17 +77,17 @@ bool job_owner_may_choose(const struct request *request, const char *jid)
     return owns(caller, job) || (job && !map_get(job, "fun") && knows_all);
 }
 
-static bool is_question(const struct value *job)
+static bool is_find_job(const struct value *job)
 {
     return value_is_text(map_get(job, "fun"), JOB_FIND);
 }
 
 /* NULL unless it is such a question. */
-static const char *jid_asked_after(const struct value *job)
+static const char *find_job_argument(const struct value *job)
 {
     const struct value *arguments = map_get(job, "arg");
 
-    if (!is_question(job) || !value_is(arguments, VALUE_LIST) || arguments->count != 1 ||
+    if (!is_find_job(job) || !value_is(arguments, VALUE_LIST) || arguments->count != 1 ||
         !jid_valid(value_content(arguments->items[0])))
         return NULL;
     return value_cstring(arguments->items[0]);
@@ -122,7 +122,7 @@ static void on_looked_up(struct request *request, const struct value *jobs, cons
 
 void job_owner_look_up(struct request *request, void (*serve)(struct request *request))
 {
-    const char *named[] = {map_cstring(request->load, "jid"), jid_asked_after(request->load)};
+    const char *named[] = {map_cstring(request->load, "jid"), find_job_argument(request->load)};
     bool may_need = request->caller.rules && request->handler->config->cluster_id;
     struct value *jids = value_list(request->arena);
 
@@ -139,17 +139,17 @@ void job_owner_look_up(struct request *request, void (*serve)(struct request *re
     slow_run(request, SLOW_LOOKUP, SLOW_LOOKUP_SECONDS, ask_for_jobs, on_looked_up);
 }
 
-bool job_owner_asks_after_job(const struct request *request, const struct value *job,
-                              const struct value *minions)
+bool job_owner_is_own_find_job(const struct request *request, const struct value *job,
+                               const struct value *minions)
 {
-    const char *jid = jid_asked_after(job);
+    const char *jid = find_job_argument(job);
     if (!jid)
         return false;
 
-    const struct value *asked_after = find_job(request, jid);
-    const struct value *its_minions = map_get(asked_after, "minions");
+    const struct value *sought = find_job(request, jid);
+    const struct value *its_minions = map_get(sought, "minions");
     struct value *own = value_map(request->arena);
-    bool are_its_own = owns(&request->caller, asked_after);
+    bool are_its_own = owns(&request->caller, sought);
 
     for (size_t i = 0; value_is(its_minions, VALUE_LIST) && i < its_minions->count; i++)
         map_put(own, its_minions->items[i], value_null());
@@ -163,7 +163,7 @@ void job_owner_mark(const struct request *request, struct value *job, const stru
     if (!request->caller.backend)
         return;
     map_set_text(job, JOB_OWNER_BACKEND, request->caller.backend);
-    if (request->handler->config->job_cache || is_question(job))
+    if (request->handler->config->job_cache || is_find_job(job))
         return;
     if (!generations[0] || arena_size(generations[0]->arena) > GENERATION_BYTES) {
         if (generations[1])

@@ -15,14 +15,14 @@ struct stored_key {
     struct bytes pem;
 };
 
-static bool find_holder(struct arena *arena, const struct config *config, const char *id,
-                        struct stored_key *stored_key, struct error *err)
+static bool find_stored_key(struct arena *arena, const struct config *config, const char *id,
+                            struct stored_key *stored, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(holding_states); i++) {
-        stored_key->state = holding_states[i];
-        stored_key->exists = keys_read(arena, config, stored_key->state, id, &stored_key->pem, err);
-        if (stored_key->exists || err->code != ENOENT)
-            return stored_key->exists;
+        stored->state = holding_states[i];
+        stored->exists = keys_read(arena, config, stored->state, id, &stored->pem, err);
+        if (stored->exists || err->code != ENOENT)
+            return stored->exists;
     }
     return true;
 }
@@ -83,29 +83,29 @@ bool key_decision_make(struct arena *arena, const struct config *config, const s
         [KEY_PENDING] = KEY_OUTCOME_PEND,
         [KEY_REJECTED] = KEY_OUTCOME_REJECT,
     };
-    struct stored_key stored_key;
+    struct stored_key stored;
 
-    if (!find_holder(arena, config, offer->id, &stored_key, err))
+    if (!find_stored_key(arena, config, offer->id, &stored, err))
         return false;
     if (config->open_mode) {
-        *decision = (struct key_decision){
-            KEY_OUTCOME_ACCEPT, stored_key.exists ? stored_key.state : KEY_STATE_COUNT, KEY_ACCEPTED,
-            stored_key.exists && !bytes_equal(stored_key.pem, offer->pem)};
+        *decision =
+            (struct key_decision){KEY_OUTCOME_ACCEPT, stored.exists ? stored.state : KEY_STATE_COUNT,
+                                  KEY_ACCEPTED, stored.exists && !bytes_equal(stored.pem, offer->pem)};
         return true;
     }
-    if (stored_key.exists && stored_key.state != KEY_REJECTED && !bytes_equal(stored_key.pem, offer->pem)) {
+    if (stored.exists && stored.state != KEY_REJECTED && !bytes_equal(stored.pem, offer->pem)) {
         *decision = (struct key_decision){KEY_OUTCOME_DENY, KEY_STATE_COUNT, KEY_DENIED};
         return true;
     }
 
-    bool settled = stored_key.exists && stored_key.state != KEY_PENDING;
-    enum key_state state = settled ? stored_key.state : state_by_policy(config, offer);
+    bool settled = stored.exists && stored.state != KEY_PENDING;
+    enum key_state state = settled ? stored.state : state_by_policy(config, offer);
 
-    if (!stored_key.exists && state != KEY_ACCEPTED && !has_room(arena, config, state))
+    if (!stored.exists && state != KEY_ACCEPTED && !has_room(arena, config, state))
         *decision = (struct key_decision){KEY_OUTCOME_CROWDED, KEY_STATE_COUNT, KEY_STATE_COUNT};
     else
-        *decision = (struct key_decision){by_state[state],
-                                          stored_key.exists ? stored_key.state : KEY_STATE_COUNT, state};
+        *decision =
+            (struct key_decision){by_state[state], stored.exists ? stored.state : KEY_STATE_COUNT, state};
     return true;
 }
 

@@ -18,17 +18,17 @@ struct key_offer {
     const struct value *grains; /* that it offers for autosign_grains_dir, or NULL */
 };
 
-/* A verdict, and the move of the applicant's key that it takes. KEY_STATE_COUNT is no directory. */
+/* The outcome, and the move of the offered key that it requires. KEY_STATE_COUNT is no directory. */
 struct key_decision {
     enum key_outcome outcome;
     enum key_state from;
     enum key_state to;
-    bool replaces; /* under open_mode: the id's key is another than the applicant's */
+    bool replaces; /* under open_mode: the id's stored key differs from the offered key */
 };
 
-/* Changes no key. */
+/* Decides, and changes no file. */
 bool key_decision_make(struct arena *arena, const struct config *config, const struct key_offer *offer,
                        struct key_decision *decision, struct error *err);
-/* Weighs and records, for a master that is in no cluster. */
+/* Decides and moves the key's file, for a master that is in no cluster. */
 bool key_decision_apply(struct arena *arena, const struct config *config, const struct key_offer *offer,
                         enum key_outcome *outcome, struct error *err);

@@ -1,4 +1,4 @@
-/* What one minion may ask about others: the mine, and jobs and runners under peer and peer_run. */
+/* Requests by one minion about others: the mine, and jobs and runners under peer and peer_run. */
 #include <math.h>
 
 #include "auth/mine.h"
@@ -94,7 +94,7 @@ static void serve_mine_get(struct request *request)
     slow_run(request, SLOW_MINE, SLOW_LOOKUP_SECONDS, read_mine, on_mine_read);
 }
 
-/* As on a command line, text may spell a number or a keyword. */
+/* As on a command line, text may stand for a number or a keyword. */
 static struct value *parsed_arguments(struct arena *arena, const struct value *load)
 {
     const struct value *given = map_get(load, "arg");

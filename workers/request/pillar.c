@@ -46,25 +46,25 @@ static struct value *wrap(const struct request *request, const struct value *pil
     return reply;
 }
 
-struct delivery {
+struct pillar_reply {
     struct request *request;
     const struct value *reply; /* or NULL, for the reason in `err` */
     struct error err;
 };
 
-static void deliver(const struct delivery *delivery)
+static void deliver(const struct pillar_reply *answer)
 {
-    if (delivery->reply)
-        request_answer_as_is(delivery->request, delivery->reply);
+    if (answer->reply)
+        request_answer_as_is(answer->request, answer->reply);
     else
-        request_fail(delivery->request, "its pillar: %s", delivery->err.text);
+        request_fail(answer->request, "its pillar: %s", answer->err.text);
 }
 
 /* The minion hears only now, so that by its start event it can be targeted by its grains. */
 static void on_data_stored(void *context, const struct value *stored, const char *failure)
 {
-    const struct delivery *delivery = context;
-    struct request *request = delivery->request;
+    const struct pillar_reply *answer = context;
+    struct request *request = answer->request;
     struct value *event = value_map(request->arena);
 
     /* A store that cannot write withholds no pillar, but one that has been replaced gets the grains. */
@@ -76,13 +76,13 @@ static void on_data_stored(void *context, const struct value *stored, const char
     if (stored && request->handler->config->minion_data_cache_events)
         event_send(request->handler->events, arena_printf(request->arena, "minion/refresh/%s", request->id),
                    event);
-    deliver(delivery);
+    deliver(answer);
 }
 
 /* The store knows whether the environments are the minion's usual ones (store/usual_pillar.h). */
-static void start_storing(struct delivery *delivery, const struct value *pillar)
+static void start_storing(struct pillar_reply *answer, const struct value *pillar)
 {
-    struct request *request = delivery->request;
+    struct request *request = answer->request;
     struct pillar_request asked = pillar_request_read(request->id, request->load);
     bool is_plain = !asked.override && !asked.ext;
 
@@ -97,14 +97,14 @@ static void start_storing(struct delivery *delivery, const struct value *pillar)
     };
 
     request_report_stage(request, STAGE_LEFT_TASK_QUEUE);
-    store_save_minion_send(request->handler->store, &data, on_data_stored, delivery);
+    store_save_minion_send(request->handler->store, &data, on_data_stored, answer);
     ipc_flush(request->handler->store);
 }
 
 /* The store commits while this handler signs. */
 static void on_compiled(struct request *request, const struct value *pillar, const char *failure)
 {
-    struct delivery *delivery = arena_alloc(request->arena, sizeof *delivery);
+    struct pillar_reply *answer = arena_alloc(request->arena, sizeof *answer);
     bool is_cached =
         request->handler->config->minion_data_cache && !value_truthy(map_get(request->load, "lacks_grains"));
 
@@ -112,12 +112,12 @@ static void on_compiled(struct request *request, const struct value *pillar, con
         request_fail(request, "its pillar: %s", failure);
         return;
     }
-    delivery->request = request;
+    answer->request = request;
     if (is_cached)
-        start_storing(delivery, pillar);
-    delivery->reply = wrap(request, pillar, &delivery->err);
+        start_storing(answer, pillar);
+    answer->reply = wrap(request, pillar, &answer->err);
     if (!is_cached)
-        deliver(delivery);
+        deliver(answer);
 }
 
 /* NULL if there is none, or if the request is for another pillar than the minion's usual one. */

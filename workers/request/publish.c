@@ -17,7 +17,7 @@
 #include "workers/request/table.h"
 #include "workers/request/targeting.h"
 
-/* What a client may add to a job, in its `kwargs`. */
+/* The keys that a client may add to a job, in its `kwargs`. */
 static const char *const passed_on[] = {JOB_MASTER_ABOVE, JOB_EXTRAS, "master_id"};
 
 struct publication {
@@ -61,7 +61,8 @@ static void on_delivered(void *context, const struct value *result, const char *
                       map_cstring(publication->job, "jid"), result ? err.text : failure);
 }
 
-/* The steady clock, so that it also rises from one handler process to the next. A cluster has only the date.
+/*
+ * The steady clock, so that it also rises from one handler process to the next. A cluster has only the date.
  */
 static int64_t next_serial(const struct config *config)
 {

@@ -78,7 +78,7 @@ const char *request_sender(const struct request *request)
 }
 
 /* A local caller may know why; a peer learns only `public_reply`. */
-static void end_badly(struct request *request, const char *why, const char *public_reply)
+static void end_with_error(struct request *request, const char *why, const char *public_reply)
 {
     if (request->is_local)
         ipc_refuse_as(request->routed, request->refusal, why);
@@ -95,7 +95,7 @@ void request_fail(struct request *request, const char *format, ...)
     va_end(arguments);
     log_write(request->routed->is_abandoned ? LEVEL_INFO : LEVEL_ERROR, "Cannot serve a request from %s: %s",
               request_sender(request), why);
-    end_badly(request, why, "the master could not serve the request; its log says why");
+    end_with_error(request, why, "the master could not serve the request; its log says why");
 }
 
 void request_retry(struct request *request, const struct ipc *failed, const char *format, ...)
@@ -142,7 +142,7 @@ void request_refuse(struct request *request, const char *format, ...)
     log_write(request->is_local ? LEVEL_DEBUG : LEVEL_WARNING, "Refused a request from %s: %.500s",
               request_sender(request), why);
     request->handler->refused++;
-    end_badly(request, why, "bad load");
+    end_with_error(request, why, "bad load");
 }
 
 void request_note_presence(struct request *request, const char *id, const struct value *is_brine)

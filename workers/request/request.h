@@ -9,7 +9,7 @@
 #include "transport/rpc/handler.h"
 #include "workers/common/routing.h"
 
-/* What a handler has for all its requests. */
+/* The state that a request handler shares among its requests. */
 struct handler {
     struct worker *worker;
     const struct config *config;
@@ -38,7 +38,10 @@ enum sender {
     SENDER_MINION,     /* signed in, as `id` */
 };
 
-/* End each one exactly once, now or later, with request_answer or its kin. That frees it and its arena. */
+/*
+ * End each request exactly once, now or later, with one of the request_answer, _fail, _refuse or _deny
+ * functions. That frees it and its arena.
+ */
 struct request {
     struct handler *handler;
     struct arena *arena;

@@ -1,4 +1,4 @@
-/* A minion's word on which resources it manages. */
+/* _register_resources: a minion's list of the resources that it manages. */
 #include "store/resources.h"
 #include "common/base/log.h"
 #include "common/config/identity.h"

@@ -1,4 +1,4 @@
-/* What minions report: results, and that they are leaving. */
+/* _return and revoke_auth: a minion's results, and the withdrawal of its own key. */
 #include "workers/request/returns.h"
 
 #include "common/base/log.h"
@@ -47,34 +47,35 @@ struct stored_return {
 
 static void on_announced(void *context)
 {
-    const struct stored_return *stored_return = context;
+    const struct stored_return *stored = context;
 
-    stored_return->done(stored_return->context, value_null(), NULL);
+    stored->done(stored->context, value_null(), NULL);
 }
 
 /*
- * A return that its sender repeats, because the acknowledgement was lost, is not announced again. One that
- * the router repeats may have been stored and not announced.
+ * A return that its sender repeats, because the acknowledgement was lost, is not announced again. A return
+ * that the router repeats may have been stored and not announced.
  */
 static void on_filed(void *context, const struct value *is_first, const char *failure)
 {
-    struct stored_return *stored_return = context;
-    struct event_sender *events = stored_return->request->handler->events;
-    const struct value *load = stored_return->load;
+    struct stored_return *stored = context;
+    struct event_sender *events = stored->request->handler->events;
+    const struct value *load = stored->load;
 
     if (!is_first) {
-        stored_return->done(stored_return->context, NULL, failure);
+        stored->done(stored->context, NULL, failure);
         return;
     }
-    if (value_truthy(is_first) || request_is_repeat(stored_return->request))
+    if (value_truthy(is_first) || request_is_repeat(stored->request))
         event_send(events,
-                   arena_printf(stored_return->request->arena, "salt/job/%s/ret/%s", map_cstring(load, "jid"),
+                   arena_printf(stored->request->arena, "salt/job/%s/ret/%s", map_cstring(load, "jid"),
                                 map_cstring(load, "id")),
                    load);
-    /* The router sends further results only as these are answered, so a slow bus loses none of their events.
+    /*
+     * The router sends further results only as these are answered, so a slow bus loses none of their events.
      */
-    stored_return->bus = (struct event_waiter){on_announced, stored_return};
-    event_sender_await(events, &stored_return->bus);
+    stored->bus = (struct event_waiter){on_announced, stored};
+    event_sender_await(events, &stored->bus);
 }
 
 /* A command asks the first of these whenever a job is slow. */
@@ -102,19 +103,19 @@ struct value *returns_redact_arguments(struct arena *arena, const struct value *
 
 void returns_store(struct request *request, const struct value *load, ipc_done *done, void *context)
 {
-    struct stored_return *stored_return = arena_alloc(request->arena, sizeof *stored_return);
+    struct stored_return *stored = arena_alloc(request->arena, sizeof *stored);
 
     load = returns_redact_arguments(request->arena, load);
-    *stored_return = (struct stored_return){request, load, done, context};
+    *stored = (struct stored_return){request, load, done, context};
     if (request->handler->config->job_cache && !value_is_text(map_get(load, "jid"), "nocache"))
-        ipc_call(request->handler->store, "save_return", load, on_filed, stored_return);
+        ipc_call(request->handler->store, "save_return", load, on_filed, stored);
     else
-        on_filed(stored_return, value_bool(true), NULL);
+        on_filed(stored, value_bool(true), NULL);
 }
 
-void returns_drop(struct request *request, const char *objection)
+void returns_drop(struct request *request, const char *problem)
 {
-    log_error("Dropped a return from %s: %s", request_sender(request), objection);
+    log_error("Dropped a return from %s: %s", request_sender(request), problem);
     request->handler->refused++;
     request_answer(request, value_bool(false));
 }
@@ -129,7 +130,7 @@ static void on_return_stored(void *context, const struct value *stored, const ch
         request_retry(request, request->handler->store, "a return was not stored: %s", failure);
 }
 
-/* Otherwise the request has been ended. */
+/* Gives a resource's return that resource's id. On failure the request has been ended. */
 static bool take_resources_id(struct request *request)
 {
     const struct value *id = map_remove(request->load, "resource_id");
@@ -155,10 +156,10 @@ static bool take_resources_id(struct request *request)
 static void serve_return(struct request *request)
 {
     struct value *load = request->load;
-    const char *objection = returns_check_signature(request);
+    const char *problem = returns_check_signature(request);
 
-    if (objection) {
-        returns_drop(request, objection);
+    if (problem) {
+        returns_drop(request, problem);
         return;
     }
     if (!take_resources_id(request))

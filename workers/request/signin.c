@@ -92,7 +92,7 @@ static void add_wrapped(struct value *answer, const char *name, const struct req
     map_set(answer, name, value_bytes(request->arena, wrapped));
 }
 
-/* It is the same for every minion until the key changes, and half of what a sign-in would cost. */
+/* The signature is the same for every minion until the key changes, and half of what a sign-in would cost. */
 static struct bytes signature_of_aes(struct request *request, const struct secret *aes)
 {
     struct handler *handler = request->handler;

@@ -19,7 +19,7 @@ enum {
 /* What becomes of a child once all who wanted its result have gone. */
 static const enum orphan_policy {
     ORPHAN_KILLED,
-    /* One at a time is finished, or work that outlasts its senders' timeouts would never be done. */
+    /* One orphan at a time is finished, or work that outlasts its senders' timeouts would never be done. */
     ORPHAN_KEPT_IF_ALONE,
     ORPHAN_KEPT, /* it changes something */
 } orphan_policies[SLOW_KINDS] = {

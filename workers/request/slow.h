@@ -26,14 +26,16 @@ typedef struct value *slow_work(const struct request *request, struct arena *are
 typedef void slow_done(struct request *request, const struct value *result, const char *failure);
 
 NEVER_NULL struct slow_queues *slow_queues_new(struct worker *worker);
-/* Their requests fail. */
+/* The waiting requests fail. */
 void slow_queues_free(struct slow_queues *slow);
 
-/* It fails if its sender goes, unless it has started and is of a kind that changes something. */
+/*
+ * The request fails if its sender goes, unless its work has started and is of a kind that changes something.
+ */
 void slow_run(struct request *request, enum slow_kind kind, double timeout, slow_work *work, slow_done *done);
 /*
- * The same, but requests with the same `work` and `key` have one child at a time. Those that came before it
- * started all get its result, and the others get the next one's.
+ * As slow_run, but requests with the same `work` and `key` have one child at a time. Requests that came
+ * before the child started get its result, and later requests get the next child's.
  */
 void slow_share(struct request *request, enum slow_kind kind, struct bytes key, double timeout,
                 slow_work *work, slow_done *done);

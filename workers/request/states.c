@@ -1,4 +1,4 @@
-/* What a minion asks before a state run: the master's settings, and what master_tops gives it. */
+/* _master_opts and _master_tops, which a minion asks for before a state run. */
 #include "fileserver/server.h"
 #include "highstate/tops.h"
 #include "modules/modules.h"

@@ -17,8 +17,10 @@ static struct value *identify_by_token(struct request *request, const struct mas
     return MAP_PICK(request->arena, hello, "id");
 }
 
-/* The publisher gets a key for the connection, and a `grant` to pass on, from which only the minion learns
- * it. */
+/*
+ * The publisher gets a key for the connection, and a `grant` to pass on, from which only the minion learns
+ * it.
+ */
 static struct value *identify_by_session(struct request *request, const struct master_secrets *secrets,
                                          struct error *err)
 {

@@ -53,22 +53,22 @@ void syndic_note_job(const struct request *request, const char *tag, const struc
 
 static void on_filed(void *context, const struct value *stored UNUSED, const char *failure)
 {
-    struct return_batch *return_batch = context;
+    struct return_batch *batch = context;
 
     if (failure)
-        return_batch->failure = arena_copy(return_batch->request->arena, bytes_of(failure));
-    if (--return_batch->unstored)
+        batch->failure = arena_copy(batch->request->arena, bytes_of(failure));
+    if (--batch->unstored)
         return;
-    if (return_batch->failure)
-        request_retry(return_batch->request, return_batch->request->handler->store,
-                      "returns were not stored: %s", return_batch->failure);
+    if (batch->failure)
+        request_retry(batch->request, batch->request->handler->store, "returns were not stored: %s",
+                      batch->failure);
     else
-        request_answer(return_batch->request, NULL);
+        request_answer(batch->request, NULL);
 }
 
-static void file_one(struct return_batch *return_batch, const struct value *job, struct entry result)
+static void file_one(struct return_batch *batch, const struct value *job, struct entry result)
 {
-    struct request *request = return_batch->request;
+    struct request *request = batch->request;
     struct value *load = MAP_PICK(request->arena, job, "jid", "fun", "master_id", "out");
 
     if (!value_cstring(result.key) || !map_get(result.value, "return") ||
@@ -83,40 +83,40 @@ static void file_one(struct return_batch *return_batch, const struct value *job,
                               "user", "metadata"));
     map_set_text(load, "cmd", "_return");
     map_set(load, "id", result.key);
-    return_batch->unstored++;
-    returns_store(request, load, on_filed, return_batch);
+    batch->unstored++;
+    returns_store(request, load, on_filed, batch);
 }
 
 /* {jid, fun, return: {minion: result}} */
-static void file_job(struct return_batch *return_batch, const struct value *job)
+static void file_job(struct return_batch *batch, const struct value *job)
 {
     const struct value *results = map_get(job, "return");
 
     for (size_t i = 0;
          jid_valid(value_content(map_get(job, "jid"))) && value_is(results, VALUE_MAP) && i < results->count;
          i++)
-        file_one(return_batch, job, results->entries[i]);
+        file_one(batch, job, results->entries[i]);
 }
 
 static void serve_syndic_return(struct request *request)
 {
     const struct value *jobs = map_get(request->load, "load");
-    struct return_batch *return_batch = arena_alloc(request->arena, sizeof *return_batch);
-    const char *objection = request->handler->config->order_masters
-                                ? returns_check_signature(request)
-                                : "it is a syndic's, and order_masters is not set";
+    struct return_batch *batch = arena_alloc(request->arena, sizeof *batch);
+    const char *problem = request->handler->config->order_masters
+                              ? returns_check_signature(request)
+                              : "it is a syndic's, and order_masters is not set";
 
-    if (objection) {
-        returns_drop(request, objection);
+    if (problem) {
+        returns_drop(request, problem);
         return;
     }
-    *return_batch = (struct return_batch){request, 1};
+    *batch = (struct return_batch){request, 1};
     syndic_note(request);
     if (!value_is(jobs, VALUE_LIST))
-        file_job(return_batch, request->load);
+        file_job(batch, request->load);
     for (size_t i = 0; value_is(jobs, VALUE_LIST) && i < jobs->count; i++)
-        file_job(return_batch, jobs->items[i]);
-    on_filed(return_batch, value_null(), NULL);
+        file_job(batch, jobs->items[i]);
+    on_filed(batch, value_null(), NULL);
 }
 
 const struct request_kind syndic_requests[] = {

@@ -50,7 +50,7 @@ extern const struct request_kind caller_requests[];
 extern const struct request_kind syndic_requests[];
 extern const struct request_kind resource_requests[];
 
-/* All of those, and then NULL. */
+/* All of the parts, and then NULL. */
 extern const struct request_kind *const request_parts[];
 
 /* The one way to a request's function: it checks the sender and the fields first. */

@@ -83,14 +83,14 @@ static const struct value *resolve(struct targeting *targeting, const struct req
     struct target_source source = {map_cstring(job, "tgt_type"), map_get(job, "tgt"),
                                    map_cstring(job, "delimiter"), config->nodegroups};
     const struct target *target = target_parse(arena, &source, err);
-    const struct value *spelled_out = target ? target_expand_nodegroups(arena, &source, err) : NULL;
+    const struct value *expanded = target ? target_expand_nodegroups(arena, &source, err) : NULL;
     enum unknown_data unknown = config->minion_data_cache ? UNKNOWN_GRAINS_ARE_EMPTY : UNKNOWN_DATA_MATCHES;
 
-    targeting->expected = spelled_out ? minions_matching(arena, config, target, unknown, err) : NULL;
+    targeting->expected = expanded ? minions_matching(arena, config, target, unknown, err) : NULL;
     targeting->resources = targeting->expected ? resources_matching(arena, config, target, err) : NULL;
     if (!targeting->resources)
         return NULL;
-    map_set(job, "tgt", spelled_out);
+    map_set(job, "tgt", expanded);
     if (strcmp(source.type, "nodegroup") == 0)
         map_set_text(job, "tgt_type", "compound");
     targeting->is_by_data = target_needs_data(target);
@@ -135,14 +135,14 @@ static enum acl_result decide(const struct request *request, const struct value 
                        map_get(request->load, "tgt"), err))
         return ACL_REFUSED;
     /* A command asks that while it waits. Another kind of target would tell of grains or pillar. */
-    if (is_by_id && !has_powerful_extras(job) && job_owner_asks_after_job(request, job, touched))
+    if (is_by_id && !has_powerful_extras(job) && job_owner_is_own_find_job(request, job, touched))
         return ACL_ALLOWED_ON_MINIONS;
 
-    enum acl_result acl_result = permit(config, caller, &asked, err);
+    enum acl_result result = permit(config, caller, &asked, err);
     enum acl_result further =
-        acl_result && has_powerful_extras(job) ? acl_decide(config, caller, &shell, err) : acl_result;
+        result && has_powerful_extras(job) ? acl_decide(config, caller, &shell, err) : result;
 
-    return further < acl_result ? further : acl_result;
+    return further < result ? further : result;
 }
 
 static bool is_from_above(const struct request *request)
@@ -165,21 +165,21 @@ bool targeting_resolve(struct targeting *targeting, struct request *request, str
     if (is_from_above(request) && !touched->count && !targeting->syndics)
         return true;
 
-    enum acl_result acl_result = decide(request, job, touched, !targeting->is_by_data, &err);
+    enum acl_result result = decide(request, job, touched, !targeting->is_by_data, &err);
 
     /* The target must reach the syndics as it is, and a minion here might match it by newer grains. */
-    if (acl_result == ACL_ALLOWED_ON_MINIONS && targeting->syndics && targeting->is_by_data) {
+    if (result == ACL_ALLOWED_ON_MINIONS && targeting->syndics && targeting->is_by_data) {
         refusal_format(&err, REFUSAL_NOT_AUTHORIZED,
                        "under order_masters, a rule for some minions allows only targets by id");
-        acl_result = ACL_REFUSED;
+        result = ACL_REFUSED;
     }
-    if (acl_result == ACL_REFUSED) {
+    if (result == ACL_REFUSED) {
         request_deny(request, err.code, err.text);
         return false;
     }
     if (value_is_text(map_get(request->load, "cmd"), "publish"))
         job_owner_mark(request, job, targeting->expected);
-    targeting->only = acl_result == ACL_ALLOWED_ON_MINIONS && !targeting->syndics ? touched : NULL;
+    targeting->only = result == ACL_ALLOWED_ON_MINIONS && !targeting->syndics ? touched : NULL;
     return true;
 }
 

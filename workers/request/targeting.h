@@ -1,4 +1,6 @@
-/* Whom a job is for, and whether its caller may send it to them. */
+/*
+ * Resolving a job's target to minions (Salt's CkMinions), and checking that the caller may publish to them.
+ */
 #pragma once
 
 #include "transport/rpc/publisher.h"
@@ -17,7 +19,7 @@ struct targeting {
         *only; /* if the caller's rules name minions: the ids to publish in place of the target */
 };
 
-/* Spells out the job's node groups too. On failure the request has been ended. */
+/* Also expands the job's nodegroups. On failure the request has been ended. */
 bool targeting_resolve(struct targeting *targeting, struct request *request, struct value *job);
 
 /*
@@ -27,7 +29,8 @@ bool targeting_resolve(struct targeting *targeting, struct request *request, str
 struct value *targeting_restriction(const struct targeting *targeting, const struct request *request,
                                     const struct value *job);
 
-/* Adds to `reply` what the publisher's {absent, awaited} of the recipients means for those who are expected.
+/*
+ * Adds `absent`, `awaited`, `sought` and `syndics` to `reply`, from the publisher's report on the recipients.
  */
 void targeting_report(const struct targeting *targeting, const struct publisher_publish_reply *delivery,
                       struct value *reply);

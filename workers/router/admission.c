@@ -12,7 +12,10 @@
 enum {
     /* What a request costs besides its own bytes. */
     REQUEST_OVERHEAD = 2048,
-    /* An announcement costs a stranger nothing, so it gets room for more only once it has sent this much. */
+    /*
+     * Announcing a size costs an unidentified peer nothing, so it gets room for more only once it has sent
+     * this much.
+     */
     FIRST_FOR_UNIDENTIFIED = 1 << 20,
     /* While others wait, room is kept for a message that would be whole within this many checks. */
     PACE_CHECKS = 16,
@@ -20,7 +23,9 @@ enum {
 
 static const double PACE_SECONDS = 1;
 
-/* Each has its own line, so that grains do not wait behind a thousand results, nor minions behind strangers.
+/*
+ * Each pool has its own queue, so that grains do not wait behind a thousand results, nor minions behind
+ * unidentified peers.
  */
 enum pool_kind {
     POOL_SMALL,
@@ -33,7 +38,7 @@ enum pool_kind {
     POOL_KINDS,
 };
 
-/* Brine's minion waits. Salt's soon tries again, as a stranger on a new connection, and then gives up. */
+/* Brine's minion waits. Salt's soon tries again, unidentified on a new connection, and then gives up. */
 static const double shares[POOL_KINDS] = {
     [POOL_SMALL] = 1 / 16.0,      [POOL_MEDIUM] = 1 / 16.0,      [POOL_MEDIUM_UNIDENTIFIED] = 1 / 16.0,
     [POOL_LARGE_SALT] = 7 / 16.0, [POOL_LARGE_BRINE] = 2 / 16.0, [POOL_LARGE_UNIDENTIFIED] = 4 / 16.0,
@@ -92,14 +97,14 @@ static void leave_state(struct claim *claim)
     claim->state = CLAIM_NONE;
 }
 
-/* One that needs more than it was granted keeps its place. */
-static void join_line(struct pool *pool, struct claim *claim)
+/* A claim that needs more than it was granted keeps its place. */
+static void join_queue(struct pool *pool, struct claim *claim)
 {
     struct claim *last = TAILQ_LAST(&pool->waiting, claims);
     struct claim *later =
-        last && last->in_line_since > claim->in_line_since ? TAILQ_FIRST(&pool->waiting) : NULL;
+        last && last->queued_since > claim->queued_since ? TAILQ_FIRST(&pool->waiting) : NULL;
 
-    while (later && later->in_line_since <= claim->in_line_since)
+    while (later && later->queued_since <= claim->queued_since)
         later = TAILQ_NEXT(later, link);
     if (later)
         TAILQ_INSERT_BEFORE(later, claim, link);
@@ -118,7 +123,7 @@ static void set_state(struct claim *claim, enum claim_state state, struct charge
     if (state == CLAIM_GRANTED)
         TAILQ_INSERT_TAIL(&charge.pool->granted, claim, link);
     else if (state == CLAIM_WAITING)
-        join_line(charge.pool, claim);
+        join_queue(charge.pool, claim);
 }
 
 /* If no room can come back, as for a message that is larger than its pool, they go one at a time. */
@@ -188,9 +193,9 @@ void admission_claim(struct admission *admission, struct claim *claim, struct se
     if (!sender.is_proved && received < FIRST_FOR_UNIDENTIFIED && !sender.is_brine)
         claim->size = MIN(claim->size, FIRST_FOR_UNIDENTIFIED);
     if (!former || is_slow)
-        claim->in_line_since = clock_steady();
+        claim->queued_since = clock_steady();
     if (!former)
-        claim->arrived = claim->in_line_since;
+        claim->arrived = claim->queued_since;
 
     struct pool *pool = pool_for(admission, sender, claim->size);
 
@@ -256,9 +261,9 @@ double admission_oldest(const struct admission *admission)
 
     for (const struct pool *pool = admission->pools; pool < admission->pools + POOL_KINDS; pool++) {
         if (!TAILQ_EMPTY(&pool->waiting))
-            oldest = fmin(oldest, TAILQ_FIRST(&pool->waiting)->in_line_since);
+            oldest = fmin(oldest, TAILQ_FIRST(&pool->waiting)->queued_since);
         TAILQ_FOREACH(claim, &pool->granted, link)
-            oldest = fmin(oldest, claim->in_line_since);
+            oldest = fmin(oldest, claim->queued_since);
     }
     return oldest;
 }

@@ -21,7 +21,7 @@ enum claim_state {
     CLAIM_NONE,
     CLAIM_WAITING,
     CLAIM_GRANTED,
-    CLAIM_SLOW, /* its sender took too long to keep room for, and joins the line again once it sends more */
+    CLAIM_SLOW, /* its sender took too long to keep room for, and joins the queue again once it sends more */
 };
 
 /* The room for the message that is arriving on a connection. Start it as {changed, owner}. */
@@ -32,21 +32,21 @@ struct claim {
     enum claim_state state;
     size_t size;
     double arrived; /* by clock_steady */
-    double in_line_since;
+    double queued_since;
     size_t received;
     size_t due; /* what it must have received by the next check of its pace */
     struct charge charge;
     TAILQ_ENTRY(claim) link;
 };
 
-/* What decides a sender's pool. */
+/* The facts that decide a sender's pool. */
 struct sender_facts {
     bool is_proved;
     bool is_brine;
 };
 
 NEVER_NULL struct admission *admission_new(struct worker *worker);
-/* Its claims and charges must have ended. */
+/* All claims and charges must have ended. */
 void admission_free(struct admission *admission);
 
 /* Call it as a message arrives, with the least size that it can have. It may be granted within the call. */
@@ -64,7 +64,8 @@ void admission_cancel(struct claim *claim);
 void admission_set_aside(struct charge *charge);
 void admission_release(struct charge *charge);
 
-/* A small request is read without room, so its pool can pass its share, and even all of request_queue_bytes.
+/*
+ * A small request is read without room, so its pool can pass its share, and even all of request_queue_bytes.
  */
 bool admission_is_over(const struct charge *charge);
 bool admission_is_far_over(const struct charge *charge);

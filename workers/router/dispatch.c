@@ -26,7 +26,7 @@ enum {
 static const double FIRST_DELAY = 0.05;
 static const double LONGEST_DELAY = 10;
 static const double LONGEST_RETRYING = 600;
-/* Of request_queue_bytes, for replies that their peers have not taken yet. */
+/* The share of request_queue_bytes for replies that their peers have not taken yet. */
 static const double SHARE_OF_REPLIES = 0.5;
 
 /* A handler's place, kept while one process follows another. */
@@ -176,16 +176,16 @@ static void tell_of_change(const struct routed_request *routed)
         routed->changed(routed->context);
 }
 
-static void on_progress(void *context, const struct value *news)
+static void on_progress(void *context, const struct value *report)
 {
     struct routed_request *routed = context;
 
-    if (value_is(news, VALUE_TEXT)) {
-        routed->body.jid = arena_copy(routed->arena, news->text);
-    } else if (value_whole(news, 0) == STAGE_UNREPEATABLE) {
+    if (value_is(report, VALUE_TEXT)) {
+        routed->body.jid = arena_copy(routed->arena, report->text);
+    } else if (value_whole(report, 0) == STAGE_UNREPEATABLE) {
         routed->is_unrepeatable = true;
     } else {
-        routed->stage = (enum request_stage)value_whole(news, 0);
+        routed->stage = (enum request_stage)value_whole(report, 0);
         tell_of_change(routed);
         if (routed->lane != LANE_MEDIUM && routed->lane != LANE_LARGE)
             return;

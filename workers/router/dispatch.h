@@ -7,14 +7,14 @@
 #include "transport/rpc/handler.h"
 #include "workers/common/routing.h"
 
-/* In the order in which they are served. */
+/* The router's queues of requests, in the order in which they are served. */
 enum lane {
     LANE_GENERAL,     /* the least busy handler */
     LANE_PUBLISH,     /* always the same handler, so that jobs go out in the order of their serials */
     LANE_SIGN_IN,     /* has a handler to itself, and the help of any that is idle */
     LANE_MEDIUM,      /* a megabyte at a time, so that a small request finds little ahead of it */
     LANE_LARGE,       /* a few megabytes at a time, since a handler and the store make several copies */
-    LANE_PILLAR,      /* a handler has had enough of them. Here they take a tenth of the memory */
+    LANE_PILLAR,      /* a handler has deferred it. Here a request takes a tenth of the memory */
     LANE_LARGE_REPLY, /* its reply found no room, and is made again when there is some */
     LANE_COUNT,
 };
@@ -63,9 +63,9 @@ struct routed_request {
 enum lane lane_for(struct bytes cmd, size_t size);
 
 NEVER_NULL struct dispatcher *dispatcher_new(struct worker *worker);
-/* Requests are dropped from now on without a word, since their senders are about to be cut off. */
+/* Requests are dropped from now on without a warning, since their senders are about to be cut off. */
 void dispatcher_stop(struct dispatcher *dispatcher);
-/* Its requests fail. */
+/* The open requests fail. */
 void dispatcher_free(struct dispatcher *dispatcher);
 void dispatcher_submit(struct dispatcher *dispatcher, struct routed_request *routed);
 /* The replies that have not been written to their peers had `before` bytes, and now have `after`. */
@@ -74,9 +74,9 @@ void dispatcher_count_unsent(struct dispatcher *dispatcher, size_t before, size_
 double dispatcher_oldest(const struct dispatcher *dispatcher);
 
 /*
- * Its sender has gone, so the handler skips work that only makes an answer. Unless it `may_be_result`, no
- * handler is given it from now on, and it may end within this call.
+ * The request's sender has gone, so the handler skips work that only makes an answer. Unless it
+ * `may_be_result`, no handler is given it from now on, and it may end within this call.
  */
 void routed_request_abandon(struct routed_request *routed, bool may_be_result);
-/* It is in a handler's lane, or has failed again and again. */
+/* Whether the request is in a handler's task queue, is deferred, or has failed again and again. */
 bool routed_request_is_slow(const struct routed_request *routed);

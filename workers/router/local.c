@@ -37,7 +37,7 @@ static void serve_backlog(const struct local_requests *local, struct ipc_request
     ipc_reply(request, answer);
 }
 
-/* They need no room: each caller has one open, or a bound of its own. */
+/* Local requests need no room: each caller has one open, or a bound of its own. */
 static void serve_request(void *owner, struct ipc_request *request)
 {
     const struct local_requests *local = owner;

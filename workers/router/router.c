@@ -1,4 +1,6 @@
-/* The request port. It frames and forwards, and understands of a request only which lane it belongs in. */
+/*
+ * The `router` worker: the request port. It frames and forwards, and understands of a request only its lane.
+ */
 #include <stdlib.h>
 
 #include "common/base/clock.h"
@@ -25,7 +27,7 @@ enum {
     NEGLIGIBLE_BYTES = 8192,
 };
 
-TAILQ_HEAD(peers, peer);
+TAILQ_HEAD(peers, router_peer);
 
 struct router {
     struct worker *worker;
@@ -37,7 +39,7 @@ struct router {
     size_t connections;
     size_t unidentified_count;
     size_t unidentified_bytes; /* of their unfinished messages */
-    size_t shed;
+    size_t unidentified_dropped;
     struct throttle *sign_ins;
     size_t throttled;
     size_t cut_short;
@@ -45,12 +47,12 @@ struct router {
     double next_warning;
 };
 
-struct peer {
-    TAILQ_ENTRY(peer) link;
+struct router_peer {
+    TAILQ_ENTRY(router_peer) link;
     struct peers *list;
     struct router *router;
     struct wire *wire;
-    LIST_HEAD(, forwarded) open;
+    LIST_HEAD(, peer_request) open;
     size_t open_count;
     size_t unfinished; /* its share of unidentified_bytes */
     size_t unsent;     /* as the dispatcher has counted it */
@@ -60,18 +62,18 @@ struct peer {
     struct flow flow;
 };
 
-struct forwarded {
+struct peer_request {
     struct routed_request routed;
-    LIST_ENTRY(forwarded) link;
+    LIST_ENTRY(peer_request) link;
     struct arena *arena;
-    struct peer *peer; /* NULL once it has gone */
+    struct router_peer *peer; /* NULL once it has gone */
     struct bytes route;
     struct charge charge;
     bool is_sealed;
 };
 
 /* A flood must not fill the log as well. */
-static void warn(const struct peer *peer, const char *what)
+static void warn(const struct router_peer *peer, const char *what)
 {
     double now = clock_steady();
 
@@ -81,45 +83,45 @@ static void warn(const struct peer *peer, const char *what)
     log_warning("Turned away %s: %s", wire_peer_address(peer->wire), what);
 }
 
-static void hold_unfinished(struct peer *peer, size_t bytes)
+static void hold_unfinished(struct router_peer *peer, size_t bytes)
 {
     peer->router->unidentified_bytes += bytes - peer->unfinished;
     peer->unfinished = bytes;
 }
 
-static bool is_unidentified(const struct peer *peer)
+static bool is_unidentified(const struct router_peer *peer)
 {
     return peer->list == &peer->router->unidentified;
 }
 
-static void peer_leave_list(struct peer *peer)
+static void peer_leave_list(struct router_peer *peer)
 {
     hold_unfinished(peer, 0);
     peer->router->unidentified_count -= is_unidentified(peer);
     TAILQ_REMOVE(peer->list, peer, link);
 }
 
-static struct sender_facts facts_of(const struct peer *peer)
+static struct sender_facts facts_of(const struct router_peer *peer)
 {
     return (struct sender_facts){!is_unidentified(peer), peer->challenge.is_set};
 }
 
-static void count_unsent(struct peer *peer, size_t unsent)
+static void count_unsent(struct router_peer *peer, size_t unsent)
 {
     dispatcher_count_unsent(peer->router->dispatcher, peer->unsent, unsent);
     peer->unsent = unsent;
 }
 
 /* Salt's minion closes its connection after a few seconds, and the router may then have the only copy. */
-static bool may_be_result(const struct forwarded *request)
+static bool may_be_result(const struct peer_request *request)
 {
     return request->is_sealed && !admission_is_far_over(&request->charge);
 }
 
-static void peer_free(struct peer *peer)
+static void peer_free(struct router_peer *peer)
 {
-    struct forwarded *request;
-    struct forwarded *next;
+    struct peer_request *request;
+    struct peer_request *next;
 
     LIST_FOREACH_SAFE(request, &peer->open, link, next) {
         request->peer = NULL;
@@ -135,13 +137,13 @@ static void peer_free(struct peer *peer)
 }
 
 /* The tcp transport lets a peer send a request before the last is answered. */
-static bool must_await_answer(const struct peer *peer)
+static bool must_await_answer(const struct router_peer *peer)
 {
     return peer->is_ahead || peer->open_count >= MOST_OPEN_PER_PEER ||
            (peer->open_count > 1 && admission_is_over(&LIST_FIRST(&peer->open)->charge));
 }
 
-static void limit_reading(struct peer *peer)
+static void limit_reading(struct router_peer *peer)
 {
     bool is_paused = peer->claim.state == CLAIM_NONE && must_await_answer(peer);
 
@@ -151,14 +153,14 @@ static void limit_reading(struct peer *peer)
 /* A Brine minion has one request open on a connection. */
 static bool is_waiting(void *owner)
 {
-    const struct peer *peer = owner;
-    const struct forwarded *request = LIST_FIRST(&peer->open);
+    const struct router_peer *peer = owner;
+    const struct peer_request *request = LIST_FIRST(&peer->open);
 
     return request ? request->routed.stage != STAGE_TASK_RUNS && !request->routed.is_unrepeatable
                    : peer->claim.state == CLAIM_WAITING;
 }
 
-static void check_held_soon(struct peer *peer)
+static void check_held_soon(struct router_peer *peer)
 {
     if (peer->challenge.is_set)
         flow_check_soon(&peer->flow);
@@ -166,16 +168,16 @@ static void check_held_soon(struct peer *peer)
 
 static void on_claim_changed(void *owner)
 {
-    struct peer *peer = owner;
+    struct router_peer *peer = owner;
 
     limit_reading(peer);
     flow_answer(&peer->flow, true);
     check_held_soon(peer);
 }
 
-static void on_routed_request_changed(void *context)
+static void on_request_changed(void *context)
 {
-    struct forwarded *request = context;
+    struct peer_request *request = context;
 
     if (routed_request_is_slow(&request->routed))
         admission_set_aside(&request->charge);
@@ -183,7 +185,7 @@ static void on_routed_request_changed(void *context)
         check_held_soon(request->peer);
 }
 
-static void peer_move(struct peer *peer, struct peers *list)
+static void peer_move(struct router_peer *peer, struct peers *list)
 {
     if (peer->list)
         peer_leave_list(peer);
@@ -192,13 +194,13 @@ static void peer_move(struct peer *peer, struct peers *list)
     peer->router->unidentified_count += is_unidentified(peer);
 }
 
-static void reply_to(struct peer *peer, struct bytes route, struct bytes reply)
+static void reply_to(struct router_peer *peer, struct bytes route, struct bytes reply)
 {
     if (stream_queued(wire_stream(peer->wire)) > MSGPACK_MAX_MESSAGE)
         stream_abort(wire_stream(peer->wire), "it does not read its replies");
     else
         wire_send(peer->wire, route, reply);
-    /* A stranger's are left out, or any host could keep files from the minions. */
+    /* An unidentified peer's replies are not counted, or any host could keep files from the minions. */
     if (!is_unidentified(peer))
         count_unsent(peer, stream_queued(wire_stream(peer->wire)));
 }
@@ -206,8 +208,8 @@ static void reply_to(struct peer *peer, struct bytes route, struct bytes reply)
 /* Every request gets one reply. To a minion, one that is not sealed is a failure. */
 static void on_handled(void *context, const struct handler_reply *reply, const char *failure)
 {
-    struct forwarded *request = context;
-    struct peer *peer = request->peer;
+    struct peer_request *request = context;
+    struct router_peer *peer = request->peer;
 
     if (peer) {
         if (reply && reply->from_minion)
@@ -224,7 +226,7 @@ static void on_handled(void *context, const struct handler_reply *reply, const c
     arena_free(request->arena);
 }
 
-/* Of a request in clear. */
+/* The `cmd` of a request in clear; empty for a sealed request. */
 static struct bytes command_in(struct bytes load)
 {
     struct bytes field;
@@ -232,9 +234,10 @@ static struct bytes command_in(struct bytes load)
     return msgpack_field(load, "cmd", &field) && msgpack_content(field, &field) ? field : BYTES("");
 }
 
-/* A Brine minion gets a challenge ahead of the answer to its sign-in, or on a further connection to a ping.
+/*
+ * A Brine minion gets a challenge ahead of the answer to its sign-in, or on a further connection to a ping.
  */
-static void offer_challenge(struct peer *peer)
+static void offer_challenge(struct router_peer *peer)
 {
     struct arena *arena = arena_new();
     struct value *note = challenge_renew(&peer->challenge, arena);
@@ -245,7 +248,7 @@ static void offer_challenge(struct peer *peer)
     arena_free(arena);
 }
 
-static bool is_within_rate(const struct peer *peer)
+static bool is_within_rate(const struct router_peer *peer)
 {
     struct router *router = peer->router;
 
@@ -257,10 +260,10 @@ static bool is_within_rate(const struct peer *peer)
     return false;
 }
 
-static void forward(struct peer *peer, struct bytes route, struct bytes message, struct bytes load)
+static void forward(struct router_peer *peer, struct bytes route, struct bytes message, struct bytes load)
 {
     struct arena *arena = arena_new();
-    struct forwarded *request = arena_alloc(arena, sizeof *request);
+    struct peer_request *request = arena_alloc(arena, sizeof *request);
     double arrived = peer->claim.state == CLAIM_NONE ? clock_steady() : peer->claim.arrived;
     struct bytes sealed;
     bool is_sealed = msgpack_content(load, &sealed);
@@ -269,7 +272,7 @@ static void forward(struct peer *peer, struct bytes route, struct bytes message,
                                    .arrived = arrived,
                                    .challenge = is_sealed ? challenge_next(&peer->challenge, arena) : NULL};
 
-    *request = (struct forwarded){.arena = arena, .peer = peer, .is_sealed = is_sealed};
+    *request = (struct peer_request){.arena = arena, .peer = peer, .is_sealed = is_sealed};
     request->route = (struct bytes){arena_copy(arena, route), route.len};
     request->charge = admission_charge(peer->router->admission, &peer->claim, facts_of(peer), message.len);
     request->routed = (struct routed_request){.lane = lane_for(command_in(load), message.len),
@@ -279,7 +282,7 @@ static void forward(struct peer *peer, struct bytes route, struct bytes message,
                                               .arrived = arrived,
                                               .sender_gives_up = is_sealed && !peer->challenge.is_set,
                                               .done = on_handled,
-                                              .changed = on_routed_request_changed,
+                                              .changed = on_request_changed,
                                               .context = request};
     LIST_INSERT_HEAD(&peer->open, request, link);
     peer->open_count++;
@@ -293,7 +296,7 @@ static void forward(struct peer *peer, struct bytes route, struct bytes message,
 
 static void on_message(void *owner, struct bytes route, struct bytes message)
 {
-    struct peer *peer = owner;
+    struct router_peer *peer = owner;
     struct bytes load = {0};
     struct bytes field;
     bool wants_challenge = msgpack_field(message, "load", &load) && msgpack_field(load, "brine", &field);
@@ -302,7 +305,9 @@ static void on_message(void *owner, struct bytes route, struct bytes message)
     peer->is_ahead = stream_queued(wire_stream(peer->wire)) > ROUTING_LARGE;
     if (wants_challenge)
         offer_challenge(peer);
-    /* That is all its ping is for, and the request behind it can be held only once it has been sent. */
+    /*
+     * The ping is only for the challenge, and the request behind it can be held only once it has been sent.
+     */
     if (wants_challenge && peer->claim.state == CLAIM_NONE && bytes_is(command_in(load), "ping"))
         reply_to(peer, route, PACKED_TRUE);
     else
@@ -312,7 +317,7 @@ static void on_message(void *owner, struct bytes route, struct bytes message)
 
 static void on_drained(void *owner)
 {
-    struct peer *peer = owner;
+    struct router_peer *peer = owner;
 
     count_unsent(peer, 0);
     peer->is_ahead = false;
@@ -321,7 +326,7 @@ static void on_drained(void *owner)
 
 static void on_note(void *owner, const struct value *note)
 {
-    struct peer *peer = owner;
+    struct router_peer *peer = owner;
     int64_t size = value_whole(map_get(note, FLOW_ROOM), 0);
 
     if (size <= ROUTING_SMALL || peer->claim.state != CLAIM_NONE || !peer->challenge.is_set)
@@ -336,10 +341,13 @@ static void on_note(void *owner, const struct value *note)
     admission_claim(peer->router->admission, &peer->claim, facts_of(peer), 0, (size_t)size);
 }
 
-/* Salt's minion may send a large result on a new connection, so no stranger can be held to a small size. */
+/*
+ * Salt's minion may send a large result on a new connection, so no unidentified peer can be held to a small
+ * size.
+ */
 static void on_receiving(void *owner, size_t received, size_t size)
 {
-    struct peer *peer = owner;
+    struct router_peer *peer = owner;
     struct router *router = peer->router;
 
     admission_claim(router->admission, &peer->claim, facts_of(peer), received, size);
@@ -355,7 +363,7 @@ static void on_receiving(void *owner, size_t received, size_t size)
     }
 }
 
-static void count_cut_short(const struct peer *peer)
+static void count_cut_short(const struct router_peer *peer)
 {
     peer->router->cut_short++;
     if (log_limit_allows(&peer->router->last_cut_short))
@@ -366,7 +374,7 @@ static void count_cut_short(const struct peer *peer)
 
 static void on_closed(void *owner, const char *why)
 {
-    struct peer *peer = owner;
+    struct router_peer *peer = owner;
 
     if (wire_was_refused(peer->wire))
         warn(peer, why);
@@ -377,13 +385,13 @@ static void on_closed(void *owner, const char *why)
     peer_free(peer);
 }
 
-static bool shed_unidentified(void *owner)
+static bool drop_unidentified(void *owner)
 {
     struct router *router = owner;
 
     if (TAILQ_EMPTY(&router->unidentified))
         return false;
-    router->shed++;
+    router->unidentified_dropped++;
     peer_free(TAILQ_FIRST(&router->unidentified));
     return true;
 }
@@ -396,7 +404,7 @@ static void on_accepted(void *owner, int fd)
                                               .receiving = on_receiving,
                                               .drained = on_drained};
     struct router *router = owner;
-    struct peer *peer = xcalloc(1, sizeof *peer);
+    struct router_peer *peer = xcalloc(1, sizeof *peer);
 
     peer->router = router;
     peer->wire = wire_accept(router->worker->loop, fd, WIRE_ROUTER, router->worker->config, &events, peer);
@@ -407,14 +415,14 @@ static void on_accepted(void *owner, int fd)
     router->connections++;
     if (router->unidentified_count > router->worker->config->max_unproved_connections) {
         warn(TAILQ_FIRST(&router->unidentified), "it was the oldest of more than max_unproved_connections");
-        shed_unidentified(router);
+        drop_unidentified(router);
     }
 }
 
 static void free_peers(struct peers *peers)
 {
-    struct peer *peer;
-    struct peer *next;
+    struct router_peer *peer;
+    struct router_peer *next;
 
     TAILQ_FOREACH_SAFE(peer, peers, link, next)
         peer_free(peer);
@@ -422,7 +430,7 @@ static void free_peers(struct peers *peers)
 
 bool router_main(struct worker *self, struct error *err)
 {
-    static const struct listener_events events = {on_accepted, shed_unidentified};
+    static const struct listener_events events = {on_accepted, drop_unidentified};
     struct router router = {self, .sign_ins = xcalloc(1, sizeof(struct throttle))};
 
     TAILQ_INIT(&router.unidentified);
@@ -431,7 +439,7 @@ bool router_main(struct worker *self, struct error *err)
     router.dispatcher = dispatcher_new(self);
     router.admission = admission_new(self);
     worker_report_total(self, "unfinished_dropped", &router.cut_short);
-    worker_report_total(self, "strangers_dropped", &router.shed);
+    worker_report_total(self, "strangers_dropped", &router.unidentified_dropped);
     worker_report_total(self, "sign_ins_throttled", &router.throttled);
     listener_start(&router.listener, self->loop, worker_socket(self, ENDPOINT_RET_PORT), &events, &router);
 

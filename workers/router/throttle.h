@@ -1,4 +1,4 @@
-/* How often each address may do something. Its size is fixed, so a few addresses share their allowance. */
+/* A rate limit for each address. The table's size is fixed, so a few addresses share their allowance. */
 #pragma once
 
 #include <stdbool.h>

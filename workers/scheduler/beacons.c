@@ -32,7 +32,7 @@ struct beacon {
     struct arena *memory_arena;
     const struct value *memory;
     struct timer round;
-    ev_io news;
+    ev_io readable;
     struct task *task;
     bool failing;
 };
@@ -75,17 +75,17 @@ static void address_events(const struct beacon *beacon, struct value *events)
 }
 
 /* Gives {events}. During a state run a beacon still polls, so that those changes are passed over. */
-static struct value *findings_of(const struct beacon *beacon, struct value *events)
+static struct value *report_of(const struct beacon *beacon, struct value *events)
 {
     struct arena *arena = events->arena;
-    struct value *findings = value_map(arena);
+    struct value *report = value_map(arena);
 
     if (events->count && beacon->setup.yields_to_states &&
         a_state_runs(arena, beacon->beacons->worker->config))
         events = value_list(arena);
     address_events(beacon, events);
-    map_set(findings, "events", events);
-    return findings;
+    map_set(report, "events", events);
+    return report;
 }
 
 /* Gives {events, memory, settled}. */
@@ -106,47 +106,47 @@ static struct value *poll(void *context, struct arena *arena, struct error *err)
     if (!setup->type->poll(&poll))
         return NULL;
 
-    struct value *findings = findings_of(beacon, poll.events);
+    struct value *report = report_of(beacon, poll.events);
 
-    map_set(findings, "memory", poll.memory);
-    map_set(findings, "settled", value_bool(poll.awaits_descriptor));
-    return findings;
+    map_set(report, "memory", poll.memory);
+    map_set(report, "settled", value_bool(poll.awaits_descriptor));
+    return report;
 }
 
 static void stop(struct beacon *beacon)
 {
     timer_stop(&beacon->round);
-    ev_io_stop(beacon->round.loop, &beacon->news);
+    ev_io_stop(beacon->round.loop, &beacon->readable);
     task_cancel(beacon->task);
     beacon->task = NULL;
 }
 
-static void on_looked(void *context, const struct value *findings, const char *failure)
+static void on_polled(void *context, const struct value *report, const char *failure)
 {
     struct beacon *beacon = context;
 
     beacon->task = NULL;
-    if (!findings && !beacon->failing)
+    if (!report && !beacon->failing)
         log_error("The beacon %s fails: %s", beacon->name, failure);
-    beacon->failing = !findings;
-    if (!findings)
+    beacon->failing = !report;
+    if (!report)
         return;
-    if (map_get(findings, "memory")) {
+    if (map_get(report, "memory")) {
         arena_reset(beacon->memory_arena);
-        beacon->memory = value_copy(beacon->memory_arena, map_get(findings, "memory"));
+        beacon->memory = value_copy(beacon->memory_arena, map_get(report, "memory"));
     }
-    outbox_add(beacon->beacons->outbox, map_get(findings, "events"));
-    if (value_truthy(map_get(findings, "settled")) && ev_is_active(&beacon->news))
+    outbox_add(beacon->beacons->outbox, map_get(report, "events"));
+    if (value_truthy(map_get(report, "settled")) && ev_is_active(&beacon->readable))
         timer_stop(&beacon->round);
     if (beacon->setup.runs_once)
         stop(beacon);
 }
 
-static void on_python_looked(void *context, const struct value *events, const char *failure)
+static void on_python_polled(void *context, const struct value *events, const char *failure)
 {
     struct arena *arena = arena_new();
 
-    on_looked(context, events ? findings_of(context, value_copy(arena, events)) : NULL, failure);
+    on_polled(context, events ? report_of(context, value_copy(arena, events)) : NULL, failure);
     arena_free(arena);
 }
 
@@ -161,20 +161,20 @@ static void on_due(void *owner)
     }
     if (beacon->setup.type->may_block) {
         if (!beacon->task)
-            beacon->task = task_start(beacon->round.loop, LONGEST_POLL, poll, on_looked, beacon);
+            beacon->task = task_start(beacon->round.loop, LONGEST_POLL, poll, on_polled, beacon);
         return;
     }
 
     struct arena *arena = arena_new();
     struct error err;
 
-    on_looked(beacon, poll(beacon, arena, &err), err.text);
+    on_polled(beacon, poll(beacon, arena, &err), err.text);
     arena_free(arena);
 }
 
-static void on_news(struct ev_loop *loop UNUSED, ev_io *news, int events UNUSED)
+static void on_readable(struct ev_loop *loop UNUSED, ev_io *readable, int events UNUSED)
 {
-    on_due(news->data);
+    on_due(readable->data);
 }
 
 static void start_in_python(struct beacon *beacon)
@@ -184,10 +184,10 @@ static void start_in_python(struct beacon *beacon)
     map_set_text(question, "module", beacon->setup.module);
     map_set_text(question, "name", beacon->name);
     map_set(question, "entry", beacon->entry);
-    beacon->custom = custom_beacon_new(beacon->beacons->worker, question, on_python_looked, beacon);
+    beacon->custom = custom_beacon_new(beacon->beacons->worker, question, on_python_polled, beacon);
 }
 
-/* With an interval, news waits for it, unless its time decides whether it counts. */
+/* With an interval, a readable descriptor waits for it, unless a change's time decides whether it counts. */
 static bool start(struct beacon *beacon, struct error *err)
 {
     const struct beacon_setup *setup = &beacon->setup;
@@ -200,15 +200,15 @@ static bool start(struct beacon *beacon, struct error *err)
         if (!beacon->state)
             return false;
     }
-    ev_io_init(&beacon->news, on_news, fd, EV_READ);
-    beacon->news.data = beacon;
+    ev_io_init(&beacon->readable, on_readable, fd, EV_READ);
+    beacon->readable.data = beacon;
     if (fd != -1 && (setup->interval == 0 || setup->yields_to_states))
-        ev_io_start(beacon->round.loop, &beacon->news);
+        ev_io_start(beacon->round.loop, &beacon->readable);
     on_due(beacon);
     return true;
 }
 
-/* It changes when a Python file that could be this beacon's comes, goes or is edited. */
+/* A fingerprint that changes when a Python file that could be this beacon's comes, goes or is edited. */
 static struct value *code_of(const struct beacon *beacon, struct arena *arena)
 {
     struct value *files = module_dirs_files(arena, beacon->beacons->worker->config, CUSTOM_BEACONS, ".py");

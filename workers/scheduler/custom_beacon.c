@@ -8,7 +8,7 @@
 struct custom_beacon {
     struct worker *worker;
     const struct value *question;
-    task_done *looked;
+    task_done *polled;
     void *context;
 
     struct grains_pillar_copy *copy;
@@ -32,10 +32,10 @@ static void on_answer(void *context, const struct value *events, const char *fai
     if (!beacon->asked_at)
         return;
     beacon->asked_at = 0;
-    beacon->looked(beacon->context, events, failure);
+    beacon->polled(beacon->context, events, failure);
 }
 
-static void dismiss(struct custom_beacon *beacon)
+static void stop_python(struct custom_beacon *beacon)
 {
     beacon->asked_at = 0;
     python_child_free(beacon->python_child);
@@ -50,7 +50,7 @@ static void ask(struct custom_beacon *beacon)
     if (!beacon->python_child)
         beacon->python_child = python_child_new(beacon->worker, beacon->copy, on_ended, beacon, &err);
     if (!beacon->python_child) {
-        beacon->looked(beacon->context, NULL, err.text);
+        beacon->polled(beacon->context, NULL, err.text);
         return;
     }
     beacon->asked_at = clock_steady();
@@ -64,7 +64,7 @@ void custom_beacon_poll(struct custom_beacon *beacon, double timeout)
         beacon->has_ended = true;
     }
     if (beacon->has_ended)
-        dismiss(beacon);
+        stop_python(beacon);
     beacon->poll_is_due = !grains_pillar_copy_grains(beacon->copy);
     if (!beacon->asked_at && !beacon->poll_is_due)
         ask(beacon);
@@ -82,11 +82,11 @@ static void on_refreshed(void *owner)
 }
 
 struct custom_beacon *custom_beacon_new(struct worker *worker, const struct value *question,
-                                        task_done *looked, void *context)
+                                        task_done *polled, void *context)
 {
     struct custom_beacon *beacon = xmalloc(sizeof *beacon);
 
-    *beacon = (struct custom_beacon){worker, question, looked, context};
+    *beacon = (struct custom_beacon){worker, question, polled, context};
     beacon->copy = grains_pillar_copy_new(worker, on_refreshed, beacon);
     return beacon;
 }
@@ -95,7 +95,7 @@ void custom_beacon_free(struct custom_beacon *beacon)
 {
     if (!beacon)
         return;
-    dismiss(beacon);
+    stop_python(beacon);
     grains_pillar_copy_free(beacon->copy);
     free(beacon);
 }

@@ -6,9 +6,9 @@
 
 struct custom_beacon;
 
-/* `question` is {module, name, settings}, and must outlive it. `looked` gets a list of {tag, data}. */
+/* `question` is {module, name, settings}, and must outlive it. `polled` gets a list of {tag, data}. */
 NEVER_NULL struct custom_beacon *custom_beacon_new(struct worker *worker, const struct value *question,
-                                                   task_done *looked, void *context);
+                                                   task_done *polled, void *context);
 /* Takes NULL. */
 void custom_beacon_free(struct custom_beacon *beacon);
 

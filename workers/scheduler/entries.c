@@ -162,13 +162,13 @@ static bool write_drop_in(const struct entries *table, const struct layers *laye
     return ok;
 }
 
-static bool commit(struct entries *table, struct layers atomic_file, bool persist, struct error *err)
+static bool commit(struct entries *table, struct layers changed, bool persist, struct error *err)
 {
-    if (persist && !write_drop_in(table, &atomic_file, err)) {
-        arena_free(atomic_file.arena);
+    if (persist && !write_drop_in(table, &changed, err)) {
+        arena_free(changed.arena);
         return false;
     }
-    adopt(table, atomic_file);
+    adopt(table, changed);
     note_changes(table);
     return true;
 }
@@ -176,18 +176,17 @@ static bool commit(struct entries *table, struct layers atomic_file, bool persis
 bool entries_put(struct entries *table, const char *name, const struct value *entry, bool persist,
                  struct error *err)
 {
-    struct layers atomic_file = layers_of(table->layers.pillar, table->layers.saved, table->layers.unsaved);
+    struct layers changed = layers_of(table->layers.pillar, table->layers.saved, table->layers.unsaved);
 
-    map_remove(atomic_file.unsaved, name);
-    map_set(persist ? atomic_file.saved : atomic_file.unsaved, name, value_copy(atomic_file.arena, entry));
-    return commit(table, atomic_file, persist, err);
+    map_remove(changed.unsaved, name);
+    map_set(persist ? changed.saved : changed.unsaved, name, value_copy(changed.arena, entry));
+    return commit(table, changed, persist, err);
 }
 
 const char *entries_save(struct entries *table, struct arena *arena, struct error *err)
 {
-    struct layers atomic_file = layers_of(table->layers.pillar, table->layers.saved, NULL);
+    struct layers changed = layers_of(table->layers.pillar, table->layers.saved, NULL);
 
-    map_update(atomic_file.saved, value_copy(atomic_file.arena, table->layers.unsaved));
-    return commit(table, atomic_file, true, err) ? drop_in_path(arena, table->config, table->file_name)
-                                                 : NULL;
+    map_update(changed.saved, value_copy(changed.arena, table->layers.unsaved));
+    return commit(table, changed, true, err) ? drop_in_path(arena, table->config, table->file_name) : NULL;
 }

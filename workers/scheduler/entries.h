@@ -16,7 +16,7 @@ bool entries_forget_changes(const struct config *config, const char *key, struct
 
 /* Each gives a new map, which shares its values until the table next changes. */
 NEVER_NULL struct value *entries_all(const struct entries *table, struct arena *arena);
-/* {all, pillar, own, saved}: the entries by where they come from. Own ones are those not of the pillar. */
+/* {all, pillar, own, saved}: the entries by where they come from. `own` is all but the pillar's. */
 NEVER_NULL struct value *entries_describe(const struct entries *table, struct arena *arena);
 
 void entries_set_pillar(struct entries *table, const struct value *pillar);

@@ -73,7 +73,7 @@ static void on_swept(void *context, const struct value *result, const char *fail
         log_error("Cannot delete the old jobs in %s/jobs: %s", maintenance->config->cachedir, failure);
 }
 
-static void tend_keys(void *owner)
+static void maintain_keys(void *owner)
 {
     struct maintenance *maintenance = owner;
     const struct config *config = maintenance->config;
@@ -126,7 +126,7 @@ static void on_round(void *owner)
     struct maintenance *maintenance = owner;
     const struct config *config = maintenance->config;
 
-    tend_keys(maintenance);
+    maintain_keys(maintenance);
     if (config->presence_events)
         ipc_call(maintenance->publisher, "minions", NULL, on_connected_known, maintenance);
     expire_jobs(maintenance);
@@ -183,7 +183,7 @@ struct maintenance *maintenance_new(struct worker *worker)
     maintenance->publisher = ipc_dial(worker->loop, worker->config, ENDPOINT_PUBLISHER, NULL, NULL);
     maintenance->events = worker_event_sender_new(worker);
     timer_init(&maintenance->round, worker->loop, on_round, maintenance);
-    timer_init(&maintenance->quiet, worker->loop, tend_keys, maintenance);
+    timer_init(&maintenance->quiet, worker->loop, maintain_keys, maintenance);
     maintenance_reloaded(maintenance);
     watch_cachedir(maintenance);
     return maintenance;

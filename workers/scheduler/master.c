@@ -1,4 +1,4 @@
-/* The master's timed work. */
+/* The master's `scheduler` worker: its schedule, maintenance and git fetches. */
 #include "common/base/log.h"
 #include "common/config/identity.h"
 #include "fileserver/backends/git/updater.h"
@@ -12,7 +12,7 @@
 
 static const double LONGEST_RUNNER = CALENDAR_DAY;
 
-struct scheduler {
+struct master_scheduler {
     struct maintenance *maintenance;
     struct worker *worker;
     struct arena *fetching; /* git remotes are fetched for as long as it lives */
@@ -22,7 +22,7 @@ struct scheduler {
 static struct value *run_runner(void *context, struct arena *arena, struct error *err)
 {
     const struct schedule_run *run = context;
-    const struct config *config = ((const struct scheduler *)run->owner)->worker->config;
+    const struct config *config = ((const struct master_scheduler *)run->owner)->worker->config;
     struct host host = host_init(
         (struct host_spec){.arena = arena, .config = config, .functions = &exec_registry, .job = run->job});
     struct outcome outcome =
@@ -52,12 +52,12 @@ static void on_runner_ended(void *context, const struct value *result, const cha
 
 static void launch_runner(struct schedule_run *run)
 {
-    const struct scheduler *scheduler = run->owner;
+    const struct master_scheduler *scheduler = run->owner;
 
     run->task = task_start(scheduler->worker->loop, LONGEST_RUNNER, run_runner, on_runner_ended, run);
 }
 
-static void restart_fetching(struct scheduler *scheduler)
+static void restart_fetching(struct master_scheduler *scheduler)
 {
     struct error err;
 
@@ -68,7 +68,7 @@ static void restart_fetching(struct scheduler *scheduler)
 
 static void on_reload(void *context)
 {
-    struct scheduler *scheduler = context;
+    struct master_scheduler *scheduler = context;
 
     maintenance_reloaded(scheduler->maintenance);
     restart_fetching(scheduler);
@@ -78,7 +78,7 @@ static void on_reload(void *context)
 bool master_scheduler_main(struct worker *self, struct error *err)
 {
     static const struct schedule_launcher launcher = {launch_runner};
-    struct scheduler scheduler = {.worker = self};
+    struct master_scheduler scheduler = {.worker = self};
 
     scheduler.schedule = schedule_new(self->loop, &launcher, &scheduler, err);
     if (!scheduler.schedule)

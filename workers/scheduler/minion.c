@@ -1,4 +1,7 @@
-/* The minion's timed work. The jobs worker runs what is due, and tells this one of each new pillar. */
+/*
+ * The minion's `scheduler` worker: the schedule and beacons. `jobs` runs what is due, and reports each new
+ * pillar.
+ */
 #include <stdlib.h>
 
 #include "common/base/log.h"
@@ -33,13 +36,13 @@ static const struct {
     {"beacons", "beacons.conf"},
 };
 
-struct scheduler {
+struct minion_scheduler {
     const struct config *config;
     struct ipc *jobs;
     struct ipc *link;
     struct entries *tables[TOPIC_COUNT];
     struct schedule *schedule;
-    struct schedule *chores; /* Brine's own jobs, which schedule.disable does not stop */
+    struct schedule *internal_jobs; /* Brine's own jobs, which schedule.disable does not stop */
     struct beacons *beacons;
 
     bool has_pillar; /* from a master, or without masters the local one */
@@ -60,7 +63,7 @@ static void on_job_ended(void *context, const struct value *result, const char *
 
 static void launch_job(struct schedule_run *run)
 {
-    const struct scheduler *scheduler = run->owner;
+    const struct minion_scheduler *scheduler = run->owner;
     struct jobs_published order = {.job = run->job,
                                    .keeps_result = !run->returns_job,
                                    .result_jid = run->skips_job_cache ? "nocache" : "req"};
@@ -75,7 +78,7 @@ static void launch_job(struct schedule_run *run)
 
 static size_t count_running(void *owner, const char *name)
 {
-    const struct scheduler *scheduler = owner;
+    const struct minion_scheduler *scheduler = owner;
     struct arena *arena = arena_new();
     struct error err;
     const struct value *running = running_list_with_queued(arena, scheduler->config, &err);
@@ -89,12 +92,12 @@ static size_t count_running(void *owner, const char *name)
     return count;
 }
 
-static bool is_connected(const struct scheduler *scheduler)
+static bool is_connected(const struct minion_scheduler *scheduler)
 {
     return scheduler->has_pillar && !minion_is_masterless(scheduler->config);
 }
 
-static struct value *chores(const struct scheduler *scheduler, struct arena *arena)
+static struct value *internal_jobs(const struct minion_scheduler *scheduler, struct arena *arena)
 {
     const struct config *config = scheduler->config;
     bool has_mine = scheduler->pillar_has_mine || value_truthy(map_get(config->values, "mine_functions"));
@@ -109,7 +112,7 @@ static struct value *chores(const struct scheduler *scheduler, struct arena *are
     return entries;
 }
 
-static void apply(struct scheduler *scheduler)
+static void apply(struct minion_scheduler *scheduler)
 {
     const struct config *config = scheduler->config;
     struct arena *arena = arena_new();
@@ -119,13 +122,13 @@ static void apply(struct scheduler *scheduler)
         schedule_set(scheduler->schedule, entries_all(scheduler->tables[TOPIC_SCHEDULE], arena));
     if (is_ready || config->beacons_before_connect)
         beacons_set(scheduler->beacons, entries_all(scheduler->tables[TOPIC_BEACONS], arena));
-    schedule_set(scheduler->chores, chores(scheduler, arena));
+    schedule_set(scheduler->internal_jobs, internal_jobs(scheduler, arena));
     arena_free(arena);
 }
 
 static void on_ping_due(void *owner)
 {
-    const struct scheduler *scheduler = owner;
+    const struct minion_scheduler *scheduler = owner;
     struct arena *arena = arena_new();
     struct value *load = value_map(arena);
 
@@ -141,7 +144,7 @@ static void on_ping_due(void *owner)
 /* A pillar that failed to compile must not empty the schedule. */
 static void serve_pillar(void *owner, struct ipc_request *request)
 {
-    struct scheduler *scheduler = owner;
+    struct minion_scheduler *scheduler = owner;
     struct scheduler_pillar given;
 
     if (!scheduler_pillar_receive(request, &given))
@@ -171,15 +174,15 @@ static const char *name_in(const struct scheduler_request *asked)
 
 static void serve_describe(void *owner, struct ipc_request *request)
 {
-    const struct scheduler *scheduler = owner;
+    const struct minion_scheduler *scheduler = owner;
     struct scheduler_request asked;
 
     if (scheduler_request_receive(request, &asked))
         ipc_reply(request, entries_describe(scheduler->tables[topic_of(&asked)], request->arena));
 }
 
-static bool put(struct scheduler *scheduler, struct arena *arena, const struct scheduler_request *asked,
-                struct error *err)
+static bool put(struct minion_scheduler *scheduler, struct arena *arena,
+                const struct scheduler_request *asked, struct error *err)
 {
     enum topic topic = topic_of(asked);
     const char *name = name_in(asked);
@@ -211,7 +214,7 @@ static void serve_put(void *owner, struct ipc_request *request)
 
 static void serve_save(void *owner, struct ipc_request *request)
 {
-    struct scheduler *scheduler = owner;
+    struct minion_scheduler *scheduler = owner;
     struct scheduler_request asked;
     struct error err;
 
@@ -228,7 +231,7 @@ static void serve_save(void *owner, struct ipc_request *request)
 
 static void serve_run_job(void *owner, struct ipc_request *request)
 {
-    struct scheduler *scheduler = owner;
+    struct minion_scheduler *scheduler = owner;
     struct scheduler_request asked;
     struct error err;
 
@@ -242,7 +245,7 @@ static void serve_run_job(void *owner, struct ipc_request *request)
 
 static void serve_next_time(void *owner, struct ipc_request *request)
 {
-    const struct scheduler *scheduler = owner;
+    const struct minion_scheduler *scheduler = owner;
     struct scheduler_request asked;
 
     if (!scheduler_request_receive(request, &asked))
@@ -259,7 +262,7 @@ static void serve_next_time(void *owner, struct ipc_request *request)
 
 static void on_reload(void *context)
 {
-    struct scheduler *scheduler = context;
+    struct minion_scheduler *scheduler = context;
 
     for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
         entries_reloaded(scheduler->tables[topic]);
@@ -270,7 +273,7 @@ static void on_reload(void *context)
 /* A new jobs worker has no pillar until a master sends a job, and scheduled jobs need one before that. */
 static void on_jobs_back(void *owner)
 {
-    const struct scheduler *scheduler = owner;
+    const struct minion_scheduler *scheduler = owner;
 
     if (scheduler->master)
         ipc_tell(scheduler->jobs, "greet", &(struct value){VALUE_TEXT, .text = bytes_of(scheduler->master)});
@@ -280,12 +283,12 @@ static void on_jobs_back(void *owner)
 
 static void on_jobs_gone(void *owner, struct ipc *jobs UNUSED)
 {
-    struct scheduler *scheduler = owner;
+    struct minion_scheduler *scheduler = owner;
 
     timer_after(&scheduler->jobs_return, JOBS_RETURN_SECONDS);
 }
 
-static bool serve(struct worker *self, struct scheduler *scheduler, struct error *err)
+static bool serve(struct worker *self, struct minion_scheduler *scheduler, struct error *err)
 {
     static const struct ipc_op ops[] = {
         {"pillar", serve_pillar},
@@ -325,17 +328,17 @@ static bool serve(struct worker *self, struct scheduler *scheduler, struct error
 bool minion_scheduler_main(struct worker *self, struct error *err)
 {
     static const struct schedule_launcher launcher = {launch_job, count_running};
-    struct scheduler scheduler = {self->config};
+    struct minion_scheduler scheduler = {self->config};
 
     for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
         scheduler.tables[topic] = entries_open(self->config, topics[topic].key, topics[topic].file_name);
     scheduler.schedule = schedule_new(self->loop, &launcher, &scheduler, err);
-    scheduler.chores = schedule_new(self->loop, &launcher, &scheduler, err);
+    scheduler.internal_jobs = schedule_new(self->loop, &launcher, &scheduler, err);
 
-    bool ok = scheduler.schedule && scheduler.chores && serve(self, &scheduler, err);
+    bool ok = scheduler.schedule && scheduler.internal_jobs && serve(self, &scheduler, err);
 
     schedule_free(scheduler.schedule);
-    schedule_free(scheduler.chores);
+    schedule_free(scheduler.internal_jobs);
     for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
         entries_close(scheduler.tables[topic]);
     free(scheduler.master);

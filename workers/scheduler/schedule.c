@@ -19,8 +19,8 @@ enum {
 /* Keys beside the jobs, which apply to all of them. */
 static const char *const shared_keys[] = {"splay", "skip_during_range", "skip_function"};
 
-struct job {
-    LIST_ENTRY(job) link;
+struct scheduled_job {
+    LIST_ENTRY(scheduled_job) link;
     struct arena *arena;
     struct schedule *schedule;
     const char *name;
@@ -34,7 +34,7 @@ struct job {
     time_t last_slot;
 };
 
-LIST_HEAD(jobs, job);
+LIST_HEAD(jobs, scheduled_job);
 
 struct schedule {
     struct ev_loop *loop;
@@ -63,7 +63,7 @@ static size_t count_running(const struct schedule *schedule, const char *name)
     return own > seen ? own : seen;
 }
 
-static bool launch(const struct job *job)
+static bool launch(const struct scheduled_job *job)
 {
     struct schedule *schedule = job->schedule;
     const struct job_spec *spec = job->spec;
@@ -104,7 +104,7 @@ static double draw_splay(const struct job_spec *spec)
     return spec->least_splay + (spec->most_splay - spec->least_splay) * arc4random() / UINT32_MAX;
 }
 
-static void plan(struct job *job, time_t now)
+static void plan(struct scheduled_job *job, time_t now)
 {
     bool set_back = job->last_slot > now && job->last_slot - now < SMALL_CLOCK_STEP;
 
@@ -122,7 +122,7 @@ static void plan(struct job *job, time_t now)
 
 static void on_due(void *owner)
 {
-    struct job *job = owner;
+    struct scheduled_job *job = owner;
     time_t now = unix_now();
 
     job->last_slot = job->slot;
@@ -134,7 +134,7 @@ static void on_due(void *owner)
 static void set_alarm(const struct schedule *schedule)
 {
     struct itimerspec earliest = {0};
-    const struct job *job;
+    const struct scheduled_job *job;
 
     LIST_FOREACH(job, &schedule->jobs, link) {
         if (job->slot != CALENDAR_NEVER && (!earliest.it_value.tv_sec || job->due < earliest.it_value.tv_sec))
@@ -154,7 +154,7 @@ static void on_alarm(struct ev_loop *loop UNUSED, ev_io *alarm, int events UNUSE
     uint64_t rings;
     bool stepped = read(alarm->fd, &rings, sizeof rings) == -1 && errno == ECANCELED;
     time_t now = unix_now();
-    struct job *job;
+    struct scheduled_job *job;
 
     tzset();
     LIST_FOREACH(job, &schedule->jobs, link) {
@@ -166,9 +166,9 @@ static void on_alarm(struct ev_loop *loop UNUSED, ev_io *alarm, int events UNUSE
     set_alarm(schedule);
 }
 
-static struct job *find(const struct jobs *jobs, const char *name)
+static struct scheduled_job *find(const struct jobs *jobs, const char *name)
 {
-    struct job *job;
+    struct scheduled_job *job;
 
     LIST_FOREACH(job, jobs, link) {
         if (strcmp(job->name, name) == 0)
@@ -177,17 +177,17 @@ static struct job *find(const struct jobs *jobs, const char *name)
     return job;
 }
 
-static struct job *job_new(struct schedule *schedule, const char *name, const struct value *entry)
+static struct scheduled_job *job_new(struct schedule *schedule, const char *name, const struct value *entry)
 {
     struct arena *arena = arena_new();
-    struct job *job = arena_alloc(arena, sizeof *job);
+    struct scheduled_job *job = arena_alloc(arena, sizeof *job);
     struct error err;
 
-    *job = (struct job){.arena = arena,
-                        .schedule = schedule,
-                        .name = arena_copy(arena, bytes_of(name)),
-                        .entry = value_copy(arena, entry),
-                        .slot = CALENDAR_NEVER};
+    *job = (struct scheduled_job){.arena = arena,
+                                  .schedule = schedule,
+                                  .name = arena_copy(arena, bytes_of(name)),
+                                  .entry = value_copy(arena, entry),
+                                  .slot = CALENDAR_NEVER};
     timer_init(&job->interval, schedule->loop, on_due, job);
     job->spec = job_spec_parse(arena, job->entry, &err);
     if (!job->spec)
@@ -197,8 +197,8 @@ static struct job *job_new(struct schedule *schedule, const char *name, const st
 
 static void free_jobs(struct jobs *jobs)
 {
-    struct job *job;
-    struct job *next;
+    struct scheduled_job *job;
+    struct scheduled_job *next;
 
     LIST_FOREACH_SAFE(job, jobs, link, next) {
         timer_stop(&job->interval);
@@ -236,7 +236,7 @@ static struct value *with_shared_keys(struct arena *arena, const struct value *e
 static void take_up(struct schedule *schedule, struct jobs *former, const char *name,
                     const struct value *entry, bool enabled)
 {
-    struct job *job = find(former, name);
+    struct scheduled_job *job = find(former, name);
     bool is_new = !job || !value_equal(job->entry, entry);
 
     if (is_new)
@@ -258,7 +258,7 @@ void schedule_set(struct schedule *schedule, const struct value *entries)
     struct jobs former = LIST_HEAD_INITIALIZER(former);
 
     tzset();
-    LIST_SWAP(&former, &schedule->jobs, job, link);
+    LIST_SWAP(&former, &schedule->jobs, scheduled_job, link);
     for (size_t i = 0; i < entries->count; i++) {
         const char *name = value_str(scratch, entries->entries[i].key);
         const struct value *entry = entries->entries[i].value;
@@ -281,7 +281,7 @@ bool schedule_check(struct arena *arena, const char *name, const struct value *e
 
 bool schedule_run_now(struct schedule *schedule, const char *name, struct error *err)
 {
-    const struct job *job = find(&schedule->jobs, name);
+    const struct scheduled_job *job = find(&schedule->jobs, name);
 
     if (!job || !job->spec)
         return error_set(err, "it is faulty, or the schedule still waits for a master");
@@ -290,7 +290,7 @@ bool schedule_run_now(struct schedule *schedule, const char *name, struct error 
 
 time_t schedule_next_time(const struct schedule *schedule, const char *name)
 {
-    struct job *job = find(&schedule->jobs, name);
+    struct scheduled_job *job = find(&schedule->jobs, name);
 
     if (job && timer_is_set(&job->interval))
         return unix_now() + lround(ev_timer_remaining(schedule->loop, &job->interval.watcher));

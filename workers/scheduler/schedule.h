@@ -36,8 +36,8 @@ void schedule_set(struct schedule *schedule, const struct value *entries);
 /* Whether schedule_set would take this entry. */
 bool schedule_check(struct arena *arena, const char *name, const struct value *entry, struct error *err);
 
-/* Whatever its times say, but within maxrunning. */
+/* Starts the job whatever its times say, but within maxrunning. */
 bool schedule_run_now(struct schedule *schedule, const char *name, struct error *err);
-/* Or CALENDAR_NEVER. */
+/* When the job is next due, or CALENDAR_NEVER. */
 time_t schedule_next_time(const struct schedule *schedule, const char *name);
 void schedule_run_ended(struct schedule_run *run);

@@ -1,4 +1,4 @@
-/* What other processes can have the store change. */
+/* The writes that other processes can ask of the store. transport/rpc/store.h has their messages. */
 #pragma once
 
 #include "store/database.h"
@@ -10,6 +10,6 @@
     X(save_minion) X(keep_minions) X(clear_minions) X(change_mine) X(save_resources) X(import_minions)
 /* clang-format on */
 
-/* `op` is one of those. Returns the reply. After a rollback, it can be applied again. */
+/* `op` is one of CHANGES. Returns the reply. After a rollback, the change can be applied again. */
 const struct value *change_apply(struct database *database, const char *op, const struct value *body,
                                  struct arena *arena, struct error *err);

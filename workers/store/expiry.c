@@ -22,7 +22,9 @@ struct expiry {
     struct timer next;
     int64_t portion; /* rows or pages */
     struct jobs_expiry jobs;
-    /* It takes turns with deleting, since SQLite searches its free pages for each one that it moves. */
+    /*
+     * Vacuuming takes turns with deleting, since SQLite searches its free pages for each one that it moves.
+     */
     struct vacuum vacuum;
     bool cannot_vacuum;
 

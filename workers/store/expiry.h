@@ -8,5 +8,5 @@ struct expiry;
 
 NEVER_NULL struct expiry *expiry_new(struct worker *worker, struct writer *writer);
 void expiry_free(struct expiry *expiry);
-/* Of the jobs made before that Unix time. */
+/* Starts to delete the jobs made before that Unix time. */
 void expiry_start(struct expiry *expiry, int64_t before);

@@ -16,8 +16,8 @@ enum {
 
 static const double IDLE_SECONDS = 1;
 
-struct change {
-    TAILQ_ENTRY(change) link;
+struct pending_write {
+    TAILQ_ENTRY(pending_write) link;
     struct ipc_request *request;
     const struct value *result;
 };
@@ -27,7 +27,7 @@ struct store {
     struct writer *writer;
     struct expiry *expiry;
     struct readiness *readiness;
-    TAILQ_HEAD(, change) batch;
+    TAILQ_HEAD(, pending_write) batch;
     ev_prepare before_sleep;
     ev_stat file;
     struct timer idle;
@@ -37,10 +37,10 @@ struct store {
     size_t failures;
 };
 
-/* Each of these takes the first `count` of the batch. */
+/* commit, reply and store_changes take the first `count` changes of the batch. */
 static bool commit(struct store *store, size_t count, struct error *err)
 {
-    struct change *change = TAILQ_FIRST(&store->batch);
+    struct pending_write *change = TAILQ_FIRST(&store->batch);
     bool ok = writer_begin(store->writer, DATABASE_TIMEOUT, err);
 
     for (size_t i = 0; ok && i < count; i++, change = TAILQ_NEXT(change, link)) {
@@ -61,7 +61,7 @@ static bool commit(struct store *store, size_t count, struct error *err)
 static void reply(struct store *store, size_t count, const char *failure)
 {
     while (count-- && !TAILQ_EMPTY(&store->batch)) {
-        struct change *change = TAILQ_FIRST(&store->batch);
+        struct pending_write *change = TAILQ_FIRST(&store->batch);
 
         TAILQ_REMOVE(&store->batch, change, link);
         *(failure ? &store->failures : &store->changes) += 1;
@@ -93,7 +93,7 @@ static size_t count_for_transaction(const struct store *store)
     size_t count = 0;
     size_t bytes = 0;
 
-    for (const struct change *change = TAILQ_FIRST(&store->batch); change && bytes < FULL_TRANSACTION;
+    for (const struct pending_write *change = TAILQ_FIRST(&store->batch); change && bytes < FULL_TRANSACTION;
          change = TAILQ_NEXT(change, link), count++)
         bytes += arena_size(change->request->arena);
     return count;
@@ -114,7 +114,7 @@ static void on_before_sleep(struct ev_loop *loop, ev_prepare *watcher, int event
 static void serve_change(void *owner, struct ipc_request *request)
 {
     struct store *store = owner;
-    struct change *change = arena_alloc(request->arena, sizeof *change);
+    struct pending_write *change = arena_alloc(request->arena, sizeof *change);
 
     change->request = request;
     TAILQ_INSERT_TAIL(&store->batch, change, link);

@@ -49,7 +49,7 @@ struct cursors {
     size_t waits;
 };
 
-struct batch {
+struct cursor_batch {
     struct cursor *cursor;
     struct database *database;
     struct value *returns;
@@ -118,7 +118,8 @@ static struct value *describe(struct arena *arena, const struct arrival *arrival
     return data;
 }
 
-static bool add(struct batch *batch, struct arena *scratch, const struct arrival *arrival, struct error *err)
+static bool add(struct cursor_batch *batch, struct arena *scratch, const struct arrival *arrival,
+                struct error *err)
 {
     if (!arrival->jid) {
         log_error("The row %" PRId64 " of the results in %s is damaged, and does not go up",
@@ -142,7 +143,7 @@ static bool add(struct batch *batch, struct arena *scratch, const struct arrival
     return result != NULL;
 }
 
-static bool fill(struct batch *batch, struct error *err)
+static bool fill(struct cursor_batch *batch, struct error *err)
 {
     struct arena *arena = batch->returns->arena;
     struct arena *scratch = arena_new();
@@ -192,7 +193,7 @@ static void send_next(void *owner)
 {
     struct cursor *cursor = owner;
     struct arena *arena = arena_new();
-    struct batch batch = {cursor, .returns = value_list(arena), .until = cursor->position};
+    struct cursor_batch batch = {cursor, .returns = value_list(arena), .until = cursor->position};
     struct error err;
 
     cursor->has_failed = false;
@@ -255,7 +256,7 @@ void cursors_add_master(struct cursors *cursors, const char *master)
     save(cursors);
 }
 
-/* What is older than a new syndic stays below. */
+/* Results that are older than a new syndic do not go up. */
 static int64_t first_position(const struct cursors *cursors)
 {
     if (!file_exists(cursors->database_path))

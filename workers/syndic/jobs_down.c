@@ -177,7 +177,7 @@ void jobs_down_add(struct jobs_down *jobs_down, const struct value *job)
     send_first(jobs_down);
 }
 
-static bool aim(struct jobs_down *jobs_down, struct error *err)
+static bool set_destination(struct jobs_down *jobs_down, struct error *err)
 {
     const struct config *lower = jobs_down->syndic->lower;
     const char *host = lower->interface;
@@ -190,8 +190,9 @@ static bool aim(struct jobs_down *jobs_down, struct error *err)
     const struct value *addresses = address_resolve(lower->arena, jobs_down->as_client, host, err);
 
     if (addresses)
-        requester_aim(jobs_down->requester,
-                      &(struct wire_destination){host, value_cstring(addresses->items[0]), lower->ret_port});
+        requester_set_destination(
+            jobs_down->requester,
+            &(struct wire_destination){host, value_cstring(addresses->items[0]), lower->ret_port});
     return addresses != NULL;
 }
 
@@ -210,7 +211,7 @@ struct jobs_down *jobs_down_new(struct syndic *syndic, struct error *err)
     TAILQ_INIT(&jobs_down->jobs);
     timer_init(&jobs_down->deadline, syndic->worker->loop, on_deadline, jobs_down);
     worker_report_total(syndic->worker, "jobs_failed", &jobs_down->failed);
-    if (aim(jobs_down, err))
+    if (set_destination(jobs_down, err))
         return jobs_down;
     jobs_down_free(jobs_down);
     return NULL;

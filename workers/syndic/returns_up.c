@@ -18,7 +18,7 @@ enum {
 static const double RELISTEN_SECONDS = 0.2;
 
 /* Results for one master above. Whatever it does not acknowledge goes to the spool. */
-struct batch {
+struct upward_batch {
     struct arena *arena;
     struct returns_up *returns_up;
     const char *master; /* NULL for any */
@@ -32,7 +32,7 @@ struct returns_up {
     struct ipc *link;
     struct event_listener *bus;
     struct timer relisten;
-    struct batch *open; /* it goes once all that has arrived has been read; or NULL */
+    struct upward_batch *open; /* it goes once all that has arrived has been read; or NULL */
     struct timer flush;
     size_t bytes_under_way;
     size_t spooled;
@@ -40,7 +40,7 @@ struct returns_up {
     struct bus_losses losses;
 };
 
-static void spool(const struct batch *batch, const char *why)
+static void spool(const struct upward_batch *batch, const char *why)
 {
     struct returns_up *returns_up = batch->returns_up;
     struct error err;
@@ -56,7 +56,7 @@ static void spool(const struct batch *batch, const char *why)
 
 static void on_sent(void *context, const struct value *result, const char *failure)
 {
-    struct batch *batch = context;
+    struct upward_batch *batch = context;
 
     if (!result)
         spool(batch, failure);
@@ -67,7 +67,7 @@ static void on_sent(void *context, const struct value *result, const char *failu
 static void flush(void *owner)
 {
     struct returns_up *returns_up = owner;
-    struct batch *batch = returns_up->open;
+    struct upward_batch *batch = returns_up->open;
 
     if (!batch)
         return;
@@ -85,9 +85,9 @@ static void flush(void *owner)
         on_sent(batch, NULL, "the master above is behind");
 }
 
-static struct batch *batch_for(struct returns_up *returns_up, const char *master)
+static struct upward_batch *batch_for(struct returns_up *returns_up, const char *master)
 {
-    const struct batch *open = returns_up->open;
+    const struct upward_batch *open = returns_up->open;
 
     if (open && (arena_size(open->arena) > SYNDIC_FULL_BATCH ||
                  strcmp(open->master ? open->master : "", master ? master : "") != 0))
@@ -98,8 +98,8 @@ static struct batch *batch_for(struct returns_up *returns_up, const char *master
     struct arena *arena = arena_new();
 
     returns_up->open = arena_alloc(arena, sizeof *returns_up->open);
-    *returns_up->open = (struct batch){arena, returns_up, master ? arena_copy(arena, bytes_of(master)) : NULL,
-                                       value_list(arena)};
+    *returns_up->open = (struct upward_batch){
+        arena, returns_up, master ? arena_copy(arena, bytes_of(master)) : NULL, value_list(arena)};
     timer_after(&returns_up->flush, 0);
     return returns_up->open;
 }
@@ -125,7 +125,7 @@ static const struct value *whole_result(const struct config *lower, struct arena
 static void add_return(struct returns_up *returns_up, struct arena *scratch, struct value *data)
 {
     struct syndic *syndic = returns_up->syndic;
-    struct batch *batch = batch_for(returns_up, syndic_origin_of(syndic, map_cstring(data, "jid")));
+    struct upward_batch *batch = batch_for(returns_up, syndic_origin_of(syndic, map_cstring(data, "jid")));
 
     map_update(data,
                MAP_PICK(scratch, whole_result(syndic->lower, scratch, data), "return", "retcode", "success"));

@@ -1,5 +1,7 @@
-/* What the parts of a syndic's worker share. The master beside it may be Salt's, so it acts as Salt's local
- * client does. */
+/*
+ * The state of a syndic's `relay` worker, which its files share. The master beside it may be Salt's, so it
+ * acts as Salt's LocalClient does.
+ */
 #pragma once
 
 #include "supervisor/worker.h"
@@ -31,20 +33,20 @@ struct syndic {
 /* NULL for a job that did not come from above. */
 const char *syndic_origin_of(const struct syndic *syndic, const char *jid);
 
-/* Otherwise only what concerns jobs from above goes up. */
+/* Whether every event goes up (syndic_mode: sync), and not only those of jobs from above. */
 bool syndic_passes_all(const struct syndic *syndic);
-/* From the data of a return's event, what a master above takes. */
+/* A return in the form that a master above takes, from the data of its event. */
 NEVER_NULL struct value *syndic_copy_return(const struct syndic *syndic, struct arena *arena,
                                             const struct value *data);
-/* The link's request for a list of those. `master` is NULL for any. */
+/* The link's request for a list of such returns. `master` is NULL for any. */
 struct link_request syndic_request_for(const struct value *returns, const char *master);
 
-/* descent.c */
+/* jobs_down.c */
 struct jobs_down *jobs_down_new(struct syndic *syndic, struct error *err);
 void jobs_down_free(struct jobs_down *jobs_down);
 void jobs_down_add(struct jobs_down *jobs_down, const struct value *job);
 
-/* ascent.c */
+/* returns_up.c */
 NEVER_NULL struct returns_up *returns_up_new(struct syndic *syndic);
 void returns_up_free(struct returns_up *returns_up);
 /* Connects to the bus below, unless it is connected. */
