@@ -121,7 +121,7 @@ static struct value *columns_to_match(struct call *call)
     struct value *columns = value_list(call->arena);
 
     if (strlist_without(asked, names)->count)
-        return call_fail(call, "Unrecognized keys in match_on: %s",
+        return call_fail(call, "match_on has unknown keys: %s",
                          strlist_join(strlist_without(asked, names), ", "));
     for (size_t i = 0; i < names->count; i++) {
         if (list_contains(asked, names->items[i]))

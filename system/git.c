@@ -133,7 +133,7 @@ bool git_connect(struct git *git, const char *url, const char *saltenv)
     struct git_credentials credentials;
 
     if (user && strncasecmp(url, "https://", strlen("https://")) != 0)
-        return error_set(call->err, "Basic Auth only supported for HTTPS");
+        return error_set(call->err, "https_user and https_pass need an https:// URL");
     if (!git_credentials_for(call->arena, url, user, call_cstring(call, "https_pass"), &credentials,
                              call->err))
         return false;
@@ -262,6 +262,6 @@ struct value *git_config_values(struct call *call)
                                                      : argument_strlist(call, "multivar");
 
     if (!values->count || (call_given(call, "value") && call_given(call, "multivar")))
-        return call_refuse(call, "Only one of 'value' and 'multivar' is permitted, and one is needed");
+        return call_refuse(call, "Give either value or multivar");
     return values;
 }

@@ -58,11 +58,10 @@ const char *ssh_key_fingerprint(struct call *call, const struct ssh_key *key, co
 {
     struct bytes raw;
     struct buffer out = {0};
-    const char *hex =
-        base64_decode(call->arena, bytes_of(key->key), &raw) ||
-                error_set(call->err, "Invalid public ssh key, most likely has spaces or invalid syntax")
-            ? digest_hex(call->arena, algorithm ? algorithm : "sha256", raw, call->err)
-            : NULL;
+    const char *hex = base64_decode(call->arena, bytes_of(key->key), &raw) ||
+                              error_set(call->err, "The public key is not valid base64")
+                          ? digest_hex(call->arena, algorithm ? algorithm : "sha256", raw, call->err)
+                          : NULL;
 
     for (size_t i = 0; hex && hex[i]; i += 2)
         buffer_printf(&out, "%s%.2s", i ? ":" : "", hex + i);
@@ -156,7 +155,7 @@ bool ssh_key_from_call(struct call *call, const char *text, struct ssh_key *key)
         !field_check("enc", key->type, FIELD_WORD, call->err))
         return false;
     if (!is_key_type(key->type))
-        return error_set(call->err, "Incorrect encryption key type '%s'.", key->type);
+        return error_set(call->err, "'%s' is not a type of ssh key", key->type);
     if (!str_is(skip_unquoted(arena_printf(arena, "%s .", key->options), " \t"), " ."))
         return error_set(call->err, "sshd could not read the options %s: spaces must be within double quotes",
                          key->options);

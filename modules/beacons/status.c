@@ -44,8 +44,7 @@ static struct value *select_fields(struct arena *arena, struct value *whole, con
         if (value_is_text(name, "all"))
             return whole;
         if (!map_find(whole, name))
-            return value_printf(arena, "Status beacon is incorrectly configured: %s",
-                                value_repr(arena, name));
+            return value_printf(arena, "The status beacon's settings are wrong: %s", value_repr(arena, name));
         map_put(selected, name, map_find(whole, name));
     }
     return selected;

@@ -36,7 +36,7 @@ struct value *filter_by_merge(struct call *call, struct value *row, bool merge_l
     if (!value_truthy(merge))
         return row;
     if (merge->type != VALUE_MAP)
-        return call_fail(call, "filter_by merge argument must be a dictionary.");
+        return call_fail(call, "merge is not a dictionary");
     if (value_is_none(row))
         return merge;
     if (row->type != VALUE_MAP)
@@ -56,7 +56,7 @@ struct value *filter_by(struct call *call, const struct value *data, struct byte
         row = base;
     } else if (value_is(base, VALUE_MAP)) {
         if (row->type != VALUE_MAP)
-            return call_fail(call, "filter_by default and look-up values must both be dictionaries.");
+            return call_fail(call, "base is a dictionary, so the entry that was chosen must be one too");
         base = value_copy(call->arena, base);
         map_merge(base, row, false);
         row = base;

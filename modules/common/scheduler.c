@@ -70,15 +70,15 @@ struct value *scheduler_own_entry(struct call *call, const char *name)
 
 struct value *scheduler_result(struct call *call, bool result, const char *format, ...)
 {
-    struct value *verdict = value_map(call->arena);
+    struct value *reply = value_map(call->arena);
     va_list arguments;
 
     va_start(arguments, format);
-    map_set_text(verdict, "comment", arena_vprintf(call->arena, format, arguments));
+    map_set_text(reply, "comment", arena_vprintf(call->arena, format, arguments));
     va_end(arguments);
-    map_set(verdict, "result", value_bool(result));
+    map_set(reply, "result", value_bool(result));
     call->retcode = !result;
-    return verdict;
+    return reply;
 }
 
 struct value *scheduler_yaml(struct call *call, const char *key, const struct value *entries)

@@ -26,7 +26,7 @@ static struct value *aliases_set_target(struct call *call)
     const char *name = call_cstring(call, "alias");
 
     if (!*wanted_target(call))
-        return call_refuse(call, "target can not be an empty string");
+        return call_refuse(call, "target is empty");
     return true_or_failure(aliases_check(call, name, call_value(call, "target")) &&
                            aliases_replace(call, name, wanted_target(call)));
 }

@@ -39,7 +39,7 @@ static struct value *archive_list(struct call *call)
                              .options.strip = (size_t)call_int(call, "strip_components")};
 
     if (call_int(call, "strip_components") < 0)
-        return call_fail(call, "'strip_components' must be a positive integer");
+        return call_fail(call, "strip_components cannot be negative");
     if (!job.file.decompressor || !fetch_and_list(call, call_cstring(call, "archive_format"), &job))
         return NULL;
 
@@ -216,7 +216,7 @@ static struct value *archive_tar(struct call *call)
     if (!words || !paths || !rendered(call, words))
         return NULL;
     if (words->count == 1)
-        return call_refuse(call, "Tar options can not be empty");
+        return call_refuse(call, "options is empty: tar needs at least an action, such as cf or xf");
 
     struct unpack_job job = {{seen_from(call->arena, cwd, strlist_at(paths, 0)), FORMAT_TAR}};
     const char *dir = seen_from(call->arena, tar_directory(call->arena, cwd, words), strlist_at(paths, 1));
@@ -337,7 +337,7 @@ static struct value *zip(struct call *call, const struct value *paths)
         if (*strlist_at(sources, i) == '/')
             continue;
         if (!cwd)
-            return call_refuse(call, "Relative paths require the 'cwd' parameter");
+            return call_refuse(call, "A source is a relative path, so cwd is required");
         sources->items[i] = value_text(call->arena, path_join(call->arena, cwd, strlist_at(sources, i)));
     }
     return sources ? zip_write(call->arena, strlist_at(paths, 0), sources, cwd ? cwd : "/", call->err) : NULL;

@@ -46,8 +46,8 @@ static struct value *succeeded(struct call *call, const char *done, const char *
 {
     const char *name = call_cstring(call, "name");
 
-    return call_bool(call, "test") ? scheduler_result(call, true, "Beacon: %s would be %s.", name, planned)
-                                   : scheduler_result(call, true, "%s beacon: %s.", done, name);
+    return call_bool(call, "test") ? scheduler_result(call, true, "The beacon %s would be %s", name, planned)
+                                   : scheduler_result(call, true, "%s the beacon %s", done, name);
 }
 
 static struct value *beacons_add(struct call *call)
@@ -56,7 +56,7 @@ static struct value *beacons_add(struct call *call)
     const struct value *entries = map_get(scheduler_describe(call), "all");
 
     if (map_get(entries, name))
-        return scheduler_result(call, true, "Beacon %s is already configured.", name);
+        return scheduler_result(call, true, "There is already a beacon %s", name);
     if (!entries || !scheduler_put(call, name, call_value(call, "beacon_data")))
         return failed(call, "add", name);
     return succeeded(call, "Added", "added");
@@ -72,14 +72,14 @@ static struct value *beacons_modify(struct call *call)
     if (!old || !scheduler_put(call, name, entry))
         return failed(call, "modify", name);
     if (value_equal(old, entry))
-        return scheduler_result(call, true, "Job %s in correct state", name);
+        return scheduler_result(call, true, "The beacon %s needs no change", name);
 
-    struct value *verdict = succeeded(call, "Modified", "modified");
+    struct value *reply = succeeded(call, "Modified", "modified");
 
     map_set(changes, "old", old);
     map_set(changes, "new", entry);
-    map_set(verdict, "changes", changes);
-    return verdict;
+    map_set(reply, "changes", changes);
+    return reply;
 }
 
 static struct value *beacons_delete(struct call *call)
@@ -111,8 +111,8 @@ static struct value *switch_beacon(struct call *call, bool on)
     if (!entry || !scheduler_put(call, name, entry))
         return failed(call, on ? "enable" : "disable", name);
     if (call_bool(call, "test"))
-        return scheduler_result(call, true, "Beacon %s would be %s.", name, on ? "enabled" : "disabled");
-    return scheduler_result(call, true, "%s beacon %s on minion.", on ? "Enabled" : "Disabled", name);
+        return scheduler_result(call, true, "The beacon %s would be %s", name, on ? "enabled" : "disabled");
+    return scheduler_result(call, true, "%s the beacon %s", on ? "Enabled" : "Disabled", name);
 }
 
 static struct value *beacons_enable_beacon(struct call *call)
@@ -130,8 +130,8 @@ static struct value *switch_all(struct call *call, bool on)
     if (!scheduler_put(call, "enabled", value_bool(on)))
         return NULL;
     if (call_bool(call, "test"))
-        return scheduler_result(call, true, "Beacons would be %s.", on ? "enabled" : "disabled");
-    return scheduler_result(call, true, "%s beacons on minion.", on ? "Enabled" : "Disabled");
+        return scheduler_result(call, true, "The beacons would be %s", on ? "enabled" : "disabled");
+    return scheduler_result(call, true, "%s the beacons", on ? "Enabled" : "Disabled");
 }
 
 static struct value *beacons_enable(struct call *call)
@@ -148,7 +148,7 @@ static struct value *beacons_save(struct call *call)
 {
     const struct value *path = scheduler_ask(call, "save", NULL);
 
-    return path ? scheduler_result(call, true, "Beacons saved to %s.", value_cstring(path)) : NULL;
+    return path ? scheduler_result(call, true, "Saved the beacons in %s", value_cstring(path)) : NULL;
 }
 
 static struct value *beacons_reset(struct call *call)
@@ -161,8 +161,8 @@ static struct value *beacons_reset(struct call *call)
         if (!scheduler_put(call, value_str(call->arena, own->entries[i].key), value_null()))
             return NULL;
     }
-    return scheduler_result(
-        call, true, call_bool(call, "test") ? "Beacons would be reset." : "Beacon configuration reset.");
+    return scheduler_result(call, true,
+                            call_bool(call, "test") ? "Would reset the beacons" : "Reset the beacons");
 }
 
 #define NAME REQUIRED("name", PARAM_CSTRING)

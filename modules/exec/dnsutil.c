@@ -52,13 +52,12 @@ static struct value *dnsutil_hosts_append(struct call *call)
     const char *line = arena_printf(call->arena, "%s %s", address, strlist_join(names, " "));
 
     if (!names->count)
-        return value_printf(call->arena, "No additional hosts were added to %s", hosts->path);
+        return value_printf(call->arena, "%s already has these names", hosts->path);
     if (!hosts_check(call, address, names, NULL))
         return NULL;
     line_file_append(hosts, line);
-    return line_file_save(call, hosts)
-               ? value_printf(call->arena, "The following line was added to %s:\n%s", hosts->path, line)
-               : NULL;
+    return line_file_save(call, hosts) ? value_printf(call->arena, "Added to %s:\n%s", hosts->path, line)
+                                       : NULL;
 }
 
 static struct value *dnsutil_hosts_remove(struct call *call)

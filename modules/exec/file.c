@@ -171,7 +171,7 @@ static const struct function functions[] = {
      "Create a file, or set its times."},
     {"truncate", modify_truncate, PARAMS(PATH, REQUIRED("length", PARAM_INT)), "Cut a file to a length."},
 
-    {"append", text_append, lines_params, "Add lines to the end of a file."},
+    {"append", text_append, lines_params, "Append lines to a file."},
     {"blockreplace", text_blockreplace,
      PARAMS(PATH, BLOCK_PARAMS("False"), OPTIONAL("dry_run", PARAM_BOOL, "False")),
      "Replace what stands between two markers."},

@@ -97,7 +97,7 @@ static struct value *git_config_set(struct call *call)
     const char *key = call_cstring(call, "key");
 
     if (!git.dir && !call_bool(call, "global"))
-        return call_refuse(call, "'cwd' argument required unless global=True");
+        return call_refuse(call, "cwd must name a repository, unless global is True");
     if (!values)
         return NULL;
 

@@ -204,8 +204,8 @@ static bool widen(struct call *call, struct grain_edit *edit, const char *last_d
     if (parent && parent->type != VALUE_MAP && parent->type != VALUE_LIST) {
         if (!edit->force && !value_equal(parent, key))
             return error_set(call->err,
-                             "The key '%.*s' value is '%s', which is different from the provided key '%s'. "
-                             "Use 'force=True' to overwrite.",
+                             "Setting the grain '%.*s' would replace the value '%s' with the key '%s'. Pass "
+                             "force=True to allow that",
                              BYTES_ARGS(edit->path), value_str(call->arena, parent), key->text.data);
         parent = NULL;
     }
@@ -252,7 +252,7 @@ static struct value *save_list(struct call *call, struct value *list)
 static struct value *not_a_list(struct call *call, const char *key)
 {
     call->retcode = 1;
-    return value_printf(call->arena, "The key %s is not a valid list", key);
+    return value_printf(call->arena, "The grain %s is not a list", key);
 }
 
 static struct value *grains_append(struct call *call)
@@ -267,8 +267,7 @@ static struct value *grains_append(struct call *call)
     if (old != list && !value_is_none(old))
         list_append(list, old);
     if (list_contains(list, item))
-        return value_printf(call->arena, "The val %s was already in the list %s",
-                            value_str(call->arena, item), key);
+        return value_printf(call->arena, "%s is already in the grain %s", value_str(call->arena, item), key);
     if (item->type == VALUE_LIST)
         list_extend(list, item);
     else
@@ -290,10 +289,10 @@ static struct value *grains_remove(struct call *call)
             return save_list(call, list);
         }
     }
-    return value_printf(call->arena, "The val %s was not in the list %s", value_str(call->arena, item), key);
+    return value_printf(call->arena, "%s is not in the grain %s", value_str(call->arena, item), key);
 }
 
-static struct value *verdict(struct call *call, bool result, const char *comment, const struct value *changes)
+static struct value *reply(struct call *call, bool result, const char *comment, const struct value *changes)
 {
     struct value *report = value_map(call->arena);
 
@@ -312,8 +311,8 @@ static bool keeps_structure(struct call *call, const struct grain_edit *edit, co
 {
     if (edit->force || value_is_none(old) || !(is_container(old) || is_container(edit->value)))
         return true;
-    return error_set(call->err, "The key '%.*s' exists %s a dict or a list. Use 'force=True' to overwrite.",
-                     BYTES_ARGS(edit->path), is_container(old) ? "but is" : "and the given value is");
+    return error_set(call->err, "The grain '%.*s' %s a dictionary or a list. Pass force=True to replace it",
+                     BYTES_ARGS(edit->path), is_container(old) ? "is" : "exists, and the new value is");
 }
 
 static struct value *set_nested(struct call *call, struct grain_edit edit)
@@ -321,13 +320,13 @@ static struct value *set_nested(struct call *call, struct grain_edit edit)
     const struct value *old = value_at_path(call->host->grains, edit.path, edit.delimiter);
 
     if (old && value_equal(old, edit.value) && !(edit.none_deletes && value_is_none(old)))
-        return verdict(call, true, "Grain is already set", NULL);
+        return reply(call, true, "Grain is already set", NULL);
 
     struct value *changes = keeps_structure(call, &edit, old) ? changes_for(call, edit) : NULL;
 
     if (!changes || !save(call, changes, edit.none_deletes, true))
-        return verdict(call, false, call->err->text, NULL);
-    return verdict(call, true, "", changes);
+        return reply(call, false, call->err->text, NULL);
+    return reply(call, true, "", changes);
 }
 
 static struct value *grains_set(struct call *call)

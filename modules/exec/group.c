@@ -56,7 +56,7 @@ static struct value *group_change_member(struct call *call)
 static const struct function functions[] = {
     {"add", group_add, PARAMS(NEW_GROUP_PARAMS, ROOT), "Add a group."},
     {"adduser", group_change_member, PARAMS(NAME, REQUIRED("username", PARAM_CSTRING), ROOT),
-     "Add a user to a group."},
+     "Make a user a member of a group."},
     {"chgid", group_chgid,
      PARAMS(NAME, REQUIRED("gid", PARAM_CSTRING), ROOT, OPTIONAL("non_unique", PARAM_BOOL, "False")),
      "Change a group's number."},

@@ -58,7 +58,7 @@ static bool wrap_in_form(struct call *call, struct value *headers, struct bytes 
     struct buffer out = {0};
 
     if (!argument_text(call, "formdata_fieldname"))
-        return error_set(call->err, "formdata_fieldname is required when formdata=True");
+        return error_set(call->err, "formdata needs formdata_fieldname");
     buffer_printf(&out, "--%s\r\nContent-Disposition: form-data; name=\"%s\"", boundary,
                   as_form_name(call, "formdata_fieldname"));
     if (call_given(call, "formdata_filename"))

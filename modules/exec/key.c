@@ -21,8 +21,8 @@ static struct value *key_finger(struct call *call)
 static const struct function functions[] = {
     {"finger", key_finger, PARAMS(HASH_TYPE), "Return the fingerprint of this minion's key.",
      .data = "minion.pub"},
-    {"finger_master", key_finger, PARAMS(HASH_TYPE), "Return the fingerprint of the master's key.",
-     .data = "minion_master.pub"},
+    {"finger_master", key_finger, PARAMS(HASH_TYPE),
+     "Return the fingerprint of the master key that this minion trusts.", .data = "minion_master.pub"},
     {0},
 };
 

@@ -71,7 +71,7 @@ static struct value *match_ifelse(struct call *call)
     const struct value *args = call_value(call, "args");
 
     if (args->count % 2 == 0)
-        return call_refuse(call, "The ifelse function must have an odd number of arguments!");
+        return call_refuse(call, "ifelse takes pairs of a target and a value, and then a default");
     for (size_t i = 0; i + 1 < args->count; i += 2) {
         const struct value *condition = args->items[i];
         const struct value *match =

@@ -171,7 +171,7 @@ static struct value *fresh_or_chosen(struct call *call)
     request.override = call_given(call, "pillar");
     if (request.override && encryption) {
         if (strcmp(encryption, "gpg") != 0)
-            return call_refuse(call, "'%s' is not a valid decryption renderer; there is gpg", encryption);
+            return call_refuse(call, "pillar_enc can only be gpg, not '%s'", encryption);
         request.override = gpg_decrypt(call->arena, call->host->config, request.override, call->err);
         if (!request.override)
             return NULL;
@@ -229,7 +229,7 @@ static struct value *pillar_keys(struct call *call)
     if (!found)
         return call_fail(call, "Pillar key not found: %s", key.data);
     if (found->type != VALUE_MAP)
-        return call_fail(call, "Pillar value in key %s is not a dict", key.data);
+        return call_fail(call, "The pillar key %s does not hold a dictionary", key.data);
     return value_copy(call->arena, map_keys(call->arena, found));
 }
 

@@ -329,7 +329,7 @@ static struct value *pkg_del_repo(struct call *call)
     if (!files->count)
         return call_fail(call, "Repo %s does not exist", repo);
     pkg_db_make_refresh_due(call);
-    return value_printf(call->arena, "Repo '%s' has been removed from %s.", repo, strlist_join(files, ", "));
+    return value_printf(call->arena, "Removed the repository '%s' from %s", repo, strlist_join(files, ", "));
 }
 
 #define NAME OPTIONAL("name", PARAM_CSTRING, "None")

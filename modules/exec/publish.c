@@ -115,7 +115,7 @@ static const struct function functions[] = {
      "Run a function on other minions, and return the results that arrive within the timeout.",
      .calls = CALLS_JOB},
     {"runner", publish_runner, PARAMS(FUNCTION, TIMEOUT),
-     "Run a runner on the master, and wait for it until the timeout.", .calls = CALLS_RUNNER},
+     "Ask the master to run a runner, and wait for it until the timeout.", .calls = CALLS_RUNNER},
     {0},
 };
 

@@ -51,9 +51,9 @@ static bool ends_a_process(int number)
 static struct value *signal_process(struct call *call, const char *jid, const struct value *pid, int number)
 {
     if (value_is(pid, VALUE_INT) && proc_signal_tree((pid_t)pid->integer, number))
-        return value_printf(call->arena, "Signal %d sent to job %s at pid %d", number, jid,
+        return value_printf(call->arena, "Sent signal %d to job %s (pid %d)", number, jid,
                             (pid_t)pid->integer);
-    return value_printf(call->arena, "Job %s was not running and job data has been cleaned up", jid);
+    return value_printf(call->arena, "Job %s had already ended; its record was removed", jid);
 }
 
 /* The queue is the minion's, which may have started the job meanwhile. */

@@ -94,14 +94,14 @@ static struct value *schedule_is_enabled(struct call *call)
 }
 
 /* `change` may be NULL. */
-static struct value *with_change(struct value *verdict, const char *name, const struct value *change)
+static struct value *with_change(struct value *reply, const char *name, const struct value *change)
 {
-    struct value *changes = value_map(verdict->arena);
+    struct value *changes = value_map(reply->arena);
 
     if (change)
         map_set(changes, name, change);
-    map_set(verdict, "changes", changes);
-    return verdict;
+    map_set(reply, "changes", changes);
+    return reply;
 }
 
 static struct value *failed(struct call *call, const char *verb, const char *name)
@@ -139,14 +139,14 @@ static struct value *schedule_add(struct call *call)
     const struct value *job = entries ? build_job(call, NULL) : NULL;
 
     if (map_get(entries, name))
-        return with_change(scheduler_result(call, false, "Job %s already exists in schedule.", name), name,
+        return with_change(scheduler_result(call, false, "The schedule already has a job %s", name), name,
                            NULL);
     if (!job || !scheduler_put(call, name, job))
         return failed(call, "add", name);
     if (call_bool(call, "test"))
-        return with_change(scheduler_result(call, true, "Job: %s would be added to schedule.", name), name,
+        return with_change(scheduler_result(call, true, "Would add the job %s to the schedule", name), name,
                            NULL);
-    return with_change(scheduler_result(call, true, "Added job: %s to schedule.", name), name,
+    return with_change(scheduler_result(call, true, "Added the job %s to the schedule", name), name,
                        value_text(call->arena, "added"));
 }
 
@@ -160,12 +160,12 @@ static struct value *schedule_modify(struct call *call)
     if (!job || !scheduler_put(call, name, job))
         return failed(call, "modify", name);
     if (value_equal(old, job))
-        return with_change(scheduler_result(call, true, "Job %s in correct state", name), name, NULL);
+        return with_change(scheduler_result(call, true, "The job %s needs no change", name), name, NULL);
     map_set(change, "old", old);
     map_set(change, "new", job);
     return with_change(call_bool(call, "test")
-                           ? scheduler_result(call, true, "Job: %s would be modified in schedule.", name)
-                           : scheduler_result(call, true, "Modified job: %s in schedule.", name),
+                           ? scheduler_result(call, true, "Would change the job %s in the schedule", name)
+                           : scheduler_result(call, true, "Changed the job %s in the schedule", name),
                        name, change);
 }
 
@@ -176,9 +176,9 @@ static struct value *schedule_delete(struct call *call)
     if (!scheduler_own_entry(call, name) || !scheduler_put(call, name, value_null()))
         return failed(call, "delete", name);
     if (call_bool(call, "test"))
-        return with_change(scheduler_result(call, true, "Job: %s would be deleted from schedule.", name),
+        return with_change(scheduler_result(call, true, "Would delete the job %s from the schedule", name),
                            name, NULL);
-    return with_change(scheduler_result(call, true, "Deleted Job %s from schedule.", name), name,
+    return with_change(scheduler_result(call, true, "Deleted the job %s from the schedule", name), name,
                        value_text(call->arena, "removed"));
 }
 
@@ -199,9 +199,10 @@ static struct value *schedule_purge(struct call *call)
         if (!scheduler_put(call, name, value_null()))
             return failed(call, "delete", name);
         if (call_bool(call, "test")) {
-            list_append(comments, value_printf(call->arena, "Job: %s would be deleted from schedule.", name));
+            list_append(comments,
+                        value_printf(call->arena, "Would delete the job %s from the schedule", name));
         } else {
-            list_append(comments, value_printf(call->arena, "Deleted job: %s from schedule.", name));
+            list_append(comments, value_printf(call->arena, "Deleted the job %s from the schedule", name));
             map_set_text(changes, name, "removed");
         }
     }
@@ -222,11 +223,9 @@ static struct value *switch_job(struct call *call, bool on)
     if (!job || !scheduler_put(call, name, job))
         return failed(call, on ? "enable" : "disable", name);
     if (call_bool(call, "test"))
-        return with_change(scheduler_result(call, true, "Job: %s would be %s in schedule.", name, state),
-                           name, NULL);
-    return with_change(
-        scheduler_result(call, true, "%s Job %s in schedule.", on ? "Enabled" : "Disabled", name), name,
-        value_text(call->arena, state));
+        return with_change(scheduler_result(call, true, "The job %s would be %s", name, state), name, NULL);
+    return with_change(scheduler_result(call, true, "%s the job %s", on ? "Enabled" : "Disabled", name), name,
+                       value_text(call->arena, state));
 }
 
 static struct value *schedule_enable_job(struct call *call)
@@ -246,8 +245,8 @@ static struct value *switch_all(struct call *call, bool on)
     if (!scheduler_put(call, "enabled", value_bool(on)))
         return NULL;
     if (call_bool(call, "test"))
-        return with_change(scheduler_result(call, true, "Schedule would be %s.", state), "schedule", NULL);
-    return with_change(scheduler_result(call, true, "%s schedule on minion.", on ? "Enabled" : "Disabled"),
+        return with_change(scheduler_result(call, true, "The schedule would be %s", state), "schedule", NULL);
+    return with_change(scheduler_result(call, true, "%s the schedule", on ? "Enabled" : "Disabled"),
                        "schedule", value_text(call->arena, state));
 }
 
@@ -269,20 +268,20 @@ static struct value *schedule_run_job(struct call *call)
     if (!entries)
         return NULL;
     if (!map_get(entries, name))
-        return scheduler_result(call, false, "Job %s does not exist.", name);
+        return scheduler_result(call, false, "The schedule has no job %s", name);
     if (!is_enabled(map_get(entries, name)) && !call_bool(call, "force"))
-        return scheduler_result(call, true, "Job %s is disabled.", name);
+        return scheduler_result(call, true, "The job %s is disabled", name);
     if (!scheduler_ask(call, "run_job", name))
         return failed(call, "run", name);
-    return scheduler_result(call, true, "Scheduling Job %s on minion.", name);
+    return scheduler_result(call, true, "The job %s will run now", name);
 }
 
 static struct value *schedule_save(struct call *call)
 {
     if (call_bool(call, "test"))
-        return scheduler_result(call, true, "Schedule would be saved.");
+        return scheduler_result(call, true, "Would save the schedule");
     return scheduler_ask(call, "save", NULL)
-               ? scheduler_result(call, true, "Schedule (non-pillar items) saved.")
+               ? scheduler_result(call, true, "Saved the schedule, without the pillar's jobs")
                : NULL;
 }
 
@@ -293,7 +292,7 @@ static struct value *schedule_reload(struct call *call)
     map_set(wait, "wait", value_bool(true));
     if (!call_other(call, "saltutil.refresh_pillar", NULL, wait))
         return NULL;
-    return scheduler_result(call, true, "Reloaded schedule from pillar on minion.");
+    return scheduler_result(call, true, "The schedule was read again from the pillar");
 }
 
 static struct value *schedule_show_next_fire_time(struct call *call)

@@ -29,7 +29,7 @@ static struct value *service_disable(struct call *call)
 
     if (!services || !service_control(services, SERVICE_DISABLE, name))
         return NULL;
-    return status.exists ? value_bool(true) : call_fail(call, "The named service %s is not available", name);
+    return status.exists ? value_bool(true) : call_fail(call, "There is no service named %s", name);
 }
 
 /* The row's data is the filter. */

@@ -109,14 +109,14 @@ static struct value *slsutil_findup(struct call *call)
     if (!known)
         return NULL;
     if (!dir || !known->boolean)
-        return call_refuse(call, "Starting path not found in the state tree: %s", start);
+        return call_refuse(call, "The file server has no directory %s to start from", start);
     for (;;) {
         struct value *found = first_in(call, dir);
 
         if (!value_is(found, VALUE_NULL))
             return found;
         if (!*dir)
-            return call_fail(call, "File pattern(s) not found in path ancestry");
+            return call_fail(call, "No such file is in that directory or any above it");
         dir = strchr(dir, '/') ? path_parent(call->arena, dir) : "";
     }
 }

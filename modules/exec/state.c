@@ -46,8 +46,8 @@ static struct value *from_top_to_run(struct call *call, struct session *session)
     if (!high || high->count || session_failed(session))
         return high;
 
-    const char *why =
-        matches->count ? "No states found for this minion" : "No Top file or master_tops data matches found.";
+    const char *why = matches->count ? "The SLS files that the top file gives this minion hold no states"
+                                     : "No top file or master_tops entry matches this minion";
     struct value *result = result_new(call->arena, RESULT_FAILED, "%s", why);
 
     log_error("%s applies nothing: %s", call->name, why);

@@ -273,7 +273,7 @@ static const struct function functions[] = {
      "Return the data, to try an outputter on it."},
     {"sleep", test_sleep, PARAMS(REQUIRED("length", PARAM_NUMBER)), "Wait for that many seconds."},
     {"rand_sleep", test_rand_sleep, PARAMS(OPTIONAL("max", PARAM_INT, "60")),
-     "Wait for a random number of seconds, up to max."},
+     "Sleep for up to max seconds, chosen at random."},
     {"version", test_version, NO_PARAMS, "Return the release of Salt that this Brine follows."},
     {"versions_information", test_versions_information, NO_PARAMS,
      "Return the versions of Brine and the kernel, as data."},

@@ -8,7 +8,8 @@ static struct value *timezone_get_zone(struct call *call)
 {
     const char *zone = timezone_current(call);
 
-    return zone ? value_text(call->arena, zone) : call_fail(call, "Unable to get timezone");
+    return zone ? value_text(call->arena, zone)
+                : call_fail(call, "/etc/localtime matches no known time zone");
 }
 
 static struct tm local_time(void)

@@ -11,7 +11,7 @@ static struct value *event_send_here(struct call *call)
 
 static const struct function functions[] = {
     {"send", event_send_here, PARAMS(REQUIRED("tag", PARAM_CSTRING), OPTIONAL("data", PARAM_MAP, "{}")),
-     "Fire an event on the master's bus."},
+     "Send an event to the master's bus."},
     {0},
 };
 

@@ -13,8 +13,8 @@ static struct value *alias_present(struct call *call)
     if (!aliases_check(call, name, call_value(call, "target")))
         return NULL;
     if (call_is_test(call))
-        return state_change_text(state_pending(call, "Alias %s -> %s is set to be added", name, target),
-                                 "alias", name);
+        return state_change_text(state_pending(call, "Would set the alias %s -> %s", name, target), "alias",
+                                 name);
     if (!call_other(call, "aliases.set_target", arguments, NULL))
         return state_failed(call, "Failed to set alias %s -> %s: %s", name, target, call->err->text);
     return state_change_text(state_good(call, "Set email alias %s -> %s", name, target), "alias", name);
@@ -27,7 +27,7 @@ static struct value *alias_absent(struct call *call)
     if (value_is_text(call_other(call, "aliases.get_target", STRLIST(call->arena, name), NULL), ""))
         return state_good(call, "Alias %s already absent", name);
     if (call_is_test(call))
-        return state_change_text(state_pending(call, "Alias %s is set to be removed", name), "alias", name);
+        return state_change_text(state_pending(call, "Would remove the alias %s", name), "alias", name);
     if (!call_other(call, "aliases.rm_alias", STRLIST(call->arena, name), NULL))
         return state_failed(call, "Failed to remove alias %s: %s", name, call->err->text);
     return state_change_text(state_good(call, "Removed alias %s", name), "alias", name);

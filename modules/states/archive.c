@@ -39,15 +39,15 @@ static bool check_arguments(struct call *call, const char *dir)
 
     if (call_bool(call, "skip_files_list_verify") && call_bool(call, "skip_verify"))
         return error_set(call->err,
-                         "Only one of \"skip_files_list_verify\" and \"skip_verify\" can be set to True");
+                         "skip_files_list_verify needs the archive's hash, so it excludes skip_verify");
     if (call_bool(call, "clean") && call_bool(call, "clean_parent"))
-        return error_set(call->err, "Only one of 'clean' and 'clean_parent' can be set to True");
+        return error_set(call->err, "clean and clean_parent exclude each other");
     if (file_exists(dir) && !dir_exists(dir))
-        return error_set(call->err, "%s exists and is not a directory", dir);
+        return error_set(call->err, "Cannot extract into %s: it is not a directory", dir);
     if (marker && *marker != '/')
-        return error_set(call->err, "Value for 'if_missing' is not an absolute path");
+        return error_set(call->err, "if_missing must be an absolute path");
     if (owned && !path_is_within(path_normalized(call->arena, owned), dir))
-        return error_set(call->err, "Value for 'enforce_ownership_on' must be within %s", dir);
+        return error_set(call->err, "enforce_ownership_on must be a path in %s", dir);
     return unpack_trim(value_list(call->arena), call_value(call, "trim_output"), false, call->err) != NULL;
 }
 
@@ -69,7 +69,8 @@ static bool read_format(struct extraction *job)
                error_set(call->err, "'password' and 'excludes' are only for zip files");
     if (argument_text(call, "options") && call_given(call, "use_cmd_unzip") &&
         !call_bool(call, "use_cmd_unzip"))
-        return error_set(call->err, "'use_cmd_unzip' cannot be set to False with 'options'");
+        return error_set(call->err,
+                         "options are for the unzip program, so they exclude use_cmd_unzip: False");
     /* A password stays in this process if it can. */
     if (call_bool(call, "use_cmd_unzip") && !options->for_program && !file->password)
         options->for_program = STRLIST(call->arena, options->drops_directories ? "-j" : NULL);
@@ -94,8 +95,8 @@ static bool check_toplevel(const struct extraction *job)
 
     return has_one_top(call->arena, &job->archive) ||
            (call_given(call, "options") && unpack_list(call, &plain) && has_one_top(call->arena, &plain)) ||
-           error_set(call->err, "Archive does not have a single top-level directory. To allow this "
-                                "archive to be extracted, set 'enforce_toplevel' to False.");
+           error_set(call->err, "The archive's members are not all in one directory. To extract it anyway, "
+                                "set enforce_toplevel: False");
 }
 
 static bool check_members(const struct extraction *job)
@@ -179,10 +180,10 @@ static struct value *plan_removals(const struct extraction *job)
     struct value *paths = cleans ? value_list(arena) : job->wrong;
 
     if (!cleans && paths->count && !call_bool(call, "force"))
-        return call_fail(
-            call,
-            "These paths exist, but are the incorrect type. To replace them, set 'force' to True:\n- %s",
-            strlist_join(paths, "\n- "));
+        return call_fail(call,
+                         "These paths are of another file type than in the archive. To replace them, set "
+                         "force: True\n- %s",
+                         strlist_join(paths, "\n- "));
     if (call_bool(call, "clean_parent") && !job->tops->count)
         return call_fail(call, "The archive is empty, so clean_parent would remove everything");
     if (call_bool(call, "clean_parent") && path_type(job->dir, false))
@@ -334,13 +335,13 @@ static struct value *ensure(struct extraction *job)
         (is_recorded && !hash_record_save(call, job->dir, &job->source)))
         return state_changes(state_failed(call, "%s", call->err->text), job->changes);
     if (!is_needed)
-        return state_report(call, STRLIST(call->arena, "All files in archive are already present"),
+        return state_report(call, STRLIST(call->arena, "Every member of the archive is already in place"),
                             job->changes);
     return state_changes(state_changed(call, "%s %s to %s%s", shown,
                                        state_tense(call, "would be extracted", "extracted"),
                                        path_join(call->arena, job->dir, ""),
-                                       job->lacks_some ? ", due to absence of one or more files/dirs"
-                                       : is_updated    ? ", due to source_hash update"
+                                       job->lacks_some ? ", because some of its members were missing"
+                                       : is_updated    ? ", because source_hash has changed"
                                                        : ""),
                          job->changes);
 }
@@ -371,8 +372,7 @@ static struct value *archive_extracted(struct call *call)
         return NULL;
     if (call_bool(call, "skip_files_list_verify") && has_hash(&job) && dir_exists(job.dir) &&
         hash_record_compare(call, job.dir, &job.source, NULL) == RECORD_SAME)
-        return state_good(
-            call, "The existing source sum is the same as the expected one. Extraction is not needed");
+        return state_good(call, "An archive with this hash has already been extracted");
 
     bool makes_marker = marker && !call_is_test(call) && !path_type(marker, false) &&
                         path_is_within(path_normalized(call->arena, marker), job.dir);

@@ -35,7 +35,7 @@ static struct value *beacon_present(struct call *call)
     for (size_t i = 0; i < given->count; i++)
         list_append(entry, MAP_PICK(call->arena, given, map_key_text(given, i)));
     if (now && value_equal(settings_of(call->arena, now), settings_of(call->arena, entry)))
-        return state_good(call, "Job %s in correct state", call_cstring(call, "name"));
+        return state_good(call, "The beacon %s needs no change", call_cstring(call, "name"));
     return saved(call, scheduled_change(call, now ? "beacons.modify" : "beacons.add", keywords,
                                         now ? "modified" : "added"));
 }

@@ -60,11 +60,9 @@ static struct value *as_the_command_says(struct call *call, struct value *result
     struct value *said = json ? json : pairs_in(call, last ? last + 1 : out);
 
     if (!value_is(said, VALUE_MAP))
-        return state_changes(
-            state_failed(
-                call,
-                "Failed parsing script output! Stdout must be a JSON object or a line of name=value pairs."),
-            ran);
+        return state_changes(state_failed(call, "With stateful, the command must print a JSON object, or end "
+                                                "with a line of name=value pairs"),
+                             ran);
 
     const struct value *comment = *out ? map_remove(said, "comment") : map_get(ran, "stderr");
 
@@ -96,7 +94,7 @@ static struct value *execute(struct call *call, const char *function, const char
     const char *cwd = call_cstring(call, "cwd");
 
     if (cwd && *cwd && !dir_exists(cwd))
-        return call_fail(call, "Desired working directory \"%s\" is not available", cwd);
+        return call_fail(call, "cwd is not a directory: %s", cwd);
 
     struct value *ran = call_other(call, function, STRLIST(call->arena, subject), options);
 

@@ -22,7 +22,7 @@ static struct value *report(struct call *call, enum cron_change change, const ch
     if (change == CRON_SAME)
         return state_good(call, "%s %s already %s", noun, name, same);
     if (call_is_test(call))
-        result = state_pending(call, "%s %s is set to be %s", noun, name, participle);
+        result = state_pending(call, "%s %s would be %s", noun, name, participle);
     else if (change == CRON_UPDATED)
         result = state_good(call, "%s %s updated", noun, name);
     else
@@ -76,7 +76,7 @@ static struct value *cron_file(struct call *call)
     const struct line_file *tab = crontab_load(call);
 
     if (tab && tab->lines->count && !call_bool(call, "replace"))
-        return state_good(call, "User %s already has a crontab. No changes made", user);
+        return state_good(call, "%s has a crontab, and replace is False", user);
 
     const struct value *text =
         tab ? arguments_render(call, call_value(call, "name"), call_cstring(call, "source_hash"), user)
@@ -86,7 +86,7 @@ static struct value *cron_file(struct call *call)
     if (!text || !line_file_render(tab, &old, call->err))
         return NULL;
     if (value_equal(tab->lines, line_file_parse(call->arena, user, text->text)->lines))
-        return state_good(call, "Crontab for user %s is in the correct state", user);
+        return state_good(call, "The crontab of %s is up to date", user);
 
     const struct value *diff =
         content_diff(call->arena, (struct content){old}, (struct content){text->text}, false, call->err);

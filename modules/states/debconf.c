@@ -28,7 +28,7 @@ static struct value *ensure(struct call *call, const struct line_file *selection
         list_append(lines, value_printf(call->arena, "%s%s\n", line, words->count > ANSWER ? "" : " "));
     }
     if (!changes->count)
-        return state_good(call, "All specified answers are already set");
+        return state_good(call, "debconf already has these answers");
     if (!call_is_test(call) && !debconf_set_selections(call, strlist_join(lines, "")))
         return NULL;
     return state_changes(state_changed(call, "Answers %s set", state_tense(call, "would be", "were")),

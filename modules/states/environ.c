@@ -23,7 +23,7 @@ static struct value *environ_setenv(struct call *call)
             map_put(changes, wanted->entries[i].key, text ? value_text(call->arena, text) : value_null());
     }
     if (!changes->count && !call_bool(call, "clear_all"))
-        return state_good(call, "Environ values are already set with the correct values");
+        return state_good(call, "The environment already has these values");
     list_append(args, wanted);
     if (!call_is_test(call) && !call_other(call, "environ.setenv", args,
                                            CALL_PICK(call, "false_unsets", "clear_all", "update_minion")))

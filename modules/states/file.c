@@ -160,7 +160,7 @@ static const struct function functions[] = {
      "Add the lines that a file lacks to its end."},
     {"blockreplace", file_blockreplace, PARAMS(STATE_NAME, BLOCK_PARAMS("None"), SOURCES),
      "Manage what stands between two markers."},
-    {"cached", file_cached, PARAMS(STATE_NAME, DOWNLOAD_PARAMS), "Have a file in the minion's cache."},
+    {"cached", file_cached, PARAMS(STATE_NAME, DOWNLOAD_PARAMS), "Download a file into this minion's cache."},
     {"comment", file_comment,
      PARAMS(STATE_NAME, COMMENT_PARAMS, EDIT_BACKUP, OPTIONAL("ignore_missing", PARAM_BOOL, "False")),
      "Comment out the lines that match."},

@@ -17,8 +17,7 @@ static struct value *git_cloned(struct call *call)
     strlist_add_option(flags, "--branch", wanted);
     if (!checkout_exists(&job, false)) {
         if (!checkout_is_empty(call->arena, job.target))
-            return call_fail(call, "Target '%s' exists, is non-empty and is not a git repository",
-                             job.target);
+            return call_fail(call, "%s is neither empty nor a git repository", job.target);
         return checkout_result(&job, checkout_clone(&job, flags, false));
     }
 
@@ -49,10 +48,9 @@ static struct value *git_present(struct call *call)
         return state_good(call, "%s is a repository already", path);
     if (!checkout_is_empty(call->arena, path)) {
         if (!call_bool(call, "force"))
-            return call_fail(call,
-                             "Target '%s' exists, is non-empty, and is not a git repository. Set 'force' to "
-                             "True to remove what it holds",
-                             path);
+            return call_fail(
+                call, "%s is neither empty nor a git repository. To remove what it holds, set force: True",
+                path);
         if (!checkout_empty_directory(call, path))
             return NULL;
         map_set(changes, "forced init", value_bool(true));
@@ -79,7 +77,7 @@ static bool find_settings(struct call *call, struct git *git)
     *git = git_at(call, call_bool(call, "global") || !call_given(call, "repo") ? NULL
                                                                                : path_argument(call, "repo"));
     return git->dir || call_bool(call, "global") ||
-           error_set(call->err, "Non-global config options require the 'repo' argument to be set");
+           error_set(call->err, "repo must name a repository, unless global is True");
 }
 
 /* In a dry run, an earlier state may be the one that makes the repository. */

@@ -55,7 +55,8 @@ static struct value *ensure_list(struct call *call)
     struct value *list = value_list(call->arena);
 
     if (value_truthy(now) && now->type != VALUE_LIST && !call_bool(call, "convert"))
-        return call_fail(call, "Grain %s is not a valid list", call_cstring(call, "name"));
+        return call_fail(call, "The grain %s is not a list. To make it one, set convert: True",
+                         call_cstring(call, "name"));
     if (value_truthy(now) && now->type != VALUE_LIST)
         list_append(list, now);
     for (size_t i = 0; value_is(now, VALUE_LIST) && i < now->count; i++) {

@@ -56,7 +56,7 @@ static struct value *group_present(struct call *call)
     if (members)
         map_set(changes, "members", members);
     if (group->count && !changes->count)
-        return state_good(call, "Group %s is present and up to date", name);
+        return state_good(call, "The group %s needs no change", name);
     if (call_is_test(call))
         return state_changes(
             state_pending(call, "Group %s set to be %s", name, group->count ? "changed" : "added"), changes);
@@ -77,7 +77,7 @@ static struct value *group_absent(struct call *call)
     if (!account_of_group(call, name)->count)
         return state_good(call, "Group not present");
     if (call_is_test(call))
-        return state_pending(call, "Group %s is set for removal", name);
+        return state_pending(call, "Would remove the group %s", name);
     return account_delete_group(call)
                ? state_change_text(state_good(call, "Removed group %s", name), name, "")
                : NULL;

@@ -65,7 +65,7 @@ static struct value *query(struct call *call)
     double deadline = clock_steady() + call_number(call, "wait_for");
 
     if (!call_given(call, "match") && !call_given(call, "status"))
-        return call_fail(call, "Either match text (match) or a status code (status) is required.");
+        return call_fail(call, "match or status is required");
     if (call_is_test(call) && value_is_none(map_get(keywords, "test_url")))
         return state_pending(call, "The request would be made");
     map_set(keywords, "text", value_bool(true));

@@ -28,10 +28,10 @@ static struct value *ensure(struct call *call)
     if (!changes->count)
         return state_good(call, "Kernel module %s is already %s", strlist_join(names, ", "),
                           loads ? "present" : "removed");
-    return state_changes(
-        state_changed(call, "Kernel module %s %s %s", strlist_join(map_keys(call->arena, changes), ", "),
-                      state_tense(call, "is set to be", "was"), loads ? "loaded" : "removed"),
-        changes);
+    return state_changes(state_changed(call, "Kernel module %s %s %s",
+                                       strlist_join(map_keys(call->arena, changes), ", "),
+                                       state_tense(call, "would be", "was"), loads ? "loaded" : "removed"),
+                         changes);
 }
 
 static const struct param params[] = {STATE_NAME,

@@ -11,7 +11,7 @@ static struct value *locale_system(struct call *call)
     if (!field_check("locale", name, FIELD_LOCALE, call->err))
         return NULL;
     if (current && call_is_test(call))
-        return state_change_text(state_pending(call, "System locale %s needs to be set", name), "locale",
+        return state_change_text(state_pending(call, "Would set the system locale to %s", name), "locale",
                                  name);
     if (!current || !call_other(call, "locale.set_locale", STRLIST(call->arena, name), NULL))
         return state_failed(call, "Failed to set system locale: %s", call->err->text);
@@ -27,8 +27,7 @@ static struct value *locale_present(struct call *call)
     if (value_truthy(call_other(call, "locale.avail", STRLIST(call->arena, name), NULL)))
         return state_good(call, "Locale %s is already present", name);
     if (call_is_test(call))
-        return state_change_text(state_pending(call, "Locale %s needs to be generated", name), "locale",
-                                 name);
+        return state_change_text(state_pending(call, "Would generate the locale %s", name), "locale", name);
     if (!call_other(call, "locale.gen_locale", STRLIST(call->arena, name), NULL))
         return state_failed(call, "Failed to generate locale %s: %s", name, call->err->text);
     return state_change_text(state_good(call, "Generated locale %s", name), "locale", name);

@@ -75,7 +75,7 @@ static struct value *loop_until_no_eval(struct call *call)
     const char *comparison = call_cstring(call, "compare_operator");
 
     if (call_is_test(call))
-        return state_pending(call, "Would have waited for \"%s\" to produce \"%s\".", name,
+        return state_pending(call, "Would call %s until it returns %s", name,
                              value_str(call->arena, call_value(call, "expected")));
     if (!operator_named(comparison) && !registry_find(call->host->functions, call->host, comparison))
         return call_fail(
@@ -93,10 +93,9 @@ static struct value *loop_until_no_eval(struct call *call)
         if (!is_expected)
             return NULL;
         if (value_truthy(is_expected))
-            return state_good(call, "Call provided the expected results in %zu attempts", attempts);
+            return state_good(call, "The expected result came on attempt %zu", attempts);
         if (clock_steady() + call_number(call, "period") >= deadline)
-            return state_failed(call, "Call did not produce the expected result after %zu attempts",
-                                attempts);
+            return state_failed(call, "Timed out without the expected result, after attempt %zu", attempts);
         clock_sleep(call_number(call, "period"));
     }
 }

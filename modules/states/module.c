@@ -13,9 +13,9 @@ static bool tells_of_failure(const struct value *returned, size_t depth)
     if (returned->type != VALUE_MAP)
         return !depth && returned->type == VALUE_BOOL && !returned->boolean;
 
-    const struct value *verdict = map_get(returned, "result");
+    const struct value *reply = map_get(returned, "result");
 
-    if ((value_is(verdict, VALUE_BOOL) && !verdict->boolean) || value_truthy(map_get(returned, "retcode")))
+    if ((value_is(reply, VALUE_BOOL) && !reply->boolean) || value_truthy(map_get(returned, "retcode")))
         return true;
     for (size_t i = 0; i < returned->count && depth < VALUE_MAX_DEPTH; i++) {
         if (tells_of_failure(returned->entries[i].value, depth + 1))
@@ -136,7 +136,7 @@ static struct value *run_named(struct call *call)
     if (!function)
         return state_failed(call, "Module function %s is not available", name);
     if (call_is_test(call))
-        return state_pending(call, "Module function %s is set to execute", name);
+        return state_pending(call, "Would call %s", name);
 
     const struct value *returned =
         sort_arguments(call, function, args, kwargs) ? call_with(call, name, args, kwargs) : NULL;
@@ -176,7 +176,7 @@ static bool run_one(struct call *call, const char *key, struct value *comments, 
         return false;
     }
     if (call_is_test(call)) {
-        COMMENT_ADD(comments, "Function %s to be executed.", name);
+        COMMENT_ADD(comments, "Would call %s", name);
         return true;
     }
 

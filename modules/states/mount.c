@@ -209,7 +209,7 @@ static struct value *mount_swap(struct call *call)
     if (map_get(swaps, device)) {
         COMMENT_ADD(comments, "Swap %s already active", name);
     } else if (call_is_test(call)) {
-        COMMENT_ADD(comments, "Swap %s is set to be activated", name);
+        COMMENT_ADD(comments, "Would activate the swap %s", name);
         map_set(changes, "swapon", value_bool(true));
     } else {
         swaps =
@@ -290,8 +290,7 @@ static struct value *mount_mod_watch(struct call *call)
     const char *point = point_named(call, "name");
 
     if (!value_is_text(map_get(call->host->run.low, "sfun"), "mounted"))
-        return state_good(call, "Watch not supported in %s at this time",
-                          map_cstring(call->host->run.low, "sfun"));
+        return state_good(call, "mount.%s does nothing on a watch", map_cstring(call->host->run.low, "sfun"));
     if (!call_is_test(call) && !mount_now(call, point, value_truthy(mount_at(call, point))))
         return NULL;
     return state_change(

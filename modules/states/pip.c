@@ -109,18 +109,18 @@ static struct value *predict(struct call *call, const struct value *installed, c
 {
     if (names_a_source(call, packages))
         return sources_are_installed(call, installed, packages)
-                   ? state_good(call, "All specified packages are already installed")
-                   : state_pending(call, "The packages are set to be installed. pip could tell more only by "
+                   ? state_good(call, "The packages are already installed")
+                   : state_pending(call, "The packages would be installed. pip could tell more only by "
                                          "running their code");
 
     const char *output = pip_install(call, packages, true);
     const char *plan = output ? strstr(output, PIP_PLAN) : NULL;
 
     if (output && !plan)
-        return state_good(call, "All specified packages are already installed");
+        return state_good(call, "The packages are already installed");
     /* An earlier state may bring what pip now lacks. */
     return plan ? state_pending(call, "%s", str_trimmed(call->arena, bytes_of(plan)))
-                : state_pending(call, "The packages are set to be installed. For now, pip fails: %s",
+                : state_pending(call, "The packages would be installed. For now, pip fails: %s",
                                 call->err->text);
 }
 
@@ -143,14 +143,14 @@ static struct value *reinstalled(struct arena *arena, const char *output)
 static struct value *pip_installed_state(struct call *call)
 {
     if (call_leaves_none(call, "pkgs") && !call_bool(call, "requirements") && !call_bool(call, "editable"))
-        return state_good(call, "No packages to install provided");
+        return state_good(call, "No package is named");
 
     const struct value *packages = packages_of(call);
     const struct value *before = pip_installed(call);
     struct value *changes = value_map(call->arena);
 
     if (before && is_satisfied(call, before, packages))
-        return state_good(call, "All specified packages are already installed");
+        return state_good(call, "The packages are already installed");
     if (call_is_test(call))
         return predict(call, before, packages);
 
@@ -169,9 +169,8 @@ static struct value *pip_installed_state(struct call *call)
                                       map_cstring(after, map_key_text(after, i))),
                          "Installed");
     }
-    return after ? state_changes(state_good(call, changes->count
-                                                      ? "All packages were successfully installed"
-                                                      : "All specified packages are already installed"),
+    return after ? state_changes(state_good(call, changes->count ? "All packages were successfully installed"
+                                                                 : "The packages are already installed"),
                                  changes)
                  : NULL;
 }
@@ -189,7 +188,7 @@ static struct value *pip_removed(struct call *call)
     if (!call_is_test(call) && map_get(pip_installed(call), pip_canonical(call->arena, name)))
         return call_fail(call, "pip succeeded, but %s is still installed", name);
     return state_change_text(
-        state_changed(call, "Package %s %s removed", name, state_tense(call, "is set to be", "was")), name,
+        state_changed(call, "Package %s %s removed", name, state_tense(call, "would be", "was")), name,
         "Removed");
 }
 

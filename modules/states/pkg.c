@@ -9,18 +9,17 @@ static struct value *already_absent(const struct pkg_db *db, const struct pkg_sp
     bool by_version = false;
 
     if (purge)
-        return state_good(db->call, "None of the targeted packages are installed or partially installed");
+        return state_good(db->call, "There is nothing to purge of these packages");
     for (size_t i = 0; i < specs->count; i++)
         by_version |= map_get(db->installed, specs->items[i].name) != NULL;
-    return state_good(db->call, "All specified packages%s are already absent",
-                      by_version ? " (matching specified versions)" : "");
+    return state_good(db->call, "None of these packages is installed%s",
+                      by_version ? " at the given versions" : "");
 }
 
 static struct value *predict_removal(const struct pkg_db *db, const struct value *targets, const char *verb)
 {
     struct arena *arena = db->call->arena;
-    struct value *result =
-        state_pending(db->call, "The following packages will be %s: %s.", verb, strlist_join(targets, ", "));
+    struct value *result = state_pending(db->call, "Would be %s: %s", verb, strlist_join(targets, ", "));
 
     for (size_t i = 0; i < targets->count; i++)
         state_change(result, strlist_at(targets, i),
@@ -52,14 +51,12 @@ static struct value *uninstall(struct call *call, bool purge)
     struct value *result;
 
     if (left->count)
-        result = state_failed(call, "The following packages failed to %s: %s.", purge ? "purge" : "remove",
-                              strlist_join(left, ", "));
+        result = state_failed(call, "Could not %s: %s", purge ? "purge" : "remove", strlist_join(left, ", "));
     else if (absent->count && !strpbrk(strlist_join(absent, ""), "*?["))
-        result = state_good(
-            call, "The following packages were not installed: %s The following packages were %s: %s.",
-            strlist_join(absent, ", "), verb, strlist_join(targets, ", "));
+        result = state_good(call, "Already absent: %s. Now %s: %s", strlist_join(absent, ", "), verb,
+                            strlist_join(targets, ", "));
     else
-        result = state_good(call, "All targeted packages were %s.", verb);
+        result = state_good(call, "The packages were %s", verb);
     return state_changes(result, pkg_db_removal_changes(db, purge));
 }
 
@@ -99,9 +96,9 @@ static struct value *pkg_uptodate(struct call *call)
                 change_old_new_text(call->arena, pkg_db_version(db, name), map_cstring(upgrades, name)));
     }
     if (!expected->count)
-        return state_good(call, "System is already up-to-date");
+        return state_good(call, "No package has an upgrade");
     if (call_is_test(call))
-        return state_changes(state_pending(call, "System update will be performed"), expected);
+        return state_changes(state_pending(call, "Would upgrade the packages"), expected);
 
     const struct value *names = is_limited ? map_keys(call->arena, expected) : value_list(call->arena);
 
@@ -112,9 +109,7 @@ static struct value *pkg_uptodate(struct call *call)
     const struct value *missed = strlist_without(names, map_keys(call->arena, changes));
 
     if (missed->count && !db->options.download_only)
-        return state_changes(
-            state_failed(call, "The following package(s) failed to update: %s", strlist_join(missed, ", ")),
-            changes);
+        return state_changes(state_failed(call, "Not upgraded: %s", strlist_join(missed, ", ")), changes);
     return state_changes(state_good(call, "Upgrade ran successfully"), changes);
 }
 

@@ -21,7 +21,7 @@ static struct value *pkgrepo_managed(struct call *call)
     if (!backend)
         return NULL;
     if (call_given(call, "enabled") && call_was_passed(call, "disabled") && call_given(call, "disabled"))
-        return state_failed(call, "Only one of enabled/disabled is allowed");
+        return state_failed(call, "enabled and disabled exclude each other");
 
     const struct value *changes =
         backend->ensure(call, &options, repo_named(call, backend), !call_is_test(call));

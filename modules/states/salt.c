@@ -59,7 +59,7 @@ static struct value *report_runs(struct call *call, const struct step_results *r
         results->returns->count
             ? arena_printf(arena, " Updating %s.", strlist_join(map_keys(arena, results->returns), ", "))
             : "";
-    const char *unchanged = results->unchanged->count ? arena_printf(arena, " No changes made to %s.",
+    const char *unchanged = results->unchanged->count ? arena_printf(arena, " No change on %s.",
                                                                      strlist_join(results->unchanged, ", "))
                                                       : "";
     struct value *result =
@@ -101,7 +101,7 @@ static struct value *salt_state(struct call *call)
     struct step_results results = step_results_new(arena);
 
     if (!call_bool(call, "highstate") && !*subject)
-        return call_fail(call, "No highstate or sls specified, no execution made");
+        return call_fail(call, "sls or highstate is required");
 
     const struct value *replies = dispatch_job(
         call, function, STRLIST(arena, call_bool(call, "highstate") ? NULL : subject), state_options(call));
@@ -128,11 +128,11 @@ static bool record_return(struct call *call, struct step_results *results, struc
 
         list_append(args, returned);
 
-        const struct value *verdict = call_other(call, call_cstring(call, "fail_function"), args, NULL);
+        const struct value *passes = call_other(call, call_cstring(call, "fail_function"), args, NULL);
 
-        if (!verdict)
+        if (!passes)
             return false;
-        failed = !value_truthy(verdict);
+        failed = !value_truthy(passes);
     }
     if (failed)
         note_failure(call, results, reply.key);
@@ -147,7 +147,7 @@ static struct value *salt_function(struct call *call)
     struct step_results results = step_results_new(call->arena);
 
     if (call_is_test(call))
-        return state_pending(call, "Function %s would be executed on target %s", name,
+        return state_pending(call, "Would run %s on %s", name,
                              value_str(call->arena, call_value(call, "tgt")));
 
     const struct value *replies = dispatch_job(

@@ -34,7 +34,7 @@ static struct value *schedule_present(struct call *call)
     if (!entries)
         return NULL;
     if (now && is_as_wanted(now, wanted))
-        return state_good(call, "Job %s in correct state", call_cstring(call, "name"));
+        return state_good(call, "The job %s needs no change", call_cstring(call, "name"));
     map_update(wanted, CALL_PICK(call, "persist", "offline"));
     return scheduled_change(call, now ? "schedule.modify" : "schedule.add", wanted,
                             now ? "modified" : "added");

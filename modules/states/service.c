@@ -6,7 +6,7 @@
 #include "modules/states/common/report.h"
 #include "system/service/manager.h"
 
-#define OFFLINE "Running in OFFLINE mode. Nothing to do"
+#define OFFLINE "The service manager is offline, so no service is started or stopped"
 
 /* An earlier state may bring the service, so under test=True a missing one is no failure. */
 static struct value *missing(struct call *call, const char *participle, bool is_needed)
@@ -14,11 +14,10 @@ static struct value *missing(struct call *call, const char *participle, bool is_
     const char *name = call_cstring(call, "name");
 
     if (is_needed && call_is_test(call))
-        return state_pending(call,
-                             "Service %s not present; if created in this state run, it would have been %s",
+        return state_pending(call, "There is no service %s yet. If an earlier state adds it, it would be %s",
                              name, participle);
-    return result_new(call->arena, is_needed ? RESULT_FAILED : RESULT_GOOD,
-                      "The named service %s is not available", name);
+    return result_new(call->arena, is_needed ? RESULT_FAILED : RESULT_GOOD, "There is no service named %s",
+                      name);
 }
 
 static bool is_set(const struct boot_setting *setting, bool enabled)
@@ -140,9 +139,7 @@ static struct value *ensure(struct call *call, bool active)
     struct service_status status;
 
     if (call_was_passed(call, "enabled"))
-        return state_failed(
-            call, "Service %s uses non-existent option \"enabled\".  Perhaps \"enable\" option was intended?",
-            name);
+        return state_failed(call, "Service %s: the argument is enable, not enabled", name);
     if (!services || !services->manager->status(services, name, &status))
         return NULL;
     if (!services->manager->is_live(services))
@@ -255,7 +252,7 @@ static struct value *service_mod_watch(struct call *call)
     struct service_status status;
 
     if (!runs && !str_is(function, "dead"))
-        return state_failed(call, "Unable to trigger watch for service.%s", function);
+        return state_failed(call, "service.%s cannot act on a watch", function);
     if (!services)
         return NULL;
     if (!services->manager->is_live(services))
@@ -273,8 +270,8 @@ static struct value *service_mod_watch(struct call *call)
         clock_sleep(call_number(call, "init_delay"));
     }
     return state_change(
-        state_changed(call, "Service %s%s", state_tense(call, "is set to be ", ""), reaction.participle),
-        name, value_bool(true));
+        state_changed(call, "Service %s%s", state_tense(call, "would be ", ""), reaction.participle), name,
+        value_bool(true));
 }
 
 /* With systemd, Salt too has no use for sig and full_restart. */

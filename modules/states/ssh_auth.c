@@ -73,9 +73,9 @@ static struct value *ensure(struct call *call, bool present, const struct value 
     const char *fault = present ? ssh_file_fault(call->arena, user, file->path) : NULL;
     struct value *result = changes->count
                                ? state_changed(call, "The authorized keys of user %s %s updated", user,
-                                               state_tense(call, "are set to be", "were"))
-                               : state_good(call, "The authorized host key %s is already %s for user %s",
-                                            strlist_join(keys, ", "), present ? "present" : "absent", user);
+                                               state_tense(call, "would be", "were"))
+                               : state_good(call, "The key %s is already %s for %s", strlist_join(keys, ", "),
+                                            present ? "present" : "absent", user);
 
     if (fault)
         COMMENT_ADD(list_within(result, "warnings"), "sshd will pass over these keys: %s", fault);

@@ -104,7 +104,7 @@ static struct value *candidates(struct call *call)
     struct value *words = STRLIST(call->arena, "ssh-keyscan", "-T", call_cstring(call, "timeout"));
 
     if (call_given(call, "key") && !call_given(call, "enc"))
-        return call_fail(call, "Required argument \"enc\" if using \"key\" argument");
+        return call_fail(call, "key needs enc, which names its type");
     if (!tool_check_name(call, name))
         return NULL;
     if (call_given(call, "key"))
@@ -199,7 +199,7 @@ static struct value *known_hosts_present(struct call *call)
         !field_check("enc", call_cstring(call, "enc"), FIELD_WORD, call->err))
         return NULL;
     if (call_is_test(call))
-        return state_pending(call, "Key for %s is set to be added to %s", name, file->path);
+        return state_pending(call, "Would add the key of %s to %s", name, file->path);
 
     const struct value *lines = candidates(call);
     const struct value *old = remove_host(call, file, false);
@@ -224,7 +224,7 @@ static struct value *known_hosts_absent(struct call *call)
     if (!old->count)
         return state_good(call, "Host is already absent");
     return state_changes(state_changed(call, "Key for %s %s removed from %s", call_cstring(call, "name"),
-                                       state_tense(call, "is set to be", "was"), file->path),
+                                       state_tense(call, "would be", "was"), file->path),
                          change_old_new(call->arena, old, NULL));
 }
 

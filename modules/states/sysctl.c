@@ -17,12 +17,10 @@ static struct value *sysctl_present(struct call *call)
     if (!call_is_test(call))
         result = state_good(call, "Updated sysctl value %s = %s", name, wanted);
     else if (diff.in_kernel)
-        result = state_pending(call, "Sysctl option %s set to be changed to %s", name, wanted);
+        result = state_pending(call, "Would set %s to %s", name, wanted);
     else
-        result = state_pending(call,
-                               "Sysctl value is currently set on the running system but not in a config "
-                               "file. Sysctl option %s set to be changed to %s in config file.",
-                               name, wanted);
+        result = state_pending(
+            call, "Would save %s = %s for the next boot; the kernel already has that value", name, wanted);
     return state_change(result, name, map_get(call->host->run.low, "value"));
 }
 

@@ -32,7 +32,7 @@ static struct value *test_succeed_without_changes(struct call *call)
 static struct value *test_fail_without_changes(struct call *call)
 {
     if (call_is_test(call))
-        return result_new(call->arena, RESULT_FAILED, "If we weren't testing, this would be a failure!");
+        return result_new(call->arena, RESULT_FAILED, "This state would fail");
     return ending(call, RESULT_FAILED);
 }
 
@@ -40,9 +40,8 @@ static struct value *change_and_end(struct call *call, enum result_kind kind)
 {
     if (!call_is_test(call))
         return with_changes(ending(call, kind));
-    return with_changes(result_new(call->arena, RESULT_PENDING,
-                                   "If we weren't testing, this would be %s with changes",
-                                   kind == RESULT_GOOD ? "successful" : "failed"));
+    return with_changes(result_new(call->arena, RESULT_PENDING, "This state would %s, with changes",
+                                   kind == RESULT_GOOD ? "succeed" : "fail"));
 }
 
 static struct value *test_succeed_with_changes(struct call *call)

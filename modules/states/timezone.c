@@ -14,14 +14,15 @@ static struct value *timezone_system(struct call *call)
     if (!timezone_is(call, zone)) {
         if (!test && !timezone_set(call, zone))
             return NULL;
-        COMMENT_ADD(comments, test ? "Timezone %s needs to be set" : "Set timezone %s", zone);
+        COMMENT_ADD(comments, test ? "Would set the time zone to %s" : "Set timezone %s", zone);
         map_set_text(changes, "timezone", zone);
     }
     if (utc && !timezone_clock_is_utc(call)) {
         if (!test && !timezone_set_clock(call, true))
-            return state_changes(state_failed(call, "Failed to set UTC to True: %s", call->err->text),
-                                 changes);
-        list_append_text(comments, test ? "UTC needs to be set to True" : "Set UTC to True");
+            return state_changes(
+                state_failed(call, "Failed to set the hardware clock to UTC: %s", call->err->text), changes);
+        list_append_text(comments,
+                         test ? "Would set the hardware clock to UTC" : "Set the hardware clock to UTC");
         map_set(changes, "utc", value_bool(true));
     }
     if (!changes->count) {

@@ -26,7 +26,7 @@ static struct value *wanted_groups(struct call *call)
 
     for (size_t i = 0; !call_is_test(call) && i < groups->count; i++) {
         if (!getgrnam(strlist_at(groups, i)))
-            return call_fail(call, "The following group(s) are not present: %s", strlist_at(groups, i));
+            return call_fail(call, "There is no group %s", strlist_at(groups, i));
     }
     for (size_t i = 0; i < optional->count; i++) {
         if (getgrnam(strlist_at(optional, i)))
@@ -107,8 +107,8 @@ static bool compare_account(struct call *call, const struct value *user, const s
 
         if (map_get(differences, id) && !call_bool(call, arena_printf(call->arena, "allow_%s_change", id)))
             return error_set(call->err,
-                             "Changing %s (%s -> %s) not permitted, set allow_%s_change to True to force "
-                             "this change. Note that this will not change file ownership.",
+                             "The %s would change from %s to %s, and the user's files would keep the old "
+                             "one. To allow that, set allow_%s_change: True",
                              id, value_str(call->arena, map_get(user, id)),
                              value_str(call->arena, map_get(differences, id)), id);
     }
@@ -178,8 +178,8 @@ static bool ensure_shadow(struct call *call, struct value *changes)
 
     for (size_t i = 0; i < left->count; i++)
         map_remove(changes, map_key_text(left, i));
-    return !left->count || error_set(call->err, "These values could not be changed: %s",
-                                     strlist_join(map_keys(call->arena, left), ", "));
+    return !left->count ||
+           error_set(call->err, "Could not change %s", strlist_join(map_keys(call->arena, left), ", "));
 }
 
 static bool make_home(struct call *call, const char *home)
@@ -240,7 +240,7 @@ static struct value *add(struct call *call, const struct value *groups)
     const char *name = call_cstring(call, "name");
 
     if (call_is_test(call))
-        return state_change_text(state_pending(call, "User %s set to be added", name), name, "new");
+        return state_change_text(state_pending(call, "Would add the user %s", name), name, "new");
     if (!account_add_user(call, groups))
         return NULL;
 
@@ -276,11 +276,11 @@ static struct value *user_present(struct call *call)
     else if (!ensure_shadow(call, changes))
         return state_changes(state_failed(call, "%s", call->err->text), changes);
     if (!changes->count)
-        return state_good(call, "User %s is present and up to date", name);
+        return state_good(call, "The user %s needs no change", name);
     if (!call_is_test(call))
         note_outcome(call, user, changes);
     return state_changes(call_is_test(call)
-                             ? state_pending(call, "The following user attributes are set to be changed: %s",
+                             ? state_pending(call, "Would change the user's %s",
                                              strlist_join(map_keys(call->arena, changes), ", "))
                              : state_good(call, "Updated user %s", name),
                          changes);
@@ -294,7 +294,7 @@ static struct value *user_absent(struct call *call)
     if (!account_of_user(call, name)->count)
         return state_good(call, "User %s is not present", name);
     if (call_is_test(call))
-        return state_change_text(state_pending(call, "User %s set for removal", name), name, "removed");
+        return state_change_text(state_pending(call, "Would remove the user %s", name), name, "removed");
     if (!account_delete_user(call, call_bool(call, "purge")))
         return NULL;
 

@@ -26,10 +26,9 @@ static struct value *virtualenv_managed(struct call *call)
     const char *path = call_cstring(call, "name");
     bool creates = !file_exists(path_join(call->arena, path, "bin/python")) || call_bool(call, "clear");
     struct value *result =
-        creates
-            ? state_changed(call, "%s",
-                            state_tense(call, "Virtualenv is set to be created", "Created new virtualenv"))
-            : state_good(call, "virtualenv exists");
+        creates ? state_changed(call, "%s",
+                                state_tense(call, "Would create the virtualenv", "Created new virtualenv"))
+                : state_good(call, "virtualenv exists");
 
     if (creates)
         state_change_text(result, "new", path);

@@ -50,7 +50,9 @@ bool archive_format_of(struct arena *arena, const char *name, const char *url, e
             return true;
     }
     return name ? error_set(err, "Invalid archive_format '%s': it is one of tar, zip and rar", name)
-                : error_set(err, "Could not guess archive_format from the name. Set it to tar, zip or rar");
+                : error_set(
+                      err,
+                      "The name does not show the archive's format. Set archive_format to tar, zip or rar");
 }
 
 static void close_handle(void *handle)

@@ -164,7 +164,7 @@ bool unpack_check(struct arena *arena, const struct unpack_job *job, struct erro
     const struct value *links = job->count ? outward_links(arena, job) : value_map(arena);
 
     if (job->is_encrypted && !job->file.password)
-        return error_set(err, "The archive is password-protected, but no password was specified");
+        return error_set(err, "The archive is encrypted, so password is required");
     if (links->count && job->file.format == FORMAT_ZIP && !job->options.for_program)
         return error_set(err, "The archive holds the link %s, which points outside its own directory",
                          map_key_text(links, 0));

@@ -91,7 +91,7 @@ static bool load(struct edit *edit, bool read_only, struct bytes *saved)
     if (edit->encoding && !encoding_decode(call->arena, saved, edit->encoding, NULL, call->err))
         return error_prefix(call->err, "%s", edit->path);
     if (bytes_has_nul(bytes_slice(*saved, 0, TEXT_BYTES)))
-        return error_set(call->err, "Cannot perform string replacements on a binary file: %s", edit->path);
+        return error_set(call->err, "%s is a binary file, and cannot be edited as text", edit->path);
     edit->newline = edit_newline_of(*saved);
     edit->text = bytes_without_bom(*saved);
     edit->hides_bytes = !utf8_valid(edit->text) || bytes_has_nul(edit->text);

@@ -127,10 +127,10 @@ bool file_source_read_hash(struct call *call, struct file_source *source)
     }
     source->hash_type = hash ? checksum_algorithm(hash) : NULL;
     if (!hash || !source->hash_type || (type && !str_is(type, source->hash_type)))
-        return error_set(call->err,
-                         "Source hash %s format is invalid. It must be a hash, TYPE=HASH, or the place of a "
-                         "file that lists hashes",
-                         url_shown(call->arena, given));
+        return error_set(
+            call->err,
+            "source_hash must be a hash, TYPE=HASH, or the URL of a file that lists hashes, not %s",
+            url_shown(call->arena, given));
     source->hash = utf8_lowered(call->arena, bytes_of(hash)).data;
     return true;
 }
@@ -148,7 +148,7 @@ static bool describe_served(struct call *call, struct file_source *source)
     }
     if (call->err->code != ENOENT)
         return false;
-    error_format(call->err, "Source file %s not found in saltenv '%s'", source->url, url.saltenv);
+    error_format(call->err, "The file server has no %s in saltenv '%s'", source->url, url.saltenv);
     call->err->code = ENOENT;
     return false;
 }
@@ -161,7 +161,7 @@ static bool describe_local(struct call *call, struct file_source *source)
     if (!path || !location_check(path, call->err))
         return false;
     if (stat(path, &status) == -1)
-        return error_errno(call->err, "Local file source %s does not exist", path);
+        return error_errno(call->err, "The source %s does not exist, or cannot be reached", path);
     source->mode = (int)(status.st_mode & ALLPERMS);
     return S_ISREG(status.st_mode) || error_set(call->err, "Local file source %s is not a file", path);
 }
@@ -195,9 +195,7 @@ static bool describe(struct call *call, struct file_source *source)
         return file_source_read_hash(call, source) ||
                (request->target && error_prefix(call->err, "Unable to manage file"));
     return !is_remote || request->skips_verifying || request->uses_etag ||
-           error_set(call->err,
-                     "Unable to verify upstream hash of source file %s, please set source_hash or set "
-                     "skip_verify to True",
+           error_set(call->err, "Unable to verify upstream hash: %s needs source_hash, or skip_verify: True",
                      url_shown(call->arena, source->url));
 }
 
@@ -240,7 +238,7 @@ bool file_source_find(struct call *call, const struct file_source_request *reque
         if (call->err->code != ENOENT)
             return false;
     }
-    return error_set(call->err, "none of the specified sources were found");
+    return error_set(call->err, "No source in the list exists");
 }
 
 const char *file_source_cached(struct call *call, const char *url, const char *saltenv)
@@ -293,8 +291,8 @@ static const char *fresh_copy(struct call *call, const struct file_source *sourc
     if (!path || !source->hash || is_checked ||
         hash_matches_file(call->arena, path, source->hash_type, source->hash))
         return path;
-    error_format(call->err, "Specified %s checksum for %s (%s) does not match actual checksum",
-                 source->hash_type, source->url, source->hash);
+    error_format(call->err, "The %s hash given for %s (%s) does not match actual checksum", source->hash_type,
+                 source->url, source->hash);
     return NULL;
 }
 

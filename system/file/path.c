@@ -51,7 +51,7 @@ const char *path_absolute_argument(struct call *call, const char *name)
 
     if (*path == '/')
         return path;
-    error_format(call->err, "Specified file %s is not an absolute path", path);
+    error_format(call->err, "%s is not an absolute path", path);
     return NULL;
 }
 

@@ -270,6 +270,6 @@ bool tree_remove(const char *path, struct error *err)
     struct stat status;
 
     if (lstat(path, &status) == 0 && stat("/", &root) == 0 && file_same(&root, &status))
-        return error_set(err, "Refusing to make \"/\" absent");
+        return error_set(err, "The root directory cannot be removed");
     return dir_remove(path, err);
 }

@@ -89,7 +89,7 @@ struct pkg_specs *pkg_specs_read(const struct pkg_db *db, const struct value *so
     struct pkg_specs *specs = pkg_specs_none_of(
         call->arena, &(struct pkg_specs){.count = items ? items->count : 1, {db->manager->order}});
     bool ok = !from_files || !call_bool(call, "pkgs") ||
-              error_set(call->err, "Only one of \"pkgs\" and \"sources\" is permitted.");
+              error_set(call->err, "pkgs and sources exclude each other");
 
     if (epochs)
         specs->rules.epochs = value_truthy(epochs) ? EPOCH_NEVER : EPOCH_ALWAYS;

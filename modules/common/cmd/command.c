@@ -116,7 +116,7 @@ static bool set_cwd(struct call *call, const char *cwd, const char *home, struct
         cwd = is_dir(home) && access(home, R_OK | X_OK) == 0 ? home : "/";
     spec->cwd = cwd;
     if (*cwd != '/' || !is_dir(cwd))
-        return error_set(call->err, "Specified cwd '%s' either not absolute or does not exist", cwd);
+        return error_set(call->err, "cwd must be the absolute path of a directory, and '%s' is not", cwd);
     return true;
 }
 

@@ -9,7 +9,7 @@
 #include "common/value/strlist.h"
 #include "system/config_get.h"
 
-#define NOT_PERMITTED "The shell command \"%s\" is not permitted"
+#define NOT_PERMITTED "The command \"%s\" is not permitted by cmd_whitelist_glob or cmd_blacklist_glob"
 
 static struct value *as_list(struct arena *arena, const struct value *items)
 {

@@ -45,8 +45,7 @@ static bool replace_blocks(struct edit *edit, const struct value *lines, struct 
             break;
         }
     }
-    return !inside ||
-           error_set(edit->call->err, "Unterminated marked block. End of file reached before marker_end.");
+    return !inside || error_set(edit->call->err, "The file has marker_start, but no marker_end after it");
 }
 
 /* The number of lines that come before a new block. */
@@ -66,7 +65,8 @@ static bool place_of_new_block(struct call *call, const struct value *lines, siz
         if (regex_test(regex, lines->items[i]->text, REGEX_ANYWHERE))
             return true;
     }
-    return regex && error_set(call->err, "Cannot edit marked block. Markers were not found in file.");
+    return regex && error_set(call->err, "The file has no block between these markers. To add one, set "
+                                         "append_if_not_found or prepend_if_not_found");
 }
 
 /* Text after a marker within the content would lie outside the block, and be added again at each run. */
@@ -93,8 +93,8 @@ static bool change_block(struct edit *edit, struct buffer *out)
     if (call_bool(call, "append_if_not_found") + call_bool(call, "prepend_if_not_found") +
             call_bool(call, "insert_before_match") + call_bool(call, "insert_after_match") >
         1)
-        return error_set(call->err, "Only one of append_if_not_found, prepend_if_not_found, "
-                                    "insert_before_match, and insert_after_match is permitted");
+        return error_set(call->err, "append_if_not_found, prepend_if_not_found, insert_before_match and "
+                                    "insert_after_match exclude each other");
     if (!call_bool(call, "marker_start") || !call_bool(call, "marker_end"))
         return error_set(call->err, "marker_start and marker_end must not be empty");
     if (!check_markers(edit) || !replace_blocks(edit, lines, out))

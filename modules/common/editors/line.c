@@ -150,14 +150,13 @@ static bool insert_line(struct edited_lines *text)
     if (location)
         return error_set(call->err, "location must be start or end");
     if (!call_given(call, "before") && !call_given(call, "after"))
-        return error_set(call->err,
-                         "On insert either \"location\" or \"before/after\" conditions are required.");
+        return error_set(call->err, "Mode insert needs location, before or after");
     if (!find_bound(text, "before", &before) || !find_bound(text, "after", &after))
         return false;
     if (before.count)
         return insert_before(text, before.first, before.first);
     return after.count ? insert_after(text, after.first)
-                       : error_set(call->err, "Neither before or after was found in file");
+                       : error_set(call->err, "No line matches before or after");
 }
 
 static bool ensure_between(struct edited_lines *text, size_t after, size_t before)
@@ -170,7 +169,7 @@ static bool ensure_between(struct edited_lines *text, size_t after, size_t befor
         list_remove(text->lines, after + 1);
     else if (before != after + 1)
         return error_set(text->edit->call->err,
-                         "Found more than one line between boundaries \"before\" and \"after\".");
+                         "Mode ensure allows at most one line between the lines that match after and before");
     return insert_after(text, after);
 }
 
@@ -185,9 +184,9 @@ static bool ensure_line(struct edited_lines *text)
         return ensure_between(text, after.first, before.first);
     if (before.count)
         return insert_before(text, before.first, before.first - 1);
-    return after.count ? insert_after(text, after.first)
-                       : error_set(text->edit->call->err, "Wrong conditions? Unable to ensure line without "
-                                                          "knowing where to put it before and/or after.");
+    return after.count
+               ? insert_after(text, after.first)
+               : error_set(text->edit->call->err, "Mode ensure needs a line that matches before or after");
 }
 
 static bool change_line(struct edit *edit, struct buffer *out)
@@ -203,13 +202,13 @@ static bool change_line(struct edit *edit, struct buffer *out)
     size_t chosen = 0;
 
     if (!mode)
-        return error_set(call->err, "Mode was not defined. How to process the file?");
+        return error_set(call->err, "mode is required: ensure, replace, delete or insert");
     while (chosen < COUNT_OF(modes) && strcasecmp(mode, modes[chosen].name) != 0)
         chosen++;
     if (chosen == COUNT_OF(modes))
         return error_set(call->err, "Unknown mode: \"%s\"", mode);
     if (modes[chosen].change != delete_line && !call_given(call, "content"))
-        return error_set(call->err, "Content can only be empty if mode is delete");
+        return error_set(call->err, "content is required, except in mode delete");
     if (!text.content.data)
         text.content = BYTES("");
     if (!modes[chosen].change(&text))

@@ -72,7 +72,7 @@ static bool replace(struct edit *edit, struct buffer *out)
     enum regex_result found = regex ? regex_find(regex, edit->text, REGEX_ANYWHERE, call->err) : REGEX_FAILED;
 
     if (additions > 1)
-        return error_set(call->err, "Only one of append and prepend_if_not_found is permitted");
+        return error_set(call->err, "append_if_not_found and prepend_if_not_found exclude each other");
     if (found == REGEX_MISSED && additions && missing.len &&
         !(edit->text.len && has_whole_lines(edit, missing)))
         add_missing(edit, missing, out);

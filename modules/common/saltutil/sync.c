@@ -30,7 +30,7 @@ static struct sync_request order_by_top(struct call *call)
     if (request.deletes_nothing)
         top = top_as_far_as_known(call);
     if (value_is(top, VALUE_LIST))
-        error_format(call->err, "Unable to render top file(s): %s", value_str(call->arena, top));
+        error_format(call->err, "The top file does not render: %s", value_str(call->arena, top));
     else if (top)
         request.saltenvs =
             top->count ? map_keys(call->arena, top) : sync_default_environments(call->arena, config);

@@ -60,9 +60,8 @@ static void add_as_text(const struct serializer_job *job, struct value *section,
 struct value *configparser_normalized(const struct serializer_job *job, const struct value *data)
 {
     struct value *sections = value_map(job->arena);
-    bool ok =
-        data->type == VALUE_MAP ||
-        error_set(job->err, "configparser can only serialize dictionaries, not a %s", value_type_name(data));
+    bool ok = data->type == VALUE_MAP ||
+              error_set(job->err, "configparser needs a dictionary, not a %s", value_type_name(data));
 
     for (size_t i = 0; ok && i < data->count; i++) {
         ok = data->entries[i].value->type == VALUE_MAP ||

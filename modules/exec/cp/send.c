@@ -119,7 +119,7 @@ static const char *source_path(struct call *call, bool resolve)
 }
 
 /* Salt's callers expect False, not an error, so the reason goes to the log. */
-static struct value *verdict(struct call *call, bool ok)
+static struct value *reply(struct call *call, bool ok)
 {
     if (!ok) {
         log_error("%s: %s", call->name, call->err->text);
@@ -136,7 +136,7 @@ struct value *cp_push(struct call *call)
 
     if (ok && call_bool(call, "remove_source"))
         ok = file_remove(path, call->err);
-    return verdict(call, ok);
+    return reply(call, ok);
 }
 
 static bool push_tree(struct call *call, const char *dir, const char *upload_path)
@@ -164,11 +164,11 @@ struct value *cp_push_dir(struct call *call)
     const char *upload_path = call_cstring(call, "upload_path");
 
     if (!path)
-        return verdict(call, false);
+        return reply(call, false);
     if (!upload_path || !*upload_path)
         upload_path = path;
-    return verdict(call, dir_exists(path) ? push_tree(call, path, upload_path)
-                                          : push_file(call, path, upload_path));
+    return reply(call,
+                 dir_exists(path) ? push_tree(call, path, upload_path) : push_file(call, path, upload_path));
 }
 
 static struct value *complaint(struct call *call, const char *text)
@@ -194,7 +194,7 @@ struct value *cp_recv(struct call *call)
         const char *path = into_dir ? path_join(call->arena, dest, name) : dest;
 
         map_set(results, path,
-                verdict(call, atomic_file_write(path, value_content(files->entries[i].value), call->err)));
+                reply(call, atomic_file_write(path, value_content(files->entries[i].value), call->err)));
     }
     return results;
 }
@@ -233,7 +233,7 @@ struct value *cp_recv_chunked(struct call *call)
 
     if (!call_given(call, "chunk"))
         ok = dir_make(dest, 0777, call->err) &&
-             (dir_exists(dest) || error_set(call->err, "Path exists and is a file"));
+             (dir_exists(dest) || error_set(call->err, "The destination is a file, not a directory"));
     else
         ok = read_chunk(call, &chunk) && dir_make(path_parent(call->arena, dest), 0777, call->err) &&
              write_chunk(call, dest, chunk);

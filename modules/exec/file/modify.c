@@ -52,7 +52,7 @@ struct value *modify_rmdir(struct call *call)
                                     call_number(call, "older_than")};
 
     if (options.root && !dir_exists(options.root))
-        return call_refuse(call, "A valid directory was not specified: %s", options.root);
+        return call_refuse(call, "%s is not a directory", options.root);
 
     struct value *report = options.root ? prune_directories(call->arena, &options, call->err) : NULL;
 
@@ -119,7 +119,8 @@ struct value *modify_symlink(struct call *call)
     if (!path || (now && str_is(path_normalized(call->arena, now), path_normalized(call->arena, target))))
         return true_or_failure(path);
     if (path_type(path, false) && !call_bool(call, "force") && !call_bool(call, "atomic"))
-        return call_fail(call, "%s: %s", now ? "Found existing symlink" : "Existing path is not a symlink",
+        return call_fail(call, "%s: %s",
+                         now ? "Found existing symlink" : "Something other than a symlink is in the way",
                          path);
     return true_or_failure(backup_before_replacing(call, path) &&
                            install_link(path, target, false, call->err));

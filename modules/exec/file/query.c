@@ -131,7 +131,7 @@ struct value *query_readlink(struct call *call)
     if (*path != '/')
         return call_refuse(call, "Path to link must be absolute: %s", path);
     if (!target)
-        return call_refuse(call, "A valid link was not specified: %s", path);
+        return call_refuse(call, "%s is not a symlink", path);
     return value_text(call->arena,
                       call_bool(call, "canonicalize") ? path_canonical(call->arena, path) : target);
 }

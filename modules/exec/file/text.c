@@ -178,7 +178,8 @@ struct value *text_replace(struct call *call)
     if (!call_bool(call, "search_only"))
         return apply(edit, call_bool(call, "dry_run"));
     if (call_bool(call, "append_if_not_found") || call_bool(call, "prepend_if_not_found"))
-        return call_refuse(call, "search_only cannot be used with append/prepend_if_not_found");
+        return call_refuse(
+            call, "search_only changes nothing, so it excludes append_if_not_found and prepend_if_not_found");
     return search(edit, 0);
 }
 

@@ -141,8 +141,7 @@ static struct value *field_of_named(struct call *call, const char *key)
     if (interface)
         return map_get(interface, key) ? map_get(interface, key) : value_text(call->arena, "");
     call->retcode = 1;
-    return value_printf(call->arena, "Interface \"%s\" not in available interfaces: \"%s\"",
-                        call_cstring(call, "iface"),
+    return value_printf(call->arena, "There is no interface \"%s\", only \"%s\"", call_cstring(call, "iface"),
                         strlist_join(map_keys(call->arena, interfaces), "\", \""));
 }
 

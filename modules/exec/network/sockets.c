@@ -135,7 +135,7 @@ struct value *network_active_tcp(struct call *call)
     return rows ? active : NULL;
 }
 
-static struct value *verdict(struct call *call, bool result, const char *words, const char *whom)
+static struct value *reply(struct call *call, bool result, const char *words, const char *whom)
 {
     struct value *report = value_map(call->arena);
 
@@ -163,14 +163,14 @@ struct value *network_connect(struct call *call)
     if (!(timeout > 0 && timeout < INT32_MAX))
         return call_refuse(call, "timeout must be a number of seconds");
     if (getaddrinfo(host, call_cstring(call, "port"), &hints, &found) != 0)
-        return verdict(call, false, "Unable to resolve host", host);
+        return reply(call, false, "Unable to resolve host", host);
     for (const struct addrinfo *each = found; each && !reached; each = each->ai_next) {
         getnameinfo(each->ai_addr, each->ai_addrlen, address, sizeof address, NULL, 0, NI_NUMERICHOST);
         reached = socket_answers(each, timeout);
     }
     freeaddrinfo(found);
-    return verdict(call, reached, reached ? "Successfully connected to" : "Unable to connect to",
-                   arena_printf(call->arena, "%s (%s)", host, address));
+    return reply(call, reached, reached ? "Successfully connected to" : "Unable to connect to",
+                 arena_printf(call->arena, "%s (%s)", host, address));
 }
 
 static bool broadcast(struct call *call, struct bytes packet)

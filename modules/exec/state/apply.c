@@ -78,7 +78,7 @@ static bool take_override(struct call *call, struct session *session)
     if (!session->pillar_override || !encryption)
         return true;
     if (strcmp(encryption, "gpg") != 0)
-        return error_set(call->err, "'%s' is not a valid decryption renderer; there is gpg", encryption);
+        return error_set(call->err, "pillar_enc can only be gpg, not '%s'", encryption);
     session->pillar_override =
         gpg_decrypt(call->arena, call->host->config, session->pillar_override, call->err);
     return session->pillar_override != NULL;
@@ -132,7 +132,7 @@ static struct value *pillar_errors(struct call *call, const struct apply_plan *p
 {
     struct value *report = value_list(call->arena);
 
-    list_append_text(report, "Pillar failed to render with the following messages:");
+    list_append_text(report, "Pillar failed to render:");
     if (errors->type == VALUE_LIST)
         list_extend(report, value_copy(call->arena, errors));
     return not_run(call, plan, report, RETCODE_BAD_PILLAR);

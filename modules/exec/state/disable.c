@@ -80,11 +80,9 @@ struct value *disable_refuse_sls(struct call *call, const struct value *names)
             entry = disabled_by(call->host, strlist_at(names, i));
         if (!entry)
             continue;
-        list_append(
-            errors,
-            value_printf(call->arena,
-                         "The state file \"%s\" is currently disabled; state.enable '%s' lets it run again",
-                         strlist_at(names, i), entry));
+        list_append(errors,
+                    value_printf(call->arena, "The SLS %s is disabled; state.enable '%s' lets it run again",
+                                 strlist_at(names, i), entry));
         log_warning("%s", strlist_at(errors, errors->count - 1));
     }
     if (!errors->count)

@@ -14,9 +14,9 @@ struct value *scheduled_change(struct call *call, const char *function, const st
     if (call_is_test(call))
         return state_change_text(state_pending(call, "%s would be %s", name, change), name, change);
 
-    const struct value *verdict = call_other(call, function, STRLIST(call->arena, name), keywords);
+    const struct value *reply = call_other(call, function, STRLIST(call->arena, name), keywords);
 
-    if (!value_truthy(map_get(verdict, "result")))
-        return verdict ? call_fail(call, "%s", map_cstring(verdict, "comment")) : NULL;
-    return state_change_text(state_good(call, "%s", map_cstring(verdict, "comment")), name, change);
+    if (!value_truthy(map_get(reply, "result")))
+        return reply ? call_fail(call, "%s", map_cstring(reply, "comment")) : NULL;
+    return state_change_text(state_good(call, "%s", map_cstring(reply, "comment")), name, change);
 }

@@ -76,9 +76,8 @@ static struct value *add(struct call *call, editor *change, const char *verb)
     if (!edit.input->count)
         edit.input = strlist_from(arena, call_value(call, "text"));
 
-    struct value *result =
-        edit_as_state(&edit, "", arena_printf(arena, "File %s is set to be updated", edit.path),
-                      arena_printf(arena, "File %s is in correct state", edit.path));
+    struct value *result = edit_as_state(&edit, "", arena_printf(arena, "Would update %s", edit.path),
+                                         arena_printf(arena, "%s already has the text", edit.path));
 
     if (result && result_has_changes(result) && !call_is_test(call))
         map_set(result, "comment", value_printf(arena, "%s %zu lines", verb, edit.count));

@@ -73,7 +73,7 @@ struct value *arguments_variables(struct call *call, const char *path, const cha
         const struct value *map = call_value(call, maps[i]);
 
         if (value_truthy(map) && map->type != VALUE_MAP)
-            return call_fail(call, "%s must be formed as a dict", i ? "Context" : "Defaults");
+            return call_fail(call, "%s is not a dictionary", i ? "Context" : "Defaults");
         if (value_truthy(map))
             map_update(given, map);
     }
@@ -106,7 +106,7 @@ struct value *arguments_sources(struct call *call, const char *path)
     struct value *texts = value_list(call->arena);
 
     if (is_one && sources->count)
-        return call_fail(call, "source and sources are mutually exclusive");
+        return call_fail(call, "source and sources exclude each other");
     for (size_t i = 0; i < (is_one ? 1 : sources->count); i++) {
         const struct value *text =
             arguments_render(call, is_one ? call_value(call, "source") : sources->items[i],

@@ -27,11 +27,9 @@ static bool read_recurse(struct perms_job *job)
 
     job->recurse = recurse;
     if (strlist_without(recurse, known)->count)
-        return error_set(call->err, "Types for \"recurse\" limited to %s", strlist_join(known, ", "));
+        return error_set(call->err, "recurse takes only %s", strlist_join(known, ", "));
     if (strlist_has(recurse, "ignore_files") && strlist_has(recurse, "ignore_dirs"))
-        return error_set(
-            call->err,
-            "Must not specify \"recurse\" options \"ignore_files\" and \"ignore_dirs\" at the same time.");
+        return error_set(call->err, "In recurse, ignore_files and ignore_dirs exclude each other");
     *perms = PERMS_ANY;
     /* Whether they exist has been looked at already. */
     perms_set_owner(perms, strlist_has(recurse, "user") ? job->of_root.user : NULL,
@@ -120,7 +118,7 @@ static bool leave(void *argument, struct tree_node *node, struct error *err)
 static struct value *prediction(const struct perms_job *job)
 {
     struct call *call = job->call;
-    struct value *lines = STRLIST(call->arena, "The following files will be changed:\n");
+    struct value *lines = STRLIST(call->arena, "Would change:\n");
 
     for (size_t i = 0; i < job->changes->count; i++) {
         const struct value *of_path = job->changes->entries[i].value;
@@ -148,7 +146,7 @@ static bool clear_the_way(struct call *call, const char *path, struct value *cha
     if (backup && !arguments_check_backupname(call, path, backup))
         return false;
     if (backup && path_type(backup, false) && !call_bool(call, "force"))
-        return error_set(call->err, "File exists where the backup target %s should go", backup);
+        return error_set(call->err, "The backup path %s is taken. To replace it, set force: True", backup);
     if (backup && test && path_type(backup, false))
         map_set(changes, "forced",
                 value_printf(call->arena, "Existing file at backup path %s would be removed", backup));
@@ -160,8 +158,8 @@ static bool clear_the_way(struct call *call, const char *path, struct value *cha
                         tree_move(path, backup, call->err));
     }
     if (!call_bool(call, "force"))
-        return error_set(call->err, "Specified location %s exists and is a %s", path,
-                         is_link ? "symlink" : "file");
+        return error_set(call->err, "%s is a %s, not a directory. To replace it, set force or backupname",
+                         path, is_link ? "symlink" : "file");
     map_set(changes, "forced",
             value_printf(call->arena, "%s %s forcibly replaced", is_link ? "Symlink" : "File",
                          state_tense(call, "would be", "was")));
@@ -173,7 +171,7 @@ static struct value *create(struct perms_job *job, const char *path)
     struct call *call = job->call;
 
     if (!call_is_test(call) && !call_bool(call, "makedirs") && !dir_exists(path_parent(call->arena, path)))
-        return call_fail(call, "No directory to create %s in", path);
+        return call_fail(call, "The parent of %s does not exist. To create it, set makedirs: True", path);
     if (call_is_test(call) ? !location_check(path_parent(call->arena, path), call->err)
                            : !perms_make_dirs(call->arena, path, &job->of_root, call->err))
         return NULL;
@@ -233,7 +231,7 @@ struct value *file_directory(struct call *call)
         !read_recurse(&job))
         return NULL;
     if (call_given(call, "max_depth") && call_bool(call, "clean"))
-        return call_fail(call, "Cannot specify both max_depth and clean");
+        return call_fail(call, "max_depth and clean exclude each other");
     job.root = path = path_without_last_slash(call->arena, path);
     if (is_in_the_way(call, path))
         return clear_the_way(call, path, job.changes) ? create(&job, path) : NULL;

@@ -2,7 +2,7 @@
 #include "modules/common/editors/editors.h"
 #include "modules/states/file/ensure.h"
 
-#define NO_CHANGES "No changes needed to be made"
+#define NO_CHANGES "The file needs no change"
 
 struct value *file_replace_state(struct call *call)
 {
@@ -15,7 +15,7 @@ struct value *file_replace_state(struct call *call)
 
     struct edit edit = replace_edit(call, path);
 
-    return edit_as_state(&edit, "Changes were made", "Changes would have been made", NO_CHANGES);
+    return edit_as_state(&edit, "Changes were made", "Would change the file", NO_CHANGES);
 }
 
 struct value *file_line(struct call *call)
@@ -34,7 +34,7 @@ struct value *file_line(struct call *call)
 
     edit.creates = call_bool(call, "create");
 
-    struct value *result = edit_as_state(&edit, "Changes were made", "Changes would be made", NO_CHANGES);
+    struct value *result = edit_as_state(&edit, "Changes were made", "Would change the file", NO_CHANGES);
 
     if (!result || result_has_changes(result) || !done.changes->count)
         return result;
@@ -52,13 +52,13 @@ static struct value *change_comments(struct call *call, bool comments)
     struct edit edit = comment_edit(call, path, comments);
     struct value *result =
         edit_as_state(&edit, comments ? "Commented lines successfully" : "Uncommented lines successfully",
-                      arena_printf(call->arena, "File %s is set to be updated", path),
+                      arena_printf(call->arena, "Would update %s", path),
                       comments ? "Pattern already commented" : "Pattern already uncommented");
 
     if (!result || result_kind(result) != RESULT_GOOD || result_has_changes(result) || edit.count)
         return result;
     if (comments && call_bool(call, "ignore_missing"))
-        return state_good(call, "Pattern not found and ignore_missing set to True");
+        return state_good(call, "No line matches, which ignore_missing allows");
     return call_fail(call, "%s: Pattern not found", call_bytes(call, "regex").data);
 }
 
@@ -102,7 +102,7 @@ struct value *file_accumulated(struct call *call)
         if (!list_contains(held, texts->items[i]))
             list_append(held, value_copy(held->arena, texts->items[i]));
     }
-    return state_good(call, "Accumulator %s for file %s was charged by text", name, path);
+    return state_good(call, "Added the text to the accumulator %s of %s", name, path);
 }
 
 /* Those that name this state; or if none does, all of the file's. */
@@ -140,5 +140,5 @@ struct value *file_blockreplace(struct call *call)
     struct edit edit = block_edit(
         call, path, value_printf(arena, "%s%s", strlist_join(parts, "\n"), strlist_join(sourced, "")));
 
-    return edit_as_state(&edit, "Changes were made", "Changes would be made", NO_CHANGES);
+    return edit_as_state(&edit, "Changes were made", "Would change the file", NO_CHANGES);
 }

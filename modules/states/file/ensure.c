@@ -225,11 +225,8 @@ static struct value *report(const struct call *call, const struct file_spec *spe
     const char *path = spec->path;
 
     if (changes->count && call_is_test(call))
-        return state_changes(state_pending(call,
-                                           "The file %s is set to be changed\nNote: No changes made, actual "
-                                           "changes may\nbe different due to other states.",
-                                           path),
-                             changes);
+        return state_changes(
+            state_pending(call, "Would change %s, unless an earlier state changes it first", path), changes);
     if (changes->count)
         return state_changes(map_get(changes, "new") ? state_good(call, "Empty file")
                                                      : state_good(call, "File %s updated", path),

@@ -177,8 +177,7 @@ struct value *file_keyvalue(struct call *call)
     if (call_bool(call, "ignore_if_missing") && !edit.creates && file_is_missing(edit.path))
         return state_good(call, "%s is missing, and ignore_if_missing is set", edit.path);
     if (!call_bool(call, "search_only"))
-        return edit_as_state(&edit, "Changes were made", "Changes would be made",
-                             "No changes needed to be made");
+        return edit_as_state(&edit, "Changes were made", "Would change the file", "The file needs no change");
 
     const struct value *diff = edit_apply(&edit);
 

@@ -6,19 +6,19 @@ static const char *kind_of(const char *path)
 {
     mode_t type = path_type(path, false);
 
-    return type == S_IFREG ? "File" : type == S_IFDIR ? "Directory" : "File system entry";
+    return type == S_IFREG ? "a file" : type == S_IFDIR ? "a directory" : "another kind of entry";
 }
 
 static bool back_up(struct call *call, const char *path, const char *backup)
 {
     if (*backup != '/' && strchr(backup, '/'))
-        return error_set(call->err, "Backupname must be an absolute path or a file name: %s", backup);
+        return error_set(call->err, "backupname must be a file name or an absolute path, not %s", backup);
     if (*backup != '/')
         backup = path_join(call->arena, path_parent(call->arena, path), backup);
     if (!arguments_check_backupname(call, path, backup))
         return false;
     if (path_type(backup, false) && !call_bool(call, "force"))
-        return error_set(call->err, "Symlink & backup dest exists and Force not set. %s - backup: %s", path,
+        return error_set(call->err, "Cannot back up %s: %s exists. To replace it, set force: True", path,
                          backup);
     return call_is_test(call) ||
            (backup_before_replacing(call, backup) && tree_remove(backup, call->err) &&
@@ -35,7 +35,8 @@ static bool clear_the_way(struct call *call, const char *path)
     if (call_given(call, "backupname"))
         return back_up(call, path, call_cstring(call, "backupname"));
     if (!call_bool(call, "force") && !(call_bool(call, "atomic") && type != S_IFDIR))
-        return error_set(call->err, "%s exists where the symlink %s should be", kind_of(path), path);
+        return error_set(call->err, "%s is %s, not a symlink. To replace it, set force or backupname", path,
+                         kind_of(path));
     return call_is_test(call) ||
            (backup_before_replacing(call, path) && (type != S_IFDIR || tree_remove(path, call->err)));
 }
@@ -53,7 +54,7 @@ static struct value *ensure_owner(struct call *call, const char *path, const str
     const char *owner = owner_text(call->arena, perms, status);
 
     if (!perms_differences(call->arena, perms, status)->count)
-        return state_good(call, "Symlink %s is present and owned by %s", path, owner);
+        return state_good(call, "The symlink %s is correct, and belongs to %s", path, owner);
     if (!call_is_test(call) && !perms_enforce(path, perms, false, call->err))
         return NULL;
     return state_change_text(state_changed(call, "%s ownership of symlink %s to %s",
@@ -85,11 +86,11 @@ struct value *file_symlink(struct call *call)
         !clear_the_way(call, path))
         return NULL;
     if (call_is_test(call))
-        return state_change_text(state_pending(call,
-                                               now ? "Link %s target is set to be changed to %s"
-                                                   : "Symlink %s to %s is set for creation",
-                                               path, target),
-                                 now ? "change" : "new", path);
+        return state_change_text(
+            state_pending(call,
+                          now ? "Would point the symlink %s to %s" : "Would create the symlink %s -> %s",
+                          path, target),
+            now ? "change" : "new", path);
     if (!install_symlink(path, target, &perms, call->err))
         return NULL;
     return state_change_text(state_good(call, "Created new symlink %s -> %s", path, target), "new", path);
@@ -110,12 +111,12 @@ struct value *file_hardlink(struct call *call)
                    ? state_pending(call, "%s is not there, but an earlier state may make it", target)
                    : call_fail(call, "Specified target %s does not exist", target);
     if (S_ISDIR(wanted.st_mode))
-        return call_fail(call, "Unable to hard link from directory %s", target);
+        return call_fail(call, "A hard link cannot point to a directory, and %s is one", target);
     perms_complete_owner(call->arena, &perms);
     if (lstat(path, &now) == 0 && now.st_dev == wanted.st_dev && now.st_ino == wanted.st_ino)
-        return state_good(call, "Target of hard link %s is already pointing to %s", path, target);
+        return state_good(call, "%s is already a hard link to %s", path, target);
     if (path_type(path, false) && (S_ISDIR(now.st_mode) || (now.st_nlink == 1 && !call_bool(call, "force"))))
-        return call_fail(call, "%s exists where the hard link %s should be", kind_of(path), path);
+        return call_fail(call, "%s is %s, not a hard link to the target", path, kind_of(path));
     if (!arguments_parent(call, path, &perms) ||
         (!call_is_test(call) &&
          !(backup_before_replacing(call, path) && install_link(path, target, true, call->err))))

@@ -27,8 +27,7 @@ static struct value *as_lines(struct call *call, const struct value *given)
     if (given->type == VALUE_BYTES)
         return value_copy(call->arena, given);
     if (is_list && !given->count)
-        return call_fail(call, "Contents specified by contents/contents_pillar/contents_grains is not a "
-                               "string or list of strings, and is not binary data. SLS is likely malformed.");
+        return call_fail(call, "The contents are an empty list");
     for (size_t i = 0; i < (is_list ? given->count : 1); i++) {
         const struct value *part = is_list ? given->items[i] : given;
 
@@ -64,9 +63,7 @@ static bool take_inline_text(struct call *call, struct file_spec *spec)
                                     : call_value(call, "contents");
 
     if (given && !value_truthy(given) && !call_bool(call, "allow_empty"))
-        return error_set(
-            call->err,
-            "The contents would be empty. Set allow_empty to True to allow the managed file to be empty.");
+        return error_set(call->err, "The contents are empty, and allow_empty is False");
     /* A key without a value does not empty the file. */
     if (value_is_none(given))
         return given != NULL;
@@ -90,14 +87,11 @@ static bool take_content(struct call *call, struct file_spec *spec)
                !!call_given(call, "contents_grains");
 
     if (ways && call_bool(call, "source"))
-        return error_set(call->err, "'source' cannot be used in combination with 'contents', "
-                                    "'contents_pillar', or 'contents_grains'");
+        return error_set(call->err, "source excludes contents, contents_pillar and contents_grains");
     if (ways && value_is_text(call_value(call, "mode"), "keep"))
-        return error_set(call->err, "Mode preservation cannot be used in combination with 'contents', "
-                                    "'contents_pillar', or 'contents_grains'");
+        return error_set(call->err, "mode: keep needs a source to take the mode from");
     if (ways > 1)
-        return error_set(call->err,
-                         "Only one of 'contents', 'contents_pillar', and 'contents_grains' is permitted");
+        return error_set(call->err, "contents, contents_pillar and contents_grains exclude each other");
     if (spec->keeps_content && file_exists(spec->path))
         return true;
     if (!call_bool(call, "source"))
@@ -169,7 +163,7 @@ struct value *file_cached(struct call *call)
 
     path = file_source_fetch(call, &source);
     if (!path || !file_source_cached(call, source.url, request.saltenv))
-        return path ? state_good(call, "File %s is present on the minion", path) : NULL;
+        return path ? state_good(call, "%s is a local file, and needs no caching", path) : NULL;
 
     const char *new = source.hash ? source.hash : hash_of_file(call->arena, path, type, call->err);
     struct value *result = state_good(call, "File is cached to %s", path);

@@ -33,8 +33,9 @@ static bool check_options(const struct patch_job *job)
                 list_append(found, job->options->items[i]);
         }
     }
-    return !found->count || error_set(job->call->err, "The following CLI options are not allowed: %s",
-                                      strlist_join(found, ", "));
+    return !found->count ||
+           error_set(job->call->err, "options cannot have %s, which file.patch controls itself",
+                     strlist_join(found, ", "));
 }
 
 /* `output` takes the patched text in the place of the files themselves, unless it is NULL. */
@@ -157,8 +158,8 @@ static struct value *apply(const struct patch_job *job)
     if (result.status != 0) {
         if (call_given(call, "reject_file") && !call_is_test(call) && !run_aside(job, SAVE_REJECTS, &result))
             return NULL;
-        return call_fail(call, "Patch would not apply cleanly, no changes made:\n%s%s", result.out.data,
-                         result.err.data);
+        return call_fail(call, "Patch would not apply cleanly, so nothing was changed:\n%s%s",
+                         result.out.data, result.err.data);
     }
     if (!prepare(job))
         return NULL;

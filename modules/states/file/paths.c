@@ -20,7 +20,7 @@ struct value *file_absent(struct call *call)
     if (!path)
         return NULL;
     if (str_is(path_normalized(call->arena, path), "/"))
-        return call_fail(call, "Refusing to make \"/\" absent");
+        return call_fail(call, "The root directory cannot be removed");
     /* With a last slash, a link would stand for the directory that it points to. */
     const char *itself = path_without_last_slash(call->arena, path);
     mode_t type = path_type(itself, false);
@@ -31,7 +31,7 @@ struct value *file_absent(struct call *call)
         return NULL;
     if (call_is_test(call))
         return state_change_text(
-            state_pending(call, "%s %s is set for removal", type == S_IFDIR ? "Directory" : "File", path),
+            state_pending(call, "Would remove the %s %s", type == S_IFDIR ? "directory" : "file", path),
             "removed", path);
     if (!tree_remove(itself, call->err))
         return NULL;
@@ -189,13 +189,12 @@ struct value *file_copy(struct call *call)
     if (dir_exists(path) && call_bool(call, "subdir"))
         path = path_join(call->arena, path, path_last_part(source));
     if (path_type(path, false) && !call_bool(call, "force"))
-        return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
+        return state_good(call, "%s is already there, and force is False", path);
     if (!location_check(source, call->err) || !are_apart(call, path_canonical(call->arena, source), path) ||
         !are_apart(call, place_of(call->arena, source), path))
         return NULL;
     if (call_is_test(call))
-        return state_change_text(
-            state_pending(call, "File \"%s\" is set to be copied to \"%s\"", source, path), path, source);
+        return state_change_text(state_pending(call, "Would copy %s to %s", source, path), path, source);
     return copy(call, source, path, &perms)
                ? state_change_text(state_good(call, "Copied \"%s\" to \"%s\"", source, path), path, source)
                : NULL;
@@ -207,21 +206,21 @@ struct value *file_rename(struct call *call)
     const char *source = path_with_variables(call->arena, path_argument(call, "source"));
 
     if (*path != '/')
-        return call_fail(call, "Specified file %s is not an absolute path", path);
+        return call_fail(call, "%s is not an absolute path", path);
     if (!arguments_check_no_mode(call))
         return NULL;
     if (!path_type(source, false))
         return confirm_missing(call, source)
-                   ? state_good(call, "Source file \"%s\" has already been moved out of place", source)
+                   ? state_good(call, "%s has already been moved out of place", source)
                    : NULL;
     if (path_type(path, false) && !call_bool(call, "force"))
-        return state_good(call, "The target file \"%s\" exists and will not be overwritten", path);
+        return state_good(call, "%s exists and will not be overwritten without force", path);
     if (!location_check(path_parent(call->arena, source), call->err) ||
         !are_apart(call, place_of(call->arena, source), path))
         return NULL;
     if (call_is_test(call))
-        return state_change_text(
-            state_pending(call, "File \"%s\" is set to be moved to \"%s\"", source, path), path, source);
+        return state_change_text(state_pending(call, "%s is set to be moved to %s", source, path), path,
+                                 source);
 
     struct stat old;
     /* Renaming one hard link over another would leave both. */
@@ -282,6 +281,6 @@ struct value *file_mknod(struct call *call)
         map_set_text(changes, "new", path);
     return state_report(call,
                         STRLIST(call->arena, changes->count ? "The special file differed"
-                                                            : "The special file is in the correct state"),
+                                                            : "The special file needs no change"),
                         changes);
 }

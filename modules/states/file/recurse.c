@@ -142,7 +142,7 @@ static struct value *report(const struct recurse_job *job)
     if (job->failures->count)
         return state_changes(state_failed(call, "%s", strlist_join(job->failures, "\n\n")), job->changes);
     if (!job->changes->count)
-        return state_good(call, "The directory %s is in the correct state", job->root);
+        return state_good(call, "The directory %s matches its source", job->root);
 
     struct value *result = state_changed(
         call, "%s %s", state_tense(call, "Would recursively update", "Recursively updated"), job->root);
@@ -169,7 +169,7 @@ struct value *file_recurse(struct call *call)
         return NULL;
     job.root = path_normalized(call->arena, job.root);
     if (path_type(job.root, false) && !dir_exists(job.root))
-        return call_fail(call, "The path %s exists and is not a directory", job.root);
+        return call_fail(call, "Cannot copy into %s: it is not a directory", job.root);
     if (call_lists_none(call, "include_pat") && call_bool(call, "clean"))
         return call_fail(call, "include_pat is an empty list, so clean would remove everything");
     if (!recurse_layout_read(call, &layout))

@@ -116,7 +116,7 @@ static bool add_source(struct source_tree *source, const char *url, bool *found)
     struct call *call = source->call;
 
     if (!salt_url_is(url))
-        return error_set(call->err, "Invalid source '%s' (must be a salt:// URI)", url);
+        return error_set(call->err, "file.recurse copies only from salt:// URLs, not from '%s'", url);
     source->url = salt_url_parse(call->arena, url, fetch_saltenv(call));
 
     const char *name = path_normalized(call->arena, source->url.name);
@@ -177,7 +177,6 @@ bool recurse_layout_read(struct call *call, struct recurse_layout *layout)
         any |= found;
     }
     drop_dangling_links(layout, source.links_to_directories);
-    return any || error_set(call->err,
-                            "Recurse failed: none of the specified sources were found: '%s' in saltenv '%s'",
+    return any || error_set(call->err, "The file server has no directory '%s' in saltenv '%s'",
                             strlist_join(urls, "', '"), fetch_saltenv(call));
 }

@@ -204,7 +204,7 @@ struct value *file_retention_schedule(struct call *call)
         return call_fail(call, "retain needs one or more of most_recent and first_of_hour, _day, _week, "
                                "_month and _year, and takes nothing else");
     if (!dir_exists(root))
-        return call_fail(call, "Name provided to file.retention must be a directory");
+        return call_fail(call, "name is not a directory");
 
     bool ok = scan_in_zone(&scan, root, call->err);
     struct backup *backups = (struct backup *)scan.backups.data;

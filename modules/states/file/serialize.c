@@ -102,7 +102,7 @@ static bool merge_with_file(struct dataset *set, struct file_spec *spec)
     const struct value *old = serializer_read(set->format, &reading, text, spec->path);
 
     if (!old) {
-        error_format_prefix(call->err, "Failed to deserialize existing data");
+        error_format_prefix(call->err, "The existing file cannot be parsed");
         return hide_quoted_lines(call, spec->path);
     }
     if (old->type != VALUE_NULL && (old->type != VALUE_MAP || set->data->type != VALUE_MAP))
@@ -159,16 +159,16 @@ struct value *file_serialize(struct call *call)
     if (result)
         return result;
     if (call_given(call, "formatter") && call_was_passed(call, "serializer"))
-        return call_fail(call, "Only one of serializer and formatter are allowed");
+        return call_fail(call, "formatter is the old name of serializer: give only one");
     if (call_bool(call, "dataset") && call_bool(call, "dataset_pillar"))
-        return call_fail(call, "Only one of 'dataset' and 'dataset_pillar' is permitted");
+        return call_fail(call, "dataset and dataset_pillar exclude each other");
     if (call_bool(call, "dataset_pillar"))
         set.data = arguments_look_up(call, call->host->pillar, "Pillar", call_value(call, "dataset_pillar"),
                                      BYTES(":"));
     else if (!set.data)
         set.data = value_null();
     if (value_is(set.data, VALUE_NULL))
-        return call_fail(call, "Neither 'dataset' nor 'dataset_pillar' was defined");
+        return call_fail(call, "dataset or dataset_pillar is required");
     if (!set.data || !file_spec_read(call, &spec) || !read_options(&set) ||
         (call_bool(call, "merge_if_exists") && file_exists(spec.path) && !merge_with_file(&set, &spec)) ||
         !write_text(&set, &spec))

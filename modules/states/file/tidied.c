@@ -168,7 +168,7 @@ struct value *file_tidied(struct call *call)
     if (strlist_has(strlist_from(call->arena, call_value(call, "matches")), ""))
         return call_fail(call, "'matches' has a blank pattern, which would match every file");
     if (!dir_exists(root))
-        return call_fail(call, "%s does not exist or is not a directory.", root);
+        return call_fail(call, "There is no directory %s", root);
     if (!tree_walk(&(struct tree_walk){root, NULL, classify, &job, call_bool(call, "followlinks")},
                    call->err))
         return NULL;

@@ -27,7 +27,7 @@ bool checkout_start(struct call *call, const char *remote, struct checkout *job)
         !tool_check_path(call, argument_text(call, "user"), path_join(call->arena, target, ".git")))
         return false;
     if (file_exists(target) && !dir_exists(target))
-        return error_set(call->err, "Target '%s' exists and is a regular file, cannot proceed", target);
+        return error_set(call->err, "The target %s is not a directory", target);
     return git_connect(&job->git, call_cstring(call, "name"), fetch_saltenv(call));
 }
 
@@ -70,7 +70,7 @@ bool checkout_resolve(struct checkout *job, const char *rev)
     if (!job->commit)
         job->commit = as_commit_id(call->arena, rev);
     return job->commit || str_is(rev, "HEAD") ||
-           error_set(call->err, "No revision matching '%s' exists in the remote repository", rev);
+           error_set(call->err, "The remote has no branch, tag or commit '%s'", rev);
 }
 
 const char *checkout_find_commit(const struct checkout *job, const char *rev)
@@ -151,11 +151,10 @@ bool checkout_clone(const struct checkout *job, const struct value *flags, bool 
 
     if (!checkout_is_empty(call->arena, job->target)) {
         if (!forces)
-            return error_set(
-                call->err,
-                "Target '%s' exists, is non-empty and is not a git repository. Set the 'force_clone' option "
-                "to True to remove this directory's contents and proceed with cloning the remote repository",
-                job->target);
+            return error_set(call->err,
+                             "%s is neither empty nor a git repository. To remove what it holds and clone, "
+                             "set force_clone: True",
+                             job->target);
         if (!checkout_empty_directory(call, job->target))
             return false;
         map_set(job->changes, "forced clone", value_bool(true));

@@ -103,10 +103,9 @@ static bool catch_up(struct checkout *job)
 
     if (is_tag && known && !is_known && !call_bool(call, "force_reset") &&
         checkout_find_commit(job, job->commit))
-        return error_set(
-            call->err,
-            "The tag '%s' has moved from %.7s to %.7s. Set 'force_reset' to True to force this update.",
-            job->ref + strlen(TAGS), known, job->commit);
+        return error_set(call->err,
+                         "The tag '%s' has moved from %.7s to %.7s. To follow it, set force_reset: True",
+                         job->ref + strlen(TAGS), known, job->commit);
     if (!compare_tags(job, new, gone))
         return false;
     if (is_known)
@@ -156,19 +155,19 @@ static bool move(const struct checkout *job, const struct position *now)
 
     if (now->is_dirty && now->switches && !call_bool(call, "force_checkout") && !may_reset)
         return error_set(call->err,
-                         "Local branch '%s' has uncommitted changes. Set 'force_checkout' to True to discard "
-                         "them and proceed.",
+                         "The branch '%s' has uncommitted changes. To discard them, set force_checkout: True",
                          now->branch ? now->branch : "HEAD");
     if (!may_reset && diverges)
         return error_set(call->err,
-                         "Repository would be updated from %.7s to %.7s, but this is not a fast-forward "
-                         "merge. Set 'force_reset' to True to force this update.",
+                         "Going from %.7s to %.7s is not a fast-forward. To discard the local commits, set "
+                         "force_reset: True",
                          now->base, job->commit);
     if (!may_reset && now->is_dirty && !now->switches)
-        return error_set(call->err,
-                         "Repository would be updated to %.7s, but there are uncommitted changes. Set "
-                         "'force_reset' to True (or 'remote-changes') to discard them.",
-                         job->commit);
+        return error_set(
+            call->err,
+            "Cannot update to %.7s over uncommitted changes. To discard them, set force_reset to "
+            "True or remote-changes",
+            job->commit);
     if (now->is_dirty && !checkout_back_up_edits(job))
         return false;
     if (!call_is_test(call) && now->switches &&
@@ -342,9 +341,9 @@ struct value *git_latest(struct call *call)
     struct checkout job;
 
     if (value_is_string(force) && !value_is_text(force, "remote-changes"))
-        return call_fail(call, "'force_reset' must be one of True, False, or 'remote-changes'");
+        return call_fail(call, "force_reset takes True, False or remote-changes");
     if (is_bare && !str_is(rev, "HEAD"))
-        return call_fail(call, "'rev' is not compatible with the 'mirror' and 'bare' arguments");
+        return call_fail(call, "A bare or mirror repository has no checkout, so it takes no rev");
     if (!tool_check_names(call, STRLIST(call->arena, rev, argument_text(call, "branch"))) ||
         !checkout_start(call, call_cstring(call, "remote"), &job))
         return NULL;
@@ -358,8 +357,8 @@ struct value *git_latest(struct call *call)
 
     if (ok && keeps_edits && !job.changes->count)
         return state_good(call,
-                          "Repository %s is up-to-date, but with uncommitted changes. Set 'force_reset' to "
-                          "True to purge uncommitted changes.",
+                          "%s is at the right commit, and keeps its uncommitted changes. To discard them, "
+                          "set force_reset: True",
                           job.target);
     return checkout_result(&job, ok);
 }

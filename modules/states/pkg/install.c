@@ -63,10 +63,10 @@ static struct value *predict_install(const struct pkg_db *db, struct pkg_specs *
     struct value *comments = value_list(arena);
 
     if (missing->count)
-        COMMENT_ADD(comments, "The following packages would be installed/updated: %s",
+        COMMENT_ADD(comments, "Would install or update: %s",
                     strlist_join(pkg_specs_names(arena, missing), ", "));
     if (again && present->count)
-        COMMENT_ADD(comments, "The following packages would be reinstalled: %s", summary(arena, present));
+        COMMENT_ADD(comments, "Would reinstall: %s", summary(arena, present));
     return state_report(db->call, comments, predicted_changes(db, again ? specs : missing));
 }
 
@@ -75,8 +75,7 @@ static void tell_of_present(struct value *comments, const struct pkg_specs *pres
     if (present->count > MOST_NAMED_AS_INSTALLED)
         COMMENT_ADD(comments, "%s already installed", counted(comments->arena, present->count));
     else if (present->count)
-        COMMENT_ADD(comments, "The following packages were already installed: %s",
-                    summary(comments->arena, present));
+        COMMENT_ADD(comments, "Already installed: %s", summary(comments->arena, present));
 }
 
 static struct value *install(struct pkg_db *db, struct pkg_specs *specs, bool again)
@@ -94,11 +93,11 @@ static struct value *install(struct pkg_db *db, struct pkg_specs *specs, bool ag
     struct value *changes = pkg_db_changes(db);
 
     if (failed->count)
-        COMMENT_ADD(comments, "The following packages failed to install/update: %s", summary(arena, failed));
+        COMMENT_ADD(comments, "Could not install or update: %s", summary(arena, failed));
     if (strlen(summary(arena, done)) > LONGEST_INSTALLED_SUMMARY)
         COMMENT_ADD(comments, "%s installed/updated.", counted(arena, done->count));
     else if (done->count)
-        COMMENT_ADD(comments, "The following packages were installed/updated: %s", summary(arena, done));
+        COMMENT_ADD(comments, "Installed or updated: %s", summary(arena, done));
     for (size_t i = 0; again && i < present->count; i++) {
         const char *name = present->items[i].name;
 
@@ -144,10 +143,8 @@ static struct value *with_holds(const struct pkg_db *db, const struct pkg_specs 
         const struct value *hold = pkg_db_ensure_hold(db, specs->items[i].name, value_truthy(held));
 
         if (!hold)
-            return state_changes(
-                state_failed(db->call, "An error was encountered while holding/unholding package(s): %s",
-                             db->call->err->text),
-                result_changes(result));
+            return state_changes(state_failed(db->call, "Could not change a hold: %s", db->call->err->text),
+                                 result_changes(result));
         add_hold(result, specs->items[i].name, hold);
     }
     return result;
@@ -208,7 +205,7 @@ struct value *pkg_installed(struct call *call)
     if (!specs)
         return NULL;
     if (!specs->count)
-        return state_good(call, "No packages to install provided");
+        return state_good(call, "No package is named");
 
     bool versioned = asks_for_versions(specs);
 
@@ -222,8 +219,8 @@ struct value *pkg_installed(struct call *call)
         return NULL;
     if (!due->count)
         return with_holds(db, specs,
-                          state_good(call, "All specified packages are already installed%s",
-                                     versioned ? " and are at the desired version" : ""));
+                          state_good(call, "The packages are already installed%s",
+                                     versioned ? " at the wanted versions" : ""));
     if (due->count > pkg_specs_select(db, specs, false)->count)
         return with_holds(db, specs,
                           call_is_test(call) ? predict_install(db, due, true)
@@ -235,10 +232,10 @@ struct value *pkg_installed(struct call *call)
 static struct value *all_current(const struct call *call, const struct value *names)
 {
     if (names->count > MOST_NAMED_AS_CURRENT)
-        return state_good(call, "All %u packages are up-to-date.", names->count);
+        return state_good(call, "All %u packages are at their latest versions", names->count);
     if (names->count > 1)
-        return state_good(call, "All packages are up-to-date (%s).", strlist_join(names, ", "));
-    return state_good(call, "Package %s is already up-to-date", strlist_at(names, 0));
+        return state_good(call, "Already at their latest versions: %s", strlist_join(names, ", "));
+    return state_good(call, "%s is already at its latest version", strlist_at(names, 0));
 }
 
 static struct value *upgrade(struct pkg_db *db, struct pkg_specs *behind, const struct value *current)
@@ -256,16 +253,14 @@ static struct value *upgrade(struct pkg_db *db, struct pkg_specs *behind, const 
         strlist_distinct(pkg_specs_names(call->arena, pkg_specs_select(db, behind, true)));
 
     if (left->count)
-        COMMENT_ADD(comments, "The following packages %s: %s",
-                    test ? "would be installed/upgraded" : "failed to update", strlist_join(left, ", "));
+        COMMENT_ADD(comments, "%s: %s", test ? "Would install or upgrade" : "Could not upgrade",
+                    strlist_join(left, ", "));
     if (done->count)
-        COMMENT_ADD(comments, "The following packages were successfully installed/upgraded: %s",
-                    strlist_join(done, ", "));
+        COMMENT_ADD(comments, "Installed or upgraded: %s", strlist_join(done, ", "));
     if (current->count > MOST_NAMED_AS_CURRENT)
         COMMENT_ADD(comments, "%u packages %s already up-to-date", current->count, test ? "are" : "were");
     else if (current->count)
-        COMMENT_ADD(comments, "The following packages %s already up-to-date: %s", test ? "are" : "were",
-                    strlist_join(current, ", "));
+        COMMENT_ADD(comments, "Already at their latest versions: %s", strlist_join(current, ", "));
     if (test)
         return state_report(call, comments, predicted_changes(db, behind));
     return state_changes(
@@ -281,14 +276,11 @@ struct value *pkg_latest(struct call *call)
     if (!specs)
         return NULL;
     if (!specs->count)
-        return state_good(call, "No packages to install provided");
+        return state_good(call, "No package is named");
     for (size_t i = 0; i < specs->count; i++)
         specs->items[i].conditions = "latest";
     if (!pkg_specs_resolve_latest(db, specs))
-        return state_failed(call,
-                            "An error was encountered while checking the newest available version of "
-                            "package(s): %s",
-                            call->err->text);
+        return state_failed(call, "Could not look up the latest versions: %s", call->err->text);
 
     struct pkg_specs *behind = pkg_specs_select(db, specs, false);
     const struct value *current =
@@ -296,7 +288,7 @@ struct value *pkg_latest(struct call *call)
 
     for (size_t i = 0; !call_is_test(call) && i < behind->count; i++) {
         if (!behind->items[i].conditions)
-            return state_failed(call, "No information found for '%s'.", behind->items[i].name);
+            return state_failed(call, "The repositories have no package '%s'", behind->items[i].name);
     }
     return behind->count ? upgrade(db, behind, current) : all_current(call, current);
 }

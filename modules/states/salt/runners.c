@@ -105,6 +105,6 @@ struct value *salt_parallel_runners(struct call *call)
     return state_change(failed->count
                             ? state_failed(call, "Runner%s %s failed.", failed->count == 1 ? "" : "s",
                                            strlist_join(failed, ", "))
-                            : state_good(call, "All runner functions executed successfully."),
+                            : state_good(call, "Every runner succeeded"),
                         "ret", returns);
 }

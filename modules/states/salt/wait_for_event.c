@@ -64,7 +64,7 @@ struct value *salt_wait_for_event(struct call *call)
     static const struct event_listener_events events = {on_event, on_closed};
 
     if (call_is_test(call))
-        return state_pending(call, "Orchestration would wait for event '%s'", call_cstring(call, "name"));
+        return state_pending(call, "Would wait for the event '%s'", call_cstring(call, "name"));
 
     const struct config *config =
         str_is(call_cstring(call, "node"), "master") ? saltutil_master_config(call) : call->host->config;
@@ -85,9 +85,9 @@ struct value *salt_wait_for_event(struct call *call)
     if (!listener)
         return NULL;
 
-    struct value *result = waiter.awaited->count
-                               ? state_failed(call, "%s", waiter.failure)
-                               : state_good(call, "All events seen in %g seconds.", clock_steady() - start);
+    struct value *result = waiter.awaited->count ? state_failed(call, "%s", waiter.failure)
+                                                 : state_good(call, "Every event came within %g seconds",
+                                                              clock_steady() - start);
 
     return waiter.seen->count ? state_change(result, "minions_seen", waiter.seen) : result;
 }

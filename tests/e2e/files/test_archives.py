@@ -76,12 +76,12 @@ def test_options_give_what_tar_gives(solo, tmp_path, options):
     ({"options": "--no-such-option"}, "no-such-option"),
     ({"options": "--strip-components=x"}, "x"),
     ({"options": "--strip-components=5"}, "none of the archive's members"),
-    ({"options": "--strip-components=2"}, "single top-level"),
+    ({"options": "--strip-components=2"}, "not all in one directory"),
     ({"archive_format": "zip"}, "not a ZIP file"),
     ({"archive_format": "7z"}, "Invalid archive_format"),
     ({"password": "x"}, "only for zip"),
-    ({"clean": True, "clean_parent": True}, "Only one of"),
-    ({"enforce_ownership_on": "/etc", "user": "root"}, "must be within"),
+    ({"clean": True, "clean_parent": True}, "exclude each other"),
+    ({"enforce_ownership_on": "/etc", "user": "root"}, "must be a path in"),
     ({"trim_output": "some"}, "trim_output"),
 ])
 def test_bad_arguments_make_nothing(solo, arguments, words):
@@ -227,7 +227,7 @@ def test_a_password(solo, tmp_path, password, options):
     kept = put(solo.root / "out/app/old", "old")
     arguments = {"source": tmp_path / "a.zip", "clean": True, "options": options}
     assert solo.call("archive.is_encrypted", tmp_path / "a.zip") is True
-    assert "password-protected" in solo.refusal(EXTRACTED, solo.root / "out", **arguments)
+    assert "is encrypted" in solo.refusal(EXTRACTED, solo.root / "out", **arguments)
     assert solo.refusal(EXTRACTED, solo.root / "out", password="wrong", **arguments) and kept.exists()
     solo.ensure(EXTRACTED, solo.root / "out", password=password, **arguments)
     assert tree(solo.root / "out") == {"app/f": "new"}

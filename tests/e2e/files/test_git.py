@@ -186,7 +186,7 @@ def test_detached(solo, up, copy):
 
 def test_present_and_settings(solo, copy):
     put(copy.path / "f", "")
-    assert "non-empty" in solo.refusal("git.present", copy.path)
+    assert "neither empty" in solo.refusal("git.present", copy.path)
     solo.ensure("git.present", copy.path, force=True, bare=False, shared=660)
     solo.ensure("git.config_set", "a.b", multivar=["one", "", "two\nlines"], repo=copy.path)
     assert "'all'" in solo.refusal("git.config_unset", r"a\..*", repo=copy.path)
@@ -245,7 +245,7 @@ def test_a_token_in_a_url_is_used_and_not_kept(solo, up, copy, sites):
 
 
 def test_no_password_over_plain_http(solo, copy):
-    assert "HTTPS" in solo.refusal(LATEST, "http://127.0.0.1:1/r", target=copy.path, https_user="ann", https_pass="x")
+    assert "https:// URL" in solo.refusal(LATEST, "http://127.0.0.1:1/r", target=copy.path, https_user="ann", https_pass="x")
 
 
 @pytest.mark.parametrize("asks_first", [False, True])

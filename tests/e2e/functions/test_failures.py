@@ -96,7 +96,7 @@ def test_a_template_may_ask_for_a_file_that_is_not_there(lab):
 
 
 def test_a_service_that_does_not_exist_is_not_running_without_systemd_either(machine):
-    assert "not available" in machine.refusal("service.running", "no-such-service")
+    assert "no service named" in machine.refusal("service.running", "no-such-service")
     assert outcome(machine.run([("service.running", "no-such-service", {})], "test=True")[0]) == "pending"
     assert outcome(machine.once("service.dead", "no-such-service")) == "same"
 

@@ -31,7 +31,7 @@ bool apt_key_check_arguments(struct call *call, const struct repo_options *given
     if (keys_given(given) > 1)
         return error_set(call->err, "Only one of key_url, key_text and keyid may be given");
     if (given->keyid && !given->keyserver)
-        return error_set(call->err, "both keyserver and keyid options required.");
+        return error_set(call->err, "keyid needs keyserver");
     if (url && str_starts(url, "http:") && !given->allow_insecure_key)
         return error_set(call->err, "key_url uses http, which allow_insecure_key forbids");
     return true;

@@ -74,7 +74,8 @@ static bool read_named(struct call *call, const char *repo, struct apt_source *n
     }
     return (!strpbrk(str_trimmed(call->arena, bytes_of(repo)), "\r\n") &&
             apt_source_parse(call->arena, repo, named)) ||
-           error_set(call->err, "repo '%s' is not a well formatted definition", repo);
+           error_set(call->err, "'%s' is not a line of sources.list, such as 'deb URI SUITE COMPONENT'",
+                     repo);
 }
 
 /* Gives the part of `source` that is meant. */
