@@ -1,3 +1,4 @@
+/* The registry of the execution modules in modules/exec/. */
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 

@@ -1,4 +1,4 @@
-/* What a minion's functions need around them, for the daemon and for brine-call alike. */
+/* A minion's pillar, and whether it is masterless: for the daemon and for brine-call alike. */
 #pragma once
 
 #include "common/registry/host.h"

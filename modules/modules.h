@@ -1,4 +1,4 @@
-/* The built-in functions. */
+/* The registries of built-in functions. */
 #pragma once
 
 #include "common/registry/registry.h"

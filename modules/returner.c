@@ -1,7 +1,6 @@
 #include "modules/returner.h"
 
 #include "common/base/log.h"
-#include "common/value/print.h"
 #include "modules/modules.h"
 #include "system/config_get.h"
 

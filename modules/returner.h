@@ -1,4 +1,4 @@
-/* Handing results and events to returners, and what returners share. */
+/* Calling returners with results and events, and reading a returner's settings. */
 #pragma once
 
 #include "common/registry/module.h"

@@ -1,3 +1,4 @@
+/* The registry of the returners in modules/returners/. */
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 

@@ -1,3 +1,4 @@
+/* The registry of the runner modules in modules/runners/. */
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 

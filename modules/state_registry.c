@@ -1,3 +1,4 @@
+/* The registry of the state modules in modules/states/. */
 #include "modules/modules.h"
 #include "modules/python/catalog.h"
 

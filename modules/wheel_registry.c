@@ -1,3 +1,4 @@
+/* The registry of the wheel modules in modules/wheel/. */
 #include "modules/modules.h"
 
 #define PROVIDER(name) extern const struct module wheel_##name;

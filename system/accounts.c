@@ -338,7 +338,7 @@ bool account_set_members(struct call *call, const char *group, const struct valu
     const struct value *leaving = strlist_distinct(strlist_without(now, members));
     bool ok = true;
 
-    /* Those who are to leave do so even if another cannot join. */
+    /* Members are removed even if another cannot be added. */
     for (size_t i = 0; i < leaving->count; i++)
         ok &=
             account_change(call, STRLIST(call->arena, "gpasswd", "--delete", strlist_at(leaving, i)), group);

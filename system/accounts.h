@@ -7,8 +7,8 @@
 #define GECOS_FIELDS "fullname", "roomnumber", "workphone", "homephone", "other"
 
 /*
- * Each is an empty map for a name that does not exist. If the call has an argument `root`, all here is about
- * the files beneath it; with `local`, about those in /etc, and not what a directory service adds.
+ * Each returns an empty map for a name that does not exist. If the call has an argument `root`, every
+ * function here uses the files beneath it; with `local`, the files in /etc, without a directory service.
  */
 NEVER_NULL struct value *account_of_user(const struct call *call, const char *name);
 NEVER_NULL struct value *account_of_group(const struct call *call, const char *name);
@@ -16,7 +16,7 @@ NEVER_NULL struct value *account_of_shadow(const struct call *call, const char *
 NEVER_NULL struct value *account_user_names(const struct call *call);
 NEVER_NULL struct value *account_group_names(const struct call *call);
 
-/* Whether those arguments that the call has can stand in passwd, shadow and group. */
+/* Whether the call's arguments can be written to passwd, shadow and group. */
 bool account_check(struct call *call);
 /* The comment of `user`, which may be NULL, with the GECOS_FIELDS that `wanted` has. */
 const char *account_gecos(struct call *call, const struct value *user, const struct value *wanted);
@@ -33,16 +33,30 @@ bool account_delete_group(struct call *call);
 /* One by one, since gpasswd refuses a whole list that has a member whose account is gone. */
 bool account_set_members(struct call *call, const char *group, const struct value *members);
 
-#define NEW_USER_PARAMS                                                                                      \
-    REQUIRED("name", PARAM_CSTRING), OPTIONAL("uid", PARAM_INT, "None"), OPTIONAL("gid", PARAM_ANY, "None"), \
-        OPTIONAL("groups", PARAM_ANY, "None"), OPTIONAL("home", PARAM_CSTRING, "None"),                      \
-        OPTIONAL("shell", PARAM_CSTRING, "None"), OPTIONAL("unique", PARAM_BOOL, "True"),                    \
-        OPTIONAL("system", PARAM_BOOL, "False"), OPTIONAL("fullname", PARAM_CSTRING, "None"),                \
-        OPTIONAL("roomnumber", PARAM_CSTRING, "None"), OPTIONAL("workphone", PARAM_CSTRING, "None"),         \
-        OPTIONAL("homephone", PARAM_CSTRING, "None"), OPTIONAL("other", PARAM_CSTRING, "None"),              \
-        OPTIONAL("createhome", PARAM_BOOL, "True"), OPTIONAL("nologinit", PARAM_BOOL, "False"),              \
-        OPTIONAL("usergroup", PARAM_ANY, "None"), OPTIONAL("local", PARAM_BOOL, "False")
-#define NEW_GROUP_PARAMS                                                                                     \
-    REQUIRED("name", PARAM_CSTRING), OPTIONAL("gid", PARAM_INT, "None"),                                     \
-        OPTIONAL("system", PARAM_BOOL, "False"), OPTIONAL("non_unique", PARAM_BOOL, "False"),                \
-        OPTIONAL("local", PARAM_BOOL, "False")
+/* clang-format off */
+#define NEW_USER_PARAMS                             \
+    REQUIRED("name", PARAM_CSTRING),                \
+    OPTIONAL("uid", PARAM_INT, "None"),             \
+    OPTIONAL("gid", PARAM_ANY, "None"),             \
+    OPTIONAL("groups", PARAM_ANY, "None"),          \
+    OPTIONAL("home", PARAM_CSTRING, "None"),        \
+    OPTIONAL("shell", PARAM_CSTRING, "None"),       \
+    OPTIONAL("unique", PARAM_BOOL, "True"),         \
+    OPTIONAL("system", PARAM_BOOL, "False"),        \
+    OPTIONAL("fullname", PARAM_CSTRING, "None"),    \
+    OPTIONAL("roomnumber", PARAM_CSTRING, "None"),  \
+    OPTIONAL("workphone", PARAM_CSTRING, "None"),   \
+    OPTIONAL("homephone", PARAM_CSTRING, "None"),   \
+    OPTIONAL("other", PARAM_CSTRING, "None"),       \
+    OPTIONAL("createhome", PARAM_BOOL, "True"),     \
+    OPTIONAL("nologinit", PARAM_BOOL, "False"),     \
+    OPTIONAL("usergroup", PARAM_ANY, "None"),       \
+    OPTIONAL("local", PARAM_BOOL, "False")
+
+#define NEW_GROUP_PARAMS                            \
+    REQUIRED("name", PARAM_CSTRING),                \
+    OPTIONAL("gid", PARAM_INT, "None"),             \
+    OPTIONAL("system", PARAM_BOOL, "False"),        \
+    OPTIONAL("non_unique", PARAM_BOOL, "False"),    \
+    OPTIONAL("local", PARAM_BOOL, "False")
+/* clang-format on */

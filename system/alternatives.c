@@ -1,7 +1,6 @@
 #include "system/alternatives.h"
 
 #include "common/base/file.h"
-#include "system/file/path.h"
 
 /* Red Hat has it under this name too. Both show "PATH - priority N", with a family between them there. */
 #define PROGRAM "update-alternatives"

@@ -17,6 +17,10 @@ const char *alternative_display(struct call *call, const char *name);
 const char *alternative_change(struct call *call, const char *verb);
 
 #define ALTERNATIVE_PATH REQUIRED("name", PARAM_CSTRING), REQUIRED("path", PARAM_CSTRING)
-#define ALTERNATIVE_INSTALL                                                                                  \
-    REQUIRED("name", PARAM_CSTRING), REQUIRED("link", PARAM_CSTRING), REQUIRED("path", PARAM_CSTRING),       \
-        REQUIRED("priority", PARAM_CSTRING)
+/* clang-format off */
+#define ALTERNATIVE_INSTALL             \
+    REQUIRED("name", PARAM_CSTRING),    \
+    REQUIRED("link", PARAM_CSTRING),    \
+    REQUIRED("path", PARAM_CSTRING),    \
+    REQUIRED("priority", PARAM_CSTRING)
+/* clang-format on */

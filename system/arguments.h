@@ -5,7 +5,10 @@
 
 /* An argument as text, or NULL if it is None or empty. */
 const char *argument_text(const struct call *call, const char *name);
-/* Whether the state has it without a value, as a template may leave it. Binding has put the default there. */
+/*
+ * Whether the state has the argument without a value, as a template may leave it. Binding has put the
+ * default there.
+ */
 bool argument_is_blank(const struct call *call, const char *name);
 /* A list of texts, from a list or from text with commas. */
 NEVER_NULL struct value *argument_strlist(const struct call *call, const char *name);

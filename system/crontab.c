@@ -269,7 +269,7 @@ static const char *variable_line(struct call *call, const char *name, const char
     return arena_printf(call->arena, "%s=%s%s%s", name, quote, value, quote);
 }
 
-/* A new one goes before the jobs, since it holds only for those below it. */
+/* A new variable goes before the jobs, since it applies only to the jobs below it. */
 enum cron_change crontab_set_variable(struct call *call, const char *name, const char *value, bool test)
 {
     const char *line = value ? variable_line(call, name, value) : NULL;

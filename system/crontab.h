@@ -1,5 +1,7 @@
-/* A user's crontab. The part below Salt's marker is Brine's too; lines that it does not change keep their
- * bytes. */
+/*
+ * A user's crontab. Brine manages the part below Salt's marker; lines that it does not change keep their
+ * bytes.
+ */
 #pragma once
 
 #include "system/line_file.h"
@@ -13,14 +15,20 @@ enum cron_change {
     CRON_FAILED,
 };
 
+/* clang-format off */
 /* `user` and `identifier`, and for a job also these, are the call's arguments. */
-#define CRON_JOB_PARAMS                                                                                      \
-    OPTIONAL("minute", PARAM_CSTRING, "'*'"), OPTIONAL("hour", PARAM_CSTRING, "'*'"),                        \
-        OPTIONAL("daymonth", PARAM_CSTRING, "'*'"), OPTIONAL("month", PARAM_CSTRING, "'*'"),                 \
-        OPTIONAL("dayweek", PARAM_CSTRING, "'*'")
-#define CRON_JOB_OPTIONS                                                                                     \
-    OPTIONAL("commented", PARAM_BOOL, "False"), OPTIONAL("comment", PARAM_CSTRING, "None"),                  \
-        OPTIONAL("special", PARAM_CSTRING, "None")
+#define CRON_JOB_PARAMS                         \
+    OPTIONAL("minute", PARAM_CSTRING, "'*'"),   \
+    OPTIONAL("hour", PARAM_CSTRING, "'*'"),     \
+    OPTIONAL("daymonth", PARAM_CSTRING, "'*'"), \
+    OPTIONAL("month", PARAM_CSTRING, "'*'"),    \
+    OPTIONAL("dayweek", PARAM_CSTRING, "'*'")
+
+#define CRON_JOB_OPTIONS                        \
+    OPTIONAL("commented", PARAM_BOOL, "False"), \
+    OPTIONAL("comment", PARAM_CSTRING, "None"), \
+    OPTIONAL("special", PARAM_CSTRING, "None")
+/* clang-format on */
 
 struct line_file *crontab_load(struct call *call);
 bool crontab_install(struct call *call, struct bytes text);

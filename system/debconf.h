@@ -7,6 +7,6 @@
 const char *debconf_answer(struct call *call, const char *question);
 /* Lines of "PACKAGE QUESTION TYPE ANSWER". They go through a pipe, since some are passwords. */
 bool debconf_set_selections(struct call *call, const char *lines);
-/* One of those lines, or NULL if a part would break it. */
+/* One such line, or NULL if an argument would break it. */
 const char *debconf_selection(struct call *call, const char *package, const char *question, const char *type,
                               const char *answer);

@@ -201,7 +201,7 @@ const char *fstab_set(struct call *call, const struct value *row, bool test)
     for (size_t i = 0; i < FSTAB_COLUMNS; i++) {
         const char *word = strlist_at(plain, i);
 
-        /* mount passes over such a line. */
+        /* mount ignores such a line. */
         if (!*word || (i >= FSTAB_DUMP && word[strspn(word, "0123456789")])) {
             error_format(call->err, "'%s' cannot stand in column %zu of %s", word, i + 1, fstab->path);
             return NULL;

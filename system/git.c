@@ -21,7 +21,7 @@ struct git git_at(struct call *call, const char *dir)
     struct git git = {call, dir, .command = STRLIST(call->arena, "git"), .env = value_map(call->arena)};
 
     map_set_text(git.env, "GIT_TERMINAL_PROMPT", "0");
-    /* Or a look at the status would rewrite the index, even in a dry run. */
+    /* Or a look at the status would rewrite the index, even under test=True. */
     map_set_text(git.env, "GIT_OPTIONAL_LOCKS", "0");
     return git;
 }

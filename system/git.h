@@ -1,4 +1,4 @@
-/* Running git, for the functions and the states. */
+/* Running git. */
 #pragma once
 
 #include "system/tool.h"
@@ -26,12 +26,14 @@ bool git_connect(struct git *git, const char *url, const char *saltenv);
 
 /* It fails only if git could not run. */
 bool git_try(const struct git *git, const struct value *words, struct process_result *result);
-/* Its output, without white space at the end; or NULL, with its complaint. */
+/* Its output, without white space at the end; or NULL, with its error output in call->err. */
 const char *git_run(const struct git *git, const struct value *words);
 #define GIT(git, ...) git_run(git, STRLIST((git)->call->arena, __VA_ARGS__))
 
-/* {ref: commit}, from ls-remote with `flags`. `filter` may be NULL. Under --symref, "ref:" gives HEAD's
- * branch. */
+/*
+ * {ref: commit}, from ls-remote with `flags`. `filter` may be NULL. Under --symref, "ref:" gives HEAD's
+ * branch.
+ */
 struct value *git_remote_refs(const struct git *git, const struct value *flags, const char *filter);
 
 /* Runs git config on the repository, or without one on the user's own file. */

@@ -181,7 +181,7 @@ void ini_remove(struct ini *ini, const char *section, const char *option)
     }
 }
 
-/* The remarks after its last option stay, since they tend to be about the next section. */
+/* The comments after its last option stay, since they tend to be about the next section. */
 void ini_remove_section(struct ini *ini, const char *section)
 {
     size_t first = 0;

@@ -1,4 +1,4 @@
-/* Files of [sections] and options. An edit touches only the lines of what it names. */
+/* INI files: [sections] and options. An edit touches only the lines of the options that it names. */
 #pragma once
 
 #include "system/line_file.h"

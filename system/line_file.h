@@ -1,4 +1,4 @@
-/* A configuration file that is edited line by line. The other lines keep their bytes. */
+/* A configuration file that is edited line by line. The other lines keep their bytes.  */
 #pragma once
 
 #include "common/base/error.h"

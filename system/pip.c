@@ -113,7 +113,9 @@ struct value *pip_installed(struct call *call)
     return canonical;
 }
 
-/* Since commas part Salt's packages, it has "a>=1;<2" for "a>=1,<2". Before a marker, a semicolon is pip's.
+/*
+ * Commas separate Salt's packages, so it writes "a>=1;<2" for "a>=1,<2". A semicolon before a marker is
+ * pip's.
  */
 static const char *with_commas(struct arena *arena, const char *requirement)
 {
@@ -142,8 +144,7 @@ struct value *pip_requirement_files(struct call *call)
     return files;
 }
 
-static const char *change(struct call *call, struct value *words, const struct value *packages,
-                          bool only_tries)
+static const char *change(struct call *call, struct value *words, const struct value *packages, bool test)
 {
     const struct value *files = pip_requirement_files(call);
     const struct value *extras = call_value(call, "extra_args");
@@ -160,9 +161,10 @@ static const char *change(struct call *call, struct value *words, const struct v
         for (size_t at = 0; extra->type == VALUE_MAP && at < extra->count; at++)
             STRLIST_ADD(words, map_key_text(extra, at), value_str(call->arena, extra->entries[at].value));
     }
-    /* To learn what a source or a dependency holds, pip would build it. Last, so that nothing overrules it.
+    /*
+     * To learn what a source or a dependency holds, pip would build it. Last, so that nothing overrules it.
      */
-    if (only_tries)
+    if (test)
         STRLIST_ADD(words, "--dry-run", "--no-deps", "--only-binary=:all:");
     STRLIST_ADD(words, "--");
     for (size_t i = 0; i < packages->count; i++)
@@ -182,7 +184,7 @@ static void add_settings(const struct call *call, struct value *words, const cha
         STRLIST_ADD(words, flag, strlist_at(given, i));
 }
 
-const char *pip_install(struct call *call, const struct value *packages, bool only_tries)
+const char *pip_install(struct call *call, const struct value *packages, bool test)
 {
     struct value *words = STRLIST(call->arena, "install");
 
@@ -190,7 +192,7 @@ const char *pip_install(struct call *call, const struct value *packages, bool on
 #define ADD_SETTINGS(name, flag) add_settings(call, words, #name, flag);
     PIP_SWITCHES(ADD_SWITCH)
     PIP_SETTINGS(ADD_SETTINGS)
-    return change(call, words, packages, only_tries);
+    return change(call, words, packages, test);
 }
 
 const char *pip_uninstall(struct call *call, const struct value *packages)

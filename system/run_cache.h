@@ -1,4 +1,7 @@
-/* What a state run has learnt about the machine since a state last changed it. Other callers ask afresh. */
+/*
+ * A state run's cache of facts about the machine, valid until a state changes it. Outside a run nothing is
+ * cached.
+ */
 #pragma once
 
 #include "common/registry/call.h"
@@ -8,12 +11,12 @@ static inline struct value *run_cache_get(const struct call *call, const char *k
     return map_get(call->host->run.cache, key);
 }
 
-static inline void run_cache_put(const struct call *call, const char *key, const struct value *finding)
+static inline void run_cache_put(const struct call *call, const char *key, const struct value *fact)
 {
     struct value *cache = call->host->run.cache;
 
-    if (cache && finding)
-        map_set(cache, key, value_copy(cache->arena, finding));
+    if (cache && fact)
+        map_set(cache, key, value_copy(cache->arena, fact));
 }
 
 static inline void run_cache_remove(const struct call *call, const char *key)

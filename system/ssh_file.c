@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pwd.h>
 #include <sys/fsuid.h>
 #include <unistd.h>
@@ -177,7 +176,7 @@ bool ssh_file_save(struct call *call, const char *user, const struct line_file *
     return ok;
 }
 
-/* Debian's sshd bears with a group that may write if the user is alone in it, so that is not judged. */
+/* Debian's sshd allows a group-writable file if the user is alone in the group, so that is not reported. */
 const char *ssh_file_fault(struct arena *arena, const char *user, const char *path)
 {
     const struct passwd *account = getpwnam(user);

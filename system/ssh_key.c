@@ -142,7 +142,7 @@ bool ssh_key_from_call(struct call *call, const char *text, struct ssh_key *key)
     if (!ssh_key_parse(arena, text, key))
         *key = (struct ssh_key){"", ssh_key_full_type(call_cstring(call, "enc")),
                                 str_before(arena, text, " \t"), str_skip_words(text, 1)};
-    /* What a state restricts, the file of keys that it names cannot allow. */
+    /* A restriction in the state's options also applies to the keys of its `source` file. */
     if (!*key->options || (*options && value_truthy(call_if_declared(call, "source"))))
         key->options = options;
     if (!*key->comment)

@@ -131,7 +131,7 @@ struct value *sysctl_list_running(struct call *call)
     if (!walk)
         return call_fail(call, "cannot read " PARAMETERS);
     for (const FTSENT *entry = fts_read(walk); entry; entry = fts_read(walk)) {
-        /* Reading stat_refresh is an order to the kernel. */
+        /* Reading stat_refresh makes the kernel do work. */
         bool has_value = entry->fts_info == FTS_F && !str_is(entry->fts_name, "stat_refresh");
         const char *setting = has_value ? read_parameter(call, entry->fts_path) : NULL;
 

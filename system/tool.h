@@ -20,7 +20,7 @@ struct tool {
 
 /* It fails only if the program could not run. */
 bool tool_run(struct call *call, const struct tool *tool, struct process_result *result);
-/* What it printed. NULL, with its complaint in call->err, unless its status is 0. */
+/* The program's output. NULL, with its error output in call->err, unless its status is 0. */
 const char *tool_output(struct call *call, const struct tool *tool);
 /* The same, as a list of the lines that are not empty. */
 struct value *tool_lines(struct call *call, const struct tool *tool);
@@ -29,10 +29,13 @@ struct value *tool_lines(struct call *call, const struct tool *tool);
 #define TOOL_LINES(call, ...) tool_lines(call, &(struct tool){STRLIST((call)->arena, __VA_ARGS__)})
 
 bool tool_exists(const struct call *call, const char *name);
-/* Refuses what a program would take for an option, or a file for more than one word. */
+/* Refuses a name that a program would take for an option, or a file for more than one word. */
 bool tool_check_name(struct call *call, const char *name);
 bool tool_check_names(struct call *call, const struct value *names);
 /* Whether a program runs without root's rights, as `user` or, if that is NULL, as the state's `runas`. */
 bool tool_drops_root(const struct call *call, const char *user);
-/* Unless it does, this refuses a planted link in a path that it is to be given. `path` may be NULL. */
+/*
+ * Unless the program drops root, this refuses a planted link in a path that it is to be given. `path` may be
+ * NULL.
+ */
 bool tool_check_path(struct call *call, const char *user, const char *path);

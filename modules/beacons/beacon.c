@@ -28,7 +28,7 @@ const struct beacon_type *beacon_type_named(const char *name)
     return *type;
 }
 
-/* NULL unless it is a list of maps. */
+/* A beacon's list of maps as one map. NULL for anything else. */
 static struct value *flatten(struct arena *arena, const struct value *entry)
 {
     struct value *settings = value_map(arena);
@@ -51,7 +51,7 @@ static bool check_keys(struct arena *arena, const struct value *settings, const 
     return !stray || error_set(err, "it has no setting %s", value_repr(arena, stray));
 }
 
-/* A Python file may go by another name than its own, which only Python can tell. */
+/* A Python file may have a virtual name, which only Python can tell. */
 static bool choose_type(struct arena *arena, const struct config *config, struct beacon_setup *setup,
                         struct error *err)
 {

@@ -1,4 +1,7 @@
-/* Writing a beacon: a check of its settings, and a poll at the machine that reports events. */
+/*
+ * The interface of a beacon: a check of its settings, and a poll that reports events. Each other file here
+ * is one beacon.
+ */
 #pragma once
 
 #include "common/registry/call.h"
@@ -7,10 +10,10 @@ struct beacon_poll {
     struct arena *arena;
     const struct config *config;
     const struct value *settings; /* a map, without the keys that every beacon takes */
-    struct value *memory;         /* a map, as the last poll left it */
+    struct value *memory;         /* a map that the beacon keeps from one poll to the next */
     struct value *events;
     void *state;            /* from `open` */
-    bool awaits_descriptor; /* a poll sets it when only its descriptor can bring news */
+    bool awaits_descriptor; /* set by a poll if no poll is needed until the descriptor is readable */
     struct error *err;
 };
 
@@ -20,7 +23,10 @@ struct beacon_type {
     bool (*check)(struct arena *arena, const struct value *settings, struct error *err);
     bool (*poll)(struct beacon_poll *poll);
     bool may_block; /* so each poll is made in a child process */
-    /* Optional: state that lasts as long as `arena`, and a descriptor that is readable when there is news. */
+    /*
+     * Optional: makes state that lasts as long as `arena`, and a descriptor that is readable when a poll is
+     * due.
+     */
     void *(*open)(struct arena *arena, const struct value *settings, int *fd, struct error *err);
 };
 
@@ -28,12 +34,12 @@ struct beacon_type {
 
 /* Ends with NULL. */
 extern const struct beacon_type *const beacon_types[];
-/* One of those, or NULL. */
+/* NULL if no built-in beacon has the name. */
 const struct beacon_type *beacon_type_named(const char *name);
 
 /* One entry of `beacons`, checked. */
 struct beacon_setup {
-    const struct beacon_type *type; /* NULL for one in Python */
+    const struct beacon_type *type; /* NULL for a beacon in Python */
     const struct value *settings;
     double interval; /* 0 if none is given */
     bool enabled;
@@ -55,6 +61,6 @@ NEVER_NULL struct call *beacon_call(struct beacon_poll *poll, const char *name);
 double beacon_number(const struct value *value);
 /* A setting that is true unless it is given as false. */
 bool beacon_unless_off(const struct value *settings, const char *key);
-/* That `key` is a map of maps, which have no keys but `inner_keys`. */
+/* Checks that `key` is a map of maps, which have no keys but `inner_keys`. */
 bool beacon_check_table(struct arena *arena, const struct value *settings, const char *key,
                         const char *const *inner_keys, struct error *err);

@@ -1,4 +1,6 @@
-/* Fires while a file system is fuller than its threshold. Each key is a regular expression for mount points.
+/*
+ * The beacon diskusage: fires while a file system is fuller than its threshold. Each key is a regular
+ * expression for mount points.
  */
 #include <math.h>
 

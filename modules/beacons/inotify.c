@@ -1,4 +1,6 @@
-/* Fires when watched files change. A path that is missing, or has been replaced, is watched once it is there.
+/*
+ * The beacon inotify: fires when watched files change. A path that is missing, or has been replaced, is
+ * watched once it is there.
  */
 #include <bsd/sys/queue.h>
 #include <errno.h>
@@ -22,12 +24,11 @@ enum {
     READ_SIZE = 64 * 1024,
 };
 
-#define CHANGE(bit)                                                                                          \
-    {                                                                                                        \
-#bit, bit                                                                                            \
-    }
+/* clang-format off */
+#define CHANGE(bit) {#bit, bit}
+/* clang-format on */
 
-/* A mask names them in lower case, without the prefix. */
+/* The events that a mask can name: in lower case, without IN_. */
 static const struct mask_name {
     const char *name;
     uint32_t bit;

@@ -1,4 +1,6 @@
-/* Fires while a load average is outside its range, or with onchangeonly when it leaves it. */
+/*
+ * The beacon load: fires while a load average is outside its range, or with onchangeonly when it leaves it.
+ */
 #include <math.h>
 #include <stdlib.h>
 

@@ -1,4 +1,7 @@
-/* Fires for each new line of a file that matches a tag's regular expression. It follows a rotation. */
+/*
+ * The beacon log: fires for each new line of a file that matches a tag's regular expression. It follows a
+ * rotation.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-/* Fires while at least a given part of the memory is not available. */
+/* The beacon memusage: fires while at least a given part of the memory is not available. */
 #include <math.h>
 
 #include "modules/beacons/beacon.h"

@@ -1,4 +1,7 @@
-/* Fires while one of an interface's counters equals, or with `type: greater` exceeds, a given number. */
+/*
+ * The beacon network_info. Fires while one of an interface's counters equals, or with `type: greater`
+ * exceeds, a given number.
+ */
 #include <math.h>
 
 #include "common/value/print.h"

@@ -1,4 +1,4 @@
-/* Fires while a named program is running, or while it is stopped. */
+/* The beacon ps: fires while a named program is running, or while it is stopped. */
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
 #include "system/proc/processes.h"

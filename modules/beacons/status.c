@@ -1,4 +1,4 @@
-/* Reports figures about the machine at every poll. */
+/* The beacon status: reports the machine's load, memory and other metrics at every poll. */
 #include <time.h>
 
 #include "common/base/clock.h"
@@ -32,7 +32,7 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
     return !stray || error_set(err, "Brine's status beacon does not report %s", value_str(arena, stray));
 }
 
-/* `wanted` is a name or a list of names, where "all" stands for the whole. */
+/* `wanted` names one field or several. "all" selects every field. */
 static struct value *select_fields(struct arena *arena, struct value *whole, const struct value *wanted)
 {
     struct value *selected = value_map(arena);

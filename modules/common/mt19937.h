@@ -1,4 +1,6 @@
-/* Python's generator, MT19937. Trees seed it with a minion's id to spread cron jobs, and keep their minutes.
+/*
+ * The Mersenne Twister of Python's random module. Trees seed it with a minion's id to spread cron jobs, so
+ * it must give Salt's numbers.
  */
 #pragma once
 

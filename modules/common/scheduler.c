@@ -16,7 +16,7 @@ static struct scheduler_request request_about(struct call *call, const char *nam
     return (struct scheduler_request){.topic = arena_copy(call->arena, module), .name = name};
 }
 
-/* A minion that does run is asked even so, or its next save would undo the change. */
+/* Even with `offline`, a running minion is asked, or its next save would undo the change. */
 static struct value *send_request(struct call *call, const char *op, struct scheduler_request request)
 {
     const struct value *body = scheduler_request_pack(call->arena, &request);

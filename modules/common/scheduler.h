@@ -1,4 +1,6 @@
-/* What schedule.* and beacons.* share: asking the minion's scheduler. The module's name says which is meant.
+/*
+ * Requests from schedule.* and beacons.* to the minion's scheduler worker. The calling module decides which
+ * entries are meant.
  */
 #pragma once
 
@@ -10,7 +12,10 @@ struct value *scheduler_ask(struct call *call, const char *op, const char *name)
 struct value *scheduler_describe(struct call *call);
 /* None deletes. It reads the call's `test` and `persist`; with `test`, the entry is only checked. */
 bool scheduler_put(struct call *call, const char *name, const struct value *entry);
-/* The entry, which the caller may change. It fails for one that is missing or that the pillar gives. */
+/*
+ * A copy of an entry, which the caller may change. It fails if the entry is missing or comes from the
+ * pillar.
+ */
 struct value *scheduler_own_entry(struct call *call, const char *name);
 
 /* {result, comment}. */

@@ -1,5 +1,4 @@
-/* Pausing and ending a state run that is under way. A minion's functions and a master's runners share them.
- */
+/* state.pause, state.resume and state.soft_kill, which are both execution functions and runners. */
 #pragma once
 
 #include "common/registry/module.h"

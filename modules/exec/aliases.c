@@ -1,4 +1,4 @@
-/* aliases.*: mail aliases. */
+/* The execution module aliases: mail aliases. */
 #include "system/aliases.h"
 
 static struct value *aliases_get_target(struct call *call)

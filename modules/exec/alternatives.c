@@ -1,4 +1,4 @@
-/* alternatives.*: which program a generic name such as `editor` stands for. */
+/* The execution module alternatives: which program a generic name such as `editor` stands for. */
 #include "system/alternatives.h"
 
 static struct value *alternatives_change(struct call *call)

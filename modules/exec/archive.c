@@ -1,4 +1,4 @@
-/* Archives and compressed files. */
+/* The execution module archive: archives and compressed files. */
 #include <unistd.h>
 
 #include "common/base/redact.h"
@@ -13,7 +13,6 @@
 #include "system/file/file_source.h"
 #include "system/file/path.h"
 #include "system/file/tree.h"
-#include "transport/http/client.h"
 
 /* Lists the archive at the URL `name`. */
 static bool fetch_and_list(struct call *call, const char *format, struct unpack_job *job)
@@ -75,7 +74,7 @@ static struct value *rendered(struct call *call, struct value *words)
     return words;
 }
 
-/* A glob is from `cwd`. One that matches nothing stays, for the program to complain of. */
+/* A glob is relative to `cwd`. A glob that matches nothing is passed on, for the program to report. */
 static struct value *sources_of(struct call *call)
 {
     const struct value *sources = rendered(call, argument_strlist(call, "sources"));
@@ -130,7 +129,7 @@ static struct value *command_with_options(struct call *call, const char *program
     return words;
 }
 
-/* As a program that starts in `cwd` will take it. */
+/* The path as a program that starts in `cwd` resolves it. */
 static const char *seen_from(struct arena *arena, const char *cwd, const char *path)
 {
     return *path == '/' ? path : path_join(arena, cwd ? cwd : "/", path);
@@ -141,7 +140,7 @@ static bool check_path(struct call *call, const char *cwd, const char *path)
     return tool_check_path(call, call_cstring(call, "runas"), seen_from(call->arena, cwd, path));
 }
 
-/* The real programs follow any link. An archive that cannot be listed is left for them to complain of. */
+/* The real programs follow any link. An archive that cannot be listed is left for them to report. */
 static bool check_destination(struct call *call, struct unpack_job *job, const char *dir)
 {
     if (tool_drops_root(call, call_cstring(call, "runas")))
@@ -192,7 +191,7 @@ static bool tar_extracts(const struct value *words)
     return false;
 }
 
-/* Where tar will be once it has read its options, each -C of which starts from the one before. */
+/* Where tar will be once it has read its options, where each -C is relative to the one before. */
 static const char *tar_directory(struct arena *arena, const char *dir, const struct value *words)
 {
     for (size_t i = 1; i < words->count; i++) {
@@ -349,17 +348,28 @@ static struct value *archive_zip(struct call *call)
 }
 
 #define AS_WHOM OPTIONAL("template", PARAM_CSTRING, "None"), OPTIONAL("runas", PARAM_CSTRING, "None")
-#define FETCHING                                                                                             \
-    OPTIONAL("saltenv", PARAM_CSTRING, "None"), OPTIONAL("source_hash", PARAM_CSTRING, "None"),              \
-        OPTIONAL("use_etag", PARAM_BOOL, "False")
-#define ZIP_PARAMS                                                                                           \
-    REQUIRED("zip_file", PARAM_CSTRING), REQUIRED("sources", PARAM_ANY),                                     \
-        OPTIONAL("template", PARAM_CSTRING, "None"), OPTIONAL("cwd", PARAM_CSTRING, "None"),                 \
-        OPTIONAL("runas", PARAM_CSTRING, "None")
-#define UNZIP_PARAMS                                                                                         \
-    REQUIRED("zip_file", PARAM_CSTRING), REQUIRED("dest", PARAM_CSTRING),                                    \
-        OPTIONAL("excludes", PARAM_ANY, "None"), OPTIONAL("options", PARAM_CSTRING, "None"), AS_WHOM,        \
-        OPTIONAL("trim_output", PARAM_ANY, "False"), SECRET("password", PARAM_CSTRING, "None")
+/* clang-format off */
+#define FETCH_PARAMS                                \
+    OPTIONAL("saltenv", PARAM_CSTRING, "None"),     \
+    OPTIONAL("source_hash", PARAM_CSTRING, "None"), \
+    OPTIONAL("use_etag", PARAM_BOOL, "False")
+
+#define ZIP_PARAMS                                  \
+    REQUIRED("zip_file", PARAM_CSTRING),            \
+    REQUIRED("sources", PARAM_ANY),                 \
+    OPTIONAL("template", PARAM_CSTRING, "None"),    \
+    OPTIONAL("cwd", PARAM_CSTRING, "None"),         \
+    OPTIONAL("runas", PARAM_CSTRING, "None")
+
+#define UNZIP_PARAMS                                \
+    REQUIRED("zip_file", PARAM_CSTRING),            \
+    REQUIRED("dest", PARAM_CSTRING),                \
+    OPTIONAL("excludes", PARAM_ANY, "None"),        \
+    OPTIONAL("options", PARAM_CSTRING, "None"),     \
+    AS_WHOM,                                        \
+    OPTIONAL("trim_output", PARAM_ANY, "False"),    \
+    SECRET("password", PARAM_CSTRING, "None")
+/* clang-format on */
 
 static const struct function functions[] = {
     {"cmd_unzip", archive_cmd_unzip, PARAMS(UNZIP_PARAMS), "Run unzip, and return its output."},
@@ -371,12 +381,12 @@ static const struct function functions[] = {
      PARAMS(REQUIRED("sourcefile", PARAM_CSTRING), AS_WHOM, OPTIONAL("options", PARAM_CSTRING, "None")),
      "Compress a file in place."},
     {"is_encrypted", archive_is_encrypted,
-     PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("clean", PARAM_BOOL, "False"), FETCHING),
+     PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("clean", PARAM_BOOL, "False"), FETCH_PARAMS),
      "Return whether a zip file needs a password."},
     {"list", archive_list,
      PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("archive_format", PARAM_CSTRING, "None"),
             OPTIONAL("options", PARAM_CSTRING, "None"), OPTIONAL("strip_components", PARAM_INT, "None"),
-            OPTIONAL("clean", PARAM_BOOL, "False"), OPTIONAL("verbose", PARAM_BOOL, "False"), FETCHING),
+            OPTIONAL("clean", PARAM_BOOL, "False"), OPTIONAL("verbose", PARAM_BOOL, "False"), FETCH_PARAMS),
      "List what a tar, zip or rar file holds. options is a command that decompresses it."},
     {"tar", archive_tar,
      PARAMS(REQUIRED("options", PARAM_CSTRING), REQUIRED("tarfile", PARAM_CSTRING),

@@ -1,4 +1,4 @@
-/* The minion's beacons, which its scheduler worker runs. */
+/* The execution module beacons: the minion's beacons, which its scheduler worker runs. */
 #include "common/value/merge.h"
 #include "common/value/print.h"
 #include "modules/beacons/beacon.h"
@@ -169,8 +169,13 @@ static struct value *beacons_reset(struct call *call)
 #define DATA REQUIRED("beacon_data", PARAM_LIST)
 #define AS_YAML OPTIONAL("return_yaml", PARAM_BOOL, "True")
 #define TIMEOUT LACKING("timeout", "60")
-#define CHANGING                                                                                             \
-    KEYWORDS_ONLY, OPTIONAL("test", PARAM_BOOL, "False"), OPTIONAL("persist", PARAM_BOOL, "False"), TIMEOUT
+/* clang-format off */
+#define CHANGE_PARAMS                           \
+    KEYWORDS_ONLY,                              \
+    OPTIONAL("test", PARAM_BOOL, "False"),      \
+    OPTIONAL("persist", PARAM_BOOL, "False"),   \
+    TIMEOUT
+/* clang-format on */
 
 static const struct function functions[] = {
     {"list", beacons_list,
@@ -178,17 +183,18 @@ static const struct function functions[] = {
             OPTIONAL("include_opts", PARAM_BOOL, "True"), TIMEOUT),
      "List the configured beacons."},
     {"list_available", beacons_list_available, PARAMS(AS_YAML, TIMEOUT), "List the kinds of beacon."},
-    {"add", beacons_add, PARAMS(NAME, DATA, CHANGING),
+    {"add", beacons_add, PARAMS(NAME, DATA, CHANGE_PARAMS),
      "Add a beacon, until the minion stops unless it is saved.", .calls = CALLS_BEACON},
-    {"modify", beacons_modify, PARAMS(NAME, DATA, CHANGING), "Replace a beacon's settings.",
+    {"modify", beacons_modify, PARAMS(NAME, DATA, CHANGE_PARAMS), "Replace a beacon's settings.",
      .calls = CALLS_BEACON},
-    {"delete", beacons_delete, PARAMS(NAME, CHANGING), "Delete a beacon."},
-    {"enable_beacon", beacons_enable_beacon, PARAMS(NAME, CHANGING), "Let a beacon run again."},
-    {"disable_beacon", beacons_disable_beacon, PARAMS(NAME, CHANGING), "Keep a beacon from running."},
-    {"enable", beacons_enable, PARAMS(CHANGING), "Let the beacons run again."},
-    {"disable", beacons_disable, PARAMS(CHANGING), "Keep all beacons from running."},
+    {"delete", beacons_delete, PARAMS(NAME, CHANGE_PARAMS), "Delete a beacon."},
+    {"enable_beacon", beacons_enable_beacon, PARAMS(NAME, CHANGE_PARAMS), "Let a beacon run again."},
+    {"disable_beacon", beacons_disable_beacon, PARAMS(NAME, CHANGE_PARAMS), "Keep a beacon from running."},
+    {"enable", beacons_enable, PARAMS(CHANGE_PARAMS), "Let the beacons run again."},
+    {"disable", beacons_disable, PARAMS(CHANGE_PARAMS), "Keep all beacons from running."},
     {"save", beacons_save, PARAMS(TIMEOUT), "Write all beacons but the pillar's to minion.d/beacons.conf."},
-    {"reset", beacons_reset, PARAMS(CHANGING), "Delete every beacon that does not come from the pillar."},
+    {"reset", beacons_reset, PARAMS(CHANGE_PARAMS),
+     "Delete every beacon that does not come from the pillar."},
     {0},
 };
 

@@ -1,4 +1,4 @@
-/* Commands. */
+/* The execution module cmd: commands. */
 #include <errno.h>
 #include <stdlib.h>
 

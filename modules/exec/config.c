@@ -1,4 +1,7 @@
-/* Settings, wherever they are kept: in the options, in grains, in pillar, or in the master's options. */
+/*
+ * The execution module config. Settings, wherever they are kept: in the options, in grains, in pillar, or in
+ * the master's options.
+ */
 #include "common/pattern/glob.h"
 #include "common/registry/module.h"
 #include "common/value/merge.h"
@@ -16,7 +19,7 @@ enum place {
     PLACE_COUNT,
 };
 
-/* One that is left out or is no map is NULL. */
+/* A place that is omitted, or is no map, is NULL. */
 struct places {
     const struct value *at[PLACE_COUNT];
 };

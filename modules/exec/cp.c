@@ -1,4 +1,7 @@
-/* Files from the file server and the web, and to the master. The functions are in cp/. */
+/*
+ * The execution module cp: files from the file server and the web, and to the master. The functions are in
+ * cp/.
+ */
 #include "modules/exec/cp/cp.h"
 #include "common/registry/module.h"
 
@@ -9,10 +12,16 @@
 #define PREFIX OPTIONAL("prefix", PARAM_CSTRING, "''")
 #define SOURCE_HASH OPTIONAL("source_hash", PARAM_CSTRING, "None")
 #define UPLOAD_PATH OPTIONAL("upload_path", PARAM_CSTRING, "None")
-/* How get_file and get_dir end. `template` renders the two paths, not the content. */
-#define COPY_OPTIONS                                                                                         \
-    OPTIONAL("template", PARAM_CSTRING, "None"), OPTIONAL("gzip", PARAM_INT, "None"), KEYWORDS_ONLY,         \
-        LACKING("pillar", "None"), LACKING("pillarenv", "None"), STRAY_KEYWORDS
+/* clang-format off */
+/* The last parameters of get_file and get_dir. `template` renders the two paths, not the content. */
+#define COPY_OPTIONS                                \
+    OPTIONAL("template", PARAM_CSTRING, "None"),    \
+    OPTIONAL("gzip", PARAM_INT, "None"),            \
+    KEYWORDS_ONLY,                                  \
+    LACKING("pillar", "None"),                      \
+    LACKING("pillarenv", "None"),                   \
+    STRAY_KEYWORDS
+/* clang-format on */
 
 static const struct function functions[] = {
     {"get_file", cp_get_file, PARAMS(PATH, DEST, SALTENV, MAKEDIRS, COPY_OPTIONS),

@@ -1,4 +1,4 @@
-/* Users' crontabs. */
+/* The execution module cron: users' crontabs. */
 #include "system/crontab.h"
 
 static struct value *in_words(const struct call *call, enum cron_change change, const char *same)

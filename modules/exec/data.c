@@ -1,4 +1,4 @@
-/* A small store of keys and values on the minion, in Salt's file. */
+/* The execution module data: a small store of keys and values on the minion, in Salt's file. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -9,7 +9,7 @@
 #include "common/format/yaml.h"
 #include "common/registry/module.h"
 
-/* Each returns the call's result, and may change `store`. */
+/* Each operation returns the call's result, and may change `store`. */
 struct operation {
     struct value *(*apply)(struct call *call, struct value *store);
     bool starts_empty;
@@ -75,7 +75,7 @@ static struct value *data_dump(struct call *call, struct value *store)
     if (value_is_string(data))
         data = yaml_load(call->arena, data->text, "new_data", call->err);
     if (!value_is(data, VALUE_MAP))
-        return call_refuse(call, "new_data must be a dictionary, or text that spells one");
+        return call_refuse(call, "new_data must be a dictionary, or text that parses as one");
     map_update(store, data);
     return value_bool(true);
 }
@@ -144,11 +144,9 @@ static struct value *data_get(struct call *call, struct value *store)
 #define KEY REQUIRED("key", PARAM_ANY)
 #define VALUE REQUIRED("value", PARAM_ANY)
 #define DEFAULT OPTIONAL("default", PARAM_ANY, "None")
-#define DOES(...)                                                                                            \
-    .data = &(const struct operation)                                                                        \
-    {                                                                                                        \
-        __VA_ARGS__                                                                                          \
-    }
+/* clang-format off */
+#define DOES(...) .data = &(const struct operation){__VA_ARGS__}
+/* clang-format on */
 
 static const struct function functions[] = {
     {"cas", data_run, PARAMS(KEY, VALUE, REQUIRED("old_value", PARAM_ANY)),

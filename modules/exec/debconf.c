@@ -1,4 +1,4 @@
-/* debconf.*: answers to Debian packages' questions. */
+/* The execution module debconf: answers to Debian packages' questions. */
 #include "system/debconf.h"
 
 #include "system/file/fetch.h"

@@ -1,4 +1,4 @@
-/* A formula's defaults, and laying settings over them. */
+/* The execution module defaults: a formula's defaults, and merging settings over them. */
 #include <errno.h>
 
 #include "common/format/json.h"

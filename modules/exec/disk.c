@@ -1,4 +1,4 @@
-/* File systems, as df shows them, and block devices. */
+/* The execution module disk: file systems, as df shows them, and block devices. */
 #include <math.h>
 #include <stdlib.h>
 

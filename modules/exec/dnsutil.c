@@ -1,4 +1,4 @@
-/* Looking names up, and files of hosts. */
+/* The execution module dnsutil: DNS lookups, and hosts files. */
 #include <netdb.h>
 #include <stdlib.h>
 #include <time.h>
@@ -98,7 +98,7 @@ static struct value *dig(struct call *call, const char *name, const char *type)
                       server ? arena_printf(call->arena, "@%s", server) : NULL);
 }
 
-/* Only a question for a certain server needs dig. */
+/* Only a query to a given server needs dig. */
 static struct value *addresses_of(struct call *call, const char *name, const char *type)
 {
     struct addrinfo hints = {.ai_family = str_is(type, "A") ? AF_INET : AF_INET6, .ai_socktype = SOCK_STREAM};

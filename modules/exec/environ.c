@@ -1,4 +1,4 @@
-/* The environment of the job, and of the minion. */
+/* The execution module environ: the environment of the job, and of the minion. */
 #include <stdlib.h>
 
 #include "common/process/environment.h"
@@ -96,7 +96,7 @@ static struct value *environ_setenv(struct call *call)
 #define KEY REQUIRED("key", PARAM_CSTRING)
 #define DEFAULT OPTIONAL("default", PARAM_ANY, "''")
 #define FALSE_UNSETS OPTIONAL("false_unsets", PARAM_BOOL, "False")
-/* It concerns Windows alone. */
+/* Only for Windows. */
 #define PERMANENT OPTIONAL("permanent", PARAM_ANY, "False")
 
 static const struct function functions[] = {

@@ -1,4 +1,4 @@
-/* Firing events, on this machine's bus or on the masters'. */
+/* The execution module event: firing events, on this machine's bus or on the masters'. */
 #include "transport/ipc/event.h"
 
 #include <unistd.h>

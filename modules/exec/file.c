@@ -1,10 +1,9 @@
-/* Paths and files on the minion. */
+/* The execution module file: paths and files on the minion. */
 #include "modules/common/editors/editors.h"
 #include "modules/exec/file/functions.h"
 #include "system/file/backup.h"
 #include "system/file/diff_ignore.h"
 #include "system/file/path.h"
-#include "system/tool.h"
 
 static size_t after_last_slash(struct bytes path)
 {
@@ -56,14 +55,13 @@ static struct value *file_normpath(struct call *call)
 #define PATH REQUIRED("path", PARAM_CSTRING)
 #define FOLLOWS OPTIONAL("follow_symlinks", PARAM_BOOL, "True")
 #define OWNER REQUIRED("user", PARAM_ANY), REQUIRED("group", PARAM_ANY)
-#define NEW_DIR                                                                                              \
-    OPTIONAL("user", PARAM_ANY, "None"), OPTIONAL("group", PARAM_ANY, "None"),                               \
-        OPTIONAL("mode", PARAM_ANY, "None")
-#define OF_TYPE(type)                                                                                        \
-    .data = &(const mode_t)                                                                                  \
-    {                                                                                                        \
-        type                                                                                                 \
-    }
+/* clang-format off */
+#define NEW_DIR                             \
+    OPTIONAL("user", PARAM_ANY, "None"),    \
+    OPTIONAL("group", PARAM_ANY, "None"),   \
+    OPTIONAL("mode", PARAM_ANY, "None")
+#define OF_TYPE(type) .data = &(const mode_t){type}
+/* clang-format on */
 #define BACKUP_ID REQUIRED("backup_id", PARAM_INT)
 
 static const struct param path_params[] = {PATH, {0}};

@@ -1,4 +1,4 @@
-/* Git repositories. */
+/* The execution module git: Git repositories. */
 #include "system/git.h"
 
 #include "common/format/shell.h"
@@ -38,7 +38,7 @@ static struct value *run_with_rev(const struct git *git, struct value *words, co
     return text_or_failure(git->call, git_run(git, STRLIST_ADD(words, rev)));
 }
 
-/* To the remote of that name, or else to the current branch's. */
+/* Connects to the named remote, or else to the current branch's. */
 static bool connect_to_remote(struct git *git, const char *remote)
 {
     const char *url =
@@ -225,8 +225,12 @@ static struct value *git_version(struct call *call)
 
 /* Brine logs no failure of git's for `ignore_retcode` to hide. */
 #define LAST OPTIONAL("ignore_retcode", PARAM_BOOL, "False"), GIT_ENCODING
-#define LAST_REMOTE                                                                                          \
-    OPTIONAL("ignore_retcode", PARAM_BOOL, "False"), OPTIONAL("saltenv", PARAM_CSTRING, "None"), GIT_ENCODING
+/* clang-format off */
+#define LAST_REMOTE                                     \
+    OPTIONAL("ignore_retcode", PARAM_BOOL, "False"),    \
+    OPTIONAL("saltenv", PARAM_CSTRING, "None"),         \
+    GIT_ENCODING
+/* clang-format on */
 #define OPTS OPTIONAL("opts", PARAM_ANY, "None"), OPTIONAL("git_opts", PARAM_ANY, "None"), GIT_USER
 #define IN_DIR(...) PARAMS(REQUIRED("cwd", PARAM_CSTRING), __VA_ARGS__)
 #define REV(fallback) OPTIONAL("rev", PARAM_CSTRING, fallback)

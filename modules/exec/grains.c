@@ -1,4 +1,4 @@
-/* Reading grains, and saving one's own in the grains file. */
+/* The execution module grains: reading grains, and saving one's own in the grains file. */
 #include <unistd.h>
 
 #include "common/value/path.h"
@@ -126,7 +126,7 @@ static bool save_in_file(struct call *call, const struct value *changes, bool no
     return ok;
 }
 
-/* Gives `changes` back once the file, this host and the running minion all have them. */
+/* Returns `changes` once the grains file, this host and the running minion all have them. */
 static struct value *save(struct call *call, struct value *changes, bool none_deletes, bool refresh_pillar)
 {
     struct host *host = call->host;

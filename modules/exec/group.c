@@ -1,4 +1,4 @@
-/* The machine's groups. */
+/* The execution module group: the machine's groups. */
 #include "system/accounts.h"
 
 static struct value *group_info(struct call *call)

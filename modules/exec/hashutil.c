@@ -1,4 +1,4 @@
-/* Hashes, base64 and signatures. */
+/* The execution module hashutil: hashes, base64 and signatures. */
 #include "common/base/atomic_file.h"
 #include "common/base/base64.h"
 #include "common/base/file.h"

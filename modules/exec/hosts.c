@@ -1,4 +1,4 @@
-/* hosts.*: the hosts file. */
+/* The execution module hosts: the hosts file. */
 #include "system/hosts.h"
 
 static struct value *hosts_list_hosts(struct call *call)

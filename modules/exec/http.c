@@ -1,4 +1,4 @@
-/* Requests over HTTP. */
+/* The execution module http: requests over HTTP. */
 #include "transport/http/client.h"
 
 #include <ctype.h>
@@ -320,32 +320,59 @@ static struct value *http_wait_for_successful_query(struct call *call)
     return result;
 }
 
+/* clang-format off */
 /* Every backend is libcurl with one format of cookies, and nothing is logged that hide_fields would hide. */
-#define QUERY                                                                                                \
-    KEYWORDS_ONLY, OPTIONAL("method", PARAM_CSTRING, "'GET'"), OPTIONAL("params", PARAM_MAP, "{}"),          \
-        SECRET("data", PARAM_ANY, "None"), OPTIONAL("data_file", PARAM_CSTRING, "None"),                     \
-        SECRET("header_dict", PARAM_MAP, "{}"), SECRET("header_list", PARAM_LIST, "[]"),                     \
-        OPTIONAL("header_file", PARAM_CSTRING, "None"), OPTIONAL("username", PARAM_CSTRING, "None"),         \
-        SECRET("password", PARAM_CSTRING, "None"), SECRET("auth", PARAM_LIST, "[]"),                         \
-        OPTIONAL("decode", PARAM_BOOL, "False"), OPTIONAL("decode_type", PARAM_CSTRING, "'auto'"),           \
-        OPTIONAL("status", PARAM_BOOL, "False"), OPTIONAL("headers", PARAM_BOOL, "False"),                   \
-        OPTIONAL("text", PARAM_BOOL, "False"), OPTIONAL("test", PARAM_BOOL, "False"),                        \
-        OPTIONAL("test_url", PARAM_CSTRING, "None"), OPTIONAL("backend", PARAM_CSTRING, "None"),             \
-        OPTIONAL("ca_bundle", PARAM_CSTRING, "None"), OPTIONAL("verify_ssl", PARAM_ANY, "None"),             \
-        OPTIONAL("cert", PARAM_LIST, "[]"), OPTIONAL("text_out", PARAM_CSTRING, "None"),                     \
-        OPTIONAL("headers_out", PARAM_CSTRING, "None"), OPTIONAL("decode_out", PARAM_CSTRING, "None"),       \
-        OPTIONAL("agent", PARAM_CSTRING, "None"), OPTIONAL("hide_fields", PARAM_LIST, "[]"),                 \
-        OPTIONAL("raise_error", PARAM_BOOL, "True"), OPTIONAL("decode_body", PARAM_BOOL, "True"),            \
-        OPTIONAL("timeout", PARAM_NUMBER, "None"), OPTIONAL("cookies", PARAM_ANY, "None"),                   \
-        OPTIONAL("cookie_jar", PARAM_CSTRING, "None"), OPTIONAL("cookie_format", PARAM_CSTRING, "None"),     \
-        OPTIONAL("persist_session", PARAM_BOOL, "False"),                                                    \
-        OPTIONAL("session_cookie_jar", PARAM_CSTRING, "None"), OPTIONAL("data_render", PARAM_BOOL, "False"), \
-        OPTIONAL("data_renderer", PARAM_CSTRING, "None"), OPTIONAL("header_render", PARAM_BOOL, "False"),    \
-        OPTIONAL("header_renderer", PARAM_CSTRING, "None"), SECRET("template_dict", PARAM_MAP, "{}"),        \
-        OPTIONAL("formdata", PARAM_BOOL, "False"), OPTIONAL("formdata_fieldname", PARAM_CSTRING, "None"),    \
-        OPTIONAL("formdata_filename", PARAM_CSTRING, "None"), SECRET("opts", PARAM_MAP, "{}"),               \
-        OPTIONAL("node", PARAM_CSTRING, "None"), OPTIONAL("port", PARAM_ANY, "None"),                        \
-        LACKING("stream", "False"), LACKING("handle", "False"), STRAY_KEYWORDS
+#define QUERY                                               \
+    KEYWORDS_ONLY,                                          \
+    OPTIONAL("method", PARAM_CSTRING, "'GET'"),             \
+    OPTIONAL("params", PARAM_MAP, "{}"),                    \
+    SECRET("data", PARAM_ANY, "None"),                      \
+    OPTIONAL("data_file", PARAM_CSTRING, "None"),           \
+    SECRET("header_dict", PARAM_MAP, "{}"),                 \
+    SECRET("header_list", PARAM_LIST, "[]"),                \
+    OPTIONAL("header_file", PARAM_CSTRING, "None"),         \
+    OPTIONAL("username", PARAM_CSTRING, "None"),            \
+    SECRET("password", PARAM_CSTRING, "None"),              \
+    SECRET("auth", PARAM_LIST, "[]"),                       \
+    OPTIONAL("decode", PARAM_BOOL, "False"),                \
+    OPTIONAL("decode_type", PARAM_CSTRING, "'auto'"),       \
+    OPTIONAL("status", PARAM_BOOL, "False"),                \
+    OPTIONAL("headers", PARAM_BOOL, "False"),               \
+    OPTIONAL("text", PARAM_BOOL, "False"),                  \
+    OPTIONAL("test", PARAM_BOOL, "False"),                  \
+    OPTIONAL("test_url", PARAM_CSTRING, "None"),            \
+    OPTIONAL("backend", PARAM_CSTRING, "None"),             \
+    OPTIONAL("ca_bundle", PARAM_CSTRING, "None"),           \
+    OPTIONAL("verify_ssl", PARAM_ANY, "None"),              \
+    OPTIONAL("cert", PARAM_LIST, "[]"),                     \
+    OPTIONAL("text_out", PARAM_CSTRING, "None"),            \
+    OPTIONAL("headers_out", PARAM_CSTRING, "None"),         \
+    OPTIONAL("decode_out", PARAM_CSTRING, "None"),          \
+    OPTIONAL("agent", PARAM_CSTRING, "None"),               \
+    OPTIONAL("hide_fields", PARAM_LIST, "[]"),              \
+    OPTIONAL("raise_error", PARAM_BOOL, "True"),            \
+    OPTIONAL("decode_body", PARAM_BOOL, "True"),            \
+    OPTIONAL("timeout", PARAM_NUMBER, "None"),              \
+    OPTIONAL("cookies", PARAM_ANY, "None"),                 \
+    OPTIONAL("cookie_jar", PARAM_CSTRING, "None"),          \
+    OPTIONAL("cookie_format", PARAM_CSTRING, "None"),       \
+    OPTIONAL("persist_session", PARAM_BOOL, "False"),       \
+    OPTIONAL("session_cookie_jar", PARAM_CSTRING, "None"),  \
+    OPTIONAL("data_render", PARAM_BOOL, "False"),           \
+    OPTIONAL("data_renderer", PARAM_CSTRING, "None"),       \
+    OPTIONAL("header_render", PARAM_BOOL, "False"),         \
+    OPTIONAL("header_renderer", PARAM_CSTRING, "None"),     \
+    SECRET("template_dict", PARAM_MAP, "{}"),               \
+    OPTIONAL("formdata", PARAM_BOOL, "False"),              \
+    OPTIONAL("formdata_fieldname", PARAM_CSTRING, "None"),  \
+    OPTIONAL("formdata_filename", PARAM_CSTRING, "None"),   \
+    SECRET("opts", PARAM_MAP, "{}"),                        \
+    OPTIONAL("node", PARAM_CSTRING, "None"),                \
+    OPTIONAL("port", PARAM_ANY, "None"),                    \
+    LACKING("stream", "False"),                             \
+    LACKING("handle", "False"),                             \
+    STRAY_KEYWORDS
+/* clang-format on */
 
 static const struct function functions[] = {
     {"query", http_query, PARAMS(REQUIRED("url", PARAM_CSTRING), QUERY),

@@ -1,8 +1,7 @@
-/* ini.*: INI files. */
+/* The execution module ini: INI files. */
 #include "system/ini.h"
 
 #include "common/registry/module.h"
-#include "common/value/strlist.h"
 #include "system/arguments.h"
 
 static struct ini *open_named(struct call *call)
@@ -90,20 +89,21 @@ static struct value *ini_remove_named_section(struct call *call)
 
 #define FILE_NAME REQUIRED("file_name", PARAM_CSTRING)
 
-static const struct param of_section[] = {FILE_NAME, REQUIRED("section", PARAM_CSTRING), INI_OPTIONS, {0}};
-static const struct param of_option[] = {
+static const struct param section_params[] = {
+    FILE_NAME, REQUIRED("section", PARAM_CSTRING), INI_OPTIONS, {0}};
+static const struct param option_params[] = {
     FILE_NAME, REQUIRED("section", PARAM_ANY), REQUIRED("option", PARAM_CSTRING), INI_OPTIONS, {0}};
 
 static const struct function functions[] = {
     {"get_ini", ini_get_ini, PARAMS(FILE_NAME, INI_OPTIONS), "Return all sections and options of a file."},
-    {"get_section", ini_get_section, of_section, "Return the options of a section."},
-    {"get_option", ini_get_option, of_option, "Return an option's value, or None."},
+    {"get_section", ini_get_section, section_params, "Return the options of a section."},
+    {"get_option", ini_get_option, option_params, "Return an option's value, or None."},
     {"set_option", ini_set_option,
      PARAMS(FILE_NAME, SECRET("sections", PARAM_MAP, "{}"), INI_OPTIONS,
             OPTIONAL("no_spaces", PARAM_BOOL, "False")),
      "Set options, given as {section: {option: value}}, and return what changed."},
-    {"remove_option", ini_remove_option, of_option, "Remove an option, and return its value."},
-    {"remove_section", ini_remove_named_section, of_section, "Remove a section, and return its options."},
+    {"remove_option", ini_remove_option, option_params, "Remove an option, and return its value."},
+    {"remove_section", ini_remove_named_section, section_params, "Remove a section, and return its options."},
     {0},
 };
 

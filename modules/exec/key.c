@@ -1,4 +1,4 @@
-/* The fingerprints that a minion knows. */
+/* The execution module key: fingerprints of the minion's key and of its master's. */
 #include "common/base/file.h"
 #include "crypto/keypair.h"
 #include "system/tool.h"

@@ -1,4 +1,4 @@
-/* kmod.*: kernel modules. */
+/* The execution module kmod: kernel modules. */
 #include "system/kmod.h"
 
 static struct value *kmod_mod_list(struct call *call)
@@ -19,7 +19,7 @@ static struct value *kmod_loaded(struct call *call)
     return value_bool(kmod_is_loaded(call, call_cstring(call, "mod")));
 }
 
-/* Lists the modules that came or went. */
+/* Returns the modules that were loaded or unloaded. */
 static struct value *kmod_switch(struct call *call)
 {
     const char *name = call_cstring(call, "mod");

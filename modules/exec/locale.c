@@ -1,4 +1,4 @@
-/* The locales that the machine has, and its default one. */
+/* The execution module locale: the locales that the machine has, and its default one. */
 #include <ctype.h>
 
 #include "common/base/file.h"

@@ -1,4 +1,4 @@
-/* Writing to the log, usually from a template. */
+/* The execution module log: writing to the log, usually from a template. */
 #include "common/base/log.h"
 #include "common/registry/module.h"
 #include "common/value/print.h"

@@ -1,4 +1,4 @@
-/* Whether a target means this minion. */
+/* The execution module match: whether a target matches this minion. */
 #include "common/target/target.h"
 #include "common/value/print.h"
 #include "modules/common/filter_by.h"

@@ -1,5 +1,7 @@
-/* The mine, from a minion. A masterless one has only its own entries, which it works out when they are asked
- * for. */
+/*
+ * The execution module mine: the mine, from a minion. A masterless minion has only its own entries, which it
+ * computes on demand.
+ */
 #include "store/mine.h"
 
 #include "common/base/log.h"
@@ -46,7 +48,10 @@ static struct value *make_entry(struct call *call, const struct mine_function *m
 
     if (!result || !map_get(mine->acl, "allow_tgt"))
         return result;
-    /* To Salt's master an empty target is no guard, so this is a list with a name that no minion can have. */
+    /*
+     * To Salt's master an empty target restricts nothing, so this is a list with a name that no minion can
+     * have.
+     */
     if (!value_truthy(map_get(mine->acl, "allow_tgt"))) {
         map_set_text(mine->acl, "allow_tgt", "/");
         map_set_text(mine->acl, "allow_tgt_type", "list");
@@ -84,7 +89,7 @@ static struct value *store(struct call *call, const struct value *data, bool cle
 }
 
 /* The entry of a function that fails stays as it was. */
-static struct value *work_out(struct call *call, const struct value *definitions)
+static struct value *compute_entries(struct call *call, const struct value *definitions)
 {
     struct value *data = value_map(call->arena);
 
@@ -113,8 +118,8 @@ static struct value *mine_update(struct call *call)
     if (!call->host->uplink)
         return value_bool(true);
 
-    const struct value *data = work_out(call, definitions);
-    /* A pillar with errors does not stop it, since those may be for want of an entry. */
+    const struct value *data = compute_entries(call, definitions);
+    /* Pillar errors do not stop the update, since a missing mine entry may be their cause. */
     bool is_whole = data->count == definitions->count && pillar_is_whole(call->host->pillar, call->err);
 
     call->retcode = data->count != definitions->count;
@@ -145,7 +150,7 @@ static struct value *mine_send(struct call *call)
     } else if (strcmp(usual.function, name) != 0) {
         mine.function = usual.function;
     }
-    /* Sending an entry again must not open it to those whom mine_functions keeps from it. */
+    /* Sending an entry again must not lift the allow_tgt that mine_functions gives it. */
     if (!map_get(mine.acl, "allow_tgt"))
         mine.acl = usual.acl;
 

@@ -1,4 +1,4 @@
-/* File systems and swap. */
+/* The execution module mount: file systems and swap. */
 #include "system/mount.h"
 #include "system/fstab.h"
 #include "system/proc/mounts.h"

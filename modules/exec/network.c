@@ -1,4 +1,4 @@
-/* Interfaces, routes and sockets, and arithmetic on addresses. */
+/* The execution module network: interfaces, routes and sockets, and arithmetic on addresses. */
 #include "modules/exec/network/network.h"
 
 #include <sys/socket.h>
@@ -118,12 +118,12 @@ static struct value *network_fqdns(struct call *call)
 }
 
 #define FAMILY OPTIONAL("family", PARAM_CSTRING, "None")
-#define OF_INTERFACES                                                                                        \
+#define INTERFACE_PARAMS                                                                                     \
     OPTIONAL("interface", PARAM_ANY, "None"), OPTIONAL("include_loopback", PARAM_BOOL, "False")
 
 static const struct param addrs_params[] = {
-    OF_INTERFACES, OPTIONAL("cidr", PARAM_CSTRING, "None"), OPTIONAL("type", PARAM_CSTRING, "None"), {0}};
-static const struct param networks_params[] = {OF_INTERFACES, LACKING("verbose", "False"), {0}};
+    INTERFACE_PARAMS, OPTIONAL("cidr", PARAM_CSTRING, "None"), OPTIONAL("type", PARAM_CSTRING, "None"), {0}};
+static const struct param networks_params[] = {INTERFACE_PARAMS, LACKING("verbose", "False"), {0}};
 static const struct param subnets_params[] = {OPTIONAL("interfaces", PARAM_ANY, "None"), {0}};
 
 static const struct function functions[] = {

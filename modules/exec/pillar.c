@@ -1,4 +1,4 @@
-/* Reading pillar: the one in memory, or one that is compiled for the call. */
+/* The execution module pillar. Reading pillar: the one in memory, or one that is compiled for the call. */
 #include "pillar/pillar.h"
 
 #include <errno.h>
@@ -64,7 +64,7 @@ static struct value *fetch(struct call *call, const struct pillar_request *reque
     return call->direct ? pillar : NULL;
 }
 
-/* A state run has checked its own, unless it is forced. */
+/* A state run has checked its own pillar, unless it is forced. */
 static const struct value *in_memory(struct call *call)
 {
     struct host *host = call->host;
@@ -87,7 +87,7 @@ static struct pillar_request request_for_environments(struct call *call)
     return request;
 }
 
-/* The one in memory, unless the call names an environment. */
+/* The pillar in memory, unless the call names an environment. */
 static const struct value *current(struct call *call)
 {
     if (!call_given(call, "pillarenv") && !call_given(call, "saltenv"))

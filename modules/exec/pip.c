@@ -1,4 +1,4 @@
-/* pip.*: Python's packages. */
+/* The execution module pip: Python's packages. */
 #include "system/pip.h"
 
 static struct value *pip_change(struct call *call)
@@ -43,16 +43,16 @@ static struct value *pip_version(struct call *call)
 }
 
 static const struct function functions[] = {
-    {"freeze", pip_freeze, PARAMS(PIP_WHERE), "List the installed packages as requirements."},
+    {"freeze", pip_freeze, PARAMS(PIP_ENV_PARAMS), "List the installed packages as requirements."},
     {"install", pip_change, PARAMS(PIP_INSTALL_PARAMS, OPTIONAL("saltenv", PARAM_CSTRING, "None")),
      "Install packages."},
-    {"list", pip_list, PARAMS(OPTIONAL("prefix", PARAM_CSTRING, "''"), PIP_WHERE),
+    {"list", pip_list, PARAMS(OPTIONAL("prefix", PARAM_CSTRING, "''"), PIP_ENV_PARAMS),
      "Return the installed packages' versions."},
     {"uninstall", pip_change,
-     PARAMS(OPTIONAL("pkgs", PARAM_ANY, "None"), OPTIONAL("requirements", PARAM_ANY, "None"), PIP_WHERE,
+     PARAMS(OPTIONAL("pkgs", PARAM_ANY, "None"), OPTIONAL("requirements", PARAM_ANY, "None"), PIP_ENV_PARAMS,
             PIP_REMOVAL_PARAMS, OPTIONAL("saltenv", PARAM_CSTRING, "None")),
      "Remove packages."},
-    {"version", pip_version, PARAMS(PIP_WHERE), "Return pip's version."},
+    {"version", pip_version, PARAMS(PIP_ENV_PARAMS), "Return pip's version."},
     {0},
 };
 

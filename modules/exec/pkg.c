@@ -1,4 +1,4 @@
-/* Packages, through the machine's package manager. */
+/* The execution module pkg: packages, through the machine's package manager. */
 #include "common/base/file.h"
 #include "system/pkg/info.h"
 #include "system/pkg/pkg_spec.h"
@@ -100,7 +100,7 @@ static struct value *pkg_upgrade_available(struct call *call)
     return newer ? value_bool(value_truthy(newer)) : NULL;
 }
 
-/* Turns each list of versions in a map, or in a map of maps, round. */
+/* Reverses each list of versions in a map, or in a map of maps. */
 static struct value *newest_first(struct value *offers)
 {
     struct value *turned = value_list(offers->arena);
@@ -338,7 +338,8 @@ static struct value *pkg_del_repo(struct call *call)
 #define DIST_UPGRADE(fallback) OPTIONAL("dist_upgrade", PARAM_BOOL, fallback)
 
 static const struct param named[] = {NAME, PKGS, PKG_SPEC_OPTIONS, STRAY_KEYWORDS, {0}};
-static const struct param holding[] = {NAME, PKGS, PKG_SOURCE_OPTIONS, PKG_SPEC_OPTIONS, STRAY_KEYWORDS, {0}};
+static const struct param hold_params[] = {NAME,           PKGS, PKG_SOURCE_OPTIONS, PKG_SPEC_OPTIONS,
+                                           STRAY_KEYWORDS, {0}};
 static const struct param latest_params[] = {
     VARARGS("names"), REFRESH("True"), OPTIONAL("show_installed", PARAM_BOOL, "False"),
     PKG_REPO_OPTIONS, STRAY_KEYWORDS,  {0}};
@@ -383,8 +384,8 @@ static const struct function functions[] = {
     {"autoremove", pkg_autoremove,
      PARAMS(OPTIONAL("list_only", PARAM_BOOL, "False"), OPTIONAL("purge", PARAM_BOOL, "False")),
      "Remove the packages that nothing needs any more."},
-    {"hold", pkg_hold, holding, "Keep packages at their versions."},
-    {"unhold", pkg_unhold, holding, "Let packages be upgraded again."},
+    {"hold", pkg_hold, hold_params, "Keep packages at their versions."},
+    {"unhold", pkg_unhold, hold_params, "Let packages be upgraded again."},
     {"list_holds", pkg_list_holds, PARAMS(KEYWORDS_ONLY, OPTIONAL("full", PARAM_BOOL, "True")),
      "List the holds, or without full the held packages' names."},
     {"normalize_name", pkg_normalize_name, PARAMS(REQUIRED("name", PARAM_CSTRING)),

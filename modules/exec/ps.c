@@ -1,4 +1,4 @@
-/* Processes, and what they use. */
+/* The execution module ps: processes, and what they use. */
 #include "modules/exec/ps/ps.h"
 
 #include <errno.h>
@@ -23,7 +23,7 @@ static struct value *ps_get_pid_list(struct call *call)
     return pids;
 }
 
-/* Never the process that looks, whose own command line may hold the pattern. */
+/* Never this process, whose own command line may hold the pattern. */
 static struct value *matching_pids(struct call *call, bool is_regex)
 {
     struct arena *arena = call->arena;

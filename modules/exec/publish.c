@@ -1,6 +1,8 @@
-/* Jobs and runners that this minion asks its master for, as the master's peer and peer_run allow. */
+/*
+ * The execution module publish: jobs and runners that this minion asks its master for, as the master's peer
+ * and peer_run allow.
+ */
 #include <math.h>
-#include <time.h>
 
 #include "common/base/clock.h"
 #include "common/format/yaml.h"
@@ -11,7 +13,7 @@
 static const double FIRST_PAUSE = 0.01;
 static const double LONGEST_PAUSE = 0.3;
 
-/* Text that spells a list is several arguments; anything else is one. */
+/* Text that parses as a list is several arguments; anything else is one. */
 static struct value *arguments_of(struct call *call)
 {
     struct value *given = call_given(call, "arg");
@@ -19,9 +21,9 @@ static struct value *arguments_of(struct call *call)
     struct error no_list;
 
     if (bytes_starts_with(value_content(given), BYTES("["))) {
-        struct value *spelled = yaml_load(call->arena, given->text, "arg", &no_list);
+        struct value *parsed = yaml_load(call->arena, given->text, "arg", &no_list);
 
-        given = value_is(spelled, VALUE_LIST) ? spelled : given;
+        given = value_is(parsed, VALUE_LIST) ? parsed : given;
     }
     if (value_is(given, VALUE_LIST))
         return given;
@@ -44,7 +46,7 @@ static struct value *await_results(struct call *call, const struct value *publis
     double deadline = clock_steady() + call_number(call, "timeout");
     double pause = FIRST_PAUSE;
 
-    /* That is all that a master says of a job that it has refused. */
+    /* An empty reply is all that a master says of a job that it has refused. */
     call->retcode = !value_truthy(published);
     if (!value_truthy(map_get(published, "jid")) || !value_is(minions, VALUE_LIST))
         return value_map(call->arena);
@@ -104,9 +106,14 @@ static struct value *publish_runner(struct call *call)
 
 #define FUNCTION REQUIRED("fun", PARAM_CSTRING), OPTIONAL("arg", PARAM_ANY, "None")
 #define TIMEOUT OPTIONAL("timeout", PARAM_NUMBER, "5")
-#define JOB                                                                                                  \
-    REQUIRED("tgt", PARAM_ANY), FUNCTION, OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'"),                     \
-        OPTIONAL("returner", PARAM_CSTRING, "''"), TIMEOUT
+/* clang-format off */
+#define JOB                                         \
+    REQUIRED("tgt", PARAM_ANY),                     \
+    FUNCTION,                                       \
+    OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'"),  \
+    OPTIONAL("returner", PARAM_CSTRING, "''"),      \
+    TIMEOUT
+/* clang-format on */
 
 static const struct function functions[] = {
     {"full_data", publish_full_data, PARAMS(JOB),

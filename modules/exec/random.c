@@ -1,4 +1,4 @@
-/* Random text and numbers. */
+/* The execution module random: random text and numbers. */
 #include <bsd/stdlib.h>
 
 #include "common/base/base64.h"

@@ -1,4 +1,4 @@
-/* The minion's own jobs, and refreshing what it holds in memory. */
+/* The execution module saltutil: the minion's own jobs, and refreshing what it holds in memory. */
 #include <signal.h>
 
 #include "common/pattern/glob.h"
@@ -10,7 +10,6 @@
 #include "modules/exec/saltutil/maintenance.h"
 #include "store/running.h"
 #include "transport/client/refresh.h"
-#include "transport/ipc/ask.h"
 #include "transport/rpc/jobs.h"
 
 static struct value *saltutil_running(struct call *call)
@@ -98,7 +97,7 @@ static struct value *signal_named(struct call *call, int64_t number)
     return job->count ? signal_one(call, job, (int)number) : value_text(call->arena, "");
 }
 
-/* From the last, so that none that waits begins in the place of one that was ended. */
+/* In reverse order, so that no queued job starts in the place of a job that was ended. */
 static struct value *signal_all(struct call *call, int number)
 {
     struct value *jobs = saltutil_running(call);

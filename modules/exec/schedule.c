@@ -1,4 +1,4 @@
-/* The minion's schedule, which its scheduler worker keeps. */
+/* The execution module schedule: the minion's schedule, which its scheduler worker keeps. */
 #include "common/value/print.h"
 #include "modules/common/scheduler.h"
 
@@ -309,10 +309,18 @@ static struct value *schedule_show_next_fire_time(struct call *call)
 
 #define NAME REQUIRED("name", PARAM_CSTRING)
 #define TEST OPTIONAL("test", PARAM_BOOL, "False")
-#define CHANGING                                                                                             \
-    KEYWORDS_ONLY, TEST, OPTIONAL("persist", PARAM_BOOL, "True"), OPTIONAL("offline", PARAM_BOOL, "False")
-#define JOB                                                                                                  \
-    OPTIONAL("job_args", PARAM_ANY, "None"), OPTIONAL("job_kwargs", PARAM_ANY, "None"), KWARGS("kwargs")
+/* clang-format off */
+#define CHANGE_PARAMS                           \
+    KEYWORDS_ONLY,                              \
+    TEST,                                       \
+    OPTIONAL("persist", PARAM_BOOL, "True"),    \
+    OPTIONAL("offline", PARAM_BOOL, "False")
+
+#define JOB                                     \
+    OPTIONAL("job_args", PARAM_ANY, "None"),    \
+    OPTIONAL("job_kwargs", PARAM_ANY, "None"),  \
+    KWARGS("kwargs")
+/* clang-format on */
 
 static const struct function functions[] = {
     {"list", schedule_list,
@@ -322,16 +330,16 @@ static const struct function functions[] = {
      "List the scheduled jobs. `where` is opts or pillar, for only those."},
     {"is_enabled", schedule_is_enabled, PARAMS(OPTIONAL("name", PARAM_CSTRING, "None")),
      "Return whether the schedule is enabled, or one job's settings."},
-    {"add", schedule_add, PARAMS(NAME, CHANGING, JOB), "Add a job. The keywords are its settings.",
+    {"add", schedule_add, PARAMS(NAME, CHANGE_PARAMS, JOB), "Add a job. The keywords are its settings.",
      .calls = CALLS_SCHEDULE},
-    {"modify", schedule_modify, PARAMS(NAME, CHANGING, JOB),
+    {"modify", schedule_modify, PARAMS(NAME, CHANGE_PARAMS, JOB),
      "Replace a job's settings, except its function if none is given.", .calls = CALLS_SCHEDULE},
-    {"delete", schedule_delete, PARAMS(NAME, CHANGING), "Delete a job."},
-    {"purge", schedule_purge, PARAMS(CHANGING), "Delete every job that does not come from the pillar."},
-    {"enable_job", schedule_enable_job, PARAMS(NAME, CHANGING), "Let a job run again."},
-    {"disable_job", schedule_disable_job, PARAMS(NAME, CHANGING), "Keep a job from running."},
-    {"enable", schedule_enable, PARAMS(CHANGING), "Let the schedule run again."},
-    {"disable", schedule_disable, PARAMS(CHANGING), "Keep all jobs from running."},
+    {"delete", schedule_delete, PARAMS(NAME, CHANGE_PARAMS), "Delete a job."},
+    {"purge", schedule_purge, PARAMS(CHANGE_PARAMS), "Delete every job that does not come from the pillar."},
+    {"enable_job", schedule_enable_job, PARAMS(NAME, CHANGE_PARAMS), "Let a job run again."},
+    {"disable_job", schedule_disable_job, PARAMS(NAME, CHANGE_PARAMS), "Keep a job from running."},
+    {"enable", schedule_enable, PARAMS(CHANGE_PARAMS), "Let the schedule run again."},
+    {"disable", schedule_disable, PARAMS(CHANGE_PARAMS), "Keep all jobs from running."},
     {"run_job", schedule_run_job, PARAMS(NAME, OPTIONAL("force", PARAM_BOOL, "False")),
      "Start a job now; with `force`, even a disabled one."},
     {"save", schedule_save, PARAMS(TEST), "Write all jobs but the pillar's to minion.d/_schedule.conf."},

@@ -1,4 +1,4 @@
-/* Values that are kept outside the configuration. */
+/* The execution module sdb: values in a simple database (sdb://), outside the configuration. */
 #include <stdlib.h>
 
 #include "common/registry/module.h"

@@ -1,4 +1,4 @@
-/* Services, through the machine's service manager. */
+/* The execution module service: services, through the machine's service manager. */
 #include "common/pattern/glob.h"
 #include "system/service/manager.h"
 
@@ -20,7 +20,7 @@ static const struct services *open_named(struct call *call, struct service_statu
                                                                                                : NULL;
 }
 
-/* For a service that does not exist, a manager may still succeed, and remove the links to it. */
+/* For a missing service, a manager may still succeed, and remove the links to it. */
 static struct value *service_disable(struct call *call)
 {
     const char *name = call_cstring(call, "name");
@@ -155,32 +155,27 @@ static struct value *service_offline(struct call *call)
 }
 
 #define ROOT OPTIONAL("root", PARAM_CSTRING, "None")
-#define ACTION(action)                                                                                       \
-    .data = &(const enum service_action)                                                                     \
-    {                                                                                                        \
-        action                                                                                               \
-    }
-#define FILTER(filter)                                                                                       \
-    .data = &(const enum service_filter)                                                                     \
-    {                                                                                                        \
-        filter                                                                                               \
-    }
+/* clang-format off */
+#define ACTION(action) .data = &(const enum service_action){action}
+#define FILTER(filter) .data = &(const enum service_filter){filter}
+/* clang-format on */
 
-static const struct param controlling[] = {
+static const struct param control_params[] = {
     REQUIRED("name", PARAM_CSTRING), SERVICE_CONTROL_OPTIONS, ROOT, STRAY_KEYWORDS, {0}};
 static const struct param query_params[] = {REQUIRED("name", PARAM_CSTRING), ROOT, STRAY_KEYWORDS, {0}};
-static const struct param masking[] = {
+static const struct param mask_params[] = {
     REQUIRED("name", PARAM_CSTRING), OPTIONAL("runtime", PARAM_BOOL, "False"), ROOT, {0}};
 
 static const struct function functions[] = {
-    {"start", control, controlling, "Start a service.", ACTION(SERVICE_START)},
-    {"stop", control, controlling, "Stop a service.", ACTION(SERVICE_STOP)},
-    {"restart", control, controlling, "Restart a service.", ACTION(SERVICE_RESTART)},
-    {"reload", control, controlling, "Have a service read its configuration again.", ACTION(SERVICE_RELOAD)},
-    {"force_reload", control, controlling, "Reload a service, or restart it if it cannot reload.",
+    {"start", control, control_params, "Start a service.", ACTION(SERVICE_START)},
+    {"stop", control, control_params, "Stop a service.", ACTION(SERVICE_STOP)},
+    {"restart", control, control_params, "Restart a service.", ACTION(SERVICE_RESTART)},
+    {"reload", control, control_params, "Have a service read its configuration again.",
+     ACTION(SERVICE_RELOAD)},
+    {"force_reload", control, control_params, "Reload a service, or restart it if it cannot reload.",
      ACTION(SERVICE_FORCE_RELOAD)},
-    {"enable", control, controlling, "Have a service start at boot.", ACTION(SERVICE_ENABLE)},
-    {"disable", service_disable, controlling, "Keep a service from starting at boot."},
+    {"enable", control, control_params, "Have a service start at boot.", ACTION(SERVICE_ENABLE)},
+    {"disable", service_disable, control_params, "Keep a service from starting at boot."},
     {"status", service_status,
      PARAMS(REQUIRED("name", PARAM_CSTRING), OPTIONAL("sig", PARAM_CSTRING, "None")),
      "Return whether a service is active; for a glob, a dictionary of that. systemd has no use for sig."},
@@ -189,9 +184,9 @@ static const struct function functions[] = {
     {"enabled", service_enabled, query_params, "Return whether a service starts at boot."},
     {"disabled", service_disabled, query_params, "Return whether a service does not start at boot."},
     {"show", service_show, query_params, "Return a unit's properties."},
-    {"masked", service_masked, masking, "Return whether a service is masked."},
-    {"mask", service_mask, masking, "Keep a service from being started at all."},
-    {"unmask", service_unmask, masking, "Let a service be started again."},
+    {"masked", service_masked, mask_params, "Return whether a service is masked."},
+    {"mask", service_mask, mask_params, "Keep a service from being started at all."},
+    {"unmask", service_unmask, mask_params, "Let a service be started again."},
     {"get_all", list_services, PARAMS(ROOT), "List the units.", FILTER(SERVICES_ALL)},
     {"get_enabled", list_services, PARAMS(ROOT), "List the enabled units.", FILTER(SERVICES_ENABLED)},
     {"get_disabled", list_services, PARAMS(ROOT), "List the disabled units.", FILTER(SERVICES_DISABLED)},

@@ -1,4 +1,4 @@
-/* Passwords, and how they age. */
+/* The execution module shadow: passwords, and how they age. */
 #include "modules/common/password.h"
 #include "system/accounts.h"
 

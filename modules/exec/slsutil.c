@@ -1,4 +1,4 @@
-/* Helpers for templates. */
+/* The execution module slsutil: helpers for templates. */
 #include "common/base/file.h"
 #include "common/value/merge.h"
 #include "common/value/print.h"
@@ -177,9 +177,13 @@ static struct value *slsutil_deserialize(struct call *call)
 }
 
 #define MERGE_LISTS OPTIONAL("merge_lists", PARAM_BOOL, "False")
+/* clang-format off */
 /* The renderer only tells Salt whether the data came from yamlex. */
-#define STRATEGY                                                                                             \
-    OPTIONAL("strategy", PARAM_CSTRING, "'smart'"), OPTIONAL("renderer", PARAM_CSTRING, "'yaml'"), MERGE_LISTS
+#define STRATEGY                                    \
+    OPTIONAL("strategy", PARAM_CSTRING, "'smart'"), \
+    OPTIONAL("renderer", PARAM_CSTRING, "'yaml'"),  \
+    MERGE_LISTS
+/* clang-format on */
 #define SALTENV OPTIONAL("saltenv", PARAM_CSTRING, "'base'")
 #define PATH_PARAMS PARAMS(REQUIRED("path", PARAM_CSTRING), SALTENV)
 
@@ -203,7 +207,7 @@ static const struct function functions[] = {
     {"deserialize", slsutil_deserialize,
      PARAMS(REQUIRED("serializer", PARAM_CSTRING), REQUIRED("stream_or_string", PARAM_STRING),
             KWARGS("options")),
-     "Return the data that yaml, json, msgpack or configparser spells."},
+     "Parse yaml, json, msgpack or configparser text."},
     {"boolstr", slsutil_boolstr,
      PARAMS(REQUIRED("value", PARAM_BOOL), OPTIONAL("true", PARAM_ANY, "'true'"),
             OPTIONAL("false", PARAM_ANY, "'false'")),

@@ -1,4 +1,4 @@
-/* Users' authorized keys. */
+/* The execution module ssh: users' authorized keys. */
 #include <errno.h>
 #include <pwd.h>
 
@@ -30,7 +30,7 @@ static struct value *keys_in(struct call *call, const struct line_file *file)
     return keys;
 }
 
-/* For a list of users, or for none, which is all: {user: keys}, of those who have the file. */
+/* For a list of users, or for all if none is named: {user: keys}, of the users who have the file. */
 static struct value *ssh_auth_keys(struct call *call)
 {
     const struct value *given =

@@ -1,4 +1,4 @@
-/* Applying states, and showing what would be applied. */
+/* The execution module state: applying states, and showing what would be applied. */
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/value/strlist.h"

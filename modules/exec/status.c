@@ -1,4 +1,4 @@
-/* How the machine is doing. */
+/* The execution module status: load, memory, uptime and the kernel's other counters. */
 #include <sched.h>
 #include <time.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-/* What functions there are, and how to call them. */
+/* The execution module sys: what functions there are, and how to call them. */
 #include "common/pattern/glob.h"
 #include "common/registry/bind.h"
 #include "common/registry/describe.h"
@@ -8,7 +8,7 @@
 #include "modules/modules.h"
 
 /* A pattern is a glob, a function's name, or a module's. */
-static bool is_meant(struct arena *arena, const struct value *patterns, struct bytes name)
+static bool matches_any(struct arena *arena, const struct value *patterns, struct bytes name)
 {
     for (size_t i = 0; i < patterns->count; i++) {
         const char *pattern = value_str(arena, patterns->items[i]);
@@ -21,8 +21,8 @@ static bool is_meant(struct arena *arena, const struct value *patterns, struct b
     return !patterns->count;
 }
 
-/* A function's name says which kind it is about: sys.state_doc, sys.list_runners. */
-static const struct registry *registry_meant(const struct call *call)
+/* The sys function's name says which registry it describes: sys.state_doc, sys.list_runners. */
+static const struct registry *registry_of(const struct call *call)
 {
     static const struct {
         const char *word;
@@ -38,18 +38,18 @@ static const struct registry *registry_meant(const struct call *call)
 
 static const struct function *function_named(struct call *call, const struct value *name)
 {
-    return registry_find(registry_meant(call), call->host, name->text.data);
+    return registry_find(registry_of(call), call->host, name->text.data);
 }
 
 static struct value *names_meant(struct call *call, const char *param)
 {
-    const struct registry *registry = registry_meant(call);
+    const struct registry *registry = registry_of(call);
     const struct value *all = registry_names(registry, call->host, call->arena);
     struct value *names = value_list(call->arena);
     struct error limit;
 
     for (size_t i = 0; i < all->count; i++) {
-        if (is_meant(call->arena, call_value(call, param), all->items[i]->text) &&
+        if (matches_any(call->arena, call_value(call, param), all->items[i]->text) &&
             (registry != call->host->functions || limits_admit(call->host, all->items[i]->text.data, &limit)))
             list_append(names, all->items[i]);
     }

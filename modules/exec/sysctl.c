@@ -1,4 +1,4 @@
-/* sysctl.*: the kernel's parameters. */
+/* The execution module sysctl: the kernel's parameters. */
 #include "system/sysctl.h"
 
 static struct value *sysctl_get(struct call *call)

@@ -1,4 +1,4 @@
-/* Stopping and restarting the machine, its clock, and its names. */
+/* The execution module system: stopping and restarting the machine, its clock, and its names. */
 #include <stdlib.h>
 #include <time.h>
 

@@ -1,4 +1,4 @@
-/* Functions for checking that a minion answers, and what it makes of arguments. */
+/* The execution module test: functions for checking that a minion answers, and what it makes of arguments. */
 #include <bsd/stdlib.h>
 #include <errno.h>
 #include <math.h>

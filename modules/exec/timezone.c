@@ -1,4 +1,4 @@
-/* timezone.*: the time zone and the hardware clock. */
+/* The execution module timezone: the time zone and the hardware clock. */
 #include "system/timezone.h"
 
 #include <strings.h>

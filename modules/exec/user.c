@@ -1,4 +1,4 @@
-/* The machine's users. */
+/* The execution module user: the machine's users. */
 #include "system/accounts.h"
 #include "system/file/perms.h"
 

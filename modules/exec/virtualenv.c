@@ -1,4 +1,4 @@
-/* Python's virtual environments. */
+/* The execution module virtualenv: Python's virtual environments. */
 #include "common/base/file.h"
 #include "system/config_get.h"
 #include "system/tool.h"
@@ -73,7 +73,9 @@ static struct value *virtualenv_create(struct call *call)
 
     const char *output = tool_output(call, &(struct tool){words, .user = call_cstring(call, "user")});
 
-    /* Without ensurepip, venv leaves a bin/python, by which the half-made thing would pass for whole. */
+    /*
+     * Without ensurepip, venv fails but leaves a bin/python, which would make the environment look complete.
+     */
     if (!output && is_new)
         dir_remove(path, &(struct error){0});
     if (!output)

@@ -1,4 +1,4 @@
-/* Processors, memory, firmware, disks and graphics. */
+/* Core grains: processors, memory, firmware, disks and graphics. */
 #include <stdlib.h>
 
 #include "common/base/file.h"

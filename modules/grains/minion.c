@@ -1,4 +1,4 @@
-/* The minion itself: its id, its versions, and the process that it runs as. */
+/* Core grains of the minion itself: its id, its versions, and the process that it runs as. */
 #include <grp.h>
 #include <pwd.h>
 #include <sha2.h>
@@ -36,7 +36,8 @@ static void detect_versions(const struct probe *probe)
     map_set(probe->grains, "pythonversion", python);
 }
 
-/* The last 31 bits of the id's SHA-256. By libmd, since starting OpenSSL takes longer than all other grains.
+/*
+ * The last 31 bits of the id's SHA-256. By libmd, since starting OpenSSL takes longer than all other grains.
  */
 static int64_t server_id(const char *id)
 {

@@ -1,6 +1,7 @@
 /*
- * The machine's names. The child that looks them up writes a line "GRAIN ANSWER" for each answer, and "whole
- * GRAIN" once it has them all. Where DNS is slow or down, a grain keeps its last whole value.
+ * Core grains: host names and FQDNs. The child that looks them up writes a line "GRAIN ANSWER" for each
+ * answer, and "whole GRAIN" once it has them all. Where DNS is slow or down, a grain keeps its last whole
+ * value.
  */
 #include <errno.h>
 #include <fcntl.h>

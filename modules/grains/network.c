@@ -1,4 +1,4 @@
-/* Interfaces, default routes, and the resolver's settings. */
+/* Core grains: interfaces, default routes, and the resolver's settings. */
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/route.h>

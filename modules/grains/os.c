@@ -1,4 +1,4 @@
-/* The distribution, from os-release, under the names that Salt gives it. */
+/* Core grains: the distribution, from os-release, under the names that Salt gives it. */
 #include "modules/grains/detect.h"
 
 struct name_mapping {

@@ -1,4 +1,4 @@
-/* Looking at the machine's files, for the detectors. What cannot be read is simply not there. */
+/* Reading the machine's files for the core grains. An unreadable file counts as missing. */
 #pragma once
 
 #include "common/config/config.h"

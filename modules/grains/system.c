@@ -1,4 +1,4 @@
-/* The kernel, the init system and the locale. */
+/* Core grains: the kernel, the init system and the locale. */
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>

@@ -1,4 +1,4 @@
-/* The container or virtual machine that the minion runs in. */
+/* Core grains: the container or virtual machine that the minion runs in. */
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 #endif
@@ -53,7 +53,7 @@ static const struct {
     {"bhyve bhyve ", "bhyve"},
 };
 
-/* What the processor says runs it, for a machine whose firmware does not tell. */
+/* The hypervisor that CPUID reports, for a machine whose firmware does not tell. */
 static const char *hypervisor(void)
 {
     unsigned signature[4] = {0};

@@ -15,7 +15,7 @@ struct catalog_entry {
     struct custom_module found;
 };
 
-/* What this process has learnt. Its rows are handed out, so its arena is never freed. */
+/* The custom modules that this process has loaded. Their rows are handed out, so the arena is never freed. */
 struct catalog {
     struct arena *arena;
     pid_t owner_pid;

@@ -5,13 +5,13 @@
 #include "modules/python/interpreter.h"
 #include "modules/python/module_dirs.h"
 
-/* A row's `data`. The module is not always the one in the call's name: it may be that one's provider. */
+/* A row's `data`. The module may be the provider of the module in the call's name. */
 struct python_origin {
     const struct module_kind *kind;
     const char *module;
 };
 
-/* Salt tells a function that takes any keyword about the job that called it. */
+/* Salt passes the job's fields (__pub_*) to a function that takes any keyword. */
 static void add_publication(const struct call *call, struct value *kwargs)
 {
     const struct value *job = call->host->job;
@@ -21,7 +21,7 @@ static void add_publication(const struct call *call, struct value *kwargs)
                 job->entries[i].value);
 }
 
-/* Only what was passed goes, since the defaults are Python's own objects. */
+/* Only the passed arguments are sent, since the defaults are Python's own objects. */
 static void unbind(const struct call *call, struct value *args, struct value *kwargs)
 {
     bool by_position = true;

@@ -1,6 +1,5 @@
 #include "modules/python/grains.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "common/base/log.h"
@@ -46,8 +45,7 @@ static struct bytes module_of(const struct value *function)
     return module;
 }
 
-/* Of a function that is no longer offered. Without a `file`, its module went by another name than its file's.
- */
+/* For a function that is no longer offered. `file` is NULL if its module had a virtual name. */
 static bool is_lost(struct host *host, const struct value *files, const struct value *file)
 {
     for (size_t i = 0; i < files->count; i++) {
@@ -78,7 +76,7 @@ static bool lacks_a_directory(struct arena *arena, const struct config *config)
     return lacks;
 }
 
-/* {grains, file?}: what the function gives, or if it fails what it gave; NULL for nothing. */
+/* {grains, file?}: what the function returns, or if it fails its last good value; NULL for nothing. */
 static const struct value *call_one(struct host *host, const struct value *name, const struct value *files,
                                     const struct value *before)
 {
@@ -104,7 +102,7 @@ static const struct value *call_one(struct host *host, const struct value *name,
     return grains->type == VALUE_MAP ? entry : NULL;
 }
 
-/* {function: its entry}. The later wins, so while one is lost they keep the order that they had. */
+/* {function: its entry}. A later function wins, so while one is lost they keep their former order. */
 static struct value *call_all(struct host *host, const struct value *before)
 {
     struct registry registry = registry_custom(host, CUSTOM_GRAINS);
@@ -113,7 +111,7 @@ static struct value *call_all(struct host *host, const struct value *before)
     struct value *now = value_map(host->arena);
     struct value *ordered = value_map(host->arena);
 
-    /* One file that ends or holds up Python while it loads leaves no list at all. */
+    /* A file that crashes or hangs Python while it loads leaves no list at all. */
     for (size_t i = 0, listed = names->count; !listed && i < before->count; i++) {
         if (registry_find(&registry, host, value_content(before->entries[i].key).data))
             list_append(names, before->entries[i].key);

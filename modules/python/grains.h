@@ -1,13 +1,13 @@
-/* Custom grains. */
+/* Custom grains, from _grains. */
 #pragma once
 
 #include "common/config/config.h"
 
 /*
- * A list with each function's map. One that fails is logged, and gives what it last gave on this machine, if
- * anything. `detected` is what they may see.
+ * A list with each function's map. A function that fails is logged, and gives its last good value, if any.
+ * `detected` holds the core grains, which the functions may read.
  */
 NEVER_NULL struct value *python_grains(struct arena *arena, const struct config *config,
                                        struct value *detected);
-/* The same list as it last was, without calling any. It fails if there is a file that gave none. */
+/* The last good list, without calling any function. It fails if some file has never given one. */
 struct value *python_last_good_grains(struct arena *arena, const struct config *config, struct error *err);

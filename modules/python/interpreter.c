@@ -27,7 +27,8 @@ struct interpreter {
     struct buffer input;
     struct buffer output;
     struct buffer sent[UPDATE_COUNT];
-    /* By call number. With threads in Python, an outer call's reply can come while an inner one is awaited.
+    /*
+     * By call number. With threads in Python, an outer call's reply can come while an inner one is awaited.
      */
     struct value *early_replies;
 };
@@ -91,7 +92,7 @@ void python_forget(void)
         frame_write_call(&python.output, "forget", value_map(python.early_replies->arena), 0);
 }
 
-static void tell_if_changed(enum update update, const char *op, const struct value *body)
+static void send_if_changed(enum update update, const char *op, const struct value *body)
 {
     struct buffer frame = {0};
 
@@ -106,11 +107,11 @@ static void send_updates(const struct host *host)
 {
     struct arena *arena = arena_new();
 
-    tell_if_changed(UPDATE_CONFIGURATION, "configure", python_configuration(arena, host->config));
-    tell_if_changed(UPDATE_GRAINS, "grains", python_values(arena, host->grains));
-    tell_if_changed(UPDATE_PILLAR, "pillar", python_values(arena, host->pillar));
-    tell_if_changed(UPDATE_LOW, "low", python_values(arena, host->run.low));
-    tell_if_changed(UPDATE_RESOURCE, "resource", python_values(arena, host->resource));
+    send_if_changed(UPDATE_CONFIGURATION, "configure", python_configuration(arena, host->config));
+    send_if_changed(UPDATE_GRAINS, "grains", python_values(arena, host->grains));
+    send_if_changed(UPDATE_PILLAR, "pillar", python_values(arena, host->pillar));
+    send_if_changed(UPDATE_LOW, "low", python_values(arena, host->run.low));
+    send_if_changed(UPDATE_RESOURCE, "resource", python_values(arena, host->resource));
     arena_free(arena);
 }
 

@@ -1,6 +1,6 @@
 /*
- * The one Python of this process, for code that may block. It starts when it is first asked something, and
- * keeps __context__ until it is stopped or this process ends. A forked child gets its own.
+ * This process's Python child, for code that may block. It starts when it is first needed, and keeps
+ * __context__ until it is stopped or this process ends. A forked child gets its own.
  */
 #pragma once
 
@@ -14,6 +14,6 @@ struct value *python_ask(struct host *host, struct arena *arena, const char *op,
                          double timeout, struct error *err);
 
 bool python_runs(void);
-/* Has a Python that runs load its files afresh. */
+/* Makes a running Python load its files again. */
 void python_forget(void);
 void python_stop(void);

@@ -1,4 +1,4 @@
-/* Where each kind of custom module is looked for. */
+/* The directories in which each kind of custom module is looked for. */
 #pragma once
 
 #include "common/registry/custom.h"
@@ -11,9 +11,9 @@ struct module_kind {
 
 extern const struct module_kind module_kinds[CUSTOM_KIND_COUNT];
 
-/* Salt's order: the first that has a file of some name wins. */
+/* In Salt's order: the first directory that has a file of some name wins. */
 NEVER_NULL struct value *module_dirs_of_kind(struct arena *arena, const struct config *config,
                                              enum custom_kind kind);
-/* {name: path} of the files in them that end in `suffix`. For ".py", packages count too. */
+/* {name: path} of the files in those directories that end in `suffix`. For ".py", packages count too. */
 NEVER_NULL struct value *module_dirs_files(struct arena *arena, const struct config *config,
                                            enum custom_kind kind, const char *suffix);

@@ -1,4 +1,4 @@
-/* What Python may ask of Brine. */
+/* The requests that Python code can make of Brine, such as a call through __salt__. */
 #pragma once
 
 #include "common/registry/host.h"

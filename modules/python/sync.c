@@ -25,7 +25,7 @@ struct sync {
     struct error *err;
 };
 
-/* One kind's part of it. */
+/* The sync of one kind of module. */
 struct delivery {
     const char *kind;
     const char *dir;
@@ -67,7 +67,7 @@ static bool list_offer(struct sync *sync, const struct value *saltenv, const cha
     return names != NULL;
 }
 
-/* NULL if nothing is said of that kind. */
+/* The names that the list gives for that kind, or NULL. */
 static const struct value *names_for(struct arena *arena, const struct value *given,
                                      const struct value *option, const char *kind)
 {
@@ -80,7 +80,7 @@ static const struct value *names_for(struct arena *arena, const struct value *gi
     return value_is(names, VALUE_LIST) ? names : NULL;
 }
 
-static bool is_let_in(const struct sync *sync, const char *kind, const char *module)
+static bool is_allowed(const struct sync *sync, const char *kind, const char *module)
 {
     const struct config *config = sync->host->config;
     const struct value *name = value_text(sync->arena, module);
@@ -110,7 +110,7 @@ static bool fetch(const struct sync *sync, struct delivery *delivery, struct sal
     struct stat before;
     struct stat after;
 
-    if (!is_let_in(sync, delivery->kind, module))
+    if (!is_allowed(sync, delivery->kind, module))
         return true;
 
     bool existed = stat(path, &before) == 0;
@@ -251,7 +251,7 @@ struct value *sync_modules(struct host *host, struct arena *arena, const struct 
         ok = list_offer(&sync, base, module_kinds[CUSTOM_GRAINS].name);
     for (size_t i = 0; ok && i < request->saltenvs->count; i++)
         ok = list_offer(&sync, request->saltenvs->items[i], request->kind);
-    /* From the last, so that the grains come after the utils that they may import. */
+    /* In reverse order, so that the grains come after the utils that they may import. */
     for (size_t kind = CUSTOM_KIND_COUNT; ok && kind-- > 0;) {
         if (!is_wanted(&sync, kind))
             continue;

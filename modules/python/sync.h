@@ -1,4 +1,7 @@
-/* Fetching custom modules from the file roots' _modules and its kin, into extension_modules. */
+/*
+ * saltutil.sync_*: fetching custom modules from _modules and the like in the file roots, into
+ * extension_modules.
+ */
 #pragma once
 
 #include "common/registry/custom.h"
@@ -15,7 +18,7 @@ struct sync_request {
 
 /* Whether custom grains have never been synced here, so that it is not known if there are any. */
 bool sync_lacks_grains(const struct config *config);
-/* For a minion that the top file puts in none. */
+/* For a minion that the top file puts in no environment. */
 NEVER_NULL struct value *sync_default_environments(struct arena *arena, const struct config *config);
 
 /* Returns {kind: ["kind.name", …]} of what was fetched. If custom grains change, the host's follow. */

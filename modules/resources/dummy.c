@@ -1,4 +1,4 @@
-/* The type `dummy`, which stands for nothing: it is for trying targets out. */
+/* The resource type `dummy`, which manages nothing: it is for trying out targets. */
 #include "modules/resources/resource.h"
 
 static struct value *discover(struct host *host, struct error *err UNUSED)

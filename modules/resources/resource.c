@@ -5,7 +5,10 @@
 
 static const struct resource_type *const types[] = {&resource_dummy, &resource_ssh};
 
-/* The rest would act on the managing minion, while their caller took them for the resource's. */
+/*
+ * The minion's functions that a resource may call. Any other would act on the managing minion, while its
+ * caller expected the resource.
+ */
 static const char *const minion_functions[] = {"grains.equals",     "grains.get",   "grains.has_value",
                                                "grains.item",       "grains.items", "grains.ls",
                                                "saltutil.find_job", "test.arg",     "test.echo"};
@@ -28,7 +31,7 @@ const struct value *resource_settings(const struct host *host)
     return map_get(resources_declared(host->config, host->pillar), type_name(host));
 }
 
-/* NULL for one in Python, which also takes the place of a built-in one of its name. */
+/* NULL for a type in Python, which also overrides a built-in type of its name. */
 static const struct resource_type *built_in_type(const struct host *host)
 {
     if (map_get(module_dirs_files(host->arena, host->config, CUSTOM_RESOURCES, ".py"), type_name(host)))

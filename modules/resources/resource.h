@@ -1,5 +1,7 @@
-/* Types of resource: what a minion can manage that runs no agent. In each function, host->resource says
- * which. */
+/*
+ * Resource types: things without an agent that a minion manages. In each function, host->resource says which
+ * resource is meant.
+ */
 #pragma once
 
 #include "common/registry/module.h"
@@ -18,11 +20,11 @@ extern const struct resource_type resource_ssh;
 
 /* {type: its settings}, from the pillar; or NULL. */
 const struct value *resources_declared(const struct config *config, const struct value *pillar);
-/* Those of the host's type. */
+/* The settings of the host's resource type. */
 const struct value *resource_settings(const struct host *host);
 
-/* For built-in types, and those in Python. */
+/* These two serve built-in types and types in Python. */
 struct value *resource_discover(struct host *host, struct error *err);
 struct value *resource_grains(struct host *host, struct error *err);
-/* As registry_run. It has its type's functions, and the few of the minion's that only read. */
+/* As registry_run. A resource has its type's functions, and a few of the minion's that only read. */
 struct outcome resource_run(struct host *host, const char *name, const struct value *arguments);

@@ -1,4 +1,4 @@
-/* The type `ssh`: a machine that needs only a shell. */
+/* The resource type `ssh`: a machine that needs only a shell. */
 #include <stdlib.h>
 
 #include "common/base/file.h"
@@ -38,7 +38,7 @@ static bool detect_remote_os(struct host *host, struct value *grains, struct byt
     return ok;
 }
 
-/* One that cannot be reached is still a resource, which can be told from the rest by these. */
+/* An unreachable machine is still a resource, and keeps the grains that identify it. */
 static struct value *grains_of(struct host *host, struct error *err)
 {
     static const char *const grain_names[] = {"kernel", "kernelrelease", "nodename", "cpuarch", "num_cpus"};

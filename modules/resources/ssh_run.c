@@ -7,7 +7,8 @@
 #include "common/value/print.h"
 #include "modules/resources/resource.h"
 
-/* ssh takes a secret only from a terminal or such a program. In its environment, other users cannot see one.
+/*
+ * ssh takes a secret only from a terminal or such a program. In its environment, other users cannot see one.
  */
 static const char askpass[] = "#!/bin/sh\n"
                               "case $1 in\n"

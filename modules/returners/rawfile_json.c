@@ -1,4 +1,4 @@
-/* A file with one JSON document on each line. */
+/* The returner rawfile_json: a file with one JSON document on each line. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -8,7 +8,9 @@
 #include "common/format/json.h"
 #include "modules/returner.h"
 
-/* What a full disk cuts short is taken back, so that the next line does not start in the middle of it. */
+/*
+ * A line that a full disk cuts short is truncated away, so that the next does not start in the middle of it.
+ */
 static bool append_whole(int fd, const char *path, struct bytes lines, struct error *err)
 {
     if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == -1)

@@ -1,4 +1,4 @@
-/* The system log, with one JSON document in each message. */
+/* The returner syslog: the system log, with one JSON document in each message. */
 #include <syslog.h>
 
 #include "common/base/file.h"
@@ -12,10 +12,9 @@ enum {
     LONGEST_MESSAGE = 7900,
 };
 
-#define NAMED(constant)                                                                                      \
-    {                                                                                                        \
-#constant, constant                                                                                  \
-    }
+/* clang-format off */
+#define NAMED(constant) {#constant, constant}
+/* clang-format on */
 
 static const struct {
     const char *name;

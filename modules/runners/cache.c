@@ -1,8 +1,10 @@
-/* What the master keeps of each minion. */
+/*
+ * The runner module cache. The minion data cache: the grains, pillar and mine that the master keeps of each
+ * minion.
+ */
 #include "common/registry/module.h"
 #include "store/mine.h"
 #include "store/minions.h"
-#include "transport/ipc/ask.h"
 #include "transport/rpc/store.h"
 
 enum {

@@ -1,4 +1,7 @@
-/* A cluster of masters: its members, rings and routes, and moving roots and jobs between members. */
+/*
+ * The runner module cluster. A cluster of masters: its members, rings and routes, and moving roots and jobs
+ * between members.
+ */
 #include "transport/rpc/cluster.h"
 #include "cluster/collect.h"
 #include "cluster/migrate.h"
@@ -144,7 +147,7 @@ static struct value *cluster_ring_info(struct call *call)
     return result;
 }
 
-/* What Salt's runners give, which fire an event. */
+/* The result that Salt's runners give, which only fire an event. */
 static struct value *accepted_result(const struct call *call, const struct value *data)
 {
     struct value *result = with_status(call->arena, "ok");
@@ -154,7 +157,7 @@ static struct value *accepted_result(const struct call *call, const struct value
     return result;
 }
 
-/* Sends those of the arguments that were given; `data` has them under Salt's names. */
+/* Sends the arguments that were given; `data` has them under Salt's names. */
 static struct value *commit(struct call *call, const char *op, struct value *arguments)
 {
     static const char *const renamed[][2] = {

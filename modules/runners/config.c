@@ -1,4 +1,4 @@
-/* The master's configuration. */
+/* The runner module config: the master's configuration. */
 #include "common/registry/module.h"
 #include "common/value/path.h"
 #include "modules/common/sdb.h"

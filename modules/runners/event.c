@@ -1,3 +1,4 @@
+/* The runner module event: sending an event to the master's bus. */
 #include "transport/ipc/event.h"
 
 #include "common/registry/module.h"

@@ -1,4 +1,4 @@
-/* What the master's file server has, and fetching its git remotes. */
+/* The runner module fileserver: what the master's file server has, and fetching its git remotes. */
 #include "common/registry/module.h"
 #include "common/value/print.h"
 #include "fileserver/server.h"
@@ -98,15 +98,15 @@ static struct value *fileserver_clear_file_list_cache(struct call *call)
 }
 
 #define BACKEND OPTIONAL("backend", PARAM_ANY, "None")
-#define LISTING PARAMS(OPTIONAL("saltenv", PARAM_CSTRING, "'base'"), BACKEND)
+#define LIST_PARAMS PARAMS(OPTIONAL("saltenv", PARAM_CSTRING, "'base'"), BACKEND)
 
 static const struct function functions[] = {
     {"envs", fileserver_envs, PARAMS(BACKEND, OPTIONAL("sources", PARAM_BOOL, "False")),
      "List the environments; with sources, those of each backend."},
-    {"file_list", fileserver_file_list, LISTING, "List an environment's files."},
-    {"dir_list", fileserver_dir_list, LISTING, "List an environment's directories."},
-    {"empty_dir_list", fileserver_empty_dir_list, LISTING, "List an environment's empty directories."},
-    {"symlink_list", fileserver_symlink_list, LISTING,
+    {"file_list", fileserver_file_list, LIST_PARAMS, "List an environment's files."},
+    {"dir_list", fileserver_dir_list, LIST_PARAMS, "List an environment's directories."},
+    {"empty_dir_list", fileserver_empty_dir_list, LIST_PARAMS, "List an environment's empty directories."},
+    {"symlink_list", fileserver_symlink_list, LIST_PARAMS,
      "Return an environment's symbolic links, with their targets."},
     {"update", update_remotes, PARAMS(BACKEND, OPTIONAL("remotes", PARAM_ANY, "None")),
      "Fetch the gitfs remotes now, or those of them with these names or URLs."},

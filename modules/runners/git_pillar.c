@@ -1,4 +1,4 @@
-/* The remotes of the external pillar `git`. */
+/* The runner module git_pillar: the remotes of the external pillar `git`. */
 #include "common/registry/module.h"
 #include "fileserver/backends/git/fetch.h"
 #include "fileserver/backends/git/pillar.h"

@@ -1,4 +1,4 @@
-/* The job cache. */
+/* The runner module jobs: the job cache. */
 #include <time.h>
 
 #include "cluster/lookup.h"
@@ -35,7 +35,7 @@ static struct value *describe(struct arena *arena, const char *jid, const struct
     return shown;
 }
 
-/* What there is is still shown, since it is most wanted while a member is down. */
+/* A partial result is still shown, since it is most wanted while a member is down. */
 static void fail_unless_whole(struct call *call)
 {
     if (lookup_reaches_all(call->arena, call->host->config, call->err))
@@ -277,7 +277,7 @@ static bool note_running(struct call *call, struct value *active, const char *mi
     return true;
 }
 
-/* Of minions that are connected, since a fleet nearly always has one that is switched off. */
+/* Only connected minions count, since a fleet nearly always has a minion that is switched off. */
 static bool check_all_answered(struct call *call, const struct value *retcodes)
 {
     const struct value *connected = master_connected(call->arena, call->host->config, call->err);

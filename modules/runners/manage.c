@@ -1,4 +1,4 @@
-/* Which minions are there: by who is connected, or by who answers. */
+/* The runner module manage. Which minions are up: by their connections, or by their answers to a ping. */
 #include <stdlib.h>
 
 #include "common/base/version.h"
@@ -51,8 +51,8 @@ static struct value *manage_not_present(struct call *call)
     return by_connection(call, false);
 }
 
-/* A minion that does not match a target by its own grains or pillar is silent, and is not down for that. */
-static struct value *those_down(struct call *call, struct job_order order, struct value *silent)
+/* A minion whose own grains or pillar do not match the target is silent, but is not down. */
+static struct value *down_minions(struct call *call, struct job_order order, struct value *silent)
 {
     const struct config *config = call->host->config;
     struct target_source source = {order.tgt_type, order.tgt, NULL, config->nodegroups};
@@ -87,7 +87,7 @@ static struct value *manage_status(struct call *call)
     const struct value *answers =
         targeted ? job_ping(arena, config, &order, config->order_masters ? targeted : NULL, call->err) : NULL;
     const struct value *down =
-        answers ? those_down(call, order, sorted_ids(arena, targeted, answers, false)) : NULL;
+        answers ? down_minions(call, order, sorted_ids(arena, targeted, answers, false)) : NULL;
     if (!down)
         return NULL;
 
@@ -110,7 +110,7 @@ static struct value *manage_down(struct call *call)
     if (!down || !call_bool(call, "removekeys"))
         return down;
 
-    /* Those below a syndic have no key here. */
+    /* Minions below a syndic have no key here. */
     const struct value *accepted = keys_list(call->arena, call->host->config, KEY_ACCEPTED, call->err);
     struct value *own = value_map(call->arena);
 
@@ -159,14 +159,18 @@ static struct value *manage_versions(struct call *call)
 }
 
 #define AMONG OPTIONAL("subset", PARAM_LIST, "None"), OPTIONAL("show_ip", PARAM_BOOL, "False")
-#define PINGING                                                                                              \
-    OPTIONAL("tgt", PARAM_ANY, "'*'"), OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'"),                        \
-        OPTIONAL("timeout", PARAM_NUMBER, "None"), OPTIONAL("gather_job_timeout", PARAM_NUMBER, "None")
+/* clang-format off */
+#define PING_PARAMS                                 \
+    OPTIONAL("tgt", PARAM_ANY, "'*'"),              \
+    OPTIONAL("tgt_type", PARAM_CSTRING, "'glob'"),  \
+    OPTIONAL("timeout", PARAM_NUMBER, "None"),      \
+    OPTIONAL("gather_job_timeout", PARAM_NUMBER, "None")
+/* clang-format on */
 
 static const struct function functions[] = {
     ALIAS("alived", "present"),
     ALIAS("allowed", "present"),
-    {"down", manage_down, PARAMS(OPTIONAL("removekeys", PARAM_BOOL, "False"), PINGING),
+    {"down", manage_down, PARAMS(OPTIONAL("removekeys", PARAM_BOOL, "False"), PING_PARAMS),
      "List the minions that do not answer a ping; with removekeys, also delete their keys."},
     ALIAS("joined", "present"),
     ALIAS("list_not_state", "not_present"),
@@ -178,9 +182,9 @@ static const struct function functions[] = {
     ALIAS("not_reaped", "not_present"),
     {"present", manage_present, PARAMS(AMONG), "List the connected minions, without sending them a job."},
     ALIAS("reaped", "present"),
-    {"status", manage_status, PARAMS(OPTIONAL("output", PARAM_BOOL, "True"), PINGING),
+    {"status", manage_status, PARAMS(OPTIONAL("output", PARAM_BOOL, "True"), PING_PARAMS),
      "Ping the minions, and list them as up or down."},
-    {"up", manage_up, PARAMS(PINGING), "List the minions that answer a ping."},
+    {"up", manage_up, PARAMS(PING_PARAMS), "List the minions that answer a ping."},
     {"versions", manage_versions, NO_PARAMS,
      "Group the minions by how their release of Salt compares with the master's."},
     {0},

@@ -1,4 +1,4 @@
-/* The mine, from the master. */
+/* The runner module mine: the mine, from the master. */
 #include "auth/mine.h"
 
 #include "common/registry/module.h"

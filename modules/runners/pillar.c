@@ -1,11 +1,11 @@
-/* What the master would give a minion. */
+/* The runner module pillar: the pillar that the master would give a minion. */
 #include "pillar/pillar.h"
 #include "common/registry/module.h"
 #include "modules/modules.h"
 #include "pillar/explain.h"
 #include "store/minions.h"
 
-/* A copy of those that the minion last sent, or an empty map. */
+/* A copy of the grains that the minion last sent, or an empty map. */
 static struct value *known_grains(struct call *call, const char *id)
 {
     struct database *database = database_open_to_read(call->host->config, call->err);

@@ -1,4 +1,4 @@
-/* The resources that minions have registered. */
+/* The runner module resource: the resources that minions have registered. */
 #include "common/registry/module.h"
 #include "store/resources.h"
 #include "transport/client/job.h"

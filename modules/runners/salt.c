@@ -1,4 +1,4 @@
-/* Execution functions, from the master: here, or on minions. */
+/* The runner module salt. Execution functions, from the master: here, or on minions. */
 #include "common/config/identity.h"
 #include "common/format/arguments.h"
 #include "common/registry/module.h"

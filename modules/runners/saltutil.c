@@ -1,4 +1,4 @@
-/* Fetching the master's own custom modules. */
+/* The runner module saltutil: fetching the master's own custom modules. */
 #include "modules/common/saltutil/sync.h"
 
 static const struct param params[] = {OPTIONAL("saltenv", PARAM_ANY, "'base'"), SYNC_LISTS, {0}};

@@ -1,4 +1,4 @@
-/* Orchestration: states that run on the master. */
+/* The runner module state. Orchestration: states that run on the master. */
 #include "common/config/identity.h"
 #include "common/format/arguments.h"
 #include "highstate/session.h"
@@ -6,7 +6,7 @@
 #include "modules/common/state_pause.h"
 #include "modules/grains/grains.h"
 
-/* As a minion with the master's id would see it. */
+/* A host like that of a minion with the master's id. */
 static struct host *host_for_states(struct call *call)
 {
     struct host *host = arena_alloc(call->arena, sizeof *host);

@@ -1,4 +1,4 @@
-/* Runners that do nothing, to try brine-run and peer_run with. */
+/* The runner module test: runners that do nothing, to try brine-run and peer_run with. */
 #include "common/registry/module.h"
 
 static struct value *test_arg(struct call *call)

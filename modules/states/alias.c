@@ -1,4 +1,4 @@
-/* Mail aliases. */
+/* The state module alias: mail aliases. */
 #include "modules/states/common/report.h"
 #include "system/aliases.h"
 

@@ -1,4 +1,4 @@
-/* Alternatives. */
+/* The state module alternatives: which program a generic name such as `editor` stands for. */
 #include "system/alternatives.h"
 
 #include "modules/states/common/report.h"

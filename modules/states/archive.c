@@ -1,4 +1,4 @@
-/* Archives, extracted. */
+/* The state module archive: archive.extracted. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -12,7 +12,6 @@
 #include "system/archive/unpack.h"
 #include "system/file/path.h"
 #include "system/file/tree.h"
-#include "transport/http/client.h"
 
 struct extraction {
     struct call *call;
@@ -87,7 +86,7 @@ static bool has_one_top(struct arena *arena, const struct unpack_job *archive)
     return map_get(summary, "top_level_dirs")->count <= 1 && !map_get(summary, "top_level_files")->count;
 }
 
-/* Salt judges the names before any option but --strip-components, and what it takes must pass here too. */
+/* Salt checks the names before any option but --strip-components, and what it accepts must pass here too. */
 static bool check_toplevel(const struct extraction *job)
 {
     struct call *call = job->call;
@@ -118,7 +117,7 @@ static bool check_members(const struct extraction *job)
            (!call_bool(call, "enforce_toplevel") || check_toplevel(job));
 }
 
-/* A link to a directory does for a directory. */
+/* A link to a directory counts as a directory. */
 static void compare_members(struct extraction *job)
 {
     struct arena *arena = job->call->arena;
@@ -171,7 +170,7 @@ static bool is_link_in_archive(const struct extraction *job, const char *path)
     return false;
 }
 
-/* What has to go before the archive is extracted, or NULL. */
+/* The paths to remove before the archive is extracted, or NULL. */
 static struct value *plan_removals(const struct extraction *job)
 {
     struct call *call = job->call;
@@ -273,9 +272,11 @@ static bool give_to_owner(void *argument, struct tree_node *node, struct error *
                                                 : perms_enforce(node->path, &owner, false, err));
 }
 
-/* A link is never followed, since one from an archive may point anywhere. One that stands for a directory is
- * left alone. */
-static bool give_path(struct extraction *job, const char *path, bool is_deep)
+/*
+ * Changes a path's owner. A link is never followed, since a link from an archive may point anywhere. A link
+ * in the place of a directory is left alone.
+ */
+static bool set_owner(struct extraction *job, const char *path, bool is_deep)
 {
     struct call *call = job->call;
     struct stat status;
@@ -300,12 +301,12 @@ static bool enforce_owner(struct extraction *job)
     if (!job->owner.user && !job->owner.group)
         return true;
     if (only)
-        return give_path(job, path_normalized(call->arena, only), true);
+        return set_owner(job, path_normalized(call->arena, only), true);
     for (size_t i = 0; i < job->tops->count; i++) {
-        if (!give_path(job, path_join(call->arena, job->dir, map_key_text(job->tops, i)), true))
+        if (!set_owner(job, path_join(call->arena, job->dir, map_key_text(job->tops, i)), true))
             return false;
     }
-    return !job->holds_dir || give_path(job, job->dir, false);
+    return !job->holds_dir || set_owner(job, job->dir, false);
 }
 
 static struct value *ensure(struct extraction *job)
@@ -326,8 +327,10 @@ static struct value *ensure(struct extraction *job)
         call_bool(call, "source_hash_update") && has_hash(job) &&
         hash_record_compare(call, job->dir, &job->source, job->archive.file.path) == RECORD_OTHER;
     bool is_needed = job->lacks_some || job->wrong->count || is_updated || call_bool(call, "overwrite");
-    /* Without source_hash_update, other bytes under the same names are not extracted, and must not pass for
-     * it. */
+    /*
+     * Without source_hash_update, other bytes under the same names are not extracted, and must not pass for
+     * it.
+     */
     bool is_recorded =
         has_hash(job) && !call_is_test(call) && (is_needed || call_bool(call, "source_hash_update"));
 
@@ -378,7 +381,7 @@ static struct value *archive_extracted(struct call *call)
                         path_is_within(path_normalized(call->arena, marker), job.dir);
     struct value *result = ensure(&job);
 
-    /* By its marker, the next run would take a part for the whole. */
+    /* Or the next run would see the marker, and take a partial extraction for a whole one. */
     if (makes_marker && result && result_kind(result) == RESULT_FAILED)
         tree_remove(marker, &(struct error){0});
     if (!call_bool(call, call_was_passed(call, "keep_source") ? "keep_source" : "keep"))

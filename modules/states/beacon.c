@@ -1,4 +1,4 @@
-/* The minion's beacons. */
+/* The state module beacon: the minion's beacons. */
 #include "modules/states/common/scheduled.h"
 
 /* A beacon's list of maps as one map, which is enabled unless it says otherwise. */

@@ -1,4 +1,4 @@
-/* Commands and scripts. */
+/* The state module cmd: commands and scripts. */
 #include <strings.h>
 
 #include "common/base/file.h"
@@ -7,7 +7,7 @@
 #include "modules/common/cmd/command.h"
 #include "modules/states/common/report.h"
 
-/* Those of the state's arguments that were given, and that the execution function takes too. */
+/* The state's arguments that were given, and that the execution function takes too. */
 static struct value *options_of(struct call *call)
 {
     static const char *const own[] = {"name",    "source",   "stateful",  "ignore_timeout",
@@ -50,8 +50,8 @@ static bool says_yes(struct arena *arena, const struct value *word)
     return strcasecmp(text, "yes") == 0 || strcasecmp(text, "true") == 0 || str_is(text, "1");
 }
 
-/* The command says what it did: in JSON, or in NAME=VALUE words on its last line. */
-static struct value *as_the_command_says(struct call *call, struct value *result)
+/* With `stateful`, the command reports what it did: in JSON, or in NAME=VALUE words on its last line. */
+static struct value *stateful_result(struct call *call, struct value *result)
 {
     struct value *ran = result_changes(result);
     const char *out = arena_copy(call->arena, bytes_trim_right(value_content(map_get(ran, "stdout"))));
@@ -77,7 +77,7 @@ static struct value *as_the_command_says(struct call *call, struct value *result
     return result;
 }
 
-/* In a dry run, the command that `stateful` names for it, or NULL. */
+/* Under test=True, the command that `stateful` names for it, or NULL. */
 static const char *command_of(const struct call *call)
 {
     const struct value *stateful = call_value(call, "stateful");
@@ -111,7 +111,7 @@ static struct value *execute(struct call *call, const char *function, const char
                    comment),
         ran);
 
-    return call_bool(call, "stateful") ? as_the_command_says(call, result) : result;
+    return call_bool(call, "stateful") ? stateful_result(call, result) : result;
 }
 
 static struct value *run(struct call *call)

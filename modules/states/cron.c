@@ -1,4 +1,4 @@
-/* Jobs and variables in users' crontabs. */
+/* The state module cron: jobs and variables in users' crontabs. */
 #include <errno.h>
 #include <pwd.h>
 

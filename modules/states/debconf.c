@@ -1,4 +1,4 @@
-/* Answers to packages' questions. */
+/* The state module debconf: answers to packages' questions. */
 #include "system/debconf.h"
 
 #include "modules/states/file/common.h"

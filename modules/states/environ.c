@@ -1,4 +1,4 @@
-/* Variables for the commands of this run, or of the whole minion. */
+/* The state module environ: variables for the commands of this run, or of the whole minion. */
 #include <stdlib.h>
 
 #include "modules/states/common/report.h"

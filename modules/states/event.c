@@ -1,4 +1,4 @@
-/* Events for the master. */
+/* The state module event: events for the master. */
 #include "modules/states/common/report.h"
 
 static struct value *event_send(struct call *call)

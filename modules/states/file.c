@@ -1,16 +1,25 @@
-/* Files, directories and links. */
+/* The state module file: files, directories and links. */
 #include "modules/common/editors/editors.h"
 #include "modules/states/common/mod_beacon.h"
 #include "modules/states/file/file_spec.h"
 
 #define VARIABLES OPTIONAL("context", PARAM_ANY, "None"), OPTIONAL("defaults", PARAM_ANY, "None")
-#define SOURCES                                                                                              \
-    OPTIONAL("source", PARAM_ANY, "None"), OPTIONAL("source_hash", PARAM_CSTRING, "None"),                   \
-        OPTIONAL("template", PARAM_ANY, "'jinja'"), OPTIONAL("sources", PARAM_LIST, "[]"),                   \
-        OPTIONAL("source_hashes", PARAM_LIST, "[]"), VARIABLES
-#define ADDITION                                                                                             \
-    STATE_NAME, SECRET("text", PARAM_ANY, "None"), OPTIONAL("makedirs", PARAM_BOOL, "False"), SOURCES,       \
-        OPTIONAL("show_changes", PARAM_BOOL, "True")
+/* clang-format off */
+#define SOURCES                                     \
+    OPTIONAL("source", PARAM_ANY, "None"),          \
+    OPTIONAL("source_hash", PARAM_CSTRING, "None"), \
+    OPTIONAL("template", PARAM_ANY, "'jinja'"),     \
+    OPTIONAL("sources", PARAM_LIST, "[]"),          \
+    OPTIONAL("source_hashes", PARAM_LIST, "[]"),    \
+    VARIABLES
+
+#define APPEND_PARAMS                           \
+    STATE_NAME,                                 \
+    SECRET("text", PARAM_ANY, "None"),          \
+    OPTIONAL("makedirs", PARAM_BOOL, "False"),  \
+    SOURCES,                                    \
+    OPTIONAL("show_changes", PARAM_BOOL, "True")
+/* clang-format on */
 
 static const struct param managed_params[] = {STATE_NAME,
                                               OPTIONAL("source", PARAM_ANY, "None"),
@@ -156,7 +165,7 @@ static const struct function functions[] = {
     {"accumulated", file_accumulated,
      PARAMS(STATE_NAME, REQUIRED("filename", PARAM_CSTRING), REQUIRED("text", PARAM_LIST), STRAY_KEYWORDS),
      "Gather text for a later file.managed or file.blockreplace of that file."},
-    {"append", file_append, PARAMS(ADDITION, OPTIONAL("ignore_whitespace", PARAM_BOOL, "True")),
+    {"append", file_append, PARAMS(APPEND_PARAMS, OPTIONAL("ignore_whitespace", PARAM_BOOL, "True")),
      "Add the lines that a file lacks to its end."},
     {"blockreplace", file_blockreplace, PARAMS(STATE_NAME, BLOCK_PARAMS("None"), SOURCES),
      "Manage what stands between two markers."},
@@ -193,7 +202,7 @@ static const struct function functions[] = {
      "Have a pipe or a device."},
     {"not_cached", file_not_cached, path_params, "Remove a file from the minion's cache.", DELETES("")},
     {"patch", file_patch, patch_params, "Apply a patch, unless it has been applied."},
-    {"prepend", file_prepend, PARAMS(ADDITION, OPTIONAL("header", PARAM_BOOL, "False")),
+    {"prepend", file_prepend, PARAMS(APPEND_PARAMS, OPTIONAL("header", PARAM_BOOL, "False")),
      "Add the lines that a file lacks to its start."},
     {"pruned", file_pruned,
      PARAMS(STATE_NAME, OPTIONAL("recurse", PARAM_BOOL, "False"),

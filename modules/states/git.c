@@ -1,4 +1,4 @@
-/* Git repositories and their settings. */
+/* The state module git: Git repositories and their settings. */
 #include "system/git.h"
 
 #include "common/value/change.h"
@@ -80,7 +80,7 @@ static bool find_settings(struct call *call, struct git *git)
            error_set(call->err, "repo must name a repository, unless global is True");
 }
 
-/* In a dry run, an earlier state may be the one that makes the repository. */
+/* Under test=True, an earlier state may be the one that makes the repository. */
 static struct value *settings_now(const struct git *git, const char *action, const char *key,
                                   const char *value_regex)
 {
@@ -134,17 +134,31 @@ static struct value *git_config_unset(struct call *call)
         state_changed(call, "Value(s) %s unset", state_tense(call, "would be", "successfully")), found);
 }
 
-#define SETTING                                                                                              \
-    OPTIONAL("repo", PARAM_CSTRING, "None"), GIT_USER, GIT_ENCODING, OPTIONAL("global", PARAM_BOOL, "False")
-#define CHECKOUT                                                                                             \
-    STATE_NAME, REQUIRED("target", PARAM_CSTRING), GIT_USER, GIT_IDENTITY, GIT_HTTPS, GIT_ENCODING
-#define FOLLOWING                                                                                            \
-    OPTIONAL("remote", PARAM_CSTRING, "'origin'"), OPTIONAL("force_checkout", PARAM_BOOL, "False"),          \
-        OPTIONAL("force_clone", PARAM_BOOL, "False"), OPTIONAL("submodules", PARAM_BOOL, "False")
+/* clang-format off */
+#define SETTING                                 \
+    OPTIONAL("repo", PARAM_CSTRING, "None"),    \
+    GIT_USER,                                   \
+    GIT_ENCODING,                               \
+    OPTIONAL("global", PARAM_BOOL, "False")
+
+#define CHECKOUT                        \
+    STATE_NAME,                         \
+    REQUIRED("target", PARAM_CSTRING),  \
+    GIT_USER,                           \
+    GIT_IDENTITY,                       \
+    GIT_HTTPS,                          \
+    GIT_ENCODING
+
+#define CHECKOUT_OPTIONS                                \
+    OPTIONAL("remote", PARAM_CSTRING, "'origin'"),      \
+    OPTIONAL("force_checkout", PARAM_BOOL, "False"),    \
+    OPTIONAL("force_clone", PARAM_BOOL, "False"),       \
+    OPTIONAL("submodules", PARAM_BOOL, "False")
+/* clang-format on */
 
 static const struct function functions[] = {
     {"latest", git_latest,
-     PARAMS(CHECKOUT, FOLLOWING, OPTIONAL("rev", PARAM_CSTRING, "'HEAD'"),
+     PARAMS(CHECKOUT, CHECKOUT_OPTIONS, OPTIONAL("rev", PARAM_CSTRING, "'HEAD'"),
             OPTIONAL("branch", PARAM_CSTRING, "None"), OPTIONAL("update_head", PARAM_BOOL, "True"),
             OPTIONAL("force_fetch", PARAM_BOOL, "False"), OPTIONAL("force_reset", PARAM_ANY, "False"),
             OPTIONAL("bare", PARAM_BOOL, "False"), OPTIONAL("mirror", PARAM_BOOL, "False"),
@@ -153,8 +167,8 @@ static const struct function functions[] = {
             OPTIONAL("refspec_tag", PARAM_CSTRING, "'*'")),
      "Clone a repository, and keep it at a branch, tag or commit."},
     {"detached", git_detached,
-     PARAMS(CHECKOUT, FOLLOWING, REQUIRED("rev", PARAM_CSTRING), OPTIONAL("fetch_remote", PARAM_BOOL, "True"),
-            OPTIONAL("hard_reset", PARAM_BOOL, "False")),
+     PARAMS(CHECKOUT, CHECKOUT_OPTIONS, REQUIRED("rev", PARAM_CSTRING),
+            OPTIONAL("fetch_remote", PARAM_BOOL, "True"), OPTIONAL("hard_reset", PARAM_BOOL, "False")),
      "As latest, but on no branch."},
     {"cloned", git_cloned, PARAMS(CHECKOUT, OPTIONAL("branch", PARAM_CSTRING, "None")),
      "Clone a repository once, and have a branch checked out."},

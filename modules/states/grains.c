@@ -1,4 +1,4 @@
-/* Grains that are kept in the grains file. */
+/* The state module grains: grains that are kept in the grains file. */
 #include "common/value/merge.h"
 #include "common/value/path.h"
 #include "modules/states/common/report.h"

@@ -1,4 +1,4 @@
-/* Groups. */
+/* The state module group: groups. */
 #include "modules/states/common/report.h"
 #include "system/accounts.h"
 
@@ -7,7 +7,7 @@ static struct value *named(const struct call *call, const char *argument)
     return strlist_from(call->arena, call_names(call, argument));
 }
 
-/* NULL if they are right already. */
+/* NULL if the members are right already. */
 static struct value *other_members(const struct call *call, const struct value *group)
 {
     const struct value *now = group->count ? map_get(group, "members") : value_list(call->arena);

@@ -1,4 +1,4 @@
-/* Names in the hosts file. */
+/* The state module host: names in the hosts file. */
 #include <errno.h>
 
 #include "common/value/change.h"

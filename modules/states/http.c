@@ -1,4 +1,4 @@
-/* Checks of what a URL answers. */
+/* The state module http: checks of an HTTP response. */
 #include "common/base/clock.h"
 #include "common/pattern/regex.h"
 #include "modules/states/common/report.h"

@@ -1,4 +1,4 @@
-/* Files of sections and options. */
+/* The state module ini: INI files. */
 #include "system/ini.h"
 
 #include "modules/states/common/report.h"

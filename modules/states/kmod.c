@@ -1,4 +1,4 @@
-/* Kernel modules. */
+/* The state module kmod: kernel modules. */
 #include "system/kmod.h"
 
 #include "modules/states/common/report.h"

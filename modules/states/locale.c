@@ -1,4 +1,4 @@
-/* The machine's locales. */
+/* The state module locale: the machine's locales. */
 #include "modules/states/common/report.h"
 
 static struct value *locale_system(struct call *call)

@@ -1,4 +1,4 @@
-/* Waiting until a function returns what is expected. */
+/* The state module loop: waiting until a function returns what is expected. */
 #include "common/base/clock.h"
 #include "common/registry/limits.h"
 #include "common/registry/registry.h"

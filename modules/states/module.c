@@ -1,4 +1,4 @@
-/* Execution functions as states. */
+/* The state module module: execution functions as states. */
 #include "common/base/log.h"
 #include "common/base/nearest.h"
 #include "common/registry/bind.h"
@@ -8,7 +8,7 @@
 #include "modules/states/common/report.h"
 
 /* False, or a map that holds a false `result` or a `retcode`, at any depth. */
-static bool tells_of_failure(const struct value *returned, size_t depth)
+static bool reports_failure(const struct value *returned, size_t depth)
 {
     if (returned->type != VALUE_MAP)
         return !depth && returned->type == VALUE_BOOL && !returned->boolean;
@@ -18,7 +18,7 @@ static bool tells_of_failure(const struct value *returned, size_t depth)
     if ((value_is(reply, VALUE_BOOL) && !reply->boolean) || value_truthy(map_get(returned, "retcode")))
         return true;
     for (size_t i = 0; i < returned->count && depth < VALUE_MAX_DEPTH; i++) {
-        if (tells_of_failure(returned->entries[i].value, depth + 1))
+        if (reports_failure(returned->entries[i].value, depth + 1))
             return true;
     }
     return false;
@@ -32,7 +32,10 @@ static struct value *take_argument(struct value *given, const char *name)
     return value ? value : map_remove(given, name);
 }
 
-/* Trees leave keywords that go nowhere. But one that the function nearly takes, or a dry run, was meant. */
+/*
+ * Trees pass keywords that nothing takes, and those are dropped. A keyword that the function nearly takes,
+ * or that asks for a test, was meant.
+ */
 static bool may_drop(struct call *call, const struct function *function, struct entry stray)
 {
     static const char *const conditions[] = {"creates", "onchanges", "onlyif", "unless"};
@@ -144,7 +147,7 @@ static struct value *run_named(struct call *call)
     if (!returned)
         return NULL;
 
-    bool failed = call->host->retcode || tells_of_failure(returned, 0);
+    bool failed = call->host->retcode || reports_failure(returned, 0);
 
     return state_change(
         result_new(call->arena, failed ? RESULT_FAILED : RESULT_GOOD, "Module function %s executed", name),
@@ -188,7 +191,7 @@ static bool run_one(struct call *call, const char *key, struct value *comments, 
     }
 
     const struct value *said = returned->type == VALUE_MAP ? map_get(returned, "comment") : returned;
-    bool failed = call->host->retcode || tells_of_failure(returned, 0);
+    bool failed = call->host->retcode || reports_failure(returned, 0);
 
     COMMENT_ADD(comments, failed ? "'%s' failed: %s" : "%s: %s", key,
                 said     ? value_str(call->arena, said)

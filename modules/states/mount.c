@@ -1,4 +1,4 @@
-/* Mounted file systems and swap, now and in fstab. */
+/* The state module mount: mounted file systems and swap, now and in fstab. */
 #include <ctype.h>
 
 #include "common/base/redact.h"
@@ -102,7 +102,7 @@ static bool ensure_now(struct call *call, const struct value *row, struct value 
     return true;
 }
 
-/* mount succeeds where a file system passes over an option, as tmpfs does with a new mode. */
+/* mount succeeds where a file system ignores an option, as tmpfs does with a new mode. */
 static bool check_options(struct call *call, const char *point)
 {
     const struct value *mount = mount_at(call, point);
@@ -298,8 +298,10 @@ static struct value *mount_mod_watch(struct call *call)
         value_bool(true));
 }
 
-/* extra_mount_translate_options helps Salt to compare options with the kernel's spelling, which Brine does
- * not need. */
+/*
+ * extra_mount_translate_options helps Salt to compare options with the kernel's spelling, which Brine does
+ * not need.
+ */
 static const struct param mounted_params[] = {STATE_NAME,
                                               REQUIRED("device", PARAM_CSTRING),
                                               REQUIRED("fstype", PARAM_CSTRING),

@@ -1,4 +1,4 @@
-/* Python's packages. */
+/* The state module pip: Python's packages. */
 #include "system/pip.h"
 
 #include "common/base/file.h"
@@ -14,7 +14,7 @@ static struct value *packages_of(const struct call *call)
                                     : call_cstring(call, "name"));
 }
 
-/* Only a bare name or one exact version is judged here. What else a requirement means is for pip to say. */
+/* Only a bare name or one exact version is compared here. What else a requirement means is for pip to say. */
 static bool is_known_satisfied(struct arena *arena, const struct value *installed, const char *requirement)
 {
     const char *version = map_cstring(installed, pip_canonical(arena, requirement));
@@ -184,7 +184,7 @@ static struct value *pip_removed(struct call *call)
         return installed ? state_good(call, "Package is not installed.") : NULL;
     if (!call_is_test(call) && !pip_uninstall(call, STRLIST(call->arena, name)))
         return NULL;
-    /* pip passes over, with success, what lies outside its environment. */
+    /* pip ignores, with success, what lies outside its environment. */
     if (!call_is_test(call) && map_get(pip_installed(call), pip_canonical(call->arena, name)))
         return call_fail(call, "pip succeeded, but %s is still installed", name);
     return state_change_text(
@@ -196,7 +196,7 @@ static const struct function functions[] = {
     {"installed", pip_installed_state, PARAMS(STATE_NAME, PIP_INSTALL_PARAMS, STRAY_KEYWORDS),
      "Have packages installed."},
     {"removed", pip_removed,
-     PARAMS(STATE_NAME, OPTIONAL("requirements", PARAM_ANY, "None"), PIP_WHERE, PIP_REMOVAL_PARAMS),
+     PARAMS(STATE_NAME, OPTIONAL("requirements", PARAM_ANY, "None"), PIP_ENV_PARAMS, PIP_REMOVAL_PARAMS),
      "Have a package removed.", DELETES("")},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Packages. */
+/* The state module pkg: packages. */
 #include "common/value/change.h"
 #include "modules/states/common/mod_beacon.h"
 #include "modules/states/common/report.h"
@@ -174,7 +174,7 @@ static struct value *pkg_mod_watch(struct call *call)
 }
 
 #define PKGS OPTIONAL("pkgs", PARAM_LIST, "None")
-#define OF_AN_INSTALL                                                                                        \
+#define INSTALL_ONLY_ARGUMENTS                                                                               \
     "refresh cache_valid_time fromrepo skip_verify install_recommends allow_updates reinstall hold "         \
     "update_holds"
 #define SPECS STATE_NAME, PKGS, PKG_SPEC_OPTIONS
@@ -191,9 +191,10 @@ static const struct function functions[] = {
      PARAMS(SPECS, OPTIONAL("refresh", PARAM_ANY, "None"), PKG_INSTALL_OPTIONS, LACKING("sources", "None"),
             STRAY_KEYWORDS),
      "Install the newest version of packages."},
-    {"removed", pkg_removed, PARAMS(SPECS, STRAY_KEYWORDS), "Remove packages.", DELETES(OF_AN_INSTALL)},
+    {"removed", pkg_removed, PARAMS(SPECS, STRAY_KEYWORDS), "Remove packages.",
+     DELETES(INSTALL_ONLY_ARGUMENTS)},
     {"purged", pkg_purged, PARAMS(SPECS, STRAY_KEYWORDS), "Remove packages with their configuration.",
-     DELETES(OF_AN_INSTALL)},
+     DELETES(INSTALL_ONLY_ARGUMENTS)},
     {"uptodate", pkg_uptodate,
      PARAMS(STATE_NAME, PKGS, OPTIONAL("refresh", PARAM_ANY, "False"),
             OPTIONAL("dist_upgrade", PARAM_BOOL, "False"), PKG_UPGRADE_OPTIONS, STRAY_KEYWORDS),

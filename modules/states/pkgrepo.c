@@ -1,4 +1,4 @@
-/* The repositories that packages come from. */
+/* The state module pkgrepo: the repositories that packages come from. */
 #include "modules/states/common/report.h"
 #include "system/pkg/repo.h"
 

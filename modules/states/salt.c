@@ -1,10 +1,10 @@
-/* The steps of an orchestration. */
+/* The state module salt: the steps of an orchestration. */
 #include "modules/states/common/report.h"
 #include "modules/states/salt/dispatch.h"
 #include "modules/states/salt/runners.h"
 #include "modules/states/salt/wait_for_event.h"
 
-/* How the minions of one step fared. */
+/* The results of one step, by minion. */
 struct step_results {
     struct value *returns; /* {minion: its result}, of those that are worth showing */
     struct value *failed;
@@ -38,7 +38,7 @@ static void record_state_run(const struct call *call, struct step_results *resul
     bool changed = false;
 
     for (size_t i = 0; states->type == VALUE_MAP && i < states->count; i++) {
-        /* What is no map is no state's result, but the refusal of a disabled highstate. */
+        /* A result that is no map is the refusal of a disabled highstate. */
         failed |= states->entries[i].value->type != VALUE_MAP ||
                   result_kind(states->entries[i].value) == RESULT_FAILED;
         changed |= result_has_changes(states->entries[i].value);
@@ -83,7 +83,7 @@ static struct value *state_options(const struct call *call)
         if (call_given(call, passed_on[i]))
             map_set(options, passed_on[i], call_value(call, passed_on[i]));
     }
-    /* Not even `test: False` may make a dry run change something. */
+    /* Not even `test: False` may make a test=True run change something. */
     if (call_is_test(call))
         map_set(options, "test", value_bool(true));
     return options;

@@ -1,4 +1,7 @@
-/* Fetching custom modules in the midst of a run, through the execution function of the same name. */
+/*
+ * The state module saltutil: fetching custom modules in the midst of a run, through the execution function
+ * of the same name.
+ */
 #include "modules/common/saltutil/sync.h"
 #include "modules/states/common/report.h"
 

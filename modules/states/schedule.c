@@ -1,7 +1,7 @@
-/* Jobs in the minion's schedule. */
+/* The state module schedule: jobs in the minion's schedule. */
 #include "modules/states/common/scheduled.h"
 
-/* Those that schedule.list shows whether or not they were given. */
+/* The keys that schedule.list shows whether or not they were given. */
 static bool is_implied(const char *key)
 {
     return str_is(key, "name") || str_is(key, "enabled") || str_is(key, "saved") ||

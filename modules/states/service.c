@@ -1,4 +1,4 @@
-/* Services, through the machine's service manager. */
+/* The state module service: services, through the machine's service manager. */
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/value/change.h"
@@ -25,7 +25,7 @@ static bool is_set(const struct boot_setting *setting, bool enabled)
     return !(enabled ? setting->can_enable : setting->can_disable);
 }
 
-/* Gives whether that changed anything. */
+/* Also tells whether that changed anything. */
 static bool set_for_boot(const struct services *services, const struct service_status *status,
                          const struct boot_setting *before, bool enabled, bool *changed)
 {
@@ -42,7 +42,7 @@ static bool set_for_boot(const struct services *services, const struct service_s
 }
 
 /*
- * `result` is how things stand so far, and `condition` ends the comment. With `quiet`, a setting that is
+ * `result` is the state's result so far, and `condition` ends the comment. With `quiet`, a setting that is
  * right goes unmentioned.
  */
 static struct value *ensure_boot(const struct services *services, const struct service_status *status,
@@ -111,7 +111,7 @@ static struct value *ensure_offline(const struct services *services, const struc
 }
 
 /* A mask does not stop a service that runs. */
-static struct value *already_there(const struct services *services, bool active)
+static struct value *unchanged_result(const struct services *services, bool active)
 {
     struct call *call = services->call;
     const char *name = call_cstring(call, "name");
@@ -149,7 +149,7 @@ static struct value *ensure(struct call *call, bool active)
 
     bool is_there = active ? status.active : status.stopped;
     struct value *result =
-        is_there ? already_there(services, active) : switch_over(services, &status, active);
+        is_there ? unchanged_result(services, active) : switch_over(services, &status, active);
 
     if (!enable || !result || result_kind(result) == RESULT_PENDING)
         return result;
@@ -236,7 +236,7 @@ static struct watch_action watch_action_for(const struct call *call, const struc
         return (struct watch_action){SERVICE_STOP, "stopped"};
     if (status->stopped)
         return (struct watch_action){SERVICE_START, "started"};
-    /* One that is still starting may have read the old configuration, and cannot reload yet. */
+    /* A service that is still starting may have read the old configuration, and cannot reload yet. */
     if (!call_bool(call, "reload") || !status->active)
         return (struct watch_action){SERVICE_RESTART, "restarted"};
     return call_bool(call, "force") ? (struct watch_action){SERVICE_FORCE_RELOAD, "forcefully reloaded"}
@@ -274,25 +274,32 @@ static struct value *service_mod_watch(struct call *call)
         value_bool(true));
 }
 
+/* clang-format off */
 /* With systemd, Salt too has no use for sig and full_restart. */
-#define SERVICE                                                                                              \
-    STATE_NAME, OPTIONAL("enable", PARAM_ANY, "None"), OPTIONAL("enabled", PARAM_ANY, "None"),               \
-        OPTIONAL("init_delay", PARAM_NUMBER, "0"), OPTIONAL("reload", PARAM_BOOL, "False"),                  \
-        OPTIONAL("force", PARAM_BOOL, "False"), OPTIONAL("sig", PARAM_ANY, "None"),                          \
-        OPTIONAL("full_restart", PARAM_BOOL, "False"), SERVICE_CONTROL_OPTIONS,                              \
-        OPTIONAL("root", PARAM_CSTRING, "None")
+#define SERVICE                                     \
+    STATE_NAME,                                     \
+    OPTIONAL("enable", PARAM_ANY, "None"),          \
+    OPTIONAL("enabled", PARAM_ANY, "None"),         \
+    OPTIONAL("init_delay", PARAM_NUMBER, "0"),      \
+    OPTIONAL("reload", PARAM_BOOL, "False"),        \
+    OPTIONAL("force", PARAM_BOOL, "False"),         \
+    OPTIONAL("sig", PARAM_ANY, "None"),             \
+    OPTIONAL("full_restart", PARAM_BOOL, "False"),  \
+    SERVICE_CONTROL_OPTIONS,                        \
+    OPTIONAL("root", PARAM_CSTRING, "None")
+/* clang-format on */
 
-static const struct param managing[] = {SERVICE, STRAY_KEYWORDS, {0}};
-static const struct param masking[] = {STATE_NAME, OPTIONAL("runtime", PARAM_BOOL, "False"), {0}};
+static const struct param service_params[] = {SERVICE, STRAY_KEYWORDS, {0}};
+static const struct param mask_params[] = {STATE_NAME, OPTIONAL("runtime", PARAM_BOOL, "False"), {0}};
 
 static const struct function functions[] = {
-    {"running", service_running, managing,
+    {"running", service_running, service_params,
      "Start a service. A change in a watched state restarts it, or with reload reloads it."},
-    {"dead", service_dead, managing, "Stop a service."},
-    {"enabled", service_enabled, managing, "Have a service start at boot."},
-    {"disabled", service_disabled, managing, "Keep a service from starting at boot."},
-    {"masked", service_masked, masking, "Keep a service from being started at all."},
-    {"unmasked", service_unmasked, masking, "Let a service be started again."},
+    {"dead", service_dead, service_params, "Stop a service."},
+    {"enabled", service_enabled, service_params, "Have a service start at boot."},
+    {"disabled", service_disabled, service_params, "Keep a service from starting at boot."},
+    {"masked", service_masked, mask_params, "Keep a service from being started at all."},
+    {"unmasked", service_unmasked, mask_params, "Let a service be started again."},
     {"mod_watch", service_mod_watch,
      PARAMS(SERVICE, OPTIONAL("sfun", PARAM_CSTRING, "'running'"), KWARGS("kwargs")),
      "React to a change in a watched state."},

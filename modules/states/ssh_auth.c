@@ -1,4 +1,4 @@
-/* Keys in a user's authorized_keys. */
+/* The state module ssh_auth: keys in a user's authorized_keys. */
 #include <pwd.h>
 
 #include "modules/states/common/report.h"
@@ -97,9 +97,14 @@ static struct value *ssh_auth_manage(struct call *call)
     return ensure(call, true, call_value(call, "ssh_keys"));
 }
 
-#define KEY_OF_USER                                                                                          \
-    STATE_NAME, REQUIRED("user", PARAM_CSTRING), SSH_KEY_PARAMS, OPTIONAL("source", PARAM_CSTRING, "None"),  \
-        SSH_KEYS_FILE
+/* clang-format off */
+#define KEY_OF_USER                             \
+    STATE_NAME,                                 \
+    REQUIRED("user", PARAM_CSTRING),            \
+    SSH_KEY_PARAMS,                             \
+    OPTIONAL("source", PARAM_CSTRING, "None"),  \
+    SSH_KEYS_FILE
+/* clang-format on */
 
 static const struct function functions[] = {
     {"present", ssh_auth_present, PARAMS(KEY_OF_USER, STRAY_KEYWORDS),

@@ -1,4 +1,4 @@
-/* Hosts' keys in a known_hosts file. */
+/* The state module ssh_known_hosts: hosts' keys in a known_hosts file. */
 #include <bsd/stdlib.h>
 #include <pwd.h>
 
@@ -228,9 +228,13 @@ static struct value *known_hosts_absent(struct call *call)
                          change_old_new(call->arena, old, NULL));
 }
 
-#define HOST_IN_FILE                                                                                         \
-    STATE_NAME, OPTIONAL("user", PARAM_CSTRING, "None"), OPTIONAL("config", PARAM_CSTRING, "None"),          \
-        OPTIONAL("port", PARAM_INT, "None")
+/* clang-format off */
+#define HOST_IN_FILE                            \
+    STATE_NAME,                                 \
+    OPTIONAL("user", PARAM_CSTRING, "None"),    \
+    OPTIONAL("config", PARAM_CSTRING, "None"),  \
+    OPTIONAL("port", PARAM_INT, "None")
+/* clang-format on */
 
 static const struct function functions[] = {
     {"present", known_hosts_present,

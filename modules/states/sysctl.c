@@ -1,4 +1,4 @@
-/* The kernel's parameters. */
+/* The state module sysctl: the kernel's parameters. */
 #include "system/sysctl.h"
 
 #include "modules/states/common/report.h"

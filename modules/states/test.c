@@ -1,4 +1,4 @@
-/* States that only pretend, for trying out a tree's logic. */
+/* The state module test: states that only pretend, for trying out a tree's logic. */
 #include <bsd/stdlib.h>
 #include <strings.h>
 
@@ -142,15 +142,15 @@ static struct value *test_mod_watch(struct call *call)
 #define COMMENT(fallback) OPTIONAL("comment", PARAM_CSTRING, fallback)
 #define KEYS(name) OPTIONAL(name, PARAM_LIST, "[]")
 
-static const struct param succeeding[] = {NAME, COMMENT("'Success!'"), KWARGS("ignored"), {0}};
-static const struct param failing[] = {NAME, COMMENT("'Failure!'"), KWARGS("ignored"), {0}};
+static const struct param succeed_params[] = {NAME, COMMENT("'Success!'"), KWARGS("ignored"), {0}};
+static const struct param fail_params[] = {NAME, COMMENT("'Failure!'"), KWARGS("ignored"), {0}};
 
 static const struct function functions[] = {
     {"nop", test_nop, PARAMS(NAME, KWARGS("ignored")), "Do nothing."},
-    {"succeed_without_changes", test_succeed_without_changes, succeeding, "Succeed."},
-    {"succeed_with_changes", test_succeed_with_changes, succeeding, "Succeed, and report a change."},
-    {"fail_without_changes", test_fail_without_changes, failing, "Fail."},
-    {"fail_with_changes", test_fail_with_changes, failing, "Fail, and report a change."},
+    {"succeed_without_changes", test_succeed_without_changes, succeed_params, "Succeed."},
+    {"succeed_with_changes", test_succeed_with_changes, succeed_params, "Succeed, and report a change."},
+    {"fail_without_changes", test_fail_without_changes, fail_params, "Fail."},
+    {"fail_with_changes", test_fail_with_changes, fail_params, "Fail, and report a change."},
     {"configurable_test_state", test_configurable_test_state,
      PARAMS(NAME, OPTIONAL("changes", PARAM_ANY, "True"), OPTIONAL("result", PARAM_ANY, "True"),
             COMMENT("''"), OPTIONAL("warnings", PARAM_LIST, "None"),

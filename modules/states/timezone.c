@@ -1,4 +1,4 @@
-/* The machine's time zone. */
+/* The state module timezone: the machine's time zone. */
 #include "system/timezone.h"
 
 #include "modules/states/common/report.h"

@@ -1,4 +1,4 @@
-/* Users. */
+/* The state module user: users. */
 #include <grp.h>
 
 #include "common/base/file.h"
@@ -17,8 +17,10 @@ static const struct {
             {"maxdays", "max", "--maxdays"},      {"warndays", "warn", "--warndays"},
             {"inactdays", "inact", "--inactive"}, {"expire", "expire", "--expiredate"}};
 
-/* `groups`, and those of `optional_groups` that exist. In a dry run, an earlier state may be the one to make
- * a group. */
+/*
+ * `groups`, and those of `optional_groups` that exist. Under test=True, an earlier state may be the one to
+ * make a group.
+ */
 static struct value *wanted_groups(struct call *call)
 {
     struct value *groups = strlist_from(call->arena, call_names(call, "groups"));
@@ -222,7 +224,7 @@ static bool modify(struct call *call, const struct value *user, const struct val
             make_home(call, map_cstring(differences, "homeDoesNotExist")));
 }
 
-/* Has the changes tell what the account has now, rather than what was asked for. */
+/* Makes the changes show what the account has now, rather than what was asked for. */
 static void note_outcome(const struct call *call, const struct value *before, struct value *changes)
 {
     const struct value *after = account_of_user(call, call_cstring(call, "name"));

@@ -1,4 +1,4 @@
-/* Python's virtual environments, with their packages. */
+/* The state module virtualenv: Python's virtual environments, with their packages. */
 #include "common/base/file.h"
 #include "common/registry/registry.h"
 #include "common/value/change.h"

@@ -1,4 +1,4 @@
-/* The minions' keys. */
+/* The wheel module key: the minions' keys. */
 #include "common/base/file.h"
 #include "common/config/identity.h"
 #include "common/registry/module.h"

@@ -5,7 +5,7 @@
 
 struct destination;
 
-/* `uid` and `gid` stand in for the archive's, unless they are -1. It is closed with the arena. */
+/* `uid` and `gid` replace the archive's, unless they are -1. The destination is closed with the arena. */
 struct destination *destination_open(struct arena *arena, const char *dir,
                                      const struct unpack_options *options, uid_t uid, gid_t gid,
                                      struct error *err);
@@ -23,5 +23,5 @@ bool destination_finish(struct destination *destination, struct error *err);
 /* Whether `uid` or `gid` made a difference. */
 bool destination_changed_owners(const struct destination *destination);
 
-/* The root, and those like /tmp, whose owner and mode must survive an archive that has "./". */
+/* Whether it is / or a directory like /tmp, whose owner and mode must survive an archive that has "./". */
 bool directory_is_shared(const struct stat *status);

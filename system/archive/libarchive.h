@@ -1,4 +1,6 @@
-/* libarchive's functions. Linking it, and the compressors that it brings, would slow every program's start.
+/*
+ * libarchive, loaded on first use. Linking it, and the compressors that it brings, would slow every
+ * program's start.
  */
 #pragma once
 

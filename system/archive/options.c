@@ -13,7 +13,9 @@
 #define IMPLIED_LETTERS "xfv"
 static const char *const implied[] = {"--extract", "--get", "--verbose"};
 
-/* Those with no field change nothing here: the compression is found out, and links to directories are kept.
+/*
+ * A switch without a field changes nothing here: the compression is detected, and links to directories are
+ * kept.
  */
 static const struct tar_switch {
     const char *name;

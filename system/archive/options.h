@@ -4,7 +4,7 @@
 #include "system/archive/reader.h"
 
 struct unpack_options {
-    /* If Brine does not know one of them, all of them, for the real program; otherwise NULL. */
+    /* All the options, for the real program, if Brine does not know one of them; otherwise NULL. */
     const struct value *for_program;
     size_t strip;
     struct value *excluded_globs;       /* as tar's --exclude; or NULL */
@@ -15,7 +15,7 @@ struct unpack_options {
     bool ignores_modes;
     bool applies_umask;
     bool ignores_times;
-    bool keeps_existing_dirs; /* one that exists keeps its owner and mode */
+    bool keeps_existing_dirs; /* an existing directory keeps its owner and mode */
 };
 
 /* `text` may be NULL. */

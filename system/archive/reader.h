@@ -1,4 +1,4 @@
-/* An archive's members, one after another. */
+/* Reading an archive's members, one after another. */
 #pragma once
 
 #include <sys/stat.h>
@@ -32,7 +32,8 @@ struct member {
 
 struct reader;
 
-/* A member's name within the destination: normalized, and without a leading slash, as tar and unzip take it.
+/*
+ * A member's name within the destination: normalized, and without a leading slash, as tar and unzip take it.
  */
 NEVER_NULL const char *member_path(struct arena *arena, const char *name);
 

@@ -157,7 +157,9 @@ static struct value *outward_links(struct arena *arena, const struct unpack_job 
     return links;
 }
 
-/* The destination has the last word, by what the links really lead to. This tells before anything is written.
+/*
+ * destination.c makes the final check, by where the links really lead. This check fails before anything is
+ * written.
  */
 bool unpack_check(struct arena *arena, const struct unpack_job *job, struct error *err)
 {

@@ -8,7 +8,7 @@ struct unpack_job {
     struct archive_file file;
     struct unpack_options options;
     /* unpack_list fills the rest. */
-    struct member *members; /* those that the options select, under the names that they give */
+    struct member *members; /* as the options select and rename them */
     size_t count;
     size_t capacity;
     size_t left_out;
@@ -21,10 +21,10 @@ NEVER_NULL struct value *unpack_names(struct arena *arena, const struct unpack_j
 /* Cuts the list as the argument trim_output says: True, or a number. NULL for anything else. */
 struct value *unpack_trim(struct value *names, const struct value *trim_output, bool says_so,
                           struct error *err);
-/* Salt's account of the members: dirs, files, links, and top_level_ before each of those. */
+/* Salt's summary of the members: dirs, files, links, and top_level_ before each of those. */
 NEVER_NULL struct value *unpack_summary(struct arena *arena, const struct unpack_job *job);
 
-/* Refuses a member that would lie outside the destination, and one that needs a password without it. */
+/* Refuses a member that would lie outside the destination, and an encrypted archive without a password. */
 bool unpack_check(struct arena *arena, const struct unpack_job *job, struct error *err);
 /* Refuses a planted link on the way to any member, unless it is among the `removals`, which may be NULL. */
 bool unpack_check_destination(struct arena *arena, const struct unpack_job *job, const char *dir,

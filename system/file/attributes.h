@@ -4,8 +4,8 @@
 #include "common/registry/call.h"
 
 /*
- * Each adds to `changes` what differs, and unless it is `test` puts that right. `letters` are all the flags
- * that the file is to have; `context` is a map with any of seuser, serole, setype and serange.
+ * Each adds the differences to `changes`, and unless `test` corrects them. `letters` are all the flags that
+ * the file is to have; `context` is a map with any of seuser, serole, setype and serange.
  */
 bool attributes_set_flags(const char *path, const char *letters, bool test, struct value *changes,
                           struct error *err);

@@ -24,7 +24,10 @@ static const char *stem_of(const struct call *call, const char *path)
                         path_normalized(call->arena, path));
 }
 
-/* A file may owe its privacy to its directory, so no one else enters here, whoever made the top. */
+/*
+ * A file may be private only through its directory, so the backups' directory is closed to others, whoever
+ * made it.
+ */
 static const char *new_copy_path(struct call *call, const char *path)
 {
     const char *stem = stem_of(call, *path == '/' ? path : path_canonical(call->arena, path));

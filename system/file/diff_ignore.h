@@ -4,9 +4,12 @@
 #include "system/file/install.h"
 #include "system/tool.h"
 
-#define DIFF_IGNORE_PARAMS                                                                                   \
-    OPTIONAL("ignore_ordering", PARAM_BOOL, "False"), OPTIONAL("ignore_whitespace", PARAM_BOOL, "False"),    \
-        OPTIONAL("ignore_comment_characters", PARAM_LIST, "None")
+/* clang-format off */
+#define DIFF_IGNORE_PARAMS                              \
+    OPTIONAL("ignore_ordering", PARAM_BOOL, "False"),   \
+    OPTIONAL("ignore_whitespace", PARAM_BOOL, "False"), \
+    OPTIONAL("ignore_comment_characters", PARAM_LIST, "None")
+/* clang-format on */
 
 /* Each of the last two implies the first. */
 struct diff_ignore {
@@ -16,6 +19,6 @@ struct diff_ignore {
 };
 
 struct diff_ignore diff_ignore_arguments(const struct call *call);
-/* Whether it ignores anything, and all in which the two differ. */
+/* Whether it ignores anything, and `old` and `new` differ only in what it ignores. */
 bool diff_ignore_covers(struct arena *arena, const struct diff_ignore *ignore, struct content old,
                         struct content new);

@@ -12,7 +12,7 @@
 #include "system/file/path.h"
 
 enum {
-    /* While a file is edited, a byte that is not UTF-8 stands as this private character plus its value. */
+    /* While a file is edited, a byte that is not UTF-8 is held as this private character plus its value. */
     STRAY_BYTE = 0x10fe00,
     /* A NUL after these, such as a crash leaves in a log, does not make a file binary. */
     TEXT_BYTES = 512,
@@ -107,7 +107,8 @@ bool edit_read(struct edit *edit)
     return load(edit, true, &saved);
 }
 
-/* Where no file can be made beside it, as on a read-only root, the copy goes to the minion's other backups.
+/*
+ * Where no file can be made beside it, as on a read-only root, the copy goes to the minion's other backups.
  */
 static bool back_up(const struct edit *edit, const char *path)
 {

@@ -1,4 +1,5 @@
-/* Changing part of a text file. Whatever its encoding and line ends, the rest stays as it is, byte for byte.
+/*
+ * Changing part of a text file. Whatever its encoding and line ends, the rest stays as it is, byte for byte.
  */
 #pragma once
 
@@ -26,9 +27,9 @@ struct edit {
     /* For the editor. */
     struct bytes text; /* valid UTF-8, with a NUL after it */
     const char *newline;
-    size_t count; /* of what it found or did, if it cares to say */
+    size_t count; /* of matches or changes, for editors that count them */
 
-    bool hides_bytes; /* `text` has stand-ins for NUL and for what is not UTF-8 */
+    bool hides_bytes; /* `text` has private characters for NUL and for what is not UTF-8 */
 };
 
 /* Fills `text` and `newline`, and changes nothing. */

@@ -4,7 +4,6 @@
 #include "common/base/location.h"
 #include "common/base/redact.h"
 #include "fileserver/client.h"
-#include "system/tool.h"
 
 const char *fetch_local_path(struct call *call, const char *url)
 {

@@ -42,7 +42,7 @@ struct file_source_request file_source_arguments(const struct call *call, const 
     };
 }
 
-/* A list of hashes or a signature, which is always fetched afresh. */
+/* A list of hashes or a signature, which is always fetched again. */
 static const char *fetch_companion(struct call *call, const struct file_source_request *request,
                                    const char *url)
 {
@@ -58,7 +58,10 @@ void file_source_drop_cached(struct call *call, const char *url, const char *sal
         file_remove(path, &(struct error){0});
 }
 
-/* `path` holds what came from `url`. What fails the check leaves the cache, so that nothing else takes it. */
+/*
+ * `path` holds what came from `url`. A file that fails the check is removed from the cache, so that nothing
+ * else uses it.
+ */
 static bool check_signature(struct call *call, const struct file_source_request *request, const char *url,
                             const char *path, const struct value *signature, struct bytes *signed_text)
 {
@@ -166,7 +169,7 @@ static bool describe_local(struct call *call, struct file_source *source)
     return S_ISREG(status.st_mode) || error_set(call->err, "Local file source %s is not a file", path);
 }
 
-/* A check that was asked for is never passed over. */
+/* A check that was asked for is never skipped. */
 static bool can_check_signatures(struct call *call, const struct file_source_request *request)
 {
     if (!request->signature && !request->hash_signature)
@@ -178,7 +181,7 @@ static bool can_check_signatures(struct call *call, const struct file_source_req
     return signature_backend_exists(call, &request->signers);
 }
 
-/* For one that does not exist, err->code is ENOENT. */
+/* If the source does not exist, err->code is ENOENT. */
 static bool describe(struct call *call, struct file_source *source)
 {
     const struct file_source_request *request = &source->request;

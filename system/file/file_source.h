@@ -4,14 +4,22 @@
 #include "system/file/signature.h"
 #include "system/tool.h"
 
+/* clang-format off */
 /* The parameters that file_source_arguments reads. */
-#define DOWNLOAD_PARAMS                                                                                      \
-    OPTIONAL("source_hash", PARAM_CSTRING, "None"), OPTIONAL("source_hash_name", PARAM_CSTRING, "None"),     \
-        OPTIONAL("skip_verify", PARAM_BOOL, "False"), OPTIONAL("verify_ssl", PARAM_BOOL, "True"),            \
-        OPTIONAL("use_etag", PARAM_BOOL, "False"), OPTIONAL("signature", PARAM_ANY, "None"),                 \
-        OPTIONAL("source_hash_sig", PARAM_ANY, "None"), OPTIONAL("signed_by_any", PARAM_ANY, "None"),        \
-        OPTIONAL("signed_by_all", PARAM_ANY, "None"), OPTIONAL("keyring", PARAM_CSTRING, "None"),            \
-        OPTIONAL("gnupghome", PARAM_CSTRING, "None"), OPTIONAL("sig_backend", PARAM_CSTRING, "'gpg'")
+#define DOWNLOAD_PARAMS                                     \
+    OPTIONAL("source_hash", PARAM_CSTRING, "None"),         \
+    OPTIONAL("source_hash_name", PARAM_CSTRING, "None"),    \
+    OPTIONAL("skip_verify", PARAM_BOOL, "False"),           \
+    OPTIONAL("verify_ssl", PARAM_BOOL, "True"),             \
+    OPTIONAL("use_etag", PARAM_BOOL, "False"),              \
+    OPTIONAL("signature", PARAM_ANY, "None"),               \
+    OPTIONAL("source_hash_sig", PARAM_ANY, "None"),         \
+    OPTIONAL("signed_by_any", PARAM_ANY, "None"),           \
+    OPTIONAL("signed_by_all", PARAM_ANY, "None"),           \
+    OPTIONAL("keyring", PARAM_CSTRING, "None"),             \
+    OPTIONAL("gnupghome", PARAM_CSTRING, "None"),           \
+    OPTIONAL("sig_backend", PARAM_CSTRING, "'gpg'")
+/* clang-format on */
 
 /* Only `source` and `saltenv` must be set. */
 struct file_source_request {
@@ -52,7 +60,7 @@ const char *file_source_fetch(struct call *call, const struct file_source *sourc
 /* Its content, as a template of `engine` unless that is NULL. */
 struct value *file_source_render(struct call *call, const struct file_source *source, const char *engine,
                                  const struct value *variables);
-/* The cache's copy, if it will do without another word with the server; or NULL. */
+/* The cached copy, if it can be used without asking the server; or NULL. */
 const char *file_source_good_copy(struct call *call, const struct file_source *source);
 /* The cache's copy, or NULL. */
 const char *file_source_cached(struct call *call, const char *url, const char *saltenv);

@@ -1,7 +1,6 @@
 #include "system/file/install.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -22,7 +21,7 @@ enum {
     UNPRINTABLE_PERCENT = 30,
 };
 
-/* Frees `scratch`. `atomic_file` may be NULL, after a failure. */
+/* Frees `scratch`. `temp` may be NULL, after a failure. */
 static bool install(struct arena *scratch, struct atomic_file *temp, struct content content,
                     const struct perms *perms, struct error *err)
 {

@@ -1,4 +1,4 @@
-/* Giving a file new content in one step. */
+/* Replacing a file or a link atomically, and comparing and diffing file contents. */
 #pragma once
 
 #include "common/registry/call.h"
@@ -20,9 +20,9 @@ bool install_over(const char *path, struct content content, const struct perms *
 bool install_copy(const char *from, const char *to, const struct perms *perms, struct error *err);
 /* The same, of an open file, which it closes. -1 stands for the failure to open it that `err` holds. */
 bool install_copy_of(int fd, const char *from, const char *to, const struct perms *perms, struct error *err);
-/* Takes the place of a link or a file. A hard one is to what `target` leads to. */
+/* Replaces a link or a file. A hard link is to what `target` resolves to. */
 bool install_link(const char *path, const char *target, bool is_hard, struct error *err);
-/* The same for a symbolic one, which gets the owner in `perms`. */
+/* The same for a symbolic link, which gets the owner in `perms`. */
 bool install_symlink(const char *path, const char *target, const struct perms *perms, struct error *err);
 
 /* Creates a missing file. Each time is a number of seconds, or NULL for now. */

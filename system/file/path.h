@@ -20,7 +20,7 @@ NEVER_NULL const char *path_normalized(struct arena *arena, const char *path);
 NEVER_NULL const char *path_without_last_slash(struct arena *arena, const char *path);
 /* As os.path.realpath: with every link followed, as far as the path exists. */
 NEVER_NULL const char *path_canonical(struct arena *arena, const char *path);
-/* What a path that is a link stands for, or else the path. NULL if that link could have been planted. */
+/* The target of a path that is a link, or else the path. NULL if that link could have been planted. */
 const char *path_followed(struct arena *arena, const char *path, struct error *err);
 /* Whether `path` is `dir` or lies in it. Both are normalized. */
 bool path_is_within(const char *path, const char *dir);

@@ -1,4 +1,4 @@
-/* A file's owner, group and mode, as someone wants them. */
+/* The owner, group and mode that are wanted for a file. */
 #pragma once
 
 #include <sys/stat.h>
@@ -9,7 +9,7 @@
 struct perms {
     const struct value *user; /* as it was written; NULL for any */
     const struct value *group;
-    uid_t uid; /* -1 for any, and for one that does not exist */
+    uid_t uid; /* -1 for any, and for a name that does not exist */
     gid_t gid;
     int mode; /* -1 for any */
 };
@@ -28,13 +28,17 @@ bool perms_set_owner(struct perms *perms, const struct value *user, const struct
                      struct error *err);
 /* Without a user, this process's; without a group, the user's own. */
 void perms_complete_owner(struct arena *arena, struct perms *perms);
-/* The mode of a file, and its owner if this process may give files away. */
+/* The mode of a file, and its owner if this process may change owners. */
 struct perms perms_of(const struct stat *status);
-/* For a link that stands for a directory. It is not given to a user who does not own that directory, since it
- * would then count as planted. */
+/*
+ * For a link that stands for a directory. It is not given to a user who does not own that directory, since
+ * it would then count as planted.
+ */
 struct perms perms_for_dir_link(const char *path, struct perms perms);
-/* For the link `path`, in the tree `root` or NULL. Another user's that leads out of it stays theirs if under
- * its new owner it would be followed. */
+/*
+ * For the link `path`, in the tree `root` or NULL. Another user's link that leads out of the tree keeps its
+ * owner, if under the new owner it would be followed.
+ */
 struct perms perms_for_link(struct arena *arena, const char *root, const char *path, const struct stat *link,
                             struct perms perms);
 /* From 644, '0644' or '0o644'. NULL and None give -1. */
@@ -51,5 +55,5 @@ NEVER_NULL struct value *perms_differences(struct arena *arena, const struct per
 bool perms_enforce(const char *path, const struct perms *perms, bool follows, struct error *err);
 bool perms_enforce_at(const struct location *at, const char *path, const struct perms *perms,
                       struct error *err);
-/* Makes a directory and its missing parents, each with these. Those that exist are left as they are. */
+/* Makes a directory and its missing parents, each with `perms`. Existing directories are left as they are. */
 bool perms_make_dirs(struct arena *arena, const char *path, const struct perms *perms, struct error *err);

@@ -7,7 +7,7 @@
 struct prune_options {
     const char *root;
     bool recurses;
-    double days; /* one that was changed since then stays */
+    double days; /* a directory that changed within this time stays */
     bool test;
 };
 

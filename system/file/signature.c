@@ -12,7 +12,7 @@ enum {
     VALIDSIG_PRIMARY_KEY = 11,
 };
 
-/* What gpg made of the signatures. */
+/* gpg's report on the signatures. */
 struct gpg_status {
     struct value *fingerprints; /* of the keys that made good ones, and of their primary keys */
     struct value *faults;

@@ -3,7 +3,7 @@
 
 #include "common/registry/call.h"
 
-/* Whose signature counts. With neither list, that of any key in the keyring does. */
+/* Whose signature counts. With neither list, any key in the keyring does. */
 struct signers {
     const struct value *any; /* a fingerprint or a list of them; or NULL */
     const struct value *all;

@@ -131,7 +131,7 @@ static bool tree_walk_at(const struct tree_walk *walk, const struct location *at
 bool tree_walk(const struct tree_walk *walk, struct error *err)
 {
     struct location at;
-    /* A link that leads nowhere stands for itself. */
+    /* A dangling link is visited itself. */
     struct location_rules rules = {AT_FDCWD, file_exists(walk->root), walk->read_only};
 
     if (!location_find_by(&at, walk->root, &rules, err))
@@ -256,7 +256,7 @@ bool tree_move(const char *from, const char *to, struct error *err)
     bool copied = (!S_ISDIR(at.status.st_mode) || check_apart(scratch, from, to, err)) &&
                   tree_walk_at(&(struct tree_walk){from, copy_node, finish_directory, &job}, &at, err);
 
-    /* The next run would take a part for the whole. */
+    /* Or the next run would take a partial copy for a whole one. */
     if (!copied && is_new)
         tree_remove(to, &(struct error){0});
     location_close(&at);

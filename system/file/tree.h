@@ -1,4 +1,4 @@
-/* All that lies in a directory. */
+/* Walking, copying, moving and removing a directory tree. */
 #pragma once
 
 #include "system/file/perms.h"
@@ -31,11 +31,13 @@ bool tree_walk(const struct tree_walk *walk, struct error *err);
 /* Removes a node that is no directory, or an empty one. Sets errno on failure. */
 bool tree_unlink(const struct tree_node *node);
 
-/* Copies a directory into `to`, with its links, modes, times and extended attributes. The copies get the
- * owner in `owner`, or else the original's. */
+/*
+ * Copies a directory into `to`, with its links, modes, times and extended attributes. The copies get the
+ * owner in `owner`, or else the original's.
+ */
 bool tree_copy(const char *from, const char *to, const struct perms *owner, struct error *err);
 bool tree_rename(const char *from, const char *to, struct error *err);
 /* Renames, or between file systems copies and then removes. */
 bool tree_move(const char *from, const char *to, struct error *err);
-/* Of anything, but never of the root of the file system. */
+/* Removes any path with its contents, but never the root of the file system. */
 bool tree_remove(const char *path, struct error *err);

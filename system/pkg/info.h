@@ -1,9 +1,9 @@
-/* What the manager's database says of installed packages. */
+/* pkg.info_installed and pkg.verify: details of installed packages, from the manager's database. */
 #pragma once
 
 #include "system/pkg/pkg_db.h"
 
-/* The functions of these names. `pkg_list_attributes` is pkg.list_pkgs with `attr`. */
+/* `pkg_list_attributes` is pkg.list_pkgs with `attr`. */
 struct value *pkg_info_installed(struct call *call);
 struct value *pkg_verify(struct call *call);
 struct value *pkg_list_attributes(const struct pkg_db *db);

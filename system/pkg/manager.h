@@ -1,4 +1,7 @@
-/* A package manager. Each file in managers/ is one; all else about packages is written once, above them. */
+/*
+ * The interface of a package manager. Each file in managers/ implements it; the rest of system/pkg/ serves
+ * them all.
+ */
 #pragma once
 
 #include "system/pkg/options.h"
@@ -32,14 +35,14 @@ struct package_manager {
     bool lists_attributes; /* pkg.list_pkgs acts on `attr` */
     bool bare_name_is_any; /* a name without an architecture stands for any, and a hold is for all */
 
-    /* {installed, removed, to_purge}, each {name: [version]}. Of a removed package, something is left. */
+    /* {installed, removed, to_purge}, each {name: [version]}. A removed package has left files behind. */
     struct value *(*read_db)(struct call *call);
     /* {name: the hold, as the manager writes it} */
     struct value *(*holds)(struct call *call);
     /* {name: the version that it would choose}, which may leave out what is installed at that version. */
     struct value *(*candidates)(struct call *call, const struct pkg_options *options,
                                 const struct value *names);
-    /* {name: [version]}, of all that are on offer. With `by_repo`, dnf's has one such map for each. */
+    /* {name: [version]}, of all that are available. With `by_repo`, dnf's has one such map for each. */
     struct value *(*versions)(struct call *call, const struct pkg_options *options, const struct value *names,
                               bool by_repo);
     /* {name: version} */
@@ -52,7 +55,7 @@ struct package_manager {
     bool (*install)(struct call *call, const struct pkg_options *options, const struct value *targets,
                     bool again);
     bool (*remove)(struct call *call, const struct value *targets, bool purge);
-    /* The names of those that `autoremove` would remove. */
+    /* The names of the packages that `autoremove` would remove. */
     struct value *(*unneeded)(struct call *call);
     bool (*autoremove)(struct call *call, bool purge);
     /* Of all packages, if `names` is empty. */

@@ -26,7 +26,7 @@ NEVER_NULL const char *pkg_db_version(const struct pkg_db *db, const char *name)
 /* What an upgrade would install; empty if nothing newer is offered. */
 NEVER_NULL const char *pkg_db_newer(const struct pkg_db *db, const struct value *candidates,
                                     const char *name);
-/* As the manager's, but they take no names too. */
+/* As the manager's functions, but `names` may be empty. */
 struct value *pkg_db_candidates(const struct pkg_db *db, const struct value *names);
 struct value *pkg_db_versions(const struct pkg_db *db, const struct value *names, bool by_repo);
 
@@ -35,7 +35,7 @@ const struct value *pkg_db_holds(const struct pkg_db *db);
 /* The name by which a hold on that package goes. */
 NEVER_NULL const char *pkg_db_hold_name(const struct pkg_db *db, const char *name);
 bool pkg_db_set_held(const struct pkg_db *db, const char *name, bool held);
-/* Holds or releases it, unless the run is dry. Returns what pkg.hold says of one package. */
+/* Holds or releases the package, unless test=True. Returns what pkg.hold says of one package. */
 struct value *pkg_db_ensure_hold(const struct pkg_db *db, const char *name, bool held);
 
 /* Fetches the repositories' lists. */

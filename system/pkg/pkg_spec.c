@@ -166,7 +166,7 @@ bool pkg_specs_resolve_latest(const struct pkg_db *db, struct pkg_specs *specs)
     return offers;
 }
 
-/* Those without a version yet; with `conditional`, only if they have conditions. */
+/* The specs without a version yet; with `conditional`, only those with conditions. */
 static struct value *undecided(struct arena *arena, const struct pkg_specs *specs, bool conditional)
 {
     struct value *names = value_list(arena);

@@ -1,4 +1,4 @@
-/* The repositories that packages come from. */
+/* Package repositories, for pkgrepo.* and pkg.mod_repo. */
 #pragma once
 
 #include "system/pkg/pkg_db.h"
@@ -37,7 +37,7 @@
     KWARGS("kwargs")
 /* clang-format on */
 
-/* Those arguments. A pointer is NULL where its argument is None. */
+/* The arguments of REPO_OPTIONS. A pointer is NULL where its argument is None. */
 struct repo_options {
     const struct value *enabled; /* a boolean, from `enabled` or `disabled` */
     const struct value *comments;
@@ -81,7 +81,7 @@ struct repo_backend {
     struct value *(*list)(struct call *call, const struct repo_options *given);
     /* Empty if there is none. */
     struct value *(*get)(struct call *call, const struct repo_options *given, const char *repo);
-    /* What differs from the options, as a state's changes. Only with `apply` is it put right. */
+    /* What differs from the options, as a state's changes. Only with `apply` is it changed. */
     struct value *(*ensure)(struct call *call, const struct repo_options *given, const char *repo,
                             bool apply);
     /* Returns the files that have the repository. */

@@ -1,4 +1,4 @@
-/* What is mounted, and how full it is. */
+/* The mounted file systems, and how full they are. */
 #pragma once
 
 #include <sys/statvfs.h>
@@ -8,7 +8,7 @@
 
 /* A list of {device, mountpoint, fstype, opts}, in the order in which they were mounted. */
 struct value *mounts_list(struct arena *arena, struct error *err);
-/* {mountpoint: the same}, of those that no later one covers. */
+/* {mountpoint: the same}, of the mounts that no later mount covers. */
 struct value *mounts_by_point(struct arena *arena, struct error *err);
 
 /* As df counts, without the blocks that are reserved for root. To one decimal. */

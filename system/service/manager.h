@@ -1,13 +1,18 @@
-/* A service manager. Each file in managers/ is one; the functions, states and beacon are written above them.
+/*
+ * The interface of a service manager. Each file in managers/ implements it, for the functions, states and
+ * beacon.
  */
 #pragma once
 
 #include "system/tool.h"
 
+/* clang-format off */
 /* The parameters of a function that starts, stops, enables or disables a service. */
-#define SERVICE_CONTROL_OPTIONS                                                                              \
-    OPTIONAL("no_block", PARAM_ANY, "None"), OPTIONAL("unmask", PARAM_BOOL, "False"),                        \
-        OPTIONAL("unmask_runtime", PARAM_BOOL, "False")
+#define SERVICE_CONTROL_OPTIONS                 \
+    OPTIONAL("no_block", PARAM_ANY, "None"),    \
+    OPTIONAL("unmask", PARAM_BOOL, "False"),    \
+    OPTIONAL("unmask_runtime", PARAM_BOOL, "False")
+/* clang-format on */
 
 /* All zero is the default of each. */
 struct service_options {
@@ -64,13 +69,14 @@ struct service_manager {
     const char *salt_module; /* Salt's module for it, as `providers` or a state's `provider` may name it */
     /* Whether it is this machine's, where no provider is named. */
     bool (*detect)(const struct call *call);
-    /* Whether it can start and stop services. In a chroot or an image it can only set what happens at boot.
+    /*
+     * Whether it can start and stop services. In a chroot or an image it can only set what happens at boot.
      */
     bool (*is_live)(const struct services *services);
 
     /* It may use the state run's cache, and unless test=True have the manager read a changed definition. */
     bool (*status)(const struct services *services, const char *name, struct service_status *status);
-    /* It asks afresh and changes nothing. It fails if the manager cannot tell. */
+    /* It uses no cache and changes nothing. It fails if the manager cannot tell. */
     bool (*is_active)(const struct services *services, const char *name, bool *active);
     bool (*boot_setting)(const struct services *services, const struct service_status *status,
                          struct boot_setting *setting);

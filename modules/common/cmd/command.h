@@ -27,7 +27,7 @@
     OPTIONAL("success_stdout", PARAM_ANY, "None"),          \
     OPTIONAL("success_stderr", PARAM_ANY, "None"),          \
     OPTIONAL("saltenv", PARAM_CSTRING, "None"),             \
-    SECRET("password", PARAM_CSTRING, "None"), /* Windows' */ \
+    SECRET("password", PARAM_CSTRING, "None"), /* for Windows */ \
     OPTIONAL("output_encoding", PARAM_CSTRING, "None"),     \
     OPTIONAL("use_vt", PARAM_BOOL, "False")
 /* clang-format on */

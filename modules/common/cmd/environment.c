@@ -13,7 +13,7 @@ enum {
     LOGIN_SECONDS = 10,
 };
 
-/* So that a command's output reads the same on every minion. */
+/* Set to C, so that a command's output reads the same on every minion. */
 static const char *const locale_variables[] = {
     "LC_CTYPE",       "LC_NUMERIC",        "LC_TIME",  "LC_COLLATE", "LC_MONETARY",
     "LC_MESSAGES",    "LC_PAPER",          "LC_NAME",  "LC_ADDRESS", "LC_TELEPHONE",
@@ -39,8 +39,7 @@ static const char *const *as_assignments(struct arena *arena, const struct value
     return assignments;
 }
 
-/* What the profile prints comes before the first NUL. One that ends the shell has set nothing for commands.
- */
+/* The profile's own output comes before the first NUL. A profile that ends the shell sets no variables. */
 static bool add_login(struct call *call, struct value *variables, const char *user, const char *home)
 {
     struct value *login = value_map(call->arena);

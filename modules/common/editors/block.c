@@ -1,4 +1,4 @@
-/* Replacing what stands between two marker lines. */
+/* file.blockreplace: replaces the text between two marker lines. */
 #include "common/format/diff.h"
 #include "modules/common/editors/editors.h"
 #include "system/field.h"

@@ -1,4 +1,4 @@
-/* Commenting lines out, and in again. */
+/* file.comment and file.uncomment. */
 #include "common/format/diff.h"
 #include "modules/common/editors/editors.h"
 #include "system/field.h"
@@ -10,7 +10,7 @@ static struct bytes without_indent(struct bytes line)
     return line;
 }
 
-/* Without the comment's marks, and with all else that it has. */
+/* The line without its comment marks. */
 static struct bytes unmarked(struct bytes line, struct bytes mark)
 {
     while (bytes_starts_with(line, mark))

@@ -56,5 +56,5 @@
 struct edit replace_edit(struct call *call, const char *path);
 struct edit line_edit(struct call *call, const char *path);
 struct edit block_edit(struct call *call, const char *path, const struct value *content);
-/* Afterwards, `count` is of the matching lines that were as they should be already. */
+/* Afterwards, `count` is the number of matching lines that needed no change. */
 struct edit comment_edit(struct call *call, const char *path, bool comments);

@@ -1,4 +1,4 @@
-/* Inserting, ensuring, replacing or deleting one line. */
+/* file.line: inserts, ensures, replaces or deletes one line. */
 #include <strings.h>
 #include <time.h>
 
@@ -69,7 +69,7 @@ static struct value *new_line(const struct edited_lines *text, size_t model)
     return value_from_buffer(text->lines->arena, &line);
 }
 
-/* Whether the content's lines stand from `position` on, whatever their indent. */
+/* Whether the content's lines are at `position`, whatever their indent. */
 static bool content_is_at(const struct edited_lines *text, size_t position)
 {
     const struct value *wanted = diff_lines(text->lines->arena, new_line(text, SIZE_MAX)->text);

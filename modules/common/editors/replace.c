@@ -1,4 +1,4 @@
-/* Replacing what a regular expression matches. */
+/* file.replace: replaces what a regular expression matches. */
 #include "common/value/print.h"
 #include "modules/common/editors/editors.h"
 

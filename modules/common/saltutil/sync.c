@@ -7,7 +7,7 @@
 #include "transport/client/refresh.h"
 
 /* A module that master_tops names, or a grain that the pillar needs, may be among those yet to be fetched. */
-static const struct value *top_as_far_as_known(const struct call *call)
+static const struct value *partial_top(const struct call *call)
 {
     struct config config = *call->host->config;
     struct host host = *call->host;
@@ -19,8 +19,8 @@ static const struct value *top_as_far_as_known(const struct call *call)
     return registry_call(host.functions, &host, call->arena, "state.show_top", NULL, keywords, call->err);
 }
 
-/* From those in which the top file gives this minion states, or else base. */
-static struct sync_request order_by_top(struct call *call)
+/* Syncs from the environments in which the top file gives this minion states, or else from base. */
+static struct sync_request request_by_top(struct call *call)
 {
     const struct config *config = call->host->config;
     const struct value *top = call_other(call, "state.show_top", NULL, NULL);
@@ -28,7 +28,7 @@ static struct sync_request order_by_top(struct call *call)
                                    .deletes_nothing = value_is(top, VALUE_LIST)};
 
     if (request.deletes_nothing)
-        top = top_as_far_as_known(call);
+        top = partial_top(call);
     if (value_is(top, VALUE_LIST))
         error_format(call->err, "The top file does not render: %s", value_str(call->arena, top));
     else if (top)
@@ -55,9 +55,11 @@ struct value *saltutil_sync(struct call *call)
     const struct config *config = call->host->config;
     struct value *fetched =
         sync_from(call, call_given(call, "saltenv") ? (struct sync_request){call_names(call, "saltenv")}
-                                                    : order_by_top(call));
-    /* Each job loads its modules afresh. Only grains, pillar, beacons and resources are kept in the minion's
-     * memory. */
+                                                    : request_by_top(call));
+    /*
+     * Each job loads its modules again. Only grains, pillar, beacons and resources are kept in the minion's
+     * memory.
+     */
     bool refreshes = config->role == ROLE_MINION && call_bool(call, "refresh") &&
                      (!kind || strcmp(kind, "grains") == 0 || strcmp(kind, "pillar") == 0 ||
                       strcmp(kind, "beacons") == 0 || strcmp(kind, "resources") == 0);

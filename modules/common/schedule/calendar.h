@@ -14,9 +14,12 @@ enum {
 typedef time_t wall_time;
 
 wall_time calendar_wall(time_t instant);
-/* When the clock shows this. One that daylight saving skips comes as much later as the clock jumped. */
+/*
+ * The instant at which the clock shows `wall`. A time that daylight saving skips comes as much later as the
+ * clock jumped.
+ */
 time_t calendar_first_instant(wall_time wall);
-/* The same, except in an hour that is repeated. */
+/* The same, but in a repeated hour the second instant. */
 time_t calendar_last_instant(wall_time wall);
 
 struct moment {

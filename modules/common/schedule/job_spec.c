@@ -12,7 +12,7 @@ static const struct unit {
     double seconds;
 } units[] = {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", CALENDAR_DAY}};
 
-/* Salt acts on these. */
+/* Keys that Salt acts on and Brine refuses. */
 static const char *const lacking[] = {"run_explicit", "skip_explicit", "skip_function", "dry_run",
                                       "run_after_skip_range"};
 

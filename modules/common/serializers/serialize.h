@@ -1,4 +1,4 @@
-/* Data to text and back, as Salt's serializers of the same names do it. */
+/* The serializers: data to text and back, as with Salt's of the same names. */
 #pragma once
 
 #include "common/registry/module.h"

@@ -1,4 +1,4 @@
-/* Copies in the minion's cache. */
+/* cp.cache_file and the other functions that keep copies in the minion's cache. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -6,13 +6,11 @@
 
 #include "common/base/atomic_file.h"
 #include "common/base/file.h"
-#include "common/base/redact.h"
 #include "common/pattern/filter.h"
 #include "common/value/print.h"
 #include "fileserver/cache.h"
 #include "fileserver/download.h"
 #include "modules/exec/cp/cp.h"
-#include "transport/http/client.h"
 
 const char *cp_cached(struct call *call, const char *url)
 {
@@ -57,7 +55,7 @@ struct value *cp_cache_files(struct call *call)
     return paths;
 }
 
-/* A file that has gone since it was listed is passed over. */
+/* A file that has gone since it was listed is skipped. */
 static struct value *cache_tree(struct call *call, struct salt_url url, const struct value *include,
                                 const struct value *exclude)
 {

@@ -1,3 +1,4 @@
+/* Helpers of the cp functions: the saltenv, missing files, and local listings. */
 #include <errno.h>
 
 #include "common/base/file.h"

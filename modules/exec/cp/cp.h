@@ -1,4 +1,4 @@
-/* The functions of the cp module, and what they share. */
+/* The functions of the execution module cp, by file, and their helpers in common.c. */
 #pragma once
 
 #include "common/registry/call.h"
@@ -7,8 +7,10 @@
 
 /* The argument `saltenv`, or else the option, or else base. */
 const char *cp_saltenv(const struct call *call);
-/* A file that is missing gives `instead`, which templates test for, and a failing code. Other failures are
- * errors. */
+/*
+ * A file that is missing gives `instead`, which templates test for, and a failing code. Other failures are
+ * errors.
+ */
 struct value *cp_if_missing(struct call *call, struct value *instead);
 /* Likewise, where `paths` is empty because the argument `path` names no directory. */
 struct value *cp_if_no_directory(struct call *call, struct salt_url url, struct value *paths);

@@ -1,4 +1,4 @@
-/* Copies at a place of the caller's choosing. */
+/* cp.get_file, get_dir, get_url and get_template: copies at a path that the caller chooses. */
 #include <errno.h>
 
 #include "common/base/atomic_file.h"

@@ -1,4 +1,4 @@
-/* What the file server has. */
+/* cp.list_master and the other functions that ask what the file server has. */
 #include <errno.h>
 
 #include "common/base/file.h"

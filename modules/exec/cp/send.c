@@ -1,4 +1,4 @@
-/* Files that go to the master, and files that come in a job from brine-cp. */
+/* cp.push, which sends files to the master, and cp.recv, which takes them from brine-cp. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -37,7 +37,7 @@ static struct value *name_parts(struct arena *arena, const char *name)
     return parts;
 }
 
-/* Sets `ended` at the end of the file. An empty file is sent as one empty piece. */
+/* Sets `ended` after the last piece. An empty file is sent as one empty piece. */
 static bool push_piece(struct push *push, struct arena *arena, bool *ended)
 {
     size_t room = push->host->config->file_buffer_size;

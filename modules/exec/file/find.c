@@ -174,8 +174,8 @@ static bool has_content(const struct search *search, const char *path)
     return found;
 }
 
-/* A link is of its own type and of its target's; its size, time and owner are the target's. */
-static bool consider(void *argument, struct tree_node *node, struct error *err UNUSED)
+/* A link matches its own type and its target's; its size, time and owner are the target's. */
+static bool test_node(void *argument, struct tree_node *node, struct error *err UNUSED)
 {
     const struct search *search = argument;
     const struct call *call = search->call;
@@ -266,7 +266,7 @@ static bool execute(struct call *call, const char *path, struct value *results)
     return true;
 }
 
-/* From the last, so that a directory is deleted after what it holds. */
+/* In reverse order, so that a directory is deleted after its contents. */
 static struct value *act(const struct search *search)
 {
     struct call *call = search->call;
@@ -328,7 +328,7 @@ struct value *find_files(struct call *call)
         !read_mtime(call, &search.mtime))
         return NULL;
     for (size_t i = 0; i < roots->count; i++) {
-        if (!tree_walk(&(struct tree_walk){strlist_at(roots, i), consider, .argument = &search,
+        if (!tree_walk(&(struct tree_walk){strlist_at(roots, i), test_node, .argument = &search,
                                            .read_only = !search.deleted_types && !call_bool(call, "exec")},
                        call->err))
             return NULL;

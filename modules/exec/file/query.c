@@ -1,4 +1,4 @@
-/* Looking at files. */
+/* The file functions that only read metadata: types, modes, owners, hashes. */
 #include <unistd.h>
 
 #include "fileserver/hash.h"
@@ -6,7 +6,6 @@
 #include "system/file/file_source.h"
 #include "system/file/path.h"
 #include "system/file/tree.h"
-#include "system/tool.h"
 
 /* The row's `data` points to the type. */
 struct value *query_has_type(struct call *call)
@@ -62,7 +61,7 @@ static struct value *seconds_of(struct arena *arena, struct timespec time)
     return value_float(arena, (double)time.tv_sec + (double)time.tv_nsec / 1e9);
 }
 
-/* A link that leads nowhere stands for itself. */
+/* A dangling link is described itself. */
 static struct value *describe(struct call *call)
 {
     struct arena *arena = call->arena;

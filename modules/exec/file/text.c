@@ -14,7 +14,6 @@
 #include "system/file/file_source.h"
 #include "system/file/install.h"
 #include "system/file/path.h"
-#include "system/tool.h"
 
 enum {
     TAIL_BYTES = 4096,
@@ -60,7 +59,7 @@ struct value *text_write(struct call *call)
                : NULL;
 }
 
-/* No more than its end, since a log may be large. Empty for all but an ordinary file. */
+/* Reads only the file's end, since a log may be large. Empty for all but a regular file. */
 static struct bytes tail_of(struct arena *arena, const char *path)
 {
     char *tail = arena_alloc(arena, TAIL_BYTES);

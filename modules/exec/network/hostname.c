@@ -1,3 +1,4 @@
+/* network.get_hostname, get_fqdn and mod_hostname. */
 #include <limits.h>
 #include <netdb.h>
 #include <unistd.h>

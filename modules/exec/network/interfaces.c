@@ -1,3 +1,4 @@
+/* The network functions about interfaces and their addresses. */
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -130,7 +131,7 @@ struct value *network_interfaces(struct call *call)
     return interfaces;
 }
 
-/* Templates get the complaint as the result, as in Salt, so that one for another machine still renders. */
+/* Templates get the error as the result, as in Salt, so that a template for another machine still renders. */
 static struct value *field_of_named(struct call *call, const char *key)
 {
     const struct value *interfaces = network_interfaces(call);

@@ -1,4 +1,4 @@
-/* The parts of the module network. */
+/* The functions of the execution module network, by file. */
 #pragma once
 
 #include "common/registry/module.h"

@@ -1,3 +1,4 @@
+/* The network functions about the kernel's routes and ARP table. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <linux/rtnetlink.h>

@@ -1,3 +1,4 @@
+/* network.netstat, active_tcp, connect and wol. */
 #include <netdb.h>
 #include <netinet/ether.h>
 #include <netinet/tcp.h>
@@ -11,7 +12,7 @@
 #include "system/proc/stats.h"
 #include "transport/io/socket.h"
 
-/* The words of a line of /proc/net/tcp and its kin. */
+/* The columns of /proc/net/tcp and the similar tables. */
 enum {
     LOCAL = 1,
     LOCAL_PORT,

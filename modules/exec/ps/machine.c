@@ -1,3 +1,4 @@
+/* The ps functions about the whole machine: processors, memory, disks and traffic. */
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -147,7 +148,7 @@ struct value *ps_disk_usage(struct call *call)
     return space_at(call, call_cstring(call, "path"));
 }
 
-/* Those that need no device are marked "nodev", though ZFS has disks beneath it. */
+/* File systems without a device are marked "nodev", though ZFS has disks beneath it. */
 static bool is_on_disk(const struct value *kinds, const struct value *type)
 {
     for (size_t i = 0; i < kinds->count; i++) {
@@ -211,7 +212,7 @@ struct value *ps_network_io_counters(struct call *call)
     return interfaces ? one_or_sum(call->arena, interfaces, call_cstring(call, "interface")) : NULL;
 }
 
-/* A partition is part of its disk's figures, so only whole disks are summed. */
+/* A disk's counters include its partitions', so only whole disks are summed. */
 struct value *ps_disk_io_counters(struct call *call)
 {
     enum {

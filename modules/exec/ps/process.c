@@ -1,3 +1,4 @@
+/* The ps functions that describe processes. */
 #include <unistd.h>
 
 #include "common/value/strlist.h"
@@ -5,7 +6,7 @@
 #include "system/proc/processes.h"
 #include "system/proc/stats.h"
 
-/* Places in /proc/PID/stat, from the state on. */
+/* Columns of /proc/PID/stat, from the state on. */
 enum {
     STAT_PARENT = 1,
     STAT_USER_TIME = 11,
@@ -171,7 +172,7 @@ static const struct attribute attributes[] = {
     {"username", read_user},
 };
 
-/* With no names, all. */
+/* Without names, every attribute. */
 static struct value *describe(struct arena *arena, const struct running_process *process,
                               const struct value *names)
 {

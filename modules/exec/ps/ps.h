@@ -17,7 +17,7 @@ struct value *ps_network_io_counters(struct call *call);
 struct value *ps_swap_memory(struct call *call);
 struct value *ps_virtual_memory(struct call *call);
 
-/* Between two looks, for the call's `interval`. */
+/* Sleeps between two samples, for the call's `interval`. */
 bool ps_pause(struct call *call);
 /* The same map, with its clock ticks as seconds. */
 NEVER_NULL struct value *ps_in_seconds(struct value *ticks);

@@ -7,7 +7,7 @@
 #include "crypto/keypair.h"
 #include "modules/common/master.h"
 
-/* Not the spool, the running jobs or the backups of files, which nothing could fetch again. */
+/* Keeps the spool, the running jobs and the backups of files, which nothing could fetch again. */
 struct value *saltutil_clear_cache(struct call *call)
 {
     static const char *const dirs[] = {"files", "extrn_files", "localfiles", "large_results"};

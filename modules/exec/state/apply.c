@@ -36,7 +36,7 @@ static bool is_test(const struct call *call, const struct apply_plan *plan, cons
     const struct host *host = call->host;
     const struct value *given = call_given(call, "test");
 
-    /* A run within a dry run is one too. */
+    /* A run nested in a test=True run is a test too. */
     if (plan->is_test || (host->run.low && host->config->test))
         return true;
     if (given)
@@ -199,7 +199,7 @@ static struct value *compile(struct call *call, struct session *session, struct 
     return plan->goal == APPLY_RUN ? run(call, plan, session, chunks) : lows;
 }
 
-/* `sync_mods` is True, or names kinds of module. */
+/* `sync_mods` is True, or names the kinds of module. */
 static bool sync_as_asked(struct call *call)
 {
     const struct value *asked = call_value(call, "sync_mods");
@@ -238,7 +238,7 @@ static struct value *carry_out(struct call *call, const struct apply_plan *plan)
                                                                    : compile(call, session, data, plan);
 }
 
-/* A number is the longest that the queue may be, with the run that is under way. */
+/* A number in `queue` is the longest that the queue may be, counting the current run. */
 static bool may_wait(struct call *call)
 {
     const struct config *config = call->host->config;

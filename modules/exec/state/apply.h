@@ -1,4 +1,4 @@
-/* What the functions of the module state share: the options, the pillar, the lock, and the exit code. */
+/* The frame of state.apply and the other state.* functions: options, pillar, the lock, and the exit code. */
 #pragma once
 
 #include "common/registry/module.h"
@@ -49,15 +49,17 @@ enum apply_goal {
 
 struct apply_plan {
     enum apply_goal goal;
-    /* High data, with errors in the session; or NULL, with call->err. A result that it settles on itself has
-     * a retcode. */
+    /*
+     * Returns high data, with errors in the session; or NULL, with call->err. If it sets a retcode, what it
+     * returns is the final result.
+     */
     struct value *(*gather)(struct call *call, struct session *session);
     const char *only_id;  /* or NULL for all states */
     const char *top_file; /* or NULL for the option state_top */
     bool has_one_saltenv; /* which is base, unless another is named */
     bool is_test;
     bool is_single;   /* without APPLY_TREE_PARAMS */
-    bool matches_top; /* `gather` finds the session's matches settled */
+    bool matches_top; /* `gather` finds the top file already matched */
 };
 
 /* What the plan asks for, or else a list of errors. Sets the call's retcode. */

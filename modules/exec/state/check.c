@@ -59,7 +59,7 @@ static struct inspection inspection_of_sls(struct check *check, const char *salt
                                known->items[1]->text, &check->rendered,         saltenv};
 }
 
-/* Undefined names pass, since some of a file state's variables exist only while it runs. */
+/* Undefined names are allowed, since some of a file state's variables exist only while it runs. */
 static void render_template(struct check *check, const struct chunk *chunk, struct render_source source)
 {
     struct arena *arena = check->call->arena;

@@ -1,4 +1,4 @@
-/* One state: whether its function exists, takes its arguments, and has what they name. */
+/* state.check on one state: whether its function exists, takes its arguments, and has what they name. */
 #include "common/registry/bind.h"
 #include "common/registry/provider.h"
 #include "common/value/strlist.h"
@@ -69,7 +69,7 @@ static void inspect_keys(const struct written_state *state, const struct functio
     }
 }
 
-/* The arguments whose value names a part of Brine's. */
+/* The arguments whose value names a serializer or a template engine. */
 static void inspect_named_parts(const struct written_state *state)
 {
     static const struct {
@@ -158,7 +158,7 @@ static void inspect_name(const struct written_state *state, const char *noun, en
                          const char *name, bool exists)
 {
     if (!exists && !strstr(name, COMPUTED) &&
-        !inspection_brings(state->inspection, kind, str_before(state->inspection->call->arena, name, ".")))
+        !inspection_provides(state->inspection, kind, str_before(state->inspection->call->arena, name, ".")))
         inspection_note(state->inspection, FINDING_LACKING, written_line(state, name), "the %s %s", noun,
                         name);
 }
@@ -172,7 +172,7 @@ static void inspect_beacon(const struct written_state *state, const char *name)
                  beacon_type_named(name) || registry_has_module(&custom, host, name));
 }
 
-/* The beacons, returners and runners that it sets to work. */
+/* The beacons, returners and runners that the state uses. */
 static void inspect_other_modules(const struct written_state *state)
 {
     struct call *call = state->inspection->call;
@@ -211,7 +211,7 @@ void inspect_state(const struct written_state *state)
     size_t line = written_line(state, strstr(state->text, state->function) ? state->function : module);
 
     inspect_calls(state);
-    if (!function && !inspection_brings(state->inspection, CUSTOM_STATES, module))
+    if (!function && !inspection_provides(state->inspection, CUSTOM_STATES, module))
         inspection_note(state->inspection, FINDING_LACKING, line, "the state function %s", state->function);
     if (!function)
         return;

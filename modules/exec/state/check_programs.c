@@ -1,4 +1,4 @@
-/* The programs and libraries that Brine's states work through, where Salt's may have used Python. */
+/* state.check: the programs and libraries that Brine's states need, where Salt's may have used Python. */
 #include "modules/exec/state/inspection.h"
 #include "system/archive/libarchive.h"
 #include "system/pkg/manager.h"

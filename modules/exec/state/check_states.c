@@ -1,6 +1,7 @@
 /*
- * With its Jinja blanked out, a file has the states of every branch. It is then read one ID at a time, since
- * branches repeat IDs, and so that one that is no YAML spoils no other.
+ * state.check on an SLS file's text. With its Jinja blanked out, a file has the states of every branch. It
+ * is then read one ID at a time, since branches repeat IDs, and so that invalid YAML under one ID hides no
+ * other.
  */
 #include <ctype.h>
 

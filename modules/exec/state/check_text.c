@@ -1,4 +1,4 @@
-/* Reading a tree's files as text, so that every branch of a template is seen. */
+/* state.check on a tree's files as text, so that every branch of a template is seen. */
 #include "common/pattern/regex.h"
 #include "common/value/strlist.h"
 #include "fileserver/client.h"
@@ -44,7 +44,7 @@ static void inspect_sls(const struct inspection *inspection, const struct render
     for (size_t i = 0; i < stages->count; i++) {
         const char *name = strlist_at(stages, i);
 
-        if (!renderer_exists(arena, source, name) && !inspection_brings(inspection, CUSTOM_RENDERERS, name))
+        if (!renderer_exists(arena, source, name) && !inspection_provides(inspection, CUSTOM_RENDERERS, name))
             inspection_note(inspection, FINDING_LACKING, 1, "the renderer %s", name);
     }
     if (strlist_has(stages, "jinja"))

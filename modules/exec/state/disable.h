@@ -1,4 +1,4 @@
-/* state.disable and its kin, which freeze a minion or some of its states. */
+/* state.disable, state.enable and state.list_disabled, which freeze a minion or some of its states. */
 #pragma once
 
 #include "common/registry/call.h"

@@ -45,7 +45,7 @@ static bool claims_name(const struct inspection *inspection, const char *file, c
     return false;
 }
 
-bool inspection_brings(const struct inspection *inspection, enum custom_kind kind, const char *module)
+bool inspection_provides(const struct inspection *inspection, enum custom_kind kind, const char *module)
 {
     struct call *call = inspection->call;
     const char *directory = arena_printf(call->arena, "_%s/", module_kinds[kind].name);
@@ -69,6 +69,6 @@ void inspect_function(const struct inspection *inspection, size_t line, const ch
     struct call *call = inspection->call;
 
     if (!strstr(name, COMPUTED) && !registry_find(call->host->functions, call->host, name) &&
-        !inspection_brings(inspection, CUSTOM_MODULES, str_before(call->arena, name, ".")))
+        !inspection_provides(inspection, CUSTOM_MODULES, str_before(call->arena, name, ".")))
         inspection_note(inspection, FINDING_LACKING, line, "the function %s", name);
 }

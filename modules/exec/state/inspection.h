@@ -1,4 +1,4 @@
-/* What the parts of state.check share. */
+/* The findings of state.check, and the inspections that make them. */
 #pragma once
 
 #include "common/registry/call.h"
@@ -26,7 +26,7 @@ struct findings {
     struct finding *last;
 };
 
-/* The file at hand. */
+/* The file that is being inspected. */
 struct inspection {
     struct call *call;
     const struct value *files; /* of its environment */
@@ -39,9 +39,9 @@ struct inspection {
 void inspection_note(const struct inspection *inspection, enum finding_kind kind, size_t line,
                      const char *format, ...) PRINTF_LIKE(4, 5);
 const char *inspection_label(struct arena *arena, const char *saltenv, const char *name);
-/* Whether the tree has a file of that kind, not yet synced, that could give that module. */
-bool inspection_brings(const struct inspection *inspection, enum custom_kind kind, const char *module);
-/* Notes an execution function, unless it exists. */
+/* Whether the tree has a custom module of that kind, not yet synced, that could provide `module`. */
+bool inspection_provides(const struct inspection *inspection, enum custom_kind kind, const char *module);
+/* Adds a finding unless the execution function exists. */
 void inspect_function(const struct inspection *inspection, size_t line, const char *name);
 
 /* check_text.c: files as text, in which every branch of a template counts. */

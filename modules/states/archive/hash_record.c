@@ -4,7 +4,6 @@
 #include "common/base/redact.h"
 #include "crypto/digest.h"
 #include "fileserver/hash.h"
-#include "transport/http/client.h"
 
 enum {
     OWN_RECORDS = 2,
@@ -33,7 +32,7 @@ static struct value *own_records(const struct call *call, const char *dir, const
     return paths;
 }
 
-/* The one that Salt left, on a machine that ran it before. */
+/* The record that Salt left, on a machine that ran Salt before. */
 static const char *salt_record(const struct call *call, const char *path)
 {
     const char *cachedir = call->host->config->cachedir;

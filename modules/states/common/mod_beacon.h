@@ -5,10 +5,12 @@
 
 struct value *mod_beacon(struct call *call);
 
-#define MOD_BEACON_FUNCTION                                                                                  \
-    {                                                                                                        \
-        "mod_beacon", mod_beacon,                                                                            \
-            PARAMS(STATE_NAME, REQUIRED("sfun", PARAM_CSTRING), OPTIONAL("beacon_data", PARAM_MAP, "{}"),    \
-                   KWARGS("kwargs")),                                                                        \
-            "Have a beacon watch what a state manages."                                                      \
-    }
+/* clang-format off */
+#define MOD_BEACON_FUNCTION                             \
+    {"mod_beacon", mod_beacon,                          \
+     PARAMS(STATE_NAME,                                 \
+            REQUIRED("sfun", PARAM_CSTRING),            \
+            OPTIONAL("beacon_data", PARAM_MAP, "{}"),   \
+            KWARGS("kwargs")),                          \
+     "Have a beacon watch what a state manages."}
+/* clang-format on */

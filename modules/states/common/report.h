@@ -1,4 +1,4 @@
-/* The results of the states that administer the machine, in few words. */
+/* Shorthands for a state's result: its outcome, comment and changes. */
 #pragma once
 
 #include "highstate/result.h"
@@ -28,21 +28,24 @@ static inline struct value *state_change_text(struct value *result, const char *
     return state_change(result, key, value_text(result->arena, change));
 }
 
-/* For a state that has changed something, or in a dry run would. */
+/* For a state that has changed something, or under test=True would. */
 #define state_changed(call, ...)                                                                             \
     result_new((call)->arena, call_is_test(call) ? RESULT_PENDING : RESULT_GOOD, __VA_ARGS__)
 
-/* For a state that needs what is not there. In a dry run, an earlier state may be the one to make it. */
+/*
+ * For a state that needs something missing. Under test=True it is pending, since an earlier state may make
+ * that.
+ */
 #define state_lacking(call, ...)                                                                             \
     result_new((call)->arena, call_is_test(call) ? RESULT_PENDING : RESULT_FAILED, __VA_ARGS__)
 
-/* The words for a dry run, or those for a real one. */
+/* `would` under test=True, and otherwise `did`. */
 static inline const char *state_tense(const struct call *call, const char *would, const char *did)
 {
     return call_is_test(call) ? would : did;
 }
 
-/* A comment a line. It is pending if a dry run has changes. */
+/* One line for each comment. The result is pending if there are changes under test=True. */
 static inline struct value *state_report(const struct call *call, const struct value *comments,
                                          const struct value *changes)
 {

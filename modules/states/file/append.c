@@ -1,4 +1,4 @@
-/* Adding the text that a file lacks, at its end or its start. */
+/* file.append and file.prepend: adding the text that a file lacks. */
 #include "common/format/diff.h"
 #include "modules/states/file/common.h"
 

@@ -34,7 +34,10 @@ static bool classify(void *argument, struct tree_node *node, struct error *err)
 
     if (node->depth && !filter_includes(bytes_of(node->relative), NULL, patterns, &included, err))
         return false;
-    /* Whoever names a directory means what it holds too. A regular expression can say otherwise with `$`. */
+    /*
+     * A pattern that names a directory covers its contents too. A regular expression can say otherwise with
+     * `$`.
+     */
     if (!included)
         managed_paths_add(job->kept, node->path, filter_has_glob_for(bytes_of(node->relative), patterns));
     node->prune = value_truthy(map_get(job->kept, node->path));

@@ -3,6 +3,8 @@
 
 #include "modules/states/file/file.h"
 
-/* Lists what it removed, or in a dry run would. What `exclude_pat` matches stays, and so do the names that
- * are keys of `own`, which may be NULL. */
+/*
+ * Lists what it removed, or under test=True would. What `exclude_pat` matches stays, and so do the names
+ * that are keys of `own`, which may be NULL.
+ */
 struct value *clean_dir(struct call *call, const char *root, const struct value *own);

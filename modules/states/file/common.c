@@ -1,6 +1,5 @@
 #include "modules/states/file/common.h"
 
-#include "common/registry/bind.h"
 #include "common/value/path.h"
 #include "modules/states/file/managed_paths.h"
 #include "system/file/install.h"
@@ -119,7 +118,9 @@ struct value *arguments_sources(struct call *call, const char *path)
     return texts;
 }
 
-/* Trees pass modes such as 755 to no effect. But without a private one, all could read what was to be hidden.
+/*
+ * Trees pass modes such as 755 to no effect. But without a private one, all could read what was to be
+ * hidden.
  */
 bool arguments_check_no_mode(struct call *call)
 {
@@ -137,7 +138,7 @@ bool arguments_check_no_mode(struct call *call)
     return true;
 }
 
-/* In a dry run, an earlier state may be the one to make it. */
+/* Under test=True, an earlier state may be the one to make it. */
 bool arguments_parent(struct call *call, const char *path, const struct perms *perms)
 {
     const char *parent = path_parent(call->arena, path);

@@ -1,4 +1,4 @@
-/* The arguments that several file states share. */
+/* Helpers of the file states: reading their common arguments, applying an edit, and showing a diff. */
 #pragma once
 
 #include "modules/states/file/file.h"
@@ -7,16 +7,20 @@
 #include "system/file/file_source.h"
 #include "system/file/perms.h"
 
-/* `user`, `group`, and the mode under that name, unless it is NULL. A dry run takes an owner who does not
- * exist yet. */
+/*
+ * Reads `user`, `group`, and the mode under `mode_name` unless that is NULL. Under test=True the owner need
+ * not exist yet.
+ */
 bool arguments_perms(struct call *call, const char *mode_name, struct perms *perms);
 /* For a state that puts files in place with the modes that they have. */
 bool arguments_check_no_mode(struct call *call);
 /* What a key leads to in `data`, or a list for a list of keys. `kind` is Pillar or Grain, for the error. */
 const struct value *arguments_look_up(struct call *call, const struct value *data, const char *kind,
                                       const struct value *keys, struct bytes delimiter);
-/* `defaults` under `context`, whose keys replace its own whole; over the state's other arguments and the
- * accumulators of `path`. */
+/*
+ * A template's variables. `context` replaces whole keys of `defaults`; both override the state's other
+ * arguments and the accumulators of `path`.
+ */
 struct value *arguments_variables(struct call *call, const char *path, const char *source);
 /* One source, rendered with `template` if that is given. `hash` may be NULL. */
 struct value *arguments_render(struct call *call, const struct value *url, const char *hash,
@@ -31,15 +35,22 @@ bool arguments_check_backupname(struct call *call, const char *path, const char 
 /* {name: [text]} of what file.accumulated has gathered for a file. */
 NEVER_NULL struct value *accumulators_of(const struct call *call, const char *path);
 
-/* Applies the edit, or in a dry run tries it. The comments are for a change, for a dry run, and for neither.
+/*
+ * Applies the edit, or under test=True only tries it. The three comments are for a change, a pending change,
+ * and no change.
  */
 struct value *edit_as_state(struct edit *edit, const char *did, const char *would, const char *same);
-/* The diff, unless `show_changes` is false, or the file holds what a state of this run takes from the pillar.
+/*
+ * The diff, unless `show_changes` is false, or the file holds what a state of this run takes from the
+ * pillar.
  */
 NEVER_NULL const struct value *shown_diff(const struct call *call, const char *path,
                                           const struct value *diff);
 /* The same for a state that may render its content, for which obfuscate_templates holds too. */
 NEVER_NULL const struct value *shown_whole_diff(struct call *call, const char *path,
                                                 const struct value *diff);
-/* Cuts from the error the lines that it quotes, if the file's content is the pillar's. Is false. */
+/*
+ * Cuts from the error the lines that it quotes, if the file's content is from the pillar. Always returns
+ * false.
+ */
 bool hide_quoted_lines(const struct call *call, const char *path);

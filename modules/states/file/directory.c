@@ -1,3 +1,4 @@
+/* file.directory. */
 #include "modules/states/file/clean.h"
 #include "modules/states/file/common.h"
 #include "system/file/tree.h"
@@ -31,7 +32,7 @@ static bool read_recurse(struct perms_job *job)
     if (strlist_has(recurse, "ignore_files") && strlist_has(recurse, "ignore_dirs"))
         return error_set(call->err, "In recurse, ignore_files and ignore_dirs exclude each other");
     *perms = PERMS_ANY;
-    /* Whether they exist has been looked at already. */
+    /* The owners' existence has been checked already. */
     perms_set_owner(perms, strlist_has(recurse, "user") ? job->of_root.user : NULL,
                     strlist_has(recurse, "group") ? job->of_root.group : NULL, call->err);
     job->of_files = *perms;
@@ -54,7 +55,8 @@ static const struct perms *perms_for(const struct perms_job *job, const struct t
     return is_dir ? &job->of_dirs : &job->of_files;
 }
 
-/* With follow_symlinks a link stands for its target, but the walk never goes on through one below the root.
+/*
+ * With follow_symlinks a link stands for its target, but the walk never goes on through one below the root.
  */
 static void enforce(const struct perms_job *job, const struct tree_node *node, bool acts, struct error *err)
 {
@@ -84,8 +86,10 @@ static void enforce(const struct perms_job *job, const struct tree_node *node, b
         map_set(job->refused_dirs, path_parent(call->arena, node->path), value_null());
 }
 
-/* Root gives a directory away last, so that its new owner cannot plant anything meanwhile. Another user may
- * have to open it up first. */
+/*
+ * Root changes a directory's owner last, so that the new owner cannot plant anything meanwhile. Another user
+ * may have to open the directory up first.
+ */
 static bool waits(const struct tree_node *node)
 {
     return S_ISDIR(node->status->st_mode) && geteuid() == 0;

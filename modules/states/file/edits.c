@@ -1,4 +1,7 @@
-/* The states around the editors of modules/common/editors/. */
+/*
+ * The states that edit part of a file (file.replace, line, comment, blockreplace), by
+ * modules/common/editors/; and file.accumulated.
+ */
 #include "modules/common/editors/editors.h"
 #include "modules/states/file/ensure.h"
 
@@ -105,7 +108,7 @@ struct value *file_accumulated(struct call *call)
     return state_good(call, "Added the text to the accumulator %s of %s", name, path);
 }
 
-/* Those that name this state; or if none does, all of the file's. */
+/* The lines of the accumulators that name this state; or if none does, of all the file's. */
 static struct value *accumulated_lines(const struct call *call, const char *path)
 {
     const struct value *all = accumulators_of(call, path);

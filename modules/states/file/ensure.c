@@ -121,7 +121,7 @@ static struct value *create(struct call *call, const struct file_spec *spec, con
     struct value *changes = value_map(arena);
     struct stat as_made = {.st_uid = geteuid(), .st_gid = getegid(), .st_mode = S_IFREG};
     struct content content = {BYTES("")};
-    /* A dry run needs the hash of a download, but not the download. */
+    /* A test=True run needs the hash of a download, but not the download. */
     bool needs_content = !call_is_test(call) || spec->diffs_new_file;
 
     if (needs_content && !content_of(call, spec, &content))

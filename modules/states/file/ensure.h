@@ -4,8 +4,8 @@
 #include "modules/states/file/file_spec.h"
 
 struct ensured_file {
-    struct value *changes; /* also after a failure; in a dry run they are not made */
-    bool is_cosmetic;      /* the only change is one that the state keeps from those who watch it */
+    struct value *changes; /* also after a failure; under test=True they are not made */
+    bool is_cosmetic;      /* the only change is one that diff_ignore hides from watch and onchanges */
 };
 
 bool ensure_file(struct call *call, const struct file_spec *spec, struct ensured_file *done);

@@ -1,4 +1,4 @@
-/* The functions of the state module file, by the file that holds them. */
+/* The functions of the state module file, by the file that holds them.  */
 #pragma once
 
 #include "modules/states/common/report.h"
@@ -15,6 +15,6 @@ file_state file_directory, file_recurse, file_tidied, file_pruned, file_retentio
 file_state file_symlink, file_hardlink;
 /* paths.c */
 file_state file_absent, file_exists_state, file_missing, file_touch, file_copy, file_rename, file_mknod;
-/* edits.c, additions.c, keyvalue.c and patch.c */
+/* edits.c, append.c, keyvalue.c and patch.c */
 file_state file_replace_state, file_line, file_comment, file_uncomment, file_blockreplace, file_accumulated;
 file_state file_append, file_prepend, file_keyvalue, file_patch;

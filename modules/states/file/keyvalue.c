@@ -1,4 +1,4 @@
-/* Setting keys in a file of KEY=VALUE lines. */
+/* file.keyvalue: setting keys in a file of KEY=VALUE lines. */
 #include <strings.h>
 
 #include "common/format/diff.h"
@@ -72,7 +72,10 @@ static void set_value(const struct call *call, struct line *line, const char *va
             arena_printf(call->arena, "%.*s%s%.*s", BYTES_ARGS(line->lead), value, BYTES_ARGS(ending)));
 }
 
-/* The first `count` lines get the value, and further plain ones go. Returns whether a line is lacking. */
+/*
+ * The first `count` lines get the value, and further plain lines are removed. Returns whether a line is
+ * missing.
+ */
 static bool set_key(const struct call *call, struct lines lines, const char *key, const char *value)
 {
     int64_t left = call_int(call, "count");
@@ -83,7 +86,7 @@ static bool set_key(const struct call *call, struct lines lines, const char *key
             if (line->kind != kind || !line->key || !is_same(call, "key_ignore_case", line->key, key))
                 continue;
             line->is_named = true;
-            /* Only what has the very separator is removed: Salt leaves the rest alone. */
+            /* Only a line with exactly this separator is removed, as in Salt. */
             if (!left && kind == LINE_PLAIN &&
                 bytes_starts_with(bytes_from(line->text, strlen(key)), call_bytes(call, "separator")))
                 line->text = BYTES("");

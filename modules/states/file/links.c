@@ -1,3 +1,4 @@
+/* file.symlink and file.hardlink. */
 #include "modules/states/file/common.h"
 #include "system/file/install.h"
 #include "system/file/tree.h"

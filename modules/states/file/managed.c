@@ -1,4 +1,4 @@
-/* The states that give a file its whole content. */
+/* The states that give a file its whole content (file.managed, decode), and file.cached. */
 
 #include "common/base/base64.h"
 #include "common/base/utf8.h"
@@ -38,7 +38,10 @@ static struct value *as_lines(struct call *call, const struct value *given)
     return value_from_buffer(call->arena, &out);
 }
 
-/* Several keys' values are joined as they are, so one that ends its last line is followed by an empty one. */
+/*
+ * Several keys' values are joined as they are, so a value that ends in a newline is followed by an empty
+ * line.
+ */
 static const struct value *looked_up(struct call *call, const struct value *data, const char *kind,
                                      const char *param)
 {

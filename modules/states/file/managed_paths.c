@@ -143,8 +143,8 @@ static void add_places(const struct path_scan *scan, const struct value *low)
     }
 }
 
-/* Has a state that has not run, or has not looked at its source, note what it would put in its directory. */
-static bool try_out(const struct path_scan *scan, const struct value *low, bool fills_root)
+/* Makes a state that has not run, or has not read its source, note what it would put in its directory. */
+static bool run_as_test(const struct path_scan *scan, const struct value *low, bool fills_root)
 {
     struct call *call = scan->call;
     struct arena *arena = call->arena;
@@ -207,7 +207,7 @@ static bool add_filling(const struct path_scan *scan, const struct value *low)
 
     const struct value *names = is_git ? tracked_by_git(call, low, dir) : noted(call, low, dir);
 
-    if (!names && !is_git && try_out(scan, low, str_is(real, scan->real_root)))
+    if (!names && !is_git && run_as_test(scan, low, str_is(real, scan->real_root)))
         return true;
     if (!names && !is_git)
         names = noted(call, low, dir);

@@ -1,4 +1,4 @@
-/* Applying a patch, with the program patch. */
+/* file.patch, with the program patch. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,7 +21,7 @@ enum attempt {
     APPLY,
 };
 
-/* Those with which the state could not tell what has been applied. */
+/* Refuses the options with which the state could not tell what has been applied. */
 static bool check_options(const struct patch_job *job)
 {
     static const char *const refused[] = {"-N", "--forward", "-r", "--reject-file", "-o", "--output"};
@@ -65,7 +65,8 @@ static struct value *patch_text(struct call *call, const char *path)
     return variables ? file_source_render(call, &source, call_cstring(call, "template"), variables) : NULL;
 }
 
-/* patch would rename a new file over the old one, so one file is patched aside and then written as an edit.
+/*
+ * patch would rename a new file over the old one, so one file is patched aside and then written as an edit.
  */
 static bool run_aside(const struct patch_job *job, enum attempt attempt, struct process_result *result)
 {
@@ -85,7 +86,8 @@ static bool run_aside(const struct patch_job *job, enum attempt attempt, struct 
     return ok;
 }
 
-/* Whether it changes one file's text and no more: -o would join several parts, and drop a mode or a backup.
+/*
+ * Whether it changes one file's text and no more: -o would join several parts, and drop a mode or a backup.
  */
 static bool is_plain_edit(const struct patch_job *job)
 {
@@ -95,7 +97,8 @@ static bool is_plain_edit(const struct patch_job *job)
            !strstr(job->text, "\n+++ /dev/null") && !strstr(job->text, "\nnew mode ");
 }
 
-/* The paths of the files that it changes, copies or renames. patch quotes an unusual name as a shell would.
+/*
+ * The paths of the files that it changes, copies or renames. patch quotes an unusual name as a shell would.
  */
 static struct value *paths_of(const struct patch_job *job)
 {

@@ -1,4 +1,4 @@
-/* The states that make, move or remove a path without reading it. */
+/* The states that make, move or remove a path without reading it: file.absent, touch, copy, rename, mknod. */
 #include <errno.h>
 #include <sys/sysmacros.h>
 
@@ -6,7 +6,7 @@
 #include "system/file/install.h"
 #include "system/file/tree.h"
 
-/* After a look that found nothing: what is behind a closed directory or a dead server may still be there. */
+/* After a lookup that found nothing: a path behind a closed directory or a dead server may still exist. */
 static bool confirm_missing(struct call *call, const char *path)
 {
     return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
@@ -134,8 +134,10 @@ static bool perms_of_copy(struct call *call, const struct stat *source, struct p
     return true;
 }
 
-/* The copy is made aside, so that one that fails neither costs the old one nor passes for done at the next
- * run. */
+/*
+ * The copy is made under a temporary name, so that a failed copy neither destroys the old directory nor
+ * looks complete to the next run.
+ */
 static bool copy_dir(struct call *call, const char *source, const char *path, const struct perms *perms)
 {
     struct location hidden;

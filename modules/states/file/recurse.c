@@ -1,4 +1,4 @@
-/* A directory of the file server, copied file by file. */
+/* file.recurse: a directory of the file server, copied file by file. */
 #include "modules/states/file/clean.h"
 #include "modules/states/file/ensure.h"
 #include "modules/states/file/managed_paths.h"
@@ -13,7 +13,7 @@ struct recurse_job {
     struct perms of_dirs;
     struct value *changes;
     struct value *failures; /* a comment for each path that failed */
-    bool has_real_changes;  /* others than those that its watchers are not to see */
+    bool has_real_changes;  /* changes that diff_ignore does not hide from watchers */
 };
 
 /* `entry` is the layout's for that path. */
@@ -43,7 +43,7 @@ static bool ensure_perms(struct recurse_job *job, const char *path, const struct
     return true;
 }
 
-/* Under `clean`, something of the wrong kind gives way. */
+/* Under `clean`, an entry of the wrong type is removed. */
 static bool clear_the_way(const struct recurse_job *job, const char *path)
 {
     struct call *call = job->call;
@@ -122,7 +122,7 @@ static bool ensure_link(struct recurse_job *job, const char *path, const struct 
     return true;
 }
 
-/* One that fails does not hold up the others. */
+/* A path that fails does not stop the others. */
 static void ensure_all(struct recurse_job *job, const struct value *entries, ensure_function *ensure)
 {
     struct call *call = job->call;

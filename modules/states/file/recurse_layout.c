@@ -146,7 +146,10 @@ static bool add_source(struct source_tree *source, const char *url, bool *found)
            (!call_bool(call, "include_empty") || add_all(source, source->directories));
 }
 
-/* Those to a directory that is not copied, such as an empty one. Each may have been another's target. */
+/*
+ * Drops the links to a directory that is not copied, such as an empty one. Each may have been another's
+ * target.
+ */
 static void drop_dangling_links(struct recurse_layout *layout, const struct value *candidates)
 {
     for (bool dropped = true; dropped;) {

@@ -1,4 +1,4 @@
-/* What file.recurse is to make of its sources. */
+/* The directories, files and links that file.recurse is to make from its sources. */
 #pragma once
 
 #include "common/registry/call.h"
@@ -10,6 +10,8 @@ struct recurse_layout {
     struct value *links;       /* the target */
 };
 
-/* From the first source that exists; or with `merge` from all, of which the first that has a name decides it.
+/*
+ * From the first source that exists; or with `merge` from all, of which the first that has a name decides
+ * it.
  */
 bool recurse_layout_read(struct call *call, struct recurse_layout *layout);

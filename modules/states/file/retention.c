@@ -1,4 +1,7 @@
-/* Thinning out backups: the latest, and the first of each hour, day, week, month and year, stay. */
+/*
+ * file.retention_schedule: thinning out backups. The latest stay, and the first of each hour, day, week,
+ * month and year.
+ */
 #include <ctype.h>
 #include <stdlib.h>
 #include <time.h>

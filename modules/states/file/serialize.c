@@ -1,4 +1,4 @@
-/* Data written to a file, perhaps merged with what the file holds. */
+/* file.serialize: data written to a file, perhaps merged with what the file holds. */
 #include <strings.h>
 
 #include "common/base/encoding.h"

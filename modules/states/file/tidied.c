@@ -1,4 +1,4 @@
-/* Removing old or large files, and empty directories. */
+/* file.tidied and file.pruned: removing old or large files, and empty directories. */
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -74,7 +74,9 @@ static bool is_due(const struct tidy_job *job, const struct stat *status)
     return (is_old || job->days <= 0) && is_large;
 }
 
-/* A directory goes with what it holds, unless some of that is young or excluded. A link is judged as a link.
+/*
+ * A directory is removed with its contents, unless some of them are young or excluded. A link is not
+ * followed.
  */
 static bool classify(void *argument, struct tree_node *node, struct error *err UNUSED)
 {
@@ -125,7 +127,7 @@ static bool check_choice(struct call *call, const char *name, const struct value
            error_set(call->err, "%s must be %s, not %s", name, strlist_join(choices, " or "), given);
 }
 
-/* A limit that is blank or mistyped would otherwise be none, and all would go. */
+/* A limit that is blank or mistyped would otherwise be none, and everything would be removed. */
 static bool read_limits(struct tidy_job *job)
 {
     struct call *call = job->call;

@@ -10,7 +10,6 @@
 #include "system/file/fetch.h"
 #include "system/file/path.h"
 #include "system/file/tree.h"
-#include "transport/http/client.h"
 
 bool checkout_start(struct call *call, const char *remote, struct checkout *job)
 {
@@ -206,7 +205,7 @@ bool checkout_update_submodules(const struct checkout *job)
 
     const char *before = GIT(&job->git, "submodule", "status", "--recursive");
 
-    /* A line starts with - for one that is missing, and with + for one at another commit. */
+    /* A line starts with - for a missing submodule, and with + for a submodule at another commit. */
     if (!before || !(*before == '-' || *before == '+' || strstr(before, "\n-") || strstr(before, "\n+")))
         return before != NULL;
     if (!call_is_test(call) && !GIT(&job->git, "submodule", "update", "--init", "--recursive")) {
@@ -217,7 +216,7 @@ bool checkout_update_submodules(const struct checkout *job)
             "test -e \"$(git rev-parse --git-path index)\" || git read-tree -u --reset HEAD");
         return error_set(call->err, "Failed to update submodules: %s", cause.text);
     }
-    /* Those with `update = none` stay missing. */
+    /* Submodules with `update = none` stay missing. */
     if (!job->changes->count &&
         (call_is_test(call) || !str_is(before, GIT(&job->git, "submodule", "status", "--recursive"))))
         map_set_text(job->changes, "submodules", "updated");

@@ -1,4 +1,4 @@
-/* What git.latest, git.detached and git.cloned share: a working copy, and the remote that it comes from. */
+/* A working copy and its remote, for git.latest, git.detached and git.cloned. */
 #pragma once
 
 #include "system/git.h"

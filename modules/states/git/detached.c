@@ -5,7 +5,7 @@
 #include "modules/states/common/report.h"
 #include "modules/states/git/checkout.h"
 
-/* A commit that is here needs no word with the remote, and neither does anything without `fetch_remote`. */
+/* The remote is not contacted for a commit that is already here, nor at all without `fetch_remote`. */
 static const char *find_locally(const struct checkout *job, const char *rev)
 {
     struct call *call = job->call;

@@ -87,8 +87,8 @@ static bool compare_tags(const struct checkout *job, struct value *new, struct v
     return listed != NULL;
 }
 
-/* Fetches, if the commit, the remote's branch or a tag is news. */
-static bool catch_up(struct checkout *job)
+/* Fetches, if the commit, the remote's branch or a tag is new. */
+static bool fetch_if_behind(struct checkout *job)
 {
     struct call *call = job->call;
     struct value *new = value_list(call->arena);
@@ -137,7 +137,7 @@ static bool read_position(const struct checkout *job, struct position *now)
     return checkout_is_dirty(job, &now->is_dirty);
 }
 
-/* A dry run may lack the commit, and then cannot tell. */
+/* A test=True run may lack the commit, and then cannot tell. */
 static bool is_fast_forward(const struct checkout *job, const char *base)
 {
     return !base || str_is(base, job->commit) ||
@@ -223,7 +223,7 @@ static bool update(struct checkout *job, bool *keeps_edits)
         return false;
     if (!job->commit)
         return !now.head || error_set(call->err, "Remote repository is empty, or its HEAD names no branch");
-    if (!catch_up(job))
+    if (!fetch_if_behind(job))
         return false;
     if (!call_bool(call, "update_head") && !now.switches && !str_is(now.head, job->commit))
         return true;

@@ -195,7 +195,8 @@ static void add_settings_not_in_force(struct value *changed, const struct value 
     }
 }
 
-/* The kernel leaves out the size that is its default, which is half of memory. Memory may have grown since.
+/*
+ * The kernel leaves out the size that is its default, which is half of memory. Memory may have grown since.
  */
 static bool tmpfs_size_differs(const char *wanted, const char *shown)
 {
@@ -235,7 +236,7 @@ static void add_not_in_force(struct value *changed, const struct value *wanted, 
     add_settings_not_in_force(changed, wanted, now, map_cstring(mount, "fstype"));
 }
 
-/* Those that are for mount, systemd or the boot, and those that the state says to overlook. */
+/* The options that are for mount, systemd or the boot, and those that the state says to ignore. */
 static bool is_ignored_option(const struct call *call, const char *option)
 {
     struct value *names =

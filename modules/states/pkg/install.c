@@ -43,7 +43,7 @@ static struct value *predicted_changes(const struct pkg_db *db, struct pkg_specs
     struct arena *arena = db->call->arena;
     struct value *changes = value_map(arena);
 
-    /* An earlier state may bring the repository, so what is not on offer yet is no failure. */
+    /* An earlier state may bring the repository, so what is not available yet is no failure. */
     pkg_specs_choose_versions(db, targets);
     for (size_t i = 0; i < targets->count; i++) {
         const struct pkg_spec *spec = &targets->items[i];
@@ -155,7 +155,10 @@ static bool asks_for_versions(const struct pkg_specs *specs)
     return pkg_specs_have_conditions(specs) && !specs->items[0].file;
 }
 
-/* Those that are missing, and by `pkg_verify` those whose files are not as they were installed. */
+/*
+ * The packages that are missing, and with `pkg_verify` those whose files have changed since they were
+ * installed.
+ */
 static struct pkg_specs *missing_or_altered(const struct pkg_db *db, const struct pkg_specs *specs)
 {
     struct arena *arena = db->call->arena;
@@ -176,7 +179,7 @@ static struct pkg_specs *missing_or_altered(const struct pkg_db *db, const struc
         if (!altered->count)
             continue;
         chosen->items[chosen->count] = present->items[i];
-        /* It is the installed version that is put right. */
+        /* It is the installed version that is corrected. */
         if (!present->items[i].conditions && !strchr(pkg_db_version(db, present->items[i].name), ','))
             chosen->items[chosen->count].conditions = pkg_db_version(db, present->items[i].name);
         chosen->count++;

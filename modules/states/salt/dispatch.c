@@ -57,7 +57,7 @@ static void on_finished(void *owner, const struct error *failure)
         ev_break(dispatch->loop, EVBREAK_ALL);
 }
 
-/* False if the target means no minion. */
+/* False if the target matches no minion. */
 static bool publish(struct dispatch *dispatch, struct arena *jobs)
 {
     static const struct job_events events = {on_reply, on_finished};

@@ -4,5 +4,5 @@
 #include "common/registry/call.h"
 
 struct value *salt_parallel_runners(struct call *call);
-/* Of what saltutil.runner or saltutil.wheel returns in full. */
+/* `report` is the full return of saltutil.runner or saltutil.wheel. */
 bool runner_succeeded(const struct value *report);

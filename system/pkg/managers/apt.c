@@ -1,4 +1,4 @@
-/* Packages on Debian and its kin. */
+/* The package manager apt, for Debian and its derivatives. */
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-/* Packages on Fedora, RHEL and their kin, through dnf 4 or 5. */
+/* The package manager dnf (4 or 5), for Fedora, RHEL and their derivatives. */
 #include "system/pkg/manager.h"
 #include "system/pkg/managers/dnf/repos.h"
 

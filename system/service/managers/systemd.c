@@ -1,4 +1,4 @@
-/* The service manager systemd, through systemctl. */
+/* The service manager systemd, through systemctl.  */
 #include "system/systemd.h"
 #include "system/service/managers/systemd/boot.h"
 #include "system/service/managers/systemd/unit.h"

@@ -15,10 +15,15 @@ struct apt_files {
 bool apt_files_load(struct call *call, const char *also, struct apt_files *files);
 /* NULL if it was not loaded. */
 struct line_file *apt_files_find(const struct apt_files *files, const char *path);
-/* Of all the files. Replace them from the last to the first, so that each is up to date in its turn. */
+/*
+ * The entries of all the files. Replace them from the last to the first, so that each is up to date in its
+ * turn.
+ */
 struct apt_sources apt_files_sources(struct arena *arena, const struct apt_files *files);
-/* The paths of those that have been edited. */
+/* The paths of the files that have been edited. */
 NEVER_NULL struct value *apt_files_changed(struct arena *arena, const struct apt_files *files);
-/* One that has lost its last entry is deleted. If apt could read them before and now cannot, all is undone.
+/*
+ * A file that has lost its last entry is deleted. If apt could read the files before and now cannot, all is
+ * undone.
  */
 bool apt_files_save(struct call *call, const struct apt_files *files);

@@ -1,5 +1,7 @@
-/* The keys that apt checks repositories with. They are kept as files, since apt-key is gone from new
- * releases. */
+/*
+ * The keys that apt checks repositories with. They are kept as files, since apt-key is gone from new
+ * releases.
+ */
 #pragma once
 
 #include "system/pkg/managers/apt/source.h"

@@ -96,7 +96,7 @@ struct match {
     struct apt_source part;
 };
 
-/* One that is enabled goes before one that is not, and then one with the same architectures. */
+/* An enabled entry is preferred, and then an entry with the same architectures. */
 static bool find(struct arena *arena, const struct apt_files *files, const struct apt_source *named,
                  struct match *match)
 {

@@ -32,7 +32,7 @@ static const struct {
     {"snapshot", "Snapshot"},
 };
 
-/* White space parts the words, except within brackets or quotes, as in cdrom:[Debian 12]/. */
+/* White space separates the words, except within brackets or quotes, as in cdrom:[Debian 12]/. */
 static struct value *split_line(struct arena *arena, const char *text)
 {
     struct value *words = value_list(arena);

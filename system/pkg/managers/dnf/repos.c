@@ -65,7 +65,7 @@ static struct value *dnf_list(struct call *call, const struct repo_options *give
         const struct value *sections = ini_read(&ini);
 
         for (size_t j = 0; j < sections->count; j++) {
-            /* Of two with one id, dnf takes the first. */
+            /* Of two repositories with one id, dnf takes the first. */
             if (sections->entries[j].value->type != VALUE_MAP || map_find(repos, sections->entries[j].key))
                 continue;
             map_set(sections->entries[j].value, "file", paths->items[i]);

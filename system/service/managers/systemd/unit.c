@@ -1,6 +1,5 @@
 #include "system/service/managers/systemd/unit.h"
 
-#include <limits.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -137,7 +136,7 @@ static struct value *ask_file_states(const struct services *services, const stru
                : NULL;
 }
 
-/* Those that can be asked about together: systemctl answers for init scripts out of turn. */
+/* The units that can be queried together: systemctl answers for init scripts out of turn. */
 static struct value *with_native_files(struct arena *arena, const struct value *units)
 {
     struct value *names = value_list(arena);
