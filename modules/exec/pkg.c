@@ -128,7 +128,8 @@ static struct value *pkg_list_upgrades(struct call *call)
 {
     const struct pkg_db *db = open_refreshed(call);
 
-    return db ? db->manager->upgrades(call, &db->options, call_bool(call, "dist_upgrade")) : NULL;
+    return db ? PKG_MANAGER_CALL(db->manager, upgrades, call, &db->options, call_bool(call, "dist_upgrade"))
+              : NULL;
 }
 
 static struct value *pkg_refresh_db(struct call *call)
@@ -185,7 +186,8 @@ static struct value *pkg_upgrade(struct call *call)
 
     if (!db)
         return NULL;
-    return pkg_db_reread(db, db->manager->upgrade(call, &db->options, names, call_bool(call, "dist_upgrade")))
+    return pkg_db_reread(db, PKG_MANAGER_CALL(db->manager, upgrade, call, &db->options, names,
+                                              call_bool(call, "dist_upgrade")))
                ? pkg_db_changes(db)
                : problem(call, "upgrading");
 }
@@ -195,11 +197,11 @@ static struct value *pkg_autoremove(struct call *call)
     struct pkg_db *db = pkg_db_open(call);
 
     if (db && call_bool(call, "list_only")) {
-        const struct value *names = db->manager->unneeded(call);
+        const struct value *names = PKG_MANAGER_CALL(db->manager, unneeded, call);
 
         return names ? strlist_distinct(names) : NULL;
     }
-    return db && pkg_db_reread(db, db->manager->autoremove(call, call_bool(call, "purge")))
+    return db && pkg_db_reread(db, PKG_MANAGER_CALL(db->manager, autoremove, call, call_bool(call, "purge")))
                ? pkg_db_changes(db)
                : NULL;
 }
@@ -233,7 +235,7 @@ static struct value *pkg_unhold(struct call *call)
 static struct value *pkg_list_holds(struct call *call)
 {
     const struct package_manager *manager = pkg_manager_find(call);
-    const struct value *holds = manager ? manager->holds(call) : NULL;
+    const struct value *holds = manager ? PKG_MANAGER_CALL(manager, holds, call) : NULL;
 
     if (!holds)
         return NULL;
@@ -254,9 +256,11 @@ static struct value *pkg_owner(struct call *call)
     const struct package_manager *manager = pkg_manager_find(call);
     struct value *owners = value_map(call->arena);
 
-    for (size_t i = 0; manager && i < paths->count; i++)
+    if (!manager || !PKG_MANAGER_HAS(manager, call, owner))
+        return NULL;
+    for (size_t i = 0; i < paths->count; i++)
         map_set_text(owners, strlist_at(paths, i), manager->owner(call, strlist_at(paths, i)));
-    return manager ? by_name(owners) : NULL;
+    return by_name(owners);
 }
 
 static struct value *pkg_which(struct call *call)
@@ -264,7 +268,7 @@ static struct value *pkg_which(struct call *call)
     const char *path = call_cstring(call, "path");
     const struct package_manager *manager = pkg_manager_find(call);
 
-    if (!manager)
+    if (!manager || !PKG_MANAGER_HAS(manager, call, owner))
         return NULL;
     return *path == '/' && file_exists(path) ? value_text(call->arena, manager->owner(call, path))
                                              : value_bool(false);
@@ -274,7 +278,7 @@ static struct value *pkg_file_list(struct call *call)
 {
     const struct value *names = call_value(call, "packages");
     const struct package_manager *manager = tool_check_names(call, names) ? pkg_manager_find(call) : NULL;
-    const struct value *files = manager ? manager->files(call, names) : NULL;
+    const struct value *files = manager ? PKG_MANAGER_CALL(manager, files, call, names) : NULL;
     struct value *result = value_map(call->arena);
 
     if (!files)

@@ -81,7 +81,7 @@ static struct value *pkg_uptodate(struct call *call)
     struct pkg_db *db = pkg_db_open(call);
     const struct value *upgrades =
         db && pkg_db_refresh_if_due(db)
-            ? db->manager->upgrades(call, &db->options, whole_distribution || is_limited)
+            ? PKG_MANAGER_CALL(db->manager, upgrades, call, &db->options, whole_distribution || is_limited)
             : NULL;
     struct value *expected = value_map(call->arena);
 
@@ -102,7 +102,8 @@ static struct value *pkg_uptodate(struct call *call)
 
     const struct value *names = is_limited ? map_keys(call->arena, expected) : value_list(call->arena);
 
-    if (!pkg_db_reread(db, db->manager->upgrade(call, &db->options, names, whole_distribution)))
+    if (!pkg_db_reread(db,
+                       PKG_MANAGER_CALL(db->manager, upgrade, call, &db->options, names, whole_distribution)))
         return pkg_problem(call, "upgrading", pkg_db_changes(db));
 
     const struct value *changes = pkg_db_changes(db);

@@ -43,6 +43,10 @@ struct value *pkg_altered_files(const struct pkg_db *db, const struct value *nam
                                 const struct value *options)
 {
     struct call *call = db->call;
+
+    if (!PKG_MANAGER_HAS(db->manager, call, verify_command))
+        return NULL;
+
     const struct value *flags = listed(call->arena, map_get(options, "verify_options"));
     struct value *words = strlist_split(call->arena, db->manager->verify_command);
     struct value *files = value_map(call->arena);
@@ -87,7 +91,7 @@ static const char *name_of(const struct pkg_db *db, const struct value *package)
 static struct value *describe_installed(const struct pkg_db *db, const struct value *names)
 {
     struct value *packages =
-        tool_check_names(db->call, names) ? db->manager->describe(db->call, names) : NULL;
+        tool_check_names(db->call, names) ? PKG_MANAGER_CALL(db->manager, describe, db->call, names) : NULL;
 
     for (size_t i = packages ? packages->count : 0; i-- > 0;) {
         if (!map_get(db->installed, name_of(db, packages->items[i])))

@@ -75,7 +75,7 @@ const char *pkg_manager_qualify(const struct package_manager *manager, const str
 const char *pkg_manager_normalize(const struct package_manager *manager, const struct call *call,
                                   const char *name)
 {
-    const char *mark = strrchr(name, manager->architecture_mark);
+    const char *mark = manager->architecture_mark ? strrchr(name, manager->architecture_mark) : NULL;
 
     if (!mark || !is_native(manager, call, mark + 1))
         return name;
@@ -85,7 +85,7 @@ const char *pkg_manager_normalize(const struct package_manager *manager, const s
 const char *pkg_manager_bare_name(const struct package_manager *manager, struct arena *arena,
                                   const char *name)
 {
-    const char *mark = strrchr(name, manager->architecture_mark);
+    const char *mark = manager->architecture_mark ? strrchr(name, manager->architecture_mark) : NULL;
     const struct value *known = strlist_split(arena, "noarch x86_64 i386 armv aarch64 ppc ppc64 ppc64le s390 "
                                                      "s390x riscv64 loongarch64");
 

@@ -16,7 +16,10 @@ struct pkg_field {
 
 struct repo_backend;
 
-/* A function that returns a pointer fails with NULL. Each leaves its error in call->err. */
+/*
+ * Only `name`, `detect`, `order` and `read_db` must be set. An operation that returns a pointer fails with
+ * NULL, and each leaves its error in call->err.
+ */
 struct package_manager {
     const char *name;
     const char *salt_module; /* Salt's module for it, as `providers` or a state's `provider` may name it */
@@ -27,7 +30,7 @@ struct package_manager {
     const struct repo_backend *repos; /* NULL if Brine cannot manage its repositories */
 
     version_order *order;
-    char architecture_mark;
+    char architecture_mark; /* between a name and its architecture; or 0 */
     const char *any_architecture;
     const char *unheld; /* in a hold's changes, the opposite of "hold" */
     bool splits_purges; /* a purge's changes tell removed packages from installed ones, as with Salt's apt */
@@ -37,7 +40,7 @@ struct package_manager {
 
     /* {installed, removed, to_purge}, each {name: [version]}. A removed package has left files behind. */
     struct value *(*read_db)(struct call *call);
-    /* {name: the hold, as the manager writes it} */
+    /* {name: the hold, as the manager writes it}. Without this operation, nothing is held. */
     struct value *(*holds)(struct call *call);
     /* {name: the version that it would choose}, which may leave out what is installed at that version. */
     struct value *(*candidates)(struct call *call, const struct pkg_options *options,
@@ -47,7 +50,7 @@ struct package_manager {
                               bool by_repo);
     /* {name: version} */
     struct value *(*upgrades)(struct call *call, const struct pkg_options *options, bool whole_distribution);
-    /* What pkg.refresh_db returns. */
+    /* The result of pkg.refresh_db. Without this operation, there is nothing to refresh. */
     struct value *(*refresh)(struct call *call, const struct pkg_options *options);
 
     /* The word by which `install` and `remove` take one version of a package. */
@@ -73,6 +76,14 @@ struct package_manager {
     /* The command to which a name is added to list its altered files, in the format of rpm --verify. */
     const char *verify_command;
 };
+
+/* Whether the manager has that member. If not, call->err says so. */
+#define PKG_MANAGER_HAS(manager, call, member)                                                               \
+    ((manager)->member ||                                                                                    \
+     error_set((call)->err, "the package manager %s has no operation %s", (manager)->name, #member))
+/* Calls an operation that the manager may lack, with `call` and the further arguments. */
+#define PKG_MANAGER_CALL(manager, operation, call, ...)                                                      \
+    (PKG_MANAGER_HAS(manager, call, operation) ? (manager)->operation(call, ##__VA_ARGS__) : 0)
 
 /* The manager that a provider names, or else the machine's. It sets that manager's `environment`. */
 const struct package_manager *pkg_manager_find(struct call *call);

@@ -116,20 +116,22 @@ struct value *pkg_db_candidates(const struct pkg_db *db, const struct value *nam
 {
     if (!tool_check_names(db->call, names))
         return NULL;
-    return names->count ? db->manager->candidates(db->call, &db->options, names) : value_map(db->call->arena);
+    return names->count ? PKG_MANAGER_CALL(db->manager, candidates, db->call, &db->options, names)
+                        : value_map(db->call->arena);
 }
 
 struct value *pkg_db_versions(const struct pkg_db *db, const struct value *names, bool by_repo)
 {
     if (!tool_check_names(db->call, names))
         return NULL;
-    return names->count ? db->manager->versions(db->call, &db->options, names, by_repo)
+    return names->count ? PKG_MANAGER_CALL(db->manager, versions, db->call, &db->options, names, by_repo)
                         : value_map(db->call->arena);
 }
 
 const struct value *pkg_db_holds(const struct pkg_db *db)
 {
-    const struct value *holds = ask_once(db->call, HOLDS, db->manager->holds);
+    const struct value *holds =
+        db->manager->holds ? ask_once(db->call, HOLDS, db->manager->holds) : value_map(db->call->arena);
 
     return holds ? map_keys(db->call->arena, holds) : NULL;
 }
@@ -143,7 +145,7 @@ bool pkg_db_set_held(const struct pkg_db *db, const char *name, bool held)
 {
     run_cache_remove(db->call, HOLDS);
     name = pkg_db_hold_name(db, name);
-    if (!tool_check_name(db->call, name) || !db->manager->set_held(db->call, name, held))
+    if (!tool_check_name(db->call, name) || !PKG_MANAGER_CALL(db->manager, set_held, db->call, name, held))
         return false;
 
     /* Of a name that it does not know, dnf says so and succeeds. */
@@ -186,7 +188,7 @@ struct value *pkg_db_ensure_hold(const struct pkg_db *db, const char *name, bool
 struct value *pkg_db_refresh(struct call *call, const struct package_manager *manager)
 {
     struct pkg_options options = pkg_options_read(call);
-    struct value *result = manager->refresh(call, &options);
+    struct value *result = manager->refresh ? manager->refresh(call, &options) : value_null();
 
     if (result && call->host->run.context)
         map_set(call->host->run.context, REFRESHED, value_bool(true));

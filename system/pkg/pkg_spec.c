@@ -40,8 +40,10 @@ static bool fetch_package(const struct pkg_db *db, struct pkg_spec *spec, const 
     const char *path =
         fetch_file(db->call, &(struct download){url, .unverified = !call_bool(db->call, "verify_ssl")});
 
-    spec->file = path ? with_suffix(db, spec->name, path) : NULL;
-    spec->version = spec->file ? db->manager->file_version(db->call, spec->file) : NULL;
+    spec->file = path && PKG_MANAGER_HAS(db->manager, db->call, file_suffix)
+                     ? with_suffix(db, spec->name, path)
+                     : NULL;
+    spec->version = spec->file ? PKG_MANAGER_CALL(db->manager, file_version, db->call, spec->file) : NULL;
     spec->conditions = spec->version;
     return spec->version || error_prefix(db->call->err, "Unable to cache the package %s", spec->name);
 }
@@ -251,13 +253,15 @@ static bool install_targets(const struct pkg_db *db, struct pkg_specs *specs, bo
 
         if (spec->file || !spec->conditions)
             list_append_text(targets, spec->file ? spec->file : name);
+        else if (!PKG_MANAGER_HAS(db->manager, call, pin))
+            return false;
         else if (spec->version)
             list_append_text(targets, db->manager->pin(call, name, spec->version));
         else
             return error_set(call->err, "No version of %s matching '%s' could be found", spec->name,
                              spec->conditions);
     }
-    return !targets->count || db->manager->install(call, &db->options, targets, again);
+    return !targets->count || PKG_MANAGER_CALL(db->manager, install, call, &db->options, targets, again);
 }
 
 /* It goes on after a failure, so that no hold stays lifted. */
@@ -360,7 +364,10 @@ bool pkg_specs_remove(struct pkg_db *db, const struct pkg_specs *specs, bool pur
         /* Of a kernel, dnf keeps several versions. */
         bool is_one_of_several = version && strchr(pkg_db_version(db, name), ',');
 
+        if (is_one_of_several && !PKG_MANAGER_HAS(db->manager, db->call, pin))
+            return false;
         list_append_text(targets, is_one_of_several ? db->manager->pin(db->call, name, version) : name);
     }
-    return !targets->count || pkg_db_reread(db, db->manager->remove(db->call, targets, purge));
+    return !targets->count ||
+           pkg_db_reread(db, PKG_MANAGER_CALL(db->manager, remove, db->call, targets, purge));
 }

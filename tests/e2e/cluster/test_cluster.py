@@ -189,7 +189,7 @@ def test_a_file_and_a_directory_change_places_only_with_prune(cluster):
     kept = put(cluster[2].root / "files/.git/HEAD", "own")
     peers = json.loads(fails(cluster[1], "run", "--out=json", "cluster.sync_roots"))["peers"]
     assert [peer["ok"] for peer in peers.values()] == [False, True]
-    assert "now_f" in peers[name_of(cluster[2])]["error"]
+    assert "files/now_" in peers[name_of(cluster[2])]["error"]
     assert all(path.read_text() == "old" for path in stale)
     succeeds(cluster[1], "run", "cluster.sync_roots", "roots=file", "prune=True")
     assert [(cluster[2].root / "files" / name).read_text() for name in ("now_file", "now_dir/inner")] == ["new"] * 2
