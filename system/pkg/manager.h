@@ -38,7 +38,7 @@ struct package_manager {
     bool lists_attributes; /* pkg.list_pkgs acts on `attr` */
     bool bare_name_is_any; /* a name without an architecture stands for any, and a hold is for all */
 
-    /* {installed, removed, to_purge}, each {name: [version]}. A removed package has left files behind. */
+    /* {installed, removed?, to_purge?}, each {name: [version]}. A removed package has left files behind. */
     struct value *(*read_db)(struct call *call);
     /* {name: the hold, as the manager writes it}. Without this operation, nothing is held. */
     struct value *(*holds)(struct call *call);

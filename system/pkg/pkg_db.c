@@ -21,12 +21,12 @@ static struct value *ask_once(struct call *call, const char *key, struct value *
 
 static bool count(struct pkg_db *db, struct call *call)
 {
-    const struct value *found = ask_once(call, PKG_DB, db->manager->read_db);
+    struct value *found = ask_once(call, PKG_DB, db->manager->read_db);
 
     if (found) {
         db->installed = map_get(found, "installed");
-        db->removed = map_get(found, "removed");
-        db->to_purge = map_get(found, "to_purge");
+        db->removed = map_within(found, "removed");
+        db->to_purge = map_within(found, "to_purge");
     }
     return found;
 }

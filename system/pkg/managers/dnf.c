@@ -102,8 +102,6 @@ static struct value *dnf_read_db(struct call *call)
     if (!installed)
         return NULL;
     map_set(db, "installed", installed);
-    map_within(db, "removed");
-    map_within(db, "to_purge");
     return db;
 }
 

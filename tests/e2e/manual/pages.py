@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from lab import TIMEOUT, until
 
 BLOCK = re.compile(r"(?P<not_run><!-- not run: .+ -->\n)?^```(?P<language>\w*)\n(?P<text>(?s:.*?))^```\n", re.MULTILINE)
-FILE_NAME = re.compile(r"# (~?/\S+)\n")
+FILE_NAME = re.compile(r"(?:#|/\*) (~?[\w.-]*/[^\s:]+)[:\n]")
 # A command goes on after a backslash, and through a here-document that ends in END.
 COMMAND = re.compile(r"^\$ (.*<<END(?s:.*?)\nEND|(?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 SHOW_STATUS = "echo $?"

@@ -15,9 +15,8 @@ from pages import Command, Shell, line_at, matches, read_examples
 pytestmark = pytest.mark.once
 
 SETUP = Path(__file__).parent / "setup"
-FOR_DEVELOPERS = {"architecture", "developing"}
-WITHOUT_EXAMPLES = {"differences", "performance"}
-PAGES = [page for page in sorted((PROJECT / "docs").glob("*.md")) if page.stem not in FOR_DEVELOPERS]
+WITHOUT_EXAMPLES = {"architecture", "differences", "performance"}
+PAGES = sorted((PROJECT / "docs").glob("*.md"))
 TOPICS = [page for page in PAGES if page.stem not in WITHOUT_EXAMPLES]
 ENVIRONMENT = {
     "PATH": "/run/brine/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
@@ -38,6 +37,8 @@ def set_up(shell, page):
     shell.check(f"(set -e\ninstall_brine\n{own.read_text() if own.exists() else 'start_fleet'}\n)")
     if page.stem == "tutorial":  # It promises to need no root.
         shell.become("ann")
+    if page.stem == "developing":  # Otherwise make would take the real build for its own.
+        shell.check("unset BUILD; cd /run/tree")
 
 
 @pytest.mark.parametrize("page", TOPICS, ids=lambda page: page.stem)
