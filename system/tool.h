@@ -39,3 +39,9 @@ bool tool_drops_root(const struct call *call, const char *user);
  * NULL.
  */
 bool tool_check_path(struct call *call, const char *user, const char *path);
+
+/* A program's output as a function's result, without its last newline as in cmd.run; or the failure. */
+static inline struct value *output_or_failure(const struct call *call, const char *output)
+{
+    return output ? value_string(call->arena, bytes_trim_right(bytes_of(output))) : NULL;
+}

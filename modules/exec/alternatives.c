@@ -8,7 +8,7 @@ static struct value *alternatives_change(struct call *call)
 
 static struct value *alternatives_display(struct call *call)
 {
-    return text_or_failure(call, alternative_display(call, call_cstring(call, "name")));
+    return output_or_failure(call, alternative_display(call, call_cstring(call, "name")));
 }
 
 static struct value *alternatives_ask(struct call *call)

@@ -19,13 +19,13 @@ static struct value *kmod_loaded(struct call *call)
     return value_bool(kmod_is_loaded(call, call_cstring(call, "mod")));
 }
 
-/* Returns the modules that were loaded or unloaded. */
+/* Lists the modules that came or went, now or for the next boot. */
 static struct value *kmod_switch(struct call *call)
 {
     const char *name = call_cstring(call, "mod");
     bool loads = str_is(call->function->name, "load");
     const struct value *before = kmod_list_loaded(call);
-    bool changed;
+    bool changed = false;
 
     if (!before || !kmod_set_loaded(call, name, loads) ||
         (call_bool(call, "persist") &&
@@ -34,7 +34,14 @@ static struct value *kmod_switch(struct call *call)
 
     const struct value *after = kmod_list_loaded(call);
 
-    return after ? strlist_without(loads ? after : before, loads ? before : after) : NULL;
+    if (!after)
+        return NULL;
+
+    struct value *names = strlist_without(loads ? after : before, loads ? before : after);
+
+    if (changed)
+        list_append_text(names, kmod_canonical(call->arena, name));
+    return strlist_distinct(names);
 }
 
 #define MOD REQUIRED("mod", PARAM_CSTRING)

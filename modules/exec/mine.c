@@ -241,6 +241,22 @@ static struct value *mine_flush(struct call *call)
     return master_ask(call, "_mine_flush", value_map(call->arena));
 }
 
+/* {function: its arguments, and then a map for each keyword} */
+static struct value *describe_alias(struct arena *arena, const struct mine_function *alias)
+{
+    struct value *arguments = value_copy(arena, alias->args);
+    struct value *described = value_map(arena);
+
+    for (size_t i = 0; i < alias->kwargs->count; i++) {
+        struct value *keyword = value_map(arena);
+
+        map_put(keyword, alias->kwargs->entries[i].key, alias->kwargs->entries[i].value);
+        list_append(arguments, keyword);
+    }
+    map_set(described, alias->function, arguments);
+    return described;
+}
+
 static struct value *mine_valid(struct call *call)
 {
     const struct value *definitions = configured(call);
@@ -248,11 +264,13 @@ static struct value *mine_valid(struct call *call)
 
     for (size_t i = 0; i < definitions->count; i++) {
         struct entry entry = definitions->entries[i];
+        const char *name = value_str(call->arena, entry.key);
+        struct mine_function mine_function = read_mine_function(call->arena, name, entry.value);
 
-        if (registry_find(
-                call->host->functions, call->host,
-                read_mine_function(call->arena, value_str(call->arena, entry.key), entry.value).function))
-            map_put(valid, entry.key, entry.value);
+        if (registry_find(call->host->functions, call->host, mine_function.function))
+            map_put(valid, entry.key,
+                    strcmp(mine_function.function, name) == 0 ? entry.value
+                                                              : describe_alias(call->arena, &mine_function));
     }
     return definitions->count ? valid : value_null();
 }

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "common/target/network.h"
+#include "modules/grains/grains.h"
 #include "system/tool.h"
 
 static struct value *network_ip_in_subnet(struct call *call)
@@ -101,20 +102,23 @@ static struct value *network_ping(struct call *call)
                        call_bool(call, "timeout") ? str_of(call->arena, call_value(call, "timeout")) : NULL);
     if (!tool_run(call, &(struct tool){STRLIST_ADD(words, "--", call_cstring(call, "host"))}, &result))
         return NULL;
+    call->retcode = result.status;
     if (call_bool(call, "return_boolean"))
         return value_bool(result.status == 0);
-    call->retcode = result.status;
     return value_string(call->arena, bytes_trim_right(result.out.len ? result.out : result.err));
 }
 
 static struct value *network_dig(struct call *call)
 {
-    return text_or_failure(call, TOOL_OUTPUT(call, "dig", "-q", call_cstring(call, "host")));
+    return output_or_failure(call, TOOL_OUTPUT(call, "dig", "-q", call_cstring(call, "host")));
 }
 
 static struct value *network_fqdns(struct call *call)
 {
-    return value_copy(call->arena, MAP_PICK(call->arena, call->host->grains, "fqdns"));
+    struct value *result = value_map(call->arena);
+
+    map_set(result, "fqdns", grains_look_up_fqdns(call->arena, call->host->config));
+    return result;
 }
 
 #define FAMILY OPTIONAL("family", PARAM_CSTRING, "None")

@@ -234,7 +234,6 @@ static struct value *state_sls_exists(struct call *call)
 {
     const struct value *high = state_show_sls(call);
 
-    call->retcode = 0;
     return high ? value_bool(high->type == VALUE_MAP) : NULL;
 }
 

@@ -17,14 +17,14 @@ enum {
 
 static struct value *system_run_same_name(struct call *call)
 {
-    return text_or_failure(call, TOOL_OUTPUT(call, call->function->name));
+    return output_or_failure(call, TOOL_OUTPUT(call, call->function->name));
 }
 
 static struct value *system_init(struct call *call)
 {
     const char *level = call_cstring(call, "runlevel");
 
-    return tool_check_name(call, level) ? text_or_failure(call, TOOL_OUTPUT(call, "init", level)) : NULL;
+    return tool_check_name(call, level) ? output_or_failure(call, TOOL_OUTPUT(call, "init", level)) : NULL;
 }
 
 /* The row's `data` is the flag. */
@@ -33,7 +33,7 @@ static struct value *system_shutdown(struct call *call)
     const char *when = call_bool(call, "at_time") ? str_of(call->arena, call_value(call, "at_time")) : "now";
 
     return tool_check_name(call, when)
-               ? text_or_failure(call, TOOL_OUTPUT(call, "shutdown", call->function->data, when))
+               ? output_or_failure(call, TOOL_OUTPUT(call, "shutdown", call->function->data, when))
                : NULL;
 }
 

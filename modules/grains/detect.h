@@ -24,5 +24,5 @@ struct name_lookup {
 };
 
 /* After detect_interfaces. */
-struct name_lookup detect_names_start(const struct probe *probe);
+struct name_lookup detect_names_start(const struct probe *probe, bool with_fqdns);
 void detect_names_finish(const struct probe *probe, struct name_lookup lookup);

@@ -105,7 +105,7 @@ static struct value *detect_all(struct arena *arena, const struct config *config
 
     detect_interfaces(&probe);
 
-    struct name_lookup lookup = detect_names_start(&probe);
+    struct name_lookup lookup = detect_names_start(&probe, config->enable_fqdns_grains);
 
     detect_routes(&probe);
     detect_resolver(&probe);
@@ -117,6 +117,15 @@ static struct value *detect_all(struct arena *arena, const struct config *config
     detect_names_finish(&probe, lookup);
     map_set_int(probe.grains, "pid", pid);
     return probe.grains;
+}
+
+struct value *grains_look_up_fqdns(struct arena *arena, const struct config *config)
+{
+    struct probe probe = {arena, config, "", value_map(arena)};
+
+    detect_interfaces(&probe);
+    detect_names_finish(&probe, detect_names_start(&probe, true));
+    return map_get(probe.grains, "fqdns");
 }
 
 static void lay_over(const struct config *config, struct value *grains, const struct value *more)

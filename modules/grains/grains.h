@@ -26,6 +26,9 @@ struct value *grains_gather_with_last_good(struct arena *arena, const struct con
 struct value *grains_add_static(struct arena *arena, const struct config *config, struct value *gathered,
                                 struct error *err);
 
+/* The grain fqdns as it is now, even without enable_fqdns_grains. */
+NEVER_NULL struct value *grains_look_up_fqdns(struct arena *arena, const struct config *config);
+
 /* The content of that file; an empty map without one. */
 struct value *grains_read_file(struct arena *arena, const struct config *config, struct error *err);
 bool grains_write_file(const struct config *config, const struct value *grains, struct error *err);

@@ -76,14 +76,14 @@ static bool answer_reverse(int fd, const struct value *addresses)
     return is_whole;
 }
 
-static _Noreturn void look_up(const struct probe *probe, int fd)
+static _Noreturn void look_up(const struct probe *probe, bool with_fqdns, int fd)
 {
     bool is_whole = true;
 
     signal(SIGALRM, SIG_DFL);
     alarm(LOOKUP_SECONDS);
     answer_own_name(fd, probe_get(probe, "localhost"));
-    if (probe->config->enable_fqdns_grains) {
+    if (with_fqdns) {
         is_whole &= answer_reverse(fd, map_get(probe->grains, "ipv4"));
         is_whole &= answer_reverse(fd, map_get(probe->grains, "ipv6"));
     }
@@ -92,7 +92,7 @@ static _Noreturn void look_up(const struct probe *probe, int fd)
     _exit(0);
 }
 
-struct name_lookup detect_names_start(const struct probe *probe)
+struct name_lookup detect_names_start(const struct probe *probe, bool with_fqdns)
 {
     char host[HOST_NAME_MAX + 1] = "localhost";
     int ends[2];
@@ -108,7 +108,7 @@ struct name_lookup detect_names_start(const struct probe *probe)
     pid_t pid = child_fork(CHILD_DIES_WITH_PARENT, &ends[1], 1, &err);
 
     if (pid == 0)
-        look_up(probe, ends[1]);
+        look_up(probe, with_fqdns, ends[1]);
     if (pid == -1)
         log_warning("cannot look up this machine's names: %s", err.text);
     close(ends[1]);

@@ -44,7 +44,15 @@ static struct value *grains_absent(struct call *call)
 {
     if (!grain_now(call) || (value_is_none(grain_now(call)) && !call_bool(call, "destructive")))
         return state_good(call, "Grain %s does not exist, or is already None", call_cstring(call, "name"));
-    return set(call, value_null(), call_bool(call, "force"), call_bool(call, "destructive"));
+
+    bool deletes = call_bool(call, "destructive");
+    struct value *result = set(call, value_null(), call_bool(call, "force"), deletes);
+    struct value *changes = value_map(call->arena);
+
+    map_set(changes, deletes ? "deleted" : "grain", call_value(call, "name"));
+    if (!deletes)
+        map_set(changes, "value", value_null());
+    return result ? state_changes(result, changes) : NULL;
 }
 
 static struct value *ensure_list(struct call *call)

@@ -1,5 +1,6 @@
 /* The state module pkg: packages. */
 #include "common/value/change.h"
+#include "modules/modules.h"
 #include "modules/states/common/mod_beacon.h"
 #include "modules/states/common/report.h"
 #include "modules/states/pkg/install.h"
@@ -168,10 +169,17 @@ static struct value *pkg_unheld(struct call *call)
     return hold_state(call, false, "all");
 }
 
-/* The state has just run and found nothing to do, which a change elsewhere does not alter. */
+/* Runs the state again: under `listen`, later states may have undone its work. */
 static struct value *pkg_mod_watch(struct call *call)
 {
-    return state_good(call, "The packages are already in the desired state");
+    const char *function = value_content(map_get(call->host->run.low, "sfun")).data;
+    struct value *keywords = value_copy(call->arena, call_value(call, "kwargs"));
+
+    if (!strlist_has(STRLIST(call->arena, "installed", "latest", "removed", "purged"), function))
+        return state_good(call, "pkg.%s has nothing to do after a change", function);
+    map_set(keywords, "name", call_value(call, "name"));
+    return registry_call(&state_registry, call->host, call->arena,
+                         arena_printf(call->arena, "pkg.%s", function), NULL, keywords, call->err);
 }
 
 #define PKGS OPTIONAL("pkgs", PARAM_LIST, "None")
