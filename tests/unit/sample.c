@@ -1,5 +1,7 @@
 #include "tests/unit/sample.h"
 
+#include <stdlib.h>
+
 #include "common/format/yaml.h"
 #include "common/value/print.h"
 
@@ -103,6 +105,15 @@ struct bytes sample_damage(struct arena *arena, struct bytes original)
         copy[position] = (char)sample_number();
     }
     return (struct bytes){copy, original.len};
+}
+
+void sample_skip(const char *reason)
+{
+    const char *ci = getenv("CI");
+
+    if (ci && *ci)
+        fail_msg("No test may be skipped in CI, but %s", reason);
+    skip();
 }
 
 void sample_assert_repr(const struct value *value, const char *expected)

@@ -27,5 +27,8 @@ NEVER_NULL struct value *sample_value(struct arena *arena, int depth);
 /* A copy with a few bytes changed, in memory of exactly its size. */
 struct bytes sample_damage(struct arena *arena, struct bytes original);
 
+/* In place of cmocka's skip(). In CI, which has all that the tests need, it fails the test. */
+void sample_skip(const char *reason);
+
 void sample_assert_repr(const struct value *value, const char *expected);
 void sample_assert_contains(const char *text, const char *part);

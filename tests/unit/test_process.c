@@ -113,7 +113,7 @@ static void another_user_keeps_nothing_of_root(void **state)
     const char *const about_nobody[] = {"id", "nobody", NULL};
 
     if (geteuid() != 0)
-        skip();
+        sample_skip("it needs root");
     assert_string_equal(run(*state, (struct process_spec){SHELL("id"), .user = "nobody"}).out.data,
                         run(*state, (struct process_spec){about_nobody}).out.data);
 }
